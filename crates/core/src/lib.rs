@@ -1,0 +1,1 @@
+//! Allot's cluster state, label index, quota tree and scheduler.

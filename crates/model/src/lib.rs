@@ -1,0 +1,53 @@
+//! Types shared by Allot's server and its WebAssembly client.
+//!
+//! Text is checked once, when it becomes one of these types; code that holds one may trust it.
+//! Everything here is linked into the client, so dependencies stay small.
+
+#![warn(missing_docs)]
+
+/// Gives a type that implements `Display` and `FromStr` its serde form: that same text.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        #[cfg(feature = "openapi")]
+        impl utoipa::PartialSchema for $type {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::schema::Schema> {
+                String::schema()
+            }
+        }
+
+        #[cfg(feature = "openapi")]
+        impl utoipa::ToSchema for $type {}
+    };
+}
+
+pub mod format;
+mod name;
+mod node;
+mod params;
+mod quantity;
+pub mod query;
+mod quota;
+pub mod report;
+mod resource;
+pub mod selector;
+pub mod spec;
+
+pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};
+pub use node::{Labels, NodeState, Taint, TaintEffect, Toleration};
+pub use params::Params;
+pub use quantity::{Quantity, QuantityError};
+pub use quota::{Factor, Guarantee, Max, Quota, QuotaError, Setting};
+pub use resource::{Amount, Limit, Limits, Resources, Unit};
+pub use selector::{Selector, SelectorError};

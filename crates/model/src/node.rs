@@ -1,0 +1,133 @@
+//! What a node says about itself: labels, taints and state.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::LabelKey;
+
+/// A node's labels. A value may be any text: inventories and YARN allow more than Kubernetes does.
+pub type Labels = BTreeMap<LabelKey, String>;
+
+/// Whether a node takes work.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum NodeState {
+    /// It takes new work.
+    #[default]
+    Ready,
+    /// It keeps its work and takes no more.
+    Cordoned,
+    /// It does not answer.
+    Down,
+}
+
+impl NodeState {
+    /// Every state.
+    pub const ALL: [Self; 3] = [Self::Ready, Self::Cordoned, Self::Down];
+
+    /// The state's name in JSON, files and parameters.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Cordoned => "cordoned",
+            Self::Down => "down",
+        }
+    }
+}
+
+/// What a taint does to work that does not tolerate it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum TaintEffect {
+    /// It is not placed on the node.
+    NoSchedule,
+    /// It may be placed on the node all the same.
+    PreferNoSchedule,
+    /// It is not placed on the node, and Kubernetes evicts it.
+    NoExecute,
+}
+
+/// A mark on a node that keeps off work which does not tolerate it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Taint {
+    /// The taint's key.
+    pub key: String,
+    /// Its value; empty if it has none.
+    pub value: String,
+    /// What it does.
+    pub effect: TaintEffect,
+}
+
+impl Taint {
+    /// Whether this taint keeps off work that has these tolerations.
+    pub fn repels(&self, tolerations: &[Toleration]) -> bool {
+        self.effect != TaintEffect::PreferNoSchedule
+            && !tolerations.iter().any(|t| t.tolerates(self))
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{:?}", self.key, self.value, self.effect)
+    }
+}
+
+/// Leave to run on tainted nodes. A part that is `None` matches anything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    /// The taint's key.
+    pub key: Option<String>,
+    /// The taint's value; `None` is Kubernetes' `Exists`.
+    pub value: Option<String>,
+    /// The taint's effect.
+    pub effect: Option<TaintEffect>,
+}
+
+impl Toleration {
+    fn tolerates(&self, taint: &Taint) -> bool {
+        self.key.as_ref().is_none_or(|key| *key == taint.key)
+            && self.value.as_ref().is_none_or(|value| *value == taint.value)
+            && self.effect.is_none_or(|effect| effect == taint.effect)
+    }
+}
+
+impl fmt::Display for Toleration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.key.as_deref().unwrap_or("*"))?;
+        if let Some(value) = &self.value {
+            write!(f, "={value}")?;
+        }
+        self.effect.map_or(Ok(()), |effect| write!(f, ":{effect:?}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_toleration_must_agree_on_every_part_that_it_names() {
+        let taint =
+            Taint { key: "gpu".into(), value: "yes".into(), effect: TaintEffect::NoSchedule };
+        let tolerated = |key: Option<&str>, value: Option<&str>, effect| {
+            !taint.repels(&[Toleration {
+                key: key.map(Into::into),
+                value: value.map(Into::into),
+                effect,
+            }])
+        };
+        assert!(tolerated(None, None, None));
+        assert!(tolerated(Some("gpu"), Some("yes"), Some(TaintEffect::NoSchedule)));
+        assert!(!tolerated(Some("cpu"), None, None));
+        assert!(!tolerated(Some("gpu"), Some(""), None));
+        assert!(!tolerated(Some("gpu"), None, Some(TaintEffect::NoExecute)));
+        assert!(!Taint { effect: TaintEffect::PreferNoSchedule, ..taint.clone() }.repels(&[]));
+    }
+}

@@ -1,0 +1,294 @@
+//! The questions that can be asked of a cluster. Pages, REST and the CLI all build these.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::excerpt;
+use crate::report::AppState;
+use crate::{NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError};
+
+/// Why a question has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum QueryError {
+    /// A parameter is malformed.
+    #[error("{parameter}: {cause}")]
+    BadParameter {
+        /// The parameter's name.
+        parameter: String,
+        /// What is wrong with its value.
+        cause: String,
+    },
+    /// Something is asked for by a name that the cluster does not have.
+    #[error("there is no {kind} `{name}`{}", nearest.as_ref().map(|n| format!("; did you mean `{n}`?")).unwrap_or_default())]
+    NotFound {
+        /// What was looked for, such as `queue`.
+        kind: String,
+        /// The name given.
+        name: String,
+        /// A name that exists and is much like it.
+        nearest: Option<String>,
+    },
+}
+
+impl QueryError {
+    /// The error for a malformed `parameter`.
+    pub fn bad(parameter: &str, cause: impl ToString) -> Self {
+        Self::BadParameter { parameter: parameter.into(), cause: cause.to_string() }
+    }
+}
+
+impl From<SelectorError> for QueryError {
+    fn from(error: SelectorError) -> Self {
+        Self::bad("selector", error)
+    }
+}
+
+impl Params {
+    /// The value of `name` as a `T`, if it is given.
+    pub fn read<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>, QueryError> {
+        self.get(name)
+            .map(|text| text.parse().map_err(|error| QueryError::bad(name, error)))
+            .transpose()
+    }
+
+    /// The value of `name` as a queue's path, where `root.` may be left out.
+    pub fn read_queue(&self, name: &str) -> Result<Option<QueuePath>, QueryError> {
+        self.get(name)
+            .map(|text| QueuePath::lenient(text).map_err(|error| QueryError::bad(name, error)))
+            .transpose()
+    }
+}
+
+/// Which rows of a list are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    /// Rows to skip.
+    pub offset: usize,
+    /// The most rows to give.
+    pub limit: usize,
+}
+
+impl Window {
+    /// Every row.
+    pub const ALL: Self = Self::first(usize::MAX);
+    /// The rows in one reply over HTTP, unless `limit` says otherwise.
+    pub const DEFAULT_LIMIT: usize = 50;
+    /// The most rows in one reply over HTTP; a larger `limit` is read as this.
+    pub const MAX_LIMIT: usize = 10_000;
+
+    /// The first `limit` rows.
+    pub const fn first(limit: usize) -> Self {
+        Self { offset: 0, limit }
+    }
+
+    /// Reads `offset` and `limit`.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        let number = |name: &str, default: usize| match params.get(name) {
+            None => Ok(default),
+            Some(text) => text.parse().map_err(|_| {
+                QueryError::bad(
+                    name,
+                    format!("`{}` is not a whole number from 0 up", excerpt(text)),
+                )
+            }),
+        };
+        Ok(Self {
+            offset: number("offset", 0)?,
+            limit: number("limit", Self::DEFAULT_LIMIT)?.min(Self::MAX_LIMIT),
+        })
+    }
+
+    /// The wanted part of `rows`.
+    pub fn cut<I: IntoIterator>(self, rows: I) -> impl Iterator<Item = I::Item> {
+        rows.into_iter().skip(self.offset).take(self.limit)
+    }
+
+    /// The number of rows up to the last one wanted.
+    pub fn end(self) -> usize {
+        self.offset.saturating_add(self.limit)
+    }
+}
+
+/// Which nodes a question is about. Every part that is given must hold.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeFilter {
+    /// Their labels match this.
+    pub selector: Selector,
+    /// They are in this partition.
+    pub partition: Option<PartitionName>,
+    /// They are in this state.
+    pub state: Option<NodeState>,
+    /// They run work of this queue, or of one below it.
+    pub queue: Option<QueuePath>,
+}
+
+impl NodeFilter {
+    /// Reads `selector`, `partition`, `state` and `queue`.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        Ok(Self {
+            selector: params.read("selector")?.unwrap_or_default(),
+            partition: params.read("partition")?,
+            state: params.read("state")?,
+            queue: params.read_queue("queue")?,
+        })
+    }
+}
+
+/// The order of a list of nodes. As text it is the key, after `-` if descending: `-used:cpu`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeOrder {
+    /// What is compared. Ties go by name.
+    pub key: NodeSortKey,
+    /// Whether the greatest comes first.
+    pub descending: bool,
+}
+
+/// What nodes are sorted by.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum NodeSortKey {
+    /// `name`.
+    #[default]
+    Name,
+    /// `partition`.
+    Partition,
+    /// `state`.
+    State,
+    /// `tasks`: how many run there.
+    Tasks,
+    /// `used:RESOURCE`: the share in use. Nodes without the resource come last.
+    Used(ResourceName),
+    /// `free:RESOURCE`: the amount left. Nodes without the resource come last.
+    Free(ResourceName),
+    /// `label:KEY`: its value. Nodes without the label come last.
+    Label(crate::LabelKey),
+}
+
+impl FromStr for NodeOrder {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let word = text.strip_prefix('-').unwrap_or(text);
+        let key = match word.split_once(':').unwrap_or((word, "")) {
+            ("name", "") => Ok(NodeSortKey::Name),
+            ("partition", "") => Ok(NodeSortKey::Partition),
+            ("state", "") => Ok(NodeSortKey::State),
+            ("tasks", "") => Ok(NodeSortKey::Tasks),
+            ("used", resource) => resource.parse().map(NodeSortKey::Used),
+            ("free", resource) => resource.parse().map(NodeSortKey::Free),
+            ("label", key) => key.parse().map(NodeSortKey::Label),
+            _ => {
+                return Err(not_one_of(
+                    text,
+                    "name, partition, state, tasks, used:RESOURCE, free:RESOURCE, label:KEY",
+                ));
+            }
+        };
+        Ok(Self {
+            key: key.map_err(|error| error.to_string())?,
+            descending: word.len() < text.len(),
+        })
+    }
+}
+
+/// Which rows of the queue tree are wanted.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueueFilter {
+    /// Only this queue and those below it.
+    pub queue: Option<QueuePath>,
+    /// Only rows on this partition.
+    pub partition: Option<PartitionName>,
+    /// Count usage and free room on the matching nodes only. Limits still count all usage.
+    pub selector: Selector,
+}
+
+impl QueueFilter {
+    /// Reads `queue`, `partition` and `selector`.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        Ok(Self {
+            queue: params.read_queue("queue")?,
+            partition: params.read("partition")?,
+            selector: params.read("selector")?.unwrap_or_default(),
+        })
+    }
+}
+
+/// Which applications are wanted. Every part that is given must hold.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AppFilter {
+    /// They are in this queue or one below it.
+    pub queue: Option<QueuePath>,
+    /// They run on this partition, or wait for it.
+    pub partition: Option<PartitionName>,
+    /// They are in this state.
+    pub state: Option<AppState>,
+    /// They have tasks that wait, whether or not others run.
+    pub pending: bool,
+    /// Their id or user contains this, in any letter case.
+    pub search: Option<String>,
+}
+
+impl AppFilter {
+    /// Reads `queue`, `partition`, `state`, `pending` and `search`.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        Ok(Self {
+            queue: params.read_queue("queue")?,
+            partition: params.read("partition")?,
+            state: params.read("state")?,
+            pending: params.read("pending")?.unwrap_or(false),
+            search: params.get("search").map(Into::into),
+        })
+    }
+}
+
+fn not_one_of(text: &str, choices: &str) -> String {
+    format!("`{}` is not one of {choices}", excerpt(text))
+}
+
+fn choose<T: Copy>(text: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
+    let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text));
+    found.ok_or_else(|| {
+        not_one_of(text, &choices.iter().map(|&c| name(c)).collect::<Vec<_>>().join(", "))
+    })
+}
+
+impl FromStr for NodeState {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        choose(text, &Self::ALL, Self::as_str)
+    }
+}
+
+impl FromStr for AppState {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        choose(text, &Self::ALL, Self::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_is_always_bounded() {
+        let window = |query| Window::from_params(&Params::parse(query));
+        assert_eq!(window(""), Ok(Window::first(50)));
+        assert_eq!(window("limit=999999&offset=3"), Ok(Window { offset: 3, limit: 10_000 }));
+        assert_eq!(
+            window("limit=-1").unwrap_err().to_string(),
+            "limit: `-1` is not a whole number from 0 up"
+        );
+    }
+
+    #[test]
+    fn sort_orders_name_their_key_and_direction() {
+        let expected = NodeOrder { key: NodeSortKey::Used(ResourceName::gpu()), descending: true };
+        assert_eq!("-used:nvidia.com/gpu".parse(), Ok(expected));
+        for text in ["used", "name:x", "size", "--name"] {
+            assert!(text.parse::<NodeOrder>().is_err(), "{text}");
+        }
+    }
+}

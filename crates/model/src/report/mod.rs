@@ -1,0 +1,27 @@
+//! The answers. Pages, REST and the CLI render these same values, and their JSON is the API.
+//!
+//! Summed `capacity` and `used` cover ready nodes; the other nodes are summed in `notReady`.
+
+/// Declares report types, which all have the same derives and camelCase JSON.
+macro_rules! reports {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+mod apps;
+mod gauge;
+mod labels;
+mod nodes;
+mod overview;
+mod queues;
+
+pub use apps::*;
+pub use gauge::*;
+pub use labels::*;
+pub use nodes::*;
+pub use overview::*;
+pub use queues::*;

@@ -1,0 +1,89 @@
+//! Reports on nodes.
+
+use std::collections::BTreeMap;
+
+use super::TaskList;
+use crate::{LabelKey, NodeState, PartitionName, QueuePath, Resources, Taint};
+
+reports! {
+    /// Some of the nodes that match, with totals for all of them.
+    pub struct NodeList {
+        /// How many nodes match, in any state.
+        pub total: u64,
+        /// The allocatable resources of the ready ones.
+        pub capacity: Resources,
+        /// What is requested of the ready ones.
+        pub used: Resources,
+        /// The room left on the ready ones. An overfull node has none, and takes none from others.
+        pub free: Resources,
+        /// The matching nodes that are cordoned or down.
+        pub not_ready: NotReady,
+        /// The wanted rows.
+        pub items: Vec<NodeRow>,
+    }
+
+    /// Nodes that are cordoned or down, summed apart from the ready ones.
+    pub struct NotReady {
+        /// How many are cordoned.
+        pub cordoned: u64,
+        /// How many are down.
+        pub down: u64,
+        /// Their allocatable resources.
+        pub capacity: Resources,
+        /// What is requested of them.
+        pub used: Resources,
+    }
+
+    /// One node.
+    pub struct NodeRow {
+        /// Its name.
+        pub name: String,
+        /// The partition that it is in.
+        pub partition: PartitionName,
+        /// Whether it takes work.
+        pub state: NodeState,
+        /// Its labels.
+        pub labels: BTreeMap<LabelKey, String>,
+        /// Its taints.
+        pub taints: Vec<Taint>,
+        /// Its allocatable resources.
+        pub capacity: Resources,
+        /// What is requested of it.
+        pub used: Resources,
+        /// The part of `used` that other schedulers placed, which no queue is charged for.
+        pub foreign: Resources,
+        /// Room held for work that waits.
+        pub reserved: Resources,
+        /// The room left on it.
+        pub free: Resources,
+        /// How many known tasks run on it.
+        pub tasks: u64,
+    }
+
+    /// One node, with what runs on it.
+    pub struct NodeDetail {
+        /// The node.
+        pub node: NodeRow,
+        /// Why it is in its partition, as a phrase.
+        pub partition_reason: String,
+        /// The queues with the most work on it.
+        pub queues: Vec<QueueUse>,
+        /// Its tasks.
+        pub tasks: TaskList,
+    }
+
+    /// What one leaf queue uses of some nodes.
+    pub struct QueueUse {
+        /// The queue.
+        pub queue: QueuePath,
+        /// What its tasks request there.
+        pub used: Resources,
+    }
+}
+
+impl NotReady {
+    /// How many nodes are cordoned or down.
+    pub fn nodes(&self) -> u64 {
+        self.cordoned + self.down
+    }
+}

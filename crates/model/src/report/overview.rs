@@ -1,0 +1,126 @@
+//! Reports on partitions and on the cluster as a whole.
+
+use super::{AppCounts, NotReady};
+use crate::{NodeState, PartitionName, QueuePath, ResourceName, Resources, Selector};
+
+reports! {
+    /// Where the figures come from.
+    pub struct Source {
+        /// The cluster's name, as the `cluster` parameter takes it.
+        pub name: String,
+        /// What was read, in a few words: `demo`, a file's name, or `3 files`.
+        pub description: String,
+        /// Whether the figures change while Allot runs.
+        pub live: bool,
+        /// What a reader should know about the input, a sentence each.
+        pub notes: Vec<String>,
+    }
+
+    /// Partitions: `default`, the configured ones in order, then those made by a label.
+    pub struct PartitionList {
+        /// How many there are.
+        pub total: u64,
+        /// All of them together.
+        pub cluster: PartitionRow,
+        /// The wanted rows.
+        pub items: Vec<PartitionRow>,
+    }
+
+    /// One partition, or the whole cluster.
+    pub struct PartitionRow {
+        /// Its name; `null` is the whole cluster.
+        pub name: Option<PartitionName>,
+        /// The selector that defines it.
+        pub selector: Option<Selector>,
+        /// Whether it is configured with `exclusive: false`.
+        pub shared: bool,
+        /// How many nodes it has, in any state.
+        pub nodes: u64,
+        /// The allocatable resources of the ready ones.
+        pub capacity: Resources,
+        /// What is requested of the ready ones.
+        pub used: Resources,
+        /// The part of `used` that other schedulers placed.
+        pub foreign: Resources,
+        /// Room held on the ready ones for work that waits.
+        pub reserved: Resources,
+        /// The room left on the ready ones.
+        pub free: Resources,
+        /// Its nodes that are cordoned or down.
+        pub not_ready: NotReady,
+        /// What the waiting tasks that may use it ask for.
+        pub pending: Resources,
+        /// How many such tasks there are.
+        pub pending_tasks: u64,
+    }
+
+    /// The state of the cluster at a glance.
+    pub struct Overview {
+        /// Its applications by state.
+        pub apps: AppCounts,
+        /// How many leaf queues it has.
+        pub leaf_queues: u64,
+        /// How many things need attention.
+        pub total: u64,
+        /// The most urgent of them, most urgent first.
+        pub attention: Vec<Concern>,
+    }
+
+    /// Something that an operator may want to act on.
+    pub struct Concern {
+        /// How urgent it is.
+        pub severity: Severity,
+        /// What is the matter, in a few words.
+        pub title: String,
+        /// The figures behind it, in a sentence.
+        pub detail: String,
+        /// Where to see more.
+        pub subject: Subject,
+    }
+
+    /// How urgent a concern is.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Severity {
+        /// Something is broken, or will not mend itself.
+        Critical,
+        /// Work is held back.
+        Warning,
+        /// Worth knowing.
+        Note,
+    }
+
+    /// What a concern is about.
+    pub enum Subject {
+        /// The nodes in a state.
+        Nodes(NodeState),
+        /// The applications in a state.
+        Apps(super::AppState),
+        /// A queue at a scope.
+        Queue {
+            /// The queue.
+            path: QueuePath,
+            /// The partition; `null` is across the cluster.
+            partition: Option<PartitionName>,
+            /// The resource in question.
+            resource: Option<ResourceName>,
+        },
+        /// A partition.
+        Partition {
+            /// Its name.
+            name: PartitionName,
+            /// The resource in question.
+            resource: Option<ResourceName>,
+        },
+    }
+}
+
+impl PartitionRow {
+    /// The use of `resource` here, with the demand that waits for it.
+    pub fn gauge(&self, resource: &ResourceName) -> super::Gauge {
+        super::Gauge {
+            reserved: self.reserved.get(resource),
+            pending: self.pending.get(resource),
+            ..super::Gauge::of(resource, &self.used, &self.capacity)
+        }
+    }
+}

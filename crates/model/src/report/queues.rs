@@ -1,0 +1,230 @@
+//! Reports on queues.
+
+use std::collections::BTreeMap;
+
+use super::Gauge;
+use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources};
+
+reports! {
+    /// Rows of the queue tree: parents before children, each queue's row across the cluster first.
+    pub struct QueueList {
+        /// How many rows match.
+        pub total: u64,
+        /// The wanted rows.
+        pub items: Vec<QueueRow>,
+    }
+
+    /// One queue's figures at one scope. A parent's include its children's.
+    pub struct QueueRow {
+        /// The queue.
+        pub path: QueuePath,
+        /// The partition; `null` is across the cluster.
+        pub partition: Option<PartitionName>,
+        /// Whether it has no children.
+        pub leaf: bool,
+        /// Whether it may use the partition. Without access its headroom is 0.
+        pub access: bool,
+        /// The queue, this one or an ancestor, whose `max: 0` closes it here.
+        pub closed_by: Option<QueuePath>,
+        /// The ready capacity of the scope.
+        pub capacity: Resources,
+        /// What its tasks request on ready nodes.
+        pub used: Resources,
+        /// What they request on nodes that are cordoned or down. It counts against absolute limits only.
+        pub used_not_ready: Resources,
+        /// The part of `used` that is borrowed from a shared partition.
+        pub borrowed: Resources,
+        /// Room held for its waiting work. It counts against limits like usage.
+        pub reserved: Resources,
+        /// What its waiting tasks ask for.
+        pub pending: Resources,
+        /// How many of its tasks wait.
+        pub pending_tasks: u64,
+        /// What it is promised.
+        pub guaranteed: Resources,
+        /// Its guarantee as configured, such as `40%` or `3w`, for the resources that have one.
+        pub configured_guarantee: BTreeMap<ResourceName, String>,
+        /// Its own max at this scope.
+        pub max: Limits,
+        /// Its own max as configured, for the resources that have one.
+        pub configured_max: BTreeMap<ResourceName, String>,
+        /// The least max on its path to the root; on a partition, at both scopes.
+        pub resolved_max: Limits,
+        /// The queue that sets `resolvedMax`, for the resources that have one.
+        pub resolved_from: BTreeMap<ResourceName, QueuePath>,
+        /// The resources whose resolved max was written as zero, and is no mere share of too little.
+        pub forbidden: Vec<ResourceName>,
+        /// How much more it can get.
+        pub headroom: Resources,
+        /// The queue whose max binds `headroom`; `null` is the nodes' free room.
+        #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Option<String>>))]
+        pub headroom_from: BTreeMap<ResourceName, Option<QueuePath>>,
+        /// What kind of limit binds `headroom`.
+        pub headroom_bound: BTreeMap<ResourceName, Bound>,
+        /// How far it is over its own max, for the resources where it is.
+        pub over: Resources,
+        /// `used`, less `borrowed`, as a percentage of `guaranteed`; `null` with no guarantee.
+        pub used_of_guarantee: BTreeMap<ResourceName, Option<f64>>,
+        /// `used` as a percentage of `capacity`; `null` where the scope has none of the resource.
+        pub used_of_capacity: BTreeMap<ResourceName, Option<f64>>,
+    }
+
+    /// The kind of limit that binds a headroom.
+    #[derive(Copy, Eq)]
+    pub enum Bound {
+        /// A queue's max across the cluster.
+        ClusterMax,
+        /// A queue's max on the row's partition.
+        PartitionMax,
+        /// Across the cluster: the sum of its headroom on each partition, some of it set by a max.
+        PartitionSum,
+        /// The free room on the nodes that it may use.
+        FreeRoom,
+        /// It may not use the partition.
+        NoAccess,
+    }
+
+    /// The visible part of the queue tree at one scope.
+    pub struct QueueTree {
+        /// How many rows are visible.
+        pub total: u64,
+        /// How many queues are left out because they may not use the partition.
+        pub no_access: u64,
+        /// The wanted rows.
+        pub items: Vec<Branch>,
+    }
+
+    /// A visible row of the queue tree.
+    pub struct Branch {
+        /// The queue's figures.
+        pub row: QueueRow,
+        /// Whether its children are visible.
+        pub expanded: bool,
+    }
+
+    /// Every queue on every partition, for one resource a partition.
+    pub struct QueueMatrix {
+        /// How many rows are visible.
+        pub total: u64,
+        /// The wanted rows.
+        pub items: Vec<MatrixRow>,
+    }
+
+    /// One queue on each of the wanted partitions.
+    pub struct MatrixRow {
+        /// The queue.
+        pub path: QueuePath,
+        /// Whether its children are visible; `None` for a leaf.
+        pub expanded: Option<bool>,
+        /// A cell for each partition; `None` where it has neither access nor work.
+        pub cells: Vec<Option<MatrixCell>>,
+    }
+
+    /// One queue's use of one resource on one partition.
+    pub struct MatrixCell {
+        /// Its usage and limits.
+        pub gauge: Gauge,
+        /// How much more it can get.
+        pub headroom: u128,
+    }
+
+    /// One queue at one scope, with what explains its figures.
+    pub struct QueueDetail {
+        /// Its figures at that scope.
+        pub row: QueueRow,
+        /// Its figures across the cluster.
+        pub cluster: QueueRow,
+        /// The maxima on its path: itself first, then each ancestor, at each scope that applies.
+        pub limits: Vec<LimitStep>,
+        /// The free room on the ready nodes of the scope.
+        pub free: Resources,
+        /// Its settings that are common to all partitions.
+        pub settings: QueueSettings,
+    }
+
+    /// One max on a queue's path to the root.
+    pub struct LimitStep {
+        /// The queue that has it.
+        pub queue: QueuePath,
+        /// Its partition; `null` is across the cluster.
+        pub partition: Option<PartitionName>,
+        /// What counts against it.
+        pub held: Resources,
+        /// The max.
+        pub max: Limits,
+        /// The max as configured, for the resources that have one.
+        pub configured: BTreeMap<ResourceName, String>,
+        /// What is left of it.
+        pub left: Limits,
+    }
+
+    /// What is true of a queue on every partition.
+    pub struct QueueSettings {
+        /// The partitions that it may use; `null` is all.
+        pub access: Option<Vec<PartitionName>>,
+        /// Where its tasks go if they name no partition.
+        pub default_partitions: Vec<PartitionName>,
+        /// How many of its applications have running tasks.
+        pub running_applications: u64,
+        /// How many have only waiting tasks.
+        pub waiting_applications: u64,
+        /// The most that may run at once; `null` is unlimited.
+        pub max_applications: Option<u32>,
+        /// Whether its tasks may be preempted.
+        pub preemptible: bool,
+        /// Whether it was made for a namespace or on demand, and not configured.
+        pub automatic: bool,
+        /// Whether waiting work counts against its max, as under a Kubernetes resource quota.
+        pub counts_pending: bool,
+        /// What its source says of it that Allot does not model.
+        pub notes: Vec<String>,
+    }
+}
+
+impl QueueRow {
+    /// This row's figures for `resource`, on the scale of its scope.
+    pub fn gauge(&self, resource: &ResourceName) -> Gauge {
+        Gauge {
+            reserved: self.reserved.get(resource),
+            borrowed: self.borrowed.get(resource),
+            pending: self.pending.get(resource),
+            guaranteed: self.guaranteed.get(resource),
+            max: self.resolved_max.get(resource),
+            closed: self.forbidden.contains(resource),
+            ..Gauge::of(resource, &self.used, &self.capacity)
+        }
+    }
+
+    /// The resolved max of `resource` as people read it: an amount, `N/A` or `Closed`.
+    pub fn max_text(&self, resource: &ResourceName) -> String {
+        self.gauge(resource).max_text()
+    }
+
+    /// Where the resolved max of `resource` comes from, in a few words; `None` if there is none.
+    pub fn max_source(&self, resource: &ResourceName) -> Option<String> {
+        let from = self.resolved_from.get(resource)?;
+        let own_here = self.max.get(resource) == self.resolved_max.get(resource);
+        Some(match self.configured_max.get(resource) {
+            _ if *from != self.path => format!("from {}", from.name()),
+            Some(percent) if own_here && percent.ends_with('%') => format!("own, {percent}"),
+            _ if own_here || self.max.get(resource) == Limit::AtMost(0) => "own".into(),
+            _ => "own, cluster-wide".into(),
+        })
+    }
+
+    /// What binds the headroom of `resource`, in a few words.
+    pub fn headroom_source(&self, resource: &ResourceName) -> String {
+        let from = self.headroom_from.get(resource).and_then(Option::as_ref);
+        let who = match from {
+            Some(queue) if *queue != self.path => format!("by {}", queue.name()),
+            _ => "own max".into(),
+        };
+        match self.headroom_bound.get(resource) {
+            Some(Bound::NoAccess) => "no access".into(),
+            Some(Bound::FreeRoom) | None => "free on nodes".into(),
+            Some(Bound::ClusterMax) if self.partition.is_some() => format!("{who}, cluster-wide"),
+            Some(Bound::PartitionSum) => format!("{who}, per partition"),
+            Some(Bound::ClusterMax | Bound::PartitionMax) => who,
+        }
+    }
+}

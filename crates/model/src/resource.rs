@@ -1,0 +1,188 @@
+//! Amounts of resources, and limits on them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ResourceName;
+
+/// An exact amount of one resource, in that resource's [`Unit`].
+///
+/// One quantity is below 2^73 (2^63 cores, in millicores), so no sum over a cluster can overflow.
+pub type Amount = u128;
+
+/// What an [`Amount`] counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// Thousandths of a core.
+    Millicores,
+    /// Bytes.
+    Bytes,
+    /// Whole things.
+    Count,
+}
+
+impl ResourceName {
+    /// What amounts of this resource count.
+    pub fn unit(&self) -> Unit {
+        match self.as_str() {
+            "cpu" => Unit::Millicores,
+            "memory" | "storage" | "ephemeral-storage" => Unit::Bytes,
+            name if name.starts_with("hugepages-") => Unit::Bytes,
+            _ => Unit::Count,
+        }
+    }
+
+    /// Whether this counts whole GPUs, by any maker's or scheduler's name for them.
+    pub fn is_gpu(&self) -> bool {
+        matches!(self.as_str().rsplit('/').next(), Some("gpu" | "gpu-count"))
+    }
+
+    /// Sorts the resources that people look for first ahead of the others.
+    pub fn prominence(&self) -> u8 {
+        match self.as_str() {
+            "cpu" => 0,
+            "memory" => 1,
+            _ if self.is_gpu() => 2,
+            "pods" | "storage" | "ephemeral-storage" => 4,
+            name if name.starts_with("hugepages-") || name.starts_with("attachable-volumes-") => 5,
+            _ => 3,
+        }
+    }
+}
+
+/// Amounts by resource: `cpu` in millicores, `memory` in bytes, others as counts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Resources(BTreeMap<ResourceName, u128>);
+
+impl Resources {
+    /// The amount of `resource`; 0 if it is not listed.
+    pub fn get(&self, resource: &ResourceName) -> Amount {
+        self.listed(resource).unwrap_or(0)
+    }
+
+    /// The amount of `resource`, if it is listed.
+    pub fn listed(&self, resource: &ResourceName) -> Option<Amount> {
+        self.0.get(resource).copied()
+    }
+
+    /// Lists `resource` with `amount`, in place of any earlier amount.
+    pub fn set(&mut self, resource: ResourceName, amount: Amount) {
+        self.0.insert(resource, amount);
+    }
+
+    /// Adds `other`, resource by resource.
+    pub fn add(&mut self, other: &Self) {
+        for (resource, amount) in other.iter() {
+            self.set(resource.clone(), self.get(resource).saturating_add(amount));
+        }
+    }
+
+    /// Every listed resource with its amount, by name.
+    pub fn iter(&self) -> impl Iterator<Item = (&ResourceName, Amount)> {
+        self.0.iter().map(|(resource, &amount)| (resource, amount))
+    }
+
+    /// The resources with an amount above 0, most prominent first.
+    pub fn present(&self) -> Vec<ResourceName> {
+        let mut names: Vec<_> =
+            self.iter().filter(|&(_, n)| n > 0).map(|(name, _)| name.clone()).collect();
+        names.sort_by_key(ResourceName::prominence);
+        names
+    }
+
+    /// The resource by which a pool of this size is best known: its GPUs, else its CPU.
+    pub fn signature(&self) -> Option<ResourceName> {
+        let present = self.present();
+        present.iter().find(|name| name.is_gpu()).or(present.first()).cloned()
+    }
+
+    /// Whether every amount is 0.
+    pub fn is_zero(&self) -> bool {
+        self.0.values().all(|&amount| amount == 0)
+    }
+}
+
+impl FromIterator<(ResourceName, Amount)> for Resources {
+    fn from_iter<I: IntoIterator<Item = (ResourceName, Amount)>>(amounts: I) -> Self {
+        let mut resources = Self::default();
+        amounts.into_iter().for_each(|(resource, amount)| resources.set(resource, amount));
+        resources
+    }
+}
+
+/// The most that may be held of a resource. It has no default and no arithmetic, so that code
+/// must say what it does about an absent limit.
+///
+/// The order is that of strictness: every amount is less than `Unlimited`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Option<Amount>", into = "Option<Amount>")]
+pub enum Limit {
+    /// This much and no more. Zero forbids the resource.
+    AtMost(Amount),
+    /// No limit: `N/A` to people, `null` in JSON.
+    Unlimited,
+}
+
+impl From<Option<Amount>> for Limit {
+    fn from(amount: Option<Amount>) -> Self {
+        amount.map_or(Self::Unlimited, Self::AtMost)
+    }
+}
+
+impl From<Limit> for Option<Amount> {
+    fn from(limit: Limit) -> Self {
+        match limit {
+            Limit::AtMost(amount) => Some(amount),
+            Limit::Unlimited => None,
+        }
+    }
+}
+
+/// A limit for every resource of the cluster; `null` is unlimited, and 0 forbids the resource.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = BTreeMap<String, Option<u128>>))]
+pub struct Limits(BTreeMap<ResourceName, Limit>);
+
+impl Limits {
+    /// The limit on `resource`; one that is not listed has none.
+    pub fn get(&self, resource: &ResourceName) -> Limit {
+        self.0.get(resource).copied().unwrap_or(Limit::Unlimited)
+    }
+
+    /// Every listed resource with its limit, by name.
+    pub fn iter(&self) -> impl Iterator<Item = (&ResourceName, Limit)> {
+        self.0.iter().map(|(resource, &limit)| (resource, limit))
+    }
+}
+
+impl FromIterator<(ResourceName, Limit)> for Limits {
+    fn from_iter<I: IntoIterator<Item = (ResourceName, Limit)>>(limits: I) -> Self {
+        Self(limits.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unlimited_is_null_and_zero_is_zero_in_json() {
+        let limits: Limits = [
+            (ResourceName::cpu(), Limit::Unlimited),
+            (ResourceName::memory(), Limit::AtMost(1 << 70)),
+            (ResourceName::gpu(), Limit::AtMost(0)),
+        ]
+        .into_iter()
+        .collect();
+        let json = serde_json::to_string(&limits).unwrap();
+        assert_eq!(json, r#"{"cpu":null,"memory":1180591620717411303424,"nvidia.com/gpu":0}"#);
+        assert_eq!(serde_json::from_str::<Limits>(&json).unwrap(), limits);
+    }
+
+    #[test]
+    fn unlimited_is_the_loosest_limit() {
+        assert_eq!(Limit::Unlimited.min(Limit::AtMost(Amount::MAX)), Limit::AtMost(Amount::MAX));
+    }
+}

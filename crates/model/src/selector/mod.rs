@@ -1,0 +1,172 @@
+//! Kubernetes label selectors, with their syntax and their semantics.
+//!
+//! One addition: a value in double quotes may hold any text, so that labels from inventories
+//! (`model="Tesla T4"`) can be selected too.
+
+mod cursor;
+mod parse;
+mod pasted;
+
+use std::fmt;
+
+pub use cursor::Cursor;
+pub use parse::SelectorError;
+pub use pasted::from_pasted;
+
+use crate::LabelKey;
+use crate::name::is_label_name;
+
+/// Requirements that must all hold. With none it matches everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selector(Vec<Requirement>);
+
+/// A test of one label.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Requirement {
+    /// The label's key.
+    pub key: LabelKey,
+    /// What must be true of its value.
+    pub test: Test,
+}
+
+/// What must be true of a label's value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    /// `k`: the label is present.
+    Exists,
+    /// `!k`: the label is absent.
+    Absent,
+    /// `k=v` and `k in (a,b)`.
+    In(Vec<String>),
+    /// `k!=v` and `k notin (a,b)`. An absent label passes.
+    NotIn(Vec<String>),
+    /// `k>n`. A value that is not an integer fails.
+    Above(i64),
+    /// `k<n`. A value that is not an integer fails.
+    Below(i64),
+}
+
+impl Test {
+    /// Whether a label with this value passes; `None` is an absent label.
+    pub fn accepts(&self, value: Option<&str>) -> bool {
+        let listed =
+            |values: &[String]| value.is_some_and(|value| values.iter().any(|v| v == value));
+        let number = || value.and_then(|value| value.parse::<i64>().ok());
+        match self {
+            Self::Exists => value.is_some(),
+            Self::Absent => value.is_none(),
+            Self::In(values) => listed(values),
+            Self::NotIn(values) => !listed(values),
+            Self::Above(bound) => number().is_some_and(|number| number > *bound),
+            Self::Below(bound) => number().is_some_and(|number| number < *bound),
+        }
+    }
+}
+
+impl Requirement {
+    /// The requirement that `key` has exactly `value`, or is absent if that is `None`.
+    pub fn exactly(key: LabelKey, value: Option<&str>) -> Self {
+        Self { key, test: value.map_or(Test::Absent, |value| Test::In(vec![value.into()])) }
+    }
+}
+
+impl Selector {
+    /// The requirements, in the order written.
+    pub fn requirements(&self) -> &[Requirement] {
+        &self.0
+    }
+
+    /// Whether there are no requirements.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether the labels that `label` looks up pass every requirement.
+    pub fn matches<'a>(&self, label: impl Fn(&LabelKey) -> Option<&'a str>) -> bool {
+        self.0.iter().all(|requirement| requirement.test.accepts(label(&requirement.key)))
+    }
+
+    /// This selector with more requirements, leaving out those that it already has.
+    pub fn and(mut self, more: impl IntoIterator<Item = Requirement>) -> Self {
+        for requirement in more {
+            if !self.0.contains(&requirement) {
+                self.0.push(requirement);
+            }
+        }
+        self
+    }
+}
+
+impl FromIterator<Requirement> for Selector {
+    fn from_iter<I: IntoIterator<Item = Requirement>>(requirements: I) -> Self {
+        Self(requirements.into_iter().collect())
+    }
+}
+
+/// A label value as a selector spells it: bare where Kubernetes allows, else quoted.
+pub fn spell_value(value: &str) -> String {
+    if value.is_empty() || is_label_name(value) {
+        value.into()
+    } else {
+        format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = &self.key;
+        let list =
+            |values: &[String]| values.iter().map(|v| spell_value(v)).collect::<Vec<_>>().join(",");
+        match &self.test {
+            Test::Exists => write!(f, "{key}"),
+            Test::Absent => write!(f, "!{key}"),
+            Test::In(values) if values.len() == 1 => write!(f, "{key}={}", list(values)),
+            Test::In(values) => write!(f, "{key} in ({})", list(values)),
+            Test::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", list(values)),
+            Test::NotIn(values) => write!(f, "{key} notin ({})", list(values)),
+            Test::Above(bound) => write!(f, "{key}>{bound}"),
+            Test::Below(bound) => write!(f, "{key}<{bound}"),
+        }
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
+serde_as_text!(Selector);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of an absent label, an empty one, `a` and `7` the selector accepts.
+    fn accepted(text: &str) -> [bool; 4] {
+        let selector: Selector = text.parse().unwrap();
+        [None, Some(""), Some("a"), Some("7")].map(|value| selector.matches(|_| value))
+    }
+
+    #[test]
+    fn absent_empty_and_numeric_labels_match_as_in_kubernetes() {
+        for (text, expected) in [
+            ("", [true, true, true, true]),
+            ("k", [false, true, true, true]),
+            ("!k", [true, false, false, false]),
+            ("k=a", [false, false, true, false]),
+            ("k==A", [false, false, false, false]),
+            ("k!=a", [true, true, false, true]),
+            ("k=", [false, true, false, false]),
+            ("k in ()", [false, true, false, false]),
+            ("k in (a,)", [false, true, true, false]),
+            ("k in (a,,7)", [false, true, true, true]),
+            ("k notin (a,7)", [true, true, false, false]),
+            ("k>6", [false, false, false, true]),
+            ("k<7", [false, false, false, false]),
+            ("k, k!=7", [false, true, true, false]),
+        ] {
+            assert_eq!(accepted(text), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! A cluster as a source describes it. Foreign formats end in these types; the core starts here.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::{
+    LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
+    Toleration,
+};
+
+/// Everything needed to build a cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterSpec {
+    /// Its partitions and queues.
+    pub config: Config,
+    /// Its nodes.
+    pub nodes: Vec<NodeSpec>,
+    /// Its applications, in the order of submission.
+    pub apps: Vec<AppSpec>,
+}
+
+/// How a cluster is divided and shared.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config {
+    /// The configured partitions. Where selectors overlap, the first wins.
+    pub partitions: Vec<PartitionSpec>,
+    /// A label whose values each make a partition of the nodes that no configured one claims.
+    pub partition_by: Option<LabelKey>,
+    /// The queues, each after its parent. `root` exists whether or not it is listed.
+    pub queues: Vec<QueueSpec>,
+}
+
+/// A configured partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartitionSpec {
+    /// Its name.
+    pub name: PartitionName,
+    /// The nodes that it claims; with `None` it has only those assigned to it.
+    pub selector: Option<Selector>,
+    /// False if it is marked as shared with `default` work.
+    pub exclusive: bool,
+}
+
+/// A queue's settings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct QueueSpec {
+    /// Its place in the tree.
+    pub path: QueuePath,
+    /// Its guarantee and max across the cluster.
+    pub quota: Quota,
+    /// Its guarantee and max on single partitions.
+    pub partitions: BTreeMap<PartitionName, Quota>,
+    /// The partitions that it may use beside `default`; `None` means its parent's.
+    pub access: Option<Vec<PartitionName>>,
+    /// Where tasks that name no partition go; empty means its parent's choice.
+    pub default_partitions: Vec<PartitionName>,
+    /// The most applications that may run in it at once.
+    pub max_applications: Option<u32>,
+    /// Whether its tasks may be preempted.
+    pub preemptible: bool,
+    /// True if nobody configured it: it was made for a namespace, or on demand.
+    pub automatic: bool,
+    /// What counts against its max.
+    pub accounting: Accounting,
+    /// What the source says of this queue that Allot does not model, a sentence each.
+    pub notes: Vec<String>,
+}
+
+impl QueueSpec {
+    /// A queue with nothing set.
+    pub fn new(path: QueuePath) -> Self {
+        Self {
+            path,
+            quota: Quota::default(),
+            partitions: BTreeMap::new(),
+            access: None,
+            default_partitions: Vec::new(),
+            max_applications: None,
+            preemptible: true,
+            automatic: false,
+            accounting: Accounting::Placed,
+            notes: Vec::new(),
+        }
+    }
+}
+
+/// The rule by which a queue's owner counts work against its max across the cluster.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Accounting {
+    /// Work counts once it is placed or has room reserved.
+    Placed,
+    /// Waiting work counts too, as under a Kubernetes resource quota.
+    Admitted {
+        /// The owner's own count, which wins for the resources that it lists.
+        reported: Resources,
+    },
+}
+
+/// A node.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeSpec {
+    /// Its name, unique in the cluster.
+    pub name: String,
+    /// Its labels.
+    pub labels: Labels,
+    /// Its taints.
+    pub taints: Vec<Taint>,
+    /// What it can give to tasks.
+    pub resources: Resources,
+    /// Whether it takes work.
+    pub state: NodeState,
+    /// The partition that an admin put it in, whatever its labels say.
+    pub partition: Option<PartitionName>,
+}
+
+/// An application: groups of tasks that share a queue.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppSpec {
+    /// Its id, unique in the cluster.
+    pub id: String,
+    /// The leaf queue that it is charged to.
+    pub queue: QueuePath,
+    /// Who submitted it; free text, empty if unknown.
+    pub user: String,
+    /// Higher goes first within its queue.
+    pub priority: i32,
+    /// Where its tasks go unless they say otherwise, in order of preference.
+    pub partitions: Vec<PartitionName>,
+    /// Whether its waiting tasks start together or not at all.
+    pub gang: bool,
+    /// For a gang, a label on one value of which all its tasks must run.
+    pub within: Option<LabelKey>,
+    /// When a scenario submits it, counted from the scenario's start.
+    pub at: Duration,
+    /// What the cluster's own scheduler says of it, such as why it waits.
+    pub message: Option<String>,
+    /// Its tasks.
+    pub groups: Vec<GroupSpec>,
+}
+
+impl AppSpec {
+    /// An application with no tasks and nothing else set.
+    pub fn new(id: impl Into<String>, queue: QueuePath) -> Self {
+        Self {
+            id: id.into(),
+            queue,
+            user: String::new(),
+            priority: 0,
+            partitions: Vec::new(),
+            gang: false,
+            within: None,
+            at: Duration::ZERO,
+            message: None,
+            groups: Vec::new(),
+        }
+    }
+}
+
+/// Tasks that are all alike.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GroupSpec {
+    /// A name for people; may be empty.
+    pub name: String,
+    /// What each task asks for.
+    pub resources: Resources,
+    /// The nodes that its tasks can use.
+    pub constraints: Constraints,
+    /// The partitions that it asks for, in order of preference; empty means its application's.
+    pub partitions: Vec<PartitionName>,
+    /// Whether this is the application's driver.
+    pub driver: bool,
+    /// How long a task runs; `None` is for ever.
+    pub duration: Option<Duration>,
+    /// How many tasks wait.
+    pub pending: u32,
+    /// The tasks that already run, whatever the limits.
+    pub running: Vec<RunningTask>,
+    /// How many tasks have ended well.
+    pub finished: u32,
+    /// How many tasks have ended badly.
+    pub failed: u32,
+}
+
+/// A task that a source found running.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunningTask {
+    /// Its node's name. If the cluster has no such node, the task counts as on one that is down.
+    pub node: String,
+    /// Its own name, such as a pod's.
+    pub name: Option<String>,
+}
+
+/// What a task demands of a node, apart from room.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Constraints {
+    /// The node must match this.
+    pub selector: Selector,
+    /// If there are any, the node must also match one of these: Kubernetes' required affinity.
+    pub any_of: Vec<NodeTerm>,
+    /// The taints that do not keep it off.
+    pub tolerations: Vec<Toleration>,
+}
+
+/// One alternative of a required node affinity. A term with nothing in it matches no node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeTerm {
+    /// The node must match this.
+    pub selector: Selector,
+    /// The node's name must equal each of these.
+    pub named: Vec<String>,
+    /// The node's name must equal none of these.
+    pub not_named: Vec<String>,
+}

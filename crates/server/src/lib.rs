@@ -1,0 +1,1 @@
+//! Allot's writer, snapshots, REST API and metrics.

@@ -1,0 +1,1 @@
+//! Readers that turn files and the demo into Allot's cluster state.
