@@ -1,1 +1,27 @@
 //! Allot's cluster state, label index, quota tree and scheduler.
+//!
+//! Nothing here does I/O, reads a clock or takes a lock, and nothing depends on hash order: the
+//! same calls always give the same state. A [`Cluster`] is built from a source's description,
+//! changed by one writer through its methods and [`commit`], and read through [`query`].
+
+#![warn(missing_docs)]
+
+mod apps;
+mod cluster;
+mod finding;
+mod ids;
+mod ledger;
+mod nodes;
+mod partitions;
+mod postings;
+pub mod query;
+mod quota;
+mod schedule;
+mod tree;
+mod vector;
+mod warnings;
+
+pub use cluster::{Cluster, Figures, NodeFigures, QueueFigures};
+pub use finding::{Finding, Subject, nearest};
+pub use ids::Tick;
+pub use schedule::{Plan, StalePlan, commit, plan};

@@ -59,7 +59,8 @@ reports! {
         /// Those that are cordoned or down.
         pub not_ready: NotReady,
         /// The leaf queues with the most work on the ready ones: at most 20.
-        pub queues: Vec<QueueUse>,
+        /// `null` if the source does not say which queue uses which node.
+        pub queues: Option<Vec<QueueUse>>,
     }
 
     /// How full the nodes of some groups are, in a bounded number of cells.

@@ -66,8 +66,8 @@ reports! {
         pub node: NodeRow,
         /// Why it is in its partition, as a phrase.
         pub partition_reason: String,
-        /// The queues with the most work on it.
-        pub queues: Vec<QueueUse>,
+        /// The queues with the most work on it; `null` if the source does not say.
+        pub queues: Option<Vec<QueueUse>>,
         /// Its tasks.
         pub tasks: TaskList,
     }

@@ -1,0 +1,94 @@
+//! Which partitions a task may use, and which applications can be refused at once.
+
+use std::collections::BTreeMap;
+
+use allot_model::format::{excerpt, named_amount};
+
+use super::Cluster;
+use crate::apps::Shape;
+use crate::ids::{PartitionId, QueueId, Scope};
+use crate::vector::Vector;
+
+impl Cluster {
+    /// A task's partitions, best first: those asked for, else its queue's default, else those
+    /// that its selector implies. All are open to the queue.
+    pub(crate) fn partitions_for(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        let queue = self.tree.get(queue);
+        let wanted = if !shape.asked.is_empty() {
+            shape.asked.iter().filter_map(|name| self.partitions.id(name)).collect()
+        } else if !queue.default_partitions.is_empty() {
+            queue.default_partitions.clone()
+        } else {
+            self.partitions.implied_by(&shape.constraints)
+        };
+        let mut seen = roaring::RoaringBitmap::new();
+        wanted
+            .into_iter()
+            .filter(|&partition| queue.may_use(partition) && seen.insert(partition.0))
+            .collect()
+    }
+
+    /// Why these waiting tasks can never start, whatever nodes come.
+    pub(super) fn refusal(
+        &self,
+        queue: QueueId,
+        gang: bool,
+        waiting: &[(&Shape, u32)],
+    ) -> Option<String> {
+        let refused_partition =
+            waiting.iter().flat_map(|(shape, _)| &shape.asked).find_map(|name| {
+                match self.partitions.id(name) {
+                    None => Some(format!("It {}", self.partitions.unknown(name))),
+                    Some(partition) if self.tree.get(queue).may_use(partition) => None,
+                    Some(_) => Some(format!(
+                        "Queue {} may not use partition `{}`",
+                        self.tree.path(queue),
+                        excerpt(name.as_str())
+                    )),
+                }
+            });
+        refused_partition.or_else(|| if gang { self.gang_refusal(queue, waiting) } else { None })
+    }
+
+    fn gang_refusal(&self, queue: QueueId, waiting: &[(&Shape, u32)]) -> Option<String> {
+        let mut whole = Vector::default();
+        let mut by_choice: BTreeMap<Vec<PartitionId>, Vector> = BTreeMap::new();
+        for &(shape, count) in waiting {
+            let demand = shape.demand.times(count.into());
+            whole.add(&demand);
+            by_choice.entry(self.partitions_for(queue, shape)).or_default().add(&demand);
+        }
+        self.over_absolute_max(queue, Scope::Cluster, &whole).or_else(|| {
+            by_choice.iter().find_map(|(partitions, demand)| {
+                let refusals = partitions
+                    .iter()
+                    .map(|&p| self.over_absolute_max(queue, Scope::Partition(p), demand));
+                refusals.collect::<Option<Vec<_>>>()?.into_iter().next()
+            })
+        })
+    }
+
+    /// Percentages of the capacity refuse nothing, since clusters grow.
+    fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Vector) -> Option<String> {
+        demand.iter().find_map(|(resource, needed)| {
+            let caps = self.caps(queue, scope, resource);
+            let (step, cap) = caps
+                .filter(|(_, cap)| cap.absolute && cap.amount < needed)
+                .min_by_key(|(_, cap)| (cap.amount, !cap.forbids))?;
+            let name = self.catalog.name(resource);
+            let (needed, max) = (named_amount(name, needed), named_amount(name, cap.amount));
+            let (queue, scope) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
+            Some(format!(
+                "The gang needs {needed} at once, but the {name} max of {queue} {scope} is {max}"
+            ))
+        })
+    }
+
+    /// `across the cluster` or `on gpu`.
+    pub(crate) fn scope_phrase(&self, scope: Scope) -> String {
+        match scope {
+            Scope::Cluster => "across the cluster".into(),
+            Scope::Partition(partition) => format!("on {}", self.partitions.get(partition).name),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The whole state of one cluster.
+//!
+//! Copying a [`Cluster`] takes constant time, and a later change copies only what it touches: a
+//! copy is a snapshot. Every public change either happens whole or leaves the cluster as it was.
+
+mod admission;
+mod books;
+mod figures;
+mod topology;
+mod work;
+
+use std::sync::Arc;
+
+use allot_model::ResourceName;
+use allot_model::spec::{Accounting, ClusterSpec, Config};
+
+pub use self::figures::{Figures, NodeFigures, QueueFigures};
+use crate::apps::Apps;
+use crate::finding::{Finding, Subject};
+use crate::ids::Tick;
+use crate::ledger::Ledger;
+use crate::nodes::Nodes;
+use crate::partitions::Partitions;
+use crate::quota::Limits;
+use crate::schedule::Backlog;
+use crate::tree::Tree;
+use crate::vector::Catalog;
+
+/// Nodes, queues and work, with the indexes and sums that let queries avoid scans.
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) partitions: Arc<Partitions>,
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) limits: Limits,
+    pub(crate) nodes: Nodes,
+    pub(crate) ledger: Ledger,
+    pub(crate) apps: Apps,
+    pub(crate) backlog: Backlog,
+    /// `None` until the caller tells the time: saved files have no clock.
+    pub(crate) now: Option<Tick>,
+    /// False once usage has come without tasks, so that its split by node and queue is unknown.
+    pub(crate) itemised: bool,
+    version: u64,
+}
+
+impl Cluster {
+    /// Builds the cluster that `spec` describes, scheduling nothing, or reports all its faults.
+    pub fn build(spec: ClusterSpec) -> Result<Self, Vec<Finding>> {
+        let mut faults = Vec::new();
+        let mut cluster = Self::configure(spec.config, &mut faults);
+        cluster.add_nodes(spec.nodes, &mut faults);
+        faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
+        if faults.is_empty() { Ok(cluster) } else { Err(faults) }
+    }
+
+    fn configure(config: Config, faults: &mut Vec<Finding>) -> Self {
+        let mut partitions = Partitions::new(&config, faults);
+        let tree = Arc::new(Tree::new(config.queues, &mut partitions, faults));
+        let (catalog, nodes) = (Arc::default(), Nodes::default());
+        let mut cluster = Self {
+            limits: Limits::new(&tree, &catalog, nodes.pools()),
+            ledger: Ledger::new(&tree),
+            partitions: Arc::new(partitions),
+            tree: tree.clone(),
+            catalog,
+            nodes,
+            apps: Apps::default(),
+            backlog: Backlog::default(),
+            now: None,
+            itemised: true,
+            version: 0,
+        };
+        for (_, queue) in tree.iter() {
+            let quotas = queue.spec.partitions.values().chain([&queue.spec.quota]);
+            let mut named: Vec<_> =
+                quotas.flat_map(|q| q.guaranteed.resources().chain(q.max.resources())).collect();
+            if let Accounting::Admitted { reported } = &queue.spec.accounting {
+                named.extend(reported.iter().map(|(name, _)| name));
+            }
+            faults.extend(
+                cluster.learn_resources(named).err().map(|fault| queue.subject().finding(fault)),
+            );
+        }
+        cluster
+    }
+
+    /// A number that rises with every change.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub(crate) fn changed(&mut self) {
+        self.version += 1;
+    }
+
+    /// Adds new names to the catalog, all or none. The caller then refreshes the limits.
+    fn learn_resources<'a>(
+        &mut self,
+        names: impl IntoIterator<Item = &'a ResourceName>,
+    ) -> Result<(), String> {
+        let mut new = names.into_iter().filter(|name| self.catalog.id(name).is_none()).peekable();
+        if new.peek().is_none() {
+            return Ok(());
+        }
+        let mut catalog = Catalog::clone(&self.catalog);
+        new.for_each(|name| catalog.learn(name));
+        if catalog.len() > Catalog::MOST {
+            return Err(format!("takes the cluster past {} kinds of resource", Catalog::MOST));
+        }
+        self.catalog = Arc::new(catalog);
+        Ok(())
+    }
+
+    fn refresh_limits(&mut self) {
+        self.limits.refresh(&self.tree, &self.catalog, self.nodes.pools());
+    }
+
+    /// Applies `change` to a copy, and keeps the copy only if it reports no fault.
+    fn transact(
+        &mut self,
+        change: impl FnOnce(&mut Self, &mut Vec<Finding>),
+    ) -> Result<(), Vec<Finding>> {
+        let (mut next, mut faults) = (self.clone(), Vec::new());
+        change(&mut next, &mut faults);
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        next.changed();
+        *self = next;
+        Ok(())
+    }
+}
+
+/// A name that lists, links and terminals can all show.
+fn check_name(name: &str, subject: impl FnOnce() -> Subject) -> Result<(), Finding> {
+    if matches!(name, "" | "." | "..") || name.len() > 1024 {
+        return Err(
+            subject().finding("needs a name of 1 to 1,024 characters, other than `.` and `..`")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! Applications arrive, their tasks end with time, and they are forgotten.
+
+use std::sync::Arc;
+
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, GroupSpec};
+use roaring::MultiOps;
+
+use super::books::Outcome;
+use super::{Cluster, check_name};
+use crate::apps::{App, Group, Head, Shape, TaskNames};
+use crate::finding::{Finding, Subject, hint};
+use crate::ids::{AppId, GroupId, QueueId, TaskId, Tick};
+use crate::vector::Sign;
+
+impl Cluster {
+    /// Takes in an application now, whatever its `at`. One that can never start is kept as
+    /// rejected, with the reason; the error is for one that cannot be recorded at all.
+    pub fn submit(&mut self, mut spec: AppSpec) -> Result<(), Finding> {
+        let (id, queue) = self.admit(&spec)?;
+        let groups = std::mem::take(&mut spec.groups);
+        let entries: Vec<_> = groups.iter().map(|group| self.group_entry(group, &spec)).collect();
+        let waiting: Vec<_> = entries
+            .iter()
+            .zip(&groups)
+            .map(|(e, g)| (&*e.shape, g.pending))
+            .filter(|w| w.1 > 0)
+            .collect();
+        let refusal = self.refusal(queue, spec.gang, &waiting);
+        // What already runs is a fact, so such an application only carries the reason.
+        let rejected = refusal.is_some() && groups.iter().all(|group| group.running.is_empty());
+        let AppSpec { id: name, user, priority, gang, within, message, .. } = spec;
+        let message = refusal.or(message);
+        let head = Head {
+            id: name.into(),
+            queue,
+            user,
+            priority,
+            gang,
+            within,
+            submitted: self.now,
+            message,
+            rejected,
+        };
+
+        self.apps.records.insert(id, Arc::new(App::new(head, entries)));
+        self.book_app(Sign::Add, id);
+        for (index, group) in groups.into_iter().enumerate().filter(|_| !rejected) {
+            self.book_pending(Sign::Add, id, GroupId::at(index), group.pending);
+            for task in group.running {
+                let node = self.nodes.id(&task.node);
+                let names = TaskNames {
+                    own: task.name,
+                    unlisted_node: node.is_none().then_some(task.node),
+                };
+                let named = names.own.is_some() || names.unlisted_node.is_some();
+                self.start_task(id, GroupId::at(index), node, named.then(|| Arc::new(names)));
+            }
+        }
+        self.changed();
+        Ok(())
+    }
+
+    /// Checks all that can fail, then gives the application its id.
+    fn admit(&mut self, spec: &AppSpec) -> Result<(AppId, QueueId), Finding> {
+        let subject = || Subject::App(spec.id.clone());
+        check_name(&spec.id, subject)?;
+        if self.apps.id(&spec.id).is_some() {
+            return Err(subject().finding("is given twice"));
+        }
+        let queue = self.tree.id(&spec.queue).ok_or_else(|| {
+            let hint = hint(
+                spec.queue.as_str(),
+                self.tree.iter().map(|(_, queue)| queue.spec.path.as_str()),
+            );
+            subject().finding(format!("names queue `{}`, which does not exist{hint}", spec.queue))
+        })?;
+        if !self.tree.get(queue).children.is_empty() {
+            return Err(subject().finding(format!(
+                "names queue `{}`, which has children; work goes in a leaf",
+                spec.queue
+            )));
+        }
+        let next = self
+            .apps
+            .next_id
+            .checked_add(1)
+            .ok_or_else(|| subject().finding("is one more than Allot can number"))?;
+        let known = self.catalog.len();
+        let names =
+            spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
+        self.learn_resources(names).map_err(|fault| subject().finding(fault))?;
+        if self.catalog.len() > known {
+            self.refresh_limits();
+        }
+        Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
+    }
+
+    fn group_entry(&self, group: &GroupSpec, app: &AppSpec) -> Group {
+        let shape = Shape {
+            name: group.name.clone(),
+            demand: self.catalog.vector(&group.resources),
+            constraints: group.constraints.clone(),
+            asked: if group.partitions.is_empty() { &app.partitions } else { &group.partitions }
+                .clone(),
+            driver: group.driver,
+            duration: group.duration,
+        };
+        let (finished, failed) = (group.finished, group.failed);
+        Group {
+            shape: Arc::new(shape),
+            partitions: Arc::default(),
+            pending: 0,
+            running: 0,
+            finished,
+            failed,
+        }
+    }
+
+    fn book_app(&mut self, sign: Sign, id: AppId) {
+        let Some(app) = self.apps.get(id) else { return };
+        let (head, state) = (app.head.clone(), app.state());
+        match sign {
+            Sign::Add => self.apps.by_name.insert(head.id.clone(), id),
+            Sign::Remove => self.apps.by_name.remove(&head.id),
+        };
+        self.tree
+            .lineage(head.queue)
+            .for_each(|queue| self.apps.by_queue.apply(sign, &queue, id.0));
+        self.book_state(sign, id, state);
+    }
+
+    /// Stops an application and forgets it. False if there is none with that id.
+    pub fn remove_app(&mut self, id: &str) -> bool {
+        self.apps.id(id).map(|id| self.forget(id)).is_some()
+    }
+
+    /// Forgets the applications that have ended, but for the `keep` submitted last.
+    pub fn forget_ended(&mut self, keep: usize) {
+        let states = [AppState::Finished, AppState::Failed, AppState::Rejected];
+        let ended = states.iter().filter_map(|state| self.apps.by_state.get(state)).union();
+        ended.iter().rev().skip(keep).for_each(|id| self.forget(AppId(id)));
+    }
+
+    fn forget(&mut self, id: AppId) {
+        for (group, count) in self.waiting_counts(id) {
+            self.book_pending(Sign::Remove, id, group, count);
+        }
+        let numbers: Vec<_> =
+            self.apps.get(id).into_iter().flat_map(|app| app.tasks.keys().copied()).collect();
+        numbers
+            .into_iter()
+            .for_each(|number| self.stop_task(TaskId { app: id, number }, Outcome::Finished));
+        self.book_app(Sign::Remove, id);
+        self.apps.records.remove(&id);
+        self.changed();
+    }
+
+    /// Sets the time, which never goes back, and ends the tasks whose duration has passed.
+    pub fn advance(&mut self, now: Tick) {
+        self.now = self.now.max(Some(now));
+        while let Some(&(_, task)) =
+            self.apps.endings.get_min().filter(|(end, _)| Some(*end) <= self.now)
+        {
+            self.apps.endings.remove_min();
+            self.stop_task(task, Outcome::Finished);
+        }
+        self.changed();
+    }
+}

@@ -1,0 +1,71 @@
+//! What is wrong or doubtful in a cluster's description, and what it is about.
+
+use allot_model::format::excerpt;
+use allot_model::{PartitionName, QueuePath};
+
+/// A fault or a warning. The subject lets a source add the place where it was defined.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Finding {
+    /// What it is about.
+    pub subject: Subject,
+    /// A sentence that names the subject and the cause.
+    pub message: String,
+}
+
+/// The part of a cluster that a [`Finding`] is about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// No one part.
+    Cluster,
+    /// A configured partition.
+    Partition(PartitionName),
+    /// A queue.
+    Queue(QueuePath),
+    /// A node, by name.
+    Node(String),
+    /// An application, by id.
+    App(String),
+}
+
+impl Subject {
+    /// A finding whose message is the subject's name followed by `predicate`.
+    pub(crate) fn finding(self, predicate: impl std::fmt::Display) -> Finding {
+        let message = match &self {
+            Self::Cluster => format!("the cluster {predicate}"),
+            Self::Partition(name) => format!("partition `{}` {predicate}", excerpt(name.as_str())),
+            Self::Queue(path) => format!("queue `{path}` {predicate}"),
+            Self::Node(name) => format!("node `{}` {predicate}", excerpt(name)),
+            Self::App(id) => format!("application `{}` {predicate}", excerpt(id)),
+        };
+        Finding { subject: self, message }
+    }
+}
+
+/// The known name most like `name`, if one is close enough to be a slip of the hand.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Edit distance is quadratic, so both the names and their number are bounded.
+    const MOST_NAMES: usize = 5000;
+    if name.len() > 320 {
+        return None;
+    }
+    let name = name.to_lowercase();
+    let allowed = (name.len() / 3).clamp(1, 3);
+    let comparable = known
+        .into_iter()
+        .take(MOST_NAMES)
+        .filter(|known| known.len().abs_diff(name.len()) <= allowed);
+    let scored =
+        comparable.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
+    scored
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, known)| known)
+}
+
+/// `; did you mean …?` if a known name is close to `name`, else nothing.
+pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(name, known)
+        .map(|known| format!("; did you mean `{}`?", excerpt(known)))
+        .unwrap_or_default()
+}

@@ -1,0 +1,109 @@
+//! Sums over nodes. One node and a set of nodes have the same shape, so they add up alike.
+
+use allot_model::NodeState;
+
+use crate::ids::{PartitionId, QueueId};
+use crate::vector::{Sign, Vector};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Totals {
+    pub nodes: u64,
+    pub capacity: Vector,
+    pub used: Vector,
+    /// Clamped at 0 on each node before it is summed.
+    pub free: Vector,
+    /// The part of `used` that belongs to no queue.
+    pub foreign: Vector,
+    pub reserved: Vector,
+}
+
+impl Totals {
+    pub fn apply(&mut self, sign: Sign, other: &Self) {
+        sign.apply(&mut self.nodes, other.nodes);
+        self.capacity.apply(sign, &other.capacity);
+        self.used.apply(sign, &other.used);
+        self.free.apply(sign, &other.free);
+        self.foreign.apply(sign, &other.foreign);
+        self.reserved.apply(sign, &other.reserved);
+    }
+
+    /// Works out `free` afresh. Right for a single node only.
+    pub(super) fn settle(&mut self) {
+        self.free = self.capacity.clone();
+        self.free.apply(Sign::Remove, &self.used);
+        self.free.apply(Sign::Remove, &self.reserved);
+    }
+}
+
+/// The totals of some nodes, kept apart by state.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pool {
+    pub ready: Totals,
+    pub cordoned: Totals,
+    pub down: Totals,
+}
+
+impl Pool {
+    pub fn apply(&mut self, sign: Sign, state: NodeState, totals: &Totals) {
+        match state {
+            NodeState::Ready => &mut self.ready,
+            NodeState::Cordoned => &mut self.cordoned,
+            NodeState::Down => &mut self.down,
+        }
+        .apply(sign, totals);
+    }
+
+    pub fn nodes(&self) -> u64 {
+        self.ready.nodes + self.cordoned.nodes + self.down.nodes
+    }
+}
+
+/// What one leaf queue runs on some nodes.
+#[derive(Clone, Debug)]
+pub(crate) struct Holding {
+    pub queue: QueueId,
+    pub tasks: u64,
+    pub used: Vector,
+}
+
+/// Holdings in queue order, none of them without tasks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Holdings(Vec<Holding>);
+
+impl Holdings {
+    /// True if the queue came or went with this change.
+    pub fn apply(&mut self, sign: Sign, queue: QueueId, tasks: u64, used: &Vector) -> bool {
+        let found = self.0.binary_search_by_key(&queue, |holding| holding.queue);
+        let index = found.unwrap_or_else(|index| {
+            self.0.insert(index, Holding { queue, tasks: 0, used: Vector::default() });
+            index
+        });
+        let holding = &mut self.0[index];
+        sign.apply(&mut holding.tasks, tasks);
+        holding.used.apply(sign, used);
+        let gone = holding.tasks == 0;
+        if gone {
+            self.0.remove(index);
+        }
+        gone || found.is_err()
+    }
+
+    pub fn apply_all(&mut self, sign: Sign, other: &Self) {
+        for holding in other.iter() {
+            self.apply(sign, holding.queue, holding.tasks, &holding.used);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Holding> {
+        self.0.iter()
+    }
+}
+
+/// The sums of one or more nodes that share a partition and a state.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Block {
+    pub partition: PartitionId,
+    pub state: NodeState,
+    pub totals: Totals,
+    pub queues: Holdings,
+}

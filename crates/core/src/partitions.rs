@@ -1,0 +1,279 @@
+//! The partitions, and the rules that put a node in one and open some to a task.
+//!
+//! Invariant: `default` has id 0, names are unique, and an id never changes its meaning.
+
+use std::collections::HashMap;
+
+use allot_model::format::excerpt;
+use allot_model::selector::{Requirement, Test};
+use allot_model::spec::{Config, Constraints, NodeSpec};
+use allot_model::{LabelKey, PartitionName, Selector, natural_order};
+
+use crate::finding::{Finding, Subject, hint};
+use crate::ids::PartitionId;
+
+/// The most partitions that the values of one label may make.
+const MOST_BY_LABEL: usize = 500;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Partition {
+    pub name: PartitionName,
+    /// The configured selector that claims nodes for it.
+    pub selector: Option<Selector>,
+    /// The value of the `partition_by` label that gives it nodes.
+    pub value: Option<String>,
+    pub configured: bool,
+    pub shared: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Partitions {
+    list: Vec<Partition>,
+    ids: HashMap<PartitionName, PartitionId>,
+    /// `default`, the configured ones in their order, then those made by the label, by name.
+    order: Vec<PartitionId>,
+    by: Option<LabelKey>,
+    by_value: HashMap<String, PartitionId>,
+    /// Once a node is assigned to `default`, its nodes may carry the `by` label after all.
+    default_is_mixed: bool,
+}
+
+/// What must be recorded before a node can be put in its partition.
+pub(crate) enum Novelty {
+    Value(String),
+    MixedDefault,
+}
+
+impl Partitions {
+    pub fn new(config: &Config, faults: &mut Vec<Finding>) -> Self {
+        let mut partitions = Self {
+            list: Vec::new(),
+            ids: HashMap::new(),
+            order: Vec::new(),
+            by: config.partition_by.clone(),
+            by_value: HashMap::new(),
+            default_is_mixed: false,
+        };
+        let plain =
+            |name| Partition { name, selector: None, value: None, configured: true, shared: false };
+        partitions.push(plain(PartitionName::default()));
+        for spec in &config.partitions {
+            let subject = Subject::Partition(spec.name.clone());
+            if spec.name.is_default() {
+                if spec.selector.is_some() || !spec.exclusive {
+                    faults.push(subject.finding(
+                        "is the nodes that no other partition claims, and takes no settings",
+                    ));
+                }
+            } else if partitions.id(&spec.name).is_some() {
+                faults.push(subject.finding("is defined twice"));
+            } else {
+                let selector = spec.selector.clone();
+                partitions.push(Partition {
+                    selector,
+                    shared: !spec.exclusive,
+                    ..plain(spec.name.clone())
+                });
+            }
+        }
+        partitions
+    }
+
+    fn push(&mut self, partition: Partition) -> PartitionId {
+        let id = PartitionId::at(self.list.len());
+        let place = self.order.partition_point(|&other| {
+            let other = self.get(other);
+            other.configured || natural_order(other.name.as_str(), partition.name.as_str()).is_lt()
+        });
+        self.order.insert(place, id);
+        self.ids.insert(partition.name.clone(), id);
+        self.list.push(partition);
+        id
+    }
+
+    pub fn get(&self, id: PartitionId) -> &Partition {
+        &self.list[id.index()]
+    }
+
+    pub fn id(&self, name: &PartitionName) -> Option<PartitionId> {
+        self.ids.get(name).copied()
+    }
+
+    pub fn in_order(&self) -> &[PartitionId] {
+        &self.order
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().map(|partition| partition.name.as_str())
+    }
+
+    pub fn by_label(&self) -> Option<&LabelKey> {
+        self.by.as_ref()
+    }
+
+    /// The selector that describes a partition's nodes, if one does.
+    pub fn defining_selector(&self, id: PartitionId) -> Option<Selector> {
+        let partition = self.get(id);
+        partition.selector.clone().or_else(|| {
+            let exact = Requirement::exactly(self.by.clone()?, Some(partition.value.as_deref()?));
+            Some(Selector::default().and([exact]))
+        })
+    }
+
+    /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
+    /// value that no node has yet, which makes an empty partition.
+    pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
+        match (self.id(name), &self.by) {
+            (Some(id), _) => Ok(id),
+            (None, Some(key)) => {
+                let value = name.as_str().strip_prefix(&format!("{key}=")).unwrap_or(name.as_str());
+                self.add_value(value.into())
+            }
+            (None, None) => Err(self.unknown(name)),
+        }
+    }
+
+    /// The end of a sentence about something that names a partition which does not exist.
+    pub fn unknown(&self, name: &PartitionName) -> String {
+        format!(
+            "names partition `{}`, which does not exist{}",
+            excerpt(name.as_str()),
+            hint(name.as_str(), self.names())
+        )
+    }
+
+    /// The partition of a node: by assignment, else the first selector, else its label.
+    pub fn home_of(&self, node: &NodeSpec) -> Result<Result<PartitionId, Novelty>, String> {
+        if let Some(name) = &node.partition {
+            let id = self.id(name).ok_or_else(|| self.unknown(name))?;
+            let mixes = id == PartitionId::DEFAULT && self.by.is_some() && !self.default_is_mixed;
+            return Ok(if mixes { Err(Novelty::MixedDefault) } else { Ok(id) });
+        }
+        let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
+        let configured = self.list.iter().take_while(|partition| partition.configured);
+        let claimed = configured
+            .map(|partition| partition.selector.as_ref())
+            .position(|s| s.is_some_and(|s| s.matches(label)));
+        Ok(match (claimed, self.by.as_ref().and_then(label)) {
+            (Some(index), _) => Ok(PartitionId::at(index)),
+            (None, Some(value)) => {
+                self.by_value.get(value).copied().ok_or_else(|| Novelty::Value(value.into()))
+            }
+            (None, None) => Ok(PartitionId::DEFAULT),
+        })
+    }
+
+    /// Records what [`Partitions::home_of`] found new, and gives the node's partition.
+    pub fn learn(&mut self, novelty: Novelty) -> Result<PartitionId, String> {
+        match novelty {
+            Novelty::Value(value) => self.add_value(value),
+            Novelty::MixedDefault => {
+                self.default_is_mixed = true;
+                Ok(PartitionId::DEFAULT)
+            }
+        }
+    }
+
+    fn add_value(&mut self, value: String) -> Result<PartitionId, String> {
+        let key = self.by.as_ref().map_or("", LabelKey::as_str);
+        if let Some(&id) = self.by_value.get(&value) {
+            return Ok(id);
+        }
+        if self.by_value.len() == MOST_BY_LABEL {
+            return Err(format!(
+                "has more than {MOST_BY_LABEL} values of `{key}`, too many to partition by"
+            ));
+        }
+        // A configured partition with no selector takes the value of its name. Any other clash,
+        // `default` and the empty value included, is settled by spelling out the label.
+        let takes_value = |id: PartitionId| {
+            id != PartitionId::DEFAULT
+                && self.get(id).selector.is_none()
+                && self.get(id).value.is_none()
+        };
+        let spellings = [value.clone(), format!("{key}={value}")];
+        let name = spellings
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .find(|name| self.id(name).is_none_or(takes_value));
+        let name = name
+            .ok_or_else(|| format!("cannot name a partition after `{key}={}`", excerpt(&value)))?;
+        let id = self.id(&name).unwrap_or_else(|| {
+            self.push(Partition {
+                name,
+                selector: None,
+                value: None,
+                configured: false,
+                shared: false,
+            })
+        });
+        self.list[id.index()].value = Some(value.clone());
+        self.by_value.insert(value, id);
+        Ok(id)
+    }
+
+    /// The partitions open to a task that names none: those whose defining label it requires,
+    /// then `default` and those made by the label, less any that its own selector rules out.
+    pub fn implied_by(&self, constraints: &Constraints) -> Vec<PartitionId> {
+        let base = constraints.selector.requirements();
+        let alternatives: Vec<Vec<&Requirement>> = match constraints.any_of.as_slice() {
+            [] => vec![base.iter().collect()],
+            terms => terms
+                .iter()
+                .map(|term| base.iter().chain(term.selector.requirements()).collect())
+                .collect(),
+        };
+        let allows = |value: Option<&str>| {
+            let passes =
+                |r: &&Requirement| Some(&r.key) != self.by.as_ref() || r.test.accepts(value);
+            alternatives.iter().any(|requirements| requirements.iter().all(passes))
+        };
+        let required = |id: &PartitionId| {
+            let selector = self.get(*id).selector.as_ref();
+            selector
+                .is_some_and(|selector| alternatives.iter().any(|asked| requires(asked, selector)))
+        };
+        let open = |id: &PartitionId| match self.get(*id) {
+            _ if *id == PartitionId::DEFAULT => self.default_is_mixed || allows(None),
+            Partition { value: Some(value), configured, .. } => *configured || allows(Some(value)),
+            _ => false,
+        };
+        self.order
+            .iter()
+            .copied()
+            .filter(required)
+            .chain(self.order.iter().copied().filter(open))
+            .collect()
+    }
+}
+
+/// Whether two selectors need a label in common and one node could satisfy both.
+pub(crate) fn overlap(one: &Selector, other: &Selector) -> bool {
+    requires(&one.requirements().iter().collect::<Vec<_>>(), other)
+}
+
+/// Whether `asked` needs a label that `defining` needs too, and one node could satisfy both.
+fn requires(asked: &[&Requirement], defining: &Selector) -> bool {
+    let needs_label = |requirement: &Requirement| !requirement.test.accepts(None);
+    let shared = |own: &Requirement| {
+        needs_label(own) && asked.iter().any(|r| r.key == own.key && needs_label(r))
+    };
+    let compatible = |own: &Requirement| {
+        let all = asked.iter().copied().chain(defining.requirements());
+        satisfiable(&all.filter(|r| r.key == own.key).map(|r| &r.test).collect::<Vec<_>>())
+    };
+    defining.requirements().iter().any(shared) && defining.requirements().iter().all(compatible)
+}
+
+/// Whether some value, or none, passes all of these tests of one label.
+fn satisfiable(tests: &[&Test]) -> bool {
+    let passes = |value: Option<&str>| tests.iter().all(|test| test.accepts(value));
+    tests.iter().all(|test| match test {
+        Test::In(values) => values.iter().any(|value| passes(Some(value))),
+        Test::Absent => passes(None),
+        Test::Below(bound) => tests
+            .iter()
+            .all(|other| !matches!(other, Test::Above(floor) if floor.saturating_add(1) >= *bound)),
+        Test::Exists | Test::NotIn(_) | Test::Above(_) => true,
+    })
+}

@@ -1,0 +1,187 @@
+//! Lists of applications, and one application.
+
+use allot_model::query::{AppFilter, QueryError, Window};
+use allot_model::report::{
+    AppCounts, AppDetail, AppList, AppRow, AppState, GroupRow, NodeMatch, TaskList, TaskRow,
+};
+use allot_model::spec::Constraints;
+use roaring::RoaringBitmap;
+
+use super::not_found;
+use crate::Cluster;
+use crate::apps::{App, Group};
+use crate::ids::{AppId, GroupId, QueueId, TaskId, Tick};
+use crate::vector::Vector;
+
+const MOST_GROUPS: usize = 50;
+
+/// The applications that pass `filter`.
+pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<AppList, QueryError> {
+    let index = &cluster.apps;
+    let queue = filter.queue.as_ref().map_or(Ok(QueueId::ROOT), |path| cluster.find_queue(path))?;
+    let mut set = index.by_queue.get(&queue).cloned().unwrap_or_default();
+    if let Some(partition) = &filter.partition {
+        index.by_partition.narrow(&mut set, &cluster.find_partition(partition)?);
+    }
+    if filter.pending {
+        set &= &*index.pending;
+    }
+    if let Some(search) = &filter.search {
+        let mentions = |text: &str| {
+            text.as_bytes()
+                .windows(search.len().max(1))
+                .any(|part| part.eq_ignore_ascii_case(search.as_bytes()))
+        };
+        let found = index.records.iter().filter(|(id, app)| {
+            set.contains(id.0) && (mentions(&app.head.id) || mentions(&app.head.user))
+        });
+        set = found.map(|(id, _)| id.0).collect();
+    }
+    let wanted = AppState::ALL
+        .into_iter()
+        .filter(|&state| filter.state.is_none_or(|wanted| wanted == state));
+    let parts: Vec<_> =
+        wanted.filter_map(|state| Some(index.by_state.get(&state)? & &set)).collect();
+    Ok(AppList {
+        total: parts.iter().map(RoaringBitmap::len).sum(),
+        states: count_states(|state| {
+            index.by_state.get(&state).map_or(0, |apps| apps.intersection_len(&set))
+        }),
+        items: window
+            .cut(parts.iter().flatten())
+            .filter_map(|id| index.get(AppId(id)))
+            .map(|app| row(cluster, app))
+            .collect(),
+    })
+}
+
+pub(super) fn count_states(count: impl Fn(AppState) -> u64) -> AppCounts {
+    let [waiting, running, rejected, failed, finished] = AppState::ALL.map(count);
+    AppCounts { waiting, running, rejected, failed, finished }
+}
+
+/// One application, with the wanted part of its running tasks.
+pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, QueryError> {
+    let known = cluster.apps.records.values().map(|app| &*app.head.id);
+    let found = cluster.apps.id(name).and_then(|id| Some((id, cluster.apps.get(id)?)));
+    let (id, app) = found.ok_or_else(|| not_found("application", name, known))?;
+    let items = tasks
+        .cut(app.tasks.keys())
+        .filter_map(|&number| task_row(cluster, TaskId { app: id, number }))
+        .collect();
+    let groups = app.groups.iter().take(MOST_GROUPS).enumerate();
+    Ok(AppDetail {
+        app: row(cluster, app),
+        within: app.head.within.clone(),
+        group_count: app.groups.len() as u64,
+        groups: groups
+            .map(|(index, group)| group_row(cluster, app, GroupId::at(index), group))
+            .collect(),
+        tasks: TaskList { total: app.tasks.len() as u64, items },
+    })
+}
+
+fn row(cluster: &Cluster, app: &App) -> AppRow {
+    let (mut used, mut wanted) = (Vector::default(), Vector::default());
+    for group in &app.groups {
+        used.add(&group.shape.demand.times(group.running.into()));
+        wanted.add(&group.shape.demand.times(group.pending.into()));
+    }
+    let head = &app.head;
+    let blocked = || app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
+    AppRow {
+        id: head.id.to_string(),
+        queue: cluster.tree.path(head.queue).clone(),
+        user: head.user.clone(),
+        state: app.state(),
+        priority: head.priority,
+        gang: head.gang,
+        running: app.tasks.len() as u64,
+        pending: app.pending,
+        // The scheduler never preempts, and files do not say.
+        preempted: 0,
+        used: cluster.catalog.dense(&used),
+        wanted: cluster.catalog.dense(&wanted),
+        message: head.message.clone().or_else(blocked).unwrap_or_default(),
+        age_seconds: head.submitted.and_then(|submitted| age(cluster, submitted)),
+    }
+}
+
+fn age(cluster: &Cluster, since: Tick) -> Option<u64> {
+    Some(cluster.now?.0.saturating_sub(since.0) / 1000)
+}
+
+fn group_name(id: GroupId, group: &Group) -> String {
+    if group.shape.name.is_empty() {
+        format!("group {}", id.0 + 1)
+    } else {
+        group.shape.name.clone()
+    }
+}
+
+fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupRow {
+    let shape = &group.shape;
+    let partitions = cluster.partitions_for(app.head.queue, shape);
+    let eligible = cluster.nodes.eligible(&shape.constraints);
+    let nodes_of =
+        partitions.iter().filter_map(|partition| cluster.nodes.by_partition.get(partition));
+    GroupRow {
+        name: group_name(id, group),
+        driver: shape.driver,
+        resources: cluster.catalog.sparse(&shape.demand),
+        running: group.running.into(),
+        pending: group.pending.into(),
+        ended: u64::from(group.finished) + u64::from(group.failed),
+        matches: matches(cluster, &shape.constraints),
+        tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),
+        eligible_nodes: nodes_of.map(|nodes| nodes.intersection_len(&eligible)).sum(),
+        partitions: partitions
+            .iter()
+            .map(|&partition| cluster.partitions.get(partition).name.clone())
+            .collect(),
+    }
+}
+
+fn matches(
+    cluster: &Cluster,
+    Constraints { selector, any_of, .. }: &Constraints,
+) -> Vec<NodeMatch> {
+    if any_of.is_empty() {
+        let nodes = cluster.nodes.matching(selector).len();
+        return vec![NodeMatch {
+            selector: selector.clone(),
+            named: Vec::new(),
+            not_named: Vec::new(),
+            nodes,
+        }];
+    }
+    let alternatives = any_of.iter().map(|term| NodeMatch {
+        selector: selector.clone().and(term.selector.requirements().iter().cloned()),
+        named: term.named.clone(),
+        not_named: term.not_named.clone(),
+        nodes: cluster.nodes.matching_term(selector, term).len(),
+    });
+    alternatives.collect()
+}
+
+pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
+    let app = cluster.apps.get(id.app)?;
+    let task = app.tasks.get(&id.number)?;
+    let (group, node) = (app.group(task.group), task.node.and_then(|node| cluster.nodes.get(node)));
+    let names = task.names.as_deref();
+    let stem = if group.shape.name.is_empty() { "task" } else { &group.shape.name };
+    Some(TaskRow {
+        name: names
+            .and_then(|names| names.own.clone())
+            .unwrap_or_else(|| format!("{stem}-{}", id.number)),
+        app: app.head.id.to_string(),
+        queue: cluster.tree.path(app.head.queue).clone(),
+        node: node
+            .map(|node| node.facts.name.to_string())
+            .or_else(|| names?.unlisted_node.clone())
+            .unwrap_or_default(),
+        partition: node.map(|node| cluster.partitions.get(node.block.partition).name.clone()),
+        resources: cluster.catalog.sparse(&group.shape.demand),
+        age_seconds: age(cluster, task.started),
+    })
+}

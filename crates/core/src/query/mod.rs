@@ -1,0 +1,122 @@
+//! Every question that pages, REST and the CLI can ask of a cluster.
+//!
+//! No query scans tasks, and totals come from running sums. A name that the cluster does not
+//! have is an error, never an empty answer.
+
+mod apps;
+mod completion;
+mod heat;
+mod labels;
+mod nodes;
+mod overview;
+mod partitions;
+mod queues;
+mod tree;
+
+use std::cmp::Reverse;
+
+use allot_model::format::excerpt;
+use allot_model::query::{NodeFilter, QueryError};
+use allot_model::report::{NotReady, QueueUse};
+use allot_model::{LabelKey, PartitionName, QueuePath};
+use roaring::{MultiOps, RoaringBitmap};
+
+pub use self::apps::{app, apps};
+pub use self::completion::complete;
+pub use self::heat::heat_map;
+pub use self::labels::{facets, label_groups, label_nodes, labels};
+pub use self::nodes::{node, nodes};
+pub use self::overview::overview;
+pub use self::partitions::{partition, partitions};
+pub use self::queues::{queue, queues};
+pub use self::tree::{Folds, queue_children, queue_matrix, queue_tree};
+use crate::Cluster;
+use crate::finding::nearest;
+use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::nodes::{Holdings, KeyIndex, Pool};
+use crate::vector::Sign;
+
+/// The most queues listed as the users of some nodes.
+const MOST_QUEUES: usize = 20;
+
+fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> QueryError {
+    QueryError::NotFound {
+        kind: kind.into(),
+        name: excerpt(name),
+        nearest: nearest(name, known).map(excerpt),
+    }
+}
+
+impl Cluster {
+    fn find_partition(&self, name: &PartitionName) -> Result<PartitionId, QueryError> {
+        self.partitions
+            .id(name)
+            .ok_or_else(|| not_found("partition", name.as_str(), self.partitions.names()))
+    }
+
+    fn find_scope(&self, partition: Option<&PartitionName>) -> Result<Scope, QueryError> {
+        partition.map_or(Ok(Scope::Cluster), |name| self.find_partition(name).map(Scope::Partition))
+    }
+
+    fn find_queue(&self, path: &QueuePath) -> Result<QueueId, QueryError> {
+        let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
+        self.tree.id(path).ok_or_else(|| not_found("queue", path.as_str(), known))
+    }
+
+    fn find_key(&self, key: &LabelKey) -> Result<&KeyIndex, QueryError> {
+        let known = self.nodes.labels.keys().map(|(key, _)| key.as_str());
+        self.nodes.labels.key(key).ok_or_else(|| not_found("label key", key.as_str(), known))
+    }
+
+    fn select(&self, filter: &NodeFilter) -> Result<RoaringBitmap, QueryError> {
+        let mut nodes = self.nodes.matching(&filter.selector);
+        if let Some(partition) = &filter.partition {
+            self.nodes.by_partition.narrow(&mut nodes, &self.find_partition(partition)?);
+        }
+        if let Some(state) = &filter.state {
+            self.nodes.by_state.narrow(&mut nodes, state);
+        }
+        if let Some(queue) = &filter.queue {
+            self.require_itemised("queue")?;
+            let below = self.tree.walk(self.find_queue(queue)?, |_| true);
+            nodes &= below.filter_map(|queue| self.nodes.by_queue.get(&queue)).union();
+        }
+        Ok(nodes)
+    }
+
+    fn require_itemised(&self, parameter: &str) -> Result<(), QueryError> {
+        let unknown =
+            || QueryError::bad(parameter, "this source does not say which queue uses which node");
+        if self.itemised { Ok(()) } else { Err(unknown()) }
+    }
+
+    fn scope_name(&self, scope: Scope) -> Option<PartitionName> {
+        scope.partition().map(|partition| self.partitions.get(partition).name.clone())
+    }
+
+    fn not_ready(&self, pool: &Pool) -> NotReady {
+        let mut both = pool.cordoned.clone();
+        both.apply(Sign::Add, &pool.down);
+        let (capacity, used) = (self.catalog.dense(&both.capacity), self.catalog.dense(&both.used));
+        NotReady { cordoned: pool.cordoned.nodes, down: pool.down.nodes, capacity, used }
+    }
+
+    /// The queues with the greatest share of any resource of some nodes, greatest first.
+    fn top_queues(
+        &self,
+        holdings: &Holdings,
+        capacity: &crate::vector::Vector,
+    ) -> Option<Vec<QueueUse>> {
+        let share = |(resource, used): (ResourceId, u128)| {
+            used.saturating_mul(1 << 20) / capacity.get(resource).max(1)
+        };
+        let mut holdings: Vec<_> = holdings.iter().collect();
+        holdings.sort_by_cached_key(|holding| Reverse(holding.used.iter().map(share).max()));
+        let top = holdings.into_iter().take(MOST_QUEUES);
+        let top = top.map(|h| QueueUse {
+            queue: self.tree.path(h.queue).clone(),
+            used: self.catalog.sparse(&h.used),
+        });
+        self.itemised.then(|| top.collect())
+    }
+}

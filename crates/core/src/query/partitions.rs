@@ -1,0 +1,43 @@
+//! The size, use and waiting demand of partitions.
+
+use allot_model::PartitionName;
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{PartitionList, PartitionRow};
+
+use crate::Cluster;
+use crate::ids::{QueueId, Scope};
+
+/// The partitions, and the cluster as a whole.
+pub fn partitions(cluster: &Cluster, window: Window) -> PartitionList {
+    let all = cluster.partitions.in_order();
+    let items = window.cut(all).map(|&id| row(cluster, Scope::Partition(id))).collect();
+    PartitionList { total: all.len() as u64, cluster: row(cluster, Scope::Cluster), items }
+}
+
+/// One partition, or the whole cluster for `None`.
+pub fn partition(
+    cluster: &Cluster,
+    name: Option<&PartitionName>,
+) -> Result<PartitionRow, QueryError> {
+    Ok(row(cluster, cluster.find_scope(name)?))
+}
+
+fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
+    let (pool, usage) =
+        (cluster.nodes.pools().get(scope), cluster.ledger.usage(QueueId::ROOT, scope));
+    let named = |vector| cluster.catalog.dense(vector);
+    PartitionRow {
+        name: cluster.scope_name(scope),
+        selector: scope.partition().and_then(|id| cluster.partitions.defining_selector(id)),
+        shared: scope.partition().is_some_and(|id| cluster.partitions.get(id).shared),
+        nodes: pool.nodes(),
+        capacity: named(&pool.ready.capacity),
+        used: named(&pool.ready.used),
+        foreign: named(&pool.ready.foreign),
+        reserved: named(&pool.ready.reserved),
+        free: named(&pool.ready.free),
+        not_ready: cluster.not_ready(pool),
+        pending: named(&usage.pending),
+        pending_tasks: usage.pending_tasks,
+    }
+}

@@ -1,0 +1,254 @@
+//! A queue's figures at a scope, and the limits that explain them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSettings};
+use allot_model::{
+    Amount, Limit, Limits, NodeState, PartitionName, QueuePath, ResourceName, Selector,
+};
+
+use crate::Cluster;
+use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::ledger::Ledger;
+use crate::nodes::Pools;
+use crate::quota::{Cap, Step};
+use crate::vector::Sign;
+
+/// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
+/// each partition that it may use or has work on.
+pub fn queues(
+    cluster: &Cluster,
+    filter: &QueueFilter,
+    window: Window,
+) -> Result<QueueList, QueryError> {
+    let view = View::new(cluster, &filter.selector)?;
+    let top = filter.queue.as_ref().map_or(Ok(QueueId::ROOT), |path| cluster.find_queue(path))?;
+    let scopes: Vec<_> = match cluster.find_scope(filter.partition.as_ref())? {
+        Scope::Cluster => [Scope::Cluster]
+            .into_iter()
+            .chain(cluster.partitions.in_order().iter().map(|&id| Scope::Partition(id)))
+            .collect(),
+        partition => vec![partition],
+    };
+    // A queue that is asked for by name is answered, if only to say that it has no access.
+    let asked = |queue| queue == top && filter.queue.is_some() && filter.partition.is_some();
+    let rows = || {
+        let all = cluster
+            .tree
+            .walk(top, |_| true)
+            .flat_map(|queue| scopes.iter().map(move |&scope| (queue, scope)));
+        all.filter(|&(queue, scope)| cluster.concerns(queue, scope) || asked(queue))
+    };
+    Ok(QueueList {
+        total: rows().count() as u64,
+        items: window.cut(rows()).map(|(queue, scope)| view.row(queue, scope)).collect(),
+    })
+}
+
+/// One queue on a partition, or across the cluster for `None`.
+pub fn queue(
+    cluster: &Cluster,
+    path: &QueuePath,
+    partition: Option<&PartitionName>,
+) -> Result<QueueDetail, QueryError> {
+    let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
+    let view = View::whole(cluster);
+    let steps = cluster.tree.lineage(id).flat_map(|queue| {
+        let capped =
+            cluster.limits.of(queue, Scope::Cluster).is_some_and(|limits| !limits.caps.is_empty());
+        [
+            Some((queue, scope)),
+            (scope != Scope::Cluster && capped).then_some((queue, Scope::Cluster)),
+        ]
+    });
+    Ok(QueueDetail {
+        row: view.row(id, scope),
+        cluster: view.row(id, Scope::Cluster),
+        limits: steps.flatten().map(|(queue, scope)| limit_step(cluster, queue, scope)).collect(),
+        free: cluster.catalog.dense(&cluster.nodes.pools().get(scope).ready.free),
+        settings: settings(cluster, id),
+    })
+}
+
+impl Cluster {
+    /// Whether a queue may use a scope or has work there.
+    pub(super) fn concerns(&self, queue: QueueId, scope: Scope) -> bool {
+        scope.partition().is_none_or(|id| {
+            self.tree.get(queue).may_use(id) || !self.ledger.usage(queue, scope).is_idle()
+        })
+    }
+
+    fn by_resource<T, C: FromIterator<(ResourceName, T)>>(
+        &self,
+        value: impl Fn(ResourceId, &ResourceName) -> Option<T>,
+    ) -> C {
+        self.catalog
+            .iter()
+            .filter_map(|(id, name)| Some((name.clone(), value(id, name)?)))
+            .collect()
+    }
+
+    fn own_cap(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    ) -> Option<(Step<'_>, Cap)> {
+        let limits = self.limits.of(queue, scope)?;
+        Some((Step { queue, scope, limits }, limits.cap(resource)?))
+    }
+
+    fn limits_by(&self, amount: impl Fn(ResourceId) -> Option<Amount>) -> Limits {
+        self.by_resource(|resource, _| Some(Limit::from(amount(resource))))
+    }
+
+    fn configured_max(&self, queue: QueueId, scope: Scope) -> BTreeMap<ResourceName, String> {
+        self.by_resource(|_, name| {
+            Some(self.tree.get(queue).quota(scope)?.max.get(name)?.describe(name))
+        })
+    }
+}
+
+/// The usage and room on some of a cluster's nodes. Limits always answer to all usage.
+pub(super) struct View<'a> {
+    cluster: &'a Cluster,
+    pools: Cow<'a, Pools>,
+    placed: Cow<'a, Ledger>,
+}
+
+impl<'a> View<'a> {
+    pub fn whole(cluster: &'a Cluster) -> Self {
+        Self {
+            cluster,
+            pools: Cow::Borrowed(cluster.nodes.pools()),
+            placed: Cow::Borrowed(&cluster.ledger),
+        }
+    }
+
+    pub fn new(cluster: &'a Cluster, selector: &Selector) -> Result<Self, QueryError> {
+        if selector.is_empty() {
+            return Ok(Self::whole(cluster));
+        }
+        cluster.require_itemised("selector")?;
+        let mut pools = Pools::default();
+        let mut leaves: BTreeMap<(PartitionId, bool), crate::nodes::Holdings> = BTreeMap::new();
+        cluster.nodes.visit(&cluster.nodes.matching(selector), |block| {
+            pools.apply(Sign::Add, block);
+            leaves
+                .entry((block.partition, block.state == NodeState::Ready))
+                .or_default()
+                .apply_all(Sign::Add, &block.queues);
+        });
+        let mut placed = Ledger::new(&cluster.tree);
+        for (&(partition, ready), holding) in
+            leaves.iter().flat_map(|(place, all)| all.iter().map(move |h| (place, h)))
+        {
+            placed.post(&cluster.tree, holding.queue, &[partition], |usage| {
+                usage.charge(Sign::Add, ready, holding.tasks, &holding.used)
+            });
+        }
+        Ok(Self { cluster, pools: Cow::Owned(pools), placed: Cow::Owned(placed) })
+    }
+
+    pub fn row(&self, id: QueueId, scope: Scope) -> QueueRow {
+        let cluster = self.cluster;
+        let queue = cluster.tree.get(id);
+        let (placed, usage) = (self.placed.usage(id, scope), cluster.ledger.usage(id, scope));
+        let (capacity, guaranteed) =
+            (&self.pools.get(scope).ready.capacity, cluster.guaranteed(id, scope));
+        let resources = || cluster.catalog.iter().map(|(resource, _)| resource);
+        let resolved: Vec<_> =
+            resources().map(|resource| cluster.resolved_max(id, scope, resource)).collect();
+        let headroom: Vec<_> = resources()
+            .map(|resource| cluster.headroom(id, scope, resource, &self.pools))
+            .collect();
+        let (named, path) =
+            (|vector| cluster.catalog.dense(vector), |queue| cluster.tree.path(queue).clone());
+        let own_use =
+            |resource| placed.used.get(resource).saturating_sub(placed.borrowed.get(resource));
+        QueueRow {
+            path: path(id),
+            partition: cluster.scope_name(scope),
+            leaf: queue.children.is_empty(),
+            access: scope.partition().is_none_or(|partition| queue.may_use(partition)),
+            closed_by: cluster.closed_by(id, scope).map(path),
+            capacity: named(capacity),
+            used: named(&placed.used),
+            used_not_ready: named(&placed.not_ready),
+            borrowed: named(&placed.borrowed),
+            reserved: named(&usage.reserved),
+            pending: named(&usage.pending),
+            pending_tasks: usage.pending_tasks,
+            guaranteed: named(&guaranteed),
+            configured_guarantee: cluster.by_resource(|_, name| {
+                Some(queue.quota(scope)?.guaranteed.get(name)?.describe(name))
+            }),
+            max: cluster.limits_by(|resource| Some(cluster.own_cap(id, scope, resource)?.1.amount)),
+            configured_max: cluster.configured_max(id, scope),
+            resolved_max: cluster.limits_by(|resource| Some(resolved[resource.index()]?.1.amount)),
+            resolved_from: cluster
+                .by_resource(|resource, _| Some(path(resolved[resource.index()]?.0.queue))),
+            forbidden: (cluster.catalog.iter().zip(&resolved))
+                .filter_map(|((_, name), max)| {
+                    max.filter(|(_, cap)| cap.forbids).map(|_| name.clone())
+                })
+                .collect(),
+            headroom: cluster.by_resource(|resource, _| Some(headroom[resource.index()].amount)),
+            headroom_from: cluster
+                .by_resource(|resource, _| Some(headroom[resource.index()].from.map(path))),
+            headroom_bound: cluster
+                .by_resource(|resource, _| Some(headroom[resource.index()].bound)),
+            over: cluster.by_resource(|resource, _| cluster.over(id, scope, resource)),
+            used_of_guarantee: cluster.by_resource(|resource, _| {
+                Some(percentage(own_use(resource), guaranteed.get(resource)))
+            }),
+            used_of_capacity: cluster.by_resource(|resource, _| {
+                Some(percentage(placed.used.get(resource), capacity.get(resource)))
+            }),
+        }
+    }
+}
+
+/// To four decimals; `None` of nothing.
+fn percentage(part: Amount, whole: Amount) -> Option<f64> {
+    (whole > 0).then(|| (super::heat::share(part, whole) * 1e6).round() / 1e4)
+}
+
+fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> LimitStep {
+    let cap = |resource| cluster.own_cap(queue, scope, resource);
+    LimitStep {
+        queue: cluster.tree.path(queue).clone(),
+        partition: cluster.scope_name(scope),
+        held: cluster.by_resource(|resource, _| {
+            Some(cluster.held(
+                queue,
+                scope,
+                resource,
+                cap(resource).is_some_and(|(_, cap)| cap.absolute),
+            ))
+        }),
+        max: cluster.limits_by(|resource| Some(cap(resource)?.1.amount)),
+        configured: cluster.configured_max(queue, scope),
+        left: cluster.limits_by(|resource| {
+            cap(resource).map(|(step, cap)| cluster.left(step, resource, cap))
+        }),
+    }
+}
+
+fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
+    let (queue, account) = (cluster.tree.get(id), cluster.ledger.account(id));
+    let name = |partition: PartitionId| cluster.partitions.get(partition).name.clone();
+    QueueSettings {
+        access: queue.access.as_ref().map(|_| cluster.open_partitions(id).map(name).collect()),
+        default_partitions: queue.default_partitions.iter().copied().map(name).collect(),
+        running_applications: account.running_apps,
+        waiting_applications: account.waiting_apps,
+        max_applications: queue.spec.max_applications,
+        preemptible: queue.spec.preemptible,
+        automatic: queue.spec.automatic,
+        counts_pending: cluster.counts_pending(id, Scope::Cluster),
+        notes: queue.spec.notes.clone(),
+    }
+}

@@ -1,0 +1,119 @@
+//! The queue tree as the console shows it: folded, at one scope or on many partitions at once.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::report::{Branch, MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree};
+use allot_model::{PartitionName, QueuePath, ResourceName};
+
+use super::queues::View;
+use crate::Cluster;
+use crate::ids::{QueueId, Scope};
+
+/// A tree opens to the deepest level at which it has no more rows than this.
+const MOST_ROWS_UNFOLDED: usize = 60;
+
+/// The parents that a reader has folded or unfolded, against how the tree first opens.
+#[derive(Clone, Debug, Default)]
+pub struct Folds(pub Vec<QueuePath>);
+
+impl Folds {
+    /// A test of whether a queue's children are visible.
+    fn is_open<'a>(&self, cluster: &'a Cluster) -> impl Fn(QueueId) -> bool + 'a {
+        let mut at_depth = [0; QueuePath::MAX_DEPTH];
+        cluster.tree.iter().for_each(|(_, queue)| at_depth[queue.spec.path.depth()] += 1);
+        let rows_to = |depth: usize| at_depth[..=depth].iter().sum::<usize>();
+        let deepest = (1..QueuePath::MAX_DEPTH)
+            .take_while(|&depth| rows_to(depth) <= MOST_ROWS_UNFOLDED)
+            .last()
+            .unwrap_or(1);
+        let toggled: HashSet<_> = self.0.iter().filter_map(|path| cluster.tree.id(path)).collect();
+        move |queue| (cluster.tree.path(queue).depth() < deepest) != toggled.contains(&queue)
+    }
+}
+
+/// The visible rows of the tree at the scope of `filter`. Queues with neither access nor work
+/// there are listed only if `show_all`.
+pub fn queue_tree(
+    cluster: &Cluster,
+    filter: &QueueFilter,
+    folds: &Folds,
+    show_all: bool,
+    window: Window,
+) -> Result<QueueTree, QueryError> {
+    let (view, scope) =
+        (View::new(cluster, &filter.selector)?, cluster.find_scope(filter.partition.as_ref())?);
+    let top = filter.queue.as_ref().map_or(Ok(QueueId::ROOT), |path| cluster.find_queue(path))?;
+    let is_open = folds.is_open(cluster);
+    let visible: Vec<_> = cluster
+        .tree
+        .walk(top, &is_open)
+        .filter(|&queue| show_all || cluster.concerns(queue, scope))
+        .collect();
+    Ok(QueueTree {
+        total: visible.len() as u64,
+        no_access: cluster
+            .tree
+            .walk(top, |_| true)
+            .filter(|&queue| !cluster.concerns(queue, scope))
+            .count() as u64,
+        items: window
+            .cut(visible)
+            .map(|queue| Branch { row: view.row(queue, scope), expanded: is_open(queue) })
+            .collect(),
+    })
+}
+
+/// The visible queues on each of `columns`: a partition and the resource to show for it.
+pub fn queue_matrix(
+    cluster: &Cluster,
+    columns: &[(PartitionName, ResourceName)],
+    folds: &Folds,
+    window: Window,
+) -> Result<QueueMatrix, QueryError> {
+    let scopes = columns
+        .iter()
+        .map(|(partition, _)| cluster.find_scope(Some(partition)))
+        .collect::<Result<Vec<_>, _>>()?;
+    let (view, is_open) = (View::whole(cluster), folds.is_open(cluster));
+    let cell = |queue, scope: Scope, resource| {
+        let row = cluster.concerns(queue, scope).then(|| view.row(queue, scope))?;
+        Some(MatrixCell { gauge: row.gauge(resource), headroom: row.headroom.get(resource) })
+    };
+    let row = |queue| MatrixRow {
+        path: cluster.tree.path(queue).clone(),
+        expanded: (!cluster.tree.get(queue).children.is_empty()).then(|| is_open(queue)),
+        cells: scopes
+            .iter()
+            .zip(columns)
+            .map(|(&scope, (_, resource))| cell(queue, scope, resource))
+            .collect(),
+    };
+    let visible: Vec<_> = cluster.tree.walk(QueueId::ROOT, &is_open).collect();
+    Ok(QueueMatrix { total: visible.len() as u64, items: window.cut(visible).map(row).collect() })
+}
+
+/// The children of `parent` that may use a scope or have work there, the greatest user of
+/// `resource` first.
+pub fn queue_children(
+    cluster: &Cluster,
+    parent: &QueuePath,
+    partition: Option<&PartitionName>,
+    resource: &ResourceName,
+    window: Window,
+) -> Result<QueueList, QueryError> {
+    let (parent, scope) = (cluster.find_queue(parent)?, cluster.find_scope(partition)?);
+    let mut children = cluster.tree.get(parent).children.clone();
+    children.retain(|&child| cluster.concerns(child, scope));
+    if let Some(resource) = cluster.catalog.id(resource) {
+        children.sort_by_cached_key(|&child| {
+            Reverse(cluster.ledger.usage(child, scope).used.get(resource))
+        });
+    }
+    let view = View::whole(cluster);
+    Ok(QueueList {
+        total: children.len() as u64,
+        items: window.cut(children).map(|child| view.row(child, scope)).collect(),
+    })
+}
