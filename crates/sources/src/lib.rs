@@ -1,1 +1,6 @@
 //! Readers that turn files and the demo into Allot's cluster state.
+
+#![warn(missing_docs)]
+
+pub mod files;
+mod kubernetes;

@@ -1,0 +1,205 @@
+//! From the draft to a cluster: the checks that need every file, then the core's own.
+//!
+//! Each of the core's findings is given the place where its subject was defined.
+
+use std::collections::HashMap;
+use std::mem;
+use std::path::PathBuf;
+
+use allot_core::{Cluster, Finding, Subject};
+use allot_model::format::{count, excerpt, printable};
+use allot_model::report::Source;
+use allot_model::spec::{ClusterSpec, Config, NodeSpec};
+use allot_model::{LabelKey, PartitionName, QueuePath};
+use indexmap::IndexMap;
+
+use super::diagnostic::{FileId, Place, suggestion};
+use super::draft::{Draft, NodeEntry};
+use super::register::{Register, Repeats};
+use super::{LoadError, Loaded, limits};
+use crate::kubernetes::{self, Phase};
+
+/// The most skipped files, or skipped kinds, that the notes name.
+const MOST_NAMED: usize = 20;
+
+pub(super) fn cluster(
+    mut draft: Draft,
+    paths: &[PathBuf],
+    partition_by: Option<LabelKey>,
+) -> Result<Loaded, LoadError> {
+    let mut notes = skipped(&draft);
+    if draft.errors.is_empty() && draft.is_empty() {
+        let place = match paths {
+            [only] if only.is_dir() => draft.files.add(only.display().to_string()),
+            _ => FileId::ALL,
+        };
+        let found = "found no nodes, pods, queues or applications.";
+        draft.lose(place.whole(), [&[found.into()], &notes[..]].concat().join(" "));
+    }
+
+    let (nodes, node_places) = numbered_nodes(&mut draft).split();
+    let mut places = Places { nodes: node_places, ..Places::default() };
+    check_named_nodes(&mut draft, &places);
+    let mut spec = ClusterSpec { nodes, ..ClusterSpec::default() };
+    spec.config = configuration(&mut draft, &mut places, partition_by);
+    (spec.apps, places.apps) = draft.apps.take().split();
+    add_workload(&mut draft, &mut spec, &mut places, &mut notes);
+    notes.extend(missing(&spec));
+
+    // With a queue or partition lost, the core would report each use of it as a mistake.
+    let built = if draft.lacks_config { Err(Vec::new()) } else { Cluster::build(spec) };
+    match built {
+        Ok(cluster) if draft.errors.is_empty() => {
+            for Finding { subject, message } in cluster.warnings() {
+                draft.warnings.add(places.of(&subject), message);
+            }
+            let description = match draft.read.as_slice() {
+                [only] => printable(only.rsplit(std::path::is_separator).next().unwrap_or(only)),
+                several => count(several.len() as u64, "file"),
+            };
+            let source = Source { name: "files".into(), description, live: false, notes };
+            Ok(Loaded { cluster, source, warnings: draft.warnings.into_diagnostics(&draft.files) })
+        }
+        built => {
+            for Finding { subject, message } in built.err().unwrap_or_default() {
+                draft.errors.add(places.of(&subject), message);
+            }
+            Err(LoadError { diagnostics: draft.errors.into_diagnostics(&draft.files) })
+        }
+    }
+}
+
+/// Where each thing was defined.
+#[derive(Default)]
+struct Places {
+    partitions: IndexMap<PartitionName, Place>,
+    queues: IndexMap<QueuePath, Place>,
+    nodes: IndexMap<String, Place>,
+    apps: IndexMap<String, Place>,
+}
+
+impl Places {
+    fn of(&self, subject: &Subject) -> Place {
+        let place = match subject {
+            Subject::Cluster => None,
+            Subject::Partition(name) => self.partitions.get(name),
+            Subject::Queue(path) => self.queues.get(path),
+            Subject::Node(name) => self.nodes.get(name),
+            Subject::App(id) => self.apps.get(id),
+        };
+        place.copied().unwrap_or(FileId::ALL.whole())
+    }
+}
+
+fn numbered_nodes(draft: &mut Draft) -> Register<String, NodeSpec> {
+    let mut nodes = Register::new(Repeats::Anywhere, limits::NODES);
+    if draft.node_budget.is_overdrawn() || draft.copy_budget.is_overdrawn() {
+        return nodes;
+    }
+    for NodeEntry { node, count, place } in mem::take(&mut draft.nodes) {
+        if node.resources.is_zero() {
+            let name = excerpt(&node.name);
+            draft
+                .warnings
+                .add(place, format!("node `{name}` has no resources, so nothing fits it"));
+        }
+        let mut add = |node: NodeSpec| {
+            let name = node.name.clone();
+            let added = nodes.add(name.clone(), node, place, &draft.files);
+            let fine = added.is_ok();
+            draft.report(added, place, "node", name);
+            fine
+        };
+        match count {
+            None => add(node),
+            // One clash is enough to say of an entry.
+            Some(count) => (0..count).all(|index| {
+                add(NodeSpec { name: format!("{}-{index}", node.name), ..node.clone() })
+            }),
+        };
+    }
+    nodes
+}
+
+fn check_named_nodes(draft: &mut Draft, places: &Places) {
+    if draft.lacks_nodes {
+        return;
+    }
+    let unknown = draft.named_nodes.iter().filter(|(name, _)| !places.nodes.contains_key(name));
+    for (index, (name, place)) in unknown.enumerate() {
+        // A suggestion reads every node's name, so only the first few errors get one.
+        let known = places.nodes.keys().map(String::as_str).take_while(|_| index < 3);
+        let hint = suggestion(name, known);
+        draft.errors.add(*place, format!("there is no node `{}`{hint}", excerpt(name)));
+    }
+}
+
+fn configuration(draft: &mut Draft, places: &mut Places, partition_by: Option<LabelKey>) -> Config {
+    let mut config = Config { partition_by, ..Config::default() };
+    (config.partitions, places.partitions) = draft.partitions.take().split();
+    (config.queues, places.queues) = draft.queues.take().split();
+    // A later file may configure the root, which must still come before its children.
+    config.queues.sort_by_key(|queue| queue.path.depth() > 0);
+    config
+}
+
+/// Adds the applications and queues that Kubernetes objects stand for.
+fn add_workload(
+    draft: &mut Draft,
+    spec: &mut ClusterSpec,
+    places: &mut Places,
+    notes: &mut Vec<String>,
+) {
+    let (pods, quotas) = (draft.pods.take(), draft.quotas.take());
+    let workload = match kubernetes::arrange(&spec.config.queues, pods.things(), quotas.things()) {
+        Ok(workload) => workload,
+        Err(error) => return draft.lose(FileId::ALL.whole(), error),
+    };
+    notes.extend(workload.notes);
+
+    let quota_places: HashMap<_, _> =
+        quotas.places().map(|((namespace, _), place)| (namespace.as_str(), place)).collect();
+    for (queue, namespace) in workload.queues {
+        places.queues.extend(quota_places.get(namespace).map(|&place| (queue.path.clone(), place)));
+        spec.config.queues.push(queue);
+    }
+    for (app, pod) in workload.apps {
+        let place = pods.place(&(pod.namespace.clone(), pod.name.clone()));
+        places.apps.extend(place.map(|place| (app.id.clone(), place)));
+        spec.apps.push(app);
+    }
+
+    let adrift = pods.things().filter(
+        |pod| matches!(&pod.phase, Phase::Bound { node } if !places.nodes.contains_key(node)),
+    );
+    if let adrift @ 1.. = adrift.count() {
+        let pods = count(adrift as u64, "running pod");
+        notes.push(format!("No file lists the node of {pods}; such nodes count as down."));
+    }
+}
+
+/// Notes on what was passed over.
+fn skipped(draft: &Draft) -> Vec<String> {
+    let mut notes: Vec<_> = (draft.skipped_files.iter().take(MOST_NAMED))
+        .map(|(file, why)| printable(&format!("Skipped {}: {why}.", draft.files.name(*file))))
+        .collect();
+    if let more @ 1.. = draft.skipped_files.len().saturating_sub(MOST_NAMED) {
+        notes.push(format!("Skipped {} of no known kind.", count(more as u64, "more file")));
+    }
+    if !draft.skipped_kinds.is_empty() {
+        let kinds = draft.skipped_kinds.iter().map(|(kind, count)| format!("{kind} ({count})"));
+        let rest = (draft.skipped_kinds.len() > MOST_NAMED).then(|| "and more".into());
+        let kinds: Vec<_> = kinds.take(MOST_NAMED).chain(rest).collect();
+        notes.push(format!("Skipped objects of other kinds: {}.", kinds.join(", ")));
+    }
+    notes
+}
+
+/// A note on why figures are 0, if the input has only half of what makes them.
+fn missing(spec: &ClusterSpec) -> Option<String> {
+    match (spec.nodes.is_empty(), spec.apps.is_empty()) {
+        (true, _) => Some("The input lists no nodes, so capacity is 0.".into()),
+        (false, true) => Some("The input lists no work, so usage is 0.".into()),
+        (false, false) => None,
+    }
+}

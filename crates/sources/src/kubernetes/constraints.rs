@@ -1,0 +1,105 @@
+//! What a pod demands of a node, apart from room. Preferences only score, and are left out.
+
+use allot_model::format::excerpt;
+use allot_model::selector::{Requirement, Test};
+use allot_model::spec::{Constraints, NodeTerm};
+use allot_model::{TaintEffect, Toleration};
+
+use super::Faults;
+use super::object::{Expression, Spec, Term};
+
+const AFFINITY: &str = "node affinity";
+
+pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
+    let selector = (spec.node_selector.iter())
+        .filter_map(|(key, value)| {
+            Some(Requirement::exactly(faults.check("nodeSelector", key.parse())?, Some(value)))
+        })
+        .collect();
+
+    let required = &spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution;
+    let terms = required.iter().flat_map(|required| &required.node_selector_terms);
+    let any_of: Vec<_> = terms.map(|term| node_term(term, faults)).collect();
+    if required.is_some() && any_of.is_empty() {
+        faults.add(AFFINITY, "a required affinity needs at least one term");
+    }
+
+    let tolerations = (spec.tolerations.iter())
+        // These operators are behind a feature gate that is off, and so tolerate nothing.
+        .filter(|given| !matches!(given.operator.as_str(), "Lt" | "Gt"))
+        .filter_map(|given| {
+            let read = toleration(&given.key, &given.operator, &given.value, &given.effect);
+            faults.check("tolerations", read)
+        })
+        .collect();
+    Constraints { selector, any_of, tolerations }
+}
+
+fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
+    let selector = (term.match_expressions.iter())
+        .filter_map(|expression| {
+            let key = faults.check(AFFINITY, expression.key.parse())?;
+            Some(Requirement { key, test: faults.check(AFFINITY, test(expression))? })
+        })
+        .collect();
+    let mut converted = NodeTerm { selector, ..NodeTerm::default() };
+    for field in &term.match_fields {
+        match (field.key.as_str(), field.operator.as_str(), field.values.as_slice()) {
+            ("metadata.name", "In", [name]) => converted.named.push(name.clone()),
+            ("metadata.name", "NotIn", [name]) => converted.not_named.push(name.clone()),
+            _ => faults.add("matchFields", "use `metadata.name` with In or NotIn and one value"),
+        }
+    }
+    converted
+}
+
+fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
+    let bound = || match values.as_slice() {
+        [value] if let Ok(bound) = value.parse() => Ok(bound),
+        _ => Err(format!("{operator} needs one value, an integer")),
+    };
+    match operator.as_str() {
+        "In" | "NotIn" if values.is_empty() => Err(format!("{operator} needs at least one value")),
+        "In" => Ok(Test::In(values.clone())),
+        "NotIn" => Ok(Test::NotIn(values.clone())),
+        "Exists" => Ok(Test::Exists),
+        "DoesNotExist" => Ok(Test::Absent),
+        "Gt" => bound().map(Test::Above),
+        "Lt" => bound().map(Test::Below),
+        other => Err(format!(
+            "`{}` is not one of In, NotIn, Exists, DoesNotExist, Gt, Lt",
+            excerpt(other)
+        )),
+    }
+}
+
+pub(crate) fn taint_effect(text: &str) -> Result<TaintEffect, String> {
+    match text {
+        "NoSchedule" => Ok(TaintEffect::NoSchedule),
+        "PreferNoSchedule" => Ok(TaintEffect::PreferNoSchedule),
+        "NoExecute" => Ok(TaintEffect::NoExecute),
+        _ => Err(format!(
+            "`{}` is not an effect; use NoSchedule, PreferNoSchedule or NoExecute",
+            excerpt(text)
+        )),
+    }
+}
+
+/// A toleration from its four fields, each empty if it is not given.
+pub(crate) fn toleration(
+    key: &str,
+    operator: &str,
+    value: &str,
+    effect: &str,
+) -> Result<Toleration, String> {
+    let value = match operator {
+        "Exists" => None,
+        "" | "Equal" if key.is_empty() => {
+            return Err("a toleration with no key needs the operator Exists".into());
+        }
+        "" | "Equal" => Some(value.into()),
+        _ => return Err(format!("`{}` is not one of Equal, Exists", excerpt(operator))),
+    };
+    let effect = if effect.is_empty() { None } else { Some(taint_effect(effect)?) };
+    Ok(Toleration { key: (!key.is_empty()).then(|| key.into()), value, effect })
+}

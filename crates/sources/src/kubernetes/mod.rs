@@ -1,0 +1,82 @@
+//! Kubernetes objects as Allot's specs, by the rules of the API server and kube-scheduler.
+//!
+//! Nothing here knows where an object came from, so files and a live cluster give the same figures.
+//! Each object converts on its own; [`arrange`] then makes queues and applications of them.
+
+mod constraints;
+mod node;
+mod object;
+mod pod;
+mod quota;
+mod request;
+mod workload;
+
+use std::fmt::Display;
+
+use allot_model::format::excerpt;
+use allot_model::spec::NodeSpec;
+use allot_model::{QueuePath, Resources};
+
+pub(crate) use constraints::{taint_effect, toleration};
+pub(crate) use object::{Header, Kind, Object};
+pub(crate) use pod::{Phase, Pod};
+pub(crate) use quota::Quota;
+pub(crate) use workload::arrange;
+
+/// What Allot keeps of an object.
+#[derive(Debug)]
+pub(crate) enum Converted {
+    Node(NodeSpec),
+    Pod(Pod),
+    Quota(Quota),
+}
+
+/// Converts an object, or gives everything that is wrong with it, a sentence each.
+pub(crate) fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<String>> {
+    if object.metadata.name.is_empty() {
+        return Err(vec![format!("a {kind} has no `metadata.name`")]);
+    }
+    let name = excerpt(&object.metadata.name);
+    let mut faults = Faults::default();
+    let converted = match kind {
+        Kind::Node => Converted::Node(node::convert(object, &mut faults)),
+        Kind::Pod => Converted::Pod(pod::convert(object, &mut faults)),
+        Kind::ResourceQuota => Converted::Quota(quota::convert(object, &mut faults)),
+    };
+    if faults.0.is_empty() {
+        Ok(converted)
+    } else {
+        Err(faults.0.iter().map(|fault| format!("{kind} `{name}`: {fault}")).collect())
+    }
+}
+
+/// What is wrong with one object. Conversion goes on past a fault, so that all are found.
+#[derive(Default)]
+struct Faults(Vec<String>);
+
+impl Faults {
+    fn add(&mut self, field: &str, cause: impl Display) {
+        self.0.push(format!("{}: {cause}", excerpt(field)));
+    }
+
+    fn check<T>(&mut self, field: &str, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|cause| self.add(field, cause)).ok()
+    }
+
+    /// The amounts in a resource list, without those that are at fault.
+    fn resources(&mut self, list: &object::ResourceList) -> Resources {
+        let amounts = list.iter().filter_map(|(name, quantity)| {
+            let resource = self.check("resources", name.parse())?;
+            let amount = self.check(name, quantity.amount(&resource))?;
+            Some((resource, amount))
+        });
+        amounts.collect()
+    }
+
+    /// An object's namespace, which must be fit to name a queue.
+    fn namespace(&mut self, given: String) -> String {
+        let namespace = if given.is_empty() { "default".into() } else { given };
+        self.check("namespace", QueuePath::root().child(&namespace));
+        namespace
+    }
+}

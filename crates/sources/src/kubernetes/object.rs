@@ -1,0 +1,256 @@
+//! The fields of Nodes, Pods and ResourceQuotas that Allot reads. All others are passed over.
+//!
+//! One type serves the three kinds, since `kind` may come last in an object or be left out, and
+//! an object should be parsed once.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use allot_model::{Amount, Quantity, QuantityError, ResourceName};
+use serde::de::{self, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+
+/// Declares API types. As in Go, a field that is absent or `null` has its empty value.
+macro_rules! api_types {
+    ($($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase", expecting = "a map")]
+        pub(crate) struct $name {
+            $(#[serde(deserialize_with = "empty_if_null")] pub $field: $type,)*
+        }
+    )*};
+}
+
+api_types! {
+    /// What every object has, whatever shape the rest takes.
+    struct Header {
+        api_version: String,
+        kind: String,
+    }
+
+    /// A Node, a Pod or a ResourceQuota.
+    struct Object {
+        api_version: String,
+        kind: String,
+        metadata: Metadata,
+        spec: Spec,
+        status: Status,
+    }
+
+    struct Metadata {
+        name: String,
+        namespace: String,
+        creation_timestamp: String,
+        labels: BTreeMap<String, String>,
+        owner_references: Vec<OwnerReference>,
+    }
+
+    struct OwnerReference {
+        kind: String,
+        name: String,
+        controller: bool,
+    }
+
+    struct Spec {
+        // Of a Node.
+        unschedulable: bool,
+        taints: Vec<Taint>,
+        // Of a Pod.
+        node_name: String,
+        priority: i32,
+        containers: Vec<Container>,
+        init_containers: Vec<Container>,
+        resources: Requirements,
+        overhead: ResourceList,
+        node_selector: BTreeMap<String, String>,
+        affinity: Affinity,
+        tolerations: Vec<Toleration>,
+        // Of a ResourceQuota.
+        hard: ResourceList,
+        scopes: Vec<IgnoredAny>,
+        scope_selector: ScopeSelector,
+    }
+
+    struct Status {
+        conditions: Vec<Condition>,
+        // Of a Node.
+        allocatable: ResourceList,
+        capacity: ResourceList,
+        // Of a Pod.
+        phase: String,
+        resize: String,
+        container_statuses: Vec<ContainerStatus>,
+        init_container_statuses: Vec<ContainerStatus>,
+        allocated_resources: ResourceList,
+        resources: Requirements,
+        // Of a ResourceQuota.
+        hard: ResourceList,
+        used: ResourceList,
+    }
+
+    struct Condition {
+        r#type: String,
+        status: String,
+        reason: String,
+        message: String,
+    }
+
+    struct Taint {
+        key: String,
+        value: String,
+        effect: String,
+    }
+
+    struct Toleration {
+        key: String,
+        operator: String,
+        value: String,
+        effect: String,
+    }
+
+    struct Container {
+        name: String,
+        restart_policy: String,
+        resources: Requirements,
+    }
+
+    struct ContainerStatus {
+        name: String,
+        allocated_resources: ResourceList,
+        resources: Requirements,
+    }
+
+    struct Requirements {
+        requests: ResourceList,
+        limits: ResourceList,
+    }
+
+    struct Affinity {
+        node_affinity: NodeAffinity,
+    }
+
+    struct NodeAffinity {
+        required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
+    }
+
+    struct NodeSelector {
+        node_selector_terms: Vec<Term>,
+    }
+
+    struct Term {
+        match_expressions: Vec<Expression>,
+        match_fields: Vec<Expression>,
+    }
+
+    struct Expression {
+        key: String,
+        operator: String,
+        values: Vec<String>,
+    }
+
+    struct ScopeSelector {
+        match_expressions: Vec<IgnoredAny>,
+    }
+}
+
+fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// The kinds of object that Allot reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Node,
+    Pod,
+    ResourceQuota,
+}
+
+impl Kind {
+    /// The kind called `name`. Other API groups have kinds of the same names, which are not these.
+    pub fn named(api_version: &str, name: &str) -> Option<Self> {
+        let kinds = [Self::Node, Self::Pod, Self::ResourceQuota];
+        let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
+        kind.filter(|_| !api_version.contains('/'))
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Node => "Node",
+            Self::Pod => "Pod",
+            Self::ResourceQuota => "ResourceQuota",
+        }
+    }
+
+    /// The kind of an object that does not state it, told by fields that only one kind has.
+    pub fn by_shape(Object { spec, status, .. }: &Object) -> Option<Self> {
+        if !spec.containers.is_empty() {
+            Some(Self::Pod)
+        } else if !status.allocatable.is_empty() || status.capacity.contains_key("cpu") {
+            Some(Self::Node)
+        } else if !spec.hard.is_empty() {
+            Some(Self::ResourceQuota)
+        } else {
+            None
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Status {
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == name)
+    }
+}
+
+pub(crate) type ResourceList = BTreeMap<String, QuantityText>;
+
+/// A quantity, not yet checked. The API takes a JSON number for one as well as a string.
+#[derive(Debug)]
+pub(crate) struct QuantityText(pub String);
+
+impl QuantityText {
+    pub fn amount(&self, resource: &ResourceName) -> Result<Amount, QuantityError> {
+        Quantity::amount(&self.0, resource)
+    }
+}
+
+impl<'de> Deserialize<'de> for QuantityText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(QuantityVisitor).map(Self)
+    }
+}
+
+struct QuantityVisitor;
+
+impl de::Visitor<'_> for QuantityVisitor {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a quantity")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<String, E> {
+        Ok(text.into())
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+
+    // The shortest text that reads back as this float is the text as written, to 15 digits.
+    fn visit_f64<E>(self, number: f64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+}

@@ -1,0 +1,84 @@
+//! A Pod as one task. It holds room from the moment that it is bound until it ends.
+
+use allot_model::Resources;
+use allot_model::spec::Constraints;
+
+use super::{Faults, Object, constraints, request};
+
+/// The labels by which a pod may name its queue; the first that it has counts.
+const QUEUE_LABELS: [&str; 2] = ["yunikorn.apache.org/queue", "queue"];
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Pod {
+    pub namespace: String,
+    pub name: String,
+    /// Its controlling owner, else the pod itself.
+    pub owner: Owner,
+    /// In RFC 3339 at UTC, which sorts as text; empty if it is not given.
+    pub created: String,
+    /// The queue that its labels ask for.
+    pub queue: Option<String>,
+    pub priority: i32,
+    /// Its first container's name.
+    pub container: String,
+    pub request: Resources,
+    pub constraints: Constraints,
+    pub phase: Phase,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Owner {
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Phase {
+    /// It has no node, and its scheduler may have said why.
+    Waiting {
+        message: Option<String>,
+    },
+    /// It has a node, though it may not have started there or may be on its way out.
+    Bound {
+        node: String,
+    },
+    Succeeded,
+    Failed,
+}
+
+pub(super) fn convert(object: Object, faults: &mut Faults) -> Pod {
+    let Object { mut metadata, spec, status, .. } = object;
+    let container = spec.containers.first().map(|container| container.name.clone());
+    if container.is_none() {
+        faults.add("spec.containers", "a pod needs at least one container");
+    }
+    let request = request::effective(&spec, &status, faults);
+    let constraints = constraints::convert(&spec, faults);
+
+    let phase = match status.phase.as_str() {
+        "Succeeded" => Phase::Succeeded,
+        "Failed" => Phase::Failed,
+        _ if !spec.node_name.is_empty() => Phase::Bound { node: spec.node_name },
+        _ => {
+            let refusal = status.condition("PodScheduled").filter(|it| it.status == "False");
+            let message = refusal.map(|it| it.message.clone()).filter(|text| !text.is_empty());
+            Phase::Waiting { message }
+        }
+    };
+    let owner = match metadata.owner_references.into_iter().find(|owner| owner.controller) {
+        Some(owner) => Owner { kind: owner.kind, name: owner.name },
+        None => Owner { kind: "Pod".into(), name: metadata.name.clone() },
+    };
+    Pod {
+        namespace: faults.namespace(metadata.namespace),
+        name: metadata.name,
+        owner,
+        created: metadata.creation_timestamp,
+        queue: QUEUE_LABELS.iter().find_map(|key| metadata.labels.remove(*key)),
+        priority: spec.priority,
+        container: container.unwrap_or_default(),
+        request,
+        constraints,
+        phase,
+    }
+}

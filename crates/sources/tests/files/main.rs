@@ -1,0 +1,11 @@
+//! The file readers, through `load`: text in, and out a cluster or what is wrong.
+
+// Clippy exempts test functions, but not the helpers that they share.
+#![allow(clippy::unwrap_used)]
+
+mod check;
+mod input;
+mod inventory;
+mod kubernetes;
+mod real_clusters;
+mod scenario;
