@@ -1,0 +1,192 @@
+//! A made-up cluster on which work keeps arriving and ending through the real scheduler.
+//!
+//! Invariant: it has one live application for each node, since each that ends is followed by
+//! another of its kind. So it neither drains nor grows. All chance comes from one seed: the same
+//! calls always give the same cluster.
+
+mod fleet;
+mod queues;
+#[cfg(test)]
+mod tests;
+mod workloads;
+
+use std::collections::{HashMap, VecDeque};
+use std::fmt::Display;
+use std::str::FromStr;
+use std::time::Duration;
+
+use allot_core::{Cluster, Finding, Subject, Tick, commit, plan, query};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
+use allot_model::report::{AppState, Source};
+use allot_model::spec::{AppSpec, ClusterSpec, NodeSpec};
+use allot_model::{LabelKey, NodeState};
+use fastrand::Rng;
+
+use self::queues::Layout;
+use self::workloads::Workload;
+
+/// The demo's size unless another is asked for.
+pub const DEFAULT_NODES: usize = 200;
+/// The demo's greatest size.
+pub const MOST_NODES: usize = 200_000;
+
+const SEED: u64 = 7;
+/// The clock starts here, which leaves room before it for the oldest work.
+const START: Tick = Tick(30 * 24 * 3_600_000);
+/// The most times that the scheduler runs while the past is replayed.
+const WARM_UP_ROUNDS: usize = 400;
+/// How many applications stay listed after they end.
+const ENDED_KEPT: usize = 60;
+
+/// The demo cluster, with the work still to come.
+#[derive(Debug)]
+pub struct Demo {
+    cluster: Cluster,
+    now: Tick,
+    rng: Rng,
+    workloads: Vec<Workload>,
+    submitted: u64,
+    /// The workload of each application that has not ended.
+    live: HashMap<String, usize>,
+    /// Oldest first.
+    ended: VecDeque<String>,
+}
+
+impl Demo {
+    /// A cluster of exactly `nodes` nodes that is already busy. With `partition_by`, the values of
+    /// that label take the place of the demo's own partitions.
+    pub fn new(nodes: usize, partition_by: Option<LabelKey>) -> Result<Self, Vec<Finding>> {
+        if !(1..=MOST_NODES).contains(&nodes) {
+            let most = allot_model::format::integer(MOST_NODES as u128);
+            return Err(vec![fault(format!("the demo has from 1 to {most} nodes, not {nodes}"))]);
+        }
+        let mut rng = Rng::with_seed(SEED);
+        let fleet = fleet::nodes(nodes, &mut rng)?;
+        let layout = Layout::new(&fleet, partition_by);
+        let spec = ClusterSpec { config: layout.config()?, nodes: fleet, apps: Vec::new() };
+        let mut demo = Self {
+            cluster: Cluster::build(spec)?,
+            now: Tick::default(),
+            rng,
+            workloads: workloads::all(&layout)?,
+            submitted: 0,
+            live: HashMap::new(),
+            ended: VecDeque::new(),
+        };
+        demo.replay_past(nodes, workloads::oversized_gang(&layout)?)?;
+        demo.cordon((nodes / 64).min(12))?;
+        demo.step(Duration::ZERO);
+        Ok(demo)
+    }
+
+    /// Lets `elapsed` pass: tasks end, new work arrives, and the scheduler runs once.
+    pub fn step(&mut self, elapsed: Duration) {
+        self.advance(self.now.after(elapsed));
+        for id in self.finished() {
+            let Some(workload) = self.live.remove(&id) else { continue };
+            self.ended.push_back(id);
+            let app = self.draw(workload);
+            // `new` has already submitted this workload's like, so the cluster cannot refuse it.
+            self.cluster.submit(app).ok();
+        }
+        for id in self.ended.drain(..self.ended.len().saturating_sub(ENDED_KEPT)) {
+            self.cluster.remove_app(&id);
+        }
+        self.schedule();
+    }
+
+    /// The cluster as it is now.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// What readers are told of where the figures come from.
+    pub fn source(&self) -> Source {
+        Source { name: "demo".into(), description: "demo".into(), live: true, notes: Vec::new() }
+    }
+
+    /// Submits `count` applications, each a part of its life ago, so that they have believable
+    /// ages and end at different times. Work that would have ended by now is never made.
+    fn replay_past(&mut self, count: usize, refused: AppSpec) -> Result<(), Vec<Finding>> {
+        let shares: Vec<_> = self.workloads.iter().map(Workload::share).collect();
+        let mut past = vec![(Duration::from_secs(11 * 60), refused)];
+        for workload in apportion(&shares).take(count) {
+            let app = self.draw(workload);
+            past.push((workloads::age(&app, &mut self.rng), app));
+        }
+        past.sort_by_key(|&(age, _)| std::cmp::Reverse(age));
+        let round = past.len().div_ceil(WARM_UP_ROUNDS);
+        for (index, (age, app)) in past.into_iter().enumerate() {
+            self.advance(Tick(START.0.saturating_sub(age.as_millis() as u64)));
+            self.cluster.submit(app).map_err(|fault| vec![fault])?;
+            if index % round == 0 {
+                self.schedule();
+            }
+        }
+        self.advance(START);
+        Ok(())
+    }
+
+    /// Cordons nodes that run work which never ends, so that they never drain.
+    fn cordon(&mut self, count: usize) -> Result<(), Vec<Finding>> {
+        const APART: usize = 13;
+        let filter = NodeFilter { queue: Some(parsed(workloads::ENDLESS)?), ..Default::default() };
+        let window = Window::first(count * APART);
+        let rows = query::nodes(&self.cluster, &filter, &NodeOrder::default(), window);
+        let rows = rows.map_err(|error| vec![fault(error)])?.items;
+        let cordoned = rows.into_iter().step_by(APART).map(|row| NodeSpec {
+            name: row.name,
+            labels: row.labels,
+            taints: row.taints,
+            resources: row.capacity,
+            state: NodeState::Cordoned,
+            partition: None,
+        });
+        self.cluster.put_nodes(cordoned.collect())
+    }
+
+    fn draw(&mut self, workload: usize) -> AppSpec {
+        self.submitted += 1;
+        let app = self.workloads[workload].draw(self.submitted, &mut self.rng);
+        self.live.insert(app.id.clone(), workload);
+        app
+    }
+
+    fn finished(&self) -> Vec<String> {
+        let filter = AppFilter { state: Some(AppState::Finished), ..Default::default() };
+        let lists = query::apps(&self.cluster, &filter, Window::ALL).into_iter();
+        lists.flat_map(|list| list.items).map(|app| app.id).collect()
+    }
+
+    fn advance(&mut self, now: Tick) {
+        self.now = now;
+        self.cluster.advance(now);
+    }
+
+    fn schedule(&mut self) {
+        let plan = plan(&self.cluster, self.now);
+        // Nothing changes the cluster between the two, so the plan cannot be stale.
+        commit(&mut self.cluster, plan).ok();
+    }
+}
+
+/// An endless series of indexes into `shares`, any start of which is in proportion to them.
+fn apportion(shares: &[u32]) -> impl Iterator<Item = usize> + use<'_> {
+    let whole: i64 = shares.iter().map(|&share| i64::from(share)).sum();
+    let mut owed = vec![0; shares.len()];
+    std::iter::from_fn(move || {
+        owed.iter_mut().zip(shares).for_each(|(owed, &share)| *owed += i64::from(share));
+        let next = (0..owed.len()).max_by_key(|&index| owed[index])?;
+        owed[next] -= whole;
+        Some(next)
+    })
+}
+
+/// A name or a selector from the demo's tables.
+fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T, Vec<Finding>> {
+    text.parse().map_err(|error| vec![fault(error)])
+}
+
+fn fault(message: impl Display) -> Finding {
+    Finding { subject: Subject::Cluster, message: message.to_string() }
+}

@@ -1,0 +1,185 @@
+//! The demo's partitions and queues. They are the same at every size; only amounts scale.
+
+use allot_core::Finding;
+use allot_model::spec::{Config, NodeSpec, PartitionSpec, QueueSpec};
+use allot_model::{
+    Amount, Factor, Guarantee, LabelKey, Max, PartitionName, Quota, ResourceName, Setting,
+};
+
+use super::fleet::Pool::{self, A100, General, Highmem, T4};
+use super::parsed;
+
+/// No max of GPUs is less than this, so that a small demo does not reject its ordinary gangs.
+const LEAST_GPU_MAX: Amount = 16;
+
+/// What the configuration depends on: the size of the fleet, and how it is divided.
+pub(super) struct Layout {
+    nodes: usize,
+    millicores: Amount,
+    a100_gpus: Amount,
+    partition_by: Option<LabelKey>,
+}
+
+impl Layout {
+    pub fn new(nodes: &[NodeSpec], partition_by: Option<LabelKey>) -> Self {
+        Self {
+            nodes: nodes.len(),
+            millicores: Pool::ALL.iter().map(|pool| pool.total(nodes, &ResourceName::cpu())).sum(),
+            a100_gpus: A100.total(nodes, &ResourceName::gpu()),
+            partition_by,
+        }
+    }
+
+    /// The partitions that work for `pool` asks for: none where a label makes the partitions.
+    pub fn partitions_of(&self, pool: Pool) -> Result<Vec<PartitionName>, Vec<Finding>> {
+        Ok(if self.partition_by.is_some() { Vec::new() } else { vec![parsed(pool.partition())?] })
+    }
+
+    /// The most GPUs that `root.research.students` may hold across the cluster.
+    pub fn student_gpus(&self) -> Amount {
+        (self.a100_gpus / 8).max(LEAST_GPU_MAX)
+    }
+
+    pub fn config(&self) -> Result<Config, Vec<Finding>> {
+        let mut partitions = Vec::new();
+        for pool in Pool::ALL.into_iter().filter(|_| self.partition_by.is_none()) {
+            if let Some(selector) = pool.selector() {
+                let (name, selector) = (parsed(pool.partition())?, Some(parsed(selector)?));
+                partitions.push(PartitionSpec { name, selector, exclusive: true });
+            }
+        }
+        let queues = self.queues().into_iter().map(|queue| self.spec(queue));
+        let queues = queues.collect::<Result<_, _>>()?;
+        Ok(Config { partitions, partition_by: self.partition_by.clone(), queues })
+    }
+
+    fn queues(&self) -> Vec<Queue> {
+        let sixteenths = |count: Amount| self.a100_gpus * count / 16;
+        let a100s = |count| gpus(Guarantee::Amount(sixteenths(count)));
+        let most_a100s = |count| gpus(Max::Amount(sixteenths(count).max(LEAST_GPU_MAX)));
+        let cores = (self.millicores * 2 / 5).next_multiple_of(100_000);
+        let most_cores = Setting::Each([(ResourceName::cpu(), Max::Amount(cores))].into());
+        let applications = u32::try_from(self.nodes / 10).unwrap_or(u32::MAX).max(20);
+        vec![
+            Queue { access: Some(&[A100, T4]), ..queue("root.research") }
+                .across(percent(30), NONE)
+                .on(General, percent(20), most_percent(40))
+                .on(A100, a100s(8), most_a100s(10))
+                .on(T4, weight(1), most_percent(50)),
+            queue("root.research.language").across(weight(3), NONE).on(A100, a100s(4), NONE),
+            Queue {
+                home: Some(A100),
+                applications: Some(applications),
+                ..queue("root.research.vision")
+            }
+            .across(weight(2), NONE)
+            .on(A100, a100s(2), most_a100s(6))
+            .on(T4, percent(60), NONE),
+            queue("root.research.students")
+                .across(Setting::Unset, gpus(Max::Amount(self.student_gpus())))
+                .on(General, Setting::Unset, most_percent(10))
+                .on(A100, Setting::Unset, most_percent(10)),
+            Queue { access: Some(&[A100, T4]), ..queue("root.product") }
+                .across(percent(40), NONE)
+                .on(General, percent(40), NONE)
+                .on(A100, a100s(6), NONE)
+                .on(T4, weight(3), NONE),
+            queue("root.product.ranking")
+                .across(weight(2), NONE)
+                .on(General, weight(3), NONE)
+                .on(A100, a100s(4), NONE)
+                .on(T4, weight(1), NONE),
+            Queue { preemptible: false, ..queue("root.product.search") }
+                .across(weight(1), NONE)
+                .on(General, weight(2), most_percent(25))
+                .on(A100, a100s(2), most_a100s(3))
+                .on(T4, weight(1), NONE),
+            Queue { access: Some(&[Highmem]), ..queue("root.data") }
+                .across(percent(20), most_cores)
+                .on(General, percent(25), most_percent(50))
+                .on(Highmem, percent(100), NONE),
+            queue("root.data.etl").on(General, weight(3), NONE).on(Highmem, percent(30), NONE),
+            queue("root.data.analytics").on(General, weight(1), most_percent(30)).on(
+                Highmem,
+                percent(70),
+                NONE,
+            ),
+            Queue { access: Some(&[]), ..queue("root.platform") }.across(percent(10), NONE).on(
+                General,
+                percent(10),
+                NONE,
+            ),
+            queue("root.platform.ci").on(General, percent(60), most_percent(7)),
+            Queue { preemptible: false, ..queue("root.platform.services") }.on(
+                General,
+                percent(40),
+                NONE,
+            ),
+            queue("root.archive").across(Setting::Unset, Setting::Every(Max::Amount(0))),
+        ]
+    }
+
+    fn spec(&self, queue: Queue) -> Result<QueueSpec, Vec<Finding>> {
+        let mut spec = QueueSpec {
+            quota: queue.cluster,
+            max_applications: queue.applications,
+            preemptible: queue.preemptible,
+            ..QueueSpec::new(parsed(queue.path)?)
+        };
+        if self.partition_by.is_none() {
+            let name = |pool: &Pool| parsed::<PartitionName>(pool.partition());
+            let names = |pools: &[Pool]| pools.iter().map(name).collect::<Result<Vec<_>, _>>();
+            spec.access = queue.access.map(names).transpose()?;
+            spec.default_partitions = names(queue.home.as_slice())?;
+            for (pool, quota) in queue.pools {
+                spec.partitions.insert(name(&pool)?, quota);
+            }
+        }
+        Ok(spec)
+    }
+}
+
+/// A queue's settings, by pool.
+#[derive(Default)]
+struct Queue {
+    path: &'static str,
+    cluster: Quota,
+    pools: Vec<(Pool, Quota)>,
+    access: Option<&'static [Pool]>,
+    home: Option<Pool>,
+    applications: Option<u32>,
+    preemptible: bool,
+}
+
+impl Queue {
+    fn across(self, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
+        Self { cluster: Quota { guaranteed, max }, ..self }
+    }
+
+    fn on(mut self, pool: Pool, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
+        self.pools.push((pool, Quota { guaranteed, max }));
+        self
+    }
+}
+
+const NONE: Setting<Max> = Setting::Unset;
+
+fn queue(path: &'static str) -> Queue {
+    Queue { path, preemptible: true, ..Queue::default() }
+}
+
+fn percent(percent: u32) -> Setting<Guarantee> {
+    Setting::Every(Guarantee::Percent(Factor::whole(percent)))
+}
+
+fn weight(weight: u32) -> Setting<Guarantee> {
+    Setting::Every(Guarantee::Weight(Factor::whole(weight)))
+}
+
+fn most_percent(percent: u32) -> Setting<Max> {
+    Setting::Every(Max::Percent(Factor::whole(percent)))
+}
+
+fn gpus<T>(setting: T) -> Setting<T> {
+    Setting::Each([(ResourceName::gpu(), setting)].into())
+}

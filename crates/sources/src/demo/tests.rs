@@ -1,0 +1,147 @@
+use allot_model::query::QueueFilter;
+use allot_model::report::{AppList, NodeList, QueueRow};
+use allot_model::{Limit, ResourceName};
+
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn nodes(demo: &Demo, state: Option<NodeState>) -> NodeList {
+    let filter = NodeFilter { state, ..Default::default() };
+    query::nodes(demo.cluster(), &filter, &NodeOrder::default(), Window::ALL).unwrap()
+}
+
+fn apps(demo: &Demo) -> AppList {
+    query::apps(demo.cluster(), &AppFilter::default(), Window::ALL).unwrap()
+}
+
+fn queues(demo: &Demo) -> Vec<QueueRow> {
+    query::queues(demo.cluster(), &QueueFilter::default(), Window::ALL).unwrap().items
+}
+
+fn running_tasks(demo: &Demo) -> usize {
+    apps(demo).items.iter().map(|app| app.running as usize).sum()
+}
+
+/// Everything that the demo is there to show.
+#[track_caller]
+fn assert_on_show(demo: &Demo, size: usize) {
+    let (cluster, rows) = (demo.cluster(), queues(demo));
+    let of = |path: &'static str| rows.iter().filter(move |row| row.path.as_str() == path);
+    let (gpu, memory) = (ResourceName::gpu(), ResourceName::memory());
+
+    let mut maxima = of("root.product.ranking").flat_map(|row| row.resolved_max.iter());
+    assert!(maxima.all(|(_, max)| max == Limit::Unlimited));
+
+    let archive = of("root.archive").next().unwrap();
+    assert!(archive.closed_by.is_some() && archive.pending_tasks > 0 && archive.used.is_zero());
+
+    let a100 = Some("a100".parse().unwrap());
+    let language = of("root.research.language").find(|row| row.partition == a100).unwrap();
+    assert_eq!(language.max_source(&gpu).unwrap(), "from research");
+    assert_eq!(language.headroom_source(&gpu), "by research");
+    assert!(language.used.get(&gpu) > 0);
+
+    let highmem = query::partition(cluster, Some(&"highmem".parse().unwrap())).unwrap();
+    assert_eq!(highmem.free.get(&memory), 0);
+    assert!(highmem.pending_tasks > 0);
+
+    let warnings: Vec<_> = cluster.warnings().into_iter().map(|warning| warning.subject).collect();
+    assert_eq!(warnings, [Subject::App("thesis-llm".into())]);
+
+    let cordoned = nodes(demo, Some(NodeState::Cordoned));
+    assert!(cordoned.total >= 3 && cordoned.items.iter().all(|node| node.tasks > 0));
+    assert!((1..=2).contains(&nodes(demo, Some(NodeState::Down)).total));
+
+    let states = apps(demo).states;
+    assert_eq!((states.waiting + states.running, states.rejected), (size as u64, 1));
+    assert!(states.finished <= ENDED_KEPT as u64);
+    assert!((18 * size..=22 * size).contains(&running_tasks(demo)), "{}", running_tasks(demo));
+}
+
+#[test]
+fn it_shows_every_kind_of_limit_at_all_times() {
+    for (size, steps) in [(DEFAULT_NODES, 500), (213, 100), (1000, 20)] {
+        let mut demo = Demo::new(size, None).unwrap();
+        for _ in 0..steps {
+            assert_on_show(&demo, size);
+            demo.step(20 * SECOND);
+        }
+    }
+}
+
+#[test]
+fn it_recovers_at_once_from_a_long_pause() {
+    let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
+    demo.step(Duration::from_secs(365 * 24 * 3600));
+    assert_on_show(&demo, DEFAULT_NODES);
+}
+
+#[test]
+fn any_size_has_exactly_that_many_nodes_and_the_same_queues() {
+    let paths = |demo: &Demo| -> Vec<_> {
+        queues(demo).into_iter().map(|row| (row.path, row.partition)).collect()
+    };
+    let expected = paths(&Demo::new(DEFAULT_NODES, None).unwrap());
+    for size in [1, 2, 3, 7, 24, 64, 99] {
+        let mut demo = Demo::new(size, None).unwrap();
+        demo.step(600 * SECOND);
+        assert_eq!(nodes(&demo, None).total, size as u64);
+        assert_eq!(paths(&demo), expected);
+        assert!(running_tasks(&demo) > 0);
+        assert_eq!(demo.cluster().warnings().len(), 1, "{:?}", demo.cluster().warnings());
+    }
+}
+
+#[test]
+fn a_size_out_of_range_is_refused() {
+    for size in [0, MOST_NODES + 1] {
+        let expected = format!("the demo has from 1 to 200,000 nodes, not {size}");
+        assert_eq!(Demo::new(size, None).unwrap_err(), [fault(expected)]);
+    }
+}
+
+#[test]
+fn the_same_calls_give_the_same_cluster() {
+    let run = || {
+        let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
+        (0..30).for_each(|_| demo.step(7 * SECOND));
+        (nodes(&demo, None), apps(&demo))
+    };
+    assert_eq!(run(), run());
+}
+
+#[test]
+fn usage_changes_every_few_seconds() {
+    let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
+    let mut changes = 0;
+    for _ in 0..120 {
+        let before = query::partition(demo.cluster(), None).unwrap();
+        demo.step(SECOND);
+        changes += usize::from(query::partition(demo.cluster(), None).unwrap() != before);
+    }
+    assert!(changes >= 30, "{changes}");
+}
+
+#[test]
+fn it_starts_with_work_from_seconds_to_weeks_old() {
+    let list = apps(&Demo::new(DEFAULT_NODES, None).unwrap());
+    let ages = || list.items.iter().map(|app| app.age_seconds.unwrap());
+    assert!(ages().min().unwrap() < 30);
+    assert!(ages().max().unwrap() > 14 * 24 * 3600);
+}
+
+#[test]
+fn a_label_takes_the_place_of_its_partitions() {
+    for key in [fleet::ZONE, "accelerator", "kubernetes.io/hostname", "no-such-label"] {
+        let mut demo = Demo::new(DEFAULT_NODES, Some(key.parse().unwrap())).unwrap();
+        demo.step(300 * SECOND);
+        for node in nodes(&demo, None).items {
+            assert_eq!(node.partition.as_str(), node.labels.get(key).map_or("default", |v| v));
+        }
+        assert!(running_tasks(&demo) > 18 * DEFAULT_NODES, "{key}");
+        assert_eq!(demo.cluster().warnings().len(), 1, "{key}");
+    }
+    let faults = Demo::new(501, Some("kubernetes.io/hostname".parse().unwrap())).unwrap_err();
+    assert!(faults[0].message.contains("more than 500 values"), "{faults:?}");
+}

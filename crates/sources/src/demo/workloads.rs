@@ -1,0 +1,196 @@
+//! The kinds of work that the demo runs.
+//!
+//! The figures are chosen so that, whatever the dice say, `highmem` is asked for more than it has,
+//! and `root.research` meets its max on `a100` before the nodes there run out.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use allot_core::Finding;
+use allot_model::Toleration;
+use allot_model::spec::{AppSpec, Constraints, GroupSpec};
+use fastrand::Rng;
+
+use super::fleet::Pool::{self, A100, General, Highmem, T4};
+use super::fleet::{ZONE, resources};
+use super::parsed;
+use super::queues::Layout;
+
+/// The queue whose work never ends.
+pub(super) const ENDLESS: &str = "root.platform.services";
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+const SPOT: &str = "karpenter.sh/capacity-type=spot";
+const ON_DEMAND: &str = "karpenter.sh/capacity-type=on-demand";
+const ARM: &str = "kubernetes.io/arch=arm64";
+const X86: &str = "kubernetes.io/arch=amd64";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    /// Replicas that run for long.
+    Service,
+    /// Tasks that start as room comes.
+    Batch,
+    /// A driver and its executors.
+    Driven,
+    /// Workers that start together, in one zone.
+    Gang,
+}
+
+#[derive(Debug)]
+struct Kind {
+    name: &'static str,
+    queue: &'static str,
+    /// How many of every 200 live applications are of this kind.
+    share: u32,
+    form: Form,
+    pool: Pool,
+    /// What it asks of a node beside its pool.
+    selector: &'static str,
+    tasks: RangeInclusive<u32>,
+    /// Each task's millicores, GiB and GPUs.
+    size: (u32, u32, u32),
+    /// `None` is for ever.
+    seconds: Option<RangeInclusive<u64>>,
+}
+
+#[rustfmt::skip]
+static KINDS: [Kind; 20] = {
+    use Form::{Batch, Driven, Gang, Service};
+    [
+        Kind { name: "query-shard", queue: "root.product.search",    share: 24, form: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
+        Kind { name: "ranker",      queue: "root.product.ranking",   share: 26, form: Service, pool: General, selector: X86,       tasks: 16..=36, size: (1250, 4, 0),   seconds: Some(6 * HOUR..=3 * DAY) },
+        Kind { name: "gateway",     queue: ENDLESS,                  share: 18, form: Service, pool: General, selector: "",        tasks: 12..=32, size: (250, 1, 0),    seconds: None },
+        Kind { name: "build",       queue: "root.platform.ci",       share: 20, form: Batch,   pool: General, selector: SPOT,      tasks: 10..=30, size: (1000, 2, 0),   seconds: Some(15..=90) },
+        Kind { name: "ingest",      queue: "root.data.etl",          share: 30, form: Driven,  pool: General, selector: "",        tasks: 16..=44, size: (1000, 3, 0),   seconds: Some(2 * MINUTE..=20 * MINUTE) },
+        Kind { name: "report",      queue: "root.data.analytics",    share: 10, form: Driven,  pool: General, selector: ARM,       tasks: 10..=30, size: (1500, 4, 0),   seconds: Some(30..=5 * MINUTE) },
+        Kind { name: "tokenize",    queue: "root.research.language", share: 8,  form: Batch,   pool: General, selector: X86,       tasks: 16..=32, size: (2000, 4, 0),   seconds: Some(5 * MINUTE..=40 * MINUTE) },
+        Kind { name: "sweep",       queue: "root.research.students", share: 12, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        Kind { name: "backfill",    queue: "root.archive",           share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
+        Kind { name: "graph",       queue: "root.data.analytics",    share: 12, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        Kind { name: "join",        queue: "root.data.etl",          share: 6,  form: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        Kind { name: "pretrain",    queue: "root.research.language", share: 6,  form: Gang,    pool: A100,    selector: "",        tasks: 5..=8,   size: (16000, 192, 2), seconds: Some(10 * MINUTE..=HOUR) },
+        Kind { name: "train-vit",   queue: "root.research.vision",   share: 6,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(2 * MINUTE..=15 * MINUTE) },
+        Kind { name: "finetune",    queue: "root.research.students", share: 2,  form: Batch,   pool: A100,    selector: "",        tasks: 1..=3,   size: (6000, 48, 1),  seconds: Some(MINUTE..=10 * MINUTE) },
+        Kind { name: "train-rank",  queue: "root.product.ranking",   share: 3,  form: Gang,    pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(3 * MINUTE..=20 * MINUTE) },
+        Kind { name: "distil",      queue: "root.product.search",    share: 1,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 64, 1),  seconds: Some(2 * MINUTE..=10 * MINUTE) },
+        Kind { name: "embed",       queue: "root.product.search",    share: 4,  form: Batch,   pool: T4,      selector: "",        tasks: 2..=6,   size: (8000, 32, 1),  seconds: Some(30..=4 * MINUTE) },
+        Kind { name: "score",       queue: "root.product.ranking",   share: 6,  form: Service, pool: T4,      selector: ON_DEMAND, tasks: 2..=4,   size: (6000, 24, 1),  seconds: Some(HOUR..=DAY) },
+        Kind { name: "segment",     queue: "root.research.vision",   share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 3..=7,   size: (8000, 32, 1),  seconds: Some(MINUTE..=6 * MINUTE) },
+        Kind { name: "notebook",    queue: "root.research.students", share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 1..=2,   size: (4000, 16, 1),  seconds: Some(10 * MINUTE..=2 * HOUR) },
+    ]
+};
+
+/// A kind of work, ready to be drawn from.
+#[derive(Debug)]
+pub(super) struct Workload {
+    kind: &'static Kind,
+    /// What all its applications have in common.
+    template: AppSpec,
+}
+
+pub(super) fn all(layout: &Layout) -> Result<Vec<Workload>, Vec<Finding>> {
+    KINDS.iter().map(|kind| Ok(Workload { kind, template: kind.template(layout)? })).collect()
+}
+
+/// A gang that asks for twice the GPUs that its queue may ever hold.
+pub(super) fn oversized_gang(layout: &Layout) -> Result<AppSpec, Vec<Finding>> {
+    let tasks = u32::try_from(layout.student_gpus() / 4).unwrap_or(u32::MAX);
+    let kind = Kind {
+        name: "thesis-llm",
+        queue: "root.research.students",
+        share: 0,
+        form: Form::Gang,
+        pool: A100,
+        selector: "",
+        tasks: tasks..=tasks,
+        size: (64000, 768, 8),
+        seconds: None,
+    };
+    Ok(AppSpec { user: "u7".into(), ..kind.template(layout)? })
+}
+
+/// How long ago `app` may have been submitted, given that it has not ended yet.
+pub(super) fn age(app: &AppSpec, rng: &mut Rng) -> Duration {
+    let life = app.groups.iter().find_map(|group| group.duration);
+    life.unwrap_or(Duration::from_secs(21 * DAY)).mul_f64(rng.f64())
+}
+
+impl Workload {
+    pub fn share(&self) -> u32 {
+        self.kind.share
+    }
+
+    /// One application, with `serial` in its id.
+    pub fn draw(&self, serial: u64, rng: &mut Rng) -> AppSpec {
+        let (kind, mut app) = (self.kind, self.template.clone());
+        app.id = format!("{}-{serial}", kind.name);
+        app.user = if app.queue.as_str().starts_with("root.research.") {
+            format!("u{}", rng.u8(1..=12))
+        } else {
+            format!("svc-{}", app.queue.name())
+        };
+        let duration = kind.seconds.clone().map(|seconds| Duration::from_secs(rng.u64(seconds)));
+        for group in &mut app.groups {
+            group.duration = duration;
+            if !group.driver {
+                group.pending = rng.u32(kind.tasks.clone());
+            }
+        }
+        app
+    }
+}
+
+impl Kind {
+    fn template(&self, layout: &Layout) -> Result<AppSpec, Vec<Finding>> {
+        let (millicores, gibibytes, gpus) = self.size;
+        let name = match self.form {
+            Form::Service => "replica",
+            Form::Batch | Form::Gang => "worker",
+            Form::Driven => "executor",
+        };
+        let mut groups = vec![GroupSpec {
+            name: name.into(),
+            resources: resources(millicores, gibibytes, gpus),
+            constraints: self.constraints(self.selector)?,
+            pending: *self.tasks.start(),
+            ..GroupSpec::default()
+        }];
+        if self.form == Form::Driven {
+            let driver = GroupSpec {
+                name: "driver".into(),
+                resources: resources(1000, 2, 0),
+                constraints: self.constraints(ON_DEMAND)?,
+                driver: true,
+                pending: 1,
+                ..GroupSpec::default()
+            };
+            groups.insert(0, driver);
+        }
+        let gang = self.form == Form::Gang;
+        Ok(AppSpec {
+            priority: if self.form == Form::Service { 10 } else { 0 },
+            partitions: layout.partitions_of(self.pool)?,
+            gang,
+            within: gang.then(|| parsed(ZONE)).transpose()?,
+            groups,
+            ..AppSpec::new(self.name, parsed(self.queue)?)
+        })
+    }
+
+    fn constraints(&self, selector: &str) -> Result<Constraints, Vec<Finding>> {
+        let terms = self.pool.selector().into_iter().chain([selector]);
+        let terms: Vec<_> = terms.filter(|term| !term.is_empty()).collect();
+        let taints = self.pool.taint().into_iter();
+        let tolerations =
+            taints.map(|taint| Toleration { key: Some(taint.key), ..Default::default() });
+        Ok(Constraints {
+            selector: parsed(&terms.join(","))?,
+            any_of: Vec::new(),
+            tolerations: tolerations.collect(),
+        })
+    }
+}
