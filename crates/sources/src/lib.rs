@@ -2,5 +2,6 @@
 
 #![warn(missing_docs)]
 
+pub mod demo;
 pub mod files;
 mod kubernetes;
