@@ -44,7 +44,8 @@ fn wants_client(release: bool) -> Outcome<bool> {
         (None, true) => "auto",
         (None, false) => "unasked",
     };
-    let missing = format!("the Rust target {WASM_TARGET} is not installed; `make setup` installs it");
+    let missing =
+        format!("the Rust target {WASM_TARGET} is not installed; `make setup` installs it");
     let absence = match env::var("ALLOT_CLIENT").as_deref().unwrap_or(default) {
         "skip" => return Ok(false),
         "require" | "auto" if has_wasm_target()? => return Ok(true),
@@ -58,7 +59,9 @@ fn wants_client(release: bool) -> Outcome<bool> {
 }
 
 fn has_wasm_target() -> Outcome<bool> {
-    let answer = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM_TARGET]).output()?;
+    let answer = Command::new(env::var("RUSTC")?)
+        .args(["--print", "target-libdir", "--target", WASM_TARGET])
+        .output()?;
     Ok(Path::new(String::from_utf8(answer.stdout)?.trim()).is_dir())
 }
 
@@ -72,10 +75,18 @@ fn build_client(out: &Path, release: bool) -> Outcome<Vec<(String, Vec<u8>)>> {
     // folder, so the client gets one beside it, which outlives a change of OUT_DIR.
     let target = out.ancestors().nth(4).unwrap_or(out).join("client");
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["build", "--package=allot", "--lib", "--locked", "--no-default-features", "--features=hydrate"]);
+    cargo.args([
+        "build",
+        "--package=allot",
+        "--lib",
+        "--locked",
+        "--no-default-features",
+        "--features=hydrate",
+    ]);
     cargo.args(["--target", WASM_TARGET, "--profile", profile]).arg("--target-dir").arg(&target);
     for (name, _) in env::vars_os() {
-        let inherited = ["CARGO_FEATURE_", "CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"];
+        let inherited =
+            ["CARGO_FEATURE_", "CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"];
         if inherited.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             cargo.env_remove(name);
         }
@@ -99,7 +110,8 @@ fn build_client(out: &Path, release: bool) -> Outcome<Vec<(String, Vec<u8>)>> {
 /// Runs `wasm-opt` if there is one that understands the module. The client works without it.
 fn shrink(wasm: &Path) -> Outcome<()> {
     let smaller = wasm.with_extension("smaller");
-    let features = ["bulk-memory", "multivalue", "nontrapping-float-to-int", "reference-types", "sign-ext"];
+    let features =
+        ["bulk-memory", "multivalue", "nontrapping-float-to-int", "reference-types", "sign-ext"];
     let mut optimiser = Command::new("wasm-opt");
     optimiser.arg("-Oz").args(features.map(|feature| format!("--enable-{feature}")));
     if optimiser.arg(wasm).arg("-o").arg(&smaller).output().is_ok_and(|run| run.status.success()) {
@@ -123,19 +135,30 @@ fn read_folder(folder: &Path) -> Outcome<Vec<(String, Vec<u8>)>> {
 }
 
 /// Writes each asset plain and compressed, and `assets.rs`, which embeds them.
-fn write_table(out: &Path, assets: &[(String, Vec<u8>)], has_client: bool, release: bool) -> Outcome<()> {
+fn write_table(
+    out: &Path,
+    assets: &[(String, Vec<u8>)],
+    has_client: bool,
+    release: bool,
+) -> Outcome<()> {
     let mut hasher = DefaultHasher::new();
     assets.hash(&mut hasher);
     let mut code = format!("const BASE: &str = \"/assets/{:016x}\";\n", hasher.finish());
     writeln!(code, "const CLIENT_IS_EMBEDDED: bool = {has_client};")?;
     writeln!(code, "static ASSETS: &[Asset] = &[")?;
     for (name, plain) in assets {
-        let mut brotli = brotli::CompressorWriter::new(Vec::new(), 1 << 16, if release { 11 } else { 0 }, 22);
+        let mut brotli =
+            brotli::CompressorWriter::new(Vec::new(), 1 << 16, if release { 11 } else { 0 }, 22);
         brotli.write_all(plain)?;
-        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(if release { 9 } else { 1 }));
+        let mut gzip = flate2::write::GzEncoder::new(
+            Vec::new(),
+            flate2::Compression::new(if release { 9 } else { 1 }),
+        );
         gzip.write_all(plain)?;
         write!(code, "    Asset {{ name: {name:?}")?;
-        for (field, bytes) in [("plain", plain), ("brotli", &brotli.into_inner()), ("gzip", &gzip.finish()?)] {
+        for (field, bytes) in
+            [("plain", plain), ("brotli", &brotli.into_inner()), ("gzip", &gzip.finish()?)]
+        {
             let file = out.join(format!("{name}.{field}"));
             fs::write(&file, bytes)?;
             write!(code, ", {field}: include_bytes!({file:?})")?;

@@ -1,1 +1,24 @@
+//! Allot's console: a Leptos app, rendered on the server and hydrated by WebAssembly.
+//!
+//! Every view is a URL and is complete without JavaScript. A page is a server function, which asks
+//! the core and returns report types, and a pure function from those to markup.
 
+#![recursion_limit = "256"]
+
+mod address;
+mod app;
+mod components;
+#[cfg(feature = "ssr")]
+pub mod console;
+mod links;
+mod live;
+mod loader;
+mod pages;
+
+/// Takes over the server-rendered page. The browser calls it once the module has loaded.
+#[cfg(feature = "hydrate")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn hydrate() {
+    console_error_panic_hook::set_once();
+    leptos::mount::hydrate_body(app::App);
+}

@@ -32,6 +32,11 @@ pub enum QueryError {
 }
 
 impl QueryError {
+    /// The error for a name that nothing of its `kind` could have.
+    pub fn unknown(kind: &str, name: &str) -> Self {
+        Self::NotFound { kind: kind.into(), name: excerpt(name), nearest: None }
+    }
+
     /// The error for a malformed `parameter`.
     pub fn bad(parameter: &str, cause: impl ToString) -> Self {
         Self::BadParameter { parameter: parameter.into(), cause: cause.to_string() }

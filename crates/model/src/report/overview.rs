@@ -115,6 +115,15 @@ reports! {
 }
 
 impl PartitionRow {
+    /// The resource by which it is best known: a named partition by its GPUs, if it has any, and
+    /// the whole cluster and `default` by their CPU.
+    pub fn signature(&self) -> Option<ResourceName> {
+        match &self.name {
+            Some(name) if !name.is_default() => self.capacity.signature(),
+            _ => self.capacity.present().into_iter().next(),
+        }
+    }
+
     /// The use of `resource` here, with the demand that waits for it.
     pub fn gauge(&self, resource: &ResourceName) -> super::Gauge {
         super::Gauge {

@@ -1,0 +1,44 @@
+# Each target first installs what it lacks; see scripts/setup.
+
+SHELL := bash
+export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/shellcheck/bin:$(PATH)
+
+ARGS ?= --demo
+WASM := --package allot --lib --no-default-features --features hydrate --target wasm32-unknown-unknown
+
+.PHONY: run build dev test bench lint setup setup-browser
+
+# Builds the product and serves the demo, or: make run ARGS="--file nodes.json"
+run: build
+	target/release/allot serve $(ARGS)
+
+# The whole product, client and assets inside, at target/release/allot.
+build: setup
+	ALLOT_CLIENT=require cargo build --release --locked
+
+# As `run`, unoptimised: quicker to build after an edit.
+dev: setup
+	ALLOT_CLIENT=require cargo run --locked -- serve $(ARGS)
+
+# Unit, property, CLI and browser tests.
+test: setup setup-browser
+	ALLOT_CLIENT=require cargo test --locked
+	cd end2end && npm test
+
+# The figures in docs/performance.md.
+bench: build setup-browser
+	cd end2end && npm run --silent bench
+
+lint: setup setup-browser
+	scripts/setup shellcheck
+	cargo fmt --all --check
+	ALLOT_CLIENT=skip cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked $(WASM) -- -D warnings
+	cd end2end && npm run lint
+	shellcheck .ci/run scripts/*
+
+setup:
+	scripts/setup rust
+
+setup-browser:
+	scripts/setup browser

@@ -1,0 +1,65 @@
+//! A page's URL, which is all of its state.
+
+use allot_model::Params;
+use leptos::prelude::*;
+use leptos_router::hooks::use_location;
+use percent_encoding::percent_decode_str;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Address {
+    /// Still percent-encoded.
+    pub path: String,
+    pub params: Params,
+}
+
+impl Address {
+    pub fn parse(url: &str) -> Self {
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        Self { path: path.into(), params: Params::parse(query) }
+    }
+
+    /// The first part of the path, such as `nodes`, and the rest.
+    fn split(&self) -> (&str, &str) {
+        let path = self.path.trim_start_matches('/');
+        path.split_once('/').unwrap_or((path, ""))
+    }
+
+    pub fn section(&self) -> &str {
+        self.split().0
+    }
+
+    /// The name of what the page is about: `a/b` for `/apps/a%2Fb`.
+    pub fn name(&self) -> String {
+        percent_decode_str(self.split().1).decode_utf8_lossy().into_owned()
+    }
+
+    fn is_same_page(&self, other: &Self) -> bool {
+        self.section() == other.section() && self.split().1.is_empty() == other.split().1.is_empty()
+    }
+
+    pub fn url(&self) -> String {
+        self.params.url(&self.path)
+    }
+
+    /// This page with `name` set to `value`, or unset if that is empty, back at its first row.
+    pub fn with(&self, name: &str, value: impl ToString) -> String {
+        self.params.without("offset").with(name, value).url(&self.path)
+    }
+
+    pub fn toggled(&self, name: &str, value: &str) -> String {
+        self.params.toggled(name, value).url(&self.path)
+    }
+}
+
+/// The address of the calling page. A page stays on screen while the next one loads, so this
+/// stops following the location once that belongs to another page.
+pub fn use_address() -> Memo<Address> {
+    let location = use_location();
+    Memo::new(move |shown: Option<&Address>| {
+        let next = Address {
+            path: location.pathname.get(),
+            params: Params::parse(&location.search.get()),
+        };
+        shown.filter(|shown| !shown.is_same_page(&next)).cloned().unwrap_or(next)
+    })
+}

@@ -1,0 +1,44 @@
+//! The frame around every page, and the routes.
+
+use leptos::prelude::*;
+use leptos_meta::{Title, provide_meta_context};
+use leptos_router::components::{FlatRoutes, Route, Router};
+use leptos_router::{SsrMode, path};
+
+use crate::components::bar::BarPatterns;
+use crate::components::header::{ConnectionNotice, Header};
+use crate::live::Live;
+use crate::pages::*;
+
+#[component]
+pub fn App() -> impl IntoView {
+    provide_meta_context();
+    let live = Live::provide();
+    // With this set, the router keeps a page on screen until the next has its data.
+    let (routing, set_routing) = signal(false);
+    // Controls that need the client stay hidden until it runs.
+    Effect::new(|| _ = document().body().map(|body| body.set_attribute("data-hydrated", "")));
+
+    view! {
+        <Title formatter=|page: String| format!("{page} · Allot") />
+        <Router set_is_routing=set_routing>
+            <a class="skip" href="#content" rel="external">"Skip to content"</a>
+            <Header live />
+            <main id="content" tabindex="-1" class:loading=routing>
+                <ConnectionNotice live />
+                <FlatRoutes fallback=NotFoundPage>
+                    <Route path=path!("/") view=OverviewPage ssr=SsrMode::Async />
+                    <Route path=path!("/nodes") view=NodesPage ssr=SsrMode::Async />
+                    <Route path=path!("/nodes/*name") view=NodePage ssr=SsrMode::Async />
+                    <Route path=path!("/labels") view=LabelsPage ssr=SsrMode::Async />
+                    <Route path=path!("/labels/*key") view=LabelPage ssr=SsrMode::Async />
+                    <Route path=path!("/queues") view=QueuesPage ssr=SsrMode::Async />
+                    <Route path=path!("/queues/*path") view=QueuePage ssr=SsrMode::Async />
+                    <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
+                    <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
+                </FlatRoutes>
+            </main>
+            <BarPatterns />
+        </Router>
+    }
+}

@@ -1,0 +1,54 @@
+//! Applications, as their own page and a queue's list them.
+
+use allot_model::format;
+use allot_model::report::AppRow;
+use leptos::prelude::*;
+
+use super::chips::{app_badge, badge};
+use super::figures::{brief, figure, linked_count};
+use super::layout::{all, cell, column, link, muted, row, span, styled_link, table, text, when};
+use crate::links;
+
+pub fn app_table(apps: &[AppRow]) -> AnyView {
+    let timed = apps.iter().any(|app| app.age_seconds.is_some());
+    let has_users = apps.iter().any(|app| !app.user.is_empty());
+    let mut head = vec![column("", "Application"), column("", "State"), column("", "Queue")];
+    head.extend(has_users.then(|| column("", "User")));
+    head.extend([column("num", "Running"), column("num", "Waiting"), column("", "Requests")]);
+    head.extend(timed.then(|| column("num", "Age")));
+
+    let line = |app: &AppRow| {
+        let href = links::app(&app.id);
+        let name = all([
+            link(href.clone(), &app.id),
+            when(app.gang, || badge("plain", "gang")),
+            when(!app.message.is_empty(), || span("note message", text(&app.message))),
+        ]);
+        let queue =
+            styled_link("quiet", links::queue(&app.queue, None, None), text(app.queue.as_str()));
+        let requests = all([
+            when(app.running > 0, || text(brief(&app.used))),
+            when(app.pending > 0, || {
+                span(
+                    if app.running > 0 { "note" } else { "muted" },
+                    text(format!("waits for {}", brief(&app.wanted))),
+                )
+            }),
+            when(app.running + app.pending == 0, || muted("nothing")),
+        ]);
+        let mut cells = vec![cell("", app_badge(app.state)), cell("", queue)];
+        cells.extend(has_users.then(|| cell("", text(&app.user))));
+        cells.extend([
+            figure(linked_count(app.running, href.clone()), None),
+            figure(linked_count(app.pending, href), None),
+            cell("", requests),
+        ]);
+        cells.extend(
+            timed.then(|| {
+                cell("num", text(app.age_seconds.map(format::duration).unwrap_or_default()))
+            }),
+        );
+        row("", name, cells)
+    };
+    table("Application list", head, apps.iter().map(line).collect())
+}

@@ -1,0 +1,136 @@
+//! The usage bar. Every bar in the console is drawn here.
+//!
+//! It is SVG with its geometry in attributes, as the content security policy allows no inline style.
+
+use allot_model::report::Gauge;
+use allot_model::{Amount, Limit};
+use leptos::prelude::*;
+
+use super::layout::{block, muted, span, text};
+
+/// A stretch of the fill with a look of its own: a class and an amount.
+pub type Segment = (&'static str, Amount);
+
+/// A bar on the scale of the gauge's own pool.
+pub fn bar(gauge: &Gauge) -> AnyView {
+    let own = gauge.used.saturating_sub(gauge.borrowed);
+    let within = if gauge.guaranteed > 0 { own.min(gauge.guaranteed) } else { own };
+    split_bar(
+        gauge,
+        gauge.capacity,
+        &[("used", within), ("past", own - within), ("borrowed", gauge.borrowed)],
+    )
+}
+
+/// A bar whose full width is `scale` and whose usage is made up of `fill`. A resource that the
+/// pool lacks gets none.
+pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[Segment]) -> AnyView {
+    if gauge.capacity == 0 {
+        return muted("none");
+    }
+    let at = |amount: Amount| amount.min(scale).saturating_mul(10_000) / scale.max(1);
+    let mut shapes = vec![stretch("track", 0, at(gauge.capacity))];
+    let mut end: Amount = 0;
+    for &(class, amount) in
+        fill.iter().chain(&[("reserved", gauge.reserved), ("pending", gauge.pending)])
+    {
+        let start = end;
+        end = end.saturating_add(amount);
+        if amount > 0 && start < scale {
+            // However little it is, something must show.
+            shapes.push(stretch(class, at(start).min(9950), (at(end) - at(start)).max(50)));
+        }
+    }
+    if end > scale {
+        shapes.push(mark(
+            if gauge.used > scale { "overrun" } else { "more" },
+            10_000,
+            "M3 6l4 4-4 4",
+        ));
+    }
+    if gauge.guaranteed > 0 {
+        shapes.push(mark("guarantee", at(gauge.guaranteed), "M0 1v18"));
+    }
+    if let Limit::AtMost(max) = gauge.max {
+        shapes.push(mark(
+            if max > scale { "stop beyond" } else { "stop" },
+            at(max),
+            "M-4 2h4v16h-4",
+        ));
+    }
+    let words = gauge.describe();
+    view! {
+        <span class="bar" role="img" aria-label=words.clone() title=words>
+            <svg aria-hidden="true">{shapes}</svg>
+        </span>
+    }
+    .into_any()
+}
+
+/// Positions are in ten-thousandths of the width.
+fn percent(position: Amount) -> String {
+    format!("{}.{:02}%", position / 100, position % 100)
+}
+
+fn stretch(class: &'static str, start: Amount, width: Amount) -> AnyView {
+    view! { <rect class=class x=percent(start) width=percent(width) y="5" height="10" /> }
+        .into_any()
+}
+
+fn mark(class: &'static str, position: Amount, outline: &'static str) -> AnyView {
+    view! {
+        <svg x=percent(position)>
+            <path class=class d=outline />
+        </svg>
+    }
+    .into_any()
+}
+
+/// A sample of a bar's fill, with what it means.
+pub fn swatch(class: &'static str, meaning: AnyView) -> AnyView {
+    key(stretch(class, 0, 10_000), meaning)
+}
+
+fn key(sample: AnyView, meaning: AnyView) -> AnyView {
+    span("key", view! { <svg aria-hidden="true">{sample}</svg> {meaning} }.into_any())
+}
+
+/// What the parts of a queue's bar mean. Those that few clusters have are listed only if drawn.
+pub fn legend(gauges: &[Gauge]) -> AnyView {
+    let drawn = |part: fn(&Gauge) -> Amount| gauges.iter().any(|gauge| part(gauge) > 0);
+    let fills = [
+        (true, "used", "requested"),
+        (true, "past", "past guarantee"),
+        (drawn(|gauge| gauge.borrowed), "borrowed", "borrowed"),
+        (drawn(|gauge| gauge.reserved), "reserved", "reserved"),
+        (true, "pending", "pending"),
+    ];
+    let fills = fills
+        .into_iter()
+        .filter(|&(drawn, ..)| drawn)
+        .map(|(_, class, meaning)| swatch(class, text(meaning)));
+    let marks = [("guarantee", "M0 3v14", "guarantee"), ("stop", "M-4 4h4v12h-4", "max")];
+    block(
+        "legend",
+        fills.chain(
+            marks.map(|(class, outline, meaning)| key(mark(class, 6000, outline), text(meaning))),
+        ),
+    )
+}
+
+/// The hatchings that bars refer to, once in each document.
+#[component]
+pub fn BarPatterns() -> impl IntoView {
+    view! {
+        <svg class="patterns" aria-hidden="true">
+            <defs>
+                <pattern id="reserved" width="4" height="4" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
+                    <rect width="2" height="4" />
+                </pattern>
+                <pattern id="borrowed" width="4" height="4" patternUnits="userSpaceOnUse">
+                    <circle cx="2" cy="2" r="1.3" />
+                </pattern>
+            </defs>
+        </svg>
+    }
+}

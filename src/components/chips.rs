@@ -1,0 +1,78 @@
+//! Labels as chips that filter, and states as badges.
+
+use allot_model::report::AppState;
+use allot_model::{LabelKey, NodeState, Params, PartitionName, Selector};
+use leptos::prelude::*;
+
+use super::layout::{all, block, control, span, styled_link, text, when};
+use crate::address::Address;
+use crate::links;
+
+/// A label's value as a word: an empty one must be seen to be there.
+pub fn value_text(value: &str) -> &str {
+    if value.is_empty() { "\"\"" } else { value }
+}
+
+/// A value of `key`, leading to those of the nodes of `filter` that have it.
+pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
+    styled_link(
+        "chip",
+        links::narrowed(filter, key, Some(value)).url("/nodes"),
+        text(value_text(value)),
+    )
+}
+
+/// A whole label, leading to the nodes that have it.
+pub fn label_chip(key: &LabelKey, value: &str) -> AnyView {
+    let href = links::narrowed(&Params::default(), key, Some(value)).url("/nodes");
+    styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value)]))
+}
+
+pub fn selector_chip(selector: &Selector) -> AnyView {
+    when(!selector.is_empty(), || {
+        styled_link("chip", links::nodes_matching(selector), text(selector.to_string()))
+    })
+}
+
+pub fn partition_link(partition: &PartitionName) -> AnyView {
+    styled_link("quiet", links::queues(Some(partition), None), text(partition.as_str()))
+}
+
+/// `tone` is `plain`, `good`, `warn` or `bad`.
+pub fn badge(tone: &'static str, words: impl Into<String>) -> AnyView {
+    let words: String = words.into();
+    view! { <span class=format!("badge {tone}")>{words}</span> }.into_any()
+}
+
+pub fn node_badge(state: NodeState) -> AnyView {
+    let tone = match state {
+        NodeState::Ready => "good",
+        NodeState::Cordoned => "warn",
+        NodeState::Down => "bad",
+    };
+    badge(tone, state.as_str())
+}
+
+pub fn app_badge(state: AppState) -> AnyView {
+    let tone = match state {
+        AppState::Running => "good",
+        AppState::Waiting => "warn",
+        AppState::Rejected | AppState::Failed => "bad",
+        AppState::Finished => "plain",
+    };
+    badge(tone, state.as_str())
+}
+
+/// The filters among `names` that are set, each as a link that takes it off.
+pub fn active_filters(address: &Address, names: &[&str]) -> AnyView {
+    let filter = |(name, value): (&str, &str)| {
+        let words = if name == "pending" {
+            "with waiting tasks".into()
+        } else {
+            format!("{name}: {value}")
+        };
+        let content = all([span("unseen", text("Remove filter ")), text(words)]);
+        control("chip removable", address.with(name, ""), false, content)
+    };
+    block("filters", address.params.only(names).iter().map(filter))
+}

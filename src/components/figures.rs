@@ -1,0 +1,105 @@
+//! Numbers, each with the words that say what it is of.
+
+use allot_model::report::{Gauge, NotReady};
+use allot_model::{Amount, NodeState, Params, ResourceName, Resources, format};
+use leptos::prelude::*;
+
+use super::bar::bar;
+use super::layout::{all, block, cell, link, muted, nothing, span, styled_link, text};
+
+/// The most resources that get a column or a tile each.
+const MOST_MAIN: usize = 4;
+
+/// The resources worth a column: processors, memory and devices, unless there are only others.
+pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
+    let present = capacity.present();
+    let main = present.iter().take_while(|resource| resource.prominence() < 4).count();
+    present.into_iter().take(if main == 0 { MOST_MAIN } else { main.min(MOST_MAIN) }).collect()
+}
+
+/// Amounts in a line, without those that only clutter it, such as a pod's slot.
+pub fn brief(resources: &Resources) -> String {
+    format::resources(
+        &main_resources(resources)
+            .into_iter()
+            .map(|name| (name.clone(), resources.get(&name)))
+            .collect(),
+    )
+}
+
+/// A number in a table, with notes in small print under it.
+pub fn figure(value: AnyView, notes: impl IntoIterator<Item = String>) -> AnyView {
+    cell("num", all([value].into_iter().chain(notes.into_iter().map(note))))
+}
+
+pub fn note(words: String) -> AnyView {
+    span("note", text(words))
+}
+
+/// A number that leads to the rows behind it. Zero has none, and recedes.
+pub fn linked(is_zero: bool, number: String, href: String) -> AnyView {
+    if is_zero { muted(number) } else { styled_link("quiet", href, text(number)) }
+}
+
+pub fn linked_count(count: u64, href: String) -> AnyView {
+    linked(count == 0, format::integer(count.into()), href)
+}
+
+pub fn linked_amount(resource: &ResourceName, amount: Amount, href: String) -> AnyView {
+    linked(amount == 0, format::amount(resource, amount), href)
+}
+
+/// A bar with `used of capacity` under it.
+pub fn meter(gauge: &Gauge) -> AnyView {
+    let Gauge { resource, used, capacity, .. } = gauge;
+    if *capacity == 0 {
+        return all([
+            bar(gauge),
+            if *used > 0 {
+                note(format!("{} requested", format::amount(resource, *used)))
+            } else {
+                nothing()
+            },
+        ]);
+    }
+    let amounts =
+        format!("{} of {}", format::amount(resource, *used), format::amount(resource, *capacity));
+    all([
+        bar(gauge),
+        block(
+            "reading",
+            [span("", text(amounts)), span("", text(format::percent(*used, *capacity)))],
+        ),
+    ])
+}
+
+/// One headline figure.
+pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyView>) -> AnyView {
+    block(
+        "tile",
+        [block("tile-title", [text(title)]), block("tile-value", [value])].into_iter().chain(body),
+    )
+}
+
+/// The use of one resource on some ready nodes. `href` lists those nodes.
+pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
+    let Gauge { resource, used, capacity, .. } = gauge;
+    let amount = |amount| format::amount(resource, amount);
+    let value = all([
+        styled_link("quiet", href, text(amount(*used))),
+        muted(format!(" of {}", amount(*capacity))),
+    ]);
+    let reading =
+        format!("{} requested · {} free", format::percent(*used, *capacity), amount(free));
+    tile(format::resource_title(resource).into(), value, [bar(gauge), note(reading)])
+}
+
+/// Links to the cordoned and the down among the nodes that `filter` selects.
+pub fn not_ready_links(not_ready: &NotReady, filter: &Params) -> AnyView {
+    let states = [(not_ready.cordoned, NodeState::Cordoned), (not_ready.down, NodeState::Down)];
+    let links = states.into_iter().filter(|&(count, _)| count > 0).map(|(count, state)| {
+        let href = filter.without("offset").with("state", state.as_str()).url("/nodes");
+        link(href, format!("{} {}", format::integer(count.into()), state.as_str()))
+    });
+    span("note list", all(links))
+}

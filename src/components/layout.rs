@@ -1,0 +1,163 @@
+//! Cards, tables, tabs and other furniture.
+//!
+//! These take and give erased views, so each is compiled once however many pages use it.
+
+use allot_model::{ResourceName, format};
+use leptos::prelude::*;
+use leptos_meta::Title;
+
+use crate::address::Address;
+
+pub fn nothing() -> AnyView {
+    ().into_any()
+}
+
+/// `view` if `shown`.
+pub fn when(shown: bool, view: impl FnOnce() -> AnyView) -> AnyView {
+    if shown { view() } else { nothing() }
+}
+
+pub fn text(text: impl Into<String>) -> AnyView {
+    text.into().into_any()
+}
+
+pub fn all(views: impl IntoIterator<Item = AnyView>) -> AnyView {
+    views.into_iter().collect::<Vec<_>>().into_any()
+}
+
+pub fn span(class: &'static str, content: AnyView) -> AnyView {
+    view! { <span class=class>{content}</span> }.into_any()
+}
+
+pub fn block(class: &'static str, content: impl IntoIterator<Item = AnyView>) -> AnyView {
+    view! { <div class=class>{all(content)}</div> }.into_any()
+}
+
+pub fn muted(words: impl Into<String>) -> AnyView {
+    span("muted", text(words))
+}
+
+pub fn link(href: String, words: impl Into<String>) -> AnyView {
+    styled_link("", href, text(words))
+}
+
+pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyView {
+    view! { <a class=class href=href>{content}</a> }.into_any()
+}
+
+/// A link that changes the view on this page, and so leaves the scroll position alone.
+pub fn control(class: &'static str, href: String, current: bool, content: AnyView) -> AnyView {
+    view! { <a class=class href=href data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
+}
+
+/// The document's title and the page's heading.
+pub fn heading(title: &'static str) -> AnyView {
+    view! {
+        <Title text=title />
+        <h1>{title}</h1>
+    }
+    .into_any()
+}
+
+/// The heading of a page about one thing, under the links that lead to it.
+pub fn subject_heading(trail: Vec<AnyView>, name: String, badges: AnyView) -> AnyView {
+    view! {
+        <nav class="trail" aria-label="Breadcrumb">{trail}</nav>
+        <div class="subject">
+            <h1>{name}</h1>
+            {badges}
+        </div>
+    }
+    .into_any()
+}
+
+/// A titled panel, with `tools` at the far end of its title.
+pub fn card(
+    title: impl Into<String>,
+    tools: AnyView,
+    body: impl IntoIterator<Item = AnyView>,
+) -> AnyView {
+    fn draw(title: String, tools: AnyView, body: AnyView) -> AnyView {
+        view! {
+            <section class="card">
+                <div class="card-head">
+                    <h2>{title}</h2>
+                    <div class="tools">{tools}</div>
+                </div>
+                {body}
+            </section>
+        }
+        .into_any()
+    }
+    draw(title.into(), tools, all(body))
+}
+
+/// A table that scrolls sideways where it does not fit. `label` names it for screen readers.
+pub fn table(label: &'static str, head: Vec<AnyView>, rows: Vec<AnyView>) -> AnyView {
+    view! {
+        <div class="scroll" role="region" aria-label=label tabindex="0">
+            <table>
+                <thead>
+                    <tr>{head}</tr>
+                </thead>
+                <tbody>{rows}</tbody>
+            </table>
+        </div>
+    }
+    .into_any()
+}
+
+pub fn column(class: &'static str, title: impl Into<String>) -> AnyView {
+    let title: String = title.into();
+    view! { <th scope="col" class=class>{title}</th> }.into_any()
+}
+
+/// A row, of which `head` names the subject.
+pub fn row(class: &'static str, head: AnyView, cells: Vec<AnyView>) -> AnyView {
+    view! {
+        <tr class=class>
+            <th scope="row">{head}</th>
+            {cells}
+        </tr>
+    }
+    .into_any()
+}
+
+pub fn cell(class: &'static str, content: AnyView) -> AnyView {
+    view! { <td class=class>{content}</td> }.into_any()
+}
+
+/// Names with their values.
+pub fn facts(facts: Vec<(&'static str, AnyView)>) -> AnyView {
+    let fact = |(name, value): (&'static str, AnyView)| {
+        view! {
+            <div>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+            </div>
+        }
+    };
+    view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
+}
+
+/// A set of links of which one is current.
+pub fn switch(label: &'static str, choices: Vec<AnyView>) -> AnyView {
+    view! { <nav class="switch" aria-label=label>{choices}</nav> }.into_any()
+}
+
+pub fn resource_switch(
+    address: &Address,
+    resources: &[ResourceName],
+    current: &ResourceName,
+) -> AnyView {
+    let choice = |resource: &ResourceName| {
+        let href = address.params.with("resource", resource).url(&address.path);
+        control("", href, resource == current, text(format::resource_title(resource)))
+    };
+    when(!resources.is_empty(), || switch("Resource", resources.iter().map(choice).collect()))
+}
+
+/// A sentence that stands out. `tone` is `info`, `warn` or `bad`.
+pub fn callout(tone: &'static str, content: AnyView) -> AnyView {
+    view! { <p class=format!("callout {tone}")>{content}</p> }.into_any()
+}

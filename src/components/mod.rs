@@ -1,0 +1,16 @@
+//! The parts that pages share. Those with state are Leptos components; the rest are plain
+//! functions of report types, which a page calls afresh with each answer.
+
+pub mod app_table;
+pub mod bar;
+pub mod chips;
+pub mod figures;
+pub mod header;
+pub mod layout;
+pub mod pager;
+pub mod queue_cells;
+pub mod search_box;
+pub mod selector_box;
+pub mod states;
+pub mod task_table;
+mod typed_param;

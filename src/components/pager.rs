@@ -1,0 +1,51 @@
+//! Where a list stands, and the way to the rest of it.
+
+use allot_model::format::integer;
+use allot_model::query::Window;
+use leptos::prelude::*;
+
+use super::layout::{block, control, muted, text, when};
+use crate::address::Address;
+
+/// Links that move the `offset` parameter through `total` rows. A list that fits has none.
+pub fn pager(address: &Address, window: Window, total: u64) -> AnyView {
+    pager_by("offset", address, window, total)
+}
+
+pub fn pager_by(parameter: &str, address: &Address, window: Window, total: u64) -> AnyView {
+    let total = usize::try_from(total).unwrap_or(usize::MAX);
+    let Window { offset, limit } = window;
+    when(offset > 0 || total > limit, || {
+        let last = total.saturating_sub(1) / limit.max(1) * limit;
+        let step = |words: &'static str, to: usize, possible: bool| {
+            let value = if to == 0 { String::new() } else { to.to_string() };
+            let href = address.params.with(parameter, value).url(&address.path);
+            if possible {
+                control("button", href, false, text(words))
+            } else {
+                view! { <a class="button" role="link" aria-disabled="true">{words}</a> }.into_any()
+            }
+        };
+        let number = |number: usize| integer(number as u128);
+        let place = if offset < total {
+            format!(
+                "{}–{} of {}",
+                number(offset + 1),
+                number(window.end().min(total)),
+                number(total)
+            )
+        } else {
+            format!("Past the last of {}", number(total))
+        };
+        block(
+            "pager",
+            [
+                muted(place),
+                step("First", 0, offset > 0),
+                step("Previous", offset.saturating_sub(limit).min(last), offset > 0),
+                step("Next", window.end(), window.end() < total),
+                step("Last", last, window.end() < total),
+            ],
+        )
+    })
+}

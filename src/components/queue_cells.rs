@@ -1,0 +1,122 @@
+//! A queue's figures for one resource, as the cells of a table row. The resolved max never stands
+//! without the headroom, and each says where it comes from.
+
+use allot_model::report::QueueRow;
+use allot_model::{Limit, QueuePath, ResourceName, format};
+use leptos::prelude::*;
+
+use super::bar::bar;
+use super::chips::badge;
+use super::figures::{figure, linked_amount};
+use super::layout::{all, cell, column, muted, span, styled_link, text, when};
+use crate::address::Address;
+use crate::links;
+
+/// The heads of the columns that [`queue_cells`] fills, after one for the row's subject.
+pub fn queue_columns(subject: &'static str, scale: String) -> Vec<AnyView> {
+    let figures =
+        ["Used", "Guaranteed", "Max", "Headroom", "Pending"].map(|title| column("num", title));
+    [column("", subject), column("wide", scale)].into_iter().chain(figures).collect()
+}
+
+/// `is_narrowed` says that the row covers only the nodes that match a selector.
+pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -> Vec<AnyView> {
+    let (gauge, partition) = (row.gauge(resource), row.partition.as_ref());
+    let amount = |amount| format::amount(resource, amount);
+    let explained = |class, words: String| {
+        styled_link(class, links::queue(&row.path, partition, Some(resource)), text(words))
+    };
+    let apart = |amount_apart, words: &str| {
+        (amount_apart > 0).then(|| words.replace("{}", &amount(amount_apart)))
+    };
+
+    let base = if is_narrowed {
+        "these nodes"
+    } else if partition.is_some() {
+        "partition"
+    } else {
+        "cluster"
+    };
+    let used_notes = [
+        (gauge.used > 0 && gauge.capacity > 0)
+            .then(|| format!("{} of {base}", format::percent(gauge.used, gauge.capacity))),
+        apart(gauge.borrowed, "{} of it borrowed"),
+        apart(gauge.reserved, "+{} reserved"),
+        apart(row.used_not_ready.get(resource), "+{} on unready nodes"),
+    ];
+    let used = linked_amount(resource, gauge.used, links::running_apps(&row.path, partition));
+
+    let guaranteed = if gauge.guaranteed == 0 && !row.configured_guarantee.contains_key(resource) {
+        figure(muted("none"), None)
+    } else {
+        let setting = row
+            .configured_guarantee
+            .get(resource)
+            .filter(|setting| **setting != amount(gauge.guaranteed));
+        let in_use = (gauge.guaranteed > 0).then(|| {
+            format!(
+                "{} of it used",
+                format::percent(gauge.used.saturating_sub(gauge.borrowed), gauge.guaranteed)
+            )
+        });
+        let setting = setting.map(|setting| span("setting", text(setting)));
+        figure(all(setting.into_iter().chain([text(amount(gauge.guaranteed))])), in_use)
+    };
+
+    let max = match gauge.max {
+        Limit::Unlimited => view! { <span class="muted" title="No max on its path: unlimited">{gauge.max_text()}</span> }.into_any(),
+        Limit::AtMost(_) => explained(if gauge.closed { "quiet closed" } else { "quiet" }, gauge.max_text()),
+    };
+    let headroom = explained("quiet strong", amount(row.headroom.get(resource)));
+    vec![
+        cell("wide", bar(&gauge)),
+        figure(used, used_notes.into_iter().flatten()),
+        guaranteed,
+        figure(
+            max,
+            row.max_source(resource).into_iter().chain(apart(row.over.get(resource), "over by {}")),
+        ),
+        figure(headroom, [row.headroom_source(resource)]),
+        figure(
+            linked_amount(resource, gauge.pending, links::pending_apps(&row.path, partition)),
+            None,
+        ),
+    ]
+}
+
+pub fn queue_badges(row: &QueueRow) -> AnyView {
+    all([
+        when(row.closed_by.is_some(), || badge("bad", "Closed")),
+        when(!row.access, || badge("plain", "no access")),
+        when(!row.over.is_zero(), || badge("bad", "over max")),
+        when(row.leaf && row.pending_tasks > 0, || {
+            badge("warn", format!("{} waiting", format::integer(row.pending_tasks.into())))
+        }),
+    ])
+}
+
+/// A queue's name at its depth in a tree. `expanded` is `None` for a leaf.
+pub fn branch_name(
+    address: &Address,
+    path: &QueuePath,
+    expanded: Option<bool>,
+    href: String,
+    badges: AnyView,
+) -> AnyView {
+    let toggle = match expanded {
+        None => span("fold", text("")),
+        Some(expanded) => {
+            let label = format!("{} {path}", if expanded { "Collapse" } else { "Expand" });
+            let href = address.toggled("fold", path.as_str());
+            view! { <a class="fold" href=href data-noscroll="" aria-label=label aria-expanded=expanded.to_string()></a> }.into_any()
+        }
+    };
+    view! {
+        <span class="branch" data-depth=path.depth().min(8).to_string()>
+            {toggle}
+            <a href=href title=path.to_string()>{path.name().to_owned()}</a>
+            {badges}
+        </span>
+    }
+    .into_any()
+}

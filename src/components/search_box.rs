@@ -1,0 +1,34 @@
+//! A box that narrows a list by plain text as it is typed.
+
+use leptos::ev::SubmitEvent;
+use leptos::prelude::*;
+
+use super::typed_param::TypedParam;
+
+#[component]
+pub fn SearchBox(label: &'static str) -> impl IntoView {
+    let param = TypedParam::new("search", |_| true);
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        param.submit();
+    };
+    view! {
+        <form class="finder" role="search" method="get" on:submit=submit>
+            <div class="finder-field">
+                <input
+                    node_ref=param.input
+                    name="search"
+                    value=param.text.get_untracked()
+                    aria-label=label
+                    placeholder=label
+                    autocomplete="off"
+                    spellcheck="false"
+                    on:input=move |_| param.edited()
+                />
+            </div>
+            {param.hidden_fields()}
+            <button class="button" type="submit">"Search"</button>
+        </form>
+    }
+    .into_any()
+}

@@ -1,0 +1,59 @@
+//! Running tasks, as the pages of a node and of an application list them.
+
+use allot_model::format;
+use allot_model::query::Window;
+use allot_model::report::{TaskList, TaskRow};
+use leptos::prelude::*;
+
+use super::chips::partition_link;
+use super::figures::brief;
+use super::layout::{card, cell, column, link, muted, nothing, row, styled_link, table, text};
+use super::pager::pager;
+use super::states::empty;
+use crate::address::Address;
+use crate::links;
+
+/// What the listed tasks have in common, which therefore needs no column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TasksOf {
+    Node,
+    App,
+}
+
+pub fn task_card(tasks: &TaskList, of: TasksOf, window: Window, address: &Address) -> AnyView {
+    if tasks.total == 0 {
+        return card("Running tasks", nothing(), [empty("No task runs", nothing())]);
+    }
+    let timed = tasks.items.iter().any(|task| task.age_seconds.is_some());
+    let (first, second) =
+        if of == TasksOf::Node { ("Application", "Queue") } else { ("Node", "Partition") };
+    let mut head =
+        vec![column("", "Task"), column("", first), column("", second), column("", "Requests")];
+    head.extend(timed.then(|| column("num", "Running for")));
+    let line = |task: &TaskRow| {
+        let (first, second) = match (of, &task.partition) {
+            (TasksOf::Node, partition) => {
+                let queue = styled_link(
+                    "quiet",
+                    links::queue(&task.queue, partition.as_ref(), None),
+                    text(task.queue.as_str()),
+                );
+                (link(links::app(&task.app), &task.app), queue)
+            }
+            (TasksOf::App, Some(partition)) => {
+                (link(links::node(&task.node), &task.node), partition_link(partition))
+            }
+            (TasksOf::App, None) => (text(&task.node), muted("node not listed")),
+        };
+        let mut cells =
+            vec![cell("", first), cell("", second), cell("", text(brief(&task.resources)))];
+        cells.extend(task.age_seconds.map(|age| cell("num", text(format::duration(age)))));
+        row("", text(&task.name), cells)
+    };
+    let rows = table("Tasks", head, tasks.items.iter().map(line).collect());
+    card(
+        "Running tasks",
+        muted(format::count(tasks.total, "task")),
+        [rows, pager(address, window, tasks.total)],
+    )
+}

@@ -1,0 +1,96 @@
+//! The console on the server: its routes, its document and its headers.
+
+mod assets;
+mod request;
+
+use allot_model::query::QueryError;
+use allot_server::Hub;
+use axum::Router;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
+use axum::http::{HeaderValue, StatusCode};
+use axum::routing::get;
+use leptos::nonce::use_nonce;
+use leptos::prelude::*;
+use leptos_axum::{
+    LeptosRoutes, ResponseOptions, generate_route_list, render_app_async_with_context,
+};
+use leptos_meta::MetaTags;
+
+pub use self::assets::HAS_CLIENT;
+pub(crate) use self::request::{Request, answer};
+use crate::app::App;
+use crate::loader::Failure;
+
+/// Every route of the console, with the page for unknown addresses as its fallback.
+pub fn router(hub: Hub) -> Router {
+    // The hub, not a snapshot: a response that is dropped half-way may leak its context.
+    let context = move || provide_context(hub.clone());
+    let options = LeptosOptions::builder().output_name("allot").build();
+    Router::new()
+        .leptos_routes_with_context(&options, generate_route_list(App), context.clone(), document)
+        .route("/assets/{hash}/{name}", get(assets::serve))
+        .fallback(get(render_app_async_with_context(context, document)))
+        .with_state(options)
+}
+
+fn document() -> impl IntoView {
+    let nonce = use_nonce();
+    set_headers(nonce.as_deref().unwrap_or_default());
+    let client = HAS_CLIENT.then(|| {
+        let start = format!(
+            "import init,{{hydrate}} from {:?};init().then(hydrate)",
+            assets::url("allot.js")
+        );
+        view! { <script type="module" nonce=nonce inner_html=start></script> }
+    });
+    view! {
+        <!DOCTYPE html>
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <meta name="color-scheme" content="light dark" />
+                <link rel="stylesheet" href=assets::url("allot.css") />
+                <link rel="icon" type="image/svg+xml" href=assets::url("icon.svg") />
+                {client}
+                <MetaTags />
+            </head>
+            <body>
+                <App />
+            </body>
+        </html>
+    }
+}
+
+fn set_headers(nonce: &str) {
+    let Some(response) = use_context::<ResponseOptions>() else { return };
+    let policy = format!(
+        "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; \
+         img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    );
+    if let Ok(policy) = HeaderValue::from_str(&policy) {
+        response.insert_header(CONTENT_SECURITY_POLICY, policy);
+    }
+    response.insert_header(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    response.insert_header(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+}
+
+/// Gives the page being rendered the status that goes with its failure, if it has one.
+pub(crate) fn set_status(failure: Option<&Failure>) {
+    match failure {
+        None => {}
+        Some(Failure::Refused(QueryError::BadParameter { .. })) => {
+            respond_with(StatusCode::BAD_REQUEST)
+        }
+        Some(Failure::Refused(QueryError::NotFound { .. })) => respond_with(StatusCode::NOT_FOUND),
+        Some(Failure::NotReady | Failure::Unreachable) => {
+            respond_with(StatusCode::SERVICE_UNAVAILABLE)
+        }
+    }
+}
+
+pub(crate) fn respond_with(status: StatusCode) {
+    if let Some(response) = use_context::<ResponseOptions>() {
+        response.set_status(status);
+    }
+}

@@ -1,0 +1,86 @@
+//! The URL of every view, so that each is spelled in one place.
+
+use allot_model::selector::Requirement;
+use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Selector};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// The parameters that select nodes, the selector first.
+pub const NODE_FILTERS: [&str; 4] = ["selector", "partition", "state", "queue"];
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub fn named(section: &str, name: &str) -> String {
+    format!("/{section}/{}", utf8_percent_encode(name, RESERVED))
+}
+
+pub fn node(name: &str) -> String {
+    named("nodes", name)
+}
+
+pub fn app(id: &str) -> String {
+    named("apps", id)
+}
+
+pub fn label(key: &LabelKey) -> String {
+    named("labels", key.as_str())
+}
+
+/// The parameter for a partition; none across the cluster.
+pub fn scope(partition: Option<&PartitionName>) -> Params {
+    Params::default().with("partition", partition.map_or("", PartitionName::as_str))
+}
+
+fn scope_and_resource(
+    partition: Option<&PartitionName>,
+    resource: Option<&ResourceName>,
+) -> Params {
+    scope(partition).with("resource", resource.map_or("", ResourceName::as_str))
+}
+
+pub fn queues(partition: Option<&PartitionName>, resource: Option<&ResourceName>) -> String {
+    scope_and_resource(partition, resource).url("/queues")
+}
+
+pub fn queue(
+    path: &QueuePath,
+    partition: Option<&PartitionName>,
+    resource: Option<&ResourceName>,
+) -> String {
+    scope_and_resource(partition, resource).url(&named("queues", path.as_str()))
+}
+
+pub fn nodes_matching(selector: &Selector) -> String {
+    Params::default().with("selector", selector).url("/nodes")
+}
+
+/// The parameters that narrow `params` to the nodes with one more label, or without its key.
+pub fn narrowed(params: &Params, key: &LabelKey, value: Option<&str>) -> Params {
+    let selector =
+        selector_in(params).unwrap_or_default().and([Requirement::exactly(key.clone(), value)]);
+    params.without("offset").with("selector", selector)
+}
+
+/// The `selector` parameter, where a pasted `nodeSelector:` block counts as one.
+pub fn selector_in(params: &Params) -> Result<Selector, allot_model::SelectorError> {
+    read_selector(params.get("selector").unwrap_or_default())
+}
+
+pub fn read_selector(text: &str) -> Result<Selector, allot_model::SelectorError> {
+    allot_model::selector::from_pasted(text).map_or_else(|| text.parse(), Ok)
+}
+
+fn apps_of(queue: &QueuePath, partition: Option<&PartitionName>) -> Params {
+    scope(partition).with("queue", if queue.depth() == 0 { "" } else { queue.as_str() })
+}
+
+pub fn all_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
+    apps_of(queue, partition).url("/apps")
+}
+
+pub fn running_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
+    apps_of(queue, partition).with("state", "running").url("/apps")
+}
+
+pub fn pending_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
+    apps_of(queue, partition).with("pending", true).url("/apps")
+}

@@ -1,0 +1,144 @@
+//! One application: what it asks for, which nodes suit it, and where its tasks run.
+
+use allot_model::query::Window;
+use allot_model::report::{AppDetail, AppState, GroupRow, NodeMatch};
+use allot_model::{QueuePath, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::components::chips::{app_badge, badge, selector_chip};
+use crate::components::figures::{brief, figure, note};
+use crate::components::layout::*;
+use crate::components::task_table::{TasksOf, task_card};
+use crate::links;
+use crate::loader::{Reply, subject_page};
+
+/// The most partitions named for one group of tasks.
+const MOST_PARTITIONS: usize = 6;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AppData {
+    detail: AppDetail,
+    window: Window,
+}
+
+#[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
+async fn read_app(url: String) -> Reply<AppData> {
+    crate::console::answer(&url, |request| {
+        let window = request.window()?;
+        Ok(AppData {
+            detail: allot_core::query::app(request.cluster, &request.name, window)?,
+            window,
+        })
+    })
+}
+
+#[component]
+pub fn AppPage() -> impl IntoView {
+    subject_page(read_app, |feed| feed.region(body))
+}
+
+fn body(AppData { detail, window }: &AppData, address: &Address) -> AnyView {
+    let app = &detail.app;
+    let badges = all([app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
+    let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
+    let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
+    let message = when(!app.message.is_empty(), || callout(tone, text(&app.message)));
+    let main =
+        block("stack", [groups(detail), task_card(&detail.tasks, TasksOf::App, *window, address)]);
+    all([
+        title,
+        block("stack", [message, block("with-side", [main, block("stack", [summary(detail)])])]),
+    ])
+}
+
+fn summary(AppDetail { app, within, .. }: &AppDetail) -> AnyView {
+    let tasks = |count: u64, amounts| {
+        all([
+            text(format::count(count, "task")),
+            when(count > 0, || note(format::resources(amounts))),
+        ])
+    };
+    let mut list = vec![
+        ("Queue", link(links::queue(&app.queue, None, None), app.queue.as_str())),
+        ("User", if app.user.is_empty() { muted("unknown") } else { text(&app.user) }),
+        ("Priority", text(app.priority.to_string())),
+        ("Running", tasks(app.running, &app.used)),
+        ("Waiting", tasks(app.pending, &app.wanted)),
+    ];
+    list.extend(
+        within.as_ref().map(|key| ("Kept on one value of", link(links::label(key), key.as_str()))),
+    );
+    list.extend(
+        app.age_seconds.map(|age| ("Submitted", text(format!("{} ago", format::duration(age))))),
+    );
+    card("Summary", nothing(), [facts(list)])
+}
+
+fn groups(detail: &AppDetail) -> AnyView {
+    let mut head =
+        vec![column("", "Tasks"), column("", "Nodes that match"), column("", "Partitions")];
+    head.extend(["Running", "Waiting", "Ended"].map(|title| column("num", title)));
+    let rows = detail.groups.iter().map(|group| group_row(group, &detail.app.queue)).collect();
+    let cut = when(detail.group_count > detail.groups.len() as u64, || {
+        muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
+    });
+    card("What it asks for", cut, [table("Task groups", head, rows)])
+}
+
+fn group_row(group: &GroupRow, queue: &QueuePath) -> AnyView {
+    let name = all([
+        text(&group.name),
+        when(group.driver, || badge("plain", "driver")),
+        note(format!("{} each", brief(&group.resources))),
+    ]);
+    let tolerates = when(!group.tolerations.is_empty(), || {
+        note(format!("tolerates {}", group.tolerations.join(", ")))
+    });
+    let usable = note(format!(
+        "{} of them ready, tolerated and in its partitions",
+        format::integer(group.eligible_nodes.into())
+    ));
+    let matches =
+        group.matches.iter().enumerate().map(|(index, found)| {
+            block("chips", [when(index > 0, || muted("or")), node_match(found)])
+        });
+    let named = group
+        .partitions
+        .iter()
+        .take(MOST_PARTITIONS)
+        .map(|name| link(links::queue(queue, Some(name), None), name.as_str()));
+    let others = match group.partitions.len() {
+        0 => Some(muted("none")),
+        count => {
+            (count > MOST_PARTITIONS).then(|| muted(format!("{} more", count - MOST_PARTITIONS)))
+        }
+    };
+    let mut cells = vec![
+        cell("wrap", all(matches.chain([usable, tolerates]))),
+        cell("wrap", span("list", all(named.chain(others)))),
+    ];
+    cells.extend(
+        [group.running, group.pending, group.ended]
+            .map(|count| figure(text(format::integer(count.into())), None)),
+    );
+    row("", name, cells)
+}
+
+fn node_match(found: &NodeMatch) -> AnyView {
+    let nodes = format::count(found.nodes, "node");
+    let names =
+        found.named.iter().map(|name| all([muted("named "), link(links::node(name), name)]));
+    let exceptions = found.not_named.iter().map(|name| muted(format!("except {name}")));
+    let count = match (
+        found.named.is_empty(),
+        found.selector.is_empty() && found.not_named.is_empty() && found.nodes > 0,
+    ) {
+        (true, true) => link("/nodes".into(), format!("any of {nodes}")),
+        (true, false) => link(links::nodes_matching(&found.selector), nodes),
+        (false, _) => muted(nodes),
+    };
+    all([selector_chip(&found.selector)].into_iter().chain(names).chain(exceptions).chain([count]))
+}

@@ -1,0 +1,230 @@
+//! One label key: the nodes, capacity and usage of each value, split by queue, and a heat map.
+
+mod heat;
+
+use std::cmp::Reverse;
+
+use allot_model::query::Window;
+use allot_model::report::{Gauge, HeatMap, LabelGroup, LabelGroups};
+use allot_model::{Amount, Params, QueuePath, ResourceName, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::{Address, use_address};
+use crate::components::bar::{Segment, split_bar, swatch};
+use crate::components::chips::{active_filters, value_chip};
+use crate::components::figures::{figure, linked_amount, linked_count, not_ready_links};
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::components::selector_box::SelectorBox;
+use crate::components::states::empty;
+use crate::links;
+use crate::loader::{Reply, subject_page};
+
+/// The looks of the queues that use the most. All others share one.
+const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
+const OTHERS: &str = "tone-other";
+/// How many of a value's queues are named under its bar.
+const NAMED: usize = 4;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LabelData {
+    groups: LabelGroups,
+    heat: HeatMap,
+    window: Window,
+    resource: ResourceName,
+    resources: Vec<ResourceName>,
+}
+
+#[server(prefix = "/fn", endpoint = "label", input = GetUrl)]
+async fn read_label(url: String) -> Reply<LabelData> {
+    use allot_core::query;
+    use allot_model::query::{NodeFilter, QueryError};
+
+    crate::console::answer(&url, |request| {
+        let key =
+            request.name.parse().map_err(|_| QueryError::unknown("label key", &request.name))?;
+        let (filter, window) = (NodeFilter::from_params(&request.params)?, request.window()?);
+        let mut groups = query::label_groups(request.cluster, &key, &filter, window)?;
+        // A key whose every value has GPUs is about GPUs.
+        let labelled = || {
+            groups
+                .groups
+                .iter()
+                .filter(|group| group.value.is_some())
+                .filter_map(|group| group.capacity.signature())
+        };
+        let usual =
+            labelled().min_by_key(ResourceName::prominence).unwrap_or_else(ResourceName::cpu);
+        let resource: ResourceName = request.params.read("resource")?.unwrap_or(usual);
+        for queues in groups.groups.iter_mut().filter_map(|group| group.queues.as_mut()) {
+            queues.retain(|usage| usage.used.get(&resource) > 0);
+            queues.sort_by_key(|usage| Reverse(usage.used.get(&resource)));
+        }
+        Ok(LabelData {
+            heat: query::heat_map(request.cluster, &key, &filter, &resource, window)?,
+            resources: query::partition(request.cluster, None)?.capacity.present(),
+            groups,
+            window,
+            resource,
+        })
+    })
+}
+
+#[component]
+pub fn LabelPage() -> impl IntoView {
+    subject_page(read_label, |feed| {
+        let address = use_address();
+        let title = move || {
+            subject_heading(
+                vec![link("/labels".into(), "Labels")],
+                address.with(Address::name),
+                nothing(),
+            )
+        };
+        let finder =
+            view! { <SelectorBox placeholder="Only the nodes that match this selector" /> };
+        all([title.into_any(), finder.into_any(), feed.region(body)])
+    })
+}
+
+fn body(data: &LabelData, address: &Address) -> AnyView {
+    let filters = active_filters(address, &links::NODE_FILTERS[1..]);
+    if data.groups.total == 0 {
+        return block(
+            "stack",
+            [
+                filters,
+                block(
+                    "card",
+                    [empty("No node matches", link(address.path.clone(), "Clear the filters"))],
+                ),
+            ],
+        );
+    }
+    let filter = address.params.only(&links::NODE_FILTERS);
+    block("stack", [filters, values(data, &filter, address), heat::heat_card(data, &filter)])
+}
+
+/// The queues that get a tone of their own, in tree order so that the tones hold still.
+fn toned_queues(data: &LabelData) -> Vec<&QueuePath> {
+    let mut totals: Vec<(&QueuePath, Amount)> = Vec::new();
+    for usage in data.groups.groups.iter().flat_map(|group| group.queues.iter().flatten()) {
+        match totals.iter_mut().find(|(queue, _)| **queue == usage.queue) {
+            Some((_, total)) => *total += usage.used.get(&data.resource),
+            None => totals.push((&usage.queue, usage.used.get(&data.resource))),
+        }
+    }
+    totals.sort_by_key(|&(_, total)| Reverse(total));
+    totals.truncate(TONES.len());
+    totals.sort_by_key(|&(queue, _)| queue);
+    totals.into_iter().map(|(queue, _)| queue).collect()
+}
+
+fn values(data: &LabelData, filter: &Params, address: &Address) -> AnyView {
+    let (groups, resource) = (&data.groups.groups, &data.resource);
+    let scale = groups.iter().map(|group| group.capacity.get(resource)).max().unwrap_or(0);
+    let toned = toned_queues(data);
+    let head = vec![
+        column("", "Value"),
+        column("num", "Nodes"),
+        column(
+            "wide",
+            format!("Requested by queue, on a scale of {}", format::named_amount(resource, scale)),
+        ),
+        column("num", "Requested"),
+        column("num", "Capacity"),
+        column("num", "Free"),
+    ];
+    let rows = groups.iter().map(|group| value_row(data, group, &toned, scale, filter)).collect();
+    let keys = toned.iter().zip(TONES).map(|(queue, tone)| {
+        swatch(
+            tone,
+            styled_link("quiet", links::queue(queue, None, Some(resource)), text(queue.as_str())),
+        )
+    });
+    let legend =
+        when(!toned.is_empty(), || block("legend", keys.chain([swatch(OTHERS, text("others"))])));
+    let body =
+        [table("Values", head, rows), legend, pager(address, data.window, data.groups.total)];
+    card("By value", resource_switch(address, &data.resources, resource), body)
+}
+
+fn value_name(data: &LabelData, group: &LabelGroup, filter: &Params) -> AnyView {
+    match &group.value {
+        Some(value) => value_chip(filter, &data.groups.key, value),
+        None => styled_link(
+            "quiet muted",
+            links::narrowed(filter, &data.groups.key, None).url("/nodes"),
+            text("not set"),
+        ),
+    }
+}
+
+fn value_row(
+    data: &LabelData,
+    group: &LabelGroup,
+    toned: &[&QueuePath],
+    scale: Amount,
+    filter: &Params,
+) -> AnyView {
+    let resource = &data.resource;
+    let gauge = Gauge::of(resource, &group.used, &group.capacity);
+    let these = links::narrowed(filter, &data.groups.key, group.value.as_deref());
+    let queues = group.queues.as_deref().unwrap_or_default();
+
+    let used_by = |queue: &QueuePath| {
+        queues
+            .iter()
+            .find(|usage| usage.queue == *queue)
+            .map_or(0, |usage| usage.used.get(resource))
+    };
+    let mut fill: Vec<Segment> =
+        toned.iter().zip(TONES).map(|(queue, tone)| (tone, used_by(queue))).collect();
+    fill.push((OTHERS, gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum())));
+    let named = queues.iter().take(NAMED).map(|usage| {
+        let words = format!(
+            "{} {}",
+            usage.queue.name(),
+            format::amount(resource, usage.used.get(resource))
+        );
+        styled_link("quiet", these.with("queue", &usage.queue).url("/nodes"), text(words))
+    });
+    let by_queue = match &group.queues {
+        None => Some(text("split by queue unknown")),
+        Some(queues) => (queues.len() > NAMED).then(|| {
+            link(
+                these.only(&["selector", "partition"]).with("resource", resource).url("/queues"),
+                "all queues",
+            )
+        }),
+    };
+
+    let sorted = |key: &str| {
+        these.with("state", "ready").with("sort", format!("-{key}:{resource}")).url("/nodes")
+    };
+    let share = (gauge.capacity > 0)
+        .then(|| format!("{} of capacity", format::percent(gauge.used, gauge.capacity)));
+    let unready = Some(group.not_ready.capacity.get(resource)).filter(|&amount| amount > 0);
+    let cells = vec![
+        cell(
+            "num",
+            all([
+                linked_count(group.nodes, these.url("/nodes")),
+                not_ready_links(&group.not_ready, &these),
+            ]),
+        ),
+        cell(
+            "wide",
+            all([split_bar(&gauge, scale, &fill), span("note list", all(named.chain(by_queue)))]),
+        ),
+        figure(linked_amount(resource, gauge.used, sorted("used")), share),
+        figure(
+            linked_amount(resource, gauge.capacity, these.with("state", "ready").url("/nodes")),
+            unready.map(|amount| format!("+{} unready", format::amount(resource, amount))),
+        ),
+        figure(linked_amount(resource, group.free.get(resource), sorted("free")), None),
+    ];
+    row("", value_name(data, group, filter), cells)
+}

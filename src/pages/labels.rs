@@ -1,0 +1,113 @@
+//! Every label key, with how many nodes have it and its commonest values.
+
+use allot_model::format;
+use allot_model::query::Window;
+use allot_model::report::{LabelList, LabelRow};
+use allot_model::selector::{Requirement, Test};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::components::chips::{active_filters, value_text};
+use crate::components::figures::{figure, linked_count};
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::components::selector_box::SelectorBox;
+use crate::components::states::empty;
+use crate::links;
+use crate::loader::{Reply, page};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LabelsData {
+    list: LabelList,
+    window: Window,
+}
+
+#[server(prefix = "/fn", endpoint = "labels", input = GetUrl)]
+async fn read_labels(url: String) -> Reply<LabelsData> {
+    crate::console::answer(&url, |request| {
+        let (filter, window) =
+            (allot_model::query::NodeFilter::from_params(&request.params)?, request.window()?);
+        Ok(LabelsData {
+            list: allot_core::query::labels(request.cluster, &filter, window)?,
+            window,
+        })
+    })
+}
+
+#[component]
+pub fn LabelsPage() -> impl IntoView {
+    page(read_labels, |feed| {
+        let finder = view! { <SelectorBox placeholder="Only the labels of the nodes that match this selector" /> };
+        all([heading("Labels"), finder.into_any(), feed.region(body)])
+    })
+}
+
+fn body(LabelsData { list, window }: &LabelsData, address: &Address) -> AnyView {
+    let content = match (list.total, list.nodes) {
+        (0, 0) => {
+            block("card", [empty("No node matches", link("/labels".into(), "Clear the filters"))])
+        }
+        (0, _) => block(
+            "card",
+            [empty(
+                "These nodes have no labels",
+                text("In a CSV inventory, every column but the name and the resources is a label."),
+            )],
+        ),
+        _ => {
+            let head = vec![
+                column("", "Key"),
+                column("num", "Nodes"),
+                column("num", "Values"),
+                column("wide", "Commonest values, with their nodes"),
+            ];
+            let rows = table(
+                "Label keys",
+                head,
+                list.items.iter().map(|row| key_row(row, address)).collect(),
+            );
+            let title = format!(
+                "{} on {}",
+                format::count(list.total, "key"),
+                format::count(list.nodes, "node")
+            );
+            card(title, nothing(), [rows, pager(address, *window, list.total)])
+        }
+    };
+    block("stack", [active_filters(address, &links::NODE_FILTERS[1..]), content])
+}
+
+fn key_row(key: &LabelRow, address: &Address) -> AnyView {
+    let filter = address.params.only(&links::NODE_FILTERS);
+    let by_value = filter.url(&links::label(&key.key));
+    let having = links::selector_in(&filter)
+        .unwrap_or_default()
+        .and([Requirement { key: key.key.clone(), test: Test::Exists }]);
+    let chips = key.examples.iter().map(|example| {
+        let content = all([
+            text(value_text(&example.value)),
+            span("count", text(format::integer(example.nodes.into()))),
+        ]);
+        styled_link(
+            "chip",
+            links::narrowed(&filter, &key.key, Some(&example.value)).url("/nodes"),
+            content,
+        )
+    });
+    let others = key.values.saturating_sub(key.examples.len() as u64);
+    let more = (others > 0).then(|| {
+        styled_link(
+            "more",
+            by_value.clone(),
+            text(format!("{} more", format::integer(others.into()))),
+        )
+    });
+    let cells = vec![
+        figure(linked_count(key.nodes, filter.with("selector", having).url("/nodes")), None),
+        figure(linked_count(key.values, by_value.clone()), None),
+        cell("wide", block("chips", chips.chain(more))),
+    ];
+    row("", link(by_value, key.key.as_str()), cells)
+}

@@ -1,0 +1,23 @@
+//! The pages, one to a module: its data, the server function that reads it, and its view.
+
+mod app;
+mod apps;
+mod label;
+mod labels;
+mod node;
+mod nodes;
+mod not_found;
+mod overview;
+mod queue;
+mod queues;
+
+pub use app::AppPage;
+pub use apps::AppsPage;
+pub use label::LabelPage;
+pub use labels::LabelsPage;
+pub use node::NodePage;
+pub use nodes::NodesPage;
+pub use not_found::NotFoundPage;
+pub use overview::OverviewPage;
+pub use queue::QueuePage;
+pub use queues::QueuesPage;

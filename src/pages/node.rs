@@ -1,0 +1,148 @@
+//! One node: its resources, labels, taints and tasks.
+
+use allot_model::query::Window;
+use allot_model::report::{Gauge, NodeDetail, NodeRow, QueueUse};
+use allot_model::{NodeState, ResourceName, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::components::bar::bar;
+use crate::components::chips::{label_chip, node_badge};
+use crate::components::figures::{brief, figure};
+use crate::components::layout::*;
+use crate::components::task_table::{TasksOf, task_card};
+use crate::links;
+use crate::loader::{Reply, subject_page};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NodeData {
+    detail: NodeDetail,
+    window: Window,
+}
+
+#[server(prefix = "/fn", endpoint = "node", input = GetUrl)]
+async fn read_node(url: String) -> Reply<NodeData> {
+    crate::console::answer(&url, |request| {
+        let window = request.window()?;
+        Ok(NodeData {
+            detail: allot_core::query::node(request.cluster, &request.name, window)?,
+            window,
+        })
+    })
+}
+
+#[component]
+pub fn NodePage() -> impl IntoView {
+    subject_page(read_node, |feed| feed.region(body))
+}
+
+fn body(NodeData { detail, window }: &NodeData, address: &Address) -> AnyView {
+    let node = &detail.node;
+    let partition = all([
+        text("in partition "),
+        link(links::queues(Some(&node.partition), None), node.partition.as_str()),
+        text(format!(": {}", detail.partition_reason)),
+    ]);
+    let title = subject_heading(
+        vec![link("/nodes".into(), "Nodes")],
+        node.name.clone(),
+        all([node_badge(node.state), span("muted", partition)]),
+    );
+    let idle = when(node.state != NodeState::Ready, || {
+        callout(
+            "warn",
+            text(
+                "This node takes no new work, and is left out of its partition's capacity. What runs here counts against absolute limits only.",
+            ),
+        )
+    });
+    let main = block(
+        "stack",
+        [resources(node), task_card(&detail.tasks, TasksOf::Node, *window, address)],
+    );
+    let side = block("stack", [labels(node), taints(node), queues(node, detail.queues.as_deref())]);
+    all([title, block("stack", [idle, block("with-side", [main, side])])])
+}
+
+fn resources(node: &NodeRow) -> AnyView {
+    let line = |resource: &ResourceName| {
+        let gauge = Gauge {
+            reserved: node.reserved.get(resource),
+            ..Gauge::of(resource, &node.used, &node.capacity)
+        };
+        let amount = |amount| format::amount(resource, amount);
+        let notes = [
+            (gauge.capacity > 0)
+                .then(|| format!("{} of allocatable", format::percent(gauge.used, gauge.capacity))),
+            node.foreign
+                .listed(resource)
+                .map(|foreign| format!("{} by other schedulers", amount(foreign))),
+            node.reserved
+                .listed(resource)
+                .map(|reserved| format!("+{} reserved", amount(reserved))),
+        ];
+        let requested = figure(text(amount(gauge.used)), notes.into_iter().flatten());
+        let cells = vec![
+            cell("wide", bar(&gauge)),
+            requested,
+            figure(text(amount(gauge.capacity)), None),
+            figure(text(amount(node.free.get(resource))), None),
+        ];
+        row("", text(format::resource_title(resource)), cells)
+    };
+    let mut names: Vec<_> = node.used.iter().map(|(name, _)| name).collect();
+    names.sort_by_key(|name| name.prominence());
+    let head = vec![
+        column("", "Resource"),
+        column("wide", "Share requested"),
+        column("num", "Requested"),
+        column("num", "Allocatable"),
+        column("num", "Free"),
+    ];
+    let body = if names.is_empty() {
+        block("pad", [muted("It lists no resources.")])
+    } else {
+        table("Resource list", head, names.into_iter().map(line).collect())
+    };
+    card("Resources", nothing(), [body])
+}
+
+fn labels(node: &NodeRow) -> AnyView {
+    let chips = node.labels.iter().map(|(key, value)| label_chip(key, value));
+    card(
+        "Labels",
+        nothing(),
+        [block("pad chips", chips.chain(node.labels.is_empty().then(|| muted("None."))))],
+    )
+}
+
+fn taints(node: &NodeRow) -> AnyView {
+    let chips = node.taints.iter().map(|taint| span("chip", text(taint.to_string())));
+    card(
+        "Taints",
+        nothing(),
+        [block("pad chips", chips.chain(node.taints.is_empty().then(|| muted("None."))))],
+    )
+}
+
+fn queues(node: &NodeRow, queues: Option<&[QueueUse]>) -> AnyView {
+    let line = |usage: &QueueUse| {
+        let name =
+            link(links::queue(&usage.queue, Some(&node.partition), None), usage.queue.as_str());
+        row("", name, vec![cell("num wrap", text(brief(&usage.used)))])
+    };
+    let body = match queues {
+        None => {
+            block("pad", [muted("Unknown: this source does not say which queue uses which node.")])
+        }
+        Some([]) => return nothing(),
+        Some(queues) => table(
+            "Queues on this node",
+            vec![column("", "Queue"), column("num", "Requests")],
+            queues.iter().map(line).collect(),
+        ),
+    };
+    card("Queues", nothing(), [body])
+}

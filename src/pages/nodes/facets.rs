@@ -1,0 +1,67 @@
+//! The ways to narrow the matching nodes further, each with the nodes that it would leave.
+
+use allot_model::report::LabelRow;
+use allot_model::{NodeState, format};
+use leptos::prelude::*;
+
+use super::NodesData;
+use crate::address::Address;
+use crate::components::chips::value_text;
+use crate::components::layout::*;
+use crate::links;
+
+pub fn facets(data: &NodesData, address: &Address) -> AnyView {
+    let by_parameter = |name: &str, value: &str, nodes: u64| {
+        let is_set = address.params.get(name) == Some(value);
+        choice(address.with(name, if is_set { "" } else { value }), is_set, text(value), nodes)
+    };
+    let partitions = data.partitions.iter().filter(|(_, nodes)| *nodes > 0);
+    let partitions =
+        partitions.map(|(name, nodes)| by_parameter("partition", name.as_str(), *nodes));
+    let not_ready = &data.list.not_ready;
+    let counts = [data.list.total - not_ready.nodes(), not_ready.cordoned, not_ready.down];
+    let states = NodeState::ALL.into_iter().zip(counts).filter(|&(_, nodes)| nodes > 0);
+    let states = states.map(|(state, nodes)| by_parameter("state", state.as_str(), nodes));
+
+    let mut groups = vec![
+        facet(text("Partition"), partitions.collect()),
+        facet(text("State"), states.collect()),
+    ];
+    groups.extend(data.facets.iter().map(|row| label_facet(row, data.list.total, address)));
+    view! { <nav class="facets" aria-label="Narrow the nodes">{groups}</nav> }.into_any()
+}
+
+fn label_facet(row: &LabelRow, matching: u64, address: &Address) -> AnyView {
+    let narrowed = |value| links::narrowed(&address.params, &row.key, value).url("/nodes");
+    let values = row.examples.iter().map(|example| {
+        choice(
+            narrowed(Some(&example.value)),
+            false,
+            text(value_text(&example.value)),
+            example.nodes,
+        )
+    });
+    let mut choices: Vec<_> = values.collect();
+    if row.nodes < matching {
+        choices.push(choice(narrowed(None), false, muted("not set"), matching - row.nodes));
+    }
+    let by_value = address.params.only(&links::NODE_FILTERS).url(&links::label(&row.key));
+    if row.values > row.examples.len() as u64 {
+        choices.push(styled_link(
+            "more",
+            by_value.clone(),
+            text(format!("All {} values", row.values)),
+        ));
+    }
+    facet(styled_link("quiet", by_value, text(row.key.as_str())), choices)
+}
+
+fn facet(title: AnyView, choices: Vec<AnyView>) -> AnyView {
+    when(!choices.is_empty(), || {
+        view! { <div class="facet"><h2>{title}</h2> {choices}</div> }.into_any()
+    })
+}
+
+fn choice(href: String, is_set: bool, name: AnyView, nodes: u64) -> AnyView {
+    control("choice", href, is_set, all([span("", name), muted(format::integer(nodes.into()))]))
+}

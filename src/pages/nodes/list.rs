@@ -1,0 +1,158 @@
+//! The table of nodes, with its sorting, its choice of columns and its download.
+
+use allot_model::report::{Gauge, NodeRow};
+use allot_model::{LabelKey, NodeState, Params, format};
+use leptos::prelude::*;
+
+use super::{NO_COLUMNS, NodesData};
+use crate::address::Address;
+use crate::components::chips::{badge, node_badge, partition_link, value_chip};
+use crate::components::figures::{figure, linked_count, meter};
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::components::states::empty;
+use crate::links;
+
+pub fn node_card(data: &NodesData, address: &Address) -> AnyView {
+    if data.cluster_nodes == 0 {
+        return block(
+            "card",
+            [empty(
+                "No nodes",
+                text(
+                    "Add a file that lists them: the output of kubectl get nodes, or a CSV inventory.",
+                ),
+            )],
+        );
+    }
+    if data.list.total == 0 {
+        let advice = all([
+            text("Keys and values are case-sensitive. "),
+            link("/labels".into(), "See every label"),
+            text(" or "),
+            link("/nodes".into(), "clear the filters"),
+        ]);
+        return block("card", [empty("No node matches", advice)]);
+    }
+    let rows = data.list.items.iter().map(|node| node_row(node, data, address)).collect();
+    let tools =
+        all([related_queues(address), column_chooser(data, address), download(data, address)]);
+    let body = [
+        table("Node list", head(data, address), rows),
+        pager(address, data.window, data.list.total),
+    ];
+    card(format::count(data.list.total, "node"), tools, body)
+}
+
+fn head(data: &NodesData, address: &Address) -> Vec<AnyView> {
+    let sort = address.params.get("sort").unwrap_or("name");
+    // Figures are most telling greatest first, names from the start.
+    let sortable = |class: &'static str,
+                    title: &str,
+                    full_title: String,
+                    key: String,
+                    greatest_first: bool| {
+        let order = sort.strip_suffix(&key).and_then(|sign| match sign {
+            "" => Some("ascending"),
+            "-" => Some("descending"),
+            _ => None,
+        });
+        let descend = order.map_or(greatest_first, |order| order == "ascending");
+        let href = address.with("sort", format!("{}{key}", if descend { "-" } else { "" }));
+        let title = control("sort", href, false, text(title));
+        view! { <th scope="col" class=class aria-sort=order title=full_title>{title}</th> }
+            .into_any()
+    };
+    let plain = |class, title: &str, key: &str| {
+        sortable(class, title, format!("Sort by {key}"), key.into(), key == "tasks")
+    };
+    let mut head = vec![
+        plain("", "Node", "name"),
+        plain("", "State", "state"),
+        plain("", "Partition", "partition"),
+    ];
+    head.extend(
+        data.columns.iter().map(|key| {
+            sortable("", short_key(key), key.to_string(), format!("label:{key}"), false)
+        }),
+    );
+    head.extend(data.resources.iter().map(|resource| {
+        let title = format!("{} requested", format::resource_title(resource));
+        sortable(
+            "meter",
+            &title,
+            format!("Sort by the share of {resource} requested"),
+            format!("used:{resource}"),
+            true,
+        )
+    }));
+    head.push(plain("num", "Tasks", "tasks"));
+    head
+}
+
+fn short_key(key: &LabelKey) -> &str {
+    key.as_str().rsplit('/').next().unwrap_or_default()
+}
+
+fn node_row(node: &NodeRow, data: &NodesData, address: &Address) -> AnyView {
+    let state =
+        if node.state == NodeState::Ready { muted("ready") } else { node_badge(node.state) };
+    let state = all([state, when(!node.taints.is_empty(), || badge("plain", "tainted"))]);
+    let mut cells = vec![cell("", state), cell("", partition_link(&node.partition))];
+    let label = |key| {
+        node.labels
+            .get(key)
+            .map_or_else(|| muted("not set"), |value| value_chip(&address.params, key, value))
+    };
+    cells.extend(data.columns.iter().map(|key| cell("", label(key))));
+    let gauge = |resource| Gauge {
+        reserved: node.reserved.get(resource),
+        ..Gauge::of(resource, &node.used, &node.capacity)
+    };
+    cells.extend(data.resources.iter().map(|resource| cell("meter", meter(&gauge(resource)))));
+    cells.push(figure(linked_count(node.tasks, links::node(&node.name)), None));
+    row("", link(links::node(&node.name), &node.name), cells)
+}
+
+fn with_columns<'a>(params: &Params, columns: impl IntoIterator<Item = &'a LabelKey>) -> Params {
+    columns.into_iter().fold(params.without("column"), |params, key| params.plus("column", key))
+}
+
+fn column_chooser(data: &NodesData, address: &Address) -> AnyView {
+    let choice = |key: &LabelKey| {
+        let params = with_columns(&address.params, &data.columns).toggled("column", key.as_str());
+        let params =
+            if params.get("column").is_none() { params.plus("column", NO_COLUMNS) } else { params };
+        control("check", params.url("/nodes"), data.columns.contains(key), text(key.as_str()))
+    };
+    when(!data.keys.is_empty(), || {
+        view! {
+            <details class="menu">
+                <summary class="button">"Label columns"</summary>
+                {block("menu-list", data.keys.iter().map(choice))}
+            </details>
+        }
+        .into_any()
+    })
+}
+
+/// The filters in the API's own terms, which know no pasted block.
+fn filters(address: &Address, names: &[&str]) -> Params {
+    address
+        .params
+        .only(names)
+        .with("selector", links::selector_in(&address.params).unwrap_or_default())
+}
+
+fn related_queues(address: &Address) -> AnyView {
+    link(filters(address, &["partition"]).url("/queues"), "Queues on these nodes")
+}
+
+/// Every matching node, with the chosen label columns, or with all labels if none were chosen.
+fn download(data: &NodesData, address: &Address) -> AnyView {
+    let chosen = data.columns.iter().filter(|_| address.params.get("column").is_some());
+    let href = with_columns(&filters(address, &["partition", "state", "queue", "sort"]), chosen)
+        .with("format", "csv")
+        .url("/api/v1/nodes");
+    view! { <a class="button" href=href download="nodes.csv">"Download CSV"</a> }.into_any()
+}

@@ -1,0 +1,143 @@
+//! The nodes that match a selector: totals for all of them, facets, and a page of rows.
+
+mod facets;
+mod list;
+
+use allot_model::query::Window;
+use allot_model::report::{Gauge, LabelRow, NodeList};
+use allot_model::{LabelKey, PartitionName, ResourceName, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::components::chips::active_filters;
+use crate::components::figures::{
+    brief, main_resources, not_ready_links, note, resource_tile, tile,
+};
+use crate::components::layout::*;
+use crate::components::selector_box::SelectorBox;
+use crate::loader::{Reply, page};
+
+/// The value of `column` that asks for no label column, where none at all asks for the usual ones.
+const NO_COLUMNS: &str = "-";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NodesData {
+    /// Its rows carry only the labels in `columns`.
+    list: NodeList,
+    window: Window,
+    cluster_nodes: u64,
+    resources: Vec<ResourceName>,
+    columns: Vec<LabelKey>,
+    keys: Vec<LabelKey>,
+    partitions: Vec<(PartitionName, u64)>,
+    facets: Vec<LabelRow>,
+}
+
+#[server(prefix = "/fn", endpoint = "nodes", input = GetUrl)]
+async fn read_nodes(url: String) -> Reply<NodesData> {
+    use allot_core::query;
+    use allot_model::query::{NodeFilter, NodeOrder};
+
+    crate::console::answer(&url, |request| {
+        let (cluster, window) = (request.cluster, request.window()?);
+        let filter = NodeFilter::from_params(&request.params)?;
+        let mut list = query::nodes(
+            cluster,
+            &filter,
+            &request.params.read("sort")?.unwrap_or_default(),
+            window,
+        )?;
+        let columns = label_columns(&request)?;
+        list.items.iter_mut().for_each(|node| node.labels.retain(|key, _| columns.contains(key)));
+
+        let all = query::partitions(cluster, Window::first(12));
+        let mut partitions = Vec::new();
+        for name in all.items.into_iter().filter_map(|partition| partition.name) {
+            let within = NodeFilter { partition: Some(name.clone()), ..filter.clone() };
+            partitions.push((
+                name,
+                query::nodes(cluster, &within, &NodeOrder::default(), Window::first(0))?.total,
+            ));
+        }
+        let keys = query::labels(cluster, &NodeFilter::default(), Window::first(150))?.items;
+        let mut capacity = all.cluster.capacity;
+        capacity.add(&all.cluster.not_ready.capacity);
+        Ok(NodesData {
+            list,
+            window,
+            cluster_nodes: all.cluster.nodes,
+            resources: main_resources(&capacity),
+            columns,
+            keys: keys.into_iter().map(|row| row.key).collect(),
+            partitions,
+            facets: query::facets(cluster, &filter, 8)?,
+        })
+    })
+}
+
+/// The chosen label columns, else the two keys that say most about a node of this cluster.
+#[cfg(feature = "ssr")]
+fn label_columns(
+    request: &crate::console::Request<'_>,
+) -> Result<Vec<LabelKey>, allot_model::query::QueryError> {
+    use allot_model::query::{NodeFilter, QueryError};
+
+    if request.params.get("column").is_some() {
+        let chosen = request.params.all("column").filter(|&key| key != NO_COLUMNS).take(12);
+        return chosen
+            .map(|key| key.parse().map_err(|error| QueryError::bad("column", error)))
+            .collect();
+    }
+    let mut keys: Vec<_> = allot_core::query::facets(request.cluster, &NodeFilter::default(), 50)?
+        .into_iter()
+        .map(|row| row.key)
+        .collect();
+    let usual = ["node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"];
+    keys.sort_by_key(|key| {
+        usual.iter().position(|usual| *usual == key.as_str()).unwrap_or(usual.len())
+    });
+    keys.truncate(2);
+    Ok(keys)
+}
+
+#[component]
+pub fn NodesPage() -> impl IntoView {
+    page(read_nodes, |feed| {
+        let finder = view! { <SelectorBox placeholder="Selector, such as zone in (a,b),!spot, or a pasted nodeSelector block" /> };
+        all([heading("Nodes"), finder.into_any(), feed.region(body)])
+    })
+}
+
+fn body(data: &NodesData, address: &Address) -> AnyView {
+    let filters = active_filters(address, &crate::links::NODE_FILTERS[1..]);
+    let results =
+        block("with-facets", [list::node_card(data, address), facets::facets(data, address)]);
+    block("stack", [filters, totals(data, address), results])
+}
+
+fn totals(data: &NodesData, address: &Address) -> AnyView {
+    let list = &data.list;
+    let matched = view! { <span role="status">{format::integer(list.total.into())} {muted(format!(" of {}", format::integer(data.cluster_nodes.into())))}</span> };
+    let apart = when(list.not_ready.nodes() > 0, || {
+        note(format!("Not in these totals: {}", brief(&list.not_ready.capacity)))
+    });
+    let nodes = tile(
+        "Matching nodes".into(),
+        matched.into_any(),
+        [not_ready_links(&list.not_ready, &address.params), apart],
+    );
+    let resource = |resource: &ResourceName| {
+        let gauge = Gauge::of(resource, &list.used, &list.capacity);
+        if gauge.capacity == 0 {
+            return tile(format::resource_title(resource).into(), muted("none"), None);
+        }
+        resource_tile(
+            &gauge,
+            list.free.get(resource),
+            address.with("sort", format!("-used:{resource}")),
+        )
+    };
+    block("tiles", [nodes].into_iter().chain(data.resources.iter().map(resource)))
+}

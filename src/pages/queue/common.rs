@@ -1,0 +1,90 @@
+//! What is true of a queue whichever partition is chosen.
+
+use allot_model::report::QueueDetail;
+use allot_model::{Params, PartitionName, ResourceName, format};
+use leptos::prelude::*;
+
+use crate::components::figures::{figure, linked_amount, linked_count, main_resources};
+use crate::components::layout::*;
+use crate::links;
+
+pub fn common_card(QueueDetail { row, cluster, settings, .. }: &QueueDetail) -> AnyView {
+    let path = &row.path;
+    let totals = when(row.partition.is_some(), || {
+        let line = |resource: &ResourceName| {
+            let cells = vec![
+                figure(
+                    linked_amount(
+                        resource,
+                        cluster.used.get(resource),
+                        links::running_apps(path, None),
+                    ),
+                    None,
+                ),
+                figure(text(cluster.max_text(resource)), cluster.max_source(resource)),
+                figure(
+                    styled_link(
+                        "quiet",
+                        links::queue(path, None, Some(resource)),
+                        text(format::amount(resource, cluster.headroom.get(resource))),
+                    ),
+                    None,
+                ),
+            ];
+            crate::components::layout::row("", text(format::resource_title(resource)), cells)
+        };
+        let head = vec![
+            column("", "Resource"),
+            column("num", "Used"),
+            column("num", "Max"),
+            column("num", "Headroom"),
+        ];
+        table(
+            "Figures across the cluster",
+            head,
+            main_resources(&cluster.capacity).iter().map(line).collect(),
+        )
+    });
+
+    let partitions = |names: &[PartitionName]| {
+        span(
+            "list",
+            all(names.iter().map(|name| link(links::queue(path, Some(name), None), name.as_str()))),
+        )
+    };
+    let waiting = Params::default().with("queue", path).with("state", "waiting").url("/apps");
+    let yes_or_no = |yes: bool| text(if yes { "yes" } else { "no" });
+    let mut list = vec![
+        (
+            "Running applications",
+            linked_count(settings.running_applications, links::running_apps(path, None)),
+        ),
+        (
+            "Max applications",
+            settings.max_applications.map_or_else(
+                || muted(format::NOT_APPLICABLE),
+                |most| text(format::integer(most.into())),
+            ),
+        ),
+        ("Waiting applications", linked_count(settings.waiting_applications, waiting)),
+        ("Access", settings.access.as_deref().map_or_else(|| text("all partitions"), partitions)),
+        (
+            "Default partition",
+            if settings.default_partitions.is_empty() {
+                muted("by each task's selector")
+            } else {
+                partitions(&settings.default_partitions)
+            },
+        ),
+        ("Preemptible", yes_or_no(settings.preemptible)),
+    ];
+    list.extend(settings.automatic.then(|| ("Origin", text("made automatically"))));
+    let quota = settings.counts_pending.then_some(
+        "Its max is a resource quota, which counts waiting pods as well as running ones.",
+    );
+    let notes = quota
+        .into_iter()
+        .chain(settings.notes.iter().map(String::as_str))
+        .map(|note| block("pad muted", [text(note)]));
+    card("On all partitions", nothing(), [totals, facts(list), all(notes)])
+}

@@ -1,0 +1,179 @@
+//! Why a queue's headroom is what it is: in a sentence, and as the path of limits to the root.
+
+use allot_model::report::{Bound, LimitStep, QueueRow};
+use allot_model::{Limit, ResourceName, format};
+use leptos::prelude::*;
+
+use super::QueueData;
+use crate::components::chips::badge;
+use crate::components::figures::{figure, note};
+use crate::components::layout::*;
+use crate::links;
+
+/// Whether `step` is the max that binds the headroom of `row`.
+fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
+    let at_its_scope = match row.headroom_bound.get(resource) {
+        Some(Bound::ClusterMax) => step.partition.is_none(),
+        Some(Bound::PartitionMax) => step.partition.is_some(),
+        _ => false,
+    };
+    at_its_scope && row.headroom_from.get(resource).and_then(Option::as_ref) == Some(&step.queue)
+}
+
+pub fn verdict(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
+    let (row, headroom) = (&detail.row, detail.row.headroom.get(resource));
+    let (noun, amount) =
+        (format::resource_noun(resource), |amount| format::named_amount(resource, amount));
+    let who = |queue: &allot_model::QueuePath| {
+        if *queue == row.path {
+            text("it")
+        } else {
+            link(links::queue(queue, row.partition.as_ref(), Some(resource)), queue.name())
+        }
+    };
+    let place = |step: &LimitStep| {
+        step.partition
+            .as_ref()
+            .map_or_else(|| "across the cluster".into(), |name| format!("on {name}"))
+    };
+    let lead = |words: String| span("strong", text(words));
+    if !row.access {
+        return callout(
+            "warn",
+            all([
+                lead("No access.".into()),
+                text(" This queue may not start work on this partition."),
+            ]),
+        );
+    }
+    if let Some(closer) = &row.closed_by {
+        return callout(
+            "bad",
+            all([
+                lead("Closed.".into()),
+                text(" What runs goes on, and nothing starts, because "),
+                who(closer),
+                text(" has a max of 0."),
+            ]),
+        );
+    }
+
+    let can = if headroom == 0 {
+        format!("Can get no more {noun},")
+    } else {
+        format!("Can get {} more,", amount(headroom))
+    };
+    let binding = detail.limits.iter().find(|step| binds(step, row, resource));
+    let reason = match (binding, row.headroom_from.get(resource).and_then(Option::as_ref)) {
+        (Some(step), _) if row.forbidden.contains(resource) => all([
+            text(" because "),
+            who(&step.queue),
+            text(format!(" has a {noun} max of 0 {}.", place(step))),
+        ]),
+        (Some(step), _) => {
+            let (held, max) =
+                (amount(step.held.get(resource)), format::limit(resource, step.max.get(resource)));
+            all([
+                text(" because "),
+                who(&step.queue),
+                text(format!(" holds {held} of its max of {max} {}.", place(step))),
+            ])
+        }
+        (None, Some(queue)) => all([
+            text(" summed over its partitions, where "),
+            who(queue),
+            text(" has the max that holds back the most. Choose a partition to see it."),
+        ]),
+        (None, None) => {
+            let maxima = if row.resolved_max.get(resource) == Limit::Unlimited {
+                "No max applies"
+            } else {
+                "Its max would allow more"
+            };
+            text(format!(" which is the free room on the ready nodes that it may use. {maxima}."))
+        }
+    };
+    callout(
+        if row.pending.get(resource) > headroom { "warn" } else { "info" },
+        all([lead(can), reason]),
+    )
+}
+
+pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
+    let queue = &detail.row;
+    let amount = |amount| text(format::amount(resource, amount));
+    let limit = |limit: Limit| {
+        if limit == Limit::Unlimited {
+            muted(format::NOT_APPLICABLE)
+        } else {
+            text(format::limit(resource, limit))
+        }
+    };
+    let line = |is_binding: bool, name: AnyView, remark: Option<&str>, cells: Vec<AnyView>| {
+        let name = all([
+            name,
+            when(is_binding, || badge("warn", "binding")),
+            remark.map_or_else(nothing, |remark| note(remark.into())),
+        ]);
+        row(if is_binding { "marked" } else { "" }, name, cells)
+    };
+    let is_elsewhere = |step: &LimitStep| step.partition != queue.partition;
+    let steps = detail
+        .limits
+        .iter()
+        .filter(|step| !is_elsewhere(step) || step.max.get(resource) != Limit::Unlimited)
+        .map(|step| {
+            let name = link(
+                links::queue(&step.queue, step.partition.as_ref(), Some(resource)),
+                step.queue.name(),
+            );
+            let setting =
+                step.configured.get(resource).filter(|setting| setting.ends_with('%')).cloned();
+            let cells = vec![
+                figure(amount(step.held.get(resource)), None),
+                figure(limit(step.max.get(resource)), setting),
+                figure(limit(step.left.get(resource)), None),
+            ];
+            line(
+                binds(step, queue, resource),
+                name,
+                is_elsewhere(step).then_some("across the cluster"),
+                cells,
+            )
+        });
+
+    let (capacity, free, headroom) =
+        (queue.capacity.get(resource), detail.free.get(resource), queue.headroom.get(resource));
+    let bound = queue.headroom_bound.get(resource).copied();
+    // Across the cluster, a queue may be held to less than the free room by its partitions.
+    let by_partitions =
+        bound == Some(Bound::PartitionSum) || (bound == Some(Bound::FreeRoom) && headroom < free);
+    let ready = link(
+        links::scope(queue.partition.as_ref()).with("state", "ready").url("/nodes"),
+        "Ready nodes",
+    );
+    let room =
+        [capacity - free.min(capacity), capacity, free].map(|number| figure(amount(number), None));
+    let nodes = line(bound == Some(Bound::FreeRoom) && !by_partitions, ready, None, room.into());
+    let partitions = by_partitions.then(|| {
+        line(
+            true,
+            text("Its partitions"),
+            Some("its headroom on each, summed"),
+            vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)],
+        )
+    });
+
+    let head = vec![
+        column("", "Limit"),
+        column("num", "Held"),
+        column("num", "Max"),
+        column("num", "Left"),
+    ];
+    let rows = table("Limits", head, steps.chain([nodes]).chain(partitions).collect());
+    card(
+        format!("Limits up to the root, in {}", format::resource_noun(resource)),
+        nothing(),
+        [rows],
+    )
+}

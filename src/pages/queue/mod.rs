@@ -1,0 +1,252 @@
+//! One queue on one partition, beside what is true of it on all of them.
+
+mod common;
+mod limits;
+
+use allot_model::report::{AppList, QueueDetail, QueueList, QueueRow};
+use allot_model::{PartitionName, QueuePath, ResourceName, Resources, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::components::app_table::app_table;
+use crate::components::bar::legend;
+use crate::components::chips::badge;
+use crate::components::layout::*;
+use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
+use crate::components::states::empty;
+use crate::links;
+use crate::loader::{Reply, subject_page};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct QueueData {
+    detail: QueueDetail,
+    resource: ResourceName,
+    /// The first partitions that it may use or has work on.
+    partitions: Vec<PartitionName>,
+    /// The ancestor whose max it shares with others, with that ancestor's children.
+    sharers: Option<(QueuePath, QueueList)>,
+    children: QueueList,
+    apps: AppList,
+}
+
+#[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
+async fn read_queue(url: String) -> Reply<QueueData> {
+    use allot_core::query;
+    use allot_model::query::{AppFilter, QueryError, QueueFilter, Window};
+
+    const LISTED: Window = Window::first(12);
+    crate::console::answer(&url, |request| {
+        let cluster = request.cluster;
+        let path = QueuePath::lenient(&request.name)
+            .map_err(|_| QueryError::unknown("queue", &request.name))?;
+        let partition: Option<PartitionName> = request.params.read("partition")?;
+        let detail = query::queue(cluster, &path, partition.as_ref())?;
+        let resource = request.resource(&query::partition(cluster, partition.as_ref())?)?;
+
+        let own = query::queues(
+            cluster,
+            &QueueFilter { queue: Some(path.clone()), ..QueueFilter::default() },
+            LISTED,
+        )?;
+        let partitions = own
+            .items
+            .into_iter()
+            .filter(|row| row.path == path)
+            .filter_map(|row| row.partition)
+            .collect();
+        let children = |parent: &QueuePath| {
+            query::queue_children(cluster, parent, partition.as_ref(), &resource, LISTED)
+        };
+        let binding = detail
+            .row
+            .headroom_from
+            .get(&resource)
+            .cloned()
+            .flatten()
+            .filter(|binding| *binding != path);
+        let sharers = binding
+            .or_else(|| path.parent())
+            .map(|parent| children(&parent).map(|list| (parent, list)))
+            .transpose()?;
+        let apps = AppFilter {
+            queue: Some(path.clone()),
+            partition: partition.clone(),
+            ..AppFilter::default()
+        };
+        Ok(QueueData {
+            children: children(&path)?,
+            apps: query::apps(cluster, &apps, LISTED)?,
+            detail,
+            partitions,
+            sharers,
+            resource,
+        })
+    })
+}
+
+#[component]
+pub fn QueuePage() -> impl IntoView {
+    subject_page(read_queue, |feed| feed.region(body))
+}
+
+fn body(data: &QueueData, address: &Address) -> AnyView {
+    let row = &data.detail.row;
+    let switches = block(
+        "page-head",
+        [
+            partition_switch(data, address),
+            resource_switch(address, &resources(row), &data.resource),
+        ],
+    );
+    let children = when(!row.leaf, || {
+        relatives("Its children".into(), "Children", &row.path, &data.children, data, address)
+    });
+    let sharers = data.sharers.as_ref().map_or_else(nothing, |(parent, list)| {
+        relatives(
+            format!("The queues that share {parent}"),
+            "Siblings",
+            parent,
+            list,
+            data,
+            address,
+        )
+    });
+    let main = block("stack", [figures(data), children, sharers]);
+    let side = block("stack", [limits::limit_card(data), common::common_card(&data.detail)]);
+    all([
+        title(row, address),
+        block(
+            "stack",
+            [switches, limits::verdict(data), block("with-side", [main, side]), apps(data)],
+        ),
+    ])
+}
+
+/// Another queue at the same scope, and on the same resource if one was chosen.
+fn relative_link(path: &QueuePath, address: &Address) -> String {
+    address.params.only(&["partition", "resource"]).url(&links::queue(path, None, None))
+}
+
+fn title(row: &QueueRow, address: &Address) -> AnyView {
+    let ancestors: Vec<_> = std::iter::successors(row.path.parent(), QueuePath::parent).collect();
+    let tree = link(address.params.only(&["partition", "resource"]).url("/queues"), "Queues");
+    let trail = [tree]
+        .into_iter()
+        .chain(ancestors.iter().rev().map(|path| link(relative_link(path, address), path.name())));
+    let name = row.partition.as_ref().map_or_else(
+        || row.path.name().into(),
+        |partition| format!("{} on {partition}", row.path.name()),
+    );
+    subject_heading(trail.collect(), name, queue_badges(row))
+}
+
+fn partition_switch(data: &QueueData, address: &Address) -> AnyView {
+    let current = data.detail.row.partition.as_ref();
+    let choice = |partition: Option<&PartitionName>| {
+        let title = partition.map_or("All partitions", PartitionName::as_str);
+        control("", links::scope(partition).url(&address.path), partition == current, text(title))
+    };
+    let listed =
+        data.partitions.iter().chain(current.filter(|current| !data.partitions.contains(current)));
+    switch("Partition", [None].into_iter().chain(listed.map(Some)).map(choice).collect())
+}
+
+/// The resources that the scope has, or that the queue uses, wants or is limited in there.
+fn resources(row: &QueueRow) -> Vec<ResourceName> {
+    let limited = row.resolved_from.keys().filter(|name| {
+        row.forbidden.contains(name) || row.gauge(name).max != allot_model::Limit::AtMost(0)
+    });
+    let mut relevant: Resources =
+        limited.filter(|_| row.closed_by.is_none()).map(|name| (name.clone(), 1)).collect();
+    [&row.capacity, &row.used_not_ready, &row.pending]
+        .into_iter()
+        .for_each(|amounts| relevant.add(amounts));
+    relevant.present()
+}
+
+fn figures(data: &QueueData) -> AnyView {
+    let queue = &data.detail.row;
+    let (title, base) = match &queue.partition {
+        Some(partition) => (format!("On {partition}"), "Share of the partition"),
+        None => ("Across the cluster".into(), "Share of the cluster"),
+    };
+    let resources = resources(queue);
+    if resources.is_empty() {
+        return card(
+            title,
+            nothing(),
+            [empty("No ready node, no work and no limit here", nothing())],
+        );
+    }
+    let line = |resource: &ResourceName| {
+        row("", text(format::resource_title(resource)), queue_cells(queue, resource, false))
+    };
+    let rows = table(
+        "Figures by resource",
+        queue_columns("Resource", base.into()),
+        resources.iter().map(line).collect(),
+    );
+    let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
+    let nodes = link(
+        links::scope(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes"),
+        "Nodes it runs on",
+    );
+    card(title, nodes, [rows, block("card-foot", [legend(&gauges)])])
+}
+
+fn relatives(
+    title: String,
+    label: &'static str,
+    parent: &QueuePath,
+    list: &QueueList,
+    data: &QueueData,
+    address: &Address,
+) -> AnyView {
+    let (own, resource) = (&data.detail.row, &data.resource);
+    let line = |queue: &QueueRow| {
+        let is_own = queue.path.contains(&own.path);
+        let marker = when(is_own, || {
+            badge("plain", if queue.path == own.path { "this queue" } else { "above it" })
+        });
+        let name = all([
+            link(relative_link(&queue.path, address), queue.path.name()),
+            marker,
+            when(!is_own, || queue_badges(queue)),
+        ]);
+        row(if is_own { "marked" } else { "" }, name, queue_cells(queue, resource, false))
+    };
+    let scale = format!("Share of {}", format::named_amount(resource, own.capacity.get(resource)));
+    let all_of_them = when(list.total > list.items.len() as u64, || {
+        link(
+            address.params.only(&["partition", "resource"]).with("queue", parent).url("/queues"),
+            format!("All {}", list.total),
+        )
+    });
+    when(list.total > 0, || {
+        card(
+            title,
+            all_of_them,
+            [table(label, queue_columns("Queue", scale), list.items.iter().map(line).collect())],
+        )
+    })
+}
+
+fn apps(data: &QueueData) -> AnyView {
+    let row = &data.detail.row;
+    if data.apps.total == 0 {
+        let place =
+            row.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"));
+        return card(
+            "Applications",
+            nothing(),
+            [empty(format!("No application runs or waits{place}"), nothing())],
+        );
+    }
+    let all_of_them = link(
+        links::all_apps(&row.path, row.partition.as_ref()),
+        format!("All {}", format::count(data.apps.total, "application")),
+    );
+    card("Applications", all_of_them, [app_table(&data.apps.items)])
+}

@@ -1,0 +1,112 @@
+//! Every queue on every partition. Each column is on the scale of its own partition.
+
+use allot_model::report::{MatrixCell, MatrixRow, QueueMatrix};
+use allot_model::{PartitionName, QueuePath, ResourceName, format};
+use leptos::prelude::*;
+
+use super::QueuesData;
+use crate::address::Address;
+use crate::components::bar::{bar, legend};
+use crate::components::figures::note;
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::components::queue_cells::branch_name;
+use crate::links;
+
+pub fn matrix_card(
+    data: &QueuesData,
+    columns: &[(PartitionName, ResourceName)],
+    matrix: &QueueMatrix,
+    address: &Address,
+) -> AnyView {
+    let partition_head = |((name, resource), partition): (
+        &(PartitionName, ResourceName),
+        &allot_model::report::PartitionRow,
+    )| {
+        let size = note(format::named_amount(resource, partition.capacity.get(resource)));
+        view! { <th scope="col" class="meter">{link(links::queues(Some(name), Some(resource)), name.as_str())} {size}</th> }.into_any()
+    };
+    let head = [column("", "Queue")]
+        .into_iter()
+        .chain(columns.iter().zip(&data.partitions.items).map(partition_head));
+    let line = |queue: &MatrixRow| {
+        let name = branch_name(
+            address,
+            &queue.path,
+            queue.expanded,
+            links::queue(&queue.path, None, None),
+            nothing(),
+        );
+        let cells = queue.cells.iter().zip(columns).map(|(found, (partition, _))| {
+            cell(
+                "meter",
+                found.as_ref().map_or_else(
+                    || muted("no access"),
+                    |found| matrix_cell(&queue.path, partition, found),
+                ),
+            )
+        });
+        row("", name, cells.collect())
+    };
+    let rows =
+        table("Queues by partition", head.collect(), matrix.items.iter().map(line).collect());
+
+    let chosen = address.params.get("resource");
+    let choice = |value: &str, title: &str| {
+        control(
+            "",
+            address.with("resource", value),
+            chosen.unwrap_or_default() == value,
+            text(title),
+        )
+    };
+    let resources = data.partitions.cluster.capacity.present();
+    let named = resources
+        .iter()
+        .map(|resource| choice(resource.as_str(), format::resource_title(resource)));
+    let tools =
+        switch("Resource", [choice("", "Each partition's own")].into_iter().chain(named).collect());
+    let gauges: Vec<_> = matrix
+        .items
+        .iter()
+        .flat_map(|row| row.cells.iter().flatten())
+        .map(|cell| cell.gauge.clone())
+        .collect();
+    card(
+        "Every queue on every partition",
+        tools,
+        [
+            block("matrix", [rows]),
+            block("card-foot", [legend(&gauges)]),
+            pager(address, data.window, matrix.total),
+        ],
+    )
+}
+
+fn matrix_cell(
+    queue: &QueuePath,
+    partition: &PartitionName,
+    MatrixCell { gauge, headroom }: &MatrixCell,
+) -> AnyView {
+    let amount = |amount| format::amount(&gauge.resource, amount);
+    let reading = when(gauge.capacity > 0, || {
+        let max = if gauge.closed {
+            span("closed", text(gauge.max_text()))
+        } else {
+            text(format!("max {}", gauge.max_text()))
+        };
+        let used = all([span("ink", text(amount(gauge.used))), text(" used · "), max]);
+        span(
+            "reading",
+            all([
+                span("", used),
+                span("", all([text("headroom "), span("ink strong", text(amount(*headroom)))])),
+            ]),
+        )
+    });
+    styled_link(
+        "whole",
+        links::queue(queue, Some(partition), Some(&gauge.resource)),
+        all([bar(gauge), reading]),
+    )
+}

@@ -1,0 +1,178 @@
+//! The queues: one tree on a chosen partition, or every queue on every partition.
+
+mod matrix;
+mod tree;
+
+use allot_model::query::Window;
+use allot_model::report::{PartitionList, PartitionRow, QueueMatrix, QueueTree};
+use allot_model::{PartitionName, ResourceName, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::components::bar::bar;
+use crate::components::figures::note;
+use crate::components::layout::*;
+use crate::components::pager::pager_by;
+use crate::components::selector_box::SelectorBox;
+use crate::loader::{Reply, page};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct QueuesData {
+    partitions: PartitionList,
+    partition_window: Window,
+    /// The chosen partition, or the whole cluster.
+    scope: PartitionRow,
+    resource: ResourceName,
+    window: Window,
+    content: Content,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Content {
+    /// With the number of nodes that it is drawn from.
+    Tree(QueueTree, u64),
+    Matrix(Vec<(PartitionName, ResourceName)>, QueueMatrix),
+}
+
+#[server(prefix = "/fn", endpoint = "queues", input = GetUrl)]
+async fn read_queues(url: String) -> Reply<QueuesData> {
+    use allot_core::query::{self, Folds};
+    use allot_model::query::{NodeFilter, NodeOrder, QueueFilter};
+
+    crate::console::answer(&url, |request| {
+        let (cluster, params) = (request.cluster, &request.params);
+        let filter = QueueFilter::from_params(params)?;
+        let partition_window =
+            Window { offset: params.read("partitions")?.unwrap_or(0), limit: 11 };
+        let mut partitions = query::partitions(cluster, partition_window);
+        partitions.items.retain(|partition| partitions.total == 1 || !is_unused_default(partition));
+        let scope = query::partition(cluster, filter.partition.as_ref())?;
+        let resource = request.resource(&scope)?;
+        let folds = Folds(params.all("fold").filter_map(|path| path.parse().ok()).collect());
+        let window = request.window_of(100)?;
+
+        let content = if params.get("view") == Some("matrix") {
+            let column = |partition: &PartitionRow| {
+                request
+                    .resource(partition)
+                    .map(|resource| (partition.name.clone().unwrap_or_default(), resource))
+            };
+            let columns = partitions.items.iter().map(column).collect::<Result<Vec<_>, _>>()?;
+            let matrix = query::queue_matrix(cluster, &columns, &folds, window)?;
+            Content::Matrix(columns, matrix)
+        } else {
+            let nodes = NodeFilter {
+                selector: filter.selector.clone(),
+                partition: filter.partition.clone(),
+                ..NodeFilter::default()
+            };
+            let nodes =
+                query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0))?.total;
+            Content::Tree(
+                query::queue_tree(
+                    cluster,
+                    &filter,
+                    &folds,
+                    params.get("show") == Some("all"),
+                    window,
+                )?,
+                nodes,
+            )
+        };
+        Ok(QueuesData { partitions, partition_window, scope, resource, window, content })
+    })
+}
+
+/// `default` always exists, but where labels claim every node it is only noise.
+pub fn is_unused_default(partition: &PartitionRow) -> bool {
+    partition.nodes == 0 && partition.name.as_ref().is_some_and(PartitionName::is_default)
+}
+
+#[component]
+pub fn QueuesPage() -> impl IntoView {
+    page(read_queues, |feed| {
+        let address = crate::address::use_address();
+        let is_matrix = Memo::new(move |_| {
+            address.with(|address| address.params.get("view") == Some("matrix"))
+        });
+        let views = move || address.with(|address| view_switch(address, is_matrix.get()));
+        let finder = move || {
+            (!is_matrix.get()).then(|| view! { <SelectorBox placeholder="Count usage and free room only on the nodes that match this selector" /> })
+        };
+        all([
+            block("page-head", [heading("Queues"), views.into_any()]),
+            finder.into_any(),
+            feed.region(body),
+        ])
+    })
+}
+
+fn view_switch(address: &Address, is_matrix: bool) -> AnyView {
+    let kept = address.params.only(&["resource", "fold", "partitions"]);
+    let tree = control(
+        "",
+        if is_matrix { kept.url("/queues") } else { address.url() },
+        !is_matrix,
+        text("Tree"),
+    );
+    switch(
+        "View",
+        vec![
+            tree,
+            control("", kept.with("view", "matrix").url("/queues"), is_matrix, text("Matrix")),
+        ],
+    )
+}
+
+fn body(data: &QueuesData, address: &Address) -> AnyView {
+    let more = pager_by("partitions", address, data.partition_window, data.partitions.total);
+    match &data.content {
+        Content::Tree(tree, nodes) => block(
+            "stack",
+            [partition_switch(data, address), more, tree::tree_card(data, tree, *nodes, address)],
+        ),
+        Content::Matrix(columns, matrix) => {
+            block("stack", [more, matrix::matrix_card(data, columns, matrix, address)])
+        }
+    }
+}
+
+fn partition_switch(data: &QueuesData, address: &Address) -> AnyView {
+    let choice = |partition: &PartitionRow| {
+        let name = partition.name.as_ref().map_or("", PartitionName::as_str);
+        let title = all([
+            span("strong", text(if name.is_empty() { "All partitions" } else { name })),
+            muted(format::count(partition.nodes, "node")),
+        ]);
+        let reading = partition.signature().map_or_else(
+            || note("no ready capacity".into()),
+            |resource| {
+                let gauge = partition.gauge(&resource);
+                all([
+                    bar(&gauge),
+                    note(format!(
+                        "{} of {}",
+                        format::percent(gauge.used, gauge.capacity),
+                        format::named_amount(&resource, gauge.capacity)
+                    )),
+                ])
+            },
+        );
+        let href = address
+            .params
+            .only(&["selector", "fold", "partitions"])
+            .with("partition", name)
+            .url("/queues");
+        control(
+            "tile",
+            href,
+            partition.name == data.scope.name,
+            all([span("tile-line", title), reading]),
+        )
+    };
+    let choices: Vec<_> =
+        [&data.partitions.cluster].into_iter().chain(&data.partitions.items).map(choice).collect();
+    view! { <nav class="tiles" aria-label="Partition">{choices}</nav> }.into_any()
+}
