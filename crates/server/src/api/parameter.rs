@@ -1,0 +1,64 @@
+//! The parameters of the API. One that a route would not apply is refused, never passed over:
+//! an ignored filter gives a wrong answer that looks right.
+
+use allot_model::Params;
+use allot_model::format::excerpt;
+use allot_model::query::QueryError;
+
+pub(super) struct Parameter {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub about: &'static str,
+}
+
+/// The values that a parameter takes.
+pub(super) enum Kind {
+    Text,
+    /// Text, and the parameter may be repeated.
+    Texts,
+    Count,
+    Flag,
+    OneOf(fn() -> Vec<&'static str>),
+}
+
+impl Parameter {
+    pub const fn new(name: &'static str, kind: Kind, about: &'static str) -> Self {
+        Self { name, kind, about }
+    }
+
+    pub const fn text(name: &'static str, about: &'static str) -> Self {
+        Self::new(name, Kind::Text, about)
+    }
+}
+
+const CLUSTER: Parameter =
+    Parameter::text("cluster", "The cluster's name, as `/api/v1/source` gives it.");
+
+/// A route's own parameters, and those that every route takes.
+pub(super) fn all(own: &[&'static [Parameter]]) -> impl Iterator<Item = &'static Parameter> {
+    own.iter().copied().flatten().chain([&CLUSTER])
+}
+
+/// Refuses a parameter that a route does not take, or that would be overridden by a repeat.
+pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), QueryError> {
+    for (name, _) in given.iter() {
+        if !all(own).any(|parameter| parameter.name == name) {
+            return Err(QueryError::bad(&excerpt(name), why_unknown(name, own)));
+        }
+    }
+    let mut single = all(own).filter(|parameter| !matches!(parameter.kind, Kind::Texts));
+    match single.find(|parameter| given.all(parameter.name).count() > 1) {
+        Some(repeated) => Err(QueryError::bad(repeated.name, "it is given more than once")),
+        None => Ok(()),
+    }
+}
+
+fn why_unknown(name: &str, own: &[&'static [Parameter]]) -> String {
+    let known: Vec<_> = all(own).map(|parameter| parameter.name).collect();
+    // Those who know Kubernetes' API try its name for it, which is too far off to be guessed.
+    let name = if name == "labelSelector" { "selector" } else { name };
+    match allot_core::nearest(name, known.iter().copied()) {
+        Some(nearest) => format!("this route has no such parameter; did you mean `{nearest}`?"),
+        None => format!("this route has no such parameter; it takes {}", known.join(", ")),
+    }
+}

@@ -1,0 +1,46 @@
+//! A route's answer, and its way onto the wire.
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream;
+use serde::Serialize;
+
+use crate::Csv;
+use crate::problem::Problem;
+use crate::readers::Readers;
+
+pub(super) enum Reply {
+    /// Encoded already, since that takes as long as the query.
+    Json(Vec<u8>),
+    Csv(Csv),
+}
+
+impl Reply {
+    pub fn json(report: &impl Serialize) -> Result<Self, Problem> {
+        serde_json::to_vec(report).map(Self::Json).map_err(Problem::internal)
+    }
+
+    /// The response. A download is saved as `name`, and `readers` make its parts.
+    pub fn into_response(self, name: &str, readers: Readers) -> Response {
+        match self {
+            Self::Json(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
+            Self::Csv(csv) => {
+                let disposition = format!("attachment; filename=\"{name}.csv\"");
+                let headers = [
+                    (CONTENT_TYPE, "text/csv; charset=utf-8"),
+                    (CONTENT_DISPOSITION, &disposition),
+                ];
+                (headers, download(csv, readers)).into_response()
+            }
+        }
+    }
+}
+
+/// Each part is made when the client is ready for it, so a slow one holds no thread.
+fn download(csv: Csv, readers: Readers) -> Body {
+    Body::from_stream(stream::try_unfold((csv, readers), async |(mut csv, readers)| {
+        let (part, csv) = readers.run(move || (csv.next(), csv)).await?;
+        Ok::<_, Problem>(part.transpose()?.map(|part| (part, (csv, readers))))
+    }))
+}

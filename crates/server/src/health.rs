@@ -1,0 +1,28 @@
+//! The probes. Neither runs a query, so both answer however busy the readers are.
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+
+use crate::Writer;
+use crate::problem::Problem;
+use crate::service::read_only;
+
+pub(crate) fn router(writer: Writer) -> Router {
+    Router::new()
+        .route("/healthz", read_only(alive))
+        .route("/readyz", read_only(ready))
+        .with_state(writer)
+}
+
+async fn alive(State(writer): State<Writer>) -> Result<&'static str, Problem> {
+    if writer.has_stopped() {
+        let detail = "the writer has stopped, so the figures no longer change; restart the server";
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
+    }
+    Ok("ok\n")
+}
+
+async fn ready(State(writer): State<Writer>) -> Result<&'static str, Problem> {
+    writer.hub().snapshot().map(|_| "ok\n").ok_or_else(Problem::not_ready)
+}

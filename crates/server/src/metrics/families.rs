@@ -1,0 +1,200 @@
+//! The names, labels and values of the metrics. All are gauges, in base units.
+//!
+//! Rows across the cluster and rows on a partition have different names, so that a sum over one
+//! name never counts a task at both scopes.
+
+use std::fmt;
+
+use allot_model::report::{AppState, LabelGroup, NotReady, PartitionRow, QueueRow};
+use allot_model::{Amount, LabelKey, NodeState, PartitionName, ResourceName, Unit};
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::DescriptorEncoder;
+use prometheus_client::metrics::MetricType;
+
+use super::reading::Reading;
+
+/// The encoder escapes the values.
+type Labels<'a> = Vec<(&'static str, &'a str)>;
+
+/// The end of a name, its help, and the way to a row's samples.
+struct Family<Row>(&'static str, &'static str, Figure<Row>);
+
+enum Figure<Row> {
+    Count(fn(&Row) -> u64),
+    /// One sample for each state, from the number of nodes and those of them that are not ready.
+    Nodes(fn(&Row) -> (u64, &NotReady)),
+    /// One sample for each resource.
+    Amounts(fn(&Row, &ResourceName) -> Amount),
+    /// One sample for each resource that is limited. Unlimited has none, since 0 would forbid.
+    Limits(fn(&Row, &ResourceName) -> Option<Amount>),
+}
+
+use Figure::{Amounts, Count, Limits, Nodes};
+
+const CAPACITY: &str = "Allocatable on ready nodes";
+const USED: &str = "Requested on ready nodes";
+const FREE: &str = "Room left on ready nodes";
+const USED_NOT_READY: &str = "Requested on nodes that are cordoned or down";
+const PENDING: &str = "Asked for by waiting tasks";
+
+const PARTITION: &[Family<PartitionRow>] = &[
+    Family("nodes", "Nodes by state", Nodes(|row| (row.nodes, &row.not_ready))),
+    Family("capacity", CAPACITY, Amounts(|row, name| row.capacity.get(name))),
+    Family("used", USED, Amounts(|row, name| row.used.get(name))),
+    Family("free", FREE, Amounts(|row, name| row.free.get(name))),
+    Family("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.not_ready.used.get(name))),
+    Family("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    Family("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
+];
+
+const QUEUE: &[Family<QueueRow>] = &[
+    Family("used", USED, Amounts(|row, name| row.used.get(name))),
+    Family("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.used_not_ready.get(name))),
+    Family("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    Family("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
+    Family(
+        "guaranteed",
+        "What the queue is promised",
+        Amounts(|row, name| row.guaranteed.get(name)),
+    ),
+    Family(
+        "resolved_max",
+        "The least max on the path to the root; absent if unlimited",
+        Limits(|row, name| row.resolved_max.get(name).into()),
+    ),
+    Family("headroom", "How much more it can get", Amounts(|row, name| row.headroom.get(name))),
+];
+
+const LABEL: &[Family<(LabelKey, LabelGroup)>] = &[
+    Family("nodes", "Nodes by state", Nodes(|(_, row)| (row.nodes, &row.not_ready))),
+    Family("capacity", CAPACITY, Amounts(|(_, row), name| row.capacity.get(name))),
+    Family("used", USED, Amounts(|(_, row), name| row.used.get(name))),
+    Family("free", FREE, Amounts(|(_, row), name| row.free.get(name))),
+];
+
+impl Collector for Reading {
+    fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
+        let mut out = Exposition { encoder, resources: &self.resources };
+        out.families("allot_partition", PARTITION, &self.partitions.rows, partition_labels)?;
+        out.families("allot_queue", QUEUE, &self.queues.rows, queue_labels)?;
+        out.families("allot_queue_partition", QUEUE, &self.queue_partitions.rows, queue_labels)?;
+        out.families("allot_label", LABEL, &self.labels.rows, label_labels)?;
+
+        let apps = AppState::ALL.map(|state| (state.as_str(), self.apps.of(state)));
+        out.gauge("allot_applications", "Applications by state", counts(&[], "state", apps))?;
+        let omitted = [
+            ("partition", self.partitions.omitted()),
+            ("queue", self.queues.omitted()),
+            ("queue_partition", self.queue_partitions.omitted()),
+            ("label", self.labels.omitted()),
+        ];
+        let help = "Rows left out of this scrape to bound its size";
+        out.gauge("allot_metrics_omitted_rows", help, counts(&[], "group", omitted))
+    }
+}
+
+fn partition_labels(row: &PartitionRow) -> Labels<'_> {
+    vec![("partition", row.name.as_ref().map_or("", PartitionName::as_str))]
+}
+
+fn queue_labels(row: &QueueRow) -> Labels<'_> {
+    let partition = row.partition.as_ref().map(|name| ("partition", name.as_str()));
+    let labels = [Some(("queue", row.path.as_str())), partition, Some(("leaf", word(row.leaf)))];
+    labels.into_iter().flatten().collect()
+}
+
+/// To Prometheus an empty value is no label, so `present` tells the two apart.
+fn label_labels((key, row): &(LabelKey, LabelGroup)) -> Labels<'_> {
+    let value = row.value.as_deref();
+    let present = word(value.is_some());
+    vec![("key", key.as_str()), ("value", value.unwrap_or_default()), ("present", present)]
+}
+
+fn word(truth: bool) -> &'static str {
+    if truth { "true" } else { "false" }
+}
+
+struct Exposition<'a, 'e> {
+    encoder: DescriptorEncoder<'e>,
+    resources: &'a [ResourceName],
+}
+
+impl Exposition<'_, '_> {
+    fn families<Row>(
+        &mut self,
+        prefix: &str,
+        families: &[Family<Row>],
+        rows: &[Row],
+        labels: fn(&Row) -> Labels<'_>,
+    ) -> fmt::Result {
+        let resources = self.resources;
+        for Family(suffix, help, figure) in families {
+            let samples = rows.iter().flat_map(|row| figure.samples(row, labels(row), resources));
+            self.gauge(&format!("{prefix}_{suffix}"), help, samples)?;
+        }
+        Ok(())
+    }
+
+    fn gauge<'l>(
+        &mut self,
+        name: &str,
+        help: &str,
+        samples: impl IntoIterator<Item = (Labels<'l>, f64)>,
+    ) -> fmt::Result {
+        let mut family = self.encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+        for (labels, value) in samples {
+            family.encode_family(&labels)?.encode_gauge(&value)?;
+        }
+        Ok(())
+    }
+}
+
+impl<Row> Figure<Row> {
+    fn samples<'a>(
+        &self,
+        row: &Row,
+        labels: Labels<'a>,
+        resources: &'a [ResourceName],
+    ) -> Vec<(Labels<'a>, f64)> {
+        let each = resources.iter();
+        match self {
+            Count(count) => vec![(labels, count(row) as f64)],
+            Nodes(nodes) => {
+                let (all, not_ready) = nodes(row);
+                let by_state = NodeState::ALL.map(|state| match state {
+                    NodeState::Ready => (state.as_str(), all.saturating_sub(not_ready.nodes())),
+                    NodeState::Cordoned => (state.as_str(), not_ready.cordoned),
+                    NodeState::Down => (state.as_str(), not_ready.down),
+                });
+                counts(&labels, "state", by_state)
+            }
+            Amounts(amount) => each.map(|name| sample(&labels, name, amount(row, name))).collect(),
+            Limits(limit) => {
+                each.filter_map(|name| Some(sample(&labels, name, limit(row, name)?))).collect()
+            }
+        }
+    }
+}
+
+/// A sample for each value of one more label.
+fn counts<'a>(
+    labels: &[(&'static str, &'a str)],
+    label: &'static str,
+    counts: impl IntoIterator<Item = (&'a str, u64)>,
+) -> Vec<(Labels<'a>, f64)> {
+    let sample = |(value, count)| ([labels, &[(label, value)]].concat(), count as f64);
+    counts.into_iter().map(sample).collect()
+}
+
+fn sample<'a>(
+    labels: &Labels<'a>,
+    resource: &'a ResourceName,
+    amount: Amount,
+) -> (Labels<'a>, f64) {
+    let (unit, value) = match resource.unit() {
+        Unit::Millicores => ("core", amount as f64 / 1000.0),
+        Unit::Bytes => ("byte", amount as f64),
+        Unit::Count => ("integer", amount as f64),
+    };
+    ([&labels[..], &[("resource", resource.as_str()), ("unit", unit)]].concat(), value)
+}

@@ -1,0 +1,102 @@
+//! The rows that one scrape reports. Their number is bounded, and those left out are counted.
+
+use allot_core::{Cluster, query};
+use allot_model::query::{NodeFilter, QueryError, QueueFilter, Window};
+use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow};
+use allot_model::{LabelKey, PartitionName, ResourceName};
+
+/// The most pairs of a row and a resource in one group. Each pair has one series a figure.
+const MOST_PAIRS: usize = 10_000;
+/// The most values of one label key. With more it names nodes and does not group them.
+const MOST_VALUES: usize = 500;
+
+#[derive(Debug)]
+pub(super) struct Reading {
+    pub resources: Vec<ResourceName>,
+    pub apps: AppCounts,
+    pub partitions: Group<PartitionRow>,
+    /// Across the cluster.
+    pub queues: Group<QueueRow>,
+    pub queue_partitions: Group<QueueRow>,
+    pub labels: Group<(LabelKey, LabelGroup)>,
+}
+
+#[derive(Debug)]
+pub(super) struct Group<Row> {
+    pub rows: Vec<Row>,
+    /// How many rows there would be without the bound.
+    total: u64,
+}
+
+impl<Row> Group<Row> {
+    fn empty() -> Self {
+        Self { rows: Vec::new(), total: 0 }
+    }
+
+    fn extend(&mut self, rows: impl IntoIterator<Item = Row>, total: u64) {
+        self.rows.extend(rows);
+        self.total += total;
+    }
+
+    pub fn omitted(&self) -> u64 {
+        self.total.saturating_sub(self.rows.len() as u64)
+    }
+}
+
+impl Reading {
+    pub fn of(cluster: &Cluster, keys: &[LabelKey]) -> Result<Self, QueryError> {
+        let partitions = query::partitions(cluster, Window::ALL);
+        let resources: Vec<_> =
+            partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();
+        let most = MOST_PAIRS / resources.len().max(1);
+        Ok(Self {
+            resources,
+            apps: query::apps(cluster, &Default::default(), Window::first(0))?.states,
+            queues: queues(cluster, most)?,
+            queue_partitions: queue_partitions(cluster, &partitions.items, most)?,
+            labels: labels(cluster, keys, most),
+            partitions: Group {
+                rows: Window::first(most).cut(partitions.items).collect(),
+                total: partitions.total,
+            },
+        })
+    }
+}
+
+fn on(partition: Option<PartitionName>) -> QueueFilter {
+    QueueFilter { partition, ..QueueFilter::default() }
+}
+
+fn queues(cluster: &Cluster, most: usize) -> Result<Group<QueueRow>, QueryError> {
+    // `default` is open to every queue, so its rows name each of them once.
+    let list = query::queues(cluster, &on(Some(PartitionName::default())), Window::first(most))?;
+    let rows = list.items.iter().map(|row| Ok(query::queue(cluster, &row.path, None)?.row));
+    Ok(Group { rows: rows.collect::<Result<_, QueryError>>()?, total: list.total })
+}
+
+/// Each partition gets an equal part of the rows that those before it have left.
+fn queue_partitions(
+    cluster: &Cluster,
+    partitions: &[PartitionRow],
+    most: usize,
+) -> Result<Group<QueueRow>, QueryError> {
+    let mut group = Group::empty();
+    for (index, partition) in partitions.iter().enumerate() {
+        let share = (most - group.rows.len()) / (partitions.len() - index);
+        let list = query::queues(cluster, &on(partition.name.clone()), Window::first(share))?;
+        group.extend(list.items, list.total);
+    }
+    Ok(group)
+}
+
+fn labels(cluster: &Cluster, keys: &[LabelKey], most: usize) -> Group<(LabelKey, LabelGroup)> {
+    let mut group = Group::empty();
+    for key in keys {
+        let window = Window::first(MOST_VALUES.min(most - group.rows.len()));
+        // A key that no node has is no fault here: it has no series until a node gets it.
+        if let Ok(list) = query::label_groups(cluster, key, &NodeFilter::default(), window) {
+            group.extend(list.groups.into_iter().map(|row| (key.clone(), row)), list.total);
+        }
+    }
+    group
+}

@@ -1,0 +1,56 @@
+//! Everything that is served, and the rules that hold for every reply.
+
+use std::any::Any;
+
+use allot_model::LabelKey;
+use axum::Router;
+use axum::handler::Handler;
+use axum::http::header::X_CONTENT_TYPE_OPTIONS;
+use axum::http::{HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use tower_http::CompressionLevel;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::CompressionLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use crate::problem::Problem;
+use crate::readers::Readers;
+use crate::{Writer, api, health, metrics};
+
+/// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
+const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
+
+/// What an operator can choose about the service.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The label keys by whose values `/metrics` groups nodes; with none, the instance type.
+    pub metrics_labels: Vec<LabelKey>,
+}
+
+/// The API, the metrics and the probes, beside `console`, which answers every other address.
+pub fn service(writer: &Writer, settings: Settings, console: Router) -> Router {
+    let readers = Readers::new(writer.hub().clone());
+    let nosniff = HeaderValue::from_static("nosniff");
+    console
+        .merge(api::router(readers.clone()))
+        .merge(metrics::router(readers, settings.metrics_labels))
+        .merge(health::router(writer.clone()))
+        .layer(CatchPanicLayer::custom(after_panic))
+        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
+        .layer(CompressionLayer::new().quality(COMPRESSION))
+}
+
+/// Answers GET and HEAD with `handler`, and any other method with a problem.
+pub(crate) fn read_only<T: 'static, S: Clone + Send + Sync + 'static>(
+    handler: impl Handler<T, S>,
+) -> MethodRouter<S> {
+    get(handler).fallback(async |method: Method| {
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes GET, not {method}"))
+    })
+}
+
+fn after_panic(_: Box<dyn Any + Send>) -> Response {
+    // The panic's own message and place are on standard error already.
+    Problem::internal("its handler panicked").into_response()
+}

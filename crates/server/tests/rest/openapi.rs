@@ -1,0 +1,82 @@
+//! The OpenAPI document is whole, and true of the replies.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::client::{CLUSTER, Client};
+
+/// Every route, with an address of it that the fixture answers.
+const ROUTES: [(&str, &str); 12] = [
+    ("nodes", "nodes"),
+    ("nodes/{name}", "nodes/n1"),
+    ("labels", "labels"),
+    ("labels/{key}", "labels/gpu"),
+    ("label-nodes", "label-nodes"),
+    ("queues", "queues"),
+    ("queues/{path}", "queues/root.team"),
+    ("partitions", "partitions"),
+    ("apps", "apps"),
+    ("apps/{id}", "apps/batch"),
+    ("overview", "overview"),
+    ("source", "source"),
+];
+
+fn keys(object: &Value) -> BTreeSet<String> {
+    object.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect()
+}
+
+fn follow<'a>(document: &'a Value, reference: &Value) -> Option<&'a Value> {
+    document.pointer(reference.as_str()?.strip_prefix('#')?)
+}
+
+#[tokio::test]
+async fn every_route_is_described_with_the_fields_of_its_reply() {
+    let client = Client::on(CLUSTER);
+    let document = client.api("openapi.json").await;
+    let expected = ROUTES.map(|(route, _)| format!("/api/v1/{route}"));
+    assert_eq!(keys(&document["paths"]), expected.into());
+
+    for (route, example) in ROUTES {
+        let answer = &document["paths"][format!("/api/v1/{route}")]["get"]["responses"]["200"];
+        let schema = follow(&document, &answer["content"]["application/json"]["schema"]["$ref"]);
+        let (schema, reply) = (schema.unwrap(), client.api(example).await);
+        if schema.get("additionalProperties").is_none() {
+            assert_eq!(keys(&schema["properties"]), keys(&reply), "{route}");
+        }
+        let csv = client.get(&format!("/api/v1/{example}?format=csv")).await;
+        assert_eq!(answer["content"].get("text/csv").is_some(), csv.status == 200, "{route}");
+    }
+}
+
+#[tokio::test]
+async fn every_described_parameter_is_read() {
+    let client = Client::on(CLUSTER);
+    let document = client.api("openapi.json").await;
+    for (route, example) in ROUTES {
+        let parameters = &document["paths"][format!("/api/v1/{route}")]["get"]["parameters"];
+        for parameter in parameters.as_array().unwrap().iter().filter(|it| it["in"] == "query") {
+            // No parameter can take this value and still give the whole answer.
+            let address =
+                format!("/api/v1/{example}?{}=%25+%25", parameter["name"].as_str().unwrap());
+            let reply = client.get(&address).await;
+            assert!(reply.status != 200 || reply.json()["total"] == 0, "{address} is ignored");
+            assert!(!reply.text.contains("no such parameter"), "{address} is refused");
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_reference_resolves() {
+    let document = Client::on(CLUSTER).api("openapi.json").await;
+    let (mut unvisited, mut references) = (vec![&document], 0);
+    while let Some(value) = unvisited.pop() {
+        if let Some(reference) = value.get("$ref") {
+            assert!(follow(&document, reference).is_some(), "{reference}");
+            references += 1;
+        }
+        unvisited.extend(value.as_array().into_iter().flatten());
+        unvisited.extend(value.as_object().into_iter().flat_map(|object| object.values()));
+    }
+    assert!(references > ROUTES.len());
+}
