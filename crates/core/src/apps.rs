@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 use crate::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
 use crate::postings::Postings;
 use crate::schedule::Blocked;
+use crate::texts::Texts;
 use crate::vector::{Sign, Vector};
 
 /// The part of an application that is fixed at submission.
@@ -27,8 +28,6 @@ pub(crate) struct Head {
     pub gang: bool,
     pub within: Option<LabelKey>,
     pub submitted: Option<Tick>,
-    /// Why it was rejected, or what its own scheduler says of it.
-    pub message: Option<String>,
     pub rejected: bool,
 }
 
@@ -79,7 +78,9 @@ pub(crate) struct App {
     pub next_task: u32,
     /// The sum over its groups.
     pub pending: u64,
-    /// Why the first of its groups that could not start did not, when last tried.
+    /// Why it was rejected, or what its source said of it before Allot started any of its tasks.
+    pub message: Option<Arc<str>>,
+    /// Why a group of it could not start, when last tried.
     pub blocked: Option<(GroupId, Blocked)>,
     /// For each partition, how many running tasks and waiting groups it has there.
     pub presence: SmallVec<[(PartitionId, u64); 1]>,
@@ -87,7 +88,7 @@ pub(crate) struct App {
 
 impl App {
     /// An application none of whose tasks is booked yet.
-    pub fn new(head: Head, groups: Vec<Group>) -> Self {
+    pub fn new(head: Head, groups: Vec<Group>, message: Option<String>) -> Self {
         let (tasks, presence) = Default::default();
         Self {
             head: Arc::new(head),
@@ -95,6 +96,7 @@ impl App {
             tasks,
             next_task: 0,
             pending: 0,
+            message: message.map(Into::into),
             blocked: None,
             presence,
         }
@@ -130,13 +132,13 @@ impl App {
     }
 
     /// Counts it in or out of a partition. True if it came or went with that.
-    pub fn attend(&mut self, sign: Sign, partition: PartitionId) -> bool {
+    pub fn attend(&mut self, sign: Sign, partition: PartitionId, count: u64) -> bool {
         let found = self.presence.binary_search_by_key(&partition, |&(partition, _)| partition);
         let index = found.unwrap_or_else(|index| {
             self.presence.insert(index, (partition, 0));
             index
         });
-        sign.apply(&mut self.presence[index].1, 1);
+        sign.apply(&mut self.presence[index].1, count);
         let gone = self.presence[index].1 == 0;
         if gone {
             self.presence.remove(index);
@@ -149,6 +151,8 @@ impl App {
 pub(crate) struct Apps {
     pub records: OrdMap<AppId, Arc<App>>,
     pub by_name: imbl::HashMap<Arc<str>, AppId>,
+    /// The id and the user of each.
+    pub texts: Texts,
     pub next_id: u32,
     pub by_state: Postings<AppState>,
     /// Under its queue and each of that queue's ancestors.

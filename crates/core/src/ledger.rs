@@ -21,6 +21,8 @@ pub(crate) struct Usage {
     pub borrowed: Vector,
     pub reserved: Vector,
     pub pending: Vector,
+    /// The part of `pending` that would take this partition before any other. Kept for the root.
+    pub preferred: Vector,
     pub tasks: u64,
     pub pending_tasks: u64,
 }

@@ -1,8 +1,9 @@
 //! Allot's cluster state, label index, quota tree and scheduler.
 //!
-//! Nothing here does I/O, reads a clock or takes a lock, and nothing depends on hash order: the
-//! same calls always give the same state. A [`Cluster`] is built from a source's description,
-//! changed by one writer through its methods and [`commit`], and read through [`query`].
+//! Nothing here does I/O, reads a clock or makes the writer wait, and nothing depends on hash
+//! order: the same calls always give the same state. A [`Cluster`] is built from a source's
+//! description, changed by one writer through its methods and [`commit`], and read through
+//! [`query`].
 
 #![warn(missing_docs)]
 
@@ -10,6 +11,7 @@ mod apps;
 mod cluster;
 mod finding;
 mod ids;
+mod implication;
 mod ledger;
 mod nodes;
 mod partitions;
@@ -17,6 +19,8 @@ mod postings;
 pub mod query;
 mod quota;
 mod schedule;
+mod share;
+mod texts;
 mod tree;
 mod vector;
 mod warnings;

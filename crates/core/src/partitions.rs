@@ -5,17 +5,18 @@
 use std::collections::HashMap;
 
 use allot_model::format::excerpt;
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::Requirement;
 use allot_model::spec::{Config, Constraints, NodeSpec};
 use allot_model::{LabelKey, PartitionName, Selector, natural_order};
 
 use crate::finding::{Finding, Subject, hint};
 use crate::ids::PartitionId;
+use crate::implication::requires;
 
 /// The most partitions that the values of one label may make.
 const MOST_BY_LABEL: usize = 500;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Partition {
     pub name: PartitionName,
     /// The configured selector that claims nodes for it.
@@ -24,6 +25,10 @@ pub(crate) struct Partition {
     pub value: Option<String>,
     pub configured: bool,
     pub shared: bool,
+    /// Whether a queue's settings name it.
+    pub declared: bool,
+    /// Set once a node is assigned to it, after which its nodes may have any value of the label.
+    mixed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -34,14 +39,18 @@ pub(crate) struct Partitions {
     order: Vec<PartitionId>,
     by: Option<LabelKey>,
     by_value: HashMap<String, PartitionId>,
-    /// Once a node is assigned to `default`, its nodes may carry the `by` label after all.
-    default_is_mixed: bool,
+}
+
+/// Where a node belongs.
+pub(crate) enum Home {
+    Known(PartitionId),
+    New(Novelty),
 }
 
 /// What must be recorded before a node can be put in its partition.
 pub(crate) enum Novelty {
     Value(String),
-    MixedDefault,
+    Mixed(PartitionId),
 }
 
 impl Partitions {
@@ -52,10 +61,8 @@ impl Partitions {
             order: Vec::new(),
             by: config.partition_by.clone(),
             by_value: HashMap::new(),
-            default_is_mixed: false,
         };
-        let plain =
-            |name| Partition { name, selector: None, value: None, configured: true, shared: false };
+        let plain = |name| Partition { name, configured: true, ..Partition::default() };
         partitions.push(plain(PartitionName::default()));
         for spec in &config.partitions {
             let subject = Subject::Partition(spec.name.clone());
@@ -123,14 +130,16 @@ impl Partitions {
     /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
     /// value that no node has yet, which makes an empty partition.
     pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
-        match (self.id(name), &self.by) {
-            (Some(id), _) => Ok(id),
+        let id = match (self.id(name), &self.by) {
+            (Some(id), _) => id,
             (None, Some(key)) => {
                 let value = name.as_str().strip_prefix(&format!("{key}=")).unwrap_or(name.as_str());
-                self.add_value(value.into())
+                self.add_value(value.into())?
             }
-            (None, None) => Err(self.unknown(name)),
-        }
+            (None, None) => return Err(self.unknown(name)),
+        };
+        self.list[id.index()].declared = true;
+        Ok(id)
     }
 
     /// The end of a sentence about something that names a partition which does not exist.
@@ -143,23 +152,25 @@ impl Partitions {
     }
 
     /// The partition of a node: by assignment, else the first selector, else its label.
-    pub fn home_of(&self, node: &NodeSpec) -> Result<Result<PartitionId, Novelty>, String> {
+    pub fn home_of(&self, node: &NodeSpec) -> Result<Home, String> {
         if let Some(name) = &node.partition {
             let id = self.id(name).ok_or_else(|| self.unknown(name))?;
-            let mixes = id == PartitionId::DEFAULT && self.by.is_some() && !self.default_is_mixed;
-            return Ok(if mixes { Err(Novelty::MixedDefault) } else { Ok(id) });
+            let mixes = self.by.is_some() && !self.get(id).mixed;
+            return Ok(if mixes { Home::New(Novelty::Mixed(id)) } else { Home::Known(id) });
         }
         let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
-        let configured = self.list.iter().take_while(|partition| partition.configured);
-        let claimed = configured
-            .map(|partition| partition.selector.as_ref())
-            .position(|s| s.is_some_and(|s| s.matches(label)));
+        let claims = |partition: &Partition| {
+            partition.selector.as_ref().is_some_and(|selector| selector.matches(label))
+        };
+        let claimed =
+            self.list.iter().take_while(|partition| partition.configured).position(claims);
         Ok(match (claimed, self.by.as_ref().and_then(label)) {
-            (Some(index), _) => Ok(PartitionId::at(index)),
-            (None, Some(value)) => {
-                self.by_value.get(value).copied().ok_or_else(|| Novelty::Value(value.into()))
-            }
-            (None, None) => Ok(PartitionId::DEFAULT),
+            (Some(index), _) => Home::Known(PartitionId::at(index)),
+            (None, None) => Home::Known(PartitionId::DEFAULT),
+            (None, Some(value)) => match self.by_value.get(value) {
+                Some(&id) => Home::Known(id),
+                None => Home::New(Novelty::Value(value.into())),
+            },
         })
     }
 
@@ -167,9 +178,9 @@ impl Partitions {
     pub fn learn(&mut self, novelty: Novelty) -> Result<PartitionId, String> {
         match novelty {
             Novelty::Value(value) => self.add_value(value),
-            Novelty::MixedDefault => {
-                self.default_is_mixed = true;
-                Ok(PartitionId::DEFAULT)
+            Novelty::Mixed(id) => {
+                self.list[id.index()].mixed = true;
+                Ok(id)
             }
         }
     }
@@ -198,15 +209,8 @@ impl Partitions {
             .find(|name| self.id(name).is_none_or(takes_value));
         let name = name
             .ok_or_else(|| format!("cannot name a partition after `{key}={}`", excerpt(&value)))?;
-        let id = self.id(&name).unwrap_or_else(|| {
-            self.push(Partition {
-                name,
-                selector: None,
-                value: None,
-                configured: false,
-                shared: false,
-            })
-        });
+        let id =
+            self.id(&name).unwrap_or_else(|| self.push(Partition { name, ..Partition::default() }));
         self.list[id.index()].value = Some(value.clone());
         self.by_value.insert(value, id);
         Ok(id)
@@ -233,47 +237,11 @@ impl Partitions {
             selector
                 .is_some_and(|selector| alternatives.iter().any(|asked| requires(asked, selector)))
         };
-        let open = |id: &PartitionId| match self.get(*id) {
-            _ if *id == PartitionId::DEFAULT => self.default_is_mixed || allows(None),
-            Partition { value: Some(value), configured, .. } => *configured || allows(Some(value)),
-            _ => false,
+        let open = |id: &PartitionId| {
+            let Partition { value, mixed, .. } = self.get(*id);
+            (*id == PartitionId::DEFAULT || value.is_some()) && (*mixed || allows(value.as_deref()))
         };
-        self.order
-            .iter()
-            .copied()
-            .filter(required)
-            .chain(self.order.iter().copied().filter(open))
-            .collect()
+        let all = || self.order.iter().copied();
+        all().filter(required).chain(all().filter(open)).collect()
     }
-}
-
-/// Whether two selectors need a label in common and one node could satisfy both.
-pub(crate) fn overlap(one: &Selector, other: &Selector) -> bool {
-    requires(&one.requirements().iter().collect::<Vec<_>>(), other)
-}
-
-/// Whether `asked` needs a label that `defining` needs too, and one node could satisfy both.
-fn requires(asked: &[&Requirement], defining: &Selector) -> bool {
-    let needs_label = |requirement: &Requirement| !requirement.test.accepts(None);
-    let shared = |own: &Requirement| {
-        needs_label(own) && asked.iter().any(|r| r.key == own.key && needs_label(r))
-    };
-    let compatible = |own: &Requirement| {
-        let all = asked.iter().copied().chain(defining.requirements());
-        satisfiable(&all.filter(|r| r.key == own.key).map(|r| &r.test).collect::<Vec<_>>())
-    };
-    defining.requirements().iter().any(shared) && defining.requirements().iter().all(compatible)
-}
-
-/// Whether some value, or none, passes all of these tests of one label.
-fn satisfiable(tests: &[&Test]) -> bool {
-    let passes = |value: Option<&str>| tests.iter().all(|test| test.accepts(value));
-    tests.iter().all(|test| match test {
-        Test::In(values) => values.iter().any(|value| passes(Some(value))),
-        Test::Absent => passes(None),
-        Test::Below(bound) => tests
-            .iter()
-            .all(|other| !matches!(other, Test::Above(floor) if floor.saturating_add(1) >= *bound)),
-        Test::Exists | Test::NotIn(_) | Test::Above(_) => true,
-    })
 }

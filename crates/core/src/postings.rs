@@ -67,6 +67,11 @@ impl<K: Ord + Clone> Postings<K> {
         self.0.iter().map(|(key, set)| (key, &**set))
     }
 
+    /// Like [`Postings::iter`], for a reader that keeps what it is given.
+    pub fn shared(&self) -> impl Iterator<Item = (K, Arc<RoaringBitmap>)> {
+        self.0.iter().map(|(key, set)| (key.clone(), set.clone()))
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use allot_model::spec::QueueSpec;
-use allot_model::{PartitionName, QueuePath, Quota, Setting};
+use allot_model::spec::{Accounting, QueueSpec};
+use allot_model::{PartitionName, QueuePath, Quota, ResourceName, Setting};
 
 use crate::finding::{Finding, Subject};
 use crate::ids::{PartitionId, QueueId, Scope};
@@ -38,6 +38,82 @@ impl Queue {
 
     pub fn subject(&self) -> Subject {
         Subject::Queue(self.spec.path.clone())
+    }
+
+    /// The resources that its settings name.
+    pub fn resources(&self) -> impl Iterator<Item = &ResourceName> {
+        let reported = match &self.spec.accounting {
+            Accounting::Placed => None,
+            Accounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
+        };
+        let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
+        limited.chain(reported.into_iter().flatten())
+    }
+
+    fn quotas(&self) -> impl Iterator<Item = &Quota> {
+        self.spec.partitions.values().chain([&self.spec.quota])
+    }
+
+    /// Turns the partition names in `spec` into ids, and fills in what it inherits.
+    fn new(
+        spec: QueueSpec,
+        parent: Option<(QueueId, &Queue)>,
+        partitions: &mut Partitions,
+        fault: &mut impl FnMut(String),
+    ) -> Self {
+        let mut declare = |name| partitions.declare(name).map_err(&mut *fault).ok();
+        let mut declare_all = |names: Vec<_>| -> Vec<(PartitionId, &PartitionName)> {
+            names.into_iter().filter_map(|name| Some((declare(name)?, name))).collect()
+        };
+        let access = declare_all(spec.access.iter().flatten().collect());
+        let limited = declare_all(spec.partitions.keys().collect());
+        let defaults = declare_all(spec.default_partitions.iter().collect());
+
+        let above = parent.map(|(_, above)| above);
+        let mut queue = Self {
+            spec: spec.clone(),
+            parent: parent.map(|(id, _)| id),
+            children: Vec::new(),
+            access: above.and_then(|above| above.access.clone()),
+            default_partitions: defaults.iter().map(|&(id, _)| id).collect(),
+            partition_quotas: limited
+                .iter()
+                .filter_map(|&(id, name)| Some((id, spec.partitions.get(name)?.clone())))
+                .collect(),
+        };
+        for name in queue.closed_among(&access) {
+            fault(format!("is given access to `{name}`, which its parent may not use"));
+        }
+        if spec.access.is_some() {
+            queue.access =
+                Some(access.iter().map(|&(id, _)| id).chain([PartitionId::DEFAULT]).collect());
+        }
+        let remedy = "but no access to it; add it to `access`";
+        for name in queue.closed_among(&limited) {
+            fault(format!("has a quota on `{name}` {remedy}"));
+        }
+        for name in queue.closed_among(&defaults) {
+            fault(format!("has `{name}` as its default partition {remedy}"));
+        }
+        match above {
+            Some(above) if spec.default_partitions.is_empty() => {
+                let inherited = above.default_partitions.iter().copied();
+                queue.default_partitions = inherited.filter(|&id| queue.may_use(id)).collect();
+            }
+            None if queue.quotas().any(|quota| quota.guaranteed != Setting::Unset) => {
+                fault("cannot be given a guarantee: it has all the ready capacity".into());
+            }
+            _ => {}
+        }
+        queue
+    }
+
+    /// The names of those of `partitions` that it may not use.
+    fn closed_among<'a>(
+        &self,
+        partitions: &[(PartitionId, &'a PartitionName)],
+    ) -> impl Iterator<Item = &'a PartitionName> {
+        partitions.iter().filter(|&&(id, _)| !self.may_use(id)).map(|&(_, name)| name)
     }
 }
 
@@ -77,84 +153,13 @@ impl Tree {
             Ok(parent) => parent,
             Err(path) => return fault(format!("comes before its parent `{path}`")),
         };
-        let queue = self.resolve(spec, parent, partitions, fault);
+        let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
         let id = QueueId::at(self.queues.len());
         if let Some(parent) = parent {
             self.queues[parent.index()].children.push(id);
         }
         self.ids.insert(queue.spec.path.clone(), id);
         self.queues.push(queue);
-    }
-
-    /// Turns the partition names in `spec` into ids, and fills in what it inherits.
-    fn resolve(
-        &self,
-        spec: QueueSpec,
-        parent: Option<QueueId>,
-        partitions: &mut Partitions,
-        fault: &mut impl FnMut(String),
-    ) -> Queue {
-        let above = parent.map(|parent| self.get(parent));
-        let mut open_to =
-            |name: &PartitionName, access: &Option<BTreeSet<PartitionId>>, refusal: &str| {
-                let id = partitions.declare(name).map_err(&mut *fault).ok()?;
-                if access.as_ref().is_some_and(|open| !open.contains(&id)) {
-                    fault(refusal.replace("{}", name.as_str()));
-                    return None;
-                }
-                Some(id)
-            };
-
-        let inherited = above.and_then(|above| above.access.clone());
-        let access = spec.access.as_ref().map_or_else(
-            || inherited.clone(),
-            |names| {
-                let refusal = "is given access to `{}`, which its parent may not use";
-                let open = names.iter().filter_map(|name| open_to(name, &inherited, refusal));
-                Some(open.chain([PartitionId::DEFAULT]).collect())
-            },
-        );
-        let refusal = "has a quota on `{}` but no access to it; add it to `access`";
-        let quotas = spec
-            .partitions
-            .iter()
-            .filter_map(|(name, quota)| Some((open_to(name, &access, refusal)?, quota.clone())));
-        let partition_quotas: BTreeMap<_, _> = quotas.collect();
-        let refusal = "has `{}` as its default partition but no access to it; add it to `access`";
-        let default_partitions = spec
-            .default_partitions
-            .iter()
-            .filter_map(|name| open_to(name, &access, refusal))
-            .collect();
-
-        let mut queue = Queue {
-            spec,
-            parent,
-            children: Vec::new(),
-            access,
-            default_partitions,
-            partition_quotas,
-        };
-        match above {
-            Some(above) if queue.spec.default_partitions.is_empty() => {
-                queue.default_partitions = above
-                    .default_partitions
-                    .iter()
-                    .copied()
-                    .filter(|&p| queue.may_use(p))
-                    .collect();
-            }
-            None if queue
-                .partition_quotas
-                .values()
-                .chain([&queue.spec.quota])
-                .any(|q| q.guaranteed != Setting::Unset) =>
-            {
-                fault("cannot be given a guarantee: it has all the ready capacity".into());
-            }
-            _ => {}
-        }
-        queue
     }
 
     pub fn get(&self, id: QueueId) -> &Queue {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use allot_model::{Amount, ResourceName, Resources};
+use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 use crate::ids::ResourceId;
@@ -21,6 +22,20 @@ impl Sign {
             Self::Add => count.saturating_add(by),
             Self::Remove => count.saturating_sub(by),
         };
+    }
+
+    pub fn mark(self, set: &mut RoaringBitmap, id: u32) {
+        match self {
+            Self::Add => set.insert(id),
+            Self::Remove => set.remove(id),
+        };
+    }
+
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Add => Self::Remove,
+            Self::Remove => Self::Add,
+        }
     }
 }
 

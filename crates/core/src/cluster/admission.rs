@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use allot_model::PartitionName;
 use allot_model::format::{excerpt, named_amount};
 
 use super::Cluster;
@@ -35,19 +36,18 @@ impl Cluster {
         gang: bool,
         waiting: &[(&Shape, u32)],
     ) -> Option<String> {
-        let refused_partition =
-            waiting.iter().flat_map(|(shape, _)| &shape.asked).find_map(|name| {
-                match self.partitions.id(name) {
-                    None => Some(format!("It {}", self.partitions.unknown(name))),
-                    Some(partition) if self.tree.get(queue).may_use(partition) => None,
-                    Some(_) => Some(format!(
-                        "Queue {} may not use partition `{}`",
-                        self.tree.path(queue),
-                        excerpt(name.as_str())
-                    )),
-                }
-            });
-        refused_partition.or_else(|| if gang { self.gang_refusal(queue, waiting) } else { None })
+        let mut asked = waiting.iter().flat_map(|(shape, _)| &shape.asked);
+        let refused = asked.find_map(|name| self.partition_refusal(queue, name));
+        refused.or_else(|| if gang { self.gang_refusal(queue, waiting) } else { None })
+    }
+
+    fn partition_refusal(&self, queue: QueueId, name: &PartitionName) -> Option<String> {
+        let Some(partition) = self.partitions.id(name) else {
+            return Some(format!("It {}", self.partitions.unknown(name)));
+        };
+        let (path, name) = (self.tree.path(queue), excerpt(name.as_str()));
+        (!self.tree.get(queue).may_use(partition))
+            .then(|| format!("Queue {path} may not use partition `{name}`"))
     }
 
     fn gang_refusal(&self, queue: QueueId, waiting: &[(&Shape, u32)]) -> Option<String> {

@@ -9,9 +9,16 @@ use allot_model::report::AppState;
 
 use super::Cluster;
 use crate::apps::{App, Task, TaskNames};
-use crate::ids::{AppId, GroupId, NodeId, PartitionId, TaskId};
+use crate::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId};
+use crate::ledger::Usage;
 use crate::schedule::Wait;
 use crate::vector::Sign;
+
+/// A task about to be recorded: its node if the cluster has it, and any names from its source.
+pub(crate) type Start = (Option<NodeId>, Option<Arc<TaskNames>>);
+
+/// A partition, and whether the node there is ready.
+type Place = (PartitionId, bool);
 
 /// What becomes of a task that stops.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,12 +39,8 @@ impl Cluster {
         let result = change(app);
         let (after, waits) = (app.state(), app.pending > 0);
         if waits != waited {
-            let pending = Arc::make_mut(&mut self.apps.pending);
-            if waits {
-                pending.insert(id.0)
-            } else {
-                pending.remove(id.0)
-            };
+            let sign = if waits { Sign::Add } else { Sign::Remove };
+            sign.mark(Arc::make_mut(&mut self.apps.pending), id.0);
             app.blocked = None;
         }
         if after != before {
@@ -72,8 +75,14 @@ impl Cluster {
             usage.pending.apply(sign, &demand);
             sign.apply(&mut usage.pending_tasks, count);
         });
+        if let Some(&first) = entry.partitions.first() {
+            let prefer = |usage: &mut Usage| usage.preferred.apply(sign, &demand);
+            self.ledger.post(&self.tree, QueueId::ROOT, &[first], prefer);
+        }
         if (before == 0) != (entry.pending == 0) {
-            entry.partitions.iter().for_each(|&partition| self.book_presence(sign, id, partition));
+            for &partition in entry.partitions.iter() {
+                self.book_presence(sign, id, partition, 1);
+            }
         }
         self.change_app(id, |app| {
             app.groups[group.index()] = entry;
@@ -103,30 +112,40 @@ impl Cluster {
             .collect()
     }
 
-    /// Records a running task, whatever the limits.
-    pub(crate) fn start_task(
-        &mut self,
-        id: AppId,
-        group: GroupId,
-        node: Option<NodeId>,
-        names: Option<Arc<TaskNames>>,
-    ) {
-        let started = self.now.unwrap_or_default();
-        let entered = self.change_app(id, |app| {
-            let number = app.next_task;
-            app.next_task = number.wrapping_add(1);
-            app.tasks.insert(number, Task { group, node, started, names });
-            app.groups[group.index()].running += 1;
-            (TaskId { app: id, number }, app.head.queue, app.group(group).shape.clone())
+    /// Records running tasks of one group, whatever the limits.
+    pub(crate) fn start_tasks(&mut self, id: AppId, group: GroupId, tasks: Vec<Start>) {
+        let Some(app) = self.apps.get(id) else { return };
+        let (queue, shape) = (app.head.queue, app.group(group).shape.clone());
+        let (first, started) = (app.next_task, self.now.unwrap_or_default());
+        let numbers = || std::iter::successors(Some(first), |number| Some(number.wrapping_add(1)));
+
+        let mut places = Vec::with_capacity(tasks.len());
+        for (&(node, _), number) in tasks.iter().zip(numbers()) {
+            let task = TaskId { app: id, number };
+            if let Some(node) = node {
+                self.nodes.charge(Sign::Add, node, task, queue, &shape.demand);
+            }
+            if let Some(duration) = shape.duration {
+                self.apps.endings.insert((started.after(duration), task));
+            }
+            places.push(self.whereabouts(node));
+        }
+        for run in places.chunk_by(|a, b| a == b) {
+            self.book_usage(Sign::Add, id, group, run[0], run.len() as u64);
+        }
+        self.change_app(id, |app| {
+            let (count, running) = (tasks.len() as u32, &mut app.groups[group.index()].running);
+            (*running, app.next_task) = (running.saturating_add(count), first.wrapping_add(count));
+            for ((node, names), number) in tasks.into_iter().zip(numbers()) {
+                app.tasks.insert(number, Task { group, node, started, names });
+            }
         });
-        let Some((task, queue, shape)) = entered else { return };
-        if let Some(node) = node {
-            self.nodes.charge(Sign::Add, node, task, queue, &shape.demand);
-        }
-        if let Some(duration) = shape.duration {
-            self.apps.endings.insert((started.after(duration), task));
-        }
-        self.book_running(Sign::Add, task);
+    }
+
+    /// Stops all the running tasks of an application.
+    pub(super) fn stop_all(&mut self, app: AppId, outcome: Outcome) {
+        let tasks = self.apps.get(app).map(|app| app.tasks.clone()).unwrap_or_default();
+        tasks.keys().for_each(|&number| self.stop_task(TaskId { app, number }, outcome));
     }
 
     /// Takes a running task off the books, and wakes whatever waited for its room.
@@ -134,7 +153,12 @@ impl Cluster {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(&id.number).cloned() else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
-        self.book_running(Sign::Remove, id);
+        // The rest of a gang may have been tied to where this task ran.
+        if app.head.gang && app.pending > 0 {
+            self.backlog.wake(id.app);
+        }
+        let place = self.whereabouts(task.node);
+        self.book_usage(Sign::Remove, id.app, task.group, place, 1);
         if let Some(node) = task.node {
             self.nodes.charge(Sign::Remove, node, id, queue, &shape.demand);
         }
@@ -150,39 +174,39 @@ impl Cluster {
             group.running -= 1;
             group.finished = group.finished.saturating_add((outcome == Outcome::Finished).into());
         });
-        let (partition, _) = self.whereabouts(&task);
-        for wait in self.tree.lineage(queue).map(Wait::Queue).chain([Wait::Room(partition)]) {
+        for wait in self.tree.lineage(queue).map(Wait::Queue).chain([Wait::Room(place.0)]) {
             self.backlog.release(wait);
         }
     }
 
     /// Charges a running task to its queue, on the partition where its node is now.
     pub(super) fn book_running(&mut self, sign: Sign, id: TaskId) {
-        let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(&id.number) else { return };
-        let (partition, ready) = self.whereabouts(task);
-        let demand = &app.group(task.group).shape.demand;
-        self.ledger.post(&self.tree, app.head.queue, &[partition], |usage| {
-            usage.charge(sign, ready, 1, demand)
-        });
-        self.book_presence(sign, id.app, partition);
+        let task = self.apps.get(id.app).and_then(|app| app.tasks.get(&id.number));
+        if let Some(&Task { group, node, .. }) = task {
+            self.book_usage(sign, id.app, group, self.whereabouts(node), 1);
+        }
     }
 
-    /// A task's partition, and whether its node is ready.
-    fn whereabouts(&self, task: &Task) -> (PartitionId, bool) {
-        let block = task.node.and_then(|node| self.nodes.get(node)).map(|node| &node.block);
+    fn book_usage(&mut self, sign: Sign, id: AppId, group: GroupId, place: Place, tasks: u64) {
+        let Some(app) = self.apps.get(id) else { return };
+        let ((partition, ready), used) = (place, app.group(group).shape.demand.times(tasks));
+        self.ledger.post(&self.tree, app.head.queue, &[partition], |usage| {
+            usage.charge(sign, ready, tasks, &used)
+        });
+        self.book_presence(sign, id, partition, tasks);
+    }
+
+    /// A task on a node that the cluster does not list counts as on one that is down.
+    fn whereabouts(&self, node: Option<NodeId>) -> Place {
+        let block = node.and_then(|node| self.nodes.get(node)).map(|node| &node.block);
         block.map_or((PartitionId::DEFAULT, false), |block| {
             (block.partition, block.state == NodeState::Ready)
         })
     }
 
-    fn book_presence(&mut self, sign: Sign, id: AppId, partition: PartitionId) {
-        if self
-            .apps
-            .records
-            .get_mut(&id)
-            .is_some_and(|app| Arc::make_mut(app).attend(sign, partition))
-        {
+    fn book_presence(&mut self, sign: Sign, id: AppId, partition: PartitionId, count: u64) {
+        let Some(app) = self.apps.records.get_mut(&id) else { return };
+        if Arc::make_mut(app).attend(sign, partition, count) {
             self.apps.by_partition.apply(sign, &partition, id.0);
         }
     }

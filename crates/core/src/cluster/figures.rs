@@ -4,6 +4,8 @@ use allot_model::{PartitionName, QueuePath, Resources};
 
 use super::Cluster;
 use crate::finding::{Finding, Subject};
+use crate::ids::QueueId;
+use crate::vector::Vector;
 
 /// Sums that are added to those of the cluster's tasks.
 #[derive(Clone, Debug, Default)]
@@ -50,20 +52,14 @@ impl Cluster {
     pub fn add_figures(&mut self, figures: &Figures) -> Result<(), Vec<Finding>> {
         self.transact(|cluster, faults| {
             for node in &figures.nodes {
-                faults.extend(
-                    cluster
-                        .add_node_figures(node)
-                        .err()
-                        .map(|fault| Subject::Node(node.name.clone()).finding(fault)),
-                );
+                if let Err(fault) = cluster.add_node_figures(node) {
+                    faults.push(Subject::Node(node.name.clone()).finding(fault));
+                }
             }
             for queue in &figures.queues {
-                faults.extend(
-                    cluster
-                        .add_queue_figures(queue)
-                        .err()
-                        .map(|fault| Subject::Queue(queue.path.clone()).finding(fault)),
-                );
+                if let Err(fault) = cluster.add_queue_figures(queue) {
+                    faults.push(Subject::Queue(queue.path.clone()).finding(fault));
+                }
             }
             cluster.refresh_limits();
         })
@@ -91,6 +87,9 @@ impl Cluster {
             .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
         let [used, borrowed, reserved, pending] =
             self.vectors([&figures.used, &figures.borrowed, &figures.reserved, &figures.pending])?;
+        if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
+            return Err("borrows more than it uses".into());
+        }
         self.itemised &= used.is_zero();
         self.ledger.post(&self.tree, queue, &[partition], |usage| {
             usage.used.add(&used);
@@ -98,13 +97,12 @@ impl Cluster {
             usage.reserved.add(&reserved);
             usage.pending.add(&pending);
         });
+        self.ledger
+            .post(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));
         Ok(())
     }
 
-    fn vectors<const N: usize>(
-        &mut self,
-        all: [&Resources; N],
-    ) -> Result<[crate::vector::Vector; N], String> {
+    fn vectors<const N: usize>(&mut self, all: [&Resources; N]) -> Result<[Vector; N], String> {
         self.learn_resources(
             all.iter().flat_map(|resources| resources.iter().map(|(name, _)| name)),
         )?;

@@ -12,7 +12,7 @@ mod work;
 use std::sync::Arc;
 
 use allot_model::ResourceName;
-use allot_model::spec::{Accounting, ClusterSpec, Config};
+use allot_model::spec::{ClusterSpec, Config};
 
 pub use self::figures::{Figures, NodeFigures, QueueFigures};
 use crate::apps::Apps;
@@ -42,6 +42,18 @@ pub struct Cluster {
     /// False once usage has come without tasks, so that its split by node and queue is unknown.
     pub(crate) itemised: bool,
     version: u64,
+    pub(crate) stamp: Stamp,
+}
+
+/// Marks one state of one cluster. Two copies that go separate ways reach the same versions, but
+/// never the same stamp.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stamp(Arc<()>);
+
+impl Stamp {
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 impl Cluster {
@@ -70,17 +82,12 @@ impl Cluster {
             now: None,
             itemised: true,
             version: 0,
+            stamp: Stamp::default(),
         };
         for (_, queue) in tree.iter() {
-            let quotas = queue.spec.partitions.values().chain([&queue.spec.quota]);
-            let mut named: Vec<_> =
-                quotas.flat_map(|q| q.guaranteed.resources().chain(q.max.resources())).collect();
-            if let Accounting::Admitted { reported } = &queue.spec.accounting {
-                named.extend(reported.iter().map(|(name, _)| name));
+            if let Err(fault) = cluster.learn_resources(queue.resources()) {
+                faults.push(queue.subject().finding(fault));
             }
-            faults.extend(
-                cluster.learn_resources(named).err().map(|fault| queue.subject().finding(fault)),
-            );
         }
         cluster
     }
@@ -92,6 +99,7 @@ impl Cluster {
 
     pub(crate) fn changed(&mut self) {
         self.version += 1;
+        self.stamp = Stamp::default();
     }
 
     /// Adds new names to the catalog, all or none. The caller then refreshes the limits.

@@ -9,6 +9,7 @@ use super::books::Outcome;
 use super::{Cluster, check_name};
 use crate::finding::{Finding, Subject};
 use crate::ids::{PartitionId, TaskId};
+use crate::partitions::Home;
 use crate::vector::Sign;
 
 impl Cluster {
@@ -17,11 +18,16 @@ impl Cluster {
         self.transact(|cluster, faults| cluster.add_nodes(nodes, faults))
     }
 
-    /// Removes a node; its tasks wait again. False if there is none of that name.
+    /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. False if
+    /// there is no node of that name.
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
         for task in self.tasks_on(name) {
-            self.stop_task(task, Outcome::WaitsAgain);
+            if self.apps.get(task.app).is_some_and(|app| app.head.gang) {
+                self.stop_all(task.app, Outcome::WaitsAgain);
+            } else {
+                self.stop_task(task, Outcome::WaitsAgain);
+            }
         }
         self.nodes.remove(id);
         self.settle_topology();
@@ -29,28 +35,24 @@ impl Cluster {
         true
     }
 
-    pub(super) fn add_nodes(&mut self, nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
-        let (sorted, partitions) = (self.nodes.in_name_order().len(), self.partitions.clone());
-        let mut seen = HashSet::new();
+    pub(super) fn add_nodes(&mut self, mut nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+        // A node may be assigned to a partition that another node's label makes.
+        nodes.sort_by_key(|node| node.partition.is_some());
+        let (partitions, mut seen) = (self.partitions.clone(), HashSet::new());
+        let mut cluster_faulted = false;
         for node in nodes {
-            let repeated = self.nodes.id(&node.name).is_some_and(|id| seen.contains(&id));
-            let name = node.name.clone();
-            let outcome = if repeated {
-                Err(Subject::Node(name.clone()).finding("is given twice"))
-            } else {
+            let outcome = if seen.insert(node.name.clone()) {
                 self.add_node(node)
+            } else {
+                Err(Subject::Node(node.name).finding("is given twice"))
             };
-            seen.extend(self.nodes.id(&name));
-            if let Err(fault) = outcome {
-                // A fault of the cluster's would be found again at each further node.
-                if fault.subject != Subject::Cluster
-                    || faults.iter().all(|known| known.subject != Subject::Cluster)
-                {
-                    faults.push(fault);
-                }
+            let Err(fault) = outcome else { continue };
+            // A fault of the cluster's would be found again at each further node.
+            if fault.subject != Subject::Cluster || !std::mem::replace(&mut cluster_faulted, true) {
+                faults.push(fault);
             }
         }
-        self.nodes.sort(sorted);
+        self.nodes.sort();
         if !Arc::ptr_eq(&partitions, &self.partitions) {
             self.rebook_pending();
         }
@@ -77,8 +79,12 @@ impl Cluster {
             .partitions
             .home_of(node)
             .map_err(|fault| Subject::Node(node.name.clone()).finding(fault))?;
-        home.or_else(|novelty| Arc::make_mut(&mut self.partitions).learn(novelty))
-            .map_err(|fault| Subject::Cluster.finding(fault))
+        match home {
+            Home::Known(id) => Ok(id),
+            Home::New(novelty) => Arc::make_mut(&mut self.partitions)
+                .learn(novelty)
+                .map_err(|fault| Subject::Cluster.finding(fault)),
+        }
     }
 
     fn tasks_on(&self, name: &str) -> Vec<TaskId> {

@@ -10,55 +10,52 @@ use super::books::Outcome;
 use super::{Cluster, check_name};
 use crate::apps::{App, Group, Head, Shape, TaskNames};
 use crate::finding::{Finding, Subject, hint};
-use crate::ids::{AppId, GroupId, QueueId, TaskId, Tick};
+use crate::ids::{AppId, GroupId, QueueId, Tick};
 use crate::vector::Sign;
 
 impl Cluster {
     /// Takes in an application now, whatever its `at`. One that can never start is kept as
     /// rejected, with the reason; the error is for one that cannot be recorded at all.
-    pub fn submit(&mut self, mut spec: AppSpec) -> Result<(), Finding> {
+    pub fn submit(&mut self, spec: AppSpec) -> Result<(), Finding> {
         let (id, queue) = self.admit(&spec)?;
-        let groups = std::mem::take(&mut spec.groups);
-        let entries: Vec<_> = groups.iter().map(|group| self.group_entry(group, &spec)).collect();
-        let waiting: Vec<_> = entries
-            .iter()
-            .zip(&groups)
-            .map(|(e, g)| (&*e.shape, g.pending))
-            .filter(|w| w.1 > 0)
-            .collect();
+        let groups: Vec<_> = spec.groups.iter().map(|group| self.group(group, &spec)).collect();
+        let counts = spec.groups.iter().map(|group| group.pending);
+        let waiting = groups.iter().map(|group| &*group.shape).zip(counts);
+        let waiting: Vec<_> = waiting.filter(|&(_, count)| count > 0).collect();
         let refusal = self.refusal(queue, spec.gang, &waiting);
         // What already runs is a fact, so such an application only carries the reason.
-        let rejected = refusal.is_some() && groups.iter().all(|group| group.running.is_empty());
-        let AppSpec { id: name, user, priority, gang, within, message, .. } = spec;
-        let message = refusal.or(message);
+        let rejected = refusal.is_some() && spec.groups.iter().all(|g| g.running.is_empty());
         let head = Head {
-            id: name.into(),
+            id: spec.id.into(),
             queue,
-            user,
-            priority,
-            gang,
-            within,
+            user: spec.user,
+            priority: spec.priority,
+            gang: spec.gang,
+            within: spec.within,
             submitted: self.now,
-            message,
             rejected,
         };
-
-        self.apps.records.insert(id, Arc::new(App::new(head, entries)));
+        self.apps.records.insert(id, Arc::new(App::new(head, groups, refusal.or(spec.message))));
         self.book_app(Sign::Add, id);
-        for (index, group) in groups.into_iter().enumerate().filter(|_| !rejected) {
-            self.book_pending(Sign::Add, id, GroupId::at(index), group.pending);
-            for task in group.running {
-                let node = self.nodes.id(&task.node);
-                let names = TaskNames {
-                    own: task.name,
-                    unlisted_node: node.is_none().then_some(task.node),
-                };
-                let named = names.own.is_some() || names.unlisted_node.is_some();
-                self.start_task(id, GroupId::at(index), node, named.then(|| Arc::new(names)));
+        if !rejected {
+            for (index, group) in spec.groups.into_iter().enumerate() {
+                self.book_group(id, GroupId::at(index), group);
             }
         }
         self.changed();
         Ok(())
+    }
+
+    /// Books the tasks that a group arrives with.
+    fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
+        self.book_pending(Sign::Add, app, group, spec.pending);
+        let tasks = spec.running.into_iter().map(|task| {
+            let node = self.nodes.id(&task.node);
+            let unlisted_node = node.is_none().then_some(task.node);
+            let named = task.name.is_some() || unlisted_node.is_some();
+            (node, named.then(|| Arc::new(TaskNames { own: task.name, unlisted_node })))
+        });
+        self.start_tasks(app, group, tasks.collect());
     }
 
     /// Checks all that can fail, then gives the application its id.
@@ -96,7 +93,7 @@ impl Cluster {
         Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
     }
 
-    fn group_entry(&self, group: &GroupSpec, app: &AppSpec) -> Group {
+    fn group(&self, group: &GroupSpec, app: &AppSpec) -> Group {
         let shape = Shape {
             name: group.name.clone(),
             demand: self.catalog.vector(&group.resources),
@@ -121,12 +118,18 @@ impl Cluster {
         let Some(app) = self.apps.get(id) else { return };
         let (head, state) = (app.head.clone(), app.state());
         match sign {
-            Sign::Add => self.apps.by_name.insert(head.id.clone(), id),
-            Sign::Remove => self.apps.by_name.remove(&head.id),
-        };
-        self.tree
-            .lineage(head.queue)
-            .for_each(|queue| self.apps.by_queue.apply(sign, &queue, id.0));
+            Sign::Add => {
+                self.apps.by_name.insert(head.id.clone(), id);
+                self.apps.texts.push(id.0, &[&head.id, &head.user]);
+            }
+            Sign::Remove => {
+                self.apps.by_name.remove(&head.id);
+                self.apps.texts.remove(id.0);
+            }
+        }
+        for queue in self.tree.lineage(head.queue) {
+            self.apps.by_queue.apply(sign, &queue, id.0);
+        }
         self.book_state(sign, id, state);
     }
 
@@ -146,11 +149,7 @@ impl Cluster {
         for (group, count) in self.waiting_counts(id) {
             self.book_pending(Sign::Remove, id, group, count);
         }
-        let numbers: Vec<_> =
-            self.apps.get(id).into_iter().flat_map(|app| app.tasks.keys().copied()).collect();
-        numbers
-            .into_iter()
-            .for_each(|number| self.stop_task(TaskId { app: id, number }, Outcome::Finished));
+        self.stop_all(id, Outcome::Finished);
         self.book_app(Sign::Remove, id);
         self.apps.records.remove(&id);
         self.changed();

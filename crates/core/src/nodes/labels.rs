@@ -1,44 +1,15 @@
 //! The label index: for each key and value, the set of nodes that have it.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use allot_model::selector::{Requirement, Test};
-use allot_model::{LabelKey, Selector, natural_order};
+use allot_model::{LabelKey, Selector};
 use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
 
+use super::values::{KeyIndex, Value};
 use crate::ids::NodeId;
-use crate::postings::Postings;
 use crate::vector::Sign;
-
-/// A key with more values than this tells nodes apart more than it groups them.
-const MOST_COARSE_VALUES: usize = 64;
-
-/// A label's value, ordered as people expect: `9` before `10`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Value(pub Arc<str>);
-
-impl Ord for Value {
-    fn cmp(&self, other: &Self) -> Ordering {
-        natural_order(&self.0, &other.0)
-    }
-}
-
-impl PartialOrd for Value {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct KeyIndex {
-    /// The nodes that have the key.
-    pub nodes: RoaringBitmap,
-    pub values: Postings<Value>,
-    /// Set for good once the key has many values, as a host name or a rack has.
-    pub fine: bool,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LabelIndex(OrdMap<LabelKey, Arc<KeyIndex>>);
@@ -66,13 +37,7 @@ impl LabelIndex {
     /// Enters or removes one label of one node. True if that made its key fine.
     pub fn apply(&mut self, sign: Sign, node: NodeId, key: &LabelKey, value: &Value) -> bool {
         let index = Arc::make_mut(self.0.entry(key.clone()).or_default());
-        index.values.apply(sign, value, node.0);
-        match sign {
-            Sign::Add => index.nodes.insert(node.0),
-            Sign::Remove => index.nodes.remove(node.0),
-        };
-        let became_fine = !index.fine && index.values.len() > MOST_COARSE_VALUES;
-        index.fine |= became_fine;
+        let became_fine = index.apply(sign, node, value);
         if index.nodes.is_empty() {
             self.0.remove(key);
         }

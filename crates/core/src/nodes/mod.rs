@@ -4,19 +4,27 @@
 //! [`Nodes::insert`], [`Nodes::take`] and [`Nodes::change_load`], which keep it so.
 
 mod cohorts;
+mod column;
 mod labels;
+mod order;
+mod readings;
 mod sums;
+mod values;
 
 use std::sync::Arc;
 
 use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
-use allot_model::{LabelKey, NodeState, Resources, Selector, Taint, natural_order};
+use allot_model::{LabelKey, NodeState, Resources, Selector, Taint};
 use roaring::{MultiOps, RoaringBitmap};
 
 use self::cohorts::Cohorts;
-pub(crate) use self::labels::{KeyIndex, LabelIndex, Value};
-pub(crate) use self::sums::{Block, Holdings, Pool, Totals};
-use crate::ids::{NodeId, PartitionId, QueueId, Scope, TaskId};
+pub(crate) use self::labels::LabelIndex;
+use self::order::NameOrder;
+pub(crate) use self::readings::Reading;
+use self::readings::Readings;
+pub(crate) use self::sums::{Block, Holdings, Pool, Pools, Totals};
+pub(crate) use self::values::{KeyIndex, Value};
+use crate::ids::{NodeId, PartitionId, QueueId, TaskId};
 use crate::postings::Postings;
 use crate::vector::{Sign, Vector};
 
@@ -39,7 +47,6 @@ pub(crate) struct Node {
     pub block: Block,
     /// Oldest first.
     pub tasks: Vec<TaskId>,
-    cohort: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,8 +54,9 @@ pub(crate) struct Nodes {
     slots: imbl::Vector<Option<Arc<Node>>>,
     vacant: imbl::Vector<NodeId>,
     by_name: imbl::HashMap<Arc<str>, NodeId>,
-    /// Every node by name, once [`Nodes::sort`] has run.
-    order: Arc<Vec<NodeId>>,
+    pub order: Arc<NameOrder>,
+    /// The nodes that [`Nodes::sort`] has yet to put in `order`.
+    unsorted: Vec<NodeId>,
     all: Arc<RoaringBitmap>,
     pub labels: LabelIndex,
     pub by_partition: Postings<PartitionId>,
@@ -56,36 +64,9 @@ pub(crate) struct Nodes {
     /// By the leaf queues that have tasks on them.
     pub by_queue: Postings<QueueId>,
     by_taint: Postings<Taint>,
+    pub readings: Readings,
     cohorts: Cohorts,
     pools: Pools,
-}
-
-/// The totals of the cluster and of each partition.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Pools {
-    cluster: Arc<Pool>,
-    partitions: imbl::Vector<Arc<Pool>>,
-    empty: Arc<Pool>,
-}
-
-impl Pools {
-    pub fn get(&self, scope: Scope) -> &Pool {
-        match scope {
-            Scope::Cluster => &self.cluster,
-            Scope::Partition(partition) => {
-                self.partitions.get(partition.index()).unwrap_or(&self.empty)
-            }
-        }
-    }
-
-    pub fn apply(&mut self, sign: Sign, block: &Block) {
-        while self.partitions.len() <= block.partition.index() {
-            self.partitions.push_back(self.empty.clone());
-        }
-        for pool in [&mut self.cluster, &mut self.partitions[block.partition.index()]] {
-            Arc::make_mut(pool).apply(sign, block.state, &block.totals);
-        }
-    }
 }
 
 impl Nodes {
@@ -116,10 +97,6 @@ impl Nodes {
 
     pub fn all(&self) -> &RoaringBitmap {
         &self.all
-    }
-
-    pub fn in_name_order(&self) -> &[NodeId] {
-        &self.order
     }
 
     pub fn pools(&self) -> &Pools {
@@ -161,16 +138,13 @@ impl Nodes {
         nodes
     }
 
-    /// Calls `visit` with blocks that cover `set` exactly: whole cohorts where it can.
-    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(&Block)) {
-        let mut loose = set.clone();
-        if set.len() > self.cohorts.len() as u64 {
-            for cohort in self.cohorts.iter().filter(|cohort| cohort.nodes.is_subset(set)) {
-                visit(&cohort.block);
-                loose -= &*cohort.nodes;
-            }
-        }
-        self.each(&loose).for_each(|(_, node)| visit(&node.block));
+    /// Calls `visit` with blocks to add, and then blocks to take away, that come to `set`. They
+    /// are whole cohorts as far as can be, so a selector rarely costs a visit to each node.
+    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &Block)) {
+        let cover = self.cohorts.cover(set);
+        cover.whole.iter().for_each(|block| visit(Sign::Add, block));
+        self.each(&cover.plus).for_each(|(_, node)| visit(Sign::Add, &node.block));
+        self.each(&cover.minus).for_each(|(_, node)| visit(Sign::Remove, &node.block));
     }
 
     /// Adds a node, or replaces the one of its name and keeps that one's load.
@@ -183,19 +157,16 @@ impl Nodes {
         (block.partition, block.state) = (partition, spec.state);
         (block.totals.nodes, block.totals.capacity) = (1, capacity);
         block.totals.settle();
+        let labels = spec.labels.into_iter().map(|(key, value)| self.labels.intern(key, &value));
         let facts = Arc::new(Facts {
             name: spec.name.into(),
-            labels: spec
-                .labels
-                .into_iter()
-                .map(|(key, value)| self.labels.intern(key, &value))
-                .collect(),
+            labels: labels.collect(),
             taints: spec.taints,
             resources: spec.resources,
             assigned: spec.partition.is_some(),
         });
         let id = known.unwrap_or_else(|| self.enrol(facts.name.clone()));
-        self.insert(id, Node { facts, block, tasks, cohort: 0 });
+        self.insert(id, Node { facts, block, tasks });
     }
 
     /// Removes a node that runs no tasks.
@@ -203,32 +174,18 @@ impl Nodes {
         if let Some(node) = self.take(id) {
             self.by_name.remove(&node.facts.name);
             Arc::make_mut(&mut self.all).remove(id.0);
-            Arc::make_mut(&mut self.order).retain(|&other| other != id);
+            self.order = Arc::new(self.order.without(id));
             self.vacant.push_back(id);
         }
     }
 
-    /// Moves the nodes added since there were `sorted` to their places in the name order.
-    pub fn sort(&mut self, sorted: usize) {
-        if sorted == self.order.len() {
-            return;
+    /// Gives the nodes added since it last ran their places in the name order.
+    pub fn sort(&mut self) {
+        let added = std::mem::take(&mut self.unsorted);
+        if !added.is_empty() {
+            let name = |id| self.get(id).map_or("", |node| &*node.facts.name);
+            self.order = Arc::new(self.order.with(&added, name));
         }
-        let mut order = Arc::unwrap_or_clone(std::mem::take(&mut self.order));
-        let name = |id: NodeId| self.get(id).map_or("", |node| &*node.facts.name);
-        let mut added: Vec<_> =
-            order.split_off(sorted).into_iter().map(|id| (name(id), id)).collect();
-        added.sort_by(|a, b| natural_order(a.0, b.0));
-        let mut merged = Vec::with_capacity(sorted + added.len());
-        let mut rest = order.as_slice();
-        for (new, id) in added {
-            let (before, after) =
-                rest.split_at(rest.partition_point(|&old| natural_order(name(old), new).is_lt()));
-            merged.extend_from_slice(before);
-            merged.push(id);
-            rest = after;
-        }
-        merged.extend_from_slice(rest);
-        self.order = Arc::new(merged);
     }
 
     /// Enters or removes a task of `queue`.
@@ -240,30 +197,31 @@ impl Nodes {
         queue: QueueId,
         demand: &Vector,
     ) {
-        self.change_load(id, |totals| totals.used.apply(sign, demand));
         let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
         let node = Arc::make_mut(node);
         match sign {
             Sign::Add => node.tasks.push(task),
             Sign::Remove => node.tasks.retain(|&other| other != task),
         }
-        self.cohorts.block_mut(node.cohort).queues.apply(sign, queue, 1, demand);
+        self.cohorts.block_mut(id).queues.apply(sign, queue, 1, demand);
         if node.block.queues.apply(sign, queue, 1, demand) {
             self.by_queue.apply(sign, &queue, id.0);
         }
+        self.change_load(id, |totals| totals.used.apply(sign, demand));
     }
 
     /// Changes what is used or reserved on a node.
     pub fn change_load(&mut self, id: NodeId, change: impl FnOnce(&mut Totals)) {
         let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
         let node = Arc::make_mut(node);
-        let cohort = &mut self.cohorts.block_mut(node.cohort).totals;
+        let cohort = &mut self.cohorts.block_mut(id).totals;
         cohort.apply(Sign::Remove, &node.block.totals);
         self.pools.apply(Sign::Remove, &node.block);
         change(&mut node.block.totals);
         node.block.totals.settle();
         cohort.apply(Sign::Add, &node.block.totals);
         self.pools.apply(Sign::Add, &node.block);
+        self.readings.update(id, node);
     }
 
     fn enrol(&mut self, name: Arc<str>) -> NodeId {
@@ -273,21 +231,23 @@ impl Nodes {
         });
         self.by_name.insert(name, id);
         Arc::make_mut(&mut self.all).insert(id.0);
-        Arc::make_mut(&mut self.order).push(id);
+        self.unsorted.push(id);
         id
     }
 
-    fn insert(&mut self, id: NodeId, mut node: Node) {
+    fn insert(&mut self, id: NodeId, node: Node) {
         if self.index(Sign::Add, id, &node) {
             self.regroup();
         }
-        node.cohort = self.cohorts.join(id, &node, &self.labels);
+        self.cohorts.join(id, &node, &self.labels);
+        self.readings.update(id, &node);
         self.slots[id.index()] = Some(Arc::new(node));
     }
 
     fn take(&mut self, id: NodeId) -> Option<Node> {
         let node = Arc::unwrap_or_clone(self.slots.get_mut(id.index())?.take()?);
         self.cohorts.leave(id, &node);
+        self.readings.clear(id);
         self.index(Sign::Remove, id, &node);
         Some(node)
     }
@@ -298,23 +258,22 @@ impl Nodes {
         self.by_partition.apply(sign, &node.block.partition, id.0);
         self.by_state.apply(sign, &node.block.state, id.0);
         node.facts.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));
-        node.block
-            .queues
-            .iter()
-            .for_each(|holding| self.by_queue.apply(sign, &holding.queue, id.0));
-        node.facts
-            .labels
-            .iter()
-            .fold(false, |stale, (key, value)| self.labels.apply(sign, id, key, value) | stale)
+        for holding in node.block.queues.iter() {
+            self.by_queue.apply(sign, &holding.queue, id.0);
+        }
+        let mut stale = false;
+        for (key, value) in &node.facts.labels {
+            stale |= self.labels.apply(sign, id, key, value);
+        }
+        stale
     }
 
     /// Runs at most once for each key, and for most keys while the cluster is still small.
     fn regroup(&mut self) {
         self.cohorts = Cohorts::default();
-        for (index, slot) in self.slots.iter_mut().enumerate() {
+        for (index, slot) in self.slots.iter().enumerate() {
             if let Some(node) = slot {
-                let cohort = self.cohorts.join(NodeId::at(index), node, &self.labels);
-                Arc::make_mut(node).cohort = cohort;
+                self.cohorts.join(NodeId::at(index), node, &self.labels);
             }
         }
     }

@@ -1,8 +1,10 @@
 //! Sums over nodes. One node and a set of nodes have the same shape, so they add up alike.
 
+use std::sync::Arc;
+
 use allot_model::NodeState;
 
-use crate::ids::{PartitionId, QueueId};
+use crate::ids::{PartitionId, QueueId, Scope};
 use crate::vector::{Sign, Vector};
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +57,34 @@ impl Pool {
 
     pub fn nodes(&self) -> u64 {
         self.ready.nodes + self.cordoned.nodes + self.down.nodes
+    }
+}
+
+/// The totals of the cluster and of each partition.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pools {
+    cluster: Arc<Pool>,
+    partitions: imbl::Vector<Arc<Pool>>,
+    empty: Arc<Pool>,
+}
+
+impl Pools {
+    pub fn get(&self, scope: Scope) -> &Pool {
+        match scope {
+            Scope::Cluster => &self.cluster,
+            Scope::Partition(partition) => {
+                self.partitions.get(partition.index()).unwrap_or(&self.empty)
+            }
+        }
+    }
+
+    pub fn apply(&mut self, sign: Sign, block: &Block) {
+        while self.partitions.len() <= block.partition.index() {
+            self.partitions.push_back(self.empty.clone());
+        }
+        for pool in [&mut self.cluster, &mut self.partitions[block.partition.index()]] {
+            Arc::make_mut(pool).apply(sign, block.state, &block.totals);
+        }
     }
 }
 

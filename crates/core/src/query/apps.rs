@@ -10,7 +10,7 @@ use roaring::RoaringBitmap;
 use super::not_found;
 use crate::Cluster;
 use crate::apps::{App, Group};
-use crate::ids::{AppId, GroupId, QueueId, TaskId, Tick};
+use crate::ids::{AppId, GroupId, TaskId, Tick};
 use crate::vector::Vector;
 
 const MOST_GROUPS: usize = 50;
@@ -18,7 +18,7 @@ const MOST_GROUPS: usize = 50;
 /// The applications that pass `filter`.
 pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<AppList, QueryError> {
     let index = &cluster.apps;
-    let queue = filter.queue.as_ref().map_or(Ok(QueueId::ROOT), |path| cluster.find_queue(path))?;
+    let queue = cluster.find_top(filter.queue.as_ref())?;
     let mut set = index.by_queue.get(&queue).cloned().unwrap_or_default();
     if let Some(partition) = &filter.partition {
         index.by_partition.narrow(&mut set, &cluster.find_partition(partition)?);
@@ -27,15 +27,7 @@ pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<App
         set &= &*index.pending;
     }
     if let Some(search) = &filter.search {
-        let mentions = |text: &str| {
-            text.as_bytes()
-                .windows(search.len().max(1))
-                .any(|part| part.eq_ignore_ascii_case(search.as_bytes()))
-        };
-        let found = index.records.iter().filter(|(id, app)| {
-            set.contains(id.0) && (mentions(&app.head.id) || mentions(&app.head.user))
-        });
-        set = found.map(|(id, _)| id.0).collect();
+        set &= index.texts.containing(search).into_iter().collect::<RoaringBitmap>();
     }
     let wanted = AppState::ALL
         .into_iter()
@@ -88,7 +80,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
         wanted.add(&group.shape.demand.times(group.pending.into()));
     }
     let head = &app.head;
-    let blocked = || app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
+    let blocked = app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
     AppRow {
         id: head.id.to_string(),
         queue: cluster.tree.path(head.queue).clone(),
@@ -102,7 +94,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
         preempted: 0,
         used: cluster.catalog.dense(&used),
         wanted: cluster.catalog.dense(&wanted),
-        message: head.message.clone().or_else(blocked).unwrap_or_default(),
+        message: blocked.or_else(|| app.message.as_deref().map(Into::into)).unwrap_or_default(),
         age_seconds: head.submitted.and_then(|submitted| age(cluster, submitted)),
     }
 }

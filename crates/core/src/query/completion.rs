@@ -21,33 +21,40 @@ pub fn complete(
     let Some(cursor) = Cursor::at_end_of(text) else { return Ok(Vec::new()) };
     let set = cluster.select(&NodeFilter { selector: cursor.earlier.clone(), ..filter.clone() })?;
     let typed = cursor.word.to_lowercase();
-    let offer = |word: &str, nodes: &roaring::RoaringBitmap, ending: &dyn Fn() -> String| {
-        let position = word.to_lowercase().find(&typed)?;
-        let nodes = Some(nodes.intersection_len(&set)).filter(|&nodes| nodes > 0)?;
-        Some((
-            position > 0,
-            Completion { word: word.into(), nodes, text: format!("{}{}", cursor.before, ending()) },
-        ))
-    };
-    let mut offers: Vec<_> = match &cursor.key {
-        None => {
-            let operator = if cursor.before.trim_end().ends_with('!') { "" } else { "=" };
-            let keys = cluster.nodes.labels.keys();
-            keys.filter_map(|(key, index)| {
-                offer(key.as_str(), &index.nodes, &|| format!("{key}{operator}"))
-            })
+    let labels = &cluster.nodes.labels;
+    let mut words: Vec<(&str, u64)> = match &cursor.key {
+        None => labels
+            .keys()
+            .filter(|(key, _)| key.as_str().to_lowercase().contains(&typed))
+            .map(|(key, index)| (key.as_str(), index.nodes.intersection_len(&set)))
+            .filter(|&(_, nodes)| nodes > 0)
             .take(MOST_WEIGHED)
-            .collect()
-        }
-        Some(key) => {
-            let values =
-                cluster.nodes.labels.key(key).into_iter().flat_map(|index| index.values.iter());
-            values
-                .filter_map(|(value, nodes)| offer(&value.0, nodes, &|| spell_value(&value.0)))
-                .take(MOST_WEIGHED)
-                .collect()
-        }
+            .collect(),
+        Some(key) => labels
+            .key(key)
+            .into_iter()
+            .flat_map(|index| index.containing(&typed, &set))
+            .map(|occurrence| (occurrence.value, occurrence.count))
+            .take(MOST_WEIGHED)
+            .collect(),
     };
-    offers.sort_by_key(|(inside, offer)| (*inside, Reverse(offer.nodes)));
-    Ok(offers.into_iter().map(|(_, offer)| offer).take(MOST_OFFERED).collect())
+    words.sort_by_cached_key(|&(word, nodes)| {
+        (!word.to_lowercase().starts_with(&typed), Reverse(nodes))
+    });
+    let offer = |(word, nodes): (&str, u64)| Completion {
+        word: word.into(),
+        nodes,
+        text: completed(&cursor, word),
+    };
+    Ok(words.into_iter().take(MOST_OFFERED).map(offer).collect())
+}
+
+/// The text before the caret, once `word` is taken. A key is followed by `=` unless it is negated.
+fn completed(cursor: &Cursor, word: &str) -> String {
+    let before = &cursor.before;
+    match cursor.key {
+        Some(_) => format!("{before}{}", spell_value(word)),
+        None if before.trim_end().ends_with('!') => format!("{before}{word}"),
+        None => format!("{before}{word}="),
+    }
 }

@@ -4,14 +4,19 @@ use std::cmp::Reverse;
 
 use allot_model::query::{NodeFilter, QueryError, Window};
 use allot_model::report::{HeatCell, HeatMap};
-use allot_model::{Amount, LabelKey, NodeState, ResourceName};
+use allot_model::{LabelKey, ResourceName};
+use roaring::RoaringBitmap;
 
 use super::labels::split;
 use crate::Cluster;
-use crate::nodes::Node;
+use crate::ids::{NodeId, ResourceId};
+use crate::share::percent;
 
 /// The most cells in a map, beside one part-filled cell a row.
 const MOST_CELLS: u64 = 400;
+
+/// How many nodes are at each percentage.
+type Histogram = [u64; 101];
 
 /// The use of `resource` on the groups that [`label_groups`](super::label_groups) gives for the
 /// same arguments, a row for each.
@@ -24,82 +29,64 @@ pub fn heat_map(
 ) -> Result<HeatMap, QueryError> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let resource = cluster.catalog.id(resource);
-    let fill = |node: &Node| {
-        let totals = &node.block.totals;
-        let resource = resource.filter(|&resource| totals.capacity.get(resource) > 0)?;
-        (node.block.state == NodeState::Ready)
-            .then(|| percent(totals.used.get(resource), totals.capacity.get(resource)))
-    };
     let groups: Vec<_> = split(index, &set, window).map(|(_, nodes)| nodes).collect();
-    let histograms: Vec<_> = groups
-        .iter()
-        .map(|group| {
-            let mut counts = [0_u64; 101];
-            cluster
-                .nodes
-                .each(group)
-                .filter_map(|(_, node)| fill(node))
-                .for_each(|percent| counts[usize::from(percent)] += 1);
-            counts
-        })
-        .collect();
-
+    let histograms: Vec<_> =
+        groups.iter().map(|group| histogram(fills(cluster, group, resource))).collect();
     let nodes_per_cell = histograms.iter().flatten().sum::<u64>().div_ceil(MOST_CELLS).max(1);
-    if nodes_per_cell > 1 {
-        return Ok(HeatMap {
-            nodes_per_cell,
-            rows: histograms.iter().map(|counts| pooled(counts, nodes_per_cell)).collect(),
-        });
-    }
-    let named = |group| {
-        let cell = |(_, node): (_, &Node)| {
-            Some(HeatCell {
-                percent: fill(node)?,
-                name: Some(node.facts.name.to_string()),
-                nodes: 1,
-            })
-        };
-        let mut cells: Vec<_> = cluster.nodes.each(group).filter_map(cell).collect();
-        cells.sort_by_key(|cell| Reverse(cell.percent));
-        cells
+    let rows = if nodes_per_cell > 1 {
+        histograms.iter().map(|counts| pooled(counts, nodes_per_cell)).collect()
+    } else {
+        groups.iter().map(|group| named(cluster, fills(cluster, group, resource))).collect()
     };
-    Ok(HeatMap { nodes_per_cell, rows: groups.iter().map(named).collect() })
+    Ok(HeatMap { nodes_per_cell, rows })
 }
 
-/// Cells of `size` nodes each, fullest first, from the number of nodes at each percentage.
-fn pooled(counts: &[u64; 101], size: u64) -> Vec<HeatCell> {
-    let mut cells: Vec<(u64, u64)> = Vec::new();
-    for (percent, &count) in counts.iter().enumerate().rev() {
-        let mut left = count;
-        while left > 0 {
-            if cells.last().is_none_or(|&(nodes, _)| nodes == size) {
-                cells.push((0, 0));
-            }
-            let Some((nodes, sum)) = cells.last_mut() else { break };
-            let taken = left.min(size - *nodes);
-            (*nodes, *sum, left) = (*nodes + taken, *sum + taken * percent as u64, left - taken);
-        }
-    }
-    let cell = |(nodes, sum): (u64, u64)| HeatCell {
+/// The percentage in use on each ready node of `group` that has the resource.
+fn fills(
+    cluster: &Cluster,
+    group: &RoaringBitmap,
+    resource: Option<ResourceId>,
+) -> impl Iterator<Item = (NodeId, u8)> {
+    group.iter().map(NodeId).filter_map(move |node| {
+        let reading = cluster.nodes.readings.of(node, resource?)?;
+        reading.ready.then_some((node, reading.percent))
+    })
+}
+
+fn histogram(fills: impl Iterator<Item = (NodeId, u8)>) -> Histogram {
+    let mut counts = [0; 101];
+    fills.for_each(|(_, percent)| counts[usize::from(percent)] += 1);
+    counts
+}
+
+/// A cell for each node, fullest first, then by name.
+fn named(cluster: &Cluster, fills: impl Iterator<Item = (NodeId, u8)>) -> Vec<HeatCell> {
+    let mut fills: Vec<_> = fills.collect();
+    fills.sort_by_key(|&(node, percent)| (Reverse(percent), cluster.nodes.order.place(node)));
+    let name = |node| cluster.nodes.get(node).map(|node| node.facts.name.to_string());
+    let cell = |(node, percent)| HeatCell { name: name(node), nodes: 1, percent };
+    fills.into_iter().map(cell).collect()
+}
+
+/// Cells of `size` nodes each, fullest first. The last may have fewer.
+fn pooled(counts: &Histogram, size: u64) -> Vec<HeatCell> {
+    let cell = |nodes: u64, sum: u64| HeatCell {
         name: None,
         nodes,
         percent: percent(sum.into(), (nodes * 100).into()),
     };
-    cells.into_iter().map(cell).collect()
-}
-
-/// `part / whole`, for drawing and sorting only.
-pub(super) fn share(part: Amount, whole: Amount) -> f64 {
-    // The processor converts 64 bits itself; 128 take a library call, which a scan would feel.
-    let float =
-        |amount: Amount| i64::try_from(amount).map_or_else(|_| amount as f64, |small| small as f64);
-    float(part) / float(whole)
-}
-
-fn percent(part: Amount, whole: Amount) -> u8 {
-    match part {
-        0 => 0,
-        _ if part >= whole => 100,
-        _ => ((share(part, whole) * 100.0 + 0.5) as u8).clamp(1, 99),
+    let (mut cells, mut nodes, mut sum) = (Vec::new(), 0, 0);
+    for (percent, &count) in counts.iter().enumerate().rev() {
+        let mut left = count;
+        while left > 0 {
+            let taken = left.min(size - nodes);
+            (nodes, sum, left) = (nodes + taken, sum + taken * percent as u64, left - taken);
+            if nodes == size {
+                cells.push(cell(nodes, sum));
+                (nodes, sum) = (0, 0);
+            }
+        }
     }
+    cells.extend((nodes > 0).then(|| cell(nodes, sum)));
+    cells
 }

@@ -10,7 +10,6 @@ use roaring::RoaringBitmap;
 
 use crate::Cluster;
 use crate::nodes::{Holdings, KeyIndex, Pool};
-use crate::vector::Sign;
 
 const MOST_EXAMPLES: usize = 8;
 
@@ -47,42 +46,20 @@ pub fn facets(
 }
 
 fn row(key: &LabelKey, index: &KeyIndex, set: &RoaringBitmap) -> LabelRow {
-    let mut examples: Vec<_> = value_counts(index, set)
-        .take(if index.fine { MOST_EXAMPLES } else { usize::MAX })
-        .collect();
-    let values = if index.fine { distinct_values(index, set) } else { examples.len() };
-    examples.sort_by_key(|&(_, nodes)| Reverse(nodes));
-    let examples = examples
-        .into_iter()
-        .take(MOST_EXAMPLES)
-        .map(|(value, nodes)| ValueCount { value: value.into(), nodes });
+    let mut occurrences = index.occurrences(set);
+    let weighed = if index.fine { MOST_EXAMPLES } else { usize::MAX };
+    let mut examples: Vec<_> = occurrences.by_ref().take(weighed).collect();
+    let values = examples.len() + occurrences.count();
+    examples.sort_by_key(|example| Reverse(example.count));
+    examples.truncate(MOST_EXAMPLES);
     LabelRow {
         key: key.clone(),
         nodes: index.nodes.intersection_len(set),
         values: values as u64,
-        examples: examples.collect(),
-    }
-}
-
-/// Each value that nodes of `set` have, in order, with how many have it.
-pub(super) fn value_counts<'a>(
-    index: &'a KeyIndex,
-    set: &'a RoaringBitmap,
-) -> impl Iterator<Item = (&'a str, u64)> {
-    index
-        .values
-        .iter()
-        .map(|(value, nodes)| (&*value.0, nodes.intersection_len(set)))
-        .filter(|&(_, count)| count > 0)
-}
-
-fn distinct_values(index: &KeyIndex, set: &RoaringBitmap) -> usize {
-    if index.nodes.is_subset(set) {
-        index.values.len()
-    } else if index.values.len() as u64 == index.nodes.len() {
-        index.nodes.intersection_len(set) as usize
-    } else {
-        value_counts(index, set).count()
+        examples: examples
+            .into_iter()
+            .map(|example| ValueCount { value: example.value.into(), nodes: example.count })
+            .collect(),
     }
 }
 
@@ -94,7 +71,7 @@ pub fn label_groups(
     window: Window,
 ) -> Result<LabelGroups, QueryError> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
-    let total = distinct_values(index, &set) + usize::from(!set.is_subset(&index.nodes));
+    let total = index.occurrences(&set).count() + usize::from(!set.is_subset(&index.nodes));
     let groups =
         split(index, &set, window).map(|(value, nodes)| group(cluster, value, &nodes)).collect();
     Ok(LabelGroups { key: key.clone(), total: total as u64, groups })
@@ -106,20 +83,20 @@ pub(super) fn split<'a>(
     set: &'a RoaringBitmap,
     window: Window,
 ) -> impl Iterator<Item = (Option<&'a str>, RoaringBitmap)> {
-    let present = index.values.iter().filter(|(_, nodes)| !nodes.is_disjoint(set)).map(Some);
+    let present = index.occurrences(set).map(Some);
     let absent = (!set.is_subset(&index.nodes)).then_some(None);
     window.cut(present.chain(absent)).map(move |part| match part {
-        Some((value, nodes)) => (Some(&*value.0), nodes & set),
+        Some(occurrence) => (Some(occurrence.value), occurrence.nodes & set),
         None => (None, set - &index.nodes),
     })
 }
 
 fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> LabelGroup {
     let (mut pool, mut holdings) = (Pool::default(), Holdings::default());
-    cluster.nodes.visit(nodes, |block| {
-        pool.apply(Sign::Add, block.state, &block.totals);
+    cluster.nodes.visit(nodes, |sign, block| {
+        pool.apply(sign, block.state, &block.totals);
         if block.state == NodeState::Ready {
-            holdings.apply_all(Sign::Add, &block.queues);
+            holdings.apply_all(sign, &block.queues);
         }
     });
     LabelGroup {
@@ -142,22 +119,14 @@ pub fn label_nodes(
 ) -> Result<BTreeMap<String, Vec<String>>, QueryError> {
     key.map(|key| cluster.find_key(key)).transpose()?;
     let set = cluster.select(filter)?;
-    let mut names: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for node in cluster
-        .nodes
-        .in_name_order()
-        .iter()
-        .filter(|id| set.contains(id.0))
-        .filter_map(|&id| cluster.nodes.get(id))
-    {
-        for (label, value) in
-            node.facts.labels.iter().filter(|(label, _)| key.is_none_or(|key| key == label))
-        {
-            names
-                .entry(format!("{label}={}", value.0))
-                .or_default()
-                .push(node.facts.name.to_string());
+    let in_order = cluster.nodes.order.iter().filter(|id| set.contains(id.0));
+    let mut names: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for facts in in_order.filter_map(|id| cluster.nodes.get(id)).map(|node| &node.facts) {
+        for (label, value) in &facts.labels {
+            if key.is_none_or(|key| key == label) {
+                names.entry((label, &*value.0)).or_default().push(facts.name.to_string());
+            }
         }
     }
-    Ok(names)
+    Ok(names.into_iter().map(|((key, value), names)| (format!("{key}={value}"), names)).collect())
 }

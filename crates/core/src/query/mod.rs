@@ -8,6 +8,7 @@ mod completion;
 mod heat;
 mod labels;
 mod nodes;
+mod order;
 mod overview;
 mod partitions;
 mod queues;
@@ -18,7 +19,7 @@ use std::cmp::Reverse;
 use allot_model::format::excerpt;
 use allot_model::query::{NodeFilter, QueryError};
 use allot_model::report::{NotReady, QueueUse};
-use allot_model::{LabelKey, PartitionName, QueuePath};
+use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
 use roaring::{MultiOps, RoaringBitmap};
 
 pub use self::apps::{app, apps};
@@ -34,7 +35,8 @@ use crate::Cluster;
 use crate::finding::nearest;
 use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::nodes::{Holdings, KeyIndex, Pool};
-use crate::vector::Sign;
+use crate::share::millionths;
+use crate::vector::{Sign, Vector};
 
 /// The most queues listed as the users of some nodes.
 const MOST_QUEUES: usize = 20;
@@ -61,6 +63,16 @@ impl Cluster {
     fn find_queue(&self, path: &QueuePath) -> Result<QueueId, QueryError> {
         let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
         self.tree.id(path).ok_or_else(|| not_found("queue", path.as_str(), known))
+    }
+
+    /// The queue of that name, or the root if there is no name.
+    fn find_top(&self, path: Option<&QueuePath>) -> Result<QueueId, QueryError> {
+        path.map_or(Ok(QueueId::ROOT), |path| self.find_queue(path))
+    }
+
+    fn find_resource(&self, name: &ResourceName) -> Result<ResourceId, QueryError> {
+        let known = self.catalog.iter().map(|(_, name)| name.as_str());
+        self.catalog.id(name).ok_or_else(|| not_found("resource", name.as_str(), known))
     }
 
     fn find_key(&self, key: &LabelKey) -> Result<&KeyIndex, QueryError> {
@@ -102,20 +114,13 @@ impl Cluster {
     }
 
     /// The queues with the greatest share of any resource of some nodes, greatest first.
-    fn top_queues(
-        &self,
-        holdings: &Holdings,
-        capacity: &crate::vector::Vector,
-    ) -> Option<Vec<QueueUse>> {
-        let share = |(resource, used): (ResourceId, u128)| {
-            used.saturating_mul(1 << 20) / capacity.get(resource).max(1)
-        };
+    fn top_queues(&self, holdings: &Holdings, capacity: &Vector) -> Option<Vec<QueueUse>> {
+        let share = |(resource, used)| millionths(used, capacity.get(resource));
         let mut holdings: Vec<_> = holdings.iter().collect();
         holdings.sort_by_cached_key(|holding| Reverse(holding.used.iter().map(share).max()));
-        let top = holdings.into_iter().take(MOST_QUEUES);
-        let top = top.map(|h| QueueUse {
-            queue: self.tree.path(h.queue).clone(),
-            used: self.catalog.sparse(&h.used),
+        let top = holdings.into_iter().take(MOST_QUEUES).map(|holding| QueueUse {
+            queue: self.tree.path(holding.queue).clone(),
+            used: self.catalog.sparse(&holding.used),
         });
         self.itemised.then(|| top.collect())
     }

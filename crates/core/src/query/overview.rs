@@ -2,192 +2,190 @@
 
 use std::cmp::Reverse;
 
-use allot_model::NodeState;
 use allot_model::format::{self, count, named_amount, resource_noun};
 use allot_model::report::{AppState, Concern, Overview, Severity, Subject};
+use allot_model::{Amount, NodeState, ResourceName};
 
 use crate::Cluster;
-use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::ids::{AppId, PartitionId, QueueId, ResourceId, Scope};
 use crate::ledger::Usage;
+use crate::quota::Cap;
+use crate::share::millionths;
+
+/// A concern, with the number of nodes, tasks or applications that it affects.
+type Weighed = (u64, Concern);
 
 /// The cluster at a glance, with at most `most` concerns.
 pub fn overview(cluster: &Cluster, most: usize) -> Overview {
-    // Each concern comes with the number of tasks or nodes that it affects.
-    let mut concerns: Vec<(u64, Concern)> = Vec::new();
+    let mut concerns: Vec<Weighed> = Vec::new();
     concerns.extend(nodes_in(cluster, NodeState::Down));
     concerns.extend(nodes_in(cluster, NodeState::Cordoned));
     concerns.extend(rejections(cluster));
-    concerns.extend(
-        cluster
-            .partitions
-            .in_order()
-            .iter()
-            .filter_map(|&partition| short_of_room(cluster, partition)),
-    );
+    for &partition in cluster.partitions.in_order() {
+        concerns.extend(short_of_room(cluster, partition));
+    }
     for (queue, _) in cluster.tree.iter() {
         for (scope, usage) in cluster.ledger.account(queue).scopes() {
-            concerns.extend(
-                held_by_max(cluster, queue, scope, usage)
-                    .map(|concern| (usage.pending_tasks, concern)),
-            );
+            concerns.extend(Standing { cluster, queue, scope, usage }.concern());
         }
     }
     concerns.sort_by_key(|(affected, concern)| (concern.severity, Reverse(*affected)));
+    let leaves = cluster.tree.iter().filter(|(_, queue)| queue.children.is_empty());
     Overview {
         apps: super::apps::count_states(|state| cluster.apps.by_state.count(&state)),
-        leaf_queues: cluster.tree.iter().filter(|(_, queue)| queue.children.is_empty()).count()
-            as u64,
+        leaf_queues: leaves.count() as u64,
         total: concerns.len() as u64,
         attention: concerns.into_iter().take(most).map(|(_, concern)| concern).collect(),
     }
 }
 
-fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<(u64, Concern)> {
+fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<Weighed> {
     let pool = cluster.nodes.pools().get(Scope::Cluster);
-    let (totals, severity) = if state == NodeState::Down {
-        (&pool.down, Severity::Critical)
-    } else {
-        (&pool.cordoned, Severity::Note)
+    let (totals, severity) = match state {
+        NodeState::Down => (&pool.down, Severity::Critical),
+        _ => (&pool.cordoned, Severity::Note),
     };
-    let main = cluster.catalog.sparse(&totals.capacity);
-    let main = main
-        .iter()
-        .filter(|(name, _)| name.prominence() < 4)
-        .map(|(name, amount)| (name.clone(), amount))
-        .collect();
+    let named = |(resource, amount)| (cluster.catalog.name(resource).clone(), amount);
+    let main = totals.capacity.iter().map(named).filter(|(name, _)| name.prominence() < 4);
+    let main = format::resources(&main.collect());
     let concern = Concern {
         severity,
         title: format!("{} {}", count(totals.nodes, "node"), state.as_str()),
-        detail: format!("Left out of every capacity and percentage: {}.", format::resources(&main)),
+        detail: format!("Left out of every capacity and percentage: {main}."),
         subject: Subject::Nodes(state),
     };
     (totals.nodes > 0).then_some((totals.nodes, concern))
 }
 
-fn rejections(cluster: &Cluster) -> Option<(u64, Concern)> {
+fn rejections(cluster: &Cluster) -> Option<Weighed> {
     let rejected = cluster.apps.by_state.get(&AppState::Rejected)?;
-    let latest = &cluster.apps.get(crate::ids::AppId(rejected.max()?))?.head;
+    let latest = cluster.apps.get(AppId(rejected.max()?))?;
+    let reason = latest.message.as_deref()?;
+    let stop = if reason.ends_with('?') { "" } else { "." };
     let concern = Concern {
         severity: Severity::Warning,
         title: format!("{} rejected", count(rejected.len(), "application")),
-        detail: format!(
-            "{}: {}.",
-            latest.id,
-            latest.message.as_ref()?.trim_end_matches(['.', '?'])
-        ),
+        detail: format!("{}: {reason}{stop}", latest.head.id),
         subject: Subject::Apps(AppState::Rejected),
     };
     Some((rejected.len(), concern))
 }
 
 /// A partition with less free room than its waiting work asks for.
-fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<(u64, Concern)> {
+fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<Weighed> {
     let scope = Scope::Partition(partition);
-    let (ready, usage) =
-        (&cluster.nodes.pools().get(scope).ready, cluster.ledger.usage(QueueId::ROOT, scope));
-    let name = cluster.partitions.get(partition).name.clone();
-    // Work that may go to several partitions is no concern of one that lacks what it needs.
-    let anywhere = |resource| {
-        cluster.partitions.by_label().is_some()
-            && cluster.nodes.pools().get(Scope::Cluster).ready.capacity.get(resource) > 0
+    let ready = &cluster.nodes.pools().get(scope).ready;
+    let usage = cluster.ledger.usage(QueueId::ROOT, scope);
+    let is_short = |&(resource, pending): &(ResourceId, Amount)| {
+        pending > ready.free.get(resource)
+            && (ready.capacity.get(resource) > 0 || is_missed(cluster, usage, resource))
     };
-    let relevant = |&(resource, _): &(ResourceId, u128)| {
-        ready.capacity.get(resource) > 0 || !anywhere(resource)
-    };
-    let short = usage
-        .pending
-        .iter()
-        .filter(relevant)
-        .filter(|&(resource, pending)| pending > ready.free.get(resource));
-    let free_share = |resource| {
-        ready.free.get(resource).saturating_mul(1000).checked_div(ready.capacity.get(resource))
-    };
-    let (resource, pending) = short.min_by_key(|&(resource, _)| free_share(resource))?;
-    let resource_name = cluster.catalog.name(resource);
-    let (noun, amount) =
-        (resource_noun(resource_name), |amount| named_amount(resource_name, amount));
+    let (resource, pending) =
+        usage.pending.iter().filter(is_short).min_by_key(|&(resource, _)| {
+            let capacity = ready.capacity.get(resource);
+            (capacity > 0, millionths(ready.free.get(resource), capacity))
+        })?;
+
+    let (name, kind) = (&cluster.partitions.get(partition).name, cluster.catalog.name(resource));
     let (free, capacity) = (ready.free.get(resource), ready.capacity.get(resource));
-    let asked = format!("Waiting work asks for {}", amount(pending));
-    let (severity, title, detail) = match (capacity, free) {
-        (0, _) => (
-            Severity::Critical,
-            format!("{name} has no {noun}"),
-            format!("{asked}, and no ready node there has any."),
-        ),
-        (_, 0) => (
-            Severity::Warning,
-            format!("{name} is full"),
-            format!("{asked}; all {} are taken.", amount(capacity)),
-        ),
-        _ => (
-            Severity::Warning,
-            format!("{name} is short of {noun}"),
-            format!(
-                "{asked}; {} of {} are free.",
-                format::amount(resource_name, free),
-                amount(capacity)
-            ),
-        ),
+    let (state, finding) = shortage(kind, free, capacity);
+    let concern = Concern {
+        severity: if capacity == 0 { Severity::Critical } else { Severity::Warning },
+        title: format!("{name} {state}"),
+        detail: format!("Waiting work asks for {}{finding}.", named_amount(kind, pending)),
+        subject: Subject::Partition { name: name.clone(), resource: Some(kind.clone()) },
     };
-    let subject = Subject::Partition { name, resource: Some(resource_name.clone()) };
-    Some((usage.pending_tasks, Concern { severity, title, detail, subject }))
+    Some((usage.pending_tasks, concern))
 }
 
-/// A queue whose own max at `scope` is passed, or holds back waiting work.
-fn held_by_max(cluster: &Cluster, queue: QueueId, scope: Scope, usage: &Usage) -> Option<Concern> {
-    let limits = cluster.limits.of(queue, scope)?;
-    let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
-    let concern = |severity, title: String, detail: String, resource: Option<ResourceId>| {
-        let resource = resource.map(|resource| cluster.catalog.name(resource).clone());
-        Concern {
-            severity,
-            title,
-            detail,
-            subject: Subject::Queue {
-                path: path.clone(),
-                partition: cluster.scope_name(scope),
-                resource,
-            },
+/// Whether waiting work misses `resource` on a partition that has none. Work that may go to
+/// several partitions is no concern of one that it would not have chosen.
+fn is_missed(cluster: &Cluster, usage: &Usage, resource: ResourceId) -> bool {
+    let elsewhere = cluster.nodes.pools().get(Scope::Cluster).ready.capacity.get(resource) > 0;
+    // A label's partitions are open to all work, and their order is nobody's choice.
+    let unchosen = cluster.partitions.by_label().is_some();
+    usage.preferred.get(resource) > 0 && !(unchosen && elsewhere)
+}
+
+/// The ends of a shortage's title and of its detail.
+fn shortage(resource: &ResourceName, free: Amount, capacity: Amount) -> (String, String) {
+    let (noun, all) = (resource_noun(resource), named_amount(resource, capacity));
+    match (capacity, free) {
+        (0, _) => (format!("has no {noun}"), ", and no ready node there has any".into()),
+        (_, 0) => ("is full".into(), format!("; all {all} are taken")),
+        _ => {
+            let free = format::amount(resource, free);
+            (format!("is short of {noun}"), format!("; {free} of {all} are free"))
         }
-    };
-    if limits.closed {
-        let detail = format!(
-            "It starts nothing {place}, and has {} waiting.",
-            count(usage.pending_tasks, "task")
-        );
-        return (usage.pending_tasks > 0)
-            .then(|| concern(Severity::Warning, format!("{path} is closed"), detail, None));
     }
-    limits
-        .caps
-        .iter()
-        .filter_map(|&(resource, cap)| {
-            let name = cluster.catalog.name(resource);
-            let (held, pending) =
-                (cluster.held(queue, scope, resource, cap.absolute), usage.pending.get(resource));
-            let holds = format!(
-                "It holds {} of its {} {place}",
-                format::amount(name, held),
-                named_amount(name, cap.amount)
-            );
-            let asking = if cluster.counts_pending(queue, scope) { 0 } else { pending };
-            let (title, detail) = if held > cap.amount {
-                (format!("{path} is over its max"), format!("{holds}."))
-            } else if held + asking > cap.amount && (cap.amount > 0 || cap.forbids) {
-                (
-                    format!("{path} wants more than its max"),
-                    format!(
-                        "{holds}, and waiting work asks for {} more.",
-                        named_amount(name, pending)
-                    ),
-                )
-            } else {
-                return None;
-            };
-            let left_share =
-                cap.amount.saturating_sub(held).saturating_mul(1000).checked_div(cap.amount);
-            Some((left_share, concern(Severity::Warning, title, detail, Some(resource))))
-        })
-        .min_by_key(|(left_share, _)| *left_share)
-        .map(|(_, concern)| concern)
+}
+
+/// A queue's usage at one scope, to be set against its own max there.
+struct Standing<'a> {
+    cluster: &'a Cluster,
+    queue: QueueId,
+    scope: Scope,
+    usage: &'a Usage,
+}
+
+impl Standing<'_> {
+    /// If the max is passed or holds back waiting work: of the resource with least left.
+    fn concern(&self) -> Option<Weighed> {
+        let limits = self.cluster.limits.of(self.queue, self.scope)?;
+        let concern = if limits.closed {
+            self.closed()?
+        } else {
+            let strained = limits.caps.iter().filter_map(|&(id, cap)| self.strained(id, cap));
+            strained.min_by_key(|&(left, _)| left)?.1
+        };
+        Some((self.usage.pending_tasks, concern))
+    }
+
+    fn closed(&self) -> Option<Concern> {
+        // A source that gives figures without tasks says what waits, but not in how many tasks.
+        let waiting = match self.usage.pending_tasks {
+            0 if self.usage.pending.is_zero() => return None,
+            0 => format::resources(&self.cluster.catalog.sparse(&self.usage.pending)),
+            tasks => count(tasks, "task"),
+        };
+        let place = self.cluster.scope_phrase(self.scope);
+        let detail = format!("It starts nothing {place}, and has {waiting} waiting.");
+        Some(self.warning("is closed", detail, None))
+    }
+
+    /// The concern about one max, if there is one, after the share of that max which is left.
+    fn strained(&self, resource: ResourceId, cap: Cap) -> Option<(Amount, Concern)> {
+        let Self { cluster, queue, scope, usage } = *self;
+        let held = cluster.held(queue, scope, resource, cap.absolute);
+        let (left, pending) = (cap.amount.saturating_sub(held), usage.pending.get(resource));
+        // A share of an empty pool is the pool's concern, and admitted work is already counted.
+        let holds_back = pending > left
+            && (cap.amount > 0 || cap.forbids)
+            && !cluster.counts_pending(queue, scope);
+        if held <= cap.amount && !holds_back {
+            return None;
+        }
+        let name = cluster.catalog.name(resource);
+        let (part, max) = (format::amount(name, held), named_amount(name, cap.amount));
+        let holds = format!("It holds {part} of its {max} {}", cluster.scope_phrase(scope));
+        let concern = if held > cap.amount {
+            self.warning("is over its max", format!("{holds}."), Some(name))
+        } else {
+            let more = named_amount(name, pending);
+            let detail = format!("{holds}, and waiting work asks for {more} more.");
+            self.warning("wants more than its max", detail, Some(name))
+        };
+        Some((millionths(left, cap.amount), concern))
+    }
+
+    fn warning(&self, state: &str, detail: String, resource: Option<&ResourceName>) -> Concern {
+        let path = self.cluster.tree.path(self.queue).clone();
+        let partition = self.cluster.scope_name(self.scope);
+        Concern {
+            severity: Severity::Warning,
+            title: format!("{path} {state}"),
+            detail,
+            subject: Subject::Queue { path, partition, resource: resource.cloned() },
+        }
+    }
 }

@@ -12,8 +12,9 @@ use allot_model::{
 use crate::Cluster;
 use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::ledger::Ledger;
-use crate::nodes::Pools;
+use crate::nodes::{Holdings, Pools};
 use crate::quota::{Cap, Step};
+use crate::share::percentage;
 use crate::vector::Sign;
 
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
@@ -24,7 +25,7 @@ pub fn queues(
     window: Window,
 ) -> Result<QueueList, QueryError> {
     let view = View::new(cluster, &filter.selector)?;
-    let top = filter.queue.as_ref().map_or(Ok(QueueId::ROOT), |path| cluster.find_queue(path))?;
+    let top = cluster.find_top(filter.queue.as_ref())?;
     let scopes: Vec<_> = match cluster.find_scope(filter.partition.as_ref())? {
         Scope::Cluster => [Scope::Cluster]
             .into_iter()
@@ -133,21 +134,20 @@ impl<'a> View<'a> {
         }
         cluster.require_itemised("selector")?;
         let mut pools = Pools::default();
-        let mut leaves: BTreeMap<(PartitionId, bool), crate::nodes::Holdings> = BTreeMap::new();
-        cluster.nodes.visit(&cluster.nodes.matching(selector), |block| {
-            pools.apply(Sign::Add, block);
-            leaves
-                .entry((block.partition, block.state == NodeState::Ready))
-                .or_default()
-                .apply_all(Sign::Add, &block.queues);
+        // By partition and readiness first, so that each leaf is posted up the tree only once.
+        let mut places: BTreeMap<(PartitionId, bool), Holdings> = BTreeMap::new();
+        cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, block| {
+            pools.apply(sign, block);
+            let place = (block.partition, block.state == NodeState::Ready);
+            places.entry(place).or_default().apply_all(sign, &block.queues);
         });
         let mut placed = Ledger::new(&cluster.tree);
-        for (&(partition, ready), holding) in
-            leaves.iter().flat_map(|(place, all)| all.iter().map(move |h| (place, h)))
-        {
-            placed.post(&cluster.tree, holding.queue, &[partition], |usage| {
-                usage.charge(Sign::Add, ready, holding.tasks, &holding.used)
-            });
+        for ((partition, ready), holdings) in places {
+            for holding in holdings.iter() {
+                placed.post(&cluster.tree, holding.queue, &[partition], |usage| {
+                    usage.charge(Sign::Add, ready, holding.tasks, &holding.used)
+                });
+            }
         }
         Ok(Self { cluster, pools: Cow::Owned(pools), placed: Cow::Owned(placed) })
     }
@@ -211,24 +211,14 @@ impl<'a> View<'a> {
     }
 }
 
-/// To four decimals; `None` of nothing.
-fn percentage(part: Amount, whole: Amount) -> Option<f64> {
-    (whole > 0).then(|| (super::heat::share(part, whole) * 1e6).round() / 1e4)
-}
-
 fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> LimitStep {
     let cap = |resource| cluster.own_cap(queue, scope, resource);
+    let absolute = |resource| cap(resource).is_some_and(|(_, cap)| cap.absolute);
+    let held = |resource| cluster.held(queue, scope, resource, absolute(resource));
     LimitStep {
         queue: cluster.tree.path(queue).clone(),
         partition: cluster.scope_name(scope),
-        held: cluster.by_resource(|resource, _| {
-            Some(cluster.held(
-                queue,
-                scope,
-                resource,
-                cap(resource).is_some_and(|(_, cap)| cap.absolute),
-            ))
-        }),
+        held: cluster.by_resource(|resource, _| Some(held(resource))),
         max: cluster.limits_by(|resource| Some(cap(resource)?.1.amount)),
         configured: cluster.configured_max(queue, scope),
         left: cluster.limits_by(|resource| {

@@ -44,7 +44,7 @@ pub fn queue_tree(
 ) -> Result<QueueTree, QueryError> {
     let (view, scope) =
         (View::new(cluster, &filter.selector)?, cluster.find_scope(filter.partition.as_ref())?);
-    let top = filter.queue.as_ref().map_or(Ok(QueueId::ROOT), |path| cluster.find_queue(path))?;
+    let top = cluster.find_top(filter.queue.as_ref())?;
     let is_open = folds.is_open(cluster);
     let visible: Vec<_> = cluster
         .tree

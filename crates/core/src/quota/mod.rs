@@ -115,8 +115,9 @@ impl Cluster {
         scope == Scope::Cluster && self.tree.get(queue).spec.accounting != Accounting::Placed
     }
 
-    /// What counts against a max of `queue` at `scope`.
-    pub(crate) fn held(
+    /// What `queue` has been given at `scope`, as a max counts it. Percentages leave out the nodes
+    /// that are not ready, and a partition's max leaves out what is borrowed there.
+    pub(crate) fn placed(
         &self,
         queue: QueueId,
         scope: Scope,
@@ -125,13 +126,27 @@ impl Cluster {
     ) -> Amount {
         let usage = self.ledger.usage(queue, scope);
         let not_ready = if absolute { usage.not_ready.get(resource) } else { 0 };
-        let placed = usage.used.get(resource) + usage.reserved.get(resource) + not_ready;
+        let borrowed = if scope == Scope::Cluster { 0 } else { usage.borrowed.get(resource) };
+        let own = usage.used.get(resource).saturating_sub(borrowed);
+        own.saturating_add(usage.reserved.get(resource)).saturating_add(not_ready)
+    }
+
+    /// What counts against a max of `queue` at `scope`, by its owner's rule.
+    pub(crate) fn held(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+        absolute: bool,
+    ) -> Amount {
+        let placed = self.placed(queue, scope, resource, absolute);
         match (scope, &self.tree.get(queue).spec.accounting) {
-            (Scope::Partition(_), _) => placed.saturating_sub(usage.borrowed.get(resource)),
-            (Scope::Cluster, Accounting::Placed) => placed,
-            (Scope::Cluster, Accounting::Admitted { reported }) => reported
-                .listed(self.catalog.name(resource))
-                .unwrap_or(placed + usage.pending.get(resource)),
+            (Scope::Cluster, Accounting::Admitted { reported }) => {
+                let pending = self.ledger.usage(queue, scope).pending.get(resource);
+                let reported = reported.listed(self.catalog.name(resource));
+                reported.unwrap_or(placed.saturating_add(pending))
+            }
+            _ => placed,
         }
     }
 
@@ -208,11 +223,9 @@ impl Cluster {
             if pools.get(scope).ready.capacity.get(resource) == 0 {
                 continue;
             }
-            let steps = self.tree.lineage(queue).filter_map(|queue| {
-                Some(Step { queue, scope, limits: self.limits.of(queue, scope)? })
-            });
+            let steps = self.steps(queue, scope).filter(|step| step.scope == scope);
             let max = self.tightest(steps, resource).filter(|max| max.amount <= free);
-            sum.amount += max.map_or(free, |max| max.amount);
+            sum.amount = sum.amount.saturating_add(max.map_or(free, |max| max.amount));
             if let Some(max) = max.filter(|max| most_withheld < Some(free - max.amount)) {
                 (most_withheld, sum.from, sum.bound) =
                     (Some(free - max.amount), max.from, Bound::PartitionSum);

@@ -35,27 +35,20 @@ impl Blocked {
         match self {
             Self::AtApplicationCap { queue } => {
                 let most = cluster.tree.get(queue).spec.max_applications.unwrap_or_default();
-                format!(
-                    "{} already runs its max of {}",
-                    path(queue),
-                    format::count(most.into(), "application")
-                )
+                let most = format::count(most.into(), "application");
+                format!("{} already runs its max of {most}", path(queue))
             }
             Self::AtMax { queue, scope, resource } => {
                 let (name, place) = (cluster.catalog.name(resource), cluster.scope_phrase(scope));
-                match cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource)) {
-                    Some(cap) if !cap.forbids => {
-                        let max = named_amount(name, cap.amount);
+                let cap = cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource));
+                let (queue, noun) = (path(queue), format::resource_noun(name));
+                match cap.filter(|cap| !cap.forbids).map(|cap| named_amount(name, cap.amount)) {
+                    Some(max) => {
                         format!(
-                            "{} has too little left of its max of {max} {place} for {work}",
-                            path(queue)
+                            "{queue} has too little left of its max of {max} {place} for {work}"
                         )
                     }
-                    _ => format!(
-                        "{} is closed to {} {place}: its max is 0",
-                        path(queue),
-                        format::resource_noun(name)
-                    ),
+                    None => format!("{queue} is closed to {noun} {place}: its max is 0"),
                 }
             }
             Self::NoRoom { partition } => {

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod blocked;
+mod gang;
 mod trial;
 
 use std::cmp::Reverse;
@@ -17,13 +18,14 @@ pub(crate) use self::blocked::Blocked;
 use self::trial::Trial;
 use crate::Cluster;
 use crate::apps::App;
+use crate::cluster::Stamp;
 use crate::ids::{AppId, GroupId, NodeId, QueueId, Tick};
 use crate::vector::Sign;
 
 /// The tasks to start, and what holds back the rest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
-    version: u64,
+    stamp: Stamp,
     now: Tick,
     placements: Vec<Placement>,
     held: Vec<(AppId, Hold)>,
@@ -43,13 +45,28 @@ struct Placement {
     node: NodeId,
 }
 
-/// Everything that stopped an application's tasks.
+/// What stopped an application's tasks.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Hold(BTreeSet<(GroupId, Blocked)>);
+struct Hold {
+    /// What its owner is told; `None` if nothing is left waiting.
+    reason: Option<(GroupId, Blocked)>,
+    /// The changes after which another try could go differently.
+    waits: BTreeSet<Wait>,
+}
 
 impl Hold {
-    fn note(&mut self, group: GroupId, reasons: Vec<Blocked>) {
-        self.0.extend(reasons.into_iter().map(|reason| (group, reason)));
+    /// Keeps `reason` if it is about an earlier group than the one kept, or tells more.
+    fn blame(&mut self, reason: (GroupId, Blocked)) {
+        self.reason = Some(self.reason.map_or(reason, |known| known.min(reason)));
+    }
+
+    fn merge(&mut self, other: Self) {
+        other.reason.into_iter().for_each(|reason| self.blame(reason));
+        self.waits.extend(other.waits);
+    }
+
+    fn awaits_room(&self) -> bool {
+        self.waits.iter().any(|wait| matches!(wait, Wait::Room(_)))
     }
 }
 
@@ -61,64 +78,69 @@ pub struct StalePlan;
 /// Decides which waiting tasks start at `now`: on nodes that suit them, within every max.
 pub fn plan(cluster: &Cluster, now: Tick) -> Plan {
     let mut trial = Trial::over(cluster);
-    let mut started: HashMap<QueueId, u64> = HashMap::new();
+    let mut begun: HashMap<QueueId, u64> = HashMap::new();
     let mut held = Vec::new();
     for (id, app) in turn_order(cluster) {
-        let lineage = cluster.tree.lineage(app.head.queue);
-        let is_new = app.state() == AppState::Waiting;
-        let full = lineage.clone().find(|queue| {
-            let running =
-                cluster.ledger.account(*queue).running_apps + started.get(queue).unwrap_or(&0);
-            is_new
-                && cluster
-                    .tree
-                    .get(*queue)
-                    .spec
-                    .max_applications
-                    .is_some_and(|most| running >= most.into())
-        });
-        let (before, mut hold) = (trial.placements.len(), Hold::default());
-        match full {
-            Some(queue) => hold.note(GroupId::default(), vec![Blocked::AtApplicationCap { queue }]),
-            None if app.head.gang => place_gang(cluster, &mut trial, (id, app), &mut hold),
-            None => app.waiting().for_each(|(group, _)| {
-                hold.note(group, trial.place((id, app), group, None).err().unwrap_or_default())
-            }),
+        let (is_new, before) = (app.state() == AppState::Waiting, trial.placements.len());
+        let mut hold = Hold::default();
+        if is_new && let Some(queue) = at_application_cap(cluster, app.head.queue, &begun) {
+            hold.blame((GroupId::default(), Blocked::AtApplicationCap { queue }));
+            hold.waits.insert(Wait::Queue(queue));
+        } else if app.head.gang {
+            hold = gang::place(cluster, &mut trial, id, app);
+        } else {
+            for (group, _) in app.waiting() {
+                trial.place(id, app, group, None, &mut hold);
+            }
         }
         if is_new && trial.placements.len() > before {
-            lineage.for_each(|queue| *started.entry(queue).or_default() += 1);
+            for queue in cluster.tree.lineage(app.head.queue) {
+                *begun.entry(queue).or_default() += 1;
+            }
         }
-        if !hold.0.is_empty() {
+        if hold.reason.is_some() {
             held.push((id, hold));
         }
     }
-    Plan { version: cluster.version(), now, placements: trial.placements, held }
+    Plan { stamp: cluster.stamp.clone(), now, placements: trial.placements, held }
 }
 
 /// Carries out a plan, if the cluster is still the one that it was made for.
 pub fn commit(cluster: &mut Cluster, plan: Plan) -> Result<(), StalePlan> {
-    if plan.version != cluster.version() {
+    if !plan.stamp.is(&cluster.stamp) {
         return Err(StalePlan);
     }
     cluster.now = cluster.now.max(Some(plan.now));
     for run in plan.placements.chunk_by(|a, b| (a.app, a.group) == (b.app, b.group)) {
         let Placement { app, group, .. } = run[0];
-        run.iter().for_each(|placement| cluster.start_task(app, group, Some(placement.node), None));
+        let tasks = run.iter().map(|placement| (Some(placement.node), None));
+        cluster.start_tasks(app, group, tasks.collect());
         cluster.book_pending(Sign::Remove, app, group, run.len() as u32);
+        cluster.change_app(app, |app| app.message = None);
     }
     cluster.backlog.mark_all_tried();
-    for (app, Hold(reasons)) in plan.held {
-        reasons
-            .iter()
-            .filter_map(|(_, reason)| reason.wait())
-            .for_each(|wait| cluster.backlog.park(app, wait));
-        let first = reasons.first().copied();
-        if cluster.apps.get(app).is_some_and(|app| app.blocked != first) {
-            cluster.change_app(app, |app| app.blocked = first);
+    for (app, Hold { reason, waits }) in plan.held {
+        waits.into_iter().for_each(|wait| cluster.backlog.park(app, wait));
+        if cluster.apps.get(app).is_some_and(|app| app.blocked != reason) {
+            cluster.change_app(app, |app| app.blocked = reason);
         }
     }
     cluster.changed();
     Ok(())
+}
+
+/// The nearest queue, from `leaf` up, that may run no more applications once those `begun` do.
+fn at_application_cap(
+    cluster: &Cluster,
+    leaf: QueueId,
+    begun: &HashMap<QueueId, u64>,
+) -> Option<QueueId> {
+    cluster.tree.lineage(leaf).find(|&queue| {
+        cluster.tree.get(queue).spec.max_applications.is_some_and(|most| {
+            cluster.ledger.account(queue).running_apps + begun.get(&queue).unwrap_or(&0)
+                >= most.into()
+        })
+    })
 }
 
 /// The applications that are due, each queue's first before any queue's second.
@@ -136,40 +158,4 @@ fn turn_order(cluster: &Cluster) -> Vec<(AppId, &App)> {
     }
     turns.sort_by_key(|&(turn, (id, _))| (turn, id));
     turns.into_iter().map(|(_, app)| app).collect()
-}
-
-/// Places all of a gang or none of it; with `within`, on the first value of that label that can
-/// hold it, or on the value where some of it already runs.
-fn place_gang<'a>(
-    cluster: &'a Cluster,
-    trial: &mut Trial<'a>,
-    (id, app): (AppId, &'a App),
-    hold: &mut Hold,
-) {
-    let domains = match &app.head.within {
-        None => vec![None],
-        Some(key) => {
-            let anchor = app.tasks.values().find_map(|task| task.node);
-            let values =
-                cluster.nodes.labels.key(key).into_iter().flat_map(|index| index.values.iter());
-            values
-                .filter(|(_, nodes)| anchor.is_none_or(|node| nodes.contains(node.0)))
-                .map(|(_, nodes)| Some(nodes))
-                .collect()
-        }
-    };
-    if domains.is_empty() {
-        hold.note(GroupId::default(), vec![Blocked::NoNodes]);
-    }
-    for domain in domains {
-        let place = |trial: &mut Trial<'a>, group| {
-            trial.place((id, app), group, domain).map_err(|reasons| (group, reasons))
-        };
-        match trial
-            .all_or_none(|trial| app.waiting().try_for_each(|(group, _)| place(trial, group)))
-        {
-            Ok(()) => return *hold = Hold::default(),
-            Err((group, reasons)) => hold.note(group, reasons),
-        }
-    }
 }

@@ -1,0 +1,64 @@
+//! The figures by which nodes are sorted and drawn, kept in columns beside the nodes' records.
+//!
+//! Invariant: each is what its node's record gives. A query that must weigh every node reads them
+//! here, many times faster than it could follow a pointer to each record.
+
+use std::sync::Arc;
+
+use allot_model::{Amount, NodeState};
+
+use super::Node;
+use super::column::Column;
+use crate::ids::{NodeId, ResourceId};
+use crate::share::{percent, share};
+
+/// How full one node is of one resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub free: Amount,
+    /// The part in use; 1 is all.
+    pub share: f64,
+    pub percent: u8,
+    pub ready: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Readings {
+    resources: Arc<Vec<Column<Option<Reading>>>>,
+    tasks: Column<u32>,
+}
+
+impl Readings {
+    /// `None` if the node has none of the resource.
+    pub fn of(&self, node: NodeId, resource: ResourceId) -> Option<Reading> {
+        self.resources.get(resource.index())?.get(node)
+    }
+
+    pub fn tasks(&self, node: NodeId) -> u32 {
+        self.tasks.get(node)
+    }
+
+    /// Reads `node` afresh, for each resource that it has.
+    pub(super) fn update(&mut self, id: NodeId, node: &Node) {
+        let (totals, columns) = (&node.block.totals, Arc::make_mut(&mut self.resources));
+        for (resource, capacity) in totals.capacity.iter() {
+            if columns.len() <= resource.index() {
+                columns.resize_with(resource.index() + 1, Column::default);
+            }
+            let used = totals.used.get(resource);
+            let reading = Reading {
+                free: totals.free.get(resource),
+                share: share(used, capacity),
+                percent: percent(used, capacity),
+                ready: node.block.state == NodeState::Ready,
+            };
+            columns[resource.index()].set(id, Some(reading));
+        }
+        self.tasks.set(id, node.tasks.len().try_into().unwrap_or(u32::MAX));
+    }
+
+    /// Forgets which resources a node had.
+    pub(super) fn clear(&mut self, id: NodeId) {
+        Arc::make_mut(&mut self.resources).iter_mut().for_each(|column| column.set(id, None));
+    }
+}

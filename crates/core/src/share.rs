@@ -1,0 +1,30 @@
+//! One amount as a part of another. These are for showing and sorting; no decision rests on them.
+
+use allot_model::Amount;
+
+/// `part / whole`.
+pub(crate) fn share(part: Amount, whole: Amount) -> f64 {
+    // The processor converts 64 bits itself; 128 take a library call.
+    let float =
+        |amount: Amount| i64::try_from(amount).map_or_else(|_| amount as f64, |small| small as f64);
+    float(part) / float(whole)
+}
+
+/// The nearest whole percentage, except that only none is 0 and only all is 100.
+pub(crate) fn percent(part: Amount, whole: Amount) -> u8 {
+    match part {
+        0 => 0,
+        _ if part >= whole => 100,
+        _ => ((share(part, whole) * 100.0 + 0.5) as u8).clamp(1, 99),
+    }
+}
+
+/// A percentage to four decimals; `None` of nothing.
+pub(crate) fn percentage(part: Amount, whole: Amount) -> Option<f64> {
+    (whole > 0).then(|| (share(part, whole) * 1e6).round() / 1e4)
+}
+
+/// `part / whole` in millionths, as a key to sort by. Of nothing, it is 0.
+pub(crate) fn millionths(part: Amount, whole: Amount) -> Amount {
+    part.saturating_mul(1_000_000).checked_div(whole).unwrap_or(0)
+}

@@ -1,0 +1,307 @@
+//! Short ways to describe a cluster and to ask about it.
+//!
+//! Amounts and labels are written `cpu=4 gpu=1`, where `gpu` is `nvidia.com/gpu`. Queues are named
+//! without `root.`, and `team@gpu` is the queue `team` on the partition `gpu`.
+
+use std::fmt::Debug;
+use std::str::FromStr;
+use std::time::Duration;
+
+use allot_core::{Cluster, Tick, commit, plan, query};
+use allot_model::query::{NodeFilter, NodeOrder, Window};
+use allot_model::report::{AppRow, NodeList, PartitionRow, QueueRow};
+use allot_model::spec::*;
+use allot_model::*;
+
+pub fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
+    text.parse().unwrap()
+}
+
+pub fn path(name: &str) -> QueuePath {
+    QueuePath::lenient(name).unwrap()
+}
+
+pub fn resource(name: &str) -> ResourceName {
+    if name == "gpu" { ResourceName::gpu() } else { parse(name) }
+}
+
+fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.split_whitespace().map(|pair| pair.split_once('=').unwrap())
+}
+
+fn list<T: FromStr<Err: Debug>>(text: &str) -> Vec<T> {
+    text.split_whitespace().map(parse).collect()
+}
+
+pub fn amounts(text: &str) -> Resources {
+    let amount = |(name, text)| (resource(name), Quantity::amount(text, &resource(name)).unwrap());
+    pairs(text).map(amount).collect()
+}
+
+/// `resources` without the zeros that reports list.
+pub fn nonzero(resources: &Resources) -> Resources {
+    resources.iter().filter(|&(_, n)| n > 0).map(|(name, n)| (name.clone(), n)).collect()
+}
+
+fn setting<T>(
+    text: &str,
+    read: fn(&str, Option<&ResourceName>) -> Result<T, QuotaError>,
+) -> Setting<T> {
+    if !text.contains('=') {
+        return Setting::Every(read(text, None).unwrap());
+    }
+    let each = |(name, text)| (resource(name), read(text, Some(&resource(name))).unwrap());
+    Setting::Each(pairs(text).map(each).collect())
+}
+
+pub fn node(name: &str, resources: &str, labels: &str) -> NodeSpec {
+    NodeSpec {
+        name: name.into(),
+        resources: amounts(resources),
+        labels: pairs(labels).map(|(key, value)| (parse(key), value.into())).collect(),
+        ..NodeSpec::default()
+    }
+}
+
+pub fn cordoned(node: NodeSpec) -> NodeSpec {
+    NodeSpec { state: NodeState::Cordoned, ..node }
+}
+
+pub fn assigned(node: NodeSpec, partition: &str) -> NodeSpec {
+    NodeSpec { partition: Some(parse(partition)), ..node }
+}
+
+pub struct Queue(pub QueueSpec);
+
+pub fn queue(name: &str) -> Queue {
+    Queue(QueueSpec::new(path(name)))
+}
+
+impl Queue {
+    pub fn max(mut self, text: &str) -> Self {
+        self.0.quota.max = setting(text, Max::parse);
+        self
+    }
+
+    pub fn guaranteed(mut self, text: &str) -> Self {
+        self.0.quota.guaranteed = setting(text, Guarantee::parse);
+        self
+    }
+
+    pub fn max_on(mut self, partition: &str, text: &str) -> Self {
+        self.0.partitions.entry(parse(partition)).or_default().max = setting(text, Max::parse);
+        self
+    }
+
+    pub fn guaranteed_on(mut self, partition: &str, text: &str) -> Self {
+        let quota = self.0.partitions.entry(parse(partition)).or_default();
+        quota.guaranteed = setting(text, Guarantee::parse);
+        self
+    }
+
+    pub fn access(self, partitions: &str) -> Self {
+        Self(QueueSpec { access: Some(list(partitions)), ..self.0 })
+    }
+
+    pub fn home(self, partitions: &str) -> Self {
+        Self(QueueSpec { default_partitions: list(partitions), ..self.0 })
+    }
+
+    pub fn applications(self, most: u32) -> Self {
+        Self(QueueSpec { max_applications: Some(most), ..self.0 })
+    }
+
+    /// Counts as a Kubernetes resource quota does, whose own count is `reported`.
+    pub fn admitting(self, reported: &str) -> Self {
+        let accounting = Accounting::Admitted { reported: amounts(reported) };
+        Self(QueueSpec { accounting, ..self.0 })
+    }
+}
+
+pub struct App(pub AppSpec);
+
+pub fn app(id: &str, queue: &str) -> App {
+    App(AppSpec::new(id, path(queue)))
+}
+
+impl App {
+    /// Adds a group of waiting tasks.
+    pub fn tasks(mut self, pending: u32, resources: &str) -> Self {
+        self.0.groups.push(GroupSpec {
+            pending,
+            resources: amounts(resources),
+            ..Default::default()
+        });
+        self
+    }
+
+    /// Adds a task that already runs.
+    pub fn running(self, node: &str, resources: &str) -> Self {
+        let task = RunningTask { node: node.into(), name: None };
+        self.tasks(0, resources).with(|group| group.running.push(task))
+    }
+
+    /// Changes the group added last.
+    pub fn with(mut self, change: impl FnOnce(&mut GroupSpec)) -> Self {
+        change(self.0.groups.last_mut().unwrap());
+        self
+    }
+
+    pub fn selecting(self, selector: &str) -> Self {
+        self.with(|group| group.constraints.selector = parse(selector))
+    }
+
+    pub fn lasting(self, seconds: u64) -> Self {
+        self.with(|group| group.duration = Some(Duration::from_secs(seconds)))
+    }
+
+    pub fn group_on(self, partitions: &str) -> Self {
+        self.with(|group| group.partitions = list(partitions))
+    }
+
+    pub fn on(self, partitions: &str) -> Self {
+        Self(AppSpec { partitions: list(partitions), ..self.0 })
+    }
+
+    pub fn priority(self, priority: i32) -> Self {
+        Self(AppSpec { priority, ..self.0 })
+    }
+
+    pub fn gang(self) -> Self {
+        Self(AppSpec { gang: true, ..self.0 })
+    }
+
+    pub fn within(self, key: &str) -> Self {
+        Self(AppSpec { within: Some(parse(key)), ..self.gang().0 })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Given(pub ClusterSpec);
+
+pub fn given() -> Given {
+    Given::default()
+}
+
+impl Given {
+    /// An empty `selector` is none.
+    pub fn partition(mut self, name: &str, selector: &str) -> Self {
+        let selector = (!selector.is_empty()).then(|| parse(selector));
+        self.0.config.partitions.push(PartitionSpec {
+            name: parse(name),
+            selector,
+            exclusive: true,
+        });
+        self
+    }
+
+    /// A partition `name` of `count` nodes, `name0` and so on, that have the label `pool=name`.
+    pub fn pool(self, name: &str, count: usize, resources: &str) -> Self {
+        let label = format!("pool={name}");
+        self.partition(name, &label).nodes(name, count, resources, &label)
+    }
+
+    pub fn partition_by(mut self, key: &str) -> Self {
+        self.0.config.partition_by = Some(parse(key));
+        self
+    }
+
+    pub fn queue(mut self, queue: Queue) -> Self {
+        self.0.config.queues.push(queue.0);
+        self
+    }
+
+    pub fn node(mut self, node: NodeSpec) -> Self {
+        self.0.nodes.push(node);
+        self
+    }
+
+    pub fn nodes(self, stem: &str, count: usize, resources: &str, labels: &str) -> Self {
+        (0..count).fold(self, |given, n| given.node(node(&format!("{stem}{n}"), resources, labels)))
+    }
+
+    pub fn app(mut self, app: App) -> Self {
+        self.0.apps.push(app.0);
+        self
+    }
+
+    #[track_caller]
+    pub fn build(self) -> Cluster {
+        Cluster::build(self.0).unwrap()
+    }
+
+    /// The cluster after the scheduler has run once.
+    #[track_caller]
+    pub fn run(self) -> Cluster {
+        let mut cluster = self.build();
+        run_at(&mut cluster, 0);
+        cluster
+    }
+
+    #[track_caller]
+    pub fn faults(self) -> Vec<String> {
+        Cluster::build(self.0).unwrap_err().into_iter().map(|fault| fault.message).collect()
+    }
+}
+
+/// Moves the clock and runs the scheduler. Gives how many tasks started.
+pub fn run_at(cluster: &mut Cluster, seconds: u64) -> usize {
+    cluster.advance(Tick(seconds * 1000));
+    let plan = plan(cluster, Tick(seconds * 1000));
+    let starts = plan.starts();
+    commit(cluster, plan).unwrap();
+    starts
+}
+
+pub fn matching(selector: &str) -> NodeFilter {
+    NodeFilter { selector: parse(selector), ..NodeFilter::default() }
+}
+
+pub fn nodes(cluster: &Cluster, selector: &str) -> NodeList {
+    query::nodes(cluster, &matching(selector), &NodeOrder::default(), Window::ALL).unwrap()
+}
+
+pub fn names(list: &NodeList) -> Vec<&str> {
+    list.items.iter().map(|node| node.name.as_str()).collect()
+}
+
+pub fn partition(cluster: &Cluster, name: &str) -> PartitionRow {
+    query::partition(cluster, Some(&parse(name))).unwrap()
+}
+
+pub fn row(cluster: &Cluster, place: &str) -> QueueRow {
+    let (name, partition) =
+        place.split_once('@').map_or((place, None), |(q, p)| (q, Some(parse(p))));
+    query::queue(cluster, &path(name), partition.as_ref()).unwrap().row
+}
+
+pub fn status(cluster: &Cluster, id: &str) -> AppRow {
+    query::app(cluster, id, Window::first(0)).unwrap().app
+}
+
+/// The nodes of an application's running tasks, sorted.
+pub fn hosts(cluster: &Cluster, id: &str) -> Vec<String> {
+    let tasks = query::app(cluster, id, Window::ALL).unwrap().tasks.items;
+    let mut hosts: Vec<_> = tasks.into_iter().map(|task| task.node).collect();
+    hosts.sort();
+    hosts
+}
+
+/// A row's usage, resolved max and headroom of one resource, each limit with where it comes from.
+pub fn summary(row: &QueueRow, name: &str) -> String {
+    let resource = resource(name);
+    let amount = |amounts: &Resources| format::amount(&resource, amounts.get(&resource));
+    let max_from = row.resolved_from.get(&resource).map(|queue| format!(" from {}", queue.name()));
+    let bound = row.headroom_from[&resource].as_ref().map_or("nodes", QueuePath::name);
+    let (used, max, headroom) = (amount(&row.used), row.max_text(&resource), amount(&row.headroom));
+    format!(
+        "used {used}, max {max}{}, headroom {headroom} by {bound}",
+        max_from.unwrap_or_default()
+    )
+}
+
+/// Holds a queue's [`summary`] at `place` to `expected`.
+#[track_caller]
+pub fn check(cluster: &Cluster, place: &str, resource: &str, expected: &str) {
+    assert_eq!(summary(&row(cluster, place), resource), expected, "{resource} of {place}");
+}

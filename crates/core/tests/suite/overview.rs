@@ -1,0 +1,75 @@
+//! What the overview puts before an operator.
+
+use allot_core::query;
+use allot_model::NodeState;
+use allot_model::spec::NodeSpec;
+
+use crate::build::*;
+
+fn concerns(given: Given) -> Vec<String> {
+    let attention = query::overview(&given.run(), usize::MAX).attention;
+    attention.iter().map(|concern| format!("{}: {}", concern.title, concern.detail)).collect()
+}
+
+#[test]
+fn a_cluster_where_all_runs_has_no_concerns() {
+    let full = given().node(node("n", "cpu=2", "")).queue(queue("q").max("cpu=2"));
+    assert_eq!(concerns(full.app(app("x", "q").tasks(2, "cpu=1"))), [""; 0]);
+}
+
+#[test]
+fn concerns_come_by_urgency_and_then_by_how_much_they_affect() {
+    let given = given()
+        .node(node("n", "cpu=100", ""))
+        .node(cordoned(node("cordoned", "cpu=1", "")))
+        .node(NodeSpec { state: NodeState::Down, ..node("down", "cpu=2 pods=110", "") })
+        .pool("gpu", 1, "gpu=2")
+        .queue(queue("open"))
+        .queue(queue("capped").max("cpu=1"))
+        .queue(queue("over").max("cpu=1"))
+        .queue(queue("closed").max("0"))
+        .app(app("a", "open").on("gpu").tasks(6, "gpu=1"))
+        .app(app("b", "capped").tasks(4, "cpu=1"))
+        .app(app("c", "closed").tasks(2, "cpu=1"))
+        .app(app("d", "open").on("gpus").tasks(1, ""))
+        .app(app("e", "over").running("n", "cpu=3"));
+    assert_eq!(
+        concerns(given.clone()),
+        [
+            "1 node down: Left out of every capacity and percentage: 2 CPU.",
+            "gpu is full: Waiting work asks for 4 GPU; all 2 GPU are taken.",
+            "root.capped wants more than its max: It holds 1 of its 1 CPU across the cluster, and \
+             waiting work asks for 3 CPU more.",
+            "root.closed is closed: It starts nothing across the cluster, and has 2 tasks waiting.",
+            "1 application rejected: d: It names partition `gpus`, which does not exist; did you \
+             mean `gpu`?",
+            "root.over is over its max: It holds 3 of its 1 CPU across the cluster.",
+            "1 node cordoned: Left out of every capacity and percentage: 1 CPU.",
+        ]
+    );
+    let first = query::overview(&given.run(), 1);
+    assert_eq!((first.total, first.attention.len(), first.leaf_queues), (7, 1, 4));
+}
+
+#[test]
+fn a_lack_is_a_concern_only_of_the_partition_that_the_work_would_choose() {
+    let work = || app("x", "root").tasks(1, "gpu=4").selecting("pool=a100");
+    let with =
+        |a100s| given().node(node("n", "cpu=1", "")).pool("a100", a100s, "gpu=2").app(work());
+    assert_eq!(
+        concerns(with(1)),
+        ["a100 is short of GPU: Waiting work asks for 4 GPU; 2 of 2 GPU are free."]
+    );
+    assert_eq!(
+        concerns(with(0)),
+        ["a100 has no GPU: Waiting work asks for 4 GPU, and no ready node there has any."]
+    );
+}
+
+#[test]
+fn a_lack_in_all_of_a_labels_partitions_is_one_concern() {
+    let zones =
+        || given().partition_by("z").node(node("a", "cpu=1", "z=a")).node(node("b", "", "z=b"));
+    assert_eq!(concerns(zones().app(app("x", "root").tasks(2, "cpu=1"))).len(), 1);
+    assert_eq!(concerns(zones().app(app("x", "root").tasks(2, "gpu=1"))).len(), 1);
+}
