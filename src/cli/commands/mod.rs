@@ -1,0 +1,49 @@
+//! The commands, a file each: its flags, its query and its table.
+
+mod apps;
+mod check;
+mod completions;
+mod labels;
+mod nodes;
+mod partitions;
+mod queues;
+mod serve;
+
+use clap::Subcommand;
+
+use super::failure::Failure;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the console, the REST API and metrics
+    Serve(serve::Serve),
+    /// List the nodes that match, and how full they are
+    Nodes(nodes::Nodes),
+    /// List label keys, or group nodes by the values of one
+    Labels(labels::Labels),
+    /// Show what each queue uses and how much more it can get
+    Queues(queues::Queues),
+    /// List applications, and why they wait
+    Apps(apps::Apps),
+    /// Show each partition's size, use and waiting demand
+    Partitions(partitions::Partitions),
+    /// Report every mistake in some files
+    Check(check::Check),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Serve(command) => command.run(),
+            Self::Nodes(command) => command.run(),
+            Self::Labels(command) => command.run(),
+            Self::Queues(command) => command.run(),
+            Self::Apps(command) => command.run(),
+            Self::Partitions(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

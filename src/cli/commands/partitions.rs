@@ -1,0 +1,61 @@
+//! `allot partitions`.
+
+use std::io::Write;
+
+use allot_core::query;
+use allot_model::PartitionName;
+use allot_model::format::{count, integer};
+use allot_model::report::{PartitionList, PartitionRow};
+use allot_server::Csv;
+use clap::Args;
+
+use crate::cli::failure::Failure;
+use crate::cli::output::Output;
+use crate::cli::pool::{Pool, count_unless_zero};
+use crate::cli::source::Source;
+use crate::cli::table::Table;
+
+#[derive(Args)]
+pub struct Partitions {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Partitions {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { source, output } = self;
+        let cluster = source.snapshot("partitions")?.cluster;
+        output.print(
+            |window| Ok(query::partitions(&cluster, window)),
+            |window| Csv::partitions(&cluster, window),
+            |list, out| table(list, &output, out),
+        )
+    }
+}
+
+fn table(list: &PartitionList, output: &Output, out: &mut dyn Write) -> Result<(), Failure> {
+    let PartitionRow { nodes, capacity, used, free, not_ready, pending_tasks, .. } = &list.cluster;
+    let pool = Pool { nodes: *nodes, capacity, used, free, not_ready };
+    let resources = output.resources(capacity)?.unwrap_or_else(|| pool.main_resources());
+    let mut census = format!("{} in {}", pool.census(), count(list.total, "partition"));
+    if *pending_tasks > 0 {
+        census += &format!(", with {} pending", count(*pending_tasks, "task"));
+    }
+    let totals = [output.part(list.items.len(), list.total), census + "."];
+    Table::new(&list.items)
+        .text("Name", |row| row.name.as_ref().map_or("", PartitionName::as_str))
+        .number("Nodes", |row| integer(row.nodes.into()))
+        .number("Not ready", |row| count_unless_zero(row.not_ready.nodes()))
+        .if_any()
+        .usage(&resources, |row| (&row.used, &row.capacity))
+        .number("Pending tasks", |row| count_unless_zero(row.pending_tasks))
+        .if_any()
+        .text("Shared", |row| if row.shared { "yes" } else { "" })
+        .if_any()
+        .text("Selector", |row| row.selector.as_ref().map(ToString::to_string).unwrap_or_default())
+        .if_any()
+        .write_with(&totals, out)?;
+    Ok(pool.write_totals(out)?)
+}

@@ -1,0 +1,60 @@
+//! Every way in which a command can fail, with its message and its exit status.
+
+use std::io;
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use allot_model::query::QueryError;
+use allot_sources::files::LoadError;
+
+use super::terminal;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Arguments(clap::Error),
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    #[error("the input has the problems above, so none of it was used")]
+    Files(#[from] LoadError),
+    #[error("cannot make the demo: {0}")]
+    Demo(String),
+    #[error("cannot listen on {address}: {}", listen_cause(.cause))]
+    Listen { address: SocketAddr, cause: io::Error },
+    #[error("cannot serve: {0}")]
+    Serve(io::Error),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+impl Failure {
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        match &self {
+            // The reader has all that it wants, as `head` does.
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                return ExitCode::SUCCESS;
+            }
+            Self::Arguments(error) => terminal::tell(error),
+            Self::Files(error) => terminal::tell(format_args!("{error}\nerror: {self}")),
+            _ => terminal::tell(format_args!("error: {self}")),
+        }
+        match self {
+            Self::Arguments(_) | Self::Usage(_) | Self::Query(QueryError::BadParameter { .. }) => {
+                ExitCode::from(2)
+            }
+            _ => ExitCode::FAILURE,
+        }
+    }
+}
+
+fn listen_cause(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::AddrInUse => {
+            "the port is in use; choose another with --listen, where port 0 is any free one".into()
+        }
+        _ => error.to_string(),
+    }
+}

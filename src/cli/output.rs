@@ -1,0 +1,108 @@
+//! The flags that shape a list, and its three formats. JSON and CSV are those of the API.
+
+use std::io::{self, IsTerminal, Write};
+
+use allot_model::format::{integer, printable};
+use allot_model::query::{QueryError, Window};
+use allot_model::{ResourceName, Resources};
+use allot_server::Csv;
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+
+use super::failure::Failure;
+use super::{resource, terminal};
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// A table for people, or exact figures for programs
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
+    format: Format,
+    /// Print at most this many rows [default: all]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Skip this many rows
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    offset: usize,
+    /// Show these resources in a table, in place of the main ones
+    #[arg(long = "resource", value_name = "NAME", value_delimiter = ',')]
+    resources: Vec<ResourceName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+impl Output {
+    /// Prints one list. `table` renders the report that `query` gives, which is also the JSON.
+    pub fn print<Report: Serialize>(
+        &self,
+        query: impl FnOnce(Window) -> Result<Report, QueryError>,
+        csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
+        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let window = Window { offset: self.offset, limit: self.limit.unwrap_or(Window::ALL.limit) };
+        terminal::answer(|out| match self.format {
+            Format::Table => table(&query(window)?, out),
+            Format::Json => Ok(json(&query(window)?, out)?),
+            Format::Csv => csv(window)?.try_for_each(|part| Ok(out.write_all(part?.as_bytes())?)),
+        })
+    }
+
+    /// The resources that `--resource` names, if it is given. `known` lists the cluster's.
+    pub fn resources(&self, known: &Resources) -> Result<Option<Vec<ResourceName>>, QueryError> {
+        let chosen = self.resources.iter().map(|wanted| resource::find(wanted, known));
+        let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
+        Ok(Some(chosen).filter(|chosen| !chosen.is_empty()))
+    }
+
+    /// Which rows a table has, if it has only `shown` of `total`; else nothing.
+    pub fn part(&self, shown: usize, total: u64) -> String {
+        let row = |number: usize| integer(self.offset as u128 + number as u128);
+        let rows = match shown {
+            _ if shown as u64 == total => return String::new(),
+            0 => "none".into(),
+            1 => format!("row {}", row(1)),
+            _ => format!("rows {} to {}", row(1), row(shown)),
+        };
+        format!("Shown: {rows} of {}.", integer(total.into()))
+    }
+}
+
+/// The API's very bytes for a program, and indented for a person.
+fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        serde_json::to_writer(&mut *out, report)?;
+        return writeln!(out);
+    }
+    writeln!(out, "{}", inert(&serde_json::to_string_pretty(report)?))
+}
+
+/// The same JSON, with the characters escaped that JSON allows and a terminal acts on.
+fn inert(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && !printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
+            safe += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_for_a_terminal_keeps_its_meaning_and_has_no_controls() {
+        let text = "é\u{1b}\u{7f}\u{9b}2J\u{202e}";
+        let json = inert(&serde_json::to_string(text).unwrap());
+        assert_eq!(json, "\"é\\u001b\\u007f\\u009b2J\\u202e\"");
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+    }
+}

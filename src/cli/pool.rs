@@ -1,0 +1,84 @@
+//! How tables show a set of nodes: the use of its main resources, and its totals.
+
+use std::io::{self, Write};
+
+use allot_model::format::{self, count, integer, resource_title};
+use allot_model::report::NotReady;
+use allot_model::{ResourceName, Resources};
+
+use super::resource::{main_resources, title, unless_zero};
+use super::table::Table;
+
+/// A count for a column in which 0 is of no interest.
+pub fn count_unless_zero(number: u64) -> String {
+    if number == 0 { String::new() } else { integer(number.into()) }
+}
+
+impl<'a, Row> Table<'a, Row> {
+    /// A column of used / allocatable for each resource. `figures` gives those two of a row.
+    pub fn usage(
+        self,
+        resources: &[ResourceName],
+        figures: impl Fn(&'a Row) -> (&'a Resources, &'a Resources),
+    ) -> Self {
+        resources.iter().fold(self, |table, resource| {
+            table.ratio(&format!("{} used", title(resource, resources)), |row| {
+                let (used, capacity) = figures(row);
+                let (used, capacity) = (used.get(resource), capacity.get(resource));
+                (used > 0 || capacity > 0)
+                    .then(|| (format::amount(resource, used), format::amount(resource, capacity)))
+            })
+        })
+    }
+}
+
+/// The sums over some nodes.
+pub struct Pool<'a> {
+    pub nodes: u64,
+    pub capacity: &'a Resources,
+    pub used: &'a Resources,
+    pub free: &'a Resources,
+    pub not_ready: &'a NotReady,
+}
+
+impl Pool<'_> {
+    pub fn main_resources(&self) -> Vec<ResourceName> {
+        main_resources([self.capacity, &self.not_ready.capacity])
+    }
+
+    /// How many nodes there are in each state: `13 nodes (12 ready, 1 cordoned)`.
+    pub fn census(&self) -> String {
+        let NotReady { cordoned, down, .. } = *self.not_ready;
+        let nodes = count(self.nodes, "node");
+        if cordoned + down == 0 {
+            return nodes;
+        }
+        let states =
+            [(self.nodes - cordoned - down, "ready"), (cordoned, "cordoned"), (down, "down")];
+        let parts = states.iter().filter(|&&(number, _)| number > 0);
+        let parts: Vec<_> =
+            parts.map(|&(number, state)| format!("{} {state}", integer(number.into()))).collect();
+        format!("{nodes} ({})", parts.join(", "))
+    }
+
+    /// A line for every resource that the nodes have, main or not.
+    pub fn write_totals(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut all = self.capacity.clone();
+        [self.used, &self.not_ready.capacity, &self.not_ready.used]
+            .iter()
+            .for_each(|it| all.add(it));
+        let resources = all.present();
+        let of = |amounts: &Resources, name| format::amount(name, amounts.get(name));
+        Table::new(&resources)
+            .text("Total", resource_title)
+            .number("Allocatable", |name| of(self.capacity, name))
+            .number("Used", |name| of(self.used, name))
+            .number("Used %", |name| format::percent(self.used.get(name), self.capacity.get(name)))
+            .number("Free", |name| of(self.free, name))
+            .number("Not ready", |name| unless_zero(name, self.not_ready.capacity.get(name)))
+            .if_any()
+            .number("Used not ready", |name| unless_zero(name, self.not_ready.used.get(name)))
+            .if_any()
+            .write(out)
+    }
+}

@@ -1,0 +1,58 @@
+//! Which resources a table shows, and what it calls them. A cluster may have hundreds.
+
+use allot_model::format::{self, excerpt, resource_title};
+use allot_model::query::QueryError;
+use allot_model::{Amount, ResourceName, Resources};
+
+/// As many as fit on a line beside a name.
+const MOST_MAIN: usize = 4;
+
+/// Whether people plan work by `resource`: not so for pod slots, disk or huge pages.
+pub fn is_main(resource: &ResourceName) -> bool {
+    resource.prominence() < ResourceName::pods().prominence()
+}
+
+/// The resources that get a column unless the user chooses: the first main ones in `amounts`.
+pub fn main_resources<'a>(amounts: impl IntoIterator<Item = &'a Resources>) -> Vec<ResourceName> {
+    let mut sum = Resources::default();
+    amounts.into_iter().for_each(|amounts| sum.add(amounts));
+    let mut present = sum.present();
+    if present.iter().any(is_main) {
+        present.retain(is_main);
+    }
+    present.truncate(MOST_MAIN);
+    present
+}
+
+/// A resource as the title of a column, without its maker where that is enough to tell it.
+pub fn title<'a>(resource: &'a ResourceName, among: &[ResourceName]) -> &'a str {
+    fn short(resource: &ResourceName) -> &str {
+        resource_title(resource).rsplit('/').next().unwrap_or_default()
+    }
+    let alike = among.iter().filter(|other| short(other).eq_ignore_ascii_case(short(resource)));
+    if alike.count() > 1 { resource.as_str() } else { short(resource) }
+}
+
+/// An amount for a column in which 0 is of no interest.
+pub fn unless_zero(resource: &ResourceName, amount: Amount) -> String {
+    if amount == 0 { String::new() } else { format::amount(resource, amount) }
+}
+
+/// The amounts of `resources` in words; empty if all are 0.
+pub fn in_words(amounts: &Resources, resources: &[ResourceName]) -> String {
+    let part: Resources = resources.iter().map(|name| (name.clone(), amounts.get(name))).collect();
+    if part.is_zero() { String::new() } else { format::resources(&part) }
+}
+
+/// The resource of `known` that the user means: by its name, or by the title that tables give it.
+pub fn find(wanted: &ResourceName, known: &Resources) -> Result<ResourceName, QueryError> {
+    let all: Vec<_> = known.iter().map(|(name, _)| name.clone()).collect();
+    let titled = |name: &&ResourceName| title(name, &all).eq_ignore_ascii_case(wanted.as_str());
+    let found = all.iter().find(|&name| name == wanted).or_else(|| all.iter().find(titled));
+    found.cloned().ok_or_else(|| QueryError::NotFound {
+        kind: "resource".into(),
+        name: excerpt(wanted.as_str()),
+        nearest: allot_core::nearest(wanted.as_str(), all.iter().map(ResourceName::as_str))
+            .map(excerpt),
+    })
+}

@@ -1,0 +1,32 @@
+//! The two output streams. A closed one is never a panic, and no control character but the line
+//! break reaches standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use allot_model::format::printable;
+
+use super::failure::Failure;
+
+/// Writes a command's answer to standard output.
+pub fn answer(write: impl FnOnce(&mut dyn Write) -> Result<(), Failure>) -> Result<(), Failure> {
+    let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
+    write(&mut out)?;
+    Ok(out.flush()?)
+}
+
+/// Writes a message to standard error.
+pub fn tell(message: impl Display) {
+    let text = message.to_string();
+    let lines: String = text.split_terminator('\n').map(|line| printable(line) + "\n").collect();
+    // If this fails, there is nowhere left to say so.
+    io::stderr().write_all(lines.as_bytes()).ok();
+}
+
+pub fn note(message: impl Display) {
+    tell(format_args!("note: {message}"));
+}
+
+pub fn warn(message: impl Display) {
+    tell(format_args!("warning: {message}"));
+}

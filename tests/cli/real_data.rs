@@ -1,0 +1,57 @@
+//! Alibaba's openb cluster, whose totals are known. The data is not in this repository: the test
+//! looks in the folder that `ALLOT_TEST_DATA` names, and is skipped if it is not there.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::run::run_with;
+
+/// Each GPU model with its nodes, cores, MiB and GPUs.
+const MODELS: [(Option<&str>, [u64; 4]); 8] = [
+    (Some("A10"), [2, 256, 2_097_152, 2]),
+    (Some("G2"), [549, 52_704, 215_875_584, 4_392]),
+    (Some("G3"), [39, 4_992, 30_670_848, 312]),
+    (Some("P100"), [134, 3_160, 19_222_528, 265]),
+    (Some("T4"), [404, 41_880, 209_584_128, 842]),
+    (Some("V100M16"), [55, 1_578, 6_471_680, 195]),
+    (Some("V100M32"), [30, 2_448, 19_906_560, 204]),
+    (None, [310, 18_496, 108_199_936, 0]),
+];
+
+fn inventory() -> Option<PathBuf> {
+    let folder = std::env::var_os("ALLOT_TEST_DATA").unwrap_or("../shared/data/clusters".into());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let file = root.join(folder).join("openb/openb_node_list_all_node.csv");
+    if !file.exists() {
+        // Written directly, since the test harness hides what a passing test prints.
+        writeln!(io::stderr(), "skipped: no {}; set ALLOT_TEST_DATA", file.display()).unwrap();
+        return None;
+    }
+    Some(file)
+}
+
+fn capacity([_, cores, mebibytes, gpus]: [u64; 4]) -> Value {
+    json!({"cpu": cores * 1000, "memory": mebibytes << 20, "nvidia.com/gpu": gpus})
+}
+
+#[test]
+fn openb_has_its_known_totals_by_model() {
+    let Some(file) = inventory() else { return };
+    let ask =
+        |line: &str| run_with(&format!("{line} -o json --file"), file.to_str().unwrap()).json();
+
+    let (groups, partitions) = (ask("labels model"), ask("partitions --partition-by model"));
+    assert_eq!([&groups["total"], &partitions["total"]], [8, 8]);
+    for (group, (model, figures)) in groups["groups"].as_array().unwrap().iter().zip(MODELS) {
+        let named = |row: &&Value| row["name"] == model.unwrap_or("default");
+        let partition = partitions["items"].as_array().unwrap().iter().find(named).unwrap();
+        assert_eq!(group["value"], json!(model));
+        for row in [group, partition] {
+            assert_eq!((&row["nodes"], &row["capacity"]), (&json!(figures[0]), &capacity(figures)));
+        }
+    }
+    assert_eq!(partitions["cluster"]["capacity"], capacity([1_523, 125_514, 612_028_416, 6_212]));
+    assert_eq!(ask("nodes -l model!=T4 --limit 0")["total"], 1_119);
+}
