@@ -36,6 +36,11 @@ pub fn note(words: String) -> AnyView {
     span("note", text(words))
 }
 
+/// A count in small print after the name of what it counts.
+pub fn tally(count: u64) -> AnyView {
+    all([text(" "), span("count", text(format::integer(count.into())))])
+}
+
 /// A number that leads to the rows behind it. Zero has none, and recedes.
 pub fn linked(is_zero: bool, number: String, href: String) -> AnyView {
     if is_zero { muted(number) } else { styled_link("quiet", href, text(number)) }
@@ -89,9 +94,15 @@ pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
         styled_link("quiet", href, text(amount(*used))),
         muted(format!(" of {}", amount(*capacity))),
     ]);
-    let reading =
-        format!("{} requested · {} free", format::percent(*used, *capacity), amount(free));
-    tile(format::resource_title(resource).into(), value, [bar(gauge), note(reading)])
+    let reading = [
+        format!("{} requested", format::percent(*used, *capacity)),
+        format!("{} free", amount(free)),
+    ];
+    tile(
+        format::resource_title(resource).into(),
+        value,
+        [bar(gauge), block("reading", reading.map(|words| span("", text(words))))],
+    )
 }
 
 /// Links to the cordoned and the down among the nodes that `filter` selects.

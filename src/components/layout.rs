@@ -42,12 +42,18 @@ pub fn link(href: String, words: impl Into<String>) -> AnyView {
 }
 
 pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyView {
-    view! { <a class=class href=href>{content}</a> }.into_any()
+    view! { <a class=class rel=relation(&href) href=href>{content}</a> }.into_any()
+}
+
+/// The router decodes a path once too often, which would spoil a name with a `%` in it. It leaves
+/// external links to the browser.
+pub fn relation(href: &str) -> Option<&'static str> {
+    href.split('?').next().is_some_and(|path| path.contains("%25")).then_some("external")
 }
 
 /// A link that changes the view on this page, and so leaves the scroll position alone.
 pub fn control(class: &'static str, href: String, current: bool, content: AnyView) -> AnyView {
-    view! { <a class=class href=href data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
+    view! { <a class=class rel=relation(&href) href=href data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
 }
 
 /// The document's title and the page's heading.

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use super::bar::bar;
 use super::chips::badge;
 use super::figures::{figure, linked_amount};
-use super::layout::{all, cell, column, muted, span, styled_link, text, when};
+use super::layout::{all, cell, column, muted, relation, span, styled_link, text, when};
 use crate::address::Address;
 use crate::links;
 
@@ -114,7 +114,7 @@ pub fn branch_name(
     view! {
         <span class="branch" data-depth=path.depth().min(8).to_string()>
             {toggle}
-            <a href=href title=path.to_string()>{path.name().to_owned()}</a>
+            <a rel=relation(&href) href=href title=path.to_string()>{path.name().to_owned()}</a>
             {badges}
         </span>
     }

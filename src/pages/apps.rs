@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::address::Address;
 use crate::components::app_table::app_table;
 use crate::components::chips::active_filters;
+use crate::components::figures::tally;
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::search_box::SearchBox;
@@ -68,7 +69,7 @@ fn state_switch(list: &AppList, address: &Address) -> AnyView {
             "",
             address.with("state", value),
             value == current,
-            all([text(title), span("count", text(format::integer(count.into())))]),
+            all([text(title), tally(count)]),
         )
     };
     let every =

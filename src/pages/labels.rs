@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
 use crate::components::chips::{active_filters, value_text};
-use crate::components::figures::{figure, linked_count};
+use crate::components::figures::{figure, linked_count, tally};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
@@ -86,10 +86,7 @@ fn key_row(key: &LabelRow, address: &Address) -> AnyView {
         .unwrap_or_default()
         .and([Requirement { key: key.key.clone(), test: Test::Exists }]);
     let chips = key.examples.iter().map(|example| {
-        let content = all([
-            text(value_text(&example.value)),
-            span("count", text(format::integer(example.nodes.into()))),
-        ]);
+        let content = all([text(value_text(&example.value)), tally(example.nodes)]);
         styled_link(
             "chip",
             links::narrowed(&filter, &key.key, Some(&example.value)).url("/nodes"),

@@ -1,7 +1,7 @@
 //! One node: its resources, labels, taints and tasks.
 
 use allot_model::query::Window;
-use allot_model::report::{Gauge, NodeDetail, NodeRow, QueueUse};
+use allot_model::report::{NodeDetail, NodeRow, QueueUse};
 use allot_model::{NodeState, ResourceName, format};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
@@ -60,18 +60,15 @@ fn body(NodeData { detail, window }: &NodeData, address: &Address) -> AnyView {
     });
     let main = block(
         "stack",
-        [resources(node), task_card(&detail.tasks, TasksOf::Node, *window, address)],
+        [resources(node), labels(node), task_card(&detail.tasks, TasksOf::Node, *window, address)],
     );
-    let side = block("stack", [labels(node), taints(node), queues(node, detail.queues.as_deref())]);
+    let side = block("stack", [taints(node), queues(node, detail.queues.as_deref())]);
     all([title, block("stack", [idle, block("with-side", [main, side])])])
 }
 
 fn resources(node: &NodeRow) -> AnyView {
     let line = |resource: &ResourceName| {
-        let gauge = Gauge {
-            reserved: node.reserved.get(resource),
-            ..Gauge::of(resource, &node.used, &node.capacity)
-        };
+        let gauge = node.gauge(resource);
         let amount = |amount| format::amount(resource, amount);
         let notes = [
             (gauge.capacity > 0)

@@ -55,9 +55,9 @@ fn body(data: &OverviewData, address: &Address) -> AnyView {
         "stack",
         [
             tiles(data, &resources),
+            notes(&data.notes),
             attention(&data.overview, address),
             partitions(data, &resources, address),
-            notes(&data.notes),
         ],
     )
 }
@@ -194,10 +194,6 @@ fn partition_row(partition: &PartitionRow, resources: &[ResourceName]) -> AnyVie
 fn notes(notes: &[String]) -> AnyView {
     when(!notes.is_empty(), || {
         let items = notes.iter().map(|note| view! { <li>{note.clone()}</li> }).collect_view();
-        card(
-            "About this input",
-            nothing(),
-            [view! { <ul id="notes" class="notes">{items}</ul> }.into_any()],
-        )
+        view! { <ul id="notes" class="callout info notes" aria-label="About this input">{items}</ul> }.into_any()
     })
 }

@@ -72,6 +72,11 @@ impl Resources {
         self.0.insert(resource, amount);
     }
 
+    /// Takes `resource` off the list.
+    pub fn remove(&mut self, resource: &ResourceName) {
+        self.0.remove(resource);
+    }
+
     /// Adds `other`, resource by resource.
     pub fn add(&mut self, other: &Self) {
         for (resource, amount) in other.iter() {
@@ -92,10 +97,15 @@ impl Resources {
         names
     }
 
-    /// The resource by which a pool of this size is best known: its GPUs, else its CPU.
+    /// The resource by which a pool of this size is best known: its GPUs, else its memory if it
+    /// has 8 GiB a core as memory-optimised machines do, else its CPU.
     pub fn signature(&self) -> Option<ResourceName> {
         let present = self.present();
-        present.iter().find(|name| name.is_gpu()).or(present.first()).cloned()
+        let memory = ResourceName::memory();
+        let is_memory_pool =
+            self.get(&memory) / (8 << 30) >= self.get(&ResourceName::cpu()).div_ceil(1000).max(1);
+        let gpu = present.iter().find(|name| name.is_gpu());
+        gpu.or(is_memory_pool.then_some(&memory)).or(present.first()).cloned()
     }
 
     /// Whether every amount is 0.

@@ -1,6 +1,6 @@
 //! The table of nodes, with its sorting, its choice of columns and its download.
 
-use allot_model::report::{Gauge, NodeRow};
+use allot_model::report::NodeRow;
 use allot_model::{LabelKey, NodeState, Params, format};
 use leptos::prelude::*;
 
@@ -105,11 +105,8 @@ fn node_row(node: &NodeRow, data: &NodesData, address: &Address) -> AnyView {
             .map_or_else(|| muted("not set"), |value| value_chip(&address.params, key, value))
     };
     cells.extend(data.columns.iter().map(|key| cell("", label(key))));
-    let gauge = |resource| Gauge {
-        reserved: node.reserved.get(resource),
-        ..Gauge::of(resource, &node.used, &node.capacity)
-    };
-    cells.extend(data.resources.iter().map(|resource| cell("meter", meter(&gauge(resource)))));
+
+    cells.extend(data.resources.iter().map(|resource| cell("meter", meter(&node.gauge(resource)))));
     cells.push(figure(linked_count(node.tasks, links::node(&node.name)), None));
     row("", link(links::node(&node.name), &node.name), cells)
 }

@@ -9,6 +9,8 @@ reports! {
         pub resource: ResourceName,
         /// The size of the pool that it is drawn from. With none there is no bar.
         pub capacity: u128,
+        /// Whether the pool is one node, in any state, and not a set of ready ones.
+        pub one_node: bool,
         /// What running tasks request.
         pub used: u128,
         /// The part of `used` that is borrowed.
@@ -33,6 +35,7 @@ impl Gauge {
         Self {
             resource: resource.clone(),
             capacity: capacity.get(resource),
+            one_node: false,
             used: used.get(resource),
             borrowed: 0,
             reserved: 0,
@@ -68,11 +71,8 @@ impl Gauge {
             parts.push(format!("{own} of the {} guaranteed", amount(self.guaranteed)));
         }
         if self.capacity > 0 {
-            parts.push(format!(
-                "{} of the {} on ready nodes",
-                share(self.capacity),
-                amount(self.capacity)
-            ));
+            let base = if self.one_node { "allocatable" } else { "on ready nodes" };
+            parts.push(format!("{} of the {} {base}", share(self.capacity), amount(self.capacity)));
         }
         for (extra, word) in
             [(self.borrowed, "borrowed"), (self.reserved, "reserved"), (self.pending, "pending")]

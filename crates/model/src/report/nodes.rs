@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::TaskList;
-use crate::{LabelKey, NodeState, PartitionName, QueuePath, Resources, Taint};
+use super::{Gauge, TaskList};
+use crate::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources, Taint};
 
 reports! {
     /// Some of the nodes that match, with totals for all of them.
@@ -78,6 +78,14 @@ reports! {
         pub queue: QueuePath,
         /// What its tasks request there.
         pub used: Resources,
+    }
+}
+
+impl NodeRow {
+    /// The use of `resource` on this node.
+    pub fn gauge(&self, resource: &ResourceName) -> Gauge {
+        let plain = Gauge::of(resource, &self.used, &self.capacity);
+        Gauge { one_node: true, reserved: self.reserved.get(resource), ..plain }
     }
 }
 

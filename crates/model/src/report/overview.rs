@@ -115,7 +115,7 @@ reports! {
 }
 
 impl PartitionRow {
-    /// The resource by which it is best known: a named partition by its GPUs, if it has any, and
+    /// The resource by which it is best known: a named partition by what sets it apart, and
     /// the whole cluster and `default` by their CPU.
     pub fn signature(&self) -> Option<ResourceName> {
         match &self.name {

@@ -10,7 +10,7 @@ use allot_core::{Cluster, Finding, Subject};
 use allot_model::format::{count, excerpt, printable};
 use allot_model::report::Source;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
-use allot_model::{LabelKey, PartitionName, QueuePath};
+use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
 use indexmap::IndexMap;
 
 use super::diagnostic::{FileId, Place, suggestion};
@@ -163,7 +163,14 @@ fn add_workload(
         places.queues.extend(quota_places.get(namespace).map(|&place| (queue.path.clone(), place)));
         spec.config.queues.push(queue);
     }
-    for (app, pod) in workload.apps {
+    // An inventory has no pod slots, and asking for one would leave all its nodes overfull.
+    let slot = ResourceName::pods();
+    let lacks_slots =
+        spec.nodes.iter().map(|node| node.resources.listed(&slot)).max() == Some(None);
+    for (mut app, pod) in workload.apps {
+        if lacks_slots {
+            app.groups.iter_mut().for_each(|group| group.resources.remove(&slot));
+        }
         let place = pods.place(&(pod.namespace.clone(), pod.name.clone()));
         places.apps.extend(place.map(|place| (app.id.clone(), place)));
         spec.apps.push(app);

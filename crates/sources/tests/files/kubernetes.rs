@@ -223,3 +223,11 @@ fn every_bad_object_is_reported_with_its_line() {
          a:8: this is neither an allot.yaml nor a Kubernetes object with a `kind`",
     );
 }
+
+#[test]
+fn pods_take_no_slot_on_an_inventory_that_has_none() {
+    let bound = pod("ns", "p", json!({"spec": {"nodeName": "n"}})).to_string();
+    let loaded = loaded(&["name,cpu\nn,4\n", &bound]);
+    assert_eq!(format::resources(&queue(&loaded, "root.ns", None).used), "1 CPU");
+    assert_eq!(loaded.warnings.len(), 0);
+}
