@@ -41,7 +41,7 @@ pub struct Source {
 
 /// A source that has been read.
 pub enum Opened {
-    Files(Snapshot),
+    Files(Box<Snapshot>),
     Demo(Box<Demo>),
 }
 
@@ -70,8 +70,8 @@ impl Source {
 
     pub fn open(self) -> Result<Opened, Failure> {
         if !self.demo {
-            return load(&self.files, self.partition_by)
-                .map(|Loaded { cluster, source, .. }| Opened::Files(Snapshot { cluster, source }));
+            let Loaded { cluster, source, .. } = load(&self.files, self.partition_by)?;
+            return Ok(Opened::Files(Box::new(Snapshot { cluster, source })));
         }
         let nodes = self.demo_nodes.unwrap_or(DEFAULT_NODES);
         let demo = Demo::new(nodes, self.partition_by.clone()).map_err(|findings| {
@@ -86,7 +86,7 @@ impl Source {
     pub fn snapshot(self, command: &str) -> Result<Snapshot, Failure> {
         self.check(command)?;
         Ok(match self.open()? {
-            Opened::Files(snapshot) => snapshot,
+            Opened::Files(snapshot) => *snapshot,
             Opened::Demo(demo) => demo.snapshot(),
         })
     }

@@ -59,7 +59,7 @@ impl Serve {
             stopped = &mut serving => return stopped.map_err(Failure::Serve),
         };
         match opened.map_err(|panic| Failure::Serve(panic.into()))?? {
-            Opened::Files(snapshot) => writer.hub().publish(snapshot),
+            Opened::Files(snapshot) => writer.hub().publish(*snapshot),
             Opened::Demo(demo) => writer.start(*demo).map_err(Failure::Serve)?,
         }
         if let Some(snapshot) = writer.hub().snapshot() {
