@@ -1,0 +1,3 @@
+# A file must define something, so this has a queue, and no nodes or work.
+queues:
+  - {name: team}

@@ -1,0 +1,19 @@
+import { defineConfig } from "@playwright/test";
+
+import { launchOptions } from "./support/chromium.ts";
+
+export default defineConfig({
+  testDir: "tests",
+  fullyParallel: true,
+  workers: 2,
+  forbidOnly: Boolean(process.env.CI),
+  reporter: "list",
+  // No test measures time. These only bound a failure, with room for a debug build on a busy host.
+  timeout: 90_000,
+  expect: { timeout: 20_000 },
+  use: {
+    launchOptions: launchOptions(),
+    viewport: { width: 1400, height: 900 },
+    screenshot: "only-on-failure",
+  },
+});

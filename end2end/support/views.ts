@@ -1,0 +1,34 @@
+// Every kind of page on clusters/research.yaml, for the checks that all pages must pass.
+
+export interface View {
+  path: string;
+  heading: string;
+  /** Text that is there only if the page has its content. */
+  shows: string;
+  status: number;
+}
+
+function view(path: string, heading: string, shows: string, status = 200): View {
+  return { path, heading, shows, status };
+}
+
+export const VIEWS: readonly View[] = [
+  view("/", "Overview", "20.8% requested"),
+  view("/nodes", "Nodes", "small-1"),
+  view("/nodes?selector=zone%3Dc", "Nodes", "No node matches"),
+  view("/nodes?partition=gpu&limit=2", "Nodes", "1–2 of 3"),
+  view("/nodes/t4", "t4", "spot=true:NoSchedule"),
+  view("/nodes/spare", "spare", "takes no new work"),
+  view("/labels", "Labels", "3 keys on 7 nodes"),
+  view("/labels/example.com%2Fpool", "example.com/pool", "37.5% of capacity"),
+  view("/queues", "Queues", "Share of 144 CPU"),
+  view("/queues?partition=gpu&selector=zone%3Da", "Queues", "2 matching nodes"),
+  view("/queues?view=matrix", "Queues", "no access"),
+  view("/queues/root.research.vision?partition=gpu", "vision on gpu", "Can get 3 GPU more"),
+  view("/queues/root.legacy", "legacy", "has a max of 0"),
+  view("/apps", "Applications", "storefront"),
+  view("/apps/segmenter", "segmenter", "worker-2"),
+  view("/nodes?selector=zone+in+(", "Nodes", "This selector cannot be read", 400),
+  view("/nodes/t5", "There is no node “t5”", "See all nodes", 404),
+  view("/nowhere", "There is no page at this address", "Back to the overview", 404),
+];

@@ -1,0 +1,78 @@
+import {
+  expectAddress,
+  expectTotals,
+  heading,
+  link,
+  nav,
+  selectorBox,
+} from "../support/console.ts";
+import { demo } from "../support/server.ts";
+import { expectNodes, table } from "../support/tables.ts";
+import { expect, test } from "../support/test.ts";
+import { VIEWS } from "../support/views.ts";
+
+test.use({ javaScriptEnabled: false });
+
+for (const view of VIEWS) {
+  test(`${view.path} is complete, with status ${view.status}`, async ({ page, problems }) => {
+    problems.allowStatus(view.status);
+    const response = await page.goto(view.path);
+    expect(response?.status()).toBe(view.status);
+    await expect(heading(page)).toHaveText(view.heading);
+    await expect(page).toHaveTitle(/. · Allot$/);
+    await expect(page.getByRole("main").getByText(view.shows).first()).toBeVisible();
+  });
+}
+
+test("the selector form filters, and keeps the other parameters", async ({ page }) => {
+  await page.goto("/nodes?partition=default&sort=-name");
+  await selectorBox(page).fill("zone in (a)");
+  await page.getByRole("button", { name: "Filter" }).click();
+  await expectAddress(page, "/nodes", {
+    selector: "zone in (a)",
+    partition: "default",
+    sort: "-name",
+  });
+  await expectNodes(page, ["small-1", "small-0"]);
+  await expectTotals(page, { "Matching nodes": "2 of 7", CPU: "12 of 32" });
+});
+
+test("the form points at a syntax error, and reads a pasted block", async ({ page, problems }) => {
+  problems.allowStatus(400);
+  await page.goto("/nodes");
+  await selectorBox(page).fill("zone in (");
+  await selectorBox(page).press("Enter");
+  await expect(selectorBox(page)).toHaveAccessibleDescription(/expected/);
+  await expect(selectorBox(page)).toHaveValue("zone in (");
+
+  await selectorBox(page).fill("nodeSelector:\n  accelerator: t4");
+  await selectorBox(page).press("Enter");
+  await expectNodes(page, ["t4"]);
+});
+
+test("the search form narrows the applications", async ({ page }) => {
+  await page.goto("/apps");
+  await page.getByRole("textbox").fill("ana");
+  await page.getByRole("button", { name: "Search" }).click();
+  await expect(page.getByRole("rowheader")).toHaveText(["segmenter"]);
+});
+
+test("the tree switches partition, folds and drills down", async ({ page }) => {
+  await page.goto("/queues");
+  await nav(page, "Partition").getByRole("link", { name: /^gpu/ }).click();
+  await link(page, "Collapse root.research").click();
+  await expect(table(page, "Queue tree").getByRole("rowheader")).toHaveCount(3);
+  await link(page, "research").click();
+  await link(table(page, "Children"), "vision").click();
+  await expect(heading(page)).toHaveText("vision on gpu");
+});
+
+test.describe("on a changing cluster", () => {
+  test.use({ source: demo() });
+
+  test("there is no Pause button that would do nothing", async ({ page }) => {
+    await page.goto("/");
+    await expectTotals(page, { Nodes: "200" });
+    await expect(page.getByRole("button", { name: "Pause" })).toBeHidden();
+  });
+});

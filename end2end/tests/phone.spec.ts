@@ -1,0 +1,72 @@
+import type { Locator, Page } from "@playwright/test";
+
+import { open, selectorBox } from "../support/console.ts";
+import { demo } from "../support/server.ts";
+import { expect, test } from "../support/test.ts";
+import { VIEWS } from "../support/views.ts";
+
+const WIDTH = 390;
+
+test.use({ viewport: { width: WIDTH, height: 844 } });
+
+/** A table may scroll sideways within its own frame; the page may not. */
+async function expectToFit(page: Page) {
+  const overflow = await page
+    .locator("html")
+    .evaluate((html) => html.scrollWidth - html.clientWidth);
+  expect.soft(overflow, `pixels by which ${page.url()} is too wide`).toBe(0);
+}
+
+/** What hangs over the left edge does not widen the page, and cannot be scrolled to. */
+async function expectWithinWidth(popup: Locator) {
+  await expect(popup).toBeVisible();
+  const { left, right } = await popup.evaluate((element) => {
+    const box = element.getBoundingClientRect();
+    return { left: box.left, right: box.right };
+  });
+  expect(left).toBeGreaterThanOrEqual(0);
+  expect(right).toBeLessThanOrEqual(WIDTH);
+}
+
+test("every page fits", async ({ page, problems }) => {
+  for (const { path, status } of VIEWS) {
+    problems.allowStatus(status);
+    await open(page, path);
+    await expectToFit(page);
+  }
+});
+
+test("a long name with nowhere to break wraps", async ({ page, problems }) => {
+  problems.allowStatus(404);
+  await open(page, `/nodes/${"w".repeat(63)}`);
+  await expectToFit(page);
+});
+
+test.describe("on the demo", () => {
+  test.use({ source: demo() });
+
+  test("its longer names and wider tables fit", async ({ page }) => {
+    const label = "/labels/node.kubernetes.io%2Finstance-type";
+    for (const path of [
+      "/",
+      "/nodes/a100-1",
+      "/labels",
+      label,
+      "/queues",
+      "/queues?view=matrix",
+      "/apps",
+    ]) {
+      await open(page, path);
+      await expectToFit(page);
+    }
+  });
+
+  test("the menu and the completions open within the screen", async ({ page }) => {
+    await open(page, "/nodes");
+    await page.getByText("Label columns").click();
+    await expectWithinWidth(page.locator(".menu-list"));
+    await selectorBox(page).click();
+    await expectWithinWidth(page.getByRole("listbox"));
+    await expectToFit(page);
+  });
+});
