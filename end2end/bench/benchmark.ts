@@ -1,0 +1,38 @@
+// What a benchmark is. To add one, write a module in benchmarks/ and list it in main.ts.
+
+import { Server, type Source } from "../support/server.ts";
+
+export interface Target {
+  /** As it is printed, such as `under 30 KB`. */
+  text: string;
+  met: boolean;
+}
+
+export interface Figure {
+  name: string;
+  /** With its unit. */
+  measured: string;
+  target?: Target;
+}
+
+export interface Benchmark {
+  /** The word that chooses it on the command line. */
+  name: string;
+  title: string;
+  /** Throws if what it measured is not what it meant to, such as an error page. */
+  run(binary: string): Promise<Figure[]>;
+}
+
+/** Runs `measure` on a fresh server, which is stopped whatever happens. */
+export async function withServer<T>(
+  binary: string,
+  source: Source,
+  measure: (server: Server) => Promise<T>,
+): Promise<T> {
+  const server = await Server.start(binary, source);
+  try {
+    return await measure(server);
+  } finally {
+    await server.stop();
+  }
+}

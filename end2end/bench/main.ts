@@ -1,0 +1,27 @@
+// Runs the benchmarks that are named on the command line, or all of them.
+//
+// A missed target is printed and is no failure, since times depend on what else the host is doing.
+
+import { findBinary } from "../support/server.ts";
+import type { Benchmark } from "./benchmark.ts";
+import { firstLoad } from "./benchmarks/first-load.ts";
+import { pageTimes } from "./benchmarks/page-times.ts";
+import { startUp } from "./benchmarks/start-up.ts";
+import { describeHardware, formatTable } from "./report.ts";
+
+const BENCHMARKS: readonly Benchmark[] = [firstLoad, pageTimes, startUp];
+
+const known = BENCHMARKS.map(({ name }) => name);
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : known;
+const unknown = wanted.find((name) => !known.includes(name));
+if (unknown !== undefined) {
+  console.error(`there is no benchmark \`${unknown}\`; choose from ${known.join(", ")}`);
+  process.exit(2);
+}
+
+const binary = findBinary("release");
+console.log(describeHardware());
+for (const benchmark of BENCHMARKS.filter(({ name }) => wanted.includes(name))) {
+  console.log(`\n## ${benchmark.title}\n`);
+  console.log(formatTable(await benchmark.run(binary)));
+}
