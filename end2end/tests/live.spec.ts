@@ -59,11 +59,12 @@ test.describe("on a changing cluster", () => {
     await open(page, "/nodes");
     const node = table(page, "Node list").getByRole("rowheader").getByRole("link").nth(40);
     await node.focus();
-    const scrolled = await page.evaluate(() => scrollY);
-    expect(scrolled).toBeGreaterThan(0);
+    await expect(selectorBox(page)).not.toBeInViewport();
     await expectUpdate(page);
     await expect(node).toBeFocused();
-    expect(await page.evaluate(() => scrollY)).toBe(scrolled);
+    // Not the exact offset: the browser adjusts that when a figure above gains a line.
+    await expect(node).toBeInViewport();
+    await expect(selectorBox(page)).not.toBeInViewport();
   });
 
   test("an update leaves a menu and the completions open", async ({ page }) => {
