@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::report::AppState;
-use allot_model::spec::Constraints;
-use allot_model::{LabelKey, PartitionName};
+use allot_model::spec::{AppTotals, Constraints, Observed};
+use allot_model::{LabelKey, PartitionName, QueuePath};
 use imbl::{OrdMap, OrdSet};
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
@@ -29,10 +29,32 @@ pub(crate) struct Head {
     pub within: Option<LabelKey>,
     pub submitted: Option<Tick>,
     pub rejected: bool,
+    pub observation: Option<Box<Observation>>,
+}
+
+/// What another scheduler says of an application.
+#[derive(Debug)]
+pub(crate) struct Observation {
+    pub report: Observed,
+    /// The queue that it names, which may be gone; the head has the nearest that exists.
+    pub queue: QueuePath,
+    /// How many tasks of each group wait, if they are not in the books.
+    pub unbooked: Vec<u32>,
+}
+
+impl Head {
+    pub fn observed(&self) -> Option<&Observed> {
+        self.observation.as_ref().map(|observation| &observation.report)
+    }
+
+    /// The sums that stand in for its tasks, if its source lists none.
+    pub fn totals(&self) -> Option<&AppTotals> {
+        self.observed()?.totals.as_ref()
+    }
 }
 
 /// What each task of a group is like.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Shape {
     pub name: String,
     pub demand: Vector,
@@ -103,7 +125,9 @@ impl App {
     }
 
     pub fn state(&self) -> AppState {
-        if self.head.rejected {
+        if let Some(observed) = self.head.observed() {
+            observed.state
+        } else if self.head.rejected {
             AppState::Rejected
         } else if !self.tasks.is_empty() {
             AppState::Running
@@ -120,6 +144,12 @@ impl App {
 
     pub fn group(&self, id: GroupId) -> &Group {
         &self.groups[id.index()]
+    }
+
+    /// How many tasks of a group wait, in the books or by its source's word.
+    pub fn shown_pending(&self, id: GroupId) -> u64 {
+        let unbooked = self.head.observation.as_ref().and_then(|it| it.unbooked.get(id.index()));
+        u64::from(self.group(id).pending) + u64::from(unbooked.copied().unwrap_or(0))
     }
 
     /// The groups that have waiting tasks.
@@ -160,6 +190,8 @@ pub(crate) struct Apps {
     pub by_partition: Postings<PartitionId>,
     /// Those with waiting tasks.
     pub pending: Arc<RoaringBitmap>,
+    /// Those whose source says that tasks wait, but gives no tasks to schedule.
+    pub unbooked_pending: Arc<RoaringBitmap>,
     /// When the tasks that have a duration end.
     pub endings: OrdSet<(Tick, TaskId)>,
 }

@@ -70,6 +70,18 @@ impl Ledger {
         Self { accounts: tree.iter().map(|_| empty.clone()).collect(), idle: Arc::default() }
     }
 
+    /// Makes sure that a queue which has just been added has an account.
+    pub fn open(&mut self, queue: QueueId) {
+        while self.accounts.len() <= queue.index() {
+            self.accounts.push_back(Arc::default());
+        }
+    }
+
+    /// Clears the account of a queue that has gone, for the next one that gets its id.
+    pub fn close(&mut self, queue: QueueId) {
+        self.accounts.set(queue.index(), Arc::default());
+    }
+
     pub fn account(&self, queue: QueueId) -> &Account {
         &self.accounts[queue.index()]
     }

@@ -25,7 +25,7 @@ mod tree;
 mod vector;
 mod warnings;
 
-pub use cluster::{Cluster, Figures, NodeFigures, QueueFigures};
+pub use cluster::Cluster;
 pub use finding::{Finding, Subject, nearest};
 pub use ids::Tick;
 pub use schedule::{Plan, StalePlan, commit, plan};

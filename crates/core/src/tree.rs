@@ -4,7 +4,9 @@
 //! lies within its parent's.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
+use allot_model::owner::Owner;
 use allot_model::spec::{Accounting, QueueSpec};
 use allot_model::{PartitionName, QueuePath, Quota, ResourceName, Setting};
 
@@ -34,6 +36,12 @@ impl Queue {
             Scope::Cluster => Some(&self.spec.quota),
             Scope::Partition(partition) => self.partition_quotas.get(&partition),
         }
+    }
+
+    /// Whether the two give the same limits and open the same partitions.
+    pub fn binds_like(&self, other: &Self) -> bool {
+        (self.spec.quota == other.spec.quota && self.partition_quotas == other.partition_quotas)
+            && (self.access == other.access && self.default_partitions == other.default_partitions)
     }
 
     pub fn subject(&self) -> Subject {
@@ -119,12 +127,16 @@ impl Queue {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
-    queues: Vec<Queue>,
+    pub owner: Owner,
+    queues: Vec<Arc<Queue>>,
+    /// The places in `queues` of those that have been removed.
+    vacant: BTreeSet<QueueId>,
     ids: HashMap<QueuePath, QueueId>,
 }
 
 impl Tree {
     pub fn new(
+        owner: Owner,
         mut specs: Vec<QueueSpec>,
         partitions: &mut Partitions,
         faults: &mut Vec<Finding>,
@@ -132,7 +144,8 @@ impl Tree {
         let listed = specs.iter().position(|spec| spec.path == QueuePath::root());
         let root =
             listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
-        let mut tree = Self { queues: Vec::new(), ids: HashMap::new() };
+        let mut tree =
+            Self { owner, queues: Vec::new(), vacant: BTreeSet::new(), ids: HashMap::new() };
         for spec in std::iter::once(root).chain(specs) {
             let subject = Subject::Queue(spec.path.clone());
             tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().finding(fault)));
@@ -154,12 +167,69 @@ impl Tree {
             Err(path) => return fault(format!("comes before its parent `{path}`")),
         };
         let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
-        let id = QueueId::at(self.queues.len());
+        // An id is used again only if that keeps it above its parent's.
+        let reusable = self.vacant.last().copied().filter(|&id| Some(id) > parent);
+        let id = reusable.unwrap_or(QueueId::at(self.queues.len()));
         if let Some(parent) = parent {
-            self.queues[parent.index()].children.push(id);
+            self.children_mut(parent).push(id);
         }
         self.ids.insert(queue.spec.path.clone(), id);
-        self.queues.push(queue);
+        if self.vacant.remove(&id) {
+            self.queues[id.index()] = Arc::new(queue);
+        } else {
+            self.queues.push(Arc::new(queue));
+        }
+    }
+
+    /// Adds a leaf, or replaces the one at its path. An automatic one goes among its siblings in
+    /// the order of their paths.
+    pub fn put_leaf(
+        &mut self,
+        spec: QueueSpec,
+        partitions: &mut Partitions,
+        fault: &mut impl FnMut(String),
+    ) -> Option<QueueId> {
+        if let Some(id) = self.id(&spec.path) {
+            let Queue { parent, children, .. } = self.get(id);
+            if !children.is_empty() {
+                fault("has children, and only a leaf can be replaced".into());
+                return None;
+            }
+            let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
+            self.queues[id.index()] = Arc::new(queue);
+            return Some(id);
+        }
+        let (path, automatic) = (spec.path.clone(), spec.automatic);
+        self.add(spec, partitions, fault);
+        let id = self.id(&path)?;
+        if let Some(parent) = self.get(id).parent.filter(|_| automatic) {
+            let follows = |&&other: &&QueueId| {
+                let other = &self.get(other).spec;
+                other.automatic && other.path >= path
+            };
+            let siblings = &self.get(parent).children;
+            let place = siblings.len() - siblings.iter().rev().take_while(follows).count();
+            self.children_mut(parent)[place..].rotate_right(1);
+        }
+        Some(id)
+    }
+
+    /// False if the queue is the root or has children, and so stays.
+    pub fn remove_leaf(&mut self, id: QueueId) -> bool {
+        let queue = self.queues[id.index()].clone();
+        let Some(parent) = queue.parent.filter(|_| queue.children.is_empty()) else { return false };
+        self.children_mut(parent).retain(|&child| child != id);
+        self.ids.remove(&queue.spec.path);
+        self.vacant.insert(id)
+    }
+
+    fn children_mut(&mut self, id: QueueId) -> &mut Vec<QueueId> {
+        &mut Arc::make_mut(&mut self.queues[id.index()]).children
+    }
+
+    /// How many queues there are, the root among them.
+    pub fn count(&self) -> usize {
+        self.ids.len()
     }
 
     pub fn get(&self, id: QueueId) -> &Queue {
@@ -175,8 +245,9 @@ impl Tree {
     }
 
     /// Every queue, parents before children.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (QueueId, &Queue)> {
-        self.queues.iter().enumerate().map(|(index, queue)| (QueueId::at(index), queue))
+    pub fn iter(&self) -> impl Iterator<Item = (QueueId, &Queue)> {
+        let all = self.queues.iter().enumerate().map(|(index, it)| (QueueId::at(index), &**it));
+        all.filter(|(id, _)| !self.vacant.contains(id))
     }
 
     /// `id`, then its ancestors up to the root.

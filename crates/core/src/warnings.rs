@@ -78,8 +78,11 @@ impl Cluster {
         for scope in self.limits.scopes() {
             for &resource in &resources {
                 let audit = Audit { cluster: self, queue, scope, resource };
-                let found =
-                    [audit.max_above_max(), audit.guarantee_above_max(), audit.overpromise()];
+                let found = [
+                    audit.max_above_max(),
+                    audit.guarantee_above_max(),
+                    audit.overpromise().filter(|_| !self.tree.owner.keeps_guarantees()),
+                ];
                 doubts.extend(found.into_iter().flatten());
             }
         }

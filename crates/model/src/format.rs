@@ -31,6 +31,21 @@ fn decimal(numerator: u128, denominator: u128, places: u32) -> String {
     integer(scaled / scale) + fraction.trim_end_matches('0').trim_end_matches('.')
 }
 
+/// A float that another system sent, to three decimals, which drops its noise: `15.000001` is `15`.
+pub fn number(number: f64) -> String {
+    let thousandths = (number.abs() * 1000.0 + 0.5) as u128;
+    format!(
+        "{}{}",
+        if number < 0.0 && thousandths > 0 { "-" } else { "" },
+        decimal(thousandths, 1000, 3)
+    )
+}
+
+/// An amount that may be below zero, as another system's headroom may be.
+pub fn signed_amount(resource: &ResourceName, number: i128) -> String {
+    format!("{}{}", if number < 0 { "-" } else { "" }, amount(resource, number.unsigned_abs()))
+}
+
 /// An amount for a place that already names its resource: `4.25`, `1.2 GiB`, `8`.
 /// Cores and counts are exact; bytes are rounded.
 pub fn amount(resource: &ResourceName, amount: Amount) -> String {
@@ -77,7 +92,7 @@ pub fn limit(resource: &ResourceName, limit: Limit) -> String {
 pub fn resource_noun(resource: &ResourceName) -> &str {
     match resource.as_str() {
         "cpu" => "CPU",
-        "nvidia.com/gpu" => "GPU",
+        "nvidia.com/gpu" | "yarn.io/gpu" => "GPU",
         name => name,
     }
 }

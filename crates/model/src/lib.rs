@@ -32,9 +32,11 @@ macro_rules! serde_as_text {
     };
 }
 
+mod figures;
 pub mod format;
 mod name;
 mod node;
+pub mod owner;
 mod params;
 mod quantity;
 pub mod query;

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures};
+use crate::owner::{Fact, Owner, OwnerFigures, QueueState};
+use crate::report::AppState;
 use crate::{
     LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
     Toleration,
@@ -17,11 +20,15 @@ pub struct ClusterSpec {
     pub nodes: Vec<NodeSpec>,
     /// Its applications, in the order of submission.
     pub apps: Vec<AppSpec>,
+    /// Usage beside that of the applications' tasks.
+    pub figures: Figures,
 }
 
 /// How a cluster is divided and shared.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
+    /// The scheduler whose rules hold.
+    pub owner: Owner,
     /// The configured partitions. Where selectors overlap, the first wins.
     pub partitions: Vec<PartitionSpec>,
     /// A label whose values each make a partition of the nodes that no configured one claims.
@@ -64,6 +71,12 @@ pub struct QueueSpec {
     pub accounting: Accounting,
     /// What the source says of this queue that Allot does not model, a sentence each.
     pub notes: Vec<String>,
+    /// Whether it takes new applications.
+    pub state: QueueState,
+    /// What its owner says of it that is common to all partitions.
+    pub owner: OwnerFigures,
+    /// What its owner says of it on single partitions.
+    pub owner_on: BTreeMap<PartitionName, OwnerFigures>,
 }
 
 impl QueueSpec {
@@ -80,6 +93,9 @@ impl QueueSpec {
             automatic: false,
             accounting: Accounting::Placed,
             notes: Vec::new(),
+            state: QueueState::Open,
+            owner: OwnerFigures::default(),
+            owner_on: BTreeMap::new(),
         }
     }
 }
@@ -136,6 +152,45 @@ pub struct AppSpec {
     pub message: Option<String>,
     /// Its tasks.
     pub groups: Vec<GroupSpec>,
+    /// Set if another scheduler has decided its fate. Allot then refuses nothing, and its queue
+    /// may be a parent, or one that is gone.
+    pub observed: Option<Observed>,
+}
+
+/// An application as its own scheduler reports it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Observed {
+    /// Where it is in its life.
+    pub state: AppState,
+    /// Its name for people, if it has one beside its id.
+    pub name: Option<String>,
+    /// Seconds from its submission to the reading.
+    pub age_seconds: Option<u64>,
+    /// How many of its tasks have been preempted.
+    pub preempted: u64,
+    /// Set if the source gives sums, not tasks. Its groups then only describe what waits, and its
+    /// queue is charged through [`Figures`].
+    pub totals: Option<AppTotals>,
+    /// Anything else that the owner says of it.
+    pub facts: Vec<Fact>,
+}
+
+impl Observed {
+    /// An application of which only the state is known.
+    pub fn new(state: AppState) -> Self {
+        Self { state, name: None, age_seconds: None, preempted: 0, totals: None, facts: Vec::new() }
+    }
+}
+
+/// The running tasks of an application, summed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AppTotals {
+    /// How many there are.
+    pub running: u64,
+    /// What they request.
+    pub used: Resources,
+    /// The partitions on which it runs or waits.
+    pub partitions: Vec<PartitionName>,
 }
 
 impl AppSpec {
@@ -152,6 +207,7 @@ impl AppSpec {
             at: Duration::ZERO,
             message: None,
             groups: Vec::new(),
+            observed: None,
         }
     }
 }

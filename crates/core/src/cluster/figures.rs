@@ -1,68 +1,55 @@
 //! Usage from a source that gives sums for nodes and for queues, but not the tasks behind them.
 
-use allot_model::{PartitionName, QueuePath, Resources};
+use std::sync::Arc;
+
+use allot_model::Resources;
+use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures};
 
 use super::Cluster;
 use crate::finding::{Finding, Subject};
 use crate::ids::QueueId;
+use crate::nodes::Totals;
 use crate::vector::Vector;
-
-/// Sums that are added to those of the cluster's tasks.
-#[derive(Clone, Debug, Default)]
-pub struct Figures {
-    /// The load on nodes.
-    pub nodes: Vec<NodeFigures>,
-    /// The usage of leaf queues. Their ancestors' follows from it.
-    pub queues: Vec<QueueFigures>,
-}
-
-/// The load on one node.
-#[derive(Clone, Debug, Default)]
-pub struct NodeFigures {
-    /// The node's name.
-    pub name: String,
-    /// What the cluster's queues use of it.
-    pub used: Resources,
-    /// What other schedulers use of it, beside `used`.
-    pub foreign: Resources,
-    /// Room held on it for work that waits, beside `used`.
-    pub reserved: Resources,
-}
-
-/// The usage of one queue on one partition.
-#[derive(Clone, Debug)]
-pub struct QueueFigures {
-    /// The queue.
-    pub path: QueuePath,
-    /// The partition.
-    pub partition: PartitionName,
-    /// What it uses.
-    pub used: Resources,
-    /// The part of `used` that it borrows.
-    pub borrowed: Resources,
-    /// Room held for it, beside `used`.
-    pub reserved: Resources,
-    /// What it waits for.
-    pub pending: Resources,
-}
 
 impl Cluster {
     /// Adds usage that has no tasks, all or none. If any queue's usage comes this way, which queue
     /// uses which node is unknown, and reports say so.
     pub fn add_figures(&mut self, figures: &Figures) -> Result<(), Vec<Finding>> {
-        self.transact(|cluster, faults| {
-            for node in &figures.nodes {
-                if let Err(fault) = cluster.add_node_figures(node) {
-                    faults.push(Subject::Node(node.name.clone()).finding(fault));
-                }
+        self.transact(|cluster, faults| cluster.book_figures(figures.clone(), faults))
+    }
+
+    pub(super) fn book_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
+        for node in &figures.nodes {
+            if let Err(fault) = self.add_node_figures(node) {
+                faults.push(Subject::Node(node.name.clone()).finding(fault));
             }
-            for queue in &figures.queues {
-                if let Err(fault) = cluster.add_queue_figures(queue) {
-                    faults.push(Subject::Queue(queue.path.clone()).finding(fault));
-                }
+        }
+        for partition in &figures.partitions {
+            if let Err(fault) = self.add_partition_figures(partition) {
+                faults.push(Subject::Partition(partition.name.clone()).finding(fault));
             }
-            cluster.refresh_limits();
-        })
+        }
+        for queue in &figures.queues {
+            if let Err(fault) = self.add_queue_figures(queue) {
+                faults.push(Subject::Queue(queue.path.clone()).finding(fault));
+            }
+        }
+        let kept = Arc::make_mut(&mut self.figures);
+        kept.nodes.extend(figures.nodes);
+        kept.partitions.extend(figures.partitions);
+        kept.queues.extend(figures.queues);
+        self.refresh_limits();
+    }
+
+    fn add_partition_figures(&mut self, figures: &PartitionFigures) -> Result<(), String> {
+        let partition =
+            self.partitions.id(&figures.name).ok_or("has figures but does not exist")?;
+        let [capacity, used, reserved] =
+            self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
+        self.itemised = false;
+        self.nodes
+            .add_unlisted(partition, Totals { capacity, used, reserved, ..Totals::default() });
+        Ok(())
     }
 
     fn add_node_figures(&mut self, figures: &NodeFigures) -> Result<(), String> {
@@ -70,6 +57,7 @@ impl Cluster {
         let [used, foreign, reserved] =
             self.vectors([&figures.used, &figures.foreign, &figures.reserved])?;
         self.itemised &= used.is_zero();
+        self.nodes.count_unlisted_tasks(node, figures.tasks);
         self.nodes.change_load(node, |totals| {
             totals.used.add(&used);
             totals.used.add(&foreign);
@@ -96,6 +84,7 @@ impl Cluster {
             usage.borrowed.add(&borrowed);
             usage.reserved.add(&reserved);
             usage.pending.add(&pending);
+            usage.pending_tasks = usage.pending_tasks.saturating_add(figures.pending_tasks);
         });
         self.ledger
             .post(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));

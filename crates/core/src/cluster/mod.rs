@@ -6,15 +6,15 @@
 mod admission;
 mod books;
 mod figures;
+mod reconfigure;
 mod topology;
 mod work;
 
 use std::sync::Arc;
 
 use allot_model::ResourceName;
-use allot_model::spec::{ClusterSpec, Config};
+use allot_model::spec::{ClusterSpec, Config, Figures};
 
-pub use self::figures::{Figures, NodeFigures, QueueFigures};
 use crate::apps::Apps;
 use crate::finding::{Finding, Subject};
 use crate::ids::Tick;
@@ -41,6 +41,8 @@ pub struct Cluster {
     pub(crate) now: Option<Tick>,
     /// False once usage has come without tasks, so that its split by node and queue is unknown.
     pub(crate) itemised: bool,
+    /// All the usage that has come without tasks.
+    pub(crate) figures: Arc<Figures>,
     version: u64,
     pub(crate) stamp: Stamp,
 }
@@ -63,12 +65,13 @@ impl Cluster {
         let mut cluster = Self::configure(spec.config, &mut faults);
         cluster.add_nodes(spec.nodes, &mut faults);
         faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
+        cluster.book_figures(spec.figures, &mut faults);
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
     fn configure(config: Config, faults: &mut Vec<Finding>) -> Self {
         let mut partitions = Partitions::new(&config, faults);
-        let tree = Arc::new(Tree::new(config.queues, &mut partitions, faults));
+        let tree = Arc::new(Tree::new(config.owner, config.queues, &mut partitions, faults));
         let (catalog, nodes) = (Arc::default(), Nodes::default());
         let mut cluster = Self {
             limits: Limits::new(&tree, &catalog, nodes.pools()),
@@ -81,6 +84,7 @@ impl Cluster {
             backlog: Backlog::default(),
             now: None,
             itemised: true,
+            figures: Arc::default(),
             version: 0,
             stamp: Stamp::default(),
         };

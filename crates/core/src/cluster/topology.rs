@@ -87,7 +87,7 @@ impl Cluster {
         }
     }
 
-    fn tasks_on(&self, name: &str) -> Vec<TaskId> {
+    pub(super) fn tasks_on(&self, name: &str) -> Vec<TaskId> {
         self.nodes
             .id(name)
             .and_then(|id| self.nodes.get(id))
@@ -95,7 +95,7 @@ impl Cluster {
             .unwrap_or_default()
     }
 
-    fn settle_topology(&mut self) {
+    pub(super) fn settle_topology(&mut self) {
         self.refresh_limits();
         self.backlog.wake_all(&self.apps.pending);
     }

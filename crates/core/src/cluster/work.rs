@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use allot_model::QueuePath;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, GroupSpec};
 use roaring::MultiOps;
 
 use super::books::Outcome;
 use super::{Cluster, check_name};
-use crate::apps::{App, Group, Head, Shape, TaskNames};
+use crate::apps::{App, Group, Head, Observation, Shape, TaskNames};
 use crate::finding::{Finding, Subject, hint};
 use crate::ids::{AppId, GroupId, QueueId, Tick};
 use crate::vector::Sign;
@@ -22,9 +23,15 @@ impl Cluster {
         let counts = spec.groups.iter().map(|group| group.pending);
         let waiting = groups.iter().map(|group| &*group.shape).zip(counts);
         let waiting: Vec<_> = waiting.filter(|&(_, count)| count > 0).collect();
-        let refusal = self.refusal(queue, spec.gang, &waiting);
+        let decides = spec.observed.is_none();
+        let refusal = decides.then(|| self.refusal(queue, spec.gang, &waiting)).flatten();
         // What already runs is a fact, so such an application only carries the reason.
         let rejected = refusal.is_some() && spec.groups.iter().all(|g| g.running.is_empty());
+        let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
+        let unbooked = spec.groups.iter().filter(|_| summed).map(|group| group.pending).collect();
+        let observation = spec
+            .observed
+            .map(|report| Box::new(Observation { report, queue: spec.queue, unbooked }));
         let head = Head {
             id: spec.id.into(),
             queue,
@@ -34,10 +41,11 @@ impl Cluster {
             within: spec.within,
             submitted: self.now,
             rejected,
+            observation,
         };
         self.apps.records.insert(id, Arc::new(App::new(head, groups, refusal.or(spec.message))));
         self.book_app(Sign::Add, id);
-        if !rejected {
+        if !rejected && !summed {
             for (index, group) in spec.groups.into_iter().enumerate() {
                 self.book_group(id, GroupId::at(index), group);
             }
@@ -47,7 +55,7 @@ impl Cluster {
     }
 
     /// Books the tasks that a group arrives with.
-    fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
+    pub(super) fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
         self.book_pending(Sign::Add, app, group, spec.pending);
         let tasks = spec.running.into_iter().map(|task| {
             let node = self.nodes.id(&task.node);
@@ -65,27 +73,20 @@ impl Cluster {
         if self.apps.id(&spec.id).is_some() {
             return Err(subject().finding("is given twice"));
         }
-        let queue = self.tree.id(&spec.queue).ok_or_else(|| {
-            let hint = hint(
-                spec.queue.as_str(),
-                self.tree.iter().map(|(_, queue)| queue.spec.path.as_str()),
-            );
-            subject().finding(format!("names queue `{}`, which does not exist{hint}", spec.queue))
-        })?;
-        if !self.tree.get(queue).children.is_empty() {
-            return Err(subject().finding(format!(
-                "names queue `{}`, which has children; work goes in a leaf",
-                spec.queue
-            )));
-        }
+        let queue = self.queue_for(spec).map_err(|fault| subject().finding(fault))?;
         let next = self
             .apps
             .next_id
             .checked_add(1)
             .ok_or_else(|| subject().finding("is one more than Allot can number"))?;
         let known = self.catalog.len();
-        let names =
-            spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
+        let totals = spec.observed.iter().filter_map(|observed| observed.totals.as_ref());
+        let amounts = spec
+            .groups
+            .iter()
+            .map(|group| &group.resources)
+            .chain(totals.map(|totals| &totals.used));
+        let names = amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name));
         self.learn_resources(names).map_err(|fault| subject().finding(fault))?;
         if self.catalog.len() > known {
             self.refresh_limits();
@@ -93,7 +94,29 @@ impl Cluster {
         Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
     }
 
-    fn group(&self, group: &GroupSpec, app: &AppSpec) -> Group {
+    fn queue_for(&self, spec: &AppSpec) -> Result<QueueId, String> {
+        if spec.observed.is_some() {
+            let mut lineage = std::iter::successors(Some(spec.queue.clone()), QueuePath::parent);
+            return Ok(lineage.find_map(|path| self.tree.id(&path)).unwrap_or(QueueId::ROOT));
+        }
+        let queue = self.tree.id(&spec.queue).ok_or_else(|| {
+            let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
+            format!(
+                "names queue `{}`, which does not exist{}",
+                spec.queue,
+                hint(spec.queue.as_str(), known)
+            )
+        })?;
+        if !self.tree.get(queue).children.is_empty() {
+            return Err(format!(
+                "names queue `{}`, which has children; work goes in a leaf",
+                spec.queue
+            ));
+        }
+        Ok(queue)
+    }
+
+    pub(super) fn group(&self, group: &GroupSpec, app: &AppSpec) -> Group {
         let shape = Shape {
             name: group.name.clone(),
             demand: self.catalog.vector(&group.resources),
@@ -120,7 +143,8 @@ impl Cluster {
         match sign {
             Sign::Add => {
                 self.apps.by_name.insert(head.id.clone(), id);
-                self.apps.texts.push(id.0, &[&head.id, &head.user]);
+                let name = head.observed().and_then(|observed| observed.name.as_deref());
+                self.apps.texts.push(id.0, &[&head.id, &head.user, name.unwrap_or_default()]);
             }
             Sign::Remove => {
                 self.apps.by_name.remove(&head.id);
@@ -129,6 +153,14 @@ impl Cluster {
         }
         for queue in self.tree.lineage(head.queue) {
             self.apps.by_queue.apply(sign, &queue, id.0);
+        }
+        for name in head.totals().into_iter().flat_map(|totals| &totals.partitions) {
+            if let Some(partition) = self.partitions.id(name) {
+                self.apps.by_partition.apply(sign, &partition, id.0);
+            }
+        }
+        if head.observation.as_ref().is_some_and(|it| it.unbooked.iter().any(|&count| count > 0)) {
+            sign.mark(Arc::make_mut(&mut self.apps.unbooked_pending), id.0);
         }
         self.book_state(sign, id, state);
     }

@@ -47,6 +47,14 @@ pub(crate) struct Node {
     pub block: Block,
     /// Oldest first.
     pub tasks: Vec<TaskId>,
+    /// Tasks that its source counts but does not list.
+    unlisted_tasks: u64,
+}
+
+impl Node {
+    pub fn task_count(&self) -> u64 {
+        self.unlisted_tasks.saturating_add(self.tasks.len() as u64)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -150,9 +158,9 @@ impl Nodes {
     /// Adds a node, or replaces the one of its name and keeps that one's load.
     pub fn put(&mut self, spec: NodeSpec, capacity: Vector, partition: PartitionId) {
         let known = self.id(&spec.name);
-        let (mut block, tasks) = known
+        let (mut block, tasks, unlisted_tasks) = known
             .and_then(|id| self.take(id))
-            .map(|old| (old.block, old.tasks))
+            .map(|old| (old.block, old.tasks, old.unlisted_tasks))
             .unwrap_or_default();
         (block.partition, block.state) = (partition, spec.state);
         (block.totals.nodes, block.totals.capacity) = (1, capacity);
@@ -166,7 +174,7 @@ impl Nodes {
             assigned: spec.partition.is_some(),
         });
         let id = known.unwrap_or_else(|| self.enrol(facts.name.clone()));
-        self.insert(id, Node { facts, block, tasks });
+        self.insert(id, Node { facts, block, tasks, unlisted_tasks });
     }
 
     /// Removes a node that runs no tasks.
@@ -208,6 +216,20 @@ impl Nodes {
             self.by_queue.apply(sign, &queue, id.0);
         }
         self.change_load(id, |totals| totals.used.apply(sign, demand));
+    }
+
+    /// Adds ready capacity, with its load, that is on no listed node.
+    pub fn add_unlisted(&mut self, partition: PartitionId, mut totals: Totals) {
+        totals.settle();
+        self.pools.apply(Sign::Add, &Block { partition, totals, ..Block::default() });
+    }
+
+    /// The change of load that goes with them must follow.
+    pub fn count_unlisted_tasks(&mut self, id: NodeId, tasks: u64) {
+        if let Some(Some(node)) = self.slots.get_mut(id.index()) {
+            let count = &mut Arc::make_mut(node).unlisted_tasks;
+            *count = count.saturating_add(tasks);
+        }
     }
 
     /// Changes what is used or reserved on a node.

@@ -54,7 +54,7 @@ impl Readings {
             };
             columns[resource.index()].set(id, Some(reading));
         }
-        self.tasks.set(id, node.tasks.len().try_into().unwrap_or(u32::MAX));
+        self.tasks.set(id, node.task_count().try_into().unwrap_or(u32::MAX));
     }
 
     /// Forgets which resources a node had.

@@ -24,7 +24,7 @@ pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<App
         index.by_partition.narrow(&mut set, &cluster.find_partition(partition)?);
     }
     if filter.pending {
-        set &= &*index.pending;
+        set &= &*index.pending | &*index.unbooked_pending;
     }
     if let Some(search) = &filter.search {
         set &= index.texts.containing(search).into_iter().collect::<RoaringBitmap>();
@@ -70,32 +70,45 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, Qu
             .map(|(index, group)| group_row(cluster, app, GroupId::at(index), group))
             .collect(),
         tasks: TaskList { total: app.tasks.len() as u64, items },
+        owner_facts: app.head.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
     })
 }
 
 fn row(cluster: &Cluster, app: &App) -> AppRow {
     let (mut used, mut wanted) = (Vector::default(), Vector::default());
-    for group in &app.groups {
+    let (mut running, mut pending) = (app.tasks.len() as u64, 0);
+    for (index, group) in app.groups.iter().enumerate() {
+        let waiting = app.shown_pending(GroupId::at(index));
         used.add(&group.shape.demand.times(group.running.into()));
-        wanted.add(&group.shape.demand.times(group.pending.into()));
+        wanted.add(&group.shape.demand.times(waiting));
+        pending += waiting;
     }
-    let head = &app.head;
+    let (head, observed) = (&app.head, app.head.observed());
+    if let Some(totals) = head.totals() {
+        (running, used) = (totals.running, cluster.catalog.vector(&totals.used));
+    }
     let blocked = app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
     AppRow {
         id: head.id.to_string(),
-        queue: cluster.tree.path(head.queue).clone(),
+        name: observed.and_then(|observed| observed.name.clone()),
+        queue: head
+            .observation
+            .as_ref()
+            .map_or(cluster.tree.path(head.queue), |it| &it.queue)
+            .clone(),
         user: head.user.clone(),
         state: app.state(),
         priority: head.priority,
         gang: head.gang,
-        running: app.tasks.len() as u64,
-        pending: app.pending,
-        // The scheduler never preempts, and files do not say.
-        preempted: 0,
+        running,
+        pending,
+        // Allot's own scheduler never preempts.
+        preempted: observed.map_or(0, |observed| observed.preempted),
         used: cluster.catalog.dense(&used),
         wanted: cluster.catalog.dense(&wanted),
         message: blocked.or_else(|| app.message.as_deref().map(Into::into)).unwrap_or_default(),
-        age_seconds: head.submitted.and_then(|submitted| age(cluster, submitted)),
+        age_seconds: observed
+            .map_or_else(|| age(cluster, head.submitted?), |observed| observed.age_seconds),
     }
 }
 
@@ -122,7 +135,7 @@ fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupR
         driver: shape.driver,
         resources: cluster.catalog.sparse(&shape.demand),
         running: group.running.into(),
-        pending: group.pending.into(),
+        pending: app.shown_pending(id),
         ended: u64::from(group.finished) + u64::from(group.failed),
         matches: matches(cluster, &shape.constraints),
         tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),

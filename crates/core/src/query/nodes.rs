@@ -81,6 +81,6 @@ fn row(cluster: &Cluster, node: &Node) -> NodeRow {
         foreign: cluster.catalog.sparse(&totals.foreign),
         reserved: cluster.catalog.sparse(&totals.reserved),
         free: listed(&totals.free),
-        tasks: node.tasks.len() as u64,
+        tasks: node.task_count(),
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use allot_model::owner::OwnerFigures;
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSettings};
 use allot_model::{
@@ -16,6 +17,8 @@ use crate::nodes::{Holdings, Pools};
 use crate::quota::{Cap, Step};
 use crate::share::percentage;
 use crate::vector::Sign;
+
+const MOST_USERS: usize = 100;
 
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
 /// each partition that it may use or has work on.
@@ -64,12 +67,16 @@ pub fn queue(
             (scope != Scope::Cluster && capped).then_some((queue, Scope::Cluster)),
         ]
     });
+    let users = cluster.owner_figures(id, scope).map_or(&[][..], |figures| &figures.users);
     Ok(QueueDetail {
         row: view.row(id, scope),
         cluster: view.row(id, Scope::Cluster),
         limits: steps.flatten().map(|(queue, scope)| limit_step(cluster, queue, scope)).collect(),
         free: cluster.catalog.dense(&cluster.nodes.pools().get(scope).ready.free),
         settings: settings(cluster, id),
+        owner: cluster.tree.owner,
+        user_count: users.len() as u64,
+        users: users.iter().take(MOST_USERS).cloned().collect(),
     })
 }
 
@@ -79,6 +86,11 @@ impl Cluster {
         scope.partition().is_none_or(|id| {
             self.tree.get(queue).may_use(id) || !self.ledger.usage(queue, scope).is_idle()
         })
+    }
+
+    fn owner_figures(&self, queue: QueueId, scope: Scope) -> Option<&OwnerFigures> {
+        let spec = &self.tree.get(queue).spec;
+        self.scope_name(scope).map_or(Some(&spec.owner), |name| spec.owner_on.get(&name))
     }
 
     fn by_resource<T, C: FromIterator<(ResourceName, T)>>(
@@ -168,10 +180,12 @@ impl<'a> View<'a> {
             (|vector| cluster.catalog.dense(vector), |queue| cluster.tree.path(queue).clone());
         let own_use =
             |resource| placed.used.get(resource).saturating_sub(placed.borrowed.get(resource));
+        let owner = cluster.owner_figures(id, scope);
         QueueRow {
             path: path(id),
             partition: cluster.scope_name(scope),
             leaf: queue.children.is_empty(),
+            state: queue.spec.state,
             access: scope.partition().is_none_or(|partition| queue.may_use(partition)),
             closed_by: cluster.closed_by(id, scope).map(path),
             capacity: named(capacity),
@@ -200,6 +214,8 @@ impl<'a> View<'a> {
                 .by_resource(|resource, _| Some(headroom[resource.index()].from.map(path))),
             headroom_bound: cluster
                 .by_resource(|resource, _| Some(headroom[resource.index()].bound)),
+            owner_headroom: owner.and_then(|figures| figures.headroom.clone()),
+            owner_facts: owner.map(|figures| figures.facts.clone()).unwrap_or_default(),
             over: cluster.by_resource(|resource, _| cluster.over(id, scope, resource)),
             used_of_guarantee: cluster.by_resource(|resource, _| {
                 Some(percentage(own_use(resource), guaranteed.get(resource)))

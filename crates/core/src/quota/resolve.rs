@@ -78,16 +78,25 @@ struct Resolver<'a> {
 impl Resolver<'_> {
     /// Divides `whole`, the guarantee of `parent`, among its children, and so on down.
     fn share_out(&mut self, parent: QueueId, resource: (ResourceId, &ResourceName), whole: &Exact) {
-        let setting = |&child: &QueueId| {
-            Some((child, self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1)?))
-        };
-        let (children, settings): (Vec<_>, Vec<_>) =
-            self.tree.get(parent).children.iter().filter_map(setting).unzip();
-        if children.is_empty() {
+        let setting =
+            |child: QueueId| self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1);
+        let children = &self.tree.get(parent).children;
+        let settings: Vec<_> = children.iter().map(|&child| setting(child)).collect();
+        let stand = self.tree.owner.keeps_guarantees();
+        if !stand && settings.iter().all(Option::is_none) {
             return;
         }
-        for (child, share) in children.into_iter().zip(shares(whole, &settings)) {
-            self.queues.entry(child).or_default().guaranteed.set(resource.0, floor(&share));
+        let claims: Vec<_> =
+            settings.iter().map(|setting| setting.unwrap_or(Guarantee::Amount(0))).collect();
+        for ((&child, setting), share) in children.iter().zip(settings).zip(shares(whole, &claims))
+        {
+            let share = match setting {
+                Some(Guarantee::Amount(amount)) if stand => exact(amount),
+                _ => share,
+            };
+            if setting.is_some() {
+                self.queues.entry(child).or_default().guaranteed.set(resource.0, floor(&share));
+            }
             self.share_out(child, resource, &share);
         }
     }

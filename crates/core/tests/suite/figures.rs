@@ -1,23 +1,32 @@
 //! Sources that give sums for nodes and queues, without tasks.
 
-use allot_core::{Cluster, Figures, NodeFigures, QueueFigures, query};
+use allot_core::{Cluster, query};
 use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::spec::{Figures, NodeFigures, QueueFigures};
 
 use crate::build::*;
 
 fn load(name: &str, [used, foreign, reserved]: [&str; 3]) -> NodeFigures {
     let [used, foreign, reserved] = [used, foreign, reserved].map(amounts);
-    NodeFigures { name: name.into(), used, foreign, reserved }
+    NodeFigures { name: name.into(), used, foreign, reserved, tasks: 0 }
 }
 
 fn usage(queue: &str, figures: [&str; 4]) -> QueueFigures {
     let [used, borrowed, reserved, pending] = figures.map(amounts);
-    QueueFigures { path: path(queue), partition: parse("p"), used, borrowed, reserved, pending }
+    QueueFigures {
+        path: path(queue),
+        partition: parse("p"),
+        used,
+        borrowed,
+        reserved,
+        pending,
+        pending_tasks: 0,
+    }
 }
 
 fn with(queue: Queue, nodes: Vec<NodeFigures>, queues: Vec<QueueFigures>) -> Cluster {
     let mut cluster = given().pool("p", 1, "cpu=100").queue(queue).build();
-    cluster.add_figures(&Figures { nodes, queues }).unwrap();
+    cluster.add_figures(&Figures { nodes, queues, partitions: Vec::new() }).unwrap();
     cluster
 }
 
@@ -73,6 +82,7 @@ fn a_closed_queue_with_demand_is_a_concern_without_a_count_of_tasks() {
 fn figures_with_any_fault_change_nothing() {
     let mut cluster = with(queue("q"), Vec::new(), Vec::new());
     let figures = Figures {
+        partitions: Vec::new(),
         nodes: vec![load("p0", ["cpu=1", "", ""]), load("ghost", ["", "", ""])],
         queues: vec![usage("ghost", ["", "", "", ""]), usage("q", ["cpu=1", "cpu=2", "", ""])],
     };

@@ -1,5 +1,6 @@
 //! Reports on applications and their tasks.
 
+use crate::owner::Fact;
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
 
 reports! {
@@ -47,6 +48,8 @@ reports! {
     pub struct AppRow {
         /// Its id.
         pub id: String,
+        /// Its name, if its scheduler gives it one beside its id.
+        pub name: Option<String>,
         /// Its queue.
         pub queue: QueuePath,
         /// Who submitted it; empty if unknown.
@@ -83,8 +86,10 @@ reports! {
         pub group_count: u64,
         /// The first 50 of them.
         pub groups: Vec<GroupRow>,
-        /// Its running tasks.
+        /// Its running tasks, as far as the source lists them.
         pub tasks: TaskList,
+        /// What else its own scheduler says of it.
+        pub owner_facts: Vec<Fact>,
     }
 
     /// Tasks of one application that are all alike.

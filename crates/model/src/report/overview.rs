@@ -5,6 +5,7 @@ use crate::{NodeState, PartitionName, QueuePath, ResourceName, Resources, Select
 
 reports! {
     /// Where the figures come from.
+    #[derive(Default)]
     pub struct Source {
         /// The cluster's name, as the `cluster` parameter takes it.
         pub name: String,
@@ -14,6 +15,33 @@ reports! {
         pub live: bool,
         /// What a reader should know about the input, a sentence each.
         pub notes: Vec<String>,
+        /// The release of the system that was read, if it says.
+        pub version: Option<String>,
+        /// When the figures were last known to be current, in seconds since 1970; `null` for a
+        /// file that does not say, and before the first reading.
+        pub read_at: Option<u64>,
+        /// Seconds since `readAt`.
+        pub age_seconds: Option<u64>,
+        /// Why the latest attempt to read it failed; `null` if it did not.
+        pub stale: Option<String>,
+    }
+
+    /// Every cluster that one server shows.
+    pub struct ClusterList {
+        /// How many there are.
+        pub total: u64,
+        /// All of them, in the order given. The first is the one shown when none is named.
+        pub items: Vec<ClusterRow>,
+    }
+
+    /// One cluster at a glance.
+    pub struct ClusterRow {
+        /// Where its figures come from, and how fresh they are.
+        pub source: Source,
+        /// Its size and use; `null` before the first reading.
+        pub totals: Option<PartitionRow>,
+        /// Its applications by state; `null` before the first reading.
+        pub apps: Option<AppCounts>,
     }
 
     /// Partitions: `default`, the configured ones in order, then those made by a label.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Gauge;
+use crate::owner::{Fact, Owner, QueueState, UserUsage};
 use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources};
 
 reports! {
@@ -22,6 +23,8 @@ reports! {
         pub partition: Option<PartitionName>,
         /// Whether it has no children.
         pub leaf: bool,
+        /// Whether it takes new applications.
+        pub state: QueueState,
         /// Whether it may use the partition. Without access its headroom is 0.
         pub access: bool,
         /// The queue, this one or an ancestor, whose `max: 0` closes it here.
@@ -61,6 +64,10 @@ reports! {
         pub headroom_from: BTreeMap<ResourceName, Option<QueuePath>>,
         /// What kind of limit binds `headroom`.
         pub headroom_bound: BTreeMap<ResourceName, Bound>,
+        /// The headroom that the cluster's own scheduler reports, by its own rules; it may be negative.
+        pub owner_headroom: Option<BTreeMap<ResourceName, i128>>,
+        /// The other figures that the cluster's own scheduler reports for it at this scope.
+        pub owner_facts: Vec<Fact>,
         /// How far it is over its own max, for the resources where it is.
         pub over: Resources,
         /// `used`, less `borrowed`, as a percentage of `guaranteed`; `null` with no guarantee.
@@ -140,6 +147,12 @@ reports! {
         pub free: Resources,
         /// Its settings that are common to all partitions.
         pub settings: QueueSettings,
+        /// The scheduler whose rules hold.
+        pub owner: Owner,
+        /// How many users and groups its owner lists for it at this scope.
+        pub user_count: u64,
+        /// The first 100 of them.
+        pub users: Vec<UserUsage>,
     }
 
     /// One max on a queue's path to the root.

@@ -7,6 +7,10 @@ use super::{Requirement, Selector};
 
 /// The selector that a pasted block stands for; `None` if `text` is not such a block.
 pub fn from_pasted(text: &str) -> Option<Selector> {
+    // On one line there is no telling where a comment ends, and to guess would drop pairs unseen.
+    if !text.contains('\n') && text.split_once('#').is_some_and(|(_, rest)| rest.contains(':')) {
+        return None;
+    }
     let code = text
         .lines()
         .map(|line| line.split('#').next().unwrap_or_default())
@@ -54,9 +58,16 @@ mod tests {
 
     #[test]
     fn selectors_and_broken_blocks_are_left_alone() {
-        for text in
-            ["", "gpu=a100", "gpu", "a=\"b: c\"", "nodeSelector:", "nodeSelector: gpu:", "a: b c"]
-        {
+        for text in [
+            "",
+            "gpu=a100",
+            "gpu",
+            "a=\"b: c\"",
+            "nodeSelector:",
+            "nodeSelector: gpu:",
+            "a: b c",
+            "a: b # why c: d",
+        ] {
             assert_eq!(from_pasted(text), None, "{text}");
         }
     }

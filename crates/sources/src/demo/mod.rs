@@ -63,7 +63,12 @@ impl Demo {
         let mut rng = Rng::with_seed(SEED);
         let fleet = fleet::nodes(nodes, &mut rng)?;
         let layout = Layout::new(&fleet, partition_by);
-        let spec = ClusterSpec { config: layout.config()?, nodes: fleet, apps: Vec::new() };
+        let spec = ClusterSpec {
+            config: layout.config()?,
+            nodes: fleet,
+            apps: Vec::new(),
+            ..ClusterSpec::default()
+        };
         let mut demo = Self {
             cluster: Cluster::build(spec)?,
             now: Tick::default(),
@@ -102,7 +107,7 @@ impl Demo {
 
     /// What readers are told of where the figures come from.
     pub fn source(&self) -> Source {
-        Source { name: "demo".into(), description: "demo".into(), live: true, notes: Vec::new() }
+        Source { name: "demo".into(), description: "demo".into(), live: true, ..Source::default() }
     }
 
     /// Submits `count` applications, each a part of its life ago, so that they have believable

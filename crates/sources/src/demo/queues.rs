@@ -50,7 +50,12 @@ impl Layout {
         }
         let queues = self.queues().into_iter().map(|queue| self.spec(queue));
         let queues = queues.collect::<Result<_, _>>()?;
-        Ok(Config { partitions, partition_by: self.partition_by.clone(), queues })
+        Ok(Config {
+            owner: Default::default(),
+            partitions,
+            partition_by: self.partition_by.clone(),
+            queues,
+        })
     }
 
     fn queues(&self) -> Vec<Queue> {

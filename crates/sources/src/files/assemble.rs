@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 use super::diagnostic::{FileId, Place, suggestion};
 use super::draft::{Draft, NodeEntry};
 use super::register::{Register, Repeats};
-use super::{LoadError, Loaded, limits};
+use super::{LoadError, Loaded, export, limits, yarn, yunikorn};
 use crate::kubernetes::{self, Phase};
 
 /// The most skipped files, or skipped kinds, that the notes name.
@@ -27,7 +27,7 @@ pub(super) fn cluster(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
 ) -> Result<Loaded, LoadError> {
-    let mut notes = skipped(&draft);
+    let notes = skipped(&draft);
     if draft.errors.is_empty() && draft.is_empty() {
         let place = match paths {
             [only] if only.is_dir() => draft.files.add(only.display().to_string()),
@@ -43,22 +43,38 @@ pub(super) fn cluster(
     let mut spec = ClusterSpec { nodes, ..ClusterSpec::default() };
     spec.config = configuration(&mut draft, &mut places, partition_by);
     (spec.apps, places.apps) = draft.apps.take().split();
-    add_workload(&mut draft, &mut spec, &mut places, &mut notes);
-    notes.extend(missing(&spec));
+    let source = Source { name: "files".into(), notes, ..Source::default() };
+    let mut assembly = Assembly { spec, others: Vec::new(), places, source };
+    export::finish(mem::take(&mut draft.export), &mut draft, &mut assembly);
+    yarn::finish(mem::take(&mut draft.yarn), &mut draft, &mut assembly);
+    yunikorn::finish(mem::take(&mut draft.yunikorn), &mut draft, &mut assembly);
+    let Assembly { mut spec, others, mut places, mut source } = assembly;
+    add_workload(&mut draft, &mut spec, &mut places, &mut source.notes);
+    source.notes.extend(missing(&spec));
 
     // With a queue or partition lost, the core would report each use of it as a mistake.
     let built = if draft.lacks_config { Err(Vec::new()) } else { Cluster::build(spec) };
+    let built = built.and_then(|cluster| {
+        let others =
+            others.into_iter().map(|(name, spec)| Cluster::build(spec).map(|built| (name, built)));
+        Ok((cluster, others.collect::<Result<_, _>>()?))
+    });
     match built {
-        Ok(cluster) if draft.errors.is_empty() => {
+        Ok((cluster, others)) if draft.errors.is_empty() => {
             for Finding { subject, message } in cluster.warnings() {
                 draft.warnings.add(places.of(&subject), message);
             }
-            let description = match draft.read.as_slice() {
+            source.description = match draft.read.as_slice() {
                 [only] => printable(only.rsplit(std::path::is_separator).next().unwrap_or(only)),
                 several => count(several.len() as u64, "file"),
             };
-            let source = Source { name: "files".into(), description, live: false, notes };
-            Ok(Loaded { cluster, source, warnings: draft.warnings.into_diagnostics(&draft.files) })
+
+            Ok(Loaded {
+                cluster,
+                source,
+                others,
+                warnings: draft.warnings.into_diagnostics(&draft.files),
+            })
         }
         built => {
             for Finding { subject, message } in built.err().unwrap_or_default() {
@@ -69,13 +85,21 @@ pub(super) fn cluster(
     }
 }
 
+/// The cluster as far as it is put together, before pods are added as applications.
+pub(super) struct Assembly {
+    pub spec: ClusterSpec,
+    pub others: Vec<(String, ClusterSpec)>,
+    pub places: Places,
+    pub source: Source,
+}
+
 /// Where each thing was defined.
 #[derive(Default)]
-struct Places {
-    partitions: IndexMap<PartitionName, Place>,
-    queues: IndexMap<QueuePath, Place>,
-    nodes: IndexMap<String, Place>,
-    apps: IndexMap<String, Place>,
+pub(super) struct Places {
+    pub partitions: IndexMap<PartitionName, Place>,
+    pub queues: IndexMap<QueuePath, Place>,
+    pub nodes: IndexMap<String, Place>,
+    pub apps: IndexMap<String, Place>,
 }
 
 impl Places {
@@ -204,7 +228,9 @@ fn skipped(draft: &Draft) -> Vec<String> {
 
 /// A note on why figures are 0, if the input has only half of what makes them.
 fn missing(spec: &ClusterSpec) -> Option<String> {
-    match (spec.nodes.is_empty(), spec.apps.is_empty()) {
+    let figures = &spec.figures;
+    let lacks_work = spec.apps.is_empty() && figures.nodes.is_empty() && figures.queues.is_empty();
+    match (spec.nodes.is_empty() && figures.partitions.is_empty(), lacks_work) {
         (true, _) => Some("The input lists no nodes, so capacity is 0.".into()),
         (false, true) => Some("The input lists no work, so usage is 0.".into()),
         (false, false) => None,

@@ -46,6 +46,9 @@ pub(super) struct Draft {
     pub apps: Register<String, AppSpec>,
     pub pods: Register<ObjectKey, Pod>,
     pub quotas: Register<ObjectKey, Quota>,
+    pub export: super::export::Saved,
+    pub yarn: super::yarn::Saved,
+    pub yunikorn: super::yunikorn::Saved,
     /// Each `node:` of a task, which some file must define.
     pub named_nodes: Vec<(String, Place)>,
 
@@ -71,6 +74,9 @@ impl Draft {
             apps: Register::new(Repeats::InOtherFiles, limits::APPLICATIONS),
             pods: Register::new(Repeats::Anywhere, limits::PODS),
             quotas: Register::new(Repeats::Anywhere, limits::QUOTAS),
+            export: Default::default(),
+            yarn: Default::default(),
+            yunikorn: Default::default(),
             named_nodes: Vec::new(),
             node_budget: Budget::new(limits::NODES),
             copy_budget: Budget::new(limits::COPIED_BYTES),
@@ -85,6 +91,9 @@ impl Draft {
             && self.apps.is_empty()
             && self.pods.is_empty()
             && self.quotas.is_empty()
+            && self.export.is_empty()
+            && self.yarn.is_empty()
+            && self.yunikorn.is_empty()
     }
 
     /// Reports an error that may have hidden anything.

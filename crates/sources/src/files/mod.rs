@@ -10,6 +10,7 @@ mod content;
 mod diagnostic;
 mod document;
 mod draft;
+mod export;
 mod input;
 mod inventory;
 mod json;
@@ -19,6 +20,8 @@ mod register;
 mod scenario;
 mod value;
 mod yaml;
+mod yarn;
+mod yunikorn;
 
 use std::path::PathBuf;
 
@@ -36,6 +39,8 @@ pub struct Loaded {
     pub cluster: Cluster,
     /// What was read, and what was passed over.
     pub source: Source,
+    /// Further clusters, by name: a YuniKorn state dump has one for each of its partitions.
+    pub others: Vec<(String, Cluster)>,
     /// What is allowed but probably not meant.
     pub warnings: Vec<Diagnostic>,
 }

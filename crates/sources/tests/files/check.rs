@@ -53,7 +53,7 @@ pub fn describe(outcome: Result<Loaded, LoadError>, folder: &Path) -> String {
     text.replace(&format!("{}{MAIN_SEPARATOR}", folder.display()), "")
 }
 
-fn lines(Loaded { cluster, source, warnings }: &Loaded) -> Vec<String> {
+fn lines(Loaded { cluster, source, warnings, .. }: &Loaded) -> Vec<String> {
     let nodes = query::nodes(cluster, &NodeFilter::default(), &NodeOrder::default(), Window::ALL);
     let nodes = nodes.unwrap().items.into_iter().map(|node| {
         let mut parts = vec![format!("node {}: {}", node.name, resources(&node.capacity))];
