@@ -45,12 +45,15 @@ pub(super) fn cluster(
     (spec.apps, places.apps) = draft.apps.take().split();
     let source = Source { name: "files".into(), notes, ..Source::default() };
     let mut assembly = Assembly { spec, others: Vec::new(), places, source };
+    // An export has its own description and notes.
+    let is_export = !draft.export.is_empty();
     export::finish(mem::take(&mut draft.export), &mut draft, &mut assembly);
     yarn::finish(mem::take(&mut draft.yarn), &mut draft, &mut assembly);
     yunikorn::finish(mem::take(&mut draft.yunikorn), &mut draft, &mut assembly);
+    draft.errors.absorb(mem::take(&mut draft.clashes));
     let Assembly { mut spec, others, mut places, mut source } = assembly;
     add_workload(&mut draft, &mut spec, &mut places, &mut source.notes);
-    source.notes.extend(missing(&spec));
+    source.notes.extend(missing(&spec).filter(|_| !is_export));
 
     // With a queue or partition lost, the core would report each use of it as a mistake.
     let built = if draft.lacks_config { Err(Vec::new()) } else { Cluster::build(spec) };
@@ -65,6 +68,7 @@ pub(super) fn cluster(
                 draft.warnings.add(places.of(&subject), message);
             }
             source.description = match draft.read.as_slice() {
+                _ if is_export => printable(&source.description),
                 [only] => printable(only.rsplit(std::path::is_separator).next().unwrap_or(only)),
                 several => count(several.len() as u64, "file"),
             };

@@ -123,6 +123,11 @@ impl Problems {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        self.unlisted += other.unlisted;
+        other.listed.into_iter().for_each(|(place, message)| self.add(place, message));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.listed.is_empty()
     }

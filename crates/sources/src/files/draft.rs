@@ -35,6 +35,9 @@ pub(super) struct Draft {
     pub skipped_kinds: BTreeMap<String, u64>,
     pub errors: Problems,
     pub warnings: Problems,
+    /// Nodes and pods that files define in different ways. They are errors, unless a scheduler's
+    /// own account makes them beside the point.
+    pub clashes: Problems,
     /// Whether an error may have hidden a node.
     pub lacks_nodes: bool,
     /// Whether an error may have hidden a partition or a queue.
@@ -66,6 +69,7 @@ impl Draft {
             skipped_kinds: BTreeMap::new(),
             errors: Problems::default(),
             warnings: Problems::default(),
+            clashes: Problems::default(),
             lacks_nodes: false,
             lacks_config: false,
             partitions: Register::new(Repeats::InOtherFiles, limits::PARTITIONS),
@@ -167,7 +171,9 @@ impl Draft {
     /// Reports a thing that its register refused.
     pub fn report(&mut self, added: Result<(), String>, at: Place, kind: &str, name: impl Display) {
         if let Err(cause) = added {
-            self.errors.add(at, format!("{kind} `{}` {cause}", excerpt(&name.to_string())));
+            let is_object = matches!(kind, "node" | "pod");
+            let problems = if is_object { &mut self.clashes } else { &mut self.errors };
+            problems.add(at, format!("{kind} `{}` {cause}", excerpt(&name.to_string())));
         }
     }
 }

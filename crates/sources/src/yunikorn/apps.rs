@@ -1,0 +1,213 @@
+//! Applications. Each allocation is a running task and each request a waiting one.
+//!
+//! Placeholders are tasks like any other, because YuniKorn charges them to queue, node and user.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use allot_model::QueuePath;
+use allot_model::format::{self, count};
+use allot_model::owner::Fact;
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, Constraints, GroupSpec, NodeTerm, Observed, RunningTask};
+use indexmap::IndexMap;
+
+use super::queues::{Facts, Tree, lineage};
+use super::reply::{Application, Task};
+
+/// The most log messages, or nodes, that one message names.
+const MOST_NAMED: usize = 5;
+
+/// The longest id that a cluster takes, in bytes.
+const LONGEST_ID: usize = 1024;
+
+/// What an application's own reply does not say.
+pub(super) struct Surroundings<'a> {
+    pub tree: &'a Tree<'a>,
+    /// What waiting pods demand of nodes, by `namespace/name`.
+    pub demands: &'a HashMap<String, Constraints>,
+    /// The node that each request has reserved, by the request's key.
+    pub reservations: &'a HashMap<&'a str, &'a str>,
+    /// The moment of the reading, in nanoseconds since 1970.
+    pub now: Option<i64>,
+}
+
+/// Leaves one application of each id, in the order of submission, with its tasks in order too.
+/// YuniKorn uses an id again once it has ended, so the live one wins, else the latest.
+pub(super) fn tidy(apps: &mut Vec<Application>) {
+    for app in apps.iter_mut() {
+        app.id.truncate(app.id.floor_char_boundary(LONGEST_ID));
+        if matches!(app.id.as_str(), "" | "." | "..") {
+            app.id = format!("({})", app.id);
+        }
+        if app.has_ended() {
+            app.allocations.clear();
+            app.requests.clear();
+        }
+        for tasks in [&mut app.allocations, &mut app.requests] {
+            tasks.sort_by(|a, b| (&a.tags.pod, &a.key).cmp(&(&b.tags.pod, &b.key)));
+        }
+    }
+    let rank = |app: &Application| (app.has_ended(), Reverse(app.submitted));
+    apps.sort_by(|a, b| (&a.id, rank(a)).cmp(&(&b.id, rank(b))));
+    apps.dedup_by(|later, first| later.id == first.id);
+    apps.sort_by_key(|app| app.submitted);
+}
+
+/// The root, if the application was refused before it had a queue.
+pub(super) fn queue(app: &Application) -> QueuePath {
+    QueuePath::lenient(&app.queue.to_lowercase()).unwrap_or_else(|_| QueuePath::root())
+}
+
+pub(super) fn spec(app: &Application, around: &Surroundings) -> AppSpec {
+    let tasks = || app.allocations.iter().chain(&app.requests);
+    let since = around.now.filter(|_| app.submitted.0 > 0);
+    let age = since.map(|now| now.saturating_sub(app.submitted.0).max(0).unsigned_abs());
+    let priority = tasks().map(|task| task.priority.0).max().unwrap_or(0);
+    AppSpec {
+        user: app.user.clone(),
+        priority: priority.try_into().unwrap_or(0),
+        gang: !app.task_groups.is_empty()
+            || tasks().any(|task| task.placeholder.0)
+            || app.rejection.contains("task group request"),
+        message: message(app, around),
+        groups: groups(app, around),
+        observed: Some(Observed {
+            age_seconds: age.map(|nanoseconds| nanoseconds / 1_000_000_000),
+            preempted: app.allocations.iter().filter(|task| task.preempted.0).count() as u64,
+            facts: facts(app),
+            ..Observed::new(state(app))
+        }),
+        ..AppSpec::new(&app.id, queue(app))
+    }
+}
+
+fn state(app: &Application) -> AppState {
+    match app.state.as_str() {
+        "Rejected" => AppState::Rejected,
+        "Expired" if !app.rejection.is_empty() => AppState::Rejected,
+        "Failing" | "Failed" => AppState::Failed,
+        "Completed" | "Expired" => AppState::Finished,
+        _ if !app.allocations.is_empty() => AppState::Running,
+        _ if !app.requests.is_empty() => AppState::Waiting,
+        "Completing" => AppState::Finished,
+        "Running" | "Starting" => AppState::Running,
+        _ => AppState::Waiting,
+    }
+}
+
+/// Tasks that are alike make one group.
+fn groups(app: &Application, around: &Surroundings) -> Vec<GroupSpec> {
+    let mut groups = IndexMap::new();
+    let running = app.allocations.iter().map(|task| (task, true));
+    for (task, runs) in running.chain(app.requests.iter().map(|task| (task, false))) {
+        let constraints = if runs { Constraints::default() } else { constraints(task, around) };
+        let key = (&task.task_group, task.placeholder.0, &task.resources, constraints);
+        let group = groups.entry(key).or_insert_with_key(|(.., constraints)| GroupSpec {
+            name: match task.placeholder.0 {
+                true => format!("{} placeholders", task.task_group).trim_start().into(),
+                false => task.task_group.clone(),
+            },
+            resources: task.resources.resources(),
+            constraints: constraints.clone(),
+            ..GroupSpec::default()
+        });
+        if runs {
+            group.running.push(RunningTask { node: task.node.clone(), name: task.tags.pod() });
+        } else {
+            let copies = task.copies.map_or(1, |it| it.count().try_into().unwrap_or(u32::MAX));
+            group.pending = group.pending.saturating_add(copies);
+        }
+    }
+    groups.into_values().collect()
+}
+
+fn constraints(request: &Task, around: &Surroundings) -> Constraints {
+    let known = request.tags.pod().and_then(|pod| around.demands.get(&pod));
+    let mut constraints = known.cloned().unwrap_or_default();
+    if constraints.any_of.is_empty() && !request.required_node.is_empty() {
+        let named = vec![request.required_node.clone()];
+        constraints.any_of.push(NodeTerm { named, ..NodeTerm::default() });
+    }
+    constraints
+}
+
+fn facts(app: &Application) -> Vec<Fact> {
+    let mut list = Vec::new();
+    let mut facts = Facts(&mut list);
+    facts.text("state", "State", &app.state);
+    facts.text("groups", "The user's groups", &app.groups.join(", "));
+    facts.amounts("maxUsed", "Most used at once", &app.peak);
+    let mut task_groups: Vec<_> = app.task_groups.iter().collect();
+    task_groups.sort_by_key(|group| &group.name);
+    for group in task_groups {
+        let is_placeholder = |task: &&Task| task.placeholder.0 && task.task_group == group.name;
+        let text = format!(
+            "{} of {} each; placeholders: {} placed, {} waiting, {} replaced, {} timed out",
+            count(group.count.count(), "member"),
+            format::resources(&group.each.resources()),
+            app.allocations.iter().filter(is_placeholder).count(),
+            app.requests.iter().filter(is_placeholder).count(),
+            group.replaced.count(),
+            group.timed_out.count(),
+        );
+        let name = &group.name;
+        facts.text(&format!("taskGroup:{name}"), &format!("Task group {name}"), &text);
+    }
+    list
+}
+
+fn message(app: &Application, around: &Surroundings) -> Option<String> {
+    if !app.rejection.is_empty() {
+        return Some(app.rejection.clone());
+    }
+    let sentences = [reservation(app, around), tally(app).or_else(|| full_queue(app, around))];
+    let sentences: Vec<_> = sentences.into_iter().flatten().collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+fn reservation(app: &Application, around: &Surroundings) -> Option<String> {
+    let nodes = app.requests.iter().filter_map(|task| around.reservations.get(task.key.as_str()));
+    let nodes: BTreeSet<&str> = nodes.copied().collect();
+    let named: Vec<_> = nodes.iter().copied().take(MOST_NAMED).collect();
+    let more = match nodes.len() - named.len() {
+        0 => String::new(),
+        more => format!(" and {}", count(more as u64, "more node")),
+    };
+    (!named.is_empty())
+        .then(|| format!("It has reserved {}{more}, and waits for room there.", named.join(", ")))
+}
+
+/// The log counts what each attempt ran into, on any node and at any time. It may well omit the
+/// cause, since a full node leaves no entry.
+fn tally(app: &Application) -> Option<String> {
+    let mut counts = BTreeMap::<&str, u64>::new();
+    for entry in app.requests.iter().flat_map(|request| &request.log) {
+        let sum = counts.entry(&entry.message).or_default();
+        *sum = sum.saturating_add(entry.count.count());
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    // Preemption is tried after every other refusal, and so says the least about the cause.
+    counts.sort_by_key(|&(message, times)| (message.starts_with("Preemption"), Reverse(times)));
+    let entries = counts.iter().take(MOST_NAMED).map(|&(message, times)| {
+        format!("{} ({})", message.trim().replace('\n', ": "), count(times, "time"))
+    });
+    let entries = entries.collect::<Vec<_>>().join("; ");
+    (!entries.is_empty()).then(|| {
+        format!("YuniKorn's tally of refusals so far, which may omit the cause: {entries}.")
+    })
+}
+
+/// YuniKorn logs nothing for an application that `maxapplications` holds back.
+fn full_queue(app: &Application, around: &Surroundings) -> Option<String> {
+    if app.state != "Accepted" || !app.allocations.is_empty() {
+        return None;
+    }
+    lineage(&queue(app)).find_map(|path| {
+        let queue = around.tree.reply(&path)?;
+        let cap = queue.max_applications.cap()?;
+        (queue.running_applications.count() >= cap).then(|| {
+            format!("`{path}` already runs {}, the most that it may.", count(cap, "application"))
+        })
+    })
+}

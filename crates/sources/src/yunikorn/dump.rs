@@ -1,0 +1,167 @@
+//! The full state dump: every reply at one moment, and the scheduler's own view of Kubernetes.
+//!
+//! That view is the only place where YuniKorn gives labels, taints and what pods demand of nodes.
+//! Each object is converted as it streams past, and a pod that has a node is dropped at once.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::marker::PhantomData;
+
+use allot_model::spec::{Constraints, NodeSpec};
+use serde::de::{DeserializeOwned, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::config::Config;
+use super::reply::{Application, ClusterInfo, Node, Partition, Queue};
+use super::scalar::{Integer, replies};
+use crate::kubernetes::{self, Converted, Kind};
+
+/// The dump's only sign of a cordon.
+const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+
+// The keys are capitalised before 1.4.
+replies! {
+    struct Dump {
+        /// In nanoseconds since 1970.
+        taken: Integer = "timestamp" | "Timestamp",
+        clusters: Vec<ClusterInfo> = "clusterInfo" | "ClusterInfo",
+        partitions: Vec<Partition> = "partitions" | "Partitions",
+        queues: Vec<Queue> = "queues" | "Queues",
+        nodes: Vec<PartitionNodes> = "nodes" | "Nodes",
+        applications: Vec<Application> = "applications" | "Applications",
+        config: Config = "config" | "Config",
+        diagnostics: Diagnostics = "rmDiagnostics" | "RMDiagnostics",
+    }
+
+    /// As much of a dump as a live reading needs.
+    struct DumpedView {
+        diagnostics: Diagnostics = "rmDiagnostics" | "RMDiagnostics",
+    }
+
+    struct PartitionNodes {
+        partition: String = "partitionName",
+        nodes: Vec<Node> = "nodesInfo",
+    }
+
+    struct Diagnostics {
+        cache: Cache = "cache",
+    }
+
+    struct Cache {
+        nodes: Kept<CachedNode> = "nodes",
+        pods: Kept<CachedPod> = "pods",
+    }
+
+    struct CachedNode {
+        labels: BTreeMap<String, String> = "labels",
+        taints: Vec<serde_json::Value> = "taints",
+        conditions: Option<Box<RawValue>> = "conditions",
+    }
+
+    struct CachedPod {
+        node: String = "nodeName",
+        selector: Option<Box<RawValue>> = "nodeSelector",
+        affinity: Option<Box<RawValue>> = "affinity",
+        tolerations: Option<Box<RawValue>> = "tolerations",
+    }
+}
+
+/// What Kubernetes knows and YuniKorn's replies leave out.
+#[derive(Debug, Default)]
+pub(crate) struct KubeView {
+    /// By name. Only their labels, taints and states are used.
+    pub nodes: HashMap<String, NodeSpec>,
+    /// What each waiting pod demands of a node, by `namespace/name`.
+    pub pods: HashMap<String, Constraints>,
+}
+
+impl From<Diagnostics> for KubeView {
+    fn from(Diagnostics { cache }: Diagnostics) -> Self {
+        Self { nodes: cache.nodes.0, pods: cache.pods.0 }
+    }
+}
+
+/// A cached object, of which little or nothing is worth keeping.
+pub(crate) trait Cached: DeserializeOwned {
+    type Essence: fmt::Debug;
+
+    fn essence(self, name: &str) -> Option<Self::Essence>;
+}
+
+impl Cached for CachedNode {
+    type Essence = NodeSpec;
+
+    fn essence(self, name: &str) -> Option<NodeSpec> {
+        let cordoned = self.taints.iter().any(|taint| taint["key"] == CORDON_TAINT);
+        let object = json!({
+            "metadata": {"name": name, "labels": self.labels},
+            "spec": {"taints": self.taints, "unschedulable": cordoned},
+            "status": {"conditions": serde_json::to_value(self.conditions).ok()?},
+        });
+        match convert(Kind::Node, object)? {
+            Converted::Node(node) => Some(node),
+            _ => None,
+        }
+    }
+}
+
+impl Cached for CachedPod {
+    type Essence = Constraints;
+
+    fn essence(self, name: &str) -> Option<Constraints> {
+        if !self.node.is_empty() {
+            return None;
+        }
+        let object = json!({
+            "metadata": {"name": name},
+            "spec": {
+                "containers": [{}],
+                "nodeSelector": serde_json::to_value(self.selector).ok()?,
+                "affinity": serde_json::to_value(self.affinity).ok()?,
+                "tolerations": serde_json::to_value(self.tolerations).ok()?,
+            },
+        });
+        match convert(Kind::Pod, object)? {
+            Converted::Pod(pod) => Some(pod.constraints),
+            _ => None,
+        }
+    }
+}
+
+/// YuniKorn calls this part of the dump unstable, so an object that does not convert is left out.
+fn convert(kind: Kind, object: serde_json::Value) -> Option<Converted> {
+    kubernetes::convert(kind, serde_json::from_value(object).ok()?).ok()
+}
+
+/// What is kept of a map of cached objects.
+#[derive(Debug)]
+pub(crate) struct Kept<T: Cached>(HashMap<String, T::Essence>, PhantomData<T>);
+
+impl<T: Cached> Default for Kept<T> {
+    fn default() -> Self {
+        Self(HashMap::new(), PhantomData)
+    }
+}
+
+impl<'de, T: Cached> Deserialize<'de> for Kept<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de, T: Cached> Visitor<'de> for Kept<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("objects by name")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((name, object)) = map.next_entry::<String, T>()? {
+            self.0.extend(object.essence(&name).map(|essence| (name, essence)));
+        }
+        Ok(self)
+    }
+}

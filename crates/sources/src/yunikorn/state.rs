@@ -1,0 +1,119 @@
+//! One YuniKorn partition's replies as a cluster, whether they were just fetched or saved.
+//!
+//! The replies are not of one moment and any may be absent, so no mismatch between them is an
+//! error: a task on a node that is not listed counts as on one that is down, and an application
+//! in a queue that is not listed counts toward the nearest ancestor.
+
+use allot_model::format::count;
+use allot_model::owner::Owner;
+use allot_model::spec::{ClusterSpec, Config, Figures, NodeSpec};
+use allot_model::{QueuePath, Resources, natural_order};
+
+use super::apps::{self, Surroundings};
+use super::config::QueueConfig;
+use super::dump::KubeView;
+use super::queues::Tree;
+use super::reply::{Application, Node, Partition, Queue, Usage};
+use super::{load, nodes, users};
+
+/// What YuniKorn has said of one of its partitions. Of two things with one name, the first wins.
+#[derive(Debug, Default)]
+pub(crate) struct State {
+    pub partition: Option<Partition>,
+    /// The root of its configuration.
+    pub config: Option<QueueConfig>,
+    pub queues: Vec<Queue>,
+    pub nodes: Vec<Node>,
+    pub apps: Vec<Application>,
+    pub usage: Vec<Usage>,
+    /// Whether `nodes` and `apps` are known to be all that there are.
+    pub whole: bool,
+}
+
+impl State {
+    /// Whether it says how the cluster is used, and not only how it is configured.
+    pub fn has_load(&self) -> bool {
+        self.partition.is_some()
+            || !(self.queues.is_empty() && self.nodes.is_empty() && self.apps.is_empty())
+    }
+
+    /// Whether the nodes' attributes hold their labels.
+    pub fn has_labels(&self) -> bool {
+        self.nodes.iter().any(|node| !nodes::labels(node).is_empty())
+    }
+
+    /// How many of its nodes `view` lacks.
+    pub fn nodes_not_in(&self, view: &KubeView) -> usize {
+        self.nodes.iter().filter(|node| !view.nodes.contains_key(&node.name)).count()
+    }
+
+    /// A note on the nodes that `view`, which comes from `origin`, leaves without labels.
+    pub fn unlabelled(&self, view: &KubeView, origin: &str) -> Option<String> {
+        let lacking = self.nodes_not_in(view);
+        (lacking > 0 && !self.has_labels()).then(|| {
+            format!(
+                "{origin} does not list {} of YuniKorn's, so labels and cordons are missing there.",
+                count(lacking as u64, "node")
+            )
+        })
+    }
+
+    /// The cluster at `now`, in nanoseconds since 1970. It has `stand_ins` for nodes if YuniKorn
+    /// has listed none.
+    pub fn into_spec(
+        mut self,
+        view: &KubeView,
+        stand_ins: Vec<NodeSpec>,
+        now: Option<i64>,
+    ) -> ClusterSpec {
+        self.nodes.retain(|node| !node.name.is_empty());
+        self.nodes.sort_by(|left, right| natural_order(&left.name, &right.name));
+        self.nodes.dedup_by(|later, first| later.name == first.name);
+        apps::tidy(&mut self.apps);
+        let mut tree = Tree::new(self.queues, self.config.as_ref());
+        if !tree.is_reported() {
+            for app in self.apps.iter().filter(|app| !app.has_ended()) {
+                tree.add(&apps::queue(app));
+            }
+        }
+
+        let mut queues = tree.specs(self.partition.as_ref());
+        users::add(&mut queues, &tree, &self.usage);
+        let nodes = match &self.nodes[..] {
+            [] if !self.whole => stand_ins,
+            own => own.iter().map(|node| nodes::spec(node, view.nodes.get(&node.name))).collect(),
+        };
+        let reservations = load::reservations(&self.nodes);
+        let around =
+            Surroundings { tree: &tree, demands: &view.pods, reservations: &reservations, now };
+        let mut apps: Vec<_> = self.apps.iter().map(|app| apps::spec(app, &around)).collect();
+
+        let mut figures = Figures::default();
+        // Usage that no reply assigns to a queue is still the root's.
+        let mut unassigned = Resources::default();
+        if self.whole {
+            figures.nodes = load::on_nodes(&self.nodes, &self.apps, &reservations, false);
+        } else if nodes.is_empty() {
+            figures.queues = load::sum_up(&tree, &mut apps);
+            figures.partitions.extend(load::whole(&tree, self.partition.as_ref()));
+            figures.partitions.iter().for_each(|whole| unassigned.add(&whole.used));
+        } else {
+            figures.queues = load::unlisted_leaves(&tree, &self.apps);
+            let lacks_tasks = !figures.queues.is_empty()
+                || (!tree.is_reported() && load::hosts_strangers(&self.nodes, &self.apps));
+            figures.nodes = load::on_nodes(&self.nodes, &self.apps, &reservations, lacks_tasks);
+            figures.nodes.iter().for_each(|node| unassigned.add(&node.used));
+        }
+        if figures.queues.is_empty() && !unassigned.is_zero() {
+            figures.queues.push(load::usage(QueuePath::root(), unassigned));
+        }
+
+        let config = Config { owner: Owner::YuniKorn, queues, ..Config::default() };
+        ClusterSpec { config, nodes, apps, figures }
+    }
+}
+
+/// Which of the partitions called `names` is the main one: `default`, else the first.
+pub(crate) fn main_partition<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    names.min_by_key(|&name| (name != "default", name))
+}
