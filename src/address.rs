@@ -63,3 +63,21 @@ pub fn use_address() -> Memo<Address> {
         shown.filter(|shown| !shown.is_same_page(&next)).cloned().unwrap_or(next)
     })
 }
+
+/// The `cluster` parameter, which every link carries on. Without it, the server's first is shown.
+#[derive(Clone, Copy)]
+pub struct ChosenCluster(Memo<Option<String>>);
+
+impl ChosenCluster {
+    pub fn provide() -> Self {
+        let search = use_location().search;
+        let chosen =
+            Self(Memo::new(move |_| Params::parse(&search.get()).get("cluster").map(Into::into)));
+        provide_context(chosen);
+        chosen
+    }
+
+    pub fn name(self) -> Option<String> {
+        self.0.get()
+    }
+}

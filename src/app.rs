@@ -5,8 +5,9 @@ use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{FlatRoutes, Route, Router};
 use leptos_router::{SsrMode, path};
 
+use crate::address::ChosenCluster;
 use crate::components::bar::BarPatterns;
-use crate::components::header::{ConnectionNotice, Header};
+use crate::components::header::Header;
 use crate::live::Live;
 use crate::pages::*;
 
@@ -20,25 +21,40 @@ pub fn App() -> impl IntoView {
     Effect::new(|| _ = document().body().map(|body| body.set_attribute("data-hydrated", "")));
 
     view! {
-        <Title formatter=|page: String| format!("{page} · Allot") />
+        <Title formatter=document_title />
         <Router set_is_routing=set_routing>
-            <a class="skip" href="#content" rel="external">"Skip to content"</a>
-            <Header live />
-            <main id="content" tabindex="-1" class:loading=routing>
-                <ConnectionNotice live />
-                <FlatRoutes fallback=NotFoundPage>
-                    <Route path=path!("/") view=OverviewPage ssr=SsrMode::Async />
-                    <Route path=path!("/nodes") view=NodesPage ssr=SsrMode::Async />
-                    <Route path=path!("/nodes/*name") view=NodePage ssr=SsrMode::Async />
-                    <Route path=path!("/labels") view=LabelsPage ssr=SsrMode::Async />
-                    <Route path=path!("/labels/*key") view=LabelPage ssr=SsrMode::Async />
-                    <Route path=path!("/queues") view=QueuesPage ssr=SsrMode::Async />
-                    <Route path=path!("/queues/*path") view=QueuePage ssr=SsrMode::Async />
-                    <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
-                    <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
-                </FlatRoutes>
-            </main>
-            <BarPatterns />
+            <Frame live routing />
         </Router>
+    }
+}
+
+/// The server writes a title into the page as it is, while the client sets it as text.
+fn document_title(page: String) -> String {
+    let page =
+        if cfg!(feature = "ssr") { page.replace('&', "&amp;").replace('<', "&lt;") } else { page };
+    format!("{page} · Allot")
+}
+
+#[component]
+fn Frame(live: Live, routing: ReadSignal<bool>) -> impl IntoView {
+    let chosen = ChosenCluster::provide();
+    view! {
+        <a class="skip" href="#content" rel="external">"Skip to content"</a>
+        <Header live chosen />
+        <main id="content" tabindex="-1" class:loading=routing>
+            <FlatRoutes fallback=NotFoundPage>
+                <Route path=path!("/") view=OverviewPage ssr=SsrMode::Async />
+                <Route path=path!("/clusters") view=ClustersPage ssr=SsrMode::Async />
+                <Route path=path!("/nodes") view=NodesPage ssr=SsrMode::Async />
+                <Route path=path!("/nodes/*name") view=NodePage ssr=SsrMode::Async />
+                <Route path=path!("/labels") view=LabelsPage ssr=SsrMode::Async />
+                <Route path=path!("/labels/*key") view=LabelPage ssr=SsrMode::Async />
+                <Route path=path!("/queues") view=QueuesPage ssr=SsrMode::Async />
+                <Route path=path!("/queues/*path") view=QueuePage ssr=SsrMode::Async />
+                <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
+                <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
+            </FlatRoutes>
+        </main>
+        <BarPatterns />
     }
 }

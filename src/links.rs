@@ -2,7 +2,10 @@
 
 use allot_model::selector::Requirement;
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Selector};
+use leptos::prelude::use_context;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::address::{Address, ChosenCluster};
 
 /// The parameters that select nodes, the selector first.
 pub const NODE_FILTERS: [&str; 4] = ["selector", "partition", "state", "queue"];
@@ -11,6 +14,21 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 
 pub fn named(section: &str, name: &str) -> String {
     format!("/{section}/{}", utf8_percent_encode(name, RESERVED))
+}
+
+/// `href` on `cluster`, unless it names a cluster itself.
+pub fn on_cluster(href: String, cluster: Option<String>) -> String {
+    let Some(cluster) = cluster else { return href };
+    let address = Address::parse(&href);
+    match address.params.get("cluster") {
+        Some(_) => href,
+        None => address.params.plus("cluster", cluster).url(&address.path),
+    }
+}
+
+/// `href` on the cluster that is being shown. Every anchor's address goes through this.
+pub fn here(href: String) -> String {
+    on_cluster(href, use_context::<ChosenCluster>().and_then(ChosenCluster::name))
 }
 
 pub fn node(name: &str) -> String {

@@ -4,10 +4,22 @@
 //! Invariant: what is on screen is a whole answer together with the address that it answers. It
 //! stays there until the next one arrives, and is then updated in place, so that the focus and the
 //! scroll position hold.
+//!
+//! A page's data type is erased on the way in and recovered on the way out, so that the client
+//! holds one copy of this machinery and not one for each page.
+
+use std::any::Any;
+use std::convert::Infallible;
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::str::FromStr;
+use std::sync::Arc;
 
 use allot_model::query::QueryError;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use leptos_meta::Title;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +31,8 @@ use crate::live::Live;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Failure {
     Refused(QueryError),
-    NotReady,
+    /// There has been no good reading yet; with the cause, if an attempt has failed.
+    Unread(Option<String>),
     Unreachable,
 }
 
@@ -27,102 +40,156 @@ pub type Answer<T> = Result<T, Failure>;
 /// What a page's server function returns. The outer error is the transport's.
 pub type Reply<T> = Result<Answer<T>, ServerFnError>;
 
-pub struct Shown<T> {
-    pub address: Address,
-    pub answer: Answer<T>,
+type Data = Arc<dyn Any + Send + Sync>;
+type Fetch =
+    Arc<dyn Fn(String) -> Pin<Box<dyn Future<Output = Answer<Data>> + Send>> + Send + Sync>;
+
+struct Shown {
+    address: Address,
+    answer: Answer<Data>,
 }
 
 /// The data of a page, as it changes.
-pub struct Feed<T>(RwSignal<Shown<T>>);
+pub struct Feed<T>(RwSignal<Shown>, PhantomData<T>);
 
-impl<T: Send + Sync + 'static> Feed<T> {
+impl<T: 'static> Feed<T> {
     /// A region that draws the data with `draw`, or says why there is none.
     pub fn region(self, draw: fn(&T, &Address) -> AnyView) -> AnyView {
-        let draw = move || {
-            self.0.with(|Shown { address, answer }| match answer {
-                Ok(data) => draw(data, address),
-                Err(failure) => states::failure(failure, address),
-            })
-        };
-        // Boxed, so that all pages share one compiled effect.
-        (Box::new(draw) as Box<dyn FnMut() -> AnyView + Send>).into_any()
+        region(self.0, Box::new(move |data, address| Some(draw(data.downcast_ref()?, address))))
     }
+}
+
+type Draw = Box<dyn Fn(&Data, &Address) -> Option<AnyView> + Send>;
+
+fn region(shown: RwSignal<Shown>, draw: Draw) -> AnyView {
+    let draw = move || {
+        shown.with(|Shown { address, answer }| match answer {
+            Ok(data) => draw(data, address),
+            Err(failure) => Some(states::failure(failure, address)),
+        })
+    };
+    draw.into_any()
+}
+
+/// The first answer, on its way from the server's rendering to the client inside the page.
+#[derive(Clone)]
+enum First {
+    Fetched(Answer<Data>, fn(&Answer<Data>) -> String),
+    Json(String),
+}
+
+impl fmt::Display for First {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fetched(answer, encode) => f.write_str(&encode(answer)),
+            Self::Json(json) => f.write_str(json),
+        }
+    }
+}
+
+impl FromStr for First {
+    type Err = Infallible;
+
+    fn from_str(json: &str) -> Result<Self, Infallible> {
+        Ok(Self::Json(json.into()))
+    }
+}
+
+fn encode<T: Serialize + 'static>(answer: &Answer<Data>) -> String {
+    if !cfg!(feature = "ssr") {
+        return String::new();
+    }
+    serde_json::to_string(&answer.as_ref().map(|data| data.downcast_ref::<T>())).unwrap_or_default()
+}
+
+fn decode<T: DeserializeOwned + Send + Sync + 'static>(json: &str) -> Answer<Data> {
+    erase::<T>(serde_json::from_slice(json.as_bytes()).ok())
+}
+
+fn erase<T: Send + Sync + 'static>(answer: Option<Answer<T>>) -> Answer<Data> {
+    Ok(Arc::new(answer.ok_or(Failure::Unreachable)??))
+}
+
+/// A page with its data type erased.
+struct Page {
+    fetch: Fetch,
+    encode: fn(&Answer<Data>) -> String,
+    decode: fn(&str) -> Answer<Data>,
+    frame: Box<dyn Fn(RwSignal<Shown>) -> AnyView + Send + Sync>,
 }
 
 /// A page whose data comes from `fetch`, given its URL, and which `frame` lays out once.
 pub fn page<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView) -> AnyView
 where
-    T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static,
+    T: Serialize + DeserializeOwned + Send + Sync + 'static,
     F: Future<Output = Reply<T>> + Send + 'static,
 {
+    load(Arc::new(Page {
+        fetch: Arc::new(move |url| Box::pin(async move { erase(fetch(url).await.ok()) })),
+        encode: encode::<T>,
+        decode: decode::<T>,
+        frame: Box::new(move |shown| frame(Feed(shown, PhantomData))),
+    }))
+}
+
+/// A page about one named thing, whose name is also the document's title.
+pub fn titled_by_name(page: AnyView) -> AnyView {
+    let address = use_address();
+    view! { <Title text=move || address.with(Address::name) /> {page} }.into_any()
+}
+
+fn load(page: Arc<Page>) -> AnyView {
     let address = use_address();
     let first_address = address.get_untracked();
-    let url = first_address.url();
-    let first =
-        OnceResource::new_blocking(
-            async move { fetch(url).await.unwrap_or(Err(Failure::Unreachable)) },
-        );
+    let (answer, encode) = ((page.fetch)(first_address.url()), page.encode);
+    let first = OnceResource::new_str_blocking(async move { First::Fetched(answer.await, encode) });
     let body = move || {
-        let first_address = first_address.clone();
+        let (first_address, page) = (first_address.clone(), page.clone());
         Suspend::new(async move {
-            let answer = first.await;
+            let answer = match first.await {
+                First::Fetched(answer, _) => answer,
+                First::Json(json) => (page.decode)(&json),
+            };
             #[cfg(feature = "ssr")]
             crate::console::set_status(answer.as_ref().err());
             let shown = RwSignal::new(Shown { address: first_address, answer });
-            follow(address, shown, fetch);
-            frame(Feed(shown))
+            follow(address, shown, page.fetch.clone());
+            (page.frame)(shown)
         })
     };
     view! { <Suspense>{body}</Suspense> }.into_any()
 }
 
 /// Keeps `shown` up to date, in the browser.
-fn follow<T, F>(address: Memo<Address>, shown: RwSignal<Shown<T>>, fetch: fn(String) -> F)
-where
-    T: Send + Sync + 'static,
-    F: Future<Output = Reply<T>> + 'static,
-{
+fn follow(address: Memo<Address>, shown: RwSignal<Shown>, fetch: Fetch) {
     let Some(live) = use_context::<Live>() else { return };
+    let is_lost = |answer: &Answer<Data>| matches!(answer, Err(Failure::Unreachable));
     // The address last asked for, while its answer is awaited. A slow server is asked once.
     let awaited = StoredValue::new(None::<Address>);
     Effect::new(move |ran: Option<()>| {
         live.beat.track();
         let wanted = address.get();
-        let (is_shown, is_lost) = shown.with_untracked(|shown| {
-            (shown.address == wanted, matches!(shown.answer, Err(Failure::Unreachable)))
-        });
-        if (ran.is_none() && is_shown && !is_lost)
-            || awaited.with_value(|awaited| awaited.as_ref() == Some(&wanted))
-        {
+        let is_shown = shown.with_untracked(|shown| shown.address == wanted);
+        if ran.is_none() {
+            live.note_answer(!shown.with_untracked(|shown| is_lost(&shown.answer)));
+        }
+        let is_awaited = awaited.with_value(|awaited| awaited.as_ref() == Some(&wanted));
+        if (ran.is_none() && is_shown) || is_awaited {
             return;
         }
         awaited.set_value(Some(wanted.clone()));
+        let answer = fetch(wanted.url());
         spawn_local(async move {
-            let reply = fetch(wanted.url()).await;
-            let is_latest = awaited.try_with_value(|awaited| awaited.as_ref() == Some(&wanted));
-            if is_latest != Some(true) {
+            let answer = answer.await;
+            if awaited.try_with_value(|awaited| awaited.as_ref() == Some(&wanted)) != Some(true) {
                 return;
             }
             awaited.set_value(None);
-            live.note_answer(reply.is_ok());
+            live.note_answer(!is_lost(&answer));
             // A lost connection leaves the last figures up, under a notice of their age.
-            if reply.is_ok() || !is_shown {
-                shown.set(Shown {
-                    address: wanted,
-                    answer: reply.unwrap_or(Err(Failure::Unreachable)),
-                });
+            if !is_lost(&answer) || !is_shown {
+                shown.set(Shown { address: wanted, answer });
             }
         });
     });
-}
-
-/// A page about one named thing, whose name is also the document's title.
-pub fn subject_page<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView) -> AnyView
-where
-    T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static,
-    F: Future<Output = Reply<T>> + Send + 'static,
-{
-    let address = use_address();
-    view! { <leptos_meta::Title text=move || address.with(Address::name) /> {page(fetch, frame)} }
-        .into_any()
 }

@@ -6,7 +6,9 @@ use leptos::prelude::*;
 
 use super::chips::{app_badge, badge};
 use super::figures::{brief, figure, linked_count};
-use super::layout::{all, cell, column, link, muted, row, span, styled_link, table, text, when};
+use super::layout::{
+    all, cell, column, link, muted, nothing, row, span, styled_link, table, text, when,
+};
 use crate::links;
 
 pub fn app_table(apps: &[AppRow]) -> AnyView {
@@ -21,6 +23,7 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
         let href = links::app(&app.id);
         let name = all([
             link(href.clone(), &app.id),
+            app.name.as_ref().map_or_else(nothing, |name| muted(format!(" {name}"))),
             when(app.gang, || badge("plain", "gang")),
             when(!app.message.is_empty(), || span("note message", text(&app.message))),
         ]);

@@ -1,14 +1,17 @@
-//! The bar above every page: the sections, and where the figures come from.
+//! The bar above every page: the sections, the cluster shown, and how fresh its figures are.
 
-use allot_model::format;
 use allot_model::report::Source;
+use allot_model::{Params, format};
+use leptos::html::Details;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
+use leptos::task::spawn_local;
 use leptos_router::hooks::use_location;
 
-use super::layout::{callout, text};
+use super::layout::{all, link, muted, nothing, span, text, when};
+use crate::address::ChosenCluster;
+use crate::links;
 use crate::live::Live;
-use crate::loader::Reply;
 
 const SECTIONS: [(&str, &str); 5] = [
     ("/", "Overview"),
@@ -18,70 +21,186 @@ const SECTIONS: [(&str, &str); 5] = [
     ("/apps", "Applications"),
 ];
 
-#[server(prefix = "/fn", endpoint = "source", input = GetUrl)]
-async fn read_source() -> Reply<Source> {
-    crate::console::answer("/", |request| Ok(request.source.clone()))
+#[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
+async fn read_sources() -> Result<Vec<Source>, ServerFnError> {
+    Ok(crate::console::clusters().items.into_iter().map(|cluster| cluster.source).collect())
 }
 
 #[component]
-pub fn Header(live: Live) -> impl IntoView {
-    let path = use_location().pathname;
-    let section = move |(href, title): (&'static str, &'static str)| {
-        let is_current = move || path.with(|path| path.split('/').nth(1) == Some(&href[1..]));
-        view! { <a href=href aria-current=move || is_current().then_some("page")>{title}</a> }
+pub fn Header(live: Live, chosen: ChosenCluster) -> impl IntoView {
+    let first = OnceResource::new_blocking(async { read_sources().await.unwrap_or_default() });
+    let body = move || {
+        Suspend::new(async move {
+            let sources = RwSignal::new(first.await);
+            follow(sources, live);
+            bar(sources, live, chosen)
+        })
     };
-    let source =
-        OnceResource::new_blocking(async { read_source().await.ok().and_then(Result::ok) });
+    view! { <Suspense>{body}</Suspense> }
+}
+
+/// Asks again at every beat, and keeps the beat going for as long as any source can change.
+fn follow(sources: RwSignal<Vec<Source>>, live: Live) {
+    Effect::new(move || {
+        live.changing
+            .set(sources.with(|all| all.is_empty() || all.iter().any(|source| source.live)));
+    });
+    let awaited = StoredValue::new(false);
+    Effect::new(move |ran: Option<()>| {
+        live.beat.track();
+        if ran.is_some() && !awaited.get_value() {
+            awaited.set_value(true);
+            spawn_local(async move {
+                if let Ok(now) = read_sources().await {
+                    sources.set(now);
+                }
+                awaited.set_value(false);
+            });
+        }
+    });
+}
+
+fn bar(sources: RwSignal<Vec<Source>>, live: Live, chosen: ChosenCluster) -> AnyView {
+    let path = use_location().pathname;
+    let section = Memo::new(move |_| {
+        path.with(|path| format!("/{}", path.split('/').nth(1).unwrap_or_default()))
+    });
+    let tab = move |(href, title): (&'static str, &'static str)| {
+        let current = move || (section.get() == href).then_some("page");
+        view! { <a href=move || links::on_cluster(href.into(), chosen.name()) aria-current=current>{title}</a> }
+    };
+    let shown = Memo::new(move |_| {
+        let name = chosen.name();
+        let is_chosen = |source: &&Source| name.as_ref().is_none_or(|name| *name == source.name);
+        sources.with(|all| all.iter().find(is_chosen).cloned())
+    });
+    let is_one_of_many = Memo::new(move |_| sources.with(|all| all.len() > 1));
+    let switcher = move || when(is_one_of_many.get(), || switcher(sources, shown, section));
+    let pause = move || {
+        when(shown.with(|shown| shown.as_ref().is_some_and(|source| source.live)), || {
+            let toggle = move |_| live.paused.update(|paused| *paused = !*paused);
+            let words = if live.paused.get() { "Resume" } else { "Pause" };
+            view! { <button class="button needs-client" on:click=toggle>{words}</button> }
+                .into_any()
+        })
+    };
+    let provenance = move || shown.get().map_or_else(nothing, |source| provenance(&source, live));
+    let is_summary = move || section.get() == "/clusters";
     view! {
         <header class="top">
             <a class="brand" href="/">"Allot"</a>
-            <nav aria-label="Sections">{SECTIONS.map(section)}</nav>
-            <Suspense>{move || Suspend::new(async move { source.await.map(|source| provenance(source, live)) })}</Suspense>
+            <nav aria-label="Sections">{SECTIONS.map(tab)}</nav>
+            <div class="source">{provenance} {switcher} {pause}</div>
         </header>
-    }
-}
-
-fn provenance(source: Source, live: Live) -> AnyView {
-    Effect::new(move || live.changing.set(source.live));
-    let notes = (!source.notes.is_empty()).then(
-        || view! { <a href="/#notes">{format::count(source.notes.len() as u64, "note")}</a> },
-    );
-    let status = move || match (live.silent_for.get(), source.live, live.paused.get()) {
-        (Some(_), ..) => "offline",
-        (None, false, _) => "snapshot",
-        (None, true, true) => "paused",
-        (None, true, false) => "live",
-    };
-    let pause = source.live.then(|| {
-        view! {
-            <button class="button needs-client" on:click=move |_| live.paused.update(|paused| *paused = !*paused)>
-                {move || if live.paused.get() { "Resume" } else { "Pause" }}
-            </button>
-        }
-    });
-    view! {
-        <div class="source">
-            <span class="source-name" title=source.description.clone()>{source.description.clone()}</span>
-            {notes}
-            <span class="status" data-status=status>{status}</span>
-            {pause}
+        <div class="notices">
+            <ConnectionNotice live />
+            {move || shown.get().filter(|_| !is_summary()).map_or_else(nothing, |source| stale_notice(&source))}
         </div>
     }
     .into_any()
 }
 
-/// Says that the figures on screen are old, for as long as the server does not answer.
-#[component]
-pub fn ConnectionNotice(live: Live) -> impl IntoView {
-    let is_lost = Memo::new(move |_| live.silent_for.get().is_some());
-    let age = move || format::duration(live.silent_for.get().unwrap_or(0));
-    let notice = move || {
-        // The count is outside the live region's reading, or it would be read out at every beat.
-        let age = view! { <span aria-hidden="true">" No answer for " {age} "."</span> };
-        let words = text(
-            "The server does not answer, so these figures may be out of date. Allot keeps trying.",
-        );
-        is_lost.get().then(|| callout("bad", view! { {words} {age} }.into_any()))
+/// A source's state in a word.
+pub fn status(source: &Source) -> &'static str {
+    match (source.live, &source.stale, source.read_at) {
+        (_, Some(_), None) => "down",
+        (_, Some(_), Some(_)) => "stale",
+        (true, None, _) => "live",
+        (false, None, _) => "snapshot",
+    }
+}
+
+pub fn status_light(status: &'static str) -> AnyView {
+    view! { <span class="status" data-status=status>{status}</span> }.into_any()
+}
+
+pub fn age(source: &Source) -> Option<String> {
+    source.age_seconds.map(|age| format!("read {} ago", format::duration(age)))
+}
+
+fn provenance(source: &Source, live: Live) -> AnyView {
+    let status = match (live.silent_for.get(), status(source)) {
+        (Some(_), _) => "offline",
+        (None, "live") if live.paused.get() => "paused",
+        (None, status) => status,
     };
-    view! { <div class="connection" role="status">{notice}</div> }
+    let whole = source.version.as_ref().map_or_else(
+        || source.description.clone(),
+        |version| format!("{}, release {version}", source.description),
+    );
+    let notes = format::count(source.notes.len() as u64, "note");
+    // An age that has stopped counting would be a lie.
+    let age = age(source).filter(|_| !matches!(status, "offline" | "paused"));
+    all([
+        view! { <span class="source-name" title=whole>{source.description.clone()}</span> }
+            .into_any(),
+        when(!source.notes.is_empty(), || link("/".into(), notes)),
+        status_light(status),
+        age.map_or_else(nothing, |age| span("age", text(age))),
+    ])
+}
+
+/// Leads to the same section of each other cluster.
+fn switcher(
+    sources: RwSignal<Vec<Source>>,
+    shown: Memo<Option<Source>>,
+    section: Memo<String>,
+) -> AnyView {
+    let menu = NodeRef::<Details>::new();
+    let close = move |_| _ = menu.get_untracked().map(|menu| menu.remove_attribute("open"));
+    let current = move || shown.with(|shown| shown.as_ref().map(|source| source.name.clone()));
+    let choices = move || {
+        let here = Some(section.get()).filter(|here| SECTIONS.iter().any(|(href, _)| href == here));
+        let choice = |source: &Source| {
+            let href =
+                Params::default().with("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
+            let is_current = (current().as_ref() == Some(&source.name)).then_some("true");
+            view! {
+                <a class="choice" href=href aria-current=is_current>
+                    <span>{source.name.clone()}</span> " " {muted(status(source))}
+                </a>
+            }
+            .into_any()
+        };
+        sources.with(|sources| all(sources.iter().map(choice)))
+    };
+    view! {
+        <details class="menu" node_ref=menu>
+            <summary class="button">
+                <span class="unseen">"Cluster "</span>
+                {move || current().unwrap_or_else(|| "Clusters".into())}
+            </summary>
+            <div class="menu-list" on:click=close>
+                {choices}
+                <a class="choice summary" href="/clusters">"All clusters"</a>
+            </div>
+        </details>
+    }
+    .into_any()
+}
+
+/// A warning whose `age` changes. That part is hidden from screen readers, which would otherwise
+/// read the whole notice out at every beat.
+fn notice(words: String, age: String) -> AnyView {
+    view! { <p class="callout bad">{words} <span aria-hidden="true">{age}</span></p> }.into_any()
+}
+
+/// Says that the figures are the last good reading, and why there is no newer one.
+fn stale_notice(source: &Source) -> AnyView {
+    let (Some(cause), Some(age)) = (&source.stale, source.age_seconds) else { return nothing() };
+    let words =
+        format!("These figures are stale: {}. Allot keeps trying.", cause.trim_end_matches('.'));
+    let age = format!(" The last good reading is {} old.", format::duration(age));
+    view! { <div role="alert">{notice(words, age)}</div> }.into_any()
+}
+
+/// Says that the figures on screen are old, for as long as Allot itself does not answer.
+#[component]
+fn ConnectionNotice(live: Live) -> impl IntoView {
+    let words =
+        "The server does not answer, so these figures may be out of date. Allot keeps trying.";
+    let lost = move |seconds| {
+        notice(words.into(), format!(" No answer for {}.", format::duration(seconds)))
+    };
+    view! { <div class="connection" role="status">{move || live.silent_for.get().map_or_else(nothing, lost)}</div> }
 }

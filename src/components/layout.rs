@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 
 use crate::address::Address;
+use crate::links;
 
 pub fn nothing() -> AnyView {
     ().into_any()
@@ -42,18 +43,21 @@ pub fn link(href: String, words: impl Into<String>) -> AnyView {
 }
 
 pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyView {
-    view! { <a class=class rel=relation(&href) href=href>{content}</a> }.into_any()
+    view! { <a class=class rel=relation(&href) href=links::here(href)>{content}</a> }.into_any()
 }
 
-/// The router decodes a path once too often, which would spoil a name with a `%` in it. It leaves
+/// The router decodes a path once too often, which would spoil a name with `%` or `\` in it. It leaves
 /// external links to the browser.
 pub fn relation(href: &str) -> Option<&'static str> {
-    href.split('?').next().is_some_and(|path| path.contains("%25")).then_some("external")
+    href.split('?')
+        .next()
+        .is_some_and(|path| path.contains("%25") || path.contains("%5C"))
+        .then_some("external")
 }
 
 /// A link that changes the view on this page, and so leaves the scroll position alone.
 pub fn control(class: &'static str, href: String, current: bool, content: AnyView) -> AnyView {
-    view! { <a class=class rel=relation(&href) href=href data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
+    view! { <a class=class rel=relation(&href) href=links::here(href) data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
 }
 
 /// The document's title and the page's heading.
@@ -134,8 +138,9 @@ pub fn cell(class: &'static str, content: AnyView) -> AnyView {
 }
 
 /// Names with their values.
-pub fn facts(facts: Vec<(&'static str, AnyView)>) -> AnyView {
-    let fact = |(name, value): (&'static str, AnyView)| {
+pub fn facts(facts: Vec<(impl Into<String>, AnyView)>) -> AnyView {
+    let facts = facts.into_iter().map(|(name, value)| (name.into(), value));
+    let fact = |(name, value): (String, AnyView)| {
         view! {
             <div>
                 <dt>{name}</dt>
@@ -143,7 +148,7 @@ pub fn facts(facts: Vec<(&'static str, AnyView)>) -> AnyView {
             </div>
         }
     };
-    view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
+    view! { <dl class="facts">{facts.map(fact).collect_view()}</dl> }.into_any()
 }
 
 /// A set of links of which one is current.

@@ -7,6 +7,7 @@ pub mod chips;
 pub mod figures;
 pub mod header;
 pub mod layout;
+pub mod owner_facts;
 pub mod pager;
 pub mod queue_cells;
 pub mod search_box;

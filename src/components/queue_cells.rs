@@ -1,6 +1,7 @@
 //! A queue's figures for one resource, as the cells of a table row. The resolved max never stands
 //! without the headroom, and each says where it comes from.
 
+use allot_model::owner::QueueState;
 use allot_model::report::QueueRow;
 use allot_model::{Limit, QueuePath, ResourceName, format};
 use leptos::prelude::*;
@@ -68,6 +69,10 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
         Limit::AtMost(_) => explained(if gauge.closed { "quiet closed" } else { "quiet" }, gauge.max_text()),
     };
     let headroom = explained("quiet strong", amount(row.headroom.get(resource)));
+    let owners = row.owner_headroom.as_ref().and_then(|theirs| theirs.get(resource).copied());
+    let owners = owners.filter(|&theirs| u128::try_from(theirs) != Ok(row.headroom.get(resource)));
+    let owners = owners
+        .map(|theirs| format!("its scheduler says {}", format::signed_amount(resource, theirs)));
     vec![
         cell("wide", bar(&gauge)),
         figure(used, used_notes.into_iter().flatten()),
@@ -76,7 +81,7 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
             max,
             row.max_source(resource).into_iter().chain(apart(row.over.get(resource), "over by {}")),
         ),
-        figure(headroom, [row.headroom_source(resource)]),
+        figure(headroom, [row.headroom_source(resource)].into_iter().chain(owners)),
         figure(
             linked_amount(resource, gauge.pending, links::pending_apps(&row.path, partition)),
             None,
@@ -87,6 +92,7 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
 pub fn queue_badges(row: &QueueRow) -> AnyView {
     all([
         when(row.closed_by.is_some(), || badge("bad", "Closed")),
+        when(row.state != QueueState::Open, || badge("warn", row.state.as_str())),
         when(!row.access, || badge("plain", "no access")),
         when(!row.over.is_zero(), || badge("bad", "over max")),
         when(row.leaf && row.pending_tasks > 0, || {
@@ -114,7 +120,7 @@ pub fn branch_name(
     view! {
         <span class="branch" data-depth=path.depth().min(8).to_string()>
             {toggle}
-            <a rel=relation(&href) href=href title=path.to_string()>{path.name().to_owned()}</a>
+            <a rel=relation(&href) href=links::here(href) title=path.to_string()>{path.name().to_owned()}</a>
             {badges}
         </span>
     }

@@ -2,10 +2,11 @@
 
 use allot_model::report::Completion;
 use allot_model::{SelectorError, format};
-use leptos::ev::{KeyboardEvent, MouseEvent, SubmitEvent};
+use leptos::ev::{ClipboardEvent, KeyboardEvent, MouseEvent, SubmitEvent};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use leptos::task::spawn_local;
+use leptos::web_sys::js_sys::{Function, Reflect};
 
 use super::chips::value_text;
 use super::typed_param::TypedParam;
@@ -47,8 +48,12 @@ impl Offers {
     fn refresh(self) {
         let Some((before, _)) = self.halves() else { return };
         let round = self.next_round();
-        let filters =
-            self.param.address.get_untracked().params.only(&crate::links::NODE_FILTERS[1..]);
+        let filters = self.param.address.get_untracked().params.only(&[
+            "partition",
+            "state",
+            "queue",
+            "cluster",
+        ]);
         spawn_local(async move {
             let mut list = complete_selector(filters.with("typed", &before).url("/"))
                 .await
@@ -155,6 +160,17 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
         param.edited();
         offers.refresh();
     };
+    // The box would run a block's lines together, and a comment would then swallow the rest.
+    let pasted = move |event: ClipboardEvent| {
+        if let Some(selector) =
+            pasted_text(&event).as_deref().and_then(allot_model::selector::from_pasted)
+        {
+            event.prevent_default();
+            offers.close();
+            param.show(selector.to_string());
+            param.edited();
+        }
+    };
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         offers.close();
@@ -186,6 +202,7 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
                     autocapitalize="off"
                     spellcheck="false"
                     on:input=edited
+                    on:paste=pasted
                     on:click=move |_| offers.refresh()
                     on:blur=move |_| offers.close()
                     on:keydown=move |event| offers.key_pressed(&event)
@@ -202,6 +219,12 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
         </form>
     }
     .into_any()
+}
+
+fn pasted_text(event: &ClipboardEvent) -> Option<String> {
+    let clipboard = Reflect::get(event, &"clipboardData".into()).ok()?;
+    let read = Function::from(Reflect::get(&clipboard, &"getData".into()).ok()?);
+    read.call1(&clipboard, &"text/plain".into()).ok()?.as_string()
 }
 
 /// The selector around its fault, with the place marked, and what is wrong there.

@@ -13,6 +13,15 @@ pub fn empty(title: impl Into<String>, advice: AnyView) -> AnyView {
     block("empty", [block("empty-title", [text(title)]), block("muted", [advice])])
 }
 
+pub fn no_nodes() -> AnyView {
+    empty(
+        "No nodes",
+        text(
+            "This source lists none. As files, Allot reads the output of kubectl get nodes, or a CSV inventory.",
+        ),
+    )
+}
+
 /// A whole page's worth of trouble. Pages about one thing have no heading until they have data.
 pub fn trouble(is_heading: bool, title: String, advice: AnyView) -> AnyView {
     let title = if is_heading {
@@ -44,6 +53,10 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
                 all([text(format!("{cause}. ")), way_out]),
             )
         }
+        Failure::Refused(QueryError::NotFound { kind, name, .. }) if kind == "cluster" => (
+            format!("There is no cluster “{name}”"),
+            view! { <a href="/clusters">"See all clusters"</a> }.into_any(),
+        ),
         Failure::Refused(QueryError::NotFound { kind, name, nearest }) => {
             let suggestion = nearest.as_ref().map_or_else(nothing, |nearest| {
                 all([
@@ -59,9 +72,13 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
                 all([suggestion, text(reason), section_link(address)]),
             )
         }
-        Failure::NotReady => {
-            ("The cluster is still being read".into(), text("Load this page again in a moment."))
+        Failure::Unread(None) => {
+            ("The cluster is still being read".into(), text("Its figures come in a moment."))
         }
+        Failure::Unread(Some(cause)) => (
+            "The cluster has not been read yet".into(),
+            text(format!("{}. Allot keeps trying.", cause.trim_end_matches('.'))),
+        ),
         Failure::Unreachable => (
             "Allot does not answer".into(),
             text("This page fills in by itself once the server is back."),

@@ -20,9 +20,22 @@ pub enum TasksOf {
     App,
 }
 
-pub fn task_card(tasks: &TaskList, of: TasksOf, window: Window, address: &Address) -> AnyView {
+/// `running` counts also the tasks that the source does not list.
+pub fn task_card(
+    tasks: &TaskList,
+    running: u64,
+    of: TasksOf,
+    window: Window,
+    address: &Address,
+) -> AnyView {
     if tasks.total == 0 {
-        return card("Running tasks", nothing(), [empty("No task runs", nothing())]);
+        let (title, advice) = match running {
+            0 => ("No task runs".into(), ""),
+            _ => {
+                (format::count(running, "task"), "This source counts them, but does not list them.")
+            }
+        };
+        return card("Running tasks", nothing(), [empty(title, text(advice))]);
     }
     let timed = tasks.items.iter().any(|task| task.age_seconds.is_some());
     let (first, second) =

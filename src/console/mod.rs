@@ -17,7 +17,7 @@ use leptos_axum::{
 use leptos_meta::MetaTags;
 
 pub use self::assets::HAS_CLIENT;
-pub(crate) use self::request::{Request, answer};
+pub(crate) use self::request::{Request, answer, clusters};
 use crate::app::App;
 use crate::loader::Failure;
 
@@ -83,7 +83,7 @@ pub(crate) fn set_status(failure: Option<&Failure>) {
             respond_with(StatusCode::BAD_REQUEST)
         }
         Some(Failure::Refused(QueryError::NotFound { .. })) => respond_with(StatusCode::NOT_FOUND),
-        Some(Failure::NotReady | Failure::Unreachable) => {
+        Some(Failure::Unread(_) | Failure::Unreachable) => {
             respond_with(StatusCode::SERVICE_UNAVAILABLE)
         }
     }

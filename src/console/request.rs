@@ -2,9 +2,9 @@
 
 use allot_core::Cluster;
 use allot_model::query::{QueryError, Window};
-use allot_model::report::{PartitionRow, Source};
+use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
-use allot_server::Hub;
+use allot_server::{Absent, Hub};
 use leptos::prelude::use_context;
 
 use crate::address::Address;
@@ -47,10 +47,13 @@ impl Request<'_> {
 
 /// Answers for the page at `url`. All that `ask` reads comes from one snapshot.
 pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryError>) -> Reply<T> {
-    let Some(snapshot) = use_context::<Hub>().and_then(|hub| hub.snapshot()) else {
-        return Ok(Err(Failure::NotReady));
-    };
     let address = Address::parse(url);
+    let snapshot =
+        match use_context::<Hub>().unwrap_or_default().find(address.params.get("cluster")) {
+            Ok(snapshot) => snapshot,
+            Err(Absent::Unknown(error)) => return Ok(Err(Failure::Refused(error))),
+            Err(Absent::Unread(source)) => return Ok(Err(Failure::Unread(source.stale))),
+        };
     let answer =
         links::selector_in(&address.params).map_err(QueryError::from).and_then(|selector| {
             let params = address.params.with("selector", selector);
@@ -62,4 +65,9 @@ pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryErro
             })
         });
     Ok(answer.map_err(Failure::Refused))
+}
+
+/// Every cluster, with the present age of its figures.
+pub fn clusters() -> ClusterList {
+    use_context::<Hub>().unwrap_or_default().clusters()
 }

@@ -11,9 +11,10 @@ use crate::address::Address;
 use crate::components::chips::{app_badge, badge, selector_chip};
 use crate::components::figures::{brief, figure, note};
 use crate::components::layout::*;
+use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::components::task_table::{TasksOf, task_card};
 use crate::links;
-use crate::loader::{Reply, subject_page};
+use crate::loader::{Reply, page, titled_by_name};
 
 /// The most partitions named for one group of tasks.
 const MOST_PARTITIONS: usize = 6;
@@ -37,20 +38,28 @@ async fn read_app(url: String) -> Reply<AppData> {
 
 #[component]
 pub fn AppPage() -> impl IntoView {
-    subject_page(read_app, |feed| feed.region(body))
+    titled_by_name(page(read_app, |feed| feed.region(body)))
 }
 
 fn body(AppData { detail, window }: &AppData, address: &Address) -> AnyView {
     let app = &detail.app;
-    let badges = all([app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
+    let name = app.name.as_ref().map_or_else(nothing, muted);
+    let badges = all([name, app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
     let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
     let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
     let message = when(!app.message.is_empty(), || callout(tone, text(&app.message)));
-    let main =
-        block("stack", [groups(detail), task_card(&detail.tasks, TasksOf::App, *window, address)]);
+    let reported =
+        fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
+    let main = block(
+        "stack",
+        [groups(detail), task_card(&detail.tasks, app.running, TasksOf::App, *window, address)],
+    );
     all([
         title,
-        block("stack", [message, block("with-side", [main, block("stack", [summary(detail)])])]),
+        block(
+            "stack",
+            [message, block("with-side", [main, block("stack", [summary(detail), reported])])],
+        ),
     ])
 }
 
@@ -69,6 +78,9 @@ fn summary(AppDetail { app, within, .. }: &AppDetail) -> AnyView {
         ("Waiting", tasks(app.pending, &app.wanted)),
     ];
     list.extend(
+        (app.preempted > 0).then(|| ("Preempted", text(format::count(app.preempted, "task")))),
+    );
+    list.extend(
         within.as_ref().map(|key| ("Kept on one value of", link(links::label(key), key.as_str()))),
     );
     list.extend(
@@ -85,7 +97,9 @@ fn groups(detail: &AppDetail) -> AnyView {
     let cut = when(detail.group_count > detail.groups.len() as u64, || {
         muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
     });
-    card("What it asks for", cut, [table("Task groups", head, rows)])
+    when(detail.group_count > 0, || {
+        card("What it asks for", cut, [table("Task groups", head, rows)])
+    })
 }
 
 fn group_row(group: &GroupRow, queue: &QueuePath) -> AnyView {

@@ -44,10 +44,12 @@ pub fn AppsPage() -> impl IntoView {
 }
 
 fn body(AppsData { list, window }: &AppsData, address: &Address) -> AnyView {
-    let content = match (list.total, address.params.iter().next()) {
+    let content = match (list.total, address.params.without("cluster").iter().next()) {
         (0, None) => empty(
             "No applications",
-            text("Add a file that lists them: the output of kubectl get pods, or an allot.yaml."),
+            text(
+                "This source lists none. As files, Allot reads the output of kubectl get pods, or an allot.yaml.",
+            ),
         ),
         (0, Some(_)) => empty("No application matches", link("/apps".into(), "Clear the filters")),
         _ => all([app_table(&list.items), pager(address, *window, list.total)]),

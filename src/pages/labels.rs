@@ -14,7 +14,7 @@ use crate::components::figures::{figure, linked_count, tally};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
-use crate::components::states::empty;
+use crate::components::states::{empty, no_nodes};
 use crate::links;
 use crate::loader::{Reply, page};
 
@@ -46,6 +46,9 @@ pub fn LabelsPage() -> impl IntoView {
 
 fn body(LabelsData { list, window }: &LabelsData, address: &Address) -> AnyView {
     let content = match (list.total, list.nodes) {
+        (0, 0) if address.params.only(&links::NODE_FILTERS).iter().next().is_none() => {
+            block("card", [no_nodes()])
+        }
         (0, 0) => {
             block("card", [empty("No node matches", link("/labels".into(), "Clear the filters"))])
         }

@@ -2,6 +2,7 @@
 
 mod app;
 mod apps;
+mod clusters;
 mod label;
 mod labels;
 mod node;
@@ -13,6 +14,7 @@ mod queues;
 
 pub use app::AppPage;
 pub use apps::AppsPage;
+pub use clusters::ClustersPage;
 pub use label::LabelPage;
 pub use labels::LabelsPage;
 pub use node::NodePage;

@@ -14,7 +14,7 @@ use crate::components::figures::{brief, figure};
 use crate::components::layout::*;
 use crate::components::task_table::{TasksOf, task_card};
 use crate::links;
-use crate::loader::{Reply, subject_page};
+use crate::loader::{Reply, page, titled_by_name};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodeData {
@@ -35,7 +35,7 @@ async fn read_node(url: String) -> Reply<NodeData> {
 
 #[component]
 pub fn NodePage() -> impl IntoView {
-    subject_page(read_node, |feed| feed.region(body))
+    titled_by_name(page(read_node, |feed| feed.region(body)))
 }
 
 fn body(NodeData { detail, window }: &NodeData, address: &Address) -> AnyView {
@@ -60,7 +60,11 @@ fn body(NodeData { detail, window }: &NodeData, address: &Address) -> AnyView {
     });
     let main = block(
         "stack",
-        [resources(node), labels(node), task_card(&detail.tasks, TasksOf::Node, *window, address)],
+        [
+            resources(node),
+            labels(node),
+            task_card(&detail.tasks, node.tasks, TasksOf::Node, *window, address),
+        ],
     );
     let side = block("stack", [taints(node), queues(node, detail.queues.as_deref())]);
     all([title, block("stack", [idle, block("with-side", [main, side])])])

@@ -17,7 +17,7 @@ use crate::components::figures::{
 };
 use crate::components::layout::*;
 use crate::components::pager::pager;
-use crate::components::states::empty;
+use crate::components::states::no_nodes;
 use crate::links;
 use crate::loader::{Reply, page};
 
@@ -134,17 +134,8 @@ fn concern(concern: &Concern) -> AnyView {
 
 fn partitions(data: &OverviewData, resources: &[ResourceName], address: &Address) -> AnyView {
     let list = &data.partitions;
-    if list.cluster.nodes == 0 {
-        return card(
-            "Partitions",
-            nothing(),
-            [empty(
-                "No nodes",
-                text(
-                    "Add a file that lists them: the output of kubectl get nodes, or a CSV inventory.",
-                ),
-            )],
-        );
+    if list.cluster.nodes == 0 && list.cluster.capacity.is_zero() {
+        return card("Partitions", nothing(), [no_nodes()]);
     }
     let requested = resources
         .iter()

@@ -50,7 +50,8 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         return None;
     }
     let name = name.to_lowercase();
-    let allowed = (name.len() / 3).clamp(1, 3);
+    // Every queue's path starts alike, which is no reason to allow more slips.
+    let allowed = (name.trim_start_matches("root.").len() / 3).clamp(1, 3);
     let comparable = known
         .into_iter()
         .take(MOST_NAMES)

@@ -58,7 +58,7 @@ fn strip(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &Para
         before += cell.nodes;
         let (class, _) = LEVELS[if cell.percent >= 100 { 5 } else { usize::from(cell.percent.div_ceil(25)) }];
         // Hundreds of stops would bury the rest of the page; the value's link lists the same nodes.
-        view! { <a class=class rel=relation(&href) href=href tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
+        view! { <a class=class rel=relation(&href) href=links::here(href) tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
     });
     let squares = view! { <div class="cells" aria-hidden="true">{squares.collect_view()}</div> };
     let count = |wanted: fn(u8) -> bool| {

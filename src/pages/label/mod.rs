@@ -20,7 +20,7 @@ use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
 use crate::components::states::empty;
 use crate::links;
-use crate::loader::{Reply, subject_page};
+use crate::loader::{Reply, page, titled_by_name};
 
 /// The looks of the queues that use the most. All others share one.
 const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
@@ -47,34 +47,38 @@ async fn read_label(url: String) -> Reply<LabelData> {
             request.name.parse().map_err(|_| QueryError::unknown("label key", &request.name))?;
         let (filter, window) = (NodeFilter::from_params(&request.params)?, request.window()?);
         let mut groups = query::label_groups(request.cluster, &key, &filter, window)?;
-        // A key whose every value has GPUs is about GPUs.
-        let labelled = || {
-            groups
-                .groups
-                .iter()
-                .filter(|group| group.value.is_some())
-                .filter_map(|group| group.capacity.signature())
+        let resources = query::partition(request.cluster, None)?.capacity.present();
+        let heat_of = |resource: &ResourceName| {
+            query::heat_map(request.cluster, &key, &filter, resource, window)
         };
-        let usual =
-            labelled().min_by_key(ResourceName::prominence).unwrap_or_else(ResourceName::cpu);
-        let resource: ResourceName = request.params.read("resource")?.unwrap_or(usual);
+        let resource =
+            match (request.params.read("resource")?, resources.iter().find(|name| name.is_gpu())) {
+                (Some(asked), _) => asked,
+                (None, Some(gpu)) if covers_every_value(&heat_of(gpu)?, &groups) => gpu.clone(),
+                (None, _) => resources.first().cloned().unwrap_or_else(ResourceName::cpu),
+            };
         for queues in groups.groups.iter_mut().filter_map(|group| group.queues.as_mut()) {
             queues.retain(|usage| usage.used.get(&resource) > 0);
             queues.sort_by_key(|usage| Reverse(usage.used.get(&resource)));
         }
-        Ok(LabelData {
-            heat: query::heat_map(request.cluster, &key, &filter, &resource, window)?,
-            resources: query::partition(request.cluster, None)?.capacity.present(),
-            groups,
-            window,
-            resource,
-        })
+        Ok(LabelData { heat: heat_of(&resource)?, resources, groups, window, resource })
+    })
+}
+
+/// Whether every ready node that has the label is in `heat`. A label that only nodes with GPUs
+/// have is about GPUs.
+#[cfg(feature = "ssr")]
+fn covers_every_value(heat: &HeatMap, groups: &LabelGroups) -> bool {
+    let mut labelled =
+        groups.groups.iter().zip(&heat.rows).filter(|(group, _)| group.value.is_some());
+    labelled.all(|(group, cells)| {
+        cells.iter().map(|cell| cell.nodes).sum::<u64>() == group.nodes - group.not_ready.nodes()
     })
 }
 
 #[component]
 pub fn LabelPage() -> impl IntoView {
-    subject_page(read_label, |feed| {
+    titled_by_name(page(read_label, |feed| {
         let address = use_address();
         let title = move || {
             subject_heading(
@@ -86,7 +90,7 @@ pub fn LabelPage() -> impl IntoView {
         let finder =
             view! { <SelectorBox placeholder="Only the nodes that match this selector" /> };
         all([title.into_any(), finder.into_any(), feed.region(body)])
-    })
+    }))
 }
 
 fn body(data: &LabelData, address: &Address) -> AnyView {

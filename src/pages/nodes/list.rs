@@ -10,20 +10,12 @@ use crate::components::chips::{badge, node_badge, partition_link, value_chip};
 use crate::components::figures::{figure, linked_count, meter};
 use crate::components::layout::*;
 use crate::components::pager::pager;
-use crate::components::states::empty;
+use crate::components::states::{empty, no_nodes};
 use crate::links;
 
 pub fn node_card(data: &NodesData, address: &Address) -> AnyView {
     if data.cluster_nodes == 0 {
-        return block(
-            "card",
-            [empty(
-                "No nodes",
-                text(
-                    "Add a file that lists them: the output of kubectl get nodes, or a CSV inventory.",
-                ),
-            )],
-        );
+        return block("card", [no_nodes()]);
     }
     if data.list.total == 0 {
         let advice = all([
@@ -151,5 +143,6 @@ fn download(data: &NodesData, address: &Address) -> AnyView {
     let href = with_columns(&filters(address, &["partition", "state", "queue", "sort"]), chosen)
         .with("format", "csv")
         .url("/api/v1/nodes");
-    view! { <a class="button" href=href download="nodes.csv">"Download CSV"</a> }.into_any()
+    view! { <a class="button" href=links::here(href) download="nodes.csv">"Download CSV"</a> }
+        .into_any()
 }

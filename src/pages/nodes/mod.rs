@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::address::Address;
 use crate::components::chips::active_filters;
 use crate::components::figures::{
-    brief, main_resources, not_ready_links, note, resource_tile, tile,
+    brief, not_ready_links, note, resource_tile, tile,
 };
 use crate::components::layout::*;
 use crate::components::selector_box::SelectorBox;
@@ -68,7 +68,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
             list,
             window,
             cluster_nodes: all.cluster.nodes,
-            resources: main_resources(&capacity),
+            resources: crate::components::figures::main_resources(&capacity),
             columns,
             keys: keys.into_iter().map(|row| row.key).collect(),
             partitions,

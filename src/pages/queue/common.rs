@@ -82,9 +82,6 @@ pub fn common_card(QueueDetail { row, cluster, settings, .. }: &QueueDetail) -> 
     let quota = settings.counts_pending.then_some(
         "Its max is a resource quota, which counts waiting pods as well as running ones.",
     );
-    let notes = quota
-        .into_iter()
-        .chain(settings.notes.iter().map(String::as_str))
-        .map(|note| block("pad muted", [text(note)]));
+    let notes = quota.map(|note| block("pad muted", [text(note)]));
     card("On all partitions", nothing(), [totals, facts(list), all(notes)])
 }

@@ -2,7 +2,9 @@
 
 mod common;
 mod limits;
+mod owner;
 
+use allot_model::owner::QueueState;
 use allot_model::report::{AppList, QueueDetail, QueueList, QueueRow};
 use allot_model::{PartitionName, QueuePath, ResourceName, Resources, format};
 use leptos::prelude::*;
@@ -17,7 +19,7 @@ use crate::components::layout::*;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
 use crate::components::states::empty;
 use crate::links;
-use crate::loader::{Reply, subject_page};
+use crate::loader::{Reply, page, titled_by_name};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueueData {
@@ -28,13 +30,15 @@ pub struct QueueData {
     /// The ancestor whose max it shares with others, with that ancestor's children.
     sharers: Option<(QueuePath, QueueList)>,
     children: QueueList,
+    /// How many nodes run its work; `None` if the source does not say.
+    nodes: Option<u64>,
     apps: AppList,
 }
 
 #[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
 async fn read_queue(url: String) -> Reply<QueueData> {
     use allot_core::query;
-    use allot_model::query::{AppFilter, QueryError, QueueFilter, Window};
+    use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
 
     const LISTED: Window = Window::first(12);
     crate::console::answer(&url, |request| {
@@ -75,7 +79,14 @@ async fn read_queue(url: String) -> Reply<QueueData> {
             partition: partition.clone(),
             ..AppFilter::default()
         };
+        let nodes = NodeFilter {
+            queue: Some(path.clone()),
+            partition: partition.clone(),
+            ..NodeFilter::default()
+        };
+        let nodes = query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0));
         Ok(QueueData {
+            nodes: nodes.ok().map(|list| list.total),
             children: children(&path)?,
             apps: query::apps(cluster, &apps, LISTED)?,
             detail,
@@ -88,7 +99,7 @@ async fn read_queue(url: String) -> Reply<QueueData> {
 
 #[component]
 pub fn QueuePage() -> impl IntoView {
-    subject_page(read_queue, |feed| feed.region(body))
+    titled_by_name(page(read_queue, |feed| feed.region(body)))
 }
 
 fn body(data: &QueueData, address: &Address) -> AnyView {
@@ -113,15 +124,47 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
             address,
         )
     });
-    let main = block("stack", [figures(data), children, sharers]);
+    let main = block(
+        "stack",
+        [
+            figures(data),
+            children,
+            sharers,
+            owner::user_card(&data.detail),
+            owner::owner_cards(&data.detail),
+        ],
+    );
     let side = block("stack", [limits::limit_card(data), common::common_card(&data.detail)]);
     all([
         title(row, address),
         block(
             "stack",
-            [switches, limits::verdict(data), block("with-side", [main, side]), apps(data)],
+            [
+                switches,
+                limits::verdict(data),
+                cautions(&data.detail),
+                block("with-side", [main, side]),
+                apps(data),
+            ],
         ),
     ])
+}
+
+/// What would mislead a reader who saw the figures alone.
+fn cautions(detail: &QueueDetail) -> AnyView {
+    let state = match detail.row.state {
+        QueueState::Open => None,
+        QueueState::Draining => {
+            Some("It is draining: it takes no new applications, and goes once its work has ended.")
+        }
+        QueueState::Stopped => {
+            Some("It is stopped: it takes no new applications. Those that it has go on.")
+        }
+    };
+    all(state
+        .into_iter()
+        .chain(detail.settings.notes.iter().map(String::as_str))
+        .map(|words| callout("warn", text(words))))
 }
 
 /// Another queue at the same scope, and on the same resource if one was chosen.
@@ -189,10 +232,8 @@ fn figures(data: &QueueData) -> AnyView {
         resources.iter().map(line).collect(),
     );
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
-    let nodes = link(
-        links::scope(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes"),
-        "Nodes it runs on",
-    );
+    let href = links::scope(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes");
+    let nodes = when(data.nodes > Some(0), || link(href, "Nodes it runs on"));
     card(title, nodes, [rows, block("card-foot", [legend(&gauges)])])
 }
 

@@ -70,16 +70,15 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
             };
             let nodes =
                 query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0))?.total;
-            Content::Tree(
-                query::queue_tree(
-                    cluster,
-                    &filter,
-                    &folds,
-                    params.get("show") == Some("all"),
-                    window,
-                )?,
-                nodes,
-            )
+            let mut tree = query::queue_tree(
+                cluster,
+                &filter,
+                &folds,
+                params.get("show") == Some("all"),
+                window,
+            )?;
+            tree.items.iter_mut().for_each(|branch| branch.row.owner_facts.clear());
+            Content::Tree(tree, nodes)
         };
         Ok(QueuesData { partitions, partition_window, scope, resource, window, content })
     })
@@ -87,7 +86,9 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
 
 /// `default` always exists, but where labels claim every node it is only noise.
 pub fn is_unused_default(partition: &PartitionRow) -> bool {
-    partition.nodes == 0 && partition.name.as_ref().is_some_and(PartitionName::is_default)
+    partition.nodes == 0
+        && partition.capacity.is_zero()
+        && partition.name.as_ref().is_some_and(PartitionName::is_default)
 }
 
 #[component]

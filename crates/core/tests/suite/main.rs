@@ -12,6 +12,7 @@ mod labels;
 mod limits;
 mod nodes;
 mod overview;
+mod owners;
 mod partitions;
 mod queues;
 mod scheduling;

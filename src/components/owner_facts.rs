@@ -1,0 +1,15 @@
+//! What a cluster's own scheduler reports, shown as it gave it and under its name.
+
+use allot_model::owner::Fact;
+use leptos::prelude::*;
+
+use super::layout::{card, facts, nothing, text, when};
+
+pub fn fact_lines(given: &[Fact]) -> impl Iterator<Item = (String, AnyView)> {
+    given.iter().map(|fact| (fact.title.clone(), text(fact.value.describe())))
+}
+
+/// A card of facts, if there are any.
+pub fn fact_card(title: String, lines: Vec<(String, AnyView)>) -> AnyView {
+    when(!lines.is_empty(), || card(title, nothing(), [facts(lines)]))
+}

@@ -1,0 +1,77 @@
+//! Every cluster that this server shows, side by side.
+
+use allot_model::report::{ClusterList, ClusterRow, PartitionRow};
+use allot_model::{Params, ResourceName, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+
+use crate::address::Address;
+use crate::components::figures::{figure, linked_count, meter, not_ready_links, note};
+use crate::components::header::{age, status, status_light};
+use crate::components::layout::*;
+use crate::loader::{Reply, page};
+
+#[server(prefix = "/fn", endpoint = "clusters", input = GetUrl)]
+async fn read_clusters() -> Reply<ClusterList> {
+    Ok(Ok(crate::console::clusters()))
+}
+
+#[component]
+pub fn ClustersPage() -> impl IntoView {
+    page(|_| read_clusters(), |feed| all([heading("Clusters"), feed.region(body)]))
+}
+
+fn body(list: &ClusterList, _: &Address) -> AnyView {
+    let requested =
+        ["CPU", "Memory", "GPU"].map(|title| column("meter", format!("{title} requested")));
+    let head = [column("", "Cluster"), column("", "Reading"), column("num", "Nodes")];
+    let head = head
+        .into_iter()
+        .chain(requested)
+        .chain([column("num", "Running"), column("num", "Waiting")]);
+    let rows = table("Cluster list", head.collect(), list.items.iter().map(cluster_row).collect());
+    card(
+        format::count(list.total, "cluster"),
+        muted("Running and waiting count applications"),
+        [rows],
+    )
+}
+
+fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
+    let there = Params::default().with("cluster", &source.name);
+    let release =
+        source.version.as_ref().map_or_else(String::new, |version| format!(", release {version}"));
+    let name =
+        all([link(there.url("/"), &source.name), note(format!("{}{release}", source.description))]);
+    let state = if totals.is_none() && source.stale.is_none() { "loading" } else { status(source) };
+    let details = age(source).into_iter().chain(source.stale.clone()).map(note);
+    let mut cells = vec![cell("wrap", all([status_light(state)].into_iter().chain(details)))];
+    let (Some(totals), Some(apps)) = (totals, apps) else {
+        cells.extend(["num", "", "", "", "num", "num"].map(|class| cell(class, muted("unknown"))));
+        return row("", name, cells);
+    };
+    cells.push(cell(
+        "num",
+        all([
+            linked_count(totals.nodes, there.url("/nodes")),
+            not_ready_links(&totals.not_ready, &there),
+        ]),
+    ));
+    let resources = [ResourceName::cpu(), ResourceName::memory(), gpu_of(totals)];
+    cells.extend(resources.map(|resource| cell("meter", meter(&totals.gauge(&resource)))));
+    let counts = [("running", apps.running), ("waiting", apps.waiting)];
+    cells.extend(counts.map(|(state, count)| {
+        figure(linked_count(count, there.with("state", state).url("/apps")), None)
+    }));
+    row("", name, cells)
+}
+
+/// Each system has its own name for GPUs.
+fn gpu_of(totals: &PartitionRow) -> ResourceName {
+    totals
+        .capacity
+        .present()
+        .into_iter()
+        .find(ResourceName::is_gpu)
+        .unwrap_or_else(ResourceName::gpu)
+}

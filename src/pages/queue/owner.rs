@@ -1,0 +1,99 @@
+//! A queue as its cluster's own scheduler reports it, with its users and their limits.
+
+use allot_model::owner::UserUsage;
+use allot_model::report::{QueueDetail, QueueRow};
+use allot_model::{Limit, Resources, format};
+use leptos::prelude::*;
+
+use crate::components::chips::badge;
+use crate::components::figures::{brief, figure, note};
+use crate::components::layout::*;
+use crate::components::owner_facts::{fact_card, fact_lines};
+
+/// The owner's figures on the chosen partition, then those common to all.
+pub fn owner_cards(QueueDetail { row, cluster, owner, .. }: &QueueDetail) -> AnyView {
+    let owner = owner.title();
+    let here = row.partition.as_ref().map_or_else(nothing, |partition| {
+        fact_card(format!("As {owner} reports it on {partition}"), lines(row))
+    });
+    block(
+        "reported",
+        [here, fact_card(format!("As {owner} reports it on all partitions"), lines(cluster))],
+    )
+}
+
+fn lines(row: &QueueRow) -> Vec<(String, AnyView)> {
+    let mut headroom: Vec<_> = row.owner_headroom.iter().flatten().collect();
+    headroom.sort_by_key(|(resource, _)| resource.prominence());
+    let headroom = headroom.into_iter().map(|(resource, &amount)| {
+        (
+            format!("Headroom, {}", format::resource_noun(resource)),
+            text(format::signed_amount(resource, amount)),
+        )
+    });
+    headroom.chain(fact_lines(&row.owner_facts)).collect()
+}
+
+pub fn user_card(detail: &QueueDetail) -> AnyView {
+    when(!detail.users.is_empty(), || {
+        let head = vec![
+            column("", "User or group"),
+            column("", "Uses"),
+            column("", "Limit"),
+            column("num", "Applications"),
+        ];
+        let cut = when(detail.user_count > detail.users.len() as u64, || {
+            muted(format!("The first {} of {}", detail.users.len(), detail.user_count))
+        });
+        card(
+            format!("Users, as {} reports them", detail.owner.title()),
+            cut,
+            [table("Users", head, detail.users.iter().map(user_row).collect())],
+        )
+    })
+}
+
+fn user_row(user: &UserUsage) -> AnyView {
+    let name = if user.name == "*" { "everyone else" } else { &user.name };
+    let others = user.facts.iter().map(|fact| format!("{}: {}", fact.title, fact.value.describe()));
+    let name = all([
+        text(name),
+        when(user.group, || badge("plain", "group")),
+        note(others.collect::<Vec<_>>().join(" · ")),
+    ]);
+    let mut limits: Vec<_> = user
+        .max
+        .iter()
+        .filter_map(|(resource, limit)| match limit {
+            Limit::AtMost(most) => {
+                Some((resource.prominence(), format::named_amount(resource, most)))
+            }
+            Limit::Unlimited => None,
+        })
+        .collect();
+    limits.sort_by_key(|(prominence, _)| *prominence);
+    let limits: Vec<_> = limits.into_iter().map(|(_, words)| words).collect();
+    let count = |count: u64| format::integer(count.into());
+    let most = format!(
+        "max {}",
+        user.max_applications.map_or_else(|| format::NOT_APPLICABLE.into(), count)
+    );
+    let cells = vec![
+        cell(
+            "",
+            user.used
+                .as_ref()
+                .map_or_else(|| muted("unknown"), |used: &Resources| text(brief(used))),
+        ),
+        cell(
+            "",
+            if limits.is_empty() { muted(format::NOT_APPLICABLE) } else { text(limits.join(", ")) },
+        ),
+        figure(
+            user.running_applications
+                .map_or_else(|| muted("unknown"), |running| text(count(running))),
+            [most],
+        ),
+    ];
+    row("", name, cells)
+}
