@@ -227,11 +227,6 @@ impl Tree {
         &mut Arc::make_mut(&mut self.queues[id.index()]).children
     }
 
-    /// How many queues there are, the root among them.
-    pub fn count(&self) -> usize {
-        self.ids.len()
-    }
-
     pub fn get(&self, id: QueueId) -> &Queue {
         &self.queues[id.index()]
     }

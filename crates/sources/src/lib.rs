@@ -3,5 +3,9 @@
 #![warn(missing_docs)]
 
 pub mod demo;
+pub mod export;
 pub mod files;
-mod kubernetes;
+pub mod kubernetes;
+pub mod live;
+pub mod yarn;
+pub mod yunikorn;

@@ -5,6 +5,7 @@
 
 mod admission;
 mod books;
+mod describe;
 mod figures;
 mod reconfigure;
 mod topology;

@@ -1,9 +1,10 @@
 //! Kubernetes objects as Allot's specs, by the rules of the API server and kube-scheduler.
 //!
-//! Nothing here knows where an object came from, so files and a live cluster give the same figures.
-//! Each object converts on its own; [`arrange`] then makes queues and applications of them.
+//! Conversion does not know where an object came from, so files and a live cluster give the same
+//! figures. Each object converts on its own; `arrange` then makes queues and applications of them.
 
 mod constraints;
+mod live;
 mod node;
 mod object;
 mod pod;
@@ -18,6 +19,7 @@ use allot_model::spec::NodeSpec;
 use allot_model::{QueuePath, Resources};
 
 pub(crate) use constraints::{taint_effect, toleration};
+pub use live::{KubeOptions, attach, watch_nodes};
 pub(crate) use object::{Header, Kind, Object};
 pub(crate) use pod::{Phase, Pod};
 pub(crate) use quota::Quota;

@@ -161,7 +161,7 @@ fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 /// The kinds of object that Allot reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Node,
     Pod,
@@ -181,6 +181,15 @@ impl Kind {
             Self::Node => "Node",
             Self::Pod => "Pod",
             Self::ResourceQuota => "ResourceQuota",
+        }
+    }
+
+    /// Its name in URLs and in RBAC rules.
+    pub fn resource(self) -> &'static str {
+        match self {
+            Self::Node => "nodes",
+            Self::Pod => "pods",
+            Self::ResourceQuota => "resourcequotas",
         }
     }
 

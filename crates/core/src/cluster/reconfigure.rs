@@ -1,0 +1,206 @@
+//! Changes that keep a cluster in step with one that another scheduler runs.
+//!
+//! Invariant: after each, the books are those of a cluster built afresh from the changed specs.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use allot_model::QueuePath;
+use allot_model::spec::{AppSpec, QueueSpec};
+
+use super::Cluster;
+use super::books::Outcome;
+use crate::apps::{App, Group, Head, TaskNames};
+use crate::finding::{Finding, Subject};
+use crate::ids::{AppId, GroupId, NodeId, QueueId, TaskId};
+use crate::quota::Limits;
+use crate::vector::Sign;
+
+impl Cluster {
+    /// Adds leaf queues, or replaces those of the same paths, which keep their work. All or none.
+    pub fn put_queues(&mut self, queues: Vec<QueueSpec>) -> Result<(), Vec<Finding>> {
+        self.transact(|cluster, faults| {
+            let before = cluster.tree.clone();
+            let paths: Vec<_> = queues.iter().map(|queue| queue.path.clone()).collect();
+            for spec in queues {
+                let subject = Subject::Queue(spec.path.clone());
+                cluster.put_queue(spec, &mut |fault| faults.push(subject.clone().finding(fault)));
+            }
+            // Most changes are to an owner's count of usage, which moves no limit and no task.
+            let settled = paths.iter().all(|path| {
+                let ids = before.id(path).zip(cluster.tree.id(path));
+                ids.is_some_and(|(old, new)| before.get(old).binds_like(cluster.tree.get(new)))
+            });
+            if !settled {
+                cluster.limits =
+                    Limits::new(&cluster.tree, &cluster.catalog, cluster.nodes.pools());
+                cluster.rebook_pending();
+            }
+            cluster.settle_topology();
+        })
+    }
+
+    fn put_queue(&mut self, spec: QueueSpec, fault: &mut impl FnMut(String)) {
+        let parent = spec.path.parent().and_then(|path| self.tree.id(&path));
+        if parent.is_some_and(|id| self.tree.get(id).children.is_empty() && self.has_apps(id)) {
+            return fault("would go below a queue that has applications".into());
+        }
+        let (tree, partitions) =
+            (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
+        let Some(id) = tree.put_leaf(spec, partitions, fault) else { return };
+        self.ledger.open(id);
+        if let Err(cause) = self.learn_resources(self.tree.clone().get(id).resources()) {
+            fault(cause);
+        }
+    }
+
+    /// Removes those of `paths` that are leaves with no application, and tells how many they were.
+    pub fn remove_queues(&mut self, paths: &[QueuePath]) -> usize {
+        let mut removed = 0;
+        for path in paths {
+            let idle = self.tree.id(path).filter(|&id| !self.has_apps(id));
+            if let Some(id) = idle.filter(|&id| Arc::make_mut(&mut self.tree).remove_leaf(id)) {
+                self.ledger.close(id);
+                removed += 1;
+            }
+        }
+        if removed > 0 {
+            self.limits = Limits::new(&self.tree, &self.catalog, self.nodes.pools());
+            self.settle_topology();
+            self.changed();
+        }
+        removed
+    }
+
+    fn has_apps(&self, queue: QueueId) -> bool {
+        self.apps.by_queue.get(&queue).is_some()
+    }
+
+    /// Whether it lists a node of that name.
+    pub fn has_node(&self, name: &str) -> bool {
+        self.nodes.id(name).is_some()
+    }
+
+    /// Takes nodes off the list. Their tasks run on, as on nodes that are down, since only their
+    /// own scheduler can end them. Unknown names are passed over.
+    pub fn unlist_nodes<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        for name in names {
+            let Some(node) = self.nodes.id(name) else { continue };
+            self.tasks_on(name).into_iter().for_each(|task| self.set_adrift(task, node, name));
+            self.nodes.remove(node);
+        }
+        self.settle_topology();
+        self.changed();
+    }
+
+    fn set_adrift(&mut self, id: TaskId, node: NodeId, name: &str) {
+        let Some(app) = self.apps.get(id.app) else { return };
+        let Some(mut task) = app.tasks.get(&id.number).cloned() else { return };
+        let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
+        self.book_running(Sign::Remove, id);
+        self.nodes.charge(Sign::Remove, node, id, queue, &shape.demand);
+        let own = task.names.and_then(|names| names.own.clone());
+        task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
+        task.node = None;
+        self.change_app(id.app, |app| app.tasks.insert(id.number, task));
+        self.book_running(Sign::Add, id);
+    }
+
+    /// Takes in an application in place of any with the same id, as [`Cluster::submit`] would.
+    /// Named tasks that run on unchanged are not booked again, so a large application is cheap to
+    /// revise. A task whose node has been listed since is charged to that node.
+    pub fn put_app(&mut self, spec: AppSpec) -> Result<(), Finding> {
+        let Some(id) = self.apps.id(&spec.id) else { return self.submit(spec) };
+        if self.apps.get(id).is_some_and(|app| self.can_revise(app, &spec)) {
+            self.revise(id, spec);
+            return Ok(());
+        }
+        let mut next = self.clone();
+        next.remove_app(&spec.id);
+        next.submit(spec)?;
+        *self = next;
+        Ok(())
+    }
+
+    /// Whether only its tasks change, and in no way that could be refused.
+    fn can_revise(&self, App { head, .. }: &App, spec: &AppSpec) -> bool {
+        let plain = !head.gang && !head.rejected && head.observation.is_none();
+        let stays_plain = !spec.gang && spec.observed.is_none() && spec.partitions.is_empty();
+        let mut resources = spec.groups.iter().flat_map(|group| group.resources.iter());
+        (plain && stays_plain && head.user == spec.user)
+            && *self.tree.path(head.queue) == spec.queue
+            && spec.groups.iter().all(|group| group.partitions.is_empty())
+            && resources.all(|(name, _)| self.catalog.id(name).is_some())
+    }
+
+    fn revise(&mut self, id: AppId, mut spec: AppSpec) {
+        let mut groups: Vec<_> = spec.groups.iter().map(|group| self.group(group, &spec)).collect();
+        let kept = self.take_unchanged(id, &mut spec, &groups);
+        for (group, count) in self.waiting_counts(id) {
+            self.book_pending(Sign::Remove, id, group, count);
+        }
+        let numbers = self.apps.get(id).into_iter().flat_map(|app| app.tasks.keys().copied());
+        for number in numbers.filter(|number| !kept.contains_key(number)).collect::<Vec<_>>() {
+            self.stop_task(TaskId { app: id, number }, Outcome::Finished);
+        }
+        self.change_app(id, |app| {
+            for (number, group) in kept {
+                groups[group.index()].running += 1;
+                let moved = app.tasks.get(&number).is_some_and(|task| task.group != group);
+                if moved && let Some(task) = app.tasks.get_mut(&number) {
+                    task.group = group;
+                }
+            }
+            // Equal shapes stay shared with the snapshots that are still being read.
+            for (new, old) in groups.iter_mut().zip(&app.groups) {
+                if new.shape == old.shape {
+                    new.shape = old.shape.clone();
+                }
+            }
+            app.groups = groups;
+            app.message = spec.message.map(Into::into);
+            app.head = Arc::new(Head {
+                id: app.head.id.clone(),
+                user: spec.user,
+                priority: spec.priority,
+                within: spec.within,
+                observation: None,
+                ..*app.head
+            });
+        });
+        for (index, group) in spec.groups.into_iter().enumerate() {
+            self.book_group(id, GroupId::at(index), group);
+        }
+        self.changed();
+    }
+
+    /// Takes out of `spec` the tasks that already run just so, and gives each its new group.
+    fn take_unchanged(
+        &self,
+        id: AppId,
+        spec: &mut AppSpec,
+        groups: &[Group],
+    ) -> HashMap<u32, GroupId> {
+        let mut kept = HashMap::new();
+        let Some(app) = self.apps.get(id) else { return kept };
+        let mut by_name: HashMap<_, _> = (app.tasks.iter())
+            .filter_map(|(&number, task)| {
+                Some((task.names.as_ref()?.own.as_deref()?, (number, task)))
+            })
+            .collect();
+        for (index, (given, Group { shape, .. })) in spec.groups.iter_mut().zip(groups).enumerate()
+        {
+            given.running.retain(|wanted| {
+                let known = wanted.name.as_deref().and_then(|name| by_name.remove(name));
+                let same = known.filter(|(_, task)| {
+                    let old = &app.group(task.group).shape;
+                    (task.node.is_some() && task.node == self.nodes.id(&wanted.node))
+                        && (old.demand == shape.demand && old.duration == shape.duration)
+                });
+                kept.extend(same.map(|(number, _)| (number, GroupId::at(index))));
+                same.is_none()
+            });
+        }
+        kept
+    }
+}

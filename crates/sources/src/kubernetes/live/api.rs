@@ -1,0 +1,175 @@
+//! The three requests that Allot makes of an API server. Each is bounded in time and in size.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use kube::core::Request;
+use kube::core::params::{ListParams, WatchParams};
+use reqwest::header::{ACCEPT_ENCODING, HeaderValue};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::failure::{Ask, Cause};
+use super::{KubeOptions, config};
+use crate::kubernetes::Kind;
+use crate::live::SourceError;
+
+const PAGE_SIZE: u32 = 500;
+/// For a reply that costs the server nothing.
+const PATIENCE: Duration = Duration::from_secs(8);
+/// The API server's own limit on a request.
+const PAGE_PATIENCE: Duration = Duration::from_secs(60);
+/// The server ends a watch after this long, so one that outlives it has lost its connection.
+const WATCH_SECONDS: u32 = 30;
+const MOST_PAGE_BYTES: u64 = 256 << 20;
+/// Several times the largest object that etcd takes.
+const MOST_EVENT_BYTES: u64 = 16 << 20;
+
+pub(super) struct Api {
+    client: Client,
+    /// Its host and port, without any credentials that its URL has.
+    server: String,
+}
+
+/// Where a list or an object stands in the server's history.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Position {
+    pub resource_version: String,
+    /// The token for a list's next page; empty or absent on its last.
+    pub r#continue: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Position,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+impl Api {
+    /// Reads the configuration and runs any credential plugin, but sends nothing.
+    pub async fn new(options: &mut KubeOptions) -> Result<Self, SourceError> {
+        let config = config::load(options).await?;
+        let authority = config.cluster_url.authority().map_or("", |it| it.as_str());
+        let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
+        match Client::try_from(config) {
+            Ok(client) => Ok(Self { client, server }),
+            Err(kube::Error::RustlsTls(cause)) => Err(SourceError::new(format!(
+                "the kubeconfig's certificates cannot be used for TLS: {cause}"
+            ))),
+            Err(error) => Err(Cause::from(error).explain(&server, Ask::Version)),
+        }
+    }
+
+    /// Whether a credential plugin's certificate has run out. Tokens renew themselves.
+    pub fn has_expired(&self) -> bool {
+        self.client.valid_until().is_some_and(|end| end <= Timestamp::now())
+    }
+
+    pub fn fail(&self, ask: Ask, cause: Cause) -> SourceError {
+        cause.explain(&self.server, ask)
+    }
+
+    /// The server's release; `None` if it answers, but will not say.
+    pub async fn version(&self) -> Result<Option<String>, SourceError> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Version {
+            git_version: String,
+        }
+        let request = Request::new("/version").list(&ListParams::default());
+        let reply = async {
+            let body = self.client.request_stream(request.map_err(kube::Error::BuildRequest)?);
+            let body = read_whole(body.await?, MOST_EVENT_BYTES).await?;
+            parse::<Version>(&body)
+        };
+        match within(PATIENCE, reply).await {
+            Ok(Version { git_version }) => Ok(Some(git_version.trim_start_matches('v').into())),
+            Err(Cause::Status(403 | 404)) => Ok(None),
+            Err(cause) => Err(self.fail(Ask::Version, cause)),
+        }
+    }
+
+    /// Gives `visit` each object of the page that `token` leads to, or of the first page.
+    pub async fn page(
+        &self,
+        kind: Kind,
+        token: Option<String>,
+        visit: impl FnMut(&RawValue),
+    ) -> Result<Position, Cause> {
+        let params =
+            ListParams { limit: Some(PAGE_SIZE), continue_token: token, ..ListParams::default() };
+        let request = collection(kind).list(&params).map_err(kube::Error::BuildRequest)?;
+        let reply =
+            async { read_whole(self.client.request_stream(request).await?, MOST_PAGE_BYTES).await };
+        let body = within(PAGE_PATIENCE, reply).await?;
+        let Page { metadata, items } = parse(&body)?;
+        if metadata.resource_version.is_empty() {
+            return Err(Cause::Foreign);
+        }
+        items.into_iter().flatten().for_each(visit);
+        Ok(metadata)
+    }
+
+    /// Opens a watch on the changes after `version`.
+    pub async fn watch(&self, kind: Kind, version: &str) -> Result<Watch, Cause> {
+        let params = WatchParams::default().timeout(WATCH_SECONDS);
+        let request = collection(kind).watch(&params, version);
+        let mut request = request.map_err(kube::Error::BuildRequest)?;
+        // Newer servers compress each event apart, and the client would decode only the first.
+        request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        let body = within(PATIENCE, async { Ok(self.client.request_stream(request).await?) });
+        let body = Box::pin(body.await?);
+        let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS.into()) + PATIENCE;
+        Ok(Watch { body, deadline })
+    }
+}
+
+/// An open watch.
+pub(super) struct Watch {
+    body: Pin<Box<dyn AsyncBufRead>>,
+    deadline: Instant,
+}
+
+impl Watch {
+    /// The next event, unparsed; `None` once the watch has ended, in good order or not.
+    pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Cause> {
+        let (mut line, mut body) = (Vec::new(), (&mut self.body).take(MOST_EVENT_BYTES));
+        let read = timeout_at(self.deadline, body.read_until(b'\n', &mut line)).await;
+        match read.map_err(|_| Cause::Silence)? {
+            Ok(_) if line.ends_with(b"\n") => Ok(Some(line)),
+            Ok(_) if body.limit() == 0 => Err(Cause::TooLarge),
+            Ok(_) if line.first().is_some_and(|&first| first != b'{') => Err(Cause::Foreign),
+            // Half an event is sent again by the next watch.
+            _ => Ok(None),
+        }
+    }
+}
+
+fn collection(kind: Kind) -> Request {
+    Request::new(format!("/api/v1/{}", kind.resource()))
+}
+
+async fn within<T>(
+    patience: Duration,
+    reply: impl Future<Output = Result<T, Cause>>,
+) -> Result<T, Cause> {
+    timeout(patience, reply).await.unwrap_or(Err(Cause::Silence))
+}
+
+async fn read_whole(body: impl AsyncBufRead, most: u64) -> Result<Vec<u8>, Cause> {
+    let (mut bytes, mut body) = (Vec::new(), Box::pin(body).take(most));
+    body.read_to_end(&mut bytes).await.map_err(|_| Cause::CutOff)?;
+    if body.limit() == 0 { Err(Cause::TooLarge) } else { Ok(bytes) }
+}
+
+pub(super) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Cause> {
+    serde_json::from_slice(body).map_err(|error| {
+        if error.is_eof() && !body.trim_ascii().is_empty() { Cause::CutOff } else { Cause::Foreign }
+    })
+}

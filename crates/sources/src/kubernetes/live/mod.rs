@@ -1,0 +1,103 @@
+//! A running cluster, followed through its API server. Only GET requests are ever sent.
+//!
+//! A thread lists and watches ([`follow`]) and posts what changed to a [`feed`]. The caller's
+//! thread takes those changes and applies them to a cluster ([`mirror`]). A reading is given only
+//! while every kind has been listed whole and is being watched.
+
+mod api;
+mod config;
+mod failure;
+mod feed;
+mod follow;
+mod lean;
+mod mirror;
+mod store;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use allot_model::LabelKey;
+use allot_model::spec::NodeSpec;
+
+use self::follow::Following;
+use self::mirror::Mirror;
+use self::store::Item;
+use super::Kind;
+use crate::live::{Attachment, NodeSource, Reading, SourceError};
+
+/// The least time between two readings, so that a busy cluster's changes are applied in batches.
+const GAP: Duration = Duration::from_millis(400);
+/// The most time between two readings, so that a quiet cluster's is seen to be current.
+const BEAT: Duration = Duration::from_secs(3);
+
+/// Which cluster to read, and as whom.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KubeOptions {
+    /// The kubeconfig. Without one: `KUBECONFIG`, `~/.kube/config`, then the pod's own account.
+    pub kubeconfig: Option<PathBuf>,
+    /// One of its contexts, in place of the current one.
+    pub context: Option<String>,
+}
+
+/// Follows a cluster's nodes, pods and resource quotas until the result is dropped.
+///
+/// It fails only on bad local configuration; what the server does shows in the readings.
+pub fn attach(
+    options: KubeOptions,
+    partition_by: Option<LabelKey>,
+) -> Result<Box<dyn Attachment>, SourceError> {
+    // The cheapest lists go first, so that a missing permission costs the server little.
+    let following = Following::start(options, &[Kind::ResourceQuota, Kind::Node, Kind::Pod])?;
+    Ok(Box::new(Attached { following, mirror: Mirror::new(partition_by), last: None }))
+}
+
+/// Follows only the nodes, for a scheduler whose own API has no labels. It fails as [`attach`] does.
+pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
+    let following = Following::start(options, &[Kind::Node])?;
+    Ok(Box::new(WatchedNodes { following, nodes: BTreeMap::new() }))
+}
+
+struct Attached {
+    following: Following,
+    mirror: Mirror,
+    /// When the last reading, or error, was given.
+    last: Option<Instant>,
+}
+
+impl Attached {
+    fn read(&mut self) -> Result<Reading, SourceError> {
+        let news = self.following.feed().take(BEAT - GAP)?;
+        let state = self.mirror.apply(news.changes)?;
+        Ok(Reading { part: None, state, version: news.version, notes: self.mirror.notes() })
+    }
+}
+
+impl Attachment for Attached {
+    fn next(&mut self) -> Result<Vec<Reading>, SourceError> {
+        if let Some(last) = self.last {
+            std::thread::sleep(GAP.saturating_sub(last.elapsed()));
+        }
+        let reading = self.read();
+        self.last = Some(Instant::now());
+        Ok(vec![reading?])
+    }
+}
+
+struct WatchedNodes {
+    following: Following,
+    nodes: BTreeMap<Arc<str>, Arc<NodeSpec>>,
+}
+
+impl NodeSource for WatchedNodes {
+    fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
+        for (key, change) in self.following.feed().take(Duration::ZERO)?.changes {
+            match change.new {
+                Some(Item::Node(node)) => self.nodes.insert(key.name, node),
+                _ => self.nodes.remove(&key.name),
+            };
+        }
+        Ok(self.nodes.values().map(|node| NodeSpec::clone(node)).collect())
+    }
+}
