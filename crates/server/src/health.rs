@@ -24,5 +24,10 @@ async fn alive(State(writer): State<Writer>) -> Result<&'static str, Problem> {
 }
 
 async fn ready(State(writer): State<Writer>) -> Result<&'static str, Problem> {
-    writer.hub().snapshot().map(|_| "ok\n").ok_or_else(Problem::not_ready)
+    let hub = writer.hub();
+    // One source that is down must not take the others out of service with it.
+    if !hub.is_ready() {
+        hub.find(None)?;
+    }
+    Ok("ok\n")
 }

@@ -1,32 +1,177 @@
-//! Where the writer publishes snapshots and readers take them. Neither ever waits for the other.
+//! Where writers publish snapshots and readers take them. Neither ever waits for the other.
+//!
+//! A source keeps its place in the list, and its last good reading, whatever happens to it later.
 
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use allot_core::Cluster;
-use allot_model::report::Source;
-use arc_swap::ArcSwapOption;
+use allot_core::{Cluster, query};
+use allot_model::format::excerpt;
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{ClusterList, ClusterRow, Source};
+use arc_swap::ArcSwap;
 
 /// One whole, unchanging state of a cluster.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Snapshot {
     /// The state.
     pub cluster: Cluster,
-    /// Where it comes from.
+    /// Where it comes from, as of its publication.
     pub source: Source,
 }
 
-/// The latest snapshot. Clones share it.
+impl Snapshot {
+    /// Where it comes from, with its age worked out now.
+    pub fn source_now(&self) -> Source {
+        let age_seconds = self.source.read_at.map(|read_at| now().saturating_sub(read_at));
+        Source { age_seconds, ..self.source.clone() }
+    }
+
+    /// The same, as a further cluster of its source: `NAME.PART`.
+    pub fn into_part(mut self, part: &str) -> Self {
+        self.source.name = format!("{}.{part}", self.source.name);
+        self
+    }
+
+    /// The cluster at a glance.
+    fn summary(&self) -> ClusterRow {
+        let apps = query::apps(&self.cluster, &Default::default(), Window::first(0));
+        ClusterRow {
+            source: self.source_now(),
+            totals: query::partition(&self.cluster, None).ok(),
+            apps: apps.ok().map(|list| list.states),
+        }
+    }
+}
+
+/// Why there is no snapshot to answer from.
+#[derive(Clone, Debug)]
+pub enum Absent {
+    /// No cluster has that name.
+    Unknown(QueryError),
+    /// There is no good reading yet. `stale` has the cause, if an attempt has failed.
+    Unread(Source),
+}
+
+/// One source, and the clusters of its last good reading.
+#[derive(Clone, Debug)]
+struct Entry {
+    /// What is shown while `clusters` is empty. Its name identifies the entry.
+    source: Source,
+    clusters: Vec<Arc<Snapshot>>,
+}
+
+/// The latest snapshot of every cluster. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Hub(Arc<ArcSwapOption<Snapshot>>);
+pub struct Hub(Arc<ArcSwap<Vec<Arc<Entry>>>>);
 
 impl Hub {
-    /// The latest snapshot; `None` until the first is published.
-    pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
-        self.0.load_full()
+    /// The latest snapshot of the cluster called `name`; with `None`, of the first cluster.
+    #[allow(clippy::result_large_err, reason = "it is made once a request, and shown whole")]
+    pub fn find(&self, name: Option<&str>) -> Result<Arc<Snapshot>, Absent> {
+        let entries = self.0.load();
+        let read = || entries.iter().flat_map(|entry| &entry.clusters);
+        let first = entries.first().ok_or_else(|| Absent::Unread(Source::default()))?;
+        let name = name.unwrap_or(&first.source.name);
+        if let Some(entry) = entries.iter().find(|entry| entry.source.name == name) {
+            let main = entry.clusters.first().cloned();
+            return main.ok_or_else(|| Absent::Unread(entry.source.clone()));
+        }
+        if let Some(snapshot) = read().find(|snapshot| snapshot.source.name == name) {
+            return Ok(snapshot.clone());
+        }
+        // Which parts a source has is not known until it has been read.
+        let (whole, _part) = name.split_once('.').unwrap_or((name, ""));
+        let unread = || entries.iter().filter(|it| it.clusters.is_empty()).map(|it| &it.source);
+        if let Some(source) = unread().find(|source| source.name == whole) {
+            return Err(Absent::Unread(source.clone()));
+        }
+        let known = read().map(|snapshot| &snapshot.source).chain(unread());
+        let known: Vec<_> = known.map(|source| source.name.as_str()).collect();
+        let nearest = allot_core::nearest(name, known.iter().copied()).or(known.first().copied());
+        let (name, nearest) = (excerpt(name), nearest.map(Into::into));
+        Err(Absent::Unknown(QueryError::NotFound { kind: "cluster".into(), name, nearest }))
     }
 
-    /// Replaces the latest snapshot. Readers keep the one that they hold.
-    pub fn publish(&self, snapshot: Snapshot) {
-        self.0.store(Some(Arc::new(snapshot)));
+    /// Every cluster at a glance, in the order in which the sources were given.
+    pub fn clusters(&self) -> ClusterList {
+        let items: Vec<_> = self.all().into_iter().map(row).collect();
+        ClusterList { total: items.len() as u64, items }
     }
+
+    /// Whether any cluster has a whole state.
+    pub(crate) fn is_ready(&self) -> bool {
+        self.0.load().iter().any(|entry| !entry.clusters.is_empty())
+    }
+
+    /// The latest snapshot of each cluster, or its source if it has not been read.
+    pub fn all(&self) -> Vec<Result<Arc<Snapshot>, Source>> {
+        let states = |entry: &Arc<Entry>| match entry.clusters.as_slice() {
+            [] => vec![Err(entry.source.clone())],
+            clusters => clusters.iter().cloned().map(Ok).collect(),
+        };
+        self.0.load().iter().flat_map(states).collect()
+    }
+
+    /// The row of the cluster called `name` alone, whether or not it has been read.
+    pub fn cluster(&self, name: &str) -> Result<ClusterRow, QueryError> {
+        match self.find(Some(name)) {
+            Ok(snapshot) => Ok(row(Ok(snapshot))),
+            Err(Absent::Unread(source)) => Ok(row(Err(source))),
+            Err(Absent::Unknown(error)) => Err(error),
+        }
+    }
+
+    /// Gives a source its place in the list, ahead of its first reading.
+    pub fn expect(&self, source: Source) {
+        self.change(&source.name, |entry| entry.source = source.clone());
+    }
+
+    /// Replaces the snapshot of a source that has one cluster. Readers keep the one they hold.
+    pub fn publish(&self, snapshot: Snapshot) {
+        self.publish_all(&snapshot.source.name.clone(), vec![snapshot]);
+    }
+
+    /// Replaces all the clusters of the source called `name` at once.
+    pub fn publish_all(&self, name: &str, snapshots: Vec<Snapshot>) {
+        let clusters: Vec<_> = snapshots.into_iter().map(Arc::new).collect();
+        self.change(name, |entry| entry.clusters = clusters.clone());
+    }
+
+    /// Records why the source called `name` could not be read. Its figures stay as they are.
+    pub fn mark_stale(&self, name: &str, cause: &str) {
+        self.change(name, |entry| {
+            entry.source.stale = Some(cause.into());
+            for snapshot in &mut entry.clusters {
+                Arc::make_mut(snapshot).source.stale = Some(cause.into());
+            }
+        });
+    }
+
+    /// `change` runs again if another source's writer gets in between.
+    fn change(&self, name: &str, change: impl Fn(&mut Entry)) {
+        self.0.rcu(|entries| {
+            let mut entries = Vec::clone(entries);
+            let place = entries.iter().position(|entry| entry.source.name == name);
+            let place = place.unwrap_or_else(|| {
+                let source = Source { name: name.into(), ..Source::default() };
+                entries.push(Arc::new(Entry { source, clusters: Vec::new() }));
+                entries.len() - 1
+            });
+            change(Arc::make_mut(&mut entries[place]));
+            entries
+        });
+    }
+}
+
+fn row(state: Result<Arc<Snapshot>, Source>) -> ClusterRow {
+    match state {
+        Ok(snapshot) => snapshot.summary(),
+        Err(source) => ClusterRow { source, totals: None, apps: None },
+    }
+}
+
+/// Seconds since 1970.
+pub(crate) fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

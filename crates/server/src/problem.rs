@@ -1,12 +1,15 @@
 //! Errors as RFC 9457 problem documents. Every failure of the API takes this form.
 
 use allot_model::query::QueryError;
+use allot_model::report::Source;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
+
+use crate::Absent;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -61,6 +64,19 @@ impl From<QueryError> for Problem {
                 Self { parameter: Some(parameter), ..Self::new(StatusCode::BAD_REQUEST, detail) }
             }
             QueryError::NotFound { .. } => Self::new(StatusCode::NOT_FOUND, detail),
+        }
+    }
+}
+
+impl From<Absent> for Problem {
+    fn from(absent: Absent) -> Self {
+        match absent {
+            Absent::Unknown(error) => error.into(),
+            Absent::Unread(Source { name, stale: Some(cause), .. }) => {
+                let detail = format!("cannot read cluster `{name}`: {cause}");
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+            }
+            Absent::Unread(_) => Self::not_ready(),
         }
     }
 }

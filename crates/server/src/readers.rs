@@ -7,8 +7,8 @@ use std::thread::available_parallelism;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
+use crate::Hub;
 use crate::problem::Problem;
-use crate::{Hub, Snapshot};
 
 /// More than one, so that short queries get past a few long ones.
 const TURNS_PER_CORE: usize = 4;
@@ -25,13 +25,13 @@ impl Readers {
         Self { hub, turns: Arc::new(Semaphore::new(cores * TURNS_PER_CORE)) }
     }
 
-    /// Runs `query` on the snapshot that is the latest when its turn comes.
+    /// Runs `query` on the snapshots that are the latest when its turn comes.
     pub async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&Snapshot) -> Result<T, Problem> + Send + 'static,
+        query: impl FnOnce(&Hub) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let hub = self.hub.clone();
-        self.run(move || query(&*hub.snapshot().ok_or_else(Problem::not_ready)?)).await?
+        self.run(move || query(&hub)).await?
     }
 
     /// Runs `work` in its turn. If the client leaves before then, it is never run.

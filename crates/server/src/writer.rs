@@ -1,13 +1,14 @@
-//! The one thread that changes a cluster. It owns the state; all others see only its snapshots.
+//! Each source has one thread, which owns its state; all others see only its snapshots. So no
+//! source waits for another, and none is read more often for having more viewers.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use allot_sources::demo::Demo;
 
-use crate::{Hub, Snapshot};
+use crate::{Attached, Hub, Snapshot};
 
 /// A cluster that changes as time passes.
 pub trait Feed: Send + 'static {
@@ -33,7 +34,7 @@ impl Feed for Demo {
     }
 }
 
-/// A handle on the writer. Its thread ends once every clone is dropped.
+/// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Writer {
     hub: Hub,
@@ -41,7 +42,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Where it publishes. A cluster that never changes is published there directly.
+    /// Where they publish. A cluster that never changes is published there directly.
     pub fn hub(&self) -> &Hub {
         &self.hub
     }
@@ -49,7 +50,7 @@ impl Writer {
     /// Publishes the state of `feed` now, and again after each of its steps.
     pub fn start<F: Feed>(&self, mut feed: F) -> io::Result<()> {
         self.hub.publish(feed.snapshot());
-        let (hub, pulse) = (self.hub.clone(), Pulse(self.stopped.clone()));
+        let (hub, pulse) = (self.hub.clone(), self.pulse());
         let run = move || {
             let mut last = Instant::now();
             while pulse.is_watched() {
@@ -63,23 +64,37 @@ impl Writer {
         thread::Builder::new().name("writer".into()).spawn(run).map(drop)
     }
 
-    /// Whether its thread has died, which leaves the last snapshot in place for good.
+    /// Lists a live source now, and from now on publishes its readings as they come.
+    pub fn attach(&self, attached: Attached) -> io::Result<()> {
+        self.hub.expect(attached.source().clone());
+        let thread = thread::Builder::new().name("source".into());
+        let (hub, pulse) = (self.hub.clone(), self.pulse());
+        thread.spawn(move || attached.follow(&hub, || pulse.is_watched())).map(drop)
+    }
+
+    fn pulse(&self) -> Pulse {
+        Pulse(Arc::downgrade(&self.stopped))
+    }
+
+    /// Whether a thread has died, which leaves its last snapshot in place for good.
     pub(crate) fn has_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
     }
 }
 
-/// Held by the thread, so that its end is recorded even if that is a panic.
-struct Pulse(Arc<AtomicBool>);
+/// Held by each thread, so that its end is recorded even if that is a panic.
+struct Pulse(Weak<AtomicBool>);
 
 impl Pulse {
     fn is_watched(&self) -> bool {
-        Arc::strong_count(&self.0) > 1
+        self.0.strong_count() > 0
     }
 }
 
 impl Drop for Pulse {
     fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
+        if let Some(stopped) = self.0.upgrade() {
+            stopped.store(true, Ordering::Relaxed);
+        }
     }
 }

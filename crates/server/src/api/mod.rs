@@ -1,6 +1,7 @@
 //! The REST API. One table of routes drives the router, the check of parameters and the OpenAPI
 //! document, so the three cannot disagree.
 
+mod freshness;
 mod openapi;
 mod parameter;
 mod reply;
@@ -12,13 +13,14 @@ use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{RawPathParams, State};
-use axum::http::{StatusCode, Uri};
-use axum::response::Response;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Json, Router};
 
+use self::reply::Reply;
 use self::request::Request;
-use self::routes::{ROUTES, Route};
+use self::routes::{Answer, ROUTES, Route};
 use crate::problem::Problem;
 use crate::readers::Readers;
 use crate::service::read_only;
@@ -51,9 +53,17 @@ async fn answer(
     let name = path.iter().map(|(_, name)| name).collect::<String>();
     let params = Params::parse(uri.query().unwrap_or_default());
     parameter::check(&params, route.parameters)?;
-    let reply =
-        readers.read(move |snapshot| (route.answer)(&Request::new(snapshot, &name, &params)?));
-    Ok(reply.await?.into_response(route.id, readers))
+    let ask = readers.read(move |hub| match route.answer {
+        Answer::OfAll(answer) => Ok((HeaderMap::new(), answer(hub, &params))),
+        Answer::OfOne(answer) => {
+            let snapshot = hub.find(params.get("cluster"))?;
+            let (cluster, source) = (&snapshot.cluster, &snapshot.source_now());
+            let request = Request { cluster, source, name: &name, params: &params };
+            Ok((freshness::headers(source), answer(&request)))
+        }
+    });
+    let (headers, reply) = ask.await?;
+    Ok((headers, reply.map(|reply: Reply| reply.into_response(route.id, readers))).into_response())
 }
 
 async fn unknown_route(uri: Uri) -> Problem {

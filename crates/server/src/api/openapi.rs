@@ -1,14 +1,16 @@
 //! The OpenAPI document, made from the table of routes and the report types.
 
 use utoipa::ToSchema;
+use utoipa::openapi::header::HeaderBuilder;
 use utoipa::openapi::path::{HttpMethod, OperationBuilder, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{
     ArrayBuilder, ComponentsBuilder, Content, InfoBuilder, ObjectBuilder, OpenApi, OpenApiBuilder,
     Paths, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
 };
 
+use super::freshness;
 use super::parameter::{self, Kind, Parameter};
-use super::routes::{ROUTES, Route};
+use super::routes::{Answer, ROUTES, Route};
 use crate::problem::{self, Problem};
 
 const ABOUT: &str = "Nodes by label, and what each queue uses and can still get on them. \
@@ -19,7 +21,7 @@ const FAILURES: [(&str, &str); 4] = [
     ("400", "A parameter is malformed, repeated, or not one that this route takes."),
     ("404", "Something is asked for by a name that the cluster does not have."),
     ("500", "A fault in the server."),
-    ("503", "The cluster is still being read."),
+    ("503", "The cluster has no good reading yet. If an attempt has failed, `detail` says why."),
 ];
 
 type Schemas = Vec<(String, RefOr<Schema>)>;
@@ -54,6 +56,11 @@ fn operation(route: &Route, body: Ref, problem: &Ref) -> OperationBuilder {
     let mut answer = ResponseBuilder::new()
         .description(route.summary)
         .content("application/json", Content::new(Some(body)));
+    if matches!(route.answer, Answer::OfOne(_)) {
+        for (name, about) in freshness::DESCRIPTIONS {
+            answer = answer.header(name, HeaderBuilder::new().description(Some(about)).build());
+        }
+    }
     if let Some((_, name)) = route.path.trim_end_matches('}').split_once('{') {
         operation = operation.parameter(in_path(name));
     }

@@ -32,7 +32,7 @@ impl Parameter {
 }
 
 const CLUSTER: Parameter =
-    Parameter::text("cluster", "The cluster's name, as `/api/v1/source` gives it.");
+    Parameter::text("cluster", "A name from `/api/v1/clusters`; the first cluster if unset.");
 
 /// A route's own parameters, and those that every route takes.
 pub(super) fn all(own: &[&'static [Parameter]]) -> impl Iterator<Item = &'static Parameter> {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use allot_core::query;
-use allot_model::query::{AppFilter, NodeFilter, QueryError, QueueFilter};
+use allot_model::query::{AppFilter, NodeFilter, QueryError, QueueFilter, Window};
 use allot_model::report::{
-    AppDetail, AppList, AppState, LabelGroups, LabelList, NodeDetail, NodeList, Overview,
-    PartitionList, QueueDetail, QueueList, Source,
+    AppDetail, AppList, AppState, ClusterList, LabelGroups, LabelList, NodeDetail, NodeList,
+    Overview, PartitionList, QueueDetail, QueueList, Source,
 };
-use allot_model::{LabelKey, NodeState, QueuePath};
+use allot_model::{LabelKey, NodeState, Params, QueuePath};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -16,9 +16,9 @@ use super::BASE;
 use super::openapi::{Describe, describe};
 use super::parameter::{Kind, Parameter};
 use super::reply::Reply;
-use super::request::Request;
-use crate::Csv;
+use super::request::{Request, list};
 use crate::problem::Problem;
+use crate::{Csv, Hub};
 
 pub(super) struct Route {
     /// Below the base, with at most one name in braces, at its end.
@@ -29,8 +29,17 @@ pub(super) struct Route {
     pub parameters: &'static [&'static [Parameter]],
     /// Describes the JSON that `answer` gives.
     pub body: Describe,
-    pub answer: fn(&Request) -> Result<Reply, Problem>,
+    pub answer: Answer,
 }
+
+pub(super) enum Answer {
+    /// From the cluster that the `cluster` parameter names, else the first.
+    OfOne(fn(&Request) -> Result<Reply, Problem>),
+    /// From all of them, read or not.
+    OfAll(fn(&Hub, &Params) -> Result<Reply, Problem>),
+}
+
+use Answer::{OfAll, OfOne};
 
 impl Route {
     pub fn address(&self) -> String {
@@ -45,7 +54,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "The matching nodes, with totals for all of them",
         parameters: &[NODE_FILTER, NODE_LAYOUT, LIST],
         body: describe::<NodeList>,
-        answer: nodes,
+        answer: OfOne(nodes),
     },
     Route {
         path: "/nodes/{name}",
@@ -53,7 +62,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "One node, with a page of its tasks",
         parameters: &[TASKS],
         body: describe::<NodeDetail>,
-        answer: node,
+        answer: OfOne(node),
     },
     Route {
         path: "/labels",
@@ -61,7 +70,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "The label keys of the matching nodes",
         parameters: &[NODE_FILTER, LIST],
         body: describe::<LabelList>,
-        answer: labels,
+        answer: OfOne(labels),
     },
     Route {
         path: "/labels/{key}",
@@ -69,7 +78,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "The matching nodes, grouped by their value of one label",
         parameters: &[NODE_FILTER, LIST],
         body: describe::<LabelGroups>,
-        answer: label,
+        answer: OfOne(label),
     },
     Route {
         path: "/label-nodes",
@@ -77,7 +86,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "The names of the matching nodes under each of their labels; not paged",
         parameters: &[&[Parameter::text("key", "Only the labels with this key.")], NODE_FILTER],
         body: describe::<LabelNodes>,
-        answer: label_nodes,
+        answer: OfOne(label_nodes),
     },
     Route {
         path: "/queues",
@@ -85,7 +94,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "Each queue's usage, limits and headroom, across the cluster and by partition",
         parameters: &[QUEUE_FILTER, LIST],
         body: describe::<QueueList>,
-        answer: queues,
+        answer: OfOne(queues),
     },
     Route {
         path: "/queues/{path}",
@@ -96,7 +105,7 @@ pub(super) const ROUTES: &[Route] = &[
             "On this partition, not across the cluster.",
         )]],
         body: describe::<QueueDetail>,
-        answer: queue,
+        answer: OfOne(queue),
     },
     Route {
         path: "/partitions",
@@ -104,7 +113,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "Each partition's size, use and waiting demand",
         parameters: &[LIST],
         body: describe::<PartitionList>,
-        answer: partitions,
+        answer: OfOne(partitions),
     },
     Route {
         path: "/apps",
@@ -112,7 +121,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "The matching applications, waiting ones first",
         parameters: &[APP_FILTER, LIST],
         body: describe::<AppList>,
-        answer: apps,
+        answer: OfOne(apps),
     },
     Route {
         path: "/apps/{id}",
@@ -120,7 +129,7 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "One application, with a page of its running tasks",
         parameters: &[TASKS],
         body: describe::<AppDetail>,
-        answer: app,
+        answer: OfOne(app),
     },
     Route {
         path: "/overview",
@@ -128,15 +137,23 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "What needs attention, most urgent first",
         parameters: &[&[Parameter::new("limit", Kind::Count, "The most concerns; 50 if unset.")]],
         body: describe::<Overview>,
-        answer: overview,
+        answer: OfOne(overview),
     },
     Route {
         path: "/source",
         id: "source",
-        summary: "Where the figures come from",
+        summary: "Where the figures come from, how old they are, and why if they are stale",
         parameters: &[],
         body: describe::<Source>,
-        answer: source,
+        answer: OfOne(source),
+    },
+    Route {
+        path: "/clusters",
+        id: "clusters",
+        summary: "Every cluster's source, size and use; with `cluster`, that one's alone",
+        parameters: &[LIST],
+        body: describe::<ClusterList>,
+        answer: OfAll(clusters),
     },
 ];
 
@@ -194,7 +211,10 @@ const APP_FILTER: &[Parameter] = &[
         "Only those in this state.",
     ),
     Parameter::new("pending", Kind::Flag, "If true, only those with tasks that wait."),
-    Parameter::text("search", "Only those whose id or user contains this, in any letter case."),
+    Parameter::text(
+        "search",
+        "Only those whose id, name or user contains this, in any letter case.",
+    ),
 ];
 
 /// Node names under each `KEY=VALUE`.
@@ -275,6 +295,19 @@ fn overview(request: &Request) -> Result<Reply, Problem> {
 
 fn source(request: &Request) -> Result<Reply, Problem> {
     Reply::json(request.source)
+}
+
+fn clusters(hub: &Hub, params: &Params) -> Result<Reply, Problem> {
+    let rows = match params.get("cluster") {
+        Some(name) => vec![hub.cluster(name)?],
+        None => hub.clusters().items,
+    };
+    let page = |window: Window| window.cut(&rows).cloned().collect();
+    list(
+        params,
+        |window| Ok(ClusterList { total: rows.len() as u64, items: page(window) }),
+        |window| Csv::clusters(rows.clone(), window),
+    )
 }
 
 fn label_key(parameter: &str, text: &str) -> Result<LabelKey, QueryError> {

@@ -5,8 +5,10 @@ use std::cmp::Reverse;
 use allot_core::{Cluster, query};
 use allot_model::format::NOT_APPLICABLE;
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
-use allot_model::report::{AppRow, LabelGroup, LabelRow, NodeRow, PartitionRow, QueueRow};
-use allot_model::{LabelKey, Limit, ResourceName};
+use allot_model::report::{
+    AppRow, ClusterRow, LabelGroup, LabelRow, NodeRow, PartitionRow, QueueRow,
+};
+use allot_model::{LabelKey, Limit, ResourceName, Resources};
 
 use super::Csv;
 use super::columns::{Columns, resource_header};
@@ -113,6 +115,10 @@ impl Csv {
             .amounts("headroom_", |row, resource| row.headroom.get(resource))
             .by_resource(from("headroom"), |row, resource| {
                 or_empty(row.headroom_from.get(resource).and_then(Option::as_ref))
+            })
+            .add("state", |row| row.state.as_str())
+            .amounts("owner_headroom_", |row, resource| {
+                or_empty(row.owner_headroom.as_ref().and_then(|headroom| headroom.get(resource)))
             });
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |part| Ok(query::queues(&cluster, &filter, part)?.items))
@@ -137,6 +143,27 @@ impl Csv {
         Self::new(columns, window, move |part| Ok(query::partitions(&cluster, part).items))
     }
 
+    /// Clusters. One that has not been read has empty figures.
+    pub fn clusters(rows: Vec<ClusterRow>, window: Window) -> Result<Self, QueryError> {
+        let mut all = Resources::default();
+        rows.iter().flat_map(|row| &row.totals).for_each(|totals| all.add(&totals.capacity));
+        let columns = Columns::<ClusterRow>::new(by_prominence(&all))
+            .add("name", |row| row.source.name.clone())
+            .add("description", |row| row.source.description.clone())
+            .add("version", |row| or_empty(row.source.version.as_ref()))
+            .add("live", |row| row.source.live)
+            .add("age_seconds", |row| or_empty(row.source.age_seconds))
+            .add("stale", |row| or_empty(row.source.stale.as_ref()))
+            .add("nodes", |row| or_empty(row.totals.as_ref().map(|it| it.nodes)))
+            .add("running_apps", |row| or_empty(row.apps.as_ref().map(|it| it.running)))
+            .add("waiting_apps", |row| or_empty(row.apps.as_ref().map(|it| it.waiting)))
+            .amounts("", |row, name| or_empty(row.totals.as_ref().map(|it| it.capacity.get(name))))
+            .amounts("used_", |row, name| {
+                or_empty(row.totals.as_ref().map(|it| it.used.get(name)))
+            });
+        Self::new(columns, window, move |part| Ok(part.cut(&rows).cloned().collect()))
+    }
+
     /// Applications.
     pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<Self, QueryError> {
         let columns = columns::<AppRow>(cluster)
@@ -152,7 +179,8 @@ impl Csv {
             .add("age_seconds", |app| or_empty(app.age_seconds))
             .amounts("used_", |app, resource| app.used.get(resource))
             .amounts("wanted_", |app, resource| app.wanted.get(resource))
-            .add("message", |app| app.message.clone());
+            .add("message", |app| app.message.clone())
+            .add("name", |app| or_empty(app.name.as_ref()));
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |part| Ok(query::apps(&cluster, &filter, part)?.items))
     }
@@ -160,10 +188,13 @@ impl Csv {
 
 /// Every resource of the cluster gets columns, so that a filter does not change the header.
 fn columns<Row: 'static>(cluster: &Cluster) -> Columns<Row> {
-    let whole = query::partitions(cluster, Window::first(0)).cluster;
-    let mut resources: Vec<_> = whole.capacity.iter().map(|(name, _)| name.clone()).collect();
+    Columns::new(by_prominence(&query::partitions(cluster, Window::first(0)).cluster.capacity))
+}
+
+fn by_prominence(listed: &Resources) -> Vec<ResourceName> {
+    let mut resources: Vec<_> = listed.iter().map(|(name, _)| name.clone()).collect();
     resources.sort_by_key(ResourceName::prominence);
-    Columns::new(resources)
+    resources
 }
 
 fn common_keys(cluster: &Cluster, filter: &NodeFilter) -> Result<Vec<LabelKey>, QueryError> {

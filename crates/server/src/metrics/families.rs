@@ -11,7 +11,7 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
 
-use super::reading::Reading;
+use super::reading::{Group, Reading, Scrape};
 
 /// The encoder escapes the values.
 type Labels<'a> = Vec<(&'static str, &'a str)>;
@@ -72,25 +72,41 @@ const LABEL: &[Family<(LabelKey, LabelGroup)>] = &[
     Family("free", FREE, Amounts(|(_, row), name| row.free.get(name))),
 ];
 
-impl Collector for Reading {
+impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
-        let mut out = Exposition { encoder, resources: &self.resources };
-        out.families("allot_partition", PARTITION, &self.partitions.rows, partition_labels)?;
-        out.families("allot_queue", QUEUE, &self.queues.rows, queue_labels)?;
-        out.families("allot_queue_partition", QUEUE, &self.queue_partitions.rows, queue_labels)?;
-        out.families("allot_label", LABEL, &self.labels.rows, label_labels)?;
+        let mut out = Exposition { encoder, readings: &self.readings };
+        out.families("allot_partition", PARTITION, |it| &it.partitions, partition_labels)?;
+        out.families("allot_queue", QUEUE, |it| &it.queues, queue_labels)?;
+        out.families("allot_queue_partition", QUEUE, |it| &it.queue_partitions, queue_labels)?;
+        out.families("allot_label", LABEL, |it| &it.labels, label_labels)?;
 
-        let apps = AppState::ALL.map(|state| (state.as_str(), self.apps.of(state)));
-        out.gauge("allot_applications", "Applications by state", counts(&[], "state", apps))?;
-        let omitted = [
-            ("partition", self.partitions.omitted()),
-            ("queue", self.queues.omitted()),
-            ("queue_partition", self.queue_partitions.omitted()),
-            ("label", self.labels.omitted()),
-        ];
+        let apps = self.readings.iter().flat_map(|reading| {
+            let apps = AppState::ALL.map(|state| (state.as_str(), reading.apps.of(state)));
+            counts(&cluster_label(&reading.cluster), "state", apps)
+        });
+        out.gauge("allot_applications", "Applications by state", apps)?;
+        let omitted = self.readings.iter().flat_map(|reading| {
+            let omitted = [
+                ("partition", reading.partitions.omitted()),
+                ("queue", reading.queues.omitted()),
+                ("queue_partition", reading.queue_partitions.omitted()),
+                ("label", reading.labels.omitted()),
+            ];
+            counts(&cluster_label(&reading.cluster), "group", omitted)
+        });
         let help = "Rows left out of this scrape to bound its size";
-        out.gauge("allot_metrics_omitted_rows", help, counts(&[], "group", omitted))
+        out.gauge("allot_metrics_omitted_rows", help, omitted)?;
+
+        let sources = || self.sources.iter().map(|source| (cluster_label(&source.name), source));
+        let ages = sources().filter_map(|(labels, it)| Some((labels, it.age_seconds? as f64)));
+        out.gauge("allot_source_age_seconds", "Time since the figures were read", ages)?;
+        let stale = sources().map(|(labels, it)| (labels, it.stale.is_some().into()));
+        out.gauge("allot_source_stale", "1 if the latest attempt to read the source failed", stale)
     }
+}
+
+fn cluster_label(name: &str) -> Labels<'_> {
+    vec![("cluster", name)]
 }
 
 fn partition_labels(row: &PartitionRow) -> Labels<'_> {
@@ -116,7 +132,7 @@ fn word(truth: bool) -> &'static str {
 
 struct Exposition<'a, 'e> {
     encoder: DescriptorEncoder<'e>,
-    resources: &'a [ResourceName],
+    readings: &'a [Reading],
 }
 
 impl Exposition<'_, '_> {
@@ -124,12 +140,17 @@ impl Exposition<'_, '_> {
         &mut self,
         prefix: &str,
         families: &[Family<Row>],
-        rows: &[Row],
+        group: fn(&Reading) -> &Group<Row>,
         labels: fn(&Row) -> Labels<'_>,
     ) -> fmt::Result {
-        let resources = self.resources;
+        let readings = self.readings;
         for Family(suffix, help, figure) in families {
-            let samples = rows.iter().flat_map(|row| figure.samples(row, labels(row), resources));
+            let samples = readings.iter().flat_map(|reading| {
+                group(reading).rows.iter().flat_map(|row| {
+                    let labels = [cluster_label(&reading.cluster), labels(row)].concat();
+                    figure.samples(row, labels, &reading.resources)
+                })
+            });
             self.gauge(&format!("{prefix}_{suffix}"), help, samples)?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! `/metrics`, in Prometheus' text format.
 //!
-//! Each scrape is worked out from one snapshot and nothing is kept between scrapes, so the series
-//! of a queue or label that is gone end with it.
+//! Each scrape is worked out from one snapshot of each cluster and nothing is kept between scrapes,
+//! so the series of a queue or label that is gone end with it.
 
 mod families;
 mod reading;
@@ -16,7 +16,7 @@ use axum::response::IntoResponse;
 use prometheus_client::encoding::prometheus_text::encode;
 use prometheus_client::registry::Registry;
 
-use self::reading::Reading;
+use self::reading::Scrape;
 use crate::problem::Problem;
 use crate::readers::Readers;
 use crate::service::read_only;
@@ -44,9 +44,9 @@ pub(crate) fn router(readers: Readers, mut keys: Vec<LabelKey>) -> Router {
 async fn scrape(
     State((readers, keys)): State<(Readers, Arc<[LabelKey]>)>,
 ) -> Result<impl IntoResponse, Problem> {
-    let text = readers.read(move |snapshot| {
+    let text = readers.read(move |hub| {
         let mut registry = Registry::default();
-        registry.register_collector(Box::new(Reading::of(&snapshot.cluster, &keys)?));
+        registry.register_collector(Box::new(Scrape::of(hub, &keys)?));
         let mut text = String::new();
         encode(&mut text, &registry).map_err(Problem::internal)?;
         Ok(text)

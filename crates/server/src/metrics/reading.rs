@@ -2,16 +2,46 @@
 
 use allot_core::{Cluster, query};
 use allot_model::query::{NodeFilter, QueryError, QueueFilter, Window};
-use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow};
+use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, Source};
 use allot_model::{LabelKey, PartitionName, ResourceName};
 
-/// The most pairs of a row and a resource in one group. Each pair has one series a figure.
+use crate::problem::Problem;
+use crate::{Hub, Snapshot};
+
+/// The most pairs of a row and a resource in one group of one cluster.
+/// Each pair has one series a figure.
 const MOST_PAIRS: usize = 10_000;
 /// The most values of one label key. With more it names nodes and does not group them.
 const MOST_VALUES: usize = 500;
 
+#[derive(Debug, Default)]
+pub(super) struct Scrape {
+    /// Every cluster that has been read, or has failed to be.
+    pub sources: Vec<Source>,
+    /// A cluster that has never been read has no figures, since zeros would be false.
+    pub readings: Vec<Reading>,
+}
+
+impl Scrape {
+    pub fn of(hub: &Hub, keys: &[LabelKey]) -> Result<Self, Problem> {
+        let mut scrape = Self::default();
+        for state in hub.all() {
+            match state {
+                Ok(snapshot) => {
+                    scrape.sources.push(snapshot.source_now());
+                    scrape.readings.push(Reading::of(&snapshot, keys)?);
+                }
+                Err(source) => scrape.sources.extend(source.stale.is_some().then_some(source)),
+            }
+        }
+        if scrape.sources.is_empty() { Err(Problem::not_ready()) } else { Ok(scrape) }
+    }
+}
+
+/// One cluster's rows.
 #[derive(Debug)]
 pub(super) struct Reading {
+    pub cluster: String,
     pub resources: Vec<ResourceName>,
     pub apps: AppCounts,
     pub partitions: Group<PartitionRow>,
@@ -44,12 +74,13 @@ impl<Row> Group<Row> {
 }
 
 impl Reading {
-    pub fn of(cluster: &Cluster, keys: &[LabelKey]) -> Result<Self, QueryError> {
+    fn of(Snapshot { cluster, source }: &Snapshot, keys: &[LabelKey]) -> Result<Self, QueryError> {
         let partitions = query::partitions(cluster, Window::ALL);
         let resources: Vec<_> =
             partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();
         let most = MOST_PAIRS / resources.len().max(1);
         Ok(Self {
+            cluster: source.name.clone(),
             resources,
             apps: query::apps(cluster, &Default::default(), Window::first(0))?.states,
             queues: queues(cluster, most)?,
