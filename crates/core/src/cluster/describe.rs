@@ -1,0 +1,125 @@
+//! A cluster as a spec again, so that it can be saved.
+//!
+//! Invariant: what is built from the spec gives the same reports. A spec has no clock, so the one
+//! exception is a cluster that has: its tasks lose their ages, and the order in which they started.
+
+use std::collections::BTreeSet;
+
+use allot_model::spec::{
+    AppSpec, ClusterSpec, Config, Figures, GroupSpec, NodeSpec, Observed, PartitionSpec,
+    RunningTask,
+};
+
+use super::Cluster;
+use crate::apps::{App, Task};
+use crate::ids::{GroupId, PartitionId};
+use crate::nodes::Node;
+
+impl Cluster {
+    /// The spec of the cluster as it is now.
+    pub fn describe(&self) -> ClusterSpec {
+        let nodes = self.nodes.each(self.nodes.all());
+        let mut spec = ClusterSpec {
+            config: self.describe_config(),
+            nodes: nodes.map(|(_, node)| self.describe_node(node)).collect(),
+            apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
+            figures: Figures::clone(&self.figures),
+        };
+        self.keep_idle_resources(&mut spec);
+        spec
+    }
+
+    fn describe_config(&self) -> Config {
+        let ids = self.partitions.in_order().iter().filter(|&&id| id != PartitionId::DEFAULT);
+        let configured = ids.map(|&id| self.partitions.get(id)).filter(|it| it.configured);
+        let partitions = configured.map(|partition| PartitionSpec {
+            name: partition.name.clone(),
+            selector: partition.selector.clone(),
+            exclusive: !partition.shared,
+        });
+        Config {
+            owner: self.tree.owner,
+            partitions: partitions.collect(),
+            partition_by: self.partitions.by_label().cloned(),
+            queues: self.tree.iter().map(|(_, queue)| queue.spec.clone()).collect(),
+        }
+    }
+
+    fn describe_node(&self, Node { facts, block, .. }: &Node) -> NodeSpec {
+        let labels = facts.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string()));
+        NodeSpec {
+            name: facts.name.to_string(),
+            labels: labels.collect(),
+            taints: facts.taints.clone(),
+            resources: facts.resources.clone(),
+            state: block.state,
+            partition: facts.assigned.then(|| self.partitions.get(block.partition).name.clone()),
+        }
+    }
+
+    fn describe_app(&self, app: &App) -> AppSpec {
+        let head = &app.head;
+        let queue = head.observation.as_ref().map_or(self.tree.path(head.queue), |it| &it.queue);
+        let blocked = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
+        AppSpec {
+            user: head.user.clone(),
+            priority: head.priority,
+            gang: head.gang,
+            within: head.within.clone(),
+            message: blocked.or_else(|| app.message.as_deref().map(Into::into)),
+            groups: self.describe_groups(app),
+            observed: head.observed().cloned().or_else(|| self.own_observation(app)),
+            ..AppSpec::new(&*head.id, queue.clone())
+        }
+    }
+
+    /// What Allot knows of an application that its tasks alone would not tell again.
+    fn own_observation(&self, app: &App) -> Option<Observed> {
+        let times = self.now.zip(app.head.submitted);
+        let age_seconds = times.map(|(now, submitted)| now.0.saturating_sub(submitted.0) / 1000);
+        (app.head.rejected || age_seconds.is_some())
+            .then(|| Observed { age_seconds, ..Observed::new(app.state()) })
+    }
+
+    fn describe_groups(&self, app: &App) -> Vec<GroupSpec> {
+        let groups = app.groups.iter().enumerate().map(|(index, group)| GroupSpec {
+            name: group.shape.name.clone(),
+            resources: self.catalog.sparse(&group.shape.demand),
+            constraints: group.shape.constraints.clone(),
+            partitions: group.shape.asked.clone(),
+            driver: group.shape.driver,
+            duration: group.shape.duration,
+            pending: app.shown_pending(GroupId::at(index)).try_into().unwrap_or(u32::MAX),
+            running: Vec::new(),
+            finished: group.finished,
+            failed: group.failed,
+        });
+        let mut groups: Vec<_> = groups.collect();
+        for task in app.tasks.values() {
+            groups[task.group.index()].running.push(self.describe_task(task));
+        }
+        groups
+    }
+
+    fn describe_task(&self, task: &Task) -> RunningTask {
+        let (node, names) = (task.node.and_then(|id| self.nodes.get(id)), task.names.as_deref());
+        let node = node.map(|node| node.facts.name.to_string());
+        RunningTask {
+            node: node.or_else(|| names?.unlisted_node.clone()).unwrap_or_default(),
+            name: names.and_then(|names| names.own.clone()),
+        }
+    }
+
+    /// Reports list every resource that the cluster has met, even in a request for none of it, or
+    /// in work that has gone. Such a request brings it back.
+    fn keep_idle_resources(&self, spec: &mut ClusterSpec) {
+        let groups = spec.apps.iter().flat_map(|app| &app.groups).map(|group| &group.resources);
+        let amounts = spec.nodes.iter().map(|node| &node.resources).chain(groups);
+        let named: BTreeSet<_> = amounts.flat_map(|it| it.iter().map(|(name, _)| name)).collect();
+        let idle = self.catalog.iter().map(|(_, name)| name).filter(|name| !named.contains(name));
+        let idle: Vec<_> = idle.cloned().collect();
+        if let Some(group) = spec.apps.iter_mut().flat_map(|app| &mut app.groups).next() {
+            idle.into_iter().for_each(|name| group.resources.set(name, 0));
+        }
+    }
+}

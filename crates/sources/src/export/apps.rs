@@ -1,0 +1,80 @@
+//! Applications and their tasks.
+
+use allot_model::report::AppState;
+use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
+
+use super::owner::Fact;
+use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
+
+mirror!(App of spec::AppSpec {
+    id: String,
+    queue: QueuePath;
+    user: String,
+    priority: i32,
+    partitions: Vec<PartitionName>,
+    gang: bool,
+    within: Option<LabelKey>,
+    at: Milliseconds,
+    message: Option<String>,
+    observed: Maybe<Observed>,
+    groups: List<Group>,
+});
+
+mirror!(Observed of spec::Observed {
+    state: AppState;
+    name: Option<String>,
+    age_seconds: Option<u64>,
+    preempted: u64,
+    totals: Maybe<Totals>,
+    facts: List<Fact>,
+});
+maybe!(Observed => spec::Observed);
+
+mirror!(Totals of spec::AppTotals {;
+    running: u64,
+    used: Amounts,
+    partitions: Vec<PartitionName>,
+});
+maybe!(Totals => spec::AppTotals);
+
+mirror!(Group of spec::GroupSpec {;
+    name: String,
+    resources: Amounts,
+    constraints: Constraints,
+    partitions: Vec<PartitionName>,
+    driver: bool,
+    duration: Maybe<Milliseconds>,
+    pending: u32,
+    running: List<Task>,
+    finished: u32,
+    failed: u32,
+});
+
+mirror!(Task of spec::RunningTask {
+    node: String;
+    name: Option<String>,
+});
+
+mirror!(Constraints of spec::Constraints {;
+    selector: Selector,
+    any_of: List<NodeTerm>,
+    tolerations: List<Toleration>,
+});
+
+impl Default for Constraints {
+    fn default() -> Self {
+        spec::Constraints::default().into()
+    }
+}
+
+mirror!(NodeTerm of spec::NodeTerm {;
+    selector: Selector,
+    named: Vec<String>,
+    not_named: Vec<String>,
+});
+
+mirror!(Toleration of allot_model::Toleration {;
+    key: Option<String>,
+    value: Option<String>,
+    effect: Option<TaintEffect>,
+});

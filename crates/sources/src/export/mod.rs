@@ -1,0 +1,91 @@
+//! One reading of one cluster as a file, for sharing and for later comparison.
+//!
+//! The types here are the format. They mirror the model's and share few with it, so that a change
+//! to the model cannot alter a saved file's meaning unnoticed. A field may be added within a
+//! version, with a default; any other change needs a new version, and the old ones stay readable.
+
+mod apps;
+mod nodes;
+mod owner;
+mod queues;
+mod values;
+
+use std::io::{self, Write};
+
+use allot_core::Cluster;
+use allot_model::LabelKey;
+use allot_model::owner::Owner;
+use allot_model::report::Source;
+use allot_model::spec::{ClusterSpec, Config};
+use serde::{Deserialize, Serialize};
+
+use self::values::{each, is_default};
+
+/// The value of `format`, by which such a file is known.
+pub(crate) const FORMAT: &str = "allot-export";
+/// The version that is written, and the newest that is read.
+pub(crate) const VERSION: u64 = 1;
+
+/// Writes `cluster` as one line of JSON. Of `source`, only what stays true of a file is kept.
+pub fn write(cluster: &Cluster, source: &Source, out: &mut dyn Write) -> io::Result<()> {
+    let ClusterSpec { config, nodes, apps, figures } = cluster.describe();
+    let Config { owner, partitions, partition_by, queues } = config;
+    let Source { description, notes, version, read_at, .. } = source.clone();
+    let export = Export {
+        format: FORMAT.into(),
+        version: VERSION,
+        source: Origin { description, version, read_at, notes },
+        owner,
+        partition_by,
+        partitions: each(partitions),
+        queues: each(queues),
+        nodes: each(nodes),
+        applications: each(apps),
+        figures: figures.into(),
+    };
+    serde_json::to_writer(&mut *out, &export)?;
+    writeln!(out)
+}
+
+/// The whole file.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Export {
+    format: String,
+    version: u64,
+    source: Origin,
+    owner: Owner,
+    #[serde(default, skip_serializing_if = "is_default")]
+    partition_by: Option<LabelKey>,
+    partitions: Vec<nodes::Partition>,
+    queues: Vec<queues::Queue>,
+    nodes: Vec<nodes::Node>,
+    applications: Vec<apps::App>,
+    #[serde(default)]
+    figures: nodes::Figures,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Origin {
+    description: String,
+    version: Option<String>,
+    read_at: Option<u64>,
+    notes: Vec<String>,
+}
+
+impl Export {
+    /// The cluster, and where it was read from. That source has no name.
+    pub fn open(self) -> (ClusterSpec, Source) {
+        let config = Config {
+            owner: self.owner,
+            partitions: each(self.partitions),
+            partition_by: self.partition_by,
+            queues: each(self.queues),
+        };
+        let (nodes, apps) = (each(self.nodes), each(self.applications));
+        let Origin { description, version, read_at, notes } = self.source;
+        let source = Source { description, version, read_at, notes, ..Source::default() };
+        (ClusterSpec { config, nodes, apps, figures: self.figures.into() }, source)
+    }
+}

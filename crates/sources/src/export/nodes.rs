@@ -1,0 +1,57 @@
+//! Partitions, nodes, and the usage that has no tasks behind it.
+
+use allot_model::{Labels, NodeState, PartitionName, QueuePath, Taint, spec};
+
+use super::values::{Amounts, List, Maybe, Selector, mirror};
+
+mirror!(Partition of spec::PartitionSpec {
+    name: PartitionName,
+    exclusive: bool;
+    selector: Maybe<Selector>,
+});
+
+mirror!(Node of spec::NodeSpec {
+    name: String,
+    resources: Amounts;
+    labels: Labels,
+    taints: Vec<Taint>,
+    state: NodeState,
+    partition: Option<PartitionName>,
+});
+
+mirror!(Figures of spec::Figures {;
+    nodes: List<NodeFigures>,
+    queues: List<QueueFigures>,
+    partitions: List<PartitionFigures>,
+});
+
+impl Default for Figures {
+    fn default() -> Self {
+        spec::Figures::default().into()
+    }
+}
+
+mirror!(NodeFigures of spec::NodeFigures {
+    name: String;
+    used: Amounts,
+    foreign: Amounts,
+    reserved: Amounts,
+    tasks: u64,
+});
+
+mirror!(QueueFigures of spec::QueueFigures {
+    path: QueuePath,
+    partition: PartitionName;
+    used: Amounts,
+    borrowed: Amounts,
+    reserved: Amounts,
+    pending: Amounts,
+    pending_tasks: u64,
+});
+
+mirror!(PartitionFigures of spec::PartitionFigures {
+    name: PartitionName;
+    capacity: Amounts,
+    used: Amounts,
+    reserved: Amounts,
+});
