@@ -1,0 +1,51 @@
+//! From an adapter's specs to built clusters.
+
+use allot_core::query;
+use allot_model::owner::Owner;
+use allot_model::query::Window;
+use allot_model::spec::{ClusterSpec, NodeSpec};
+use allot_sources::live::{Attachment, Fetch, Poll, Poller, Reading, SourceError};
+
+use crate::client::client;
+
+/// Gives a node in each of these zones, named after it, and asks for nothing.
+struct Zones(Owner, &'static [&'static str]);
+
+impl Poll for Zones {
+    fn read(&mut self, _: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError> {
+        let nodes = self.1.iter().map(|&zone| NodeSpec {
+            name: zone.into(),
+            labels: [("zone".parse().unwrap(), zone.into())].into(),
+            ..NodeSpec::default()
+        });
+        let mut state = ClusterSpec { nodes: nodes.collect(), ..ClusterSpec::default() };
+        state.config.owner = self.0;
+        Ok(vec![Reading { part: None, state, version: None, notes: vec!["Sent secret.".into()] }])
+    }
+}
+
+fn by_zone(zones: Zones) -> Result<Vec<Reading>, SourceError> {
+    let http = client("http://unasked.test", &[("TOKEN", "secret")]);
+    Poller::new(zones, http, "zone".parse().ok()).next()
+}
+
+#[test]
+fn a_reading_is_divided_by_the_label_and_its_notes_hold_no_credential() {
+    let readings = by_zone(Zones(Owner::YuniKorn, &["a", "b"])).unwrap();
+    assert_eq!(query::partitions(&readings[0].state, Window::ALL).total, 3);
+    assert_eq!(readings[0].notes, ["Sent [hidden]."]);
+}
+
+#[test]
+fn yarn_is_not_divided_by_a_label() {
+    let error = by_zone(Zones(Owner::Yarn, &["a"])).unwrap_err();
+    assert!(error.message.contains("YARN does not say which queue uses which node"), "{error}");
+}
+
+#[test]
+fn a_reading_that_does_not_build_is_an_error() {
+    assert_eq!(
+        by_zone(Zones(Owner::YuniKorn, &["a", "secret", "secret", "a"])).unwrap_err().message,
+        "the replies do not make a cluster: node `[hidden]` is given twice (and 1 more fault)"
+    );
+}
