@@ -24,7 +24,7 @@ pub(crate) use self::readings::Reading;
 use self::readings::Readings;
 pub(crate) use self::sums::{Block, Holdings, Pool, Pools, Totals};
 pub(crate) use self::values::{KeyIndex, Value};
-use crate::ids::{NodeId, PartitionId, QueueId, TaskId};
+use crate::ids::{NodeId, PartitionId, QueueId, Scope, TaskId};
 use crate::postings::Postings;
 use crate::vector::{Sign, Vector};
 
@@ -220,6 +220,15 @@ impl Nodes {
 
     /// Adds ready capacity, with its load, that is on no listed node.
     pub fn add_unlisted(&mut self, partition: PartitionId, mut totals: Totals) {
+        // A reservation with no capacity of its own is on some listed node, and is not free there.
+        if totals.capacity.iter().all(|(_, amount)| amount == 0) {
+            let free = &self.pools.get(Scope::Partition(partition)).ready.free;
+            let mut held = Block { partition, ..Block::default() };
+            for (resource, amount) in totals.reserved.iter() {
+                held.totals.free.set(resource, amount.min(free.get(resource)));
+            }
+            self.pools.apply(Sign::Remove, &held);
+        }
         totals.settle();
         self.pools.apply(Sign::Add, &Block { partition, totals, ..Block::default() });
     }

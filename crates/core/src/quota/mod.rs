@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use allot_model::Amount;
+use allot_model::owner::Owner;
 use allot_model::report::Bound;
 use allot_model::spec::Accounting;
 
@@ -91,6 +92,14 @@ impl Cluster {
     pub(crate) fn guaranteed(&self, queue: QueueId, scope: Scope) -> Vector {
         if queue == QueueId::ROOT {
             return self.nodes.pools().get(scope).ready.capacity.clone();
+        }
+        // YARN promises on partitions only, so across the cluster a queue has their sum.
+        if scope == Scope::Cluster && self.tree.owner == Owner::Yarn {
+            let mut sum = Vector::default();
+            for &partition in self.tree.get(queue).partition_quotas.keys() {
+                sum.add(&self.guaranteed(queue, Scope::Partition(partition)));
+            }
+            return sum;
         }
         self.limits.of(queue, scope).map(|limits| limits.guaranteed.clone()).unwrap_or_default()
     }

@@ -1,0 +1,169 @@
+//! Applications, as sums: YARN lists their containers only one application at a time.
+
+use std::collections::{BTreeMap, HashMap};
+
+use allot_model::owner::Fact;
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, AppTotals, GroupSpec, Observed, QueueFigures, QueueSpec};
+use allot_model::{PartitionName, QueuePath, Resources, natural_order};
+
+use super::facts::Facts;
+use super::labels::partition;
+use super::queues::segment;
+use super::reply::{App, Request};
+use super::resource::basic;
+
+/// Diagnostics can hold whole stack traces; their start has the cause.
+const MESSAGE_BYTES: usize = 2000;
+
+/// In the order of submission, and of two with one id the later.
+pub(super) fn in_order(mut apps: Vec<App>) -> Vec<App> {
+    apps.reverse();
+    apps.sort_by(|a, b| natural_order(&a.id, &b.id));
+    apps.dedup_by(|later, first| later.id == first.id);
+    apps
+}
+
+/// Finds the queue that an application names.
+pub(super) struct Finder(HashMap<String, QueuePath>);
+
+impl Finder {
+    pub fn new(queues: &[QueueSpec]) -> Self {
+        // Parents come first, so of a parent and its child of the same name, the leaf is kept.
+        Self(queues.iter().map(|it| (it.path.name().into(), it.path.clone())).collect())
+    }
+
+    fn path(&self, app: &App) -> QueuePath {
+        let name = segment(app.queue.as_deref().unwrap_or_default());
+        let path = self.0.get(&name).cloned().or_else(|| QueuePath::lenient(&name).ok());
+        path.unwrap_or_else(QueuePath::root)
+    }
+}
+
+pub(super) fn convert(app: &App, queues: &Finder) -> AppSpec {
+    let mut used = Resources::default();
+    let mut partitions: Vec<_> = requests(app).map(partition_of).collect();
+    for row in usage(app, queues).into_iter().filter(|row| !row.used.is_zero()) {
+        used.add(&row.used);
+        partitions.push(row.partition);
+    }
+    partitions.sort();
+    partitions.dedup();
+    let running = if app.has_ended() { 0 } else { app.running_containers.count() };
+    let observed = Observed {
+        state: state(app),
+        name: app.name.clone().filter(|name| !name.is_empty()),
+        // Once it has ended, the elapsed time is how long it ran.
+        age_seconds: app.elapsed_time.filter(|_| !app.has_ended()).map(|time| time.count() / 1000),
+        preempted: app.tasks_preempted.count().saturating_add(app.masters_preempted.count()),
+        totals: Some(AppTotals { running, used, partitions }),
+        facts: facts(app),
+    };
+    AppSpec {
+        user: app.user.clone().unwrap_or_default(),
+        priority: app.priority.number() as i32,
+        partitions: label(app).map(partition).into_iter().collect(),
+        message: app.diagnostics.as_deref().and_then(message),
+        groups: requests(app).map(|request| group(app, request)).collect(),
+        observed: Some(observed),
+        ..AppSpec::new(&app.id, queues.path(app))
+    }
+}
+
+/// What an application adds to its queue on each partition.
+pub(super) fn usage(app: &App, queues: &Finder) -> Vec<QueueFigures> {
+    if app.has_ended() {
+        return Vec::new();
+    }
+    let mut waiting = BTreeMap::<_, u64>::new();
+    for request in requests(app) {
+        let count = waiting.entry(partition_of(request)).or_default();
+        *count = count.saturating_add(request.num_containers.count());
+    }
+    let figures =
+        |partition: PartitionName, [used, reserved, pending]: [Resources; 3]| QueueFigures {
+            path: queues.path(app),
+            pending_tasks: waiting.get(&partition).copied().unwrap_or(0),
+            partition,
+            used,
+            borrowed: Resources::default(),
+            reserved,
+            pending,
+        };
+    if app.resource_info.0.is_empty() {
+        let used = basic(app.allocated_mb, app.allocated_v_cores);
+        let label = label(app).or(app.am_node_label_expression.as_deref()).unwrap_or_default();
+        return vec![figures(partition(label), [used, Resources::default(), Resources::default()])];
+    }
+    let rows = app.resource_info.0.iter().map(|row| {
+        let amounts = [&row.used, &row.reserved, &row.pending].map(|it| it.amounts.clone());
+        figures(partition(&row.partition_name), amounts)
+    });
+    rows.collect()
+}
+
+/// Its own label. Releases before 3.0 may write `<Not set>`.
+fn label(app: &App) -> Option<&str> {
+    app.app_node_label_expression.as_deref().filter(|&label| label != "<Not set>")
+}
+
+/// What waits. Requests for a host or a rack only repeat the one for `*`.
+fn requests(app: &App) -> impl Iterator<Item = &Request> {
+    let waits = |it: &&Request| it.resource_name == "*" && it.num_containers.count() > 0;
+    app.resource_requests.0.iter().filter(waits).filter(|_| !app.has_ended())
+}
+
+fn partition_of(request: &Request) -> PartitionName {
+    partition(request.node_label_expression.as_deref().unwrap_or_default())
+}
+
+fn group(app: &App, request: &Request) -> GroupSpec {
+    // Until its master runs, an application can ask for nothing else.
+    let driver = app.state != "RUNNING" && !app.unmanaged_application.flag();
+    GroupSpec {
+        name: if driver { "application master".into() } else { String::new() },
+        resources: request.capability.amounts.clone(),
+        partitions: vec![partition_of(request)],
+        driver,
+        pending: request.num_containers.count().try_into().unwrap_or(u32::MAX),
+        ..GroupSpec::default()
+    }
+}
+
+fn state(app: &App) -> AppState {
+    match (app.state.as_str(), app.final_status.as_deref()) {
+        ("FAILED" | "KILLED", _) | ("FINISHED", Some("FAILED" | "KILLED")) => AppState::Failed,
+        ("FINISHED", _) => AppState::Finished,
+        ("RUNNING", _) => AppState::Running,
+        _ if app.running_containers.count() > 0 => AppState::Running,
+        _ => AppState::Waiting,
+    }
+}
+
+/// The diagnostics, without the time that a waiting master's start with, or a stack trace.
+fn message(text: &str) -> Option<String> {
+    let stamped = text.strip_prefix('[').and_then(|text| text.split_once("] Application "));
+    let text = stamped.map_or(text, |(stamp, _)| &text[stamp.len() + "[] ".len()..]);
+    let text = text.split("\n\tat ").next().unwrap_or(text).trim().trim_end_matches(';');
+    let kept = &text[..text.floor_char_boundary(MESSAGE_BYTES)];
+    (!text.is_empty()).then(|| format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" }))
+}
+
+fn facts(app: &App) -> Vec<Fact> {
+    let mut reserved = Resources::default();
+    app.resource_info.0.iter().for_each(|row| reserved.add(&row.reserved.amounts));
+    let outcome = app.final_status.as_deref().filter(|&status| status != "UNDEFINED");
+
+    let mut facts = Facts::default();
+    facts.text(("state", "State in YARN"), Some(&app.state));
+    facts.text(("finalStatus", "Final status"), outcome);
+    facts.text(("applicationType", "Type"), app.application_type.as_deref());
+    facts.text(("applicationTags", "Tags"), app.application_tags.as_deref());
+    facts.percent(("progress", "Progress"), app.progress);
+    facts.text(
+        ("amNodeLabelExpression", "Label of its master"),
+        app.am_node_label_expression.as_deref(),
+    );
+    facts.amounts(("reserved", "Reserved"), Some(&reserved).filter(|it| !it.is_zero()));
+    facts.0
+}

@@ -1,0 +1,217 @@
+//! The scheduler's tree as queues and their usage.
+//!
+//! Whatever YARN reports must load, so settings that the core would refuse are narrowed to what
+//! takes effect, and the queue's notes say so.
+
+use std::collections::{BTreeSet, HashSet};
+
+use allot_model::format::excerpt;
+use allot_model::owner::{OwnerFigures, QueueState};
+use allot_model::spec::{QueueFigures, QueueSpec};
+use allot_model::{PartitionName, QueuePath, Quota, Resources};
+
+use super::labels::{self, ANY};
+use super::limits::Rules;
+use super::reply::Queue;
+use super::resource::less;
+use super::{facts, users};
+
+/// The most partitions that one note names.
+const MOST_NAMED: usize = 10;
+
+/// The partitions that a queue may use beside `default`; `None` is all.
+type Access = Option<BTreeSet<PartitionName>>;
+
+pub(super) struct Tree<'a> {
+    rules: &'a Rules<'a>,
+    partitions: &'a BTreeSet<PartitionName>,
+    paths: HashSet<QueuePath>,
+    /// Each after its parent, and siblings by name: YARN orders them by usage.
+    pub queues: Vec<QueueSpec>,
+    /// Of the leaves. `borrowed` is all that a queue holds where it could ask for nothing.
+    pub usage: Vec<QueueFigures>,
+}
+
+struct Parent<'a> {
+    queue: &'a Queue,
+    access: &'a Access,
+    has_default: bool,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(
+        root: &Queue,
+        rules: &'a Rules,
+        partitions: &'a BTreeSet<PartitionName>,
+    ) -> Result<Self, String> {
+        let mut tree = Self {
+            rules,
+            partitions,
+            paths: HashSet::new(),
+            queues: Vec::new(),
+            usage: Vec::new(),
+        };
+        tree.add(root, QueuePath::root(), None)?;
+        Ok(tree)
+    }
+
+    fn add(
+        &mut self,
+        queue: &Queue,
+        path: QueuePath,
+        parent: Option<&Parent>,
+    ) -> Result<(), String> {
+        let mut spec = settings(queue, path.clone());
+        spec.owner = OwnerFigures {
+            headroom: None,
+            facts: facts::common(queue),
+            users: users::list(queue, None, self.rules.calculator),
+        };
+        let access = parent.and_then(|parent| access(queue, parent.access, &mut spec.notes));
+        spec.access = access.as_ref().map(|open| open.iter().cloned().collect());
+
+        let default =
+            labels::partition(queue.default_node_label_expression.as_deref().unwrap_or(""));
+        let has_default = !default.is_default() && may_use(&access, &default);
+        if has_default {
+            spec.default_partitions = vec![default];
+        } else if parent.is_some_and(|parent| parent.has_default) {
+            spec.default_partitions = vec![PartitionName::default()];
+        }
+
+        for label in queue.labels_with_rows().collect::<BTreeSet<_>>() {
+            self.add_partition(queue, label, parent, &access, &mut spec);
+        }
+        if parent.is_some() {
+            spec.notes.extend(self.unconfigured(queue, &access));
+        }
+        self.queues.push(spec);
+
+        let mut children: Vec<_> = queue.queues.0.iter().collect();
+        children.sort_by(|a, b| allot_model::natural_order(&a.queue_name, &b.queue_name));
+        for child in children {
+            let path = self.path_of(&path, &child.queue_name)?;
+            self.add(child, path, Some(&Parent { queue, access: &access, has_default }))?;
+        }
+        Ok(())
+    }
+
+    fn add_partition(
+        &mut self,
+        queue: &Queue,
+        label: &str,
+        parent: Option<&Parent>,
+        access: &Access,
+        spec: &mut QueueSpec,
+    ) {
+        let partition = labels::partition(label);
+        let is_open = may_use(access, &partition);
+        let (row, above) =
+            (queue.capacity_on(label), parent.and_then(|it| it.queue.capacity_on(label)));
+        // The root has the whole of every partition, which is no quota.
+        match row.filter(|_| parent.is_some()).map(|row| (row, self.rules.quota(row, above))) {
+            Some((_, quota)) if is_open && quota != Quota::default() => {
+                spec.partitions.insert(partition.clone(), quota);
+            }
+            Some((row, _)) if !is_open && row.absolute_capacity.flag() => spec.notes.push(format!(
+                "It has capacity on `{partition}` but no access to it, so it cannot use that capacity."
+            )),
+            _ => {}
+        }
+        let facts = facts::on_partition(queue, label, above, self.rules);
+        let users = users::list(queue, Some(label), self.rules.calculator);
+        spec.owner_on.insert(partition.clone(), OwnerFigures { headroom: None, facts, users });
+
+        let Some(usage) = queue.usage_on(label).filter(|_| queue.queues.0.is_empty()) else {
+            return;
+        };
+        let used = less(&usage.used.amounts, &usage.reserved.amounts);
+        let can_ask = is_open && row.is_some_and(|row| !self.rules.is_closed(row));
+        self.usage.push(QueueFigures {
+            path: spec.path.clone(),
+            borrowed: if can_ask { Resources::default() } else { used.clone() },
+            used,
+            reserved: usage.reserved.amounts.clone(),
+            pending: usage.pending.amounts.clone(),
+            pending_tasks: if partition.is_default() {
+                queue.pending_containers.count()
+            } else {
+                0
+            },
+            partition,
+        });
+    }
+
+    /// A note on the labels that a queue may ask for, but for which it has no capacity setting.
+    /// YARN reports nothing for those, and starts nothing there.
+    fn unconfigured(&self, queue: &Queue, access: &Access) -> Option<String> {
+        let rows = queue.capacities.0.iter();
+        let configured: HashSet<_> =
+            rows.map(|row| labels::partition(&row.partition_name)).collect();
+        let open = access.as_ref().unwrap_or(self.partitions).iter();
+        let mut lacking = open.filter(|name| !name.is_default() && !configured.contains(*name));
+        let named: Vec<_> =
+            lacking.by_ref().take(MOST_NAMED).map(|name| format!("`{name}`")).collect();
+        let more = if lacking.next().is_some() { " and others" } else { "" };
+        (!named.is_empty()).then(|| {
+            format!(
+                "It has access to {}{more} but no capacity setting there. Until it has one, YARN \
+                 starts nothing that it asks for there, whatever the headroom.",
+                named.join(", ")
+            )
+        })
+    }
+
+    /// A child's path. A queue made for a user can have a name that a path cannot hold.
+    fn path_of(&mut self, parent: &QueuePath, name: &str) -> Result<QueuePath, String> {
+        let mut name = segment(name.rsplit('.').next().unwrap_or(name));
+        loop {
+            let path = parent
+                .child(&name)
+                .map_err(|error| format!("a queue under `{parent}` cannot be read: {error}"))?;
+            if self.paths.insert(path.clone()) {
+                return Ok(path);
+            }
+            name.push('_');
+        }
+    }
+}
+
+/// A queue's name as one part of a path.
+pub(super) fn segment(name: &str) -> String {
+    name.replace(|c: char| c.is_whitespace() || c.is_control() || matches!(c, ',' | '='), "_")
+}
+
+fn settings(queue: &Queue, path: QueuePath) -> QueueSpec {
+    let parallel = queue.max_parallel_apps.and_then(|most| u32::try_from(most.count()).ok());
+    QueueSpec {
+        state: match queue.state.as_deref() {
+            Some("STOPPED") => QueueState::Stopped,
+            Some("DRAINING") => QueueState::Draining,
+            _ => QueueState::Open,
+        },
+        max_applications: parallel.filter(|&most| most < i32::MAX.unsigned_abs()),
+        preemptible: !queue.preemption_disabled.is_some_and(|disabled| disabled.flag()),
+        automatic: queue.is_auto_created_leaf_queue.flag()
+            || queue.creation_method.as_deref().is_some_and(|how| how.starts_with("dynamic")),
+        ..QueueSpec::new(path)
+    }
+}
+
+fn may_use(access: &Access, partition: &PartitionName) -> bool {
+    partition.is_default() || access.as_ref().is_none_or(|open| open.contains(partition))
+}
+
+/// What the queue lists, as far as its parent has it too.
+fn access(queue: &Queue, above: &Access, notes: &mut Vec<String>) -> Access {
+    let listed = &queue.node_labels.0;
+    if listed.iter().any(|label| label == ANY) {
+        return above.clone();
+    }
+    let listed = listed.iter().map(|label| labels::partition(label)).filter(|it| !it.is_default());
+    let (open, beyond): (BTreeSet<_>, BTreeSet<_>) = listed.partition(|it| may_use(above, it));
+    notes.extend(beyond.iter().take(MOST_NAMED).map(|name| {
+        format!("It lists `{}`, which its parent may not use.", excerpt(name.as_str()))
+    }));
+    Some(open)
+}

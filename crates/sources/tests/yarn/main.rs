@@ -1,0 +1,11 @@
+//! YARN, live and as files, against the replies of real ResourceManagers.
+
+// Clippy exempts test functions, but not the helpers that they share.
+#![allow(clippy::unwrap_used)]
+
+mod arithmetic;
+mod check;
+mod configuration;
+mod figures;
+mod polling;
+mod saved;
