@@ -1,0 +1,98 @@
+// A ResourceManager process on a port of its own, playing one scenario.
+
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+import type { Source } from "../../support/server.ts";
+
+/** One of the folders in scenarios/. */
+export function scenario(name: string): string {
+  return resolve(import.meta.dirname, "scenarios", name);
+}
+
+// A crash skips the callers' clean-up, and must not leave a JVM behind.
+const running = new Set<ChildProcess>();
+process.on("exit", () => {
+  for (const child of running) child.kill("SIGKILL");
+});
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+async function launch(folder: string, port: number) {
+  const child = spawn(resolve(import.meta.dirname, "run"), [folder, String(port)], {
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  running.add(child);
+  const closed = once(child, "close").finally(() => running.delete(child));
+  let log = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (log = (log + text).slice(-8000)));
+
+  const ready = new Promise<boolean>((settle) => {
+    createInterface(child.stdout).on("line", (line) => {
+      if (line === "ready") settle(true);
+    });
+  });
+  if (!(await Promise.race([ready, closed.then(() => false)]))) {
+    throw new Error(`the ResourceManager ended before it was ready:\n${log}`);
+  }
+  return { child, closed };
+}
+
+export class ResourceManager {
+  private constructor(
+    private readonly folder: string,
+    private readonly port: number,
+    private current: Awaited<ReturnType<typeof launch>>,
+  ) {}
+
+  /** Resolves once the scenario has settled. */
+  static async start(folder: string): Promise<ResourceManager> {
+    const port = await freePort();
+    return new ResourceManager(folder, port, await launch(folder, port));
+  }
+
+  /** With no trailing slash. */
+  get url(): string {
+    return `http://127.0.0.1:${this.port}`;
+  }
+
+  get source(): Source {
+    return { args: ["--yarn", this.url] };
+  }
+
+  async get<Reply>(route: string): Promise<Reply> {
+    return (await (await this.request(route, "GET")).json()) as Reply;
+  }
+
+  async relabel(node: string, label: string): Promise<void> {
+    await this.request(`nodes/${node}/replace-labels?labels=${label}&user.name=yarn`, "POST");
+  }
+
+  /** Ends it at once, as a crash would. Does nothing if it has already ended. */
+  async stop(): Promise<void> {
+    this.current.child.kill("SIGKILL");
+    await this.current.closed;
+  }
+
+  /** Plays the scenario afresh at the same address. */
+  async restart(): Promise<void> {
+    await this.stop();
+    this.current = await launch(this.folder, this.port);
+  }
+
+  private async request(route: string, method: string): Promise<Response> {
+    const headers = { accept: "application/json" };
+    const response = await fetch(`${this.url}/ws/v1/cluster/${route}`, { method, headers });
+    if (!response.ok) throw new Error(`${route}: ${response.status} ${await response.text()}`);
+    return response;
+  }
+}
