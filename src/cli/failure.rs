@@ -2,10 +2,12 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use allot_model::query::QueryError;
 use allot_sources::files::LoadError;
+use allot_sources::live::SourceError;
 
 use super::terminal;
 
@@ -19,6 +21,10 @@ pub enum Failure {
     Query(#[from] QueryError),
     #[error("the input has the problems above, so none of it was used")]
     Files(#[from] LoadError),
+    #[error("cannot read cluster `{name}`: {cause}")]
+    Source { name: String, cause: SourceError },
+    #[error("cannot write {}: {cause}", .path.display())]
+    Save { path: PathBuf, cause: io::Error },
     #[error("cannot make the demo: {0}")]
     Demo(String),
     #[error("cannot listen on {address}: {}", listen_cause(.cause))]
@@ -30,6 +36,10 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn of_source(name: &str, cause: SourceError) -> Self {
+        Self::Source { name: name.into(), cause }
+    }
+
     /// Tells the user, and gives the exit status.
     pub fn report(self) -> ExitCode {
         match &self {
@@ -37,8 +47,10 @@ impl Failure {
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
-            Self::Arguments(error) => terminal::tell(error),
-            Self::Files(error) => terminal::tell(format_args!("{error}\nerror: {self}")),
+            Self::Arguments(error) => terminal::tell(without_logins(&error.to_string())),
+            Self::Files(error) => {
+                terminal::tell(without_logins(&format!("{error}\nerror: {self}")))
+            }
             _ => terminal::tell(format_args!("error: {self}")),
         }
         match self {
@@ -48,6 +60,17 @@ impl Failure {
             _ => ExitCode::FAILURE,
         }
     }
+}
+
+/// `text` without the `user:password@` of any URL, which is quoted if it follows the wrong flag.
+fn without_logins(text: &str) -> String {
+    let word = |word: &str| match (word.split_once("://"), word.rsplit_once('@')) {
+        (Some((scheme, _)), Some((login, host))) if login.len() > scheme.len() => {
+            format!("{scheme}://{host}")
+        }
+        _ => word.into(),
+    };
+    text.split_inclusive(char::is_whitespace).map(word).collect()
 }
 
 fn listen_cause(error: &io::Error) -> String {

@@ -4,6 +4,7 @@
 mod commands;
 mod failure;
 mod output;
+mod owner;
 mod pool;
 mod resource;
 mod selector;
@@ -21,8 +22,14 @@ use self::failure::Failure;
 const EXAMPLES: &str = "\
 Examples:
   allot serve --demo
+  allot serve --yunikorn http://localhost:9080 --kube --yarn http://rm1:8088,http://rm2:8088
   kubectl get nodes,pods -A -o json | allot labels node.kubernetes.io/instance-type --file -
-  allot queues --file allot.yaml --partition gpu";
+  allot queues --file allot.yaml --partition gpu
+
+Credentials for --yunikorn and --yarn come from the environment: ALLOT_SOURCE_TOKEN,
+ALLOT_SOURCE_BASIC (user:password), ALLOT_SOURCE_HEADER (Name: value), ALLOT_SOURCE_USER (Hadoop's
+user.name) and ALLOT_SOURCE_CA. Add _FILE to name a file that holds the value. For the cluster
+called prod alone, write ALLOT_SOURCE_PROD_TOKEN.";
 
 #[derive(Parser)]
 #[command(name = "allot", version, about, after_help = EXAMPLES, max_term_width = 100)]

@@ -82,7 +82,7 @@ fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// The same JSON, with the characters escaped that JSON allows and a terminal acts on.
-fn inert(json: &str) -> String {
+pub fn inert(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         if c > '~' && !printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {

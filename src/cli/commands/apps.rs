@@ -31,7 +31,7 @@ pub struct Apps {
     /// Only those with tasks that wait, whether or not others run
     #[arg(long)]
     pending: bool,
-    /// Only those whose id or user contains this, in any letter case
+    /// Only those whose id, name or user contains this, in any letter case
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     #[command(flatten)]
@@ -68,6 +68,8 @@ fn table(
         chosen.unwrap_or_else(|| main_resources(list.items.iter().map(|app| &app.used)));
     let mut table = Table::new(&list.items)
         .text("Id", |app| &app.id)
+        .text("Name", |app| app.name.as_deref().unwrap_or_default())
+        .if_any()
         .text("Queue", |app| app.queue.as_str())
         .text("User", |app| &app.user)
         .if_any()

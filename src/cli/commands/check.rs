@@ -24,7 +24,8 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<(), Failure> {
-        let Loaded { cluster, source, warnings } = source::load(&self.files, self.partition_by)?;
+        let Loaded { cluster, source, warnings, .. } =
+            source::load(&self.files, self.partition_by)?;
         let partitions = query::partitions(&cluster, Window::first(0));
         let apps = query::apps(&cluster, &AppFilter::default(), Window::first(0))?;
         let contents = [

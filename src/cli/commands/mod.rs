@@ -2,7 +2,9 @@
 
 mod apps;
 mod check;
+mod clusters;
 mod completions;
+mod export;
 mod labels;
 mod nodes;
 mod partitions;
@@ -27,6 +29,10 @@ pub enum Command {
     Apps(apps::Apps),
     /// Show each partition's size, use and waiting demand
     Partitions(partitions::Partitions),
+    /// Show each cluster's source, size and use
+    Clusters(clusters::Clusters),
+    /// Save a cluster as it is now, as one file that --file opens
+    Export(export::Export),
     /// Report every mistake in some files
     Check(check::Check),
     /// Print a shell's completion script
@@ -42,6 +48,8 @@ impl Command {
             Self::Queues(command) => command.run(),
             Self::Apps(command) => command.run(),
             Self::Partitions(command) => command.run(),
+            Self::Clusters(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

@@ -3,8 +3,9 @@
 
 use std::io::Write;
 
-use allot_core::query;
+use allot_core::{Cluster, query};
 use allot_model::format::{self, count, resource_title};
+use allot_model::owner::QueueState;
 use allot_model::query::{QueueFilter, Window};
 use allot_model::report::{QueueList, QueueRow};
 use allot_model::{PartitionName, QueuePath, ResourceName, Resources, Selector};
@@ -14,9 +15,9 @@ use clap::Args;
 use crate::cli::failure::Failure;
 use crate::cli::output::Output;
 use crate::cli::resource::{in_words, is_main, main_resources, unless_zero};
-use crate::cli::selector;
 use crate::cli::source::Source;
 use crate::cli::table::Table;
+use crate::cli::{owner, selector};
 
 #[derive(Args)]
 pub struct Queues {
@@ -45,11 +46,34 @@ impl Queues {
             |window| query::queues(&cluster, &filter, window),
             |window| Csv::queues(&cluster, &filter, window),
             |list, out| match query::queues(&cluster, &filter, Window::first(1))?.items.first() {
-                Some(top) => table(list, top, &output, out),
+                Some(top) => {
+                    table(list, top, &output, out)?;
+                    filter.queue.as_ref().map_or(Ok(()), |_| details(&cluster, &filter, top, out))
+                }
                 None => Ok(writeln!(out, "No queue may use that partition.")?),
             },
         )
     }
+}
+
+/// What the source says of the one queue that was asked for, at each of its scopes.
+fn details(
+    cluster: &Cluster,
+    filter: &QueueFilter,
+    top: &QueueRow,
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
+    let rows = query::queues(cluster, filter, Window::ALL)?.items;
+    let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
+    let common = query::queue(cluster, &top.path, None)?;
+    for note in &common.settings.notes {
+        writeln!(out, "{}", format::printable(note))?;
+    }
+    owner::write(&common, out)?;
+    for partition in partitions {
+        owner::write(&query::queue(cluster, &top.path, Some(partition))?, out)?;
+    }
+    Ok(())
 }
 
 /// One resource of one row.
@@ -91,7 +115,17 @@ fn table(
         .text("From", |(row, name)| row.max_source(name).unwrap_or_default())
         .number("Headroom", amount(|row| &row.headroom))
         .text("From", |(row, name)| row.headroom_source(name))
+        .number("Owner's headroom", |(row, name)| {
+            let headroom = row.owner_headroom.as_ref().and_then(|headroom| headroom.get(name));
+            headroom.map(|&amount| format::signed_amount(name, amount)).unwrap_or_default()
+        })
+        .if_any()
         .number("Over", extra(|row| &row.over))
+        .if_any()
+        .text(
+            "State",
+            |(row, _)| if row.state == QueueState::Open { "" } else { row.state.as_str() },
+        )
         .if_any();
     let mut lines = vec![output.part(list.items.len(), list.total)];
     lines.extend(totals(top));

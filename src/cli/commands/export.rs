@@ -1,0 +1,69 @@
+//! `allot export`. A file is either the whole export or as it was before.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use allot_server::Snapshot;
+use allot_sources::export;
+use clap::{Args, ValueHint};
+
+use crate::cli::failure::Failure;
+use crate::cli::output::inert;
+use crate::cli::source::Source;
+use crate::cli::terminal;
+
+#[derive(Args)]
+pub struct Export {
+    /// Write to this file [default: standard output]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    to: Option<PathBuf>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Export {
+    pub fn run(self) -> Result<(), Failure> {
+        let Snapshot { cluster, mut source } = self.source.snapshot("export")?;
+        // The demo's figures have no age while it runs, but a copy of them has.
+        if source.live && source.read_at.is_none() {
+            source.read_at =
+                SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|it| it.as_secs());
+        }
+        let write = |out: &mut dyn Write| export::write(&cluster, &source, out);
+        match self.to.filter(|path| path != Path::new("-")) {
+            Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause }),
+            None if io::stdout().is_terminal() => {
+                let mut json = Vec::new();
+                write(&mut json)?;
+                terminal::answer(|out| {
+                    Ok(write!(out, "{}", inert(&String::from_utf8_lossy(&json)))?)
+                })
+            }
+            None => terminal::answer(|out| Ok(write(out)?)),
+        }
+    }
+}
+
+/// Writes beside `path`, then renames, which no reader can see half done.
+fn save(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let existing = fs::metadata(path).ok();
+    // Renaming would replace a pipe or a device, where the user means to write to it.
+    if existing.as_ref().is_some_and(|it| !it.is_file()) {
+        return fill(&File::create(path)?);
+    }
+    // Likewise a link stays a link.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
+    let file = File::create_new(&draft)?;
+    let saved = (existing.map_or(Ok(()), |it| file.set_permissions(it.permissions())))
+        .and_then(|()| fill(&file))
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&draft, &path));
+    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
+}

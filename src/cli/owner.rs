@@ -1,0 +1,64 @@
+//! What a cluster's own scheduler says of one queue, as tables.
+
+use std::io::{self, Write};
+
+use allot_model::format::{self, NOT_APPLICABLE, integer, printable};
+use allot_model::owner::{Fact, UserUsage};
+use allot_model::report::QueueDetail;
+use allot_model::{Amount, Resources};
+
+use super::table::Table;
+
+/// Writes the facts and users of `queue` at its scope, if there are any.
+pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
+    let QueueDetail { row, owner, users, user_count, .. } = queue;
+    if row.owner_facts.is_empty() && users.is_empty() {
+        return Ok(());
+    }
+    let scope = row.partition.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+    writeln!(
+        out,
+        "\n{}",
+        printable(&format!("What {} says of {}{scope}:", owner.title(), row.path))
+    )?;
+    Table::new(&row.owner_facts)
+        .text("Figure", |fact| &fact.title)
+        .text("Value", |fact| fact.value.describe())
+        .write(out)?;
+    if !row.owner_facts.is_empty() && !users.is_empty() {
+        writeln!(out)?;
+    }
+    let number = |count: Option<u64>| count.map(|count| integer(count.into()));
+    Table::new(users)
+        .text("Name", |user| &user.name)
+        .text("Kind", |user| if user.group { "group" } else { "user" })
+        .text("Used", used)
+        .text("Max", max)
+        .number("Running apps", |user| number(user.running_applications).unwrap_or_default())
+        .number("Max apps", |user| number(user.max_applications).unwrap_or(NOT_APPLICABLE.into()))
+        .text("Also", |user| user.facts.iter().map(in_words).collect::<Vec<_>>().join("; "))
+        .if_any()
+        .write(out)?;
+    if *user_count > users.len() as u64 {
+        writeln!(out, "Shown: the first {} of {}.", users.len(), integer((*user_count).into()))?;
+    }
+    Ok(())
+}
+
+fn used(user: &UserUsage) -> String {
+    let words =
+        |used: &Resources| if used.is_zero() { "0".into() } else { format::resources(used) };
+    user.used.as_ref().map(words).unwrap_or_default()
+}
+
+fn max(user: &UserUsage) -> String {
+    let limits = user.max.iter().filter_map(|(name, limit)| {
+        Option::<Amount>::from(limit).map(|amount| format::named_amount(name, amount))
+    });
+    let limits = limits.collect::<Vec<_>>().join(", ");
+    if limits.is_empty() { NOT_APPLICABLE.into() } else { limits }
+}
+
+fn in_words(fact: &Fact) -> String {
+    format!("{}: {}", fact.title, fact.value.describe())
+}

@@ -1,0 +1,56 @@
+//! The flags that say where clusters come from. They are the same on every command.
+//!
+//! A URL stays text here, since the argument parser quotes any value that it refuses.
+
+use std::path::PathBuf;
+
+use allot_model::LabelKey;
+use allot_sources::demo::MOST_NODES;
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueHint, value_parser};
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub struct Flags {
+    /// A running YuniKorn; may be repeated
+    #[arg(long, value_name = "[NAME=]URL", value_hint = ValueHint::Url)]
+    pub yunikorn: Vec<String>,
+    /// A running YARN ResourceManager, or an HA pair; may be repeated
+    #[arg(long, value_name = "[NAME=]URL[,URL]", value_hint = ValueHint::Url)]
+    pub yarn: Vec<String>,
+    /// A running Kubernetes cluster; beside --yunikorn, the one that has its nodes' labels
+    #[arg(long)]
+    pub kube: bool,
+    /// The kubeconfig for --kube [default: kubectl's, else the pod's own account]
+    #[arg(long, value_name = "PATH", requires = "kube", value_hint = ValueHint::FilePath)]
+    pub kubeconfig: Option<PathBuf>,
+    /// A context of the kubeconfig; may be repeated [default: the current one]
+    #[arg(long, value_name = "[NAME=]CONTEXT", requires = "kube")]
+    pub context: Vec<String>,
+    /// Files, folders or `-`, read as one cluster: allot.yaml, an export, saved replies, or CSV
+    #[arg(long = "file", value_name = "PATH", num_args = 1.., value_hint = ValueHint::AnyPath)]
+    pub files: Vec<PathBuf>,
+    /// A made-up cluster with work that comes and goes
+    #[arg(long)]
+    pub demo: bool,
+    /// How many nodes the demo has
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "demo",
+        value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_NODES as u64),
+    )]
+    pub demo_nodes: Option<usize>,
+    /// Of several clusters, read only this one
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// Make a partition of each value of this label
+    #[arg(long, value_name = "KEY")]
+    pub partition_by: Option<LabelKey>,
+    /// How long one reply from YuniKorn or YARN may take [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=86_400))]
+    pub timeout: Option<u32>,
+    /// How large one such reply may be, once decompressed [default: 512]
+    #[arg(long, value_name = "MIB", value_parser = value_parser!(u32).range(1..))]
+    pub max_reply: Option<u32>,
+}

@@ -1,0 +1,153 @@
+//! Where a command's clusters come from: `flags` become a `plan`, whose sources `open`.
+//!
+//! Invariant: a source that the command does not need is never contacted.
+
+mod flags;
+mod open;
+mod plan;
+
+use std::path::Path;
+use std::time::Duration;
+
+use allot_model::format::excerpt;
+use allot_model::query::QueryError;
+use allot_server::Snapshot;
+use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+
+use self::flags::Flags;
+pub use self::open::{Opened, Options, load, unknown_keys};
+use self::plan::Kind;
+pub use self::plan::Planned;
+use super::failure::Failure;
+use super::terminal;
+
+/// A word that ends in one of these is a file, even if there is no such file.
+const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];
+
+/// The flags, with the order in which they came, which the derived parser does not keep.
+pub struct Source {
+    flags: Flags,
+    matches: ArgMatches,
+}
+
+impl FromArgMatches for Source {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self { flags: Flags::from_arg_matches(matches)?, matches: matches.clone() })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|source| *self = source)
+    }
+}
+
+impl Args for Source {
+    fn augment_args(command: Command) -> Command {
+        Flags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Flags::augment_args_for_update(command)
+    }
+}
+
+impl Source {
+    /// Gives back the `zone` of `--file nodes.csv zone`: the flag takes every word after it, but
+    /// a last one that is no file is the command's own argument.
+    pub fn reclaim_argument<T, E>(&mut self, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
+        let [_, .., last] = self.flags.files.as_slice() else { return None };
+        let argument = parse(last.to_str().filter(|_| !is_file_name(last))?).ok()?;
+        self.flags.files.pop();
+        Some(argument)
+    }
+
+    /// The name given with `--cluster`.
+    pub fn chosen(&self) -> Option<&str> {
+        self.flags.cluster.as_deref()
+    }
+
+    pub fn options(&self) -> Options {
+        let (Flags { timeout, max_reply, .. }, usual) = (&self.flags, Bounds::default());
+        let bounds = Bounds {
+            timeout: timeout.map_or(usual.timeout, |seconds| Duration::from_secs(seconds.into())),
+            most_bytes: max_reply.map_or(usual.most_bytes, |mebibytes| u64::from(mebibytes) << 20),
+        };
+        Options { partition_by: self.flags.partition_by.clone(), bounds }
+    }
+
+    /// Every source, or only the one that has the chosen cluster. There is at least one.
+    pub fn all(&self, command: &str) -> Result<Vec<Planned>, Failure> {
+        let sources = self.wanted(command)?;
+        self.check_partition_by(&sources).map(|()| sources)
+    }
+
+    /// The chosen cluster as it is now, else the first, for a command that asks once.
+    pub fn snapshot(self, command: &str) -> Result<Snapshot, Failure> {
+        let mut sources = self.wanted(command)?;
+        let unread = sources.split_off(1);
+        self.check_partition_by(&sources)?;
+        let (name, mut snapshots) =
+            (sources[0].name.clone(), sources.remove(0).read(&self.options())?);
+        let names: Vec<_> = snapshots.iter().map(|it| it.source.name.as_str()).collect();
+        let place = match self.chosen().filter(|&chosen| chosen != name) {
+            Some(part) => {
+                names.iter().position(|&it| it == part).ok_or_else(|| unknown(part, &names))?
+            }
+            None => 0,
+        };
+        let others = names.iter().skip(1).copied().chain(unread.iter().map(|it| it.name.as_str()));
+        let others = others.collect::<Vec<_>>().join(", ");
+        if self.chosen().is_none() && !others.is_empty() {
+            terminal::note(format_args!(
+                "This is cluster {name}; --cluster chooses another: {others}."
+            ));
+        }
+        Ok(snapshots.swap_remove(place))
+    }
+
+    /// The examples in its message are for `command`.
+    fn wanted(&self, command: &str) -> Result<Vec<Planned>, Failure> {
+        let mut sources = plan::plan(&self.flags, &self.matches).map_err(Failure::Usage)?;
+        if sources.is_empty() {
+            return Err(Failure::Usage(format!(
+                "no cluster to read; give --yunikorn, --yarn, --kube, --file or --demo\n\n\
+                 For example:\n  allot {command} --demo\n  \
+                 allot {command} --yarn http://localhost:8088\n  \
+                 allot {command} --file nodes.json pods.json"
+            )));
+        }
+        let Some(chosen) = self.chosen() else { return Ok(sources) };
+        let (whole, _part) = chosen.split_once('.').unwrap_or((chosen, ""));
+        let names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
+        let place =
+            names.iter().position(|&it| it == whole).ok_or_else(|| unknown(chosen, &names))?;
+        Ok(vec![sources.swap_remove(place)])
+    }
+
+    /// The flag is refused if it would do nothing, and noted if it passes over some sources.
+    fn check_partition_by(&self, sources: &[Planned]) -> Result<(), Failure> {
+        let yarns = sources.iter().filter(|source| matches!(source.kind, Kind::Yarn(_))).count();
+        if self.flags.partition_by.is_none() || yarns == 0 {
+            return Ok(());
+        }
+        if yarns == sources.len() {
+            return Err(Failure::Usage(YARN_HAS_PARTITIONS.into()));
+        }
+        terminal::note(format_args!("{YARN_HAS_PARTITIONS}. It divides the other clusters."));
+        Ok(())
+    }
+}
+
+fn unknown(name: &str, known: &[&str]) -> QueryError {
+    let nearest = allot_core::nearest(name, known.iter().copied()).or(known.first().copied());
+    QueryError::NotFound {
+        kind: "cluster".into(),
+        name: excerpt(name),
+        nearest: nearest.map(excerpt),
+    }
+}
+
+fn is_file_name(path: &Path) -> bool {
+    let known = |extension| FILE_EXTENSIONS.iter().any(|known| extension == *known);
+    path == Path::new("-") || path.exists() || path.extension().is_some_and(known)
+}
