@@ -38,7 +38,7 @@ impl Replies {
         if let Some(root) = &self.root {
             let rules = Rules::new(root, self.calculator);
             let tree = Tree::new(root, &rules, &partitions)?;
-            notes.extend(rules.calculator.note());
+            notes.extend(rules.calculator.note(self.calculator.is_some()));
             spec.config.queues.extend(tree.queues);
             usage = Some(tree.usage);
         }

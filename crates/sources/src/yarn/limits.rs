@@ -9,7 +9,7 @@ use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Resources
 
 use super::lenient::Scalar;
 use super::reply::{Capacity, Queue};
-use super::resource::Calculator;
+use super::resource::{Calculator, VCORE};
 
 /// What holds for the limits of every queue in one reply.
 pub(super) struct Rules<'a> {
@@ -122,11 +122,11 @@ fn percent(number: Scalar) -> Factor {
 /// No reply names the calculator. The memory-only one refuses other resource types, and gives
 /// every limit that it works out a single vcore.
 fn infer_calculator(root: &Queue) -> Calculator {
+    let mut sizes = root.capacities.0.iter().filter_map(|row| row.effective_max_resource.as_ref());
     let usages = root.walk().flat_map(|queue| &queue.resources.0);
     let mut limits = usages.filter_map(|usage| usage.am_limit.as_ref());
     let cpu = ResourceName::cpu();
-    if limits.any(|limit| limit.has_other_types || limit.amounts.get(&cpu) > super::resource::VCORE)
-    {
+    if sizes.any(|size| size.has_other_types) || limits.any(|it| it.amounts.get(&cpu) > VCORE) {
         Calculator::EveryResource
     } else {
         Calculator::MemoryOnly

@@ -29,10 +29,14 @@ impl Calculator {
         counted.map(|(resource, amount)| (resource.clone(), amount)).collect()
     }
 
-    pub fn note(self) -> Option<String> {
-        let note =
-            "YARN counts memory only here (`DefaultResourceCalculator`), so no max limits CPU.";
-        (self == Self::MemoryOnly).then(|| note.into())
+    /// A note for a reader, if limits leave something out. `is_known` is false if it was inferred.
+    pub fn note(self, is_known: bool) -> Option<String> {
+        let counts = if is_known { "counts" } else { "appears to count" };
+        (self == Self::MemoryOnly).then(|| {
+            format!(
+                "YARN {counts} memory only (`DefaultResourceCalculator`), so no max limits CPU."
+            )
+        })
     }
 }
 

@@ -265,7 +265,7 @@ fn the_memory_only_calculator_limits_no_vcores() {
     let heavy = row(&reading.state, "root.batch.heavy", "default");
     assert_eq!([max(&heavy, "memory"), max(&heavy, "cpu")], ["32 GiB from batch", "N/A"]);
     assert!(row(&reading.state, "root.batch", "default").over.is_zero());
-    assert!(reading.notes[0].contains("counts memory only"));
+    assert!(reading.notes[0].contains("appears to count memory only"));
     assert_eq!(Manager::captured("3.4.1").read().notes, [""; 0]);
 }
 

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use allot_core::{Cluster, query};
 use allot_model::owner::{FactValue, Owner};
-use allot_model::query::{QueueFilter, Window};
 use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, Figures, QueueSpec};
 use allot_model::{Amount, Guarantee, PartitionName, QueuePath, ResourceName, Setting};
@@ -29,18 +28,14 @@ pub(super) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
     };
     // The faults of a cluster that does not build are reported when the real one is built.
     let Ok(trial) = Cluster::build(trial) else { return };
-    let Ok(rows) = query::queues(&trial, &QueueFilter::default(), Window::ALL) else { return };
-    let mut queues: HashMap<_, _> =
-        spec.config.queues.iter_mut().map(|it| (it.path.clone(), it)).collect();
-    for row in rows.items {
-        let (Some(partition), Some(queue)) = (&row.partition, queues.get_mut(&row.path)) else {
-            continue;
-        };
-        let am_share = am_shares.get(&(row.path.clone(), partition.clone())).copied();
-        if let Some(figures) = queue.owner_on.get_mut(partition) {
-            figures.facts.extend(figures_of(&row, partition, am_share).0);
+    for queue in &mut spec.config.queues {
+        for partition in Vec::from_iter(queue.owner_on.keys().cloned()) {
+            let Ok(detail) = query::queue(&trial, &queue.path, Some(&partition)) else { continue };
+            let am_share = am_shares.get(&(queue.path.clone(), partition.clone())).copied();
+            let facts = figures_of(&detail.row, &partition, am_share);
+            shrink_amounts(queue, &partition, &detail.row);
+            queue.owner_on.entry(partition).or_default().facts.extend(facts.0);
         }
-        shrink_amounts(queue, partition, &row);
     }
 }
 

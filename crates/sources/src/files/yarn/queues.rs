@@ -91,7 +91,7 @@ impl Configuration {
                         matches them to the values of a node label.";
             notes.push(note.into());
         }
-        notes.extend(self.calculator.note());
+        notes.extend(self.calculator.note(true));
         labels::declare(spec, named);
         for (queue, place) in self.queues {
             places.queues.insert(queue.path.clone(), place);
