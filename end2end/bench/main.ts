@@ -5,11 +5,13 @@
 import { findBinary } from "../support/server.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { firstLoad } from "./benchmarks/first-load.ts";
+import { kubernetes } from "./benchmarks/kubernetes.ts";
 import { pageTimes } from "./benchmarks/page-times.ts";
 import { startUp } from "./benchmarks/start-up.ts";
+import { yarn } from "./benchmarks/yarn.ts";
 import { describeHardware, formatTable } from "./report.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [firstLoad, pageTimes, startUp];
+const BENCHMARKS: readonly Benchmark[] = [firstLoad, pageTimes, startUp, kubernetes, yarn];
 
 const known = BENCHMARKS.map(({ name }) => name);
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : known;
