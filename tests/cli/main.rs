@@ -2,7 +2,10 @@
 
 #![cfg(test)]
 
+mod attach;
 mod check;
+#[path = "../../crates/sources/tests/attach/mock.rs"]
+mod mock;
 mod real_data;
 mod run;
 mod serve;

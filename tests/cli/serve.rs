@@ -2,19 +2,22 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use crate::run::{allot, assert_contains, run};
 
-struct Server {
+pub struct Server {
     process: Child,
     out: BufReader<ChildStdout>,
     address: String,
 }
 
 impl Server {
-    fn start(arguments: &str) -> Self {
-        let mut command = allot(&format!("serve --listen 127.0.0.1:0 {arguments}"));
+    pub fn start(arguments: &str) -> Self {
+        Self::of(allot(&format!("serve --listen 127.0.0.1:0 {arguments}")))
+    }
+
+    pub fn of(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let out = BufReader::new(process.stdout.take().unwrap());
         let mut server = Self { process, out, address: String::new() };
@@ -24,11 +27,22 @@ impl Server {
         server
     }
 
-    /// The body of a reply that must succeed. HTTP/1.0 has no chunks to undo.
-    fn get(&self, path: &str) -> String {
+    /// A whole reply. HTTP/1.0 has no chunks to undo.
+    pub fn ask(&self, path: &str) -> String {
         let mut socket = TcpStream::connect(&self.address).unwrap();
         write!(socket, "GET {path} HTTP/1.0\r\nHost: {}\r\n\r\n", self.address).unwrap();
-        let reply = read_all(socket);
+        read_all(socket)
+    }
+
+    /// Ends it, and gives its standard error.
+    pub fn stop(mut self) -> String {
+        self.process.kill().unwrap();
+        read_all(self.process.stderr.take().unwrap())
+    }
+
+    /// The body of a reply that must succeed.
+    pub fn get(&self, path: &str) -> String {
+        let reply = self.ask(path);
         assert!(reply.starts_with("HTTP/1.0 200"), "{path}: {reply}");
         reply.split_once("\r\n\r\n").unwrap().1.into()
     }
@@ -65,6 +79,7 @@ fn the_command_line_and_the_api_give_the_same_bytes() {
         ("apps --queue open --state waiting", "apps?queue=open&state=waiting"),
         ("apps --partition gpu --search ana", "apps?partition=gpu&search=ana"),
         ("partitions", "partitions?"),
+        ("clusters", "clusters?"),
     ] {
         let printed = |format| run(&format!("{line} --file cluster.yaml -o {format}")).done();
         assert_eq!(printed("json"), server.get(&format!("/api/v1/{route}")) + "\n", "{line}");
@@ -79,7 +94,7 @@ fn the_demo_is_ready_once_its_address_is_printed() {
     assert_contains(&server.get("/api/v1/nodes"), r#"{"total":30,"#);
     assert_contains(
         &server.get("/metrics"),
-        r#"allot_label_used{key="node.kubernetes.io/instance-type""#,
+        r#"allot_label_used{cluster="demo",key="node.kubernetes.io/instance-type""#,
     );
 }
 
@@ -102,7 +117,7 @@ fn a_signal_ends_it_cleanly_though_a_client_hangs_on() {
         assert_contains(&server.get("/metrics"), r#"key="gpu",value="t4""#);
 
         let kill = format!("kill -{signal} {}", server.process.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         assert_eq!(server.process.wait().unwrap().code(), Some(0));
         assert_eq!(read_all(&mut server.out), "", "standard output has one line");
 

@@ -4,15 +4,13 @@ use serde_json::json;
 
 use crate::run::{assert_contains, run, run_on, run_with};
 
-const READERS: [&str; 6] = ["serve", "nodes", "labels", "queues", "apps", "partitions"];
+const READERS: [&str; 8] =
+    ["serve", "nodes", "labels", "queues", "apps", "partitions", "clusters", "export"];
 
 #[test]
-fn every_command_needs_exactly_one_source() {
+fn every_command_needs_a_source() {
     for command in READERS {
-        for sources in ["", "--demo --file cluster.yaml"] {
-            let error = run(&format!("{command} {sources}")).failed(2);
-            assert_contains(&error, &format!("  allot {command} --demo\n"));
-        }
+        assert_contains(&run(command).failed(2), &format!("  allot {command} --demo\n"));
     }
 }
 
@@ -28,6 +26,8 @@ fn bad_usage_is_status_2() {
         ("nodes --demo --demo-nodes 0", "--demo-nodes"),
         ("nodes --file cluster.yaml --demo-nodes 5", "--demo"),
         ("serve --demo --listen 8080", "such as 127.0.0.1:8080"),
+        ("nodes --yarn rm:8088", "must start with http://"),
+        ("nodes --demo --context a", "--kube"),
         ("check", "<FILE>"),
     ] {
         assert_contains(&run(line).failed(2), message);

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod client;
+mod clusters;
 mod downloads;
 mod lists;
 mod metrics;

@@ -7,7 +7,7 @@ use axum::Router;
 
 use crate::client::{CLUSTER, Client};
 
-/// Each series, as its name and labels are written, with its value.
+/// Each series, as it is written but for its `cluster` label, with its value.
 async fn scrape(cluster: &str, keys: &[&str]) -> BTreeMap<String, f64> {
     let metrics_labels = keys.iter().map(|key| key.parse().unwrap()).collect();
     let client = Client::with(cluster, Settings { metrics_labels }, Router::new());
@@ -17,7 +17,9 @@ async fn scrape(cluster: &str, keys: &[&str]) -> BTreeMap<String, f64> {
     for line in reply.text.lines().filter(|line| !line.starts_with('#')) {
         let (series, value) = line.rsplit_once(' ').unwrap();
         assert!(series.starts_with("allot_"), "{line}");
-        assert_eq!(samples.insert(series.into(), value.parse().unwrap()), None, "{line} repeats");
+        let (name, labels) = series.split_once(r#"{cluster="files""#).unwrap();
+        let series = format!("{name}{{{}", labels.trim_start_matches(','));
+        assert_eq!(samples.insert(series, value.parse().unwrap()), None, "{line} repeats");
     }
     samples
 }

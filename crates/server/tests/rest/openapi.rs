@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::client::{CLUSTER, Client};
 
 /// Every route, with an address of it that the fixture answers.
-const ROUTES: [(&str, &str); 12] = [
+const ROUTES: [(&str, &str); 13] = [
     ("nodes", "nodes"),
     ("nodes/{name}", "nodes/n1"),
     ("labels", "labels"),
@@ -20,6 +20,7 @@ const ROUTES: [(&str, &str); 12] = [
     ("apps/{id}", "apps/batch"),
     ("overview", "overview"),
     ("source", "source"),
+    ("clusters", "clusters"),
 ];
 
 fn keys(object: &Value) -> BTreeSet<String> {
