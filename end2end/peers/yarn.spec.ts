@@ -17,14 +17,17 @@ const test = base.extend<{ scenarioName: string; manager: ResourceManager }>({
   },
 
   server: async ({ manager }, use) => {
+    // A cold JVM's first reply would set a slow pace.
+    await yarnFigures(manager);
     const server = await Server.start(findBinary("debug"), manager.source);
     await use(server);
     await server.stop();
   },
 });
 
-// Allot rests for twenty times as long as a reading took, and a cold JVM's first replies are slow.
+// Allot rests for twenty times as long as a reading took, which on a busy host is long.
 const NEXT_READING = { timeout: 120_000 };
+test.describe.configure({ timeout: 600_000 });
 
 async function expectSameFigures(manager: ResourceManager, server: Server): Promise<void> {
   await expect(async () => {

@@ -50,7 +50,7 @@ async function visit(browser: Browser, origin: string, goal: Goal): Promise<numb
     await page.addInitScript(`(function look() {
       const read = ${!goal.whole} || document.readyState !== "loading";
       if (read && document.querySelector(${JSON.stringify(goal.selector)})?.checkVisibility()) {
-        window.shownAt = performance.now();
+        performance.mark("shown");
       } else {
         requestAnimationFrame(look);
       }
@@ -61,10 +61,14 @@ async function visit(browser: Browser, origin: string, goal: Goal): Promise<numb
     });
     if (!response?.ok())
       throw new Error(`${origin}${goal.path} answered ${response?.status() ?? "nothing"}`);
-    const shown = await page.waitForFunction("window.shownAt", null, {
-      polling: 250,
-      timeout: PATIENCE_MS,
-    });
+    const shown = await page.waitForFunction(
+      () => performance.getEntriesByName("shown")[0]?.startTime,
+      null,
+      {
+        polling: 250,
+        timeout: PATIENCE_MS,
+      },
+    );
     return Number(await shown.jsonValue());
   } finally {
     await page.close();

@@ -273,4 +273,10 @@ fn the_memory_only_calculator_limits_no_vcores() {
 fn access_without_a_capacity_setting_is_pointed_out() {
     let idle = query::queue(&attached("3.4.1-memory-only"), &"root.idle".parse().unwrap(), None);
     assert!(idle.unwrap().settings.notes[0].contains("access to `ssd` but no capacity setting"));
+
+    let cluster = attached("3.4.1");
+    let (on_gpu, overall) =
+        (row(&cluster, "root.frozen", "gpu"), row(&cluster, "root.frozen", "*"));
+    assert_eq!(on_gpu.headroom_source(&names()[0]), "no capacity set");
+    assert!(on_gpu.access && on_gpu.headroom.is_zero() && overall.headroom.is_zero());
 }

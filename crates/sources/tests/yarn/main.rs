@@ -6,6 +6,8 @@
 mod arithmetic;
 mod check;
 mod configuration;
+#[path = "../data/mod.rs"]
+mod data;
 mod figures;
 mod polling;
 mod saved;

@@ -1,8 +1,7 @@
 //! Saved replies, alone and mixed, and other people's configurations.
 
 use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use allot_core::query;
 use allot_model::query::{QueueFilter, Window};
@@ -136,18 +135,9 @@ fn an_allot_yaml_in_json_is_not_taken_for_a_reply() {
     assert_eq!(gib(&row(&cluster, "root", "*").capacity), 1.0);
 }
 
-/// These files are not in the repository. They are in `yarn/`, beside the folder that
-/// `ALLOT_TEST_DATA` names.
 #[test]
 fn published_configurations_load_or_say_why_not() {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/clusters");
-    let folder =
-        std::env::var_os("ALLOT_TEST_DATA").map_or_else(beside, PathBuf::from).join("../yarn");
-    if !folder.exists() {
-        #[expect(clippy::explicit_write, reason = "the test harness would hide `eprintln!`")]
-        writeln!(std::io::stderr(), "skipped: there is no yarn/ beside ALLOT_TEST_DATA").unwrap();
-        return;
-    }
+    let Some(folder) = crate::data::published("yarn") else { return };
     let path = |name| folder.join(format!("{name}.capacity-scheduler.xml"));
     assert!(outcome(path("ambari-hdp22")).contains("defines no queues; it may be an overlay"));
 

@@ -66,17 +66,19 @@ pub(super) fn parse(text: &str) -> Result<Properties, Fault> {
         let event = reader.read_event().map_err(|error| {
             Fault::at(lines.at(reader.error_position() as usize), format!("not valid XML: {error}"))
         })?;
-        let step = match event {
-            Event::Start(tag) => parser.start(&tag, line),
-            Event::End(_) => Ok(parser.end()),
-            Event::Text(text) => Ok(parser.text(&text)),
-            Event::CData(text) => Ok(parser.text(&text)),
-            Event::GeneralRef(reference) => resolve(&reference).map(|text| parser.text(&text)),
+        let here = |message| Fault::at(line, message);
+        match event {
+            Event::Start(tag) => parser.start(&tag, line).map_err(here)?,
+            Event::End(_) => parser.end(),
+            Event::Text(text) => parser.text(&text),
+            Event::CData(text) => parser.text(&text),
+            Event::GeneralRef(reference) => parser.text(&resolve(&reference).map_err(here)?),
             Event::Eof if parser.open.is_empty() => return Ok(parser.properties),
-            Event::Eof => Err("the file is cut off: it ends in the middle of its XML".into()),
-            _ => Ok(()),
-        };
-        step.map_err(|message| Fault::at(line, message))?;
+            Event::Eof => {
+                return Err(here("the file is cut off: it ends in the middle of its XML".into()));
+            }
+            _ => {}
+        }
     }
 }
 

@@ -308,6 +308,9 @@ impl Reader<'_> {
             spec.owner_on.entry(partition.clone()).or_default().facts = facts.0;
             spec.partitions.insert(partition, quota);
         }
+        if spec.path.depth() > 0 {
+            spec.provisioned = Some(spec.partitions.keys().cloned().collect());
+        }
     }
 
     /// The quota under the keys that begin with `start`.
