@@ -63,7 +63,9 @@ export class ApiServer {
   /** Runs kubectl as the admin, and gives what it prints. */
   async kubectl(args: readonly string[], input = ""): Promise<string> {
     const own = ["--kubeconfig", this.kubeconfig, "--cache-dir", join(this.folder, "cache")];
-    const run = promisify(execFile)("kubectl", [...own, ...args]);
+    // It lives too briefly to need its garbage collected, and starts sooner without.
+    const env = { ...process.env, GOGC: "off" };
+    const run = promisify(execFile)("kubectl", [...own, ...args], { env });
     if (input) run.child.stdin?.end(input);
     return (await run).stdout.trim();
   }

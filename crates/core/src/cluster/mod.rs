@@ -117,7 +117,12 @@ impl Cluster {
             return Ok(());
         }
         let mut catalog = Catalog::clone(&self.catalog);
-        new.for_each(|name| catalog.learn(name));
+        // Every Kubernetes node lists storage and huge pages, and few tasks ask for them. With the
+        // last ids, they leave a task's vector short enough to need no allocation.
+        let mut new: Vec<_> = new.collect();
+        let slots = ResourceName::pods();
+        new.sort_by_key(|&name| *name != slots && name.prominence() >= slots.prominence());
+        new.into_iter().for_each(|name| catalog.learn(name));
         if catalog.len() > Catalog::MOST {
             return Err(format!("takes the cluster past {} kinds of resource", Catalog::MOST));
         }

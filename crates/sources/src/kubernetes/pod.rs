@@ -1,7 +1,7 @@
 //! A Pod as one task. It holds room from the moment that it is bound until it ends.
 
 use allot_model::Resources;
-use allot_model::spec::Constraints;
+use allot_model::spec::{Constraints, NodeTerm};
 
 use super::{Faults, Object, constraints, request};
 
@@ -53,7 +53,14 @@ pub(super) fn convert(object: Object, faults: &mut Faults) -> Pod {
         faults.add("spec.containers", "a pod needs at least one container");
     }
     let request = request::effective(&spec, &status, faults);
-    let constraints = constraints::convert(&spec, faults);
+    let mut constraints = constraints::convert(&spec, faults);
+    // Each pod of a DaemonSet names its own node. Once it is bound that says nothing more, and
+    // without it the DaemonSet is one group of tasks, not one for each node.
+    if constraints.any_of
+        == [NodeTerm { named: vec![spec.node_name.clone()], ..NodeTerm::default() }]
+    {
+        constraints.any_of = Vec::new();
+    }
 
     let phase = match status.phase.as_str() {
         "Succeeded" => Phase::Succeeded,

@@ -55,6 +55,24 @@ fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
 }
 
 #[test]
+fn the_bound_pods_of_a_daemon_set_are_one_group() {
+    let mock = serving(&["n1", "n2", "n3"]);
+    for (target, bound) in [("n1", "n1"), ("n2", "n2"), ("n3", "")] {
+        let mut pod = pod(&format!("agent-{target}"), bound, "1");
+        let field = json!({"key": "metadata.name", "operator": "In", "values": [target]});
+        pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+            json!({"nodeSelectorTerms": [{"matchFields": [field]}]});
+        pod["metadata"]["ownerReferences"] =
+            json!([{"kind": "DaemonSet", "name": "agent", "controller": true}]);
+        mock.change(|state| state.put("pods", pod));
+    }
+    let cluster = next(&mut attached(&mock)).unwrap().state;
+    let groups = query::app(&cluster, "ml/agent", Window::ALL).unwrap().groups;
+    let counts = groups.iter().map(|group| (group.running, group.pending, group.eligible_nodes));
+    assert_eq!(counts.collect::<Vec<_>>(), [(2, 0, 3), (0, 1, 1)]);
+}
+
+#[test]
 fn a_dropped_watch_resumes_with_no_list() {
     let mock = serving(&["n1", "n2"]);
     let mut source = attached(&mock);

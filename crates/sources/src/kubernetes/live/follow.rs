@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
+use tracing::subscriber::NoSubscriber;
 
 use super::KubeOptions;
 use super::api::{Api, Position, Watch, parse};
@@ -50,6 +51,8 @@ impl Following {
         let (last_word, followers) = (LastWord(feed.clone()), kinds.iter().map(Follower::new));
         let mut followers: Vec<_> = followers.collect();
         let work = move || {
+            // The client would log each failed attempt, at times with the body of the reply.
+            let _quiet = tracing::subscriber::set_default(NoSubscriber::new());
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async {
                 let api = Api::new(&mut options).await;

@@ -19,7 +19,7 @@ pub(super) struct LeanPod {
     pub owner_name: Arc<str>,
     pub created: Box<str>,
     template: Arc<Template>,
-    /// Apart from the template, since each pod of a DaemonSet names its own node here.
+    /// Apart from the template, since each waiting pod of a DaemonSet names its own node here.
     any_of: Arc<Vec<NodeTerm>>,
     phase: LeanPhase,
 }

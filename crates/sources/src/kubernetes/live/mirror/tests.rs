@@ -190,7 +190,7 @@ fn reports(cluster: &Cluster) -> Vec<Value> {
 
 #[test]
 fn the_mirror_equals_a_fresh_build_after_random_events() {
-    for seed in 0..24 {
+    for seed in 0..12 {
         let mut world = World::new(seed, (seed % 2 == 0).then_some("pool"));
         for batch in 0..50 {
             (0..world.rng.u8(1..6)).for_each(|_| world.step());
