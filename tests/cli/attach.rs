@@ -1,5 +1,6 @@
 //! Live sources: the captures of real ones, served over HTTP on the loopback address.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::mock::{Mock, down, reply, target};
-use crate::run::{Run, allot, assert_contains, run, run_on};
+use crate::run::{Run, allot, assert_contains, run, run_on, run_with};
 use crate::serve::Server;
 
 const CAPTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/sources/tests/captures");
@@ -27,6 +28,31 @@ fn yunikorn() -> Mock {
 
 fn yarn() -> Mock {
     Mock::new(|head| captured("yarn/3.4.1", head))
+}
+
+/// The API server under the captured YuniKorn. Its watches stay open and say nothing.
+fn kubernetes() -> Mock {
+    let capture = std::fs::read_to_string(format!("{CAPTURES}/yunikorn/kubernetes.json")).unwrap();
+    let objects = parsed(&capture)["items"].take();
+    Mock::writing(
+        |socket| socket,
+        move |head, socket| {
+            if target(head).starts_with("/version") {
+                return socket.write_all(reply(200, "", r#"{"gitVersion":"v1.33.0"}"#).as_bytes());
+            }
+            if target(head).contains("watch=true") {
+                socket.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")?;
+                return io::copy(socket, &mut io::sink()).map(drop);
+            }
+            let is_wanted = |object: &&Value| {
+                let kind = object["kind"].as_str().unwrap().to_lowercase();
+                target(head).starts_with(&format!("/api/v1/{kind}s"))
+            };
+            let items: Vec<_> = objects.as_array().unwrap().iter().filter(is_wanted).collect();
+            let list = json!({"metadata": {"resourceVersion": "1"}, "items": items});
+            socket.write_all(reply(200, "", &list.to_string()).as_bytes())
+        },
+    )
 }
 
 fn parsed(text: &str) -> Value {
@@ -61,6 +87,35 @@ fn a_live_cluster_and_its_export_give_the_same_answers() {
         assert!(saved["readAt"].is_u64() && saved["live"] == false, "{saved}");
         assert!(!mock.requests().is_empty());
     }
+}
+
+#[test]
+fn a_context_is_a_cluster_of_its_own_or_the_labels_of_a_yunikorn() {
+    let (api, (gone, _port), scheduler) = (kubernetes(), down(), yunikorn());
+    let servers = [("up", &api.url), ("gone", &gone)];
+    let config = json!({
+        "current-context": "up",
+        "clusters": servers.map(|(name, url)| json!({"name": name, "cluster": {"server": url}})),
+        "contexts": servers.map(|(name, _)| json!({"name": name, "context": {"cluster": name}})),
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, config.to_string()).unwrap();
+    let run = |line: &str| {
+        run_with(&format!("{line} --kube --kubeconfig"), file.path().to_str().unwrap())
+    };
+
+    let list = run(&format!("clusters -o json --yunikorn {}", scheduler.url)).json();
+    assert_eq!(
+        (&list["total"], &list["items"][0]["source"]["name"]),
+        (&json!(1), &json!("yunikorn"))
+    );
+    assert!(api.requests().iter().any(|head| target(head).starts_with("/api/v1/nodes")));
+    assert!(!api.requests().iter().any(|head| target(head).contains("pods")));
+
+    let (live, export) = (run("queues -o json").json(), run("export").done());
+    assert_ne!(live["items"][0]["used"]["cpu"], 0);
+    assert_eq!(run_on("queues -o json --file -", &export).json(), live);
+    assert_contains(&run("nodes --context west=gone").failed(1), "cannot read cluster `west`");
 }
 
 #[test]

@@ -21,9 +21,9 @@ const MODELS: [(Option<&str>, [u64; 4]); 8] = [
 ];
 
 fn inventory() -> Option<PathBuf> {
-    let folder = std::env::var_os("ALLOT_TEST_DATA").unwrap_or("../shared/data/clusters".into());
+    let folder = std::env::var_os("ALLOT_TEST_DATA").unwrap_or("../shared/data".into());
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let file = root.join(folder).join("openb/openb_node_list_all_node.csv");
+    let file = root.join(folder).join("clusters/openb/openb_node_list_all_node.csv");
     if !file.exists() {
         // Written directly, since the test harness hides what a passing test prints.
         writeln!(io::stderr(), "skipped: no {}; set ALLOT_TEST_DATA", file.display()).unwrap();
