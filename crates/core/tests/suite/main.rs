@@ -15,5 +15,6 @@ mod overview;
 mod owners;
 mod partitions;
 mod queues;
+mod reconfigure;
 mod scheduling;
 mod warnings;
