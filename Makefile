@@ -1,12 +1,13 @@
 # Each target first installs what it lacks; see scripts/setup.
 
 SHELL := bash
-export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/shellcheck/bin:$(PATH)
+TOOLS := rust node java kubernetes shellcheck
+export PATH := $(subst bin: ,bin:,$(TOOLS:%=$(CURDIR)/.tools/%/bin:))$(PATH)
 
 ARGS ?= --demo
 WASM := --package allot --lib --no-default-features --features hydrate --target wasm32-unknown-unknown
 
-.PHONY: run build dev test bench lint setup setup-browser
+.PHONY: run build dev test test-peers bench lint setup setup-browser setup-peers
 
 # Builds the product and serves the demo, or: make run ARGS="--file nodes.json"
 run: build
@@ -25,8 +26,13 @@ test: setup setup-browser
 	ALLOT_CLIENT=require cargo test --locked
 	cd end2end && npm test
 
+# Compares Allot with a real YARN ResourceManager and a real Kubernetes API server.
+test-peers: setup setup-browser setup-peers
+	ALLOT_CLIENT=require cargo build --locked
+	cd end2end && npm run test-peers
+
 # The figures in docs/performance.md.
-bench: build setup-browser
+bench: build setup-browser setup-peers
 	cd end2end && npm run --silent bench
 
 lint: setup setup-browser
@@ -35,10 +41,13 @@ lint: setup setup-browser
 	ALLOT_CLIENT=skip cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked $(WASM) -- -D warnings
 	cd end2end && npm run lint
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* $$(grep -rlE '^#!.*sh$$' end2end/peers)
 
 setup:
 	scripts/setup rust
 
 setup-browser:
 	scripts/setup browser
+
+setup-peers:
+	scripts/setup peers

@@ -3,7 +3,11 @@ import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./support/chromium.ts";
 
 export default defineConfig({
-  testDir: "tests",
+  projects: [
+    { name: "console", testDir: "tests" },
+    // Each starts a JVM or an API server, and stops and restarts it.
+    { name: "peers", testDir: "peers", fullyParallel: false, timeout: 300_000 },
+  ],
   fullyParallel: true,
   workers: 2,
   forbidOnly: Boolean(process.env.CI),

@@ -1,27 +1,11 @@
-import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
-
+import { expectNoViolations } from "../support/axe.ts";
 import { open, selectorBox } from "../support/console.ts";
 import { demo } from "../support/server.ts";
 import { expect, test } from "../support/test.ts";
 import { VIEWS } from "../support/views.ts";
 
-const RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "best-practice"];
-
 // A colour that is caught in mid-transition has the contrast of neither scheme.
 test.use({ contextOptions: { reducedMotion: "reduce" } });
-
-async function expectNoViolations(page: Page) {
-  for (const colorScheme of ["light", "dark"] as const) {
-    await page.emulateMedia({ colorScheme });
-    // The console has no frames, and this mode spares a second tab for each run.
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().withTags(RULES).analyze();
-    const found = violations.flatMap(({ id, nodes }) =>
-      nodes.map((node) => `${id} at ${node.html}: ${node.failureSummary ?? ""}`),
-    );
-    expect.soft(found, `violations in the ${colorScheme} scheme`).toEqual([]);
-  }
-}
 
 for (const { path, status } of VIEWS) {
   test(`${path} has no violations`, async ({ page, problems }) => {

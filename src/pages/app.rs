@@ -19,6 +19,14 @@ use crate::loader::{Reply, page, titled_by_name};
 /// The most partitions named for one group of tasks.
 const MOST_PARTITIONS: usize = 6;
 
+/// A column of task counts: its title, and its figure for a group.
+type Count = (&'static str, fn(&GroupRow) -> u64);
+const COUNTS: [Count; 3] = [
+    ("Running", |group| group.running),
+    ("Waiting", |group| group.pending),
+    ("Ended", |group| group.ended),
+];
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppData {
     detail: AppDetail,
@@ -92,8 +100,12 @@ fn summary(AppDetail { app, within, .. }: &AppDetail) -> AnyView {
 fn groups(detail: &AppDetail) -> AnyView {
     let mut head =
         vec![column("", "Tasks"), column("", "Nodes that match"), column("", "Partitions")];
-    head.extend(["Running", "Waiting", "Ended"].map(|title| column("num", title)));
-    let rows = detail.groups.iter().map(|group| group_row(group, &detail.app.queue)).collect();
+    // A source that lists no tasks describes only those that wait.
+    let is_listed = detail.tasks.total == detail.app.running;
+    let counts: &[Count] = if is_listed { &COUNTS } else { &COUNTS[1..2] };
+    head.extend(counts.iter().map(|&(title, _)| column("num", title)));
+    let rows =
+        detail.groups.iter().map(|group| group_row(group, &detail.app.queue, counts)).collect();
     let cut = when(detail.group_count > detail.groups.len() as u64, || {
         muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
     });
@@ -102,7 +114,7 @@ fn groups(detail: &AppDetail) -> AnyView {
     })
 }
 
-fn group_row(group: &GroupRow, queue: &QueuePath) -> AnyView {
+fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[Count]) -> AnyView {
     let name = all([
         text(&group.name),
         when(group.driver, || badge("plain", "driver")),
@@ -135,8 +147,7 @@ fn group_row(group: &GroupRow, queue: &QueuePath) -> AnyView {
         cell("wrap", span("list", all(named.chain(others)))),
     ];
     cells.extend(
-        [group.running, group.pending, group.ended]
-            .map(|count| figure(text(format::integer(count.into())), None)),
+        counts.iter().map(|(_, count)| figure(text(format::integer(count(group).into())), None)),
     );
     row("", name, cells)
 }

@@ -41,8 +41,10 @@ fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
     let there = Params::default().with("cluster", &source.name);
     let release =
         source.version.as_ref().map_or_else(String::new, |version| format!(", release {version}"));
-    let name =
-        all([link(there.url("/"), &source.name), note(format!("{}{release}", source.description))]);
+    let name = all([
+        link(there.url("/"), &source.name),
+        span("note origin", text(format!("{}{release}", source.description))),
+    ]);
     let state = if totals.is_none() && source.stale.is_none() { "loading" } else { status(source) };
     let details = age(source).into_iter().chain(source.stale.clone()).map(note);
     let mut cells = vec![cell("wrap", all([status_light(state)].into_iter().chain(details)))];

@@ -59,6 +59,9 @@ pub struct QueueSpec {
     pub partitions: BTreeMap<PartitionName, Quota>,
     /// The partitions that it may use beside `default`; `None` means its parent's.
     pub access: Option<Vec<PartitionName>>,
+    /// If set, its owner starts its work on only these beside `default`, whatever its access:
+    /// YARN gives a queue nothing on a label for which it has no capacity setting.
+    pub provisioned: Option<Vec<PartitionName>>,
     /// Where tasks that name no partition go; empty means its parent's choice.
     pub default_partitions: Vec<PartitionName>,
     /// The most applications that may run in it at once.
@@ -87,6 +90,7 @@ impl QueueSpec {
             quota: Quota::default(),
             partitions: BTreeMap::new(),
             access: None,
+            provisioned: None,
             default_partitions: Vec::new(),
             max_applications: None,
             preemptible: true,

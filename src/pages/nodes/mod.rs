@@ -12,9 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
 use crate::components::chips::active_filters;
-use crate::components::figures::{
-    brief, not_ready_links, note, resource_tile, tile,
-};
+use crate::components::figures::{brief, not_ready_links, note, resource_tile, tile};
 use crate::components::layout::*;
 use crate::components::selector_box::SelectorBox;
 use crate::loader::{Reply, page};

@@ -46,6 +46,12 @@ pub fn verdict(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
             ]),
         );
     }
+    if row.headroom_bound.get(resource) == Some(&Bound::NoCapacity) {
+        let reason = text(
+            " It has access to this partition but no capacity setting, so its scheduler starts nothing of it here.",
+        );
+        return callout("warn", all([lead("Can get nothing.".into()), reason]));
+    }
     if let Some(closer) = &row.closed_by {
         return callout(
             "bad",

@@ -201,6 +201,9 @@ impl Cluster {
             Scope::Partition(partition) if !self.tree.get(queue).may_use(partition) => {
                 return Headroom { amount: 0, from: None, bound: Bound::NoAccess };
             }
+            Scope::Partition(partition) if !self.is_provisioned(queue, partition) => {
+                return Headroom { amount: 0, from: None, bound: Bound::NoCapacity };
+            }
             Scope::Partition(_) => free_room(pools, scope, resource),
             Scope::Cluster => self.summed_headroom(queue, resource, pools),
         };
@@ -227,7 +230,8 @@ impl Cluster {
     fn summed_headroom(&self, queue: QueueId, resource: ResourceId, pools: &Pools) -> Headroom {
         let mut sum = Headroom { amount: 0, from: None, bound: Bound::FreeRoom };
         let mut most_withheld = None;
-        for scope in self.open_partitions(queue).map(Scope::Partition) {
+        let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
+        for scope in usable.map(Scope::Partition) {
             let free = free_room(pools, scope, resource).amount;
             if pools.get(scope).ready.capacity.get(resource) == 0 {
                 continue;
@@ -241,6 +245,12 @@ impl Cluster {
             }
         }
         sum
+    }
+
+    fn is_provisioned(&self, queue: QueueId, partition: PartitionId) -> bool {
+        let (name, only) =
+            (&self.partitions.get(partition).name, &self.tree.get(queue).spec.provisioned);
+        name.is_default() || only.as_ref().is_none_or(|only| only.contains(name))
     }
 
     /// The partitions that `queue` may use, in the order of lists.

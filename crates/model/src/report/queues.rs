@@ -89,6 +89,8 @@ reports! {
         FreeRoom,
         /// It may not use the partition.
         NoAccess,
+        /// It has access, but no capacity setting there, so its own scheduler gives it nothing.
+        NoCapacity,
     }
 
     /// The visible part of the queue tree at one scope.
@@ -234,6 +236,7 @@ impl QueueRow {
         };
         match self.headroom_bound.get(resource) {
             Some(Bound::NoAccess) => "no access".into(),
+            Some(Bound::NoCapacity) => "no capacity set".into(),
             Some(Bound::FreeRoom) | None => "free on nodes".into(),
             Some(Bound::ClusterMax) if self.partition.is_some() => format!("{who}, cluster-wide"),
             Some(Bound::PartitionSum) => format!("{who}, per partition"),

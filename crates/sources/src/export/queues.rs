@@ -14,6 +14,7 @@ mirror!(Queue of spec::QueueSpec {
     quota: Quota,
     partitions: Map<PartitionName, Quota>,
     access: Option<Vec<PartitionName>>,
+    provisioned: Option<Vec<PartitionName>>,
     default_partitions: Vec<PartitionName>,
     max_applications: Option<u32>,
     automatic: bool,

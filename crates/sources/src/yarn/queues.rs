@@ -83,7 +83,11 @@ impl<'a> Tree<'a> {
             self.add_partition(queue, label, parent, &access, &mut spec);
         }
         if parent.is_some() {
-            spec.notes.extend(self.unconfigured(queue, &access));
+            let rows = queue.capacities.0.iter();
+            let configured: Vec<_> =
+                rows.map(|row| labels::partition(&row.partition_name)).collect();
+            spec.notes.extend(self.unconfigured(&configured, &access));
+            spec.provisioned = Some(configured);
         }
         self.queues.push(spec);
 
@@ -144,10 +148,7 @@ impl<'a> Tree<'a> {
 
     /// A note on the labels that a queue may ask for, but for which it has no capacity setting.
     /// YARN reports nothing for those, and starts nothing there.
-    fn unconfigured(&self, queue: &Queue, access: &Access) -> Option<String> {
-        let rows = queue.capacities.0.iter();
-        let configured: HashSet<_> =
-            rows.map(|row| labels::partition(&row.partition_name)).collect();
+    fn unconfigured(&self, configured: &[PartitionName], access: &Access) -> Option<String> {
         let open = access.as_ref().unwrap_or(self.partitions).iter();
         let mut lacking = open.filter(|name| !name.is_default() && !configured.contains(*name));
         let named: Vec<_> =
@@ -156,7 +157,7 @@ impl<'a> Tree<'a> {
         (!named.is_empty()).then(|| {
             format!(
                 "It has access to {}{more} but no capacity setting there. Until it has one, YARN \
-                 starts nothing that it asks for there, whatever the headroom.",
+                 starts nothing that it asks for there.",
                 named.join(", ")
             )
         })

@@ -4,6 +4,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod check;
+#[path = "../data/mod.rs"]
+mod data;
 mod input;
 mod inventory;
 mod kubernetes;

@@ -1,8 +1,7 @@
 //! Files from real clusters. They are not in the repository, so these tests skip where they are
-//! absent. `ALLOT_TEST_DATA` may name a folder that has `openb/` and `k8s/` in it.
+//! absent.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use allot_core::query;
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
@@ -11,13 +10,7 @@ use allot_model::{LabelKey, ResourceName};
 use allot_sources::files::{Loaded, load};
 
 fn data(file: &str) -> Option<PathBuf> {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/clusters");
-    let path = std::env::var_os("ALLOT_TEST_DATA").map_or_else(beside, PathBuf::from).join(file);
-    if !path.exists() {
-        #[expect(clippy::explicit_write, reason = "the test harness would hide `eprintln!`")]
-        writeln!(std::io::stderr(), "skipped: ALLOT_TEST_DATA has no {file}").unwrap();
-    }
-    path.exists().then_some(path)
+    crate::data::published(&format!("clusters/{file}"))
 }
 
 fn nodes(loaded: &Loaded, selector: &str) -> NodeList {

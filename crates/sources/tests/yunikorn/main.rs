@@ -5,6 +5,8 @@
 
 mod arithmetic;
 mod configuration;
+#[path = "../data/mod.rs"]
+mod data;
 mod live;
 mod published;
 mod releases;

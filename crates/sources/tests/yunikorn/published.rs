@@ -1,8 +1,7 @@
 //! Examples from YuniKorn's own repositories and manuals. They are not in this repository, so
-//! these tests skip where they are absent. `ALLOT_YUNIKORN_DATA` may name their folder.
+//! these tests skip where they are absent.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use allot_sources::files::load;
 use serde_json::json;
@@ -10,13 +9,7 @@ use serde_json::json;
 use crate::support::*;
 
 fn data() -> Option<PathBuf> {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/yunikorn");
-    let path = std::env::var_os("ALLOT_YUNIKORN_DATA").map_or_else(beside, PathBuf::from);
-    if !path.exists() {
-        #[expect(clippy::explicit_write, reason = "the test harness would hide `eprintln!`")]
-        writeln!(std::io::stderr(), "skipped: ALLOT_YUNIKORN_DATA names no folder").unwrap();
-    }
-    path.exists().then_some(path)
+    crate::data::published("yunikorn")
 }
 
 #[test]

@@ -57,7 +57,7 @@ impl Recount {
                 tasks.extend((0..row.pending).map(|_| task(row, "", None)));
                 let admitted =
                     if detail.app.state == AppState::Rejected { 0 } else { group.pending };
-                assert_eq!((tasks.len() - before) as u64 + row.ended, admitted.into(), "{id}");
+                assert_eq!((tasks.len() - before) as u64 + row.ended, u64::from(admitted), "{id}");
             }
         }
         Self(tasks)
