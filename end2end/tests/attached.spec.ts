@@ -82,7 +82,7 @@ test("a queue shows YARN's figures on its partition, and its users", async ({ pa
     .click();
   await link(nav(page, "Partition"), "gpu").click();
   await expect(card(page, "As YARN reports it on gpu")).toContainText("AM limit");
-  await expect(row(table(page, "Users"), "bob")).toBeVisible();
+  await expect(table(page, "Users").getByRole("rowheader")).toHaveText(/^bob/);
   await expectNoViolations(page);
 });
 
