@@ -1,7 +1,7 @@
 # Each target first installs what it lacks; see scripts/setup.
 
 SHELL := bash
-TOOLS := rust node java kubernetes shellcheck
+TOOLS := rust binaryen node java kubernetes shellcheck
 export PATH := $(subst bin: ,bin:,$(TOOLS:%=$(CURDIR)/.tools/%/bin:))$(PATH)
 
 ARGS ?= --demo
@@ -15,6 +15,7 @@ run: build
 
 # The whole product, client and assets inside, at target/release/allot.
 build: setup
+	scripts/setup optimiser
 	ALLOT_CLIENT=require cargo build --release --locked
 
 # As `run`, unoptimised: quicker to build after an edit.
