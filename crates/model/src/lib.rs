@@ -38,6 +38,7 @@ mod name;
 mod node;
 pub mod owner;
 mod params;
+pub mod policy;
 mod quantity;
 pub mod query;
 mod quota;

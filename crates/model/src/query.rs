@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::format::excerpt;
-use crate::report::AppState;
+use crate::report::{AppState, EventKind};
 use crate::{NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError};
 
 /// Why a question has no answer.
@@ -266,6 +266,45 @@ impl FromStr for NodeState {
 }
 
 impl FromStr for AppState {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        choose(text, &Self::ALL, Self::as_str)
+    }
+}
+
+/// Which events are wanted. Every part that is given must hold. Names need not exist any more.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EventFilter {
+    /// They are about this application, or preemptions for its sake.
+    pub app: Option<String>,
+    /// They are about this queue or one below it.
+    pub queue: Option<QueuePath>,
+    /// They are about this node.
+    pub node: Option<String>,
+    /// They are about this partition.
+    pub partition: Option<PartitionName>,
+    /// They are of this kind.
+    pub kind: Option<EventKind>,
+    /// Their number is above this.
+    pub after: Option<u64>,
+}
+
+impl EventFilter {
+    /// Reads `app`, `queue`, `node`, `partition`, `kind` and `after`.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        Ok(Self {
+            app: params.get("app").map(Into::into),
+            queue: params.read_queue("queue")?,
+            node: params.get("node").map(Into::into),
+            partition: params.read("partition")?,
+            kind: params.read("kind")?,
+            after: params.read("after")?,
+        })
+    }
+}
+
+impl FromStr for EventKind {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

@@ -38,6 +38,11 @@ impl ResourceName {
         matches!(self.as_str().rsplit('/').next(), Some("gpu" | "gpu-count"))
     }
 
+    /// Whether this counts GPUs or other devices, which work that does not ask for them can strand.
+    pub fn is_accelerator(&self) -> bool {
+        self.is_gpu() || self.as_str().contains('/')
+    }
+
     /// Sorts the resources that people look for first ahead of the others.
     pub fn prominence(&self) -> u8 {
         match self.as_str() {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures};
 use crate::owner::{Fact, Owner, OwnerFigures, QueueState};
+use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::AppState;
 use crate::{
     LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
@@ -35,6 +36,10 @@ pub struct Config {
     pub partition_by: Option<LabelKey>,
     /// The queues, each after its parent. `root` exists whether or not it is listed.
     pub queues: Vec<QueueSpec>,
+    /// How work is placed on partitions that do not say.
+    pub policy: PartitionPolicy,
+    /// How applications get their queues.
+    pub placement: Vec<PlacementRule>,
 }
 
 /// A configured partition.
@@ -44,8 +49,10 @@ pub struct PartitionSpec {
     pub name: PartitionName,
     /// The nodes that it claims; with `None` it has only those assigned to it.
     pub selector: Option<Selector>,
-    /// False if it is marked as shared with `default` work.
+    /// False if it lends idle room to `default` work.
     pub exclusive: bool,
+    /// How work is placed on it.
+    pub policy: PartitionPolicy,
 }
 
 /// A queue's settings.
@@ -68,6 +75,8 @@ pub struct QueueSpec {
     pub max_applications: Option<u32>,
     /// Whether its tasks may be preempted.
     pub preemptible: bool,
+    /// How it orders and limits the work inside it.
+    pub policy: QueuePolicy,
     /// True if nobody configured it: it was made for a namespace, or on demand.
     pub automatic: bool,
     /// What counts against its max.
@@ -94,6 +103,7 @@ impl QueueSpec {
             default_partitions: Vec::new(),
             max_applications: None,
             preemptible: true,
+            policy: QueuePolicy::default(),
             automatic: false,
             accounting: Accounting::Placed,
             notes: Vec::new(),
@@ -138,7 +148,7 @@ pub struct NodeSpec {
 pub struct AppSpec {
     /// Its id, unique in the cluster.
     pub id: String,
-    /// The leaf queue that it is charged to.
+    /// The leaf queue that it asks for. `root` leaves the choice to the placement rules.
     pub queue: QueuePath,
     /// Who submitted it; free text, empty if unknown.
     pub user: String,
@@ -146,6 +156,12 @@ pub struct AppSpec {
     pub priority: i32,
     /// Where its tasks go unless they say otherwise, in order of preference.
     pub partitions: Vec<PartitionName>,
+    /// The selector, preferences and tolerations of those of its tasks that give none.
+    pub defaults: Constraints,
+    /// What placement rules may go by, beside its user.
+    pub tags: BTreeMap<String, String>,
+    /// If set, it fails and frees all that it holds when this long passes without a renewal.
+    pub lease: Option<Duration>,
     /// Whether its waiting tasks start together or not at all.
     pub gang: bool,
     /// For a gang, a label on one value of which all its tasks must run.
@@ -206,6 +222,9 @@ impl AppSpec {
             user: String::new(),
             priority: 0,
             partitions: Vec::new(),
+            defaults: Constraints::default(),
+            tags: BTreeMap::new(),
+            lease: None,
             gang: false,
             within: None,
             at: Duration::ZERO,
@@ -259,6 +278,33 @@ pub struct Constraints {
     pub any_of: Vec<NodeTerm>,
     /// The taints that do not keep it off.
     pub tolerations: Vec<Toleration>,
+    /// Of the nodes with room, it takes those whose matches here weigh most.
+    pub preferred: Vec<Preference>,
+}
+
+impl Constraints {
+    /// These, with each part that is empty taken from `defaults`.
+    pub fn or(mut self, defaults: &Self) -> Self {
+        if self.selector.is_empty() && self.any_of.is_empty() {
+            (self.selector, self.any_of) = (defaults.selector.clone(), defaults.any_of.clone());
+        }
+        if self.tolerations.is_empty() {
+            self.tolerations.clone_from(&defaults.tolerations);
+        }
+        if self.preferred.is_empty() {
+            self.preferred.clone_from(&defaults.preferred);
+        }
+        self
+    }
+}
+
+/// Nodes that a task would rather have.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Preference {
+    /// The nodes.
+    pub selector: Selector,
+    /// How much it matters beside the others, from 1 to 100.
+    pub weight: u8,
 }
 
 /// One alternative of a required node affinity. A term with nothing in it matches no node.

@@ -1,5 +1,6 @@
 //! Reports on applications and their tasks.
 
+use super::Event;
 use crate::owner::Fact;
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
 
@@ -70,6 +71,9 @@ reports! {
         pub used: Resources,
         /// What its waiting tasks ask for.
         pub wanted: Resources,
+        /// The room held for its waiting tasks.
+        #[serde(default)]
+        pub reserved: Resources,
         /// Why it waits or was rejected; empty if nothing is known.
         pub message: String,
         /// Seconds since it was submitted; `null` if the source has no clock.
@@ -90,6 +94,34 @@ reports! {
         pub tasks: TaskList,
         /// What else its own scheduler says of it.
         pub owner_facts: Vec<Fact>,
+        /// The first 50 nodes on which room is held for it.
+        pub reservations: Vec<Reserved>,
+        /// Its last 20 preemptions, newest first. They stay when the event log drops them.
+        pub preemptions: Vec<Event>,
+        /// Seconds until its lease runs out; `null` if it holds none.
+        pub lease_seconds: Option<u64>,
+    }
+
+    /// Room on one node that is held for waiting work.
+    pub struct Reserved {
+        /// The application's id.
+        pub app: String,
+        /// Its queue.
+        pub queue: QueuePath,
+        /// The node's name.
+        pub node: String,
+        /// What its tasks will take there, some of which other tasks still hold.
+        pub resources: Resources,
+        /// Seconds since it was set aside.
+        pub age_seconds: u64,
+    }
+
+    /// Nodes that a task would rather have.
+    pub struct Preferred {
+        /// The nodes.
+        pub selector: Selector,
+        /// How much it matters beside the others.
+        pub weight: u8,
     }
 
     /// Tasks of one application that are all alike.
@@ -110,6 +142,8 @@ reports! {
         pub partitions: Vec<PartitionName>,
         /// The ways in which a node can suit it; any one will do.
         pub matches: Vec<NodeMatch>,
+        /// The nodes that it would rather have.
+        pub preferred: Vec<Preferred>,
         /// The taints that it tolerates.
         pub tolerations: Vec<String>,
         /// How many ready nodes of its partitions match and have no taint that keeps it off.
@@ -140,6 +174,12 @@ reports! {
     pub struct TaskRow {
         /// Its own name, or its group's and its number.
         pub name: String,
+        /// Its number in its application, which no other task of it ever has.
+        pub number: u32,
+        /// Its group's name.
+        pub group: String,
+        /// Whether it runs on borrowed room, which it gives back when the partition's own work asks.
+        pub borrowed: bool,
         /// Its application's id.
         pub app: String,
         /// The queue that it is charged to.

@@ -13,15 +13,19 @@ macro_rules! reports {
 }
 
 mod apps;
+mod events;
 mod gauge;
 mod labels;
 mod nodes;
 mod overview;
 mod queues;
+mod simulation;
 
 pub use apps::*;
+pub use events::*;
 pub use gauge::*;
 pub use labels::*;
 pub use nodes::*;
 pub use overview::*;
 pub use queues::*;
+pub use simulation::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gauge, TaskList};
+use super::{Gauge, Reserved, TaskList};
 use crate::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources, Taint};
 
 reports! {
@@ -68,6 +68,8 @@ reports! {
         pub partition_reason: String,
         /// The queues with the most work on it; `null` if the source does not say.
         pub queues: Option<Vec<QueueUse>>,
+        /// The waiting work for which Allot holds room on it.
+        pub reservation: Option<Reserved>,
         /// Its tasks.
         pub tasks: TaskList,
     }

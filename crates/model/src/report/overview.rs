@@ -62,6 +62,8 @@ reports! {
         pub selector: Option<Selector>,
         /// Whether it is configured with `exclusive: false`.
         pub shared: bool,
+        /// How Allot's scheduler places work on it; `null` if another scheduler owns it.
+        pub placing: Option<Placing>,
         /// How many nodes it has, in any state.
         pub nodes: u64,
         /// The allocatable resources of the ready ones.
@@ -80,6 +82,18 @@ reports! {
         pub pending: Resources,
         /// How many such tasks there are.
         pub pending_tasks: u64,
+    }
+
+    /// How work is placed on a partition.
+    pub struct Placing {
+        /// Which node a task takes.
+        pub packing: crate::policy::Packing,
+        /// Whether work keeps off accelerators that it does not ask for, while others have room.
+        pub spare_accelerators: bool,
+        /// Seconds that a task waits before it may reserve nodes; `null` is never.
+        pub reserve_after_seconds: Option<u64>,
+        /// Seconds that a task waits before it may preempt; `null` is never.
+        pub preempt_after_seconds: Option<u64>,
     }
 
     /// The state of the cluster at a glance.

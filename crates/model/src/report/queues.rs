@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Gauge;
+use super::{Gauge, Preferred, Reserved};
 use crate::owner::{Fact, Owner, QueueState, UserUsage};
-use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources};
+use crate::policy::Ordering;
+use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources, Selector};
 
 reports! {
     /// Rows of the queue tree: parents before children, each queue's row across the cluster first.
@@ -151,10 +152,45 @@ reports! {
         pub settings: QueueSettings,
         /// The scheduler whose rules hold.
         pub owner: Owner,
-        /// How many users and groups its owner lists for it at this scope.
+        /// Its place in the scheduler's order at this scope; `null` if another scheduler owns it.
+        pub standing: Option<Standing>,
+        /// Its limits on users and drivers at this scope.
+        pub sharing: SharingLimits,
+        /// The first 50 nodes on which room is held for its waiting work at this scope.
+        pub reservations: Vec<Reserved>,
+        /// How many users and groups it has at this scope, by its owner's list or under its own limits.
         pub user_count: u64,
         /// The first 100 of them.
         pub users: Vec<UserUsage>,
+    }
+
+    /// A queue's usage against its guarantee, by which it takes its turn.
+    pub struct Standing {
+        /// Its greatest used/guarantee, as a percentage; `null` with no guarantee.
+        pub share: Option<f64>,
+        /// The resource that gives `share`.
+        pub resource: Option<ResourceName>,
+        /// The partition of that guarantee; `null` is across the cluster.
+        pub partition: Option<PartitionName>,
+        /// Whether it is below its guarantee, and so may preempt.
+        pub below_guarantee: bool,
+    }
+
+    /// A queue's own limits on each user and on drivers, at one scope.
+    #[derive(Default)]
+    pub struct SharingLimits {
+        /// The most that one user may hold, by cap and factor. What is not listed is unlimited.
+        pub user_max: Resources,
+        /// The percentage that a user may hold however many others wait.
+        pub minimum_user_percent: Option<f64>,
+        /// The most that one user may hold, as a multiple of the guarantee.
+        pub user_factor: Option<f64>,
+        /// The percentage of the guarantee that drivers may hold.
+        pub driver_share: Option<f64>,
+        /// That as amounts. What is not listed is unlimited.
+        pub driver_max: Resources,
+        /// What its drivers hold.
+        pub drivers: Resources,
     }
 
     /// One max on a queue's path to the root.
@@ -185,6 +221,18 @@ reports! {
         pub waiting_applications: u64,
         /// The most that may run at once; `null` is unlimited.
         pub max_applications: Option<u32>,
+        /// The most of one user that may run at once; `null` is unlimited.
+        pub max_applications_per_user: Option<u32>,
+        /// The order of its applications of equal priority.
+        pub ordering: Ordering,
+        /// The selector of tasks that give none.
+        pub default_selector: Selector,
+        /// The preferences of tasks that give none.
+        pub default_preferred: Vec<Preferred>,
+        /// The tolerations of tasks that give none.
+        pub default_tolerations: Vec<String>,
+        /// Whether its children are made on demand.
+        pub makes_children: bool,
         /// Whether its tasks may be preempted.
         pub preemptible: bool,
         /// Whether it was made for a namespace or on demand, and not configured.

@@ -1,0 +1,128 @@
+//! The settings that only Allot's own scheduler acts on. All are off, or at their default, unless set.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::spec::{Constraints, QueueSpec};
+use crate::{Factor, PartitionName, Resources};
+
+/// How work is placed on a partition. What a partition leaves unset comes from the cluster's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PartitionPolicy {
+    /// Which node a task takes.
+    pub packing: Option<Packing>,
+    /// Whether work keeps off nodes with accelerators that it does not ask for, while others have room.
+    pub spare_accelerators: Option<bool>,
+    /// How long a task waits before it may reserve nodes.
+    pub reserve_after: Option<Delay>,
+    /// How long a task waits before it may preempt others.
+    pub preempt_after: Option<Delay>,
+}
+
+impl PartitionPolicy {
+    /// `reserve_after` where it is unset.
+    pub const RESERVE_AFTER: Delay = Delay::After(Duration::from_secs(10));
+    /// `preempt_after` where it is unset.
+    pub const PREEMPT_AFTER: Delay = Delay::After(Duration::from_secs(30));
+
+    /// This, with what it leaves unset taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            packing: self.packing.or(other.packing),
+            spare_accelerators: self.spare_accelerators.or(other.spare_accelerators),
+            reserve_after: self.reserve_after.or(other.reserve_after),
+            preempt_after: self.preempt_after.or(other.preempt_after),
+        }
+    }
+}
+
+/// Which of the nodes with room a task takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Packing {
+    /// The emptiest.
+    #[default]
+    Spread,
+    /// The fullest.
+    Pack,
+}
+
+/// A wait before the scheduler may do something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delay {
+    /// It may after this long.
+    After(Duration),
+    /// It never may.
+    Never,
+}
+
+impl Delay {
+    /// Its length; `None` is never.
+    pub fn duration(self) -> Option<Duration> {
+        match self {
+            Self::After(duration) => Some(duration),
+            Self::Never => None,
+        }
+    }
+}
+
+/// How a queue orders and limits the work inside it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueuePolicy {
+    /// The order of applications of equal priority; `None` means its parent's.
+    pub ordering: Option<Ordering>,
+    /// Its limits on users and drivers.
+    pub sharing: Sharing,
+    /// Those on single partitions.
+    pub sharing_on: BTreeMap<PartitionName, Sharing>,
+    /// The most applications of one user that may run in it at once.
+    pub max_applications_per_user: Option<u32>,
+    /// For tasks that, like their application, give none. Each empty part means its parent's.
+    pub defaults: Constraints,
+    /// If set, a missing child is made on demand with these settings. The path in it is ignored.
+    pub template: Option<Box<QueueSpec>>,
+}
+
+/// The order of a leaf's applications of equal priority.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Ordering {
+    /// The first submitted goes first.
+    #[default]
+    Fifo,
+    /// The one that holds least goes first.
+    Fair,
+}
+
+/// Limits on each user and on drivers, within a queue and those below it.
+///
+/// The three that are relative to the guarantee apply where the guarantee does: on a partition if
+/// the queue has one there or they are set there, else across the cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sharing {
+    /// The most that one user may hold at this scope. A resource that is not listed is unlimited.
+    pub user_max: Resources,
+    /// The percentage that a user may hold however many others wait; past it, they take turns.
+    pub minimum_user_percent: Option<Factor>,
+    /// The most that one user may hold, as a multiple of the guarantee.
+    pub user_factor: Option<Factor>,
+    /// The percentage of the guarantee that drivers may hold.
+    pub driver_share: Option<Factor>,
+}
+
+/// One way to choose an application's queue. The first rule that gives a usable queue wins.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PlacementRule {
+    /// The users to whom it applies; empty is all. A name may end in `*`.
+    pub users: Vec<String>,
+    /// The tags that the application must have.
+    pub tags: BTreeMap<String, String>,
+    /// A queue's path, in which `{user}` and `{TAG}` stand for the application's own.
+    pub queue: String,
+    /// Whether it also applies to an application that names a queue.
+    pub overrides: bool,
+}

@@ -1,0 +1,113 @@
+//! Reports on what has happened.
+
+use crate::{PartitionName, QueuePath, Resources};
+
+reports! {
+    /// Some of the events that match and are still kept.
+    pub struct EventList {
+        /// How many match.
+        pub total: u64,
+        /// The number of the latest event of any kind; pass it as `after` to get only newer ones.
+        pub latest: u64,
+        /// Whether events after the one asked for have already been dropped from the log.
+        pub missed: bool,
+        /// The wanted rows: newest first, or with `after` oldest first.
+        pub items: Vec<Event>,
+    }
+
+    /// One thing that happened. It outlives what it is about.
+    pub struct Event {
+        /// Its number, which rises by one with each event of its cluster.
+        pub id: u64,
+        /// When, in milliseconds on the cluster's clock: since 1970, or since a simulation's start.
+        pub at: u64,
+        /// Seconds since then.
+        pub age_seconds: u64,
+        /// What happened.
+        pub kind: EventKind,
+        /// What happened, as a sentence.
+        pub message: String,
+        /// The application's id.
+        pub app: Option<String>,
+        /// Its queue.
+        pub queue: Option<QueuePath>,
+        /// The task's number in its application.
+        pub task: Option<u32>,
+        /// The node's name.
+        pub node: Option<String>,
+        /// The node's partition.
+        pub partition: Option<PartitionName>,
+        /// What the task or the reservation holds.
+        pub resources: Resources,
+        /// For `preempted`, by whom and why.
+        pub preemptor: Option<Preemptor>,
+    }
+
+    /// A kind of event.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum EventKind {
+        /// An application was taken in, or asked for more tasks.
+        Submitted,
+        /// An application was refused.
+        Rejected,
+        /// A task started.
+        Placed,
+        /// Room on a node was set aside for work that waits.
+        Reserved,
+        /// Such room was given up unused.
+        Unreserved,
+        /// A task was stopped for another's sake, and waits again.
+        Preempted,
+        /// A task lost its node, or its gang did, and waits again.
+        Lost,
+        /// A task ended.
+        Released,
+        /// An application ended.
+        Finished,
+        /// A node joined, left, or changed its state, size or taints.
+        Node,
+        /// A node's labels or partition changed.
+        Label,
+    }
+
+    /// The work for which a task was preempted.
+    pub struct Preemptor {
+        /// Its application's id.
+        pub app: String,
+        /// Its queue.
+        pub queue: QueuePath,
+        /// What gave it the right.
+        pub reason: PreemptionReason,
+    }
+
+    /// What gives work the right to preempt a task.
+    #[derive(Copy, Eq)]
+    pub enum PreemptionReason {
+        /// Its queue is below its guarantee.
+        Guarantee,
+        /// It asks for the partition on which the task borrowed room.
+        Reclaim,
+    }
+}
+
+impl EventKind {
+    /// Every kind.
+    pub const ALL: [Self; 11] = [Self::Submitted, Self::Rejected, Self::Placed, Self::Reserved, Self::Unreserved, Self::Preempted, Self::Lost, Self::Released, Self::Finished, Self::Node, Self::Label];
+
+    /// The kind's name in JSON and parameters.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Submitted => "submitted",
+            Self::Rejected => "rejected",
+            Self::Placed => "placed",
+            Self::Reserved => "reserved",
+            Self::Unreserved => "unreserved",
+            Self::Preempted => "preempted",
+            Self::Lost => "lost",
+            Self::Released => "released",
+            Self::Finished => "finished",
+            Self::Node => "node",
+            Self::Label => "label",
+        }
+    }
+}
