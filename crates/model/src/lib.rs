@@ -32,6 +32,7 @@ macro_rules! serde_as_text {
     };
 }
 
+pub mod body;
 mod figures;
 pub mod format;
 mod name;
