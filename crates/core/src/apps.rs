@@ -2,11 +2,12 @@
 //!
 //! Waiting tasks that are alike are one [`Group`] with a count. Only running tasks have records.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use allot_model::report::AppState;
-use allot_model::spec::{AppTotals, Constraints, Observed};
+use allot_model::report::{AppState, Event};
+use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
 use allot_model::{LabelKey, PartitionName, QueuePath};
 use imbl::{OrdMap, OrdSet};
 use roaring::RoaringBitmap;
@@ -23,13 +24,36 @@ use crate::vector::{Sign, Vector};
 pub(crate) struct Head {
     pub id: Arc<str>,
     pub queue: QueueId,
-    pub user: String,
+    /// For events, which outlive the queue and its id.
+    pub path: QueuePath,
+    pub user: Arc<str>,
     pub priority: i32,
     pub gang: bool,
     pub within: Option<LabelKey>,
+    /// What it gives to the groups that are added later.
+    pub terms: Option<Box<Terms>>,
     pub submitted: Option<Tick>,
     pub rejected: bool,
     pub observation: Option<Box<Observation>>,
+}
+
+/// The settings of an application that few have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Terms {
+    pub partitions: Vec<PartitionName>,
+    pub defaults: Constraints,
+    pub tags: BTreeMap<String, String>,
+    pub lease: Option<Duration>,
+}
+
+impl Terms {
+    /// `None` if `spec` sets none of them.
+    pub fn of(spec: &AppSpec) -> Option<Box<Self>> {
+        let AppSpec { partitions, defaults, tags, lease, .. } = spec;
+        let (partitions, defaults, tags) = (partitions.clone(), defaults.clone(), tags.clone());
+        let terms = Self { partitions, defaults, tags, lease: *lease };
+        (terms != Self::default()).then(|| Box::new(terms))
+    }
 }
 
 /// What another scheduler says of an application.
@@ -74,6 +98,39 @@ pub(crate) struct Group {
     pub running: u32,
     pub finished: u32,
     pub failed: u32,
+    /// How many were withdrawn while they waited.
+    pub cancelled: u32,
+    /// When its waiting tasks began to wait, and how many each time, oldest first. The counts add
+    /// up to `pending`.
+    pub arrivals: SmallVec<[(Tick, u32); 1]>,
+}
+
+impl Group {
+    /// When the task that has waited longest began to.
+    pub fn since(&self) -> Tick {
+        self.arrivals.first().map(|&(at, _)| at).unwrap_or_default()
+    }
+
+    /// How many tasks were ever asked for.
+    pub fn asked(&self) -> u64 {
+        let counts = [self.pending, self.running, self.finished, self.failed, self.cancelled];
+        counts.into_iter().map(u64::from).sum()
+    }
+}
+
+/// One task of a group on one node: to be started, or with room held for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seat {
+    pub group: GroupId,
+    pub node: NodeId,
+    pub borrowed: bool,
+}
+
+/// Room held for one task, or for all that a gang has waiting.
+#[derive(Debug)]
+pub(crate) struct Reservation {
+    pub seats: Vec<Seat>,
+    pub made: Tick,
 }
 
 #[derive(Clone, Debug)]
@@ -82,6 +139,7 @@ pub(crate) struct Task {
     /// `None` if its source names a node that it does not list.
     pub node: Option<NodeId>,
     pub started: Tick,
+    pub borrowed: bool,
     pub names: Option<Arc<TaskNames>>,
 }
 
@@ -90,6 +148,17 @@ pub(crate) struct Task {
 pub(crate) struct TaskNames {
     pub own: Option<String>,
     pub unlisted_node: Option<String>,
+}
+
+/// How long an application's reservation may keep room idle that others could use.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Patience {
+    /// When a task last ended on its nodes, or when enough are known to, if that is later.
+    pub progress: Tick,
+    /// How many of its reservations in a row have lapsed.
+    pub lapses: u32,
+    /// Having lost one, it makes no other before this.
+    pub barred_until: Tick,
 }
 
 #[derive(Clone, Debug)]
@@ -104,6 +173,16 @@ pub(crate) struct App {
     pub message: Option<Arc<str>>,
     /// Why a group of it could not start, when last tried.
     pub blocked: Option<(GroupId, Blocked)>,
+    /// Set once it has been ended from outside, or by its lease.
+    pub ended: Option<AppState>,
+    /// When its lease runs out.
+    pub expires: Option<Tick>,
+    pub reservation: Option<Arc<Reservation>>,
+    pub patience: Patience,
+    /// How many of its tasks have ever been preempted.
+    pub preempted: u64,
+    /// The latest of those, oldest first.
+    pub preemptions: Vec<Arc<Event>>,
     /// For each partition, how many running tasks and waiting groups it has there.
     pub presence: SmallVec<[(PartitionId, u64); 1]>,
 }
@@ -120,6 +199,12 @@ impl App {
             pending: 0,
             message: message.map(Into::into),
             blocked: None,
+            ended: None,
+            expires: None,
+            reservation: None,
+            patience: Patience::default(),
+            preempted: 0,
+            preemptions: Vec::new(),
             presence,
         }
     }
@@ -131,7 +216,9 @@ impl App {
             AppState::Rejected
         } else if !self.tasks.is_empty() {
             AppState::Running
-        } else if self.pending > 0 {
+        } else if let Some(ended) = self.ended {
+            ended
+        } else if self.pending > 0 || self.expires.is_some() {
             AppState::Waiting
         } else if self.groups.iter().any(|group| group.failed > 0)
             && self.groups.iter().all(|group| group.finished == 0)
@@ -159,6 +246,26 @@ impl App {
             .enumerate()
             .filter(|(_, group)| group.pending > 0)
             .map(|(index, group)| (GroupId::at(index), group))
+    }
+
+    /// The waiting groups that may start now. Until its driver runs that is the driver alone,
+    /// unless they are one gang.
+    pub fn startable(&self) -> impl Iterator<Item = (GroupId, &Group)> {
+        let awaited = |group: &Group| group.shape.driver && group.pending > 0 && group.running == 0;
+        let gated = !self.head.gang && self.groups.iter().any(awaited);
+        self.waiting().filter(move |(_, group)| !gated || group.shape.driver)
+    }
+
+    /// What its running tasks request.
+    pub fn used(&self) -> Vector {
+        let mut used = Vector::default();
+        self.groups.iter().for_each(|it| used.add(&it.shape.demand.times(it.running.into())));
+        used
+    }
+
+    /// The seats on which room is held for it.
+    pub fn reserved(&self) -> &[Seat] {
+        self.reservation.as_ref().map_or(&[], |reservation| &reservation.seats)
     }
 
     /// Counts it in or out of a partition. True if it came or went with that.
@@ -194,6 +301,10 @@ pub(crate) struct Apps {
     pub unbooked_pending: Arc<RoaringBitmap>,
     /// When the tasks that have a duration end.
     pub endings: OrdSet<(Tick, TaskId)>,
+    /// When leases run out.
+    pub leases: OrdSet<(Tick, AppId)>,
+    /// Those with a reservation.
+    pub reserving: Arc<RoaringBitmap>,
 }
 
 impl Apps {

@@ -32,7 +32,7 @@ impl PartitionId {
 pub(crate) struct AppId(pub u32);
 
 /// A running task: its application, and its number there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct TaskId {
     pub app: AppId,
     pub number: u32,
@@ -62,5 +62,10 @@ impl Tick {
     /// The moment `duration` later.
     pub fn after(self, duration: std::time::Duration) -> Self {
         Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
+    }
+
+    /// The milliseconds since `earlier`; 0 if that is later.
+    pub fn since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
     }
 }

@@ -9,6 +9,7 @@
 
 mod apps;
 mod cluster;
+mod events;
 mod finding;
 mod ids;
 mod implication;
@@ -25,7 +26,7 @@ mod tree;
 mod vector;
 mod warnings;
 
-pub use cluster::Cluster;
+pub use cluster::{Cluster, WorkError};
 pub use finding::{Finding, Subject, nearest};
 pub use ids::Tick;
-pub use schedule::{Plan, StalePlan, commit, plan};
+pub use schedule::{Plan, Round, StalePlan, Waited, commit, plan};

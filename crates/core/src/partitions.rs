@@ -3,8 +3,10 @@
 //! Invariant: `default` has id 0, names are unique, and an id never changes its meaning.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use allot_model::format::excerpt;
+use allot_model::policy::{Packing, PartitionPolicy};
 use allot_model::selector::Requirement;
 use allot_model::spec::{Config, Constraints, NodeSpec};
 use allot_model::{LabelKey, PartitionName, Selector, natural_order};
@@ -25,6 +27,8 @@ pub(crate) struct Partition {
     pub value: Option<String>,
     pub configured: bool,
     pub shared: bool,
+    /// Its own settings, without the cluster's.
+    pub policy: PartitionPolicy,
     /// Whether a queue's settings name it.
     pub declared: bool,
     /// Set once a node is assigned to it, after which its nodes may have any value of the label.
@@ -39,6 +43,17 @@ pub(crate) struct Partitions {
     order: Vec<PartitionId>,
     by: Option<LabelKey>,
     by_value: HashMap<String, PartitionId>,
+    /// For partitions that do not say.
+    pub policy: PartitionPolicy,
+}
+
+/// A [`PartitionPolicy`] with nothing unset. A delay of `None` is never.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    pub packing: Packing,
+    pub spare_accelerators: bool,
+    pub reserve_after: Option<Duration>,
+    pub preempt_after: Option<Duration>,
 }
 
 /// Where a node belongs.
@@ -61,6 +76,7 @@ impl Partitions {
             order: Vec::new(),
             by: config.partition_by.clone(),
             by_value: HashMap::new(),
+            policy: config.policy,
         };
         let plain = |name| Partition { name, configured: true, ..Partition::default() };
         partitions.push(plain(PartitionName::default()));
@@ -69,9 +85,10 @@ impl Partitions {
             if spec.name.is_default() {
                 if spec.selector.is_some() || !spec.exclusive {
                     faults.push(subject.finding(
-                        "is the nodes that no other partition claims, and takes no settings",
+                        "is the nodes that no other partition claims, and cannot have a selector or be shared",
                     ));
                 }
+                partitions.list[PartitionId::DEFAULT.index()].policy = spec.policy;
             } else if partitions.id(&spec.name).is_some() {
                 faults.push(subject.finding("is defined twice"));
             } else {
@@ -79,6 +96,7 @@ impl Partitions {
                 partitions.push(Partition {
                     selector,
                     shared: !spec.exclusive,
+                    policy: spec.policy,
                     ..plain(spec.name.clone())
                 });
             }
@@ -104,6 +122,29 @@ impl Partitions {
 
     pub fn id(&self, name: &PartitionName) -> Option<PartitionId> {
         self.ids.get(name).copied()
+    }
+
+    /// How work is placed on a partition, with every default filled in.
+    pub fn rules(&self, id: PartitionId) -> Rules {
+        let policy = self.get(id).policy.or(self.policy);
+        Rules {
+            packing: policy.packing.unwrap_or_default(),
+            spare_accelerators: policy.spare_accelerators.unwrap_or(true),
+            reserve_after: policy
+                .reserve_after
+                .unwrap_or(PartitionPolicy::RESERVE_AFTER)
+                .duration(),
+            preempt_after: policy
+                .preempt_after
+                .unwrap_or(PartitionPolicy::PREEMPT_AFTER)
+                .duration(),
+        }
+    }
+
+    /// Those that lend idle room.
+    pub fn shared(&self) -> impl Iterator<Item = PartitionId> {
+        let configured = self.order.iter().copied().take_while(|&id| self.get(id).configured);
+        configured.filter(|&id| self.get(id).shared)
     }
 
     pub fn in_order(&self) -> &[PartitionId] {

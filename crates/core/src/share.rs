@@ -1,6 +1,8 @@
-//! One amount as a part of another. These are for showing and sorting; no decision rests on them.
+//! One amount as a part of another. These are for showing and ordering; no limit rests on them.
 
 use allot_model::Amount;
+
+use crate::vector::Vector;
 
 /// `part / whole`.
 pub(crate) fn share(part: Amount, whole: Amount) -> f64 {
@@ -27,4 +29,9 @@ pub(crate) fn percentage(part: Amount, whole: Amount) -> Option<f64> {
 /// `part / whole` in millionths, as a key to sort by. Of nothing, it is 0.
 pub(crate) fn millionths(part: Amount, whole: Amount) -> Amount {
     part.saturating_mul(1_000_000).checked_div(whole).unwrap_or(0)
+}
+
+/// The greatest share of any resource that `whole` has.
+pub(crate) fn dominant(part: &Vector, whole: &Vector) -> f64 {
+    whole.iter().map(|(resource, all)| share(part.get(resource), all)).fold(0.0, f64::max)
 }

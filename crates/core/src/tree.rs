@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use allot_model::owner::Owner;
-use allot_model::spec::{Accounting, QueueSpec};
-use allot_model::{PartitionName, QueuePath, Quota, ResourceName, Setting};
+use allot_model::policy::{Ordering, PlacementRule, Sharing};
+use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
+use allot_model::{Factor, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
 use crate::finding::{Finding, Subject};
 use crate::ids::{PartitionId, QueueId, Scope};
@@ -24,9 +25,32 @@ pub(crate) struct Queue {
     /// Its own choice, else as much of its parent's as is open to it.
     pub default_partitions: Vec<PartitionId>,
     pub partition_quotas: BTreeMap<PartitionId, Quota>,
+    pub partition_sharing: BTreeMap<PartitionId, Sharing>,
+    /// False if it or any queue above it says so.
+    pub preemptible: bool,
+    /// Its own, else its parent's.
+    pub ordering: Ordering,
+    /// Its own, with each empty part its parent's.
+    pub defaults: Constraints,
+    /// Whether it has any limit on users or drivers, for which the ledger then keeps accounts.
+    pub limits_users: bool,
+    /// Whether its users take turns past a minimum percent, on any partition.
+    pub takes_turns: bool,
 }
 
 impl Queue {
+    /// Whether work goes in it, and not in queues below it.
+    pub fn is_leaf(&self) -> bool {
+        self.children.is_empty() && self.spec.policy.template.is_none()
+    }
+
+    pub fn sharing(&self, scope: Scope) -> Option<&Sharing> {
+        match scope {
+            Scope::Cluster => Some(&self.spec.policy.sharing),
+            Scope::Partition(partition) => self.partition_sharing.get(&partition),
+        }
+    }
+
     pub fn may_use(&self, partition: PartitionId) -> bool {
         self.access.as_ref().is_none_or(|open| open.contains(&partition))
     }
@@ -55,7 +79,12 @@ impl Queue {
             Accounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
         };
         let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
-        limited.chain(reported.into_iter().flatten())
+        let capped = self.sharings().flat_map(|it| it.user_max.iter().map(|(name, _)| name));
+        limited.chain(reported.into_iter().flatten()).chain(capped)
+    }
+
+    fn sharings(&self) -> impl Iterator<Item = &Sharing> {
+        self.spec.policy.sharing_on.values().chain([&self.spec.policy.sharing])
     }
 
     fn quotas(&self) -> impl Iterator<Item = &Quota> {
@@ -67,7 +96,7 @@ impl Queue {
         spec: QueueSpec,
         parent: Option<(QueueId, &Queue)>,
         partitions: &mut Partitions,
-        fault: &mut impl FnMut(String),
+        fault: &mut dyn FnMut(String),
     ) -> Self {
         let mut declare = |name| partitions.declare(name).map_err(&mut *fault).ok();
         let mut declare_all = |names: Vec<_>| -> Vec<(PartitionId, &PartitionName)> {
@@ -75,6 +104,7 @@ impl Queue {
         };
         let access = declare_all(spec.access.iter().flatten().collect());
         let limited = declare_all(spec.partitions.keys().collect());
+        let shared_out = declare_all(spec.policy.sharing_on.keys().collect());
         let defaults = declare_all(spec.default_partitions.iter().collect());
 
         let above = parent.map(|(_, above)| above);
@@ -88,7 +118,26 @@ impl Queue {
                 .iter()
                 .filter_map(|&(id, name)| Some((id, spec.partitions.get(name)?.clone())))
                 .collect(),
+            partition_sharing: shared_out
+                .iter()
+                .filter_map(|&(id, name)| Some((id, spec.policy.sharing_on.get(name)?.clone())))
+                .collect(),
+            preemptible: spec.preemptible && above.is_none_or(|above| above.preemptible),
+            ordering: spec.policy.ordering.or(above.map(|it| it.ordering)).unwrap_or_default(),
+            defaults: above
+                .into_iter()
+                .fold(spec.policy.defaults.clone(), |own, above| own.or(&above.defaults)),
+            limits_users: false,
+            takes_turns: false,
         };
+        let (limited_users, takes_turns) = (
+            queue.sharings().any(|sharing| *sharing != Sharing::default()),
+            queue
+                .sharings()
+                .any(|it| it.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))),
+        );
+        queue.limits_users = limited_users || spec.policy.max_applications_per_user.is_some();
+        queue.takes_turns = takes_turns;
         for name in queue.closed_among(&access) {
             fault(format!("is given access to `{name}`, which its parent may not use"));
         }
@@ -113,6 +162,10 @@ impl Queue {
             }
             _ => {}
         }
+        if let Some(template) = spec.policy.template.clone() {
+            let mut fault = |cause| fault(format!("has a template that {cause}"));
+            Self::new(*template, Some((QueueId::ROOT, &queue)), partitions, &mut fault);
+        }
         queue
     }
 
@@ -128,6 +181,7 @@ impl Queue {
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
     pub owner: Owner,
+    pub placement: Vec<PlacementRule>,
     queues: Vec<Arc<Queue>>,
     /// The places in `queues` of those that have been removed.
     vacant: BTreeSet<QueueId>,
@@ -136,16 +190,20 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub fn new(
-        owner: Owner,
-        mut specs: Vec<QueueSpec>,
+        Config { owner, queues: mut specs, placement, .. }: Config,
         partitions: &mut Partitions,
         faults: &mut Vec<Finding>,
     ) -> Self {
         let listed = specs.iter().position(|spec| spec.path == QueuePath::root());
         let root =
             listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
-        let mut tree =
-            Self { owner, queues: Vec::new(), vacant: BTreeSet::new(), ids: HashMap::new() };
+        let mut tree = Self {
+            owner,
+            placement,
+            queues: Vec::new(),
+            vacant: BTreeSet::new(),
+            ids: HashMap::new(),
+        };
         for spec in std::iter::once(root).chain(specs) {
             let subject = Subject::Queue(spec.path.clone());
             tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().finding(fault)));

@@ -44,6 +44,8 @@ impl Sign {
 pub(crate) struct Vector(SmallVec<[Amount; 4]>);
 
 impl Vector {
+    pub const ZERO: Self = Self(SmallVec::new_const());
+
     pub fn get(&self, resource: ResourceId) -> Amount {
         self.0.get(resource.index()).copied().unwrap_or(0)
     }
@@ -84,6 +86,11 @@ impl Vector {
 
     pub fn add(&mut self, other: &Self) {
         self.apply(Sign::Add, other);
+    }
+
+    /// Whether it has at least `other` of everything.
+    pub fn covers(&self, other: &Self) -> bool {
+        other.iter().all(|(resource, amount)| amount <= self.get(resource))
     }
 
     pub fn times(&self, count: u64) -> Self {

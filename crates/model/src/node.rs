@@ -67,8 +67,12 @@ pub struct Taint {
 impl Taint {
     /// Whether this taint keeps off work that has these tolerations.
     pub fn repels(&self, tolerations: &[Toleration]) -> bool {
-        self.effect != TaintEffect::PreferNoSchedule
-            && !tolerations.iter().any(|t| t.tolerates(self))
+        self.effect != TaintEffect::PreferNoSchedule && !self.is_tolerated(tolerations)
+    }
+
+    /// Whether any of these tolerations is for this taint.
+    pub fn is_tolerated(&self, tolerations: &[Toleration]) -> bool {
+        tolerations.iter().any(|toleration| toleration.tolerates(self))
     }
 }
 

@@ -29,6 +29,18 @@ impl Cluster {
             .collect()
     }
 
+    /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
+    /// can be preempted, those that are not among its own.
+    pub(crate) fn lenders(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        let mut shared: Vec<_> = self.partitions.shared().collect();
+        if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {
+            return Vec::new();
+        }
+        let own = self.partitions_for(queue, shape);
+        shared.retain(|id| own.contains(&PartitionId::DEFAULT) && !own.contains(id));
+        shared
+    }
+
     /// Why these waiting tasks can never start, whatever nodes come.
     pub(super) fn refusal(
         &self,

@@ -6,26 +6,34 @@ use std::sync::Arc;
 
 use allot_model::NodeState;
 use allot_model::report::AppState;
+use smallvec::SmallVec;
 
 use super::Cluster;
 use crate::apps::{App, Task, TaskNames};
-use crate::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId};
-use crate::ledger::Usage;
+use crate::events::{Body, Deed, TaskEvent};
+use crate::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
+use crate::ledger::{Footing, Usage};
 use crate::schedule::Wait;
 use crate::vector::Sign;
 
-/// A task about to be recorded: its node if the cluster has it, and any names from its source.
-pub(crate) type Start = (Option<NodeId>, Option<Arc<TaskNames>>);
-
-/// A partition, and whether the node there is ready.
-type Place = (PartitionId, bool);
+/// A task about to be recorded.
+pub(crate) struct Start {
+    /// `None` if the cluster does not list it.
+    pub node: Option<NodeId>,
+    pub borrowed: bool,
+    pub names: Option<Arc<TaskNames>>,
+}
 
 /// What becomes of a task that stops.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(crate) enum Outcome {
     Finished,
+    Failed,
     WaitsAgain,
 }
+
+/// When some tasks began to wait, and how many did then.
+pub(crate) type Arrivals = SmallVec<[(Tick, u32); 1]>;
 
 impl Cluster {
     /// Runs `change` on an application, and moves it in the indexes if its state changes.
@@ -46,110 +54,169 @@ impl Cluster {
         if after != before {
             self.book_state(Sign::Remove, id, before);
             self.book_state(Sign::Add, id, after);
+            if !before.has_ended() && after.has_ended() {
+                self.record_end(id, after);
+            }
         }
         Some(result)
     }
 
     pub(super) fn book_state(&mut self, sign: Sign, id: AppId, state: AppState) {
         let Some(app) = self.apps.get(id) else { return };
-        self.ledger.count_app(sign, &self.tree, app.head.queue, state);
+        self.ledger.count_app(sign, &self.tree, &app.head, state);
         self.apps.by_state.apply(sign, &state, id.0);
     }
 
-    /// Makes `count` more or fewer tasks of a group wait.
-    pub(crate) fn book_pending(&mut self, sign: Sign, id: AppId, group: GroupId, count: u32) {
-        let Some(app) = self.apps.get(id).filter(|_| count > 0) else { return };
-        let (queue, mut entry) = (app.head.queue, app.group(group).clone());
-        let before = entry.pending;
-        if before == 0 {
-            entry.partitions = self.partitions_for(queue, &entry.shape).into();
+    /// Makes `count` more tasks of a group wait, from now.
+    pub(crate) fn add_pending(&mut self, id: AppId, group: GroupId, count: u32) {
+        let Some(app) = self.apps.get(id) else { return };
+        let (now, count) = (self.time(), count.min(u32::MAX - app.group(group).pending));
+        if count == 0 {
+            return;
         }
-        entry.pending = if sign == Sign::Add {
-            before.saturating_add(count)
-        } else {
-            before.saturating_sub(count)
-        };
-        let count = u64::from(entry.pending.abs_diff(before));
-        let demand = entry.shape.demand.times(count);
-        self.ledger.post(&self.tree, queue, &entry.partitions, |usage| {
-            usage.pending.apply(sign, &demand);
-            sign.apply(&mut usage.pending_tasks, count);
+        if app.head.gang {
+            self.unreserve(id, "its gang has changed");
+        }
+        self.book_pending(Sign::Add, id, group, count, |arrivals| match arrivals.last_mut() {
+            Some((at, waiting)) if *at == now => *waiting += count,
+            _ => arrivals.push((now, count)),
         });
-        if let Some(&first) = entry.partitions.first() {
+        self.backlog.wake(id);
+    }
+
+    /// Takes the `count` tasks of a group that have waited longest off the waiting list, and tells
+    /// when they joined it.
+    pub(crate) fn take_pending(&mut self, id: AppId, group: GroupId, count: u32) -> Arrivals {
+        let mut taken = Arrivals::new();
+        let Some(app) = self.apps.get(id) else { return taken };
+        let waiting = app.group(group).pending;
+        let count = count.min(waiting);
+        if count == 0 {
+            return taken;
+        }
+        if app.head.gang || (count == waiting && app.reserved().iter().any(|it| it.group == group))
+        {
+            self.unreserve(id, "it no longer waits for it");
+        }
+        self.book_pending(Sign::Remove, id, group, count, |arrivals| {
+            let mut left = count;
+            arrivals.retain(|(at, waiting)| {
+                let leaving = left.min(*waiting);
+                (left, *waiting) = (left - leaving, *waiting - leaving);
+                taken.extend((leaving > 0).then_some((*at, leaving)));
+                *waiting > 0
+            });
+        });
+        taken
+    }
+
+    /// `count` is above 0, and within what the group can gain or lose.
+    fn book_pending(
+        &mut self,
+        sign: Sign,
+        id: AppId,
+        group: GroupId,
+        count: u32,
+        note: impl FnOnce(&mut Arrivals),
+    ) {
+        let Some(app) = self.apps.get(id) else { return };
+        let (head, entry) = (app.head.clone(), app.group(group));
+        let before = entry.pending;
+        let after = if sign == Sign::Add { before + count } else { before - count };
+        let partitions = match before {
+            0 => self.partitions_for(head.queue, &entry.shape).into(),
+            _ => entry.partitions.clone(),
+        };
+        let demand = entry.shape.demand.times(count.into());
+        self.ledger.post_for(&self.tree, &head, &partitions, |usage| {
+            usage.pending.apply(sign, &demand);
+            sign.apply(&mut usage.pending_tasks, count.into());
+        });
+        if let Some(&first) = partitions.first() {
             let prefer = |usage: &mut Usage| usage.preferred.apply(sign, &demand);
             self.ledger.post(&self.tree, QueueId::ROOT, &[first], prefer);
         }
-        if (before == 0) != (entry.pending == 0) {
-            for &partition in entry.partitions.iter() {
-                self.book_presence(sign, id, partition, 1);
-            }
+        if before == 0 || after == 0 {
+            partitions.iter().for_each(|&partition| self.book_presence(sign, id, partition, 1));
+            self.pass_turns(head.queue);
         }
         self.change_app(id, |app| {
-            app.groups[group.index()] = entry;
-            sign.apply(&mut app.pending, count);
+            let entry = &mut app.groups[group.index()];
+            (entry.pending, entry.partitions) = (after, partitions);
+            note(&mut entry.arrivals);
+            sign.apply(&mut app.pending, count.into());
         });
-        if sign == Sign::Add {
-            self.backlog.wake(id);
-        }
     }
 
     /// Books all waiting work afresh, for when the partitions open to it may have changed.
     pub(super) fn rebook_pending(&mut self) {
+        // It has not ended for being off the books a moment, so nothing is logged.
+        let log = self.log.clone();
         for id in self.apps.pending.clone().iter().map(AppId) {
             for (group, count) in self.waiting_counts(id) {
-                self.book_pending(Sign::Remove, id, group, count);
-                self.book_pending(Sign::Add, id, group, count);
+                self.book_pending(Sign::Remove, id, group, count, |_| {});
+                self.book_pending(Sign::Add, id, group, count, |_| {});
             }
         }
+        self.log = log;
+        for id in self.apps.reserving.clone().iter().map(AppId) {
+            self.unreserve(id, "its partitions may have changed");
+        }
+        self.backlog.wake_all(&self.apps.pending);
     }
 
     pub(super) fn waiting_counts(&self, id: AppId) -> Vec<(GroupId, u32)> {
-        self.apps
-            .get(id)
-            .into_iter()
-            .flat_map(App::waiting)
-            .map(|(id, group)| (id, group.pending))
-            .collect()
+        let waiting = self.apps.get(id).into_iter().flat_map(App::waiting);
+        waiting.map(|(id, group)| (id, group.pending)).collect()
     }
 
-    /// Records running tasks of one group, whatever the limits.
-    pub(crate) fn start_tasks(&mut self, id: AppId, group: GroupId, tasks: Vec<Start>) {
+    /// Records a running task, whatever the limits.
+    pub(crate) fn start_task(&mut self, id: AppId, group: GroupId, start: Start) {
         let Some(app) = self.apps.get(id) else { return };
-        let (queue, shape) = (app.head.queue, app.group(group).shape.clone());
-        let (first, started) = (app.next_task, self.now.unwrap_or_default());
-        let numbers = || std::iter::successors(Some(first), |number| Some(number.wrapping_add(1)));
-
-        let mut places = Vec::with_capacity(tasks.len());
-        for (&(node, _), number) in tasks.iter().zip(numbers()) {
+        let (head, shape) = (app.head.clone(), app.group(group).shape.clone());
+        let Start { node, borrowed, names } = start;
+        let task = Task { group, node, started: self.time(), borrowed, names };
+        let (number, footing) = (app.next_task, self.footing(&task));
+        if let Some(node) = node {
             let task = TaskId { app: id, number };
-            if let Some(node) = node {
-                self.nodes.charge(Sign::Add, node, task, queue, &shape.demand);
-            }
-            if let Some(duration) = shape.duration {
-                self.apps.endings.insert((started.after(duration), task));
-            }
-            places.push(self.whereabouts(node));
+            self.nodes.charge(Sign::Add, node, task, (head.queue, borrowed), &shape.demand);
         }
-        for run in places.chunk_by(|a, b| a == b) {
-            self.book_usage(Sign::Add, id, group, run[0], run.len() as u64);
+        if let Some(duration) = shape.duration {
+            self.apps.endings.insert((task.started.after(duration), TaskId { app: id, number }));
         }
-        self.change_app(id, |app| {
-            let (count, running) = (tasks.len() as u32, &mut app.groups[group.index()].running);
-            (*running, app.next_task) = (running.saturating_add(count), first.wrapping_add(count));
-            for ((node, names), number) in tasks.into_iter().zip(numbers()) {
-                app.tasks.insert(number, Task { group, node, started, names });
-            }
+        self.ledger.charge(Sign::Add, &self.tree, (&head, &shape), footing, 1);
+        let came = self.change_app(id, |app| {
+            let running = &mut app.groups[group.index()].running;
+            (*running, app.next_task) = (running.saturating_add(1), number.wrapping_add(1));
+            app.tasks.insert(number, task);
+            app.attend(Sign::Add, footing.partition, 1)
         });
+        if came == Some(true) {
+            self.apps.by_partition.apply(Sign::Add, &footing.partition, id.0);
+        }
+        self.backlog.stir();
+        self.pass_turns(head.queue);
+        if let Some((now, node)) = self.now.zip(node.and_then(|node| self.nodes.get(node))) {
+            let deed = if borrowed { Deed::Borrowed } else { Deed::Started };
+            let (node, partition) = (node.facts.name.clone(), footing.partition);
+            self.log
+                .push(now, Body::Task(TaskEvent { head, shape, node, number, partition, deed }));
+        }
     }
 
     /// Stops all the running tasks of an application.
     pub(super) fn stop_all(&mut self, app: AppId, outcome: Outcome) {
-        let tasks = self.apps.get(app).map(|app| app.tasks.clone()).unwrap_or_default();
-        tasks.keys().for_each(|&number| self.stop_task(TaskId { app, number }, outcome));
+        self.task_ids(app).into_iter().for_each(|task| self.stop_task(task, outcome));
     }
 
-    /// Takes a running task off the books, and wakes whatever waited for its room.
-    pub(super) fn stop_task(&mut self, id: TaskId, outcome: Outcome) {
+    pub(crate) fn task_ids(&self, app: AppId) -> Vec<TaskId> {
+        let numbers = self.apps.get(app).into_iter().flat_map(|app| app.tasks.keys());
+        numbers.map(|&number| TaskId { app, number }).collect()
+    }
+
+    /// Takes a running task off the books, and wakes whatever waited for its room. If it is to
+    /// wait again, the caller logs why.
+    pub(crate) fn stop_task(&mut self, id: TaskId, outcome: Outcome) {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(&id.number).cloned() else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
@@ -157,51 +224,82 @@ impl Cluster {
         if app.head.gang && app.pending > 0 {
             self.backlog.wake(id.app);
         }
-        let place = self.whereabouts(task.node);
-        self.book_usage(Sign::Remove, id.app, task.group, place, 1);
-        if let Some(node) = task.node {
-            self.nodes.charge(Sign::Remove, node, id, queue, &shape.demand);
-        }
+        self.book_running(Sign::Remove, id);
         if let Some(duration) = shape.duration {
             self.apps.endings.remove(&(task.started.after(duration), id));
         }
-        if outcome == Outcome::WaitsAgain {
-            self.book_pending(Sign::Add, id.app, task.group, 1);
+        match outcome {
+            Outcome::Finished => self.record_task(id, Deed::Finished),
+            Outcome::Failed => self.record_task(id, Deed::Failed),
+            Outcome::WaitsAgain => self.add_pending(id.app, task.group, 1),
         }
         self.change_app(id.app, |app| {
             app.tasks.remove(&id.number);
             let group = &mut app.groups[task.group.index()];
             group.running -= 1;
             group.finished = group.finished.saturating_add((outcome == Outcome::Finished).into());
+            group.failed = group.failed.saturating_add((outcome == Outcome::Failed).into());
         });
-        for wait in self.tree.lineage(queue).map(Wait::Queue).chain([Wait::Room(place.0)]) {
+        if let Some(node) = task.node {
+            self.nodes.charge(Sign::Remove, node, id, (queue, task.borrowed), &shape.demand);
+            self.note_progress(node);
+        }
+        self.free_up(queue, self.footing(&task).partition);
+    }
+
+    /// Wakes the work that waits for `queue` to hold less, or for room on `partition`.
+    pub(super) fn free_up(&mut self, queue: QueueId, partition: PartitionId) {
+        for wait in self.tree.lineage(queue).map(Wait::Queue).chain([Wait::Room(partition)]) {
             self.backlog.release(wait);
         }
+        self.backlog.stir();
+    }
+
+    /// Wakes the users who wait for their turn in `queue` or above it.
+    pub(super) fn pass_turns(&mut self, queue: QueueId) {
+        for queue in self.tree.lineage(queue).filter(|&queue| self.tree.get(queue).takes_turns) {
+            self.backlog.release(Wait::Turn(queue));
+        }
+    }
+
+    fn record_task(&mut self, id: TaskId, deed: Deed) {
+        if let Some((now, event)) = self.now.zip(self.task_event(id, deed)) {
+            self.log.push(now, Body::Task(event));
+        }
+    }
+
+    /// `None` unless the task runs on a listed node.
+    pub(crate) fn task_event(&self, id: TaskId, deed: Deed) -> Option<TaskEvent> {
+        let app = self.apps.get(id.app)?;
+        let task = app.tasks.get(&id.number)?;
+        let node = self.nodes.get(task.node?)?;
+        Some(TaskEvent {
+            head: app.head.clone(),
+            shape: app.group(task.group).shape.clone(),
+            node: node.facts.name.clone(),
+            number: id.number,
+            partition: node.block.partition,
+            deed,
+        })
     }
 
     /// Charges a running task to its queue, on the partition where its node is now.
     pub(super) fn book_running(&mut self, sign: Sign, id: TaskId) {
-        let task = self.apps.get(id.app).and_then(|app| app.tasks.get(&id.number));
-        if let Some(&Task { group, node, .. }) = task {
-            self.book_usage(sign, id.app, group, self.whereabouts(node), 1);
-        }
-    }
-
-    fn book_usage(&mut self, sign: Sign, id: AppId, group: GroupId, place: Place, tasks: u64) {
-        let Some(app) = self.apps.get(id) else { return };
-        let ((partition, ready), used) = (place, app.group(group).shape.demand.times(tasks));
-        self.ledger.post(&self.tree, app.head.queue, &[partition], |usage| {
-            usage.charge(sign, ready, tasks, &used)
-        });
-        self.book_presence(sign, id, partition, tasks);
+        let Some(app) = self.apps.get(id.app) else { return };
+        let Some(task) = app.tasks.get(&id.number) else { return };
+        let footing = self.footing(task);
+        self.ledger.charge(sign, &self.tree, (&app.head, &app.group(task.group).shape), footing, 1);
+        self.book_presence(sign, id.app, footing.partition, 1);
     }
 
     /// A task on a node that the cluster does not list counts as on one that is down.
-    fn whereabouts(&self, node: Option<NodeId>) -> Place {
-        let block = node.and_then(|node| self.nodes.get(node)).map(|node| &node.block);
-        block.map_or((PartitionId::DEFAULT, false), |block| {
-            (block.partition, block.state == NodeState::Ready)
-        })
+    pub(crate) fn footing(&self, task: &Task) -> Footing {
+        let block = task.node.and_then(|node| self.nodes.get(node)).map(|node| &node.block);
+        Footing {
+            partition: block.map_or(PartitionId::DEFAULT, |block| block.partition),
+            ready: block.is_some_and(|block| block.state == NodeState::Ready),
+            borrowed: task.borrowed,
+        }
     }
 
     fn book_presence(&mut self, sign: Sign, id: AppId, partition: PartitionId, count: u64) {

@@ -1,7 +1,7 @@
 //! A cluster as a spec again, so that it can be saved.
 //!
 //! Invariant: what is built from the spec gives the same reports. A spec has no clock, so the one
-//! exception is a cluster that has: its tasks lose their ages, and the order in which they started.
+//! exception is a cluster that has: it loses its tasks' ages and order, its reservations and its log.
 
 use std::collections::BTreeSet;
 
@@ -11,8 +11,8 @@ use allot_model::spec::{
 };
 
 use super::Cluster;
-use crate::apps::{App, Task};
-use crate::ids::{GroupId, PartitionId};
+use crate::apps::{App, Task, Terms};
+use crate::ids::GroupId;
 use crate::nodes::Node;
 
 impl Cluster {
@@ -30,18 +30,23 @@ impl Cluster {
     }
 
     fn describe_config(&self) -> Config {
-        let ids = self.partitions.in_order().iter().filter(|&&id| id != PartitionId::DEFAULT);
-        let configured = ids.map(|&id| self.partitions.get(id)).filter(|it| it.configured);
+        let all = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
+        let configured = all.filter(|it| {
+            it.configured && !(it.name.is_default() && it.policy == Default::default())
+        });
         let partitions = configured.map(|partition| PartitionSpec {
             name: partition.name.clone(),
             selector: partition.selector.clone(),
             exclusive: !partition.shared,
+            policy: partition.policy,
         });
         Config {
             owner: self.tree.owner,
             partitions: partitions.collect(),
             partition_by: self.partitions.by_label().cloned(),
             queues: self.tree.iter().map(|(_, queue)| queue.spec.clone()).collect(),
+            policy: self.partitions.policy,
+            placement: self.tree.placement.clone(),
         }
     }
 
@@ -61,8 +66,14 @@ impl Cluster {
         let head = &app.head;
         let queue = head.observation.as_ref().map_or(self.tree.path(head.queue), |it| &it.queue);
         let blocked = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
+        let Terms { partitions, defaults, tags, lease } =
+            head.terms.as_deref().cloned().unwrap_or_default();
         AppSpec {
-            user: head.user.clone(),
+            partitions,
+            defaults,
+            tags,
+            lease,
+            user: head.user.to_string(),
             priority: head.priority,
             gang: head.gang,
             within: head.within.clone(),
@@ -77,8 +88,12 @@ impl Cluster {
     fn own_observation(&self, app: &App) -> Option<Observed> {
         let times = self.now.zip(app.head.submitted);
         let age_seconds = times.map(|(now, submitted)| now.0.saturating_sub(submitted.0) / 1000);
-        (app.head.rejected || age_seconds.is_some())
-            .then(|| Observed { age_seconds, ..Observed::new(app.state()) })
+        (app.head.rejected || app.ended.is_some() || app.preempted > 0 || age_seconds.is_some())
+            .then(|| Observed {
+                age_seconds,
+                preempted: app.preempted,
+                ..Observed::new(app.state())
+            })
     }
 
     fn describe_groups(&self, app: &App) -> Vec<GroupSpec> {

@@ -7,7 +7,10 @@ mod admission;
 mod books;
 mod describe;
 mod figures;
+mod placement;
 mod reconfigure;
+mod requests;
+mod reservations;
 mod topology;
 mod work;
 
@@ -16,7 +19,10 @@ use std::sync::Arc;
 use allot_model::ResourceName;
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
+pub(crate) use self::books::{Outcome, Start};
+pub use self::requests::WorkError;
 use crate::apps::Apps;
+use crate::events::Log;
 use crate::finding::{Finding, Subject};
 use crate::ids::Tick;
 use crate::ledger::Ledger;
@@ -38,6 +44,7 @@ pub struct Cluster {
     pub(crate) ledger: Ledger,
     pub(crate) apps: Apps,
     pub(crate) backlog: Backlog,
+    pub(crate) log: Log,
     /// `None` until the caller tells the time: saved files have no clock.
     pub(crate) now: Option<Tick>,
     /// False once usage has come without tasks, so that its split by node and queue is unknown.
@@ -72,7 +79,7 @@ impl Cluster {
 
     fn configure(config: Config, faults: &mut Vec<Finding>) -> Self {
         let mut partitions = Partitions::new(&config, faults);
-        let tree = Arc::new(Tree::new(config.owner, config.queues, &mut partitions, faults));
+        let tree = Arc::new(Tree::new(config, &mut partitions, faults));
         let (catalog, nodes) = (Arc::default(), Nodes::default());
         let mut cluster = Self {
             limits: Limits::new(&tree, &catalog, nodes.pools()),
@@ -83,6 +90,7 @@ impl Cluster {
             nodes,
             apps: Apps::default(),
             backlog: Backlog::default(),
+            log: Log::default(),
             now: None,
             itemised: true,
             figures: Arc::default(),
@@ -100,6 +108,16 @@ impl Cluster {
     /// A number that rises with every change.
     pub fn version(&self) -> u64 {
         self.version
+    }
+
+    /// The time that it was last told; `None` for a cluster that is only read.
+    pub fn now(&self) -> Option<Tick> {
+        self.now
+    }
+
+    /// The time, with a cluster that has no clock standing at its start.
+    pub(crate) fn time(&self) -> Tick {
+        self.now.unwrap_or_default()
     }
 
     pub(crate) fn changed(&mut self) {
@@ -127,6 +145,19 @@ impl Cluster {
             return Err(format!("takes the cluster past {} kinds of resource", Catalog::MOST));
         }
         self.catalog = Arc::new(catalog);
+        Ok(())
+    }
+
+    /// Learns resources, and works out the limits on those that are new.
+    fn meet_resources<'a>(
+        &mut self,
+        names: impl IntoIterator<Item = &'a ResourceName>,
+    ) -> Result<(), String> {
+        let known = self.catalog.len();
+        self.learn_resources(names)?;
+        if self.catalog.len() > known {
+            self.refresh_limits();
+        }
         Ok(())
     }
 

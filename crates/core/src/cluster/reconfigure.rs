@@ -10,7 +10,7 @@ use allot_model::spec::{AppSpec, QueueSpec};
 
 use super::Cluster;
 use super::books::Outcome;
-use crate::apps::{App, Group, Head, TaskNames};
+use crate::apps::{App, Group, Head, TaskNames, Terms};
 use crate::finding::{Finding, Subject};
 use crate::ids::{AppId, GroupId, NodeId, QueueId, TaskId};
 use crate::quota::Limits;
@@ -34,7 +34,10 @@ impl Cluster {
             if !settled {
                 cluster.limits =
                     Limits::new(&cluster.tree, &cluster.catalog, cluster.nodes.pools());
-                cluster.rebook_pending();
+                // No work waits in a queue that is new.
+                if paths.iter().any(|path| before.id(path).is_some()) {
+                    cluster.rebook_pending();
+                }
             }
             cluster.settle_topology();
         })
@@ -45,10 +48,15 @@ impl Cluster {
         if parent.is_some_and(|id| self.tree.get(id).children.is_empty() && self.has_apps(id)) {
             return fault("would go below a queue that has applications".into());
         }
+        let busy = self.tree.id(&spec.path).filter(|&id| self.has_apps(id));
+        let had_accounts = busy.map(|id| self.tree.get(id).limits_users);
         let (tree, partitions) =
             (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
         let Some(id) = tree.put_leaf(spec, partitions, fault) else { return };
         self.ledger.open(id);
+        if had_accounts.is_some_and(|had| had != self.tree.get(id).limits_users) {
+            fault("has applications, so its first or last limit on users cannot change".into());
+        }
         if let Err(cause) = self.learn_resources(self.tree.clone().get(id).resources()) {
             fault(cause);
         }
@@ -87,6 +95,7 @@ impl Cluster {
         for name in names {
             let Some(node) = self.nodes.id(name) else { continue };
             self.tasks_on(name).into_iter().for_each(|task| self.set_adrift(task, node, name));
+            self.drop_reservation_on(node, &format!("{name} has gone"));
             self.nodes.remove(node);
         }
         self.settle_topology();
@@ -98,10 +107,10 @@ impl Cluster {
         let Some(mut task) = app.tasks.get(&id.number).cloned() else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         self.book_running(Sign::Remove, id);
-        self.nodes.charge(Sign::Remove, node, id, queue, &shape.demand);
+        self.nodes.charge(Sign::Remove, node, id, (queue, task.borrowed), &shape.demand);
         let own = task.names.and_then(|names| names.own.clone());
         task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
-        task.node = None;
+        (task.node, task.borrowed) = (None, false);
         self.change_app(id.app, |app| app.tasks.insert(id.number, task));
         self.book_running(Sign::Add, id);
     }
@@ -124,20 +133,22 @@ impl Cluster {
 
     /// Whether only its tasks change, and in no way that could be refused.
     fn can_revise(&self, App { head, .. }: &App, spec: &AppSpec) -> bool {
-        let plain = !head.gang && !head.rejected && head.observation.is_none();
-        let stays_plain = !spec.gang && spec.observed.is_none() && spec.partitions.is_empty();
+        let plain =
+            !head.gang && !head.rejected && head.observation.is_none() && head.terms.is_none();
+        let stays_plain = !spec.gang && spec.observed.is_none() && Terms::of(spec).is_none();
         let mut resources = spec.groups.iter().flat_map(|group| group.resources.iter());
-        (plain && stays_plain && head.user == spec.user)
+        (plain && stays_plain && *head.user == *spec.user)
             && *self.tree.path(head.queue) == spec.queue
             && spec.groups.iter().all(|group| group.partitions.is_empty())
             && resources.all(|(name, _)| self.catalog.id(name).is_some())
     }
 
     fn revise(&mut self, id: AppId, mut spec: AppSpec) {
-        let mut groups: Vec<_> = spec.groups.iter().map(|group| self.group(group, &spec)).collect();
+        let Some(queue) = self.apps.get(id).map(|app| app.head.queue) else { return };
+        let mut groups: Vec<_> = spec.groups.iter().map(|it| self.group(it, queue, None)).collect();
         let kept = self.take_unchanged(id, &mut spec, &groups);
         for (group, count) in self.waiting_counts(id) {
-            self.book_pending(Sign::Remove, id, group, count);
+            self.take_pending(id, group, count);
         }
         let numbers = self.apps.get(id).into_iter().flat_map(|app| app.tasks.keys().copied());
         for number in numbers.filter(|number| !kept.contains_key(number)).collect::<Vec<_>>() {
@@ -161,7 +172,9 @@ impl Cluster {
             app.message = spec.message.map(Into::into);
             app.head = Arc::new(Head {
                 id: app.head.id.clone(),
-                user: spec.user,
+                path: app.head.path.clone(),
+                user: app.head.user.clone(),
+                terms: None,
                 priority: spec.priority,
                 within: spec.within,
                 observation: None,

@@ -3,36 +3,75 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use allot_model::NodeState;
+use allot_model::report::EventKind;
 use allot_model::spec::NodeSpec;
 
 use super::books::Outcome;
 use super::{Cluster, check_name};
+use crate::events::Deed;
 use crate::finding::{Finding, Subject};
-use crate::ids::{PartitionId, TaskId};
+use crate::ids::{NodeId, PartitionId, TaskId};
 use crate::partitions::Home;
 use crate::vector::Sign;
 
 impl Cluster {
-    /// Adds nodes, or replaces those of the same names, which keep their tasks. All or none.
+    /// Adds nodes, or replaces those of the same names, which keep their tasks even if they have
+    /// shrunk. All or none.
     pub fn put_nodes(&mut self, nodes: Vec<NodeSpec>) -> Result<(), Vec<Finding>> {
-        self.transact(|cluster, faults| cluster.add_nodes(nodes, faults))
+        self.transact(|cluster, faults| {
+            cluster.add_nodes(nodes, faults);
+            cluster.clear_down_nodes();
+        })
     }
 
     /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. False if
     /// there is no node of that name.
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
-        for task in self.tasks_on(name) {
-            if self.apps.get(task.app).is_some_and(|app| app.head.gang) {
-                self.stop_all(task.app, Outcome::WaitsAgain);
-            } else {
-                self.stop_task(task, Outcome::WaitsAgain);
-            }
-        }
+        let partition = self.nodes.get(id).map(|node| node.block.partition).unwrap_or_default();
+        self.record_node(name, partition, EventKind::Node, "left the cluster");
+        self.clear_node(id, "has gone");
         self.nodes.remove(id);
         self.settle_topology();
         self.changed();
         true
+    }
+
+    /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
+    /// has no clock, that is for their own scheduler to do.
+    pub(crate) fn clear_down_nodes(&mut self) {
+        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| self.now.is_some());
+        let busy = down.into_iter().flatten().map(NodeId);
+        let busy: Vec<_> = busy.filter(|&node| self.nodes.readings.tasks(node) > 0).collect();
+        busy.into_iter().for_each(|node| self.clear_node(node, "is down"));
+    }
+
+    fn clear_node(&mut self, id: NodeId, state: &str) {
+        let Some(node) = self.nodes.get(id) else { return };
+        let (cause, tasks) = (format!("{} {state}", node.facts.name), node.tasks.clone());
+        self.drop_reservation_on(id, &cause);
+        for task in tasks {
+            let is_gang = self.apps.get(task.app).is_some_and(|app| app.head.gang);
+            for task in if is_gang { self.task_ids(task.app) } else { vec![task] } {
+                self.record(|cluster| {
+                    let event = cluster.task_event(task, Deed::Failed)?;
+                    let whose = if is_gang { "its gang's node" } else { "its node" };
+                    Some(event.with(
+                        cluster,
+                        EventKind::Lost,
+                        &format!("waits again: {whose} {cause}"),
+                    ))
+                });
+                self.stop_task(task, Outcome::WaitsAgain);
+            }
+        }
+    }
+
+    pub(super) fn drop_reservation_on(&mut self, node: NodeId, because: &str) {
+        if let Some(&holder) = self.nodes.holders.get(&node) {
+            self.unreserve(holder, because);
+        }
     }
 
     pub(super) fn add_nodes(&mut self, mut nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
@@ -66,12 +105,39 @@ impl Cluster {
         self.learn_resources(node.resources.iter().map(|(name, _)| name))
             .map_err(|fault| subject().finding(fault))?;
 
+        let changes =
+            if self.now.is_some() { self.node_changes(&node, partition) } else { Vec::new() };
+        for (kind, predicate) in &changes {
+            self.record_node(&node.name, partition, *kind, predicate);
+        }
+        if let Some(id) = self.nodes.id(&node.name).filter(|_| !changes.is_empty()) {
+            self.drop_reservation_on(id, &format!("{} has changed", node.name));
+        }
         let tasks = self.tasks_on(&node.name);
         let capacity = self.catalog.vector(&node.resources);
         tasks.iter().for_each(|&task| self.book_running(Sign::Remove, task));
         self.nodes.put(node, capacity, partition);
-        tasks.iter().for_each(|&task| self.book_running(Sign::Add, task));
+        for task in tasks {
+            self.review_loan(task, partition);
+            self.book_running(Sign::Add, task);
+        }
         Ok(())
+    }
+
+    /// A borrower whose node has moved to a partition that it cannot borrow from is charged there
+    /// like any task. No move makes a borrower of a task, which would evict it for a label.
+    fn review_loan(&mut self, id: TaskId, partition: PartitionId) {
+        let Some(app) = self.apps.get(id.app) else { return };
+        let Some(task) = app.tasks.get(&id.number).filter(|task| task.borrowed) else { return };
+        let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
+        let Some(node) = task.node else { return };
+        if !self.lenders(queue, &shape).contains(&partition) {
+            self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
+            self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);
+            self.change_app(id.app, |app| {
+                app.tasks.get_mut(&id.number).map(|task| task.borrowed = false)
+            });
+        }
     }
 
     fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, Finding> {

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use allot_model::QueuePath;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, GroupSpec};
 use roaring::MultiOps;
 
-use super::books::Outcome;
+use super::books::{Outcome, Start};
 use super::{Cluster, check_name};
-use crate::apps::{App, Group, Head, Observation, Shape, TaskNames};
-use crate::finding::{Finding, Subject, hint};
+use crate::apps::{App, Group, Head, Observation, Shape, TaskNames, Terms};
+use crate::finding::{Finding, Subject};
 use crate::ids::{AppId, GroupId, QueueId, Tick};
 use crate::vector::Sign;
 
@@ -19,14 +18,20 @@ impl Cluster {
     /// rejected, with the reason; the error is for one that cannot be recorded at all.
     pub fn submit(&mut self, spec: AppSpec) -> Result<(), Finding> {
         let (id, queue) = self.admit(&spec)?;
-        let groups: Vec<_> = spec.groups.iter().map(|group| self.group(group, &spec)).collect();
+        let terms = Terms::of(&spec);
+        let groups: Vec<_> =
+            spec.groups.iter().map(|group| self.group(group, queue, terms.as_deref())).collect();
         let counts = spec.groups.iter().map(|group| group.pending);
         let waiting = groups.iter().map(|group| &*group.shape).zip(counts);
         let waiting: Vec<_> = waiting.filter(|&(_, count)| count > 0).collect();
-        let decides = spec.observed.is_none();
-        let refusal = decides.then(|| self.refusal(queue, spec.gang, &waiting)).flatten();
+        let is_new = spec.groups.iter().all(|group| group.running.is_empty());
+        let refusal = spec.observed.is_none().then(|| {
+            let state = is_new.then(|| self.state_refusal(queue)).flatten();
+            state.or_else(|| self.refusal(queue, spec.gang, &waiting))
+        });
+        let refusal = refusal.flatten();
         // What already runs is a fact, so such an application only carries the reason.
-        let rejected = refusal.is_some() && spec.groups.iter().all(|g| g.running.is_empty());
+        let rejected = refusal.is_some() && is_new;
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let unbooked = spec.groups.iter().filter(|_| summed).map(|group| group.pending).collect();
         let observation = spec
@@ -35,16 +40,21 @@ impl Cluster {
         let head = Head {
             id: spec.id.into(),
             queue,
-            user: spec.user,
+            path: self.tree.path(queue).clone(),
+            user: spec.user.into(),
             priority: spec.priority,
             gang: spec.gang,
             within: spec.within,
+            terms,
             submitted: self.now,
             rejected,
             observation,
         };
         self.apps.records.insert(id, Arc::new(App::new(head, groups, refusal.or(spec.message))));
         self.book_app(Sign::Add, id);
+        let tasks = spec.groups.iter().map(|it| u64::from(it.pending) + it.running.len() as u64);
+        self.record_arrival(id, tasks.sum());
+        self.start_lease(id);
         if !rejected && !summed {
             for (index, group) in spec.groups.into_iter().enumerate() {
                 self.book_group(id, GroupId::at(index), group);
@@ -56,14 +66,18 @@ impl Cluster {
 
     /// Books the tasks that a group arrives with.
     pub(super) fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
-        self.book_pending(Sign::Add, app, group, spec.pending);
-        let tasks = spec.running.into_iter().map(|task| {
+        self.add_pending(app, group, spec.pending);
+        let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
+        let lenders = found.map(|it| self.lenders(it.head.queue, &it.group(group).shape));
+        for task in spec.running {
             let node = self.nodes.id(&task.node);
+            let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
+            let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
             let unlisted_node = node.is_none().then_some(task.node);
             let named = task.name.is_some() || unlisted_node.is_some();
-            (node, named.then(|| Arc::new(TaskNames { own: task.name, unlisted_node })))
-        });
-        self.start_tasks(app, group, tasks.collect());
+            let names = named.then(|| Arc::new(TaskNames { own: task.name, unlisted_node }));
+            self.start_task(app, group, Start { node, borrowed, names });
+        }
     }
 
     /// Checks all that can fail, then gives the application its id.
@@ -73,13 +87,11 @@ impl Cluster {
         if self.apps.id(&spec.id).is_some() {
             return Err(subject().finding("is given twice"));
         }
-        let queue = self.queue_for(spec).map_err(|fault| subject().finding(fault))?;
         let next = self
             .apps
             .next_id
             .checked_add(1)
             .ok_or_else(|| subject().finding("is one more than Allot can number"))?;
-        let known = self.catalog.len();
         let totals = spec.observed.iter().filter_map(|observed| observed.totals.as_ref());
         let amounts = spec
             .groups
@@ -87,53 +99,40 @@ impl Cluster {
             .map(|group| &group.resources)
             .chain(totals.map(|totals| &totals.used));
         let names = amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name));
-        self.learn_resources(names).map_err(|fault| subject().finding(fault))?;
-        if self.catalog.len() > known {
-            self.refresh_limits();
+        let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
+        // Making a queue and learning a resource can each fail, and neither may outlast the other.
+        let before = (!names.is_empty()).then(|| self.clone());
+        let queue = self.meet_resources(names).and_then(|()| self.queue_for(spec));
+        if let (Err(_), Some(before)) = (&queue, before) {
+            *self = before;
         }
+        let queue = queue.map_err(|fault| subject().finding(fault))?;
         Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
     }
 
-    fn queue_for(&self, spec: &AppSpec) -> Result<QueueId, String> {
-        if spec.observed.is_some() {
-            let mut lineage = std::iter::successors(Some(spec.queue.clone()), QueuePath::parent);
-            return Ok(lineage.find_map(|path| self.tree.id(&path)).unwrap_or(QueueId::ROOT));
-        }
-        let queue = self.tree.id(&spec.queue).ok_or_else(|| {
-            let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
-            format!(
-                "names queue `{}`, which does not exist{}",
-                spec.queue,
-                hint(spec.queue.as_str(), known)
-            )
-        })?;
-        if !self.tree.get(queue).children.is_empty() {
-            return Err(format!(
-                "names queue `{}`, which has children; work goes in a leaf",
-                spec.queue
-            ));
-        }
-        Ok(queue)
-    }
-
-    pub(super) fn group(&self, group: &GroupSpec, app: &AppSpec) -> Group {
+    /// A group with no task booked, and with what it leaves out taken from its application's
+    /// `terms` and then from its queue.
+    pub(super) fn group(&self, group: &GroupSpec, queue: QueueId, terms: Option<&Terms>) -> Group {
+        let defaults = terms.map(|terms| &terms.defaults).into_iter();
+        let defaults = defaults.chain([&self.tree.get(queue).defaults]);
+        let asked = terms.filter(|_| group.partitions.is_empty()).map(|terms| &terms.partitions);
         let shape = Shape {
             name: group.name.clone(),
             demand: self.catalog.vector(&group.resources),
-            constraints: group.constraints.clone(),
-            asked: if group.partitions.is_empty() { &app.partitions } else { &group.partitions }
-                .clone(),
+            constraints: defaults.fold(group.constraints.clone(), |own, next| own.or(next)),
+            asked: asked.unwrap_or(&group.partitions).clone(),
             driver: group.driver,
             duration: group.duration,
         };
-        let (finished, failed) = (group.finished, group.failed);
         Group {
             shape: Arc::new(shape),
             partitions: Arc::default(),
             pending: 0,
             running: 0,
-            finished,
-            failed,
+            finished: group.finished,
+            failed: group.failed,
+            cancelled: 0,
+            arrivals: Default::default(),
         }
     }
 
@@ -178,24 +177,37 @@ impl Cluster {
     }
 
     fn forget(&mut self, id: AppId) {
-        for (group, count) in self.waiting_counts(id) {
-            self.book_pending(Sign::Remove, id, group, count);
-        }
-        self.stop_all(id, Outcome::Finished);
+        let Some(queue) = self.apps.get(id).map(|app| app.head.queue) else { return };
+        self.end(id, AppState::Finished, Some("It was removed"));
         self.book_app(Sign::Remove, id);
         self.apps.records.remove(&id);
+        self.retire_queue(queue);
         self.changed();
     }
 
-    /// Sets the time, which never goes back, and ends the tasks whose duration has passed.
+    /// Sets the time, which never goes back, and ends the tasks and the leases that are due.
     pub fn advance(&mut self, now: Tick) {
-        self.now = self.now.max(Some(now));
-        while let Some(&(_, task)) =
-            self.apps.endings.get_min().filter(|(end, _)| Some(*end) <= self.now)
-        {
+        if self.now.replace(now.max(self.time())).is_none() {
+            self.start_clock();
+        }
+        while let Some(&(_, task)) = self.apps.endings.get_min().filter(|it| it.0 <= self.time()) {
             self.apps.endings.remove_min();
             self.stop_task(task, Outcome::Finished);
         }
+        while let Some(&(_, app)) = self.apps.leases.get_min().filter(|it| it.0 <= self.time()) {
+            self.apps.leases.remove_min();
+            self.expire(app);
+        }
         self.changed();
+    }
+
+    /// Leases that were given before there was a clock run from now.
+    fn start_clock(&mut self) {
+        let leased = self.apps.records.iter().filter(|(_, app)| app.head.terms.is_some());
+        leased
+            .map(|(&id, _)| id)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|id| self.start_lease(id));
     }
 }

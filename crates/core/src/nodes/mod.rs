@@ -6,6 +6,7 @@
 mod cohorts;
 mod column;
 mod labels;
+mod loads;
 mod order;
 mod readings;
 mod sums;
@@ -15,16 +16,18 @@ use std::sync::Arc;
 
 use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
 use allot_model::{LabelKey, NodeState, Resources, Selector, Taint};
+use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
 
 use self::cohorts::Cohorts;
 pub(crate) use self::labels::LabelIndex;
+pub(crate) use self::loads::Loads;
 use self::order::NameOrder;
 pub(crate) use self::readings::Reading;
 use self::readings::Readings;
 pub(crate) use self::sums::{Block, Holdings, Pool, Pools, Totals};
 pub(crate) use self::values::{KeyIndex, Value};
-use crate::ids::{NodeId, PartitionId, QueueId, Scope, TaskId};
+use crate::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId};
 use crate::postings::Postings;
 use crate::vector::{Sign, Vector};
 
@@ -71,7 +74,12 @@ pub(crate) struct Nodes {
     pub by_state: Postings<NodeState>,
     /// By the leaf queues that have tasks on them.
     pub by_queue: Postings<QueueId>,
-    by_taint: Postings<Taint>,
+    pub by_taint: Postings<Taint>,
+    /// By the resources of which they have any.
+    pub by_resource: Postings<ResourceId>,
+    /// The application for which room is held on each node that has any held. There is only one.
+    pub holders: OrdMap<NodeId, AppId>,
+    pub loads: Loads,
     pub readings: Readings,
     cohorts: Cohorts,
     pools: Pools,
@@ -111,6 +119,11 @@ impl Nodes {
         &self.pools
     }
 
+    /// The nodes on which room is held for waiting work.
+    pub fn reserved(&self) -> RoaringBitmap {
+        self.holders.keys().map(|node| node.0).collect()
+    }
+
     pub fn matching(&self, selector: &Selector) -> RoaringBitmap {
         let mut nodes = self.all().clone();
         self.labels.narrow(&mut nodes, selector);
@@ -133,7 +146,7 @@ impl Nodes {
 
     /// The ready nodes on which a task with these constraints may run, given room.
     pub fn eligible(&self, constraints: &Constraints) -> RoaringBitmap {
-        let Constraints { selector, any_of, tolerations } = constraints;
+        let Constraints { selector, any_of, tolerations, .. } = constraints;
         let mut nodes = if any_of.is_empty() {
             self.matching(selector)
         } else {
@@ -196,13 +209,13 @@ impl Nodes {
         }
     }
 
-    /// Enters or removes a task of `queue`.
+    /// Enters or removes a task of a queue, on borrowed room or not.
     pub fn charge(
         &mut self,
         sign: Sign,
         id: NodeId,
         task: TaskId,
-        queue: QueueId,
+        holder: (QueueId, bool),
         demand: &Vector,
     ) {
         let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
@@ -211,9 +224,9 @@ impl Nodes {
             Sign::Add => node.tasks.push(task),
             Sign::Remove => node.tasks.retain(|&other| other != task),
         }
-        self.cohorts.block_mut(id).queues.apply(sign, queue, 1, demand);
-        if node.block.queues.apply(sign, queue, 1, demand) {
-            self.by_queue.apply(sign, &queue, id.0);
+        self.cohorts.block_mut(id).queues.apply(sign, holder, 1, demand);
+        if node.block.queues.apply(sign, holder, 1, demand) {
+            self.by_queue.apply(sign, &holder.0, id.0);
         }
         self.change_load(id, |totals| totals.used.apply(sign, demand));
     }
@@ -252,7 +265,7 @@ impl Nodes {
         node.block.totals.settle();
         cohort.apply(Sign::Add, &node.block.totals);
         self.pools.apply(Sign::Add, &node.block);
-        self.readings.update(id, node);
+        self.loads.set(id, Some(self.readings.update(id, node)));
     }
 
     fn enrol(&mut self, name: Arc<str>) -> NodeId {
@@ -271,7 +284,7 @@ impl Nodes {
             self.regroup();
         }
         self.cohorts.join(id, &node, &self.labels);
-        self.readings.update(id, &node);
+        self.loads.set(id, Some(self.readings.update(id, &node)));
         self.slots[id.index()] = Some(Arc::new(node));
     }
 
@@ -279,6 +292,7 @@ impl Nodes {
         let node = Arc::unwrap_or_clone(self.slots.get_mut(id.index())?.take()?);
         self.cohorts.leave(id, &node);
         self.readings.clear(id);
+        self.loads.set(id, None);
         self.index(Sign::Remove, id, &node);
         Some(node)
     }
@@ -289,6 +303,9 @@ impl Nodes {
         self.by_partition.apply(sign, &node.block.partition, id.0);
         self.by_state.apply(sign, &node.block.state, id.0);
         node.facts.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));
+        for (resource, _) in node.block.totals.capacity.iter() {
+            self.by_resource.apply(sign, &resource, id.0);
+        }
         for holding in node.block.queues.iter() {
             self.by_queue.apply(sign, &holding.queue, id.0);
         }

@@ -11,6 +11,7 @@ use super::Node;
 use super::column::Column;
 use crate::ids::{NodeId, ResourceId};
 use crate::share::{percent, share};
+use crate::vector::Vector;
 
 /// How full one node is of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,8 +39,16 @@ impl Readings {
         self.tasks.get(node)
     }
 
-    /// Reads `node` afresh, for each resource that it has.
-    pub(super) fn update(&mut self, id: NodeId, node: &Node) {
+    /// Whether `node` has room for `demand`.
+    pub fn has_room(&self, node: NodeId, demand: &Vector) -> bool {
+        demand
+            .iter()
+            .all(|(resource, needed)| self.of(node, resource).is_some_and(|it| needed <= it.free))
+    }
+
+    /// Reads `node` afresh, for each resource that it has, and gives the greatest share in use.
+    pub(super) fn update(&mut self, id: NodeId, node: &Node) -> f64 {
+        let mut load: f64 = 0.0;
         let (totals, columns) = (&node.block.totals, Arc::make_mut(&mut self.resources));
         for (resource, capacity) in totals.capacity.iter() {
             if columns.len() <= resource.index() {
@@ -52,9 +61,11 @@ impl Readings {
                 percent: percent(used, capacity),
                 ready: node.block.state == NodeState::Ready,
             };
+            load = load.max(reading.share);
             columns[resource.index()].set(id, Some(reading));
         }
         self.tasks.set(id, node.task_count().try_into().unwrap_or(u32::MAX));
+        load
     }
 
     /// Forgets which resources a node had.

@@ -88,10 +88,11 @@ impl Pools {
     }
 }
 
-/// What one leaf queue runs on some nodes.
+/// What one leaf queue runs on some nodes, either on borrowed room or not.
 #[derive(Clone, Debug)]
 pub(crate) struct Holding {
     pub queue: QueueId,
+    pub borrowed: bool,
     pub tasks: u64,
     pub used: Vector,
 }
@@ -102,10 +103,16 @@ pub(crate) struct Holdings(Vec<Holding>);
 
 impl Holdings {
     /// True if the queue came or went with this change.
-    pub fn apply(&mut self, sign: Sign, queue: QueueId, tasks: u64, used: &Vector) -> bool {
-        let found = self.0.binary_search_by_key(&queue, |holding| holding.queue);
+    pub fn apply(
+        &mut self,
+        sign: Sign,
+        (queue, borrowed): (QueueId, bool),
+        tasks: u64,
+        used: &Vector,
+    ) -> bool {
+        let found = self.0.binary_search_by_key(&(queue, borrowed), |it| (it.queue, it.borrowed));
         let index = found.unwrap_or_else(|index| {
-            self.0.insert(index, Holding { queue, tasks: 0, used: Vector::default() });
+            self.0.insert(index, Holding { queue, borrowed, tasks: 0, used: Vector::default() });
             index
         });
         let holding = &mut self.0[index];
@@ -115,12 +122,13 @@ impl Holdings {
         if gone {
             self.0.remove(index);
         }
-        gone || found.is_err()
+        let twin = |it: &Holding| it.queue == queue && it.borrowed != borrowed;
+        (gone || found.is_err()) && !self.0.iter().skip(index.saturating_sub(1)).take(3).any(twin)
     }
 
     pub fn apply_all(&mut self, sign: Sign, other: &Self) {
         for holding in other.iter() {
-            self.apply(sign, holding.queue, holding.tasks, &holding.used);
+            self.apply(sign, (holding.queue, holding.borrowed), holding.tasks, &holding.used);
         }
     }
 

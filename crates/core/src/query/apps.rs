@@ -2,12 +2,13 @@
 
 use allot_model::query::{AppFilter, QueryError, Window};
 use allot_model::report::{
-    AppCounts, AppDetail, AppList, AppRow, AppState, GroupRow, NodeMatch, TaskList, TaskRow,
+    AppCounts, AppDetail, AppList, AppRow, AppState, Event, GroupRow, NodeMatch, TaskList, TaskRow,
 };
 use allot_model::spec::Constraints;
 use roaring::RoaringBitmap;
 
-use super::not_found;
+use super::events::aged;
+use super::policy::{preferred, reservations};
 use crate::Cluster;
 use crate::apps::{App, Group};
 use crate::ids::{AppId, GroupId, TaskId, Tick};
@@ -54,9 +55,7 @@ pub(super) fn count_states(count: impl Fn(AppState) -> u64) -> AppCounts {
 
 /// One application, with the wanted part of its running tasks.
 pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, QueryError> {
-    let known = cluster.apps.records.values().map(|app| &*app.head.id);
-    let found = cluster.apps.id(name).and_then(|id| Some((id, cluster.apps.get(id)?)));
-    let (id, app) = found.ok_or_else(|| not_found("application", name, known))?;
+    let (id, app) = cluster.find_app(name)?;
     let items = tasks
         .cut(app.tasks.keys())
         .filter_map(|&number| task_row(cluster, TaskId { app: id, number }))
@@ -71,15 +70,23 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, Qu
             .collect(),
         tasks: TaskList { total: app.tasks.len() as u64, items },
         owner_facts: app.head.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
+        reservations: reservations(cluster, [id], |_| true),
+        preemptions: app
+            .preemptions
+            .iter()
+            .rev()
+            .map(|it| aged(cluster, Event::clone(it)))
+            .collect(),
+        lease_seconds: app.expires.map(|expires| expires.since(cluster.time()).div_ceil(1000)),
     })
 }
 
 fn row(cluster: &Cluster, app: &App) -> AppRow {
-    let (mut used, mut wanted) = (Vector::default(), Vector::default());
+    let (mut used, mut wanted, mut reserved) = (app.used(), Vector::default(), Vector::default());
+    app.reserved().iter().for_each(|seat| reserved.add(&app.group(seat.group).shape.demand));
     let (mut running, mut pending) = (app.tasks.len() as u64, 0);
     for (index, group) in app.groups.iter().enumerate() {
         let waiting = app.shown_pending(GroupId::at(index));
-        used.add(&group.shape.demand.times(group.running.into()));
         wanted.add(&group.shape.demand.times(waiting));
         pending += waiting;
     }
@@ -96,16 +103,16 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
             .as_ref()
             .map_or(cluster.tree.path(head.queue), |it| &it.queue)
             .clone(),
-        user: head.user.clone(),
+        user: head.user.to_string(),
         state: app.state(),
         priority: head.priority,
         gang: head.gang,
         running,
         pending,
-        // Allot's own scheduler never preempts.
-        preempted: observed.map_or(0, |observed| observed.preempted),
+        preempted: app.preempted.saturating_add(observed.map_or(0, |observed| observed.preempted)),
         used: cluster.catalog.dense(&used),
         wanted: cluster.catalog.dense(&wanted),
+        reserved: cluster.catalog.dense(&reserved),
         message: blocked.or_else(|| app.message.as_deref().map(Into::into)).unwrap_or_default(),
         age_seconds: observed
             .map_or_else(|| age(cluster, head.submitted?), |observed| observed.age_seconds),
@@ -113,7 +120,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
 }
 
 fn age(cluster: &Cluster, since: Tick) -> Option<u64> {
-    Some(cluster.now?.0.saturating_sub(since.0) / 1000)
+    Some(cluster.now?.since(since) / 1000)
 }
 
 fn group_name(id: GroupId, group: &Group) -> String {
@@ -138,6 +145,7 @@ fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupR
         pending: app.shown_pending(id),
         ended: u64::from(group.finished) + u64::from(group.failed),
         matches: matches(cluster, &shape.constraints),
+        preferred: preferred(&shape.constraints),
         tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),
         eligible_nodes: nodes_of.map(|nodes| nodes.intersection_len(&eligible)).sum(),
         partitions: partitions
@@ -179,6 +187,9 @@ pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
         name: names
             .and_then(|names| names.own.clone())
             .unwrap_or_else(|| format!("{stem}-{}", id.number)),
+        number: id.number,
+        group: group_name(task.group, group),
+        borrowed: task.borrowed,
         app: app.head.id.to_string(),
         queue: cluster.tree.path(app.head.queue).clone(),
         node: node

@@ -5,12 +5,14 @@
 
 mod apps;
 mod completion;
+mod events;
 mod heat;
 mod labels;
 mod nodes;
 mod order;
 mod overview;
 mod partitions;
+mod policy;
 mod queues;
 mod tree;
 
@@ -24,6 +26,7 @@ use roaring::{MultiOps, RoaringBitmap};
 
 pub use self::apps::{app, apps};
 pub use self::completion::complete;
+pub use self::events::events;
 pub use self::heat::heat_map;
 pub use self::labels::{facets, label_groups, label_nodes, labels};
 pub use self::nodes::{node, nodes};
@@ -32,8 +35,9 @@ pub use self::partitions::{partition, partitions};
 pub use self::queues::{queue, queues};
 pub use self::tree::{Folds, queue_children, queue_matrix, queue_tree};
 use crate::Cluster;
+use crate::apps::App;
 use crate::finding::nearest;
-use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::ids::{AppId, PartitionId, QueueId, ResourceId, Scope};
 use crate::nodes::{Holdings, KeyIndex, Pool};
 use crate::share::millionths;
 use crate::vector::{Sign, Vector};
@@ -54,6 +58,12 @@ impl Cluster {
         self.partitions
             .id(name)
             .ok_or_else(|| not_found("partition", name.as_str(), self.partitions.names()))
+    }
+
+    pub(crate) fn find_app(&self, name: &str) -> Result<(AppId, &App), QueryError> {
+        let known = self.apps.records.values().map(|app| &*app.head.id);
+        let found = self.apps.id(name).and_then(|id| Some((id, self.apps.get(id)?)));
+        found.ok_or_else(|| not_found("application", name, known))
     }
 
     fn find_scope(&self, partition: Option<&PartitionName>) -> Result<Scope, QueryError> {
@@ -116,7 +126,11 @@ impl Cluster {
     /// The queues with the greatest share of any resource of some nodes, greatest first.
     fn top_queues(&self, holdings: &Holdings, capacity: &Vector) -> Option<Vec<QueueUse>> {
         let share = |(resource, used)| millionths(used, capacity.get(resource));
-        let mut holdings: Vec<_> = holdings.iter().collect();
+        let mut whole = Holdings::default();
+        for holding in holdings.iter() {
+            whole.apply(Sign::Add, (holding.queue, false), holding.tasks, &holding.used);
+        }
+        let mut holdings: Vec<_> = whole.iter().collect();
         holdings.sort_by_cached_key(|holding| Reverse(holding.used.iter().map(share).max()));
         let top = holdings.into_iter().take(MOST_QUEUES).map(|holding| QueueUse {
             queue: self.tree.path(holding.queue).clone(),

@@ -34,11 +34,9 @@ pub fn nodes(
 /// One node, with the wanted part of its tasks.
 pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, QueryError> {
     let known = cluster.nodes.each(cluster.nodes.all()).map(|(_, node)| &*node.facts.name);
-    let node = cluster
-        .nodes
-        .id(name)
-        .and_then(|id| cluster.nodes.get(id))
-        .ok_or_else(|| not_found("node", name, known))?;
+    let found = cluster.nodes.id(name).and_then(|id| Some((id, cluster.nodes.get(id)?)));
+    let (id, node) = found.ok_or_else(|| not_found("node", name, known))?;
+    let holder = cluster.nodes.holders.get(&id).copied();
     let partition = cluster.partitions.get(node.block.partition);
     let partition_reason = match (&partition.selector, cluster.partitions.by_label()) {
         _ if node.facts.assigned => "assigned to it".into(),
@@ -53,6 +51,7 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, 
         node: row(cluster, node),
         partition_reason,
         queues: cluster.top_queues(&node.block.queues, &node.block.totals.capacity),
+        reservation: super::policy::reservations(cluster, holder, |node| node == id).pop(),
         tasks: TaskList { total: node.tasks.len() as u64, items },
     })
 }

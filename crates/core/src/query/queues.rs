@@ -10,9 +10,10 @@ use allot_model::{
     Amount, Limit, Limits, NodeState, PartitionName, QueuePath, ResourceName, Selector,
 };
 
+use super::policy;
 use crate::Cluster;
 use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::ledger::Ledger;
+use crate::ledger::{Footing, Ledger};
 use crate::nodes::{Holdings, Pools};
 use crate::quota::{Cap, Step};
 use crate::share::percentage;
@@ -67,7 +68,11 @@ pub fn queue(
             (scope != Scope::Cluster && capped).then_some((queue, Scope::Cluster)),
         ]
     });
-    let users = cluster.owner_figures(id, scope).map_or(&[][..], |figures| &figures.users);
+    let reported = cluster.owner_figures(id, scope).map(|figures| figures.users.as_slice());
+    let (user_count, users) = match reported.filter(|users| !users.is_empty()) {
+        Some(users) => (users.len(), users.iter().take(MOST_USERS).cloned().collect()),
+        None => policy::users(cluster, id, scope, MOST_USERS),
+    };
     Ok(QueueDetail {
         row: view.row(id, scope),
         cluster: view.row(id, Scope::Cluster),
@@ -75,8 +80,11 @@ pub fn queue(
         free: cluster.catalog.dense(&cluster.nodes.pools().get(scope).ready.free),
         settings: settings(cluster, id),
         owner: cluster.tree.owner,
-        user_count: users.len() as u64,
-        users: users.iter().take(MOST_USERS).cloned().collect(),
+        standing: policy::standing(cluster, id, scope),
+        sharing: policy::sharing(cluster, id, scope),
+        reservations: policy::queue_reservations(cluster, id, scope),
+        user_count: user_count as u64,
+        users,
     })
 }
 
@@ -156,8 +164,9 @@ impl<'a> View<'a> {
         let mut placed = Ledger::new(&cluster.tree);
         for ((partition, ready), holdings) in places {
             for holding in holdings.iter() {
+                let footing = Footing { partition, ready, borrowed: holding.borrowed };
                 placed.post(&cluster.tree, holding.queue, &[partition], |usage| {
-                    usage.charge(Sign::Add, ready, holding.tasks, &holding.used)
+                    usage.charge(Sign::Add, footing, holding.tasks, &holding.used)
                 });
             }
         }
@@ -178,13 +187,11 @@ impl<'a> View<'a> {
             .collect();
         let (named, path) =
             (|vector| cluster.catalog.dense(vector), |queue| cluster.tree.path(queue).clone());
-        let own_use =
-            |resource| placed.used.get(resource).saturating_sub(placed.borrowed.get(resource));
         let owner = cluster.owner_figures(id, scope);
         QueueRow {
             path: path(id),
             partition: cluster.scope_name(scope),
-            leaf: queue.children.is_empty(),
+            leaf: queue.is_leaf(),
             state: queue.spec.state,
             access: scope.partition().is_none_or(|partition| queue.may_use(partition)),
             closed_by: cluster.closed_by(id, scope).map(path),
@@ -218,7 +225,7 @@ impl<'a> View<'a> {
             owner_facts: owner.map(|figures| figures.facts.clone()).unwrap_or_default(),
             over: cluster.by_resource(|resource, _| cluster.over(id, scope, resource)),
             used_of_guarantee: cluster.by_resource(|resource, _| {
-                Some(percentage(own_use(resource), guaranteed.get(resource)))
+                Some(percentage(placed.own(resource), guaranteed.get(resource)))
             }),
             used_of_capacity: cluster.by_resource(|resource, _| {
                 Some(percentage(placed.used.get(resource), capacity.get(resource)))
@@ -252,7 +259,13 @@ fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
         running_applications: account.running_apps,
         waiting_applications: account.waiting_apps,
         max_applications: queue.spec.max_applications,
-        preemptible: queue.spec.preemptible,
+        max_applications_per_user: queue.spec.policy.max_applications_per_user,
+        ordering: queue.ordering,
+        default_selector: queue.defaults.selector.clone(),
+        default_preferred: policy::preferred(&queue.defaults),
+        default_tolerations: queue.defaults.tolerations.iter().map(ToString::to_string).collect(),
+        makes_children: queue.spec.policy.template.is_some(),
+        preemptible: queue.preemptible,
         automatic: queue.spec.automatic,
         counts_pending: cluster.counts_pending(id, Scope::Cluster),
         notes: queue.spec.notes.clone(),

@@ -2,7 +2,10 @@
 //!
 //! This is the only quota arithmetic. The scheduler decides with it and the reports show it.
 
+mod admit;
 mod resolve;
+mod sharing;
+mod standing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,8 +15,10 @@ use allot_model::owner::Owner;
 use allot_model::report::Bound;
 use allot_model::spec::Accounting;
 
+pub(crate) use self::admit::Claim;
 use self::resolve::ScopeLimits;
 pub(crate) use self::resolve::{Cap, QueueLimits};
+pub(crate) use self::standing::Promise;
 use crate::Cluster;
 use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::nodes::Pools;
@@ -124,22 +129,6 @@ impl Cluster {
         scope == Scope::Cluster && self.tree.get(queue).spec.accounting != Accounting::Placed
     }
 
-    /// What `queue` has been given at `scope`, as a max counts it. Percentages leave out the nodes
-    /// that are not ready, and a partition's max leaves out what is borrowed there.
-    pub(crate) fn placed(
-        &self,
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-        absolute: bool,
-    ) -> Amount {
-        let usage = self.ledger.usage(queue, scope);
-        let not_ready = if absolute { usage.not_ready.get(resource) } else { 0 };
-        let borrowed = if scope == Scope::Cluster { 0 } else { usage.borrowed.get(resource) };
-        let own = usage.used.get(resource).saturating_sub(borrowed);
-        own.saturating_add(usage.reserved.get(resource)).saturating_add(not_ready)
-    }
-
     /// What counts against a max of `queue` at `scope`, by its owner's rule.
     pub(crate) fn held(
         &self,
@@ -148,7 +137,7 @@ impl Cluster {
         resource: ResourceId,
         absolute: bool,
     ) -> Amount {
-        let placed = self.placed(queue, scope, resource, absolute);
+        let placed = self.ledger.usage(queue, scope).placed(scope, resource, absolute);
         match (scope, &self.tree.get(queue).spec.accounting) {
             (Scope::Cluster, Accounting::Admitted { reported }) => {
                 let pending = self.ledger.usage(queue, scope).pending.get(resource);

@@ -4,20 +4,28 @@
 //! since it was tried. So a backlog that cannot run costs the scheduler nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
-use crate::ids::{AppId, PartitionId, QueueId};
+use crate::ids::{AppId, PartitionId, QueueId, Tick};
 use crate::postings::Postings;
 use crate::vector::Sign;
+
+/// Any start or stop can make a victim lawful, so work for which preemption has failed is tried
+/// again after each. A busy cluster does so no more often than this.
+const BETWEEN_SWEEPS: Duration = Duration::from_secs(3);
 
 /// A change that could let blocked work start. A change of nodes wakes everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Wait {
-    /// A task stops on this partition.
+    /// Room comes free on this partition.
     Room(PartitionId),
-    /// A task stops in this queue or below it.
+    /// This queue comes to hold less.
     Queue(QueueId),
+    /// A user of this queue comes to hold more, or begins or ceases to wait.
+    Turn(QueueId),
 }
 
 /// Its sets may still list applications that no longer wait; readers leave those out.
@@ -25,24 +33,48 @@ pub(crate) enum Wait {
 pub(crate) struct Backlog {
     due: Arc<RoaringBitmap>,
     parked: Postings<Wait>,
+    timers: OrdSet<(Tick, AppId)>,
+    /// Those that have waited long enough to preempt.
+    overdue: Arc<RoaringBitmap>,
+    /// Those for which preemption is to be tried without waiting for the next sweep.
+    urgent: Arc<RoaringBitmap>,
+    /// Whether any work has started or stopped since the last sweep.
+    stirred: bool,
+    next_sweep: Tick,
 }
 
 impl Backlog {
-    pub fn due(&self) -> &RoaringBitmap {
-        &self.due
-    }
-
     pub fn wake(&mut self, app: AppId) {
         Arc::make_mut(&mut self.due).insert(app.0);
     }
 
+    pub fn wake_each(&mut self, apps: &RoaringBitmap) {
+        if !apps.is_empty() {
+            *Arc::make_mut(&mut self.due) |= apps;
+        }
+    }
+
     pub fn wake_all(&mut self, pending: &Arc<RoaringBitmap>) {
-        *self = Self { due: pending.clone(), parked: Postings::default() };
+        (self.due, self.parked, self.stirred) = (pending.clone(), Postings::default(), true);
+    }
+
+    pub fn wake_at(&mut self, app: AppId, at: Tick) {
+        if !self.timers.contains(&(at, app)) {
+            self.timers.insert((at, app));
+        }
+    }
+
+    pub fn ring_timers(&mut self, now: Tick) {
+        while let Some(&(_, app)) = self.timers.get_min().filter(|&&(at, _)| at <= now) {
+            self.timers.remove_min();
+            self.wake(app);
+            Arc::make_mut(&mut self.urgent).insert(app.0);
+        }
     }
 
     pub fn release(&mut self, wait: Wait) {
         if let Some(apps) = self.parked.take(&wait) {
-            *Arc::make_mut(&mut self.due) |= &*apps;
+            self.wake_each(&apps);
         }
     }
 
@@ -50,7 +82,41 @@ impl Backlog {
         self.parked.apply(Sign::Add, &wait, app.0);
     }
 
-    pub fn mark_all_tried(&mut self) {
-        self.due = Arc::default();
+    /// Those of `pending` that are due, which then no longer are.
+    pub fn take_due(&mut self, pending: &RoaringBitmap) -> RoaringBitmap {
+        &*std::mem::take(&mut self.due) & pending
+    }
+
+    pub fn stir(&mut self) {
+        self.stirred = true;
+    }
+
+    pub fn mark_overdue(&mut self, app: AppId) {
+        if !self.overdue.contains(app.0) {
+            Arc::make_mut(&mut self.overdue).insert(app.0);
+            Arc::make_mut(&mut self.urgent).insert(app.0);
+        }
+    }
+
+    /// Those of `pending` for which preemption is to be tried now.
+    pub fn take_sweep(&mut self, pending: &RoaringBitmap, now: Tick) -> RoaringBitmap {
+        if !self.overdue.is_subset(pending) {
+            *Arc::make_mut(&mut self.overdue) &= pending;
+        }
+        let urgent = std::mem::take(&mut self.urgent);
+        if !self.stirred || now < self.next_sweep || self.overdue.is_empty() {
+            return &*urgent & &*self.overdue;
+        }
+        (self.stirred, self.next_sweep) = (false, now.after(BETWEEN_SWEEPS));
+        RoaringBitmap::clone(&self.overdue)
+    }
+
+    pub fn next_wake(&self, pending: &RoaringBitmap, now: Tick) -> Option<Tick> {
+        let is_due = !self.due.is_disjoint(pending) || !self.urgent.is_disjoint(pending);
+        let sweeps = self.stirred && !self.overdue.is_disjoint(pending);
+        let timer = self.timers.iter().find(|(_, app)| pending.contains(app.0));
+        let wakes =
+            [is_due.then_some(now), sweeps.then_some(self.next_sweep), timer.map(|it| it.0)];
+        wakes.into_iter().flatten().min().map(|at| at.max(now))
     }
 }

@@ -1,68 +1,211 @@
 //! Why a task could not start. The code that decides gives this value; reports word it.
 
-use allot_model::format::{self, named_amount};
+use allot_model::format::{self, excerpt, named_amount};
+use smallvec::SmallVec;
 
 use super::Wait;
 use crate::Cluster;
 use crate::apps::App;
-use crate::ids::{GroupId, PartitionId, QueueId, ResourceId, Scope};
+use crate::ids::{AppId, GroupId, PartitionId, QueueId, ResourceId, Scope};
 
 /// Ordered by how much each tells the owner of a task that tried several partitions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Blocked {
-    AtApplicationCap { queue: QueueId },
-    AtMax { queue: QueueId, scope: Scope, resource: ResourceId },
-    NoRoom { partition: PartitionId },
-    Closed { queue: QueueId, scope: Scope },
+    /// It holds a reservation, whose room has yet to come free.
+    Reserving,
+    /// It could start but for another's reservation.
+    Reserved {
+        by: AppId,
+    },
+    AtApplicationCap {
+        queue: QueueId,
+    },
+    AtUserApplicationCap {
+        queue: QueueId,
+    },
+    AtMax {
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    },
+    AtUserMax {
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    },
+    AtUserFactor {
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    },
+    AtDriverShare {
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    },
+    /// Its user is past the minimum percent, and holds more than others who wait.
+    OthersTurn {
+        queue: QueueId,
+        scope: Scope,
+    },
+    NoRoom {
+        partition: PartitionId,
+    },
+    Closed {
+        queue: QueueId,
+        scope: Scope,
+    },
+    /// YARN's rule for a queue with access to a partition but no capacity setting there.
+    NoCapacity {
+        partition: PartitionId,
+    },
     NoNodes,
 }
 
 impl Blocked {
-    /// What could lift this, short of a change of nodes.
-    pub fn wait(self) -> Option<Wait> {
+    /// The queue whose limit this is, if less usage there could lift it.
+    pub fn queue(self) -> Option<QueueId> {
         match self {
-            Self::AtApplicationCap { queue } | Self::AtMax { queue, .. } => {
-                Some(Wait::Queue(queue))
-            }
-            Self::NoRoom { partition } => Some(Wait::Room(partition)),
-            Self::Closed { .. } | Self::NoNodes => None,
+            Self::AtApplicationCap { queue }
+            | Self::AtUserApplicationCap { queue }
+            | Self::AtMax { queue, .. }
+            | Self::AtUserMax { queue, .. }
+            | Self::AtUserFactor { queue, .. }
+            | Self::AtDriverShare { queue, .. }
+            | Self::OthersTurn { queue, .. } => Some(queue),
+            _ => None,
         }
     }
 
+    /// What could lift this, short of a change of nodes.
+    fn waits(self) -> [Option<Wait>; 2] {
+        let other = match self {
+            Self::OthersTurn { queue, .. } => Some(Wait::Turn(queue)),
+            Self::NoRoom { partition } => Some(Wait::Room(partition)),
+            _ => None,
+        };
+        [self.queue().map(Wait::Queue), other]
+    }
+
     pub fn describe(self, cluster: &Cluster, app: &App, group: GroupId) -> String {
-        let path = |queue| cluster.tree.path(queue);
+        let (path, place) = (|queue| cluster.tree.path(queue), |scope| cluster.scope_phrase(scope));
+        let noun = |resource| format::resource_noun(cluster.catalog.name(resource));
         let work = if app.head.gang { "the whole gang" } else { "its next task" };
+        let user = match &*app.head.user {
+            "" => "Its user".into(),
+            name => format!("User {}", excerpt(name)),
+        };
+        let applications =
+            |most: Option<u32>| format::count(most.unwrap_or(0).into(), "application");
         match self {
+            Self::Reserving => {
+                let nodes =
+                    cluster.apps.id(&app.head.id).map(|id| cluster.reserved_by_node(id).len());
+                let nodes = format::count(nodes.unwrap_or(0) as u64, "node");
+                format!("Room is reserved for {work} on {nodes}, and comes free as work there ends")
+            }
+            Self::Reserved { by } => {
+                let holder = cluster.apps.get(by).map_or("other work", |holder| &holder.head.id);
+                format!("The room that {work} could take is reserved for {holder}")
+            }
             Self::AtApplicationCap { queue } => {
-                let most = cluster.tree.get(queue).spec.max_applications.unwrap_or_default();
-                let most = format::count(most.into(), "application");
+                let most = applications(cluster.tree.get(queue).spec.max_applications);
                 format!("{} already runs its max of {most}", path(queue))
             }
+            Self::AtUserApplicationCap { queue } => {
+                let most =
+                    applications(cluster.tree.get(queue).spec.policy.max_applications_per_user);
+                format!("{user} already runs the {most} that {} allows each user", path(queue))
+            }
             Self::AtMax { queue, scope, resource } => {
-                let (name, place) = (cluster.catalog.name(resource), cluster.scope_phrase(scope));
                 let cap = cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource));
-                let (queue, noun) = (path(queue), format::resource_noun(name));
+                let (queue, place, name) =
+                    (path(queue), place(scope), cluster.catalog.name(resource));
                 match cap.filter(|cap| !cap.forbids).map(|cap| named_amount(name, cap.amount)) {
                     Some(max) => {
                         format!(
                             "{queue} has too little left of its max of {max} {place} for {work}"
                         )
                     }
-                    None => format!("{queue} is closed to {noun} {place}: its max is 0"),
+                    None => {
+                        format!("{queue} is closed to {} {place}: its max is 0", noun(resource))
+                    }
                 }
+            }
+            Self::AtUserMax { queue, scope, resource }
+            | Self::AtUserFactor { queue, scope, resource } => {
+                let (noun, queue, place) = (noun(resource), path(queue), place(scope));
+                format!(
+                    "{user} has too little left of the user limit on {noun} of {queue} {place} for {work}"
+                )
+            }
+            Self::AtDriverShare { queue, scope, resource } => {
+                let (noun, queue, place) = (noun(resource), path(queue), place(scope));
+                format!(
+                    "Other drivers leave too little of the drivers' share of {noun} of {queue} {place}"
+                )
+            }
+            Self::OthersTurn { queue, scope } => {
+                format!(
+                    "{user} holds more of {} {} than other users who wait",
+                    path(queue),
+                    place(scope)
+                )
             }
             Self::NoRoom { partition } => {
                 let size =
                     format::resources(&cluster.catalog.sparse(&app.group(group).shape.demand));
-                let place = cluster.scope_phrase(Scope::Partition(partition));
+                let place = place(Scope::Partition(partition));
                 format!("The matching nodes {place} have no room for {work} ({size} a task)")
             }
-            Self::Closed { queue, scope } => {
-                format!("{} is closed {}", path(queue), cluster.scope_phrase(scope))
+            Self::Closed { queue, scope } => format!("{} is closed {}", path(queue), place(scope)),
+            Self::NoCapacity { partition } => {
+                format!(
+                    "{} has no capacity set {}",
+                    app.head.path,
+                    place(Scope::Partition(partition))
+                )
             }
             Self::NoNodes => {
                 "No ready node in its partitions suits its selector and tolerations".into()
             }
+        }
+    }
+}
+
+/// What stopped an application's tasks.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Hold {
+    /// What its owner is told.
+    pub reason: Option<(GroupId, Blocked)>,
+    /// The changes after which another try could go differently.
+    pub waits: SmallVec<[Wait; 2]>,
+}
+
+impl Hold {
+    /// Adds a cause. It is told if it is about an earlier group than the one kept, or tells more.
+    pub fn note(&mut self, group: GroupId, blocked: Blocked) {
+        self.blame(group, blocked);
+        blocked.waits().into_iter().flatten().for_each(|wait| self.expect(wait));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        other.reason.into_iter().for_each(|(group, blocked)| self.blame(group, blocked));
+        other.waits.into_iter().for_each(|wait| self.expect(wait));
+    }
+
+    pub fn awaits_room(&self) -> bool {
+        self.waits.iter().any(|wait| matches!(wait, Wait::Room(_)))
+    }
+
+    fn blame(&mut self, group: GroupId, blocked: Blocked) {
+        self.reason =
+            Some(self.reason.map_or((group, blocked), |known| known.min((group, blocked))));
+    }
+
+    fn expect(&mut self, wait: Wait) {
+        if let Err(place) = self.waits.binary_search(&wait) {
+            self.waits.insert(place, wait);
         }
     }
 }

@@ -1,72 +1,78 @@
-//! The scheduler: decide on a snapshot, then commit. The same cluster always gives the same plan.
+//! The scheduler. The same cluster at the same time always gives the same round.
 //!
-//! Leaf queues take turns, one application each; within a queue, priority goes first, then
-//! arrival. Work that cannot start never holds up work that can.
+//! A round serves reservations, then the waiting work in order of share, then preempts for work
+//! that has waited too long, and lends what is still idle. It keeps the real books as it goes, so
+//! a [`plan`] is a round on a copy, and there is no second set of sums that could disagree.
 
+mod arrange;
 mod backlog;
 mod blocked;
-mod gang;
-mod trial;
+mod draft;
+mod line;
+mod preempt;
+mod reserve;
+mod routes;
+mod search;
+mod serve;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
-use allot_model::report::AppState;
+use allot_model::QueuePath;
+use roaring::RoaringBitmap;
 
 pub(crate) use self::backlog::{Backlog, Wait};
 pub(crate) use self::blocked::Blocked;
-use self::trial::Trial;
+use self::blocked::Hold;
+use self::draft::Draft;
+use self::routes::Atlas;
+use self::search::Search;
 use crate::Cluster;
-use crate::apps::App;
-use crate::cluster::Stamp;
-use crate::ids::{AppId, GroupId, NodeId, QueueId, Tick};
-use crate::vector::Sign;
+use crate::apps::Seat;
+use crate::cluster::{Stamp, Start};
+use crate::ids::{AppId, GroupId, Tick};
 
-/// The tasks to start, and what holds back the rest.
-#[derive(Clone, Debug, PartialEq)]
+/// After this many starts a round ends, so that its results can be published. The next goes on.
+const MOST_STARTS: u64 = 250_000;
+
+/// What one round of the scheduler did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Round {
+    /// How many tasks it started.
+    pub started: u64,
+    /// How many it preempted.
+    pub preempted: u64,
+    /// How long those that it started had waited.
+    pub waits: Vec<Waited>,
+}
+
+/// Tasks of one queue that started after the same wait.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waited {
+    /// Their leaf queue.
+    pub queue: QueuePath,
+    /// From their request, or their preemption, to their start.
+    pub milliseconds: u64,
+    /// How many they are.
+    pub tasks: u64,
+}
+
+/// A round that has been decided, but not yet carried out.
+#[derive(Clone, Debug)]
 pub struct Plan {
     stamp: Stamp,
-    now: Tick,
-    placements: Vec<Placement>,
-    held: Vec<(AppId, Hold)>,
+    next: Cluster,
+    round: Round,
 }
 
 impl Plan {
     /// How many tasks it starts.
     pub fn starts(&self) -> usize {
-        self.placements.len()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Placement {
-    app: AppId,
-    group: GroupId,
-    node: NodeId,
-}
-
-/// What stopped an application's tasks.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Hold {
-    /// What its owner is told; `None` if nothing is left waiting.
-    reason: Option<(GroupId, Blocked)>,
-    /// The changes after which another try could go differently.
-    waits: BTreeSet<Wait>,
-}
-
-impl Hold {
-    /// Keeps `reason` if it is about an earlier group than the one kept, or tells more.
-    fn blame(&mut self, reason: (GroupId, Blocked)) {
-        self.reason = Some(self.reason.map_or(reason, |known| known.min(reason)));
+        self.round.started as usize
     }
 
-    fn merge(&mut self, other: Self) {
-        other.reason.into_iter().for_each(|reason| self.blame(reason));
-        self.waits.extend(other.waits);
-    }
-
-    fn awaits_room(&self) -> bool {
-        self.waits.iter().any(|wait| matches!(wait, Wait::Room(_)))
+    /// The cluster as it would leave it.
+    pub fn outcome(&self) -> &Cluster {
+        &self.next
     }
 }
 
@@ -75,34 +81,11 @@ impl Hold {
 #[error("the cluster has changed since the plan was made")]
 pub struct StalePlan;
 
-/// Decides which waiting tasks start at `now`: on nodes that suit them, within every max.
+/// Decides what [`Cluster::schedule`] would do at `now`, and changes nothing.
 pub fn plan(cluster: &Cluster, now: Tick) -> Plan {
-    let mut trial = Trial::over(cluster);
-    let mut begun: HashMap<QueueId, u64> = HashMap::new();
-    let mut held = Vec::new();
-    for (id, app) in turn_order(cluster) {
-        let (is_new, before) = (app.state() == AppState::Waiting, trial.placements.len());
-        let mut hold = Hold::default();
-        if is_new && let Some(queue) = at_application_cap(cluster, app.head.queue, &begun) {
-            hold.blame((GroupId::default(), Blocked::AtApplicationCap { queue }));
-            hold.waits.insert(Wait::Queue(queue));
-        } else if app.head.gang {
-            hold = gang::place(cluster, &mut trial, id, app);
-        } else {
-            for (group, _) in app.waiting() {
-                trial.place(id, app, group, None, &mut hold);
-            }
-        }
-        if is_new && trial.placements.len() > before {
-            for queue in cluster.tree.lineage(app.head.queue) {
-                *begun.entry(queue).or_default() += 1;
-            }
-        }
-        if hold.reason.is_some() {
-            held.push((id, hold));
-        }
-    }
-    Plan { stamp: cluster.stamp.clone(), now, placements: trial.placements, held }
+    let mut next = cluster.clone();
+    let round = next.schedule(now);
+    Plan { stamp: cluster.stamp.clone(), next, round }
 }
 
 /// Carries out a plan, if the cluster is still the one that it was made for.
@@ -110,52 +93,109 @@ pub fn commit(cluster: &mut Cluster, plan: Plan) -> Result<(), StalePlan> {
     if !plan.stamp.is(&cluster.stamp) {
         return Err(StalePlan);
     }
-    cluster.now = cluster.now.max(Some(plan.now));
-    for run in plan.placements.chunk_by(|a, b| (a.app, a.group) == (b.app, b.group)) {
-        let Placement { app, group, .. } = run[0];
-        let tasks = run.iter().map(|placement| (Some(placement.node), None));
-        cluster.start_tasks(app, group, tasks.collect());
-        cluster.book_pending(Sign::Remove, app, group, run.len() as u32);
-        cluster.change_app(app, |app| app.message = None);
-    }
-    cluster.backlog.mark_all_tried();
-    for (app, Hold { reason, waits }) in plan.held {
-        waits.into_iter().for_each(|wait| cluster.backlog.park(app, wait));
-        if cluster.apps.get(app).is_some_and(|app| app.blocked != reason) {
-            cluster.change_app(app, |app| app.blocked = reason);
-        }
-    }
-    cluster.changed();
+    *cluster = plan.next;
     Ok(())
 }
 
-/// The nearest queue, from `leaf` up, that may run no more applications once those `begun` do.
-fn at_application_cap(
-    cluster: &Cluster,
-    leaf: QueueId,
-    begun: &HashMap<QueueId, u64>,
-) -> Option<QueueId> {
-    cluster.tree.lineage(leaf).find(|&queue| {
-        cluster.tree.get(queue).spec.max_applications.is_some_and(|most| {
-            cluster.ledger.account(queue).running_apps + begun.get(&queue).unwrap_or(&0)
-                >= most.into()
-        })
-    })
+impl Cluster {
+    /// Moves the clock to `now` and runs one round.
+    pub fn schedule(&mut self, now: Tick) -> Round {
+        self.advance(now);
+        self.clear_down_nodes();
+        Scheduler::over(self).run()
+    }
+
+    /// The next moment at which a round could do anything, if nothing changes from outside.
+    pub fn next_wake(&self) -> Option<Tick> {
+        let ending = self.apps.endings.get_min().map(|&(at, _)| at);
+        let lease = self.apps.leases.get_min().map(|&(at, _)| at);
+        let waiting = self.backlog.next_wake(&self.apps.pending, self.time());
+        [ending, lease, waiting].into_iter().flatten().min()
+    }
 }
 
-/// The applications that are due, each queue's first before any queue's second.
-fn turn_order(cluster: &Cluster) -> Vec<(AppId, &App)> {
-    let mut lines: BTreeMap<QueueId, Vec<(AppId, &App)>> = BTreeMap::new();
-    for id in (cluster.backlog.due() & &*cluster.apps.pending).into_iter().map(AppId) {
-        if let Some(app) = cluster.apps.get(id) {
-            lines.entry(app.head.queue).or_default().push((id, app));
+/// One round in progress.
+struct Scheduler<'a> {
+    cluster: &'a mut Cluster,
+    atlas: Atlas,
+    search: Search,
+    round: Round,
+    /// What stopped each application when it was last tried.
+    holds: BTreeMap<AppId, Hold>,
+    /// Those that found no room of their own, and may borrow some.
+    borrowers: RoaringBitmap,
+}
+
+impl<'a> Scheduler<'a> {
+    fn over(cluster: &'a mut Cluster) -> Self {
+        let (atlas, search, round, holds, borrowers) = Default::default();
+        Self { cluster, atlas, search, round, holds, borrowers }
+    }
+
+    fn run(mut self) -> Round {
+        let now = self.cluster.time();
+        self.cluster.backlog.ring_timers(now);
+        self.serve_due();
+        if !self.is_spent() {
+            self.preempt();
+            self.serve_due();
+        }
+        while !self.borrowers.is_empty() && !self.is_spent() {
+            self.lend();
+            self.serve_due();
+        }
+        self.cluster.backlog.wake_each(&self.borrowers);
+        for (id, Hold { reason, .. }) in self.holds {
+            if self.cluster.apps.get(id).is_some_and(|app| app.pending > 0 && app.blocked != reason)
+            {
+                self.cluster.change_app(id, |app| app.blocked = reason);
+            }
+        }
+        self.round
+    }
+
+    fn is_spent(&self) -> bool {
+        self.round.started >= MOST_STARTS
+    }
+
+    /// Starts a task. [`Scheduler::settle`] must follow before its group's count is next read.
+    fn start(&mut self, id: AppId, Seat { group, node, borrowed }: Seat) {
+        self.cluster.start_task(id, group, Start { node: Some(node), borrowed, names: None });
+        self.round.started += 1;
+    }
+
+    /// Takes `count` tasks that have started off their group's waiting list.
+    fn settle(&mut self, id: AppId, group: GroupId, count: u32) {
+        let Some(app) = self.cluster.apps.get(id).filter(|_| count > 0) else { return };
+        let (queue, told, now) =
+            (app.head.path.clone(), app.message.is_some(), self.cluster.time());
+        // A reservation goes with the last task that waited for it.
+        if app.reservation.is_some() {
+            self.search.reopen(app.reserved().iter().map(|seat| seat.node));
+        }
+        let waits =
+            self.cluster.take_pending(id, group, count).into_iter().map(|(since, tasks)| Waited {
+                queue: queue.clone(),
+                milliseconds: now.since(since),
+                tasks: tasks.into(),
+            });
+        self.round.waits.extend(waits);
+        if told {
+            self.cluster.change_app(id, |app| app.message = None);
         }
     }
-    let mut turns = Vec::new();
-    for mut line in lines.into_values() {
-        line.sort_by_key(|&(id, app)| (Reverse(app.head.priority), id));
-        turns.extend(line.into_iter().enumerate());
+
+    /// Starts the tasks that `draft` has seated.
+    fn start_all(&mut self, id: AppId, draft: &Draft) {
+        for run in draft.seats.chunk_by(|a, b| a.group == b.group) {
+            run.iter().for_each(|&seat| self.start(id, seat));
+            self.settle(id, run[0].group, run.len() as u32);
+        }
     }
-    turns.sort_by_key(|&(turn, (id, _))| (turn, id));
-    turns.into_iter().map(|(_, app)| app).collect()
+
+    /// Notes what stopped an application, and has it sleep until that changes.
+    fn hold(&mut self, id: AppId, hold: Hold) {
+        hold.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
+        self.holds.entry(id).or_default().merge(hold);
+    }
 }

@@ -200,6 +200,11 @@ impl AppState {
     pub const ALL: [Self; 5] =
         [Self::Waiting, Self::Running, Self::Rejected, Self::Failed, Self::Finished];
 
+    /// Whether it neither waits nor runs.
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+
     /// The state's name in JSON and parameters.
     pub fn as_str(self) -> &'static str {
         match self {

@@ -92,7 +92,19 @@ reports! {
 
 impl EventKind {
     /// Every kind.
-    pub const ALL: [Self; 11] = [Self::Submitted, Self::Rejected, Self::Placed, Self::Reserved, Self::Unreserved, Self::Preempted, Self::Lost, Self::Released, Self::Finished, Self::Node, Self::Label];
+    pub const ALL: [Self; 11] = [
+        Self::Submitted,
+        Self::Rejected,
+        Self::Placed,
+        Self::Reserved,
+        Self::Unreserved,
+        Self::Preempted,
+        Self::Lost,
+        Self::Released,
+        Self::Finished,
+        Self::Node,
+        Self::Label,
+    ];
 
     /// The kind's name in JSON and parameters.
     pub fn as_str(self) -> &'static str {

@@ -1,0 +1,79 @@
+//! Lists of events.
+
+use allot_model::query::{EventFilter, QueryError, Window};
+use allot_model::report::{Event, EventList};
+use allot_model::{PartitionName, QueuePath};
+
+use crate::Cluster;
+use crate::events::{Body, Entry};
+use crate::ids::Tick;
+
+/// The events that pass `filter`: newest first, or with `after` oldest first.
+///
+/// An `after` beyond the latest is from before a restart, so all is given and `missed` is set.
+pub fn events(
+    cluster: &Cluster,
+    filter: &EventFilter,
+    window: Window,
+) -> Result<EventList, QueryError> {
+    let log = &cluster.log;
+    let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
+    let mut found: Vec<_> =
+        log.after(after).filter(|entry| passes(cluster, entry, filter)).collect();
+    // The two rings are each in order, which the sort makes use of.
+    found.sort_by_key(|entry| entry.id);
+    if filter.after.is_none() {
+        found.reverse();
+    }
+    Ok(EventList {
+        total: found.len() as u64,
+        latest: log.latest,
+        missed: filter.after.is_some_and(|after| after < log.dropped || after > log.latest),
+        items: window.cut(found).map(|entry| row(cluster, entry)).collect(),
+    })
+}
+
+/// What an event is about.
+struct Subjects<'a> {
+    apps: [Option<&'a str>; 2],
+    queues: [Option<&'a QueuePath>; 2],
+    node: Option<&'a str>,
+    partition: Option<&'a PartitionName>,
+}
+
+fn passes(cluster: &Cluster, entry: &Entry, filter: &EventFilter) -> bool {
+    let about = match &entry.body {
+        Body::Task(task) => Subjects {
+            apps: [Some(&task.head.id), None],
+            queues: [Some(&task.head.path), None],
+            node: Some(&task.node),
+            partition: Some(&cluster.partitions.get(task.partition).name),
+        },
+        Body::Worded(event) => Subjects {
+            apps: [event.app.as_deref(), event.preemptor.as_ref().map(|by| by.app.as_str())],
+            queues: [event.queue.as_ref(), event.preemptor.as_ref().map(|by| &by.queue)],
+            node: event.node.as_deref(),
+            partition: event.partition.as_ref(),
+        },
+    };
+    filter.kind.is_none_or(|kind| kind == entry.body.kind())
+        && filter.app.as_deref().is_none_or(|app| about.apps.contains(&Some(app)))
+        && filter.node.as_deref().is_none_or(|node| about.node == Some(node))
+        && filter.partition.as_ref().is_none_or(|name| about.partition == Some(name))
+        && (filter.queue.as_ref())
+            .is_none_or(|top| about.queues.iter().flatten().any(|path| top.contains(path)))
+}
+
+fn row(cluster: &Cluster, Entry { id, at, body }: &Entry) -> Event {
+    let event = match body {
+        Body::Task(task) => task.worded(cluster),
+        Body::Worded(event) => Event::clone(event),
+    };
+    aged(cluster, Event { id: *id, at: at.0, ..event })
+}
+
+/// `event` with its age as of now.
+pub(super) fn aged(cluster: &Cluster, event: Event) -> Event {
+    let now = cluster.now.unwrap_or(cluster.log.read_at);
+    Event { age_seconds: now.since(Tick(event.at)) / 1000, ..event }
+}

@@ -1,0 +1,138 @@
+//! The scheduler's settings and state, as parts of other reports.
+
+use std::cmp::Reverse;
+
+use allot_model::owner::{Owner, UserUsage};
+use allot_model::policy::Sharing;
+use allot_model::report::{Placing, Preferred, Reserved, SharingLimits, Standing};
+use allot_model::spec::Constraints;
+use allot_model::{Amount, Factor, Limit, Resources};
+
+use crate::Cluster;
+use crate::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
+use crate::share::{millionths, percentage};
+
+const MOST_RESERVATIONS: usize = 50;
+
+pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<Placing> {
+    let rules = cluster.partitions.rules(partition);
+    (cluster.tree.owner == Owner::Allot).then(|| Placing {
+        packing: rules.packing,
+        spare_accelerators: rules.spare_accelerators,
+        reserve_after_seconds: rules.reserve_after.map(|delay| delay.as_secs()),
+        preempt_after_seconds: rules.preempt_after.map(|delay| delay.as_secs()),
+    })
+}
+
+pub(super) fn preferred(constraints: &Constraints) -> Vec<Preferred> {
+    let all = constraints.preferred.iter();
+    all.map(|it| Preferred { selector: it.selector.clone(), weight: it.weight }).collect()
+}
+
+/// The room held for `apps` on the nodes that are `wanted`.
+pub(super) fn reservations(
+    cluster: &Cluster,
+    apps: impl IntoIterator<Item = AppId>,
+    wanted: impl Fn(NodeId) -> bool,
+) -> Vec<Reserved> {
+    let held = apps
+        .into_iter()
+        .flat_map(|id| cluster.reserved_by_node(id).into_iter().map(move |it| (id, it)));
+    let rows = held.filter(|(_, (node, _))| wanted(*node)).filter_map(|(id, (node, amounts))| {
+        let app = cluster.apps.get(id)?;
+        Some(Reserved {
+            app: app.head.id.to_string(),
+            queue: app.head.path.clone(),
+            node: cluster.nodes.get(node)?.facts.name.to_string(),
+            resources: cluster.catalog.sparse(&amounts),
+            age_seconds: cluster.time().since(app.reservation.as_ref()?.made) / 1000,
+        })
+    });
+    rows.take(MOST_RESERVATIONS).collect()
+}
+
+pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope) -> Vec<Reserved> {
+    let apps = cluster.apps.by_queue.get(&queue).map(|apps| apps & &*cluster.apps.reserving);
+    let in_scope = |node| {
+        let home = cluster.nodes.get(node).map(|node| node.block.partition);
+        scope == Scope::Cluster || scope.partition() == home
+    };
+    reservations(cluster, apps.into_iter().flatten().map(AppId), in_scope)
+}
+
+pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Option<Standing> {
+    let scope =
+        scope.partition().map_or(scope, |partition| cluster.promise_scope(queue, partition));
+    let (promise, usage) = (cluster.promise_at(queue, scope), cluster.ledger.usage(queue, scope));
+    let resource = promise.map(|promise| promise.share(usage).1);
+    (cluster.tree.owner == Owner::Allot && queue != QueueId::ROOT).then(|| Standing {
+        share: promise
+            .zip(resource)
+            .and_then(|(it, id)| percentage(usage.own(id), it.amounts.get(id))),
+        resource: resource.map(|resource| cluster.catalog.name(resource).clone()),
+        partition: cluster.scope_name(scope),
+        below_guarantee: promise.is_some_and(|it| it.is_unmet(|resource| usage.own(resource))),
+    })
+}
+
+pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> SharingLimits {
+    let setting = |pick: fn(&Sharing) -> Option<Factor>| match scope {
+        Scope::Partition(partition) => cluster.relative_limit(queue, partition, pick),
+        Scope::Cluster => Some((scope, pick(cluster.tree.get(queue).sharing(scope)?)?)),
+    };
+    let number = |(_, factor): (Scope, Factor)| factor.millionths() as f64 / Factor::ONE as f64;
+    let (factor, share) = (setting(|it| it.user_factor), setting(|it| it.driver_share));
+    // Amounts are given only at the scope where they bind. Elsewhere they would not match usage.
+    let binds_here = |&(at, _): &(Scope, Factor)| at == scope && is_binding(cluster, queue, scope);
+    let listed = |amount: &dyn Fn(ResourceId) -> Option<Amount>| -> Resources {
+        cluster.catalog.iter().filter_map(|(id, name)| Some((name.clone(), amount(id)?))).collect()
+    };
+    let user_max = |resource| {
+        let own = cluster.tree.get(queue).sharing(scope);
+        let cap = own.and_then(|it| it.user_max.listed(cluster.catalog.name(resource)));
+        let by_factor =
+            factor.filter(binds_here).and_then(|it| cluster.factor_max(queue, it, resource));
+        cap.into_iter().chain(by_factor).min()
+    };
+    SharingLimits {
+        user_max: listed(&user_max),
+        minimum_user_percent: setting(|it| it.minimum_user_percent).map(number),
+        user_factor: factor.map(number),
+        driver_share: share.map(number),
+        driver_max: listed(&|id| Some(cluster.driver_max(queue, share.filter(binds_here)?, id))),
+        drivers: cluster.catalog.sparse(&cluster.ledger.usage(queue, scope).drivers),
+    }
+}
+
+/// A relative limit binds across the cluster only if some partition has no guarantee of its own.
+fn is_binding(cluster: &Cluster, queue: QueueId, scope: Scope) -> bool {
+    scope != Scope::Cluster
+        || cluster.open_partitions(queue).any(|id| cluster.promise_scope(queue, id) == scope)
+}
+
+/// How many users have work at `scope` in a queue that limits them, and the `most` who hold most.
+pub(super) fn users(
+    cluster: &Cluster,
+    queue: QueueId,
+    scope: Scope,
+    most: usize,
+) -> (usize, Vec<UserUsage>) {
+    let capacity = &cluster.nodes.pools().get(scope).ready.capacity;
+    let accounts = cluster.ledger.account(queue).users.iter();
+    let mut accounts: Vec<_> = accounts.filter(|(_, it)| !it.usage(scope).is_idle()).collect();
+    accounts.sort_by_cached_key(|(_, account)| {
+        let used = account.usage(scope).used.iter();
+        Reverse(used.map(|(resource, used)| millionths(used, capacity.get(resource))).max())
+    });
+    let max = sharing(cluster, queue, scope).user_max;
+    let max_applications = cluster.tree.get(queue).spec.policy.max_applications_per_user;
+    let rows = accounts.iter().take(most).map(|(name, account)| UserUsage {
+        name: name.to_string(),
+        used: Some(cluster.catalog.dense(&account.usage(scope).used)),
+        max: max.iter().map(|(name, most)| (name.clone(), Limit::AtMost(most))).collect(),
+        running_applications: Some(account.running_apps),
+        max_applications: max_applications.map(u64::from),
+        ..UserUsage::default()
+    });
+    (accounts.len(), rows.collect())
+}

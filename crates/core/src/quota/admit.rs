@@ -1,0 +1,183 @@
+//! Whether the limits let one more task start. Every way of starting a task asks here.
+
+use std::ops::ControlFlow;
+
+use allot_model::Amount;
+use allot_model::report::AppState;
+
+use crate::Cluster;
+use crate::apps::{App, Shape};
+use crate::ids::{PartitionId, QueueId, Scope};
+use crate::ledger::Ledger;
+use crate::schedule::Blocked;
+
+/// One more task of an application, on one partition.
+#[derive(Clone, Copy)]
+pub(crate) struct Claim<'a> {
+    pub app: &'a App,
+    pub shape: &'a Shape,
+    pub partition: PartitionId,
+    pub borrowed: bool,
+}
+
+/// A limit that a claim would pass.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Breach {
+    pub blocked: Blocked,
+    /// The limit, in the unit of its resource, in applications, or for a turn in millionths.
+    pub limit: Amount,
+    /// What already counts against it.
+    pub held: Amount,
+}
+
+impl Cluster {
+    /// The nearest limit that stops `claim`, given the usage in `ledger`.
+    pub(crate) fn admits(&self, ledger: &Ledger, claim: Claim<'_>) -> Result<(), Blocked> {
+        let first = self.breaches(ledger, claim, &mut |it| ControlFlow::Break(it.blocked));
+        first.break_value().map_or(Ok(()), Err)
+    }
+
+    /// Calls `found` with each limit that `claim` would pass, until it breaks.
+    ///
+    /// `ledger` may have tentative entries. Whether work is a user's first, and whose turn it is,
+    /// are judged by the cluster's own books, so that a gang is judged as one.
+    pub(crate) fn breaches<T>(
+        &self,
+        ledger: &Ledger,
+        claim: Claim<'_>,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let (leaf, partition) = (claim.app.head.queue, claim.partition);
+        if !claim.borrowed && !self.is_provisioned(leaf, partition) {
+            found(Breach { blocked: Blocked::NoCapacity { partition }, limit: 0, held: 0 })?;
+        }
+        if claim.app.state() != AppState::Running {
+            self.application_breaches(claim.app, found)?;
+        }
+        let scope = if claim.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
+        for step in self.steps(leaf, scope) {
+            let (queue, scope) = (step.queue, step.scope);
+            if step.limits.closed {
+                found(Breach { blocked: Blocked::Closed { queue, scope }, limit: 0, held: 0 })?;
+                continue;
+            }
+            for &(resource, cap) in &step.limits.caps {
+                // Waiting work is left out even where it counts, or it would stand in its own way.
+                let held = ledger.usage(queue, scope).placed(scope, resource, cap.absolute);
+                let blocked = Blocked::AtMax { queue, scope, resource };
+                check(blocked, claim.shape.demand.get(resource), held, cap.amount, found)?;
+            }
+        }
+        for queue in self.tree.lineage(leaf).filter(|&queue| self.tree.get(queue).limits_users) {
+            self.user_cap_breaches(ledger, claim, queue, found)?;
+            if !claim.borrowed {
+                self.relative_breaches(ledger, claim, queue, found)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn application_breaches<T>(
+        &self,
+        app: &App,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        for queue in self.tree.lineage(app.head.queue) {
+            let (spec, account) = (&self.tree.get(queue).spec, self.ledger.account(queue));
+            if let Some(most) = spec.max_applications {
+                let blocked = Blocked::AtApplicationCap { queue };
+                check(blocked, 1, account.running_apps.into(), most.into(), found)?;
+            }
+            if let Some(most) = spec.policy.max_applications_per_user {
+                let running = account.users.get(&app.head.user).map_or(0, |it| it.running_apps);
+                let blocked = Blocked::AtUserApplicationCap { queue };
+                check(blocked, 1, running.into(), most.into(), found)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn user_cap_breaches<T>(
+        &self,
+        ledger: &Ledger,
+        claim: Claim<'_>,
+        queue: QueueId,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let own = (!claim.borrowed).then_some(Scope::Partition(claim.partition));
+        for scope in own.into_iter().chain([Scope::Cluster]) {
+            let Some(sharing) = self.tree.get(queue).sharing(scope) else { continue };
+            for (resource, needed) in claim.shape.demand.iter() {
+                let Some(most) = sharing.user_max.listed(self.catalog.name(resource)) else {
+                    continue;
+                };
+                let held =
+                    ledger.user(queue, &claim.app.head.user, scope).placed(scope, resource, true);
+                check(Blocked::AtUserMax { queue, scope, resource }, needed, held, most, found)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// A first task and a first driver always pass these: a small guarantee must not shut out
+    /// every task that is larger than it.
+    fn relative_breaches<T>(
+        &self,
+        ledger: &Ledger,
+        Claim { app, shape, partition, .. }: Claim<'_>,
+        queue: QueueId,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let user = &app.head.user;
+        if let Some(limit @ (scope, _)) = self.relative_limit(queue, partition, |it| it.user_factor)
+        {
+            let before = self.ledger.user(queue, user, scope);
+            let holds_any = !before.reserved.is_zero() || !before.borrowed.covers(&before.used);
+            for (resource, needed) in shape.demand.iter().filter(|_| holds_any) {
+                let Some(most) = self.factor_max(queue, limit, resource) else { continue };
+                let usage = ledger.user(queue, user, scope);
+                let held = usage.own(resource).saturating_add(usage.reserved.get(resource));
+                check(Blocked::AtUserFactor { queue, scope, resource }, needed, held, most, found)?;
+            }
+        }
+        if let Some(bar) = self.turn_bar(queue, partition) {
+            let (scope, usage) = (bar.scope, self.ledger.user(queue, user, bar.scope));
+            if bar.is_passed(usage) {
+                let blocked = Blocked::OthersTurn { queue, scope };
+                found(Breach { blocked, limit: bar.height(), held: bar.part(usage) })?;
+            }
+        }
+        if shape.driver
+            && let Some(limit @ (scope, _)) =
+                self.relative_limit(queue, partition, |it| it.driver_share)
+            && !self.ledger.usage(queue, scope).drivers.is_zero()
+        {
+            for (resource, needed) in shape.demand.iter() {
+                let held = ledger.usage(queue, scope).drivers.get(resource);
+                let most = self.driver_max(queue, limit, resource);
+                check(
+                    Blocked::AtDriverShare { queue, scope, resource },
+                    needed,
+                    held,
+                    most,
+                    found,
+                )?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// A queue that is over a limit may still take work that asks for none of that resource.
+fn check<T>(
+    blocked: Blocked,
+    needed: Amount,
+    held: Amount,
+    limit: Amount,
+    found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+) -> ControlFlow<T> {
+    if needed > limit.saturating_sub(held) {
+        found(Breach { blocked, limit, held })?;
+    }
+    ControlFlow::Continue(())
+}

@@ -1,0 +1,136 @@
+//! Starts and evictions tried on top of a cluster. Dropping a draft takes them all back.
+
+use std::collections::BTreeMap;
+
+use allot_model::Amount;
+
+use super::Blocked;
+use super::preempt::Victim;
+use crate::Cluster;
+use crate::apps::{App, Seat};
+use crate::ids::{AppId, NodeId, ResourceId, TaskId};
+use crate::ledger::{Footing, Ledger};
+use crate::quota::Claim;
+use crate::vector::{Sign, Vector};
+
+#[derive(Clone)]
+pub(crate) struct Draft {
+    /// The cluster's, with the draft's entries.
+    pub ledger: Ledger,
+    /// All of one application.
+    pub seats: Vec<Seat>,
+    pub victims: Vec<Victim>,
+    /// How much harm it does, to choose between drafts. 0 cannot be bettered.
+    pub cost: u64,
+    taken: BTreeMap<NodeId, Vector>,
+    freed: BTreeMap<NodeId, Vector>,
+}
+
+impl Draft {
+    pub fn over(cluster: &Cluster) -> Self {
+        let (seats, victims, cost, taken, freed) = Default::default();
+        Self { ledger: cluster.ledger.clone(), seats, victims, cost, taken, freed }
+    }
+
+    /// The nodes that may have more room than a search of the cluster found.
+    pub fn opened(&self) -> impl Iterator<Item = NodeId> {
+        self.freed.keys().copied()
+    }
+
+    pub fn open(&mut self, node: NodeId) {
+        self.freed.entry(node).or_default();
+    }
+
+    /// What the seats take on a node.
+    pub fn taken(&self, node: NodeId) -> Option<&Vector> {
+        self.taken.get(&node)
+    }
+
+    /// How much of `resource` a node lacks for its seats and `more`.
+    pub fn lack(
+        &self,
+        cluster: &Cluster,
+        node: NodeId,
+        resource: ResourceId,
+        more: Amount,
+    ) -> Amount {
+        let Some(totals) = cluster.nodes.get(node).map(|node| &node.block.totals) else {
+            return more;
+        };
+        let of =
+            |changes: &BTreeMap<_, Vector>| changes.get(&node).map_or(0, |it| it.get(resource));
+        let wanted =
+            [totals.used.get(resource), totals.reserved.get(resource), of(&self.taken), more];
+        let there = totals.capacity.get(resource).saturating_add(of(&self.freed));
+        wanted.into_iter().fold(0, Amount::saturating_add).saturating_sub(there)
+    }
+
+    pub fn has_room(&self, cluster: &Cluster, node: NodeId, demand: &Vector) -> bool {
+        demand.iter().all(|(resource, needed)| self.lack(cluster, node, resource, needed) == 0)
+    }
+
+    /// Whether every seat has its room now.
+    pub fn fits(&self, cluster: &Cluster) -> bool {
+        self.taken.iter().all(|(&node, taken)| {
+            taken.iter().all(|(resource, _)| self.lack(cluster, node, resource, 0) == 0)
+        })
+    }
+
+    /// Adds a seat, whatever the room and the limits.
+    pub fn seat(&mut self, cluster: &Cluster, app: &App, seat: Seat) {
+        charge(&mut self.ledger, Sign::Add, cluster, app, seat);
+        self.taken.entry(seat.node).or_default().add(&app.group(seat.group).shape.demand);
+        self.seats.push(seat);
+    }
+
+    /// Whether the limits allow all the seats.
+    pub fn is_lawful(&self, cluster: &Cluster, app: &App) -> Result<(), Blocked> {
+        let mut ledger = self.ledger.clone();
+        for &seat in self.seats.iter().rev() {
+            charge(&mut ledger, Sign::Remove, cluster, app, seat);
+            let (shape, Footing { partition, borrowed, .. }) =
+                (&app.group(seat.group).shape, footing(cluster, seat));
+            cluster.admits(&ledger, Claim { app, shape, partition, borrowed })?;
+        }
+        Ok(())
+    }
+
+    /// Frees what a running task holds, or with [`Sign::Remove`] gives it back.
+    pub fn free_task(&mut self, sign: Sign, cluster: &Cluster, id: TaskId) {
+        let Some(app) = cluster.apps.get(id.app) else { return };
+        let Some(task) = app.tasks.get(&id.number) else { return };
+        let shape = &app.group(task.group).shape;
+        self.ledger.charge(
+            sign.opposite(),
+            &cluster.tree,
+            (&app.head, shape),
+            cluster.footing(task),
+            1,
+        );
+        if let Some(node) = task.node {
+            self.freed.entry(node).or_default().apply(sign, &shape.demand);
+        }
+    }
+
+    /// Likewise for the room that is held for an application.
+    pub fn free_reservation(&mut self, sign: Sign, cluster: &Cluster, id: AppId) {
+        let Some(app) = cluster.apps.get(id) else { return };
+        for &seat in app.reserved() {
+            let (shape, partition) =
+                (&app.group(seat.group).shape, footing(cluster, seat).partition);
+            self.ledger.reserve(sign.opposite(), &cluster.tree, (&app.head, shape), partition);
+            self.freed.entry(seat.node).or_default().apply(sign, &shape.demand);
+        }
+    }
+}
+
+fn charge(ledger: &mut Ledger, sign: Sign, cluster: &Cluster, app: &App, seat: Seat) {
+    let whose = (&*app.head, &*app.group(seat.group).shape);
+    ledger.charge(sign, &cluster.tree, whose, footing(cluster, seat), 1);
+}
+
+/// Seats are only ever on ready nodes.
+fn footing(cluster: &Cluster, Seat { node, borrowed, .. }: Seat) -> Footing {
+    let partition = cluster.nodes.get(node).map(|node| node.block.partition).unwrap_or_default();
+    Footing { partition, ready: true, borrowed }
+}

@@ -1,0 +1,221 @@
+//! Preemption: work that has waited too long takes room from borrowers and from queues that are
+//! over their guarantees.
+//!
+//! Invariant: victims stop only in the same step as their preemptor starts, so nobody is preempted
+//! in vain, and nobody else can take the room in between.
+
+mod rights;
+mod victims;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
+use smallvec::SmallVec;
+
+pub(crate) use self::rights::Claimant;
+use self::victims::{Hunt, Offers};
+pub(crate) use self::victims::{Prey, Victim};
+use super::arrange::{Call, Work};
+use super::draft::Draft;
+use super::line::{Bid, Line};
+use super::routes::{Atlas, Reach};
+use super::search::{Search, Size};
+use super::{Blocked, Scheduler};
+use crate::Cluster;
+use crate::apps::App;
+use crate::cluster::Outcome;
+use crate::events::Deed;
+use crate::ids::{AppId, GroupId, PartitionId, QueueId, TaskId, Tick};
+use crate::vector::Sign;
+
+/// How many of its preemptions an application keeps.
+const MOST_REMEMBERED: usize = 20;
+
+/// What single tasks of like standing, route and size have found out about victims.
+#[derive(Default)]
+pub(crate) struct Market(HashMap<(SmallVec<[(QueueId, bool); 4]>, usize, Size), Offers>);
+
+impl Scheduler<'_> {
+    /// Preempts for the overdue work, in the order of the line.
+    pub(super) fn preempt(&mut self) {
+        let cluster = &mut *self.cluster;
+        let overdue = cluster.backlog.take_sweep(&cluster.apps.pending, cluster.time());
+        let (mut line, mut market) = (Line::default(), Market::default());
+        for (id, app) in
+            overdue.iter().map(AppId).filter_map(|id| Some((id, cluster.apps.get(id)?)))
+        {
+            let has_claim = |&(group, _): &_| claims(cluster, app, group, cluster.time());
+            for (group, _) in
+                app.startable().filter(has_claim).take(if app.head.gang { 1 } else { usize::MAX })
+            {
+                line.push(
+                    cluster,
+                    Bid::new(id, group, self.atlas.routes(cluster, app, group, Reach::Whole)),
+                );
+            }
+        }
+        while let Some(turn) = line.next(self.cluster) {
+            let Some(&mut Bid { app, group, .. }) = line.bid(turn) else { break };
+            if self.is_spent() || !self.preempt_for(&mut market, app, group) {
+                line.take(turn);
+            }
+        }
+    }
+
+    /// Starts an application's gang, or one task of `group`, by preemption. False if it cannot.
+    fn preempt_for(&mut self, market: &mut Market, id: AppId, group: GroupId) -> bool {
+        let now = self.cluster.time();
+        let is_ready = |app: &&App| {
+            app.startable().any(|it| it.0 == group) && claims(self.cluster, app, group, now)
+        };
+        let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
+        let holds_room = app.reserved().iter().any(|seat| seat.group == group);
+        let reservation = holds_room.then(|| self.cluster.lift_reservation(id)).flatten();
+        let mut base = Draft::over(self.cluster);
+        reservation.iter().flat_map(|it| &it.seats).for_each(|seat| base.open(seat.node));
+        // Others were shown its reserved nodes as they are not now.
+        let mut own = Market::default();
+        let market = if reservation.is_some() { &mut own } else { market };
+        let tools = (&mut self.atlas, &mut self.search, market);
+        let draft = self
+            .cluster
+            .apps
+            .get(id)
+            .and_then(|app| seize(self.cluster, tools, (app, group), &base, now));
+        let Some(draft) = draft else {
+            reservation.into_iter().for_each(|it| self.cluster.restore_reservation(id, it));
+            return false;
+        };
+        draft.victims.iter().for_each(|&victim| self.evict(victim, id));
+        self.search.reopen(draft.opened());
+        self.start_all(id, &draft);
+        reservation.into_iter().for_each(|it| self.use_up(id, &it));
+        self.cluster.backlog.wake(id);
+        true
+    }
+
+    fn evict(&mut self, victim: Victim, taker: AppId) {
+        if let Prey::Reservation(holder) = victim.prey.0 {
+            let name = self.cluster.apps.get(taker).map_or("", |app| &app.head.id);
+            self.revoke(holder, &format!("the queue of {name} is below its guarantee"));
+        }
+        for task in victim.tasks(self.cluster) {
+            let event = self.cluster.record(|cluster| preemption(cluster, task, taker));
+            // The gang's reservation, if it has one, goes as its tasks wait again.
+            self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
+            self.cluster.stop_task(task, Outcome::WaitsAgain);
+            self.cluster.change_app(task.app, |app| remember(app, event));
+            self.round.preempted += 1;
+        }
+    }
+}
+
+fn is_overdue(
+    cluster: &Cluster,
+    app: &App,
+    group: GroupId,
+    partition: PartitionId,
+    now: Tick,
+) -> bool {
+    let delay = cluster.partitions.rules(partition).preempt_after;
+    delay.is_some_and(|delay| app.group(group).since().after(delay) <= now)
+}
+
+/// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
+pub(crate) fn claims(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
+    app.group(group).partitions.iter().any(|&partition| {
+        is_overdue(cluster, app, group, partition, now)
+            && Claimant::of(cluster, app, group, partition).is_some()
+    })
+}
+
+/// Seats for an application's gang, or one task of a group, with no victim that it can do without.
+pub(crate) fn seize(
+    cluster: &Cluster,
+    (atlas, search, market): (&mut Atlas, &mut Search, &mut Market),
+    (app, group): (&App, GroupId),
+    base: &Draft,
+    now: Tick,
+) -> Option<Draft> {
+    let work = Work::next(cluster, atlas, app, group, Reach::Whole);
+    let found = work.arrange(base, &mut |draft, call| {
+        let partition = call.route.partition;
+        let claimant = Claimant::of(cluster, app, call.group, partition);
+        let Some(claimant) =
+            claimant.filter(|_| is_overdue(cluster, app, call.group, partition, now))
+        else {
+            return call.fill(search, draft, |_| true);
+        };
+        // A gang's drafts differ from the books and from each other, so its findings serve no other.
+        let (key, mut own) =
+            ((claimant.key(), call.route.id, search.size(&call.shape().demand)), Offers::default());
+        let offers = if app.head.gang { &mut own } else { market.0.entry(key).or_default() };
+        fill(&Hunt { call, claimant: &claimant }, search, offers, draft)
+    });
+    found.ok().map(|draft| reprieve(cluster, app, draft))
+}
+
+fn fill(
+    hunt: &Hunt<'_>,
+    search: &mut Search,
+    offers: &mut Offers,
+    draft: &mut Draft,
+) -> Result<(), Blocked> {
+    let call: &Call<'_> = hunt.call;
+    let (mut finder, mut known) = (call.finder(draft), draft.victims.len());
+    for _ in 0..call.count {
+        match call.admitted(draft) {
+            Err(Blocked::AtMax { queue, .. }) if queue != call.app.head.queue => {}
+            outcome => outcome?,
+        }
+        let free = finder.next(call, search, draft, |_| true);
+        let node = free.or_else(|| hunt.make_room(offers, draft)).ok_or(call.no_room())?;
+        while let Err(blocked) = call.admitted(draft) {
+            if !hunt.relieve(offers, draft, blocked) {
+                return Err(blocked);
+            }
+        }
+        call.seat(draft, node);
+        if std::mem::replace(&mut known, draft.victims.len()) != known {
+            finder.opened = call.finder(draft).opened;
+        }
+    }
+    Ok(())
+}
+
+/// Gives back each victim without which the seats still hold, the dearest first.
+fn reprieve(cluster: &Cluster, app: &App, mut draft: Draft) -> Draft {
+    let mut victims = std::mem::take(&mut draft.victims);
+    victims.sort_unstable();
+    for victim in victims.into_iter().rev() {
+        victim.free(Sign::Remove, cluster, &mut draft);
+        if !draft.fits(cluster) || draft.is_lawful(cluster, app).is_err() {
+            victim.free(Sign::Add, cluster, &mut draft);
+            draft.victims.push(victim);
+        }
+    }
+    draft.victims.reverse();
+    draft
+}
+
+fn preemption(cluster: &Cluster, id: TaskId, taker: AppId) -> Option<Event> {
+    let (task, taker) = (cluster.task_event(id, Deed::Failed)?, &cluster.apps.get(taker)?.head);
+    let (app, queue) = (taker.id.to_string(), taker.path.clone());
+    let (reason, why) = if cluster.apps.get(id.app)?.tasks.get(&id.number)?.borrowed {
+        let partition = &cluster.partitions.get(task.partition).name;
+        (PreemptionReason::Reclaim, format!("it had borrowed room on {partition}"))
+    } else {
+        (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))
+    };
+    let predicate = format!("was preempted on {} for {app}: {why}", task.node);
+    let event = task.with(cluster, EventKind::Preempted, &predicate);
+    Some(Event { preemptor: Some(Preemptor { app, queue, reason }), ..event })
+}
+
+fn remember(app: &mut App, event: Option<Arc<Event>>) {
+    app.preempted = app.preempted.saturating_add(1);
+    app.preemptions.extend(event);
+    let excess = app.preemptions.len().saturating_sub(MOST_REMEMBERED);
+    app.preemptions.drain(..excess);
+}
