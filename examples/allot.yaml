@@ -1,6 +1,13 @@
 # A small research cluster. Try: allot queues --file examples/allot.yaml
+# contention.yaml, beside it, is one to simulate.
+scheduling: {preemptAfter: 2m}
+
+placement: # for applications that name no queue
+  - {users: [deploy], queue: web}
+  - {queue: "research.{project}"} # by the tag `project`
+
 partitions:
-  - {name: gpu, selector: "accelerator in (a100,t4)"}
+  - {name: gpu, selector: "accelerator in (a100,t4)", packing: pack}
 
 queues:
   - name: research
@@ -12,9 +19,12 @@ queues:
       - name: vision
         defaultPartition: gpu
         maxApplications: 20
+        ordering: fair
+        userLimit: {minimumPercent: 25}
         partitions:
           gpu: {guaranteed: 3w}
       - name: speech
+        defaults: {preferred: accelerator=t4, tolerations: [spot]}
         defaultPartition: gpu
         partitions:
           gpu: {guaranteed: 1w, max: {nvidia.com/gpu: 8}}
@@ -63,8 +73,8 @@ applications:
       - {name: worker, resources: &worker {cpu: 64, memory: 768Gi, nvidia.com/gpu: 8}, node: a100-0}
       - {name: worker, resources: *worker, node: a100-1}
   - id: detector
-    queue: research.vision
     user: bo
+    tags: {project: vision}
     gang: true
     within: zone
     tasks:

@@ -50,7 +50,7 @@ impl Cluster {
         }
     }
 
-    fn describe_node(&self, Node { facts, block, .. }: &Node) -> NodeSpec {
+    pub(crate) fn describe_node(&self, Node { facts, block, .. }: &Node) -> NodeSpec {
         let labels = facts.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string()));
         NodeSpec {
             name: facts.name.to_string(),

@@ -3,6 +3,7 @@
 //! Invariant: it is bounded, and its ids rise by one. Tasks start and end far more often than
 //! anything else happens, so those events have a ring of their own and never push out the others.
 
+mod difference;
 mod record;
 
 use std::sync::Arc;

@@ -1,8 +1,8 @@
 //! A made-up cluster on which work keeps arriving and ending through the real scheduler.
 //!
-//! Invariant: it has one live application for each node, since each that ends is followed by
-//! another of its kind. So it neither drains nor grows. All chance comes from one seed: the same
-//! calls always give the same cluster.
+//! Invariant: it has one live application of its own for each node, since each that ends is
+//! followed by another of its kind. So it neither drains nor grows. All chance comes from one seed:
+//! the same calls always give the same cluster.
 
 mod fleet;
 mod queues;
@@ -15,7 +15,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
-use allot_core::{Cluster, Finding, Subject, Tick, commit, plan, query};
+use allot_core::{Cluster, Finding, Round, Subject, Tick, query};
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppState, Source};
 use allot_model::spec::{AppSpec, ClusterSpec, NodeSpec};
@@ -31,12 +31,14 @@ pub const DEFAULT_NODES: usize = 200;
 pub const MOST_NODES: usize = 200_000;
 
 const SEED: u64 = 7;
-/// The clock starts here, which leaves room before it for the oldest work.
+/// Unless it is told the time, its clock starts here, which leaves room before it for the oldest work.
 const START: Tick = Tick(30 * 24 * 3_600_000);
 /// The most times that the scheduler runs while the past is replayed.
 const WARM_UP_ROUNDS: usize = 400;
 /// How many applications stay listed after they end.
 const ENDED_KEPT: usize = 60;
+/// How many of those that others submitted do, in each state.
+const GUESTS_KEPT: usize = 500;
 
 /// The demo cluster, with the work still to come.
 #[derive(Debug)]
@@ -56,6 +58,15 @@ impl Demo {
     /// A cluster of exactly `nodes` nodes that is already busy. With `partition_by`, the values of
     /// that label take the place of the demo's own partitions.
     pub fn new(nodes: usize, partition_by: Option<LabelKey>) -> Result<Self, Vec<Finding>> {
+        Self::starting_at(nodes, partition_by, START)
+    }
+
+    /// The same, with its clock at `now`. Its past is the three weeks before that.
+    pub fn starting_at(
+        nodes: usize,
+        partition_by: Option<LabelKey>,
+        now: Tick,
+    ) -> Result<Self, Vec<Finding>> {
         if !(1..=MOST_NODES).contains(&nodes) {
             let most = allot_model::format::integer(MOST_NODES as u128);
             return Err(vec![fault(format!("the demo has from 1 to {most} nodes, not {nodes}"))]);
@@ -78,31 +89,44 @@ impl Demo {
             live: HashMap::new(),
             ended: VecDeque::new(),
         };
-        demo.replay_past(nodes, workloads::oversized_gang(&layout)?)?;
+        demo.replay_past(nodes, now, workloads::oversized_gang(&layout)?)?;
         demo.cordon((nodes / 64).min(12))?;
         demo.step(Duration::ZERO);
         Ok(demo)
     }
 
     /// Lets `elapsed` pass: tasks end, new work arrives, and the scheduler runs once.
-    pub fn step(&mut self, elapsed: Duration) {
+    pub fn step(&mut self, elapsed: Duration) -> Round {
         self.advance(self.now.after(elapsed));
-        for id in self.finished() {
-            let Some(workload) = self.live.remove(&id) else { continue };
-            self.ended.push_back(id);
-            let app = self.draw(workload);
-            // `new` has already submitted this workload's like, so the cluster cannot refuse it.
-            self.cluster.submit(app).ok();
+        for state in [AppState::Finished, AppState::Failed, AppState::Rejected] {
+            let mut guests = Vec::new();
+            for id in self.ended_apps(state) {
+                if let Some(workload) = self.live.remove(&id) {
+                    self.replace(workload);
+                    self.ended.push_back(id);
+                } else if id != workloads::OVERSIZED && !self.ended.contains(&id) {
+                    guests.push(id);
+                }
+            }
+            for id in guests.iter().rev().skip(GUESTS_KEPT) {
+                self.cluster.remove_app(id);
+            }
         }
         for id in self.ended.drain(..self.ended.len().saturating_sub(ENDED_KEPT)) {
             self.cluster.remove_app(&id);
         }
-        self.schedule();
+        self.cluster.schedule(self.now)
     }
 
     /// The cluster as it is now.
     pub fn cluster(&self) -> &Cluster {
         &self.cluster
+    }
+
+    /// The cluster, for work and changes from outside. The demo leaves those alone, except that it
+    /// keeps only the latest 500 such applications of each state in which they end.
+    pub fn cluster_mut(&mut self) -> &mut Cluster {
+        &mut self.cluster
     }
 
     /// What readers are told of where the figures come from.
@@ -112,23 +136,29 @@ impl Demo {
 
     /// Submits `count` applications, each a part of its life ago, so that they have believable
     /// ages and end at different times. Work that would have ended by now is never made.
-    fn replay_past(&mut self, count: usize, refused: AppSpec) -> Result<(), Vec<Finding>> {
+    fn replay_past(
+        &mut self,
+        count: usize,
+        now: Tick,
+        refused: AppSpec,
+    ) -> Result<(), Vec<Finding>> {
         let shares: Vec<_> = self.workloads.iter().map(Workload::share).collect();
         let mut past = vec![(Duration::from_secs(11 * 60), refused)];
         for workload in apportion(&shares).take(count) {
             let app = self.draw(workload);
+            self.live.insert(app.id.clone(), workload);
             past.push((workloads::age(&app, &mut self.rng), app));
         }
         past.sort_by_key(|&(age, _)| std::cmp::Reverse(age));
         let round = past.len().div_ceil(WARM_UP_ROUNDS);
         for (index, (age, app)) in past.into_iter().enumerate() {
-            self.advance(Tick(START.0.saturating_sub(age.as_millis() as u64)));
+            self.advance(Tick(now.0.saturating_sub(age.as_millis() as u64)));
             self.cluster.submit(app).map_err(|fault| vec![fault])?;
             if index % round == 0 {
-                self.schedule();
+                self.cluster.schedule(self.now);
             }
         }
-        self.advance(START);
+        self.advance(now);
         Ok(())
     }
 
@@ -152,13 +182,23 @@ impl Demo {
 
     fn draw(&mut self, workload: usize) -> AppSpec {
         self.submitted += 1;
-        let app = self.workloads[workload].draw(self.submitted, &mut self.rng);
-        self.live.insert(app.id.clone(), workload);
-        app
+        self.workloads[workload].draw(self.submitted, &mut self.rng)
     }
 
-    fn finished(&self) -> Vec<String> {
-        let filter = AppFilter { state: Some(AppState::Finished), ..Default::default() };
+    /// Submits another application of a kind, under an id that nobody else has taken.
+    fn replace(&mut self, workload: usize) {
+        let mut app = self.draw(workload);
+        while query::app(&self.cluster, &app.id, Window::first(0)).is_ok() {
+            app = self.draw(workload);
+        }
+        let id = app.id.clone();
+        if self.cluster.submit(app).is_ok() {
+            self.live.insert(id, workload);
+        }
+    }
+
+    fn ended_apps(&self, state: AppState) -> Vec<String> {
+        let filter = AppFilter { state: Some(state), ..Default::default() };
         let lists = query::apps(&self.cluster, &filter, Window::ALL).into_iter();
         lists.flat_map(|list| list.items).map(|app| app.id).collect()
     }
@@ -166,12 +206,6 @@ impl Demo {
     fn advance(&mut self, now: Tick) {
         self.now = now;
         self.cluster.advance(now);
-    }
-
-    fn schedule(&mut self) {
-        let plan = plan(&self.cluster, self.now);
-        // Nothing changes the cluster between the two, so the plan cannot be stale.
-        commit(&mut self.cluster, plan).ok();
     }
 }
 

@@ -1,13 +1,20 @@
 //! The demo's partitions and queues. They are the same at every size; only amounts scale.
 
 use allot_core::Finding;
+use allot_model::policy::{
+    Ordering, Packing, PartitionPolicy, PlacementRule, QueuePolicy, Sharing,
+};
 use allot_model::spec::{Config, NodeSpec, PartitionSpec, QueueSpec};
 use allot_model::{
-    Amount, Factor, Guarantee, LabelKey, Max, PartitionName, Quota, ResourceName, Setting,
+    Amount, Factor, Guarantee, LabelKey, Max, PartitionName, QueuePath, Quota, ResourceName,
+    Setting,
 };
 
 use super::fleet::Pool::{self, A100, General, Highmem, T4};
 use super::parsed;
+
+/// The parent of the queues that are made on demand, one for each user who names no queue.
+pub(super) const SANDBOX: &str = "root.sandbox";
 
 /// No max of GPUs is less than this, so that a small demo does not reject its ordinary gangs.
 const LEAST_GPU_MAX: Amount = 16;
@@ -45,16 +52,23 @@ impl Layout {
         for pool in Pool::ALL.into_iter().filter(|_| self.partition_by.is_none()) {
             if let Some(selector) = pool.selector() {
                 let (name, selector) = (parsed(pool.partition())?, Some(parsed(selector)?));
-                partitions.push(PartitionSpec { name, selector, exclusive: true });
+                // T4 nodes have far more CPU than their GPU work asks for, so they lend it.
+                let packing = (pool == A100).then_some(Packing::Pack);
+                let policy = PartitionPolicy { packing, ..PartitionPolicy::default() };
+                partitions.push(PartitionSpec { name, selector, exclusive: pool != T4, policy });
             }
         }
         let queues = self.queues().into_iter().map(|queue| self.spec(queue));
         let queues = queues.collect::<Result<_, _>>()?;
         Ok(Config {
-            owner: Default::default(),
             partitions,
             partition_by: self.partition_by.clone(),
             queues,
+            placement: vec![PlacementRule {
+                queue: format!("{SANDBOX}.{{user}}"),
+                ..Default::default()
+            }],
+            ..Config::default()
         })
     }
 
@@ -80,7 +94,7 @@ impl Layout {
             .across(weight(2), NONE)
             .on(A100, a100s(2), most_a100s(6))
             .on(T4, percent(60), NONE),
-            queue("root.research.students")
+            Queue { policy: self.students(), ..queue("root.research.students") }
                 .across(Setting::Unset, gpus(Max::Amount(self.student_gpus())))
                 .on(General, Setting::Unset, most_percent(10))
                 .on(A100, Setting::Unset, most_percent(10)),
@@ -103,7 +117,11 @@ impl Layout {
                 .across(percent(20), most_cores)
                 .on(General, percent(25), most_percent(50))
                 .on(Highmem, percent(100), NONE),
-            queue("root.data.etl").on(General, weight(3), NONE).on(Highmem, percent(30), NONE),
+            Queue { policy: etl(), ..queue("root.data.etl") }.on(General, weight(3), NONE).on(
+                Highmem,
+                percent(30),
+                NONE,
+            ),
             queue("root.data.analytics").on(General, weight(1), most_percent(30)).on(
                 Highmem,
                 percent(70),
@@ -114,14 +132,24 @@ impl Layout {
                 percent(10),
                 NONE,
             ),
-            queue("root.platform.ci").on(General, percent(60), most_percent(7)),
+            queue("root.platform.ci").on(General, percent(60), most_percent(5)),
             Queue { preemptible: false, ..queue("root.platform.services") }.on(
                 General,
                 percent(40),
                 NONE,
             ),
+            Queue { access: Some(&[]), policy: sandbox(), ..queue(SANDBOX) }
+                .across(Setting::Unset, most_percent(10)),
             queue("root.archive").across(Setting::Unset, Setting::Every(Max::Amount(0))),
         ]
+    }
+
+    /// Twelve users share it, and none may hold more than a ninth of a core for each node.
+    fn students(&self) -> QueuePolicy {
+        let cores = (self.nodes as Amount / 9).max(22);
+        let user_max = [(ResourceName::cpu(), cores * 1000)].into_iter().collect();
+        let sharing = Sharing { user_max, ..Sharing::default() };
+        QueuePolicy { ordering: Some(Ordering::Fair), sharing, ..QueuePolicy::default() }
     }
 
     fn spec(&self, queue: Queue) -> Result<QueueSpec, Vec<Finding>> {
@@ -129,6 +157,7 @@ impl Layout {
             quota: queue.cluster,
             max_applications: queue.applications,
             preemptible: queue.preemptible,
+            policy: queue.policy,
             ..QueueSpec::new(parsed(queue.path)?)
         };
         if self.partition_by.is_none() {
@@ -154,6 +183,7 @@ struct Queue {
     home: Option<Pool>,
     applications: Option<u32>,
     preemptible: bool,
+    policy: QueuePolicy,
 }
 
 impl Queue {
@@ -171,6 +201,17 @@ const NONE: Setting<Max> = Setting::Unset;
 
 fn queue(path: &'static str) -> Queue {
     Queue { path, preemptible: true, ..Queue::default() }
+}
+
+fn etl() -> QueuePolicy {
+    let sharing = Sharing { driver_share: Some(Factor::whole(5)), ..Sharing::default() };
+    QueuePolicy { sharing, ..QueuePolicy::default() }
+}
+
+fn sandbox() -> QueuePolicy {
+    let quota = Quota { guaranteed: Setting::Unset, max: most_percent(50) };
+    let template = QueueSpec { quota, ..QueueSpec::new(QueuePath::root()) };
+    QueuePolicy { template: Some(Box::new(template)), ..QueuePolicy::default() }
 }
 
 fn percent(percent: u32) -> Setting<Guarantee> {

@@ -105,7 +105,7 @@ fn a_size_out_of_range_is_refused() {
 fn the_same_calls_give_the_same_cluster() {
     let run = || {
         let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
-        (0..30).for_each(|_| demo.step(7 * SECOND));
+        (0..30).for_each(|_| drop(demo.step(7 * SECOND)));
         (nodes(&demo, None), apps(&demo))
     };
     assert_eq!(run(), run());

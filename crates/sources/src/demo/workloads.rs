@@ -1,7 +1,8 @@
 //! The kinds of work that the demo runs.
 //!
 //! The figures are chosen so that, whatever the dice say, `highmem` is asked for more than it has,
-//! and `root.research` meets its max on `a100` before the nodes there run out.
+//! and `root.research` meets its max on `a100` before the nodes there run out. Builds ask for
+//! more than their max on `default`, and borrow the rest on `t4` until its own work wants it back.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -18,6 +19,10 @@ use super::queues::Layout;
 
 /// The queue whose work never ends.
 pub(super) const ENDLESS: &str = "root.platform.services";
+/// The id of the gang that is rejected, and stays listed.
+pub(super) const OVERSIZED: &str = "thesis-llm";
+/// The queue whose work would run on the shared partition too.
+const BORROWER: &str = "root.platform.ci";
 
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
@@ -43,6 +48,7 @@ enum Form {
 #[derive(Debug)]
 struct Kind {
     name: &'static str,
+    /// `root` leaves it to the placement rule.
     queue: &'static str,
     /// How many of every 200 live applications are of this kind.
     share: u32,
@@ -58,7 +64,7 @@ struct Kind {
 }
 
 #[rustfmt::skip]
-static KINDS: [Kind; 20] = {
+static KINDS: [Kind; 21] = {
     use Form::{Batch, Driven, Gang, Service};
     [
         Kind { name: "query-shard", queue: "root.product.search",    share: 24, form: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
@@ -68,7 +74,8 @@ static KINDS: [Kind; 20] = {
         Kind { name: "ingest",      queue: "root.data.etl",          share: 30, form: Driven,  pool: General, selector: "",        tasks: 16..=44, size: (1000, 3, 0),   seconds: Some(2 * MINUTE..=20 * MINUTE) },
         Kind { name: "report",      queue: "root.data.analytics",    share: 10, form: Driven,  pool: General, selector: ARM,       tasks: 10..=30, size: (1500, 4, 0),   seconds: Some(30..=5 * MINUTE) },
         Kind { name: "tokenize",    queue: "root.research.language", share: 8,  form: Batch,   pool: General, selector: X86,       tasks: 16..=32, size: (2000, 4, 0),   seconds: Some(5 * MINUTE..=40 * MINUTE) },
-        Kind { name: "sweep",       queue: "root.research.students", share: 12, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        Kind { name: "sweep",       queue: "root.research.students", share: 10, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        Kind { name: "scratch",     queue: "root",                   share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
         Kind { name: "backfill",    queue: "root.archive",           share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
         Kind { name: "graph",       queue: "root.data.analytics",    share: 12, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
         Kind { name: "join",        queue: "root.data.etl",          share: 6,  form: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
@@ -100,7 +107,7 @@ pub(super) fn all(layout: &Layout) -> Result<Vec<Workload>, Vec<Finding>> {
 pub(super) fn oversized_gang(layout: &Layout) -> Result<AppSpec, Vec<Finding>> {
     let tasks = u32::try_from(layout.student_gpus() / 4).unwrap_or(u32::MAX);
     let kind = Kind {
-        name: "thesis-llm",
+        name: OVERSIZED,
         queue: "root.research.students",
         share: 0,
         form: Form::Gang,
@@ -130,6 +137,8 @@ impl Workload {
         app.id = format!("{}-{serial}", kind.name);
         app.user = if app.queue.as_str().starts_with("root.research.") {
             format!("u{}", rng.u8(1..=12))
+        } else if app.queue.depth() == 0 {
+            format!("dev{}", rng.u8(1..=3))
         } else {
             format!("svc-{}", app.queue.name())
         };
@@ -184,13 +193,14 @@ impl Kind {
     fn constraints(&self, selector: &str) -> Result<Constraints, Vec<Finding>> {
         let terms = self.pool.selector().into_iter().chain([selector]);
         let terms: Vec<_> = terms.filter(|term| !term.is_empty()).collect();
-        let taints = self.pool.taint().into_iter();
+        let taints =
+            self.pool.taint().into_iter().chain(T4.taint().filter(|_| self.queue == BORROWER));
         let tolerations =
             taints.map(|taint| Toleration { key: Some(taint.key), ..Default::default() });
         Ok(Constraints {
             selector: parsed(&terms.join(","))?,
-            any_of: Vec::new(),
             tolerations: tolerations.collect(),
+            ..Constraints::default()
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Applications and their tasks.
 
+use std::collections::BTreeMap;
+
 use allot_model::report::AppState;
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
@@ -12,6 +14,9 @@ mirror!(App of spec::AppSpec {
     user: String,
     priority: i32,
     partitions: Vec<PartitionName>,
+    defaults: Constraints,
+    tags: BTreeMap<String, String>,
+    lease: Maybe<Milliseconds>,
     gang: bool,
     within: Option<LabelKey>,
     at: Milliseconds,
@@ -59,6 +64,12 @@ mirror!(Constraints of spec::Constraints {;
     selector: Selector,
     any_of: List<NodeTerm>,
     tolerations: List<Toleration>,
+    preferred: List<Preference>,
+});
+
+mirror!(Preference of spec::Preference {
+    weight: u8;
+    selector: Selector,
 });
 
 impl Default for Constraints {

@@ -7,6 +7,7 @@
 mod apps;
 mod nodes;
 mod owner;
+mod policy;
 mod queues;
 mod values;
 
@@ -29,7 +30,7 @@ pub(crate) const VERSION: u64 = 1;
 /// Writes `cluster` as one line of JSON. Of `source`, only what stays true of a file is kept.
 pub fn write(cluster: &Cluster, source: &Source, out: &mut dyn Write) -> io::Result<()> {
     let ClusterSpec { config, nodes, apps, figures } = cluster.describe();
-    let Config { owner, partitions, partition_by, queues } = config;
+    let Config { owner, partitions, partition_by, queues, policy, placement } = config;
     let Source { description, notes, version, read_at, .. } = source.clone();
     let export = Export {
         format: FORMAT.into(),
@@ -39,6 +40,8 @@ pub fn write(cluster: &Cluster, source: &Source, out: &mut dyn Write) -> io::Res
         partition_by,
         partitions: each(partitions),
         queues: each(queues),
+        scheduling: policy.into(),
+        placement: each(placement),
         nodes: each(nodes),
         applications: each(apps),
         figures: figures.into(),
@@ -59,6 +62,10 @@ pub(crate) struct Export {
     partition_by: Option<LabelKey>,
     partitions: Vec<nodes::Partition>,
     queues: Vec<queues::Queue>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    scheduling: policy::PartitionPolicy,
+    #[serde(default, skip_serializing_if = "is_default")]
+    placement: Vec<policy::PlacementRule>,
     nodes: Vec<nodes::Node>,
     applications: Vec<apps::App>,
     #[serde(default)]
@@ -82,6 +89,8 @@ impl Export {
             partitions: each(self.partitions),
             partition_by: self.partition_by,
             queues: each(self.queues),
+            policy: self.scheduling.into(),
+            placement: each(self.placement),
         };
         let (nodes, apps) = (each(self.nodes), each(self.applications));
         let Origin { description, version, read_at, notes } = self.source;

@@ -2,12 +2,14 @@
 
 use allot_model::{Labels, NodeState, PartitionName, QueuePath, Taint, spec};
 
+use super::policy::PartitionPolicy;
 use super::values::{Amounts, List, Maybe, Selector, mirror};
 
 mirror!(Partition of spec::PartitionSpec {
     name: PartitionName,
     exclusive: bool;
     selector: Maybe<Selector>,
+    policy: PartitionPolicy,
 });
 
 mirror!(Node of spec::NodeSpec {

@@ -6,6 +6,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::owner::OwnerFigures;
+use super::policy::QueuePolicy;
 use super::values::{Amount, Amounts, Map, mirror};
 
 mirror!(Queue of spec::QueueSpec {
@@ -17,6 +18,7 @@ mirror!(Queue of spec::QueueSpec {
     provisioned: Option<Vec<PartitionName>>,
     default_partitions: Vec<PartitionName>,
     max_applications: Option<u32>,
+    policy: QueuePolicy,
     automatic: bool,
     accounting: Accounting,
     notes: Vec<String>,
@@ -120,7 +122,19 @@ impl From<Max> for model::Max {
 
 /// A decimal as text, so that nothing rounds it.
 #[derive(PartialEq)]
-struct Factor(model::Factor);
+pub(super) struct Factor(model::Factor);
+
+impl From<model::Factor> for Factor {
+    fn from(factor: model::Factor) -> Self {
+        Self(factor)
+    }
+}
+
+impl From<Factor> for model::Factor {
+    fn from(factor: Factor) -> Self {
+        factor.0
+    }
+}
 
 impl Serialize for Factor {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

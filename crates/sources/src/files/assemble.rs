@@ -16,16 +16,19 @@ use indexmap::IndexMap;
 use super::diagnostic::{FileId, Place, suggestion};
 use super::draft::{Draft, NodeEntry};
 use super::register::{Register, Repeats};
+use super::scenario::placement::Reach;
 use super::{LoadError, Loaded, export, limits, yarn, yunikorn};
 use crate::kubernetes::{self, Phase};
 
 /// The most skipped files, or skipped kinds, that the notes name.
 const MOST_NAMED: usize = 20;
 
+/// `preview` sees the description just before the cluster is built from it.
 pub(super) fn cluster(
     mut draft: Draft,
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
+    preview: impl FnOnce(&ClusterSpec),
 ) -> Result<Loaded, LoadError> {
     let notes = skipped(&draft);
     if draft.errors.is_empty() && draft.is_empty() {
@@ -53,6 +56,8 @@ pub(super) fn cluster(
     draft.errors.absorb(mem::take(&mut draft.clashes));
     let Assembly { mut spec, others, mut places, mut source } = assembly;
     add_workload(&mut draft, &mut spec, &mut places, &mut source.notes);
+    add_policies(&mut draft, &mut spec.config);
+    preview(&spec);
     source.notes.extend(missing(&spec).filter(|_| !is_export));
 
     // With a queue or partition lost, the core would report each use of it as a mistake.
@@ -169,6 +174,21 @@ fn configuration(draft: &mut Draft, places: &mut Places, partition_by: Option<La
     // A later file may configure the root, which must still come before its children.
     config.queues.sort_by_key(|queue| queue.path.depth() > 0);
     config
+}
+
+/// What an `allot.yaml` says wins over what another scheduler's files imply.
+fn add_policies(draft: &mut Draft, config: &mut Config) {
+    if let Some((policy, _)) = draft.scheduling.take() {
+        config.policy = policy.or(config.policy);
+    }
+    let Some((rules, _)) = draft.placement.take() else { return };
+    if !draft.lacks_config {
+        let reach = Reach::new(&config.queues);
+        for (rule, &place) in rules.iter().zip(&draft.rule_places) {
+            reach.fault(rule).into_iter().for_each(|fault| draft.errors.add(place, fault));
+        }
+    }
+    config.placement.splice(..0, rules);
 }
 
 /// Adds the applications and queues that Kubernetes objects stand for.

@@ -69,9 +69,12 @@ enum Shape {
 
 impl Shape {
     fn of(keys: &[&str], has_items: bool) -> Self {
+        let has_main_key = keys.iter().any(|key| scenario::KEYS.contains(key));
+        let is_policy =
+            !keys.is_empty() && keys.iter().all(|key| scenario::POLICY_KEYS.contains(key));
         if has_items {
             Self::List
-        } else if !keys.contains(&"kind") && keys.iter().any(|key| scenario::KEYS.contains(key)) {
+        } else if is_policy || (has_main_key && !keys.contains(&"kind")) {
             Self::Scenario
         } else {
             Self::Other

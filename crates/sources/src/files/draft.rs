@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use allot_model::format::excerpt;
+use allot_model::policy::{PartitionPolicy, PlacementRule};
 use allot_model::spec::{AppSpec, NodeSpec, PartitionSpec, QueueSpec};
 use allot_model::{PartitionName, QueuePath};
 
@@ -45,6 +46,10 @@ pub(super) struct Draft {
 
     pub partitions: Register<PartitionName, PartitionSpec>,
     pub queues: Register<QueuePath, QueueSpec>,
+    pub scheduling: Option<(PartitionPolicy, Place)>,
+    pub placement: Option<(Vec<PlacementRule>, Place)>,
+    /// Where each rule of `placement` is.
+    pub rule_places: Vec<Place>,
     pub nodes: Vec<NodeEntry>,
     pub apps: Register<String, AppSpec>,
     pub pods: Register<ObjectKey, Pod>,
@@ -74,6 +79,9 @@ impl Draft {
             lacks_config: false,
             partitions: Register::new(Repeats::InOtherFiles, limits::PARTITIONS),
             queues: Register::new(Repeats::InOtherFiles, limits::QUEUES),
+            scheduling: None,
+            placement: None,
+            rule_places: Vec::new(),
             nodes: Vec::new(),
             apps: Register::new(Repeats::InOtherFiles, limits::APPLICATIONS),
             pods: Register::new(Repeats::Anywhere, limits::PODS),
@@ -132,6 +140,21 @@ impl Draft {
         self.report(added, place, "queue", path);
     }
 
+    pub fn set_scheduling(&mut self, policy: PartitionPolicy, place: Place) {
+        let set = set_once(&mut self.scheduling, policy, place, &self.files);
+        self.report(set, place, "key", "scheduling");
+    }
+
+    /// Rules are tried in order, and files have none, so the lists of two are never joined.
+    pub fn set_placement(&mut self, rules: Vec<(PlacementRule, Place)>, place: Place) {
+        let (rules, places) = rules.into_iter().unzip();
+        if self.placement.is_none() {
+            self.rule_places = places;
+        }
+        let set = set_once(&mut self.placement, rules, place, &self.files);
+        self.report(set, place, "key", "placement");
+    }
+
     pub fn add_node(&mut self, node: NodeSpec, count: Option<u32>, place: Place) {
         // Past the limit there is one error, and not one for each further node.
         if self.node_budget.is_overdrawn() {
@@ -176,4 +199,24 @@ impl Draft {
             problems.add(at, format!("{kind} `{}` {cause}", excerpt(&name.to_string())));
         }
     }
+}
+
+/// Records what a cluster has one of, or says what is wrong in words that follow its name.
+fn set_once<T: PartialEq>(
+    slot: &mut Option<(T, Place)>,
+    thing: T,
+    place: Place,
+    files: &FileNames,
+) -> Result<(), String> {
+    match slot {
+        Some((first, _)) if *first == thing => {}
+        Some((_, first)) => {
+            return Err(format!(
+                "is also given at {}, with different contents",
+                files.cite(*first)
+            ));
+        }
+        None => *slot = Some((thing, place)),
+    }
+    Ok(())
 }

@@ -1,7 +1,21 @@
 //! How much input is accepted. Every limit lies well above what a real cluster brings, and is
 //! checked before the memory that it guards is spent. `docs/files.md` states them all.
 
-use allot_model::format::integer;
+use std::time::Duration;
+
+use allot_model::format::{excerpt, integer};
+
+/// A hundred years, so that sums of times stay far from overflow.
+const LONGEST: Duration = Duration::from_hours(100 * 8766);
+
+/// Reads a length of time as files write it: `90s`, `15m`, `1h30m`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(duration) if duration <= LONGEST => Ok(duration),
+        Ok(_) => Err(format!("`{}` is over the limit of 100 years", excerpt(text))),
+        Err(_) => Err(format!("`{}` is not a time such as 90s, 15m or 1h30m", excerpt(text))),
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Limit {
@@ -20,6 +34,7 @@ pub(super) const NODES: Limit = Limit { most: 1_000_000, what: "nodes" };
 pub(super) const NODE_NAME: Limit = Limit { most: 253, what: "bytes in a node's name" };
 pub(super) const PARTITIONS: Limit = Limit { most: 10_000, what: "partitions" };
 pub(super) const QUEUES: Limit = Limit { most: 100_000, what: "queues" };
+pub(super) const PLACEMENT_RULES: Limit = Limit { most: 10_000, what: "placement rules" };
 pub(super) const APPLICATIONS: Limit = Limit { most: 1_000_000, what: "applications" };
 pub(super) const RUNNING_TASKS: Limit = Limit { most: 5_000_000, what: "running tasks" };
 pub(super) const PODS: Limit = Limit { most: 5_000_000, what: "pods" };

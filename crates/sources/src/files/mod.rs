@@ -28,10 +28,13 @@ use std::path::PathBuf;
 use allot_core::Cluster;
 use allot_model::LabelKey;
 use allot_model::report::Source;
+use allot_model::spec::ClusterSpec;
 
 use content::Unread;
 pub use diagnostic::{Diagnostic, LoadError};
 use draft::Draft;
+pub use limits::parse_duration;
+pub use scenario::{body, parse_toleration};
 
 /// A cluster read from files.
 pub struct Loaded {
@@ -49,6 +52,21 @@ pub struct Loaded {
 ///
 /// With `partition_by`, each value of that label makes a partition.
 pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded, LoadError> {
+    assemble::cluster(read(paths), paths, partition_by, |_| {})
+}
+
+/// As [`load`], and also the description of the main cluster, which still has each application's
+/// `at`. Give it to [`allot_core::Timeline::new`].
+pub fn scenario(
+    paths: &[PathBuf],
+    partition_by: Option<LabelKey>,
+) -> Result<(ClusterSpec, Loaded), LoadError> {
+    let mut spec = ClusterSpec::default();
+    let loaded = assemble::cluster(read(paths), paths, partition_by, |whole| spec = whole.clone())?;
+    Ok((spec, loaded))
+}
+
+fn read(paths: &[PathBuf]) -> Draft {
     let mut draft = Draft::new();
     for input in input::list(paths) {
         let file = draft.files.add(input.name.clone());
@@ -65,5 +83,5 @@ pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded,
             }
         }
     }
-    assemble::cluster(draft, paths, partition_by)
+    draft
 }

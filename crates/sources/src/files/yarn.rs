@@ -22,10 +22,10 @@ use super::diagnostic::{Fault, FileId};
 use super::draft::Draft;
 use super::json;
 use crate::yarn::cluster::Replies;
-use crate::yarn::nodes;
 use crate::yarn::reply::{
     AppsReply, InfoReply, Label, LabelsReply, MappingsReply, NodesReply, SchedulerReply,
 };
+use crate::yarn::{nodes, policy};
 
 const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
 
@@ -191,6 +191,7 @@ pub(super) fn finish(saved: Saved, draft: &mut Draft, assembly: &mut Assembly) {
     }
     if has_queues || (spec.config.queues.is_empty() && (has_usage || !load.is_empty())) {
         spec.config.owner = Owner::Yarn;
+        spec.config.policy = policy::partition();
     }
     source.version = version.or(source.version.take());
     // A node that was refused has been reported already.

@@ -1,12 +1,14 @@
-//! What a pod demands of a node, apart from room. Preferences only score, and are left out.
+//! What a pod demands of a node, apart from room, and what it prefers.
+//!
+//! A preference only scores, so one that Allot cannot express is left out, and is never a fault.
 
 use allot_model::format::excerpt;
 use allot_model::selector::{Requirement, Test};
-use allot_model::spec::{Constraints, NodeTerm};
+use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{TaintEffect, Toleration};
 
 use super::Faults;
-use super::object::{Expression, Spec, Term};
+use super::object::{Expression, Spec, Term, WeightedTerm};
 
 const AFFINITY: &str = "node affinity";
 
@@ -32,7 +34,20 @@ pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
             faults.check("tolerations", read)
         })
         .collect();
-    Constraints { selector, any_of, tolerations }
+    let terms = &spec.affinity.node_affinity.preferred_during_scheduling_ignored_during_execution;
+    let preferred = terms.iter().filter_map(preference).collect();
+    Constraints { selector, any_of, tolerations, preferred }
+}
+
+fn preference(WeightedTerm { weight, preference: term }: &WeightedTerm) -> Option<Preference> {
+    let weight = u8::try_from(*weight).ok().filter(|weight| (1..=100).contains(weight))?;
+    // An empty term matches no node, where an empty selector would match all.
+    if term.match_expressions.is_empty() || !term.match_fields.is_empty() {
+        return None;
+    }
+    let requirements = (term.match_expressions.iter())
+        .map(|it| Some(Requirement { key: it.key.parse().ok()?, test: test(it).ok()? }));
+    Some(Preference { selector: requirements.collect::<Option<_>>()?, weight })
 }
 
 fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {

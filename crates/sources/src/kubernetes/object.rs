@@ -132,6 +132,12 @@ api_types! {
 
     struct NodeAffinity {
         required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
+        preferred_during_scheduling_ignored_during_execution: Vec<WeightedTerm>,
+    }
+
+    struct WeightedTerm {
+        weight: i32,
+        preference: Term,
     }
 
     struct NodeSelector {

@@ -113,21 +113,25 @@ struct Tree<'a> {
     leaves: HashSet<QueuePath>,
     /// Each leaf by the last part of its path; `None` where several have the same.
     leaves_by_name: HashMap<String, Option<QueuePath>>,
+    /// The template of each parent that has one.
+    templates: HashMap<QueuePath, QueueSpec>,
     automatic: BTreeMap<QueuePath, (QueueSpec, &'a str)>,
 }
 
 impl<'a> Tree<'a> {
     fn new(configured: &[QueueSpec]) -> Self {
         let paths = || configured.iter().map(|queue| &queue.path);
-        let parents: HashSet<_> =
-            paths().filter_map(QueuePath::parent).chain([QueuePath::root()]).collect();
+        let template = |it: &QueueSpec| Some((it.path.clone(), *it.policy.template.clone()?));
+        let templates: HashMap<_, _> = configured.iter().filter_map(template).collect();
+        let parents = paths().filter_map(QueuePath::parent).chain(templates.keys().cloned());
+        let parents: HashSet<_> = parents.chain([QueuePath::root()]).collect();
         let leaves: HashSet<_> = paths().filter(|path| !parents.contains(*path)).cloned().collect();
         let mut leaves_by_name = HashMap::new();
         for leaf in &leaves {
             let entry = leaves_by_name.entry(leaf.name().to_owned());
             entry.and_modify(|only| *only = None).or_insert(Some(leaf.clone()));
         }
-        Self { parents, leaves, leaves_by_name, automatic: BTreeMap::new() }
+        Self { parents, leaves, leaves_by_name, templates, automatic: BTreeMap::new() }
     }
 
     /// The configured leaf that has `name` as its path, else the only one that has it as its name.
@@ -146,7 +150,12 @@ impl<'a> Tree<'a> {
             path = path.child(namespace)?;
         }
         if !self.leaves.contains(&path) {
-            let queue = || QueueSpec { automatic: true, ..QueueSpec::new(path.clone()) };
+            let queue = || {
+                let template = path.parent().and_then(|parent| self.templates.get(&parent));
+                let mut queue = template.cloned().unwrap_or_else(|| QueueSpec::new(path.clone()));
+                queue.policy.template = None;
+                QueueSpec { path: path.clone(), automatic: true, ..queue }
+            };
             self.automatic.entry(path.clone()).or_insert_with(|| (queue(), namespace));
         }
         Ok(path)

@@ -26,5 +26,10 @@ pub(crate) fn declare(spec: &mut ClusterSpec, names: impl IntoIterator<Item = Pa
     let partitions = &mut spec.config.partitions;
     let mut known: HashSet<_> = partitions.iter().map(|partition| partition.name.clone()).collect();
     let new = names.into_iter().filter(|name| !name.is_default() && known.insert(name.clone()));
-    partitions.extend(new.map(|name| PartitionSpec { name, selector: None, exclusive: true }));
+    partitions.extend(new.map(|name| PartitionSpec {
+        name,
+        selector: None,
+        exclusive: true,
+        policy: Default::default(),
+    }));
 }

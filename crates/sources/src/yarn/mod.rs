@@ -10,6 +10,7 @@ pub(crate) mod labels;
 mod lenient;
 mod limits;
 pub(crate) mod nodes;
+pub(crate) mod policy;
 mod queues;
 pub(crate) mod reply;
 pub(crate) mod resource;
@@ -55,6 +56,7 @@ impl Poll for Yarn {
 
         let mut state = ClusterSpec { nodes, ..ClusterSpec::default() };
         state.config.owner = Owner::Yarn;
+        state.config.policy = policy::partition();
         state.figures.nodes = load;
         let labels = labels.map(|reply| reply.unwrap_or_default().into_list());
         let replies = Replies { root: Some(root), labels, apps, calculator: None };

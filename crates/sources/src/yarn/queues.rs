@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use allot_model::format::excerpt;
 use allot_model::owner::{OwnerFigures, QueueState};
+use allot_model::policy::{QueuePolicy, Sharing};
 use allot_model::spec::{QueueFigures, QueueSpec};
 use allot_model::{PartitionName, QueuePath, Quota, Resources};
 
@@ -14,7 +15,7 @@ use super::labels::{self, ANY};
 use super::limits::Rules;
 use super::reply::Queue;
 use super::resource::less;
-use super::{facts, users};
+use super::{facts, policy, users};
 
 /// The most partitions that one note names.
 const MOST_NAMED: usize = 10;
@@ -122,6 +123,12 @@ impl<'a> Tree<'a> {
             )),
             _ => {}
         }
+        let share = row.filter(|_| is_open && queue.user_limit.is_some());
+        if let Some(share) = share.and_then(|row| row.max_am_limit_percentage) {
+            let driver_share = policy::percent(share.number());
+            let sharing = Sharing { driver_share, ..Sharing::default() };
+            spec.policy.sharing_on.insert(partition.clone(), sharing);
+        }
         let facts = facts::on_partition(queue, label, above, self.rules);
         let users = users::list(queue, Some(label), self.rules.calculator);
         spec.owner_on.insert(partition.clone(), OwnerFigures { headroom: None, facts, users });
@@ -195,8 +202,19 @@ fn settings(queue: &Queue, path: QueuePath) -> QueueSpec {
         preemptible: !queue.preemption_disabled.is_some_and(|disabled| disabled.flag()),
         automatic: queue.is_auto_created_leaf_queue.flag()
             || queue.creation_method.as_deref().is_some_and(|how| how.starts_with("dynamic")),
+        policy: leaf_policy(queue).unwrap_or_default(),
         ..QueueSpec::new(path)
     }
+}
+
+/// `None` for a parent, of which YARN reports no user limit.
+fn leaf_policy(queue: &Queue) -> Option<QueuePolicy> {
+    let minimum = queue.user_limit?.number();
+    Some(QueuePolicy {
+        ordering: queue.ordering_policy_info.as_deref().and_then(policy::ordering),
+        sharing: policy::user_limits(Some(minimum), queue.user_limit_factor.map(|it| it.number())),
+        ..QueuePolicy::default()
+    })
 }
 
 fn may_use(access: &Access, partition: &PartitionName) -> bool {

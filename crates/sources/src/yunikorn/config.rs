@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use allot_model::format::excerpt;
 use serde::{Deserialize, Deserializer};
 
-use super::scalar::{Amounts, Integer, replies};
+use super::scalar::{Amounts, Flag, Integer, replies};
 
 replies! {
     #[derive(Clone, PartialEq)]
@@ -21,11 +21,41 @@ replies! {
         name: String = "name" | "Name",
         queues: Vec<QueueConfig> = "queues" | "Queues",
         limits: Vec<UserLimit> = "limits" | "Limits",
+        rules: Vec<Rule> = "placementrules" | "PlacementRules",
+        node_sorting: NodeSorting = "nodesortpolicy" | "NodeSortPolicy",
+        preemption: Preemption = "preemption" | "Preemption",
+    }
+
+    #[derive(Clone, PartialEq)]
+    struct NodeSorting {
+        policy: String = "type" | "Type",
+    }
+
+    #[derive(Clone, PartialEq)]
+    struct Preemption {
+        enabled: Option<Flag> = "enabled" | "Enabled",
+    }
+
+    #[derive(Clone, PartialEq)]
+    struct Rule {
+        name: String = "name" | "Name",
+        value: String = "value" | "Value",
+        create: Flag = "create" | "Create",
+        filter: Filter = "filter" | "Filter",
+        parent: Option<Box<Rule>> = "parent" | "Parent",
+    }
+
+    #[derive(Clone, PartialEq)]
+    struct Filter {
+        kind: String = "type" | "Type",
+        users: Vec<String> = "users" | "Users",
+        groups: Vec<String> = "groups" | "Groups",
     }
 
     #[derive(Clone, PartialEq)]
     struct QueueConfig {
         name: String = "name" | "Name",
+        is_parent: Flag = "parent" | "Parent",
         resources: Bounds = "resources" | "Resources",
         max_applications: Integer = "maxapplications" | "MaxApplications",
         properties: BTreeMap<String, String> = "properties" | "Properties",
@@ -44,6 +74,7 @@ replies! {
 
     #[derive(Clone, PartialEq)]
     struct ChildTemplate {
+        properties: BTreeMap<String, String> = "properties" | "Properties",
         resources: Bounds = "resources" | "Resources",
         max_applications: Integer = "maxapplications" | "MaxApplications",
     }
@@ -57,15 +88,24 @@ replies! {
     }
 }
 
+/// One partition's configuration, with its queues under one root, as YuniKorn arranges them.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Setup {
+    pub root: QueueConfig,
+    pub rules: Vec<Rule>,
+    pub node_sorting: String,
+    pub preemption: Option<Flag>,
+}
+
 impl Config {
-    /// Each partition's name, with its queues under one root, as YuniKorn arranges them.
-    pub fn into_roots(self) -> Vec<(String, QueueConfig)> {
-        self.partitions.into_iter().map(PartitionConfig::into_root).collect()
+    /// Each partition's name and setup.
+    pub fn into_setups(self) -> Vec<(String, Setup)> {
+        self.partitions.into_iter().map(PartitionConfig::into_setup).collect()
     }
 }
 
 impl PartitionConfig {
-    fn into_root(mut self) -> (String, QueueConfig) {
+    fn into_setup(mut self) -> (String, Setup) {
         let has_root = matches!(&self.queues[..], [only] if only.name.eq_ignore_ascii_case("root"));
         let mut root = match self.queues.pop_if(|_| has_root) {
             Some(root) => root,
@@ -75,7 +115,11 @@ impl PartitionConfig {
         if root.limits.is_empty() {
             root.limits = self.limits;
         }
-        (canonical_partition(&self.name), root)
+        let (node_sorting, preemption) = (self.node_sorting.policy, self.preemption.enabled);
+        (
+            canonical_partition(&self.name),
+            Setup { root, rules: self.rules, node_sorting, preemption },
+        )
     }
 }
 

@@ -10,6 +10,8 @@ pub(crate) mod dump;
 mod labels;
 mod load;
 mod nodes;
+mod placement;
+mod policy;
 mod poll;
 mod queues;
 pub(crate) mod reply;

@@ -75,9 +75,9 @@ impl Poll for YuniKorn {
 }
 
 fn configure(states: &mut [(String, State)], config: Config) {
-    for (name, root) in config.into_roots() {
+    for (name, setup) in config.into_setups() {
         if let Some((_, state)) = states.iter_mut().find(|it| it.0.eq_ignore_ascii_case(&name)) {
-            state.config = Some(root);
+            state.config = Some(setup);
         }
     }
 }

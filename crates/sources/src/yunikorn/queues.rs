@@ -66,6 +66,16 @@ impl<'a> Tree<'a> {
         self.reply(&QueuePath::root()).is_some()
     }
 
+    pub fn config(&self, path: &QueuePath) -> Option<&'a QueueConfig> {
+        self.0.get(path)?.config
+    }
+
+    /// A queue's property. A reply has those that it inherits too.
+    pub fn property(&self, path: &QueuePath, key: &str) -> Option<&str> {
+        let reported = self.reply(path).and_then(|queue| queue.properties.get(key));
+        reported.or_else(|| self.config(path)?.properties.get(key)).map(String::as_str)
+    }
+
     pub fn reply(&self, path: &QueuePath) -> Option<&Queue> {
         self.0.get(path)?.reply.as_ref()
     }
@@ -201,12 +211,12 @@ fn report(spec: &mut QueueSpec, queue: &Queue) {
     spec.owner.facts.append(&mut settings);
 }
 
-fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> Setting<T> {
+pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> Setting<T> {
     let each: BTreeMap<_, _> = amounts.limits().map(|(name, it)| (name, kind(it))).collect();
     if each.is_empty() { Setting::Unset } else { Setting::Each(each) }
 }
 
-fn disables_preemption(properties: &BTreeMap<String, String>) -> bool {
+pub(super) fn disables_preemption(properties: &BTreeMap<String, String>) -> bool {
     properties.get("preemption.policy").is_some_and(|it| it.eq_ignore_ascii_case("disabled"))
 }
 

@@ -10,18 +10,17 @@ use allot_model::spec::{ClusterSpec, Config, Figures, NodeSpec};
 use allot_model::{QueuePath, Resources, natural_order};
 
 use super::apps::{self, Surroundings};
-use super::config::QueueConfig;
+use super::config::Setup;
 use super::dump::KubeView;
 use super::queues::Tree;
 use super::reply::{Application, Node, Partition, Queue, Usage};
-use super::{load, nodes, users};
+use super::{load, nodes, placement, policy, users};
 
 /// What YuniKorn has said of one of its partitions. Of two things with one name, the first wins.
 #[derive(Debug, Default)]
 pub(crate) struct State {
     pub partition: Option<Partition>,
-    /// The root of its configuration.
-    pub config: Option<QueueConfig>,
+    pub config: Option<Setup>,
     pub queues: Vec<Queue>,
     pub nodes: Vec<Node>,
     pub apps: Vec<Application>,
@@ -70,7 +69,7 @@ impl State {
         self.nodes.sort_by(|left, right| natural_order(&left.name, &right.name));
         self.nodes.dedup_by(|later, first| later.name == first.name);
         apps::tidy(&mut self.apps);
-        let mut tree = Tree::new(self.queues, self.config.as_ref());
+        let mut tree = Tree::new(self.queues, self.config.as_ref().map(|setup| &setup.root));
         if !tree.is_reported() {
             for app in self.apps.iter().filter(|app| !app.has_ended()) {
                 tree.add(&apps::queue(app));
@@ -79,6 +78,10 @@ impl State {
 
         let mut queues = tree.specs(self.partition.as_ref());
         users::add(&mut queues, &tree, &self.usage);
+        let policy = policy::partition(self.partition.as_ref(), self.config.as_ref(), &tree);
+        policy::add_to_queues(&mut queues, &tree);
+        let placement =
+            self.config.as_ref().map(|it| placement::add(&it.rules, &mut queues, &tree));
         let nodes = match &self.nodes[..] {
             [] if !self.whole => stand_ins,
             own => own.iter().map(|node| nodes::spec(node, view.nodes.get(&node.name))).collect(),
@@ -108,7 +111,13 @@ impl State {
             figures.queues.push(load::usage(QueuePath::root(), unassigned));
         }
 
-        let config = Config { owner: Owner::YuniKorn, queues, ..Config::default() };
+        let config = Config {
+            owner: Owner::YuniKorn,
+            queues,
+            policy,
+            placement: placement.unwrap_or_default(),
+            ..Config::default()
+        };
         ClusterSpec { config, nodes, apps, figures }
     }
 }

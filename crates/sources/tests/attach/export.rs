@@ -85,6 +85,16 @@ fn files_of_every_kind_give_the_same_reports_once_exported() {
 }
 
 #[test]
+fn every_policy_survives() {
+    let Loaded { cluster, source, .. } =
+        open(&[include_str!("../files/every-policy.yaml")], "").unwrap();
+    let copy = open(&[&save(&cluster, &source)], "").unwrap().cluster;
+    assert_eq!(copy.describe(), cluster.describe());
+    assert_eq!(copy.describe().config.placement.len(), 1);
+    assert_survives(&cluster, &source, Window::ALL);
+}
+
+#[test]
 fn a_rejection_and_a_request_for_nothing_survive() {
     let scenario = "
         queues: [{name: a, max: {cpu: 1}}]

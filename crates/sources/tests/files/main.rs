@@ -3,11 +3,13 @@
 // Clippy exempts test functions, but not the helpers that they share.
 #![allow(clippy::unwrap_used)]
 
+mod body;
 mod check;
 #[path = "../data/mod.rs"]
 mod data;
 mod input;
 mod inventory;
 mod kubernetes;
+mod policies;
 mod real_clusters;
 mod scenario;

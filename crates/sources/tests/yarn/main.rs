@@ -9,5 +9,6 @@ mod configuration;
 #[path = "../data/mod.rs"]
 mod data;
 mod figures;
+mod policies;
 mod polling;
 mod saved;

@@ -8,6 +8,7 @@ mod configuration;
 #[path = "../data/mod.rs"]
 mod data;
 mod live;
+mod policies;
 mod published;
 mod releases;
 mod saved;

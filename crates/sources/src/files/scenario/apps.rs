@@ -3,20 +3,34 @@
 use std::time::Duration;
 
 use allot_model::QueuePath;
-use allot_model::format::excerpt;
-use allot_model::spec::{AppSpec, Constraints, GroupSpec, RunningTask};
+use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 
 use super::field::{Field, Reader};
-use super::nodes::{selector, toleration};
-use crate::files::limits::NODE_NAME;
+use super::nodes::constraints;
+use crate::files::limits::{NODE_NAME, parse_duration};
 
-const APP_KEYS: [&str; 9] =
-    ["id", "queue", "user", "priority", "partition", "gang", "within", "at", "tasks"];
-const TASK_KEYS: [&str; 9] = [
+const APP_KEYS: [&str; 14] = [
+    "id",
+    "queue",
+    "user",
+    "priority",
+    "partition",
+    "selector",
+    "preferred",
+    "tolerations",
+    "tags",
+    "gang",
+    "within",
+    "lease",
+    "at",
+    "tasks",
+];
+const TASK_KEYS: [&str; 10] = [
     "name",
     "count",
     "resources",
     "selector",
+    "preferred",
     "tolerations",
     "partition",
     "driver",
@@ -24,26 +38,33 @@ const TASK_KEYS: [&str; 9] = [
     "node",
 ];
 
-/// A hundred years, so that sums of times stay far from overflow.
-const LONGEST: Duration = Duration::from_hours(100 * 8766);
-
-pub(super) fn application(reader: &mut Reader, field: Field) -> Option<()> {
+pub(super) fn application(reader: &mut Reader, field: Field) -> Option<AppSpec> {
     let record = reader.record(field, &APP_KEYS)?;
-    let [id, queue, tasks] = ["id", "queue", "tasks"].map(|key| reader.required(&record, key));
-    let (id, queue) = (reader.name(id), reader.scalar(queue, QueuePath::lenient));
+    let id = reader.required(&record, "id");
+    let id = reader.name(id);
+    let queue = match record.get("queue") {
+        None => Some(QueuePath::root()),
+        named => reader.scalar(named, QueuePath::lenient),
+    };
+    // One that holds a lease can ask for its tasks later.
+    let is_open = record.get("lease").is_some();
+    let tasks = if is_open { record.get("tasks") } else { reader.required(&record, "tasks") };
     let priority = record.get("priority");
     let priority = priority.and_then(|it| reader.check(it, it.value.integer("a 32-bit integer")));
     let groups = reader.each(tasks, group);
-    if let Some(tasks) = tasks.filter(|_| groups.as_ref().is_some_and(Vec::is_empty)) {
+    if let Some(tasks) = tasks.filter(|_| !is_open && groups.as_ref().is_some_and(Vec::is_empty)) {
         reader.error(tasks, "an application needs at least one task");
     }
     let app = AppSpec {
         user: reader.parse(record.get("user")).unwrap_or_default(),
         priority: priority.unwrap_or_default(),
         partitions: reader.partitions(record.get("partition")),
+        defaults: constraints(reader, &record),
+        tags: reader.tags(record.get("tags")),
+        lease: reader.scalar(record.get("lease"), lease),
         gang: reader.flag(record.get("gang")).unwrap_or_default(),
         within: reader.parse(record.get("within")),
-        at: reader.scalar(record.get("at"), duration).unwrap_or_default(),
+        at: reader.scalar(record.get("at"), parse_duration).unwrap_or_default(),
         groups: groups.unwrap_or_default(),
         ..AppSpec::new("", QueuePath::root())
     };
@@ -54,24 +75,19 @@ pub(super) fn application(reader: &mut Reader, field: Field) -> Option<()> {
     if let Some(tasks) = tasks.filter(|_| app.groups.iter().filter(|it| it.driver).count() > 1) {
         reader.error(tasks, "only one entry may be the driver");
     }
-    reader.draft.add_app(AppSpec { id: id?, queue: queue?, ..app }, reader.place(field));
-    Some(())
+    Some(AppSpec { id: id?, queue: queue?, ..app })
 }
 
-fn group(reader: &mut Reader, field: Field) -> Option<GroupSpec> {
+pub(super) fn group(reader: &mut Reader, field: Field) -> Option<GroupSpec> {
     let record = reader.record(field, &TASK_KEYS)?;
     let count = reader.count(record.get("count")).unwrap_or(1);
     let mut group = GroupSpec {
         name: reader.parse(record.get("name")).unwrap_or_default(),
         resources: reader.resources(record.get("resources")),
-        constraints: Constraints {
-            selector: selector(reader, record.get("selector")).unwrap_or_default(),
-            any_of: Vec::new(),
-            tolerations: reader.one_or_more(record.get("tolerations"), toleration),
-        },
+        constraints: constraints(reader, &record),
         partitions: reader.partitions(record.get("partition")),
         driver: reader.flag(record.get("driver")).unwrap_or_default(),
-        duration: reader.scalar(record.get("duration"), duration),
+        duration: reader.scalar(record.get("duration"), parse_duration),
         ..GroupSpec::default()
     };
     match record.get("node") {
@@ -95,10 +111,7 @@ fn running(reader: &mut Reader, field: Field, count: usize) -> Option<Vec<Runnin
     Some(vec![RunningTask { node, name: None }; count])
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
-        Ok(duration) if duration <= LONGEST => Ok(duration),
-        Ok(_) => Err(format!("`{}` is over the limit of 100 years", excerpt(text))),
-        Err(_) => Err(format!("`{}` is not a time such as 90s, 15m or 1h30m", excerpt(text))),
-    }
+fn lease(text: &str) -> Result<Duration, String> {
+    let lease = Some(parse_duration(text)?).filter(|lease| lease.as_millis() > 0);
+    lease.ok_or_else(|| "it would run out at once; give a time such as 30s".into())
 }

@@ -174,6 +174,20 @@ impl Reader<'_> {
         self.check(field?, field?.value.flag())
     }
 
+    /// The value that goes with one of some words.
+    pub fn choice<T: Copy>(&mut self, field: Option<Field>, words: &[(&str, T)]) -> Option<T> {
+        self.scalar(field, |text| {
+            words.iter().find(|(word, _)| *word == text).map(|&(_, value)| value).ok_or_else(|| {
+                let known: Vec<_> = words.iter().map(|&(word, _)| word).collect();
+                format!("`{}` is not one of {}", excerpt(text), known.join(", "))
+            })
+        })
+    }
+
+    pub fn tags(&mut self, field: Option<Field>) -> BTreeMap<String, String> {
+        self.map(field, |reader, _, value| reader.label_value(value))
+    }
+
     pub fn count(&mut self, field: Option<Field>) -> Option<u32> {
         self.check(field?, field?.value.integer("a whole number from 0 to 4,294,967,295"))
     }

@@ -1,23 +1,20 @@
-//! `nodes`, and the ways to pick them: selectors and tolerations. Taints and tolerations read in
-//! the form in which Allot shows them, or as Kubernetes' maps.
+//! `nodes`, and the ways to pick them: selectors, preferences and tolerations. Taints and
+//! tolerations read in the form in which Allot shows them, or as Kubernetes' maps.
 
+use allot_model::format::excerpt;
 use allot_model::selector::Requirement;
-use allot_model::spec::NodeSpec;
+use allot_model::spec::{Constraints, NodeSpec, Preference};
 use allot_model::{Selector, Taint, Toleration};
 
-use super::field::{Field, Reader};
+use super::field::{Field, Reader, Record};
 use crate::kubernetes;
 
-const NODE_KEYS: [&str; 7] =
+pub(super) const KEYS: [&str; 7] =
     ["name", "count", "labels", "resources", "state", "taints", "partition"];
 
-pub(super) fn node(reader: &mut Reader, field: Field) -> Option<()> {
-    let record = reader.record(field, &NODE_KEYS)?;
-    let labels = reader.map(record.get("labels"), |reader, _, value| reader.label_value(value));
-    let resources = reader.resources(record.get("resources"));
-    let state = reader.parse(record.get("state")).unwrap_or_default();
-    let taints = reader.one_or_more(record.get("taints"), taint);
-    let partition = reader.parse(record.get("partition"));
+pub(super) fn add(reader: &mut Reader, field: Field) -> Option<()> {
+    let record = reader.record(field, &KEYS)?;
+    let settings = settings(reader, &record);
     let name = reader.required(&record, "name");
     let name = reader.name(name);
 
@@ -25,7 +22,7 @@ pub(super) fn node(reader: &mut Reader, field: Field) -> Option<()> {
         Some(count) => Some(reader.count(Some(count))?),
         None => None,
     };
-    let node = NodeSpec { name: name?, labels, taints, resources, state, partition };
+    let node = NodeSpec { name: name?, ..settings };
     reader.draft.add_node(node, count, reader.place(field));
     if let Some(count) = count.filter(|_| !reader.draft.node_budget.is_overdrawn()) {
         let room =
@@ -33,6 +30,46 @@ pub(super) fn node(reader: &mut Reader, field: Field) -> Option<()> {
         reader.check(field, room)?;
     }
     Some(())
+}
+
+/// Everything of a node but its name.
+pub(super) fn settings(reader: &mut Reader, record: &Record) -> NodeSpec {
+    NodeSpec {
+        name: String::new(),
+        labels: reader.map(record.get("labels"), |reader, _, value| reader.label_value(value)),
+        resources: reader.resources(record.get("resources")),
+        state: reader.parse(record.get("state")).unwrap_or_default(),
+        taints: reader.one_or_more(record.get("taints"), taint),
+        partition: reader.parse(record.get("partition")),
+    }
+}
+
+/// The `selector`, `preferred` and `tolerations` of a task, or the defaults for tasks.
+pub(super) fn constraints(reader: &mut Reader, record: &Record) -> Constraints {
+    Constraints {
+        selector: selector(reader, record.get("selector")).unwrap_or_default(),
+        any_of: Vec::new(),
+        tolerations: reader.one_or_more(record.get("tolerations"), toleration),
+        preferred: reader.one_or_more(record.get("preferred"), preference),
+    }
+}
+
+/// `{selector, weight}`, or a selector alone.
+fn preference(reader: &mut Reader, field: Field) -> Option<Preference> {
+    if ["selector", "weight"].iter().all(|key| field.value.get(key).is_none()) {
+        return Some(Preference { selector: selector(reader, Some(field))?, weight: 1 });
+    }
+    let record = reader.record(field, &["selector", "weight"])?;
+    let weight = record.get("weight").map_or(Some(1), |weight| {
+        let number = weight.value.text().and_then(|text| text.parse().ok());
+        let number = number.filter(|number| (1..=100).contains(number));
+        reader.check(
+            weight,
+            number.ok_or_else(|| weight.value.mismatch("a whole number from 1 to 100")),
+        )
+    });
+    let wanted = reader.required(&record, "selector");
+    Some(Preference { selector: selector(reader, wanted)?, weight: weight? })
 }
 
 /// A selector as text, or as the map of a pod's `nodeSelector`.
@@ -62,25 +99,27 @@ fn taint(reader: &mut Reader, field: Field) -> Option<Taint> {
     Some(Taint { key: key?, value, effect: effect? })
 }
 
-pub(super) fn toleration(reader: &mut Reader, field: Field) -> Option<Toleration> {
+fn toleration(reader: &mut Reader, field: Field) -> Option<Toleration> {
     if !field.is_map() {
-        return reader.scalar(Some(field), |text| {
-            let (key, value, effect) = split(text);
-            let key = match key {
-                "" => return Err(field.value.mismatch("a taint's key, or `*`")),
-                "*" => "",
-                key => key,
-            };
-            let operator = if value.is_some() { "Equal" } else { "Exists" };
-            let (value, effect) = (value.unwrap_or_default(), effect.unwrap_or_default());
-            kubernetes::toleration(key, operator, value, effect)
-        });
+        return reader.scalar(Some(field), parse_toleration);
     }
     let keys = ["key", "operator", "value", "effect"];
     let record = reader.record(field, &keys)?;
     let [key, operator, value, effect] =
         keys.map(|key| reader.parse::<String>(record.get(key)).unwrap_or_default());
     reader.check(field, kubernetes::toleration(&key, &operator, &value, &effect))
+}
+
+/// Reads `key=value:Effect`, of which only the key is needed. `*` is any key.
+pub fn parse_toleration(text: &str) -> Result<Toleration, String> {
+    let (key, value, effect) = split(text);
+    let key = match key {
+        "" => return Err(format!("expected a taint's key, or `*`, found `{}`", excerpt(text))),
+        "*" => "",
+        key => key,
+    };
+    let operator = if value.is_some() { "Equal" } else { "Exists" };
+    kubernetes::toleration(key, operator, value.unwrap_or_default(), effect.unwrap_or_default())
 }
 
 /// The parts of `key=value:Effect`.

@@ -1,30 +1,44 @@
 //! `partitions` and `queues`. Each queue is recorded before its children.
 
-use allot_model::spec::{PartitionSpec, QueueSpec};
-use allot_model::{Guarantee, Max, QueuePath, Quota, QuotaError, ResourceName, Setting};
+use std::collections::BTreeMap;
+
+use allot_model::policy::{QueuePolicy, Sharing};
+use allot_model::spec::{Constraints, PartitionSpec, QueueSpec};
+use allot_model::{
+    Guarantee, Max, PartitionName, QueuePath, Quota, QuotaError, ResourceName, Setting,
+};
 
 use super::field::{Field, Reader, Record};
-use super::nodes::selector;
+use super::nodes::{constraints, selector};
+use super::policy;
 use crate::files::value::Data;
 
-const QUEUE_KEYS: [&str; 9] = [
-    "name",
+/// The keys of a queue that a template has too.
+const SETTINGS: [&str; 14] = [
     "guaranteed",
     "max",
     "access",
     "partitions",
     "defaultPartition",
     "maxApplications",
+    "maxApplicationsPerUser",
     "preemptible",
-    "queues",
+    "ordering",
+    "state",
+    "userLimit",
+    "driverShare",
+    "defaults",
+    "template",
 ];
 
 pub(super) fn partition(reader: &mut Reader, field: Field) -> Option<()> {
-    let record = reader.record(field, &["name", "selector", "exclusive"])?;
+    let keys = [&["name", "selector", "exclusive"][..], &policy::PARTITION_KEYS].concat();
+    let record = reader.record(field, &keys)?;
     let selector = selector(reader, record.get("selector"));
     let exclusive = reader.flag(record.get("exclusive")).unwrap_or(true);
+    let policy = policy::partition(reader, &record);
     let name = reader.required(&record, "name");
-    let partition = PartitionSpec { name: reader.parse(name)?, selector, exclusive };
+    let partition = PartitionSpec { name: reader.parse(name)?, selector, exclusive, policy };
     reader.draft.add_partition(partition, reader.place(field));
     Some(())
 }
@@ -48,7 +62,7 @@ fn queue(
     field: Field,
     path_of: &dyn Fn(&str) -> Result<QueuePath, String>,
 ) -> Option<()> {
-    let record = reader.record(field, &QUEUE_KEYS)?;
+    let record = reader.record(field, &[&["name"][..], &SETTINGS, &["queues"]].concat())?;
     let name = reader.required(&record, "name");
     let path = reader.scalar(name, path_of);
     let settings = settings(reader, &record);
@@ -63,22 +77,48 @@ fn queue(
 /// Everything of a queue but its path.
 fn settings(reader: &mut Reader, record: &Record) -> QueueSpec {
     let access = record.get("access").map(|field| reader.partitions(Some(field)));
+    let mut sharing_on = BTreeMap::new();
+    let partitions = reader.map(record.get("partitions"), |reader, name: &PartitionName, field| {
+        if field.value.is_null() {
+            return Some(Quota::default());
+        }
+        let record = reader.record(field, &["guaranteed", "max", "userLimit", "driverShare"])?;
+        sharing_on.insert(name.clone(), policy::sharing(reader, &record));
+        Some(quota(reader, &record))
+    });
+    sharing_on.retain(|_, sharing| *sharing != Sharing::default());
     QueueSpec {
         quota: quota(reader, record),
-        partitions: reader.map(record.get("partitions"), |reader, _, field| {
-            if field.value.is_null() {
-                return Some(Quota::default());
-            }
-            let record = reader.record(field, &["guaranteed", "max"])?;
-            Some(quota(reader, &record))
-        }),
+        partitions,
         // No queue may use more than its parent, so all is the same as its parent's.
         access: access.filter(|names| !names.iter().any(|name| name.as_str() == "*")),
         default_partitions: reader.partitions(record.get("defaultPartition")),
         max_applications: reader.count(record.get("maxApplications").filter(is_limit)),
         preemptible: reader.flag(record.get("preemptible")).unwrap_or(true),
+        state: policy::state(reader, record.get("state")).unwrap_or_default(),
+        policy: QueuePolicy {
+            ordering: policy::ordering(reader, record.get("ordering")),
+            sharing: policy::sharing(reader, record),
+            sharing_on,
+            max_applications_per_user: reader
+                .count(record.get("maxApplicationsPerUser").filter(is_limit)),
+            defaults: defaults(reader, record.get("defaults")).unwrap_or_default(),
+            template: template(reader, record.get("template")),
+        },
         ..QueueSpec::new(QueuePath::root())
     }
+}
+
+fn defaults(reader: &mut Reader, field: Option<Field>) -> Option<Constraints> {
+    let record = reader.record(field?, &["selector", "preferred", "tolerations"])?;
+    Some(constraints(reader, &record))
+}
+
+fn template(reader: &mut Reader, field: Option<Field>) -> Option<Box<QueueSpec>> {
+    // One that cannot be read still makes children, lest each use of them be an error too.
+    let record = reader.record(field?, &SETTINGS);
+    let blank = || QueueSpec::new(QueuePath::root());
+    Some(Box::new(record.map_or_else(blank, |record| settings(reader, &record))))
 }
 
 fn quota(reader: &mut Reader, record: &Record) -> Quota {
@@ -89,7 +129,7 @@ fn quota(reader: &mut Reader, record: &Record) -> Quota {
     }
 }
 
-fn is_limit(field: &Field) -> bool {
+pub(super) fn is_limit(field: &Field) -> bool {
     !field.value.is_null() && field.value.text() != Some("unlimited")
 }
 

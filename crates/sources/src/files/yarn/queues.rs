@@ -3,10 +3,14 @@
 //! Every fault is reported at the line of its key, and reading goes on past it. A setting that
 //! was refused is left out, so that the core does not report it again.
 
+mod mappings;
+mod template;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use allot_model::format::excerpt;
 use allot_model::owner::{FactValue, QueueState};
+use allot_model::policy::{PlacementRule, Sharing};
 use allot_model::spec::{ClusterSpec, QueueSpec};
 use allot_model::{Factor, Guarantee, PartitionName, QueuePath, Quota, Setting};
 
@@ -20,21 +24,18 @@ use crate::files::draft::Draft;
 use crate::files::limits;
 use crate::yarn::facts::{self, Facts};
 use crate::yarn::labels::{self, ANY};
+use crate::yarn::policy;
 use crate::yarn::resource::Calculator;
 
 const LABELS: &str = "accessible-node-labels";
 const AM_SHARE: &str = "maximum-am-resource-percent";
+const USER_PERCENT: &str = "minimum-user-limit-percent";
+const USER_FACTOR: &str = "user-limit-factor";
 const DEFAULT_AM_SHARE: f64 = 0.1;
 
 /// Settings that only a queue has, so that one on any other path is a mistake.
-const QUEUE_KEYS: [&str; 6] = [
-    "capacity",
-    "maximum-capacity",
-    "queues",
-    "state",
-    "minimum-user-limit-percent",
-    "user-limit-factor",
-];
+const QUEUE_KEYS: [&str; 6] =
+    ["capacity", "maximum-capacity", "queues", "state", USER_PERCENT, USER_FACTOR];
 
 pub(super) struct Configuration {
     pub file: FileId,
@@ -42,6 +43,7 @@ pub(super) struct Configuration {
     /// Each after its parent.
     queues: Vec<(QueueSpec, Place)>,
     am_shares: AmShares,
+    placement: Vec<PlacementRule>,
 }
 
 impl Configuration {
@@ -56,13 +58,20 @@ impl Configuration {
             )));
         };
         let calculator = Calculator::MemoryOnly;
-        let read = Self { file, calculator, queues: Vec::new(), am_shares: AmShares::default() };
+        let read = Self {
+            file,
+            calculator,
+            queues: Vec::new(),
+            am_shares: AmShares::default(),
+            placement: Vec::new(),
+        };
         let mut reader = Reader { properties, draft, read, is_legacy: true, unreadable: 0 };
         if reader.text("resource-calculator").is_some_and(|(name, _)| name.contains("Dominant")) {
             reader.read.calculator = Calculator::EveryResource;
         }
         reader.is_legacy = reader.flag("legacy-queue-mode.enabled").unwrap_or(true);
         reader.queue(QueuePath::root(), line, &Inherited::default());
+        reader.mappings();
         reader.warn_of_strays();
         Ok(reader.read)
     }
@@ -74,7 +83,9 @@ impl Configuration {
         places: &mut Places,
         notes: &mut Vec<String>,
     ) -> AmShares {
-        let named = self.queues.iter().flat_map(|(queue, _)| {
+        let queues = self.queues.iter().map(|(queue, _)| queue);
+        let templates = queues.clone().filter_map(|queue| queue.policy.template.as_deref());
+        let named = queues.chain(templates).flat_map(|queue| {
             queue
                 .access
                 .iter()
@@ -97,6 +108,7 @@ impl Configuration {
             places.queues.insert(queue.path.clone(), place);
             spec.config.queues.push(queue);
         }
+        spec.config.placement = self.placement;
         self.am_shares
     }
 }
@@ -131,12 +143,17 @@ impl Reader<'_> {
     fn queue(&mut self, path: QueuePath, line: usize, parent: &Inherited) -> (usize, bool) {
         let mut spec = QueueSpec::new(path.clone());
         let names = self.text(&format!("{path}.queues"));
-        let own = self.inherit(&mut spec, parent, names.is_none());
-        self.common_settings(&mut spec, names.is_none());
+        let creation = self.creation(&path);
+        let is_leaf = names.is_none() && creation.is_none();
+        let own = self.inherit(&mut spec, parent, is_leaf);
+        self.common_settings(&mut spec, is_leaf);
+        if let Some(creation) = creation {
+            self.template(&mut spec, creation, &own);
+        }
         let before = self.unreadable;
         // Whatever its keys say, the root has all of every partition.
         if path.depth() > 0 {
-            self.quotas(&mut spec, &own, names.is_none());
+            self.quotas(&mut spec, &own, is_leaf);
         }
         let outcome = (self.read.queues.len(), self.unreadable == before);
         let line = self.properties.get(&format!("{path}.capacity")).map_or(line, |(_, line)| line);
@@ -249,14 +266,11 @@ impl Reader<'_> {
         spec.max_applications = setting("max-parallel-apps").map(|most| most as u32);
         let mut facts = Facts::default();
         if is_leaf {
-            facts.add(
-                facts::USER_PERCENT,
-                FactValue::Percent(setting("minimum-user-limit-percent").unwrap_or(100.0)),
-            );
-            facts.add(
-                facts::USER_FACTOR,
-                facts::factor(setting("user-limit-factor").unwrap_or(1.0)),
-            );
+            let percent = setting(USER_PERCENT).unwrap_or(100.0);
+            let factor = setting(USER_FACTOR).unwrap_or(1.0);
+            facts.add(facts::USER_PERCENT, FactValue::Percent(percent));
+            facts.add(facts::USER_FACTOR, facts::factor(factor));
+            spec.policy.sharing = policy::user_limits(Some(percent), Some(factor));
             let most =
                 self.number(&format!("{path}.maximum-applications")).filter(|&most| most >= 0.0);
             facts.add(facts::MAX_APPLICATIONS, most.map(|most| FactValue::Count(most as u64)));
@@ -264,12 +278,14 @@ impl Reader<'_> {
         let ordering = self.text(&format!("{path}.ordering-policy"));
         facts.text(facts::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
         spec.owner.facts = facts.0;
-
-        let creates = ["auto-create-child-queue.enabled", "auto-queue-creation-v2.enabled"];
-        if creates.iter().any(|key| self.flag(&format!("{path}.{key}")) == Some(true)) {
+        if let Some((name, _)) = ordering.filter(|_| is_leaf) {
+            spec.policy.ordering = policy::ordering(&name);
             let note =
-                "YARN creates queues under it on demand, which a configuration does not list.";
-            spec.notes.push(note.into());
+                || format!("Allot has no order `{}`, and schedules it as fifo.", excerpt(&name));
+            spec.notes.extend(spec.policy.ordering.is_none().then(note));
+        }
+        if self.properties.under(&format!("{path}.user-settings.")).next().is_some() {
+            spec.notes.push("Allot's scheduler does not apply its users' weights.".into());
         }
     }
 
@@ -304,6 +320,7 @@ impl Reader<'_> {
                     .or(am_share)
                     .unwrap_or(DEFAULT_AM_SHARE);
                 self.read.am_shares.insert((path.clone(), partition.clone()), share);
+                spec.policy.sharing_on.insert(partition.clone(), drivers(share));
             }
             spec.owner_on.entry(partition.clone()).or_default().facts = facts.0;
             spec.partitions.insert(partition, quota);
@@ -388,6 +405,11 @@ impl Reader<'_> {
     fn fault(&mut self, key: &str, line: usize, fault: impl AsRef<str>) {
         self.draft.errors.add(self.read.file.line(line), format!("`{key}` {}", fault.as_ref()));
     }
+}
+
+/// The limit on application masters, from YARN's fraction.
+fn drivers(share: f64) -> Sharing {
+    Sharing { driver_share: policy::percent(share * 100.0), ..Sharing::default() }
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {

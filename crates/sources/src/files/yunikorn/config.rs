@@ -197,16 +197,16 @@ fn add(document: &Value, position: Position, is_default: bool, draft: &mut Draft
         return;
     }
     let place = position.place(document.line);
-    let roots = match Config::deserialize(document) {
-        Ok(config) => config.into_roots(),
+    let setups = match Config::deserialize(document) {
+        Ok(config) => config.into_setups(),
         Err(fault) => {
             return draft.lose(position.place(fault.line.unwrap_or(document.line)), fault);
         }
     };
     let saved = &mut draft.yunikorn;
     match if is_default { &mut saved.default_config } else { &mut saved.config } {
-        slot @ None => *slot = Some(Configured { roots, place, places }),
-        Some(first) if first.roots == roots => {}
+        slot @ None => *slot = Some(Configured { setups, place, places }),
+        Some(first) if first.setups == setups => {}
         Some(first) => {
             let first = draft.files.cite(first.place);
             let message = "YuniKorn's queues are also configured at";

@@ -15,7 +15,7 @@ use crate::files::assemble::Assembly;
 use crate::files::diagnostic::Place;
 use crate::files::draft::Draft;
 use crate::kubernetes::Phase;
-use crate::yunikorn::config::QueueConfig;
+use crate::yunikorn::config::Setup;
 use crate::yunikorn::dump::{Dump, KubeView};
 use crate::yunikorn::reply::{self, partition_name};
 use crate::yunikorn::state::{State, main_partition};
@@ -47,7 +47,7 @@ pub(in crate::files) fn finish(saved: Saved, draft: &mut Draft, assembly: &mut A
         None => states.add_replies(replies),
     }
     let mut config = config.or(default_config);
-    states.configure(config.as_mut().map(|it| mem::take(&mut it.roots)).unwrap_or_default());
+    states.configure(config.as_mut().map(|it| mem::take(&mut it.setups)).unwrap_or_default());
     let Some((name, mut main)) = states.take_main() else {
         if !draft.lacks_config {
             let message = "YuniKorn's `clusters` and `usage` replies only add to its others; give \
@@ -122,6 +122,8 @@ fn merge(spec: ClusterSpec, first: Place, draft: &mut Draft, assembly: &mut Asse
     }
     whole.config.owner = spec.config.owner;
     whole.config.queues = spec.config.queues;
+    whole.config.policy = spec.config.policy;
+    whole.config.placement = spec.config.placement;
     whole.nodes = spec.nodes;
     whole.apps.splice(..0, spec.apps);
     whole.figures = spec.figures;
@@ -168,15 +170,15 @@ impl States {
         for listed in nodes {
             self.of(&listed.partition).nodes.extend(listed.nodes);
         }
-        self.configure(config.into_roots());
+        self.configure(config.into_setups());
         self.0.values_mut().for_each(|state| state.whole = true);
         dump.diagnostics.into()
     }
 
     /// A partition keeps the configuration that it has: a dump's own is the one in force.
-    fn configure(&mut self, roots: Vec<(String, QueueConfig)>) {
-        for (name, root) in roots {
-            self.of(&name).config.get_or_insert(root);
+    fn configure(&mut self, setups: Vec<(String, Setup)>) {
+        for (name, setup) in setups {
+            self.of(&name).config.get_or_insert(setup);
         }
     }
 

@@ -24,7 +24,7 @@ use super::diagnostic::{Fault, FileId, Place};
 use super::draft::Draft;
 use super::json;
 use super::lines::Lines;
-use crate::yunikorn::config::QueueConfig;
+use crate::yunikorn::config::Setup;
 use crate::yunikorn::dump::Dump;
 use crate::yunikorn::reply::{Application, ClusterInfo, Node, Partition, Queue, Usage};
 use crate::yunikorn::scalar::OneOrMany;
@@ -53,8 +53,8 @@ struct Replies {
 
 /// A configuration that YuniKorn would accept.
 struct Configured {
-    /// Each partition's name and root.
-    roots: Vec<(String, QueueConfig)>,
+    /// Each partition's name and setup.
+    setups: Vec<(String, Setup)>,
     place: Place,
     /// Where each partition's queues are defined.
     places: HashMap<String, queues::Queues>,

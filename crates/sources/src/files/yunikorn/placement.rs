@@ -1,4 +1,4 @@
-//! YuniKorn's rules for placement rules. Allot checks them and does not apply them.
+//! YuniKorn's rules for placement rules. What it would refuse is an error.
 
 use allot_model::QueuePath;
 use allot_model::format::excerpt;

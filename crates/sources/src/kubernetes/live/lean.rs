@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use allot_model::spec::{Constraints, NodeTerm};
+use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Resources, Selector, Toleration};
 
 use crate::kubernetes::pod::Owner;
@@ -34,6 +34,7 @@ struct Template {
     request: Arc<Resources>,
     selector: Selector,
     tolerations: Arc<Vec<Toleration>>,
+    preferred: Vec<Preference>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,6 +66,7 @@ impl LeanPod {
                 selector: template.selector.clone(),
                 any_of: self.any_of.to_vec(),
                 tolerations: template.tolerations.to_vec(),
+                preferred: template.preferred.clone(),
             },
             phase: match &self.phase {
                 LeanPhase::Waiting(why) => {
@@ -95,7 +97,7 @@ impl Commons {
 
     /// `name` is the pod's, which its key holds too.
     pub fn shrink(&mut self, name: Arc<str>, pod: Pod) -> LeanPod {
-        let Constraints { selector, any_of, tolerations } = pod.constraints;
+        let Constraints { selector, any_of, tolerations, preferred } = pod.constraints;
         let template = Template {
             owner_kind: pod.owner.kind,
             queue: pod.queue,
@@ -104,6 +106,7 @@ impl Commons {
             request: self.requests.share(pod.request),
             selector,
             tolerations: self.tolerations.share(tolerations),
+            preferred,
         };
         LeanPod {
             owner_name: if *pod.owner.name == *name {

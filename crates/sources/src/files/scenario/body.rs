@@ -1,0 +1,83 @@
+//! One entry of an `allot.yaml` on its own, as JSON or YAML: the body of a request.
+//!
+//! The file's own readers read it, so the keys and the messages are the same. Only what the entry
+//! says of itself is checked; the names in it are for the cluster to know.
+
+use allot_model::format::excerpt;
+use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
+
+use super::field::{Field, Reader};
+use super::{apps, nodes};
+use crate::files::LoadError;
+use crate::files::diagnostic::Fault;
+use crate::files::draft::Draft;
+use crate::files::value::Value;
+use crate::files::yaml::Documents;
+
+/// An application. It may have an `at`, and tasks with a `node`; the caller decides on those.
+pub fn application(bytes: &[u8]) -> Result<AppSpec, LoadError> {
+    read(bytes, "application", apps::application)
+}
+
+/// A group of waiting tasks called `name`. The body may repeat that name.
+pub fn request(bytes: &[u8], name: &str) -> Result<GroupSpec, LoadError> {
+    read(bytes, "request", |reader, field| {
+        check_name(reader, field, name);
+        refuse(reader, field, "node", "a request waits for a node; narrow it with `selector`")?;
+        Some(GroupSpec { name: name.into(), ..apps::group(reader, field)? })
+    })
+}
+
+/// The node called `name`. The body may repeat that name.
+pub fn node(bytes: &[u8], name: &str) -> Result<NodeSpec, LoadError> {
+    read(bytes, "node", |reader, field| {
+        check_name(reader, field, name);
+        refuse(reader, field, "count", "this is one node; put each under its own name");
+        let record = reader.record(field, &nodes::KEYS)?;
+        Some(NodeSpec { name: name.into(), ..nodes::settings(reader, &record) })
+    })
+}
+
+fn read<T>(
+    bytes: &[u8],
+    key: &str,
+    entry: impl FnOnce(&mut Reader, Field) -> Option<T>,
+) -> Result<T, LoadError> {
+    let mut draft = Draft::new();
+    let file = draft.files.add("body".into());
+    let outcome = match document(bytes) {
+        Ok(value) => entry(&mut Reader { file, draft: &mut draft }, Field { key, value: &value }),
+        Err(fault) => {
+            draft.errors.add(fault.place(file), fault);
+            None
+        }
+    };
+    let outcome = outcome.filter(|_| draft.errors.is_empty());
+    outcome.ok_or_else(|| LoadError { diagnostics: draft.errors.into_diagnostics(&draft.files) })
+}
+
+fn document(bytes: &[u8]) -> Result<Value<'_>, Fault> {
+    let text = str::from_utf8(bytes).map_err(|_| Fault::whole("it is not valid UTF-8"))?;
+    let mut documents = Documents::new(text.trim_start_matches('\u{feff}'), 1);
+    let first = documents.next(&mut |_| false)?.ok_or_else(|| Fault::whole("it is empty"))?;
+    match documents.next(&mut |_| false)? {
+        Some(second) => Err(Fault::at(second.line, "a second document; send one at a time")),
+        None => Ok(first),
+    }
+}
+
+fn given<'v>(whole: Field<'v>, key: &'v str) -> Option<Field<'v>> {
+    whole.value.get(key).filter(|value| !value.is_null()).map(|value| Field { key, value })
+}
+
+fn check_name(reader: &mut Reader, whole: Field, name: &str) {
+    if let Some(field) = given(whole, "name").filter(|field| field.value.text() != Some(name)) {
+        let wanted = format!("`{}`, as in the URL", excerpt(name));
+        reader.error(field, field.value.mismatch(&wanted));
+    }
+}
+
+/// `None`, with an error, if `whole` has `key`.
+fn refuse(reader: &mut Reader, whole: Field, key: &str, why: &str) -> Option<()> {
+    given(whole, key).map_or(Some(()), |field| reader.check(field, Err(why)))
+}

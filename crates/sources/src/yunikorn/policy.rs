@@ -1,0 +1,105 @@
+//! YuniKorn's policies as those of Allot's own scheduler.
+//!
+//! Invariant: a limit or a delay that has no counterpart is named in its queue's notes.
+
+use std::time::Duration;
+
+use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy};
+use allot_model::spec::QueueSpec;
+use allot_model::{Guarantee, Max, QueuePath, Quota};
+
+use super::config::{ChildTemplate, QueueConfig, Setup};
+use super::queues::{Tree, disables_preemption, lineage, setting};
+use super::reply::Partition;
+use super::scalar::Flag;
+
+const ORDER: &str = "application.sort.policy";
+const DELAY: &str = "preemption.delay";
+/// It has no setting for this.
+const RESERVE_AFTER: Duration = Duration::from_secs(2);
+
+/// What the scheduler reports wins over what a configuration beside it says.
+pub(super) fn partition(
+    reply: Option<&Partition>,
+    setup: Option<&Setup>,
+    tree: &Tree,
+) -> PartitionPolicy {
+    let reported = reply.map(|it| &it.node_sorting.policy).filter(|policy| !policy.is_empty());
+    let sorting = reported.or(setup.map(|it| &it.node_sorting));
+    let preemption = reply.and_then(|it| it.preemption).or_else(|| setup?.preemption);
+    PartitionPolicy {
+        packing: sorting.is_some_and(|it| it == "binpacking").then_some(Packing::Pack),
+        spare_accelerators: Some(false),
+        reserve_after: Some(Delay::After(RESERVE_AFTER)),
+        preempt_after: match preemption {
+            Some(Flag(false)) => Some(Delay::Never),
+            _ => delay(tree, &QueuePath::root()).map(Delay::After),
+        },
+    }
+}
+
+fn delay(tree: &Tree, path: &QueuePath) -> Option<Duration> {
+    let delay = humantime::parse_duration(tree.property(path, DELAY)?).ok();
+    delay.filter(|delay| !delay.is_zero())
+}
+
+pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &Tree) {
+    let usual = delay(tree, &QueuePath::root()).or(PartitionPolicy::PREEMPT_AFTER.duration());
+    for queue in queues {
+        let path = &queue.path;
+        queue.policy.ordering = tree.property(path, ORDER).map(ordering);
+        let is_set = |key, value: &str| {
+            tree.property(path, key).is_some_and(|it| it.eq_ignore_ascii_case(value))
+        };
+        let limits = tree.config(path).map_or(&[][..], |config| &config.limits);
+        let is_particular = limits
+            .iter()
+            .any(|it| !it.groups.is_empty() || it.users.iter().any(|user| user != "*"));
+        let unapplied = [
+            (is_particular, "limits on groups and named users"),
+            (delay(tree, path).is_some_and(|own| Some(own) != usual), "own preemption delay"),
+            (is_set("preemption.policy", "fence"), "preemption fence"),
+            (tree.property(path, "priority.offset").is_some_and(|it| it != "0"), "priority offset"),
+        ];
+        let unapplied: Vec<_> = unapplied.iter().filter(|it| it.0).map(|it| it.1).collect();
+        if !unapplied.is_empty() {
+            queue.notes.push(format!(
+                "Allot's scheduler does not apply its {}.",
+                unapplied.join(", or its ")
+            ));
+        }
+        if let Some(limit) = limits.iter().find(|it| it.users.iter().any(|user| user == "*")) {
+            queue.policy.sharing.user_max = limit.max.0.limits().collect();
+            queue.policy.max_applications_per_user = limit.max_applications.cap().map(narrow);
+        }
+    }
+}
+
+/// The settings of a queue that is made under `parent`: the nearest child template above it.
+pub(super) fn template(parent: &QueuePath, tree: &Tree) -> QueueSpec {
+    let configs: Vec<&QueueConfig> =
+        lineage(parent).filter_map(|path| tree.config(&path)).collect();
+    let mut child = QueueSpec::new(QueuePath::root());
+    child.preemptible = !configs.iter().any(|config| disables_preemption(&config.properties));
+    let mut templates = configs.iter().map(|config| &config.template);
+    let Some(template) = templates.find(|&it| *it != ChildTemplate::default()) else {
+        return child;
+    };
+    child.quota = Quota {
+        guaranteed: setting(&template.resources.guaranteed.0, Guarantee::Amount),
+        max: setting(&template.resources.max.0, Max::Amount),
+    };
+    child.max_applications = template.max_applications.cap().map(narrow);
+    child.preemptible &= !disables_preemption(&template.properties);
+    child.policy.ordering = template.properties.get(ORDER).map(|it| ordering(it));
+    child
+}
+
+/// YuniKorn takes any other name, the retired `stateaware` among them, as fifo.
+fn ordering(name: &str) -> Ordering {
+    if name.eq_ignore_ascii_case("fair") { Ordering::Fair } else { Ordering::Fifo }
+}
+
+fn narrow(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
