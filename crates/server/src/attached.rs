@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::Duration;
 
+use allot_core::Tick;
 use allot_model::format::printable;
 use allot_model::report::Source;
 use allot_sources::live::{Attachment, Reading, SourceError};
@@ -57,7 +58,11 @@ impl Attached {
         while wanted() {
             // No other thread sees the attachment, so a state left half-changed harms only its
             // own later readings, which then fail and say so.
-            let outcome = catch_unwind(AssertUnwindSafe(|| self.read()));
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                let mut snapshots = self.read()?;
+                snapshots.iter_mut().for_each(|snapshot| log_changes(snapshot, hub));
+                Ok(snapshots)
+            }));
             let panicked = outcome.is_err();
             let fault = "reading it hit a fault in Allot; the server's log says where";
             match outcome.unwrap_or_else(|_| Err(SourceError::new(fault))) {
@@ -80,4 +85,13 @@ impl Attached {
             }
         }
     }
+}
+
+/// Gives a reading the log of the one before it, and the events between the two. A cluster's first
+/// reading has nothing to be compared with, and logs nothing.
+fn log_changes(Snapshot { cluster, source }: &mut Snapshot, hub: &Hub) {
+    let Ok(previous) = hub.find(Some(&source.name)) else { return };
+    let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));
+    let news = cluster.news_since(&previous.cluster, noticed);
+    cluster.continue_log(&previous.cluster, noticed, news);
 }
