@@ -53,6 +53,9 @@ fn Frame(live: Live, routing: ReadSignal<bool>) -> impl IntoView {
                 <Route path=path!("/queues/*path") view=QueuePage ssr=SsrMode::Async />
                 <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
                 <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
+                <Route path=path!("/events") view=EventsPage ssr=SsrMode::Async />
+                <Route path=path!("/submit") view=SubmitPage ssr=SsrMode::Async />
+                <Route path=path!("/sign-in") view=SignInPage ssr=SsrMode::Async />
             </FlatRoutes>
         </main>
         <BarPatterns />

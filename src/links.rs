@@ -87,6 +87,19 @@ pub fn read_selector(text: &str) -> Result<Selector, allot_model::SelectorError>
     allot_model::selector::from_pasted(text).map_or_else(|| text.parse(), Ok)
 }
 
+/// The parameters of `/events` that select those of the application, node or queue at `address`.
+/// On any other page there are none.
+pub fn event_filter(address: &Address) -> Params {
+    match address.section() {
+        "apps" => Params::default().with("app", address.name()),
+        "nodes" => Params::default().with("node", address.name()),
+        "queues" if !address.name().is_empty() => {
+            address.params.only(&["partition"]).with("queue", address.name())
+        }
+        _ => Params::default(),
+    }
+}
+
 fn apps_of(queue: &QueuePath, partition: Option<&PartitionName>) -> Params {
     scope(partition).with("queue", if queue.depth() == 0 { "" } else { queue.as_str() })
 }

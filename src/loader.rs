@@ -25,12 +25,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, use_address};
 use crate::components::states;
+use crate::components::timeline::Timeline;
 use crate::live::Live;
 
 /// Why a page has nothing to show.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Failure {
     Refused(QueryError),
+    /// What the page is about is no more, but the log still has these events of it.
+    Gone(Timeline),
     /// There has been no good reading yet; with the cause, if an attempt has failed.
     Unread(Option<String>),
     Unreachable,
@@ -112,6 +115,8 @@ fn erase<T: Send + Sync + 'static>(answer: Option<Answer<T>>) -> Answer<Data> {
 
 /// A page with its data type erased.
 struct Page {
+    /// Whether it asks again at every beat.
+    is_live: bool,
     fetch: Fetch,
     encode: fn(&Answer<Data>) -> String,
     decode: fn(&str) -> Answer<Data>,
@@ -124,12 +129,30 @@ where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
     F: Future<Output = Reply<T>> + Send + 'static,
 {
-    load(Arc::new(Page {
+    load(erased(fetch, frame, true))
+}
+
+/// The same for a page that holds a form, whose fields and faults a refresh would reset.
+pub fn still_page<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView) -> AnyView
+where
+    T: Serialize + DeserializeOwned + Send + Sync + 'static,
+    F: Future<Output = Reply<T>> + Send + 'static,
+{
+    load(erased(fetch, frame, false))
+}
+
+fn erased<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView, is_live: bool) -> Arc<Page>
+where
+    T: Serialize + DeserializeOwned + Send + Sync + 'static,
+    F: Future<Output = Reply<T>> + Send + 'static,
+{
+    Arc::new(Page {
+        is_live,
         fetch: Arc::new(move |url| Box::pin(async move { erase(fetch(url).await.ok()) })),
         encode: encode::<T>,
         decode: decode::<T>,
         frame: Box::new(move |shown| frame(Feed(shown, PhantomData))),
-    }))
+    })
 }
 
 /// A page about one named thing, whose name is also the document's title.
@@ -153,7 +176,7 @@ fn load(page: Arc<Page>) -> AnyView {
             #[cfg(feature = "ssr")]
             crate::console::set_status(answer.as_ref().err());
             let shown = RwSignal::new(Shown { address: first_address, answer });
-            follow(address, shown, page.fetch.clone());
+            follow(address, shown, page.fetch.clone(), page.is_live);
             (page.frame)(shown)
         })
     };
@@ -161,7 +184,7 @@ fn load(page: Arc<Page>) -> AnyView {
 }
 
 /// Keeps `shown` up to date, in the browser.
-fn follow(address: Memo<Address>, shown: RwSignal<Shown>, fetch: Fetch) {
+fn follow(address: Memo<Address>, shown: RwSignal<Shown>, fetch: Fetch, is_live: bool) {
     let Some(live) = use_context::<Live>() else { return };
     let is_lost = |answer: &Answer<Data>| matches!(answer, Err(Failure::Unreachable));
     // The address last asked for, while its answer is awaited. A slow server is asked once.
@@ -174,7 +197,8 @@ fn follow(address: Memo<Address>, shown: RwSignal<Shown>, fetch: Fetch) {
             live.note_answer(!shown.with_untracked(|shown| is_lost(&shown.answer)));
         }
         let is_awaited = awaited.with_value(|awaited| awaited.as_ref() == Some(&wanted));
-        if (ran.is_none() && is_shown) || is_awaited {
+        let is_final = !is_live && shown.with_untracked(|shown| shown.answer.is_ok());
+        if (is_shown && (ran.is_none() || is_final)) || is_awaited {
             return;
         }
         awaited.set_value(Some(wanted.clone()));

@@ -4,11 +4,9 @@ use allot_model::format;
 use allot_model::report::AppRow;
 use leptos::prelude::*;
 
-use super::chips::{app_badge, badge};
-use super::figures::{brief, figure, linked_count};
-use super::layout::{
-    all, cell, column, link, muted, nothing, row, span, styled_link, table, text, when,
-};
+use super::chips::{app_badge, badge, queue_link};
+use super::figures::{brief, figure, linked_count, note};
+use super::layout::{all, cell, column, link, muted, nothing, row, span, table, text, when};
 use crate::links;
 
 pub fn app_table(apps: &[AppRow]) -> AnyView {
@@ -27,8 +25,6 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
             when(app.gang, || badge("plain", "gang")),
             when(!app.message.is_empty(), || span("note message", text(&app.message))),
         ]);
-        let queue =
-            styled_link("quiet", links::queue(&app.queue, None, None), text(app.queue.as_str()));
         let requests = all([
             when(app.running > 0, || text(brief(&app.used))),
             when(app.pending > 0, || {
@@ -37,12 +33,15 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
                     text(format!("waits for {}", brief(&app.wanted))),
                 )
             }),
+            when(!app.reserved.is_zero(), || note(format!("{} reserved", brief(&app.reserved)))),
             when(app.running + app.pending == 0, || muted("nothing")),
         ]);
-        let mut cells = vec![cell("", app_badge(app.state)), cell("", queue)];
+        let preempted = (app.preempted > 0)
+            .then(|| format!("{} preempted", format::integer(app.preempted.into())));
+        let mut cells = vec![cell("", app_badge(app.state)), cell("", queue_link(&app.queue))];
         cells.extend(has_users.then(|| cell("", text(&app.user))));
         cells.extend([
-            figure(linked_count(app.running, href.clone()), None),
+            figure(linked_count(app.running, href.clone()), preempted),
             figure(linked_count(app.pending, href), None),
             cell("", requests),
         ]);

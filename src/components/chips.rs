@@ -1,10 +1,10 @@
 //! Labels as chips that filter, and states as badges.
 
-use allot_model::report::AppState;
-use allot_model::{LabelKey, NodeState, Params, PartitionName, Selector};
+use allot_model::report::{AppState, Preferred};
+use allot_model::{LabelKey, NodeState, Params, PartitionName, QueuePath, Selector};
 use leptos::prelude::*;
 
-use super::layout::{all, block, control, span, styled_link, text, when};
+use super::layout::{all, block, control, muted, span, styled_link, text, when};
 use crate::address::Address;
 use crate::links;
 
@@ -32,6 +32,18 @@ pub fn selector_chip(selector: &Selector) -> AnyView {
     when(!selector.is_empty(), || {
         styled_link("chip", links::nodes_matching(selector), text(selector.to_string()))
     })
+}
+
+/// The nodes that a task would rather have, each set with its weight.
+pub fn preferences(preferred: &[Preferred]) -> AnyView {
+    all(preferred.iter().map(|Preferred { selector, weight }| {
+        let weight = muted(format!(" weight {weight}"));
+        span("note preference", all([text("prefers "), selector_chip(selector), weight]))
+    }))
+}
+
+pub fn queue_link(queue: &QueuePath) -> AnyView {
+    styled_link("quiet", links::queue(queue, None, None), text(queue.as_str()))
 }
 
 pub fn partition_link(partition: &PartitionName) -> AnyView {

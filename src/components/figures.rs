@@ -5,7 +5,7 @@ use allot_model::{Amount, NodeState, Params, ResourceName, Resources, format};
 use leptos::prelude::*;
 
 use super::bar::bar;
-use super::layout::{all, block, cell, link, muted, nothing, span, styled_link, text};
+use super::layout::{all, block, cell, link, muted, nothing, span, styled_link, text, when};
 
 /// The most resources that get a column or a tile each.
 const MOST_MAIN: usize = 4;
@@ -75,6 +75,9 @@ pub fn meter(gauge: &Gauge) -> AnyView {
             "reading",
             [span("", text(amounts)), span("", text(format::percent(*used, *capacity)))],
         ),
+        when(gauge.reserved > 0, || {
+            note(format!("+{} reserved", format::amount(resource, gauge.reserved)))
+        }),
     ])
 }
 

@@ -13,12 +13,13 @@ use crate::address::ChosenCluster;
 use crate::links;
 use crate::live::Live;
 
-const SECTIONS: [(&str, &str); 5] = [
+const SECTIONS: [(&str, &str); 6] = [
     ("/", "Overview"),
     ("/nodes", "Nodes"),
     ("/labels", "Labels"),
     ("/queues", "Queues"),
     ("/apps", "Applications"),
+    ("/events", "Events"),
 ];
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]

@@ -12,6 +12,15 @@ pub fn pager(address: &Address, window: Window, total: u64) -> AnyView {
     pager_by("offset", address, window, total)
 }
 
+/// One of a pager's buttons.
+pub fn step(words: &'static str, href: String, possible: bool) -> AnyView {
+    if possible {
+        control("button", href, false, text(words))
+    } else {
+        view! { <a class="button" role="link" aria-disabled="true">{words}</a> }.into_any()
+    }
+}
+
 pub fn pager_by(parameter: &str, address: &Address, window: Window, total: u64) -> AnyView {
     let total = usize::try_from(total).unwrap_or(usize::MAX);
     let Window { offset, limit } = window;
@@ -20,11 +29,7 @@ pub fn pager_by(parameter: &str, address: &Address, window: Window, total: u64) 
         let step = |words: &'static str, to: usize, possible: bool| {
             let value = if to == 0 { String::new() } else { to.to_string() };
             let href = address.params.with(parameter, value).url(&address.path);
-            if possible {
-                control("button", href, false, text(words))
-            } else {
-                view! { <a class="button" role="link" aria-disabled="true">{words}</a> }.into_any()
-            }
+            self::step(words, href, possible)
         };
         let number = |number: usize| integer(number as u128);
         let place = if offset < total {

@@ -3,7 +3,9 @@
 use allot_model::query::QueryError;
 use leptos::prelude::*;
 
-use super::layout::{all, block, link, nothing, text};
+use super::chips::badge;
+use super::layout::{all, block, callout, link, nothing, subject_heading, text};
+use super::timeline::{Timeline, timeline_card};
 use crate::address::Address;
 use crate::links;
 use crate::loader::Failure;
@@ -72,6 +74,7 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
                 all([suggestion, text(reason), section_link(address)]),
             )
         }
+        Failure::Gone(timeline) => return gone(timeline, address),
         Failure::Unread(None) => {
             ("The cluster is still being read".into(), text("Its figures come in a moment."))
         }
@@ -87,6 +90,22 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
     trouble(!address.name().is_empty() && address.section() != "labels", title, advice)
 }
 
+/// What is left of an application, a node or a queue that the cluster no longer has.
+fn gone(timeline: &Timeline, address: &Address) -> AnyView {
+    let (section, words) = match address.section() {
+        "apps" => ("Applications", "This application has ended and been forgotten."),
+        "nodes" => ("Nodes", "This node has left the cluster."),
+        _ => ("Queues", "This queue has been removed."),
+    };
+    let trail = vec![link(format!("/{}", address.section()), section)];
+    let notice = callout("info", text(format!("{words} These events are what is left of it.")));
+    let events = timeline_card(timeline, &links::event_filter(address));
+    all([
+        subject_heading(trail, address.name(), badge("plain", "gone")),
+        block("stack", [notice, events]),
+    ])
+}
+
 /// The address with `nearest` in place of the unknown name, wherever that stood.
 fn corrected(address: &Address, kind: &str, nearest: &str) -> String {
     let parameter = if kind == "queue" && address.section() == "queues" { "" } else { kind };
@@ -100,7 +119,7 @@ fn corrected(address: &Address, kind: &str, nearest: &str) -> String {
 fn section_link(address: &Address) -> AnyView {
     let section = address.section();
     let words = match section {
-        "" => "Back to the overview".into(),
+        "" | "submit" => return link("/".into(), "Back to the overview"),
         "apps" => "See all applications".into(),
         _ => format!("See all {section}"),
     };

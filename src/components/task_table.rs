@@ -5,9 +5,9 @@ use allot_model::query::Window;
 use allot_model::report::{TaskList, TaskRow};
 use leptos::prelude::*;
 
-use super::chips::partition_link;
+use super::chips::{badge, partition_link};
 use super::figures::brief;
-use super::layout::{card, cell, column, link, muted, nothing, row, styled_link, table, text};
+use super::layout::*;
 use super::pager::pager;
 use super::states::empty;
 use crate::address::Address;
@@ -61,7 +61,7 @@ pub fn task_card(
         let mut cells =
             vec![cell("", first), cell("", second), cell("", text(brief(&task.resources)))];
         cells.extend(task.age_seconds.map(|age| cell("num", text(format::duration(age)))));
-        row("", text(&task.name), cells)
+        row("", all([text(&task.name), when(task.borrowed, || badge("plain", "borrowed"))]), cells)
     };
     let rows = table("Tasks", head, tasks.items.iter().map(line).collect());
     card(

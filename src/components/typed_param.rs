@@ -10,6 +10,7 @@ use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
 
+use super::form::hidden_fields;
 use crate::address::{Address, use_address};
 
 const PAUSE: Duration = Duration::from_millis(120);
@@ -104,11 +105,9 @@ impl TypedParam {
 
     /// The page's other parameters, for the form to carry when it is sent without JavaScript.
     pub fn hidden_fields(self) -> AnyView {
-        let field = |(name, value): (&str, &str)| view! { <input type="hidden" name=name.to_owned() value=value.to_owned() /> };
         (move || {
-            self.address.with(|address| {
-                address.params.without(self.name).without("offset").iter().map(field).collect_view()
-            })
+            self.address
+                .with(|address| hidden_fields(&address.params.without(self.name).without("offset")))
         })
         .into_any()
     }

@@ -2,35 +2,70 @@
 
 mod assets;
 mod request;
+mod session;
+mod submit;
+pub(crate) mod timeline;
+pub(crate) mod work;
 
 use allot_model::query::QueryError;
-use allot_server::Hub;
+use allot_server::{AdminToken, Writer};
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
 use axum::http::{HeaderValue, StatusCode};
-use axum::routing::get;
+use axum::middleware::from_fn;
+use axum::response::Response;
+use axum::routing::{get, post};
 use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 use leptos_axum::{
-    LeptosRoutes, ResponseOptions, generate_route_list, render_app_async_with_context,
+    LeptosRoutes, ResponseOptions, generate_route_list_with_exclusions,
+    render_app_async_with_context,
 };
 use leptos_meta::MetaTags;
 
 pub use self::assets::HAS_CLIENT;
-pub(crate) use self::request::{Request, answer, clusters};
+pub(crate) use self::request::{Request, answer, clusters, is_signed_in};
+pub(crate) use self::submit::Attempt;
 use crate::app::App;
 use crate::loader::Failure;
 
+/// What every request is given. It holds no snapshot: a response that is dropped half-way may leak
+/// its context.
+#[derive(Clone)]
+struct Console {
+    writer: Writer,
+    token: AdminToken,
+}
+
+impl Console {
+    /// The page at the address of `request`.
+    async fn render(self, request: axum::extract::Request, attempt: Option<Attempt>) -> Response {
+        let context = move || {
+            provide_context(self.clone());
+            attempt.clone().into_iter().for_each(provide_context);
+        };
+        render_app_async_with_context(context, document)(request).await
+    }
+}
+
 /// Every route of the console, with the page for unknown addresses as its fallback.
-pub fn router(hub: Hub) -> Router {
-    // The hub, not a snapshot: a response that is dropped half-way may leak its context.
-    let context = move || provide_context(hub.clone());
+pub fn router(writer: Writer, token: AdminToken) -> Router {
+    let console = Console { writer, token };
+    let forms = Router::new()
+        .route("/sign-in", get(session::follow_link).post(session::sign_in))
+        .route("/sign-out", post(session::sign_out))
+        .route("/submit", post(submit::submit))
+        .route_layer(from_fn(session::own_pages_only))
+        .with_state(console.clone());
+    let pages = generate_route_list_with_exclusions(App, Some(vec!["/sign-in".into()]));
+    let context = move || provide_context(console.clone());
     let options = LeptosOptions::builder().output_name("allot").build();
     Router::new()
-        .leptos_routes_with_context(&options, generate_route_list(App), context.clone(), document)
+        .leptos_routes_with_context(&options, pages, context.clone(), document)
         .route("/assets/{hash}/{name}", get(assets::serve))
         .fallback(get(render_app_async_with_context(context, document)))
         .with_state(options)
+        .merge(forms)
 }
 
 fn document() -> impl IntoView {
@@ -82,7 +117,9 @@ pub(crate) fn set_status(failure: Option<&Failure>) {
         Some(Failure::Refused(QueryError::BadParameter { .. })) => {
             respond_with(StatusCode::BAD_REQUEST)
         }
-        Some(Failure::Refused(QueryError::NotFound { .. })) => respond_with(StatusCode::NOT_FOUND),
+        Some(Failure::Refused(QueryError::NotFound { .. }) | Failure::Gone(_)) => {
+            respond_with(StatusCode::NOT_FOUND)
+        }
         Some(Failure::Unread(_) | Failure::Unreachable) => {
             respond_with(StatusCode::SERVICE_UNAVAILABLE)
         }

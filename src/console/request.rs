@@ -5,9 +5,12 @@ use allot_model::query::{QueryError, Window};
 use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
 use allot_server::{Absent, Hub};
+use axum::http::request::Parts;
 use leptos::prelude::use_context;
 
+use super::{Console, session, timeline};
 use crate::address::Address;
+use crate::components::timeline::Timeline;
 use crate::links;
 use crate::loader::{Failure, Reply};
 
@@ -21,9 +24,21 @@ pub struct Request<'a> {
     pub name: String,
     /// With a pasted `nodeSelector:` block already turned into a selector.
     pub params: Params,
+    address: &'a Address,
 }
 
 impl Request<'_> {
+    /// Whether Allot schedules this cluster, so that work can be submitted to it.
+    pub fn takes_work(&self) -> bool {
+        use_context::<Console>()
+            .is_some_and(|console| console.writer.desk(self.params.get("cluster")).is_some())
+    }
+
+    /// The latest events of the application, node or queue that the page is about.
+    pub fn timeline(&self) -> Result<Timeline, QueryError> {
+        timeline::brief(self.cluster, &links::event_filter(self.address))
+    }
+
     pub fn window(&self) -> Result<Window, QueryError> {
         self.window_of(Window::DEFAULT_LIMIT)
     }
@@ -48,12 +63,11 @@ impl Request<'_> {
 /// Answers for the page at `url`. All that `ask` reads comes from one snapshot.
 pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryError>) -> Reply<T> {
     let address = Address::parse(url);
-    let snapshot =
-        match use_context::<Hub>().unwrap_or_default().find(address.params.get("cluster")) {
-            Ok(snapshot) => snapshot,
-            Err(Absent::Unknown(error)) => return Ok(Err(Failure::Refused(error))),
-            Err(Absent::Unread(source)) => return Ok(Err(Failure::Unread(source.stale))),
-        };
+    let snapshot = match hub().find(address.params.get("cluster")) {
+        Ok(snapshot) => snapshot,
+        Err(Absent::Unknown(error)) => return Ok(Err(Failure::Refused(error))),
+        Err(Absent::Unread(source)) => return Ok(Err(Failure::Unread(source.stale))),
+    };
     let answer =
         links::selector_in(&address.params).map_err(QueryError::from).and_then(|selector| {
             let params = address.params.with("selector", selector);
@@ -62,12 +76,37 @@ pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryErro
                 source: &snapshot.source,
                 name: address.name(),
                 params,
+                address: &address,
             })
         });
-    Ok(answer.map_err(Failure::Refused))
+    Ok(answer.map_err(|error| failure(error, &snapshot.cluster, &address)))
+}
+
+/// The log outlives what it is about, and its links must still lead somewhere.
+fn failure(error: QueryError, cluster: &Cluster, address: &Address) -> Failure {
+    let is_missing = !address.name().is_empty()
+        && matches!(&error, QueryError::NotFound { kind, .. } if matches!(
+            (address.section(), kind.as_str()),
+            ("apps", "application") | ("nodes", "node") | ("queues", "queue")
+        ));
+    let events = is_missing.then(|| timeline::brief(cluster, &links::event_filter(address)));
+    match events {
+        Some(Ok(timeline)) if timeline.total > 0 => Failure::Gone(timeline),
+        _ => Failure::Refused(error),
+    }
 }
 
 /// Every cluster, with the present age of its figures.
 pub fn clusters() -> ClusterList {
-    use_context::<Hub>().unwrap_or_default().clusters()
+    hub().clusters()
+}
+
+/// Whether the browser that asks holds the admin token.
+pub fn is_signed_in() -> bool {
+    let asked = use_context::<Console>().zip(use_context::<Parts>());
+    asked.is_some_and(|(console, request)| session::is_signed_in(&console.token, &request.headers))
+}
+
+fn hub() -> Hub {
+    use_context::<Console>().map(|console| console.writer.hub().clone()).unwrap_or_default()
 }

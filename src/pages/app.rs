@@ -8,11 +8,13 @@ use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
-use crate::components::chips::{app_badge, badge, selector_chip};
+use crate::components::chips::{app_badge, badge, preferences, selector_chip};
 use crate::components::figures::{brief, figure, note};
 use crate::components::layout::*;
 use crate::components::owner_facts::{fact_card, fact_lines};
+use crate::components::reservations::reservation_card;
 use crate::components::task_table::{TasksOf, task_card};
+use crate::components::timeline::{Run, Timeline, run_table, timeline_card};
 use crate::links;
 use crate::loader::{Reply, page, titled_by_name};
 
@@ -31,16 +33,18 @@ const COUNTS: [Count; 3] = [
 pub struct AppData {
     detail: AppDetail,
     window: Window,
+    /// `detail.preemptions`, folded.
+    preemptions: Vec<Run>,
+    timeline: Timeline,
 }
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
 async fn read_app(url: String) -> Reply<AppData> {
     crate::console::answer(&url, |request| {
         let window = request.window()?;
-        Ok(AppData {
-            detail: allot_core::query::app(request.cluster, &request.name, window)?,
-            window,
-        })
+        let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
+        let preemptions = crate::console::timeline::fold(&std::mem::take(&mut detail.preemptions));
+        Ok(AppData { detail, window, preemptions, timeline: request.timeline()? })
     })
 }
 
@@ -49,7 +53,8 @@ pub fn AppPage() -> impl IntoView {
     titled_by_name(page(read_app, |feed| feed.region(body)))
 }
 
-fn body(AppData { detail, window }: &AppData, address: &Address) -> AnyView {
+fn body(data: &AppData, address: &Address) -> AnyView {
+    let AppData { detail, window, preemptions, timeline } = data;
     let app = &detail.app;
     let name = app.name.as_ref().map_or_else(nothing, muted);
     let badges = all([name, app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
@@ -58,9 +63,23 @@ fn body(AppData { detail, window }: &AppData, address: &Address) -> AnyView {
     let message = when(!app.message.is_empty(), || callout(tone, text(&app.message)));
     let reported =
         fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
+    let filter = links::event_filter(address);
+    let preempted = when(!preemptions.is_empty(), || {
+        let listed: u64 = preemptions.iter().map(|run| run.count).sum();
+        let cut = when(listed < app.preempted, || {
+            muted(format!("The last {listed} of {}", format::integer(app.preempted.into())))
+        });
+        card("Preemptions", cut, [run_table("Preemption list", preemptions, &filter)])
+    });
     let main = block(
         "stack",
-        [groups(detail), task_card(&detail.tasks, app.running, TasksOf::App, *window, address)],
+        [
+            groups(detail),
+            reservation_card(&detail.reservations, true),
+            preempted,
+            timeline_card(timeline, &filter),
+            task_card(&detail.tasks, app.running, TasksOf::App, *window, address),
+        ],
     );
     all([
         title,
@@ -71,7 +90,7 @@ fn body(AppData { detail, window }: &AppData, address: &Address) -> AnyView {
     ])
 }
 
-fn summary(AppDetail { app, within, .. }: &AppDetail) -> AnyView {
+fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView {
     let tasks = |count: u64, amounts| {
         all([
             text(format::count(count, "task")),
@@ -86,6 +105,9 @@ fn summary(AppDetail { app, within, .. }: &AppDetail) -> AnyView {
         ("Waiting", tasks(app.pending, &app.wanted)),
     ];
     list.extend(
+        (!app.reserved.is_zero()).then(|| ("Reserved", text(format::resources(&app.reserved)))),
+    );
+    list.extend(
         (app.preempted > 0).then(|| ("Preempted", text(format::count(app.preempted, "task")))),
     );
     list.extend(
@@ -94,6 +116,10 @@ fn summary(AppDetail { app, within, .. }: &AppDetail) -> AnyView {
     list.extend(
         app.age_seconds.map(|age| ("Submitted", text(format!("{} ago", format::duration(age))))),
     );
+    list.extend(lease_seconds.map(|left| {
+        let ends = text(format!("ends in {}", format::duration(left)));
+        ("Lease", all([ends, note("unless its client renews it".into())]))
+    }));
     card("Summary", nothing(), [facts(list)])
 }
 
@@ -143,7 +169,7 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[Count]) -> AnyView {
         }
     };
     let mut cells = vec![
-        cell("wrap", all(matches.chain([usable, tolerates]))),
+        cell("wrap", all(matches.chain([usable, preferences(&group.preferred), tolerates]))),
         cell("wrap", span("list", all(named.chain(others)))),
     ];
     cells.extend(

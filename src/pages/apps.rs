@@ -15,12 +15,14 @@ use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::search_box::SearchBox;
 use crate::components::states::empty;
+use crate::components::work_fields::submit_button;
 use crate::loader::{Reply, page};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppsData {
     list: AppList,
     window: Window,
+    takes_work: bool,
 }
 
 #[server(prefix = "/fn", endpoint = "apps", input = GetUrl)]
@@ -28,7 +30,8 @@ async fn read_apps(url: String) -> Reply<AppsData> {
     crate::console::answer(&url, |request| {
         let (filter, window) =
             (allot_model::query::AppFilter::from_params(&request.params)?, request.window()?);
-        Ok(AppsData { list: allot_core::query::apps(request.cluster, &filter, window)?, window })
+        let list = allot_core::query::apps(request.cluster, &filter, window)?;
+        Ok(AppsData { list, window, takes_work: request.takes_work() })
     })
 }
 
@@ -43,8 +46,9 @@ pub fn AppsPage() -> impl IntoView {
     })
 }
 
-fn body(AppsData { list, window }: &AppsData, address: &Address) -> AnyView {
+fn body(AppsData { list, window, takes_work }: &AppsData, address: &Address) -> AnyView {
     let content = match (list.total, address.params.without("cluster").iter().next()) {
+        (0, None) if *takes_work => empty("No applications", text("None has been submitted yet.")),
         (0, None) => empty(
             "No applications",
             text(
@@ -54,14 +58,10 @@ fn body(AppsData { list, window }: &AppsData, address: &Address) -> AnyView {
         (0, Some(_)) => empty("No application matches", link("/apps".into(), "Clear the filters")),
         _ => all([app_table(&list.items), pager(address, *window, list.total)]),
     };
+    let submit = when(*takes_work, || submit_button(&address.params.only(&["queue", "partition"])));
+    let tools = all([state_switch(list, address), submit]);
     let filters = active_filters(address, &["queue", "partition", "pending"]);
-    block(
-        "stack",
-        [
-            filters,
-            card(format::count(list.total, "application"), state_switch(list, address), [content]),
-        ],
-    )
+    block("stack", [filters, card(format::count(list.total, "application"), tools, [content])])
 }
 
 fn state_switch(list: &AppList, address: &Address) -> AnyView {

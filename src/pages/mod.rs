@@ -3,6 +3,7 @@
 mod app;
 mod apps;
 mod clusters;
+mod events;
 mod label;
 mod labels;
 mod node;
@@ -11,10 +12,13 @@ mod not_found;
 mod overview;
 mod queue;
 mod queues;
+mod sign_in;
+mod submit;
 
 pub use app::AppPage;
 pub use apps::AppsPage;
 pub use clusters::ClustersPage;
+pub use events::EventsPage;
 pub use label::LabelPage;
 pub use labels::LabelsPage;
 pub use node::NodePage;
@@ -23,3 +27,5 @@ pub use not_found::NotFoundPage;
 pub use overview::OverviewPage;
 pub use queue::QueuePage;
 pub use queues::QueuesPage;
+pub use sign_in::SignInPage;
+pub use submit::SubmitPage;

@@ -12,7 +12,9 @@ use crate::components::bar::bar;
 use crate::components::chips::{label_chip, node_badge};
 use crate::components::figures::{brief, figure};
 use crate::components::layout::*;
+use crate::components::reservations::reservation_callout;
 use crate::components::task_table::{TasksOf, task_card};
+use crate::components::timeline::{Timeline, timeline_card};
 use crate::links;
 use crate::loader::{Reply, page, titled_by_name};
 
@@ -20,6 +22,7 @@ use crate::loader::{Reply, page, titled_by_name};
 pub struct NodeData {
     detail: NodeDetail,
     window: Window,
+    timeline: Timeline,
 }
 
 #[server(prefix = "/fn", endpoint = "node", input = GetUrl)]
@@ -29,6 +32,7 @@ async fn read_node(url: String) -> Reply<NodeData> {
         Ok(NodeData {
             detail: allot_core::query::node(request.cluster, &request.name, window)?,
             window,
+            timeline: request.timeline()?,
         })
     })
 }
@@ -38,7 +42,7 @@ pub fn NodePage() -> impl IntoView {
     titled_by_name(page(read_node, |feed| feed.region(body)))
 }
 
-fn body(NodeData { detail, window }: &NodeData, address: &Address) -> AnyView {
+fn body(NodeData { detail, window, timeline }: &NodeData, address: &Address) -> AnyView {
     let node = &detail.node;
     let partition = all([
         text("in partition "),
@@ -64,10 +68,12 @@ fn body(NodeData { detail, window }: &NodeData, address: &Address) -> AnyView {
             resources(node),
             labels(node),
             task_card(&detail.tasks, node.tasks, TasksOf::Node, *window, address),
+            timeline_card(timeline, &links::event_filter(address)),
         ],
     );
     let side = block("stack", [taints(node), queues(node, detail.queues.as_deref())]);
-    all([title, block("stack", [idle, block("with-side", [main, side])])])
+    let held = detail.reservation.as_ref().map_or_else(nothing, reservation_callout);
+    all([title, block("stack", [idle, held, block("with-side", [main, side])])])
 }
 
 fn resources(node: &NodeRow) -> AnyView {

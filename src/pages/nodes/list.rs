@@ -10,6 +10,7 @@ use crate::components::chips::{badge, node_badge, partition_link, value_chip};
 use crate::components::figures::{figure, linked_count, meter};
 use crate::components::layout::*;
 use crate::components::pager::pager;
+use crate::components::reservations::reservation_note;
 use crate::components::states::{empty, no_nodes};
 use crate::links;
 
@@ -89,7 +90,13 @@ fn short_key(key: &LabelKey) -> &str {
 fn node_row(node: &NodeRow, data: &NodesData, address: &Address) -> AnyView {
     let state =
         if node.state == NodeState::Ready { muted("ready") } else { node_badge(node.state) };
-    let state = all([state, when(!node.taints.is_empty(), || badge("plain", "tainted"))]);
+    let held = data.reservations.iter().find(|held| held.node == node.name);
+    let state = all([
+        state,
+        when(!node.taints.is_empty(), || badge("plain", "tainted")),
+        when(!node.reserved.is_zero(), || badge("warn", "reserved")),
+        held.map_or_else(nothing, reservation_note),
+    ]);
     let mut cells = vec![cell("", state), cell("", partition_link(&node.partition))];
     let label = |key| {
         node.labels

@@ -4,7 +4,7 @@ mod facets;
 mod list;
 
 use allot_model::query::Window;
-use allot_model::report::{Gauge, LabelRow, NodeList};
+use allot_model::report::{Gauge, LabelRow, NodeList, Reserved};
 use allot_model::{LabelKey, PartitionName, ResourceName, format};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
@@ -24,6 +24,8 @@ const NO_COLUMNS: &str = "-";
 pub struct NodesData {
     /// Its rows carry only the labels in `columns`.
     list: NodeList,
+    /// Those on its rows.
+    reservations: Vec<Reserved>,
     window: Window,
     cluster_nodes: u64,
     resources: Vec<ResourceName>,
@@ -49,6 +51,10 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
         )?;
         let columns = label_columns(&request)?;
         list.items.iter_mut().for_each(|node| node.labels.retain(|key, _| columns.contains(key)));
+        let held = list.items.iter().filter(|node| !node.reserved.is_zero());
+        let reservations = held
+            .filter_map(|node| query::node(cluster, &node.name, Window::first(0)).ok()?.reservation)
+            .collect();
 
         let all = query::partitions(cluster, Window::first(12));
         let mut partitions = Vec::new();
@@ -64,6 +70,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
         capacity.add(&all.cluster.not_ready.capacity);
         Ok(NodesData {
             list,
+            reservations,
             window,
             cluster_nodes: all.cluster.nodes,
             resources: crate::components::figures::main_resources(&capacity),

@@ -78,6 +78,9 @@ pub fn common_card(QueueDetail { row, cluster, settings, .. }: &QueueDetail) -> 
         ),
         ("Preemptible", yes_or_no(settings.preemptible)),
     ];
+    if let Some(most) = settings.max_applications_per_user {
+        list.insert(2, ("Max applications of one user", text(format::integer(most.into()))));
+    }
     list.extend(settings.automatic.then(|| ("Origin", text("made automatically"))));
     let quota = settings.counts_pending.then_some(
         "Its max is a resource quota, which counts waiting pods as well as running ones.",

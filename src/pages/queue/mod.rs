@@ -3,6 +3,7 @@
 mod common;
 mod limits;
 mod owner;
+mod scheduling;
 
 use allot_model::owner::QueueState;
 use allot_model::report::{AppList, QueueDetail, QueueList, QueueRow};
@@ -17,7 +18,10 @@ use crate::components::bar::legend;
 use crate::components::chips::badge;
 use crate::components::layout::*;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
+use crate::components::reservations::reservation_card;
 use crate::components::states::empty;
+use crate::components::timeline::{Timeline, timeline_card};
+use crate::components::work_fields::submit_button;
 use crate::links;
 use crate::loader::{Reply, page, titled_by_name};
 
@@ -33,6 +37,8 @@ pub struct QueueData {
     /// How many nodes run its work; `None` if the source does not say.
     nodes: Option<u64>,
     apps: AppList,
+    timeline: Timeline,
+    takes_work: bool,
 }
 
 #[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
@@ -89,6 +95,8 @@ async fn read_queue(url: String) -> Reply<QueueData> {
             nodes: nodes.ok().map(|list| list.total),
             children: children(&path)?,
             apps: query::apps(cluster, &apps, LISTED)?,
+            timeline: request.timeline()?,
+            takes_work: request.takes_work(),
             detail,
             partitions,
             sharers,
@@ -130,11 +138,19 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
             figures(data),
             children,
             sharers,
+            reservation_card(&data.detail.reservations, false),
             owner::user_card(&data.detail),
             owner::owner_cards(&data.detail),
         ],
     );
-    let side = block("stack", [limits::limit_card(data), common::common_card(&data.detail)]);
+    let side = block(
+        "stack",
+        [
+            limits::limit_card(data),
+            scheduling::scheduling_card(&data.detail),
+            common::common_card(&data.detail),
+        ],
+    );
     all([
         title(row, address),
         block(
@@ -145,6 +161,7 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
                 cautions(&data.detail),
                 block("with-side", [main, side]),
                 apps(data),
+                timeline_card(&data.timeline, &links::event_filter(address)),
             ],
         ),
     ])
@@ -276,12 +293,16 @@ fn relatives(
 
 fn apps(data: &QueueData) -> AnyView {
     let row = &data.detail.row;
+    let is_open = data.takes_work && row.leaf && row.access && row.state == QueueState::Open;
+    let submit = when(is_open, || {
+        submit_button(&links::scope(row.partition.as_ref()).with("queue", &row.path))
+    });
     if data.apps.total == 0 {
         let place =
             row.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"));
         return card(
             "Applications",
-            nothing(),
+            submit,
             [empty(format!("No application runs or waits{place}"), nothing())],
         );
     }
@@ -289,5 +310,5 @@ fn apps(data: &QueueData) -> AnyView {
         links::all_apps(&row.path, row.partition.as_ref()),
         format!("All {}", format::count(data.apps.total, "application")),
     );
-    card("Applications", all_of_them, [app_table(&data.apps.items)])
+    card("Applications", all([all_of_them, submit]), [app_table(&data.apps.items)])
 }

@@ -1,6 +1,6 @@
 //! A queue as its cluster's own scheduler reports it, with its users and their limits.
 
-use allot_model::owner::UserUsage;
+use allot_model::owner::{Owner, UserUsage};
 use allot_model::report::{QueueDetail, QueueRow};
 use allot_model::{Limit, Resources, format};
 use leptos::prelude::*;
@@ -45,16 +45,20 @@ pub fn user_card(detail: &QueueDetail) -> AnyView {
         let cut = when(detail.user_count > detail.users.len() as u64, || {
             muted(format!("The first {} of {}", detail.users.len(), detail.user_count))
         });
-        card(
-            format!("Users, as {} reports them", detail.owner.title()),
-            cut,
-            [table("Users", head, detail.users.iter().map(user_row).collect())],
-        )
+        let title = match detail.owner {
+            Owner::Allot => "Users".into(),
+            owner => format!("Users, as {} reports them", owner.title()),
+        };
+        card(title, cut, [table("Users", head, detail.users.iter().map(user_row).collect())])
     })
 }
 
 fn user_row(user: &UserUsage) -> AnyView {
-    let name = if user.name == "*" { "everyone else" } else { &user.name };
+    let name = match user.name.as_str() {
+        "*" => "everyone else",
+        "" => "unknown",
+        name => name,
+    };
     let others = user.facts.iter().map(|fact| format!("{}: {}", fact.title, fact.value.describe()));
     let name = all([
         text(name),

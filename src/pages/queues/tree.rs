@@ -1,7 +1,8 @@
 //! The queue tree at one scope, all rows on one scale.
 
-use allot_model::format;
-use allot_model::report::{Branch, QueueTree};
+use allot_model::policy::Packing;
+use allot_model::report::{Branch, PartitionRow, QueueTree};
+use allot_model::{ResourceName, format};
 use leptos::prelude::*;
 
 use super::QueuesData;
@@ -62,7 +63,33 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, address: &Addr
     let tools = all([about, resource_switch(address, &offered.present(), resource)]);
     let foot = block("card-foot", [legend(&gauges), hidden_queues(tree, address)]);
     let title = scope.name.as_ref().map_or("All partitions", |name| name.as_str());
-    card(title, tools, [narrowed, rows, foot, pager(address, data.window, tree.total)])
+    let rules = when(scope.name.is_some() || data.partitions.total == 1, || placing(scope));
+    card(title, tools, [narrowed, rows, foot, pager(address, data.window, tree.total), rules])
+}
+
+/// How Allot's scheduler places work on a partition.
+fn placing(partition: &PartitionRow) -> AnyView {
+    let Some(placing) = &partition.placing else { return nothing() };
+    let after = |seconds: Option<u64>| {
+        seconds.map_or_else(|| "never".into(), |wait| format!("after {}", format::duration(wait)))
+    };
+    let packing = match placing.packing {
+        Packing::Spread => "spread, emptiest node first",
+        Packing::Pack => "pack, fullest node first",
+    };
+    let mut rules = vec![
+        ("Packing", text(packing)),
+        ("Reserves", text(after(placing.reserve_after_seconds))),
+        ("Preempts", text(after(placing.preempt_after_seconds))),
+    ];
+    if partition.capacity.present().iter().any(ResourceName::is_accelerator) {
+        let used = if placing.spare_accelerators { "used last" } else { "used like any other" };
+        rules.push(("Accelerator nodes", text(format!("{used} by other work"))));
+    }
+    if partition.shared {
+        rules.push(("Idle room", text("lent to default work")));
+    }
+    block("rules", [facts(rules)])
 }
 
 fn hidden_queues(tree: &QueueTree, address: &Address) -> AnyView {

@@ -1,0 +1,111 @@
+//! Plain HTML forms. The browser sends them and the server checks them, so they need no client.
+
+use allot_model::Params;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::layout::{all, block, nothing, text, when};
+use crate::links;
+
+/// What is wrong with one field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    /// The field's name; empty if the fault is the whole form's.
+    pub field: String,
+    pub cause: String,
+}
+
+/// What never changes about a field.
+pub struct Field {
+    /// `text`, `password` or `checkbox`.
+    pub kind: &'static str,
+    pub name: &'static str,
+    pub label: &'static str,
+    /// What holds if it is left empty.
+    pub unset: &'static str,
+}
+
+impl Field {
+    pub const fn text(name: &'static str, label: &'static str, unset: &'static str) -> Self {
+        Self { kind: "text", name, label, unset }
+    }
+}
+
+/// What a form's fields hold, and what is wrong with that.
+pub struct Filled<'a> {
+    pub values: &'a Params,
+    pub faults: &'a [Fault],
+}
+
+impl Filled<'_> {
+    /// A field with its fault, or else `hint`, under it. It offers `choices`, but takes any text.
+    pub fn field(&self, field: Field, hint: &str, choices: &[String]) -> AnyView {
+        let Field { kind, name, label, unset } = field;
+        let value = self.values.get(name);
+        let fault = self.faults.iter().find(|fault| fault.field == name);
+        let is_first_fault = self.faults.first().is_some_and(|fault| fault.field == name);
+        let (id, about) = (format!("field-{name}"), format!("about-{name}"));
+        let list = (!choices.is_empty()).then(|| format!("choices-{name}"));
+        let choice = |choice: &String| view! { <option value=choice.clone()></option> }.into_any();
+        let offered = list.clone().map_or_else(nothing, |id| {
+            view! { <datalist id=id>{all(choices.iter().map(choice))}</datalist> }.into_any()
+        });
+        let is_box = kind == "checkbox";
+        let input = view! {
+            <input
+                id=id.clone()
+                type=kind
+                name=name
+                value=if is_box { Some("true".to_owned()) } else { value.map(str::to_owned) }
+                checked=is_box && value == Some("true")
+                placeholder=(!unset.is_empty()).then_some(unset)
+                list=list
+                autofocus=is_first_fault
+                aria-invalid=fault.map(|_| "true")
+                aria-describedby=about.clone()
+                autocomplete="off"
+                spellcheck="false"
+            />
+        };
+        let (class, words) = fault.map_or(("note", hint), |fault| ("note wrong", &fault.cause));
+        block(
+            if is_box { "field ticked" } else { "field" },
+            [
+                view! { <label for=id>{text(label)}</label> }.into_any(),
+                input.into_any(),
+                offered,
+                view! { <span id=about class=class>{text(words)}</span> }.into_any(),
+            ],
+        )
+    }
+}
+
+/// A form that is sent to `action` by `method`, on the cluster that is being shown.
+pub fn form(method: &'static str, action: String, content: AnyView) -> AnyView {
+    view! { <form class="form" method=method action=links::here(action)>{content}</form> }
+        .into_any()
+}
+
+/// The values of a form sent by GET replace its address's, so those that must stay go in these.
+pub fn hidden_fields(params: &Params) -> AnyView {
+    all(params.iter().map(|(name, value)| {
+        view! { <input type="hidden" name=name.to_owned() value=value.to_owned() /> }.into_any()
+    }))
+}
+
+/// The button that sends a form, with anything to stand beside it.
+pub fn actions(words: &'static str, is_main: bool, beside: AnyView) -> AnyView {
+    let class = if is_main { "button primary" } else { "button" };
+    let button = view! { <button class=class type="submit">{text(words)}</button> };
+    block("actions", [button.into_any(), beside])
+}
+
+/// Says that a form was refused, with the causes that belong to no field.
+pub fn refusal(lead: &'static str, faults: &[Fault]) -> AnyView {
+    when(!faults.is_empty(), || {
+        let general = faults.iter().find(|fault| fault.field.is_empty());
+        let cause = general.map_or("See the marked fields.", |fault| &fault.cause);
+        let words = text(format!("{lead} {cause}"));
+        view! { <p class="callout bad" role="alert">{words}</p> }.into_any()
+    })
+}

@@ -1,0 +1,65 @@
+//! Room that is held on nodes for work that waits.
+
+use allot_model::format;
+use allot_model::report::Reserved;
+use leptos::prelude::*;
+
+use super::chips::queue_link;
+use super::figures::brief;
+use super::layout::*;
+use crate::links;
+
+/// The most that a report lists.
+const MOST_LISTED: usize = 50;
+
+/// `of_one_app` leaves out the application and its queue, which the page is about.
+pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView {
+    when(!reservations.is_empty(), || {
+        let mut head = vec![column("", "Node")];
+        if !of_one_app {
+            head.extend([column("", "Application"), column("", "Queue")]);
+        }
+        head.extend([column("", "Room"), column("num", "Held for")]);
+        let line = |held: &Reserved| {
+            let mut cells = Vec::new();
+            if !of_one_app {
+                cells.push(cell("name", link(links::app(&held.app), &held.app)));
+                cells.push(cell("name", queue_link(&held.queue)));
+            }
+            cells.push(cell("", text(brief(&held.resources))));
+            cells.push(cell("num", text(format::duration(held.age_seconds))));
+            row("", link(links::node(&held.node), &held.node), cells)
+        };
+        let nodes = format::count(reservations.len() as u64, "node");
+        let nodes =
+            if reservations.len() < MOST_LISTED { nodes } else { format!("The first {nodes}") };
+        let rows = table("Reserved nodes", head, reservations.iter().map(line).collect());
+        card("Reservations", muted(nodes), [rows])
+    })
+}
+
+/// For whom a node is held and since when, in a sentence.
+pub fn reservation_callout(held: &Reserved) -> AnyView {
+    let rest = format!(
+        " since {} ago. {} is held for it as the tasks here end.",
+        format::duration(held.age_seconds),
+        brief(&held.resources)
+    );
+    callout(
+        "info",
+        all([
+            span("strong", text("Reserved")),
+            text(" for "),
+            link(links::app(&held.app), &held.app),
+            text(" of "),
+            queue_link(&held.queue),
+            text(rest),
+        ]),
+    )
+}
+
+/// The same in small print.
+pub fn reservation_note(held: &Reserved) -> AnyView {
+    let age = format!(", {}", format::duration(held.age_seconds));
+    span("note held", all([text("for "), link(links::app(&held.app), &held.app), text(age)]))
+}

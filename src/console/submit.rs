@@ -1,0 +1,106 @@
+//! `POST /submit`. It leads to the new application's page, or shows the form again as it was sent.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use allot_core::{Cluster, query};
+use allot_model::owner::QueueState;
+use allot_model::query::Window;
+use allot_model::report::{AppRow, AppState};
+use allot_model::spec::AppSpec;
+use allot_model::{Params, format};
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::work::{self, fault};
+use super::{Console, session};
+use crate::components::form::Fault;
+use crate::links;
+
+/// Room for the longest selector, percent-encoded.
+const LONGEST_FORM: usize = 128 * 1024;
+
+/// A form that was sent and refused, for the page that shows it again.
+#[derive(Clone)]
+pub struct Attempt {
+    pub values: Params,
+    pub faults: Vec<Fault>,
+}
+
+pub async fn submit(State(console): State<Console>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let Ok(form) = to_bytes(body, LONGEST_FORM).await else {
+        return (StatusCode::PAYLOAD_TOO_LARGE, "This form is too long.\n").into_response();
+    };
+    let values = Params::parse(&String::from_utf8_lossy(&form));
+    let address = Params::parse(head.uri.query().unwrap_or_default());
+    let cluster = address.get("cluster");
+    let (status, faults) = if session::is_signed_in(&console.token, &head.headers) {
+        match hand_in(&console, cluster, &values).await {
+            Ok(app) => {
+                let page = links::on_cluster(links::app(&app.id), cluster.map(Into::into));
+                return Redirect::to(&page).into_response();
+            }
+            Err(faults) => (StatusCode::UNPROCESSABLE_ENTITY, faults),
+        }
+    } else {
+        (StatusCode::FORBIDDEN, vec![fault("", "sign in, and the form comes back as you left it")])
+    };
+    let request = Request::from_parts(head, Body::empty());
+    (status, console.render(request, Some(Attempt { values, faults })).await).into_response()
+}
+
+async fn hand_in(
+    console: &Console,
+    cluster: Option<&str>,
+    values: &Params,
+) -> Result<AppRow, Vec<Fault>> {
+    let writer = &console.writer;
+    let (Some(desk), Ok(snapshot)) = (writer.desk(cluster), writer.hub().find(cluster)) else {
+        return Err(vec![fault("", "Allot does not schedule this cluster")]);
+    };
+    let cluster = &snapshot.cluster;
+    let app = match (work::read(values, cluster), id(values, cluster)) {
+        (Ok(app), Ok(id)) => AppSpec { id, ..app },
+        (app, id) => return Err(app.err().into_iter().flatten().chain(id.err()).collect()),
+    };
+    rehearse(cluster.clone(), &app).map_err(|fault| vec![fault])?;
+    desk.submit(app).await.map_err(|error| vec![fault("", error)])
+}
+
+fn id(values: &Params, cluster: &Cluster) -> Result<String, Fault> {
+    static MADE: AtomicU64 = AtomicU64::new(1);
+    let is_taken = |id: &str| query::app(cluster, id, Window::first(0)).is_ok();
+    match values.get("id").map(str::trim).filter(|id| !id.is_empty()) {
+        Some(id) if is_taken(id) => {
+            Err(fault("id", format!("there is already an application `{}`", format::excerpt(id))))
+        }
+        // A browser reads these as steps in a path, so no link could lead to the application.
+        Some("." | "..") => Err(fault("id", "it needs more than dots")),
+        Some(id) => work::name(id).map_err(|cause| fault("id", cause)),
+        None => loop {
+            let id = format!("console-{}", MADE.fetch_add(1, Ordering::Relaxed));
+            if !is_taken(&id) {
+                break Ok(id);
+            }
+        },
+    }
+}
+
+/// Submits to a copy first. A real refusal would leave a rejected application behind, whose id
+/// the corrected form could then not use.
+fn rehearse(mut cluster: Cluster, app: &AppSpec) -> Result<(), Fault> {
+    cluster.submit(app.clone()).map_err(|finding| fault("queue", finding.message))?;
+    let outcome = query::app(&cluster, &app.id, Window::first(0)).map(|detail| detail.app);
+    let Some(rejected) = outcome.ok().filter(|app| app.state == AppState::Rejected) else {
+        return Ok(());
+    };
+    let field = match query::queue(&cluster, &rejected.queue, app.partitions.first()) {
+        Ok(queue) if !queue.row.leaf || queue.row.state != QueueState::Open => "queue",
+        Ok(queue) if !queue.row.access => "partition",
+        Ok(_) if app.gang => "gang",
+        _ => "",
+    };
+    Err(fault(field, rejected.message))
+}

@@ -1,0 +1,90 @@
+//! How Allot's scheduler treats a queue: its turn, and its rules for the work inside it.
+
+use allot_model::policy::Ordering;
+use allot_model::report::{QueueDetail, Standing};
+use allot_model::{Resources, format};
+use leptos::prelude::*;
+
+use crate::components::chips::{badge, preferences, selector_chip};
+use crate::components::figures::{brief, note};
+use crate::components::layout::*;
+
+/// Nothing if another scheduler owns the queue. A rule that is off gets no line.
+pub fn scheduling_card(
+    QueueDetail { row, standing, sharing, settings, .. }: &QueueDetail,
+) -> AnyView {
+    let Some(standing) = standing else { return nothing() };
+    let percent = |percent| text(format::number(percent) + "%");
+    let noted = |value: AnyView, words: &str| all([value, note(words.into())]);
+    let (order, meaning) = match settings.ordering {
+        Ordering::Fifo => ("FIFO", "by priority, then first submitted"),
+        Ordering::Fair => ("fair", "by priority, then least held"),
+    };
+    let mut list = Vec::new();
+    if row.path.depth() > 0 {
+        list.push(("Share", share(standing)));
+    }
+    list.push(("Order", noted(text(order), meaning)));
+    if !is_unlimited(&sharing.user_max) {
+        list.push(("Max for each user", text(limits(&sharing.user_max))));
+    }
+    list.extend(
+        sharing.user_factor.map(|factor| {
+            ("User factor", noted(text(format::number(factor)), "times the guarantee"))
+        }),
+    );
+    list.extend(
+        sharing.minimum_user_percent.map(|least| {
+            ("Minimum for each user", noted(percent(least), "however many others wait"))
+        }),
+    );
+    list.extend(sharing.driver_share.map(|share| {
+        let mut words = format!("they hold {}", brief(&sharing.drivers));
+        if !is_unlimited(&sharing.driver_max) {
+            words += &format!("; max {}", limits(&sharing.driver_max));
+        }
+        ("Drivers' share", noted(percent(share), &words))
+    }));
+    if !settings.default_selector.is_empty() {
+        list.push(("Default selector", selector_chip(&settings.default_selector)));
+    }
+    if !settings.default_preferred.is_empty() {
+        list.push(("Default preferences", preferences(&settings.default_preferred)));
+    }
+    if !settings.default_tolerations.is_empty() {
+        list.push(("Default tolerations", text(settings.default_tolerations.join(", "))));
+    }
+    if settings.makes_children {
+        list.push(("Children", text("made on demand")));
+    }
+    card("Scheduling", nothing(), [facts(list)])
+}
+
+fn share(standing: &Standing) -> AnyView {
+    let (Some(share), Some(resource)) = (standing.share, &standing.resource) else {
+        return all([muted(format::NOT_APPLICABLE), note("no guarantee, so it goes last".into())]);
+    };
+    let place = standing
+        .partition
+        .as_ref()
+        .map_or_else(|| "across the cluster".into(), |name| format!("on {name}"));
+    // In millionths, so that it rounds as every other percentage does.
+    let share = format::percent((share * 10_000.0 + 0.5) as u128, 1_000_000);
+    let verdict = if standing.below_guarantee {
+        badge("warn", "below its guarantee")
+    } else {
+        badge("plain", "guarantee met")
+    };
+    let base = format!("of its {} guarantee {place}", format::resource_noun(resource));
+    all([verdict, text(format!(" {share}")), note(base)])
+}
+
+fn is_unlimited(most: &Resources) -> bool {
+    most.iter().next().is_none()
+}
+
+/// Unlike an amount, a limit of zero is worth naming.
+fn limits(most: &Resources) -> String {
+    let named: Vec<_> = most.iter().map(|(name, most)| format::named_amount(name, most)).collect();
+    named.join(", ")
+}

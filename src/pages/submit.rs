@@ -1,0 +1,67 @@
+//! The form that submits work to a cluster that Allot schedules. Its address may fill the fields in.
+
+use allot_model::Params;
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use super::sign_in::token_form;
+use crate::address::Address;
+use crate::components::form::{Fault, Field, Filled, actions, form, refusal};
+use crate::components::layout::*;
+use crate::components::states::empty;
+use crate::components::work_fields::{Choices, work_fields};
+use crate::links;
+use crate::loader::{Reply, still_page};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SubmitData {
+    takes_work: bool,
+    is_signed_in: bool,
+    choices: Choices,
+    /// What the fields hold, as a query string.
+    values: String,
+    faults: Vec<Fault>,
+}
+
+#[server(prefix = "/fn", endpoint = "submit", input = GetUrl)]
+async fn read_submit(url: String) -> Reply<SubmitData> {
+    use crate::console::{self, Attempt};
+    console::answer(&url, |request| {
+        let Attempt { values, faults } = use_context()
+            .unwrap_or_else(|| Attempt { values: Address::parse(&url).params, faults: Vec::new() });
+        Ok(SubmitData {
+            takes_work: request.takes_work(),
+            is_signed_in: console::is_signed_in(),
+            choices: console::work::choices(request.cluster)?,
+            values: values.to_string(),
+            faults,
+        })
+    })
+}
+
+#[component]
+pub fn SubmitPage() -> impl IntoView {
+    still_page(read_submit, |feed| {
+        block("stack narrow", [heading("Submit work"), feed.region(body)])
+    })
+}
+
+fn body(data: &SubmitData, _: &Address) -> AnyView {
+    if !data.takes_work {
+        let advice = "It only shows it. Work can be submitted to allot serve --demo or --schedule.";
+        return block("card", [empty("Allot does not schedule this cluster", text(advice))]);
+    }
+    let values = Params::parse(&data.values);
+    let content = if data.is_signed_in {
+        let filled = Filled { values: &values, faults: &data.faults };
+        let id = filled.field(Field::text("id", "Application id", "made for you"), "", &[]);
+        let fields = block("fields", [work_fields(&filled, &data.choices), id]);
+        let remark = muted("Tasks take room on nodes. Nothing is executed.");
+        let send = actions("Submit", true, remark);
+        block("card", [form("post", "/submit".into(), all([fields, send]))])
+    } else {
+        token_form(&links::here(values.url("/submit")), false)
+    };
+    all([refusal("Nothing was submitted.", &data.faults), content])
+}
