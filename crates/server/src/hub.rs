@@ -10,6 +10,7 @@ use allot_model::format::excerpt;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{ClusterList, ClusterRow, Source};
 use arc_swap::ArcSwap;
+use tokio::sync::watch;
 
 /// One whole, unchanging state of a cluster.
 #[derive(Clone, Debug)]
@@ -63,13 +64,31 @@ struct Entry {
 
 /// The latest snapshot of every cluster. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Hub(Arc<ArcSwap<Vec<Arc<Entry>>>>);
+pub struct Hub {
+    entries: Arc<ArcSwap<Vec<Arc<Entry>>>>,
+    /// Touched at each publication, and true once the server is stopping.
+    closed: watch::Sender<bool>,
+}
+
+/// Tells one reader of each later publication.
+pub(crate) struct Changes(watch::Receiver<bool>);
+
+impl Changes {
+    /// Completes once something has been published since the last call, or the hub is closed.
+    pub async fn next(&mut self) {
+        self.0.changed().await.ok();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        *self.0.borrow()
+    }
+}
 
 impl Hub {
     /// The latest snapshot of the cluster called `name`; with `None`, of the first cluster.
     #[allow(clippy::result_large_err, reason = "it is made once a request, and shown whole")]
     pub fn find(&self, name: Option<&str>) -> Result<Arc<Snapshot>, Absent> {
-        let entries = self.0.load();
+        let entries = self.entries.load();
         let read = || entries.iter().flat_map(|entry| &entry.clusters);
         let first = entries.first().ok_or_else(|| Absent::Unread(Source::default()))?;
         let name = name.unwrap_or(&first.source.name);
@@ -101,7 +120,7 @@ impl Hub {
 
     /// Whether any cluster has a whole state.
     pub(crate) fn is_ready(&self) -> bool {
-        self.0.load().iter().any(|entry| !entry.clusters.is_empty())
+        self.entries.load().iter().any(|entry| !entry.clusters.is_empty())
     }
 
     /// The latest snapshot of each cluster, or its source if it has not been read.
@@ -110,7 +129,7 @@ impl Hub {
             [] => vec![Err(entry.source.clone())],
             clusters => clusters.iter().cloned().map(Ok).collect(),
         };
-        self.0.load().iter().flat_map(states).collect()
+        self.entries.load().iter().flat_map(states).collect()
     }
 
     /// The row of the cluster called `name` alone, whether or not it has been read.
@@ -136,6 +155,16 @@ impl Hub {
     pub fn publish_all(&self, name: &str, snapshots: Vec<Snapshot>) {
         let clusters: Vec<_> = snapshots.into_iter().map(Arc::new).collect();
         self.change(name, |entry| entry.clusters = clusters.clone());
+        self.closed.send_modify(|_| {});
+    }
+
+    pub(crate) fn changes(&self) -> Changes {
+        Changes(self.closed.subscribe())
+    }
+
+    /// Ends every stream and long poll, which would otherwise hold up the server's stop.
+    pub fn close(&self) {
+        self.closed.send_replace(true);
     }
 
     /// Records why the source called `name` could not be read. Its figures stay as they are.
@@ -150,7 +179,7 @@ impl Hub {
 
     /// `change` runs again if another source's writer gets in between.
     fn change(&self, name: &str, change: impl Fn(&mut Entry)) {
-        self.0.rcu(|entries| {
+        self.entries.rcu(|entries| {
             let mut entries = Vec::clone(entries);
             let place = entries.iter().position(|entry| entry.source.name == name);
             let place = place.unwrap_or_else(|| {

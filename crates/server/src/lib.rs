@@ -2,6 +2,7 @@
 //!
 //! The [`Writer`] publishes each cluster's snapshots to the [`Hub`]. A request takes one snapshot
 //! and answers from it alone, so no reply mixes two states, and none asks anything of a source.
+//! A cluster that Allot schedules takes changes at its [`Desk`].
 
 #![warn(missing_docs)]
 
@@ -14,12 +15,16 @@ mod listener;
 mod metrics;
 mod problem;
 mod readers;
+mod schedule;
 mod service;
+mod token;
 mod writer;
 
 pub use self::attached::Attached;
 pub use self::csv::Csv;
 pub use self::hub::{Absent, Hub, Snapshot};
 pub use self::listener::{Listener, stop_signal};
+pub use self::schedule::{Clock, Desk, Engine, LiveDemo, WriteError};
 pub use self::service::{Settings, service};
-pub use self::writer::{Feed, Writer};
+pub use self::token::AdminToken;
+pub use self::writer::Writer;

@@ -3,13 +3,13 @@
 use allot_model::query::QueryError;
 use allot_model::report::Source;
 use axum::Json;
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
+use axum::http::{HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::Absent;
+use crate::{Absent, WriteError};
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -30,6 +30,8 @@ pub(crate) struct Problem {
     /// The parameter at fault, if one is.
     #[serde(skip_serializing_if = "Option::is_none")]
     parameter: Option<String>,
+    #[serde(skip)]
+    header: Option<Box<(HeaderName, String)>>,
 }
 
 fn as_number<S: Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok, S::Error> {
@@ -39,7 +41,20 @@ fn as_number<S: Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok,
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
-        Self { r#type: "about:blank", title, status, detail: detail.into(), parameter: None }
+        let detail = detail.into();
+        Self { r#type: "about:blank", title, status, detail, parameter: None, header: None }
+    }
+
+    pub fn with_header(self, name: HeaderName, value: impl Into<String>) -> Self {
+        Self { header: Some(Box::new((name, value.into()))), ..self }
+    }
+
+    /// The answer to the method `given` at an address that takes only those `allowed`.
+    pub fn only(allowed: Vec<&Method>, given: &Method) -> Self {
+        let allowed: Vec<_> = allowed.into_iter().map(Method::as_str).collect();
+        let detail = format!("this route takes {}, not {given}", allowed.join(" or "));
+        let header = allowed.join(",").replace("GET", "GET,HEAD");
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, detail).with_header(ALLOW, header)
     }
 
     pub fn not_ready() -> Self {
@@ -81,8 +96,24 @@ impl From<Absent> for Problem {
     }
 }
 
+impl From<WriteError> for Problem {
+    fn from(error: WriteError) -> Self {
+        let detail = error.to_string();
+        match error {
+            WriteError::Unknown(error) => error.into(),
+            WriteError::Conflict(_) => Self::new(StatusCode::CONFLICT, detail),
+            WriteError::Refused(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+            WriteError::Busy => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).with_header(RETRY_AFTER, "1")
+            }
+            WriteError::Stopped => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
+        }
+    }
+}
+
 impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        (self.status, [(CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response()
+    fn into_response(mut self) -> Response {
+        let header = self.header.take().map(|header| [*header]);
+        (self.status, [(CONTENT_TYPE, MEDIA_TYPE)], header, Json(self)).into_response()
     }
 }

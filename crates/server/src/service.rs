@@ -6,7 +6,7 @@ use allot_model::LabelKey;
 use axum::Router;
 use axum::handler::Handler;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
-use axum::http::{HeaderValue, Method, StatusCode};
+use axum::http::{HeaderValue, Method};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use tower_http::CompressionLevel;
@@ -16,7 +16,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use crate::problem::Problem;
 use crate::readers::Readers;
-use crate::{Writer, api, health, metrics};
+use crate::{AdminToken, Writer, api, health, metrics};
 
 /// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
@@ -26,6 +26,8 @@ const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
 pub struct Settings {
     /// The label keys by whose values `/metrics` groups nodes; with none, the instance type.
     pub metrics_labels: Vec<LabelKey>,
+    /// What a write must present.
+    pub token: AdminToken,
 }
 
 /// The API, the metrics and the probes, beside `console`, which answers every other address.
@@ -33,8 +35,8 @@ pub fn service(writer: &Writer, settings: Settings, console: Router) -> Router {
     let readers = Readers::new(writer.hub().clone());
     let nosniff = HeaderValue::from_static("nosniff");
     console
-        .merge(api::router(readers.clone()))
-        .merge(metrics::router(readers, settings.metrics_labels))
+        .merge(api::router(writer.clone(), readers.clone(), settings.token))
+        .merge(metrics::router(writer.clone(), readers, settings.metrics_labels))
         .merge(health::router(writer.clone()))
         .layer(CatchPanicLayer::custom(after_panic))
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
@@ -45,9 +47,7 @@ pub fn service(writer: &Writer, settings: Settings, console: Router) -> Router {
 pub(crate) fn read_only<T: 'static, S: Clone + Send + Sync + 'static>(
     handler: impl Handler<T, S>,
 ) -> MethodRouter<S> {
-    get(handler).fallback(async |method: Method| {
-        Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes GET, not {method}"))
-    })
+    get(handler).fallback(async |method: Method| Problem::only(vec![&Method::GET], &method))
 }
 
 fn after_panic(_: Box<dyn Any + Send>) -> Response {

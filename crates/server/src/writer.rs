@@ -3,41 +3,19 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use allot_sources::demo::Demo;
+use allot_model::report::Source;
+use arc_swap::ArcSwap;
 
-use crate::{Attached, Hub, Snapshot};
-
-/// A cluster that changes as time passes.
-pub trait Feed: Send + 'static {
-    /// The pause between two steps.
-    const PAUSE: Duration;
-
-    /// Makes the changes that are due after `elapsed` more time.
-    fn step(&mut self, elapsed: Duration);
-
-    /// The present state.
-    fn snapshot(&self) -> Snapshot;
-}
-
-impl Feed for Demo {
-    const PAUSE: Duration = Duration::from_secs(1);
-
-    fn step(&mut self, elapsed: Duration) {
-        Demo::step(self, elapsed);
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        Snapshot { cluster: self.cluster().clone(), source: self.source() }
-    }
-}
+use crate::schedule::Scheduler;
+use crate::{Attached, Clock, Desk, Engine, Hub};
 
 /// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Writer {
     hub: Hub,
+    desks: Arc<ArcSwap<Vec<Desk>>>,
     stopped: Arc<AtomicBool>,
 }
 
@@ -47,21 +25,31 @@ impl Writer {
         &self.hub
     }
 
-    /// Publishes the state of `feed` now, and again after each of its steps.
-    pub fn start<F: Feed>(&self, mut feed: F) -> io::Result<()> {
-        self.hub.publish(feed.snapshot());
-        let (hub, pulse) = (self.hub.clone(), self.pulse());
+    /// Runs a first round on `engine` and publishes it. From then on it is scheduled in real time,
+    /// by `clock`, and takes changes at its [`Desk`].
+    pub fn schedule(&self, source: Source, clock: Clock, engine: impl Engine) -> io::Result<()> {
+        let (mut scheduler, desk) =
+            Scheduler::new(source, clock, Box::new(engine), self.hub.clone());
+        // First, so that nobody finds the cluster and takes it for one that is only read.
+        self.desks.rcu(|desks| desks.iter().chain([&desk]).cloned().collect::<Vec<_>>());
+        scheduler.turn(Vec::new());
+        let pulse = self.pulse();
         let run = move || {
-            let mut last = Instant::now();
-            while pulse.is_watched() {
-                thread::sleep(F::PAUSE);
-                let now = Instant::now();
-                feed.step(now - last);
-                hub.publish(feed.snapshot());
-                last = now;
-            }
+            let _pulse = pulse;
+            scheduler.run();
         };
         thread::Builder::new().name("writer".into()).spawn(run).map(drop)
+    }
+
+    /// Where the cluster of that name, or the first, takes changes; `None` unless Allot schedules it.
+    pub fn desk(&self, cluster: Option<&str>) -> Option<Desk> {
+        let snapshot = self.hub.find(cluster).ok()?;
+        self.desks.load().iter().find(|desk| desk.name() == snapshot.source.name).cloned()
+    }
+
+    /// The desk of each cluster that Allot schedules.
+    pub fn desks(&self) -> Vec<Desk> {
+        self.desks.load().to_vec()
     }
 
     /// Lists a live source now, and from now on publishes its readings as they come.

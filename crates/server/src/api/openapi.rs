@@ -1,8 +1,11 @@
 //! The OpenAPI document, made from the table of routes and the report types.
 
+use axum::http::Method;
 use utoipa::ToSchema;
 use utoipa::openapi::header::HeaderBuilder;
 use utoipa::openapi::path::{HttpMethod, OperationBuilder, ParameterBuilder, ParameterIn};
+use utoipa::openapi::request_body::RequestBodyBuilder;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{
     ArrayBuilder, ComponentsBuilder, Content, InfoBuilder, ObjectBuilder, OpenApi, OpenApiBuilder,
     Paths, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
@@ -21,8 +24,19 @@ const FAILURES: [(&str, &str); 4] = [
     ("400", "A parameter is malformed, repeated, or not one that this route takes."),
     ("404", "Something is asked for by a name that the cluster does not have."),
     ("500", "A fault in the server."),
-    ("503", "The cluster has no good reading yet. If an attempt has failed, `detail` says why."),
+    ("503", "The cluster has no good reading yet, or the server is too busy; `detail` says which."),
 ];
+
+const WRITE_FAILURES: [(&str, &str); 4] = [
+    ("401", "The admin token is missing or wrong."),
+    ("409", "The change contradicts an earlier one, or Allot only reads this cluster."),
+    ("413", "The body is over 1 MiB."),
+    ("422", "The body is malformed, or what it asks for is refused; `detail` has the reason."),
+];
+
+const JSON: &str = "application/json";
+/// The name of the one security scheme.
+const TOKEN: &str = "adminToken";
 
 type Schemas = Vec<(String, RefOr<Schema>)>;
 
@@ -39,44 +53,73 @@ pub(super) fn document() -> OpenApi {
     let (mut paths, mut schemas) = (Paths::new(), Schemas::new());
     let problem = describe::<Problem>(&mut schemas);
     for route in ROUTES {
-        let operation = operation(route, (route.body)(&mut schemas), &problem);
-        paths.add_path_operation(route.address(), vec![HttpMethod::Get], operation);
+        let method = match *route.method() {
+            Method::POST => HttpMethod::Post,
+            Method::PUT => HttpMethod::Put,
+            Method::DELETE => HttpMethod::Delete,
+            _ => HttpMethod::Get,
+        };
+        let operation = operation(route, &mut schemas, &problem);
+        paths.add_path_operation(route.address(), vec![method], operation);
     }
+    let components = ComponentsBuilder::new()
+        .schemas_from_iter(schemas)
+        .security_scheme(TOKEN, SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     let info = InfoBuilder::new().title("Allot").version(env!("CARGO_PKG_VERSION"));
     OpenApiBuilder::new()
         .info(info.description(Some(ABOUT)))
         .paths(paths)
-        .components(Some(ComponentsBuilder::new().schemas_from_iter(schemas).build()))
+        .components(Some(components.build()))
         .build()
 }
 
-fn operation(route: &Route, body: Ref, problem: &Ref) -> OperationBuilder {
+fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBuilder {
     let mut operation =
         OperationBuilder::new().operation_id(Some(route.id)).summary(Some(route.summary));
-    let mut answer = ResponseBuilder::new()
-        .description(route.summary)
-        .content("application/json", Content::new(Some(body)));
-    if matches!(route.answer, Answer::OfOne(_)) {
-        for (name, about) in freshness::DESCRIPTIONS {
-            answer = answer.header(name, HeaderBuilder::new().description(Some(about)).build());
-        }
-    }
-    if let Some((_, name)) = route.path.trim_end_matches('}').split_once('{') {
+    for (name, _) in route.path.split('{').filter_map(|part| part.split_once('}')) {
         operation = operation.parameter(in_path(name));
     }
     for parameter in parameter::all(route.parameters) {
         operation = operation.parameter(in_query(parameter));
-        if parameter.name == "format" {
-            answer = answer.content("text/csv", Content::new(Some(schema(&Kind::Text))));
-        }
     }
-    for (status, when) in FAILURES {
+    let (mut statuses, mut failures) = (&[200][..], FAILURES.to_vec());
+    if let Answer::Write(write) = &route.answer {
+        statuses = write.statuses;
+        failures.extend(WRITE_FAILURES);
+        operation = operation.security(SecurityRequirement::new(TOKEN, [""; 0]));
+        operation = operation.request_body(write.takes.map(|describe| {
+            let content = Content::new(Some(describe(schemas)));
+            let body = RequestBodyBuilder::new().required(Some(Required::True));
+            body.content(JSON, content.clone()).content("application/yaml", content).build()
+        }));
+    }
+    for (status, when) in failures {
         let content = Content::new(Some(problem.clone()));
         let failure =
             ResponseBuilder::new().description(when).content(problem::MEDIA_TYPE, content);
         operation = operation.response(status, failure);
     }
-    operation.response("200", answer)
+    for status in statuses {
+        operation = operation.response(status.to_string(), success(route, schemas));
+    }
+    operation
+}
+
+fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
+    let mut answer = ResponseBuilder::new().description(route.summary);
+    if let Some(describe) = route.body {
+        let kind = if matches!(route.answer, Answer::Stream) { "text/event-stream" } else { JSON };
+        answer = answer.content(kind, Content::new(Some(describe(schemas))));
+    }
+    if parameter::all(route.parameters).any(|parameter| parameter.name == "format") {
+        answer = answer.content("text/csv", Content::new(Some(schema(&Kind::Text))));
+    }
+    if matches!(route.answer, Answer::OfOne(_)) {
+        for (name, about) in freshness::DESCRIPTIONS {
+            answer = answer.header(name, HeaderBuilder::new().description(Some(about)).build());
+        }
+    }
+    answer
 }
 
 fn in_path(name: &str) -> ParameterBuilder {
@@ -84,7 +127,7 @@ fn in_path(name: &str) -> ParameterBuilder {
         .name(name)
         .parameter_in(ParameterIn::Path)
         .required(Required::True)
-        .description(Some("A `/` in it may be sent as it is, or as `%2F`."))
+        .description(Some("Send a `/` in it as `%2F`; in a path's first name it may also stay."))
         .schema(Some(schema(&Kind::Text)))
 }
 

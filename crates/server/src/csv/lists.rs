@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 
 use allot_core::{Cluster, query};
 use allot_model::format::NOT_APPLICABLE;
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
+use allot_model::query::{
+    AppFilter, EventFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window,
+};
 use allot_model::report::{
-    AppRow, ClusterRow, LabelGroup, LabelRow, NodeRow, PartitionRow, QueueRow,
+    AppRow, ClusterRow, Event, LabelGroup, LabelRow, NodeRow, PartitionRow, QueueRow,
 };
 use allot_model::{LabelKey, Limit, ResourceName, Resources};
 
@@ -119,7 +121,8 @@ impl Csv {
             .add("state", |row| row.state.as_str())
             .amounts("owner_headroom_", |row, resource| {
                 or_empty(row.owner_headroom.as_ref().and_then(|headroom| headroom.get(resource)))
-            });
+            })
+            .amounts("borrowed_", |row, resource| row.borrowed.get(resource));
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |part| Ok(query::queues(&cluster, &filter, part)?.items))
     }
@@ -138,7 +141,8 @@ impl Csv {
             .amounts("free_", |row, resource| row.free.get(resource))
             .amounts("pending_", |row, resource| row.pending.get(resource))
             .amounts("not_ready_", |row, resource| row.not_ready.capacity.get(resource))
-            .amounts("used_not_ready_", |row, resource| row.not_ready.used.get(resource));
+            .amounts("used_not_ready_", |row, resource| row.not_ready.used.get(resource))
+            .amounts("reserved_", |row, resource| row.reserved.get(resource));
         let cluster = cluster.clone();
         Self::new(columns, window, move |part| Ok(query::partitions(&cluster, part).items))
     }
@@ -180,9 +184,32 @@ impl Csv {
             .amounts("used_", |app, resource| app.used.get(resource))
             .amounts("wanted_", |app, resource| app.wanted.get(resource))
             .add("message", |app| app.message.clone())
-            .add("name", |app| or_empty(app.name.as_ref()));
+            .add("name", |app| or_empty(app.name.as_ref()))
+            .amounts("reserved_", |app, resource| app.reserved.get(resource));
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |part| Ok(query::apps(&cluster, &filter, part)?.items))
+    }
+
+    /// Events.
+    pub fn events(
+        cluster: &Cluster,
+        filter: &EventFilter,
+        window: Window,
+    ) -> Result<Self, QueryError> {
+        let columns = columns::<Event>(cluster)
+            .add("id", |event| event.id)
+            .add("at_milliseconds", |event| event.at)
+            .add("kind", |event| event.kind.as_str())
+            .add("app", |event| or_empty(event.app.as_ref()))
+            .add("queue", |event| or_empty(event.queue.as_ref()))
+            .add("task", |event| or_empty(event.task))
+            .add("node", |event| or_empty(event.node.as_ref()))
+            .add("partition", |event| or_empty(event.partition.as_ref()))
+            .amounts("", |event, resource| or_empty(event.resources.listed(resource)))
+            .add("preempted_by", |event| or_empty(event.preemptor.as_ref().map(|by| &by.app)))
+            .add("message", |event| event.message.clone());
+        let (cluster, filter) = (cluster.clone(), filter.clone());
+        Self::new(columns, window, move |part| Ok(query::events(&cluster, &filter, part)?.items))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod columns;
 mod lists;
+mod simulation;
 
 use allot_model::query::{QueryError, Window};
 

@@ -35,6 +35,7 @@ const CAPACITY: &str = "Allocatable on ready nodes";
 const USED: &str = "Requested on ready nodes";
 const FREE: &str = "Room left on ready nodes";
 const USED_NOT_READY: &str = "Requested on nodes that are cordoned or down";
+const RESERVED: &str = "Room held for waiting tasks";
 const PENDING: &str = "Asked for by waiting tasks";
 
 const PARTITION: &[Family<PartitionRow>] = &[
@@ -43,6 +44,7 @@ const PARTITION: &[Family<PartitionRow>] = &[
     Family("used", USED, Amounts(|row, name| row.used.get(name))),
     Family("free", FREE, Amounts(|row, name| row.free.get(name))),
     Family("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.not_ready.used.get(name))),
+    Family("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
     Family("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
     Family("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
 ];
@@ -50,6 +52,7 @@ const PARTITION: &[Family<PartitionRow>] = &[
 const QUEUE: &[Family<QueueRow>] = &[
     Family("used", USED, Amounts(|row, name| row.used.get(name))),
     Family("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.used_not_ready.get(name))),
+    Family("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
     Family("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
     Family("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
     Family(

@@ -5,6 +5,7 @@
 
 mod families;
 mod reading;
+mod scheduler;
 
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ use prometheus_client::encoding::prometheus_text::encode;
 use prometheus_client::registry::Registry;
 
 use self::reading::Scrape;
+use self::scheduler::Schedulers;
+use crate::Writer;
 use crate::problem::Problem;
 use crate::readers::Readers;
 use crate::service::read_only;
@@ -31,22 +34,23 @@ const INSTANCE_TYPE_KEYS: [&str; 4] = [
     "instance_type",
 ];
 
-pub(crate) fn router(readers: Readers, mut keys: Vec<LabelKey>) -> Router {
+pub(crate) fn router(writer: Writer, readers: Readers, mut keys: Vec<LabelKey>) -> Router {
     if keys.is_empty() {
         keys.extend(INSTANCE_TYPE_KEYS.iter().filter_map(|key| key.parse().ok()));
     }
     // Prometheus drops a sample that a scrape gives twice.
     keys.sort();
     keys.dedup();
-    Router::new().route("/metrics", read_only(scrape)).with_state((readers, keys.into()))
+    Router::new().route("/metrics", read_only(scrape)).with_state((writer, readers, keys.into()))
 }
 
 async fn scrape(
-    State((readers, keys)): State<(Readers, Arc<[LabelKey]>)>,
+    State((writer, readers, keys)): State<(Writer, Readers, Arc<[LabelKey]>)>,
 ) -> Result<impl IntoResponse, Problem> {
     let text = readers.read(move |hub| {
         let mut registry = Registry::default();
         registry.register_collector(Box::new(Scrape::of(hub, &keys)?));
+        registry.register_collector(Box::new(Schedulers(writer.desks())));
         let mut text = String::new();
         encode(&mut text, &registry).map_err(Problem::internal)?;
         Ok(text)

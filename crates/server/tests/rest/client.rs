@@ -1,21 +1,36 @@
 //! Builds a service on a fixture, and asks it.
 
-use allot_server::{Settings, Snapshot, Writer, service};
-use allot_sources::files::{Loaded, load};
+use allot_core::Timeline;
+use allot_server::{Clock, Settings, Snapshot, Writer, service};
+use allot_sources::files::{Loaded, load, scenario};
 use axum::Router;
 use axum::body::Body;
-use axum::http::{HeaderMap, Request, StatusCode};
+use axum::http::request::Builder;
+use axum::http::{HeaderMap, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use serde_json::Value;
 use tower::ServiceExt;
 
 pub const CLUSTER: &str = include_str!("cluster.yaml");
+pub const SCHEDULED: &str = include_str!("scheduled.yaml");
 
 pub fn snapshot(text: &str) -> Snapshot {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let Loaded { cluster, source, .. } = load(&[file.path().into()], None).unwrap();
     Snapshot { cluster, source }
+}
+
+pub const TOKEN: &str = "s3cret";
+
+/// A writer that schedules the cluster in `text`.
+pub fn scheduling(text: &str) -> Writer {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let (spec, Loaded { source, .. }) = scenario(&[file.path().into()], None).unwrap();
+    let (writer, clock) = (Writer::default(), Clock::start());
+    writer.schedule(source, clock, Timeline::new(spec, clock.now()).unwrap()).unwrap();
+    writer
 }
 
 pub struct Client(pub Router);
@@ -31,9 +46,41 @@ impl Client {
         Self(service(&writer, settings, console))
     }
 
-    pub async fn send(&self, request: axum::http::request::Builder) -> Reply {
-        let response = self.0.clone().oneshot(request.body(Body::empty()).unwrap()).await.unwrap();
-        let (head, body) = response.into_parts();
+    pub fn of(writer: &Writer) -> Self {
+        let settings = Settings { token: TOKEN.parse().unwrap(), ..Settings::default() };
+        Self(service(writer, settings, Router::new()))
+    }
+
+    /// Sends a write, such as `POST apps`, with the token.
+    pub async fn write(&self, line: &str, body: &str) -> Reply {
+        let (method, route) = line.split_once(' ').unwrap();
+        let request = Request::builder().method(method).uri(format!("/api/v1/{route}"));
+        self.send_with(request.header("authorization", format!("Bearer {TOKEN}")), body).await
+    }
+
+    /// Asks `route` again and again, until its body is as `wanted`.
+    pub async fn eventually(&self, route: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+        for _ in 0..6000 {
+            let reply = self.get(&format!("/api/v1/{route}")).await.json();
+            if wanted(&reply) {
+                return reply;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        panic!("{route} stays {}", self.api(route).await);
+    }
+
+    pub async fn send(&self, request: Builder) -> Reply {
+        self.send_with(request, "").await
+    }
+
+    /// The response, with its body still to be read.
+    pub async fn open(&self, request: Builder, body: &str) -> Response<Body> {
+        self.0.clone().oneshot(request.body(Body::from(body.to_owned())).unwrap()).await.unwrap()
+    }
+
+    pub async fn send_with(&self, request: Builder, body: &str) -> Reply {
+        let (head, body) = self.open(request, body).await.into_parts();
         let text = String::from_utf8_lossy(&body.collect().await.unwrap().to_bytes()).into();
         Reply { status: head.status, headers: head.headers, text }
     }
@@ -64,6 +111,13 @@ impl Reply {
 
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap()
+    }
+
+    /// The body of a reply that must have `status`.
+    #[track_caller]
+    pub fn with_status(&self, status: u16) -> Value {
+        assert_eq!(self.status, status, "{}", self.text);
+        if self.text.is_empty() { Value::Null } else { self.json() }
     }
 
     /// The detail of a reply that must be a problem document with `status`.

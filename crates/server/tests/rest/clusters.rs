@@ -61,6 +61,19 @@ fn serve<const N: usize>(names: [&str; N]) -> ([Script; N], Client) {
 }
 
 #[tokio::test]
+async fn each_reading_but_the_first_logs_how_it_differs_from_the_last_good_one() {
+    let ([source], client) = serve(["prod"]);
+    source.take(Step::Read(&[("", 2)]));
+    assert_eq!(client.api("events").await["total"], 0);
+    source.take(Step::Read(&[("", 3)]));
+    source.take(Step::Fail("it is down"));
+    source.take(Step::Read(&[("", 2)]));
+    let events = &client.api("events").await["items"];
+    assert_eq!(events[0]["message"], "Since the last reading, n-2 left");
+    assert_eq!((&events[1]["id"], &events[1]["node"]), (&json!(1), &json!("n-2")));
+}
+
+#[tokio::test]
 async fn when_a_source_stops_its_last_figures_stay_marked_stale_until_it_is_back() {
     let ([source], client) = serve(["prod"]);
     source.take(Step::Read(&[("", 3)]));

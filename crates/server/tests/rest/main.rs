@@ -5,8 +5,11 @@
 mod client;
 mod clusters;
 mod downloads;
+mod events;
 mod lists;
+mod master;
 mod metrics;
 mod openapi;
 mod problems;
 mod service;
+mod writes;

@@ -10,7 +10,8 @@ use crate::client::{CLUSTER, Client};
 /// Each series, as it is written but for its `cluster` label, with its value.
 async fn scrape(cluster: &str, keys: &[&str]) -> BTreeMap<String, f64> {
     let metrics_labels = keys.iter().map(|key| key.parse().unwrap()).collect();
-    let client = Client::with(cluster, Settings { metrics_labels }, Router::new());
+    let client =
+        Client::with(cluster, Settings { metrics_labels, ..Settings::default() }, Router::new());
     let reply = client.get("/metrics").await;
     assert_eq!(reply.header("content-type"), "text/plain; version=0.0.4; charset=utf-8");
     let mut samples = BTreeMap::new();

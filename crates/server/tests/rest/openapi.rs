@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use axum::http::Request;
 use serde_json::Value;
 
-use crate::client::{CLUSTER, Client};
+use crate::client::{CLUSTER, Client, scheduling};
 
-/// Every route, with an address of it that the fixture answers.
-const ROUTES: [(&str, &str); 13] = [
+/// Every route that reads once, with an address of it that the fixture answers.
+const ROUTES: [(&str, &str); 15] = [
     ("nodes", "nodes"),
     ("nodes/{name}", "nodes/n1"),
     ("labels", "labels"),
@@ -21,6 +22,8 @@ const ROUTES: [(&str, &str); 13] = [
     ("overview", "overview"),
     ("source", "source"),
     ("clusters", "clusters"),
+    ("events", "events"),
+    ("export", "export"),
 ];
 
 fn keys(object: &Value) -> BTreeSet<String> {
@@ -35,14 +38,15 @@ fn follow<'a>(document: &'a Value, reference: &Value) -> Option<&'a Value> {
 async fn every_route_is_described_with_the_fields_of_its_reply() {
     let client = Client::on(CLUSTER);
     let document = client.api("openapi.json").await;
-    let expected = ROUTES.map(|(route, _)| format!("/api/v1/{route}"));
-    assert_eq!(keys(&document["paths"]), expected.into());
+    let mut read = keys(&document["paths"]);
+    read.retain(|path| document["paths"][path].get("get").is_some() && !path.ends_with("/stream"));
+    assert_eq!(read, ROUTES.map(|(route, _)| format!("/api/v1/{route}")).into());
 
     for (route, example) in ROUTES {
         let answer = &document["paths"][format!("/api/v1/{route}")]["get"]["responses"]["200"];
         let schema = follow(&document, &answer["content"]["application/json"]["schema"]["$ref"]);
         let (schema, reply) = (schema.unwrap(), client.api(example).await);
-        if schema.get("additionalProperties").is_none() {
+        if schema.get("properties").is_some() {
             assert_eq!(keys(&schema["properties"]), keys(&reply), "{route}");
         }
         let csv = client.get(&format!("/api/v1/{example}?format=csv")).await;
@@ -65,6 +69,23 @@ async fn every_described_parameter_is_read() {
             assert!(!reply.text.contains("no such parameter"), "{address} is refused");
         }
     }
+}
+
+#[tokio::test]
+async fn every_described_write_needs_the_token() {
+    let client = Client::of(&scheduling(CLUSTER));
+    let (document, mut writes) = (client.api("openapi.json").await, 0);
+    for (path, operations) in document["paths"].as_object().unwrap() {
+        for method in keys(operations).into_iter().filter(|method| method != "get") {
+            assert!(operations[&method]["security"][0].get("adminToken").is_some(), "{path}");
+            let request = Request::builder().method(method.to_uppercase().as_str());
+            let reply = client.send(request.uri(path.replace(['{', '}'], ""))).await;
+            reply.problem(401);
+            assert_eq!(reply.header("www-authenticate"), "Bearer");
+            writes += 1;
+        }
+    }
+    assert_eq!(writes, 9);
 }
 
 #[tokio::test]

@@ -72,10 +72,13 @@ async fn only_addresses_outside_the_api_fall_to_the_console() {
 #[tokio::test]
 async fn other_methods_are_told_which_are_allowed() {
     let client = Client::on(CLUSTER);
-    for address in ["/api/v1/nodes", "/api/v1/apps/report", "/metrics", "/healthz"] {
+    for address in ["/api/v1/nodes", "/api/v1/queues/team", "/metrics", "/healthz"] {
         let reply = client.send(Request::delete(address)).await;
         assert_eq!(reply.problem(405), "this route takes GET, not DELETE");
         assert_eq!(reply.header("allow"), "GET,HEAD");
         assert_eq!(client.send(Request::head(address)).await.status, 200);
     }
+    let reply = client.send(Request::delete("/api/v1/apps")).await;
+    assert_eq!(reply.problem(405), "this route takes GET or POST, not DELETE");
+    assert_eq!(reply.header("allow"), "GET,HEAD,POST");
 }

@@ -1,43 +1,37 @@
 //! The probes, the writer, and what holds for every reply, the console's included.
 
-use std::sync::mpsc::{Receiver, channel};
-use std::time::{Duration, Instant};
-
-use allot_server::{Feed, Settings, Snapshot, Writer, service};
+use allot_core::{Cluster, Round, Tick};
+use allot_server::{Clock, Engine, Settings, Snapshot, Writer, service};
 use axum::Router;
 use axum::http::Request;
 use axum::routing::get;
 
-use crate::client::{CLUSTER, Client, Reply, snapshot};
+use crate::client::{CLUSTER, Client, snapshot};
 
 fn client(writer: &Writer) -> Client {
     Client(service(writer, Settings::default(), Router::new()))
 }
 
-/// Asks again until the writer's thread has had its effect.
-async fn eventually(client: &Client, address: &str, done: impl Fn(&Reply) -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !done(&client.get(address).await) {
-        assert!(Instant::now() < deadline, "{address} never changed");
-        std::thread::yield_now();
-    }
-}
+/// Panics at its second step.
+struct Brittle(Cluster, u32);
 
-/// Takes each step when it is sent a number of nodes, and panics when the sender is gone.
-struct Scripted {
-    nodes: u32,
-    script: Receiver<u32>,
-}
-
-impl Feed for Scripted {
-    const PAUSE: Duration = Duration::ZERO;
-
-    fn step(&mut self, _: Duration) {
-        self.nodes = self.script.recv().expect("the script ends in a fault");
+impl Engine for Brittle {
+    fn cluster(&self) -> &Cluster {
+        &self.0
     }
 
-    fn snapshot(&self) -> Snapshot {
-        snapshot(&format!("nodes: [{{name: n, count: {}, resources: {{cpu: 1}}}}]", self.nodes))
+    fn cluster_mut(&mut self) -> &mut Cluster {
+        &mut self.0
+    }
+
+    fn step(&mut self, now: Tick) -> Round {
+        self.1 += 1;
+        assert!(self.1 < 2, "a fault");
+        self.0.schedule(now)
+    }
+
+    fn next_wake(&self) -> Option<Tick> {
+        None
     }
 }
 
@@ -57,19 +51,18 @@ async fn before_the_first_snapshot_it_is_alive_and_not_ready() {
 }
 
 #[tokio::test]
-async fn each_step_is_published_and_a_dead_writer_fails_the_health_check() {
-    let (writer, (steps, script)) = (Writer::default(), channel());
-    let client = client(&writer);
-    writer.start(Scripted { nodes: 1, script }).unwrap();
-    assert_eq!(client.api("nodes").await["total"], 1);
-
-    steps.send(2).unwrap();
-    eventually(&client, "/api/v1/nodes", |reply| reply.json()["total"] == 2).await;
+async fn a_dead_writer_fails_writes_and_the_health_check_and_publishes_no_half_change() {
+    let (writer, Snapshot { cluster, source }) = (Writer::default(), snapshot(CLUSTER));
+    writer.schedule(source, Clock::start(), Brittle(cluster, 0)).unwrap();
+    let client = Client::of(&writer);
     assert_eq!(client.get("/healthz").await.status, 200);
-
-    drop(steps);
-    eventually(&client, "/healthz", |reply| reply.status == 503).await;
-    assert_eq!(client.api("nodes").await["total"], 2);
+    for _ in 0..2 {
+        assert!(client.write("DELETE nodes/n3", "").await.problem(503).contains("has stopped"));
+    }
+    while client.get("/healthz").await.status != 503 {
+        tokio::task::yield_now().await;
+    }
+    assert_eq!(client.api("nodes").await["total"], 4);
 }
 
 #[tokio::test]

@@ -1,0 +1,154 @@
+//! One server, and how a request gets there.
+//!
+//! Invariant: the token goes only to the address that was given, and only with a write. So no
+//! redirect is followed and no proxy is used.
+
+use std::time::Duration;
+
+use allot_model::Params;
+use reqwest::blocking::{self, RequestBuilder, Response};
+use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Method, Url};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The longest silence within a download or a stream. The server breaks a stream's every 10 s.
+const SILENCE: Duration = Duration::from_secs(30);
+
+/// A running Allot. Clones share their connections.
+#[derive(Clone, Debug)]
+pub struct Client {
+    http: blocking::Client,
+    base: Url,
+    token: Option<HeaderValue>,
+    cluster: Option<String>,
+    pub(crate) timeout: Duration,
+}
+
+impl Client {
+    /// A client of the server at `url`, which is the console's address. It connects to nothing yet.
+    pub fn new(url: &str) -> Result<Self, Error> {
+        // The text is never quoted, since it may hold a password.
+        let invalid = |cause: &str| Error::Invalid(format!("the server's URL {cause}"));
+        let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut base = base.ok_or_else(|| invalid("must look like http://HOST:PORT"))?;
+        if url.contains('@') || base.query().is_some() {
+            return Err(invalid("takes no user, password or query"));
+        }
+        let path = base.path().trim_end_matches('/').trim_end_matches("/api/v1").to_owned();
+        base.set_path(&path);
+        base.set_fragment(None);
+        Ok(Self { http: http(&base)?, base, token: None, cluster: None, timeout: SILENCE })
+    }
+
+    /// Presents the admin token with each write.
+    pub fn with_token(self, token: &str) -> Result<Self, Error> {
+        let mut header = HeaderValue::from_str(&format!("Bearer {}", token.trim()))
+            .map_err(|_| Error::Invalid("the token has a control character in it".into()))?;
+        header.set_sensitive(true);
+        Ok(Self { token: Some(header), ..self })
+    }
+
+    /// Asks about the cluster called `name`, not the server's first.
+    pub fn with_cluster(self, name: &str) -> Self {
+        Self { cluster: Some(name.into()), ..self }
+    }
+
+    /// Allows each reply this long, not 30 s. A heartbeat's wait comes on top.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// A request for the route with these segments, each of which is escaped.
+    pub(crate) fn request_to(
+        &self,
+        method: Method,
+        route: &[&str],
+        params: Params,
+    ) -> Result<RequestBuilder, Error> {
+        // A URL drops these, and the request would go to another route.
+        if let Some(name) = route.iter().find(|name| matches!(**name, "" | "." | "..")) {
+            return Err(Error::Invalid(format!("`{name}` cannot be a name")));
+        }
+        let mut url = self.base.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(["api", "v1"]).extend(route);
+        }
+        let query = params.plus("cluster", self.cluster.as_deref().unwrap_or_default()).to_string();
+        url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+        let token = self.token.clone().filter(|_| method != Method::GET);
+        let request = self.http.request(method, url);
+        Ok(token.into_iter().fold(request, |request, token| request.header(AUTHORIZATION, token)))
+    }
+
+    /// The reply, if it is a success.
+    pub(crate) fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
+        #[derive(Deserialize)]
+        struct Problem {
+            detail: String,
+        }
+        let response = request.send().map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        Err(match self.json(response) {
+            Ok(Problem { detail }) => Error::Problem { status: status.as_u16(), detail },
+            Err(_) => self.foreign(status.as_u16(), format!("its status is {status}")),
+        })
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(
+        &self,
+        route: &[&str],
+        params: Params,
+    ) -> Result<T, Error> {
+        self.json(self.send(self.request_to(Method::GET, route, params)?.timeout(self.timeout))?)
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self, response: Response) -> Result<T, Error> {
+        let status = response.status().as_u16();
+        let body = response.bytes().map_err(|error| self.unreachable(&error))?;
+        serde_json::from_slice(&body).map_err(|error| self.foreign(status, error))
+    }
+
+    /// The error for a reply that broke off, such as a download that is being read.
+    pub fn unreachable(&self, error: &dyn std::error::Error) -> Error {
+        Error::Unreachable { server: self.server(), cause: root_cause(error) }
+    }
+
+    pub(crate) fn foreign(&self, status: u16, cause: impl ToString) -> Error {
+        Error::Foreign { server: self.server(), status, cause: cause.to_string() }
+    }
+
+    fn server(&self) -> String {
+        self.base.as_str().trim_end_matches('/').into()
+    }
+}
+
+fn http(base: &Url) -> Result<blocking::Client, Error> {
+    // This fails only if a provider is installed already, which does as well.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let builder = blocking::Client::builder()
+        .user_agent(concat!("allot/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(SILENCE)
+        .redirect(Policy::none())
+        .no_proxy();
+    // A small container has no authorities of its own, and plain HTTP needs none.
+    let builder = if base.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    let failed = |error| Error::Invalid(format!("cannot set up TLS: {}", root_cause(&error)));
+    builder.build().map_err(failed)
+}
+
+fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

@@ -1,0 +1,41 @@
+//! A typed, blocking client of Allot's REST API.
+//!
+//! It takes the filters and gives the reports that the server's own queries do. A list is fetched
+//! page by page until its [`Window`](allot_model::query::Window) is full.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//!
+//! use allot_client::Client;
+//! use allot_model::body::{Application, Tasks};
+//! use allot_model::ResourceName;
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let client = Client::new("http://localhost:8080")?.with_token("secret")?;
+//! let (queue, lease) = (Some("root.batch".parse()?), Some("30s".into()));
+//! client.submit(&Application { id: "job".into(), queue, lease, ..Default::default() })?;
+//! let resources = [(ResourceName::gpu(), "1".into())].into();
+//! let selector = "accelerator=a100".parse()?;
+//! client.request("job", &Tasks { name: "train".into(), resources, selector, ..Default::default() })?;
+//! for task in client.heartbeat("job", 0, Duration::from_secs(10))?.tasks.items {
+//!     println!("task {} is on {}", task.number, task.node);
+//! }
+//! client.finish("job", false)?;
+//! # Ok(())
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+mod connection;
+mod error;
+mod list;
+mod reads;
+mod stream;
+mod writes;
+
+pub use self::connection::Client;
+pub use self::error::Error;
+pub use self::list::List;
+pub use self::stream::{EventStream, Notice};
+pub use self::writes::Submitted;

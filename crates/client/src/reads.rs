@@ -1,0 +1,170 @@
+//! The routes that read.
+//!
+//! A list of more than 10,000 rows comes from several snapshots, so on a cluster that changes a
+//! row may be left out or given twice. Its totals are those of the first. A download has neither flaw.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter, Window};
+use allot_model::report::{
+    AppDetail, AppList, ClusterList, EventList, LabelGroups, LabelList, NodeDetail, NodeList,
+    Overview, PartitionList, QueueDetail, QueueList, Source,
+};
+use allot_model::{LabelKey, Params, PartitionName, QueuePath};
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+
+use crate::list::one;
+use crate::{Client, Error, List};
+
+impl Client {
+    /// The matching nodes, with totals for all of them.
+    pub fn nodes(
+        &self,
+        filter: &NodeFilter,
+        order: &NodeOrder,
+        window: Window,
+    ) -> Result<NodeList, Error> {
+        self.list(List::Nodes(filter, order, &[]), window, |it: &mut NodeList| &mut it.items)
+    }
+
+    /// One node, with some of its tasks.
+    pub fn node(&self, name: &str, tasks: Window) -> Result<NodeDetail, Error> {
+        self.pages(&["nodes", name], &Params::default(), tasks, |it: &mut NodeDetail| {
+            &mut it.tasks.items
+        })
+    }
+
+    /// The label keys of the matching nodes.
+    pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList, Error> {
+        self.list(List::Labels(filter), window, |it: &mut LabelList| &mut it.items)
+    }
+
+    /// The matching nodes, grouped by their value of `key`.
+    pub fn label_groups(
+        &self,
+        key: &LabelKey,
+        filter: &NodeFilter,
+        window: Window,
+    ) -> Result<LabelGroups, Error> {
+        self.list(List::LabelGroups(key, filter), window, |it: &mut LabelGroups| &mut it.groups)
+    }
+
+    /// The names of the matching nodes under each `KEY=VALUE`, for one key or for all.
+    pub fn label_nodes(
+        &self,
+        key: Option<&LabelKey>,
+        filter: &NodeFilter,
+    ) -> Result<BTreeMap<String, Vec<String>>, Error> {
+        let key = key.map_or("", LabelKey::as_str);
+        self.get(&["label-nodes"], List::Labels(filter).params().plus("key", key))
+    }
+
+    /// Each queue's usage, limits and headroom.
+    pub fn queues(&self, filter: &QueueFilter, window: Window) -> Result<QueueList, Error> {
+        self.list(List::Queues(filter), window, |it: &mut QueueList| &mut it.items)
+    }
+
+    /// One queue, on a partition or across the cluster.
+    pub fn queue(
+        &self,
+        path: &QueuePath,
+        partition: Option<&PartitionName>,
+    ) -> Result<QueueDetail, Error> {
+        self.get(&["queues", path.as_str()], one("partition", partition))
+    }
+
+    /// Each partition, and the whole cluster.
+    pub fn partitions(&self, window: Window) -> Result<PartitionList, Error> {
+        self.list(List::Partitions, window, |it: &mut PartitionList| &mut it.items)
+    }
+
+    /// The matching applications, waiting ones first.
+    pub fn apps(&self, filter: &AppFilter, window: Window) -> Result<AppList, Error> {
+        self.list(List::Apps(filter), window, |it: &mut AppList| &mut it.items)
+    }
+
+    /// One application, with some of its running tasks.
+    pub fn app(&self, id: &str, tasks: Window) -> Result<AppDetail, Error> {
+        self.pages(&["apps", id], &Params::default(), tasks, |it: &mut AppDetail| {
+            &mut it.tasks.items
+        })
+    }
+
+    /// The matching events: newest first, or with `after` oldest first.
+    pub fn events(&self, filter: &EventFilter, window: Window) -> Result<EventList, Error> {
+        let mut list =
+            self.list(List::Events(filter), window, |it: &mut EventList| &mut it.items)?;
+        // New events push older ones on to the next page, which then repeats them.
+        if filter.after.is_none() {
+            list.items.dedup_by(|later, kept| later.id >= kept.id);
+        }
+        Ok(list)
+    }
+
+    /// The `limit` things that most need attention.
+    pub fn overview(&self, limit: usize) -> Result<Overview, Error> {
+        self.get(&["overview"], one("limit", Some(limit)))
+    }
+
+    /// Where the figures come from, and how old they are.
+    pub fn source(&self) -> Result<Source, Error> {
+        self.get(&["source"], Params::default())
+    }
+
+    /// Every cluster of the server, or only the one that this client is for.
+    pub fn clusters(&self, window: Window) -> Result<ClusterList, Error> {
+        self.pages(&["clusters"], &Params::default(), window, |it: &mut ClusterList| &mut it.items)
+    }
+
+    /// A list as CSV, all from one snapshot.
+    pub fn csv(&self, list: List, window: Window) -> Result<impl Read + use<>, Error> {
+        let params = windowed(&list.params(), window).plus("format", "csv");
+        self.send(self.request_to(Method::GET, &list.route(), params)?)
+    }
+
+    /// The whole cluster, as a file that `allot --file` opens.
+    pub fn export(&self) -> Result<Vec<u8>, Error> {
+        let request = self.request_to(Method::GET, &["export"], Params::default())?;
+        let body = self.send(request.timeout(self.timeout))?.bytes();
+        body.map(Vec::from).map_err(|error| self.unreachable(&error))
+    }
+
+    fn list<T: DeserializeOwned, Row>(
+        &self,
+        list: List,
+        window: Window,
+        rows: fn(&mut T) -> &mut Vec<Row>,
+    ) -> Result<T, Error> {
+        self.pages(&list.route(), &list.params(), window, rows)
+    }
+
+    /// The first page, with the `rows` of those after it until `window` is full or the list ends.
+    fn pages<T: DeserializeOwned, Row>(
+        &self,
+        route: &[&str],
+        params: &Params,
+        window: Window,
+        rows: fn(&mut T) -> &mut Vec<Row>,
+    ) -> Result<T, Error> {
+        let page = |had: usize| {
+            let limit = (window.limit - had).min(Window::MAX_LIMIT);
+            let part = Window { offset: window.offset.saturating_add(had), limit };
+            self.get::<T>(route, windowed(params, part))
+        };
+        let mut report = page(0)?;
+        let all = rows(&mut report);
+        let mut latest = all.len();
+        while latest == Window::MAX_LIMIT && all.len() < window.limit {
+            let mut next = page(all.len())?;
+            latest = rows(&mut next).len();
+            all.append(rows(&mut next));
+        }
+        Ok(report)
+    }
+}
+
+fn windowed(params: &Params, Window { offset, limit }: Window) -> Params {
+    params.with("offset", offset).plus("limit", limit)
+}

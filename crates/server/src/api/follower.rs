@@ -1,0 +1,76 @@
+//! Follows one cluster's event log from snapshot to snapshot, for streams and long polls.
+//!
+//! Invariant: each matching event is given once and in order, or `missed` says that it may not be.
+
+use std::time::Duration;
+
+use allot_core::{Cluster, query};
+use allot_model::query::{EventFilter, QueryError, Window};
+use allot_model::report::Event;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::Api;
+use crate::hub::Changes;
+use crate::problem::Problem;
+
+const MOST_AT_ONCE: usize = 1000;
+/// The least time between two looks, so that followers cost little however often a writer publishes.
+const PAUSE: Duration = Duration::from_millis(20);
+
+pub(super) struct Follower {
+    api: Api,
+    cluster: String,
+    /// Its `after` is the cursor. Without one, the first look starts from the latest event.
+    filter: EventFilter,
+    changes: Changes,
+}
+
+/// What one look at the log found.
+pub(super) struct News {
+    pub events: Vec<Event>,
+    /// The number of the last event that has been looked at, matching or not.
+    pub cursor: u64,
+    pub missed: bool,
+}
+
+impl Follower {
+    pub fn new(api: Api, cluster: String, filter: EventFilter) -> Self {
+        let changes = api.writer.hub().changes();
+        Self { api, cluster, filter, changes }
+    }
+
+    /// Whether the server is stopping, after which [`Self::next`] no longer waits.
+    pub fn is_closed(&self) -> bool {
+        self.changes.is_closed()
+    }
+
+    /// The next events as soon as there are any, or none after `wait`, with the state that has them.
+    pub async fn next(&mut self, wait: Duration) -> Result<(News, Cluster), Problem> {
+        let deadline = Instant::now() + wait;
+        loop {
+            let (name, filter) = (self.cluster.clone(), self.filter.clone());
+            let look = self.api.readers.read(move |hub| {
+                let cluster = hub.find(Some(&name))?.cluster.clone();
+                Ok((look(&cluster, filter)?, cluster))
+            });
+            let (news, cluster) = look.await?;
+            self.filter.after = Some(news.cursor);
+            let is_over = self.is_closed() || Instant::now() >= deadline;
+            if is_over || news.missed || !news.events.is_empty() {
+                return Ok((news, cluster));
+            }
+            // An old snapshot keeps alive all that has changed since.
+            drop(cluster);
+            sleep(PAUSE).await;
+            timeout_at(deadline, self.changes.next()).await.ok();
+        }
+    }
+}
+
+fn look(cluster: &Cluster, filter: EventFilter) -> Result<News, QueryError> {
+    let limit = filter.after.map_or(0, |_| MOST_AT_ONCE);
+    let list = query::events(cluster, &filter, Window::first(limit))?;
+    let cut = list.items.last().filter(|_| list.total > list.items.len() as u64);
+    let cursor = cut.map_or(list.latest, |last| last.id);
+    Ok(News { events: list.items, cursor, missed: list.missed })
+}

@@ -1,0 +1,66 @@
+//! The event log as server-sent events.
+//!
+//! Nothing is queued for a client: its next events are read from the log when it is ready for
+//! them. So a slow one costs no memory, and is told if the log has moved on without it.
+
+use std::time::Duration;
+
+use allot_model::Params;
+use allot_model::query::{EventFilter, QueryError};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::sse::{self, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+
+use super::Api;
+use super::follower::{Follower, News};
+use crate::problem::Problem;
+
+pub(super) const MOST_OPEN: usize = 256;
+/// The longest silence, which proxies and clients would otherwise take for a dead connection.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+const LAST_EVENT_ID: &str = "Last-Event-ID";
+
+pub(super) async fn open(
+    api: Api,
+    params: &Params,
+    headers: &HeaderMap,
+) -> Result<Response, Problem> {
+    let mut filter = EventFilter::from_params(params)?;
+    // A browser that reconnects repeats its first address, so the header is the newer of the two.
+    if let Some(id) = headers.get(LAST_EVENT_ID).filter(|id| !id.is_empty()) {
+        let id = id.to_str().ok().and_then(|id| id.parse().ok());
+        filter.after = Some(id.ok_or(QueryError::bad(LAST_EVENT_ID, "it is no event's number"))?);
+    }
+    let cluster = api.writer.hub().find(params.get("cluster"))?.source.name.clone();
+    let permit = api.streams.clone().try_acquire_owned().map_err(|_| {
+        let detail = format!("{MOST_OPEN} streams are open already; poll /api/v1/events instead");
+        Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+    })?;
+    let mut follower = Follower::new(api, cluster, filter);
+    let (first, _) = follower.next(Duration::ZERO).await?;
+    let later = stream::unfold((follower, permit), async |(mut follower, permit)| {
+        if follower.is_closed() {
+            return None;
+        }
+        let (news, _) = follower.next(KEEP_ALIVE).await.ok()?;
+        Some((news, (follower, permit)))
+    });
+    let messages = stream::iter([first]).chain(later).flat_map(|news| stream::iter(messages(news)));
+    // Asks nginx and its like to pass each message on at once.
+    Ok(([("x-accel-buffering", "no")], Sse::new(messages)).into_response())
+}
+
+fn messages(News { events, cursor, missed }: News) -> Vec<Result<sse::Event, axum::Error>> {
+    let mut messages = Vec::new();
+    if missed {
+        messages.push(Ok(sse::Event::default().event("missed").data("{}")));
+    }
+    let message = |id: u64| sse::Event::default().id(id.to_string());
+    messages.extend(events.iter().map(|event| message(event.id).json_data(event)));
+    // An id alone moves the client's cursor past the events that its filter left out.
+    if events.last().is_none_or(|last| last.id < cursor) {
+        messages.push(Ok(message(cursor)));
+    }
+    messages
+}

@@ -1,0 +1,125 @@
+//! The routes that change a cluster. Each converts what it is given, hands the change to the
+//! writer, and reports on the state that was published after it.
+
+use std::time::Duration;
+
+use allot_core::{Cluster, WorkError, query};
+use allot_model::format::excerpt;
+use allot_model::query::{EventFilter, QueryError, Window};
+use allot_model::report::{AppDetail, AppRow, Cancelled, Heartbeat};
+use allot_sources::files::body;
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::LOCATION;
+use axum::response::{IntoResponse, Response};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::BASE;
+use super::call::Call;
+use super::follower::{Follower, News};
+use crate::problem::Problem;
+
+/// What is escaped in one segment of a path.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const LONGEST_POLL: Duration = Duration::from_secs(60);
+/// Keeps a client that polls in a loop from spinning when its lease is under a second.
+const SHORTEST_POLL: Duration = Duration::from_millis(100);
+
+type Outcome = Result<Response, Problem>;
+
+pub(super) async fn submit(call: Call) -> Outcome {
+    let spec = call.body(body::application).await?;
+    let id = spec.id.clone();
+    let (is_new, cluster) = call.desk.apply(move |state| state.submit(spec)).await?;
+    let address = format!("{BASE}/apps/{}", utf8_percent_encode(&id, RESERVED));
+    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+    let answer = call.answer(cluster, row(id)).await?;
+    Ok((status, [(LOCATION, call.params.url(&address))], answer).into_response())
+}
+
+pub(super) async fn remove_app(Call { desk, name, .. }: Call) -> Outcome {
+    desk.apply(move |state| state.remove_app(&name)).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+pub(super) async fn request(call: Call) -> Outcome {
+    let (id, name) = (call.name.clone(), call.part.clone());
+    let request = call.body(move |text| body::request(text, &name)).await?;
+    let ((), cluster) = call.desk.apply(move |state| state.add_request(&id, request)).await?;
+    call.answer(cluster, row(call.name.clone())).await
+}
+
+pub(super) async fn cancel(call: Call) -> Outcome {
+    call.expect_no_body()?;
+    let Call { desk, name, part, params, .. } = call;
+    let count = params.read("count")?;
+    let change = desk.apply(move |state| state.cluster().cancel_request(&name, &part, count));
+    Ok(Json(Cancelled { cancelled: change.await?.0 }).into_response())
+}
+
+pub(super) async fn release(call: Call) -> Outcome {
+    call.expect_no_body()?;
+    let Call { desk, name, part, params, .. } = call;
+    let malformed =
+        |_| QueryError::bad("task", format!("`{}` is no task's number", excerpt(&part)));
+    let (task, failed) = (part.parse().map_err(malformed)?, params.read("failed")? == Some(true));
+    desk.apply(move |state| state.cluster().release(&name, task, failed)).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+pub(super) async fn finish(call: Call) -> Outcome {
+    call.expect_no_body()?;
+    let (id, failed) = (call.name.clone(), call.params.read("failed")? == Some(true));
+    let ((), cluster) = call.desk.apply(move |state| state.cluster().end_app(&id, failed)).await?;
+    call.answer(cluster, row(call.name.clone())).await
+}
+
+pub(super) async fn heartbeat(call: Call) -> Outcome {
+    call.expect_no_body()?;
+    let params = &call.params;
+    let after = Some(params.read("after")?.unwrap_or(0));
+    let wait = Duration::from_secs(params.read("wait")?.unwrap_or(0)).min(LONGEST_POLL);
+    let limit = params.read("limit")?.unwrap_or(Window::MAX_LIMIT).min(Window::MAX_LIMIT);
+    let window = Window { limit, ..Window::from_params(params)? };
+
+    let id = call.name.clone();
+    let renewal = call.desk.apply(move |state| match state.cluster().renew(&id) {
+        // The master of an application that has ended is told how it ended.
+        Ok(()) | Err(WorkError::Conflict(_)) => {
+            Ok(query::app(state.cluster(), &id, Window::first(0))?.lease_seconds)
+        }
+        Err(error) => Err(crate::WriteError::from(error)),
+    });
+    // The lease is renewed before the wait and not after, when its holder may be dead. So the
+    // wait must leave time for the next heartbeat.
+    let half = |lease| (Duration::from_secs(lease) / 2).max(SHORTEST_POLL);
+    let wait = renewal.await?.0.map_or(wait, |lease| wait.min(half(lease)));
+
+    let id = call.name.clone();
+    let filter = EventFilter { app: Some(id.clone()), after, ..EventFilter::default() };
+    let mut follower = Follower::new(call.api.clone(), call.desk.name().into(), filter);
+    let (News { events, cursor, missed }, cluster) = follower.next(wait).await?;
+    let report = move |cluster: &Cluster| {
+        let AppDetail { app, tasks, lease_seconds, .. } = query::app(cluster, &id, window)?;
+        Ok(Heartbeat { app, lease_seconds, tasks, events, cursor, missed })
+    };
+    call.answer(cluster, report).await
+}
+
+pub(super) async fn put_node(call: Call) -> Outcome {
+    let name = call.name.clone();
+    let node = call.body(move |text| body::node(text, &name)).await?;
+    let ((), cluster) = call.desk.apply(move |state| state.put_node(node)).await?;
+    let name = call.name.clone();
+    call.answer(cluster, move |cluster| Ok(query::node(cluster, &name, Window::first(0))?.node))
+        .await
+}
+
+pub(super) async fn remove_node(Call { desk, name, .. }: Call) -> Outcome {
+    desk.apply(move |state| state.remove_node(&name)).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+fn row(id: String) -> impl FnOnce(&Cluster) -> Result<AppRow, QueryError> {
+    move |cluster| Ok(query::app(cluster, &id, Window::first(0))?.app)
+}

@@ -1,0 +1,39 @@
+//! The counters of the clusters that Allot schedules. They count from the server's start.
+
+use std::fmt;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
+use prometheus_client::metrics::MetricType;
+
+use crate::Desk;
+use crate::schedule::Counters;
+
+/// The end of a name, its help, and the way to its value.
+struct Family(&'static str, &'static str, fn(&Counters) -> f64);
+
+const FAMILIES: [Family; 5] = [
+    Family("changes", "Writes and heartbeats handled", |it| it.changes as f64),
+    Family("rounds", "Rounds run", |it| it.rounds as f64),
+    Family("busy_seconds", "Time spent on changes and rounds", |it| it.busy.as_secs_f64()),
+    Family("started_tasks", "Tasks started", |it| it.started as f64),
+    Family("preempted_tasks", "Tasks preempted", |it| it.preempted as f64),
+];
+
+#[derive(Debug)]
+pub(super) struct Schedulers(pub Vec<Desk>);
+
+impl Collector for Schedulers {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        for Family(suffix, help, value) in FAMILIES.iter().filter(|_| !self.0.is_empty()) {
+            let name = format!("allot_scheduler_{suffix}");
+            let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;
+            for desk in &self.0 {
+                let labels = [("cluster", desk.name())];
+                let mut sample = family.encode_family(&labels)?;
+                sample.encode_counter::<NoLabelSet, _, f64>(&value(&desk.counters()), None)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,30 @@
+//! Unix time that never jumps: the system's clock is read once, and a monotonic one from then on.
+//! So setting the date neither ends a lease nor holds back a task's end.
+
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use allot_core::Tick;
+
+/// The clock of a cluster that Allot schedules.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    origin: Tick,
+    started: Instant,
+}
+
+impl Clock {
+    /// A clock that is set to the system's now.
+    pub fn start() -> Self {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self { origin: Tick::default().after(since_1970), started: Instant::now() }
+    }
+
+    /// The time.
+    pub fn now(&self) -> Tick {
+        self.origin.after(self.started.elapsed())
+    }
+
+    pub(super) fn until(&self, moment: Tick) -> Duration {
+        Duration::from_millis(moment.0.saturating_sub(self.now().0))
+    }
+}

@@ -1,0 +1,119 @@
+//! The writer of a cluster that Allot schedules. One thread owns the state. It takes changes in
+//! batches, runs one round after each batch, publishes, and only then answers.
+//!
+//! Invariant: whoever is told that a change is made finds it in every later snapshot.
+
+mod clock;
+mod desk;
+mod engine;
+mod state;
+mod work;
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::time::{Duration, Instant};
+
+use allot_core::Tick;
+use allot_model::report::Source;
+use arc_swap::ArcSwap;
+
+pub use self::clock::Clock;
+use self::desk::Command;
+pub use self::desk::{Desk, WriteError};
+pub use self::engine::{Engine, LiveDemo};
+use self::state::State;
+use crate::{Hub, Snapshot};
+
+/// The most changes that wait for their turn. Further ones are refused, so memory stays bounded.
+const MOST_WAITING: usize = 4096;
+/// The most changes before a round, so that a flood of them holds back neither work nor answers.
+const MOST_IN_BATCH: usize = 1024;
+/// Ages are in whole seconds on the snapshot's clock, so even a settled cluster's clock is set
+/// this often. That takes no round, and constant time.
+const CLOCK_STEP: Duration = Duration::from_secs(1);
+/// How often ended applications are cleared away.
+const SWEEP_STEP: Duration = Duration::from_secs(10);
+
+/// What a writer has done since it started.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counters {
+    pub changes: u64,
+    pub rounds: u64,
+    pub busy: Duration,
+    pub started: u64,
+    pub preempted: u64,
+}
+
+/// A writer that has not been given its thread yet.
+pub(crate) struct Scheduler {
+    state: State,
+    clock: Clock,
+    source: Source,
+    hub: Hub,
+    commands: Receiver<Command>,
+    counters: Arc<ArcSwap<Counters>>,
+    next_sweep: Tick,
+}
+
+impl Scheduler {
+    pub fn new(source: Source, clock: Clock, engine: Box<dyn Engine>, hub: Hub) -> (Self, Desk) {
+        let (sender, commands) = sync_channel(MOST_WAITING);
+        let counters = Arc::<ArcSwap<Counters>>::default();
+        let desk = Desk { name: source.name.as_str().into(), sender, counters: counters.clone() };
+        let (state, next_sweep) = (State::new(engine), Tick::default());
+        let source = Source { live: true, read_at: None, age_seconds: None, ..source };
+        (Self { state, clock, source, hub, commands, counters, next_sweep }, desk)
+    }
+
+    /// Runs until the last desk is dropped.
+    pub fn run(mut self) {
+        loop {
+            let wake = self.state.engine.next_wake();
+            let pause = wake.map_or(CLOCK_STEP, |wake| self.clock.until(wake).min(CLOCK_STEP));
+            match self.commands.recv_timeout(pause) {
+                Ok(first) => {
+                    let rest = self.commands.try_iter().take(MOST_IN_BATCH - 1);
+                    self.turn([first].into_iter().chain(rest).collect());
+                }
+                Err(RecvTimeoutError::Timeout) => match self.clock.now() {
+                    now if wake.is_some_and(|wake| wake <= now) => self.turn(Vec::new()),
+                    now => {
+                        self.state.cluster().advance(now);
+                        self.publish();
+                    }
+                },
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    /// Applies `batch`, runs a round, publishes and answers.
+    pub fn turn(&mut self, batch: Vec<Command>) {
+        let (began, now) = (Instant::now(), self.clock.now());
+        // Before anything else, so that what ends in this turn is still there for its answer.
+        if now >= self.next_sweep {
+            self.state.sweep();
+            self.next_sweep = now.after(SWEEP_STEP);
+        }
+        self.state.cluster().advance(now);
+        let answers: Vec<_> = batch.into_iter().map(|command| command(&mut self.state)).collect();
+        let round = self.state.engine.step(now);
+        let snapshot = self.publish();
+        let before = **self.counters.load();
+        self.counters.store(Arc::new(Counters {
+            changes: before.changes + answers.len() as u64,
+            rounds: before.rounds + 1,
+            busy: before.busy + began.elapsed(),
+            started: before.started + round.started,
+            preempted: before.preempted + round.preempted,
+        }));
+        answers.into_iter().for_each(|answer| answer(&snapshot));
+    }
+
+    fn publish(&self) -> Snapshot {
+        let cluster = self.state.engine.cluster().clone();
+        let snapshot = Snapshot { cluster, source: self.source.clone() };
+        self.hub.publish(snapshot.clone());
+        snapshot
+    }
+}
