@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use allot_client::Error;
 use allot_model::query::QueryError;
 use allot_sources::files::LoadError;
 use allot_sources::live::SourceError;
@@ -27,10 +28,21 @@ pub enum Failure {
     Save { path: PathBuf, cause: io::Error },
     #[error("cannot make the demo: {0}")]
     Demo(String),
+    #[error("cannot schedule the files: {0}")]
+    Schedule(String),
     #[error("cannot listen on {address}: {}", listen_cause(.cause))]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot serve: {0}")]
     Serve(io::Error),
+    #[error("{0}{advice}", advice = token_advice(.0))]
+    Server(#[from] Error),
+    #[error("{0}")]
+    Run(String),
+    #[error("cannot run `{program}`: {cause}")]
+    Start { program: String, cause: io::Error },
+    /// A command that was run has failed, and has said why itself.
+    #[error("exit status {0}")]
+    Exit(u8),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
 }
@@ -47,6 +59,7 @@ impl Failure {
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
+            Self::Exit(status) => return ExitCode::from(*status),
             Self::Arguments(error) => terminal::tell(without_logins(&error.to_string())),
             Self::Files(error) => {
                 terminal::tell(without_logins(&format!("{error}\nerror: {self}")))
@@ -57,6 +70,14 @@ impl Failure {
             Self::Arguments(_) | Self::Usage(_) | Self::Query(QueryError::BadParameter { .. }) => {
                 ExitCode::from(2)
             }
+            Self::Server(Error::Invalid(_) | Error::Problem { status: 400, .. }) => {
+                ExitCode::from(2)
+            }
+            // As a shell has them.
+            Self::Start { cause, .. } if cause.kind() == io::ErrorKind::NotFound => {
+                ExitCode::from(127)
+            }
+            Self::Start { .. } => ExitCode::from(126),
             _ => ExitCode::FAILURE,
         }
     }
@@ -71,6 +92,15 @@ fn without_logins(text: &str) -> String {
         _ => word.into(),
     };
     text.split_inclusive(char::is_whitespace).map(word).collect()
+}
+
+fn token_advice(error: &Error) -> &'static str {
+    match error.status() {
+        Some(401) => {
+            "\n\nSet ALLOT_TOKEN to the server's ALLOT_ADMIN_TOKEN, or to the token that it printed."
+        }
+        _ => "",
+    }
 }
 
 fn listen_cause(error: &io::Error) -> String {

@@ -1,5 +1,5 @@
 //! The command line. Answers go to standard output and all else to standard error; the exit
-//! status is 0 when done, 1 on failure and 2 on bad usage.
+//! status is 0 when done, 1 on failure and 2 on bad usage. `run` passes on its command's.
 
 mod commands;
 mod failure;
@@ -8,6 +8,7 @@ mod owner;
 mod pool;
 mod resource;
 mod selector;
+mod server;
 mod source;
 mod table;
 mod terminal;
@@ -25,7 +26,9 @@ Examples:
   allot serve --yunikorn http://localhost:9080 --kube --yarn http://rm1:8088,http://rm2:8088
   kubectl get nodes,pods -A -o json | allot labels node.kubernetes.io/instance-type --file -
   allot queues --file allot.yaml --partition gpu
+  allot run --server http://localhost:8080 --queue batch --request cpu=4 -l zone=a -- ./job.sh
 
+`serve` takes its admin token from ALLOT_ADMIN_TOKEN, and `run` presents the one in ALLOT_TOKEN.
 Credentials for --yunikorn and --yarn come from the environment: ALLOT_SOURCE_TOKEN,
 ALLOT_SOURCE_BASIC (user:password), ALLOT_SOURCE_HEADER (Name: value), ALLOT_SOURCE_USER (Hadoop's
 user.name) and ALLOT_SOURCE_CA. Add _FILE to name a file that holds the value. For the cluster

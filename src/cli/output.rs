@@ -36,12 +36,29 @@ enum Format {
     Csv,
 }
 
+/// A file, a part at a time.
+pub type Parts = Box<dyn Iterator<Item = Result<String, Failure>>>;
+
+pub fn parts(csv: Csv) -> Parts {
+    Box::new(csv.map(|part| Ok(part?)))
+}
+
 impl Output {
-    /// Prints one list. `table` renders the report that `query` gives, which is also the JSON.
+    /// As [`Self::list`], for a list that this process holds.
     pub fn print<Report: Serialize>(
         &self,
         query: impl FnOnce(Window) -> Result<Report, QueryError>,
         csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
+        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        self.list(|window| Ok(query(window)?), |window| Ok(parts(csv(window)?)), table)
+    }
+
+    /// Prints one list. `table` renders the report that `query` gives, which is also the JSON.
+    pub fn list<Report: Serialize>(
+        &self,
+        query: impl FnOnce(Window) -> Result<Report, Failure>,
+        csv: impl FnOnce(Window) -> Result<Parts, Failure>,
         table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let window = Window { offset: self.offset, limit: self.limit.unwrap_or(Window::ALL.limit) };

@@ -7,8 +7,12 @@ mod check;
 #[path = "../../crates/sources/tests/attach/mock.rs"]
 mod mock;
 mod real_data;
+mod remote;
 mod run;
+#[cfg(unix)]
+mod running;
 mod serve;
+mod simulate;
 mod tables;
 mod terminal;
 mod usage;

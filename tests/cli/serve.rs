@@ -4,12 +4,17 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::run::{allot, assert_contains, run};
+use allot_client::Client;
+use allot_model::body::Node;
+
+use crate::run::{Run, allot, assert_contains, run};
+
+pub const TOKEN: &str = "s3cret";
 
 pub struct Server {
     process: Child,
     out: BufReader<ChildStdout>,
-    address: String,
+    pub address: String,
 }
 
 impl Server {
@@ -25,6 +30,21 @@ impl Server {
         server.out.read_line(&mut line).unwrap();
         server.address = line.split_once("http://").unwrap().1.trim_end().into();
         server
+    }
+
+    /// Schedules `scheduled.yaml`, with [`TOKEN`] as its admin token.
+    pub fn scheduling() -> Self {
+        let mut command = allot("serve --listen 127.0.0.1:0 --file scheduled.yaml --schedule");
+        command.env("ALLOT_ADMIN_TOKEN", TOKEN);
+        Self::of(command)
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn client(&self) -> Client {
+        Client::new(&self.url()).unwrap().with_token(TOKEN).unwrap()
     }
 
     /// A whole reply. HTTP/1.0 has no chunks to undo.
@@ -96,6 +116,37 @@ fn the_demo_is_ready_once_its_address_is_printed() {
         &server.get("/metrics"),
         r#"allot_label_used{cluster="demo",key="node.kubernetes.io/instance-type""#,
     );
+}
+
+#[test]
+fn with_no_token_given_it_makes_one_and_prints_the_link() {
+    let mut server = Server::start("--file scheduled.yaml --schedule");
+    let mut line = String::new();
+    server.out.read_line(&mut line).unwrap();
+    let (start, token) = line.trim_end().split_once("/sign-in?token=").unwrap();
+    assert!(start.ends_with(&server.url()) && token.len() >= 32, "{line}");
+    assert_eq!(server.client().put_node("new", &Node::default()).unwrap_err().status(), Some(401));
+    let node = server.client().with_token(token).unwrap().put_node("new", &Node::default());
+    assert_eq!(node.unwrap().name, "new");
+}
+
+#[test]
+fn a_token_that_was_given_is_never_printed_and_must_fit_a_header() {
+    let mut server = Server::scheduling();
+    server.process.kill().unwrap();
+    assert_eq!(read_all(&mut server.out), "");
+    assert!(!server.stop().contains(TOKEN));
+
+    let mut command = allot("serve --demo --listen 127.0.0.1:0");
+    command.env("ALLOT_ADMIN_TOKEN", "two words");
+    assert_contains(&Run::of(command, "").failed(2), "ALLOT_ADMIN_TOKEN: a token is made of");
+}
+
+#[test]
+fn a_live_source_is_not_scheduled() {
+    let other = Server::start("--file cluster.yaml");
+    let error = run(&format!("serve --listen 127.0.0.1:0 --schedule --yarn {}", other.url()));
+    assert_contains(&error.failed(2), "--schedule is for --file and --demo; cluster `yarn`");
 }
 
 #[test]

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use allot_core::query;
+use allot_client::List;
 use allot_model::format::{self, count, integer};
 use allot_model::query::AppFilter;
 use allot_model::report::{AppList, AppState};
 use allot_model::{PartitionName, QueuePath, ResourceName};
-use allot_server::Csv;
 use clap::Args;
 
 use crate::cli::failure::Failure;
@@ -45,12 +44,12 @@ impl Apps {
         let Self { queue, partition, state, pending, search, source, output } = self;
         let search = search.filter(|text| !text.is_empty());
         let filter = AppFilter { queue, partition, state, pending, search };
-        let cluster = source.snapshot("apps")?.cluster;
-        output.print(
-            |window| query::apps(&cluster, &filter, window),
-            |window| Csv::apps(&cluster, &filter, window),
+        let cluster = source.reader("apps")?;
+        output.list(
+            |window| cluster.apps(&filter, window),
+            |window| cluster.csv(List::Apps(&filter), window),
             |list, out| {
-                let chosen = output.resources(&query::partition(&cluster, None)?.capacity)?;
+                let chosen = output.resources(&cluster.capacity()?)?;
                 let totals = [output.part(list.items.len(), list.total), census(list, state)];
                 table(list, chosen, &totals, out)
             },
@@ -86,6 +85,8 @@ fn table(
         .number("Age", |app| app.age_seconds.map(format::duration).unwrap_or_default())
         .if_any()
         .text("Waits for", |app| in_words(&app.wanted, &main_resources([&app.wanted])))
+        .if_any()
+        .text("Reserved", |app| in_words(&app.reserved, &main_resources([&app.reserved])))
         .if_any()
         .text("Message", |app| &app.message)
         .if_any();

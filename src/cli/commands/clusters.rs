@@ -5,6 +5,7 @@ use std::{panic, thread};
 
 use allot_model::Resources;
 use allot_model::format::{self, count, integer};
+use allot_model::query::Window;
 use allot_model::report::{AppCounts, ClusterList, ClusterRow};
 use allot_server::{Csv, Hub};
 use clap::Args;
@@ -26,6 +27,9 @@ pub struct Clusters {
 impl Clusters {
     pub fn run(self) -> Result<(), Failure> {
         let Self { source, output } = self;
+        if let Some(client) = source.server()? {
+            return print(&client.clusters(Window::ALL)?.items, &output);
+        }
         let (hub, options, sources) = (Hub::default(), source.options(), source.all("clusters")?);
         sources.iter().for_each(|planned| hub.expect(planned.source()));
         let failures: Vec<_> = thread::scope(|scope| {
@@ -40,12 +44,7 @@ impl Clusters {
             Some(name) => vec![hub.cluster(name)?],
             None => hub.clusters().items,
         };
-        let total = rows.len() as u64;
-        output.print(
-            |window| Ok(ClusterList { total, items: window.cut(&rows).cloned().collect() }),
-            |window| Csv::clusters(rows.clone(), window),
-            |list, out| table(list, &output, out),
-        )?;
+        print(&rows, &output)?;
         // Every failure is told, and the last gives the exit status.
         let last = failures.into_iter().reduce(|earlier, later| {
             earlier.report();
@@ -53,6 +52,15 @@ impl Clusters {
         });
         last.map_or(Ok(()), Err)
     }
+}
+
+fn print(rows: &[ClusterRow], output: &Output) -> Result<(), Failure> {
+    let total = rows.len() as u64;
+    output.print(
+        |window| Ok(ClusterList { total, items: window.cut(rows).cloned().collect() }),
+        |window| Csv::clusters(rows.to_vec(), window),
+        |list, out| table(list, output, out),
+    )
 }
 
 fn read(planned: Planned, options: &Options, hub: &Hub) -> Result<(), Failure> {

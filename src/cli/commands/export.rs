@@ -25,24 +25,33 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<(), Failure> {
-        let Snapshot { cluster, mut source } = self.source.snapshot("export")?;
+        let Self { to, source } = self;
+        if let Some(client) = source.server()? {
+            let json = client.export()?;
+            return deliver(to, |out| out.write_all(&json));
+        }
+        let Snapshot { cluster, mut source } = source.snapshot("export")?;
         // The demo's figures have no age while it runs, but a copy of them has.
         if source.live && source.read_at.is_none() {
             source.read_at =
                 SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|it| it.as_secs());
         }
-        let write = |out: &mut dyn Write| export::write(&cluster, &source, out);
-        match self.to.filter(|path| path != Path::new("-")) {
-            Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause }),
-            None if io::stdout().is_terminal() => {
-                let mut json = Vec::new();
-                write(&mut json)?;
-                terminal::answer(|out| {
-                    Ok(write!(out, "{}", inert(&String::from_utf8_lossy(&json)))?)
-                })
-            }
-            None => terminal::answer(|out| Ok(write(out)?)),
+        deliver(to, |out| export::write(&cluster, &source, out))
+    }
+}
+
+fn deliver(
+    to: Option<PathBuf>,
+    write: impl Fn(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    match to.filter(|path| path != Path::new("-")) {
+        Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause }),
+        None if io::stdout().is_terminal() => {
+            let mut json = Vec::new();
+            write(&mut json)?;
+            terminal::answer(|out| Ok(write!(out, "{}", inert(&String::from_utf8_lossy(&json)))?))
         }
+        None => terminal::answer(|out| Ok(write(out)?)),
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use allot_core::query;
+use allot_client::List;
 use allot_model::LabelKey;
 use allot_model::format::{count, integer};
 use allot_model::query::{NodeOrder, Window};
 use allot_model::report::{LabelGroups, LabelList, LabelRow, NodeList};
-use allot_server::Csv;
 use clap::Args;
 
 use super::nodes::{self, Filter, label_value};
@@ -37,20 +36,19 @@ impl Labels {
     pub fn run(self) -> Result<(), Failure> {
         let Self { key, filter, mut source, output } = self;
         let key = key.or_else(|| source.reclaim_argument(str::parse));
-        let (cluster, filter) = (source.snapshot("labels")?.cluster, filter.into());
+        let (cluster, filter) = (source.reader("labels")?, filter.into());
         let Some(key) = key else {
-            return output.print(
-                |window| query::labels(&cluster, &filter, window),
-                |window| Csv::labels(&cluster, &filter, window),
+            return output.list(
+                |window| cluster.labels(&filter, window),
+                |window| cluster.csv(List::Labels(&filter), window),
                 |list, out| keys(list, &output, out),
             );
         };
-        output.print(
-            |window| query::label_groups(&cluster, &key, &filter, window),
-            |window| Csv::label_groups(&cluster, &key, &filter, window),
+        output.list(
+            |window| cluster.label_groups(&key, &filter, window),
+            |window| cluster.csv(List::LabelGroups(&key, &filter), window),
             |list, out| {
-                let totals =
-                    query::nodes(&cluster, &filter, &NodeOrder::default(), Window::first(0));
+                let totals = cluster.nodes(&filter, &NodeOrder::default(), Window::first(0));
                 groups(list, &totals?, &output, out)
             },
         )

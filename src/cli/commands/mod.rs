@@ -4,12 +4,16 @@ mod apps;
 mod check;
 mod clusters;
 mod completions;
+mod events;
 mod export;
 mod labels;
 mod nodes;
 mod partitions;
 mod queues;
+#[cfg(unix)]
+mod run;
 mod serve;
+mod simulate;
 
 use clap::Subcommand;
 
@@ -31,6 +35,17 @@ pub enum Command {
     Partitions(partitions::Partitions),
     /// Show each cluster's source, size and use
     Clusters(clusters::Clusters),
+    /// List what has happened, newest first
+    Events(events::Events),
+    /// Run the scheduler in virtual time, and report waits and utilisation
+    Simulate(simulate::Simulate),
+    /// Ask a server for tasks, and run a command here for each one that is granted
+    #[cfg(unix)]
+    Run(Box<run::Run>),
+    /// Started by `run`, to outlive it
+    #[cfg(unix)]
+    #[command(hide = true)]
+    RunGuard,
     /// Save a cluster as it is now, as one file that --file opens
     Export(export::Export),
     /// Report every mistake in some files
@@ -49,6 +64,15 @@ impl Command {
             Self::Apps(command) => command.run(),
             Self::Partitions(command) => command.run(),
             Self::Clusters(command) => command.run(),
+            #[cfg(unix)]
+            Self::Run(command) => command.run(),
+            #[cfg(unix)]
+            Self::RunGuard => {
+                run::keep_guard();
+                Ok(())
+            }
+            Self::Events(command) => command.run(),
+            Self::Simulate(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Completions(command) => command.run(),

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use allot_core::query;
+use allot_client::List;
 use allot_model::format::integer;
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
 use allot_model::report::NodeList;
 use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
-use allot_server::Csv;
 use clap::Args;
 
 use crate::cli::failure::Failure;
@@ -59,13 +58,13 @@ impl From<Filter> for NodeFilter {
 impl Nodes {
     pub fn run(self) -> Result<(), Failure> {
         let Self { filter, mut sort, columns, source, output } = self;
-        let (cluster, filter) = (source.snapshot("nodes")?.cluster, filter.into());
+        let (cluster, filter) = (source.reader("nodes")?, filter.into());
         if let NodeSortKey::Used(name) | NodeSortKey::Free(name) = &mut sort.key {
-            *name = resource::find(name, &query::partition(&cluster, None)?.capacity)?;
+            *name = resource::find(name, &cluster.capacity()?)?;
         }
-        output.print(
-            |window| query::nodes(&cluster, &filter, &sort, window),
-            |window| Csv::nodes(&cluster, &filter, &sort, &columns, window),
+        output.list(
+            |window| cluster.nodes(&filter, &sort, window),
+            |window| cluster.csv(List::Nodes(&filter, &sort, &columns), window),
             |list, out| table(list, &columns, &output, out),
         )
     }
@@ -94,7 +93,9 @@ fn table(
         .text("Partition", |node| node.partition.as_str())
         .text("State", |node| node.state.as_str())
         .number("Tasks", |node| integer(node.tasks.into()))
-        .usage(&resources, |node| (&node.used, &node.capacity));
+        .usage(&resources, |node| (&node.used, &node.capacity))
+        .text("Reserved", |node| resource::in_words(&node.reserved, &resources))
+        .if_any();
     for key in columns {
         let title = key.as_str().rsplit('/').next().unwrap_or_default();
         table = table.text(title, |node| node.labels.get(key).map_or("", |it| label_value(it)));

@@ -2,16 +2,16 @@
 
 use std::io::Write;
 
-use allot_core::query;
+use allot_client::List;
 use allot_model::PartitionName;
 use allot_model::format::{count, integer};
 use allot_model::report::{PartitionList, PartitionRow};
-use allot_server::Csv;
 use clap::Args;
 
 use crate::cli::failure::Failure;
 use crate::cli::output::Output;
 use crate::cli::pool::{Pool, count_unless_zero};
+use crate::cli::resource::in_words;
 use crate::cli::source::Source;
 use crate::cli::table::Table;
 
@@ -26,10 +26,10 @@ pub struct Partitions {
 impl Partitions {
     pub fn run(self) -> Result<(), Failure> {
         let Self { source, output } = self;
-        let cluster = source.snapshot("partitions")?.cluster;
-        output.print(
-            |window| Ok(query::partitions(&cluster, window)),
-            |window| Csv::partitions(&cluster, window),
+        let cluster = source.reader("partitions")?;
+        output.list(
+            |window| cluster.partitions(window),
+            |window| cluster.csv(List::Partitions, window),
             |list, out| table(list, &output, out),
         )
     }
@@ -50,6 +50,8 @@ fn table(list: &PartitionList, output: &Output, out: &mut dyn Write) -> Result<(
         .number("Not ready", |row| count_unless_zero(row.not_ready.nodes()))
         .if_any()
         .usage(&resources, |row| (&row.used, &row.capacity))
+        .text("Reserved", |row| in_words(&row.reserved, &resources))
+        .if_any()
         .number("Pending tasks", |row| count_unless_zero(row.pending_tasks))
         .if_any()
         .text("Shared", |row| if row.shared { "yes" } else { "" })

@@ -3,19 +3,18 @@
 
 use std::io::Write;
 
-use allot_core::{Cluster, query};
+use allot_client::List;
 use allot_model::format::{self, count, resource_title};
 use allot_model::owner::QueueState;
 use allot_model::query::{QueueFilter, Window};
 use allot_model::report::{QueueList, QueueRow};
 use allot_model::{PartitionName, QueuePath, ResourceName, Resources, Selector};
-use allot_server::Csv;
 use clap::Args;
 
 use crate::cli::failure::Failure;
 use crate::cli::output::Output;
 use crate::cli::resource::{in_words, is_main, main_resources, unless_zero};
-use crate::cli::source::Source;
+use crate::cli::source::{Reader, Source};
 use crate::cli::table::Table;
 use crate::cli::{owner, selector};
 
@@ -41,11 +40,11 @@ impl Queues {
         let Self { path, partition, selector, mut source, output } = self;
         let queue = path.or_else(|| source.reclaim_argument(QueuePath::lenient));
         let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default() };
-        let cluster = source.snapshot("queues")?.cluster;
-        output.print(
-            |window| query::queues(&cluster, &filter, window),
-            |window| Csv::queues(&cluster, &filter, window),
-            |list, out| match query::queues(&cluster, &filter, Window::first(1))?.items.first() {
+        let cluster = source.reader("queues")?;
+        output.list(
+            |window| cluster.queues(&filter, window),
+            |window| cluster.csv(List::Queues(&filter), window),
+            |list, out| match cluster.queues(&filter, Window::first(1))?.items.first() {
                 Some(top) => {
                     table(list, top, &output, out)?;
                     filter.queue.as_ref().map_or(Ok(()), |_| details(&cluster, &filter, top, out))
@@ -58,20 +57,20 @@ impl Queues {
 
 /// What the source says of the one queue that was asked for, at each of its scopes.
 fn details(
-    cluster: &Cluster,
+    cluster: &Reader,
     filter: &QueueFilter,
     top: &QueueRow,
     out: &mut dyn Write,
 ) -> Result<(), Failure> {
-    let rows = query::queues(cluster, filter, Window::ALL)?.items;
+    let rows = cluster.queues(filter, Window::ALL)?.items;
     let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
-    let common = query::queue(cluster, &top.path, None)?;
+    let common = cluster.queue(&top.path, None)?;
     for note in &common.settings.notes {
         writeln!(out, "{}", format::printable(note))?;
     }
     owner::write(&common, out)?;
     for partition in partitions {
-        owner::write(&query::queue(cluster, &top.path, Some(partition))?, out)?;
+        owner::write(&cluster.queue(&top.path, Some(partition))?, out)?;
     }
     Ok(())
 }

@@ -7,17 +7,17 @@ use std::pin::pin;
 use std::time::Duration;
 
 use allot::console;
-use allot_model::LabelKey;
 use allot_model::format::{count, printable};
-use allot_server::{Hub, Listener, Settings, Writer, service, stop_signal};
+use allot_model::{LabelKey, Params};
+use allot_server::{AdminToken, Hub, Listener, Settings, Writer, service, stop_signal};
 use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::cli::failure::Failure;
-use crate::cli::source::{Opened, Options, Planned, Source, unknown_keys};
-use crate::cli::terminal;
+use crate::cli::source::{Options, Planned, Source, unknown_keys};
+use crate::cli::{server, terminal};
 
 /// How long the line with the address waits for live sources, so that a script which asks at once
 /// is answered by those that are well.
@@ -28,6 +28,9 @@ pub struct Serve {
     /// Where to listen; port 0 is any free port
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
+    /// Run the scheduler on the files, and take work over the API; the demo always does
+    #[arg(long)]
+    schedule: bool,
     /// Group nodes in /metrics by this label; may be repeated [default: the instance type]
     #[arg(long = "metrics-label", value_name = "KEY")]
     metrics_labels: Vec<LabelKey>,
@@ -38,6 +41,12 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> Result<(), Failure> {
         let sources = self.source.all("serve")?;
+        if let Some(live) = sources.iter().find(|planned| self.schedule && planned.is_live()) {
+            return Err(Failure::Usage(format!(
+                "--schedule is for --file and --demo; cluster `{}` has a scheduler of its own, and Allot only reads it",
+                live.name
+            )));
+        }
         tracing_subscriber::fmt()
             .with_writer(io::stderr)
             .with_ansi(io::stderr().is_terminal())
@@ -51,19 +60,26 @@ impl Serve {
     }
 
     async fn serve(self, sources: Vec<Planned>) -> Result<(), Failure> {
-        let Self { listen: address, metrics_labels, source } = self;
+        let Self { listen: address, schedule, metrics_labels, source } = self;
+        let given = given_token()?;
+        let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
         let stop = stop_signal().map_err(Failure::Serve)?;
         let listener =
             Listener::bind(address).await.map_err(|cause| Failure::Listen { address, cause })?;
         let (address, writer) = (listener.address(), Writer::default());
-        let settings = Settings { metrics_labels: metrics_labels.clone() };
-        let service = service(&writer, settings, console::router(writer.hub().clone()));
+        let settings = Settings { metrics_labels: metrics_labels.clone(), token: token.clone() };
+        let service = service(&writer, settings, console::router(writer.clone(), token.clone()));
+        let stop = async {
+            stop.await;
+            writer.hub().close();
+        };
         let mut serving = pin!(listener.serve(service, stop));
 
         sources.iter().for_each(|planned| writer.hub().expect(planned.source()));
         let (starter, options) = (writer.clone(), source.options());
         let start = async {
-            let started = spawn_blocking(move || start(sources, &options, &starter)).await;
+            let started =
+                spawn_blocking(move || start(sources, &options, schedule, &starter)).await;
             started.map_err(|panic| Failure::Serve(panic.into()))??;
             timeout(FIRST_READINGS, all_tried(writer.hub())).await.ok();
             Ok::<_, Failure>(())
@@ -72,23 +88,26 @@ impl Serve {
             started = start => started?,
             stopped = &mut serving => return stopped.map_err(Failure::Serve),
         }
-        announce(writer.hub(), address, &metrics_labels);
+        let is_needed = given.is_none() && !writer.desks().is_empty();
+        announce(writer.hub(), address, &metrics_labels, is_needed.then_some(&token));
         serving.await.map_err(Failure::Serve)
     }
 }
 
 /// Live sources go first, so that none waits for files to load.
-fn start(mut sources: Vec<Planned>, options: &Options, writer: &Writer) -> Result<(), Failure> {
+fn start(
+    mut sources: Vec<Planned>,
+    options: &Options,
+    schedule: bool,
+    writer: &Writer,
+) -> Result<(), Failure> {
     sources.sort_by_key(|planned| !planned.is_live());
-    for planned in sources {
-        let name = planned.name.clone();
-        match planned.open(options)? {
-            Opened::Files(snapshots) => writer.hub().publish_all(&name, snapshots),
-            Opened::Demo(demo) => writer.start(*demo).map_err(Failure::Serve)?,
-            Opened::Live(attached) => writer.attach(*attached).map_err(Failure::Serve)?,
-        }
-    }
-    Ok(())
+    sources.into_iter().try_for_each(|planned| planned.serve(options, schedule, writer))
+}
+
+fn given_token() -> Result<Option<AdminToken>, Failure> {
+    let token = server::variable(server::ADMIN_TOKEN).map(|text| text.trim().parse()).transpose();
+    token.map_err(|cause| Failure::Usage(format!("{}: {cause}", server::ADMIN_TOKEN)))
 }
 
 /// Completes once every source has been read, or has failed to be.
@@ -98,8 +117,14 @@ async fn all_tried(hub: &Hub) {
     }
 }
 
-/// Scripts wait for the one line on standard output, so it comes last.
-fn announce(hub: &Hub, address: SocketAddr, metrics_labels: &[LabelKey]) {
+/// Scripts wait for the first line on standard output, so it comes after every note. `token` is one
+/// that the admin cannot know yet.
+fn announce(
+    hub: &Hub,
+    address: SocketAddr,
+    metrics_labels: &[LabelKey],
+    token: Option<&AdminToken>,
+) {
     if !console::HAS_CLIENT {
         terminal::note(
             "This build has no WebAssembly client, so the console is server-rendered only. \
@@ -123,8 +148,13 @@ fn announce(hub: &Hub, address: SocketAddr, metrics_labels: &[LabelKey]) {
         [Err(only)] => printable(&only.name),
         several => count(several.len() as u64, "cluster"),
     };
+    let mut lines = format!("Serving {source} at http://{address}\n");
+    if let Some(token) = token {
+        let link = Params::default().plus("token", token.reveal()).url("/sign-in");
+        lines += &format!("Sign in to make changes: http://{address}{link}\n");
+    }
     // The server is of use whether or not anyone reads this.
-    terminal::answer(|out| Ok(writeln!(out, "Serving {source} at http://{address}")?)).ok();
+    terminal::answer(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

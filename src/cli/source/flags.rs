@@ -41,16 +41,24 @@ pub struct Flags {
         value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_NODES as u64),
     )]
     pub demo_nodes: Option<usize>,
+    /// A running Allot, in place of any other source
+    #[arg(
+        long,
+        value_name = "URL",
+        value_hint = ValueHint::Url,
+        conflicts_with_all = ["yunikorn", "yarn", "kube", "files", "demo", "partition_by", "max_reply"],
+    )]
+    pub server: Option<String>,
     /// Of several clusters, read only this one
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
     /// Make a partition of each value of this label
     #[arg(long, value_name = "KEY")]
     pub partition_by: Option<LabelKey>,
-    /// How long one reply from YuniKorn or YARN may take [default: 30]
+    /// How long one reply from YuniKorn, YARN or --server may take [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=86_400))]
     pub timeout: Option<u32>,
-    /// How large one such reply may be, once decompressed [default: 512]
+    /// How large one from YuniKorn or YARN may be, once decompressed [default: 512]
     #[arg(long, value_name = "MIB", value_parser = value_parser!(u32).range(1..))]
     pub max_reply: Option<u32>,
 }

@@ -5,10 +5,13 @@
 mod flags;
 mod open;
 mod plan;
+mod reader;
+mod timeline;
 
 use std::path::Path;
 use std::time::Duration;
 
+use allot_client::Client;
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_server::Snapshot;
@@ -16,11 +19,12 @@ use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use self::flags::Flags;
-pub use self::open::{Opened, Options, load, unknown_keys};
+pub use self::open::{Options, load, unknown_keys};
 use self::plan::Kind;
 pub use self::plan::Planned;
+pub use self::reader::Reader;
 use super::failure::Failure;
-use super::terminal;
+use super::{server, terminal};
 
 /// A word that ends in one of these is a file, even if there is no such file.
 const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];
@@ -81,6 +85,23 @@ impl Source {
         self.check_partition_by(&sources).map(|()| sources)
     }
 
+    /// The running Allot that `--server` names, if it is given.
+    pub fn server(&self) -> Result<Option<Client>, Failure> {
+        let Some(url) = &self.flags.server else { return Ok(None) };
+        Ok(Some(server::connect(url, self.chosen())?.with_timeout(self.options().bounds.timeout)))
+    }
+
+    /// The chosen cluster, else the first, wherever it is.
+    pub fn reader(self, command: &str) -> Result<Reader, Failure> {
+        let Some(client) = self.server()? else {
+            return Ok(Reader::Local(Box::new(self.snapshot(command)?.cluster)));
+        };
+        if let Some(cause) = client.source()?.stale {
+            terminal::warn(format_args!("these are the server's last good figures: {cause}"));
+        }
+        Ok(Reader::Remote(Box::new(client)))
+    }
+
     /// The chosen cluster as it is now, else the first, for a command that asks once.
     pub fn snapshot(self, command: &str) -> Result<Snapshot, Failure> {
         let mut sources = self.wanted(command)?;
@@ -107,10 +128,15 @@ impl Source {
 
     /// The examples in its message are for `command`.
     fn wanted(&self, command: &str) -> Result<Vec<Planned>, Failure> {
+        if self.flags.server.is_some() {
+            return Err(Failure::Usage(format!(
+                "`{command}` needs a cluster of its own; `allot export --server URL` saves one for --file"
+            )));
+        }
         let mut sources = plan::plan(&self.flags, &self.matches).map_err(Failure::Usage)?;
         if sources.is_empty() {
             return Err(Failure::Usage(format!(
-                "no cluster to read; give --yunikorn, --yarn, --kube, --file or --demo\n\n\
+                "no cluster to read; give --yunikorn, --yarn, --kube, --file, --demo or --server\n\n\
                  For example:\n  allot {command} --demo\n  \
                  allot {command} --yarn http://localhost:8088\n  \
                  allot {command} --file nodes.json pods.json"

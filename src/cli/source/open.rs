@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use allot_core::{Cluster, query};
+use allot_core::{Cluster, Finding, Timeline, query};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
-use allot_server::{Attached, Feed, Snapshot};
+use allot_server::{Attached, Clock, LiveDemo, Snapshot, Writer};
 use allot_sources::demo::Demo;
 use allot_sources::files::{self, Diagnostic, Loaded};
 use allot_sources::kubernetes::{self, KubeOptions};
@@ -25,30 +25,10 @@ pub struct Options {
     pub bounds: Bounds,
 }
 
-pub enum Opened {
+enum Opened {
     /// The main cluster first.
-    Files(Vec<Snapshot>),
-    Demo(Box<NamedDemo>),
+    Read(Vec<Snapshot>),
     Live(Box<Attached>),
-}
-
-/// The demo, under the name that it has among the other sources.
-pub struct NamedDemo {
-    name: String,
-    demo: Demo,
-}
-
-impl Feed for NamedDemo {
-    const PAUSE: std::time::Duration = Demo::PAUSE;
-
-    fn step(&mut self, elapsed: std::time::Duration) {
-        self.demo.step(elapsed);
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        let Snapshot { cluster, source } = self.demo.snapshot();
-        Snapshot { cluster, source: Source { name: self.name.clone(), ..source } }
-    }
 }
 
 impl Planned {
@@ -73,7 +53,7 @@ impl Planned {
         Source { name: self.name.clone(), description, live, ..Source::default() }
     }
 
-    pub fn open(self, options: &Options) -> Result<Opened, Failure> {
+    fn open(self, options: &Options) -> Result<Opened, Failure> {
         let Source { name, description, .. } = self.source();
         let partition_by = options.partition_by.clone();
         let failed = |cause| Failure::of_source(&name, cause);
@@ -92,12 +72,43 @@ impl Planned {
         Ok(Opened::Live(Box::new(Attached::new(&name, &description, attachment))))
     }
 
+    /// Gives it to `writer` for as long as the server runs. Files are scheduled only if asked.
+    pub fn serve(self, options: &Options, schedule: bool, writer: &Writer) -> Result<(), Failure> {
+        let (name, by) = (self.name.clone(), &options.partition_by);
+        let started = match &self.kind {
+            Kind::Demo(nodes) => {
+                let clock = Clock::start();
+                let demo = checked(Demo::starting_at(*nodes, by.clone(), clock.now()), by)?;
+                writer.schedule(Source { name, ..demo.source() }, clock, LiveDemo::from(demo))
+            }
+            Kind::Files(paths) if schedule => {
+                let (spec, loaded) = files::scenario(paths, by.clone())?;
+                let Loaded { source, others, .. } = told(loaded, by);
+                if !others.is_empty() {
+                    terminal::note("The files hold several clusters; only the first is served.");
+                }
+                let clock = Clock::start();
+                let timeline = Timeline::new(spec, clock.now());
+                let timeline =
+                    timeline.map_err(|findings| Failure::Schedule(in_words(findings)))?;
+                writer.schedule(Source { name, ..source }, clock, timeline)
+            }
+            _ => match self.open(options)? {
+                Opened::Read(snapshots) => {
+                    writer.hub().publish_all(&name, snapshots);
+                    Ok(())
+                }
+                Opened::Live(attached) => writer.attach(*attached),
+            },
+        };
+        started.map_err(Failure::Serve)
+    }
+
     /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
     pub fn read(self, options: &Options) -> Result<Vec<Snapshot>, Failure> {
         let (name, is_yarn) = (self.name.clone(), matches!(self.kind, Kind::Yarn(_)));
         let mut attached = match self.open(options)? {
-            Opened::Files(snapshots) => return Ok(snapshots),
-            Opened::Demo(demo) => return Ok(vec![demo.snapshot()]),
+            Opened::Read(snapshots) => return Ok(snapshots),
             Opened::Live(attached) => attached,
         };
         let snapshots = attached.read().map_err(|cause| Failure::of_source(&name, cause))?;
@@ -120,25 +131,35 @@ fn open_files(name: String, paths: &[PathBuf], by: Option<LabelKey>) -> Result<O
     let source = Source { name, ..source };
     let snapshot = |cluster| Snapshot { cluster, source: source.clone() };
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
-    Ok(Opened::Files([snapshot(cluster)].into_iter().chain(others).collect()))
+    Ok(Opened::Read([snapshot(cluster)].into_iter().chain(others).collect()))
 }
 
 fn open_demo(name: String, nodes: usize, by: Option<LabelKey>) -> Result<Opened, Failure> {
-    let demo = Demo::new(nodes, by.clone()).map_err(|findings| {
-        let messages: Vec<_> = findings.into_iter().map(|it| it.message).collect();
-        Failure::Demo(messages.join("; "))
-    })?;
-    unknown_keys("--partition-by", &by, demo.cluster()).for_each(terminal::warn);
-    Ok(Opened::Demo(Box::new(NamedDemo { name, demo })))
+    let demo = checked(Demo::new(nodes, by.clone()), &by)?;
+    let source = Source { name, ..demo.source() };
+    Ok(Opened::Read(vec![Snapshot { cluster: demo.cluster().clone(), source }]))
+}
+
+fn checked(demo: Result<Demo, Vec<Finding>>, by: &Option<LabelKey>) -> Result<Demo, Failure> {
+    let demo = demo.map_err(|findings| Failure::Demo(in_words(findings)))?;
+    unknown_keys("--partition-by", by, demo.cluster()).for_each(terminal::warn);
+    Ok(demo)
+}
+
+pub(super) fn in_words(findings: Vec<Finding>) -> String {
+    findings.into_iter().map(|it| it.message).collect::<Vec<_>>().join("; ")
 }
 
 /// Reads `paths`, and tells the user the warnings and notes.
 pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded, Failure> {
-    let mut loaded = files::load(paths, partition_by.clone())?;
-    loaded.warnings.extend(unknown_keys("--partition-by", &partition_by, &loaded.cluster));
+    Ok(told(files::load(paths, partition_by.clone())?, &partition_by))
+}
+
+pub(super) fn told(mut loaded: Loaded, partition_by: &Option<LabelKey>) -> Loaded {
+    loaded.warnings.extend(unknown_keys("--partition-by", partition_by, &loaded.cluster));
     loaded.warnings.iter().for_each(terminal::warn);
     loaded.source.notes.iter().for_each(terminal::note);
-    Ok(loaded)
+    loaded
 }
 
 /// A warning for each key given with `flag` that no node has, since it is probably misspelt.

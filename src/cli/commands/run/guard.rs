@@ -1,0 +1,61 @@
+//! Kills the commands if `allot run` itself is killed. Otherwise they would go on using nodes that
+//! the server gives to others once the lease runs out.
+//!
+//! The guard is a second process of this program. It reads `+GROUP` and `-GROUP` lines from a
+//! pipe, and when that closes, for whatever cause, it kills the groups that are still listed.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+pub struct Guard(Child);
+
+impl Guard {
+    pub fn start() -> io::Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("run-guard").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        // A group of its own, so that it outlives a kill of the shell's whole job.
+        command.process_group(0).spawn().map(Self)
+    }
+
+    pub fn watch(&mut self, group: Pid) {
+        self.tell('+', group);
+    }
+
+    pub fn forget(&mut self, group: Pid) {
+        self.tell('-', group);
+    }
+
+    fn tell(&mut self, sign: char, group: Pid) {
+        // One write, so that a kill cannot cut a number short. If it fails, the run is still of use.
+        if let Some(pipe) = &mut self.0.stdin {
+            pipe.write_all(format!("{sign}{}\n", group.as_raw_nonzero()).as_bytes()).ok();
+        }
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        // This closes the pipe first.
+        self.0.wait().ok();
+    }
+}
+
+/// The guard's own life.
+pub fn keep_guard() {
+    let mut groups = HashSet::new();
+    for line in io::stdin().lines().map_while(Result::ok) {
+        match line.parse::<i32>() {
+            // To the system, group 1 means every process.
+            Ok(group @ 2..) => groups.insert(group),
+            Ok(group) => groups.remove(&group.saturating_neg()),
+            Err(_) => false,
+        };
+    }
+    for group in groups.into_iter().filter_map(Pid::from_raw) {
+        kill_process_group(group, Signal::KILL).ok();
+    }
+}

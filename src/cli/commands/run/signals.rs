@@ -1,0 +1,41 @@
+//! Turns the signals that this process gets into messages.
+
+use std::sync::mpsc::Sender;
+use std::{fs, io, thread};
+
+use rustix::process::Signal;
+use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Message;
+
+/// These end the run. They are passed on to the commands, which then have their grace.
+pub const ENDING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
+/// These are only passed on, as a job that saves its state on one needs.
+const PASSING: [Signal; 2] = [Signal::USR1, Signal::USR2];
+
+/// Catches those signals, and the one for a child's end, from now on.
+pub fn listen(messages: Sender<Message>) -> io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_io().build()?;
+    let all = ENDING.into_iter().chain(PASSING).chain([Signal::CHILD]);
+    for caught in all.filter(|&it| it != Signal::HUP || !ignores_hangups()) {
+        let _context = runtime.enter();
+        let (mut arrivals, messages) =
+            (signal(SignalKind::from_raw(caught.as_raw()))?, messages.clone());
+        runtime.spawn(async move {
+            while arrivals.recv().await.is_some() && messages.send(Message::Signal(caught)).is_ok()
+            {
+            }
+        });
+    }
+    let listen = move || runtime.block_on(std::future::pending::<()>());
+    thread::Builder::new().name("signals".into()).spawn(listen).map(drop)
+}
+
+/// Whether this runs under `nohup`, which catching the signal would undo. Only Linux tells.
+fn ignores_hangups() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (Signal::HUP.as_raw() - 1)) != 0)
+}
