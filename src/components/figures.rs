@@ -76,7 +76,7 @@ pub fn meter(gauge: &Gauge) -> AnyView {
             [span("", text(amounts)), span("", text(format::percent(*used, *capacity)))],
         ),
         when(gauge.reserved > 0, || {
-            note(format!("+{} reserved", format::amount(resource, gauge.reserved)))
+            note(format!("{} reserved", format::amount(resource, gauge.reserved)))
         }),
     ])
 }

@@ -40,19 +40,16 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
 
 /// For whom a node is held and since when, in a sentence.
 pub fn reservation_callout(held: &Reserved) -> AnyView {
-    let rest = format!(
-        " since {} ago. {} is held for it as the tasks here end.",
-        format::duration(held.age_seconds),
-        brief(&held.resources)
-    );
+    let rest =
+        format!(". Room for {} is held for it as the tasks here end.", brief(&held.resources));
     callout(
         "info",
         all([
             span("strong", text("Reserved")),
-            text(" for "),
+            text(format!(" {} ago for ", format::duration(held.age_seconds))),
             link(links::app(&held.app), &held.app),
             text(" of "),
-            queue_link(&held.queue),
+            link(links::queue(&held.queue, None, None), held.queue.as_str()),
             text(rest),
         ]),
     )

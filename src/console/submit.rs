@@ -91,7 +91,10 @@ fn id(values: &Params, cluster: &Cluster) -> Result<String, Fault> {
 /// Submits to a copy first. A real refusal would leave a rejected application behind, whose id
 /// the corrected form could then not use.
 fn rehearse(mut cluster: Cluster, app: &AppSpec) -> Result<(), Fault> {
-    cluster.submit(app.clone()).map_err(|finding| fault("queue", finding.message))?;
+    cluster.submit(app.clone()).map_err(|finding| match app.queue.depth() {
+        0 => fault("queue", "name a leaf queue, since no placement rule gives one"),
+        _ => fault("queue", finding.message),
+    })?;
     let outcome = query::app(&cluster, &app.id, Window::first(0)).map(|detail| detail.app);
     let Some(rejected) = outcome.ok().filter(|app| app.state == AppState::Rejected) else {
         return Ok(());

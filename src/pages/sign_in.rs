@@ -37,7 +37,7 @@ fn body(is_signed_in: &bool, address: &Address) -> AnyView {
 pub fn token_form(next: &str, is_refused: bool) -> AnyView {
     let wrong = is_refused.then(|| Fault {
         field: "token".into(),
-        cause: "That is not this server's token. One that it made itself ends with a restart."
+        cause: "That is not this server's token. Unless it is given one, it makes a new one at each start."
             .into(),
     });
     let field = Filled { values: &Params::default(), faults: wrong.as_slice() }.field(

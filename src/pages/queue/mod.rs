@@ -138,19 +138,13 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
             figures(data),
             children,
             sharers,
+            scheduling::scheduling_card(&data.detail),
             reservation_card(&data.detail.reservations, false),
             owner::user_card(&data.detail),
             owner::owner_cards(&data.detail),
         ],
     );
-    let side = block(
-        "stack",
-        [
-            limits::limit_card(data),
-            scheduling::scheduling_card(&data.detail),
-            common::common_card(&data.detail),
-        ],
-    );
+    let side = block("stack", [limits::limit_card(data), common::common_card(&data.detail)]);
     all([
         title(row, address),
         block(

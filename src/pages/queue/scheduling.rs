@@ -40,8 +40,8 @@ pub fn scheduling_card(
     );
     list.extend(sharing.driver_share.map(|share| {
         let mut words = format!("they hold {}", brief(&sharing.drivers));
-        if !is_unlimited(&sharing.driver_max) {
-            words += &format!("; max {}", limits(&sharing.driver_max));
+        if !sharing.driver_max.is_zero() {
+            words += &format!("; max {}", brief(&sharing.driver_max));
         }
         ("Drivers' share", noted(percent(share), &words))
     }));
@@ -57,7 +57,7 @@ pub fn scheduling_card(
     if settings.makes_children {
         list.push(("Children", text("made on demand")));
     }
-    card("Scheduling", nothing(), [facts(list)])
+    card("Scheduling", nothing(), [block("spread", [facts(list)])])
 }
 
 fn share(standing: &Standing) -> AnyView {
