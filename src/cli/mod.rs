@@ -42,6 +42,11 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    #[cfg(unix)]
+    if commands::guard::is_this_process() {
+        commands::guard::keep();
+        return ExitCode::SUCCESS;
+    }
     let outcome = match Cli::try_parse() {
         Ok(cli) => cli.command.run(),
         Err(usage) if usage.use_stderr() => Err(Failure::Arguments(usage)),

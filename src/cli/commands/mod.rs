@@ -17,6 +17,8 @@ mod simulate;
 
 use clap::Subcommand;
 
+#[cfg(unix)]
+pub use self::run::guard;
 use super::failure::Failure;
 
 #[derive(Subcommand)]
@@ -42,10 +44,6 @@ pub enum Command {
     /// Ask a server for tasks, and run a command here for each one that is granted
     #[cfg(unix)]
     Run(Box<run::Run>),
-    /// Started by `run`, to outlive it
-    #[cfg(unix)]
-    #[command(hide = true)]
-    RunGuard,
     /// Save a cluster as it is now, as one file that --file opens
     Export(export::Export),
     /// Report every mistake in some files
@@ -66,11 +64,6 @@ impl Command {
             Self::Clusters(command) => command.run(),
             #[cfg(unix)]
             Self::Run(command) => command.run(),
-            #[cfg(unix)]
-            Self::RunGuard => {
-                run::keep_guard();
-                Ok(())
-            }
             Self::Events(command) => command.run(),
             Self::Simulate(command) => command.run(),
             Self::Export(command) => command.run(),

@@ -11,12 +11,15 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+/// The name under which this program is the guard. A subcommand would show in completions.
+const NAME: &str = "allot-run-guard";
+
 pub struct Guard(Child);
 
 impl Guard {
     pub fn start() -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg("run-guard").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.arg0(NAME).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         // A group of its own, so that it outlives a kill of the shell's whole job.
         command.process_group(0).spawn().map(Self)
     }
@@ -44,8 +47,13 @@ impl Drop for Guard {
     }
 }
 
+/// Whether this process was started as the guard.
+pub fn is_this_process() -> bool {
+    std::env::args_os().next().is_some_and(|name| name == NAME)
+}
+
 /// The guard's own life.
-pub fn keep_guard() {
+pub fn keep() {
     let mut groups = HashSet::new();
     for line in io::stdin().lines().map_while(Result::ok) {
         match line.parse::<i32>() {

@@ -3,7 +3,7 @@
 //! Invariant: however it ends, it leaves nothing held and nothing running. It finishes the
 //! application itself when it can; when it cannot, the lease and the `guard` do the rest.
 
-mod guard;
+pub mod guard;
 mod master;
 mod process;
 mod request;
@@ -19,7 +19,6 @@ use allot_model::report::Heartbeat;
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
-pub use self::guard::keep_guard;
 use self::master::Master;
 use self::request::Request;
 use self::supervisor::{Job, Supervisor};
