@@ -1,5 +1,5 @@
-use allot_model::query::QueueFilter;
-use allot_model::report::{AppList, NodeList, QueueRow};
+use allot_model::query::{EventFilter, QueueFilter};
+use allot_model::report::{AppList, EventKind, NodeList, QueueRow};
 use allot_model::{Limit, ResourceName};
 
 use super::*;
@@ -71,6 +71,44 @@ fn it_shows_every_kind_of_limit_at_all_times() {
 }
 
 #[test]
+fn it_borrows_reserves_and_now_and_then_preempts() {
+    let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
+    let rounds = (0..300).map(|_| {
+        let round = demo.step(10 * SECOND);
+        let root = queues(&demo).swap_remove(0);
+        [!root.borrowed.is_zero(), !root.reserved.is_zero(), round.preempted > 0]
+    });
+    let rounds: Vec<_> = rounds.collect();
+    let counts = [0, 1, 2].map(|index| rounds.iter().filter(|round| round[index]).count());
+    let [borrowing, reserving, preempting] = counts;
+    assert!(borrowing > 200 && reserving > 60 && (2..60).contains(&preempting), "{counts:?}");
+    assert!(queues(&demo).iter().any(|row| row.path.as_str().starts_with("root.sandbox.dev")));
+}
+
+#[test]
+fn work_from_outside_is_neither_replaced_nor_removed() {
+    let now = Tick(1_800_000_000_000);
+    let mut demo = Demo::starting_at(30, None, now).unwrap();
+    assert_eq!(demo.cluster().now(), Some(now));
+    // Each has an id that the demo would give to its next application of some kind.
+    let guests: Vec<_> = (31..60).map(|serial| format!("build-{serial}")).collect();
+    for id in &guests {
+        let mut app = AppSpec::new(id, "root.platform.ci".parse().unwrap());
+        app.lease = Some(SECOND);
+        demo.cluster_mut().submit(app).unwrap();
+    }
+    (0..200).for_each(|_| drop(demo.step(60 * SECOND)));
+    let list = apps(&demo);
+    assert_eq!((list.states.failed, list.states.waiting + list.states.running), (29, 30));
+    let filter = EventFilter {
+        app: Some(guests[0].clone()),
+        kind: Some(EventKind::Submitted),
+        ..Default::default()
+    };
+    assert_eq!(query::events(demo.cluster(), &filter, Window::ALL).unwrap().total, 1);
+}
+
+#[test]
 fn it_recovers_at_once_from_a_long_pause() {
     let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
     demo.step(Duration::from_secs(365 * 24 * 3600));
@@ -80,7 +118,11 @@ fn it_recovers_at_once_from_a_long_pause() {
 #[test]
 fn any_size_has_exactly_that_many_nodes_and_the_same_queues() {
     let paths = |demo: &Demo| -> Vec<_> {
-        queues(demo).into_iter().map(|row| (row.path, row.partition)).collect()
+        let rows = queues(demo).into_iter();
+        let configured =
+            rows.filter(|row| row.path.parent().is_none_or(|it| it.as_str() != queues::SANDBOX));
+        let open = configured.filter(|row| row.access);
+        open.map(|row| (row.path, row.partition)).collect()
     };
     let expected = paths(&Demo::new(DEFAULT_NODES, None).unwrap());
     for size in [1, 2, 3, 7, 24, 64, 99] {
@@ -88,7 +130,7 @@ fn any_size_has_exactly_that_many_nodes_and_the_same_queues() {
         demo.step(600 * SECOND);
         assert_eq!(nodes(&demo, None).total, size as u64);
         assert_eq!(paths(&demo), expected);
-        assert!(running_tasks(&demo) > 0);
+        assert!(running_tasks(&demo) > 0, "{size}");
         assert_eq!(demo.cluster().warnings().len(), 1, "{:?}", demo.cluster().warnings());
     }
 }

@@ -3,13 +3,14 @@
 //! The figures are chosen so that, whatever the dice say, `highmem` is asked for more than it has,
 //! and `root.research` meets its max on `a100` before the nodes there run out. Builds ask for
 //! more than their max on `default`, and borrow the rest on `t4` until its own work wants it back.
+//! The large tasks of `assemble` get their room on `highmem` only by reserving or preempting.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use allot_core::Finding;
 use allot_model::Toleration;
-use allot_model::spec::{AppSpec, Constraints, GroupSpec};
+use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use fastrand::Rng;
 
 use super::fleet::Pool::{self, A100, General, Highmem, T4};
@@ -64,7 +65,7 @@ struct Kind {
 }
 
 #[rustfmt::skip]
-static KINDS: [Kind; 21] = {
+static KINDS: [Kind; 22] = {
     use Form::{Batch, Driven, Gang, Service};
     [
         Kind { name: "query-shard", queue: "root.product.search",    share: 24, form: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
@@ -77,8 +78,9 @@ static KINDS: [Kind; 21] = {
         Kind { name: "sweep",       queue: "root.research.students", share: 10, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
         Kind { name: "scratch",     queue: "root",                   share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
         Kind { name: "backfill",    queue: "root.archive",           share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
-        Kind { name: "graph",       queue: "root.data.analytics",    share: 12, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        Kind { name: "graph",       queue: "root.data.analytics",    share: 10, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
         Kind { name: "join",        queue: "root.data.etl",          share: 6,  form: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        Kind { name: "assemble",    queue: "root.data.etl",          share: 2,  form: Batch,   pool: Highmem, selector: "",        tasks: 4..=6,   size: (16000, 256, 0), seconds: Some(2 * MINUTE..=5 * MINUTE) },
         Kind { name: "pretrain",    queue: "root.research.language", share: 6,  form: Gang,    pool: A100,    selector: "",        tasks: 5..=8,   size: (16000, 192, 2), seconds: Some(10 * MINUTE..=HOUR) },
         Kind { name: "train-vit",   queue: "root.research.vision",   share: 6,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(2 * MINUTE..=15 * MINUTE) },
         Kind { name: "finetune",    queue: "root.research.students", share: 2,  form: Batch,   pool: A100,    selector: "",        tasks: 1..=3,   size: (6000, 48, 1),  seconds: Some(MINUTE..=10 * MINUTE) },
@@ -169,10 +171,11 @@ impl Kind {
             ..GroupSpec::default()
         }];
         if self.form == Form::Driven {
+            let steady = Preference { selector: parsed(ON_DEMAND)?, weight: 100 };
             let driver = GroupSpec {
                 name: "driver".into(),
                 resources: resources(1000, 2, 0),
-                constraints: self.constraints(ON_DEMAND)?,
+                constraints: Constraints { preferred: vec![steady], ..self.constraints("")? },
                 driver: true,
                 pending: 1,
                 ..GroupSpec::default()

@@ -111,7 +111,7 @@ impl PartitionConfig {
             Some(root) => root,
             None => QueueConfig { queues: self.queues, ..QueueConfig::default() },
         };
-        root.name = "root".into();
+        (root.name, root.is_parent) = ("root".into(), Flag(true));
         if root.limits.is_empty() {
             root.limits = self.limits;
         }

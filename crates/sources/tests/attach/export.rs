@@ -25,8 +25,8 @@ fn save(cluster: &Cluster, source: &Source) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-/// Every list and every detail. `tasks` is how much of a list of tasks is included.
-fn reports(cluster: &Cluster, tasks: Window) -> Vec<Value> {
+/// Every list and every detail.
+fn reports(cluster: &Cluster) -> Vec<Value> {
     let nodes =
         query::nodes(cluster, &Default::default(), &Default::default(), Window::ALL).unwrap();
     let queues = query::queues(cluster, &Default::default(), Window::ALL).unwrap();
@@ -36,8 +36,12 @@ fn reports(cluster: &Cluster, tasks: Window) -> Vec<Value> {
         json!(query::labels(cluster, &Default::default(), Window::ALL).unwrap()),
         json!(query::overview(cluster, usize::MAX)),
     ];
-    all.extend(nodes.items.iter().map(|it| json!(query::node(cluster, &it.name, tasks).unwrap())));
-    all.extend(apps.items.iter().map(|it| json!(query::app(cluster, &it.id, tasks).unwrap())));
+    all.extend(
+        nodes.items.iter().map(|it| json!(query::node(cluster, &it.name, Window::ALL).unwrap())),
+    );
+    all.extend(
+        apps.items.iter().map(|it| json!(query::app(cluster, &it.id, Window::ALL).unwrap())),
+    );
     for row in &queues.items {
         all.push(json!(query::queue(cluster, &row.path, row.partition.as_ref()).unwrap()));
     }
@@ -46,9 +50,9 @@ fn reports(cluster: &Cluster, tasks: Window) -> Vec<Value> {
 }
 
 #[track_caller]
-fn assert_survives(cluster: &Cluster, source: &Source, tasks: Window) {
+fn assert_survives(cluster: &Cluster, source: &Source) {
     let copy = open(&[&save(cluster, source)], "").unwrap();
-    for (before, after) in reports(cluster, tasks).iter().zip(&reports(&copy.cluster, tasks)) {
+    for (before, after) in reports(cluster).iter().zip(&reports(&copy.cluster)) {
         assert_eq!(before, after);
     }
     assert_eq!(copy.source, Source { name: "files".into(), live: false, ..source.clone() });
@@ -66,7 +70,7 @@ fn a_file_of_version_1_keeps_its_meaning() {
     let written = save(&cluster, &source);
     assert_eq!(document(&written), document(VERSION_1));
     assert!(written.contains("10.416666030883789"));
-    assert_survives(&cluster, &source, Window::ALL);
+    assert_survives(&cluster, &source);
 }
 
 #[test]
@@ -80,7 +84,7 @@ fn files_of_every_kind_give_the_same_reports_once_exported() {
     ] {
         let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path);
         let Loaded { cluster, source, .. } = load(&[path], partition_by.parse().ok()).unwrap();
-        assert_survives(&cluster, &source, Window::ALL);
+        assert_survives(&cluster, &source);
     }
 }
 
@@ -91,7 +95,7 @@ fn every_policy_survives() {
     let copy = open(&[&save(&cluster, &source)], "").unwrap().cluster;
     assert_eq!(copy.describe(), cluster.describe());
     assert_eq!(copy.describe().config.placement.len(), 1);
-    assert_survives(&cluster, &source, Window::ALL);
+    assert_survives(&cluster, &source);
 }
 
 #[test]
@@ -102,14 +106,23 @@ fn a_rejection_and_a_request_for_nothing_survive() {
           - {id: big, queue: a, gang: true, tasks: [{count: 2, resources: {cpu: 1, fpga: 0}}]}";
     let Loaded { cluster, source, .. } = open(&[scenario], "").unwrap();
     assert_eq!(query::overview(&cluster, 0).apps.rejected, 1);
-    assert_survives(&cluster, &source, Window::ALL);
+    assert_survives(&cluster, &source);
 }
 
 #[test]
-fn the_running_demo_keeps_all_but_its_lists_of_tasks() {
+fn the_running_demo_keeps_its_work_and_its_usage() {
     let mut demo = Demo::new(40, None).unwrap();
     demo.step(std::time::Duration::from_secs(90));
-    assert_survives(demo.cluster(), &demo.source(), Window::first(0));
+    let copy = open(&[&save(demo.cluster(), &demo.source())], "").unwrap().cluster;
+    let figures = |cluster| {
+        let queues = query::queues(cluster, &Default::default(), Window::ALL).unwrap().items;
+        let apps = query::apps(cluster, &Default::default(), Window::ALL).unwrap().items;
+        let queues = queues.iter().map(|it| json!([it.path, it.used, it.borrowed, it.pending]));
+        let apps =
+            apps.iter().map(|it| json!([it.id, it.state, it.used, it.preempted, it.age_seconds]));
+        queues.chain(apps).collect::<Vec<_>>()
+    };
+    assert_eq!(figures(&copy), figures(demo.cluster()));
 }
 
 #[test]

@@ -108,7 +108,7 @@ applications:
          a:6: queue `root.c` is already defined at a:5
          a:9: memory: `1GB` has an unknown suffix; use Ki, Mi, Gi, Ti, Pi, Ei, m, k, M, G, T, P or E, with no space
          a:10: taints: expected `key=value:Effect` or `key:Effect`, found `gpu`
-         a:12: unknown key `colour`; the keys here are name, count, resources, selector, tolerations, partition, driver, duration, node
+         a:12: unknown key `colour`; the keys here are name, count, resources, selector, preferred, tolerations, partition, driver, duration, node
          a:12: at: `60` is not a time such as 90s, 15m or 1h30m
          a:12: within: it applies only with `gang: true`
          a:12: there is no node `node-l`; did you mean `node-1`?

@@ -6,7 +6,8 @@ use allot_model::report::AppRow;
 
 use crate::check::{RELEASES, attached, files, xml};
 
-const NODES: &str = "nodes:
+const NODES: &str = "partitions: [{name: gpu}]
+nodes:
   - {name: n, resources: {memory: 100Gi}}
   - {name: g, partition: gpu, resources: {memory: 100Gi}}";
 const HALVES: &str = "root.queues=a,default

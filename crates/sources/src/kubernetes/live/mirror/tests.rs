@@ -163,6 +163,10 @@ impl World {
 /// All that can be seen of a cluster, but for the order in which work arrived.
 fn reports(cluster: &Cluster) -> Vec<Value> {
     let unordered = |mut list: Value| {
+        // A task's number tells only in which order the changes came.
+        for item in list.as_array_mut().unwrap() {
+            item.as_object_mut().unwrap().remove("number");
+        }
         list.as_array_mut().unwrap().sort_by_cached_key(Value::to_string);
         list
     };
