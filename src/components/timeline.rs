@@ -33,6 +33,8 @@ pub struct Run {
     /// Whether each is about one task.
     pub of_tasks: bool,
     pub count: u64,
+    /// Whether the log may have dropped the first of them.
+    pub may_be_more: bool,
     /// The first few of their nodes.
     pub nodes: Vec<String>,
     pub node_count: u64,
@@ -117,7 +119,10 @@ fn node_links(run: &Run, filter: &Params) -> AnyView {
 
 fn details(run: &Run, filter: &Params) -> AnyView {
     let event = &run.event;
-    let counted = |noun| link(unfolded(run, filter), format::count(run.count, noun));
+    let counted = |noun| {
+        let hedge = if run.may_be_more { "At least " } else { "" };
+        link(unfolded(run, filter), format!("{hedge}{}", format::count(run.count, noun)))
+    };
     let amounts =
         when(!event.resources.is_zero(), || muted(format!(" · {}", brief(&event.resources))));
     if let Some(preemptor) = &event.preemptor {

@@ -16,8 +16,8 @@ use crate::components::timeline::{Run, Timeline};
 /// The rows on the page of an application, a queue or a node.
 const BRIEF: usize = 12;
 const NAMED_NODES: usize = 2;
-/// The most events read for one page. A longer run goes on on the next.
-const MOST_EVENTS: usize = 20_000;
+/// From this length on, a run is checked for having outgrown the log.
+const LONG_RUN: u64 = 1000;
 /// The last millisecond that RFC 3339 can write. An attached cluster may report any time.
 const END_OF_9999: u64 = 253_402_300_799_999;
 
@@ -47,15 +47,23 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
         let wanted = Window { offset: start.saturating_add(read), limit: (read * 3).max(256) };
         let list = query::events(cluster, &filter, wanted)?;
         let is_last = list.items.len() < wanted.limit;
-        let left_over = list.items.into_iter().find(|event| {
-            read += 1;
-            read > MOST_EVENTS || !folder.take(event)
-        });
+        read += list.items.len();
+        let left_over = list.items.into_iter().find(|event| !folder.take(event));
         if left_over.is_some() || is_last {
             let (is_kept, older) = (list.latest > 0, left_over.map(|event| event.id + 1));
+            for row in folder.rows.iter_mut().filter(|row| row.run.count >= LONG_RUN) {
+                row.run.may_be_more = has_dropped_near(cluster, row)?;
+            }
             return Ok(Timeline { is_kept, total: list.total, runs: folder.runs(), older });
         }
     }
+}
+
+/// Whether the log has dropped events from about where a run starts, which may have been its own.
+fn has_dropped_near(cluster: &Cluster, row: &Row) -> Result<bool, QueryError> {
+    let after = Some(row.oldest.saturating_sub(LONG_RUN));
+    let filter = EventFilter { after, ..EventFilter::default() };
+    Ok(query::events(cluster, &filter, Window::first(0))?.missed)
 }
 
 /// `events`, which are newest first, as runs.
@@ -75,6 +83,8 @@ struct Folder {
 
 struct Row {
     run: Run,
+    /// The number of its first event.
+    oldest: u64,
     wording: Wording,
     nodes: BTreeSet<String>,
 }
@@ -93,6 +103,7 @@ impl Folder {
             moment.find(|row| row.wording.deed == wording.deed && is_like(&row.run.event, event));
         if let Some(row) = like.filter(|_| !self.each) {
             row.run.count += 1;
+            row.oldest = event.id;
             row.run.event.resources.add(&event.resources);
             row.nodes.extend(event.node.clone());
             return true;
@@ -107,16 +118,22 @@ impl Folder {
                 time,
                 of_tasks,
                 count: 1,
+                may_be_more: false,
                 nodes: vec![],
                 node_count: 0,
             };
-            self.rows.push(Row { run, wording, nodes: event.node.iter().cloned().collect() });
+            self.rows.push(Row {
+                run,
+                oldest: event.id,
+                wording,
+                nodes: event.node.iter().cloned().collect(),
+            });
         }
         has_room
     }
 
     fn runs(self) -> Vec<Run> {
-        let finish = |Row { run, wording, nodes }| Run {
+        let finish = |Row { run, wording, nodes, .. }| Run {
             event: Event { message: wording.message(run.count), ..run.event },
             node_count: nodes.len() as u64,
             nodes: nodes.into_iter().take(NAMED_NODES).collect(),

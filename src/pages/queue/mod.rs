@@ -136,9 +136,9 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
         "stack",
         [
             figures(data),
+            scheduling::scheduling_card(&data.detail),
             children,
             sharers,
-            scheduling::scheduling_card(&data.detail),
             reservation_card(&data.detail.reservations, false),
             owner::user_card(&data.detail),
             owner::owner_cards(&data.detail),
