@@ -2,6 +2,22 @@
 
 import { expect, type Locator, type Page, type Response } from "@playwright/test";
 
+import { TOKEN } from "./server.ts";
+
+/** Follows the sign-in link. */
+export async function signIn(page: Page): Promise<void> {
+  await page.goto(`/sign-in?token=${encodeURIComponent(TOKEN)}`);
+}
+
+/** Waits until the applications of clusters/scheduled.yaml have reserved and preempted. */
+export async function settled(page: Page): Promise<void> {
+  for (const query of ["kind=reserved&app=big", "kind=placed&app=urgent"]) {
+    const events = async (): Promise<unknown> =>
+      (await page.request.get(`/api/v1/events?${query}`)).json();
+    await expect.poll(events).toMatchObject({ total: 1 });
+  }
+}
+
 export async function hydrated(page: Page): Promise<void> {
   await expect(page.locator("body")).toHaveAttribute("data-hydrated");
 }
@@ -32,6 +48,15 @@ export function nav(page: Page, name: string): Locator {
 
 export function selectorBox(page: Page): Locator {
   return page.getByRole("combobox", { name: "Label selector" });
+}
+
+export function field(page: Page, label: string): Locator {
+  return page.getByRole("main").getByLabel(label, { exact: true });
+}
+
+/** The value beside this name in a list of facts. */
+export function fact(within: Page | Locator, name: string): Locator {
+  return within.locator(`dt:text-is("${name}") + dd`);
 }
 
 export function card(page: Page, title: string): Locator {

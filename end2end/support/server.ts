@@ -16,6 +16,14 @@ export function cluster(name: string): Source {
   return { args: ["--file", resolve(import.meta.dirname, "../clusters", `${name}.yaml`)] };
 }
 
+/** The same, as the starting state of a cluster that Allot schedules. */
+export function scheduled(name = "scheduled"): Source {
+  return { args: ["--schedule", ...cluster(name).args] };
+}
+
+/** The admin token of every server. It has characters that a URL and a cookie must encode. */
+export const TOKEN = "end2end+token/0123456789=";
+
 export function demo(nodes = 200): Source {
   return { args: ["--demo", "--demo-nodes", String(nodes)] };
 }
@@ -36,6 +44,7 @@ process.on("exit", () => {
 
 async function launch(binary: string, source: Source, address: string) {
   const child = spawn(binary, ["serve", "--listen", address, ...source.args], {
+    env: { ...process.env, ALLOT_ADMIN_TOKEN: TOKEN },
     stdio: ["ignore", "pipe", "pipe"],
   });
   running.add(child);

@@ -28,7 +28,26 @@ export const VIEWS: readonly View[] = [
   view("/queues/root.legacy", "legacy", "has a max of 0"),
   view("/apps", "Applications", "storefront"),
   view("/apps/segmenter", "segmenter", "worker-2"),
+  view("/events", "Events", "Files that it only shows have no events"),
+  view("/submit", "Submit work", "Allot does not schedule this cluster"),
+  view("/sign-in", "Sign in", "Admin token"),
   view("/nodes?selector=zone+in+(", "Nodes", "This selector cannot be read", 400),
   view("/nodes/t5", "There is no node “t5”", "See all nodes", 404),
   view("/nowhere", "There is no page at this address", "Back to the overview", 404),
+];
+
+/** Those that differ on clusters/scheduled.yaml, once it has settled and the browser is signed in. */
+export const SCHEDULED_VIEWS: readonly View[] = [
+  view("/events", "Events", "200 tasks"),
+  view("/events?app=nobody", "Events", "No event matches"),
+  view("/apps/hog", "hog", "which was below its guarantee"),
+  view("/apps/lab", "lab", "unless its client renews it"),
+  view("/nodes", "Nodes", "reserved"),
+  view("/nodes/plain", "plain", "is held for it"),
+  view("/queues?partition=gpu", "Queues", "fullest node first"),
+  view("/queues/root.batch", "batch", "Reservations"),
+  view("/queues/root.teaching?partition=wide", "teaching on wide", "below its guarantee"),
+  view("/submit", "Submit work", "Nothing is executed"),
+  view("/sign-in", "Sign in", "This browser is signed in"),
+  view("/sign-in?refused=true", "Sign in", "not this server's token"),
 ];

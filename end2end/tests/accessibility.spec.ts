@@ -1,8 +1,8 @@
 import { expectNoViolations } from "../support/axe.ts";
-import { open, selectorBox } from "../support/console.ts";
-import { demo } from "../support/server.ts";
+import { hydrated, open, selectorBox, settled, signIn } from "../support/console.ts";
+import { demo, scheduled } from "../support/server.ts";
 import { expect, test } from "../support/test.ts";
-import { VIEWS } from "../support/views.ts";
+import { SCHEDULED_VIEWS, VIEWS } from "../support/views.ts";
 
 // A colour that is caught in mid-transition has the contrast of neither scheme.
 test.use({ contextOptions: { reducedMotion: "reduce" } });
@@ -31,6 +31,29 @@ test("the first Tab offers a way past the header", async ({ page }) => {
   await page.keyboard.press("Enter");
   await page.keyboard.press("Tab");
   await expect(selectorBox(page)).toBeFocused();
+});
+
+test.describe("on a scheduled cluster", () => {
+  test.use({ source: scheduled() });
+
+  test.beforeEach(({ page }) => signIn(page));
+
+  for (const { path } of SCHEDULED_VIEWS) {
+    test(`${path} has no violations`, async ({ page }) => {
+      await settled(page);
+      await open(page, path);
+      await expectNoViolations(page);
+    });
+  }
+
+  test("a refused form has no violations", async ({ page, problems }) => {
+    problems.allowStatus(422);
+    await open(page, "/submit?count=many");
+    await page.getByRole("button", { name: "Submit" }).click();
+    await expect(page.getByRole("alert")).toBeVisible();
+    await hydrated(page);
+    await expectNoViolations(page);
+  });
 });
 
 test.describe("on the demo", () => {

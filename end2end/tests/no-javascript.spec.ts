@@ -1,15 +1,18 @@
 import {
   expectAddress,
   expectTotals,
+  field,
   heading,
   link,
   nav,
   selectorBox,
+  settled,
+  signIn,
 } from "../support/console.ts";
-import { demo } from "../support/server.ts";
+import { demo, scheduled } from "../support/server.ts";
 import { expectNodes, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
-import { VIEWS } from "../support/views.ts";
+import { SCHEDULED_VIEWS, VIEWS } from "../support/views.ts";
 
 test.use({ javaScriptEnabled: false });
 
@@ -65,6 +68,27 @@ test("the tree switches partition, folds and drills down", async ({ page }) => {
   await link(page, "research").click();
   await link(table(page, "Children"), "vision").click();
   await expect(heading(page)).toHaveText("vision on gpu");
+});
+
+test.describe("on a scheduled cluster", () => {
+  test.use({ source: scheduled() });
+
+  test("the scheduler's pages are complete", async ({ page }) => {
+    await signIn(page);
+    await settled(page);
+    for (const view of SCHEDULED_VIEWS) {
+      await page.goto(view.path);
+      await expect(heading(page)).toHaveText(view.heading);
+      await expect(page.getByRole("main").getByText(view.shows).first()).toBeVisible();
+    }
+  });
+
+  test("the events' form filters, and keeps the kind", async ({ page }) => {
+    await page.goto("/events?kind=placed");
+    await field(page, "Application").fill("swarm");
+    await page.getByRole("button", { name: "Filter" }).click();
+    await expect(page.getByRole("heading", { name: "200 events" })).toBeVisible();
+  });
 });
 
 test.describe("on a changing cluster", () => {

@@ -1,9 +1,9 @@
 import type { Locator, Page } from "@playwright/test";
 
-import { open, selectorBox } from "../support/console.ts";
-import { demo } from "../support/server.ts";
+import { open, selectorBox, settled, signIn } from "../support/console.ts";
+import { demo, scheduled } from "../support/server.ts";
 import { expect, test } from "../support/test.ts";
-import { VIEWS } from "../support/views.ts";
+import { SCHEDULED_VIEWS, VIEWS } from "../support/views.ts";
 
 const WIDTH = 390;
 
@@ -42,6 +42,19 @@ test("a long name with nowhere to break wraps", async ({ page, problems }) => {
   await expectToFit(page);
 });
 
+test.describe("on a scheduled cluster", () => {
+  test.use({ source: scheduled() });
+
+  test("the timelines and forms fit", async ({ page }) => {
+    await signIn(page);
+    await settled(page);
+    for (const { path } of SCHEDULED_VIEWS) {
+      await open(page, path);
+      await expectToFit(page);
+    }
+  });
+});
+
 test.describe("on the demo", () => {
   test.use({ source: demo() });
 
@@ -55,6 +68,7 @@ test.describe("on the demo", () => {
       "/queues",
       "/queues?view=matrix",
       "/apps",
+      "/events",
     ]) {
       await open(page, path);
       await expectToFit(page);
