@@ -183,7 +183,7 @@ test.describe("signed in", () => {
   test("the cookie alone writes nothing", async ({ page, server }) => {
     const post = (headers: Record<string, string>) =>
       page.request.post("/submit", { form: WORK, headers });
-    const elsewhere = [
+    const elsewhere: Record<string, string>[] = [
       {},
       { origin: "null" },
       { origin: "http://other.invalid" },
