@@ -7,11 +7,19 @@ import type { Benchmark } from "./benchmark.ts";
 import { firstLoad } from "./benchmarks/first-load.ts";
 import { kubernetes } from "./benchmarks/kubernetes.ts";
 import { pageTimes } from "./benchmarks/page-times.ts";
+import { scheduler } from "./benchmarks/scheduler.ts";
 import { startUp } from "./benchmarks/start-up.ts";
 import { yarn } from "./benchmarks/yarn.ts";
 import { describeHardware, formatTable } from "./report.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [firstLoad, pageTimes, startUp, kubernetes, yarn];
+const BENCHMARKS: readonly Benchmark[] = [
+  firstLoad,
+  pageTimes,
+  startUp,
+  kubernetes,
+  yarn,
+  scheduler,
+];
 
 const known = BENCHMARKS.map(({ name }) => name);
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : known;

@@ -36,15 +36,17 @@ async function launch(folder: string, port: number) {
   let log = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => (log = (log + text).slice(-8000)));
 
+  const output: string[] = [];
   const ready = new Promise<boolean>((settle) => {
     createInterface(child.stdout).on("line", (line) => {
       if (line === "ready") settle(true);
+      else output.push(line);
     });
   });
   if (!(await Promise.race([ready, closed.then(() => false)]))) {
     throw new Error(`the ResourceManager ended before it was ready:\n${log}`);
   }
-  return { child, closed };
+  return { child, closed, output };
 }
 
 export class ResourceManager {
@@ -67,6 +69,11 @@ export class ResourceManager {
 
   get source(): Source {
     return { args: ["--yarn", this.url] };
+  }
+
+  /** The lines that it printed as it played the scenario. */
+  get output(): readonly string[] {
+    return this.current.output;
   }
 
   async get<Reply>(route: string): Promise<Reply> {

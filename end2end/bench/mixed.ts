@@ -1,0 +1,73 @@
+// A cluster of any size with the same make-up: racks of five kinds, and about 20 tasks a node.
+
+import { Random } from "../support/random.ts";
+import type { Scenario } from "../support/simulate.ts";
+
+const RACK = 20;
+const DEPARTMENTS = 20;
+const TEAMS = 5;
+const GPU = "nvidia.com/gpu";
+
+const KINDS = [
+  { labels: { disk: "hdd" }, resources: { cpu: 48, memory: "192Gi" } },
+  { labels: { disk: "ssd" }, resources: { cpu: 64, memory: "256Gi" } },
+  { labels: { disk: "ssd", spot: "true" }, resources: { cpu: 96, memory: "384Gi" } },
+  { labels: { disk: "ssd", pool: "highmem" }, resources: { cpu: 64, memory: "1Ti" } },
+  { labels: { disk: "ssd", pool: "gpu" }, resources: { cpu: 96, memory: "768Gi", [GPU]: 8 } },
+];
+
+const SELECTORS = ["zone=a", "zone in (b,c)", "disk=ssd", "!spot", "zone!=c,disk=ssd", "spot"];
+
+function rack(index: number): object {
+  const kind = KINDS[index % KINDS.length];
+  const labels = { ...kind?.labels, zone: "abc"[index % 3], rack: `r${index}` };
+  return { ...kind, name: `r${index}`, count: RACK, labels };
+}
+
+function group(random: Random, racks: number): object {
+  const cpu = random.pick([0.5, 0.5, 1, 1, 2, 2, 4, 8]);
+  const resources = { cpu, memory: `${cpu * random.pick([1, 2, 4, 6])}Gi` };
+  const count = random.between(10, 100);
+  const zone = `zone=${random.pick(["a", "b", "c"])}`;
+  const kind = random.between(1, 20);
+  if (kind <= 3) {
+    const gpus = { ...resources, [GPU]: random.pick([1, 1, 2, 4]) };
+    return { count: random.between(2, 16), resources: gpus, partition: "gpu", selector: zone };
+  }
+  if (kind <= 7)
+    return { count, resources: { cpu, memory: `${cpu * 12}Gi` }, partition: "highmem" };
+  if (kind <= 9) return { count, resources, preferred: [{ selector: zone, weight: 10 }] };
+  if (kind <= 10) return { count, resources, selector: `rack!=r${random.between(0, racks - 1)}` };
+  if (kind <= 16) return { count, resources, selector: random.pick(SELECTORS) };
+  return { count, resources };
+}
+
+export function mixed(nodes: number): Scenario {
+  const random = new Random(1);
+  const racks = Math.ceil(nodes / RACK);
+  const each = <T>(length: number, make: (index: number) => T) =>
+    Array.from({ length }, (_, index) => make(index));
+  const share = (weight: number) =>
+    Object.fromEntries(
+      ["default", "gpu", "highmem"].map((name) => [name, { guaranteed: `${weight}w` }]),
+    );
+  return {
+    partitions: [
+      { name: "gpu", selector: "pool=gpu" },
+      { name: "highmem", selector: "pool=highmem", exclusive: false },
+    ],
+    queues: each(DEPARTMENTS, (department) => ({
+      name: `dept${department}`,
+      max: "25%",
+      partitions: share(1 + (department % 3)),
+      queues: each(TEAMS, (team) => ({ name: `team${team}`, partitions: share(1) })),
+    })),
+    nodes: each(racks, rack),
+    applications: each(Math.ceil(nodes / 5), (index) => ({
+      id: `job-${index}`,
+      queue: `dept${random.between(0, DEPARTMENTS - 1)}.team${random.between(0, TEAMS - 1)}`,
+      user: `user${random.between(0, 199)}`,
+      tasks: each(random.between(1, 3), () => group(random, racks)),
+    })),
+  };
+}
