@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::run::run_with;
+use crate::run::{Run, allot, run_with};
 
 /// Each GPU model with its nodes, cores, MiB and GPUs.
 const MODELS: [(Option<&str>, [u64; 4]); 8] = [
@@ -54,4 +54,36 @@ fn openb_has_its_known_totals_by_model() {
     }
     assert_eq!(partitions["cluster"]["capacity"], capacity([1_523, 125_514, 612_028_416, 6_212]));
     assert_eq!(ask("nodes -l model!=T4 --limit 0")["total"], 1_119);
+}
+
+/// Each task of a trace as an application that asks for whole GPUs, of the models that it lists.
+fn applications(trace: &str) -> Vec<Value> {
+    let application = |line: &str| {
+        let cells: Vec<_> = line.split(',').collect();
+        let [id, millicores, mebibytes, gpus, _, models, ..] = cells[..] else { panic!("{line}") };
+        let (cpu, memory) = (format!("{millicores}m"), format!("{mebibytes}Mi"));
+        let mut task = json!({"resources": {"cpu": cpu, "memory": memory, "nvidia.com/gpu": gpus}});
+        if !models.is_empty() {
+            task["selector"] = format!("model in ({})", models.replace('|', ",")).into();
+        }
+        json!({"id": id, "queue": "all", "tasks": [task]})
+    };
+    trace.lines().skip(1).map(application).collect()
+}
+
+#[test]
+fn the_openb_tasks_submitted_at_once_take_nearly_every_gpu() {
+    let Some(nodes) = inventory() else { return };
+    let trace =
+        std::fs::read_to_string(nodes.with_file_name("openb_pod_list_default.csv")).unwrap();
+    let scenario = json!({"queues": [{"name": "all"}], "applications": applications(&trace)});
+    let mut command = allot("simulate -o json --file - --file");
+    command.arg(&nodes);
+    let report = Run::of(command, &scenario.to_string()).json();
+
+    let root = &report["queues"][0];
+    assert_eq!((&root["path"], &root["partition"]), (&json!("root"), &Value::Null));
+    assert_eq!(report["apps"].as_array().unwrap().len(), 8_152);
+    let taken = root["used"]["nvidia.com/gpu"].as_u64().unwrap();
+    assert!(taken * 100 >= 6_212 * 98, "only {taken} of 6,212 GPUs are taken");
 }

@@ -48,8 +48,14 @@ impl Cluster {
             None => self.missing_queues(path).is_ok(),
         };
         let rules = self.tree.placement.iter().filter(|rule| open || rule.overrides);
-        let placed = rules.filter_map(|rule| apply(rule, spec)).find(is_usable);
-        placed.unwrap_or_else(|| spec.queue.clone())
+        let mut placed = rules.filter_map(|rule| apply(rule, spec)).filter(is_usable);
+        let takes_work = |path: &QueuePath| {
+            let mut lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
+            lineage.find_map(|it| self.tree.id(&it)).and_then(|id| self.state_refusal(id)).is_none()
+        };
+        // If none of them takes work, the first says why.
+        let first_open = placed.clone().find(takes_work);
+        first_open.or_else(|| placed.next()).unwrap_or_else(|| spec.queue.clone())
     }
 
     /// The queues that templates would make on the way to `path`, parents first.

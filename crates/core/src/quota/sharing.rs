@@ -21,7 +21,7 @@ pub(crate) struct TurnBar {
 }
 
 impl TurnBar {
-    /// The user who holds least never is, so room is never idle for want of someone's turn.
+    /// The user who holds least never is.
     pub fn is_passed(&self, user: &Usage) -> bool {
         let part = self.part(user);
         part >= self.least && part > self.mean
@@ -93,7 +93,10 @@ impl Cluster {
         // A queue that is past its guarantee shares out all that it holds.
         bar.least = scaled(bar.part(account.usage(scope)).max(Factor::ONE.into()), percent, 100);
         // Only those who wait here compete here.
-        let rivals = account.users.values();
+        let named = self.backlog.rivals.as_ref();
+        let rivals = account.users.iter().filter_map(|(name, user)| {
+            named.is_none_or(|named| named.contains(&(queue, name.clone()))).then_some(user)
+        });
         let rivals =
             rivals.filter(|user| user.usage(Scope::Partition(partition)).pending_tasks > 0);
         let (count, sum) = rivals.fold((0, 0), |(count, sum): (Amount, Amount), user| {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
+use super::turns::Rivals;
 use crate::ids::{AppId, PartitionId, QueueId, Tick};
 use crate::postings::Postings;
 use crate::vector::Sign;
@@ -41,6 +42,8 @@ pub(crate) struct Backlog {
     /// Whether any work has started or stopped since the last sweep.
     stirred: bool,
     next_sweep: Tick,
+    /// Set only within a round: of the users who wait, the only ones to be given way to.
+    pub rivals: Option<Rivals>,
 }
 
 impl Backlog {

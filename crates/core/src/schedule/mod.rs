@@ -14,6 +14,7 @@ mod reserve;
 mod routes;
 mod search;
 mod serve;
+mod turns;
 
 use std::collections::BTreeMap;
 
@@ -124,25 +125,27 @@ struct Scheduler<'a> {
     holds: BTreeMap<AppId, Hold>,
     /// Those that found no room of their own, and may borrow some.
     borrowers: RoaringBitmap,
+    /// Those that are being offered room that no user who comes before them could use.
+    out_of_turn: RoaringBitmap,
 }
 
 impl<'a> Scheduler<'a> {
     fn over(cluster: &'a mut Cluster) -> Self {
-        let (atlas, search, round, holds, borrowers) = Default::default();
-        Self { cluster, atlas, search, round, holds, borrowers }
+        let (atlas, search, round, holds, borrowers, out_of_turn) = Default::default();
+        Self { cluster, atlas, search, round, holds, borrowers, out_of_turn }
     }
 
     fn run(mut self) -> Round {
         let now = self.cluster.time();
         self.cluster.backlog.ring_timers(now);
-        self.serve_due();
+        self.serve_in_turn();
         if !self.is_spent() {
             self.preempt();
-            self.serve_due();
+            self.serve_in_turn();
         }
         while !self.borrowers.is_empty() && !self.is_spent() {
             self.lend();
-            self.serve_due();
+            self.serve_in_turn();
         }
         self.cluster.backlog.wake_each(&self.borrowers);
         for (id, Hold { reason, .. }) in self.holds {

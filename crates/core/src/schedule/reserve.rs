@@ -156,6 +156,14 @@ impl Scheduler<'_> {
             }
             if self.outwait(id, &holders) {
                 base = None;
+                // At once, or another reservation could be made on the room that lapsed for it.
+                while self.cluster.apps.get(id).is_some_and(|app| app.group(group).pending > 0)
+                    && !self.is_spent()
+                    && let Ok(draft) = self.free_seats(id, group, Reach::Own)
+                {
+                    self.start_all(id, &draft);
+                    self.cluster.backlog.wake(id);
+                }
             }
         }
     }
@@ -308,13 +316,14 @@ fn clear_at(cluster: &Cluster, draft: &Draft, node: NodeId, more: &Vector) -> Op
     })
 }
 
-/// A task for which any one ending makes room is not large, and needs only its turn. And others
-/// may reserve only while half of a partition's nodes stay open.
+/// A task that could take the place of any on its node is not large, and needs only its turn. And
+/// others may reserve only while half of a partition's nodes stay open.
 fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, draft: &Draft) -> bool {
     let is_large = match draft.seats.as_slice() {
         [seat] => residents(cluster, seat.node).any(|(_, _, shape)| {
             let lack = |resource| draft.lack(cluster, seat.node, resource, 0);
-            app.group(seat.group).shape.demand.iter().any(|(id, _)| lack(id) > shape.demand.get(id))
+            let mut demand = app.group(seat.group).shape.demand.iter();
+            demand.any(|(id, needed)| lack(id) > 0 && needed.max(lack(id)) > shape.demand.get(id))
         }),
         _ => true,
     };

@@ -169,7 +169,12 @@ impl Scheduler<'_> {
     }
 
     /// Seats in free room for an application's gang, or for one task of `group`.
-    fn free_seats(&mut self, id: AppId, group: GroupId, reach: Reach) -> Result<Draft, Hold> {
+    pub(super) fn free_seats(
+        &mut self,
+        id: AppId,
+        group: GroupId,
+        reach: Reach,
+    ) -> Result<Draft, Hold> {
         let cluster = &*self.cluster;
         let app = cluster.apps.get(id).ok_or_else(Hold::default)?;
         Work::next(cluster, &mut self.atlas, app, group, reach)
@@ -189,6 +194,7 @@ impl Scheduler<'_> {
         hold.note(group, nowhere(self.cluster, self.cluster.apps.get(id)?));
         let may_borrow = self.await_chances(id, group, &hold);
         if hold.awaits_room()
+            && !self.out_of_turn.contains(id.0)
             && !(may_borrow && self.free_seats(id, group, Reach::Lent).is_ok())
             && self.reserve(id, group)
         {

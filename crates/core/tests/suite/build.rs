@@ -7,7 +7,9 @@ use std::fmt::Debug;
 use std::str::FromStr;
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick, commit, plan, query};
+use allot_core::{Cluster, Tick, query};
+use allot_model::owner::QueueState;
+use allot_model::policy::{Ordering, PartitionPolicy, PlacementRule, Sharing};
 use allot_model::query::{NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppRow, NodeList, PartitionRow, QueueRow};
 use allot_model::spec::*;
@@ -111,11 +113,70 @@ impl Queue {
         Self(QueueSpec { max_applications: Some(most), ..self.0 })
     }
 
+    pub fn fair(mut self) -> Self {
+        self.0.policy.ordering = Some(Ordering::Fair);
+        self
+    }
+
+    pub fn state(self, state: QueueState) -> Self {
+        Self(QueueSpec { state, ..self.0 })
+    }
+
+    pub fn unpreemptible(self) -> Self {
+        Self(QueueSpec { preemptible: false, ..self.0 })
+    }
+
+    pub fn applications_per_user(mut self, most: u32) -> Self {
+        self.0.policy.max_applications_per_user = Some(most);
+        self
+    }
+
+    pub fn sharing(mut self, sharing: Sharing) -> Self {
+        self.0.policy.sharing = sharing;
+        self
+    }
+
+    pub fn sharing_on(mut self, partition: &str, sharing: Sharing) -> Self {
+        self.0.policy.sharing_on.insert(parse(partition), sharing);
+        self
+    }
+
+    /// Makes children on demand, with the settings of `child`.
+    pub fn template(mut self, child: Self) -> Self {
+        self.0.policy.template = Some(Box::new(child.0));
+        self
+    }
+
     /// Counts as a Kubernetes resource quota does, whose own count is `reported`.
     pub fn admitting(self, reported: &str) -> Self {
         let accounting = Accounting::Admitted { reported: amounts(reported) };
         Self(QueueSpec { accounting, ..self.0 })
     }
+}
+
+pub fn user_max(text: &str) -> Sharing {
+    Sharing { user_max: amounts(text), ..Sharing::default() }
+}
+
+pub fn user_factor(factor: &str) -> Sharing {
+    Sharing { user_factor: Some(parse(factor)), ..Sharing::default() }
+}
+
+pub fn minimum_percent(percent: &str) -> Sharing {
+    Sharing { minimum_user_percent: Some(parse(percent)), ..Sharing::default() }
+}
+
+pub fn driver_share(percent: &str) -> Sharing {
+    Sharing { driver_share: Some(parse(percent)), ..Sharing::default() }
+}
+
+pub fn preference(selector: &str, weight: u8) -> Preference {
+    Preference { selector: parse(selector), weight }
+}
+
+/// A named group of waiting tasks, as an application master asks for them.
+pub fn request(name: &str, pending: u32, resources: &str) -> GroupSpec {
+    GroupSpec { name: name.into(), pending, resources: amounts(resources), ..GroupSpec::default() }
 }
 
 pub struct App(pub AppSpec);
@@ -141,6 +202,11 @@ impl App {
         self.tasks(0, resources).with(|group| group.running.push(task))
     }
 
+    /// Adds a driver that waits.
+    pub fn driver(self, resources: &str) -> Self {
+        self.tasks(1, resources).with(|group| group.driver = true)
+    }
+
     /// Changes the group added last.
     pub fn with(mut self, change: impl FnOnce(&mut GroupSpec)) -> Self {
         change(self.0.groups.last_mut().unwrap());
@@ -149,6 +215,10 @@ impl App {
 
     pub fn selecting(self, selector: &str) -> Self {
         self.with(|group| group.constraints.selector = parse(selector))
+    }
+
+    pub fn preferring(self, selector: &str, weight: u8) -> Self {
+        self.with(|group| group.constraints.preferred.push(preference(selector, weight)))
     }
 
     pub fn lasting(self, seconds: u64) -> Self {
@@ -161,6 +231,19 @@ impl App {
 
     pub fn on(self, partitions: &str) -> Self {
         Self(AppSpec { partitions: list(partitions), ..self.0 })
+    }
+
+    pub fn by(self, user: &str) -> Self {
+        Self(AppSpec { user: user.into(), ..self.0 })
+    }
+
+    pub fn tagged(self, tags: &str) -> Self {
+        let tags = pairs(tags).map(|(key, value)| (key.into(), value.into())).collect();
+        Self(AppSpec { tags, ..self.0 })
+    }
+
+    pub fn leased(self, seconds: u64) -> Self {
+        Self(AppSpec { lease: Some(Duration::from_secs(seconds)), ..self.0 })
     }
 
     pub fn priority(self, priority: i32) -> Self {
@@ -191,6 +274,7 @@ impl Given {
             name: parse(name),
             selector,
             exclusive: true,
+            policy: PartitionPolicy::default(),
         });
         self
     }
@@ -199,6 +283,28 @@ impl Given {
     pub fn pool(self, name: &str, count: usize, resources: &str) -> Self {
         let label = format!("pool={name}");
         self.partition(name, &label).nodes(name, count, resources, &label)
+    }
+
+    /// Makes the partition added last lend its idle room.
+    pub fn shared(mut self) -> Self {
+        self.0.config.partitions.last_mut().unwrap().exclusive = false;
+        self
+    }
+
+    /// Sets the policy of the partition added last.
+    pub fn there(mut self, policy: PartitionPolicy) -> Self {
+        self.0.config.partitions.last_mut().unwrap().policy = policy;
+        self
+    }
+
+    pub fn policy(mut self, policy: PartitionPolicy) -> Self {
+        self.0.config.policy = policy;
+        self
+    }
+
+    pub fn rule(mut self, rule: PlacementRule) -> Self {
+        self.0.config.placement.push(rule);
+        self
     }
 
     pub fn partition_by(mut self, key: &str) -> Self {
@@ -230,7 +336,7 @@ impl Given {
         Cluster::build(self.0).unwrap()
     }
 
-    /// The cluster after the scheduler has run once.
+    /// The cluster after the scheduler has run at time 0.
     #[track_caller]
     pub fn run(self) -> Cluster {
         let mut cluster = self.build();
@@ -244,13 +350,16 @@ impl Given {
     }
 }
 
-/// Moves the clock and runs the scheduler. Gives how many tasks started.
+/// Moves the clock and runs the scheduler until it rests. Gives how many tasks started.
 pub fn run_at(cluster: &mut Cluster, seconds: u64) -> usize {
-    cluster.advance(Tick(seconds * 1000));
-    let plan = plan(cluster, Tick(seconds * 1000));
-    let starts = plan.starts();
-    commit(cluster, plan).unwrap();
-    starts
+    let (now, mut started) = (Tick(seconds * 1000), 0);
+    for _ in 0..100 {
+        started += cluster.schedule(now).started as usize;
+        if cluster.next_wake().is_none_or(|wake| wake > now) {
+            return started;
+        }
+    }
+    panic!("the scheduler never rests at {seconds} s");
 }
 
 pub fn matching(selector: &str) -> NodeFilter {

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod admission;
 mod applications;
 mod books;
 mod build;
@@ -9,12 +10,24 @@ mod figures;
 mod gangs;
 mod index;
 mod labels;
+mod lending;
 mod limits;
+mod log;
+mod masters;
 mod nodes;
 mod overview;
 mod owners;
 mod partitions;
+mod placing;
+mod play;
+mod preemption;
 mod queues;
+mod readings;
 mod reconfigure;
+mod reservations;
 mod scheduling;
+mod shares;
+mod simulation;
 mod warnings;
+mod yarn_cases;
+mod yunikorn_cases;

@@ -151,7 +151,7 @@ fn a_plan_is_refused_by_any_state_but_the_one_it_was_made_for() {
 }
 
 #[test]
-fn the_same_description_gives_the_same_plan() {
+fn the_same_description_gives_the_same_places() {
     let given = given().nodes("n", 40, "cpu=4", "").app(app("x", "root").tasks(70, "cpu=1"));
-    assert_eq!(plan(&given.clone().build(), Tick(0)), plan(&given.build(), Tick(0)));
+    assert_eq!(hosts(&given.clone().run(), "x"), hosts(&given.run(), "x"));
 }

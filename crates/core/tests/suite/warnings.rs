@@ -30,7 +30,7 @@ fn every_fault_is_reported_at_once() {
         faults,
         [
             "partition `gpu` is defined twice",
-            "partition `default` is the nodes that no other partition claims, and takes no settings",
+            "partition `default` is the nodes that no other partition claims, and cannot have a selector or be shared",
             "queue `root` cannot be given a guarantee: it has all the ready capacity",
             "queue `root.team` has a quota on `gpu` but no access to it; add it to `access`",
             "queue `root.team` has `gpu` as its default partition but no access to it; add it to \

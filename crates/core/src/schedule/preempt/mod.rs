@@ -42,24 +42,30 @@ impl Scheduler<'_> {
         let cluster = &mut *self.cluster;
         let overdue = cluster.backlog.take_sweep(&cluster.apps.pending, cluster.time());
         let (mut line, mut market) = (Line::default(), Market::default());
-        for (id, app) in
-            overdue.iter().map(AppId).filter_map(|id| Some((id, cluster.apps.get(id)?)))
-        {
-            let has_claim = |&(group, _): &_| claims(cluster, app, group, cluster.time());
-            for (group, _) in
-                app.startable().filter(has_claim).take(if app.head.gang { 1 } else { usize::MAX })
-            {
-                line.push(
-                    cluster,
-                    Bid::new(id, group, self.atlas.routes(cluster, app, group, Reach::Whole)),
-                );
-            }
-        }
+        overdue.iter().for_each(|id| self.enter_claims(&mut line, AppId(id)));
         while let Some(turn) = line.next(self.cluster) {
             let Some(&mut Bid { app, group, .. }) = line.bid(turn) else { break };
             if self.is_spent() || !self.preempt_for(&mut market, app, group) {
                 line.take(turn);
+                continue;
             }
+            // Its other tasks must not lose their turn to work that they would then preempt.
+            let started = self.cluster.apps.get(app).map(|app| app.group(group));
+            if started.is_some_and(|group| group.shape.driver && group.running == 1) {
+                self.enter_claims(&mut line, app);
+            }
+        }
+    }
+
+    /// Puts in line those of an application's groups that may preempt now; a gang as one bid.
+    fn enter_claims(&mut self, line: &mut Line, id: AppId) {
+        let cluster = &*self.cluster;
+        let Some(app) = cluster.apps.get(id) else { return };
+        let groups = app.startable().map(|(group, _)| group);
+        let groups = groups.filter(|&group| claims(cluster, app, group, cluster.time()));
+        for group in groups.take(if app.head.gang { 1 } else { usize::MAX }) {
+            let routes = self.atlas.routes(cluster, app, group, Reach::Whole);
+            line.push(cluster, Bid::new(id, group, routes));
         }
     }
 

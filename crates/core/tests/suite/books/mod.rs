@@ -1,70 +1,158 @@
 //! Seeded runs of random changes. After each, every sum must equal a recount from the tasks, and
 //! the scheduler must have kept every rule. A failure prints its seed and step.
+//!
+//! `ALLOT_SEEDS=100..200` runs other seeds than the usual ones.
 
+mod limits;
 mod recount;
+mod rest;
+mod round;
+mod sums;
+mod terms;
 mod world;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use allot_core::{Cluster, Tick, plan, query};
-use allot_model::query::{AppFilter, QueueFilter, Window};
+use allot_core::{Cluster, Tick, query};
+use allot_model::query::{AppFilter, EventFilter, QueueFilter, Window};
+use allot_model::report::{Event, EventKind};
 
 use self::recount::Recount;
-use self::world::World;
+use self::world::{Record, World};
 use crate::build::*;
+use crate::play::events;
 
-const SEEDS: u64 = 24;
-const STEPS: usize = 100;
+const SEEDS: Range<u64> = 0..12;
+const STEPS: usize = 1000;
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("ALLOT_SEEDS") else { return SEEDS };
+    let (first, end) = text.split_once("..").unwrap();
+    parse(first)..parse(end)
+}
 
 /// Enough of a cluster's reports to show any change in it.
 fn portrait(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug + use<> {
     let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL);
     let apps = query::apps(cluster, &AppFilter::default(), Window::ALL);
-    (nodes(cluster, "zone!=a"), queues, apps, query::labels(cluster, &matching(""), Window::ALL))
+    let labels = query::labels(cluster, &matching(""), Window::ALL);
+    let log = query::events(cluster, &EventFilter::default(), Window::first(20));
+    (nodes(cluster, "zone!=a"), queues, apps, labels, log)
 }
 
-/// One change, and most often a run of the scheduler. Gives how many tasks started.
-fn step(world: &mut World) -> usize {
+/// Runs one round, and holds it to every rule. Gives its events.
+fn checked_round(cluster: &mut Cluster, record: &Record, now: Tick) -> Vec<Event> {
+    cluster.advance(now);
+    let before = Recount::of(cluster, record);
+    let latest = query::events(cluster, &EventFilter::default(), Window::first(0)).unwrap().latest;
+    let round = cluster.schedule(now);
+    let news = events(cluster, EventFilter { after: Some(latest), ..EventFilter::default() });
+    let count = |kind| news.iter().filter(|event| event.kind == kind).count() as u64;
+    assert_eq!(round.started, count(EventKind::Placed));
+    assert_eq!(round.preempted, count(EventKind::Preempted));
+
+    let after = Recount::of(cluster, record);
+    if std::env::var("TMPDEBUG").is_ok() { println!("ROUND {now:?} wake {:?}", cluster.next_wake()); for e in &news { println!("  E {}", e.message); } for n in nodes(cluster, "").items { println!("  N {} {} {:?} {:?} {:?} cap {:?} used {:?} res {:?}", n.name, n.partition, n.state, n.labels, n.taints.len(), n.capacity, n.used, n.reserved); } for (id, a) in &record.apps { let d = crate::play::detail(cluster, id); if !world::is_live(d.app.state) { continue } println!("  A {id} {} {} gang={} within={} | {} | {:?} | {:?} | res {:?}", a.queue, a.user, a.gang, a.within.is_some(), d.app.message, d.groups.iter().zip(&a.groups).map(|(g, s)| format!("{} drv={} {:?} run {} pend {} {:?} [{}] tol {}", g.name, g.driver, g.resources, g.running, g.pending, g.partitions, s.constraints.selector, s.constraints.tolerations.len())).collect::<Vec<_>>(), d.tasks.items.iter().map(|t| format!("{}:g{}@{}{}", t.number, t.group, t.node, if t.borrowed {"*"} else {""})).collect::<Vec<_>>(), d.reservations.iter().map(|r| &r.node).collect::<Vec<_>>()); } } // TMP
+    if !news.is_empty() {
+        after.assert_sums(cluster);
+        round::assert_lawful(before, &news, &after);
+    }
+    if cluster.next_wake().is_none_or(|wake| wake > now) {
+        after.assert_nothing_could_start(cluster.next_wake().is_none());
+    }
+    news
+}
+
+/// Leaves a copy of the cluster alone until it settles, which it must do without flapping.
+fn assert_settles(world: &World) {
+    let mut cluster = world.cluster.clone();
+    // Who has preempted whom, and where, since any task last ended.
+    let mut wins = BTreeSet::new();
+    for _ in 0..1000 {
+        let now = cluster.now().unwrap();
+        let Some(wake) = cluster.next_wake() else {
+            let later = checked_round(&mut cluster, &world.record, Tick(now.0 + 3_600_000));
+            return assert_eq!(later, [], "the scheduler had said that it was settled");
+        };
+        cluster.advance(wake);
+        let ended = |kind| {
+            let filter = EventFilter { kind: Some(kind), ..EventFilter::default() };
+            let last = query::events(&cluster, &filter, Window::first(1)).unwrap().items.pop();
+            last.is_some_and(|event| event.at == wake.0)
+        };
+        if ended(EventKind::Released) || ended(EventKind::Finished) {
+            wins.clear();
+        }
+        for event in checked_round(&mut cluster, &world.record, wake.max(now)) {
+            let (Some(loser), Some(winner)) = (event.app, event.preemptor) else { continue };
+            let reverse = (loser.clone(), winner.app.clone(), event.partition.clone());
+            assert!(!wins.contains(&reverse), "{loser} and {} preempt each other", winner.app);
+            wins.insert((winner.app, loser, event.partition));
+        }
+    }
+    panic!("the scheduler never settles");
+}
+
+/// One change, and most often a round of the scheduler.
+fn step(world: &mut World, number: usize) {
     world.change();
-    let before = Recount::of(world);
-    before.assert_sums(world);
-    if world.rng.u8(..4) == 0 {
-        return 0;
+    Recount::of(&world.cluster, &world.record).assert_sums(&world.cluster);
+    if world.rng.u8(..4) > 0 {
+        checked_round(&mut world.cluster, &world.record, world.now);
     }
-    let starts = run_at(&mut world.cluster, world.seconds);
-    let after = Recount::of(world);
-    after.assert_sums(world);
-    after.assert_lawful(world, &before);
-    if !world.mixed_gangs {
-        // Any change of nodes, even of none, makes the scheduler try everything again.
-        let mut woken = world.cluster.clone();
-        woken.put_nodes(Vec::new()).unwrap();
-        assert_eq!(plan(&woken, Tick(0)).starts(), 0, "work that could start was left asleep");
+    if number % 100 == 99 {
+        assert_settles(world);
     }
-    starts
+}
+
+/// How often each thing happened in a run, by its kind or, for a preemption, its reason.
+fn run(seed: u64) -> BTreeMap<String, usize> {
+    let mut world = World::new(seed);
+    for number in 0..STEPS {
+        let outcome = catch_unwind(AssertUnwindSafe(|| step(&mut world, number)));
+        outcome.unwrap_or_else(|_| panic!("at step {number} of seed {seed}"));
+    }
+    let mut tally = BTreeMap::new();
+    for event in events(&world.cluster, EventFilter::default()) {
+        let reason = event.preemptor.map(|by| format!("{:?}", by.reason));
+        *tally.entry(reason.unwrap_or(event.kind.as_str().into())).or_default() += 1;
+    }
+    tally
 }
 
 #[test]
 fn the_books_equal_a_recount_and_the_scheduler_keeps_every_rule() {
-    let mut starts = 0;
-    for seed in 0..SEEDS {
-        let mut world = World::new(seed);
-        for number in 0..STEPS {
-            let outcome = catch_unwind(AssertUnwindSafe(|| step(&mut world)));
-            starts += outcome.unwrap_or_else(|_| panic!("at step {number} of seed {seed}"));
-        }
+    let tallies: Vec<_> = seeds().map(run).collect();
+    let kinds = EventKind::ALL.into_iter().filter(|&kind| kind != EventKind::Preempted);
+    for what in kinds.map(EventKind::as_str).chain(["Guarantee", "Reclaim"]) {
+        let count: usize = tallies.iter().filter_map(|tally| tally.get(what)).sum();
+        assert!(count >= tallies.len(), "only {count} of `{what}`, too few to show anything");
     }
-    assert!(starts > 1000, "only {starts} tasks started, too few to show anything");
+}
+
+#[test]
+fn the_same_seed_gives_the_same_run() {
+    let history = || {
+        let mut world = World::new(2);
+        for _ in 0..STEPS {
+            world.change();
+            world.cluster.schedule(world.now);
+        }
+        (events(&world.cluster, EventFilter::default()), portrait(&world.cluster))
+    };
+    assert_eq!(history(), history());
 }
 
 #[test]
 fn a_snapshot_is_unchanged_by_later_writes() {
     let mut world = World::new(1);
     let mut snapshots = Vec::new();
-    for _ in 0..STEPS {
+    for _ in 0..200 {
         snapshots.push((world.cluster.clone(), portrait(&world.cluster)));
         world.change();
-        run_at(&mut world.cluster, world.seconds);
+        world.cluster.schedule(world.now);
     }
     for (snapshot, then) in snapshots {
         assert_eq!(portrait(&snapshot), then);

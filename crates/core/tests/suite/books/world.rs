@@ -1,85 +1,32 @@
 //! A small cluster under random change, beside a plain record of what it was told.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use allot_core::{Cluster, Tick};
-use allot_model::spec::{AppSpec, NodeSpec};
+use allot_core::{Cluster, Tick, WorkError};
+use allot_model::policy::{Packing, PartitionPolicy};
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 use allot_model::{NodeState, Taint, TaintEffect, Toleration};
 use fastrand::Rng;
 
+use super::terms::{self, LEAVES, PREEMPT_AFTER_SECONDS};
 use crate::build::*;
+use crate::play::{after, detail};
 
-pub const LEAVES: [&str; 4] = ["a.x", "a.y", "b", "c"];
+/// Enough to crowd the nodes, and few enough to recount quickly.
+const MOST_APPS: usize = 24;
 
-/// Each max: its queue, its partition if it has one, its resource, and an amount or a percentage.
-/// No percentage lies below another max of its scope and resource, so each is of the capacity.
-pub const MAXIMA: [(&str, Option<&str>, &str, &str); 6] = [
-    ("a", None, "cpu", "24"),
-    ("a", Some("gpu"), "gpu", "50%"),
-    ("a.x", Some("default"), "cpu", "6"),
-    ("a.y", None, "gpu", "3"),
-    ("b", None, "cpu", "30%"),
-    ("b", Some("big"), "cpu", "5"),
-];
-
-/// The most applications that may run in `a`.
-pub const MOST_APPLICATIONS: u32 = 4;
-
-pub struct World {
-    pub cluster: Cluster,
-    pub rng: Rng,
-    pub seconds: u64,
+#[derive(Default)]
+pub struct Record {
     pub nodes: BTreeMap<String, NodeSpec>,
+    /// Each has `at` set to when it was submitted. Each of its groups is named by its index, and
+    /// has as `pending` all that was asked for and not cancelled.
     pub apps: BTreeMap<String, AppSpec>,
-    /// Whether gangs have several shapes. The scheduler may miss an arrangement of such a gang.
-    pub mixed_gangs: bool,
     by_zone: bool,
 }
 
-impl World {
-    pub fn new(seed: u64) -> Self {
-        let by_zone = seed.is_multiple_of(3);
-        let pools = given().partition("gpu", "kind=gpu").partition("big", "kind in (big,gpu)");
-        let queues = [
-            queue("a").applications(MOST_APPLICATIONS),
-            queue("a.x").access("gpu"),
-            queue("a.y"),
-            queue("b").home("big default"),
-            queue("c"),
-        ];
-        let given = queues.map(limited).into_iter().fold(pools, Given::queue);
-        let mut world = Self {
-            cluster: if by_zone { given.partition_by("zone") } else { given }.build(),
-            rng: Rng::with_seed(seed),
-            seconds: 0,
-            nodes: BTreeMap::new(),
-            apps: BTreeMap::new(),
-            mixed_gangs: seed.is_multiple_of(4),
-            by_zone,
-        };
-        (0..10).for_each(|_| world.put_node());
-        world
-    }
-
-    pub fn change(&mut self) {
-        match self.rng.u8(..20) {
-            0..9 => self.submit(),
-            9..15 => {
-                self.seconds += self.rng.u64(..12);
-                self.cluster.advance(Tick(self.seconds * 1000));
-            }
-            15..17 => self.put_node(),
-            17 => {
-                let name = self.node_name();
-                assert_eq!(self.cluster.remove_node(&name), self.nodes.remove(&name).is_some());
-            }
-            _ => {
-                let id = self.rng.choice(self.apps.keys()).cloned().unwrap_or_default();
-                assert_eq!(self.cluster.remove_app(&id), self.apps.remove(&id).is_some());
-            }
-        }
-    }
-
+impl Record {
     /// The partition of a node, worked out without the core.
     pub fn home<'a>(&self, node: &'a NodeSpec) -> &'a str {
         let label = |key| node.labels.get(key).map(String::as_str);
@@ -87,12 +34,65 @@ impl World {
         chosen.or(label("kind")).or(label("zone").filter(|_| self.by_zone)).unwrap_or("default")
     }
 
+    /// Whether a node is in a partition; `None` is the whole cluster.
+    pub fn is_in(&self, node: &NodeSpec, partition: Option<&str>) -> bool {
+        partition.is_none_or(|name| name == self.home(node))
+    }
+}
+
+pub struct World {
+    pub cluster: Cluster,
+    pub record: Record,
+    pub rng: Rng,
+    pub now: Tick,
+    submitted: u32,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let by_zone = seed.is_multiple_of(3);
+        let policy = PartitionPolicy {
+            packing: seed.is_multiple_of(2).then_some(Packing::Pack),
+            reserve_after: after(if seed.is_multiple_of(5) { 20 } else { 4 }),
+            preempt_after: after(PREEMPT_AFTER_SECONDS),
+            ..PartitionPolicy::default()
+        };
+        let pools = given().partition("gpu", "kind=gpu").partition("big", "kind in (big,gpu)");
+        let given = terms::queues().into_iter().fold(pools.shared().policy(policy), Given::queue);
+        let mut world = Self {
+            cluster: if by_zone { given.partition_by("zone") } else { given }.run(),
+            record: Record { by_zone, ..Record::default() },
+            rng: Rng::with_seed(seed),
+            now: Tick(0),
+            submitted: 0,
+        };
+        (0..10).for_each(|_| world.put_node());
+        world
+    }
+
+    pub fn change(&mut self) {
+        match self.rng.u8(..30) {
+            0..9 => self.submit(),
+            9..17 => {
+                self.now.0 += self.rng.u64(..8000);
+                self.cluster.advance(self.now);
+            }
+            17..20 => self.put_node(),
+            20 => {
+                let name = self.node_name();
+                let known = self.record.nodes.remove(&name).is_some();
+                assert_eq!(self.cluster.remove_node(&name), known);
+            }
+            _ => self.act_as_master(),
+        }
+    }
+
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
         self.rng.choice(choices).unwrap()
     }
 
     fn node_name(&mut self) -> String {
-        format!("n{}", self.rng.u8(..14))
+        format!("n{}", self.rng.u8(..12))
     }
 
     fn put_node(&mut self) {
@@ -110,43 +110,94 @@ impl World {
             _ => {}
         }
         self.cluster.put_nodes(vec![node.clone()]).unwrap();
-        self.nodes.insert(node.name.clone(), node);
+        self.record.nodes.insert(node.name.clone(), node);
+    }
+
+    fn group(&mut self, index: usize, duration: Option<Duration>) -> GroupSpec {
+        let size = self.pick(&["cpu=1", "cpu=1", "cpu=500m", "cpu=3", "cpu=1 gpu=1", "cpu=7"]);
+        let mut group = request(&index.to_string(), self.rng.u32(1..5), size);
+        group.duration = duration;
+        group.constraints.selector =
+            parse(self.pick(&["", "", "", "kind=gpu", "zone=a", "zone!=b"]));
+        group.constraints.tolerations.extend(self.rng.bool().then(Toleration::default));
+        if self.rng.u8(..5) == 0 {
+            group.constraints.preferred.push(preference("zone=b", 5));
+        }
+        group
+    }
+
+    fn duration(&mut self) -> Option<Duration> {
+        (self.rng.u8(..4) > 0).then(|| Duration::from_secs(self.rng.u64(1..90)))
     }
 
     fn submit(&mut self) {
-        let mut work = app(&format!("app{}", self.cluster.version()), self.pick(&LEAVES))
-            .on(self.pick(&["", "", "", "gpu", "gpu default", "default big"]))
+        if self.record.apps.len() >= MOST_APPS {
+            let mut ids = self.record.apps.keys();
+            let ended = ids.clone().find(|id| !is_live(status(&self.cluster, id).state));
+            let id = ended.or_else(|| ids.next()).unwrap().clone();
+            self.remove(&id);
+        }
+        self.submitted += 1;
+        let work = app(&format!("app{:04}", self.submitted), self.pick(&LEAVES))
+            .on(self.pick(&["", "", "", "gpu", "big", "gpu default", "default big"]))
+            .by(self.pick(&["ann", "ann", "bo", "cy"]))
             .priority(self.rng.i32(0..2));
-        work = match self.rng.u8(..6) {
+        let App(mut spec) = match self.rng.u8(..8) {
             0 => work.gang(),
             1 => work.within("zone"),
+            2 | 3 => work.leased(self.rng.u64(20..200)),
             _ => work,
         };
-        let groups = if work.0.gang && !self.mixed_gangs { 1 } else { self.rng.usize(1..=3) };
-        let seconds = self.rng.u64(1..40);
-        for index in 0..groups {
-            let tolerations = self.rng.bool().then(Toleration::default).into_iter().collect();
-            work = work
-                .tasks(
-                    self.rng.u32(1..5),
-                    self.pick(&["cpu=1", "cpu=500m", "cpu=3", "cpu=1 gpu=1"]),
-                )
-                .selecting(self.pick(&["", "", "", "kind=gpu", "zone=a", "zone!=b"]))
-                .lasting(seconds)
-                .with(|group| {
-                    (group.name, group.constraints.tolerations) = (index.to_string(), tolerations)
-                });
+        // A gang's tasks end together, so that one which is partial is always a fault.
+        let duration = self.duration();
+        let groups = if spec.gang && self.rng.bool() { 1 } else { self.rng.usize(1..=3) };
+        spec.groups = (0..groups).map(|index| self.group(index, duration)).collect();
+        if self.rng.u8(..3) == 0 {
+            let driver = &mut spec.groups[0];
+            (driver.driver, driver.pending, driver.resources) = (true, 1, amounts("cpu=1"));
         }
-        self.cluster.submit(work.0.clone()).unwrap();
-        self.apps.insert(work.0.id.clone(), work.0);
+        self.cluster.submit(spec.clone()).unwrap();
+        spec.at = Duration::from_millis(self.now.0);
+        self.record.apps.insert(spec.id.clone(), spec);
+    }
+
+    fn remove(&mut self, id: &str) {
+        assert_eq!(self.cluster.remove_app(id), self.record.apps.remove(id).is_some());
+    }
+
+    fn act_as_master(&mut self) {
+        let Some(mut spec) = self.rng.choice(self.record.apps.values()).cloned() else { return };
+        let (id, failed) = (&spec.id.clone(), self.rng.bool());
+        let before = detail(&self.cluster, id);
+        let outcome = match self.rng.u8(..12) {
+            0 => return self.remove(id),
+            1 => self.cluster.end_app(id, failed),
+            2 | 3 if spec.lease.is_some() => self.cluster.renew(id),
+            _ if spec.gang => return,
+            2..6 => {
+                let Some(task) = self.rng.choice(&before.tasks.items) else { return };
+                self.cluster.release(id, task.number, failed)
+            }
+            6..8 => {
+                let group = self.rng.choice(&mut spec.groups).unwrap();
+                let count = self.rng.bool().then(|| self.rng.u32(..3));
+                let cancelled = self.cluster.cancel_request(id, &group.name, count);
+                cancelled.map(|count| group.pending -= count)
+            }
+            _ => {
+                let duration = self.duration();
+                let group = self.group(spec.groups.len(), duration);
+                self.cluster.add_request(id, group.clone()).map(|()| spec.groups.push(group))
+            }
+        };
+        if let Err(error) = outcome {
+            let ended = !is_live(before.app.state) && !matches!(error, WorkError::Refused(_));
+            assert!(ended, "{id} is {:?}, and yet: {error}", before.app.state);
+        }
+        self.record.apps.insert(id.clone(), spec);
     }
 }
 
-fn limited(queue: Queue) -> Queue {
-    let own = queue.0.path.clone();
-    let maxima = MAXIMA.into_iter().filter(|max| path(max.0) == own);
-    maxima.fold(queue, |queue, (_, partition, resource, max)| match partition {
-        Some(partition) => queue.max_on(partition, &format!("{resource}={max}")),
-        None => queue.max(&format!("{resource}={max}")),
-    })
+pub fn is_live(state: AppState) -> bool {
+    matches!(state, AppState::Waiting | AppState::Running)
 }

@@ -1,0 +1,121 @@
+//! Every sum that the cluster reports equals a recount.
+
+use std::collections::BTreeSet;
+
+use allot_core::{Cluster, query};
+use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
+use allot_model::spec::NodeSpec;
+use allot_model::{NodeState, PartitionName};
+
+use super::recount::{Recount, Task, is_ready, selects, total};
+use super::terms::{LEAVES, SHARED};
+use crate::build::*;
+
+fn text(partition: &Option<PartitionName>) -> Option<&str> {
+    partition.as_ref().map(PartitionName::as_str)
+}
+
+impl Recount<'_> {
+    pub fn assert_sums(&self, cluster: &Cluster) {
+        self.assert_nodes(cluster);
+        self.assert_queues(cluster, "");
+        self.assert_queues(cluster, "zone!=a");
+        self.assert_apps(cluster);
+        self.assert_tasks();
+    }
+
+    fn assert_nodes(&self, cluster: &Cluster) {
+        let record = self.record;
+        let list = nodes(cluster, "");
+        assert_eq!(list.items.len(), record.nodes.len());
+        for row in &list.items {
+            assert_eq!(row.partition.as_str(), record.home(&record.nodes[&row.name]));
+            assert_eq!(nonzero(&row.used), self.sum(|task| task.is_on(|n| n.name == row.name)));
+            assert_eq!(nonzero(&row.reserved), self.reserved(|hold| hold.node.name == row.name));
+        }
+        let assert_pool = |capacity, used, member: &dyn Fn(&NodeSpec) -> bool| {
+            let counts = |node: &NodeSpec| is_ready(node) && member(node);
+            let ready = record.nodes.values().filter(|node| counts(node));
+            assert_eq!(nonzero(&capacity), total(ready.map(|node| &node.resources)));
+            assert_eq!(nonzero(&used), self.sum(|task| task.is_on(counts)));
+        };
+        let partitions = query::partitions(cluster, Window::ALL);
+        for row in partitions.items.into_iter().chain([partitions.cluster]) {
+            assert_pool(row.capacity, row.used, &|node| record.is_in(node, text(&row.name)));
+            assert_eq!(nonzero(&row.pending), self.sum(|task| task.waits_for(text(&row.name))));
+        }
+        let zones = query::label_groups(cluster, &parse("zone"), &matching(""), Window::ALL);
+        for group in zones.into_iter().flat_map(|list| list.groups) {
+            let member = |node: &NodeSpec| node.labels.get("zone") == group.value.as_ref();
+            assert_pool(group.capacity, group.used, &member);
+        }
+    }
+
+    fn assert_queues(&self, cluster: &Cluster, selector: &str) {
+        let filter = QueueFilter { selector: parse(selector), ..Default::default() };
+        for row in query::queues(cluster, &filter, Window::ALL).unwrap().items {
+            let partition = text(&row.partition);
+            let own = |task: &Task| row.path.contains(&task.app.queue);
+            let here = |node: &NodeSpec| {
+                self.record.is_in(node, partition) && selects(&filter.selector, node)
+            };
+            let runs = |t: &Task, ready| own(t) && t.is_on(|n| is_ready(n) == ready && here(n));
+            let waits = |task: &Task| own(task) && task.waits_for(partition);
+            let place = format!("{} on {partition:?}", row.path);
+            assert_eq!(nonzero(&row.used), self.sum(|task| runs(task, true)), "{place}");
+            assert_eq!(nonzero(&row.used_not_ready), self.sum(|task| runs(task, false)), "{place}");
+            assert_eq!(nonzero(&row.pending), self.sum(waits), "{place}");
+            assert_eq!(row.pending_tasks as usize, self.tasks.iter().filter(|t| waits(t)).count());
+            if selector.is_empty() {
+                let borrowed = self.sum(|task| task.is_borrowed() && runs(task, true));
+                let held =
+                    self.reserved(|hold| row.path.contains(&hold.app.queue) && here(hold.node));
+                assert_eq!(nonzero(&row.borrowed), borrowed, "borrowed by {place}");
+                assert_eq!(nonzero(&row.reserved), held, "reserved for {place}");
+            }
+        }
+    }
+
+    fn assert_apps(&self, cluster: &Cluster) {
+        let count = |filter| query::apps(cluster, &filter, Window::first(0)).unwrap();
+        for queue in ["root", "a"].into_iter().chain(LEAVES).map(path) {
+            let own = |task: &Task| queue.contains(&task.app.queue);
+            let running = self.apps(|task| own(task) && task.run.is_some()).len() as u64;
+            let detail = query::queue(cluster, &queue, None).unwrap();
+            let states =
+                count(AppFilter { queue: Some(queue.clone()), ..Default::default() }).states;
+            assert_eq!((detail.settings.running_applications, states.running), (running, running));
+            // One that holds a lease waits even with no tasks.
+            assert!(states.waiting >= self.apps(own).len() as u64 - running);
+            assert_eq!(detail.settings.waiting_applications, states.waiting);
+
+            let filter = NodeFilter { queue: Some(queue.clone()), ..Default::default() };
+            let listed = query::nodes(cluster, &filter, &parse("name"), Window::first(0)).unwrap();
+            let hosts =
+                self.tasks.iter().filter(|t| own(t)).filter_map(|t| Some(&t.run?.node.name));
+            assert_eq!(listed.total as usize, hosts.collect::<BTreeSet<_>>().len());
+        }
+        for name in query::partitions(cluster, Window::ALL).items.into_iter().map(|row| row.name) {
+            let there = |task: &Task| {
+                task.waits_for(text(&name)) || task.is_on(|n| self.record.is_in(n, text(&name)))
+            };
+            let listed = count(AppFilter { partition: name.clone(), ..Default::default() });
+            assert_eq!(listed.total as usize, self.apps(there).len(), "on {name:?}");
+        }
+    }
+
+    fn assert_tasks(&self) {
+        let gangs = |running| self.apps(|task| task.app.gang && task.run.is_some() == running);
+        assert!(gangs(true).is_disjoint(&gangs(false)), "a gang is partial");
+        for task in &self.tasks {
+            assert!(!task.is_on(|node| node.state == NodeState::Down));
+            assert!(!task.is_borrowed() || task.is_on(|node| self.record.home(node) == SHARED));
+        }
+        for id in self.holds.iter().map(|hold| &hold.app.id) {
+            let held = self.reserved(|hold| hold.app.id == *id);
+            let wanted = self.sum(|task| task.app.id == *id && task.run.is_none());
+            let is_wanted = held.iter().all(|(name, amount)| amount <= wanted.get(name));
+            assert!(is_wanted, "{id} holds more than it waits for");
+        }
+    }
+}

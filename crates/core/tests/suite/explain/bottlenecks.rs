@@ -1,0 +1,48 @@
+//! All waiting work, by what binds it.
+
+use allot_model::report::Bottleneck;
+
+use super::*;
+
+fn crowded() -> Given {
+    let given = given().node(node("n", "cpu=100", "")).pool("gpu", 1, "gpu=2");
+    given
+        .queue(queue("a").max("cpu=4"))
+        .queue(queue("b"))
+        .app(app("a1", "a").tasks(5, "cpu=2"))
+        .app(app("a2", "a").tasks(4, "cpu=1"))
+        .app(app("train", "b").on("gpu").tasks(5, "gpu=1"))
+        .app(app("typo", "b").tasks(2, "cpu=1").selecting("zome=a"))
+        .app(app("huge", "b").tasks(1, "cpu=101"))
+        .app(app("fine", "b").tasks(1, "cpu=1"))
+}
+
+fn line(row: &Bottleneck) -> String {
+    let (verdict, demand) = (row.verdict.as_str(), format::resources(&row.demand));
+    format!("{}: {verdict}, {} tasks, {demand}, of {}", row.title, row.tasks, row.examples.join(" "))
+}
+
+#[test]
+fn the_limit_or_pool_that_holds_back_most_comes_first() {
+    let list = explain::bottlenecks(&crowded().run(), Window::ALL);
+    assert_eq!(
+        list.items.iter().map(line).collect::<Vec<_>>(),
+        [
+            "The CPU max of root.a across the cluster: waits, 7 tasks, 10 CPU, of a1 a2",
+            "No room on gpu: waits, 3 tasks, 3 GPU, of train",
+            "Selectors that match no node: never, 2 tasks, 2 CPU, of typo",
+            "Tasks larger than any node on default: never, 1 tasks, 101 CPU, of huge",
+        ]
+    );
+    let first = &list.items[0];
+    assert_eq!((first.apps, &first.queue, &first.resource), (2, &Some(path("a")), &Some(resource("cpu"))));
+    assert_eq!((list.total, list.about_to_start), (4, 0));
+}
+
+#[test]
+fn work_that_the_first_round_would_start_is_no_bottleneck() {
+    let (unscheduled, window) = (crowded().build(), Window { offset: 1, limit: 2 });
+    let list = explain::bottlenecks(&unscheduled, window);
+    assert_eq!((list.total, list.about_to_start), (4, 1));
+    assert_eq!(list.items, explain::bottlenecks(&crowded().run(), Window::ALL).items[1..3]);
+}
