@@ -42,8 +42,9 @@ impl<'a> List<'a> {
                 columns.iter().fold(params, |params, key| params.plus("column", key))
             }
             Self::Labels(filter) | Self::LabelGroups(_, filter) => {
-                let NodeFilter { selector, partition, state, queue } = filter;
-                one("selector", Some(selector))
+                let NodeFilter { selector, partition, state, queue, sieve } = filter;
+                sieve
+                    .add_to(one("selector", Some(selector)))
                     .plus("partition", text(partition.as_ref()))
                     .plus("state", text(state.map(NodeState::as_str)))
                     .plus("queue", text(queue.as_ref()))

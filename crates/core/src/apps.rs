@@ -20,7 +20,7 @@ use crate::texts::Texts;
 use crate::vector::{Sign, Vector};
 
 /// The part of an application that is fixed at submission.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Head {
     pub id: Arc<str>,
     pub queue: QueueId,
@@ -57,7 +57,7 @@ impl Terms {
 }
 
 /// What another scheduler says of an application.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Observation {
     pub report: Observed,
     /// The queue that it names, which may be gone; the head has the nearest that exists.
@@ -78,7 +78,7 @@ impl Head {
 }
 
 /// What each task of a group is like.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Shape {
     pub name: String,
     pub demand: Vector,
@@ -98,7 +98,7 @@ pub(crate) struct Group {
     pub running: u32,
     pub finished: u32,
     pub failed: u32,
-    /// How many were withdrawn while they waited.
+    /// How many were withdrawn while they waited, or refused.
     pub cancelled: u32,
     /// When its waiting tasks began to wait, and how many each time, oldest first. The counts add
     /// up to `pending`.
@@ -106,6 +106,31 @@ pub(crate) struct Group {
 }
 
 impl Group {
+    /// One with no tasks.
+    pub fn of(shape: Shape) -> Self {
+        let (partitions, pending, running, finished, failed, cancelled, arrivals) =
+            Default::default();
+        Self {
+            shape: Arc::new(shape),
+            partitions,
+            pending,
+            running,
+            finished,
+            failed,
+            cancelled,
+            arrivals,
+        }
+    }
+
+    /// Its name, or its number from 1.
+    pub fn name(&self, id: GroupId) -> String {
+        if self.shape.name.is_empty() {
+            format!("group {}", id.0 + 1)
+        } else {
+            self.shape.name.clone()
+        }
+    }
+
     /// When the task that has waited longest began to.
     pub fn since(&self) -> Tick {
         self.arrivals.first().map(|&(at, _)| at).unwrap_or_default()
@@ -175,6 +200,8 @@ pub(crate) struct App {
     pub blocked: Option<(GroupId, Blocked)>,
     /// Set once it has been ended from outside, or by its lease.
     pub ended: Option<AppState>,
+    /// When it came to its state.
+    pub changed: Tick,
     /// When its lease runs out.
     pub expires: Option<Tick>,
     pub reservation: Option<Arc<Reservation>>,
@@ -192,6 +219,7 @@ impl App {
     pub fn new(head: Head, groups: Vec<Group>, message: Option<String>) -> Self {
         let (tasks, presence) = Default::default();
         Self {
+            changed: head.submitted.unwrap_or_default(),
             head: Arc::new(head),
             groups,
             tasks,
@@ -211,7 +239,9 @@ impl App {
 
     pub fn state(&self) -> AppState {
         if let Some(observed) = self.head.observed() {
-            observed.state
+            // Only on a copy does Allot start another scheduler's tasks.
+            let has_begun = observed.state == AppState::Waiting && !self.tasks.is_empty();
+            if has_begun { AppState::Running } else { observed.state }
         } else if self.head.rejected {
             AppState::Rejected
         } else if !self.tasks.is_empty() {
@@ -261,6 +291,13 @@ impl App {
         let mut used = Vector::default();
         self.groups.iter().for_each(|it| used.add(&it.shape.demand.times(it.running.into())));
         used
+    }
+
+    /// What its waiting tasks ask for.
+    pub fn wanted(&self) -> Vector {
+        let mut wanted = Vector::default();
+        self.groups.iter().for_each(|it| wanted.add(&it.shape.demand.times(it.pending.into())));
+        wanted
     }
 
     /// The seats on which room is held for it.

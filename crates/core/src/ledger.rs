@@ -229,7 +229,10 @@ impl Ledger {
             let account = Arc::make_mut(&mut self.accounts[queue.index()]);
             change(account);
             let Some(user) = user.filter(|_| tree.get(queue).limits_users) else { continue };
-            let own = Arc::make_mut(account.users.entry(user.clone()).or_default());
+            let own = match account.users.get_mut(user) {
+                Some(own) => Arc::make_mut(own),
+                None => Arc::make_mut(account.users.entry(user.clone()).or_default()),
+            };
             change(own);
             if own.running_apps + own.waiting_apps == 0 && own.cluster.is_idle() {
                 account.users.remove(user);

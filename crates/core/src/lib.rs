@@ -10,6 +10,7 @@
 mod apps;
 mod cluster;
 mod events;
+pub mod explain;
 mod finding;
 mod ids;
 mod implication;

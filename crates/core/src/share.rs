@@ -6,9 +6,13 @@ use crate::vector::Vector;
 
 /// `part / whole`.
 pub(crate) fn share(part: Amount, whole: Amount) -> f64 {
-    // The processor converts 64 bits itself; 128 take a library call.
-    let float =
-        |amount: Amount| i64::try_from(amount).map_or_else(|_| amount as f64, |small| small as f64);
+    // The processor converts 64 bits itself; 128 take a library call, which the compiler would
+    // make for both if it could see it.
+    #[inline(never)]
+    fn wide(amount: Amount) -> f64 {
+        amount as f64
+    }
+    let float = |amount| i64::try_from(amount).map_or_else(|_| wide(amount), |small| small as f64);
     float(part) / float(whole)
 }
 

@@ -272,6 +272,22 @@ impl Tree {
         Some(id)
     }
 
+    /// Gives a queue other limits. `spec` must differ in nothing that its children inherit.
+    pub fn amend(
+        &mut self,
+        id: QueueId,
+        spec: QueueSpec,
+        partitions: &mut Partitions,
+        fault: &mut dyn FnMut(String),
+    ) {
+        let old = self.get(id);
+        let new = Queue::new(spec, old.parent.map(|id| (id, self.get(id))), partitions, fault);
+        // The ledger's accounts of users are still there, and must be kept up.
+        let limits_users = new.limits_users || old.limits_users;
+        self.queues[id.index()] =
+            Arc::new(Queue { children: old.children.clone(), limits_users, ..new });
+    }
+
     /// False if the queue is the root or has children, and so stays.
     pub fn remove_leaf(&mut self, id: QueueId) -> bool {
         let queue = self.queues[id.index()].clone();

@@ -40,7 +40,7 @@ impl Sign {
 }
 
 /// An amount for each resource. Those past its end are 0.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Vector(SmallVec<[Amount; 4]>);
 
 impl Vector {

@@ -33,6 +33,7 @@ macro_rules! serde_as_text {
 }
 
 pub mod body;
+pub mod change;
 mod figures;
 pub mod format;
 mod name;
@@ -46,6 +47,7 @@ mod quota;
 pub mod report;
 mod resource;
 pub mod selector;
+pub mod sieve;
 pub mod spec;
 
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};

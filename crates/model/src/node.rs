@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
 use crate::LabelKey;
+use crate::format::excerpt;
 
 /// A node's labels. A value may be any text: inventories and YARN allow more than Kubernetes does.
 pub type Labels = BTreeMap<LabelKey, String>;
@@ -95,6 +97,12 @@ pub struct Toleration {
 }
 
 impl Toleration {
+    /// The one for just this taint.
+    pub fn of(taint: &Taint) -> Self {
+        let value = Some(taint.value.clone()).filter(|value| !value.is_empty());
+        Self { key: Some(taint.key.clone()), value, effect: Some(taint.effect) }
+    }
+
     fn tolerates(&self, taint: &Taint) -> bool {
         self.key.as_ref().is_none_or(|key| *key == taint.key)
             && self.value.as_ref().is_none_or(|value| *value == taint.value)
@@ -109,6 +117,29 @@ impl fmt::Display for Toleration {
             write!(f, "={value}")?;
         }
         self.effect.map_or(Ok(()), |effect| write!(f, ":{effect:?}"))
+    }
+}
+
+impl FromStr for Toleration {
+    type Err = String;
+
+    /// Reads `KEY`, `KEY=VALUE` or `*`, each with or without `:EFFECT`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let effects =
+            [TaintEffect::NoSchedule, TaintEffect::PreferNoSchedule, TaintEffect::NoExecute];
+        let (rest, effect) = match text.rsplit_once(':') {
+            Some((rest, name)) => {
+                let effect = effects.into_iter().find(|effect| format!("{effect:?}") == name);
+                let unknown = || {
+                    format!("`{}` is not NoSchedule, PreferNoSchedule or NoExecute", excerpt(name))
+                };
+                (rest, Some(effect.ok_or_else(unknown)?))
+            }
+            None => (text, None),
+        };
+        let (key, value) =
+            rest.split_once('=').map_or((rest, None), |(key, it)| (key, Some(it.into())));
+        Ok(Self { key: (!matches!(key, "*" | "")).then(|| key.into()), value, effect })
     }
 }
 

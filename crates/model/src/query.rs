@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::format::excerpt;
 use crate::report::{AppState, EventKind};
+use crate::sieve::Sieve;
 use crate::{NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError};
 
 /// Why a question has no answer.
@@ -126,16 +127,19 @@ pub struct NodeFilter {
     pub state: Option<NodeState>,
     /// They run work of this queue, or of one below it.
     pub queue: Option<QueuePath>,
+    /// They pass these further tests.
+    pub sieve: Sieve,
 }
 
 impl NodeFilter {
-    /// Reads `selector`, `partition`, `state` and `queue`.
+    /// Reads `selector`, `partition`, `state`, `queue` and the parameters of a [`Sieve`].
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             selector: params.read("selector")?.unwrap_or_default(),
             partition: params.read("partition")?,
             state: params.read("state")?,
             queue: params.read_queue("queue")?,
+            sieve: Sieve::from_params(params)?,
         })
     }
 }

@@ -22,6 +22,11 @@ impl Factor {
         Self { millionths: u64::from(number) * Self::ONE }
     }
 
+    /// The factor of so many millionths.
+    pub fn from_millionths(millionths: u64) -> Self {
+        Self { millionths }
+    }
+
     /// The number, in millionths.
     pub fn millionths(self) -> u64 {
         self.millionths
@@ -144,11 +149,16 @@ impl Max {
 
     /// The setting as people read it: `16` or `40%`.
     pub fn describe(self, resource: &ResourceName) -> String {
-        match self {
-            Self::Amount(amount) => Guarantee::Amount(amount),
-            Self::Percent(percent) => Guarantee::Percent(percent),
+        Guarantee::from(self).describe(resource)
+    }
+}
+
+impl From<Max> for Guarantee {
+    fn from(max: Max) -> Self {
+        match max {
+            Max::Amount(amount) => Self::Amount(amount),
+            Max::Percent(percent) => Self::Percent(percent),
         }
-        .describe(resource)
     }
 }
 

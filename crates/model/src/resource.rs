@@ -1,10 +1,12 @@
 //! Amounts of resources, and limits on them.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ResourceName;
+use crate::format::excerpt;
+use crate::{NameError, Quantity, ResourceName};
 
 /// An exact amount of one resource, in that resource's [`Unit`].
 ///
@@ -30,6 +32,28 @@ impl ResourceName {
             "memory" | "storage" | "ephemeral-storage" => Unit::Bytes,
             name if name.starts_with("hugepages-") => Unit::Bytes,
             _ => Unit::Count,
+        }
+    }
+
+    /// A name as people type it, where `gpu` is `nvidia.com/gpu`.
+    pub fn lenient(text: &str) -> Result<Self, NameError> {
+        if text == "gpu" { Ok(Self::gpu()) } else { text.parse() }
+    }
+
+    /// `amount` as the shortest quantity that reads back as exactly that.
+    pub fn spell(&self, amount: Amount) -> String {
+        match self.unit() {
+            Unit::Millicores if amount.is_multiple_of(1000) => (amount / 1000).to_string(),
+            Unit::Millicores => format!("{amount}m"),
+            Unit::Bytes if amount > 0 => {
+                let power = (amount.trailing_zeros() / 10).min(5);
+                format!(
+                    "{}{}",
+                    amount >> (10 * power),
+                    ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power as usize]
+                )
+            }
+            Unit::Bytes | Unit::Count => amount.to_string(),
         }
     }
 
@@ -113,9 +137,35 @@ impl Resources {
         gpu.or(is_memory_pool.then_some(&memory)).or(present.first()).cloned()
     }
 
+    /// These amounts as text that reads back as exactly these: `cpu=4,memory=8Gi`.
+    pub fn spell(&self) -> String {
+        let each = self.iter().map(|(name, amount)| format!("{name}={}", name.spell(amount)));
+        each.collect::<Vec<_>>().join(",")
+    }
+
     /// Whether every amount is 0.
     pub fn is_zero(&self) -> bool {
         self.0.values().all(|&amount| amount == 0)
+    }
+}
+
+impl FromStr for Resources {
+    type Err = String;
+
+    /// Reads `cpu=4,memory=8Gi`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut resources = Self::default();
+        for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            let (name, quantity) = (item.split_once('='))
+                .ok_or_else(|| format!("`{}` is not NAME=AMOUNT, such as cpu=4", excerpt(item)))?;
+            let name = ResourceName::lenient(name.trim()).map_err(|error| error.to_string())?;
+            let amount = Quantity::amount(quantity.trim(), &name)
+                .map_err(|error| format!("{name}: {error}"))?;
+            if resources.0.insert(name.clone(), amount).is_some() {
+                return Err(format!("`{name}` is given twice"));
+            }
+        }
+        Ok(resources)
     }
 }
 

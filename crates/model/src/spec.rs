@@ -280,6 +280,9 @@ pub struct Constraints {
     pub tolerations: Vec<Toleration>,
     /// Of the nodes with room, it takes those whose matches here weigh most.
     pub preferred: Vec<Preference>,
+    /// Its hard constraints that Allot does not model, or that its source hides. Each is a noun
+    /// phrase, such as `pod anti-affinity`.
+    pub unmodelled: Vec<String>,
 }
 
 impl Constraints {

@@ -51,7 +51,7 @@ pub struct Filter {
 
 impl From<Filter> for NodeFilter {
     fn from(Filter { selector, partition, state, queue }: Filter) -> Self {
-        Self { selector: selector.unwrap_or_default(), partition, state, queue }
+        Self { selector: selector.unwrap_or_default(), partition, state, queue, ..Self::default() }
     }
 }
 

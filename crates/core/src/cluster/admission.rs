@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use allot_model::PartitionName;
 use allot_model::format::{excerpt, named_amount};
+use allot_model::report::{Reason, ReasonCode};
 
 use super::Cluster;
 use crate::apps::Shape;
@@ -42,27 +43,35 @@ impl Cluster {
     }
 
     /// Why these waiting tasks can never start, whatever nodes come.
-    pub(super) fn refusal(
+    pub(crate) fn refusal(
         &self,
         queue: QueueId,
         gang: bool,
         waiting: &[(&Shape, u32)],
-    ) -> Option<String> {
+    ) -> Option<Reason> {
         let mut asked = waiting.iter().flat_map(|(shape, _)| &shape.asked);
         let refused = asked.find_map(|name| self.partition_refusal(queue, name));
         refused.or_else(|| if gang { self.gang_refusal(queue, waiting) } else { None })
     }
 
-    fn partition_refusal(&self, queue: QueueId, name: &PartitionName) -> Option<String> {
-        let Some(partition) = self.partitions.id(name) else {
-            return Some(format!("It {}", self.partitions.unknown(name)));
+    fn partition_refusal(&self, queue: QueueId, name: &PartitionName) -> Option<Reason> {
+        let path = self.tree.path(queue);
+        let (code, message) = match self.partitions.id(name) {
+            Some(partition) if self.tree.get(queue).may_use(partition) => return None,
+            Some(_) => (
+                ReasonCode::NoAccess,
+                format!("Queue {path} may not use partition `{}`", excerpt(name.as_str())),
+            ),
+            None => (ReasonCode::UnknownPartition, format!("It {}", self.partitions.unknown(name))),
         };
-        let (path, name) = (self.tree.path(queue), excerpt(name.as_str()));
-        (!self.tree.get(queue).may_use(partition))
-            .then(|| format!("Queue {path} may not use partition `{name}`"))
+        Some(Reason {
+            queue: Some(path.clone()),
+            partition: Some(name.clone()),
+            ..Reason::new(code, message)
+        })
     }
 
-    fn gang_refusal(&self, queue: QueueId, waiting: &[(&Shape, u32)]) -> Option<String> {
+    fn gang_refusal(&self, queue: QueueId, waiting: &[(&Shape, u32)]) -> Option<Reason> {
         let mut whole = Vector::default();
         let mut by_choice: BTreeMap<Vec<PartitionId>, Vector> = BTreeMap::new();
         for &(shape, count) in waiting {
@@ -81,18 +90,27 @@ impl Cluster {
     }
 
     /// Percentages of the capacity refuse nothing, since clusters grow.
-    fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Vector) -> Option<String> {
+    fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Vector) -> Option<Reason> {
         demand.iter().find_map(|(resource, needed)| {
             let caps = self.caps(queue, scope, resource);
             let (step, cap) = caps
                 .filter(|(_, cap)| cap.absolute && cap.amount < needed)
                 .min_by_key(|(_, cap)| (cap.amount, !cap.forbids))?;
             let name = self.catalog.name(resource);
-            let (needed, max) = (named_amount(name, needed), named_amount(name, cap.amount));
-            let (queue, scope) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
-            Some(format!(
-                "The gang needs {needed} at once, but the {name} max of {queue} {scope} is {max}"
-            ))
+            let (whole, max) = (named_amount(name, needed), named_amount(name, cap.amount));
+            let (queue, place) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
+            let message = format!(
+                "The gang needs {whole} at once, but the {name} max of {queue} {place} is {max}"
+            );
+            Some(Reason {
+                queue: Some(queue.clone()),
+                partition: self.scope_name(step.scope),
+                resource: Some(name.clone()),
+                limit: Some(cap.amount),
+                needed: Some(needed),
+                short_by: Some(needed - cap.amount),
+                ..Reason::new(ReasonCode::GangOverMax, message)
+            })
         })
     }
 

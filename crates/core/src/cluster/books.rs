@@ -9,7 +9,7 @@ use allot_model::report::AppState;
 use smallvec::SmallVec;
 
 use super::Cluster;
-use crate::apps::{App, Task, TaskNames};
+use crate::apps::{App, Head, Shape, Task, TaskNames};
 use crate::events::{Body, Deed, TaskEvent};
 use crate::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
 use crate::ledger::{Footing, Usage};
@@ -22,6 +22,15 @@ pub(crate) struct Start {
     pub node: Option<NodeId>,
     pub borrowed: bool,
     pub names: Option<Arc<TaskNames>>,
+    /// Its number and its start, if it has been in the books before.
+    pub resumed: Option<(u32, Tick)>,
+}
+
+impl Start {
+    /// A task that Allot itself starts.
+    pub fn on(node: NodeId, borrowed: bool) -> Self {
+        Self { node: Some(node), borrowed, names: None, resumed: None }
+    }
 }
 
 /// What becomes of a task that stops.
@@ -42,6 +51,7 @@ impl Cluster {
         id: AppId,
         change: impl FnOnce(&mut App) -> T,
     ) -> Option<T> {
+        let now = self.time();
         let app = Arc::make_mut(self.apps.records.get_mut(&id)?);
         let (before, waited) = (app.state(), app.pending > 0);
         let result = change(app);
@@ -52,6 +62,7 @@ impl Cluster {
             app.blocked = None;
         }
         if after != before {
+            app.changed = now;
             self.book_state(Sign::Remove, id, before);
             self.book_state(Sign::Add, id, after);
             if !before.has_ended() && after.has_ended() {
@@ -170,37 +181,59 @@ impl Cluster {
         waiting.map(|(id, group)| (id, group.pending)).collect()
     }
 
-    /// Records a running task, whatever the limits.
-    pub(crate) fn start_task(&mut self, id: AppId, group: GroupId, start: Start) {
-        let Some(app) = self.apps.get(id) else { return };
+    /// Records running tasks of one group, whatever the limits, and tells how many. `next` gives
+    /// each in turn, and sees the nodes with those before it on them.
+    pub(crate) fn start_tasks(
+        &mut self,
+        id: AppId,
+        group: GroupId,
+        mut next: impl FnMut(&Self) -> Option<Start>,
+    ) -> u32 {
+        let Some(app) = self.apps.get(id) else { return 0 };
         let (head, shape) = (app.head.clone(), app.group(group).shape.clone());
-        let Start { node, borrowed, names } = start;
-        let task = Task { group, node, started: self.time(), borrowed, names };
-        let (number, footing) = (app.next_task, self.footing(&task));
-        if let Some(node) = node {
-            let task = TaskId { app: id, number };
-            self.nodes.charge(Sign::Add, node, task, (head.queue, borrowed), &shape.demand);
+        let (mut next_task, mut tasks) = (app.next_task, SmallVec::<[_; 1]>::new());
+        while let Some(Start { node, borrowed, names, resumed }) = next(self) {
+            let (number, started) = resumed.unwrap_or((next_task, self.time()));
+            next_task = next_task.wrapping_add(resumed.is_none().into());
+            let task = Task { group, node, started, borrowed, names };
+            self.put_on_node(TaskId { app: id, number }, &task, (&head, &shape));
+            tasks.push((self.footing(&task), number, task));
         }
+        for run in tasks.chunk_by(|a, b| a.0 == b.0) {
+            let (footing, count) = (run[0].0, run.len() as u64);
+            self.ledger.charge(Sign::Add, &self.tree, (&head, &shape), footing, count);
+            self.book_presence(Sign::Add, id, footing.partition, count);
+        }
+        let count = tasks.len() as u32;
+        if count > 0 {
+            self.change_app(id, |app| {
+                let running = &mut app.groups[group.index()].running;
+                (*running, app.next_task) = (running.saturating_add(count), next_task);
+                app.tasks.extend(tasks.into_iter().map(|(_, number, task)| (number, task)));
+            });
+            self.backlog.stir();
+            self.pass_turns(head.queue);
+        }
+        count
+    }
+
+    /// All that a start enters task by task.
+    fn put_on_node(&mut self, id: TaskId, task: &Task, (head, shape): (&Arc<Head>, &Arc<Shape>)) {
         if let Some(duration) = shape.duration {
-            self.apps.endings.insert((task.started.after(duration), TaskId { app: id, number }));
+            self.apps.endings.insert((task.started.after(duration), id));
         }
-        self.ledger.charge(Sign::Add, &self.tree, (&head, &shape), footing, 1);
-        let came = self.change_app(id, |app| {
-            let running = &mut app.groups[group.index()].running;
-            (*running, app.next_task) = (running.saturating_add(1), number.wrapping_add(1));
-            app.tasks.insert(number, task);
-            app.attend(Sign::Add, footing.partition, 1)
-        });
-        if came == Some(true) {
-            self.apps.by_partition.apply(Sign::Add, &footing.partition, id.0);
-        }
-        self.backlog.stir();
-        self.pass_turns(head.queue);
-        if let Some((now, node)) = self.now.zip(node.and_then(|node| self.nodes.get(node))) {
-            let deed = if borrowed { Deed::Borrowed } else { Deed::Started };
-            let (node, partition) = (node.facts.name.clone(), footing.partition);
-            self.log
-                .push(now, Body::Task(TaskEvent { head, shape, node, number, partition, deed }));
+        let Some(node) = task.node else { return };
+        self.nodes.charge(Sign::Add, node, id, (head.queue, task.borrowed), &shape.demand);
+        if let Some((now, node)) = self.now.zip(self.nodes.get(node)) {
+            let event = TaskEvent {
+                head: head.clone(),
+                shape: shape.clone(),
+                node: node.facts.name.clone(),
+                number: id.number,
+                partition: self.partitions.get(node.block.partition).name.clone(),
+                deed: if task.borrowed { Deed::Borrowed } else { Deed::Started },
+            };
+            self.log.push(now, Body::Task(event));
         }
     }
 
@@ -278,7 +311,7 @@ impl Cluster {
             shape: app.group(task.group).shape.clone(),
             node: node.facts.name.clone(),
             number: id.number,
-            partition: node.block.partition,
+            partition: self.partitions.get(node.block.partition).name.clone(),
             deed,
         })
     }

@@ -29,7 +29,7 @@ impl Cluster {
         spec
     }
 
-    fn describe_config(&self) -> Config {
+    pub(super) fn describe_config(&self) -> Config {
         let all = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
         let configured = all.filter(|it| {
             it.configured && !(it.name.is_default() && it.policy == Default::default())

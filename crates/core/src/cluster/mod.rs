@@ -5,9 +5,11 @@
 
 mod admission;
 mod books;
+mod changes;
 mod describe;
 mod figures;
 mod placement;
+mod rebuild;
 mod reconfigure;
 mod requests;
 mod reservations;
@@ -70,17 +72,17 @@ impl Cluster {
     /// Builds the cluster that `spec` describes, scheduling nothing, or reports all its faults.
     pub fn build(spec: ClusterSpec) -> Result<Self, Vec<Finding>> {
         let mut faults = Vec::new();
-        let mut cluster = Self::configure(spec.config, &mut faults);
+        let mut cluster = Self::configure(spec.config, Arc::default(), &mut faults);
         cluster.add_nodes(spec.nodes, &mut faults);
         faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
         cluster.book_figures(spec.figures, &mut faults);
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
-    fn configure(config: Config, faults: &mut Vec<Finding>) -> Self {
+    fn configure(config: Config, catalog: Arc<Catalog>, faults: &mut Vec<Finding>) -> Self {
         let mut partitions = Partitions::new(&config, faults);
         let tree = Arc::new(Tree::new(config, &mut partitions, faults));
-        let (catalog, nodes) = (Arc::default(), Nodes::default());
+        let nodes = Nodes::default();
         let mut cluster = Self {
             limits: Limits::new(&tree, &catalog, nodes.pools()),
             ledger: Ledger::new(&tree),

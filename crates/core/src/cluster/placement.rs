@@ -4,6 +4,7 @@ use allot_model::QueuePath;
 use allot_model::format::integer;
 use allot_model::owner::{Owner, QueueState};
 use allot_model::policy::PlacementRule;
+use allot_model::report::{Reason, ReasonCode};
 use allot_model::spec::{AppSpec, QueueSpec};
 
 use super::Cluster;
@@ -87,10 +88,11 @@ impl Cluster {
     }
 
     /// Why `queue` takes no new applications, if it does not.
-    pub(super) fn state_refusal(&self, queue: QueueId) -> Option<String> {
+    pub(crate) fn state_refusal(&self, queue: QueueId) -> Option<Reason> {
         let mut specs = self.tree.lineage(queue).map(|queue| &self.tree.get(queue).spec);
         let QueueSpec { path, state, .. } = specs.find(|spec| spec.state != QueueState::Open)?;
-        Some(format!("Queue {path} is {}, and takes no new applications", state.as_str()))
+        let message = format!("Queue {path} is {}, and takes no new applications", state.as_str());
+        Some(Reason { queue: Some(path.clone()), ..Reason::new(ReasonCode::QueueStopped, message) })
     }
 
     /// Removes `queue`, and so on upward, if it was only there for applications that have gone.

@@ -60,7 +60,7 @@ impl Cluster {
         // A draining queue lets its applications grow, but lets none that has ended come back.
         let ended = found.state().has_ended().then(|| next.state_refusal(head.queue)).flatten();
         if let Some(reason) = ended.or_else(|| next.refusal(head.queue, head.gang, &waiting)) {
-            return Err(WorkError::Refused(reason));
+            return Err(WorkError::Refused(reason.message));
         }
         let index = GroupId::at(found.groups.len());
         next.change_app(id, |app| app.groups.push(group));

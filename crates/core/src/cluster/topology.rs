@@ -47,7 +47,7 @@ impl Cluster {
         busy.into_iter().for_each(|node| self.clear_node(node, "is down"));
     }
 
-    fn clear_node(&mut self, id: NodeId, state: &str) {
+    pub(super) fn clear_node(&mut self, id: NodeId, state: &str) {
         let Some(node) = self.nodes.get(id) else { return };
         let (cause, tasks) = (format!("{} {state}", node.facts.name), node.tasks.clone());
         self.drop_reservation_on(id, &cause);

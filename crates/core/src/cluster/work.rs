@@ -19,7 +19,7 @@ impl Cluster {
     pub fn submit(&mut self, spec: AppSpec) -> Result<(), Finding> {
         let (id, queue) = self.admit(&spec)?;
         let terms = Terms::of(&spec);
-        let groups: Vec<_> =
+        let mut groups: Vec<_> =
             spec.groups.iter().map(|group| self.group(group, queue, terms.as_deref())).collect();
         let counts = spec.groups.iter().map(|group| group.pending);
         let waiting = groups.iter().map(|group| &*group.shape).zip(counts);
@@ -29,9 +29,12 @@ impl Cluster {
             let state = is_new.then(|| self.state_refusal(queue)).flatten();
             state.or_else(|| self.refusal(queue, spec.gang, &waiting))
         });
-        let refusal = refusal.flatten();
+        let refusal = refusal.flatten().map(|reason| reason.message);
         // What already runs is a fact, so such an application only carries the reason.
         let rejected = refusal.is_some() && is_new;
+        for (group, given) in groups.iter_mut().zip(&spec.groups).filter(|_| rejected) {
+            group.cancelled = given.pending;
+        }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let unbooked = spec.groups.iter().filter(|_| summed).map(|group| group.pending).collect();
         let observation = spec
@@ -69,15 +72,17 @@ impl Cluster {
         self.add_pending(app, group, spec.pending);
         let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
         let lenders = found.map(|it| self.lenders(it.head.queue, &it.group(group).shape));
-        for task in spec.running {
-            let node = self.nodes.id(&task.node);
-            let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
+        let mut running = spec.running.into_iter();
+        self.start_tasks(app, group, |cluster| {
+            let task = running.next()?;
+            let node = cluster.nodes.id(&task.node);
+            let home = node.and_then(|node| cluster.nodes.get(node)).map(|it| it.block.partition);
             let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
             let unlisted_node = node.is_none().then_some(task.node);
             let named = task.name.is_some() || unlisted_node.is_some();
             let names = named.then(|| Arc::new(TaskNames { own: task.name, unlisted_node }));
-            self.start_task(app, group, Start { node, borrowed, names });
-        }
+            Some(Start { node, borrowed, names, resumed: None })
+        });
     }
 
     /// Checks all that can fail, then gives the application its id.
@@ -124,19 +129,10 @@ impl Cluster {
             driver: group.driver,
             duration: group.duration,
         };
-        Group {
-            shape: Arc::new(shape),
-            partitions: Arc::default(),
-            pending: 0,
-            running: 0,
-            finished: group.finished,
-            failed: group.failed,
-            cancelled: 0,
-            arrivals: Default::default(),
-        }
+        Group { finished: group.finished, failed: group.failed, ..Group::of(shape) }
     }
 
-    fn book_app(&mut self, sign: Sign, id: AppId) {
+    pub(super) fn book_app(&mut self, sign: Sign, id: AppId) {
         let Some(app) = self.apps.get(id) else { return };
         let (head, state) = (app.head.clone(), app.state());
         match sign {
@@ -169,11 +165,20 @@ impl Cluster {
         self.apps.id(id).map(|id| self.forget(id)).is_some()
     }
 
-    /// Forgets the applications that have ended, but for the `keep` submitted last.
+    /// Forgets the applications that have ended, but for the `keep` that ended last.
     pub fn forget_ended(&mut self, keep: usize) {
         let states = [AppState::Finished, AppState::Failed, AppState::Rejected];
         let ended = states.iter().filter_map(|state| self.apps.by_state.get(state)).union();
-        ended.iter().rev().skip(keep).for_each(|id| self.forget(AppId(id)));
+        if ended.len() <= keep as u64 {
+            return;
+        }
+        let mut ended: Vec<_> = ended
+            .iter()
+            .map(AppId)
+            .filter_map(|id| Some((self.apps.get(id)?.changed, id)))
+            .collect();
+        ended.sort_unstable();
+        ended.into_iter().rev().skip(keep).for_each(|(_, id)| self.forget(id));
     }
 
     fn forget(&mut self, id: AppId) {

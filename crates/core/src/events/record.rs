@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use allot_model::PartitionName;
 use allot_model::format::{self, count, excerpt};
 use allot_model::report::{AppState, Event, EventKind};
 use allot_model::spec::NodeSpec;
@@ -21,7 +22,7 @@ pub(crate) struct TaskEvent {
     pub shape: Arc<Shape>,
     pub node: Arc<str>,
     pub number: u32,
-    pub partition: PartitionId,
+    pub partition: PartitionName,
     pub deed: Deed,
 }
 
@@ -57,7 +58,7 @@ impl TaskEvent {
         Event {
             task: Some(self.number),
             node: Some(self.node.to_string()),
-            partition: Some(cluster.partitions.get(self.partition).name.clone()),
+            partition: Some(self.partition.clone()),
             resources: cluster.catalog.sparse(&self.shape.demand),
             ..about(&self.head, kind, message)
         }

@@ -15,7 +15,7 @@ mod values;
 use std::sync::Arc;
 
 use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
-use allot_model::{LabelKey, NodeState, Resources, Selector, Taint};
+use allot_model::{LabelKey, NodeState, Resources, Selector, Taint, Toleration};
 use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
 
@@ -77,6 +77,8 @@ pub(crate) struct Nodes {
     pub by_taint: Postings<Taint>,
     /// By the resources of which they have any.
     pub by_resource: Postings<ResourceId>,
+    /// By their capacity. A cluster has few sizes of node.
+    pub by_size: Postings<Vector>,
     /// The application for which room is held on each node that has any held. There is only one.
     pub holders: OrdMap<NodeId, AppId>,
     pub loads: Loads,
@@ -153,10 +155,20 @@ impl Nodes {
             any_of.iter().map(|term| self.matching_term(selector, term)).union()
         };
         self.by_state.narrow(&mut nodes, &NodeState::Ready);
-        for (_, tainted) in self.by_taint.iter().filter(|(taint, _)| taint.repels(tolerations)) {
-            nodes -= tainted;
-        }
+        self.keep_tolerated(&mut nodes, tolerations);
         nodes
+    }
+
+    /// Takes out of `nodes` those with a taint that keeps off work with these tolerations.
+    pub fn keep_tolerated(&self, nodes: &mut RoaringBitmap, tolerations: &[Toleration]) {
+        for (_, tainted) in self.by_taint.iter().filter(|(taint, _)| taint.repels(tolerations)) {
+            *nodes -= tainted;
+        }
+    }
+
+    /// The nodes that would hold `demand` if they were empty.
+    pub fn at_least(&self, demand: &Vector) -> RoaringBitmap {
+        self.by_size.iter().filter(|(size, _)| size.covers(demand)).map(|(_, nodes)| nodes).union()
     }
 
     /// Calls `visit` with blocks to add, and then blocks to take away, that come to `set`. They
@@ -224,11 +236,25 @@ impl Nodes {
             Sign::Add => node.tasks.push(task),
             Sign::Remove => node.tasks.retain(|&other| other != task),
         }
-        self.cohorts.block_mut(id).queues.apply(sign, holder, 1, demand);
         if node.block.queues.apply(sign, holder, 1, demand) {
             self.by_queue.apply(sign, &holder.0, id.0);
         }
-        self.change_load(id, |totals| totals.used.apply(sign, demand));
+        // As `change_load` would, but with only the sums that change: this is the scheduler's
+        // innermost step.
+        let Block { partition, state, totals, .. } = &mut node.block;
+        let was_free = totals.free.clone();
+        totals.used.apply(sign, demand);
+        totals.settle();
+        let shift = |sums: &mut Totals| {
+            sums.used.apply(sign, demand);
+            sums.free.apply(Sign::Remove, &was_free);
+            sums.free.add(&totals.free);
+        };
+        let cohort = self.cohorts.block_mut(id);
+        cohort.queues.apply(sign, holder, 1, demand);
+        shift(&mut cohort.totals);
+        self.pools.change(*partition, *state, shift);
+        self.loads.set(id, Some(self.readings.update(id, node)));
     }
 
     /// Adds ready capacity, with its load, that is on no listed node.
@@ -303,6 +329,7 @@ impl Nodes {
         self.by_partition.apply(sign, &node.block.partition, id.0);
         self.by_state.apply(sign, &node.block.state, id.0);
         node.facts.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));
+        self.by_size.apply(sign, &node.block.totals.capacity, id.0);
         for (resource, _) in node.block.totals.capacity.iter() {
             self.by_resource.apply(sign, &resource, id.0);
         }

@@ -31,7 +31,7 @@ impl Totals {
 
     /// Works out `free` afresh. Right for a single node only.
     pub(super) fn settle(&mut self) {
-        self.free = self.capacity.clone();
+        self.free.clone_from(&self.capacity);
         self.free.apply(Sign::Remove, &self.used);
         self.free.apply(Sign::Remove, &self.reserved);
     }
@@ -47,12 +47,15 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub fn apply(&mut self, sign: Sign, state: NodeState, totals: &Totals) {
+        self.of(state).apply(sign, totals);
+    }
+
+    fn of(&mut self, state: NodeState) -> &mut Totals {
         match state {
             NodeState::Ready => &mut self.ready,
             NodeState::Cordoned => &mut self.cordoned,
             NodeState::Down => &mut self.down,
         }
-        .apply(sign, totals);
     }
 
     pub fn nodes(&self) -> u64 {
@@ -79,11 +82,21 @@ impl Pools {
     }
 
     pub fn apply(&mut self, sign: Sign, block: &Block) {
-        while self.partitions.len() <= block.partition.index() {
+        self.change(block.partition, block.state, |totals| totals.apply(sign, &block.totals));
+    }
+
+    /// Makes one change to the totals of a partition and to those of the cluster.
+    pub fn change(
+        &mut self,
+        partition: PartitionId,
+        state: NodeState,
+        change: impl Fn(&mut Totals),
+    ) {
+        while self.partitions.len() <= partition.index() {
             self.partitions.push_back(self.empty.clone());
         }
-        for pool in [&mut self.cluster, &mut self.partitions[block.partition.index()]] {
-            Arc::make_mut(pool).apply(sign, block.state, &block.totals);
+        for pool in [&mut self.cluster, &mut self.partitions[partition.index()]] {
+            change(Arc::make_mut(pool).of(state));
         }
     }
 }

@@ -123,14 +123,6 @@ fn age(cluster: &Cluster, since: Tick) -> Option<u64> {
     Some(cluster.now?.since(since) / 1000)
 }
 
-fn group_name(id: GroupId, group: &Group) -> String {
-    if group.shape.name.is_empty() {
-        format!("group {}", id.0 + 1)
-    } else {
-        group.shape.name.clone()
-    }
-}
-
 fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupRow {
     let shape = &group.shape;
     let partitions = cluster.partitions_for(app.head.queue, shape);
@@ -138,7 +130,7 @@ fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupR
     let nodes_of =
         partitions.iter().filter_map(|partition| cluster.nodes.by_partition.get(partition));
     GroupRow {
-        name: group_name(id, group),
+        name: group.name(id),
         driver: shape.driver,
         resources: cluster.catalog.sparse(&shape.demand),
         running: group.running.into(),
@@ -188,7 +180,7 @@ pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
             .and_then(|names| names.own.clone())
             .unwrap_or_else(|| format!("{stem}-{}", id.number)),
         number: id.number,
-        group: group_name(task.group, group),
+        group: group.name(task.group),
         borrowed: task.borrowed,
         app: app.head.id.to_string(),
         queue: cluster.tree.path(app.head.queue).clone(),

@@ -18,8 +18,7 @@ pub fn events(
 ) -> Result<EventList, QueryError> {
     let log = &cluster.log;
     let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
-    let mut found: Vec<_> =
-        log.after(after).filter(|entry| passes(cluster, entry, filter)).collect();
+    let mut found: Vec<_> = log.after(after).filter(|entry| passes(entry, filter)).collect();
     // The two rings are each in order, which the sort makes use of.
     found.sort_by_key(|entry| entry.id);
     if filter.after.is_none() {
@@ -41,13 +40,13 @@ struct Subjects<'a> {
     partition: Option<&'a PartitionName>,
 }
 
-fn passes(cluster: &Cluster, entry: &Entry, filter: &EventFilter) -> bool {
+fn passes(entry: &Entry, filter: &EventFilter) -> bool {
     let about = match &entry.body {
         Body::Task(task) => Subjects {
             apps: [Some(&task.head.id), None],
             queues: [Some(&task.head.path), None],
             node: Some(&task.node),
-            partition: Some(&cluster.partitions.get(task.partition).name),
+            partition: Some(&task.partition),
         },
         Body::Worded(event) => Subjects {
             apps: [event.app.as_deref(), event.preemptor.as_ref().map(|by| by.app.as_str())],

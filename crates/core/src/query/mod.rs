@@ -21,7 +21,8 @@ use std::cmp::Reverse;
 use allot_model::format::excerpt;
 use allot_model::query::{NodeFilter, QueryError};
 use allot_model::report::{NotReady, QueueUse};
-use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
+use allot_model::sieve::Sieve;
+use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName, Selector};
 use roaring::{MultiOps, RoaringBitmap};
 
 pub use self::apps::{app, apps};
@@ -32,13 +33,15 @@ pub use self::labels::{facets, label_groups, label_nodes, labels};
 pub use self::nodes::{node, nodes};
 pub use self::overview::overview;
 pub use self::partitions::{partition, partitions};
+pub(crate) use self::policy::preferred;
+pub(crate) use self::queues::queue_row;
 pub use self::queues::{queue, queues};
 pub use self::tree::{Folds, queue_children, queue_matrix, queue_tree};
 use crate::Cluster;
 use crate::apps::App;
 use crate::finding::nearest;
-use crate::ids::{AppId, PartitionId, QueueId, ResourceId, Scope};
-use crate::nodes::{Holdings, KeyIndex, Pool};
+use crate::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
+use crate::nodes::{Holdings, KeyIndex, Node, Pool};
 use crate::share::millionths;
 use crate::vector::{Sign, Vector};
 
@@ -54,7 +57,7 @@ fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str
 }
 
 impl Cluster {
-    fn find_partition(&self, name: &PartitionName) -> Result<PartitionId, QueryError> {
+    pub(crate) fn find_partition(&self, name: &PartitionName) -> Result<PartitionId, QueryError> {
         self.partitions
             .id(name)
             .ok_or_else(|| not_found("partition", name.as_str(), self.partitions.names()))
@@ -66,11 +69,20 @@ impl Cluster {
         found.ok_or_else(|| not_found("application", name, known))
     }
 
-    fn find_scope(&self, partition: Option<&PartitionName>) -> Result<Scope, QueryError> {
+    pub(crate) fn find_node(&self, name: &str) -> Result<(NodeId, &Node), QueryError> {
+        let known = self.nodes.each(self.nodes.all()).map(|(_, node)| &*node.facts.name);
+        let found = self.nodes.id(name).and_then(|id| Some((id, self.nodes.get(id)?)));
+        found.ok_or_else(|| not_found("node", name, known))
+    }
+
+    pub(crate) fn find_scope(
+        &self,
+        partition: Option<&PartitionName>,
+    ) -> Result<Scope, QueryError> {
         partition.map_or(Ok(Scope::Cluster), |name| self.find_partition(name).map(Scope::Partition))
     }
 
-    fn find_queue(&self, path: &QueuePath) -> Result<QueueId, QueryError> {
+    pub(crate) fn find_queue(&self, path: &QueuePath) -> Result<QueueId, QueryError> {
         let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
         self.tree.id(path).ok_or_else(|| not_found("queue", path.as_str(), known))
     }
@@ -90,7 +102,7 @@ impl Cluster {
         self.nodes.labels.key(key).ok_or_else(|| not_found("label key", key.as_str(), known))
     }
 
-    fn select(&self, filter: &NodeFilter) -> Result<RoaringBitmap, QueryError> {
+    pub(crate) fn select(&self, filter: &NodeFilter) -> Result<RoaringBitmap, QueryError> {
         let mut nodes = self.nodes.matching(&filter.selector);
         if let Some(partition) = &filter.partition {
             self.nodes.by_partition.narrow(&mut nodes, &self.find_partition(partition)?);
@@ -103,6 +115,45 @@ impl Cluster {
             let below = self.tree.walk(self.find_queue(queue)?, |_| true);
             nodes &= below.filter_map(|queue| self.nodes.by_queue.get(&queue)).union();
         }
+        self.sift(nodes, &filter.sieve)
+    }
+
+    fn sift(&self, mut nodes: RoaringBitmap, sieve: &Sieve) -> Result<RoaringBitmap, QueryError> {
+        let Sieve { partitions, any_of, tolerations, size, room } = sieve;
+        if !partitions.is_empty() {
+            let ids: Vec<_> = partitions
+                .iter()
+                .map(|name| self.find_partition(name))
+                .collect::<Result<_, _>>()?;
+            nodes &= ids.iter().filter_map(|id| self.nodes.by_partition.get(id)).union();
+        }
+        if !any_of.is_empty() {
+            nodes &= any_of
+                .iter()
+                .map(|term| self.nodes.matching_term(&Selector::default(), term))
+                .union();
+        }
+        if let Some(tolerations) = tolerations {
+            self.nodes.keep_tolerated(&mut nodes, tolerations);
+        }
+        // No node has any of a resource that the cluster has never met.
+        if size
+            .iter()
+            .chain(room.iter())
+            .any(|(name, amount)| amount > 0 && self.catalog.id(name).is_none())
+        {
+            nodes.clear();
+        }
+        if !size.is_zero() {
+            nodes &= self.nodes.at_least(&self.catalog.vector(size));
+        }
+        if !room.is_zero() {
+            let room = self.catalog.vector(room);
+            nodes = nodes
+                .iter()
+                .filter(|&node| self.nodes.readings.has_room(NodeId(node), &room))
+                .collect();
+        }
         Ok(nodes)
     }
 
@@ -112,7 +163,7 @@ impl Cluster {
         if self.itemised { Ok(()) } else { Err(unknown()) }
     }
 
-    fn scope_name(&self, scope: Scope) -> Option<PartitionName> {
+    pub(crate) fn scope_name(&self, scope: Scope) -> Option<PartitionName> {
         scope.partition().map(|partition| self.partitions.get(partition).name.clone())
     }
 

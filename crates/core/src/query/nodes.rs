@@ -4,7 +4,6 @@ use allot_model::Resources;
 use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::{NodeDetail, NodeList, NodeRow, TaskList};
 
-use super::not_found;
 use super::order::first_in_order;
 use crate::Cluster;
 use crate::nodes::{Node, Pool};
@@ -33,9 +32,7 @@ pub fn nodes(
 
 /// One node, with the wanted part of its tasks.
 pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, QueryError> {
-    let known = cluster.nodes.each(cluster.nodes.all()).map(|(_, node)| &*node.facts.name);
-    let found = cluster.nodes.id(name).and_then(|id| Some((id, cluster.nodes.get(id)?)));
-    let (id, node) = found.ok_or_else(|| not_found("node", name, known))?;
+    let (id, node) = cluster.find_node(name)?;
     let holder = cluster.nodes.holders.get(&id).copied();
     let partition = cluster.partitions.get(node.block.partition);
     let partition_reason = match (&partition.selector, cluster.partitions.by_label()) {

@@ -24,7 +24,7 @@ pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<Placi
     })
 }
 
-pub(super) fn preferred(constraints: &Constraints) -> Vec<Preferred> {
+pub(crate) fn preferred(constraints: &Constraints) -> Vec<Preferred> {
     let all = constraints.preferred.iter();
     all.map(|it| Preferred { selector: it.selector.clone(), weight: it.weight }).collect()
 }
@@ -91,7 +91,8 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
         let own = cluster.tree.get(queue).sharing(scope);
         let cap = own.and_then(|it| it.user_max.listed(cluster.catalog.name(resource)));
         let by_factor =
-            factor.filter(binds_here).and_then(|it| cluster.factor_max(queue, it, resource));
+            factor.filter(binds_here).into_iter().flat_map(|it| cluster.factor_max(queue, it));
+        let by_factor = by_factor.filter(|&(id, _)| id == resource).map(|(_, most)| most);
         cap.into_iter().chain(by_factor).min()
     };
     SharingLimits {

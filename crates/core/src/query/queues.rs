@@ -52,6 +52,15 @@ pub fn queues(
     })
 }
 
+/// Only the figures of [`queue`].
+pub(crate) fn queue_row(
+    cluster: &Cluster,
+    path: &QueuePath,
+    partition: Option<&PartitionName>,
+) -> Result<QueueRow, QueryError> {
+    Ok(View::whole(cluster).row(cluster.find_queue(path)?, cluster.find_scope(partition)?))
+}
+
 /// One queue on a partition, or across the cluster for `None`.
 pub fn queue(
     cluster: &Cluster,

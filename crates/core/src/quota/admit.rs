@@ -61,10 +61,11 @@ impl Cluster {
                 found(Breach { blocked: Blocked::Closed { queue, scope }, limit: 0, held: 0 })?;
                 continue;
             }
+            let usage = ledger.usage(queue, scope);
             for &(resource, cap) in &step.limits.caps {
                 // Waiting work is left out even where it counts, or it would stand in its own way.
-                let held = ledger.usage(queue, scope).placed(scope, resource, cap.absolute);
-                let blocked = Blocked::AtMax { queue, scope, resource };
+                let held = usage.placed(scope, resource, cap.absolute);
+                let blocked = Blocked::Max { queue, scope, resource };
                 check(blocked, claim.shape.demand.get(resource), held, cap.amount, found)?;
             }
         }
@@ -73,6 +74,10 @@ impl Cluster {
             if !claim.borrowed {
                 self.relative_breaches(ledger, claim, queue, found)?;
             }
+        }
+        // Last, so that whoever chooses to overlook it has overlooked nothing else.
+        if !claim.shape.constraints.unmodelled.is_empty() {
+            found(Breach { blocked: Blocked::NotModelled, limit: 0, held: 0 })?;
         }
         ControlFlow::Continue(())
     }
@@ -85,12 +90,12 @@ impl Cluster {
         for queue in self.tree.lineage(app.head.queue) {
             let (spec, account) = (&self.tree.get(queue).spec, self.ledger.account(queue));
             if let Some(most) = spec.max_applications {
-                let blocked = Blocked::AtApplicationCap { queue };
+                let blocked = Blocked::ApplicationCap { queue };
                 check(blocked, 1, account.running_apps.into(), most.into(), found)?;
             }
             if let Some(most) = spec.policy.max_applications_per_user {
                 let running = account.users.get(&app.head.user).map_or(0, |it| it.running_apps);
-                let blocked = Blocked::AtUserApplicationCap { queue };
+                let blocked = Blocked::UserApplicationCap { queue };
                 check(blocked, 1, running.into(), most.into(), found)?;
             }
         }
@@ -106,14 +111,19 @@ impl Cluster {
     ) -> ControlFlow<T> {
         let own = (!claim.borrowed).then_some(Scope::Partition(claim.partition));
         for scope in own.into_iter().chain([Scope::Cluster]) {
-            let Some(sharing) = self.tree.get(queue).sharing(scope) else { continue };
+            let capped = self
+                .tree
+                .get(queue)
+                .sharing(scope)
+                .filter(|it| it.user_max.iter().next().is_some());
+            let Some(sharing) = capped else { continue };
             for (resource, needed) in claim.shape.demand.iter() {
                 let Some(most) = sharing.user_max.listed(self.catalog.name(resource)) else {
                     continue;
                 };
                 let held =
                     ledger.user(queue, &claim.app.head.user, scope).placed(scope, resource, true);
-                check(Blocked::AtUserMax { queue, scope, resource }, needed, held, most, found)?;
+                check(Blocked::UserMax { queue, scope, resource }, needed, held, most, found)?;
             }
         }
         ControlFlow::Continue(())
@@ -131,13 +141,19 @@ impl Cluster {
         let user = &app.head.user;
         if let Some(limit @ (scope, _)) = self.relative_limit(queue, partition, |it| it.user_factor)
         {
-            let before = self.ledger.user(queue, user, scope);
-            let holds_any = !before.reserved.is_zero() || !before.borrowed.covers(&before.used);
-            for (resource, needed) in shape.demand.iter().filter(|_| holds_any) {
-                let Some(most) = self.factor_max(queue, limit, resource) else { continue };
-                let usage = ledger.user(queue, user, scope);
+            let usage = ledger.user(queue, user, scope);
+            let holds_any = || {
+                let before = self.ledger.user(queue, user, scope);
+                !before.reserved.is_zero() || !before.borrowed.covers(&before.used)
+            };
+            for (resource, most) in self.factor_max(queue, limit) {
                 let held = usage.own(resource).saturating_add(usage.reserved.get(resource));
-                check(Blocked::AtUserFactor { queue, scope, resource }, needed, held, most, found)?;
+                let needed = shape.demand.get(resource);
+                if needed <= most.saturating_sub(held) || !holds_any() {
+                    continue;
+                }
+                let blocked = Blocked::UserFactor { queue, scope, resource };
+                found(Breach { blocked, limit: most, held })?;
             }
         }
         if let Some(bar) = self.turn_bar(queue, partition) {
@@ -155,13 +171,7 @@ impl Cluster {
             for (resource, needed) in shape.demand.iter() {
                 let held = ledger.usage(queue, scope).drivers.get(resource);
                 let most = self.driver_max(queue, limit, resource);
-                check(
-                    Blocked::AtDriverShare { queue, scope, resource },
-                    needed,
-                    held,
-                    most,
-                    found,
-                )?;
+                check(Blocked::DriverShare { queue, scope, resource }, needed, held, most, found)?;
             }
         }
         ControlFlow::Continue(())

@@ -15,7 +15,7 @@ use allot_model::owner::Owner;
 use allot_model::report::Bound;
 use allot_model::spec::Accounting;
 
-pub(crate) use self::admit::Claim;
+pub(crate) use self::admit::{Breach, Claim};
 use self::resolve::ScopeLimits;
 pub(crate) use self::resolve::{Cap, QueueLimits};
 pub(crate) use self::standing::Promise;

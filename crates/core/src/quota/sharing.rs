@@ -60,10 +60,9 @@ impl Cluster {
         &self,
         queue: QueueId,
         (scope, factor): (Scope, Factor),
-        resource: ResourceId,
-    ) -> Option<Amount> {
-        let promised = self.promise_at(queue, scope)?.amounts.get(resource);
-        (promised > 0).then(|| scaled(promised, factor, 1))
+    ) -> impl Iterator<Item = (ResourceId, Amount)> {
+        let promised = self.promise_at(queue, scope).into_iter().flat_map(|it| it.amounts.iter());
+        promised.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
     }
 
     /// The most that drivers may hold under a share.

@@ -21,6 +21,7 @@ use crate::apps::{App, Seat, Shape};
 use crate::ids::{GroupId, NodeId, Scope};
 use crate::quota::Claim;
 use crate::share::millionths;
+use crate::vector::Vector;
 
 /// How many drafts that do harm are compared, when a gang has a choice of label values.
 const MOST_COMPARED: usize = 32;
@@ -207,10 +208,21 @@ impl Call<'_> {
     /// Whether the limits allow one more task.
     pub fn admitted(&self, draft: &Draft) -> Result<(), Blocked> {
         let Route { partition, borrowed, .. } = *self.route;
-        self.cluster.admits(
-            &draft.ledger,
-            Claim { app: self.app, shape: self.shape(), partition, borrowed },
-        )
+        let claim = Claim { app: self.app, shape: self.shape(), partition, borrowed };
+        match self.cluster.admits(&draft.ledger, claim) {
+            Err(Blocked::NotModelled) if draft.is_hopeful => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Whether one more task would fit `node` if it had only its seats and `staying` on it.
+    pub fn would_fit(&self, draft: &Draft, node: NodeId, staying: &Vector) -> bool {
+        let mut wanted = self.shape().demand.clone();
+        draft.taken(node).into_iter().chain([staying]).for_each(|held| wanted.add(held));
+        self.cluster.nodes.get(node).is_some_and(|node| {
+            let has = |(id, _)| wanted.get(id) <= node.block.totals.capacity.get(id);
+            self.shape().demand.iter().all(has)
+        })
     }
 
     pub fn seat(&self, draft: &mut Draft, node: NodeId) {

@@ -1,6 +1,7 @@
 //! Why a task could not start. The code that decides gives this value; reports word it.
 
 use allot_model::format::{self, excerpt, named_amount};
+use allot_model::report::ReasonCode;
 use smallvec::SmallVec;
 
 use super::Wait;
@@ -17,28 +18,28 @@ pub(crate) enum Blocked {
     Reserved {
         by: AppId,
     },
-    AtApplicationCap {
+    ApplicationCap {
         queue: QueueId,
     },
-    AtUserApplicationCap {
+    UserApplicationCap {
         queue: QueueId,
     },
-    AtMax {
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-    },
-    AtUserMax {
+    Max {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
     },
-    AtUserFactor {
+    UserMax {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
     },
-    AtDriverShare {
+    UserFactor {
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    },
+    DriverShare {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
@@ -59,6 +60,12 @@ pub(crate) enum Blocked {
     NoCapacity {
         partition: PartitionId,
     },
+    /// No node would hold it even if emptied. The scheduler itself says only that there is no room.
+    TooLarge {
+        partition: PartitionId,
+    },
+    /// It has a hard constraint that Allot cannot check, and so must not place it.
+    NotModelled,
     NoNodes,
 }
 
@@ -66,14 +73,79 @@ impl Blocked {
     /// The queue whose limit this is, if less usage there could lift it.
     pub fn queue(self) -> Option<QueueId> {
         match self {
-            Self::AtApplicationCap { queue }
-            | Self::AtUserApplicationCap { queue }
-            | Self::AtMax { queue, .. }
-            | Self::AtUserMax { queue, .. }
-            | Self::AtUserFactor { queue, .. }
-            | Self::AtDriverShare { queue, .. }
+            Self::ApplicationCap { queue }
+            | Self::UserApplicationCap { queue }
+            | Self::Max { queue, .. }
+            | Self::UserMax { queue, .. }
+            | Self::UserFactor { queue, .. }
+            | Self::DriverShare { queue, .. }
             | Self::OthersTurn { queue, .. } => Some(queue),
             _ => None,
+        }
+    }
+
+    /// The queue whose setting this is.
+    pub fn limiter(self) -> Option<QueueId> {
+        if let Self::Closed { queue, .. } = self { Some(queue) } else { self.queue() }
+    }
+
+    /// Whether a queue's settings are the cause, and not the nodes.
+    pub fn is_limit(self) -> bool {
+        self.limiter().is_some() || matches!(self, Self::NoCapacity { .. })
+    }
+
+    pub fn binds_user(self) -> bool {
+        matches!(
+            self,
+            Self::UserApplicationCap { .. }
+                | Self::UserMax { .. }
+                | Self::UserFactor { .. }
+                | Self::OthersTurn { .. }
+        )
+    }
+
+    /// `None` if it holds across the cluster.
+    pub fn partition(self) -> Option<PartitionId> {
+        match self {
+            Self::Max { scope, .. }
+            | Self::UserMax { scope, .. }
+            | Self::UserFactor { scope, .. }
+            | Self::DriverShare { scope, .. }
+            | Self::OthersTurn { scope, .. }
+            | Self::Closed { scope, .. } => scope.partition(),
+            Self::NoRoom { partition }
+            | Self::NoCapacity { partition }
+            | Self::TooLarge { partition } => Some(partition),
+            _ => None,
+        }
+    }
+
+    pub fn resource(self) -> Option<ResourceId> {
+        match self {
+            Self::Max { resource, .. }
+            | Self::UserMax { resource, .. }
+            | Self::UserFactor { resource, .. }
+            | Self::DriverShare { resource, .. } => Some(resource),
+            _ => None,
+        }
+    }
+
+    pub fn code(self) -> ReasonCode {
+        match self {
+            Self::Reserving => ReasonCode::Reserving,
+            Self::Reserved { .. } => ReasonCode::ReservedForOthers,
+            Self::ApplicationCap { .. } => ReasonCode::ApplicationCap,
+            Self::UserApplicationCap { .. } => ReasonCode::UserApplicationCap,
+            Self::Max { .. } => ReasonCode::QueueMax,
+            Self::UserMax { .. } | Self::UserFactor { .. } => ReasonCode::UserLimit,
+            Self::DriverShare { .. } => ReasonCode::DriverShare,
+            Self::OthersTurn { .. } => ReasonCode::UserTurn,
+            Self::NoRoom { .. } => ReasonCode::NoRoom,
+            Self::Closed { .. } => ReasonCode::QueueClosed,
+            Self::NoCapacity { .. } => ReasonCode::NoCapacity,
+            Self::TooLarge { .. } => ReasonCode::TooLarge,
+            Self::NotModelled => ReasonCode::NotModelled,
+            Self::NoNodes => ReasonCode::NoMatchingNode,
         }
     }
 
@@ -108,16 +180,16 @@ impl Blocked {
                 let holder = cluster.apps.get(by).map_or("other work", |holder| &holder.head.id);
                 format!("The room that {work} could take is reserved for {holder}")
             }
-            Self::AtApplicationCap { queue } => {
+            Self::ApplicationCap { queue } => {
                 let most = applications(cluster.tree.get(queue).spec.max_applications);
                 format!("{} already runs its max of {most}", path(queue))
             }
-            Self::AtUserApplicationCap { queue } => {
+            Self::UserApplicationCap { queue } => {
                 let most =
                     applications(cluster.tree.get(queue).spec.policy.max_applications_per_user);
                 format!("{user} already runs the {most} that {} allows each user", path(queue))
             }
-            Self::AtMax { queue, scope, resource } => {
+            Self::Max { queue, scope, resource } => {
                 let cap = cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource));
                 let (queue, place, name) =
                     (path(queue), place(scope), cluster.catalog.name(resource));
@@ -132,14 +204,14 @@ impl Blocked {
                     }
                 }
             }
-            Self::AtUserMax { queue, scope, resource }
-            | Self::AtUserFactor { queue, scope, resource } => {
+            Self::UserMax { queue, scope, resource }
+            | Self::UserFactor { queue, scope, resource } => {
                 let (noun, queue, place) = (noun(resource), path(queue), place(scope));
                 format!(
                     "{user} has too little left of the user limit on {noun} of {queue} {place} for {work}"
                 )
             }
-            Self::AtDriverShare { queue, scope, resource } => {
+            Self::DriverShare { queue, scope, resource } => {
                 let (noun, queue, place) = (noun(resource), path(queue), place(scope));
                 format!(
                     "Other drivers leave too little of the drivers' share of {noun} of {queue} {place}"
@@ -152,7 +224,7 @@ impl Blocked {
                     place(scope)
                 )
             }
-            Self::NoRoom { partition } => {
+            Self::NoRoom { partition } | Self::TooLarge { partition } => {
                 let size =
                     format::resources(&cluster.catalog.sparse(&app.group(group).shape.demand));
                 let place = place(Scope::Partition(partition));
@@ -166,6 +238,12 @@ impl Blocked {
                     place(Scope::Partition(partition))
                 )
             }
+            Self::NotModelled => {
+                format!(
+                    "Allot cannot check {}",
+                    app.group(group).shape.constraints.unmodelled.join(" or ")
+                )
+            }
             Self::NoNodes => {
                 "No ready node in its partitions suits its selector and tolerations".into()
             }
@@ -175,7 +253,7 @@ impl Blocked {
 
 /// What stopped an application's tasks.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Hold {
+pub(crate) struct Hold {
     /// What its owner is told.
     pub reason: Option<(GroupId, Blocked)>,
     /// The changes after which another try could go differently.

@@ -22,6 +22,8 @@ pub(crate) struct Draft {
     pub victims: Vec<Victim>,
     /// How much harm it does, to choose between drafts. 0 cannot be bettered.
     pub cost: u64,
+    /// Whether it overlooks the constraints that Allot cannot check. Such a draft only explains.
+    pub is_hopeful: bool,
     taken: BTreeMap<NodeId, Vector>,
     freed: BTreeMap<NodeId, Vector>,
 }
@@ -29,7 +31,19 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn over(cluster: &Cluster) -> Self {
         let (seats, victims, cost, taken, freed) = Default::default();
-        Self { ledger: cluster.ledger.clone(), seats, victims, cost, taken, freed }
+        Self {
+            ledger: cluster.ledger.clone(),
+            seats,
+            victims,
+            cost,
+            is_hopeful: false,
+            taken,
+            freed,
+        }
+    }
+
+    pub fn hopeful(cluster: &Cluster) -> Self {
+        Self { is_hopeful: true, ..Self::over(cluster) }
     }
 
     /// The nodes that may have more room than a search of the cluster found.

@@ -5,7 +5,7 @@
 //! comes to the front.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -151,6 +151,8 @@ pub(super) struct Line {
     by_queue: HashMap<(PartitionId, QueueId), usize>,
     by_user: HashMap<(usize, Option<Arc<str>>), usize>,
     lanes: Heap<(Front, usize)>,
+    /// How many leaves have stood in each lane.
+    leaves: BTreeMap<PartitionId, u32>,
     /// Whether any lane's stored front is more than the least possible.
     begun: bool,
 }
@@ -164,6 +166,7 @@ impl Line {
         let leaf = self.list(cluster, app.head.queue, route);
         let user = cluster.tree.get(app.head.queue).takes_turns.then(|| app.head.user.clone());
         let files = &mut self.branches[leaf].files;
+        *self.leaves.entry(route.partition).or_default() += u32::from(files.is_empty());
         let file = *self.by_user.entry((leaf, user.clone())).or_insert_with(|| {
             files.push(File { user, bids: Heap::new() });
             files.len() - 1
@@ -221,6 +224,13 @@ impl Line {
                 return Some(turn);
             }
         }
+    }
+
+    /// The least part of its partition's room that the leaf whose turn it is can count on.
+    pub fn part(&self, turn: Turn) -> f64 {
+        let Contender { partition, promise, guarantee, .. } = &self.branches[turn.branch].contender;
+        let even = 1.0 / self.leaves.get(partition).map_or(1.0, |&leaves| f64::from(leaves));
+        if promise.is_some() { guarantee.min(even) } else { even }
     }
 
     pub fn bid(&mut self, turn: Turn) -> Option<&mut Bid> {

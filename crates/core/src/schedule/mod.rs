@@ -14,6 +14,7 @@ mod reserve;
 mod routes;
 mod search;
 mod serve;
+mod stride;
 mod turns;
 
 use std::collections::BTreeMap;
@@ -21,14 +22,16 @@ use std::collections::BTreeMap;
 use allot_model::QueuePath;
 use roaring::RoaringBitmap;
 
+pub(crate) use self::arrange::{Call, Work};
 pub(crate) use self::backlog::{Backlog, Wait};
 pub(crate) use self::blocked::Blocked;
-use self::blocked::Hold;
-use self::draft::Draft;
-use self::routes::Atlas;
-use self::search::Search;
+pub(crate) use self::blocked::Hold;
+pub(crate) use self::draft::Draft;
+pub(crate) use self::line::Place;
+pub(crate) use self::preempt::claims;
+pub(crate) use self::routes::{Atlas, Reach};
+pub(crate) use self::search::Search;
 use crate::Cluster;
-use crate::apps::Seat;
 use crate::cluster::{Stamp, Start};
 use crate::ids::{AppId, GroupId, Tick};
 
@@ -55,6 +58,23 @@ pub struct Waited {
     pub milliseconds: u64,
     /// How many they are.
     pub tasks: u64,
+}
+
+/// A [`Round`], with what only explanations need.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub round: Round,
+    pub evictions: Vec<Eviction>,
+    /// How many times an application was put in line: a measure of the work done.
+    pub tried: u64,
+}
+
+/// One task of a group that was preempted.
+#[derive(Clone, Copy)]
+pub(crate) struct Eviction {
+    pub app: AppId,
+    pub group: GroupId,
+    pub by: AppId,
 }
 
 /// A round that has been decided, but not yet carried out.
@@ -103,7 +123,15 @@ impl Cluster {
     pub fn schedule(&mut self, now: Tick) -> Round {
         self.advance(now);
         self.clear_down_nodes();
-        Scheduler::over(self).run()
+        self.run_round(None).round
+    }
+
+    /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
+    /// application have started.
+    pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> Outcome {
+        let (atlas, search, outcome, holds, borrowers, out_of_turn) = Default::default();
+        Scheduler { cluster: self, atlas, search, outcome, halt, holds, borrowers, out_of_turn }
+            .run()
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
@@ -120,7 +148,8 @@ struct Scheduler<'a> {
     cluster: &'a mut Cluster,
     atlas: Atlas,
     search: Search,
-    round: Round,
+    outcome: Outcome,
+    halt: Option<(AppId, u64)>,
     /// What stopped each application when it was last tried.
     holds: BTreeMap<AppId, Hold>,
     /// Those that found no room of their own, and may borrow some.
@@ -129,13 +158,8 @@ struct Scheduler<'a> {
     out_of_turn: RoaringBitmap,
 }
 
-impl<'a> Scheduler<'a> {
-    fn over(cluster: &'a mut Cluster) -> Self {
-        let (atlas, search, round, holds, borrowers, out_of_turn) = Default::default();
-        Self { cluster, atlas, search, round, holds, borrowers, out_of_turn }
-    }
-
-    fn run(mut self) -> Round {
+impl Scheduler<'_> {
+    fn run(mut self) -> Outcome {
         let now = self.cluster.time();
         self.cluster.backlog.ring_timers(now);
         self.serve_in_turn();
@@ -154,17 +178,20 @@ impl<'a> Scheduler<'a> {
                 self.cluster.change_app(id, |app| app.blocked = reason);
             }
         }
-        self.round
+        self.outcome
     }
 
     fn is_spent(&self) -> bool {
-        self.round.started >= MOST_STARTS
+        self.outcome.round.started >= MOST_STARTS || self.halt.is_some_and(|(_, left)| left == 0)
     }
 
-    /// Starts a task. [`Scheduler::settle`] must follow before its group's count is next read.
-    fn start(&mut self, id: AppId, Seat { group, node, borrowed }: Seat) {
-        self.cluster.start_task(id, group, Start { node: Some(node), borrowed, names: None });
-        self.round.started += 1;
+    /// Counts tasks that have started. [`Scheduler::settle`] must follow before their group's
+    /// count is next read.
+    fn count_starts(&mut self, id: AppId, count: u32) {
+        self.outcome.round.started += u64::from(count);
+        if let Some((_, left)) = self.halt.as_mut().filter(|(app, _)| *app == id) {
+            *left = left.saturating_sub(count.into());
+        }
     }
 
     /// Takes `count` tasks that have started off their group's waiting list.
@@ -182,7 +209,7 @@ impl<'a> Scheduler<'a> {
                 milliseconds: now.since(since),
                 tasks: tasks.into(),
             });
-        self.round.waits.extend(waits);
+        self.outcome.round.waits.extend(waits);
         if told {
             self.cluster.change_app(id, |app| app.message = None);
         }
@@ -191,8 +218,10 @@ impl<'a> Scheduler<'a> {
     /// Starts the tasks that `draft` has seated.
     fn start_all(&mut self, id: AppId, draft: &Draft) {
         for run in draft.seats.chunk_by(|a, b| a.group == b.group) {
-            run.iter().for_each(|&seat| self.start(id, seat));
-            self.settle(id, run[0].group, run.len() as u32);
+            let mut starts = run.iter().map(|seat| Start::on(seat.node, seat.borrowed));
+            let count = self.cluster.start_tasks(id, run[0].group, |_| starts.next());
+            self.count_starts(id, count);
+            self.settle(id, run[0].group, count);
         }
     }
 

@@ -253,18 +253,9 @@ fn fill(
         Err(Blocked::NoRoom { .. }) => {}
         outcome => return outcome,
     }
-    let small = &mut search.misfits(demand).small;
-    let open = call.nodes - reserved - &*small;
-    let by_load =
-        (0..Loads::LEVELS).flat_map(|level| cluster.nodes.loads.at(level) & &open).map(NodeId);
-    let roomy = by_load.filter(|&node| {
-        let is_large =
-            cluster.nodes.get(node).is_some_and(|it| it.block.totals.capacity.covers(demand));
-        if !is_large {
-            small.insert(node.0);
-        }
-        is_large && would_fit(call, draft, node)
-    });
+    let open = (search.large_enough(cluster, demand) & call.nodes) - reserved;
+    let by_load = (0..Loads::LEVELS).flat_map(|level| cluster.nodes.loads.at(level) & &open);
+    let roomy = by_load.map(NodeId).filter(|&node| would_fit(call, draft, node));
     let mut nodes: Vec<_> = roomy.take(goal - draft.seats.len() + SPARE_CANDIDATES).collect();
     nodes.sort_by_cached_key(|&node| {
         clear_at(cluster, draft, node, demand).unwrap_or(Tick(u64::MAX))
@@ -282,19 +273,12 @@ fn fill(
 /// Whether one more task would fit `node` once it is emptied. Other schedulers' work stays, and so
 /// does the application's own driver, which waits for this task.
 fn would_fit(call: &Call<'_>, draft: &Draft, node: NodeId) -> bool {
-    let Some(totals) = call.cluster.nodes.get(node).map(|node| &node.block.totals) else {
-        return false;
-    };
-    let mut wanted = call.shape().demand.clone();
-    draft.taken(node).into_iter().for_each(|taken| wanted.add(taken));
-    let mut room = totals.capacity.clone();
-    room.apply(Sign::Remove, &totals.foreign);
-    for (_, _, shape) in residents(call.cluster, node)
-        .filter(|(app, _, it)| it.driver && std::ptr::eq(*app, call.app))
-    {
-        room.apply(Sign::Remove, &shape.demand);
-    }
-    room.covers(&wanted)
+    let foreign = call.cluster.nodes.get(node).map(|node| node.block.totals.foreign.clone());
+    let mut staying = foreign.unwrap_or_default();
+    let own = residents(call.cluster, node)
+        .filter(|(app, _, it)| it.driver && std::ptr::eq(*app, call.app));
+    own.for_each(|(_, _, shape)| staying.add(&shape.demand));
+    call.would_fit(draft, node, &staying)
 }
 
 /// When `node` will have room for its seats and `more`, if its tasks' durations tell.

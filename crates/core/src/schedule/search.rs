@@ -25,8 +25,8 @@ pub(crate) struct Misfits {
     demand: Vector,
     /// Those without room for it.
     full: RoaringBitmap,
-    /// Those that would have none even if they were emptied.
-    pub small: RoaringBitmap,
+    /// Those that would have room if they were emptied, once somebody has asked.
+    large_enough: Option<RoaringBitmap>,
 }
 
 /// A [`Cursor`] that all tasks of one size on one route share.
@@ -49,8 +49,8 @@ pub(crate) struct Search {
 impl Search {
     pub fn size(&mut self, demand: &Vector) -> Size {
         self.sizes.get(demand).copied().unwrap_or_else(|| {
-            let (size, (full, small)) = (Size(self.misfits.len()), Default::default());
-            self.misfits.push(Misfits { demand: demand.clone(), full, small });
+            let (size, (full, large_enough)) = (Size(self.misfits.len()), Default::default());
+            self.misfits.push(Misfits { demand: demand.clone(), full, large_enough });
             self.sizes.insert(demand.clone(), size);
             size
         })
@@ -59,6 +59,10 @@ impl Search {
     pub fn misfits(&mut self, demand: &Vector) -> &mut Misfits {
         let Size(index) = self.size(demand);
         &mut self.misfits[index]
+    }
+
+    pub fn large_enough(&mut self, cluster: &Cluster, demand: &Vector) -> &RoaringBitmap {
+        self.misfits(demand).large_enough.get_or_insert_with(|| cluster.nodes.at_least(demand))
     }
 
     pub fn trail(&mut self, cluster: &Cluster, route: &Route, demand: &Vector) -> Trail {
@@ -77,6 +81,11 @@ impl Search {
             *cursor = Cursor::new(cursor.packing);
         }
         cursor.next(cluster, &route.nodes, &mut self.misfits[trail.size.0], |_| true)
+    }
+
+    /// How many more nodes were as full as the one that `trail` last gave, when it came to them.
+    pub fn peers(&self, trail: Trail) -> usize {
+        self.cursors[trail.cursor].1.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
     }
 
     /// Forgets what is known of nodes on which room has come free.

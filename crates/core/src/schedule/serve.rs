@@ -9,8 +9,9 @@ use super::blocked::Hold;
 use super::draft::Draft;
 use super::line::{Bid, Line, Turn};
 use super::routes::Reach;
+use super::stride::stride;
 use super::{Blocked, Scheduler};
-use crate::apps::Seat;
+use crate::cluster::Start;
 use crate::ids::{AppId, GroupId};
 use crate::quota::Claim;
 
@@ -54,6 +55,7 @@ impl Scheduler<'_> {
     /// Gives the groups that are left waiting, each with what stopped it.
     fn serve(&mut self, apps: &RoaringBitmap, reach: Reach) -> Vec<(AppId, GroupId, Blocked)> {
         let (mut line, mut stuck) = (Line::default(), Vec::new());
+        self.outcome.tried += apps.len();
         apps.iter().for_each(|id| self.enter(&mut line, AppId(id), reach));
         while let Some(turn) = line.next(self.cluster).filter(|_| !self.is_spent()) {
             let step = self.take_turn(&mut line, turn, reach);
@@ -123,7 +125,7 @@ impl Scheduler<'_> {
     }
 
     fn take_turn(&mut self, line: &mut Line, turn: Turn, reach: Reach) -> Step {
-        let cluster = &*self.cluster;
+        let (cluster, part) = (&*self.cluster, line.part(turn));
         let Some(bid) = line.bid(turn) else { return Step::Done };
         let Some((app, route)) = cluster.apps.get(bid.app).zip(bid.routes.get(bid.at)) else {
             return Step::Done;
@@ -132,26 +134,35 @@ impl Scheduler<'_> {
             return self.seat_gang(bid, reach);
         }
         let (group, partition, borrowed) = (app.group(bid.group), route.partition, route.borrowed);
-        let (shape, waiting) = (&*group.shape, group.pending);
-        let found = cluster
-            .admits(&cluster.ledger, Claim { app, shape, partition, borrowed })
-            .and_then(|()| {
-                let trail = *bid
-                    .trail
-                    .get_or_insert_with(|| self.search.trail(cluster, route, &shape.demand));
-                self.search.next(cluster, route, trail).ok_or(Blocked::NoRoom { partition })
-            });
-        match found {
-            Ok(node) => {
-                self.start(bid.app, Seat { group: bid.group, node, borrowed });
-                bid.started += 1;
-                if bid.started < waiting { Step::Continues } else { Step::Done }
-            }
+        let (claim, left) =
+            (Claim { app, shape: &group.shape, partition, borrowed }, group.pending - bid.started);
+        let trail = *bid
+            .trail
+            .get_or_insert_with(|| self.search.trail(cluster, route, &group.shape.demand));
+        let found = (cluster.admits(&cluster.ledger, claim)).and_then(|()| {
+            self.search.next(cluster, route, trail).ok_or(Blocked::NoRoom { partition })
+        });
+        let node = match found {
+            Ok(node) => node,
             Err(blocked) => {
                 bid.hold.note(bid.group, blocked);
-                Step::Blocked
+                return Step::Blocked;
             }
-        }
+        };
+        // Some limits let a first task pass, which must not let a whole turn pass.
+        let length = match bid.started {
+            0 => 1,
+            _ => stride(cluster, claim, left, (node, self.search.peers(trail)), part),
+        };
+        let (mut first, mut turns) = (Some(node), 0..length);
+        let count = self.cluster.start_tasks(bid.app, bid.group, |cluster| {
+            turns.next()?;
+            let node = first.take().or_else(|| self.search.next(cluster, route, trail))?;
+            Some(Start::on(node, borrowed))
+        });
+        self.count_starts(bid.app, count);
+        bid.started += count;
+        if count < left { Step::Continues } else { Step::Done }
     }
 
     /// A gang takes its turn once, in the lane of its best route, and tries all its routes then.

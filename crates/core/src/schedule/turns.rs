@@ -23,7 +23,7 @@ impl Scheduler<'_> {
                 break;
             }
             // On several partitions, each of them may be the one that another gives way to.
-            let state = Some((rivals.clone(), self.round.started));
+            let state = Some((rivals.clone(), self.outcome.round.started));
             let is_deadlocked = std::mem::replace(&mut last, state.clone()) == state;
             self.cluster.backlog.rivals = Some(if is_deadlocked { Rivals::new() } else { rivals });
             self.cluster.backlog.wake_each(&apps);

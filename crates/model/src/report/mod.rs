@@ -14,6 +14,7 @@ macro_rules! reports {
 
 mod apps;
 mod events;
+mod explain;
 mod gauge;
 mod labels;
 mod master;
@@ -24,6 +25,7 @@ mod simulation;
 
 pub use apps::*;
 pub use events::*;
+pub use explain::*;
 pub use gauge::*;
 pub use labels::*;
 pub use master::*;

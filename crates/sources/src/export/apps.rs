@@ -65,6 +65,7 @@ mirror!(Constraints of spec::Constraints {;
     any_of: List<NodeTerm>,
     tolerations: List<Toleration>,
     preferred: List<Preference>,
+    unmodelled: Vec<String>,
 });
 
 mirror!(Preference of spec::Preference {

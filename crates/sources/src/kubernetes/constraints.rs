@@ -36,7 +36,7 @@ pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
         .collect();
     let terms = &spec.affinity.node_affinity.preferred_during_scheduling_ignored_during_execution;
     let preferred = terms.iter().filter_map(preference).collect();
-    Constraints { selector, any_of, tolerations, preferred }
+    Constraints { selector, any_of, tolerations, preferred, unmodelled: Vec::new() }
 }
 
 fn preference(WeightedTerm { weight, preference: term }: &WeightedTerm) -> Option<Preference> {

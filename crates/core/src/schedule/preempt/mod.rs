@@ -21,7 +21,7 @@ use super::draft::Draft;
 use super::line::{Bid, Line};
 use super::routes::{Atlas, Reach};
 use super::search::{Search, Size};
-use super::{Blocked, Scheduler};
+use super::{Blocked, Eviction, Scheduler};
 use crate::Cluster;
 use crate::apps::App;
 use crate::cluster::Outcome;
@@ -110,9 +110,15 @@ impl Scheduler<'_> {
             let event = self.cluster.record(|cluster| preemption(cluster, task, taker));
             // The gang's reservation, if it has one, goes as its tasks wait again.
             self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
+            let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(&task.number));
+            self.outcome.evictions.extend(group.map(|it| Eviction {
+                app: task.app,
+                group: it.group,
+                by: taker,
+            }));
             self.cluster.stop_task(task, Outcome::WaitsAgain);
             self.cluster.change_app(task.app, |app| remember(app, event));
-            self.round.preempted += 1;
+            self.outcome.round.preempted += 1;
         }
     }
 }
@@ -172,7 +178,7 @@ fn fill(
     let (mut finder, mut known) = (call.finder(draft), draft.victims.len());
     for _ in 0..call.count {
         match call.admitted(draft) {
-            Err(Blocked::AtMax { queue, .. }) if queue != call.app.head.queue => {}
+            Err(Blocked::Max { queue, .. }) if queue != call.app.head.queue => {}
             outcome => outcome?,
         }
         let free = finder.next(call, search, draft, |_| true);
@@ -209,7 +215,7 @@ fn preemption(cluster: &Cluster, id: TaskId, taker: AppId) -> Option<Event> {
     let (task, taker) = (cluster.task_event(id, Deed::Failed)?, &cluster.apps.get(taker)?.head);
     let (app, queue) = (taker.id.to_string(), taker.path.clone());
     let (reason, why) = if cluster.apps.get(id.app)?.tasks.get(&id.number)?.borrowed {
-        let partition = &cluster.partitions.get(task.partition).name;
+        let partition = &task.partition;
         (PreemptionReason::Reclaim, format!("it had borrowed room on {partition}"))
     } else {
         (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))

@@ -108,7 +108,7 @@ impl Hunt<'_> {
 
     /// Evicts the cheapest victim that counts against the max in `blocked`. False if there is none.
     pub fn relieve(&self, offers: &mut Offers, draft: &mut Draft, blocked: Blocked) -> bool {
-        let (Blocked::AtMax { queue, scope, resource }, cluster) = (blocked, self.call.cluster)
+        let (Blocked::Max { queue, scope, resource }, cluster) = (blocked, self.call.cluster)
         else {
             return false;
         };

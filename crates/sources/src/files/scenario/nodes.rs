@@ -48,9 +48,9 @@ pub(super) fn settings(reader: &mut Reader, record: &Record) -> NodeSpec {
 pub(super) fn constraints(reader: &mut Reader, record: &Record) -> Constraints {
     Constraints {
         selector: selector(reader, record.get("selector")).unwrap_or_default(),
-        any_of: Vec::new(),
         tolerations: reader.one_or_more(record.get("tolerations"), toleration),
         preferred: reader.one_or_more(record.get("preferred"), preference),
+        ..Constraints::default()
     }
 }
 

@@ -67,6 +67,7 @@ impl LeanPod {
                 any_of: self.any_of.to_vec(),
                 tolerations: template.tolerations.to_vec(),
                 preferred: template.preferred.clone(),
+                unmodelled: Vec::new(),
             },
             phase: match &self.phase {
                 LeanPhase::Waiting(why) => {
@@ -97,7 +98,7 @@ impl Commons {
 
     /// `name` is the pod's, which its key holds too.
     pub fn shrink(&mut self, name: Arc<str>, pod: Pod) -> LeanPod {
-        let Constraints { selector, any_of, tolerations, preferred } = pod.constraints;
+        let Constraints { selector, any_of, tolerations, preferred, .. } = pod.constraints;
         let template = Template {
             owner_kind: pod.owner.kind,
             queue: pod.queue,

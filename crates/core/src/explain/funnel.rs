@@ -1,0 +1,218 @@
+//! How the nodes narrow down to those with room for a task.
+//!
+//! Each step is a filter of the nodes query, and counts what that filter lists. So a step's link
+//! always shows the nodes that it counted.
+
+use allot_model::format::{self, count, excerpt};
+use allot_model::query::NodeFilter;
+use allot_model::report::{FunnelStep, StepKind};
+use allot_model::selector::{Requirement, Test};
+use allot_model::spec::Constraints;
+use allot_model::{NodeState, Params, Selector};
+use roaring::RoaringBitmap;
+
+use crate::Cluster;
+use crate::apps::{App, Shape};
+use crate::finding::nearest;
+use crate::ids::{GroupId, PartitionId};
+
+/// The most names that one label or note lists.
+const MOST_NAMED: usize = 3;
+
+pub(super) struct Funnel<'a> {
+    cluster: &'a Cluster,
+    filter: NodeFilter,
+    pub steps: Vec<FunnelStep>,
+    /// The nodes that are left after each step.
+    pub sets: Vec<RoaringBitmap>,
+}
+
+/// The funnel of a group on its own partitions and those from which it may borrow.
+pub(super) fn funnel<'a>(cluster: &'a Cluster, app: &App, group: GroupId) -> Funnel<'a> {
+    let group = app.group(group);
+    let lenders = cluster.lenders(app.head.queue, &group.shape);
+    Funnel::new(cluster, &group.shape, &group.partitions, &lenders)
+}
+
+impl<'a> Funnel<'a> {
+    pub fn new(
+        cluster: &'a Cluster,
+        shape: &Shape,
+        own: &[PartitionId],
+        lenders: &[PartitionId],
+    ) -> Self {
+        let mut funnel =
+            Self { cluster, filter: NodeFilter::default(), steps: Vec::new(), sets: Vec::new() };
+        funnel.step(StepKind::All, "All nodes".into(), |_| {});
+        funnel.partitions(own, lenders);
+        funnel.constraints(&shape.constraints);
+        let demand = cluster.catalog.sparse(&shape.demand);
+        let size = format::resources(&demand);
+        funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |it| {
+            it.sieve.size = demand.clone()
+        });
+        funnel.step(StepKind::Room, "With room for it now".into(), |it| {
+            (it.sieve.size, it.sieve.room) = (Default::default(), demand);
+        });
+        funnel
+    }
+
+    /// The nodes that are left after the last step of `kind`.
+    pub fn after(&self, kind: StepKind) -> &RoaringBitmap {
+        &self.sets[self.steps.iter().rposition(|step| step.kind == kind).unwrap_or(0)]
+    }
+
+    /// The index of the step that leaves no node.
+    pub fn dead_end(&self) -> Option<usize> {
+        self.steps.iter().skip(1).position(|step| step.left == 0).map(|index| index + 1)
+    }
+
+    fn partitions(&mut self, own: &[PartitionId], lenders: &[PartitionId]) {
+        let cluster = self.cluster;
+        let name = |&id: &PartitionId| cluster.partitions.get(id).name.clone();
+        let label = match (own, lenders) {
+            ([], _) => "In a partition that it may use".into(),
+            (_, []) => format!("In {}", listed(own.iter().map(name), "or")),
+            _ => format!(
+                "In {}, or borrowed from {}",
+                listed(own.iter().map(name), "or"),
+                listed(lenders.iter().map(name), "or")
+            ),
+        };
+        let is_all = own.len() + lenders.len() == cluster.partitions.in_order().len();
+        self.step(StepKind::Partition, label, |filter| match (own, lenders) {
+            ([], _) => filter.sieve.any_of = vec![Default::default()],
+            ([only], []) => filter.partition = Some(name(only)),
+            _ if is_all => {}
+            _ => filter.sieve.partitions = own.iter().chain(lenders).map(name).collect(),
+        });
+    }
+
+    fn constraints(&mut self, constraints: &'_ Constraints) {
+        for term in constraints.selector.requirements() {
+            self.step(StepKind::Selector, format!("Matching {term}"), |filter| {
+                filter.selector = std::mem::take(&mut filter.selector).and([term.clone()]);
+            });
+            let note = self.is_dead_end().then(|| miss(self.cluster, term)).flatten();
+            self.note(note);
+        }
+        if !constraints.any_of.is_empty() {
+            let terms = constraints.any_of.iter().map(allot_model::sieve::spell);
+            self.step(StepKind::Affinity, format!("Matching {}", listed(terms, "or")), |filter| {
+                if filter.sieve.any_of.is_empty() {
+                    filter.sieve.any_of = constraints.any_of.clone();
+                }
+            });
+            let mut terms = constraints.any_of.iter().flat_map(|term| term.selector.requirements());
+            let note = self
+                .is_dead_end()
+                .then(|| terms.find_map(|term| miss(self.cluster, term)))
+                .flatten();
+            self.note(note);
+        }
+        let matching = self.sets.last().cloned().unwrap_or_default();
+        self.step(StepKind::Ready, "Ready".into(), |filter| filter.state = Some(NodeState::Ready));
+        let states = [NodeState::Cordoned, NodeState::Down].into_iter().filter_map(|state| {
+            let nodes = self.cluster.nodes.by_state.get(&state)?.intersection_len(&matching);
+            (nodes > 0).then(|| format!("{} {}", format::integer(nodes.into()), state.as_str()))
+        });
+        let states: Vec<_> = states.collect();
+        self.note((!states.is_empty()).then(|| states.join(", ")));
+        self.step(StepKind::Tolerated, "With no taint that keeps it off".into(), |filter| {
+            filter.sieve.tolerations = Some(constraints.tolerations.clone());
+        });
+        let ready = self.after(StepKind::Ready);
+        let taints = self.cluster.nodes.by_taint.iter();
+        let taints = taints.filter(|(taint, nodes)| {
+            taint.repels(&constraints.tolerations) && !nodes.is_disjoint(ready)
+        });
+        let taints = listed(taints.map(|(taint, _)| taint), "and");
+        self.note((!taints.is_empty()).then(|| format!("tainted {taints}")));
+    }
+
+    fn step(&mut self, kind: StepKind, label: String, narrow: impl FnOnce(&mut NodeFilter)) {
+        narrow(&mut self.filter);
+        let nodes = self.cluster.select(&self.filter).unwrap_or_default();
+        let (left, before) =
+            (nodes.len(), self.sets.last().map_or(nodes.len(), RoaringBitmap::len));
+        let NodeFilter { selector, partition, state, sieve, .. } = &self.filter;
+        let params = Params::default()
+            .plus("selector", selector)
+            .plus("partition", partition.as_ref().map_or("", |name| name.as_str()))
+            .plus("state", state.map_or("", NodeState::as_str));
+        let query = sieve.add_to(params).to_string().trim_start_matches('?').into();
+        self.steps.push(FunnelStep {
+            kind,
+            label,
+            removed: before - left,
+            left,
+            nodes: query,
+            note: None,
+        });
+        self.sets.push(nodes);
+    }
+
+    fn is_dead_end(&self) -> bool {
+        self.steps.last().is_some_and(|step| step.left == 0 && step.removed > 0)
+    }
+
+    fn note(&mut self, note: Option<String>) {
+        self.steps.last_mut().into_iter().zip(note).for_each(|(step, note)| step.note = Some(note));
+    }
+}
+
+/// What to say of a term that leaves no node: where its nodes are, or what was probably meant.
+fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
+    let nodes = cluster.nodes.matching(&Selector::default().and([term.clone()]));
+    if !nodes.is_empty() {
+        let homes =
+            cluster.nodes.by_partition.iter().filter(|(_, members)| !members.is_disjoint(&nodes));
+        let homes = listed(homes.map(|(&id, _)| &cluster.partitions.get(id).name), "and");
+        return Some(format!("alone it matches {}, in {homes}", count(nodes.len(), "node")));
+    }
+    if let Some(meant) = meant(cluster, term) {
+        return Some(format!("did you mean {meant}?"));
+    }
+    Some(match cluster.nodes.labels.key(&term.key) {
+        Some(index) => format!(
+            "{} has the values {}",
+            term.key,
+            listed(index.values.iter().map(|(it, _)| excerpt(&it.0)), "and")
+        ),
+        None => format!("no node has the label {}", term.key),
+    })
+}
+
+/// `term` with the nearest key and values that some node has, if it has a slip of the hand.
+pub(super) fn meant(cluster: &Cluster, term: &Requirement) -> Option<Requirement> {
+    let labels = &cluster.nodes.labels;
+    let names = || labels.keys().map(|(key, _)| key.as_str());
+    // People leave out a key's prefix at least as often as they misspell it.
+    let stem = |key: &'_ str| key.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let key = nearest(term.key.as_str(), names())
+        .or_else(|| names().find(|key| stem(key) == stem(term.key.as_str())))?;
+    let (key, index) = labels.keys().find(|(known, _)| known.as_str() == key)?;
+    let test = match &term.test {
+        Test::In(values) => {
+            let known = || index.values.iter().map(|(value, _)| &*value.0);
+            let near: Vec<_> =
+                values.iter().filter_map(|value| nearest(value, known())).map(Into::into).collect();
+            if near.is_empty() { term.test.clone() } else { Test::In(near) }
+        }
+        test => test.clone(),
+    };
+    Some(Requirement { key: key.clone(), test }).filter(|meant| meant != term)
+}
+
+/// `a`, `a or b`, `a, b or c`, `a, b, c or 4 more`.
+pub(super) fn listed<T: ToString>(items: impl Iterator<Item = T>, conjunction: &str) -> String {
+    let mut items = items.fuse();
+    let mut names: Vec<_> = items.by_ref().take(MOST_NAMED).map(|item| item.to_string()).collect();
+    names.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => {
+            format!("{} {conjunction} {last}", rest.join(", "))
+        }
+        _ => names.concat(),
+    }
+}

@@ -1,0 +1,102 @@
+//! Who holds what waiting work needs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use allot_model::Amount;
+use allot_model::report::{AppState, Holder};
+use roaring::RoaringBitmap;
+
+use crate::Cluster;
+use crate::apps::App;
+use crate::ids::{AppId, QueueId, ResourceId, Scope};
+use crate::nodes::Holdings;
+use crate::schedule::Blocked;
+
+const MOST_HOLDERS: usize = 5;
+
+/// Those who count against the limit in `blocked`: the leaves below a parent, else applications.
+pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<Holder> {
+    let Some(queue) = blocked.queue() else { return Vec::new() };
+    let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
+    if let Blocked::Max { resource, .. } = blocked
+        && !cluster.tree.get(queue).is_leaf()
+    {
+        let leaves =
+            cluster.tree.walk(queue, |_| true).filter(|&id| cluster.tree.get(id).is_leaf());
+        let held =
+            leaves.map(|id| (id, cluster.ledger.usage(id, scope).placed(scope, resource, true)));
+        return queues(cluster, held);
+    }
+    let mut apps = cluster.apps.by_queue.get(&queue).cloned().unwrap_or_default();
+    cluster.apps.by_state.narrow(&mut apps, &AppState::Running);
+    if let Some(partition) = scope.partition() {
+        cluster.apps.by_partition.narrow(&mut apps, &partition);
+    }
+    let apps = apps.iter().filter_map(|id| cluster.apps.get(AppId(id)));
+    let apps = apps.filter(|app| !blocked.binds_user() || app.head.user == asker.head.user);
+    let drivers_only = matches!(blocked, Blocked::DriverShare { .. });
+    let amount = |app| {
+        blocked
+            .resource()
+            .map_or(1, |resource| holding(cluster, app, scope, resource, drivers_only))
+    };
+    let top = greatest(apps.map(|app| (app, amount(app))));
+    top.map(|(app, amount)| Holder {
+        app: Some(app.head.id.to_string()),
+        queue: app.head.path.clone(),
+        amount,
+    })
+    .collect()
+}
+
+/// The queues that hold the most of `resource` on `nodes`; none if the source does not say.
+pub(super) fn of_nodes(
+    cluster: &Cluster,
+    nodes: &RoaringBitmap,
+    resource: ResourceId,
+) -> Vec<Holder> {
+    let (mut holdings, mut held) = (Holdings::default(), BTreeMap::<QueueId, Amount>::new());
+    cluster.nodes.visit(nodes, |sign, block| holdings.apply_all(sign, &block.queues));
+    for holding in holdings.iter().filter(|_| cluster.itemised) {
+        *held.entry(holding.queue).or_default() += holding.used.get(resource);
+    }
+    queues(cluster, held.into_iter())
+}
+
+fn queues(cluster: &Cluster, held: impl Iterator<Item = (QueueId, Amount)>) -> Vec<Holder> {
+    greatest(held)
+        .map(|(id, amount)| Holder { app: None, queue: cluster.tree.path(id).clone(), amount })
+        .collect()
+}
+
+fn greatest<T>(all: impl Iterator<Item = (T, Amount)>) -> impl Iterator<Item = (T, Amount)> {
+    let mut all: Vec<_> = all.filter(|&(_, amount)| amount > 0).collect();
+    all.sort_by_key(|&(_, amount)| Reverse(amount));
+    all.into_iter().take(MOST_HOLDERS)
+}
+
+/// What an application holds at `scope`; 0 if its source does not say.
+fn holding(
+    cluster: &Cluster,
+    app: &App,
+    scope: Scope,
+    resource: ResourceId,
+    drivers_only: bool,
+) -> Amount {
+    if let Some(totals) = app.head.totals() {
+        let is_known = !drivers_only && (scope == Scope::Cluster || totals.partitions.len() == 1);
+        return if is_known { totals.used.get(cluster.catalog.name(resource)) } else { 0 };
+    }
+    let each = |group: &crate::apps::Group| {
+        if drivers_only && !group.shape.driver { 0 } else { group.shape.demand.get(resource) }
+    };
+    match scope.partition().filter(|_| app.presence.len() > 1) {
+        None => app.groups.iter().map(|group| each(group) * Amount::from(group.running)).sum(),
+        Some(partition) => {
+            let there =
+                app.tasks.values().filter(|task| cluster.footing(task).partition == partition);
+            there.map(|task| each(app.group(task.group))).sum()
+        }
+    }
+}

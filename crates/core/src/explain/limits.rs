@@ -1,0 +1,177 @@
+//! The limits that hold work back, each with its numbers.
+
+use std::ops::ControlFlow;
+
+use allot_model::Amount;
+use allot_model::format::{self, excerpt, integer, named_amount};
+use allot_model::report::Reason;
+
+use super::holders;
+use crate::Cluster;
+use crate::apps::{App, Shape};
+use crate::ids::{GroupId, PartitionId, Scope};
+use crate::quota::{Breach, Claim};
+use crate::schedule::Blocked;
+use crate::vector::Vector;
+
+/// Work may have hundreds of partitions, of which only the first few are told of.
+const MOST_REASONS: usize = 8;
+
+pub(super) struct Limits {
+    pub reasons: Vec<(Blocked, Reason)>,
+    /// Those of its partitions on which no limit stops it.
+    pub open: Vec<PartitionId>,
+}
+
+pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> Limits {
+    let mut limits = Limits { reasons: Vec::new(), open: Vec::new() };
+    for partition in suited_partitions(cluster, app, group) {
+        let found = breaches(cluster, app, group, partition);
+        if found.is_empty() {
+            limits.open.push(partition);
+        }
+        for (breach, needed) in found {
+            if limits.reasons.len() < MOST_REASONS
+                && limits.reasons.iter().all(|it| it.0 != breach.blocked)
+            {
+                limits.reasons.push((breach.blocked, reason(cluster, app, group, breach, needed)));
+            }
+        }
+    }
+    limits
+}
+
+/// The partitions of a group that have nodes for it; if none has, the first of them.
+pub(super) fn suited_partitions(cluster: &Cluster, app: &App, group: GroupId) -> Vec<PartitionId> {
+    let group = app.group(group);
+    let eligible = cluster.nodes.eligible(&group.shape.constraints);
+    let suits = |id: &&PartitionId| {
+        cluster.nodes.by_partition.get(id).is_some_and(|it| !it.is_disjoint(&eligible))
+    };
+    let suited: Vec<_> = group.partitions.iter().filter(suits).copied().collect();
+    if suited.is_empty() { group.partitions.iter().take(1).copied().collect() } else { suited }
+}
+
+/// Each limit that one task of `group`, or the whole gang, would pass on `partition`, with how
+/// much it needs of it.
+pub(super) fn breaches(
+    cluster: &Cluster,
+    app: &App,
+    group: GroupId,
+    partition: PartitionId,
+) -> Vec<(Breach, Amount)> {
+    let mut ledger = cluster.ledger.clone();
+    // Its own reservation is for this very work.
+    for seat in app.reserved() {
+        let home =
+            cluster.nodes.get(seat.node).map(|node| node.block.partition).unwrap_or_default();
+        ledger.reserve(
+            crate::vector::Sign::Remove,
+            &cluster.tree,
+            (&app.head, &app.group(seat.group).shape),
+            home,
+        );
+    }
+    let mut found = Vec::new();
+    for shape in claims(app, group, partition) {
+        let _: ControlFlow<()> = cluster.breaches(
+            &ledger,
+            Claim { app, shape: &shape, partition, borrowed: false },
+            &mut |breach| {
+                let is_new =
+                    found.iter().all(|(known, _): &(Breach, _)| known.blocked != breach.blocked);
+                if is_new && breach.blocked != Blocked::NotModelled {
+                    found.push((
+                        breach,
+                        breach.blocked.resource().map_or(1, |it| shape.demand.get(it)),
+                    ));
+                }
+                ControlFlow::Continue(())
+            },
+        );
+    }
+    found
+}
+
+/// One task; or a gang's members that may use `partition` as one task, and then its driver.
+fn claims(app: &App, group: GroupId, partition: PartitionId) -> Vec<Shape> {
+    let shape = Shape::clone(&app.group(group).shape);
+    if !app.head.gang {
+        return vec![shape];
+    }
+    let members =
+        || app.waiting().map(|(_, it)| it).filter(|it| it.partitions.contains(&partition));
+    let mut demand = Vector::default();
+    members().for_each(|it| demand.add(&it.shape.demand.times(it.pending.into())));
+    let drivers = members().filter(|it| it.shape.driver).map(|it| Shape::clone(&it.shape));
+    [Shape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()
+}
+
+fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: Amount) -> Reason {
+    let Breach { blocked, limit, held } = breach;
+    let queue = blocked.limiter().unwrap_or(app.head.queue);
+    let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
+    let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
+    let resource = blocked.resource().map(|id| cluster.catalog.name(id));
+    let (work, user) = (
+        if app.head.gang { "the gang" } else { "the task" },
+        match &*app.head.user {
+            "" => "Its user".into(),
+            name => format!("User {}", excerpt(name)),
+        },
+    );
+    let of = |resource| {
+        format!("{} of the {}", format::amount(resource, held), named_amount(resource, limit))
+    };
+    let needs = |resource| format!("{work} needs {} more", format::amount(resource, needed));
+    let over = |resource| format!("{work} needs {}, but", named_amount(resource, needed));
+    let apps = format!("{} of {}", integer(held), format::count(limit as u64, "application"));
+    let message = match (blocked, resource) {
+        (Blocked::ApplicationCap { .. }, _) => {
+            format!("{path} already runs {apps}, the most that it may")
+        }
+        (Blocked::UserApplicationCap { .. }, _) => {
+            format!("{user} already runs {apps} in {path}, the most that one user may")
+        }
+        (Blocked::Max { .. }, Some(name)) if needed > limit => capitalised(format!(
+            "{} the max of {path} {place} is {}",
+            over(name),
+            named_amount(name, limit)
+        )),
+        (Blocked::Max { .. }, Some(name)) => {
+            format!("{path} holds {} that it may have {place}, and {}", of(name), needs(name))
+        }
+        (Blocked::UserMax { .. } | Blocked::UserFactor { .. }, Some(name)) => {
+            format!(
+                "{user} holds {} that one user may have of {path} {place}, and {}",
+                of(name),
+                needs(name)
+            )
+        }
+        (Blocked::DriverShare { .. }, Some(name)) => {
+            format!(
+                "Drivers hold {} that they may have of {path} {place}, and this one needs {} more",
+                of(name),
+                format::amount(name, needed)
+            )
+        }
+        _ => blocked.describe(cluster, app, group),
+    };
+    let reason = Reason {
+        queue: Some(path.clone()),
+        partition: cluster.scope_name(scope),
+        user: blocked.binds_user().then(|| app.head.user.to_string()),
+        resource: resource.cloned(),
+        holders: holders::of_limit(cluster, app, blocked),
+        ..Reason::new(blocked.code(), message)
+    };
+    let has_numbers = blocked.queue().is_some() && !matches!(blocked, Blocked::OthersTurn { .. });
+    if has_numbers { reason.against(limit, held, needed) } else { reason }
+}
+
+fn capitalised(mut sentence: String) -> String {
+    if let Some(first) = sentence.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    sentence
+}

@@ -1,0 +1,124 @@
+//! Copies of a cluster that are made ready for a round, and the changes tried on their work.
+
+use std::sync::Arc;
+
+use allot_model::owner::Owner;
+use allot_model::report::{AppState, Reason, ReasonCode};
+
+use crate::Cluster;
+use crate::apps::{Group, Head, Shape};
+use crate::ids::{AppId, GroupId};
+
+/// How much of an application's waiting work must start for the verdict to be `starts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Goal {
+    Next,
+    All,
+    /// Whatever starts, the verdict is on the next of the rest.
+    Rest,
+}
+
+impl Goal {
+    pub fn is_met(self, before: &Cluster, after: &Cluster, id: AppId) -> bool {
+        before.apps.get(id).zip(after.apps.get(id)).is_some_and(|(before, after)| {
+            after.next_task != before.next_task && (self == Self::Next || after.pending == 0)
+        })
+    }
+}
+
+impl Cluster {
+    /// A copy that has a clock, and all its waiting work in its books.
+    pub(super) fn for_rehearsal(&self) -> Self {
+        let mut stage = self.clone();
+        if self.tree.owner == Owner::Allot {
+            stage.advance(self.time());
+            stage.clear_down_nodes();
+        } else {
+            // Only its own scheduler can end its tasks.
+            stage.now = Some(self.time());
+        }
+        for id in self.apps.unbooked_pending.iter().map(AppId) {
+            let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
+            for (index, &count) in
+                observation.into_iter().flat_map(|it| it.unbooked.iter().enumerate())
+            {
+                stage.add_pending(id, GroupId::at(index), count);
+            }
+        }
+        stage
+    }
+
+    /// The first group of an application that may start now.
+    pub(super) fn next_group(&self, id: AppId) -> Option<GroupId> {
+        self.apps.get(id)?.startable().next().map(|(group, _)| group)
+    }
+
+    /// Why an application was refused, if it was. One that Allot refused then waits like any other,
+    /// so that what else stands in its way, and what would help, can be found.
+    pub(super) fn reopen(&mut self, id: AppId) -> Option<Reason> {
+        let app = self.apps.get(id)?;
+        let (queue, message) =
+            (app.head.queue, app.message.as_deref().unwrap_or_default().to_owned());
+        if !app.head.rejected {
+            // YARN lets an application fail where others reject it.
+            let stopped = self.state_refusal(queue).filter(|_| message.contains("STOPPED"));
+            return match app.state() {
+                AppState::Rejected => Some(self.observed_refusal(id, message)),
+                AppState::Failed => stopped,
+                _ => None,
+            };
+        }
+        let asked: Vec<_> = app.groups.iter().map(|group| group.cancelled).collect();
+        self.change_app(id, |app| {
+            app.head = Arc::new(Head { rejected: false, ..Head::clone(&app.head) })
+        });
+        for (index, count) in asked.into_iter().enumerate() {
+            self.add_pending(id, GroupId::at(index), count);
+        }
+        let outdated = || {
+            Reason::new(
+                ReasonCode::Rejected,
+                format!("{message}. That has changed since: submit it again"),
+            )
+        };
+        Some(
+            self.state_refusal(queue)
+                .or_else(|| self.standing_refusal(id))
+                .unwrap_or_else(outdated),
+        )
+    }
+
+    fn observed_refusal(&self, id: AppId, message: String) -> Reason {
+        let (owner, queue) =
+            (self.tree.owner.title(), self.apps.get(id).map(|app| app.head.path.clone()));
+        let message =
+            if message.is_empty() { format!("{owner} does not say why") } else { message };
+        Reason { queue, ..Reason::new(ReasonCode::Rejected, message) }
+    }
+
+    /// Why an application's waiting tasks would be refused if they were submitted now.
+    pub(super) fn standing_refusal(&self, id: AppId) -> Option<Reason> {
+        let app = self.apps.get(id).filter(|app| app.head.observation.is_none())?;
+        let waiting: Vec<_> =
+            app.waiting().map(|(_, group)| (&*group.shape, group.pending)).collect();
+        self.refusal(app.head.queue, app.head.gang, &waiting)
+    }
+
+    /// Puts `count` waiting tasks of a changed shape in place of those of `group`. The application
+    /// keeps its place in line.
+    pub(super) fn reshape(
+        &mut self,
+        id: AppId,
+        group: GroupId,
+        count: u32,
+        change: impl FnOnce(&mut Shape),
+    ) {
+        let Some(app) = self.apps.get(id) else { return };
+        let (mut shape, index) =
+            (Shape::clone(&app.group(group).shape), GroupId::at(app.groups.len()));
+        change(&mut shape);
+        self.change_app(id, |app| app.groups.push(Group::of(shape)));
+        self.add_pending(id, index, count);
+        self.take_pending(id, group, u32::MAX);
+    }
+}

@@ -1,0 +1,163 @@
+//! Raises the limits that are in the way, by no more than it takes.
+//!
+//! Work that is ahead in line takes its part of any raise first. So the limits are lifted
+//! altogether, and each is then set to what was held when this work had started.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use allot_model::change::{Change, QueueSetting};
+use allot_model::format::{amount, integer, named_amount, resource_noun};
+use allot_model::report::{Suggestion, SuggestionCode};
+use allot_model::{Amount, Factor, Max};
+
+use super::Lab;
+use crate::Cluster;
+use crate::explain::limits::breaches;
+use crate::ids::{PartitionId, Scope};
+use crate::quota::Claim;
+use crate::schedule::Blocked;
+
+const MOST_PARTITIONS: usize = 2;
+/// Lifting some limits may bring others into view, so many times.
+const MOST_LIFTS: usize = 3;
+
+impl Lab<'_> {
+    pub(super) fn raise_limits(&mut self) {
+        for partition in self.partitions.clone().into_iter().take(MOST_PARTITIONS) {
+            let Some(raises) = self.raises(partition) else { continue };
+            let (changes, phrases): (Vec<_>, Vec<_>) = raises.into_iter().unzip();
+            let suggestion = Suggestion {
+                changes: changes.iter().map(ToString::to_string).collect(),
+                ..Suggestion::new(
+                    SuggestionCode::RaiseLimit,
+                    format!("Raise {}", phrases.join(", and ")),
+                )
+            };
+            if self.offer(suggestion, |copy| apply(copy, &changes)) {
+                return;
+            }
+        }
+    }
+
+    /// Each change, with the words for it.
+    fn raises(&mut self, partition: PartitionId) -> Option<Vec<(Change, String)>> {
+        let (case, mut lifted) = (self.case, BTreeMap::new());
+        let mut state = case.after.clone();
+        for _ in 0..MOST_LIFTS {
+            let known = lifted.len();
+            for (breach, _) in breaches(&state, state.apps.get(case.id)?, case.group, partition) {
+                lifted.insert(breach.blocked, raise(case.before, breach.blocked, None)?.0);
+            }
+            if lifted.len() == known {
+                return None;
+            }
+            let starts;
+            (state, starts) = self.trial(true, |copy| apply(copy, lifted.values()))?;
+            if starts {
+                // Measured against the limits as they were.
+                (state.tree, state.limits) = (case.before.tree.clone(), case.before.limits.clone());
+                let held = |blocked| self.held(&state, blocked, partition);
+                return lifted
+                    .keys()
+                    .map(|&blocked| raise(case.before, blocked, Some(held(blocked)?)))
+                    .collect();
+            }
+        }
+        None
+    }
+
+    /// What counts against the limit in `blocked`.
+    fn held(&self, state: &Cluster, blocked: Blocked, partition: PartitionId) -> Option<Amount> {
+        let account = state.ledger.account(blocked.limiter()?);
+        match blocked {
+            Blocked::ApplicationCap { .. } => Some(account.running_apps.into()),
+            Blocked::UserApplicationCap { .. } => {
+                Some(account.users.get(&self.app.head.user)?.running_apps.into())
+            }
+            Blocked::Closed { .. } => Some(0),
+            _ => {
+                let app = state.apps.get(self.case.id)?;
+                app.groups.iter().find_map(|group| {
+                    let claim = Claim { app, shape: &group.shape, partition, borrowed: false };
+                    let found = state.breaches(&state.ledger, claim, &mut |it| match it.blocked
+                        == blocked
+                    {
+                        true => ControlFlow::Break(it.held),
+                        false => ControlFlow::Continue(()),
+                    });
+                    found.break_value()
+                })
+            }
+        }
+    }
+}
+
+fn apply<'a>(cluster: &mut Cluster, changes: impl IntoIterator<Item = &'a Change>) -> Option<()> {
+    changes.into_iter().try_for_each(|change| cluster.apply_change(change).ok().map(drop))
+}
+
+/// The change that sets the limit in `blocked` to allow `to`, or lifts it for `None`, and its words.
+fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Change, String)> {
+    let (queue, scope) =
+        (blocked.limiter()?, blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+    let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
+    let name = blocked.resource().map(|id| cluster.catalog.name(id));
+    let (most, count) = (to.unwrap_or(0), to.map(|to| to.try_into().unwrap_or(u32::MAX)));
+    // A share is given in whole hundredths, which people can type.
+    let part = |whole: Amount, per: Amount| {
+        let hundredths = to
+            .zip(Some(whole).filter(|&whole| whole > 0))
+            .map(|(to, whole)| (to * per * 100).div_ceil(whole));
+        hundredths.map(|it| Factor::from_millionths((it * 10_000).try_into().unwrap_or(u64::MAX)))
+    };
+    let (setting, words) = match (blocked, name) {
+        (Blocked::Max { resource, .. }, Some(name)) => {
+            let was = cluster.limits.of(queue, scope)?.cap(resource)?.amount;
+            let words = format!(
+                "the {} max of {path} {place} from {} to {}",
+                resource_noun(name),
+                amount(name, was),
+                amount(name, most)
+            );
+            (QueueSetting::Max(Some(name.clone()), to.map(Max::Amount)), words)
+        }
+        (Blocked::Closed { .. }, _) => (
+            QueueSetting::Max(None, None),
+            format!("the max of {path} {place} from 0 to unlimited"),
+        ),
+        (Blocked::ApplicationCap { .. }, _) => (
+            QueueSetting::Applications(count),
+            format!("the cap on applications of {path} to {}", integer(most)),
+        ),
+        (Blocked::UserApplicationCap { .. }, _) => (
+            QueueSetting::UserApplications(count),
+            format!("the cap on each user's applications of {path} to {}", integer(most)),
+        ),
+        (Blocked::UserMax { .. }, Some(name)) => (
+            QueueSetting::UserMax(name.clone(), to),
+            format!("the user limit of {path} {place} to {}", named_amount(name, most)),
+        ),
+        (Blocked::UserFactor { resource, .. }, _) => {
+            let factor = part(cluster.promise_at(queue, scope)?.amounts.get(resource), 1)
+                .unwrap_or(Factor::whole(u32::MAX));
+            (
+                QueueSetting::UserFactor(Some(factor)),
+                format!("the user limit factor of {path} {place} to {factor}"),
+            )
+        }
+        (Blocked::DriverShare { resource, .. }, _) => {
+            let whole = cluster.driver_max(queue, (scope, Factor::whole(100)), resource);
+            let share = part(whole, 100).unwrap_or(Factor::whole(100));
+            (
+                QueueSetting::DriverShare(Some(share.min(Factor::whole(100)))),
+                format!("the drivers' share of {path} {place} to {share}%"),
+            )
+        }
+        _ => return None,
+    };
+    Some((
+        Change::Queue { queue: path.clone(), partition: cluster.scope_name(scope), setting },
+        words,
+    ))
+}

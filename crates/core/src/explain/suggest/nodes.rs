@@ -1,0 +1,97 @@
+//! Changes to the nodes, which are offered when no limit is in the way.
+
+use allot_model::NodeState;
+use allot_model::change::{Change, MOST_ADDED, NodeSet};
+use allot_model::format::count;
+use allot_model::report::{StepKind, Suggestion, SuggestionCode};
+
+use super::Lab;
+use crate::explain::funnel::funnel;
+use crate::explain::limits::breaches;
+use crate::ids::NodeId;
+
+/// A new node wakes all waiting work, so past this many applications a trial costs too much.
+const MOST_WAITING: u64 = 5000;
+/// Work that is ahead in line may take new nodes first, so their number is doubled this often.
+const MOST_DOUBLINGS: u32 = 4;
+
+impl Lab<'_> {
+    fn lacks_only_nodes(&self) -> bool {
+        let (cluster, group) = (&self.case.after, self.case.group);
+        let app =
+            cluster.apps.get(self.case.id).filter(|_| cluster.apps.pending.len() <= MOST_WAITING);
+        app.is_some_and(|app| {
+            self.partitions.iter().any(|&id| breaches(cluster, app, group, id).is_empty())
+        })
+    }
+
+    fn offer_change(&mut self, code: SuggestionCode, message: String, change: &Change) -> bool {
+        let suggestion =
+            Suggestion { changes: vec![change.to_string()], ..Suggestion::new(code, message) };
+        self.offer(suggestion, |copy| copy.apply_change(change).ok().map(drop))
+    }
+
+    pub(super) fn uncordon(&mut self) {
+        let (cluster, shape) = (&self.case.after, &self.app.group(self.case.group).shape);
+        let funnel = funnel(cluster, self.app, self.case.group);
+        let Some(ready) = funnel.steps.iter().position(|step| step.kind == StepKind::Ready) else {
+            return;
+        };
+        let mut nodes = funnel.sets[ready - 1].clone();
+        cluster.nodes.by_state.narrow(&mut nodes, &NodeState::Cordoned);
+        let found = cluster.nodes.each(&nodes).find(|&(id, node)| {
+            cluster.nodes.readings.has_room(id, &shape.demand)
+                && !node
+                    .facts
+                    .taints
+                    .iter()
+                    .any(|taint| taint.repels(&shape.constraints.tolerations))
+        });
+        if let Some((_, node)) = found.filter(|_| self.lacks_only_nodes()) {
+            let change = Change::Uncordon(NodeSet::Named(node.facts.name.to_string()));
+            self.offer_change(
+                SuggestionCode::Uncordon,
+                format!("Uncordon {}", node.facts.name),
+                &change,
+            );
+        }
+    }
+
+    pub(super) fn add_nodes(&mut self) {
+        let (cluster, demand) = (&self.case.after, &self.app.group(self.case.group).shape.demand);
+        let funnel = funnel(cluster, self.app, self.case.group);
+        let mut nodes = funnel.after(StepKind::LargeEnough).clone();
+        self.partitions
+            .iter()
+            .take(1)
+            .for_each(|partition| cluster.nodes.by_partition.narrow(&mut nodes, partition));
+        let model = nodes.iter().map(NodeId).min_by_key(|&node| cluster.nodes.order.place(node));
+        let Some(model) =
+            model.and_then(|node| cluster.nodes.get(node)).filter(|_| self.lacks_only_nodes())
+        else {
+            return;
+        };
+        let add = |count| Change::Add(count, model.facts.name.to_string());
+        let works = |lab: &mut Self, count| {
+            let trial = lab.trial(false, |copy| copy.apply_change(&add(count)).ok().map(drop));
+            trial.is_some_and(|(_, starts)| starts)
+        };
+        let each =
+            demand.iter().map(|(id, needed)| model.block.totals.capacity.get(id) / needed).min();
+        let enough = self.wanted().div_ceil(each.unwrap_or(1).clamp(1, u32::MAX.into()) as u32);
+        let mut counts = (0..MOST_DOUBLINGS)
+            .map(|doubling| enough.saturating_mul(1 << doubling).min(MOST_ADDED));
+        let Some(mut least) = counts.find(|&count| works(self, count)) else { return };
+        // The room that is free already may make up for some of them.
+        let mut failing = if least > enough { least / 2 } else { 0 };
+        while failing + 1 < least && !self.is_done() {
+            let middle = failing.midpoint(least);
+            if works(self, middle) { least = middle } else { failing = middle }
+        }
+        let message = format!("Add {} like {}", count(least.into(), "node"), model.facts.name);
+        self.found.push(Suggestion {
+            changes: vec![add(least).to_string()],
+            ..Suggestion::new(SuggestionCode::AddNodes, message)
+        });
+    }
+}

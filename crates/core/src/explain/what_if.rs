@@ -1,0 +1,191 @@
+//! A cluster before and after some changes.
+
+use std::collections::{BTreeMap, HashMap};
+
+use allot_model::change::{Change, Proposal};
+use allot_model::format::count;
+use allot_model::owner::Owner;
+use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::report::{Loss, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
+
+use super::bottlenecks::Causes;
+use super::judge::Judge;
+use super::outlook::losses;
+use super::rehearsal::Goal;
+use crate::ids::{AppId, GroupId};
+use crate::{Cluster, query};
+
+/// The most single changes that can be tried at once.
+const MOST_CHANGES: usize = 50;
+
+/// What `proposal` would do. Each list is cut to `window`.
+pub fn what_if(
+    cluster: &Cluster,
+    proposal: Proposal,
+    window: Window,
+) -> Result<WhatIf, QueryError> {
+    if proposal.changes.len() > MOST_CHANGES {
+        return Err(QueryError::bad(
+            "change",
+            format!("at most {MOST_CHANGES} changes can be tried at once"),
+        ));
+    }
+    let moves_work = !proposal.nodes.is_empty()
+        || proposal
+            .changes
+            .iter()
+            .any(|it| matches!(it, Change::Move(..) | Change::Label(..) | Change::Drain(_)));
+    let mut changed = cluster.clone();
+    let changes = changed.apply(proposal)?;
+    let queues = queue_changes(cluster, &changed)?;
+    let (before, after) = (Course::of(cluster), Course::of(&changed));
+    let apps = verdict_changes(&before, &after);
+    let preempted = after.evictions.iter().map(|(&(app, group), &tasks)| {
+        (
+            app,
+            group,
+            tasks.saturating_sub(before.evictions.get(&(app, group)).copied().unwrap_or(0)),
+        )
+    });
+    let preempted: Vec<_> = losses(&changed, preempted).collect();
+    let displaced = displaced(&before.start, &after.start);
+    Ok(WhatIf {
+        estimate: cluster.tree.owner != Owner::Allot,
+        changes,
+        notes: notes(&after.start, moves_work),
+        queue_count: queues.len() as u64,
+        queues: window.cut(queues).collect(),
+        app_count: apps.len() as u64,
+        apps: window.cut(apps).collect(),
+        preempted_count: preempted.len() as u64,
+        preempted: window.cut(preempted).collect(),
+        displaced_count: displaced.len() as u64,
+        displaced: window.cut(displaced).collect(),
+    })
+}
+
+/// What a cluster would do next, if no task ended and none arrived.
+struct Course {
+    start: Cluster,
+    /// After one round.
+    next: Cluster,
+    /// How many tasks of each group are preempted, by then or once all delays have passed.
+    evictions: BTreeMap<(AppId, GroupId), u64>,
+}
+
+impl Course {
+    fn of(cluster: &Cluster) -> Self {
+        let start = cluster.for_rehearsal();
+        let mut next = start.clone();
+        let mut all = next.run_round(None).evictions;
+        let delays = next
+            .partitions
+            .in_order()
+            .iter()
+            .filter_map(|&id| next.partitions.rules(id).preempt_after);
+        if let Some(delay) = delays.max() {
+            let mut later = next.clone();
+            later.now = Some(next.time().after(delay));
+            all.extend(later.run_round(None).evictions);
+        }
+        let mut evictions = BTreeMap::new();
+        all.into_iter().for_each(|it| *evictions.entry((it.app, it.group)).or_default() += 1);
+        Self { start, next, evictions }
+    }
+}
+
+fn verdict_changes(before: &Course, after: &Course) -> Vec<VerdictChange> {
+    let (mut old, mut new, mut causes) =
+        (Judge::new(&before.start), Judge::new(&after.start), Causes::default());
+    let waiting = &*before.start.apps.pending | &*after.start.apps.pending;
+    let rows = waiting.into_iter().map(AppId).filter_map(|id| {
+        let (was, ruling) =
+            (old.rule(&before.next, id, Goal::Next).verdict, new.rule(&after.next, id, Goal::Next));
+        let app = after.next.apps.get(id).filter(|_| was != ruling.verdict)?;
+        let cause =
+            ruling.cause.map(|(group, blocked)| causes.of(&after.next, app, group, blocked));
+        Some(VerdictChange {
+            id: app.head.id.to_string(),
+            queue: app.head.path.clone(),
+            before: was,
+            after: ruling.verdict,
+            reason: cause.map(|cause| cause.title(&after.next)),
+        })
+    });
+    let mut rows: Vec<_> = rows.collect();
+    // What becomes impossible is what a reviewer must not miss.
+    rows.sort_by_key(|row| (row.after != Verdict::Never, row.after));
+    rows
+}
+
+fn queue_changes(before: &Cluster, after: &Cluster) -> Result<Vec<QueueChange>, QueryError> {
+    let rows = |cluster| {
+        query::queues(cluster, &QueueFilter::default(), Window::ALL).map(|list| list.items)
+    };
+    let key = |row: &QueueRow| (row.path.clone(), row.partition.clone());
+    let mut old: Vec<_> = rows(before)?.into_iter().map(Some).collect();
+    let places: HashMap<_, _> = old.iter().flatten().map(key).zip(0_usize..).collect();
+    let mut changes = Vec::new();
+    for row in rows(after)? {
+        let before = places.get(&key(&row)).and_then(|&place| old[place].take());
+        if before.as_ref().is_none_or(|before| !is_alike(before, &row)) {
+            // The owner's own figures are of the cluster as it is.
+            let after = QueueRow { owner_headroom: None, owner_facts: Vec::new(), ..row };
+            changes.push(QueueChange { before, after: Some(after) });
+        }
+    }
+    changes.extend(
+        old.into_iter().flatten().map(|row| QueueChange { before: Some(row), after: None }),
+    );
+    Ok(changes)
+}
+
+/// A resource that only one of the two has met is 0, or unlimited, in the other.
+fn is_alike(a: &QueueRow, b: &QueueRow) -> bool {
+    let figures = |row: &QueueRow, name| {
+        let amounts = [&row.guaranteed, &row.headroom, &row.used].map(|amounts| amounts.get(name));
+        (amounts, row.max.get(name), row.resolved_max.get(name))
+    };
+    let mut names = a.capacity.iter().chain(b.capacity.iter());
+    (a.state, a.access, &a.closed_by) == (b.state, b.access, &b.closed_by)
+        && names.all(|(name, _)| figures(a, name) == figures(b, name))
+}
+
+fn displaced(before: &Cluster, after: &Cluster) -> Vec<Loss> {
+    let apps = after
+        .apps
+        .pending
+        .iter()
+        .map(AppId)
+        .filter_map(|id| Some((id, before.apps.get(id)?, after.apps.get(id)?)));
+    let tasks = apps.flat_map(|(id, old, new)| {
+        let groups = old.groups.iter().zip(&new.groups).enumerate();
+        groups.map(move |(index, (old, new))| {
+            (id, GroupId::at(index), old.running.saturating_sub(new.running).into())
+        })
+    });
+    losses(after, tasks).collect()
+}
+
+fn notes(cluster: &Cluster, moves_work: bool) -> Vec<String> {
+    let (owner, mut notes) = (cluster.tree.owner.title(), Vec::new());
+    if !cluster.itemised {
+        notes.push(format!(
+            "{owner} does not list its running tasks, so none can be named as preempted."
+        ));
+    }
+    if !cluster.itemised && moves_work {
+        notes.push("A node's load moves with it, but each queue's usage stays on the partition where it is now.".into());
+    }
+    let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
+    let unsure = waiting
+        .filter(|app| app.waiting().any(|(_, it)| !it.shape.constraints.unmodelled.is_empty()))
+        .count();
+    if unsure > 0 {
+        let apps = count(unsure as u64, "waiting application");
+        notes.push(format!(
+            "Allot cannot check every constraint of {apps}, and so never says that they start."
+        ));
+    }
+    notes
+}

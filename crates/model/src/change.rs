@@ -1,0 +1,331 @@
+//! Changes to a cluster that can be tried, each of which is one line of text.
+//!
+//! Invariant: a change reads back as it is written, so a URL or a command can hold it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::format::excerpt;
+use crate::selector::spell_value;
+use crate::spec::{NodeSpec, PartitionSpec, QueueSpec};
+use crate::{Factor, Guarantee, LabelKey, Max, PartitionName, QueuePath, ResourceName, Selector};
+
+const UNLIMITED: &str = "unlimited";
+/// The most nodes that one change may add.
+pub const MOST_ADDED: u32 = 10_000;
+
+/// Everything to try at once: the file first, then the changes in order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Proposal {
+    /// Partitions that replace their namesakes, or are added.
+    pub partitions: Vec<PartitionSpec>,
+    /// Queues, likewise. Each comes after its parent.
+    pub queues: Vec<QueueSpec>,
+    /// Whether `queues` is the whole tree, so that those which it leaves out drain.
+    pub whole_tree: bool,
+    /// Nodes, likewise.
+    pub nodes: Vec<NodeSpec>,
+    /// Single changes.
+    pub changes: Vec<Change>,
+}
+
+/// One change.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// `max research@gpu nvidia.com/gpu=12`, and the other settings of a queue.
+    Queue {
+        /// The queue.
+        queue: QueuePath,
+        /// The partition; `None` is across the cluster.
+        partition: Option<PartitionName>,
+        /// What is set.
+        setting: QueueSetting,
+    },
+    /// `move 4 of zone=a to gpu`.
+    Move(NodeSet, PartitionName),
+    /// `label node n1 with zone=b`, or `with zone-` to remove the label.
+    Label(NodeSet, LabelKey, Option<String>),
+    /// `drain zone=a`: they take no more work, and their tasks wait again.
+    Drain(NodeSet),
+    /// `uncordon node n1`.
+    Uncordon(NodeSet),
+    /// `add 2 like n1`: empty, ready copies of a node.
+    Add(u32, String),
+}
+
+/// A setting of a queue. A value of `None` unsets it; a resource of `None` is every resource.
+#[derive(Clone, Debug, PartialEq)]
+pub enum QueueSetting {
+    /// `max`.
+    Max(Option<ResourceName>, Option<Max>),
+    /// `guarantee`.
+    Guarantee(Option<ResourceName>, Option<Guarantee>),
+    /// `max-applications`.
+    Applications(Option<u32>),
+    /// `max-applications-per-user`.
+    UserApplications(Option<u32>),
+    /// `user-max`.
+    UserMax(ResourceName, Option<u128>),
+    /// `user-factor`.
+    UserFactor(Option<Factor>),
+    /// `driver-share`.
+    DriverShare(Option<Factor>),
+}
+
+/// The nodes that a change is about.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NodeSet {
+    /// `node NAME`.
+    Named(String),
+    /// `SELECTOR`, or `N of SELECTOR` for the first so many by name.
+    Matching(Selector, Option<u32>),
+}
+
+impl FromStr for Change {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (verb, rest) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+        let rest = rest.trim();
+        let halves = |word: &str, example: &str| {
+            let halves = rest.rsplit_once(&format!(" {word} ")).map(|(a, b)| (a.trim(), b.trim()));
+            halves.ok_or(format!("write it as `{example}`"))
+        };
+        Ok(match verb {
+            "move" => {
+                let (nodes, partition) = halves("to", "move NODES to PARTITION")?;
+                Self::Move(nodes.parse()?, parsed(partition)?)
+            }
+            "label" => {
+                let (nodes, label) = halves("with", "label NODES with KEY=VALUE")?;
+                let (key, value) = match (label.split_once('='), label.strip_suffix('-')) {
+                    (Some((key, value)), _) => (key, Some(value.trim_matches('"').into())),
+                    (None, Some(key)) => (key, None),
+                    (None, None) => {
+                        return Err("write the label as KEY=VALUE, or KEY- to remove it".into());
+                    }
+                };
+                Self::Label(nodes.parse()?, parsed(key)?, value)
+            }
+            "drain" => Self::Drain(rest.parse()?),
+            "uncordon" => Self::Uncordon(rest.parse()?),
+            "add" => {
+                let (count, node) =
+                    rest.split_once(" like ").ok_or("write it as `add COUNT like NODE`")?;
+                let count =
+                    count.trim().parse().ok().filter(|count| (1..=MOST_ADDED).contains(count));
+                Self::Add(
+                    count.ok_or(format!("the count must be from 1 to {MOST_ADDED}"))?,
+                    node.trim().into(),
+                )
+            }
+            _ => queue_change(verb, rest)?,
+        })
+    }
+}
+
+fn queue_change(verb: &str, rest: &str) -> Result<Change, String> {
+    let (place, text) = rest.rsplit_once(' ').unwrap_or((rest, ""));
+    let (resource, text) = match text.split_once('=') {
+        Some((name, text)) => {
+            (Some(ResourceName::lenient(name).map_err(|it| it.to_string())?), text)
+        }
+        None => (None, text),
+    };
+    let value = Some(text).filter(|&text| !matches!(text, UNLIMITED | "none"));
+    let count = || {
+        value
+            .map(|it| it.parse().map_err(|_| format!("`{}` is not a count", excerpt(it))))
+            .transpose()
+    };
+    let max = || {
+        value.map(|it| Max::parse(it, resource.as_ref())).transpose().map_err(|it| it.to_string())
+    };
+    let setting = || {
+        Ok(match (verb, resource.clone()) {
+            ("max", resource) => QueueSetting::Max(resource, max()?),
+            ("guarantee", resource) => {
+                let share = value.map(|it| Guarantee::parse(it, resource.as_ref())).transpose();
+                QueueSetting::Guarantee(resource, share.map_err(|it| it.to_string())?)
+            }
+            ("user-max", Some(resource)) => match max()? {
+                Some(Max::Percent(_)) => return Err("a user's max is an amount".into()),
+                Some(Max::Amount(amount)) => QueueSetting::UserMax(resource, Some(amount)),
+                None => QueueSetting::UserMax(resource, None),
+            },
+            ("user-max", None) => return Err("say of which resource, as in `cpu=8`".into()),
+            (_, Some(_)) => return Err(format!("`{verb}` is not set by resource")),
+            ("max-applications", _) => QueueSetting::Applications(count()?),
+            ("max-applications-per-user", _) => QueueSetting::UserApplications(count()?),
+            ("user-factor", _) => QueueSetting::UserFactor(value.map(parsed).transpose()?),
+            _ => QueueSetting::DriverShare(
+                value.map(|it| parsed(it.trim_end_matches('%'))).transpose()?,
+            ),
+        })
+    };
+    if !QueueSetting::VERBS.contains(&verb) {
+        let settings = QueueSetting::VERBS.join(", ");
+        return Err(format!(
+            "`{}` is not one of {settings}, move, label, drain, uncordon, add",
+            excerpt(verb)
+        ));
+    }
+    if text.is_empty() {
+        return Err(format!("write it as `{verb} QUEUE VALUE`, or `{verb} QUEUE@PARTITION VALUE`"));
+    }
+    // A queue made for a user may have an `@` in its name; one at the end then says "no partition".
+    let (queue, partition) = place.trim().rsplit_once('@').unwrap_or((place.trim(), ""));
+    let (partition, setting) =
+        ((!partition.is_empty()).then(|| parsed(partition)).transpose()?, setting()?);
+    if partition.is_some()
+        && matches!(setting, QueueSetting::Applications(_) | QueueSetting::UserApplications(_))
+    {
+        return Err(format!("`{verb}` is not set by partition"));
+    }
+    Ok(Change::Queue {
+        queue: QueuePath::lenient(queue).map_err(|it| it.to_string())?,
+        partition,
+        setting,
+    })
+}
+
+fn parsed<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: T::Err| error.to_string())
+}
+
+impl FromStr for NodeSet {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(name) = text.strip_prefix("node ") {
+            return Ok(Self::Named(name.trim().into()));
+        }
+        let counted =
+            text.split_once(" of ").and_then(|(count, rest)| Some((count.parse().ok()?, rest)));
+        let (count, selector) = counted.map_or((None, text), |(count, rest)| (Some(count), rest));
+        if selector.trim().is_empty() {
+            return Err("say which nodes: `node NAME`, a selector, or `COUNT of SELECTOR`".into());
+        }
+        Ok(Self::Matching(parsed(selector)?, count))
+    }
+}
+
+impl QueueSetting {
+    const VERBS: [&str; 7] = [
+        "max",
+        "guarantee",
+        "max-applications",
+        "max-applications-per-user",
+        "user-max",
+        "user-factor",
+        "driver-share",
+    ];
+
+    /// Its verb, its resource, and its value unless that is unset.
+    fn parts(&self) -> (&'static str, Option<&ResourceName>, Option<String>) {
+        let share = |resource: &Option<ResourceName>, share| match (share, resource) {
+            (Guarantee::Amount(amount), Some(resource)) => resource.spell(amount),
+            (share, _) => Guarantee::describe(share, &ResourceName::pods()),
+        };
+        let [max, guarantee, apps, user_apps, user_max, factor, drivers] = Self::VERBS;
+        match self {
+            Self::Max(resource, value) => {
+                (max, resource.as_ref(), value.map(|it| share(resource, it.into())))
+            }
+            Self::Guarantee(resource, value) => {
+                (guarantee, resource.as_ref(), value.map(|it| share(resource, it)))
+            }
+            Self::Applications(most) => (apps, None, most.map(|it| it.to_string())),
+            Self::UserApplications(most) => (user_apps, None, most.map(|it| it.to_string())),
+            Self::UserMax(resource, most) => {
+                (user_max, Some(resource), most.map(|it| resource.spell(it)))
+            }
+            Self::UserFactor(value) => (factor, None, value.map(|it| it.to_string())),
+            Self::DriverShare(value) => (drivers, None, value.map(|it| format!("{it}%"))),
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Queue { queue, partition, setting } => {
+                let (verb, resource, value) = setting.parts();
+                let at = if partition.is_some() || queue.as_str().contains('@') { "@" } else { "" };
+                let partition = partition.as_ref().map_or("", PartitionName::as_str);
+                let resource = resource.map(|name| format!("{name}=")).unwrap_or_default();
+                let unset =
+                    if matches!(setting, QueueSetting::Guarantee(..)) { "none" } else { UNLIMITED };
+                write!(
+                    f,
+                    "{verb} {queue}{at}{partition} {resource}{}",
+                    value.as_deref().unwrap_or(unset)
+                )
+            }
+            Self::Move(nodes, partition) => write!(f, "move {nodes} to {partition}"),
+            Self::Label(nodes, key, Some(value)) => {
+                write!(f, "label {nodes} with {key}={}", spell_value(value))
+            }
+            Self::Label(nodes, key, None) => write!(f, "label {nodes} with {key}-"),
+            Self::Drain(nodes) => write!(f, "drain {nodes}"),
+            Self::Uncordon(nodes) => write!(f, "uncordon {nodes}"),
+            Self::Add(count, node) => write!(f, "add {count} like {node}"),
+        }
+    }
+}
+
+impl fmt::Display for NodeSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => write!(f, "node {name}"),
+            Self::Matching(selector, Some(count)) => write!(f, "{count} of {selector}"),
+            Self::Matching(selector, None) => write!(f, "{selector}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changes_read_back_as_written() {
+        for text in [
+            "max root.a@gpu nvidia.com/gpu=12",
+            "max root.a memory=1536Mi",
+            "max root.a 50%",
+            "max root.a cpu=unlimited",
+            "guarantee root.a@default 3w",
+            "guarantee root.a none",
+            "max-applications root.a 3",
+            "max-applications-per-user root.a unlimited",
+            "user-max root.a cpu=1500m",
+            "user-factor root.a@gpu 1.5",
+            "driver-share root.a 20%",
+            "move 4 of zone in (a,b) to gpu",
+            "label node n 1 with model=\"Tesla T4\"",
+            "label zone=a with zone-",
+            "drain rack=r1",
+            "uncordon node n1",
+            "add 2 like n1",
+        ] {
+            assert_eq!(text.parse::<Change>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_faulty_change_says_what_is_wrong() {
+        for (text, cause) in [
+            ("raise a 4", "`raise` is not one of max,"),
+            ("max a", "write it as `max QUEUE VALUE`"),
+            ("max a 40", "does not say of which resource"),
+            ("max-applications a@gpu 2", "not set by partition"),
+            ("drain", "say which nodes"),
+            ("move zone=a", "move NODES to PARTITION"),
+            ("add 0 like n1", "from 1 to 10000"),
+        ] {
+            let error = text.parse::<Change>().unwrap_err();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+}

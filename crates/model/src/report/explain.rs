@@ -1,0 +1,470 @@
+//! Why work waits, whether it would fit, and what a change would do.
+
+use super::{Preferred, QueueRow};
+use crate::owner::Owner;
+use crate::{PartitionName, QueuePath, ResourceName, Resources, Selector};
+
+reports! {
+    /// What will become of an application's next waiting task or gang.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Verdict {
+        /// It starts now.
+        Starts,
+        /// It could run if other work ended or were preempted.
+        Waits,
+        /// It is rejected, or could not start even on an empty cluster with today's nodes and limits.
+        Never,
+        /// Nothing waits.
+        None,
+    }
+
+    /// The answer to why an application waits, or to whether one would fit.
+    pub struct Explanation {
+        /// The answer in a word.
+        pub verdict: Verdict,
+        /// The answer in a sentence.
+        pub summary: String,
+        /// What holds it back, the binding one first. Empty for `starts` and `none`.
+        pub reasons: Vec<Reason>,
+        /// Whether another scheduler decides, so that this is what Allot makes of its rules.
+        pub estimate: bool,
+        /// The scheduler whose rules hold.
+        pub owner: Owner,
+        /// What that scheduler itself says of the application.
+        pub owner_message: Option<String>,
+        /// The tasks that the answer is about; `null` for `none`.
+        pub request: Option<Request>,
+        /// How the nodes narrow down to those with room for one of its tasks.
+        pub funnel: Vec<FunnelStep>,
+        /// Its place among the waiting applications of its queue.
+        pub line: Option<PlaceInLine>,
+        /// Its queue's figures on the partition where it is held back, else on its first.
+        pub queue: Option<QueueRow>,
+        /// The tasks that would start now.
+        pub starts: Starts,
+        /// What the others would preempt; `null` if nothing.
+        pub preemption: Option<Preemption>,
+        /// Changes that start it, the smallest first. Each has been tried on a copy.
+        pub suggestions: Vec<Suggestion>,
+    }
+
+    /// The waiting tasks of one group.
+    pub struct Request {
+        /// Their queue.
+        pub queue: QueuePath,
+        /// The group's name.
+        pub group: String,
+        /// How many of the group wait.
+        pub tasks: u64,
+        /// Whether they start with all the application's other waiting tasks, or not at all.
+        pub gang: bool,
+        /// What each asks for.
+        pub resources: Resources,
+        /// The labels that each needs.
+        pub selector: Selector,
+        /// The nodes that they would rather have.
+        pub preferred: Vec<Preferred>,
+        /// The partitions that they may use, in order of preference.
+        pub partitions: Vec<PartitionName>,
+    }
+
+    /// One thing that holds work back. It has only the numbers that apply to its code.
+    pub struct Reason {
+        /// Its kind.
+        pub code: ReasonCode,
+        /// It in a sentence.
+        pub message: String,
+        /// The queue that has the limit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub queue: Option<QueuePath>,
+        /// The partition; a limit without one is across the cluster.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub partition: Option<PartitionName>,
+        /// The user whom the limit binds.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub user: Option<String>,
+        /// The resource of the amounts. Without one they count applications, tasks or nodes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub resource: Option<ResourceName>,
+        /// The limit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub limit: Option<u128>,
+        /// What already counts against it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub used: Option<u128>,
+        /// What the task, or the whole gang, needs.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub needed: Option<u128>,
+        /// What is left: of the limit, on all the matching nodes, or as seats for a gang.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub left: Option<u128>,
+        /// How much more it needs than it can get.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub short_by: Option<u128>,
+        /// The most of `resource` that one node could give to such a task.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub largest: Option<u128>,
+        /// Its place in line, from 1.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub position: Option<u64>,
+        /// Who holds the most of what it needs, the greatest first.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub holders: Vec<Holder>,
+    }
+
+    /// A kind of reason. These names stay; more may be added.
+    #[derive(Copy, Eq, PartialOrd, Ord, Hash)]
+    pub enum ReasonCode {
+        /// Its own scheduler refused it.
+        Rejected,
+        /// It asks for a partition that does not exist.
+        UnknownPartition,
+        /// It asks for a partition that its queue may not use.
+        NoAccess,
+        /// Its queue is draining or stopped.
+        QueueStopped,
+        /// Its gang is larger than an absolute max.
+        GangOverMax,
+        /// A queue on its path has `max: 0`.
+        QueueClosed,
+        /// Its queue has no capacity setting on the partition, so YARN gives it nothing there.
+        NoCapacity,
+        /// A queue's max.
+        QueueMax,
+        /// A queue's cap on running applications.
+        ApplicationCap,
+        /// A queue's cap on each user's running applications.
+        UserApplicationCap,
+        /// A queue's limit on what one user holds.
+        UserLimit,
+        /// Its user must give way to others who hold less.
+        UserTurn,
+        /// A queue's limit on what drivers hold; YARN's AM limit.
+        DriverShare,
+        /// Its partitions have no nodes.
+        EmptyPartition,
+        /// None of their nodes matches its selector or affinity.
+        NoMatchingNode,
+        /// Those that match are cordoned or down.
+        NodesNotReady,
+        /// Those that match have taints that it does not tolerate.
+        UntoleratedTaint,
+        /// It is larger than every node that suits it.
+        TooLarge,
+        /// The nodes that suit it have too little free between them.
+        NoRoom,
+        /// They have enough between them, but none has enough alone.
+        Fragmentation,
+        /// Only some of its gang would fit.
+        GangShort,
+        /// It holds a reservation, whose room has yet to come free.
+        Reserving,
+        /// The room that it could take is reserved for other work.
+        ReservedForOthers,
+        /// It is to preempt other work.
+        Preempting,
+        /// Other applications come before it.
+        BehindOthers,
+        /// It has a constraint that Allot does not model, or that its source hides.
+        NotModelled,
+    }
+
+    /// An application or a queue that holds some of what other work needs.
+    pub struct Holder {
+        /// The application's id; `null` if this is a whole queue.
+        pub app: Option<String>,
+        /// The queue.
+        pub queue: QueuePath,
+        /// How much it holds of the reason's resource; 1 if the reason counts applications.
+        pub amount: u128,
+    }
+
+    /// One test of the nodes. `removed` and `left` add up to the `left` of the step before.
+    pub struct FunnelStep {
+        /// Which test.
+        pub kind: StepKind,
+        /// The nodes that pass it, in a few words.
+        pub label: String,
+        /// How many nodes fail it.
+        pub removed: u64,
+        /// How many are left.
+        pub left: u64,
+        /// The query string with which `/nodes` and the nodes route list those that are left.
+        pub nodes: String,
+        /// What removed them, or what was probably meant.
+        pub note: Option<String>,
+    }
+
+    /// A test of the nodes.
+    #[derive(Copy, Eq)]
+    pub enum StepKind {
+        /// No test.
+        All,
+        /// It is in one of the task's partitions, or in one from which it may borrow.
+        Partition,
+        /// It matches one term of the selector.
+        Selector,
+        /// It matches some alternative of the node affinity.
+        Affinity,
+        /// It is ready.
+        Ready,
+        /// It has no taint that keeps the task off.
+        Tolerated,
+        /// It would hold the task if it were empty.
+        LargeEnough,
+        /// It has room for the task now.
+        Room,
+    }
+
+    /// An application's place among those that wait in its queue.
+    pub struct PlaceInLine {
+        /// From 1.
+        pub position: u64,
+        /// How many wait, itself included.
+        pub of: u64,
+        /// How many tasks wait in the applications ahead of it.
+        pub tasks_ahead: u64,
+        /// What those ask for.
+        pub demand_ahead: Resources,
+    }
+
+    /// How many of an application's waiting tasks would start now, and where.
+    #[derive(Default)]
+    pub struct Starts {
+        /// How many would.
+        pub tasks: u64,
+        /// How many wait.
+        pub of: u64,
+        /// On how many nodes.
+        pub node_count: u64,
+        /// The first 50 of those nodes.
+        pub nodes: Vec<Landing>,
+    }
+
+    /// Tasks that would start on one node.
+    pub struct Landing {
+        /// The node's name.
+        pub node: String,
+        /// Its partition.
+        pub partition: PartitionName,
+        /// How many.
+        pub tasks: u64,
+        /// Whether on borrowed room.
+        pub borrowed: bool,
+    }
+
+    /// What waiting tasks would preempt, if nothing else changes first.
+    pub struct Preemption {
+        /// Seconds until they may.
+        pub in_seconds: u64,
+        /// How many of them would then start.
+        pub starts: u64,
+        /// How many tasks they would preempt.
+        pub tasks: u64,
+        /// The 50 applications that would lose most.
+        pub victims: Vec<Loss>,
+    }
+
+    /// Running tasks that one application would lose.
+    pub struct Loss {
+        /// Its id.
+        pub app: String,
+        /// Its queue.
+        pub queue: QueuePath,
+        /// How many tasks.
+        pub tasks: u64,
+        /// What they hold.
+        pub resources: Resources,
+    }
+
+    /// A change that starts the work: to the cluster, or to what the work asks for.
+    pub struct Suggestion {
+        /// Its kind.
+        pub code: SuggestionCode,
+        /// It in a sentence.
+        pub message: String,
+        /// The changes to the cluster, as what-if takes them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub changes: Vec<String>,
+        /// What each task should ask for instead.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub resources: Option<Resources>,
+        /// How many tasks to ask for instead.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub count: Option<u32>,
+        /// The partition to ask for instead.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub partition: Option<PartitionName>,
+        /// The selector to use instead.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub selector: Option<Selector>,
+        /// The tolerations to add.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub tolerations: Vec<String>,
+    }
+
+    /// A kind of suggestion.
+    #[derive(Copy, Eq)]
+    pub enum SuggestionCode {
+        /// Raise one or more limits.
+        RaiseLimit,
+        /// Ask for less in each task.
+        AskLess,
+        /// Ask for fewer tasks.
+        AskFewer,
+        /// Ask for another partition.
+        UsePartition,
+        /// Correct or drop a term of the selector.
+        ChangeSelector,
+        /// Tolerate a taint.
+        Tolerate,
+        /// Uncordon a node.
+        Uncordon,
+        /// Add nodes.
+        AddNodes,
+    }
+
+    /// All waiting work, by what binds it.
+    pub struct Bottlenecks {
+        /// How many different things bind some of it.
+        pub total: u64,
+        /// Whether another scheduler decides.
+        pub estimate: bool,
+        /// How many applications wait only because no scheduler has yet run on this state.
+        pub about_to_start: u64,
+        /// The wanted rows, those that hold back the most tasks first.
+        pub items: Vec<Bottleneck>,
+    }
+
+    /// One limit or pool, and the work that it holds back.
+    pub struct Bottleneck {
+        /// Its kind. A lack of room of any kind is `noRoom` here.
+        pub code: ReasonCode,
+        /// It in a few words.
+        pub title: String,
+        /// `waits` or `never`.
+        pub verdict: Verdict,
+        /// The queue that has the limit.
+        pub queue: Option<QueuePath>,
+        /// The partition.
+        pub partition: Option<PartitionName>,
+        /// The resource.
+        pub resource: Option<ResourceName>,
+        /// How many applications it holds back.
+        pub apps: u64,
+        /// How many tasks of theirs wait.
+        pub tasks: u64,
+        /// What those ask for.
+        pub demand: Resources,
+        /// The ids of the 5 that were submitted first.
+        pub examples: Vec<String>,
+    }
+
+    /// What some changes would do. Only what differs is listed.
+    pub struct WhatIf {
+        /// Whether another scheduler decides.
+        pub estimate: bool,
+        /// What was changed, a sentence each.
+        pub changes: Vec<String>,
+        /// What the comparison cannot take into account, a sentence each.
+        pub notes: Vec<String>,
+        /// How many rows of the queue tree differ in guarantee, max, headroom or usage.
+        pub queue_count: u64,
+        /// The wanted ones of them.
+        pub queues: Vec<QueueChange>,
+        /// How many applications differ in their verdict.
+        pub app_count: u64,
+        /// The wanted ones of them.
+        pub apps: Vec<VerdictChange>,
+        /// How many applications would have tasks preempted that otherwise would not.
+        pub preempted_count: u64,
+        /// The wanted ones of them.
+        pub preempted: Vec<Loss>,
+        /// How many applications would have tasks stopped on drained nodes.
+        pub displaced_count: u64,
+        /// The wanted ones of them.
+        pub displaced: Vec<Loss>,
+    }
+
+    /// One queue at one scope, before and after, with no waiting work started in either.
+    pub struct QueueChange {
+        /// `null` if it is new there.
+        pub before: Option<QueueRow>,
+        /// `null` if it is gone from there.
+        pub after: Option<QueueRow>,
+    }
+
+    /// One application's verdict, before and after.
+    pub struct VerdictChange {
+        /// Its id.
+        pub id: String,
+        /// Its queue.
+        pub queue: QueuePath,
+        /// Before.
+        pub before: Verdict,
+        /// After.
+        pub after: Verdict,
+        /// What would bind it after, in a few words; `null` if nothing.
+        pub reason: Option<String>,
+    }
+}
+
+impl Verdict {
+    /// The verdict's name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Starts => "starts",
+            Self::Waits => "waits",
+            Self::Never => "never",
+            Self::None => "none",
+        }
+    }
+}
+
+impl Reason {
+    /// A reason with no numbers.
+    pub fn new(code: ReasonCode, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            message: message.into(),
+            queue: None,
+            partition: None,
+            user: None,
+            resource: None,
+            limit: None,
+            used: None,
+            needed: None,
+            left: None,
+            short_by: None,
+            largest: None,
+            position: None,
+            holders: Vec::new(),
+        }
+    }
+
+    /// This reason, for work that needs `needed` of a `limit` of which `used` is taken.
+    pub fn against(self, limit: u128, used: u128, needed: u128) -> Self {
+        let left = limit.saturating_sub(used);
+        // Whoever is over a limit must first get back down to it.
+        let short_by = used.saturating_add(needed).saturating_sub(limit);
+        let [limit, used, needed, left, short_by] = [limit, used, needed, left, short_by].map(Some);
+        Self { limit, used, needed, left, short_by, ..self }
+    }
+}
+
+impl Suggestion {
+    /// A suggestion that changes nothing yet.
+    pub fn new(code: SuggestionCode, message: impl Into<String>) -> Self {
+        let (changes, resources, count, partition, selector, tolerations) = Default::default();
+        Self {
+            code,
+            message: message.into(),
+            changes,
+            resources,
+            count,
+            partition,
+            selector,
+            tolerations,
+        }
+    }
+}

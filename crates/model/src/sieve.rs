@@ -1,0 +1,113 @@
+//! The tests of nodes that a task makes beside its selector, as parameters of a list of nodes.
+
+use crate::query::QueryError;
+use crate::selector::{Requirement, Test};
+use crate::spec::NodeTerm;
+use crate::{Params, PartitionName, Resources, Selector, Toleration};
+
+/// The key that stands for a node's name in an alternative, as in Kubernetes' `matchFields`.
+const NAME: &str = "metadata.name";
+/// An alternative that no node matches, since every node has a name.
+const NO_NODE: &str = "!metadata.name";
+const NO_TOLERATION: &str = "-";
+
+/// Every part that is given must hold.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sieve {
+    /// They are in one of these partitions.
+    pub partitions: Vec<PartitionName>,
+    /// They match one of these.
+    pub any_of: Vec<NodeTerm>,
+    /// They have no taint that keeps off work with these tolerations.
+    pub tolerations: Option<Vec<Toleration>>,
+    /// They have at least these resources.
+    pub size: Resources,
+    /// They have at least this much free.
+    pub room: Resources,
+}
+
+impl Sieve {
+    /// The names of its parameters.
+    pub const PARAMETERS: [&str; 5] = ["in", "anyOf", "tolerate", "size", "room"];
+
+    /// Reads `size` and `room`, and any number of `in`, `anyOf` and `tolerate`.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        let tolerated = params.all("tolerate").filter(|&text| text != NO_TOLERATION);
+        let tolerations =
+            tolerated.map(|text| text.parse().map_err(|it| QueryError::bad("tolerate", it)));
+        let partitions =
+            params.all("in").map(|text| text.parse().map_err(|it| QueryError::bad("in", it)));
+        let any_of =
+            params.all("anyOf").map(|text| term(text).map_err(|it| QueryError::bad("anyOf", it)));
+        Ok(Self {
+            partitions: partitions.collect::<Result<_, _>>()?,
+            any_of: any_of.collect::<Result<_, _>>()?,
+            tolerations: params.get("tolerate").map(|_| tolerations.collect()).transpose()?,
+            size: params.read("size")?.unwrap_or_default(),
+            room: params.read("room")?.unwrap_or_default(),
+        })
+    }
+
+    /// `params` with this sieve added.
+    pub fn add_to(&self, mut params: Params) -> Params {
+        params = self.partitions.iter().fold(params, |params, name| params.plus("in", name));
+        params = self.any_of.iter().fold(params, |params, term| params.plus("anyOf", spell(term)));
+        params = match self.tolerations.as_deref() {
+            Some([]) => params.plus("tolerate", NO_TOLERATION),
+            all => all.into_iter().flatten().fold(params, |params, it| params.plus("tolerate", it)),
+        };
+        params.plus("size", self.size.spell()).plus("room", self.room.spell())
+    }
+}
+
+fn term(text: &str) -> Result<NodeTerm, String> {
+    let (mut term, mut labels) = (NodeTerm::default(), Vec::new());
+    let selector = text.parse::<Selector>().map_err(|error| error.to_string())?;
+    for requirement in selector.requirements() {
+        match (requirement.key.as_str(), &requirement.test) {
+            (NAME, Test::In(names)) if names.len() == 1 => term.named.extend_from_slice(names),
+            (NAME, Test::NotIn(names)) => term.not_named.extend_from_slice(names),
+            (NAME, Test::Absent) => return Ok(NodeTerm::default()),
+            (NAME, _) => return Err(format!("`{NAME}` takes only `=` and `!=`")),
+            _ => labels.push(requirement.clone()),
+        }
+    }
+    Ok(NodeTerm { selector: labels.into_iter().collect(), ..term })
+}
+
+/// An alternative of a node affinity, written as a selector.
+pub fn spell(term: &NodeTerm) -> String {
+    if *term == NodeTerm::default() {
+        return NO_NODE.into();
+    }
+    let named = term.named.iter().map(|name| Test::In(vec![name.clone()]));
+    let tests = named.chain(term.not_named.iter().map(|name| Test::NotIn(vec![name.clone()])));
+    let names = tests.filter_map(|test| Some(Requirement { key: NAME.parse().ok()?, test }));
+    term.selector.clone().and(names).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sieve_reads_back_as_written() {
+        let by_name = NodeTerm {
+            named: vec!["n1".into()],
+            ..term("zone in (a,b),metadata.name!=n2").unwrap()
+        };
+        let sieve = Sieve {
+            partitions: vec!["gpu".parse().unwrap(), "default".parse().unwrap()],
+            any_of: vec![by_name, NodeTerm::default()],
+            tolerations: Some(
+                ["*", "a", "a=", "a=b:NoExecute"].map(|it| it.parse().unwrap()).into(),
+            ),
+            size: "cpu=1500m,memory=1000001,gpu=2".parse().unwrap(),
+            room: "memory=3Gi".parse().unwrap(),
+        };
+        for sieve in [Sieve { tolerations: Some(Vec::new()), ..Sieve::default() }, sieve] {
+            let query = sieve.add_to(Params::default()).to_string();
+            assert_eq!(Sieve::from_params(&Params::parse(&query)), Ok(sieve), "{query}");
+        }
+    }
+}
