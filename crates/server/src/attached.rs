@@ -46,7 +46,7 @@ impl Attached {
         let read_at = Some(now());
         let snapshot = |Reading { part, state, version, notes }| {
             let source = Source { version, notes, read_at, ..self.source.clone() };
-            let snapshot = Snapshot { cluster: state, source };
+            let snapshot = Snapshot::new(state, source);
             part.into_iter().fold(snapshot, |snapshot, part: String| snapshot.into_part(&part))
         };
         Ok(readings.into_iter().map(snapshot).collect())
@@ -89,7 +89,7 @@ impl Attached {
 
 /// Gives a reading the log of the one before it, and the events between the two. A cluster's first
 /// reading has nothing to be compared with, and logs nothing.
-fn log_changes(Snapshot { cluster, source }: &mut Snapshot, hub: &Hub) {
+fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, hub: &Hub) {
     let Ok(previous) = hub.find(Some(&source.name)) else { return };
     let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));
     let news = cluster.news_since(&previous.cluster, noticed);

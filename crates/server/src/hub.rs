@@ -2,13 +2,13 @@
 //!
 //! A source keeps its place in the list, and its last good reading, whatever happens to it later.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use allot_core::{Cluster, query};
+use allot_core::{Cluster, explain, query};
 use allot_model::format::excerpt;
 use allot_model::query::{QueryError, Window};
-use allot_model::report::{ClusterList, ClusterRow, Source};
+use allot_model::report::{Bottlenecks, ClusterList, ClusterRow, Source};
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
 
@@ -19,9 +19,22 @@ pub struct Snapshot {
     pub cluster: Cluster,
     /// Where it comes from, as of its publication.
     pub source: Source,
+    bottlenecks: OnceLock<Arc<Bottlenecks>>,
 }
 
 impl Snapshot {
+    /// `cluster`, as it comes from `source`.
+    pub fn new(cluster: Cluster, source: Source) -> Self {
+        Self { cluster, source, bottlenecks: OnceLock::new() }
+    }
+
+    /// All its waiting work, by what binds it. The first call works that out, and others wait for
+    /// it, so make the call in a [trial](crate::trials::run).
+    pub fn bottlenecks(&self) -> Arc<Bottlenecks> {
+        let work_out = || Arc::new(explain::bottlenecks(&self.cluster, Window::ALL));
+        self.bottlenecks.get_or_init(work_out).clone()
+    }
+
     /// Where it comes from, with its age worked out now.
     pub fn source_now(&self) -> Source {
         let age_seconds = self.source.read_at.map(|read_at| now().saturating_sub(read_at));

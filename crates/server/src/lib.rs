@@ -18,6 +18,7 @@ mod readers;
 mod schedule;
 mod service;
 mod token;
+pub mod trials;
 mod writer;
 
 pub use self::attached::Attached;

@@ -30,7 +30,7 @@ impl Export {
             let json = client.export()?;
             return deliver(to, |out| out.write_all(&json));
         }
-        let Snapshot { cluster, mut source } = source.snapshot("export")?;
+        let Snapshot { cluster, mut source, .. } = source.snapshot("export")?;
         // The demo's figures have no age while it runs, but a copy of them has.
         if source.live && source.read_at.is_none() {
             source.read_at =

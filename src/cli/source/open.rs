@@ -112,7 +112,7 @@ impl Planned {
             Opened::Live(attached) => attached,
         };
         let snapshots = attached.read().map_err(|cause| Failure::of_source(&name, cause))?;
-        if let Some(Snapshot { cluster, source }) = snapshots.first() {
+        if let Some(Snapshot { cluster, source, .. }) = snapshots.first() {
             let keys = options.partition_by.iter().filter(|_| !is_yarn);
             unknown_keys("--partition-by", keys, cluster).for_each(terminal::warn);
             source.notes.iter().for_each(terminal::note);
@@ -129,7 +129,7 @@ fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceE
 fn open_files(name: String, paths: &[PathBuf], by: Option<LabelKey>) -> Result<Opened, Failure> {
     let Loaded { cluster, source, others, .. } = load(paths, by)?;
     let source = Source { name, ..source };
-    let snapshot = |cluster| Snapshot { cluster, source: source.clone() };
+    let snapshot = |cluster| Snapshot::new(cluster, source.clone());
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
     Ok(Opened::Read([snapshot(cluster)].into_iter().chain(others).collect()))
 }
@@ -137,7 +137,7 @@ fn open_files(name: String, paths: &[PathBuf], by: Option<LabelKey>) -> Result<O
 fn open_demo(name: String, nodes: usize, by: Option<LabelKey>) -> Result<Opened, Failure> {
     let demo = checked(Demo::new(nodes, by.clone()), &by)?;
     let source = Source { name, ..demo.source() };
-    Ok(Opened::Read(vec![Snapshot { cluster: demo.cluster().clone(), source }]))
+    Ok(Opened::Read(vec![Snapshot::new(demo.cluster().clone(), source)]))
 }
 
 fn checked(demo: Result<Demo, Vec<Finding>>, by: &Option<LabelKey>) -> Result<Demo, Failure> {

@@ -112,7 +112,7 @@ impl Scheduler {
 
     fn publish(&self) -> Snapshot {
         let cluster = self.state.engine.cluster().clone();
-        let snapshot = Snapshot { cluster, source: self.source.clone() };
+        let snapshot = Snapshot::new(cluster, self.source.clone());
         self.hub.publish(snapshot.clone());
         snapshot
     }

@@ -18,7 +18,7 @@ pub fn snapshot(text: &str) -> Snapshot {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let Loaded { cluster, source, .. } = load(&[file.path().into()], None).unwrap();
-    Snapshot { cluster, source }
+    Snapshot::new(cluster, source)
 }
 
 pub const TOKEN: &str = "s3cret";

@@ -52,7 +52,7 @@ async fn before_the_first_snapshot_it_is_alive_and_not_ready() {
 
 #[tokio::test]
 async fn a_dead_writer_fails_writes_and_the_health_check_and_publishes_no_half_change() {
-    let (writer, Snapshot { cluster, source }) = (Writer::default(), snapshot(CLUSTER));
+    let (writer, Snapshot { cluster, source, .. }) = (Writer::default(), snapshot(CLUSTER));
     writer.schedule(source, Clock::start(), Brittle(cluster, 0)).unwrap();
     let client = Client::of(&writer);
     assert_eq!(client.get("/healthz").await.status, 200);
