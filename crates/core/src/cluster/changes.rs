@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use allot_model::change::{Change, NodeSet, Proposal, QueueSetting};
-use allot_model::format::{count, excerpt};
+use allot_model::format::{amount, count, excerpt, integer, resource_noun};
 use allot_model::policy::QueuePolicy;
 use allot_model::query::QueryError;
 use allot_model::spec::{NodeSpec, QueueSpec};
-use allot_model::{NodeState, PartitionName, QueuePath, ResourceName, Setting};
+use allot_model::{Guarantee, NodeState, PartitionName, QueuePath, ResourceName, Setting};
 
 use super::Cluster;
 use crate::finding::Finding;
@@ -48,6 +48,7 @@ impl Cluster {
         }
         if !nodes.is_empty() {
             next.put_nodes(nodes).map_err(|faults| faulty("with", &faults))?;
+ next.follow_sizes(self.nodes.pools());
         }
         for change in &changes {
             let located = |error| match error {
@@ -74,10 +75,12 @@ impl Cluster {
             }
             _ => count(nodes.len() as u64, "node"),
         };
-        let done = match change {
+        let before = self.nodes.pools().clone();
+let done = match change {
             Change::Queue { queue, partition, setting } => {
                 self.set(queue, partition.as_ref(), setting)?;
-                format!("Set {change}")
+                let place = self.scope_phrase(self.find_scope(partition.as_ref())?);
+                described(setting, queue, &place)
             }
             Change::Move(set, partition) => {
                 self.find_partition(partition)?;
@@ -114,7 +117,8 @@ impl Cluster {
                 format!("Added {} like {model}", count((*copies).into(), "node"))
             }
         };
-        self.changed();
+        self.follow_sizes(&before);
+self.changed();
         Ok(done)
     }
 
@@ -126,9 +130,18 @@ impl Cluster {
     ) -> Result<(), QueryError> {
         let id = self.find_queue(path)?;
         self.find_scope(partition)?;
-        let mut spec = self.tree.get(id).spec.clone();
+        match (partition, setting) {
+ (Some(name), QueueSetting::Guarantee(..)) => {
+   let parent = self.tree.get(id).parent.unwrap_or(id);
+   self.follow_shares(parent, name, |quota, it| quota.guaranteed = it.guaranteed.clone());
+ }
+ (Some(name), QueueSetting::Max(..)) => self.follow_shares(id, name, |quota, it| quota.max = it.max.clone()),
+ _ => {}
+}
+let mut spec = self.tree.get(id).spec.clone();
         let known: Vec<_> = self.catalog.iter().map(|(_, name)| name.clone()).collect();
         amend(&mut spec, partition, setting, &known);
+ spec.rules.amend(partition.map(|name| (name, spec.partitions.get(name))), setting);
         let (had_accounts, mut fault) = (self.tree.get(id).limits_users, None);
         let (tree, partitions) =
             (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
@@ -198,6 +211,42 @@ impl Cluster {
         });
         self.put_nodes(nodes.collect()).map_err(|faults| faulty("change", &faults))
     }
+}
+
+/// What it is to give `queue` this setting at `place`, in a sentence.
+fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
+    let of = |resource: Option<&ResourceName>, what: &str| match resource {
+        Some(name) => format!("the {} {what} of {queue} {place}", resource_noun(name)),
+        None => format!("the {what} of {queue} {place}"),
+    };
+    let share = |resource: &Option<ResourceName>, share: Guarantee| {
+        share.describe(resource.as_ref().unwrap_or(&ResourceName::pods()))
+    };
+    let number = |most: &Option<u32>| most.map(|most| integer(most.into()));
+    let (subject, value) = match setting {
+        QueueSetting::Max(name, max) => {
+            (of(name.as_ref(), "max"), max.map(|it| share(name, it.into())))
+        }
+        QueueSetting::Guarantee(name, part) => {
+            (of(name.as_ref(), "guarantee"), part.map(|it| share(name, it)))
+        }
+        QueueSetting::Applications(most) => {
+            (format!("the cap on applications of {queue}"), number(most))
+        }
+        QueueSetting::UserApplications(most) => {
+            (format!("the cap on each user's applications of {queue}"), number(most))
+        }
+        QueueSetting::UserMax(name, most) => {
+            (of(Some(name), "user limit"), most.map(|it| amount(name, it)))
+        }
+        QueueSetting::UserFactor(factor) => {
+            (of(None, "user limit factor"), factor.map(|it| it.to_string()))
+        }
+        QueueSetting::DriverShare(part) => {
+            (of(None, "drivers' share"), part.map(|it| format!("{it}%")))
+        }
+    };
+    value.map_or_else(|| format!("Removed {subject}"), |value| format!("Set {subject} to {value}"))
 }
 
 fn amend(

@@ -35,7 +35,8 @@ impl Cluster {
         }
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
         (next.now, next.log, next.version) = (self.now, self.log.clone(), self.version);
-        next.settle_topology();
+        next.rules = self.rules;
+next.settle_topology();
         next.changed();
         *self = next;
         Ok(())
@@ -57,6 +58,7 @@ impl Cluster {
             pending: 0,
             running: 0,
             arrivals: Default::default(),
+            partitions: Default::default(),
             ..group.clone()
         };
         let bare = App {
@@ -87,6 +89,18 @@ impl Cluster {
         }
         self.change_app(id, |adopted| adopted.changed = app.changed);
         Ok(())
+    }
+
+    /// Gives a rejected application the next id, and so the last place in any line.
+    pub(crate) fn renumber_rejected(&mut self, id: AppId) -> Option<AppId> {
+        let app = self.apps.records.get(&id).filter(|app| app.head.rejected)?.clone();
+        let last = AppId(self.apps.next_id);
+        self.apps.next_id = last.0.checked_add(1)?;
+        self.book_app(Sign::Remove, id);
+        self.apps.records.remove(&id);
+        self.apps.records.insert(last, app);
+        self.book_app(Sign::Add, last);
+        Some(last)
     }
 
     /// The configuration, with the partitions and queues of `proposal` in place of their namesakes.
@@ -120,6 +134,7 @@ impl Cluster {
             self.apps.by_queue.get(&id).is_some()
                 || !self.ledger.usage(id, Scope::Cluster).is_idle()
                 || self.figures.queues.iter().any(|figures| path.contains(&figures.path))
+ || self.figures.users.iter().any(|figures| path.contains(&figures.path))
         })
     }
 }
@@ -128,7 +143,8 @@ impl Cluster {
 fn succeed(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
         if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
-    QueueSpec { accounting, owner: old.owner, owner_on: old.owner_on, ..new }
+    let rules = new.rules.succeeding(old.rules);
+ QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
 }
 
 /// A queue that the new tree leaves out. One that was configured drains, and is promised nothing.

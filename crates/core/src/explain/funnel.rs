@@ -8,11 +8,11 @@ use allot_model::query::NodeFilter;
 use allot_model::report::{FunnelStep, StepKind};
 use allot_model::selector::{Requirement, Test};
 use allot_model::spec::Constraints;
-use allot_model::{NodeState, Params, Selector};
+use allot_model::{NodeState, Params, Resources, Selector};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::apps::{App, Shape};
+use crate::apps::{App, Group};
 use crate::finding::nearest;
 use crate::ids::{GroupId, PartitionId};
 
@@ -29,15 +29,21 @@ pub(super) struct Funnel<'a> {
 
 /// The funnel of a group on its own partitions and those from which it may borrow.
 pub(super) fn funnel<'a>(cluster: &'a Cluster, app: &App, group: GroupId) -> Funnel<'a> {
-    let group = app.group(group);
-    let lenders = cluster.lenders(app.head.queue, &group.shape);
-    Funnel::new(cluster, &group.shape, &group.partitions, &lenders)
+    Funnel::shown_on(cluster, cluster, app, group)
 }
 
 impl<'a> Funnel<'a> {
+    /// Likewise over the nodes of `cluster`, for an application of its copy `stage`.
+    pub fn shown_on(cluster: &'a Cluster, stage: &Cluster, app: &App, group: GroupId) -> Self {
+        let Group { shape, partitions, .. } = app.group(group);
+        let (demand, lenders) =
+            (stage.catalog.sparse(&shape.demand), stage.lenders(app.head.queue, shape));
+        Self::new(cluster, (&shape.constraints, demand), partitions, &lenders)
+    }
+
     pub fn new(
         cluster: &'a Cluster,
-        shape: &Shape,
+        (constraints, demand): (&Constraints, Resources),
         own: &[PartitionId],
         lenders: &[PartitionId],
     ) -> Self {
@@ -45,8 +51,7 @@ impl<'a> Funnel<'a> {
             Self { cluster, filter: NodeFilter::default(), steps: Vec::new(), sets: Vec::new() };
         funnel.step(StepKind::All, "All nodes".into(), |_| {});
         funnel.partitions(own, lenders);
-        funnel.constraints(&shape.constraints);
-        let demand = cluster.catalog.sparse(&shape.demand);
+        funnel.constraints(constraints);
         let size = format::resources(&demand);
         funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |it| {
             it.sieve.size = demand.clone()
@@ -88,7 +93,7 @@ impl<'a> Funnel<'a> {
         });
     }
 
-    fn constraints(&mut self, constraints: &'_ Constraints) {
+    fn constraints(&mut self, constraints: &Constraints) {
         for term in constraints.selector.requirements() {
             self.step(StepKind::Selector, format!("Matching {term}"), |filter| {
                 filter.selector = std::mem::take(&mut filter.selector).and([term.clone()]);
@@ -168,7 +173,7 @@ fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
         let homes =
             cluster.nodes.by_partition.iter().filter(|(_, members)| !members.is_disjoint(&nodes));
         let homes = listed(homes.map(|(&id, _)| &cluster.partitions.get(id).name), "and");
-        return Some(format!("alone it matches {}, in {homes}", count(nodes.len(), "node")));
+        return Some(format!("on its own that matches {}, in {homes}", count(nodes.len(), "node")));
     }
     if let Some(meant) = meant(cluster, term) {
         return Some(format!("did you mean {meant}?"));

@@ -1,6 +1,8 @@
 //! The verdict on an application, and the one cause that binds it.
 
+use allot_model::policy::Packing;
 use allot_model::report::Verdict;
+use roaring::RoaringBitmap;
 
 use super::rehearsal::Goal;
 use crate::Cluster;
@@ -68,7 +70,8 @@ impl<'a> Judge<'a> {
             };
             Work::next(cluster, &mut self.atlas, app, group, reach).arrange(&base, fill).map(drop)
         };
-        attempt(Reach::Whole).or_else(|own| {
+        // Where one of a gang's tasks goes decides what is left for the rest.
+        attempt(if app.head.gang { Reach::Own } else { Reach::Whole }).or_else(|own| {
             // Of work that has no nodes of its own, the nodes that it could borrow tell more.
             let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes);
             attempt(Reach::Lent).map_err(|lent| if has_nodes { own } else { lent })
@@ -84,19 +87,29 @@ pub(super) fn fill_emptied(
     allowed: impl Fn(&Draft) -> Result<(), Blocked>,
 ) -> Result<(), Blocked> {
     allowed(draft)?;
-    let nodes = search.large_enough(call.cluster, &call.shape().demand) & call.nodes;
+    let mut nodes = search.large_enough(call.cluster, &call.shape().demand) & call.nodes;
     if nodes.is_empty() {
         return Err(Blocked::TooLarge { partition: call.route.partition });
     }
     let goal = draft.seats.len() + call.count as usize;
-    for node in nodes.iter().map(NodeId) {
-        while call.would_fit(draft, node, &Vector::ZERO) {
-            allowed(draft)?;
-            call.seat(draft, node);
-            if draft.seats.len() == goal {
-                return Ok(());
+    // As the scheduler would on empty nodes: one task on each in turn, or each node to the brim.
+    let each = if call.packing == Packing::Pack { call.count } else { 1 };
+    while !nodes.is_empty() {
+        let mut full = RoaringBitmap::new();
+        for node in nodes.iter().map(NodeId) {
+            for _ in 0..each {
+                if !call.would_fit(draft, node, &Vector::ZERO) {
+                    full.insert(node.0);
+                    break;
+                }
+                allowed(draft)?;
+                call.seat(draft, node);
+                if draft.seats.len() == goal {
+                    return Ok(());
+                }
             }
         }
+        nodes -= full;
     }
     Err(call.no_room())
 }

@@ -60,22 +60,10 @@ pub(super) fn breaches(
     group: GroupId,
     partition: PartitionId,
 ) -> Vec<(Breach, Amount)> {
-    let mut ledger = cluster.ledger.clone();
-    // Its own reservation is for this very work.
-    for seat in app.reserved() {
-        let home =
-            cluster.nodes.get(seat.node).map(|node| node.block.partition).unwrap_or_default();
-        ledger.reserve(
-            crate::vector::Sign::Remove,
-            &cluster.tree,
-            (&app.head, &app.group(seat.group).shape),
-            home,
-        );
-    }
     let mut found = Vec::new();
     for shape in claims(app, group, partition) {
         let _: ControlFlow<()> = cluster.breaches(
-            &ledger,
+            &cluster.ledger,
             Claim { app, shape: &shape, partition, borrowed: false },
             &mut |breach| {
                 let is_new =
@@ -109,54 +97,11 @@ fn claims(app: &App, group: GroupId, partition: PartitionId) -> Vec<Shape> {
 
 fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: Amount) -> Reason {
     let Breach { blocked, limit, held } = breach;
-    let queue = blocked.limiter().unwrap_or(app.head.queue);
     let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
-    let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
+    let path = cluster.tree.path(blocked.limiter().unwrap_or(app.head.queue));
     let resource = blocked.resource().map(|id| cluster.catalog.name(id));
-    let (work, user) = (
-        if app.head.gang { "the gang" } else { "the task" },
-        match &*app.head.user {
-            "" => "Its user".into(),
-            name => format!("User {}", excerpt(name)),
-        },
-    );
-    let of = |resource| {
-        format!("{} of the {}", format::amount(resource, held), named_amount(resource, limit))
-    };
-    let needs = |resource| format!("{work} needs {} more", format::amount(resource, needed));
-    let over = |resource| format!("{work} needs {}, but", named_amount(resource, needed));
-    let apps = format!("{} of {}", integer(held), format::count(limit as u64, "application"));
-    let message = match (blocked, resource) {
-        (Blocked::ApplicationCap { .. }, _) => {
-            format!("{path} already runs {apps}, the most that it may")
-        }
-        (Blocked::UserApplicationCap { .. }, _) => {
-            format!("{user} already runs {apps} in {path}, the most that one user may")
-        }
-        (Blocked::Max { .. }, Some(name)) if needed > limit => capitalised(format!(
-            "{} the max of {path} {place} is {}",
-            over(name),
-            named_amount(name, limit)
-        )),
-        (Blocked::Max { .. }, Some(name)) => {
-            format!("{path} holds {} that it may have {place}, and {}", of(name), needs(name))
-        }
-        (Blocked::UserMax { .. } | Blocked::UserFactor { .. }, Some(name)) => {
-            format!(
-                "{user} holds {} that one user may have of {path} {place}, and {}",
-                of(name),
-                needs(name)
-            )
-        }
-        (Blocked::DriverShare { .. }, Some(name)) => {
-            format!(
-                "Drivers hold {} that they may have of {path} {place}, and this one needs {} more",
-                of(name),
-                format::amount(name, needed)
-            )
-        }
-        _ => blocked.describe(cluster, app, group),
-    };
+    let message = sentence(cluster, app, breach, needed)
+        .unwrap_or_else(|| blocked.describe(cluster, app, group));
     let reason = Reason {
         queue: Some(path.clone()),
         partition: cluster.scope_name(scope),
@@ -169,9 +114,55 @@ fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: 
     if has_numbers { reason.against(limit, held, needed) } else { reason }
 }
 
-fn capitalised(mut sentence: String) -> String {
-    if let Some(first) = sentence.get_mut(..1) {
-        first.make_ascii_uppercase();
-    }
-    sentence
+/// `None` for a limit that has no numbers to tell.
+fn sentence(cluster: &Cluster, app: &App, breach: Breach, needed: Amount) -> Option<String> {
+    let Breach { blocked, limit, held } = breach;
+    let path = cluster.tree.path(blocked.queue()?);
+    let place = cluster.scope_phrase(blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+    let user = match &*app.head.user {
+        "" => "Its user".into(),
+        name => format!("User {}", excerpt(name)),
+    };
+    let Some(name) = blocked.resource().map(|id| cluster.catalog.name(id)) else {
+        let apps = format!("{} of {}", integer(held), format::count(limit as u64, "application"));
+        return match blocked {
+            Blocked::ApplicationCap { .. } if limit == 0 => {
+                Some(format!("{path} may run no applications"))
+            }
+            Blocked::ApplicationCap { .. } => {
+                Some(format!("{path} already runs {apps}, the most that it may"))
+            }
+            Blocked::UserApplicationCap { .. } => {
+                Some(format!("{user} already runs {apps} in {path}, the most that one user may"))
+            }
+            _ => None,
+        };
+    };
+    let work = match blocked {
+        Blocked::DriverShare { .. } => "driver",
+        _ if app.head.gang => "gang",
+        _ => "task",
+    };
+    let (most, needs) = (named_amount(name, limit), format::amount(name, needed));
+    let holds = match held > limit {
+        true => {
+            format!("{}, more than the {}", named_amount(name, held), format::amount(name, limit))
+        }
+        false => format!("{} of the {most}", format::amount(name, held)),
+    };
+    let state = match blocked {
+        Blocked::Max { .. } | Blocked::UserMax { .. } if needed > limit => {
+            let kind = if blocked.binds_user() { "user limit" } else { "max" };
+            let needs = named_amount(name, needed);
+            return Some(format!(
+                "The {work} needs {needs}, but the {kind} of {path} {place} is {most}"
+            ));
+        }
+        Blocked::Max { .. } => format!("{path} holds {holds} that it may have {place}"),
+        Blocked::DriverShare { .. } => {
+            format!("Drivers hold {holds} that they may have in {path} {place}")
+        }
+        _ => format!("{user} holds {holds} that one user may have in {path} {place}"),
+    };
+    Some(format!("{state}, and the {work} needs {needs}"))
 }

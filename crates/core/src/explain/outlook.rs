@@ -1,7 +1,7 @@
 //! Where waiting work stands among other work: what would start, who is ahead, whom it would preempt.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use allot_model::format::{self, count, duration, integer};
 use allot_model::report::{
@@ -73,10 +73,7 @@ pub(super) fn behind(line: &PlaceInLine, app: &App, others: u64) -> Option<Reaso
         )
     });
     let first = (others > 0).then(|| {
-        format!(
-            "These figures include {} of other waiting work that would start first",
-            count(others, "task")
-        )
+        format!("These figures count {} of other work that can start now", count(others, "task"))
     });
     let message = place.into_iter().chain(first).collect::<Vec<_>>().join(". ");
     let queue = Some(app.head.path.clone());
@@ -87,12 +84,10 @@ pub(super) fn behind(line: &PlaceInLine, app: &App, others: u64) -> Option<Reaso
     })
 }
 
-pub(super) fn reservation(
-    cluster: &Cluster,
-    app: &App,
-    group: GroupId,
-    blocked: Blocked,
-) -> Option<Reason> {
+/// The reservation that an application holds, or the one that is in its way.
+pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Reason> {
+    let app = cluster.apps.get(id)?;
+    let (_, blocked) = app.blocked?;
     let holder = match blocked {
         Blocked::Reserving => None,
         Blocked::Reserved { by } => Some(&cluster.apps.get(by)?.head),
@@ -111,7 +106,7 @@ pub(super) fn reservation(
 
 pub(super) fn unmodelled(app: &App) -> Option<Reason> {
     let all = app.startable().flat_map(|(_, group)| &group.shape.constraints.unmodelled);
-    let all: std::collections::BTreeSet<_> = all.collect();
+    let all: BTreeSet<_> = all.collect();
     let message = format!(
         "Allot cannot tell whether it starts, since it cannot check {}",
         listed(all.iter(), "or")
@@ -135,7 +130,8 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
     let mut later = cluster.clone();
     (later.now, later.backlog) = (Some(deadline), Backlog::default());
     later.backlog.wake(id);
-    let mut evictions = later.run_round(None).evictions;
+    // Where its victims go next is no part of the answer.
+    let mut evictions = later.run_round(Some((id, app.pending))).evictions;
     evictions.retain(|eviction| eviction.by == id);
     (!evictions.is_empty()).then(|| Preemption {
         in_seconds: deadline.since(cluster.time()).div_ceil(1000),

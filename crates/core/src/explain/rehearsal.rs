@@ -6,7 +6,7 @@ use allot_model::owner::Owner;
 use allot_model::report::{AppState, Reason, ReasonCode};
 
 use crate::Cluster;
-use crate::apps::{Group, Head, Shape};
+use crate::apps::{App, Group, Head, Shape};
 use crate::ids::{AppId, GroupId};
 
 /// How much of an application's waiting work must start for the verdict to be `starts`.
@@ -21,7 +21,9 @@ pub(super) enum Goal {
 impl Goal {
     pub fn is_met(self, before: &Cluster, after: &Cluster, id: AppId) -> bool {
         before.apps.get(id).zip(after.apps.get(id)).is_some_and(|(before, after)| {
-            after.next_task != before.next_task && (self == Self::Next || after.pending == 0)
+            // A task that is preempted in the round that starts it has not started.
+            let has_new_task = after.tasks.range(before.next_task..).next().is_some();
+            has_new_task && (self == Self::Next || after.pending == 0)
         })
     }
 }
@@ -37,13 +39,8 @@ impl Cluster {
             // Only its own scheduler can end its tasks.
             stage.now = Some(self.time());
         }
-        for id in self.apps.unbooked_pending.iter().map(AppId) {
-            let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
-            for (index, &count) in
-                observation.into_iter().flat_map(|it| it.unbooked.iter().enumerate())
-            {
-                stage.add_pending(id, GroupId::at(index), count);
-            }
+        if self.now.is_none() {
+            stage.follow_owner();
         }
         stage
     }
@@ -60,6 +57,7 @@ impl Cluster {
         let (queue, message) =
             (app.head.queue, app.message.as_deref().unwrap_or_default().to_owned());
         if !app.head.rejected {
+ if let Some(refusal) = self.owner_refusal(app) { return Some(refusal); }
             // YARN lets an application fail where others reject it.
             let stopped = self.state_refusal(queue).filter(|_| message.contains("STOPPED"));
             return match app.state() {
@@ -104,21 +102,39 @@ impl Cluster {
         self.refusal(app.head.queue, app.head.gang, &waiting)
     }
 
-    /// Puts `count` waiting tasks of a changed shape in place of those of `group`. The application
-    /// keeps its place in line.
+    /// Frees the room that is held for the waiting tasks of `group`, or for their gang.
+    pub(super) fn lift_own_reservation(&mut self, id: AppId, group: GroupId) {
+        let is_own = |app: &App| app.reserved().iter().any(|it| app.head.gang || it.group == group);
+        if self.apps.get(id).is_some_and(is_own) {
+            self.lift_reservation(id);
+        }
+    }
+
+    /// Puts `count` waiting tasks of a changed shape in place of those of `group`, and gives their
+    /// group. The application keeps its place in line.
     pub(super) fn reshape(
         &mut self,
         id: AppId,
         group: GroupId,
         count: u32,
         change: impl FnOnce(&mut Shape),
-    ) {
-        let Some(app) = self.apps.get(id) else { return };
-        let (mut shape, index) =
-            (Shape::clone(&app.group(group).shape), GroupId::at(app.groups.len()));
+    ) -> Option<GroupId> {
+        let app = self.apps.get(id)?;
+        let mut shape = Shape::clone(&app.group(group).shape);
         change(&mut shape);
-        self.change_app(id, |app| app.groups.push(Group::of(shape)));
-        self.add_pending(id, index, count);
+        // Work that is left with no selector of its own gets its queue's.
+        shape.constraints = shape.constraints.or(&self.tree.get(app.head.queue).defaults);
         self.take_pending(id, group, u32::MAX);
+        let group = self.change_app(id, |app| {
+            // Running tasks stay booked by the shape that they started with.
+            if app.group(group).running > 0 {
+                app.groups.push(Group::of(shape));
+                return GroupId::at(app.groups.len() - 1);
+            }
+            app.groups[group.index()] = Group::of(shape);
+            group
+        })?;
+        self.add_pending(id, group, count);
+        Some(group)
     }
 }

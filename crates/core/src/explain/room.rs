@@ -1,8 +1,9 @@
 //! What the nodes lack: the step at which the funnel runs dry, or seats for a whole gang.
 
-use allot_model::Amount;
 use allot_model::format::{self, count, integer, named_amount};
 use allot_model::report::{FunnelStep, Reason, ReasonCode, StepKind, Verdict};
+use allot_model::selector::{Requirement, Test};
+use allot_model::{Amount, Selector};
 use roaring::RoaringBitmap;
 
 use super::funnel::{Funnel, funnel, listed};
@@ -27,15 +28,25 @@ pub(super) fn reasons(
     let group = app.group(id);
     let whole = funnel(cluster, app, id);
     let narrowed = (!open.is_empty() && !whole.after(StepKind::Room).is_empty() && !app.head.gang)
-        .then(|| Funnel::new(cluster, &group.shape, open, &[]));
+        .then(|| {
+            let demand = cluster.catalog.sparse(&group.shape.demand);
+            Funnel::new(cluster, (&group.shape.constraints, demand), open, &[])
+        });
     let funnel = narrowed.as_ref().unwrap_or(&whole);
     let partitions = if narrowed.is_some() { open } else { &group.partitions };
-    let scene = Scene { cluster, demand: &group.shape.demand, funnel, partitions };
+    let lenders = cluster.lenders(app.head.queue, &group.shape);
+    // A lender is named only if it has nodes among those that are counted.
+    let suited = funnel.after(StepKind::Tolerated);
+    let lends = |id: &&PartitionId| {
+        cluster.nodes.by_partition.get(id).is_some_and(|nodes| !nodes.is_disjoint(suited))
+    };
+    let named = partitions.iter().chain(lenders.iter().filter(lends)).copied().collect();
+    let scene = Scene { cluster, demand: &group.shape.demand, funnel, partitions: named };
     let is_roomless =
         funnel.dead_end().is_none_or(|index| funnel.steps[index].kind == StepKind::Room);
     let mut reasons = Vec::new();
-    if app.head.gang && app.pending > 1 && is_roomless {
-        reasons.extend(gang(cluster, app, id, ruling));
+    if app.head.gang && is_roomless {
+        reasons.extend(scene.unlabelled(app).or_else(|| gang(cluster, app, id, ruling)));
     }
     reasons.extend(funnel.dead_end().map(|index| scene.dead_end(index)));
     if is_roomless && !reasons.is_empty() {
@@ -46,6 +57,11 @@ pub(super) fn reasons(
         _ => None,
     };
     reasons.into_iter().map(|reason| Reason { partition: partition.clone(), ..reason }).collect()
+}
+
+/// Whether a reason about the nodes would pass as other work ended.
+pub(super) fn would_pass(code: ReasonCode) -> bool {
+    matches!(code, ReasonCode::NoRoom | ReasonCode::Fragmentation | ReasonCode::GangShort)
 }
 
 /// The reason that it is when a step leaves no node.
@@ -64,22 +80,27 @@ struct Scene<'a> {
     cluster: &'a Cluster,
     demand: &'a Vector,
     funnel: &'a Funnel<'a>,
-    partitions: &'a [PartitionId],
+    partitions: Vec<PartitionId>,
 }
 
 impl Scene<'_> {
+    fn names(&self, conjunction: &str) -> String {
+        listed(self.partitions.iter().map(|&id| &self.cluster.partitions.get(id).name), conjunction)
+    }
+
     fn dead_end(&self, index: usize) -> Reason {
         let FunnelStep { kind, label, removed, note, .. } = &self.funnel.steps[index];
-        let names =
-            listed(self.partitions.iter().map(|&id| &self.cluster.partitions.get(id).name), "or");
+        let names = self.names("or");
         let note = note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
-        let (nodes, are) =
-            (count(*removed, "matching node"), if *removed == 1 { "is" } else { "are" });
+        let (nodes, are) = (matching(*removed), if *removed == 1 { "is" } else { "are" });
         let message = match kind {
             StepKind::All | StepKind::Partition if self.partitions.is_empty() => {
                 "No partition that its queue may use suits it".into()
             }
-            StepKind::All | StepKind::Partition => format!("Partition {names} has no nodes"),
+            StepKind::All | StepKind::Partition if self.partitions.len() == 1 => {
+                format!("Partition {names} has no nodes")
+            }
+            StepKind::All | StepKind::Partition => format!("No node is in {names}"),
             StepKind::Selector | StepKind::Affinity => {
                 let term = label.trim_start_matches("Matching ");
                 let earlier = self.funnel.steps[2..index].iter().any(|step| step.removed > 0);
@@ -89,12 +110,13 @@ impl Scene<'_> {
             StepKind::Ready => format!("No matching node in {names} is ready{note}"),
             StepKind::Tolerated => {
                 format!(
-                    "The {nodes} {are} {}, which it does not tolerate",
+                    "The {nodes} in {} {are} {}, which it does not tolerate",
+                    self.names("and"),
                     note.trim_start_matches("; ")
                 )
             }
             StepKind::LargeEnough => return self.too_large(),
-            StepKind::Room => return self.no_room(&names),
+            StepKind::Room => return self.no_room(),
         };
         Reason::new(code(*kind), message)
     }
@@ -103,17 +125,28 @@ impl Scene<'_> {
         let nodes = self.funnel.after(StepKind::Tolerated);
         let sizes =
             self.cluster.nodes.by_size.iter().filter(|(_, members)| !members.is_disjoint(nodes));
+        let sizes: Vec<_> = sizes.map(|(size, _)| size).collect();
         let (resource, largest) =
-            nearest_fit(self.demand, sizes.map(|(size, _)| |id| size.get(id))).unwrap_or_default();
+            nearest_fit(self.demand, sizes.iter().map(|size| |id| size.get(id)))
+                .unwrap_or_default();
         let (name, needed) = (self.cluster.catalog.name(resource), self.demand.get(resource));
-        let has = match largest {
-            0 => "none that otherwise suits it has any".into(),
-            _ => format!("the node that comes nearest has {}", format::amount(name, largest)),
+        let (needs, names) = (named_amount(name, needed), self.names("or"));
+        let message = if sizes.iter().any(|size| size.get(resource) > largest) {
+            let (all, has) = (
+                format::resources(&self.cluster.catalog.sparse(self.demand)),
+                named_amount(name, largest),
+            );
+            format!(
+                "It needs {all} on one node, and the matching node in {names} that comes nearest has {has}"
+            )
+        } else if largest == 0 {
+            format!("It needs {needs}, and no matching node in {names} has any")
+        } else {
+            let has = format::amount(name, largest);
+            format!(
+                "It needs {needs} on one node, and no matching node in {names} has more than {has}"
+            )
         };
-        let message = format!(
-            "No node is large enough: it needs {} on one, and {has}",
-            named_amount(name, needed)
-        );
         Reason {
             resource: Some(name.clone()),
             needed: Some(needed),
@@ -123,7 +156,7 @@ impl Scene<'_> {
         }
     }
 
-    fn no_room(&self, names: &str) -> Reason {
+    fn no_room(&self) -> Reason {
         let (cluster, nodes) = (self.cluster, self.funnel.after(StepKind::LargeEnough));
         let suited = self.funnel.after(StepKind::Tolerated);
         let mut free = Vector::default();
@@ -144,23 +177,25 @@ impl Scene<'_> {
         };
         let (name, needed, left) =
             (cluster.catalog.name(resource), self.demand.get(resource), free.get(resource));
-        let (subject, have) = match suited.len() {
-            1 => (format!("The one node in {names} that suits it"), "has"),
-            many => (format!("The {} nodes in {names} that suit it", integer(many.into())), "have"),
+        let have = if suited.len() == 1 { "has" } else { "have" };
+        let subject = format!("The {} in {} {have}", matching(suited.len()), self.names("and"));
+        let (needs, most) = (format::amount(name, needed), format::amount(name, largest));
+        let total = match left {
+            0 => format!("no {}", format::resource_noun(name)),
+            _ => named_amount(name, left),
         };
-        let (total, needs) = (named_amount(name, left), format::amount(name, needed));
-        let (code, message) = match lacking {
-            Some(_) => {
-                (ReasonCode::NoRoom, format!("{subject} {have} {total} free, and it needs {needs}"))
+        let is_most = || suited.iter().all(|node| room(cluster, NodeId(node), resource) <= largest);
+        let (code, spread) = match lacking {
+            Some(_) => (ReasonCode::NoRoom, String::new()),
+            None if is_most() => {
+                (ReasonCode::Fragmentation, format!(" in all, but at most {most} on any one"))
             }
-            None => {
-                let largest = format::amount(name, largest);
-                let message = format!(
-                    "{subject} {have} {total} free in all, but the largest task that fits on one is {largest}, and it needs {needs}"
-                );
-                (ReasonCode::Fragmentation, message)
-            }
+            None => (
+                ReasonCode::Fragmentation,
+                format!(" in all, but {most} on the one that comes nearest to fitting it"),
+            ),
         };
+        let message = format!("{subject} {total} free{spread}, and it needs {needs}");
         Reason {
             resource: Some(name.clone()),
             needed: Some(needed),
@@ -170,6 +205,19 @@ impl Scene<'_> {
             holders: holders::of_nodes(cluster, suited, resource),
             ..Reason::new(code, message)
         }
+    }
+
+    /// A gang must stay on one value of a label that none of its nodes has.
+    fn unlabelled(&self, app: &App) -> Option<Reason> {
+        let (key, suited) = (app.head.within.as_ref()?, self.funnel.after(StepKind::Tolerated));
+        let term = Requirement { key: key.clone(), test: Test::Exists };
+        self.cluster.nodes.matching(&Selector::default().and([term])).is_disjoint(suited).then(|| {
+            let names = self.names("or");
+            let message = format!(
+                "The gang must stay on one value of {key}, and no matching node in {names} has that label"
+            );
+            Reason::new(ReasonCode::NoMatchingNode, message)
+        })
     }
 
     /// Nodes that have room, and from which only a taint keeps the task.
@@ -187,7 +235,7 @@ impl Scene<'_> {
             .note
             .as_ref()?;
         let (nodes, are) = (
-            count(roomy as u64, "matching node"),
+            count(roomy as u64, "other node"),
             if roomy == 1 { "has room but is" } else { "have room but are" },
         );
         (roomy > 0).then(|| {
@@ -197,6 +245,10 @@ impl Scene<'_> {
             )
         })
     }
+}
+
+fn matching(nodes: u64) -> String {
+    if nodes == 1 { "one matching node".into() } else { count(nodes, "matching node") }
 }
 
 fn room(cluster: &Cluster, node: NodeId, resource: ResourceId) -> Amount {
@@ -240,8 +292,10 @@ fn scarcest(
 
 /// How many of a gang's members the nodes could seat, limits aside, if that is not all.
 fn gang(cluster: &Cluster, app: &App, group: GroupId, ruling: Ruling) -> Option<Reason> {
-    let is_hopeless = ruling.verdict == Verdict::Never
-        && matches!(ruling.cause, Some((_, Blocked::NoRoom { .. })));
+    if app.pending < 2 {
+        return None;
+    }
+    let is_hopeless = ruling.verdict == Verdict::Never;
     let mut search = Search::default();
     let seated = most_seated(cluster, app, group, &mut |draft, call| {
         if is_hopeless {
@@ -256,8 +310,9 @@ fn gang(cluster: &Cluster, app: &App, group: GroupId, ruling: Ruling) -> Option<
     })?;
     let within =
         app.head.within.as_ref().map(|key| format!(" on one value of {key}")).unwrap_or_default();
+    let has = if seated > 1 { "have room" } else { "has room" };
     let (room, members) =
-        (if is_hopeless { "would fit" } else { "have room" }, integer(app.pending.into()));
+        (if is_hopeless { "would fit" } else { has }, integer(app.pending.into()));
     let some = if seated == 0 { "None".into() } else { format!("Only {}", integer(seated.into())) };
     Some(Reason {
         needed: Some(app.pending.into()),
@@ -265,7 +320,9 @@ fn gang(cluster: &Cluster, app: &App, group: GroupId, ruling: Ruling) -> Option<
         short_by: Some(app.pending.saturating_sub(seated).into()),
         ..Reason::new(
             ReasonCode::GangShort,
-            format!("{some} of the gang's {members} tasks {room}{within}, and they start together"),
+            format!(
+                "{some} of the gang's {members} tasks {room}{within}, and they must start together"
+            ),
         )
     })
 }
@@ -277,11 +334,8 @@ pub(super) fn most_seated(
     group: GroupId,
     fill: &mut dyn FnMut(&mut Draft, &Call<'_>) -> Result<(), Blocked>,
 ) -> Option<u64> {
-    let (mut base, mut most) = (Draft::hopeful(cluster), 0);
-    if let Some(id) = cluster.apps.id(&app.head.id) {
-        base.free_reservation(crate::vector::Sign::Add, cluster, id);
-    }
-    let work = Work::next(cluster, &mut Atlas::default(), app, group, Reach::Whole);
+    let (base, mut most) = (Draft::hopeful(cluster), 0);
+    let work = Work::next(cluster, &mut Atlas::default(), app, group, Reach::Own);
     let outcome = work.arrange(&base, &mut |draft, call| {
         let outcome = fill(draft, call);
         most = most.max(draft.seats.len() as u64);

@@ -51,7 +51,7 @@ pub(crate) struct Call<'a> {
     pub nodes: &'a RoaringBitmap,
     /// How many seats are wanted.
     pub count: u32,
-    packing: Packing,
+    pub packing: Packing,
 }
 
 /// Adds the seats of a call to a draft, or as many as it can and says what stopped it.

@@ -129,9 +129,29 @@ impl Cluster {
     /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
     /// application have started.
     pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> Outcome {
+        self.run_short_round(halt, MOST_STARTS)
+    }
+
+    /// Likewise, and it ends after `most_starts` in any case.
+    pub(crate) fn run_short_round(
+        &mut self,
+        halt: Option<(AppId, u64)>,
+        most_starts: u64,
+    ) -> Outcome {
         let (atlas, search, outcome, holds, borrowers, out_of_turn) = Default::default();
-        Scheduler { cluster: self, atlas, search, outcome, halt, holds, borrowers, out_of_turn }
-            .run()
+        let cluster = self;
+        Scheduler {
+            cluster,
+            atlas,
+            search,
+            outcome,
+            halt,
+            most_starts,
+            holds,
+            borrowers,
+            out_of_turn,
+        }
+        .run()
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
@@ -150,6 +170,7 @@ struct Scheduler<'a> {
     search: Search,
     outcome: Outcome,
     halt: Option<(AppId, u64)>,
+    most_starts: u64,
     /// What stopped each application when it was last tried.
     holds: BTreeMap<AppId, Hold>,
     /// Those that found no room of their own, and may borrow some.
@@ -182,7 +203,8 @@ impl Scheduler<'_> {
     }
 
     fn is_spent(&self) -> bool {
-        self.outcome.round.started >= MOST_STARTS || self.halt.is_some_and(|(_, left)| left == 0)
+        self.outcome.round.started >= self.most_starts
+            || self.halt.is_some_and(|(_, left)| left == 0)
     }
 
     /// Counts tasks that have started. [`Scheduler::settle`] must follow before their group's

@@ -26,7 +26,7 @@ fn usage(queue: &str, figures: [&str; 4]) -> QueueFigures {
 
 fn with(queue: Queue, nodes: Vec<NodeFigures>, queues: Vec<QueueFigures>) -> Cluster {
     let mut cluster = given().pool("p", 1, "cpu=100").queue(queue).build();
-    cluster.add_figures(&Figures { nodes, queues, partitions: Vec::new() }).unwrap();
+    cluster.add_figures(&Figures { nodes, queues, ..Figures::default() }).unwrap();
     cluster
 }
 

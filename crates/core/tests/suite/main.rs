@@ -6,6 +6,7 @@ mod admission;
 mod applications;
 mod books;
 mod build;
+mod explain;
 mod figures;
 mod gangs;
 mod index;

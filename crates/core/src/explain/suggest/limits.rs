@@ -47,6 +47,8 @@ impl Lab<'_> {
         for _ in 0..MOST_LIFTS {
             let known = lifted.len();
             for (breach, _) in breaches(&state, state.apps.get(case.id)?, case.group, partition) {
+                // A queue that would be made on demand is not yet there to be changed.
+                case.shown.tree.id(case.before.tree.path(breach.blocked.limiter()?))?;
                 lifted.insert(breach.blocked, raise(case.before, breach.blocked, None)?.0);
             }
             if lifted.len() == known {
@@ -63,6 +65,7 @@ impl Lab<'_> {
                     .map(|&blocked| raise(case.before, blocked, Some(held(blocked)?)))
                     .collect();
             }
+            state.lift_own_reservation(case.id, case.group);
         }
         None
     }
@@ -108,8 +111,10 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
     let part = |whole: Amount, per: Amount| {
         let hundredths = to
             .zip(Some(whole).filter(|&whole| whole > 0))
-            .map(|(to, whole)| (to * per * 100).div_ceil(whole));
-        hundredths.map(|it| Factor::from_millionths((it * 10_000).try_into().unwrap_or(u64::MAX)))
+            .map(|(to, whole)| to.saturating_mul(per * 100).div_ceil(whole));
+        hundredths.map(|it| {
+            Factor::from_millionths(it.saturating_mul(10_000).try_into().unwrap_or(u64::MAX))
+        })
     };
     let (setting, words) = match (blocked, name) {
         (Blocked::Max { resource, .. }, Some(name)) => {
@@ -148,9 +153,10 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
         }
         (Blocked::DriverShare { resource, .. }, _) => {
             let whole = cluster.driver_max(queue, (scope, Factor::whole(100)), resource);
-            let share = part(whole, 100).unwrap_or(Factor::whole(100));
+            let all = Factor::whole(100);
+            let share = part(whole, 100).map_or(all, |share| share.min(all));
             (
-                QueueSetting::DriverShare(Some(share.min(Factor::whole(100)))),
+                QueueSetting::DriverShare(Some(share)),
                 format!("the drivers' share of {path} {place} to {share}%"),
             )
         }

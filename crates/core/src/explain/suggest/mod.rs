@@ -8,21 +8,25 @@ mod request;
 
 use allot_model::report::Suggestion;
 
-use super::Case;
+use super::case::Case;
+use super::funnel::{Funnel, funnel};
 use super::rehearsal::Goal;
 use crate::Cluster;
 use crate::apps::App;
 use crate::ids::PartitionId;
+use crate::schedule::Outcome;
 
 const MOST_SUGGESTIONS: usize = 4;
 const MOST_TRIALS: u32 = 16;
-/// Trials stop once they have between them tried so many applications and started so many tasks.
-const MOST_EFFORT: u64 = 40_000;
+/// Trials stop once they have between them tried so many applications and started so many tasks of
+/// other work. So an answer costs no more on a large cluster, but offers less from far back in line.
+const MOST_EFFORT: u64 = 12_000;
 
 pub(super) fn suggestions(case: &Case<'_>) -> Vec<Suggestion> {
     let Some(app) = case.before.apps.get(case.id) else { return Vec::new() };
     let partitions = super::limits::suited_partitions(case.before, app, case.group);
-    let mut lab = Lab { case, app, partitions, found: Vec::new(), trials: 0, effort: 0 };
+    let funnel = funnel(&case.after, app, case.group);
+    let mut lab = Lab { case, app, partitions, funnel, found: Vec::new(), trials: 0, effort: 0 };
     // Nothing but the queue's reopening helps work that it turned away.
     if case.is_refused && case.before.state_refusal(app.head.queue).is_some() {
         return Vec::new();
@@ -46,6 +50,8 @@ struct Lab<'a> {
     app: &'a App,
     /// Those of its partitions that have nodes for it.
     partitions: Vec<PartitionId>,
+    /// As it is after the round.
+    funnel: Funnel<'a>,
     found: Vec<Suggestion>,
     trials: u32,
     effort: u64,
@@ -79,9 +85,11 @@ impl Lab<'_> {
         change(&mut copy)?;
         let is_taken = !is_refused || copy.standing_refusal(id).is_none();
         let tasks = if goal == Goal::All { self.app.pending } else { 1 };
-        let outcome = copy.run_round(halt.then_some((id, tasks)));
-        (self.trials, self.effort) =
-            (self.trials + 1, self.effort + outcome.tried + outcome.round.started);
+        let most_starts = MOST_EFFORT - self.effort + tasks;
+        let Outcome { round, tried, .. } =
+            copy.run_short_round(halt.then_some((id, tasks)), most_starts);
+        self.trials += 1;
+        self.effort += tried + round.started.saturating_sub(tasks);
         let starts = is_taken && goal.is_met(before, &copy, id);
         Some((copy, starts))
     }

@@ -6,23 +6,23 @@ use allot_model::format::count;
 use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 
 use super::Lab;
-use crate::explain::funnel::funnel;
 use crate::explain::limits::breaches;
-use crate::ids::NodeId;
+use crate::ids::{NodeId, PartitionId};
 
 /// A new node wakes all waiting work, so past this many applications a trial costs too much.
-const MOST_WAITING: u64 = 5000;
+const MOST_WAITING: u64 = 3000;
 /// Work that is ahead in line may take new nodes first, so their number is doubled this often.
 const MOST_DOUBLINGS: u32 = 4;
 
 impl Lab<'_> {
-    fn lacks_only_nodes(&self) -> bool {
+    /// The partitions on which the work lacks only nodes, if a change of nodes can be tried.
+    fn open_partitions(&self) -> Vec<PartitionId> {
         let (cluster, group) = (&self.case.after, self.case.group);
         let app =
             cluster.apps.get(self.case.id).filter(|_| cluster.apps.pending.len() <= MOST_WAITING);
-        app.is_some_and(|app| {
-            self.partitions.iter().any(|&id| breaches(cluster, app, group, id).is_empty())
-        })
+        let is_open =
+            |&id: &PartitionId| app.is_some_and(|app| breaches(cluster, app, group, id).is_empty());
+        self.partitions.iter().copied().filter(is_open).collect()
     }
 
     fn offer_change(&mut self, code: SuggestionCode, message: String, change: &Change) -> bool {
@@ -33,7 +33,7 @@ impl Lab<'_> {
 
     pub(super) fn uncordon(&mut self) {
         let (cluster, shape) = (&self.case.after, &self.app.group(self.case.group).shape);
-        let funnel = funnel(cluster, self.app, self.case.group);
+        let funnel = &self.funnel;
         let Some(ready) = funnel.steps.iter().position(|step| step.kind == StepKind::Ready) else {
             return;
         };
@@ -47,7 +47,7 @@ impl Lab<'_> {
                     .iter()
                     .any(|taint| taint.repels(&shape.constraints.tolerations))
         });
-        if let Some((_, node)) = found.filter(|_| self.lacks_only_nodes()) {
+        if let Some((_, node)) = found.filter(|_| !self.open_partitions().is_empty()) {
             let change = Change::Uncordon(NodeSet::Named(node.facts.name.to_string()));
             self.offer_change(
                 SuggestionCode::Uncordon,
@@ -59,18 +59,16 @@ impl Lab<'_> {
 
     pub(super) fn add_nodes(&mut self) {
         let (cluster, demand) = (&self.case.after, &self.app.group(self.case.group).shape.demand);
-        let funnel = funnel(cluster, self.app, self.case.group);
-        let mut nodes = funnel.after(StepKind::LargeEnough).clone();
-        self.partitions
-            .iter()
-            .take(1)
-            .for_each(|partition| cluster.nodes.by_partition.narrow(&mut nodes, partition));
-        let model = nodes.iter().map(NodeId).min_by_key(|&node| cluster.nodes.order.place(node));
-        let Some(model) =
-            model.and_then(|node| cluster.nodes.get(node)).filter(|_| self.lacks_only_nodes())
-        else {
+        let mut nodes = self.funnel.after(StepKind::LargeEnough).clone();
+        let has_model = |id: &&PartitionId| {
+            cluster.nodes.by_partition.get(id).is_some_and(|members| !members.is_disjoint(&nodes))
+        };
+        let Some(partition) = self.open_partitions().iter().find(has_model).copied() else {
             return;
         };
+        cluster.nodes.by_partition.narrow(&mut nodes, &partition);
+        let model = nodes.iter().map(NodeId).min_by_key(|&node| cluster.nodes.order.place(node));
+        let Some(model) = model.and_then(|node| cluster.nodes.get(node)) else { return };
         let add = |count| Change::Add(count, model.facts.name.to_string());
         let works = |lab: &mut Self, count| {
             let trial = lab.trial(false, |copy| copy.apply_change(&add(count)).ok().map(drop));

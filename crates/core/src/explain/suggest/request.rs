@@ -7,11 +7,11 @@ use allot_model::{Amount, Resources, Selector, Toleration, Unit};
 
 use super::Lab;
 use crate::apps::Shape;
-use crate::explain::funnel::{funnel, listed, meant};
+use crate::explain::funnel::{listed, meant};
 use crate::explain::limits::breaches;
 use crate::explain::room::{most_seated, roomiest};
 use crate::ids::{NodeId, PartitionId};
-use crate::schedule::Search;
+use crate::schedule::{Call, Search};
 use crate::vector::Vector;
 
 const MOST_PARTITIONS: usize = 3;
@@ -27,8 +27,9 @@ impl Lab<'_> {
         let (id, group) = (self.case.id, self.case.group);
         let count = suggestion.count.unwrap_or(self.app.group(group).pending);
         self.offer(suggestion, |copy| {
-            copy.reshape(id, group, count, change);
-            Some(())
+            copy.reshape(id, group, count, change)?;
+            // A gang might start on borrowed room, and yet be refused before it could.
+            copy.standing_refusal(id).is_none().then_some(())
         })
     }
 
@@ -58,13 +59,10 @@ impl Lab<'_> {
     pub(super) fn loosen_selector(&mut self) {
         let terms = self.shape().constraints.selector.requirements().to_vec();
         let is_corrected = self.found.iter().any(|it| it.code == SuggestionCode::ChangeSelector);
-        let funnel = funnel(&self.case.after, self.app, self.case.group);
-        for term in terms
-            .iter()
-            .rev()
-            .take(MOST_TERMS)
-            .filter(|_| !is_corrected && funnel.dead_end().is_some())
-        {
+        if is_corrected || self.funnel.dead_end().is_none() {
+            return;
+        }
+        for term in terms.iter().rev().take(MOST_TERMS) {
             let selector = terms.iter().filter(|&other| other != term).cloned().collect();
             if self.offer_selector(format!("Drop {term} from the selector"), selector) {
                 return;
@@ -116,16 +114,12 @@ impl Lab<'_> {
         // What it starts itself is no obstacle to it.
         let has_started = case.after.apps.get(case.id)?.next_task != self.app.next_task;
         let cluster = if has_started { case.before } else { &case.after };
-        let mut whole = cluster.clone();
+        let (mut whole, mut group) = (cluster.clone(), case.group);
         if !self.app.head.gang {
-            let wanted = self.wanted();
-            whole.reshape(case.id, case.group, 1, |shape| {
-                shape.demand = shape.demand.times(wanted.into())
-            });
+            let demand = self.shape().demand.times(self.wanted().into());
+            group = whole.reshape(case.id, group, 1, |shape| shape.demand = demand)?;
         }
         let app = whole.apps.get(case.id)?;
-        let group =
-            if app.head.gang { case.group } else { crate::ids::GroupId::at(app.groups.len() - 1) };
         for (breach, needed) in breaches(&whole, app, group, partition) {
             let resource = breach.blocked.resource()?;
             let (each, tasks) = (self.shape().demand.get(resource), Amount::from(self.wanted()));
@@ -133,8 +127,8 @@ impl Lab<'_> {
             let left = breach.limit.saturating_sub(breach.held).saturating_sub(others);
             less.set(resource, less.get(resource).min(left / tasks));
         }
-        let nodes = funnel(cluster, self.app, case.group).after(StepKind::Tolerated)
-            & cluster.nodes.by_partition.get(&partition)?;
+        let nodes =
+            self.funnel.after(StepKind::Tolerated) & cluster.nodes.by_partition.get(&partition)?;
         let (node, _) = roomiest(cluster, &nodes, &less)?;
         for (resource, needed) in self.shape().demand.iter() {
             let free = cluster
@@ -157,13 +151,19 @@ impl Lab<'_> {
 
     pub(super) fn ask_fewer(&mut self) {
         let (cluster, group, mut search) = (&self.case.after, self.case.group, Search::default());
-        let Some(app) = cluster.apps.get(self.case.id).filter(|app| app.head.gang) else { return };
-        let seated = most_seated(cluster, app, group, &mut |draft, call| {
-            call.fill(&mut search, draft, |_| true)
-        });
-        let waiting = app.group(group).pending;
+        let Some(app) = cluster.apps.get(self.case.id).filter(|_| self.wanted() > 1) else {
+            return;
+        };
+        let unseated = if app.head.gang {
+            let fill =
+                &mut |draft: &mut _, call: &Call<'_>| call.fill(&mut search, draft, |_| true);
+            most_seated(cluster, app, group, fill).map_or(0, |seated| app.pending - seated)
+        } else {
+            app.group(group).pending.into()
+        };
+        let waiting = self.wanted();
         let fewer =
-            seated.map(|seated| seated.min(u64::from(waiting) - 1)).filter(|&fewer| fewer > 0);
+            u64::from(waiting).checked_sub(unseated).filter(|&fewer| fewer > 0 && unseated > 0);
         if let Some(fewer) = fewer {
             let message = format!(
                 "Ask for {}, in place of {}",
@@ -210,7 +210,7 @@ impl Lab<'_> {
     /// Tolerates the taints of the least tainted node that has room.
     pub(super) fn tolerate(&mut self) {
         let (cluster, shape) = (&self.case.after, &self.app.group(self.case.group).shape);
-        let funnel = funnel(cluster, self.app, self.case.group);
+        let funnel = &self.funnel;
         let tainted = funnel.after(StepKind::Ready) - funnel.after(StepKind::Tolerated);
         let roomy = cluster
             .nodes

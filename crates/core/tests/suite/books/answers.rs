@@ -73,7 +73,8 @@ impl State<'_> {
         };
         assert_eq!(answer.verdict, verdict, "{answer:#?}");
         let landings = answer.starts.nodes.iter();
-        let mut nodes: Vec<_> = landings.flat_map(|it| vec![it.node.clone(); it.tasks as usize]).collect();
+        let mut nodes: Vec<_> =
+            landings.flat_map(|it| vec![it.node.clone(); it.tasks as usize]).collect();
         nodes.sort();
         assert_eq!(nodes, hosts(&real, "probe"));
         assert_funnel(self.cluster, &answer);
@@ -84,7 +85,12 @@ impl State<'_> {
         self.note(&answer);
     }
 
-    fn resubmitted(&self, spec: &AppSpec, answer: &Explanation, suggestion: &Suggestion) -> Cluster {
+    fn resubmitted(
+        &self,
+        spec: &AppSpec,
+        answer: &Explanation,
+        suggestion: &Suggestion,
+    ) -> Cluster {
         let (mut spec, name) = (spec.clone(), &answer.request.as_ref().unwrap().group);
         let group = spec.groups.iter_mut().find(|group| group.name == *name).unwrap();
         *group = suggested(group, suggestion);
@@ -139,7 +145,8 @@ impl State<'_> {
         assert_eq!(binding.is_none(), answer.verdict == Verdict::Starts, "{answer:#?}");
         assert!(!matches!(binding, Some(BehindOthers | Preempting)), "{answer:#?}");
         if answer.verdict == Verdict::Waits {
-            let lasting = [TooLarge, NoMatchingNode, EmptyPartition, NodesNotReady, UntoleratedTaint];
+            let lasting =
+                [TooLarge, NoMatchingNode, EmptyPartition, NodesNotReady, UntoleratedTaint];
             assert!(binding.is_some_and(|code| !lasting.contains(&code)), "{answer:#?}");
         }
         assert!(answer.reasons.iter().all(|reason| reason.short_by != Some(0)), "{answer:#?}");
@@ -169,7 +176,8 @@ fn check_state(world: &mut World, number: usize, tally: &mut Tally) {
     if world.rng.u8(..3) > 0 {
         world.cluster.schedule(world.now);
     }
-    let cluster = &if number % 4 == 3 { without_a_clock(&world.cluster) } else { world.cluster.clone() };
+    let cluster =
+        &if number % 4 == 3 { without_a_clock(&world.cluster) } else { world.cluster.clone() };
     let emptied = Cluster::build(ClusterSpec { apps: Vec::new(), ..cluster.describe() }).unwrap();
     let mut state = State { cluster, next: after_a_round(cluster.clone()), emptied, tally };
     let before = number.is_multiple_of(25).then(|| portrait(cluster));
@@ -200,7 +208,8 @@ fn every_answer_agrees_with_what_then_happens() {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let tallies = std::thread::scope(|scope| {
         let share = |first| seeds_or(0..SEEDS).skip(first).step_by(threads);
-        let runs: Vec<_> = (0..threads).map(|first| scope.spawn(move || run(share(first)))).collect();
+        let runs: Vec<_> =
+            (0..threads).map(|first| scope.spawn(move || run(share(first)))).collect();
         runs.into_iter().map(|run| run.join().unwrap()).collect::<Vec<_>>()
     });
     let wanted = "Starts Waits Never NoAccess GangOverMax QueueMax ApplicationCap UserApplicationCap \
@@ -209,6 +218,9 @@ fn every_answer_agrees_with_what_then_happens() {
         ChangeSelector Tolerate Uncordon AddNodes";
     for name in wanted.split_whitespace() {
         let count: usize = tallies.iter().filter_map(|tally| tally.get(name)).sum();
-        assert!(count >= seeds_or(0..SEEDS).count() / 4, "only {count} of {name}, too few to show anything");
+        assert!(
+            count >= seeds_or(0..SEEDS).count() / 4,
+            "only {count} of {name}, too few to show anything"
+        );
     }
 }

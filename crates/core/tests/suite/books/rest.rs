@@ -62,7 +62,13 @@ impl<'a> Recount<'a> {
     }
 
     /// Leaves the list of tasks as it was.
-    fn could_fill(&mut self, task: &Task<'a>, count: usize, nodes: &[&'a NodeSpec], borrowed: bool) -> bool {
+    fn could_fill(
+        &mut self,
+        task: &Task<'a>,
+        count: usize,
+        nodes: &[&'a NodeSpec],
+        borrowed: bool,
+    ) -> bool {
         let before = self.tasks.len();
         for &node in nodes {
             if self.way_onto(task, node) != Some(borrowed) {

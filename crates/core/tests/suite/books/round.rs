@@ -83,7 +83,8 @@ impl<'a> Recount<'a> {
 
     /// A task that was preempted in the round that started it is known only by its event.
     fn guess(&self, event: &Event) -> Task<'a> {
-        let (number, node) = (event.task.unwrap(), &self.record.nodes[event.node.as_ref().unwrap()]);
+        let (number, node) =
+            (event.task.unwrap(), &self.record.nodes[event.node.as_ref().unwrap()]);
         let alike = self.tasks.iter().filter(|task| {
             Some(&task.app.id) == event.app.as_ref()
                 && task.run.is_none()
@@ -96,13 +97,15 @@ impl<'a> Recount<'a> {
     }
 
     fn start(&mut self, event: &Event, after: &Self) -> Task<'a> {
-        let task = after.find(event).map_or_else(|| self.guess(event), |at| after.tasks[at].clone());
+        let task =
+            after.find(event).map_or_else(|| self.guess(event), |at| after.tasks[at].clone());
         let (id, run) = (&task.app.id, task.run.unwrap());
         assert_eq!(self.way_onto(&task, run.node), Some(run.borrowed), "{id} on {}", run.node.name);
         assert!(!self.awaits_driver(&task), "{id} started before its driver");
         if task.app.within.is_some() {
             let zone = run.node.labels.get("zone").unwrap();
-            let mut gang = self.tasks.iter().filter(|other| other.app.id == *id && other.run.is_some());
+            let mut gang =
+                self.tasks.iter().filter(|other| other.app.id == *id && other.run.is_some());
             assert!(gang.all(|other| other.is_on(|host| host.labels.get("zone") == Some(zone))));
         }
         let waits =

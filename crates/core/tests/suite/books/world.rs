@@ -6,7 +6,7 @@ use std::time::Duration;
 use allot_core::{Cluster, Tick, WorkError};
 use allot_model::policy::{Packing, PartitionPolicy};
 use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
+use allot_model::spec::{AppSpec, Config, GroupSpec, NodeSpec};
 use allot_model::{NodeState, Taint, TaintEffect, Toleration};
 use fastrand::Rng;
 
@@ -87,6 +87,15 @@ impl World {
         }
     }
 
+    /// Divides the cluster by zone, or ceases to, which moves nodes and renumbers partitions.
+    pub fn reconfigure(&mut self) {
+        self.record.by_zone = !self.record.by_zone;
+        let partition_by = self.record.by_zone.then(|| parse("zone"));
+        self.cluster
+            .reconfigure(Config { partition_by, ..self.cluster.describe().config })
+            .unwrap();
+    }
+
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
         self.rng.choice(choices).unwrap()
     }
@@ -138,7 +147,14 @@ impl World {
             self.remove(&id);
         }
         self.submitted += 1;
-        let work = app(&format!("app{:04}", self.submitted), self.pick(&LEAVES))
+        let mut spec = self.draw_app(&format!("app{:04}", self.submitted));
+        self.cluster.submit(spec.clone()).unwrap();
+        spec.at = Duration::from_millis(self.now.0);
+        self.record.apps.insert(spec.id.clone(), spec);
+    }
+
+    pub fn draw_app(&mut self, id: &str) -> AppSpec {
+        let work = app(id, self.pick(&LEAVES))
             .on(self.pick(&["", "", "", "gpu", "big", "gpu default", "default big"]))
             .by(self.pick(&["ann", "ann", "bo", "cy"]))
             .priority(self.rng.i32(0..2));
@@ -156,9 +172,7 @@ impl World {
             let driver = &mut spec.groups[0];
             (driver.driver, driver.pending, driver.resources) = (true, 1, amounts("cpu=1"));
         }
-        self.cluster.submit(spec.clone()).unwrap();
-        spec.at = Duration::from_millis(self.now.0);
-        self.record.apps.insert(spec.id.clone(), spec);
+        spec
     }
 
     fn remove(&mut self, id: &str) {

@@ -19,7 +19,12 @@ fn crowded() -> Given {
 
 fn line(row: &Bottleneck) -> String {
     let (verdict, demand) = (row.verdict.as_str(), format::resources(&row.demand));
-    format!("{}: {verdict}, {} tasks, {demand}, of {}", row.title, row.tasks, row.examples.join(" "))
+    format!(
+        "{}: {verdict}, {} tasks, {demand}, of {}",
+        row.title,
+        row.tasks,
+        row.examples.join(" ")
+    )
 }
 
 #[test]
@@ -35,7 +40,10 @@ fn the_limit_or_pool_that_holds_back_most_comes_first() {
         ]
     );
     let first = &list.items[0];
-    assert_eq!((first.apps, &first.queue, &first.resource), (2, &Some(path("a")), &Some(resource("cpu"))));
+    assert_eq!(
+        (first.apps, &first.queue, &first.resource),
+        (2, &Some(path("a")), &Some(resource("cpu")))
+    );
     assert_eq!((list.total, list.about_to_start), (4, 0));
 }
 

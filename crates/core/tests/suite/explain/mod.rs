@@ -71,18 +71,29 @@ fn numbers(reason: &Reason) -> String {
     let figures = names.into_iter().zip([limit, used, needed, left, short_by, largest]);
     let figures = figures.filter_map(|(name, figure)| Some(format!("{name} {}", amount(figure?))));
     let holders = reason.holders.iter().map(|holder| {
-        format!("{} has {}", holder.app.as_deref().unwrap_or(holder.queue.as_str()), amount(holder.amount))
+        format!(
+            "{} has {}",
+            holder.app.as_deref().unwrap_or(holder.queue.as_str()),
+            amount(holder.amount)
+        )
     });
     figures.chain(holders).collect::<Vec<_>>().join(", ")
 }
 
 fn tainted(mut node: NodeSpec, key: &str, value: &str) -> NodeSpec {
-    node.taints.push(Taint { key: key.into(), value: value.into(), effect: TaintEffect::NoSchedule });
+    node.taints.push(Taint {
+        key: key.into(),
+        value: value.into(),
+        effect: TaintEffect::NoSchedule,
+    });
     node
 }
 
 fn proposal(changes: &[impl AsRef<str>]) -> Proposal {
-    Proposal { changes: changes.iter().map(|line| parse(line.as_ref())).collect(), ..Proposal::default() }
+    Proposal {
+        changes: changes.iter().map(|line| parse(line.as_ref())).collect(),
+        ..Proposal::default()
+    }
 }
 
 /// A copy with these changes.

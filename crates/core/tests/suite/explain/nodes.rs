@@ -39,7 +39,12 @@ fn the_counts_add_up_and_name_the_label_and_the_taint() {
         .app(work("cpu=2").selecting("disk=ssd"))
         .run();
     let answer = why(&cluster, "x");
-    says(&answer, Waits, NoRoom, "It waits: the one matching node in default has no CPU free, and it needs 2.");
+    says(
+        &answer,
+        Waits,
+        NoRoom,
+        "It waits: the one matching node in default has no CPU free, and it needs 2.",
+    );
     assert_eq!(
         steps(&answer),
         [
@@ -64,11 +69,23 @@ fn enough_in_all_is_not_enough_on_one_node() {
     let busy = (0..4).fold(app("old", "q"), |app, n| app.running(&format!("n{n}"), "gpu=6"));
     let cluster = given().nodes("n", 4, "gpu=8", "").queue(queue("q")).app(busy).run();
     let answer = fit(&cluster, work("gpu=4"));
-    says(&answer, Waits, Fragmentation, "It would wait: the 4 matching nodes in default have 8 GPU free in all, but at most 2 on any one, and it needs 4.");
+    says(
+        &answer,
+        Waits,
+        Fragmentation,
+        "It would wait: the 4 matching nodes in default have 8 GPU free in all, but at most 2 on any one, and it needs 4.",
+    );
     assert_eq!(numbers(&answer.reasons[0]), "needed 4, left 8, short 2, largest 2, root.q has 24");
 
     let answer = fit(&cluster, work("gpu=16"));
-    says(&answer, Never, TooLarge, &format!("{HOPELESS}it needs 16 GPU on one node, and no matching node in default has more than 8."));
+    says(
+        &answer,
+        Never,
+        TooLarge,
+        &format!(
+            "{HOPELESS}it needs 16 GPU on one node, and no matching node in default has more than 8."
+        ),
+    );
     assert_eq!(numbers(&answer.reasons[0]), "needed 16, short 8, largest 8");
 }
 
@@ -77,14 +94,30 @@ fn each_resource_may_be_free_on_a_different_node() {
     let given = given().node(node("a", "cpu=8 gpu=4", "")).node(node("b", "cpu=8 gpu=4", ""));
     let busy = app("old", "q").running("a", "cpu=8").running("b", "gpu=3");
     let answer = fit(&given.queue(queue("q")).app(busy).run(), work("cpu=2 gpu=2"));
-    says(&answer, Waits, Fragmentation, "It would wait: the 2 matching nodes in default have 5 GPU free in all, but 1 on the one that comes nearest to fitting it, and it needs 2.");
+    says(
+        &answer,
+        Waits,
+        Fragmentation,
+        "It would wait: the 2 matching nodes in default have 5 GPU free in all, but 1 on the one that comes nearest to fitting it, and it needs 2.",
+    );
 }
 
 #[test]
 fn a_task_may_be_too_large_in_one_resource_or_in_two_together() {
-    let given = given().node(node("a", "cpu=16 memory=8Gi", "")).node(node("b", "cpu=2 memory=64Gi", ""));
-    hopeless(&given, work("gpu=1"), TooLarge, "it needs 1 GPU, and no matching node in default has any.");
-    hopeless(&given, work("cpu=8 memory=16Gi"), TooLarge, "it needs 8 CPU, 16 GiB on one node, and the matching node in default that comes nearest has 8 GiB.");
+    let given =
+        given().node(node("a", "cpu=16 memory=8Gi", "")).node(node("b", "cpu=2 memory=64Gi", ""));
+    hopeless(
+        &given,
+        work("gpu=1"),
+        TooLarge,
+        "it needs 1 GPU, and no matching node in default has any.",
+    );
+    hopeless(
+        &given,
+        work("cpu=8 memory=16Gi"),
+        TooLarge,
+        "it needs 8 CPU, 16 GiB on one node, and the matching node in default that comes nearest has 8 GiB.",
+    );
 }
 
 #[test]
@@ -106,9 +139,22 @@ fn a_term_that_matches_nothing_says_what_was_probably_meant() {
 
 #[test]
 fn a_term_may_match_only_elsewhere_or_only_by_itself() {
-    let given = given().node(node("a", "cpu=4", "zone=a")).node(node("b", "cpu=4", "disk=ssd")).pool("gpu", 2, "cpu=4");
-    hopeless(&given, work("cpu=1").on("default").selecting("pool=gpu"), NoMatchingNode, "no node in default matches pool=gpu; on its own that matches 2 nodes, in gpu.");
-    hopeless(&given, work("cpu=1").selecting("disk=ssd,zone=a"), NoMatchingNode, "no node in default matches zone=a as well as the terms before it; on its own that matches 1 node, in default.");
+    let given = given()
+        .node(node("a", "cpu=4", "zone=a"))
+        .node(node("b", "cpu=4", "disk=ssd"))
+        .pool("gpu", 2, "cpu=4");
+    hopeless(
+        &given,
+        work("cpu=1").on("default").selecting("pool=gpu"),
+        NoMatchingNode,
+        "no node in default matches pool=gpu; on its own that matches 2 nodes, in gpu.",
+    );
+    hopeless(
+        &given,
+        work("cpu=1").selecting("disk=ssd,zone=a"),
+        NoMatchingNode,
+        "no node in default matches zone=a as well as the terms before it; on its own that matches 1 node, in default.",
+    );
 }
 
 #[test]
@@ -118,7 +164,8 @@ fn an_affinity_is_one_step_of_several_alternatives() {
         NodeTerm { named: vec!["a1".into()], ..NodeTerm::default() },
     ];
     let given = given().nodes("a", 3, "cpu=4", "zone=a").nodes("b", 2, "cpu=4", "zone=b");
-    let answer = fit(&given.queue(queue("q")).run(), work("cpu=1").with(|it| it.constraints.any_of = terms));
+    let answer =
+        fit(&given.queue(queue("q")).run(), work("cpu=1").with(|it| it.constraints.any_of = terms));
     assert_eq!(steps(&answer)[2], "Matching zone=b or metadata.name=a1: -2 = 3");
 }
 
@@ -129,19 +176,38 @@ fn nodes_may_be_missing_cordoned_or_tainted() {
         .node(cordoned(node("a", "cpu=4", "zone=a")))
         .node(tainted(node("b", "cpu=4", "zone=b"), "spot", ""));
     hopeless(&given, work("cpu=1").on("gpu"), EmptyPartition, "partition gpu has no nodes.");
-    let answer = hopeless(&given, work("cpu=1").selecting("zone=a"), NodesNotReady, "no matching node in default is ready; 1 cordoned.");
+    let answer = hopeless(
+        &given,
+        work("cpu=1").selecting("zone=a"),
+        NodesNotReady,
+        "no matching node in default is ready; 1 cordoned.",
+    );
     assert_eq!(advice(&answer), ["Uncordon a"]);
-    let answer = hopeless(&given, work("cpu=1").selecting("zone=b"), UntoleratedTaint, "the one matching node in default is tainted spot:NoSchedule, which it does not tolerate.");
+    let answer = hopeless(
+        &given,
+        work("cpu=1").selecting("zone=b"),
+        UntoleratedTaint,
+        "the one matching node in default is tainted spot:NoSchedule, which it does not tolerate.",
+    );
     assert_eq!(advice(&answer), ["Tolerate spot:NoSchedule"]);
 }
 
 #[test]
 fn nodes_that_it_may_borrow_are_counted_and_named() {
     let busy = app("old", "q").running("n", "cpu=4").running("lent0", "cpu=4");
-    let given = given().node(node("n", "cpu=4", "")).pool("lent", 1, "cpu=4").shared().pool("kept", 1, "cpu=4");
+    let given = given()
+        .node(node("n", "cpu=4", ""))
+        .pool("lent", 1, "cpu=4")
+        .shared()
+        .pool("kept", 1, "cpu=4");
     let answer = fit(&given.queue(queue("q")).app(busy).run(), work("cpu=1"));
     assert_eq!(steps(&answer)[1], "In default, or borrowed from lent: -1 = 2");
-    says(&answer, Waits, NoRoom, "It would wait: the 2 matching nodes in default and lent have no CPU free, and it needs 1.");
+    says(
+        &answer,
+        Waits,
+        NoRoom,
+        "It would wait: the 2 matching nodes in default and lent have no CPU free, and it needs 1.",
+    );
 }
 
 #[test]
@@ -150,20 +216,46 @@ fn a_gang_is_short_of_members_now_or_for_good() {
     let gang = |tasks| app("x", "q").tasks(tasks, "cpu=3").gang();
     let busy = given.clone().queue(queue("q")).app(app("old", "q").running("a0", "cpu=2")).run();
     let answer = fit(&busy, gang(4));
-    says(&answer, Waits, GangShort, "It would wait: only 3 of the gang's 4 tasks have room, and they must start together.");
+    says(
+        &answer,
+        Waits,
+        GangShort,
+        "It would wait: only 3 of the gang's 4 tasks have room, and they must start together.",
+    );
     assert_eq!(numbers(&answer.reasons[0]), "needed 4, left 3, short 1");
 
-    hopeless(&given, gang(5), GangShort, "only 4 of the gang's 5 tasks would fit, and they must start together.");
-    hopeless(&given, gang(3).within("zone"), GangShort, "only 2 of the gang's 3 tasks would fit on one value of zone, and they must start together.");
-    hopeless(&given, gang(2).within("rack"), NoMatchingNode, "the gang must stay on one value of rack, and no matching node in default has that label.");
+    hopeless(
+        &given,
+        gang(5),
+        GangShort,
+        "only 4 of the gang's 5 tasks would fit, and they must start together.",
+    );
+    hopeless(
+        &given,
+        gang(3).within("zone"),
+        GangShort,
+        "only 2 of the gang's 3 tasks would fit on one value of zone, and they must start together.",
+    );
+    hopeless(
+        &given,
+        gang(2).within("rack"),
+        NoMatchingNode,
+        "the gang must stay on one value of rack, and no matching node in default has that label.",
+    );
 }
 
 #[test]
 fn work_with_a_constraint_that_is_not_modelled_is_never_said_to_start() {
     let cluster = given().node(node("n", "cpu=4", "")).queue(queue("q")).run();
-    let unsure = |size| work(size).with(|it| it.constraints.unmodelled.push("pod anti-affinity".into()));
+    let unsure =
+        |size| work(size).with(|it| it.constraints.unmodelled.push("pod anti-affinity".into()));
     let answer = fit(&cluster, unsure("cpu=1"));
-    says(&answer, Waits, NotModelled, "Allot cannot tell whether it starts, since it cannot check pod anti-affinity.");
+    says(
+        &answer,
+        Waits,
+        NotModelled,
+        "Allot cannot tell whether it starts, since it cannot check pod anti-affinity.",
+    );
     assert_eq!(advice(&answer), [""; 0]);
     let answer = fit(&cluster, unsure("cpu=5"));
     assert_eq!((answer.verdict, codes(&answer)), (Never, vec![TooLarge, NotModelled]));

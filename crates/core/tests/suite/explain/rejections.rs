@@ -16,8 +16,14 @@ fn pools() -> Given {
 fn a_gang_over_a_max_is_told_once_with_both_numbers() {
     let gang = || app("x", "q").tasks(4, "cpu=3").gang();
     let given = pools().queue(queue("q").max("cpu=8"));
-    let cause = "the gang needs 12 CPU at once, but the cpu max of root.q across the cluster is 8 CPU.";
-    says(&fit(&given.clone().run(), gang()), Never, GangOverMax, &format!("It would be rejected: {cause}"));
+    let cause =
+        "the gang needs 12 CPU at once, but the cpu max of root.q across the cluster is 8 CPU.";
+    says(
+        &fit(&given.clone().run(), gang()),
+        Never,
+        GangOverMax,
+        &format!("It would be rejected: {cause}"),
+    );
 
     let answer = why(&given.app(gang()).run(), "x");
     says(&answer, Never, GangOverMax, &format!("It was rejected: {cause}"));
@@ -52,7 +58,12 @@ fn a_rejection_whose_cause_has_gone_says_to_submit_again() {
 fn a_partition_may_be_unknown_or_closed_to_the_queue() {
     let cluster = pools().queue(queue("q").access("default")).run();
     let answer = fit(&cluster, app("x", "q").on("gpu").tasks(1, "cpu=1"));
-    says(&answer, Never, NoAccess, "It would be rejected: queue root.q may not use partition `gpu`.");
+    says(
+        &answer,
+        Never,
+        NoAccess,
+        "It would be rejected: queue root.q may not use partition `gpu`.",
+    );
     assert_eq!((codes(&answer), advice(&answer)), (vec![NoAccess], vec!["Use partition default"]));
     let answer = fit(&cluster, app("x", "q").on("gpus").tasks(1, "cpu=1"));
     assert_eq!(codes(&answer), [UnknownPartition]);
@@ -63,7 +74,12 @@ fn a_partition_may_be_unknown_or_closed_to_the_queue() {
 fn nothing_is_suggested_for_a_queue_that_takes_no_work() {
     let cluster = pools().queue(queue("q").state(QueueState::Stopped)).run();
     let answer = fit(&cluster, app("x", "q").tasks(1, "cpu=1"));
-    says(&answer, Never, QueueStopped, "It would be rejected: queue root.q is stopped, and takes no new applications.");
+    says(
+        &answer,
+        Never,
+        QueueStopped,
+        "It would be rejected: queue root.q is stopped, and takes no new applications.",
+    );
     assert_eq!((answer.starts.tasks, advice(&answer)), (0, vec![]));
 }
 

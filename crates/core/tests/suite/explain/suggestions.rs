@@ -34,7 +34,10 @@ fn busy() -> Given {
 fn a_raise_allows_for_the_work_that_is_ahead() {
     let given = given().node(node("n", "cpu=100", "")).queue(queue("q").max("cpu=4"));
     let given = given.app(app("ahead", "q").tasks(7, "cpu=1"));
-    assert_eq!(followed(&given, work(2, "cpu=1"), RaiseLimit), "Raise the CPU max of root.q across the cluster from 4 to 9");
+    assert_eq!(
+        followed(&given, work(2, "cpu=1"), RaiseLimit),
+        "Raise the CPU max of root.q across the cluster from 4 to 9"
+    );
 }
 
 #[test]
@@ -46,25 +49,43 @@ fn a_raise_is_not_offered_if_the_nodes_are_full_too() {
 
 #[test]
 fn less_is_asked_in_round_amounts_and_only_of_what_is_short() {
-    assert_eq!(followed(&busy(), work(1, "cpu=4 memory=1Gi"), AskLess), "Ask for 3.3 CPU a task, in place of 4 CPU");
-    assert_eq!(followed(&busy(), work(1, "cpu=1 memory=4Gi"), AskLess), "Ask for 2.75 GiB a task, in place of 4 GiB");
+    assert_eq!(
+        followed(&busy(), work(1, "cpu=4 memory=1Gi"), AskLess),
+        "Ask for 3.3 CPU a task, in place of 4 CPU"
+    );
+    assert_eq!(
+        followed(&busy(), work(1, "cpu=1 memory=4Gi"), AskLess),
+        "Ask for 2.75 GiB a task, in place of 4 GiB"
+    );
 }
 
 #[test]
 fn a_gang_asks_for_as_many_as_have_room() {
-    assert_eq!(followed(&busy(), work(5, "cpu=1").gang(), AskFewer), "Ask for 3 tasks, in place of 5");
+    assert_eq!(
+        followed(&busy(), work(5, "cpu=1").gang(), AskFewer),
+        "Ask for 3 tasks, in place of 5"
+    );
 }
 
 #[test]
 fn another_partition_must_be_open_to_the_queue() {
-    let given = given().pool("closed", 1, "cpu=8").pool("open", 1, "cpu=8").queue(queue("q").access("open"));
+    let given = given()
+        .pool("closed", 1, "cpu=8")
+        .pool("open", 1, "cpu=8")
+        .queue(queue("q").access("open"));
     assert_eq!(followed(&given, work(1, "cpu=1"), UsePartition), "Use partition open");
 }
 
 #[test]
 fn a_selector_is_corrected_or_else_loosened() {
-    assert_eq!(followed(&busy(), work(1, "cpu=1").selecting("zome=a"), ChangeSelector), "Correct the selector to zone=a");
-    assert_eq!(followed(&busy(), work(1, "cpu=1").selecting("zone=a,disk=ssd"), ChangeSelector), "Drop disk=ssd from the selector");
+    assert_eq!(
+        followed(&busy(), work(1, "cpu=1").selecting("zome=a"), ChangeSelector),
+        "Correct the selector to zone=a"
+    );
+    assert_eq!(
+        followed(&busy(), work(1, "cpu=1").selecting("zone=a,disk=ssd"), ChangeSelector),
+        "Drop disk=ssd from the selector"
+    );
 }
 
 #[test]
@@ -76,7 +97,9 @@ fn the_fewest_taints_are_tolerated() {
 
 #[test]
 fn a_cordoned_node_with_room_is_uncordoned() {
-    let given = busy().node(cordoned(node("small", "cpu=2", ""))).node(cordoned(node("spare", "cpu=8", "")));
+    let given = busy()
+        .node(cordoned(node("small", "cpu=2", "")))
+        .node(cordoned(node("spare", "cpu=8", "")));
     assert_eq!(followed(&given, work(1, "cpu=6"), Uncordon), "Uncordon spare");
 }
 

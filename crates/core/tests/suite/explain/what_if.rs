@@ -37,7 +37,8 @@ fn lost(losses: &[Loss]) -> Vec<(&str, u64)> {
 #[track_caller]
 fn figures(outcome: &WhatIf, queue: &str, partition: &str, resource: &str) -> [String; 2] {
     let mut rows = outcome.queues.iter().filter_map(|it| it.before.as_ref().zip(it.after.as_ref()));
-    let found = rows.find(|(row, _)| row.path == path(queue) && row.partition == Some(parse(partition)));
+    let found =
+        rows.find(|(row, _)| row.path == path(queue) && row.partition == Some(parse(partition)));
     <[_; 2]>::from(found.unwrap()).map(|row| summary(row, resource))
 }
 
@@ -59,7 +60,10 @@ fn a_max_starts_work_or_makes_it_impossible() {
     let raised = tried(&cluster, &["max a@gpu gpu=6"]);
     assert_eq!(raised.changes, ["Set the GPU max of root.a on gpu to 6"]);
     assert_eq!(verdicts(&raised), ["train: waits to starts"]);
-    assert_eq!(figures(&raised, "a", "gpu", "gpu"), ["used 4, max 4 from a, headroom 0 by a", "used 4, max 6 from a, headroom 2 by a"]);
+    assert_eq!(
+        figures(&raised, "a", "gpu", "gpu"),
+        ["used 4, max 4 from a, headroom 0 by a", "used 4, max 6 from a, headroom 2 by a"]
+    );
     assert!(raised.queues.iter().all(|row| row.after.as_ref().unwrap().path == path("a")));
 
     let both = tried(&cluster, &["max a@gpu gpu=unlimited", "max b cpu=3"]);
@@ -88,11 +92,31 @@ fn each_limit_on_users_and_applications_can_be_set_and_removed() {
     let mut cluster = given.app(work("old")).run();
     cluster.submit(work("x").0).unwrap();
     for (set, unset, sentence) in [
-        ("max-applications q 1", "max-applications q unlimited", "cap on applications of root.q to 1"),
-        ("max-applications-per-user q 1", "max-applications-per-user q unlimited", "cap on each user's applications of root.q to 1"),
-        ("user-max q cpu=3", "user-max q cpu=unlimited", "CPU user limit of root.q across the cluster to 3"),
-        ("user-factor q 0.3", "user-factor q unlimited", "user limit factor of root.q across the cluster to 0.3"),
-        ("driver-share q@default 30%", "driver-share q@default unlimited", "drivers' share of root.q on default to 30%"),
+        (
+            "max-applications q 1",
+            "max-applications q unlimited",
+            "cap on applications of root.q to 1",
+        ),
+        (
+            "max-applications-per-user q 1",
+            "max-applications-per-user q unlimited",
+            "cap on each user's applications of root.q to 1",
+        ),
+        (
+            "user-max q cpu=3",
+            "user-max q cpu=unlimited",
+            "CPU user limit of root.q across the cluster to 3",
+        ),
+        (
+            "user-factor q 0.3",
+            "user-factor q unlimited",
+            "user limit factor of root.q across the cluster to 0.3",
+        ),
+        (
+            "driver-share q@default 30%",
+            "driver-share q@default unlimited",
+            "drivers' share of root.q on default to 30%",
+        ),
     ] {
         let outcome = tried(&cluster, &[set]);
         assert_eq!(outcome.changes, [format!("Set the {sentence}")]);
@@ -114,7 +138,10 @@ fn a_node_that_moves_takes_its_capacity_along() {
         let outcome = tried(&cluster, &[change]);
         assert_eq!(outcome.changes, [sentence]);
         assert_eq!(verdicts(&outcome), ["batch: waits to starts"]);
-        assert_eq!(figures(&outcome, "a", "gpu", "gpu")[1], "used 4, max 2 from a, headroom 0 by a");
+        assert_eq!(
+            figures(&outcome, "a", "gpu", "gpu")[1],
+            "used 4, max 2 from a, headroom 0 by a"
+        );
     }
     let moved = applied(&cluster, &["move 1 of zone=a to gpu"]);
     check(&moved, "b@gpu", "cpu", "used 4, max N/A, headroom 8 by nodes");
@@ -145,7 +172,8 @@ fn added_nodes_are_empty_and_raise_a_percentage() {
 #[test]
 fn a_file_replaces_its_namesakes_and_keeps_the_work() {
     let mut changed = teams().build();
-    let (queues, nodes) = (vec![queue("a").max("gpu=6").0, queue("c").0], vec![node("n1", "cpu=8", "zone=b")]);
+    let (queues, nodes) =
+        (vec![queue("a").max("gpu=6").0, queue("c").0], vec![node("n1", "cpu=8", "zone=b")]);
     let partitions = given().partition("east", "zone=b").0.config.partitions;
     let file = Proposal { partitions, queues, nodes, ..Proposal::default() };
     let outcome = explain::what_if(&changed, file.clone(), Window::ALL).unwrap();
@@ -162,7 +190,9 @@ fn a_file_replaces_its_namesakes_and_keeps_the_work() {
 #[test]
 fn a_whole_tree_drains_the_busy_queues_that_it_leaves_out() {
     let mut cluster = teams().queue(queue("idle")).run();
-    cluster.apply(Proposal { queues: vec![queue("a").0], whole_tree: true, ..Proposal::default() }).unwrap();
+    cluster
+        .apply(Proposal { queues: vec![queue("a").0], whole_tree: true, ..Proposal::default() })
+        .unwrap();
     assert_eq!(row(&cluster, "b").state, QueueState::Draining);
     assert!(query::queue(&cluster, &path("idle"), None).is_err());
     assert_eq!(running(&cluster, ["web"]), [2]);
