@@ -1,5 +1,6 @@
-# All that `allot serve --kube` needs: list and watch on three resources, across the cluster.
-# With `--yunikorn URL --kube`, `nodes` alone is enough.
+# All that `allot serve --kube` needs: list and watch on four resources, across the cluster.
+# It can do without `events`, of which it asks only for those that tell of refused pods.
+# With `--yunikorn URL --kube` it needs `nodes`, and uses `pods` if it may.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -17,7 +18,7 @@ metadata:
   name: allot-read-only
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, resourcequotas]
+    resources: [nodes, pods, resourcequotas, events]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

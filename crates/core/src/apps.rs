@@ -71,6 +71,11 @@ impl Head {
         self.observation.as_ref().map(|observation| &observation.report)
     }
 
+    /// Whether its owner has let it past the limits on applications and on drivers.
+    pub fn is_admitted(&self) -> bool {
+        self.observed().is_some_and(|observed| observed.admitted)
+    }
+
     /// The sums that stand in for its tasks, if its source lists none.
     pub fn totals(&self) -> Option<&AppTotals> {
         self.observed()?.totals.as_ref()
@@ -86,6 +91,7 @@ pub(crate) struct Shape {
     /// The partitions named by the group, else by its application.
     pub asked: Vec<PartitionName>,
     pub driver: bool,
+    pub uncreated: bool,
     pub duration: Option<Duration>,
 }
 

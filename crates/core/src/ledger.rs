@@ -25,6 +25,8 @@ pub(crate) struct Usage {
     pub reserved: Vector,
     /// What drivers use or have reserved, on nodes in any state.
     pub drivers: Vector,
+    /// What a Kubernetes quota has counted. It is kept only for an estimate.
+    pub created: Vector,
     pub pending: Vector,
     /// The part of `pending` that would take this partition before any other. Kept for the root.
     pub preferred: Vector,
@@ -88,6 +90,7 @@ static IDLE: Usage = Usage {
     borrowed: Vector::ZERO,
     reserved: Vector::ZERO,
     drivers: Vector::ZERO,
+    created: Vector::ZERO,
     pending: Vector::ZERO,
     preferred: Vector::ZERO,
     tasks: 0,
@@ -177,6 +180,20 @@ impl Ledger {
         self.enter(tree, head.queue, Some(&head.user), |account| account.post(partitions, &change));
     }
 
+    /// Makes one change to a user's part of `queue` and its ancestors, and none to their own sums.
+    pub fn post_to_user(
+        &mut self,
+        tree: &Tree,
+        (queue, user): (QueueId, &str),
+        partition: PartitionId,
+        change: impl Fn(&mut Usage),
+    ) {
+        for queue in tree.lineage(queue).filter(|&queue| tree.get(queue).limits_users) {
+            let users = &mut Arc::make_mut(&mut self.accounts[queue.index()]).users;
+            Arc::make_mut(users.entry(user.into()).or_default()).post(&[partition], &change);
+        }
+    }
+
     /// Enters or removes running tasks of one shape.
     pub fn charge(
         &mut self,
@@ -189,8 +206,11 @@ impl Ledger {
         let used = shape.demand.times(tasks);
         self.post_for(tree, head, &[footing.partition], |usage| {
             usage.charge(sign, footing, tasks, &used);
-            if shape.driver {
+            if shape.driver && !head.is_admitted() {
                 usage.drivers.apply(sign, &used);
+            }
+            if shape.uncreated {
+                usage.created.apply(sign, &used);
             }
         });
     }
@@ -205,7 +225,7 @@ impl Ledger {
     ) {
         self.post_for(tree, head, &[partition], |usage| {
             usage.reserved.apply(sign, &shape.demand);
-            if shape.driver {
+            if shape.driver && !head.is_admitted() {
                 usage.drivers.apply(sign, &shape.demand);
             }
         });

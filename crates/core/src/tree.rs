@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use allot_model::owner::Owner;
 use allot_model::policy::{Ordering, PlacementRule, Sharing};
+use allot_model::rules::OwnerRules;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
 use allot_model::{Factor, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
@@ -136,7 +137,9 @@ impl Queue {
                 .sharings()
                 .any(|it| it.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))),
         );
-        queue.limits_users = limited_users || spec.policy.max_applications_per_user.is_some();
+        queue.limits_users = limited_users
+            || spec.policy.max_applications_per_user.is_some()
+            || !spec.rules.members.is_empty();
         queue.takes_turns = takes_turns;
         for name in queue.closed_among(&access) {
             fault(format!("is given access to `{name}`, which its parent may not use"));
@@ -303,6 +306,11 @@ impl Tree {
 
     pub fn get(&self, id: QueueId) -> &Queue {
         &self.queues[id.index()]
+    }
+
+    /// Those of the owner's rules that hold for the whole cluster.
+    pub fn root_rules(&self) -> &OwnerRules {
+        &self.get(QueueId::ROOT).spec.rules
     }
 
     pub fn path(&self, id: QueueId) -> &QueuePath {

@@ -1,5 +1,7 @@
 //! Usage from a source that gives sums, but not the tasks behind them.
 
+use std::collections::BTreeMap;
+
 use crate::{PartitionName, QueuePath, Resources};
 
 /// Sums that are added to those of the cluster's tasks.
@@ -11,6 +13,25 @@ pub struct Figures {
     pub queues: Vec<QueueFigures>,
     /// The size and load of partitions whose nodes the source does not list.
     pub partitions: Vec<PartitionFigures>,
+    /// Each user's part of the leaf queues' usage.
+    pub users: Vec<UserFigures>,
+    /// The groups that each user is in.
+    pub groups: BTreeMap<String, Vec<String>>,
+}
+
+/// What one user holds of one queue on one partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UserFigures {
+    /// The queue.
+    pub path: QueuePath,
+    /// The partition.
+    pub partition: PartitionName,
+    /// The user.
+    pub user: String,
+    /// A part of what the queue uses.
+    pub used: Resources,
+    /// What the user's drivers hold, or have been admitted to.
+    pub drivers: Resources,
 }
 
 /// The load on one node.

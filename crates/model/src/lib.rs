@@ -46,6 +46,7 @@ pub mod query;
 mod quota;
 pub mod report;
 mod resource;
+pub mod rules;
 pub mod selector;
 pub mod sieve;
 pub mod spec;

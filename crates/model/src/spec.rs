@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures};
+pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
 use crate::owner::{Fact, Owner, OwnerFigures, QueueState};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
-use crate::report::AppState;
+use crate::report::{AppState, Reason};
+use crate::rules::OwnerRules;
 use crate::{
     LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
     Toleration,
@@ -81,6 +82,8 @@ pub struct QueueSpec {
     pub automatic: bool,
     /// What counts against its max.
     pub accounting: Accounting,
+    /// The rules that only its owner has.
+    pub rules: OwnerRules,
     /// What the source says of this queue that Allot does not model, a sentence each.
     pub notes: Vec<String>,
     /// Whether it takes new applications.
@@ -106,6 +109,7 @@ impl QueueSpec {
             policy: QueuePolicy::default(),
             automatic: false,
             accounting: Accounting::Placed,
+            rules: OwnerRules::default(),
             notes: Vec::new(),
             state: QueueState::Open,
             owner: OwnerFigures::default(),
@@ -191,6 +195,13 @@ pub struct Observed {
     /// Set if the source gives sums, not tasks. Its groups then only describe what waits, and its
     /// queue is charged through [`Figures`].
     pub totals: Option<AppTotals>,
+    /// Whether its owner has let it past the limits on applications and on drivers, and so already
+    /// counts its driver.
+    pub admitted: bool,
+    /// The room that its owner holds for it, which [`Figures`] count too.
+    pub reservations: Vec<Reservation>,
+    /// Why its owner refused it, if its message has more to it than words.
+    pub refusal: Option<Box<Reason>>,
     /// Anything else that the owner says of it.
     pub facts: Vec<Fact>,
 }
@@ -198,8 +209,27 @@ pub struct Observed {
 impl Observed {
     /// An application of which only the state is known.
     pub fn new(state: AppState) -> Self {
-        Self { state, name: None, age_seconds: None, preempted: 0, totals: None, facts: Vec::new() }
+        Self {
+            state,
+            name: None,
+            age_seconds: None,
+            preempted: 0,
+            totals: None,
+            admitted: false,
+            reservations: Vec::new(),
+            refusal: None,
+            facts: Vec::new(),
+        }
     }
+}
+
+/// Room that another scheduler holds for one waiting task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reservation {
+    /// The task's group, by its place in the application.
+    pub group: u32,
+    /// The node's name, if the source says.
+    pub node: Option<String>,
 }
 
 /// The running tasks of an application, summed.
@@ -248,6 +278,8 @@ pub struct GroupSpec {
     pub partitions: Vec<PartitionName>,
     /// Whether this is the application's driver.
     pub driver: bool,
+    /// Whether its waiting tasks are pods that do not exist yet, which a quota may still refuse.
+    pub uncreated: bool,
     /// How long a task runs; `None` is for ever.
     pub duration: Option<Duration>,
     /// How many tasks wait.

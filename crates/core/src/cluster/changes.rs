@@ -48,7 +48,7 @@ impl Cluster {
         }
         if !nodes.is_empty() {
             next.put_nodes(nodes).map_err(|faults| faulty("with", &faults))?;
- next.follow_sizes(self.nodes.pools());
+            next.follow_sizes(self.nodes.pools());
         }
         for change in &changes {
             let located = |error| match error {
@@ -76,7 +76,7 @@ impl Cluster {
             _ => count(nodes.len() as u64, "node"),
         };
         let before = self.nodes.pools().clone();
-let done = match change {
+        let done = match change {
             Change::Queue { queue, partition, setting } => {
                 self.set(queue, partition.as_ref(), setting)?;
                 let place = self.scope_phrase(self.find_scope(partition.as_ref())?);
@@ -118,7 +118,7 @@ let done = match change {
             }
         };
         self.follow_sizes(&before);
-self.changed();
+        self.changed();
         Ok(done)
     }
 
@@ -131,17 +131,21 @@ self.changed();
         let id = self.find_queue(path)?;
         self.find_scope(partition)?;
         match (partition, setting) {
- (Some(name), QueueSetting::Guarantee(..)) => {
-   let parent = self.tree.get(id).parent.unwrap_or(id);
-   self.follow_shares(parent, name, |quota, it| quota.guaranteed = it.guaranteed.clone());
- }
- (Some(name), QueueSetting::Max(..)) => self.follow_shares(id, name, |quota, it| quota.max = it.max.clone()),
- _ => {}
-}
-let mut spec = self.tree.get(id).spec.clone();
+            (Some(name), QueueSetting::Guarantee(..)) => {
+                let parent = self.tree.get(id).parent.unwrap_or(id);
+                self.follow_shares(parent, name, |quota, it| {
+                    quota.guaranteed = it.guaranteed.clone()
+                });
+            }
+            (Some(name), QueueSetting::Max(..)) => {
+                self.follow_shares(id, name, |quota, it| quota.max = it.max.clone())
+            }
+            _ => {}
+        }
+        let mut spec = self.tree.get(id).spec.clone();
         let known: Vec<_> = self.catalog.iter().map(|(_, name)| name.clone()).collect();
         amend(&mut spec, partition, setting, &known);
- spec.rules.amend(partition.map(|name| (name, spec.partitions.get(name))), setting);
+        spec.rules.amend(partition.map(|name| (name, spec.partitions.get(name))), setting);
         let (had_accounts, mut fault) = (self.tree.get(id).limits_users, None);
         let (tree, partitions) =
             (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));

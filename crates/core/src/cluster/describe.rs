@@ -29,7 +29,8 @@ impl Cluster {
         spec
     }
 
-    pub(super) fn describe_config(&self) -> Config {
+    /// Its partitions and queues alone, which costs nothing for its nodes or its work.
+    pub fn describe_config(&self) -> Config {
         let all = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
         let configured = all.filter(|it| {
             it.configured && !(it.name.is_default() && it.policy == Default::default())
@@ -103,6 +104,7 @@ impl Cluster {
             constraints: group.shape.constraints.clone(),
             partitions: group.shape.asked.clone(),
             driver: group.shape.driver,
+            uncreated: group.shape.uncreated,
             duration: group.shape.duration,
             pending: app.shown_pending(GroupId::at(index)).try_into().unwrap_or(u32::MAX),
             running: Vec::new(),

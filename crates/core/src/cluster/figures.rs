@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use allot_model::Resources;
-use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures};
+use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
 
 use super::Cluster;
 use crate::finding::{Finding, Subject};
@@ -34,10 +34,17 @@ impl Cluster {
                 faults.push(Subject::Queue(queue.path.clone()).finding(fault));
             }
         }
+        for user in &figures.users {
+            if let Err(fault) = self.add_user_figures(user) {
+                faults.push(Subject::Queue(user.path.clone()).finding(fault));
+            }
+        }
         let kept = Arc::make_mut(&mut self.figures);
         kept.nodes.extend(figures.nodes);
         kept.partitions.extend(figures.partitions);
         kept.queues.extend(figures.queues);
+        kept.users.extend(figures.users);
+        kept.groups.extend(figures.groups);
         self.refresh_limits();
     }
 
@@ -88,6 +95,21 @@ impl Cluster {
         });
         self.ledger
             .post(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));
+        Ok(())
+    }
+
+    fn add_user_figures(&mut self, figures: &UserFigures) -> Result<(), String> {
+        let queue = self.tree.id(&figures.path).ok_or("has figures but does not exist")?;
+        let partition = self
+            .partitions
+            .id(&figures.partition)
+            .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
+        let [used, drivers] = self.vectors([&figures.used, &figures.drivers])?;
+        self.ledger.post(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
+        self.ledger.post_to_user(&self.tree, (queue, &figures.user), partition, |usage| {
+            usage.used.add(&used);
+            usage.drivers.add(&drivers);
+        });
         Ok(())
     }
 

@@ -19,6 +19,7 @@ mod work;
 use std::sync::Arc;
 
 use allot_model::ResourceName;
+use allot_model::owner::Owner;
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::books::{Outcome, Start};
@@ -53,6 +54,8 @@ pub struct Cluster {
     pub(crate) itemised: bool,
     /// All the usage that has come without tasks.
     pub(crate) figures: Arc<Figures>,
+    /// Whose rules decide what starts: Allot's, except on a copy that estimates another's.
+    pub(crate) rules: Owner,
     version: u64,
     pub(crate) stamp: Stamp,
 }
@@ -96,6 +99,7 @@ impl Cluster {
             now: None,
             itemised: true,
             figures: Arc::default(),
+            rules: Owner::Allot,
             version: 0,
             stamp: Stamp::default(),
         };

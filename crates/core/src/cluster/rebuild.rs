@@ -36,7 +36,7 @@ impl Cluster {
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
         (next.now, next.log, next.version) = (self.now, self.log.clone(), self.version);
         next.rules = self.rules;
-next.settle_topology();
+        next.settle_topology();
         next.changed();
         *self = next;
         Ok(())
@@ -134,7 +134,7 @@ next.settle_topology();
             self.apps.by_queue.get(&id).is_some()
                 || !self.ledger.usage(id, Scope::Cluster).is_idle()
                 || self.figures.queues.iter().any(|figures| path.contains(&figures.path))
- || self.figures.users.iter().any(|figures| path.contains(&figures.path))
+                || self.figures.users.iter().any(|figures| path.contains(&figures.path))
         })
     }
 }
@@ -144,7 +144,7 @@ fn succeed(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
         if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
     let rules = new.rules.succeeding(old.rules);
- QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
+    QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
 }
 
 /// A queue that the new tree leaves out. One that was configured drains, and is promised nothing.

@@ -127,6 +127,7 @@ impl Cluster {
             constraints: defaults.fold(group.constraints.clone(), |own, next| own.or(next)),
             asked: asked.unwrap_or(&group.partitions).clone(),
             driver: group.driver,
+            uncreated: group.uncreated,
             duration: group.duration,
         };
         Group { finished: group.finished, failed: group.failed, ..Group::of(shape) }

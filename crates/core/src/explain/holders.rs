@@ -35,7 +35,12 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
     }
     let apps = apps.iter().filter_map(|id| cluster.apps.get(AppId(id)));
     let apps = apps.filter(|app| !blocked.binds_user() || app.head.user == asker.head.user);
-    let drivers_only = matches!(blocked, Blocked::DriverShare { .. });
+    let is_groups =
+        matches!(blocked, Blocked::GroupMax { .. } | Blocked::GroupApplicationCap { .. });
+    let apps =
+        apps.filter(|app| !is_groups || cluster.charged_group(app) == cluster.charged_group(asker));
+    let drivers_only =
+        matches!(blocked, Blocked::DriverShare { .. } | Blocked::UserDriverShare { .. });
     let amount = |app| {
         blocked
             .resource()

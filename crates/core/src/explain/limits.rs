@@ -100,7 +100,8 @@ fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: 
     let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
     let path = cluster.tree.path(blocked.limiter().unwrap_or(app.head.queue));
     let resource = blocked.resource().map(|id| cluster.catalog.name(id));
-    let message = sentence(cluster, app, breach, needed)
+    let message = super::owners::sentence(cluster, app, breach, needed)
+        .or_else(|| sentence(cluster, app, breach, needed))
         .unwrap_or_else(|| blocked.describe(cluster, app, group));
     let reason = Reason {
         queue: Some(path.clone()),

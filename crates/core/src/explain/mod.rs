@@ -10,6 +10,7 @@ mod holders;
 mod judge;
 mod limits;
 mod outlook;
+mod owners;
 mod rehearsal;
 mod room;
 mod suggest;
@@ -19,7 +20,7 @@ mod what_if;
 use allot_model::format::integer;
 use allot_model::owner::Owner;
 use allot_model::query::QueryError;
-use allot_model::report::{Explanation, Starts, Verdict};
+use allot_model::report::{Explanation, ReasonCode, Starts, Verdict};
 use allot_model::spec::AppSpec;
 
 pub use self::bottlenecks::bottlenecks;
@@ -59,7 +60,7 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
     let id = names.find(|name| stage.apps.id(name).is_none()).unwrap_or_default();
     let spec = AppSpec { id: id.clone(), observed: None, message: None, lease: None, ..spec };
     let spec = stage.as_newcomer(spec);
-let path = spec.queue.clone();
+    let path = spec.queue.clone();
     stage.submit(spec).map_err(|fault| {
         let cause = fault.message.replace(&format!("application `{id}`"), "the work");
         let is_unknown = cause.contains("does not exist");
@@ -99,12 +100,14 @@ fn explain(shown: &Cluster, mut stage: Cluster, id: AppId, goal: Goal) -> Explan
         case.tell(&mut answer);
     }
     if let Some(doubt) = stage.cordon_doubt(&app).filter(|_| answer.verdict != Verdict::Starts) {
- // No node can lift a limit, which then stays the cause.
- let limits = answer.reasons.iter().take_while(|it| it.code == ReasonCode::QueueMax).count();
- answer.reasons.insert(limits, doubt);
- if limits == 0 { answer.verdict = Verdict::Waits; }
-}
-if let Some(refusal) = refusal {
+        // No node can lift a limit, which then stays the cause.
+        let limits = answer.reasons.iter().take_while(|it| it.code == ReasonCode::QueueMax).count();
+        answer.reasons.insert(limits, doubt);
+        if limits == 0 {
+            answer.verdict = Verdict::Waits;
+        }
+    }
+    if let Some(refusal) = refusal {
         answer.verdict = Verdict::Never;
         answer.reasons.retain(|reason| !case::repeats(&refusal, reason));
         answer.reasons.insert(0, refusal);

@@ -39,9 +39,8 @@ impl Cluster {
             // Only its own scheduler can end its tasks.
             stage.now = Some(self.time());
         }
-        if self.now.is_none() {
-            stage.follow_owner();
-        }
+        // A cluster that has a clock is one that Allot schedules, whoever configured it.
+        stage.follow(if self.now.is_none() { self.tree.owner } else { Owner::Allot });
         stage
     }
 
@@ -57,7 +56,9 @@ impl Cluster {
         let (queue, message) =
             (app.head.queue, app.message.as_deref().unwrap_or_default().to_owned());
         if !app.head.rejected {
- if let Some(refusal) = self.owner_refusal(app) { return Some(refusal); }
+            if let Some(refusal) = self.owner_refusal(app) {
+                return Some(refusal);
+            }
             // YARN lets an application fail where others reject it.
             let stopped = self.state_refusal(queue).filter(|_| message.contains("STOPPED"));
             return match app.state() {
@@ -111,11 +112,12 @@ impl Cluster {
     }
 
     /// Puts `count` waiting tasks of a changed shape in place of those of `group`, and gives their
-    /// group. The application keeps its place in line.
+    /// group. The application keeps its place in line. Unless it `is_new`, they come after its
+    /// other groups, as a master's new request does.
     pub(super) fn reshape(
         &mut self,
         id: AppId,
-        group: GroupId,
+        (group, is_new): (GroupId, bool),
         count: u32,
         change: impl FnOnce(&mut Shape),
     ) -> Option<GroupId> {
@@ -126,8 +128,7 @@ impl Cluster {
         shape.constraints = shape.constraints.or(&self.tree.get(app.head.queue).defaults);
         self.take_pending(id, group, u32::MAX);
         let group = self.change_app(id, |app| {
-            // Running tasks stay booked by the shape that they started with.
-            if app.group(group).running > 0 {
+            if !is_new {
                 app.groups.push(Group::of(shape));
                 return GroupId::at(app.groups.len() - 1);
             }

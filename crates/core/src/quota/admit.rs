@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use allot_model::Amount;
+use allot_model::owner::Owner;
 use allot_model::report::AppState;
 
 use crate::Cluster;
@@ -51,8 +52,12 @@ impl Cluster {
         if !claim.borrowed && !self.is_provisioned(leaf, partition) {
             found(Breach { blocked: Blocked::NoCapacity { partition }, limit: 0, held: 0 })?;
         }
-        if claim.app.state() != AppState::Running {
+        let is_admitted = claim.app.head.is_admitted();
+        if claim.app.state() != AppState::Running && !is_admitted {
             self.application_breaches(claim.app, found)?;
+        }
+        if self.rules == Owner::Yarn && claim.shape.driver && !is_admitted {
+            self.master_breaches(ledger, claim, found)?;
         }
         let scope = if claim.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
         for step in self.steps(leaf, scope) {
@@ -63,16 +68,20 @@ impl Cluster {
             }
             let usage = ledger.usage(queue, scope);
             for &(resource, cap) in &step.limits.caps {
-                // Waiting work is left out even where it counts, or it would stand in its own way.
-                let held = usage.placed(scope, resource, cap.absolute);
+                let Some(held) = self.counted(usage, claim.shape, (scope, resource, cap)) else {
+                    continue;
+                };
                 let blocked = Blocked::Max { queue, scope, resource };
                 check(blocked, claim.shape.demand.get(resource), held, cap.amount, found)?;
             }
         }
         for queue in self.tree.lineage(leaf).filter(|&queue| self.tree.get(queue).limits_users) {
             self.user_cap_breaches(ledger, claim, queue, found)?;
-            if !claim.borrowed {
-                self.relative_breaches(ledger, claim, queue, found)?;
+            self.group_breaches(ledger, claim, queue, found)?;
+            match self.rules {
+                _ if claim.borrowed => {}
+                Owner::Yarn if queue == leaf => self.user_limit_breaches(ledger, claim, found)?,
+                _ => self.relative_breaches(ledger, claim, queue, found)?,
             }
         }
         // Last, so that whoever chooses to overlook it has overlooked nothing else.
@@ -93,7 +102,8 @@ impl Cluster {
                 let blocked = Blocked::ApplicationCap { queue };
                 check(blocked, 1, account.running_apps.into(), most.into(), found)?;
             }
-            if let Some(most) = spec.policy.max_applications_per_user {
+            let named = self.named_limit(queue, &app.head.user).map(|it| it.max_applications);
+            if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
                 let running = account.users.get(&app.head.user).map_or(0, |it| it.running_apps);
                 let blocked = Blocked::UserApplicationCap { queue };
                 check(blocked, 1, running.into(), most.into(), found)?;
@@ -111,14 +121,13 @@ impl Cluster {
     ) -> ControlFlow<T> {
         let own = (!claim.borrowed).then_some(Scope::Partition(claim.partition));
         for scope in own.into_iter().chain([Scope::Cluster]) {
-            let capped = self
-                .tree
-                .get(queue)
-                .sharing(scope)
-                .filter(|it| it.user_max.iter().next().is_some());
-            let Some(sharing) = capped else { continue };
+            let named =
+                self.named_limit(queue, &claim.app.head.user).filter(|_| scope == Scope::Cluster);
+            let each = || self.tree.get(queue).sharing(scope).map(|it| &it.user_max);
+            let max = named.map(|it| &it.max).or_else(each);
+            let Some(max) = max.filter(|it| it.iter().next().is_some()) else { continue };
             for (resource, needed) in claim.shape.demand.iter() {
-                let Some(most) = sharing.user_max.listed(self.catalog.name(resource)) else {
+                let Some(most) = max.listed(self.catalog.name(resource)) else {
                     continue;
                 };
                 let held =
@@ -179,7 +188,7 @@ impl Cluster {
 }
 
 /// A queue that is over a limit may still take work that asks for none of that resource.
-fn check<T>(
+pub(super) fn check<T>(
     blocked: Blocked,
     needed: Amount,
     held: Amount,

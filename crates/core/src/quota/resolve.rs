@@ -76,6 +76,16 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
+    /// `share`, rounded down as the tree's owner does.
+    fn rounded(&self, resource: &ResourceName, share: &Exact) -> Amount {
+        let unit = match resource.as_str() {
+            "memory" if self.tree.root_rules().whole_units => 1 << 20,
+            "cpu" if self.tree.root_rules().whole_units => 1000,
+            _ => 1,
+        };
+        floor(share) / unit * unit
+    }
+
     /// Divides `whole`, the guarantee of `parent`, among its children, and so on down.
     fn share_out(&mut self, parent: QueueId, resource: (ResourceId, &ResourceName), whole: &Exact) {
         let setting =
@@ -95,7 +105,8 @@ impl Resolver<'_> {
                 _ => share,
             };
             if setting.is_some() {
-                self.queues.entry(child).or_default().guaranteed.set(resource.0, floor(&share));
+                let amount = self.rounded(resource.1, &share);
+                self.queues.entry(child).or_default().guaranteed.set(resource.0, amount);
             }
             self.share_out(child, resource, &share);
         }
@@ -116,7 +127,8 @@ impl Resolver<'_> {
                 Max::Amount(amount) => (exact(amount), true),
                 Max::Percent(percent) => (base * fraction(percent), absolute || max.forbids()),
             };
-            let cap = Cap { amount: floor(&amount), absolute, forbids: max.forbids() };
+            let cap =
+                Cap { amount: self.rounded(resource.1, &amount), absolute, forbids: max.forbids() };
             self.queues.entry(queue).or_default().caps.push((resource.0, cap));
             (amount, absolute)
         });

@@ -1,5 +1,6 @@
 //! Limits on users and drivers, worked out as amounts.
 
+use allot_model::owner::Owner;
 use allot_model::policy::Sharing;
 use allot_model::{Amount, Factor};
 
@@ -72,6 +73,9 @@ impl Cluster {
         (scope, percent): (Scope, Factor),
         resource: ResourceId,
     ) -> Amount {
+        if self.rules == Owner::Yarn {
+            return self.master_limit(queue, (scope, percent), resource);
+        }
         scaled(self.base(queue, scope, resource), percent, 100)
     }
 
@@ -111,6 +115,11 @@ impl Cluster {
         if promised > 0 {
             return promised;
         }
+        self.ceiling(queue, scope, resource)
+    }
+
+    /// The most that `queue` could hold.
+    pub(super) fn ceiling(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
         let capacity = self.nodes.pools().get(scope).ready.capacity.get(resource);
         self.resolved_max(queue, scope, resource)
             .map_or(capacity, |(_, cap)| cap.amount.min(capacity))
@@ -118,6 +127,6 @@ impl Cluster {
 }
 
 /// `amount * factor / per`, rounded down.
-fn scaled(amount: Amount, factor: Factor, per: u64) -> Amount {
+pub(super) fn scaled(amount: Amount, factor: Factor, per: u64) -> Amount {
     amount.saturating_mul(factor.millionths().into()) / Amount::from(per * Factor::ONE)
 }

@@ -44,6 +44,20 @@ pub(crate) enum Blocked {
         scope: Scope,
         resource: ResourceId,
     },
+    /// YARN's limit on the drivers of one user.
+    UserDriverShare {
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    },
+    /// YuniKorn's limits on a group of users.
+    GroupMax {
+        queue: QueueId,
+        resource: ResourceId,
+    },
+    GroupApplicationCap {
+        queue: QueueId,
+    },
     /// Its user is past the minimum percent, and holds more than others who wait.
     OthersTurn {
         queue: QueueId,
@@ -79,6 +93,9 @@ impl Blocked {
             | Self::UserMax { queue, .. }
             | Self::UserFactor { queue, .. }
             | Self::DriverShare { queue, .. }
+            | Self::UserDriverShare { queue, .. }
+            | Self::GroupMax { queue, .. }
+            | Self::GroupApplicationCap { queue }
             | Self::OthersTurn { queue, .. } => Some(queue),
             _ => None,
         }
@@ -99,6 +116,7 @@ impl Blocked {
             self,
             Self::UserApplicationCap { .. }
                 | Self::UserMax { .. }
+                | Self::UserDriverShare { .. }
                 | Self::UserFactor { .. }
                 | Self::OthersTurn { .. }
         )
@@ -111,6 +129,7 @@ impl Blocked {
             | Self::UserMax { scope, .. }
             | Self::UserFactor { scope, .. }
             | Self::DriverShare { scope, .. }
+            | Self::UserDriverShare { scope, .. }
             | Self::OthersTurn { scope, .. }
             | Self::Closed { scope, .. } => scope.partition(),
             Self::NoRoom { partition }
@@ -125,7 +144,9 @@ impl Blocked {
             Self::Max { resource, .. }
             | Self::UserMax { resource, .. }
             | Self::UserFactor { resource, .. }
-            | Self::DriverShare { resource, .. } => Some(resource),
+            | Self::DriverShare { resource, .. }
+            | Self::UserDriverShare { resource, .. }
+            | Self::GroupMax { resource, .. } => Some(resource),
             _ => None,
         }
     }
@@ -135,10 +156,14 @@ impl Blocked {
             Self::Reserving => ReasonCode::Reserving,
             Self::Reserved { .. } => ReasonCode::ReservedForOthers,
             Self::ApplicationCap { .. } => ReasonCode::ApplicationCap,
-            Self::UserApplicationCap { .. } => ReasonCode::UserApplicationCap,
+            Self::GroupApplicationCap { .. } | Self::UserApplicationCap { .. } => {
+                ReasonCode::UserApplicationCap
+            }
             Self::Max { .. } => ReasonCode::QueueMax,
-            Self::UserMax { .. } | Self::UserFactor { .. } => ReasonCode::UserLimit,
-            Self::DriverShare { .. } => ReasonCode::DriverShare,
+            Self::UserMax { .. } | Self::GroupMax { .. } | Self::UserFactor { .. } => {
+                ReasonCode::UserLimit
+            }
+            Self::UserDriverShare { .. } | Self::DriverShare { .. } => ReasonCode::DriverShare,
             Self::OthersTurn { .. } => ReasonCode::UserTurn,
             Self::NoRoom { .. } => ReasonCode::NoRoom,
             Self::Closed { .. } => ReasonCode::QueueClosed,
@@ -211,7 +236,11 @@ impl Blocked {
                     "{user} has too little left of the user limit on {noun} of {queue} {place} for {work}"
                 )
             }
-            Self::DriverShare { queue, scope, resource } => {
+            Self::GroupMax { queue, .. } | Self::GroupApplicationCap { queue } => {
+                format!("The group of its user is at its limit in {}", path(queue))
+            }
+            Self::UserDriverShare { queue, scope, resource }
+            | Self::DriverShare { queue, scope, resource } => {
                 let (noun, queue, place) = (noun(resource), path(queue), place(scope));
                 format!(
                     "Other drivers leave too little of the drivers' share of {noun} of {queue} {place}"

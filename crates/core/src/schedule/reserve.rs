@@ -88,7 +88,10 @@ impl Scheduler<'_> {
             own.seat(cluster, app, seat);
             base.open(seat.node);
         }
-        own.is_lawful(cluster, app).map_err(|_| None)?;
+        // Only its owner can have reserved for such work, having checked what Allot cannot.
+        if own.is_lawful(cluster, app).is_err_and(|blocked| blocked != Blocked::NotModelled) {
+            return Err(None);
+        }
         if own.fits(cluster) {
             return Ok(own);
         }

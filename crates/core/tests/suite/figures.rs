@@ -82,9 +82,9 @@ fn a_closed_queue_with_demand_is_a_concern_without_a_count_of_tasks() {
 fn figures_with_any_fault_change_nothing() {
     let mut cluster = with(queue("q"), Vec::new(), Vec::new());
     let figures = Figures {
-        partitions: Vec::new(),
         nodes: vec![load("p0", ["cpu=1", "", ""]), load("ghost", ["", "", ""])],
         queues: vec![usage("ghost", ["", "", "", ""]), usage("q", ["cpu=1", "cpu=2", "", ""])],
+        ..Figures::default()
     };
     let faults = cluster.add_figures(&figures).unwrap_err();
     assert_eq!(

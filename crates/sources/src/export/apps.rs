@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::report::AppState;
+use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
 use super::owner::Fact;
@@ -31,9 +31,17 @@ mirror!(Observed of spec::Observed {
     age_seconds: Option<u64>,
     preempted: u64,
     totals: Maybe<Totals>,
+    admitted: bool,
+    reservations: List<Reservation>,
+    refusal: Option<Box<Reason>>,
     facts: List<Fact>,
 });
 maybe!(Observed => spec::Observed);
+
+mirror!(Reservation of spec::Reservation {
+    group: u32;
+    node: Option<String>,
+});
 
 mirror!(Totals of spec::AppTotals {;
     running: u64,
@@ -48,6 +56,7 @@ mirror!(Group of spec::GroupSpec {;
     constraints: Constraints,
     partitions: Vec<PartitionName>,
     driver: bool,
+    uncreated: bool,
     duration: Maybe<Milliseconds>,
     pending: u32,
     running: List<Task>,

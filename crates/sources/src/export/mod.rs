@@ -9,6 +9,7 @@ mod nodes;
 mod owner;
 mod policy;
 mod queues;
+mod rules;
 mod values;
 
 use std::io::{self, Write};

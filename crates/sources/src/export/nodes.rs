@@ -1,5 +1,7 @@
 //! Partitions, nodes, and the usage that has no tasks behind it.
 
+use std::collections::BTreeMap;
+
 use allot_model::{Labels, NodeState, PartitionName, QueuePath, Taint, spec};
 
 use super::policy::PartitionPolicy;
@@ -25,6 +27,8 @@ mirror!(Figures of spec::Figures {;
     nodes: List<NodeFigures>,
     queues: List<QueueFigures>,
     partitions: List<PartitionFigures>,
+    users: List<UserFigures>,
+    groups: BTreeMap<String, Vec<String>>,
 });
 
 impl Default for Figures {
@@ -49,6 +53,14 @@ mirror!(QueueFigures of spec::QueueFigures {
     reserved: Amounts,
     pending: Amounts,
     pending_tasks: u64,
+});
+
+mirror!(UserFigures of spec::UserFigures {
+    path: QueuePath,
+    partition: PartitionName,
+    user: String;
+    used: Amounts,
+    drivers: Amounts,
 });
 
 mirror!(PartitionFigures of spec::PartitionFigures {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::owner::OwnerFigures;
 use super::policy::QueuePolicy;
+use super::rules::OwnerRules;
 use super::values::{Amount, Amounts, Map, mirror};
 
 mirror!(Queue of spec::QueueSpec {
@@ -21,6 +22,7 @@ mirror!(Queue of spec::QueueSpec {
     policy: QueuePolicy,
     automatic: bool,
     accounting: Accounting,
+    rules: OwnerRules,
     notes: Vec<String>,
     state: QueueState,
     owner: OwnerFigures,

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use allot_core::{Cluster, Finding, Subject};
 use allot_model::format::{count, excerpt, printable};
+use allot_model::owner::Owner;
 use allot_model::report::Source;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
@@ -40,14 +41,9 @@ pub(super) fn cluster(
         draft.lose(place.whole(), [&[found.into()], &notes[..]].concat().join(" "));
     }
 
-    let (nodes, node_places) = numbered_nodes(&mut draft).split();
-    let mut places = Places { nodes: node_places, ..Places::default() };
-    check_named_nodes(&mut draft, &places);
-    let mut spec = ClusterSpec { nodes, ..ClusterSpec::default() };
-    spec.config = configuration(&mut draft, &mut places, partition_by);
-    (spec.apps, places.apps) = draft.apps.take().split();
-    let source = Source { name: "files".into(), notes, ..Source::default() };
-    let mut assembly = Assembly { spec, others: Vec::new(), places, source };
+    let mut assembly = begin(&mut draft, partition_by);
+    assembly.source.notes = notes;
+    check_named_nodes(&mut draft, &assembly.places);
     // An export has its own description and notes.
     let is_export = !draft.export.is_empty();
     export::finish(mem::take(&mut draft.export), &mut draft, &mut assembly);
@@ -92,6 +88,17 @@ pub(super) fn cluster(
             Err(LoadError { diagnostics: draft.errors.into_diagnostics(&draft.files) })
         }
     }
+}
+
+/// Takes out of the draft what needs no other scheduler's account to make sense of it.
+pub(super) fn begin(draft: &mut Draft, partition_by: Option<LabelKey>) -> Assembly {
+    let (nodes, node_places) = numbered_nodes(draft).split();
+    let mut places = Places { nodes: node_places, ..Places::default() };
+    let mut spec = ClusterSpec { nodes, ..ClusterSpec::default() };
+    spec.config = configuration(draft, &mut places, partition_by);
+    (spec.apps, places.apps) = draft.apps.take().split();
+    let source = Source { name: "files".into(), ..Source::default() };
+    Assembly { spec, others: Vec::new(), places, source }
 }
 
 /// The cluster as far as it is put together, before pods are added as applications.
@@ -204,6 +211,11 @@ fn add_workload(
         Err(error) => return draft.lose(FileId::ALL.whole(), error),
     };
     notes.extend(workload.notes);
+    // With nothing of Allot's own beside them, the objects are a reading of a Kubernetes cluster.
+    let is_bare = spec.config.queues.is_empty() && spec.apps.is_empty();
+    if is_bare && spec.config.owner == Owner::Allot && !workload.queues.is_empty() {
+        spec.config.owner = Owner::Kubernetes;
+    }
 
     let quota_places: HashMap<_, _> =
         quotas.places().map(|((namespace, _), place)| (namespace.as_str(), place)).collect();

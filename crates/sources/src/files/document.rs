@@ -11,7 +11,7 @@ use super::draft::Draft;
 use super::lines::Lines;
 use super::value::{Data, Value};
 use super::{json, scenario, yaml};
-use crate::kubernetes::{self, Header, Kind, Object};
+use crate::kubernetes::{self, Converted, Header, Kind, Object};
 
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
@@ -221,6 +221,7 @@ impl Reader<'_> {
         let place = self.file.line(part.line());
         match (kind, parsed) {
             (Some(kind), Ok(object)) => match kubernetes::convert(kind, object) {
+                Ok(Converted::Other) => self.draft.skip_object(stated),
                 Ok(converted) => self.draft.add_object(converted, place),
                 Err(faults) => faults.iter().for_each(|fault| self.draft.lose_node(place, fault)),
             },

@@ -183,6 +183,7 @@ impl Draft {
                 let added = self.pods.add(key.clone(), pod, place, &self.files);
                 self.report(added, place, "pod", format_args!("{}/{}", key.0, key.1));
             }
+            Converted::Other => {}
             Converted::Quota(quota) => {
                 let key = (quota.namespace.clone(), quota.name.clone());
                 let added = self.quotas.add(key.clone(), quota, place, &self.files);

@@ -68,7 +68,7 @@ fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
     converted
 }
 
-fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
+pub(super) fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
     let bound = || match values.as_slice() {
         [value] if let Ok(bound) = value.parse() => Ok(bound),
         _ => Err(format!("{operator} needs one value, an integer")),

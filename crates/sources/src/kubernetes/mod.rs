@@ -9,7 +9,9 @@ mod node;
 mod object;
 mod pod;
 mod quota;
+mod refusal;
 mod request;
+pub(crate) mod unmodelled;
 mod workload;
 
 use std::fmt::Display;
@@ -31,6 +33,8 @@ pub(crate) enum Converted {
     Node(NodeSpec),
     Pod(Pod),
     Quota(Quota),
+    /// An event or a ReplicaSet that tells of no refused pod.
+    Other,
 }
 
 /// Converts an object, or gives everything that is wrong with it, a sentence each.
@@ -44,6 +48,12 @@ pub(crate) fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<Strin
         Kind::Node => Converted::Node(node::convert(object, &mut faults)),
         Kind::Pod => Converted::Pod(pod::convert(object, &mut faults)),
         Kind::ResourceQuota => Converted::Quota(quota::convert(object, &mut faults)),
+        Kind::Event => {
+            refusal::of_event(object, &mut faults).map_or(Converted::Other, Converted::Pod)
+        }
+        Kind::ReplicaSet => {
+            refusal::of_replica_set(object, &mut faults).map_or(Converted::Other, Converted::Pod)
+        }
     };
     if faults.0.is_empty() {
         Ok(converted)

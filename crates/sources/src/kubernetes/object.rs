@@ -1,6 +1,6 @@
-//! The fields of Nodes, Pods and ResourceQuotas that Allot reads. All others are passed over.
+//! The fields of Kubernetes objects that Allot reads. All others are passed over.
 //!
-//! One type serves the three kinds, since `kind` may come last in an object or be left out, and
+//! One type serves every kind, since `kind` may come last in an object or be left out, and
 //! an object should be parsed once.
 
 use std::collections::BTreeMap;
@@ -29,13 +29,26 @@ api_types! {
         kind: String,
     }
 
-    /// A Node, a Pod or a ResourceQuota.
+    /// An object of any [`Kind`].
     struct Object {
         api_version: String,
         kind: String,
         metadata: Metadata,
         spec: Spec,
         status: Status,
+        // Of an Event, in the core group and in `events.k8s.io`.
+        reason: String,
+        message: String,
+        note: String,
+        involved_object: OwnerReference,
+        regarding: OwnerReference,
+        last_timestamp: String,
+        event_time: String,
+        series: Series,
+    }
+
+    struct Series {
+        last_observed_time: String,
     }
 
     struct Metadata {
@@ -66,6 +79,11 @@ api_types! {
         node_selector: BTreeMap<String, String>,
         affinity: Affinity,
         tolerations: Vec<Toleration>,
+        host_network: bool,
+        volumes: Vec<Volume>,
+        topology_spread_constraints: Vec<Spread>,
+        resource_claims: Vec<IgnoredAny>,
+        scheduling_gates: Vec<IgnoredAny>,
         // Of a ResourceQuota.
         hard: ResourceList,
         scopes: Vec<IgnoredAny>,
@@ -113,6 +131,20 @@ api_types! {
         name: String,
         restart_policy: String,
         resources: Requirements,
+        ports: Vec<Port>,
+    }
+
+    struct Port {
+        host_port: i32,
+    }
+
+    struct Volume {
+        persistent_volume_claim: Option<IgnoredAny>,
+        ephemeral: Option<IgnoredAny>,
+    }
+
+    struct Spread {
+        when_unsatisfiable: String,
     }
 
     struct ContainerStatus {
@@ -128,6 +160,23 @@ api_types! {
 
     struct Affinity {
         node_affinity: NodeAffinity,
+        pod_affinity: PodAffinity,
+        pod_anti_affinity: PodAffinity,
+    }
+
+    struct PodAffinity {
+        required_during_scheduling_ignored_during_execution: Vec<PodTerm>,
+    }
+
+    struct PodTerm {
+        label_selector: Option<LabelSelector>,
+        namespaces: Vec<IgnoredAny>,
+        namespace_selector: Option<IgnoredAny>,
+    }
+
+    struct LabelSelector {
+        match_labels: BTreeMap<String, String>,
+        match_expressions: Vec<Expression>,
     }
 
     struct NodeAffinity {
@@ -172,14 +221,22 @@ pub(crate) enum Kind {
     Node,
     Pod,
     ResourceQuota,
+    Event,
+    ReplicaSet,
 }
 
 impl Kind {
     /// The kind called `name`. Other API groups have kinds of the same names, which are not these.
     pub fn named(api_version: &str, name: &str) -> Option<Self> {
-        let kinds = [Self::Node, Self::Pod, Self::ResourceQuota];
+        let kinds = [Self::Node, Self::Pod, Self::ResourceQuota, Self::Event, Self::ReplicaSet];
         let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
-        kind.filter(|_| !api_version.contains('/'))
+        let group = api_version.split_once('/').map(|(group, _)| group);
+        kind.filter(|kind| {
+            matches!(
+                (kind, group),
+                (_, None) | (Self::Event, Some("events.k8s.io")) | (Self::ReplicaSet, Some("apps"))
+            )
+        })
     }
 
     fn name(self) -> &'static str {
@@ -187,6 +244,8 @@ impl Kind {
             Self::Node => "Node",
             Self::Pod => "Pod",
             Self::ResourceQuota => "ResourceQuota",
+            Self::Event => "Event",
+            Self::ReplicaSet => "ReplicaSet",
         }
     }
 
@@ -196,6 +255,8 @@ impl Kind {
             Self::Node => "nodes",
             Self::Pod => "pods",
             Self::ResourceQuota => "resourcequotas",
+            Self::Event => "events",
+            Self::ReplicaSet => "replicasets",
         }
     }
 

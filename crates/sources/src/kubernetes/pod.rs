@@ -1,9 +1,10 @@
 //! A Pod as one task. It holds room from the moment that it is bound until it ends.
 
 use allot_model::Resources;
+use allot_model::rules::Repulsion;
 use allot_model::spec::{Constraints, NodeTerm};
 
-use super::{Faults, Object, constraints, request};
+use super::{Faults, Object, constraints, request, unmodelled};
 
 /// The labels by which a pod may name its queue; the first that it has counts.
 const QUEUE_LABELS: [&str; 2] = ["yunikorn.apache.org/queue", "queue"];
@@ -23,6 +24,8 @@ pub(crate) struct Pod {
     pub container: String,
     pub request: Resources,
     pub constraints: Constraints,
+    /// The pods that it keeps away, once it has a node.
+    pub repels: Vec<Repulsion>,
     pub phase: Phase,
 }
 
@@ -41,6 +44,10 @@ pub(crate) enum Phase {
     /// It has a node, though it may not have started there or may be on its way out.
     Bound {
         node: String,
+    },
+    /// It does not exist, since the API server refused it. Its time is that of the refusal.
+    Refused {
+        message: String,
     },
     Succeeded,
     Failed,
@@ -65,13 +72,22 @@ pub(super) fn convert(object: Object, faults: &mut Faults) -> Pod {
     let phase = match status.phase.as_str() {
         "Succeeded" => Phase::Succeeded,
         "Failed" => Phase::Failed,
-        _ if !spec.node_name.is_empty() => Phase::Bound { node: spec.node_name },
+        _ if !spec.node_name.is_empty() => Phase::Bound { node: spec.node_name.clone() },
         _ => {
             let refusal = status.condition("PodScheduled").filter(|it| it.status == "False");
             let message = refusal.map(|it| it.message.clone()).filter(|text| !text.is_empty());
             Phase::Waiting { message }
         }
     };
+    // Only a pod that waits has its doubts listed, so that running pods which are alike stay so.
+    let mut repels = Vec::new();
+    match &phase {
+        Phase::Waiting { message } => {
+            constraints.unmodelled = unmodelled::of(&spec, message.as_deref())
+        }
+        Phase::Bound { .. } => repels = unmodelled::repulsions(&spec),
+        _ => {}
+    }
     let owner = match metadata.owner_references.into_iter().find(|owner| owner.controller) {
         Some(owner) => Owner { kind: owner.kind, name: owner.name },
         None => Owner { kind: "Pod".into(), name: metadata.name.clone() },
@@ -86,6 +102,7 @@ pub(super) fn convert(object: Object, faults: &mut Faults) -> Pod {
         container: container.unwrap_or_default(),
         request,
         constraints,
+        repels,
         phase,
     }
 }

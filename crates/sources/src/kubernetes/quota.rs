@@ -9,6 +9,9 @@ use allot_model::{Max, ResourceName, Resources, Setting};
 
 use super::{Faults, Object};
 
+/// How the terms begin that make no max, but by which a quota can refuse a pod.
+const POD_TERMS: [&str; 4] = ["limits.", "count/pods", "ephemeral-storage", "hugepages-"];
+
 #[derive(Debug, PartialEq)]
 pub(crate) struct Quota {
     pub namespace: String,
@@ -50,7 +53,7 @@ pub(super) fn convert(object: Object, faults: &mut Faults) -> Quota {
     quota
 }
 
-fn requested_resource(term: &str) -> Option<ResourceName> {
+pub(super) fn requested_resource(term: &str) -> Option<ResourceName> {
     let bare = matches!(term, "cpu" | "memory" | "pods").then_some(term);
     bare.or(term.strip_prefix("requests."))?.parse().ok()
 }
@@ -67,6 +70,16 @@ pub(super) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
         // Unscoped quotas count the same pods, so their counts differ only by their age.
         for (resource, used) in quota.used.iter() {
             reported.set(resource.clone(), used.max(reported.get(resource)));
+        }
+        if quota
+            .other_terms
+            .iter()
+            .any(|term| POD_TERMS.iter().any(|it| term.starts_with(it)) || quota.scoped)
+        {
+            queue
+                .rules
+                .unmodelled
+                .push(format!("all the terms of ResourceQuota {}", excerpt(&quota.name)));
         }
         if !quota.other_terms.is_empty() {
             let what = if quota.scoped { "has scopes, so its terms" } else { "has terms that" };

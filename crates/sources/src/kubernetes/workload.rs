@@ -10,7 +10,7 @@ use allot_model::spec::{AppSpec, GroupSpec, QueueSpec, RunningTask};
 use allot_model::{NameError, QueuePath};
 use indexmap::IndexMap;
 
-use super::{Phase, Pod, Quota, quota};
+use super::{Phase, Pod, Quota, quota, refusal, unmodelled};
 
 /// What a cluster's pods and quotas add to its configuration.
 pub(crate) struct Workload<'a> {
@@ -34,13 +34,29 @@ pub(crate) fn arrange<'a>(
 
     let mut pods: Vec<_> = pods.collect();
     pods.sort_by_key(|pod| &pod.created);
-    let mut members = IndexMap::<_, Vec<_>>::new();
-    for pod in pods {
-        let queue = match pod.queue.as_ref().and_then(|name| tree.leaf(name)) {
-            Some(leaf) => leaf,
-            None => tree.of_namespace(&pod.namespace)?,
-        };
-        members.entry((pod.namespace.as_str(), &pod.owner, queue)).or_default().push(pod);
+    let mut families = IndexMap::<_, Vec<_>>::new();
+    pods.into_iter()
+        .for_each(|pod| families.entry((&pod.namespace, &pod.owner)).or_default().push(pod));
+    let (mut members, mut repels) = (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+    for mut pods in families.into_values() {
+        refusal::keep_standing(&mut pods);
+        // A pod that was never made has no labels to show, but would have its siblings'.
+        let usual = pods.iter().find_map(|pod| pod.queue.as_ref());
+        for &pod in &pods {
+            let label =
+                if matches!(pod.phase, Phase::Refused { .. }) { usual } else { pod.queue.as_ref() };
+            let queue = match label.and_then(|name| tree.leaf(name)) {
+                Some(leaf) => leaf,
+                None => tree.of_namespace(&pod.namespace)?,
+            };
+            if !pod.repels.is_empty() {
+                repels.entry(queue.clone()).or_default().extend(&pod.repels);
+            }
+            members.entry((pod.namespace.as_str(), &pod.owner, queue)).or_default().push(pod);
+        }
+    }
+    for (path, (queue, _)) in &mut tree.automatic {
+        unmodelled::record(repels.remove(path).into_iter().flatten(), queue);
     }
 
     let mut namesakes = HashMap::<_, usize>::new();
@@ -93,6 +109,11 @@ fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
             Phase::Waiting { message } => {
                 group.pending += 1;
                 app.message = app.message.or_else(|| message.clone());
+            }
+            Phase::Refused { message } => {
+                (group.pending, group.uncreated) = (1, true);
+                let told = app.message.take().into_iter().chain([message.clone()]);
+                app.message = Some(told.collect::<Vec<_>>().join(" "));
             }
             Phase::Bound { node } => {
                 group

@@ -10,10 +10,11 @@ mod http;
 mod pace;
 mod poller;
 
+use std::collections::HashMap;
 use std::io::{BufReader, Read};
 
 use allot_core::Cluster;
-use allot_model::spec::{ClusterSpec, NodeSpec};
+use allot_model::spec::{ClusterSpec, Constraints, NodeSpec};
 use serde::de::DeserializeOwned;
 
 pub use self::address::Address;
@@ -75,6 +76,12 @@ pub trait Poll: Send {
 pub trait NodeSource: Send {
     /// The nodes as they are now. Only the first call may block.
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError>;
+
+    /// What each waiting pod demanded of a node when [`Self::nodes`] was last called, by
+    /// `namespace/name`. It is empty if pods cannot be seen.
+    fn demands(&self) -> HashMap<String, Constraints> {
+        HashMap::new()
+    }
 }
 
 /// Parses the reply to `path` as it streams in.

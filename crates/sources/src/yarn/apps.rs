@@ -2,19 +2,28 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use allot_model::format::count;
 use allot_model::owner::Fact;
-use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, AppTotals, GroupSpec, Observed, QueueFigures, QueueSpec};
+use allot_model::report::{AppState, Reason, ReasonCode};
+use allot_model::spec::{
+    AppSpec, AppTotals, Constraints, GroupSpec, Observed, QueueFigures, QueueSpec, Reservation,
+};
 use allot_model::{PartitionName, QueuePath, Resources, natural_order};
 
 use super::facts::Facts;
 use super::labels::partition;
 use super::queues::segment;
 use super::reply::{App, Request};
-use super::resource::basic;
+use super::resource::{basic, less};
 
 /// Diagnostics can hold whole stack traces; their start has the cause.
 const MESSAGE_BYTES: usize = 2000;
+
+/// What the diagnostics say of a master that has passed the AM limit, and so counts against it.
+const ACTIVATED: [&str; 2] =
+    ["Application is Activated", "Scheduler has assigned a container for AM"];
+/// The most reserved containers of one application that an estimate holds nodes for.
+const MOST_RESERVED: usize = 100;
 
 /// In the order of submission, and of two with one id the later.
 pub(super) fn in_order(mut apps: Vec<App>) -> Vec<App> {
@@ -57,6 +66,12 @@ pub(super) fn convert(app: &App, queues: &Finder) -> AppSpec {
         age_seconds: app.elapsed_time.filter(|_| !app.has_ended()).map(|time| time.count() / 1000),
         preempted: app.tasks_preempted.count().saturating_add(app.masters_preempted.count()),
         totals: Some(AppTotals { running, used, partitions }),
+        admitted: app
+            .diagnostics
+            .as_ref()
+            .is_some_and(|it| ACTIVATED.iter().any(|words| it.contains(words))),
+        reservations: reservations(app),
+        refusal: refusal(app, queues).map(Box::new),
         facts: facts(app),
     };
     AppSpec {
@@ -120,14 +135,70 @@ fn partition_of(request: &Request) -> PartitionName {
 fn group(app: &App, request: &Request) -> GroupSpec {
     // Until its master runs, an application can ask for nothing else.
     let driver = app.state != "RUNNING" && !app.unmanaged_application.flag();
+    let is_local = request.relax_locality.is_some_and(|it| !it.flag());
     GroupSpec {
         name: if driver { "application master".into() } else { String::new() },
         resources: request.capability.amounts.clone(),
         partitions: vec![partition_of(request)],
         driver,
+        constraints: Constraints {
+            unmodelled: Vec::from_iter(
+                is_local.then(|| "the hosts or racks that it insists on".into()),
+            ),
+            ..Constraints::default()
+        },
         pending: request.num_containers.count().try_into().unwrap_or(u32::MAX),
         ..GroupSpec::default()
     }
+}
+
+/// YARN gives only the sum that is reserved on each partition. These requests make it up.
+fn reservations(app: &App) -> Vec<Reservation> {
+    let mut found = Vec::new();
+    for row in &app.resource_info.0 {
+        let mut left = row.reserved.amounts.clone();
+        let there = requests(app)
+            .zip(0..)
+            .filter(|(it, _)| partition_of(it) == partition(&row.partition_name));
+        for (request, group) in there.filter(|(it, _)| !it.capability.amounts.is_zero()) {
+            let each = &request.capability.amounts;
+            for _ in 0..request.num_containers.count() {
+                if found.len() == MOST_RESERVED
+                    || each.iter().any(|(name, amount)| amount > left.get(name))
+                {
+                    break;
+                }
+                left = less(&left, each);
+                found.push(Reservation { group, node: None });
+            }
+        }
+    }
+    found
+}
+
+/// YARN lets an application fail where others reject it, and only its diagnostics tell which.
+fn refusal(app: &App, queues: &Finder) -> Option<Reason> {
+    let text = app.diagnostics.as_deref().filter(|_| app.state == "FAILED")?;
+    let queue = queues.path(app);
+    let number = |words: &str| text.split_once(words)?.1.split(' ').next()?.parse::<u64>().ok();
+    let reason = if text.contains("is STOPPED. Cannot accept submission") {
+        Reason::new(
+            ReasonCode::QueueStopped,
+            format!("Queue {queue} was stopped, and took no new applications"),
+        )
+    } else {
+        let held = number(" already has ").filter(|_| text.contains("cannot accept submission"))?;
+        let (code, whose) = match text.contains(" from user ") {
+            true => (ReasonCode::UserApplicationCap, " of this user"),
+            false => (ReasonCode::ApplicationCap, ""),
+        };
+        let message = format!(
+            "Queue {queue} already had {}{whose}, the most that YARN accepts",
+            count(held, "application")
+        );
+        Reason::new(code, message).against(held.into(), held.into(), 1)
+    };
+    Some(Reason { queue: Some(queue), ..reason })
 }
 
 fn state(app: &App) -> AppState {

@@ -40,6 +40,7 @@ impl Replies {
             let tree = Tree::new(root, &rules, &partitions)?;
             notes.extend(rules.calculator.note(self.calculator.is_some()));
             spec.config.queues.extend(tree.queues);
+            spec.figures.users = tree.users;
             usage = Some(tree.usage);
         }
         let finder = Finder::new(&spec.config.queues);

@@ -42,6 +42,11 @@ impl<'a> Rules<'a> {
         }
     }
 
+    /// The resources that a max limits.
+    pub fn limited(&self) -> impl Iterator<Item = &ResourceName> {
+        self.limited.iter()
+    }
+
     /// The quota in `row`. `above` is the parent's row for the same partition.
     pub fn quota(&self, row: &Capacity, above: Option<&Capacity>) -> Quota {
         let guaranteed = match &row.effective_min_resource {

@@ -14,6 +14,7 @@ pub(crate) mod policy;
 mod queues;
 pub(crate) mod reply;
 pub(crate) mod resource;
+mod rules;
 mod users;
 
 use std::cmp::Reverse;

@@ -31,6 +31,6 @@ pub(crate) fn percent(number: f64) -> Option<Factor> {
 }
 
 /// Four decimals drop the noise of the 32-bit floats in which YARN keeps these.
-fn factor(number: f64) -> Option<Factor> {
+pub(super) fn factor(number: f64) -> Option<Factor> {
     format!("{:.4}", number.abs()).parse().ok()
 }

@@ -8,14 +8,14 @@ use std::collections::{BTreeSet, HashSet};
 use allot_model::format::excerpt;
 use allot_model::owner::{OwnerFigures, QueueState};
 use allot_model::policy::{QueuePolicy, Sharing};
-use allot_model::spec::{QueueFigures, QueueSpec};
+use allot_model::spec::{QueueFigures, QueueSpec, UserFigures};
 use allot_model::{PartitionName, QueuePath, Quota, Resources};
 
 use super::labels::{self, ANY};
 use super::limits::Rules;
 use super::reply::Queue;
-use super::resource::less;
-use super::{facts, policy, users};
+use super::resource::{Calculator, less};
+use super::{facts, policy, rules, users};
 
 /// The most partitions that one note names.
 const MOST_NAMED: usize = 10;
@@ -31,6 +31,7 @@ pub(super) struct Tree<'a> {
     pub queues: Vec<QueueSpec>,
     /// Of the leaves. `borrowed` is all that a queue holds where it could ask for nothing.
     pub usage: Vec<QueueFigures>,
+    pub users: Vec<UserFigures>,
 }
 
 struct Parent<'a> {
@@ -51,6 +52,7 @@ impl<'a> Tree<'a> {
             paths: HashSet::new(),
             queues: Vec::new(),
             usage: Vec::new(),
+            users: Vec::new(),
         };
         tree.add(root, QueuePath::root(), None)?;
         Ok(tree)
@@ -68,6 +70,15 @@ impl<'a> Tree<'a> {
             facts: facts::common(queue),
             users: users::list(queue, None, self.rules.calculator),
         };
+        spec.rules = rules::common(queue);
+        if parent.is_none() {
+            spec.rules.memory_only = self.rules.calculator == Calculator::MemoryOnly;
+            spec.rules.whole_units = true;
+        }
+        let is_known =
+            |it: &UserFigures| it.partition.is_default() || self.partitions.contains(&it.partition);
+        let users: Vec<_> = rules::users(queue, &path).into_iter().filter(is_known).collect();
+        self.users.extend(users);
         let access = parent.and_then(|parent| access(queue, parent.access, &mut spec.notes));
         spec.access = access.as_ref().map(|open| open.iter().cloned().collect());
 
@@ -123,6 +134,13 @@ impl<'a> Tree<'a> {
             )),
             _ => {}
         }
+        if let Some((row, above)) = row.zip(above).filter(|_| is_open) {
+            let quota = spec.partitions.get(&partition).cloned().unwrap_or_default();
+            let shares = rules::shares(&quota, row, above, self.rules);
+            spec.rules.shares.extend((shares != quota).then(|| (partition.clone(), shares)));
+        }
+        let limit = rules::driver_limit(queue, label);
+        spec.rules.driver_limits.extend(limit.map(|limit| (partition.clone(), limit)));
         let share = row.filter(|_| is_open && queue.user_limit.is_some());
         if let Some(share) = share.and_then(|row| row.max_am_limit_percentage) {
             let driver_share = policy::percent(share.number());

@@ -274,6 +274,8 @@ pub(crate) struct Request {
     pub capability: Resource,
     pub num_containers: Scalar,
     pub node_label_expression: Option<String>,
+    /// False if only the hosts or racks of the other requests will do.
+    pub relax_locality: Option<Scalar>,
 }
 
 /// `get-node-labels` or `get-rm-node-labels`, and the values of `get-node-to-labels`.

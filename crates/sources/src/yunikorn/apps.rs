@@ -5,14 +5,17 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use allot_model::QueuePath;
 use allot_model::format::{self, count};
 use allot_model::owner::Fact;
 use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, Constraints, GroupSpec, NodeTerm, Observed, RunningTask};
+use allot_model::spec::{
+    AppSpec, Constraints, GroupSpec, NodeTerm, Observed, Reservation, RunningTask,
+};
+use allot_model::{QueuePath, Toleration};
 use indexmap::IndexMap;
 
 use super::queues::{Facts, Tree, lineage};
+use super::rejection;
 use super::reply::{Application, Task};
 
 /// The most log messages, or nodes, that one message names.
@@ -20,6 +23,12 @@ const MOST_NAMED: usize = 5;
 
 /// The longest id that a cluster takes, in bytes.
 const LONGEST_ID: usize = 1024;
+
+/// How the log names a plugin of Kubernetes that refused a node.
+const FAILED_PLUGIN: &str = "failed plugin: '";
+/// Those whose checks Allot makes too.
+const MODELLED_PLUGINS: [&str; 5] =
+    ["NodeAffinity", "NodeName", "NodeResourcesFit", "NodeUnschedulable", "TaintToleration"];
 
 /// What an application's own reply does not say.
 pub(super) struct Surroundings<'a> {
@@ -64,6 +73,7 @@ pub(super) fn spec(app: &Application, around: &Surroundings) -> AppSpec {
     let since = around.now.filter(|_| app.submitted.0 > 0);
     let age = since.map(|now| now.saturating_sub(app.submitted.0).max(0).unsigned_abs());
     let priority = tasks().map(|task| task.priority.0).max().unwrap_or(0);
+    let (groups, reservations) = groups(app, around);
     AppSpec {
         user: app.user.clone(),
         priority: priority.try_into().unwrap_or(0),
@@ -71,10 +81,12 @@ pub(super) fn spec(app: &Application, around: &Surroundings) -> AppSpec {
             || tasks().any(|task| task.placeholder.0)
             || app.rejection.contains("task group request"),
         message: message(app, around),
-        groups: groups(app, around),
+        groups,
         observed: Some(Observed {
             age_seconds: age.map(|nanoseconds| nanoseconds / 1_000_000_000),
             preempted: app.allocations.iter().filter(|task| task.preempted.0).count() as u64,
+            reservations,
+            refusal: rejection::over_max(&app.rejection, &queue(app), around.tree).map(Box::new),
             facts: facts(app),
             ..Observed::new(state(app))
         }),
@@ -97,13 +109,17 @@ fn state(app: &Application) -> AppState {
 }
 
 /// Tasks that are alike make one group.
-fn groups(app: &Application, around: &Surroundings) -> Vec<GroupSpec> {
-    let mut groups = IndexMap::new();
+fn groups(app: &Application, around: &Surroundings) -> (Vec<GroupSpec>, Vec<Reservation>) {
+    let (mut groups, mut reservations) = (IndexMap::new(), Vec::new());
     let running = app.allocations.iter().map(|task| (task, true));
     for (task, runs) in running.chain(app.requests.iter().map(|task| (task, false))) {
         let constraints = if runs { Constraints::default() } else { constraints(task, around) };
         let key = (&task.task_group, task.placeholder.0, &task.resources, constraints);
-        let group = groups.entry(key).or_insert_with_key(|(.., constraints)| GroupSpec {
+        let entry = groups.entry(key);
+        if let Some(&node) = around.reservations.get(task.key.as_str()).filter(|_| !runs) {
+            reservations.push(Reservation { group: entry.index() as u32, node: Some(node.into()) });
+        }
+        let group = entry.or_insert_with_key(|(.., constraints)| GroupSpec {
             name: match task.placeholder.0 {
                 true => format!("{} placeholders", task.task_group).trim_start().into(),
                 false => task.task_group.clone(),
@@ -119,12 +135,29 @@ fn groups(app: &Application, around: &Surroundings) -> Vec<GroupSpec> {
             group.pending = group.pending.saturating_add(copies);
         }
     }
-    groups.into_values().collect()
+    (groups.into_values().collect(), reservations)
 }
 
 fn constraints(request: &Task, around: &Surroundings) -> Constraints {
     let known = request.tags.pod().and_then(|pod| around.demands.get(&pod));
-    let mut constraints = known.cloned().unwrap_or_default();
+    let mut constraints = known.cloned().unwrap_or_else(|| Constraints {
+        // It may tolerate any taint, so none can be said to keep it off.
+        tolerations: vec![Toleration::default()],
+        unmodelled: vec!["the selectors and tolerations that YuniKorn does not report".into()],
+        ..Constraints::default()
+    });
+    // A state dump has no volumes or ports, but the log tells if such a thing has been in the way.
+    if constraints.unmodelled.is_empty() {
+        let plugins = request
+            .log
+            .iter()
+            .filter_map(|entry| entry.message.strip_prefix(FAILED_PLUGIN)?.split('\'').next());
+        let others: BTreeSet<_> = plugins.filter(|it| !MODELLED_PLUGINS.contains(it)).collect();
+        let named = others
+            .into_iter()
+            .map(|it| format!("what Kubernetes' {} plugin does", format::excerpt(it)));
+        constraints.unmodelled = named.take(MOST_NAMED).collect();
+    }
     if constraints.any_of.is_empty() && !request.required_node.is_empty() {
         let named = vec![request.required_node.clone()];
         constraints.any_of.push(NodeTerm { named, ..NodeTerm::default() });

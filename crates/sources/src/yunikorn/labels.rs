@@ -67,7 +67,8 @@ impl LabelSources {
         match self.kubernetes.as_mut().map(|source| source.nodes()) {
             Some(Ok(nodes)) => {
                 let nodes = nodes.into_iter().map(|node| (node.name.clone(), node)).collect();
-                self.watched = Some(KubeView { nodes, ..KubeView::default() });
+                let pods = self.kubernetes.as_ref().map(|it| it.demands()).unwrap_or_default();
+                self.watched = Some(KubeView { nodes, pods });
                 self.dumped = KubeView::default();
             }
             Some(Err(error)) if self.watched.is_some() => notes.push(format!(

@@ -14,6 +14,7 @@ mod placement;
 mod policy;
 mod poll;
 mod queues;
+mod rejection;
 pub(crate) mod reply;
 pub(crate) mod scalar;
 pub(crate) mod state;

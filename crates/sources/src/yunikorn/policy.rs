@@ -4,11 +4,13 @@
 
 use std::time::Duration;
 
+use allot_model::owner::UserUsage;
 use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy};
+use allot_model::rules::MemberLimit;
 use allot_model::spec::QueueSpec;
 use allot_model::{Guarantee, Max, QueuePath, Quota};
 
-use super::config::{ChildTemplate, QueueConfig, Setup};
+use super::config::{ChildTemplate, QueueConfig, Setup, UserLimit};
 use super::queues::{Tree, disables_preemption, lineage, setting};
 use super::reply::Partition;
 use super::scalar::Flag;
@@ -68,11 +70,39 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &Tree) {
                 unapplied.join(", or its ")
             ));
         }
+        queue.rules.members = match tree.config(path) {
+            Some(_) => limits.iter().flat_map(members).collect(),
+            None => queue.owner.users.iter().filter_map(reported).collect(),
+        };
         if let Some(limit) = limits.iter().find(|it| it.users.iter().any(|user| user == "*")) {
             queue.policy.sharing.user_max = limit.max.0.limits().collect();
             queue.policy.max_applications_per_user = limit.max_applications.cap().map(narrow);
         }
     }
+}
+
+/// Those whom a limit names, but for the user `*`, whose limit Allot's own scheduler has too.
+fn members(limit: &UserLimit) -> impl Iterator<Item = MemberLimit> {
+    let users = limit.users.iter().filter(|&name| name != "*").map(|name| (name, false));
+    users.chain(limit.groups.iter().map(|name| (name, true))).map(|(name, group)| MemberLimit {
+        name: name.clone(),
+        group,
+        max: limit.max.0.limits().collect(),
+        max_applications: limit.max_applications.cap().map(narrow),
+    })
+}
+
+/// With no configuration, the limit in a usage reply.
+fn reported(member: &UserUsage) -> Option<MemberLimit> {
+    let max =
+        member.max.iter().filter_map(|(name, most)| Some((name.clone(), Option::from(most)?)));
+    let limit = MemberLimit {
+        name: member.name.clone(),
+        group: member.group,
+        max: max.collect(),
+        max_applications: member.max_applications.map(narrow),
+    };
+    (limit.max.iter().next().is_some() || limit.max_applications.is_some()).then_some(limit)
 }
 
 /// The settings of a queue that is made under `parent`: the nearest child template above it.

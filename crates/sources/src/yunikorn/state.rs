@@ -80,6 +80,12 @@ impl State {
         users::add(&mut queues, &tree, &self.usage);
         let policy = policy::partition(self.partition.as_ref(), self.config.as_ref(), &tree);
         policy::add_to_queues(&mut queues, &tree);
+        let is_blind = view.nodes.is_empty() && !self.nodes.is_empty();
+        if let Some(root) = queues.first_mut().filter(|_| is_blind) {
+            root.rules
+                .unmodelled
+                .push("the labels, taints and cordons that YuniKorn does not report".into());
+        }
         let placement =
             self.config.as_ref().map(|it| placement::add(&it.rules, &mut queues, &tree));
         let nodes = match &self.nodes[..] {
@@ -91,7 +97,9 @@ impl State {
             Surroundings { tree: &tree, demands: &view.pods, reservations: &reservations, now };
         let mut apps: Vec<_> = self.apps.iter().map(|app| apps::spec(app, &around)).collect();
 
-        let mut figures = Figures::default();
+        let members = self.apps.iter().filter(|app| !app.groups.is_empty());
+        let groups = members.map(|app| (app.user.clone(), app.groups.clone())).collect();
+        let mut figures = Figures { groups, ..Figures::default() };
         // Usage that no reply assigns to a queue is still the root's.
         let mut unassigned = Resources::default();
         if self.whole {

@@ -39,9 +39,18 @@ const TASK_KEYS: [&str; 10] = [
 ];
 
 pub(super) fn application(reader: &mut Reader, field: Field) -> Option<AppSpec> {
+    entry(reader, field, true)
+}
+
+/// An application that is only to be tried, and so may have no id.
+pub(super) fn trial(reader: &mut Reader, field: Field) -> Option<AppSpec> {
+    entry(reader, field, false)
+}
+
+fn entry(reader: &mut Reader, field: Field, needs_id: bool) -> Option<AppSpec> {
     let record = reader.record(field, &APP_KEYS)?;
-    let id = reader.required(&record, "id");
-    let id = reader.name(id);
+    let id = needs_id.then(|| reader.required(&record, "id"));
+    let id = id.map_or(Some(String::new()), |id| reader.name(id));
     let queue = match record.get("queue") {
         None => Some(QueuePath::root()),
         named => reader.scalar(named, QueuePath::lenient),

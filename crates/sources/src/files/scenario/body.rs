@@ -3,9 +3,15 @@
 //! The file's own readers read it, so the keys and the messages are the same. Only what the entry
 //! says of itself is checked; the names in it are for the cluster to know.
 
+mod manifest;
+mod proposal;
+
+use allot_core::Cluster;
 use allot_model::format::excerpt;
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
+pub use self::manifest::manifest;
+pub use self::proposal::proposal;
 use super::field::{Field, Reader};
 use super::{apps, nodes};
 use crate::files::LoadError;
@@ -17,6 +23,20 @@ use crate::files::yaml::Documents;
 /// An application. It may have an `at`, and tasks with a `node`; the caller decides on those.
 pub fn application(bytes: &[u8]) -> Result<AppSpec, LoadError> {
     read(bytes, "application", apps::application)
+}
+
+/// Work to try: a [`manifest`] if it has a `kind`, else an application, whose id is passed over.
+pub fn work(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
+    let has_kind = |text| {
+        let mut documents = Documents::new(text, 1);
+        let mut all = std::iter::from_fn(|| documents.next(&mut |_| false).ok().flatten());
+        all.any(|document| document.get("kind").is_some())
+    };
+    if text(bytes).is_ok_and(has_kind) {
+        manifest(bytes, cluster)
+    } else {
+        read(bytes, "application", apps::trial)
+    }
 }
 
 /// A group of waiting tasks called `name`. The body may repeat that name.
@@ -56,9 +76,13 @@ fn read<T>(
     outcome.ok_or_else(|| LoadError { diagnostics: draft.errors.into_diagnostics(&draft.files) })
 }
 
-fn document(bytes: &[u8]) -> Result<Value<'_>, Fault> {
+fn text(bytes: &[u8]) -> Result<&str, Fault> {
     let text = str::from_utf8(bytes).map_err(|_| Fault::whole("it is not valid UTF-8"))?;
-    let mut documents = Documents::new(text.trim_start_matches('\u{feff}'), 1);
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
+fn document(bytes: &[u8]) -> Result<Value<'_>, Fault> {
+    let mut documents = Documents::new(text(bytes)?, 1);
     let first = documents.next(&mut |_| false)?.ok_or_else(|| Fault::whole("it is empty"))?;
     match documents.next(&mut |_| false)? {
         Some(second) => Err(Fault::at(second.line, "a second document; send one at a time")),

@@ -104,7 +104,9 @@ impl Configuration {
         }
         notes.extend(self.calculator.note(true));
         labels::declare(spec, named);
-        for (queue, place) in self.queues {
+        for (mut queue, place) in self.queues {
+            queue.rules.memory_only =
+                queue.path.depth() == 0 && self.calculator == Calculator::MemoryOnly;
             places.queues.insert(queue.path.clone(), place);
             spec.config.queues.push(queue);
         }
@@ -273,6 +275,7 @@ impl Reader<'_> {
             spec.policy.sharing = policy::user_limits(Some(percent), Some(factor));
             let most =
                 self.number(&format!("{path}.maximum-applications")).filter(|&most| most >= 0.0);
+            spec.rules.max_submitted = most.map(|most| most as u32);
             facts.add(facts::MAX_APPLICATIONS, most.map(|most| FactValue::Count(most as u64)));
         }
         let ordering = self.text(&format!("{path}.ordering-policy"));

@@ -140,7 +140,8 @@ fn set_pods_aside(draft: &mut Draft, view: &mut KubeView, notes: &mut Vec<String
         ));
     }
     for pod in pods.into_iter().filter(|pod| matches!(pod.phase, Phase::Waiting { .. })) {
-        view.pods.entry(format!("{}/{}", pod.namespace, pod.name)).or_insert(pod.constraints);
+        // The object has more of its spec than a state dump does.
+        view.pods.insert(format!("{}/{}", pod.namespace, pod.name), pod.constraints);
     }
 }
 

@@ -29,6 +29,20 @@ const MOST_PAGE_BYTES: u64 = 256 << 20;
 /// Several times the largest object that etcd takes.
 const MOST_EVENT_BYTES: u64 = 16 << 20;
 
+/// Objects to follow.
+#[derive(Clone, Copy)]
+pub(super) struct Interest {
+    pub kind: Kind,
+    /// A field selector. Such a part of a kind only adds detail, and is done without if denied.
+    pub fields: Option<&'static str>,
+}
+
+impl Interest {
+    pub const fn all(kind: Kind) -> Self {
+        Self { kind, fields: None }
+    }
+}
+
 pub(super) struct Api {
     client: Client,
     /// Its host and port, without any credentials that its URL has.
@@ -98,12 +112,16 @@ impl Api {
     /// Gives `visit` each object of the page that `token` leads to, or of the first page.
     pub async fn page(
         &self,
-        kind: Kind,
+        Interest { kind, fields }: Interest,
         token: Option<String>,
         visit: impl FnMut(&RawValue),
     ) -> Result<Position, Cause> {
-        let params =
-            ListParams { limit: Some(PAGE_SIZE), continue_token: token, ..ListParams::default() };
+        let params = ListParams {
+            limit: Some(PAGE_SIZE),
+            continue_token: token,
+            field_selector: fields.map(Into::into),
+            ..ListParams::default()
+        };
         let request = collection(kind).list(&params).map_err(kube::Error::BuildRequest)?;
         let reply =
             async { read_whole(self.client.request_stream(request).await?, MOST_PAGE_BYTES).await };
@@ -117,8 +135,15 @@ impl Api {
     }
 
     /// Opens a watch on the changes after `version`.
-    pub async fn watch(&self, kind: Kind, version: &str) -> Result<Watch, Cause> {
-        let params = WatchParams::default().timeout(WATCH_SECONDS);
+    pub async fn watch(
+        &self,
+        Interest { kind, fields }: Interest,
+        version: &str,
+    ) -> Result<Watch, Cause> {
+        let params = WatchParams {
+            field_selector: fields.map(Into::into),
+            ..WatchParams::default().timeout(WATCH_SECONDS)
+        };
         let request = collection(kind).watch(&params, version);
         let mut request = request.map_err(kube::Error::BuildRequest)?;
         // Newer servers compress each event apart, and the client would decode only the first.

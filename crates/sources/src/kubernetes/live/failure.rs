@@ -11,7 +11,7 @@ use reqwest::StatusCode;
 use crate::kubernetes::Kind;
 use crate::live::SourceError;
 
-const MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
+pub(super) const MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
 
 /// What was asked of the API server.
 #[derive(Clone, Copy, Debug)]

@@ -15,11 +15,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tracing::subscriber::NoSubscriber;
 
 use super::KubeOptions;
-use super::api::{Api, Position, Watch, parse};
-use super::failure::{Ask, Cause};
+use super::api::{Api, Interest, Position, Watch, parse};
+use super::failure::{Ask, Cause, MANIFEST};
 use super::feed::Feed;
-use super::store::Store;
-use crate::kubernetes::Kind;
+use super::store::{Change, Item, Key, Store};
 use crate::live::SourceError;
 
 /// How often the server is asked for a sign of life. A watch is silent when nothing changes.
@@ -43,7 +42,7 @@ pub(super) struct Following {
 }
 
 impl Following {
-    pub fn start(mut options: KubeOptions, kinds: &[Kind]) -> Result<Self, SourceError> {
+    pub fn start(mut options: KubeOptions, kinds: &[Interest]) -> Result<Self, SourceError> {
         let cannot =
             |cause| SourceError::new(format!("cannot start to follow Kubernetes: {cause}"));
         let (feed, (stop, stopped)) = (Arc::<Feed>::default(), oneshot::channel());
@@ -124,7 +123,7 @@ async fn attempt(
             never = report_delay(feed) => match never {},
         };
         feed.set_health(Ok(()));
-        let each = followers.iter_mut().zip(watches);
+        let each = followers.iter_mut().zip(watches).filter_map(|(it, watch)| Some((it, watch?)));
         try_join_all(each.map(|(follower, watch)| follower.follow(api, watch, feed))).await?;
         std::future::pending().await
     };
@@ -140,11 +139,19 @@ async fn catch_up(
     followers: &mut [Follower],
     feed: &Feed,
     wasted: &mut Duration,
-) -> Result<Vec<Watch>, SourceError> {
-    for follower in followers.iter_mut().filter(|follower| follower.version.is_none()) {
-        follower.list(api, feed, wasted).await?;
+) -> Result<Vec<Option<Watch>>, SourceError> {
+    for follower in followers.iter_mut().filter(|it| it.version.is_none() && !it.is_denied) {
+        let listed = follower.list(api, feed, wasted).await;
+        follower.unless_denied(listed, feed)?;
     }
-    try_join_all(followers.iter_mut().map(|follower| follower.open(api))).await
+    let watches = followers.iter_mut().map(async |follower| {
+        if follower.is_denied {
+            return Ok(None);
+        }
+        let watch = follower.open(api).await;
+        follower.unless_denied(watch, feed)
+    });
+    try_join_all(watches).await
 }
 
 async fn report_delay(feed: &Feed) -> Infallible {
@@ -165,7 +172,8 @@ async fn take_pulse(api: &Api, feed: &Feed) -> Result<Infallible, SourceError> {
 
 /// Follows the objects of one kind.
 struct Follower {
-    kind: Kind,
+    interest: Interest,
+    is_denied: bool,
     store: Store,
     /// `None` while a list is needed.
     version: Option<String>,
@@ -189,8 +197,30 @@ struct Progress {
 }
 
 impl Follower {
-    fn new(&kind: &Kind) -> Self {
-        Self { kind, store: Store::new(kind), version: None }
+    fn new(&interest: &Interest) -> Self {
+        Self { interest, is_denied: false, store: Store::new(interest.kind), version: None }
+    }
+
+    /// Stops following for good, and says so, if `outcome` denies what can be done without.
+    fn unless_denied<T>(
+        &mut self,
+        outcome: Result<T, SourceError>,
+        feed: &Feed,
+    ) -> Result<Option<T>, SourceError> {
+        match outcome {
+            Err(SourceError { status: Some(403 | 404), .. }) if self.interest.fields.is_some() => {}
+            outcome => return outcome.map(Some),
+        }
+        self.is_denied = true;
+        let kind = self.interest.kind;
+        let fault = format!(
+            "{}, which Allot may not list and watch; {MANIFEST} grants that",
+            kind.resource()
+        );
+        let key = Key { kind, namespace: "".into(), name: "".into() };
+        let note = Change { old: None, new: Some(Item::Faulty(fault.into())) };
+        feed.post(self.store.begin_list().finish().chain([(key, note)]));
+        Ok(None)
     }
 
     /// Reads every page aside, and only then posts how they differ from what is held.
@@ -202,8 +232,8 @@ impl Follower {
     ) -> Result<(), SourceError> {
         let (began, mut listing, mut token) = (Instant::now(), self.store.begin_list(), None);
         let version = loop {
-            let page = api.page(self.kind, token.take(), |object| listing.add(object)).await;
-            let page = page.map_err(|cause| api.fail(Ask::List(self.kind), cause))?;
+            let page = api.page(self.interest, token.take(), |object| listing.add(object)).await;
+            let page = page.map_err(|cause| api.fail(Ask::List(self.interest.kind), cause))?;
             *wasted = began.elapsed();
             // A page may be empty, so only the lack of a token ends the list.
             token = page.r#continue.filter(|token| !token.is_empty());
@@ -217,7 +247,7 @@ impl Follower {
     }
 
     async fn open(&mut self, api: &Api) -> Result<Watch, SourceError> {
-        let watch = api.watch(self.kind, self.version.as_deref().unwrap_or_default()).await;
+        let watch = api.watch(self.interest, self.version.as_deref().unwrap_or_default()).await;
         watch.map_err(|cause| self.fail(api, cause))
     }
 
@@ -270,6 +300,6 @@ impl Follower {
         if matches!(cause, Cause::Status(GONE) | Cause::TooLarge) {
             self.version = None;
         }
-        api.fail(Ask::Watch(self.kind), cause)
+        api.fail(Ask::Watch(self.interest.kind), cause)
     }
 }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use allot_model::rules::Repulsion;
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Resources, Selector, Toleration};
 
@@ -35,12 +36,15 @@ struct Template {
     selector: Selector,
     tolerations: Arc<Vec<Toleration>>,
     preferred: Vec<Preference>,
+    unmodelled: Box<[String]>,
+    repels: Box<[Repulsion]>,
 }
 
 #[derive(Debug, PartialEq)]
 enum LeanPhase {
     Waiting(Option<Arc<str>>),
     Bound(Arc<str>),
+    Refused(Arc<str>),
     Succeeded,
     Failed,
 }
@@ -49,6 +53,10 @@ impl LeanPod {
     /// The node on which it holds room.
     pub fn node(&self) -> Option<&Arc<str>> {
         if let LeanPhase::Bound(node) = &self.phase { Some(node) } else { None }
+    }
+
+    pub fn repels(&self) -> &[Repulsion] {
+        &self.template.repels
     }
 
     pub fn expand(&self, namespace: &str) -> Pod {
@@ -67,13 +75,15 @@ impl LeanPod {
                 any_of: self.any_of.to_vec(),
                 tolerations: template.tolerations.to_vec(),
                 preferred: template.preferred.clone(),
-                unmodelled: Vec::new(),
+                unmodelled: template.unmodelled.to_vec(),
             },
+            repels: template.repels.to_vec(),
             phase: match &self.phase {
                 LeanPhase::Waiting(why) => {
                     Phase::Waiting { message: why.as_deref().map(Into::into) }
                 }
                 LeanPhase::Bound(node) => Phase::Bound { node: node.to_string() },
+                LeanPhase::Refused(why) => Phase::Refused { message: why.to_string() },
                 LeanPhase::Succeeded => Phase::Succeeded,
                 LeanPhase::Failed => Phase::Failed,
             },
@@ -98,7 +108,7 @@ impl Commons {
 
     /// `name` is the pod's, which its key holds too.
     pub fn shrink(&mut self, name: Arc<str>, pod: Pod) -> LeanPod {
-        let Constraints { selector, any_of, tolerations, preferred, .. } = pod.constraints;
+        let Constraints { selector, any_of, tolerations, preferred, unmodelled } = pod.constraints;
         let template = Template {
             owner_kind: pod.owner.kind,
             queue: pod.queue,
@@ -108,6 +118,8 @@ impl Commons {
             selector,
             tolerations: self.tolerations.share(tolerations),
             preferred,
+            unmodelled: unmodelled.into(),
+            repels: pod.repels.into(),
         };
         LeanPod {
             owner_name: if *pod.owner.name == *name {
@@ -122,6 +134,7 @@ impl Commons {
             phase: match pod.phase {
                 Phase::Waiting { message } => LeanPhase::Waiting(message.map(|it| self.text(&it))),
                 Phase::Bound { node } => LeanPhase::Bound(self.text(&node)),
+                Phase::Refused { message } => LeanPhase::Refused(self.text(&message)),
                 Phase::Succeeded => LeanPhase::Succeeded,
                 Phase::Failed => LeanPhase::Failed,
             },

@@ -13,18 +13,19 @@ mod lean;
 mod mirror;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use allot_model::LabelKey;
-use allot_model::spec::NodeSpec;
+use allot_model::spec::{Constraints, NodeSpec};
 
+use self::api::Interest;
 use self::follow::Following;
 use self::mirror::Mirror;
 use self::store::Item;
-use super::Kind;
+use super::{Kind, Phase, refusal};
 use crate::live::{Attachment, NodeSource, Reading, SourceError};
 
 /// The least time between two readings, so that a busy cluster's changes are applied in batches.
@@ -41,7 +42,7 @@ pub struct KubeOptions {
     pub context: Option<String>,
 }
 
-/// Follows a cluster's nodes, pods and resource quotas until the result is dropped.
+/// Follows a cluster's nodes, pods, resource quotas and refusals of pods until the result is dropped.
 ///
 /// It fails only on bad local configuration; what the server does shows in the readings.
 pub fn attach(
@@ -49,14 +50,18 @@ pub fn attach(
     partition_by: Option<LabelKey>,
 ) -> Result<Box<dyn Attachment>, SourceError> {
     // The cheapest lists go first, so that a missing permission costs the server little.
-    let following = Following::start(options, &[Kind::ResourceQuota, Kind::Node, Kind::Pod])?;
+    let [quotas, nodes, pods] = [Kind::ResourceQuota, Kind::Node, Kind::Pod].map(Interest::all);
+    let refusals = Interest { kind: Kind::Event, fields: Some(refusal::EVENTS) };
+    let following = Following::start(options, &[quotas, nodes, pods, refusals])?;
     Ok(Box::new(Attached { following, mirror: Mirror::new(partition_by), last: None }))
 }
 
-/// Follows only the nodes, for a scheduler whose own API has no labels. It fails as [`attach`] does.
+/// Follows only the nodes and the pods that wait, for a scheduler whose own API has no labels and
+/// no selectors. It fails as [`attach`] does.
 pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
-    let following = Following::start(options, &[Kind::Node])?;
-    Ok(Box::new(WatchedNodes { following, nodes: BTreeMap::new() }))
+    let waiting = Interest { kind: Kind::Pod, fields: Some("spec.nodeName=") };
+    let following = Following::start(options, &[Interest::all(Kind::Node), waiting])?;
+    Ok(Box::new(WatchedNodes { following, nodes: BTreeMap::new(), pods: HashMap::new() }))
 }
 
 struct Attached {
@@ -88,16 +93,31 @@ impl Attachment for Attached {
 struct WatchedNodes {
     following: Following,
     nodes: BTreeMap<Arc<str>, Arc<NodeSpec>>,
+    pods: HashMap<String, Constraints>,
 }
 
 impl NodeSource for WatchedNodes {
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
         for (key, change) in self.following.feed().take(Duration::ZERO)?.changes {
+            if key.kind == Kind::Pod {
+                let name = format!("{}/{}", key.namespace, key.name);
+                self.pods.remove(&name);
+                if let Some(Item::Pod(pod)) = change.new {
+                    let pod = pod.expand(&key.namespace);
+                    let waits = matches!(pod.phase, Phase::Waiting { .. });
+                    self.pods.extend(waits.then_some((name, pod.constraints)));
+                }
+                continue;
+            }
             match change.new {
                 Some(Item::Node(node)) => self.nodes.insert(key.name, node),
                 _ => self.nodes.remove(&key.name),
             };
         }
         Ok(self.nodes.values().map(|node| NodeSpec::clone(node)).collect())
+    }
+
+    fn demands(&self) -> HashMap<String, Constraints> {
+        self.pods.clone()
     }
 }

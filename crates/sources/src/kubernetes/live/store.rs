@@ -27,6 +27,8 @@ pub(super) enum Item {
     Node(Arc<NodeSpec>),
     Pod(Arc<LeanPod>),
     Quota(Arc<Quota>),
+    /// An object that tells Allot nothing.
+    Other,
     /// What is wrong with an object that is left out.
     Faulty(Arc<String>),
 }
@@ -99,8 +101,14 @@ impl Store {
         let key = self.key(&object.metadata.namespace, &object.metadata.name);
         let item = match convert(self.kind, object) {
             Ok(Converted::Node(node)) => Item::Node(Arc::new(node)),
-            Ok(Converted::Pod(pod)) => Item::Pod(self.commons.shrink(key.name.clone(), pod).into()),
+            Ok(Converted::Pod(pod)) => {
+                // A refusal's name is set apart from those of pods.
+                let name =
+                    if *key.name == pod.name { key.name.clone() } else { pod.name.as_str().into() };
+                Item::Pod(self.commons.shrink(name, pod).into())
+            }
             Ok(Converted::Quota(quota)) => Item::Quota(Arc::new(quota)),
+            Ok(Converted::Other) => Item::Other,
             Err(faults) => faulty(faults.into_iter().next().unwrap_or_default()),
         };
         (key, item)

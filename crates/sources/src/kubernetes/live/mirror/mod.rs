@@ -14,6 +14,7 @@ use std::sync::Arc;
 use allot_core::{Cluster, Finding, Subject};
 use allot_model::format::{count, excerpt};
 use allot_model::owner::Owner;
+use allot_model::rules::Repulsion;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec, QueueSpec};
 use allot_model::{LabelKey, QueuePath, ResourceName};
 
@@ -21,7 +22,7 @@ use self::family::Family;
 use super::feed::Changes;
 use super::lean::LeanPod;
 use super::store::{Item, Key};
-use crate::kubernetes::{Quota, quota};
+use crate::kubernetes::{Quota, quota, unmodelled};
 use crate::live::SourceError;
 
 /// The most objects that the notes name as left out.
@@ -53,6 +54,8 @@ pub(super) struct Mirror {
 struct Namespace {
     quotas: BTreeMap<Name, Arc<Quota>>,
     families: HashMap<Name, Family>,
+    /// How many of its pods have each.
+    repels: HashMap<Repulsion, usize>,
 }
 
 /// What has changed since the cluster was last brought up to date.
@@ -126,6 +129,7 @@ impl Mirror {
                 self.touched.nodes.insert(key.name.clone());
             }
             Item::Pod(pod) => {
+                self.count_repulsions(key, &pod, 1);
                 let family = self.touch_family(key, &pod);
                 if let Some(node) = pod.node() {
                     self.tenants.entry(node.clone()).or_default().push(family.clone());
@@ -139,6 +143,7 @@ impl Mirror {
             Item::Quota(quota) => {
                 self.touch_quotas(key).insert(key.name.clone(), quota);
             }
+            Item::Other => {}
             Item::Faulty(fault) => {
                 let place = match &*key.namespace {
                     "" => String::new(),
@@ -157,6 +162,7 @@ impl Mirror {
                 self.touched.nodes.insert(key.name.clone());
             }
             Item::Pod(pod) => {
+                self.count_repulsions(key, &pod, -1);
                 let family = self.touch_family(key, &pod);
                 if let Some(node) = pod.node() {
                     self.leave(node, &family);
@@ -167,6 +173,7 @@ impl Mirror {
             Item::Quota(_) => {
                 self.touch_quotas(key).remove(&key.name);
             }
+            Item::Other => {}
             Item::Faulty(_) => {
                 self.faults.remove(&Culprit::object(key));
             }
@@ -177,6 +184,18 @@ impl Mirror {
         let family = (key.namespace.clone(), pod.owner_name.clone());
         self.touched.families.insert(family.clone());
         family
+    }
+
+    fn count_repulsions(&mut self, key: &Key, pod: &LeanPod, by: isize) {
+        for repulsion in pod.repels() {
+            let repels = &mut self.namespaces.entry(key.namespace.clone()).or_default().repels;
+            let before = repels.remove(repulsion).unwrap_or(0);
+            let after = before.saturating_add_signed(by);
+            repels.extend((after > 0).then(|| (repulsion.clone(), after)));
+            if before == 0 || after == 0 {
+                self.touched.namespaces.insert(key.namespace.clone());
+            }
+        }
     }
 
     fn touch_quotas(&mut self, key: &Key) -> &mut BTreeMap<Name, Arc<Quota>> {
@@ -262,6 +281,7 @@ impl Mirror {
             let mut queue = QueueSpec { automatic: true, ..QueueSpec::new(queue_path(name)?) };
             let quotas = self.namespaces.get(name)?.quotas.values().filter(|_| with_quotas);
             quota::apply(&quotas.map(|quota| &**quota).collect::<Vec<_>>(), &mut queue);
+            unmodelled::record(self.namespaces.get(name)?.repels.keys(), &mut queue);
             Some(queue)
         };
         for name in names {

@@ -144,7 +144,7 @@ impl World {
                     Ok(Converted::Node(node)) => spec.nodes.push(node),
                     Ok(Converted::Pod(pod)) => pods.push(pod),
                     Ok(Converted::Quota(quota)) => quotas.push(quota),
-                    Err(_) => {}
+                    Ok(Converted::Other) | Err(_) => {}
                 }
             }
         }

@@ -1,0 +1,131 @@
+//! Where another scheduler's rules differ from Allot's, as inputs to the one check.
+//!
+//! Invariant: these bind only a copy on which [`Cluster::follow`] was called. A cluster that
+//! Allot itself schedules keeps Allot's rules, whoever wrote its configuration.
+
+mod kubernetes;
+mod reservations;
+mod shares;
+mod yarn;
+mod yunikorn;
+
+use allot_model::owner::Owner;
+use allot_model::report::Reason;
+use allot_model::spec::{AppSpec, QueueSpec};
+use allot_model::{Amount, ResourceName, Selector};
+
+use super::Cap;
+use crate::Cluster;
+use crate::apps::{App, Shape};
+use crate::ids::{AppId, GroupId, ResourceId, Scope};
+use crate::ledger::Usage;
+
+/// The tag by which work says that it is a pod, and of which namespace.
+const NAMESPACE: &str = "namespace";
+
+impl Cluster {
+    /// Puts `rules` in force on a copy, and books what its source only reported: the
+    /// tasks that wait, their reservations, and what quotas have counted.
+    pub(crate) fn follow(&mut self, rules: Owner) {
+        self.rules = rules;
+        for id in self.apps.unbooked_pending.clone().iter().map(AppId) {
+            let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
+            let counts = observation.map(|it| it.unbooked.clone()).unwrap_or_default();
+            self.overlook_uncounted(id);
+            for (index, count) in counts.into_iter().enumerate() {
+                self.add_pending(id, GroupId::at(index), count);
+            }
+        }
+        match self.rules {
+            Owner::Kubernetes => self.book_quotas(),
+            Owner::Yarn | Owner::YuniKorn => self.adopt_reservations(),
+            Owner::Allot => {}
+        }
+    }
+
+    /// `spec` as the owner would see it on submission. A namespace that has no queue gets one.
+    pub(crate) fn as_newcomer(&mut self, mut spec: AppSpec) -> AppSpec {
+        let is_namespace = spec.tags.get(NAMESPACE).is_some_and(|it| it == spec.queue.name());
+        let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
+        let has_template =
+            parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());
+        let takes_any = matches!(self.tree.owner, Owner::Allot | Owner::Kubernetes);
+        if is_namespace && takes_any && !has_template && self.tree.id(&spec.queue).is_none() {
+            // If it cannot be made, submission says that it does not exist.
+            let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
+            let _ = self.put_queues(vec![queue]);
+        }
+        if self.rules == Owner::Allot {
+            return spec;
+        }
+        let lineage = std::iter::successors(Some(spec.queue.clone()), |path| path.parent());
+        let queues = lineage.filter_map(|path| self.tree.id(&path));
+        let doubts: Vec<_> =
+            queues.flat_map(|id| &self.tree.get(id).spec.rules.unmodelled).cloned().collect();
+        // Where the labels are among what is hidden, a selector would seem to match nothing.
+        let hides_labels = !doubts.is_empty() && self.nodes.labels.keys().next().is_none();
+        if hides_labels {
+            (spec.defaults.selector, spec.defaults.any_of) = (Selector::default(), Vec::new());
+        }
+        for group in &mut spec.groups {
+            group.uncreated = true;
+            group.constraints.unmodelled.extend_from_slice(&doubts);
+            if hides_labels {
+                (group.constraints.selector, group.constraints.any_of) = Default::default();
+            }
+            let counted = group.resources.iter().filter(|(name, _)| self.counts(name));
+            group.resources = counted.map(|(name, amount)| (name.clone(), amount)).collect();
+        }
+        spec
+    }
+
+    /// Why the owner refused an application, or would refuse one that is being tried.
+    pub(crate) fn owner_refusal(&self, app: &App) -> Option<Reason> {
+        match app.head.observed() {
+            Some(observed) => observed.refusal.as_deref().cloned(),
+            None if self.rules == Owner::Yarn => self.submission_refusal(app),
+            None => None,
+        }
+    }
+
+    /// What counts against `cap` when a task of `shape` is to start; `None` if it does not bind it.
+    pub(super) fn counted(
+        &self,
+        usage: &Usage,
+        shape: &Shape,
+        (scope, resource, cap): (Scope, ResourceId, Cap),
+    ) -> Option<Amount> {
+        // Waiting work is left out even where it counts, or it would stand in its own way.
+        let placed = usage.placed(scope, resource, cap.absolute);
+        match self.rules {
+            // A quota acts when a pod is created, and never again.
+            Owner::Kubernetes if scope == Scope::Cluster => {
+                shape.uncreated.then(|| usage.created.get(resource))
+            }
+            // A reservation holds a node, but is charged to no queue.
+            Owner::YuniKorn => Some(placed.saturating_sub(usage.reserved.get(resource))),
+            _ => Some(placed),
+        }
+    }
+
+    /// Whether the owner looks at `resource` at all.
+    fn counts(&self, resource: &ResourceName) -> bool {
+        let memory_only = self.rules == Owner::Yarn && self.tree.root_rules().memory_only;
+        !memory_only || *resource == ResourceName::memory()
+    }
+
+    /// Takes what the owner does not look at out of the requests of an application.
+    fn overlook_uncounted(&mut self, id: AppId) {
+        let others = self.catalog.iter().filter(|(_, name)| !self.counts(name));
+        let others: Vec<_> = others.map(|(resource, _)| resource).collect();
+        if others.is_empty() {
+            return;
+        }
+        self.change_app(id, |app| {
+            for group in &mut app.groups {
+                let demand = &mut std::sync::Arc::make_mut(&mut group.shape).demand;
+                others.iter().for_each(|&resource| demand.set(resource, 0));
+            }
+        });
+    }
+}
