@@ -35,12 +35,15 @@ pub(super) fn reasons(
     let funnel = narrowed.as_ref().unwrap_or(&whole);
     let partitions = if narrowed.is_some() { open } else { &group.partitions };
     let lenders = cluster.lenders(app.head.queue, &group.shape);
-    // A lender is named only if it has nodes among those that are counted.
+    // If any nodes suit it, only the partitions that have them are named.
     let suited = funnel.after(StepKind::Tolerated);
-    let lends = |id: &&PartitionId| {
+    let is_home = |id: &&PartitionId| {
         cluster.nodes.by_partition.get(id).is_some_and(|nodes| !nodes.is_disjoint(suited))
     };
-    let named = partitions.iter().chain(lenders.iter().filter(lends)).copied().collect();
+    let named = match suited.is_empty() {
+        true => partitions.to_vec(),
+        false => partitions.iter().chain(&lenders).filter(is_home).copied().collect(),
+    };
     let scene = Scene { cluster, demand: &group.shape.demand, funnel, partitions: named };
     let is_roomless =
         funnel.dead_end().is_none_or(|index| funnel.steps[index].kind == StepKind::Room);

@@ -9,6 +9,7 @@ use super::Lab;
 use crate::apps::Shape;
 use crate::explain::funnel::{listed, meant};
 use crate::explain::limits::breaches;
+use crate::explain::rehearsal::Goal;
 use crate::explain::room::{most_seated, roomiest};
 use crate::ids::{NodeId, PartitionId};
 use crate::schedule::{Call, Search};
@@ -25,9 +26,10 @@ impl Lab<'_> {
 
     fn offer_shape(&mut self, suggestion: Suggestion, change: impl FnOnce(&mut Shape)) -> bool {
         let (id, group) = (self.case.id, self.case.group);
+        let is_new = self.case.goal == Goal::All || self.case.is_refused;
         let count = suggestion.count.unwrap_or(self.app.group(group).pending);
         self.offer(suggestion, |copy| {
-            copy.reshape(id, group, count, change)?;
+            copy.reshape(id, (group, is_new), count, change)?;
             // A gang might start on borrowed room, and yet be refused before it could.
             copy.standing_refusal(id).is_none().then_some(())
         })
@@ -117,7 +119,7 @@ impl Lab<'_> {
         let (mut whole, mut group) = (cluster.clone(), case.group);
         if !self.app.head.gang {
             let demand = self.shape().demand.times(self.wanted().into());
-            group = whole.reshape(case.id, group, 1, |shape| shape.demand = demand)?;
+            group = whole.reshape(case.id, (group, false), 1, |shape| shape.demand = demand)?;
         }
         let app = whole.apps.get(case.id)?;
         for (breach, needed) in breaches(&whole, app, group, partition) {

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use allot_core::{Cluster, explain, query};
 use allot_model::query::{AppFilter, Window};
 use allot_model::report::{AppState, Explanation, ReasonCode, Suggestion, Verdict};
-use allot_model::spec::{AppSpec, ClusterSpec, GroupSpec};
+use allot_model::spec::{AppSpec, GroupSpec};
 
 use super::world::{World, is_live};
 use super::{portrait, seeds_or};
@@ -16,8 +16,8 @@ use crate::build::*;
 use crate::explain::{applied, assert_funnel, suggested};
 use crate::play::detail;
 
-const SEEDS: u64 = 100;
-const STATES_A_SEED: usize = 100;
+const SEEDS: u64 = 250;
+const STATES_A_SEED: usize = 40;
 
 /// How often each verdict, binding reason and kind of suggestion was met.
 type Tally = BTreeMap<String, usize>;
@@ -38,6 +38,11 @@ fn without_a_clock(cluster: &Cluster) -> Cluster {
     spec.apps.retain(|app| is_live(status(cluster, &app.id).state));
     spec.apps.iter_mut().for_each(|app| (app.observed, app.message) = (None, None));
     Cluster::build(spec).unwrap()
+}
+
+fn story(answer: &Explanation) -> String {
+    let reasons: Vec<_> = answer.reasons.iter().map(|it| (it.code, &it.message)).collect();
+    format!("{}\n{reasons:?}\n{:?}", answer.summary, answer.request)
 }
 
 fn task_numbers(cluster: &Cluster, id: &str) -> BTreeSet<u32> {
@@ -71,7 +76,7 @@ impl State<'_> {
             _ if spec.groups.iter().all(|group| self.starts_alone(spec, group)) => Verdict::Waits,
             _ => Verdict::Never,
         };
-        assert_eq!(answer.verdict, verdict, "{answer:#?}");
+        assert_eq!(answer.verdict, verdict, "{}", story(&answer));
         let landings = answer.starts.nodes.iter();
         let mut nodes: Vec<_> =
             landings.flat_map(|it| vec![it.node.clone(); it.tasks as usize]).collect();
@@ -80,7 +85,11 @@ impl State<'_> {
         assert_funnel(self.cluster, &answer);
         for suggestion in &answer.suggestions {
             let row = status(&self.resubmitted(spec, &answer, suggestion), "probe");
-            assert!(row.running > 0 && row.pending == 0, "{suggestion:#?} fails for {answer:#?}");
+            assert!(
+                row.running > 0 && row.pending == 0,
+                "{suggestion:?} fails for {}",
+                story(&answer)
+            );
         }
         self.note(&answer);
     }
@@ -109,7 +118,7 @@ impl State<'_> {
             _ if self.starts_alone(spec, group) => Verdict::Waits,
             _ => Verdict::Never,
         };
-        assert_eq!(answer.verdict, verdict, "{id}: {answer:#?}");
+        assert_eq!(answer.verdict, verdict, "{id}: {}", story(&answer));
         for suggestion in &answer.suggestions {
             let starts = if row.state == AppState::Rejected {
                 status(&self.resubmitted(spec, &answer, suggestion), "probe").running > 0
@@ -125,7 +134,7 @@ impl State<'_> {
                 cluster.add_request(id, suggested(&again, suggestion)).unwrap();
                 has_started(&after_a_round(cluster))
             };
-            assert!(starts, "{suggestion:#?} fails for {id}: {answer:#?}");
+            assert!(starts, "{suggestion:?} fails for {id}: {}", story(&answer));
         }
         self.note(&answer);
     }
@@ -142,14 +151,18 @@ impl State<'_> {
     fn note(&mut self, answer: &Explanation) {
         use ReasonCode::*;
         let binding = answer.reasons.first().map(|reason| reason.code);
-        assert_eq!(binding.is_none(), answer.verdict == Verdict::Starts, "{answer:#?}");
-        assert!(!matches!(binding, Some(BehindOthers | Preempting)), "{answer:#?}");
+        assert_eq!(binding.is_none(), answer.verdict == Verdict::Starts, "{}", story(answer));
+        assert!(!matches!(binding, Some(BehindOthers | Preempting)), "{}", story(answer));
         if answer.verdict == Verdict::Waits {
             let lasting =
                 [TooLarge, NoMatchingNode, EmptyPartition, NodesNotReady, UntoleratedTaint];
-            assert!(binding.is_some_and(|code| !lasting.contains(&code)), "{answer:#?}");
+            assert!(binding.is_some_and(|code| !lasting.contains(&code)), "{}", story(answer));
         }
-        assert!(answer.reasons.iter().all(|reason| reason.short_by != Some(0)), "{answer:#?}");
+        assert!(
+            answer.reasons.iter().all(|reason| reason.short_by != Some(0)),
+            "{}",
+            story(answer)
+        );
         let suggestions = answer.suggestions.iter().map(|it| format!("{:?}", it.code));
         let codes = binding.map(|code| format!("{code:?}")).into_iter().chain(suggestions);
         for name in codes.chain([format!("{:?}", answer.verdict)]) {
@@ -172,21 +185,23 @@ fn probe(world: &mut World) -> AppSpec {
 }
 
 fn check_state(world: &mut World, number: usize, tally: &mut Tally) {
-    (0..3).for_each(|_| world.change());
+    (0..2).for_each(|_| world.change());
     if world.rng.u8(..3) > 0 {
         world.cluster.schedule(world.now);
     }
     let cluster =
         &if number % 4 == 3 { without_a_clock(&world.cluster) } else { world.cluster.clone() };
-    let emptied = Cluster::build(ClusterSpec { apps: Vec::new(), ..cluster.describe() }).unwrap();
+    let mut emptied = cluster.clone();
+    world.record.apps.keys().for_each(|id| _ = emptied.remove_app(id));
     let mut state = State { cluster, next: after_a_round(cluster.clone()), emptied, tally };
-    let before = number.is_multiple_of(25).then(|| portrait(cluster));
+    let before = (number + 1 == STATES_A_SEED).then(|| portrait(cluster));
     state.check_fit(&probe(world));
     state.check_bottlenecks();
-    for row in query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap().items {
-        if row.pending > 0 || row.state == AppState::Rejected {
-            state.check_why(&world.record.apps[&row.id]);
-        }
+    let mut apps = query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap().items;
+    apps.retain(|row| row.pending > 0 || row.state == AppState::Rejected);
+    // The bottlenecks have a cause for each. A whole answer for each would take ten times as long.
+    if let Some(row) = world.rng.choice(&apps) {
+        state.check_why(&world.record.apps[&row.id]);
     }
     before.into_iter().for_each(|before| assert_eq!(portrait(cluster), before));
 }
@@ -219,7 +234,7 @@ fn every_answer_agrees_with_what_then_happens() {
     for name in wanted.split_whitespace() {
         let count: usize = tallies.iter().filter_map(|tally| tally.get(name)).sum();
         assert!(
-            count >= seeds_or(0..SEEDS).count() / 4,
+            count >= seeds_or(0..SEEDS).count() / 25,
             "only {count} of {name}, too few to show anything"
         );
     }

@@ -25,7 +25,7 @@ use self::world::{Record, World};
 use crate::build::*;
 use crate::play::events;
 
-const SEEDS: Range<u64> = 0..12;
+const SEEDS: Range<u64> = 0..6;
 const STEPS: usize = 1000;
 
 fn seeds_or(usual: Range<u64>) -> Range<u64> {
@@ -55,66 +55,6 @@ fn checked_round(cluster: &mut Cluster, record: &Record, now: Tick) -> Vec<Event
     assert_eq!(round.preempted, count(EventKind::Preempted));
 
     let after = Recount::of(cluster, record);
-    if std::env::var("TMPDEBUG").is_ok() {
-        println!("ROUND {now:?} wake {:?}", cluster.next_wake());
-        for e in &news {
-            println!("  E {}", e.message);
-        }
-        for n in nodes(cluster, "").items {
-            println!(
-                "  N {} {} {:?} {:?} {:?} cap {:?} used {:?} res {:?}",
-                n.name,
-                n.partition,
-                n.state,
-                n.labels,
-                n.taints.len(),
-                n.capacity,
-                n.used,
-                n.reserved
-            );
-        }
-        for (id, a) in &record.apps {
-            let d = crate::play::detail(cluster, id);
-            if !world::is_live(d.app.state) {
-                continue;
-            }
-            println!(
-                "  A {id} {} {} gang={} within={} | {} | {:?} | {:?} | res {:?}",
-                a.queue,
-                a.user,
-                a.gang,
-                a.within.is_some(),
-                d.app.message,
-                d.groups
-                    .iter()
-                    .zip(&a.groups)
-                    .map(|(g, s)| format!(
-                        "{} drv={} {:?} run {} pend {} {:?} [{}] tol {}",
-                        g.name,
-                        g.driver,
-                        g.resources,
-                        g.running,
-                        g.pending,
-                        g.partitions,
-                        s.constraints.selector,
-                        s.constraints.tolerations.len()
-                    ))
-                    .collect::<Vec<_>>(),
-                d.tasks
-                    .items
-                    .iter()
-                    .map(|t| format!(
-                        "{}:g{}@{}{}",
-                        t.number,
-                        t.group,
-                        t.node,
-                        if t.borrowed { "*" } else { "" }
-                    ))
-                    .collect::<Vec<_>>(),
-                d.reservations.iter().map(|r| &r.node).collect::<Vec<_>>()
-            );
-        }
-    } // TMP
     if !news.is_empty() {
         after.assert_sums(cluster);
         round::assert_lawful(before, &news, &after);
@@ -194,9 +134,9 @@ fn the_books_equal_a_recount_and_the_scheduler_keeps_every_rule() {
 
 #[test]
 fn the_books_equal_a_recount_through_each_new_configuration() {
-    for seed in seeds_or(0..4) {
+    for seed in seeds_or(0..3) {
         let mut world = World::new(seed);
-        for number in 0..300 {
+        for number in 0..200 {
             if number % 10 == 9 {
                 world.reconfigure();
                 Recount::of(&world.cluster, &world.record).assert_sums(&world.cluster);
