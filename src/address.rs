@@ -77,6 +77,13 @@ impl ChosenCluster {
         chosen
     }
 
+    /// For markup that the server draws outside any router.
+    #[cfg(feature = "ssr")]
+    pub fn provide_that_of(address: &Address) {
+        let name = address.params.get("cluster").map(String::from);
+        provide_context(Self(Memo::new(move |_| name.clone())));
+    }
+
     pub fn name(self) -> Option<String> {
         self.0.get()
     }

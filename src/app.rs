@@ -54,6 +54,8 @@ fn Frame(live: Live, routing: ReadSignal<bool>) -> impl IntoView {
                 <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
                 <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
                 <Route path=path!("/events") view=EventsPage ssr=SsrMode::Async />
+                <Route path=path!("/fit") view=FitPage ssr=SsrMode::Async />
+                <Route path=path!("/whatif") view=WhatIfPage ssr=SsrMode::Async />
                 <Route path=path!("/submit") view=SubmitPage ssr=SsrMode::Async />
                 <Route path=path!("/sign-in") view=SignInPage ssr=SsrMode::Async />
             </FlatRoutes>

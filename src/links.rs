@@ -1,6 +1,7 @@
 //! The URL of every view, so that each is spelled in one place.
 
 use allot_model::selector::Requirement;
+use allot_model::sieve::Sieve;
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Selector};
 use leptos::prelude::use_context;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -8,7 +9,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::address::{Address, ChosenCluster};
 
 /// The parameters that select nodes, the selector first.
-pub const NODE_FILTERS: [&str; 4] = ["selector", "partition", "state", "queue"];
+pub const NODE_FILTERS: [&str; 9] = {
+    let [within, any_of, tolerate, size, room] = Sieve::PARAMETERS;
+    ["selector", "partition", "state", "queue", within, any_of, tolerate, size, room]
+};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 

@@ -24,8 +24,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, use_address};
-use crate::components::states;
 use crate::components::timeline::Timeline;
+use crate::components::{markup, states};
 use crate::live::Live;
 
 /// Why a page has nothing to show.
@@ -132,7 +132,8 @@ where
     load(erased(fetch, frame, true))
 }
 
-/// The same for a page that holds a form, whose fields and faults a refresh would reset.
+/// The same for a page that a beat leaves alone: it holds a form, whose fields a refresh would
+/// reset, or an answer that is dear to work out.
 pub fn still_page<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView) -> AnyView
 where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
@@ -212,6 +213,7 @@ fn follow(address: Memo<Address>, shown: RwSignal<Shown>, fetch: Fetch, is_live:
             live.note_answer(!is_lost(&answer));
             // A lost connection leaves the last figures up, under a notice of their age.
             if !is_lost(&answer) || !is_shown {
+                markup::keep_focus();
                 shown.set(Shown { address: wanted, answer });
             }
         });

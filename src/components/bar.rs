@@ -58,7 +58,24 @@ pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[Segment]) -> AnyView {
             "M-4 2h4v16h-4",
         ));
     }
-    let words = gauge.describe();
+    drawing(gauge.describe(), shapes)
+}
+
+/// A bar of things that are counted, such as nodes: `fill`, end to end, out of `whole`.
+#[cfg(feature = "ssr")]
+pub fn share_bar(words: String, whole: Amount, fill: &[Segment]) -> AnyView {
+    let at = |amount: Amount| amount.min(whole) * 10_000 / whole.max(1);
+    let (mut shapes, mut end) = (vec![stretch("track", 0, 10_000)], 0);
+    for &(class, amount) in fill.iter().filter(|&&(_, amount)| amount > 0) {
+        // However few they are, something must show, and the next must not cover it.
+        let width = at(amount).max(100).min(10_000 - end);
+        shapes.push(stretch(class, end, width));
+        end += width;
+    }
+    drawing(words, shapes)
+}
+
+fn drawing(words: String, shapes: Vec<AnyView>) -> AnyView {
     view! {
         <span class="bar" role="img" aria-label=words.clone() title=words>
             <svg aria-hidden="true">{shapes}</svg>

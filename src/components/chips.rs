@@ -78,13 +78,17 @@ pub fn app_badge(state: AppState) -> AnyView {
 /// The filters among `names` that are set, each as a link that takes it off.
 pub fn active_filters(address: &Address, names: &[&str]) -> AnyView {
     let filter = |(name, value): (&str, &str)| {
-        let words = if name == "pending" {
-            "with waiting tasks".into()
-        } else {
-            format!("{name}: {value}")
+        let words = match (name, value) {
+            ("pending", _) => "with waiting tasks".into(),
+            ("tolerate", "-") => "no taint that keeps work off".into(),
+            ("tolerate", _) => format!("taint tolerated: {value}"),
+            ("anyOf", _) => format!("any of: {value}"),
+            ("size" | "room", _) => format!("{name} for: {value}"),
+            _ => format!("{name}: {value}"),
         };
+        let others = address.params.without("offset").toggled(name, value);
         let content = all([span("unseen", text("Remove filter ")), text(words)]);
-        control("chip removable", address.with(name, ""), false, content)
+        control("chip removable", others.url(&address.path), false, content)
     };
     block("filters", address.params.only(names).iter().map(filter))
 }

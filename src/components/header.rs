@@ -13,13 +13,15 @@ use crate::address::ChosenCluster;
 use crate::links;
 use crate::live::Live;
 
-const SECTIONS: [(&str, &str); 6] = [
+const SECTIONS: [(&str, &str); 8] = [
     ("/", "Overview"),
     ("/nodes", "Nodes"),
     ("/labels", "Labels"),
     ("/queues", "Queues"),
     ("/apps", "Applications"),
     ("/events", "Events"),
+    ("/fit", "Fit"),
+    ("/whatif", "What if"),
 ];
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]

@@ -8,6 +8,7 @@ pub mod figures;
 pub mod form;
 pub mod header;
 pub mod layout;
+pub mod markup;
 pub mod owner_facts;
 pub mod pager;
 pub mod queue_cells;

@@ -10,7 +10,7 @@ use leptos::web_sys::js_sys::{Function, Reflect};
 
 use super::chips::value_text;
 use super::typed_param::TypedParam;
-use crate::links::read_selector;
+use crate::links::{NODE_FILTERS, read_selector};
 use crate::loader::Reply;
 
 /// The ways to finish the `typed` parameter of `url`, among the nodes of its other filters.
@@ -48,12 +48,12 @@ impl Offers {
     fn refresh(self) {
         let Some((before, _)) = self.halves() else { return };
         let round = self.next_round();
-        let filters = self.param.address.get_untracked().params.only(&[
-            "partition",
-            "state",
-            "queue",
-            "cluster",
-        ]);
+        let filters = self
+            .param
+            .address
+            .get_untracked()
+            .params
+            .only(&[&NODE_FILTERS[1..], &["cluster"]].concat());
         spawn_local(async move {
             let mut list = complete_selector(filters.with("typed", &before).url("/"))
                 .await

@@ -119,7 +119,7 @@ fn corrected(address: &Address, kind: &str, nearest: &str) -> String {
 fn section_link(address: &Address) -> AnyView {
     let section = address.section();
     let words = match section {
-        "" | "submit" => return link("/".into(), "Back to the overview"),
+        "" | "submit" | "fit" | "whatif" => return link("/".into(), "Back to the overview"),
         "apps" => "See all applications".into(),
         _ => format!("See all {section}"),
     };

@@ -1,5 +1,6 @@
 //! The console on the server: its routes, its document and its headers.
 
+pub(crate) mod answers;
 mod assets;
 mod request;
 mod session;
@@ -11,6 +12,7 @@ use allot_model::query::QueryError;
 use allot_server::{AdminToken, Writer};
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::from_fn;
 use axum::response::Response;
@@ -55,6 +57,8 @@ pub fn router(writer: Writer, token: AdminToken) -> Router {
         .route("/sign-in", get(session::follow_link).post(session::sign_in))
         .route("/sign-out", post(session::sign_out))
         .route("/submit", post(submit::submit))
+        .route("/fit", post(answers::fit::paste))
+        .route("/whatif", post(answers::what_if::edit))
         .route_layer(from_fn(session::own_pages_only))
         .with_state(console.clone());
     let pages = generate_route_list_with_exclusions(App, Some(vec!["/sign-in".into()]));
@@ -123,6 +127,14 @@ pub(crate) fn set_status(failure: Option<&Failure>) {
         Some(Failure::Unread(_) | Failure::Unreachable) => {
             respond_with(StatusCode::SERVICE_UNAVAILABLE)
         }
+    }
+}
+
+/// For a server function whose answer is a page that tells of its own failure. When the client
+/// calls it, any status but success would read as a lost connection.
+fn set_page_status(status: StatusCode) {
+    if use_context::<Parts>().is_some_and(|request| !request.uri.path().starts_with("/fn/")) {
+        respond_with(status);
     }
 }
 

@@ -1,10 +1,12 @@
 //! What every page's server function starts from: one snapshot and the page's parameters.
 
+use std::sync::Arc;
+
 use allot_core::Cluster;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
-use allot_server::{Absent, Hub};
+use allot_server::{Absent, Hub, Snapshot};
 use axum::http::request::Parts;
 use leptos::prelude::use_context;
 
@@ -12,12 +14,13 @@ use super::{Console, session, timeline};
 use crate::address::Address;
 use crate::components::timeline::Timeline;
 use crate::links;
-use crate::loader::{Failure, Reply};
+use crate::loader::{Answer, Failure, Reply};
 
 /// The most rows on a page, whatever its `limit` asks for.
 const MOST_ROWS: usize = 500;
 
 pub struct Request<'a> {
+    pub snapshot: &'a Arc<Snapshot>,
     pub cluster: &'a Cluster,
     pub source: &'a Source,
     /// The name in the page's path, decoded.
@@ -30,8 +33,7 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// Whether Allot schedules this cluster, so that work can be submitted to it.
     pub fn takes_work(&self) -> bool {
-        use_context::<Console>()
-            .is_some_and(|console| console.writer.desk(self.params.get("cluster")).is_some())
+        takes_work(&self.params)
     }
 
     /// The latest events of the application, node or queue that the page is about.
@@ -63,15 +65,15 @@ impl Request<'_> {
 /// Answers for the page at `url`. All that `ask` reads comes from one snapshot.
 pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryError>) -> Reply<T> {
     let address = Address::parse(url);
-    let snapshot = match hub().find(address.params.get("cluster")) {
+    let snapshot = match snapshot(&address) {
         Ok(snapshot) => snapshot,
-        Err(Absent::Unknown(error)) => return Ok(Err(Failure::Refused(error))),
-        Err(Absent::Unread(source)) => return Ok(Err(Failure::Unread(source.stale))),
+        Err(failure) => return Ok(Err(failure)),
     };
     let answer =
         links::selector_in(&address.params).map_err(QueryError::from).and_then(|selector| {
             let params = address.params.with("selector", selector);
             ask(Request {
+                snapshot: &snapshot,
                 cluster: &snapshot.cluster,
                 source: &snapshot.source,
                 name: address.name(),
@@ -80,6 +82,19 @@ pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryErro
             })
         });
     Ok(answer.map_err(|error| failure(error, &snapshot.cluster, &address)))
+}
+
+/// The present state of the cluster that the page at `address` shows.
+pub(super) fn snapshot(address: &Address) -> Answer<Arc<Snapshot>> {
+    hub().find(address.params.get("cluster")).map_err(|absent| match absent {
+        Absent::Unknown(error) => Failure::Refused(error),
+        Absent::Unread(source) => Failure::Unread(source.stale),
+    })
+}
+
+pub(super) fn takes_work(params: &Params) -> bool {
+    use_context::<Console>()
+        .is_some_and(|console| console.writer.desk(params.get("cluster")).is_some())
 }
 
 /// The log outlives what it is about, and its links must still lead somewhere.

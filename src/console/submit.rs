@@ -21,7 +21,7 @@ use crate::links;
 /// Room for the longest selector, percent-encoded.
 const LONGEST_FORM: usize = 128 * 1024;
 
-/// A form that was sent and refused, for the page that shows it again.
+/// A form that was posted, with its faults if it was refused, for the page that shows it again.
 #[derive(Clone)]
 pub struct Attempt {
     pub values: Params,

@@ -30,8 +30,7 @@ pub fn read(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<Fault>> {
     let resources = fields.read("resources", |text| resources(text, &known));
     let count = fields.read("count", count);
     let selector = fields.read("selector", links::read_selector);
-    let tolerations =
-        fields.read("tolerations", |text| items(text).map(files::parse_toleration).collect());
+    let tolerations = fields.read("tolerations", |text| items(text).map(str::parse).collect());
     let priority = fields.read("priority", priority);
     let duration = fields.read("duration", files::parse_duration);
     let user = fields.read("user", name);
@@ -94,20 +93,33 @@ pub fn name(text: &str) -> Result<String, String> {
     Ok(text.into())
 }
 
-struct Fields<'a> {
-    values: &'a Params,
-    faults: Vec<Fault>,
+/// A form that is being read, with the faults found so far.
+pub struct Fields<'a> {
+    pub values: &'a Params,
+    pub faults: Vec<Fault>,
 }
 
 impl Fields<'_> {
     /// `None` if the field is blank or faulty.
-    fn read<T, E: ToString>(
+    pub fn read<T, E: ToString>(
         &mut self,
         field: &str,
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Option<T> {
         let text = self.values.get(field).map(str::trim).filter(|text| !text.is_empty())?;
         parse(text).map_err(|cause| self.faults.push(fault(field, cause))).ok()
+    }
+
+    /// The same for a field that must not be blank.
+    pub fn require<T, E: ToString>(
+        &mut self,
+        field: &str,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        if self.values.get(field).is_none_or(|text| text.trim().is_empty()) {
+            self.faults.push(fault(field, "this is needed"));
+        }
+        self.read(field, parse)
     }
 }
 
@@ -122,7 +134,7 @@ fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, String> {
 }
 
 /// Those of nodes in any state, most prominent first.
-fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
+pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
     let whole = query::partitions(cluster, Window::first(0)).cluster;
     let mut capacity = whole.capacity;
     capacity.add(&whole.not_ready.capacity);
@@ -150,7 +162,7 @@ fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, String> {
 
 /// The resource called `text`, where `gpu` stands for the cluster's own. A task that asked for a
 /// misspelt one would wait for ever, so only a cluster with no nodes yet takes any name.
-fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, String> {
+pub fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, String> {
     let named = known.iter().find(|name| name.as_str() == text);
     let gpu = || known.iter().find(|name| name.is_gpu() && text.eq_ignore_ascii_case("gpu"));
     match named.or_else(gpu) {

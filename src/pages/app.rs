@@ -1,4 +1,4 @@
-//! One application: what it asks for, which nodes suit it, and where its tasks run.
+//! One application: why it waits, what it asks for, which nodes suit it, and where its tasks run.
 
 use allot_model::query::Window;
 use allot_model::report::{AppDetail, AppState, GroupRow, NodeMatch};
@@ -11,6 +11,7 @@ use crate::address::Address;
 use crate::components::chips::{app_badge, badge, preferences, selector_chip};
 use crate::components::figures::{brief, figure, note};
 use crate::components::layout::*;
+use crate::components::markup::Markup;
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::components::reservations::reservation_card;
 use crate::components::task_table::{TasksOf, task_card};
@@ -32,6 +33,8 @@ const COUNTS: [Count; 3] = [
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppData {
     detail: AppDetail,
+    /// Why it waits, if it does.
+    why: Option<Markup>,
     window: Window,
     /// `detail.preemptions`, folded.
     preemptions: Vec<Run>,
@@ -40,12 +43,21 @@ pub struct AppData {
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
 async fn read_app(url: String) -> Reply<AppData> {
-    crate::console::answer(&url, |request| {
+    let read = crate::console::answer(&url, |request| {
         let window = request.window()?;
         let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
         let preemptions = crate::console::timeline::fold(&std::mem::take(&mut detail.preemptions));
-        Ok(AppData { detail, window, preemptions, timeline: request.timeline()? })
-    })
+        let data =
+            AppData { detail, why: None, window, preemptions, timeline: request.timeline()? };
+        Ok((data, request.snapshot.clone()))
+    })?;
+    let (data, snapshot) = match read {
+        Ok(read) => read,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let address = Address::parse(&url);
+    let why = crate::console::answers::why::answer(snapshot, &data.detail.app, &address).await;
+    Ok(Ok(AppData { why, ..data }))
 }
 
 #[component]
@@ -54,13 +66,14 @@ pub fn AppPage() -> impl IntoView {
 }
 
 fn body(data: &AppData, address: &Address) -> AnyView {
-    let AppData { detail, window, preemptions, timeline } = data;
+    let AppData { detail, why, window, preemptions, timeline } = data;
     let app = &detail.app;
     let name = app.name.as_ref().map_or_else(nothing, muted);
     let badges = all([name, app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
     let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
     let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
-    let message = when(!app.message.is_empty(), || callout(tone, text(&app.message)));
+    let message = || when(!app.message.is_empty(), || callout(tone, text(&app.message)));
+    let top = why.as_ref().map_or_else(message, Markup::place);
     let reported =
         fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
     let filter = links::event_filter(address);
@@ -85,7 +98,7 @@ fn body(data: &AppData, address: &Address) -> AnyView {
         title,
         block(
             "stack",
-            [message, block("with-side", [main, block("stack", [summary(detail), reported])])],
+            [top, block("with-side", [main, block("stack", [summary(detail), reported])])],
         ),
     ])
 }

@@ -1,4 +1,4 @@
-//! The overview: what needs attention, then each partition's size, use and waiting demand.
+//! The overview: what needs attention and why work waits, then each partition's size, use and waiting demand.
 
 use allot_model::query::Window;
 use allot_model::report::{
@@ -16,6 +16,7 @@ use crate::components::figures::{
     resource_tile, tile,
 };
 use crate::components::layout::*;
+use crate::components::markup::Markup;
 use crate::components::pager::pager;
 use crate::components::states::no_nodes;
 use crate::links;
@@ -24,6 +25,7 @@ use crate::loader::{Reply, page};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OverviewData {
     overview: Overview,
+    bottlenecks: Option<Markup>,
     partitions: PartitionList,
     window: Window,
     notes: Vec<String>,
@@ -32,16 +34,25 @@ pub struct OverviewData {
 #[server(prefix = "/fn", endpoint = "overview", input = GetUrl)]
 async fn read_overview(url: String) -> Reply<OverviewData> {
     use allot_core::query;
-    crate::console::answer(&url, |request| {
+    let read = crate::console::answer(&url, |request| {
         let window = request.window()?;
         let concerns = if request.params.get("attention") == Some("all") { 200 } else { 6 };
-        Ok(OverviewData {
+        let data = OverviewData {
             overview: query::overview(request.cluster, concerns),
+            bottlenecks: None,
             partitions: query::partitions(request.cluster, window),
             window,
             notes: request.source.notes.clone(),
-        })
-    })
+        };
+        Ok((data, request.snapshot.clone()))
+    })?;
+    let (data, snapshot) = match read {
+        Ok(read) => read,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let address = Address::parse(&url);
+    let bottlenecks = crate::console::answers::bottlenecks::answer(snapshot, &address).await;
+    Ok(Ok(OverviewData { bottlenecks, ..data }))
 }
 
 #[component]
@@ -57,6 +68,7 @@ fn body(data: &OverviewData, address: &Address) -> AnyView {
             tiles(data, &resources),
             notes(&data.notes),
             attention(&data.overview, address),
+            data.bottlenecks.as_ref().map_or_else(nothing, Markup::place),
             partitions(data, &resources, address),
         ],
     )

@@ -147,7 +147,8 @@ fn related_queues(address: &Address) -> AnyView {
 /// Every matching node, with the chosen label columns, or with all labels if none were chosen.
 fn download(data: &NodesData, address: &Address) -> AnyView {
     let chosen = data.columns.iter().filter(|_| address.params.get("column").is_some());
-    let href = with_columns(&filters(address, &["partition", "state", "queue", "sort"]), chosen)
+    let href = with_columns(&filters(address, &links::NODE_FILTERS), chosen)
+        .with("sort", address.params.get("sort").unwrap_or_default())
         .with("format", "csv")
         .url("/api/v1/nodes");
     view! { <a class="button" href=links::here(href) download="nodes.csv">"Download CSV"</a> }

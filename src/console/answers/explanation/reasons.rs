@@ -1,0 +1,81 @@
+//! What holds work back, each reason with its numbers and with who holds what it needs.
+
+use allot_model::report::{Holder, Reason, ReasonCode};
+use allot_model::{Amount, format};
+use leptos::prelude::*;
+
+use crate::components::chips::badge;
+use crate::components::layout::*;
+use crate::links;
+
+pub fn card_of(reasons: &[Reason]) -> AnyView {
+    let items = reasons.iter().enumerate();
+    let items = items.map(|(place, reason)| item(reason, place == 0 && reasons.len() > 1));
+    when(!reasons.is_empty(), || {
+        card("Reasons", nothing(), [view! { <ol class="entries">{all(items)}</ol> }.into_any()])
+    })
+}
+
+fn item(reason: &Reason, is_binding: bool) -> AnyView {
+    let binding = when(is_binding, || all([badge("plain", "binding"), text(" ")]));
+    let holders = reason.holders.iter().map(|it| holder(it, reason));
+    let holders = when(!reason.holders.is_empty(), || {
+        block("list holders", [muted("Held by")].into_iter().chain(holders))
+    });
+    view! {
+        <li>
+            <p>{binding} {reason.message.clone()} " " {source(reason)}</p>
+            {numbers(reason)}
+            {holders}
+        </li>
+    }
+    .into_any()
+}
+
+/// Leads to the limit, or to the line.
+fn source(reason: &Reason) -> AnyView {
+    let Some(queue) = &reason.queue else { return nothing() };
+    let (href, words) = match reason.code {
+        ReasonCode::BehindOthers => (links::pending_apps(queue, None), "See the line"),
+        _ => {
+            let (partition, resource) = (reason.partition.as_ref(), reason.resource.as_ref());
+            (links::queue(queue, partition, resource), "See the queue")
+        }
+    };
+    styled_link("more", href, text(words))
+}
+
+fn numbers(reason: &Reason) -> AnyView {
+    let figures = [
+        ("Limit", reason.limit),
+        ("Used", reason.used),
+        (if reason.limit.is_some() { "Left" } else { "Room in all" }, reason.left),
+        ("Most on one node", reason.largest),
+        ("Needed", reason.needed),
+        ("Short by", reason.short_by),
+    ];
+    let figures = figures.into_iter().filter_map(|(name, it)| Some((name, amount(reason, it?))));
+    let figures: Vec<_> = figures.map(|(name, words)| (name, text(words))).collect();
+    // One number alone is in the sentence, and has nothing to be compared with.
+    when(figures.len() > 1, || block("sums", [facts(figures)]))
+}
+
+fn holder(holder: &Holder, reason: &Reason) -> AnyView {
+    let name = match &holder.app {
+        Some(id) => link(links::app(id), id),
+        None => {
+            let href = links::running_apps(&holder.queue, reason.partition.as_ref());
+            link(href, holder.queue.as_str())
+        }
+    };
+    let held =
+        when(reason.resource.is_some(), || muted(format!(" {}", amount(reason, holder.amount))));
+    span("", all([name, held]))
+}
+
+fn amount(reason: &Reason, amount: Amount) -> String {
+    match &reason.resource {
+        Some(resource) => format::named_amount(resource, amount),
+        None => format::integer(amount),
+    }
+}

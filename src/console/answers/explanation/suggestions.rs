@@ -1,0 +1,70 @@
+//! Changes that start the work, each leading to the page that tries it.
+
+use allot_model::report::{Explanation, Suggestion};
+use allot_model::sieve::Sieve;
+use allot_model::{Params, PartitionName};
+use leptos::prelude::*;
+
+use super::Asker;
+use crate::components::layout::*;
+
+/// The tasks that `answer` is about, as the fields of `/fit`.
+pub fn as_form(answer: &Explanation, user: &str, priority: i32) -> Params {
+    let Some(request) = &answer.request else { return Params::default() };
+    // The funnel's last step makes every test of a node that the tasks do.
+    let tests = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
+    let tolerations = Sieve::from_params(&tests).ok().and_then(|sieve| sieve.tolerations);
+    let tolerations: Vec<_> = tolerations.iter().flatten().map(ToString::to_string).collect();
+    let partition = match request.partitions.as_slice() {
+        [only] if *only != PartitionName::default() => only.as_str(),
+        _ => "",
+    };
+    let form = Params::default()
+        .plus("queue", &request.queue)
+        .plus("partition", partition)
+        .plus("resources", request.resources.spell())
+        .plus("count", request.tasks)
+        .plus("gang", if request.gang { "true" } else { "" })
+        .plus("selector", &request.selector)
+        .plus("tolerations", tolerations.join(","))
+        .plus("user", user)
+        .plus("priority", if priority == 0 { String::new() } else { priority.to_string() });
+    tests.all("anyOf").fold(form, |form, term| form.plus("anyOf", term))
+}
+
+pub fn card_of(suggestions: &[Suggestion], asker: Asker, form: &Params) -> AnyView {
+    let item = |suggestion: &Suggestion| {
+        let (href, words) = match (suggestion.changes.is_empty(), asker) {
+            (true, Asker::Application) => {
+                (altered(form, suggestion).url("/fit"), "Try as new work")
+            }
+            (true, Asker::NewWork) => (altered(form, suggestion).url("/fit"), "Try it"),
+            (false, _) => {
+                let changes = suggestion.changes.iter();
+                let plan = changes.fold(Params::default(), |plan, it| plan.plus("change", it));
+                (plan.url("/whatif"), "See what it changes")
+            }
+        };
+        let button = styled_link("button", href, text(words));
+        view! { <li class="with-action"><p>{suggestion.message.clone()}</p> {button}</li> }
+            .into_any()
+    };
+    when(!suggestions.is_empty(), || {
+        let list = view! { <ul class="entries">{all(suggestions.iter().map(item))}</ul> };
+        card("What would start it", muted("Each was tried on a copy"), [list.into_any()])
+    })
+}
+
+fn altered(form: &Params, suggestion: &Suggestion) -> Params {
+    let added = suggestion.tolerations.iter().map(String::as_str);
+    let tolerations: Vec<_> = form.get("tolerations").into_iter().chain(added).collect();
+    let fields = [
+        ("resources", suggestion.resources.as_ref().map(|it| it.spell())),
+        ("count", suggestion.count.map(|it| it.to_string())),
+        ("partition", suggestion.partition.as_ref().map(ToString::to_string)),
+        ("selector", suggestion.selector.as_ref().map(ToString::to_string)),
+        ("tolerations", Some(tolerations.join(","))),
+    ];
+    let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    fields.fold(form.clone(), |form, (name, value)| form.with(name, value))
+}
