@@ -10,7 +10,7 @@ import { join } from "node:path";
 import type { Source } from "../../support/server.ts";
 import type { Objects } from "./objects.ts";
 
-type Resource = "nodes" | "pods" | "resourcequotas";
+type Resource = "nodes" | "pods" | "resourcequotas" | "events";
 
 export class StandIn {
   private readonly server = createServer((request, response) => {
@@ -18,7 +18,7 @@ export class StandIn {
   });
   private readonly watches = new Map<Resource, ServerResponse>();
   /** How many lists of each resource have been read to their end. */
-  readonly lists = { nodes: 0, pods: 0, resourcequotas: 0 };
+  readonly lists = { nodes: 0, pods: 0, resourcequotas: 0, events: 0 };
 
   private constructor(
     private readonly objects: Objects,
@@ -94,6 +94,7 @@ export class StandIn {
       nodes: { total: objects.nodes, make: (index: number) => objects.node(index) },
       pods: { total: objects.pods, make: (index: number) => objects.pod(index) },
       resourcequotas: { total: objects.namespaces, make: (index: number) => objects.quota(index) },
+      events: { total: 0, make: () => ({}) },
     }[resource];
     const end = Math.min(start + limit, total);
     if (end === total) this.lists[resource]++;
