@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use allot_client::Error;
 use allot_model::query::QueryError;
+use allot_server::questions::Unanswered;
 use allot_sources::files::LoadError;
 use allot_sources::live::SourceError;
 
@@ -22,6 +23,9 @@ pub enum Failure {
     Query(#[from] QueryError),
     #[error("the input has the problems above, so none of it was used")]
     Files(#[from] LoadError),
+    /// A file that comes with a question cannot be used.
+    #[error("{0}")]
+    Input(String),
     #[error("cannot read cluster `{name}`: {cause}")]
     Source { name: String, cause: SourceError },
     #[error("cannot write {}: {cause}", .path.display())]
@@ -45,6 +49,15 @@ pub enum Failure {
     Exit(u8),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+}
+
+impl From<Unanswered> for Failure {
+    fn from(error: Unanswered) -> Self {
+        match error {
+            Unanswered::Query(error) => error.into(),
+            Unanswered::File(faults) => Self::Input(faults),
+        }
+    }
 }
 
 impl Failure {

@@ -2,10 +2,14 @@
 //! status is 0 when done, 1 on failure and 2 on bad usage. `run` passes on its command's.
 
 mod commands;
+mod explanation;
 mod failure;
+mod input;
 mod output;
 mod owner;
 mod pool;
+mod prose;
+mod request;
 mod resource;
 mod selector;
 mod server;
@@ -26,6 +30,7 @@ Examples:
   allot serve --yunikorn http://localhost:9080 --kube --yarn http://rm1:8088,http://rm2:8088
   kubectl get nodes,pods -A -o json | allot labels node.kubernetes.io/instance-type --file -
   allot queues --file allot.yaml --partition gpu
+  allot why ml/train --kube
   allot run --server http://localhost:8080 --queue batch --request cpu=4 -l zone=a -- ./job.sh
 
 `serve` takes its admin token from ALLOT_ADMIN_TOKEN, and `run` presents the one in ALLOT_TOKEN.

@@ -17,7 +17,7 @@ use super::{resource, terminal};
 pub struct Output {
     /// A table for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Format,
+    pub format: Format,
     /// Print at most this many rows [default: all]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -30,10 +30,26 @@ pub struct Output {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+pub enum Format {
     Table,
     Json,
     Csv,
+}
+
+impl Format {
+    /// Prints one answer that is not a list.
+    pub fn print<Report: Serialize>(
+        self,
+        report: &Report,
+        csv: impl FnOnce(&Report) -> Result<Csv, QueryError>,
+        text: impl FnOnce(&Report, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        terminal::answer(|out| match self {
+            Self::Table => Ok(text(report, out)?),
+            Self::Json => Ok(json(report, out)?),
+            Self::Csv => csv(report)?.try_for_each(|part| Ok(out.write_all(part?.as_bytes())?)),
+        })
+    }
 }
 
 /// A file, a part at a time.

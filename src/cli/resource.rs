@@ -44,6 +44,12 @@ pub fn in_words(amounts: &Resources, resources: &[ResourceName]) -> String {
     if part.is_zero() { String::new() } else { format::resources(&part) }
 }
 
+/// The amounts of the main resources in words; `nothing` if all are 0.
+pub fn main_in_words(amounts: &Resources) -> String {
+    let main = main_resources([amounts]).into_iter().map(|name| (name.clone(), amounts.get(&name)));
+    format::resources(&main.collect())
+}
+
 /// The resource of `known` that the user means: by its name, or by the title that tables give it.
 pub fn find(wanted: &ResourceName, known: &Resources) -> Result<ResourceName, QueryError> {
     let all: Vec<_> = known.iter().map(|(name, _)| name.clone()).collect();

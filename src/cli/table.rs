@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use allot_model::format::printable;
 use unicode_width::UnicodeWidthStr;
 
+use super::prose;
+
 const GAP: usize = 2;
 /// A longer cell pushes its own row along, and does not widen every other.
 const WIDEST: usize = 72;
@@ -52,22 +54,28 @@ impl<'a, Row> Table<'a, Row> {
 
     /// Writes the titles and the rows; with no rows, nothing.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.rows.is_empty() {
-            return Ok(());
-        }
-        let widths: Vec<_> = self.columns.iter().map(Column::width).collect();
-        let mut line = String::new();
-        for index in 0..=self.rows.len() {
-            line.clear();
-            for (column, width) in self.columns.iter().zip(&widths) {
-                let cell = &column.cells[index];
-                let spare = width.saturating_sub(cell.width());
-                let (before, after) = if column.flush_right { (spare, 0) } else { (0, spare) };
-                line.extend(
-                    [&" ".repeat(before), cell, &" ".repeat(after + GAP)].map(String::as_str),
-                );
+        self.lines().try_for_each(|line| writeln!(out, "{line}"))
+    }
+
+    /// The same, under a heading.
+    pub fn write_indented(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.lines().try_for_each(|line| writeln!(out, "  {line}"))
+    }
+
+    /// The same, with each run of rows under the `caption` that they share.
+    pub fn write_in_groups(
+        &self,
+        caption: impl Fn(&'a Row) -> String,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (mut lines, mut last) = (self.lines(), None);
+        lines.next().map_or(Ok(()), |titles| writeln!(out, "    {titles}"))?;
+        for (caption, line) in self.rows.iter().map(caption).zip(lines) {
+            if last.as_ref() != Some(&caption) {
+                prose::paragraph("  ", &caption, out)?;
+                last = Some(caption);
             }
-            writeln!(out, "{}", line.trim_end())?;
+            writeln!(out, "    {line}")?;
         }
         Ok(())
     }
@@ -80,6 +88,24 @@ impl<'a, Row> Table<'a, Row> {
         }
         let mut lines = totals.iter().filter(|line| !line.is_empty());
         lines.try_for_each(|line| writeln!(out, "{}", printable(line)))
+    }
+
+    fn lines(&self) -> impl Iterator<Item = String> {
+        let widths: Vec<_> = self.columns.iter().map(Column::width).collect();
+        let count = if self.rows.is_empty() { 0 } else { self.rows.len() + 1 };
+        (0..count).map(move |index| {
+            let mut line = String::new();
+            for (column, width) in self.columns.iter().zip(&widths) {
+                let cell = &column.cells[index];
+                let spare = width.saturating_sub(cell.width());
+                let (before, after) = if column.flush_right { (spare, 0) } else { (0, spare) };
+                line.extend(
+                    [&" ".repeat(before), cell, &" ".repeat(after + GAP)].map(String::as_str),
+                );
+            }
+            line.truncate(line.trim_end().len());
+            line
+        })
     }
 
     fn column<T: AsRef<str>>(

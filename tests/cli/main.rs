@@ -4,6 +4,7 @@
 
 mod attach;
 mod check;
+mod explain;
 #[path = "../../crates/sources/tests/attach/mock.rs"]
 mod mock;
 mod real_data;

@@ -187,6 +187,7 @@ fn an_interrupted_wait_is_withdrawn() {
     take_the_gpu(&server);
     let mut run = Running::start(&server.url(), GPU, "echo never");
     run.told("Waiting for 1 task: ");
+    run.told("It waits: ");
     run.signal(Signal::INT);
     assert_eq!(run.end(), (Some(130), String::new()));
     assert_released(&server, AppState::Failed);

@@ -57,6 +57,23 @@ fn names_and_labels_stay_text() {
 }
 
 #[test]
+fn explanations_stay_text() {
+    for (line, last) in [
+        ("why", "--limit=9"),
+        ("why", "+a\u{1b}]0;x\u{7}"),
+        ("fit --queue q --request cpu=1 --count 3 --user", "u\u{1b}[2J\nforged"),
+        ("whatif --change", "drain k"),
+        ("whatif --change", "label k with k=\u{1b}[2J\nforged"),
+    ] {
+        let (command, flags) = line.split_once(' ').unwrap_or((line, ""));
+        for format in ["table", "csv"] {
+            let line = format!("{command} --file hostile.yaml -o {format} {flags}");
+            assert_inert(&run_with(&line, last).done());
+        }
+    }
+}
+
+#[test]
 fn errors_that_quote_the_user_stay_text() {
     for (line, status) in [
         ("", 2),

@@ -80,8 +80,17 @@ impl Client {
         }
         let query = params.plus("cluster", self.cluster.as_deref().unwrap_or_default()).to_string();
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
-        let token = self.token.clone().filter(|_| method != Method::GET);
-        let request = self.http.request(method, url);
+        Ok(self.http.request(method, url))
+    }
+
+    /// The same, with the token.
+    pub(crate) fn write_to(
+        &self,
+        method: Method,
+        route: &[&str],
+        params: Params,
+    ) -> Result<RequestBuilder, Error> {
+        let (request, token) = (self.request_to(method, route, params)?, self.token.clone());
         Ok(token.into_iter().fold(request, |request, token| request.header(AUTHORIZATION, token)))
     }
 

@@ -32,6 +32,7 @@ mod error;
 mod list;
 mod reads;
 mod stream;
+mod trials;
 mod writes;
 
 pub use self::connection::Client;

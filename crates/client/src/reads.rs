@@ -141,7 +141,7 @@ impl Client {
     }
 
     /// The first page, with the `rows` of those after it until `window` is full or the list ends.
-    fn pages<T: DeserializeOwned, Row>(
+    pub(crate) fn pages<T: DeserializeOwned, Row>(
         &self,
         route: &[&str],
         params: &Params,
@@ -165,6 +165,6 @@ impl Client {
     }
 }
 
-fn windowed(params: &Params, Window { offset, limit }: Window) -> Params {
+pub(crate) fn windowed(params: &Params, Window { offset, limit }: Window) -> Params {
     params.with("offset", offset).plus("limit", limit)
 }

@@ -52,7 +52,7 @@ impl Client {
     /// `cursor`, which is 0 at first. If there are none, it waits up to `wait`, in whole seconds.
     pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat, Error> {
         let params = one("after", Some(cursor)).plus("wait", wait.as_secs());
-        let request = self.request_to(Method::POST, &["apps", app, "heartbeat"], params)?;
+        let request = self.write_to(Method::POST, &["apps", app, "heartbeat"], params)?;
         self.json(self.send(request.timeout(self.timeout.saturating_add(wait)))?)
     }
 
@@ -78,7 +78,7 @@ impl Client {
     }
 
     fn act(&self, method: Method, route: &[&str], params: Params) -> Result<Response, Error> {
-        self.send(self.request_to(method, route, params)?.timeout(self.timeout))
+        self.send(self.write_to(method, route, params)?.timeout(self.timeout))
     }
 
     fn upload(
@@ -88,7 +88,7 @@ impl Client {
         body: &impl Serialize,
     ) -> Result<Response, Error> {
         let body = serde_json::to_vec(body).map_err(|error| Error::Invalid(error.to_string()))?;
-        let request = self.request_to(method, route, Params::default())?.timeout(self.timeout);
+        let request = self.write_to(method, route, Params::default())?.timeout(self.timeout);
         self.send(request.header(CONTENT_TYPE, "application/json").body(body))
     }
 }

@@ -14,6 +14,7 @@ mod hub;
 mod listener;
 mod metrics;
 mod problem;
+pub mod questions;
 mod readers;
 mod schedule;
 mod service;

@@ -9,6 +9,8 @@ use axum::response::{IntoResponse, Response};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
+use crate::questions::Unanswered;
+use crate::trials::Busy;
 use crate::{Absent, WriteError};
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
@@ -107,6 +109,21 @@ impl From<WriteError> for Problem {
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).with_header(RETRY_AFTER, "1")
             }
             WriteError::Stopped => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
+        }
+    }
+}
+
+impl From<Busy> for Problem {
+    fn from(busy: Busy) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, busy.to_string()).with_header(RETRY_AFTER, "1")
+    }
+}
+
+impl From<Unanswered> for Problem {
+    fn from(error: Unanswered) -> Self {
+        match error {
+            Unanswered::Query(error) => error.into(),
+            Unanswered::File(detail) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
         }
     }
 }

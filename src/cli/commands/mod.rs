@@ -6,6 +6,7 @@ mod clusters;
 mod completions;
 mod events;
 mod export;
+mod fit;
 mod labels;
 mod nodes;
 mod partitions;
@@ -14,6 +15,8 @@ mod queues;
 mod run;
 mod serve;
 mod simulate;
+mod whatif;
+mod why;
 
 use clap::Subcommand;
 
@@ -33,6 +36,13 @@ pub enum Command {
     Queues(queues::Queues),
     /// List applications, and why they wait
     Apps(apps::Apps),
+    /// Explain why an application waits, or what holds back all waiting work
+    Why(why::Why),
+    /// Tell whether some work would start, without submitting it
+    Fit(Box<fit::Fit>),
+    /// Show what a change to queues or nodes would do, without making it
+    #[command(name = "whatif")]
+    WhatIf(whatif::WhatIf),
     /// Show each partition's size, use and waiting demand
     Partitions(partitions::Partitions),
     /// Show each cluster's source, size and use
@@ -60,6 +70,9 @@ impl Command {
             Self::Labels(command) => command.run(),
             Self::Queues(command) => command.run(),
             Self::Apps(command) => command.run(),
+            Self::Why(command) => command.run(),
+            Self::Fit(command) => command.run(),
+            Self::WhatIf(command) => command.run(),
             Self::Partitions(command) => command.run(),
             Self::Clusters(command) => command.run(),
             #[cfg(unix)]

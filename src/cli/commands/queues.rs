@@ -13,7 +13,7 @@ use clap::Args;
 
 use crate::cli::failure::Failure;
 use crate::cli::output::Output;
-use crate::cli::resource::{in_words, is_main, main_resources, unless_zero};
+use crate::cli::resource::{is_main, main_in_words, main_resources, unless_zero};
 use crate::cli::source::{Reader, Source};
 use crate::cli::table::Table;
 use crate::cli::{owner, selector};
@@ -159,10 +159,7 @@ fn notable(row: &QueueRow) -> Vec<ResourceName> {
 }
 
 fn totals(top: &QueueRow) -> Vec<String> {
-    let words = |amounts: &Resources| match in_words(amounts, &main_resources([amounts])) {
-        words if words.is_empty() => "nothing".into(),
-        words => words,
-    };
+    let words = main_in_words;
     let place = top.partition.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
     let mut lines = vec![format!("Used in {}{place}: {}.", top.path, words(&top.used))];
     if !top.used_not_ready.is_zero() {

@@ -45,12 +45,7 @@ enum Part {
 
 impl Simulate {
     pub fn run(self) -> Result<(), Failure> {
-        let Self {
-            until,
-            only,
-            source,
-            output,
-        } = self;
+        let Self { until, only, source, output } = self;
         let mut timeline = source.timeline("simulate")?;
         let report = run(&mut timeline, until);
         let cluster = timeline.cluster();
@@ -71,10 +66,7 @@ impl Simulate {
             |shown, out| {
                 let capacity = shown.queues.first().map(|root| root.capacity.clone());
                 let chosen = output.resources(&capacity.unwrap_or_default())?;
-                let page = Page {
-                    report: shown,
-                    chosen,
-                };
+                let page = Page { report: shown, chosen };
                 match only {
                     Some(part) => page.write(part, out)?,
                     None => {
@@ -111,11 +103,7 @@ fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
             state.set_len(all);
             state.set_pos(done);
         });
-        bar.set_message(format!(
-            "{}, {} started",
-            time(elapsed),
-            count(progress.started, "task")
-        ));
+        bar.set_message(format!("{}, {} started", time(elapsed), count(progress.started, "task")));
     });
     bar.finish_and_clear();
     report
@@ -170,13 +158,7 @@ impl Page<'_> {
     }
 
     fn words(&self, amounts: &Resources) -> String {
-        in_words(
-            amounts,
-            &self
-                .chosen
-                .clone()
-                .unwrap_or_else(|| main_resources([amounts])),
-        )
+        in_words(amounts, &self.chosen.clone().unwrap_or_else(|| main_resources([amounts])))
     }
 
     fn apps(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -196,16 +178,10 @@ impl Page<'_> {
     /// The leaves, on each partition where they hold or want something.
     fn queues(&self, out: &mut dyn Write) -> io::Result<()> {
         let has_work = |row: &&QueueRow| !row.used.is_zero() || row.pending_tasks > 0;
-        let rows = self
-            .report
-            .queues
-            .iter()
-            .filter(|row| row.leaf && row.partition.is_some());
+        let rows = self.report.queues.iter().filter(|row| row.leaf && row.partition.is_some());
         Table::new(&rows.filter(has_work).collect::<Vec<_>>())
             .text("Queue", |row| row.path.as_str())
-            .text("Partition", |row| {
-                row.partition.as_ref().map_or("", PartitionName::as_str)
-            })
+            .text("Partition", |row| row.partition.as_ref().map_or("", PartitionName::as_str))
             .text("Used", |row| self.words(&row.used))
             .text("Borrowed", |row| self.words(&row.borrowed))
             .if_any()
@@ -253,11 +229,7 @@ impl Page<'_> {
 }
 
 fn summary(report: &Simulation) -> [String; 2] {
-    let ending = if report.settled {
-        "Settled within"
-    } else {
-        "Not yet settled after"
-    };
+    let ending = if report.settled { "Settled within" } else { "Not yet settled after" };
     let waiting: u64 = report.waits.iter().map(|row| row.waiting).sum();
     let tasks = format!(
         "{ending} {}: {} started, {} preempted, {} still waiting.",
@@ -272,13 +244,7 @@ fn summary(report: &Simulation) -> [String; 2] {
     });
     let states = states.collect::<Vec<_>>().join(", ");
     let colon = if states.is_empty() { "" } else { ": " };
-    [
-        tasks,
-        format!(
-            "{}{colon}{states}.",
-            count(report.apps.len() as u64, "application")
-        ),
-    ]
+    [tasks, format!("{}{colon}{states}.", count(report.apps.len() as u64, "application"))]
 }
 
 /// A length of time in its two largest units, as `--until` takes it: `1h30m`, `2m5s`, `1.5s`.
@@ -291,7 +257,5 @@ fn time(milliseconds: u64) -> String {
         _ => ((seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h')),
     };
     let parts = [large, small].into_iter().filter(|&(number, _)| number > 0);
-    parts
-        .map(|(number, unit)| format!("{number}{unit}"))
-        .collect()
+    parts.map(|(number, unit)| format!("{number}{unit}")).collect()
 }

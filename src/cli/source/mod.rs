@@ -16,6 +16,7 @@ use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_server::Snapshot;
 use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use self::flags::Flags;
@@ -24,6 +25,7 @@ use self::plan::Kind;
 pub use self::plan::Planned;
 pub use self::reader::Reader;
 use super::failure::Failure;
+use super::prose::flag;
 use super::{server, terminal};
 
 /// A word that ends in one of these is a file, even if there is no such file.
@@ -63,6 +65,31 @@ impl Source {
         let argument = parse(last.to_str().filter(|_| !is_file_name(last))?).ok()?;
         self.flags.files.pop();
         Some(argument)
+    }
+
+    /// The flags that choose this same cluster in another command, as a shell takes them.
+    pub fn flags(&self) -> Vec<String> {
+        let mut given = Vec::new();
+        let all = Flags::augment_args(Command::new(""));
+        for (id, arg) in all.get_arguments().map(|arg| (arg.get_id().as_str(), arg)) {
+            if self.matches.value_source(id) != Some(ValueSource::CommandLine) {
+                continue;
+            }
+            let name = format!("--{}", arg.get_long().unwrap_or_default());
+            let values = self.matches.get_raw(id).into_iter().flatten().map(|value| {
+                let takes_value = arg.get_action().takes_values();
+                if takes_value { flag(&name, value.display()) } else { name.clone() }
+            });
+            // The last word after `--file` may have been reclaimed.
+            let kept = if id == "files" { self.flags.files.len() } else { usize::MAX };
+            given.extend(self.matches.indices_of(id).into_iter().flatten().zip(values).take(kept));
+        }
+        given.sort();
+        given.into_iter().map(|(_, flag)| flag).collect()
+    }
+
+    pub fn reads_standard_input(&self) -> bool {
+        self.flags.files.iter().any(|path| path == Path::new("-"))
     }
 
     /// The name given with `--cluster`.

@@ -5,13 +5,17 @@
 use std::io::{BufRead, BufReader};
 
 use allot_client::{Client, List};
-use allot_core::{Cluster, query};
+use allot_core::{Cluster, explain, query};
+use allot_model::body::Application;
+use allot_model::change::Change;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter, Window};
 use allot_model::report::{
-    AppList, EventList, LabelGroups, LabelList, NodeList, PartitionList, QueueDetail, QueueList,
+    AppDetail, AppList, Bottlenecks, EventList, Explanation, LabelGroups, LabelList, NodeList,
+    PartitionList, QueueDetail, QueueList, WhatIf,
 };
 use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
 use allot_server::Csv;
+use allot_server::questions::{self, Upload};
 
 use crate::cli::failure::Failure;
 use crate::cli::output::{Parts, parts};
@@ -41,6 +45,7 @@ impl Reader {
         fn queues(filter: &QueueFilter, window: Window) -> QueueList;
         fn queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
         fn apps(filter: &AppFilter, window: Window) -> AppList;
+        fn app(id: &str, tasks: Window) -> AppDetail;
         fn events(filter: &EventFilter, window: Window) -> EventList;
     }
 
@@ -49,6 +54,54 @@ impl Reader {
             Self::Local(cluster) => Ok(query::partitions(cluster, window)),
             Self::Remote(client) => Ok(client.partitions(window)?),
         }
+    }
+
+    pub fn why(&self, app: &str) -> Result<Explanation, Failure> {
+        match self {
+            Self::Local(cluster) => Ok(explain::why(cluster, app)?),
+            Self::Remote(client) => Ok(client.why(app)?),
+        }
+    }
+
+    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, Failure> {
+        match self {
+            Self::Local(cluster) => Ok(explain::bottlenecks(cluster, window)),
+            Self::Remote(client) => Ok(client.bottlenecks(window)?),
+        }
+    }
+
+    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, Failure> {
+        // As the body that `run` would send, so that the same reader makes the same work of it.
+        let bytes = serde_json::to_vec(app).map_err(|error| Failure::Usage(error.to_string()))?;
+        self.fit_file(Upload { name: "the request", bytes: &bytes }, None, changes)
+    }
+
+    pub fn fit_file(
+        &self,
+        file: Upload,
+        queue: Option<&QueuePath>,
+        changes: &[Change],
+    ) -> Result<Explanation, Failure> {
+        Ok(match self {
+            Self::Local(cluster) => {
+                questions::fit_file(cluster, file, queue.cloned(), changes.into())?
+            }
+            Self::Remote(client) => client.fit_file((file.name, file.bytes), queue, changes)?,
+        })
+    }
+
+    pub fn what_if(
+        &self,
+        file: Option<Upload>,
+        changes: &[Change],
+        window: Window,
+    ) -> Result<WhatIf, Failure> {
+        Ok(match self {
+            Self::Local(cluster) => questions::what_if(cluster, file, changes.into(), window)?,
+            Self::Remote(client) => {
+                client.what_if(file.map(|it| (it.name, it.bytes)), changes, window)?
+            }
+        })
     }
 
     /// The cluster's capacity, which lists every resource that it has.

@@ -68,6 +68,9 @@ mod tests {
         for (method, path, id, names) in [
             (Method::GET, "apps/ml/train", "app", vec!["ml/train"]),
             (Method::GET, "apps/a/heartbeat", "app", vec!["a/heartbeat"]),
+            (Method::GET, "apps/ml/train/why", "why", vec!["ml/train"]),
+            (Method::GET, "apps/ml%2Fwhy", "app", vec!["ml/why"]),
+            (Method::GET, "apps/why", "app", vec!["why"]),
             (Method::DELETE, "apps/a/requests/b", "removeApp", vec!["a/requests/b"]),
             (Method::POST, "apps/a/finish/finish", "finish", vec!["a/finish"]),
             (

@@ -1,24 +1,20 @@
 //! A write on its way in. Invariant: none of its body is read until its token has been accepted.
 
-use std::time::Duration;
-
 use allot_core::Cluster;
 use allot_model::Params;
 use allot_model::query::QueryError;
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::{Body, Bytes};
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use serde::Serialize;
-use tokio::time::timeout;
 
-use super::Api;
 use super::reply::Reply;
+use super::{Api, upload};
 use crate::Desk;
 use crate::problem::Problem;
 
-const MOST_BYTES: usize = 1 << 20;
-const LONGEST_UPLOAD: Duration = Duration::from_secs(30);
+const MOST_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";
 
 pub(super) struct Call {
@@ -58,11 +54,7 @@ impl Call {
             let detail = format!("Allot only reads cluster `{cluster}`; {HOW_TO_SCHEDULE}");
             Problem::new(StatusCode::CONFLICT, detail)
         })?;
-        // The other cause of an error is a client that has gone, and reads no answer.
-        let large = |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "a body may be 1 MiB at most");
-        let slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to come");
-        let body = timeout(LONGEST_UPLOAD, to_bytes(body, MOST_BYTES)).await;
-        let body = body.map_err(slow)?.map_err(large)?;
+        let body = upload::receive(body, MOST_MEBIBYTES).await?;
         let mut names = names.into_iter();
         let [name, part] = [(); 2].map(|()| names.next().unwrap_or_default());
         Ok(Self { api, desk, name, part, params, body })

@@ -7,11 +7,14 @@ mod follower;
 mod freshness;
 mod openapi;
 mod parameter;
+mod parameter_sets;
 mod reads;
 mod reply;
 mod request;
 mod routes;
 mod stream;
+mod trials;
+mod upload;
 mod writes;
 
 use std::sync::Arc;
@@ -43,6 +46,8 @@ struct Api {
     token: AdminToken,
     /// A permit for each further stream of events.
     streams: Arc<Semaphore>,
+    /// A permit for each further body of a trial.
+    uploads: Arc<Semaphore>,
 }
 
 pub(crate) fn router(writer: Writer, readers: Readers, token: AdminToken) -> Router {
@@ -52,7 +57,8 @@ pub(crate) fn router(writer: Writer, readers: Readers, token: AdminToken) -> Rou
         router = router.route(pattern, any(answer));
     }
     let streams = Arc::new(Semaphore::new(stream::MOST_OPEN));
-    router.with_state(Api { writer, readers, token, streams })
+    let uploads = Arc::new(Semaphore::new(trials::MOST_UPLOADS));
+    router.with_state(Api { writer, readers, token, streams, uploads })
 }
 
 async fn answer(
@@ -82,6 +88,9 @@ async fn answer(
             Ok((headers, reply.map(respond)).into_response())
         }
         Answer::Stream => stream::open(api, &params, &head.headers).await,
+        Answer::Trial(trial) => {
+            trials::answer(api, (route, trial), names.concat(), params, body).await
+        }
         Answer::Write(write) => (write.run)(Call::receive(api, names, params, body).await?).await,
     }
 }

@@ -13,7 +13,7 @@ use utoipa::openapi::{
 
 use super::freshness;
 use super::parameter::{self, Kind, Parameter};
-use super::routes::{Answer, ROUTES, Route};
+use super::routes::{Answer, ROUTES, Route, Takes, Trial};
 use crate::problem::{self, Problem};
 
 const ABOUT: &str = "Nodes by label, and what each queue uses and can still get on them. \
@@ -32,6 +32,11 @@ const WRITE_FAILURES: [(&str, &str); 4] = [
     ("409", "The change contradicts an earlier one, or Allot only reads this cluster."),
     ("413", "The body is over 1 MiB."),
     ("422", "The body is malformed, or what it asks for is refused; `detail` has the reason."),
+];
+
+const UPLOAD_FAILURES: [(&str, &str); 2] = [
+    ("413", "The body is too large."),
+    ("422", "The body is malformed; `detail` has the place and the cause of each fault."),
 ];
 
 const JSON: &str = "application/json";
@@ -93,6 +98,10 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
             body.content(JSON, content.clone()).content("application/yaml", content).build()
         }));
     }
+    if let Answer::Trial(Trial { takes: Some(takes), .. }) = &route.answer {
+        failures.extend(UPLOAD_FAILURES);
+        operation = operation.request_body(Some(file(takes).build()));
+    }
     for (status, when) in failures {
         let content = Content::new(Some(problem.clone()));
         let failure =
@@ -105,6 +114,14 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
     operation
 }
 
+/// A file is known by its content, whatever type it is sent as.
+fn file(Takes { about, media_types, most_mebibytes }: &Takes) -> RequestBodyBuilder {
+    let body = RequestBodyBuilder::new()
+        .required(Some(Required::True))
+        .description(Some(format!("{about} At most {most_mebibytes} MiB.")));
+    media_types.iter().fold(body, |body, kind| body.content(*kind, Content::default()))
+}
+
 fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
     let mut answer = ResponseBuilder::new().description(route.summary);
     if let Some(describe) = route.body {
@@ -114,7 +131,7 @@ fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
     if parameter::all(route.parameters).any(|parameter| parameter.name == "format") {
         answer = answer.content("text/csv", Content::new(Some(schema(&Kind::Text))));
     }
-    if matches!(route.answer, Answer::OfOne(_)) {
+    if matches!(route.answer, Answer::OfOne(_) | Answer::Trial(_)) {
         for (name, about) in freshness::DESCRIPTIONS {
             answer = answer.header(name, HeaderBuilder::new().description(Some(about)).build());
         }
@@ -135,7 +152,7 @@ fn in_query(parameter: &Parameter) -> ParameterBuilder {
     ParameterBuilder::new()
         .name(parameter.name)
         .parameter_in(ParameterIn::Query)
-        .required(Required::False)
+        .required(if parameter.is_required { Required::True } else { Required::False })
         .description(Some(parameter.about))
         .schema(Some(schema(&parameter.kind)))
 }

@@ -9,6 +9,7 @@ pub(super) struct Parameter {
     pub name: &'static str,
     pub kind: Kind,
     pub about: &'static str,
+    pub is_required: bool,
 }
 
 /// The values that a parameter takes.
@@ -23,7 +24,11 @@ pub(super) enum Kind {
 
 impl Parameter {
     pub const fn new(name: &'static str, kind: Kind, about: &'static str) -> Self {
-        Self { name, kind, about }
+        Self { name, kind, about, is_required: false }
+    }
+
+    pub const fn required(self) -> Self {
+        Self { is_required: true, ..self }
     }
 
     pub const fn text(name: &'static str, about: &'static str) -> Self {
@@ -39,12 +44,15 @@ pub(super) fn all(own: &[&'static [Parameter]]) -> impl Iterator<Item = &'static
     own.iter().copied().flatten().chain([&CLUSTER])
 }
 
-/// Refuses a parameter that a route does not take, or that would be overridden by a repeat.
+/// Refuses a parameter that a route does not take, that it lacks, or that a repeat would override.
 pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), QueryError> {
     for (name, _) in given.iter() {
         if !all(own).any(|parameter| parameter.name == name) {
             return Err(QueryError::bad(&excerpt(name), why_unknown(name, own)));
         }
+    }
+    if let Some(missing) = all(own).find(|it| it.is_required && given.get(it.name).is_none()) {
+        return Err(QueryError::bad(missing.name, format!("it is required. {}", missing.about)));
     }
     let mut single = all(own).filter(|parameter| !matches!(parameter.kind, Kind::Texts));
     match single.find(|parameter| given.all(parameter.name).count() > 1) {

@@ -39,17 +39,26 @@ pub(super) fn list<T: Serialize>(
     json: impl FnOnce(Window) -> Result<T, QueryError>,
     csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
 ) -> Result<Reply, Problem> {
+    let window = window(params)?;
+    if is_csv(params)? { Ok(Reply::Csv(csv(window)?)) } else { Reply::json(&json(window)?) }
+}
+
+/// The wanted rows of a list, in the format that is asked for.
+pub(super) fn window(params: &Params) -> Result<Window, QueryError> {
     let window = Window::from_params(params)?;
+    if !is_csv(params)? {
+        return Ok(window);
+    }
+    // A download is streamed, so it needs neither a default limit nor a greatest one.
+    Ok(Window { limit: params.read("limit")?.unwrap_or(Window::ALL.limit), ..window })
+}
+
+pub(super) fn is_csv(params: &Params) -> Result<bool, QueryError> {
     match params.get("format") {
-        None | Some("json") => Reply::json(&json(window)?),
-        Some("csv") => {
-            // A download is streamed, so it needs neither a default limit nor a greatest one.
-            let limit = params.read("limit")?.unwrap_or(Window::ALL.limit);
-            Ok(Reply::Csv(csv(Window { limit, ..window })?))
-        }
+        None | Some("json") => Ok(false),
+        Some("csv") => Ok(true),
         Some(other) => {
-            let cause = format!("`{}` is not one of json, csv", excerpt(other));
-            Err(QueryError::bad("format", cause).into())
+            Err(QueryError::bad("format", format!("`{}` is not one of json, csv", excerpt(other))))
         }
     }
 }

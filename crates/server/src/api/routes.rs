@@ -3,19 +3,24 @@
 use std::pin::Pin;
 
 use allot_model::report::{
-    AppDetail, AppList, AppRow, AppState, Cancelled, ClusterList, Event, EventKind, EventList,
+    AppDetail, AppList, AppRow, Bottlenecks, Cancelled, ClusterList, Event, EventList, Explanation,
     Heartbeat, LabelGroups, LabelList, NodeDetail, NodeList, NodeRow, Overview, PartitionList,
-    QueueDetail, QueueList, Source,
+    QueueDetail, QueueList, Source, WhatIf,
 };
-use allot_model::{NodeState, Params, body};
+use allot_model::{Params, body};
 use axum::http::Method;
 use axum::response::Response;
 
 use super::call::Call;
 use super::openapi::{Describe, describe};
 use super::parameter::{Kind, Parameter};
+use super::parameter_sets::{
+    APP_FILTER, CHANGE, EVENT_FILTER, FILE_NAME, FORMAT, HEARTBEAT, LIST, NODE_FILTER, NODE_LAYOUT,
+    OUTCOME, QUEUE_FILTER, TASKS, WORK,
+};
 use super::reply::Reply;
 use super::request::Request;
+use super::trials::{self, Question};
 use super::{BASE, reads, writes};
 use crate::Hub;
 use crate::problem::Problem;
@@ -39,11 +44,25 @@ pub(super) enum Answer {
     OfAll(fn(&Hub, &Params) -> Result<Reply, Problem>),
     /// With that cluster's events, as they happen.
     Stream,
+    /// By trying something on a copy of that cluster.
+    Trial(Trial),
     /// By changing that cluster, which needs the admin token.
     Write(Write),
 }
 
 use Answer::{OfAll, OfOne};
+
+pub(super) struct Trial {
+    /// The file that it takes, by POST; with none it is a GET.
+    pub takes: Option<Takes>,
+    pub run: fn(&Question) -> Result<Reply, Problem>,
+}
+
+pub(super) struct Takes {
+    pub about: &'static str,
+    pub media_types: &'static [&'static str],
+    pub most_mebibytes: usize,
+}
 
 pub(super) struct Write {
     pub method: Method,
@@ -64,6 +83,7 @@ impl Route {
     pub fn method(&self) -> &Method {
         match &self.answer {
             Answer::Write(write) => &write.method,
+            Answer::Trial(Trial { takes: Some(_), .. }) => &Method::POST,
             _ => &Method::GET,
         }
     }
@@ -202,6 +222,75 @@ pub(super) const ROUTES: &[Route] = &[
         answer: OfOne(reads::export),
     },
     Route {
+        path: "/apps/{id}/why",
+        id: "why",
+        summary: "Why an application's next task or gang waits, and what would start it",
+        parameters: &[&[FORMAT]],
+        body: Some(describe::<Explanation>),
+        answer: Answer::Trial(Trial { takes: None, run: trials::why }),
+    },
+    Route {
+        path: "/bottlenecks",
+        id: "bottlenecks",
+        summary: "All waiting work by what binds it, the most tasks first",
+        parameters: &[LIST],
+        body: Some(describe::<Bottlenecks>),
+        answer: Answer::Trial(Trial { takes: None, run: trials::bottlenecks }),
+    },
+    Route {
+        path: "/fit",
+        id: "fit",
+        summary: "What would become of some tasks if they were submitted now",
+        parameters: &[WORK, &[CHANGE, FORMAT]],
+        body: Some(describe::<Explanation>),
+        answer: Answer::Trial(Trial { takes: None, run: trials::fit }),
+    },
+    Route {
+        path: "/fit",
+        id: "fitFile",
+        summary: "What would become of an application or a manifest; it changes nothing",
+        parameters: &[&[
+            Parameter::text("queue", "The leaf queue, in place of the body's own."),
+            FILE_NAME,
+            CHANGE,
+            FORMAT,
+        ]],
+        body: Some(describe::<Explanation>),
+        answer: Answer::Trial(Trial {
+            takes: Some(Takes {
+                about: "An application as in `allot.yaml`, or a Kubernetes Pod or workload.",
+                media_types: &["application/json", "application/yaml"],
+                // Kubernetes stores no object of over 1.5 MiB.
+                most_mebibytes: 2,
+            }),
+            run: trials::fit_file,
+        }),
+    },
+    Route {
+        path: "/whatif",
+        id: "whatIf",
+        summary: "What some changes would do to queues and to waiting and running work",
+        parameters: &[&[CHANGE.required()], LIST],
+        body: Some(describe::<WhatIf>),
+        answer: Answer::Trial(Trial { takes: None, run: trials::what_if }),
+    },
+    Route {
+        path: "/whatif",
+        id: "whatIfFile",
+        summary: "What a file, and then some changes, would do; it changes nothing",
+        parameters: &[&[FILE_NAME, CHANGE], LIST],
+        body: Some(describe::<WhatIf>),
+        answer: Answer::Trial(Trial {
+            takes: Some(Takes {
+                about: "Part of an `allot.yaml`, a `capacity-scheduler.xml` or a `queues.yaml`.",
+                media_types: &["application/json", "application/yaml", "application/xml"],
+                // About 5,000 queues of ten properties each.
+                most_mebibytes: 8,
+            }),
+            run: trials::what_if,
+        }),
+    },
+    Route {
         path: "/apps",
         id: "submit",
         summary: "Submit an application: 201, or 200 if that very one is there already",
@@ -319,89 +408,3 @@ pub(super) const ROUTES: &[Route] = &[
         }),
     },
 ];
-
-const LIST: &[Parameter] = &[
-    Parameter::new(
-        "limit",
-        Kind::Count,
-        "The most rows. For JSON it is 50 if unset and 10,000 at most; CSV has every row if unset.",
-    ),
-    Parameter::new("offset", Kind::Count, "The rows to skip."),
-    Parameter::new("format", Kind::OneOf(|| vec!["json", "csv"]), "`csv` gives a download."),
-];
-
-const TASKS: &[Parameter] = &[
-    Parameter::new("limit", Kind::Count, "The most tasks: 50 if unset, and 10,000 at most."),
-    Parameter::new("offset", Kind::Count, "The tasks to skip."),
-];
-
-const NODE_FILTER: &[Parameter] = &[
-    Parameter::text("selector", "Only nodes that match this Kubernetes label selector."),
-    Parameter::text("partition", "Only nodes in this partition."),
-    Parameter::new(
-        "state",
-        Kind::OneOf(|| NodeState::ALL.map(NodeState::as_str).into()),
-        "Only nodes in this state.",
-    ),
-    Parameter::text("queue", "Only nodes that run work of this queue, or of one below it."),
-];
-
-const NODE_LAYOUT: &[Parameter] = &[
-    Parameter::text(
-        "sort",
-        "`name`, `partition`, `state`, `tasks`, `used:RESOURCE`, `free:RESOURCE` or `label:KEY`; \
-         descending after a `-`.",
-    ),
-    Parameter::new(
-        "column",
-        Kind::Texts,
-        "The label keys that get a column in CSV; all if unset. JSON always has every label.",
-    ),
-];
-
-const QUEUE_FILTER: &[Parameter] = &[
-    Parameter::text("queue", "Only this queue and those below it."),
-    Parameter::text("partition", "Only rows on this partition."),
-    Parameter::text("selector", "Count usage and free room only on the nodes that match this."),
-];
-
-const APP_FILTER: &[Parameter] = &[
-    Parameter::text("queue", "Only applications in this queue, or in one below it."),
-    Parameter::text("partition", "Only those that run on this partition, or wait for it."),
-    Parameter::new(
-        "state",
-        Kind::OneOf(|| AppState::ALL.map(AppState::as_str).into()),
-        "Only those in this state.",
-    ),
-    Parameter::new("pending", Kind::Flag, "If true, only those with tasks that wait."),
-    Parameter::text(
-        "search",
-        "Only those whose id, name or user contains this, in any letter case.",
-    ),
-];
-
-const EVENT_FILTER: &[Parameter] = &[
-    Parameter::text("app", "Only events of this application, and preemptions for its sake."),
-    Parameter::text("queue", "Only those of this queue, or of one below it."),
-    Parameter::text("node", "Only those of this node."),
-    Parameter::text("partition", "Only those on this partition."),
-    Parameter::new(
-        "kind",
-        Kind::OneOf(|| EventKind::ALL.map(EventKind::as_str).into()),
-        "Only those of this kind.",
-    ),
-    Parameter::new("after", Kind::Count, "Only those with a greater number than this."),
-];
-
-const HEARTBEAT: &[Parameter] = &[
-    Parameter::new("after", Kind::Count, "The `cursor` of the last heartbeat; 0 if unset."),
-    Parameter::new(
-        "wait",
-        Kind::Count,
-        "Seconds to wait for an event if there is none yet; at most 60, and half of the lease.",
-    ),
-    Parameter::new("limit", Kind::Count, "The most tasks: 10,000 if unset, and at most."),
-    Parameter::new("offset", Kind::Count, "The tasks to skip."),
-];
-
-const OUTCOME: &[Parameter] = &[Parameter::new("failed", Kind::Flag, "If true, it ended badly.")];

@@ -218,7 +218,7 @@ fn columns<Row: 'static>(cluster: &Cluster) -> Columns<Row> {
     Columns::new(by_prominence(&query::partitions(cluster, Window::first(0)).cluster.capacity))
 }
 
-fn by_prominence(listed: &Resources) -> Vec<ResourceName> {
+pub(super) fn by_prominence(listed: &Resources) -> Vec<ResourceName> {
     let mut resources: Vec<_> = listed.iter().map(|(name, _)| name.clone()).collect();
     resources.sort_by_key(ResourceName::prominence);
     resources
@@ -232,11 +232,11 @@ fn common_keys(cluster: &Cluster, filter: &NodeFilter) -> Result<Vec<LabelKey>, 
     Ok(keys)
 }
 
-fn or_empty(value: Option<impl ToString>) -> String {
+pub(super) fn or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn exact(limit: Limit) -> String {
+pub(super) fn exact(limit: Limit) -> String {
     match limit {
         Limit::AtMost(amount) => amount.to_string(),
         Limit::Unlimited => NOT_APPLICABLE.into(),

@@ -4,6 +4,7 @@
 //! fetched a part at a time from one snapshot, so memory does not grow with the list.
 
 mod columns;
+mod explanations;
 mod lists;
 mod simulation;
 

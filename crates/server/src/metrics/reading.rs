@@ -74,7 +74,10 @@ impl<Row> Group<Row> {
 }
 
 impl Reading {
-    fn of(Snapshot { cluster, source, .. }: &Snapshot, keys: &[LabelKey]) -> Result<Self, QueryError> {
+    fn of(
+        Snapshot { cluster, source, .. }: &Snapshot,
+        keys: &[LabelKey],
+    ) -> Result<Self, QueryError> {
         let partitions = query::partitions(cluster, Window::ALL);
         let resources: Vec<_> =
             partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();

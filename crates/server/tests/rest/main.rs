@@ -12,4 +12,5 @@ mod metrics;
 mod openapi;
 mod problems;
 mod service;
+mod trials;
 mod writes;

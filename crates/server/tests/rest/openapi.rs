@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use allot_model::Params;
 use axum::http::Request;
 use serde_json::Value;
 
 use crate::client::{CLUSTER, Client, scheduling};
 
 /// Every route that reads once, with an address of it that the fixture answers.
-const ROUTES: [(&str, &str); 15] = [
+const ROUTES: [(&str, &str); 19] = [
     ("nodes", "nodes"),
     ("nodes/{name}", "nodes/n1"),
     ("labels", "labels"),
@@ -19,12 +20,22 @@ const ROUTES: [(&str, &str); 15] = [
     ("partitions", "partitions"),
     ("apps", "apps"),
     ("apps/{id}", "apps/batch"),
+    ("apps/{id}/why", "apps/batch/why"),
+    ("bottlenecks", "bottlenecks"),
+    ("fit", "fit?queue=open&request=cpu=1"),
+    ("whatif", "whatif?change=drain+gpu"),
     ("overview", "overview"),
     ("source", "source"),
     ("clusters", "clusters"),
     ("events", "events"),
     ("export", "export"),
 ];
+
+/// The address of `example`, with `name` set to `value`.
+fn with(example: &str, name: &str, value: &str) -> String {
+    let (route, query) = example.split_once('?').unwrap_or((example, ""));
+    Params::parse(query).with(name, value).url(&format!("/api/v1/{route}"))
+}
 
 fn keys(object: &Value) -> BTreeSet<String> {
     object.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect()
@@ -49,7 +60,7 @@ async fn every_route_is_described_with_the_fields_of_its_reply() {
         if schema.get("properties").is_some() {
             assert_eq!(keys(&schema["properties"]), keys(&reply), "{route}");
         }
-        let csv = client.get(&format!("/api/v1/{example}?format=csv")).await;
+        let csv = client.get(&with(example, "format", "csv")).await;
         assert_eq!(answer["content"].get("text/csv").is_some(), csv.status == 200, "{route}");
     }
 }
@@ -61,11 +72,11 @@ async fn every_described_parameter_is_read() {
     for (route, example) in ROUTES {
         let parameters = &document["paths"][format!("/api/v1/{route}")]["get"]["parameters"];
         for parameter in parameters.as_array().unwrap().iter().filter(|it| it["in"] == "query") {
-            // No parameter can take this value and still give the whole answer.
-            let address =
-                format!("/api/v1/{example}?{}=%25+%25", parameter["name"].as_str().unwrap());
+            // Only a user's name can take this value and still give the whole answer.
+            let address = with(example, parameter["name"].as_str().unwrap(), "% :%");
             let reply = client.get(&address).await;
-            assert!(reply.status != 200 || reply.json()["total"] == 0, "{address} is ignored");
+            let is_read = reply.status != 200 || reply.json()["total"] == 0;
+            assert!(is_read || parameter["name"] == "user", "{address} is ignored");
             assert!(!reply.text.contains("no such parameter"), "{address} is refused");
         }
     }
@@ -75,7 +86,10 @@ async fn every_described_parameter_is_read() {
 async fn every_described_write_needs_the_token() {
     let client = Client::of(&scheduling(CLUSTER));
     let (document, mut writes) = (client.api("openapi.json").await, 0);
-    for (path, operations) in document["paths"].as_object().unwrap() {
+    let is_trial = |path: &str| ["/api/v1/fit", "/api/v1/whatif"].contains(&path);
+    for (path, operations) in
+        document["paths"].as_object().unwrap().iter().filter(|it| !is_trial(it.0))
+    {
         for method in keys(operations).into_iter().filter(|method| method != "get") {
             assert!(operations[&method]["security"][0].get("adminToken").is_some(), "{path}");
             let request = Request::builder().method(method.to_uppercase().as_str());

@@ -27,6 +27,7 @@ pub struct Master {
     app: String,
     /// Each task's number, and whether it failed.
     releases: Sender<(u32, bool)>,
+    messages: Sender<Message>,
 }
 
 impl Master {
@@ -39,7 +40,7 @@ impl Master {
         messages: Sender<Message>,
     ) -> Self {
         let (releases, due) = channel();
-        let master = Self { client, app: app.into(), releases };
+        let master = Self { client, app: app.into(), releases, messages: messages.clone() };
         let (beating, releasing) = (master.clone(), master.clone());
         thread::spawn(move || {
             let failure = beating.beat(lease, asked, &messages);
@@ -52,6 +53,16 @@ impl Master {
     /// Gives a task back, as soon as the server can be reached.
     pub fn release(&self, task: u32, failed: bool) {
         self.releases.send((task, failed)).ok();
+    }
+
+    /// Asks why the application waits. The run does not depend on an answer.
+    pub fn ask_why(&self) {
+        let Self { client, app, messages, .. } = self.clone();
+        thread::spawn(move || {
+            if let Ok(answer) = client.why(&app) {
+                messages.send(Message::Explained(Box::new(answer))).ok();
+            }
+        });
     }
 
     /// Ends the application, which gives back whatever it still holds.

@@ -6,7 +6,6 @@
 pub mod guard;
 mod master;
 mod process;
-mod request;
 mod signals;
 mod supervisor;
 
@@ -14,15 +13,17 @@ use std::ffi::OsString;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
+use allot_model::body::Application;
 use allot_model::format::excerpt;
-use allot_model::report::Heartbeat;
+use allot_model::query::Window;
+use allot_model::report::{Explanation, Heartbeat};
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
 use self::master::Master;
-use self::request::Request;
 use self::supervisor::{Job, Supervisor};
 use crate::cli::failure::Failure;
+use crate::cli::request::Request;
 use crate::cli::{server, terminal};
 
 /// Shorter ones would run out on an ordinary delay.
@@ -37,6 +38,9 @@ pub struct Run {
     /// Of the server's clusters, ask this one
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
+    /// The application's id [default: run- and a random number]
+    #[arg(long)]
+    id: Option<String>,
     /// Give up after waiting this long with nothing running [default: never]
     #[arg(long, value_name = "TIME", value_parser = time)]
     timeout: Option<Duration>,
@@ -59,6 +63,7 @@ pub struct Run {
 /// What the other threads tell the supervisor.
 enum Message {
     Beat(Box<Heartbeat>),
+    Explained(Box<Explanation>),
     /// The server will not be heard from again, and no longer holds the tasks.
     Lost(Failure),
     Signal(Signal),
@@ -66,9 +71,12 @@ enum Message {
 
 impl Run {
     pub fn run(self) -> Result<(), Failure> {
-        let Self { server, cluster, timeout, lease, grace, quiet, command, request } = self;
+        let Self { server, cluster, id, timeout, lease, grace, quiet, command, request } = self;
         let client = server::connect(&server, cluster.as_deref())?;
-        let app = request.application(&client, lease)?;
+        let id = id.unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
+        let app =
+            request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;
+        let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
         let (messages, inbox) = channel();
         // Before the submission, so that no signal ends this process with something held.
         signals::listen(messages.clone()).map_err(failed("cannot catch signals"))?;

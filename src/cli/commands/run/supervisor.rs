@@ -13,7 +13,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use allot_model::format::{self, count, excerpt};
-use allot_model::report::{AppState, EventKind, Heartbeat, TaskRow};
+use allot_model::report::{AppState, EventKind, Explanation, Heartbeat, TaskRow, Verdict};
 use rustix::process::Signal;
 
 use super::Message;
@@ -22,6 +22,7 @@ use super::master::Master;
 use super::process::{Process, status_after};
 use super::signals::ENDING;
 use crate::cli::failure::Failure;
+use crate::cli::prose::sentence;
 use crate::cli::{server, terminal};
 
 /// No signal tells of a grandchild's end, so a group that is stopping is looked at this often.
@@ -92,6 +93,7 @@ impl<'a> Supervisor<'a> {
             for message in first.into_iter().chain(inbox.try_iter()) {
                 match message {
                     Message::Beat(beat) => self.learn(*beat),
+                    Message::Explained(answer) => self.explain(&answer),
                     Message::Lost(failure) => self.abandon(failure),
                     Message::Signal(signal) => self.pass_on(signal),
                 }
@@ -152,7 +154,22 @@ impl<'a> Supervisor<'a> {
         if let Some(because) = reason.as_ref().filter(|_| reason != self.reason) {
             self.job.tell(format_args!("Waiting for {}{because}", count(app.pending, "task")));
         }
+        // Once a wait, since each answer costs the server a trial.
+        if reason.is_some() && self.reason.is_none() && !self.job.quiet {
+            self.master.ask_why();
+        }
         self.reason = reason;
+    }
+
+    /// Tells the answer to why it waits, unless the wait has ended meanwhile.
+    fn explain(&self, answer: &Explanation) {
+        if self.reason.is_none() || !matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
+            return;
+        }
+        self.job.tell(&answer.summary);
+        if let Some(suggestion) = answer.suggestions.first() {
+            self.job.tell(format_args!("This would start it: {}", sentence(&suggestion.message)));
+        }
     }
 
     /// Stops every command, since the run cannot go on.

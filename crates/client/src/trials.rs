@@ -1,0 +1,76 @@
+//! The routes that try something on a copy of the cluster. They change nothing, and need no token.
+//!
+//! A server that is busy with other trials answers 503, which [`Error::is_transient`].
+
+use allot_model::body::Application;
+use allot_model::change::Change;
+use allot_model::query::Window;
+use allot_model::report::{Bottlenecks, Explanation, WhatIf};
+use allot_model::{Params, QueuePath};
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+
+use crate::list::one;
+use crate::reads::windowed;
+use crate::{Client, Error};
+
+impl Client {
+    /// Why an application's next waiting task or gang waits, if it does.
+    pub fn why(&self, app: &str) -> Result<Explanation, Error> {
+        self.get(&["apps", app, "why"], Params::default())
+    }
+
+    /// All waiting work, by what binds it.
+    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, Error> {
+        self.pages(&["bottlenecks"], &Params::default(), window, |it: &mut Bottlenecks| {
+            &mut it.items
+        })
+    }
+
+    /// What would become of `app` if it were submitted after `changes`. Its id plays no part.
+    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, Error> {
+        let body = serde_json::to_vec(app).map_err(|error| Error::Invalid(error.to_string()))?;
+        self.fit_file(("application", &body), None, changes)
+    }
+
+    /// The same for a file with an application or a Kubernetes manifest, given as its name and its
+    /// content. `queue` takes the place of the file's own.
+    pub fn fit_file(
+        &self,
+        file: (&str, &[u8]),
+        queue: Option<&QueuePath>,
+        changes: &[Change],
+    ) -> Result<Explanation, Error> {
+        self.ask("fit", file, with(changes, one("queue", queue)))
+    }
+
+    /// What a file, given as its name and its content, and then `changes` would do. Each list has
+    /// at most 10,000 rows, all from one trial.
+    pub fn what_if(
+        &self,
+        file: Option<(&str, &[u8])>,
+        changes: &[Change],
+        window: Window,
+    ) -> Result<WhatIf, Error> {
+        let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
+        let params = with(changes, windowed(&Params::default(), window));
+        match file {
+            Some(file) => self.ask("whatif", file, params),
+            None => self.get(&["whatif"], params),
+        }
+    }
+
+    fn ask<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        (name, content): (&str, &[u8]),
+        params: Params,
+    ) -> Result<T, Error> {
+        let request = self.request_to(Method::POST, &[route], params.plus("name", name))?;
+        self.json(self.send(request.timeout(self.timeout).body(content.to_vec()))?)
+    }
+}
+
+fn with(changes: &[Change], params: Params) -> Params {
+    changes.iter().fold(params, |params, change| params.plus("change", change))
+}

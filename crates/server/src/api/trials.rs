@@ -1,0 +1,152 @@
+//! The routes that try something on a copy of one snapshot. They change nothing.
+
+use std::sync::Arc;
+
+use allot_core::{Cluster, explain, query};
+use allot_model::change::Change;
+use allot_model::format::excerpt;
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{Bottlenecks, Explanation};
+use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
+use allot_model::{Params, QueuePath, ResourceName, Resources};
+use axum::body::{Body, Bytes};
+use axum::response::{IntoResponse, Response};
+
+use super::reply::Reply;
+use super::request::{is_csv, window};
+use super::routes::{Route, Trial};
+use super::{Api, freshness, upload};
+use crate::problem::Problem;
+use crate::questions::{self, Upload};
+use crate::trials::{self, Busy};
+use crate::{Csv, Snapshot};
+
+/// Anyone may send a body to these routes, so the memory that bodies take needs a bound of its own.
+pub(super) const MOST_UPLOADS: usize = 32;
+
+pub(super) struct Question {
+    snapshot: Arc<Snapshot>,
+    /// The name in the path, decoded; empty on a route that has none.
+    name: String,
+    params: Params,
+    body: Bytes,
+}
+
+pub(super) async fn answer(
+    api: Api,
+    (route, trial): (&Route, &Trial),
+    name: String,
+    params: Params,
+    body: Body,
+) -> Result<Response, Problem> {
+    let (body, upload) = match &trial.takes {
+        Some(takes) => {
+            let permit = api.uploads.clone().try_acquire_owned().map_err(|_| Busy)?;
+            (upload::receive(body, takes.most_mebibytes).await?, Some(permit))
+        }
+        None => (Bytes::new(), None),
+    };
+    let snapshot = api.writer.hub().find(params.get("cluster"))?;
+    let (headers, run) = (freshness::headers(&snapshot.source_now()), trial.run);
+    let reply = trials::run(move || {
+        let _upload = upload;
+        run(&Question { snapshot, name, params, body })
+    });
+    let response = reply.await?.map(|reply| reply.into_response(route.id, api.readers));
+    Ok((headers, response).into_response())
+}
+
+pub(super) fn why(Question { snapshot, name, params, .. }: &Question) -> Result<Reply, Problem> {
+    explanation(params, &explain::why(&snapshot.cluster, name)?)
+}
+
+pub(super) fn fit(Question { snapshot, params, .. }: &Question) -> Result<Reply, Problem> {
+    let cluster = &snapshot.cluster;
+    explanation(params, &questions::fit(cluster, work(params, cluster)?, changes(params)?)?)
+}
+
+pub(super) fn fit_file(question @ Question { params, .. }: &Question) -> Result<Reply, Problem> {
+    let (cluster, queue) = (&question.snapshot.cluster, params.read_queue("queue")?);
+    explanation(params, &questions::fit_file(cluster, question.file(), queue, changes(params)?)?)
+}
+
+pub(super) fn what_if(question @ Question { params, .. }: &Question) -> Result<Reply, Problem> {
+    let (cluster, window) = (&question.snapshot.cluster, window(params)?);
+    // A name with no content is an empty file, which is a mistake to be told of.
+    let is_sent = !question.body.is_empty() || params.get("name").is_some();
+    let file = is_sent.then(|| question.file());
+    let report = questions::what_if(cluster, file, changes(params)?, window)?;
+    if is_csv(params)? { Ok(Reply::Csv(Csv::what_if(&report)?)) } else { Reply::json(&report) }
+}
+
+pub(super) fn bottlenecks(Question { snapshot, params, .. }: &Question) -> Result<Reply, Problem> {
+    let (window, all) = (window(params)?, snapshot.bottlenecks());
+    let report = Bottlenecks { items: window.cut(&all.items).cloned().collect(), ..*all };
+    if is_csv(params)? { Ok(Reply::Csv(Csv::bottlenecks(report)?)) } else { Reply::json(&report) }
+}
+
+impl Question {
+    fn file(&self) -> Upload<'_> {
+        Upload { name: self.params.get("name").unwrap_or("body"), bytes: &self.body }
+    }
+}
+
+fn explanation(params: &Params, answer: &Explanation) -> Result<Reply, Problem> {
+    if is_csv(params)? { Ok(Reply::Csv(Csv::explanation(answer)?)) } else { Reply::json(answer) }
+}
+
+fn changes(params: &Params) -> Result<Vec<Change>, QueryError> {
+    each(params.all("change"), "change")
+}
+
+/// The application that the parameters of `GET fit` describe.
+fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
+    let (gang, within) = (params.read("gang")?.unwrap_or(false), params.read("within")?);
+    if within.is_some() && !gang {
+        return Err(QueryError::bad("within", "it applies only with `gang=true`"));
+    }
+    let preferred = each(params.all("prefer"), "prefer")?.into_iter();
+    let group = GroupSpec {
+        resources: resources(params, cluster)?,
+        constraints: Constraints {
+            selector: params.read("selector")?.unwrap_or_default(),
+            tolerations: each(params.all("tolerate"), "tolerate")?,
+            preferred: preferred.map(|selector| Preference { selector, weight: 1 }).collect(),
+            ..Constraints::default()
+        },
+        partitions: each(params.all("partition").flat_map(|it| it.split(',')), "partition")?,
+        pending: each(params.all("count"), "count")?.pop().unwrap_or(1),
+        ..GroupSpec::default()
+    };
+    Ok(AppSpec {
+        user: params.get("user").unwrap_or_default().into(),
+        priority: each(params.all("priority"), "priority")?.pop().unwrap_or(0),
+        gang,
+        within,
+        groups: vec![group],
+        ..AppSpec::new("", params.read_queue("queue")?.unwrap_or_else(QueuePath::root))
+    })
+}
+
+/// A bare `gpu` is the cluster's own, by whichever name it has.
+fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError> {
+    let (asked, usual) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
+    let known = query::partitions(cluster, Window::first(0)).cluster.capacity.present();
+    let is_bare = params.get("request").is_some_and(|text| !text.contains(usual.as_str()));
+    let own = known.iter().find(|name| name.is_gpu() && is_bare && !known.contains(&usual));
+    let rename = |name| own.filter(|_| name == &usual).unwrap_or(name).clone();
+    Ok(Resources::iter(&asked).map(|(name, amount)| (rename(name), amount)).collect())
+}
+
+/// An error quotes the value, since a parameter may have several.
+fn each<'a, T: std::str::FromStr<Err: ToString>>(
+    values: impl Iterator<Item = &'a str>,
+    parameter: &str,
+) -> Result<Vec<T>, QueryError> {
+    let read = |text: &str| {
+        text.parse().map_err(|error: T::Err| {
+            QueryError::bad(parameter, format!("`{}`: {}", excerpt(text), error.to_string()))
+        })
+    };
+    values.map(read).collect()
+}

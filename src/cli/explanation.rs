@@ -1,0 +1,201 @@
+//! The answer of `why` and `fit`, for people: a sentence, the evidence, and what would start it.
+//!
+//! Invariant: every sentence about the cause is the report's own; this only lays them out.
+
+use std::io::{self, Write};
+
+use allot_model::format::{self, count, integer, named_amount};
+use allot_model::report::{
+    Explanation, FunnelStep, Holder, Loss, PlaceInLine, Reason, ReasonCode, Request, Starts,
+    Suggestion, Verdict,
+};
+
+use super::prose::{command, heading, paragraph, sentence};
+use super::table::Table;
+
+/// JSON has more.
+const MOST_ROWS: usize = 10;
+/// What stands under a numbered item lines up with its text.
+const UNDER_ITEM: &str = "     ";
+
+/// `trying` gives the command that tries a suggestion, in parts; none if there is no such command.
+pub fn write(
+    answer: &Explanation,
+    trying: impl Fn(&Suggestion) -> Vec<String>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    paragraph("", &answer.summary, out)?;
+    facts(answer, out)?;
+    reasons(answer, out)?;
+    funnel(&answer.funnel, out)?;
+    landings(&answer.starts, out)?;
+    if let Some(preemption) = &answer.preemption {
+        let shown = preemption.victims.get(..MOST_ROWS).unwrap_or(&preemption.victims);
+        heading(&format!("It would preempt {}", count(preemption.tasks, "task")), out)?;
+        losses(shown, out)?;
+        let rest = preemption.tasks.saturating_sub(shown.iter().map(|loss| loss.tasks).sum());
+        more(rest, "more task", out)?;
+    }
+    if !answer.suggestions.is_empty() {
+        heading("What would start it (each was tried on a copy)", out)?;
+    }
+    for (index, suggestion) in answer.suggestions.iter().enumerate() {
+        item(index, &suggestion.message, out)?;
+        let parts = trying(suggestion);
+        if !parts.is_empty() {
+            command(UNDER_ITEM, &parts, out)?;
+        }
+    }
+    Ok(())
+}
+
+/// The running tasks that each application would lose.
+pub fn losses(rows: &[Loss], out: &mut dyn Write) -> io::Result<()> {
+    Table::new(rows)
+        .text("Application", |loss| &loss.app)
+        .text("Queue", |loss| loss.queue.as_str())
+        .number("Tasks", |loss| integer(loss.tasks.into()))
+        .text("Holding", |loss| super::resource::main_in_words(&loss.resources))
+        .write_indented(out)
+}
+
+fn facts(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+    let (owner, request) = (answer.owner.title(), answer.request.as_ref());
+    let is_estimate = answer.estimate && answer.verdict != Verdict::None;
+    let estimate = || format!("{owner} decides; this is what Allot makes of its rules");
+    let facts = [
+        ("Asks for".into(), request.map(asks)),
+        ("Queue".into(), request.map(place)),
+        ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(in_line)),
+        (format!("{owner} says"), answer.owner_message.clone()),
+        ("An estimate".into(), is_estimate.then(estimate)),
+    ];
+    let facts: Vec<(String, _)> =
+        facts.into_iter().filter_map(|(title, text)| Some((title, text?))).collect();
+    let Some(width) = facts.iter().map(|(title, _)| title.len()).max() else { return Ok(()) };
+    writeln!(out)?;
+    facts.iter().try_for_each(|(title, text)| paragraph(&format!("{title:width$}  "), text, out))
+}
+
+fn asks(Request { tasks, gang, resources, selector, .. }: &Request) -> String {
+    let (each, several) = (format::resources(resources), count(*tasks, "task"));
+    let asks = match (tasks, gang) {
+        (1, _) => format!("1 task of {each}"),
+        (_, true) => format!("a gang of {several}, each of {each}"),
+        (_, false) => format!("{several}, each of {each}"),
+    };
+    if selector.is_empty() { asks } else { format!("{asks}, on nodes with {selector}") }
+}
+
+fn place(Request { queue, partitions, .. }: &Request) -> String {
+    let names: Vec<_> = partitions.iter().map(|name| name.as_str()).collect();
+    match names.len() {
+        0 => queue.to_string(),
+        1..=3 => format!("{queue}, on partition {}", names.join(" or ")),
+        many => format!("{queue}, on any of {}", count(many as u64, "partition")),
+    }
+}
+
+fn in_line(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &PlaceInLine) -> String {
+    let of = count(*of, "waiting application");
+    if *position == 1 {
+        return format!("first of {of}");
+    }
+    let (tasks, demand) =
+        (count(*tasks_ahead, "task"), super::resource::main_in_words(demand_ahead));
+    format!("number {} of {of}, behind {tasks} for {demand}", integer((*position).into()))
+}
+
+fn reasons(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+    // Its place in line has been given already.
+    let reasons = answer.reasons.iter().enumerate();
+    let reasons = reasons.filter(|(index, it)| *index == 0 || it.code != ReasonCode::BehindOthers);
+    for (index, (_, reason)) in reasons.enumerate() {
+        if index == 0 {
+            heading("What holds it back", out)?;
+        }
+        item(index, &reason.message, out)?;
+        for line in [figures(reason), holders(reason)].into_iter().flatten() {
+            paragraph(UNDER_ITEM, &line, out)?;
+        }
+    }
+    Ok(())
+}
+
+/// `GPU: limit 32, used 19, left 13, needed 24, short by 11.`
+fn figures(reason: &Reason) -> Option<String> {
+    let Reason { resource, limit, used, left, largest, needed, short_by, .. } = reason;
+    let title = match (resource, reason.code) {
+        (Some(name), _) => format::resource_title(name),
+        (None, ReasonCode::ApplicationCap | ReasonCode::UserApplicationCap) => "Applications",
+        (None, ReasonCode::GangShort) => "Tasks",
+        (None, _) => return None,
+    };
+    let amount =
+        |it| resource.as_ref().map_or_else(|| integer(it), |name| format::amount(name, it));
+    let figures = [
+        ("limit", limit),
+        ("used", used),
+        ("left", left),
+        ("most on one node", largest),
+        ("needed", needed),
+        ("short by", short_by),
+    ];
+    let figures =
+        figures.iter().filter_map(|&(name, it)| Some(format!("{name} {}", amount((*it)?))));
+    let figures: Vec<_> = figures.collect();
+    (!figures.is_empty()).then(|| format!("{title}: {}.", figures.join(", ")))
+}
+
+fn holders(reason: &Reason) -> Option<String> {
+    let holder = |Holder { app, queue, amount }: &Holder| {
+        let name = app.as_deref().unwrap_or(queue.as_str());
+        match &reason.resource {
+            Some(resource) => format!("{name} ({})", named_amount(resource, *amount)),
+            None => name.into(),
+        }
+    };
+    let holders: Vec<_> = reason.holders.iter().map(holder).collect();
+    (!holders.is_empty()).then(|| format!("Held by {}.", holders.join(", ")))
+}
+
+/// A subtraction: each count is the one above it, less the nodes that its test removes.
+fn funnel(steps: &[FunnelStep], out: &mut dyn Write) -> io::Result<()> {
+    let Some(all) = steps.first() else { return Ok(()) };
+    heading("Nodes", out)?;
+    let width = integer(all.left.into()).len() + 1;
+    // The tests after the one that leaves no node have nothing to say.
+    let end = steps.iter().position(|step| step.left == 0).map_or(steps.len(), |index| index + 1);
+    for FunnelStep { label, removed, left, note, .. } in steps.iter().take(end) {
+        let removed = (*removed > 0).then(|| format!("-{}", integer((*removed).into())));
+        let (removed, left) = (removed.unwrap_or_default(), integer((*left).into()));
+        let text = note.as_ref().map_or_else(|| label.clone(), |note| format!("{label} ({note})"));
+        paragraph(&format!("  {removed:>width$} {left:>width$}  "), &text, out)?;
+    }
+    Ok(())
+}
+
+fn landings(starts: &Starts, out: &mut dyn Write) -> io::Result<()> {
+    // The summary names the node of a single task.
+    if starts.tasks == 0 || starts.of == 1 {
+        return Ok(());
+    }
+    let shown = starts.nodes.get(..MOST_ROWS).unwrap_or(&starts.nodes);
+    heading(&format!("Where {} would start now", count(starts.tasks, "task")), out)?;
+    Table::new(shown)
+        .text("Node", |it| &it.node)
+        .text("Partition", |it| it.partition.as_str())
+        .number("Tasks", |it| integer(it.tasks.into()))
+        .text("Borrowed", |it| if it.borrowed { "yes" } else { "" })
+        .if_any()
+        .write_indented(out)?;
+    more(starts.node_count.saturating_sub(shown.len() as u64), "more node", out)
+}
+
+fn more(rest: u64, noun: &str, out: &mut dyn Write) -> io::Result<()> {
+    if rest == 0 { Ok(()) } else { writeln!(out, "  and {}", count(rest, noun)) }
+}
+
+fn item(index: usize, text: &str, out: &mut dyn Write) -> io::Result<()> {
+    paragraph(&format!("{:>3}. ", index + 1), &sentence(text), out)
+}

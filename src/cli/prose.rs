@@ -1,0 +1,78 @@
+//! Sentences and commands, wrapped for a terminal. All text is made printable on its way in.
+
+use std::io::{self, Write};
+
+use allot_model::format::printable;
+use textwrap::{Options, WordSplitter};
+use unicode_width::UnicodeWidthStr;
+
+const WIDTH: usize = 80;
+const CONTINUED: &str = " \\";
+
+/// Writes `text` after `lead`, with its further lines indented as far. A name is never divided.
+pub fn paragraph(lead: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
+    let hanging = " ".repeat(lead.width());
+    let options = Options::new(WIDTH)
+        .initial_indent(lead)
+        .subsequent_indent(&hanging)
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).iter().try_for_each(|line| writeln!(out, "{line}"))
+}
+
+pub fn heading(title: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out)?;
+    paragraph("", title, out)
+}
+
+/// `text` with a full stop, unless it has an end already.
+pub fn sentence(text: &str) -> String {
+    if text.ends_with(['.', '?']) { text.into() } else { format!("{text}.") }
+}
+
+/// A flag with its value, which a POSIX shell passes on as it is.
+pub fn flag(name: &str, value: impl ToString) -> String {
+    let value = value.to_string();
+    // Apart from its flag, such a value would be taken for another.
+    let joint = if value.starts_with('-') && value != "-" { '=' } else { ' ' };
+    format!("{name}{joint}{}", word(&value))
+}
+
+/// `text` as one word of a POSIX shell.
+pub fn word(text: &str) -> String {
+    // The one character that cannot be quoted, NUL, is not printable.
+    shlex::try_quote(&printable(text)).unwrap_or_default().into()
+}
+
+/// Writes a command that can be pasted, breaking its lines only between `parts`.
+pub fn command(indent: &str, parts: &[String], out: &mut dyn Write) -> io::Result<()> {
+    let mut line = String::from(indent);
+    for (index, part) in parts.iter().enumerate() {
+        let end = if index + 1 < parts.len() { CONTINUED.len() } else { 0 };
+        if index > 0 && line.width() + 1 + part.width() + end > WIDTH {
+            writeln!(out, "{line}{CONTINUED}")?;
+            line = format!("{indent}  ");
+        } else if index > 0 {
+            line.push(' ');
+        }
+        line += part;
+    }
+    writeln!(out, "{line}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_a_wrapped_command_as_its_values() {
+        let values = ["a in (b,c)", "it's $(id) `id` \\ !x", &"long ".repeat(14), "\"", ""];
+        let mut out = Vec::new();
+        command("  ", &values.map(|value| flag("-l", value)), &mut out).unwrap();
+        let text = String::from_utf8(out).unwrap();
+        assert!(text.lines().count() > 1);
+        let words = shlex::split(&text.replace("\\\n", "")).unwrap();
+        assert_eq!(words, values.map(|value| ["-l", value]).concat());
+        assert_eq!(flag("--user", "-u\n"), r#"--user="-u\\n""#);
+    }
+}

@@ -1,0 +1,170 @@
+//! The flags that say what is asked for, which `run` and `fit` share.
+//!
+//! Invariant: [`Request::flags`] reads back as the same request, so a suggestion can be pasted.
+
+use std::collections::BTreeMap;
+
+use allot_model::body::{Application, Tasks};
+use allot_model::format::excerpt;
+use allot_model::query::Window;
+use allot_model::report::{AppDetail, Explanation, Preferred, Suggestion};
+use allot_model::sieve::Sieve;
+use allot_model::{
+    LabelKey, Params, PartitionName, Quantity, QueuePath, ResourceName, Resources, Selector,
+    Toleration,
+};
+use clap::{Args, value_parser};
+
+use super::failure::Failure;
+use super::prose::flag;
+use super::{resource, selector, server, terminal};
+
+/// As many as one heartbeat lists, and as `fit` tries.
+const MOST_TASKS: u32 = Window::MAX_LIMIT as u32;
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Request")]
+pub struct Request {
+    /// The leaf queue; `root.` may be left out [default: by the placement rules]
+    #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
+    pub queue: Option<QueuePath>,
+    /// What each task needs, such as cpu=4,memory=8Gi,gpu=1
+    #[arg(long = "request", value_name = "NAME=AMOUNT", required = true, value_delimiter = ',', value_parser = amount)]
+    amounts: Vec<(ResourceName, String)>,
+    /// How many tasks
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=i64::from(MOST_TASKS)))]
+    pub count: u32,
+    /// Start all the tasks together or none
+    #[arg(long)]
+    gang: bool,
+    /// Keep the gang on one value of this label
+    #[arg(long, value_name = "KEY", requires = "gang")]
+    within: Option<LabelKey>,
+    /// The partition, or several in order of preference
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    partition: Vec<PartitionName>,
+    /// Only nodes that match this label selector
+    #[arg(short = 'l', long, value_parser = selector::parse)]
+    selector: Option<Selector>,
+    /// Rather nodes that match this selector; may be repeated
+    #[arg(long, value_name = "SELECTOR", value_parser = selector::parse)]
+    prefer: Vec<Selector>,
+    /// Also nodes with this taint; may be repeated
+    #[arg(long, value_name = "KEY[=VALUE][:EFFECT]")]
+    tolerate: Vec<Toleration>,
+    /// Higher goes first within the queue
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    priority: i32,
+    /// Whose work it is [default: $USER]
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+}
+
+impl Request {
+    /// The application called `id`, for a cluster whose resources `known` lists.
+    pub fn application(&self, id: String, known: &Resources) -> Result<Application, Failure> {
+        let preferred = |selector: &Selector| Preferred { selector: selector.clone(), weight: 1 };
+        let tasks = Tasks {
+            count: Some(self.count),
+            resources: self.resources(known)?,
+            partition: self.partition.clone(),
+            selector: self.selector.clone().unwrap_or_default(),
+            preferred: self.prefer.iter().map(preferred).collect(),
+            tolerations: self.tolerate.iter().map(ToString::to_string).collect(),
+            ..Tasks::default()
+        };
+        Ok(Application {
+            id,
+            queue: self.queue.clone(),
+            user: self.user.clone().or_else(|| server::variable("USER")).unwrap_or_default(),
+            priority: self.priority,
+            gang: self.gang,
+            within: self.within.clone(),
+            tasks: vec![tasks],
+            ..Application::default()
+        })
+    }
+
+    /// The tasks that `answer` is about, if flags can say all that decides where they may run.
+    pub fn of(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
+        let asked = answer.request.as_ref()?;
+        let sieve = Sieve::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
+        if !sieve.any_of.is_empty() || (asked.gang && asked.tasks != answer.starts.of) {
+            return None;
+        }
+        let is_usual = asked.partitions == [PartitionName::default()];
+        Some(Self {
+            queue: Some(asked.queue.clone()),
+            amounts: spelled(&asked.resources),
+            // Of an application's tasks, the answer is about the next alone, unless they are a gang.
+            count: if app.is_some() && !asked.gang { 1 } else { asked.tasks.try_into().ok()? },
+            gang: asked.gang,
+            within: app.and_then(|it| it.within.clone()),
+            partition: if is_usual { Vec::new() } else { asked.partitions.clone() },
+            selector: Some(asked.selector.clone()),
+            prefer: Vec::new(),
+            tolerate: sieve.tolerations.unwrap_or_default(),
+            priority: app.map_or(0, |it| it.app.priority),
+            user: app.map(|it| it.app.user.clone()).filter(|user| !user.is_empty()),
+        })
+        .filter(|request| request.count <= MOST_TASKS && !request.amounts.is_empty())
+    }
+
+    /// This request, asking for what `suggestion` says instead.
+    pub fn following(&self, suggestion: &Suggestion) -> Self {
+        let mut next = self.clone();
+        next.amounts = suggestion.resources.as_ref().map_or(next.amounts, spelled);
+        next.count = suggestion.count.unwrap_or(next.count);
+        next.partition = suggestion.partition.clone().map_or(next.partition, |it| vec![it]);
+        next.selector = suggestion.selector.clone().or(next.selector);
+        next.tolerate.extend(suggestion.tolerations.iter().filter_map(|it| it.parse().ok()));
+        next
+    }
+
+    /// Each flag that is not at its default, as a shell takes it.
+    pub fn flags(&self) -> Vec<String> {
+        let amounts = self.amounts.iter().map(|(name, amount)| format!("{name}={amount}"));
+        let partitions: Vec<_> = self.partition.iter().map(PartitionName::as_str).collect();
+        let mut flags = Vec::from_iter(self.queue.iter().map(|it| flag("--queue", it)));
+        flags.push(flag("--request", amounts.collect::<Vec<_>>().join(",")));
+        flags.extend((self.count != 1).then(|| flag("--count", self.count)));
+        flags.extend(self.gang.then(|| "--gang".into()));
+        flags.extend(self.within.iter().map(|it| flag("--within", it)));
+        flags.extend((!partitions.is_empty()).then(|| flag("--partition", partitions.join(","))));
+        flags.extend(self.selector.iter().filter(|it| !it.is_empty()).map(|it| flag("-l", it)));
+        flags.extend(self.prefer.iter().map(|it| flag("--prefer", it)));
+        flags.extend(self.tolerate.iter().map(|it| flag("--tolerate", it)));
+        flags.extend((self.priority != 0).then(|| flag("--priority", self.priority)));
+        flags.extend(self.user.iter().map(|it| flag("--user", it)));
+        flags
+    }
+
+    /// The amounts under the cluster's own names, so that `gpu` means what it does in a table.
+    fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>, Failure> {
+        let mut resources = BTreeMap::new();
+        for (name, amount) in &self.amounts {
+            // No fault, since a node that has it may yet join.
+            let name = resource::find(name, known).unwrap_or_else(|unknown| {
+                terminal::warn(unknown);
+                ResourceName::lenient(name.as_str()).unwrap_or_else(|_| name.clone())
+            });
+            if resources.insert(name.clone(), amount.clone()).is_some() {
+                return Err(Failure::Usage(format!("--request names `{name}` twice")));
+            }
+        }
+        Ok(resources)
+    }
+}
+
+fn spelled(resources: &Resources) -> Vec<(ResourceName, String)> {
+    resources.iter().map(|(name, amount)| (name.clone(), name.spell(amount))).collect()
+}
+
+/// The name stays as it was typed, since only the cluster knows which resource has that title.
+fn amount(text: &str) -> Result<(ResourceName, String), String> {
+    let malformed = || format!("`{}` is not like cpu=4 or memory=8Gi", excerpt(text));
+    let (name, amount) = text.split_once('=').ok_or_else(malformed)?;
+    let name = name.trim().parse::<ResourceName>().map_err(|error| error.to_string())?;
+    Quantity::amount(amount.trim(), &name).map_err(|error| error.to_string())?;
+    Ok((name, amount.trim().into()))
+}
