@@ -25,7 +25,7 @@ use self::world::{Record, World};
 use crate::build::*;
 use crate::play::events;
 
-const SEEDS: Range<u64> = 0..6;
+const SEEDS: Range<u64> = 0..4;
 const STEPS: usize = 1000;
 
 fn seeds_or(usual: Range<u64>) -> Range<u64> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use allot_core::{Cluster, query};
 use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
 use allot_model::spec::NodeSpec;
-use allot_model::{NodeState, PartitionName};
+use allot_model::{NodeState, PartitionName, Resources};
 
 use super::recount::{Recount, Task, is_ready, selects, total};
 use super::terms::{LEAVES, SHARED};
@@ -13,6 +13,10 @@ use crate::build::*;
 
 fn text(partition: &Option<PartitionName>) -> Option<&str> {
     partition.as_ref().map(PartitionName::as_str)
+}
+
+fn sum(tasks: &[&Task]) -> Resources {
+    total(tasks.iter().map(|task| &task.group.resources))
 }
 
 impl Recount<'_> {
@@ -53,25 +57,32 @@ impl Recount<'_> {
 
     fn assert_queues(&self, cluster: &Cluster, selector: &str) {
         let filter = QueueFilter { selector: parse(selector), ..Default::default() };
-        for row in query::queues(cluster, &filter, Window::ALL).unwrap().items {
-            let partition = text(&row.partition);
-            let own = |task: &Task| row.path.contains(&task.app.queue);
-            let here = |node: &NodeSpec| {
-                self.record.is_in(node, partition) && selects(&filter.selector, node)
-            };
-            let runs = |t: &Task, ready| own(t) && t.is_on(|n| is_ready(n) == ready && here(n));
-            let waits = |task: &Task| own(task) && task.waits_for(partition);
-            let place = format!("{} on {partition:?}", row.path);
-            assert_eq!(nonzero(&row.used), self.sum(|task| runs(task, true)), "{place}");
-            assert_eq!(nonzero(&row.used_not_ready), self.sum(|task| runs(task, false)), "{place}");
-            assert_eq!(nonzero(&row.pending), self.sum(waits), "{place}");
-            assert_eq!(row.pending_tasks as usize, self.tasks.iter().filter(|t| waits(t)).count());
-            if selector.is_empty() {
-                let borrowed = self.sum(|task| task.is_borrowed() && runs(task, true));
-                let held =
-                    self.reserved(|hold| row.path.contains(&hold.app.queue) && here(hold.node));
-                assert_eq!(nonzero(&row.borrowed), borrowed, "borrowed by {place}");
-                assert_eq!(nonzero(&row.reserved), held, "reserved for {place}");
+        let rows = query::queues(cluster, &filter, Window::ALL).unwrap().items;
+        for rows in rows.chunk_by(|one, other| one.path == other.path) {
+            let queue = &rows[0].path;
+            let mut own: Vec<_> = self.tasks.iter().collect();
+            own.retain(|task| queue.contains(&task.app.queue));
+            let (mut running, waiting): (Vec<&Task>, _) = own.iter().partition(|t| t.run.is_some());
+            running.retain(|task| task.is_on(|node| selects(&filter.selector, node)));
+            for row in rows {
+                let partition = text(&row.partition);
+                let here = |node: &NodeSpec| self.record.is_in(node, partition);
+                let there = running.iter().copied().filter(|task| task.is_on(here));
+                let (mut ready, others): (Vec<_>, _) = there.partition(|task| task.is_on(is_ready));
+                let mut waiting = waiting.clone();
+                waiting.retain(|task| task.waits_for(partition));
+
+                let place = (queue, partition);
+                assert_eq!(nonzero(&row.used), sum(&ready), "{place:?}");
+                assert_eq!(nonzero(&row.used_not_ready), sum(&others), "{place:?}");
+                assert_eq!(nonzero(&row.pending), sum(&waiting), "{place:?}");
+                assert_eq!(row.pending_tasks as usize, waiting.len(), "{place:?}");
+                if selector.is_empty() {
+                    ready.retain(|task| task.is_borrowed());
+                    let held = self.reserved(|it| queue.contains(&it.app.queue) && here(it.node));
+                    assert_eq!(nonzero(&row.borrowed), sum(&ready), "borrowed by {place:?}");
+                    assert_eq!(nonzero(&row.reserved), held, "reserved for {place:?}");
+                }
             }
         }
     }
