@@ -1,8 +1,8 @@
 //! Seats for work that starts whole or not at all: a gang, or one task.
 //!
 //! A gang of one shape is seated whenever it can be. Several shapes are bin packing, so they are
-//! tried hardest first, spread and then packed, and such a gang may wait although some other
-//! arrangement would hold it.
+//! tried in a few orders, hardest first, each spread and then packed. Such a gang may wait although
+//! some other arrangement would hold it.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -25,6 +25,9 @@ use crate::vector::Vector;
 
 /// How many drafts that do harm are compared, when a gang has a choice of label values.
 const MOST_COMPARED: usize = 32;
+
+/// How many of a gang's groups get a try at being seated first.
+const MOST_ORDERS: usize = 4;
 
 /// Some tasks of one group, and where they may go.
 struct Part {
@@ -126,17 +129,16 @@ impl<'a> Work<'a> {
         fill: Filler<'_>,
     ) -> Result<Draft, Hold> {
         let mut hold = Hold::default();
-        for packing in [None, Some(Packing::Pack)] {
-            let mut draft = base.clone();
-            if self
-                .parts
-                .iter()
-                .all(|part| self.seat(&mut draft, part, (domain, depth, packing), fill, &mut hold))
-            {
-                return Ok(draft);
-            }
-            if self.parts.len() == 1 || !hold.awaits_room() {
-                break;
+        for first in 0..self.parts.len().min(MOST_ORDERS) {
+            let order = || self.parts[first..].iter().chain(&self.parts[..first]);
+            for packing in [None, Some(Packing::Pack)] {
+                let (mut draft, way) = (base.clone(), (domain, depth, packing));
+                match order().position(|part| !self.seat(&mut draft, part, way, fill, &mut hold)) {
+                    None => return Ok(draft),
+                    // What does not fit alone fits in no company.
+                    Some(0) => return Err(hold),
+                    Some(_) => {}
+                }
             }
         }
         Err(hold)

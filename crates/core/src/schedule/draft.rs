@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use allot_model::Amount;
+use imbl::OrdMap;
 
 use super::Blocked;
 use super::preempt::Victim;
@@ -25,7 +26,8 @@ pub(crate) struct Draft {
     /// Whether it overlooks the constraints that Allot cannot check. Such a draft only explains.
     pub is_hopeful: bool,
     taken: BTreeMap<NodeId, Vector>,
-    freed: BTreeMap<NodeId, Vector>,
+    /// This can list every reserved node, and a draft is copied for each attempt.
+    freed: OrdMap<NodeId, Vector>,
 }
 
 impl Draft {
@@ -71,11 +73,14 @@ impl Draft {
         let Some(totals) = cluster.nodes.get(node).map(|node| &node.block.totals) else {
             return more;
         };
-        let of =
-            |changes: &BTreeMap<_, Vector>| changes.get(&node).map_or(0, |it| it.get(resource));
-        let wanted =
-            [totals.used.get(resource), totals.reserved.get(resource), of(&self.taken), more];
-        let there = totals.capacity.get(resource).saturating_add(of(&self.freed));
+        let of = |change: Option<&Vector>| change.map_or(0, |it| it.get(resource));
+        let wanted = [
+            totals.used.get(resource),
+            totals.reserved.get(resource),
+            of(self.taken.get(&node)),
+            more,
+        ];
+        let there = totals.capacity.get(resource).saturating_add(of(self.freed.get(&node)));
         wanted.into_iter().fold(0, Amount::saturating_add).saturating_sub(there)
     }
 

@@ -8,6 +8,7 @@ mod arrange;
 mod backlog;
 mod blocked;
 mod draft;
+mod likeness;
 mod line;
 mod preempt;
 mod reserve;
@@ -17,7 +18,7 @@ mod serve;
 mod stride;
 mod turns;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use allot_model::QueuePath;
 use roaring::RoaringBitmap;
@@ -27,6 +28,7 @@ pub(crate) use self::backlog::{Backlog, Wait};
 pub(crate) use self::blocked::Blocked;
 pub(crate) use self::blocked::Hold;
 pub(crate) use self::draft::Draft;
+use self::likeness::Likeness;
 pub(crate) use self::line::Place;
 pub(crate) use self::preempt::claims;
 pub(crate) use self::routes::{Atlas, Reach};
@@ -138,7 +140,8 @@ impl Cluster {
         halt: Option<(AppId, u64)>,
         most_starts: u64,
     ) -> Outcome {
-        let (atlas, search, outcome, holds, borrowers, out_of_turn) = Default::default();
+        let (atlas, search, outcome, holds, borrowers, out_of_turn, unreservable) =
+            Default::default();
         let cluster = self;
         Scheduler {
             cluster,
@@ -150,6 +153,7 @@ impl Cluster {
             holds,
             borrowers,
             out_of_turn,
+            unreservable,
         }
         .run()
     }
@@ -177,6 +181,8 @@ struct Scheduler<'a> {
     borrowers: RoaringBitmap,
     /// Those that are being offered room that no user who comes before them could use.
     out_of_turn: RoaringBitmap,
+    /// The kinds of work that have tried to reserve in this pass over the line, and failed.
+    unreservable: HashSet<Likeness>,
 }
 
 impl Scheduler<'_> {

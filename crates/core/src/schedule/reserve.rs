@@ -4,6 +4,7 @@
 //! on its nodes gives way to work that could use its room. Its holder is twice as patient the next
 //! time, and so outlasts any tasks that do end.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use roaring::RoaringBitmap;
@@ -117,6 +118,10 @@ impl Scheduler<'_> {
 
     /// Reserves room for an application's gang, or one task of `group`, if it may and should.
     pub(super) fn reserve(&mut self, id: AppId, group: GroupId) -> bool {
+        let likeness = self.likeness(id, group);
+        if likeness.as_ref().is_some_and(|it| !it.is_ripe() || self.unreservable.contains(it)) {
+            return false;
+        }
         let cluster = &*self.cluster;
         let Some(app) = cluster.apps.get(id).filter(|app| may_reserve(cluster, app)) else {
             return false;
@@ -126,8 +131,12 @@ impl Scheduler<'_> {
         let found = work.arrange(&Draft::over(cluster), &mut |draft, call| {
             fill(search, &reserved, draft, call)
         });
+        // Its own driver may be all that kept it off a node.
+        let is_typical =
+            found.is_ok() || !app.groups.iter().any(|it| it.shape.driver && it.running > 0);
         let Some(draft) = found.ok().filter(|draft| is_worthwhile(cluster, app, &reserved, draft))
         else {
+            self.unreservable.extend(likeness.filter(|_| is_typical));
             return false;
         };
         let ends =
@@ -142,23 +151,25 @@ impl Scheduler<'_> {
 
     /// Finds which of the `stuck` work could start but for the reservations of others.
     pub(super) fn weigh_reservations(&mut self, stuck: Vec<(AppId, GroupId, Blocked)>) {
-        let mut base = None;
+        let (mut base, mut known) = (None, HashMap::<_, Vec<AppId>>::new());
         for (id, group, blocked) in stuck {
             let reserving = &self.cluster.apps.reserving;
             if reserving.is_empty() || reserving.contains(id.0) {
                 continue;
             }
-            let holders = self.holders_in_the_way(
-                id,
-                group,
-                blocked,
-                base.get_or_insert_with(|| unreserved(self.cluster)),
-            );
+            let likeness = self.likeness(id, group);
+            let holders =
+                likeness.as_ref().and_then(|it| known.get(it)).cloned().unwrap_or_else(|| {
+                    let base = base.get_or_insert_with(|| unreserved(self.cluster));
+                    let holders = self.holders_in_the_way(id, group, blocked, base);
+                    known.extend(likeness.clone().map(|likeness| (likeness, holders.clone())));
+                    holders
+                });
             if let Some(&by) = holders.first() {
                 self.holds.entry(id).or_default().note(group, Blocked::Reserved { by });
             }
             if self.outwait(id, &holders) {
-                base = None;
+                (base, known) = (None, HashMap::new());
                 // At once, or another reservation could be made on the room that lapsed for it.
                 while self.cluster.apps.get(id).is_some_and(|app| app.group(group).pending > 0)
                     && !self.is_spent()

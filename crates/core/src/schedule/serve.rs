@@ -41,6 +41,7 @@ impl Scheduler<'_> {
             if due.is_empty() {
                 return;
             }
+            self.unreservable.clear();
             let stuck = self.serve(&due, Reach::Own);
             self.weigh_reservations(stuck);
         }

@@ -1,0 +1,78 @@
+//! Tells when two applications' waiting work must fare alike, so that a large backlog is weighed
+//! once for each kind of work in it.
+
+use std::sync::Arc;
+
+use allot_model::LabelKey;
+use allot_model::report::AppState;
+use smallvec::SmallVec;
+
+use super::Scheduler;
+use super::routes::Reach;
+use super::search::Size;
+use crate::ids::{AppId, GroupId, QueueId};
+
+/// It holds within one round.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Likeness {
+    queue: QueueId,
+    /// `None` if no limit tells users apart.
+    user: Option<Arc<str>>,
+    is_running: bool,
+    within: Option<LabelKey>,
+    parts: SmallVec<[Part; 1]>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Part {
+    /// The id of its first route stands for its constraints and its partitions.
+    route: Option<usize>,
+    size: Size,
+    count: u32,
+    driver: bool,
+    /// On how many of its partitions it has waited long enough to reserve.
+    ripe: usize,
+}
+
+impl Scheduler<'_> {
+    /// Of an application's gang, or of one task of `group`. `None` if it is like no other.
+    pub(super) fn likeness(&mut self, id: AppId, group: GroupId) -> Option<Likeness> {
+        let (cluster, now) = (&*self.cluster, self.cluster.time());
+        // The rest of a gang may be tied to where its tasks already run.
+        let app = cluster.apps.get(id).filter(|app| !app.head.gang || app.tasks.is_empty())?;
+        let head = &app.head;
+        let groups = app.waiting().filter(|&(other, _)| other == group || head.gang);
+        let parts = groups.map(|(id, group)| {
+            let delays = group
+                .partitions
+                .iter()
+                .filter_map(|&id| cluster.partitions.rules(id).reserve_after);
+            Part {
+                route: self
+                    .atlas
+                    .routes(cluster, app, id, Reach::Own)
+                    .first()
+                    .map(|route| route.id),
+                size: self.search.size(&group.shape.demand),
+                count: if head.gang { group.pending } else { 1 },
+                driver: group.shape.driver,
+                ripe: delays.filter(|&delay| group.since().after(delay) <= now).count(),
+            }
+        });
+        let limits_users =
+            cluster.tree.lineage(head.queue).any(|it| cluster.tree.get(it).limits_users);
+        Some(Likeness {
+            queue: head.queue,
+            user: limits_users.then(|| head.user.clone()),
+            is_running: app.state() == AppState::Running,
+            within: head.within.clone(),
+            parts: parts.collect(),
+        })
+    }
+}
+
+impl Likeness {
+    pub fn is_ripe(&self) -> bool {
+        self.parts.iter().all(|part| part.ripe > 0)
+    }
+}
