@@ -17,6 +17,10 @@ use crate::vector::Sign;
 /// Any start or stop can make a victim lawful, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(3);
+/// A sweep that looks at so many nodes and victims takes a fraction of a second, and earns a
+/// further spell of rest, up to so many.
+const EFFORT_A_SPELL: u64 = 500_000;
+const MOST_SPELLS: u64 = 9;
 
 /// A change that could let blocked work start. A change of nodes wakes everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,6 +116,12 @@ impl Backlog {
         }
         (self.stirred, self.next_sweep) = (false, now.after(BETWEEN_SWEEPS));
         RoaringBitmap::clone(&self.overdue)
+    }
+
+    /// Puts off the next sweep in proportion to the `effort` of the last.
+    pub fn rest(&mut self, effort: u64) {
+        let spells = (effort / EFFORT_A_SPELL).min(MOST_SPELLS) as u32;
+        self.next_sweep = self.next_sweep.after(BETWEEN_SWEEPS * spells);
     }
 
     pub fn next_wake(&self, pending: &RoaringBitmap, now: Tick) -> Option<Tick> {

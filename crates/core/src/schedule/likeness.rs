@@ -2,6 +2,7 @@
 //! once for each kind of work in it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use allot_model::LabelKey;
 use allot_model::report::AppState;
@@ -11,6 +12,7 @@ use super::Scheduler;
 use super::routes::Reach;
 use super::search::Size;
 use crate::ids::{AppId, GroupId, QueueId};
+use crate::partitions::Rules;
 
 /// It holds within one round.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -30,8 +32,8 @@ struct Part {
     size: Size,
     count: u32,
     driver: bool,
-    /// On how many of its partitions it has waited long enough to reserve.
-    ripe: usize,
+    /// On how many of its partitions it has waited long enough to reserve, and to preempt.
+    ripe: (usize, usize),
 }
 
 impl Scheduler<'_> {
@@ -43,10 +45,11 @@ impl Scheduler<'_> {
         let head = &app.head;
         let groups = app.waiting().filter(|&(other, _)| other == group || head.gang);
         let parts = groups.map(|(id, group)| {
-            let delays = group
-                .partitions
-                .iter()
-                .filter_map(|&id| cluster.partitions.rules(id).reserve_after);
+            let ripe = |delay: fn(Rules) -> Option<Duration>| {
+                let delays =
+                    group.partitions.iter().filter_map(|&id| delay(cluster.partitions.rules(id)));
+                delays.filter(|&delay| group.since().after(delay) <= now).count()
+            };
             Part {
                 route: self
                     .atlas
@@ -56,7 +59,7 @@ impl Scheduler<'_> {
                 size: self.search.size(&group.shape.demand),
                 count: if head.gang { group.pending } else { 1 },
                 driver: group.shape.driver,
-                ripe: delays.filter(|&delay| group.since().after(delay) <= now).count(),
+                ripe: (ripe(|it| it.reserve_after), ripe(|it| it.preempt_after)),
             }
         });
         let limits_users =
@@ -72,7 +75,7 @@ impl Scheduler<'_> {
 }
 
 impl Likeness {
-    pub fn is_ripe(&self) -> bool {
-        self.parts.iter().all(|part| part.ripe > 0)
+    pub fn may_reserve(&self) -> bool {
+        self.parts.iter().all(|part| part.ripe.0 > 0)
     }
 }

@@ -119,7 +119,7 @@ impl Scheduler<'_> {
     /// Reserves room for an application's gang, or one task of `group`, if it may and should.
     pub(super) fn reserve(&mut self, id: AppId, group: GroupId) -> bool {
         let likeness = self.likeness(id, group);
-        if likeness.as_ref().is_some_and(|it| !it.is_ripe() || self.unreservable.contains(it)) {
+        if likeness.as_ref().is_some_and(|it| !it.may_reserve() || self.unreservable.contains(it)) {
             return false;
         }
         let cluster = &*self.cluster;

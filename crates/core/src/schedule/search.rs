@@ -153,6 +153,7 @@ impl Cursor {
         };
         // Loads only rise, so the levels that spreading has left behind stay empty.
         let found = match self.packing {
+            _ if nodes.is_subset(full) => None,
             Packing::Spread => (self.level..Loads::LEVELS).find_map(open),
             Packing::Pack => (0..Loads::LEVELS).rev().find_map(open),
         };

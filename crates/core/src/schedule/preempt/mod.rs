@@ -4,20 +4,22 @@
 //! Invariant: victims stop only in the same step as their preemptor starts, so nobody is preempted
 //! in vain, and nobody else can take the room in between.
 
+mod hunt;
 mod rights;
 mod victims;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
-use smallvec::SmallVec;
 
+use self::hunt::{Grounds, Hunt, Offers};
 pub(crate) use self::rights::Claimant;
-use self::victims::{Hunt, Offers};
+use self::victims::Stock;
 pub(crate) use self::victims::{Prey, Victim};
 use super::arrange::{Call, Work};
 use super::draft::Draft;
+use super::likeness::Likeness;
 use super::line::{Bid, Line};
 use super::routes::{Atlas, Reach};
 use super::search::{Search, Size};
@@ -26,15 +28,23 @@ use crate::Cluster;
 use crate::apps::App;
 use crate::cluster::Outcome;
 use crate::events::Deed;
-use crate::ids::{AppId, GroupId, PartitionId, QueueId, TaskId, Tick};
+use crate::ids::{AppId, GroupId, PartitionId, TaskId, Tick};
 use crate::vector::Sign;
 
 /// How many of its preemptions an application keeps.
 const MOST_REMEMBERED: usize = 20;
 
-/// What single tasks of like standing, route and size have found out about victims.
+/// What one sweep has found out. A preemption only makes victims scarcer, or frees room that is
+/// served out afterwards, so all of it holds until the sweep ends.
 #[derive(Default)]
-pub(crate) struct Market(HashMap<(SmallVec<[(QueueId, bool); 4]>, usize, Size), Offers>);
+struct Market {
+    stock: Stock,
+    grounds: HashMap<Claimant, Grounds>,
+    /// For single tasks, by standing, route and size.
+    offers: HashMap<(Claimant, usize, Size), Offers>,
+    hopeless: HashSet<Likeness>,
+    effort: u64,
+}
 
 impl Scheduler<'_> {
     /// Preempts for the overdue work, in the order of the line.
@@ -55,6 +65,7 @@ impl Scheduler<'_> {
                 self.enter_claims(&mut line, app);
             }
         }
+        self.cluster.backlog.rest(market.effort);
     }
 
     /// Puts in line those of an application's groups that may preempt now; a gang as one bid.
@@ -77,25 +88,31 @@ impl Scheduler<'_> {
         };
         let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
         let holds_room = app.reserved().iter().any(|seat| seat.group == group);
+        let likeness = self.likeness(id, group).filter(|_| !holds_room);
+        if likeness.as_ref().is_some_and(|it| market.hopeless.contains(it)) {
+            return false;
+        }
         let reservation = holds_room.then(|| self.cluster.lift_reservation(id)).flatten();
         let mut base = Draft::over(self.cluster);
         reservation.iter().flat_map(|it| &it.seats).for_each(|seat| base.open(seat.node));
-        // Others were shown its reserved nodes as they are not now.
-        let mut own = Market::default();
-        let market = if reservation.is_some() { &mut own } else { market };
-        let tools = (&mut self.atlas, &mut self.search, market);
+        let tools = (&mut self.atlas, &mut self.search, &mut *market);
         let draft = self
             .cluster
             .apps
             .get(id)
             .and_then(|app| seize(self.cluster, tools, (app, group), &base, now));
         let Some(draft) = draft else {
+            market.hopeless.extend(likeness);
             reservation.into_iter().for_each(|it| self.cluster.restore_reservation(id, it));
             return false;
         };
         draft.victims.iter().for_each(|&victim| self.evict(victim, id));
         self.search.reopen(draft.opened());
         self.start_all(id, &draft);
+        draft
+            .opened()
+            .chain(draft.seats.iter().map(|seat| seat.node))
+            .for_each(|node| market.stock.forget(node));
         reservation.into_iter().for_each(|it| self.use_up(id, &it));
         self.cluster.backlog.wake(id);
         true
@@ -143,7 +160,7 @@ pub(crate) fn claims(cluster: &Cluster, app: &App, group: GroupId, now: Tick) ->
 }
 
 /// Seats for an application's gang, or one task of a group, with no victim that it can do without.
-pub(crate) fn seize(
+fn seize(
     cluster: &Cluster,
     (atlas, search, market): (&mut Atlas, &mut Search, &mut Market),
     (app, group): (&App, GroupId),
@@ -159,17 +176,23 @@ pub(crate) fn seize(
         else {
             return call.fill(search, draft, |_| true);
         };
-        // A gang's drafts differ from the books and from each other, so its findings serve no other.
-        let (key, mut own) =
-            ((claimant.key(), call.route.id, search.size(&call.shape().demand)), Offers::default());
-        let offers = if app.head.gang { &mut own } else { market.0.entry(key).or_default() };
-        fill(&Hunt { call, claimant: &claimant }, search, offers, draft)
+        let Market { stock, grounds, offers, effort, .. } = &mut *market;
+        let grounds =
+            grounds.entry(claimant.clone()).or_insert_with(|| Grounds::of(cluster, &claimant));
+        let (key, mut own) = (
+            (claimant.clone(), call.route.id, search.size(&call.shape().demand)),
+            Offers::default(),
+        );
+        // What is found with a gang's seats taken, or a reservation lifted, holds for nobody else.
+        let is_peculiar = app.head.gang || base.opened().next().is_some();
+        let offers = if is_peculiar { &mut own } else { offers.entry(key).or_default() };
+        fill(&mut Hunt { call, claimant: &claimant, grounds, stock, effort }, search, offers, draft)
     });
     found.ok().map(|draft| reprieve(cluster, app, draft))
 }
 
 fn fill(
-    hunt: &Hunt<'_>,
+    hunt: &mut Hunt<'_>,
     search: &mut Search,
     offers: &mut Offers,
     draft: &mut Draft,

@@ -21,6 +21,7 @@ pub(super) struct Toll<'a> {
 }
 
 /// The standing of work that waits for one partition.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Claimant {
     partition: PartitionId,
     /// Its queue and those above it, each with whether the queues that branch off there must give.
@@ -53,13 +54,9 @@ impl Claimant {
         (is_lent || lineage.iter().any(|&(_, gives)| gives)).then_some(Self { partition, lineage })
     }
 
-    /// What tells it apart from other claimants in what it may take.
-    pub(super) fn key(&self) -> SmallVec<[(QueueId, bool); 4]> {
-        self.lineage.clone()
-    }
-
     /// Whether any task of `queue` on the partition could be taken.
-    pub(super) fn has_claim_on(&self, cluster: &Cluster, ledger: &Ledger, queue: QueueId) -> bool {
+    pub(super) fn has_claim_on(&self, cluster: &Cluster, queue: QueueId) -> bool {
+        let ledger = &cluster.ledger;
         let usage = ledger.usage(queue, Scope::Partition(self.partition));
         cluster.tree.get(queue).preemptible
             && usage.tasks > 0

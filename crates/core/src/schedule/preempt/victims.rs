@@ -1,21 +1,14 @@
-//! Chooses victims: borrowers first, then the lowest priority, then the newest, and drivers last.
+//! What can be preempted, and in which order: borrowers first, then the lowest priority, then the
+//! newest, and drivers last.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::HashMap;
+use std::rc::Rc;
 
-use roaring::{MultiOps, RoaringBitmap};
-
-use super::rights::{Claimant, Toll};
 use crate::Cluster;
-use crate::ids::{AppId, NodeId, TaskId, Tick};
-use crate::schedule::Blocked;
-use crate::schedule::arrange::Call;
+use crate::ids::{AppId, NodeId, QueueId, TaskId, Tick};
 use crate::schedule::draft::Draft;
 use crate::vector::{Sign, Vector};
-
-/// When cheap victims use up what a queue can spare before there is room, so many of them are
-/// passed over, one more each try.
-const MOST_PASSED_OVER: usize = 8;
 
 /// What is given up as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +19,7 @@ pub(crate) enum Prey {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
+pub(super) enum Class {
     /// Breaking one loses no work.
     Reservation,
     Borrower,
@@ -37,7 +30,7 @@ enum Class {
 /// The least is taken first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Victim {
-    class: Class,
+    pub(super) class: Class,
     priority: i32,
     // Evicting a young task throws away the least work.
     started: Reverse<Tick>,
@@ -71,190 +64,85 @@ impl Victim {
     }
 }
 
-/// Where victims were last seen to be cheapest, for one call and others like it. What is stored
-/// is checked again before it is used.
+/// A victim, with what it holds on one node.
+#[derive(Clone)]
+pub(super) struct Lot {
+    pub victim: Victim,
+    pub queue: QueueId,
+    pub held: Vector,
+}
+
+impl Lot {
+    /// The room that is held on `node`, if any is.
+    pub fn reserved(cluster: &Cluster, node: NodeId) -> Option<Self> {
+        let &id = cluster.nodes.holders.get(&node)?;
+        let (app, prey) = (cluster.apps.get(id)?, Reverse(Prey::Reservation(id)));
+        let started = Reverse(app.reservation.as_ref()?.made);
+        let victim =
+            Victim { class: Class::Reservation, priority: app.head.priority, started, prey };
+        Some(Self {
+            victim,
+            queue: app.head.queue,
+            held: cluster.nodes.get(node)?.block.totals.reserved.clone(),
+        })
+    }
+}
+
+/// For each node that has been looked at, the tasks that their queues could spare, cheapest first.
+/// This is the same for every claimant, and in a settled cluster it is little or nothing.
 #[derive(Default)]
-pub(super) struct Offers {
-    /// By the dearest victim that room on each node takes, and then by how many.
-    nodes: Option<BinaryHeap<Reverse<((Option<Victim>, usize), NodeId)>>>,
-    /// For each max that is in the way, those who count against it, the cheapest last.
-    reliefs: HashMap<Blocked, Vec<Victim>>,
-}
+pub(super) struct Stock(HashMap<NodeId, Rc<[Lot]>>);
 
-/// The search for victims for one call.
-pub(super) struct Hunt<'a> {
-    pub call: &'a Call<'a>,
-    pub claimant: &'a Claimant,
-}
-
-impl Hunt<'_> {
-    /// Evicts the cheapest victims that make room for one task on one node, and gives that node.
-    pub fn make_room(&self, offers: &mut Offers, draft: &mut Draft) -> Option<NodeId> {
-        let price = |victims: &[Victim]| (victims.last().copied(), victims.len());
-        let nodes = offers.nodes.get_or_insert_with(|| {
-            let offer = |node| Some(Reverse((price(&self.clear(draft, node)?), node)));
-            self.grounds(draft).into_iter().map(NodeId).filter_map(offer).collect()
-        });
-        loop {
-            let Reverse((stored, node)) = nodes.pop()?;
-            let Some(victims) = self.clear(draft, node) else { continue };
-            nodes.push(Reverse((price(&victims), node)));
-            if price(&victims) <= stored {
-                victims.into_iter().for_each(|victim| self.evict(draft, victim));
-                return Some(node);
-            }
-        }
+impl Stock {
+    pub fn on(&mut self, cluster: &Cluster, node: NodeId) -> Rc<[Lot]> {
+        self.0.entry(node).or_insert_with(|| spare(cluster, node).into()).clone()
     }
 
-    /// Evicts the cheapest victim that counts against the max in `blocked`. False if there is none.
-    pub fn relieve(&self, offers: &mut Offers, draft: &mut Draft, blocked: Blocked) -> bool {
-        let (Blocked::Max { queue, scope, resource }, cluster) = (blocked, self.call.cluster)
-        else {
-            return false;
+    /// For a node whose tasks have changed.
+    pub fn forget(&mut self, node: NodeId) {
+        self.0.remove(&node);
+    }
+}
+
+fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
+    let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
+    let lots = record.tasks.iter().filter_map(|&id| {
+        let app = cluster.apps.get(id.app)?;
+        let (task, queue) = (app.tasks.get(&id.number)?, app.head.queue);
+        let shape = &app.group(task.group).shape;
+        let promise = cluster.promise(queue, record.block.partition).filter(|_| !task.borrowed);
+        let is_needed = promise.is_some_and(|promise| {
+            let usage = cluster.ledger.usage(queue, promise.scope);
+            promise
+                .is_unmet(|resource| usage.own(resource).saturating_sub(shape.demand.get(resource)))
+        });
+        let drives = shape.driver
+            || (app.head.gang && app.groups.iter().any(|it| it.shape.driver && it.running > 0));
+        let class = match (task.borrowed, drives) {
+            (_, true) => Class::Driver,
+            (true, _) => Class::Borrower,
+            _ => Class::Worker,
         };
-        let victims = offers.reliefs.entry(blocked).or_insert_with(|| {
-            let nodes = self.grounds(draft).into_iter().map(NodeId);
-            let counts = |(victim, held): &(Victim, Vector)| {
-                let leaf = cluster.apps.get(victim.app()).map(|app| app.head.queue);
-                held.get(resource) > 0
-                    && (victim.class != Class::Borrower || scope.partition().is_none())
-                    && leaf
-                        .is_some_and(|leaf| cluster.tree.lineage(leaf).any(|above| above == queue))
-            };
-            let mut all: Vec<_> =
-                nodes.flat_map(|node| self.on(draft, node)).filter(counts).map(|it| it.0).collect();
-            all.sort_unstable_by_key(|&victim| Reverse(victim));
-            all
-        });
-        while let Some(victim) = victims.pop() {
-            if !is_taken(draft, victim) && self.may_take(draft, victim, &mut Vec::new()) {
-                self.evict(draft, victim);
-                return true;
-            }
-        }
-        false
-    }
-
-    fn evict(&self, draft: &mut Draft, victim: Victim) {
-        victim.free(Sign::Add, self.call.cluster, draft);
-        draft.victims.push(victim);
-    }
-
-    /// The nodes of the call that may have a lawful victim.
-    fn grounds(&self, draft: &Draft) -> RoaringBitmap {
-        let cluster = self.call.cluster;
-        let queues = cluster.nodes.by_queue.iter();
-        let open =
-            queues.filter(|&(&queue, _)| self.claimant.has_claim_on(cluster, &draft.ledger, queue));
-        (open.map(|(_, nodes)| nodes).union() | cluster.nodes.reserved()) & self.call.nodes
-    }
-
-    /// The victims that make room on `node`, cheapest first.
-    fn clear(&self, draft: &Draft, node: NodeId) -> Option<Vec<Victim>> {
-        let (cluster, demand) = (self.call.cluster, &self.call.shape().demand);
-        if !cluster.nodes.get(node)?.block.totals.capacity.covers(demand) {
-            return None;
-        }
-        let mut lack = Vector::default();
-        demand.iter().for_each(|(id, needed)| lack.set(id, draft.lack(cluster, node, id, needed)));
-        let mut present = self.on(draft, node);
-        present.retain(|&(victim, _)| self.may_take(draft, victim, &mut Vec::new()));
-        for passed_over in 0..=present.len().min(MOST_PASSED_OVER) {
-            let (mut lack, mut tolls, mut chosen, mut was_refused) =
-                (lack.clone(), Vec::new(), Vec::new(), false);
-            for (victim, held) in &present[passed_over..] {
-                if !lack.iter().any(|(resource, _)| held.get(resource) > 0) {
-                    continue;
-                }
-                if self.may_take(draft, *victim, &mut tolls) {
-                    lack.apply(Sign::Remove, held);
-                    chosen.push(*victim);
-                } else {
-                    was_refused = true;
-                }
-            }
-            if lack.is_zero() || !was_refused {
-                return lack.is_zero().then_some(chosen);
-            }
-        }
-        None
-    }
-
-    /// What could be given up on `node`, cheapest first, each with what it holds there.
-    fn on(&self, draft: &Draft, node: NodeId) -> Vec<(Victim, Vector)> {
-        let cluster = self.call.cluster;
-        let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
-        let tasks = record.tasks.iter().filter_map(|&id| {
-            let app = cluster.apps.get(id.app).filter(|&app| !std::ptr::eq(app, self.call.app))?;
-            let task = app.tasks.get(&id.number)?;
-            let shape = &app.group(task.group).shape;
-            let drives = shape.driver
-                || (app.head.gang && app.groups.iter().any(|it| it.shape.driver && it.running > 0));
-            let class = match (task.borrowed, drives) {
-                (_, true) => Class::Driver,
-                (true, _) => Class::Borrower,
-                _ => Class::Worker,
-            };
-            let prey = Reverse(if app.head.gang { Prey::Gang(id.app) } else { Prey::Task(id) });
-            let victim =
-                Victim { class, priority: app.head.priority, started: Reverse(task.started), prey };
-            Some((victim, shape.demand.clone()))
-        });
-        let reservation = cluster.nodes.holders.get(&node).and_then(|&id| {
-            let (app, prey) = (cluster.apps.get(id)?, Reverse(Prey::Reservation(id)));
-            let started = Reverse(app.reservation.as_ref()?.made);
-            let victim =
-                Victim { class: Class::Reservation, priority: app.head.priority, started, prey };
-            Some((victim, record.block.totals.reserved.clone()))
-        });
-        let mut all: Vec<_> =
-            tasks.chain(reservation).filter(|&(victim, _)| !is_taken(draft, victim)).collect();
-        // A gang's tasks on the node become one victim.
-        all.sort_by_key(|(victim, _)| victim.prey);
-        all.dedup_by(|(other, more), (kept, held)| {
-            if other.prey == kept.prey {
-                *kept = (*kept).max(*other);
-                held.add(more);
-            }
-            other.prey == kept.prey
-        });
-        all.sort_by_key(|&(victim, _)| victim);
-        all
-    }
-
-    /// Whether `victim` may go on top of `tolls`, to which it is then added.
-    fn may_take<'a>(&'a self, draft: &Draft, victim: Victim, tolls: &mut Vec<Toll<'a>>) -> bool {
-        let (cluster, before) = (self.call.cluster, tolls.len());
-        let Some(app) = cluster.apps.get(victim.app()) else { return false };
-        let queue = app.head.queue;
-        if !cluster.tree.get(queue).preemptible {
-            return false;
-        }
-        if victim.class == Class::Reservation {
-            let partition = self.call.route.partition;
-            return app.reservation.is_some()
-                && self.claimant.may_press(cluster, &draft.ledger, queue, partition, tolls);
-        }
-        let tasks = victim.tasks(cluster).into_iter().filter_map(|id| app.tasks.get(&id.number));
-        tolls.extend(tasks.map(|task| Toll {
+        let prey = Reverse(if app.head.gang { Prey::Gang(id.app) } else { Prey::Task(id) });
+        let victim =
+            Victim { class, priority: app.head.priority, started: Reverse(task.started), prey };
+        (!is_needed && cluster.tree.get(queue).preemptible).then(|| Lot {
+            victim,
             queue,
-            footing: cluster.footing(task),
-            demand: &app.group(task.group).shape.demand,
-        }));
-        let own = tolls[before..].iter().filter(|toll| !toll.footing.borrowed);
-        let mut partitions: Vec<_> = own.map(|toll| toll.footing.partition).collect();
-        partitions.dedup();
-        let is_lawful = tolls.len() > before
-            && partitions
-                .iter()
-                .all(|&id| self.claimant.may_press(cluster, &draft.ledger, queue, id, tolls));
-        if !is_lawful {
-            tolls.truncate(before);
+            held: shape.demand.clone(),
+        })
+    });
+    let mut lots: Vec<_> = lots.collect();
+    // A gang's tasks on the node become one victim.
+    lots.sort_by_key(|lot| lot.victim.prey);
+    lots.dedup_by(|other, kept| {
+        let is_same = other.victim.prey == kept.victim.prey;
+        if is_same {
+            kept.victim = kept.victim.max(other.victim);
+            kept.held.add(&other.held);
         }
-        is_lawful
-    }
-}
-
-fn is_taken(draft: &Draft, victim: Victim) -> bool {
-    draft.victims.iter().any(|taken| taken.prey == victim.prey)
+        is_same
+    });
+    lots.sort_by_key(|lot| lot.victim);
+    lots
 }
