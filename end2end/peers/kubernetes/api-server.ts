@@ -2,11 +2,14 @@
 
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import type { IncomingMessage } from "node:http";
+import { request } from "node:https";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
 /** They are held all at once, so that no two are the same. */
@@ -20,13 +23,17 @@ async function freePorts(count: number): Promise<string[]> {
 
 export class ApiServer {
   private running?: { child: ChildProcess; closed: Promise<unknown> };
+  private scheduler?: ChildProcess;
 
   private constructor(
     private readonly folder: string,
     private readonly ports: readonly string[],
   ) {
     // A crash skips the callers' clean-up.
-    process.on("exit", () => this.running?.child.kill());
+    process.on("exit", () => {
+      this.scheduler?.kill();
+      this.running?.child.kill();
+    });
   }
 
   static async create(): Promise<ApiServer> {
@@ -50,7 +57,14 @@ export class ApiServer {
     if (line !== "ready") throw new Error("the Kubernetes API server did not start");
   }
 
+  /** Starts kube-scheduler, which listens on no port. It runs until the next stop. */
+  startScheduler(): void {
+    const args = ["--kubeconfig", this.kubeconfig, "--leader-elect=false", "--secure-port=0"];
+    this.scheduler = spawn("kube-scheduler", args, { stdio: "ignore" });
+  }
+
   async stop(): Promise<void> {
+    this.scheduler?.kill();
     this.running?.child.kill();
     await this.running?.closed;
   }
@@ -68,6 +82,19 @@ export class ApiServer {
     const run = promisify(execFile)("kubectl", [...own, ...args], { env });
     if (input) run.child.stdin?.end(input);
     return (await run).stdout.trim();
+  }
+
+  /** One request as the admin, for callers that make too many to start kubectl for each. */
+  async call(method: string, path: string, body?: object): Promise<unknown> {
+    const ca = await readFile(join(this.folder, "certs/apiserver.crt"));
+    const [token = ""] = (await readFile(join(this.folder, "tokens.csv"), "utf8")).split(",");
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const options = { host: "127.0.0.1", port: this.ports[0], method, path, headers, ca };
+    const sent = request(options).end(body && JSON.stringify(body));
+    const [response] = (await once(sent, "response")) as [IncomingMessage];
+    const reply = await text(response);
+    if ((response.statusCode ?? 500) >= 300) throw new Error(`${method} ${path}: ${reply}`);
+    return JSON.parse(reply);
   }
 
   async create(items: readonly object[]): Promise<void> {
