@@ -4,6 +4,7 @@
 
 import { findBinary } from "../support/server.ts";
 import type { Benchmark } from "./benchmark.ts";
+import { explain } from "./benchmarks/explain.ts";
 import { firstLoad } from "./benchmarks/first-load.ts";
 import { kubernetes } from "./benchmarks/kubernetes.ts";
 import { pageTimes } from "./benchmarks/page-times.ts";
@@ -19,6 +20,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   kubernetes,
   yarn,
   scheduler,
+  explain,
 ];
 
 const known = BENCHMARKS.map(({ name }) => name);
