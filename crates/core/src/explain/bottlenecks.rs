@@ -116,7 +116,9 @@ impl Cause {
             }
             ReasonCode::UserLimit => format!("The user limit on {noun} of {queue} {place}"),
             ReasonCode::UserTurn => format!("Other users' turn in {queue} {place}"),
-            ReasonCode::DriverShare => format!("The drivers' share of {queue} {place}"),
+            ReasonCode::DriverShare => {
+                format!("The {} of {queue} {place}", super::owners::driver_share(cluster))
+            }
             ReasonCode::QueueClosed => format!("{queue} is closed {place}"),
             ReasonCode::NoCapacity => format!("No capacity set {place}"),
             ReasonCode::TooLarge => format!("Tasks larger than any node {place}"),

@@ -108,7 +108,12 @@ impl<'a> Funnel<'a> {
                     filter.sieve.any_of = constraints.any_of.clone();
                 }
             });
-            let mut terms = constraints.any_of.iter().flat_map(|term| term.selector.requirements());
+            // The step names whole alternatives, so only a part that matches nothing at all tells more.
+            let alone = |term: &Requirement| {
+                self.cluster.nodes.matching(&Selector::default().and([term.clone()]))
+            };
+            let terms = constraints.any_of.iter().flat_map(|term| term.selector.requirements());
+            let mut terms = terms.filter(|term| alone(term).is_empty());
             let note = self
                 .is_dead_end()
                 .then(|| terms.find_map(|term| miss(self.cluster, term)))

@@ -20,7 +20,7 @@ mod what_if;
 use allot_model::format::integer;
 use allot_model::owner::Owner;
 use allot_model::query::QueryError;
-use allot_model::report::{Explanation, ReasonCode, Starts, Verdict};
+use allot_model::report::{Explanation, Starts, Verdict};
 use allot_model::spec::AppSpec;
 
 pub use self::bottlenecks::bottlenecks;
@@ -96,22 +96,16 @@ fn explain(shown: &Cluster, mut stage: Cluster, id: AppId, goal: Goal) -> Explan
     let told = app.message.as_deref().filter(|_| !app.head.rejected && app.ended.is_none());
     answer.owner_message = told.filter(|_| answer.estimate).map(Into::into);
     let refusal = stage.reopen(id);
-    if let Some(case) = Case::new(shown, &stage, id, goal, refusal.is_some()) {
+    let is_refused = refusal.is_some();
+    if let Some(case) = Case::new(shown, &stage, id, goal, is_refused) {
         case.tell(&mut answer);
     }
-    if let Some(doubt) = stage.cordon_doubt(&app).filter(|_| answer.verdict != Verdict::Starts) {
-        // No node can lift a limit, which then stays the cause.
-        let limits = answer.reasons.iter().take_while(|it| it.code == ReasonCode::QueueMax).count();
-        answer.reasons.insert(limits, doubt);
-        if limits == 0 {
-            answer.verdict = Verdict::Waits;
-        }
-    }
+    owners::qualify(&stage, &app, &mut answer);
     if let Some(refusal) = refusal {
         answer.verdict = Verdict::Never;
         answer.reasons.retain(|reason| !case::repeats(&refusal, reason));
         answer.reasons.insert(0, refusal);
     }
-    answer.summary = summary::summary(&answer, &app, goal);
+    answer.summary = summary::summary(&answer, &app, goal, is_refused);
     answer
 }

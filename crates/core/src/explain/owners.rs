@@ -1,14 +1,52 @@
-//! The limits of other schedulers, in the words that their users know them by.
+//! The limits of other schedulers, in the words that their users know them by, and the doubts
+//! that only their clusters raise.
 
 use allot_model::Amount;
 use allot_model::format::{amount, count, excerpt, integer, named_amount};
 use allot_model::owner::Owner;
+use allot_model::report::{Explanation, Reason, ReasonCode, Verdict};
 
 use crate::Cluster;
 use crate::apps::App;
 use crate::ids::Scope;
 use crate::quota::Breach;
 use crate::schedule::Blocked;
+
+/// Takes back what `answer` says of the nodes if the owner has some that Allot did not try.
+pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
+    if !matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
+        return;
+    }
+    let Some(doubt) = unlisted_nodes(cluster, app).or_else(|| cluster.cordon_doubt(app)) else {
+        return;
+    };
+    // No node can lift a limit, which then stays the cause.
+    let is_limit = |it: &Reason| {
+        it.limit.is_some() || matches!(it.code, ReasonCode::QueueClosed | ReasonCode::NoCapacity)
+    };
+    let (limits, mut rest): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut answer.reasons).into_iter().partition(is_limit);
+    rest.retain(|it| !matches!(it.code, ReasonCode::EmptyPartition));
+    if limits.iter().all(|it| {
+        it.limit.is_some() && (it.needed <= it.limit || it.code == ReasonCode::DriverShare)
+    }) {
+        answer.verdict = Verdict::Waits;
+    }
+    answer.reasons = limits.into_iter().chain([doubt]).chain(rest).collect();
+}
+
+/// Saved replies can give a partition's size without its nodes.
+fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
+    let (_, group) = app.startable().next().filter(|_| cluster.nodes.all().is_empty())?;
+    let has_size = |&id| !cluster.nodes.pools().get(Scope::Partition(id)).ready.capacity.is_zero();
+    let message = "Allot cannot tell whether a node has room for it, since no file lists the nodes";
+    group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
+}
+
+/// What the limit on drivers is called.
+pub(super) fn driver_share(cluster: &Cluster) -> &'static str {
+    if cluster.rules == Owner::Yarn { "AM share" } else { "drivers' share" }
+}
 
 /// `None` for a limit that is the same as Allot's own.
 pub(super) fn sentence(
@@ -48,8 +86,8 @@ pub(super) fn sentence(
         (Owner::Yarn, Blocked::UserFactor { .. }) => format!(
             "User {user} holds {has} in {path} {place}, which is over the user limit of {most}"
         ),
-        (Owner::YuniKorn, Blocked::UserMax { .. }) => format!(
-            "User {user} holds {has} of the {most} that their limit in {path} allows, and the task needs {needs}"
+        (Owner::YuniKorn, Blocked::UserMax { .. }) if needed <= limit => format!(
+            "User {user} holds {has} of a limit of {most} in {path}, and the task needs {needs}"
         ),
         (_, Blocked::GroupMax { .. }) => format!(
             "Group {} holds {has} of the {most} that it may have in {path}, and the task needs {needs}",

@@ -6,7 +6,7 @@ use allot_model::report::{AppState, Explanation, ReasonCode, Starts, Verdict};
 use super::rehearsal::Goal;
 use crate::apps::App;
 
-pub(super) fn summary(answer: &Explanation, app: &App, goal: Goal) -> String {
+pub(super) fn summary(answer: &Explanation, app: &App, goal: Goal, is_refused: bool) -> String {
     let is_trial = goal == Goal::All;
     let Some(reason) = answer.reasons.first() else {
         return match (answer.verdict, app.state()) {
@@ -24,8 +24,8 @@ pub(super) fn summary(answer: &Explanation, app: &App, goal: Goal) -> String {
     let Starts { tasks, of, .. } = answer.starts;
     let verdict = match answer.verdict {
         _ if reason.code == ReasonCode::NotModelled => return format!("{cause}{stop}"),
-        Verdict::Never if app.state().has_ended() && is_trial => "It would be rejected".into(),
-        Verdict::Never if app.state().has_ended() => "It was rejected".into(),
+        Verdict::Never if is_refused && is_trial => "It would be rejected".into(),
+        Verdict::Never if is_refused => "It was rejected".into(),
         Verdict::Never if tasks > 0 => "Not all of it can start, even on an empty cluster".into(),
         Verdict::Never => "It cannot start, even on an empty cluster".into(),
         _ if tasks > 0 => {
@@ -62,7 +62,8 @@ fn starts(Starts { tasks, of, node_count, nodes }: &Starts, is_trial: bool) -> S
 /// A sentence as the end of another. Only the words that Allot's own sentences start with are
 /// lowered: any other may be a name.
 fn lowered(sentence: &str) -> String {
-    const OPENINGS: [&str; 12] = [
+    const OPENINGS: [&str; 13] = [
+        "Group",
         "The",
         "It",
         "Its",

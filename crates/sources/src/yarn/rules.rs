@@ -51,11 +51,10 @@ pub(super) fn shares(quota: &Quota, row: &Capacity, above: &Capacity, rules: &Ru
         shares.guaranteed = share.map_or(shares.guaranteed, Setting::Every);
     }
     let max = Rules::own_percent(row).and_then(|it| policy::percent(it.number()));
-    if let Some(max) = max.filter(|_| row.configured_max_resource.amounts.is_zero()) {
-        if !rules.is_closed(row) {
-            let each = rules.limited().map(|name| (name.clone(), Max::Percent(max)));
-            shares.max = Setting::Each(each.collect());
-        }
+    let is_share = row.configured_max_resource.amounts.is_zero() && !rules.is_closed(row);
+    if let Some(max) = max.filter(|_| is_share) {
+        let each = rules.limited().map(|name| (name.clone(), Max::Percent(max)));
+        shares.max = Setting::Each(each.collect());
     }
     shares
 }

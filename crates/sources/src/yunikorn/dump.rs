@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::marker::PhantomData;
 
-use allot_model::spec::{Constraints, NodeSpec};
+use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
+use allot_model::{LabelKey, NodeState, Toleration};
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
@@ -78,9 +79,32 @@ pub(crate) struct KubeView {
 }
 
 impl From<Diagnostics> for KubeView {
+    /// A dump may leave out tolerations, of which every real pod has some. That is a doubt only
+    /// for a pod that matches a tainted node.
     fn from(Diagnostics { cache }: Diagnostics) -> Self {
-        Self { nodes: cache.nodes.0, pods: cache.pods.0 }
+        let (nodes, mut pods) = (cache.nodes.0, cache.pods.0);
+        let is_tainted = |node: &&NodeSpec| {
+            node.state == NodeState::Ready && node.taints.iter().any(|taint| taint.repels(&[]))
+        };
+        let tainted: Vec<_> = nodes.values().filter(is_tainted).collect();
+        let mut doubts = HashMap::new();
+        for pod in pods.values_mut().filter(|pod| pod.tolerations.is_empty()) {
+            let meets_taint = || tainted.iter().any(|node| selects(pod, node));
+            if *doubts.entry(pod.clone()).or_insert_with(meets_taint) {
+                pod.tolerations.push(Toleration::default());
+                pod.unmodelled.push("the tolerations that YuniKorn's state dump leaves out".into());
+            }
+        }
+        Self { nodes, pods }
     }
+}
+
+fn selects(pod: &Constraints, node: &NodeSpec) -> bool {
+    let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
+    let suits = |term: &NodeTerm| {
+        term.named.iter().all(|name| *name == node.name) && term.selector.matches(label)
+    };
+    pod.selector.matches(label) && (pod.any_of.is_empty() || pod.any_of.iter().any(suits))
 }
 
 /// A cached object, of which little or nothing is worth keeping.

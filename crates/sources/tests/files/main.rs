@@ -3,10 +3,13 @@
 // Clippy exempts test functions, but not the helpers that they share.
 #![allow(clippy::unwrap_used)]
 
+#[path = "../answers/mod.rs"]
+mod answers;
 mod body;
 mod check;
 #[path = "../data/mod.rs"]
 mod data;
+mod explanations;
 mod input;
 mod inventory;
 mod kubernetes;

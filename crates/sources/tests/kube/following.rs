@@ -185,7 +185,7 @@ fn a_malformed_object_is_left_out_until_it_is_mended() {
 #[test]
 fn nodes_alone_need_no_other_permission() {
     let mock = serving(&["n1", "n2", "n3"]);
+    mock.change(|state| state.set_mood(Mood::Refuses("pods", 403)));
     let nodes = watch_nodes(mock.options()).unwrap().nodes().unwrap();
     assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n1", "n2", "n3"]);
-    assert!(mock.requests().iter().all(|it| it.contains("nodes") || it.contains("version")));
 }

@@ -6,3 +6,4 @@ mod access;
 mod following;
 mod mock;
 mod readings;
+mod refusals;

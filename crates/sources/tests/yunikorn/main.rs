@@ -3,10 +3,13 @@
 // Clippy exempts test functions, but not the helpers that they share.
 #![allow(clippy::unwrap_used)]
 
+#[path = "../answers/mod.rs"]
+mod answers;
 mod arithmetic;
 mod configuration;
 #[path = "../data/mod.rs"]
 mod data;
+mod explanations;
 mod live;
 mod policies;
 mod published;

@@ -14,6 +14,7 @@ use allot_model::{Amount, Factor, Max};
 use super::Lab;
 use crate::Cluster;
 use crate::explain::limits::breaches;
+use crate::explain::owners;
 use crate::ids::{PartitionId, Scope};
 use crate::quota::Claim;
 use crate::schedule::Blocked;
@@ -157,7 +158,7 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
             let share = part(whole, 100).map_or(all, |share| share.min(all));
             (
                 QueueSetting::DriverShare(Some(share)),
-                format!("the drivers' share of {path} {place} to {share}%"),
+                format!("the {} of {path} {place} to {share}%", owners::driver_share(cluster)),
             )
         }
         _ => return None,

@@ -3,7 +3,7 @@
 use allot_model::format::count;
 use allot_model::owner::Owner;
 use allot_model::report::{Reason, ReasonCode};
-use allot_model::spec::Accounting;
+use allot_model::spec::{Accounting, NodeTerm};
 use allot_model::{NodeState, Taint, TaintEffect};
 
 use crate::Cluster;
@@ -53,7 +53,7 @@ impl Cluster {
         nodes &= self.nodes.by_state.get(&NodeState::Cordoned)?;
         let suited = self.nodes.each(&nodes).filter(|&(_, node)| {
             let spec = self.describe_node(node);
-            let is_named = |term: &allot_model::spec::NodeTerm| {
+            let is_named = |term: &NodeTerm| {
                 term.named.iter().all(|name| *name == spec.name)
                     && !term.not_named.contains(&spec.name)
                     && term.selector.matches(|key| spec.labels.get(key).map(String::as_str))

@@ -9,6 +9,8 @@ mod shares;
 mod yarn;
 mod yunikorn;
 
+use std::sync::Arc;
+
 use allot_model::owner::Owner;
 use allot_model::report::Reason;
 use allot_model::spec::{AppSpec, QueueSpec};
@@ -123,7 +125,7 @@ impl Cluster {
         }
         self.change_app(id, |app| {
             for group in &mut app.groups {
-                let demand = &mut std::sync::Arc::make_mut(&mut group.shape).demand;
+                let demand = &mut Arc::make_mut(&mut group.shape).demand;
                 others.iter().for_each(|&resource| demand.set(resource, 0));
             }
         });

@@ -26,8 +26,8 @@ impl Cluster {
                     Some(name) => self.nodes.id(name).filter(|&id| self.is_open(id, &taken)),
                     None => self.likeliest_node(entry, &taken),
                 };
+                self.release_figure(&app, node, entry);
                 let Some(node) = node.filter(|_| seated < entry.pending as usize) else { continue };
-                self.release_figure(&app, node, &entry.shape.demand);
                 taken.insert(node.0);
                 seats.push(Seat { group, node, borrowed: false });
             }
@@ -57,13 +57,17 @@ impl Cluster {
     }
 
     /// YARN's figure is on the queue, and YuniKorn's on the node.
-    fn release_figure(&mut self, app: &App, node: NodeId, demand: &Vector) {
-        if self.rules == Owner::YuniKorn {
-            self.nodes.change_load(node, |totals| totals.reserved = Vector::default());
-        } else if let Some(partition) = self.nodes.get(node).map(|node| node.block.partition) {
-            self.ledger.post(&self.tree, app.head.queue, &[partition], |usage| {
-                usage.reserved.apply(Sign::Remove, demand);
-            });
+    fn release_figure(&mut self, app: &App, node: Option<NodeId>, group: &Group) {
+        match (self.rules, node, group.partitions.first()) {
+            (Owner::YuniKorn, Some(node), _) => {
+                self.nodes.change_load(node, |totals| totals.reserved = Vector::default())
+            }
+            (Owner::Yarn, _, Some(&partition)) => {
+                self.ledger.post(&self.tree, app.head.queue, &[partition], |usage| {
+                    usage.reserved.apply(Sign::Remove, &group.shape.demand);
+                })
+            }
+            _ => {}
         }
     }
 }

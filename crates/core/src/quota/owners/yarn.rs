@@ -148,7 +148,7 @@ impl Cluster {
             return Some(refusal(ReasonCode::ApplicationCap, format!("Queue {path}"), numbers));
         }
         let numbers = full(account.users.get(&app.head.user)?, rules.max_submitted_per_user)?;
-        let who = format!("In {path}, user {}", excerpt(&app.head.user));
+        let who = format!("User {} in {path}", excerpt(&app.head.user));
         let user = Some(app.head.user.to_string());
         Some(Reason { user, ..refusal(ReasonCode::UserApplicationCap, who, numbers) })
     }
