@@ -71,7 +71,7 @@ async fn hand_in(
 
 fn id(values: &Params, cluster: &Cluster) -> Result<String, Fault> {
     static MADE: AtomicU64 = AtomicU64::new(1);
-    let is_taken = |id: &str| query::app(cluster, id, Window::first(0)).is_ok();
+    let is_taken = |id: &str| cluster.has_app(id);
     match values.get("id").map(str::trim).filter(|id| !id.is_empty()) {
         Some(id) if is_taken(id) => {
             Err(fault("id", format!("there is already an application `{}`", format::excerpt(id))))

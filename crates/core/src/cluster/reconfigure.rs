@@ -84,6 +84,11 @@ impl Cluster {
         self.apps.by_queue.get(&queue).is_some()
     }
 
+    /// Whether it has an application with that id, in any state.
+    pub fn has_app(&self, id: &str) -> bool {
+        self.apps.id(id).is_some()
+    }
+
     /// Whether it lists a node of that name.
     pub fn has_node(&self, name: &str) -> bool {
         self.nodes.id(name).is_some()

@@ -188,7 +188,7 @@ impl Demo {
     /// Submits another application of a kind, under an id that nobody else has taken.
     fn replace(&mut self, workload: usize) {
         let mut app = self.draw(workload);
-        while query::app(&self.cluster, &app.id, Window::first(0)).is_ok() {
+        while self.cluster.has_app(&app.id) {
             app = self.draw(workload);
         }
         let id = app.id.clone();
