@@ -1,7 +1,7 @@
 //! What more than one kind of answer shows.
 
-use allot_model::format;
 use allot_model::report::{Loss, Verdict};
+use allot_model::{QueuePath, format};
 use leptos::prelude::*;
 
 use crate::components::chips::{badge, queue_link};
@@ -38,20 +38,17 @@ pub fn cut_note(shown: usize, total: u64) -> AnyView {
     })
 }
 
+/// An application, with its queue under it.
+pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
+    all([link(links::app(id), id), span("note", queue_link(queue))])
+}
+
 pub fn loss_table(label: &'static str, losses: &[Loss]) -> AnyView {
-    let head = vec![
-        column("", "Application"),
-        column("", "Queue"),
-        column("num", "Tasks"),
-        column("", "They hold"),
-    ];
+    let head = vec![column("", "Application"), column("num", "Tasks"), column("num", "They hold")];
     let line = |loss: &Loss| {
-        let cells = vec![
-            cell("name", queue_link(&loss.queue)),
-            figure(number(loss.tasks), None),
-            cell("wrap", text(brief(&loss.resources))),
-        ];
-        row("", link(links::app(&loss.app), &loss.app), cells)
+        let cells =
+            vec![figure(number(loss.tasks), None), figure(text(brief(&loss.resources)), None)];
+        row("", app_name(&loss.app, &loss.queue), cells)
     };
     table(label, head, losses.iter().map(line).collect())
 }

@@ -8,24 +8,28 @@ use crate::components::chips::badge;
 use crate::components::layout::*;
 use crate::links;
 
+/// Further reasons give their numbers only in their sentences.
+const MOST_IN_FULL: usize = 3;
+
 pub fn card_of(reasons: &[Reason]) -> AnyView {
     let items = reasons.iter().enumerate();
-    let items = items.map(|(place, reason)| item(reason, place == 0 && reasons.len() > 1));
+    let items = items.map(|(place, reason)| item(reason, place, reasons.len()));
     when(!reasons.is_empty(), || {
         card("Reasons", nothing(), [view! { <ol class="entries">{all(items)}</ol> }.into_any()])
     })
 }
 
-fn item(reason: &Reason, is_binding: bool) -> AnyView {
-    let binding = when(is_binding, || all([badge("plain", "binding"), text(" ")]));
+fn item(reason: &Reason, place: usize, of: usize) -> AnyView {
+    let binding = when(place == 0 && of > 1, || all([badge("plain", "binding"), text(" ")]));
     let holders = reason.holders.iter().map(|it| holder(it, reason));
     let holders = when(!reason.holders.is_empty(), || {
         block("list holders", [muted("Held by")].into_iter().chain(holders))
     });
+    let stop = if reason.message.ends_with(['.', '?']) { "" } else { "." };
     view! {
         <li>
-            <p>{binding} {reason.message.clone()} " " {source(reason)}</p>
-            {numbers(reason)}
+            <p>{binding} {format!("{}{stop} ", reason.message)} {source(reason)}</p>
+            {when(place < MOST_IN_FULL, || numbers(reason))}
             {holders}
         </li>
     }

@@ -4,15 +4,13 @@ use allot_model::format;
 use allot_model::report::{Loss, Verdict, VerdictChange, WhatIf};
 use leptos::prelude::*;
 
-use super::super::parts::{cut_note, estimate_badge, loss_table, number, verdict_badge};
+use super::super::parts::{app_name, cut_note, estimate_badge, loss_table, number, verdict_badge};
 use super::queues;
-use crate::components::chips::queue_link;
 use crate::components::figures::{note, tile};
 use crate::components::layout::*;
-use crate::links;
 
 /// The most rows in each list.
-const MOST_ROWS: usize = 100;
+pub const MOST_ROWS: usize = 100;
 
 fn first<T>(rows: &[T]) -> &[T] {
     &rows[..rows.len().min(MOST_ROWS)]
@@ -38,12 +36,15 @@ pub fn view(answer: &WhatIf) -> AnyView {
         verdicts(answer),
         losses("Preempted work", &answer.preempted),
         losses("Work displaced from drained nodes", &answer.displaced),
-        queues::card_of(first(&answer.queues), answer.queue_count),
+        queues::card_of(&answer.queues),
     ])
 }
 
 fn totals(answer: &WhatIf) -> AnyView {
-    let turning = |verdict| answer.apps.iter().filter(|app| app.after == verdict).count() as u64;
+    let apps = |test: fn(&&VerdictChange) -> bool| answer.apps.iter().filter(test).count() as u64;
+    // Displaced work that starts again elsewhere has gained nothing.
+    let freed = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);
+    let doomed = apps(|app| app.after == Verdict::Never);
     let tasks = |losses: &[Loss]| losses.iter().map(|loss| loss.tasks).sum();
     let total = |title: &str, count: u64, is_harm: bool, (one, many): (&str, &str)| {
         let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
@@ -53,8 +54,8 @@ fn totals(answer: &WhatIf) -> AnyView {
     block(
         "tiles",
         [
-            total("Would start", turning(Verdict::Starts), false, apps),
-            total("Could never start", turning(Verdict::Never), true, apps),
+            total("Would start", freed, false, apps),
+            total("Could never start", doomed, true, apps),
             total("Preempted", tasks(&answer.preempted), true, running),
             total("Displaced", tasks(&answer.displaced), true, running),
         ],
@@ -62,15 +63,14 @@ fn totals(answer: &WhatIf) -> AnyView {
 }
 
 fn verdicts(answer: &WhatIf) -> AnyView {
-    let head = ["Application", "Queue", "Before", "After", "Then held back by"];
+    let head = ["Application", "Before", "After", "Then held back by"];
     let line = |app: &VerdictChange| {
         let cells = vec![
-            cell("name", queue_link(&app.queue)),
             cell("", verdict_badge(app.before)),
             cell("", verdict_badge(app.after)),
             cell("wrap", app.reason.as_ref().map_or_else(|| muted("nothing"), text)),
         ];
-        row("", link(links::app(&app.id), &app.id), cells)
+        row("", app_name(&app.id, &app.queue), cells)
     };
     when(!answer.apps.is_empty(), || {
         let rows: Vec<_> = first(&answer.apps).iter().map(line).collect();

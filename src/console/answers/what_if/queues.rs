@@ -5,6 +5,7 @@ use allot_model::{Limit, ResourceName, format};
 use leptos::prelude::*;
 
 use super::super::parts::cut_note;
+use super::outcome::MOST_ROWS;
 use crate::components::chips::badge;
 use crate::components::figures::main_resources;
 use crate::components::layout::*;
@@ -23,11 +24,19 @@ fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
     (Limit::AtMost(amount), format::amount(name, amount))
 }
 
-pub fn card_of(changes: &[QueueChange], total: u64) -> AnyView {
+pub fn card_of(changes: &[QueueChange]) -> AnyView {
+    let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
+    // Moving one node changes the headroom of nearly every queue, which must not bury the rest.
+    changes.sort_by_cached_key(|change| {
+        let limits = [GUARANTEED, MAX, OWN_MAX];
+        !resources(change).iter().any(|name| limits.iter().any(|&it| differs(change, it, name)))
+    });
+    changes.truncate(MOST_ROWS);
     when(!changes.is_empty(), || {
-        let names = ["Queue", "Partition", "Resource"].map(|title| column("", title));
+        let names = ["Queue", "Resource"].map(|title| column("", title));
         let figures = ["Guaranteed", "Max", "Headroom", "Used"].map(|title| column("num", title));
-        let (head, rows) = (names.into_iter().chain(figures), changes.iter().flat_map(rows));
+        let (head, rows) =
+            (names.into_iter().chain(figures), changes.iter().copied().flat_map(rows));
         let tools = all([cut_note(changes.len(), total), muted("Before any waiting work starts")]);
         card("Queues", tools, [table("Changed queues", head.collect(), rows.collect())])
     })
@@ -43,14 +52,11 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
             ),
             None => text(queue.path.as_str()),
         };
-        let scope = queue.partition.as_ref().map_or("whole cluster", |it| it.as_str());
-        let (class, path, scope) = match place {
-            0 => ("", all([path, standing(change)]), text(scope)),
-            _ => (
-                "continued",
-                span("unseen", text(queue.path.as_str())),
-                span("unseen", text(scope)),
-            ),
+        let scope = queue.partition.as_ref().map(|partition| format!(" on {partition}"));
+        let scope = scope.unwrap_or_else(|| " across the cluster".into());
+        let (class, title) = match place {
+            0 => ("", all([path, muted(scope), standing(change)])),
+            _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
         };
         let figure = |figure| shift(change, figure, name);
         // Its own max may move under a lower one, which still binds.
@@ -58,14 +64,13 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
             span("note", all([text("its own "), figure(OWN_MAX)]))
         });
         let cells = vec![
-            cell("", scope),
             cell("", text(format::resource_title(name))),
             cell("num", figure(GUARANTEED)),
             cell("num", all([figure(MAX), own])),
             cell("num", figure(HEADROOM)),
             cell("num", figure(USED)),
         ];
-        row(class, path, cells)
+        row(class, title, cells)
     };
     resources(change).iter().enumerate().map(line).collect()
 }
