@@ -122,3 +122,17 @@ test("an unknown cluster is a 404 that leads to the others", async ({ page, prob
   await link(page, "See all clusters").click();
   await expectAddress(page, "/clusters");
 });
+
+test("an answer is an estimate beside its scheduler's own, and keeps the cluster", async ({
+  page,
+}) => {
+  await open(page, "/?cluster=files");
+  await link(table(page, "Bottlenecks"), "application_1798199029814_0002").click();
+  const answer = table(page, "Answer");
+  await expect(answer.getByText("estimate", { exact: true })).toBeVisible();
+  await expect(answer).toContainText(/YARN says.*AM resource limit/i);
+  await link(card(page, "What would start it"), "See what it changes").first().click();
+  await expectTotals(page, { "Would start": "1" });
+  await page.getByRole("button", { name: /^Remove/ }).click();
+  await expectAddress(page, "/whatif", { cluster: "files" });
+});
