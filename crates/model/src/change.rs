@@ -197,7 +197,9 @@ impl FromStr for NodeSet {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if let Some(name) = text.strip_prefix("node ") {
+        // `node in (a,b)` is a selector on a label of that name.
+        let is_selector = || text.parse::<Selector>().is_ok();
+        if let Some(name) = text.strip_prefix("node ").filter(|_| !is_selector()) {
             return Ok(Self::Named(name.trim().into()));
         }
         let counted =
@@ -311,6 +313,12 @@ mod tests {
         ] {
             assert_eq!(text.parse::<Change>().unwrap().to_string(), text);
         }
+    }
+
+    #[test]
+    fn a_label_may_be_called_node() {
+        let selector = "node in (a,b)";
+        assert_eq!(selector.parse(), Ok(NodeSet::Matching(selector.parse().unwrap(), None)));
     }
 
     #[test]
