@@ -10,7 +10,8 @@ use allot_model::report::{
     Suggestion, Verdict,
 };
 
-use super::prose::{command, heading, paragraph, sentence};
+use super::prose::{command, heading, list, paragraph, sentence};
+use super::resource::main_in_words;
 use super::table::Table;
 
 /// JSON has more.
@@ -25,8 +26,9 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     paragraph("", &answer.summary, out)?;
+    answer.reasons.first().map_or(Ok(()), |first| binding(first, &answer.summary, out))?;
     facts(answer, out)?;
-    reasons(answer, out)?;
+    further(answer.reasons.get(1..).unwrap_or_default(), out)?;
     funnel(&answer.funnel, out)?;
     landings(&answer.starts, out)?;
     if let Some(preemption) = &answer.preemption {
@@ -55,7 +57,7 @@ pub fn losses(rows: &[Loss], out: &mut dyn Write) -> io::Result<()> {
         .text("Application", |loss| &loss.app)
         .text("Queue", |loss| loss.queue.as_str())
         .number("Tasks", |loss| integer(loss.tasks.into()))
-        .text("Holding", |loss| super::resource::main_in_words(&loss.resources))
+        .text("Holding", |loss| main_in_words(&loss.resources))
         .write_indented(out)
 }
 
@@ -101,29 +103,42 @@ fn in_line(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &PlaceInLine
     if *position == 1 {
         return format!("first of {of}");
     }
-    let (tasks, demand) =
-        (count(*tasks_ahead, "task"), super::resource::main_in_words(demand_ahead));
+    let (tasks, demand) = (count(*tasks_ahead, "task"), main_in_words(demand_ahead));
     format!("number {} of {of}, behind {tasks} for {demand}", integer((*position).into()))
 }
 
-fn reasons(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+/// The numbers behind the summary, which has the binding reason's own words as a rule.
+fn binding(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Result<()> {
+    if !summary.to_lowercase().contains(&reason.message.to_lowercase()) {
+        paragraph("  ", &sentence(&reason.message), out)?;
+    }
+    details("  ", reason, out)
+}
+
+fn further(reasons: &[Reason], out: &mut dyn Write) -> io::Result<()> {
     // Its place in line has been given already.
-    let reasons = answer.reasons.iter().enumerate();
-    let reasons = reasons.filter(|(index, it)| *index == 0 || it.code != ReasonCode::BehindOthers);
-    for (index, (_, reason)) in reasons.enumerate() {
+    let reasons = reasons.iter().filter(|reason| reason.code != ReasonCode::BehindOthers);
+    for (index, reason) in reasons.enumerate() {
         if index == 0 {
-            heading("What holds it back", out)?;
+            heading("Further reasons", out)?;
         }
         item(index, &reason.message, out)?;
-        for line in [figures(reason), holders(reason)].into_iter().flatten() {
-            paragraph(UNDER_ITEM, &line, out)?;
+        details(UNDER_ITEM, reason, out)?;
+    }
+    Ok(())
+}
+
+fn details(indent: &str, reason: &Reason, out: &mut dyn Write) -> io::Result<()> {
+    for (title, items) in figures(reason).into_iter().chain([("Held by", holders(reason))]) {
+        if !items.is_empty() {
+            list(&format!("{indent}{title}: "), &items, out)?;
         }
     }
     Ok(())
 }
 
-/// `GPU: limit 32, used 19, left 13, needed 24, short by 11.`
-fn figures(reason: &Reason) -> Option<String> {
+/// What its numbers measure, and each of them with its name.
+fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
     let Reason { resource, limit, used, left, largest, needed, short_by, .. } = reason;
     let title = match (resource, reason.code) {
         (Some(name), _) => format::resource_title(name),
@@ -143,11 +158,10 @@ fn figures(reason: &Reason) -> Option<String> {
     ];
     let figures =
         figures.iter().filter_map(|&(name, it)| Some(format!("{name} {}", amount((*it)?))));
-    let figures: Vec<_> = figures.collect();
-    (!figures.is_empty()).then(|| format!("{title}: {}.", figures.join(", ")))
+    Some((title, figures.collect()))
 }
 
-fn holders(reason: &Reason) -> Option<String> {
+fn holders(reason: &Reason) -> Vec<String> {
     let holder = |Holder { app, queue, amount }: &Holder| {
         let name = app.as_deref().unwrap_or(queue.as_str());
         match &reason.resource {
@@ -155,8 +169,7 @@ fn holders(reason: &Reason) -> Option<String> {
             None => name.into(),
         }
     };
-    let holders: Vec<_> = reason.holders.iter().map(holder).collect();
-    (!holders.is_empty()).then(|| format!("Held by {}.", holders.join(", ")))
+    reason.holders.iter().map(holder).collect()
 }
 
 /// A subtraction: each count is the one above it, less the nodes that its test removes.

@@ -7,7 +7,6 @@ use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
 const WIDTH: usize = 80;
-const CONTINUED: &str = " \\";
 
 /// Writes `text` after `lead`, with its further lines indented as far. A name is never divided.
 pub fn paragraph(lead: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
@@ -46,16 +45,31 @@ pub fn word(text: &str) -> String {
 
 /// Writes a command that can be pasted, breaking its lines only between `parts`.
 pub fn command(indent: &str, parts: &[String], out: &mut dyn Write) -> io::Result<()> {
-    let mut line = String::from(indent);
-    for (index, part) in parts.iter().enumerate() {
-        let end = if index + 1 < parts.len() { CONTINUED.len() } else { 0 };
-        if index > 0 && line.width() + 1 + part.width() + end > WIDTH {
-            writeln!(out, "{line}{CONTINUED}")?;
-            line = format!("{indent}  ");
+    pack([indent, &format!("{indent}  ")], parts, [" ", " \\"], out)
+}
+
+/// Writes `items` after `lead` with commas between, breaking its lines only there.
+pub fn list(lead: &str, items: &[String], out: &mut dyn Write) -> io::Result<()> {
+    pack([lead, &" ".repeat(lead.width())], items, [", ", ","], out)
+}
+
+/// Between two parts stands `joint`, or else `end` and a new line that starts with `hanging`.
+fn pack(
+    [lead, hanging]: [&str; 2],
+    parts: &[String],
+    [joint, end]: [&str; 2],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut line = printable(lead);
+    for (index, part) in parts.iter().map(|part| printable(part)).enumerate() {
+        let after = if index + 1 < parts.len() { end.len() } else { 0 };
+        if index > 0 && line.width() + joint.len() + part.width() + after > WIDTH {
+            writeln!(out, "{line}{end}")?;
+            line = hanging.into();
         } else if index > 0 {
-            line.push(' ');
+            line += joint;
         }
-        line += part;
+        line += &part;
     }
     writeln!(out, "{line}")
 }

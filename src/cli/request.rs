@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use allot_model::body::{Application, Tasks};
 use allot_model::format::excerpt;
 use allot_model::query::Window;
-use allot_model::report::{AppDetail, Explanation, Preferred, Suggestion};
+use allot_model::report::{AppDetail, Explanation, Preferred, ReasonCode, Suggestion};
 use allot_model::sieve::Sieve;
 use allot_model::{
     LabelKey, Params, PartitionName, Quantity, QueuePath, ResourceName, Resources, Selector,
@@ -89,7 +89,9 @@ impl Request {
     pub fn of(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
         let asked = answer.request.as_ref()?;
         let sieve = Sieve::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
-        if !sieve.any_of.is_empty() || (asked.gang && asked.tasks != answer.starts.of) {
+        let is_mixed = asked.gang && asked.tasks != answer.starts.of;
+        let is_driver = answer.reasons.iter().any(|it| it.code == ReasonCode::DriverShare);
+        if is_mixed || is_driver || !sieve.any_of.is_empty() {
             return None;
         }
         let is_usual = asked.partitions == [PartitionName::default()];

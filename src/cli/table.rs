@@ -5,8 +5,6 @@ use std::io::{self, Write};
 use allot_model::format::printable;
 use unicode_width::UnicodeWidthStr;
 
-use super::prose;
-
 const GAP: usize = 2;
 /// A longer cell pushes its own row along, and does not widen every other.
 const WIDEST: usize = 72;
@@ -60,24 +58,6 @@ impl<'a, Row> Table<'a, Row> {
     /// The same, under a heading.
     pub fn write_indented(&self, out: &mut dyn Write) -> io::Result<()> {
         self.lines().try_for_each(|line| writeln!(out, "  {line}"))
-    }
-
-    /// The same, with each run of rows under the `caption` that they share.
-    pub fn write_in_groups(
-        &self,
-        caption: impl Fn(&'a Row) -> String,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let (mut lines, mut last) = (self.lines(), None);
-        lines.next().map_or(Ok(()), |titles| writeln!(out, "    {titles}"))?;
-        for (caption, line) in self.rows.iter().map(caption).zip(lines) {
-            if last.as_ref() != Some(&caption) {
-                prose::paragraph("  ", &caption, out)?;
-                last = Some(caption);
-            }
-            writeln!(out, "    {line}")?;
-        }
-        Ok(())
     }
 
     /// Writes the table, then the lines of `totals` as a paragraph of their own.

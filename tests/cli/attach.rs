@@ -110,7 +110,7 @@ fn a_context_is_a_cluster_of_its_own_or_the_labels_of_a_yunikorn() {
         (&json!(1), &json!("yunikorn"))
     );
     assert!(api.requests().iter().any(|head| target(head).starts_with("/api/v1/nodes")));
-    assert!(!api.requests().iter().any(|head| target(head).contains("pods")));
+    assert!(api.requests().iter().any(|head| target(head).starts_with("/api/v1/pods")));
 
     let (live, export) = (run("queues -o json").json(), run("export").done());
     assert_ne!(live["items"][0]["used"]["cpu"], 0);

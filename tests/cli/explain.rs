@@ -30,9 +30,9 @@ fn why_gives_a_sentence_then_the_evidence_then_what_would_start_it() {
     let mut rest = answer.as_str();
     assert!(rest.starts_with("It waits: "), "{answer}");
     for part in [
+        "CPU: limit 10, used 8, left 2, needed 4, short by 2\n",
+        "Held by: root.team.a (8 CPU)\n",
         "\nAsks for  2 tasks, each of 4 CPU\n",
-        "CPU: limit 10, used 8, left 2, needed 4, short by 2.\n",
-        "Held by root.team.a (8 CPU).\n",
         "\n      4  All nodes\n  -1  3  In default\n  -1  2  Ready (1 cordoned)\n",
         "allot whatif --change 'max root.team cpu=12' --file waiting.yaml\n",
     ] {
@@ -77,7 +77,7 @@ fn why_alone_groups_all_that_waits() {
 fn what_if_shows_only_what_would_differ() {
     let answer = run_with(&format!("whatif {FILE} --change"), "max team cpu=12").done();
     assert!(answer.starts_with("1 application would start.\n"), "{answer}");
-    assert_contains(&answer, "  root.team across the cluster\n    CPU       10 → 12  2 → 4\n");
+    assert_contains(&answer, "root.team.b on gpu\n    CPU     max 10 → 12, headroom 2 → 4\n");
     assert!(!answer.contains("root.open") && !answer.contains("Memory"), "{answer}");
     let same = run_on(&format!("whatif {FILE} --with -"), "queues: [{name: open}]").done();
     assert!(same.starts_with("Nothing would differ"), "{same}");

@@ -29,7 +29,10 @@ const DESCRIBING: [&str; 10] = [
     "user",
 ];
 
+const USAGE: &str = "allot fit [OPTIONS] <--request <NAME=AMOUNT>|--manifest <FILE>>";
+
 #[derive(Args)]
+#[command(override_usage = USAGE)]
 #[command(mut_arg("amounts", |arg| arg.required(false).required_unless_present("manifest")))]
 pub struct Fit {
     /// A Pod, Job, Deployment or the like, or an application of allot.yaml; `-` is standard input

@@ -1,5 +1,6 @@
 //! `allot whatif`. It shows only what would differ: applications first, since queues may be many.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -14,7 +15,7 @@ use crate::cli::explanation::losses;
 use crate::cli::failure::Failure;
 use crate::cli::input::Input;
 use crate::cli::output::{Output, parts};
-use crate::cli::prose::{heading, paragraph, sentence};
+use crate::cli::prose::{heading, list, paragraph, sentence};
 use crate::cli::resource::is_main;
 use crate::cli::source::Source;
 use crate::cli::table::Table;
@@ -78,24 +79,28 @@ fn write(
     paragraph("", &summary(report), out)?;
     heading("On a copy of the cluster", out)?;
     report.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
-    let mut section = |title, shown, total, rows: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        if total == 0 {
-            return Ok(());
-        }
-        heading(title, out)?;
-        rows(out)?;
-        let part = output.part(shown, total);
-        if part.is_empty() { Ok(()) } else { paragraph("  ", &part, out) }
-    };
     let report::WhatIf { apps, preempted, displaced, queues, .. } = report;
-    section("Applications", apps.len(), report.app_count, &|out| verdicts(apps, out))?;
-    section("Preempted", preempted.len(), report.preempted_count, &|out| losses(preempted, out))?;
-    section("Stopped on drained nodes", displaced.len(), report.displaced_count, &|out| {
-        losses(displaced, out)
-    })?;
-    section("Queues, before any waiting work starts", queues.len(), report.queue_count, &|out| {
-        figures(queues, chosen, out)
-    })?;
+    let part = |shown, total, out: &mut dyn Write| match output.part(shown, total).as_str() {
+        "" => Ok(()),
+        part => paragraph("  ", part, out),
+    };
+    verdicts(apps, out)?;
+    part(apps.len(), report.app_count, out)?;
+    for (title, rows, total) in [
+        ("Would be preempted", preempted, report.preempted_count),
+        ("Would be stopped on drained nodes", displaced, report.displaced_count),
+    ] {
+        if total > 0 {
+            heading(title, out)?;
+            losses(rows, out)?;
+            part(rows.len(), total, out)?;
+        }
+    }
+    if report.queue_count > 0 {
+        heading("Queues, before any waiting work starts", out)?;
+        figures(queues, chosen, out)?;
+        part(queues.len(), report.queue_count, out)?;
+    }
     let estimate = report.estimate.then_some("This is an estimate: another scheduler decides.");
     let notes: Vec<_> =
         estimate.into_iter().chain(report.notes.iter().map(String::as_str)).collect();
@@ -103,7 +108,12 @@ fn write(
 }
 
 fn summary(report: &report::WhatIf) -> String {
-    let with = |verdict| report.apps.iter().filter(|app| app.after == verdict).count() as u64;
+    // One that had nothing waiting only starts again, and is counted with those that lose tasks.
+    let is_news =
+        |app: &&VerdictChange| (app.before, app.after) != (Verdict::None, Verdict::Starts);
+    let with = |verdict| {
+        report.apps.iter().filter(is_news).filter(|app| app.after == verdict).count() as u64
+    };
     let verdicts = if report.apps.len() as u64 == report.app_count {
         vec![
             (with(Verdict::Starts), "would start"),
@@ -130,50 +140,65 @@ fn summary(report: &report::WhatIf) -> String {
     format!("{} {first}{}.", count(apps, "application"), rest.collect::<String>())
 }
 
-/// Those that would be held back by the same thing stand together under it.
+/// Those with the same fate stand together under it, the impossible ones first.
 fn verdicts(apps: &[VerdictChange], out: &mut dyn Write) -> io::Result<()> {
-    let mut apps: Vec<_> = apps.iter().collect();
-    apps.sort_by_key(|&app| (app.after != Verdict::Never, app.after, &app.reason));
-    let caption =
-        |app: &&VerdictChange| app.reason.as_ref().map(|it| format!("Held back by: {it}"));
-    let word = |verdict: Verdict| if verdict == Verdict::None { "runs" } else { verdict.as_str() };
-    Table::new(&apps)
-        .text("Application", |app| &app.id)
-        .text("Queue", |app| app.queue.as_str())
-        .text("Before", |app| word(app.before))
-        .text("After", |app| word(app.after))
-        .write_in_groups(|app| caption(app).unwrap_or_else(|| "Free to start".into()), out)
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for app in apps {
+        let fate = match (app.before, app.after) {
+            (_, Verdict::Never) => "Could never start",
+            (Verdict::None, Verdict::Starts) => "Would start again",
+            (_, Verdict::Starts) => "Would start",
+            (_, Verdict::Waits) => "Would wait",
+            (_, Verdict::None) => "Would no longer wait",
+        };
+        groups.entry((app.after != Verdict::Never, fate, &app.reason)).or_default().push(app);
+    }
+    for ((_, fate, reason), apps) in groups {
+        heading(&reason.as_ref().map_or(fate.into(), |reason| format!("{fate}: {reason}")), out)?;
+        Table::new(&apps)
+            .text("Application", |app| &app.id)
+            .text("Queue", |app| app.queue.as_str())
+            .text("Today", |app| match app.before {
+                Verdict::None => "runs",
+                before => before.as_str(),
+            })
+            .write_indented(out)?;
+    }
+    Ok(())
 }
 
-/// One resource of one queue at one scope; none if no figure of it differs.
-type Line<'a> = (&'a QueueChange, Option<ResourceName>);
 type Figure = fn(&QueueRow, &ResourceName) -> String;
 
 const FIGURES: [(&str, Figure); 4] = [
-    ("Guaranteed", |row, name| format::amount(name, row.guaranteed.get(name))),
-    ("Max", QueueRow::max_text),
-    ("Headroom", |row, name| format::amount(name, row.headroom.get(name))),
-    ("Used", |row, name| format::amount(name, row.used.get(name))),
+    ("guarantee", |row, name| format::amount(name, row.guaranteed.get(name))),
+    ("max", QueueRow::max_text),
+    ("headroom", |row, name| format::amount(name, row.headroom.get(name))),
+    ("used", |row, name| format::amount(name, row.used.get(name))),
 ];
 
+/// A max is inherited, so neighbours often change alike. Those are named together.
 fn figures(
     queues: &[QueueChange],
     chosen: Option<&[ResourceName]>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let lines = queues.iter().flat_map(|change| {
-        let names = differing(change, chosen);
-        let none = names.is_empty().then_some(None);
-        names.into_iter().map(Some).chain(none).map(move |name| (change, name))
+    let shifts = |change: &QueueChange, name: &ResourceName| -> Vec<_> {
+        let each = |&(title, figure): &(&str, Figure)| {
+            Some(format!("{title} {}", shift(change, figure, name)?))
+        };
+        FIGURES.iter().filter_map(each).collect()
+    };
+    let rows = queues.iter().map(|change| {
+        let lines = differing(change, chosen).into_iter().map(|name| (shifts(change, &name), name));
+        (caption(change), lines.collect::<Vec<_>>())
     });
-    let lines: Vec<Line> = lines.collect();
-    let mut table =
-        Table::new(&lines).text("Resource", |(_, name)| name.as_ref().map_or("", resource_title));
-    for (title, figure) in FIGURES {
-        let cell = |(change, name): &Line| name.as_ref().and_then(|it| shift(change, figure, it));
-        table = table.text(title, |line| cell(line).unwrap_or_default()).if_any();
+    for alike in rows.collect::<Vec<_>>().chunk_by(|a, b| a.1 == b.1) {
+        list("  ", &alike.iter().map(|row| row.0.clone()).collect::<Vec<_>>(), out)?;
+        for (shifts, name) in alike.iter().take(1).flat_map(|row| &row.1) {
+            list(&format!("    {:6}  ", resource_title(name)), shifts, out)?;
+        }
     }
-    table.write_in_groups(|(change, _)| caption(change), out)
+    Ok(())
 }
 
 /// `8 → 12`, if the figure differs.
@@ -202,11 +227,11 @@ fn caption(QueueChange { before, after }: &QueueChange) -> String {
     let Some(row) = after.as_ref().or(before.as_ref()) else { return String::new() };
     let place = row.partition.as_ref().map_or("across the cluster".into(), |it| format!("on {it}"));
     let news = match (before, after) {
-        (None, _) => ": new".into(),
-        (_, None) => ": gone".into(),
-        (Some(old), _) if old.state != row.state => format!(": now {}", row.state.as_str()),
-        (Some(old), _) if old.access && !row.access => ": loses access".into(),
-        (Some(old), _) if !old.access && row.access => ": gains access".into(),
+        (None, _) => " (new)".into(),
+        (_, None) => " (gone)".into(),
+        (Some(old), _) if old.state != row.state => format!(" (now {})", row.state.as_str()),
+        (Some(old), _) if old.access && !row.access => " (loses access)".into(),
+        (Some(old), _) if !old.access && row.access => " (gains access)".into(),
         _ => String::new(),
     };
     format!("{} {place}{news}", row.path)

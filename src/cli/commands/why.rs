@@ -95,11 +95,17 @@ fn bottlenecks(
     Ok(footer(report, &output.part(report.items.len(), report.total), from, out)?)
 }
 
-fn summary(Bottlenecks { total, about_to_start, estimate, .. }: &Bottlenecks) -> String {
+fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks) -> String {
+    let (tasks, apps) = items.iter().fold((0, 0), |sum, row| (sum.0 + row.tasks, sum.1 + row.apps));
+    let (causes, verb) = (count(*total, "cause"), if tasks == 1 { "is" } else { "are" });
     let mut sentences = vec![match (total, about_to_start) {
         (0, 0) => return "Nothing waits.".into(),
         (0, _) => "Nothing is held back".into(),
-        (total, _) => format!("Waiting work is held back by {}", count(*total, "thing")),
+        _ if (items.len() as u64) < *total => format!("Work is held back by {causes}"),
+        _ => {
+            let (tasks, apps) = (count(tasks, "task"), count(apps, "application"));
+            format!("{tasks} of {apps} {verb} held back, by {causes}")
+        }
     }];
     if *about_to_start > 0 {
         sentences.push(format!("{} can start now", count(*about_to_start, "waiting application")));

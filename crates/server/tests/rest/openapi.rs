@@ -75,7 +75,9 @@ async fn every_described_parameter_is_read() {
             // Only a user's name can take this value and still give the whole answer.
             let address = with(example, parameter["name"].as_str().unwrap(), "% :%");
             let reply = client.get(&address).await;
-            let is_read = reply.status != 200 || reply.json()["total"] == 0;
+            let is_read = reply.status != 200
+                || reply.json()["total"] == 0
+                || reply.json()["verdict"] == "never";
             assert!(is_read || parameter["name"] == "user", "{address} is ignored");
             assert!(!reply.text.contains("no such parameter"), "{address} is refused");
         }
