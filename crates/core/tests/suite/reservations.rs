@@ -133,8 +133,9 @@ fn work_that_has_reserved_one_node_starts_on_another_that_has_room_first() {
 
 #[test]
 fn a_reservation_does_not_keep_a_queue_from_its_guarantee() {
-    let mut cluster =
-        nearly_free(queue("q").guaranteed("cpu=2")).app(app("large", "other").tasks(1, "cpu=4")).run();
+    let mut cluster = nearly_free(queue("q").guaranteed("cpu=2"))
+        .app(app("large", "other").tasks(1, "cpu=4"))
+        .run();
     arrive(&mut cluster, 20, [app("owed", "q").tasks(2, "cpu=1")]);
     assert_eq!(running(&cluster, ["owed"]), [0]);
     until(&mut cluster, 50);

@@ -29,6 +29,7 @@ pub(crate) use workload::arrange;
 
 /// What Allot keeps of an object.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most are pods, and each is unpacked at once")]
 pub(crate) enum Converted {
     Node(NodeSpec),
     Pod(Pod),
