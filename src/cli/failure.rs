@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use allot_client::Error;
 use allot_model::query::QueryError;
 use allot_server::questions::Unanswered;
+use allot_server::{OpenError, StartError};
 use allot_sources::files::LoadError;
 use allot_sources::live::SourceError;
 
@@ -34,6 +35,10 @@ pub enum Failure {
     Demo(String),
     #[error("cannot schedule the files: {0}")]
     Schedule(String),
+    #[error(transparent)]
+    Store(#[from] OpenError),
+    #[error("cannot schedule cluster `{name}`: {cause}")]
+    Opening { name: String, cause: StartError },
     #[error("cannot listen on {address}: {}", listen_cause(.cause))]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot serve: {0}")]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::report::{AppState, Event};
-use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
+use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed, RunningTask};
 use allot_model::{LabelKey, PartitionName, QueuePath};
 use imbl::{OrdMap, OrdSet};
 use roaring::RoaringBitmap;
@@ -67,6 +67,33 @@ pub(crate) struct Observation {
 }
 
 impl Head {
+    /// That of `spec`, in `queue`.
+    pub fn of(
+        spec: &AppSpec,
+        (queue, path): (QueueId, QueuePath),
+        submitted: Option<Tick>,
+        rejected: bool,
+    ) -> Self {
+        let observation = spec.observed.clone().map(|report| {
+            let summed = spec.groups.iter().filter(|_| report.totals.is_some());
+            let unbooked = summed.map(|group| group.pending).collect();
+            Box::new(Observation { report, queue: spec.queue.clone(), unbooked })
+        });
+        Self {
+            id: spec.id.as_str().into(),
+            queue,
+            path,
+            user: spec.user.as_str().into(),
+            priority: spec.priority,
+            gang: spec.gang,
+            within: spec.within.clone(),
+            terms: Terms::of(spec),
+            submitted,
+            rejected,
+            observation,
+        }
+    }
+
     pub fn observed(&self) -> Option<&Observed> {
         self.observation.as_ref().map(|observation| &observation.report)
     }
@@ -164,7 +191,7 @@ pub(crate) struct Reservation {
     pub made: Tick,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Task {
     pub group: GroupId,
     /// `None` if its source names a node that it does not list.
@@ -175,10 +202,18 @@ pub(crate) struct Task {
 }
 
 /// The names that only a task read from a source can have.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct TaskNames {
     pub own: Option<String>,
     pub unlisted_node: Option<String>,
+}
+
+impl TaskNames {
+    /// Those of `task`, whose node is `listed` or not; `None` if it has neither.
+    pub fn of(task: RunningTask, listed: Option<NodeId>) -> Option<Arc<Self>> {
+        let (own, unlisted_node) = (task.name, listed.is_none().then_some(task.node));
+        (own.is_some() || unlisted_node.is_some()).then(|| Arc::new(Self { own, unlisted_node }))
+    }
 }
 
 /// How long an application's reservation may keep room idle that others could use.
@@ -218,6 +253,14 @@ pub(crate) struct App {
     pub preemptions: Vec<Arc<Event>>,
     /// For each partition, how many running tasks and waiting groups it has there.
     pub presence: SmallVec<[(PartitionId, u64); 1]>,
+    pub receipt: Option<u64>,
+}
+
+/// A record equals only itself. Any change copies it first, so that finds what two states share.
+impl PartialEq for App {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
 }
 
 impl App {
@@ -240,6 +283,7 @@ impl App {
             preempted: 0,
             preemptions: Vec::new(),
             presence,
+            receipt: None,
         }
     }
 

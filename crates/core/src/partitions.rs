@@ -171,16 +171,21 @@ impl Partitions {
     /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
     /// value that no node has yet, which makes an empty partition.
     pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
-        let id = match (self.id(name), &self.by) {
-            (Some(id), _) => id,
-            (None, Some(key)) => {
-                let value = name.as_str().strip_prefix(&format!("{key}=")).unwrap_or(name.as_str());
-                self.add_value(value.into())?
-            }
-            (None, None) => return Err(self.unknown(name)),
-        };
+        let id = self.revive(name)?;
         self.list[id.index()].declared = true;
         Ok(id)
+    }
+
+    /// The partition called `name`, which is made now if a value of the label would make it.
+    pub fn revive(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
+        match (self.id(name), &self.by) {
+            (Some(id), _) => Ok(id),
+            (None, Some(key)) => {
+                let value = name.as_str().strip_prefix(&format!("{key}=")).unwrap_or(name.as_str());
+                self.add_value(value.into())
+            }
+            (None, None) => Err(self.unknown(name)),
+        }
     }
 
     /// The end of a sentence about something that names a partition which does not exist.

@@ -5,8 +5,8 @@
 
 mod tally;
 
-use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::report::{AppState, Simulation};
@@ -24,7 +24,9 @@ const MOST_STARTS: u64 = 10_000_000;
 pub struct Timeline {
     cluster: Cluster,
     /// Soonest first.
-    arrivals: VecDeque<(Tick, AppSpec)>,
+    arrivals: Arc<[(Tick, AppSpec)]>,
+    /// How many of them have come.
+    arrived: usize,
 }
 
 /// How far a run has come.
@@ -49,25 +51,38 @@ impl Timeline {
         let mut cluster = Cluster::build(spec)?;
         cluster.advance(start);
 
-        let (mut arrivals, mut faults) = (VecDeque::new(), Vec::new());
+        let (mut arrivals, mut faults) = (Vec::new(), Vec::new());
         for mut app in apps {
             adopt(&mut app, &cluster);
             if app.at.is_zero() {
                 faults.extend(cluster.submit(app).err());
             } else {
-                arrivals.push_back((start.after(app.at), app));
+                arrivals.push((start.after(app.at), app));
             }
         }
         let mut trial = cluster.clone();
         faults.extend(arrivals.iter().filter_map(|(_, app)| trial.submit(app.clone()).err()));
-        if faults.is_empty() { Ok(Self { cluster, arrivals }) } else { Err(faults) }
+        if faults.is_empty() { Ok(Self::over(cluster, arrivals)) } else { Err(faults) }
+    }
+
+    /// `cluster`, with each of `arrivals` to be submitted at its time.
+    pub fn over(cluster: Cluster, mut arrivals: Vec<(Tick, AppSpec)>) -> Self {
+        arrivals.iter_mut().for_each(|(_, app)| adopt(app, &cluster));
+        arrivals.sort_by_key(|&(at, _)| at);
+        Self { cluster, arrivals: arrivals.into(), arrived: 0 }
+    }
+
+    /// Goes back to a state that it was in after a step. What arrived since is to come again.
+    pub fn rewind(&mut self, cluster: Cluster) {
+        let arrived = self.arrivals.partition_point(|&(at, _)| Some(at) <= cluster.now());
+        (self.cluster, self.arrived) = (cluster, arrived.min(self.arrived));
     }
 
     /// Goes on from the present of `cluster`, with nothing more to arrive. One with no clock
     /// starts at 0.
     pub fn resume(cluster: Cluster) -> Result<Self, Vec<Finding>> {
         match cluster.now() {
-            Some(_) => Ok(Self { cluster, arrivals: VecDeque::new() }),
+            Some(_) => Ok(Self::over(cluster, Vec::new())),
             None => Self::new(cluster.describe(), Tick::default()),
         }
     }
@@ -85,16 +100,17 @@ impl Timeline {
     /// Submits what is due by `now`, then runs one round.
     pub fn step(&mut self, now: Tick) -> Round {
         self.cluster.advance(now);
-        while let Some((_, app)) = self.arrivals.pop_front_if(|(at, _)| *at <= now) {
-            // `new` has tried it, so it fails only if its id has been taken from outside since.
-            self.cluster.submit(app).ok();
+        while let Some((_, app)) = self.arrivals.get(self.arrived).filter(|(at, _)| *at <= now) {
+            // `new` has tried it, so it fails only if the cluster has been changed from outside.
+            self.cluster.submit(app.clone()).ok();
+            self.arrived += 1;
         }
         self.cluster.schedule(now)
     }
 
     /// The next moment at which [`step`](Self::step) could do anything; `None` once settled.
     pub fn next_wake(&self) -> Option<Tick> {
-        let arrival = self.arrivals.front().map(|&(at, _)| at);
+        let arrival = self.arrivals.get(self.arrived).map(|&(at, _)| at);
         arrival.into_iter().chain(self.cluster.next_wake()).min()
     }
 
@@ -135,7 +151,7 @@ impl Timeline {
 
     /// How many waiting tasks the applications that are due by `now` bring.
     fn arriving(&self, now: Tick) -> u64 {
-        let due = self.arrivals.iter().take_while(|(at, _)| *at <= now);
+        let due = self.arrivals[self.arrived..].iter().take_while(|(at, _)| *at <= now);
         due.flat_map(|(_, app)| &app.groups).map(|group| u64::from(group.pending)).sum()
     }
 }

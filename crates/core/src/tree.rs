@@ -10,7 +10,7 @@ use allot_model::owner::Owner;
 use allot_model::policy::{Ordering, PlacementRule, Sharing};
 use allot_model::rules::OwnerRules;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
-use allot_model::{Factor, PartitionName, QueuePath, Quota, ResourceName, Setting};
+use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
 use crate::finding::{Finding, Subject};
 use crate::ids::{PartitionId, QueueId, Scope};
@@ -25,6 +25,8 @@ pub(crate) struct Queue {
     pub access: Option<BTreeSet<PartitionId>>,
     /// Its own choice, else as much of its parent's as is open to it.
     pub default_partitions: Vec<PartitionId>,
+    /// Its own across the cluster, with a max of 0 while it is closed.
+    quota: Quota,
     pub partition_quotas: BTreeMap<PartitionId, Quota>,
     pub partition_sharing: BTreeMap<PartitionId, Sharing>,
     /// False if it or any queue above it says so.
@@ -58,14 +60,14 @@ impl Queue {
 
     pub fn quota(&self, scope: Scope) -> Option<&Quota> {
         match scope {
-            Scope::Cluster => Some(&self.spec.quota),
+            Scope::Cluster => Some(&self.quota),
             Scope::Partition(partition) => self.partition_quotas.get(&partition),
         }
     }
 
     /// Whether the two give the same limits and open the same partitions.
     pub fn binds_like(&self, other: &Self) -> bool {
-        (self.spec.quota == other.spec.quota && self.partition_quotas == other.partition_quotas)
+        (self.quota == other.quota && self.partition_quotas == other.partition_quotas)
             && (self.access == other.access && self.default_partitions == other.default_partitions)
     }
 
@@ -115,6 +117,10 @@ impl Queue {
             children: Vec::new(),
             access: above.and_then(|above| above.access.clone()),
             default_partitions: defaults.iter().map(|&(id, _)| id).collect(),
+            quota: match spec.policy.closed {
+                true => Quota { max: Setting::Every(Max::Amount(0)), ..spec.quota.clone() },
+                false => spec.quota.clone(),
+            },
             partition_quotas: limited
                 .iter()
                 .filter_map(|&(id, name)| Some((id, spec.partitions.get(name)?.clone())))

@@ -32,6 +32,8 @@ macro_rules! serde_as_text {
     };
 }
 
+pub mod access;
+pub mod admin;
 pub mod body;
 pub mod change;
 mod figures;

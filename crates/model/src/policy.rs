@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::access::Acl;
 use crate::spec::{Constraints, QueueSpec};
 use crate::{Factor, PartitionName, Resources};
 
@@ -82,6 +83,10 @@ pub struct QueuePolicy {
     pub max_applications_per_user: Option<u32>,
     /// For tasks that, like their application, give none. Each empty part means its parent's.
     pub defaults: Constraints,
+    /// Who may submit to it; `None` means whoever may submit to its parent, and everybody at the root.
+    pub acl: Option<Acl>,
+    /// Whether it starts nothing, as with a max of 0, whatever its max is.
+    pub closed: bool,
     /// If set, a missing child is made on demand with these settings. The path in it is ignored.
     pub template: Option<Box<QueueSpec>>,
 }

@@ -6,8 +6,11 @@
 
 #![warn(missing_docs)]
 
+mod admin;
 mod api;
 mod attached;
+mod audit;
+mod base_path;
 mod csv;
 mod health;
 mod hub;
@@ -18,15 +21,20 @@ pub mod questions;
 mod readers;
 mod schedule;
 mod service;
+mod store;
 mod token;
 pub mod trials;
 mod writer;
 
+pub use self::admin::Reread;
 pub use self::attached::Attached;
+pub use self::audit::Act;
+pub use self::base_path::BasePath;
 pub use self::csv::Csv;
 pub use self::hub::{Absent, Hub, Snapshot};
 pub use self::listener::{Listener, stop_signal};
-pub use self::schedule::{Clock, Desk, Engine, LiveDemo, WriteError};
+pub use self::schedule::{Clock, Desk, Engine, LiveDemo, StartError, WriteError};
 pub use self::service::{Settings, service};
 pub use self::token::AdminToken;
+pub use self::store::{OpenError, Store, StoreError};
 pub use self::writer::Writer;

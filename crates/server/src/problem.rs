@@ -103,12 +103,18 @@ impl From<WriteError> for Problem {
         let detail = error.to_string();
         match error {
             WriteError::Unknown(error) => error.into(),
-            WriteError::Conflict(_) => Self::new(StatusCode::CONFLICT, detail),
+            WriteError::Conflict(_) | WriteError::Stale(_) => {
+                Self::new(StatusCode::CONFLICT, detail)
+            }
+            WriteError::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, detail),
+            WriteError::Unsaved(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, detail),
             WriteError::Refused(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
             WriteError::Busy => {
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).with_header(RETRY_AFTER, "1")
             }
-            WriteError::Stopped => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
+            WriteError::Stopped | WriteError::Unread(_) => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+            }
         }
     }
 }

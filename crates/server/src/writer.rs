@@ -6,39 +6,73 @@ use std::sync::{Arc, Weak};
 use std::{io, thread};
 
 use allot_model::report::Source;
+use allot_model::spec::ClusterSpec;
 use arc_swap::ArcSwap;
 
-use crate::schedule::Scheduler;
-use crate::{Attached, Clock, Desk, Engine, Hub};
+use crate::schedule::{Opening, Scheduler};
+use crate::{Attached, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 
 /// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Writer {
     hub: Hub,
+    store: Store,
     desks: Arc<ArcSwap<Vec<Desk>>>,
     stopped: Arc<AtomicBool>,
 }
 
 impl Writer {
+    /// Writers that keep their clusters in `store`.
+    pub fn new(store: Store) -> Self {
+        Self { store, ..Self::default() }
+    }
+
+    /// Where they keep what must outlast the process.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     /// Where they publish. A cluster that never changes is published there directly.
     pub fn hub(&self) -> &Hub {
         &self.hub
     }
 
-    /// Runs a first round on `engine` and publishes it. From then on it is scheduled in real time,
-    /// by `clock`, and takes changes at its [`Desk`].
-    pub fn schedule(&self, source: Source, clock: Clock, engine: impl Engine) -> io::Result<()> {
-        let (mut scheduler, desk) =
-            Scheduler::new(source, clock, Box::new(engine), self.hub.clone());
+    /// Runs a first round on `engine`, or on what the store has of its cluster, and publishes it.
+    /// From then on it is scheduled in real time, by `clock`, and takes changes at its [`Desk`].
+    pub fn schedule(
+        &self,
+        source: Source,
+        clock: Clock,
+        engine: impl Engine,
+    ) -> Result<(), StartError> {
+        let opening = Opening::of_engine(&self.store, &source.name, Box::new(engine))?;
+        self.start(source, clock, opening)
+    }
+
+    /// The same for the cluster that files describe. If the store has it, only what has changed in
+    /// the files is taken from them.
+    pub fn schedule_files(
+        &self,
+        source: Source,
+        spec: ClusterSpec,
+        reread: Option<Reread>,
+    ) -> Result<(), StartError> {
+        let clock = Clock::start();
+        let opening = Opening::of_files(&self.store, &source.name, (spec, reread), clock.now())?;
+        self.start(source, clock, opening)
+    }
+
+    fn start(&self, source: Source, clock: Clock, opening: Opening) -> Result<(), StartError> {
+        let (mut scheduler, desk) = Scheduler::new(source, clock, opening, self.hub.clone());
         // First, so that nobody finds the cluster and takes it for one that is only read.
         self.desks.rcu(|desks| desks.iter().chain([&desk]).cloned().collect::<Vec<_>>());
-        scheduler.turn(Vec::new());
+        scheduler.begin()?;
         let pulse = self.pulse();
         let run = move || {
             let _pulse = pulse;
             scheduler.run();
         };
-        thread::Builder::new().name("writer".into()).spawn(run).map(drop)
+        Ok(thread::Builder::new().name("writer".into()).spawn(run).map(drop)?)
     }
 
     /// Where the cluster of that name, or the first, takes changes; `None` unless Allot schedules it.

@@ -3,13 +3,14 @@
 
 use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
 use allot::console;
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
-use allot_server::{AdminToken, Hub, Listener, Settings, Writer, service, stop_signal};
+use allot_server::{AdminToken, BasePath, Hub, Listener, Settings, Store, Writer, service, stop_signal};
 use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
@@ -28,9 +29,15 @@ pub struct Serve {
     /// Where to listen; port 0 is any free port
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
+    /// Serve everything under this path, such as /allot, for a reverse proxy that passes it on
+    #[arg(long, value_name = "PATH", default_value = "/")]
+    base_path: BasePath,
     /// Run the scheduler on the files, and take work over the API; the demo always does
     #[arg(long)]
     schedule: bool,
+    /// Keep changes, work, tokens and history in this folder; without it, nothing is kept
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
     /// Group nodes in /metrics by this label; may be repeated [default: the instance type]
     #[arg(long = "metrics-label", value_name = "KEY")]
     metrics_labels: Vec<LabelKey>,
@@ -60,14 +67,19 @@ impl Serve {
     }
 
     async fn serve(self, sources: Vec<Planned>) -> Result<(), Failure> {
-        let Self { listen: address, schedule, metrics_labels, source } = self;
+        let Self { listen: address, base_path, schedule, data, metrics_labels, source } = self;
+        let store = data.map(|folder| Store::open(&folder)).transpose()?.unwrap_or_default();
         let given = given_token()?;
         let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
         let stop = stop_signal().map_err(Failure::Serve)?;
         let listener =
             Listener::bind(address).await.map_err(|cause| Failure::Listen { address, cause })?;
-        let (address, writer) = (listener.address(), Writer::default());
-        let settings = Settings { metrics_labels: metrics_labels.clone(), token: token.clone() };
+        let (address, writer) = (listener.address(), Writer::new(store));
+        let settings = Settings {
+            metrics_labels: metrics_labels.clone(),
+            base_path: base_path.clone(),
+            token: token.clone(),
+        };
         let service = service(&writer, settings, console::router(writer.clone(), token.clone()));
         let stop = async {
             stop.await;
@@ -89,7 +101,10 @@ impl Serve {
             stopped = &mut serving => return stopped.map_err(Failure::Serve),
         }
         let is_needed = given.is_none() && !writer.desks().is_empty();
-        announce(writer.hub(), address, &metrics_labels, is_needed.then_some(&token));
+        if !writer.store().is_durable() {
+            terminal::note("Without --data, nothing is kept: changes and history end with this process.");
+        }
+        announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));
         serving.await.map_err(Failure::Serve)
     }
 }
@@ -122,6 +137,7 @@ async fn all_tried(hub: &Hub) {
 fn announce(
     hub: &Hub,
     address: SocketAddr,
+    base_path: &BasePath,
     metrics_labels: &[LabelKey],
     token: Option<&AdminToken>,
 ) {
@@ -148,10 +164,10 @@ fn announce(
         [Err(only)] => printable(&only.name),
         several => count(several.len() as u64, "cluster"),
     };
-    let mut lines = format!("Serving {source} at http://{address}\n");
+    let mut lines = format!("Serving {source} at http://{address}{base_path}\n");
     if let Some(token) = token {
         let link = Params::default().plus("token", token.reveal()).url("/sign-in");
-        lines += &format!("Sign in to make changes: http://{address}{link}\n");
+        lines += &format!("Sign in to make changes: http://{address}{base_path}{link}\n");
     }
     // The server is of use whether or not anyone reads this.
     terminal::answer(|out| Ok(out.write_all(lines.as_bytes())?)).ok();

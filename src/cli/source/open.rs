@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use allot_core::{Cluster, Finding, Timeline, query};
+use allot_core::{Cluster, Finding, query};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
-use allot_server::{Attached, Clock, LiveDemo, Snapshot, Writer};
+use allot_server::{Attached, Clock, LiveDemo, Reread, Snapshot, StartError, Writer};
 use allot_sources::demo::Demo;
 use allot_sources::files::{self, Diagnostic, Loaded};
 use allot_sources::kubernetes::{self, KubeOptions};
@@ -79,7 +79,7 @@ impl Planned {
             Kind::Demo(nodes) => {
                 let clock = Clock::start();
                 let demo = checked(Demo::starting_at(*nodes, by.clone(), clock.now()), by)?;
-                writer.schedule(Source { name, ..demo.source() }, clock, LiveDemo::from(demo))
+                writer.schedule(Source { name: name.clone(), ..demo.source() }, clock, LiveDemo::from(demo))
             }
             Kind::Files(paths) if schedule => {
                 let (spec, loaded) = files::scenario(paths, by.clone())?;
@@ -87,21 +87,21 @@ impl Planned {
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
-                let clock = Clock::start();
-                let timeline = Timeline::new(spec, clock.now());
-                let timeline =
-                    timeline.map_err(|findings| Failure::Schedule(in_words(findings)))?;
-                writer.schedule(Source { name, ..source }, clock, timeline)
+                writer.schedule_files(Source { name: name.clone(), ..source }, spec, reread(paths, by))
             }
             _ => match self.open(options)? {
                 Opened::Read(snapshots) => {
                     writer.hub().publish_all(&name, snapshots);
                     Ok(())
                 }
-                Opened::Live(attached) => writer.attach(*attached),
+                Opened::Live(attached) => writer.attach(*attached).map_err(Into::into),
             },
         };
-        started.map_err(Failure::Serve)
+        started.map_err(|cause| match cause {
+            StartError::Faulty(findings) => Failure::Schedule(in_words(findings)),
+            StartError::System(cause) => Failure::Serve(cause),
+            cause => Failure::Opening { name: name, cause },
+        })
     }
 
     /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
@@ -119,6 +119,15 @@ impl Planned {
         }
         Ok(snapshots)
     }
+}
+
+/// `None` if one of `paths` is standard input or a pipe, which can be read only once.
+fn reread(paths: &[PathBuf], by: &Option<LabelKey>) -> Option<Reread> {
+    let (paths, by) = (paths.to_vec(), by.clone());
+    paths.iter().all(|path| path.is_file() || path.is_dir()).then(|| -> Reread {
+        let read = move || files::scenario(&paths, by.clone());
+        Box::new(move || read().map(|(spec, _)| spec).map_err(|error| error.to_string()))
+    })
 }
 
 fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceError> {

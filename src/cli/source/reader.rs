@@ -2,8 +2,6 @@
 //!
 //! Invariant: both give the same reports, so a command's output does not depend on which it has.
 
-use std::io::{BufRead, BufReader};
-
 use allot_client::{Client, List};
 use allot_core::{Cluster, explain, query};
 use allot_model::body::Application;
@@ -18,7 +16,7 @@ use allot_server::Csv;
 use allot_server::questions::{self, Upload};
 
 use crate::cli::failure::Failure;
-use crate::cli::output::{Parts, parts};
+use crate::cli::output::{Parts, download, parts};
 
 pub enum Reader {
     Local(Box<Cluster>),
@@ -112,15 +110,7 @@ impl Reader {
     pub fn csv(&self, list: List, window: Window) -> Result<Parts, Failure> {
         let cluster = match self {
             Self::Local(cluster) => cluster,
-            Self::Remote(client) => {
-                let (lines, client) =
-                    (BufReader::new(client.csv(list, window)?).lines(), client.clone());
-                let part = move |line| match line {
-                    Ok(line) => Ok(format!("{line}\n")),
-                    Err(error) => Err(client.unreachable(&error).into()),
-                };
-                return Ok(Box::new(lines.map(part)));
-            }
+            Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),
         };
         Ok(parts(match list {
             List::Nodes(filter, order, keys) => Csv::nodes(cluster, filter, order, keys, window),

@@ -47,7 +47,7 @@ impl Cluster {
             next.reconfigure(next.overlaid(proposal)).map_err(|faults| faulty("with", &faults))?;
         }
         if !nodes.is_empty() {
-            next.put_nodes(nodes).map_err(|faults| faulty("with", &faults))?;
+            next.register_nodes(nodes).map_err(|faults| faulty("with", &faults))?;
             next.follow_sizes(self.nodes.pools());
         }
         for change in &changes {

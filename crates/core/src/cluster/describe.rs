@@ -64,9 +64,19 @@ impl Cluster {
     }
 
     fn describe_app(&self, app: &App) -> AppSpec {
-        let head = &app.head;
-        let queue = head.observation.as_ref().map_or(self.tree.path(head.queue), |it| &it.queue);
+        let mut spec = self.describe_request(app);
+        for task in app.tasks.values() {
+            spec.groups[task.group.index()].running.push(self.describe_task(task));
+        }
         let blocked = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
+        let observed = spec.observed.or_else(|| self.own_observation(app));
+        AppSpec { message: blocked.or(spec.message), observed, ..spec }
+    }
+
+    /// An application without its running tasks, and with nothing that the time alone changes.
+    pub(super) fn describe_request(&self, app: &App) -> AppSpec {
+        let head = &app.head;
+        let queue = head.observation.as_ref().map_or(&head.path, |it| &it.queue);
         let Terms { partitions, defaults, tags, lease } =
             head.terms.as_deref().cloned().unwrap_or_default();
         AppSpec {
@@ -78,9 +88,9 @@ impl Cluster {
             priority: head.priority,
             gang: head.gang,
             within: head.within.clone(),
-            message: blocked.or_else(|| app.message.as_deref().map(Into::into)),
+            message: app.message.as_deref().map(Into::into),
             groups: self.describe_groups(app),
-            observed: head.observed().cloned().or_else(|| self.own_observation(app)),
+            observed: head.observed().cloned(),
             ..AppSpec::new(&*head.id, queue.clone())
         }
     }
@@ -111,14 +121,10 @@ impl Cluster {
             finished: group.finished,
             failed: group.failed,
         });
-        let mut groups: Vec<_> = groups.collect();
-        for task in app.tasks.values() {
-            groups[task.group.index()].running.push(self.describe_task(task));
-        }
-        groups
+        groups.collect()
     }
 
-    fn describe_task(&self, task: &Task) -> RunningTask {
+    pub(super) fn describe_task(&self, task: &Task) -> RunningTask {
         let (node, names) = (task.node.and_then(|id| self.nodes.get(id)), task.names.as_deref());
         let node = node.map(|node| node.facts.name.to_string());
         RunningTask {

@@ -8,9 +8,11 @@ mod books;
 mod changes;
 mod describe;
 mod figures;
+mod overrides;
 mod placement;
 mod rebuild;
 mod reconfigure;
+mod records;
 mod requests;
 mod reservations;
 mod topology;
@@ -23,6 +25,8 @@ use allot_model::owner::Owner;
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::books::{Outcome, Start};
+use self::overrides::Overlay;
+pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::WorkError;
 use crate::apps::Apps;
 use crate::events::Log;
@@ -44,6 +48,7 @@ pub struct Cluster {
     pub(crate) tree: Arc<Tree>,
     pub(crate) limits: Limits,
     pub(crate) nodes: Nodes,
+    pub(crate) overlay: Overlay,
     pub(crate) ledger: Ledger,
     pub(crate) apps: Apps,
     pub(crate) backlog: Backlog,
@@ -93,6 +98,7 @@ impl Cluster {
             tree: tree.clone(),
             catalog,
             nodes,
+            overlay: Overlay::default(),
             apps: Apps::default(),
             backlog: Backlog::default(),
             log: Log::default(),

@@ -1,6 +1,7 @@
 //! Which queue an application goes in, and the queues that are made for it on demand.
 
 use allot_model::QueuePath;
+use allot_model::access::{Acl, is_listed};
 use allot_model::format::integer;
 use allot_model::owner::{Owner, QueueState};
 use allot_model::policy::PlacementRule;
@@ -21,7 +22,7 @@ impl Cluster {
             let mut lineage = std::iter::successors(Some(spec.queue.clone()), QueuePath::parent);
             return Ok(lineage.find_map(|path| self.tree.id(&path)).unwrap_or(QueueId::ROOT));
         }
-        let path = self.placed_path(spec);
+        let path = self.queue_of(spec);
         if self.tree.id(&path).is_none() {
             let missing = self
                 .missing_queues(&path)
@@ -42,7 +43,7 @@ impl Cluster {
     }
 
     /// The queue of the first rule that applies and gives a usable one, else the one asked for.
-    fn placed_path(&self, spec: &AppSpec) -> QueuePath {
+    pub fn queue_of(&self, spec: &AppSpec) -> QueuePath {
         let open = spec.queue == QueuePath::root();
         let is_usable = |path: &QueuePath| match self.tree.id(path) {
             Some(id) => self.tree.get(id).is_leaf(),
@@ -57,6 +58,20 @@ impl Cluster {
         // If none of them takes work, the first says why.
         let first_open = placed.clone().find(takes_work);
         first_open.or_else(|| placed.next()).unwrap_or_else(|| spec.queue.clone())
+    }
+
+    /// The ACL that decides who may submit to `path`, with the queue that has it: the nearest on
+    /// its way to the root. A queue that is still to be made has its template's.
+    pub fn acl_of(&self, path: &QueuePath) -> Option<(&QueuePath, &Acl)> {
+        let lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
+        let (missing, id) = lineage.enumerate().find_map(|(n, it)| Some((n, self.tree.id(&it)?)))?;
+        let nearest = &self.tree.get(id).spec;
+        let templates = std::iter::successors(Some(nearest), |it| it.policy.template.as_deref());
+        let made = templates.take(missing + 1).filter_map(|it| it.policy.acl.as_ref()).last();
+        made.map(|acl| (&nearest.path, acl)).or_else(|| {
+            let mut specs = self.tree.lineage(id).map(|queue| &self.tree.get(queue).spec);
+            specs.find_map(|spec| Some((&spec.path, spec.policy.acl.as_ref()?)))
+        })
     }
 
     /// The queues that templates would make on the way to `path`, parents first.
@@ -115,12 +130,8 @@ impl Cluster {
 
 /// The queue that `rule` gives to `spec`, if it applies and has every value that it needs.
 fn apply(rule: &PlacementRule, spec: &AppSpec) -> Option<QueuePath> {
-    let names = |pattern: &String| match pattern.strip_suffix('*') {
-        Some(start) => spec.user.starts_with(start),
-        None => *pattern == spec.user,
-    };
     let has_tags = rule.tags.iter().all(|(key, value)| spec.tags.get(key) == Some(value));
-    if !has_tags || !(rule.users.is_empty() || rule.users.iter().any(names)) {
+    if !has_tags || !(rule.users.is_empty() || is_listed(&rule.users, &spec.user)) {
         return None;
     }
     let (mut path, mut rest) = (String::new(), rule.queue.as_str());

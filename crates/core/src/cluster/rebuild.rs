@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 use allot_model::change::Proposal;
 use allot_model::owner::QueueState;
-use allot_model::spec::{Accounting, Config, Figures, QueueSpec};
-use allot_model::{QueuePath, Quota};
+use allot_model::spec::{Accounting, Config, Figures, NodeSpec, QueueSpec};
+use allot_model::{QueuePath, Quota, Setting};
 
 use super::{Cluster, Start};
 use crate::apps::{App, Group, Head};
 use crate::finding::{Finding, Subject};
-use crate::ids::{AppId, GroupId, Scope};
+use crate::ids::{AppId, GroupId, NodeId, Scope};
+use crate::tree::Queue;
 use crate::vector::Sign;
 
 impl Cluster {
@@ -24,10 +25,12 @@ impl Cluster {
         let mut next = Self::configure(config, self.catalog.clone(), &mut faults);
         if faults.is_empty() {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
-            next.add_nodes(nodes.collect(), &mut faults);
-            faults.extend(
-                self.apps.records.iter().filter_map(|(&id, app)| next.adopt(self, id, app).err()),
-            );
+            next.take_over_nodes(nodes.collect(), &mut faults);
+            let twin = |next: &Self, id: Option<NodeId>| {
+                next.nodes.id(&self.nodes.get(id?)?.facts.name)
+            };
+            let apps = self.apps.records.iter();
+            faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
             next.book_figures(Figures::clone(&self.figures), &mut faults);
         }
         if !faults.is_empty() {
@@ -35,15 +38,64 @@ impl Cluster {
         }
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
         (next.now, next.log, next.version) = (self.now, self.log.clone(), self.version);
-        next.rules = self.rules;
+        (next.rules, next.overlay) = (self.rules, self.overlay.clone());
         next.settle_topology();
         next.changed();
         *self = next;
         Ok(())
     }
 
-    /// Takes over an application of `old`. With no clock yet, this logs nothing.
-    fn adopt(&mut self, old: &Self, id: AppId, app: &App) -> Result<(), Finding> {
+    /// Puts an admin's `config` in force. Queues that it leaves out stay while they have live
+    /// applications: those made on demand go on, and the others drain.
+    pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<Finding>> {
+        let with_survivors = |drain: fn(QueueSpec) -> QueueSpec| {
+            let mut known: HashMap<_, _> =
+                config.queues.iter().map(|it| (it.path.clone(), it.policy.template.clone())).collect();
+            let mut config = config.clone();
+            for (_, Queue { spec: old, .. }) in self.tree.iter().skip(1) {
+                if known.contains_key(&old.path) || !self.is_in_use(&old.path) {
+                    continue;
+                }
+                let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
+                let spec = match template.filter(|_| old.automatic) {
+                    Some(it) => QueueSpec { path: old.path.clone(), automatic: true, ..*it },
+                    None => drain(QueueSpec { automatic: false, ..old.clone() }),
+                };
+                known.insert(spec.path.clone(), spec.policy.template.clone());
+                config.queues.push(spec);
+            }
+            config
+        };
+        // A queue drains within its old limits, unless those name what it can no longer use.
+        let (within_limits, bare) = (with_survivors(wind_down), with_survivors(outlive));
+        self.reconfigure(within_limits).or_else(|_| self.reconfigure(bare))
+    }
+
+    /// The queues that drain and have no live application left.
+    pub fn drained_queues(&self) -> impl Iterator<Item = &QueuePath> {
+        let draining = self.tree.iter().filter(|(_, it)| it.spec.state == QueueState::Draining);
+        draining.map(|(_, queue)| &queue.spec.path).filter(|path| !self.is_in_use(path))
+    }
+
+    /// Adds nodes that were in a cluster before. A partition that a label's value once made for
+    /// them is made again, though no node may have that value now.
+    pub(super) fn take_over_nodes(&mut self, nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+        for name in nodes.iter().filter_map(|node| node.partition.as_ref()) {
+            if self.partitions.id(name).is_none() {
+                Arc::make_mut(&mut self.partitions).revive(name).ok();
+            }
+        }
+        self.add_nodes(nodes, faults);
+    }
+
+    /// Takes over an application, whose tasks' nodes have the ids that `twin` gives. With no clock
+    /// yet, this logs nothing.
+    pub(super) fn adopt(
+        &mut self,
+        id: AppId,
+        app: &App,
+        twin: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
+    ) -> Result<(), Finding> {
         let named = app.head.observation.as_ref().map_or(&app.head.path, |it| &it.queue);
         let mut lineage = std::iter::successors(Some(named.clone()), QueuePath::parent);
         let queue = lineage.find_map(|path| self.tree.id(&path)).unwrap_or_default();
@@ -54,6 +106,8 @@ impl Cluster {
                 format!("has live applications, such as `{}`, so it must stay a leaf", app.head.id);
             return Err(Subject::Queue(named.clone()).finding(cause));
         }
+        // One that has ended is still listed under the queue that it ran in.
+        let path = if app.head.observation.is_some() { path } else { named.clone() };
         let idle = |group: &Group| Group {
             pending: 0,
             running: 0,
@@ -78,7 +132,7 @@ impl Cluster {
             self.change_app(id, |app| app.groups[index].arrivals = group.arrivals.clone());
         }
         for (&number, task) in &app.tasks {
-            let node = task.node.and_then(|node| self.nodes.id(&old.nodes.get(node)?.facts.name));
+            let node = twin(self, task.node);
             let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
             let may_borrow =
                 |home| self.lenders(queue, &app.group(task.group).shape).contains(&home);
@@ -131,7 +185,8 @@ impl Cluster {
 
     fn is_in_use(&self, path: &QueuePath) -> bool {
         self.tree.id(path).is_some_and(|id| {
-            self.apps.by_queue.get(&id).is_some()
+            let account = self.ledger.account(id);
+            account.running_apps + account.waiting_apps > 0
                 || !self.ledger.usage(id, Scope::Cluster).is_idle()
                 || self.figures.queues.iter().any(|figures| path.contains(&figures.path))
                 || self.figures.users.iter().any(|figures| path.contains(&figures.path))
@@ -154,4 +209,11 @@ fn outlive(old: QueueSpec) -> QueueSpec {
     }
     let quota = Quota { max: old.quota.max, ..Quota::default() };
     QueueSpec { quota, state: QueueState::Draining, ..QueueSpec::new(old.path) }
+}
+
+/// The same, with all its limits and its defaults.
+fn wind_down(mut old: QueueSpec) -> QueueSpec {
+    let quotas = old.partitions.values_mut().chain([&mut old.quota]);
+    quotas.for_each(|quota| quota.guaranteed = Setting::Unset);
+    QueueSpec { state: QueueState::Draining, ..old }
 }

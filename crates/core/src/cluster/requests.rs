@@ -55,6 +55,10 @@ impl Cluster {
         if group.shape.driver && found.groups.iter().any(|it| it.shape.driver) {
             return Err(WorkError::Refused("The application already has a driver".into()));
         }
+        let queue = next.tree.get(head.queue);
+        if queue.spec.path != head.path || !queue.is_leaf() {
+            return Err(WorkError::Refused(format!("Queue {} takes no more work", head.path)));
+        }
         let waiting = found.waiting().map(|(_, it)| (&*it.shape, it.pending));
         let waiting: Vec<_> = waiting.chain([(&*group.shape, spec.pending)]).collect();
         // A draining queue lets its applications grow, but lets none that has ended come back.

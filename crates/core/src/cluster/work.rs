@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use allot_model::PartitionName;
 use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, GroupSpec};
+use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use roaring::MultiOps;
 
 use super::books::{Outcome, Start};
 use super::{Cluster, check_name};
-use crate::apps::{App, Group, Head, Observation, Shape, TaskNames, Terms};
+use crate::apps::{App, Group, Head, Shape, TaskNames, Terms};
 use crate::finding::{Finding, Subject};
 use crate::ids::{AppId, GroupId, QueueId, Tick};
 use crate::vector::Sign;
@@ -36,23 +37,7 @@ impl Cluster {
             group.cancelled = given.pending;
         }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
-        let unbooked = spec.groups.iter().filter(|_| summed).map(|group| group.pending).collect();
-        let observation = spec
-            .observed
-            .map(|report| Box::new(Observation { report, queue: spec.queue, unbooked }));
-        let head = Head {
-            id: spec.id.into(),
-            queue,
-            path: self.tree.path(queue).clone(),
-            user: spec.user.into(),
-            priority: spec.priority,
-            gang: spec.gang,
-            within: spec.within,
-            terms,
-            submitted: self.now,
-            rejected,
-            observation,
-        };
+        let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now, rejected);
         self.apps.records.insert(id, Arc::new(App::new(head, groups, refusal.or(spec.message))));
         self.book_app(Sign::Add, id);
         let tasks = spec.groups.iter().map(|it| u64::from(it.pending) + it.running.len() as u64);
@@ -78,10 +63,7 @@ impl Cluster {
             let node = cluster.nodes.id(&task.node);
             let home = node.and_then(|node| cluster.nodes.get(node)).map(|it| it.block.partition);
             let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
-            let unlisted_node = node.is_none().then_some(task.node);
-            let named = task.name.is_some() || unlisted_node.is_some();
-            let names = named.then(|| Arc::new(TaskNames { own: task.name, unlisted_node }));
-            Some(Start { node, borrowed, names, resumed: None })
+            Some(Start { node, borrowed, names: TaskNames::of(task, node), resumed: None })
         });
     }
 
@@ -121,11 +103,26 @@ impl Cluster {
         let defaults = terms.map(|terms| &terms.defaults).into_iter();
         let defaults = defaults.chain([&self.tree.get(queue).defaults]);
         let asked = terms.filter(|_| group.partitions.is_empty()).map(|terms| &terms.partitions);
+        let constraints = defaults.fold(group.constraints.clone(), |own, next| own.or(next));
+        self.group_with(group, constraints, asked.unwrap_or(&group.partitions).clone())
+    }
+
+    /// Likewise, and with nothing taken from elsewhere.
+    pub(super) fn group_as_given(&self, group: &GroupSpec) -> Group {
+        self.group_with(group, group.constraints.clone(), group.partitions.clone())
+    }
+
+    fn group_with(
+        &self,
+        group: &GroupSpec,
+        constraints: Constraints,
+        asked: Vec<PartitionName>,
+    ) -> Group {
         let shape = Shape {
             name: group.name.clone(),
             demand: self.catalog.vector(&group.resources),
-            constraints: defaults.fold(group.constraints.clone(), |own, next| own.or(next)),
-            asked: asked.unwrap_or(&group.partitions).clone(),
+            constraints,
+            asked,
             driver: group.driver,
             uncreated: group.uncreated,
             duration: group.duration,
@@ -205,6 +202,13 @@ impl Cluster {
             self.expire(app);
         }
         self.changed();
+    }
+
+    /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
+    pub fn wake_up(&mut self, now: Tick) {
+        self.now = Some(now.max(self.time()));
+        self.start_clock();
+        self.advance(now);
     }
 
     /// Leases that were given before there was a clock run from now.

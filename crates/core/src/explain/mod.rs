@@ -26,7 +26,7 @@ use allot_model::spec::AppSpec;
 pub use self::bottlenecks::bottlenecks;
 use self::case::Case;
 use self::rehearsal::Goal;
-pub use self::what_if::what_if;
+pub use self::what_if::{compare, what_if};
 use crate::Cluster;
 use crate::ids::AppId;
 

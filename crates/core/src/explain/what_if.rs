@@ -37,8 +37,21 @@ pub fn what_if(
             .any(|it| matches!(it, Change::Move(..) | Change::Label(..) | Change::Drain(_)));
     let mut changed = cluster.clone();
     let changes = changed.apply(proposal)?;
-    let queues = queue_changes(cluster, &changed)?;
-    let (before, after) = (Course::of(cluster), Course::of(&changed));
+    let mut outcome = compare(cluster, &changed, moves_work, window)?;
+    outcome.changes = changes;
+    Ok(outcome)
+}
+
+/// What would follow if `cluster` became `changed`, in which nodes may have moved. It lists no
+/// `changes`.
+pub fn compare(
+    cluster: &Cluster,
+    changed: &Cluster,
+    moves_work: bool,
+    window: Window,
+) -> Result<WhatIf, QueryError> {
+    let queues = queue_changes(cluster, changed)?;
+    let (before, after) = (Course::of(cluster), Course::of(changed));
     let apps = verdict_changes(&before, &after);
     let preempted = after.evictions.iter().map(|(&(app, group), &tasks)| {
         (
@@ -47,11 +60,11 @@ pub fn what_if(
             tasks.saturating_sub(before.evictions.get(&(app, group)).copied().unwrap_or(0)),
         )
     });
-    let preempted: Vec<_> = losses(&changed, preempted).collect();
+    let preempted: Vec<_> = losses(changed, preempted).collect();
     let displaced = displaced(&before.start, &after.start);
     Ok(WhatIf {
         estimate: cluster.tree.owner != Owner::Allot,
-        changes,
+        changes: Vec::new(),
         notes: notes(&after.start, moves_work),
         queue_count: queues.len() as u64,
         queues: window.cut(queues).collect(),

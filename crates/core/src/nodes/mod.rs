@@ -27,6 +27,7 @@ pub(crate) use self::readings::Reading;
 use self::readings::Readings;
 pub(crate) use self::sums::{Block, Holdings, Pool, Pools, Totals};
 pub(crate) use self::values::{KeyIndex, Value};
+use crate::cluster::Stamp;
 use crate::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId};
 use crate::postings::Postings;
 use crate::vector::{Sign, Vector};
@@ -85,6 +86,10 @@ pub(crate) struct Nodes {
     pub readings: Readings,
     cohorts: Cohorts,
     pools: Pools,
+    /// Made anew whenever a node is put or removed.
+    pub edition: Stamp,
+    /// Shared by all the states in which a node that stays keeps its id.
+    pub numbering: Stamp,
 }
 
 impl Nodes {
@@ -182,6 +187,7 @@ impl Nodes {
 
     /// Adds a node, or replaces the one of its name and keeps that one's load.
     pub fn put(&mut self, spec: NodeSpec, capacity: Vector, partition: PartitionId) {
+        self.edition = Stamp::default();
         let known = self.id(&spec.name);
         let (mut block, tasks, unlisted_tasks) = known
             .and_then(|id| self.take(id))
@@ -205,6 +211,7 @@ impl Nodes {
     /// Removes a node that runs no tasks.
     pub fn remove(&mut self, id: NodeId) {
         if let Some(node) = self.take(id) {
+            self.edition = Stamp::default();
             self.by_name.remove(&node.facts.name);
             Arc::make_mut(&mut self.all).remove(id.0);
             self.order = Arc::new(self.order.without(id));

@@ -101,7 +101,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
         queue: head
             .observation
             .as_ref()
-            .map_or(cluster.tree.path(head.queue), |it| &it.queue)
+            .map_or(&head.path, |it| &it.queue)
             .clone(),
         user: head.user.to_string(),
         state: app.state(),

@@ -8,6 +8,8 @@ mod completion;
 mod events;
 mod heat;
 mod labels;
+mod loads;
+mod members;
 mod nodes;
 mod order;
 mod overview;
@@ -30,7 +32,11 @@ pub use self::completion::complete;
 pub use self::events::events;
 pub use self::heat::heat_map;
 pub use self::labels::{facets, label_groups, label_nodes, labels};
-pub use self::nodes::{node, nodes};
+pub use self::loads::{
+    KeySpread, Loads, PoolLoad, QueueLoad, ValueLoad, key_spreads, loads, value_loads,
+};
+pub use self::members::{Member, member, members};
+pub use self::nodes::{node, nodes, overrides};
 pub use self::overview::overview;
 pub use self::partitions::{partition, partitions};
 pub(crate) use self::policy::preferred;

@@ -1,8 +1,12 @@
 //! Lists of nodes, and one node.
 
-use allot_model::Resources;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use allot_model::admin::host_of;
 use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
-use allot_model::report::{NodeDetail, NodeList, NodeRow, TaskList};
+use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
+use allot_model::{Resources, Selector};
 
 use super::order::first_in_order;
 use crate::Cluster;
@@ -50,7 +54,23 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, 
         queues: cluster.top_queues(&node.block.queues, &node.block.totals.capacity),
         reservation: super::policy::reservations(cluster, holder, |node| node == id).pop(),
         tasks: TaskList { total: node.tasks.len() as u64, items },
+        admin: cluster.overridden(name),
     })
+}
+
+/// What admins have set on nodes and hosts, whether or not those have registered.
+pub fn overrides(cluster: &Cluster, window: Window) -> OverrideList {
+    let hosts = OnceCell::<HashSet<_>>::new();
+    let is_host = |name| {
+        let all = || cluster.node_names(&Selector::default()).filter_map(host_of).collect();
+        hosts.get_or_init(all).contains(name)
+    };
+    let rows = window.cut(cluster.overrides_from("")).map(|(name, set)| OverrideRow {
+        name: name.into(),
+        registered: cluster.has_node(name) || is_host(name),
+        set: set.clone(),
+    });
+    OverrideList { total: cluster.overlay.set.len() as u64, items: rows.collect() }
 }
 
 fn row(cluster: &Cluster, node: &Node) -> NodeRow {

@@ -275,6 +275,8 @@ fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
         default_tolerations: queue.defaults.tolerations.iter().map(ToString::to_string).collect(),
         makes_children: queue.spec.policy.template.is_some(),
         preemptible: queue.preemptible,
+        closed: queue.spec.policy.closed,
+        acl: cluster.acl_of(&queue.spec.path).map(|(_, acl)| acl.clone()),
         automatic: queue.spec.automatic,
         counts_pending: cluster.counts_pending(id, Scope::Cluster),
         notes: queue.spec.notes.clone(),

@@ -12,10 +12,13 @@ macro_rules! reports {
     )*};
 }
 
+mod access;
+mod admin;
 mod apps;
 mod events;
 mod explain;
 mod gauge;
+mod history;
 mod labels;
 mod master;
 mod nodes;
@@ -23,10 +26,13 @@ mod overview;
 mod queues;
 mod simulation;
 
+pub use access::*;
+pub use admin::*;
 pub use apps::*;
 pub use events::*;
 pub use explain::*;
 pub use gauge::*;
+pub use history::*;
 pub use labels::*;
 pub use master::*;
 pub use nodes::*;

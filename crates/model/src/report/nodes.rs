@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gauge, Reserved, TaskList};
+use super::{Gauge, Overridden, Reserved, TaskList};
 use crate::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources, Taint};
 
 reports! {
@@ -72,6 +72,9 @@ reports! {
         pub reservation: Option<Reserved>,
         /// Its tasks.
         pub tasks: TaskList,
+        /// What admins have set on it, if anything.
+        #[serde(default)]
+        pub admin: Option<Overridden>,
     }
 
     /// What one leaf queue uses of some nodes.

@@ -235,6 +235,12 @@ reports! {
         pub makes_children: bool,
         /// Whether its tasks may be preempted.
         pub preemptible: bool,
+        /// Whether an admin has closed it, whatever its max is.
+        #[serde(default)]
+        pub closed: bool,
+        /// Who may submit to it, by its own ACL or the nearest above it; `null` is everybody.
+        #[serde(default)]
+        pub acl: Option<crate::access::Acl>,
         /// Whether it was made for a namespace or on demand, and not configured.
         pub automatic: bool,
         /// Whether waiting work counts against its max, as under a Kubernetes resource quota.

@@ -1,6 +1,7 @@
 //! Where changes are handed to a cluster's writer. Every kind of change takes the same way:
 //! [`Desk::apply`].
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, TrySendError};
 
@@ -13,11 +14,19 @@ use tokio::sync::oneshot;
 
 use super::Counters;
 use super::state::State;
-use crate::Snapshot;
+use crate::admin::Office;
+use crate::{Act, Snapshot, StoreError};
 
-/// Makes a change, and gives the way to answer for it once it has been published.
-pub(crate) type Command = Box<dyn FnOnce(&mut State) -> Answer + Send>;
-type Answer = Box<dyn FnOnce(&Snapshot)>;
+/// A change on its way to the writer.
+pub(crate) struct Command {
+    /// Makes it, and gives the way to answer for it.
+    pub(super) run: Box<dyn FnOnce(&mut State) -> Answer + Send>,
+    /// Whether it must be stored before the next change is made.
+    pub(super) ends_batch: bool,
+}
+
+/// Is given the state that was published after the change, or why the change was taken back.
+type Answer = Box<dyn FnOnce(Result<&Snapshot, &StoreError>)>;
 
 /// Why a change was not made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,6 +40,18 @@ pub enum WriteError {
     /// It is not allowed, for the reason given.
     #[error("{0}")]
     Refused(String),
+    /// Its author may not make it.
+    #[error("{0}")]
+    Forbidden(String),
+    /// It would undo a change that its author has not seen.
+    #[error("{0}")]
+    Stale(String),
+    /// It could not be stored.
+    #[error("nothing was changed, since the store cannot be written: {0}")]
+    Unsaved(StoreError),
+    /// It needs something that could not be read from the store.
+    #[error("the store cannot be read: {0}")]
+    Unread(StoreError),
     /// Too many others wait. It may be tried again.
     #[error("too many changes are waiting; try again shortly")]
     Busy,
@@ -50,11 +71,17 @@ impl From<WorkError> for WriteError {
 }
 
 /// Takes changes to one cluster that Allot schedules.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Desk {
-    pub(super) name: Arc<str>,
+    pub(crate) office: Arc<Office>,
     pub(super) sender: SyncSender<Command>,
     pub(super) counters: Arc<ArcSwap<Counters>>,
+}
+
+impl fmt::Debug for Desk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Desk").field(&self.name()).finish()
+    }
 }
 
 impl Desk {
@@ -72,13 +99,43 @@ impl Desk {
         &self,
         change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
+        self.hand_in(change, false).await
+    }
+
+    /// The same, and if it is made, it is in the audit log as `act`.
+    pub(crate) async fn apply_as<T: Send + 'static, E: Into<WriteError>>(
+        &self,
+        act: &Act,
+        change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
+    ) -> Result<(T, Cluster), WriteError> {
+        let act = act.clone();
+        self.apply(move |state| change(state).inspect(|_| state.record(act, String::new(), None)))
+            .await
+    }
+
+    /// As [`Desk::apply`], for a change that those after it expect to find in the store.
+    pub(crate) async fn apply_last<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut State) -> Result<T, WriteError> + Send + 'static,
+    ) -> Result<(T, Cluster), WriteError> {
+        self.hand_in(change, true).await
+    }
+
+    async fn hand_in<T: Send + 'static, E: Into<WriteError>>(
+        &self,
+        change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
+        ends_batch: bool,
+    ) -> Result<(T, Cluster), WriteError> {
         let (answer, answered) = oneshot::channel();
-        let command: Command = Box::new(move |state| {
+        let run = Box::new(move |state: &mut State| -> Answer {
             let outcome: Result<T, WriteError> = change(state).map_err(Into::into);
-            Box::new(move |snapshot| {
-                answer.send(outcome.map(|value| (value, snapshot.cluster.clone()))).ok();
+            Box::new(move |published| {
+                // A refusal too may rest on a change of the same turn that has been taken back.
+                let published = published.map_err(|cause| WriteError::Unsaved(cause.clone()));
+                answer.send(published.and_then(|it| Ok((outcome?, it.cluster.clone())))).ok();
             })
         });
+        let command = Command { run, ends_batch };
         self.sender.try_send(command).map_err(|error| match error {
             TrySendError::Full(_) => WriteError::Busy,
             TrySendError::Disconnected(_) => WriteError::Stopped,
@@ -88,7 +145,7 @@ impl Desk {
 
     /// The cluster's name.
     pub(crate) fn name(&self) -> &str {
-        &self.name
+        &self.office.name
     }
 
     pub(crate) fn counters(&self) -> Counters {

@@ -21,6 +21,11 @@ pub trait Engine: Send + 'static {
 
     /// When a step next has something to do; `None` if only a change from outside can give it any.
     fn next_wake(&self) -> Option<Tick>;
+
+    /// Goes on from `cluster`: the state that was last stored, in this run or an earlier one.
+    fn rewind(&mut self, cluster: Cluster) {
+        *self.cluster_mut() = cluster;
+    }
 }
 
 impl Engine for Timeline {
@@ -38,6 +43,10 @@ impl Engine for Timeline {
 
     fn next_wake(&self) -> Option<Tick> {
         Timeline::next_wake(self)
+    }
+
+    fn rewind(&mut self, cluster: Cluster) {
+        Timeline::rewind(self, cluster);
     }
 }
 
@@ -72,5 +81,10 @@ impl Engine for LiveDemo {
     // A large demo has a task ending every millisecond, which is no reason for a round.
     fn next_wake(&self) -> Option<Tick> {
         Some(self.stepped.after(DEMO_PAUSE))
+    }
+
+    fn rewind(&mut self, cluster: Cluster) {
+        self.stepped = cluster.now().unwrap_or(self.stepped);
+        self.demo.resume(cluster);
     }
 }

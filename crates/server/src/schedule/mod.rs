@@ -1,11 +1,14 @@
 //! The writer of a cluster that Allot schedules. One thread owns the state. It takes changes in
-//! batches, runs one round after each batch, publishes, and only then answers.
+//! batches, runs one round after each batch, stores and publishes, and only then answers.
 //!
-//! Invariant: whoever is told that a change is made finds it in every later snapshot.
+//! Invariant: whoever is told that a change is made finds it in every later snapshot, and in
+//! the store.
 
 mod clock;
 mod desk;
 mod engine;
+mod keeper;
+mod opening;
 mod state;
 mod work;
 
@@ -21,8 +24,11 @@ pub use self::clock::Clock;
 use self::desk::Command;
 pub use self::desk::{Desk, WriteError};
 pub use self::engine::{Engine, LiveDemo};
+use self::keeper::Keeper;
+pub(crate) use self::opening::Opening;
+pub use self::opening::StartError;
 use self::state::State;
-use crate::{Hub, Snapshot};
+use crate::{Hub, Snapshot, StoreError};
 
 /// The most changes that wait for their turn. Further ones are refused, so memory stays bounded.
 const MOST_WAITING: usize = 4096;
@@ -47,6 +53,7 @@ pub(crate) struct Counters {
 /// A writer that has not been given its thread yet.
 pub(crate) struct Scheduler {
     state: State,
+    keeper: Keeper,
     clock: Clock,
     source: Source,
     hub: Hub,
@@ -56,27 +63,40 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(source: Source, clock: Clock, engine: Box<dyn Engine>, hub: Hub) -> (Self, Desk) {
+    pub fn new(
+        source: Source,
+        clock: Clock,
+        Opening { mut state, office, stored }: Opening,
+        hub: Hub,
+    ) -> (Self, Desk) {
         let (sender, commands) = sync_channel(MOST_WAITING);
         let counters = Arc::<ArcSwap<Counters>>::default();
-        let desk = Desk { name: source.name.as_str().into(), sender, counters: counters.clone() };
-        let (state, next_sweep) = (State::new(engine), Tick::default());
+        let desk = Desk { office: office.clone(), sender, counters: counters.clone() };
+        if stored.is_some() {
+            state.cluster().wake_up(clock.now());
+        }
+        let (keeper, next_sweep) = (Keeper::new(office, stored), Tick::default());
         let source = Source { live: true, read_at: None, age_seconds: None, ..source };
-        (Self { state, clock, source, hub, commands, counters, next_sweep }, desk)
+        (Self { state, keeper, clock, source, hub, commands, counters, next_sweep }, desk)
+    }
+
+    /// Runs the first round. A cluster that the store has is served even if it takes no more.
+    pub fn begin(&mut self) -> Result<(), StoreError> {
+        self.turn(Vec::new());
+        self.keeper.unstored().map_or(Ok(()), Err)
     }
 
     /// Runs until the last desk is dropped.
     pub fn run(mut self) {
         loop {
-            let wake = self.state.engine.next_wake();
+            let retry = self.keeper.failure.as_ref().map(|&(_, at)| at);
+            let wake = retry.or_else(|| self.state.engine.next_wake());
             let pause = wake.map_or(CLOCK_STEP, |wake| self.clock.until(wake).min(CLOCK_STEP));
             match self.commands.recv_timeout(pause) {
-                Ok(first) => {
-                    let rest = self.commands.try_iter().take(MOST_IN_BATCH - 1);
-                    self.turn([first].into_iter().chain(rest).collect());
-                }
+                Ok(first) => self.turn(self.batch_from(first)),
                 Err(RecvTimeoutError::Timeout) => match self.clock.now() {
                     now if wake.is_some_and(|wake| wake <= now) => self.turn(Vec::new()),
+                    _ if retry.is_some() => {}
                     now => {
                         self.state.cluster().advance(now);
                         self.publish();
@@ -87,32 +107,51 @@ impl Scheduler {
         }
     }
 
-    /// Applies `batch`, runs a round, publishes and answers.
-    pub fn turn(&mut self, batch: Vec<Command>) {
+    fn batch_from(&self, first: Command) -> Vec<Command> {
+        let mut batch = vec![first];
+        while batch.len() < MOST_IN_BATCH
+            && batch.last().is_some_and(|last| !last.ends_batch)
+            && let Ok(next) = self.commands.try_recv()
+        {
+            batch.push(next);
+        }
+        batch
+    }
+
+    /// Applies `batch`, runs a round, stores, publishes and answers.
+    fn turn(&mut self, batch: Vec<Command>) {
         let (began, now) = (Instant::now(), self.clock.now());
         // Before anything else, so that what ends in this turn is still there for its answer.
         if now >= self.next_sweep {
             self.state.sweep();
             self.next_sweep = now.after(SWEEP_STEP);
         }
-        self.state.cluster().advance(now);
-        let answers: Vec<_> = batch.into_iter().map(|command| command(&mut self.state)).collect();
+        match self.keeper.failure {
+            Some(_) => self.state.cluster().wake_up(now),
+            None => self.state.cluster().advance(now),
+        }
+        let answers: Vec<_> = batch.into_iter().map(|it| (it.run)(&mut self.state)).collect();
+        self.state.retire_queues();
         let round = self.state.engine.step(now);
-        let snapshot = self.publish();
-        let before = **self.counters.load();
-        self.counters.store(Arc::new(Counters {
-            changes: before.changes + answers.len() as u64,
-            rounds: before.rounds + 1,
-            busy: before.busy + began.elapsed(),
-            started: before.started + round.started,
-            preempted: before.preempted + round.preempted,
-        }));
-        answers.into_iter().for_each(|answer| answer(&snapshot));
+        let (kept, snapshot) = (self.keeper.keep(&mut self.state, now), self.publish());
+        if kept.is_ok() {
+            let before = **self.counters.load();
+            self.counters.store(Arc::new(Counters {
+                changes: before.changes + answers.len() as u64,
+                rounds: before.rounds + 1,
+                busy: before.busy + began.elapsed(),
+                started: before.started + round.started,
+                preempted: before.preempted + round.preempted,
+            }));
+        }
+        answers.into_iter().for_each(|answer| answer(kept.as_ref().map(|()| &snapshot)));
     }
 
     fn publish(&self) -> Snapshot {
+        let failure = self.keeper.failure.as_ref();
+        let stale = failure.map(|(cause, _)| format!("the store cannot be written: {cause}"));
         let cluster = self.state.engine.cluster().clone();
-        let snapshot = Snapshot::new(cluster, self.source.clone());
+        let snapshot = Snapshot::new(cluster, Source { stale, ..self.source.clone() });
         self.hub.publish(snapshot.clone());
         snapshot
     }

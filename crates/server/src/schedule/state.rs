@@ -2,43 +2,77 @@
 //!
 //! Invariant: what is kept of ended applications is bounded, however long the server runs.
 
-use std::collections::{HashMap, HashSet};
-
-use allot_core::{Cluster, query};
-use allot_model::query::{AppFilter, Window};
-use allot_model::spec::AppSpec;
+use allot_core::Cluster;
+use allot_model::QueuePath;
+use allot_model::report::VersionRow;
 
 use super::Engine;
+use crate::admin::{Edition, Revision, Seed};
+use crate::audit::{Act, Done};
+use crate::store::versions::NewVersion;
 
 /// How many applications stay listed after they end.
 const ENDED_KEPT: usize = 10_000;
 
 pub(crate) struct State {
     pub(super) engine: Box<dyn Engine>,
-    /// The applications from outside as they were submitted, by which a repeat is known.
-    pub(super) submitted: HashMap<String, AppSpec>,
+    pub edition: Edition,
+    pub(super) journal: Journal,
+}
+
+/// What a turn has to store beside the cluster itself.
+#[derive(Default)]
+pub(super) struct Journal {
+    pub versions: Vec<NewVersion>,
+    pub seed: Option<Seed>,
+    pub acts: Vec<Done>,
+}
+
+impl Journal {
+    pub fn is_empty(&self) -> bool {
+        self.versions.is_empty() && self.seed.is_none() && self.acts.is_empty()
+    }
 }
 
 impl State {
-    pub(super) fn new(engine: Box<dyn Engine>) -> Self {
-        Self { engine, submitted: HashMap::new() }
+    pub(super) fn new(engine: Box<dyn Engine>, edition: Edition) -> Self {
+        Self { engine, edition, journal: Journal::default() }
     }
 
     pub fn cluster(&mut self) -> &mut Cluster {
         self.engine.cluster_mut()
     }
 
+    /// Puts a revision in force, as the next version if it changes anything.
+    pub fn adopt(&mut self, revision: Revision, user: String, comment: String) {
+        let Revision { cluster, config, nodes, seed, changes, is_change, .. } = revision;
+        self.journal.seed = seed;
+        if is_change {
+            let (version, at) = (self.edition.version + 1, cluster.now().unwrap_or_default().0);
+            let in_force = config.clone().unwrap_or_else(|| self.edition.config.clone());
+            (*self.cluster(), self.edition) = (cluster, Edition { version, config: in_force });
+            let row = VersionRow { version, at, user, changes, comment };
+            self.journal.versions.push(NewVersion { row, config, nodes });
+        }
+    }
+
+    /// Enters a change in the audit log, with what it did and the version that it made.
+    pub fn record(&mut self, act: Act, detail: String, version: Option<u64>) {
+        self.journal.acts.push(Done { act, detail, version });
+    }
+
     /// Forgets the oldest of the ended applications.
     pub(super) fn sweep(&mut self) {
         self.cluster().forget_ended(ENDED_KEPT);
-        let apps = |window| query::apps(self.engine.cluster(), &AppFilter::default(), window);
-        // Listing them all is dear, so it waits until half of the submissions are of no use.
-        let listed = apps(Window::first(0)).map_or(0, |list| list.total);
-        if self.submitted.len() as u64 > 2 * listed
-            && let Ok(list) = apps(Window::ALL)
-        {
-            let ids: HashSet<_> = list.items.into_iter().map(|app| app.id).collect();
-            self.submitted.retain(|id, _| ids.contains(id));
+    }
+
+    /// Lets go of the queues that were removed and have now drained.
+    pub(super) fn retire_queues(&mut self) {
+        let config = self.edition.config.clone();
+        let is_removed = |path: &QueuePath| !config.queues.iter().any(|queue| queue.path == *path);
+        if self.engine.cluster().drained_queues().any(is_removed) {
+            // This configuration is in force already, so it has no fault.
+            self.cluster().set_config(&config).ok();
         }
     }
 }

@@ -10,6 +10,7 @@ use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
 use super::WriteError;
 use super::state::State;
+use crate::store::fingerprint;
 
 /// The most tasks that one application may have running or waiting.
 const MOST_TASKS: u64 = 1_000_000;
@@ -29,7 +30,7 @@ impl State {
             };
             if earlier.app.state != AppState::Rejected {
                 let taken = format!("another application has the id `{}`", excerpt(&id));
-                let is_repeat = self.submitted.get(&id) == Some(&spec);
+                let is_repeat = self.cluster().receipt(&id) == Some(fingerprint(&spec));
                 return if is_repeat { Ok(false) } else { Err(WriteError::Conflict(taken)) };
             }
             // A rejected one never held anything, so it makes way for a second attempt.
@@ -40,14 +41,13 @@ impl State {
         if app.state == AppState::Rejected {
             return Err(WriteError::Refused(app.message));
         }
-        self.submitted.insert(id, spec);
+        self.cluster().set_receipt(&id, fingerprint(&spec));
         Ok(true)
     }
 
     pub fn remove_app(&mut self, id: &str) -> Result<(), WriteError> {
         self.app(id)?;
         self.cluster().remove_app(id);
-        self.submitted.remove(id);
         Ok(())
     }
 
@@ -62,7 +62,7 @@ impl State {
     }
 
     pub fn put_node(&mut self, node: NodeSpec) -> Result<(), WriteError> {
-        self.cluster().put_nodes(vec![node]).map_err(|findings| {
+        self.cluster().register_nodes(vec![node]).map_err(|findings| {
             let messages: Vec<_> = findings.into_iter().map(|it| it.message).collect();
             WriteError::Refused(messages.join("; "))
         })

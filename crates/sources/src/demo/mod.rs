@@ -129,6 +129,23 @@ impl Demo {
         &mut self.cluster
     }
 
+    /// Goes on from `cluster`, an earlier state of this demo or of another run of it.
+    pub fn resume(&mut self, cluster: Cluster) {
+        let apps = query::apps(&cluster, &AppFilter::default(), Window::ALL);
+        (self.live, self.ended) = Default::default();
+        for app in apps.into_iter().flat_map(|list| list.items) {
+            let mut drawn = self.workloads.iter().map(|workload| workload.serial_of(&app.id));
+            let Some(workload) = drawn.clone().position(|serial| serial.is_some()) else { continue };
+            self.submitted = self.submitted.max(drawn.nth(workload).flatten().unwrap_or(0));
+            if app.state.has_ended() {
+                self.ended.push_back(app.id);
+            } else {
+                self.live.insert(app.id, workload);
+            }
+        }
+        (self.now, self.cluster) = (cluster.now().unwrap_or(self.now), cluster);
+    }
+
     /// What readers are told of where the figures come from.
     pub fn source(&self) -> Source {
         Source { name: "demo".into(), description: "demo".into(), live: true, ..Source::default() }

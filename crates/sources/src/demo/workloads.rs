@@ -153,6 +153,11 @@ impl Workload {
         }
         app
     }
+
+    /// The serial number with which it would draw an application of that id.
+    pub fn serial_of(&self, id: &str) -> Option<u64> {
+        id.strip_prefix(self.kind.name)?.strip_prefix('-')?.parse::<u32>().ok().map(u64::from)
+    }
 }
 
 impl Kind {

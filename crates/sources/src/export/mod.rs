@@ -9,6 +9,7 @@ mod nodes;
 mod owner;
 mod policy;
 mod queues;
+mod record;
 mod rules;
 mod values;
 
@@ -21,6 +22,7 @@ use allot_model::report::Source;
 use allot_model::spec::{ClusterSpec, Config};
 use serde::{Deserialize, Serialize};
 
+pub use self::record::Record;
 use self::values::{each, is_default};
 
 /// The value of `format`, by which such a file is known.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use allot_model::policy::{self, Ordering, Packing};
-use allot_model::{PartitionName, spec};
+use allot_model::{PartitionName, access, spec};
 use serde::{Deserialize, Serialize};
 
 use super::apps::Constraints;
@@ -52,8 +52,17 @@ mirror!(QueuePolicy of policy::QueuePolicy {;
     sharing_on: Map<PartitionName, Sharing>,
     max_applications_per_user: Option<u32>,
     defaults: Constraints,
+    acl: Maybe<Acl>,
+    closed: bool,
     template: Maybe<Template>,
 });
+
+mirror!(Acl of access::Acl {;
+    users: Vec<String>,
+    groups: Vec<String>,
+    namespaces: Vec<String>,
+});
+maybe!(Acl => access::Acl);
 
 impl Default for QueuePolicy {
     fn default() -> Self {

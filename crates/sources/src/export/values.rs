@@ -20,7 +20,7 @@ macro_rules! mirror {
         #[serde(rename_all = "camelCase")]
         pub(super) struct $name {
             $($needed: $needed_type,)*
-            $(#[serde(default, skip_serializing_if = "super::values::is_default")]
+            $(#[serde(default, skip_serializing_if = "crate::export::values::is_default")]
             $optional: $optional_type,)*
         }
 

@@ -1,0 +1,114 @@
+//! Who is asking, and what that lets them do.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::format::excerpt;
+
+/// What somebody may do. Each role may do all that those before it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    /// Reads.
+    Viewer,
+    /// Also runs their own applications, in the queues that admit them.
+    Submitter,
+    /// Does anything.
+    Admin,
+}
+
+impl Role {
+    /// All of them, the least first.
+    pub const ALL: [Self; 3] = [Self::Viewer, Self::Submitter, Self::Admin];
+
+    /// Its name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Submitter => "submitter",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl FromStr for Role {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let role = Self::ALL.into_iter().find(|role| role.as_str() == text);
+        role.ok_or_else(|| format!("`{}` is not one of viewer, submitter, admin", excerpt(text)))
+    }
+}
+
+serde_as_text!(Role);
+
+/// Somebody whose credentials have been accepted.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Identity {
+    /// Their name, which is also the `user` of their applications.
+    pub user: String,
+    /// What they may do.
+    pub role: Role,
+    /// The groups that they are in.
+    pub groups: Vec<String>,
+}
+
+/// Who may submit to a queue. One that lists nobody admits only admins.
+///
+/// A name may end in `*`, so `*` alone is everybody.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Acl {
+    /// These users.
+    pub users: Vec<String>,
+    /// The members of these groups.
+    pub groups: Vec<String>,
+    /// The pods of these namespaces.
+    pub namespaces: Vec<String>,
+}
+
+impl Acl {
+    /// Whether it admits `who`.
+    pub fn admits(&self, who: &Identity) -> bool {
+        who.role == Role::Admin
+            || is_listed(&self.users, &who.user)
+            || who.groups.iter().any(|group| is_listed(&self.groups, group))
+    }
+
+    /// Whether it admits the pods of `namespace`.
+    pub fn admits_namespace(&self, namespace: &str) -> bool {
+        is_listed(&self.namespaces, namespace)
+    }
+}
+
+/// Whether `name` is one of `patterns`, each of which may end in `*`.
+pub fn is_listed(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => pattern == name,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_acl_admits_its_users_its_groups_and_admins() {
+        let acl = Acl { users: vec!["ci-*".into()], groups: vec!["ml".into()], ..Acl::default() };
+        let admits = |user: &str, role, group: &str| {
+            acl.admits(&Identity { user: user.into(), role, groups: vec![group.into()] })
+        };
+        assert!(admits("ci-7", Role::Submitter, "web"));
+        assert!(admits("u1", Role::Submitter, "ml"));
+        assert!(admits("u1", Role::Admin, "web"));
+        assert!(!admits("ml", Role::Submitter, "ci-7"));
+        assert!(!acl.admits_namespace("ml"));
+    }
+}

@@ -1,0 +1,178 @@
+//! Reports on who may do what, and on who did what.
+
+use std::str::FromStr;
+
+use crate::Params;
+use crate::access::{Identity, Role};
+use crate::format::excerpt;
+use crate::query::QueryError;
+
+reports! {
+    /// Whom the server takes a request to be from.
+    pub struct WhoAmI {
+        /// `null` for a request with no credentials.
+        pub identity: Option<Identity>,
+        /// The client's address, as the audit log and the limits see it.
+        pub address: Option<String>,
+    }
+
+    /// The tokens that have not been revoked, the newest first.
+    pub struct TokenList {
+        /// False if the server keeps nothing across a restart.
+        pub durable: bool,
+        /// All of them.
+        pub items: Vec<TokenRow>,
+    }
+
+    /// One token, without its secret.
+    pub struct TokenRow {
+        /// What names it in lists and in the audit log. It is no secret.
+        pub id: String,
+        /// Whose it is.
+        pub user: String,
+        /// What it allows.
+        pub role: Role,
+        /// The groups that its user is in.
+        pub groups: Vec<String>,
+        /// What it is for.
+        pub comment: String,
+        /// When it was made, in milliseconds since 1970.
+        pub created_at: u64,
+        /// Who made it.
+        pub created_by: String,
+        /// When it stops working, in milliseconds since 1970; `null` for never.
+        pub expires_at: Option<u64>,
+        /// Whether that time has passed.
+        pub expired: bool,
+    }
+
+    /// What a new token is to be.
+    #[serde(deny_unknown_fields)]
+    pub struct TokenRequest {
+        /// Whose it is. This is the `user` of the applications that a submitter sends with it.
+        pub user: String,
+        /// What it allows.
+        pub role: Role,
+        /// The groups that its user is in, for the ACLs of queues.
+        #[serde(default)]
+        pub groups: Vec<String>,
+        /// What it is for.
+        #[serde(default)]
+        pub comment: String,
+        /// For how many seconds it works; for ever if unset.
+        #[serde(default)]
+        pub lifetime_seconds: Option<u64>,
+    }
+
+    /// A token that has just been made.
+    pub struct NewToken {
+        /// The secret. The server keeps only its hash, so it is never shown again.
+        pub secret: String,
+        /// It, as lists show it.
+        pub token: TokenRow,
+    }
+
+    /// Some entries of the audit log, the newest first.
+    pub struct AuditList {
+        /// How many match.
+        pub total: u64,
+        /// False if the server keeps nothing across a restart.
+        pub durable: bool,
+        /// The wanted rows.
+        pub items: Vec<AuditRow>,
+    }
+
+    /// One change that was made or refused.
+    pub struct AuditRow {
+        /// Its number, which rises with each entry.
+        pub id: u64,
+        /// When, in milliseconds since 1970.
+        pub at: u64,
+        /// Who asked; empty if they had no valid credentials.
+        pub user: String,
+        /// Their role at the time.
+        pub role: Option<Role>,
+        /// The address that the request came from; empty if that is not known.
+        pub address: String,
+        /// By which route: `console`, `api` or `yarn`.
+        pub via: String,
+        /// What was asked, such as `POST /api/v1/apps`.
+        pub action: String,
+        /// The cluster that was changed; empty for a refusal, and for a change to the server itself.
+        pub cluster: String,
+        /// What came of it.
+        pub outcome: AuditOutcome,
+        /// What was done, or why it was refused.
+        pub detail: String,
+    }
+
+    /// What came of a request for a change.
+    #[derive(Copy, Eq)]
+    pub enum AuditOutcome {
+        /// It was made.
+        Done,
+        /// It was not made.
+        Refused,
+    }
+}
+
+impl AuditOutcome {
+    /// Both of them.
+    pub const ALL: [Self; 2] = [Self::Done, Self::Refused];
+
+    /// Its name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Refused => "refused",
+        }
+    }
+}
+
+impl FromStr for AuditOutcome {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let outcome = Self::ALL.into_iter().find(|outcome| outcome.as_str() == text);
+        outcome.ok_or_else(|| format!("`{}` is not one of done, refused", excerpt(text)))
+    }
+}
+
+/// Which entries of the audit log are wanted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AuditFilter {
+    /// Only this user's.
+    pub user: Option<String>,
+    /// Only those with this outcome.
+    pub outcome: Option<AuditOutcome>,
+    /// Only those whose action, detail, address or cluster contains this, in any ASCII letter case.
+    pub search: Option<String>,
+    /// Only those from this time on, in milliseconds since 1970.
+    pub since: Option<u64>,
+    /// Only those with a lower number than this, which holds a list still while the log grows.
+    pub before: Option<u64>,
+}
+
+impl AuditFilter {
+    /// Reads the parameters that have its fields' names.
+    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        Ok(Self {
+            user: params.get("user").map(Into::into),
+            outcome: params.read("outcome")?,
+            search: params.get("search").map(Into::into),
+            since: params.read("since")?,
+            before: params.read("before")?,
+        })
+    }
+
+    /// The parameters that it is read from.
+    pub fn params(&self) -> Params {
+        let number = |number: Option<u64>| number.map(|it| it.to_string()).unwrap_or_default();
+        Params::default()
+            .plus("user", self.user.as_deref().unwrap_or_default())
+            .plus("outcome", self.outcome.map_or("", AuditOutcome::as_str))
+            .plus("search", self.search.as_deref().unwrap_or_default())
+            .plus("since", number(self.since))
+            .plus("before", number(self.before))
+    }
+}

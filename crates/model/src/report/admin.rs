@@ -1,0 +1,121 @@
+//! Reports on what admins have changed, and on what a change would do.
+
+use std::collections::BTreeMap;
+
+use super::WhatIf;
+use crate::LabelKey;
+use crate::admin::Overrides;
+
+reports! {
+    /// What a batch of edits would do.
+    pub struct Preview {
+        /// The version that it was tried on. Send it back as the batch's `base`.
+        pub base: u64,
+        /// Whether it changes anything.
+        pub changed: bool,
+        /// How the settings would differ.
+        pub difference: Difference,
+        /// What would follow for queues and work. Its `changes` say what each edit does.
+        pub outcome: WhatIf,
+    }
+
+    /// A batch of edits that has been made.
+    pub struct Applied {
+        /// The version that is now in force.
+        pub version: u64,
+        /// False if everything was so already, and no version was made.
+        pub changed: bool,
+        /// What each edit did, in a sentence.
+        pub changes: Vec<String>,
+        /// What else its author should know.
+        pub notes: Vec<String>,
+        /// False if the server keeps nothing across a restart.
+        pub durable: bool,
+    }
+
+    /// How one version differs from the one before it.
+    pub struct Difference {
+        /// A unified diff of the two as `allot.yaml`; empty if they are the same.
+        pub config: String,
+        /// On how many nodes what admins have set differs.
+        pub node_count: u64,
+        /// The wanted ones of those.
+        pub nodes: Vec<NodeDifference>,
+    }
+
+    /// What admins had set on a node, and what they have set now.
+    pub struct NodeDifference {
+        /// The node.
+        pub name: String,
+        /// Before.
+        pub before: Overrides,
+        /// After.
+        pub after: Overrides,
+    }
+
+    /// Some of a cluster's versions, the newest first.
+    pub struct VersionList {
+        /// How many there are. The one in force has this number.
+        pub total: u64,
+        /// False if the server keeps nothing across a restart.
+        pub durable: bool,
+        /// The wanted rows.
+        pub items: Vec<VersionRow>,
+    }
+
+    /// One version of the configuration and of what admins have set on nodes.
+    pub struct VersionRow {
+        /// Its number, from 1.
+        pub version: u64,
+        /// When it was made, in milliseconds since 1970.
+        pub at: u64,
+        /// Who made it; empty if the server did, from its files.
+        pub user: String,
+        /// What was done, a sentence each.
+        pub changes: Vec<String>,
+        /// Why, in its author's words.
+        pub comment: String,
+    }
+
+    /// One version, with what it changed.
+    pub struct VersionDetail {
+        /// The version.
+        pub version: VersionRow,
+        /// How it differs from the one before.
+        pub difference: Difference,
+    }
+
+    /// A version's partitions, queues and policies.
+    pub struct Configuration {
+        /// The version.
+        pub version: u64,
+        /// As `allot.yaml`. Its first line names the version, which is then the `base` of applying it.
+        pub text: String,
+    }
+
+    /// Some of the nodes on which admins have set anything, by name.
+    pub struct OverrideList {
+        /// How many there are.
+        pub total: u64,
+        /// The wanted rows.
+        pub items: Vec<OverrideRow>,
+    }
+
+    /// What admins have set under one name.
+    pub struct OverrideRow {
+        /// A node's name, or a host's.
+        pub name: String,
+        /// Whether a node of that name, or on that host, has registered.
+        pub registered: bool,
+        /// What is set.
+        pub set: Overrides,
+    }
+
+    /// Which of a node's facts are an admin's, and what the node itself says instead.
+    pub struct Overridden {
+        /// What admins have set.
+        pub set: Overrides,
+        /// The node's own values of the labels that they have set or removed.
+        pub reported_labels: BTreeMap<LabelKey, String>,
+    }
+}

@@ -1,0 +1,62 @@
+//! Keeps one admin from undoing another's change unawares.
+//!
+//! A batch that was written at an earlier version is refused if it changes a queue, a partition, a
+//! policy or a node that has been changed since. Changes to different things do not clash.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use allot_model::format::excerpt;
+use allot_model::spec::Config;
+
+use super::draft::{Made, some_of};
+use super::{Edition, Office, Revision};
+use crate::WriteError;
+
+const NAMES_TOLD: usize = 5;
+const VERSIONS_READ: usize = 100;
+
+pub(super) fn check(office: &Office, base: u64, now: &Edition, revision: &Revision) -> Made {
+    let latest = now.version;
+    if base == latest {
+        return Ok(());
+    }
+    if base == 0 || base > latest {
+        let cause = format!("it was written for version {base}, but the latest is {latest}");
+        return Err(WriteError::Stale(cause));
+    }
+    let since = usize::try_from(latest - base).unwrap_or(usize::MAX).min(VERSIONS_READ);
+    let (then, nodes, later) = office.read(|rows| {
+        Ok((rows.config_at(base)?, rows.overrides_at(base)?, rows.versions(latest, since)?))
+    })?;
+    let own = revision.config.iter().flat_map(|config| differences(&now.config, config));
+    let others = differences(&then, &now.config);
+    let nodes = revision.nodes.iter().filter(|it| nodes.get(&it.name).is_some_and(|was| *was != it.before));
+    let clashes: Vec<_> = (own.filter(|subject| others.contains(subject)))
+        .chain(nodes.map(|node| format!("node {}", excerpt(&node.name))))
+        .collect();
+    if clashes.is_empty() {
+        return Ok(());
+    }
+    let author = |user: &str| if user.is_empty() { "the server's files".into() } else { excerpt(user) };
+    let authors: BTreeSet<_> = later.iter().map(|version| author(&version.user)).collect();
+    Err(WriteError::Stale(format!(
+        "{} changed after version {base}, which this was written for; the latest is {latest}, with changes by {}",
+        some_of(&clashes, NAMES_TOLD),
+        some_of(&Vec::from_iter(authors), NAMES_TOLD),
+    )))
+}
+
+/// What differs between two configurations, each thing by a name for people.
+fn differences(a: &Config, b: &Config) -> BTreeSet<String> {
+    let queues = unlike([&a.queues, &b.queues], |queue| format!("queue {}", queue.path));
+    let partitions = unlike([&a.partitions, &b.partitions], |it| format!("partition {}", it.name));
+    let policies =
+        [(a.policy != b.policy, "`scheduling`"), (a.placement != b.placement, "`placement`")];
+    let policies = policies.into_iter().filter(|it| it.0).map(|it| it.1.into());
+    queues.into_iter().chain(partitions).chain(policies).collect()
+}
+
+fn unlike<T: PartialEq>(lists: [&Vec<T>; 2], name: fn(&T) -> String) -> Vec<String> {
+    let [a, b] = lists.map(|list| list.iter().map(|it| (name(it), it)).collect::<BTreeMap<_, _>>());
+    a.keys().chain(b.keys()).filter(|&name| a.get(name) != b.get(name)).cloned().collect()
+}

@@ -1,0 +1,153 @@
+//! Whole files: one that an admin applies, and those that the server was started with.
+//!
+//! Invariant: a file replaces the queues and the policies, and takes away no label, no assignment
+//! and no node that it did not itself bring.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use allot_core::Tick;
+use allot_model::PartitionName;
+use allot_model::format::{count, excerpt};
+use allot_model::owner::Owner;
+use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
+use allot_sources::files::body;
+use serde::{Deserialize, Serialize};
+
+use super::draft::{Draft, Made, faulty, refused};
+use super::{in_tree_order, partitions};
+use crate::WriteError;
+use crate::store::{Json, fingerprint};
+
+/// The kind of the document that holds a [`Seed`].
+pub(crate) const SEED: &str = "seed";
+
+/// Reads the server's files again, or says what is wrong with them.
+pub type Reread = Box<dyn Fn() -> Result<ClusterSpec, String> + Send + Sync>;
+
+/// Enough of the server's files, as they were last read, to tell what has changed in them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seed {
+    /// A fingerprint.
+    config: u64,
+    partitions: Vec<PartitionName>,
+    /// A fingerprint of each.
+    nodes: BTreeMap<String, u64>,
+    /// When each was, or is to be, submitted.
+    apps: BTreeMap<String, u64>,
+}
+
+impl Seed {
+    /// Of files that are first read at `now`.
+    pub fn of(spec: &ClusterSpec, now: Tick) -> Self {
+        let nodes = spec.nodes.iter().map(|node| (node.name.clone(), fingerprint(node)));
+        Self {
+            config: fingerprint(&spec.config),
+            partitions: spec.config.partitions.iter().map(|it| it.name.clone()).collect(),
+            nodes: nodes.collect(),
+            apps: spec.apps.iter().map(|app| (app.id.clone(), now.after(app.at).0)).collect(),
+        }
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn apply_file(&mut self, name: &str, text: &str) -> Made {
+        let (config, nodes) = body::configuration(name, text.as_bytes()).map_err(refused)?;
+        let config = Config { partition_by: self.config.partition_by.clone(), ..config };
+        self.changes.push(format!("Applied {}", excerpt(name)));
+        // A file of queues alone says nothing of partitions.
+        let lists_any = !config.partitions.is_empty();
+        self.replace_config(config, |_| lists_any)?;
+        self.register(nodes)
+    }
+
+    pub(super) fn reload(&mut self) -> Made {
+        let reread = self.office.reread.as_ref();
+        let reread = reread.ok_or(refused("this cluster has no files that can be read again"))?;
+        let (spec, old) = (reread().map_err(refused)?, self.old_seed()?);
+        // New applications are left for the next start, which alone can give them their times.
+        let new = Seed { apps: old.apps.clone(), ..Seed::of(&spec, Tick::default()) };
+        self.changes.push("Read the server's files again".into());
+        self.replace_config(spec.config, |name| old.partitions.contains(name))?;
+        self.follow_nodes(spec.nodes, &old, new)
+    }
+
+    /// Takes in what has changed in the files since they were last read, and gives the applications
+    /// that are still to arrive. The stored state wins over all that has not changed.
+    pub fn restart(
+        &mut self,
+        spec: ClusterSpec,
+        now: Tick,
+    ) -> Result<Vec<(Tick, AppSpec)>, WriteError> {
+        let (old, stored) = (self.old_seed()?, self.cluster.now().unwrap_or_default());
+        let mut new = Seed::of(&spec, now.max(Tick(stored.0.saturating_add(1))));
+        for (id, due) in &mut new.apps {
+            *due = old.apps.get(id).copied().unwrap_or(*due);
+        }
+        let due = |app: AppSpec| Some((Tick(*new.apps.get(&app.id)?), app));
+        let arrivals = spec.apps.into_iter().filter_map(due).filter(|(at, _)| *at > stored).collect();
+        self.changes.push("Applied the server's files, which had changed".into());
+        if new.config != old.config {
+            self.replace_config(spec.config, |name| old.partitions.contains(name))?;
+        }
+        self.follow_nodes(spec.nodes, &old, new)?;
+        Ok(arrivals)
+    }
+
+    fn old_seed(&self) -> Result<Seed, WriteError> {
+        let seed = self.office.read(|rows| rows.document(SEED))?;
+        Ok(seed.map(|Json(seed)| seed).unwrap_or_default())
+    }
+
+    /// A partition that `new` leaves out goes only if it `may_go`, and nothing holds it.
+    fn replace_config(&mut self, mut new: Config, may_go: impl Fn(&PartitionName) -> bool) -> Made {
+        self.settle()?;
+        // Another scheduler's file only names partitions, and knows nothing else of them.
+        let is_foreign = new.owner != Owner::Allot;
+        for old in self.config.clone().partitions.iter() {
+            let name = &old.name;
+            if let Some(namesake) = new.partitions.iter_mut().find(|it| it.name == *name) {
+                if is_foreign {
+                    *namesake = old.clone();
+                }
+            } else if is_foreign || !may_go(name) {
+                new.partitions.push(old.clone());
+            } else if self.has_assigned_nodes(name) && !name.is_default() {
+                self.notes.push(format!("Partition {name} stays, since nodes are assigned to it."));
+                new.partitions.push(old.clone());
+            } else if new.queues.iter().any(|queue| partitions::names(queue, name)) {
+                self.notes.push(format!("Partition {name} stays, since queues name it."));
+                new.partitions.push(old.clone());
+            }
+        }
+        new.queues = in_tree_order(new.queues);
+        self.config = Arc::new(new);
+        Ok(())
+    }
+
+    /// Registers the nodes that the files have gained or changed, and removes those they have lost.
+    fn follow_nodes(&mut self, mut nodes: Vec<NodeSpec>, old: &Seed, new: Seed) -> Made {
+        let listed: HashSet<_> = nodes.iter().map(|node| &node.name).collect();
+        let lost = old.nodes.keys().filter(|name| !listed.contains(name));
+        let removed = lost.filter(|name| self.cluster.remove_node(name)).count();
+        if removed > 0 {
+            self.has_new_reports = true;
+            self.changes.push(format!("Removed {}", count(removed as u64, "node")));
+        }
+        nodes.retain(|node| old.nodes.get(&node.name) != new.nodes.get(&node.name));
+        self.seed = Some(new).filter(|new| new != old);
+        self.register(nodes)
+    }
+
+    fn register(&mut self, mut nodes: Vec<NodeSpec>) -> Made {
+        self.settle()?;
+        self.hosts.take();
+        nodes.retain(|node| self.cluster.report_of(&node.name).as_ref() != Some(node));
+        if nodes.is_empty() {
+            return Ok(());
+        }
+        self.has_new_reports = true;
+        self.changes.push(format!("Registered {}", count(nodes.len() as u64, "node")));
+        self.cluster.register_nodes(nodes).map_err(faulty)
+    }
+}

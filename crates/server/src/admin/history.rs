@@ -1,0 +1,115 @@
+//! Reading the versions, and going back to one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use allot_model::admin::Edit;
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{Configuration, Difference, VersionDetail, VersionList};
+use allot_model::spec::Config;
+use allot_sources::files::write;
+use similar::TextDiff;
+use tokio::task::spawn_blocking;
+
+use super::draft::{Draft, Made};
+use crate::store::records::Rows;
+use crate::{Desk, WriteError};
+
+/// Starts the first line of a configuration that is handed out.
+const VERSION_LINE: &str = "# version: ";
+/// Enough lines around a change to show whose setting it is, in most queues.
+const CONTEXT: usize = 6;
+/// After this the difference is still right, but may be longer than it need be.
+const LONGEST_DIFF: Duration = Duration::from_secs(2);
+
+impl Desk {
+    /// The wanted versions, the newest first.
+    pub async fn versions(&self, window: Window) -> Result<VersionList, WriteError> {
+        let (total, durable) = (self.settings().0, self.office.store.is_durable());
+        let newest = total.saturating_sub(window.offset as u64);
+        let items = self.look_up(move |rows| rows.versions(newest, window.limit)).await?;
+        Ok(VersionList { total, durable, items })
+    }
+
+    /// One version, with the wanted ones of the nodes that it changed.
+    pub async fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, WriteError> {
+        check(number, self.settings().0)?;
+        let read = move |rows: Rows| {
+            let version = rows.versions(number, 1)?.pop();
+            let before = (number > 1).then(|| rows.config_at(number - 1)).transpose()?;
+            let configs = (before.unwrap_or_default(), rows.config_at(number)?);
+            Ok((version, configs, rows.overrides_of(number, nodes)?))
+        };
+        let office = self.office.clone();
+        aside(move || {
+            let (version, (before, after), (node_count, nodes)) = office.read(read)?;
+            let difference = Difference { config: diff(&before, &after), node_count, nodes };
+            Ok(VersionDetail { version: version.ok_or_else(|| unknown(number))?, difference })
+        })
+        .await
+    }
+
+    /// The configuration of a version, or of the one in force.
+    pub async fn configuration(&self, number: Option<u64>) -> Result<Configuration, WriteError> {
+        let (latest, office) = (self.settings().0, self.office.clone());
+        let version = number.unwrap_or(latest);
+        check(version, latest)?;
+        aside(move || {
+            let written = write::config(&office.read(|rows| rows.config_at(version))?);
+            let lost = written.lost.iter().flat_map(|it| it.lines());
+            let lost: String = lost.map(|line| format!("# Not written here: {line}\n")).collect();
+            let text = format!("{VERSION_LINE}{version}\n{lost}{}", written.text);
+            Ok(Configuration { version, text })
+        })
+        .await
+    }
+
+    async fn look_up<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(Rows) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, WriteError> {
+        let office = self.office.clone();
+        aside(move || office.read(query)).await
+    }
+}
+
+async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, WriteError> + Send + 'static,
+) -> Result<T, WriteError> {
+    spawn_blocking(work).await.map_err(|_| WriteError::Stopped)?
+}
+
+impl Draft<'_> {
+    pub(super) fn roll_back(&mut self, version: u64) -> Made {
+        check(version, self.version())?;
+        self.settle()?;
+        let (config, overrides) =
+            self.office.read(|rows| Ok((rows.config_at(version)?, rows.overrides_at(version)?)))?;
+        self.config = Arc::new(Config { partition_by: self.config.partition_by.clone(), ..config });
+        self.overrides = overrides;
+        self.changes.push(format!("Rolled back to version {version}"));
+        self.settle()
+    }
+}
+
+fn check(version: u64, latest: u64) -> Made {
+    if (1..=latest).contains(&version) { Ok(()) } else { Err(unknown(version)) }
+}
+
+fn unknown(version: u64) -> WriteError {
+    QueryError::unknown("version", &version.to_string()).into()
+}
+
+/// The version that a file says it was copied from.
+pub(super) fn base_in(edit: &Edit) -> Option<u64> {
+    let Edit::Apply { text, .. } = edit else { return None };
+    let first = text.trim_start_matches('\u{feff}').trim_start().lines().next()?;
+    first.strip_prefix(VERSION_LINE)?.trim().parse().ok()
+}
+
+/// A unified diff of the two as `allot.yaml`.
+pub(super) fn diff(before: &Config, after: &Config) -> String {
+    let [before, after] = [before, after].map(|config| write::config(config).text);
+    let diff = TextDiff::configure().timeout(LONGEST_DIFF).diff_lines(&before, &after);
+    diff.unified_diff().context_radius(CONTEXT).to_string()
+}

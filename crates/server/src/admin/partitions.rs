@@ -1,0 +1,107 @@
+//! Edits of the partitions. Invariant: no node stays assigned to one that has gone.
+
+use std::collections::BTreeMap;
+
+use allot_core::query;
+use allot_model::admin::Overrides;
+use allot_model::format::count;
+use allot_model::spec::{Config, PartitionSpec, QueueSpec};
+use allot_model::{PartitionName, Selector};
+
+use super::draft::{Draft, Made, faulty, refused, some_of};
+use crate::WriteError;
+
+const MOST_PARTITIONS: usize = 1000;
+const QUEUES_TOLD: usize = 50;
+
+impl Draft<'_> {
+    pub(super) fn add_partition(
+        &mut self,
+        name: PartitionName,
+        selector: Option<Selector>,
+        shared: bool,
+    ) -> Made {
+        if name.is_default() {
+            return Err(refused("partition `default` is always there"));
+        }
+        if let Some(known) = self.config.partitions.iter().find(|known| known.name == name) {
+            if known.selector != selector || known.exclusive == shared {
+                let cause = format!("partition `{name}` is there already, with other settings");
+                return Err(WriteError::Conflict(cause));
+            }
+            self.changes.push(format!("Partition {name} is there already"));
+            return Ok(());
+        }
+        if self.config.partitions.len() >= MOST_PARTITIONS {
+            return Err(refused(format!("a cluster may have {}", count(MOST_PARTITIONS as u64, "partition"))));
+        }
+        self.changes.push(format!("Added {}partition {name}", if shared { "shared " } else { "" }));
+        let spec = PartitionSpec { name, selector, exclusive: !shared, policy: Default::default() };
+        self.config_mut().partitions.push(spec);
+        Ok(())
+    }
+
+    pub(super) fn remove_partition(&mut self, name: &PartitionName) -> Made {
+        if name.is_default() {
+            return Err(refused("partition `default` cannot be removed"));
+        }
+        if !has(&self.config, name) {
+            self.settle_config()?;
+            query::partition(&self.cluster, Some(name))?;
+            return Err(refused(format!("partition `{name}` comes from a label, and goes with it")));
+        }
+        let users = self.config.queues.iter().filter(|queue| names(queue, name));
+        let users: Vec<_> = users.map(|queue| &queue.path).collect();
+        if !users.is_empty() {
+            let (queues, all) = (count(users.len() as u64, "queue"), some_of(&users, QUEUES_TOLD));
+            let cause = format!("partition `{name}` is still named by {queues}: {all}");
+            return Err(WriteError::Conflict(cause));
+        }
+        // Earlier edits of this batch may have assigned nodes to it.
+        if !self.overrides.is_empty() {
+            self.settle()?;
+        }
+        self.config_mut().partitions.retain(|partition| partition.name != *name);
+        self.changes.push(format!("Removed partition {name}"));
+        Ok(())
+    }
+
+    /// Unassigns the nodes of the partitions that `old` has and the draft has not.
+    pub(super) fn vacate(&mut self, old: &Config) -> Made {
+        let gone = old.partitions.iter().map(|it| &it.name);
+        let gone: Vec<_> = gone.filter(|it| !it.is_default() && !has(&self.config, it)).collect();
+        if gone.is_empty() {
+            return Ok(());
+        }
+        let is_gone = |name: &Option<_>| name.as_ref().is_some_and(|name| gone.contains(&name));
+        let assigned = self.cluster.overrides_from("").filter(|(_, set)| is_gone(&set.partition));
+        let mut freed: BTreeMap<_, _> = assigned
+            .map(|(name, set)| (name.to_string(), Overrides { partition: None, ..set.clone() }))
+            .collect();
+        for name in self.cluster.node_names(&Selector::default()) {
+            if self.cluster.report_of(name).is_some_and(|report| is_gone(&report.partition)) {
+                let saved = || self.cluster.overrides_on(name).cloned().unwrap_or_default();
+                let set = freed.entry(name.into()).or_insert_with(saved);
+                set.unassigned = set.partition.is_none();
+            }
+        }
+        self.cluster.set_overrides(freed).map_err(faulty)
+    }
+
+    /// Whether an admin has assigned any node to the partition.
+    pub(super) fn has_assigned_nodes(&self, name: &PartitionName) -> bool {
+        self.cluster.overrides_from("").any(|(_, set)| set.partition.as_ref() == Some(name))
+    }
+}
+
+fn has(config: &Config, name: &PartitionName) -> bool {
+    config.partitions.iter().any(|partition| partition.name == *name)
+}
+
+/// Whether a queue's settings, or its template's, name `partition`.
+pub(super) fn names(queue: &QueueSpec, partition: &PartitionName) -> bool {
+    queue.access.iter().flatten().chain(&queue.default_partitions).any(|name| name == partition)
+        || queue.partitions.contains_key(partition)
+        || queue.policy.sharing_on.contains_key(partition)
+        || queue.policy.template.as_ref().is_some_and(|template| names(template, partition))
+}

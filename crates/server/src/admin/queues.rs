@@ -1,0 +1,154 @@
+//! Edits of the queues.
+
+use std::collections::{HashMap, HashSet};
+
+use allot_core::query;
+use allot_model::admin::{Edit, Nodes};
+use allot_model::change::{Change, NodeSet, Proposal};
+use allot_model::format::{count, excerpt};
+use allot_model::spec::{Config, QueueSpec};
+use allot_model::{Labels, QueuePath};
+use allot_sources::files::body;
+
+use super::draft::{Draft, Made, refused, some_of};
+use crate::WriteError;
+
+const QUEUES_TOLD: usize = 10;
+
+impl Draft<'_> {
+    pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> Made {
+        let spec = body::queue(settings.as_bytes(), path).map_err(refused)?;
+        let did = if self.place_of(path).is_some() { "Changed" } else { "Added" };
+        self.changes.push(format!("{did} queue {path}"));
+        self.put(spec)
+    }
+
+    fn put(&mut self, spec: QueueSpec) -> Made {
+        spec.path.parent().map(|parent| self.configured(&parent)).transpose()?;
+        match self.place_of(&spec.path) {
+            Some(place) => self.config_mut().queues[place] = spec,
+            None => self.config_mut().queues.push(spec),
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_queue(&mut self, path: &QueuePath) -> Made {
+        if *path == QueuePath::root() {
+            return Err(refused("queue `root` cannot be removed"));
+        }
+        self.configured(path)?;
+        self.config_mut().queues.retain(|queue| !path.contains(&queue.path));
+        self.changes.push(format!("Removed queue {path}"));
+        Ok(())
+    }
+
+    pub(super) fn set_closed(&mut self, path: &QueuePath, closed: bool) -> Made {
+        let place = self.configured(path)?;
+        let queue = &mut self.config_mut().queues[place];
+        queue.policy.closed = closed;
+        if !closed && queue.quota.is_closed() {
+            self.notes.push(format!("Queue {path} still starts nothing, since its max is 0."));
+        }
+        self.changes.push(format!("{} queue {path}", if closed { "Closed" } else { "Reopened" }));
+        Ok(())
+    }
+
+    /// Makes one of what-if's changes for real.
+    pub(super) fn change(&mut self, line: &str) -> Made {
+        let faulty = |cause: &str| refused(format!("`{}`: {cause}", excerpt(line)));
+        let edit = match line.parse::<Change>().map_err(|cause| faulty(&cause))? {
+            Change::Queue { queue, partition, setting } => {
+                return self.set(&queue.clone(), Change::Queue { queue, partition, setting });
+            }
+            Change::Move(nodes, partition) => Edit::Assign { nodes: self.pick(nodes)?, partition },
+            Change::Label(nodes, key, value) => {
+                let remove = value.is_none().then(|| key.clone()).into_iter().collect();
+                let set = Labels::from_iter(value.map(|value| (key, value)));
+                Edit::Label { nodes: self.pick(nodes)?, set, remove }
+            }
+            Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.pick(nodes)? },
+            Change::Drain(_) => return Err(faulty("this can only be tried; cordon the nodes")),
+            Change::Add(..) => return Err(faulty("this can only be tried; nodes register themselves")),
+        };
+        self.make(edit)
+    }
+
+    fn set(&mut self, path: &QueuePath, change: Change) -> Made {
+        self.settle_config()?;
+        self.configured(path)?;
+        let mut tried = self.cluster.clone();
+        let proposal = Proposal { changes: vec![change], ..Proposal::default() };
+        self.changes.extend(tried.apply(proposal).map_err(refused)?);
+        let amended = tried.describe_config().queues.into_iter().find(|it| it.path == *path);
+        amended.map_or(Ok(()), |spec| self.put(spec))
+    }
+
+    fn pick(&mut self, nodes: NodeSet) -> Result<Nodes, WriteError> {
+        Ok(match nodes {
+            NodeSet::Named(name) => Nodes::Names(vec![name]),
+            NodeSet::Matching(selector, None) => Nodes::Selector(selector),
+            NodeSet::Matching(selector, Some(wanted)) => {
+                let mut names = self.matching(&selector)?;
+                if names.len() < wanted as usize {
+                    let found = count(names.len() as u64, "node");
+                    return Err(refused(format!("`{}` matches {found}", excerpt(&selector.to_string()))));
+                }
+                names.truncate(wanted as usize);
+                Nodes::Names(names)
+            }
+        })
+    }
+
+    fn place_of(&self, path: &QueuePath) -> Option<usize> {
+        self.config.queues.iter().position(|queue| queue.path == *path)
+    }
+
+    /// The place of a queue that must be in the configuration.
+    fn configured(&mut self, path: &QueuePath) -> Result<usize, WriteError> {
+        if let Some(place) = self.place_of(path) {
+            return Ok(place);
+        }
+        self.settle_config()?;
+        query::queue(&self.cluster, path, None)?;
+        Err(refused(format!(
+            "queue `{path}` was made on demand or has been removed; give it settings of its own first"
+        )))
+    }
+
+    /// Tells of the queues of `old` that have been removed and still have work.
+    pub(super) fn note_draining(&mut self, old: &Config) {
+        if std::ptr::eq(old, &*self.config) {
+            return;
+        }
+        let paths = |config: &Config| -> HashSet<_> {
+            config.queues.iter().map(|queue| queue.path.clone()).collect()
+        };
+        let (kept, there) = (paths(&self.config), paths(&self.cluster.describe_config()));
+        let old = old.queues.iter().map(|queue| &queue.path);
+        let draining: Vec<_> = old.filter(|&it| there.contains(it) && !kept.contains(it)).collect();
+        if !draining.is_empty() {
+            let queues = some_of(&draining, QUEUES_TOLD);
+            self.notes.push(format!("Draining until their applications end: {queues}."));
+        }
+    }
+}
+
+/// `queues` with `root` among them and each followed by its subtree, so that equal trees are equal
+/// lists. Any that have no parent come last.
+pub(crate) fn in_tree_order(mut queues: Vec<QueueSpec>) -> Vec<QueueSpec> {
+    if !queues.iter().any(|queue| queue.path == QueuePath::root()) {
+        queues.push(QueueSpec::new(QueuePath::root()));
+    }
+    let mut children = HashMap::<_, Vec<_>>::new();
+    for queue in queues.into_iter().rev() {
+        children.entry(queue.path.parent()).or_default().push(queue);
+    }
+    let (mut stack, mut ordered) = (children.remove(&None).unwrap_or_default(), Vec::new());
+    while let Some(queue) = stack.pop() {
+        stack.extend(children.remove(&Some(queue.path.clone())).into_iter().flatten());
+        ordered.push(queue);
+    }
+    let mut orphans: Vec<_> = children.into_values().flatten().collect();
+    orphans.sort_by(|a, b| a.path.cmp(&b.path));
+    [ordered, orphans].concat()
+}

@@ -1,0 +1,190 @@
+//! The store's files: making, checking, locking and copying them.
+//!
+//! Invariant: a database gets its name only when it is whole, and one that is refused is left as it
+//! was found.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, io};
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
+
+use super::{APPLICATION_ID, Disk, MIGRATIONS, StoreError, format_version, migrated};
+
+const FILE: &str = "allot.db";
+/// How long a connection waits for another that is recovering or folding the log.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// The write-ahead log is cut back to this many bytes after a large change.
+const LOG_KEPT: u32 = 16 << 20;
+
+/// Why a data folder cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// Another server has it.
+    #[error("{} is in use by another Allot server; each needs a folder of its own", .0.display())]
+    Locked(PathBuf),
+    /// Its database is not whole, or is not Allot's.
+    #[error("{} is damaged: {}. It has not been changed; put a backup in its place", .0.display(), .1)]
+    Damaged(PathBuf, String),
+    /// A later release wrote it.
+    #[error(
+        "{} has format version {}, and this release reads up to {}. It has not been changed; use a newer Allot",
+        .0.display(), .1, MIGRATIONS.len()
+    )]
+    Newer(PathBuf, u32),
+    /// The system refused.
+    #[error("cannot use {}: {}", .0.display(), .1)]
+    Unusable(PathBuf, String),
+}
+
+fn unusable<E: fmt::Display>(path: &Path) -> impl Fn(E) -> OpenError {
+    move |cause| OpenError::Unusable(path.into(), cause.to_string())
+}
+
+pub(super) fn open(folder: &Path) -> Result<(Connection, Disk), OpenError> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).map_err(unusable(folder))?;
+    let (lock, file) = (lock(folder)?, folder.join(FILE));
+    if !file.try_exists().map_err(unusable(&file))? {
+        if has_log(&file) {
+            return Err(OpenError::Damaged(file, "it is missing, but its log is there".into()));
+        }
+        let empty = Connection::open_in_memory().and_then(migrated).map_err(unusable(&file))?;
+        copy(&empty, &file).map_err(unusable(&file))?;
+    }
+    // With the lock held and no log, nothing can be writing.
+    let is_still = !has_log(&file);
+    drop(checked(&file, is_still)?);
+    let (db, is_frozen) = match writer(&file) {
+        Ok(db) => (db, false),
+        Err(error) => {
+            let db = reader(&file, is_still).map_err(|_| unusable(&file)(&error))?;
+            if format_version(&db).ok() != Some(MIGRATIONS.len() as u32) {
+                return Err(unusable(&file)(&error));
+            }
+            tracing::warn!("{} cannot be written, so changes are refused: {error}", file.display());
+            (db, is_still)
+        }
+    };
+    Ok((db, Disk { file, is_frozen, _lock: lock }))
+}
+
+/// A reader of the store in `folder`, which a server may be writing.
+pub(super) fn inspect(folder: &Path) -> Result<Connection, OpenError> {
+    let file = folder.join(FILE);
+    fs::metadata(&file).map_err(unusable(&file))?;
+    checked(&file, false)
+}
+
+fn lock(folder: &Path) -> Result<File, OpenError> {
+    // A lock on the folder itself needs no write, so it also holds on a disk that takes none.
+    let handle = if cfg!(unix) { File::open(folder) } else { File::create(folder.join("lock")) };
+    let handle = handle.map_err(unusable(folder))?;
+    match handle.try_lock() {
+        Ok(()) => Ok(handle),
+        Err(TryLockError::WouldBlock) => Err(OpenError::Locked(folder.into())),
+        Err(TryLockError::Error(cause)) => Err(unusable(folder)(cause)),
+    }
+}
+
+fn has_log(file: &Path) -> bool {
+    fs::metadata(file.with_extension("db-wal")).is_ok_and(|log| log.len() > 0)
+}
+
+fn checked(file: &Path, is_still: bool) -> Result<Connection, OpenError> {
+    let damaged = |cause: &str| OpenError::Damaged(file.into(), cause.into());
+    let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(&error.to_string()),
+        _ => unusable(file)(error),
+    };
+    let db = reader(file, is_still).map_err(failed)?;
+    let id: i32 = db.pragma_query_value(None, "application_id", |row| row.get(0)).map_err(failed)?;
+    if id != APPLICATION_ID {
+        return Err(damaged("it is empty, or is not a store of Allot's"));
+    }
+    match format_version(&db).map_err(failed)? {
+        0 => return Err(damaged("it has no format version")),
+        version if version as usize > MIGRATIONS.len() => {
+            return Err(OpenError::Newer(file.into(), version));
+        }
+        _ => {}
+    }
+    let verdict: String =
+        db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(failed)?;
+    if verdict == "ok" { Ok(db) } else { Err(damaged(verdict.lines().last().unwrap_or_default())) }
+}
+
+fn writer(file: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let db = Connection::open_with_flags(file, flags)?;
+    if db.is_readonly(MAIN_DB)? {
+        let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_READONLY);
+        return Err(rusqlite::Error::SqliteFailure(code, Some("it is read-only".into())));
+    }
+    db.busy_timeout(PATIENCE)?;
+    // So that a store whose records turn out to be damaged is closed without a write.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    db.pragma_update(None, "journal_mode", "WAL")?;
+    db.pragma_update(None, "synchronous", "FULL")?;
+    db.pragma_update(None, "fullfsync", true)?;
+    db.pragma_update(None, "journal_size_limit", LOG_KEPT)?;
+    db.set_prepared_statement_cache_capacity(64);
+    migrated(db)
+}
+
+/// With `is_still`, nothing may write the file meanwhile, and no other file is made beside it.
+pub(super) fn reader(file: &Path, is_still: bool) -> rusqlite::Result<Connection> {
+    let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let db = Connection::open_with_flags(format!("file:{path}?immutable={is_still}"), flags)?;
+    db.busy_timeout(PATIENCE)?;
+    Ok(db)
+}
+
+/// Writes one state of `db` to the new file `to`, which only its owner may read.
+pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
+    let mut partial = to.as_os_str().to_owned();
+    partial.push(".partial");
+    let partial = Path::new(&partial);
+    let write = || -> io::Result<()> {
+        if to.try_exists()? {
+            return Err(io::Error::other("it exists already"));
+        }
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.write(true).create(true).truncate(true).open(partial)?;
+        fill(db, partial).map_err(io::Error::other)?;
+        file.sync_all()?;
+        fs::rename(partial, to)?;
+        // Not every system can sync a folder, and the file itself is whole by now.
+        let folder = std::path::absolute(to)?.parent().map(File::open);
+        folder.into_iter().flatten().for_each(|folder| drop(folder.sync_all()));
+        Ok(())
+    };
+    write().map_err(|cause| {
+        fs::remove_file(partial).ok();
+        StoreError(format!("cannot write {}: {cause}", to.display()))
+    })
+}
+
+fn fill(db: &Connection, file: &Path) -> rusqlite::Result<()> {
+    let mut copy = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    copy.pragma_update(None, "journal_mode", "OFF")?;
+    // In one step, since a write between two would make it start again.
+    match Backup::new(db, &mut copy)?.step(-1)? {
+        StepResult::Done => Ok(()),
+        _ => Err(rusqlite::Error::SqliteFailure(
+            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_BUSY),
+            None,
+        )),
+    }
+}

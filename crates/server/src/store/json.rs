@@ -1,0 +1,47 @@
+//! Values that are kept as JSON in one column.
+
+use allot_sources::export::Record;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+/// In its own serde form.
+pub(crate) struct Json<T>(pub T);
+
+/// In the form that it has in an export.
+pub(crate) struct Saved<T>(pub T);
+
+fn put(json: serde_json::Result<String>, column: Assign<'_>) -> rusqlite::Result<()> {
+    json.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(column)
+}
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
+        put(serde_json::to_string(&self.0), column)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+impl<T: Record + Clone> ToSql for Saved<&T> {
+    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
+        put(self.0.clone().encode(), column)
+    }
+}
+
+impl<T: Record> FromSql for Saved<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        T::decode(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// A number that is the same for equal values, in every release, and as good as never for others.
+pub(crate) fn fingerprint<T: Record + Clone>(value: &T) -> u64 {
+    let digest = Sha256::digest(value.clone().encode().unwrap_or_default());
+    digest.iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
+}

@@ -1,0 +1,133 @@
+//! What outlasts the process: one SQLite database in the data folder, or one in memory.
+//!
+//! Invariant: a [`Store::write`] that returns has reached the disk whole, and one that fails has
+//! left nothing. Readers have connections of their own, so none holds up a write.
+
+mod folder;
+mod json;
+pub(crate) mod records;
+pub(crate) mod versions;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+pub use self::folder::OpenError;
+pub(crate) use self::json::{Json, Saved, fingerprint};
+
+/// The steps from an empty database to each format version in turn.
+const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
+/// Marks the file as Allot's: `Allt`.
+const APPLICATION_ID: i32 = 0x416c_6c74;
+
+/// Why the store could not be read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(String);
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// A handle on the store; clones share it. The default one is in memory.
+#[derive(Clone, Debug, Default)]
+pub struct Store(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    /// One in memory is made when it is first used.
+    writer: Mutex<Option<Connection>>,
+    disk: Option<Disk>,
+}
+
+#[derive(Debug)]
+struct Disk {
+    file: PathBuf,
+    /// Whether its disk takes no writes at all, not even SQLite's own for readers.
+    is_frozen: bool,
+    /// Keeps other servers out until this one ends, however it ends.
+    _lock: File,
+}
+
+impl Store {
+    /// Opens the store in `folder`, or makes one. It writes nothing to one that it refuses.
+    pub fn open(folder: &Path) -> Result<Self, OpenError> {
+        let (writer, disk) = folder::open(folder)?;
+        Ok(Self(Arc::new(Shared { writer: Mutex::new(Some(writer)), disk: Some(disk) })))
+    }
+
+    /// Whether what it holds outlasts the process.
+    pub fn is_durable(&self) -> bool {
+        self.0.disk.is_some()
+    }
+
+    /// Runs `change` as one transaction. It blocks, and other writes wait for it.
+    pub(crate) fn write<T>(
+        &self,
+        change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        self.with_writer(|db| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let outcome = change(&transaction)?;
+            transaction.commit().map(|()| outcome)
+        })
+    }
+
+    /// Runs `query` on one state of the store. It blocks.
+    pub(crate) fn read<T>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        match &self.0.disk {
+            Some(disk) => Ok(query(&*folder::reader(&disk.file, disk.is_frozen)?.transaction()?)?),
+            None => self.with_writer(|db| query(db)),
+        }
+    }
+
+    /// Writes one whole state of the store to the new file `to`, while writes go on.
+    pub fn backup(&self, to: &Path) -> Result<(), StoreError> {
+        let disk = self.0.disk.as_ref();
+        let disk = disk.ok_or(StoreError("this server has no --data, and keeps nothing".into()))?;
+        folder::copy(&folder::reader(&disk.file, disk.is_frozen)?, to)
+    }
+
+    /// The same for the store in `folder`, whether or not a server has it open.
+    pub fn back_up_folder(folder: &Path, to: &Path) -> Result<(), StoreError> {
+        let db = folder::inspect(folder).map_err(|error| StoreError(error.to_string()))?;
+        folder::copy(&db, to)
+    }
+
+    fn with_writer<T>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        // A panic has rolled its transaction back, so the connection is as good as before.
+        let mut writer = self.0.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let db = match writer.take() {
+            Some(db) => db,
+            None => migrated(Connection::open_in_memory()?)?,
+        };
+        Ok(work(writer.insert(db))?)
+    }
+}
+
+fn format_version(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+/// Brings `db` to the newest format, all the way or not at all.
+fn migrated(mut db: Connection) -> rusqlite::Result<Connection> {
+    let steps = MIGRATIONS.get(format_version(&db)? as usize..).unwrap_or_default();
+    if !steps.is_empty() {
+        let transaction = db.transaction()?;
+        steps.iter().try_for_each(|step| transaction.execute_batch(step))?;
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.commit()?;
+    }
+    Ok(db)
+}
