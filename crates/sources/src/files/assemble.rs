@@ -46,10 +46,7 @@ pub(super) fn cluster(
     check_named_nodes(&mut draft, &assembly.places);
     // An export has its own description and notes.
     let is_export = !draft.export.is_empty();
-    export::finish(mem::take(&mut draft.export), &mut draft, &mut assembly);
-    yarn::finish(mem::take(&mut draft.yarn), &mut draft, &mut assembly);
-    yunikorn::finish(mem::take(&mut draft.yunikorn), &mut draft, &mut assembly);
-    draft.errors.absorb(mem::take(&mut draft.clashes));
+    add_accounts(&mut draft, &mut assembly);
     let Assembly { mut spec, others, mut places, mut source } = assembly;
     add_workload(&mut draft, &mut spec, &mut places, &mut source.notes);
     add_policies(&mut draft, &mut spec.config);
@@ -88,6 +85,22 @@ pub(super) fn cluster(
             Err(LoadError { diagnostics: draft.errors.into_diagnostics(&draft.files) })
         }
     }
+}
+
+/// The configuration and the nodes, without Kubernetes' workload and before the core's checks.
+pub(super) fn configuration_alone(draft: &mut Draft) -> ClusterSpec {
+    let mut assembly = begin(draft, None);
+    add_accounts(draft, &mut assembly);
+    add_policies(draft, &mut assembly.spec.config);
+    assembly.spec
+}
+
+/// Adds what exports and other schedulers' files say.
+fn add_accounts(draft: &mut Draft, assembly: &mut Assembly) {
+    export::finish(mem::take(&mut draft.export), draft, assembly);
+    yarn::finish(mem::take(&mut draft.yarn), draft, assembly);
+    yunikorn::finish(mem::take(&mut draft.yunikorn), draft, assembly);
+    draft.errors.absorb(mem::take(&mut draft.clashes));
 }
 
 /// Takes out of the draft what needs no other scheduler's account to make sense of it.
@@ -246,7 +259,7 @@ fn add_workload(
 }
 
 /// Notes on what was passed over.
-fn skipped(draft: &Draft) -> Vec<String> {
+pub(super) fn skipped(draft: &Draft) -> Vec<String> {
     let mut notes: Vec<_> = (draft.skipped_files.iter().take(MOST_NAMED))
         .map(|(file, why)| printable(&format!("Skipped {}: {why}.", draft.files.name(*file))))
         .collect();

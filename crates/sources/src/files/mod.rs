@@ -7,6 +7,7 @@
 
 mod assemble;
 mod content;
+mod convert;
 mod diagnostic;
 mod document;
 mod draft;
@@ -19,6 +20,7 @@ mod lines;
 mod register;
 mod scenario;
 mod value;
+pub mod write;
 mod yaml;
 mod yarn;
 mod yunikorn;
@@ -31,6 +33,7 @@ use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 
 use content::Unread;
+pub use convert::{Converted, Report, convert};
 pub use diagnostic::{Diagnostic, LoadError};
 use draft::Draft;
 pub use limits::parse_duration;

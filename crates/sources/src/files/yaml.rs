@@ -44,6 +44,8 @@ struct Built<'a> {
     value: Value<'a>,
     size: usize,
     height: usize,
+    /// Whether it is a `<<` with no quotes.
+    merges: bool,
 }
 
 impl<'a> Documents<'a> {
@@ -101,12 +103,13 @@ impl<'a> Documents<'a> {
         }
 
         let anchor = event.anchor_id();
-        let mut built =
-            Built { value: Value { line, data: Data::Null }, size: Value::OVERHEAD, height: 0 };
+        let value = Value { line, data: Data::Null };
+        let mut built = Built { value, size: Value::OVERHEAD, height: 0, merges: false };
         match event {
             Event::Scalar { value, style, tag, .. } => {
                 let is_text = !style.is_plain() || tag.is_some_and(|tag| tag.suffix() == "str");
                 built.size += value.len();
+                built.merges = !is_text && value == "<<";
                 built.value.data = match &*value {
                     _ if style.is_omitted() => Data::Omitted,
                     "~" | "null" | "Null" | "NULL" if !is_text => Data::Null,
@@ -157,6 +160,7 @@ impl<'a> Documents<'a> {
         let mut entries = Vec::new();
         let mut merged = Vec::new();
         while let Some(key) = self.child(depth, None)? {
+            let merges = key.merges;
             let key = map.hold(key);
             let Data::Text(name) = key.data else {
                 return Err(Fault::at(key.line, key.mismatch("a key")));
@@ -164,7 +168,7 @@ impl<'a> Documents<'a> {
             let take = take.take_if(|_| depth == 0 && name == "items");
             let Some(value) = self.child(depth, take)? else { break };
             let value = map.hold(value);
-            if name == "<<" {
+            if merges {
                 merged.push(value);
             } else {
                 entries.push(Entry { key: name, line: key.line, value });

@@ -4,6 +4,7 @@
 //! `scheduler` reply and a configuration both give queues, the reply wins: it is what took effect.
 
 mod capacity;
+mod convert;
 mod derived;
 mod properties;
 mod queues;
@@ -154,7 +155,8 @@ fn read_configuration(text: &str, file: FileId, draft: &mut Draft) -> Result<(),
             Unread::Foreign(fault)
         }
     })?;
-    let configuration = Configuration::read(&properties, file, draft)?;
+    let mut configuration = Configuration::read(&properties, file, draft)?;
+    configuration.original.properties = properties;
     if let Some(first) = &draft.yarn.configuration {
         return Err(second("queue configuration", draft.files.name(first.file)));
     }

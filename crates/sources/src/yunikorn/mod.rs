@@ -10,7 +10,7 @@ pub(crate) mod dump;
 mod labels;
 mod load;
 mod nodes;
-mod placement;
+pub(crate) mod placement;
 mod policy;
 mod poll;
 mod queues;

@@ -22,8 +22,7 @@ pub(super) fn add(rules: &[Rule], queues: &mut [QueueSpec], tree: &Tree) -> Vec<
     let mut levels = BTreeMap::new();
     let mut creates_anywhere = false;
     for (number, rule) in (1..).zip(rules) {
-        let is_provided = rule.name.eq_ignore_ascii_case("provided");
-        overrides &= !is_provided;
+        overrides &= !is_provided(rule);
         match convert(rule) {
             Some((users, names)) => {
                 if let Some((parent, depth)) = growth(&names, &known).filter(|_| rule.create.0) {
@@ -32,9 +31,7 @@ pub(super) fn add(rules: &[Rule], queues: &mut [QueueSpec], tree: &Tree) -> Vec<
                 let queue = names.join(".");
                 converted.push(PlacementRule { users, queue, overrides, ..Default::default() });
             }
-            None if is_provided && rule.parent.is_none() && rule.filter == Filter::default() => {
-                creates_anywhere |= rule.create.0;
-            }
+            None if is_carried(rule) => creates_anywhere |= rule.create.0,
             None => left.push(number.to_string()),
         }
     }
@@ -64,6 +61,16 @@ pub(super) fn add(rules: &[Rule], queues: &mut [QueueSpec], tree: &Tree) -> Vec<
         }
     }
     converted
+}
+
+pub(crate) fn is_provided(rule: &Rule) -> bool {
+    rule.name.eq_ignore_ascii_case("provided")
+}
+
+/// Whether Allot does what `rule` says, with a rule of its own or with none.
+pub(crate) fn is_carried(rule: &Rule) -> bool {
+    let is_plain = rule.parent.is_none() && rule.filter == Filter::default();
+    (is_provided(rule) && is_plain) || convert(rule).is_some()
 }
 
 /// A rule's users, and the parts of its path from `root`.

@@ -7,6 +7,7 @@
 mod answers;
 mod body;
 mod check;
+mod convert;
 #[path = "../data/mod.rs"]
 mod data;
 mod explanations;
@@ -16,3 +17,4 @@ mod kubernetes;
 mod policies;
 mod real_clusters;
 mod scenario;
+mod write;

@@ -7,18 +7,20 @@ mod manifest;
 mod proposal;
 
 use allot_core::Cluster;
+use allot_model::QueuePath;
 use allot_model::format::excerpt;
-use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
+use allot_model::spec::{AppSpec, Config, GroupSpec, NodeSpec, QueueSpec};
 
 pub use self::manifest::manifest;
 pub use self::proposal::proposal;
 use super::field::{Field, Reader};
-use super::{apps, nodes};
-use crate::files::LoadError;
+use super::{apps, nodes, queues};
+use crate::files::content::{self, Unread};
 use crate::files::diagnostic::Fault;
 use crate::files::draft::Draft;
 use crate::files::value::Value;
 use crate::files::yaml::Documents;
+use crate::files::{LoadError, assemble};
 
 /// An application. It may have an `at`, and tasks with a `node`; the caller decides on those.
 pub fn application(bytes: &[u8]) -> Result<AppSpec, LoadError> {
@@ -56,6 +58,36 @@ pub fn node(bytes: &[u8], name: &str) -> Result<NodeSpec, LoadError> {
         let record = reader.record(field, &nodes::KEYS)?;
         Some(NodeSpec { name: name.into(), ..nodes::settings(reader, &record) })
     })
+}
+
+/// The settings of the queue at `path`, without `name` and `queues`. An empty text sets nothing.
+pub fn queue(bytes: &[u8], path: &QueuePath) -> Result<QueueSpec, LoadError> {
+    let is_empty = |text| matches!(Documents::new(text, 1).next(&mut |_| false), Ok(None));
+    if text(bytes).is_ok_and(is_empty) {
+        return Ok(QueueSpec::new(path.clone()));
+    }
+    read(bytes, "queue", |reader, field| {
+        let record = reader.record(field, &queues::SETTINGS)?;
+        Some(QueueSpec { path: path.clone(), ..queues::settings(reader, &record) })
+    })
+}
+
+/// The configuration and the nodes in a whole file called `name`: an `allot.yaml`, a
+/// `capacity-scheduler.xml` or a `queues.yaml`. Its applications are passed over.
+pub fn configuration(name: &str, bytes: &[u8]) -> Result<(Config, Vec<NodeSpec>), LoadError> {
+    let mut draft = Draft::new();
+    let file = draft.files.add(name.into());
+    if let Err(Unread::Foreign(fault) | Unread::Broken(fault)) =
+        content::read(bytes, file, &mut draft)
+    {
+        draft.lose(fault.place(file), fault);
+    }
+    let spec = assemble::configuration_alone(&mut draft);
+    if draft.errors.is_empty() {
+        Ok((spec.config, spec.nodes))
+    } else {
+        Err(LoadError { diagnostics: draft.errors.into_diagnostics(&draft.files) })
+    }
 }
 
 fn read<T>(

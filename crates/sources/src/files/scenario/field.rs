@@ -170,6 +170,15 @@ impl Reader<'_> {
         })
     }
 
+    /// A name that may end in `*`.
+    pub fn name_pattern(&mut self, field: Field) -> Option<String> {
+        let name = self.name(Some(field))?;
+        if name.strip_suffix('*').unwrap_or(&name).contains('*') {
+            self.error(field, format!("`{}` may have `*` only at its end", excerpt(&name)));
+        }
+        Some(name)
+    }
+
     pub fn flag(&mut self, field: Option<Field>) -> Option<bool> {
         self.check(field?, field?.value.flag())
     }

@@ -25,20 +25,12 @@ pub(super) fn rules(reader: &mut Reader, field: Option<Field>) -> Option<()> {
 
 fn rule(reader: &mut Reader, field: Field) -> Option<(PlacementRule, Place)> {
     let record = reader.record(field, &["users", "tags", "queue", "override"])?;
-    let users = reader.one_or_more(record.get("users"), user);
+    let users = reader.one_or_more(record.get("users"), |reader, it| reader.name_pattern(it));
     let tags = reader.tags(record.get("tags"));
     let overrides = reader.flag(record.get("override")).unwrap_or_default();
     let queue = reader.required(&record, "queue");
     let queue = reader.scalar(queue, pattern)?;
     Some((PlacementRule { users, tags, queue, overrides }, reader.place(field)))
-}
-
-fn user(reader: &mut Reader, field: Field) -> Option<String> {
-    let name = reader.name(Some(field))?;
-    if name.strip_suffix('*').unwrap_or(&name).contains('*') {
-        reader.error(field, format!("`{}` may have `*` only at its end", excerpt(&name)));
-    }
-    Some(name)
 }
 
 /// A path with placeholders, from `root`.

@@ -1,6 +1,7 @@
 //! The keys that tell Allot's scheduler how to work. What is not written stays unset, so that it
 //! comes from the cluster, the parent queue or the defaults.
 
+use allot_model::access::Acl;
 use allot_model::format::excerpt;
 use allot_model::owner::QueueState;
 use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy, Sharing};
@@ -46,6 +47,15 @@ pub(super) fn ordering(reader: &mut Reader, field: Option<Field>) -> Option<Orde
 pub(super) fn state(reader: &mut Reader, field: Option<Field>) -> Option<QueueState> {
     let states = [QueueState::Open, QueueState::Draining, QueueState::Stopped];
     reader.choice(field, &states.map(|state| (state.as_str(), state)))
+}
+
+/// Who may submit to a queue. An empty map is a setting too: it admits only admins.
+pub(super) fn acl(reader: &mut Reader, field: Option<Field>) -> Option<Acl> {
+    let keys = ["users", "groups", "namespaces"];
+    let record = reader.record(field?, &keys)?;
+    let [users, groups, namespaces] =
+        keys.map(|key| reader.one_or_more(record.get(key), |reader, it| reader.name_pattern(it)));
+    Some(Acl { users, groups, namespaces })
 }
 
 /// The `userLimit` and `driverShare` of a queue, or of its entry for one partition.

@@ -14,7 +14,7 @@ use super::policy;
 use crate::files::value::Data;
 
 /// The keys of a queue that a template has too.
-const SETTINGS: [&str; 14] = [
+pub(super) const SETTINGS: [&str; 16] = [
     "guaranteed",
     "max",
     "access",
@@ -25,6 +25,8 @@ const SETTINGS: [&str; 14] = [
     "preemptible",
     "ordering",
     "state",
+    "closed",
+    "acl",
     "userLimit",
     "driverShare",
     "defaults",
@@ -75,7 +77,7 @@ fn queue(
 }
 
 /// Everything of a queue but its path.
-fn settings(reader: &mut Reader, record: &Record) -> QueueSpec {
+pub(super) fn settings(reader: &mut Reader, record: &Record) -> QueueSpec {
     let access = record.get("access").map(|field| reader.partitions(Some(field)));
     let mut sharing_on = BTreeMap::new();
     let partitions = reader.map(record.get("partitions"), |reader, name: &PartitionName, field| {
@@ -103,6 +105,8 @@ fn settings(reader: &mut Reader, record: &Record) -> QueueSpec {
             max_applications_per_user: reader
                 .count(record.get("maxApplicationsPerUser").filter(is_limit)),
             defaults: defaults(reader, record.get("defaults")).unwrap_or_default(),
+            acl: policy::acl(reader, record.get("acl")),
+            closed: reader.flag(record.get("closed")).unwrap_or_default(),
             template: template(reader, record.get("template")),
         },
         ..QueueSpec::new(QueuePath::root())

@@ -20,6 +20,7 @@ pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
 const MOST_EXPANSIONS: usize = 20;
 const MOST_EXPANDED_BYTES: usize = 1 << 20;
 
+#[derive(Default)]
 pub(super) struct Properties(BTreeMap<String, Property>);
 
 #[derive(Default)]
@@ -59,8 +60,7 @@ pub(super) fn root_element(text: &str) -> Option<String> {
 pub(super) fn parse(text: &str) -> Result<Properties, Fault> {
     let (mut reader, mut lines) = (Reader::from_str(text), Lines::new(text));
     reader.config_mut().expand_empty_elements = true;
-    let mut parser =
-        Parser { properties: Properties(BTreeMap::new()), open: Vec::new(), current: None };
+    let mut parser = Parser { properties: Properties::default(), open: Vec::new(), current: None };
     loop {
         let line = lines.at(reader.buffer_position() as usize);
         let event = reader.read_event().map_err(|error| {
@@ -161,14 +161,31 @@ impl Properties {
     /// line. The error has the end of a sentence about the key.
     pub fn get(&self, key: &str) -> Option<(Result<String, String>, usize)> {
         let property = self.0.get(&format!("{PREFIX}{key}"))?;
-        Some((self.expand(property.value.as_deref()?), property.line))
+        let value = self.expand(property.value.as_deref()?);
+        Some((value.map(|value| value.trim().into()), property.line))
+    }
+
+    /// A key's value with its variables filled in and its spaces kept, as an ACL needs them.
+    pub fn untrimmed(&self, key: &str) -> Option<String> {
+        let written = Some(self.written(key)).filter(|value| !value.is_empty())?;
+        Some(self.expand(written).unwrap_or_else(|_| written.into()))
+    }
+
+    /// A key's value as it stands in the file; empty if there is none.
+    pub fn written(&self, key: &str) -> &str {
+        self.0.get(&format!("{PREFIX}{key}")).and_then(|it| it.value.as_deref()).unwrap_or_default()
+    }
+
+    /// The keys that are not the scheduler's.
+    pub fn others(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str).filter(|key| !key.starts_with(PREFIX))
     }
 
     fn expand(&self, value: &str) -> Result<String, String> {
         let mut value = value.to_owned();
         for _ in 0..=MOST_EXPANSIONS {
             let Some((before, variable, after)) = first_variable(&value) else {
-                return Ok(value.trim().into());
+                return Ok(value);
             };
             let text = self.variable(variable).ok_or_else(|| {
                 format!("uses `${{{}}}`, which this file does not define", excerpt(variable))

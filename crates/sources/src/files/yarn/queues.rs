@@ -14,6 +14,7 @@ use allot_model::policy::{PlacementRule, Sharing};
 use allot_model::spec::{ClusterSpec, QueueSpec};
 use allot_model::{Factor, Guarantee, PartitionName, QueuePath, Quota, Setting};
 
+use super::convert::Original;
 use super::derived::AmShares;
 use super::properties::{PREFIX, Properties};
 use super::{capacity, siblings};
@@ -27,10 +28,10 @@ use crate::yarn::labels::{self, ANY};
 use crate::yarn::policy;
 use crate::yarn::resource::Calculator;
 
-const LABELS: &str = "accessible-node-labels";
-const AM_SHARE: &str = "maximum-am-resource-percent";
-const USER_PERCENT: &str = "minimum-user-limit-percent";
-const USER_FACTOR: &str = "user-limit-factor";
+pub(super) const LABELS: &str = "accessible-node-labels";
+pub(super) const AM_SHARE: &str = "maximum-am-resource-percent";
+pub(super) const USER_PERCENT: &str = "minimum-user-limit-percent";
+pub(super) const USER_FACTOR: &str = "user-limit-factor";
 const DEFAULT_AM_SHARE: f64 = 0.1;
 
 /// Settings that only a queue has, so that one on any other path is a mistake.
@@ -40,6 +41,7 @@ const QUEUE_KEYS: [&str; 6] =
 pub(super) struct Configuration {
     pub file: FileId,
     pub calculator: Calculator,
+    pub original: Original,
     /// Each after its parent.
     queues: Vec<(QueueSpec, Place)>,
     am_shares: AmShares,
@@ -61,6 +63,7 @@ impl Configuration {
         let read = Self {
             file,
             calculator,
+            original: Original::default(),
             queues: Vec::new(),
             am_shares: AmShares::default(),
             placement: Vec::new(),

@@ -71,6 +71,8 @@ pub(super) struct Check<'d> {
     draft: &'d mut Draft,
     /// Whether a scheduler wrote this, perhaps a newer one with keys of its own.
     is_reply: bool,
+    /// Such keys, each with its place.
+    unknown: Vec<(String, String)>,
     failed: bool,
 }
 
@@ -78,7 +80,11 @@ impl<'d> Check<'d> {
     pub fn new(document: &Value, position: Position, draft: &'d mut Draft) -> Self {
         let is_reply =
             field(document, "checksum").is_some() || document.get("Partitions").is_some();
-        Self { position, draft, is_reply, failed: false }
+        Self { position, draft, is_reply, unknown: Vec::new(), failed: false }
+    }
+
+    pub fn into_unknown(self) -> Vec<(String, String)> {
+        self.unknown
     }
 
     pub fn has_failed(&self) -> bool {
@@ -108,7 +114,13 @@ impl<'d> Check<'d> {
             let key = excerpt(&entry.key);
             if !seen.insert(&entry.key) {
                 self.error(entry.line, format!("`{key}` is given twice"));
-            } else if !self.is_reply && !known.contains(&&*entry.key) {
+            } else if self.is_reply {
+                let is_known = known.iter().any(|it| it.eq_ignore_ascii_case(&entry.key));
+                if !is_known && !entry.value.is_null() {
+                    let place = self.draft.files.cite(self.place(entry.line));
+                    self.unknown.push((place, format!("`{key}` in {what}")));
+                }
+            } else if !known.contains(&&*entry.key) {
                 let lower = entry.key.to_lowercase();
                 let hint = match known.contains(&lower.as_str()) {
                     true => format!("; write `{lower}`"),

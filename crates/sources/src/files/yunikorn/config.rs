@@ -4,12 +4,13 @@
 
 use std::io::Read;
 
+use allot_model::format::excerpt;
 use base64::Engine;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 
 use super::check::{Check, field};
-use super::{Configured, queues};
+use super::{Configured, convert, queues};
 use crate::files::content::Unread;
 use crate::files::diagnostic::{Fault, FileId, Place};
 use crate::files::document::{self, Syntax};
@@ -118,6 +119,9 @@ pub(super) fn read_wrapped(
     }
     for object in &objects {
         let name = object.get("metadata").and_then(|it| it.get("name")).and_then(Value::text);
+        let subject = format!("ConfigMap {}", excerpt(name.unwrap_or("data")));
+        let others = other_keys(object).map(|key| (subject.clone(), format!("`{}`", excerpt(key))));
+        draft.yunikorn.other_keys.extend(others);
         let outcome = entry(object).map(|it| unwrap(it, text, file, name == Some(DEFAULTS), draft));
         if let Some(Err(fault)) = outcome {
             draft.lose(fault.place(file), fault);
@@ -144,6 +148,13 @@ fn entry<'v, 'a>(object: &'v Value<'a>) -> Option<&'v Entry<'a>> {
     find(object.get("binaryData"), GZIPPED_KEY)
         .or_else(|| find(object.get("data"), KEY))
         .or_else(|| find(Some(object), KEY))
+}
+
+/// The keys beside that entry, which set up YuniKorn's own processes.
+fn other_keys<'v>(object: &'v Value) -> impl Iterator<Item = &'v str> {
+    let maps = [object.get("binaryData"), object.get("data"), object.get(KEY).and(Some(object))];
+    let keys = maps.into_iter().flatten().flat_map(Value::entries).map(|entry| &*entry.key);
+    keys.filter(|key| ![KEY, GZIPPED_KEY].contains(key))
 }
 
 fn unwrap(
@@ -196,6 +207,7 @@ fn add(document: &Value, position: Position, is_default: bool, draft: &mut Draft
         draft.lacks_config = true;
         return;
     }
+    let unread = [convert::unread(document), check.into_unknown()].concat();
     let place = position.place(document.line);
     let setups = match Config::deserialize(document) {
         Ok(config) => config.into_setups(),
@@ -205,7 +217,7 @@ fn add(document: &Value, position: Position, is_default: bool, draft: &mut Draft
     };
     let saved = &mut draft.yunikorn;
     match if is_default { &mut saved.default_config } else { &mut saved.config } {
-        slot @ None => *slot = Some(Configured { setups, place, places }),
+        slot @ None => *slot = Some(Configured { setups, place, places, unread }),
         Some(first) if first.setups == setups => {}
         Some(first) => {
             let first = draft.files.cite(first.place);

@@ -31,7 +31,7 @@ const NO_TASKS: &str = "No file lists YuniKorn's running applications in full, s
 struct States(BTreeMap<String, State>);
 
 pub(in crate::files) fn finish(saved: Saved, draft: &mut Draft, assembly: &mut Assembly) {
-    let Saved { first: Some(first), config, default_config, dump, mut replies } = saved else {
+    let Saved { first: Some(first), config, default_config, dump, mut replies, .. } = saved else {
         return;
     };
     let (mut states, mut view, mut now) = (States::default(), KubeView::default(), None);

@@ -5,6 +5,7 @@
 
 mod check;
 mod config;
+mod convert;
 mod join;
 mod kind;
 mod limits;
@@ -39,6 +40,8 @@ pub(super) struct Saved {
     default_config: Option<Configured>,
     dump: Option<(Dump, FileId)>,
     replies: Replies,
+    /// The other keys of the ConfigMaps that hold a configuration, each with its subject.
+    other_keys: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -58,6 +61,8 @@ struct Configured {
     place: Place,
     /// Where each partition's queues are defined.
     places: HashMap<String, queues::Queues>,
+    /// What it sets that is in no setup, each with its subject.
+    unread: Vec<(String, String)>,
 }
 
 impl Saved {

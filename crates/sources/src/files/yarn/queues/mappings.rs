@@ -32,6 +32,7 @@ impl Reader<'_> {
             rules.push(PlacementRule { queue: path.to_string(), ..PlacementRule::default() });
         }
         self.read.placement = rules;
+        self.read.original.unmapped = left.iter().map(|&mapping| mapping.into()).collect();
 
         let Some((root, _)) = self.read.queues.first_mut() else { return };
         if is_json {

@@ -78,6 +78,7 @@ impl Reader<'_> {
             parent.notes.push("Allot's scheduler makes only leaves under it, not parents.".into());
         }
         parent.policy.template = Some(Box::new(child));
+        self.read.original.templates.insert(parent.path.clone(), starts);
     }
 
     /// A number from the template, else `usual`, else the one for all queues.

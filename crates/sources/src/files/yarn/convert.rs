@@ -1,0 +1,300 @@
+//! What a `capacity-scheduler.xml` needs beyond its reading to become an `allot.yaml`.
+//!
+//! A key is listed as lost unless it is known here to be carried or at its default, so one that
+//! a later release of YARN adds is never passed over.
+
+use std::collections::{HashMap, HashSet};
+use std::mem;
+
+use allot_model::format::excerpt;
+use allot_model::spec::{Config, QueueSpec};
+use allot_model::{Max, QueuePath, Setting};
+
+use super::properties::Properties;
+use super::queues::{AM_SHARE, LABELS, USER_FACTOR, USER_PERCENT};
+use super::{Saved, capacity};
+use crate::files::convert::{Grants, Report, setting};
+use crate::yarn::cluster::Replies;
+use crate::yarn::{labels, policy};
+
+const SUBMIT: &str = "acl_submit_applications";
+const ADMINISTER: &str = "acl_administer_queue";
+const PER_USER: &str = "user.max-parallel-apps";
+/// The subject of the keys that belong to no queue.
+const SCHEDULER: &str = "scheduler";
+
+/// The keys for the whole scheduler that are carried. The calculator has a line of its own.
+const CARRIED: [&str; 8] = [
+    "resource-calculator",
+    "legacy-queue-mode.enabled",
+    "queue-mappings-override.enable",
+    "max-parallel-apps",
+    PER_USER,
+    AM_SHARE,
+    USER_PERCENT,
+    USER_FACTOR,
+];
+
+const SCHEDULER_DEFAULTS: &[(&str, &str)] = &[
+    ("application.fail-fast", "false"),
+    ("mapping-rule-format", "legacy"),
+    ("maximum-applications", "10000"),
+    ("multi-node-placement-enabled", "false"),
+    ("node-locality-delay", "40"),
+    ("per-node-heartbeat.maximum-container-assignments", "100"),
+    ("per-node-heartbeat.maximum-offswitch-assignments", "1"),
+    ("per-node-heartbeat.multiple-assignments-enabled", "true"),
+    ("rack-locality-additional-delay", "-1"),
+    ("reservations-continue-look-all-nodes", "true"),
+    ("workflow-priority-mappings-override.enable", "false"),
+];
+
+const QUEUE_DEFAULTS: &[(&str, &str)] = &[
+    ("acl_application_max_priority", "*"),
+    ("auto-queue-creation-v2.max-queues", "1000"),
+    ("default-application-lifetime", "-1"),
+    ("default-application-priority", "0"),
+    ("intra-queue-preemption.disable_preemption", "false"),
+    ("maximum-allocation-mb", "-1"),
+    ("maximum-allocation-vcores", "-1"),
+    ("maximum-application-lifetime", "-1"),
+    ("maximum-applications", "-1"),
+    ("ordering-policy", "utilization"),
+    ("ordering-policy.fair.enable-size-based-weight", "false"),
+    ("priority", "0"),
+    ("reservable", "false"),
+    (USER_FACTOR, "1"),
+    (USER_PERCENT, "100"),
+];
+
+/// What the reader saw of the file and did not put in the queues.
+#[derive(Default)]
+pub(in crate::files) struct Original {
+    pub(super) properties: Properties,
+    /// For each queue with a template, what that template's keys start with.
+    pub(super) templates: HashMap<QueuePath, Vec<String>>,
+    /// The `queue-mappings` that became no rule.
+    pub(super) unmapped: Vec<String>,
+}
+
+impl Saved {
+    /// Takes out what converting needs, and forgets the replies that would win over the file.
+    pub(in crate::files) fn original(&mut self, report: &mut Report) -> Option<Original> {
+        let original = mem::take(&mut self.configuration.as_mut()?.original);
+        let Replies { root, apps, labels, .. } = mem::take(&mut self.replies);
+        if root.is_some() || !apps.is_empty() {
+            report.lose("other files", "YARN's `scheduler` and `apps` replies");
+        }
+        self.replies.labels = labels;
+        Some(original)
+    }
+}
+
+impl Original {
+    pub(in crate::files) fn carry(self, config: &mut Config, report: &mut Report) {
+        self.list_keys(&config.queues, report);
+        self.add_acls(&mut config.queues, report);
+        close_unprovisioned(config, report);
+        if let Some(root) = config.queues.first_mut() {
+            let most = self.value(PER_USER).and_then(|text| capacity::number(&text));
+            root.policy.max_applications_per_user = most.map(|most| most as u32);
+            if root.rules.memory_only {
+                let what = "the default `resource-calculator`: Allot counts every resource, not \
+                            memory alone. Each max still limits only memory";
+                report.lose(SCHEDULER, what);
+            }
+        }
+        let preempts = "Allot preempts unless `scheduling.preemptAfter` is `never`; YARN does \
+                        only if yarn-site.xml says so";
+        report.differ(SCHEDULER, preempts);
+        for partition in config.partitions.iter().filter(|it| it.selector.is_none()) {
+            let kind = if partition.exclusive { "exclusive" } else { "shared" };
+            let advice = format_args!("it is {kind}; assign its nodes, or give it a `selector`");
+            report.differ(format_args!("partition {}", partition.name), advice);
+        }
+    }
+
+    fn value(&self, key: &str) -> Option<String> {
+        self.properties.get(key)?.0.ok()
+    }
+
+    fn list_keys(&self, queues: &[QueueSpec], report: &mut Report) {
+        let by_path: HashMap<_, _> = queues.iter().map(|it| (it.path.as_str(), it)).collect();
+        let parents = parents(queues);
+        for (key, _) in self.properties.under("") {
+            let value = self.properties.written(key).trim();
+            let filled = self.value(key).unwrap_or_else(|| value.into());
+            // From the right, since the deepest queue that fits is the one that is meant.
+            let mut splits = key.rmatch_indices('.').map(|(at, _)| (&key[..at], &key[at + 1..]));
+            match splits.find_map(|(path, name)| Some((*by_path.get(path)?, name))) {
+                Some((queue, name)) => {
+                    let is_leaf = !parents.contains(&queue.path);
+                    let is_kept = is_carried(queue, is_leaf, name, &filled)
+                        || self.is_in_template(queue, key, &filled)
+                        || is_default(QUEUE_DEFAULTS, name, &filled);
+                    if !is_kept {
+                        report.lose(&queue.path, setting(name, value) + remark(name));
+                    }
+                }
+                None if key == "queue-mappings" && !self.maps_in_json() => {
+                    for mapping in &self.unmapped {
+                        report.lose(SCHEDULER, format_args!("`{}` in `{key}`", excerpt(mapping)));
+                    }
+                }
+                None if CARRIED.contains(&key) || is_default(SCHEDULER_DEFAULTS, key, &filled) => {}
+                None => report.lose(SCHEDULER, setting(key, value)),
+            }
+        }
+        // Without their values, which in other Hadoop files may be passwords.
+        for key in self.properties.others() {
+            report.lose(SCHEDULER, format_args!("`{}`, which is not its key", excerpt(key)));
+        }
+    }
+
+    fn maps_in_json(&self) -> bool {
+        self.value("mapping-rule-format").is_some_and(|format| format == "json")
+    }
+
+    /// Whether `key` is a setting of the template of `queue` that its children get.
+    fn is_in_template(&self, queue: &QueueSpec, key: &str, value: &str) -> bool {
+        let mut starts = self.templates.get(&queue.path).into_iter().flatten();
+        let name = starts.find_map(|start| key.strip_prefix(start)?.strip_prefix('.'));
+        let Some((name, child)) = name.zip(queue.policy.template.as_deref()) else { return false };
+        match on_label(name) {
+            Some((label, "capacity" | "maximum-capacity")) => has_quota(child, label),
+            Some(_) => false,
+            None => is_leaf_setting(name, value) || is_default(QUEUE_DEFAULTS, name, value),
+        }
+    }
+
+    /// Those who may administer a queue may submit to it too.
+    fn add_acls(&self, queues: &mut [QueueSpec], report: &mut Report) {
+        let mut grants = Grants::default();
+        let (mut is_restricted, mut is_open) = (false, true);
+        for queue in queues {
+            let path = queue.path.clone();
+            let unset = if path.depth() == 0 { "*" } else { "" };
+            let [submit, administer] = [SUBMIT, ADMINISTER]
+                .map(|name| self.properties.untrimmed(&format!("{path}.{name}")))
+                .map(|acl| acl.unwrap_or_else(|| unset.into()));
+            let grant = grants.settle(queue, &[&submit, &administer], report);
+            is_restricted |= submit.trim() != "*" && submit.trim() != unset;
+            is_open &= grant.is_everybody();
+
+            let Some(child) = queue.policy.template.as_deref_mut() else { continue };
+            let mut own = grant.clone();
+            for name in [SUBMIT, ADMINISTER] {
+                let mut starts = self.templates.get(&path).into_iter().flatten();
+                let acl = starts.find_map(|it| self.properties.untrimmed(&format!("{it}.{name}")));
+                own.add(&acl.unwrap_or_default(), &path, report);
+            }
+            child.policy.acl = own.beyond(&grant);
+        }
+        if !is_open {
+            let how = "Allot always applies ACLs; YARN does only with `yarn.acl.enable`";
+            report.differ(SCHEDULER, how);
+        } else if is_restricted {
+            let why = format_args!(
+                "no `acl` is written. Its `{SUBMIT}` or `{ADMINISTER}` is `*`, as each is unless \
+                 set, and so YARN admits everybody to every queue"
+            );
+            report.differ(QueuePath::root(), why);
+        }
+    }
+}
+
+/// The queues that have children, or may get some.
+fn parents(queues: &[QueueSpec]) -> HashSet<QueuePath> {
+    let growing = queues.iter().filter(|it| it.policy.template.is_some()).map(|it| it.path.clone());
+    queues.iter().filter_map(|queue| queue.path.parent()).chain(growing).collect()
+}
+
+fn is_carried(queue: &QueueSpec, is_leaf: bool, name: &str, value: &str) -> bool {
+    let is_root = queue.path.depth() == 0;
+    let is_whole = || matches!(capacity::number(value), Some(100.0 | -1.0));
+    match (on_label(name), name) {
+        (Some((_, "capacity" | "maximum-capacity")), _) | (_, "capacity" | "maximum-capacity")
+            if is_root =>
+        {
+            is_whole()
+        }
+        (Some((label, "capacity")), _) => {
+            has_quota(queue, label) || capacity::number(value) == Some(0.0)
+        }
+        (Some((label, "maximum-capacity")), _) => has_quota(queue, label) || is_whole(),
+        (Some((label, AM_SHARE)), _) => is_leaf && has_quota(queue, label),
+        (_, LABELS) => !is_root || value == labels::ANY,
+        (_, ADMINISTER) => value == if is_root { "*" } else { "" },
+        (_, "ordering-policy" | AM_SHARE | USER_PERCENT | USER_FACTOR) if !is_leaf => false,
+        (
+            _,
+            "queues"
+            | "state"
+            | "default-node-label-expression"
+            | "allow-zero-capacity-sum"
+            | "auto-create-child-queue.enabled"
+            | "auto-queue-creation-v2.enabled",
+        ) => true,
+        _ => is_leaf_setting(name, value),
+    }
+}
+
+/// Whether a leaf gets this, be it configured or made from a template.
+fn is_leaf_setting(name: &str, value: &str) -> bool {
+    match name {
+        "capacity" | "maximum-capacity" | "disable_preemption" | "max-parallel-apps" => true,
+        SUBMIT | AM_SHARE | USER_PERCENT | USER_FACTOR => true,
+        "ordering-policy" => policy::ordering(value).is_some(),
+        _ => false,
+    }
+}
+
+fn remark(name: &str) -> &'static str {
+    if name.ends_with(ADMINISTER) { ": they may submit, but only admins administer" } else { "" }
+}
+
+/// The label and the setting in `accessible-node-labels.LABEL.SETTING`.
+fn on_label(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix(LABELS)?.strip_prefix('.')?.split_once('.')
+}
+
+fn has_quota(queue: &QueueSpec, label: &str) -> bool {
+    queue.partitions.contains_key(&labels::partition(label))
+}
+
+/// A blank value sets nothing.
+fn is_default(defaults: &[(&str, &str)], name: &str, value: &str) -> bool {
+    let equals = |usual: &str| {
+        usual.eq_ignore_ascii_case(value)
+            || capacity::number(usual).is_some_and(|it| capacity::number(value) == Some(it))
+    };
+    value.is_empty() || defaults.iter().any(|&(key, usual)| key == name && equals(usual))
+}
+
+/// YARN starts nothing on a label for which a leaf has access and no capacity setting.
+fn close_unprovisioned(config: &mut Config, report: &mut Report) {
+    let parents = parents(&config.queues);
+    let all: Vec<_> = config.partitions.iter().map(|partition| partition.name.clone()).collect();
+    let mut access = HashMap::new();
+    for queue in &mut config.queues {
+        let inherited = || access.get(&queue.path.parent()?).cloned();
+        let open: Vec<_> = queue.access.clone().or_else(inherited).unwrap_or_else(|| all.clone());
+        match &queue.provisioned {
+            Some(provisioned) if !parents.contains(&queue.path) => {
+                let closed = open.iter().filter(|it| !it.is_default() && !provisioned.contains(it));
+                let mut names = Vec::new();
+                for name in closed {
+                    let quota = queue.partitions.entry(name.clone()).or_default();
+                    quota.max = Setting::Every(Max::Amount(0));
+                    names.push(name.as_str());
+                }
+                if !names.is_empty() {
+                    let names = names.join(", ");
+                    let how = format_args!("`max: 0` on {names}, where it has no `capacity`");
+                    report.differ(&queue.path, how);
+                }
+            }
+            _ => drop(access.insert(queue.path.clone(), open)),
+        }
+    }
+}
