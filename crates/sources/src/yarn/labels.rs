@@ -7,18 +7,30 @@ use allot_model::spec::{ClusterSpec, PartitionSpec};
 
 /// In an access list, every label.
 pub(crate) const ANY: &str = "*";
+/// How YARN shows the partition of the nodes that have no label.
+pub(super) const DEFAULT: &str = "<DEFAULT_PARTITION>";
+/// The partition of a label called `default`. YARN allows no `=` in a label, so this is no other's.
+const CALLED_DEFAULT: &str = "label=default";
 
 /// The partition of a label; no label is `default`.
 pub(crate) fn partition(label: &str) -> PartitionName {
     match label.trim() {
-        "" | "<DEFAULT_PARTITION>" => return PartitionName::default(),
-        // YARN allows no `=` in a label, so this is no other's name.
-        "default" => "label=default",
+        "" | DEFAULT => return PartitionName::default(),
+        "default" => CALLED_DEFAULT,
         // YARN's own limit is 255 characters.
         label => &label[..label.floor_char_boundary(1024)],
     }
     .parse()
     .unwrap_or_default()
+}
+
+/// The label of a partition, which is empty for `default`.
+pub(super) fn label(partition: &PartitionName) -> &str {
+    match partition.as_str() {
+        "default" => "",
+        CALLED_DEFAULT => "default",
+        name => name,
+    }
 }
 
 /// Adds, as exclusive, those of `names` that the cluster does not have yet.

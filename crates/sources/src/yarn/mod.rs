@@ -3,6 +3,7 @@
 //! Limits and usage are YARN's own figures wherever it gives them. `reply` holds what is read of
 //! each route, and `cluster` turns any mix of replies into one spec, whether live or saved.
 
+pub mod admin;
 mod apps;
 pub(crate) mod cluster;
 pub(crate) mod facts;

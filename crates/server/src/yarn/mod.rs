@@ -1,0 +1,128 @@
+//! YARN's label routes under `/ws/v1/cluster`, so that its users keep their scripts.
+//!
+//! Invariant: they decide nothing. A write is translated to one batch, which takes the same way as
+//! any admin's, and none of its body is read until its caller has been accepted.
+
+mod exception;
+mod routes;
+
+use allot_model::format::excerpt;
+use allot_sources::yarn::admin::Fault;
+use axum::extract::{Path, Query, Request, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use axum::{Json, RequestPartsExt, Router};
+
+pub(crate) use self::exception::Exception;
+pub use self::routes::yarn_routes;
+use self::routes::{Answer, ROUTES, Route};
+use crate::api::upload;
+use crate::problem::Problem;
+use crate::readers::Readers;
+use crate::{Caller, Writer};
+
+const BASE: &str = "/ws/v1/cluster";
+/// Room for 50,000 nodes with long names.
+const MOST_MEBIBYTES: usize = 8;
+
+#[derive(Clone)]
+struct Yarn {
+    writer: Writer,
+    readers: Readers,
+}
+
+/// What a request's address says. As in YARN, parameters that mean nothing are passed over, and
+/// `user.name` is one of them here.
+struct Asked {
+    /// The node in the path; empty on a route that has none.
+    node: String,
+    /// With those that are empty, since YARN takes `labels=` for a label.
+    params: Vec<(String, String)>,
+}
+
+pub(crate) fn router(writer: Writer, readers: Readers) -> Router {
+    let mut router = Router::new();
+    for route in ROUTES {
+        let handler =
+            any(move |State(yarn): State<Yarn>, request: Request| yarn.answer(route, request));
+        router = router.route(&route.pattern(), handler.clone());
+        router = router.route(&format!("{}/", route.pattern()), handler);
+    }
+    // All of these, since the console's page for an unknown address is HTML.
+    for pattern in ["/ws", "/ws/", "/ws/{*rest}"] {
+        router = router.route(pattern, any(unknown));
+    }
+    router.with_state(Yarn { writer, readers })
+}
+
+async fn unknown(address: Uri) -> Exception {
+    let path = excerpt(address.path());
+    let detail = format!("there is no `{path}`; of YARN's routes, Allot has those for node labels");
+    Problem::new(StatusCode::NOT_FOUND, detail).into()
+}
+
+impl Yarn {
+    async fn answer(self, route: &'static Route, request: Request) -> Result<Response, Exception> {
+        let (mut head, body) = request.into_parts();
+        let method = if head.method == Method::HEAD { Method::GET } else { head.method.clone() };
+        if method != route.method() {
+            return Err(Problem::only(vec![&route.method()], &head.method).into());
+        }
+        let hub = self.writer.hub().clone();
+        match route.answer {
+            // The gate has turned away whoever may not read.
+            Answer::Read(read) => {
+                let asked = Asked::of(&mut head).await?;
+                let reply = self.readers.run(move || -> Result<Response, Exception> {
+                    let snapshot = hub.find(asked.get("cluster")).map_err(Problem::from)?;
+                    Ok(Json(read(&snapshot.cluster, &asked)?).into_response())
+                });
+                reply.await?
+            }
+            Answer::Write(role, read) => {
+                let caller = head.extensions.remove::<Caller>().unwrap_or_default();
+                let act = caller.act(role, "yarn", format!("POST {}", head.uri.path()));
+                let act = act.map_err(|why| Exception::unauthorized(&caller, route.path, &why))?;
+                let asked = Asked::of(&mut head).await?;
+                let body = upload::receive(body, MOST_MEBIBYTES).await?;
+                let snapshot = hub.find(asked.get("cluster")).map_err(Problem::from)?;
+                let name = &snapshot.source.name;
+                let desk = self.writer.desk(Some(name)).ok_or_else(|| only_read(name))?;
+                let plan = move || read(&asked, &body)?.to_batch(&snapshot.cluster);
+                let batch = self.readers.run(plan).await??;
+                if !batch.edits.is_empty() {
+                    desk.edit(&act, batch).await?;
+                }
+                Ok(StatusCode::OK.into_response())
+            }
+        }
+    }
+}
+
+/// With the status that YARN gives where labels are not its admins' to set.
+fn only_read(cluster: &str) -> Problem {
+    let detail = format!("Allot only reads cluster `{cluster}`, and cannot change its labels");
+    Problem::new(StatusCode::NOT_FOUND, detail)
+}
+
+impl Asked {
+    async fn of(head: &mut Parts) -> Result<Self, Fault> {
+        let names = head.extract::<Path<Vec<String>>>().await;
+        let Path(names) = names.map_err(|error| Fault::Argument(error.body_text()))?;
+        let params = Query::<Vec<(String, String)>>::try_from_uri(&head.uri);
+        let Query(params) = params.map_err(|error| Fault::Argument(error.body_text()))?;
+        Ok(Self { node: names.concat(), params })
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.params.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.as_str())
+    }
+
+    /// Each `labels` is one name: commas are not split.
+    fn labels(&self) -> Vec<String> {
+        let labels = self.params.iter().filter(|(given, _)| given == "labels");
+        labels.map(|(_, value)| value.clone()).collect()
+    }
+}

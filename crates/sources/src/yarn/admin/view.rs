@@ -1,0 +1,68 @@
+//! A cluster in YARN's terms: partitions as labels, and nodes by their ids.
+//!
+//! Invariant: a question about one node takes no time that grows with the number of nodes.
+
+use std::collections::BTreeMap;
+
+use allot_core::{Cluster, query};
+use allot_model::PartitionName;
+use allot_model::admin::{Overrides, host_of};
+use allot_model::query::Window;
+use allot_model::report::PartitionRow;
+
+use super::NodeId;
+use crate::yarn::labels;
+
+pub(super) struct View<'a> {
+    pub cluster: &'a Cluster,
+    /// Each partition by its label. That of `default` is empty.
+    pub labels: BTreeMap<String, PartitionRow>,
+}
+
+impl<'a> View<'a> {
+    pub fn of(cluster: &'a Cluster) -> Self {
+        let rows = query::partitions(cluster, Window::ALL).items.into_iter();
+        let labels = rows.filter_map(|row| Some((labels::label(row.name.as_ref()?).into(), row)));
+        Self { cluster, labels: labels.collect() }
+    }
+
+    pub fn partition(&self, label: &str) -> Option<&PartitionName> {
+        self.labels.get(label)?.name.as_ref()
+    }
+
+    /// Allot's name for `id`. A node that is called by its host alone answers to any port.
+    pub fn name(&self, id: &NodeId) -> String {
+        if id.is_whole_host() {
+            return id.host().into();
+        }
+        let name = id.to_string();
+        if !self.has(&name) && self.has(id.host()) { id.host().into() } else { name }
+    }
+
+    pub fn has(&self, node: &str) -> bool {
+        query::member(self.cluster, node).is_some()
+    }
+
+    /// Where admins have put what has exactly that name.
+    pub fn placed(&self, name: &str) -> Option<PartitionName> {
+        placing(self.cluster.overrides_on(name)?)
+    }
+
+    /// The nodes and hosts that admins have put somewhere, of those whose names have that start.
+    pub fn all_placed(&self, start: &str) -> impl Iterator<Item = (&'a str, PartitionName)> {
+        let all = self.cluster.overrides_from(start).take_while(move |it| it.0.starts_with(start));
+        all.filter_map(|(name, set)| Some((name, placing(set)?)))
+    }
+
+    /// The partition of a node or a host, whether or not it has registered.
+    pub fn partition_of(&self, name: &str) -> PartitionName {
+        match query::member(self.cluster, name) {
+            Some(node) => node.partition.clone(),
+            None => self.placed(name).or_else(|| self.placed(host_of(name)?)).unwrap_or_default(),
+        }
+    }
+}
+
+fn placing(set: &Overrides) -> Option<PartitionName> {
+    set.partition.clone().or_else(|| set.unassigned.then(PartitionName::default))
+}
