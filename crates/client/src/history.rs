@@ -1,0 +1,21 @@
+//! The routes that read the usage history. Their parameters are checked by the server alone.
+
+use std::io::Read;
+
+use allot_model::Params;
+use allot_model::query::Window;
+use allot_model::report::UsageReport;
+
+use crate::{Client, Error};
+
+impl Client {
+    /// Resource-hours, for the parameters of `GET /api/v1/usage`.
+    pub fn usage(&self, question: &Params, window: Window) -> Result<UsageReport, Error> {
+        self.pages(&["usage"], question, window, |it: &mut UsageReport| &mut it.items)
+    }
+
+    /// The same as CSV.
+    pub fn usage_csv(&self, question: &Params, window: Window) -> Result<impl Read + use<>, Error> {
+        self.download(&["usage"], question, window)
+    }
+}

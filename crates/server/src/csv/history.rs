@@ -1,0 +1,73 @@
+//! The columns of past usage. Every row says how much of its time was observed.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{HistoryPoint, UsageHistory, UsagePartKind, UsageReport, UsageRow};
+use allot_model::{ResourceName, Unit, format};
+
+use super::Csv;
+use super::columns::{Columns, amount_header, resource_header};
+use super::lists::or_empty;
+
+impl Csv {
+    /// A row for each point. A gap has no row.
+    pub(crate) fn history(history: &UsageHistory) -> Result<Self, QueryError> {
+        let header = |what: &str| format!("{what}_{}", amount_header(&history.resource));
+        let mut columns = Columns::<HistoryPoint>::new(Vec::new())
+            .add("from", |point| time(point.from))
+            .add("to", |point| time(point.to))
+            .add("observed_seconds", |point| point.observed_seconds)
+            .add(header("used"), |point| point.used)
+            .add(header("peak"), |point| point.peak)
+            .add(header("capacity"), |point| or_empty(point.capacity))
+            .add(header("guaranteed"), |point| or_empty(point.guaranteed))
+            .add(header("max"), |point| match (point.guaranteed, point.max) {
+                (Some(_), None) => format::NOT_APPLICABLE.into(),
+                (_, max) => or_empty(max),
+            });
+        for (place, part) in history.parts.iter().enumerate() {
+            let header = format!("used:{}", part.title());
+            columns = columns.add(header, move |point| or_empty(point.parts.get(place)));
+        }
+        let rows = history.points.clone();
+        Self::new(columns, Window::ALL, move |part| Ok(part.cut(&rows).cloned().collect()))
+    }
+
+    /// A row for each item of `report`.
+    pub(crate) fn usage(report: UsageReport) -> Result<Self, QueryError> {
+        let UsageReport { period, items, .. } = report;
+        let (from, to, observed) = (time(period.from), time(period.to), period.observed_seconds);
+        let mut columns = Columns::<UsageRow>::new(period.resources)
+            .add("name", |row| row.part.name.clone().unwrap_or_default())
+            .add("kind", |row| match row.part.kind {
+                UsagePartKind::Named => "named",
+                UsagePartKind::Unset => "unset",
+                UsagePartKind::Unknown => "unknown",
+                UsagePartKind::Other => "other",
+            })
+            .by_resource(hours_header, |row, name| or_empty(row.usage.hours.get(name)));
+        if items.iter().any(|row| row.usage.capacity_hours.is_some()) {
+            columns = columns.by_resource(
+                |name| format!("capacity_{}", hours_header(name)),
+                |row, name| or_empty(row.usage.capacity_hours.as_ref().and_then(|it| it.get(name))),
+            );
+        }
+        let columns = columns
+            .amounts("peak_", |row, name| or_empty(row.usage.peak.as_ref().map(|it| it.get(name))))
+            .add("from", move |_| from.clone())
+            .add("to", move |_| to.clone())
+            .add("observed_seconds", move |_| observed);
+        Self::new(columns, Window::ALL, move |part| Ok(part.cut(&items).cloned().collect()))
+    }
+}
+
+fn hours_header(resource: &ResourceName) -> String {
+    let unit = if resource.unit() == Unit::Bytes { "_gib" } else { "" };
+    format!("{}{unit}_hours", resource_header(resource))
+}
+
+fn time(seconds: u64) -> String {
+    let moment = UNIX_EPOCH + Duration::from_secs(seconds);
+    humantime::format_rfc3339_seconds(moment).to_string()
+}

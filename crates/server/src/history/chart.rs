@@ -1,0 +1,107 @@
+//! Slices as the points of a chart. No point reaches across a gap between two frames.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use allot_model::report::{HistoryPoint, Period, UsageHistory, UsagePart, UsagePartKind};
+use allot_model::{Amount, ResourceName};
+
+use super::archive::{DAY, HOUR, MINUTE};
+use super::line::Line;
+use super::question::Question;
+use super::slice::{OTHER, Slice};
+
+/// The lengths that points may have. Each is a whole number of any narrower frames.
+const STEPS: [u64; 8] = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, 3 * DAY];
+const USUAL_POINTS: u64 = 125;
+
+pub(super) struct Chart {
+    resource: ResourceName,
+    is_of_queue: bool,
+    step: u64,
+    points: Vec<Point>,
+}
+
+#[derive(Default)]
+struct Point {
+    from: u64,
+    to: u64,
+    seconds: u64,
+    whole: Line,
+    parts: BTreeMap<UsagePart, Amount>,
+}
+
+impl Chart {
+    /// An empty one, for a period of `length` seconds.
+    pub fn new(question: &Question, length: u64) -> Self {
+        let step = STEPS.into_iter().find(|step| length / step <= USUAL_POINTS).unwrap_or(3 * DAY);
+        let (resource, is_of_queue) = (question.resource.clone(), question.queue.is_some());
+        Self { resource, is_of_queue, step, points: Vec::new() }
+    }
+
+    /// Slices come in order of time.
+    pub fn add(&mut self, slice: Slice) {
+        let goes_on = |point: &Point| {
+            point.to == slice.from && point.from / self.step == slice.from / self.step
+        };
+        if !self.points.last().is_some_and(goes_on) {
+            self.points.push(Point { from: slice.from, ..Point::default() });
+        }
+        let Some(point) = self.points.last_mut() else { return };
+        (point.to, point.seconds) = (slice.to, point.seconds.saturating_add(slice.seconds));
+        point.whole.join(&slice.whole, 1);
+        for (part, line) in slice.parts {
+            let used = line.cell(&self.resource).used;
+            if used > 0 {
+                let sum = point.parts.entry(part).or_default();
+                *sum = sum.saturating_add(used);
+            }
+        }
+    }
+
+    /// With the `most` greatest of the named parts, and the rest of them as "other".
+    pub fn finish(self, period: Period, most: usize) -> UsageHistory {
+        let mut sums: BTreeMap<&UsagePart, Amount> = BTreeMap::new();
+        for (part, &used) in self.points.iter().flat_map(|point| &point.parts) {
+            let sum = sums.entry(part).or_default();
+            *sum = sum.saturating_add(used);
+        }
+        let mut ranked: Vec<_> = sums.into_iter().collect();
+        ranked.sort_by_key(|&(part, used)| (part.kind, Reverse(used)));
+        let mut parts: Vec<_> = ranked.into_iter().map(|(part, _)| part.clone()).collect();
+        let named = parts.partition_point(|part| part.kind == UsagePartKind::Named);
+        if named > most {
+            parts.drain(most..named);
+            parts.retain(|part| *part != OTHER);
+            parts.push(OTHER);
+        }
+        let points = self.points.iter().map(|point| self.point(point, &parts)).collect();
+        UsageHistory { period, resource: self.resource, parts, points }
+    }
+
+    fn point(&self, point: &Point, parts: &[UsagePart]) -> HistoryPoint {
+        let cell = point.whole.cell(&self.resource);
+        let mean = |sum: Amount| sum as f64 / point.seconds as f64;
+        let mut sums: Vec<Amount> = vec![0; parts.len()];
+        for (part, &used) in &point.parts {
+            let place = parts.iter().position(|listed| listed == part);
+            let sum = match place {
+                Some(place) => sums.get_mut(place),
+                None => sums.last_mut(),
+            };
+            sum.into_iter().for_each(|sum| *sum = sum.saturating_add(used));
+        }
+        let has_limits = self.is_of_queue && point.whole.seconds > 0;
+        HistoryPoint {
+            from: point.from,
+            to: point.to,
+            observed_seconds: point.seconds,
+            used: mean(cell.used),
+            peak: cell.peak,
+            capacity: (!self.is_of_queue).then(|| mean(cell.allotted)),
+            guaranteed: has_limits.then(|| cell.allotted as f64 / point.whole.seconds as f64),
+            max: cell.max,
+            parts: sums.into_iter().map(mean).collect(),
+        }
+    }
+}

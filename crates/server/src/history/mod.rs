@@ -1,0 +1,132 @@
+//! The usage history of every cluster, whatever its source.
+//!
+//! The [`Sampler`] adds what it sees to the frame of the present minute. Frames then go to the
+//! store, where they are joined as they age. Invariant: each observed second is in exactly one
+//! frame, and time that is in none is a gap.
+
+mod answers;
+mod archive;
+mod chart;
+mod codec;
+mod frame;
+mod hours;
+mod line;
+mod question;
+mod sample;
+mod sampler;
+mod slice;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+
+use allot_model::format::printable;
+use allot_model::query::QueryError;
+
+use self::answers::Remembered;
+use self::archive::MINUTE;
+use self::frame::Frame;
+pub(crate) use self::question::By;
+pub use self::sampler::{Sampler, Sampling};
+use crate::{Hub, Store, StoreError};
+
+/// Why the history has no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum HistoryError {
+    /// The question is at fault.
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    /// The store is.
+    #[error("cannot read the history: {0}")]
+    Store(#[from] StoreError),
+}
+
+/// A handle on the history; clones share it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    store: Store,
+    /// Readers hold it while they read the store, so that none meets a frame in both or in neither.
+    unsaved: RwLock<Unsaved>,
+    charts: Mutex<Remembered>,
+}
+
+#[derive(Debug, Default)]
+struct Unsaved {
+    /// Each cluster's, oldest first.
+    frames: BTreeMap<String, Vec<Frame>>,
+    /// Whether the last attempt to save failed, so that a full disk is logged once.
+    is_failing: bool,
+}
+
+impl History {
+    /// One that is kept in `store`, if that is durable. Else it has a store of its own: one in
+    /// memory has a single connection, on which a long question would hold up the scheduler.
+    pub(crate) fn new(store: &Store) -> Self {
+        let store = if store.is_durable() { store.clone() } else { Store::default() };
+        Self(Arc::new(Shared { store, ..Shared::default() }))
+    }
+
+    /// Counts `sample` for the time from `from` to `to`.
+    fn observe(&self, cluster: &str, sample: &Frame, mut from: u64, to: u64) {
+        let mut unsaved = self.0.unsaved.write().unwrap_or_else(PoisonError::into_inner);
+        let frames = unsaved.frames.entry(cluster.into()).or_default();
+        while from < to {
+            let minute = Frame::around(from, MINUTE);
+            let end = to.min(minute.head.start + MINUTE);
+            if frames.last().is_none_or(|last| last.head.start != minute.head.start) {
+                frames.push(minute);
+            }
+            frames.last_mut().into_iter().for_each(|frame| frame.observe(sample, from, end));
+            from = end;
+        }
+        self.forget_charts();
+    }
+
+    /// Moves to the store the minutes that are over by `now`, and thins what is there. With `None`
+    /// it moves them all, and thins nothing. What the store refuses becomes a gap.
+    fn save(&self, now: Option<u64>) {
+        let mut unsaved = self.0.unsaved.write().unwrap_or_else(PoisonError::into_inner);
+        let Unsaved { frames, is_failing } = &mut *unsaved;
+        for (cluster, frames) in frames {
+            let is_over = |frame: &Frame| now.is_none_or(|now| frame.head.start + MINUTE <= now);
+            let over = frames.partition_point(is_over);
+            if over == 0 {
+                continue;
+            }
+            let store = &self.0.store;
+            let kept = frames.drain(..over).try_for_each(|it| archive::keep(store, cluster, it));
+            let saved =
+                kept.and_then(|()| now.map_or(Ok(()), |now| archive::thin(store, cluster, now)));
+            if let Some(cause) = saved.as_ref().err().filter(|_| !*is_failing) {
+                tracing::warn!(
+                    "cannot save the history of cluster {}: {cause}",
+                    printable(cluster)
+                );
+            }
+            *is_failing = saved.is_err();
+            self.forget_charts();
+        }
+    }
+
+    fn forget_charts(&self) {
+        self.0.charts.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+}
+
+/// The history of every cluster, up to one moment. Its questions block, so ask them off the runtime.
+#[derive(Clone, Debug)]
+pub struct Past {
+    history: History,
+    hub: Hub,
+    now: u64,
+}
+
+impl Past {
+    pub(crate) fn new(history: &History, hub: &Hub, now: u64) -> Self {
+        Self { history: history.clone(), hub: hub.clone(), now }
+    }
+}

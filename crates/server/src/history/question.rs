@@ -1,0 +1,144 @@
+//! What is asked of the history. A combination that is not recorded is refused, never passed over.
+
+use std::str::FromStr;
+use std::time::UNIX_EPOCH;
+
+use allot_model::format::excerpt;
+use allot_model::query::QueryError;
+use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName};
+
+use super::archive::DAY;
+
+/// The end of the year 9999, past which a time has no written form.
+const LAST_SECOND: u64 = 253_402_300_799;
+
+/// What a whole is split by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum By {
+    Queue,
+    Partition,
+    User,
+    Label,
+}
+
+impl By {
+    pub const NAMES: [&'static str; 4] = ["queue", "partition", "user", "label"];
+}
+
+impl FromStr for By {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let all =
+            Self::NAMES.into_iter().zip([Self::Queue, Self::Partition, Self::User, Self::Label]);
+        let found = all.into_iter().find(|&(name, _)| name == text).map(|(_, by)| by);
+        found.ok_or_else(|| format!("`{}` is not one of {}", excerpt(text), Self::NAMES.join(", ")))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Question {
+    pub by: Option<By>,
+    pub queue: Option<QueuePath>,
+    pub partition: Option<PartitionName>,
+    pub label: Option<LabelKey>,
+    pub value: Option<String>,
+    /// The level below the root at which queues are summed.
+    pub depth: Option<usize>,
+    pub resource: ResourceName,
+    from: Option<u64>,
+    to: Option<u64>,
+    range: u64,
+}
+
+impl Question {
+    /// `usual` is the split if `params` imply none.
+    pub fn read(params: &Params, usual: Option<By>) -> Result<Self, QueryError> {
+        let (label, value) = (params.read("label")?, params.get("value").map(String::from));
+        let implied = if label.is_some() && value.is_none() { Some(By::Label) } else { usual };
+        let resource = params.get("resource").map(ResourceName::lenient).transpose();
+        let resource = resource.map_err(|error| QueryError::bad("resource", error))?;
+        let question = Self {
+            by: params.read("by")?.or(implied),
+            queue: params.read_queue("queue")?,
+            partition: params.read("partition")?,
+            label,
+            value,
+            depth: params.read("depth")?,
+            resource: resource.unwrap_or_else(ResourceName::cpu),
+            from: moment(params, "from")?,
+            to: moment(params, "to")?,
+            range: range(params)?.unwrap_or(DAY),
+        };
+        question.check(params)?;
+        Ok(question)
+    }
+
+    fn check(&self, params: &Params) -> Result<(), QueryError> {
+        let has = |name: &str| params.get(name).is_some();
+        let (subject, needs, refuses): (_, &[&str], &[&str]) = match self.by {
+            Some(By::Label) => {
+                ("by a label's values", &["label"], &["queue", "partition", "value"])
+            }
+            Some(By::User) => ("by user", &[], &["queue", "partition", "label", "value"]),
+            Some(By::Partition) => ("by partition", &[], &["queue", "partition", "label", "value"]),
+            _ if has("label") || has("value") => {
+                ("on one value of a label", &["label", "value"], &["queue", "partition"])
+            }
+            _ => ("", &[], &[]),
+        };
+        if let Some(name) = needs.iter().find(|name| !has(name)) {
+            return Err(QueryError::bad(name, format!("it is required for use {subject}")));
+        }
+        if let Some(name) = refuses.iter().find(|name| has(name)) {
+            return Err(QueryError::bad(name, format!("use {subject} is not recorded for each")));
+        }
+        if self.depth.is_some() && self.by != Some(By::Queue) {
+            return Err(QueryError::bad("depth", "it is only for use by queue"));
+        }
+        if has("from") && has("range") {
+            return Err(QueryError::bad("range", "give either it or `from`"));
+        }
+        Ok(())
+    }
+
+    /// Its start and its end, which is `present` unless it names one.
+    pub fn period(&self, present: u64) -> Result<(u64, u64), QueryError> {
+        let to = self.to.unwrap_or(present);
+        match self.from.unwrap_or(to.saturating_sub(self.range)) {
+            from if from < to => Ok((from, to)),
+            _ => Err(QueryError::bad("from", "it must be before the end of the period")),
+        }
+    }
+}
+
+fn range(params: &Params) -> Result<Option<u64>, QueryError> {
+    let read = |text: &str| {
+        let seconds = humantime::parse_duration(text).ok().map(|range| range.as_secs());
+        seconds.filter(|&seconds| seconds > 0).ok_or_else(|| {
+            let cause = format!("`{}` is not a length of time, such as 1h or 30d", excerpt(text));
+            QueryError::bad("range", cause)
+        })
+    };
+    params.get("range").map(read).transpose()
+}
+
+fn moment(params: &Params, name: &str) -> Result<Option<u64>, QueryError> {
+    let read = |text: &str| {
+        let dated = |text: &str| {
+            let time = humantime::parse_rfc3339_weak(text).ok()?;
+            Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())
+        };
+        let seconds = text.parse().ok().filter(|&seconds| seconds <= LAST_SECOND);
+        seconds.or_else(|| dated(text)).or_else(|| dated(&format!("{text}T00:00:00Z"))).ok_or_else(
+            || {
+                let forms = "2026-03-01, 2026-03-01T12:00:00Z or seconds since 1970";
+                QueryError::bad(
+                    name,
+                    format!("`{}` is not a time in UTC: write {forms}", excerpt(text)),
+                )
+            },
+        )
+    };
+    params.get(name).map(read).transpose()
+}

@@ -1,0 +1,134 @@
+//! The thread that turns the hub's snapshots into history. No writer ever waits for its sums.
+//!
+//! Invariant: a sample stands for the time since the one before it, and only if the cluster was in
+//! sight all that while. All other time is a gap.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use allot_model::LabelKey;
+
+use super::archive::MINUTE;
+use super::frame::Frame;
+use super::sample;
+use crate::hub::now;
+use crate::{Snapshot, Writer};
+
+/// By how many seconds a round may be late, beyond a whole interval, before that is a gap.
+const LATENESS: u64 = 5;
+/// A source that is slow to answer is asked seldom. With longer than this between two readings,
+/// neither says much about the time between them.
+const LONGEST_SILENCE: u64 = 5 * MINUTE;
+
+/// What an operator can choose about the history.
+#[derive(Clone, Debug)]
+pub struct Sampling {
+    /// The seconds from one sample to the next; 0 is read as 1.
+    pub interval: u64,
+    /// The label keys to record beside those that are chosen unasked.
+    pub labels: Vec<LabelKey>,
+}
+
+/// Records the history of every cluster of a [`Writer`]. Dropping it saves the present minute.
+#[derive(Debug)]
+pub struct Sampler {
+    stop: mpsc::Sender<()>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Sampler {
+    /// Starts its thread.
+    pub fn start(writer: &Writer, sampling: Sampling) -> io::Result<Self> {
+        let (stop, stopping) = mpsc::channel();
+        let mut rounds = Rounds::new(writer.clone(), sampling);
+        let run = move || {
+            rounds.run(now());
+            while stopping.recv_timeout(rounds.pause()) == Err(RecvTimeoutError::Timeout) {
+                rounds.run(now());
+            }
+            rounds.run(now());
+            rounds.writer.history().save(None);
+        };
+        let thread = thread::Builder::new().name("history".into()).spawn(run)?;
+        Ok(Self { stop, thread: Some(thread) })
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        self.stop.send(()).ok();
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// The sampler without its thread and its clock.
+pub(super) struct Rounds {
+    writer: Writer,
+    sampling: Sampling,
+    latest: u64,
+    in_sight: BTreeMap<String, Sighting>,
+}
+
+struct Sighting {
+    at: u64,
+    /// Weak, so that an old state is not kept alive.
+    snapshot: Weak<Snapshot>,
+    /// That of `snapshot`, so that a cluster in which nothing happens is not summed again.
+    sample: Option<Frame>,
+}
+
+impl Rounds {
+    pub fn new(writer: Writer, mut sampling: Sampling) -> Self {
+        sampling.interval = sampling.interval.max(1);
+        Self { writer, sampling, latest: 0, in_sight: BTreeMap::new() }
+    }
+
+    /// Until the clock next shows a multiple of the interval.
+    fn pause(&self) -> Duration {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let left = self.sampling.interval - now.as_secs() % self.sampling.interval;
+        Duration::from_secs(left).saturating_sub(Duration::from_nanos(now.subsec_nanos().into()))
+    }
+
+    pub fn run(&mut self, now: u64) {
+        let mut before = std::mem::take(&mut self.in_sight);
+        // The process has been held up, or the clock has been set.
+        if !(self.latest..=self.latest + 2 * self.sampling.interval + LATENESS).contains(&now) {
+            before.clear();
+            self.writer.history().save(None);
+        }
+        self.latest = now;
+        let read = self.writer.hub().all().into_iter().flatten();
+        for snapshot in read.filter(|snapshot| snapshot.source.stale.is_none()) {
+            let name = snapshot.source.name.clone();
+            let sighting = self.sight(&snapshot, before.remove(&name), now);
+            self.in_sight.insert(name, sighting);
+        }
+        self.writer.history().save(Some(now));
+    }
+
+    fn sight(&self, snapshot: &Arc<Snapshot>, last: Option<Sighting>, now: u64) -> Sighting {
+        let fresh = Sighting { at: now, snapshot: Arc::downgrade(snapshot), sample: None };
+        let Some(last) = last else { return fresh };
+        let (source, is_same) = (&snapshot.source, last.snapshot.ptr_eq(&fresh.snapshot));
+        // An attached source must be heard from again. A scheduler publishes only its changes, so
+        // its silence means that nothing has changed, for as long as its thread lives.
+        let may_be_lost = source.live && (source.read_at.is_some() || self.writer.has_stopped());
+        if is_same && may_be_lost {
+            return last;
+        }
+        let longest = LONGEST_SILENCE + 2 * self.sampling.interval + LATENESS;
+        if now.saturating_sub(last.at) > longest {
+            return fresh;
+        }
+        let sample = last.sample.filter(|_| is_same);
+        let sample =
+            sample.unwrap_or_else(|| sample::take(&snapshot.cluster, &self.sampling.labels));
+        self.writer.history().observe(&source.name, &sample, last.at, now);
+        Sighting { sample: Some(sample), ..fresh }
+    }
+}

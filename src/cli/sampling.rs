@@ -1,0 +1,41 @@
+//! The flags of `allot serve` that say what its history records.
+
+use allot_model::LabelKey;
+use allot_server::{Sampler, Sampling, Writer};
+use clap::Args;
+
+use super::failure::Failure;
+use super::source::unknown_keys;
+use super::terminal;
+
+const LONGEST_INTERVAL: u64 = 300;
+
+#[derive(Args)]
+#[command(next_help_heading = "History")]
+pub struct SamplingFlags {
+    /// Record usage by the values of this label, beside the usual ones; may be repeated
+    #[arg(long = "history-label", value_name = "KEY")]
+    history_labels: Vec<LabelKey>,
+    /// How often usage is sampled, from 1s to 5m
+    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = seconds)]
+    history_interval: u64,
+}
+
+impl SamplingFlags {
+    /// Records the history of `writer`'s clusters until the result is dropped.
+    pub fn start(self, writer: &Writer) -> Result<Sampler, Failure> {
+        let Self { history_labels: labels, history_interval: interval } = self;
+        // A key that one cluster lacks may be meant for another.
+        if let [Ok(only)] = writer.hub().all().as_slice() {
+            unknown_keys("--history-label", &labels, &only.cluster).for_each(terminal::warn);
+        }
+        Sampler::start(writer, Sampling { interval, labels }).map_err(Failure::Serve)
+    }
+}
+
+fn seconds(text: &str) -> Result<u64, &'static str> {
+    let time = || humantime::parse_duration(text).ok().filter(|time| time.subsec_nanos() == 0);
+    let seconds = text.parse().ok().or_else(|| Some(time()?.as_secs()));
+    let allowed = seconds.filter(|seconds| (1..=LONGEST_INTERVAL).contains(seconds));
+    allowed.ok_or("write whole seconds from 1s to 5m")
+}

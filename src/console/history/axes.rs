@@ -1,0 +1,102 @@
+//! Round numbers and round times for the edges of a chart. Times are in UTC.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use allot_model::{Amount, ResourceName, Unit};
+
+const HOUR: u64 = 3600;
+const DAY: u64 = 24 * HOUR;
+const MOST_TICKS: u64 = 8;
+const MONTHS: [&str; 12] =
+    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+
+/// Round amounts from 0 up to the first that is at least `top`.
+pub fn amounts(resource: &ResourceName, top: Amount) -> Vec<Amount> {
+    let (top, unit) = match resource.unit() {
+        Unit::Count => (top.max(1), 1),
+        Unit::Millicores => (top.max(1000), 1),
+        Unit::Bytes => {
+            let top = top.max(1 << 30);
+            (top, 1 << ((top / 4).ilog2() / 10 * 10))
+        }
+    };
+    let round = (0..38).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u128.pow(power)));
+    let mut steps = round.map(|step| step.saturating_mul(unit));
+    let step = steps.find(|&step| top.div_ceil(step) <= 5).unwrap_or(top);
+    (0..=top.div_ceil(step)).map(|count| count.saturating_mul(step)).collect()
+}
+
+/// Round times between `from` and `to`, each with its label.
+pub fn times(from: u64, to: u64) -> Vec<(u64, String)> {
+    let length = to.saturating_sub(from);
+    let seconds = [1, 5, 10, 30, 60, 120, 300, 600, 1800];
+    let hours = [1, 3, 6, 12, 24, 48, 120, 336, 720, 1440].map(|hours| hours * HOUR);
+    let step = seconds.into_iter().chain(hours).find(|step| length / step <= MOST_TICKS);
+    let step = step.unwrap_or((length / MOST_TICKS).next_multiple_of(DAY));
+    let label = |time: u64| match Moment::at(time) {
+        moment if step > 60 * DAY => moment.part(0..10).into(),
+        moment if time.is_multiple_of(DAY) => moment.day(),
+        moment => moment.clock(step < 60).into(),
+    };
+    (from.div_ceil(step)..=to / step).map(|count| (count * step, label(count * step))).collect()
+}
+
+/// `3 Mar 2026 14:05 to 14:10 UTC`.
+pub fn interval(from: u64, to: u64) -> String {
+    let (start, end) = (Moment::at(from), Moment::at(to));
+    let to_the_second = to.saturating_sub(from) < 600 && (from % 60, to % 60) != (0, 0);
+    let dated = |it: &Moment| format!("{} {} {}", it.day(), it.part(0..4), it.clock(to_the_second));
+    let end = if from / DAY == to / DAY { end.clock(to_the_second).into() } else { dated(&end) };
+    format!("{} to {end} UTC", dated(&start))
+}
+
+/// In RFC 3339.
+struct Moment(String);
+
+impl Moment {
+    fn at(seconds: u64) -> Self {
+        Self(
+            humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds))
+                .to_string(),
+        )
+    }
+
+    fn part(&self, range: std::ops::Range<usize>) -> &str {
+        self.0.get(range).unwrap_or_default()
+    }
+
+    fn day(&self) -> String {
+        let month = self.part(5..7).parse().ok().and_then(|it: usize| MONTHS.get(it - 1));
+        format!("{} {}", self.part(8..10).trim_start_matches('0'), month.unwrap_or(&""))
+    }
+
+    fn clock(&self, to_the_second: bool) -> &str {
+        self.part(if to_the_second { 11..19 } else { 11..16 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_are_round_in_their_own_unit_and_reach_the_top() {
+        assert_eq!(amounts(&ResourceName::gpu(), 0), [0, 1]);
+        assert_eq!(amounts(&ResourceName::gpu(), 33), [0, 10, 20, 30, 40]);
+        assert_eq!(amounts(&ResourceName::cpu(), 4500), [0, 1000, 2000, 3000, 4000, 5000]);
+        assert_eq!(
+            amounts(&ResourceName::memory(), 3 << 39),
+            [0, 500 << 30, 1000 << 30, 1500 << 30, 2000 << 30]
+        );
+        assert_eq!(amounts(&ResourceName::cpu(), Amount::MAX).last(), Some(&Amount::MAX));
+    }
+
+    #[test]
+    fn times_are_round_and_midnight_names_its_day() {
+        let labels: Vec<_> =
+            times(DAY - 2 * HOUR - 5, DAY + 4 * HOUR).into_iter().map(|it| it.1).collect();
+        assert_eq!(labels, ["22:00", "23:00", "2 Jan", "01:00", "02:00", "03:00", "04:00"]);
+        assert_eq!(interval(60, 120), "1 Jan 1970 00:01 to 00:02 UTC");
+        assert_eq!(interval(0, DAY), "1 Jan 1970 00:00 to 2 Jan 1970 00:00 UTC");
+    }
+}

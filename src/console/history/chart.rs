@@ -1,0 +1,282 @@
+//! The chart of use over time. Every one in the console is drawn here, in the look of the usage bar.
+//!
+//! Each point is a step as wide as the time that it stands for, so nothing is drawn across a gap.
+//! Shapes stretch with the page and text does not, and all geometry is in attributes.
+
+use allot_model::report::{HistoryPoint, UsageHistory, UsagePart, UsagePartKind};
+use allot_model::{Amount, format};
+use leptos::prelude::*;
+
+use super::axes;
+use crate::components::bar::{TONES, swatch};
+use crate::components::layout::{all, block, span, text, when};
+
+/// The side of the square in which shapes are drawn.
+const SIDE: f64 = 1000.0;
+/// However short a time is, something must show.
+const LEAST_WIDTH: f64 = 1.5;
+/// A max that is more than this many times all else would flatten it, and is left off the scale.
+const FURTHEST_MAX: f64 = 5.0;
+
+/// The look of `part`. Tones go by name, so that they hold still while the parts trade places.
+pub fn tone(history: &UsageHistory, part: &UsagePart) -> &'static str {
+    let place = history.parts.iter().filter(|&other| other < part).count();
+    match part.kind {
+        UsagePartKind::Named if history.parts.contains(part) => TONES[place % TONES.len()],
+        UsagePartKind::Named | UsagePartKind::Other => "tone-other",
+        UsagePartKind::Unset => "tone-unset",
+        UsagePartKind::Unknown => "tone-unknown",
+    }
+}
+
+/// `history` with its legend. `title` says what its parts are called.
+pub fn chart(history: &UsageHistory, title: impl Fn(&UsagePart) -> String) -> AnyView {
+    let ticks = axes::amounts(&history.resource, top(&history.points) as Amount);
+    let top = ticks.last().map_or(1.0, |&top| top as f64);
+    let plot = Plot { history, top, titles: history.parts.iter().map(title).collect() };
+    let shapes = all([plot.fills(), plot.lines()]);
+    let drawing = view! {
+        <div class="chart" role="img" aria-label=plot.summary()>
+            <svg aria-hidden="true">
+                {plot.grid(&ticks)}
+                <svg viewBox="0 0 1000 1000" preserveAspectRatio="none">{shapes}</svg>
+                {plot.clock()}
+                {plot.spots()}
+            </svg>
+        </div>
+    };
+    all([drawing.into_any(), plot.legend()])
+}
+
+fn top(points: &[HistoryPoint]) -> f64 {
+    let heights = points.iter().flat_map(|it| [Some(it.peak as f64), it.capacity, it.guaranteed]);
+    let top = heights.flatten().fold(0.0, f64::max);
+    let maxima = points.iter().filter_map(|point| Some(point.max? as f64));
+    maxima.filter(|&max| top == 0.0 || max <= top * FURTHEST_MAX).fold(top, f64::max).ceil()
+}
+
+fn is_partial(point: &HistoryPoint) -> bool {
+    point.observed_seconds < point.to.saturating_sub(point.from)
+}
+
+fn percent(position: f64) -> String {
+    format!("{:.2}%", position * 100.0 / SIDE)
+}
+
+fn path(class: &'static str, outline: String) -> AnyView {
+    when(!outline.is_empty(), || view! { <path class=class d=outline /> }.into_any())
+}
+
+struct Plot<'a> {
+    history: &'a UsageHistory,
+    top: f64,
+    titles: Vec<String>,
+}
+
+impl Plot<'_> {
+    fn x(&self, time: u64) -> f64 {
+        let (from, to) = (self.history.period.from, self.history.period.to);
+        SIDE * time.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64
+    }
+
+    fn edges(&self, from: u64, to: u64) -> (f64, f64) {
+        (self.x(from).min(self.x(to) - LEAST_WIDTH).max(0.0), self.x(to).max(LEAST_WIDTH))
+    }
+
+    fn y(&self, amount: f64) -> f64 {
+        SIDE * (1.0 - amount / self.top)
+    }
+
+    fn any(&self, holds: impl Fn(&HistoryPoint) -> bool) -> bool {
+        self.history.points.iter().any(holds)
+    }
+
+    /// A band from one amount up to another at each point.
+    fn area(&self, class: &'static str, band: impl Fn(&HistoryPoint) -> (f64, f64)) -> AnyView {
+        let step = |point: &HistoryPoint| {
+            let ((left, right), (low, high)) = (self.edges(point.from, point.to), band(point));
+            let (bottom, top) = (self.y(low), self.y(high));
+            (high > low).then(|| format!("M{left:.1} {bottom:.0}V{top:.0}H{right:.1}V{bottom:.0}z"))
+        };
+        path(class, self.history.points.iter().filter_map(step).collect())
+    }
+
+    /// A line that breaks at each gap, and wherever there is no `level` or it is off the scale.
+    fn line(&self, class: &'static str, level: impl Fn(&HistoryPoint) -> Option<f64>) -> AnyView {
+        let (mut outline, mut end) = (String::new(), None);
+        for point in &self.history.points {
+            let Some(level) = level(point).filter(|&level| level <= self.top) else { continue };
+            let ((left, right), y) = (self.edges(point.from, point.to), self.y(level));
+            let start = if end == Some(point.from) { "V".into() } else { format!("M{left:.1} ") };
+            outline += &format!("{start}{y:.0}H{right:.1}");
+            end = Some(point.to);
+        }
+        path(class, outline)
+    }
+
+    fn fills(&self) -> AnyView {
+        let history = self.history;
+        let within = |point: &HistoryPoint| {
+            point.guaranteed.filter(|&it| it > 0.0).map_or(point.used, |it| point.used.min(it))
+        };
+        let mut layers = vec![self.area("area peak", |point| (point.used, point.peak as f64))];
+        if history.parts.is_empty() {
+            layers.push(self.area("area used", |point| (0.0, within(point))));
+            layers.push(self.area("area past", |point| (within(point), point.used)));
+        }
+        let up_to = |point: &HistoryPoint, count| point.parts.iter().take(count).sum::<f64>();
+        for (place, part) in history.parts.iter().enumerate() {
+            let band = |point: &HistoryPoint| (up_to(point, place), up_to(point, place + 1));
+            layers.push(self.area(tone(history, part), band));
+        }
+        let veil = |point: &HistoryPoint| (0.0, if is_partial(point) { point.used } else { 0.0 });
+        layers.push(self.area("area veil", veil));
+        all(layers)
+    }
+
+    fn lines(&self) -> AnyView {
+        all([
+            self.line("capacity", |point| point.capacity),
+            self.line("guarantee", |point| point.guaranteed.filter(|&it| it > 0.0)),
+            self.line("stop", |point| Some(point.max? as f64)),
+        ])
+    }
+
+    fn gaps(&self) -> Vec<(u64, u64)> {
+        let (period, points) = (&self.history.period, &self.history.points);
+        let starts = [period.from].into_iter().chain(points.iter().map(|point| point.to));
+        let ends = points.iter().map(|point| point.from).chain([period.to]);
+        starts.zip(ends).filter(|(from, to)| from < to).collect()
+    }
+
+    fn grid(&self, ticks: &[Amount]) -> AnyView {
+        let gap = |(from, to)| {
+            let (left, right) = self.edges(from, to);
+            view! { <rect class="gap" x=percent(left) width=percent(right - left) height="100%" /> }
+                .into_any()
+        };
+        let tick = |&amount: &Amount| {
+            let (y, label) =
+                (percent(self.y(amount as f64)), format::amount(&self.history.resource, amount));
+            view! {
+                <line class="grid" x2="100%" y1=y.clone() y2=y.clone() />
+                <text class="amount" x="-8" y=y dy="4">{label}</text>
+            }
+            .into_any()
+        };
+        all(self.gaps().into_iter().map(gap).chain(ticks.iter().map(tick)))
+    }
+
+    fn clock(&self) -> AnyView {
+        let period = &self.history.period;
+        let tick = |(place, (time, label)): (usize, (u64, String))| {
+            let class = if place % 2 == 0 { "time" } else { "time spare" };
+            view! {
+                <svg x=percent(self.x(time)) y="100%">
+                    <line class="tick" y2="4" />
+                    <text class=class y="18">{label}</text>
+                </svg>
+            }
+            .into_any()
+        };
+        all(axes::times(period.from, period.to).into_iter().enumerate().map(tick))
+    }
+
+    /// What the pointer finds at each time: one line above the chart, and all of it as a tooltip.
+    fn spots(&self) -> AnyView {
+        let spot = |(from, to): (u64, u64), lines: Vec<String>| {
+            let ((left, right), when) = (self.edges(from, to), axes::interval(from, to));
+            let reading = format!("{when}: {}", lines.first().map_or("", String::as_str));
+            let tip = leptos::svg::title().child(format!("{when}\n{}", lines.join("\n")));
+            view! {
+                <g class="spot">
+                    {tip}
+                    <rect x=percent(left) width=percent(right - left) height="100%" />
+                    <text y="-12">{reading}</text>
+                </g>
+            }
+            .into_any()
+        };
+        let gaps = self.gaps().into_iter().map(|gap| spot(gap, vec!["not observed".into()]));
+        let points = self.history.points.iter().map(|it| spot((it.from, it.to), self.readings(it)));
+        all(gaps.chain(points))
+    }
+
+    /// A mean, for a place that names its resource.
+    fn amount(&self, mean: f64) -> String {
+        let resource = &self.history.resource;
+        match resource.unit() {
+            allot_model::Unit::Count => format::number((mean * 100.0).round() / 100.0),
+            allot_model::Unit::Millicores if mean >= 10_000.0 => {
+                format::amount(resource, (mean / 100.0).round() as Amount * 100)
+            }
+            _ => format::amount(resource, mean.round() as Amount),
+        }
+    }
+
+    fn readings(&self, point: &HistoryPoint) -> Vec<String> {
+        let resource = &self.history.resource;
+        let (mean, peak) = (self.amount(point.used), format::amount(resource, point.peak));
+        let mut lines = vec![format!("mean {mean}, peak {peak}")];
+        let parts = self.titles.iter().zip(&point.parts).filter(|&(_, &used)| used > 0.0);
+        lines.extend(parts.map(|(title, &used)| format!("{title}: {}", self.amount(used))));
+        lines.extend(point.capacity.map(|it| format!("capacity {}", self.amount(it))));
+        lines.extend(point.guaranteed.map(|it| {
+            let max = format::limit(resource, point.max.into());
+            format!("guaranteed {}, max {max}", self.amount(it))
+        }));
+        if is_partial(point) {
+            lines.push(format!("observed for {}", format::duration(point.observed_seconds)));
+        }
+        lines
+    }
+
+    /// The chart in words.
+    fn summary(&self) -> String {
+        let UsageHistory { period, resource, points, .. } = self.history;
+        let sum: f64 = points.iter().map(|point| point.used * point.observed_seconds as f64).sum();
+        let peak = points.iter().map(|point| point.peak).max().unwrap_or(0);
+        format!(
+            "{} requested, {}: mean {}, peak {}. Observed for {}. Latest: {}.",
+            format::resource_title(resource),
+            axes::interval(period.from, period.to),
+            self.amount(sum / period.observed_seconds.max(1) as f64),
+            format::amount(resource, peak),
+            period.coverage(),
+            points.last().map(|point| self.readings(point).join("; ")).unwrap_or_default(),
+        )
+    }
+
+    fn legend(&self) -> AnyView {
+        let history = self.history;
+        let parts = history.parts.iter().zip(&self.titles);
+        let parts = parts.map(|(part, title)| swatch(tone(history, part), text(title)));
+        let is_past =
+            |it: &HistoryPoint| it.guaranteed.is_some_and(|own| own > 0.0 && it.used > own);
+        let fills = [
+            (history.parts.is_empty(), "used", "requested"),
+            (history.parts.is_empty() && self.any(is_past), "past", "past guarantee"),
+            (self.any(|point| point.peak as f64 > point.used), "peak", "peak"),
+            (self.any(is_partial), "partial", "paler: partly observed"),
+            (!self.gaps().is_empty(), "gap", "not observed"),
+        ];
+        let fills = fills.into_iter().filter(|it| it.0).map(|it| swatch(it.1, text(it.2)));
+        let is_max_drawn = self.any(|point| point.max.is_some_and(|max| max as f64 <= self.top));
+        let lines = [
+            (self.any(|point| point.capacity.is_some()), "capacity", "capacity"),
+            (self.any(|point| point.guaranteed > Some(0.0)), "guarantee", "guarantee"),
+            (is_max_drawn, "stop", "max"),
+        ];
+        let lines = lines.into_iter().filter(|it| it.0).map(|(_, class, meaning)| {
+            let sample = view! { <svg aria-hidden="true">{path(class, "M0 10h16".into())}</svg> };
+            span("key", all([sample.into_any(), text(meaning)]))
+        });
+        let latest = history.points.last().filter(|point| point.guaranteed.is_some());
+        let max = latest.and_then(|point| match point.max {
+            None => Some(format!("max {}", format::NOT_APPLICABLE)),
+            Some(max) => (max as f64 > self.top)
+                .then(|| format!("max {}, off the scale", format::amount(&history.resource, max))),
+        });
+        block("legend", parts.chain(fills).chain(lines).chain(max.map(|it| span("key", text(it)))))
+    }
+}
