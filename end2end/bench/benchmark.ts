@@ -29,7 +29,7 @@ export async function withServer<T>(
   source: Source,
   measure: (server: Server) => Promise<T>,
 ): Promise<T> {
-  const server = await Server.start(binary, source);
+  const server = await Server.start(binary, { args: [...source.args, "--rate-limit", "0"] });
   try {
     return await measure(server);
   } finally {

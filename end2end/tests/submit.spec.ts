@@ -42,10 +42,10 @@ for (const javaScriptEnabled of [true, false]) {
     test("from a queue, through the token, to the running application", async ({ page }) => {
       await page.goto("/queues/root.batch?partition=wide");
       await link(page, "Submit work").click();
-      await field(page, "Admin token").fill("a guess");
+      await field(page, "Token").fill("a guess");
       await press(page, "Sign in");
-      await expect(field(page, "Admin token")).toHaveAccessibleDescription(/not this server's/);
-      await field(page, "Admin token").fill(TOKEN);
+      await expect(field(page, "Token")).toHaveAccessibleDescription(/not this server's/);
+      await field(page, "Token").fill(TOKEN);
       await press(page, "Sign in");
 
       await expect(field(page, "Queue")).toHaveValue("root.batch");
@@ -151,7 +151,7 @@ test.describe("signed in", () => {
     }
   });
 
-  test("the link leaves the token in a guarded cookie, and not in the address", async ({
+  test("the link leaves a guarded cookie, and no token in the address", async ({
     page,
     context,
   }) => {
@@ -159,7 +159,7 @@ test.describe("signed in", () => {
     expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
     await open(page, "/sign-in");
     await press(page, "Sign out");
-    await expect(field(page, "Admin token")).toBeVisible();
+    await expect(field(page, "Token")).toBeVisible();
     expect(await context.cookies()).toEqual([]);
   });
 
@@ -175,7 +175,7 @@ test.describe("signed in", () => {
     await press(page, "Submit");
     await expect(page.getByRole("alert")).toContainText("Nothing was submitted");
     await expectNothingSubmitted(page);
-    await field(page, "Admin token").fill(TOKEN);
+    await field(page, "Token").fill(TOKEN);
     await press(page, "Sign in");
     await expect(field(page, "Count")).toHaveValue("9");
   });
@@ -208,7 +208,7 @@ test("a wrong token gets no cookie, and a made-up cookie no write", async ({
   for (const value of ["", "a-guess"]) {
     const headers = {
       origin: server.url,
-      cookie: `allot-token-${new URL(server.url).port}=${value}`,
+      cookie: `allot-sign-in-${new URL(server.url).port}=${value}`,
     };
     expect((await page.request.post("/submit", { form: WORK, headers })).status()).toBe(403);
   }

@@ -115,7 +115,7 @@ fn without_logins(text: &str) -> String {
 fn token_advice(error: &Error) -> &'static str {
     match error.status() {
         Some(401) => {
-            "\n\nSet ALLOT_TOKEN to the server's ALLOT_ADMIN_TOKEN, or to the token that it printed."
+            "\n\nSet ALLOT_TOKEN to a token of yours, the server's ALLOT_ADMIN_TOKEN, or the one that it printed."
         }
         _ => "",
     }

@@ -1,6 +1,7 @@
 //! The command line. Answers go to standard output and all else to standard error; the exit
 //! status is 0 when done, 1 on failure and 2 on bad usage. `run` passes on its command's.
 
+mod access;
 mod commands;
 mod explanation;
 mod failure;
@@ -11,6 +12,8 @@ mod pool;
 mod prose;
 mod request;
 mod resource;
+mod sampling;
+mod save;
 mod selector;
 mod server;
 mod source;
@@ -33,7 +36,7 @@ Examples:
   allot why ml/train --kube
   allot run --server http://localhost:8080 --queue batch --request cpu=4 -l zone=a -- ./job.sh
 
-`serve` takes its admin token from ALLOT_ADMIN_TOKEN, and `run` presents the one in ALLOT_TOKEN.
+`serve` takes its admin token from ALLOT_ADMIN_TOKEN, and other commands present ALLOT_TOKEN.
 Credentials for --yunikorn and --yarn come from the environment: ALLOT_SOURCE_TOKEN,
 ALLOT_SOURCE_BASIC (user:password), ALLOT_SOURCE_HEADER (Name: value), ALLOT_SOURCE_USER (Hadoop's
 user.name) and ALLOT_SOURCE_CA. Add _FILE to name a file that holds the value. For the cluster

@@ -6,27 +6,35 @@ use leptos::html::Details;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use leptos::task::spawn_local;
-use leptos_router::hooks::use_location;
 
-use super::layout::{all, link, muted, nothing, span, text, when};
-use crate::address::ChosenCluster;
+use super::layout::{all, link, muted, nothing, span, styled_link, text, when};
+use crate::address::{ChosenCluster, use_path};
 use crate::links;
 use crate::live::Live;
 
-const SECTIONS: [(&str, &str); 8] = [
+const SECTIONS: [(&str, &str); 9] = [
     ("/", "Overview"),
     ("/nodes", "Nodes"),
     ("/labels", "Labels"),
     ("/queues", "Queues"),
     ("/apps", "Applications"),
     ("/events", "Events"),
+    ("/usage", "Usage"),
     ("/fit", "Fit"),
     ("/whatif", "What if"),
 ];
 
+/// The sources, unless the browser may not read; the words of the link to the sign-in page; and
+/// whether it is an admin's.
+type Heading = (Option<Vec<Source>>, String, bool);
+
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
-async fn read_sources() -> Result<Vec<Source>, ServerFnError> {
-    Ok(crate::console::clusters().items.into_iter().map(|cluster| cluster.source).collect())
+async fn read_sources() -> Result<Heading, ServerFnError> {
+    let caller = crate::console::caller();
+    let sources = crate::console::clusters().items.into_iter().map(|cluster| cluster.source);
+    let may_read = caller.check(allot_server::Rule::Read).is_ok();
+    let is_admin = caller.has(allot_model::access::Role::Admin);
+    Ok((may_read.then(|| sources.collect()), crate::console::greeting(&caller), is_admin))
 }
 
 #[component]
@@ -34,9 +42,13 @@ pub fn Header(live: Live, chosen: ChosenCluster) -> impl IntoView {
     let first = OnceResource::new_blocking(async { read_sources().await.unwrap_or_default() });
     let body = move || {
         Suspend::new(async move {
-            let sources = RwSignal::new(first.await);
+            let (Some(sources), greeting, is_admin) = first.await else {
+                let brand = span("brand", text("Allot"));
+                return view! { <header class="top">{brand}</header> }.into_any();
+            };
+            let sources = RwSignal::new(sources);
             follow(sources, live);
-            bar(sources, live, chosen)
+            bar(sources, greeting, is_admin, live, chosen)
         })
     };
     view! { <Suspense>{body}</Suspense> }
@@ -54,8 +66,11 @@ fn follow(sources: RwSignal<Vec<Source>>, live: Live) {
         if ran.is_some() && !awaited.get_value() {
             awaited.set_value(true);
             spawn_local(async move {
-                if let Ok(now) = read_sources().await {
-                    sources.set(now);
+                match read_sources().await {
+                    Ok((Some(now), ..)) => sources.set(now),
+                    // The sign-in has ended. The server leads to its page, and then back here.
+                    Ok((None, ..)) => _ = window().location().reload(),
+                    Err(_) => {}
                 }
                 awaited.set_value(false);
             });
@@ -63,15 +78,23 @@ fn follow(sources: RwSignal<Vec<Source>>, live: Live) {
     });
 }
 
-fn bar(sources: RwSignal<Vec<Source>>, live: Live, chosen: ChosenCluster) -> AnyView {
-    let path = use_location().pathname;
+fn bar(
+    sources: RwSignal<Vec<Source>>,
+    greeting: String,
+    is_admin: bool,
+    live: Live,
+    chosen: ChosenCluster,
+) -> AnyView {
+    let path = use_path();
     let section = Memo::new(move |_| {
         path.with(|path| format!("/{}", path.split('/').nth(1).unwrap_or_default()))
     });
     let tab = move |(href, title): (&'static str, &'static str)| {
         let current = move || (section.get() == href).then_some("page");
-        view! { <a href=move || links::on_cluster(href.into(), chosen.name()) aria-current=current>{title}</a> }
+        let there = move || links::mounted(&links::on_cluster(href.into(), chosen.name()));
+        view! { <a href=there aria-current=current>{title}</a> }
     };
+    let tabs = SECTIONS.into_iter().chain(is_admin.then_some(("/admin", "Admin")));
     let shown = Memo::new(move |_| {
         let name = chosen.name();
         let is_chosen = |source: &&Source| name.as_ref().is_none_or(|name| *name == source.name);
@@ -88,12 +111,14 @@ fn bar(sources: RwSignal<Vec<Source>>, live: Live, chosen: ChosenCluster) -> Any
         })
     };
     let provenance = move || shown.get().map_or_else(nothing, |source| provenance(&source, live));
+    let account =
+        when(!greeting.is_empty(), || styled_link("account", "/sign-in".into(), text(greeting)));
     let is_summary = move || section.get() == "/clusters";
     view! {
         <header class="top">
-            <a class="brand" href="/">"Allot"</a>
-            <nav aria-label="Sections">{SECTIONS.map(tab)}</nav>
-            <div class="source">{provenance} {switcher} {pause}</div>
+            <a class="brand" href=links::mounted("/")>"Allot"</a>
+            <nav aria-label="Sections">{tabs.map(tab).collect_view()}</nav>
+            <div class="source">{provenance} {switcher} {pause} {account}</div>
         </header>
         <div class="notices">
             <ConnectionNotice live />
@@ -159,7 +184,7 @@ fn switcher(
                 Params::default().with("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
             let is_current = (current().as_ref() == Some(&source.name)).then_some("true");
             view! {
-                <a class="choice" href=href aria-current=is_current>
+                <a class="choice" href=links::mounted(&href) aria-current=is_current>
                     <span>{source.name.clone()}</span> " " {muted(status(source))}
                 </a>
             }
@@ -175,7 +200,7 @@ fn switcher(
             </summary>
             <div class="menu-list" on:click=close>
                 {choices}
-                <a class="choice summary" href="/clusters">"All clusters"</a>
+                <a class="choice summary" href=links::mounted("/clusters")>"All clusters"</a>
             </div>
         </details>
     }

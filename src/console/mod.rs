@@ -1,7 +1,9 @@
 //! The console on the server: its routes, its document and its headers.
 
+pub(crate) mod admin;
 pub(crate) mod answers;
 mod assets;
+pub(crate) mod history;
 mod request;
 mod session;
 mod submit;
@@ -9,7 +11,7 @@ pub(crate) mod timeline;
 pub(crate) mod work;
 
 use allot_model::query::QueryError;
-use allot_server::{AdminToken, Writer};
+use allot_server::{Access, Writer};
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
 use axum::http::request::Parts;
@@ -26,7 +28,7 @@ use leptos_axum::{
 use leptos_meta::MetaTags;
 
 pub use self::assets::HAS_CLIENT;
-pub(crate) use self::request::{Request, answer, clusters, is_signed_in};
+pub(crate) use self::request::{Request, answer, caller, clusters, greeting};
 pub(crate) use self::submit::Attempt;
 use crate::app::App;
 use crate::loader::Failure;
@@ -36,7 +38,7 @@ use crate::loader::Failure;
 #[derive(Clone)]
 struct Console {
     writer: Writer,
-    token: AdminToken,
+    access: Access,
 }
 
 impl Console {
@@ -51,12 +53,14 @@ impl Console {
 }
 
 /// Every route of the console, with the page for unknown addresses as its fallback.
-pub fn router(writer: Writer, token: AdminToken) -> Router {
-    let console = Console { writer, token };
+pub fn router(writer: Writer, access: Access) -> Router {
+    let console = Console { writer, access };
     let forms = Router::new()
         .route("/sign-in", get(session::follow_link).post(session::sign_in))
         .route("/sign-out", post(session::sign_out))
         .route("/submit", post(submit::submit))
+        .route("/admin", post(admin::post))
+        .route("/admin/{*name}", post(admin::post))
         .route("/fit", post(answers::fit::paste))
         .route("/whatif", post(answers::what_if::edit))
         .route_layer(from_fn(session::own_pages_only))
@@ -77,8 +81,9 @@ fn document() -> impl IntoView {
     set_headers(nonce.as_deref().unwrap_or_default());
     let client = HAS_CLIENT.then(|| {
         let start = format!(
-            "import init,{{hydrate}} from {:?};init().then(hydrate)",
-            assets::url("allot.js")
+            "import init,{{hydrate}} from {:?};init().then(()=>hydrate({:?}))",
+            assets::url("allot.js"),
+            crate::links::mounted("")
         );
         view! { <script type="module" nonce=nonce inner_html=start></script> }
     });

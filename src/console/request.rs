@@ -6,11 +6,11 @@ use allot_core::Cluster;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
-use allot_server::{Absent, Hub, Snapshot};
+use allot_server::{Absent, Caller, Hub, Rule, Snapshot};
 use axum::http::request::Parts;
-use leptos::prelude::use_context;
+use leptos::prelude::{use_context, with_context};
 
-use super::{Console, session, timeline};
+use super::{Console, timeline};
 use crate::address::Address;
 use crate::components::timeline::Timeline;
 use crate::links;
@@ -47,9 +47,7 @@ impl Request<'_> {
 
     /// The wanted rows, `usual` of them unless `limit` says otherwise.
     pub fn window_of(&self, usual: usize) -> Result<Window, QueryError> {
-        let window = Window::from_params(&self.params)?;
-        let limit = self.params.get("limit").map_or(usual, |_| window.limit.clamp(1, MOST_ROWS));
-        Ok(Window { limit, ..window })
+        window(&self.params, usual)
     }
 
     /// The resource to draw: the one asked for, else the one by which `scope` is best known.
@@ -60,6 +58,12 @@ impl Request<'_> {
             .or_else(|| scope.signature())
             .unwrap_or_else(ResourceName::cpu))
     }
+}
+
+pub(super) fn window(params: &Params, usual: usize) -> Result<Window, QueryError> {
+    let window = Window::from_params(params)?;
+    let limit = params.get("limit").map_or(usual, |_| window.limit.clamp(1, MOST_ROWS));
+    Ok(Window { limit, ..window })
 }
 
 /// Answers for the page at `url`. All that `ask` reads comes from one snapshot.
@@ -116,12 +120,23 @@ pub fn clusters() -> ClusterList {
     hub().clusters()
 }
 
-/// Whether the browser that asks holds the admin token.
-pub fn is_signed_in() -> bool {
-    let asked = use_context::<Console>().zip(use_context::<Parts>());
-    asked.is_some_and(|(console, request)| session::is_signed_in(&console.token, &request.headers))
+/// Who asks for the page or the server function.
+pub fn caller() -> Caller {
+    with_context(|request: &Parts| request.extensions.get().cloned()).flatten().unwrap_or_default()
 }
 
+/// The words of the header's link to the sign-in page; none where signing in is of little use.
+pub fn greeting(caller: &Caller) -> String {
+    let takes_changes = use_context::<Console>().is_some_and(|it| !it.writer.desks().is_empty());
+    match &caller.identity {
+        Some(who) => who.user.clone(),
+        None if takes_changes || caller.check(Rule::Read).is_err() => "Sign in".into(),
+        None => String::new(),
+    }
+}
+
+/// The sign-in page is drawn for those who may not read, and so nothing that it draws can.
 fn hub() -> Hub {
-    use_context::<Console>().map(|console| console.writer.hub().clone()).unwrap_or_default()
+    let console = use_context::<Console>().filter(|_| caller().check(Rule::Read).is_ok());
+    console.map(|console| console.writer.hub().clone()).unwrap_or_default()
 }

@@ -3,18 +3,21 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use allot_core::{Cluster, query};
+use allot_model::access::Role;
 use allot_model::owner::QueueState;
 use allot_model::query::Window;
 use allot_model::report::{AppRow, AppState};
 use allot_model::spec::AppSpec;
 use allot_model::{Params, format};
+use allot_server::{Act, Caller, Denied, Refusal, WriteError, claim};
+use axum::Extension;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 
+use super::Console;
 use super::work::{self, fault};
-use super::{Console, session};
 use crate::components::form::Fault;
 use crate::links;
 
@@ -36,37 +39,75 @@ pub async fn submit(State(console): State<Console>, request: Request) -> Respons
     let values = Params::parse(&String::from_utf8_lossy(&form));
     let address = Params::parse(head.uri.query().unwrap_or_default());
     let cluster = address.get("cluster");
-    let (status, faults) = if session::is_signed_in(&console.token, &head.headers) {
-        match hand_in(&console, cluster, &values).await {
-            Ok(app) => {
-                let page = links::on_cluster(links::app(&app.id), cluster.map(Into::into));
-                return Redirect::to(&page).into_response();
-            }
-            Err(faults) => (StatusCode::UNPROCESSABLE_ENTITY, faults),
+    let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
+    let outcome = match caller.act(Role::Submitter, "console", "POST /submit") {
+        Ok(act) => hand_in(&console, &act, cluster, &values).await,
+        Err(denied) => {
+            let cause = if denied == Denied::Unknown {
+                "sign in".into()
+            } else {
+                denied.to_string() + "; sign in"
+            };
+            Err(Setback::forbidden(fault("", cause + ", and the form comes back as you left it")))
         }
-    } else {
-        (StatusCode::FORBIDDEN, vec![fault("", "sign in, and the form comes back as you left it")])
     };
+    let Setback(status, faults) = match outcome {
+        Ok(app) => {
+            let page = links::on_cluster(links::app(&app.id), cluster.map(Into::into));
+            return Redirect::to(&page).into_response();
+        }
+        Err(setback) => setback,
+    };
+    let causes: Vec<_> = faults.iter().map(|fault| fault.cause.as_str()).collect();
+    let refusal = Extension(Refusal(causes.join(" ")));
     let request = Request::from_parts(head, Body::empty());
-    (status, console.render(request, Some(Attempt { values, faults })).await).into_response()
+    (status, refusal, console.render(request, Some(Attempt { values, faults })).await)
+        .into_response()
+}
+
+/// Why a form was refused, with the status of the page that says so.
+struct Setback(StatusCode, Vec<Fault>);
+
+impl Setback {
+    fn forbidden(fault: Fault) -> Self {
+        Self(StatusCode::FORBIDDEN, vec![fault])
+    }
+
+    fn faulty(faults: impl IntoIterator<Item = Fault>) -> Self {
+        Self(StatusCode::UNPROCESSABLE_ENTITY, faults.into_iter().collect())
+    }
+}
+
+impl From<WriteError> for Setback {
+    fn from(error: WriteError) -> Self {
+        match error {
+            WriteError::Forbidden(cause) => Self::forbidden(fault("queue", cause)),
+            WriteError::Unsaved(_) => {
+                Self(StatusCode::INSUFFICIENT_STORAGE, vec![fault("", error)])
+            }
+            _ => Self::faulty([fault("", error)]),
+        }
+    }
 }
 
 async fn hand_in(
     console: &Console,
+    act: &Act,
     cluster: Option<&str>,
     values: &Params,
-) -> Result<AppRow, Vec<Fault>> {
+) -> Result<AppRow, Setback> {
     let writer = &console.writer;
     let (Some(desk), Ok(snapshot)) = (writer.desk(cluster), writer.hub().find(cluster)) else {
-        return Err(vec![fault("", "Allot does not schedule this cluster")]);
+        return Err(Setback::faulty([fault("", "Allot does not schedule this cluster")]));
     };
     let cluster = &snapshot.cluster;
     let app = match (work::read(values, cluster), id(values, cluster)) {
         (Ok(app), Ok(id)) => AppSpec { id, ..app },
-        (app, id) => return Err(app.err().into_iter().flatten().chain(id.err()).collect()),
+        (app, id) => return Err(Setback::faulty(app.err().into_iter().flatten().chain(id.err()))),
     };
-    rehearse(cluster.clone(), &app).map_err(|fault| vec![fault])?;
-    desk.submit(app).await.map_err(|error| vec![fault("", error)])
+    let app = claim(cluster, &act.who, app)?;
+    rehearse(cluster.clone(), &app).map_err(|fault| Setback::faulty([fault]))?;
+    Ok(desk.submit(act, app).await?)
 }
 
 fn id(values: &Params, cluster: &Cluster) -> Result<String, Fault> {

@@ -1,4 +1,4 @@
-//! Where the admin token is pasted, by those who do not have the link that `allot serve` prints.
+//! Says whom the browser is signed in as, and takes a token.
 
 use allot_model::Params;
 use leptos::prelude::*;
@@ -9,10 +9,24 @@ use crate::components::form::{Fault, Field, Filled, actions, form, hidden_fields
 use crate::components::layout::*;
 use crate::loader::{Reply, still_page};
 
-/// Whether the browser is signed in.
+/// What there is to say about the browser's sign-in, if anything, and whether it can sign out.
+type Standing = (String, bool);
+
 #[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
-async fn read_session() -> Reply<bool> {
-    Ok(Ok(crate::console::is_signed_in()))
+async fn read_session() -> Reply<Standing> {
+    use allot_model::access::{Identity, Role};
+    use allot_server::{Denied, Rule};
+
+    let caller = crate::console::caller();
+    let words = match (&caller.identity, caller.check(Rule::Needs(Role::Viewer))) {
+        (Some(Identity { user, role, .. }), _) => {
+            let by = if caller.can_sign_out() { "" } else { " by a proxy" };
+            format!("This browser is signed in{by} as {user}, with the role {role}.")
+        }
+        (None, Err(denied @ Denied::NoRole)) => format!("You need a token: {denied}."),
+        (None, _) => String::new(),
+    };
+    Ok(Ok((words, caller.can_sign_out())))
 }
 
 #[component]
@@ -23,26 +37,27 @@ pub fn SignInPage() -> impl IntoView {
     )
 }
 
-fn body(is_signed_in: &bool, address: &Address) -> AnyView {
-    let is_refused = address.params.get("refused").is_some();
-    if is_refused || !is_signed_in {
-        return token_form(address.params.get("next").unwrap_or("/sign-in"), is_refused);
-    }
-    let state = block("pad", [text("This browser is signed in with the admin token.")]);
-    let leave = actions("Sign out", false, link("/submit".into(), "Submit work"));
-    block("card", [form("post", "/sign-out".into(), all([state, leave]))])
+fn body((words, can_sign_out): &Standing, address: &Address) -> AnyView {
+    let (is_refused, next) = (address.params.get("refused").is_some(), address.params.get("next"));
+    let standing = when(!words.is_empty(), || {
+        let leave = when(*can_sign_out, || actions("Sign out", false, nothing()));
+        let content = all([block("pad", [text(words)]), leave]);
+        block("card", [form("post", "/sign-out".into(), content)])
+    });
+    // Whoever was sent here on their way to a page needs a greater role than they have.
+    let asks = is_refused || next.is_some() || !can_sign_out;
+    all([standing, when(asks, || token_form(next.unwrap_or("/sign-in"), is_refused))])
 }
 
-/// Asks for the token, and then leads to `next`.
+/// Asks for a token, and then leads to `next`.
 pub fn token_form(next: &str, is_refused: bool) -> AnyView {
     let wrong = is_refused.then(|| Fault {
         field: "token".into(),
-        cause: "That is not this server's token. Unless it is given one, it makes a new one at each start."
-            .into(),
+        cause: "That is not this server's token, or it has expired or been revoked.".into(),
     });
     let field = Filled { values: &Params::default(), faults: wrong.as_slice() }.field(
-        Field { kind: "password", ..Field::text("token", "Admin token", "") },
-        "Changes need it. It is ALLOT_ADMIN_TOKEN, or in the sign-in link that allot serve printed.",
+        Field { kind: "password", ..Field::text("token", "Token", "") },
+        "One from an admin, ALLOT_ADMIN_TOKEN, or the one in the link that allot serve printed.",
         &[],
     );
     let content = all([

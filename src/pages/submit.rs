@@ -17,7 +17,7 @@ use crate::loader::{Reply, still_page};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SubmitData {
     takes_work: bool,
-    is_signed_in: bool,
+    may_submit: bool,
     choices: Choices,
     /// What the fields hold, as a query string.
     values: String,
@@ -26,13 +26,19 @@ pub struct SubmitData {
 
 #[server(prefix = "/fn", endpoint = "submit", input = GetUrl)]
 async fn read_submit(url: String) -> Reply<SubmitData> {
+    use allot_model::access::Role;
+
     use crate::console::{self, Attempt};
     console::answer(&url, |request| {
         let Attempt { values, faults } = use_context()
             .unwrap_or_else(|| Attempt { values: Address::parse(&url).params, faults: Vec::new() });
+        let caller = console::caller();
+        // A submitter's work is their own, whatever the field says.
+        let own = caller.identity.as_ref().filter(|who| who.role == Role::Submitter);
+        let values = own.map(|who| values.with("user", &who.user)).unwrap_or(values);
         Ok(SubmitData {
             takes_work: request.takes_work(),
-            is_signed_in: console::is_signed_in(),
+            may_submit: caller.has(Role::Submitter),
             choices: console::work::choices(request.cluster)?,
             values: values.to_string(),
             faults,
@@ -53,7 +59,7 @@ fn body(data: &SubmitData, _: &Address) -> AnyView {
         return block("card", [empty("Allot does not schedule this cluster", text(advice))]);
     }
     let values = Params::parse(&data.values);
-    let content = if data.is_signed_in {
+    let content = if data.may_submit {
         let filled = Filled { values: &values, faults: &data.faults };
         let id = filled.field(Field::text("id", "Application id", "made for you"), "", &[]);
         let fields = block("fields", [work_fields(&filled, &data.choices), id]);
@@ -61,7 +67,7 @@ fn body(data: &SubmitData, _: &Address) -> AnyView {
         let send = actions("Submit", true, remark);
         block("card", [form("post", "/submit".into(), all([fields, send]))])
     } else {
-        token_form(&links::here(values.url("/submit")), false)
+        token_form(&links::on_this_cluster(values.url("/submit")), false)
     };
     all([refusal("Nothing was submitted.", &data.faults), content])
 }

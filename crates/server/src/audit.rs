@@ -1,42 +1,315 @@
-//! The audit log. Invariant: a change and its entry are stored in one transaction.
+//! The audit log: every change, and every request for one that was refused.
+//!
+//! Invariant: a change and its entry are one transaction. The log is bounded, and an entry is only
+//! ever pushed out by others of its own [`Shelf`], so no flood hides what admins did. Its text is
+//! printable, short, and free of tokens.
 
 use std::net::IpAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use allot_core::Tick;
-use allot_model::access::Identity;
-use rusqlite::{Connection, params};
+use allot_model::access::{Identity, Role};
+use allot_model::format::{count, printable};
+use allot_model::query::Window;
+use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
+use rusqlite::{Connection, Row, params};
+use tokio::task::spawn_blocking;
 
-/// A change that somebody asks for.
-#[derive(Clone, Debug)]
+use crate::{Caller, Store, StoreError, token};
+
+/// In characters.
+const LONGEST_TEXT: usize = 500;
+/// The shelves are cut back after this many entries, since that takes a walk along each.
+const TRIM_STEP: i64 = 1000;
+/// The least time between two writes of refusals, so that a flood leaves the disk to real changes.
+const PAUSE: Duration = Duration::from_millis(250);
+/// The most refusals in one write. Further ones are only counted.
+const MOST_WAITING: usize = 250;
+
+/// Somebody's request for a change, once their role has been found enough for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Act {
     /// Who asks.
     pub who: Identity,
-    /// From where.
+    /// From where, if that is known.
     pub address: Option<IpAddr>,
-    /// By which way: `console`, `api` or `yarn`.
+    /// By which route: `console`, `api` or `yarn`.
     pub via: &'static str,
     /// What they ask, such as `POST /api/v1/apps`.
     pub action: String,
 }
 
-/// A change that has been made, and is still to be stored.
-pub(crate) struct Done {
-    pub act: Act,
-    /// What it did.
-    pub detail: String,
-    /// The version that it made, if it made one.
-    pub version: Option<u64>,
+/// The entries that are kept and dropped together. The numbers are in the store.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shelf {
+    /// Versions of the configuration, and tokens.
+    Admin = 0,
+    /// Applications, nodes' reports of themselves, and sign-ins.
+    Routine = 1,
+    /// Refusals of those who had credentials.
+    Refused = 2,
+    /// Refusals of those who had none.
+    Stranger = 3,
 }
 
-impl Done {
-    pub fn insert(&self, db: &Connection, cluster: &str, at: Tick) -> rusqlite::Result<()> {
-        let Act { who, address, via, action } = &self.act;
-        let (address, version) = (address.map(|it| it.to_string()), self.version.map(u64::cast_signed));
-        let mut insert = db.prepare_cached(
-            "INSERT INTO audit (at, cluster, user, address, via, action, detail, version)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+/// How many of the newest entries each shelf keeps.
+const KEPT: [(Shelf, u32); 4] = [
+    (Shelf::Admin, 100_000),
+    (Shelf::Routine, 100_000),
+    (Shelf::Refused, 20_000),
+    (Shelf::Stranger, 20_000),
+];
+
+/// Milliseconds since 1970.
+pub(crate) fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
+}
+
+/// An entry that is still to be stored.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    at: u64,
+    shelf: Shelf,
+    user: String,
+    role: Option<Role>,
+    address: Option<IpAddr>,
+    via: &'static str,
+    action: String,
+    detail: String,
+}
+
+impl Entry {
+    /// For a change that has been made, with what it did.
+    pub fn done(shelf: Shelf, act: &Act, detail: &str) -> Self {
+        Self::new(shelf, Some(&act.who), act.address, act.via, &act.action, detail)
+    }
+
+    fn new(
+        shelf: Shelf,
+        who: Option<&Identity>,
+        address: Option<IpAddr>,
+        via: &'static str,
+        action: &str,
+        detail: &str,
+    ) -> Self {
+        let (user, role) = who.map(|who| (inert(&who.user), who.role)).unzip();
+        let (action, detail) = (inert(action), inert(detail));
+        Self {
+            at: now(),
+            shelf,
+            user: user.unwrap_or_default(),
+            role,
+            address,
+            via,
+            action,
+            detail,
+        }
+    }
+
+    /// `cluster` is the one that was changed, if one was.
+    pub fn insert(&self, tx: &Connection, cluster: &str) -> rusqlite::Result<()> {
+        let mut insert = tx.prepare_cached(
+            "INSERT INTO audit (at, shelf, user, role, address, via, action, cluster, detail)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
         )?;
-        let at = at.0.cast_signed();
-        insert.execute(params![at, cluster, who.user, address, via, action, self.detail, version]).map(drop)
+        let id = insert.insert(params![
+            self.at as i64,
+            self.shelf as u8,
+            self.user,
+            self.role.map_or("", Role::as_str),
+            self.address.map(|address| address.to_string()).unwrap_or_default(),
+            self.via,
+            self.action,
+            inert(cluster),
+            self.detail,
+        ])?;
+        if id % TRIM_STEP == 0 { trim(tx, KEPT) } else { Ok(()) }
+    }
+}
+
+fn trim(tx: &Connection, kept: [(Shelf, u32); 4]) -> rusqlite::Result<()> {
+    let mut cut = tx.prepare_cached(
+        "DELETE FROM audit WHERE shelf = ?1
+         AND id <= (SELECT id FROM audit WHERE shelf = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
+    )?;
+    kept.into_iter().try_for_each(|(shelf, kept)| cut.execute((shelf as u8, kept)).map(drop))
+}
+
+fn inert(text: &str) -> String {
+    let end = |text: &str| text.char_indices().nth(LONGEST_TEXT).map(|(end, _)| end);
+    let start = end(text).map(|end| format!("{}…", &text[..end]));
+    // An escape is longer than its character, so the text is cut a second time.
+    let safe = printable(&token::redacted(start.as_deref().unwrap_or(text)));
+    end(&safe).map(|end| format!("{}…", &safe[..end])).unwrap_or(safe)
+}
+
+/// Reads the log, and takes refusals, which it writes in the background.
+#[derive(Clone, Debug)]
+pub(crate) struct Log {
+    store: Store,
+    waiting: Arc<Mutex<Waiting>>,
+    /// Held while refusals are on their way, so that a reader who has flushed finds them all.
+    flushing: Arc<Mutex<()>>,
+}
+
+#[derive(Debug, Default)]
+struct Waiting {
+    entries: Vec<Entry>,
+    passed_over: u64,
+    /// Whether a task will come for them.
+    is_tended: bool,
+}
+
+impl Log {
+    pub fn new(store: Store) -> Self {
+        Self { store, waiting: Arc::default(), flushing: Arc::default() }
+    }
+
+    pub fn refused(&self, caller: &Caller, via: &'static str, action: &str, cause: &str) {
+        let who = caller.identity.as_ref();
+        let shelf = who.map_or(Shelf::Stranger, |_| Shelf::Refused);
+        // Strangers can fill only half, and so cannot keep a user's refusal out.
+        let room = who.map_or(MOST_WAITING / 2, |_| MOST_WAITING);
+        let mut waiting = self.waiting();
+        if waiting.entries.len() < room {
+            waiting.entries.push(Entry::new(shelf, who, caller.address, via, action, cause));
+        } else {
+            waiting.passed_over += 1;
+        }
+        if !std::mem::replace(&mut waiting.is_tended, true) {
+            tokio::spawn(self.clone().tend());
+        }
+    }
+
+    async fn tend(self) {
+        loop {
+            let log = self.clone();
+            spawn_blocking(move || log.flush()).await.ok();
+            tokio::time::sleep(PAUSE).await;
+            let mut waiting = self.waiting();
+            if waiting.entries.is_empty() {
+                waiting.is_tended = false;
+                return;
+            }
+        }
+    }
+
+    /// Writes the refusals that wait. It blocks.
+    pub fn flush(&self) {
+        let _flushing = self.flushing.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut entries, passed_over) = {
+            let waiting = &mut *self.waiting();
+            (std::mem::take(&mut waiting.entries), std::mem::take(&mut waiting.passed_over))
+        };
+        if passed_over > 0 {
+            let detail = format!("too many at once to list: {}", count(passed_over, "refusal"));
+            entries.push(Entry::new(Shelf::Stranger, None, None, "", "", &detail));
+        }
+        let Some(first) = entries.first() else { return };
+        let written = self.store.write(|tx| entries.iter().try_for_each(|it| it.insert(tx, "")));
+        if let Err(error) = written {
+            let (lost, Entry { user, action, detail, .. }) = (entries.len() as u64, first);
+            let lost = count(lost, "refusal");
+            tracing::warn!("cannot log {lost}: {error}; the first is `{user}` {action}: {detail}");
+        }
+    }
+
+    /// The matching entries, the newest first. It blocks.
+    pub fn list(&self, filter: &AuditFilter, window: Window) -> Result<AuditList, StoreError> {
+        const MATCHING: &str = "FROM audit
+            WHERE (?1 IS NULL OR user = ?1) AND (?2 IS NULL OR (shelf >= 2) = ?2)
+            AND (?3 IS NULL OR instr(lower(concat_ws(char(10), action, detail, address, cluster)), ?3))
+            AND at >= ?4 AND id < ?5";
+        self.flush();
+        let signed = |number: u64| i64::try_from(number).unwrap_or(i64::MAX);
+        let (user, is_refused) =
+            (&filter.user, filter.outcome.map(|it| it == AuditOutcome::Refused));
+        let search = filter.search.as_deref().map(str::to_ascii_lowercase);
+        let (since, before) =
+            (filter.since.map_or(0, signed), filter.before.map_or(i64::MAX, signed));
+        let [limit, offset] = [window.limit, window.offset].map(|rows| signed(rows as u64));
+        self.store.read(|db| {
+            let values = (user, is_refused, &search, since, before);
+            let total: i64 =
+                db.query_row(&format!("SELECT count(*) {MATCHING}"), values, |it| it.get(0))?;
+            // A refusal is written a moment late, so its number may be out of order.
+            let mut rows = db.prepare(&format!(
+                "SELECT id, at, shelf >= 2, user, role, address, via, action, cluster, detail
+                 {MATCHING} ORDER BY at DESC, id DESC LIMIT ?6 OFFSET ?7"
+            ))?;
+            let values = (user, is_refused, &search, since, before, limit, offset);
+            let items = rows.query_map(values, row_of)?.collect::<Result<_, _>>()?;
+            Ok(AuditList { total: total as u64, durable: self.store.is_durable(), items })
+        })
+    }
+
+    /// `filter`, made to leave out whatever is logged from now on. It blocks.
+    pub fn pinned(&self, filter: AuditFilter) -> Result<AuditFilter, StoreError> {
+        self.flush();
+        let next = "SELECT ifnull(max(id), 0) + 1 FROM audit";
+        let next = self.store.read(|db| db.query_row(next, [], |row| row.get::<_, i64>(0)))? as u64;
+        Ok(AuditFilter { before: Some(filter.before.map_or(next, |it| it.min(next))), ..filter })
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Waiting> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn row_of(row: &Row) -> rusqlite::Result<AuditRow> {
+    Ok(AuditRow {
+        id: row.get::<_, i64>(0)? as u64,
+        at: row.get::<_, i64>(1)? as u64,
+        outcome: if row.get(2)? { AuditOutcome::Refused } else { AuditOutcome::Done },
+        user: row.get(3)?,
+        role: row.get::<_, String>(4)?.parse().ok(),
+        address: row.get(5)?,
+        via: row.get(6)?,
+        action: row.get(7)?,
+        cluster: row.get(8)?,
+        detail: row.get(9)?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn details(log: &Log) -> Vec<String> {
+        let list = log.list(&AuditFilter::default(), Window::ALL).unwrap();
+        list.items.into_iter().map(|row| row.detail).collect()
+    }
+
+    #[test]
+    fn a_flood_pushes_out_only_its_own_kind() {
+        let log = Log::new(Store::default());
+        let add = |shelf, detail: &str| {
+            let entry = Entry::new(shelf, None, None, "api", "", detail);
+            log.store.write(|tx| entry.insert(tx, "")).unwrap();
+        };
+        add(Shelf::Admin, "edit");
+        (0..5).for_each(|number| add(Shelf::Stranger, &number.to_string()));
+        log.store.write(|tx| trim(tx, KEPT.map(|(shelf, _)| (shelf, 2)))).unwrap();
+        assert_eq!(details(&log), ["4", "3", "edit"]);
+    }
+
+    #[tokio::test]
+    async fn refusals_beyond_one_write_are_counted() {
+        let log = Log::new(Store::default());
+        (0..MOST_WAITING).for_each(|_| log.refused(&Caller::default(), "api", "", "no"));
+        let details = details(&log);
+        assert_eq!(details.len(), MOST_WAITING / 2 + 1);
+        assert_eq!(details[0], "too many at once to list: 125 refusals");
+    }
+
+    #[test]
+    fn text_is_printable_short_and_without_tokens() {
+        let token = format!("allot_{}", "0a".repeat(24));
+        assert_eq!(
+            inert(&format!("a\n\u{1b}[2J /{token}/allot_x")),
+            "a\\n\\u{1b}[2J /allot_…/allot_x"
+        );
+        assert_eq!(inert(&"\u{1b}".repeat(9999)).chars().count(), LONGEST_TEXT + 1);
+        assert_eq!(inert(&"é".repeat(9999)), "é".repeat(LONGEST_TEXT) + "…");
     }
 }

@@ -6,6 +6,7 @@
 
 #![warn(missing_docs)]
 
+mod access;
 mod admin;
 mod api;
 mod attached;
@@ -13,6 +14,7 @@ mod audit;
 mod base_path;
 mod csv;
 mod health;
+mod history;
 mod hub;
 mod listener;
 mod metrics;
@@ -25,16 +27,23 @@ mod store;
 mod token;
 pub mod trials;
 mod writer;
+mod yarn;
 
+pub use self::access::{
+    Access, Audience, Caller, Denied, Grant, HostPattern, Limits, Network, Policy, Proxy, Refusal,
+    Rule,
+};
 pub use self::admin::Reread;
 pub use self::attached::Attached;
 pub use self::audit::Act;
 pub use self::base_path::BasePath;
 pub use self::csv::Csv;
+pub use self::history::{HistoryError, Past, Sampler, Sampling};
 pub use self::hub::{Absent, Hub, Snapshot};
 pub use self::listener::{Listener, stop_signal};
-pub use self::schedule::{Clock, Desk, Engine, LiveDemo, StartError, WriteError};
+pub use self::schedule::{Clock, Desk, Engine, LiveDemo, StartError, WriteError, claim};
 pub use self::service::{Settings, service};
 pub use self::token::AdminToken;
 pub use self::store::{OpenError, Store, StoreError};
 pub use self::writer::Writer;
+pub use self::yarn::yarn_routes;

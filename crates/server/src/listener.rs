@@ -6,12 +6,19 @@ use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
-use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
-use tokio::sync::oneshot;
+use axum::extract::{ConnectInfo, Request};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 
 /// How long requests under way may take to finish after a stop.
 const GRACE: Duration = Duration::from_secs(3);
+/// How long a connection may take to send a request's head, whether it trickles or is idle.
+const SLOWEST_HEAD: Duration = Duration::from_secs(30);
 
 /// A bound socket.
 #[derive(Debug)]
@@ -34,23 +41,48 @@ impl Listener {
 
     /// Serves until `stop` completes, then gives open requests a few seconds to finish.
     pub async fn serve(self, service: Router, stop: impl Future<Output = ()>) -> io::Result<()> {
-        // A reply is several writes. Nagle's algorithm would hold the last for the client's ACK.
-        let socket = self.socket.tap_io(|connection| {
-            if let Err(error) = connection.set_nodelay(true) {
-                tracing::debug!("cannot set TCP_NODELAY: {error}");
-            }
-        });
-        let (accepting, closed) = oneshot::channel::<()>();
-        let server = axum::serve(socket, service).with_graceful_shutdown(async {
-            closed.await.ok();
-        });
-        let mut server = pin!(server.into_future());
-        tokio::select! {
-            outcome = &mut server => return outcome,
-            () = stop => drop(accepting),
+        let (Self { mut socket, .. }, mut stop) = (self, pin!(stop));
+        let (stopping, stopped) = watch::channel(());
+        loop {
+            // This `accept` waits out a lack of file descriptors, where the socket's own fails.
+            let (connection, peer) = tokio::select! {
+                accepted = axum::serve::Listener::accept(&mut socket) => accepted,
+                () = &mut stop => break,
+            };
+            tokio::spawn(converse(connection, peer, service.clone(), stopped.clone()));
         }
-        tokio::time::timeout(GRACE, server).await.unwrap_or(Ok(()))
+        drop((socket, stopped));
+        stopping.send_replace(());
+        tokio::time::timeout(GRACE, stopping.closed()).await.ok();
+        Ok(())
     }
+}
+
+/// Serves one connection. `axum::serve` would do so with no limit on the time for a request's head.
+async fn converse(
+    connection: TcpStream,
+    peer: SocketAddr,
+    service: Router,
+    mut stopped: watch::Receiver<()>,
+) {
+    // A reply is several writes. Nagle's algorithm would hold the last for the client's ACK.
+    if let Err(error) = connection.set_nodelay(true) {
+        tracing::debug!("cannot set TCP_NODELAY: {error}");
+    }
+    let service = TowerToHyperService::new(service);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        service.call(request)
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(SLOWEST_HEAD);
+    let mut conversation = pin!(http.serve_connection(TokioIo::new(connection), service));
+    // An error here is a client that has gone, or that does not speak HTTP.
+    tokio::select! {
+        _ = &mut conversation => return,
+        _ = stopped.changed() => conversation.as_mut().graceful_shutdown(),
+    }
+    conversation.await.ok();
 }
 
 /// Completes at SIGTERM or Ctrl-C. Both are caught from this call on, not from the first poll.
@@ -60,6 +92,9 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // Once it has been caught, a write past `ulimit -f` fails as on a full disk, and ends nothing.
+    #[cfg(target_os = "linux")]
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -2,16 +2,16 @@
 
 use allot_model::query::QueryError;
 use allot_model::report::Source;
-use axum::Json;
 use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
 use crate::questions::Unanswered;
 use crate::trials::Busy;
-use crate::{Absent, WriteError};
+use crate::{Absent, Refusal, WriteError};
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -49,6 +49,11 @@ impl Problem {
 
     pub fn with_header(self, name: HeaderName, value: impl Into<String>) -> Self {
         Self { header: Some(Box::new((name, value.into()))), ..self }
+    }
+
+    /// With one more clause in its detail.
+    pub fn and(self, clause: &str) -> Self {
+        Self { detail: format!("{}; {clause}", self.detail), ..self }
     }
 
     /// The answer to the method `given` at an address that takes only those `allowed`.
@@ -137,6 +142,7 @@ impl From<Unanswered> for Problem {
 impl IntoResponse for Problem {
     fn into_response(mut self) -> Response {
         let header = self.header.take().map(|header| [*header]);
-        (self.status, [(CONTENT_TYPE, MEDIA_TYPE)], header, Json(self)).into_response()
+        let cause = Extension(Refusal(self.detail.clone()));
+        (self.status, [(CONTENT_TYPE, MEDIA_TYPE)], header, cause, Json(self)).into_response()
     }
 }

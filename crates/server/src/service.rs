@@ -7,6 +7,7 @@ use axum::Router;
 use axum::handler::Handler;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use axum::http::{HeaderValue, Method};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use tower_http::CompressionLevel;
@@ -14,9 +15,10 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
+use crate::access::gate;
 use crate::problem::Problem;
 use crate::readers::Readers;
-use crate::{AdminToken, Writer, api, health, metrics};
+use crate::{Access, BasePath, Writer, api, health, metrics, yarn};
 
 /// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
@@ -26,19 +28,24 @@ const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
 pub struct Settings {
     /// The label keys by whose values `/metrics` groups nodes; with none, the instance type.
     pub metrics_labels: Vec<LabelKey>,
-    /// What a write must present.
-    pub token: AdminToken,
+    /// What every address starts with.
+    pub base_path: BasePath,
+    /// Who may do what.
+    pub access: Access,
 }
 
 /// The API, the metrics and the probes, beside `console`, which answers every other address.
 pub fn service(writer: &Writer, settings: Settings, console: Router) -> Router {
     let readers = Readers::new(writer.hub().clone());
     let nosniff = HeaderValue::from_static("nosniff");
-    console
-        .merge(api::router(writer.clone(), readers.clone(), settings.token))
+    let routes = console
+        .merge(api::router(writer.clone(), readers.clone(), settings.access.clone()))
+        .merge(yarn::router(writer.clone(), readers.clone()))
         .merge(metrics::router(writer.clone(), readers, settings.metrics_labels))
-        .merge(health::router(writer.clone()))
-        .layer(CatchPanicLayer::custom(after_panic))
+        .merge(health::router(writer.clone()));
+    // Inside the gate, so that a change whose handler panics is logged.
+    let routes = routes.layer(CatchPanicLayer::custom(after_panic));
+    (settings.base_path.mount(routes.layer(from_fn_with_state(settings.access, gate::pass))))
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
         .layer(CompressionLayer::new().quality(COMPRESSION))
 }

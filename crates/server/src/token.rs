@@ -1,28 +1,21 @@
-//! The admin token, which every write needs. It is compared in constant time, and never logged.
+//! The admin token, which needs no store, and what all secrets are made of. None is ever logged.
 
 use std::str::FromStr;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use subtle::ConstantTimeEq;
+pub(crate) const SECRET_BYTES: usize = 24;
+/// Lets people, and scanners for leaked secrets, know a stored token when they see one.
+pub(crate) const PREFIX: &str = "allot_";
 
-const RANDOM_BYTES: usize = 24;
-
-/// The secret that allows writes. The default has none, and accepts nothing.
+/// The secret of the user `admin`, who has every right. The default has none, and accepts nothing.
 #[derive(Clone, Default)]
 pub struct AdminToken(Arc<str>);
 
 impl AdminToken {
     /// A new one from the system's source of randomness.
     pub fn random() -> io::Result<Self> {
-        let mut bytes = [0; RANDOM_BYTES];
-        getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()))
-    }
-
-    /// Whether `offered` is this token. The time taken tells nothing but its length.
-    pub fn accepts(&self, offered: &str) -> bool {
-        !self.0.is_empty() && bool::from(self.0.as_bytes().ct_eq(offered.as_bytes()))
+        Ok(Self(random_hex(SECRET_BYTES)?.into()))
     }
 
     /// The secret itself, to be shown to the admin.
@@ -47,4 +40,23 @@ impl fmt::Debug for AdminToken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("AdminToken(..)")
     }
+}
+
+/// That many bytes from the system's source of randomness.
+pub(crate) fn random_hex(bytes: usize) -> io::Result<String> {
+    let mut bytes = vec![0; bytes];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// `text` without the secret of any stored token, as one that was given in place of its id.
+pub(crate) fn redacted(text: &str) -> String {
+    let mut parts = text.split(PREFIX);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+        // Half of one counts too, since messages quote only the start of a long text.
+        let is_secret = part.len() - rest.len() >= SECRET_BYTES;
+        if is_secret { format!("{text}{PREFIX}…{rest}") } else { text + PREFIX + part }
+    })
 }

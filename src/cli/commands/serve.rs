@@ -10,13 +10,18 @@ use std::time::Duration;
 use allot::console;
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
-use allot_server::{AdminToken, BasePath, Hub, Listener, Settings, Store, Writer, service, stop_signal};
+use allot_server::{
+    Access, AdminToken, Audience, BasePath, Hub, Listener, OpenError, Settings, Store, Writer,
+    service, stop_signal,
+};
 use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+use crate::cli::access::AccessFlags;
 use crate::cli::failure::Failure;
+use crate::cli::sampling::SamplingFlags;
 use crate::cli::source::{Options, Planned, Source, unknown_keys};
 use crate::cli::{server, terminal};
 
@@ -41,6 +46,10 @@ pub struct Serve {
     /// Group nodes in /metrics by this label; may be repeated [default: the instance type]
     #[arg(long = "metrics-label", value_name = "KEY")]
     metrics_labels: Vec<LabelKey>,
+    #[command(flatten)]
+    access: AccessFlags,
+    #[command(flatten)]
+    sampling: SamplingFlags,
     #[command(flatten)]
     source: Source,
 }
@@ -67,10 +76,15 @@ impl Serve {
     }
 
     async fn serve(self, sources: Vec<Planned>) -> Result<(), Failure> {
-        let Self { listen: address, base_path, schedule, data, metrics_labels, source } = self;
-        let store = data.map(|folder| Store::open(&folder)).transpose()?.unwrap_or_default();
+        let Self { listen: address, base_path, schedule, data, metrics_labels, access, sampling, source } =
+            self;
         let given = given_token()?;
         let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
+        let policy = access.policy(address, token.clone())?;
+        let audience = policy.audience;
+        let store = data.as_deref().map(Store::open).transpose()?.unwrap_or_default();
+        let damaged = |cause| OpenError::Damaged(data.unwrap_or_default(), format!("{cause}"));
+        let access = Access::open(store.clone(), policy).map_err(damaged)?;
         let stop = stop_signal().map_err(Failure::Serve)?;
         let listener =
             Listener::bind(address).await.map_err(|cause| Failure::Listen { address, cause })?;
@@ -78,9 +92,9 @@ impl Serve {
         let settings = Settings {
             metrics_labels: metrics_labels.clone(),
             base_path: base_path.clone(),
-            token: token.clone(),
+            access: access.clone(),
         };
-        let service = service(&writer, settings, console::router(writer.clone(), token.clone()));
+        let service = service(&writer, settings, console::router(writer.clone(), access.clone()));
         let stop = async {
             stop.await;
             writer.hub().close();
@@ -100,12 +114,23 @@ impl Serve {
             started = start => started?,
             stopped = &mut serving => return stopped.map_err(Failure::Serve),
         }
-        let is_needed = given.is_none() && !writer.desks().is_empty();
+        let _sampler = sampling.start(&writer)?;
+        let is_needed =
+            given.is_none() && (audience == Audience::SignedIn || !writer.desks().is_empty());
+        if audience == Audience::Anyone && !address.ip().is_loopback() {
+            terminal::note(format_args!(
+                "Anyone who can reach {address} can read the whole cluster."
+            ));
+        }
         if !writer.store().is_durable() {
-            terminal::note("Without --data, nothing is kept: changes and history end with this process.");
+            terminal::note(
+                "Without --data, nothing is kept: changes and history end with this process.",
+            );
         }
         announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));
-        serving.await.map_err(Failure::Serve)
+        let stopped = serving.await.map_err(Failure::Serve);
+        access.flush();
+        stopped
     }
 }
 
@@ -146,9 +171,6 @@ fn announce(
             "This build has no WebAssembly client, so the console is server-rendered only. \
              `make run` builds the client.",
         );
-    }
-    if !address.ip().is_loopback() {
-        terminal::note(format_args!("Anyone who can reach {address} can read the whole cluster."));
     }
     let clusters = hub.all();
     // A key that one cluster lacks may be meant for another.

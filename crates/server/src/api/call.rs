@@ -1,18 +1,20 @@
-//! A write on its way in. Invariant: none of its body is read until its token has been accepted.
+//! A write on its way in. Invariant: none of its body is read until its caller has been accepted.
 
 use allot_core::Cluster;
 use allot_model::Params;
+use allot_model::access::Role;
 use allot_model::query::QueryError;
 use axum::body::{Body, Bytes};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::Response;
 use serde::Serialize;
 
 use super::reply::Reply;
+use super::routes::{Answer, Route};
 use super::{Api, upload};
-use crate::Desk;
 use crate::problem::Problem;
+use crate::{Act, Caller, Denied, Desk, Rule};
 
 const MOST_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";
@@ -20,6 +22,9 @@ const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --fil
 pub(super) struct Call {
     pub api: Api,
     pub desk: Desk,
+    pub caller: Caller,
+    pub act: Act,
+    pub head: Parts,
     /// The first name in the path, decoded; empty on a route that has none.
     pub name: String,
     /// Likewise the second.
@@ -28,36 +33,52 @@ pub(super) struct Call {
     body: Bytes,
 }
 
-pub(super) fn authorize(api: &Api, headers: &HeaderMap) -> Result<(), Problem> {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let mut detail = String::from(match header.filter(|it| it.0.eq_ignore_ascii_case("bearer")) {
-        Some((_, token)) if api.token.accepts(token.trim()) => return Ok(()),
-        Some(_) => "that is not this server's admin token",
-        None => "a change needs the admin token, as `Authorization: Bearer TOKEN`",
-    });
+/// The answer to somebody who does not meet a route's rule.
+pub(super) fn turned_away(api: &Api, route: &Route, denied: Denied) -> Problem {
     // Such a server prints no token, so its user would look for one in vain.
-    if api.writer.desks().is_empty() && api.writer.hub().is_ready() {
-        detail += &format!("; also, this server only reads its clusters: {HOW_TO_SCHEDULE}");
+    let is_in_vain = api.writer.desks().is_empty() && api.writer.hub().is_ready();
+    let problem = Problem::from(denied);
+    if is_in_vain && matches!(route.answer, Answer::Write(_) | Answer::Edit(..)) {
+        return problem
+            .and(&format!("also, this server only reads its clusters: {HOW_TO_SCHEDULE}"));
     }
-    Err(Problem::new(StatusCode::UNAUTHORIZED, detail).with_header(WWW_AUTHENTICATE, "Bearer"))
+    problem
+}
+
+/// A request as the audit log names it.
+pub(super) fn action(head: &Parts) -> String {
+    format!("{} {}", head.method, head.uri.path())
 }
 
 impl Call {
     pub async fn receive(
         api: Api,
+        route: &Route,
+        caller: Caller,
+        head: Parts,
         names: Vec<String>,
         params: Params,
         body: Body,
     ) -> Result<Self, Problem> {
+        let needs = match route.rule {
+            Rule::Needs(role) => role,
+            // So that a slip in the table of routes opens no change to readers.
+            Rule::Read => Role::Admin,
+        };
+        let act = caller.act(needs, "api", action(&head))?;
         let cluster = api.writer.hub().find(params.get("cluster"))?.source.name.clone();
         let desk = api.writer.desk(Some(&cluster)).ok_or_else(|| {
             let detail = format!("Allot only reads cluster `{cluster}`; {HOW_TO_SCHEDULE}");
             Problem::new(StatusCode::CONFLICT, detail)
         })?;
-        let body = upload::receive(body, MOST_MEBIBYTES).await?;
+        let most = match &route.answer {
+            Answer::Edit(_, takes) => takes.most_mebibytes,
+            _ => MOST_MEBIBYTES,
+        };
+        let body = upload::receive(body, most).await?;
         let mut names = names.into_iter();
         let [name, part] = [(); 2].map(|()| names.next().unwrap_or_default());
-        Ok(Self { api, desk, name, part, params, body })
+        Ok(Self { api, desk, caller, act, head, name, part, params, body })
     }
 
     /// What `read` makes of the body, away from the threads that serve connections.

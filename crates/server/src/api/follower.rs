@@ -1,6 +1,7 @@
 //! Follows one cluster's event log from snapshot to snapshot, for streams and long polls.
 //!
 //! Invariant: each matching event is given once and in order, or `missed` says that it may not be.
+//! None is given once the credentials that it was asked for with have ended.
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::Api;
 use crate::hub::Changes;
 use crate::problem::Problem;
+use crate::{Caller, Denied};
 
 const MOST_AT_ONCE: usize = 1000;
 /// The least time between two looks, so that followers cost little however often a writer publishes.
@@ -19,6 +21,7 @@ const PAUSE: Duration = Duration::from_millis(20);
 
 pub(super) struct Follower {
     api: Api,
+    caller: Caller,
     cluster: String,
     /// Its `after` is the cursor. Without one, the first look starts from the latest event.
     filter: EventFilter,
@@ -34,9 +37,9 @@ pub(super) struct News {
 }
 
 impl Follower {
-    pub fn new(api: Api, cluster: String, filter: EventFilter) -> Self {
+    pub fn new(api: Api, caller: Caller, cluster: String, filter: EventFilter) -> Self {
         let changes = api.writer.hub().changes();
-        Self { api, cluster, filter, changes }
+        Self { api, caller, cluster, filter, changes }
     }
 
     /// Whether the server is stopping, after which [`Self::next`] no longer waits.
@@ -54,6 +57,9 @@ impl Follower {
                 Ok((look(&cluster, filter)?, cluster))
             });
             let (news, cluster) = look.await?;
+            if !self.api.access.still_knows(&self.caller) {
+                return Err(Denied::WrongToken.into());
+            }
             self.filter.after = Some(news.cursor);
             let is_over = self.is_closed() || Instant::now() >= deadline;
             if is_over || news.missed || !news.events.is_empty() {

@@ -1,10 +1,13 @@
 //! The REST API. One table of routes drives the router, the check of parameters and the OpenAPI
 //! document, so the three cannot disagree.
 
+mod access;
 mod address;
+mod admin;
 mod call;
 mod follower;
 mod freshness;
+mod history;
 mod openapi;
 mod parameter;
 mod parameter_sets;
@@ -14,26 +17,27 @@ mod request;
 mod routes;
 mod stream;
 mod trials;
-mod upload;
+pub(crate) mod upload;
 mod writes;
 
 use std::sync::Arc;
 
 use allot_model::Params;
+use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
-use axum::{Json, Router};
 use tokio::sync::Semaphore;
 
+use self::access::Errand;
 use self::call::Call;
 use self::reply::Reply;
 use self::request::Request;
-use self::routes::Answer;
+use self::routes::{Answer, Write};
 use crate::problem::Problem;
 use crate::readers::Readers;
 use crate::service::read_only;
-use crate::{AdminToken, Writer};
+use crate::{Access, Caller, Writer};
 
 const BASE: &str = "/api/v1";
 const DOCUMENT: &str = "/api/v1/openapi.json";
@@ -43,33 +47,29 @@ const DOCUMENT: &str = "/api/v1/openapi.json";
 struct Api {
     writer: Writer,
     readers: Readers,
-    token: AdminToken,
-    /// A permit for each further stream of events.
-    streams: Arc<Semaphore>,
+    access: Access,
     /// A permit for each further body of a trial.
     uploads: Arc<Semaphore>,
 }
 
-pub(crate) fn router(writer: Writer, readers: Readers, token: AdminToken) -> Router {
-    let mut router = Router::new().route(DOCUMENT, read_only(async || Json(openapi::document())));
+pub(crate) fn router(writer: Writer, readers: Readers, access: Access) -> Router {
+    let mut router = Router::new().route(DOCUMENT, read_only(openapi::serve));
     // All of these, since the console's page for an unknown address is HTML.
     for pattern in ["/api", "/api/", "/api/{*rest}"] {
         router = router.route(pattern, any(answer));
     }
-    let streams = Arc::new(Semaphore::new(stream::MOST_OPEN));
     let uploads = Arc::new(Semaphore::new(trials::MOST_UPLOADS));
-    router.with_state(Api { writer, readers, token, streams, uploads })
+    router.with_state(Api { writer, readers, access, uploads })
 }
 
 async fn answer(
     State(api): State<Api>,
     asked: axum::extract::Request,
 ) -> Result<Response, Problem> {
-    let (head, body) = asked.into_parts();
+    let (mut head, body) = asked.into_parts();
+    let caller = head.extensions.remove::<Caller>().unwrap_or_default();
     let (route, names) = address::find(&head.method, head.uri.path())?;
-    if matches!(route.answer, Answer::Write(_)) {
-        call::authorize(&api, &head.headers)?;
-    }
+    caller.check(route.rule).map_err(|denied| call::turned_away(&api, route, denied))?;
     let params = Params::parse(head.uri.query().unwrap_or_default());
     parameter::check(&params, route.parameters)?;
     let respond = |reply: Reply| reply.into_response(route.id, api.readers.clone());
@@ -87,10 +87,20 @@ async fn answer(
             let (headers, reply) = ask.await?;
             Ok((headers, reply.map(respond)).into_response())
         }
-        Answer::Stream => stream::open(api, &params, &head.headers).await,
+        Answer::OfPast(answer) => {
+            let past = api.writer.past();
+            api.readers.run(move || answer(&past, &params)).await?.map(respond)
+        }
+        Answer::Stream => stream::open(api, caller, &params, &head.headers).await,
         Answer::Trial(trial) => {
             trials::answer(api, (route, trial), names.concat(), params, body).await
         }
-        Answer::Write(write) => (write.run)(Call::receive(api, names, params, body).await?).await,
+        Answer::Write(write) | Answer::Edit(write, _) => {
+            (write.run)(Call::receive(api, route, caller, head, names, params, body).await?).await
+        }
+        Answer::OfServer(Write { run, .. }) => {
+            let (action, name) = (call::action(&head), names.concat());
+            run(Errand { api, caller, action, name, params, body }).await
+        }
     }
 }

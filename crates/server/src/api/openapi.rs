@@ -1,6 +1,7 @@
 //! The OpenAPI document, made from the table of routes and the report types.
 
 use axum::http::Method;
+use axum::{Extension, Json};
 use utoipa::ToSchema;
 use utoipa::openapi::header::HeaderBuilder;
 use utoipa::openapi::path::{HttpMethod, OperationBuilder, ParameterBuilder, ParameterIn};
@@ -8,30 +9,40 @@ use utoipa::openapi::request_body::RequestBodyBuilder;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{
     ArrayBuilder, ComponentsBuilder, Content, InfoBuilder, ObjectBuilder, OpenApi, OpenApiBuilder,
-    Paths, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
+    Paths, Ref, RefOr, Required, ResponseBuilder, Schema, Server, Type,
 };
 
-use super::freshness;
 use super::parameter::{self, Kind, Parameter};
-use super::routes::{Answer, ROUTES, Route, Takes, Trial};
+use super::routes::{self, Answer, Route, Takes, Trial, Write};
+use super::{admin, freshness};
 use crate::problem::{self, Problem};
+use crate::{BasePath, Rule};
 
 const ABOUT: &str = "Nodes by label, and what each queue uses and can still get on them. \
     Amounts are exact integers that may exceed 2^53: `cpu` in millicores, `memory` in bytes, \
     others as counts. An unlimited max is `null`.";
 
-const FAILURES: [(&str, &str); 4] = [
+const FAILURES: [(&str, &str); 7] = [
     ("400", "A parameter is malformed, repeated, or not one that this route takes."),
+    ("401", "It needs credentials, and the token is missing or not good."),
+    (
+        "403",
+        "The caller's role is too small, or the host or origin is foreign; `detail` says which.",
+    ),
     ("404", "Something is asked for by a name that the cluster does not have."),
+    (
+        "429",
+        "This client asks too often, or has too much open. `Retry-After` says when to try again.",
+    ),
     ("500", "A fault in the server."),
     ("503", "The cluster has no good reading yet, or the server is too busy; `detail` says which."),
 ];
 
 const WRITE_FAILURES: [(&str, &str); 4] = [
-    ("401", "The admin token is missing or wrong."),
     ("409", "The change contradicts an earlier one, or Allot only reads this cluster."),
-    ("413", "The body is over 1 MiB."),
+    ("413", "The body is over 1 MiB, or over the size that its description gives."),
     ("422", "The body is malformed, or what it asks for is refused; `detail` has the reason."),
+    ("507", "The change could not be stored, and was not made."),
 ];
 
 const UPLOAD_FAILURES: [(&str, &str); 2] = [
@@ -54,10 +65,16 @@ pub(super) fn describe<T: ToSchema>(schemas: &mut Schemas) -> Ref {
     Ref::from_schema_name(T::name())
 }
 
-pub(super) fn document() -> OpenApi {
+pub(super) async fn serve(base: Option<Extension<BasePath>>) -> Json<OpenApi> {
+    let mut document = document();
+    document.servers = base.map(|Extension(base)| vec![Server::new(base.to_string())]);
+    Json(document)
+}
+
+fn document() -> OpenApi {
     let (mut paths, mut schemas) = (Paths::new(), Schemas::new());
     let problem = describe::<Problem>(&mut schemas);
-    for route in ROUTES {
+    for route in routes::all() {
         let method = match *route.method() {
             Method::POST => HttpMethod::Post,
             Method::PUT => HttpMethod::Put,
@@ -88,11 +105,16 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
         operation = operation.parameter(in_query(parameter));
     }
     let (mut statuses, mut failures) = (&[200][..], FAILURES.to_vec());
-    if let Answer::Write(write) = &route.answer {
-        statuses = write.statuses;
-        failures.extend(WRITE_FAILURES);
+    if let Rule::Needs(role) = route.rule {
         operation = operation.security(SecurityRequirement::new(TOKEN, [""; 0]));
-        operation = operation.request_body(write.takes.map(|describe| {
+        operation = operation.description(Some(format!("It needs the role `{role}`.")));
+    }
+    if let Answer::Write(Write { takes, statuses: given, .. })
+    | Answer::OfServer(Write { takes, statuses: given, .. }) = &route.answer
+    {
+        statuses = given;
+        failures.extend(WRITE_FAILURES.into_iter().filter(|_| !route.method().is_safe()));
+        operation = operation.request_body(takes.map(|describe| {
             let content = Content::new(Some(describe(schemas)));
             let body = RequestBodyBuilder::new().required(Some(Required::True));
             body.content(JSON, content.clone()).content("application/yaml", content).build()
@@ -100,7 +122,12 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
     }
     if let Answer::Trial(Trial { takes: Some(takes), .. }) = &route.answer {
         failures.extend(UPLOAD_FAILURES);
-        operation = operation.request_body(Some(file(takes).build()));
+        operation = operation.request_body(Some(file(takes, Content::default()).build()));
+    }
+    if let Answer::Edit(write, takes) = &route.answer {
+        failures.extend(WRITE_FAILURES);
+        let content = Content::new(write.takes.map(|describe| describe(schemas)));
+        operation = operation.request_body(Some(file(takes, content).build()));
     }
     for (status, when) in failures {
         let content = Content::new(Some(problem.clone()));
@@ -115,11 +142,12 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
 }
 
 /// A file is known by its content, whatever type it is sent as.
-fn file(Takes { about, media_types, most_mebibytes }: &Takes) -> RequestBodyBuilder {
+fn file(takes: &Takes, content: Content) -> RequestBodyBuilder {
+    let Takes { about, media_types, most_mebibytes } = takes;
     let body = RequestBodyBuilder::new()
         .required(Some(Required::True))
         .description(Some(format!("{about} At most {most_mebibytes} MiB.")));
-    media_types.iter().fold(body, |body, kind| body.content(*kind, Content::default()))
+    media_types.iter().fold(body, |body, kind| body.content(*kind, content.clone()))
 }
 
 fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
@@ -128,8 +156,17 @@ fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
         let kind = if matches!(route.answer, Answer::Stream) { "text/event-stream" } else { JSON };
         answer = answer.content(kind, Content::new(Some(describe(schemas))));
     }
-    if parameter::all(route.parameters).any(|parameter| parameter.name == "format") {
-        answer = answer.content("text/csv", Content::new(Some(schema(&Kind::Text))));
+    let formats = parameter::all(route.parameters).find_map(|parameter| match parameter.kind {
+        Kind::OneOf(choices) if parameter.name == "format" => Some(choices()),
+        _ => None,
+    });
+    for (format, kind) in [("csv", "text/csv"), ("yaml", "application/yaml")] {
+        if formats.as_ref().is_some_and(|formats| formats.contains(&format)) {
+            answer = answer.content(kind, Content::new(Some(schema(&Kind::Text))));
+        }
+    }
+    if route.id == "backup" {
+        answer = answer.content(admin::BACKUP_TYPE, Content::default());
     }
     if matches!(route.answer, Answer::OfOne(_) | Answer::Trial(_)) {
         for (name, about) in freshness::DESCRIPTIONS {

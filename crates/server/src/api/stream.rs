@@ -7,22 +7,23 @@ use std::time::Duration;
 
 use allot_model::Params;
 use allot_model::query::{EventFilter, QueryError};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
 use axum::response::sse::{self, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
 use super::Api;
 use super::follower::{Follower, News};
+use crate::Caller;
 use crate::problem::Problem;
 
-pub(super) const MOST_OPEN: usize = 256;
 /// The longest silence, which proxies and clients would otherwise take for a dead connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
 pub(super) async fn open(
     api: Api,
+    caller: Caller,
     params: &Params,
     headers: &HeaderMap,
 ) -> Result<Response, Problem> {
@@ -33,18 +34,15 @@ pub(super) async fn open(
         filter.after = Some(id.ok_or(QueryError::bad(LAST_EVENT_ID, "it is no event's number"))?);
     }
     let cluster = api.writer.hub().find(params.get("cluster"))?.source.name.clone();
-    let permit = api.streams.clone().try_acquire_owned().map_err(|_| {
-        let detail = format!("{MOST_OPEN} streams are open already; poll /api/v1/events instead");
-        Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail)
-    })?;
-    let mut follower = Follower::new(api, cluster, filter);
+    let seat = api.access.streams().take(&caller)?;
+    let mut follower = Follower::new(api, caller, cluster, filter);
     let (first, _) = follower.next(Duration::ZERO).await?;
-    let later = stream::unfold((follower, permit), async |(mut follower, permit)| {
+    let later = stream::unfold((follower, seat), async |(mut follower, seat)| {
         if follower.is_closed() {
             return None;
         }
         let (news, _) = follower.next(KEEP_ALIVE).await.ok()?;
-        Some((news, (follower, permit)))
+        Some((news, (follower, seat)))
     });
     let messages = stream::iter([first]).chain(later).flat_map(|news| stream::iter(messages(news)));
     // Asks nginx and its like to pass each message on at once.

@@ -3,8 +3,11 @@
 //! Amounts are exact integers whose unit is in the header, and an unlimited max is `N/A`. Rows are
 //! fetched a part at a time from one snapshot, so memory does not grow with the list.
 
+mod audit;
+mod admin;
 mod columns;
 mod explanations;
+mod history;
 mod lists;
 mod simulation;
 

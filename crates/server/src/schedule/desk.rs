@@ -85,11 +85,11 @@ impl fmt::Debug for Desk {
 }
 
 impl Desk {
-    /// Submits an application, and gives it as it is after the next round. The same one again
-    /// changes nothing, and one that is rejected is an error with the reason.
-    pub async fn submit(&self, spec: AppSpec) -> Result<AppRow, WriteError> {
-        let id = spec.id.clone();
-        let (_, cluster) = self.apply(move |state| state.submit(spec)).await?;
+    /// Submits an application, as [`claim`](super::claim) makes it, and gives it as it is after the
+    /// next round. The same one again changes nothing, and a rejection is an error with the reason.
+    pub async fn submit(&self, act: &Act, spec: AppSpec) -> Result<AppRow, WriteError> {
+        let (id, act) = (spec.id.clone(), act.clone());
+        let (_, cluster) = self.apply(move |state| state.submit(act, spec)).await?;
         Ok(query::app(&cluster, &id, Window::first(0))?.app)
     }
 
@@ -102,14 +102,15 @@ impl Desk {
         self.hand_in(change, false).await
     }
 
-    /// The same, and if it is made, it is in the audit log as `act`.
+    /// The same, and if it is made, it is in the audit log as `act`, with `detail`.
     pub(crate) async fn apply_as<T: Send + 'static, E: Into<WriteError>>(
         &self,
         act: &Act,
+        detail: String,
         change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
         let act = act.clone();
-        self.apply(move |state| change(state).inspect(|_| state.record(act, String::new(), None)))
+        self.apply(move |state| change(state).inspect(|_| state.record(act, detail, None)))
             .await
     }
 

@@ -31,7 +31,7 @@ impl Keeper {
     /// Stores `state`. If that fails, `state` is again as it was last stored.
     pub fn keep(&mut self, state: &mut State, now: Tick) -> Result<(), StoreError> {
         let (journal, cluster) = (std::mem::take(&mut state.journal), state.cluster().clone());
-        let outcome = self.write(&cluster, &journal, now);
+        let outcome = self.write(&cluster, &journal);
         match (&outcome, &self.failure) {
             (Ok(()), None) | (Err(_), Some(_)) => {}
             (Ok(()), Some(_)) => tracing::warn!("the store takes changes again"),
@@ -53,7 +53,7 @@ impl Keeper {
         self.failure.clone().filter(|_| self.stored.is_none()).map(|(cause, _)| cause)
     }
 
-    fn write(&self, cluster: &Cluster, journal: &Journal, now: Tick) -> Result<(), StoreError> {
+    fn write(&self, cluster: &Cluster, journal: &Journal) -> Result<(), StoreError> {
         let Office { store, name, .. } = &*self.office;
         // In memory, the cluster itself is the only copy that is needed.
         let delta = store.is_durable().then(|| cluster.delta_since(self.stored.as_ref()));
@@ -70,7 +70,7 @@ impl Keeper {
             delta.iter().try_for_each(|delta| rows.save(delta))?;
             journal.versions.iter().try_for_each(|version| rows.add_version(version))?;
             journal.seed.iter().try_for_each(|seed| rows.put_document(SEED, Json(seed)))?;
-            journal.acts.iter().try_for_each(|done| done.insert(db, name, now))
+            journal.acts.iter().try_for_each(|done| done.insert(db, name))
         })
     }
 }

@@ -27,7 +27,8 @@ pub use self::engine::{Engine, LiveDemo};
 use self::keeper::Keeper;
 pub(crate) use self::opening::Opening;
 pub use self::opening::StartError;
-use self::state::State;
+pub(crate) use self::state::State;
+pub use self::work::claim;
 use crate::{Hub, Snapshot, StoreError};
 
 /// The most changes that wait for their turn. Further ones are refused, so memory stays bounded.

@@ -20,7 +20,7 @@ pub enum StartError {
     #[error("{}", in_words(.0))]
     Faulty(Vec<Finding>),
     /// What is stored of it makes no sense.
-    #[error("the store is damaged: {0}. It has not been changed; put a backup in its place")]
+    #[error("the store is damaged: {0}. It has not been changed; restore a backup into an empty folder")]
     Damaged(String),
     /// Its files have changed in a way that its stored state does not allow.
     #[error("the files have changed, and cannot be applied to the stored cluster: {0}")]

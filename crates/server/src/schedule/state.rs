@@ -8,7 +8,7 @@ use allot_model::report::VersionRow;
 
 use super::Engine;
 use crate::admin::{Edition, Revision, Seed};
-use crate::audit::{Act, Done};
+use crate::audit::{Act, Entry, Shelf};
 use crate::store::versions::NewVersion;
 
 /// How many applications stay listed after they end.
@@ -25,7 +25,7 @@ pub(crate) struct State {
 pub(super) struct Journal {
     pub versions: Vec<NewVersion>,
     pub seed: Option<Seed>,
-    pub acts: Vec<Done>,
+    pub acts: Vec<Entry>,
 }
 
 impl Journal {
@@ -58,7 +58,10 @@ impl State {
 
     /// Enters a change in the audit log, with what it did and the version that it made.
     pub fn record(&mut self, act: Act, detail: String, version: Option<u64>) {
-        self.journal.acts.push(Done { act, detail, version });
+        self.journal.acts.push(match version {
+            Some(number) => Entry::done(Shelf::Admin, &act, &format!("Version {number}: {detail}")),
+            None => Entry::done(Shelf::Routine, &act, &detail),
+        });
     }
 
     /// Forgets the oldest of the ended applications.

@@ -1,8 +1,11 @@
 //! The changes to work and nodes that need more than one call to the core.
 //!
-//! Invariant: each may be sent twice, as a client does that has lost an answer.
+//! Invariant: each may be sent twice, as a client does that has lost an answer. Whose an
+//! application is, and whom a queue admits, is checked on the state that is changed.
 
-use allot_core::query;
+use allot_core::{Cluster, query};
+use allot_model::QueuePath;
+use allot_model::access::{Identity, Role};
 use allot_model::format::{excerpt, integer};
 use allot_model::query::Window;
 use allot_model::report::{AppDetail, AppState};
@@ -10,6 +13,7 @@ use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
 use super::WriteError;
 use super::state::State;
+use crate::Act;
 use crate::store::fingerprint;
 
 /// The most tasks that one application may have running or waiting.
@@ -17,10 +21,21 @@ const MOST_TASKS: u64 = 1_000_000;
 /// The most requests that one application may make.
 const MOST_REQUESTS: u64 = 10_000;
 
+/// `spec` as `who` may submit it. A submitter's is their own, whatever user it names, and the queue
+/// in which it would be placed must admit them.
+pub fn claim(cluster: &Cluster, who: &Identity, spec: AppSpec) -> Result<AppSpec, WriteError> {
+    if who.role == Role::Admin {
+        return Ok(spec);
+    }
+    let spec = AppSpec { user: who.user.clone(), ..spec };
+    check_acl(cluster, who, &cluster.queue_of(&spec)).map(|()| spec)
+}
+
 impl State {
     /// Takes in an application. False if that very one is there already.
-    pub fn submit(&mut self, spec: AppSpec) -> Result<bool, WriteError> {
+    pub fn submit(&mut self, act: Act, spec: AppSpec) -> Result<bool, WriteError> {
         check(&spec)?;
+        let spec = claim(self.cluster(), &act.who, spec)?;
         let id = spec.id.clone();
         // Tried first, since looking for an application that is not there costs a search for
         // its like.
@@ -28,21 +43,33 @@ impl State {
             let Ok(earlier) = self.app(&id) else {
                 return Err(WriteError::Refused(finding.message));
             };
-            if earlier.app.state != AppState::Rejected {
+            if earlier.app.state != AppState::Rejected || !owns(&act.who, &earlier.app.user) {
                 let taken = format!("another application has the id `{}`", excerpt(&id));
                 let is_repeat = self.cluster().receipt(&id) == Some(fingerprint(&spec));
                 return if is_repeat { Ok(false) } else { Err(WriteError::Conflict(taken)) };
             }
             // A rejected one never held anything, so it makes way for a second attempt.
             self.remove_app(&id)?;
-            return self.submit(spec);
+            return self.submit(act, spec);
         }
         let app = self.app(&id)?.app;
         if app.state == AppState::Rejected {
             return Err(WriteError::Refused(app.message));
         }
         self.cluster().set_receipt(&id, fingerprint(&spec));
+        self.record(act, format!("Submitted application `{id}` to {}.", app.queue), None);
         Ok(true)
+    }
+
+    /// Refuses to let `who` change an application that is somebody else's.
+    pub fn check_owner(&self, who: &Identity, id: &str) -> Result<(), WriteError> {
+        if who.role == Role::Admin || owns(who, &self.app(id)?.app.user) {
+            return Ok(());
+        }
+        let (id, user) = (excerpt(id), excerpt(&who.user));
+        Err(WriteError::Forbidden(format!(
+            "application `{id}` is not yours, and `{user}` is no admin"
+        )))
     }
 
     pub fn remove_app(&mut self, id: &str) -> Result<(), WriteError> {
@@ -51,11 +78,17 @@ impl State {
         Ok(())
     }
 
-    pub fn add_request(&mut self, id: &str, request: GroupSpec) -> Result<(), WriteError> {
+    pub fn add_request(
+        &mut self,
+        who: &Identity,
+        id: &str,
+        request: GroupSpec,
+    ) -> Result<(), WriteError> {
         // On a copy, since only the core knows whether this is a repeat that adds nothing.
         let mut changed = self.cluster().clone();
         changed.add_request(id, request)?;
         let AppDetail { app, group_count, .. } = query::app(&changed, id, Window::first(0))?;
+        check_acl(&changed, who, &app.queue)?;
         check_size(app.running + app.pending, group_count)?;
         *self.cluster() = changed;
         Ok(())
@@ -77,6 +110,24 @@ impl State {
     fn app(&self, id: &str) -> Result<AppDetail, WriteError> {
         Ok(query::app(self.engine.cluster(), id, Window::first(0))?)
     }
+}
+
+fn owns(who: &Identity, user: &str) -> bool {
+    who.role == Role::Admin || who.user == user
+}
+
+fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> Result<(), WriteError> {
+    let Some((holder, _)) = cluster.acl_of(queue).filter(|(_, acl)| !acl.admits(who)) else {
+        return Ok(());
+    };
+    let (user, whose) = (
+        excerpt(&who.user),
+        if holder == queue { "its ACL".into() } else { format!("the ACL of {holder}") },
+    );
+    let cause = format!(
+        "queue {queue} does not admit `{user}`: {whose} lists neither them nor their groups"
+    );
+    Err(WriteError::Forbidden(cause))
 }
 
 /// Refuses what a scenario may say and a submission may not.

@@ -1,7 +1,7 @@
 //! Builds a service on a fixture, and asks it.
 
 use allot_core::Timeline;
-use allot_server::{Clock, Settings, Snapshot, Writer, service};
+use allot_server::{Access, Clock, Policy, Settings, Snapshot, Writer, service};
 use allot_sources::files::{Loaded, load, scenario};
 use axum::Router;
 use axum::body::Body;
@@ -33,6 +33,12 @@ pub fn scheduling(text: &str) -> Writer {
     writer
 }
 
+/// Takes [`TOKEN`] as the admin token.
+pub fn access(writer: &Writer) -> Access {
+    let policy = Policy { token: TOKEN.parse().unwrap(), ..Policy::default() };
+    Access::open(writer.store().clone(), policy).unwrap()
+}
+
 pub struct Client(pub Router);
 
 impl Client {
@@ -47,7 +53,7 @@ impl Client {
     }
 
     pub fn of(writer: &Writer) -> Self {
-        let settings = Settings { token: TOKEN.parse().unwrap(), ..Settings::default() };
+        let settings = Settings { access: access(writer), ..Settings::default() };
         Self(service(writer, settings, Router::new()))
     }
 

@@ -102,10 +102,10 @@ async fn a_long_backlog_comes_whole_and_in_order() {
 async fn streams_are_bounded_and_end_when_the_server_stops() {
     let writer = scheduling(SCHEDULED);
     let (client, mut streams) = (Client::of(&writer), Vec::new());
-    for _ in 0..256 {
+    for _ in 0..64 {
         streams.push(Stream::open(&client, asking("")).await);
     }
-    assert!(client.send(asking("")).await.problem(503).contains("256 streams"));
+    assert!(client.send(asking("")).await.problem(429).contains("64 streams"));
     streams.pop();
     let mut last = Stream::open(&client, asking("")).await;
     assert!(last.message().await.unwrap().starts_with("id: "));

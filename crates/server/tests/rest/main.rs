@@ -2,6 +2,9 @@
 
 #![cfg(test)]
 
+mod access;
+mod admin;
+mod base_path;
 mod client;
 mod clusters;
 mod downloads;
@@ -14,3 +17,4 @@ mod problems;
 mod service;
 mod trials;
 mod writes;
+mod yarn;

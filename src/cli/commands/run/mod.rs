@@ -32,7 +32,7 @@ const LONGEST_TIME: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Args)]
 pub struct Run {
-    /// The Allot that schedules; its admin token comes from ALLOT_TOKEN
+    /// The Allot that schedules; the token comes from ALLOT_TOKEN
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     server: String,
     /// Of the server's clusters, ask this one

@@ -78,14 +78,63 @@ CREATE TABLE version_overrides (
   PRIMARY KEY (cluster, version, name)
 ) STRICT, WITHOUT ROWID;
 
+-- `shelf` is 0 for an admin's change, 1 for a routine one, 2 for a refusal and 3 for the refusal of
+-- somebody without credentials. Each has a bound of its own.
 CREATE TABLE audit (
   id INTEGER PRIMARY KEY,
   at INTEGER NOT NULL,
-  cluster TEXT,
+  shelf INTEGER NOT NULL,
   user TEXT NOT NULL,
-  address TEXT,
+  role TEXT NOT NULL,
+  address TEXT NOT NULL,
   via TEXT NOT NULL,
   action TEXT NOT NULL,
-  detail TEXT NOT NULL,
-  version INTEGER
+  cluster TEXT NOT NULL,
+  detail TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_by_time ON audit (at);
+CREATE INDEX audit_by_shelf ON audit (shelf);
+
+-- `hash` is the SHA-256 of the secret. `groups` has one name a line.
+CREATE TABLE tokens (
+  hash BLOB PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  user TEXT NOT NULL,
+  role TEXT NOT NULL,
+  groups TEXT NOT NULL,
+  comment TEXT NOT NULL,
+  created_at INTEGER NOT NULL,
+  created_by TEXT NOT NULL,
+  expires_at INTEGER
+) STRICT, WITHOUT ROWID;
+
+-- `token` is the hash of the token that began it, or null for the admin token.
+CREATE TABLE sign_ins (
+  hash BLOB PRIMARY KEY,
+  token BLOB,
+  expires_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- The usage history of any cluster, by its name. Its times alone are in seconds. A frame covers
+-- `width` of them from `start`, of which `seconds` were observed, between `first` and `last`.
+-- `contents` is JSON: its resources, its label keys, and the sections that have lost lines.
+CREATE TABLE history_frames (
+  cluster TEXT NOT NULL,
+  start INTEGER NOT NULL,
+  width INTEGER NOT NULL,
+  first INTEGER NOT NULL,
+  last INTEGER NOT NULL,
+  seconds INTEGER NOT NULL,
+  contents TEXT NOT NULL,
+  PRIMARY KEY (cluster, start)
+) STRICT, WITHOUT ROWID;
+
+-- A sorted run of one frame's lines, under the `last` of their keys. history/codec.rs has its form.
+CREATE TABLE history_lines (
+  cluster TEXT NOT NULL,
+  start INTEGER NOT NULL,
+  section INTEGER NOT NULL,
+  last TEXT NOT NULL,
+  body BLOB NOT NULL,
+  PRIMARY KEY (cluster, start, section, last)
 ) STRICT;

@@ -1,0 +1,56 @@
+//! Tokens, the audit log, and whom the server takes this client for.
+
+use std::io::Read;
+
+use allot_model::Params;
+use allot_model::query::Window;
+use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest, WhoAmI};
+use reqwest::Method;
+
+use crate::{Client, Error};
+
+const TOKENS: [&str; 2] = ["admin", "tokens"];
+const AUDIT: [&str; 2] = ["admin", "audit"];
+
+impl Client {
+    /// Whose this client's token is. If it is not good, the status is 401.
+    pub fn who_am_i(&self) -> Result<WhoAmI, Error> {
+        self.get(&["whoami"], Params::default())
+    }
+
+    /// The tokens that have not been revoked.
+    pub fn tokens(&self) -> Result<TokenList, Error> {
+        self.get(&TOKENS, Params::default())
+    }
+
+    /// Makes a token. Its secret is in this answer and no other.
+    pub fn create_token(&self, request: &TokenRequest) -> Result<NewToken, Error> {
+        self.json(self.upload(Method::POST, &TOKENS, Params::default(), request)?)
+    }
+
+    /// Ends the token with that id, and the sign-ins and streams that it began.
+    pub fn revoke_token(&self, id: &str) -> Result<(), Error> {
+        self.act(Method::DELETE, &["admin", "tokens", id], Params::default()).map(drop)
+    }
+
+    /// The matching entries of the audit log, the newest first.
+    pub fn audit(&self, filter: &AuditFilter, window: Window) -> Result<AuditList, Error> {
+        let mut filter = filter.clone();
+        // What is logged between two pages would shift the second. The highest number is among
+        // the newest entries, but need not be the first.
+        if window.limit > Window::MAX_LIMIT && filter.before.is_none() {
+            let newest: AuditList = self.get(&AUDIT, Params::default().plus("limit", 1000))?;
+            filter.before = newest.items.iter().map(|row| row.id + 1).max();
+        }
+        self.pages(&AUDIT, &filter.params(), window, |it: &mut AuditList| &mut it.items)
+    }
+
+    /// The same as CSV.
+    pub fn audit_csv(
+        &self,
+        filter: &AuditFilter,
+        window: Window,
+    ) -> Result<impl Read + use<>, Error> {
+        self.download(&AUDIT, &filter.params(), window)
+    }
+}

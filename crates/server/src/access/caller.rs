@@ -1,0 +1,153 @@
+//! Who sends a request, and whether that is enough for what they ask.
+
+use std::net::IpAddr;
+
+use allot_model::access::{Identity, Role};
+use allot_model::format::excerpt;
+use axum::http::StatusCode;
+use axum::http::header::WWW_AUTHENTICATE;
+
+use super::arrival::{Arrival, Origin};
+use super::keys::Hash;
+use crate::Act;
+use crate::problem::Problem;
+
+/// What a route asks of its callers. Each route of the API states one, as its `rule`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// To be among those who may read.
+    Read,
+    /// Credentials with this role, or a greater one.
+    Needs(Role),
+}
+
+/// Who sends a request. The default is nobody, who may do nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    /// `None` without valid credentials.
+    pub identity: Option<Identity>,
+    /// The client's own address, behind any trusted proxies.
+    pub address: Option<IpAddr>,
+    pub(super) may_read: bool,
+    pub(super) proof: Proof,
+    pub(super) arrival: Arrival,
+}
+
+/// How a caller is known.
+#[derive(Clone, Debug)]
+pub(super) enum Proof {
+    /// They are not, for this reason.
+    None(Denied),
+    Token(Hash),
+    SignIn(Hash),
+    Proxy,
+}
+
+impl Default for Proof {
+    fn default() -> Self {
+        Self::None(Denied::Unknown)
+    }
+}
+
+/// Why a caller may not do what they ask.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Denied {
+    /// They gave no credentials.
+    #[error("this needs a sign-in, or a token as `Authorization: Bearer TOKEN`")]
+    Unknown,
+    /// Their token is not good.
+    #[error("that is not one of this server's tokens, or it has expired or been revoked")]
+    WrongToken,
+    /// A proxy knows them, and no role is theirs.
+    #[error("the proxy has signed you in, but neither you nor your groups have a role here")]
+    NoRole,
+    /// Their role is too small.
+    #[error("this needs the role {needs}, and `{}` is a {has}", excerpt(user))]
+    Role {
+        /// Their name.
+        user: String,
+        /// Their role.
+        has: Role,
+        /// The least that would do.
+        needs: Role,
+    },
+    /// A page of another origin made their browser ask.
+    #[error("this request was not sent from Allot's own pages; programs present a token")]
+    ForeignPage,
+}
+
+impl Denied {
+    /// 401 if credentials would help, else 403.
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::Unknown | Self::WrongToken => StatusCode::UNAUTHORIZED,
+            Self::NoRole | Self::Role { .. } | Self::ForeignPage => StatusCode::FORBIDDEN,
+        }
+    }
+}
+
+impl From<Denied> for Problem {
+    fn from(denied: Denied) -> Self {
+        let problem = Self::new(denied.status(), denied.to_string());
+        match denied.status() {
+            StatusCode::UNAUTHORIZED => problem.with_header(WWW_AUTHENTICATE, "Bearer"),
+            _ => problem,
+        }
+    }
+}
+
+/// In a response's extensions, why a change was refused, for the audit log. With it a response
+/// counts as a refusal whatever its status.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal(pub String);
+
+impl Caller {
+    /// Leave to do `action`, which takes the role `needs`. `via` is `console`, `api` or `yarn`.
+    pub fn act(
+        &self,
+        needs: Role,
+        via: &'static str,
+        action: impl Into<String>,
+    ) -> Result<Act, Denied> {
+        let who = self.holding(needs)?.clone();
+        Ok(Act { who, address: self.address, via, action: action.into() })
+    }
+
+    /// Whether they meet `rule`.
+    pub fn check(&self, rule: Rule) -> Result<(), Denied> {
+        match rule {
+            Rule::Read if self.may_read => Ok(()),
+            Rule::Read => self.holding(Role::Viewer).map(drop),
+            Rule::Needs(role) => self.holding(role).map(drop),
+        }
+    }
+
+    /// Whether they have that role, or a greater one.
+    pub fn has(&self, role: Role) -> bool {
+        self.identity.as_ref().is_some_and(|who| who.role >= role)
+    }
+
+    /// Whether their browser has signed in with a token, and so can sign out.
+    pub fn can_sign_out(&self) -> bool {
+        matches!(self.proof, Proof::SignIn(_))
+    }
+
+    /// Whether their browser says that one of this server's own pages sent the request.
+    pub fn is_on_own_page(&self) -> bool {
+        self.arrival.origin == Origin::Own
+    }
+
+    /// Whether they presented a token that is not good.
+    pub(crate) fn has_wrong_token(&self) -> bool {
+        matches!(self.proof, Proof::None(Denied::WrongToken))
+    }
+
+    fn holding(&self, needs: Role) -> Result<&Identity, Denied> {
+        match (&self.identity, &self.proof) {
+            (Some(who), _) if who.role >= needs => Ok(who),
+            (Some(who), _) => Err(Denied::Role { user: who.user.clone(), has: who.role, needs }),
+            (None, Proof::None(denied)) => Err(denied.clone()),
+            (None, _) => Err(Denied::Unknown),
+        }
+    }
+}

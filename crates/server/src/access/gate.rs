@@ -1,0 +1,171 @@
+//! The one middleware around everything that is served.
+//!
+//! Invariant: no handler sees a request for a foreign host, one over the rate, one from somebody
+//! who may not read, or a write that another site's page sent. Each refused change is logged here,
+//! whoever refused it.
+
+use std::time::Duration;
+
+use allot_model::Params;
+use allot_model::format::excerpt;
+use axum::body::{Body, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::header::{ACCEPT, CACHE_CONTROL};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::{BoxError, Extension};
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, timeout_at};
+
+use super::arrival::Origin;
+use super::caller::Proof;
+use super::{Access, Caller, Denied, Refusal, Rule};
+use crate::problem::Problem;
+use crate::yarn::Exception;
+
+/// No route takes more, and most set a far lower limit of their own.
+const LARGEST_BODY: u64 = 64 << 20;
+const SLOWEST_BODY: Duration = Duration::from_secs(60);
+
+/// An orchestrator must get its answer by any name, and however busy its address is.
+const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+/// What the sign-in page is made of, beside the assets. None of it shows anything of a cluster.
+const SIGN_IN: [&str; 4] = ["/sign-in", "/sign-out", "/fn/session", "/fn/sources"];
+/// These take a POST only because their question is long.
+const QUESTIONS: [&str; 4] = ["/fit", "/whatif", "/api/v1/fit", "/api/v1/whatif"];
+
+pub(crate) async fn pass(State(access): State<Access>, request: Request, next: Next) -> Response {
+    if request.method().is_safe() && PROBES.contains(&request.uri().path()) {
+        return next.run(request).await;
+    }
+    let (mut head, body) = request.into_parts();
+    let caller = access.identify(&head);
+    let change = Change::of(&head, &caller);
+    let is_private = caller.identity.is_some();
+    let mut response = match refusal(&access, &caller, &head, &body) {
+        Some(response) => response,
+        None => {
+            head.extensions.insert(caller);
+            next.run(Request::from_parts(head, bounded(body))).await
+        }
+    };
+    if let Some(change) = change {
+        change.log_if_refused(&access, &response);
+    }
+    if is_private {
+        // A shared cache takes no notice of a cookie, or of a proxy's headers.
+        let private = HeaderValue::from_static("private, no-cache");
+        response.headers_mut().entry(CACHE_CONTROL).or_insert(private);
+    }
+    response
+}
+
+/// The answer to a request that goes no further.
+fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Option<Response> {
+    let path = head.uri.path();
+    let respond = |problem: Problem| match via(path) {
+        "yarn" => Exception::from(problem).into_response(),
+        _ => problem.into_response(),
+    };
+    if let Err(problem) = screen(access, caller, head, body) {
+        return Some(respond(problem));
+    }
+    let denied = caller.check(Rule::Read).err().filter(|_| !is_open(path))?;
+    let accept = head.headers.get(ACCEPT).and_then(|value| value.to_str().ok());
+    let is_browsing = head.method.is_safe() || accept.is_some_and(|it| it.contains("text/html"));
+    if via(path) != "console" || path.starts_with("/fn/") || path == "/metrics" || !is_browsing {
+        return Some(respond(denied.into()));
+    }
+    let wanted = head.uri.path_and_query().map_or(path, |whole| whole.as_str());
+    let sign_in = Params::default().with("next", wanted).url("/sign-in");
+    Some((Extension(Refusal(denied.to_string())), Redirect::to(&sign_in)).into_response())
+}
+
+fn screen(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Result<(), Problem> {
+    access.0.throttle.admit(caller)?;
+    if let Some(host) = caller.arrival.foreign_host(&head.headers, &access.0.policy) {
+        let detail = format!(
+            "this server does not answer to `{}`; `allot serve --allow-host NAME` adds a name",
+            excerpt(&host)
+        );
+        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
+    // A browser adds cookies to any page's request, and so gets it past a proxy. It adds no token.
+    let has_token = matches!(caller.proof, Proof::Token(_));
+    if !head.method.is_safe() && caller.arrival.origin == Origin::Foreign && !has_token {
+        return Err(Denied::ForeignPage.into());
+    }
+    if body.size_hint().lower() > LARGEST_BODY {
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "no route takes so large a body"));
+    }
+    Ok(())
+}
+
+fn is_open(path: &str) -> bool {
+    // Exactly what the route of the assets matches. Any other address is drawn as a page.
+    let asset = path.strip_prefix("/assets/").and_then(|rest| rest.split_once('/'));
+    SIGN_IN.contains(&path)
+        || asset
+            .is_some_and(|(hash, name)| !hash.is_empty() && !name.is_empty() && !name.contains('/'))
+}
+
+fn via(path: &str) -> &'static str {
+    match path.split('/').nth(1) {
+        Some("api") => "api",
+        Some("ws") => "yarn",
+        _ => "console",
+    }
+}
+
+/// `body`, which fails once it has grown too large or taken too long.
+fn bounded(body: Body) -> Body {
+    if body.is_end_stream() {
+        return body;
+    }
+    let deadline = Instant::now() + SLOWEST_BODY;
+    let start = (body.into_data_stream(), LARGEST_BODY);
+    Body::from_stream(stream::try_unfold(start, move |(mut parts, room)| async move {
+        let Some(part) = timeout_at(deadline, parts.next()).await?.transpose()? else {
+            return Ok::<_, BoxError>(None);
+        };
+        let room = room.checked_sub(part.len() as u64).ok_or("the body is too large")?;
+        Ok(Some((part, (parts, room))))
+    }))
+}
+
+/// A request for a change, as the audit log would name it.
+struct Change {
+    caller: Caller,
+    via: &'static str,
+    /// It leaves the query out, which may hold a token.
+    action: String,
+    is_dry_run: bool,
+}
+
+impl Change {
+    fn of(head: &Parts, caller: &Caller) -> Option<Self> {
+        let path = head.uri.path();
+        // The link that signs in is the one GET that changes anything.
+        let is_change = !head.method.is_safe() || path == "/sign-in";
+        (is_change && !QUESTIONS.contains(&path)).then(|| Self {
+            caller: caller.clone(),
+            via: via(path),
+            action: format!("{} {path}", head.method),
+            is_dry_run: Params::parse(head.uri.query().unwrap_or_default()).get("dryRun")
+                == Some("true"),
+        })
+    }
+
+    fn log_if_refused(self, access: &Access, response: &Response) {
+        let status = response.status();
+        let cause = match response.extensions().get::<Refusal>() {
+            _ if self.is_dry_run && !matches!(status.as_u16(), 401 | 403) => return,
+            Some(Refusal(cause)) => cause.clone(),
+            None if status.is_client_error() || status.is_server_error() => status.to_string(),
+            None => return,
+        };
+        access.log().refused(&self.caller, self.via, &self.action, &cause);
+    }
+}

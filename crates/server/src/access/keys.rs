@@ -1,0 +1,367 @@
+//! Tokens, and the sign-ins that they begin.
+//!
+//! Invariant: no secret is kept, in memory or in the store, only its SHA-256. Each has 192 random
+//! bits, so a slower hash would add nothing. A request is checked in memory, and never waits for
+//! the store.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::Duration;
+
+use allot_model::access::{Identity, Role};
+use allot_model::format::{excerpt, integer};
+use allot_model::query::QueryError;
+use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
+use rusqlite::types::Type;
+use rusqlite::{Row, Transaction, params};
+use sha2::{Digest, Sha256};
+
+use super::Denied;
+use super::policy::check_name;
+use crate::audit::{Entry, Shelf, now};
+use crate::token::{PREFIX, SECRET_BYTES, random_hex};
+use crate::{Act, AdminToken, Store, StoreError, WriteError};
+
+pub(super) const SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
+/// A further sign-in with the same token ends the oldest.
+const MOST_SIGN_INS: usize = 100;
+const MOST_TOKENS: usize = 10_000;
+const MOST_GROUPS: usize = 100;
+const LONGEST_COMMENT: usize = 500;
+const LONGEST_LIFETIME_SECONDS: u64 = 100 * 365 * 86_400;
+/// The user of the admin token.
+const ADMIN: &str = "admin";
+const ID_BYTES: usize = 6;
+
+pub(super) type Hash = [u8; 32];
+
+pub(super) fn hash(secret: &str) -> Hash {
+    Sha256::digest(secret).into()
+}
+
+#[derive(Debug)]
+pub(super) struct Keys {
+    store: Store,
+    admin: Option<Hash>,
+    known: RwLock<Known>,
+    /// Held from a change's checks to its end, so that the store and the memory agree.
+    changing: Mutex<()>,
+}
+
+#[derive(Debug, Default)]
+struct Known {
+    tokens: HashMap<Hash, TokenRow>,
+    sign_ins: HashMap<Hash, SignIn>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct SignIn {
+    /// `None` for the admin token.
+    token: Option<Hash>,
+    expires_at: u64,
+}
+
+impl Keys {
+    pub fn new(store: Store, admin: AdminToken) -> Self {
+        let admin = Some(admin.reveal()).filter(|secret| !secret.is_empty()).map(hash);
+        Self { store, admin, known: RwLock::default(), changing: Mutex::default() }
+    }
+
+    pub fn load(&self) -> Result<(), StoreError> {
+        let known = self.store.read(|db| {
+            let mut tokens = db.prepare(
+                "SELECT hash, id, user, role, groups, comment, created_at, created_by, expires_at
+                 FROM tokens",
+            )?;
+            let mut sign_ins = db.prepare("SELECT hash, token, expires_at FROM sign_ins")?;
+            let sign_in = |row: &Row| {
+                let expires_at = row.get::<_, i64>(2)? as u64;
+                Ok((row.get(0)?, SignIn { token: row.get(1)?, expires_at }))
+            };
+            let tokens = tokens.query_map([], token_of)?.collect::<Result<_, _>>()?;
+            let sign_ins = sign_ins.query_map([], sign_in)?.collect::<Result<_, _>>()?;
+            Ok(Known { tokens, sign_ins })
+        })?;
+        *self.known_mut() = known;
+        Ok(())
+    }
+
+    /// Whose the token with that hash is, if it is good.
+    pub fn bearer(&self, hash: &Hash) -> Option<Identity> {
+        // Comparing hashes takes a time that tells nothing of the secret.
+        if self.admin.as_ref() == Some(hash) {
+            return Some(Identity { user: ADMIN.into(), role: Role::Admin, groups: Vec::new() });
+        }
+        let known = self.known();
+        let TokenRow { user, role, groups, .. } =
+            known.tokens.get(hash).filter(|token| !has_expired(token))?;
+        Some(Identity { user: user.clone(), role: *role, groups: groups.clone() })
+    }
+
+    /// Whose the sign-in with that hash is, if both it and its token are good.
+    pub fn signed_in(&self, hash: &Hash) -> Option<Identity> {
+        let sign_in = self.known().sign_ins.get(hash).copied()?;
+        (now() < sign_in.expires_at).then(|| self.bearer(&sign_in.token.or(self.admin)?))?
+    }
+
+    /// What a sign-in with this secret is kept under: one begun by a stored token, and one by the
+    /// admin token. The second depends on that token, so that it ends when the token is replaced
+    /// although the store holds nothing by which a guess at the token could be checked.
+    pub fn hashes_of(&self, secret: &str) -> [Hash; 2] {
+        let salted =
+            Sha256::new().chain_update(secret).chain_update(self.admin.unwrap_or_default());
+        [hash(secret), salted.finalize().into()]
+    }
+
+    pub fn list(&self) -> TokenList {
+        let listed = |token: &TokenRow| TokenRow { expired: has_expired(token), ..token.clone() };
+        let mut items: Vec<_> = self.known().tokens.values().map(listed).collect();
+        items.sort_by_cached_key(|token| (Reverse(token.created_at), token.id.clone()));
+        TokenList { durable: self.store.is_durable(), items }
+    }
+
+    pub fn create(&self, act: &Act, request: TokenRequest) -> Result<NewToken, WriteError> {
+        check(&request).map_err(WriteError::Refused)?;
+        let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.known().tokens.len() >= MOST_TOKENS {
+            let most = integer(MOST_TOKENS as u128);
+            return Err(WriteError::Refused(format!("there are {most} tokens; revoke some first")));
+        }
+        let TokenRequest { user, role, groups, comment, lifetime_seconds } = request;
+        let (secret, created_at) = (PREFIX.to_owned() + &random(SECRET_BYTES)?, now());
+        let token = TokenRow {
+            id: random(ID_BYTES)?,
+            user,
+            role,
+            groups,
+            comment,
+            created_at,
+            created_by: act.who.user.clone(),
+            expires_at: lifetime_seconds.map(|seconds| created_at + seconds * 1000),
+            expired: false,
+        };
+        self.store
+            .write(|tx| {
+                insert(tx, &hash(&secret), &token)?;
+                Entry::done(Shelf::Admin, act, &format!("Made {}.", describe(&token)))
+                    .insert(tx, "")
+            })
+            .map_err(WriteError::Unsaved)?;
+        self.known_mut().tokens.insert(hash(&secret), token.clone());
+        Ok(NewToken { secret, token })
+    }
+
+    pub fn revoke(&self, act: &Act, id: &str) -> Result<(), WriteError> {
+        let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
+        let found =
+            self.known().tokens.iter().find(|it| it.1.id == id).map(|it| (*it.0, it.1.clone()));
+        let (hash, token) = found.ok_or_else(|| QueryError::unknown("token with the id", id))?;
+        self.store
+            .write(|tx| {
+                tx.execute("DELETE FROM sign_ins WHERE token = ?1", [hash])?;
+                tx.execute("DELETE FROM tokens WHERE hash = ?1", [hash])?;
+                Entry::done(Shelf::Admin, act, &format!("Revoked {}.", describe(&token)))
+                    .insert(tx, "")
+            })
+            .map_err(WriteError::Unsaved)?;
+        let mut known = self.known_mut();
+        known.tokens.remove(&hash);
+        known.sign_ins.retain(|_, sign_in| sign_in.token != Some(hash));
+        Ok(())
+    }
+
+    /// Begins a sign-in with `token`, and gives its secret.
+    pub fn sign_in(&self, token: &str, address: Option<IpAddr>) -> Result<String, WriteError> {
+        let token = hash(token);
+        let wrong = || WriteError::Forbidden(Denied::WrongToken.to_string());
+        let who = self.bearer(&token).ok_or_else(wrong)?;
+        let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
+        let token = Some(token).filter(|token| self.admin != Some(*token));
+        let secret = random(SECRET_BYTES)?;
+        let hash = self.hashes_of(&secret)[usize::from(token.is_none())];
+        let expires_at = now() + SIGN_IN_LIFETIME.as_millis() as u64;
+        let ended = self.known_mut().begin(hash, SignIn { token, expires_at });
+        let act = Act { who, address, via: "console", action: "sign in".into() };
+        self.try_to_keep(|tx| {
+            ended.iter().try_for_each(|hash| forget(tx, hash))?;
+            let values = params![hash, token, expires_at as i64];
+            tx.execute(
+                "INSERT INTO sign_ins (hash, token, expires_at) VALUES (?1, ?2, ?3)",
+                values,
+            )?;
+            Entry::done(Shelf::Routine, &act, "Signed in.").insert(tx, "")
+        });
+        Ok(secret)
+    }
+
+    pub fn sign_out(&self, hash: &Hash, address: Option<IpAddr>) {
+        let Some(who) = self.signed_in(hash) else { return };
+        self.known_mut().sign_ins.remove(hash);
+        let act = Act { who, address, via: "console", action: "sign out".into() };
+        self.try_to_keep(|tx| {
+            forget(tx, hash)?;
+            Entry::done(Shelf::Routine, &act, "Signed out.").insert(tx, "")
+        });
+    }
+
+    /// Reading may need a sign-in, and reading goes on when the disk is full.
+    fn try_to_keep(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) {
+        if let Err(error) = self.store.write(change) {
+            tracing::warn!("a sign-in or sign-out holds only until the server ends: {error}");
+        }
+    }
+
+    fn known(&self) -> RwLockReadGuard<'_, Known> {
+        self.known.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn known_mut(&self) -> RwLockWriteGuard<'_, Known> {
+        self.known.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Known {
+    /// Adds a sign-in, and gives those that have expired or had to make room for it.
+    fn begin(&mut self, hash: Hash, new: SignIn) -> Vec<Hash> {
+        let now = now();
+        let expired = self.sign_ins.extract_if(|_, it| it.expires_at <= now);
+        let mut ended: Vec<_> = expired.map(|(hash, _)| hash).collect();
+        let siblings = || self.sign_ins.iter().filter(|(_, it)| it.token == new.token);
+        if siblings().count() >= MOST_SIGN_INS
+            && let Some((&oldest, _)) = siblings().min_by_key(|(_, it)| it.expires_at)
+        {
+            self.sign_ins.remove(&oldest);
+            ended.push(oldest);
+        }
+        self.sign_ins.insert(hash, new);
+        ended
+    }
+}
+
+fn check(request: &TokenRequest) -> Result<(), String> {
+    check_name(&request.user).map_err(|cause| format!("user: {cause}"))?;
+    for group in &request.groups {
+        check_name(group).map_err(|cause| format!("groups: `{}`: {cause}", excerpt(group)))?;
+    }
+    if request.groups.len() > MOST_GROUPS {
+        return Err(format!("groups: there may be {MOST_GROUPS} at most"));
+    }
+    if request.comment.chars().count() > LONGEST_COMMENT {
+        return Err(format!("comment: it may have {LONGEST_COMMENT} characters at most"));
+    }
+    match request.lifetime_seconds {
+        None | Some(1..=LONGEST_LIFETIME_SECONDS) => Ok(()),
+        Some(_) => Err("a token's lifetime is from 1 second to 100 years".into()),
+    }
+}
+
+fn random(bytes: usize) -> Result<String, WriteError> {
+    random_hex(bytes).map_err(|error| WriteError::Refused(format!("cannot make a secret: {error}")))
+}
+
+fn has_expired(token: &TokenRow) -> bool {
+    token.expires_at.is_some_and(|time| time <= now())
+}
+
+fn describe(TokenRow { id, user, role, .. }: &TokenRow) -> String {
+    format!("token {id}, of {role} `{user}`")
+}
+
+fn forget(tx: &Transaction, sign_in: &Hash) -> rusqlite::Result<()> {
+    tx.execute("DELETE FROM sign_ins WHERE hash = ?1", [sign_in]).map(drop)
+}
+
+fn insert(tx: &Transaction, hash: &Hash, token: &TokenRow) -> rusqlite::Result<usize> {
+    tx.execute(
+        "INSERT INTO tokens (hash, id, user, role, groups, comment, created_at, created_by, expires_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        params![
+            hash,
+            token.id,
+            token.user,
+            token.role.as_str(),
+            // No name has a line break in it.
+            token.groups.join("\n"),
+            token.comment,
+            token.created_at as i64,
+            token.created_by,
+            token.expires_at.map(|time| time as i64),
+        ],
+    )
+}
+
+fn token_of(row: &Row) -> rusqlite::Result<(Hash, TokenRow)> {
+    let no_role =
+        |cause: String| rusqlite::Error::FromSqlConversionFailure(3, Type::Text, cause.into());
+    let token = TokenRow {
+        id: row.get(1)?,
+        user: row.get(2)?,
+        role: row.get::<_, String>(3)?.parse().map_err(no_role)?,
+        groups: row.get::<_, String>(4)?.lines().map(Into::into).collect(),
+        comment: row.get(5)?,
+        created_at: row.get::<_, i64>(6)? as u64,
+        created_by: row.get(7)?,
+        expires_at: row.get::<_, Option<i64>>(8)?.map(|time| time as u64),
+        expired: false,
+    };
+    Ok((row.get(0)?, token))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keys_with_token() -> (Keys, String) {
+        let keys = Keys::new(Store::default(), "s3cret".parse().unwrap());
+        let who = keys.bearer(&hash("s3cret")).unwrap();
+        let act = Act { who, address: None, via: "api", action: String::new() };
+        let request = r#"{"user": "u1", "role": "viewer", "lifetimeSeconds": 60}"#;
+        let made = keys.create(&act, serde_json::from_str(request).unwrap()).unwrap();
+        (keys, made.secret)
+    }
+
+    fn user_of(keys: &Keys, cookie: &str) -> Option<String> {
+        Some(keys.hashes_of(cookie).iter().find_map(|hash| keys.signed_in(hash))?.user)
+    }
+
+    #[test]
+    fn a_sign_in_ends_at_its_own_time_or_at_its_tokens() {
+        let (keys, token) = keys_with_token();
+        let cookies = [token.as_str(), "s3cret"].map(|token| keys.sign_in(token, None).unwrap());
+        let users = || cookies.each_ref().map(|cookie| user_of(&keys, cookie));
+        assert_eq!(users(), [Some("u1".into()), Some("admin".into())]);
+
+        keys.known_mut().tokens.values_mut().for_each(|token| token.expires_at = Some(now()));
+        assert_eq!(users(), [None, Some("admin".into())]);
+        assert!(keys.bearer(&hash(&token)).is_none() && keys.list().items[0].expired);
+
+        keys.known_mut().sign_ins.values_mut().for_each(|sign_in| sign_in.expires_at = now());
+        assert_eq!(users(), [None, None]);
+    }
+
+    #[test]
+    fn a_restart_keeps_sign_ins_but_for_those_of_a_replaced_admin_token() {
+        let (keys, token) = keys_with_token();
+        let cookies = [token.as_str(), "s3cret"].map(|token| keys.sign_in(token, None).unwrap());
+        for (admin, expected) in [("s3cret", [true, true]), ("other", [true, false])] {
+            let later = Keys::new(keys.store.clone(), admin.parse().unwrap());
+            later.load().unwrap();
+            assert_eq!(cookies.each_ref().map(|it| user_of(&later, it).is_some()), expected);
+            assert_eq!(later.list(), keys.list());
+        }
+    }
+
+    #[test]
+    fn one_tokens_sign_ins_are_bounded_and_end_no_others() {
+        let (keys, token) = keys_with_token();
+        let admin = keys.sign_in("s3cret", None).unwrap();
+        for _ in 0..MOST_SIGN_INS + 5 {
+            keys.sign_in(&token, None).unwrap();
+        }
+        keys.load().unwrap();
+        assert_eq!(keys.known().sign_ins.len(), MOST_SIGN_INS + 1);
+        assert!(user_of(&keys, &admin).is_some());
+    }
+}

@@ -1,0 +1,164 @@
+//! How much one client may ask. Invariant: the memory that this takes is bounded, however many
+//! clients there are.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use allot_model::format::count;
+use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
+
+use super::Caller;
+use crate::problem::Problem;
+
+/// Two clients that hash to one cell share its allowance. They cannot choose to: the hash is keyed.
+const CELLS: usize = 1 << 16;
+/// How far ahead of its rate a client may be.
+const BURST: Duration = Duration::from_secs(2);
+
+/// The user is part of it so that strangers behind the same address cannot use up their share.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Client(Option<IpAddr>, Option<String>);
+
+impl Client {
+    fn of(caller: &Caller) -> Self {
+        let network = caller.address.map(|address| match address {
+            IpAddr::V4(_) => address,
+            // One machine commonly has a whole /64 to choose from.
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        });
+        Self(network, caller.identity.as_ref().map(|who| who.user.clone()))
+    }
+}
+
+/// The rate of requests, by the generic cell rate algorithm.
+pub(super) struct Throttle {
+    rate: u32,
+    start: Instant,
+    hasher: RandomState,
+    /// When each client will have its whole burst again, in nanoseconds since the start.
+    cells: Box<[AtomicU64]>,
+}
+
+impl Throttle {
+    pub fn new(rate: u32) -> Self {
+        let cells = (0..CELLS).map(|_| AtomicU64::new(0)).collect();
+        Self { rate, start: Instant::now(), hasher: RandomState::new(), cells }
+    }
+
+    /// Counts a request, unless it is one too many.
+    pub fn admit(&self, caller: &Caller) -> Result<(), Problem> {
+        if self.admits_at(&Client::of(caller), self.start.elapsed()) {
+            return Ok(());
+        }
+        let detail = format!("one client may send {} a second", count(self.rate.into(), "request"));
+        Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail).with_header(RETRY_AFTER, "1"))
+    }
+
+    fn admits_at(&self, client: &Client, now: Duration) -> bool {
+        let Some(cost) = Duration::from_secs(1).checked_div(self.rate) else { return true };
+        let [now, cost, burst] = [now, cost, BURST].map(|time| time.as_nanos() as u64);
+        let cell = &self.cells[self.hasher.hash_one(client) as usize % CELLS];
+        let charge = |due: u64| Some(due.max(now) + cost).filter(|due| due - now <= burst);
+        cell.try_update(Ordering::Relaxed, Ordering::Relaxed, charge).is_ok()
+    }
+}
+
+impl fmt::Debug for Throttle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Throttle({} a second)", self.rate)
+    }
+}
+
+/// Room for requests of one kind that stay open.
+#[derive(Debug)]
+pub(crate) struct Seats {
+    noun: &'static str,
+    most: usize,
+    most_each: usize,
+    taken: Arc<Mutex<Taken>>,
+}
+
+#[derive(Debug, Default)]
+struct Taken {
+    total: usize,
+    by_client: HashMap<Client, usize>,
+}
+
+/// Free again once it is dropped.
+#[derive(Debug)]
+pub(crate) struct Seat(Arc<Mutex<Taken>>, Client);
+
+impl Seats {
+    pub(super) fn new(noun: &'static str, most: usize, most_each: usize) -> Self {
+        Self { noun, most, most_each, taken: Arc::default() }
+    }
+
+    pub fn take(&self, caller: &Caller) -> Result<Seat, Problem> {
+        let (Self { noun, most, most_each, .. }, client) = (self, Client::of(caller));
+        let mut taken = lock(&self.taken);
+        let (status, detail) = if taken.by_client.get(&client).unwrap_or(&0) >= most_each {
+            (StatusCode::TOO_MANY_REQUESTS, format!("one client may have {most_each} {noun} open"))
+        } else if taken.total >= *most {
+            (StatusCode::SERVICE_UNAVAILABLE, format!("{most} {noun} are open already"))
+        } else {
+            taken.total += 1;
+            *taken.by_client.entry(client.clone()).or_default() += 1;
+            return Ok(Seat(self.taken.clone(), client));
+        };
+        Err(Problem::new(status, detail + "; poll instead").with_header(RETRY_AFTER, "1"))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let mut taken = lock(&self.0);
+        taken.total -= 1;
+        if let Some(held @ 2..) = taken.by_client.remove(&self.1) {
+            taken.by_client.insert(self.1.clone(), held - 1);
+        }
+    }
+}
+
+fn lock(taken: &Mutex<Taken>) -> MutexGuard<'_, Taken> {
+    taken.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(address: &str) -> Caller {
+        Caller { address: Some(address.parse().unwrap()), ..Caller::default() }
+    }
+
+    #[test]
+    fn a_client_gets_its_burst_and_then_its_rate() {
+        let (throttle, client) = (Throttle::new(100), Client::of(&at("192.0.2.1")));
+        let admitted = |milliseconds| {
+            let now = Duration::from_millis(milliseconds);
+            (0..1000).filter(|_| throttle.admits_at(&client, now)).count()
+        };
+        assert_eq!([0, 0, 500, 1500, 60_000].map(admitted), [200, 0, 50, 100, 200]);
+        let unlimited = Throttle::new(0);
+        assert!((0..1000).all(|_| unlimited.admits_at(&client, Duration::ZERO)));
+    }
+
+    #[test]
+    fn seats_run_out_for_one_network_and_then_for_all_and_come_back() {
+        let seats = Seats::new("streams", 3, 2);
+        let take = |address| seats.take(&at(address)).map_err(|problem| problem.to_string());
+        let held = ["2001:db8::1", "2001:db8::2"].map(|address| take(address).unwrap());
+        assert!(take("2001:db8::3").unwrap_err().starts_with("one client may have 2"));
+        let other = take("2001:db8:1::1").unwrap();
+        assert!(take("192.0.2.1").unwrap_err().starts_with("3 streams are open"));
+        drop((held, other));
+        assert!(lock(&seats.taken).by_client.is_empty());
+        assert!(take("2001:db8::3").is_ok());
+    }
+}

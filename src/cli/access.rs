@@ -1,0 +1,103 @@
+//! The flags of `allot serve` that say who is let in, and how much one client may ask.
+
+use std::net::SocketAddr;
+
+use allot_model::access::Role;
+use allot_server::{AdminToken, Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
+use axum::http::HeaderName;
+use clap::{Args, ValueEnum};
+
+use super::failure::Failure;
+
+#[derive(Args)]
+#[command(next_help_heading = "Access")]
+pub struct AccessFlags {
+    /// Who may read; it must be given to listen beyond loopback [default: anyone]
+    #[arg(long, value_name = "WHO")]
+    read: Option<Readers>,
+    /// Answer to this name, beside localhost and IP addresses: NAME, *.DOMAIN or *; may be repeated
+    #[arg(long = "allow-host", value_name = "NAME", value_delimiter = ',')]
+    hosts: Vec<HostPattern>,
+    /// Believe X-Forwarded-For, -Proto and -Host from this address or CIDR; may be repeated
+    #[arg(long = "trusted-proxy", value_name = "ADDRESS", value_delimiter = ',')]
+    proxies: Vec<Network>,
+    /// The header in which a trusted proxy names the user, such as X-Forwarded-User
+    #[arg(long, value_name = "NAME", requires = "proxies")]
+    proxy_user_header: Option<HeaderName>,
+    /// The header in which it lists the user's groups, such as X-Forwarded-Groups
+    #[arg(long, value_name = "NAME", requires = "proxy_user_header")]
+    proxy_groups_header: Option<HeaderName>,
+    /// Give a role to some of its users: ROLE=group:NAME or ROLE=user:NAME; may be repeated
+    #[arg(long = "proxy-role", value_name = "GRANT", requires = "proxy_user_header")]
+    grants: Vec<Grant>,
+    /// The role of its other users: viewer, submitter, admin or none
+    #[arg(long, value_name = "ROLE", default_value = "viewer", value_parser = default_role)]
+    #[arg(requires = "proxy_user_header")]
+    proxy_default_role: DefaultRole,
+    /// One client's requests a second, with bursts of twice that; 0 is no limit
+    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.rate)]
+    rate_limit: u32,
+    /// Open streams of events, in all
+    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.streams)]
+    max_streams: usize,
+    /// The same for one client
+    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.streams_per_client)]
+    max_client_streams: usize,
+    /// Heartbeats that wait for an event, in all
+    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.polls)]
+    max_polls: usize,
+    /// The same for one client
+    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.polls_per_client)]
+    max_client_polls: usize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Readers {
+    /// Whoever can reach the server
+    Anyone,
+    /// Only those with a token, or whom a trusted proxy has signed in
+    SignedIn,
+}
+
+#[derive(Clone, Copy)]
+struct DefaultRole(Option<Role>);
+
+fn default_role(text: &str) -> Result<DefaultRole, String> {
+    let role = (text != "none").then(|| text.parse()).transpose();
+    role.map(DefaultRole).map_err(|cause: String| cause + ", none")
+}
+
+impl AccessFlags {
+    /// The policy of a server that listens at `address`.
+    pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, Failure> {
+        let audience = match self.read {
+            Some(Readers::SignedIn) => Audience::SignedIn,
+            None if !address.ip().to_canonical().is_loopback() => {
+                return Err(Failure::Usage(format!(
+                    "other machines can reach {address}, so say who may read the cluster: \
+                     add `--read signed-in`, or `--read anyone`"
+                )));
+            }
+            Some(Readers::Anyone) | None => Audience::Anyone,
+        };
+        if self.proxy_groups_header.is_none() && self.grants.iter().any(Grant::is_for_group) {
+            let cause = "--proxy-role names a group, so it needs --proxy-groups-header";
+            return Err(Failure::Usage(cause.into()));
+        }
+        let proxy = Proxy {
+            networks: self.proxies,
+            user_header: self.proxy_user_header,
+            groups_header: self.proxy_groups_header,
+            grants: self.grants,
+            default_role: self.proxy_default_role.0,
+        };
+        let limits = Limits {
+            rate: self.rate_limit,
+            streams: self.max_streams,
+            streams_per_client: self.max_client_streams,
+            polls: self.max_polls,
+            polls_per_client: self.max_client_polls,
+        };
+        Ok(Policy { token, audience, hosts: self.hosts, proxy, limits })
+    }
+}
