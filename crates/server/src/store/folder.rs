@@ -13,7 +13,7 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
-use super::{APPLICATION_ID, Disk, MIGRATIONS, StoreError, format_version, migrated};
+use super::{APPLICATION_ID, Disk, MIGRATIONS, StoreError, format_version, log, migrated};
 
 const FILE: &str = "allot.db";
 /// How long a connection waits for another that is recovering or folding the log.
@@ -28,7 +28,7 @@ pub enum OpenError {
     #[error("{} is in use by another Allot server; each needs a folder of its own", .0.display())]
     Locked(PathBuf),
     /// Its database is not whole, or is not Allot's.
-    #[error("{} is damaged: {}. It has not been changed; put a backup in its place", .0.display(), .1)]
+    #[error("{} is damaged: {}. It has not been changed; restore a backup into an empty folder", .0.display(), .1)]
     Damaged(PathBuf, String),
     /// A later release wrote it.
     #[error(
@@ -45,13 +45,15 @@ fn unusable<E: fmt::Display>(path: &Path) -> impl Fn(E) -> OpenError {
     move |cause| OpenError::Unusable(path.into(), cause.to_string())
 }
 
-pub(super) fn open(folder: &Path) -> Result<(Connection, Disk), OpenError> {
+/// There is no connection for writing if the disk takes no writes, or none is needed yet.
+pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, Disk), OpenError> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder).map_err(unusable(folder))?;
     let (lock, file) = (lock(folder)?, folder.join(FILE));
-    if !file.try_exists().map_err(unusable(&file))? {
+    let is_new = !file.try_exists().map_err(unusable(&file))?;
+    if is_new {
         if has_log(&file) {
             return Err(OpenError::Damaged(file, "it is missing, but its log is there".into()));
         }
@@ -60,19 +62,28 @@ pub(super) fn open(folder: &Path) -> Result<(Connection, Disk), OpenError> {
     }
     // With the lock held and no log, nothing can be writing.
     let is_still = !has_log(&file);
-    drop(checked(&file, is_still)?);
+    if !is_still && let Some(flaw) = log::flaw(&file).map_err(unusable(&file))? {
+        return Err(OpenError::Damaged(file, flaw.into()));
+    }
+    let version = format_version(&checked(&file, is_still)?).map_err(unusable(&file))?;
+    let is_current = version as usize == MIGRATIONS.len();
+    // Giving a backup its log is a write, which must wait until its records have been found sound.
+    // If a server was killed at that very write, only a writer can undo it.
+    let is_untouched = !is_new && !file.with_extension("db-journal").exists();
+    if is_current && is_untouched && log::is_disowned(&file).map_err(unusable(&file))? {
+        return Ok((None, Disk { file, is_frozen: false.into(), _lock: lock }));
+    }
     let (db, is_frozen) = match writer(&file) {
-        Ok(db) => (db, false),
+        Ok(db) => (Some(db), false),
         Err(error) => {
-            let db = reader(&file, is_still).map_err(|_| unusable(&file)(&error))?;
-            if format_version(&db).ok() != Some(MIGRATIONS.len() as u32) {
+            if !is_current {
                 return Err(unusable(&file)(&error));
             }
             tracing::warn!("{} cannot be written, so changes are refused: {error}", file.display());
-            (db, is_still)
+            (None, is_still)
         }
     };
-    Ok((db, Disk { file, is_frozen, _lock: lock }))
+    Ok((db, Disk { file, is_frozen: is_frozen.into(), _lock: lock }))
 }
 
 /// A reader of the store in `folder`, which a server may be writing.
@@ -94,7 +105,7 @@ fn lock(folder: &Path) -> Result<File, OpenError> {
 }
 
 fn has_log(file: &Path) -> bool {
-    fs::metadata(file.with_extension("db-wal")).is_ok_and(|log| log.len() > 0)
+    fs::metadata(log::beside(file)).is_ok_and(|log| log.len() > 0)
 }
 
 fn checked(file: &Path, is_still: bool) -> Result<Connection, OpenError> {
@@ -104,7 +115,8 @@ fn checked(file: &Path, is_still: bool) -> Result<Connection, OpenError> {
         _ => unusable(file)(error),
     };
     let db = reader(file, is_still).map_err(failed)?;
-    let id: i32 = db.pragma_query_value(None, "application_id", |row| row.get(0)).map_err(failed)?;
+    let id: i32 =
+        db.pragma_query_value(None, "application_id", |row| row.get(0)).map_err(failed)?;
     if id != APPLICATION_ID {
         return Err(damaged("it is empty, or is not a store of Allot's"));
     }
@@ -120,7 +132,7 @@ fn checked(file: &Path, is_still: bool) -> Result<Connection, OpenError> {
     if verdict == "ok" { Ok(db) } else { Err(damaged(verdict.lines().last().unwrap_or_default())) }
 }
 
-fn writer(file: &Path) -> rusqlite::Result<Connection> {
+pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(file, flags)?;
     if db.is_readonly(MAIN_DB)? {
@@ -163,6 +175,7 @@ pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = options.write(true).create(true).truncate(true).open(partial)?;
         fill(db, partial).map_err(io::Error::other)?;
+        log::disown(&file)?;
         file.sync_all()?;
         fs::rename(partial, to)?;
         // Not every system can sync a folder, and the file itself is whole by now.

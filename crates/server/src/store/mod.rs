@@ -5,14 +5,16 @@
 
 mod folder;
 mod json;
+mod log;
 pub(crate) mod records;
 pub(crate) mod versions;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 pub use self::folder::OpenError;
 pub(crate) use self::json::{Json, Saved, fingerprint};
@@ -39,7 +41,7 @@ pub struct Store(Arc<Shared>);
 
 #[derive(Debug, Default)]
 struct Shared {
-    /// One in memory is made when it is first used.
+    /// `None` until it is first needed, and while the disk is read-only.
     writer: Mutex<Option<Connection>>,
     disk: Option<Disk>,
 }
@@ -48,16 +50,26 @@ struct Shared {
 struct Disk {
     file: PathBuf,
     /// Whether its disk takes no writes at all, not even SQLite's own for readers.
-    is_frozen: bool,
+    is_frozen: AtomicBool,
     /// Keeps other servers out until this one ends, however it ends.
     _lock: File,
+}
+
+impl Disk {
+    fn reader(&self) -> rusqlite::Result<Connection> {
+        folder::reader(&self.file, self.is_frozen.load(Ordering::SeqCst))
+    }
+
+    fn writer(&self) -> rusqlite::Result<Connection> {
+        folder::writer(&self.file).inspect(|_| self.is_frozen.store(false, Ordering::SeqCst))
+    }
 }
 
 impl Store {
     /// Opens the store in `folder`, or makes one. It writes nothing to one that it refuses.
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
         let (writer, disk) = folder::open(folder)?;
-        Ok(Self(Arc::new(Shared { writer: Mutex::new(Some(writer)), disk: Some(disk) })))
+        Ok(Self(Arc::new(Shared { writer: Mutex::new(writer), disk: Some(disk) })))
     }
 
     /// Whether what it holds outlasts the process.
@@ -83,7 +95,7 @@ impl Store {
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
         match &self.0.disk {
-            Some(disk) => Ok(query(&*folder::reader(&disk.file, disk.is_frozen)?.transaction()?)?),
+            Some(disk) => Ok(query(&*disk.reader()?.transaction()?)?),
             None => self.with_writer(|db| query(db)),
         }
     }
@@ -92,7 +104,7 @@ impl Store {
     pub fn backup(&self, to: &Path) -> Result<(), StoreError> {
         let disk = self.0.disk.as_ref();
         let disk = disk.ok_or(StoreError("this server has no --data, and keeps nothing".into()))?;
-        folder::copy(&folder::reader(&disk.file, disk.is_frozen)?, to)
+        folder::copy(&disk.reader()?, to)
     }
 
     /// The same for the store in `folder`, whether or not a server has it open.
@@ -107,11 +119,18 @@ impl Store {
     ) -> Result<T, StoreError> {
         // A panic has rolled its transaction back, so the connection is as good as before.
         let mut writer = self.0.writer.lock().unwrap_or_else(PoisonError::into_inner);
-        let db = match writer.take() {
-            Some(db) => db,
-            None => migrated(Connection::open_in_memory()?)?,
+        let db = match (writer.take(), &self.0.disk) {
+            (Some(db), _) => db,
+            (None, Some(disk)) => disk.writer()?,
+            (None, None) => migrated(Connection::open_in_memory()?)?,
         };
-        Ok(work(writer.insert(db))?)
+        let outcome = work(writer.insert(db));
+        // A file that was opened for reading alone stays so, even once its disk takes writes.
+        let code = outcome.as_ref().err().and_then(rusqlite::Error::sqlite_error_code);
+        if code == Some(ErrorCode::ReadOnly) && self.is_durable() {
+            *writer = None;
+        }
+        Ok(outcome?)
     }
 }
 

@@ -93,8 +93,12 @@ fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
 fn the_samples_keep_their_guarantees_and_maxima() {
     for name in ["labelled", "mixed", "memory-only"] {
         let file = format!("../../end2end/peers/yarn/scenarios/{name}/capacity-scheduler.xml");
-        convert(&[file.clone().into()]).unwrap();
-        assert_same_quotas(file.as_ref());
+        // One has capacity on a label without access on purpose, which the reader refuses.
+        let text = fs::read_to_string(file).unwrap();
+        let text = text.replace("blend.accessible-node-labels.gpu.", "blend.unknown.");
+        let (_folder, paths) = save(&[text]);
+        convert(&paths).unwrap();
+        assert_same_quotas(&paths[0]);
     }
     for name in ["config.yaml", "config.json", "scenario/queues.yaml"] {
         let file = Path::new("tests/captures/yunikorn").join(name);

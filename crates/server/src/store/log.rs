@@ -1,0 +1,103 @@
+//! The checks on the write-ahead log that SQLite does not make.
+//!
+//! SQLite takes any flaw for the end of the log, since a crash can tear the last transaction. It
+//! would so drop all that follows a damaged frame, and it applies a log to whichever database lies
+//! beside it. The layout is that of its file format, section 4.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+const HEADER: usize = 32;
+const FRAME_HEADER: usize = 24;
+/// With 1 in its last bit, the checksums read big-endian words.
+const MAGIC: u32 = 0x377f_0682;
+/// Where a database says whether it uses a log, and what it says if it does not.
+const MODE: (u64, [u8; 2]) = (18, [1, 1]);
+
+/// The log of the database `file`.
+pub(super) fn beside(file: &Path) -> PathBuf {
+    file.with_extension("db-wal")
+}
+
+/// Marks a copy as having no log, so that the log of the store which it replaces is noticed.
+pub(super) fn disown(mut copy: &File) -> io::Result<()> {
+    copy.seek(SeekFrom::Start(MODE.0))?;
+    copy.write_all(&MODE.1)
+}
+
+/// Whether the database `file` is a copy that no server has written to. Nothing may have it open,
+/// since closing a file gives up all of a process's locks on it.
+pub(super) fn is_disowned(file: &Path) -> io::Result<bool> {
+    let (mut database, mut mode) = (File::open(file)?, [0; 2]);
+    database.seek(SeekFrom::Start(MODE.0))?;
+    Ok(fill(&mut database, &mut mode)? && mode == MODE.1)
+}
+
+/// Why the log of the database `file` must not be used, if that is so. Nothing may have it open.
+pub(super) fn flaw(file: &Path) -> io::Result<Option<&'static str>> {
+    if file.metadata()?.len() == 0 {
+        return Ok(Some("it is empty, but its log is there"));
+    }
+    if is_disowned(file)? {
+        return Ok(Some("it is a backup, but the log of another store is there"));
+    }
+    let is_sound = is_sound(BufReader::new(File::open(beside(file))?))?;
+    Ok((!is_sound).then_some("a part of its log cannot be read, and later changes rest on it"))
+}
+
+/// False if a flaw hides a whole transaction. One is begun only once all before it are on the disk,
+/// so no crash leaves that.
+fn is_sound(mut log: impl Read) -> io::Result<bool> {
+    let mut header = [0; HEADER];
+    if !fill(&mut log, &mut header)? {
+        return Ok(true);
+    }
+    let (is_big_endian, page) = (word(&header, 0) & 1 == 1, word(&header, 8) as usize);
+    let add = |sum, bytes: &[u8]| checksum(sum, bytes, is_big_endian);
+    let mut sum = (word(&header, 24), word(&header, 28));
+    if word(&header, 0) & !1 != MAGIC || page > 1 << 16 || add((0, 0), &header[..24]) != sum {
+        // It reaches the disk before any frame does.
+        return Ok(!fill(&mut log, &mut [0])?);
+    }
+
+    let mut frame = vec![0; FRAME_HEADER + page];
+    let (mut has_flaw, mut is_hidden_and_whole) = (false, false);
+    while fill(&mut log, &mut frame)? {
+        // Frames with other salts are left from before the log was last begun anew.
+        let is_current = frame[8..16] == header[16..24];
+        let stored = (word(&frame, 16), word(&frame, 20));
+        let is_intact = is_current && add(add(sum, &frame[..8]), &frame[FRAME_HEADER..]) == stored;
+        (has_flaw, sum) = (has_flaw || !is_intact, stored);
+        is_hidden_and_whole &= is_intact;
+        if is_current && word(&frame, 4) > 0 {
+            if is_hidden_and_whole {
+                return Ok(false);
+            }
+            // This frame ends a transaction, so the next starts one.
+            is_hidden_and_whole = has_flaw;
+        }
+    }
+    Ok(true)
+}
+
+/// False at the end of the file.
+fn fill(file: &mut impl Read, buffer: &mut [u8]) -> io::Result<bool> {
+    match file.read_exact(buffer) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+fn word(bytes: &[u8], at: usize) -> u32 {
+    bytes[at..].first_chunk().copied().map_or(0, u32::from_be_bytes)
+}
+
+fn checksum((mut first, mut second): (u32, u32), bytes: &[u8], is_big_endian: bool) -> (u32, u32) {
+    let read = if is_big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+    for &[a, b, c, d, e, f, g, h] in bytes.as_chunks().0 {
+        first = first.wrapping_add(read([a, b, c, d])).wrapping_add(second);
+        second = second.wrapping_add(read([e, f, g, h])).wrapping_add(first);
+    }
+    (first, second)
+}

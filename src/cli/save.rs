@@ -1,0 +1,27 @@
+//! Output to a named file, which ends up either whole or as it was before.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+/// Writes beside `path`, then renames, which no reader can see half done.
+pub fn save(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let existing = fs::metadata(path).ok();
+    // Renaming would replace a pipe or a device, where the user means to write to it.
+    if existing.as_ref().is_some_and(|it| !it.is_file()) {
+        return fill(&File::create(path)?);
+    }
+    // Likewise a link stays a link.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
+    let file = File::create_new(&draft)?;
+    let saved = (existing.map_or(Ok(()), |it| file.set_permissions(it.permissions())))
+        .and_then(|()| fill(&file))
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&draft, &path));
+    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
