@@ -8,6 +8,7 @@ import { explain } from "./benchmarks/explain.ts";
 import { firstLoad } from "./benchmarks/first-load.ts";
 import { kubernetes } from "./benchmarks/kubernetes.ts";
 import { pageTimes } from "./benchmarks/page-times.ts";
+import { relabel } from "./benchmarks/relabel.ts";
 import { scheduler } from "./benchmarks/scheduler.ts";
 import { startUp } from "./benchmarks/start-up.ts";
 import { yarn } from "./benchmarks/yarn.ts";
@@ -19,6 +20,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   startUp,
   kubernetes,
   yarn,
+  relabel,
   scheduler,
   explain,
 ];

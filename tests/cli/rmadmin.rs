@@ -1,23 +1,33 @@
 //! `allot rmadmin`, held against what `yarn rmadmin` did.
 
+use std::ffi::OsStr;
+
 use serde_json::Value;
 
 use crate::run::{Run, allot, assert_contains, run};
 use crate::serve::{Server, TOKEN};
 
-const CLUSTER: &str = include_str!("../../crates/server/tests/rest/yarn/cluster.yaml");
+const CLUSTER: &str = "../../crates/server/tests/rest/yarn/cluster.yaml";
 
-/// A server of [`CLUSTER`], and the file that it has read.
-fn serve() -> (Server, tempfile::NamedTempFile) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, CLUSTER).unwrap();
+fn serve(file: impl AsRef<OsStr>) -> Server {
     let mut command = allot("serve --listen 127.0.0.1:0 --schedule --file");
-    command.arg(file.path()).env("ALLOT_ADMIN_TOKEN", TOKEN);
-    (Server::of(command), file)
+    command.arg(file).env("ALLOT_ADMIN_TOKEN", TOKEN);
+    Server::of(command)
+}
+
+/// A `capacity-scheduler.xml` with one queue, which may use `label`.
+fn configuration(label: &str) -> String {
+    let settings =
+        [("queues", "etl"), ("etl.capacity", "100"), ("etl.accessible-node-labels", label)];
+    let properties = settings.map(|(key, value)| {
+        let name = format!("<name>yarn.scheduler.capacity.root.{key}</name>");
+        format!("<property>{name}<value>{value}</value></property>")
+    });
+    format!("<configuration>{}</configuration>", properties.concat())
 }
 
 /// As a script runs it, with the server and the token in its environment.
-fn rmadmin(server: &Server, words: &[impl AsRef<std::ffi::OsStr>]) -> Run {
+fn rmadmin(server: &Server, words: &[impl AsRef<OsStr>]) -> Run {
     let mut command = allot("rmadmin");
     command.args(words).env("ALLOT_SERVER", server.url()).env("ALLOT_TOKEN", TOKEN);
     Run::of(command, "")
@@ -34,7 +44,7 @@ fn pairs(server: &Server, route: &str, place: &str, [key, value]: [&str; 2]) -> 
 
 #[test]
 fn the_transcript_replays() {
-    let (server, _file) = serve();
+    let server = serve(CLUSTER);
     let transcript = include_str!("../fixtures/rmadmin/transcript.txt");
     let mut lines = transcript.lines().filter(|line| !line.starts_with('#'));
     while let Some((line, expected)) = lines.next().zip(lines.next()) {
@@ -59,21 +69,26 @@ fn the_transcript_replays() {
 
 #[test]
 fn refreshing_reads_the_file_again_and_keeps_the_labels() {
-    let (server, file) = serve();
-    rmadmin(&server, &["-addToClusterNodeLabels", "ssd"]).done();
-    let ignored = rmadmin(&server, &["-replaceLabelsOnNode", "worker-0=ssd", "worker-1=ssd"]);
-    assert_contains(&ignored.err, "`worker-1=ssd` and what follows is ignored");
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("nodes.csv", "name,cpu\nh1:8041,4\nh2:8041,4\n");
+    write("capacity-scheduler.xml", &configuration("gpu"));
+    let server = serve(folder.path());
+    rmadmin(&server, &["-addToClusterNodeLabels", "ssd(exclusive=false)"]).done();
+    let unquoted = rmadmin(&server, &["-replaceLabelsOnNode", "h1=ssd", "h2=ssd"]);
+    assert_contains(&unquoted.err, "`h2=ssd` and what follows is ignored");
 
-    std::fs::write(&file, CLUSTER.replace("research, access: [gpu", "etl, access: [ssd")).unwrap();
+    write("capacity-scheduler.xml", &configuration("ssd"));
     assert_eq!(rmadmin(&server, &["-refreshQueues"]).done(), "");
-    assert_contains(&server.get("/api/v1/queues?partition=ssd"), "root.etl");
-    assert_contains(&server.get("/api/v1/nodes?partition=ssd"), r#""total":1,"#);
-
-    std::fs::write(&file, "queues: [{name: etl, max: lots}]").unwrap();
+    write("capacity-scheduler.xml", "<configuration>");
     assert!(rmadmin(&server, &["-refreshQueues"]).failed(255).starts_with("refreshQueues: "));
-    assert_contains(&server.get("/api/v1/queues?partition=ssd"), "root.etl");
+    let refused = rmadmin(&server, &["-removeFromClusterNodeLabels", "ssd"]).failed(255);
+    assert_contains(&refused, "queue=root.etl is using this label");
+    let parts = ["/key", "/value/nodeLabelInfo/0/exclusivity"];
+    let labelled = pairs(&server, "get-node-to-labels", "/nodeToLabels/entry", parts);
+    assert_eq!(labelled, "h1:0=false h1:8041=false");
 
-    let line = format!("rmadmin -removeFromClusterNodeLabels fpga --server {}", server.url());
+    let line = format!("rmadmin -removeFromClusterNodeLabels gpu --server {}", server.url());
     assert_contains(&run(&line).failed(255), "User dr.who not authorized");
 }
 

@@ -28,7 +28,9 @@ export interface Applications {
 export interface YarnScenario {
   /** Without the prefix `yarn.scheduler.capacity.`. */
   settings: Map<string, string>;
+  yarnSite?: Record<string, string>;
   together?: boolean;
+  heartbeatMs?: number;
   labels: { name: string; exclusive?: boolean }[];
   nodes: (Size & { name: string; count?: number; label?: string | null })[];
   applications: Applications[];
