@@ -19,10 +19,15 @@ pub struct Input {
 
 impl Input {
     pub fn read(path: &Path, source: &Source) -> Result<Self, Failure> {
-        let is_piped = path == Path::new("-");
-        if is_piped && source.reads_standard_input() {
+        if path == Path::new("-") && source.reads_standard_input() {
             return Err(Failure::Usage("only one flag can read standard input".into()));
         }
+        Self::open(path)
+    }
+
+    /// For a command that has no source.
+    pub fn open(path: &Path) -> Result<Self, Failure> {
+        let is_piped = path == Path::new("-");
         let name = if is_piped { "standard input".into() } else { path.display().to_string() };
         let bytes = if is_piped { whole(io::stdin()) } else { File::open(path).and_then(whole) };
         let bytes =

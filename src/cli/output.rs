@@ -1,7 +1,8 @@
 //! The flags that shape a list, and its three formats. JSON and CSV are those of the API.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 
+use allot_client::Client;
 use allot_model::format::{integer, printable};
 use allot_model::query::{QueryError, Window};
 use allot_model::{ResourceName, Resources};
@@ -12,7 +13,7 @@ use serde::Serialize;
 use super::failure::Failure;
 use super::{resource, terminal};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// A table for people, or exact figures for programs
@@ -29,8 +30,9 @@ pub struct Output {
     resources: Vec<ResourceName>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Format {
+    #[default]
     Table,
     Json,
     Csv,
@@ -57,6 +59,15 @@ pub type Parts = Box<dyn Iterator<Item = Result<String, Failure>>>;
 
 pub fn parts(csv: Csv) -> Parts {
     Box::new(csv.map(|part| Ok(part?)))
+}
+
+/// A file that `client` is receiving.
+pub fn download(client: &Client, file: impl Read + 'static) -> Parts {
+    let client = client.clone();
+    Box::new(BufReader::new(file).lines().map(move |line| match line {
+        Ok(line) => Ok(format!("{line}\n")),
+        Err(error) => Err(client.unreachable(&error).into()),
+    }))
 }
 
 impl Output {
@@ -106,7 +117,7 @@ impl Output {
 }
 
 /// The API's very bytes for a program, and indented for a person.
-fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+pub fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     if !io::stdout().is_terminal() {
         serde_json::to_writer(&mut *out, report)?;
         return writeln!(out);

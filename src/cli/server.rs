@@ -6,6 +6,13 @@ use super::failure::Failure;
 
 pub const TOKEN: &str = "ALLOT_TOKEN";
 pub const ADMIN_TOKEN: &str = "ALLOT_ADMIN_TOKEN";
+const SERVER: &str = "ALLOT_SERVER";
+
+/// The server's address: that of `--server`, else the one in the environment.
+pub fn url(flag: Option<&str>) -> Result<String, Failure> {
+    let missing = || Failure::Usage(format!("name the server with --server URL, or in {SERVER}"));
+    flag.map(Into::into).or_else(|| variable(SERVER)).ok_or_else(missing)
+}
 
 pub fn connect(url: &str, cluster: Option<&str>) -> Result<Client, Failure> {
     let mut client = Client::new(url)?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 pub fn allot(line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_allot"));
     command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
-    command.env_remove("ALLOT_TOKEN").env_remove("ALLOT_ADMIN_TOKEN");
+    command.env_remove("ALLOT_TOKEN").env_remove("ALLOT_ADMIN_TOKEN").env_remove("ALLOT_SERVER");
     command.args(line.split_whitespace());
     command
 }

@@ -39,6 +39,10 @@ impl Server {
         Self::of(command)
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }

@@ -1,7 +1,7 @@
 //! One server, and how a request gets there.
 //!
-//! Invariant: the token goes only to the address that was given, and only with a write. So no
-//! redirect is followed and no proxy is used.
+//! Invariant: the token goes only to the address that was given. So no redirect is followed
+//! and no proxy is used.
 
 use std::time::Duration;
 
@@ -45,7 +45,7 @@ impl Client {
         Ok(Self { http: http(&base)?, base, token: None, cluster: None, timeout: SILENCE })
     }
 
-    /// Presents the admin token with each write.
+    /// Presents a token with each request.
     pub fn with_token(self, token: &str) -> Result<Self, Error> {
         let mut header = HeaderValue::from_str(&format!("Bearer {}", token.trim()))
             .map_err(|_| Error::Invalid("the token has a control character in it".into()))?;
@@ -70,35 +70,47 @@ impl Client {
         route: &[&str],
         params: Params,
     ) -> Result<RequestBuilder, Error> {
+        self.request_under(&["api", "v1"], method, route, params)
+    }
+
+    /// The same, for a route of another API than Allot's own.
+    pub(crate) fn request_under(
+        &self,
+        api: &[&str],
+        method: Method,
+        route: &[&str],
+        params: Params,
+    ) -> Result<RequestBuilder, Error> {
         // A URL drops these, and the request would go to another route.
         if let Some(name) = route.iter().find(|name| matches!(**name, "" | "." | "..")) {
             return Err(Error::Invalid(format!("`{name}` cannot be a name")));
         }
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(["api", "v1"]).extend(route);
+            segments.pop_if_empty().extend(api).extend(route);
         }
         let query = params.plus("cluster", self.cluster.as_deref().unwrap_or_default()).to_string();
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
-        Ok(self.http.request(method, url))
-    }
-
-    /// The same, with the token.
-    pub(crate) fn write_to(
-        &self,
-        method: Method,
-        route: &[&str],
-        params: Params,
-    ) -> Result<RequestBuilder, Error> {
-        let (request, token) = (self.request_to(method, route, params)?, self.token.clone());
-        Ok(token.into_iter().fold(request, |request, token| request.header(AUTHORIZATION, token)))
+        let request = self.http.request(method, url);
+        Ok(self.token.iter().fold(request, |request, token| request.header(AUTHORIZATION, token)))
     }
 
     /// The reply, if it is a success.
     pub(crate) fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         #[derive(Deserialize)]
-        struct Problem {
-            detail: String,
+        #[serde(untagged)]
+        enum Refusal {
+            Problem {
+                detail: String,
+            },
+            Yarn {
+                #[serde(rename = "RemoteException")]
+                exception: Exception,
+            },
+        }
+        #[derive(Deserialize)]
+        struct Exception {
+            message: String,
         }
         let response = request.send().map_err(|error| self.unreachable(&error))?;
         let status = response.status();
@@ -106,7 +118,10 @@ impl Client {
             return Ok(response);
         }
         Err(match self.json(response) {
-            Ok(Problem { detail }) => Error::Problem { status: status.as_u16(), detail },
+            Ok(
+                Refusal::Problem { detail }
+                | Refusal::Yarn { exception: Exception { message: detail } },
+            ) => Error::Problem { status: status.as_u16(), detail },
             Err(_) => self.foreign(status.as_u16(), format!("its status is {status}")),
         })
     }

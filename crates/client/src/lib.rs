@@ -27,13 +27,17 @@
 
 #![warn(missing_docs)]
 
+mod access;
+mod admin;
 mod connection;
 mod error;
+mod history;
 mod list;
 mod reads;
 mod stream;
 mod trials;
 mod writes;
+mod yarn;
 
 pub use self::connection::Client;
 pub use self::error::Error;

@@ -13,6 +13,7 @@ use allot_model::report::{
 };
 use allot_model::{LabelKey, Params, PartitionName, QueuePath};
 use reqwest::Method;
+use reqwest::blocking::Response;
 use serde::de::DeserializeOwned;
 
 use crate::list::one;
@@ -120,8 +121,7 @@ impl Client {
 
     /// A list as CSV, all from one snapshot.
     pub fn csv(&self, list: List, window: Window) -> Result<impl Read + use<>, Error> {
-        let params = windowed(&list.params(), window).plus("format", "csv");
-        self.send(self.request_to(Method::GET, &list.route(), params)?)
+        self.download(&list.route(), &list.params(), window)
     }
 
     /// The whole cluster, as a file that `allot --file` opens.
@@ -129,6 +129,16 @@ impl Client {
         let request = self.request_to(Method::GET, &["export"], Params::default())?;
         let body = self.send(request.timeout(self.timeout))?.bytes();
         body.map(Vec::from).map_err(|error| self.unreachable(&error))
+    }
+
+    pub(crate) fn download(
+        &self,
+        route: &[&str],
+        params: &Params,
+        window: Window,
+    ) -> Result<Response, Error> {
+        let params = windowed(params, window).plus("format", "csv");
+        self.send(self.request_to(Method::GET, route, params)?)
     }
 
     fn list<T: DeserializeOwned, Row>(

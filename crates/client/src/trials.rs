@@ -1,4 +1,4 @@
-//! The routes that try something on a copy of the cluster. They change nothing, and need no token.
+//! The routes that try something on a copy of the cluster. They change nothing.
 //!
 //! A server that is busy with other trials answers 503, which [`Error::is_transient`].
 

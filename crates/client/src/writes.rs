@@ -1,5 +1,5 @@
-//! The routes that change a cluster. Each needs the admin token, and answers once the scheduler
-//! has had a round on the change.
+//! The routes that change a cluster. Each needs a token, and answers once the scheduler has had
+//! a round on the change.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub struct Submitted {
 impl Client {
     /// Submits an application. A rejection is a [`Error::Problem`] with status 422 and the reason.
     pub fn submit(&self, app: &Application) -> Result<Submitted, Error> {
-        let response = self.upload(Method::POST, &["apps"], app)?;
+        let response = self.upload(Method::POST, &["apps"], Params::default(), app)?;
         let is_new = response.status() == StatusCode::CREATED;
         Ok(Submitted { app: self.json(response)?, is_new })
     }
@@ -38,7 +38,8 @@ impl Client {
 
     /// Asks for more tasks, which must have a name. The same request again adds nothing.
     pub fn request(&self, app: &str, tasks: &Tasks) -> Result<AppRow, Error> {
-        self.json(self.upload(Method::PUT, &["apps", app, "requests", &tasks.name], tasks)?)
+        let route = ["apps", app, "requests", &tasks.name];
+        self.json(self.upload(Method::PUT, &route, Params::default(), tasks)?)
     }
 
     /// Withdraws `count` of a request's waiting tasks, or all. Gives how many there were.
@@ -52,7 +53,7 @@ impl Client {
     /// `cursor`, which is 0 at first. If there are none, it waits up to `wait`, in whole seconds.
     pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat, Error> {
         let params = one("after", Some(cursor)).plus("wait", wait.as_secs());
-        let request = self.write_to(Method::POST, &["apps", app, "heartbeat"], params)?;
+        let request = self.request_to(Method::POST, &["apps", app, "heartbeat"], params)?;
         self.json(self.send(request.timeout(self.timeout.saturating_add(wait)))?)
     }
 
@@ -69,7 +70,7 @@ impl Client {
 
     /// Adds a node, or replaces the one of that name.
     pub fn put_node(&self, name: &str, node: &Node) -> Result<NodeRow, Error> {
-        self.json(self.upload(Method::PUT, &["nodes", name], node)?)
+        self.json(self.upload(Method::PUT, &["nodes", name], Params::default(), node)?)
     }
 
     /// Removes a node. Its tasks wait again.
@@ -77,18 +78,24 @@ impl Client {
         self.act(Method::DELETE, &["nodes", name], Params::default()).map(drop)
     }
 
-    fn act(&self, method: Method, route: &[&str], params: Params) -> Result<Response, Error> {
-        self.send(self.write_to(method, route, params)?.timeout(self.timeout))
-    }
-
-    fn upload(
+    pub(crate) fn act(
         &self,
         method: Method,
         route: &[&str],
+        params: Params,
+    ) -> Result<Response, Error> {
+        self.send(self.request_to(method, route, params)?.timeout(self.timeout))
+    }
+
+    pub(crate) fn upload(
+        &self,
+        method: Method,
+        route: &[&str],
+        params: Params,
         body: &impl Serialize,
     ) -> Result<Response, Error> {
         let body = serde_json::to_vec(body).map_err(|error| Error::Invalid(error.to_string()))?;
-        let request = self.write_to(method, route, Params::default())?.timeout(self.timeout);
+        let request = self.request_to(method, route, params)?.timeout(self.timeout);
         self.send(request.header(CONTENT_TYPE, "application/json").body(body))
     }
 }

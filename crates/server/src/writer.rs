@@ -9,6 +9,8 @@ use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 use arc_swap::ArcSwap;
 
+use crate::history::{History, Past};
+use crate::hub::now;
 use crate::schedule::{Opening, Scheduler};
 use crate::{Attached, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 
@@ -17,6 +19,7 @@ use crate::{Attached, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 pub struct Writer {
     hub: Hub,
     store: Store,
+    history: History,
     desks: Arc<ArcSwap<Vec<Desk>>>,
     stopped: Arc<AtomicBool>,
 }
@@ -24,12 +27,21 @@ pub struct Writer {
 impl Writer {
     /// Writers that keep their clusters in `store`.
     pub fn new(store: Store) -> Self {
-        Self { store, ..Self::default() }
+        Self { history: History::new(&store), store, ..Self::default() }
     }
 
     /// Where they keep what must outlast the process.
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// What their clusters have used up to now, as far as a [`Sampler`](crate::Sampler) has seen.
+    pub fn past(&self) -> Past {
+        Past::new(&self.history, &self.hub, now())
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.history
     }
 
     /// Where they publish. A cluster that never changes is published there directly.

@@ -1,7 +1,6 @@
-//! `allot export`. A file is either the whole export or as it was before.
+//! `allot export`.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -11,6 +10,7 @@ use clap::{Args, ValueHint};
 
 use crate::cli::failure::Failure;
 use crate::cli::output::inert;
+use crate::cli::save::save;
 use crate::cli::source::Source;
 use crate::cli::terminal;
 
@@ -53,26 +53,4 @@ fn deliver(
         }
         None => terminal::answer(|out| Ok(write(out)?)),
     }
-}
-
-/// Writes beside `path`, then renames, which no reader can see half done.
-fn save(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let fill = |file: &File| {
-        let mut out = BufWriter::with_capacity(1 << 16, file);
-        write(&mut out).and_then(|()| out.flush())
-    };
-    let existing = fs::metadata(path).ok();
-    // Renaming would replace a pipe or a device, where the user means to write to it.
-    if existing.as_ref().is_some_and(|it| !it.is_file()) {
-        return fill(&File::create(path)?);
-    }
-    // Likewise a link stays a link.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let file = File::create_new(&draft)?;
-    let saved = (existing.map_or(Ok(()), |it| file.set_permissions(it.permissions())))
-        .and_then(|()| fill(&file))
-        .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&draft, &path));
-    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
 }

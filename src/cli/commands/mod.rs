@@ -1,9 +1,11 @@
 //! The commands, a file each: its flags, its query and its table.
 
+mod admin;
 mod apps;
 mod check;
 mod clusters;
 mod completions;
+mod convert;
 mod events;
 mod export;
 mod fit;
@@ -11,10 +13,12 @@ mod labels;
 mod nodes;
 mod partitions;
 mod queues;
+mod rmadmin;
 #[cfg(unix)]
 mod run;
 mod serve;
 mod simulate;
+mod usage;
 mod whatif;
 mod why;
 
@@ -49,15 +53,23 @@ pub enum Command {
     Clusters(clusters::Clusters),
     /// List what has happened, newest first
     Events(events::Events),
+    /// Show the resource-hours that a running Allot has recorded
+    Usage(Box<usage::Usage>),
     /// Run the scheduler in virtual time, and report waits and utilisation
     Simulate(simulate::Simulate),
     /// Ask a server for tasks, and run a command here for each one that is granted
     #[cfg(unix)]
     Run(Box<run::Run>),
+    /// Change the labels, partitions and queues of a running Allot
+    Admin(Box<admin::Admin>),
+    /// Take the label commands of `yarn rmadmin`, and -refreshQueues
+    Rmadmin(rmadmin::Rmadmin),
     /// Save a cluster as it is now, as one file that --file opens
     Export(export::Export),
     /// Report every mistake in some files
     Check(check::Check),
+    /// Turn YARN's or YuniKorn's queue configuration into an allot.yaml
+    Convert(convert::Convert),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -78,9 +90,13 @@ impl Command {
             #[cfg(unix)]
             Self::Run(command) => command.run(),
             Self::Events(command) => command.run(),
+            Self::Usage(command) => command.run(),
             Self::Simulate(command) => command.run(),
+            Self::Admin(command) => command.run(),
+            Self::Rmadmin(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::Convert(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

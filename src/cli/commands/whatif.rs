@@ -70,7 +70,7 @@ impl WhatIf {
     }
 }
 
-fn write(
+pub fn write(
     report: &report::WhatIf,
     chosen: Option<&[ResourceName]>,
     output: &Output,

@@ -3,7 +3,7 @@
 //! Edits of one kind are gathered, and reach the copy only when an edit of another kind needs to
 //! see them. So a batch costs one rebuild or one pass over its nodes, however many edits it has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use allot_core::{Cluster, Finding};
@@ -149,6 +149,9 @@ impl<'a> Draft<'a> {
         let nodes: Vec<_> = nodes.collect();
         self.check_overrides(&nodes)?;
         self.note_draining(&edition.config);
+        if config.is_some() {
+            self.note_doubts();
+        }
         let is_change = config.is_some() || !nodes.is_empty() || self.has_new_reports;
         Ok(Revision {
             cluster: if is_change { self.cluster } else { cluster.clone() },
@@ -159,6 +162,16 @@ impl<'a> Draft<'a> {
             notes: brief(self.notes),
             is_change,
         })
+    }
+
+    /// Tells of what `allot check` would warn of now, and did not before.
+    fn note_doubts(&mut self) {
+        let doubts = self.cluster.warnings();
+        if !doubts.is_empty() {
+            let old: HashSet<_> = self.start.0.warnings().into_iter().map(|it| it.message).collect();
+            let new = doubts.into_iter().filter(|doubt| !old.contains(&doubt.message));
+            self.notes.extend(new.map(|doubt| format!("Doubtful: {}.", doubt.message)));
+        }
     }
 }
 

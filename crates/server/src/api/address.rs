@@ -9,14 +9,14 @@ use allot_model::query::QueryError;
 use axum::http::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use super::routes::{ROUTES, Route};
+use super::routes::{self, Route};
 use super::{BASE, DOCUMENT};
 use crate::problem::Problem;
 
 /// The route, and the names in `path`, decoded.
 pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, Vec<String>), Problem> {
     let below = path.strip_prefix(BASE).unwrap_or_default();
-    let matches = || ROUTES.iter().filter_map(|route| Some((route, names(route.path, below)?)));
+    let matches = || routes::all().filter_map(|route| Some((route, names(route.path, below)?)));
     let wanted = if method == Method::HEAD { &Method::GET } else { method };
     let best = matches().filter(|(route, _)| route.method() == wanted);
     let Some((route, names)) = best.max_by_key(|(route, _)| route.path.split('/').count()) else {
@@ -53,7 +53,7 @@ fn names<'a>(pattern: &str, path: &'a str) -> Option<Vec<&'a str>> {
 }
 
 fn unknown(path: &str) -> Problem {
-    let known: Vec<_> = ROUTES.iter().map(Route::address).chain([DOCUMENT.into()]).collect();
+    let known: Vec<_> = routes::all().map(Route::address).chain([DOCUMENT.into()]).collect();
     let nearest = allot_core::nearest(path, known.iter().map(String::as_str));
     let (name, nearest) = (excerpt(path), nearest.map(Into::into));
     QueryError::NotFound { kind: "route".into(), name, nearest }.into()

@@ -10,7 +10,7 @@ use crate::problem::Problem;
 
 const LONGEST: Duration = Duration::from_secs(30);
 
-pub(super) async fn receive(body: Body, most_mebibytes: usize) -> Result<Bytes, Problem> {
+pub(crate) async fn receive(body: Body, most_mebibytes: usize) -> Result<Bytes, Problem> {
     // The other cause of an error is a client that has gone, and reads no answer.
     let large = |_| {
         let detail = format!("a body may be {most_mebibytes} MiB at most");

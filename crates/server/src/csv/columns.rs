@@ -68,7 +68,7 @@ pub(super) fn resource_header(resource: &ResourceName) -> String {
     }
 }
 
-fn amount_header(resource: &ResourceName) -> String {
+pub(super) fn amount_header(resource: &ResourceName) -> String {
     let unit = match (resource.unit(), resource.as_str()) {
         (Unit::Millicores, _) => "_milli",
         (Unit::Bytes, "memory") => "_bytes",

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::client::{CLUSTER, Client, scheduling};
 
 /// Every route that reads once, with an address of it that the fixture answers.
-const ROUTES: [(&str, &str); 19] = [
+const ROUTES: [(&str, &str); 21] = [
     ("nodes", "nodes"),
     ("nodes/{name}", "nodes/n1"),
     ("labels", "labels"),
@@ -25,10 +25,23 @@ const ROUTES: [(&str, &str); 19] = [
     ("fit", "fit?queue=open&request=cpu=1"),
     ("whatif", "whatif?change=drain+gpu"),
     ("overview", "overview"),
+    ("history", "history"),
+    ("usage", "usage"),
     ("source", "source"),
     ("clusters", "clusters"),
     ("events", "events"),
     ("export", "export"),
+];
+
+/// Likewise those that are asked with a token, of a server that schedules.
+const SERVER_ROUTES: [(&str, &str); 7] = [
+    ("admin/config", "admin/config"),
+    ("admin/versions", "admin/versions"),
+    ("admin/versions/{number}", "admin/versions/1"),
+    ("admin/overrides", "admin/overrides"),
+    ("admin/tokens", "admin/tokens"),
+    ("admin/audit", "admin/audit"),
+    ("whoami", "whoami"),
 ];
 
 /// The address of `example`, with `name` set to `value`.
@@ -50,17 +63,25 @@ async fn every_route_is_described_with_the_fields_of_its_reply() {
     let client = Client::on(CLUSTER);
     let document = client.api("openapi.json").await;
     let mut read = keys(&document["paths"]);
-    read.retain(|path| document["paths"][path].get("get").is_some() && !path.ends_with("/stream"));
-    assert_eq!(read, ROUTES.map(|(route, _)| format!("/api/v1/{route}")).into());
+    read.retain(|path| document["paths"][path].get("get").is_some());
+    read.retain(|path| !path.ends_with("/stream") && !path.ends_with("/backup"));
+    let routes = ROUTES.into_iter().chain(SERVER_ROUTES);
+    assert_eq!(read, routes.clone().map(|(route, _)| format!("/api/v1/{route}")).collect());
 
-    for (route, example) in ROUTES {
+    let scheduled = Client::of(&scheduling(CLUSTER));
+    for (route, example) in routes {
+        let get = async |address: String| match SERVER_ROUTES.contains(&(route, example)) {
+            true => scheduled.write(&address.replace("/api/v1/", "GET "), "").await,
+            false => client.get(&address).await,
+        };
         let answer = &document["paths"][format!("/api/v1/{route}")]["get"]["responses"]["200"];
         let schema = follow(&document, &answer["content"]["application/json"]["schema"]["$ref"]);
-        let (schema, reply) = (schema.unwrap(), client.api(example).await);
+        let reply = get(format!("/api/v1/{example}")).await.with_status(200);
+        let schema = schema.unwrap();
         if schema.get("properties").is_some() {
             assert_eq!(keys(&schema["properties"]), keys(&reply), "{route}");
         }
-        let csv = client.get(&with(example, "format", "csv")).await;
+        let csv = get(with(example, "format", "csv")).await;
         assert_eq!(answer["content"].get("text/csv").is_some(), csv.status == 200, "{route}");
     }
 }
@@ -101,7 +122,7 @@ async fn every_described_write_needs_the_token() {
             writes += 1;
         }
     }
-    assert_eq!(writes, 9);
+    assert_eq!(writes, 13);
 }
 
 #[tokio::test]

@@ -1,0 +1,75 @@
+//! The routes by which an admin changes labels, partitions and queues, and sees their versions.
+
+use std::io::Read;
+use std::time::Duration;
+
+use allot_model::Params;
+use allot_model::admin::Batch;
+use allot_model::query::Window;
+use allot_model::report::{
+    Applied, Configuration, OverrideList, Preview, VersionDetail, VersionList,
+};
+use reqwest::Method;
+
+use crate::list::one;
+use crate::reads::windowed;
+use crate::{Client, Error};
+
+/// The server copies its whole store before it sends the first byte.
+const LONGEST_BACKUP: Duration = Duration::from_hours(1);
+
+impl Client {
+    /// Makes all of a batch's edits as one version, or none. If a version after its `base` changed
+    /// the same things, the status is 409.
+    pub fn edit(&self, batch: &Batch) -> Result<Applied, Error> {
+        self.json(self.upload(Method::POST, &["admin", "edits"], Params::default(), batch)?)
+    }
+
+    /// What a batch would do. Each list has at most 10,000 rows.
+    pub fn preview(&self, batch: &Batch, window: Window) -> Result<Preview, Error> {
+        let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
+        let params = windowed(&one("dryRun", Some(true)), window);
+        self.json(self.upload(Method::POST, &["admin", "edits"], params, batch)?)
+    }
+
+    /// The configuration of a version, else of the one in force.
+    pub fn configuration(&self, version: Option<u64>) -> Result<Configuration, Error> {
+        self.get(&["admin", "config"], one("version", version))
+    }
+
+    /// The versions, the newest first.
+    pub fn versions(&self, window: Window) -> Result<VersionList, Error> {
+        let route = ["admin", "versions"];
+        self.pages(&route, &Params::default(), window, |it: &mut VersionList| &mut it.items)
+    }
+
+    /// The same as CSV.
+    pub fn versions_csv(&self, window: Window) -> Result<impl Read + use<>, Error> {
+        self.download(&["admin", "versions"], &Params::default(), window)
+    }
+
+    /// One version, with some of the nodes that it changed.
+    pub fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, Error> {
+        let route = ["admin", "versions", &number.to_string()];
+        self.pages(&route, &Params::default(), nodes, |it: &mut VersionDetail| {
+            &mut it.difference.nodes
+        })
+    }
+
+    /// What admins have set on nodes.
+    pub fn overrides(&self, window: Window) -> Result<OverrideList, Error> {
+        let route = ["admin", "overrides"];
+        self.pages(&route, &Params::default(), window, |it: &mut OverrideList| &mut it.items)
+    }
+
+    /// The same as CSV.
+    pub fn overrides_csv(&self, window: Window) -> Result<impl Read + use<>, Error> {
+        self.download(&["admin", "overrides"], &Params::default(), window)
+    }
+
+    /// A copy of the server's whole store. Reading it fails if it is cut short.
+    pub fn backup(&self) -> Result<impl Read + use<>, Error> {
+        let request = self.request_to(Method::GET, &["admin", "backup"], Params::default())?;
+        self.send(request.timeout(LONGEST_BACKUP))
+    }
+}

@@ -1,0 +1,68 @@
+//! The whole store as a download. It is copied to a temporary file first, so that a slow client
+//! holds up no write, and that file goes when the download ends.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use axum::body::Body;
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream;
+use tempfile::TempDir;
+
+use crate::Store;
+use crate::api::access::Errand;
+use crate::problem::Problem;
+
+pub const BACKUP_TYPE: &str = "application/vnd.sqlite3";
+const PART: u64 = 256 * 1024;
+
+/// The file comes first, so that it is closed before its folder is removed.
+struct Draft {
+    file: File,
+    _folder: TempDir,
+}
+
+pub(in crate::api) async fn backup(Errand { api, .. }: Errand) -> Result<Response, Problem> {
+    let (store, readers) = (api.writer.store().clone(), api.readers);
+    if !store.is_durable() {
+        let detail = "this server has no --data folder, so it keeps nothing to back up";
+        return Err(Problem::new(StatusCode::CONFLICT, detail));
+    }
+    let copy = readers.run(move || Draft::of(&store)).await?.map_err(|cause| {
+        let detail = format!("cannot copy the store to the server's temporary folder: {cause}");
+        Problem::new(StatusCode::INSUFFICIENT_STORAGE, detail)
+    })?;
+    let length = copy.file.metadata().map_err(Problem::internal)?.len().to_string();
+    let headers = [
+        (CONTENT_TYPE, BACKUP_TYPE),
+        (CONTENT_LENGTH, &length),
+        (CONTENT_DISPOSITION, "attachment; filename=\"allot.db\""),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    let parts = stream::try_unfold((copy, readers), async |(copy, readers)| {
+        let (part, copy) = readers.run(move || (copy.next_part(), copy)).await?;
+        let part = part.map_err(Problem::internal)?;
+        Ok::<_, Problem>((!part.is_empty()).then_some((part, (copy, readers))))
+    });
+    Ok((headers, Body::from_stream(parts)).into_response())
+}
+
+impl Draft {
+    fn of(store: &Store) -> io::Result<Self> {
+        let mut folder = tempfile::Builder::new();
+        #[cfg(unix)]
+        folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = folder.prefix("allot-backup-").tempdir()?;
+        let path = folder.path().join("allot.db");
+        store.backup(&path).map_err(io::Error::other)?;
+        Ok(Self { file: File::open(path)?, _folder: folder })
+    }
+
+    fn next_part(&self) -> io::Result<Vec<u8>> {
+        let mut part = Vec::new();
+        (&self.file).take(PART).read_to_end(&mut part)?;
+        Ok(part)
+    }
+}

@@ -1,0 +1,88 @@
+//! The two ways to send a change: a batch of edits, or a whole file.
+
+use allot_model::admin::{Batch, Edit};
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{Applied, Preview};
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::IF_MATCH;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::WriteError;
+use crate::api::call::Call;
+use crate::problem::Problem;
+
+/// What a change did or, with `dryRun`, what it would do.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[schema(as = EditOutcome)]
+pub enum Outcome {
+    Applied(Applied),
+    Preview(Box<Preview>),
+}
+
+pub(in crate::api) async fn edit(call: Call) -> Result<Response, Problem> {
+    let read = |body: &[u8]| {
+        serde_json::from_slice::<Batch>(body)
+            .map_err(|fault| format!("the body is not a batch of edits in JSON: {fault}"))
+    };
+    let (batch, window) = (call.body(read).await?, dry_run(&call)?);
+    Ok(Json(hand_in(&call, batch, window).await?).into_response())
+}
+
+pub(in crate::api) async fn put_config(call: Call) -> Result<Response, Problem> {
+    let read = |body: &[u8]| {
+        String::from_utf8(body.into()).map_err(|fault| format!("the body is not text: {fault}"))
+    };
+    let (params, matched) = (&call.params, if_match(&call)?);
+    let base = params.read("base")?.or(matched);
+    if matched.is_some() && base != matched {
+        return Err(QueryError::bad("base", "it differs from the version in If-Match").into());
+    }
+    let name = params.get("name").unwrap_or("body").into();
+    let edit = Edit::Apply { name, text: call.body(read).await? };
+    let comment = params.get("comment").unwrap_or_default().into();
+    match hand_in(&call, Batch { base, comment, ..edit.into() }, dry_run(&call)?).await {
+        Err(WriteError::Stale(cause)) if matched.is_some() => {
+            Err(Problem::new(StatusCode::PRECONDITION_FAILED, cause))
+        }
+        outcome => Ok(Json(outcome?).into_response()),
+    }
+}
+
+/// With a window it is only previewed.
+async fn hand_in(call: &Call, batch: Batch, window: Option<Window>) -> Result<Outcome, WriteError> {
+    Ok(match window {
+        Some(window) => Outcome::Preview(Box::new(call.desk.preview(batch, window).await?)),
+        None => Outcome::Applied(call.desk.edit(&call.act, batch).await?),
+    })
+}
+
+/// The wanted rows of the preview, if one is asked for.
+fn dry_run(Call { head, params, .. }: &Call) -> Result<Option<Window>, QueryError> {
+    if params.read("dryRun")? == Some(true) {
+        return Window::from_params(params).map(Some);
+    }
+    // An empty value counts as absent everywhere else, but here that would make the change.
+    if head.uri.query().unwrap_or_default().split('&').any(|it| matches!(it, "dryRun" | "dryRun="))
+    {
+        return Err(QueryError::bad("dryRun", "write `dryRun=true`"));
+    }
+    // Whoever sends these may believe that they bound the change.
+    match ["limit", "offset"].into_iter().find(|name| params.get(name).is_some()) {
+        Some(name) => Err(QueryError::bad(name, "it applies only with `dryRun=true`")),
+        None => Ok(None),
+    }
+}
+
+/// A proxy that compresses a reply weakens its tag, so a weak one counts too.
+fn if_match(call: &Call) -> Result<Option<u64>, Problem> {
+    let Some(tag) = call.head.headers.get(IF_MATCH).filter(|tag| *tag != "*") else {
+        return Ok(None);
+    };
+    let number = tag.to_str().unwrap_or_default().trim_start_matches("W/").trim_matches('"');
+    let detail = "If-Match takes one ETag of this route, such as \"4\"";
+    number.parse().map(Some).map_err(|_| Problem::new(StatusCode::BAD_REQUEST, detail))
+}

@@ -1,0 +1,124 @@
+//! Serving under a path, as a reverse proxy may ask.
+//!
+//! Invariant: nothing behind [`BasePath::mount`] sees the base path in a request, or puts it in a
+//! header. It is taken off on the way in, and put on redirects and cookies on the way out. Bodies
+//! pass as they are, so whatever writes a link in one finds the [`BasePath`] in the request's
+//! extensions.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{LOCATION, SET_COOKIE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use crate::problem::Problem;
+
+/// An orchestrator asks for these directly, and not by way of the proxy.
+const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+
+/// What every address of the server starts with, such as `/allot`. By default it is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BasePath(Arc<str>);
+
+impl BasePath {
+    /// `path`, which starts with `/`, as a client must ask for it.
+    pub fn join(&self, path: &str) -> String {
+        format!("{self}{path}")
+    }
+
+    /// `service`, under this path.
+    pub(crate) fn mount(self, service: Router) -> Router {
+        if self.0.is_empty() {
+            return service;
+        }
+        // A layer on `service` itself would run after its routing.
+        Router::new().fallback_service(service).layer(from_fn_with_state(self, pass))
+    }
+
+    fn redirect(&self, location: &str) -> Option<String> {
+        (location.starts_with('/') && !location.starts_with("//")).then(|| self.join(location))
+    }
+
+    fn cookie(&self, cookie: &str) -> String {
+        let attribute = |text: &str| match text.strip_prefix("Path=") {
+            Some(path) => format!("Path={}", self.join(path.trim_end_matches('/'))),
+            None => text.into(),
+        };
+        cookie.split("; ").map(attribute).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl fmt::Display for BasePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// It takes only characters that stand for themselves in a URL, a header, HTML and a script.
+impl FromStr for BasePath {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let path = text.strip_suffix('/').unwrap_or(text);
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
+        let is_name = |part: &str| !matches!(part, "" | "." | "..") && part.bytes().all(is_plain);
+        match path.strip_prefix('/') {
+            _ if path.is_empty() => Ok(Self::default()),
+            Some(parts) if parts.split('/').all(is_name) => Ok(Self(path.into())),
+            Some(_) => Err("each part must be a name of letters, digits, `-`, `.`, `_` and `~`"),
+            None => Err("write a path that starts with `/`, such as /allot"),
+        }
+    }
+}
+
+async fn pass(State(base): State<BasePath>, mut request: Request, next: Next) -> Response {
+    let asked = request.uri().path_and_query().map_or("", |asked| asked.as_str());
+    let below = match asked.strip_prefix(&*base.0) {
+        Some(below) if below.starts_with('/') => below.parse().ok(),
+        Some(query) if query.is_empty() || query.starts_with('?') => {
+            return Redirect::temporary(&base.join(&format!("/{query}"))).into_response();
+        }
+        _ => PROBES.contains(&request.uri().path()).then(|| request.uri().clone()),
+    };
+    let Some(below) = below else {
+        // Behind a proxy that takes the base path off, a redirect to it would never end.
+        let detail = format!("this server answers under {base}/, which a proxy must pass on");
+        return Problem::new(StatusCode::NOT_FOUND, detail).into_response();
+    };
+    *request.uri_mut() = below;
+    request.extensions_mut().insert(base.clone());
+    let mut response = next.run(request).await;
+    for (name, value) in response.headers_mut() {
+        let moved = match value.to_str() {
+            Ok(location) if name == LOCATION => base.redirect(location),
+            Ok(cookie) if name == SET_COOKIE => Some(base.cookie(cookie)),
+            _ => None,
+        };
+        if let Some(moved) = moved.and_then(|text| HeaderValue::try_from(text).ok()) {
+            *value = moved;
+        }
+    }
+    response
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_path_is_some_plain_names() {
+        for (text, joined) in [("", "/x"), ("/", "/x"), ("/a/", "/a/x"), ("/a/v1.2", "/a/v1.2/x")] {
+            assert_eq!(text.parse::<BasePath>().unwrap().join("/x"), joined);
+        }
+        for text in
+            ["allot", "http://host/a", "//a", "/a//", "/a/../b", "/a b", "/a?b", "/\"", "/é"]
+        {
+            assert!(text.parse::<BasePath>().is_err(), "{text}");
+        }
+    }
+}
