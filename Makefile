@@ -1,7 +1,7 @@
 # Each target first installs what it lacks; see scripts/setup.
 
 SHELL := bash
-TOOLS := rust binaryen node java kubernetes shellcheck
+TOOLS := nginx rust binaryen node java kubernetes shellcheck
 export PATH := $(subst bin: ,bin:,$(TOOLS:%=$(CURDIR)/.tools/%/bin:))$(PATH)
 
 ARGS ?= --demo

@@ -51,15 +51,24 @@ impl Address {
     }
 }
 
+/// What the router's paths start with. In the browser that is the base path. On the server it is
+/// nothing, since a request has lost its base path by the time that it reaches the console.
+pub fn router_base() -> &'static str {
+    leptos::server_fn::client::get_server_url()
+}
+
+/// The path of the present location, without the base path.
+pub fn use_path() -> Memo<String> {
+    let whole = use_location().pathname;
+    Memo::new(move |_| whole.with(|path| path.strip_prefix(router_base()).unwrap_or(path).into()))
+}
+
 /// The address of the calling page. A page stays on screen while the next one loads, so this
 /// stops following the location once that belongs to another page.
 pub fn use_address() -> Memo<Address> {
-    let location = use_location();
+    let (path, search) = (use_path(), use_location().search);
     Memo::new(move |shown: Option<&Address>| {
-        let next = Address {
-            path: location.pathname.get(),
-            params: Params::parse(&location.search.get()),
-        };
+        let next = Address { path: path.get(), params: Params::parse(&search.get()) };
         shown.filter(|shown| !shown.is_same_page(&next)).cloned().unwrap_or(next)
     })
 }

@@ -5,7 +5,7 @@ use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{FlatRoutes, Route, Router};
 use leptos_router::{SsrMode, path};
 
-use crate::address::ChosenCluster;
+use crate::address::{ChosenCluster, router_base};
 use crate::components::bar::BarPatterns;
 use crate::components::header::Header;
 use crate::live::Live;
@@ -22,7 +22,7 @@ pub fn App() -> impl IntoView {
 
     view! {
         <Title formatter=document_title />
-        <Router set_is_routing=set_routing>
+        <Router base=router_base() set_is_routing=set_routing>
             <Frame live routing />
         </Router>
     }
@@ -54,9 +54,12 @@ fn Frame(live: Live, routing: ReadSignal<bool>) -> impl IntoView {
                 <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
                 <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
                 <Route path=path!("/events") view=EventsPage ssr=SsrMode::Async />
+                <Route path=path!("/usage") view=UsagePage ssr=SsrMode::Async />
                 <Route path=path!("/fit") view=FitPage ssr=SsrMode::Async />
                 <Route path=path!("/whatif") view=WhatIfPage ssr=SsrMode::Async />
                 <Route path=path!("/submit") view=SubmitPage ssr=SsrMode::Async />
+                <Route path=path!("/admin") view=AdminPage ssr=SsrMode::Async />
+                <Route path=path!("/admin/*name") view=AdminPage ssr=SsrMode::Async />
                 <Route path=path!("/sign-in") view=SignInPage ssr=SsrMode::Async />
             </FlatRoutes>
         </main>

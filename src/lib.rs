@@ -15,10 +15,12 @@ mod live;
 mod loader;
 mod pages;
 
-/// Takes over the server-rendered page. The browser calls it once the module has loaded.
+/// Takes over the server-rendered page. The browser calls it once the module has loaded, with the
+/// server's base path.
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]
-pub fn hydrate() {
+pub fn hydrate(base: String) {
     console_error_panic_hook::set_once();
+    _ = leptos::server_fn::client::try_set_server_url(base.leak());
     leptos::mount::hydrate_body(app::App);
 }

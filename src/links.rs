@@ -1,4 +1,7 @@
 //! The URL of every view, so that each is spelled in one place.
+//!
+//! Invariant: an address has no base path until it goes into an attribute, by way of [`here`] or
+//! [`mounted`]. A redirect gets it from the server, on its way out.
 
 use allot_model::selector::Requirement;
 use allot_model::sieve::Sieve;
@@ -30,9 +33,28 @@ pub fn on_cluster(href: String, cluster: Option<String>) -> String {
     }
 }
 
-/// `href` on the cluster that is being shown. Every anchor's address goes through this.
-pub fn here(href: String) -> String {
+/// `href` on the cluster that is being shown, as a place to be redirected to.
+pub fn on_this_cluster(href: String) -> String {
     on_cluster(href, use_context::<ChosenCluster>().and_then(ChosenCluster::name))
+}
+
+/// `href` on the cluster that is being shown, for an anchor or a form.
+pub fn here(href: String) -> String {
+    mounted(&on_this_cluster(href))
+}
+
+/// `href` as the browser must ask for it: under the server's base path.
+#[cfg(feature = "ssr")]
+pub fn mounted(href: &str) -> String {
+    let base = leptos::prelude::with_context(|request: &axum::http::request::Parts| {
+        request.extensions.get::<allot_server::BasePath>().cloned()
+    });
+    base.flatten().unwrap_or_default().join(href)
+}
+
+#[cfg(not(feature = "ssr"))]
+pub fn mounted(href: &str) -> String {
+    [crate::address::router_base(), href].concat()
 }
 
 pub fn node(name: &str) -> String {

@@ -30,6 +30,12 @@ async function ask(page: Page, values: Record<string, string>) {
   await page.getByRole("button", { name: "Try it" }).click();
 }
 
+test("work that holds a part of its own limit has no page to link to", async ({ page }) => {
+  await page.goto("/fit?queue=research.vision&resources=gpu%3D1&count=5");
+  await expect(page.locator(".holders").first()).toContainText("this work");
+  await expect(page.locator(".holders").first().getByRole("link")).toHaveText(["segmenter"]);
+});
+
 for (const javaScriptEnabled of [true, false]) {
   test.describe(`${javaScriptEnabled ? "with" : "without"} JavaScript`, () => {
     test.use({ javaScriptEnabled });

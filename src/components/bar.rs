@@ -8,6 +8,9 @@ use leptos::prelude::*;
 
 use super::layout::{block, muted, span, text};
 
+/// The looks that tell apart the greatest parts of a whole.
+pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
+
 /// A stretch of the fill with a look of its own: a class and an amount.
 pub type Segment = (&'static str, Amount);
 
@@ -135,7 +138,7 @@ pub fn legend(gauges: &[Gauge]) -> AnyView {
     )
 }
 
-/// The hatchings that bars refer to, once in each document.
+/// The hatchings that bars and charts refer to, once in each document.
 #[component]
 pub fn BarPatterns() -> impl IntoView {
     view! {
@@ -143,6 +146,9 @@ pub fn BarPatterns() -> impl IntoView {
             <defs>
                 <pattern id="reserved" width="4" height="4" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
                     <rect width="2" height="4" />
+                </pattern>
+                <pattern id="gap" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
+                    <rect width="1" height="7" />
                 </pattern>
                 <pattern id="borrowed" width="4" height="4" patternUnits="userSpaceOnUse">
                     <circle cx="2" cy="2" r="1.3" />

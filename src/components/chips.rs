@@ -22,10 +22,10 @@ pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
     )
 }
 
-/// A whole label, leading to the nodes that have it.
-pub fn label_chip(key: &LabelKey, value: &str) -> AnyView {
+/// A whole label with any `mark` after it, leading to the nodes that have it.
+pub fn label_chip(key: &LabelKey, value: &str, mark: AnyView) -> AnyView {
     let href = links::narrowed(&Params::default(), key, Some(value)).url("/nodes");
-    styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value)]))
+    styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value), mark]))
 }
 
 pub fn selector_chip(selector: &Selector) -> AnyView {

@@ -114,7 +114,7 @@ pub fn branch_name(
         Some(expanded) => {
             let label = format!("{} {path}", if expanded { "Collapse" } else { "Expand" });
             let href = address.toggled("fold", path.as_str());
-            view! { <a class="fold" href=href data-noscroll="" aria-label=label aria-expanded=expanded.to_string()></a> }.into_any()
+            view! { <a class="fold" href=links::here(href) data-noscroll="" aria-label=label aria-expanded=expanded.to_string()></a> }.into_any()
         }
     };
     view! {

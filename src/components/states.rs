@@ -57,7 +57,7 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
         }
         Failure::Refused(QueryError::NotFound { kind, name, .. }) if kind == "cluster" => (
             format!("There is no cluster “{name}”"),
-            view! { <a href="/clusters">"See all clusters"</a> }.into_any(),
+            view! { <a href=crate::links::mounted("/clusters")>"See all clusters"</a> }.into_any(),
         ),
         Failure::Refused(QueryError::NotFound { kind, name, nearest }) => {
             let suggestion = nearest.as_ref().map_or_else(nothing, |nearest| {
@@ -87,7 +87,8 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
             text("This page fills in by itself once the server is back."),
         ),
     };
-    trouble(!address.name().is_empty() && address.section() != "labels", title, advice)
+    let has_heading = address.name().is_empty() || matches!(address.section(), "labels" | "admin");
+    trouble(!has_heading, title, advice)
 }
 
 /// What is left of an application, a node or a queue that the cluster no longer has.

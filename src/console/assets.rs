@@ -20,7 +20,7 @@ include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 pub const HAS_CLIENT: bool = CLIENT_IS_EMBEDDED;
 
 pub fn url(name: &str) -> String {
-    format!("{BASE}/{name}")
+    crate::links::mounted(&format!("{BASE}/{name}"))
 }
 
 pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMap) -> Response {

@@ -19,7 +19,7 @@ const NAMED_NODES: usize = 2;
 /// From this length on, a run is checked for having outgrown the log.
 const LONG_RUN: u64 = 1000;
 /// The last millisecond that RFC 3339 can write. An attached cluster may report any time.
-const END_OF_9999: u64 = 253_402_300_799_999;
+pub(super) const END_OF_9999: u64 = 253_402_300_799_999;
 
 /// The latest runs of the events that `filter` selects.
 pub fn brief(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {

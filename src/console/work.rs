@@ -127,7 +127,7 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
-fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, String> {
+pub fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, String> {
     let name = text.parse::<PartitionName>().map_err(|error| error.to_string())?;
     query::partition(cluster, Some(&name)).map_err(|error| error.to_string())?;
     Ok(name)

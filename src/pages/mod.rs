@@ -1,5 +1,6 @@
 //! The pages, one to a module: its data, the server function that reads it, and its view.
 
+mod admin;
 mod app;
 mod apps;
 mod clusters;
@@ -15,8 +16,10 @@ mod queue;
 mod queues;
 mod sign_in;
 mod submit;
+mod usage;
 mod what_if;
 
+pub use admin::AdminPage;
 pub use app::AppPage;
 pub use apps::AppsPage;
 pub use clusters::ClustersPage;
@@ -32,4 +35,5 @@ pub use queue::QueuePage;
 pub use queues::QueuesPage;
 pub use sign_in::SignInPage;
 pub use submit::SubmitPage;
+pub use usage::UsagePage;
 pub use what_if::WhatIfPage;

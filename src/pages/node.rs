@@ -12,6 +12,7 @@ use crate::components::bar::bar;
 use crate::components::chips::{label_chip, node_badge};
 use crate::components::figures::{brief, figure};
 use crate::components::layout::*;
+use crate::components::markup::Markup;
 use crate::components::reservations::reservation_callout;
 use crate::components::task_table::{TasksOf, task_card};
 use crate::components::timeline::{Timeline, timeline_card};
@@ -23,17 +24,16 @@ pub struct NodeData {
     detail: NodeDetail,
     window: Window,
     timeline: Timeline,
+    admin: Option<Markup>,
 }
 
 #[server(prefix = "/fn", endpoint = "node", input = GetUrl)]
 async fn read_node(url: String) -> Reply<NodeData> {
     crate::console::answer(&url, |request| {
         let window = request.window()?;
-        Ok(NodeData {
-            detail: allot_core::query::node(request.cluster, &request.name, window)?,
-            window,
-            timeline: request.timeline()?,
-        })
+        let detail = allot_core::query::node(request.cluster, &request.name, window)?;
+        let admin = crate::console::admin::controls::node_card(&url, request.cluster, &detail);
+        Ok(NodeData { detail, window, timeline: request.timeline()?, admin })
     })
 }
 
@@ -42,7 +42,7 @@ pub fn NodePage() -> impl IntoView {
     titled_by_name(page(read_node, |feed| feed.region(body)))
 }
 
-fn body(NodeData { detail, window, timeline }: &NodeData, address: &Address) -> AnyView {
+fn body(NodeData { detail, window, timeline, admin }: &NodeData, address: &Address) -> AnyView {
     let node = &detail.node;
     let partition = all([
         text("in partition "),
@@ -66,12 +66,13 @@ fn body(NodeData { detail, window, timeline }: &NodeData, address: &Address) -> 
         "stack",
         [
             resources(node),
-            labels(node),
+            labels(detail),
             task_card(&detail.tasks, node.tasks, TasksOf::Node, *window, address),
             timeline_card(timeline, &links::event_filter(address)),
         ],
     );
-    let side = block("stack", [taints(node), queues(node, detail.queues.as_deref())]);
+    let admin = admin.as_ref().map_or_else(nothing, Markup::place);
+    let side = block("stack", [admin, taints(node), queues(node, detail.queues.as_deref())]);
     let held = detail.reservation.as_ref().map_or_else(nothing, reservation_callout);
     all([title, block("stack", [idle, held, block("with-side", [main, side])])])
 }
@@ -116,8 +117,11 @@ fn resources(node: &NodeRow) -> AnyView {
     card("Resources", nothing(), [body])
 }
 
-fn labels(node: &NodeRow) -> AnyView {
-    let chips = node.labels.iter().map(|(key, value)| label_chip(key, value));
+fn labels(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
+    let chips = node.labels.iter().map(|(key, value)| {
+        let is_admins = admin.as_ref().is_some_and(|admin| admin.set.labels.contains_key(key));
+        label_chip(key, value, when(is_admins, || span("by-admin", text("admin"))))
+    });
     card(
         "Labels",
         nothing(),

@@ -55,7 +55,7 @@ pub async fn page(url: &str) -> Answer<Markup> {
     let choices = work::choices(&snapshot.cluster).map_err(Failure::Refused)?;
     let Attempt { values, .. } = asked(&address);
     let is_asked = values.iter().any(|(name, _)| !OPENING.contains(&name));
-    let outcome = if is_asked { Some(ask(snapshot, &values).await) } else { None };
+    let outcome = if is_asked { Some(ask(snapshot.clone(), &values).await) } else { None };
     let setback = outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
     setback.inspect(|setback| setback.set_status());
     let filled = Filled { values: &values, faults: setback.map_or(&[], Setback::faults) };
@@ -66,7 +66,8 @@ pub async fn page(url: &str) -> Answer<Markup> {
             Some(Ok(Outcome { answer, form, is_plain })) => {
                 let can_submit = *is_plain && answer.verdict != Verdict::Never;
                 let onward = can_submit && request::takes_work(&address.params);
-                (explanation(answer, Asker::NewWork, form), when(onward, || submit_button(form)))
+                let answer = explanation(answer, &snapshot.cluster, Asker::NewWork, form);
+                (answer, when(onward, || submit_button(form)))
             }
         };
         let work = outcome.as_ref().and_then(|it| Some(&it.as_ref().ok()?.form));

@@ -8,8 +8,8 @@
 pub mod bottlenecks;
 mod explanation;
 pub mod fit;
-mod parts;
-mod text_area;
+pub(super) mod parts;
+pub(super) mod text_area;
 pub mod what_if;
 pub mod why;
 
@@ -79,7 +79,7 @@ fn asked(address: &Address) -> Attempt {
 }
 
 /// A posted form's values, and the request without them.
-async fn posted(request: Request) -> Result<(Params, Request), Response> {
+pub(super) async fn posted(request: Request) -> Result<(Params, Request), Response> {
     let (head, body) = request.into_parts();
     let form = to_bytes(body, LONGEST_FORM).await.map_err(|_| {
         let cause = "This form is too long. A pasted file may be up to 1 MiB.\n";

@@ -16,8 +16,8 @@ pub async fn answer(snapshot: Arc<Snapshot>, app: &AppRow, address: &Address) ->
     if app.pending == 0 && app.state != AppState::Rejected {
         return None;
     }
-    let id = app.id.clone();
-    let Ok(answer) = trials::run(move || explain::why(&snapshot.cluster, &id)).await else {
+    let (id, tried) = (app.id.clone(), snapshot.clone());
+    let Ok(answer) = trials::run(move || explain::why(&tried.cluster, &id)).await else {
         let busy = "Allot is too busy to work out why this waits. Reload the page in a moment.";
         let message = || when(!app.message.is_empty(), || callout("warn", text(&app.message)));
         return Some(Markup::of(address, || all([message(), callout("info", text(busy))])));
@@ -26,5 +26,5 @@ pub async fn answer(snapshot: Arc<Snapshot>, app: &AppRow, address: &Address) ->
     let form = as_form(&answer, &app.user, app.priority);
     // What its suggestions start is the next task, or the whole gang.
     let form = if app.gang { form } else { form.without("count") };
-    Some(Markup::of(address, || explanation(&answer, Asker::Application, &form)))
+    Some(Markup::of(address, || explanation(&answer, &snapshot.cluster, Asker::Application, &form)))
 }

@@ -12,18 +12,18 @@ use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, use_address};
-use crate::components::bar::{Segment, split_bar, swatch};
+use crate::components::bar::{Segment, TONES, split_bar, swatch};
 use crate::components::chips::{active_filters, value_chip};
 use crate::components::figures::{figure, linked_amount, linked_count, not_ready_links};
 use crate::components::layout::*;
+use crate::components::markup::Markup;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
 use crate::components::states::empty;
 use crate::links;
 use crate::loader::{Reply, page, titled_by_name};
 
-/// The looks of the queues that use the most. All others share one.
-const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
+/// The look of the queues that use too little to get one of their own.
 const OTHERS: &str = "tone-other";
 /// How many of a value's queues are named under its bar.
 const NAMED: usize = 4;
@@ -35,6 +35,7 @@ pub struct LabelData {
     window: Window,
     resource: ResourceName,
     resources: Vec<ResourceName>,
+    history: Option<Markup>,
 }
 
 #[server(prefix = "/fn", endpoint = "label", input = GetUrl)]
@@ -42,7 +43,7 @@ async fn read_label(url: String) -> Reply<LabelData> {
     use allot_core::query;
     use allot_model::query::{NodeFilter, QueryError};
 
-    crate::console::answer(&url, |request| {
+    let mut answer = crate::console::answer(&url, |request| {
         let key =
             request.name.parse().map_err(|_| QueryError::unknown("label key", &request.name))?;
         let (filter, window) = (NodeFilter::from_params(&request.params)?, request.window()?);
@@ -61,8 +62,14 @@ async fn read_label(url: String) -> Reply<LabelData> {
             queues.retain(|usage| usage.used.get(&resource) > 0);
             queues.sort_by_key(|usage| Reverse(usage.used.get(&resource)));
         }
-        Ok(LabelData { heat: heat_of(&resource)?, resources, groups, window, resource })
-    })
+        let heat = heat_of(&resource)?;
+        Ok(LabelData { heat, resources, groups, window, resource, history: None })
+    })?;
+    if let Ok(data) = &mut answer {
+        let subject = Params::default().with("label", &data.groups.key);
+        data.history = crate::console::history::card_of(&url, subject, &data.resource).await;
+    }
+    Ok(answer)
 }
 
 /// Whether every ready node that has the label is in `heat`. A label that only nodes with GPUs
@@ -108,7 +115,8 @@ fn body(data: &LabelData, address: &Address) -> AnyView {
         );
     }
     let filter = address.params.only(&links::NODE_FILTERS);
-    block("stack", [filters, values(data, &filter, address), heat::heat_card(data, &filter)])
+    let (values, heat) = (values(data, &filter, address), heat::heat_card(data, &filter));
+    block("stack", [filters, values, heat, data.history.as_ref().map_or_else(nothing, Markup::place)])
 }
 
 /// The queues that get a tone of their own, in tree order so that the tones hold still.

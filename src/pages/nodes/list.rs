@@ -28,8 +28,12 @@ pub fn node_card(data: &NodesData, address: &Address) -> AnyView {
         return block("card", [empty("No node matches", advice)]);
     }
     let rows = data.list.items.iter().map(|node| node_row(node, data, address)).collect();
-    let tools =
-        all([related_queues(address), column_chooser(data, address), download(data, address)]);
+    let change = when(data.may_change, || {
+        let form = filters(address, &links::NODE_FILTERS).url("/admin");
+        styled_link("button", form, text("Change nodes"))
+    });
+    let columns = column_chooser(data, address);
+    let tools = all([related_queues(address), columns, download(data, address), change]);
     let body = [
         table("Node list", head(data, address), rows),
         pager(address, data.window, data.list.total),

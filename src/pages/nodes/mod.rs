@@ -33,6 +33,7 @@ pub struct NodesData {
     keys: Vec<LabelKey>,
     partitions: Vec<(PartitionName, u64)>,
     facets: Vec<LabelRow>,
+    may_change: bool,
 }
 
 #[server(prefix = "/fn", endpoint = "nodes", input = GetUrl)]
@@ -78,6 +79,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
             keys: keys.into_iter().map(|row| row.key).collect(),
             partitions,
             facets: query::facets(cluster, &filter, 8)?,
+            may_change: crate::console::admin::controls::may_change(&request.params),
         })
     })
 }

@@ -4,11 +4,13 @@ use allot_model::report::QueueDetail;
 use allot_model::{Params, PartitionName, ResourceName, format};
 use leptos::prelude::*;
 
+use super::QueueData;
 use crate::components::figures::{figure, linked_amount, linked_count, main_resources};
 use crate::components::layout::*;
 use crate::links;
 
-pub fn common_card(QueueDetail { row, cluster, settings, .. }: &QueueDetail) -> AnyView {
+pub fn common_card(data: &QueueData) -> AnyView {
+    let QueueDetail { row, cluster, settings, .. } = &data.detail;
     let path = &row.path;
     let totals = when(row.partition.is_some(), || {
         let line = |resource: &ResourceName| {
@@ -81,6 +83,7 @@ pub fn common_card(QueueDetail { row, cluster, settings, .. }: &QueueDetail) -> 
     if let Some(most) = settings.max_applications_per_user {
         list.insert(2, ("Max applications of one user", text(format::integer(most.into()))));
     }
+    list.extend(data.admitted.as_ref().map(|who| ("May submit", text(who))));
     list.extend(settings.automatic.then(|| ("Origin", text("made automatically"))));
     let quota = settings.counts_pending.then_some(
         "Its max is a resource quota, which counts waiting pods as well as running ones.",

@@ -20,7 +20,8 @@ fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
     at_its_scope && row.headroom_from.get(resource).and_then(Option::as_ref) == Some(&step.queue)
 }
 
-pub fn verdict(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
+pub fn verdict(data: &QueueData) -> AnyView {
+    let QueueData { detail, resource, .. } = data;
     let (row, headroom) = (&detail.row, detail.row.headroom.get(resource));
     let (noun, amount) =
         (format::resource_noun(resource), |amount| format::named_amount(resource, amount));
@@ -59,7 +60,11 @@ pub fn verdict(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
                 lead("Closed.".into()),
                 text(" What runs goes on, and nothing starts, because "),
                 who(closer),
-                text(" has a max of 0."),
+                text(if data.is_closed_by_admin {
+                    " has been closed."
+                } else {
+                    " has a max of 0."
+                }),
             ]),
         );
     }

@@ -17,6 +17,7 @@ use crate::components::app_table::app_table;
 use crate::components::bar::legend;
 use crate::components::chips::badge;
 use crate::components::layout::*;
+use crate::components::markup::Markup;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
 use crate::components::reservations::reservation_card;
 use crate::components::states::empty;
@@ -39,6 +40,12 @@ pub struct QueueData {
     apps: AppList,
     timeline: Timeline,
     takes_work: bool,
+    /// Who may submit to it, where Allot decides that.
+    admitted: Option<String>,
+    /// Whether it is an admin that has closed it, and not a max of 0.
+    is_closed_by_admin: bool,
+    admin: Option<Markup>,
+    history: Option<Markup>,
 }
 
 #[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
@@ -46,8 +53,10 @@ async fn read_queue(url: String) -> Reply<QueueData> {
     use allot_core::query;
     use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
 
+    use crate::console::admin::controls;
+
     const LISTED: Window = Window::first(12);
-    crate::console::answer(&url, |request| {
+    let mut answer = crate::console::answer(&url, |request| {
         let cluster = request.cluster;
         let path = QueuePath::lenient(&request.name)
             .map_err(|_| QueryError::unknown("queue", &request.name))?;
@@ -91,7 +100,11 @@ async fn read_queue(url: String) -> Reply<QueueData> {
             ..NodeFilter::default()
         };
         let nodes = query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0));
+        let closer = detail.row.closed_by.as_ref().map(|closer| query::queue(cluster, closer, None));
         Ok(QueueData {
+            admitted: detail.standing.as_ref().map(|_| controls::admitted(cluster, &path)),
+            is_closed_by_admin: closer.transpose()?.is_some_and(|closer| closer.settings.closed),
+            admin: controls::queue_tools(&url, &detail),
             nodes: nodes.ok().map(|list| list.total),
             children: children(&path)?,
             apps: query::apps(cluster, &apps, LISTED)?,
@@ -101,8 +114,15 @@ async fn read_queue(url: String) -> Reply<QueueData> {
             partitions,
             sharers,
             resource,
+            history: None,
         })
-    })
+    })?;
+    if let Ok(data) = &mut answer {
+        let row = &data.detail.row;
+        let subject = links::scope(row.partition.as_ref()).with("queue", &row.path);
+        data.history = crate::console::history::card_of(&url, subject, &data.resource).await;
+    }
+    Ok(answer)
 }
 
 #[component]
@@ -136,6 +156,7 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
         "stack",
         [
             figures(data),
+            data.history.as_ref().map_or_else(nothing, Markup::place),
             scheduling::scheduling_card(&data.detail),
             children,
             sharers,
@@ -144,9 +165,9 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
             owner::owner_cards(&data.detail),
         ],
     );
-    let side = block("stack", [limits::limit_card(data), common::common_card(&data.detail)]);
+    let side = block("stack", [limits::limit_card(data), common::common_card(data)]);
     all([
-        title(row, address),
+        title(data, address),
         block(
             "stack",
             [
@@ -183,7 +204,8 @@ fn relative_link(path: &QueuePath, address: &Address) -> String {
     address.params.only(&["partition", "resource"]).url(&links::queue(path, None, None))
 }
 
-fn title(row: &QueueRow, address: &Address) -> AnyView {
+fn title(data: &QueueData, address: &Address) -> AnyView {
+    let row = &data.detail.row;
     let ancestors: Vec<_> = std::iter::successors(row.path.parent(), QueuePath::parent).collect();
     let tree = link(address.params.only(&["partition", "resource"]).url("/queues"), "Queues");
     let trail = [tree]
@@ -193,7 +215,8 @@ fn title(row: &QueueRow, address: &Address) -> AnyView {
         || row.path.name().into(),
         |partition| format!("{} on {partition}", row.path.name()),
     );
-    subject_heading(trail.collect(), name, queue_badges(row))
+    let tools = data.admin.as_ref().map_or_else(nothing, Markup::place);
+    subject_heading(trail.collect(), name, all([queue_badges(row), tools]))
 }
 
 fn partition_switch(data: &QueueData, address: &Address) -> AnyView {

@@ -14,6 +14,7 @@ use crate::address::Address;
 use crate::components::bar::bar;
 use crate::components::figures::note;
 use crate::components::layout::*;
+use crate::components::markup::Markup;
 use crate::components::pager::pager_by;
 use crate::components::selector_box::SelectorBox;
 use crate::loader::{Reply, page};
@@ -27,6 +28,7 @@ pub struct QueuesData {
     resource: ResourceName,
     window: Window,
     content: Content,
+    history: Option<Markup>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,7 +43,7 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
     use allot_core::query::{self, Folds};
     use allot_model::query::{NodeFilter, NodeOrder, QueueFilter};
 
-    crate::console::answer(&url, |request| {
+    let mut answer = crate::console::answer(&url, |request| {
         let (cluster, params) = (request.cluster, &request.params);
         let filter = QueueFilter::from_params(params)?;
         let partition_window =
@@ -80,8 +82,15 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
             tree.items.iter_mut().for_each(|branch| branch.row.owner_facts.clear());
             Content::Tree(tree, nodes)
         };
-        Ok(QueuesData { partitions, partition_window, scope, resource, window, content })
-    })
+        let history = None;
+        Ok(QueuesData { partitions, partition_window, scope, resource, window, content, history })
+    })?;
+    if let Ok(data @ QueuesData { content: Content::Tree(..), .. }) = &mut answer {
+        let subject = crate::links::scope(data.scope.name.as_ref());
+        let subject = subject.with("by", "queue").with("depth", 1);
+        data.history = crate::console::history::card_of(&url, subject, &data.resource).await;
+    }
+    Ok(answer)
 }
 
 /// `default` always exists, but where labels claim every node it is only noise.
@@ -130,10 +139,11 @@ fn view_switch(address: &Address, is_matrix: bool) -> AnyView {
 fn body(data: &QueuesData, address: &Address) -> AnyView {
     let more = pager_by("partitions", address, data.partition_window, data.partitions.total);
     match &data.content {
-        Content::Tree(tree, nodes) => block(
-            "stack",
-            [partition_switch(data, address), more, tree::tree_card(data, tree, *nodes, address)],
-        ),
+        Content::Tree(tree, nodes) => {
+            let tree = tree::tree_card(data, tree, *nodes, address);
+            let history = data.history.as_ref().map_or_else(nothing, Markup::place);
+            block("stack", [partition_switch(data, address), more, tree, history])
+        }
         Content::Matrix(columns, matrix) => {
             block("stack", [more, matrix::matrix_card(data, columns, matrix, address)])
         }

@@ -4,6 +4,7 @@ mod funnel;
 mod reasons;
 mod suggestions;
 
+use allot_core::Cluster;
 use allot_model::report::{Explanation, Landing, Preemption, Request, Starts};
 use allot_model::{Params, ResourceName, format};
 use leptos::prelude::*;
@@ -27,9 +28,14 @@ pub enum Asker {
 }
 
 /// `form` is the work as the fields of `/fit`, which the suggestions alter.
-pub fn explanation(answer: &Explanation, asker: Asker, form: &Params) -> AnyView {
+pub fn explanation(
+    answer: &Explanation,
+    cluster: &Cluster,
+    asker: Asker,
+    form: &Params,
+) -> AnyView {
     let told = [
-        reasons::card_of(&answer.reasons),
+        reasons::card_of(&answer.reasons, cluster),
         landings(&answer.starts),
         answer.preemption.as_ref().map_or_else(nothing, victims),
     ];

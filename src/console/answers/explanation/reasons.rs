@@ -1,5 +1,6 @@
 //! What holds work back, each reason with its numbers and with who holds what it needs.
 
+use allot_core::Cluster;
 use allot_model::report::{Holder, Reason, ReasonCode};
 use allot_model::{Amount, format};
 use leptos::prelude::*;
@@ -11,17 +12,17 @@ use crate::links;
 /// Further reasons give their numbers only in their sentences.
 const MOST_IN_FULL: usize = 3;
 
-pub fn card_of(reasons: &[Reason]) -> AnyView {
+pub fn card_of(reasons: &[Reason], cluster: &Cluster) -> AnyView {
     let items = reasons.iter().enumerate();
-    let items = items.map(|(place, reason)| item(reason, place, reasons.len()));
+    let items = items.map(|(place, reason)| item(reason, place, reasons.len(), cluster));
     when(!reasons.is_empty(), || {
         card("Reasons", nothing(), [view! { <ol class="entries">{all(items)}</ol> }.into_any()])
     })
 }
 
-fn item(reason: &Reason, place: usize, of: usize) -> AnyView {
+fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView {
     let binding = when(place == 0 && of > 1, || all([badge("plain", "binding"), text(" ")]));
-    let holders = reason.holders.iter().map(|it| holder(it, reason));
+    let holders = reason.holders.iter().map(|it| holder(it, reason, cluster));
     let holders = when(!reason.holders.is_empty(), || {
         block("list holders", [muted("Held by")].into_iter().chain(holders))
     });
@@ -64,9 +65,11 @@ fn numbers(reason: &Reason) -> AnyView {
     when(figures.len() > 1, || block("sums", [facts(figures)]))
 }
 
-fn holder(holder: &Holder, reason: &Reason) -> AnyView {
+fn holder(holder: &Holder, reason: &Reason, cluster: &Cluster) -> AnyView {
     let name = match &holder.app {
-        Some(id) => link(links::app(id), id),
+        Some(id) if cluster.has_app(id) => link(links::app(id), id),
+        // Work that is only being tried exists on the copy alone, and has no page.
+        Some(_) => text("this work"),
         None => {
             let href = links::running_apps(&holder.queue, reason.partition.as_ref());
             link(href, holder.queue.as_str())

@@ -4,7 +4,7 @@
 //! the form, and goes along with each further change.
 
 mod builder;
-mod outcome;
+pub(in crate::console) mod outcome;
 mod queues;
 
 use std::sync::Arc;
@@ -28,6 +28,7 @@ use crate::components::form::{Fault, Filled};
 use crate::components::layout::*;
 use crate::components::markup::Markup;
 use crate::components::states::empty;
+use crate::console::admin::controls;
 use crate::console::work::{self, fault};
 use crate::console::{Attempt, Console, request};
 use crate::links;
@@ -144,7 +145,7 @@ pub async fn page(url: &str) -> Answer<Markup> {
     let snapshot = request::snapshot(&address)?;
     let choices = work::choices(&snapshot.cluster).map_err(Failure::Refused)?;
     let Attempt { values, faults } = asked(&address);
-    let plan = Plan::read(&values);
+    let (plan, may_change) = (Plan::read(&values), controls::may_change(&address.params));
     let outcome = match (faults.is_empty(), plan.is_empty()) {
         (false, _) => Err(Setback::Faulty(faults)),
         (true, true) => Ok(None),
@@ -161,14 +162,14 @@ pub async fn page(url: &str) -> Answer<Markup> {
         all([
             setback.map_or_else(nothing, Setback::notice),
             builder::card_of(&filled, &choices, &plan.changes()),
-            changes(&plan, answer),
+            changes(&plan, answer, may_change),
             answer.map_or_else(nothing, outcome::view),
         ])
     }))
 }
 
 /// The plan, with what each part of it did if it has been tried.
-fn changes(plan: &Plan, answer: Option<&WhatIf>) -> AnyView {
+fn changes(plan: &Plan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
     if plan.is_empty() {
         let advice = "Add one to see what it does to each queue, and which work starts or stops.";
         return block("card", [empty("No changes yet", text(advice))]);
@@ -195,5 +196,8 @@ fn changes(plan: &Plan, answer: Option<&WhatIf>) -> AnyView {
     // With a file, the address is the same as that of no plan, and the router would stay put.
     let afresh = view! { <a href=links::here("/whatif".into()) rel="external">"Start again"</a> };
     let list = view! { <ol class="entries">{all(file.chain(lines))}</ol> };
-    card("Changes", afresh.into_any(), [list.into_any()])
+    let apply = when(may_change && answer.is_some(), || {
+        controls::what_if_button(&plan.changes(), plan.file.is_some())
+    });
+    card("Changes", all([afresh.into_any(), apply]), [list.into_any()])
 }

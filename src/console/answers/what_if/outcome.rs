@@ -18,6 +18,10 @@ fn first<T>(rows: &[T]) -> &[T] {
 
 /// `answer` must list all its rows.
 pub fn view(answer: &WhatIf) -> AnyView {
+    all([totals(answer), details(answer)])
+}
+
+pub fn details(answer: &WhatIf) -> AnyView {
     let estimate = answer.estimate.then_some(
         "This is an estimate: another scheduler decides, and Allot applies what it knows of its rules.",
     );
@@ -28,7 +32,6 @@ pub fn view(answer: &WhatIf) -> AnyView {
     let idle =
         "No queue's guarantee, max or headroom would change, and no work would start or stop.";
     all([
-        totals(answer),
         when(!notes.is_empty(), || {
             view! { <ul class="callout info notes">{notes}</ul> }.into_any()
         }),
@@ -40,7 +43,7 @@ pub fn view(answer: &WhatIf) -> AnyView {
     ])
 }
 
-fn totals(answer: &WhatIf) -> AnyView {
+pub fn totals(answer: &WhatIf) -> AnyView {
     let apps = |test: fn(&&VerdictChange) -> bool| answer.apps.iter().filter(test).count() as u64;
     // Displaced work that starts again elsewhere has gained nothing.
     let freed = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);

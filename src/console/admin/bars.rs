@@ -1,0 +1,97 @@
+//! The bars that a change moves. A preview finds them, and the confirmation draws them as they are.
+//!
+//! They travel between the two as parameters, so that a confirmation is a URL like any other view.
+
+use allot_core::{Cluster, query};
+use allot_model::report::{QueueChange, QueueRow, WhatIf};
+use allot_model::{Params, PartitionName, QueuePath, ResourceName, format};
+use leptos::prelude::*;
+
+use super::partitions;
+use crate::components::bar::legend;
+use crate::components::layout::*;
+use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
+use crate::links;
+
+/// A partition's name.
+const PARTITION: &str = "resized";
+/// A queue's path, a resource and a partition, with spaces, which only the last may have in it.
+const QUEUE: &str = "bar";
+pub const PARAMETERS: [&str; 2] = [PARTITION, QUEUE];
+
+/// Of each kind, to keep the URL short.
+const MOST: usize = 8;
+
+/// The partitions whose size changes, and the queues whose limits do.
+pub fn moved_by(outcome: &WhatIf) -> Params {
+    let (roots, queues): (Vec<_>, Vec<_>) = outcome
+        .queues
+        .iter()
+        .filter_map(|change| Some((change, change.after.as_ref()?)))
+        .partition(|(_, after)| after.path.depth() == 0);
+    let resized = roots.into_iter().filter_map(|(change, after)| {
+        let is_same = change.before.as_ref().is_some_and(|it| it.capacity == after.capacity);
+        Some((PARTITION, after.partition.as_ref().filter(|_| !is_same)?.to_string()))
+    });
+    let limited = queues.into_iter().filter_map(|(change, after)| {
+        let partition = after.partition.as_ref().map_or("", PartitionName::as_str);
+        Some((QUEUE, format!("{} {} {partition}", after.path, moved_resource(change)?)))
+    });
+    let all = resized.take(MOST).chain(limited.take(MOST));
+    all.fold(Params::default(), |params, (name, value)| params.plus(name, value))
+}
+
+/// A resource whose guarantee or max differs: the scope's best known one, if that does.
+fn moved_resource(QueueChange { before, after }: &QueueChange) -> Option<ResourceName> {
+    let capacity = &after.as_ref()?.capacity;
+    let limits = |row: &Option<QueueRow>, name: &ResourceName| {
+        row.as_ref().map(|row| (row.guaranteed.get(name), row.resolved_max.get(name)))
+    };
+    let is_named = after.as_ref()?.partition.as_ref().is_some_and(|name| !name.is_default());
+    let mut resources =
+        capacity.signature().filter(|_| is_named).into_iter().chain(capacity.present());
+    resources.find(|name| limits(before, name) != limits(after, name))
+}
+
+/// Those that `params` name and the cluster still has.
+pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
+    let partition = |name: &str| {
+        let name: PartitionName = name.parse().ok()?;
+        let found = query::partition(cluster, Some(&name)).ok()?;
+        Some(row("", partitions::title(&name, &found), partitions::figures(&found).into()))
+    };
+    let partitions: Vec<_> = params.all(PARTITION).take(MOST).filter_map(partition).collect();
+    let queues: Vec<_> = params.all(QUEUE).take(MOST).filter_map(|it| queue(it, cluster)).collect();
+    let gauges: Vec<_> = queues.iter().map(|(queue, resource)| queue.gauge(resource)).collect();
+    all([
+        when(!partitions.is_empty(), || {
+            let head = [column("", "Partition")].into_iter().chain(partitions::figure_columns());
+            let rows = table("Resized partitions", head.collect(), partitions);
+            card("Partitions now", nothing(), [block("resized", [rows])])
+        }),
+        when(!queues.is_empty(), || {
+            let head = queue_columns("Queue", "Share of its scope".into());
+            let rows =
+                table("Queues with new limits", head, queues.iter().map(queue_row).collect());
+            let every = link("/queues?view=matrix".into(), "All queues");
+            card("Queues now", every, [rows, block("card-foot", [legend(&gauges)])])
+        }),
+    ])
+}
+
+fn queue(bar: &str, cluster: &Cluster) -> Option<(QueueRow, ResourceName)> {
+    let mut parts = bar.splitn(3, ' ');
+    let (path, resource): (QueuePath, _) =
+        (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let partition: Option<PartitionName> = parts.next().and_then(|name| name.parse().ok());
+    Some((query::queue(cluster, &path, partition.as_ref()).ok()?.row, resource))
+}
+
+fn queue_row((queue, resource): &(QueueRow, ResourceName)) -> AnyView {
+    let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
+    let scope = queue.partition.as_ref().map(|partition| format!("on {partition}"));
+    let scope = scope.unwrap_or_else(|| "across the cluster".into());
+    let about = span("note", text(format!("{} {scope}", format::resource_title(resource))));
+    let name = all([link(href, queue.path.as_str()), queue_badges(queue), about]);
+    row("", name, queue_cells(queue, resource, false))
+}
