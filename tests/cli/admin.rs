@@ -59,7 +59,10 @@ fn the_configuration_is_edited_and_backed_up() {
     let server = serve(&format!("--data {data}"));
     let admin = |line: &str| admin_on(&server, line, "");
     let edited = admin("config").done().replace("name: guest", "name: renamed");
-    assert_contains(&admin_on(&server, "apply - --dry-run", &edited).done(), "+      - name: renamed");
+    assert_contains(
+        &admin_on(&server, "apply - --dry-run", &edited).done(),
+        "+      - name: renamed",
+    );
 
     let close = admin("queue close guest");
     assert_eq!((close.status, close.err.as_str()), (0, ""));

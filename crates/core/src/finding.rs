@@ -42,6 +42,11 @@ impl Subject {
     }
 }
 
+/// The messages of `findings`, on one line.
+pub fn in_words(findings: &[Finding]) -> String {
+    findings.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; ")
+}
+
 /// The known name most like `name`, if one is close enough to be a slip of the hand.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, so both the names and their number are bounded.

@@ -29,7 +29,7 @@ mod vector;
 mod warnings;
 
 pub use cluster::{AppRecord, Cluster, Delta, Marks, TaskRecord, WorkError};
-pub use finding::{Finding, Subject, nearest};
+pub use finding::{Finding, Subject, in_words, nearest};
 pub use ids::Tick;
 pub use schedule::{Plan, Round, StalePlan, Waited, commit, plan};
 pub use simulate::{Progress, Timeline};

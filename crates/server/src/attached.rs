@@ -12,7 +12,7 @@ use allot_model::format::printable;
 use allot_model::report::Source;
 use allot_sources::live::{Attachment, Reading, SourceError};
 
-use crate::hub::now;
+use crate::time::now;
 use crate::{Hub, Snapshot};
 
 /// A source backs off by itself after an error, but a panic skips that.

@@ -6,7 +6,7 @@
 
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use allot_model::access::{Identity, Role};
 use allot_model::format::{count, printable};
@@ -15,6 +15,7 @@ use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
 use rusqlite::{Connection, Row, params};
 use tokio::task::spawn_blocking;
 
+use crate::time::now_millis;
 use crate::{Caller, Store, StoreError, token};
 
 /// In characters.
@@ -60,11 +61,6 @@ const KEPT: [(Shelf, u32); 4] = [
     (Shelf::Stranger, 20_000),
 ];
 
-/// Milliseconds since 1970.
-pub(crate) fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
-}
-
 /// An entry that is still to be stored.
 #[derive(Debug)]
 pub(crate) struct Entry {
@@ -95,7 +91,7 @@ impl Entry {
         let (user, role) = who.map(|who| (inert(&who.user), who.role)).unzip();
         let (action, detail) = (inert(action), inert(detail));
         Self {
-            at: now(),
+            at: now_millis(),
             shelf,
             user: user.unwrap_or_default(),
             role,

@@ -16,10 +16,8 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
 
+use crate::health::PROBES;
 use crate::problem::Problem;
-
-/// An orchestrator asks for these directly, and not by way of the proxy.
-const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 
 /// What every address of the server starts with, such as `/allot`. By default it is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

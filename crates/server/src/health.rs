@@ -8,10 +8,15 @@ use crate::Writer;
 use crate::problem::Problem;
 use crate::service::read_only;
 
+/// An orchestrator asks for these directly: by any name, outside any base path, and however busy
+/// its address is.
+pub(crate) const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+
 pub(crate) fn router(writer: Writer) -> Router {
+    let [liveness, readiness] = PROBES;
     Router::new()
-        .route("/healthz", read_only(alive))
-        .route("/readyz", read_only(ready))
+        .route(liveness, read_only(alive))
+        .route(readiness, read_only(ready))
         .with_state(writer)
 }
 

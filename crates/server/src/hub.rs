@@ -3,7 +3,6 @@
 //! A source keeps its place in the list, and its last good reading, whatever happens to it later.
 
 use std::sync::{Arc, OnceLock};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use allot_core::{Cluster, explain, query};
 use allot_model::format::excerpt;
@@ -11,6 +10,8 @@ use allot_model::query::{QueryError, Window};
 use allot_model::report::{Bottlenecks, ClusterList, ClusterRow, Source};
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
+
+use crate::time::now;
 
 /// One whole, unchanging state of a cluster.
 #[derive(Clone, Debug)]
@@ -211,9 +212,4 @@ fn row(state: Result<Arc<Snapshot>, Source>) -> ClusterRow {
         Ok(snapshot) => snapshot.summary(),
         Err(source) => ClusterRow { source, totals: None, apps: None },
     }
-}
-
-/// Seconds since 1970.
-pub(crate) fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

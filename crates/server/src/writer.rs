@@ -10,8 +10,8 @@ use allot_model::spec::ClusterSpec;
 use arc_swap::ArcSwap;
 
 use crate::history::{History, Past};
-use crate::hub::now;
 use crate::schedule::{Opening, Scheduler};
+use crate::time::now;
 use crate::{Attached, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 
 /// A handle on the writers. Their threads end once every clone is dropped.

@@ -76,8 +76,16 @@ impl Serve {
     }
 
     async fn serve(self, sources: Vec<Planned>) -> Result<(), Failure> {
-        let Self { listen: address, base_path, schedule, data, metrics_labels, access, sampling, source } =
-            self;
+        let Self {
+            listen: address,
+            base_path,
+            schedule,
+            data,
+            metrics_labels,
+            access,
+            sampling,
+            source,
+        } = self;
         let given = given_token()?;
         let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
         let policy = access.policy(address, token.clone())?;

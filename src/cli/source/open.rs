@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use allot_core::{Cluster, Finding, query};
+use allot_core::{Cluster, Finding, in_words, query};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
@@ -79,7 +79,11 @@ impl Planned {
             Kind::Demo(nodes) => {
                 let clock = Clock::start();
                 let demo = checked(Demo::starting_at(*nodes, by.clone(), clock.now()), by)?;
-                writer.schedule(Source { name: name.clone(), ..demo.source() }, clock, LiveDemo::from(demo))
+                writer.schedule(
+                    Source { name: name.clone(), ..demo.source() },
+                    clock,
+                    LiveDemo::from(demo),
+                )
             }
             Kind::Files(paths) if schedule => {
                 let (spec, loaded) = files::scenario(paths, by.clone())?;
@@ -87,7 +91,11 @@ impl Planned {
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
-                writer.schedule_files(Source { name: name.clone(), ..source }, spec, reread(paths, by))
+                writer.schedule_files(
+                    Source { name: name.clone(), ..source },
+                    spec,
+                    reread(paths, by),
+                )
             }
             _ => match self.open(options)? {
                 Opened::Read(snapshots) => {
@@ -98,9 +106,9 @@ impl Planned {
             },
         };
         started.map_err(|cause| match cause {
-            StartError::Faulty(findings) => Failure::Schedule(in_words(findings)),
+            StartError::Faulty(findings) => Failure::Schedule(in_words(&findings)),
             StartError::System(cause) => Failure::Serve(cause),
-            cause => Failure::Opening { name: name, cause },
+            cause => Failure::Opening { name, cause },
         })
     }
 
@@ -150,13 +158,9 @@ fn open_demo(name: String, nodes: usize, by: Option<LabelKey>) -> Result<Opened,
 }
 
 fn checked(demo: Result<Demo, Vec<Finding>>, by: &Option<LabelKey>) -> Result<Demo, Failure> {
-    let demo = demo.map_err(|findings| Failure::Demo(in_words(findings)))?;
+    let demo = demo.map_err(|findings| Failure::Demo(in_words(&findings)))?;
     unknown_keys("--partition-by", by, demo.cluster()).for_each(terminal::warn);
     Ok(demo)
-}
-
-pub(super) fn in_words(findings: Vec<Finding>) -> String {
-    findings.into_iter().map(|it| it.message).collect::<Vec<_>>().join("; ")
 }
 
 /// Reads `paths`, and tells the user the warnings and notes.

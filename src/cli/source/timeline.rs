@@ -5,7 +5,7 @@ use allot_model::owner::Owner;
 use allot_sources::files;
 
 use super::Source;
-use super::open::{in_words, told};
+use super::open::told;
 use super::plan::{Kind, Planned};
 use crate::cli::failure::Failure;
 use crate::cli::terminal;
@@ -33,7 +33,7 @@ impl Source {
                 Timeline::resume(cluster)
             }
         };
-        timeline.map_err(|findings| Failure::Schedule(in_words(findings)))
+        timeline.map_err(|findings| Failure::Schedule(allot_core::in_words(&findings)))
     }
 }
 

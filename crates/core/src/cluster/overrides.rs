@@ -115,7 +115,10 @@ impl Cluster {
     }
 
     /// The names of the nodes that match, in order.
-    pub fn node_names<'a>(&'a self, selector: &Selector) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn node_names<'a>(
+        &'a self,
+        selector: &Selector,
+    ) -> impl Iterator<Item = &'a str> + use<'a> {
         let matching = self.nodes.matching(selector);
         let ids = self.nodes.order.iter().filter(move |id| matching.contains(id.0));
         ids.filter_map(|id| Some(&*self.nodes.get(id)?.facts.name))

@@ -64,7 +64,8 @@ impl Cluster {
     /// its way to the root. A queue that is still to be made has its template's.
     pub fn acl_of(&self, path: &QueuePath) -> Option<(&QueuePath, &Acl)> {
         let lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
-        let (missing, id) = lineage.enumerate().find_map(|(n, it)| Some((n, self.tree.id(&it)?)))?;
+        let (missing, id) =
+            lineage.enumerate().find_map(|(n, it)| Some((n, self.tree.id(&it)?)))?;
         let nearest = &self.tree.get(id).spec;
         let templates = std::iter::successors(Some(nearest), |it| it.policy.template.as_deref());
         let made = templates.take(missing + 1).filter_map(|it| it.policy.acl.as_ref()).last();

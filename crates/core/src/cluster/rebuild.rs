@@ -26,9 +26,8 @@ impl Cluster {
         if faults.is_empty() {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
             next.take_over_nodes(nodes.collect(), &mut faults);
-            let twin = |next: &Self, id: Option<NodeId>| {
-                next.nodes.id(&self.nodes.get(id?)?.facts.name)
-            };
+            let twin =
+                |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.facts.name);
             let apps = self.apps.records.iter();
             faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
             next.book_figures(Figures::clone(&self.figures), &mut faults);
@@ -49,8 +48,11 @@ impl Cluster {
     /// applications: those made on demand go on, and the others drain.
     pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<Finding>> {
         let with_survivors = |drain: fn(QueueSpec) -> QueueSpec| {
-            let mut known: HashMap<_, _> =
-                config.queues.iter().map(|it| (it.path.clone(), it.policy.template.clone())).collect();
+            let mut known: HashMap<_, _> = config
+                .queues
+                .iter()
+                .map(|it| (it.path.clone(), it.policy.template.clone()))
+                .collect();
             let mut config = config.clone();
             for (_, Queue { spec: old, .. }) in self.tree.iter().skip(1) {
                 if known.contains_key(&old.path) || !self.is_in_use(&old.path) {

@@ -139,7 +139,8 @@ impl Cluster {
             let gone = of.nodes.each(of.nodes.all()).filter(|&(id, node)| !is_kept(id, node));
             gone.map(|(_, node)| node.facts.name.clone()).collect()
         };
-        let names: BTreeSet<_> = [replaced(self, old), replaced(old, self)].concat().into_iter().collect();
+        let names: BTreeSet<_> =
+            [replaced(self, old), replaced(old, self)].concat().into_iter().collect();
         let reports = names.into_iter().map(|name| (name.to_string(), self.report_of(&name)));
         reports.filter(|(name, report)| *report != old.report_of(name)).collect()
     }
@@ -234,14 +235,24 @@ impl Cluster {
             let pending = if is_summed { 0 } else { spec.pending };
             let waiting: u64 = arrivals.iter().map(|&(_, count)| u64::from(count)).sum();
             let group = self.group_as_given(spec);
-            (waiting == u64::from(pending))
-                .then(|| Group { pending, cancelled, arrivals: arrivals.into(), ..group })
+            (waiting == u64::from(pending)).then(|| Group {
+                pending,
+                cancelled,
+                arrivals: arrivals.into(),
+                ..group
+            })
         };
         let groups = spec.groups.iter().zip(cancelled.into_iter().zip(arrivals)).map_while(group);
         let groups: Vec<_> = groups.collect();
         let task = |TaskRecord { group, task, started, borrowed }| {
             let node = self.nodes.id(&task.node);
-            Task { group: GroupId(group), node, started, borrowed, names: TaskNames::of(task, node) }
+            Task {
+                group: GroupId(group),
+                node,
+                started,
+                borrowed,
+                names: TaskNames::of(task, node),
+            }
         };
         let tasks: imbl::OrdMap<u32, Task> = tasks.map(|(number, it)| (number, task(it))).collect();
         let is_whole = groups.len() == spec.groups.len() && !self.has_app(&spec.id);

@@ -98,11 +98,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     AppRow {
         id: head.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),
-        queue: head
-            .observation
-            .as_ref()
-            .map_or(&head.path, |it| &it.queue)
-            .clone(),
+        queue: head.observation.as_ref().map_or(&head.path, |it| &it.queue).clone(),
         user: head.user.to_string(),
         state: app.state(),
         priority: head.priority,

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod administering;
 mod admission;
 mod applications;
 mod books;
@@ -16,6 +17,7 @@ mod limits;
 mod log;
 mod masters;
 mod nodes;
+mod overrides;
 mod overview;
 mod owners;
 mod partitions;

@@ -22,6 +22,7 @@ use tokio::time::{Instant, timeout_at};
 use super::arrival::Origin;
 use super::caller::Proof;
 use super::{Access, Caller, Denied, Refusal, Rule};
+use crate::health::PROBES;
 use crate::problem::Problem;
 use crate::yarn::Exception;
 
@@ -29,8 +30,6 @@ use crate::yarn::Exception;
 const LARGEST_BODY: u64 = 64 << 20;
 const SLOWEST_BODY: Duration = Duration::from_secs(60);
 
-/// An orchestrator must get its answer by any name, and however busy its address is.
-const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 /// What the sign-in page is made of, beside the assets. None of it shows anything of a cluster.
 const SIGN_IN: [&str; 4] = ["/sign-in", "/sign-out", "/fn/session", "/fn/sources"];
 /// These take a POST only because their question is long.

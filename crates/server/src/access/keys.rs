@@ -20,7 +20,8 @@ use sha2::{Digest, Sha256};
 
 use super::Denied;
 use super::policy::check_name;
-use crate::audit::{Entry, Shelf, now};
+use crate::audit::{Entry, Shelf};
+use crate::time::now_millis;
 use crate::token::{PREFIX, SECRET_BYTES, random_hex};
 use crate::{Act, AdminToken, Store, StoreError, WriteError};
 
@@ -103,7 +104,7 @@ impl Keys {
     /// Whose the sign-in with that hash is, if both it and its token are good.
     pub fn signed_in(&self, hash: &Hash) -> Option<Identity> {
         let sign_in = self.known().sign_ins.get(hash).copied()?;
-        (now() < sign_in.expires_at).then(|| self.bearer(&sign_in.token.or(self.admin)?))?
+        (now_millis() < sign_in.expires_at).then(|| self.bearer(&sign_in.token.or(self.admin)?))?
     }
 
     /// What a sign-in with this secret is kept under: one begun by a stored token, and one by the
@@ -130,7 +131,7 @@ impl Keys {
             return Err(WriteError::Refused(format!("there are {most} tokens; revoke some first")));
         }
         let TokenRequest { user, role, groups, comment, lifetime_seconds } = request;
-        let (secret, created_at) = (PREFIX.to_owned() + &random(SECRET_BYTES)?, now());
+        let (secret, created_at) = (PREFIX.to_owned() + &random(SECRET_BYTES)?, now_millis());
         let token = TokenRow {
             id: random(ID_BYTES)?,
             user,
@@ -181,7 +182,7 @@ impl Keys {
         let token = Some(token).filter(|token| self.admin != Some(*token));
         let secret = random(SECRET_BYTES)?;
         let hash = self.hashes_of(&secret)[usize::from(token.is_none())];
-        let expires_at = now() + SIGN_IN_LIFETIME.as_millis() as u64;
+        let expires_at = now_millis() + SIGN_IN_LIFETIME.as_millis() as u64;
         let ended = self.known_mut().begin(hash, SignIn { token, expires_at });
         let act = Act { who, address, via: "console", action: "sign in".into() };
         self.try_to_keep(|tx| {
@@ -225,7 +226,7 @@ impl Keys {
 impl Known {
     /// Adds a sign-in, and gives those that have expired or had to make room for it.
     fn begin(&mut self, hash: Hash, new: SignIn) -> Vec<Hash> {
-        let now = now();
+        let now = now_millis();
         let expired = self.sign_ins.extract_if(|_, it| it.expires_at <= now);
         let mut ended: Vec<_> = expired.map(|(hash, _)| hash).collect();
         let siblings = || self.sign_ins.iter().filter(|(_, it)| it.token == new.token);
@@ -262,7 +263,7 @@ fn random(bytes: usize) -> Result<String, WriteError> {
 }
 
 fn has_expired(token: &TokenRow) -> bool {
-    token.expires_at.is_some_and(|time| time <= now())
+    token.expires_at.is_some_and(|time| time <= now_millis())
 }
 
 fn describe(TokenRow { id, user, role, .. }: &TokenRow) -> String {
@@ -333,11 +334,17 @@ mod tests {
         let users = || cookies.each_ref().map(|cookie| user_of(&keys, cookie));
         assert_eq!(users(), [Some("u1".into()), Some("admin".into())]);
 
-        keys.known_mut().tokens.values_mut().for_each(|token| token.expires_at = Some(now()));
+        keys.known_mut()
+            .tokens
+            .values_mut()
+            .for_each(|token| token.expires_at = Some(now_millis()));
         assert_eq!(users(), [None, Some("admin".into())]);
         assert!(keys.bearer(&hash(&token)).is_none() && keys.list().items[0].expired);
 
-        keys.known_mut().sign_ins.values_mut().for_each(|sign_in| sign_in.expires_at = now());
+        keys.known_mut()
+            .sign_ins
+            .values_mut()
+            .for_each(|sign_in| sign_in.expires_at = now_millis());
         assert_eq!(users(), [None, None]);
     }
 

@@ -16,7 +16,6 @@ use std::sync::Arc;
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
 use axum::http::request::Parts;
-use tokio::task::spawn_blocking;
 
 use self::arrival::{Arrival, Origin};
 use self::caller::Proof;
@@ -26,7 +25,7 @@ pub(crate) use self::limits::Seats;
 use self::limits::Throttle;
 pub use self::policy::{Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
 use crate::audit::Log;
-use crate::{Act, Store, StoreError, WriteError};
+use crate::{Act, Store, StoreError, WriteError, store};
 
 /// A server's policy, tokens, sign-ins and audit log. The default accepts no credentials.
 #[derive(Clone, Debug)]
@@ -171,12 +170,11 @@ impl Access {
         Caller { identity, address: arrival.address, may_read, proof, arrival }
     }
 
-    /// Runs `work`, which waits for the store, away from the threads that serve connections.
     async fn aside<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Shared) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<T, WriteError> {
         let shared = self.0.clone();
-        spawn_blocking(move || work(&shared)).await.map_err(|_| WriteError::Stopped)?
+        store::aside(move || work(&shared)).await
     }
 }

@@ -30,14 +30,16 @@ pub(super) fn check(office: &Office, base: u64, now: &Edition, revision: &Revisi
     })?;
     let own = revision.config.iter().flat_map(|config| differences(&now.config, config));
     let others = differences(&then, &now.config);
-    let nodes = revision.nodes.iter().filter(|it| nodes.get(&it.name).is_some_and(|was| *was != it.before));
+    let nodes =
+        revision.nodes.iter().filter(|it| nodes.get(&it.name).is_some_and(|was| *was != it.before));
     let clashes: Vec<_> = (own.filter(|subject| others.contains(subject)))
         .chain(nodes.map(|node| format!("node {}", excerpt(&node.name))))
         .collect();
     if clashes.is_empty() {
         return Ok(());
     }
-    let author = |user: &str| if user.is_empty() { "the server's files".into() } else { excerpt(user) };
+    let author =
+        |user: &str| if user.is_empty() { "the server's files".into() } else { excerpt(user) };
     let authors: BTreeSet<_> = later.iter().map(|version| author(&version.user)).collect();
     Err(WriteError::Stale(format!(
         "{} changed after version {base}, which this was written for; the latest is {latest}, with changes by {}",

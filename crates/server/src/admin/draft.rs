@@ -168,7 +168,8 @@ impl<'a> Draft<'a> {
     fn note_doubts(&mut self) {
         let doubts = self.cluster.warnings();
         if !doubts.is_empty() {
-            let old: HashSet<_> = self.start.0.warnings().into_iter().map(|it| it.message).collect();
+            let old: HashSet<_> =
+                self.start.0.warnings().into_iter().map(|it| it.message).collect();
             let new = doubts.into_iter().filter(|doubt| !old.contains(&doubt.message));
             self.notes.extend(new.map(|doubt| format!("Doubtful: {}.", doubt.message)));
         }

@@ -55,6 +55,11 @@ impl Draft<'_> {
         let (config, nodes) = body::configuration(name, text.as_bytes()).map_err(refused)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
         self.changes.push(format!("Applied {}", excerpt(name)));
+        if config.owner != Owner::Allot {
+            let note = "The ACLs in another scheduler's file have no effect, so every submitter is \
+                        admitted; `allot convert` carries them over.";
+            self.notes.push(note.into());
+        }
         // A file of queues alone says nothing of partitions.
         let lists_any = !config.partitions.is_empty();
         self.replace_config(config, |_| lists_any)?;
@@ -85,7 +90,8 @@ impl Draft<'_> {
             *due = old.apps.get(id).copied().unwrap_or(*due);
         }
         let due = |app: AppSpec| Some((Tick(*new.apps.get(&app.id)?), app));
-        let arrivals = spec.apps.into_iter().filter_map(due).filter(|(at, _)| *at > stored).collect();
+        let arrivals =
+            spec.apps.into_iter().filter_map(due).filter(|(at, _)| *at > stored).collect();
         self.changes.push("Applied the server's files, which had changed".into());
         if new.config != old.config {
             self.replace_config(spec.config, |name| old.partitions.contains(name))?;

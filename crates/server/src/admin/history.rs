@@ -9,9 +9,9 @@ use allot_model::report::{Configuration, Difference, VersionDetail, VersionList}
 use allot_model::spec::Config;
 use allot_sources::files::write;
 use similar::TextDiff;
-use tokio::task::spawn_blocking;
 
 use super::draft::{Draft, Made};
+use crate::store::aside;
 use crate::store::records::Rows;
 use crate::{Desk, WriteError};
 
@@ -71,12 +71,6 @@ impl Desk {
         let office = self.office.clone();
         aside(move || office.read(query)).await
     }
-}
-
-async fn aside<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, WriteError> + Send + 'static,
-) -> Result<T, WriteError> {
-    spawn_blocking(work).await.map_err(|_| WriteError::Stopped)?
 }
 
 impl Draft<'_> {

@@ -45,12 +45,20 @@ pub(crate) struct Office {
 }
 
 impl Office {
-    pub fn read<T>(&self, query: impl FnOnce(Rows) -> rusqlite::Result<T>) -> Result<T, WriteError> {
+    pub fn read<T>(
+        &self,
+        query: impl FnOnce(Rows) -> rusqlite::Result<T>,
+    ) -> Result<T, WriteError> {
         self.store.read(|db| query(Rows::of(db, &self.name)?)).map_err(WriteError::Unread)
     }
 
     /// What `batch` makes of `cluster`.
-    fn revise(&self, cluster: &Cluster, at: &Edition, batch: Batch) -> Result<Revision, WriteError> {
+    fn revise(
+        &self,
+        cluster: &Cluster,
+        at: &Edition,
+        batch: Batch,
+    ) -> Result<Revision, WriteError> {
         let base = batch.base.or_else(|| batch.edits.iter().find_map(history::base_in));
         let mut draft = Draft::new(self, cluster, at);
         draft.make_all(batch)?;

@@ -65,7 +65,9 @@ impl Draft<'_> {
             }
             if value.len() > LONGEST_VALUE || value.chars().any(char::is_control) {
                 let most = integer(LONGEST_VALUE as u128);
-                return Err(refused(format!("the value of {key} must be one line of {most} bytes at most")));
+                return Err(refused(format!(
+                    "the value of {key} must be one line of {most} bytes at most"
+                )));
             }
         }
         let which = self.revise(nodes, |draft, name, set| {
@@ -77,7 +79,8 @@ impl Draft<'_> {
                 };
             }
         })?;
-        let new: Vec<_> = new.iter().map(|(key, value)| format!("{key}={}", excerpt(value))).collect();
+        let new: Vec<_> =
+            new.iter().map(|(key, value)| format!("{key}={}", excerpt(value))).collect();
         if !new.is_empty() {
             self.changes.push(format!("Labelled {which} with {}", some_of(&new, NAMES_TOLD)));
         }

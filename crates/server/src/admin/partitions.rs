@@ -33,7 +33,10 @@ impl Draft<'_> {
             return Ok(());
         }
         if self.config.partitions.len() >= MOST_PARTITIONS {
-            return Err(refused(format!("a cluster may have {}", count(MOST_PARTITIONS as u64, "partition"))));
+            return Err(refused(format!(
+                "a cluster may have {}",
+                count(MOST_PARTITIONS as u64, "partition")
+            )));
         }
         self.changes.push(format!("Added {}partition {name}", if shared { "shared " } else { "" }));
         let spec = PartitionSpec { name, selector, exclusive: !shared, policy: Default::default() };
@@ -48,7 +51,9 @@ impl Draft<'_> {
         if !has(&self.config, name) {
             self.settle_config()?;
             query::partition(&self.cluster, Some(name))?;
-            return Err(refused(format!("partition `{name}` comes from a label, and goes with it")));
+            return Err(refused(format!(
+                "partition `{name}` comes from a label, and goes with it"
+            )));
         }
         let users = self.config.queues.iter().filter(|queue| names(queue, name));
         let users: Vec<_> = users.map(|queue| &queue.path).collect();

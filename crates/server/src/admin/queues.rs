@@ -68,7 +68,9 @@ impl Draft<'_> {
             }
             Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.pick(nodes)? },
             Change::Drain(_) => return Err(faulty("this can only be tried; cordon the nodes")),
-            Change::Add(..) => return Err(faulty("this can only be tried; nodes register themselves")),
+            Change::Add(..) => {
+                return Err(faulty("this can only be tried; nodes register themselves"));
+            }
         };
         self.make(edit)
     }
@@ -91,7 +93,10 @@ impl Draft<'_> {
                 let mut names = self.matching(&selector)?;
                 if names.len() < wanted as usize {
                     let found = count(names.len() as u64, "node");
-                    return Err(refused(format!("`{}` matches {found}", excerpt(&selector.to_string()))));
+                    return Err(refused(format!(
+                        "`{}` matches {found}",
+                        excerpt(&selector.to_string())
+                    )));
                 }
                 names.truncate(wanted as usize);
                 Nodes::Names(names)

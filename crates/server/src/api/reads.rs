@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 
 use super::reply::Reply;
 use super::request::{Request, list};
-use crate::hub::now;
 use crate::problem::Problem;
+use crate::time::now;
 use crate::{Csv, Hub};
 
 /// A whole cluster, as the file that `allot export` writes and `--file` opens.

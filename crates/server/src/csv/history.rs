@@ -1,7 +1,5 @@
 //! The columns of past usage. Every row says how much of its time was observed.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{HistoryPoint, UsageHistory, UsagePartKind, UsageReport, UsageRow};
 use allot_model::{ResourceName, Unit, format};
@@ -9,14 +7,15 @@ use allot_model::{ResourceName, Unit, format};
 use super::Csv;
 use super::columns::{Columns, amount_header, resource_header};
 use super::lists::or_empty;
+use crate::utc;
 
 impl Csv {
     /// A row for each point. A gap has no row.
     pub(crate) fn history(history: &UsageHistory) -> Result<Self, QueryError> {
         let header = |what: &str| format!("{what}_{}", amount_header(&history.resource));
         let mut columns = Columns::<HistoryPoint>::new(Vec::new())
-            .add("from", |point| time(point.from))
-            .add("to", |point| time(point.to))
+            .add("from", |point| utc(point.from))
+            .add("to", |point| utc(point.to))
             .add("observed_seconds", |point| point.observed_seconds)
             .add(header("used"), |point| point.used)
             .add(header("peak"), |point| point.peak)
@@ -37,7 +36,7 @@ impl Csv {
     /// A row for each item of `report`.
     pub(crate) fn usage(report: UsageReport) -> Result<Self, QueryError> {
         let UsageReport { period, items, .. } = report;
-        let (from, to, observed) = (time(period.from), time(period.to), period.observed_seconds);
+        let (from, to, observed) = (utc(period.from), utc(period.to), period.observed_seconds);
         let mut columns = Columns::<UsageRow>::new(period.resources)
             .add("name", |row| row.part.name.clone().unwrap_or_default())
             .add("kind", |row| match row.part.kind {
@@ -65,9 +64,4 @@ impl Csv {
 fn hours_header(resource: &ResourceName) -> String {
     let unit = if resource.unit() == Unit::Bytes { "_gib" } else { "" };
     format!("{}{unit}_hours", resource_header(resource))
-}
-
-fn time(seconds: u64) -> String {
-    let moment = UNIX_EPOCH + Duration::from_secs(seconds);
-    humantime::format_rfc3339_seconds(moment).to_string()
 }

@@ -3,8 +3,8 @@
 //! Amounts are exact integers whose unit is in the header, and an unlimited max is `N/A`. Rows are
 //! fetched a part at a time from one snapshot, so memory does not grow with the list.
 
-mod audit;
 mod admin;
+mod audit;
 mod columns;
 mod explanations;
 mod history;

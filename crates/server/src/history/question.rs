@@ -8,9 +8,7 @@ use allot_model::query::QueryError;
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName};
 
 use super::archive::DAY;
-
-/// The end of the year 9999, past which a time has no written form.
-const LAST_SECOND: u64 = 253_402_300_799;
+use crate::time::LAST_SECOND;
 
 /// What a whole is split by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,14 +8,14 @@ use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use allot_model::LabelKey;
 
 use super::archive::MINUTE;
 use super::frame::Frame;
 use super::sample;
-use crate::hub::now;
+use crate::time::{now, since_1970};
 use crate::{Snapshot, Writer};
 
 /// By how many seconds a round may be late, beyond a whole interval, before that is a gap.
@@ -89,7 +89,7 @@ impl Rounds {
 
     /// Until the clock next shows a multiple of the interval.
     fn pause(&self) -> Duration {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = since_1970();
         let left = self.sampling.interval - now.as_secs() % self.sampling.interval;
         Duration::from_secs(left).saturating_sub(Duration::from_nanos(now.subsec_nanos().into()))
     }

@@ -1,9 +1,11 @@
 //! Unix time that never jumps: the system's clock is read once, and a monotonic one from then on.
 //! So setting the date neither ends a lease nor holds back a task's end.
 
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use allot_core::Tick;
+
+use crate::time::since_1970;
 
 /// The clock of a cluster that Allot schedules.
 #[derive(Clone, Copy, Debug)]
@@ -15,8 +17,7 @@ pub struct Clock {
 impl Clock {
     /// A clock that is set to the system's now.
     pub fn start() -> Self {
-        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self { origin: Tick::default().after(since_1970), started: Instant::now() }
+        Self { origin: Tick::default().after(since_1970()), started: Instant::now() }
     }
 
     /// The time.

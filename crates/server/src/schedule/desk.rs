@@ -110,8 +110,7 @@ impl Desk {
         change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
         let act = act.clone();
-        self.apply(move |state| change(state).inspect(|_| state.record(act, detail, None)))
-            .await
+        self.apply(move |state| change(state).inspect(|_| state.record(act, detail, None))).await
     }
 
     /// As [`Desk::apply`], for a change that those after it expect to find in the store.

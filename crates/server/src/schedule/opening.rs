@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{io, mem};
 
-use allot_core::{Cluster, Finding, Tick, Timeline};
+use allot_core::{Cluster, Finding, Tick, Timeline, in_words};
 use allot_model::spec::{ClusterSpec, Config};
 use arc_swap::ArcSwap;
 
@@ -20,7 +20,9 @@ pub enum StartError {
     #[error("{}", in_words(.0))]
     Faulty(Vec<Finding>),
     /// What is stored of it makes no sense.
-    #[error("the store is damaged: {0}. It has not been changed; restore a backup into an empty folder")]
+    #[error(
+        "the store is damaged: {0}. It has not been changed; restore a backup into an empty folder"
+    )]
     Damaged(String),
     /// Its files have changed in a way that its stored state does not allow.
     #[error("the files have changed, and cannot be applied to the stored cluster: {0}")]
@@ -31,10 +33,6 @@ pub enum StartError {
     /// There is no thread for it.
     #[error(transparent)]
     System(#[from] io::Error),
-}
-
-fn in_words(findings: &[Finding]) -> String {
-    findings.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 
 pub(crate) struct Opening {
@@ -106,7 +104,12 @@ impl Opening {
     }
 }
 
-fn office(store: &Store, name: &str, reread: Option<Reread>, at: (Cluster, Edition)) -> Arc<Office> {
+fn office(
+    store: &Store,
+    name: &str,
+    reread: Option<Reread>,
+    at: (Cluster, Edition),
+) -> Arc<Office> {
     let (store, published) = (store.clone(), ArcSwap::from_pointee(at));
     Arc::new(Office { name: name.into(), store, reread, published })
 }

@@ -3,7 +3,7 @@
 //! Invariant: each may be sent twice, as a client does that has lost an answer. Whose an
 //! application is, and whom a queue admits, is checked on the state that is changed.
 
-use allot_core::{Cluster, query};
+use allot_core::{Cluster, in_words, query};
 use allot_model::QueuePath;
 use allot_model::access::{Identity, Role};
 use allot_model::format::{excerpt, integer};
@@ -95,10 +95,7 @@ impl State {
     }
 
     pub fn put_node(&mut self, node: NodeSpec) -> Result<(), WriteError> {
-        self.cluster().register_nodes(vec![node]).map_err(|findings| {
-            let messages: Vec<_> = findings.into_iter().map(|it| it.message).collect();
-            WriteError::Refused(messages.join("; "))
-        })
+        self.cluster().register_nodes(vec![node]).map_err(|it| WriteError::Refused(in_words(&it)))
     }
 
     pub fn remove_node(&mut self, name: &str) -> Result<(), WriteError> {

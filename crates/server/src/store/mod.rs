@@ -18,6 +18,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 pub use self::folder::OpenError;
 pub(crate) use self::json::{Json, Saved, fingerprint};
+use crate::WriteError;
 
 /// The steps from an empty database to each format version in turn.
 const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
@@ -132,6 +133,13 @@ impl Store {
         }
         Ok(outcome?)
     }
+}
+
+/// Runs `work`, which waits for the store, away from the threads that serve connections.
+pub(crate) async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, WriteError> + Send + 'static,
+) -> Result<T, WriteError> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| WriteError::Stopped)?
 }
 
 fn format_version(db: &Connection) -> rusqlite::Result<u32> {

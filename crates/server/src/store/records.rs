@@ -178,7 +178,8 @@ impl<'a> Rows<'a> {
                 Ok((row.get(0)?, Some(row.get::<_, Json<_>>(1)?.0)))
             })?,
             apps: self.all("place, body, life FROM apps", app)?,
-            tasks: self.all("app, number, request, node, name, started, borrowed FROM tasks", task)?,
+            tasks: self
+                .all("app, number, request, node, name, started, borrowed FROM tasks", task)?,
         })
     }
 

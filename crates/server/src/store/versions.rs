@@ -28,7 +28,8 @@ fn integer(number: impl TryInto<i64>) -> i64 {
 
 impl Rows<'_> {
     pub fn add_version(self, NewVersion { row, config, nodes }: &NewVersion) -> Result<()> {
-        let (id, number, config) = (self.cluster, integer(row.version), config.as_deref().map(Saved));
+        let (id, number, config) =
+            (self.cluster, integer(row.version), config.as_deref().map(Saved));
         self.run(
             "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)",
             params![id, number, integer(row.at), row.user, row.comment, Json(&row.changes), config],

@@ -135,7 +135,9 @@ impl Demo {
         (self.live, self.ended) = Default::default();
         for app in apps.into_iter().flat_map(|list| list.items) {
             let mut drawn = self.workloads.iter().map(|workload| workload.serial_of(&app.id));
-            let Some(workload) = drawn.clone().position(|serial| serial.is_some()) else { continue };
+            let Some(workload) = drawn.clone().position(|serial| serial.is_some()) else {
+                continue;
+            };
             self.submitted = self.submitted.max(drawn.nth(workload).flatten().unwrap_or(0));
             if app.state.has_ended() {
                 self.ended.push_back(app.id);

@@ -39,4 +39,9 @@ macro_rules! records {
     )*};
 }
 
-records!(Config as Settings, NodeSpec as nodes::Node, AppSpec as apps::App, Figures as nodes::Figures);
+records!(
+    Config as Settings,
+    NodeSpec as nodes::Node,
+    AppSpec as apps::App,
+    Figures as nodes::Figures
+);

@@ -12,8 +12,6 @@ mod partition;
 mod queue;
 mod token;
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use allot_client::Client;
 use clap::{Args, Subcommand, ValueHint};
 
@@ -115,10 +113,7 @@ impl Target {
 
 /// A time that is given in milliseconds since 1970.
 fn time(at: u64) -> String {
-    /// The end of the year 9999, after which a time has no spelling.
-    const LAST_SECOND: u64 = 253_402_300_799;
-    let seconds = Duration::from_secs((at / 1000).min(LAST_SECOND));
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + seconds).to_string()
+    allot_server::utc(at / 1000)
 }
 
 fn warn_unless_durable(is_durable: bool) {

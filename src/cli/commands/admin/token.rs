@@ -6,8 +6,9 @@ use std::time::Duration;
 use allot_model::access::Role;
 use allot_model::format::{count, printable};
 use allot_model::report::{TokenList, TokenRequest};
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 
+use super::change::Form;
 use super::{Target, time, warn_unless_durable};
 use crate::cli::failure::Failure;
 use crate::cli::table::Table;
@@ -51,13 +52,7 @@ pub struct Create {
 pub struct Shape {
     /// Text for people, or the API's answer
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Table,
-    Json,
+    format: Form,
 }
 
 impl Token {
@@ -74,15 +69,15 @@ impl Token {
                 let id = printable(&made.token.id);
                 terminal::note(format_args!("Made token {id}. Its secret is shown only now."));
                 terminal::answer(|out| match shape.format {
-                    Format::Table => Ok(writeln!(out, "{}", printable(&made.secret))?),
-                    Format::Json => Ok(output::json(&made, out)?),
+                    Form::Table => Ok(writeln!(out, "{}", printable(&made.secret))?),
+                    Form::Json => Ok(output::json(&made, out)?),
                 })
             }
             Self::List(Shape { format }) => {
                 let list = client.tokens()?;
                 terminal::answer(|out| match format {
-                    Format::Table => Ok(table(&list, out)?),
-                    Format::Json => Ok(output::json(&list, out)?),
+                    Form::Table => Ok(table(&list, out)?),
+                    Form::Json => Ok(output::json(&list, out)?),
                 })
             }
             Self::Revoke { ids } => ids.iter().try_for_each(|id| {

@@ -5,6 +5,7 @@
 
 mod answers;
 mod limits;
+mod records;
 mod recount;
 mod rest;
 mod round;

@@ -83,6 +83,13 @@ async fn a_removed_queue_drains_and_then_goes() {
 }
 
 #[tokio::test]
+async fn another_schedulers_file_is_taken_with_a_note_on_its_acls() {
+    let file = "partitions: [{name: default, queues: [{name: root, queues: [{name: a}]}]}]";
+    let applied = client().write("PUT admin/config", file).await.with_status(200);
+    assert!(applied["notes"].to_string().contains("`allot convert`"), "{applied}");
+}
+
+#[tokio::test]
 async fn a_file_replaces_the_queues_and_keeps_nodes_labels_and_work() {
     let client = client();
     client.submit("job", "guest", 2).await.with_status(201);
