@@ -16,7 +16,9 @@ export default defineConfig({
   timeout: 90_000,
   expect: { timeout: 20_000 },
   use: {
-    launchOptions: launchOptions(),
+    // A test runs little of the large debug client, and not for long: checking and optimising all
+    // of it at each page load would be wasted.
+    launchOptions: launchOptions("--js-flags=--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up"),
     viewport: { width: 1400, height: 900 },
     screenshot: "only-on-failure",
   },

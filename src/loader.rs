@@ -159,7 +159,9 @@ where
 /// A page about one named thing, whose name is also the document's title.
 pub fn titled_by_name(page: AnyView) -> AnyView {
     let address = use_address();
-    view! { <Title text=move || address.with(Address::name) /> {page} }.into_any()
+    // A title that has taken the place of another outlives its page, and may still be read.
+    let name = move || address.try_with(Address::name).unwrap_or_default();
+    view! { <Title text=name /> {page} }.into_any()
 }
 
 fn load(page: Arc<Page>) -> AnyView {

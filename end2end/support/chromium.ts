@@ -5,7 +5,8 @@ import { delimiter, join } from "node:path";
 
 import type { LaunchOptions } from "@playwright/test";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+// The first has no window to build for each test, and so opens a page in a third of the time.
+const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
 // Without these the browser calls its maker's services at every start.
 const FLAGS = [
@@ -26,6 +27,6 @@ function findChromium(): string {
   return found;
 }
 
-export function launchOptions(): LaunchOptions {
-  return { executablePath: findChromium(), args: FLAGS };
+export function launchOptions(...flags: string[]): LaunchOptions {
+  return { executablePath: findChromium(), args: [...FLAGS, ...flags] };
 }

@@ -60,3 +60,15 @@ export const SCHEDULED_VIEWS: readonly View[] = [
   view("/sign-in", "Sign in", "This browser is signed in"),
   view("/sign-in?refused=true", "Sign in", "not this server's token"),
 ];
+
+/** The admin's, on the same cluster. admin.spec.ts runs axe on them, once they have more to show. */
+export const ADMIN_VIEWS: readonly View[] = [
+  view("/admin", "Admin", "Add a partition"),
+  view("/admin/queue", "Admin", "Add a child"),
+  view("/admin/queue?path=batch", "Admin", "Guarantee and max"),
+  view("/admin/config", "Admin", "Partitions, queues and policies"),
+  view("/admin/history", "Admin", "The first configuration"),
+  view("/admin/history?version=1", "Admin", "+queues:"),
+  view("/admin/audit", "Admin", "Signed in"),
+  view("/admin/tokens", "Admin", "No tokens"),
+];

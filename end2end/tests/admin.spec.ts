@@ -52,6 +52,8 @@ async function moveNodesAndRollBack(page: Page) {
   await expect(row(table(page, "Resized partitions"), "gpu")).toContainText("6 of 8");
   await expect(watcher.getByText("Share of 8 GPU")).toBeVisible();
   await expect(research).toContainText("75% of partition");
+  // The one that grew comes first.
+  await expect(table(page, "Resized partitions").getByRole("rowheader")).toHaveText(["gpu", "default"]);
   await link(table(page, "Resized partitions"), "gpu").click();
   await expect(page.getByText("Share of 8 GPU")).toBeVisible();
 

@@ -1,3 +1,5 @@
+import type { Route } from "@playwright/test";
+
 import {
   expectAddress,
   expectTotals,
@@ -90,4 +92,23 @@ test("back and forward move between queues and partitions", async ({ page }) => 
   await expect(heading(page)).toHaveText("research");
   await page.goForward();
   await expect(heading(page)).toHaveText("research on gpu");
+});
+
+test("a page that is left while it loads gives way to the next", async ({ page }) => {
+  const held = (name: string) =>
+    new Promise<Route>((resolve) => void page.route(`**/fn/${name}?*`, resolve));
+  const [labels, queues] = [held("labels"), held("queues")];
+  await open(page, "/nodes/t4");
+  await link(page, "transcribe").first().click();
+  await expect(page).toHaveTitle("transcribe · Allot");
+
+  await link(nav(page, "Sections"), "Labels").click();
+  const first = await labels;
+  await link(nav(page, "Sections"), "Queues").click();
+  const second = await queues;
+  await first.continue();
+  await expect(page.getByRole("main")).not.toHaveClass("loading");
+  await second.continue();
+  await expect(heading(page)).toHaveText("Queues");
+  await expect(page).toHaveTitle("Queues · Allot");
 });

@@ -1,3 +1,5 @@
+import type { Page } from "@playwright/test";
+
 import {
   expectAddress,
   expectTotals,
@@ -12,20 +14,25 @@ import {
 import { demo, scheduled } from "../support/server.ts";
 import { expectNodes, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
-import { SCHEDULED_VIEWS, VIEWS } from "../support/views.ts";
+import { ADMIN_VIEWS, SCHEDULED_VIEWS, type View, VIEWS } from "../support/views.ts";
 
 test.use({ javaScriptEnabled: false });
 
-for (const view of VIEWS) {
-  test(`${view.path} is complete, with status ${view.status}`, async ({ page, problems }) => {
-    problems.allowStatus(view.status);
-    const response = await page.goto(view.path);
-    expect(response?.status()).toBe(view.status);
-    await expect(heading(page)).toHaveText(view.heading);
-    await expect(page).toHaveTitle(/. · Allot$/);
-    await expect(page.getByRole("main").getByText(view.shows).first()).toBeVisible();
-  });
+async function expectComplete(page: Page, views: readonly View[]) {
+  for (const view of views) {
+    await test.step(view.path, async () => {
+      expect((await page.goto(view.path))?.status()).toBe(view.status);
+      await expect(heading(page)).toHaveText(view.heading);
+      await expect(page).toHaveTitle(/. · Allot$/);
+      await expect(page.getByRole("main").getByText(view.shows).first()).toBeVisible();
+    });
+  }
 }
+
+test("every page is complete, with its status", async ({ page, problems }) => {
+  for (const { status } of VIEWS) problems.allowStatus(status);
+  await expectComplete(page, VIEWS);
+});
 
 test("the selector form filters, and keeps the other parameters", async ({ page }) => {
   await page.goto("/nodes?partition=default&sort=-name");
@@ -76,11 +83,7 @@ test.describe("on a scheduled cluster", () => {
   test("the scheduler's pages are complete", async ({ page }) => {
     await signIn(page);
     await settled(page);
-    for (const view of SCHEDULED_VIEWS) {
-      await page.goto(view.path);
-      await expect(heading(page)).toHaveText(view.heading);
-      await expect(page.getByRole("main").getByText(view.shows).first()).toBeVisible();
-    }
+    await expectComplete(page, [...SCHEDULED_VIEWS, ...ADMIN_VIEWS]);
   });
 
   test("the events' form filters, and keeps the kind", async ({ page }) => {

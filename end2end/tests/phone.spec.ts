@@ -3,7 +3,7 @@ import type { Locator, Page } from "@playwright/test";
 import { open, selectorBox, settled, signIn } from "../support/console.ts";
 import { demo, scheduled } from "../support/server.ts";
 import { expect, test } from "../support/test.ts";
-import { SCHEDULED_VIEWS, VIEWS } from "../support/views.ts";
+import { ADMIN_VIEWS, SCHEDULED_VIEWS, VIEWS } from "../support/views.ts";
 
 const WIDTH = 390;
 
@@ -48,7 +48,7 @@ test.describe("on a scheduled cluster", () => {
   test("the timelines and forms fit", async ({ page }) => {
     await signIn(page);
     await settled(page);
-    for (const { path } of SCHEDULED_VIEWS) {
+    for (const { path } of [...SCHEDULED_VIEWS, ...ADMIN_VIEWS]) {
       await open(page, path);
       await expectToFit(page);
     }

@@ -37,6 +37,7 @@ Examples:
   allot run --server http://localhost:8080 --queue batch --request cpu=4 -l zone=a -- ./job.sh
 
 `serve` takes its admin token from ALLOT_ADMIN_TOKEN, and other commands present ALLOT_TOKEN.
+With no source and no --server, they ask the server in ALLOT_SERVER.
 Credentials for --yunikorn and --yarn come from the environment: ALLOT_SOURCE_TOKEN,
 ALLOT_SOURCE_BASIC (user:password), ALLOT_SOURCE_HEADER (Name: value), ALLOT_SOURCE_USER (Hadoop's
 user.name) and ALLOT_SOURCE_CA. Add _FILE to name a file that holds the value. For the cluster

@@ -6,7 +6,7 @@ use super::failure::Failure;
 
 pub const TOKEN: &str = "ALLOT_TOKEN";
 pub const ADMIN_TOKEN: &str = "ALLOT_ADMIN_TOKEN";
-const SERVER: &str = "ALLOT_SERVER";
+pub const SERVER: &str = "ALLOT_SERVER";
 
 /// The server's address: that of `--server`, else the one in the environment.
 pub fn url(flag: Option<&str>) -> Result<String, Failure> {

@@ -66,7 +66,7 @@ fn the_configuration_is_edited_and_backed_up() {
 
     let close = admin("queue close guest");
     assert_eq!((close.status, close.err.as_str()), (0, ""));
-    assert_contains(&admin_on(&server, "apply -", &edited).failed(1), "version 2");
+    assert_contains(&admin_on(&server, "apply -", &edited).failed(1), "changed after version 1");
     admin("queue open guest").done();
     admin_on(&server, "apply - --base 3", &edited).done();
     admin("queue remove renamed").done();

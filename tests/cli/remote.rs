@@ -8,7 +8,7 @@ use allot_model::query::{EventFilter, Window};
 use allot_model::report::{AppState, EventKind};
 use allot_model::{NodeState, ResourceName};
 
-use crate::run::{assert_contains, run, run_on};
+use crate::run::{Run, allot, assert_contains, run, run_on};
 use crate::serve::Server;
 
 #[test]
@@ -112,4 +112,14 @@ fn the_client_takes_an_application_through_its_life() {
     client.remove_node("c3").unwrap();
     client.remove_app(id).unwrap();
     assert_eq!(client.app(id, Window::ALL).unwrap_err().status(), Some(404));
+}
+
+#[test]
+fn the_server_in_the_environment_is_asked_unless_a_flag_names_a_source() {
+    let server = Server::start("--file cluster.yaml");
+    for (line, file) in [("nodes", "cluster"), ("nodes --file scheduled.yaml", "scheduled")] {
+        let mut command = allot(line);
+        command.env("ALLOT_SERVER", server.url());
+        assert_eq!(Run::of(command, "").done(), run(&format!("nodes --file {file}.yaml")).done());
+    }
 }

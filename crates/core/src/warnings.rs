@@ -191,13 +191,16 @@ impl Audit<'_> {
             .then(|| self.cluster.guaranteed(self.queue, self.scope).get(resource))
     }
 
-    /// The least max on its path if that is below `amount`, leaving out shares of empty pools.
+    /// The least max on its path if that is below `amount`, leaving out shares of empty pools, and
+    /// the 0 of a queue that is closed for now.
     fn max_below(&self, amount: Amount) -> Option<(QueueId, Scope, Amount)> {
         let resource = self.cluster.catalog.id(self.resource)?;
         self.cluster
             .caps(self.queue, self.scope, resource)
             .filter(|(step, cap)| {
-                cap.amount < amount && (cap.absolute || self.has_nodes(step.scope))
+                let is_closing = step.scope == Scope::Cluster
+                    && self.cluster.tree.get(step.queue).spec.policy.closed;
+                cap.amount < amount && (cap.absolute || self.has_nodes(step.scope)) && !is_closing
             })
             .map(|(step, cap)| (step.queue, step.scope, cap.amount))
             .min_by_key(|&(_, _, amount)| amount)

@@ -46,7 +46,7 @@ export const CHOSEN: LabelRequest[] = [
     add({ name }),
   ),
   add({ name: "", exclusivity: true }),
-  //TMP add([{}]),
+  add([{}]),
   add([]),
   add(null),
   ...[{ nodeLabels: ["old"] }, { nodeLabelsInfo: { nodeLabelInfo: [{ name: "wrapped" }] } }]
@@ -66,6 +66,7 @@ export const CHOSEN: LabelRequest[] = [
   // Within a request the host comes first, and a port's entry is lost if it is nothing new.
   replace(["worker-2:8041", "spot"], ["worker-2", "ssd"]),
   replace(["worker-2:8041", "spot"], ["worker-2", "arm"]),
+  replace(["worker-2:8041", "arm"], ["worker-2", "ssd"]),
   // A port whose label is removed does not fall back on its host's.
   replace(["worker-3", "ssd"], ["worker-3:8041", "2024"]),
   remove("2024"),
@@ -90,6 +91,8 @@ export const CHOSEN: LabelRequest[] = [
   remove("ssd", " spot", "default", "x".repeat(255)),
 ];
 
+type Entry = [node: string, labels: string[]];
+
 const LABELS = ["ssd", "spot", "arm", "default"];
 const HOSTS = ["worker-0", "worker-1", "worker-2", "future"];
 /** No node has registered on the last. */
@@ -97,6 +100,16 @@ const PORTS = ["", ":0", ":8041", ":8041", ":9000"];
 
 /** The nodes that generated requests name. */
 export const NODES = HOSTS.flatMap((host) => [0, 8041, 9000].map((port) => `${host}:${port}`));
+
+/**
+ * Whether YARN drops this entry depends on what no route shows: whether the port was known, and
+ * its host's label had ever changed, when that label was set. docs/yarn.md has Allot's rule.
+ */
+function isUnforeseeable([node, labels]: Entry, entries: Entry[]): boolean {
+  const hostOf = (id: string) => id.replace(/:0$/, "");
+  const isWiped = entries.some(([other]) => hostOf(node).startsWith(`${hostOf(other)}:`));
+  return isWiped && (labels.length === 0 || !/^worker-\d:8041$/.test(node));
+}
 
 /** Few names, so that requests meet what earlier ones left. */
 export function generate(random: Random): LabelRequest {
@@ -113,5 +126,6 @@ export function generate(random: Random): LabelRequest {
     return add(names.map((name) => ({ name, exclusivity: (name === "spot") === random.oneIn(8) })));
   }
   if (kind <= 7) return replaceOn(node(), ...labels());
-  return replace(...some(1, 4, (): [string, string[]] => [node(), labels()]));
+  const entries = some(1, 4, (): Entry => [node(), labels()]);
+  return replace(...entries.filter((entry) => !isUnforeseeable(entry, entries)));
 }

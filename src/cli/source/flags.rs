@@ -41,7 +41,7 @@ pub struct Flags {
         value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_NODES as u64),
     )]
     pub demo_nodes: Option<usize>,
-    /// A running Allot, in place of any other source
+    /// A running Allot, in place of any other source [default with none: ALLOT_SERVER]
     #[arg(
         long,
         value_name = "URL",

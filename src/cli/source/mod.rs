@@ -112,10 +112,13 @@ impl Source {
         self.check_partition_by(&sources).map(|()| sources)
     }
 
-    /// The running Allot that `--server` names, if it is given.
+    /// The running Allot that `--server` names, or the environment if no flag names a source.
     pub fn server(&self) -> Result<Option<Client>, Failure> {
-        let Some(url) = &self.flags.server else { return Ok(None) };
-        Ok(Some(server::connect(url, self.chosen())?.with_timeout(self.options().bounds.timeout)))
+        let is_unnamed = self.flags.partition_by.is_none()
+            && plan::plan(&self.flags, &self.matches).is_ok_and(|sources| sources.is_empty());
+        let usual = server::variable(server::SERVER).filter(|_| is_unnamed);
+        let Some(url) = self.flags.server.clone().or(usual) else { return Ok(None) };
+        Ok(Some(server::connect(&url, self.chosen())?.with_timeout(self.options().bounds.timeout)))
     }
 
     /// The chosen cluster, else the first, wherever it is.

@@ -24,11 +24,17 @@ const MOST: usize = 8;
 
 /// The partitions whose size changes, and the queues whose limits do.
 pub fn moved_by(outcome: &WhatIf) -> Params {
-    let (roots, queues): (Vec<_>, Vec<_>) = outcome
+    let (mut roots, queues): (Vec<_>, Vec<_>) = outcome
         .queues
         .iter()
         .filter_map(|change| Some((change, change.after.as_ref()?)))
         .partition(|(_, after)| after.path.depth() == 0);
+    // Many partitions may lose nodes to one, which must not be left out.
+    roots.sort_by_key(|(change, after)| {
+        let had =
+            |name: &ResourceName| change.before.as_ref().map_or(0, |it| it.capacity.get(name));
+        after.capacity.present().iter().all(|name| after.capacity.get(name) <= had(name))
+    });
     let resized = roots.into_iter().filter_map(|(change, after)| {
         let is_same = change.before.as_ref().is_some_and(|it| it.capacity == after.capacity);
         Some((PARTITION, after.partition.as_ref().filter(|_| !is_same)?.to_string()))
@@ -67,7 +73,7 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
         when(!partitions.is_empty(), || {
             let head = [column("", "Partition")].into_iter().chain(partitions::figure_columns());
             let rows = table("Resized partitions", head.collect(), partitions);
-            card("Partitions now", nothing(), [block("resized", [rows])])
+            card("Partitions now", nothing(), [rows])
         }),
         when(!queues.is_empty(), || {
             let head = queue_columns("Queue", "Share of its scope".into());

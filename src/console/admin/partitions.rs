@@ -66,7 +66,7 @@ fn claim(name: &PartitionName, partition: &PartitionRow) -> AnyView {
 }
 
 pub fn figure_columns() -> [AnyView; 2] {
-    [column("num", "Nodes"), column("meter", "Requested")]
+    [column("num", "Nodes"), column("wide", "Requested")]
 }
 
 /// Its size, and the bar of the resource by which it is best known.
@@ -79,7 +79,7 @@ pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
             all([title, meter(&partition.gauge(&resource))])
         },
     );
-    [cell("num", linked_count(partition.nodes, nodes)), cell("meter", bar)]
+    [cell("num", linked_count(partition.nodes, nodes)), cell("wide", bar)]
 }
 
 pub fn addition_card(visit: &Visit) -> AnyView {

@@ -105,7 +105,10 @@ fn download(route: &str, question: &Params) -> AnyView {
 
 fn drawing(history: &UsageHistory, question: &Params) -> AnyView {
     if history.points.is_empty() {
-        let advice = "History is sampled while the server runs and can read the cluster.";
+        let advice = match history.period.observed_seconds {
+            0 => "History is sampled while the server runs and can read the cluster.",
+            _ => "The cluster was observed, but had no figures for this chart.",
+        };
         return empty("Nothing was recorded in this period", text(advice));
     }
     chart::chart(history, |part| part_title(part, question))

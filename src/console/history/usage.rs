@@ -225,7 +225,7 @@ impl Usage {
         let share = share(hours(usage, resource), hours(sum, resource));
         let fill = [(tone(&self.history, part), usage.amount_seconds.get(resource))];
         let bar = share_bar(format!("{share} of all"), sum.amount_seconds.get(resource), &fill);
-        let mut cells = vec![cell("wide", block("share", [bar, span("count", text(share))]))];
+        let mut cells = vec![cell("wide", block("portion", [bar, span("count", text(share))]))];
         cells.extend(columns.iter().map(|name| {
             let number = ResourceHours::text(hours(usage, name));
             let number = if hours(usage, name) > 0.0 { text(number) } else { muted(number) };

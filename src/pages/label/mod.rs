@@ -116,7 +116,10 @@ fn body(data: &LabelData, address: &Address) -> AnyView {
     }
     let filter = address.params.only(&links::NODE_FILTERS);
     let (values, heat) = (values(data, &filter, address), heat::heat_card(data, &filter));
-    block("stack", [filters, values, heat, data.history.as_ref().map_or_else(nothing, Markup::place)])
+    block(
+        "stack",
+        [filters, values, heat, data.history.as_ref().map_or_else(nothing, Markup::place)],
+    )
 }
 
 /// The queues that get a tone of their own, in tree order so that the tones hold still.

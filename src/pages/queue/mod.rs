@@ -100,7 +100,8 @@ async fn read_queue(url: String) -> Reply<QueueData> {
             ..NodeFilter::default()
         };
         let nodes = query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0));
-        let closer = detail.row.closed_by.as_ref().map(|closer| query::queue(cluster, closer, None));
+        let closer =
+            detail.row.closed_by.as_ref().map(|closer| query::queue(cluster, closer, None));
         Ok(QueueData {
             admitted: detail.standing.as_ref().map(|_| controls::admitted(cluster, &path)),
             is_closed_by_admin: closer.transpose()?.is_some_and(|closer| closer.settings.closed),

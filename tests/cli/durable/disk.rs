@@ -38,7 +38,7 @@ impl Disk {
         let mut disk = command.spawn().ok().map(|keeper| Self { keeper, folder: folder.into() });
         let out = disk.as_mut().and_then(|disk| disk.keeper.stdout.take());
         if out.and_then(|out| BufReader::new(out).lines().next()).is_none() {
-            #[expect(clippy::explicit_write, reason = "the test harness would hide `eprintln!`")]
+            // The test harness would hide `eprintln!`.
             writeln!(io::stderr(), "skipped: `unshare` cannot mount a file system here").unwrap();
             return None;
         }

@@ -231,7 +231,7 @@ impl Cluster {
         let names = spec.groups.iter().flat_map(|it| it.resources.iter().map(|(name, _)| name));
         self.learn_resources(names).map_err(|fault| subject.clone().finding(fault))?;
         let is_summed = spec.observed.as_ref().is_some_and(|it| it.totals.is_some());
-        let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<(Tick, u32)>))| {
+        let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {
             let pending = if is_summed { 0 } else { spec.pending };
             let waiting: u64 = arrivals.iter().map(|&(_, count)| u64::from(count)).sum();
             let group = self.group_as_given(spec);
@@ -260,10 +260,13 @@ impl Cluster {
             return Err(subject.finding("has records that do not agree"));
         }
         let (rejected, message) = (ended == Some(AppState::Rejected), spec.message.clone());
+        // Without its lease, one that is between tasks would read as ended. The clock renews it.
+        let expires = (spec.lease.is_some() && ended.is_none()).then_some(changed);
         let head = Head::of(&spec, (QueueId::ROOT, spec.queue.clone()), submitted, rejected);
         Ok(App {
             tasks,
             changed,
+            expires,
             ended: ended.filter(|_| !rejected),
             next_task: record.next_task,
             preempted: record.preempted,

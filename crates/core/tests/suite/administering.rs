@@ -83,7 +83,7 @@ fn a_leaf_with_work_cannot_become_a_parent() {
 #[test]
 fn a_closed_parent_keeps_what_runs_and_starts_the_rest_when_it_is_reopened() {
     let tree = |given: Given, parent| given.queue(parent).queue(queue("a.b"));
-    let parent = || queue("a").max("cpu=5");
+    let parent = || queue("a").max("cpu=5").guaranteed("cpu=4");
     let mut cluster = tree(nodes(), parent()).then([app("x", "a.b").tasks(2, "cpu=1")]);
     configure(&mut cluster, tree(given(), parent().closed()));
     arrive(&mut cluster, 100, [app("y", "a.b").tasks(4, "cpu=1")]);
@@ -91,6 +91,7 @@ fn a_closed_parent_keeps_what_runs_and_starts_the_rest_when_it_is_reopened() {
     assert_eq!(running(&cluster, ["x", "y"]), [2, 0]);
     check(&cluster, "a.b", "cpu", "used 2, max Closed from a, headroom 0 by a");
     assert!(cluster.describe_config().queues.contains(&parent().closed().0));
+    assert!(cluster.warnings().is_empty(), "{:?}", cluster.warnings());
 
     configure(&mut cluster, tree(given(), parent()));
     assert_eq!(running(&cluster, ["x", "y"]), [2, 3]);

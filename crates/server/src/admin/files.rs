@@ -50,12 +50,16 @@ impl Seed {
     }
 }
 
+fn has_queues(config: &Config) -> bool {
+    config.queues.iter().any(|queue| queue.path.depth() > 0 || queue.policy.template.is_some())
+}
+
 impl Draft<'_> {
     pub(super) fn apply_file(&mut self, name: &str, text: &str) -> Made {
         let (config, nodes) = body::configuration(name, text.as_bytes()).map_err(refused)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
         self.changes.push(format!("Applied {}", excerpt(name)));
-        if config.owner != Owner::Allot {
+        if config.owner != Owner::Allot && has_queues(&config) {
             let note = "The ACLs in another scheduler's file have no effect, so every submitter is \
                         admitted; `allot convert` carries them over.";
             self.notes.push(note.into());
@@ -70,6 +74,9 @@ impl Draft<'_> {
         let reread = self.office.reread.as_ref();
         let reread = reread.ok_or(refused("this cluster has no files that can be read again"))?;
         let (spec, old) = (reread().map_err(refused)?, self.old_seed()?);
+        if self.would_empty(&spec.config) {
+            return Err(refused("the server's files have no queue; one may be empty or cut off"));
+        }
         // New applications are left for the next start, which alone can give them their times.
         let new = Seed { apps: old.apps.clone(), ..Seed::of(&spec, Tick::default()) };
         self.changes.push("Read the server's files again".into());
@@ -105,9 +112,20 @@ impl Draft<'_> {
         Ok(seed.map(|Json(seed)| seed).unwrap_or_default())
     }
 
+    /// A folder's file that has been emptied is passed over, so no queue is more likely a slip than
+    /// a wish.
+    fn would_empty(&self, new: &Config) -> bool {
+        has_queues(&self.config) && !has_queues(new)
+    }
+
     /// A partition that `new` leaves out goes only if it `may_go`, and nothing holds it.
     fn replace_config(&mut self, mut new: Config, may_go: impl Fn(&PartitionName) -> bool) -> Made {
         self.settle()?;
+        if self.would_empty(&new) {
+            self.notes
+                .push("No queue is given, so the queues and policies stay as they are.".into());
+            new = Config { partitions: new.partitions, ..Config::clone(&self.config) };
+        }
         // Another scheduler's file only names partitions, and knows nothing else of them.
         let is_foreign = new.owner != Owner::Allot;
         for old in self.config.clone().partitions.iter() {

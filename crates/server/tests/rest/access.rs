@@ -115,7 +115,10 @@ async fn a_submitter_runs_work_under_their_own_name_and_touches_nobody_elses() {
 async fn a_rejected_application_makes_way_only_for_its_owner() {
     let client = serve(Policy::default());
     let (_, u1) = client.token("u1", "submitter", &[]).await;
-    client.write("POST apps", &app("a", "queue: ml, user: u2")).await.problem(422);
+    client
+        .write("POST apps", &app("a", "queue: open, partition: none, user: u2"))
+        .await
+        .problem(422);
     assert_eq!(client.api("apps/a").await["app"]["state"], "rejected");
     client.by(&u1, "POST apps", &app("a", "queue: open")).await.problem(409);
 }

@@ -71,7 +71,11 @@ fn assert_same_quotas(file: &Path) {
             let start = format!("{}: {what}", old.path);
             converted.report.differs.iter().any(|line| line.starts_with(&start))
         };
-        assert_eq!(old.headroom, new.headroom, "{place}");
+        // A label on which YARN gives a queue nothing is closed at the leaves alone.
+        let is_below = |it: &QueueRow| it.path != old.path && old.path.contains(&it.path);
+        if !after.iter().any(|it| is_below(it) && it.closed_by.is_some()) {
+            assert_eq!(old.headroom, new.headroom, "{place}");
+        }
         if !(new.closed_by.is_some() && is_told("`max: 0`")) {
             assert_eq!(old.resolved_max, new.resolved_max, "{place}");
         }

@@ -1,7 +1,7 @@
 //! The file readers, through `load`: text in, and out a cluster or what is wrong.
 
 // Clippy exempts test functions, but not the helpers that they share.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::panic)]
 
 #[path = "../answers/mod.rs"]
 mod answers;

@@ -32,9 +32,9 @@ const LONGEST_TIME: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Args)]
 pub struct Run {
-    /// The Allot that schedules; the token comes from ALLOT_TOKEN
+    /// The Allot that schedules [default: ALLOT_SERVER]; the token comes from ALLOT_TOKEN
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
-    server: String,
+    server: Option<String>,
     /// Of the server's clusters, ask this one
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
@@ -72,7 +72,7 @@ enum Message {
 impl Run {
     pub fn run(self) -> Result<(), Failure> {
         let Self { server, cluster, id, timeout, lease, grace, quiet, command, request } = self;
-        let client = server::connect(&server, cluster.as_deref())?;
+        let client = server::connect(&server::url(server.as_deref())?, cluster.as_deref())?;
         let id = id.unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
         let app =
             request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;

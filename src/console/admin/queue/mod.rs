@@ -100,13 +100,13 @@ fn list(visit: &Visit) -> Result<AnyView, QueryError> {
             </span>
         };
         let tools = block("tools", [child_link("", path), closing_button(path, policy.closed)]);
-        row("", name.into_any(), vec![cell("wrap", summary(queue)), cell("num", tools)])
+        row("", name.into_any(), vec![cell("what", summary(queue)), cell("num", tools)])
     };
     let total = queues.len() as u64;
     let head = vec![column("", "Queue"), column("", "Has settings for"), action_column()];
     let rows = table("Configured queues", head, window.cut(&queues).map(line).collect());
     let count = muted(format::count(total, "queue"));
-    Ok(card("Queues", count, [rows, pager(&visit.address, window, total)]))
+    Ok(card("Queues", count, [block("log", [rows]), pager(&visit.address, window, total)]))
 }
 
 /// What a queue sets, in a few words.

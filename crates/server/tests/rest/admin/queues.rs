@@ -83,6 +83,16 @@ async fn a_removed_queue_drains_and_then_goes() {
 }
 
 #[tokio::test]
+async fn a_file_without_queues_removes_none() {
+    let client = client();
+    let before = client.file().await;
+    let applied = client.write("PUT admin/config", "name,cpu\nh1,4\n").await.with_status(200);
+    assert!(applied["notes"].to_string().contains("stay as they are"), "{applied}");
+    assert_eq!(client.file().await, before.replace("version: 1", "version: 2"));
+    assert_eq!(client.nodes_with("partition=default").await, json!(["c1", "c2", "h1"]));
+}
+
+#[tokio::test]
 async fn another_schedulers_file_is_taken_with_a_note_on_its_acls() {
     let file = "partitions: [{name: default, queues: [{name: root, queues: [{name: a}]}]}]";
     let applied = client().write("PUT admin/config", file).await.with_status(200);

@@ -21,10 +21,10 @@ impl Request {
         let label = |item: &Value| {
             let exclusive = text(&item["exclusivity"]).unwrap_or_default();
             let exclusive = matches!(exclusive.trim(), "true" | "1");
-            Ok(Label { name: required(item, "name")?, exclusive })
+            Label { name: text(&item["name"]).unwrap_or_default(), exclusive }
         };
         let body = parse(body)?;
-        items(&body["nodeLabelInfo"]).iter().map(label).collect::<Result<_, _>>().map(Self::Add)
+        Ok(Self::Add(items(&body["nodeLabelInfo"]).iter().map(label).collect()))
     }
 
     /// Reads the body of `replace-node-to-labels`. Of two entries for one node, the last counts.

@@ -130,8 +130,12 @@ fn replace(view: &View, nodes: &Mappings) -> Result<Vec<Edit>, String> {
             || view.all_placed(&format!("{host}:")).next().is_none()
     });
     ports.retain(|port, to| {
-        let is_wiped = host_of(port).is_some_and(|host| hosts.contains_key(host));
-        !is_wiped || view.placed(port).as_ref() != Some(*to)
+        let Some(host) = host_of(port).filter(|&host| hosts.contains_key(host)) else {
+            return true;
+        };
+        // A host's label is also set under the id of each of its registered nodes.
+        let copied = || view.placed(host).filter(|from| !from.is_default() && view.has(port));
+        view.placed(port).or_else(copied).as_ref() != Some(*to)
     });
     Ok(assign(hosts).chain(assign(ports)).collect())
 }
