@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use allot_model::neighbours::Neighbours;
 use allot_model::report::{AppState, Event};
 use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed, RunningTask};
 use allot_model::{LabelKey, PartitionName, QueuePath};
@@ -115,6 +116,10 @@ pub(crate) struct Shape {
     pub name: String,
     pub demand: Vector,
     pub constraints: Constraints,
+    pub neighbours: Option<Arc<Neighbours>>,
+    pub pinned: bool,
+    pub never_preempts: bool,
+    pub held: Option<String>,
     /// The partitions named by the group, else by its application.
     pub asked: Vec<PartitionName>,
     pub driver: bool,

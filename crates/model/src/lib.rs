@@ -39,6 +39,7 @@ pub mod change;
 mod figures;
 pub mod format;
 mod name;
+pub mod neighbours;
 mod node;
 pub mod owner;
 mod params;

@@ -1,9 +1,11 @@
 //! A cluster as a source describes it. Foreign formats end in these types; the core starts here.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
+use crate::neighbours::Neighbours;
 use crate::owner::{Fact, Owner, OwnerFigures, QueueState};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::{AppState, Reason};
@@ -274,6 +276,14 @@ pub struct GroupSpec {
     pub resources: Resources,
     /// The nodes that its tasks can use.
     pub constraints: Constraints,
+    /// How each stands to other tasks.
+    pub neighbours: Option<Arc<Neighbours>>,
+    /// Whether its tasks are never preempted, whatever their queue says.
+    pub pinned: bool,
+    /// Whether its tasks never preempt others.
+    pub never_preempts: bool,
+    /// If set, none of its tasks starts, for the reason in this sentence.
+    pub held: Option<String>,
     /// The partitions that it asks for, in order of preference; empty means its application's.
     pub partitions: Vec<PartitionName>,
     /// Whether this is the application's driver.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
+use super::neighbours::Neighbours;
 use super::owner::Fact;
 use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
 
@@ -54,6 +55,10 @@ mirror!(Group of spec::GroupSpec {;
     name: String,
     resources: Amounts,
     constraints: Constraints,
+    neighbours: Maybe<Neighbours>,
+    pinned: bool,
+    never_preempts: bool,
+    held: Option<String>,
     partitions: Vec<PartitionName>,
     driver: bool,
     uncreated: bool,

@@ -5,6 +5,7 @@
 //! version, with a default; any other change needs a new version, and the old ones stay readable.
 
 mod apps;
+mod neighbours;
 mod nodes;
 mod owner;
 mod policy;

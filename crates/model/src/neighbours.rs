@@ -1,0 +1,69 @@
+//! What a task demands of the tasks around it, and what they can see of it.
+//!
+//! A *domain* of a label is the nodes that have one value of it.
+
+use crate::{LabelKey, Labels, Resources, Selector};
+
+/// How a task stands to other tasks, its own application's and other schedulers' among them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Neighbours {
+    /// What the rules of tasks select it by.
+    pub marks: Labels,
+    /// It shares no node with a task that has a port which clashes with one of these.
+    pub ports: Vec<Port>,
+    /// Its node has each of these labels, and in each of those domains runs a task that matches
+    /// all the selectors. If no task anywhere does and it matches them itself, it may be the first.
+    pub with: Vec<Nearby>,
+    /// It shares none of these domains with a task that matches, whichever of the two came first.
+    pub without: Vec<Nearby>,
+    /// It keeps each of these even.
+    pub spread: Vec<Spread>,
+    /// Whether it is on its way out, and so counts toward no spread.
+    pub leaving: bool,
+}
+
+/// A port of a node.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    /// One of the node's addresses; `None` is all of them.
+    pub address: Option<String>,
+    /// Such as `TCP`.
+    pub protocol: String,
+    /// Its number.
+    pub number: u16,
+}
+
+/// Some tasks, within a domain.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Nearby {
+    /// On their marks.
+    pub tasks: Selector,
+    /// The label of the domain.
+    pub domain: LabelKey,
+}
+
+/// A bound on how unevenly some tasks lie over the domains of a label.
+///
+/// Only nodes that have the labels of all the task's spreads count, or can take it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Spread {
+    /// The tasks, and the label.
+    pub of: Nearby,
+    /// How many more of them its domain may have than the emptiest, itself counted if it matches.
+    pub max_skew: u32,
+    /// With fewer domains than this, the emptiest counts as having none.
+    pub min_domains: u32,
+    /// Whether only the nodes that match its selector and affinity count.
+    pub honours_selector: bool,
+    /// Whether only the nodes whose taints it tolerates count.
+    pub honours_taints: bool,
+}
+
+/// A task that another scheduler placed. It fills its node and no queue.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ForeignTask {
+    /// What it holds.
+    pub resources: Resources,
+    /// How it stands to other tasks.
+    pub neighbours: Option<std::sync::Arc<Neighbours>>,
+}
