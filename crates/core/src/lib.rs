@@ -28,7 +28,7 @@ mod tree;
 mod vector;
 mod warnings;
 
-pub use cluster::{AppRecord, Cluster, Delta, Marks, TaskRecord, WorkError};
+pub use cluster::{AppRecord, Cluster, Delta, Marks, Moves, Started, Stopped, TaskRecord, WorkError};
 pub use finding::{Finding, Subject, nearest};
 pub use ids::Tick;
 pub use schedule::{Plan, Round, StalePlan, Waited, commit, plan};

@@ -39,6 +39,8 @@ pub(crate) enum Outcome {
     Finished,
     Failed,
     WaitsAgain,
+    /// It was preempted, and the system that runs it decides whether another takes its place.
+    Evicted,
 }
 
 /// When some tasks began to wait, and how many did then.
@@ -265,6 +267,7 @@ impl Cluster {
             Outcome::Finished => self.record_task(id, Deed::Finished),
             Outcome::Failed => self.record_task(id, Deed::Failed),
             Outcome::WaitsAgain => self.add_pending(id.app, task.group, 1),
+            Outcome::Evicted => {}
         }
         self.change_app(id.app, |app| {
             app.tasks.remove(&id.number);

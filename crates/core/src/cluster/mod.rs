@@ -15,6 +15,7 @@ mod reconfigure;
 mod records;
 mod requests;
 mod reservations;
+mod steer;
 mod topology;
 mod work;
 
@@ -28,6 +29,7 @@ pub(crate) use self::books::{Outcome, Start};
 use self::overrides::Overlay;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::WorkError;
+pub use self::steer::{Moves, Started, Stopped};
 use crate::apps::Apps;
 use crate::events::Log;
 use crate::finding::{Finding, Subject};
@@ -61,6 +63,8 @@ pub struct Cluster {
     pub(crate) figures: Arc<Figures>,
     /// Whose rules decide what starts: Allot's, except on a copy that estimates another's.
     pub(crate) rules: Owner,
+    /// Whether another system runs the tasks that Allot places.
+    pub(crate) is_steered: bool,
     version: u64,
     pub(crate) stamp: Stamp,
 }
@@ -106,6 +110,7 @@ impl Cluster {
             itemised: true,
             figures: Arc::default(),
             rules: Owner::Allot,
+            is_steered: false,
             version: 0,
             stamp: Stamp::default(),
         };

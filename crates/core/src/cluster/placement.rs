@@ -45,12 +45,8 @@ impl Cluster {
     /// The queue of the first rule that applies and gives a usable one, else the one asked for.
     pub fn queue_of(&self, spec: &AppSpec) -> QueuePath {
         let open = spec.queue == QueuePath::root();
-        let is_usable = |path: &QueuePath| match self.tree.id(path) {
-            Some(id) => self.tree.get(id).is_leaf(),
-            None => self.missing_queues(path).is_ok(),
-        };
         let rules = self.tree.placement.iter().filter(|rule| open || rule.overrides);
-        let mut placed = rules.filter_map(|rule| apply(rule, spec)).filter(is_usable);
+        let mut placed = rules.filter_map(|rule| apply(rule, spec)).filter(|it| self.is_leaf(it));
         let takes_work = |path: &QueuePath| {
             let mut lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
             lineage.find_map(|it| self.tree.id(&it)).and_then(|id| self.state_refusal(id)).is_none()
@@ -58,6 +54,14 @@ impl Cluster {
         // If none of them takes work, the first says why.
         let first_open = placed.clone().find(takes_work);
         first_open.or_else(|| placed.next()).unwrap_or_else(|| spec.queue.clone())
+    }
+
+    /// Whether `path` is a leaf queue, or would be made as one.
+    pub fn is_leaf(&self, path: &QueuePath) -> bool {
+        match self.tree.id(path) {
+            Some(id) => self.tree.get(id).is_leaf(),
+            None => self.missing_queues(path).is_ok(),
+        }
     }
 
     /// The ACL that decides who may submit to `path`, with the queue that has it: the nearest on

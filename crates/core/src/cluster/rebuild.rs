@@ -39,6 +39,7 @@ impl Cluster {
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
         (next.now, next.log, next.version) = (self.now, self.log.clone(), self.version);
         (next.rules, next.overlay) = (self.rules, self.overlay.clone());
+        next.is_steered = self.is_steered;
         next.settle_topology();
         next.changed();
         *self = next;

@@ -39,9 +39,10 @@ impl Cluster {
     }
 
     /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
-    /// has no clock, that is for their own scheduler to do.
+    /// has no clock, or that is steered, that is for the system that runs them to do.
     pub(crate) fn clear_down_nodes(&mut self) {
-        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| self.now.is_some());
+        let is_own = self.now.is_some() && !self.is_steered;
+        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);
         let busy = down.into_iter().flatten().map(NodeId);
         let busy: Vec<_> = busy.filter(|&node| self.nodes.readings.tasks(node) > 0).collect();
         busy.into_iter().for_each(|node| self.clear_node(node, "is down"));

@@ -128,6 +128,13 @@ impl Cluster {
         self.run_round(None).round
     }
 
+    /// The same, with any preemption left for a later round.
+    pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
+        self.advance(now);
+        self.clear_down_nodes();
+        self.scheduler(None, MOST_STARTS).run(false).round
+    }
+
     /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
     /// application have started.
     pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> Outcome {
@@ -140,6 +147,10 @@ impl Cluster {
         halt: Option<(AppId, u64)>,
         most_starts: u64,
     ) -> Outcome {
+        self.scheduler(halt, most_starts).run(true)
+    }
+
+    fn scheduler(&mut self, halt: Option<(AppId, u64)>, most_starts: u64) -> Scheduler<'_> {
         let (atlas, search, outcome, holds, borrowers, out_of_turn, unreservable) =
             Default::default();
         let cluster = self;
@@ -155,7 +166,6 @@ impl Cluster {
             out_of_turn,
             unreservable,
         }
-        .run()
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
@@ -186,11 +196,11 @@ struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    fn run(mut self) -> Outcome {
+    fn run(mut self, may_preempt: bool) -> Outcome {
         let now = self.cluster.time();
         self.cluster.backlog.ring_timers(now);
         self.serve_in_turn();
-        if !self.is_spent() {
+        if may_preempt && !self.is_spent() {
             self.preempt();
             self.serve_in_turn();
         }

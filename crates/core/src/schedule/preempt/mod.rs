@@ -133,7 +133,8 @@ impl Scheduler<'_> {
                 group: it.group,
                 by: taker,
             }));
-            self.cluster.stop_task(task, Outcome::WaitsAgain);
+            let outcome = if self.cluster.is_steered { Outcome::Evicted } else { Outcome::WaitsAgain };
+            self.cluster.stop_task(task, outcome);
             self.cluster.change_app(task.app, |app| remember(app, event));
             self.outcome.round.preempted += 1;
         }
