@@ -1,0 +1,49 @@
+//! How far a gang has come.
+
+use allot_model::LabelKey;
+use allot_model::format::count;
+
+use super::pod::{Pod, Role};
+
+/// The pods of an application that give a gang's size, without those that are being deleted.
+#[derive(Clone, Default)]
+pub(crate) struct Gang {
+    pub size: u32,
+    pub within: Option<LabelKey>,
+    pub waiting: u32,
+    /// Those that have room, or are promised some.
+    pub placed: u32,
+    pub succeeded: u32,
+}
+
+impl Gang {
+    pub(super) fn of<'a>(pods: impl Iterator<Item = (&'a Pod, Role<'a>)>) -> Option<Self> {
+        let mut found = None::<Self>;
+        for (pod, role) in pods.filter(|(pod, _)| !pod.view.is_leaving) {
+            let Some(wish) = &pod.view.wish else { continue };
+            let Some(size) = wish.gang_size else { continue };
+            let gang = found.get_or_insert_default();
+            // The newest pod has the last word, so that a gang can be resized.
+            (gang.size, gang.within) = (size, wish.within.clone());
+            match role {
+                Role::Waits => gang.waiting += 1,
+                Role::Holds(_) => gang.placed += 1,
+                Role::Succeeded => gang.succeeded += 1,
+                Role::Failed | Role::Absent => {}
+            }
+        }
+        found
+    }
+
+    /// Whether some of it holds room, and not all.
+    pub fn is_partial(&self) -> bool {
+        self.placed > 0 && self.placed + self.succeeded < self.size
+    }
+
+    /// Why none of it can start yet, if it lacks pods.
+    pub(super) fn shortfall(&self) -> Option<String> {
+        let there = self.waiting + self.placed + self.succeeded;
+        let whole = count(self.size.into(), "pod");
+        (there < self.size).then(|| format!("Its gang has only {there} of its {whole} so far"))
+    }
+}

@@ -1,0 +1,10 @@
+//! The shim against a stand-in for Kubernetes, in virtual time.
+
+mod binding;
+mod gangs;
+mod preemption;
+mod queues;
+mod random;
+mod settings;
+mod telling;
+mod world;
