@@ -142,6 +142,7 @@ fn cause(Preemptor { app, queue, reason }: &Preemptor) -> AnyView {
     let why = match reason {
         PreemptionReason::Guarantee => ", which was below its guarantee",
         PreemptionReason::Reclaim => ", which took back borrowed room",
+        PreemptionReason::Priority => ", which has a higher priority",
     };
     let queue = link(links::queue(queue, None, None), queue.as_str());
     span("note", all([text("by "), link(links::app(app), app), text(" of "), queue, text(why)]))

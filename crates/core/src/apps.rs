@@ -27,6 +27,8 @@ pub(crate) struct Head {
     pub queue: QueueId,
     /// For events, which outlive the queue and its id.
     pub path: QueuePath,
+    /// The queue that it asked for, which placement rules may have overridden.
+    pub named: QueuePath,
     pub user: Arc<str>,
     pub priority: i32,
     pub gang: bool,
@@ -84,6 +86,7 @@ impl Head {
             id: spec.id.as_str().into(),
             queue,
             path,
+            named: spec.queue.clone(),
             user: spec.user.as_str().into(),
             priority: spec.priority,
             gang: spec.gang,
@@ -111,7 +114,7 @@ impl Head {
 }
 
 /// What each task of a group is like.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub name: String,
     pub demand: Vector,
@@ -125,6 +128,13 @@ pub(crate) struct Shape {
     pub driver: bool,
     pub uncreated: bool,
     pub duration: Option<Duration>,
+}
+
+impl Shape {
+    /// Its neighbours, if it demands anything of them.
+    pub fn rules(&self) -> Option<&Neighbours> {
+        self.neighbours.as_deref().filter(|it| it.has_rules())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -333,6 +343,23 @@ impl App {
             .map(|(index, group)| (GroupId::at(index), group))
     }
 
+    /// The waiting groups that start with `group`: its whole gang, else itself.
+    pub fn company(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &Group)> {
+        let (first, count) = if self.head.gang { (0, usize::MAX) } else { (group.index(), 1) };
+        let groups = self.groups.iter().enumerate().skip(first).take(count);
+        groups.filter(|(_, it)| it.pending > 0).map(|(index, it)| (GroupId::at(index), it))
+    }
+
+    /// The group that is held, of those that start with `group`.
+    pub fn held(&self, group: GroupId) -> Option<GroupId> {
+        self.company(group).find(|(_, it)| it.shape.held.is_some()).map(|(held, _)| held)
+    }
+
+    /// Its queue and its priority, while it has running tasks.
+    pub fn rank(&self) -> Option<(QueueId, i32)> {
+        (!self.tasks.is_empty()).then_some((self.head.queue, self.head.priority))
+    }
+
     /// The waiting groups that may start now. Until its driver runs that is the driver alone,
     /// unless they are one gang.
     pub fn startable(&self) -> impl Iterator<Item = (GroupId, &Group)> {
@@ -387,6 +414,8 @@ pub(crate) struct Apps {
     /// Under its queue and each of that queue's ancestors.
     pub by_queue: Postings<QueueId>,
     pub by_partition: Postings<PartitionId>,
+    /// Those with running tasks, by their leaf and their priority.
+    pub by_rank: Postings<(QueueId, i32)>,
     /// Those with waiting tasks.
     pub pending: Arc<RoaringBitmap>,
     /// Those whose source says that tasks wait, but gives no tasks to schedule.

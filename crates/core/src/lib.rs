@@ -15,6 +15,7 @@ mod finding;
 mod ids;
 mod implication;
 mod ledger;
+mod neighbours;
 mod nodes;
 mod partitions;
 mod postings;
@@ -28,7 +29,9 @@ mod tree;
 mod vector;
 mod warnings;
 
-pub use cluster::{AppRecord, Cluster, Delta, Marks, Moves, Started, Stopped, TaskRecord, WorkError};
+pub use cluster::{
+    AppRecord, Cluster, Delta, Marks, Moves, Started, Stopped, TaskRecord, WorkError,
+};
 pub use finding::{Finding, Subject, nearest};
 pub use ids::Tick;
 pub use schedule::{Plan, Round, StalePlan, Waited, commit, plan};

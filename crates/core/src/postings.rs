@@ -45,6 +45,11 @@ impl<K: Ord + Clone> Postings<K> {
         self.0.get_key_value(key).map(|(stored, _)| stored)
     }
 
+    /// The least key that is not below `from`.
+    pub fn first_from(&self, from: &K) -> Option<&K> {
+        self.0.get_next(from).map(|(key, _)| key)
+    }
+
     /// Keeps in `ids` only those that are listed under `key`.
     pub fn narrow(&self, ids: &mut RoaringBitmap, key: &K) {
         match self.get(key) {

@@ -4,7 +4,8 @@
 
 use crate::{LabelKey, Labels, Resources, Selector};
 
-/// How a task stands to other tasks, its own application's and other schedulers' among them.
+/// How a task stands to other tasks, its own application's and other schedulers' among them. No
+/// rule selects a task that has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Neighbours {
     /// What the rules of tasks select it by.
@@ -22,6 +23,24 @@ pub struct Neighbours {
     pub leaving: bool,
 }
 
+impl Neighbours {
+    /// Whether it demands anything of other tasks.
+    pub fn has_rules(&self) -> bool {
+        !self.ports.is_empty() || self.selectors().next().is_some()
+    }
+
+    /// The tasks on which its rules depend, but for their ports.
+    pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        let spread = self.spread.iter().map(|spread| &spread.of);
+        self.with.iter().chain(&self.without).chain(spread).map(|rule| &rule.tasks)
+    }
+
+    /// Whether its marks pass `selector`.
+    pub fn matches(&self, selector: &Selector) -> bool {
+        selector.matches(|key| self.marks.get(key).map(String::as_str))
+    }
+}
+
 /// A port of a node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Port {
@@ -31,6 +50,15 @@ pub struct Port {
     pub protocol: String,
     /// Its number.
     pub number: u16,
+}
+
+impl Port {
+    /// Whether one node cannot give out both.
+    pub fn clashes(&self, other: &Self) -> bool {
+        let addresses = self.address.as_ref().zip(other.address.as_ref());
+        (self.number, &self.protocol) == (other.number, &other.protocol)
+            && addresses.is_none_or(|(own, other)| own == other)
+    }
 }
 
 /// Some tasks, within a domain.

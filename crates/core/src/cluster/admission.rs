@@ -33,6 +33,11 @@ impl Cluster {
     /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
     /// can be preempted, those that are not among its own.
     pub(crate) fn lenders(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        if shape.pinned { Vec::new() } else { self.lent_to(queue, shape) }
+    }
+
+    /// Those on which such a task is a borrower if it runs there, as one may that was pinned since.
+    pub(super) fn lent_to(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
         let mut shared: Vec<_> = self.partitions.shared().collect();
         if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {
             return Vec::new();

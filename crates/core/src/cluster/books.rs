@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use allot_model::NodeState;
+use allot_model::neighbours::Neighbours;
 use allot_model::report::AppState;
 use smallvec::SmallVec;
 
@@ -55,9 +56,13 @@ impl Cluster {
     ) -> Option<T> {
         let now = self.time();
         let app = Arc::make_mut(self.apps.records.get_mut(&id)?);
-        let (before, waited) = (app.state(), app.pending > 0);
+        let (before, waited, rank) = (app.state(), app.pending > 0, app.rank());
         let result = change(app);
         let (after, waits) = (app.state(), app.pending > 0);
+        if rank != app.rank() {
+            rank.inspect(|old| self.apps.by_rank.apply(Sign::Remove, old, id.0));
+            app.rank().inspect(|new| self.apps.by_rank.apply(Sign::Add, new, id.0));
+        }
         if waits != waited {
             let sign = if waits { Sign::Add } else { Sign::Remove };
             sign.mark(Arc::make_mut(&mut self.apps.pending), id.0);
@@ -208,6 +213,13 @@ impl Cluster {
         }
         let count = tasks.len() as u32;
         if count > 0 {
+            if let Some(neighbours) = &shape.neighbours {
+                self.book_neighbours(
+                    Sign::Add,
+                    neighbours,
+                    tasks.iter().filter_map(|it| it.2.node),
+                );
+            }
             self.change_app(id, |app| {
                 let running = &mut app.groups[group.index()].running;
                 (*running, app.next_task) = (running.saturating_add(count), next_task);
@@ -277,10 +289,34 @@ impl Cluster {
             group.failed = group.failed.saturating_add((outcome == Outcome::Failed).into());
         });
         if let Some(node) = task.node {
-            self.nodes.charge(Sign::Remove, node, id, (queue, task.borrowed), &shape.demand);
+            self.take_off_node(id, node, (queue, task.borrowed), &shape);
             self.note_progress(node);
         }
         self.free_up(queue, self.footing(&task).partition);
+    }
+
+    pub(super) fn take_off_node(
+        &mut self,
+        id: TaskId,
+        node: NodeId,
+        holder: (QueueId, bool),
+        shape: &Shape,
+    ) {
+        self.nodes.charge(Sign::Remove, node, id, holder, &shape.demand);
+        if let Some(neighbours) = &shape.neighbours {
+            self.book_neighbours(Sign::Remove, neighbours, [node]);
+        }
+    }
+
+    /// Counts a task in or out on each of `nodes`, and wakes the work whose rules that bears on.
+    pub(super) fn book_neighbours(
+        &mut self,
+        sign: Sign,
+        neighbours: &Arc<Neighbours>,
+        nodes: impl IntoIterator<Item = NodeId>,
+    ) {
+        self.census.apply(sign, neighbours, nodes);
+        self.backlog.notice(sign, neighbours, &self.apps.pending);
     }
 
     /// Wakes the work that waits for `queue` to hold less, or for room on `partition`.

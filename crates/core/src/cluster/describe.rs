@@ -25,6 +25,7 @@ impl Cluster {
             apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
             figures: Figures::clone(&self.figures),
         };
+        spec.figures.nodes.extend(self.describe_foreign());
         self.keep_idle_resources(&mut spec);
         spec
     }

@@ -8,6 +8,7 @@ mod books;
 mod changes;
 mod describe;
 mod figures;
+mod foreign;
 mod overrides;
 mod placement;
 mod rebuild;
@@ -26,6 +27,7 @@ use allot_model::owner::Owner;
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::books::{Outcome, Start};
+use self::foreign::Foreign;
 use self::overrides::Overlay;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::WorkError;
@@ -33,8 +35,9 @@ pub use self::steer::{Moves, Started, Stopped};
 use crate::apps::Apps;
 use crate::events::Log;
 use crate::finding::{Finding, Subject};
-use crate::ids::Tick;
+use crate::ids::{NodeId, Tick};
 use crate::ledger::Ledger;
+use crate::neighbours::Census;
 use crate::nodes::Nodes;
 use crate::partitions::Partitions;
 use crate::quota::Limits;
@@ -53,6 +56,8 @@ pub struct Cluster {
     pub(crate) overlay: Overlay,
     pub(crate) ledger: Ledger,
     pub(crate) apps: Apps,
+    foreign: imbl::OrdMap<NodeId, Arc<Foreign>>,
+    pub(crate) census: Census,
     pub(crate) backlog: Backlog,
     pub(crate) log: Log,
     /// `None` until the caller tells the time: saved files have no clock.
@@ -104,6 +109,8 @@ impl Cluster {
             nodes,
             overlay: Overlay::default(),
             apps: Apps::default(),
+            foreign: imbl::OrdMap::new(),
+            census: Census::default(),
             backlog: Backlog::default(),
             log: Log::default(),
             now: None,

@@ -26,11 +26,15 @@ impl Cluster {
         if faults.is_empty() {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
             next.take_over_nodes(nodes.collect(), &mut faults);
-            let twin = |next: &Self, id: Option<NodeId>| {
-                next.nodes.id(&self.nodes.get(id?)?.facts.name)
-            };
+            let twin =
+                |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.facts.name);
             let apps = self.apps.records.iter();
             faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
+            for (&node, foreign) in &self.foreign {
+                if let Some(node) = twin(&next, Some(node)) {
+                    next.book_foreign(node, foreign.clone());
+                }
+            }
             next.book_figures(Figures::clone(&self.figures), &mut faults);
         }
         if !faults.is_empty() {
@@ -50,8 +54,11 @@ impl Cluster {
     /// applications: those made on demand go on, and the others drain.
     pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<Finding>> {
         let with_survivors = |drain: fn(QueueSpec) -> QueueSpec| {
-            let mut known: HashMap<_, _> =
-                config.queues.iter().map(|it| (it.path.clone(), it.policy.template.clone())).collect();
+            let mut known: HashMap<_, _> = config
+                .queues
+                .iter()
+                .map(|it| (it.path.clone(), it.policy.template.clone()))
+                .collect();
             let mut config = config.clone();
             for (_, Queue { spec: old, .. }) in self.tree.iter().skip(1) {
                 if known.contains_key(&old.path) || !self.is_in_use(&old.path) {
@@ -136,7 +143,7 @@ impl Cluster {
             let node = twin(self, task.node);
             let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
             let may_borrow =
-                |home| self.lenders(queue, &app.group(task.group).shape).contains(&home);
+                |home| self.lent_to(queue, &app.group(task.group).shape).contains(&home);
             let borrowed = task.borrowed && home.is_some_and(may_borrow);
             let resumed = Some((number, task.started));
             let mut start = Some(Start { node, borrowed, names: task.names.clone(), resumed });

@@ -5,8 +5,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use allot_model::QueuePath;
 use allot_model::spec::{AppSpec, QueueSpec};
+use allot_model::{NodeState, QueuePath};
 
 use super::Cluster;
 use super::books::Outcome;
@@ -94,6 +94,12 @@ impl Cluster {
         self.nodes.id(name).is_some()
     }
 
+    /// Whether it lists a node of that name, which takes new tasks.
+    pub fn is_ready(&self, node: &str) -> bool {
+        let node = self.nodes.id(node).and_then(|id| self.nodes.get(id));
+        node.is_some_and(|node| node.block.state == NodeState::Ready)
+    }
+
     /// Takes nodes off the list. Their tasks run on, as on nodes that are down, since only their
     /// own scheduler can end them. Unknown names are passed over.
     pub fn unlist_nodes<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
@@ -101,6 +107,7 @@ impl Cluster {
             let Some(node) = self.nodes.id(name) else { continue };
             self.tasks_on(name).into_iter().for_each(|task| self.set_adrift(task, node, name));
             self.drop_reservation_on(node, &format!("{name} has gone"));
+            self.book_foreign(node, Arc::default());
             self.nodes.remove(node);
         }
         self.settle_topology();
@@ -112,7 +119,7 @@ impl Cluster {
         let Some(mut task) = app.tasks.get(&id.number).cloned() else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         self.book_running(Sign::Remove, id);
-        self.nodes.charge(Sign::Remove, node, id, (queue, task.borrowed), &shape.demand);
+        self.take_off_node(id, node, (queue, task.borrowed), &shape);
         let own = task.names.and_then(|names| names.own.clone());
         task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
         (task.node, task.borrowed) = (None, false);
@@ -129,6 +136,11 @@ impl Cluster {
             self.revise(id, spec);
             return Ok(());
         }
+        self.resubmit(spec)
+    }
+
+    /// Forgets the application that has the id of `spec` and submits that, or does neither.
+    pub(super) fn resubmit(&mut self, spec: AppSpec) -> Result<(), Finding> {
         let mut next = self.clone();
         next.remove_app(&spec.id);
         next.submit(spec)?;
@@ -178,6 +190,7 @@ impl Cluster {
             app.head = Arc::new(Head {
                 id: app.head.id.clone(),
                 path: app.head.path.clone(),
+                named: app.head.named.clone(),
                 user: app.head.user.clone(),
                 terms: None,
                 priority: spec.priority,
@@ -214,6 +227,7 @@ impl Cluster {
                     let old = &app.group(task.group).shape;
                     (task.node.is_some() && task.node == self.nodes.id(&wanted.node))
                         && (old.demand == shape.demand && old.duration == shape.duration)
+                        && old.neighbours == shape.neighbours
                 });
                 kept.extend(same.map(|(number, _)| (number, GroupId::at(index))));
                 same.is_none()

@@ -12,7 +12,7 @@ use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 
 use super::overrides::sides;
 use super::{Cluster, Outcome, Start};
-use crate::apps::{App, Group, Head, Task, TaskNames};
+use crate::apps::{App, Group, Head, Shape, Task, TaskNames, Terms};
 use crate::events::Deed;
 use crate::finding::{Finding, Subject};
 use crate::ids::{AppId, GroupId, QueueId, TaskId};
@@ -66,26 +66,41 @@ impl Cluster {
     pub fn follow_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
         let names = spec.groups.iter().flat_map(|it| it.resources.iter().map(|(name, _)| name));
         self.meet_resources(names).map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
-        let known = self.apps.id(&spec.id).and_then(|id| Some((id, self.apps.get(id)?.head.clone())));
-        let Some((id, head)) = known.filter(|(_, head)| is_same(head, &spec)) else {
+        let known = self.find_app(&spec.id).ok().filter(|(_, app)| self.is_same(app, &spec));
+        let Some((id, head)) = known.map(|(id, app)| (id, app.head.clone())) else {
             return self.replace_app(spec);
         };
-        let shape = |group| self.group(group, head.queue, head.terms.as_deref());
+        let terms = Terms::of(&spec);
+        let shape = |group| self.group(group, head.queue, terms.as_deref());
         let groups: Vec<_> = spec.groups.iter().map(shape).collect();
         if self.would_reject(head.queue, &spec, &groups) {
             return self.replace_app(spec);
         }
-        self.follow_head(id, &head, &spec);
+        self.follow_head(id, &head, &spec, terms);
         let places = self.match_groups(id, groups);
         self.follow_tasks(id, spec.groups.into_iter().zip(places.iter().copied()).collect());
         self.changed();
         Ok(places.into_iter().map(|place| place.0).collect())
     }
 
+    /// Whether `spec` is a later state of `app`.
+    fn is_same(&self, app: &App, spec: &AppSpec) -> bool {
+        let head = &app.head;
+        let is_own = head.observation.is_none() && spec.observed.is_none();
+        // A draining queue lets its applications grow, but lets none that has ended come back.
+        let is_over = head.rejected
+            || app.ended.is_some()
+            || (app.state().has_ended() && self.state_refusal(head.queue).is_some());
+        is_own
+            && !is_over
+            && (head.named == spec.queue || head.path == spec.queue)
+            && *head.user == *spec.user
+    }
+
     fn replace_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
         let places = (0..).take(spec.groups.len()).collect();
-        self.remove_app(&spec.id);
-        self.submit(spec).map(|()| places)
+        if self.has_app(&spec.id) { self.resubmit(spec) } else { self.submit(spec) }
+            .map(|()| places)
     }
 
     fn would_reject(&self, queue: QueueId, spec: &AppSpec, groups: &[Group]) -> bool {
@@ -95,36 +110,36 @@ impl Cluster {
             && self.refusal(queue, spec.gang, &waiting).is_some()
     }
 
-    fn follow_head(&mut self, id: AppId, head: &Head, spec: &AppSpec) {
+    fn follow_head(&mut self, id: AppId, head: &Head, spec: &AppSpec, terms: Option<Box<Terms>>) {
         let (priority, gang, within) = (spec.priority, spec.gang, spec.within.clone());
-        if (head.priority, head.gang, &head.within) != (priority, gang, &within) {
+        if (head.priority, head.gang, &head.within, &head.terms)
+            != (priority, gang, &within, &terms)
+        {
             self.unreserve(id, "its application has changed");
-            let head = Arc::new(Head { priority, gang, within, ..head.clone() });
+            let head = Arc::new(Head { priority, gang, within, terms, ..head.clone() });
             self.change_app(id, |app| app.head = head);
             self.backlog.wake(id);
+            self.backlog.stir();
         }
     }
 
     /// The place of each of `groups`: that of an equal one, else of an empty one, else a new one.
     fn match_groups(&mut self, id: AppId, groups: Vec<Group>) -> Vec<GroupId> {
         let place_all = |app: &mut App| {
-            let mut is_taken = vec![false; app.groups.len()];
-            let mut take = |old: &[Group], fits: &dyn Fn(&Group) -> bool| {
-                let place = (0..is_taken.len()).find(|&at| !is_taken[at] && fits(&old[at]))?;
-                is_taken[place] = true;
-                Some(place)
-            };
-            let equals: Vec<_> =
-                groups.iter().map(|new| take(&app.groups, &|old| old.shape == new.shape)).collect();
+            let equals = equal_places(&app.groups, &groups);
+            let mut is_empty: Vec<_> =
+                app.groups.iter().map(|it| it.pending == 0 && it.running == 0).collect();
+            equals.iter().flatten().for_each(|&place| is_empty[place] = false);
+            let mut empty = (0..is_empty.len()).filter(|&place| is_empty[place]);
             let places = groups.into_iter().zip(equals).map(|(new, equal)| {
                 equal.unwrap_or_else(|| {
                     app.blocked = None;
-                    let empty = take(&app.groups, &|old| old.pending == 0 && old.running == 0);
-                    match empty {
-                        Some(place) => app.groups[place] = new,
+                    let place = empty.next().unwrap_or(app.groups.len());
+                    match app.groups.get_mut(place) {
+                        Some(old) => *old = new,
                         None => app.groups.push(new),
                     }
-                    empty.unwrap_or(app.groups.len() - 1)
+                    place
                 })
             });
             places.map(GroupId::at).collect()
@@ -135,15 +150,20 @@ impl Cluster {
     /// Tasks are added before any is taken away, so that the application never seems to have ended.
     fn follow_tasks(&mut self, id: AppId, groups: Vec<(GroupSpec, GroupId)>) {
         let Some(app) = self.apps.records.get(&id).cloned() else { return };
-        let mut gone: HashMap<_, _> =
-            app.tasks.iter().filter_map(|(&number, it)| Some((name_of(it)?, (number, it)))).collect();
+        let mut gone: HashMap<_, _> = app
+            .tasks
+            .iter()
+            .filter_map(|(&number, it)| Some((name_of(it)?, (number, it))))
+            .collect();
         let (mut counts, mut has_new_ask) = (vec![(0, 0, 0); app.groups.len()], false);
+        let mut has_begun = false;
         for (mut given, group) in groups {
             counts[group.index()] = (given.pending, given.finished, given.failed);
             given.running.retain(|wanted| {
                 let known = wanted.name.as_deref().and_then(|name| gone.get_key_value(name));
                 let node = self.nodes.id(&wanted.node);
-                let Some((&name, &(number, task))) = known.filter(|(_, it)| it.1.node == node) else {
+                let Some((&name, &(number, task))) = known.filter(|(_, it)| it.1.node == node)
+                else {
                     return true;
                 };
                 gone.remove(name);
@@ -154,7 +174,10 @@ impl Cluster {
             });
             given.pending = given.pending.saturating_sub(app.group(group).pending);
             has_new_ask |= given.pending > 0;
-            self.book_group(id, group, given);
+            has_begun |= !given.running.is_empty();
+            if given.pending > 0 || !given.running.is_empty() {
+                self.book_group(id, group, given);
+            }
         }
         let unnamed = app.tasks.iter().filter(|(_, task)| name_of(task).is_none());
         let mut gone: Vec<_> = gone.into_values().map(|(number, _)| number).collect();
@@ -172,7 +195,8 @@ impl Cluster {
                 (group.finished, group.failed) = (finished, failed);
             }
         });
-        if has_new_ask {
+        // A driver that has begun lets the others follow, and a new group has cleared the reason.
+        if has_new_ask || self.apps.get(id).is_some_and(|app| app.blocked.is_none() || has_begun) {
             self.backlog.wake(id);
         }
     }
@@ -223,6 +247,7 @@ impl Cluster {
         let mut start = Some(Start { names, ..Start::on(node, borrowed) });
         self.start_tasks(id, group, |_| start.take());
         self.take_pending(id, group, 1);
+        self.backlog.wake(id);
         self.changed();
         true
     }
@@ -256,7 +281,13 @@ impl Cluster {
 
     fn started(&self, app: &Arc<str>, number: u32, task: &Task) -> Option<Started> {
         let node = self.nodes.get(task.node?)?.facts.name.clone();
-        Some(Started { app: app.clone(), group: task.group.0, number, node, borrowed: task.borrowed })
+        Some(Started {
+            app: app.clone(),
+            group: task.group.0,
+            number,
+            node,
+            borrowed: task.borrowed,
+        })
     }
 
     /// Withdraws all that an application has waiting but for one group and a driver, unless it is a
@@ -268,6 +299,7 @@ impl Cluster {
         for other in others {
             self.take_pending(id, other, u32::MAX);
         }
+        self.backlog.wake(id);
         self.changed();
     }
 }
@@ -276,8 +308,18 @@ fn name_of(task: &Task) -> Option<&str> {
     task.names.as_ref()?.own.as_deref()
 }
 
-/// Whether `spec` is a later state of the application that has `head`.
-fn is_same(head: &Head, spec: &AppSpec) -> bool {
-    let is_own = !head.rejected && head.observation.is_none() && spec.observed.is_none();
-    is_own && head.path == spec.queue && *head.user == *spec.user
+/// For each of `new`, the place of one of `old` that has its shape. No place is given twice.
+fn equal_places(old: &[Group], new: &[Group]) -> Vec<Option<usize>> {
+    // Most are where they were, and comparing is much cheaper than hashing.
+    let stays = |at: usize| old.get(at).zip(new.get(at)).is_some_and(|(a, b)| a.shape == b.shape);
+    let stayed: Vec<_> = (0..old.len().max(new.len())).map(stays).collect();
+    let mut moved = HashMap::<&Shape, Vec<usize>>::new();
+    for (at, group) in old.iter().enumerate().rev().filter(|&(at, _)| !stayed[at]) {
+        moved.entry(&group.shape).or_default().push(at);
+    }
+    let places = new.iter().enumerate().map(|(at, group)| match stayed[at] {
+        true => Some(at),
+        false => moved.get_mut(&*group.shape)?.pop(),
+    });
+    places.collect()
 }

@@ -25,16 +25,16 @@ impl Cluster {
         })
     }
 
-    /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. False if
-    /// there is no node of that name.
+    /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. In a
+    /// steered cluster they run on instead. False if there is no node of that name.
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
         let partition = self.nodes.get(id).map(|node| node.block.partition).unwrap_or_default();
         self.record_node(name, partition, EventKind::Node, "left the cluster");
-        self.clear_node(id, "has gone");
-        self.nodes.remove(id);
-        self.settle_topology();
-        self.changed();
+        if !self.is_steered {
+            self.clear_node(id, "has gone");
+        }
+        self.unlist_nodes([name]);
         true
     }
 
@@ -132,7 +132,7 @@ impl Cluster {
         let Some(task) = app.tasks.get(&id.number).filter(|task| task.borrowed) else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         let Some(node) = task.node else { return };
-        if !self.lenders(queue, &shape).contains(&partition) {
+        if !self.lent_to(queue, &shape).contains(&partition) {
             self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
             self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);
             self.change_app(id.app, |app| {

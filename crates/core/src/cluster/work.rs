@@ -56,7 +56,7 @@ impl Cluster {
     pub(super) fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
         self.add_pending(app, group, spec.pending);
         let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
-        let lenders = found.map(|it| self.lenders(it.head.queue, &it.group(group).shape));
+        let lenders = found.map(|it| self.lent_to(it.head.queue, &it.group(group).shape));
         let mut running = spec.running.into_iter();
         self.start_tasks(app, group, |cluster| {
             let task = running.next()?;

@@ -79,6 +79,9 @@ impl Causes {
         let home = |node| cluster.nodes.get(node).map(|node| node.block.partition);
         let blocked = match blocked {
             Blocked::Reserved { .. } => Blocked::Reserved { by: AppId(0) },
+            Blocked::Neighbours { partition, rule } => {
+                Blocked::Neighbours { partition, rule: rule.typical() }
+            }
             // Its reservation is the cure. The cause is the lack of room.
             Blocked::Reserving => {
                 let partition = app.reserved().first().and_then(|seat| home(seat.node));
@@ -128,6 +131,11 @@ impl Cause {
             ReasonCode::NodesNotReady => "Matching nodes that are cordoned or down".into(),
             ReasonCode::UntoleratedTaint => "Taints that are not tolerated".into(),
             ReasonCode::NotModelled => "Constraints that Allot cannot check".into(),
+            ReasonCode::PortTaken => format!("Ports that are taken {place}"),
+            ReasonCode::TaskAffinity => format!("Affinity to other tasks {place}"),
+            ReasonCode::TaskAntiAffinity => format!("Anti-affinity to other tasks {place}"),
+            ReasonCode::Spread => format!("Tasks that must spread evenly {place}"),
+            ReasonCode::Held => "Work that is held back".into(),
             _ => format!("No room {place}"),
         }
     }

@@ -97,7 +97,8 @@ impl<'a> Case<'a> {
             answer.reasons = self.reasons(answer);
         }
         let is_barred = self.is_refused && self.before.standing_refusal(self.id).is_some();
-        if answer.verdict != Verdict::Starts || is_barred {
+        let is_held = matches!(self.ruling.cause, Some((_, Blocked::Held)));
+        if (answer.verdict != Verdict::Starts && !is_held) || is_barred {
             answer.suggestions = suggest::suggestions(&self);
         }
         answer.preemption = self.preemption;
@@ -133,7 +134,14 @@ impl<'a> Case<'a> {
             if binding == Some(Blocked::NotModelled) { Rank::Binding } else { Rank::NotModelled };
         ranked.extend(outlook::unmodelled(app).map(|reason| (unsure, reason)));
         // A gang can be stopped by several limits and pools together, and by no one of them alone.
-        if let Some(blocked) = binding.filter(|_| ranked.iter().all(|it| it.0 > Rank::Reserving)) {
+        // Nor does anything else tell of a hold, or of a gang's rules on its own members.
+        let is_untold = |blocked: &Blocked| match blocked {
+            Blocked::Held | Blocked::Neighbours { .. } => {
+                ranked.iter().all(|(_, reason)| reason.code != blocked.code())
+            }
+            _ => ranked.iter().all(|it| it.0 > Rank::Reserving),
+        };
+        if let Some(blocked) = binding.filter(is_untold) {
             let message = blocked.describe(&self.after, app, self.group);
             ranked.push((Rank::Binding, Reason::new(blocked.code(), message)));
         }

@@ -1,7 +1,7 @@
 //! How the nodes narrow down to those with room for a task.
 //!
 //! Each step is a filter of the nodes query, and counts what that filter lists. So a step's link
-//! always shows the nodes that it counted.
+//! always shows the nodes that it counted. Only the last steps, on a task's neighbours, have no filter.
 
 use allot_model::format::{self, count, excerpt};
 use allot_model::query::NodeFilter;
@@ -12,7 +12,7 @@ use allot_model::{NodeState, Params, Resources, Selector};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::apps::{App, Group};
+use crate::apps::{App, Group, Shape};
 use crate::finding::nearest;
 use crate::ids::{GroupId, PartitionId};
 
@@ -38,12 +38,12 @@ impl<'a> Funnel<'a> {
         let Group { shape, partitions, .. } = app.group(group);
         let (demand, lenders) =
             (stage.catalog.sparse(&shape.demand), stage.lenders(app.head.queue, shape));
-        Self::new(cluster, (&shape.constraints, demand), partitions, &lenders)
+        Self::new(cluster, (shape, demand), partitions, &lenders)
     }
 
     pub fn new(
         cluster: &'a Cluster,
-        (constraints, demand): (&Constraints, Resources),
+        (shape, demand): (&Shape, Resources),
         own: &[PartitionId],
         lenders: &[PartitionId],
     ) -> Self {
@@ -51,7 +51,7 @@ impl<'a> Funnel<'a> {
             Self { cluster, filter: NodeFilter::default(), steps: Vec::new(), sets: Vec::new() };
         funnel.step(StepKind::All, "All nodes".into(), |_| {});
         funnel.partitions(own, lenders);
-        funnel.constraints(constraints);
+        funnel.constraints(&shape.constraints);
         let size = format::resources(&demand);
         funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |it| {
             it.sieve.size = demand.clone()
@@ -59,6 +59,7 @@ impl<'a> Funnel<'a> {
         funnel.step(StepKind::Room, "With room for it now".into(), |it| {
             (it.sieve.size, it.sieve.room) = (Default::default(), demand);
         });
+        funnel.neighbours(shape);
         funnel
     }
 
@@ -140,9 +141,19 @@ impl<'a> Funnel<'a> {
         self.note((!taints.is_empty()).then(|| format!("tainted {taints}")));
     }
 
+    fn neighbours(&mut self, shape: &Shape) {
+        for (rule, barred) in self.cluster.census.bars(&self.cluster.nodes, shape).0 {
+            let left = self.sets.last().map(|nodes| nodes - barred).unwrap_or_default();
+            self.add(rule.step(), format!("Each {}", rule.predicate(shape)), left);
+        }
+    }
+
     fn step(&mut self, kind: StepKind, label: String, narrow: impl FnOnce(&mut NodeFilter)) {
         narrow(&mut self.filter);
-        let nodes = self.cluster.select(&self.filter).unwrap_or_default();
+        self.add(kind, label, self.cluster.select(&self.filter).unwrap_or_default());
+    }
+
+    fn add(&mut self, kind: StepKind, label: String, nodes: RoaringBitmap) {
         let (left, before) =
             (nodes.len(), self.sets.last().map_or(nodes.len(), RoaringBitmap::len));
         let NodeFilter { selector, partition, state, sieve, .. } = &self.filter;

@@ -47,6 +47,9 @@ impl<'a> Judge<'a> {
         let groups = app.waiting().map(|(group, _)| group);
         let mut groups =
             groups.filter(|&group| group == first || (goal == Goal::All && !app.head.gang));
+        if let Some(held) = app.held(first) {
+            return Ruling { verdict: Verdict::Waits, cause: Some((held, Blocked::Held)) };
+        }
         if let Some(hold) = groups.find_map(|group| self.on_empty(app, group).err()) {
             return Ruling { verdict: Verdict::Never, cause: hold.reason };
         }

@@ -30,7 +30,7 @@ pub(super) fn reasons(
     let narrowed = (!open.is_empty() && !whole.after(StepKind::Room).is_empty() && !app.head.gang)
         .then(|| {
             let demand = cluster.catalog.sparse(&group.shape.demand);
-            Funnel::new(cluster, (&group.shape.constraints, demand), open, &[])
+            Funnel::new(cluster, (&group.shape, demand), open, &[])
         });
     let funnel = narrowed.as_ref().unwrap_or(&whole);
     let partitions = if narrowed.is_some() { open } else { &group.partitions };
@@ -64,7 +64,16 @@ pub(super) fn reasons(
 
 /// Whether a reason about the nodes would pass as other work ended.
 pub(super) fn would_pass(code: ReasonCode) -> bool {
-    matches!(code, ReasonCode::NoRoom | ReasonCode::Fragmentation | ReasonCode::GangShort)
+    matches!(
+        code,
+        ReasonCode::NoRoom
+            | ReasonCode::Fragmentation
+            | ReasonCode::GangShort
+            | ReasonCode::PortTaken
+            | ReasonCode::TaskAffinity
+            | ReasonCode::TaskAntiAffinity
+            | ReasonCode::Spread
+    )
 }
 
 /// The reason that it is when a step leaves no node.
@@ -76,6 +85,10 @@ pub(super) fn code(kind: StepKind) -> ReasonCode {
         StepKind::Tolerated => ReasonCode::UntoleratedTaint,
         StepKind::LargeEnough => ReasonCode::TooLarge,
         StepKind::Room => ReasonCode::NoRoom,
+        StepKind::Ports => ReasonCode::PortTaken,
+        StepKind::TaskAffinity => ReasonCode::TaskAffinity,
+        StepKind::TaskAntiAffinity => ReasonCode::TaskAntiAffinity,
+        StepKind::Spread => ReasonCode::Spread,
     }
 }
 
@@ -117,6 +130,13 @@ impl Scene<'_> {
                     self.names("and"),
                     note.trim_start_matches("; ")
                 )
+            }
+            StepKind::Ports
+            | StepKind::TaskAffinity
+            | StepKind::TaskAntiAffinity
+            | StepKind::Spread => {
+                let asked = label.trim_start_matches("Each ");
+                format!("No matching node in {names} with room for it {asked}")
             }
             StepKind::LargeEnough => return self.too_large(),
             StepKind::Room => return self.no_room(),

@@ -151,16 +151,19 @@ impl Nodes {
         nodes
     }
 
+    /// The nodes that match the selector and the affinity of `constraints`.
+    pub fn selected(&self, Constraints { selector, any_of, .. }: &Constraints) -> RoaringBitmap {
+        if any_of.is_empty() {
+            return self.matching(selector);
+        }
+        any_of.iter().map(|term| self.matching_term(selector, term)).union()
+    }
+
     /// The ready nodes on which a task with these constraints may run, given room.
     pub fn eligible(&self, constraints: &Constraints) -> RoaringBitmap {
-        let Constraints { selector, any_of, tolerations, .. } = constraints;
-        let mut nodes = if any_of.is_empty() {
-            self.matching(selector)
-        } else {
-            any_of.iter().map(|term| self.matching_term(selector, term)).union()
-        };
+        let mut nodes = self.selected(constraints);
         self.by_state.narrow(&mut nodes, &NodeState::Ready);
-        self.keep_tolerated(&mut nodes, tolerations);
+        self.keep_tolerated(&mut nodes, &constraints.tolerations);
         nodes
     }
 

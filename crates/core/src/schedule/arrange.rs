@@ -2,12 +2,13 @@
 //!
 //! A gang of one shape is seated whenever it can be. Several shapes are bin packing, so they are
 //! tried in a few orders, hardest first, each spread and then packed. Such a gang may wait although
-//! some other arrangement would hold it.
+//! some other arrangement would hold it, and so may one whose tasks have rules on their neighbours.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use allot_model::LabelKey;
 use allot_model::policy::Packing;
 use roaring::RoaringBitmap;
 
@@ -41,7 +42,7 @@ pub(crate) struct Work<'a> {
     cluster: &'a Cluster,
     app: &'a App,
     /// The groups with the fewest nodes to choose from, and then the largest tasks, come first: the
-    /// others can still fit around them.
+    /// others can still fit around them. But those that need company come after those that do not.
     parts: Vec<Part>,
 }
 
@@ -77,10 +78,12 @@ impl<'a> Work<'a> {
         let mut parts: Vec<_> = app.waiting().map(|(id, group)| part(id, group.pending)).collect();
         let capacity = &cluster.nodes.pools().get(Scope::Cluster).ready.capacity;
         parts.sort_by_cached_key(|part| {
-            let demand = app.group(part.group).shape.demand.iter();
+            let shape = &app.group(part.group).shape;
+            let (demand, follows) =
+                (shape.demand.iter(), shape.rules().is_some_and(|it| !it.with.is_empty()));
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
-            (part.routes.iter().map(|route| route.nodes.len()).sum::<u64>(), Reverse(size))
+            (follows, part.routes.iter().map(|route| route.nodes.len()).sum::<u64>(), Reverse(size))
         });
         Self { cluster, app, parts }
     }
@@ -135,8 +138,8 @@ impl<'a> Work<'a> {
                 let (mut draft, way) = (base.clone(), (domain, depth, packing));
                 match order().position(|part| !self.seat(&mut draft, part, way, fill, &mut hold)) {
                     None => return Ok(draft),
-                    // What does not fit alone fits in no company.
-                    Some(0) => return Err(hold),
+                    // What does not fit alone fits in no company, unless company is what it lacks.
+                    Some(0) if !hold.awaits_neighbours() => return Err(hold),
                     Some(_) => {}
                 }
             }
@@ -156,7 +159,17 @@ impl<'a> Work<'a> {
     ) -> bool {
         let (cluster, app, group) = (self.cluster, self.app, part.group);
         let (goal, mut causes) = (draft.seats.len() + part.count as usize, Hold::default());
-        for route in part.routes.iter().take(depth) {
+        let (mut routes, mut seated) = (part.routes.iter().take(depth), draft.seats.len());
+        loop {
+            let Some(route) = routes.next() else {
+                // Seats on a later route may have evened a spread that closed an earlier one.
+                let has_grown = std::mem::replace(&mut seated, draft.seats.len()) < seated;
+                if !has_grown || !causes.awaits_neighbours() {
+                    break;
+                }
+                routes = part.routes.iter().take(depth);
+                continue;
+            };
             let nodes =
                 domain.map_or(Cow::Borrowed(&route.nodes), |it| Cow::Owned(it & &route.nodes));
             if nodes.is_empty() {
@@ -182,11 +195,22 @@ impl<'a> Work<'a> {
     fn domains(&self) -> impl Iterator<Item = Option<&'a RoaringBitmap>> + use<'a> {
         let within = self.app.head.within.as_ref().filter(|_| self.app.head.gang);
         let anchor = self.app.tasks.values().find_map(|task| task.node);
-        let index = within.and_then(|key| self.cluster.nodes.labels.key(key));
+        let key = within.or_else(|| self.huddle());
+        let index = key.and_then(|key| self.cluster.nodes.labels.key(key));
         let values =
             index.into_iter().flat_map(|index| index.values.iter()).map(|(_, nodes)| nodes);
         let anchored = values.filter(move |nodes| anchor.is_none_or(|node| nodes.contains(node.0)));
-        anchored.map(Some).chain(within.is_none().then_some(None))
+        within.is_none().then_some(None).into_iter().chain(anchored.map(Some))
+    }
+
+    /// The label of a domain in which the first of a gang to be seated makes others follow it.
+    /// That one may choose a domain that is too small for them, so each is worth a try.
+    fn huddle(&self) -> Option<&'a LabelKey> {
+        let members = || self.parts.iter().map(|part| &self.app.group(part.group).shape);
+        let is_member = |tasks| members().flat_map(|it| &it.neighbours).any(|it| it.matches(tasks));
+        let is_many = self.parts.iter().map(|part| u64::from(part.count)).sum::<u64>() > 1;
+        let rule = members().find_map(|shape| shape.neighbours.as_ref()?.with.first())?;
+        (is_many && is_member(&rule.tasks)).then_some(&rule.domain)
     }
 }
 
@@ -205,6 +229,24 @@ impl Call<'_> {
 
     pub fn no_room(&self) -> Blocked {
         Blocked::NoRoom { partition: self.route.partition }
+    }
+
+    /// The nodes that its neighbours close to one more task.
+    pub fn barred(&self, draft: &Draft) -> RoaringBitmap {
+        draft.barred(self.cluster, self.shape())
+    }
+
+    /// Why no node was found for one more task.
+    fn obstacle(&self, search: &mut Search, draft: &Draft) -> Blocked {
+        let (cluster, demand) = (self.cluster, &self.shape().demand);
+        let bars = draft.census.bars(&cluster.nodes, self.shape());
+        if bars.is_empty() {
+            return self.no_room();
+        }
+        let mut roomy = search.roomy(cluster, self.nodes, demand);
+        roomy.extend(self.finder(draft).opened.iter().map(|node| node.0));
+        let roomy = roomy.iter().filter(|&node| draft.has_room(cluster, NodeId(node), demand));
+        Blocked::on(self.route.partition, bars.blame(roomy))
     }
 
     /// Whether the limits allow one more task.
@@ -245,7 +287,8 @@ impl Call<'_> {
         let mut finder = self.finder(draft);
         for _ in 0..self.count {
             self.admitted(draft)?;
-            let node = finder.next(self, search, draft, &allowed).ok_or(self.no_room())?;
+            let node = finder.next(self, search, draft, &allowed);
+            let node = node.ok_or_else(|| self.obstacle(search, draft))?;
             self.seat(draft, node);
         }
         Ok(())
@@ -266,6 +309,23 @@ pub(crate) struct Finder {
 
 impl Finder {
     pub fn next(
+        &mut self,
+        call: &Call<'_>,
+        search: &mut Search,
+        draft: &Draft,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
+        let barred = call.barred(draft);
+        let allowed = |node: NodeId| !barred.contains(node.0) && allowed(node);
+        self.walk(call, search, draft, allowed).or_else(|| {
+            // The seats since may have evened a spread that closed a node which it has passed.
+            call.shape().rules().filter(|it| !it.spread.is_empty())?;
+            *self = call.finder(draft);
+            self.walk(call, search, draft, allowed)
+        })
+    }
+
+    fn walk(
         &mut self,
         call: &Call<'_>,
         search: &mut Search,

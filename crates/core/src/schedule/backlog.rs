@@ -6,6 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use allot_model::Selector;
+use allot_model::neighbours::Neighbours;
 use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
@@ -31,6 +33,8 @@ pub(crate) enum Wait {
     Queue(QueueId),
     /// A user of this queue comes to hold more, or begins or ceases to wait.
     Turn(QueueId),
+    /// A task goes that held a port or kept others away, or one comes or goes that its rules select.
+    Neighbours,
 }
 
 /// Its sets may still list applications that no longer wait; readers leave those out.
@@ -38,6 +42,8 @@ pub(crate) enum Wait {
 pub(crate) struct Backlog {
     due: Arc<RoaringBitmap>,
     parked: Postings<Wait>,
+    /// Those that wait for a task with such marks to come or to go.
+    watchers: imbl::HashMap<Selector, Arc<RoaringBitmap>>,
     timers: OrdSet<(Tick, AppId)>,
     /// Those that have waited long enough to preempt.
     overdue: Arc<RoaringBitmap>,
@@ -63,6 +69,7 @@ impl Backlog {
 
     pub fn wake_all(&mut self, pending: &Arc<RoaringBitmap>) {
         (self.due, self.parked, self.stirred) = (pending.clone(), Postings::default(), true);
+        self.watchers.clear();
     }
 
     pub fn wake_at(&mut self, app: AppId, at: Tick) {
@@ -87,6 +94,30 @@ impl Backlog {
 
     pub fn park(&mut self, app: AppId, wait: Wait) {
         self.parked.apply(Sign::Add, &wait, app.0);
+    }
+
+    /// Has `app` woken when a task that matches `selector` comes or goes.
+    pub fn watch(&mut self, app: AppId, selector: &Selector) {
+        if self.watchers.get(selector).is_none_or(|apps| !apps.contains(app.0)) {
+            Arc::make_mut(self.watchers.entry(selector.clone()).or_default()).insert(app.0);
+        }
+    }
+
+    /// Wakes those whom it may help that such a task has come or gone, and forgets the selectors
+    /// that none of `pending` watches.
+    pub fn notice(&mut self, sign: Sign, task: &Neighbours, pending: &RoaringBitmap) {
+        if sign == Sign::Remove && !(task.ports.is_empty() && task.without.is_empty()) {
+            self.release(Wait::Neighbours);
+        }
+        let watchers = self.watchers.iter();
+        let over =
+            watchers.filter(|(tasks, apps)| task.matches(tasks) || apps.is_disjoint(pending));
+        for selector in over.map(|(selector, _)| selector.clone()).collect::<Vec<_>>() {
+            if let Some(apps) = self.watchers.remove(&selector) {
+                self.wake_each(&apps);
+            }
+        }
+        self.stir();
     }
 
     /// Those of `pending` that are due, which then no longer are.

@@ -8,10 +8,13 @@ use super::Wait;
 use crate::Cluster;
 use crate::apps::App;
 use crate::ids::{AppId, GroupId, PartitionId, QueueId, ResourceId, Scope};
+use crate::neighbours::Rule;
 
 /// Ordered by how much each tells the owner of a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Blocked {
+    /// The system that runs it holds it back.
+    Held,
     /// It holds a reservation, whose room has yet to come free.
     Reserving,
     /// It could start but for another's reservation.
@@ -63,6 +66,11 @@ pub(crate) enum Blocked {
         queue: QueueId,
         scope: Scope,
     },
+    /// Some nodes have room, and this rule closes the last of them.
+    Neighbours {
+        partition: PartitionId,
+        rule: Rule,
+    },
     NoRoom {
         partition: PartitionId,
     },
@@ -84,6 +92,11 @@ pub(crate) enum Blocked {
 }
 
 impl Blocked {
+    /// What is said of a partition that has no node for a task, given the `rule` that is to blame.
+    pub fn on(partition: PartitionId, rule: Option<Rule>) -> Self {
+        rule.map_or(Self::NoRoom { partition }, |rule| Self::Neighbours { partition, rule })
+    }
+
     /// The queue whose limit this is, if less usage there could lift it.
     pub fn queue(self) -> Option<QueueId> {
         match self {
@@ -133,6 +146,7 @@ impl Blocked {
             | Self::OthersTurn { scope, .. }
             | Self::Closed { scope, .. } => scope.partition(),
             Self::NoRoom { partition }
+            | Self::Neighbours { partition, .. }
             | Self::NoCapacity { partition }
             | Self::TooLarge { partition } => Some(partition),
             _ => None,
@@ -153,6 +167,8 @@ impl Blocked {
 
     pub fn code(self) -> ReasonCode {
         match self {
+            Self::Held => ReasonCode::Held,
+            Self::Neighbours { rule, .. } => rule.code(),
             Self::Reserving => ReasonCode::Reserving,
             Self::Reserved { .. } => ReasonCode::ReservedForOthers,
             Self::ApplicationCap { .. } => ReasonCode::ApplicationCap,
@@ -179,6 +195,9 @@ impl Blocked {
         let other = match self {
             Self::OthersTurn { queue, .. } => Some(Wait::Turn(queue)),
             Self::NoRoom { partition } => Some(Wait::Room(partition)),
+            Self::Neighbours { partition, .. } => {
+                return [Some(Wait::Room(partition)), Some(Wait::Neighbours)];
+            }
             _ => None,
         };
         [self.queue().map(Wait::Queue), other]
@@ -195,6 +214,12 @@ impl Blocked {
         let applications =
             |most: Option<u32>| format::count(most.unwrap_or(0).into(), "application");
         match self {
+            Self::Held => app.group(group).shape.held.clone().unwrap_or_default(),
+            Self::Neighbours { partition, rule } => {
+                let (place, asked) =
+                    (place(Scope::Partition(partition)), rule.predicate(&app.group(group).shape));
+                format!("No matching node {place} with room for {work} {asked}")
+            }
             Self::Reserving => {
                 let nodes =
                     cluster.apps.id(&app.head.id).map(|id| cluster.reserved_by_node(id).len());
@@ -303,6 +328,10 @@ impl Hold {
 
     pub fn awaits_room(&self) -> bool {
         self.waits.iter().any(|wait| matches!(wait, Wait::Room(_)))
+    }
+
+    pub fn awaits_neighbours(&self) -> bool {
+        self.waits.contains(&Wait::Neighbours)
     }
 
     fn blame(&mut self, group: GroupId, blocked: Blocked) {

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use allot_model::Amount;
 use imbl::OrdMap;
+use roaring::RoaringBitmap;
 
 use super::Blocked;
 use super::preempt::Victim;
+use super::routes::{Atlas, Reach, Route};
 use crate::Cluster;
-use crate::apps::{App, Seat};
-use crate::ids::{AppId, NodeId, ResourceId, TaskId};
+use crate::apps::{App, Seat, Shape};
+use crate::ids::{AppId, GroupId, NodeId, ResourceId, TaskId};
 use crate::ledger::{Footing, Ledger};
+use crate::neighbours::Census;
 use crate::quota::Claim;
 use crate::vector::{Sign, Vector};
 
@@ -18,6 +21,8 @@ use crate::vector::{Sign, Vector};
 pub(crate) struct Draft {
     /// The cluster's, with the draft's entries.
     pub ledger: Ledger,
+    /// Likewise.
+    pub census: Census,
     /// All of one application.
     pub seats: Vec<Seat>,
     pub victims: Vec<Victim>,
@@ -35,6 +40,7 @@ impl Draft {
         let (seats, victims, cost, taken, freed) = Default::default();
         Self {
             ledger: cluster.ledger.clone(),
+            census: cluster.census.clone(),
             seats,
             victims,
             cost,
@@ -98,7 +104,9 @@ impl Draft {
     /// Adds a seat, whatever the room and the limits.
     pub fn seat(&mut self, cluster: &Cluster, app: &App, seat: Seat) {
         charge(&mut self.ledger, Sign::Add, cluster, app, seat);
-        self.taken.entry(seat.node).or_default().add(&app.group(seat.group).shape.demand);
+        let shape = &app.group(seat.group).shape;
+        count(&mut self.census, Sign::Add, shape, seat.node);
+        self.taken.entry(seat.node).or_default().add(&shape.demand);
         self.seats.push(seat);
     }
 
@@ -114,6 +122,24 @@ impl Draft {
         Ok(())
     }
 
+    /// The nodes that its neighbours close to one more task.
+    pub fn barred(&self, cluster: &Cluster, shape: &Shape) -> RoaringBitmap {
+        self.census.bars(&cluster.nodes, shape).nodes()
+    }
+
+    /// Whether each seat suits its neighbours, with the victims gone and the seats before it taken.
+    pub fn keeps_rules(&self, cluster: &Cluster, app: &App) -> bool {
+        let shape = |seat: &Seat| &app.group(seat.group).shape;
+        if !self.seats.iter().any(|seat| self.census.binds(shape(seat))) {
+            return true;
+        }
+        let mut census = self.census.clone();
+        self.seats.iter().rev().all(|seat| {
+            count(&mut census, Sign::Remove, shape(seat), seat.node);
+            !census.bars(&cluster.nodes, shape(seat)).nodes().contains(seat.node.0)
+        })
+    }
+
     /// Frees what a running task holds, or with [`Sign::Remove`] gives it back.
     pub fn free_task(&mut self, sign: Sign, cluster: &Cluster, id: TaskId) {
         let Some(app) = cluster.apps.get(id.app) else { return };
@@ -127,6 +153,7 @@ impl Draft {
             1,
         );
         if let Some(node) = task.node {
+            count(&mut self.census, sign.opposite(), shape, node);
             self.freed.entry(node).or_default().apply(sign, &shape.demand);
         }
     }
@@ -140,6 +167,38 @@ impl Draft {
             self.ledger.reserve(sign.opposite(), &cluster.tree, (&app.head, shape), partition);
             self.freed.entry(seat.node).or_default().apply(sign, &shape.demand);
         }
+    }
+}
+
+impl Cluster {
+    /// Whether one waiting task of `group` could start on `node` now.
+    pub(crate) fn may_start(
+        &self,
+        app: &App,
+        group: GroupId,
+        node: NodeId,
+        borrowed: bool,
+    ) -> bool {
+        let (shape, mut draft) = (&app.group(group).shape, Draft::over(self));
+        let holds_room = app.reserved().iter().any(|seat| seat.group == group);
+        if let Some(id) = self.apps.id(&app.head.id).filter(|_| holds_room) {
+            draft.free_reservation(Sign::Add, self, id);
+        }
+        let reach = if borrowed { Reach::Lent } else { Reach::Whole };
+        let routes = Atlas::default().routes(self, app, group, reach);
+        let route = routes.iter().find(|route| route.nodes.contains(node.0));
+        route.is_some_and(|&Route { partition, .. }| {
+            app.held(group).is_none()
+                && draft.has_room(self, node, &shape.demand)
+                && self.admits(&draft.ledger, Claim { app, shape, partition, borrowed }).is_ok()
+                && !draft.barred(self, shape).contains(node.0)
+        })
+    }
+}
+
+fn count(census: &mut Census, sign: Sign, shape: &Shape, node: NodeId) {
+    if let Some(neighbours) = &shape.neighbours {
+        census.apply(sign, neighbours, [node]);
     }
 }
 

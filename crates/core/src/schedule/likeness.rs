@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::LabelKey;
+use allot_model::neighbours::Neighbours;
 use allot_model::report::AppState;
 use smallvec::SmallVec;
 
@@ -21,6 +22,8 @@ pub(super) struct Likeness {
     /// `None` if no limit tells users apart.
     user: Option<Arc<str>>,
     is_running: bool,
+    /// `None` if it gives no right to preempt.
+    priority: Option<i32>,
     within: Option<LabelKey>,
     parts: SmallVec<[Part; 1]>,
 }
@@ -32,6 +35,8 @@ struct Part {
     size: Size,
     count: u32,
     driver: bool,
+    /// `None` if no rule bears on any part.
+    neighbours: Option<Arc<Neighbours>>,
     /// On how many of its partitions it has waited long enough to reserve, and to preempt.
     ripe: (usize, usize),
 }
@@ -43,8 +48,8 @@ impl Scheduler<'_> {
         // The rest of a gang may be tied to where its tasks already run.
         let app = cluster.apps.get(id).filter(|app| !app.head.gang || app.tasks.is_empty())?;
         let head = &app.head;
-        let groups = app.waiting().filter(|&(other, _)| other == group || head.gang);
-        let parts = groups.map(|(id, group)| {
+        let is_bound = app.company(group).any(|(_, it)| cluster.census.binds(&it.shape));
+        let parts = app.company(group).map(|(id, group)| {
             let ripe = |delay: fn(Rules) -> Option<Duration>| {
                 let delays =
                     group.partitions.iter().filter_map(|&id| delay(cluster.partitions.rules(id)));
@@ -59,6 +64,7 @@ impl Scheduler<'_> {
                 size: self.search.size(&group.shape.demand),
                 count: if head.gang { group.pending } else { 1 },
                 driver: group.shape.driver,
+                neighbours: group.shape.neighbours.as_ref().filter(|_| is_bound).cloned(),
                 ripe: (ripe(|it| it.reserve_after), ripe(|it| it.preempt_after)),
             }
         });
@@ -68,6 +74,7 @@ impl Scheduler<'_> {
             queue: head.queue,
             user: limits_users.then(|| head.user.clone()),
             is_running: app.state() == AppState::Running,
+            priority: cluster.is_steered.then_some(head.priority),
             within: head.within.clone(),
             parts: parts.collect(),
         })

@@ -264,8 +264,20 @@ impl Scheduler<'_> {
     }
 
     /// Notes what stopped an application, and has it sleep until that changes.
-    fn hold(&mut self, id: AppId, hold: Hold) {
+    fn hold(&mut self, id: AppId, group: GroupId, hold: Hold) {
+        self.watch(id, group, &hold);
         hold.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
         self.holds.entry(id).or_default().merge(hold);
+    }
+
+    /// If `hold` waits for neighbours, has the application woken by those that its rules select.
+    fn watch(&mut self, id: AppId, group: GroupId, hold: &Hold) {
+        let cluster = &mut *self.cluster;
+        let app = hold.awaits_neighbours().then(|| cluster.apps.get(id)).flatten();
+        let company = app.into_iter().flat_map(|app| app.company(group));
+        for selector in company.filter_map(|(_, it)| it.shape.rules()).flat_map(|it| it.selectors())
+        {
+            cluster.backlog.watch(id, selector);
+        }
     }
 }

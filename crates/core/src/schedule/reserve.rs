@@ -4,7 +4,7 @@
 //! on its nodes gives way to work that could use its room. Its holder is twice as patient the next
 //! time, and so outlasts any tasks that do end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use roaring::RoaringBitmap;
@@ -45,7 +45,7 @@ impl Scheduler<'_> {
                 Err(Some(mut hold)) => {
                     self.await_chances(id, group, &hold);
                     hold.reason = Some((group, Blocked::Reserving));
-                    self.hold(id, hold);
+                    self.hold(id, group, hold);
                     self.cluster.restore_reservation(id, reservation);
                     match self.cluster.apps.get(id).map(lapses_at) {
                         Some(at) if at > self.cluster.time() => {
@@ -90,7 +90,9 @@ impl Scheduler<'_> {
             base.open(seat.node);
         }
         // Only its owner can have reserved for such work, having checked what Allot cannot.
-        if own.is_lawful(cluster, app).is_err_and(|blocked| blocked != Blocked::NotModelled) {
+        if own.is_lawful(cluster, app).is_err_and(|blocked| blocked != Blocked::NotModelled)
+            || !own.keeps_rules(cluster, app)
+        {
             return Err(None);
         }
         if own.fits(cluster) {
@@ -264,22 +266,33 @@ fn fill(
     }
     let goal = draft.seats.len() + call.count as usize;
     match call.fill(search, draft, |node| !reserved.contains(node.0)) {
-        Err(Blocked::NoRoom { .. }) => {}
+        Err(Blocked::NoRoom { .. } | Blocked::Neighbours { .. }) => {}
         outcome => return outcome,
     }
-    let open = (search.large_enough(cluster, demand) & call.nodes) - reserved;
+    let mut barred = call.barred(draft);
+    let mut open = (search.large_enough(cluster, demand) & call.nodes) - reserved;
+    // Only a spread opens nodes as seats are added, and only for a call that wants more than one.
+    if call.count == 1 || call.shape().rules().is_none_or(|it| it.spread.is_empty()) {
+        open -= &barred;
+    }
     let by_load = (0..Loads::LEVELS).flat_map(|level| cluster.nodes.loads.at(level) & &open);
     let roomy = by_load.map(NodeId).filter(|&node| would_fit(call, draft, node));
     let mut nodes: Vec<_> = roomy.take(goal - draft.seats.len() + SPARE_CANDIDATES).collect();
     nodes.sort_by_cached_key(|&node| {
         clear_at(cluster, draft, node, demand).unwrap_or(Tick(u64::MAX))
     });
-    for node in nodes {
-        while draft.seats.len() < goal && would_fit(call, draft, node) {
-            call.admitted(draft)?;
-            call.seat(draft, node);
-            draft.cost += 1 + cluster.nodes.loads.level(node) as u64;
+    let mut nodes = VecDeque::from(nodes);
+    while draft.seats.len() < goal
+        && let Some((at, &node)) = nodes.iter().enumerate().find(|(_, it)| !barred.contains(it.0))
+    {
+        if !would_fit(call, draft, node) {
+            nodes.remove(at);
+            continue;
         }
+        call.admitted(draft)?;
+        call.seat(draft, node);
+        draft.cost += 1 + cluster.nodes.loads.level(node) as u64;
+        barred = call.barred(draft);
     }
     if draft.seats.len() < goal { Err(call.no_room()) } else { Ok(()) }
 }

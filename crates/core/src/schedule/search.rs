@@ -13,6 +13,7 @@ use roaring::bitmap::IntoIter;
 use super::routes::Route;
 use crate::Cluster;
 use crate::ids::NodeId;
+use crate::neighbours::Bars;
 use crate::nodes::Loads;
 use crate::vector::Vector;
 
@@ -34,6 +35,13 @@ pub(crate) struct Misfits {
 pub(crate) struct Trail {
     size: Size,
     cursor: usize,
+}
+
+/// Where one turn looks for nodes: along its trail, unless its neighbours close some of the route.
+pub(crate) struct Way {
+    trail: Trail,
+    /// The nodes that are open, and a cursor of its own.
+    detour: Option<Box<(RoaringBitmap, Cursor)>>,
 }
 
 #[derive(Default)]
@@ -74,8 +82,34 @@ impl Search {
         })
     }
 
-    /// The best node of `route` that has room now. `trail` is that route's.
-    pub fn next(&mut self, cluster: &Cluster, route: &Route, trail: Trail) -> Option<NodeId> {
+    /// `trail` is that of `route`.
+    pub fn way(&self, route: &Route, trail: Trail, bars: &Bars) -> Way {
+        let detour = (!bars.is_empty()).then(|| {
+            let packing = self.cursors[trail.cursor].1.packing;
+            Box::new((&route.nodes - bars.nodes(), Cursor::new(packing)))
+        });
+        Way { trail, detour }
+    }
+
+    /// Those of `nodes` that have room now.
+    pub fn roomy(
+        &mut self,
+        cluster: &Cluster,
+        nodes: &RoaringBitmap,
+        demand: &Vector,
+    ) -> RoaringBitmap {
+        let full = &mut self.misfits(demand).full;
+        let unknown = (nodes - &*full).into_iter();
+        full.extend(unknown.filter(|&node| !cluster.nodes.readings.has_room(NodeId(node), demand)));
+        nodes - &*full
+    }
+
+    /// The best node of `route` that has room now. `way` is that route's.
+    pub fn next(&mut self, cluster: &Cluster, route: &Route, way: &mut Way) -> Option<NodeId> {
+        let trail = way.trail;
+        if let Some((nodes, cursor)) = way.detour.as_deref_mut() {
+            return cursor.next(cluster, nodes, &mut self.misfits[trail.size.0], |_| true);
+        }
         let (seen, cursor) = &mut self.cursors[trail.cursor];
         if std::mem::replace(seen, self.reopenings) != self.reopenings {
             *cursor = Cursor::new(cursor.packing);
@@ -83,9 +117,10 @@ impl Search {
         cursor.next(cluster, &route.nodes, &mut self.misfits[trail.size.0], |_| true)
     }
 
-    /// How many more nodes were as full as the one that `trail` last gave, when it came to them.
-    pub fn peers(&self, trail: Trail) -> usize {
-        self.cursors[trail.cursor].1.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
+    /// How many more nodes were as full as the one that `way` last gave, when it came to them.
+    pub fn peers(&self, way: &Way) -> usize {
+        let cursor = way.detour.as_ref().map_or(&self.cursors[way.trail.cursor].1, |it| &it.1);
+        cursor.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
     }
 
     /// Forgets what is known of nodes on which room has come free.

@@ -19,6 +19,8 @@ use crate::quota::Claim;
 enum Step {
     /// A task started, and more wait.
     Continues,
+    /// Likewise, and that may have evened a spread which closed a better route.
+    Returns,
     Done,
     /// It can get no further on this route.
     Blocked,
@@ -75,8 +77,9 @@ impl Scheduler<'_> {
             if is_driver && started > 0 && self.has_only_just_begun(&bid, started) {
                 self.enter_followers(&mut line, bid.app);
             }
-            if matches!(step, Step::Blocked) {
-                (bid.at, bid.trail) = (bid.at + 1, None);
+            if !matches!(step, Step::Done) {
+                let at = if matches!(step, Step::Returns) { 0 } else { bid.at + 1 };
+                (bid.at, bid.trail) = (at, None);
                 if let Some(bid) = line.push(self.cluster, bid) {
                     stuck.extend(self.give_up(bid, reach));
                 }
@@ -119,6 +122,13 @@ impl Scheduler<'_> {
 
     fn enter_group(&mut self, line: &mut Line, id: AppId, group: GroupId, reach: Reach) {
         let Some(app) = self.cluster.apps.get(id) else { return };
+        if let Some(held) = app.held(group) {
+            return self.hold(
+                id,
+                group,
+                Hold { reason: Some((held, Blocked::Held)), ..Hold::default() },
+            );
+        }
         let bid = Bid::new(id, group, self.atlas.routes(self.cluster, app, group, reach));
         if let Some(bid) = line.push(self.cluster, bid) {
             self.give_up(bid, reach);
@@ -140,30 +150,46 @@ impl Scheduler<'_> {
         let trail = *bid
             .trail
             .get_or_insert_with(|| self.search.trail(cluster, route, &group.shape.demand));
-        let found = (cluster.admits(&cluster.ledger, claim)).and_then(|()| {
-            self.search.next(cluster, route, trail).ok_or(Blocked::NoRoom { partition })
+        let found = cluster.admits(&cluster.ledger, claim).and_then(|()| {
+            let bars = cluster.census.bars(&cluster.nodes, &group.shape);
+            let mut way = self.search.way(route, trail, &bars);
+            let node = self.search.next(cluster, route, &mut way).ok_or_else(|| {
+                let roomy = (!bars.is_empty())
+                    .then(|| self.search.roomy(cluster, &route.nodes, &group.shape.demand));
+                Blocked::on(partition, roomy.and_then(|nodes| bars.blame(nodes)))
+            })?;
+            Ok((node, way))
         });
-        let node = match found {
-            Ok(node) => node,
+        let (node, mut way) = match found {
+            Ok(found) => found,
             Err(blocked) => {
                 bid.hold.note(bid.group, blocked);
+                // At once, since its neighbours may change while it tries its other routes.
+                self.watch(bid.app, bid.group, &bid.hold);
                 return Step::Blocked;
             }
         };
+        let returns = bid.at > 0
+            && bid.hold.awaits_neighbours()
+            && group.shape.rules().is_some_and(|it| !it.spread.is_empty());
         // Some limits let a first task pass, which must not let a whole turn pass.
         let length = match bid.started {
             0 => 1,
-            _ => stride(cluster, claim, left, (node, self.search.peers(trail)), part),
+            _ => stride(cluster, claim, left, (node, self.search.peers(&way)), part),
         };
         let (mut first, mut turns) = (Some(node), 0..length);
         let count = self.cluster.start_tasks(bid.app, bid.group, |cluster| {
             turns.next()?;
-            let node = first.take().or_else(|| self.search.next(cluster, route, trail))?;
+            let node = first.take().or_else(|| self.search.next(cluster, route, &mut way))?;
             Some(Start::on(node, borrowed))
         });
         self.count_starts(bid.app, count);
         bid.started += count;
-        if count < left { Step::Continues } else { Step::Done }
+        match count < left {
+            true if returns => Step::Returns,
+            true => Step::Continues,
+            false => Step::Done,
+        }
     }
 
     /// A gang takes its turn once, in the lane of its best route, and tries all its routes then.
@@ -200,7 +226,7 @@ impl Scheduler<'_> {
             // Its owner is told of its own partitions, unless they have no nodes for it.
             let told = self.holds.get(&id).and_then(|hold| hold.reason);
             hold.reason = hold.reason.filter(|_| told.is_none_or(|it| it.1 == Blocked::NoNodes));
-            self.hold(id, hold);
+            self.hold(id, group, hold);
             return None;
         }
         hold.note(group, nowhere(self.cluster, self.cluster.apps.get(id)?));
@@ -213,7 +239,7 @@ impl Scheduler<'_> {
             hold.reason = Some((group, Blocked::Reserving));
         }
         let reason = hold.reason;
-        self.hold(id, hold);
+        self.hold(id, group, hold);
         reason.map(|(_, blocked)| (id, group, blocked))
     }
 
@@ -223,9 +249,8 @@ impl Scheduler<'_> {
         let cluster = &mut *self.cluster;
         let Some(app) = cluster.apps.get(id) else { return false };
         let now = cluster.time();
-        let groups = app.waiting().filter(|&(other, _)| other == group || app.head.gang);
         let mut may_borrow = true;
-        for (_, group) in groups {
+        for (_, group) in app.company(group) {
             may_borrow &= !cluster.lenders(app.head.queue, &group.shape).is_empty();
             // Work that waits for nothing but a change of nodes gains nothing by waiting.
             for &partition in group.partitions.iter().filter(|_| !hold.waits.is_empty()) {

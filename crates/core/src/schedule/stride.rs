@@ -37,7 +37,8 @@ pub(super) fn stride(
     // Inside these queues the order changes with every task.
     let is_shared_out = cluster.tree.get(leaf).ordering == Ordering::Fair
         || cluster.tree.lineage(leaf).any(|queue| cluster.tree.get(queue).takes_turns);
-    if room * part * CAUTION < 2.0 || is_shared_out || shape.driver {
+    // A task with rules on its neighbours changes where the next may go.
+    if room * part * CAUTION < 2.0 || is_shared_out || shape.driver || shape.rules().is_some() {
         return 1;
     }
     // A max above its queue is room that it shares too.

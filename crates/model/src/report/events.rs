@@ -87,6 +87,8 @@ reports! {
         Guarantee,
         /// It asks for the partition on which the task borrowed room.
         Reclaim,
+        /// It is in the same queue, and has a higher priority.
+        Priority,
     }
 }
 

@@ -167,6 +167,16 @@ reports! {
         BehindOthers,
         /// It has a constraint that Allot does not model, or that its source hides.
         NotModelled,
+        /// On the nodes that have room, a port that it needs is taken.
+        PortTaken,
+        /// None of them is near the tasks that it must be near.
+        TaskAffinity,
+        /// They are near tasks that it must keep away from, or that keep it away.
+        TaskAntiAffinity,
+        /// On any of them it would spread some tasks too unevenly.
+        Spread,
+        /// The system that runs it holds it back.
+        Held,
     }
 
     /// An application or a queue that holds some of what other work needs.
@@ -189,7 +199,8 @@ reports! {
         pub removed: u64,
         /// How many are left.
         pub left: u64,
-        /// The query string with which `/nodes` and the nodes route list those that are left.
+        /// The query string with which `/nodes` and the nodes route list those that are left. They
+        /// cannot test neighbours, so a step after `room` repeats the query of that one.
         pub nodes: String,
         /// What removed them, or what was probably meant.
         pub note: Option<String>,
@@ -214,6 +225,14 @@ reports! {
         LargeEnough,
         /// It has room for the task now.
         Room,
+        /// It has the task's ports free.
+        Ports,
+        /// It is near the tasks that the task must be near.
+        TaskAffinity,
+        /// It is not near tasks that the task must keep away from, or that keep it away.
+        TaskAntiAffinity,
+        /// The task would leave one spread even enough there.
+        Spread,
     }
 
     /// An application's place among those that wait in its queue.

@@ -23,7 +23,15 @@ pub fn card_of(steps: &[FunnelStep]) -> AnyView {
 
 fn line(step: &FunnelStep, nodes: u64) -> AnyView {
     let href = Params::parse(&step.nodes).url("/nodes");
-    let name = all([link(href, &step.label), step.note.clone().map_or_else(nothing, note)]);
+    // No list of nodes can be filtered by their tasks' neighbours.
+    let label = match step.kind {
+        StepKind::Ports
+        | StepKind::TaskAffinity
+        | StepKind::TaskAntiAffinity
+        | StepKind::Spread => text(step.label.clone()),
+        _ => link(href, &step.label),
+    };
+    let name = all([label, step.note.clone().map_or_else(nothing, note)]);
     let fill = [("used", step.left.into()), ("past", step.removed.into())];
     let words =
         format!("{} of {} left", format::integer(step.left.into()), format::count(nodes, "node"));

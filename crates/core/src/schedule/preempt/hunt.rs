@@ -64,16 +64,23 @@ impl<'a> Hunt<'a> {
             let nodes = self.nodes().into_iter().map(NodeId);
             nodes.filter_map(|node| Some(Reverse((self.least_price(draft, node)?, node)))).collect()
         });
-        loop {
-            let Reverse((stored, node)) = nodes.pop()?;
+        let (barred, mut passed) = (self.call.barred(draft), Vec::new());
+        let found = loop {
+            let Some(offer @ Reverse((stored, node))) = nodes.pop() else { break None };
+            if barred.contains(node.0) {
+                passed.push(offer);
+                continue;
+            }
             let Some(victims) = self.clear(draft, node) else { continue };
             let price = (victims.last().copied(), victims.len());
             nodes.push(Reverse((price, node)));
             if price <= stored {
                 victims.into_iter().for_each(|victim| self.evict(draft, victim));
-                return Some(node);
+                break Some(node);
             }
-        }
+        };
+        nodes.extend(passed);
+        found
     }
 
     /// Evicts the cheapest victim that counts against the max in `blocked`. False if there is none.
@@ -133,6 +140,7 @@ impl<'a> Hunt<'a> {
         let (lack, mut lots) = (self.lack(draft, node), self.on(draft, node));
         *self.effort += lots.len() as u64;
         lots.retain(|lot| self.may_take(draft, lot.victim, &mut Vec::new()));
+        lots.retain(|lot| !self.is_company(draft, lot.victim, node));
         for passed_over in 0..=lots.len().min(MOST_PASSED_OVER) {
             let (mut lack, mut tolls, mut chosen, mut was_refused) =
                 (lack.clone(), Vec::new(), Vec::new(), false);
@@ -152,6 +160,15 @@ impl<'a> Hunt<'a> {
             }
         }
         None
+    }
+
+    /// Whether the claimant's affinity needs `victim` if it is to start on `node`.
+    fn is_company(&self, draft: &Draft, victim: Victim, node: NodeId) -> bool {
+        self.call.shape().rules().is_some_and(|it| !it.with.is_empty()) && {
+            let mut without = draft.clone();
+            victim.free(Sign::Add, self.call.cluster, &mut without);
+            self.call.barred(&without).contains(node.0)
+        }
     }
 
     /// What the claimant might take on `node`, cheapest first.
@@ -178,6 +195,9 @@ impl<'a> Hunt<'a> {
         let queue = app.head.queue;
         if !cluster.tree.get(queue).preemptible {
             return false;
+        }
+        if self.claimant.outranks(app) {
+            return victim.is_there(app);
         }
         if victim.class == Class::Reservation {
             let partition = self.call.route.partition;

@@ -1,5 +1,5 @@
 //! Preemption: work that has waited too long takes room from borrowers and from queues that are
-//! over their guarantees.
+//! over their guarantees, and in a steered cluster from lower priorities in its own queue.
 //!
 //! Invariant: victims stop only in the same step as their preemptor starts, so nobody is preempted
 //! in vain, and nobody else can take the room in between.
@@ -25,7 +25,7 @@ use super::routes::{Atlas, Reach};
 use super::search::{Search, Size};
 use super::{Blocked, Eviction, Scheduler};
 use crate::Cluster;
-use crate::apps::App;
+use crate::apps::{App, Group};
 use crate::cluster::Outcome;
 use crate::events::Deed;
 use crate::ids::{AppId, GroupId, PartitionId, TaskId, Tick};
@@ -120,8 +120,14 @@ impl Scheduler<'_> {
 
     fn evict(&mut self, victim: Victim, taker: AppId) {
         if let Prey::Reservation(holder) = victim.prey.0 {
-            let name = self.cluster.apps.get(taker).map_or("", |app| &app.head.id);
-            self.revoke(holder, &format!("the queue of {name} is below its guarantee"));
+            let head = |id| self.cluster.apps.get(id).map(|app| &app.head);
+            let because = head(taker).zip(head(holder)).map(|(taker, holder)| {
+                match taker.queue == holder.queue {
+                    true => format!("{} has a higher priority", taker.id),
+                    false => format!("the queue of {} is below its guarantee", taker.id),
+                }
+            });
+            self.revoke(holder, &because.unwrap_or_default());
         }
         for task in victim.tasks(self.cluster) {
             let event = self.cluster.record(|cluster| preemption(cluster, task, taker));
@@ -133,7 +139,8 @@ impl Scheduler<'_> {
                 group: it.group,
                 by: taker,
             }));
-            let outcome = if self.cluster.is_steered { Outcome::Evicted } else { Outcome::WaitsAgain };
+            let outcome =
+                if self.cluster.is_steered { Outcome::Evicted } else { Outcome::WaitsAgain };
             self.cluster.stop_task(task, outcome);
             self.cluster.change_app(task.app, |app| remember(app, event));
             self.outcome.round.preempted += 1;
@@ -154,10 +161,12 @@ fn is_overdue(
 
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
 pub(crate) fn claims(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
-    app.group(group).partitions.iter().any(|&partition| {
-        is_overdue(cluster, app, group, partition, now)
-            && Claimant::of(cluster, app, group, partition).is_some()
-    })
+    let abstains = |(_, it): (_, &Group)| it.shape.never_preempts || it.shape.held.is_some();
+    !app.company(group).any(abstains)
+        && app.group(group).partitions.iter().any(|&partition| {
+            is_overdue(cluster, app, group, partition, now)
+                && Claimant::of(cluster, app, group, partition).is_some()
+        })
 }
 
 /// Seats for an application's gang, or one task of a group, with no victim that it can do without.
@@ -184,12 +193,14 @@ fn seize(
             (claimant.clone(), call.route.id, search.size(&call.shape().demand)),
             Offers::default(),
         );
-        // What is found with a gang's seats taken, or a reservation lifted, holds for nobody else.
-        let is_peculiar = app.head.gang || base.opened().next().is_some();
+        // What is found with a gang's seats taken, a reservation lifted or rules to keep, holds for
+        // nobody else.
+        let is_peculiar =
+            app.head.gang || base.opened().next().is_some() || call.shape().rules().is_some();
         let offers = if is_peculiar { &mut own } else { offers.entry(key).or_default() };
         fill(&mut Hunt { call, claimant: &claimant, grounds, stock, effort }, search, offers, draft)
     });
-    found.ok().map(|draft| reprieve(cluster, app, draft))
+    found.ok().map(|draft| reprieve(cluster, app, draft)).filter(|it| it.keeps_rules(cluster, app))
 }
 
 fn fill(
@@ -202,7 +213,8 @@ fn fill(
     let (mut finder, mut known) = (call.finder(draft), draft.victims.len());
     for _ in 0..call.count {
         match call.admitted(draft) {
-            Err(Blocked::Max { queue, .. }) if queue != call.app.head.queue => {}
+            Err(Blocked::Max { queue, .. })
+                if queue != call.app.head.queue || hunt.claimant.has_rank() => {}
             outcome => outcome?,
         }
         let free = finder.next(call, search, draft, |_| true);
@@ -226,7 +238,10 @@ fn reprieve(cluster: &Cluster, app: &App, mut draft: Draft) -> Draft {
     victims.sort_unstable();
     for victim in victims.into_iter().rev() {
         victim.free(Sign::Remove, cluster, &mut draft);
-        if !draft.fits(cluster) || draft.is_lawful(cluster, app).is_err() {
+        if !draft.fits(cluster)
+            || draft.is_lawful(cluster, app).is_err()
+            || !draft.keeps_rules(cluster, app)
+        {
             victim.free(Sign::Add, cluster, &mut draft);
             draft.victims.push(victim);
         }
@@ -238,9 +253,12 @@ fn reprieve(cluster: &Cluster, app: &App, mut draft: Draft) -> Draft {
 fn preemption(cluster: &Cluster, id: TaskId, taker: AppId) -> Option<Event> {
     let (task, taker) = (cluster.task_event(id, Deed::Failed)?, &cluster.apps.get(taker)?.head);
     let (app, queue) = (taker.id.to_string(), taker.path.clone());
-    let (reason, why) = if cluster.apps.get(id.app)?.tasks.get(&id.number)?.borrowed {
+    let victim = cluster.apps.get(id.app)?;
+    let (reason, why) = if victim.tasks.get(&id.number)?.borrowed {
         let partition = &task.partition;
         (PreemptionReason::Reclaim, format!("it had borrowed room on {partition}"))
+    } else if victim.head.queue == taker.queue {
+        (PreemptionReason::Priority, format!("it has a lower priority in {queue}"))
     } else {
         (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))
     };

@@ -2,7 +2,8 @@
 //!
 //! Below the queue that the two have in common, every guarantee on the taker's side is unmet
 //! before, and every guarantee on the victim's side is still met after. So no victim gains the
-//! right to preempt back, and preemption cannot flap.
+//! right to preempt back, and preemption cannot flap. In a steered cluster it may also take work of
+//! a lower priority in its own leaf, which cannot flap either.
 
 use smallvec::SmallVec;
 
@@ -26,10 +27,13 @@ pub(crate) struct Claimant {
     partition: PartitionId,
     /// Its queue and those above it, each with whether the queues that branch off there must give.
     lineage: SmallVec<[(QueueId, bool); 4]>,
+    /// Its leaf and its priority, if it may preempt work there that has a lower one.
+    rank: Option<(QueueId, i32)>,
 }
 
 impl Claimant {
-    /// `None` unless its queue is below its guarantee, or some of the partition is lent.
+    /// `None` unless its queue is below its guarantee, some of the partition is lent, or it
+    /// outranks some work.
     pub fn of(
         cluster: &Cluster,
         app: &App,
@@ -42,8 +46,8 @@ impl Claimant {
             lineage.push((queue, is_owed && !is_barred));
             let Some(promise) = cluster.promise(queue, partition) else { continue };
             // Work that asks for nothing that is guaranteed would never bring its share up to 1.
-            let mut groups = app.waiting().filter(|&(other, _)| other == group || app.head.gang);
-            let counts = groups
+            let counts = app
+                .company(group)
                 .any(|(_, it)| it.shape.demand.iter().any(|(id, _)| promise.amounts.get(id) > 0));
             let usage = cluster.ledger.usage(queue, promise.scope);
             is_owed |= counts;
@@ -51,7 +55,21 @@ impl Claimant {
         }
         let is_lent =
             !cluster.ledger.usage(QueueId::ROOT, Scope::Partition(partition)).borrowed.is_zero();
-        (is_lent || lineage.iter().any(|&(_, gives)| gives)).then_some(Self { partition, lineage })
+        let own = (app.head.queue, app.head.priority);
+        let lowest = || cluster.apps.by_rank.first_from(&(own.0, i32::MIN));
+        let rank = (cluster.is_steered && lowest().is_some_and(|&it| it < own)).then_some(own);
+        let has_claim = is_lent || rank.is_some() || lineage.iter().any(|&(_, gives)| gives);
+        has_claim.then_some(Self { partition, lineage, rank })
+    }
+
+    /// Whether any work in its leaf must give way to its priority.
+    pub(super) fn has_rank(&self) -> bool {
+        self.rank.is_some()
+    }
+
+    /// Whether `app` must give way to its priority.
+    pub(super) fn outranks(&self, app: &App) -> bool {
+        self.rank.is_some_and(|(leaf, own)| app.head.queue == leaf && app.head.priority < own)
     }
 
     /// Whether any task of `queue` on the partition could be taken.
@@ -61,6 +79,7 @@ impl Claimant {
         cluster.tree.get(queue).preemptible
             && usage.tasks > 0
             && (!usage.borrowed.is_zero()
+                || self.rank.is_some_and(|(leaf, _)| leaf == queue)
                 || self.may_press(cluster, ledger, queue, self.partition, &[]))
     }
 

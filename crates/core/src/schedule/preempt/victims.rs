@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::Cluster;
+use crate::apps::{App, Shape};
 use crate::ids::{AppId, NodeId, QueueId, TaskId, Tick};
 use crate::schedule::draft::Draft;
 use crate::vector::{Sign, Vector};
@@ -49,6 +50,15 @@ impl Victim {
             Prey::Reservation(_) => Vec::new(),
             Prey::Task(task) => vec![task],
             Prey::Gang(app) => cluster.task_ids(app),
+        }
+    }
+
+    /// Whether `app`, which is its own, still has it.
+    pub(super) fn is_there(self, app: &App) -> bool {
+        match self.prey.0 {
+            Prey::Reservation(_) => app.reservation.is_some(),
+            Prey::Task(task) => app.tasks.contains_key(&task.number),
+            Prey::Gang(_) => !app.tasks.is_empty(),
         }
     }
 
@@ -104,20 +114,28 @@ impl Stock {
     }
 }
 
+fn has_running(app: &App, test: impl Fn(&Shape) -> bool) -> bool {
+    app.groups.iter().any(|group| group.running > 0 && test(&group.shape))
+}
+
 fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
     let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
     let lots = record.tasks.iter().filter_map(|&id| {
         let app = cluster.apps.get(id.app)?;
         let (task, queue) = (app.tasks.get(&id.number)?, app.head.queue);
         let shape = &app.group(task.group).shape;
-        let promise = cluster.promise(queue, record.block.partition).filter(|_| !task.borrowed);
+        if shape.pinned || (app.head.gang && has_running(app, |it| it.pinned)) {
+            return None;
+        }
+        // No guarantee shields a task from a higher priority in its own queue.
+        let is_shielded = !task.borrowed && !cluster.is_steered;
+        let promise = cluster.promise(queue, record.block.partition).filter(|_| is_shielded);
         let is_needed = promise.is_some_and(|promise| {
             let usage = cluster.ledger.usage(queue, promise.scope);
             promise
                 .is_unmet(|resource| usage.own(resource).saturating_sub(shape.demand.get(resource)))
         });
-        let drives = shape.driver
-            || (app.head.gang && app.groups.iter().any(|it| it.shape.driver && it.running > 0));
+        let drives = shape.driver || (app.head.gang && has_running(app, |it| it.driver));
         let class = match (task.borrowed, drives) {
             (_, true) => Class::Driver,
             (true, _) => Class::Borrower,

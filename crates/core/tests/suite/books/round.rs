@@ -123,6 +123,7 @@ impl<'a> Recount<'a> {
         let mut gang =
             victims.iter().filter(|other| victim.app.gang && other.app.id == victim.app.id);
         match by.reason {
+            PreemptionReason::Priority => panic!("only a steered cluster preempts by priority"),
             PreemptionReason::Reclaim => {
                 assert!(victim.is_borrowed() || gang.any(Task::is_borrowed), "{told}");
                 assert!(placed.iter().any(|task| task.asks_for(SHARED)), "{told}");
