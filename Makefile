@@ -1,7 +1,7 @@
 # Each target first installs what it lacks; see scripts/setup.
 
 SHELL := bash
-TOOLS := nginx rust binaryen node java kubernetes shellcheck
+TOOLS := nginx rust binaryen node java kubernetes shellcheck helm
 export PATH := $(subst bin: ,bin:,$(TOOLS:%=$(CURDIR)/.tools/%/bin:))$(PATH)
 
 ARGS ?= --demo
@@ -38,11 +38,14 @@ bench: build setup-browser setup-peers
 
 lint: setup setup-browser
 	scripts/setup shellcheck
+	scripts/setup helm
 	cargo fmt --all --check
 	ALLOT_CLIENT=skip cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked $(WASM) -- -D warnings
 	cd end2end && npm run lint
 	shellcheck .ci/run scripts/* $$(grep -rlE '^#!.*sh$$' end2end/peers)
+	helm lint --strict --quiet deploy/helm/allot --set mode=read-only
+	helm lint --strict --quiet deploy/helm/allot --set mode=scheduling
 
 setup:
 	scripts/setup rust
