@@ -10,6 +10,7 @@ import { kubernetes } from "./benchmarks/kubernetes.ts";
 import { pageTimes } from "./benchmarks/page-times.ts";
 import { relabel } from "./benchmarks/relabel.ts";
 import { scheduler } from "./benchmarks/scheduler.ts";
+import { shim } from "./benchmarks/shim.ts";
 import { startUp } from "./benchmarks/start-up.ts";
 import { yarn } from "./benchmarks/yarn.ts";
 import { describeHardware, formatTable } from "./report.ts";
@@ -22,6 +23,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   yarn,
   relabel,
   scheduler,
+  shim,
   explain,
 ];
 

@@ -35,7 +35,7 @@ const test = base.extend<{ kubernetes: ApiServer }>({
     try {
       await kubernetes.start();
       await kubernetes.create(Array.from({ length: NODES }, (_, index) => node(random, index)));
-      kubernetes.startScheduler();
+      await kubernetes.startScheduler();
       await use(kubernetes);
     } finally {
       await kubernetes.remove();

@@ -29,8 +29,9 @@ gangTimeout: 60s
 # The text of allot.yaml: --set-file config=allot.yaml. An upgrade keeps the edits that were made
 # in the console or with kubectl, unless this text has changed.
 config: |
-  # With no queues listed, each namespace gets one.
-  queues: []
+  # A namespace with no queue of its name gets one.
+  queues:
+    - name: default
 # A ConfigMap of your own in place of `config`, which Helm then never writes.
 existingConfigMap: ""
 

@@ -2,7 +2,6 @@
 //
 // BENCH_KUBERNETES_NODES sets another size. Memory is read from /proc, so this needs Linux.
 
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Objects } from "../../peers/kubernetes/objects.ts";
@@ -10,6 +9,7 @@ import { StandIn } from "../../peers/kubernetes/stand-in.ts";
 import type { Server } from "../../support/server.ts";
 import { type Benchmark, type Figure, withServer } from "../benchmark.ts";
 import { median } from "../median.ts";
+import { megabytesOf } from "../memory.ts";
 
 const objects = new Objects(Number(process.env.BENCH_KUBERNETES_NODES ?? 5000));
 const RELABELS = 21;
@@ -40,8 +40,7 @@ async function nodes(server: Server, selector = ""): Promise<Nodes> {
 }
 
 function memory(server: Server, name: string, field: "VmRSS" | "VmHWM"): Figure {
-  const status = readFileSync(`/proc/${String(server.pid)}/status`, "utf8");
-  const megabytes = (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
+  const megabytes = megabytesOf(server.pid, field);
   const target = { text: `under ${MOST_MEGABYTES} MB`, met: megabytes < MOST_MEGABYTES };
   return { name, measured: `${megabytes.toFixed(0)} MB`, target };
 }

@@ -2,9 +2,9 @@
 
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
-import { request } from "node:https";
+import { Agent, request } from "node:https";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -21,9 +21,26 @@ async function freePorts(count: number): Promise<string[]> {
   return ports;
 }
 
+/** An answer of the API server's that is no success. */
+export class Refusal extends Error {}
+
+/** Does `work` for each item, so many at a time. */
+export async function inParallel<T>(
+  items: readonly T[],
+  width: number,
+  work: (item: T) => Promise<unknown>,
+): Promise<void> {
+  const queue = items.values();
+  const worker = async () => {
+    for (const item of queue) await work(item);
+  };
+  await Promise.all(Array.from({ length: width }, worker));
+}
+
 export class ApiServer {
   private running?: { child: ChildProcess; closed: Promise<unknown> };
   private scheduler?: ChildProcess;
+  private admin?: { agent: Agent; token: string };
 
   private constructor(
     private readonly folder: string,
@@ -31,7 +48,7 @@ export class ApiServer {
   ) {
     // A crash skips the callers' clean-up.
     process.on("exit", () => {
-      this.scheduler?.kill();
+      this.stopScheduler();
       this.running?.child.kill();
     });
   }
@@ -55,16 +72,42 @@ export class ApiServer {
     const announced = once(createInterface(child.stdout), "line");
     const [line] = (await Promise.race([announced, closed])) as unknown[];
     if (line !== "ready") throw new Error("the Kubernetes API server did not start");
+    const [token = ""] = (await readFile(join(this.folder, "tokens.csv"), "utf8")).split(",");
+    const { cert } = await this.certificate();
+    this.admin = { agent: new Agent({ ca: cert, keepAlive: true }), token };
   }
 
-  /** Starts kube-scheduler, which listens on no port. It runs until the next stop. */
-  startScheduler(): void {
-    const args = ["--kubeconfig", this.kubeconfig, "--leader-elect=false", "--secure-port=0"];
+  /** Its own, which is good for any server on loopback. */
+  async certificate(): Promise<{ cert: Buffer; key: Buffer }> {
+    const read = (ending: string) => readFile(join(this.folder, `certs/apiserver.${ending}`));
+    return { cert: await read("crt"), key: await read("key") };
+  }
+
+  /**
+   * Starts kube-scheduler, unthrottled and with these further settings, and gives its process id.
+   * It listens on no port, and runs until the next stop.
+   */
+  async startScheduler(settings: object = {}): Promise<number | undefined> {
+    const config = {
+      apiVersion: "kubescheduler.config.k8s.io/v1",
+      kind: "KubeSchedulerConfiguration",
+      clientConnection: { kubeconfig: this.kubeconfig, qps: 100_000, burst: 100_000 },
+      leaderElection: { leaderElect: false },
+      ...settings,
+    };
+    const file = join(this.folder, "scheduler.json");
+    await writeFile(file, JSON.stringify(config));
+    const args = ["--config", file, "--secure-port=0"];
     this.scheduler = spawn("kube-scheduler", args, { stdio: "ignore" });
+    return this.scheduler.pid;
+  }
+
+  stopScheduler(): void {
+    this.scheduler?.kill("SIGKILL");
   }
 
   async stop(): Promise<void> {
-    this.scheduler?.kill();
+    this.stopScheduler();
     this.running?.child.kill();
     await this.running?.closed;
   }
@@ -84,17 +127,47 @@ export class ApiServer {
     return (await run).stdout.trim();
   }
 
+  /** Runs helm as the admin, with all that it keeps in this server's folder. */
+  async helm(args: readonly string[], input = ""): Promise<string> {
+    const homes = ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"];
+    const own = Object.fromEntries(homes.map((name) => [name, join(this.folder, "cache")]));
+    const env = { ...process.env, ...own, GOGC: "off" };
+    const run = promisify(execFile)("helm", ["--kubeconfig", this.kubeconfig, ...args], { env });
+    if (input) run.child.stdin?.end(input);
+    return (await run).stdout;
+  }
+
+  /** One request as the admin, whose reply has yet to be read. A PATCH is a strategic merge. */
+  async open(method: string, path: string, body?: object): Promise<IncomingMessage> {
+    if (!this.admin) throw new Error("the API server has not been started");
+    const { agent, token } = this.admin;
+    const payload = body ? JSON.stringify(body) : "";
+    const headers = {
+      authorization: `Bearer ${token}`,
+      "content-type": `application/${method === "PATCH" ? "strategic-merge-patch+json" : "json"}`,
+      "content-length": Buffer.byteLength(payload),
+    };
+    const options = { host: "127.0.0.1", port: this.ports[0], method, path, headers, agent };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request(options, resolve).on("error", reject).end(payload);
+    });
+    if ((response.statusCode ?? 500) < 300) return response;
+    throw new Refusal(`${method} ${path}: ${await text(response)}`);
+  }
+
   /** One request as the admin, for callers that make too many to start kubectl for each. */
   async call(method: string, path: string, body?: object): Promise<unknown> {
-    const ca = await readFile(join(this.folder, "certs/apiserver.crt"));
-    const [token = ""] = (await readFile(join(this.folder, "tokens.csv"), "utf8")).split(",");
-    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    const options = { host: "127.0.0.1", port: this.ports[0], method, path, headers, ca };
-    const sent = request(options).end(body && JSON.stringify(body));
-    const [response] = (await once(sent, "response")) as [IncomingMessage];
-    const reply = await text(response);
-    if ((response.statusCode ?? 500) >= 300) throw new Error(`${method} ${path}: ${reply}`);
-    return JSON.parse(reply);
+    return JSON.parse(await text(await this.open(method, path, body)));
+  }
+
+  /** Removes all of a core resource from etcd, far sooner than the API server would. */
+  async wipe(resource: string): Promise<void> {
+    const encode = (key: string) => Buffer.from(`/registry/${key}`).toString("base64");
+    // `0` is the character after `/`.
+    const body = JSON.stringify({ key: encode(`${resource}/`), range_end: encode(`${resource}0`) });
+    const url = `http://127.0.0.1:${String(this.ports[1])}/v3/kv/deleterange`;
+    const response = await fetch(url, { method: "POST", body });
+    if (!response.ok) throw new Error(`etcd kept the ${resource}: ${await response.text()}`);
   }
 
   async create(items: readonly object[]): Promise<void> {

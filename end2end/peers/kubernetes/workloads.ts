@@ -28,7 +28,7 @@ const TOLERATIONS = [
   { operator: "Exists", effect: "NoExecute" },
 ];
 
-function several<T>(random: Random, least: number, most: number, draw: () => T): T[] {
+export function several<T>(random: Random, least: number, most: number, draw: () => T): T[] {
   return Array.from({ length: random.between(least, most) }, draw);
 }
 
@@ -36,7 +36,7 @@ function label(random: Random, key: string): [string, string] {
   return [key, random.pick(LABELS[key] ?? [])];
 }
 
-export function node(random: Random, index: number): object {
+export function node(random: Random, index: number) {
   const labels = KEYS.filter(() => !random.oneIn(5)).map((key) => label(random, key));
   const allocatable = {
     cpu: random.pick(["3920m", "8", "16", "31850m"]),
@@ -78,7 +78,7 @@ function expression(random: Random): object {
   return operator.endsWith("In") ? { key, operator, values } : { key, operator };
 }
 
-function term(random: Random): object {
+export function term(random: Random): object {
   const values = [`n${random.between(0, NODES - 1)}`];
   const byName = { key: "metadata.name", operator: random.pick(["In", "NotIn"]), values };
   const matchExpressions = several(random, 1, 2, () => expression(random));
@@ -94,7 +94,7 @@ function nodeAffinity(random: Random): object {
   };
 }
 
-export function pod(random: Random, name: string): object {
+export function pod(random: Random, name: string) {
   const selected = several(random, 0, 1, () => label(random, random.pick(KEYS)));
   const sidecar = { ...container(random, "sidecar"), restartPolicy: "Always" };
   const before = [sidecar, container(random, "init")].filter(() => random.oneIn(6));
