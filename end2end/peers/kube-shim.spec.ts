@@ -155,9 +155,7 @@ test("a rejected gang says why in full, in its condition and an event", async ({
   const why =
     "The gang needs 4 GPU at once, but the nvidia.com/gpu max of root.research.vision on a100 is 3 GPU";
   const labels = { ...VISION, ...gang("large", 4), "allot/partition": "a100" };
-  const pods = many(4, "large", (name) =>
-    gpuPod(name, 1, labels, A100),
-  );
+  const pods = many(4, "large", (name) => gpuPod(name, 1, labels, A100));
   await cluster.submit(pods, { Rejected: 4 });
   for (const pod of pods) {
     expect(cluster.message(pod)).toContain(why);
