@@ -142,7 +142,8 @@ impl Scheduler<'_> {
             let outcome =
                 if self.cluster.is_steered { Outcome::Evicted } else { Outcome::WaitsAgain };
             self.cluster.stop_task(task, outcome);
-            self.cluster.change_app(task.app, |app| remember(app, event));
+            let is_steered = self.cluster.is_steered;
+            self.cluster.change_app(task.app, |app| remember(app, event, is_steered));
             self.outcome.round.preempted += 1;
         }
     }
@@ -267,9 +268,12 @@ fn preemption(cluster: &Cluster, id: TaskId, taker: AppId) -> Option<Event> {
     Some(Event { preemptor: Some(Preemptor { app, queue, reason }), ..event })
 }
 
-fn remember(app: &mut App, event: Option<Arc<Event>>) {
+/// In a steered cluster all those of the latest moment stay, since they have yet to be carried out.
+fn remember(app: &mut App, event: Option<Arc<Event>>, is_steered: bool) {
     app.preempted = app.preempted.saturating_add(1);
     app.preemptions.extend(event);
     let excess = app.preemptions.len().saturating_sub(MOST_REMEMBERED);
-    app.preemptions.drain(..excess);
+    let latest = app.preemptions.last().map(|event| event.at).filter(|_| is_steered);
+    let stale = app.preemptions[..excess].partition_point(|event| Some(event.at) != latest);
+    app.preemptions.drain(..stale);
 }

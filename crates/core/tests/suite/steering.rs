@@ -1,0 +1,231 @@
+//! A cluster whose tasks another system runs, and tasks that are pinned, held or meek.
+
+use allot_core::{Cluster, Tick, explain};
+use allot_model::NodeState;
+use allot_model::report::{AppState, EventKind, PreemptionReason, ReasonCode, Verdict};
+use allot_model::spec::{NodeSpec, RunningTask};
+
+use crate::build::*;
+use crate::neighbours::marked;
+use crate::play::*;
+
+fn steered(given: Given) -> Cluster {
+    let mut cluster = given.run();
+    cluster.steer();
+    cluster
+}
+
+fn one_node() -> Given {
+    given().node(node("n", "cpu=4", "")).queue(queue("q"))
+}
+
+fn task(name: &str, node: &str) -> RunningTask {
+    RunningTask { node: node.into(), name: Some(name.into()) }
+}
+
+impl App {
+    /// Gives the group added last these running tasks on the node `n`.
+    fn named(self, names: &str) -> Self {
+        self.with(|group| group.running = names.split(' ').map(|it| task(it, "n")).collect())
+    }
+}
+
+fn numbers(cluster: &Cluster, id: &str) -> Vec<(String, u32)> {
+    let tasks = detail(cluster, id).tasks.items.into_iter();
+    let mut numbers: Vec<_> = tasks.map(|task| (task.name, task.number)).collect();
+    numbers.sort();
+    numbers
+}
+
+#[test]
+fn following_an_application_touches_only_what_has_changed() {
+    let mut cluster = steered(one_node());
+    let first = app("x", "q").tasks(0, "cpu=1").named("a b").tasks(1, "cpu=3");
+    assert_eq!(cluster.follow_app(first.0).unwrap(), [0, 1]);
+    assert_eq!(run_at(&mut cluster, 5), 0);
+
+    // `a` ends, and `b` is relabelled.
+    let before = events_of(&cluster, EventKind::Placed).len();
+    let second = app("x", "q").tasks(1, "cpu=3").tasks(0, "cpu=1").among(marked("k=v")).named("b");
+    assert_eq!(cluster.follow_app(second.priority(7).0).unwrap(), [1, 2]);
+    assert_eq!(
+        (numbers(&cluster, "x"), status(&cluster, "x").priority),
+        (vec![("b".into(), 1)], 7)
+    );
+    assert_eq!(events_of(&cluster, EventKind::Placed).len(), before);
+    assert_eq!(events_of(&cluster, EventKind::Released).len(), 1);
+    assert_eq!(cluster.schedule(Tick(6000)).waits[0].milliseconds, 6000);
+
+    // The group that emptied is used again.
+    let third = app("x", "q").tasks(2, "cpu=2");
+    assert_eq!(cluster.follow_app(third.0).unwrap(), [0]);
+    assert_eq!((run_at(&mut cluster, 7), cores(&row(&cluster, "q").used)), (2, 4));
+    assert_eq!(events_of(&cluster, EventKind::Submitted).len(), 1);
+    assert_eq!(events_of(&cluster, EventKind::Finished).len(), 0);
+}
+
+#[test]
+fn an_application_follows_its_partitions_and_its_queue_and_outlasts_a_change_that_fails() {
+    let given = one_node().pool("p", 1, "cpu=8").queue(queue("r").access("default p"));
+    let mut cluster = steered(given);
+    let large = |queue| app("x", queue).tasks(1, "cpu=8");
+    cluster.follow_app(large("q").on("unknown").0).unwrap();
+    assert_eq!(status(&cluster, "x").state, AppState::Rejected);
+    cluster.follow_app(large("r").on("default").0).unwrap();
+    assert_eq!(run_at(&mut cluster, 1), 0);
+    cluster.follow_app(large("missing").0).unwrap_err();
+    assert_eq!(status(&cluster, "x").queue, path("r"));
+    cluster.follow_app(large("r").on("p").0).unwrap();
+    assert_eq!(run_at(&mut cluster, 1), 1);
+}
+
+#[test]
+fn tasks_follow_a_driver_that_was_started_from_outside() {
+    let mut cluster = steered(one_node());
+    let spec = || app("x", "q").tasks(2, "cpu=1").driver("cpu=1").selecting("absent");
+    cluster.follow_app(spec().0).unwrap();
+    assert_eq!(run_at(&mut cluster, 1), 0);
+    cluster.follow_app(spec().with(|it| it.pending = 0).named("driver").0).unwrap();
+    assert_eq!(run_at(&mut cluster, 1), 2);
+}
+
+#[test]
+fn a_start_is_named_and_can_be_taken_back() {
+    let mut cluster = steered(one_node());
+    cluster.follow_app(app("x", "q").tasks(1, "cpu=1").0).unwrap();
+    let before = cluster.clone();
+    cluster.schedule(Tick(0));
+    let starts = cluster.moves_since(&before).starts;
+    let [start] = starts.as_slice() else { panic!("{starts:?}") };
+    assert_eq!((&*start.app, start.group, &*start.node), ("x", 0, "n"));
+    cluster.name_task("x", start.number, "a".into());
+    cluster.take_back("x", "a", "its node refused it");
+    assert_eq!((status(&cluster, "x").pending, cores(&row(&cluster, "q").used)), (1, 0));
+    assert!(events_of(&cluster, EventKind::Lost)[0].message.ends_with("its node refused it"));
+    assert_eq!(run_at(&mut cluster, 0), 1);
+}
+
+#[test]
+fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
+    let given = one_node().queue(queue("small").max("cpu=1")).pool("p", 1, "cpu=4");
+    let mut cluster = steered(given.node(cordoned(node("shut", "cpu=4", ""))));
+    cluster.set_foreign("n", vec![marked("").port("", "TCP", 80).foreign("cpu=1")]).unwrap();
+    assert_eq!(["n", "shut", "unknown"].map(|it| cluster.is_ready(it)), [true, false, false]);
+    let plain = || app("x", "q").tasks(1, "cpu=3");
+    for (app, node, borrowed, expected) in [
+        (plain(), "n", false, true),
+        (plain(), "n", true, false),
+        (plain(), "shut", false, false),
+        (plain(), "p0", false, false),
+        (plain(), "unknown", false, false),
+        (plain().selecting("absent"), "n", false, false),
+        (plain().among(marked("").port("", "TCP", 80)), "n", false, false),
+        (plain().with(|it| it.held = Some("It is held".into())), "n", false, false),
+        (app("x", "q").tasks(1, "cpu=4"), "n", false, false),
+        (app("x", "small").tasks(1, "cpu=2"), "n", false, false),
+    ] {
+        let mut copy = cluster.clone();
+        copy.follow_app(app.0.clone()).unwrap();
+        let started = copy.try_start("x", 0, task("a", node), borrowed);
+        let x = status(&copy, "x");
+        assert_eq!(
+            (started, x.running == 1, x.pending == 0),
+            (expected, expected, expected),
+            "{:?} on {node}",
+            app.0
+        );
+    }
+}
+
+#[test]
+fn tasks_stay_charged_on_a_node_that_is_down_or_gone() {
+    let mut cluster = steered(one_node());
+    let spec = || app("x", "q").tasks(0, "cpu=1").named("a").0;
+    let books = |cluster: &Cluster| (status(cluster, "x").pending, cores(&row(cluster, "q").used));
+    cluster.follow_app(spec()).unwrap();
+    cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node("n", "cpu=4", "") }]).unwrap();
+    run_at(&mut cluster, 1);
+    assert_eq!(books(&cluster), (0, 1));
+    cluster.remove_node("n");
+    assert_eq!(books(&cluster), (0, 1));
+    cluster.put_nodes(vec![node("n", "cpu=4", "")]).unwrap();
+    cluster.follow_app(spec()).unwrap();
+    assert_eq!((books(&cluster), cores(&nodes(&cluster, "").items[0].used)), ((0, 1), 1));
+}
+
+#[test]
+fn a_higher_priority_preempts_in_its_own_queue_and_the_victims_do_not_wait_again() {
+    let names: Vec<_> = (0..30).map(|n| format!("t{n}")).collect();
+    let full = given().node(node("n", "cpu=30", "")).queue(queue("q").guaranteed("cpu=30"));
+    let at_max = given().node(node("n", "cpu=99", "")).queue(queue("q").max("cpu=30"));
+    for given in [full, at_max] {
+        let mut cluster = steered(given);
+        cluster.follow_app(app("low", "q").tasks(0, "cpu=1").named(&names.join(" ")).0).unwrap();
+        let high = app("high", "q").tasks(1, "cpu=25").priority(1);
+        arrive(&mut cluster, 0, [app("equal", "q").tasks(1, "cpu=25"), high]);
+        until(&mut cluster, 29);
+        assert_eq!(cluster.schedule_without_preemption(Tick(30_000)).started, 0);
+        let before = cluster.clone();
+        cluster.schedule(Tick(30_000));
+        let moves = cluster.moves_since(&before);
+        assert_eq!(
+            (moves.starts.len(), moves.stops.len(), moves.losers),
+            (1, 25, vec!["low".into()])
+        );
+        assert!(moves.stops.iter().all(|stop| stop.by.as_deref() == Some("high")));
+        settle(&mut cluster);
+        assert_eq!(running(&cluster, ["low", "equal", "high"]), [5, 0, 1]);
+        assert_eq!(status(&cluster, "low").pending, 0);
+        let preemptor = events_of(&cluster, EventKind::Preempted).remove(0).preemptor.unwrap();
+        assert_eq!(preemptor.reason, PreemptionReason::Priority);
+    }
+}
+
+#[test]
+fn priority_preempts_nothing_in_another_queue_or_where_allot_runs_the_tasks() {
+    let given = || one_node().queue(queue("r")).app(app("low", "q").tasks(4, "cpu=1"));
+    for (mut cluster, queue) in [(steered(given()), "r"), (given().run(), "q")] {
+        arrive(&mut cluster, 1, [app("high", queue).tasks(1, "cpu=1").priority(1)]);
+        settle(&mut cluster);
+        assert_eq!(running(&cluster, ["low", "high"]), [4, 0]);
+    }
+}
+
+#[test]
+fn pinned_tasks_stay_and_work_that_is_meek_or_held_takes_nothing() {
+    let outcome = |over: App, owed: App| {
+        let cluster = one_node().queue(queue("owed").guaranteed("cpu=4")).then([over, owed]);
+        running(&cluster, ["over", "owed"])
+    };
+    let over = || app("over", "q").tasks(2, "cpu=1").tasks(2, "cpu=1");
+    let owed = || app("owed", "owed").tasks(4, "cpu=1");
+    assert_eq!(outcome(over(), owed()), [0, 4]);
+    assert_eq!(outcome(over().with(|it| it.pinned = true), owed()), [2, 2]);
+    assert_eq!(outcome(over().with(|it| it.pinned = true).gang(), owed()), [4, 0]);
+    assert_eq!(outcome(over(), owed().with(|it| it.never_preempts = true)), [4, 0]);
+    assert_eq!(outcome(over(), owed().with(|it| it.held = Some(String::new()))), [4, 0]);
+}
+
+#[test]
+fn a_held_group_holds_its_gang_and_says_why() {
+    let held = || {
+        let app = app("x", "q").tasks(1, "cpu=1").tasks(1, "cpu=9");
+        app.with(|it| it.held = Some("Its gang lacks 2 tasks".into()))
+    };
+    for (app, started) in [(held(), 1), (held().gang(), 0)] {
+        let cluster = one_node().then([app]);
+        let (x, answer) = (status(&cluster, "x"), explain::why(&cluster, "x").unwrap());
+        assert_eq!((x.running, cores(&x.reserved)), (started, 0));
+        assert_eq!((answer.verdict, answer.reasons[0].code), (Verdict::Waits, ReasonCode::Held));
+        assert_eq!(answer.summary, "It waits: its gang lacks 2 tasks.");
+    }
+}
+
+#[test]
+fn one_group_can_be_singled_out_to_be_explained() {
+    let busy = app("busy", "q").tasks(1, "cpu=4");
+    let mut cluster = one_node().then([busy, app("x", "q").tasks(1, "cpu=1").tasks(1, "cpu=2")]);
+    cluster.single_out("x", 1);
+    let request = explain::why(&cluster, "x").unwrap().request.unwrap();
+    assert_eq!(cores(&request.resources), 2);
+}
