@@ -141,16 +141,20 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
 fn tasks_stay_charged_on_a_node_that_is_down_or_gone() {
     let mut cluster = steered(one_node());
     let spec = || app("x", "q").tasks(0, "cpu=1").named("a").0;
-    let books = |cluster: &Cluster| (status(cluster, "x").pending, cores(&row(cluster, "q").used));
+    // How many tasks wait, and the cores that are charged on ready nodes and on others.
+    let books = |cluster: &Cluster| {
+        let queue = row(cluster, "q");
+        (status(cluster, "x").pending, cores(&queue.used), cores(&queue.used_not_ready))
+    };
     cluster.follow_app(spec()).unwrap();
     cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node("n", "cpu=4", "") }]).unwrap();
     run_at(&mut cluster, 1);
-    assert_eq!(books(&cluster), (0, 1));
+    assert_eq!(books(&cluster), (0, 0, 1));
     cluster.remove_node("n");
-    assert_eq!(books(&cluster), (0, 1));
+    assert_eq!(books(&cluster), (0, 0, 1));
     cluster.put_nodes(vec![node("n", "cpu=4", "")]).unwrap();
     cluster.follow_app(spec()).unwrap();
-    assert_eq!((books(&cluster), cores(&nodes(&cluster, "").items[0].used)), ((0, 1), 1));
+    assert_eq!((books(&cluster), cores(&nodes(&cluster, "").items[0].used)), ((0, 1, 0), 1));
 }
 
 #[test]

@@ -28,7 +28,7 @@ use crate::play::events;
 const SEEDS: Range<u64> = 0..4;
 const STEPS: usize = 1000;
 
-fn seeds_or(usual: Range<u64>) -> Range<u64> {
+pub fn seeds_or(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("ALLOT_SEEDS") else { return usual };
     let (first, end) = text.split_once("..").unwrap();
     parse(first)..parse(end)

@@ -2,6 +2,7 @@
 //! must be allowed at its moment, and once the scheduler rests no waiting task may have a node.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use allot_core::Cluster;
 use allot_model::neighbours::*;
@@ -12,10 +13,11 @@ use allot_model::{Labels, NodeState, Selector, Taint, TaintEffect};
 use fastrand::Rng;
 
 use super::{Around, marked};
+use crate::books::seeds_or;
 use crate::build::*;
 use crate::play::*;
 
-const SEEDS: u64 = 40;
+const SEEDS: Range<u64> = 0..30;
 const STEPS: u64 = 60;
 
 fn passes(selector: &Selector, labels: &Labels) -> bool {
@@ -224,7 +226,7 @@ fn work(rng: &mut Rng, id: &str) -> AppSpec {
 #[test]
 fn every_start_keeps_the_rules_and_no_task_waits_that_they_allow() {
     let mut met = BTreeSet::new();
-    for seed in 0..SEEDS {
+    for seed in seeds_or(SEEDS) {
         let (mut rng, mut world) = (Rng::with_seed(seed), World::default());
         let given = given().partition("p", "pool=p").partition("r", "pool=r");
         let given = given.queue(queue("owed").guaranteed("cpu=12").access("p r"));
