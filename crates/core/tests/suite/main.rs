@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod administering;
 mod admission;
 mod applications;
 mod books;
@@ -17,6 +18,7 @@ mod log;
 mod masters;
 mod neighbours;
 mod nodes;
+mod overrides;
 mod overview;
 mod owners;
 mod partitions;
