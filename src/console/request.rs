@@ -97,8 +97,8 @@ pub(super) fn snapshot(address: &Address) -> Answer<Arc<Snapshot>> {
 }
 
 pub(super) fn takes_work(params: &Params) -> bool {
-    use_context::<Console>()
-        .is_some_and(|console| console.writer.desk(params.get("cluster")).is_some())
+    let desk = use_context::<Console>().and_then(|it| it.writer.desk(params.get("cluster")));
+    desk.is_some_and(|desk| !desk.is_hosted())
 }
 
 /// The log outlives what it is about, and its links must still lead somewhere.

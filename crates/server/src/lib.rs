@@ -42,7 +42,7 @@ pub use self::csv::Csv;
 pub use self::history::{HistoryError, Past, Sampler, Sampling};
 pub use self::hub::{Absent, Hub, Snapshot};
 pub use self::listener::{Listener, stop_signal};
-pub use self::schedule::{Clock, Desk, Engine, LiveDemo, StartError, WriteError, claim};
+pub use self::schedule::{Bell, Clock, Desk, Engine, LiveDemo, StartError, WriteError, claim};
 pub use self::service::{Settings, service};
 pub use self::store::{OpenError, Store, StoreError};
 pub use self::time::utc;

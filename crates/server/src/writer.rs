@@ -7,12 +7,13 @@ use std::{io, thread};
 
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
+use allot_shim::{Api, Options, Shim};
 use arc_swap::ArcSwap;
 
 use crate::history::{History, Past};
 use crate::schedule::{Opening, Scheduler};
 use crate::time::now;
-use crate::{Attached, Clock, Desk, Engine, Hub, Reread, StartError, Store};
+use crate::{Attached, Bell, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 
 /// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
@@ -58,7 +59,7 @@ impl Writer {
         engine: impl Engine,
     ) -> Result<(), StartError> {
         let opening = Opening::of_engine(&self.store, &source.name, Box::new(engine))?;
-        self.start(source, clock, opening)
+        self.start(source, clock, opening, Bell::default())
     }
 
     /// The same for the cluster that files describe. If the store has it, only what has changed in
@@ -71,11 +72,32 @@ impl Writer {
     ) -> Result<(), StartError> {
         let clock = Clock::start();
         let opening = Opening::of_files(&self.store, &source.name, (spec, reread), clock.now())?;
-        self.start(source, clock, opening)
+        self.start(source, clock, opening, Bell::default())
     }
 
-    fn start(&self, source: Source, clock: Clock, opening: Opening) -> Result<(), StartError> {
-        let (mut scheduler, desk) = Scheduler::new(source, clock, opening, self.hub.clone());
+    /// Schedules the pods of a Kubernetes cluster, with the configuration that `files` have. `api`
+    /// must ring `bell` whenever it has news.
+    pub fn schedule_pods(
+        &self,
+        source: Source,
+        files: (ClusterSpec, Option<Reread>),
+        (api, bell): (impl Api + 'static, Bell),
+        options: Options,
+    ) -> Result<(), StartError> {
+        let (clock, own) = (Clock::start(), bell.clone());
+        let shim = |cluster| Shim::new(api, cluster, options, move || own.ring());
+        let opening = Opening::of_shim(&self.store, &source.name, files, clock.now(), shim)?;
+        self.start(source, clock, opening, bell)
+    }
+
+    fn start(
+        &self,
+        source: Source,
+        clock: Clock,
+        opening: Opening,
+        bell: Bell,
+    ) -> Result<(), StartError> {
+        let (mut scheduler, desk) = Scheduler::new(source, clock, opening, self.hub.clone(), bell);
         // First, so that nobody finds the cluster and takes it for one that is only read.
         self.desks.rcu(|desks| desks.iter().chain([&desk]).cloned().collect::<Vec<_>>());
         scheduler.begin()?;

@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use allot_core::in_words;
 use allot_model::admin::Overrides;
 use allot_model::format::{excerpt, printable};
 use allot_model::owner::Owner;
@@ -15,7 +16,7 @@ use allot_sources::files::{body, write};
 use allot_sources::kubernetes::link::{NodePatch, partition_label};
 
 use crate::Api;
-use crate::books::{Books, in_words};
+use crate::books::Books;
 
 pub(crate) struct Settings {
     pub config: Arc<Config>,
@@ -72,7 +73,7 @@ impl Settings {
     }
 
     /// Puts `config` in force if it has no fault, and `before` then succeeds.
-    pub fn put(
+    fn put(
         &mut self,
         books: &mut Books,
         config: Config,

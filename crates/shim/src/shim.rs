@@ -124,11 +124,6 @@ impl Shim {
         Status { notes: own.chain(self.status.notes.clone()).collect(), ..self.status.clone() }
     }
 
-    /// Puts a configuration in force here alone, before the first step.
-    pub fn configure(&mut self, config: Config) -> Result<(), String> {
-        self.settings.put(&mut self.books, config, |_| Ok(()))
-    }
-
     /// Makes an admin's change in Kubernetes, and then here. Gives what it did to each node, with
     /// the way back as its `before`.
     pub fn enact(

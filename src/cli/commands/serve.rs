@@ -22,7 +22,7 @@ use tokio::time::{sleep, timeout};
 use crate::cli::access::AccessFlags;
 use crate::cli::failure::Failure;
 use crate::cli::sampling::SamplingFlags;
-use crate::cli::source::{Options, Planned, Source, unknown_keys};
+use crate::cli::source::{Hosted, Options, Planned, PodFlags, Source, unknown_keys};
 use crate::cli::{server, terminal};
 
 /// How long the line with the address waits for live sources, so that a script which asks at once
@@ -37,7 +37,7 @@ pub struct Serve {
     /// Serve everything under this path, such as /allot, for a reverse proxy that passes it on
     #[arg(long, value_name = "PATH", default_value = "/")]
     base_path: BasePath,
-    /// Run the scheduler on the files, and take work over the API; the demo always does
+    /// Run the scheduler: on the files, or with --kube on pods; the demo always does
     #[arg(long)]
     schedule: bool,
     /// Keep changes, work, tokens and history in this folder; without it, nothing is kept
@@ -46,6 +46,8 @@ pub struct Serve {
     /// Group nodes in /metrics by this label; may be repeated [default: the instance type]
     #[arg(long = "metrics-label", value_name = "KEY")]
     metrics_labels: Vec<LabelKey>,
+    #[command(flatten)]
+    pods: PodFlags,
     #[command(flatten)]
     access: AccessFlags,
     #[command(flatten)]
@@ -56,10 +58,11 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result<(), Failure> {
-        let sources = self.source.all("serve")?;
+        let mut sources = self.source.all("serve")?;
+        let hosted = self.schedule.then(|| self.pods.plan(&mut sources)).transpose()?.flatten();
         if let Some(live) = sources.iter().find(|planned| self.schedule && planned.is_live()) {
             return Err(Failure::Usage(format!(
-                "--schedule is for --file and --demo; cluster `{}` has a scheduler of its own, and Allot only reads it",
+                "--schedule is for --file, --kube and --demo; cluster `{}` has a scheduler of its own, and Allot only reads it",
                 live.name
             )));
         }
@@ -69,13 +72,13 @@ impl Serve {
             .with_max_level(tracing::Level::WARN)
             .init();
         let runtime = Runtime::new().map_err(Failure::Serve)?;
-        let outcome = runtime.block_on(self.serve(sources));
+        let outcome = runtime.block_on(self.serve(sources, hosted));
         // Dropping it would wait for a source that is still being read.
         runtime.shutdown_background();
         outcome
     }
 
-    async fn serve(self, sources: Vec<Planned>) -> Result<(), Failure> {
+    async fn serve(self, sources: Vec<Planned>, hosted: Option<Hosted>) -> Result<(), Failure> {
         let Self {
             listen: address,
             base_path,
@@ -85,6 +88,7 @@ impl Serve {
             access,
             sampling,
             source,
+            pods: _,
         } = self;
         let given = given_token()?;
         let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
@@ -105,15 +109,19 @@ impl Serve {
         let service = service(&writer, settings, console::router(writer.clone(), access.clone()));
         let stop = async {
             stop.await;
+            for desk in writer.desks() {
+                desk.resign().await;
+            }
             writer.hub().close();
         };
         let mut serving = pin!(listener.serve(service, stop));
 
-        sources.iter().for_each(|planned| writer.hub().expect(planned.source()));
+        let expected = hosted.iter().map(Hosted::source).chain(sources.iter().map(Planned::source));
+        expected.for_each(|source| writer.hub().expect(source));
         let (starter, options) = (writer.clone(), source.options());
         let start = async {
             let started =
-                spawn_blocking(move || start(sources, &options, schedule, &starter)).await;
+                spawn_blocking(move || start(sources, hosted, &options, schedule, &starter)).await;
             started.map_err(|panic| Failure::Serve(panic.into()))??;
             timeout(FIRST_READINGS, all_tried(writer.hub())).await.ok();
             Ok::<_, Failure>(())
@@ -145,10 +153,12 @@ impl Serve {
 /// Live sources go first, so that none waits for files to load.
 fn start(
     mut sources: Vec<Planned>,
+    hosted: Option<Hosted>,
     options: &Options,
     schedule: bool,
     writer: &Writer,
 ) -> Result<(), Failure> {
+    hosted.map_or(Ok(()), |hosted| hosted.serve(options, writer))?;
     sources.sort_by_key(|planned| !planned.is_live());
     sources.into_iter().try_for_each(|planned| planned.serve(options, schedule, writer))
 }

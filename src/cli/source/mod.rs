@@ -3,6 +3,7 @@
 //! Invariant: a source that the command does not need is never contacted.
 
 mod flags;
+mod hosted;
 mod open;
 mod plan;
 mod reader;
@@ -20,6 +21,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use self::flags::Flags;
+pub use self::hosted::{Hosted, PodFlags};
 pub use self::open::{Options, load, unknown_keys};
 use self::plan::Kind;
 pub use self::plan::Planned;

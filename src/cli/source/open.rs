@@ -105,11 +105,7 @@ impl Planned {
                 Opened::Live(attached) => writer.attach(*attached).map_err(Into::into),
             },
         };
-        started.map_err(|cause| match cause {
-            StartError::Faulty(findings) => Failure::Schedule(in_words(&findings)),
-            StartError::System(cause) => Failure::Serve(cause),
-            cause => Failure::Opening { name, cause },
-        })
+        started.map_err(|cause| not_started(name, cause))
     }
 
     /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
@@ -129,8 +125,16 @@ impl Planned {
     }
 }
 
+pub(super) fn not_started(name: String, cause: StartError) -> Failure {
+    match cause {
+        StartError::Faulty(findings) => Failure::Schedule(in_words(&findings)),
+        StartError::System(cause) => Failure::Serve(cause),
+        cause => Failure::Opening { name, cause },
+    }
+}
+
 /// `None` if one of `paths` is standard input or a pipe, which can be read only once.
-fn reread(paths: &[PathBuf], by: &Option<LabelKey>) -> Option<Reread> {
+pub(super) fn reread(paths: &[PathBuf], by: &Option<LabelKey>) -> Option<Reread> {
     let (paths, by) = (paths.to_vec(), by.clone());
     paths.iter().all(|path| path.is_file() || path.is_dir()).then(|| -> Reread {
         let read = move || files::scenario(&paths, by.clone());

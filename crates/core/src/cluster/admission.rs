@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::PartitionName;
 use allot_model::format::{excerpt, named_amount};
 use allot_model::report::{Reason, ReasonCode};
+use allot_model::{PartitionName, QueuePath, Resources};
 
 use super::Cluster;
 use crate::apps::Shape;
@@ -117,6 +117,34 @@ impl Cluster {
                 ..Reason::new(ReasonCode::GangOverMax, message)
             })
         })
+    }
+
+    /// How many waiting tasks of a group its absolute maxima would let start, once work that asks
+    /// for `ahead` has, and the queue whose max that is. `None` if nodes alone bound them.
+    pub fn tasks_within_max(
+        &self,
+        app: &str,
+        group: u32,
+        ahead: &Resources,
+    ) -> Option<(u64, QueuePath)> {
+        let (_, app) = self.find_app(app).ok()?;
+        let (group, ahead) = (app.groups.get(group as usize)?, self.catalog.vector(ahead));
+        let within = |&partition: &PartitionId| {
+            let each = group.shape.demand.iter().filter(|&(_, needed)| needed > 0);
+            let bounds = each.flat_map(|(resource, needed)| {
+                let caps = self.caps(app.head.queue, Scope::Partition(partition), resource);
+                let ahead = ahead.get(resource);
+                caps.filter(|(_, cap)| cap.absolute).map(move |(step, cap)| {
+                    (self.left(step, resource, cap).saturating_sub(ahead) / needed, step.queue)
+                })
+            });
+            bounds.min()
+        };
+        let bounds: Option<Vec<_>> = group.partitions.iter().map(within).collect();
+        let (tasks, queue) = bounds?.into_iter().max()?;
+        let tasks = u64::try_from(tasks).unwrap_or(u64::MAX);
+        let is_short = app.head.gang && tasks < group.pending.into();
+        Some((if is_short { 0 } else { tasks }, self.tree.path(queue).clone()))
     }
 
     /// `across the cluster` or `on gpu`.

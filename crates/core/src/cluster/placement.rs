@@ -117,11 +117,12 @@ impl Cluster {
 
     /// Removes `queue`, and so on upward, if it was only there for applications that have gone.
     pub(super) fn retire_queue(&mut self, queue: QueueId) {
-        let tree = self.tree.clone();
+        let (tree, is_steered) = (self.tree.clone(), self.is_steered);
         let is_transient = |&id: &QueueId| {
             let queue = tree.get(id);
             let parent = queue.parent.map(|parent| &tree.get(parent).spec);
-            (queue.spec.automatic && parent.is_some_and(|it| it.policy.template.is_some()))
+            let has_maker = is_steered || parent.is_some_and(|it| it.policy.template.is_some());
+            (queue.spec.automatic && has_maker)
                 || queue.spec.state == QueueState::Draining
         };
         // Another scheduler's queues come and go as that scheduler says.

@@ -67,6 +67,7 @@ impl Cluster {
                 let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
                 let spec = match template.filter(|_| old.automatic) {
                     Some(it) => QueueSpec { path: old.path.clone(), automatic: true, ..*it },
+                    None if old.automatic && self.is_steered => old.clone(),
                     None => drain(QueueSpec { automatic: false, ..old.clone() }),
                 };
                 known.insert(spec.path.clone(), spec.policy.template.clone());

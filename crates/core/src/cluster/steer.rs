@@ -183,8 +183,12 @@ impl Cluster {
         let mut gone: Vec<_> = gone.into_values().map(|(number, _)| number).collect();
         gone.extend(unnamed.map(|(&number, _)| number));
         gone.sort_unstable();
-        for number in gone {
-            self.stop_task(TaskId { app: id, number }, Outcome::Finished);
+        // The caller says how many have failed, not which.
+        let failed: u32 = counts.iter().map(|&(_, _, failed)| failed).sum();
+        let failures = failed.saturating_sub(app.groups.iter().map(|group| group.failed).sum());
+        for (place, number) in (0..).zip(gone) {
+            let outcome = if place < failures { Outcome::Failed } else { Outcome::Finished };
+            self.stop_task(TaskId { app: id, number }, outcome);
         }
         for (index, (group, &(pending, ..))) in app.groups.iter().zip(&counts).enumerate() {
             let excess = group.pending.saturating_sub(pending);

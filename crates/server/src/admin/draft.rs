@@ -55,6 +55,15 @@ pub(crate) struct Revision {
     pub is_change: bool,
 }
 
+impl Revision {
+    /// Of a `cluster` that already has `config`, and has changed in nothing else.
+    pub fn of_config(cluster: Cluster, config: Arc<Config>, change: String) -> Self {
+        let (nodes, seed, notes) = Default::default();
+        let (config, changes) = (Some(config), vec![change]);
+        Self { cluster, config, nodes, seed, changes, notes, is_change: true }
+    }
+}
+
 impl<'a> Draft<'a> {
     pub fn new(office: &'a Office, cluster: &'a Cluster, edition: &'a Edition) -> Self {
         let (overrides, hosts, changes, notes) = Default::default();
@@ -82,7 +91,7 @@ impl<'a> Draft<'a> {
             let most = integer(LONGEST_COMMENT as u128);
             return Err(refused(format!("a comment may have {most} characters")));
         }
-        self.known_nodes_only = batch.known_nodes_only;
+        self.known_nodes_only = batch.known_nodes_only || self.office.is_hosted;
         batch.edits.into_iter().try_for_each(|edit| self.make(edit))
     }
 

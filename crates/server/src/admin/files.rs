@@ -146,6 +146,10 @@ impl Draft<'_> {
     }
 
     fn register(&mut self, mut nodes: Vec<NodeSpec>) -> Made {
+        if self.office.is_hosted && !nodes.is_empty() {
+            self.notes.push("The file's nodes are passed over, since Kubernetes has them.".into());
+            return Ok(());
+        }
         self.settle()?;
         self.hosts.take();
         nodes.retain(|node| self.cluster.report_of(&node.name).as_ref() != Some(node));

@@ -77,8 +77,13 @@ impl Draft<'_> {
     pub(super) fn roll_back(&mut self, version: u64) -> Made {
         check(version, self.version())?;
         self.settle()?;
-        let (config, overrides) =
-            self.office.read(|rows| Ok((rows.config_at(version)?, rows.overrides_at(version)?)))?;
+        let way_back = |rows: Rows, version| match self.office.is_hosted {
+            true => rows.undoing(version),
+            false => rows.overrides_at(version),
+        };
+        let (config, mut overrides) =
+            self.office.read(|rows| Ok((rows.config_at(version)?, way_back(rows, version)?)))?;
+        overrides.retain(|name, _| !self.office.is_hosted || self.cluster.has_node(name));
         self.config = Arc::new(Config { partition_by: self.config.partition_by.clone(), ..config });
         self.overrides = overrides;
         self.changes.push(format!("Rolled back to version {version}"));

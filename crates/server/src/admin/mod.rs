@@ -40,6 +40,8 @@ pub(crate) struct Office {
     pub name: String,
     pub store: Store,
     pub reread: Option<Reread>,
+    /// Whether Kubernetes runs the cluster. What admins set on nodes is then set on its Nodes.
+    pub is_hosted: bool,
     /// The latest state that has been saved.
     pub published: ArcSwap<(Cluster, Edition)>,
 }
@@ -105,6 +107,7 @@ impl Desk {
         let change = self.apply_last(move |state| {
             let (cluster, comment) = (state.cluster().clone(), batch.comment.clone());
             let revision = office.revise(&cluster, &state.edition, batch)?;
+            let revision = state.enact(revision)?;
             let (changed, changes, notes) =
                 (revision.is_change, revision.changes.clone(), revision.notes.clone());
             state.adopt(revision, act.who.user.clone(), comment);

@@ -9,6 +9,7 @@ use allot_core::{Cluster, WorkError, query};
 use allot_model::query::{QueryError, Window};
 use allot_model::report::AppRow;
 use allot_model::spec::AppSpec;
+use allot_shim::Shim;
 use arc_swap::ArcSwap;
 use tokio::sync::oneshot;
 
@@ -16,6 +17,12 @@ use super::Counters;
 use super::state::State;
 use crate::admin::Office;
 use crate::{Act, Snapshot, StoreError};
+
+/// What wakes a writer.
+pub(crate) enum Message {
+    Change(Command),
+    Ring,
+}
 
 /// A change on its way to the writer.
 pub(crate) struct Command {
@@ -74,7 +81,7 @@ impl From<WorkError> for WriteError {
 #[derive(Clone)]
 pub struct Desk {
     pub(crate) office: Arc<Office>,
-    pub(super) sender: SyncSender<Command>,
+    pub(super) sender: Arc<SyncSender<Message>>,
     pub(super) counters: Arc<ArcSwap<Counters>>,
 }
 
@@ -99,6 +106,12 @@ impl Desk {
         &self,
         change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
+        if self.is_hosted() {
+            return Err(WriteError::Conflict(format!(
+                "Kubernetes has the nodes and the work of cluster `{}`; use kubectl, or `allot run --image`",
+                self.name()
+            )));
+        }
         self.hand_in(change, false).await
     }
 
@@ -135,12 +148,25 @@ impl Desk {
                 answer.send(published.and_then(|it| Ok((outcome?, it.cluster.clone())))).ok();
             })
         });
-        let command = Command { run, ends_batch };
+        let command = Message::Change(Command { run, ends_batch });
         self.sender.try_send(command).map_err(|error| match error {
             TrySendError::Full(_) => WriteError::Busy,
             TrySendError::Disconnected(_) => WriteError::Stopped,
         })?;
         answered.await.map_err(|_| WriteError::Stopped)?
+    }
+
+    /// Whether Kubernetes runs the cluster, so that only admins' changes are taken here.
+    pub fn is_hosted(&self) -> bool {
+        self.office.is_hosted
+    }
+
+    /// Stops scheduling such a cluster, and lets another replica take over at once.
+    pub async fn resign(&self) {
+        if self.is_hosted() {
+            let resign = |state: &mut State| Ok(state.engine.shim().map(Shim::resign));
+            self.apply_last(resign).await.ok();
+        }
     }
 
     /// The cluster's name.

@@ -38,6 +38,11 @@ impl Keeper {
             (Err(cause), None) => tracing::error!("changes are refused: the store fails: {cause}"),
         }
         self.failure = outcome.clone().err().map(|cause| (cause, now.after(RETRY_STEP)));
+        if let Some(cause) = outcome.as_ref().err().filter(|_| self.office.is_hosted) {
+            self.office.published.store(Arc::new((cluster, state.edition.clone())));
+            state.journal = Journal { failure: Some(cause.clone()), ..journal };
+            return Ok(());
+        }
         if outcome.is_ok() {
             self.office.published.store(Arc::new((cluster.clone(), state.edition.clone())));
             self.stored = Some(cluster);
@@ -54,9 +59,10 @@ impl Keeper {
     }
 
     fn write(&self, cluster: &Cluster, journal: &Journal) -> Result<(), StoreError> {
-        let Office { store, name, .. } = &*self.office;
+        let Office { store, name, is_hosted, .. } = &*self.office;
         // In memory, the cluster itself is the only copy that is needed.
-        let delta = store.is_durable().then(|| cluster.delta_since(self.stored.as_ref()));
+        let keeps_work = store.is_durable() && !is_hosted;
+        let delta = keeps_work.then(|| cluster.delta_since(self.stored.as_ref()));
         // An event's id is stored too, since a reader may ask for those after it.
         let latest_event = self.stored.as_ref().map(|stored| stored.marks().latest_event);
         let delta = delta.filter(|it| {

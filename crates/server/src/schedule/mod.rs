@@ -7,6 +7,7 @@
 mod clock;
 mod desk;
 mod engine;
+mod hosted;
 mod keeper;
 mod opening;
 mod state;
@@ -14,6 +15,7 @@ mod work;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use allot_core::Tick;
@@ -21,9 +23,10 @@ use allot_model::report::Source;
 use arc_swap::ArcSwap;
 
 pub use self::clock::Clock;
-use self::desk::Command;
+use self::desk::{Command, Message};
 pub use self::desk::{Desk, WriteError};
 pub use self::engine::{Engine, LiveDemo};
+pub use self::hosted::Bell;
 use self::keeper::Keeper;
 pub(crate) use self::opening::Opening;
 pub use self::opening::StartError;
@@ -40,6 +43,8 @@ const MOST_IN_BATCH: usize = 1024;
 const CLOCK_STEP: Duration = Duration::from_secs(1);
 /// How often ended applications are cleared away.
 const SWEEP_STEP: Duration = Duration::from_secs(10);
+/// The least time from one turn to one that the bell asks for, so that news is taken in batches.
+const RING_GAP: Duration = Duration::from_millis(20);
 
 /// What a writer has done since it started.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,7 +63,8 @@ pub(crate) struct Scheduler {
     clock: Clock,
     source: Source,
     hub: Hub,
-    commands: Receiver<Command>,
+    commands: Receiver<Message>,
+    bell: Bell,
     counters: Arc<ArcSwap<Counters>>,
     next_sweep: Tick,
 }
@@ -69,16 +75,18 @@ impl Scheduler {
         clock: Clock,
         Opening { mut state, office, stored }: Opening,
         hub: Hub,
+        bell: Bell,
     ) -> (Self, Desk) {
         let (sender, commands) = sync_channel(MOST_WAITING);
-        let counters = Arc::<ArcSwap<Counters>>::default();
+        let (sender, counters) = (Arc::new(sender), Arc::<ArcSwap<Counters>>::default());
+        bell.connect(&sender);
         let desk = Desk { office: office.clone(), sender, counters: counters.clone() };
         if stored.is_some() {
             state.cluster().wake_up(clock.now());
         }
         let (keeper, next_sweep) = (Keeper::new(office, stored), Tick::default());
         let source = Source { live: true, read_at: None, age_seconds: None, ..source };
-        (Self { state, keeper, clock, source, hub, commands, counters, next_sweep }, desk)
+        (Self { state, keeper, clock, source, hub, commands, bell, counters, next_sweep }, desk)
     }
 
     /// Runs the first round. A cluster that the store has is served even if it takes no more.
@@ -90,11 +98,16 @@ impl Scheduler {
     /// Runs until the last desk is dropped.
     pub fn run(mut self) {
         loop {
-            let retry = self.keeper.failure.as_ref().map(|&(_, at)| at);
+            let (rested, is_hosted) = (Instant::now(), self.state.engine.shim().is_some());
+            let retry = self.keeper.failure.as_ref().map(|&(_, at)| at).filter(|_| !is_hosted);
             let wake = retry.or_else(|| self.state.engine.next_wake());
             let pause = wake.map_or(CLOCK_STEP, |wake| self.clock.until(wake).min(CLOCK_STEP));
             match self.commands.recv_timeout(pause) {
-                Ok(first) => self.turn(self.batch_from(first)),
+                Ok(Message::Change(first)) => self.turn(self.batch_from(first)),
+                Ok(Message::Ring) => {
+                    thread::sleep(RING_GAP.saturating_sub(rested.elapsed()));
+                    self.turn(Vec::new());
+                }
                 Err(RecvTimeoutError::Timeout) => match self.clock.now() {
                     now if wake.is_some_and(|wake| wake <= now) => self.turn(Vec::new()),
                     _ if retry.is_some() => {}
@@ -112,7 +125,7 @@ impl Scheduler {
         let mut batch = vec![first];
         while batch.len() < MOST_IN_BATCH
             && batch.last().is_some_and(|last| !last.ends_batch)
-            && let Ok(next) = self.commands.try_recv()
+            && let Ok(Message::Change(next)) = self.commands.try_recv()
         {
             batch.push(next);
         }
@@ -122,6 +135,7 @@ impl Scheduler {
     /// Applies `batch`, runs a round, stores, publishes and answers.
     fn turn(&mut self, batch: Vec<Command>) {
         let (began, now) = (Instant::now(), self.clock.now());
+        self.bell.answer();
         // Before anything else, so that what ends in this turn is still there for its answer.
         if now >= self.next_sweep {
             self.state.sweep();
@@ -134,6 +148,7 @@ impl Scheduler {
         let answers: Vec<_> = batch.into_iter().map(|it| (it.run)(&mut self.state)).collect();
         self.state.retire_queues();
         let round = self.state.engine.step(now);
+        self.state.follow_config_map();
         let (kept, snapshot) = (self.keeper.keep(&mut self.state, now), self.publish());
         if kept.is_ok() {
             let before = **self.counters.load();
@@ -148,12 +163,23 @@ impl Scheduler {
         answers.into_iter().for_each(|answer| answer(kept.as_ref().map(|()| &snapshot)));
     }
 
-    fn publish(&self) -> Snapshot {
+    fn publish(&mut self) -> Snapshot {
         let failure = self.keeper.failure.as_ref();
         let stale = failure.map(|(cause, _)| format!("the store cannot be written: {cause}"));
-        let cluster = self.state.engine.cluster().clone();
-        let snapshot = Snapshot::new(cluster, Source { stale, ..self.source.clone() });
-        self.hub.publish(snapshot.clone());
+        let source = Source { stale, ..self.source.clone() };
+        let (snapshot, is_whole) = match self.state.engine.shim() {
+            Some(shim) => {
+                let source = hosted::described(source, shim.status());
+                let is_whole = source.read_at.is_some();
+                (Snapshot::new(shim.shown().clone(), source), is_whole)
+            }
+            None => (Snapshot::new(self.state.engine.cluster().clone(), source), true),
+        };
+        if is_whole {
+            self.hub.publish(snapshot.clone());
+        } else {
+            self.hub.expect(snapshot.source.clone());
+        }
         snapshot
     }
 }

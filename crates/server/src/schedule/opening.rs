@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::{io, mem};
 
 use allot_core::{Cluster, Finding, Tick, Timeline, in_words};
+use allot_model::owner::Owner;
 use allot_model::spec::{ClusterSpec, Config};
+use allot_shim::Shim;
 use arc_swap::ArcSwap;
 
 use super::Engine;
@@ -52,7 +54,7 @@ impl Opening {
             return Ok(Self::first(store, name, engine, None));
         };
         engine.rewind(cluster.clone());
-        let office = office(store, name, None, (cluster.clone(), edition.clone()));
+        let office = office(store, name, (None, false), (cluster.clone(), edition.clone()));
         Ok(Self { state: State::new(engine, edition), office, stored: Some(cluster) })
     }
 
@@ -68,7 +70,7 @@ impl Opening {
             let timeline = Timeline::new(spec, now).map_err(StartError::Faulty)?;
             return Ok(Self::first(store, name, Box::new(timeline), Some((seed, reread))));
         };
-        let office = office(store, name, reread, (cluster.clone(), edition.clone()));
+        let office = office(store, name, (reread, false), (cluster.clone(), edition.clone()));
         let mut draft = Draft::new(&office, &cluster, &edition);
         let arrivals = draft.restart(spec, now)?;
         let mut revision = draft.finish()?;
@@ -80,24 +82,51 @@ impl Opening {
         Ok(Self { state, office, stored: Some(cluster) })
     }
 
+    /// Of a Kubernetes cluster, whose configuration is that of the files that gave `spec` unless the
+    /// store has a later one. `shim` makes the shim for a cluster that has only that.
+    pub fn of_shim(
+        store: &Store,
+        name: &str,
+        (spec, reread): (ClusterSpec, Option<Reread>),
+        now: Tick,
+        shim: impl FnOnce(Cluster) -> io::Result<Shim>,
+    ) -> Result<Self, StartError> {
+        let bare = |config: &Config| -> Result<_, Vec<Finding>> {
+            let config = Config { owner: Owner::Allot, ..config.clone() };
+            let mut cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() })?;
+            cluster.advance(now);
+            Ok(cluster)
+        };
+        let spec = ClusterSpec { config: spec.config, ..ClusterSpec::default() };
+        let Some(edition) = find(store, name, edition)? else {
+            let engine = Box::new(shim(bare(&spec.config).map_err(StartError::Faulty)?)?);
+            return Ok(Self::first(store, name, engine, Some((Seed::of(&spec, now), reread))));
+        };
+        let cluster = bare(&edition.config).map_err(|it| StartError::Damaged(in_words(&it)))?;
+        let office = office(store, name, (reread, true), (cluster.clone(), edition.clone()));
+        let mut draft = Draft::new(&office, &cluster, &edition);
+        draft.restart(spec, now)?;
+        let revision = draft.finish()?;
+        let config = revision.config.as_ref().unwrap_or(&edition.config);
+        let shim = shim(bare(config).map_err(StartError::Faulty)?)?;
+        let revision = Revision { cluster: shim.planned().clone(), ..revision };
+        let mut state = State::new(Box::new(shim), edition);
+        state.adopt(revision, String::new(), String::new());
+        Ok(Self { state, office, stored: Some(cluster) })
+    }
+
     /// With the engine's configuration as version 1.
     fn first(
         store: &Store,
         name: &str,
-        engine: Box<dyn Engine>,
+        mut engine: Box<dyn Engine>,
         files: Option<(Seed, Option<Reread>)>,
     ) -> Self {
         let (cluster, (seed, reread)) = (engine.cluster().clone(), files.unzip());
-        let office = office(store, name, reread.flatten(), (cluster.clone(), Edition::default()));
-        let revision = Revision {
-            config: Some(Arc::new(configured(&cluster))),
-            cluster,
-            nodes: Vec::new(),
-            seed,
-            changes: vec!["The first configuration".into()],
-            notes: Vec::new(),
-            is_change: true,
-        };
+        let kind = (reread.flatten(), engine.shim().is_some());
+        let office = office(store, name, kind, (cluster.clone(), Edition::default()));
+        let (config, change) = (Arc::new(configured(&cluster)), "The first configuration".into());
+        let revision = Revision { seed, ..Revision::of_config(cluster, config, change) };
         let mut state = State::new(engine, Edition::default());
         state.adopt(revision, String::new(), String::new());
         Self { state, office, stored: None }
@@ -107,11 +136,11 @@ impl Opening {
 fn office(
     store: &Store,
     name: &str,
-    reread: Option<Reread>,
+    (reread, is_hosted): (Option<Reread>, bool),
     at: (Cluster, Edition),
 ) -> Arc<Office> {
     let (store, published) = (store.clone(), ArcSwap::from_pointee(at));
-    Arc::new(Office { name: name.into(), store, reread, published })
+    Arc::new(Office { name: name.into(), store, reread, is_hosted, published })
 }
 
 /// The configuration of `cluster`, without the queues that its templates have made.
@@ -124,15 +153,24 @@ fn configured(cluster: &Cluster) -> Config {
     config
 }
 
-fn load(store: &Store, name: &str) -> Result<Option<(Cluster, Edition)>, StartError> {
-    let read = |rows: Rows| {
-        let version = rows.latest_version()?;
-        Ok((rows.load()?, Edition { version, config: Arc::new(rows.config_at(version)?) }))
-    };
+fn edition(rows: Rows) -> rusqlite::Result<Edition> {
+    let version = rows.latest_version()?;
+    Ok(Edition { version, config: Arc::new(rows.config_at(version)?) })
+}
+
+/// What `read` finds in the cluster's rows, if the store has any.
+fn find<T>(
+    store: &Store,
+    name: &str,
+    read: impl FnOnce(Rows) -> rusqlite::Result<T>,
+) -> Result<Option<T>, StartError> {
     let found = store.read(|db| Rows::find(db, name)?.map(read).transpose());
-    let Some((records, edition)) = found.map_err(|it| StartError::Damaged(it.to_string()))? else {
-        return Ok(None);
-    };
+    found.map_err(|cause| StartError::Damaged(cause.to_string()))
+}
+
+fn load(store: &Store, name: &str) -> Result<Option<(Cluster, Edition)>, StartError> {
+    let found = find(store, name, |rows| Ok((rows.load()?, edition(rows)?)))?;
+    let Some((records, edition)) = found else { return Ok(None) };
     let cluster = Cluster::restore(records).map_err(|it| StartError::Damaged(in_words(&it)))?;
     Ok(Some((cluster, edition)))
 }

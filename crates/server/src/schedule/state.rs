@@ -2,11 +2,15 @@
 //!
 //! Invariant: what is kept of ended applications is bounded, however long the server runs.
 
+use std::sync::Arc;
+
 use allot_core::Cluster;
 use allot_model::QueuePath;
 use allot_model::report::VersionRow;
+use allot_model::spec::Config;
 
 use super::Engine;
+use crate::StoreError;
 use crate::admin::{Edition, Revision, Seed};
 use crate::audit::{Act, Entry, Shelf};
 use crate::store::versions::NewVersion;
@@ -18,6 +22,8 @@ pub(crate) struct State {
     pub(super) engine: Box<dyn Engine>,
     pub edition: Edition,
     pub(super) journal: Journal,
+    /// The shim's configuration as of the latest version, if there is a shim.
+    pub(super) shim_config: Arc<Config>,
 }
 
 /// What a turn has to store beside the cluster itself.
@@ -26,6 +32,8 @@ pub(super) struct Journal {
     pub versions: Vec<NewVersion>,
     pub seed: Option<Seed>,
     pub acts: Vec<Entry>,
+    /// Why all that is still to be stored, though it has been made in Kubernetes.
+    pub failure: Option<StoreError>,
 }
 
 impl Journal {
@@ -35,8 +43,9 @@ impl Journal {
 }
 
 impl State {
-    pub(super) fn new(engine: Box<dyn Engine>, edition: Edition) -> Self {
-        Self { engine, edition, journal: Journal::default() }
+    pub(super) fn new(mut engine: Box<dyn Engine>, edition: Edition) -> Self {
+        let shim_config = engine.shim().map(|shim| shim.config().clone()).unwrap_or_default();
+        Self { engine, edition, journal: Journal::default(), shim_config }
     }
 
     pub fn cluster(&mut self) -> &mut Cluster {
@@ -71,6 +80,10 @@ impl State {
 
     /// Lets go of the queues that were removed and have now drained.
     pub(super) fn retire_queues(&mut self) {
+        // The shim's go with their last applications.
+        if self.engine.shim().is_some() {
+            return;
+        }
         let config = self.edition.config.clone();
         let is_removed = |path: &QueuePath| !config.queues.iter().any(|queue| queue.path == *path);
         if self.engine.cluster().drained_queues().any(is_removed) {

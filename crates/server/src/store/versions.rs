@@ -83,6 +83,23 @@ impl Rows<'_> {
         Ok((count, self.db.prepare(&select)?.query_map(values, read)?.collect::<Result<_>>()?))
     }
 
+    /// What undoes all that the versions after `version` did to each node, where each version has
+    /// only the way back from its own change.
+    pub fn undoing(self, version: u64) -> Result<BTreeMap<String, Overrides>> {
+        let mut select = self.db.prepare(
+            "SELECT name, old FROM version_overrides
+             WHERE cluster = ? AND version > ? ORDER BY version DESC",
+        )?;
+        let read = |row: &Row| Ok((row.get(0)?, row.get::<_, Json<Overrides>>(1)?.0));
+        let mut all = BTreeMap::<String, Overrides>::new();
+        for found in select.query_map([self.cluster, integer(version)], read)? {
+            let (name, earlier) = found?;
+            let later = all.entry(name).or_default();
+            *later = earlier.over(later);
+        }
+        Ok(all)
+    }
+
     /// What was set at `version` under each name that a later one changed.
     pub fn overrides_at(self, version: u64) -> Result<BTreeMap<String, Overrides>> {
         // With `min`, SQLite takes the other columns from the row that has it.

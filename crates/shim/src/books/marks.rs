@@ -21,12 +21,11 @@ impl Marks {
 
     /// Takes note of a pod's rules. True if other pods' marks may change for it.
     pub fn learn(&mut self, rules: &Neighbours) -> bool {
-        let spreads = rules.spread.iter().map(|spread| &spread.of);
         let mut is_new = false;
-        for rule in rules.with.iter().chain(&rules.without).chain(spreads) {
+        for selector in rules.selectors() {
             is_new |= self.0.is_none();
             let keys = self.0.get_or_insert_default();
-            for requirement in rule.tasks.requirements() {
+            for requirement in selector.requirements() {
                 is_new |= keys.insert(requirement.key.clone());
             }
         }

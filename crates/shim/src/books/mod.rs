@@ -15,7 +15,7 @@ mod settle;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding, Started};
+use allot_core::{Cluster, Started};
 use allot_sources::kubernetes::link::{PodId, PodView};
 
 use self::apps::Apps;
@@ -264,8 +264,4 @@ type Place = (AppNumber, i64);
 
 fn place(pod: &Pod) -> Option<Place> {
     Some((pod.app?, pod.view.created))
-}
-
-pub(crate) fn in_words(faults: &[Finding]) -> String {
-    faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>().join("; ")
 }

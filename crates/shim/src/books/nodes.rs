@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding, query};
+use allot_core::{Cluster, Finding, in_words, query};
 use allot_model::format::{count, excerpt};
 use allot_model::query::Window;
 use allot_model::selector::{Requirement, Test};
@@ -14,7 +14,7 @@ use allot_model::{NodeState, PartitionName, Selector};
 use allot_sources::kubernetes::link::partition_label;
 
 use super::queues::Queues;
-use super::{Books, in_words};
+use super::Books;
 
 impl Books {
     pub fn take_nodes(&mut self, changes: Vec<(Arc<str>, Option<NodeSpec>)>) {

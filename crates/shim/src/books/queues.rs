@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use allot_core::{Cluster, nearest};
+use allot_core::{Cluster, in_words, nearest};
 use allot_model::QueuePath;
 use allot_model::access::is_listed;
 use allot_model::format::excerpt;
@@ -78,7 +78,7 @@ impl Queues {
             let access = (!self.leaves.is_empty()).then(Vec::new);
             let queue = QueueSpec { automatic: true, access, ..QueueSpec::new(path.clone()) };
             let made = cluster.put_queues(vec![queue]);
-            made.map_err(|faults| format!("It names no queue, and {}", super::in_words(&faults)))?;
+            made.map_err(|faults| format!("It names no queue, and {}", in_words(&faults)))?;
         }
         Ok(path)
     }

@@ -4,7 +4,7 @@
 //! autoscalers add nodes for that reason and for no other.
 
 use allot_core::{Cluster, explain};
-use allot_model::report::{self, Explanation, ReasonCode};
+use allot_model::report::{self, Explanation, Reason, ReasonCode, StepKind};
 
 const UNSCHEDULABLE: &str = "Unschedulable";
 const WAITING_FOR_QUOTA: &str = "WaitingForQuota";
@@ -32,7 +32,7 @@ impl Verdict {
         let ahead = answer.line.map(|line| line.demand_ahead).unwrap_or_default();
         let bound = (reason == UNSCHEDULABLE).then(|| stage.tasks_within_max(app, group, &ahead));
         let beyond = bound.flatten().map(|(tasks, queue)| {
-            let more = format!("The work ahead of it would also fill the max of {queue}.");
+            let more = format!("With more nodes, the max of {queue} would hold it back.");
             (tasks, format!("{} {more}", answer.summary))
         });
         Some(Self { reason, sentence: answer.summary, beyond })
@@ -54,20 +54,26 @@ impl Verdict {
 
 /// Of all that stands in the way, what no node would remove counts first.
 fn reason(answer: &Explanation) -> &'static str {
-    let all: Vec<_> = answer.reasons.iter().filter_map(|it| reason_for(it.code)).collect();
+    // A share of a pool with no ready node is nothing, and must not keep the pool from growing.
+    let is_share_of_nothing = |it: &&Reason| it.code == ReasonCode::QueueMax && it.limit == Some(0);
+    let lacks_nodes = answer.funnel.iter().any(|it| it.kind == StepKind::Ready && it.left == 0);
+    let reasons = answer.reasons.iter().filter(|it| !(lacks_nodes && is_share_of_nothing(it)));
+    let all: Vec<_> = reasons.filter_map(|it| reason_for(it.code)).collect();
     let first = [REJECTED, WAITING, WAITING_FOR_QUOTA, UNSCHEDULABLE];
     first.into_iter().find(|reason| all.contains(reason)).unwrap_or(WAITING)
 }
 
 fn reason_for(code: ReasonCode) -> Option<&'static str> {
     use ReasonCode::*;
+
     match code {
         Rejected | UnknownPartition | NoAccess | QueueStopped | GangOverMax => Some(REJECTED),
         QueueClosed | NoCapacity | QueueMax | ApplicationCap | UserApplicationCap | UserLimit
         | UserTurn | DriverShare => Some(WAITING_FOR_QUOTA),
         EmptyPartition | NoMatchingNode | NodesNotReady | UntoleratedTaint | TooLarge | NoRoom
-        | Fragmentation | GangShort | Reserving | ReservedForOthers => Some(UNSCHEDULABLE),
-        NotModelled => Some(WAITING),
+        | Fragmentation | GangShort | Reserving | ReservedForOthers | PortTaken | TaskAffinity
+        | TaskAntiAffinity | Spread => Some(UNSCHEDULABLE),
+        NotModelled | Held => Some(WAITING),
         // These only go with other reasons.
         Preempting | BehindOthers => None,
     }
