@@ -5,10 +5,10 @@
 use allot_model::format::excerpt;
 use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Constraints, NodeTerm, Preference};
-use allot_model::{TaintEffect, Toleration};
+use allot_model::{Selector, TaintEffect, Toleration};
 
 use super::Faults;
-use super::object::{Expression, Spec, Term, WeightedTerm};
+use super::object::{Expression, LabelSelector, Spec, Term, WeightedTerm};
 
 const AFFINITY: &str = "node affinity";
 
@@ -50,7 +50,20 @@ fn preference(WeightedTerm { weight, preference: term }: &WeightedTerm) -> Optio
     Some(Preference { selector: requirements.collect::<Option<_>>()?, weight })
 }
 
-fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
+/// A requirement that is at fault is left out, so that the rest selects too much.
+pub(super) fn label_selector(given: &LabelSelector, field: &str, faults: &mut Faults) -> Selector {
+    let labels = given.match_labels.iter().map(|(key, it)| (key, Ok(Test::In(vec![it.clone()]))));
+    let expressions = given.match_expressions.iter().map(|it| (&it.key, test(it)));
+    let requirements = labels.chain(expressions).filter_map(|(key, test)| {
+        Some(Requirement {
+            key: faults.check(field, key.parse())?,
+            test: faults.check(field, test)?,
+        })
+    });
+    requirements.collect()
+}
+
+pub(super) fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
     let selector = (term.match_expressions.iter())
         .filter_map(|expression| {
             let key = faults.check(AFFINITY, expression.key.parse())?;
@@ -68,7 +81,7 @@ fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
     converted
 }
 
-pub(super) fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
+fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
     let bound = || match values.as_slice() {
         [value] if let Ok(bound) = value.parse() => Ok(bound),
         _ => Err(format!("{operator} needs one value, an integer")),

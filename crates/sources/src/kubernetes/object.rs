@@ -12,15 +12,18 @@ use serde::{Deserialize, Deserializer};
 
 /// Declares API types. As in Go, a field that is absent or `null` has its empty value.
 macro_rules! api_types {
-    ($($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty,)* })*) => {$(
+    ($($(#[$doc:meta])* struct $name:ident {
+        $($(#[$attribute:meta])* $field:ident: $type:ty,)*
+    })*) => {$(
         $(#[$doc])*
         #[derive(Debug, Default, Deserialize)]
         #[serde(default, rename_all = "camelCase", expecting = "a map")]
         pub(crate) struct $name {
-            $(#[serde(deserialize_with = "empty_if_null")] pub $field: $type,)*
+            $($(#[$attribute])* #[serde(deserialize_with = "empty_if_null")] pub $field: $type,)*
         }
     )*};
 }
+pub(super) use api_types;
 
 api_types! {
     /// What every object has, whatever shape the rest takes.
@@ -209,7 +212,7 @@ api_types! {
     }
 }
 
-fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+pub(super) fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)

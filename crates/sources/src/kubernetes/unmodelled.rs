@@ -2,13 +2,12 @@
 //!
 //! Invariant: a pod that kube-scheduler could refuse for such a reason is never said to start.
 
-use allot_model::Selector;
 use allot_model::rules::Repulsion;
-use allot_model::selector::Requirement;
 use allot_model::spec::QueueSpec;
 
-use super::constraints::test;
-use super::object::{LabelSelector, Spec};
+use super::Faults;
+use super::constraints::label_selector;
+use super::object::Spec;
 
 pub(crate) const VOLUME_CLAIMS: &str = "its persistent volume claims";
 pub(crate) const REPULSION: &str = "the anti-affinity of running pods";
@@ -47,20 +46,11 @@ pub(super) fn repulsions(spec: &Spec) -> Vec<Repulsion> {
     // A term with no selector matches no pod.
     let repulsions = terms.iter().filter_map(|term| {
         let anywhere = !term.namespaces.is_empty() || term.namespace_selector.is_some();
-        Some(Repulsion { selector: selector(term.label_selector.as_ref()?), anywhere })
+        // A requirement that cannot be read is left out, which errs toward doubt.
+        let selector = label_selector(term.label_selector.as_ref()?, "", &mut Faults::default());
+        Some(Repulsion { selector, anywhere })
     });
     repulsions.collect()
-}
-
-/// A requirement that cannot be read is left out, which errs toward doubt.
-fn selector(given: &LabelSelector) -> Selector {
-    let labels = given.match_labels.iter();
-    let labels =
-        labels.filter_map(|(key, it)| Some(Requirement::exactly(key.parse().ok()?, Some(it))));
-    let expressions = given.match_expressions.iter();
-    let expressions = expressions
-        .filter_map(|it| Some(Requirement { key: it.key.parse().ok()?, test: test(it).ok()? }));
-    labels.chain(expressions).collect()
 }
 
 /// Gives a namespace's queue the repulsions of its pods, once each and in a fixed order.

@@ -1,6 +1,8 @@
-//! The three requests that Allot makes of an API server. Each is bounded in time and in size.
+//! The requests by which Allot reads an API server. Each is bounded in time and in size.
 
+use std::fmt::Display;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
@@ -8,51 +10,74 @@ use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use kube::core::Request;
 use kube::core::params::{ListParams, WatchParams};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{ACCEPT_ENCODING, HeaderValue};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::failure::{Ask, Cause};
+use super::failure::{Ask, Cause, Role};
 use super::{KubeOptions, config};
-use crate::kubernetes::Kind;
 use crate::live::SourceError;
 
 const PAGE_SIZE: u32 = 500;
 /// For a reply that costs the server nothing.
-const PATIENCE: Duration = Duration::from_secs(8);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(8);
 /// The API server's own limit on a request.
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
 /// The server ends a watch after this long, so one that outlives it has lost its connection.
 const WATCH_SECONDS: u32 = 30;
 const MOST_PAGE_BYTES: u64 = 256 << 20;
 /// Several times the largest object that etcd takes.
-const MOST_EVENT_BYTES: u64 = 16 << 20;
+pub(super) const MOST_EVENT_BYTES: u64 = 16 << 20;
 
 /// Objects to follow.
-#[derive(Clone, Copy)]
-pub(super) struct Interest {
-    pub kind: Kind,
-    /// A field selector. Such a part of a kind only adds detail, and is done without if denied.
-    pub fields: Option<&'static str>,
+#[derive(Clone, Debug)]
+pub(crate) struct Interest {
+    /// The path of their API group and its version.
+    pub group: &'static str,
+    /// Their name in URLs and in RBAC rules.
+    pub resource: &'static str,
+    pub namespace: Option<String>,
+    /// A field selector.
+    pub fields: Option<String>,
+    /// A label selector.
+    pub labels: Option<String>,
+    /// Whether they only add detail, and are done without if denied.
+    pub is_optional: bool,
 }
 
 impl Interest {
-    pub const fn all(kind: Kind) -> Self {
-        Self { kind, fields: None }
+    /// All of a resource of the core group.
+    pub fn all(resource: &'static str) -> Self {
+        let (namespace, fields, labels) = Default::default();
+        Self { group: "/api/v1", resource, namespace, fields, labels, is_optional: false }
+    }
+
+    fn collection(&self) -> Request {
+        let namespace = self.namespace.as_ref().map(|it| format!("/namespaces/{}", segment(it)));
+        Request::new(format!("{}{}/{}", self.group, namespace.unwrap_or_default(), self.resource))
     }
 }
 
-pub(super) struct Api {
-    client: Client,
+/// A name as one segment of a path.
+pub(crate) fn segment(name: &str) -> impl Display {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(name, ESCAPED)
+}
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    pub(super) client: Client,
     /// Its host and port, without any credentials that its URL has.
-    server: String,
+    server: Arc<str>,
+    role: Role,
 }
 
 /// Where a list or an object stands in the server's history.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Position {
+pub(crate) struct Position {
     pub resource_version: String,
     /// The token for a list's next page; empty or absent on its last.
     pub r#continue: Option<String>,
@@ -67,17 +92,28 @@ struct Page<'a> {
 
 impl Api {
     /// Reads the configuration and runs any credential plugin, but sends nothing.
-    pub async fn new(options: &mut KubeOptions) -> Result<Self, SourceError> {
+    pub async fn new(options: &mut KubeOptions, role: Role) -> Result<Self, SourceError> {
         let config = config::load(options).await?;
         let authority = config.cluster_url.authority().map_or("", |it| it.as_str());
-        let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
+        let server = authority.rsplit('@').next().unwrap_or_default();
+        let server = Arc::<str>::from(server);
         match Client::try_from(config) {
-            Ok(client) => Ok(Self { client, server }),
+            Ok(client) => Ok(Self { client, server, role }),
             Err(kube::Error::RustlsTls(cause)) => Err(SourceError::new(format!(
                 "the kubeconfig's certificates cannot be used for TLS: {cause}"
             ))),
-            Err(error) => Err(Cause::from(error).explain(&server, Ask::Version)),
+            Err(error) => Err(Cause::from(error).explain(&server, role, Ask::Version)),
         }
+    }
+
+    /// Another like this, with the credentials that the configuration has now.
+    pub async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, SourceError> {
+        Self::new(options, self.role).await
+    }
+
+    /// The namespace of the credentials.
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
     }
 
     /// Whether a credential plugin's certificate has run out. Tokens renew themselves.
@@ -86,7 +122,7 @@ impl Api {
     }
 
     pub fn fail(&self, ask: Ask, cause: Cause) -> SourceError {
-        cause.explain(&self.server, ask)
+        cause.explain(&self.server, self.role, ask)
     }
 
     /// The server's release; `None` if it answers, but will not say.
@@ -112,17 +148,18 @@ impl Api {
     /// Gives `visit` each object of the page that `token` leads to, or of the first page.
     pub async fn page(
         &self,
-        Interest { kind, fields }: Interest,
+        interest: &Interest,
         token: Option<String>,
         visit: impl FnMut(&RawValue),
     ) -> Result<Position, Cause> {
         let params = ListParams {
             limit: Some(PAGE_SIZE),
             continue_token: token,
-            field_selector: fields.map(Into::into),
+            field_selector: interest.fields.clone(),
+            label_selector: interest.labels.clone(),
             ..ListParams::default()
         };
-        let request = collection(kind).list(&params).map_err(kube::Error::BuildRequest)?;
+        let request = interest.collection().list(&params).map_err(kube::Error::BuildRequest)?;
         let reply =
             async { read_whole(self.client.request_stream(request).await?, MOST_PAGE_BYTES).await };
         let body = within(PAGE_PATIENCE, reply).await?;
@@ -135,16 +172,13 @@ impl Api {
     }
 
     /// Opens a watch on the changes after `version`.
-    pub async fn watch(
-        &self,
-        Interest { kind, fields }: Interest,
-        version: &str,
-    ) -> Result<Watch, Cause> {
+    pub async fn watch(&self, interest: &Interest, version: &str) -> Result<Watch, Cause> {
         let params = WatchParams {
-            field_selector: fields.map(Into::into),
+            field_selector: interest.fields.clone(),
+            label_selector: interest.labels.clone(),
             ..WatchParams::default().timeout(WATCH_SECONDS)
         };
-        let request = collection(kind).watch(&params, version);
+        let request = interest.collection().watch(&params, version);
         let mut request = request.map_err(kube::Error::BuildRequest)?;
         // Newer servers compress each event apart, and the client would decode only the first.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -156,7 +190,7 @@ impl Api {
 }
 
 /// An open watch.
-pub(super) struct Watch {
+pub(crate) struct Watch {
     body: Pin<Box<dyn AsyncBufRead>>,
     deadline: Instant,
 }
@@ -176,10 +210,6 @@ impl Watch {
     }
 }
 
-fn collection(kind: Kind) -> Request {
-    Request::new(format!("/api/v1/{}", kind.resource()))
-}
-
 async fn within<T>(
     patience: Duration,
     reply: impl Future<Output = Result<T, Cause>>,
@@ -187,13 +217,13 @@ async fn within<T>(
     timeout(patience, reply).await.unwrap_or(Err(Cause::Silence))
 }
 
-async fn read_whole(body: impl AsyncBufRead, most: u64) -> Result<Vec<u8>, Cause> {
+pub(super) async fn read_whole(body: impl AsyncBufRead, most: u64) -> Result<Vec<u8>, Cause> {
     let (mut bytes, mut body) = (Vec::new(), Box::pin(body).take(most));
     body.read_to_end(&mut bytes).await.map_err(|_| Cause::CutOff)?;
     if body.limit() == 0 { Err(Cause::TooLarge) } else { Ok(bytes) }
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Cause> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Cause> {
     serde_json::from_slice(body).map_err(|error| {
         if error.is_eof() && !body.trim_ascii().is_empty() { Cause::CutOff } else { Cause::Foreign }
     })

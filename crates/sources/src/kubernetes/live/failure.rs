@@ -8,31 +8,42 @@ use std::{fmt, io};
 use kube::client::AuthError;
 use reqwest::StatusCode;
 
-use crate::kubernetes::Kind;
+use super::api::Interest;
 use crate::live::SourceError;
 
 pub(super) const MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
 
-/// What was asked of the API server.
+/// What Allot is to a cluster, which decides where its permissions come from.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Ask {
-    Version,
-    List(Kind),
-    Watch(Kind),
+pub(crate) enum Role {
+    Reader,
+    Scheduler,
+    User,
 }
 
-impl fmt::Display for Ask {
+/// What was asked of the API server.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Ask<'a> {
+    Version,
+    List(&'a Interest),
+    Watch(&'a Interest),
+    /// Anything else, as it reads after "to".
+    To(&'a str),
+}
+
+impl fmt::Display for Ask<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Version => f.write_str("get /version"),
-            Self::List(kind) => write!(f, "list {}", kind.resource()),
-            Self::Watch(kind) => write!(f, "watch {}", kind.resource()),
+            Self::List(interest) => write!(f, "list {}", interest.resource),
+            Self::Watch(interest) => write!(f, "watch {}", interest.resource),
+            Self::To(deed) => f.write_str(deed),
         }
     }
 }
 
 #[derive(Debug)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     Status(u16),
     /// No answer came in time.
     Silence,
@@ -77,7 +88,7 @@ impl Cause {
     }
 
     /// The failure of `ask` at `server`, a host and a port.
-    pub fn explain(self, server: &str, ask: Ask) -> SourceError {
+    pub fn explain(self, server: &str, role: Role, ask: Ask) -> SourceError {
         let status = if let Self::Status(code) = self { Some(code) } else { None };
         let server = format!("the API server at {server}");
         let message = match self {
@@ -85,10 +96,21 @@ impl Cause {
                 "{server} does not accept the credentials (401); they may have expired, so renew \
                  those in the kubeconfig"
             ),
-            Self::Status(403) => format!(
-                "{server} denies permission to {ask} across the cluster (403); {MANIFEST} grants \
-                 all that Allot needs"
-            ),
+            Self::Status(403) => {
+                let place = match ask {
+                    Ask::List(it) | Ask::Watch(it) => match &it.namespace {
+                        Some(namespace) => format!(" in the namespace {namespace}"),
+                        None => " across the cluster".into(),
+                    },
+                    Ask::Version | Ask::To(_) => String::new(),
+                };
+                let advice = match role {
+                    Role::Reader => format!("; {MANIFEST} grants all that Allot needs"),
+                    Role::Scheduler => "; the Helm chart grants all that Allot needs".into(),
+                    Role::User => String::new(),
+                };
+                format!("{server} denies permission to {ask}{place} (403){advice}")
+            }
             Self::Status(code) => {
                 let reason = StatusCode::from_u16(code).ok().and_then(|it| it.canonical_reason());
                 let reason = reason.map(|text| format!(" {text}")).unwrap_or_default();

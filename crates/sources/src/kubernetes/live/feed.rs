@@ -10,6 +10,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
+use super::follow::Monitor;
 use super::store::{Change, Key};
 use crate::live::SourceError;
 
@@ -67,23 +68,27 @@ impl Feed {
         self.bell.notify_all();
     }
 
-    pub fn set_health(&self, health: Result<(), SourceError>) {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Monitor for Feed {
+    const IS_LENIENT: bool = true;
+
+    fn set_health(&self, health: Result<(), SourceError>) {
         let (mut state, health) = (self.lock(), Some(health));
         state.health_changed |= state.health != health;
         state.health = health;
         self.bell.notify_all();
     }
 
-    pub fn is_current(&self) -> bool {
+    fn is_current(&self) -> bool {
         self.lock().is_current()
     }
 
-    pub fn set_version(&self, version: Option<String>) {
+    fn set_version(&self, version: Option<String>) {
         self.lock().version = version;
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

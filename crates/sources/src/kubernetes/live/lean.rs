@@ -143,7 +143,7 @@ impl Commons {
 }
 
 /// One copy of each value. Those that nothing else holds go whenever it has doubled in size.
-struct Pool<T: ?Sized> {
+pub(crate) struct Pool<T: ?Sized> {
     values: HashSet<Arc<T>>,
     sweep_at: usize,
 }
@@ -155,7 +155,7 @@ impl<T: ?Sized> Default for Pool<T> {
 }
 
 impl<T: ?Sized + Eq + Hash> Pool<T> {
-    fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
+    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
         if let Some(known) = self.values.get::<T>(value.borrow()) {
             return known.clone();
         }

@@ -1,17 +1,20 @@
-//! A running cluster, followed through its API server. Only GET requests are ever sent.
+//! A running cluster, followed through its API server. A reader sends only GET requests.
 //!
 //! A thread lists and watches ([`follow`]) and posts what changed to a [`feed`]. The caller's
 //! thread takes those changes and applies them to a cluster ([`mirror`]). A reading is given only
 //! while every kind has been listed whole and is being watched.
 
-mod api;
+pub(super) mod api;
+pub(super) mod call;
 mod config;
-mod failure;
+pub(super) mod failure;
 mod feed;
-mod follow;
-mod lean;
+pub(super) mod follow;
+mod following;
+pub(super) mod lean;
 mod mirror;
-mod store;
+pub(super) mod store;
+pub(super) mod thread;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -21,8 +24,7 @@ use std::time::{Duration, Instant};
 use allot_model::LabelKey;
 use allot_model::spec::{Constraints, NodeSpec};
 
-use self::api::Interest;
-use self::follow::Following;
+use self::following::Following;
 use self::mirror::Mirror;
 use self::store::Item;
 use super::{Kind, Phase, refusal};
@@ -50,17 +52,18 @@ pub fn attach(
     partition_by: Option<LabelKey>,
 ) -> Result<Box<dyn Attachment>, SourceError> {
     // The cheapest lists go first, so that a missing permission costs the server little.
-    let [quotas, nodes, pods] = [Kind::ResourceQuota, Kind::Node, Kind::Pod].map(Interest::all);
-    let refusals = Interest { kind: Kind::Event, fields: Some(refusal::EVENTS) };
-    let following = Following::start(options, &[quotas, nodes, pods, refusals])?;
+    let [quotas, nodes, pods] =
+        [Kind::ResourceQuota, Kind::Node, Kind::Pod].map(|kind| (kind, None));
+    let refusals = (Kind::Event, Some(refusal::EVENTS));
+    let following = Following::start(options, vec![quotas, nodes, pods, refusals])?;
     Ok(Box::new(Attached { following, mirror: Mirror::new(partition_by), last: None }))
 }
 
 /// Follows only the nodes and the pods that wait, for a scheduler whose own API has no labels and
 /// no selectors. It fails as [`attach`] does.
 pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
-    let waiting = Interest { kind: Kind::Pod, fields: Some("spec.nodeName=") };
-    let following = Following::start(options, &[Interest::all(Kind::Node), waiting])?;
+    let waiting = (Kind::Pod, Some("spec.nodeName="));
+    let following = Following::start(options, vec![(Kind::Node, None), waiting])?;
     Ok(Box::new(WatchedNodes { following, nodes: BTreeMap::new(), pods: HashMap::new() }))
 }
 

@@ -51,15 +51,20 @@ pub(super) struct Store {
 /// What can be read of an object however malformed the rest is.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Identity {
-    metadata: Names,
+pub(crate) struct Names {
+    pub namespace: String,
+    pub name: String,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Names {
-    namespace: String,
-    name: String,
+impl Names {
+    pub fn of(object: &RawValue) -> Self {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Identity {
+            metadata: Names,
+        }
+        serde_json::from_str::<Identity>(object.get()).unwrap_or_default().metadata
+    }
 }
 
 impl Store {
@@ -115,8 +120,8 @@ impl Store {
     }
 
     fn identify(&mut self, object: &RawValue) -> Key {
-        let Identity { metadata } = serde_json::from_str(object.get()).unwrap_or_default();
-        self.key(&metadata.namespace, &metadata.name)
+        let Names { namespace, name } = Names::of(object);
+        self.key(&namespace, &name)
     }
 
     fn key(&mut self, namespace: &str, name: &str) -> Key {
