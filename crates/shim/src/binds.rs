@@ -61,7 +61,7 @@ impl Binds {
 
     /// Takes on pods that have just been given seats, those of one application side by side.
     pub fn add(&mut self, books: &Books, pods: &[PodId], must_check: bool) {
-        let gang = |id| books.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
+        let gang = |id: &PodId| books.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
         for pods in pods.chunk_by(|a, b| gang(a).is_some() && gang(a) == gang(b)) {
             let Some(seat) = pods.first().and_then(|id| books.pod(id)?.seat.as_ref()) else {
                 continue;

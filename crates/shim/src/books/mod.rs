@@ -24,7 +24,6 @@ use self::marks::Marks;
 pub(crate) use self::pod::{Binding, Pod, Seat};
 use self::pod::{Role, node_of};
 use self::queues::Queues;
-pub(crate) use self::settle::Present;
 
 pub(crate) struct Books {
     pub cluster: Cluster,

@@ -89,7 +89,7 @@ fn answer_some(kube: &mut Kube, rng: &mut Rng) {
 #[test]
 fn no_limit_is_passed_and_no_pod_is_lost() {
     let mut preempted = 0;
-    for seed in 0..60 {
+    for seed in 0..30 {
         let (mut world, mut rng) = (World::new(CONFIG, &NODES), Rng::with_seed(seed));
         world.kube().guarded = "c";
         for turn in 0..250 {

@@ -269,7 +269,7 @@ fn start(kube: &Arc<Mutex<Kube>>, config: Config, config_map: Option<&str>) -> (
     let options =
         Options { config_map: config_map.map(Into::into), gang_timeout: Duration::from_secs(20) };
     let (ring, bell) = channel();
-    let shim = Shim::new(Wire(kube.clone()), cluster, options, move || drop(ring.send(())));
+    let shim = Shim::new(Wire(kube.clone()), cluster, options, move || ring.send(()).unwrap_or_default());
     (shim.unwrap(), bell)
 }
 
