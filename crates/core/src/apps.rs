@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use allot_model::neighbours::Neighbours;
 use allot_model::report::{AppState, Event};
 use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed, RunningTask};
 use allot_model::{LabelKey, PartitionName, QueuePath};
@@ -26,6 +27,8 @@ pub(crate) struct Head {
     pub queue: QueueId,
     /// For events, which outlive the queue and its id.
     pub path: QueuePath,
+    /// The queue that it asked for, which placement rules may have overridden.
+    pub named: QueuePath,
     pub user: Arc<str>,
     pub priority: i32,
     pub gang: bool,
@@ -83,6 +86,7 @@ impl Head {
             id: spec.id.as_str().into(),
             queue,
             path,
+            named: spec.queue.clone(),
             user: spec.user.as_str().into(),
             priority: spec.priority,
             gang: spec.gang,
@@ -110,16 +114,27 @@ impl Head {
 }
 
 /// What each task of a group is like.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub name: String,
     pub demand: Vector,
     pub constraints: Constraints,
+    pub neighbours: Option<Arc<Neighbours>>,
+    pub pinned: bool,
+    pub never_preempts: bool,
+    pub held: Option<String>,
     /// The partitions named by the group, else by its application.
     pub asked: Vec<PartitionName>,
     pub driver: bool,
     pub uncreated: bool,
     pub duration: Option<Duration>,
+}
+
+impl Shape {
+    /// Its neighbours, if it demands anything of them.
+    pub fn rules(&self) -> Option<&Neighbours> {
+        self.neighbours.as_deref().filter(|it| it.has_rules())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -328,6 +343,23 @@ impl App {
             .map(|(index, group)| (GroupId::at(index), group))
     }
 
+    /// The waiting groups that start with `group`: its whole gang, else itself.
+    pub fn company(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &Group)> {
+        let (first, count) = if self.head.gang { (0, usize::MAX) } else { (group.index(), 1) };
+        let groups = self.groups.iter().enumerate().skip(first).take(count);
+        groups.filter(|(_, it)| it.pending > 0).map(|(index, it)| (GroupId::at(index), it))
+    }
+
+    /// The group that is held, of those that start with `group`.
+    pub fn held(&self, group: GroupId) -> Option<GroupId> {
+        self.company(group).find(|(_, it)| it.shape.held.is_some()).map(|(held, _)| held)
+    }
+
+    /// Its queue and its priority, while it has running tasks.
+    pub fn rank(&self) -> Option<(QueueId, i32)> {
+        (!self.tasks.is_empty()).then_some((self.head.queue, self.head.priority))
+    }
+
     /// The waiting groups that may start now. Until its driver runs that is the driver alone,
     /// unless they are one gang.
     pub fn startable(&self) -> impl Iterator<Item = (GroupId, &Group)> {
@@ -382,6 +414,8 @@ pub(crate) struct Apps {
     /// Under its queue and each of that queue's ancestors.
     pub by_queue: Postings<QueueId>,
     pub by_partition: Postings<PartitionId>,
+    /// Those with running tasks, by their leaf and their priority.
+    pub by_rank: Postings<(QueueId, i32)>,
     /// Those with waiting tasks.
     pub pending: Arc<RoaringBitmap>,
     /// Those whose source says that tasks wait, but gives no tasks to schedule.

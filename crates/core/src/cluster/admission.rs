@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::PartitionName;
 use allot_model::format::{excerpt, named_amount};
 use allot_model::report::{Reason, ReasonCode};
+use allot_model::{PartitionName, QueuePath, Resources};
 
 use super::Cluster;
 use crate::apps::Shape;
@@ -33,6 +33,11 @@ impl Cluster {
     /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
     /// can be preempted, those that are not among its own.
     pub(crate) fn lenders(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        if shape.pinned { Vec::new() } else { self.lent_to(queue, shape) }
+    }
+
+    /// Those on which such a task is a borrower if it runs there, as one may that was pinned since.
+    pub(super) fn lent_to(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
         let mut shared: Vec<_> = self.partitions.shared().collect();
         if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {
             return Vec::new();
@@ -112,6 +117,34 @@ impl Cluster {
                 ..Reason::new(ReasonCode::GangOverMax, message)
             })
         })
+    }
+
+    /// How many waiting tasks of a group its absolute maxima would let start, once work that asks
+    /// for `ahead` has, and the queue whose max that is. `None` if nodes alone bound them.
+    pub fn tasks_within_max(
+        &self,
+        app: &str,
+        group: u32,
+        ahead: &Resources,
+    ) -> Option<(u64, QueuePath)> {
+        let (_, app) = self.find_app(app).ok()?;
+        let (group, ahead) = (app.groups.get(group as usize)?, self.catalog.vector(ahead));
+        let within = |&partition: &PartitionId| {
+            let each = group.shape.demand.iter().filter(|&(_, needed)| needed > 0);
+            let bounds = each.flat_map(|(resource, needed)| {
+                let caps = self.caps(app.head.queue, Scope::Partition(partition), resource);
+                let ahead = ahead.get(resource);
+                caps.filter(|(_, cap)| cap.absolute).map(move |(step, cap)| {
+                    (self.left(step, resource, cap).saturating_sub(ahead) / needed, step.queue)
+                })
+            });
+            bounds.min()
+        };
+        let bounds: Option<Vec<_>> = group.partitions.iter().map(within).collect();
+        let (tasks, queue) = bounds?.into_iter().max()?;
+        let tasks = u64::try_from(tasks).unwrap_or(u64::MAX);
+        let is_short = app.head.gang && tasks < group.pending.into();
+        Some((if is_short { 0 } else { tasks }, self.tree.path(queue).clone()))
     }
 
     /// `across the cluster` or `on gpu`.

@@ -25,6 +25,7 @@ impl Cluster {
             apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
             figures: Figures::clone(&self.figures),
         };
+        spec.figures.nodes.extend(self.describe_foreign());
         self.keep_idle_resources(&mut spec);
         spec
     }
@@ -112,6 +113,10 @@ impl Cluster {
             name: group.shape.name.clone(),
             resources: self.catalog.sparse(&group.shape.demand),
             constraints: group.shape.constraints.clone(),
+            neighbours: group.shape.neighbours.clone(),
+            pinned: group.shape.pinned,
+            never_preempts: group.shape.never_preempts,
+            held: group.shape.held.clone(),
             partitions: group.shape.asked.clone(),
             driver: group.shape.driver,
             uncreated: group.shape.uncreated,

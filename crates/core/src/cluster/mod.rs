@@ -8,6 +8,7 @@ mod books;
 mod changes;
 mod describe;
 mod figures;
+mod foreign;
 mod overrides;
 mod placement;
 mod rebuild;
@@ -15,6 +16,7 @@ mod reconfigure;
 mod records;
 mod requests;
 mod reservations;
+mod steer;
 mod topology;
 mod work;
 
@@ -25,14 +27,17 @@ use allot_model::owner::Owner;
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::books::{Outcome, Start};
+use self::foreign::Foreign;
 use self::overrides::Overlay;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::WorkError;
+pub use self::steer::{Moves, Started, Stopped};
 use crate::apps::Apps;
 use crate::events::Log;
 use crate::finding::{Finding, Subject};
-use crate::ids::Tick;
+use crate::ids::{NodeId, Tick};
 use crate::ledger::Ledger;
+use crate::neighbours::Census;
 use crate::nodes::Nodes;
 use crate::partitions::Partitions;
 use crate::quota::Limits;
@@ -51,6 +56,8 @@ pub struct Cluster {
     pub(crate) overlay: Overlay,
     pub(crate) ledger: Ledger,
     pub(crate) apps: Apps,
+    foreign: imbl::OrdMap<NodeId, Arc<Foreign>>,
+    pub(crate) census: Census,
     pub(crate) backlog: Backlog,
     pub(crate) log: Log,
     /// `None` until the caller tells the time: saved files have no clock.
@@ -61,6 +68,8 @@ pub struct Cluster {
     pub(crate) figures: Arc<Figures>,
     /// Whose rules decide what starts: Allot's, except on a copy that estimates another's.
     pub(crate) rules: Owner,
+    /// Whether another system runs the tasks that Allot places.
+    pub(crate) is_steered: bool,
     version: u64,
     pub(crate) stamp: Stamp,
 }
@@ -100,12 +109,15 @@ impl Cluster {
             nodes,
             overlay: Overlay::default(),
             apps: Apps::default(),
+            foreign: imbl::OrdMap::new(),
+            census: Census::default(),
             backlog: Backlog::default(),
             log: Log::default(),
             now: None,
             itemised: true,
             figures: Arc::default(),
             rules: Owner::Allot,
+            is_steered: false,
             version: 0,
             stamp: Stamp::default(),
         };

@@ -30,6 +30,11 @@ impl Cluster {
                 |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.facts.name);
             let apps = self.apps.records.iter();
             faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
+            for (&node, foreign) in &self.foreign {
+                if let Some(node) = twin(&next, Some(node)) {
+                    next.book_foreign(node, foreign.clone());
+                }
+            }
             next.book_figures(Figures::clone(&self.figures), &mut faults);
         }
         if !faults.is_empty() {
@@ -38,6 +43,7 @@ impl Cluster {
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
         (next.now, next.log, next.version) = (self.now, self.log.clone(), self.version);
         (next.rules, next.overlay) = (self.rules, self.overlay.clone());
+        next.is_steered = self.is_steered;
         next.settle_topology();
         next.changed();
         *self = next;
@@ -61,6 +67,7 @@ impl Cluster {
                 let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
                 let spec = match template.filter(|_| old.automatic) {
                     Some(it) => QueueSpec { path: old.path.clone(), automatic: true, ..*it },
+                    None if old.automatic && self.is_steered => old.clone(),
                     None => drain(QueueSpec { automatic: false, ..old.clone() }),
                 };
                 known.insert(spec.path.clone(), spec.policy.template.clone());
@@ -137,7 +144,7 @@ impl Cluster {
             let node = twin(self, task.node);
             let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
             let may_borrow =
-                |home| self.lenders(queue, &app.group(task.group).shape).contains(&home);
+                |home| self.lent_to(queue, &app.group(task.group).shape).contains(&home);
             let borrowed = task.borrowed && home.is_some_and(may_borrow);
             let resumed = Some((number, task.started));
             let mut start = Some(Start { node, borrowed, names: task.names.clone(), resumed });

@@ -25,23 +25,24 @@ impl Cluster {
         })
     }
 
-    /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. False if
-    /// there is no node of that name.
+    /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. In a
+    /// steered cluster they run on instead. False if there is no node of that name.
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
         let partition = self.nodes.get(id).map(|node| node.block.partition).unwrap_or_default();
         self.record_node(name, partition, EventKind::Node, "left the cluster");
-        self.clear_node(id, "has gone");
-        self.nodes.remove(id);
-        self.settle_topology();
-        self.changed();
+        if !self.is_steered {
+            self.clear_node(id, "has gone");
+        }
+        self.unlist_nodes([name]);
         true
     }
 
     /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
-    /// has no clock, that is for their own scheduler to do.
+    /// has no clock, or that is steered, that is for the system that runs them to do.
     pub(crate) fn clear_down_nodes(&mut self) {
-        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| self.now.is_some());
+        let is_own = self.now.is_some() && !self.is_steered;
+        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);
         let busy = down.into_iter().flatten().map(NodeId);
         let busy: Vec<_> = busy.filter(|&node| self.nodes.readings.tasks(node) > 0).collect();
         busy.into_iter().for_each(|node| self.clear_node(node, "is down"));
@@ -131,7 +132,7 @@ impl Cluster {
         let Some(task) = app.tasks.get(&id.number).filter(|task| task.borrowed) else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         let Some(node) = task.node else { return };
-        if !self.lenders(queue, &shape).contains(&partition) {
+        if !self.lent_to(queue, &shape).contains(&partition) {
             self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
             self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);
             self.change_app(id.app, |app| {

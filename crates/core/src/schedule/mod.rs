@@ -128,6 +128,13 @@ impl Cluster {
         self.run_round(None).round
     }
 
+    /// The same, with any preemption left for a later round.
+    pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
+        self.advance(now);
+        self.clear_down_nodes();
+        self.scheduler(None, MOST_STARTS).run(false).round
+    }
+
     /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
     /// application have started.
     pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> Outcome {
@@ -140,6 +147,10 @@ impl Cluster {
         halt: Option<(AppId, u64)>,
         most_starts: u64,
     ) -> Outcome {
+        self.scheduler(halt, most_starts).run(true)
+    }
+
+    fn scheduler(&mut self, halt: Option<(AppId, u64)>, most_starts: u64) -> Scheduler<'_> {
         let (atlas, search, outcome, holds, borrowers, out_of_turn, unreservable) =
             Default::default();
         let cluster = self;
@@ -155,7 +166,6 @@ impl Cluster {
             out_of_turn,
             unreservable,
         }
-        .run()
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
@@ -186,11 +196,11 @@ struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    fn run(mut self) -> Outcome {
+    fn run(mut self, may_preempt: bool) -> Outcome {
         let now = self.cluster.time();
         self.cluster.backlog.ring_timers(now);
         self.serve_in_turn();
-        if !self.is_spent() {
+        if may_preempt && !self.is_spent() {
             self.preempt();
             self.serve_in_turn();
         }
@@ -254,8 +264,20 @@ impl Scheduler<'_> {
     }
 
     /// Notes what stopped an application, and has it sleep until that changes.
-    fn hold(&mut self, id: AppId, hold: Hold) {
+    fn hold(&mut self, id: AppId, group: GroupId, hold: Hold) {
+        self.watch(id, group, &hold);
         hold.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
         self.holds.entry(id).or_default().merge(hold);
+    }
+
+    /// If `hold` waits for neighbours, has the application woken by those that its rules select.
+    fn watch(&mut self, id: AppId, group: GroupId, hold: &Hold) {
+        let cluster = &mut *self.cluster;
+        let app = hold.awaits_neighbours().then(|| cluster.apps.get(id)).flatten();
+        let company = app.into_iter().flat_map(|app| app.company(group));
+        for selector in company.filter_map(|(_, it)| it.shape.rules()).flat_map(|it| it.selectors())
+        {
+            cluster.backlog.watch(id, selector);
+        }
     }
 }
