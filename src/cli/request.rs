@@ -85,6 +85,12 @@ impl Request {
         })
     }
 
+    /// The resources that it names, for a cluster that cannot be asked which it has.
+    pub fn named_resources(&self) -> Resources {
+        let names = self.amounts.iter().filter_map(|it| ResourceName::lenient(it.0.as_str()).ok());
+        names.map(|name| (name, 1)).collect()
+    }
+
     /// The tasks that `answer` is about, if flags can say all that decides where they may run.
     pub fn of(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
         let asked = answer.request.as_ref()?;

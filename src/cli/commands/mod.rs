@@ -57,7 +57,7 @@ pub enum Command {
     Usage(Box<usage::Usage>),
     /// Run the scheduler in virtual time, and report waits and utilisation
     Simulate(simulate::Simulate),
-    /// Ask a server for tasks, and run a command here for each one that is granted
+    /// Ask a server for tasks, and run a command here for each one that is granted; or run it as pods
     #[cfg(unix)]
     Run(Box<run::Run>),
     /// Change the labels, partitions and queues of a running Allot

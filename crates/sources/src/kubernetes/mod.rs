@@ -4,6 +4,7 @@
 //! figures. Each object converts on its own; `arrange` then makes queues and applications of them.
 
 mod constraints;
+pub mod launch;
 pub mod link;
 mod live;
 mod node;

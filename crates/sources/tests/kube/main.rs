@@ -3,7 +3,15 @@
 #![cfg(test)]
 
 mod access;
+mod calls;
+mod edits;
+mod election;
 mod following;
+mod launching;
+mod linked;
 mod mock;
+mod orders;
 mod readings;
 mod refusals;
+mod views;
+mod volumes;

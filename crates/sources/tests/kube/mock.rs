@@ -1,16 +1,21 @@
 //! An API server that lists in pages, replays history to watches, and misbehaves on request.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
+use std::time::Duration;
 
 use allot_model::Params;
 use allot_sources::kubernetes::KubeOptions;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::calls::Call;
+
+/// Bounds a wait that would otherwise last for ever.
+pub const PATIENCE: Duration = Duration::from_secs(30);
 pub const TOKEN: &str = "a-secret-token";
 const PAGE_SIZE: usize = 2;
 
@@ -26,6 +31,10 @@ pub enum Mood {
     Always(u16, String),
     /// Answers requests that contain this text with this status.
     Refuses(&'static str, u16),
+    /// Answers requests that contain this text with this Status.
+    Answers(&'static str, Value),
+    /// Leaves requests that contain this text unanswered while it lasts.
+    Holds(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,14 +57,27 @@ pub struct State {
     era: usize,
     mood: Mood,
     /// Each as `METHOD VERB RESOURCE`, with ` next page` after it if it has a token.
-    requests: Vec<String>,
+    pub requests: Vec<String>,
+    /// The requests that are neither lists nor watches.
+    pub calls: Vec<Call>,
 }
 
 impl State {
-    pub fn put(&mut self, resource: &'static str, object: Value) {
+    pub fn put(&mut self, resource: &'static str, mut object: Value) {
+        object["metadata"]["resourceVersion"] = json!((self.history.len() + 1).to_string());
         let name = object["metadata"]["name"].as_str().unwrap().to_owned();
         let old = self.objects.insert((resource, name), object.clone());
         self.record(resource, if old.is_some() { "MODIFIED" } else { "ADDED" }, object);
+    }
+
+    pub fn get(&self, resource: &'static str, name: &str) -> Option<Value> {
+        self.objects.get(&(resource, name.into())).cloned()
+    }
+
+    /// Changes an object, and no watch hears of it.
+    pub fn put_unseen(&mut self, resource: &'static str, object: Value) {
+        self.put(resource, object);
+        self.history.last_mut().unwrap().0 = "unseen";
     }
 
     pub fn delete(&mut self, resource: &'static str, name: &str) {
@@ -81,9 +103,10 @@ impl State {
     }
 
     /// Every second page is empty, as a page may be.
-    fn page(&self, resource: &str, token: Option<&str>) -> Value {
-        let number: usize = token.map_or(0, |token| token.parse().unwrap());
+    fn page(&self, resource: &str, params: &Params) -> Value {
+        let number: usize = params.get("continue").map_or(0, |token| token.parse().unwrap());
         let all = self.objects.iter().filter(|(key, _)| key.0 == resource).map(|(_, it)| it);
+        let all = all.filter(|object| is_selected(object, params));
         let rest: Vec<_> = all.skip(number.div_ceil(2) * PAGE_SIZE).collect();
         let size = if number.is_multiple_of(2) { PAGE_SIZE.min(rest.len()) } else { 0 };
         let next = if size < rest.len() { (number + 1).to_string() } else { String::new() };
@@ -122,6 +145,25 @@ impl Mock {
     pub fn change(&self, change: impl FnOnce(&mut State)) {
         change(&mut self.shared.lock());
         self.shared.changed.notify_all();
+    }
+
+    /// What `look` finds, as soon as it does.
+    #[track_caller]
+    pub fn until<T>(&self, look: impl Fn(&State) -> Option<T>) -> T {
+        let Shared { changed, .. } = &*self.shared;
+        let waited =
+            changed.wait_timeout_while(self.shared.lock(), PATIENCE, |it| look(it).is_none());
+        let found = look(&waited.unwrap().0);
+        found.expect("the server never came to that")
+    }
+
+    pub fn get(&self, resource: &'static str, name: &str) -> Option<Value> {
+        self.shared.lock().get(resource, name)
+    }
+
+    /// The calls whose requests contain `text`.
+    pub fn calls(&self, text: &str) -> Vec<Call> {
+        self.shared.lock().calls_with(text)
     }
 
     pub fn requests(&self) -> Vec<String> {
@@ -170,30 +212,45 @@ impl Shared {
             return reply(&mut stream, 400, "this is not TLS");
         }
         let head: Vec<_> =
-            reader.lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
         let words: Vec<_> = head[0].split(' ').collect();
         let (path, query) = words[1].split_once('?').unwrap_or((words[1], ""));
         let (resource, params) = (path.rsplit('/').next().unwrap(), Params::parse(query));
         let verb = if params.get("watch").is_some() { "watch" } else { "list" };
         let page = if params.get("continue").is_some() { " next page" } else { "" };
-        let request = format!("{} {verb} {resource}{page}", words[0]);
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+        reader.read_exact(&mut body)?;
+        let call = Call::of(words[0], path, query, &body);
+        let request = (call.as_ref())
+            .map_or_else(|| format!("{} {verb} {resource}{page}", words[0]), Call::request);
 
         let mut state = self.changed.wait_while(self.lock(), |it| it.mood == Mood::Silent).unwrap();
         state.requests.push(request.clone());
+        state.calls.extend(call.clone());
+        if call.is_some() || matches!(state.mood, Mood::Holds(_)) {
+            self.changed.notify_all();
+        }
+        let is_held =
+            |it: &mut State| matches!(it.mood, Mood::Holds(text) if request.contains(text));
+        let mut state = self.changed.wait_while(state, is_held).unwrap();
         let authorised = head.iter().any(|line| line.ends_with(&format!("Bearer {TOKEN}")));
         match &state.mood {
             Mood::Stopped => Ok(()),
             Mood::Always(code, body) => reply(&mut stream, *code, body),
             Mood::Refuses(text, code) if request.contains(text) => refuse(&mut stream, *code),
+            Mood::Answers(text, status) if request.contains(text) => {
+                reply(&mut stream, status["code"].as_u64().unwrap() as u16, status)
+            }
             _ if !authorised => refuse(&mut stream, 401),
+            _ if let Some(call) = call => {
+                let (code, body) = state.answer(&call);
+                self.changed.notify_all();
+                reply(&mut stream, code, body)
+            }
             _ if resource == "version" => reply(&mut stream, 200, json!({"gitVersion": "v1.34.3"})),
-            _ if verb == "list" => {
-                reply(&mut stream, 200, state.page(resource, params.get("continue")))
-            }
-            _ => {
-                let from = params.get("resourceVersion").unwrap().parse().unwrap();
-                self.watch(state, stream, resource, from)
-            }
+            _ if verb == "list" => reply(&mut stream, 200, state.page(resource, &params)),
+            _ => self.watch(state, stream, resource, &params),
         }
     }
 
@@ -202,8 +259,9 @@ impl Shared {
         mut state: MutexGuard<'_, State>,
         mut stream: TcpStream,
         resource: &str,
-        mut seen: usize,
+        params: &Params,
     ) -> io::Result<()> {
+        let mut seen: usize = params.get("resourceVersion").unwrap().parse().unwrap();
         if seen < state.oldest {
             let event = json!({"type": "ERROR", "object": status(410)});
             return match state.expiry {
@@ -214,7 +272,8 @@ impl Shared {
         reply(&mut stream, 200, "")?;
         let era = state.era;
         while state.era == era && state.mood != Mood::Stopped {
-            for (_, event) in state.history[seen..].iter().filter(|it| it.0 == resource) {
+            let events = state.history[seen..].iter().filter(|it| it.0 == resource);
+            for (_, event) in events.filter(|it| is_selected(&it.1["object"], params)) {
                 stream.write_all(format!("{event}\n").as_bytes())?;
             }
             seen = state.history.len();
@@ -222,6 +281,14 @@ impl Shared {
         }
         stream.write_all(br#"{"type": "ADDED", "object": {"half an ev"#)
     }
+}
+
+/// Of selectors, it knows a name and one label's value.
+fn is_selected(object: &Value, params: &Params) -> bool {
+    let name = params.get("fieldSelector").and_then(|it| it.strip_prefix("metadata.name="));
+    let label = params.get("labelSelector").and_then(|it| it.split_once('='));
+    name.is_none_or(|name| object["metadata"]["name"] == name)
+        && label.is_none_or(|(key, value)| object["metadata"]["labels"][key] == value)
 }
 
 fn status(code: u16) -> Value {

@@ -1,10 +1,12 @@
 //! `allot run`: asks a server for tasks, and runs a command here for each one that is granted.
+//! With an image it makes `pods` instead.
 //!
 //! Invariant: however it ends, it leaves nothing held and nothing running. It finishes the
 //! application itself when it can; when it cannot, the lease and the `guard` do the rest.
 
 pub mod guard;
 mod master;
+mod pods;
 mod process;
 mod signals;
 mod supervisor;
@@ -21,6 +23,7 @@ use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
 use self::master::Master;
+use self::pods::PodFlags;
 use self::supervisor::{Job, Supervisor};
 use crate::cli::failure::Failure;
 use crate::cli::request::Request;
@@ -33,8 +36,8 @@ const LONGEST_TIME: Duration = Duration::from_hours(24 * 365);
 #[derive(Args)]
 pub struct Run {
     /// The Allot that schedules; the token comes from ALLOT_TOKEN
-    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
-    server: String,
+    #[arg(long, value_name = "URL", required_unless_present_any = ["image", "kube"], value_hint = ValueHint::Url)]
+    server: Option<String>,
     /// Of the server's clusters, ask this one
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
@@ -53,11 +56,13 @@ pub struct Run {
     /// Tell only of failures, not of waits, grants and preemptions
     #[arg(short, long)]
     quiet: bool,
-    /// What to run on this machine for each task, with the granted node in ALLOT_NODE
+    /// What to run for each task, on this machine or in a pod, with the granted node in ALLOT_NODE
     #[arg(last = true, required = true, value_name = "COMMAND", value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
     #[command(flatten)]
     request: Request,
+    #[command(flatten)]
+    pods: PodFlags,
 }
 
 /// What the other threads tell the supervisor.
@@ -70,16 +75,18 @@ enum Message {
 }
 
 impl Run {
-    pub fn run(self) -> Result<(), Failure> {
-        let Self { server, cluster, id, timeout, lease, grace, quiet, command, request } = self;
+    pub fn run(mut self) -> Result<(), Failure> {
+        let id = self.id.take().unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
+        let Some(server) = self.server.take() else { return pods::run(self, id) };
+        let Self { cluster, timeout, lease, grace, quiet, command, request, .. } = self;
         let client = server::connect(&server, cluster.as_deref())?;
-        let id = id.unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
         let app =
             request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;
         let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
         let (messages, inbox) = channel();
         // Before the submission, so that no signal ends this process with something held.
-        signals::listen(messages.clone()).map_err(failed("cannot catch signals"))?;
+        signals::listen(messages.clone(), Message::Signal)
+            .map_err(failed("cannot catch signals"))?;
         let guard = guard::Guard::start().map_err(failed("cannot start a process"))?;
         let asked = Instant::now();
         let submitted = client.submit(&app)?;

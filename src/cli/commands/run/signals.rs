@@ -7,15 +7,13 @@ use rustix::process::Signal;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Message;
-
 /// These end the run. They are passed on to the commands, which then have their grace.
 pub const ENDING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
 /// These are only passed on, as a job that saves its state on one needs.
 const PASSING: [Signal; 2] = [Signal::USR1, Signal::USR2];
 
 /// Catches those signals, and the one for a child's end, from now on.
-pub fn listen(messages: Sender<Message>) -> io::Result<()> {
+pub fn listen<M: Send + 'static>(messages: Sender<M>, wrap: fn(Signal) -> M) -> io::Result<()> {
     let runtime = Builder::new_current_thread().enable_io().build()?;
     let all = ENDING.into_iter().chain(PASSING).chain([Signal::CHILD]);
     for caught in all.filter(|&it| it != Signal::HUP || !ignores_hangups()) {
@@ -23,9 +21,7 @@ pub fn listen(messages: Sender<Message>) -> io::Result<()> {
         let (mut arrivals, messages) =
             (signal(SignalKind::from_raw(caught.as_raw()))?, messages.clone());
         runtime.spawn(async move {
-            while arrivals.recv().await.is_some() && messages.send(Message::Signal(caught)).is_ok()
-            {
-            }
+            while arrivals.recv().await.is_some() && messages.send(wrap(caught)).is_ok() {}
         });
     }
     let listen = move || runtime.block_on(std::future::pending::<()>());
