@@ -61,7 +61,8 @@ impl Binds {
 
     /// Takes on pods that have just been given seats, those of one application side by side.
     pub fn add(&mut self, books: &Books, pods: &[PodId], must_check: bool) {
-        let gang = |id: &PodId| books.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
+        let gang =
+            |id: &PodId| books.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
         for pods in pods.chunk_by(|a, b| gang(a).is_some() && gang(a) == gang(b)) {
             let Some(seat) = pods.first().and_then(|id| books.pod(id)?.seat.as_ref()) else {
                 continue;
@@ -179,17 +180,20 @@ impl Binds {
         now: Tick,
     ) -> Option<Cluster> {
         let is_whole = |party: &Party| party.seats(books).all(|seat| seat.is_some());
-        let (held, mut spoilt): (Vec<_>, _) = mem::take(&mut self.held).into_iter().partition(is_whole);
+        let (held, mut spoilt): (Vec<_>, _) =
+            mem::take(&mut self.held).into_iter().partition(is_whole);
         let mut shown = None;
         if !held.is_empty() || evictions.victims().next().is_some() {
             let unseated: HashSet<_> = held.iter().flat_map(|party| &party.pods).collect();
             let mut present = books.present(evictions.victims(), &unseated);
             let mut cleared = Vec::new();
             for mut party in held {
-                let is_ready = |seat: Option<&Seat>| seat.is_some_and(|it| books.cluster.is_ready(&it.node));
+                let is_ready =
+                    |seat: Option<&Seat>| seat.is_some_and(|it| books.cluster.is_ready(&it.node));
                 if present.seat(books, &party.pods) {
                     cleared.push(party);
-                } else if evictions.has_victim_from(party.given) && party.seats(books).all(is_ready) {
+                } else if evictions.has_victim_from(party.given) && party.seats(books).all(is_ready)
+                {
                     party.nominate(books, out);
                     self.held.push(party);
                 } else {
@@ -232,7 +236,8 @@ impl Party {
     }
 
     fn is_good(&self, books: &Books) -> bool {
-        self.seats(books).all(|seat| seat.is_some_and(|it| !books.is_shaken(&it.node, self.checked)))
+        self.seats(books)
+            .all(|seat| seat.is_some_and(|it| !books.is_shaken(&it.node, self.checked)))
     }
 
     /// The nomination also lets a new leader, and kube-scheduler, keep the room for the pod.
@@ -243,7 +248,8 @@ impl Party {
         for (id, seat) in self.pods.iter().zip(self.seats(books)) {
             let Some(Seat { node, .. }) = seat else { continue };
             let message = format!("It waits: it has room on {node} once preempted pods have left.");
-            let notice = Notice::Waiting { reason: WAITING, message, nominated: Some(node.clone()) };
+            let notice =
+                Notice::Waiting { reason: WAITING, message, nominated: Some(node.clone()) };
             out.notices.push((id.clone(), notice));
         }
     }

@@ -67,7 +67,8 @@ impl Settings {
     }
 
     fn read(&mut self, books: &mut Books, name: &str, text: &str) -> Result<(), String> {
-        let (config, _) = body::configuration(name, text.as_bytes()).map_err(|it| it.to_string())?;
+        let (config, _) =
+            body::configuration(name, text.as_bytes()).map_err(|it| it.to_string())?;
         let partition_by = self.config.partition_by.clone();
         self.put(books, Config { partition_by, ..config }, |_| Ok(()))
     }
@@ -109,7 +110,9 @@ impl Settings {
         }
         let patch_all = |side: fn(&NodeDifference) -> &Overrides| match done.is_empty() {
             true => Ok(()),
-            false => api.patch_nodes(done.iter().map(|it| (it.name.clone(), patch(side(it)))).collect()),
+            false => {
+                api.patch_nodes(done.iter().map(|it| (it.name.clone(), patch(side(it)))).collect())
+            }
         };
         patch_all(|node| &node.after)?;
         if let Err(cause) = config.map_or(Ok(()), |config| self.write(books, api, config)) {
@@ -148,7 +151,8 @@ fn doing(node: &NodeSpec, set: &Overrides) -> Overrides {
     let mut labels = set.labels.clone();
     labels.retain(|key, value| node.labels.get(key) != value.as_ref());
     // The state of a node that is down hides whether it is cordoned.
-    let is_change = |&it: &bool| node.state != if it { NodeState::Cordoned } else { NodeState::Ready };
+    let is_change =
+        |&it: &bool| node.state != if it { NodeState::Cordoned } else { NodeState::Ready };
     Overrides {
         labels,
         partition: set.partition.clone().filter(|name| Some(name.as_str()) != label),
@@ -180,5 +184,6 @@ fn patch(set: &Overrides) -> NodePatch {
 
 /// `node` as the watch is about to show it.
 fn patched(node: NodeSpec, set: &Overrides) -> NodeSpec {
-    Overrides { labels: patch(set).labels, cordoned: set.cordoned, ..Overrides::default() }.apply(node)
+    Overrides { labels: patch(set).labels, cordoned: set.cordoned, ..Overrides::default() }
+        .apply(node)
 }

@@ -189,7 +189,9 @@ impl Shim {
         config.into_iter().for_each(|file| self.settings.take(&mut self.books, file));
         self.books.take_nodes(nodes);
         self.books.take_pods(pods);
-        outcomes.into_iter().for_each(|(order, outcome)| self.take_outcome(order, outcome, out, now));
+        outcomes
+            .into_iter()
+            .for_each(|(order, outcome)| self.take_outcome(order, outcome, out, now));
         self.books.settle();
         untouched.inspect(|untouched| self.books.cluster.share_log(untouched));
 
@@ -299,7 +301,8 @@ impl Shim {
         }
         self.books.settle();
         for pods in nominees {
-            let is_gang = pods.first().and_then(|(id, _)| self.books.app_of(id)?.gang.as_ref()).is_some();
+            let is_gang =
+                pods.first().and_then(|(id, _)| self.books.app_of(id)?.gang.as_ref()).is_some();
             let all = pods.len();
             let seated = pods.into_iter().filter(|(id, node)| self.books.try_promise(id, node));
             let seated: Vec<_> = seated.map(|(id, _)| id).collect();

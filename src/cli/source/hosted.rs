@@ -58,7 +58,9 @@ impl PodFlags {
             return Ok(None);
         };
         if second.is_some() {
-            return Err(Failure::Usage("--schedule takes one --context; run a server for each".into()));
+            return Err(Failure::Usage(
+                "--schedule takes one --context; run a server for each".into(),
+            ));
         }
         let files = match sources.extract_if(.., |it| matches!(it.kind, Kind::Files(_))).next() {
             Some(Planned { kind: Kind::Files(paths), .. }) => paths,
@@ -93,7 +95,9 @@ impl Hosted {
             spec = files::scenario(&self.files, by.clone())?.0;
         }
         if !spec.nodes.is_empty() || !spec.apps.is_empty() {
-            terminal::note("The files' nodes and applications are passed over: Kubernetes has those.");
+            terminal::note(
+                "The files' nodes and applications are passed over: Kubernetes has those.",
+            );
         }
         let reread = reread(&self.files, by).filter(|_| !self.files.is_empty());
         let bell = Bell::default();

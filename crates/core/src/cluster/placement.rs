@@ -122,8 +122,7 @@ impl Cluster {
             let queue = tree.get(id);
             let parent = queue.parent.map(|parent| &tree.get(parent).spec);
             let has_maker = is_steered || parent.is_some_and(|it| it.policy.template.is_some());
-            (queue.spec.automatic && has_maker)
-                || queue.spec.state == QueueState::Draining
+            (queue.spec.automatic && has_maker) || queue.spec.state == QueueState::Draining
         };
         // Another scheduler's queues come and go as that scheduler says.
         if tree.owner == Owner::Allot {

@@ -95,7 +95,11 @@ impl Books {
         Some(change(pod))
     }
 
-    pub fn change_app<T>(&mut self, app: AppNumber, change: impl FnOnce(&mut App) -> T) -> Option<T> {
+    pub fn change_app<T>(
+        &mut self,
+        app: AppNumber,
+        change: impl FnOnce(&mut App) -> T,
+    ) -> Option<T> {
         self.stale_apps.insert(app);
         self.apps.all.get_mut(&app).map(change)
     }

@@ -13,8 +13,8 @@ use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, PartitionName, Selector};
 use allot_sources::kubernetes::link::partition_label;
 
-use super::queues::Queues;
 use super::Books;
+use super::queues::Queues;
 
 impl Books {
     pub fn take_nodes(&mut self, changes: Vec<(Arc<str>, Option<NodeSpec>)>) {

@@ -79,8 +79,8 @@ impl Pod {
     /// the node that it was given.
     pub fn update(&mut self, mut view: PodView) -> bool {
         let old = &self.view;
-        let is_alike =
-            (old.labels == view.labels && old.wish == view.wish) && old.is_leaving == view.is_leaving;
+        let is_alike = (old.labels == view.labels && old.wish == view.wish)
+            && old.is_leaving == view.is_leaving;
         let is_same = match (self.present(), &view.stage) {
             // What it asked of a node no longer matters, and keeping that keeps it in its group.
             (Role::Holds(given), Stage::Bound(node)) => {

@@ -93,7 +93,8 @@ impl Books {
         let app = self.apps.all.get(&number).ok_or_else(String::new)?;
         let Description { spec, waiting, gang } =
             self.describe(app, queue.clone(), |_, pod| pod.planned());
-        let groups = self.cluster.follow_app(spec).map_err(|fault| format!("Its {}", fault.message))?;
+        let groups =
+            self.cluster.follow_app(spec).map_err(|fault| format!("Its {}", fault.message))?;
         if let Some(app) = self.apps.all.get_mut(&number) {
             self.changed_gangs.extend((gang.is_some() || app.gang.is_some()).then_some(number));
             app.gang = gang;
@@ -149,7 +150,9 @@ impl Books {
     /// Starts a waiting pod on `node` if the scheduler's checks allow, and gives it that seat.
     pub fn try_promise(&mut self, id: &PodId, node: &Arc<str>) -> bool {
         let Some(app) = self.app_of(id) else { return false };
-        let Some((_, group)) = waiting(&app.lines).find(|(pod, _)| *pod == id) else { return false };
+        let Some((_, group)) = waiting(&app.lines).find(|(pod, _)| *pod == id) else {
+            return false;
+        };
         let name = app.id.clone();
         let is_started = self.cluster.try_start(&name, group, task(id, node), false);
         if is_started {

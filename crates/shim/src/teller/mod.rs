@@ -78,7 +78,9 @@ impl Teller {
         let pause = RETELL + RETELL_A_POD * u32::try_from(pods).unwrap_or(u32::MAX);
         let is_due = |app: &App| {
             app.lines.iter().any(|line| !line.pods.is_empty())
-                && app.told.is_none_or(|(at, serial)| serial != books.serial && at.after(pause) <= now)
+                && app
+                    .told
+                    .is_none_or(|(at, serial)| serial != books.serial && at.after(pause) <= now)
         };
         let due = waiting.filter(|(_, app)| is_due(app)).map(|(number, app)| (app.told, number));
         let mut due: Vec<_> = due.collect();
@@ -107,7 +109,8 @@ impl Teller {
     /// When it next has to look, if any pod has not been told yet.
     pub fn next_wake(&self, books: &Books) -> Option<Tick> {
         let mut waiting = books.waiting.iter().filter_map(|number| books.apps.all.get(number));
-        let is_untold = |app: &App| app.told.is_none() && app.lines.iter().any(|it| !it.pods.is_empty());
+        let is_untold =
+            |app: &App| app.told.is_none() && app.lines.iter().any(|it| !it.pods.is_empty());
         self.next.filter(|_| waiting.any(is_untold))
     }
 }

@@ -131,7 +131,9 @@ fn only_a_leader_with_a_current_view_binds() {
 fn a_deposed_leader_forgets_its_seats_and_sends_no_more() {
     let all = 2 * Link::IN_FLIGHT + 5;
     let mut world = World::new(OPEN, &[1000]);
-    (0..all).for_each(|n| world.create(&format!("a/p{n}"), pod(1, |it| it.application = Some("j".into()))));
+    (0..all).for_each(|n| {
+        world.create(&format!("a/p{n}"), pod(1, |it| it.application = Some("j".into())))
+    });
     world.step();
     world.kube().standing = Standing::Follower(None);
     world.answer(&Outcome::Dropped);

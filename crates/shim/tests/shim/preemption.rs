@@ -11,7 +11,9 @@ queues: [{name: owed, guaranteed: {cpu: 4}}, {name: a}, {name: b}]";
 /// `a` fills a node of 4 cores with two pods, and then `owed` asks for `wanted`.
 fn contended(wanted: PodView) -> World {
     let mut world = World::new(SHARED, &[4]);
-    (0..2).for_each(|n| world.create(&format!("a/p{n}"), pod(2, |it| it.application = Some("j".into()))));
+    (0..2).for_each(|n| {
+        world.create(&format!("a/p{n}"), pod(2, |it| it.application = Some("j".into())))
+    });
     world.settle();
     world.create("owed/p", wanted);
     world

@@ -28,7 +28,8 @@ placement: [{queue: night, tags: {namespace: cron}}]";
 
 #[test]
 fn a_namespaces_own_queue_reaches_no_pool_and_goes_with_its_pods() {
-    let mut world = World::new("partitions: [{name: gpu, selector: gpu}]\nqueues: [{name: a}]", &[]);
+    let mut world =
+        World::new("partitions: [{name: gpu, selector: gpu}]\nqueues: [{name: a}]", &[]);
     world.put_node("g", 8, &[("gpu", "yes")]);
     world.create("new/p", pod(1, |it| it.partitions = vec!["gpu".into()]));
     assert_eq!(world.condition("new/p").0, "Rejected");
@@ -66,11 +67,13 @@ fn a_bound_pod_of_an_unknown_queue_still_fills_its_node() {
 fn pods_without_a_queue_join_their_driver_and_others_part_from_it() {
     let mut world = World::new("queues: [{name: a}, {name: b}]", &[8]);
     for (name, queue) in [("driver", Some("a")), ("executor", None), ("stray", Some("b"))] {
-        let view = pod(1, |it| (it.application, it.queue) = (Some("job".into()), queue.map(Into::into)));
+        let view =
+            pod(1, |it| (it.application, it.queue) = (Some("job".into()), queue.map(Into::into)));
         world.create(&format!("x/{name}"), view);
     }
     world.settle();
-    let seen = ["x/job", "x/job@b"].map(|id| (world.app(id).queue.to_string(), world.app(id).running));
+    let seen =
+        ["x/job", "x/job@b"].map(|id| (world.app(id).queue.to_string(), world.app(id).running));
     assert_eq!(seen, [("root.a".into(), 2), ("root.b".into(), 1)]);
 }
 

@@ -18,7 +18,8 @@ queues:
   - {name: c}";
 
 fn cores(kube: &Kube, counts: impl Fn(&PodId, &str) -> bool) -> u128 {
-    let bound = kube.pods.iter().filter(|(id, it)| matches!(&it.stage, Stage::Bound(on) if counts(id, on)));
+    let bound =
+        kube.pods.iter().filter(|(id, it)| matches!(&it.stage, Stage::Bound(on) if counts(id, on)));
     bound.map(|(_, view)| size(view)).sum()
 }
 

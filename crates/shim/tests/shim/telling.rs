@@ -19,7 +19,9 @@ fn and_only_for_as_many_pods_as_the_max_would_let_start() {
     let mut world = World::new("queues: [{name: a, max: {cpu: 4}}]", &[1]);
     world.create("a/runs", plain(1));
     world.create("a/first", plain(1));
-    (0..3).for_each(|n| world.create(&format!("a/j{n}"), pod(1, |it| it.application = Some("j".into()))));
+    (0..3).for_each(|n| {
+        world.create(&format!("a/j{n}"), pod(1, |it| it.application = Some("j".into())))
+    });
     let reasons = ["a/first", "a/j0", "a/j1", "a/j2"].map(|name| world.condition(name).0);
     assert_eq!(reasons, ["Unschedulable", "Unschedulable", "Unschedulable", "WaitingForQuota"]);
 }
@@ -33,7 +35,10 @@ queues: [{name: a, partitions: {gpu: {max: 50%}}}, {name: b, partitions: {gpu: {
     for name in ["a/p", "b/p"] {
         world.create(name, pod(1, |it| it.partitions = vec!["gpu".into()]));
     }
-    assert_eq!(["a/p", "b/p"].map(|it| world.condition(it).0), ["Unschedulable", "WaitingForQuota"]);
+    assert_eq!(
+        ["a/p", "b/p"].map(|it| world.condition(it).0),
+        ["Unschedulable", "WaitingForQuota"]
+    );
 }
 
 #[test]
@@ -42,7 +47,8 @@ fn a_constraint_that_is_not_implemented_is_named() {
     let (mut claims, mut unbound) = (plain(1), plain(1));
     Arc::make_mut(&mut claims.form).constraints.unmodelled = vec!["its resource claims".into()];
     Arc::make_mut(&mut unbound.form).obstacle = Some("Its claim `data` is not bound".into());
-    for (name, view, words) in [("a/p", claims, "its resource claims"), ("a/q", unbound, "`data`")] {
+    for (name, view, words) in [("a/p", claims, "its resource claims"), ("a/q", unbound, "`data`")]
+    {
         world.create(name, view);
         let (reason, message) = world.condition(name);
         assert!(reason == "Waiting" && message.contains(words), "{reason}: {message}");

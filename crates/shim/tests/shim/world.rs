@@ -264,12 +264,17 @@ impl World {
     }
 }
 
-fn start(kube: &Arc<Mutex<Kube>>, config: Config, config_map: Option<&str>) -> (Shim, Receiver<()>) {
+fn start(
+    kube: &Arc<Mutex<Kube>>,
+    config: Config,
+    config_map: Option<&str>,
+) -> (Shim, Receiver<()>) {
     let cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).unwrap();
     let options =
         Options { config_map: config_map.map(Into::into), gang_timeout: Duration::from_secs(20) };
     let (ring, bell) = channel();
-    let shim = Shim::new(Wire(kube.clone()), cluster, options, move || ring.send(()).unwrap_or_default());
+    let shim =
+        Shim::new(Wire(kube.clone()), cluster, options, move || ring.send(()).unwrap_or_default());
     (shim.unwrap(), bell)
 }
 
