@@ -4,6 +4,7 @@ pub(crate) mod admin;
 pub(crate) mod answers;
 mod assets;
 pub(crate) mod history;
+mod rendering;
 mod request;
 mod session;
 mod submit;
@@ -33,8 +34,7 @@ pub(crate) use self::submit::Attempt;
 use crate::app::App;
 use crate::loader::Failure;
 
-/// What every request is given. It holds no snapshot: a response that is dropped half-way may leak
-/// its context.
+/// What every request is given.
 #[derive(Clone)]
 struct Console {
     writer: Writer,
@@ -48,7 +48,7 @@ impl Console {
             provide_context(self.clone());
             attempt.clone().into_iter().for_each(provide_context);
         };
-        render_app_async_with_context(context, document)(request).await
+        rendering::whole(render_app_async_with_context(context, document)(request)).await
     }
 }
 
@@ -70,8 +70,9 @@ pub fn router(writer: Writer, access: Access) -> Router {
     let options = LeptosOptions::builder().output_name("allot").build();
     Router::new()
         .leptos_routes_with_context(&options, pages, context.clone(), document)
-        .route("/assets/{hash}/{name}", get(assets::serve))
         .fallback(get(render_app_async_with_context(context, document)))
+        .layer(from_fn(rendering::whole_pages))
+        .route("/assets/{hash}/{name}", get(assets::serve))
         .with_state(options)
         .merge(forms)
 }

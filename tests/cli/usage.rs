@@ -97,6 +97,15 @@ fn every_row_is_printed_unless_there_is_a_limit() {
 }
 
 #[test]
+fn the_manual_has_a_page_for_each_command() {
+    let folder = tempfile::tempdir().unwrap();
+    run(&format!("manual {}/man1", folder.path().display())).done();
+    let page = |name| std::fs::read_to_string(folder.path().join("man1").join(name)).unwrap();
+    assert_contains(&page("allot.1"), r"allot\-serve(1)");
+    assert_contains(&page("allot-admin-backup.1"), r"\-\-data");
+}
+
+#[test]
 fn help_version_and_completions_are_answers() {
     assert_contains(&run("--help").done(), "allot serve --demo");
     assert_eq!(run("--version").done(), concat!("allot ", env!("CARGO_PKG_VERSION"), "\n"));

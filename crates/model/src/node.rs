@@ -139,7 +139,11 @@ impl FromStr for Toleration {
         };
         let (key, value) =
             rest.split_once('=').map_or((rest, None), |(key, it)| (key, Some(it.into())));
-        Ok(Self { key: (!matches!(key, "*" | "")).then(|| key.into()), value, effect })
+        match (key, &value) {
+            ("", _) => Err(format!("expected a taint's key, or `*`, found `{}`", excerpt(text))),
+            ("*", Some(_)) => Err("`*` is any taint, so it takes no value".into()),
+            _ => Ok(Self { key: (key != "*").then(|| key.into()), value, effect }),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod events;
 mod export;
 mod fit;
 mod labels;
+mod manual;
 mod nodes;
 mod partitions;
 mod queues;
@@ -72,6 +73,8 @@ pub enum Command {
     Convert(convert::Convert),
     /// Print a shell's completion script
     Completions(completions::Completions),
+    /// Write the manual pages
+    Manual(manual::Manual),
 }
 
 impl Command {
@@ -98,6 +101,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Convert(command) => command.run(),
             Self::Completions(command) => command.run(),
+            Self::Manual(command) => command.run(),
         }
     }
 }

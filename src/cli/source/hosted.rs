@@ -10,7 +10,8 @@ use allot_sources::files;
 use allot_sources::kubernetes::link::{Link, LinkOptions};
 use clap::Args;
 
-use super::open::{Options, not_started, reread};
+use super::files::{reread, scenario};
+use super::open::{Options, not_started};
 use super::plan::{Kind, Planned};
 use crate::cli::failure::Failure;
 use crate::cli::terminal;
@@ -92,7 +93,7 @@ impl Hosted {
         let mut spec = ClusterSpec::default();
         spec.config.partition_by = by.clone();
         if !self.files.is_empty() {
-            spec = files::scenario(&self.files, by.clone())?.0;
+            spec = scenario(&self.files, by)?.0;
         }
         if !spec.nodes.is_empty() || !spec.apps.is_empty() {
             terminal::note(

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a source that the command does not need is never contacted.
 
+mod files;
 mod flags;
 mod hosted;
 mod open;
@@ -20,9 +21,10 @@ use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+pub use self::files::load;
 use self::flags::Flags;
 pub use self::hosted::{Hosted, PodFlags};
-pub use self::open::{Options, load, unknown_keys};
+pub use self::open::{Options, unknown_keys};
 use self::plan::Kind;
 pub use self::plan::Planned;
 pub use self::reader::Reader;

@@ -6,14 +6,15 @@ use allot_core::{Cluster, Finding, in_words, query};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
-use allot_server::{Attached, Clock, LiveDemo, Reread, Snapshot, StartError, Writer};
+use allot_server::{Attached, Clock, LiveDemo, Snapshot, StartError, Writer};
 use allot_sources::demo::Demo;
-use allot_sources::files::{self, Diagnostic, Loaded};
+use allot_sources::files::{Diagnostic, Loaded};
 use allot_sources::kubernetes::{self, KubeOptions};
 use allot_sources::live::{Address, Attachment, Bounds, Credentials, Http, Poller, SourceError};
 use allot_sources::yarn::Yarn;
 use allot_sources::yunikorn::YuniKorn;
 
+use super::files::{load, reread, scenario, told};
 use super::plan::{Kind, Planned};
 use crate::cli::failure::Failure;
 use crate::cli::terminal;
@@ -86,7 +87,7 @@ impl Planned {
                 )
             }
             Kind::Files(paths) if schedule => {
-                let (spec, loaded) = files::scenario(paths, by.clone())?;
+                let (spec, loaded) = scenario(paths, by)?;
                 let Loaded { source, others, .. } = told(loaded, by);
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
@@ -133,15 +134,6 @@ pub(super) fn not_started(name: String, cause: StartError) -> Failure {
     }
 }
 
-/// `None` if one of `paths` is standard input or a pipe, which can be read only once.
-pub(super) fn reread(paths: &[PathBuf], by: &Option<LabelKey>) -> Option<Reread> {
-    let (paths, by) = (paths.to_vec(), by.clone());
-    paths.iter().all(|path| path.is_file() || path.is_dir()).then(|| -> Reread {
-        let read = move || files::scenario(&paths, by.clone());
-        Box::new(move || read().map(|(spec, _)| spec).map_err(|error| error.to_string()))
-    })
-}
-
 fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceError> {
     let credentials = Credentials::from_variables(name, |variable| std::env::var_os(variable))?;
     Http::new(address, credentials, bounds)
@@ -165,18 +157,6 @@ fn checked(demo: Result<Demo, Vec<Finding>>, by: &Option<LabelKey>) -> Result<De
     let demo = demo.map_err(|findings| Failure::Demo(in_words(&findings)))?;
     unknown_keys("--partition-by", by, demo.cluster()).for_each(terminal::warn);
     Ok(demo)
-}
-
-/// Reads `paths`, and tells the user the warnings and notes.
-pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded, Failure> {
-    Ok(told(files::load(paths, partition_by.clone())?, &partition_by))
-}
-
-pub(super) fn told(mut loaded: Loaded, partition_by: &Option<LabelKey>) -> Loaded {
-    loaded.warnings.extend(unknown_keys("--partition-by", partition_by, &loaded.cluster));
-    loaded.warnings.iter().for_each(terminal::warn);
-    loaded.source.notes.iter().for_each(terminal::note);
-    loaded
 }
 
 /// A warning for each key given with `flag` that no node has, since it is probably misspelt.

@@ -2,10 +2,9 @@
 
 use allot_core::{Tick, Timeline};
 use allot_model::owner::Owner;
-use allot_sources::files;
 
 use super::Source;
-use super::open::told;
+use super::files::{scenario, told};
 use super::plan::{Kind, Planned};
 use crate::cli::failure::Failure;
 use crate::cli::terminal;
@@ -17,7 +16,7 @@ impl Source {
         let timeline = match self.wanted(command)?.first() {
             Some(Planned { kind: Kind::Files(paths), .. }) if !is_part => {
                 let by = &self.flags.partition_by;
-                let (spec, loaded) = files::scenario(paths, by.clone())?;
+                let (spec, loaded) = scenario(paths, by)?;
                 drop(told(loaded, by));
                 note_owner(spec.config.owner);
                 Timeline::new(spec, Tick::default())

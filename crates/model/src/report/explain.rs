@@ -428,6 +428,15 @@ reports! {
     }
 }
 
+impl ReasonCode {
+    /// The code's name in JSON.
+    pub fn name(self) -> String {
+        let mut name = format!("{self:?}");
+        name.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
+        name
+    }
+}
+
 impl Verdict {
     /// The verdict's name in JSON.
     pub fn as_str(self) -> &'static str {

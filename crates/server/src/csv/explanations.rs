@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{
-    Bottleneck, Bottlenecks, Explanation, Loss, QueueChange, QueueRow, Reason, ReasonCode, WhatIf,
+    Bottleneck, Bottlenecks, Explanation, Loss, QueueChange, QueueRow, Reason, WhatIf,
 };
 use allot_model::{ResourceName, Resources};
 
@@ -47,7 +47,7 @@ impl Csv {
         let columns = Columns::<Option<Reason>>::new(Vec::new())
             .add("verdict", move |_| verdict.as_str())
             .add("estimate", move |_| estimate)
-            .add("code", of(|it| Some(code(it.code))))
+            .add("code", of(|it| Some(it.code.name())))
             .add("queue", of(|it| it.queue.clone()))
             .add("partition", of(|it| it.partition.clone()))
             .add("user", of(|it| it.user.clone()))
@@ -69,7 +69,7 @@ impl Csv {
         let mut all = Resources::default();
         report.items.iter().for_each(|row| all.add(&row.demand));
         let columns = Columns::<Bottleneck>::new(by_prominence(&all))
-            .add("code", |row| code(row.code))
+            .add("code", |row| row.code.name())
             .add("verdict", |row| row.verdict.as_str())
             .add("queue", |row| or_empty(row.queue.as_ref()))
             .add("partition", |row| or_empty(row.partition.as_ref()))
@@ -115,9 +115,6 @@ impl Csv {
 }
 
 /// Its name in JSON.
-fn code(code: ReasonCode) -> String {
-    or_empty(serde_json::json!(code).as_str())
-}
 
 fn loss(figure: &'static str, Loss { app, queue, tasks, .. }: &Loss) -> Difference {
     let (app, queue, after) = (app.clone(), queue.to_string(), tasks.to_string());

@@ -11,7 +11,7 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
 
-use super::reading::{Group, Reading, Scrape};
+use super::reading::{Group, Held, Reading, Scrape};
 
 /// The encoder escapes the values.
 type Labels<'a> = Vec<(&'static str, &'a str)>;
@@ -88,6 +88,10 @@ impl Collector for Scrape {
             counts(&cluster_label(&reading.cluster), "state", apps)
         });
         out.gauge("allot_applications", "Applications by state", apps)?;
+        let help = "Applications that wait, by what binds them";
+        out.gauge("allot_bottleneck_applications", help, self.held(|held| held.apps))?;
+        let help = "Tasks that wait, by what binds their application";
+        out.gauge("allot_bottleneck_tasks", help, self.held(|held| held.tasks))?;
         let omitted = self.readings.iter().flat_map(|reading| {
             let omitted = [
                 ("partition", reading.partitions.omitted()),
@@ -105,6 +109,18 @@ impl Collector for Scrape {
         out.gauge("allot_source_age_seconds", "Time since the figures were read", ages)?;
         let stale = sources().map(|(labels, it)| (labels, it.stale.is_some().into()));
         out.gauge("allot_source_stale", "1 if the latest attempt to read the source failed", stale)
+    }
+}
+
+impl Scrape {
+    fn held(&self, count: fn(&Held) -> u64) -> impl Iterator<Item = (Labels<'_>, f64)> {
+        self.readings.iter().flat_map(move |reading| {
+            reading.held.iter().map(move |((verdict, code), held)| {
+                let mut labels = cluster_label(&reading.cluster);
+                labels.extend([("verdict", verdict.as_str()), ("code", code.as_str())]);
+                (labels, count(held) as f64)
+            })
+        })
     }
 }
 

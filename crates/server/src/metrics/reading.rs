@@ -1,8 +1,10 @@
 //! The rows that one scrape reports. Their number is bounded, and those left out are counted.
 
+use std::collections::BTreeMap;
+
 use allot_core::{Cluster, query};
 use allot_model::query::{NodeFilter, QueryError, QueueFilter, Window};
-use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, Source};
+use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, Source, Verdict};
 use allot_model::{LabelKey, PartitionName, ResourceName};
 
 use crate::problem::Problem;
@@ -44,11 +46,19 @@ pub(super) struct Reading {
     pub cluster: String,
     pub resources: Vec<ResourceName>,
     pub apps: AppCounts,
+    /// The waiting work, by its verdict and the code of what binds it.
+    pub held: BTreeMap<(Verdict, String), Held>,
     pub partitions: Group<PartitionRow>,
     /// Across the cluster.
     pub queues: Group<QueueRow>,
     pub queue_partitions: Group<QueueRow>,
     pub labels: Group<(LabelKey, LabelGroup)>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Held {
+    pub apps: u64,
+    pub tasks: u64,
 }
 
 #[derive(Debug)]
@@ -74,10 +84,8 @@ impl<Row> Group<Row> {
 }
 
 impl Reading {
-    fn of(
-        Snapshot { cluster, source, .. }: &Snapshot,
-        keys: &[LabelKey],
-    ) -> Result<Self, QueryError> {
+    fn of(snapshot: &Snapshot, keys: &[LabelKey]) -> Result<Self, QueryError> {
+        let Snapshot { cluster, source, .. } = snapshot;
         let partitions = query::partitions(cluster, Window::ALL);
         let resources: Vec<_> =
             partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();
@@ -86,6 +94,7 @@ impl Reading {
             cluster: source.name.clone(),
             resources,
             apps: query::apps(cluster, &Default::default(), Window::first(0))?.states,
+            held: held(snapshot),
             queues: queues(cluster, most)?,
             queue_partitions: queue_partitions(cluster, &partitions.items, most)?,
             labels: labels(cluster, keys, most),
@@ -95,6 +104,15 @@ impl Reading {
             },
         })
     }
+}
+
+fn held(snapshot: &Snapshot) -> BTreeMap<(Verdict, String), Held> {
+    let mut held = BTreeMap::<_, Held>::new();
+    for row in &snapshot.bottlenecks().items {
+        let sum = held.entry((row.verdict, row.code.name())).or_default();
+        (sum.apps, sum.tasks) = (sum.apps + row.apps, sum.tasks + row.tasks);
+    }
+    held
 }
 
 fn on(partition: Option<PartitionName>) -> QueueFilter {

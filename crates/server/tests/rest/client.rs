@@ -27,7 +27,7 @@ pub const TOKEN: &str = "s3cret";
 pub fn scheduling(text: &str) -> Writer {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let (spec, Loaded { source, .. }) = scenario(&[file.path().into()], None).unwrap();
+    let (spec, Loaded { source, .. }) = scenario(&[file.path().into()], None, &|_| {}).unwrap();
     let (writer, clock) = (Writer::default(), Clock::start());
     writer.schedule(source, clock, Timeline::new(spec, clock.now()).unwrap()).unwrap();
     writer

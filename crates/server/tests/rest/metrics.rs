@@ -61,6 +61,27 @@ async fn unlimited_has_no_sample_and_closed_has_zero() {
 }
 
 #[tokio::test]
+async fn waiting_work_is_counted_by_what_binds_it() {
+    let cluster = "
+        queues: [{name: q}]
+        nodes: [{name: n, resources: {cpu: 4}}]
+        applications:
+          - {id: full, queue: q, tasks: [{resources: {cpu: 4}, node: n}]}
+          - {id: next, queue: q, tasks: [{count: 2, resources: {cpu: 1}}]}
+          - {id: huge, queue: q, tasks: [{count: 3, resources: {cpu: 5}}]}
+          - {id: vast, queue: q, tasks: [{count: 4, resources: {cpu: 6}}]}";
+    let mut samples = scrape(cluster, &[]).await;
+    samples.retain(|series, _| series.starts_with("allot_bottleneck_"));
+    let expected = [
+        (r#"applications{verdict="never",code="tooLarge"}"#, 2.0),
+        (r#"applications{verdict="waits",code="noRoom"}"#, 1.0),
+        (r#"tasks{verdict="never",code="tooLarge"}"#, 7.0),
+        (r#"tasks{verdict="waits",code="noRoom"}"#, 2.0),
+    ];
+    assert_eq!(samples, expected.map(|(end, it)| (format!("allot_bottleneck_{end}"), it)).into());
+}
+
+#[tokio::test]
 async fn chosen_keys_replace_the_default_and_their_groups_add_up() {
     let samples = scrape(CLUSTER, &["example.com/pool", "example.com/pool", "unknown"]).await;
     let groups = samples.iter().filter(|(series, _)| series.starts_with("allot_label_nodes"));

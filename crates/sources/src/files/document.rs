@@ -3,15 +3,14 @@
 //! Once one document of a file is recognised, all must be: none is passed over unseen.
 
 use allot_model::format::excerpt;
-use serde::de::DeserializeOwned;
 
 use super::content::{NO_KNOWN_KIND, Unread};
 use super::diagnostic::{Fault, FileId, suggestion};
 use super::draft::Draft;
 use super::lines::Lines;
+use super::object::{Found, Part};
 use super::value::{Data, Value};
 use super::{json, scenario, yaml};
-use crate::kubernetes::{self, Converted, Header, Kind, Object};
 
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
@@ -78,29 +77,6 @@ impl Shape {
             Self::Scenario
         } else {
             Self::Other
-        }
-    }
-}
-
-/// A document or an item, in either syntax.
-#[derive(Clone, Copy)]
-enum Part<'a> {
-    Json { text: &'a str, line: usize },
-    Yaml(&'a Value<'a>),
-}
-
-impl Part<'_> {
-    fn line(self) -> usize {
-        match self {
-            Self::Json { line, .. } => line,
-            Self::Yaml(value) => value.line,
-        }
-    }
-
-    fn parse<T: DeserializeOwned>(self) -> Result<T, Fault> {
-        match self {
-            Self::Json { text, line } => json::parse(text, line),
-            Self::Yaml(value) => T::deserialize(value),
         }
     }
 }
@@ -182,9 +158,8 @@ impl Reader<'_> {
 
     fn list<'a>(&mut self, items: impl ExactSizeIterator<Item = Part<'a>>, kind: &str) {
         self.recognised |= items.len() == 0;
-        let item_kind = kind.strip_suffix("List").unwrap_or_default();
         for item in items {
-            if !self.object(item, item_kind) {
+            if !self.object(item, kind) {
                 self.stray.get_or_insert(Stray { line: item.line(), hint: String::new() });
             }
         }
@@ -201,35 +176,11 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads a Kubernetes object, which is a `default_kind` unless it says; false if it is none.
-    fn object(&mut self, part: Part, default_kind: &str) -> bool {
-        let parsed = part.parse::<Object>();
-        // Other kinds may give the same fields other types, which is no fault.
-        let Header { api_version, kind } = match &parsed {
-            Ok(it) => Header { api_version: it.api_version.clone(), kind: it.kind.clone() },
-            Err(_) => part.parse().unwrap_or_default(),
-        };
-        let stated = if kind.is_empty() { default_kind } else { &kind };
-        let kind = match (stated, &parsed) {
-            ("", Ok(object)) if let Some(kind) = Kind::by_shape(object) => Some(kind),
-            ("", Err(_)) if !api_version.is_empty() => None,
-            ("", _) => return false,
-            _ => Kind::named(&api_version, stated),
-        };
+    /// Reads a Kubernetes object from a list of kind `list`; false if it is none.
+    fn object(&mut self, part: Part, list: &str) -> bool {
+        let Some(found) = Found::in_part(part, list) else { return false };
         self.recognised = true;
-
-        let place = self.file.line(part.line());
-        match (kind, parsed) {
-            (Some(kind), Ok(object)) => match kubernetes::convert(kind, object) {
-                Ok(Converted::Other) => self.draft.skip_object(stated),
-                Ok(converted) => self.draft.add_object(converted, place),
-                Err(faults) => faults.iter().for_each(|fault| self.draft.lose_node(place, fault)),
-            },
-            (_, Err(fault)) if kind.is_some() || stated.is_empty() => {
-                self.draft.lose_node(fault.place(self.file), fault);
-            }
-            _ => self.draft.skip_object(stated),
-        }
+        found.add_to(self.draft, self.file);
         true
     }
 }

@@ -1,4 +1,4 @@
-//! From paths to bytes. Each file is read once, in an order that depends only on its name.
+//! From paths to bytes. Each file counts once, in an order that depends only on its name.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -29,6 +29,19 @@ enum Origin {
 impl Input {
     fn new(path: &Path, in_folder: bool, origin: Origin) -> Self {
         Self { name: path.display().to_string(), in_folder, origin }
+    }
+
+    /// Its size, if it is a file that can be read more than once, and is within the limit.
+    pub fn size(&self) -> Option<u64> {
+        let Origin::File(path) = &self.origin else { return None };
+        let size = path.metadata().ok().filter(|it| it.is_file())?.len();
+        (size <= FILE_BYTES.most as u64).then_some(size)
+    }
+
+    /// Opens it, if it has a [`size`](Self::size).
+    pub fn open(&self) -> Option<File> {
+        let Origin::File(path) = &self.origin else { return None };
+        self.size().and_then(|_| File::open(path).ok())
     }
 
     /// The input's bytes; `None` if it is not a file.

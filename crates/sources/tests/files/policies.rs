@@ -13,7 +13,7 @@ use crate::check::{check, save};
 const EVERY_KEY: &str = include_str!("every-policy.yaml");
 
 fn spec(files: &[&str]) -> ClusterSpec {
-    scenario(&save(files).1, None).unwrap().0
+    scenario(&save(files).1, None, &|_| {}).unwrap().0
 }
 
 fn preferences(constraints: &Constraints) -> Vec<String> {
@@ -70,7 +70,7 @@ queues:
 applications:
   - {id: x, queue: a, lease: 0s}
   - {id: y, queue: a, tasks: [{preferred: [{selector: a=b, weight: 101}, {weight: 1}]}]}";
-    let error = scenario(&save(&[text]).1, None).err().unwrap();
+    let error = scenario(&save(&[text]).1, None, &|_| {}).err().unwrap();
     let found: Vec<_> =
         error.diagnostics.iter().map(|it| (it.line.unwrap(), &it.message)).collect();
     let expected = [

@@ -69,7 +69,7 @@ pub(super) fn setting(key: &str, value: &str) -> String {
 /// Beside it may be YARN's `get-node-labels` reply, which says which labels are shared, and an
 /// `allot.yaml` with partitions, `scheduling` or `placement`.
 pub fn convert(paths: &[PathBuf]) -> Result<Converted, LoadError> {
-    let mut draft = super::read(paths);
+    let mut draft = super::read(paths, &|_| {});
     let Some((config, mut report)) = translate(&mut draft) else {
         if draft.errors.is_empty() {
             let found = "found no capacity-scheduler.xml and no queues.yaml to convert";

@@ -14,7 +14,6 @@ use super::diagnostic::FileId;
 use super::draft::Draft;
 use super::value::Value;
 use field::{Field, Reader};
-pub use nodes::parse_toleration;
 
 /// The top-level keys that mark a document as Allot's, whatever else is in it.
 pub(super) const KEYS: [&str; 4] = ["partitions", "queues", "nodes", "applications"];

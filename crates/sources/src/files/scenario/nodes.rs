@@ -1,7 +1,6 @@
 //! `nodes`, and the ways to pick them: selectors, preferences and tolerations. Taints and
 //! tolerations read in the form in which Allot shows them, or as Kubernetes' maps.
 
-use allot_model::format::excerpt;
 use allot_model::selector::Requirement;
 use allot_model::spec::{Constraints, NodeSpec, Preference};
 use allot_model::{Selector, Taint, Toleration};
@@ -101,25 +100,13 @@ fn taint(reader: &mut Reader, field: Field) -> Option<Taint> {
 
 fn toleration(reader: &mut Reader, field: Field) -> Option<Toleration> {
     if !field.is_map() {
-        return reader.scalar(Some(field), parse_toleration);
+        return reader.scalar(Some(field), str::parse::<Toleration>);
     }
     let keys = ["key", "operator", "value", "effect"];
     let record = reader.record(field, &keys)?;
     let [key, operator, value, effect] =
         keys.map(|key| reader.parse::<String>(record.get(key)).unwrap_or_default());
     reader.check(field, kubernetes::toleration(&key, &operator, &value, &effect))
-}
-
-/// Reads `key=value:Effect`, of which only the key is needed. `*` is any key.
-pub fn parse_toleration(text: &str) -> Result<Toleration, String> {
-    let (key, value, effect) = split(text);
-    let key = match key {
-        "" => return Err(format!("expected a taint's key, or `*`, found `{}`", excerpt(text))),
-        "*" => "",
-        key => key,
-    };
-    let operator = if value.is_some() { "Equal" } else { "Exists" };
-    kubernetes::toleration(key, operator, value.unwrap_or_default(), effect.unwrap_or_default())
 }
 
 /// The parts of `key=value:Effect`.

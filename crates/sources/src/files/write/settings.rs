@@ -9,7 +9,6 @@ use allot_model::spec::{Accounting, Constraints, Preference, QueueSpec};
 use allot_model::{Factor, Guarantee, PartitionName, Quota, ResourceName, Setting, Toleration};
 
 use super::node::{Map, Node};
-use crate::files::parse_toleration;
 
 pub(super) fn of(queue: &QueueSpec) -> Map {
     let policy = &queue.policy;
@@ -135,7 +134,7 @@ fn preference(preference: &Preference) -> Node {
 
 /// The short form, unless a `:` or `=` in its parts would split it elsewhere.
 fn toleration(toleration: &Toleration) -> Node {
-    if parse_toleration(&toleration.to_string()).is_ok_and(|read| read == *toleration) {
+    if toleration.to_string().parse::<Toleration>().is_ok_and(|read| read == *toleration) {
         return Node::text(toleration);
     }
     let mut map = Map::default();

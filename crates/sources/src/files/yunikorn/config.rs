@@ -88,7 +88,7 @@ pub(super) fn read_bare(text: &str, file: FileId, draft: &mut Draft) -> Option<R
 }
 
 /// Whether the text has `queues.yaml` as a key.
-pub(super) fn may_be_wrapped(text: &str) -> bool {
+pub(in crate::files) fn may_be_wrapped(text: &str) -> bool {
     memchr::memmem::find_iter(text.as_bytes(), KEY).any(|start| {
         let rest = &text[start + KEY.len()..];
         rest.trim_start_matches(".gz").trim_start_matches(['"', '\'']).starts_with(':')

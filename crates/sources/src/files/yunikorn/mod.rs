@@ -18,6 +18,7 @@ use allot_model::format::excerpt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub(super) use self::config::may_be_wrapped;
 pub(super) use self::join::finish;
 use self::kind::Kind;
 use super::content::Unread;
@@ -80,7 +81,7 @@ pub(super) fn read(text: &str, file: FileId, draft: &mut Draft) -> Option<Result
     };
     let replies = &mut draft.yunikorn.replies;
     let outcome = match kind {
-        Kind::Alien if config::may_be_wrapped(text) => config::read_wrapped(text, file, draft)?,
+        Kind::Alien if may_be_wrapped(text) => config::read_wrapped(text, file, draft)?,
         Kind::Alien => return None,
         Kind::Config => config::read_bare(text, file, draft)?,
         Kind::Dump => read_dump(text, file, draft),

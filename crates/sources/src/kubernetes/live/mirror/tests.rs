@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::kubernetes::live::feed::Feed;
+use crate::kubernetes::live::follow::Monitor;
 use crate::kubernetes::live::store::Store;
 use crate::kubernetes::{Converted, Kind, arrange, convert};
 
