@@ -7,6 +7,7 @@ export default defineConfig({
     { name: "console", testDir: "tests" },
     // Each starts a JVM or an API server, and stops and restarts it.
     { name: "peers", testDir: "peers", fullyParallel: false, timeout: 300_000 },
+    { name: "installed", testDir: "installed" },
   ],
   fullyParallel: true,
   workers: 2,
@@ -18,7 +19,9 @@ export default defineConfig({
   use: {
     // A test runs little of the large debug client, and not for long: checking and optimising all
     // of it at each page load would be wasted.
-    launchOptions: launchOptions("--js-flags=--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up"),
+    launchOptions: launchOptions(
+      "--js-flags=--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up",
+    ),
     viewport: { width: 1400, height: 900 },
     screenshot: "only-on-failure",
   },

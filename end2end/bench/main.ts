@@ -4,14 +4,21 @@
 
 import { findBinary } from "../support/server.ts";
 import type { Benchmark } from "./benchmark.ts";
+import { contention } from "./benchmarks/contention.ts";
 import { explain } from "./benchmarks/explain.ts";
 import { firstLoad } from "./benchmarks/first-load.ts";
+import { idle } from "./benchmarks/idle.ts";
 import { kubernetes } from "./benchmarks/kubernetes.ts";
 import { pageTimes } from "./benchmarks/page-times.ts";
+import { readers } from "./benchmarks/readers.ts";
+import { refusals } from "./benchmarks/refusals.ts";
 import { relabel } from "./benchmarks/relabel.ts";
+import { scale } from "./benchmarks/scale.ts";
 import { scheduler } from "./benchmarks/scheduler.ts";
 import { shim } from "./benchmarks/shim.ts";
 import { startUp } from "./benchmarks/start-up.ts";
+import { tab } from "./benchmarks/tab.ts";
+import { viewers } from "./benchmarks/viewers.ts";
 import { yarn } from "./benchmarks/yarn.ts";
 import { describeHardware, formatTable } from "./report.ts";
 
@@ -19,6 +26,13 @@ const BENCHMARKS: readonly Benchmark[] = [
   firstLoad,
   pageTimes,
   startUp,
+  scale,
+  contention,
+  idle,
+  tab,
+  viewers,
+  readers,
+  refusals,
   kubernetes,
   yarn,
   relabel,

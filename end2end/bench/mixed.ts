@@ -42,11 +42,12 @@ function group(random: Random, racks: number): object {
   return { count, resources };
 }
 
-export function mixed(nodes: number): Scenario {
-  const random = new Random(1);
-  const racks = Math.ceil(nodes / RACK);
-  const each = <T>(length: number, make: (index: number) => T) =>
-    Array.from({ length }, (_, index) => make(index));
+export function each<T>(length: number, make: (index: number) => T): T[] {
+  return Array.from({ length }, (_, index) => make(index));
+}
+
+/** A cluster with no work yet, whose departments have a queue for each of their teams. */
+export function empty(nodes: number, departments = DEPARTMENTS, teams = TEAMS): Scenario {
   const share = (weight: number) =>
     Object.fromEntries(
       ["default", "gpu", "highmem"].map((name) => [name, { guaranteed: `${weight}w` }]),
@@ -56,18 +57,54 @@ export function mixed(nodes: number): Scenario {
       { name: "gpu", selector: "pool=gpu" },
       { name: "highmem", selector: "pool=highmem", exclusive: false },
     ],
-    queues: each(DEPARTMENTS, (department) => ({
+    queues: each(departments, (department) => ({
       name: `dept${department}`,
       max: "25%",
       partitions: share(1 + (department % 3)),
-      queues: each(TEAMS, (team) => ({ name: `team${team}`, partitions: share(1) })),
+      queues: each(teams, (team) => ({ name: `team${team}`, partitions: share(1) })),
     })),
-    nodes: each(racks, rack),
-    applications: each(Math.ceil(nodes / 5), (index) => ({
-      id: `job-${index}`,
-      queue: `dept${random.between(0, DEPARTMENTS - 1)}.team${random.between(0, TEAMS - 1)}`,
-      user: `user${random.between(0, 199)}`,
-      tasks: each(random.between(1, 3), () => group(random, racks)),
-    })),
+    nodes: each(Math.ceil(nodes / RACK), rack),
+    applications: [],
   };
+}
+
+export function mixed(nodes: number): Scenario {
+  const random = new Random(1);
+  const applications = each(Math.ceil(nodes / 5), (index) => ({
+    id: `job-${index}`,
+    queue: `dept${random.between(0, DEPARTMENTS - 1)}.team${random.between(0, TEAMS - 1)}`,
+    user: `user${random.between(0, 199)}`,
+    tasks: each(random.between(1, 3), () => group(random, Math.ceil(nodes / RACK))),
+  }));
+  return { ...empty(nodes), applications };
+}
+
+/**
+ * For each node, an application of 20 tasks that runs for ever. One more in a hundred waits, and
+ * for ten minutes a short one arrives every half second. Each department has 19 teams.
+ */
+export function crowded(nodes: number, departments: number): Scenario {
+  const [random, teams] = [new Random(1), 19];
+  const app = (id: string, tasks: object, more: object = {}) => ({
+    id,
+    queue: `dept${random.between(0, departments - 1)}.team${random.between(0, teams - 1)}`,
+    user: `user${random.between(0, 199)}`,
+    tasks: [{ count: 20, ...tasks }],
+    ...more,
+  });
+  const sized = (cpu: number) => ({ resources: { cpu, memory: `${cpu * 2}Gi` } });
+  const lasting = each(nodes, (index) => {
+    const size = sized(random.pick([0.5, 0.5, 1, 1, 2]));
+    const kinds = [
+      { resources: { ...size.resources, [GPU]: 1 }, partition: "gpu" },
+      ...each(3, () => ({ ...size, partition: "highmem" })),
+      ...each(4, () => ({ ...size, selector: random.pick(SELECTORS) })),
+    ];
+    return app(`job-${index}`, kinds[index % 25] ?? size);
+  });
+  const stuck = each(nodes / 100, (index) => app(`stuck-${index}`, sized(200)));
+  const brief = each(1200, (index) =>
+    app(`brief-${index}`, { ...sized(0.5), duration: "3s" }, { at: `${500 * index}ms` }),
+  );
+  return { ...empty(nodes, departments, teams), applications: [...lasting, ...stuck, ...brief] };
 }

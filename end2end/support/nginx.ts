@@ -4,10 +4,11 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { chmod, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+
+import { freePort } from "./ports.ts";
 
 export interface Proxy {
   /** The console's address through it: with the base path, and with no trailing slash. */
@@ -24,14 +25,6 @@ function findNginx(): string {
   const found = folders.map((folder) => join(folder, "nginx")).find(existsSync);
   if (!found) throw new Error("there is no nginx on PATH; `scripts/setup browser` installs it");
   return found;
-}
-
-async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
 }
 
 /** Under root it serves as `nobody`, whose group has another name on each system. */

@@ -53,7 +53,10 @@ async function moveNodesAndRollBack(page: Page) {
   await expect(watcher.getByText("Share of 8 GPU")).toBeVisible();
   await expect(research).toContainText("75% of partition");
   // The one that grew comes first.
-  await expect(table(page, "Resized partitions").getByRole("rowheader")).toHaveText(["gpu", "default"]);
+  await expect(table(page, "Resized partitions").getByRole("rowheader")).toHaveText([
+    "gpu",
+    "default",
+  ]);
   await link(table(page, "Resized partitions"), "gpu").click();
   await expect(page.getByText("Share of 8 GPU")).toBeVisible();
 

@@ -2,6 +2,7 @@
 
 import { demo, type Server } from "../../support/server.ts";
 import { type Benchmark, type Figure, withServer } from "../benchmark.ts";
+import { growth } from "../figures.ts";
 import { download } from "../http.ts";
 import { median } from "../median.ts";
 
@@ -69,14 +70,8 @@ async function compare(small: Server, large: Server): Promise<Figure[]> {
     }
   }
   return series.map(({ page, onSmall, onLarge }) => {
-    const before = median(onSmall.slice(WARM_UP_ROUNDS));
-    const after = median(onLarge.slice(WARM_UP_ROUNDS));
-    const ratio = after / before;
-    return {
-      name: page.name,
-      measured: `${before.toFixed(1)} ms → ${after.toFixed(1)} ms, ${ratio.toFixed(1)}×`,
-      target: { text: `at most ${MOST_RATIO}×`, met: ratio <= MOST_RATIO },
-    };
+    const times = [onSmall, onLarge].map((all) => median(all.slice(WARM_UP_ROUNDS)));
+    return growth(page.name, times, "ms", MOST_RATIO);
   });
 }
 

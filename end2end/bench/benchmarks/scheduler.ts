@@ -3,15 +3,14 @@
 // `BENCH_SCHEDULER_NODES` sets a size other than 5,000. Memory is read from /proc, so it needs Linux.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 import { ResourceManager, scenario } from "../../peers/yarn/manager.ts";
 import { readYarnScenario } from "../../peers/yarn/scenario.ts";
 import { translate } from "../../peers/yarn/translate.ts";
 import { type Run, type Scenario, simulate, writeScenario } from "../../support/simulate.ts";
-import type { Benchmark, Figure } from "../benchmark.ts";
+import { type Benchmark, type Figure, withFolder } from "../benchmark.ts";
+import { whole } from "../figures.ts";
 import { median } from "../median.ts";
 import { mixed } from "../mixed.ts";
 
@@ -24,7 +23,6 @@ interface Rate {
 }
 
 const perSecond = ({ placed, seconds }: Rate) => placed / seconds;
-const whole = (number: number) => Math.round(number).toLocaleString("en");
 
 function describe(rate: Rate): string {
   return `${whole(perSecond(rate))} a second (${whole(rate.placed)} in ${rate.seconds.toFixed(2)} s)`;
@@ -99,12 +97,9 @@ async function asItGrows(binary: string, folder: string): Promise<Figure[]> {
 export const scheduler: Benchmark = {
   name: "scheduler",
   title: "Allocations a second",
-  async run(binary) {
-    const folder = mkdtempSync(join(tmpdir(), "allot-scheduler-"));
-    try {
-      return [...(await besideYarn(binary, folder)), ...(await asItGrows(binary, folder))];
-    } finally {
-      rmSync(folder, { recursive: true });
-    }
-  },
+  run: (binary) =>
+    withFolder(async (folder) => [
+      ...(await besideYarn(binary, folder)),
+      ...(await asItGrows(binary, folder)),
+    ]),
 };

@@ -5,21 +5,13 @@ import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
-/** They are held all at once, so that no two are the same. */
-async function freePorts(count: number): Promise<string[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => String((server.address() as AddressInfo).port));
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
-}
+import { freePorts } from "../../support/ports.ts";
 
 /** An answer of the API server's that is no success. */
 export class Refusal extends Error {}
@@ -54,7 +46,10 @@ export class ApiServer {
   }
 
   static async create(): Promise<ApiServer> {
-    return new ApiServer(await mkdtemp(join(tmpdir(), "allot-kubernetes-")), await freePorts(3));
+    return new ApiServer(
+      await mkdtemp(join(tmpdir(), "allot-kubernetes-")),
+      (await freePorts(3)).map(String),
+    );
   }
 
   /** Its current context is an admin's. */

@@ -2,10 +2,10 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 
+import { freePort } from "../../support/ports.ts";
 import type { Source } from "../../support/server.ts";
 
 /** One of the folders in scenarios/. */
@@ -18,14 +18,6 @@ const running = new Set<ChildProcess>();
 process.on("exit", () => {
   for (const child of running) child.kill("SIGKILL");
 });
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 async function launch(folder: string, port: number) {
   const child = spawn(resolve(import.meta.dirname, "run"), [folder, String(port)], {

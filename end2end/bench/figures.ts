@@ -1,0 +1,16 @@
+// The forms in which figures are printed.
+
+import type { Figure } from "./benchmark.ts";
+
+export const whole = (number: number) => Math.round(number).toLocaleString("en");
+
+/** Two measurements and their ratio, which may be at most `most`. */
+export function growth(name: string, [from, to]: number[], unit: string, most: number): Figure {
+  const ratio = (to ?? NaN) / (from ?? NaN);
+  const text = (value = NaN) => `${value < 100 ? value.toFixed(1) : whole(value)} ${unit}`;
+  return {
+    name,
+    measured: `${text(from)} → ${text(to)}, ${ratio.toFixed(ratio < 2 ? 2 : 1)}×`,
+    target: { text: `at most ${most}×`, met: ratio <= most },
+  };
+}
