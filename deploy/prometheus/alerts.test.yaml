@@ -2,6 +2,7 @@
 rule_files: [alerts.yaml]
 tests:
   - name: a stale source fires once for two replicas, and a short failure never
+    interval: 1m
     input_series:
       - {series: 'allot_source_stale{cluster="prod",instance="a"}', values: 1+0x10}
       - {series: 'allot_source_stale{cluster="prod",instance="b"}', values: 1+0x10}
@@ -16,6 +17,7 @@ tests:
               description: Its source cannot be read, or its store written. `allot clusters` gives the cause.
 
   - name: only a queue that has a guarantee, is below it and waits is starved
+    interval: 1m
     input_series:
       - {series: 'allot_queue_partition_used{cluster="c",queue="starved",partition="gpu",leaf="true",resource="gpu"}', values: 2+0x20}
       - {series: 'allot_queue_partition_guaranteed{cluster="c",queue="starved",partition="gpu",leaf="true",resource="gpu"}', values: 8+0x20}
@@ -39,6 +41,7 @@ tests:
               description: "`allot why` shows what holds its work back."
 
   - name: work that only waits is no alert
+    interval: 1m
     input_series:
       - {series: 'allot_bottleneck_applications{cluster="c",verdict="never",code="tooLarge"}', values: 3+0x20}
       - {series: 'allot_bottleneck_applications{cluster="c",verdict="waits",code="noRoom"}', values: 9+0x20}

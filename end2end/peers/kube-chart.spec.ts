@@ -44,7 +44,11 @@ async function allowed(kubernetes: ApiServer, release: Release, requests: string
 }
 
 test("the scheduler may do no more than it needs", async ({ shared }) => {
-  const own = ["patch configmaps allot", "update leases.coordination.k8s.io allot"];
+  const own = [
+    "list csinodes.storage.k8s.io",
+    "patch configmaps allot",
+    "update leases.coordination.k8s.io allot",
+  ];
   const granted = await allowed(shared.kubernetes, shared.release, [...WRITES, ...own, ...NEVER]);
   expect(granted).toEqual([...WRITES, ...own]);
 });

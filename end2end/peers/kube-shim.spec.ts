@@ -153,7 +153,7 @@ test("a rejected gang says why in full, in its condition and an event", async ({
   shared,
 }) => {
   const why =
-    "The gang needs 4 GPU at once, but the nvidia.com/gpu max of root.research.vision on a100 is 3 GPU";
+    "the gang needs 4 GPU at once, but the nvidia.com/gpu max of root.research.vision on a100 is 3 GPU";
   const labels = { ...VISION, ...gang("large", 4), "allot/partition": "a100" };
   const pods = many(4, "large", (name) => gpuPod(name, 1, labels, A100));
   await cluster.submit(pods, { Rejected: 4 });

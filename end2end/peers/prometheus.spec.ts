@@ -36,7 +36,11 @@ async function startPrometheus(folder: string, scraped: Server) {
   const rules = [join(DEPLOY, "prometheus/alerts.yaml")];
   mkdirSync(folder, { recursive: true });
   writeFileSync(file, JSON.stringify({ global, rule_files: rules, scrape_configs: [job] }));
-  const flags = [`--config.file=${file}`, `--web.listen-address=${address}`];
+  const flags = [
+    `--config.file=${file}`,
+    `--web.listen-address=${address}`,
+    `--storage.tsdb.path=${join(folder, "data")}`,
+  ];
   const child = spawn("prometheus", flags, { cwd: folder, stdio: "ignore" });
   const closed = once(child, "close");
   return {

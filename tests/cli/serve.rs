@@ -150,7 +150,10 @@ fn a_token_that_was_given_is_never_printed_and_must_fit_a_header() {
 fn a_live_source_is_not_scheduled() {
     let other = Server::start("--file cluster.yaml");
     let error = run(&format!("serve --listen 127.0.0.1:0 --schedule --yarn {}", other.url()));
-    assert_contains(&error.failed(2), "--schedule is for --file and --demo; cluster `yarn`");
+    assert_contains(
+        &error.failed(2),
+        "--schedule is for --file, --kube and --demo; cluster `yarn`",
+    );
 }
 
 #[test]

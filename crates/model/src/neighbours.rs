@@ -2,6 +2,7 @@
 //!
 //! A *domain* of a label is the nodes that have one value of it.
 
+use crate::spec::NodeTerm;
 use crate::{LabelKey, Labels, Resources, Selector};
 
 /// How a task stands to other tasks, its own application's and other schedulers' among them. No
@@ -83,6 +84,8 @@ pub struct Spread {
     pub min_domains: u32,
     /// Whether only the nodes that match its selector and affinity count.
     pub honours_selector: bool,
+    /// If there are any, only the nodes that match one of these count.
+    pub among: Vec<NodeTerm>,
     /// Whether only the nodes whose taints it tolerates count.
     pub honours_taints: bool,
 }

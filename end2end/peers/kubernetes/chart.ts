@@ -2,6 +2,8 @@
 
 import { resolve } from "node:path";
 
+import { expect } from "@playwright/test";
+
 import { findBinary, Server, TOKEN } from "../../support/server.ts";
 import type { ApiServer } from "./api-server.ts";
 
@@ -45,8 +47,11 @@ export class Release {
   }
 
   /** Starts one replica, with the container's arguments and its service account's token. */
-  start(): Promise<Server> {
-    return Server.start(findBinary("debug"), { args: this.args });
+  async start(): Promise<Server> {
+    const replica = await Server.start(findBinary("debug"), { args: this.args });
+    // A Service sends a replica nothing until its probe passes.
+    await expect.poll(async () => (await fetch(`${replica.url}/readyz`)).status).toBe(200);
+    return replica;
   }
 }
 

@@ -129,6 +129,10 @@ fn counted(
     if spread.honours_selector {
         counted &= nodes.selected(constraints);
     }
+    if !spread.among.is_empty() {
+        counted &=
+            nodes.selected(&Constraints { any_of: spread.among.clone(), ..Constraints::default() });
+    }
     if spread.honours_taints {
         nodes.keep_tolerated(&mut counted, &constraints.tolerations);
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use allot_model::{LabelKey, Labels, neighbours};
 
+use super::apps::NodeTerm;
 use super::values::{List, Selector, maybe, mirror};
 
 mirror!(Neighbours of neighbours::Neighbours {;
@@ -44,5 +45,6 @@ mirror!(Spread of neighbours::Spread {
     max_skew: u32;
     min_domains: u32,
     honours_selector: bool,
+    among: List<NodeTerm>,
     honours_taints: bool,
 });

@@ -97,7 +97,10 @@ fn a_volume_narrows_the_affinity_of_a_waiting_pod_and_not_its_spread() {
     let linked = Linked::leading(options(&mock));
     let both = ["pool=x,rack=1", "pool=x,rack=2", "pool=y,rack=1", "pool=y,rack=2"];
     assert_eq!(terms(&linked, "both"), both);
-    assert!(linked.pod("both").form.constraints.unmodelled[0].contains("topology spread"));
+    let form = &linked.pod("both").form;
+    let among = form.neighbours.spread[0].among.iter().map(|term| term.selector.to_string());
+    assert_eq!(among.collect::<Vec<_>>(), ["pool=x", "pool=y"]);
+    assert!(form.constraints.unmodelled.is_empty());
     assert_eq!(terms(&linked, "spread"), ["rack=1", "rack=2"]);
     assert!(!linked.pod("spread").form.neighbours.spread[0].honours_selector);
     assert!(terms(&linked, "bound").is_empty());

@@ -44,6 +44,7 @@ impl Around {
             max_skew: 1,
             min_domains: 1,
             honours_selector: true,
+            among: Vec::new(),
             honours_taints: false,
         };
         change(&mut spread);

@@ -135,12 +135,12 @@ async fn hosts_and_ports_follow_yarns_rules() {
         // The label that the host has already wipes nothing.
         ("worker-0=gpu", "default"),
         ("worker-0:0=fpga", "fpga"),
-        ("worker-0:8041=fpga worker-0=gpu", "fpga"),
+        ("worker-0:8041=highmem worker-0=gpu", "highmem"),
         // The port's entry is nothing new, so it is lost.
-        ("worker-0:8041=fpga worker-0=highmem", "highmem"),
-        ("worker-0:9000=gpu", "highmem"),
+        ("worker-0:8041=highmem worker-0=fpga", "fpga"),
+        ("worker-0:9000=gpu", "fpga"),
         // So is one that repeats what the port had from its host.
-        ("worker-0:8041=highmem worker-0=gpu", "gpu"),
+        ("worker-0:8041=fpga worker-0=gpu", "gpu"),
     ] {
         client.replace(mappings).await;
         assert_eq!(client.home_of("worker-0:8041").await, partition, "{mappings}");

@@ -107,6 +107,7 @@ fn spread(given: &fields::Spread, pod: &Pod, faults: &mut Faults) -> Option<Spre
         max_skew: given.max_skew,
         min_domains: given.min_domains.max(1),
         honours_selector: given.node_affinity_policy != "Ignore",
+        among: Vec::new(),
         honours_taints: given.node_taints_policy == "Honor",
     })
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use allot_model::format::excerpt;
 use allot_model::selector::{Requirement, Test};
-use allot_model::spec::NodeTerm;
+use allot_model::spec::{Constraints, NodeTerm};
 use allot_model::{ResourceName, Resources};
 
 use super::books::Name;
@@ -150,6 +150,16 @@ fn both(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
     Some(terms.collect::<Vec<_>>()).filter(|it| !it.is_empty()).unwrap_or_else(nowhere)
 }
 
+/// A selector and an affinity as terms alone; none if they allow every node.
+fn as_terms(Constraints { selector, any_of, .. }: &Constraints) -> Vec<NodeTerm> {
+    let own = vec![NodeTerm { selector: selector.clone(), ..NodeTerm::default() }];
+    match (selector.is_empty(), any_of.is_empty()) {
+        (true, _) => any_of.clone(),
+        (false, true) => own,
+        (false, false) => both(&own, any_of),
+    }
+}
+
 fn nowhere() -> Vec<NodeTerm> {
     vec![NodeTerm::default()]
 }
@@ -224,10 +234,15 @@ impl Storage {
             }
         }
         let constraints = &mut form.constraints;
-        let has_selector = !constraints.selector.is_empty() || !constraints.any_of.is_empty();
-        let (mut is_confined, mut is_too_wide) = (false, false);
-        for terms in volumes.flat_map(|volume| &volume.demands) {
-            is_confined = true;
+        let mut demands = volumes.flat_map(|volume| &volume.demands).peekable();
+        // A spread counts the nodes that the pod's own selector allows, wherever its volumes are.
+        for spread in &mut form.neighbours.spread {
+            if spread.honours_selector && demands.peek().is_some() {
+                (spread.honours_selector, spread.among) = (false, as_terms(constraints));
+            }
+        }
+        let mut is_too_wide = false;
+        for terms in demands {
             match constraints.any_of.len() {
                 0 if terms.is_empty() => constraints.any_of = nowhere(),
                 0 => constraints.any_of.clone_from(terms),
@@ -236,19 +251,9 @@ impl Storage {
                 _ => constraints.any_of = both(&constraints.any_of, terms),
             }
         }
-        // A spread counts the nodes that the pod's own selector allows, wherever its volumes are.
-        let mut is_spread_in_doubt = false;
-        for spread in form.neighbours.spread.iter_mut().filter(|_| is_confined) {
-            is_spread_in_doubt |= spread.honours_selector && has_selector;
-            spread.honours_selector &= has_selector;
-        }
         let doubts = [
             (is_for_one_pod, "its ReadWriteOncePod claim"),
             (is_too_wide, "the many alternatives in the node affinity of its volumes"),
-            (
-                is_spread_in_doubt,
-                "its topology spread over selected nodes beside a volume's node affinity",
-            ),
             (is_in_doubt, "the attach limits of its volumes, without permission to list csinodes"),
         ];
         constraints.unmodelled.extend(doubts.into_iter().filter(|it| it.0).map(|it| it.1.into()));
