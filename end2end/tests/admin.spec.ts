@@ -25,7 +25,7 @@ test.use({ source });
 test.use({ contextOptions: { reducedMotion: "reduce" } });
 
 /** Its addresses have no first slash, so that they hold under a base path too. */
-async function moveNodesAndRollBack(page: Page) {
+async function expectToMoveNodesAndRollBack(page: Page) {
   await page.goto("sign-in?next=/nodes%3Fselector%3Dpool%253Dspare");
   await page.getByLabel(/token/i).fill(TOKEN);
   await press(page.getByRole("main"), "Sign in");
@@ -71,19 +71,20 @@ async function moveNodesAndRollBack(page: Page) {
 }
 
 test("an admin moves nodes, sees the bars change, and rolls back", async ({ page }) => {
-  await moveNodesAndRollBack(page);
+  await expectToMoveNodesAndRollBack(page);
 });
 
 proxied.describe("behind nginx under a base path", () => {
   proxied.use({ source });
 
   proxied("an admin does the same", async ({ page }) => {
-    await moveNodesAndRollBack(page);
+    await expectToMoveNodesAndRollBack(page);
   });
 });
 
 test.describe("without JavaScript", () => {
   test.use({ javaScriptEnabled: false });
+
   test.beforeEach(({ page }) => signIn(page));
 
   test("partitions come and go, and a refusal keeps what was typed", async ({ page, problems }) => {

@@ -55,8 +55,9 @@ pub fn SubmitPage() -> impl IntoView {
 
 fn body(data: &SubmitData, _: &Address) -> AnyView {
     if !data.takes_work {
-        let advice = "It only shows it. Work can be submitted to allot serve --demo or --schedule.";
-        return block("card", [empty("Allot does not schedule this cluster", text(advice))]);
+        let advice = "Submit it to YARN or Kubernetes, as usual. This page is for allot serve \
+                      --demo, and for --file with --schedule.";
+        return block("card", [empty("This cluster takes no work from here", text(advice))]);
     }
     let values = Params::parse(&data.values);
     let content = if data.may_submit {

@@ -25,7 +25,7 @@ fn nodes_are_labelled_moved_and_moved_back_under_a_base_path() {
         run(&format!("nodes {filter} -o json --server {}", server.url())).json()["total"].clone()
     };
     let label = admin("label c1 later rack=r1 zone- -m racked");
-    assert_contains(&label.err, "keeps nothing when it stops");
+    assert_contains(&label.err, "keeps nothing of its own");
     assert_contains(&label.done(), "Version 2 is in force.");
     assert_contains(&admin("label c1 rack=r1").done(), "version 2 stays");
     admin("partition add fast --shared").done();

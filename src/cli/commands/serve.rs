@@ -11,7 +11,7 @@ use allot::console;
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
 use allot_server::{
-    Access, AdminToken, Audience, BasePath, Hub, Listener, OpenError, Settings, Store, Writer,
+    Access, AdminToken, Audience, BasePath, Desk, Hub, Listener, OpenError, Settings, Store, Writer,
     service, stop_signal,
 };
 use clap::Args;
@@ -139,9 +139,10 @@ impl Serve {
             ));
         }
         if !writer.store().is_durable() {
-            terminal::note(
-                "Without --data, nothing is kept: changes and history end with this process.",
-            );
+            terminal::note(match writer.desks().iter().any(Desk::is_hosted) {
+                true => "Without --data, only what is in Kubernetes outlasts this process.",
+                false => "Without --data, nothing is kept: changes and history end with this process.",
+            });
         }
         announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));
         let stopped = serving.await.map_err(Failure::Serve);

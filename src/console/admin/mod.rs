@@ -97,6 +97,7 @@ pub async fn page(url: &str) -> Answer<Markup> {
     }
     let desk = console.writer.desk(address.params.get("cluster"));
     let (name, is_durable) = (address.name(), console.writer.store().is_durable());
+    let is_hosted = desk.as_ref().is_some_and(|desk| desk.is_hosted());
     let draw = match (name.as_str(), desk) {
         ("audit" | "tokens", _) => of_server(&console, address.clone(), posted.clone()).await,
         (_, Some(desk)) => {
@@ -114,7 +115,7 @@ pub async fn page(url: &str) -> Answer<Markup> {
         let faults = posted.as_ref().map_or(&[][..], |posted| posted.outcome.faults());
         let content = draw.and_then(|draw| Ok(draw()?)).unwrap_or_else(|error| failed(&error));
         all([
-            block("page-head", [tabs(&name), when(!is_durable, forgetful)]),
+            block("page-head", [tabs(&name), when(!is_durable, || forgetful(is_hosted))]),
             refusal("Nothing was changed.", faults),
             content,
         ])
@@ -189,9 +190,13 @@ fn tabs(current: &str) -> AnyView {
     switch("Admin pages", PAGES.map(tab).into())
 }
 
-fn forgetful() -> AnyView {
-    let words =
-        "Nothing is kept: this server has no --data folder, so a restart loses every change.";
+fn forgetful(is_hosted: bool) -> AnyView {
+    let words = if is_hosted {
+        "Kubernetes keeps the Nodes and the ConfigMap. With no --data folder, all else ends with \
+         this replica."
+    } else {
+        "Nothing is kept: this server has no --data folder, so a restart loses every change."
+    };
     span("callout warn forgetful", text(words))
 }
 

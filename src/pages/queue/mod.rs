@@ -287,7 +287,10 @@ fn relatives(
             badge("plain", if queue.path == own.path { "this queue" } else { "above it" })
         });
         let name = all([
-            link(relative_link(&queue.path, address), queue.path.name()),
+            match queue.path == own.path {
+                true => text(queue.path.name()),
+                false => link(relative_link(&queue.path, address), queue.path.name()),
+            },
             marker,
             when(!is_own, || queue_badges(queue)),
         ]);

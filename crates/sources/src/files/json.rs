@@ -59,7 +59,12 @@ fn fault(error: &serde_json::Error, first_line: usize) -> Fault {
     } else if error.is_syntax() {
         format!("not valid JSON: {cause}")
     } else {
-        cause.into()
+        match cause.rsplit_once("expected ") {
+            Some((found, "i32" | "i64" | "u8" | "u16" | "u32" | "u64")) => {
+                format!("{found}expected a whole number")
+            }
+            _ => cause.into(),
+        }
     };
     Fault::at(first_line + error.line().saturating_sub(1), message)
 }

@@ -30,6 +30,7 @@ type Take<'t> = &'t mut dyn FnMut(&Value) -> bool;
 
 /// The documents of one text.
 pub(super) struct Documents<'a> {
+    text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     /// The lines of the file that come before the text.
     lines_above: usize,
@@ -51,6 +52,7 @@ struct Built<'a> {
 impl<'a> Documents<'a> {
     pub fn new(text: &'a str, first_line: usize) -> Self {
         Self {
+            text,
             parser: Parser::new_from_str(text),
             lines_above: first_line - 1,
             anchors: HashMap::new(),
@@ -73,8 +75,17 @@ impl<'a> Documents<'a> {
     fn event(&mut self) -> Result<Option<(Event<'a>, usize)>, Fault> {
         match self.parser.next().transpose() {
             Ok(next) => Ok(next.map(|(event, span)| (event, self.lines_above + span.start.line()))),
-            Err(error) => Err(Fault::at(self.lines_above + error.marker().line(), explain(&error))),
+            Err(error) => Err(self.fault(&error)),
         }
+    }
+
+    /// A no-break space, as text from a web page has, looks right and often fails only a line later.
+    fn fault(&self, error: &ScanError) -> Fault {
+        let line = error.marker().line();
+        let near = (1..=line).zip(self.text.lines()).skip(line.saturating_sub(2));
+        let hint = (near.filter(|(_, text)| text.contains('\u{a0}')).last())
+            .map(|(at, _)| format!("; line {} has a no-break space", self.lines_above + at));
+        Fault::at(self.lines_above + line, explain(error) + &hint.unwrap_or_default())
     }
 
     /// The next value in a list or map; `None` at its end.

@@ -155,3 +155,22 @@ fn small_files_that_stand_for_huge_ones_are_refused() {
         check(&[text], expected);
     }
 }
+
+#[test]
+fn a_mistake_that_is_hard_to_see_is_named() {
+    check(
+        &[
+            "queues:\n  - name:\u{a0}a\n    max: 10%\n",
+            r#"{"kind": "Pod", "metadata": {"name": "p"}, "spec": {"priority": "0"}}"#,
+        ],
+        r#"a:3: not valid YAML: mapping values are not allowed in this context; line 2 has a no-break space
+           b:1: invalid type: string "0", expected a whole number"#,
+    );
+}
+
+#[test]
+fn a_table_names_its_nodes_in_any_column() {
+    for header in ["Name", "Node name", "hostname", "sn"] {
+        check(&[format!("site,cpu,{header}\nKöln,4,n1\n")], NODE);
+    }
+}

@@ -10,6 +10,9 @@ use super::amount::Scale;
 use crate::files::diagnostic::Place;
 use crate::files::draft::Draft;
 
+/// Headers of the column that names the nodes, the surest first. Without any, it is the first.
+const NAMES: [&str; 6] = ["name", "node_name", "node", "hostname", "host", "sn"];
+
 /// Labels that people may have meant as a resource, each with the header that would be one.
 const LOOKALIKES: [(&str, &[&str]); 3] = [
     ("cpu", &["cores", "cpus", "vcpu", "vcpus", "num_cpu", "num_cpus"]),
@@ -100,7 +103,7 @@ fn label(title: &str) -> Result<Column, String> {
 /// A column for each header up to the last one that is not empty.
 pub(super) fn read_header(header: &Row, place: Place, draft: &mut Draft) -> Vec<Column> {
     let titles: Vec<_> = header.cells().take(header.width()).collect();
-    let named = titles.iter().position(|title| title.eq_ignore_ascii_case("name"));
+    let named = NAMES.iter().find_map(|name| titles.iter().position(|title| words(title) == *name));
     let name = named.or_else(|| titles.iter().position(|title| !title.is_empty()));
 
     let mut meanings = HashMap::new();
