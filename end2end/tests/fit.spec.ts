@@ -30,10 +30,14 @@ async function ask(page: Page, values: Record<string, string>) {
   await page.getByRole("button", { name: "Try it" }).click();
 }
 
-test("work that holds a part of its own limit has no page to link to", async ({ page }) => {
-  await page.goto("/fit?queue=research.vision&resources=gpu%3D1&count=5");
-  await expect(page.locator(".holders").first()).toContainText("this work");
-  await expect(page.locator(".holders").first().getByRole("link")).toHaveText(["segmenter"]);
+test.describe("a queue with a max of its own", () => {
+  test.use({ source: cluster("research") });
+
+  test("work that holds a part of the limit has no page to link to", async ({ page }) => {
+    await page.goto("/fit?queue=research.speech&resources=gpu%3D1&count=5");
+    await expect(page.locator(".holders").first()).toContainText("this work");
+    await expect(page.locator(".holders").first().getByRole("link")).toHaveText(["transcribe"]);
+  });
 });
 
 for (const javaScriptEnabled of [true, false]) {

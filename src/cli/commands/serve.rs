@@ -11,8 +11,8 @@ use allot::console;
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
 use allot_server::{
-    Access, AdminToken, Audience, BasePath, Desk, Hub, Listener, OpenError, Settings, Store, Writer,
-    service, stop_signal,
+    Access, AdminToken, Audience, BasePath, Desk, Hub, Listener, OpenError, Settings, Store,
+    Writer, service, stop_signal,
 };
 use clap::Args;
 use tokio::runtime::Runtime;
@@ -141,7 +141,9 @@ impl Serve {
         if !writer.store().is_durable() {
             terminal::note(match writer.desks().iter().any(Desk::is_hosted) {
                 true => "Without --data, only what is in Kubernetes outlasts this process.",
-                false => "Without --data, nothing is kept: changes and history end with this process.",
+                false => {
+                    "Without --data, nothing is kept: changes and history end with this process."
+                }
             });
         }
         announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));

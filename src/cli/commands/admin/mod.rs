@@ -118,6 +118,8 @@ fn time(at: u64) -> String {
 
 fn warn_unless_durable(is_durable: bool) {
     if !is_durable {
-        terminal::warn("this server has no --data folder, so it keeps nothing of its own when it stops");
+        terminal::warn(
+            "this server has no --data folder, so it keeps nothing of its own when it stops",
+        );
     }
 }
