@@ -30,7 +30,7 @@ mod vector;
 mod warnings;
 
 pub use cluster::{
-    AppRecord, Cluster, Delta, Marks, Moves, Started, Stopped, TaskRecord, WorkError,
+    AppRecord, Cluster, Delta, Edition, Marks, Moves, Started, Stopped, TaskRecord, WorkError,
 };
 pub use finding::{Finding, Subject, in_words, nearest};
 pub use ids::Tick;

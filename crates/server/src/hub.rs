@@ -20,13 +20,14 @@ pub struct Snapshot {
     pub cluster: Cluster,
     /// Where it comes from, as of its publication.
     pub source: Source,
-    bottlenecks: OnceLock<Arc<Bottlenecks>>,
+    /// Shared with the snapshots before it that differ only in the time.
+    bottlenecks: Arc<OnceLock<Arc<Bottlenecks>>>,
 }
 
 impl Snapshot {
     /// `cluster`, as it comes from `source`.
     pub fn new(cluster: Cluster, source: Source) -> Self {
-        Self { cluster, source, bottlenecks: OnceLock::new() }
+        Self { cluster, source, bottlenecks: Arc::default() }
     }
 
     /// All its waiting work, by what binds it. The first call works that out, and others wait for
@@ -161,8 +162,18 @@ impl Hub {
     }
 
     /// Replaces the snapshot of a source that has one cluster. Readers keep the one they hold.
-    pub fn publish(&self, snapshot: Snapshot) {
+    pub fn publish(&self, mut snapshot: Snapshot) {
+        if let Some(last) = self.latest(&snapshot.source.name)
+            && last.cluster.edition() == snapshot.cluster.edition()
+        {
+            snapshot.bottlenecks = last.bottlenecks.clone();
+        }
         self.publish_all(&snapshot.source.name.clone(), vec![snapshot]);
+    }
+
+    fn latest(&self, name: &str) -> Option<Arc<Snapshot>> {
+        let entries = self.entries.load();
+        entries.iter().find(|entry| entry.source.name == name)?.clusters.first().cloned()
     }
 
     /// Replaces all the clusters of the source called `name` at once.

@@ -72,6 +72,17 @@ pub struct Cluster {
     pub(crate) is_steered: bool,
     version: u64,
     pub(crate) stamp: Stamp,
+    edition: Edition,
+}
+
+/// Equal for two states that differ in nothing but the time. It keeps neither of them alive.
+#[derive(Clone, Debug, Default)]
+pub struct Edition(Stamp);
+
+impl PartialEq for Edition {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is(&other.0)
+    }
 }
 
 /// Marks one state of one cluster. Two copies that go separate ways reach the same versions, but
@@ -120,6 +131,7 @@ impl Cluster {
             is_steered: false,
             version: 0,
             stamp: Stamp::default(),
+            edition: Edition::default(),
         };
         for (_, queue) in tree.iter() {
             if let Err(fault) = cluster.learn_resources(queue.resources()) {
@@ -144,7 +156,17 @@ impl Cluster {
         self.now.unwrap_or_default()
     }
 
+    /// What tells whether anything worked out from an earlier state still holds.
+    pub fn edition(&self) -> &Edition {
+        &self.edition
+    }
+
     pub(crate) fn changed(&mut self) {
+        self.time_passed();
+        self.edition = Edition(self.stamp.clone());
+    }
+
+    fn time_passed(&mut self) {
         self.version += 1;
         self.stamp = Stamp::default();
     }

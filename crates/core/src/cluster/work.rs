@@ -194,24 +194,28 @@ impl Cluster {
 
     /// Sets the time, which never goes back, and ends the tasks and the leases that are due.
     pub fn advance(&mut self, now: Tick) {
-        if self.now.replace(now.max(self.time())).is_none() {
+        let mut has_changed = self.now.replace(now.max(self.time())).is_none();
+        if has_changed {
             self.start_clock();
         }
         while let Some(&(_, task)) = self.apps.endings.get_min().filter(|it| it.0 <= self.time()) {
             self.apps.endings.remove_min();
             self.stop_task(task, Outcome::Finished);
+            has_changed = true;
         }
         while let Some(&(_, app)) = self.apps.leases.get_min().filter(|it| it.0 <= self.time()) {
             self.apps.leases.remove_min();
             self.expire(app);
+            has_changed = true;
         }
-        self.changed();
+        if has_changed { self.changed() } else { self.time_passed() }
     }
 
     /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
     pub fn wake_up(&mut self, now: Tick) {
         self.now = Some(now.max(self.time()));
         self.start_clock();
+        self.changed();
         self.advance(now);
     }
 

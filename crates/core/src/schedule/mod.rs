@@ -92,11 +92,6 @@ impl Plan {
     pub fn starts(&self) -> usize {
         self.round.started as usize
     }
-
-    /// The cluster as it would leave it.
-    pub fn outcome(&self) -> &Cluster {
-        &self.next
-    }
 }
 
 /// The cluster changed between [`plan`] and [`commit`]; plan again.
@@ -124,6 +119,7 @@ impl Cluster {
     /// Moves the clock to `now` and runs one round.
     pub fn schedule(&mut self, now: Tick) -> Round {
         self.advance(now);
+        self.changed();
         self.clear_down_nodes();
         self.run_round(None).round
     }
@@ -131,6 +127,7 @@ impl Cluster {
     /// The same, with any preemption left for a later round.
     pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
         self.advance(now);
+        self.changed();
         self.clear_down_nodes();
         self.scheduler(None, MOST_STARTS).run(false).round
     }

@@ -155,3 +155,19 @@ fn the_same_description_gives_the_same_places() {
     let given = given().nodes("n", 40, "cpu=4", "").app(app("x", "root").tasks(70, "cpu=1"));
     assert_eq!(hosts(&given.clone().run(), "x"), hosts(&given.run(), "x"));
 }
+
+#[test]
+fn time_alone_makes_no_new_edition_and_a_round_or_an_ending_does() {
+    let job = app("x", "root").tasks(1, "cpu=1").lasting(10);
+    let mut cluster = given().node(node("n", "cpu=1", "")).app(job).build();
+    cluster.advance(Tick(0));
+    let waiting = cluster.edition().clone();
+    cluster.schedule(Tick(0));
+    let running = cluster.edition().clone();
+    assert_ne!(waiting, running);
+
+    cluster.advance(Tick(9_999));
+    assert_eq!(*cluster.edition(), running);
+    cluster.advance(Tick(10_000));
+    assert_ne!(*cluster.edition(), running);
+}

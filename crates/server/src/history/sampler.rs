@@ -10,6 +10,7 @@ use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use allot_core::Edition;
 use allot_model::LabelKey;
 
 use super::archive::MINUTE;
@@ -78,7 +79,7 @@ struct Sighting {
     /// Weak, so that an old state is not kept alive.
     snapshot: Weak<Snapshot>,
     /// That of `snapshot`, so that a cluster in which nothing happens is not summed again.
-    sample: Option<Frame>,
+    sample: Option<(Edition, Frame)>,
 }
 
 impl Rounds {
@@ -125,10 +126,12 @@ impl Rounds {
         if now.saturating_sub(last.at) > longest {
             return fresh;
         }
-        let sample = last.sample.filter(|_| is_same);
-        let sample =
-            sample.unwrap_or_else(|| sample::take(&snapshot.cluster, &self.sampling.labels));
+        let edition = snapshot.cluster.edition();
+        let sample = match last.sample {
+            Some((sampled, sample)) if sampled == *edition => sample,
+            _ => sample::take(&snapshot.cluster, &self.sampling.labels),
+        };
         self.writer.history().observe(&source.name, &sample, last.at, now);
-        Sighting { sample: Some(sample), ..fresh }
+        Sighting { sample: Some((edition.clone(), sample)), ..fresh }
     }
 }
