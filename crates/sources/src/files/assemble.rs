@@ -18,11 +18,8 @@ use super::diagnostic::{FileId, Place, suggestion};
 use super::draft::{Draft, NodeEntry};
 use super::register::{Register, Repeats};
 use super::scenario::placement::Reach;
-use super::{LoadError, Loaded, export, limits, yarn, yunikorn};
+use super::{LoadError, Loaded, export, limits, skipped, yarn, yunikorn};
 use crate::kubernetes::{self, Phase};
-
-/// The most skipped files, or skipped kinds, that the notes name.
-const MOST_NAMED: usize = 20;
 
 /// `preview` sees the description just before the cluster is built from it.
 pub(super) fn cluster(
@@ -31,7 +28,7 @@ pub(super) fn cluster(
     partition_by: Option<LabelKey>,
     preview: impl FnOnce(&ClusterSpec),
 ) -> Result<Loaded, LoadError> {
-    let notes = skipped(&draft);
+    let notes = skipped::notes(&draft);
     if draft.errors.is_empty() && draft.is_empty() {
         let place = match paths {
             [only] if only.is_dir() => draft.files.add(only.display().to_string()),
@@ -256,23 +253,6 @@ fn add_workload(
         let pods = count(adrift as u64, "running pod");
         notes.push(format!("No file lists the node of {pods}; such nodes count as down."));
     }
-}
-
-/// Notes on what was passed over.
-pub(super) fn skipped(draft: &Draft) -> Vec<String> {
-    let mut notes: Vec<_> = (draft.skipped_files.iter().take(MOST_NAMED))
-        .map(|(file, why)| printable(&format!("Skipped {}: {why}.", draft.files.name(*file))))
-        .collect();
-    if let more @ 1.. = draft.skipped_files.len().saturating_sub(MOST_NAMED) {
-        notes.push(format!("Skipped {} of no known kind.", count(more as u64, "more file")));
-    }
-    if !draft.skipped_kinds.is_empty() {
-        let kinds = draft.skipped_kinds.iter().map(|(kind, count)| format!("{kind} ({count})"));
-        let rest = (draft.skipped_kinds.len() > MOST_NAMED).then(|| "and more".into());
-        let kinds: Vec<_> = kinds.take(MOST_NAMED).chain(rest).collect();
-        notes.push(format!("Skipped objects of other kinds: {}.", kinds.join(", ")));
-    }
-    notes
 }
 
 /// A note on why figures are 0, if the input has only half of what makes them.

@@ -22,6 +22,7 @@ mod lines;
 mod object;
 mod register;
 mod scenario;
+mod skipped;
 mod value;
 pub mod write;
 mod yaml;

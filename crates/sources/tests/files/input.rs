@@ -90,6 +90,16 @@ fn a_folder_is_read_without_what_is_hidden_or_foreign() {
 }
 
 #[test]
+fn many_skipped_files_share_one_note() {
+    let (folder, _) = save(&[CSV, "To do", "Done", "Not done"]);
+    assert_lines(
+        &describe(load(&[folder.path().into()], None), folder.path()),
+        "node n1: 4 CPU; site=Köln
+         note Skipped 3 files: b, c, d. `allot check FILE` says why.",
+    );
+}
+
+#[test]
 fn a_broken_file_in_a_folder_is_not_skipped() {
     let (folder, _) = save(&[CSV, r#"{"apiVersion": "v1", "items": [{"#]);
     assert_lines(

@@ -21,7 +21,7 @@ pub(super) use self::acl::Grants;
 use super::diagnostic::{Diagnostic, FileId, LoadError};
 use super::draft::Draft;
 use super::scenario::placement::Reach;
-use super::{assemble, body, write};
+use super::{assemble, body, skipped, write};
 
 /// The `allot.yaml` that stands for another scheduler's configuration.
 #[derive(Clone, Debug)]
@@ -95,7 +95,7 @@ pub(super) fn translate(draft: &mut Draft) -> Option<(Config, Report)> {
     if yarn.is_none() && yunikorn.is_none() {
         return None;
     }
-    report.lost.extend(assemble::skipped(draft));
+    report.lost.extend(skipped::notes(draft));
     set_state_aside(draft, &mut report);
     let mut config = assemble::configuration_alone(draft).config;
     if let Some(original) = yarn {
