@@ -46,8 +46,11 @@ export function each<T>(length: number, make: (index: number) => T): T[] {
   return Array.from({ length }, (_, index) => make(index));
 }
 
+/** How many teams a department has. */
+export type Teams = (department: number) => number;
+
 /** A cluster with no work yet, whose departments have a queue for each of their teams. */
-export function empty(nodes: number, departments = DEPARTMENTS, teams = TEAMS): Scenario {
+export function empty(nodes: number, departments = DEPARTMENTS, teams: Teams = () => TEAMS): Scenario {
   const share = (weight: number) =>
     Object.fromEntries(
       ["default", "gpu", "highmem"].map((name) => [name, { guaranteed: `${weight}w` }]),
@@ -61,7 +64,7 @@ export function empty(nodes: number, departments = DEPARTMENTS, teams = TEAMS): 
       name: `dept${department}`,
       max: "25%",
       partitions: share(1 + (department % 3)),
-      queues: each(teams, (team) => ({ name: `team${team}`, partitions: share(1) })),
+      queues: each(teams(department), (team) => ({ name: `team${team}`, partitions: share(1) })),
     })),
     nodes: each(Math.ceil(nodes / RACK), rack),
     applications: [],
@@ -81,13 +84,15 @@ export function mixed(nodes: number): Scenario {
 
 /**
  * For each node, an application of 20 tasks that runs for ever. One more in a hundred waits, and
- * for ten minutes a short one arrives every half second. Each department has 19 teams.
+ * for ten minutes a short one arrives every half second.
  */
-export function crowded(nodes: number, departments: number): Scenario {
-  const [random, teams] = [new Random(1), 19];
+export function crowded(nodes: number, departments: number, teams: Teams = () => 19): Scenario {
+  const random = new Random(1);
+  const queueOf = (department: number) =>
+    `dept${department}.team${random.between(0, teams(department) - 1)}`;
   const app = (id: string, tasks: object, more: object = {}) => ({
     id,
-    queue: `dept${random.between(0, departments - 1)}.team${random.between(0, teams - 1)}`,
+    queue: queueOf(random.between(0, departments - 1)),
     user: `user${random.between(0, 199)}`,
     tasks: [{ count: 20, ...tasks }],
     ...more,

@@ -15,6 +15,7 @@ const laughs = each(30, (at) => `  - &a${at + 1} [*a${at}, *a${at}, *a${at}]\n`)
 const entities = each(30, (at) => `<!ENTITY e${at + 1} "&e${at};&e${at};&e${at};">`).join("");
 const property = (key: string, value: string) =>
   `<property><name>yarn.scheduler.capacity.root${key}</name><value>${value}</value></property>`;
+const million = <T>(make: (index: number) => T) => each(1_000_000, make);
 const packed = () => gzipSync(Buffer.alloc(1 << 30, " ")).toString("base64");
 
 /** Each is a file's text, or its size. */
@@ -39,6 +40,17 @@ const INPUTS: Record<string, () => string | number> = {
     "  - {id: a, queue: q, tasks: [{count: 1000000000, resources: {cpu: 1}, node: n}]}",
   "200,000 queues in XML": () =>
     `<configuration>${property(".queues", each(200_000, (at) => `q${at}`).join())}</configuration>`,
+  "200,000 queues in `queues.yaml`": () =>
+    `partitions:\n- name: default\n  queues:\n${each(200_000, (at) => `  - name: q${at}\n`).join("")}`,
+  "A million nodes in a CSV": () => `name,cpu\n${million((at) => `n${at},4\n`).join("")}`,
+  "A million nodes from `kubectl`": () =>
+    JSON.stringify({ items: million((at) => ({ kind: "Node", metadata: { name: `n${at}` } })) }),
+  "A million nodes from YARN": () =>
+    JSON.stringify({ nodes: { node: million((at) => ({ id: `n${at}:1`, state: "RUNNING" })) } }),
+  "A million nodes from YuniKorn": () => JSON.stringify(million((at) => ({ nodeID: `n${at}` }))),
+  "A million applications in `allot.yaml`": () =>
+    `applications:\n${million((at) => `  - {id: a${at}, queue: q, tasks: []}\n`).join("")}`,
+  "A YAML list of a million on one line": () => `nodes: [${"1,".repeat(DEEP)}]`,
   "A CSV of 5,000 columns": () => `name,cpu,${each(5000, (at) => `c${at}`).join()}\nn1,1\n`,
   "A selector of a million terms": () =>
     `partitions: [{name: p, selector: "${each(DEEP, (at) => `k${at}`).join()}"}]`,

@@ -7,7 +7,7 @@ import { growth, whole } from "../figures.ts";
 import { download } from "../http.ts";
 import { median } from "../median.ts";
 import { megabytesOf } from "../memory.ts";
-import { crowded } from "../mixed.ts";
+import { crowded, type Teams } from "../mixed.ts";
 
 const WARM_UP_ROUNDS = 3;
 const ROUNDS = 21;
@@ -53,9 +53,12 @@ const PATHS = [
   ].map((list) => `/api/v1/${list}`),
 ];
 
-/** With a label of one value for every five nodes, so that even the small cluster fills a page. */
-function scenario(nodes: number, departments: number) {
-  const cluster = crowded(nodes, departments);
+/**
+ * Even the small cluster fills a page with top-level queues, and with the values of `slot`, which
+ * five nodes share.
+ */
+function scenario(nodes: number, teams?: Teams) {
+  const cluster = crowded(nodes, 100, teams);
   const racks = cluster.nodes as { name: string; count: number; labels: object }[];
   const fifths = racks.flatMap(({ name, count, labels, ...rest }) =>
     Array.from({ length: count }, (_, at) => ({
@@ -66,6 +69,9 @@ function scenario(nodes: number, departments: number) {
   );
   return { ...cluster, nodes: fifths };
 }
+
+/** The department whose page is read has as many teams as in the large cluster. */
+const fewTeams: Teams = (department) => (department === 1 ? 19 : 1);
 
 async function size(server: Server): Promise<Figure> {
   const total = async (list: string) => (await read<{ total: number }>(server, list)).total;
@@ -142,7 +148,7 @@ export const scale: Benchmark = {
   name: "scale",
   title: "From 500 to 50,000 nodes, with 1,000,000 tasks and 2,000 queues",
   run: (binary) =>
-    withScheduled(binary, scenario(50_000, 100), (large) =>
-      withScheduled(binary, scenario(500, 10), (small) => measure(small, large)),
+    withScheduled(binary, scenario(50_000), (large) =>
+      withScheduled(binary, scenario(500, fewTeams), (small) => measure(small, large)),
     ),
 };

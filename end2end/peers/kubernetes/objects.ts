@@ -103,7 +103,7 @@ export class Objects {
     return {
       metadata: {
         namespace,
-        name: `${owner.name}-${index.toString(36).padStart(5, "x")}`,
+        name: `${owner.name}-${index.toString(36).padStart(5, "0")}`,
         creationTimestamp: CREATED,
         labels: { "app.kubernetes.io/name": owner.name, "pod-template-hash": "7d9f8b6c5d" },
         ownerReferences: [{ ...owner, controller: true }],

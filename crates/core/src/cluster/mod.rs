@@ -9,6 +9,7 @@ mod changes;
 mod describe;
 mod figures;
 mod foreign;
+mod news;
 mod overrides;
 mod placement;
 mod rebuild;

@@ -1,6 +1,6 @@
 //! Nodes join, change and leave. Usage follows its node, and percentages follow the capacity.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use allot_model::NodeState;
@@ -8,6 +8,7 @@ use allot_model::report::EventKind;
 use allot_model::spec::NodeSpec;
 
 use super::books::Outcome;
+use super::news::News;
 use super::{Cluster, check_name};
 use crate::events::Deed;
 use crate::finding::{Finding, Subject};
@@ -80,9 +81,11 @@ impl Cluster {
         nodes.sort_by_key(|node| node.partition.is_some());
         let (partitions, mut seen) = (self.partitions.clone(), HashSet::new());
         let mut cluster_faulted = false;
+        // With no nodes at all, it is the configuration that is new.
+        let mut news = if nodes.is_empty() { News::Any } else { News::Labels(BTreeSet::new()) };
         for node in nodes {
             let outcome = if seen.insert(node.name.clone()) {
-                self.add_node(node)
+                self.add_node(node, &mut news)
             } else {
                 Err(Subject::Node(node.name).finding("is given twice"))
             };
@@ -95,17 +98,22 @@ impl Cluster {
         self.nodes.sort();
         if !Arc::ptr_eq(&partitions, &self.partitions) {
             self.rebook_pending();
+            news = News::Any;
         }
-        self.settle_topology();
+        match news {
+            News::Labels(keys) => self.wake_readers_of(&keys),
+            News::Any => self.settle_topology(),
+        }
     }
 
-    fn add_node(&mut self, node: NodeSpec) -> Result<(), Finding> {
+    fn add_node(&mut self, node: NodeSpec, news: &mut News) -> Result<(), Finding> {
         let subject = || Subject::Node(node.name.clone());
         check_name(&node.name, subject)?;
         let partition = self.partition_for(&node)?;
         self.learn_resources(node.resources.iter().map(|(name, _)| name))
             .map_err(|fault| subject().finding(fault))?;
 
+        news.add(self.nodes.id(&node.name).and_then(|id| self.nodes.get(id)), &node, partition);
         let changes =
             if self.now.is_some() { self.node_changes(&node, partition) } else { Vec::new() };
         for (kind, predicate) in &changes {

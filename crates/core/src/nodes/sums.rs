@@ -114,20 +114,57 @@ pub(crate) struct Holding {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Holdings(Vec<Holding>);
 
+impl Holding {
+    fn key(&self) -> (QueueId, bool) {
+        (self.queue, self.borrowed)
+    }
+}
+
 impl Holdings {
     /// True if the queue came or went with this change.
-    pub fn apply(
-        &mut self,
-        sign: Sign,
-        (queue, borrowed): (QueueId, bool),
-        tasks: u64,
-        used: &Vector,
-    ) -> bool {
-        let found = self.0.binary_search_by_key(&(queue, borrowed), |it| (it.queue, it.borrowed));
-        let index = found.unwrap_or_else(|index| {
+    pub fn apply(&mut self, sign: Sign, key: (QueueId, bool), tasks: u64, used: &Vector) -> bool {
+        let (found, (queue, borrowed)) = (self.find(key), key);
+        let index = self.enter(found, key);
+        let gone = self.change(index, sign, tasks, used);
+        let twin = |it: &Holding| it.key() == (queue, !borrowed);
+        (gone || found.is_err()) && !self.0.iter().skip(index.saturating_sub(1)).take(3).any(twin)
+    }
+
+    pub fn apply_all(&mut self, sign: Sign, other: &Self) {
+        let mut next = 0;
+        for holding in other.iter() {
+            // Large sets of nodes have most of their queues in common, so few need a search.
+            let is_next = self.0.get(next).is_some_and(|it| it.key() == holding.key());
+            let found = if is_next { Ok(next) } else { self.find(holding.key()) };
+            let index = self.enter(found, holding.key());
+            next = index + usize::from(!self.change(index, sign, holding.tasks, &holding.used));
+        }
+    }
+
+    /// What `queue` runs on its own room, and on borrowed.
+    pub fn of(&self, queue: QueueId) -> impl Iterator<Item = &Holding> {
+        let first = self.0.partition_point(|it| it.queue < queue);
+        self.0[first..].iter().take_while(move |it| it.queue == queue)
+    }
+
+    fn find(&self, key: (QueueId, bool)) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&key, Holding::key)
+    }
+
+    /// The index of a holding, which is made if it was not `found`.
+    fn enter(&mut self, found: Result<usize, usize>, (queue, borrowed): (QueueId, bool)) -> usize {
+        found.unwrap_or_else(|index| {
+            // Every node has such a list, and doubling would leave a third of them all unused.
+            if self.0.len() == self.0.capacity() {
+                self.0.reserve_exact(2 + self.0.len() / 8);
+            }
             self.0.insert(index, Holding { queue, borrowed, tasks: 0, used: Vector::default() });
             index
-        });
+        })
+    }
+
+    /// True if the holding has gone with it.
+    fn change(&mut self, index: usize, sign: Sign, tasks: u64, used: &Vector) -> bool {
         let holding = &mut self.0[index];
         sign.apply(&mut holding.tasks, tasks);
         holding.used.apply(sign, used);
@@ -135,14 +172,7 @@ impl Holdings {
         if gone {
             self.0.remove(index);
         }
-        let twin = |it: &Holding| it.queue == queue && it.borrowed != borrowed;
-        (gone || found.is_err()) && !self.0.iter().skip(index.saturating_sub(1)).take(3).any(twin)
-    }
-
-    pub fn apply_all(&mut self, sign: Sign, other: &Self) {
-        for holding in other.iter() {
-            self.apply(sign, (holding.queue, holding.borrowed), holding.tasks, &holding.used);
-        }
+        gone
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Holding> {

@@ -14,6 +14,7 @@ mod nodes;
 mod order;
 mod overview;
 mod partitions;
+mod placed;
 mod policy;
 mod queues;
 mod tree;

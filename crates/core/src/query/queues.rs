@@ -6,18 +6,15 @@ use std::collections::BTreeMap;
 use allot_model::owner::OwnerFigures;
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSettings};
-use allot_model::{
-    Amount, Limit, Limits, NodeState, PartitionName, QueuePath, ResourceName, Selector,
-};
+use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Selector};
 
+use super::placed::Placed;
 use super::policy;
 use crate::Cluster;
 use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::ledger::{Footing, Ledger};
-use crate::nodes::{Holdings, Pools};
+use crate::nodes::Pools;
 use crate::quota::{Cap, Step};
 use crate::share::percentage;
-use crate::vector::Sign;
 
 const MOST_USERS: usize = 100;
 
@@ -145,16 +142,13 @@ impl Cluster {
 pub(super) struct View<'a> {
     cluster: &'a Cluster,
     pools: Cow<'a, Pools>,
-    placed: Cow<'a, Ledger>,
+    /// `None` for all nodes, whose usage is the ledger's.
+    placed: Option<Placed>,
 }
 
 impl<'a> View<'a> {
     pub fn whole(cluster: &'a Cluster) -> Self {
-        Self {
-            cluster,
-            pools: Cow::Borrowed(cluster.nodes.pools()),
-            placed: Cow::Borrowed(&cluster.ledger),
-        }
+        Self { cluster, pools: Cow::Borrowed(cluster.nodes.pools()), placed: None }
     }
 
     pub fn new(cluster: &'a Cluster, selector: &Selector) -> Result<Self, QueryError> {
@@ -162,30 +156,21 @@ impl<'a> View<'a> {
             return Ok(Self::whole(cluster));
         }
         cluster.require_itemised("selector")?;
-        let mut pools = Pools::default();
-        // By partition and readiness first, so that each leaf is posted up the tree only once.
-        let mut places: BTreeMap<(PartitionId, bool), Holdings> = BTreeMap::new();
+        let (mut pools, mut placed) = (Pools::default(), Placed::default());
         cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, block| {
             pools.apply(sign, block);
-            let place = (block.partition, block.state == NodeState::Ready);
-            places.entry(place).or_default().apply_all(sign, &block.queues);
+            placed.apply(sign, block);
         });
-        let mut placed = Ledger::new(&cluster.tree);
-        for ((partition, ready), holdings) in places {
-            for holding in holdings.iter() {
-                let footing = Footing { partition, ready, borrowed: holding.borrowed };
-                placed.post(&cluster.tree, holding.queue, &[partition], |usage| {
-                    usage.charge(Sign::Add, footing, holding.tasks, &holding.used)
-                });
-            }
-        }
-        Ok(Self { cluster, pools: Cow::Owned(pools), placed: Cow::Owned(placed) })
+        placed.sum_up(&cluster.tree);
+        Ok(Self { cluster, pools: Cow::Owned(pools), placed: Some(placed) })
     }
 
     pub fn row(&self, id: QueueId, scope: Scope) -> QueueRow {
         let cluster = self.cluster;
         let queue = cluster.tree.get(id);
-        let (placed, usage) = (self.placed.usage(id, scope), cluster.ledger.usage(id, scope));
+        let usage = cluster.ledger.usage(id, scope);
+        let part = self.placed.as_ref().map(|placed| placed.usage(id, scope));
+        let placed = part.as_ref().unwrap_or(usage);
         let (capacity, guaranteed) =
             (&self.pools.get(scope).ready.capacity, cluster.guaranteed(id, scope));
         let resources = || cluster.catalog.iter().map(|(resource, _)| resource);

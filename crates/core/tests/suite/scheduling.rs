@@ -171,3 +171,17 @@ fn time_alone_makes_no_new_edition_and_a_round_or_an_ending_does() {
     cluster.advance(Tick(10_000));
     assert_ne!(*cluster.edition(), running);
 }
+
+#[test]
+fn a_new_label_wakes_only_the_work_that_selects_by_it() {
+    let job = app("x", "root").tasks(1, "cpu=1").selecting("zone=b");
+    let mut cluster = given().node(node("n", "cpu=1", "zone=a")).app(job).run();
+    crate::play::settle(&mut cluster);
+    let mut wakes = |labels| {
+        cluster.put_nodes(vec![node("n", "cpu=1", labels)]).unwrap();
+        cluster.next_wake() == cluster.now()
+    };
+    assert!(!wakes("zone=a"));
+    assert!(!wakes("zone=a rack=1"));
+    assert!(wakes("zone=b"));
+}

@@ -47,6 +47,12 @@ pub(super) fn cluster(
     let Assembly { mut spec, others, mut places, mut source } = assembly;
     add_workload(&mut draft, &mut spec, &mut places, &mut source.notes);
     add_policies(&mut draft, &mut spec.config);
+    // Another scheduler's replies add theirs past the registers.
+    let room = limits::NODES.check(spec.nodes.len());
+    if let Err(refusal) = room.and(limits::QUEUES.check(spec.config.queues.len().saturating_sub(1)))
+    {
+        draft.lose(FileId::ALL.whole(), refusal);
+    }
     preview(&spec);
     source.notes.extend(missing(&spec).filter(|_| !is_export));
 

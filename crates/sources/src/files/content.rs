@@ -10,7 +10,7 @@ use super::document::{self, Syntax};
 use super::draft::Draft;
 use super::inventory::Table;
 use super::lines::Lines;
-use super::{export, json, yaml, yarn, yunikorn};
+use super::{export, json, lists, yaml, yarn, yunikorn};
 
 /// How much of a file's start is searched for signs of what it is.
 const HEAD_BYTES: usize = 64 * 1024;
@@ -41,7 +41,12 @@ pub(super) fn read(bytes: &[u8], file: FileId, draft: &mut Draft) -> Result<(), 
     }
     let (text, encoding, malformed) = UTF_8.decode(bytes);
     let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
-    let readers = [export::read, yarn::read, yunikorn::read];
+    // An export's lists are as long as its cluster made them.
+    if let Some(outcome) = export::read(&text, file, draft) {
+        return outcome;
+    }
+    lists::check(&text).map_err(Unread::Broken)?;
+    let readers = [yarn::read, yunikorn::read];
     if let Some(outcome) = readers.into_iter().find_map(|read| read(&text, file, draft)) {
         return outcome;
     }

@@ -159,6 +159,9 @@ impl Reader<'_> {
     fn list<'a>(&mut self, items: impl ExactSizeIterator<Item = Part<'a>>, kind: &str) {
         self.recognised |= items.len() == 0;
         for item in items {
+            if self.draft.node_budget.is_overdrawn() {
+                return;
+            }
             if !self.object(item, kind) {
                 self.stray.get_or_insert(Stray { line: item.line(), hint: String::new() });
             }

@@ -8,9 +8,10 @@ use std::io::Read;
 
 use serde_json::value::RawValue;
 
-use super::limits::{FILE_BYTES, PODS};
+use super::limits::{Budget, FILE_BYTES, NODES, PODS};
 use super::object::{Found, Part, item_kind};
 use super::yunikorn;
+use crate::kubernetes::Converted;
 
 /// How much is read at once. It is far more than most objects, of which few are then cut in two.
 const STEP_BYTES: usize = 1 << 20;
@@ -42,12 +43,13 @@ pub(super) fn read(input: impl Read, advance: &mut dyn FnMut(usize)) -> Option<V
 }
 
 fn read_items(text: &mut Window<impl Read>, list: &str) -> Option<Vec<Found>> {
-    let mut items = Vec::new();
+    let (mut items, mut nodes) = (Vec::new(), Budget::new(NODES));
     text.sequence(b'[', b']', |text| {
         PODS.check(items.len()).ok()?;
         text.value(|text, line| {
             let found = Found::in_part(Part::Json { text, line }, list)?;
             let is_plain = match found {
+                Found::Read { object: Converted::Node(_), .. } => nodes.spend(1).is_ok(),
                 Found::Read { .. } => true,
                 Found::OfOtherKind(_) => !yunikorn::may_be_wrapped(text),
                 Found::Faulty(_) => false,

@@ -19,6 +19,7 @@ mod inventory;
 mod json;
 mod limits;
 mod lines;
+mod lists;
 mod object;
 mod register;
 mod scenario;

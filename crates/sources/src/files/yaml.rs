@@ -9,7 +9,7 @@ use allot_model::format::excerpt;
 use granit_parser::{ErrorKind, Event, Parser, ScanError, StrInput};
 
 use super::diagnostic::Fault;
-use super::limits::{ALIAS_BYTES, Budget, NESTING, VALUES};
+use super::limits::{ALIAS_BYTES, Budget, ENTRIES, NESTING, VALUES};
 use super::value::{Data, Entry, Value};
 
 /// Whether the first line that says anything is YAML's.
@@ -154,6 +154,9 @@ impl<'a> Documents<'a> {
             if take.as_mut().is_some_and(|take| take(&item.value)) {
                 self.values = before.clone();
             } else {
+                if take.is_none() {
+                    ENTRIES.check(items.len() + 1).map_err(|it| Fault::at(item.value.line, it))?;
+                }
                 before = self.values.clone();
                 items.push(list.hold(item));
             }

@@ -139,8 +139,27 @@ fn small_files_that_stand_for_huge_ones_are_refused() {
     let aliases = format!("nodes:\n  - &v0 x\n{}", (0..40).map(doubling).collect::<String>());
     let wrapping = |level| format!("  - &v{} [*v{level}]\n", level + 1);
     let chain = format!("nodes:\n  - &v0 x\n{}", (0..5000).map(wrapping).collect::<String>());
-    let long = "x".repeat(1000);
+    let long = "x".repeat(5000);
+    let many = |item: &str, count| item.repeat(count);
+    let too_long = "a:1: over the limit of 200,000 entries in a list";
+    let names: Vec<_> = (0..=50_000).map(|at| format!("q{at}")).collect();
+    let xml = "<configuration><property><name>yarn.scheduler.capacity.root.queues</name>";
     for (text, expected) in [
+        (format!("nodes: [{}]", many("1,", 200_001)), too_long),
+        (format!(r#"{{"nodes": {{"node": [{}1]}}}}"#, many("1,", 200_000)), too_long),
+        (many("- 1\n", 200_001), "a:200001: over the limit of 200,000 entries in a list"),
+        (
+            format!("name,cpu\n{}", many("n,1\n", 200_001)),
+            "a:200002: over the limit of 200,000 entries in a list",
+        ),
+        (
+            format!("{xml}<value>{}</value></property></configuration>", names.join(",")),
+            "a:1: over the limit of 50,000 queues",
+        ),
+        (
+            format!("partitions:\n- name: default\n  queues: [{}]", many("{name: q},", 50_001)),
+            "a:1: over the limit of 50,000 queues",
+        ),
         (aliases, "a:22: over the limit of 33,554,432 bytes repeated by aliases"),
         (chain, "a:101: over the limit of 100 levels of nesting"),
         (format!("nodes: {}", "[".repeat(100_000)), "a:1: over the limit of 100 levels of nesting"),
@@ -149,11 +168,11 @@ fn small_files_that_stand_for_huge_ones_are_refused() {
             "a:1: over the limit of 100 levels of nesting",
         ),
         (
-            "nodes: [{name: a, count: 600000}, {name: b, count: 600000}]".into(),
-            "a:1: node `b` is over the limit of 1,000,000 nodes",
+            "nodes: [{name: a, count: 150000}, {name: b, count: 150000}]".into(),
+            "a:1: node `b` is over the limit of 200,000 nodes",
         ),
         (
-            format!("nodes: [{{name: a, count: 900000, labels: {{k: {long}}}}}]"),
+            format!("nodes: [{{name: a, count: 190000, labels: {{k: {long}}}}}]"),
             "a:1: nodes: over the limit of 536,870,912 bytes repeated by `count`",
         ),
         (

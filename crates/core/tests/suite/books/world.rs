@@ -116,6 +116,9 @@ impl World {
             2 => node.state = NodeState::Down,
             3 => node.partition = Some(parse(self.pick(&["default", "big"]))),
             4 => node.taints.push(taint),
+            5..8 if let Some(old) = self.record.nodes.get(&node.name) => {
+                node = NodeSpec { labels: node.labels, ..old.clone() };
+            }
             _ => {}
         }
         self.cluster.put_nodes(vec![node.clone()]).unwrap();

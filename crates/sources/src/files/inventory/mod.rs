@@ -15,7 +15,7 @@ use csv::{ReaderBuilder, StringRecord};
 use super::content::Unread;
 use super::diagnostic::{Fault, FileId, Place};
 use super::draft::Draft;
-use super::limits::COLUMNS;
+use super::limits::{COLUMNS, ENTRIES};
 use super::lines::Lines;
 use amount::{AmountError, Notation};
 use column::Column;
@@ -136,7 +136,10 @@ impl<'a> Table<'a> {
         let columns = column::read_header(&header, file.line(header.line), draft);
         let mut notation = Notation::new(self.delimiter);
         let mut last = None;
-        for row in rows().skip(1) {
+        for (above, row) in rows().skip(1).enumerate() {
+            if !row.is_end() {
+                ENTRIES.check(above + 1).map_err(|refusal| broken(row.line, &refusal))?;
+            }
             let cells = columns.iter().zip(row.cells());
             cells.filter(|(it, _)| it.is_resource()).for_each(|(_, cell)| notation.learn(cell));
             last = Some(row);

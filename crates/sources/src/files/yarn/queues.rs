@@ -20,7 +20,7 @@ use super::properties::{PREFIX, Properties};
 use super::{capacity, siblings};
 use crate::files::assemble::Places;
 use crate::files::content::Unread;
-use crate::files::diagnostic::{FileId, Place, suggestion};
+use crate::files::diagnostic::{Fault, FileId, Place, suggestion};
 use crate::files::draft::Draft;
 use crate::files::limits;
 use crate::yarn::facts::{self, Facts};
@@ -59,6 +59,9 @@ impl Configuration {
                  on another capacity-scheduler.xml"
             )));
         };
+        let lists = properties.under("").filter(|(key, _)| key.ends_with(".queues"));
+        let named = lists.map(|(key, _)| items(properties.written(key)).count()).sum();
+        limits::QUEUES.check(named).map_err(|it| Unread::Broken(Fault::at(line, it)))?;
         let calculator = Calculator::MemoryOnly;
         let read = Self {
             file,

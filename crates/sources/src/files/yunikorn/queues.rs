@@ -10,7 +10,8 @@ use super::check::{Check, Sizes, field, line_of};
 use super::limits::{self, Granted};
 use super::placement;
 use crate::files::diagnostic::Place;
-use crate::files::value::Value;
+use crate::files::limits::QUEUES;
+use crate::files::value::{Data, Value};
 use crate::yunikorn::config::{Bound, canonical_partition};
 
 const PARTITION_KEYS: &[&str] = &[
@@ -61,6 +62,10 @@ pub(super) fn check_all(check: &mut Check, document: &Value) -> HashMap<String, 
         check.error(document.line, "YuniKorn's configuration needs `partitions`");
     }
     let (mut all, mut names) = (HashMap::new(), HashSet::new());
+    if let Err(refusal) = QUEUES.check(partitions.iter().map(count_queues).sum()) {
+        check.error(document.line, refusal);
+        return all;
+    }
     for partition in partitions {
         check.keys(partition, "a partition", PARTITION_KEYS);
         let name = canonical_partition(check.text(partition, "name"));
@@ -75,6 +80,13 @@ pub(super) fn check_all(check: &mut Check, document: &Value) -> HashMap<String, 
         all.insert(name, queues);
     }
     all
+}
+
+fn count_queues(parent: &Value) -> usize {
+    match field(parent, "queues").map(|queues| &queues.data) {
+        Some(Data::List(queues)) => queues.iter().map(|queue| 1 + count_queues(queue)).sum(),
+        _ => 0,
+    }
 }
 
 fn check_policies(check: &mut Check, partition: &Value) {
