@@ -50,7 +50,11 @@ export function each<T>(length: number, make: (index: number) => T): T[] {
 export type Teams = (department: number) => number;
 
 /** A cluster with no work yet, whose departments have a queue for each of their teams. */
-export function empty(nodes: number, departments = DEPARTMENTS, teams: Teams = () => TEAMS): Scenario {
+export function empty(
+  nodes: number,
+  departments = DEPARTMENTS,
+  teams: Teams = () => TEAMS,
+): Scenario {
   const share = (weight: number) =>
     Object.fromEntries(
       ["default", "gpu", "highmem"].map((name) => [name, { guaranteed: `${weight}w` }]),
