@@ -55,7 +55,10 @@ impl Settings {
     pub fn take(&mut self, books: &mut Books, file: Result<(String, String), String>) {
         let echo = file.iter().find_map(|(_, text)| self.echoes.iter().position(|it| it == text));
         let outcome = match echo {
-            Some(place) => Ok(drop(self.echoes.drain(..=place))),
+            Some(place) => {
+                self.echoes.drain(..=place);
+                Ok(())
+            }
             None => {
                 self.echoes.clear();
                 file.and_then(|(name, text)| self.read(books, &name, &text))

@@ -32,7 +32,7 @@ use super::failure::Failure;
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve the console, the REST API and metrics
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// List the nodes that match, and how full they are
     Nodes(nodes::Nodes),
     /// List label keys, or group nodes by the values of one

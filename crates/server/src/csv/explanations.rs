@@ -114,8 +114,6 @@ impl Csv {
     }
 }
 
-/// Its name in JSON.
-
 fn loss(figure: &'static str, Loss { app, queue, tasks, .. }: &Loss) -> Difference {
     let (app, queue, after) = (app.clone(), queue.to_string(), tasks.to_string());
     Difference { app, queue, figure, before: "0".into(), after, ..Difference::default() }

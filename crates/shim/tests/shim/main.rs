@@ -1,5 +1,7 @@
 //! The shim against a stand-in for Kubernetes, in virtual time.
 
+#![cfg(test)]
+
 mod binding;
 mod gangs;
 mod preemption;
