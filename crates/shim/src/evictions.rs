@@ -56,7 +56,7 @@ pub(crate) fn prey(books: &Books, stops: Vec<Stopped>) -> Vec<Prey> {
     let mut names = HashMap::<_, HashMap<_, _>>::new();
     let find = |Stopped { app, name, by }| {
         let number = books.apps.number(&app)?;
-        let pods = books.apps.all.get(&number)?.pods.iter();
+        let pods = books.apps.get(number)?.pods.iter();
         let by_name = || pods.map(|(_, id)| (&*id.name, id)).collect();
         let pod = (*names.entry(number).or_insert_with(by_name).get(name.as_str())?).clone();
         Some(Prey { pod, by })
@@ -164,7 +164,7 @@ impl Evictions {
             });
         }
         let taker = by.and_then(|id| books.apps.number(&id));
-        if let Some(taker) = taker.and_then(|number| books.apps.all.get_mut(&number)) {
+        if let Some(taker) = taker.and_then(|number| books.apps.get_mut(number)) {
             let cause = cause.trim_end_matches('.');
             let sentence = format!("It may not preempt {}/{}: {cause}.", id.namespace, id.name);
             if taker.hindrance.as_ref().is_none_or(|(_, known)| *known != sentence) {

@@ -35,7 +35,7 @@ impl Gangs {
         let changed = mem::take(&mut books.changed_gangs);
         let watched = self.unproven.iter().chain(self.partial.keys()).copied();
         for number in changed.into_iter().chain(watched).collect::<BTreeSet<_>>() {
-            let app = books.apps.all.get(&number);
+            let app = books.apps.get(number);
             let Some((app, gang)) = app.and_then(|app| Some((app, app.gang.as_ref()?))) else {
                 self.unproven.remove(&number);
                 self.partial.remove(&number);

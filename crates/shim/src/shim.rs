@@ -283,7 +283,7 @@ impl Shim {
     /// Gives each pod for which an earlier leader preempted the room that is being freed for it.
     fn take_over_nominations(&mut self, now: Tick) {
         let books = &self.books;
-        let apps = books.waiting.iter().filter_map(|number| books.apps.all.get(number));
+        let apps = books.waiting.iter().filter_map(|number| books.apps.get(*number));
         let nominated = |id: &PodId| match &books.pod(id)?.view.stage {
             Stage::Waiting { nominated } => Some((id.clone(), nominated.clone()?)),
             _ => None,

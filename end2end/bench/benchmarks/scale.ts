@@ -46,7 +46,7 @@ const PATHS = [
     `queues?${SELECTOR}`,
     "partitions",
     "apps",
-    "apps?state=running&queue=dept1",
+    "apps?state=running&queue=dept1&limit=3",
     "bottlenecks",
     "events",
     "clusters",

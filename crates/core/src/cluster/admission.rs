@@ -127,7 +127,7 @@ impl Cluster {
         group: u32,
         ahead: &Resources,
     ) -> Option<(u64, QueuePath)> {
-        let (_, app) = self.find_app(app).ok()?;
+        let (_, app) = self.apps.named(app)?;
         let (group, ahead) = (app.groups.get(group as usize)?, self.catalog.vector(ahead));
         let within = |&partition: &PartitionId| {
             let each = group.shape.demand.iter().filter(|&(_, needed)| needed > 0);

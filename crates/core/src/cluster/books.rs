@@ -223,7 +223,7 @@ impl Cluster {
             self.change_app(id, |app| {
                 let running = &mut app.groups[group.index()].running;
                 (*running, app.next_task) = (running.saturating_add(count), next_task);
-                app.tasks.extend(tasks.into_iter().map(|(_, number, task)| (number, task)));
+                tasks.into_iter().for_each(|(_, number, task)| app.tasks.insert(number, task));
             });
             self.backlog.stir();
             self.pass_turns(head.queue);
@@ -257,15 +257,15 @@ impl Cluster {
     }
 
     pub(crate) fn task_ids(&self, app: AppId) -> Vec<TaskId> {
-        let numbers = self.apps.get(app).into_iter().flat_map(|app| app.tasks.keys());
-        numbers.map(|&number| TaskId { app, number }).collect()
+        let numbers = self.apps.get(app).into_iter().flat_map(|app| app.tasks.numbers());
+        numbers.map(|number| TaskId { app, number }).collect()
     }
 
     /// Takes a running task off the books, and wakes whatever waited for its room. If it is to
     /// wait again, the caller logs why.
     pub(crate) fn stop_task(&mut self, id: TaskId, outcome: Outcome) {
         let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(&id.number).cloned() else { return };
+        let Some(task) = app.tasks.get(id.number).cloned() else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         // The rest of a gang may have been tied to where this task ran.
         if app.head.gang && app.pending > 0 {
@@ -282,7 +282,7 @@ impl Cluster {
             Outcome::Evicted => {}
         }
         self.change_app(id.app, |app| {
-            app.tasks.remove(&id.number);
+            app.tasks.remove(id.number);
             let group = &mut app.groups[task.group.index()];
             group.running -= 1;
             group.finished = group.finished.saturating_add((outcome == Outcome::Finished).into());
@@ -343,7 +343,7 @@ impl Cluster {
     /// `None` unless the task runs on a listed node.
     pub(crate) fn task_event(&self, id: TaskId, deed: Deed) -> Option<TaskEvent> {
         let app = self.apps.get(id.app)?;
-        let task = app.tasks.get(&id.number)?;
+        let task = app.tasks.get(id.number)?;
         let node = self.nodes.get(task.node?)?;
         Some(TaskEvent {
             head: app.head.clone(),
@@ -358,7 +358,7 @@ impl Cluster {
     /// Charges a running task to its queue, on the partition where its node is now.
     pub(super) fn book_running(&mut self, sign: Sign, id: TaskId) {
         let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(&id.number) else { return };
+        let Some(task) = app.tasks.get(id.number) else { return };
         let footing = self.footing(task);
         self.ledger.charge(sign, &self.tree, (&app.head, &app.group(task.group).shape), footing, 1);
         self.book_presence(sign, id.app, footing.partition, 1);

@@ -140,7 +140,7 @@ impl Cluster {
             self.add_pending(id, GroupId::at(index), group.pending);
             self.change_app(id, |app| app.groups[index].arrivals = group.arrivals.clone());
         }
-        for (&number, task) in &app.tasks {
+        for (number, task) in app.tasks.iter() {
             let node = twin(self, task.node);
             let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
             let may_borrow =

@@ -116,7 +116,7 @@ impl Cluster {
 
     fn set_adrift(&mut self, id: TaskId, node: NodeId, name: &str) {
         let Some(app) = self.apps.get(id.app) else { return };
-        let Some(mut task) = app.tasks.get(&id.number).cloned() else { return };
+        let Some(mut task) = app.tasks.get(id.number).cloned() else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         self.book_running(Sign::Remove, id);
         self.take_off_node(id, node, (queue, task.borrowed), &shape);
@@ -167,15 +167,15 @@ impl Cluster {
         for (group, count) in self.waiting_counts(id) {
             self.take_pending(id, group, count);
         }
-        let numbers = self.apps.get(id).into_iter().flat_map(|app| app.tasks.keys().copied());
+        let numbers = self.apps.get(id).into_iter().flat_map(|app| app.tasks.numbers());
         for number in numbers.filter(|number| !kept.contains_key(number)).collect::<Vec<_>>() {
             self.stop_task(TaskId { app: id, number }, Outcome::Finished);
         }
         self.change_app(id, |app| {
             for (number, group) in kept {
                 groups[group.index()].running += 1;
-                let moved = app.tasks.get(&number).is_some_and(|task| task.group != group);
-                if moved && let Some(task) = app.tasks.get_mut(&number) {
+                let moved = app.tasks.get(number).is_some_and(|task| task.group != group);
+                if moved && let Some(task) = app.tasks.get_mut(number) {
                     task.group = group;
                 }
             }
@@ -215,7 +215,7 @@ impl Cluster {
         let mut kept = HashMap::new();
         let Some(app) = self.apps.get(id) else { return kept };
         let mut by_name: HashMap<_, _> = (app.tasks.iter())
-            .filter_map(|(&number, task)| {
+            .filter_map(|(number, task)| {
                 Some((task.names.as_ref()?.own.as_deref()?, (number, task)))
             })
             .collect();

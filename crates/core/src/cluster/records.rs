@@ -13,7 +13,7 @@ use allot_model::spec::{AppSpec, Config, Figures, GroupSpec, NodeSpec, RunningTa
 
 use super::Cluster;
 use super::overrides::sides;
-use crate::apps::{App, Group, Head, Task, TaskNames};
+use crate::apps::{App, Group, Head, Task, TaskNames, Tasks};
 use crate::finding::{Finding, Subject};
 use crate::ids::{AppId, GroupId, NodeId, QueueId, Tick};
 use crate::nodes::Node;
@@ -146,7 +146,7 @@ impl Cluster {
     }
 
     fn work_since(&self, old: &Self, delta: &mut Delta) {
-        let none = imbl::OrdMap::new();
+        let none = Tasks::default();
         // After a rebuild, a node's id may mean another node.
         let is_rebuilt = !self.nodes.numbering.is(&old.nodes.numbering);
         for (&AppId(place), was, is) in old.apps.records.diff(&self.apps.records).map(sides) {
@@ -156,12 +156,12 @@ impl Cluster {
             }
             let [before, after] = [was, is].map(|app| app.map_or(&none, |app| &app.tasks));
             let numbers: BTreeSet<u32> = match is_rebuilt {
-                true => before.keys().chain(after.keys()).copied().collect(),
-                false => before.diff(after).map(|item| *sides(item).0).collect(),
+                true => before.numbers().chain(after.numbers()).collect(),
+                false => before.differences(after),
             };
             for number in numbers {
-                let record = after.get(&number).map(|task| self.task_record(task));
-                if record != before.get(&number).map(|task| old.task_record(task)) {
+                let record = after.get(number).map(|task| self.task_record(task));
+                if record != before.get(number).map(|task| old.task_record(task)) {
                     delta.tasks.insert((place, number), record);
                 }
             }
@@ -254,7 +254,7 @@ impl Cluster {
                 names: TaskNames::of(task, node),
             }
         };
-        let tasks: imbl::OrdMap<u32, Task> = tasks.map(|(number, it)| (number, task(it))).collect();
+        let tasks: Tasks = tasks.map(|(number, it)| (number, task(it))).collect();
         let is_whole = groups.len() == spec.groups.len() && !self.has_app(&spec.id);
         if !is_whole || tasks.values().any(|task| task.group.index() >= groups.len()) {
             return Err(subject.finding("has records that do not agree"));

@@ -66,7 +66,7 @@ impl Cluster {
     pub fn follow_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
         let names = spec.groups.iter().flat_map(|it| it.resources.iter().map(|(name, _)| name));
         self.meet_resources(names).map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
-        let known = self.find_app(&spec.id).ok().filter(|(_, app)| self.is_same(app, &spec));
+        let known = self.apps.named(&spec.id).filter(|(_, app)| self.is_same(app, &spec));
         let Some((id, head)) = known.map(|(id, app)| (id, app.head.clone())) else {
             return self.replace_app(spec);
         };
@@ -110,7 +110,7 @@ impl Cluster {
             && self.refusal(queue, spec.gang, &waiting).is_some()
     }
 
-    fn follow_head(&mut self, id: AppId, head: &Head, spec: &AppSpec, terms: Option<Box<Terms>>) {
+    fn follow_head(&mut self, id: AppId, head: &Head, spec: &AppSpec, terms: Option<Arc<Terms>>) {
         let (priority, gang, within) = (spec.priority, spec.gang, spec.within.clone());
         if (head.priority, head.gang, &head.within, &head.terms)
             != (priority, gang, &within, &terms)
@@ -153,7 +153,7 @@ impl Cluster {
         let mut gone: HashMap<_, _> = app
             .tasks
             .iter()
-            .filter_map(|(&number, it)| Some((name_of(it)?, (number, it))))
+            .filter_map(|(number, it)| Some((name_of(it)?, (number, it))))
             .collect();
         let (mut counts, mut has_new_ask) = (vec![(0, 0, 0); app.groups.len()], false);
         let mut has_begun = false;
@@ -181,7 +181,7 @@ impl Cluster {
         }
         let unnamed = app.tasks.iter().filter(|(_, task)| name_of(task).is_none());
         let mut gone: Vec<_> = gone.into_values().map(|(number, _)| number).collect();
-        gone.extend(unnamed.map(|(&number, _)| number));
+        gone.extend(unnamed.map(|(number, _)| number));
         gone.sort_unstable();
         // The caller says how many have failed, not which.
         let failed: u32 = counts.iter().map(|&(_, _, failed)| failed).sum();
@@ -220,7 +220,7 @@ impl Cluster {
     /// Names a task that a round has started.
     pub fn name_task(&mut self, app: &str, number: u32, name: String) {
         let names = Arc::new(TaskNames { own: Some(name), unlisted_node: None });
-        let name = |app: &mut App| app.tasks.get_mut(&number).map(|task| task.names = Some(names));
+        let name = |app: &mut App| app.tasks.get_mut(number).map(|task| task.names = Some(names));
         if let Some(id) = self.apps.id(app) {
             self.change_app(id, name);
         }
@@ -228,9 +228,9 @@ impl Cluster {
 
     /// Makes a task whose start could not be carried out wait again, and logs the `cause`.
     pub fn take_back(&mut self, app: &str, name: &str, cause: &str) {
-        let Ok((id, found)) = self.find_app(app) else { return };
+        let Some((id, found)) = self.apps.named(app) else { return };
         let task = found.tasks.iter().find(|(_, task)| name_of(task) == Some(name));
-        let Some(task) = task.map(|(&number, _)| TaskId { app: id, number }) else { return };
+        let Some(task) = task.map(|(number, _)| TaskId { app: id, number }) else { return };
         self.record(|cluster| {
             let event = cluster.task_event(task, Deed::Failed)?;
             Some(event.with(cluster, EventKind::Lost, &format!("waits again: {cause}")))
@@ -242,7 +242,7 @@ impl Cluster {
     /// Starts a waiting task of `group` as `task`, if the scheduler's own checks allow that now.
     pub fn try_start(&mut self, app: &str, group: u32, task: RunningTask, borrowed: bool) -> bool {
         let (group, node) = (GroupId(group), self.nodes.id(&task.node));
-        let Some(((id, found), node)) = self.find_app(app).ok().zip(node) else { return false };
+        let Some(((id, found), node)) = self.apps.named(app).zip(node) else { return false };
         let waits = found.groups.get(group.index()).is_some_and(|group| group.pending > 0);
         if !waits || !self.may_start(found, group, node, borrowed) {
             return false;
@@ -268,8 +268,8 @@ impl Cluster {
             let Some((was, is)) = was.zip(is) else { continue };
             let app = &is.head.id;
             moves.losers.extend((is.preempted != was.preempted).then(|| app.clone()));
-            for (&number, before, after) in was.tasks.diff(&is.tasks).map(sides) {
-                match (before, after) {
+            for number in was.tasks.differences(&is.tasks) {
+                match (was.tasks.get(number), is.tasks.get(number)) {
                     (None, Some(task)) => moves.starts.extend(self.started(app, number, task)),
                     (Some(task), None) => moves.stops.extend(name_of(task).map(|name| {
                         let event = is.preemptions.iter().find(|it| it.task == Some(number));
@@ -297,7 +297,7 @@ impl Cluster {
     /// Withdraws all that an application has waiting but for one group and a driver, unless it is a
     /// gang. On a copy, [`why`](crate::explain::why) is then about that group.
     pub fn single_out(&mut self, app: &str, group: u32) {
-        let Ok((id, app)) = self.find_app(app) else { return };
+        let Some((id, app)) = self.apps.named(app) else { return };
         let others = app.waiting().filter(|(other, it)| other.0 != group && !it.shape.driver);
         let others: Vec<_> = others.filter(|_| !app.head.gang).map(|(other, _)| other).collect();
         for other in others {

@@ -137,14 +137,14 @@ impl Cluster {
     /// like any task. No move makes a borrower of a task, which would evict it for a label.
     fn review_loan(&mut self, id: TaskId, partition: PartitionId) {
         let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(&id.number).filter(|task| task.borrowed) else { return };
+        let Some(task) = app.tasks.get(id.number).filter(|task| task.borrowed) else { return };
         let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
         let Some(node) = task.node else { return };
         if !self.lent_to(queue, &shape).contains(&partition) {
             self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
             self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);
             self.change_app(id.app, |app| {
-                app.tasks.get_mut(&id.number).map(|task| task.borrowed = false)
+                app.tasks.get_mut(id.number).map(|task| task.borrowed = false)
             });
         }
     }

@@ -38,7 +38,7 @@ impl Cluster {
         }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now, rejected);
-        self.apps.records.insert(id, Arc::new(App::new(head, groups, refusal.or(spec.message))));
+        self.apps.insert(id, App::new(head, groups, refusal.or(spec.message)));
         self.book_app(Sign::Add, id);
         let tasks = spec.groups.iter().map(|it| u64::from(it.pending) + it.running.len() as u64);
         self.record_arrival(id, tasks.sum());

@@ -21,7 +21,7 @@ const MOST_ROWS: usize = 50;
 pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
     let mut counts = BTreeMap::<(u32, NodeId), (u64, bool)>::new();
     for (_, task) in
-        after.apps.get(id).into_iter().flat_map(|app| app.tasks.range(before.next_task..))
+        after.apps.get(id).into_iter().flat_map(|app| app.tasks.since(before.next_task))
     {
         if let Some(node) = task.node {
             let entry = counts.entry((after.nodes.order.place(node), node)).or_default();

@@ -22,7 +22,7 @@ impl Goal {
     pub fn is_met(self, before: &Cluster, after: &Cluster, id: AppId) -> bool {
         before.apps.get(id).zip(after.apps.get(id)).is_some_and(|(before, after)| {
             // A task that is preempted in the round that starts it has not started.
-            let has_new_task = after.tasks.range(before.next_task..).next().is_some();
+            let has_new_task = after.tasks.since(before.next_task).next().is_some();
             has_new_task && (self == Self::Next || after.pending == 0)
         })
     }

@@ -57,8 +57,8 @@ pub(super) fn count_states(count: impl Fn(AppState) -> u64) -> AppCounts {
 pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, QueryError> {
     let (id, app) = cluster.find_app(name)?;
     let items = tasks
-        .cut(app.tasks.keys())
-        .filter_map(|&number| task_row(cluster, TaskId { app: id, number }))
+        .cut(app.tasks.numbers())
+        .filter_map(|number| task_row(cluster, TaskId { app: id, number }))
         .collect();
     let groups = app.groups.iter().take(MOST_GROUPS).enumerate();
     Ok(AppDetail {
@@ -167,7 +167,7 @@ fn matches(
 
 pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
     let app = cluster.apps.get(id.app)?;
-    let task = app.tasks.get(&id.number)?;
+    let task = app.tasks.get(id.number)?;
     let (group, node) = (app.group(task.group), task.node.and_then(|node| cluster.nodes.get(node)));
     let names = task.names.as_deref();
     let stem = if group.shape.name.is_empty() { "task" } else { &group.shape.name };

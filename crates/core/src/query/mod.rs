@@ -72,8 +72,7 @@ impl Cluster {
 
     pub(crate) fn find_app(&self, name: &str) -> Result<(AppId, &App), QueryError> {
         let known = self.apps.records.values().map(|app| &*app.head.id);
-        let found = self.apps.id(name).and_then(|id| Some((id, self.apps.get(id)?)));
-        found.ok_or_else(|| not_found("application", name, known))
+        self.apps.named(name).ok_or_else(|| not_found("application", name, known))
     }
 
     pub(crate) fn find_node(&self, name: &str) -> Result<(NodeId, &Node), QueryError> {

@@ -143,7 +143,7 @@ impl Draft {
     /// Frees what a running task holds, or with [`Sign::Remove`] gives it back.
     pub fn free_task(&mut self, sign: Sign, cluster: &Cluster, id: TaskId) {
         let Some(app) = cluster.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(&id.number) else { return };
+        let Some(task) = app.tasks.get(id.number) else { return };
         let shape = &app.group(task.group).shape;
         self.ledger.charge(
             sign.opposite(),

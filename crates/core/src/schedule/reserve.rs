@@ -354,7 +354,7 @@ pub(super) fn residents(
 ) -> impl Iterator<Item = (&App, &Task, &Shape)> {
     cluster.nodes.get(node).into_iter().flat_map(|node| &node.tasks).filter_map(|id| {
         let app = cluster.apps.get(id.app)?;
-        let task = app.tasks.get(&id.number)?;
+        let task = app.tasks.get(id.number)?;
         Some((app, task, &*app.group(task.group).shape))
     })
 }

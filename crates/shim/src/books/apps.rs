@@ -21,7 +21,7 @@ type Family = (Arc<str>, String, String);
 
 pub(crate) struct App {
     pub id: Arc<str>,
-    family: Family,
+    family: Arc<Family>,
     pub(super) user: String,
     /// The queue that its pods name.
     pub(super) named: Option<String>,
@@ -59,8 +59,9 @@ impl App {
 
 #[derive(Default)]
 pub(crate) struct Apps {
-    pub all: BTreeMap<AppNumber, App>,
-    by_family: HashMap<Family, Vec<AppNumber>>,
+    /// Boxed, since keys that only rise leave a tree's nodes half empty.
+    pub all: BTreeMap<AppNumber, Box<App>>,
+    by_family: HashMap<Arc<Family>, Vec<AppNumber>>,
     by_id: HashMap<Arc<str>, AppNumber>,
     next: u64,
 }
@@ -72,10 +73,10 @@ impl Apps {
             Some(name) => (String::new(), name.clone()),
             None => wish.owner.clone(),
         };
-        let family = (namespace.clone(), kind, name);
+        let family = Arc::new((namespace.clone(), kind, name));
         let suits = |app: &App| wish.queue.is_none() || app.named == wish.queue;
         let mut relatives = self.by_family.get(&family).into_iter().flatten();
-        if let Some(&number) = relatives.find(|it| self.all.get(it).is_some_and(suits)) {
+        if let Some(&number) = relatives.find(|it| self.get(**it).is_some_and(suits)) {
             return number;
         }
         let (number, id) = (AppNumber(self.next), self.free_id(&family, wish.queue.as_deref()));
@@ -98,7 +99,7 @@ impl Apps {
             hindrance,
             told,
         };
-        self.all.insert(number, app);
+        self.all.insert(number, Box::new(app));
         number
     }
 
@@ -125,7 +126,15 @@ impl Apps {
         if !relatives.is_empty() {
             self.by_family.insert(app.family.clone(), relatives);
         }
-        Some(app)
+        Some(*app)
+    }
+
+    pub fn get(&self, number: AppNumber) -> Option<&App> {
+        self.all.get(&number).map(|app| &**app)
+    }
+
+    pub fn get_mut(&mut self, number: AppNumber) -> Option<&mut App> {
+        self.all.get_mut(&number).map(|app| &mut **app)
     }
 
     pub fn number(&self, id: &str) -> Option<AppNumber> {

@@ -125,5 +125,7 @@ pub(super) fn task(id: &PodId, node: &str) -> RunningTask {
 /// The lines of a description whose groups the core has given these numbers.
 pub(super) fn lines(numbers: Vec<u32>, waiting: Vec<VecDeque<PodId>>) -> Vec<Line> {
     let all = numbers.into_iter().zip(waiting).map(|(group, pods)| Line { group, pods });
-    all.filter(|line| !line.pods.is_empty()).collect()
+    let mut lines: Vec<_> = all.filter(|line| !line.pods.is_empty()).collect();
+    lines.shrink_to_fit();
+    lines
 }

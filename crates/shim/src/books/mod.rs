@@ -76,7 +76,7 @@ impl Books {
     }
 
     pub fn app_of(&self, id: &PodId) -> Option<&App> {
-        self.apps.all.get(&self.pods.get(id)?.app?)
+        self.apps.get(self.pods.get(id)?.app?)
     }
 
     /// The pods that Kubernetes has on a node.
@@ -101,7 +101,7 @@ impl Books {
         change: impl FnOnce(&mut App) -> T,
     ) -> Option<T> {
         self.stale_apps.insert(app);
-        self.apps.all.get_mut(&app).map(change)
+        self.apps.get_mut(app).map(change)
     }
 
     pub fn take_pods(&mut self, mut changes: Vec<(PodId, Option<PodView>)>) {
@@ -183,7 +183,7 @@ impl Books {
         self.serial += 1;
         let numbers = apps.iter().flatten().map(|&(number, _)| number);
         self.stale_apps.extend(numbers.clone());
-        let is_queued = |number| self.apps.all.get(&number).is_some_and(|app| app.queue.is_some());
+        let is_queued = |number| self.apps.get(number).is_some_and(|app| app.queue.is_some());
         if apps == [None, None] || !numbers.into_iter().all(is_queued) {
             self.stale_nodes.extend(nodes.iter().flatten().cloned());
         }
@@ -222,7 +222,7 @@ impl Books {
     /// Gives the room of a task that a round has started to the first pod in its line.
     pub fn promise(&mut self, start: Started) -> Option<PodId> {
         let number = self.apps.number(&start.app)?;
-        let app = self.apps.all.get_mut(&number)?;
+        let app = self.apps.get_mut(number)?;
         let id = app.lines.iter_mut().find(|line| line.group == start.group)?.pods.pop_front()?;
         let Started { node, borrowed, .. } = start;
         self.pods.get_mut(&id)?.seat =

@@ -47,7 +47,7 @@ impl Books {
     }
 
     fn follow(&mut self, number: AppNumber) {
-        if self.apps.all.get(&number).is_some_and(|app| app.pods.is_empty()) {
+        if self.apps.get(number).is_some_and(|app| app.pods.is_empty()) {
             self.apps.remove(number).map(|app| self.cluster.remove_app(&app.id));
             self.waiting.remove(&number);
             return;
@@ -57,7 +57,7 @@ impl Books {
             Ok((queue, lines)) => (Some(queue), lines),
             Err(refusal) => (None, self.turn_away(number, refusal)),
         };
-        let Some(app) = self.apps.all.get_mut(&number) else { return };
+        let Some(app) = self.apps.get_mut(number) else { return };
         if app.queue.is_some() != queue.is_some() {
             let pods = app.pods.iter().filter_map(|(_, id)| self.pods.get(id));
             self.stale_nodes.extend(pods.filter_map(Pod::node).cloned());
@@ -76,7 +76,7 @@ impl Books {
 
     /// An application that holds room stays where it is, even in a queue that has been removed.
     fn find_queue(&mut self, number: AppNumber) -> Result<QueuePath, String> {
-        let app = self.apps.all.get_mut(&number).ok_or_else(String::new)?;
+        let app = self.apps.get_mut(number).ok_or_else(String::new)?;
         let mut pods = app.pods.iter().filter_map(|(_, id)| self.pods.get(id));
         let is_placed = pods.any(|pod| matches!(pod.present(), Role::Holds(_)));
         let kept = app.queue.clone().filter(|queue| is_placed && self.cluster.is_leaf(queue));
@@ -90,12 +90,12 @@ impl Books {
         number: AppNumber,
         queue: QueuePath,
     ) -> Result<(QueuePath, Vec<Line>), String> {
-        let app = self.apps.all.get(&number).ok_or_else(String::new)?;
+        let app = self.apps.get(number).ok_or_else(String::new)?;
         let Description { spec, waiting, gang } =
             self.describe(app, queue.clone(), |_, pod| pod.planned());
         let groups =
             self.cluster.follow_app(spec).map_err(|fault| format!("Its {}", fault.message))?;
-        if let Some(app) = self.apps.all.get_mut(&number) {
+        if let Some(app) = self.apps.get_mut(number) {
             self.changed_gangs.extend((gang.is_some() || app.gang.is_some()).then_some(number));
             app.gang = gang;
         }
@@ -104,7 +104,7 @@ impl Books {
 
     /// Lists an application that has no queue as rejected. Its bound pods count as foreign work.
     fn turn_away(&mut self, number: AppNumber, refusal: String) -> Vec<Line> {
-        let Some(app) = self.apps.all.get_mut(&number) else { return Vec::new() };
+        let Some(app) = self.apps.get_mut(number) else { return Vec::new() };
         let named = app.named.as_deref().and_then(|name| QueuePath::lenient(name).ok());
         let spec = AppSpec {
             observed: Some(Observed::new(AppState::Rejected)),
@@ -134,7 +134,7 @@ impl Books {
         let touched = victims.chain(unseated.iter().copied());
         let touched: BTreeSet<_> = touched.filter_map(|id| self.pods.get(id)?.app).collect();
         let mut present = Present { cluster: self.cluster.clone(), groups: HashMap::new() };
-        for app in touched.iter().filter_map(|number| self.apps.all.get(number)) {
+        for app in touched.iter().filter_map(|number| self.apps.get(*number)) {
             let Some(queue) = app.queue.clone() else { continue };
             let Description { spec, waiting: pods, .. } = self.describe(app, queue, |id, pod| {
                 if unseated.contains(id) { Role::Waits } else { pod.present() }

@@ -64,7 +64,7 @@ impl Teller {
         for Answers { verdicts, took } in self.answers.try_iter() {
             self.next = Some(now.after(LEAST_REST.max(took * REST_FACTOR)));
             for ((number, group), verdict) in verdicts {
-                books.apps.all.get(&number).inspect(|app| tell(app, group, &verdict, out, now));
+                books.apps.get(number).inspect(|app| tell(app, group, &verdict, out, now));
             }
         }
         if self.next.is_some_and(|next| next <= now) {
@@ -73,7 +73,7 @@ impl Teller {
     }
 
     fn ask(&mut self, books: &mut Books, out: &mut Outbox, now: Tick) {
-        let waiting = books.waiting.iter().filter_map(|&it| Some((it, books.apps.all.get(&it)?)));
+        let waiting = books.waiting.iter().filter_map(|&it| Some((it, books.apps.get(it)?)));
         let pods: usize = waiting.clone().flat_map(|it| &it.1.lines).map(|it| it.pods.len()).sum();
         let pause = RETELL + RETELL_A_POD * u32::try_from(pods).unwrap_or(u32::MAX);
         let is_due = |app: &App| {
@@ -87,7 +87,7 @@ impl Teller {
         due.sort_unstable();
         let mut questions = Vec::new();
         for (_, number) in due {
-            let Some(app) = books.apps.all.get_mut(&number) else { continue };
+            let Some(app) = books.apps.get_mut(number) else { continue };
             app.told = Some((now, books.serial));
             for line in app.lines.iter().filter(|line| !line.pods.is_empty()) {
                 match &app.refusal {
@@ -108,7 +108,7 @@ impl Teller {
 
     /// When it next has to look, if any pod has not been told yet.
     pub fn next_wake(&self, books: &Books) -> Option<Tick> {
-        let mut waiting = books.waiting.iter().filter_map(|number| books.apps.all.get(number));
+        let mut waiting = books.waiting.iter().filter_map(|number| books.apps.get(*number));
         let is_untold =
             |app: &App| app.told.is_none() && app.lines.iter().any(|it| !it.pods.is_empty());
         self.next.filter(|_| waiting.any(is_untold))

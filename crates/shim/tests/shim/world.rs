@@ -14,7 +14,8 @@ use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_shim::{Api, Options, Shim};
 use allot_sources::files::body;
 use allot_sources::kubernetes::link::{
-    News, NodePatch, Notice, Order, Outcome, PodForm, PodId, PodView, Stage, Standing, Wish,
+    News, NodePatch, Notice, Order, Outcome, PodForm, PodId, PodNames, PodView, Stage, Standing,
+    Wish,
 };
 
 #[derive(Default)]
@@ -87,7 +88,7 @@ pub fn config(yaml: &str) -> Config {
 
 pub fn id(name: &str) -> PodId {
     let (namespace, name) = name.split_once('/').unwrap();
-    PodId { namespace: namespace.into(), name: name.into(), uid: name.into() }
+    PodNames { namespace: namespace.into(), name: name.into(), uid: name.into() }.into()
 }
 
 /// A waiting pod of Allot's that asks for so many cores.

@@ -2,7 +2,8 @@
 //!
 //! Invariant: the result is the one that `content` would give. This reader takes only a single
 //! sound list in UTF-8. It declines all else before the draft is touched, and `content` then reads
-//! the file whole and says what is wrong with it.
+//! the file whole and says what is wrong with it. A list with too many nodes is read only as far
+//! as the first of those, which the draft refuses.
 
 use std::io::Read;
 
@@ -22,13 +23,15 @@ const LARGEST_VALUE: usize = 32 << 20;
 /// further count of bytes.
 pub(super) fn read(input: impl Read, advance: &mut dyn FnMut(usize)) -> Option<Vec<Found>> {
     let mut text = Window::open(input.take(FILE_BYTES.most as u64 + 1), advance)?;
-    let (mut kind, mut items) = (String::new(), None);
-    text.sequence(b'{', b'}', |text| {
+    let (mut kind, mut items, mut nodes) = (String::new(), None, Budget::new(NODES));
+    let list = text.sequence(b'{', b'}', |text| {
         let key: String = text.value(|key, _| serde_json::from_str(key).ok())?;
         text.skip(b':')?;
         match key.as_str() {
             "apiVersion" | "metadata" => text.value(|_, _| Some(()))?,
-            "items" if items.is_none() => items = Some(read_items(text, &kind)?),
+            "items" if items.is_none() => {
+                read_items(text, &kind, items.insert(Vec::new()), &mut nodes)?
+            }
             "kind" => {
                 let stated: String = text.value(|kind, _| serde_json::from_str(kind).ok())?;
                 // Items that came before it were read without what it says of them.
@@ -38,26 +41,32 @@ pub(super) fn read(input: impl Read, advance: &mut dyn FnMut(usize)) -> Option<V
             _ => return None,
         }
         Some(())
-    })?;
-    items.filter(|_| text.peek().is_none() && text.is_whole())
+    });
+    items.filter(|_| {
+        nodes.is_overdrawn() || (list.is_some() && text.peek().is_none() && text.is_whole())
+    })
 }
 
-fn read_items(text: &mut Window<impl Read>, list: &str) -> Option<Vec<Found>> {
-    let (mut items, mut nodes) = (Vec::new(), Budget::new(NODES));
+fn read_items(
+    text: &mut Window<impl Read>,
+    list: &str,
+    items: &mut Vec<Found>,
+    nodes: &mut Budget,
+) -> Option<()> {
     text.sequence(b'[', b']', |text| {
         PODS.check(items.len()).ok()?;
         text.value(|text, line| {
             let found = Found::in_part(Part::Json { text, line }, list)?;
+            let is_node = matches!(found, Found::Read { object: Converted::Node(_), .. });
             let is_plain = match found {
-                Found::Read { object: Converted::Node(_), .. } => nodes.spend(1).is_ok(),
                 Found::Read { .. } => true,
                 Found::OfOtherKind(_) => !yunikorn::may_be_wrapped(text),
                 Found::Faulty(_) => false,
             };
-            is_plain.then(|| items.push(found))
+            is_plain.then(|| items.push(found))?;
+            nodes.spend(is_node.into()).ok()
         })
-    })?;
-    Some(items)
+    })
 }
 
 /// The part of a text that has been read and not yet taken.
@@ -192,6 +201,13 @@ mod tests {
         let mut told = 0;
         assert_eq!(read(text.as_bytes(), &mut |count| told += count).map(|it| it.len()), Some(1));
         assert_eq!(told, text.len());
+    }
+
+    #[test]
+    fn reading_stops_at_the_first_node_too_many() {
+        let node = r#"{"kind":"Node","metadata":{"name":"a"}},"#;
+        let text = format!(r#"{{"items": [{} never read"#, node.repeat(NODES.most + 2));
+        assert_eq!(lines(text).map(|lines| lines.len()), Some(NODES.most + 1));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use allot_model::spec::NodeSpec;
 use allot_sources::kubernetes::link::{
-    Link, LinkOptions, Order, Outcome, PodId, PodView, Standing,
+    Link, LinkOptions, Order, Outcome, PodId, PodNames, PodView, Standing,
 };
 use serde_json::{Value, json};
 
@@ -49,7 +49,11 @@ pub fn ours(name: &str, more: Value) -> Value {
 }
 
 pub fn id(name: &str) -> PodId {
-    PodId { namespace: "ml".into(), name: name.into(), uid: format!("uid-{name}").into() }
+    id_with(name, &format!("uid-{name}"))
+}
+
+pub fn id_with(name: &str, uid: &str) -> PodId {
+    PodNames { namespace: "ml".into(), name: name.into(), uid: uid.into() }.into()
 }
 
 /// A server with these pods, and a link that leads.

@@ -6,7 +6,7 @@ use allot_sources::kubernetes::link::{Link, Notice, Order, Outcome, PodId, Stage
 use serde_json::{Value, json};
 
 use crate::calls::failure;
-use crate::linked::{Linked, id, leading, ours};
+use crate::linked::{Linked, id, id_with, leading, ours};
 use crate::mock::{Mock, Mood};
 
 fn with_pods(names: &[&str]) -> (Mock, Linked) {
@@ -14,7 +14,7 @@ fn with_pods(names: &[&str]) -> (Mock, Linked) {
 }
 
 fn earlier(name: &str) -> PodId {
-    PodId { uid: "earlier".into(), ..id(name) }
+    id_with(name, "earlier")
 }
 
 fn waiting(pod: &str, reason: &'static str, message: &str) -> (PodId, Notice) {

@@ -204,7 +204,7 @@ impl<'a> Hunt<'a> {
             return app.reservation.is_some()
                 && self.claimant.may_press(cluster, &draft.ledger, queue, partition, tolls);
         }
-        let tasks = victim.tasks(cluster).into_iter().filter_map(|id| app.tasks.get(&id.number));
+        let tasks = victim.tasks(cluster).into_iter().filter_map(|id| app.tasks.get(id.number));
         tolls.extend(tasks.map(|task| Toll {
             queue,
             footing: cluster.footing(task),

@@ -133,7 +133,7 @@ impl Scheduler<'_> {
             let event = self.cluster.record(|cluster| preemption(cluster, task, taker));
             // The gang's reservation, if it has one, goes as its tasks wait again.
             self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
-            let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(&task.number));
+            let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(task.number));
             self.outcome.evictions.extend(group.map(|it| Eviction {
                 app: task.app,
                 group: it.group,
@@ -255,7 +255,7 @@ fn preemption(cluster: &Cluster, id: TaskId, taker: AppId) -> Option<Event> {
     let (task, taker) = (cluster.task_event(id, Deed::Failed)?, &cluster.apps.get(taker)?.head);
     let (app, queue) = (taker.id.to_string(), taker.path.clone());
     let victim = cluster.apps.get(id.app)?;
-    let (reason, why) = if victim.tasks.get(&id.number)?.borrowed {
+    let (reason, why) = if victim.tasks.get(id.number)?.borrowed {
         let partition = &task.partition;
         (PreemptionReason::Reclaim, format!("it had borrowed room on {partition}"))
     } else if victim.head.queue == taker.queue {

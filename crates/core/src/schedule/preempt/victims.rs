@@ -57,7 +57,7 @@ impl Victim {
     pub(super) fn is_there(self, app: &App) -> bool {
         match self.prey.0 {
             Prey::Reservation(_) => app.reservation.is_some(),
-            Prey::Task(task) => app.tasks.contains_key(&task.number),
+            Prey::Task(task) => app.tasks.get(task.number).is_some(),
             Prey::Gang(_) => !app.tasks.is_empty(),
         }
     }
@@ -122,7 +122,7 @@ fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
     let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
     let lots = record.tasks.iter().filter_map(|&id| {
         let app = cluster.apps.get(id.app)?;
-        let (task, queue) = (app.tasks.get(&id.number)?, app.head.queue);
+        let (task, queue) = (app.tasks.get(id.number)?, app.head.queue);
         let shape = &app.group(task.group).shape;
         if shape.pinned || (app.head.gang && has_running(app, |it| it.pinned)) {
             return None;

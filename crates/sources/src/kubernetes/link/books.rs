@@ -19,7 +19,7 @@ use super::mailbox::Mailbox;
 use super::neighbours::Namespaces;
 use super::pods::{self, Draft};
 use super::volumes::{self, Storage};
-use super::{PodForm, PodId, PodView, Stage, Wish, keys};
+use super::{PodForm, PodId, PodNames, PodView, Stage, Wish, keys};
 use crate::kubernetes::live::lean::Pool;
 use crate::kubernetes::live::store::Names;
 use crate::kubernetes::{Faults, node};
@@ -275,7 +275,7 @@ impl Books {
             })),
             _ => None,
         };
-        self.pods.insert(name.clone(), Held { uid: id.uid, view, wait });
+        self.pods.insert(name.clone(), Held { uid: id.uid.clone(), view, wait });
         name
     }
 
@@ -348,7 +348,7 @@ impl Shelf {
 }
 
 fn id((namespace, name): &Name, uid: &Arc<str>) -> PodId {
-    PodId { namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }
+    PodNames { namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }.into()
 }
 
 fn parse<T: DeserializeOwned>(object: Option<&RawValue>, faults: &mut Faults) -> Option<T> {

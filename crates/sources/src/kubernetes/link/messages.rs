@@ -1,6 +1,7 @@
 //! What passes between a scheduler and its [`Link`](super::Link). No Kubernetes type is among it.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,13 +11,31 @@ use allot_model::{LabelKey, Labels, Resources};
 
 /// One pod. Another of the same name, before or after it, has another `uid`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PodId {
+pub struct PodId(Arc<PodNames>);
+
+/// What a [`PodId`] points to. Many lists hold each pod's id, so that is one word.
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PodNames {
     /// Its namespace.
     pub namespace: Arc<str>,
     /// Its name.
     pub name: Arc<str>,
     /// Its UID.
     pub uid: Arc<str>,
+}
+
+impl From<PodNames> for PodId {
+    fn from(names: PodNames) -> Self {
+        Self(Arc::new(names))
+    }
+}
+
+impl Deref for PodId {
+    type Target = PodNames;
+
+    fn deref(&self) -> &PodNames {
+        &self.0
+    }
 }
 
 /// A pod that holds room, or that is Allot's.

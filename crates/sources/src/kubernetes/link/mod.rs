@@ -47,7 +47,7 @@ pub struct Link {
 
 impl Link {
     /// The most binds and evictions that are under way at once. The rest wait their turn.
-    pub const IN_FLIGHT: usize = 64;
+    pub const IN_FLIGHT: usize = 32;
 
     /// Starts to follow the cluster and to stand for leader, and rings `bell` whenever there is
     /// news. It fails only on bad local configuration.

@@ -2,18 +2,21 @@
 //!
 //! Waiting tasks that are alike are one [`Group`] with a count. Only running tasks have records.
 
+mod tasks;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::neighbours::Neighbours;
 use allot_model::report::{AppState, Event};
-use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed, RunningTask};
+use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
 use allot_model::{LabelKey, PartitionName, QueuePath};
 use imbl::{OrdMap, OrdSet};
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
+pub(crate) use self::tasks::{Task, TaskNames, Tasks};
 use crate::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
 use crate::postings::Postings;
 use crate::schedule::Blocked;
@@ -34,7 +37,7 @@ pub(crate) struct Head {
     pub gang: bool,
     pub within: Option<LabelKey>,
     /// What it gives to the groups that are added later.
-    pub terms: Option<Box<Terms>>,
+    pub terms: Option<Arc<Terms>>,
     pub submitted: Option<Tick>,
     pub rejected: bool,
     pub observation: Option<Box<Observation>>,
@@ -51,11 +54,11 @@ pub(crate) struct Terms {
 
 impl Terms {
     /// `None` if `spec` sets none of them.
-    pub fn of(spec: &AppSpec) -> Option<Box<Self>> {
+    pub fn of(spec: &AppSpec) -> Option<Arc<Self>> {
         let AppSpec { partitions, defaults, tags, lease, .. } = spec;
         let (partitions, defaults, tags) = (partitions.clone(), defaults.clone(), tags.clone());
         let terms = Self { partitions, defaults, tags, lease: *lease };
-        (terms != Self::default()).then(|| Box::new(terms))
+        (terms != Self::default()).then(|| Arc::new(terms))
     }
 }
 
@@ -206,31 +209,6 @@ pub(crate) struct Reservation {
     pub made: Tick,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Task {
-    pub group: GroupId,
-    /// `None` if its source names a node that it does not list.
-    pub node: Option<NodeId>,
-    pub started: Tick,
-    pub borrowed: bool,
-    pub names: Option<Arc<TaskNames>>,
-}
-
-/// The names that only a task read from a source can have.
-#[derive(Debug, PartialEq)]
-pub(crate) struct TaskNames {
-    pub own: Option<String>,
-    pub unlisted_node: Option<String>,
-}
-
-impl TaskNames {
-    /// Those of `task`, whose node is `listed` or not; `None` if it has neither.
-    pub fn of(task: RunningTask, listed: Option<NodeId>) -> Option<Arc<Self>> {
-        let (own, unlisted_node) = (task.name, listed.is_none().then_some(task.node));
-        (own.is_some() || unlisted_node.is_some()).then(|| Arc::new(Self { own, unlisted_node }))
-    }
-}
-
 /// How long an application's reservation may keep room idle that others could use.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Patience {
@@ -246,7 +224,7 @@ pub(crate) struct Patience {
 pub(crate) struct App {
     pub head: Arc<Head>,
     pub groups: Vec<Group>,
-    pub tasks: OrdMap<u32, Task>,
+    pub tasks: Tasks,
     pub next_task: u32,
     /// The sum over its groups.
     pub pending: u64,
@@ -435,5 +413,29 @@ impl Apps {
 
     pub fn id(&self, name: &str) -> Option<AppId> {
         self.by_name.get(name).copied()
+    }
+
+    /// For callers to whom a miss is ordinary: `find_app` would search for a name to suggest.
+    pub fn named(&self, name: &str) -> Option<(AppId, &App)> {
+        self.id(name).and_then(|id| Some((id, self.get(id)?)))
+    }
+
+    /// Adds a record. Applications come in runs that are alike, as a Job's or a user's do, so it
+    /// shares with the latest few whatever it has in common with them.
+    pub fn insert(&mut self, id: AppId, mut app: App) {
+        const LATEST: usize = 8;
+        let latest = || self.records.values().rev().take(LATEST);
+        let shapes = || latest().flat_map(|it| &it.groups).take(LATEST).map(|it| &it.shape);
+        app.groups.iter_mut().for_each(|group| share(&mut group.shape, shapes()));
+        if let Some(terms) = &mut Arc::make_mut(&mut app.head).terms {
+            share(terms, latest().filter_map(|it| it.head.terms.as_ref()));
+        }
+        self.records.insert(id, Arc::new(app));
+    }
+}
+
+fn share<'a, T: PartialEq + 'a>(own: &mut Arc<T>, mut others: impl Iterator<Item = &'a Arc<T>>) {
+    if let Some(equal) = others.find(|other| *other == own) {
+        *own = equal.clone();
     }
 }
