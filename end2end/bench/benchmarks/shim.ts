@@ -15,16 +15,27 @@ const MOST_ON_A_NODE = 8;
 const REQUESTS_AT_ONCE = 64;
 const PATIENCE_SECONDS = 900;
 
+/** The peak of a process's resident set in MB, and that without the pages of its program file. */
+interface Memory {
+  all: number;
+  own: number;
+}
+
+function memoryOf(pid: number | undefined): Memory {
+  const all = megabytesOf(pid, "VmHWM");
+  return { all, own: all - megabytesOf(pid, "RssFile") };
+}
+
 interface Run {
   /** Pods a second, from the first bind to the last. */
   rate: number;
   /** From its start to the last bind. */
   seconds: number;
-  megabytes?: number;
+  memory?: Memory;
 }
 
 /** Binds the waiting pods, and gives its peak memory once `allBound` has resolved. */
-type Binder = (waiting: Pod[], allBound: Promise<void>) => Promise<number | undefined>;
+type Binder = (waiting: Pod[], allBound: Promise<void>) => Promise<Memory | undefined>;
 
 const numbers = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -51,14 +62,14 @@ async function measure(kubernetes: ApiServer, schedulerName: string, bind: Binde
   });
   const start = performance.now();
   const allBound = pods.until("all to be bound", () => times.length === PODS, PATIENCE_SECONDS);
-  const megabytes = await bind(pods.all(), allBound).finally(() => {
+  const memory = await bind(pods.all(), allBound).finally(() => {
     pods.stop();
   });
   if (Math.max(...held.values()) > MOST_ON_A_NODE) throw new Error("a node was overfilled");
   await kubernetes.wipe("pods");
   await kubernetes.wipe("events");
   const [first = NaN, last = NaN] = [times[0], times.at(-1)];
-  return { rate: ((PODS - 1) * 1000) / (last - first), seconds: (last - start) / 1000, megabytes };
+  return { rate: ((PODS - 1) * 1000) / (last - first), seconds: (last - start) / 1000, memory };
 }
 
 function bareClient(kubernetes: ApiServer): Binder {
@@ -77,9 +88,9 @@ function kubeScheduler(kubernetes: ApiServer): Binder {
   return async (_, allBound) => {
     const pid = await kubernetes.startScheduler();
     await allBound;
-    const megabytes = megabytesOf(pid, "VmHWM");
+    const memory = memoryOf(pid);
     kubernetes.stopScheduler();
-    return megabytes;
+    return memory;
   };
 }
 
@@ -88,7 +99,7 @@ function allot(kubernetes: ApiServer, binary: string): Binder {
   return (_, allBound) =>
     withServer(binary, { args: [...args, "--namespace", "default"] }, async (server) => {
       await allBound;
-      return megabytesOf(server.pid, "VmHWM");
+      return memoryOf(server.pid);
     });
 }
 
@@ -98,7 +109,14 @@ function figures(ours: Run, theirs: Run, bare: Run): Figure[] {
     measured: `${rate.toFixed(0)} (all bound ${seconds.toFixed(1)} s after its start)`,
   });
   const [times, share] = [ours.rate / theirs.rate, ours.rate / bare.rate];
-  const [ourMemory = NaN, theirMemory = NaN] = [ours.megabytes, theirs.megabytes];
+  const memory = (name: string, kind: keyof Memory): Figure => {
+    const [our = NaN, their = NaN] = [ours.memory?.[kind], theirs.memory?.[kind]];
+    return {
+      name,
+      measured: `${their.toFixed(0)} MB, and ${our.toFixed(0)} MB: ${((100 * our) / their).toFixed(0)}%`,
+      target: { text: "under a third", met: our < their / 3 },
+    };
+  };
   return [
     speed("a bare client", bare),
     speed("kube-scheduler", theirs),
@@ -108,12 +126,8 @@ function figures(ours: Run, theirs: Run, bare: Run): Figure[] {
       measured: `${times.toFixed(2)} times, and ${(100 * share).toFixed(0)}%`,
       target: { text: "1.5 times, or 90%", met: times >= 1.5 || share >= 0.9 },
     },
-    { name: "Peak memory of kube-scheduler", measured: `${theirMemory.toFixed(0)} MB` },
-    {
-      name: "Peak memory of Allot",
-      measured: `${ourMemory.toFixed(0)} MB`,
-      target: { text: "under a third of that", met: ourMemory < theirMemory / 3 },
-    },
+    memory("Peak memory of kube-scheduler, and of Allot", "all"),
+    memory("The same, without the pages of their program files", "own"),
   ];
 }
 
