@@ -70,9 +70,11 @@ async function measure(servers: Server[]): Promise<Figure[]> {
     }
   }
   const times = series.map((each) => median(each.times));
+  const slowest = series.map((each) => `${whole(Math.max(...each.times))} ms`).join(" → ");
   return [
     ...figures,
     growth("Another task starts and ends, without and with them", times, "ms", 2),
+    { name: "The slowest of those, which meets a search for victims", measured: slowest },
   ];
 }
 

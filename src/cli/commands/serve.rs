@@ -66,6 +66,9 @@ impl Serve {
                 live.name
             )));
         }
+        if hosted.is_some() || sources.iter().any(Planned::is_live) {
+            crate::allocator::be_frugal();
+        }
         tracing_subscriber::fmt()
             .with_writer(io::stderr)
             .with_ansi(io::stderr().is_terminal())

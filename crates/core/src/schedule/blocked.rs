@@ -334,7 +334,8 @@ impl Hold {
         self.waits.contains(&Wait::Neighbours)
     }
 
-    fn blame(&mut self, group: GroupId, blocked: Blocked) {
+    /// As [`Hold::note`], for a cause that only a change of nodes can lift.
+    pub fn blame(&mut self, group: GroupId, blocked: Blocked) {
         self.reason =
             Some(self.reason.map_or((group, blocked), |known| known.min((group, blocked))));
     }

@@ -162,6 +162,16 @@ impl Scheduler<'_> {
         });
         let (node, mut way) = match found {
             Ok(found) => found,
+            // No end of other work can make room for it, so none wakes it.
+            Err(blocked @ Blocked::NoRoom { .. })
+                if self
+                    .search
+                    .large_enough(cluster, &group.shape.demand)
+                    .is_disjoint(&route.nodes) =>
+            {
+                bid.hold.blame(bid.group, blocked);
+                return Step::Blocked;
+            }
             Err(blocked) => {
                 bid.hold.note(bid.group, blocked);
                 // At once, since its neighbours may change while it tries its other routes.

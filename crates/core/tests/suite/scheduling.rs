@@ -107,6 +107,19 @@ fn a_sources_reason_gives_way_once_the_scheduler_has_tried() {
 }
 
 #[test]
+fn a_task_larger_than_any_node_sleeps_through_the_end_of_other_work() {
+    let mut cluster = given()
+        .node(node("n", "cpu=4", ""))
+        .app(app("small", "root").tasks(1, "cpu=1"))
+        .app(app("huge", "root").tasks(1, "cpu=5"))
+        .run();
+    assert!(cluster.remove_app("small"));
+    assert_eq!(cluster.next_wake(), None);
+    cluster.put_nodes(vec![node("large", "cpu=8", "")]).unwrap();
+    assert_eq!(run_at(&mut cluster, 1), 1);
+}
+
+#[test]
 fn an_application_cap_holds_for_the_whole_subtree_until_one_ends() {
     let one = |id, queue| app(id, queue).tasks(1, "cpu=1").lasting(10);
     let mut cluster = given()

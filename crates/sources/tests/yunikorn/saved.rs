@@ -34,7 +34,7 @@ fn the_whole_folder_counts_nothing_twice() {
     assert_pools_agree(&loaded.cluster);
     assert_eq!((app_count(&loaded), queue(&loaded.cluster, "root").user_count), (18, 7));
     assert_eq!(node(&loaded.cluster, "general-c1").state, NodeState::Cordoned);
-    assert_noted(&loaded.source.notes, "healthcheck.json: YuniKorn's health check");
+    assert_noted(&loaded.source.notes, "events-batch.json, healthcheck.json, placementrules.json");
 }
 
 #[test]

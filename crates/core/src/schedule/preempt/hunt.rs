@@ -53,6 +53,8 @@ pub(super) struct Hunt<'a> {
     pub claimant: &'a Claimant,
     pub grounds: &'a Grounds,
     pub stock: &'a mut Stock,
+    /// The nodes on which no claimant could make room for a task of this size.
+    pub barren: &'a mut RoaringBitmap,
     /// How many times a node has been looked at.
     pub effort: &'a mut u64,
 }
@@ -61,7 +63,7 @@ impl<'a> Hunt<'a> {
     /// Evicts the cheapest victims that make room for one task on one node, and gives that node.
     pub fn make_room(&mut self, offers: &mut Offers, draft: &mut Draft) -> Option<NodeId> {
         let nodes = offers.nodes.get_or_insert_with(|| {
-            let nodes = self.nodes().into_iter().map(NodeId);
+            let nodes = (self.nodes() - &*self.barren).into_iter().map(NodeId);
             nodes.filter_map(|node| Some(Reverse((self.least_price(draft, node)?, node)))).collect()
         });
         let (barred, mut passed) = (self.call.barred(draft), Vec::new());
@@ -126,13 +128,16 @@ impl<'a> Hunt<'a> {
 
     /// The price of room on `node` if guarantees were no obstacle.
     fn least_price(&mut self, draft: &Draft, node: NodeId) -> Option<Price> {
-        let lots = self.on(draft, node);
-        let mut lack = lots.first().map(|_| self.lack(draft, node))?;
-        let last = lots.iter().find(|lot| {
-            lack.apply(Sign::Remove, &lot.held);
-            lack.is_zero()
-        });
-        Some((Some(last?.victim), 1))
+        let (cluster, lots, lack) =
+            (self.call.cluster, self.on(draft, node), self.lack(draft, node));
+        let last = last_needed(&lots, &lack);
+        if last.is_none() {
+            let (reserved, stock) = (Lot::reserved(cluster, node), self.stock.on(cluster, node));
+            if last_needed(reserved.iter().chain(&*stock), &lack).is_none() {
+                self.barren.insert(node.0);
+            }
+        }
+        Some((Some(last?), 1))
     }
 
     /// The victims that make room on `node`, cheapest first.
@@ -222,6 +227,16 @@ impl<'a> Hunt<'a> {
         }
         is_lawful
     }
+}
+
+/// The one of `lots` with which they make up for `lack`, when taken in order.
+fn last_needed<'a>(lots: impl IntoIterator<Item = &'a Lot>, lack: &Vector) -> Option<Victim> {
+    let mut lack = lack.clone();
+    let last = lots.into_iter().find(|lot| {
+        lack.apply(Sign::Remove, &lot.held);
+        lack.is_zero()
+    });
+    last.map(|lot| lot.victim)
 }
 
 fn is_taken(draft: &Draft, victim: Victim) -> bool {

@@ -12,6 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
+use roaring::RoaringBitmap;
 
 use self::hunt::{Grounds, Hunt, Offers};
 pub(crate) use self::rights::Claimant;
@@ -42,6 +43,8 @@ struct Market {
     grounds: HashMap<Claimant, Grounds>,
     /// For single tasks, by standing, route and size.
     offers: HashMap<(Claimant, usize, Size), Offers>,
+    /// For single tasks of each size, the nodes that all their victims together would not clear.
+    barren: HashMap<Size, RoaringBitmap>,
     hopeless: HashSet<Likeness>,
     effort: u64,
 }
@@ -187,19 +190,25 @@ fn seize(
         else {
             return call.fill(search, draft, |_| true);
         };
-        let Market { stock, grounds, offers, effort, .. } = &mut *market;
+        let Market { stock, grounds, offers, barren, effort, .. } = &mut *market;
         let grounds =
             grounds.entry(claimant.clone()).or_insert_with(|| Grounds::of(cluster, &claimant));
-        let (key, mut own) = (
-            (claimant.clone(), call.route.id, search.size(&call.shape().demand)),
-            Offers::default(),
-        );
+        let (size, mut own) = (search.size(&call.shape().demand), <(_, _)>::default());
         // What is found with a gang's seats taken, a reservation lifted or rules to keep, holds for
         // nobody else.
         let is_peculiar =
             app.head.gang || base.opened().next().is_some() || call.shape().rules().is_some();
-        let offers = if is_peculiar { &mut own } else { offers.entry(key).or_default() };
-        fill(&mut Hunt { call, claimant: &claimant, grounds, stock, effort }, search, offers, draft)
+        let key = (claimant.clone(), call.route.id, size);
+        let (offers, barren) = match is_peculiar {
+            true => (&mut own.0, &mut own.1),
+            false => (offers.entry(key).or_default(), barren.entry(size).or_default()),
+        };
+        fill(
+            &mut Hunt { call, claimant: &claimant, grounds, stock, barren, effort },
+            search,
+            offers,
+            draft,
+        )
     });
     found.ok().map(|draft| reprieve(cluster, app, draft)).filter(|it| it.keeps_rules(cluster, app))
 }

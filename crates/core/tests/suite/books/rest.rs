@@ -4,7 +4,8 @@ use allot_model::spec::NodeSpec;
 
 use super::limits::Count;
 use super::recount::{Recount, Run, Task};
-use super::terms::SHARED;
+use super::terms::{SHARED, USER_CAPS};
+use crate::build::path;
 
 impl<'a> Recount<'a> {
     /// Once it has `settled`, every delay is past, so borrowers are no excuse for an owner either.
@@ -26,8 +27,18 @@ impl<'a> Recount<'a> {
             for task in waiting.iter().filter(|task| task.asks_for(SHARED) && !task.app.gang) {
                 for &node in &lent {
                     let mut trial = self.clone();
-                    let yields =
-                        |other: &Task| other.is_borrowed() && other.app.queue != task.app.queue;
+                    // No task is preempted to bring its own user under a cap.
+                    let shares_cap = |other: &Task| {
+                        other.app.user == task.app.user
+                            && USER_CAPS.iter().any(|cap| {
+                                [other, task].iter().all(|it| path(cap.0).contains(&it.app.queue))
+                            })
+                    };
+                    let yields = |other: &Task| {
+                        other.is_borrowed()
+                            && other.app.queue != task.app.queue
+                            && !shares_cap(other)
+                    };
                     trial.tasks.retain(|other| !(yields(other) && other.is_on(|n| n == node)));
                     assert!(!trial.could_start(task, &[node]), "{} could reclaim", task.app.id);
                 }
