@@ -131,7 +131,8 @@ impl<'a> Hunt<'a> {
         let (cluster, lots, lack) =
             (self.call.cluster, self.on(draft, node), self.lack(draft, node));
         let last = last_needed(&lots, &lack);
-        if last.is_none() {
+        // Its own seats are in no other claimant's way.
+        if last.is_none() && draft.taken(node).is_none() {
             let (reserved, stock) = (Lot::reserved(cluster, node), self.stock.on(cluster, node));
             if last_needed(reserved.iter().chain(&*stock), &lack).is_none() {
                 self.barren.insert(node.0);

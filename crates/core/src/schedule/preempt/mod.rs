@@ -43,7 +43,7 @@ struct Market {
     grounds: HashMap<Claimant, Grounds>,
     /// For single tasks, by standing, route and size.
     offers: HashMap<(Claimant, usize, Size), Offers>,
-    /// For single tasks of each size, the nodes that all their victims together would not clear.
+    /// For tasks of each size, the nodes that all their victims together would not clear.
     barren: HashMap<Size, RoaringBitmap>,
     hopeless: HashSet<Likeness>,
     effort: u64,
@@ -193,16 +193,14 @@ fn seize(
         let Market { stock, grounds, offers, barren, effort, .. } = &mut *market;
         let grounds =
             grounds.entry(claimant.clone()).or_insert_with(|| Grounds::of(cluster, &claimant));
-        let (size, mut own) = (search.size(&call.shape().demand), <(_, _)>::default());
+        let (size, mut own) = (search.size(&call.shape().demand), Offers::default());
         // What is found with a gang's seats taken, a reservation lifted or rules to keep, holds for
         // nobody else.
         let is_peculiar =
             app.head.gang || base.opened().next().is_some() || call.shape().rules().is_some();
         let key = (claimant.clone(), call.route.id, size);
-        let (offers, barren) = match is_peculiar {
-            true => (&mut own.0, &mut own.1),
-            false => (offers.entry(key).or_default(), barren.entry(size).or_default()),
-        };
+        let offers = if is_peculiar { &mut own } else { offers.entry(key).or_default() };
+        let barren = barren.entry(size).or_default();
         fill(
             &mut Hunt { call, claimant: &claimant, grounds, stock, barren, effort },
             search,
