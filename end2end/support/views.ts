@@ -38,7 +38,7 @@ export const VIEWS: readonly View[] = [
   view("/whatif", "What if?", "No changes yet"),
   view("/whatif?change=drain+zone%3Da", "What if?", "Work displaced from drained nodes"),
   view("/whatif?change=grow", "What if?", "This cannot be tried", 400),
-  view("/submit", "Submit work", "Allot does not schedule this cluster"),
+  view("/submit", "Submit work", "This cluster takes no work from here"),
   view("/sign-in", "Sign in", "Token"),
   view("/nodes?selector=zone+in+(", "Nodes", "This selector cannot be read", 400),
   view("/nodes/t5", "There is no node “t5”", "See all nodes", 404),
