@@ -1,6 +1,6 @@
 //! All that the shim asks of Kubernetes.
 
-use allot_sources::kubernetes::link::{Link, News, NodePatch, Notice, Order, PodId};
+use allot_kube::link::{Link, News, NodePatch, Notice, Order, PodId};
 
 /// The way to an API server. Each method is as [`Link`]'s.
 pub trait Api: Send {

@@ -8,8 +8,8 @@ use std::mem;
 use std::time::Duration;
 
 use allot_core::{Cluster, Tick};
+use allot_kube::link::{Link, Notice, Order, Outcome, PodId};
 use allot_model::format::excerpt;
-use allot_sources::kubernetes::link::{Link, Notice, Order, Outcome, PodId};
 
 use crate::api::Outbox;
 use crate::books::{Binding, Books, Seat};

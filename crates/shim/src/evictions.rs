@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use allot_core::{Stopped, Tick};
-use allot_sources::kubernetes::link::{Order, Outcome, PodId};
+use allot_kube::link::{Order, Outcome, PodId};
 
 use crate::api::Outbox;
 use crate::books::{AppNumber, Binding, Books, Pod};

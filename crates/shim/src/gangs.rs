@@ -8,8 +8,8 @@ use std::mem;
 use std::time::Duration;
 
 use allot_core::Tick;
+use allot_kube::link::Order;
 use allot_model::format::{count, duration};
-use allot_sources::kubernetes::link::Order;
 
 use crate::api::Outbox;
 use crate::books::{App, AppNumber, Books};

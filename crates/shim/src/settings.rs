@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use allot_core::in_words;
+use allot_kube::link::{NodePatch, partition_label};
 use allot_model::admin::Overrides;
 use allot_model::format::{excerpt, printable};
 use allot_model::owner::Owner;
@@ -13,7 +14,6 @@ use allot_model::report::NodeDifference;
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, QueuePath};
 use allot_sources::files::{body, write};
-use allot_sources::kubernetes::link::{NodePatch, partition_label};
 
 use crate::Api;
 use crate::books::Books;

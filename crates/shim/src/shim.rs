@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_core::{Cluster, Moves, Round, Tick};
+use allot_kube::link::{News, Order, Outcome, PodId, Stage, Standing};
 use allot_model::format::{excerpt, printable};
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
-use allot_sources::kubernetes::link::{News, Order, Outcome, PodId, Stage, Standing};
 
 use crate::Api;
 use crate::api::Outbox;

@@ -5,7 +5,8 @@
 pub mod demo;
 pub mod export;
 pub mod files;
-pub mod kubernetes;
 pub mod live;
 pub mod yarn;
 pub mod yunikorn;
+
+use allot_kube as kubernetes;

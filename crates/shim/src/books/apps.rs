@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use allot_core::Tick;
+use allot_kube::link::{PodId, Wish};
 use allot_model::QueuePath;
-use allot_sources::kubernetes::link::{PodId, Wish};
 
 use super::gang::Gang;
 

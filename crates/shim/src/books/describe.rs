@@ -3,10 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use allot_kube::link::{PodForm, PodId, Wish};
 use allot_model::neighbours::Neighbours;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
-use allot_sources::kubernetes::link::{PodForm, PodId, Wish};
 
 use super::apps::{App, Line};
 use super::gang::Gang;

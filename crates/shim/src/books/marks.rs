@@ -6,9 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use allot_kube::link::{PodId, PodView, namespace_mark};
 use allot_model::LabelKey;
 use allot_model::neighbours::Neighbours;
-use allot_sources::kubernetes::link::{PodId, PodView, namespace_mark};
 
 /// `None` until some pod has had a rule about others.
 #[derive(Default)]

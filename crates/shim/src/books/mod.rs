@@ -16,7 +16,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use allot_core::{Cluster, Started};
-use allot_sources::kubernetes::link::{PodId, PodView};
+use allot_kube::link::{PodId, PodView};
 
 use self::apps::Apps;
 pub(crate) use self::apps::{App, AppNumber};

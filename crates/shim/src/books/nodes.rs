@@ -6,12 +6,12 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, Finding, in_words, query};
+use allot_kube::link::partition_label;
 use allot_model::format::{count, excerpt};
 use allot_model::query::Window;
 use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, PartitionName, Selector};
-use allot_sources::kubernetes::link::partition_label;
 
 use super::Books;
 use super::queues::Queues;

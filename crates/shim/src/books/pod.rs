@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use allot_sources::kubernetes::link::{PodView, Stage};
+use allot_kube::link::{PodView, Stage};
 
 use super::AppNumber;
 

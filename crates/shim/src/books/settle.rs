@@ -5,11 +5,11 @@ use std::mem;
 use std::sync::Arc;
 
 use allot_core::Cluster;
+use allot_kube::link::PodId;
 use allot_model::QueuePath;
 use allot_model::neighbours::ForeignTask;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Observed};
-use allot_sources::kubernetes::link::PodId;
 
 use super::apps::{App, AppNumber, Line};
 use super::describe::{Description, lines, task};

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use allot_core::{Cluster, Tick};
-use allot_sources::kubernetes::link::Notice;
+use allot_kube::link::Notice;
 
 use self::verdict::Verdict;
 pub(crate) use self::verdict::WAITING;

@@ -1,4 +1,4 @@
-use allot_sources::kubernetes::link::{Outcome, Stage};
+use allot_kube::link::{Outcome, Stage};
 
 use crate::world::{World, foreign, member};
 

@@ -1,8 +1,8 @@
 use allot_core::query;
+use allot_kube::link::{NodePatch, Standing, partition_label};
 use allot_model::admin::Overrides;
 use allot_model::query::Window;
 use allot_model::report::NodeDifference;
-use allot_sources::kubernetes::link::{NodePatch, Standing, partition_label};
 
 use crate::world::{World, config, plain};
 

@@ -1,0 +1,67 @@
+//! `allot admin audit`.
+
+use std::io::{self, Write};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use allot_model::format::integer;
+use allot_model::report::{AuditFilter, AuditList, AuditOutcome};
+use clap::Args;
+
+use super::{Target, time, warn_unless_durable};
+use crate::failure::Failure;
+use crate::output::{Output, download};
+use crate::table::Table;
+
+#[derive(Args)]
+pub struct Audit {
+    /// Only this user's
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// Only changes that were done, or refused
+    #[arg(long)]
+    outcome: Option<AuditOutcome>,
+    /// Only those whose action, detail, address or cluster contains this
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+    /// Only those of the last 2h or 7d, or from a time such as 2026-01-31T08:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = start)]
+    since: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Audit {
+    pub fn run(self, target: &Target) -> Result<(), Failure> {
+        let (Self { user, outcome, search, since, output }, client) = (self, target.connect()?);
+        let filter = AuditFilter { user, outcome, search, since, before: None };
+        output.list(
+            |window| Ok(client.audit(&filter, window)?),
+            |window| Ok(download(&client, client.audit_csv(&filter, window)?)),
+            |list, out| Ok(table(list, &output, out)?),
+        )
+    }
+}
+
+/// In milliseconds since 1970.
+fn start(text: &str) -> Result<u64, &'static str> {
+    let ago = humantime::parse_duration(text).map(|span| SystemTime::now().checked_sub(span));
+    let start = ago.or_else(|_| humantime::parse_rfc3339_weak(text).map(Some));
+    let start =
+        start.map_err(|_| "write a span such as 2h, or a time such as 2026-01-31T08:00:00Z")?;
+    let since = start.and_then(|start| start.duration_since(UNIX_EPOCH).ok());
+    Ok(since.map_or(0, |since| since.as_millis() as u64))
+}
+
+fn table(list: &AuditList, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+    warn_unless_durable(list.durable);
+    let noun = if list.total == 1 { "entry" } else { "entries" };
+    let total = format!("{} {noun}.", integer(list.total.into()));
+    Table::new(&list.items)
+        .text("When", |row| time(row.at))
+        .text("Who", |row| if row.user.is_empty() { "-" } else { row.user.as_str() })
+        .text("From", |row| &row.address)
+        .text("Outcome", |row| row.outcome.as_str())
+        .text("Action", |row| &row.action)
+        .text("Detail", |row| &row.detail)
+        .write_with(&[output.part(list.items.len(), list.total), total], out)
+}

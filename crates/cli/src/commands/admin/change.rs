@@ -1,0 +1,87 @@
+//! The flags that every change takes, and what is printed of it.
+
+use std::io::{self, Write};
+
+use allot_model::admin::{Batch, Edit};
+use allot_model::query::Window;
+use allot_model::report::{Applied, Preview};
+use clap::{Args, ValueEnum};
+
+use super::{Target, difference, warn_unless_durable};
+use crate::commands::whatif;
+use crate::failure::Failure;
+use crate::output::{Output, json};
+use crate::prose::{heading, paragraph, sentence};
+use crate::terminal;
+
+// It has no `--limit`, which would seem to bound the change and not its preview.
+#[derive(Args)]
+#[command(next_help_heading = "Change")]
+pub struct Change {
+    /// Show what it would do, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Why it is made, for the history
+    #[arg(short = 'm', long, value_name = "TEXT")]
+    comment: Option<String>,
+    /// Refuse it if a version after this one changed the same thing
+    #[arg(long, value_name = "VERSION")]
+    base: Option<u64>,
+    /// Text for people, or the API's answer for programs
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
+    format: Form,
+}
+
+/// The formats of an answer that is no list.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Form {
+    Table,
+    Json,
+}
+
+impl Change {
+    pub fn make(self, edit: Edit, target: &Target) -> Result<(), Failure> {
+        self.send(edit.into(), target)
+    }
+
+    pub fn send(self, batch: Batch, target: &Target) -> Result<(), Failure> {
+        let Self { dry_run, comment, base, format } = self;
+        let batch = Batch { base, comment: comment.unwrap_or_default(), ..batch };
+        let client = target.connect()?;
+        if dry_run {
+            let preview = client.preview(&batch, Window::ALL)?;
+            return terminal::answer(|out| match format {
+                Form::Table => Ok(write_preview(&preview, out)?),
+                Form::Json => Ok(json(&preview, out)?),
+            });
+        }
+        let applied = client.edit(&batch)?;
+        terminal::answer(|out| match format {
+            Form::Table => Ok(write_applied(&applied, out)?),
+            Form::Json => Ok(json(&applied, out)?),
+        })?;
+        applied.notes.iter().for_each(terminal::note);
+        warn_unless_durable(applied.durable);
+        Ok(())
+    }
+}
+
+fn write_preview(preview: &Preview, out: &mut dyn Write) -> io::Result<()> {
+    let Preview { base, changed, difference, outcome } = preview;
+    if !changed {
+        return paragraph("", &format!("It would change nothing in version {base}."), out);
+    }
+    let output = Output::default();
+    whatif::write(outcome, None, &output, out)?;
+    difference::write(difference, &output, out)?;
+    heading(&format!("Nothing has been changed. This was tried on version {base}."), out)
+}
+
+fn write_applied(applied: &Applied, out: &mut dyn Write) -> io::Result<()> {
+    let Applied { version, changed, changes, .. } = applied;
+    if !changed {
+        return writeln!(out, "It is so already; version {version} stays in force.");
+    }
+    changes.iter().try_for_each(|change| paragraph("", &sentence(change), out))?;
+    writeln!(out, "Version {version} is in force.")
+}

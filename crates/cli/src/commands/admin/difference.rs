@@ -1,0 +1,45 @@
+//! How two versions differ, for a preview and for the history alike.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use allot_model::admin::Overrides;
+use allot_model::format::{integer, printable};
+use allot_model::report::Difference;
+
+use crate::output::Output;
+use crate::prose::{heading, list, paragraph};
+
+/// Of the nodes that change alike. JSON has the others.
+const MOST_NAMES: usize = 40;
+
+pub fn write(difference: &Difference, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+    let Difference { config, node_count, nodes } = difference;
+    if !config.is_empty() {
+        heading("Configuration", out)?;
+        config.lines().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
+    }
+    if *node_count > 0 {
+        heading("What admins set on nodes", out)?;
+    }
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for node in nodes {
+        alike.entry((words(&node.before), words(&node.after))).or_default().push(node.name.clone());
+    }
+    for ((before, after), mut names) in alike {
+        if names.len() > MOST_NAMES {
+            let more = names.split_off(MOST_NAMES).len();
+            names.push(format!("and {} more", integer(more as u128)));
+        }
+        list("  ", &names, out)?;
+        paragraph("    ", &format!("{before} → {after}"), out)?;
+    }
+    match output.part(nodes.len(), *node_count).as_str() {
+        "" => Ok(()),
+        part => paragraph("  ", part, out),
+    }
+}
+
+fn words(set: &Overrides) -> String {
+    if set.is_empty() { "nothing".into() } else { set.phrases().join(", ") }
+}

@@ -1,0 +1,87 @@
+//! `allot admin history` and `rollback`.
+
+use std::io::{self, Write};
+
+use allot_model::admin::Edit;
+use allot_model::format::count;
+use allot_model::report::{VersionDetail, VersionList, VersionRow};
+use clap::Args;
+
+use super::change::Change;
+use super::{Target, difference, time, warn_unless_durable};
+use crate::failure::Failure;
+use crate::output::{Output, download};
+use crate::prose::{paragraph, sentence};
+use crate::table::Table;
+
+#[derive(Args)]
+pub struct History {
+    /// Show what this version changed [default: list them all, the newest first]
+    #[arg(value_name = "VERSION")]
+    number: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl History {
+    pub fn run(self, target: &Target) -> Result<(), Failure> {
+        let (client, output) = (target.connect()?, &self.output);
+        match self.number {
+            None => output.list(
+                |window| Ok(client.versions(window)?),
+                |window| Ok(download(&client, client.versions_csv(window)?)),
+                |list, out| Ok(table(list, output, out)?),
+            ),
+            Some(number) => output.list(
+                |window| Ok(client.version(number, window)?),
+                |_| Err(Failure::Usage("one version has no CSV; use -o json".into())),
+                |detail, out| Ok(describe(detail, output, out)?),
+            ),
+        }
+    }
+}
+
+fn table(list: &VersionList, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+    warn_unless_durable(list.durable);
+    let totals = [output.part(list.items.len(), list.total), count(list.total, "version") + "."];
+    Table::new(&list.items)
+        .number("Version", |row| row.version.to_string())
+        .text("When", |row| time(row.at))
+        .text("Who", who)
+        .text("What", |row| match row.changes.as_slice() {
+            [first, rest @ ..] if !rest.is_empty() => format!("{first} (and {} more)", rest.len()),
+            changes => changes.concat(),
+        })
+        .text("Why", |row| &row.comment)
+        .if_any()
+        .write_with(&totals, out)
+}
+
+fn describe(detail: &VersionDetail, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+    let row = &detail.version;
+    paragraph("", &format!("Version {}, by {} at {}", row.version, who(row), time(row.at)), out)?;
+    row.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
+    if !row.comment.is_empty() {
+        paragraph("  Why: ", &row.comment, out)?;
+    }
+    difference::write(&detail.difference, output, out)
+}
+
+fn who(row: &VersionRow) -> &str {
+    if row.user.is_empty() { "the server" } else { &row.user }
+}
+
+#[derive(Args)]
+pub struct Rollback {
+    /// The version to go back to; doing so makes a new one
+    #[arg(value_name = "VERSION")]
+    number: u64,
+    #[command(flatten)]
+    change: Change,
+}
+
+impl Rollback {
+    pub fn run(self, target: &Target) -> Result<(), Failure> {
+        self.change.make(Edit::Rollback { version: self.number }, target)
+    }
+}

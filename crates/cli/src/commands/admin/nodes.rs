@@ -1,0 +1,129 @@
+//! The commands about nodes, each of which takes names or a selector.
+
+use allot_model::admin::{Batch, Edit, Nodes};
+use allot_model::format::{count, excerpt};
+use allot_model::{LabelKey, Labels, Selector};
+use clap::Args;
+
+use super::Target;
+use super::change::Change;
+use crate::failure::Failure;
+use crate::output::{Output, download};
+use crate::selector;
+use crate::table::Table;
+
+#[derive(Args)]
+pub struct OnNodes {
+    /// The nodes, which need not have registered yet
+    #[arg(value_name = "NODE")]
+    names: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+/// What stands in for the names of nodes, or qualifies them.
+#[derive(Args)]
+struct Choice {
+    /// In place of names, the nodes that match this label selector now
+    #[arg(short = 'l', long, value_parser = selector::parse)]
+    selector: Option<Selector>,
+    /// Refuse the name of a node that has not registered
+    #[arg(long)]
+    known: bool,
+    #[command(flatten)]
+    change: Change,
+}
+
+impl OnNodes {
+    pub fn cordon(self, target: &Target) -> Result<(), Failure> {
+        self.make(|nodes| Edit::Cordon { nodes }, target)
+    }
+
+    pub fn uncordon(self, target: &Target) -> Result<(), Failure> {
+        self.make(|nodes| Edit::Uncordon { nodes }, target)
+    }
+
+    pub fn reset(self, target: &Target) -> Result<(), Failure> {
+        self.make(|nodes| Edit::Reset { nodes }, target)
+    }
+
+    pub fn make(self, edit: impl FnOnce(Nodes) -> Edit, target: &Target) -> Result<(), Failure> {
+        let Self { names, choice: Choice { selector, known, change } } = self;
+        let usage = |advice: &str| Err(Failure::Usage(advice.into()));
+        let nodes = match (selector, names.is_empty()) {
+            (None, false) => Nodes::Names(names),
+            (None, true) => return usage("name some nodes, or choose them with -l SELECTOR"),
+            (Some(_), false) => return usage("give the names of nodes or -l, not both"),
+            // A script's unset variable must not mean the whole cluster.
+            (Some(selector), true) if selector == Selector::default() => {
+                return usage("the selector is empty, so it would match every node");
+            }
+            (Some(selector), true) => Nodes::Selector(selector),
+        };
+        change.send(Batch { known_nodes_only: known, ..edit(nodes).into() }, target)
+    }
+}
+
+#[derive(Args)]
+#[command(override_usage = "allot admin label [OPTIONS] <NODE...|-l SELECTOR> <KEY=VALUE|KEY->...")]
+pub struct Label {
+    /// The nodes, and then KEY=VALUE to set a label or KEY- to remove it
+    #[arg(value_name = "WORD", required = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+impl Label {
+    pub fn run(self, target: &Target) -> Result<(), Failure> {
+        let Self { words: mut names, choice } = self;
+        let first = names.iter().position(|word| label(word).is_some());
+        let first = first.ok_or_else(|| Failure::Usage(format!("give a label; {HOW_TO_LABEL}")))?;
+        let (mut set, mut remove) = (Labels::default(), Vec::new());
+        for word in names.split_off(first) {
+            let fault = |cause: &str| Failure::Usage(format!("`{}`: {cause}", excerpt(&word)));
+            let (key, value) = label(&word).ok_or_else(|| fault(HOW_TO_LABEL))?;
+            let key = key.parse::<LabelKey>().map_err(|cause| fault(&cause.to_string()))?;
+            if set.contains_key(&key) || remove.contains(&key) {
+                return Err(fault("its key is given twice"));
+            }
+            match value {
+                Some(value) => _ = set.insert(key, value.into()),
+                None => remove.push(key),
+            }
+        }
+        OnNodes { names, choice }.make(|nodes| Edit::Label { nodes, set, remove }, target)
+    }
+}
+
+const HOW_TO_LABEL: &str = "after the nodes, write KEY=VALUE to set one or KEY- to remove it";
+
+/// The key in `word`, with the value unless it is to be removed.
+fn label(word: &str) -> Option<(&str, Option<&str>)> {
+    let set = word.split_once('=').map(|(key, value)| (key, Some(value)));
+    set.or_else(|| Some((word.strip_suffix('-')?, None)))
+}
+
+#[derive(Args)]
+pub struct Overrides {
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Overrides {
+    pub fn run(self, target: &Target) -> Result<(), Failure> {
+        let (client, output) = (target.connect()?, &self.output);
+        output.list(
+            |window| Ok(client.overrides(window)?),
+            |window| Ok(download(&client, client.overrides_csv(window)?)),
+            |list, out| {
+                let total = format!("Admins have set something on {}.", count(list.total, "node"));
+                let table = Table::new(&list.items)
+                    .text("Node", |row| &row.name)
+                    .text("Registered", |row| if row.registered { "yes" } else { "no" })
+                    .text("Set", |row| row.set.phrases().join(", "));
+                Ok(table.write_with(&[output.part(list.items.len(), list.total), total], out)?)
+            },
+        )
+    }
+}

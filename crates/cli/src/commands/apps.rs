@@ -1,0 +1,105 @@
+//! `allot apps`.
+
+use std::io::Write;
+
+use allot_client::List;
+use allot_model::format::{self, count, integer};
+use allot_model::query::AppFilter;
+use allot_model::report::{AppList, AppState};
+use allot_model::{PartitionName, QueuePath, ResourceName};
+use clap::Args;
+
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::pool::count_unless_zero;
+use crate::resource::{in_words, main_resources, title, unless_zero};
+use crate::source::Source;
+use crate::table::Table;
+
+#[derive(Args)]
+pub struct Apps {
+    /// Only applications in this queue, or in one below it
+    #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
+    queue: Option<QueuePath>,
+    /// Only those that run on this partition, or wait for it
+    #[arg(long, value_name = "NAME")]
+    partition: Option<PartitionName>,
+    /// Only those that are waiting, running, rejected, failed or finished
+    #[arg(long)]
+    state: Option<AppState>,
+    /// Only those with tasks that wait, whether or not others run
+    #[arg(long)]
+    pending: bool,
+    /// Only those whose id, name or user contains this, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Apps {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { queue, partition, state, pending, search, source, output } = self;
+        let search = search.filter(|text| !text.is_empty());
+        let filter = AppFilter { queue, partition, state, pending, search };
+        let cluster = source.reader("apps")?;
+        output.list(
+            |window| cluster.apps(&filter, window),
+            |window| cluster.csv(List::Apps(&filter), window),
+            |list, out| {
+                let chosen = output.resources(&cluster.capacity()?)?;
+                let totals = [output.part(list.items.len(), list.total), census(list, state)];
+                table(list, chosen, &totals, out)
+            },
+        )
+    }
+}
+
+fn table(
+    list: &AppList,
+    chosen: Option<Vec<ResourceName>>,
+    totals: &[String],
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
+    let resources =
+        chosen.unwrap_or_else(|| main_resources(list.items.iter().map(|app| &app.used)));
+    let mut table = Table::new(&list.items)
+        .text("Id", |app| &app.id)
+        .text("Name", |app| app.name.as_deref().unwrap_or_default())
+        .if_any()
+        .text("Queue", |app| app.queue.as_str())
+        .text("User", |app| &app.user)
+        .if_any()
+        .text("State", |app| app.state.as_str())
+        .number("Running", |app| integer(app.running.into()))
+        .number("Pending", |app| integer(app.pending.into()))
+        .number("Preempted", |app| count_unless_zero(app.preempted))
+        .if_any();
+    for resource in &resources {
+        let title = format!("{} used", title(resource, &resources));
+        table = table.number(&title, |app| unless_zero(resource, app.used.get(resource)));
+    }
+    let table = table
+        .number("Age", |app| app.age_seconds.map(format::duration).unwrap_or_default())
+        .if_any()
+        .text("Waits for", |app| in_words(&app.wanted, &main_resources([&app.wanted])))
+        .if_any()
+        .text("Reserved", |app| in_words(&app.reserved, &main_resources([&app.reserved])))
+        .if_any()
+        .text("Message", |app| &app.message)
+        .if_any();
+    Ok(table.write_with(totals, out)?)
+}
+
+/// How many match in each state: `5 applications: 1 waiting, 4 running.`
+fn census(list: &AppList, only: Option<AppState>) -> String {
+    let states = AppState::ALL.into_iter().filter(|&state| only.is_none_or(|only| only == state));
+    let parts: Vec<_> = states
+        .filter(|&state| list.states.of(state) > 0)
+        .map(|state| format!("{} {}", integer(list.states.of(state).into()), state.as_str()))
+        .collect();
+    let colon = if parts.is_empty() { "" } else { ": " };
+    format!("{}{colon}{}.", count(list.total, "application"), parts.join(", "))
+}

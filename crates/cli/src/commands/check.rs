@@ -1,0 +1,44 @@
+//! `allot check`. An error fails it; a warning does not.
+
+use std::path::PathBuf;
+
+use allot_core::query;
+use allot_model::LabelKey;
+use allot_model::format::{count, printable};
+use allot_model::query::{AppFilter, Window};
+use allot_sources::files::Loaded;
+use clap::{Args, ValueHint};
+
+use crate::failure::Failure;
+use crate::{source, terminal};
+
+#[derive(Args)]
+pub struct Check {
+    /// Files, folders or `-`, read as one cluster
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    files: Vec<PathBuf>,
+    /// Make a partition of each value of this label
+    #[arg(long, value_name = "KEY")]
+    partition_by: Option<LabelKey>,
+}
+
+impl Check {
+    pub fn run(self) -> Result<(), Failure> {
+        let Loaded { cluster, source, warnings, .. } =
+            source::load(&self.files, self.partition_by)?;
+        let partitions = query::partitions(&cluster, Window::first(0));
+        let apps = query::apps(&cluster, &AppFilter::default(), Window::first(0))?;
+        let contents = [
+            count(partitions.cluster.nodes, "node"),
+            count(partitions.total, "partition"),
+            count(query::overview(&cluster, 0).leaf_queues, "leaf queue"),
+            count(apps.total, "application"),
+        ];
+        let verdict = match warnings.len() {
+            0 => "no problems".into(),
+            warnings => count(warnings as u64, "warning"),
+        };
+        let read = printable(&source.description);
+        terminal::answer(|out| Ok(writeln!(out, "{read}: {}; {verdict}.", contents.join(", "))?))
+    }
+}

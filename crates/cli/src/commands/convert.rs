@@ -1,0 +1,37 @@
+//! `allot convert`. What is not carried over is told, and does not fail it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use allot_sources::files::{self, Converted};
+use clap::{Args, ValueHint};
+
+use crate::failure::Failure;
+use crate::save::save;
+use crate::terminal;
+
+#[derive(Args)]
+pub struct Convert {
+    /// A capacity-scheduler.xml, or a queues.yaml alone or in its ConfigMap; `-` is standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    files: Vec<PathBuf>,
+    /// Write to this file [default: standard output]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    to: Option<PathBuf>,
+}
+
+impl Convert {
+    pub fn run(self) -> Result<(), Failure> {
+        let Converted { text, report, warnings } = files::convert(&self.files)?;
+        let write = |out: &mut dyn Write| out.write_all(text.as_bytes());
+        match self.to.filter(|path| path != Path::new("-")) {
+            Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause })?,
+            None => terminal::answer(|out| Ok(write(out)?))?,
+        }
+        warnings.iter().for_each(terminal::warn);
+        for (title, lines) in report.sections() {
+            terminal::tell(format_args!("{title}:\n  {}", lines.join("\n  ")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! `allot events`.
+
+use std::io::Write;
+
+use allot_client::List;
+use allot_model::format::{self, count};
+use allot_model::query::EventFilter;
+use allot_model::report::{EventKind, EventList};
+use allot_model::{PartitionName, QueuePath};
+use clap::Args;
+
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::source::Source;
+use crate::table::Table;
+use crate::terminal;
+
+#[derive(Args)]
+pub struct Events {
+    /// Only those about this application, and preemptions for its sake
+    #[arg(long, value_name = "ID")]
+    app: Option<String>,
+    /// Only those about this queue, or one below it
+    #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
+    queue: Option<QueuePath>,
+    /// Only those about this node
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
+    /// Only those about this partition
+    #[arg(long, value_name = "NAME")]
+    partition: Option<PartitionName>,
+    /// Only one kind: submitted, rejected, placed, reserved, unreserved, preempted, lost, released,
+    /// finished, node or label
+    #[arg(long)]
+    kind: Option<EventKind>,
+    /// Only those with a higher id, oldest first [default: all, newest first]
+    #[arg(long, value_name = "ID")]
+    after: Option<u64>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Events {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { app, queue, node, partition, kind, after, source, output } = self;
+        let filter = EventFilter { app, queue, node, partition, kind, after };
+        let cluster = source.reader("events")?;
+        output.list(
+            |window| cluster.events(&filter, window),
+            |window| cluster.csv(List::Events(&filter), window),
+            |list, out| table(list, &output, out),
+        )
+    }
+}
+
+fn table(list: &EventList, output: &Output, out: &mut dyn Write) -> Result<(), Failure> {
+    if list.latest == 0 {
+        terminal::note(
+            "Nothing is logged. Events come from a running Allot (--server), or from --demo.",
+        );
+    }
+    if list.missed {
+        terminal::warn("some of the events after that one have been dropped from the log");
+    }
+    let totals = [output.part(list.items.len(), list.total), count(list.total, "event") + "."];
+    let table = Table::new(&list.items)
+        .number("Id", |event| event.id.to_string())
+        .number("Age", |event| format::duration(event.age_seconds))
+        .text("Kind", |event| event.kind.as_str())
+        .text("Queue", |event| event.queue.as_ref().map_or("", QueuePath::as_str))
+        .if_any()
+        .text("Message", |event| &event.message);
+    Ok(table.write_with(&totals, out)?)
+}

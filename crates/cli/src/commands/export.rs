@@ -1,0 +1,56 @@
+//! `allot export`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use allot_server::Snapshot;
+use allot_sources::export;
+use clap::{Args, ValueHint};
+
+use crate::failure::Failure;
+use crate::output::inert;
+use crate::save::save;
+use crate::source::Source;
+use crate::terminal;
+
+#[derive(Args)]
+pub struct Export {
+    /// Write to this file [default: standard output]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    to: Option<PathBuf>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Export {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { to, source } = self;
+        if let Some(client) = source.server()? {
+            let json = client.export()?;
+            return deliver(to, |out| out.write_all(&json));
+        }
+        let Snapshot { cluster, mut source, .. } = source.snapshot("export")?;
+        // The demo's figures have no age while it runs, but a copy of them has.
+        if source.live && source.read_at.is_none() {
+            source.read_at =
+                SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|it| it.as_secs());
+        }
+        deliver(to, |out| export::write(&cluster, &source, out))
+    }
+}
+
+fn deliver(
+    to: Option<PathBuf>,
+    write: impl Fn(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    match to.filter(|path| path != Path::new("-")) {
+        Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause }),
+        None if io::stdout().is_terminal() => {
+            let mut json = Vec::new();
+            write(&mut json)?;
+            terminal::answer(|out| Ok(write!(out, "{}", inert(&String::from_utf8_lossy(&json)))?))
+        }
+        None => terminal::answer(|out| Ok(write(out)?)),
+    }
+}

@@ -1,0 +1,84 @@
+//! `allot fit`: the answer of `why`, for work that has not been submitted.
+
+use std::path::PathBuf;
+
+use allot_model::change::Change;
+use allot_model::report::Suggestion;
+use allot_server::Csv;
+use clap::{Args, ValueHint};
+
+use crate::explanation;
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::output::Format;
+use crate::prose::flag;
+use crate::request::Request;
+use crate::source::Source;
+
+/// The flags that describe what a manifest does.
+const DESCRIBING: [&str; 10] = [
+    "amounts",
+    "count",
+    "gang",
+    "within",
+    "partition",
+    "selector",
+    "prefer",
+    "tolerate",
+    "priority",
+    "user",
+];
+
+const USAGE: &str = "allot fit [OPTIONS] <--request <NAME=AMOUNT>|--manifest <FILE>>";
+
+#[derive(Args)]
+#[command(override_usage = USAGE)]
+#[command(mut_arg("amounts", |arg| arg.required(false).required_unless_present("manifest")))]
+pub struct Fit {
+    /// A Pod, Job, Deployment or the like, or an application of allot.yaml; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = DESCRIBING, value_hint = ValueHint::FilePath)]
+    manifest: Option<PathBuf>,
+    /// Try it after this change to the cluster, as `allot whatif` takes it; may be repeated
+    #[arg(long = "change", value_name = "TEXT")]
+    changes: Vec<Change>,
+    /// Text for people, or exact figures for programs
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
+    format: Format,
+    #[command(flatten)]
+    request: Request,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Fit {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { manifest, changes, format, request, source } = self;
+        let file = manifest.as_deref().map(|path| Input::read(path, &source)).transpose()?;
+        let (from, cluster) = (source.flags(), source.reader("fit")?);
+        let answer = match &file {
+            Some(file) => cluster.fit_file(file.upload(), request.queue.as_ref(), &changes)?,
+            None => {
+                cluster.fit(&request.application("fit".into(), &cluster.capacity()?)?, &changes)?
+            }
+        };
+        let trying = |suggestion: &Suggestion| {
+            let work = match &manifest {
+                None => Some(request.following(suggestion).flags()),
+                // Flags can stand in for a file that would have to be edited.
+                Some(_) if suggestion.changes.is_empty() => {
+                    Request::of(&answer, None).map(|it| it.following(suggestion).flags())
+                }
+                Some(path) => {
+                    let queue = request.queue.iter().map(|queue| flag("--queue", queue));
+                    Some([flag("--manifest", path.display())].into_iter().chain(queue).collect())
+                }
+            };
+            let all = changes.iter().map(ToString::to_string).chain(suggestion.changes.clone());
+            let all = all.map(|change| flag("--change", change)).collect();
+            work.map(|work| [vec!["allot fit".into()], work, all, from.clone()].concat())
+                .unwrap_or_default()
+        };
+        format
+            .print(&answer, Csv::explanation, |answer, out| explanation::write(answer, trying, out))
+    }
+}

@@ -1,0 +1,107 @@
+//! The commands, a file each: its flags, its query and its table.
+
+mod admin;
+mod apps;
+mod check;
+mod clusters;
+mod completions;
+mod convert;
+mod events;
+mod export;
+mod fit;
+mod labels;
+mod manual;
+mod nodes;
+mod partitions;
+mod queues;
+mod rmadmin;
+#[cfg(unix)]
+mod run;
+mod serve;
+mod simulate;
+mod usage;
+mod whatif;
+mod why;
+
+use clap::Subcommand;
+
+#[cfg(unix)]
+pub use self::run::guard;
+use super::failure::Failure;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the console, the REST API and metrics
+    Serve(Box<serve::Serve>),
+    /// List the nodes that match, and how full they are
+    Nodes(nodes::Nodes),
+    /// List label keys, or group nodes by the values of one
+    Labels(labels::Labels),
+    /// Show what each queue uses and how much more it can get
+    Queues(queues::Queues),
+    /// List applications, and why they wait
+    Apps(apps::Apps),
+    /// Explain why an application waits, or what holds back all waiting work
+    Why(why::Why),
+    /// Tell whether some work would start, without submitting it
+    Fit(Box<fit::Fit>),
+    /// Show what a change to queues or nodes would do, without making it
+    #[command(name = "whatif")]
+    WhatIf(whatif::WhatIf),
+    /// Show each partition's size, use and waiting demand
+    Partitions(partitions::Partitions),
+    /// Show each cluster's source, size and use
+    Clusters(clusters::Clusters),
+    /// List what has happened, newest first
+    Events(events::Events),
+    /// Show the resource-hours that a running Allot has recorded
+    Usage(Box<usage::Usage>),
+    /// Run the scheduler in virtual time, and report waits and utilisation
+    Simulate(simulate::Simulate),
+    /// Ask a server for tasks, and run a command here for each one that is granted; or run it as pods
+    #[cfg(unix)]
+    Run(Box<run::Run>),
+    /// Change the labels, partitions and queues of a running Allot
+    Admin(Box<admin::Admin>),
+    /// Take the label commands of `yarn rmadmin`, and -refreshQueues
+    Rmadmin(rmadmin::Rmadmin),
+    /// Save a cluster as it is now, as one file that --file opens
+    Export(export::Export),
+    /// Report every mistake in some files
+    Check(check::Check),
+    /// Turn YARN's or YuniKorn's queue configuration into an allot.yaml
+    Convert(convert::Convert),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
+    /// Write the manual pages
+    Manual(manual::Manual),
+}
+
+impl Command {
+    pub fn run(self, program: crate::Program) -> Result<(), Failure> {
+        match self {
+            Self::Serve(command) => command.run(program),
+            Self::Nodes(command) => command.run(),
+            Self::Labels(command) => command.run(),
+            Self::Queues(command) => command.run(),
+            Self::Apps(command) => command.run(),
+            Self::Why(command) => command.run(),
+            Self::Fit(command) => command.run(),
+            Self::WhatIf(command) => command.run(),
+            Self::Partitions(command) => command.run(),
+            Self::Clusters(command) => command.run(),
+            #[cfg(unix)]
+            Self::Run(command) => command.run(),
+            Self::Events(command) => command.run(),
+            Self::Usage(command) => command.run(),
+            Self::Simulate(command) => command.run(),
+            Self::Admin(command) => command.run(),
+            Self::Rmadmin(command) => command.run(),
+            Self::Export(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Convert(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Manual(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! `allot nodes`, and the flags that pick nodes.
+
+use std::io::Write;
+
+use allot_client::List;
+use allot_model::format::integer;
+use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
+use allot_model::report::NodeList;
+use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
+use clap::Args;
+
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::pool::Pool;
+use crate::source::Source;
+use crate::table::Table;
+use crate::{resource, selector};
+
+#[derive(Args)]
+pub struct Nodes {
+    #[command(flatten)]
+    filter: Filter,
+    /// name, partition, state, tasks, used:RESOURCE, free:RESOURCE or label:KEY; descending after
+    /// a `-`
+    #[arg(long, value_name = "KEY", default_value = "name", allow_hyphen_values = true)]
+    sort: NodeOrder,
+    /// Give these labels a column each
+    #[arg(short = 'L', long = "label-columns", value_name = "KEY", value_delimiter = ',')]
+    columns: Vec<LabelKey>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Args)]
+pub struct Filter {
+    /// Only nodes that match this label selector, such as 'zone=a,gpu in (a100,t4)'
+    #[arg(short = 'l', long, value_parser = selector::parse)]
+    selector: Option<Selector>,
+    /// Only nodes in this partition
+    #[arg(long, value_name = "NAME")]
+    partition: Option<PartitionName>,
+    /// Only nodes that are ready, cordoned or down
+    #[arg(long)]
+    state: Option<NodeState>,
+    /// Only nodes that run work of this queue, or of one below it
+    #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
+    queue: Option<QueuePath>,
+}
+
+impl From<Filter> for NodeFilter {
+    fn from(Filter { selector, partition, state, queue }: Filter) -> Self {
+        Self { selector: selector.unwrap_or_default(), partition, state, queue, ..Self::default() }
+    }
+}
+
+impl Nodes {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { filter, mut sort, columns, source, output } = self;
+        let (cluster, filter) = (source.reader("nodes")?, filter.into());
+        if let NodeSortKey::Used(name) | NodeSortKey::Free(name) = &mut sort.key {
+            *name = resource::find(name, &cluster.capacity()?)?;
+        }
+        output.list(
+            |window| cluster.nodes(&filter, &sort, window),
+            |window| cluster.csv(List::Nodes(&filter, &sort, &columns), window),
+            |list, out| table(list, &columns, &output, out),
+        )
+    }
+}
+
+pub fn pool(list: &NodeList) -> Pool<'_> {
+    let NodeList { total, capacity, used, free, not_ready, .. } = list;
+    Pool { nodes: *total, capacity, used, free, not_ready }
+}
+
+/// A label's value in a cell, where empty must not look like absent.
+pub fn label_value(value: &str) -> &str {
+    if value.is_empty() { "\"\"" } else { value }
+}
+
+fn table(
+    list: &NodeList,
+    columns: &[LabelKey],
+    output: &Output,
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
+    let pool = pool(list);
+    let resources = output.resources(&list.capacity)?.unwrap_or_else(|| pool.main_resources());
+    let mut table = Table::new(&list.items)
+        .text("Name", |node| &node.name)
+        .text("Partition", |node| node.partition.as_str())
+        .text("State", |node| node.state.as_str())
+        .number("Tasks", |node| integer(node.tasks.into()))
+        .usage(&resources, |node| (&node.used, &node.capacity))
+        .text("Reserved", |node| resource::in_words(&node.reserved, &resources))
+        .if_any();
+    for key in columns {
+        let title = key.as_str().rsplit('/').next().unwrap_or_default();
+        table = table.text(title, |node| node.labels.get(key).map_or("", |it| label_value(it)));
+    }
+    let part = output.part(list.items.len(), list.total);
+    table.write_with(&[part, pool.census() + "."], out)?;
+    Ok(pool.write_totals(out)?)
+}

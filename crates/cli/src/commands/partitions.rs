@@ -1,0 +1,63 @@
+//! `allot partitions`.
+
+use std::io::Write;
+
+use allot_client::List;
+use allot_model::PartitionName;
+use allot_model::format::{count, integer};
+use allot_model::report::{PartitionList, PartitionRow};
+use clap::Args;
+
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::pool::{Pool, count_unless_zero};
+use crate::resource::in_words;
+use crate::source::Source;
+use crate::table::Table;
+
+#[derive(Args)]
+pub struct Partitions {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Partitions {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { source, output } = self;
+        let cluster = source.reader("partitions")?;
+        output.list(
+            |window| cluster.partitions(window),
+            |window| cluster.csv(List::Partitions, window),
+            |list, out| table(list, &output, out),
+        )
+    }
+}
+
+fn table(list: &PartitionList, output: &Output, out: &mut dyn Write) -> Result<(), Failure> {
+    let PartitionRow { nodes, capacity, used, free, not_ready, pending_tasks, .. } = &list.cluster;
+    let pool = Pool { nodes: *nodes, capacity, used, free, not_ready };
+    let resources = output.resources(capacity)?.unwrap_or_else(|| pool.main_resources());
+    let mut census = format!("{} in {}", pool.census(), count(list.total, "partition"));
+    if *pending_tasks > 0 {
+        census += &format!(", with {} pending", count(*pending_tasks, "task"));
+    }
+    let totals = [output.part(list.items.len(), list.total), census + "."];
+    Table::new(&list.items)
+        .text("Name", |row| row.name.as_ref().map_or("", PartitionName::as_str))
+        .number("Nodes", |row| integer(row.nodes.into()))
+        .number("Not ready", |row| count_unless_zero(row.not_ready.nodes()))
+        .if_any()
+        .usage(&resources, |row| (&row.used, &row.capacity))
+        .text("Reserved", |row| in_words(&row.reserved, &resources))
+        .if_any()
+        .number("Pending tasks", |row| count_unless_zero(row.pending_tasks))
+        .if_any()
+        .text("Shared", |row| if row.shared { "yes" } else { "" })
+        .if_any()
+        .text("Selector", |row| row.selector.as_ref().map(ToString::to_string).unwrap_or_default())
+        .if_any()
+        .write_with(&totals, out)?;
+    Ok(pool.write_totals(out)?)
+}

@@ -1,0 +1,173 @@
+//! `allot queues`. Its table has a line for each queue, scope and resource, so it is no wider
+//! for a cluster with many resources, and a line found by `grep` stands alone.
+
+use std::io::Write;
+
+use allot_client::List;
+use allot_model::format::{self, count, resource_title};
+use allot_model::owner::QueueState;
+use allot_model::query::{QueueFilter, Window};
+use allot_model::report::{QueueList, QueueRow};
+use allot_model::{PartitionName, QueuePath, ResourceName, Resources, Selector};
+use clap::Args;
+
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::resource::{is_main, main_in_words, main_resources, unless_zero};
+use crate::source::{Reader, Source};
+use crate::table::Table;
+use crate::{owner, selector};
+
+#[derive(Args)]
+pub struct Queues {
+    /// Only this queue and those below it; `root.` may be left out
+    #[arg(value_parser = QueuePath::lenient)]
+    path: Option<QueuePath>,
+    /// Only the figures on this partition
+    #[arg(long, value_name = "NAME")]
+    partition: Option<PartitionName>,
+    /// Count usage and free room only on the nodes that match this label selector
+    #[arg(short = 'l', long, value_parser = selector::parse)]
+    selector: Option<Selector>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Queues {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { path, partition, selector, mut source, output } = self;
+        let queue = path.or_else(|| source.reclaim_argument(QueuePath::lenient));
+        let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default() };
+        let cluster = source.reader("queues")?;
+        output.list(
+            |window| cluster.queues(&filter, window),
+            |window| cluster.csv(List::Queues(&filter), window),
+            |list, out| match cluster.queues(&filter, Window::first(1))?.items.first() {
+                Some(top) => {
+                    table(list, top, &output, out)?;
+                    filter.queue.as_ref().map_or(Ok(()), |_| details(&cluster, &filter, top, out))
+                }
+                None => Ok(writeln!(out, "No queue may use that partition.")?),
+            },
+        )
+    }
+}
+
+/// What the source says of the one queue that was asked for, at each of its scopes.
+fn details(
+    cluster: &Reader,
+    filter: &QueueFilter,
+    top: &QueueRow,
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
+    let rows = cluster.queues(filter, Window::ALL)?.items;
+    let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
+    let common = cluster.queue(&top.path, None)?;
+    for note in &common.settings.notes {
+        writeln!(out, "{}", format::printable(note))?;
+    }
+    owner::write(&common, out)?;
+    for partition in partitions {
+        owner::write(&cluster.queue(&top.path, Some(partition))?, out)?;
+    }
+    Ok(())
+}
+
+/// One resource of one row.
+type Line<'a> = (&'a QueueRow, ResourceName);
+
+/// `top` is the first row of the whole match, whose figures include those of all the others.
+fn table(
+    list: &QueueList,
+    top: &QueueRow,
+    output: &Output,
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
+    let chosen = output.resources(&top.capacity)?;
+    let lines = list.items.iter().flat_map(|row| {
+        let resources = chosen.clone().unwrap_or_else(|| notable(row));
+        resources.into_iter().map(move |resource| (row, resource))
+    });
+    let lines: Vec<Line> = lines.collect();
+    let amount = |figure: fn(&QueueRow) -> &Resources| {
+        move |(row, name): &Line| format::amount(name, figure(row).get(name))
+    };
+    let extra = |figure: fn(&QueueRow) -> &Resources| {
+        move |(row, name): &Line| unless_zero(name, figure(row).get(name))
+    };
+    let table = Table::new(&lines)
+        .text("Queue", |(row, _)| row.path.as_str())
+        .text("Partition", |(row, _)| row.partition.as_ref().map_or("<all>", PartitionName::as_str))
+        .text("Resource", |(_, name)| resource_title(name))
+        .number("Used", amount(|row| &row.used))
+        .number("Not ready", extra(|row| &row.used_not_ready))
+        .if_any()
+        .number("Borrowed", extra(|row| &row.borrowed))
+        .if_any()
+        .number("Reserved", extra(|row| &row.reserved))
+        .if_any()
+        .number("Pending", extra(|row| &row.pending))
+        .number("Guaranteed", extra(|row| &row.guaranteed))
+        .number("Max", |(row, name)| row.max_text(name))
+        .text("From", |(row, name)| row.max_source(name).unwrap_or_default())
+        .number("Headroom", amount(|row| &row.headroom))
+        .text("From", |(row, name)| row.headroom_source(name))
+        .number("Owner's headroom", |(row, name)| {
+            let headroom = row.owner_headroom.as_ref().and_then(|headroom| headroom.get(name));
+            headroom.map(|&amount| format::signed_amount(name, amount)).unwrap_or_default()
+        })
+        .if_any()
+        .number("Over", extra(|row| &row.over))
+        .if_any()
+        .text(
+            "State",
+            |(row, _)| if row.state == QueueState::Open { "" } else { row.state.as_str() },
+        )
+        .if_any();
+    let mut lines = vec![output.part(list.items.len(), list.total)];
+    lines.extend(totals(top));
+    Ok(table.write_with(&lines, out)?)
+}
+
+/// The resources that say something about `row`: the main ones of its scope, and any other that
+/// it asks for or that holds it back. There is always one, so that no queue goes unlisted.
+fn notable(row: &QueueRow) -> Vec<ResourceName> {
+    let mut names = main_resources([&row.capacity]);
+    for (name, capacity) in row.capacity.iter() {
+        let held = row.used.get(name) + row.used_not_ready.get(name);
+        // What waits for several partitions is pending on each, even on one that lacks it.
+        let wanted = row.pending.get(name) > 0 && (capacity > 0 || row.partition.is_none());
+        // `max: 50%` and `max: 0` cover every resource, and so single out none.
+        let open = row.closed_by.is_none();
+        let is_amount = |max: &String| !max.ends_with('%');
+        let limited = open
+            && row.resolved_from.get(name) == Some(&row.path)
+            && row.configured_max.get(name).map_or(capacity > 0, is_amount);
+        let exhausted = open && row.headroom.get(name) == 0;
+        let in_play = (held > 0 || wanted) && (is_main(name) || exhausted);
+        if (limited || in_play) && !names.contains(name) {
+            names.push(name.clone());
+        }
+    }
+    if names.is_empty() {
+        names.push(ResourceName::cpu());
+    }
+    names.sort_by_key(ResourceName::prominence);
+    names
+}
+
+fn totals(top: &QueueRow) -> Vec<String> {
+    let words = main_in_words;
+    let place = top.partition.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+    let mut lines = vec![format!("Used in {}{place}: {}.", top.path, words(&top.used))];
+    if !top.used_not_ready.is_zero() {
+        lines.push(format!("Also, on nodes that are not ready: {}.", words(&top.used_not_ready)));
+    }
+    if top.pending_tasks > 0 {
+        let tasks = count(top.pending_tasks, "task");
+        lines.push(format!("Pending: {tasks}, for {}.", words(&top.pending)));
+    }
+    lines
+}

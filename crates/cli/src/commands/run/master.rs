@@ -1,0 +1,129 @@
+//! All talk with the server after the submission. It is done on other threads, so that a server
+//! which does not answer holds up neither a signal nor a command's end.
+//!
+//! Invariant: the tasks count as held until a lease has passed since the last renewal was *sent*,
+//! which is never later than the server thinks.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use allot_client::{Client, Error};
+
+use super::Message;
+use crate::failure::Failure;
+use crate::terminal;
+
+/// The reason for a wait changes without an event, so it is asked for at least this often.
+const LONGEST_POLL: Duration = Duration::from_secs(2);
+const LONGEST_REPLY: Duration = Duration::from_secs(10);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+/// How long the last word is tried, after which the lease has to do.
+const FINISH_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub struct Master {
+    client: Client,
+    app: String,
+    /// Each task's number, and whether it failed.
+    releases: Sender<(u32, bool)>,
+    messages: Sender<Message>,
+}
+
+impl Master {
+    /// Starts the heartbeats of an application whose submission was sent at `asked`.
+    pub fn start(
+        client: Client,
+        app: &str,
+        lease: Duration,
+        asked: Instant,
+        messages: Sender<Message>,
+    ) -> Self {
+        let (releases, due) = channel();
+        let master = Self { client, app: app.into(), releases, messages: messages.clone() };
+        let (beating, releasing) = (master.clone(), master.clone());
+        thread::spawn(move || {
+            let failure = beating.beat(lease, asked, &messages);
+            messages.send(Message::Lost(failure)).ok();
+        });
+        thread::spawn(move || releasing.release_each(due));
+        master
+    }
+
+    /// Gives a task back, as soon as the server can be reached.
+    pub fn release(&self, task: u32, failed: bool) {
+        self.releases.send((task, failed)).ok();
+    }
+
+    /// Asks why the application waits. The run does not depend on an answer.
+    pub fn ask_why(&self) {
+        let Self { client, app, messages, .. } = self.clone();
+        thread::spawn(move || {
+            if let Ok(answer) = client.why(&app) {
+                messages.send(Message::Explained(Box::new(answer))).ok();
+            }
+        });
+    }
+
+    /// Ends the application, which gives back whatever it still holds.
+    pub fn finish(&self, failed: bool) {
+        let (client, began) = (self.client.clone().with_timeout(FINISH_PATIENCE), Instant::now());
+        while let Err(error) = client.finish(&self.app, failed) {
+            if error.status() == Some(404) {
+                return;
+            }
+            if !error.is_transient() || began.elapsed() >= FINISH_PATIENCE {
+                return terminal::warn(format_args!("{error}; the lease will free the tasks"));
+            }
+            thread::sleep(RETRY_PAUSE);
+        }
+    }
+
+    /// Passes on each heartbeat, until there can be no more.
+    fn beat(&self, lease: Duration, mut renewed: Instant, messages: &Sender<Message>) -> Failure {
+        // The server waits half a lease at most. The rest of it is for a second attempt.
+        let wait = LONGEST_POLL.min(lease / 2).max(Duration::from_secs(1));
+        let client = self.client.clone().with_timeout(LONGEST_REPLY.min(lease / 4));
+        let (mut cursor, mut is_cut_off) = (0, false);
+        loop {
+            let sent = Instant::now();
+            // After a break, an answer at once shows soonest that the lease is safe.
+            match client.heartbeat(
+                &self.app,
+                cursor,
+                if is_cut_off { Duration::ZERO } else { wait },
+            ) {
+                Ok(beat) => {
+                    if std::mem::take(&mut is_cut_off) {
+                        terminal::note("The server answers again.");
+                    }
+                    (cursor, renewed) = (beat.cursor, sent);
+                    messages.send(Message::Beat(Box::new(beat))).ok();
+                }
+                Err(Error::Problem { status: 404, .. }) => {
+                    let cause = "it was deleted, or the server was restarted";
+                    return Failure::Run(format!("the server no longer has {}: {cause}", self.app));
+                }
+                Err(error) if !error.is_transient() => return error.into(),
+                Err(error) if renewed.elapsed() >= lease => {
+                    return Failure::Run(format!("the lease has run out: {error}"));
+                }
+                Err(error) => {
+                    if !std::mem::replace(&mut is_cut_off, true) {
+                        terminal::warn(format_args!("{error}; trying again while the lease lasts"));
+                    }
+                    thread::sleep(RETRY_PAUSE);
+                }
+            }
+        }
+    }
+
+    fn release_each(&self, due: Receiver<(u32, bool)>) {
+        for (task, failed) in due {
+            // Any lasting error is the heartbeats' to report.
+            while self.client.release(&self.app, task, failed).is_err_and(|it| it.is_transient()) {
+                thread::sleep(RETRY_PAUSE);
+            }
+        }
+    }
+}

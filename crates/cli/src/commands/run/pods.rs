@@ -1,0 +1,119 @@
+//! `allot run --image`: runs the command as pods, and prints what becomes of them.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::mpsc::channel;
+
+use allot_kube::KubeOptions;
+use allot_kube::launch::{Ending, Launch, LaunchOptions, Progress};
+use allot_model::format::excerpt;
+use clap::{Args, ValueHint};
+use rustix::process::Signal;
+
+use super::process::status_after;
+use super::signals::{self, ENDING};
+use super::{Run, failed};
+use crate::failure::Failure;
+use crate::terminal;
+
+#[derive(Args)]
+#[command(next_help_heading = "Kubernetes")]
+pub struct PodFlags {
+    /// Run the command as pods of this image, with your own kubeconfig
+    #[arg(long, conflicts_with_all = ["server", "cluster", "lease", "priority", "user"])]
+    image: Option<String>,
+    /// Run on Kubernetes, which --image implies
+    #[arg(long, requires = "image")]
+    kube: bool,
+    /// The kubeconfig [default: kubectl's, else the pod's own account]
+    #[arg(long, value_name = "PATH", requires = "image", value_hint = ValueHint::FilePath)]
+    kubeconfig: Option<PathBuf>,
+    /// A context of the kubeconfig [default: the current one]
+    #[arg(long, requires = "image")]
+    context: Option<String>,
+    /// The pods' namespace [default: the context's]
+    #[arg(long, value_name = "NAME", requires = "image")]
+    namespace: Option<String>,
+    /// The scheduler that the pods name
+    #[arg(long, value_name = "NAME", default_value = "allot", requires = "image")]
+    scheduler_name: String,
+}
+
+impl PodFlags {
+    pub fn are_asked_for(&self) -> bool {
+        self.image.is_some()
+    }
+}
+
+enum Message {
+    Signal(Signal),
+    Ended(Ending),
+}
+
+pub fn run(run: Run, id: String) -> Result<(), Failure> {
+    let Run { timeout, grace, quiet, command, request, pods, .. } = run;
+    let PodFlags { image, kubeconfig, context, namespace, scheduler_name, .. } = pods;
+    let options = LaunchOptions {
+        kube: KubeOptions { kubeconfig, context },
+        namespace,
+        scheduler: scheduler_name,
+        image: image.unwrap_or_default(),
+        command: command.into_iter().map(word).collect::<Result<_, _>>()?,
+        app: request.application(id, &request.named_resources())?,
+        grace,
+        timeout,
+    };
+    let (messages, inbox) = channel();
+    // Before any pod is made, so that no signal ends this process with one left.
+    signals::listen(messages.clone(), Message::Signal).map_err(failed("cannot catch signals"))?;
+    let are_several = request.count > 1;
+    let tell = move |progress: Progress| match progress {
+        Progress::Note(_) if quiet => {}
+        Progress::Note(sentence) => terminal::note(sentence),
+        Progress::Warning(warning) => terminal::warn(warning),
+        Progress::Output(index, line) => {
+            // The pods go on, and are deleted, whether or not anybody reads.
+            print(are_several.then_some(index), &line).ok();
+        }
+        Progress::Ended(ending) => {
+            messages.send(Message::Ended(ending)).ok();
+        }
+    };
+    let launch = Launch::start(options, tell).map_err(|error| Failure::Run(error.message))?;
+    let mut stopped_by = None;
+    for message in inbox {
+        match message {
+            Message::Signal(signal) if ENDING.contains(&signal) => {
+                stopped_by = stopped_by.or(Some(status_after(signal.as_raw())));
+                launch.stop();
+            }
+            Message::Signal(_) => {}
+            Message::Ended(Ending::Finished(0)) => return Ok(()),
+            Message::Ended(Ending::Finished(status)) => return Err(Failure::Exit(status)),
+            Message::Ended(Ending::Failed(reason)) => return Err(Failure::Run(reason)),
+            Message::Ended(Ending::Stopped) => break,
+        }
+    }
+    Err(Failure::Exit(stopped_by.unwrap_or(1)))
+}
+
+fn word(word: OsString) -> Result<String, Failure> {
+    word.into_string().map_err(|word| {
+        let word = excerpt(&word.to_string_lossy());
+        Failure::Usage(format!("a pod's command must be UTF-8, and `{word}` is not"))
+    })
+}
+
+/// Writes a line of a log as it is, or as a whole line after its task's index.
+fn print(index: Option<usize>, line: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if let Some(index) = index {
+        write!(out, "[{index}] ")?;
+    }
+    out.write_all(line)?;
+    if index.is_some() && !line.ends_with(b"\n") {
+        out.write_all(b"\n")?;
+    }
+    out.flush()
+}

@@ -1,0 +1,230 @@
+//! `allot serve`. It listens before it reads, so a busy port fails at once and probes are
+//! answered while a large source loads. A live source that is down does not keep it from serving.
+
+use std::io::{self, IsTerminal};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
+
+use allot_model::format::{count, printable};
+use allot_model::{LabelKey, Params};
+use allot_server::{
+    Access, AdminToken, Audience, BasePath, Desk, Hub, Listener, OpenError, Settings, Store,
+    Writer, service, stop_signal,
+};
+use clap::Args;
+use tokio::runtime::Runtime;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
+
+use crate::access::AccessFlags;
+use crate::failure::Failure;
+use crate::sampling::SamplingFlags;
+use crate::source::{Hosted, Options, Planned, PodFlags, Source, unknown_keys};
+use crate::{Program, server, terminal};
+
+/// How long the line with the address waits for live sources, so that a script which asks at once
+/// is answered by those that are well.
+const FIRST_READINGS: Duration = Duration::from_secs(3);
+
+#[derive(Args)]
+pub struct Serve {
+    /// Where to listen; port 0 is any free port
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// Serve everything under this path, such as /allot, for a reverse proxy that passes it on
+    #[arg(long, value_name = "PATH", default_value = "/")]
+    base_path: BasePath,
+    /// Run the scheduler: on the files, or with --kube on pods; the demo always does
+    #[arg(long)]
+    schedule: bool,
+    /// Keep changes, work, tokens and history in this folder; without it, nothing is kept
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Group nodes in /metrics by this label; may be repeated [default: the instance type]
+    #[arg(long = "metrics-label", value_name = "KEY")]
+    metrics_labels: Vec<LabelKey>,
+    #[command(flatten)]
+    pods: PodFlags,
+    #[command(flatten)]
+    access: AccessFlags,
+    #[command(flatten)]
+    sampling: SamplingFlags,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Serve {
+    pub fn run(self, program: Program) -> Result<(), Failure> {
+        let mut sources = self.source.all("serve")?;
+        let hosted = self.schedule.then(|| self.pods.plan(&mut sources)).transpose()?.flatten();
+        if let Some(live) = sources.iter().find(|planned| self.schedule && planned.is_live()) {
+            return Err(Failure::Usage(format!(
+                "--schedule is for --file, --kube and --demo; cluster `{}` has a scheduler of its own, and Allot only reads it",
+                live.name
+            )));
+        }
+        if hosted.is_some() || sources.iter().any(Planned::is_live) {
+            (program.release_memory_eagerly)();
+        }
+        tracing_subscriber::fmt()
+            .with_writer(io::stderr)
+            .with_ansi(io::stderr().is_terminal())
+            .with_max_level(tracing::Level::WARN)
+            .init();
+        let runtime = Runtime::new().map_err(Failure::Serve)?;
+        let outcome = runtime.block_on(self.serve(sources, hosted, program));
+        // Dropping it would wait for a source that is still being read.
+        runtime.shutdown_background();
+        outcome
+    }
+
+    async fn serve(
+        self,
+        sources: Vec<Planned>,
+        hosted: Option<Hosted>,
+        program: Program,
+    ) -> Result<(), Failure> {
+        let Self {
+            listen: address,
+            base_path,
+            schedule,
+            data,
+            metrics_labels,
+            access,
+            sampling,
+            source,
+            pods: _,
+        } = self;
+        let given = given_token()?;
+        let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
+        let policy = access.policy(address, token.clone())?;
+        let audience = policy.audience;
+        let store = data.as_deref().map(Store::open).transpose()?.unwrap_or_default();
+        let damaged = |cause| OpenError::Damaged(data.unwrap_or_default(), format!("{cause}"));
+        let access = Access::open(store.clone(), policy).map_err(damaged)?;
+        let stop = stop_signal().map_err(Failure::Serve)?;
+        let listener =
+            Listener::bind(address).await.map_err(|cause| Failure::Listen { address, cause })?;
+        let (address, writer) = (listener.address(), Writer::new(store));
+        let settings = Settings {
+            metrics_labels: metrics_labels.clone(),
+            base_path: base_path.clone(),
+            access: access.clone(),
+        };
+        let service = service(&writer, settings, (program.console)(writer.clone(), access.clone()));
+        let stop = async {
+            stop.await;
+            for desk in writer.desks() {
+                desk.resign().await;
+            }
+            writer.hub().close();
+        };
+        let mut serving = pin!(listener.serve(service, stop));
+
+        let expected = hosted.iter().map(Hosted::source).chain(sources.iter().map(Planned::source));
+        expected.for_each(|source| writer.hub().expect(source));
+        let (starter, options) = (writer.clone(), source.options());
+        let start = async {
+            let started =
+                spawn_blocking(move || start(sources, hosted, &options, schedule, &starter)).await;
+            started.map_err(|panic| Failure::Serve(panic.into()))??;
+            timeout(FIRST_READINGS, all_tried(writer.hub())).await.ok();
+            Ok::<_, Failure>(())
+        };
+        tokio::select! {
+            started = start => started?,
+            stopped = &mut serving => return stopped.map_err(Failure::Serve),
+        }
+        let _sampler = sampling.start(&writer)?;
+        let is_needed =
+            given.is_none() && (audience == Audience::SignedIn || !writer.desks().is_empty());
+        if audience == Audience::Anyone && !address.ip().is_loopback() {
+            terminal::note(format_args!(
+                "Anyone who can reach {address} can read the whole cluster."
+            ));
+        }
+        if !writer.store().is_durable() {
+            terminal::note(match writer.desks().iter().any(Desk::is_hosted) {
+                true => "Without --data, only what is in Kubernetes outlasts this process.",
+                false => {
+                    "Without --data, nothing is kept: changes and history end with this process."
+                }
+            });
+        }
+        if !program.has_client {
+            terminal::note(
+                "This build has no WebAssembly client, so the console is server-rendered only. \
+                 `make run` builds the client.",
+            );
+        }
+        announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));
+        let stopped = serving.await.map_err(Failure::Serve);
+        access.flush();
+        stopped
+    }
+}
+
+/// Live sources go first, so that none waits for files to load.
+fn start(
+    mut sources: Vec<Planned>,
+    hosted: Option<Hosted>,
+    options: &Options,
+    schedule: bool,
+    writer: &Writer,
+) -> Result<(), Failure> {
+    hosted.map_or(Ok(()), |hosted| hosted.serve(options, writer))?;
+    sources.sort_by_key(|planned| !planned.is_live());
+    sources.into_iter().try_for_each(|planned| planned.serve(options, schedule, writer))
+}
+
+fn given_token() -> Result<Option<AdminToken>, Failure> {
+    let token = server::variable(server::ADMIN_TOKEN).map(|text| text.trim().parse()).transpose();
+    token.map_err(|cause| Failure::Usage(format!("{}: {cause}", server::ADMIN_TOKEN)))
+}
+
+/// Completes once every source has been read, or has failed to be.
+async fn all_tried(hub: &Hub) {
+    while hub.all().iter().any(|state| state.as_ref().is_err_and(|it| it.stale.is_none())) {
+        sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// Scripts wait for the first line on standard output, so it comes after every note. `token` is one
+/// that the admin cannot know yet.
+fn announce(
+    hub: &Hub,
+    address: SocketAddr,
+    base_path: &BasePath,
+    metrics_labels: &[LabelKey],
+    token: Option<&AdminToken>,
+) {
+    let clusters = hub.all();
+    // A key that one cluster lacks may be meant for another.
+    if let [Ok(only)] = clusters.as_slice() {
+        unknown_keys("--metrics-label", metrics_labels, &only.cluster).for_each(terminal::warn);
+    }
+    // Scripts take the first URL in the line as the server's, and a description may hold another.
+    let source = match clusters.as_slice() {
+        [Ok(only)] if !only.source.description.contains("://") => {
+            printable(&only.source.description)
+        }
+        [Ok(only)] => printable(&only.source.name),
+        [Err(only)] => printable(&only.name),
+        several => count(several.len() as u64, "cluster"),
+    };
+    let mut lines = format!("Serving {source} at http://{address}{base_path}\n");
+    if let Some(token) = token {
+        let link = Params::default().plus("token", token.reveal()).url("/sign-in");
+        lines += &format!("Sign in to make changes: http://{address}{base_path}{link}\n");
+    }
+    // The server is of use whether or not anyone reads this.
+    terminal::answer(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let advice = "write a host and a port, such as 127.0.0.1:8080";
+    let mut found = text.to_socket_addrs().map_err(|error| format!("{error}; {advice}"))?;
+    found.next().ok_or_else(|| advice.into())
+}

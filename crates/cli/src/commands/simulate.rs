@@ -1,0 +1,261 @@
+//! `allot simulate`. The summary comes last, so that it is what stays on the screen.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use allot_core::{Cluster, Timeline};
+use allot_model::format::{self, count, integer, resource_title};
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{AppState, QueueRow, Simulation};
+use allot_model::{PartitionName, ResourceName, Resources};
+use allot_server::Csv;
+use allot_sources::files::parse_duration;
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::pool::count_unless_zero;
+use crate::resource::{in_words, is_main, main_resources};
+use crate::source::Source;
+use crate::table::Table;
+use crate::terminal;
+
+#[derive(Args)]
+pub struct Simulate {
+    /// Stop after this much virtual time, such as 90s or 1h30m [default: once nothing can change]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    until: Option<Duration>,
+    /// Print only this table [default: all of them; as CSV, waits]
+    #[arg(long, value_name = "TABLE")]
+    only: Option<Part>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Apps,
+    Queues,
+    Utilisation,
+    Waits,
+}
+
+impl Simulate {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { until, only, source, output } = self;
+        let mut timeline = source.timeline("simulate")?;
+        let report = run(&mut timeline, until);
+        let cluster = timeline.cluster();
+        if !report.settled && until.is_none_or(|until| until.as_millis() > report.elapsed_ms.into())
+        {
+            terminal::warn(
+                "The run was cut short at its limit of 5,000,000 rounds or 10,000,000 tasks.",
+            );
+        }
+        output.print(
+            |window| {
+                Ok(Simulation {
+                    apps: window.cut(&report.apps).cloned().collect(),
+                    ..report.clone()
+                })
+            },
+            |window| csv(only.unwrap_or(Part::Waits), &report, cluster, window),
+            |shown, out| {
+                let capacity = shown.queues.first().map(|root| root.capacity.clone());
+                let chosen = output.resources(&capacity.unwrap_or_default())?;
+                let page = Page { report: shown, chosen };
+                match only {
+                    Some(part) => page.write(part, out)?,
+                    None => {
+                        page.write_all(out)?;
+                        let part = output.part(shown.apps.len(), report.apps.len() as u64);
+                        let lines = summary(&report).into_iter().chain([part]);
+                        lines
+                            .filter(|line| !line.is_empty())
+                            .try_for_each(|line| writeln!(out, "{line}"))?;
+                    }
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// The bar draws itself only where standard error is a terminal.
+fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
+    let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {msg}");
+    let bar =
+        ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let is_shown = !bar.is_hidden();
+    let report = timeline.run(until, |progress| {
+        if !is_shown {
+            return;
+        }
+        let elapsed = progress.elapsed.as_millis() as u64;
+        let (done, all) = match until {
+            Some(until) => (elapsed, until.as_millis() as u64),
+            None => (progress.started, progress.started + progress.remaining),
+        };
+        bar.update(|state| {
+            state.set_len(all);
+            state.set_pos(done);
+        });
+        bar.set_message(format!("{}, {} started", time(elapsed), count(progress.started, "task")));
+    });
+    bar.finish_and_clear();
+    report
+}
+
+fn csv(
+    part: Part,
+    report: &Simulation,
+    cluster: &Cluster,
+    window: Window,
+) -> Result<Csv, QueryError> {
+    match part {
+        Part::Apps => Csv::apps(cluster, &Default::default(), window),
+        Part::Queues => Csv::queues(cluster, &Default::default(), window),
+        Part::Utilisation => Csv::utilisation(&report.utilisation, window),
+        Part::Waits => Csv::waits(report.waits.clone(), window),
+    }
+}
+
+/// The report as tables.
+struct Page<'a> {
+    report: &'a Simulation,
+    /// The resources that `--resource` names.
+    chosen: Option<Vec<ResourceName>>,
+}
+
+impl Page<'_> {
+    /// Each table that has rows, under a heading.
+    fn write_all(&self, out: &mut dyn Write) -> io::Result<()> {
+        for (part, heading) in [
+            (Part::Apps, "Applications at the end"),
+            (Part::Queues, "Queues at the end"),
+            (Part::Utilisation, "Utilisation"),
+            (Part::Waits, "Waits"),
+        ] {
+            let mut table = Vec::new();
+            self.write(part, &mut table)?;
+            if !table.is_empty() {
+                writeln!(out, "{heading}\n{}", String::from_utf8_lossy(&table))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&self, part: Part, out: &mut dyn Write) -> io::Result<()> {
+        match part {
+            Part::Apps => self.apps(out),
+            Part::Queues => self.queues(out),
+            Part::Utilisation => self.utilisation(out),
+            Part::Waits => self.waits(out),
+        }
+    }
+
+    fn words(&self, amounts: &Resources) -> String {
+        in_words(amounts, &self.chosen.clone().unwrap_or_else(|| main_resources([amounts])))
+    }
+
+    fn apps(&self, out: &mut dyn Write) -> io::Result<()> {
+        Table::new(&self.report.apps)
+            .text("Id", |app| &app.id)
+            .text("Queue", |app| app.queue.as_str())
+            .text("State", |app| app.state.as_str())
+            .number("Running", |app| integer(app.running.into()))
+            .number("Pending", |app| integer(app.pending.into()))
+            .number("Preempted", |app| count_unless_zero(app.preempted))
+            .if_any()
+            .text("Message", |app| &app.message)
+            .if_any()
+            .write(out)
+    }
+
+    /// The leaves, on each partition where they hold or want something.
+    fn queues(&self, out: &mut dyn Write) -> io::Result<()> {
+        let has_work = |row: &&QueueRow| !row.used.is_zero() || row.pending_tasks > 0;
+        let rows = self.report.queues.iter().filter(|row| row.leaf && row.partition.is_some());
+        Table::new(&rows.filter(has_work).collect::<Vec<_>>())
+            .text("Queue", |row| row.path.as_str())
+            .text("Partition", |row| row.partition.as_ref().map_or("", PartitionName::as_str))
+            .text("Used", |row| self.words(&row.used))
+            .text("Borrowed", |row| self.words(&row.borrowed))
+            .if_any()
+            .text("Reserved", |row| self.words(&row.reserved))
+            .if_any()
+            .text("Pending", |row| self.words(&row.pending))
+            .if_any()
+            .write(out)
+    }
+
+    fn utilisation(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut lines = Vec::new();
+        for row in &self.report.utilisation {
+            let is_wanted = |name: &&_| match &self.chosen {
+                Some(chosen) => chosen.contains(name),
+                None => is_main(name),
+            };
+            let mut names: Vec<_> = row.mean.keys().filter(is_wanted).collect();
+            names.sort_by_key(|name| name.prominence());
+            lines.extend(names.into_iter().map(|name| (row, name)));
+        }
+        let percent =
+            |figure: Option<&f64>| figure.map(|it| format!("{it:.1}%")).unwrap_or_default();
+        Table::new(&lines)
+            .text("Partition", |(row, _)| row.partition.as_str())
+            .text("Resource", |(_, name)| resource_title(name))
+            .number("Mean", |(row, name)| percent(row.mean.get(*name)))
+            .number("Peak", |(row, name)| percent(row.peak.get(*name)))
+            .number("At the end", |(row, name)| percent(row.last.get(*name)))
+            .write(out)
+    }
+
+    fn waits(&self, out: &mut dyn Write) -> io::Result<()> {
+        let wait = |milliseconds: Option<u64>| milliseconds.map(time).unwrap_or_default();
+        Table::new(&self.report.waits)
+            .text("Queue", |row| row.queue.as_str())
+            .number("Started", |row| integer(row.started.into()))
+            .number("Median", |row| wait(row.median_ms))
+            .number("P95", |row| wait(row.p95_ms))
+            .number("Longest", |row| wait(row.max_ms))
+            .number("Preempted", |row| integer(row.preempted.into()))
+            .number("Still waiting", |row| integer(row.waiting.into()))
+            .write(out)
+    }
+}
+
+fn summary(report: &Simulation) -> [String; 2] {
+    let ending = if report.settled { "Settled within" } else { "Not yet settled after" };
+    let waiting: u64 = report.waits.iter().map(|row| row.waiting).sum();
+    let tasks = format!(
+        "{ending} {}: {} started, {} preempted, {} still waiting.",
+        time(report.elapsed_ms),
+        count(report.started, "task"),
+        integer(report.preemptions.into()),
+        integer(waiting.into()),
+    );
+    let states = AppState::ALL.into_iter().filter_map(|state| {
+        let number = report.apps.iter().filter(|app| app.state == state).count();
+        (number > 0).then(|| format!("{} {}", integer(number as u128), state.as_str()))
+    });
+    let states = states.collect::<Vec<_>>().join(", ");
+    let colon = if states.is_empty() { "" } else { ": " };
+    [tasks, format!("{}{colon}{states}.", count(report.apps.len() as u64, "application"))]
+}
+
+/// A length of time in its two largest units, as `--until` takes it: `1h30m`, `2m5s`, `1.5s`.
+fn time(milliseconds: u64) -> String {
+    let seconds = milliseconds / 1000;
+    let (large, small) = match seconds {
+        0..60 => return format!("{}s", format::number(milliseconds as f64 / 1000.0)),
+        60..3600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
+        3600..86_400 => ((seconds / 3600, 'h'), (seconds / 60 % 60, 'm')),
+        _ => ((seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h')),
+    };
+    let parts = [large, small].into_iter().filter(|&(number, _)| number > 0);
+    parts.map(|(number, unit)| format!("{number}{unit}")).collect()
+}

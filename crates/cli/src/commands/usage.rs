@@ -1,0 +1,112 @@
+//! `allot usage`. Only a running server has a history, so it takes no other source.
+
+use std::io::Write;
+
+use allot_model::report::{ResourceHours, UsageReport};
+use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Resources};
+use clap::{Args, ValueHint};
+
+use crate::failure::Failure;
+use crate::output::{Output, download};
+use crate::table::Table;
+use crate::{server, terminal};
+
+#[derive(Args)]
+pub struct Usage {
+    /// What to split by [default: label with --label alone, else queue]
+    #[arg(long, value_name = "WHAT", value_parser = ["queue", "partition", "user", "label"])]
+    by: Option<String>,
+    /// Split by the values of this label
+    #[arg(long, value_name = "KEY")]
+    label: Option<LabelKey>,
+    /// Only the nodes with this value of --label, by queue
+    #[arg(long, requires = "label")]
+    value: Option<String>,
+    /// Only this queue and those below it
+    #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
+    queue: Option<QueuePath>,
+    /// Only this partition
+    #[arg(long, value_name = "NAME")]
+    partition: Option<PartitionName>,
+    /// Sum queues at this many levels below the root [default: list the leaves]
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// The length of the period, such as 1h or 30d [default: 24h]
+    #[arg(long, value_name = "TIME", conflicts_with = "from")]
+    range: Option<String>,
+    /// Its start in UTC, such as 2026-03-01 or 2026-03-01T12:00:00Z
+    #[arg(long, value_name = "WHEN")]
+    from: Option<String>,
+    /// Its end [default: now]
+    #[arg(long, value_name = "WHEN")]
+    to: Option<String>,
+    /// A running Allot [default: the one in ALLOT_SERVER]
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    server: Option<String>,
+    /// Of its clusters, this one [default: the first]
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Usage {
+    pub fn run(self) -> Result<(), Failure> {
+        let url = server::url(self.server.as_deref())?;
+        let (client, question) = (server::connect(&url, self.cluster.as_deref())?, self.question());
+        self.output.list(
+            |window| Ok(client.usage(&question, window)?),
+            |window| Ok(download(&client, client.usage_csv(&question, window)?)),
+            |report, out| self.table(report, out),
+        )
+    }
+
+    fn question(&self) -> Params {
+        fn text(value: Option<impl ToString>) -> String {
+            value.map(|value| value.to_string()).unwrap_or_default()
+        }
+        Params::default()
+            .plus("by", text(self.by.as_ref()))
+            .plus("label", text(self.label.as_ref()))
+            .plus("value", text(self.value.as_ref()))
+            .plus("queue", text(self.queue.as_ref()))
+            .plus("partition", text(self.partition.as_ref()))
+            .plus("depth", text(self.depth))
+            .plus("range", text(self.range.as_ref()))
+            .plus("from", text(self.from.as_ref()))
+            .plus("to", text(self.to.as_ref()))
+    }
+
+    fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<(), Failure> {
+        let period = &report.period;
+        period.notes.iter().for_each(terminal::note);
+        if period.observed_seconds == 0 {
+            return Ok(writeln!(out, "Nothing was recorded in this period.")?);
+        }
+        let recorded: Resources = period.resources.iter().map(|name| (name.clone(), 1)).collect();
+        let main = || period.resources.iter().filter(|it| it.prominence() < 4).cloned().collect();
+        let resources: Vec<_> = self.output.resources(&recorded)?.unwrap_or_else(main);
+        let hours = |usage: &ResourceHours, resource: &ResourceName| {
+            ResourceHours::text(usage.hours.get(resource).copied().unwrap_or(0.0))
+        };
+        let title = match self.by.as_deref() {
+            Some("partition") => "Partition",
+            Some("user") => "User",
+            _ if self.label.is_some() && self.value.is_none() => "Value",
+            _ => "Queue",
+        };
+        let table = Table::new(&report.items).text(title, |row| row.part.title());
+        let table = resources.iter().fold(table, |table, resource| {
+            table.number(&ResourceHours::title(resource), |row| hours(&row.usage, resource))
+        });
+        let sums = resources.iter().map(|resource| {
+            format!("{} {}", hours(&report.sum, resource), ResourceHours::title(resource))
+        });
+        let totals = [
+            self.output.part(report.items.len(), report.total),
+            format!("In all: {}.", sums.collect::<Vec<_>>().join(", ")),
+            format!("Observed for {}.", period.coverage()),
+        ];
+        Ok(table.write_with(&totals, out)?)
+    }
+}

@@ -1,0 +1,130 @@
+//! `allot why`: of one application, or of all that wait.
+
+use std::convert::Infallible;
+use std::io::{self, Write};
+
+use allot_model::format::{count, integer};
+use allot_model::query::Window;
+use allot_model::report::{Bottlenecks, Suggestion, Verdict};
+use allot_server::Csv;
+use clap::Args;
+
+use crate::explanation;
+use crate::failure::Failure;
+use crate::output::{Output, parts};
+use crate::prose::{command, flag, paragraph, sentence, word};
+use crate::request::Request;
+use crate::resource::{in_words, main_resources};
+use crate::source::{Reader, Source};
+
+const MOST_EXAMPLES: usize = 3;
+
+#[derive(Args)]
+pub struct Why {
+    /// The application's id [default: all waiting work, by what holds it back]
+    #[arg(conflicts_with_all = ["limit", "offset", "resources"])]
+    app: Option<String>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Why {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { app, mut source, output } = self;
+        let app = app.or_else(|| source.reclaim_argument(|id| Ok::<_, Infallible>(id.to_owned())));
+        let (from, cluster) = (source.flags(), source.reader("why")?);
+        match app {
+            Some(id) => explain(&cluster, &id, &from, &output),
+            None => output.list(
+                |window| cluster.bottlenecks(window),
+                |window| Ok(parts(Csv::bottlenecks(cluster.bottlenecks(window)?)?)),
+                |report, out| bottlenecks(&cluster, report, &from, &output, out),
+            ),
+        }
+    }
+}
+
+fn explain(cluster: &Reader, id: &str, from: &[String], output: &Output) -> Result<(), Failure> {
+    output.format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
+        // On a server it may have ended and been forgotten since.
+        let app = cluster.app(id, Window::first(0)).ok();
+        let request = app.as_ref().and_then(|app| Request::of(answer, Some(app)));
+        let trying = |suggestion: &Suggestion| {
+            let changes: Vec<_> =
+                suggestion.changes.iter().map(|it| flag("--change", it)).collect();
+            let is_waiting = app.as_ref().is_some_and(|it| it.app.pending > 0);
+            let (name, flags) = match &request {
+                _ if is_waiting && !changes.is_empty() => ("allot whatif", Vec::new()),
+                Some(request) => ("allot fit", request.following(suggestion).flags()),
+                None => return Vec::new(),
+            };
+            [vec![name.into()], flags, changes, from.to_vec()].concat()
+        };
+        explanation::write(answer, trying, out)
+    })
+}
+
+fn bottlenecks(
+    cluster: &Reader,
+    report: &Bottlenecks,
+    from: &[String],
+    output: &Output,
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
+    let chosen = output.resources(&cluster.capacity()?)?;
+    paragraph("", &summary(report), out)?;
+    let width = report.items.iter().map(|row| integer(row.tasks.into()).len()).max();
+    let width = width.unwrap_or(0).max("TASKS".len());
+    if !report.items.is_empty() {
+        writeln!(out, "\n{:>width$}  HELD BACK BY", "TASKS")?;
+    }
+    for row in &report.items {
+        let never = if row.verdict == Verdict::Never { " (never starts)" } else { "" };
+        let tasks = format!("{:>width$}  ", integer(row.tasks.into()));
+        paragraph(&tasks, &format!("{}{never}", row.title), out)?;
+        let resources = chosen.clone().unwrap_or_else(|| main_resources([&row.demand]));
+        let mut apps: Vec<_> = row.examples.iter().take(MOST_EXAMPLES).cloned().collect();
+        let rest = row.apps.saturating_sub(apps.len() as u64);
+        apps.extend((rest > 0).then(|| format!("and {} more", integer(rest.into()))));
+        let demand = Some(in_words(&row.demand, &resources)).filter(|words| !words.is_empty());
+        let demand = demand.map(|words| format!("{words} for ")).unwrap_or_default();
+        paragraph(&" ".repeat(width + 4), &format!("{demand}{}", apps.join(", ")), out)?;
+    }
+    Ok(footer(report, &output.part(report.items.len(), report.total), from, out)?)
+}
+
+fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks) -> String {
+    let (tasks, apps) = items.iter().fold((0, 0), |sum, row| (sum.0 + row.tasks, sum.1 + row.apps));
+    let (causes, verb) = (count(*total, "cause"), if tasks == 1 { "is" } else { "are" });
+    let mut sentences = vec![match (total, about_to_start) {
+        (0, 0) => return "Nothing waits.".into(),
+        (0, _) => "Nothing is held back".into(),
+        _ if (items.len() as u64) < *total => format!("Work is held back by {causes}"),
+        _ => {
+            let (tasks, apps) = (count(tasks, "task"), count(apps, "application"));
+            format!("{tasks} of {apps} {verb} held back, by {causes}")
+        }
+    }];
+    if *about_to_start > 0 {
+        sentences.push(format!("{} can start now", count(*about_to_start, "waiting application")));
+    }
+    sentences.extend(estimate.then(|| "This is an estimate: another scheduler decides".into()));
+    sentences.iter().map(|text| sentence(text)).collect::<Vec<_>>().join(" ")
+}
+
+fn footer(
+    report: &Bottlenecks,
+    part: &str,
+    from: &[String],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if !part.is_empty() {
+        writeln!(out, "\n{part}")?;
+    }
+    let mut examples = report.items.iter().flat_map(|row| &row.examples);
+    let Some(id) = examples.find(|id| !id.starts_with('-')) else { return Ok(()) };
+    writeln!(out, "\nFor the numbers, and what would start one:")?;
+    command("  ", &[&[format!("allot why {}", word(id))], from].concat(), out)
+}

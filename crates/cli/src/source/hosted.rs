@@ -1,0 +1,111 @@
+//! `--kube --schedule`: a Kubernetes cluster whose pods Allot places. Any files are its configuration.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use allot_kube::link::{Link, LinkOptions};
+use allot_model::report::Source;
+use allot_model::spec::ClusterSpec;
+use allot_server::{Bell, Writer};
+use allot_sources::files;
+use clap::Args;
+
+use super::files::{reread, scenario};
+use super::open::{Options, not_started};
+use super::plan::{Kind, Planned};
+use crate::failure::Failure;
+use crate::terminal;
+
+const DEFAULT_SCHEDULER: &str = "allot";
+const DEFAULT_LEASE: Duration = Duration::from_secs(15);
+const DEFAULT_GANG_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Args)]
+#[command(next_help_heading = "With --kube --schedule")]
+#[group(requires_all = ["kube", "schedule"])]
+pub struct PodFlags {
+    /// Take the pods that have this schedulerName [default: allot]
+    #[arg(long, value_name = "NAME")]
+    scheduler_name: Option<String>,
+    /// Keep the configuration in this ConfigMap, which replicas then share
+    #[arg(long, value_name = "NAME")]
+    config_map: Option<String>,
+    /// The namespace of that and of the leader's Lease [default: that of the credentials]
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// How long replicas wait for a leader that has gone silent [default: 15s]
+    #[arg(long, value_name = "TIME", value_parser = files::parse_duration)]
+    lease_duration: Option<Duration>,
+    /// How long a gang may stay partly bound before it is released [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = files::parse_duration)]
+    gang_timeout: Option<Duration>,
+}
+
+/// Such a cluster, before it has been contacted.
+pub struct Hosted {
+    source: Source,
+    files: Vec<PathBuf>,
+    link: LinkOptions,
+    shim: allot_shim::Options,
+}
+
+impl PodFlags {
+    /// Takes the Kubernetes cluster out of `sources`, if there is one, and with it any files.
+    pub fn plan(&self, sources: &mut Vec<Planned>) -> Result<Option<Hosted>, Failure> {
+        let mut clusters = sources.extract_if(.., |it| matches!(it.kind, Kind::Kubernetes(_)));
+        let (first, second) = (clusters.next(), clusters.next());
+        drop(clusters);
+        let Some((source, Kind::Kubernetes(kube))) = first.map(|it| (it.source(), it.kind)) else {
+            return Ok(None);
+        };
+        if second.is_some() {
+            return Err(Failure::Usage(
+                "--schedule takes one --context; run a server for each".into(),
+            ));
+        }
+        let files = match sources.extract_if(.., |it| matches!(it.kind, Kind::Files(_))).next() {
+            Some(Planned { kind: Kind::Files(paths), .. }) => paths,
+            _ => Vec::new(),
+        };
+        let link = LinkOptions {
+            kube,
+            scheduler: self.scheduler_name.as_deref().unwrap_or(DEFAULT_SCHEDULER).into(),
+            namespace: self.namespace.clone(),
+            config_map: self.config_map.clone(),
+            lease: self.lease_duration.unwrap_or(DEFAULT_LEASE),
+        };
+        let shim = allot_shim::Options {
+            config_map: self.config_map.clone(),
+            gang_timeout: self.gang_timeout.unwrap_or(DEFAULT_GANG_TIMEOUT),
+        };
+        Ok(Some(Hosted { source, files, link, shim }))
+    }
+}
+
+impl Hosted {
+    pub fn source(&self) -> Source {
+        self.source.clone()
+    }
+
+    /// Gives it to `writer` for as long as the server runs.
+    pub fn serve(self, options: &Options, writer: &Writer) -> Result<(), Failure> {
+        let (name, by) = (self.source.name.clone(), &options.partition_by);
+        let mut spec = ClusterSpec::default();
+        spec.config.partition_by = by.clone();
+        if !self.files.is_empty() {
+            spec = scenario(&self.files, by)?.0;
+        }
+        if !spec.nodes.is_empty() || !spec.apps.is_empty() {
+            terminal::note(
+                "The files' nodes and applications are passed over: Kubernetes has those.",
+            );
+        }
+        let reread = reread(&self.files, by).filter(|_| !self.files.is_empty());
+        let bell = Bell::default();
+        let own = bell.clone();
+        let link = Link::start(self.link, move || own.ring());
+        let link = link.map_err(|cause| Failure::of_source(&name, cause))?;
+        let started = writer.schedule_pods(self.source, (spec, reread), (link, bell), self.shim);
+        started.map_err(|cause| not_started(name, cause))
+    }
+}

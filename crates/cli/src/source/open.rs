@@ -1,0 +1,172 @@
+//! Opens one source. Files and the demo are read here; a live source is only made ready.
+
+use std::path::PathBuf;
+
+use allot_core::{Cluster, Finding, in_words, query};
+use allot_kube::{self as kubernetes, KubeOptions};
+use allot_model::LabelKey;
+use allot_model::query::{NodeFilter, Window};
+use allot_model::report::Source;
+use allot_server::{Attached, Clock, LiveDemo, Snapshot, StartError, Writer};
+use allot_sources::demo::Demo;
+use allot_sources::files::{Diagnostic, Loaded};
+use allot_sources::live::{Address, Attachment, Bounds, Credentials, Http, Poller, SourceError};
+use allot_sources::yarn::Yarn;
+use allot_sources::yunikorn::YuniKorn;
+
+use super::files::{load, reread, scenario, told};
+use super::plan::{Kind, Planned};
+use crate::failure::Failure;
+use crate::terminal;
+
+/// What holds for every source.
+#[derive(Clone)]
+pub struct Options {
+    pub partition_by: Option<LabelKey>,
+    pub bounds: Bounds,
+}
+
+enum Opened {
+    /// The main cluster first.
+    Read(Vec<Snapshot>),
+    Live(Box<Attached>),
+}
+
+impl Planned {
+    /// Whether it is a running system, which opens at once and is read afterwards.
+    pub fn is_live(&self) -> bool {
+        !matches!(self.kind, Kind::Files(_) | Kind::Demo(_))
+    }
+
+    /// What is known of it before it is opened.
+    pub fn source(&self) -> Source {
+        let context = |options: &KubeOptions| {
+            options.context.as_ref().map(|name| format!(" context {name}")).unwrap_or_default()
+        };
+        let description = match &self.kind {
+            Kind::YuniKorn(address, _) => format!("YuniKorn at {address}"),
+            Kind::Yarn(address) => format!("YARN at {address}"),
+            Kind::Kubernetes(options) => format!("Kubernetes{}", context(options)),
+            Kind::Files(_) => "files".into(),
+            Kind::Demo(_) => "demo".into(),
+        };
+        let live = !matches!(self.kind, Kind::Files(_));
+        Source { name: self.name.clone(), description, live, ..Source::default() }
+    }
+
+    fn open(self, options: &Options) -> Result<Opened, Failure> {
+        let Source { name, description, .. } = self.source();
+        let partition_by = options.partition_by.clone();
+        let failed = |cause| Failure::of_source(&name, cause);
+        let http = |address| connect(&name, address, options.bounds).map_err(failed);
+        let attachment: Box<dyn Attachment> = match self.kind {
+            Kind::Files(paths) => return open_files(name, &paths, partition_by),
+            Kind::Demo(nodes) => return open_demo(name, nodes, partition_by),
+            Kind::YuniKorn(address, labels) => {
+                let nodes = labels.map(kubernetes::watch_nodes).transpose().map_err(failed)?;
+                Box::new(Poller::new(YuniKorn::new(nodes), http(address)?, partition_by))
+            }
+            // The user has been told that --partition-by is for the other clusters.
+            Kind::Yarn(address) => Box::new(Poller::new(Yarn::default(), http(address)?, None)),
+            Kind::Kubernetes(kube) => kubernetes::attach(kube, partition_by).map_err(failed)?,
+        };
+        Ok(Opened::Live(Box::new(Attached::new(&name, &description, attachment))))
+    }
+
+    /// Gives it to `writer` for as long as the server runs. Files are scheduled only if asked.
+    pub fn serve(self, options: &Options, schedule: bool, writer: &Writer) -> Result<(), Failure> {
+        let (name, by) = (self.name.clone(), &options.partition_by);
+        let started = match &self.kind {
+            Kind::Demo(nodes) => {
+                let clock = Clock::start();
+                let demo = checked(Demo::starting_at(*nodes, by.clone(), clock.now()), by)?;
+                writer.schedule(
+                    Source { name: name.clone(), ..demo.source() },
+                    clock,
+                    LiveDemo::from(demo),
+                )
+            }
+            Kind::Files(paths) if schedule => {
+                let (spec, loaded) = scenario(paths, by)?;
+                let Loaded { source, others, .. } = told(loaded, by);
+                if !others.is_empty() {
+                    terminal::note("The files hold several clusters; only the first is served.");
+                }
+                writer.schedule_files(
+                    Source { name: name.clone(), ..source },
+                    spec,
+                    reread(paths, by),
+                )
+            }
+            _ => match self.open(options)? {
+                Opened::Read(snapshots) => {
+                    writer.hub().publish_all(&name, snapshots);
+                    Ok(())
+                }
+                Opened::Live(attached) => writer.attach(*attached).map_err(Into::into),
+            },
+        };
+        started.map_err(|cause| not_started(name, cause))
+    }
+
+    /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
+    pub fn read(self, options: &Options) -> Result<Vec<Snapshot>, Failure> {
+        let (name, is_yarn) = (self.name.clone(), matches!(self.kind, Kind::Yarn(_)));
+        let mut attached = match self.open(options)? {
+            Opened::Read(snapshots) => return Ok(snapshots),
+            Opened::Live(attached) => attached,
+        };
+        let snapshots = attached.read().map_err(|cause| Failure::of_source(&name, cause))?;
+        if let Some(Snapshot { cluster, source, .. }) = snapshots.first() {
+            let keys = options.partition_by.iter().filter(|_| !is_yarn);
+            unknown_keys("--partition-by", keys, cluster).for_each(terminal::warn);
+            source.notes.iter().for_each(terminal::note);
+        }
+        Ok(snapshots)
+    }
+}
+
+pub(super) fn not_started(name: String, cause: StartError) -> Failure {
+    match cause {
+        StartError::Faulty(findings) => Failure::Schedule(in_words(&findings)),
+        StartError::System(cause) => Failure::Serve(cause),
+        cause => Failure::Opening { name, cause },
+    }
+}
+
+fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceError> {
+    let credentials = Credentials::from_variables(name, |variable| std::env::var_os(variable))?;
+    Http::new(address, credentials, bounds)
+}
+
+fn open_files(name: String, paths: &[PathBuf], by: Option<LabelKey>) -> Result<Opened, Failure> {
+    let Loaded { cluster, source, others, .. } = load(paths, by)?;
+    let source = Source { name, ..source };
+    let snapshot = |cluster| Snapshot::new(cluster, source.clone());
+    let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
+    Ok(Opened::Read([snapshot(cluster)].into_iter().chain(others).collect()))
+}
+
+fn open_demo(name: String, nodes: usize, by: Option<LabelKey>) -> Result<Opened, Failure> {
+    let demo = checked(Demo::new(nodes, by.clone()), &by)?;
+    let source = Source { name, ..demo.source() };
+    Ok(Opened::Read(vec![Snapshot::new(demo.cluster().clone(), source)]))
+}
+
+fn checked(demo: Result<Demo, Vec<Finding>>, by: &Option<LabelKey>) -> Result<Demo, Failure> {
+    let demo = demo.map_err(|findings| Failure::Demo(in_words(&findings)))?;
+    unknown_keys("--partition-by", by, demo.cluster()).for_each(terminal::warn);
+    Ok(demo)
+}
+
+/// A warning for each key given with `flag` that no node has, since it is probably misspelt.
+pub fn unknown_keys<'a>(
+    flag: &str,
+    keys: impl IntoIterator<Item = &'a LabelKey>,
+    cluster: &Cluster,
+) -> impl Iterator<Item = Diagnostic> {
+    keys.into_iter().filter_map(move |key| {
+        let groups = query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0));
+        Some(Diagnostic { file: flag.into(), line: None, message: groups.err()?.to_string() })
+    })
+}

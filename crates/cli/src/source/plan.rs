@@ -1,0 +1,209 @@
+//! From the flags to a list of named sources. Nothing is read here.
+//!
+//! Invariant: the list is in the order of the command line, and no two names share the variables
+//! that hold their credentials.
+
+use std::path::PathBuf;
+
+use allot_kube::KubeOptions;
+use allot_model::format::excerpt;
+use allot_sources::demo::DEFAULT_NODES;
+use allot_sources::live::{Address, Credentials};
+use clap::ArgMatches;
+
+use super::flags::Flags;
+
+const LONGEST_NAME: usize = 63;
+
+/// A source that has not been opened.
+pub struct Planned {
+    pub name: String,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    /// With the cluster that has its nodes' labels, if one is given.
+    YuniKorn(Address, Option<KubeOptions>),
+    Yarn(Address),
+    Kubernetes(KubeOptions),
+    Files(Vec<PathBuf>),
+    Demo(usize),
+}
+
+impl Kind {
+    fn default_name(&self) -> &'static str {
+        match self {
+            Self::YuniKorn(..) => "yunikorn",
+            Self::Yarn(_) => "yarn",
+            Self::Kubernetes(_) => "kubernetes",
+            Self::Files(_) => "files",
+            Self::Demo(_) => "demo",
+        }
+    }
+}
+
+/// A source as the command line gives it.
+struct Given<'a> {
+    position: Option<usize>,
+    name: Option<&'a str>,
+    kind: Kind,
+}
+
+/// The sources, or what is wrong with the flags.
+pub fn plan(flags: &Flags, matches: &ArgMatches) -> Result<Vec<Planned>, String> {
+    let position = |flag, nth| matches.indices_of(flag).and_then(|mut all| all.nth(nth));
+    let mut sources = Vec::new();
+    let yunikorn: fn(Address) -> Kind = |address| Kind::YuniKorn(address, None);
+    for (flag, values, kind) in
+        [("yunikorn", &flags.yunikorn, yunikorn), ("yarn", &flags.yarn, Kind::Yarn)]
+    {
+        for (nth, text) in values.iter().enumerate() {
+            let (name, url) = named_url(text).map_err(|fault| format!("--{flag}: {fault}"))?;
+            sources.push(Given { position: position(flag, nth), name, kind: kind(url) });
+        }
+    }
+    let mut contexts: Vec<_> = flags.context.iter().map(|text| named_context(text)).collect();
+    if flags.kube && contexts.is_empty() {
+        contexts.push((None, ""));
+    }
+    for (nth, (name, context)) in contexts.into_iter().enumerate() {
+        let context = Some(context.to_owned()).filter(|context| !context.is_empty());
+        let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context };
+        if let Some(labels) = labels_for(&mut sources, name)? {
+            *labels = Some(options);
+        } else {
+            let position = position("context", nth).or_else(|| position("kube", 0));
+            sources.push(Given { position, name, kind: Kind::Kubernetes(options) });
+        }
+    }
+    if !flags.files.is_empty() {
+        let kind = Kind::Files(flags.files.clone());
+        sources.push(Given { position: position("files", 0), name: None, kind });
+    }
+    if flags.demo {
+        let kind = Kind::Demo(flags.demo_nodes.unwrap_or(DEFAULT_NODES));
+        sources.push(Given { position: position("demo", 0), name: None, kind });
+    }
+    sources.sort_by_key(|source| source.position);
+    name_all(sources)
+}
+
+/// The place for a context in the YuniKorn source whose labels it has: the one of its name, or
+/// the only one if it has none. `None` if it is a cluster of its own.
+fn labels_for<'s>(
+    sources: &'s mut [Given],
+    name: Option<&str>,
+) -> Result<Option<&'s mut Option<KubeOptions>>, String> {
+    let mut places = sources.iter_mut().filter_map(|source| {
+        let own = source.name.unwrap_or(source.kind.default_name());
+        match &mut source.kind {
+            Kind::YuniKorn(_, labels) if name.is_none_or(|name| name == own) => Some(labels),
+            _ => None,
+        }
+    });
+    match (places.next(), places.next()) {
+        (None, _) => Ok(None),
+        (Some(place @ None), None) => Ok(Some(place)),
+        _ => Err("it is not clear which context goes with which YuniKorn; give each pair one \
+            name, as in --yunikorn prod=URL --kube --context prod=CONTEXT"
+            .into()),
+    }
+}
+
+/// Names that were given come first, and a default name makes way for them with a number.
+fn name_all(sources: Vec<Given>) -> Result<Vec<Planned>, String> {
+    let mut taken = std::collections::HashSet::new();
+    for name in sources.iter().filter_map(|source| source.name) {
+        if !taken.insert(Credentials::prefix(name)) {
+            return Err(format!(
+                "two clusters are called `{name}`; neither letter case nor `-` for `_` tells names apart"
+            ));
+        }
+    }
+    let planned = sources.into_iter().map(|Given { name, kind, .. }| {
+        let stem = kind.default_name();
+        let mut defaults = [stem.into()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
+        let name = name.map(Into::into);
+        let name = name.or_else(|| defaults.find(|name| taken.insert(Credentials::prefix(name))));
+        Planned { name: name.unwrap_or_default(), kind }
+    });
+    Ok(planned.collect())
+}
+
+fn named_url(text: &str) -> Result<(Option<&str>, Address), String> {
+    // Past the start of a URL, `=` is part of its password or its query.
+    let (name, url) = match text.split_once('=').filter(|(name, _)| !name.contains([':', '?'])) {
+        Some((name, url)) if is_name(name) => (Some(name), url),
+        Some((name, _)) => {
+            return Err(format!(
+                "`{}` cannot name a cluster; use up to {LONGEST_NAME} letters, digits, `-` and `_`",
+                excerpt(name)
+            ));
+        }
+        None => (None, text),
+    };
+    Ok((name, url.parse::<Address>().map_err(|error| error.message)?))
+}
+
+/// A context's own name may hold anything, `=` included.
+fn named_context(text: &str) -> (Option<&str>, &str) {
+    let named = text.split_once('=').filter(|(name, _)| is_name(name));
+    named.map_or((None, text), |(name, context)| (Some(name), context))
+}
+
+/// A name has no `.`, which sets off a part, and can be a part of a variable's name.
+fn is_name(text: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    (1..=LONGEST_NAME).contains(&text.len()) && text.chars().all(allowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::*;
+
+    /// Each source's name, with the context that it reads if it does.
+    fn names(line: &str) -> Result<String, String> {
+        let command = Flags::augment_args(Command::new("allot").no_binary_name(true));
+        let matches = command.get_matches_from(line.replace("URL", "http://a.test").split(' '));
+        let sources = plan(&Flags::from_arg_matches(&matches).unwrap(), &matches)?;
+        let names = sources.into_iter().map(|Planned { name, kind }| match kind {
+            Kind::YuniKorn(_, Some(kube)) | Kind::Kubernetes(kube) => {
+                format!("{name}({})", kube.context.unwrap_or_default())
+            }
+            _ => name,
+        });
+        Ok(names.collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn sources_keep_their_order_and_get_names_of_their_own() {
+        for (line, expected) in [
+            (
+                "--yarn URL --demo --yunikorn URL --file f --yarn URL",
+                "yarn demo yunikorn files yarn-2",
+            ),
+            ("--yarn URL --yarn YARN=URL,URL/?a=b", "yarn-2 YARN"),
+            ("--kube --yarn URL", "kubernetes() yarn"),
+            ("--kube --context a --context arn:x=y", "kubernetes(a) kubernetes-2(arn:x=y)"),
+            ("--kube --yunikorn p=URL", "p()"),
+            ("--yunikorn URL --kube --context c --context k=", "yunikorn(c) k()"),
+            ("--yunikorn a=URL --yunikorn b=URL --kube --context b=c", "a b(c)"),
+        ] {
+            assert_eq!(names(line).as_deref(), Ok(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn what_could_mean_two_things_is_refused() {
+        for (line, expected) in [
+            ("--yarn a-b=URL --yunikorn A_b=URL", "two clusters are called"),
+            ("--yarn a.b=URL", "`a.b` cannot name a cluster"),
+            ("--yunikorn URL --yunikorn URL --kube", "which context goes with which"),
+            ("--yunikorn URL --kube --context a --context b", "which context goes with which"),
+        ] {
+            assert!(names(line).unwrap_err().contains(expected), "{line}");
+        }
+    }
+}

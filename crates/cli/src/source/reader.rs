@@ -1,0 +1,125 @@
+//! The cluster that a reading command asks: one in this process, or a running Allot's.
+//!
+//! Invariant: both give the same reports, so a command's output does not depend on which it has.
+
+use allot_client::{Client, List};
+use allot_core::{Cluster, explain, query};
+use allot_model::body::Application;
+use allot_model::change::Change;
+use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter, Window};
+use allot_model::report::{
+    AppDetail, AppList, Bottlenecks, EventList, Explanation, LabelGroups, LabelList, NodeList,
+    PartitionList, QueueDetail, QueueList, WhatIf,
+};
+use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
+use allot_server::Csv;
+use allot_server::questions::{self, Upload};
+
+use crate::failure::Failure;
+use crate::output::{Parts, download, parts};
+
+pub enum Reader {
+    Local(Box<Cluster>),
+    Remote(Box<Client>),
+}
+
+/// Declares the questions that `query` and the client both have, under one name and signature.
+macro_rules! questions {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $report:ty;)*) => {$(
+        pub fn $name(&self, $($argument: $type),*) -> Result<$report, Failure> {
+            match self {
+                Self::Local(cluster) => Ok(query::$name(cluster, $($argument),*)?),
+                Self::Remote(client) => Ok(client.$name($($argument),*)?),
+            }
+        }
+    )*};
+}
+
+impl Reader {
+    questions! {
+        fn nodes(filter: &NodeFilter, order: &NodeOrder, window: Window) -> NodeList;
+        fn labels(filter: &NodeFilter, window: Window) -> LabelList;
+        fn label_groups(key: &LabelKey, filter: &NodeFilter, window: Window) -> LabelGroups;
+        fn queues(filter: &QueueFilter, window: Window) -> QueueList;
+        fn queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
+        fn apps(filter: &AppFilter, window: Window) -> AppList;
+        fn app(id: &str, tasks: Window) -> AppDetail;
+        fn events(filter: &EventFilter, window: Window) -> EventList;
+    }
+
+    pub fn partitions(&self, window: Window) -> Result<PartitionList, Failure> {
+        match self {
+            Self::Local(cluster) => Ok(query::partitions(cluster, window)),
+            Self::Remote(client) => Ok(client.partitions(window)?),
+        }
+    }
+
+    pub fn why(&self, app: &str) -> Result<Explanation, Failure> {
+        match self {
+            Self::Local(cluster) => Ok(explain::why(cluster, app)?),
+            Self::Remote(client) => Ok(client.why(app)?),
+        }
+    }
+
+    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, Failure> {
+        match self {
+            Self::Local(cluster) => Ok(explain::bottlenecks(cluster, window)),
+            Self::Remote(client) => Ok(client.bottlenecks(window)?),
+        }
+    }
+
+    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, Failure> {
+        // As the body that `run` would send, so that the same reader makes the same work of it.
+        let bytes = serde_json::to_vec(app).map_err(|error| Failure::Usage(error.to_string()))?;
+        self.fit_file(Upload { name: "the request", bytes: &bytes }, None, changes)
+    }
+
+    pub fn fit_file(
+        &self,
+        file: Upload,
+        queue: Option<&QueuePath>,
+        changes: &[Change],
+    ) -> Result<Explanation, Failure> {
+        Ok(match self {
+            Self::Local(cluster) => {
+                questions::fit_file(cluster, file, queue.cloned(), changes.into())?
+            }
+            Self::Remote(client) => client.fit_file((file.name, file.bytes), queue, changes)?,
+        })
+    }
+
+    pub fn what_if(
+        &self,
+        file: Option<Upload>,
+        changes: &[Change],
+        window: Window,
+    ) -> Result<WhatIf, Failure> {
+        Ok(match self {
+            Self::Local(cluster) => questions::what_if(cluster, file, changes.into(), window)?,
+            Self::Remote(client) => {
+                client.what_if(file.map(|it| (it.name, it.bytes)), changes, window)?
+            }
+        })
+    }
+
+    /// The cluster's capacity, which lists every resource that it has.
+    pub fn capacity(&self) -> Result<Resources, Failure> {
+        Ok(self.partitions(Window::first(0))?.cluster.capacity)
+    }
+
+    pub fn csv(&self, list: List, window: Window) -> Result<Parts, Failure> {
+        let cluster = match self {
+            Self::Local(cluster) => cluster,
+            Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),
+        };
+        Ok(parts(match list {
+            List::Nodes(filter, order, keys) => Csv::nodes(cluster, filter, order, keys, window),
+            List::Labels(filter) => Csv::labels(cluster, filter, window),
+            List::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, window),
+            List::Queues(filter) => Csv::queues(cluster, filter, window),
+            List::Partitions => Csv::partitions(cluster, window),
+            List::Apps(filter) => Csv::apps(cluster, filter, window),
+            List::Events(filter) => Csv::events(cluster, filter, window),
+        }?))
+    }
+}

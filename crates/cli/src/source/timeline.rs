@@ -1,0 +1,46 @@
+//! A source as the start of a simulation: files from their beginning, any other from its present.
+
+use allot_core::{Tick, Timeline};
+use allot_model::owner::Owner;
+
+use super::Source;
+use super::files::{scenario, told};
+use super::plan::{Kind, Planned};
+use crate::failure::Failure;
+use crate::terminal;
+
+impl Source {
+    /// The chosen cluster, else the first, with the applications that are still to arrive on it.
+    pub fn timeline(self, command: &str) -> Result<Timeline, Failure> {
+        let is_part = self.chosen().is_some_and(|name| name.contains('.'));
+        let timeline = match self.wanted(command)?.first() {
+            Some(Planned { kind: Kind::Files(paths), .. }) if !is_part => {
+                let by = &self.flags.partition_by;
+                let (spec, loaded) = scenario(paths, by)?;
+                drop(told(loaded, by));
+                note_owner(spec.config.owner);
+                Timeline::new(spec, Tick::default())
+            }
+            first => {
+                let is_live = first.is_some_and(Planned::is_live);
+                let cluster = self.snapshot(command)?.cluster;
+                if is_live {
+                    terminal::note(
+                        "This is an estimate: Allot schedules, and no running task ends.",
+                    );
+                }
+                Timeline::resume(cluster)
+            }
+        };
+        timeline.map_err(|findings| Failure::Schedule(allot_core::in_words(&findings)))
+    }
+}
+
+fn note_owner(owner: Owner) {
+    if owner != Owner::Allot {
+        let owner = owner.title();
+        terminal::note(format_args!(
+            "This is an estimate: Allot schedules, with the settings of {owner}."
+        ));
+    }
+}

@@ -1,0 +1,3 @@
+//! Allot's own file formats.
+
+pub mod source;

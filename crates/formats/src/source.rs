@@ -1,0 +1,55 @@
+//! What every reader of a running cluster gives: whole readings, or an error.
+
+use std::collections::HashMap;
+
+use allot_core::Cluster;
+use allot_model::spec::{Constraints, NodeSpec};
+
+/// One whole state of one cluster: first as a spec, then built.
+#[derive(Clone, Debug)]
+pub struct Reading<State = Cluster> {
+    /// Which of its source's clusters this is; `None` for the only one, or the main one.
+    pub part: Option<String>,
+    /// The state.
+    pub state: State,
+    /// The release of the system that was read, if it says.
+    pub version: Option<String>,
+    /// What a reader should know about it, a sentence each.
+    pub notes: Vec<String>,
+}
+
+/// Why there is no reading. The message is shown to anyone, so it never holds a credential.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct SourceError {
+    /// The HTTP status, if the source answered with one that is an error.
+    pub status: Option<u16>,
+    /// What failed and why, and if possible what to do.
+    pub message: String,
+}
+
+impl SourceError {
+    /// An error with no HTTP status.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { status: None, message: message.into() }
+    }
+}
+
+/// A running cluster, or several behind one address.
+pub trait Attachment: Send {
+    /// Blocks until the next reading is due, then gives it. The first call does not wait. After an
+    /// error it may be called again, and backs off by itself.
+    fn next(&mut self) -> Result<Vec<Reading>, SourceError>;
+}
+
+/// The nodes of the Kubernetes cluster under another scheduler.
+pub trait NodeSource: Send {
+    /// The nodes as they are now. Only the first call may block.
+    fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError>;
+
+    /// What each waiting pod demanded of a node when [`Self::nodes`] was last called, by
+    /// `namespace/name`. It is empty if pods cannot be seen.
+    fn demands(&self) -> HashMap<String, Constraints> {
+        HashMap::new()
+    }
+}

@@ -1,0 +1,60 @@
+//! Objects to serve, and ways to wait for what is read of them.
+
+use allot_core::{Cluster, query};
+use allot_formats::source::{Attachment, Reading, SourceError};
+use allot_kube::attach;
+use allot_model::query::{NodeFilter, NodeOrder, Window};
+use serde_json::{Value, json};
+
+use crate::mock::Mock;
+
+/// Bounds a test that would otherwise wait for ever.
+const MOST_READINGS: usize = 20;
+
+pub fn node(name: &str, pool: &str) -> Value {
+    json!({
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {"pool": pool}},
+        "status": {"allocatable": {"cpu": "8", "pods": "110"}},
+    })
+}
+
+pub fn pod(name: &str, node: &str, cpu: &str) -> Value {
+    json!({
+        "kind": "Pod",
+        "metadata": {"namespace": "ml", "name": name},
+        "spec": {"nodeName": node, "containers": [{"resources": {"requests": {"cpu": cpu}}}]},
+    })
+}
+
+/// A server with these nodes, all in pool `a`.
+pub fn serving(nodes: &[&str]) -> Mock {
+    let mock = Mock::start();
+    mock.change(|state| nodes.iter().for_each(|name| state.put("nodes", node(name, "a"))));
+    mock
+}
+
+pub fn attached(mock: &Mock) -> Box<dyn Attachment> {
+    attach(mock.options(), None).unwrap()
+}
+
+pub fn next(source: &mut Box<dyn Attachment>) -> Result<Reading, SourceError> {
+    source.next().map(|mut readings| readings.remove(0))
+}
+
+pub fn names(cluster: &Cluster, selector: &str) -> Vec<String> {
+    let filter = NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
+    let list = query::nodes(cluster, &filter, &NodeOrder::default(), Window::ALL).unwrap();
+    list.items.into_iter().map(|node| node.name).collect()
+}
+
+/// The first reading that passes `wanted`.
+#[track_caller]
+pub fn until(source: &mut Box<dyn Attachment>, wanted: impl Fn(&Reading) -> bool) -> Reading {
+    (0..MOST_READINGS).filter_map(|_| next(source).ok()).find(wanted).expect("no such reading")
+}
+
+#[track_caller]
+pub fn until_error(source: &mut Box<dyn Attachment>) -> SourceError {
+    (0..MOST_READINGS).find_map(|_| next(source).err()).expect("no error")
+}

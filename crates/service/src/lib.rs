@@ -1,0 +1,1 @@
+//! Allot's application layer.
