@@ -16,4 +16,7 @@ mod shim;
 mod teller;
 
 pub use self::api::Api;
+pub use self::api::Api as ClusterApi;
 pub use self::shim::{Options, Shim, Status};
+pub use self::shim::{Options as ShimOptions, Status as ShimStatus};
+pub use allot_kube::link::{Link as ApiConnection, LinkOptions as ConnectionOptions};
