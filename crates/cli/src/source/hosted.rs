@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use allot_kube::link::{Link, LinkOptions};
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 use allot_server::{Bell, Writer};
+use allot_shim::{ApiConnection, ConnectionOptions, ShimOptions};
 use allot_sources::files;
 use clap::Args;
 
@@ -45,8 +45,8 @@ pub struct PodFlags {
 pub struct Hosted {
     source: Source,
     files: Vec<PathBuf>,
-    link: LinkOptions,
-    shim: allot_shim::Options,
+    link: ConnectionOptions,
+    shim: ShimOptions,
 }
 
 impl PodFlags {
@@ -67,14 +67,14 @@ impl PodFlags {
             Some(Planned { kind: Kind::Files(paths), .. }) => paths,
             _ => Vec::new(),
         };
-        let link = LinkOptions {
+        let link = ConnectionOptions {
             kube,
             scheduler: self.scheduler_name.as_deref().unwrap_or(DEFAULT_SCHEDULER).into(),
             namespace: self.namespace.clone(),
             config_map: self.config_map.clone(),
             lease: self.lease_duration.unwrap_or(DEFAULT_LEASE),
         };
-        let shim = allot_shim::Options {
+        let shim = ShimOptions {
             config_map: self.config_map.clone(),
             gang_timeout: self.gang_timeout.unwrap_or(DEFAULT_GANG_TIMEOUT),
         };
@@ -103,8 +103,8 @@ impl Hosted {
         let reread = reread(&self.files, by).filter(|_| !self.files.is_empty());
         let bell = Bell::default();
         let own = bell.clone();
-        let link = Link::start(self.link, move || own.ring());
-        let link = link.map_err(|cause| Failure::of_source(&name, cause))?;
+        let link = ApiConnection::start(self.link, move || own.ring());
+        let link = link.map_err(|cause| Failure::of_source(&name, cause.into()))?;
         let started = writer.schedule_pods(self.source, (spec, reread), (link, bell), self.shim);
         started.map_err(|cause| not_started(name, cause))
     }

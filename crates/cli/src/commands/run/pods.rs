@@ -80,7 +80,7 @@ pub fn run(run: Run, id: String) -> Result<(), Failure> {
             messages.send(Message::Ended(ending)).ok();
         }
     };
-    let launch = Launch::start(options, tell).map_err(|error| Failure::Run(error.message))?;
+    let launch = Launch::start(options, tell).map_err(|error| Failure::Run(error.to_string()))?;
     let mut stopped_by = None;
     for message in inbox {
         match message {
