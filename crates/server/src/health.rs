@@ -1,10 +1,10 @@
 //! The probes. Neither runs a query, so both answer however busy the readers are.
 
+use allot_service::Writer;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use crate::Writer;
 use crate::problem::Problem;
 use crate::service::read_only;
 

@@ -2,6 +2,9 @@
 
 use allot_model::query::QueryError;
 use allot_model::report::Source;
+use allot_service::questions::Unanswered;
+use allot_service::trials::Busy;
+use allot_service::{Absent, WriteError};
 use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -9,9 +12,7 @@ use axum::{Extension, Json};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::questions::Unanswered;
-use crate::trials::Busy;
-use crate::{Absent, Refusal, WriteError};
+use crate::Refusal;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 

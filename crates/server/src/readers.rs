@@ -4,10 +4,10 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 
+use allot_service::Hub;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use crate::Hub;
 use crate::problem::Problem;
 
 /// More than one, so that short queries get past a few long ones.

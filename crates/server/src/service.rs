@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use allot_model::LabelKey;
+use allot_service::Writer;
 use axum::Router;
 use axum::handler::Handler;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
@@ -18,7 +19,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use crate::access::gate;
 use crate::problem::Problem;
 use crate::readers::Readers;
-use crate::{Access, BasePath, Writer, api, health, metrics, yarn};
+use crate::{Access, BasePath, api, health, metrics, yarn};
 
 /// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 
 use allot_model::access::{Identity, Role};
 use allot_model::format::excerpt;
+use allot_service::Act;
+use allot_service::tokens::SecretHash;
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
 
 use super::arrival::{Arrival, Origin};
-use super::keys::Hash;
-use crate::Act;
 use crate::problem::Problem;
 
 /// What a route asks of its callers. Each route of the API states one, as its `rule`.
@@ -38,8 +38,8 @@ pub struct Caller {
 pub(super) enum Proof {
     /// They are not, for this reason.
     None(Denied),
-    Token(Hash),
-    SignIn(Hash),
+    Token(SecretHash),
+    SignIn(SecretHash),
     Proxy,
 }
 

@@ -1,11 +1,11 @@
 //! The cookie of a sign-in. It holds a secret of its own, never a token, and no script can read it.
 
+use allot_service::tokens::SIGN_IN_LIFETIME;
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
 
 use super::Audience;
 use super::arrival::Arrival;
-use super::keys::SIGN_IN_LIFETIME;
 
 const NAME: &str = "allot-sign-in";
 /// A browser has one for each path at which a server of this host has signed it in.

@@ -165,6 +165,7 @@ impl Change {
             None if status.is_client_error() || status.is_server_error() => status.to_string(),
             None => return,
         };
-        access.log().refused(&self.caller, self.via, &self.action, &cause);
+        let Caller { identity, address, .. } = &self.caller;
+        access.log().refused(identity.as_ref(), *address, self.via, &self.action, &cause);
     }
 }

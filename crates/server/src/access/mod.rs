@@ -7,7 +7,6 @@ mod arrival;
 mod caller;
 mod cookie;
 pub(crate) mod gate;
-mod keys;
 mod limits;
 mod policy;
 
@@ -15,17 +14,16 @@ use std::sync::Arc;
 
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
+use allot_service::tokens::{self, TokenStore};
+use allot_service::{Act, AuditLog, Store, StoreError, WriteError, run_blocking};
 use axum::http::request::Parts;
 
 use self::arrival::{Arrival, Origin};
 use self::caller::Proof;
 pub use self::caller::{Caller, Denied, Refusal, Rule};
-use self::keys::Keys;
 pub(crate) use self::limits::Seats;
 use self::limits::Throttle;
 pub use self::policy::{Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
-use crate::audit::Log;
-use crate::{Act, Store, StoreError, WriteError, store};
 
 /// A server's policy, tokens, sign-ins and audit log. The default accepts no credentials.
 #[derive(Clone, Debug)]
@@ -34,8 +32,8 @@ pub struct Access(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     policy: Policy,
-    keys: Keys,
-    log: Log,
+    keys: TokenStore,
+    log: AuditLog,
     throttle: Throttle,
     streams: Seats,
     polls: Seats,
@@ -58,8 +56,8 @@ impl Access {
     fn new(store: Store, policy: Policy) -> Self {
         let Limits { rate, streams, streams_per_client, polls, polls_per_client } = policy.limits;
         Self(Arc::new(Shared {
-            keys: Keys::new(store.clone(), policy.token.clone()),
-            log: Log::new(store),
+            keys: TokenStore::new(store.clone(), policy.token.clone()),
+            log: AuditLog::new(store),
             throttle: Throttle::new(rate),
             streams: Seats::new("streams", streams, streams_per_client),
             polls: Seats::new("long polls", polls, polls_per_client),
@@ -139,7 +137,7 @@ impl Access {
         &self.0.polls
     }
 
-    pub(crate) fn log(&self) -> &Log {
+    pub(crate) fn log(&self) -> &AuditLog {
         &self.0.log
     }
 
@@ -148,7 +146,7 @@ impl Access {
     fn identify(&self, request: &Parts) -> Caller {
         let Shared { policy, keys, .. } = &*self.0;
         let (arrival, headers) = (Arrival::of(request, &policy.proxy), &request.headers);
-        let token = arrival::bearer_token(headers).map(keys::hash);
+        let token = arrival::bearer_token(headers).map(tokens::hash);
         let by_token = || token.and_then(|hash| Some((keys.bearer(&hash)?, Proof::Token(hash))));
         let by_cookie = || {
             // Only a browser has reason to hold the cookie, and it states the origin of a write.
@@ -175,6 +173,6 @@ impl Access {
         work: impl FnOnce(&Shared) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<T, WriteError> {
         let shared = self.0.clone();
-        store::aside(move || work(&shared)).await
+        run_blocking(move || work(&shared)).await
     }
 }

@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use allot_model::access::{Identity, Role, is_listed};
 use allot_model::format::excerpt;
+use allot_service::AdminToken;
+use allot_service::tokens::check_name;
 use axum::http::{HeaderMap, HeaderName};
 use ipnet::IpNet;
-
-use crate::AdminToken;
 
 /// Who is let in, and how much one client may ask.
 #[derive(Clone, Debug, Default)]
@@ -181,17 +181,6 @@ impl Proxy {
         let granted = self.grants.iter().filter(|grant| grant.covers(&user, &groups));
         let role = granted.map(|grant| grant.role).max().or(self.default_role)?;
         Some(Identity { user, role, groups })
-    }
-}
-
-/// Whether a user or a group may be called `name`.
-pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
-    match name.len() {
-        0 => Err("it is empty"),
-        254.. => Err("it is over 253 bytes long"),
-        _ if name.trim() != name => Err("it starts or ends with a space"),
-        _ if allot_model::format::printable(name) != name => Err("it has a control character"),
-        _ => Ok(()),
     }
 }
 

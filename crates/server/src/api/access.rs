@@ -3,6 +3,7 @@
 use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::report::{AuditFilter, AuditOutcome, WhoAmI};
+use allot_service::Act;
 use axum::Json;
 use axum::body::Body;
 use axum::http::StatusCode;
@@ -13,7 +14,7 @@ use super::parameter::{Kind, Parameter};
 use super::reply::Reply;
 use super::{Api, request, upload};
 use crate::problem::Problem;
-use crate::{Act, Caller, Csv, Denied};
+use crate::{Caller, Csv, Denied};
 
 const MOST_MEBIBYTES: usize = 1;
 

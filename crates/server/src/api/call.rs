@@ -4,6 +4,7 @@ use allot_core::Cluster;
 use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::query::QueryError;
+use allot_service::{Act, Desk};
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -14,7 +15,7 @@ use super::reply::Reply;
 use super::routes::{Answer, Route};
 use super::{Api, upload};
 use crate::problem::Problem;
-use crate::{Act, Caller, Denied, Desk, Rule};
+use crate::{Caller, Denied, Rule};
 
 const MOST_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";

@@ -8,10 +8,10 @@ use std::time::Duration;
 use allot_core::{Cluster, query};
 use allot_model::query::{EventFilter, QueryError, Window};
 use allot_model::report::Event;
+use allot_service::Subscription;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Api;
-use crate::hub::Changes;
 use crate::problem::Problem;
 use crate::{Caller, Denied};
 
@@ -25,7 +25,7 @@ pub(super) struct Follower {
     cluster: String,
     /// Its `after` is the cursor. Without one, the first look starts from the latest event.
     filter: EventFilter,
-    changes: Changes,
+    subscription: Subscription,
 }
 
 /// What one look at the log found.
@@ -38,13 +38,13 @@ pub(super) struct News {
 
 impl Follower {
     pub fn new(api: Api, caller: Caller, cluster: String, filter: EventFilter) -> Self {
-        let changes = api.writer.hub().changes();
-        Self { api, caller, cluster, filter, changes }
+        let subscription = api.writer.hub().subscribe();
+        Self { api, caller, cluster, filter, subscription }
     }
 
     /// Whether the server is stopping, after which [`Self::next`] no longer waits.
     pub fn is_closed(&self) -> bool {
-        self.changes.is_closed()
+        self.subscription.is_closed()
     }
 
     /// The next events as soon as there are any, or none after `wait`, with the state that has them.
@@ -68,7 +68,7 @@ impl Follower {
             // An old snapshot keeps alive all that has changed since.
             drop(cluster);
             sleep(PAUSE).await;
-            timeout_at(deadline, self.changes.next()).await.ok();
+            timeout_at(deadline, self.subscription.next()).await.ok();
         }
     }
 }

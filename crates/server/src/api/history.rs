@@ -1,14 +1,14 @@
 //! The routes that read the usage history.
 
 use allot_model::Params;
+use allot_service::{GroupBy, HistoryError, Past};
 
 use super::parameter::{Kind, Parameter};
 use super::parameter_sets::FORMAT;
 use super::reply::Reply;
 use super::request::{is_csv, window};
-use crate::history::By;
+use crate::Csv;
 use crate::problem::Problem;
-use crate::{Csv, HistoryError, Past};
 
 pub(super) const QUESTION: &[Parameter] = &[
     Parameter::text("range", "The length of the period, such as `1h` or `30d`; `24h` if unset."),
@@ -16,7 +16,7 @@ pub(super) const QUESTION: &[Parameter] = &[
     Parameter::text("to", "Its end, in the same forms; now if unset."),
     Parameter::new(
         "by",
-        Kind::OneOf(|| By::NAMES.into()),
+        Kind::OneOf(|| GroupBy::NAMES.into()),
         "What to split by. `label` alone implies `label`; else usage is by queue, history unsplit.",
     ),
     Parameter::text("queue", "Only this queue and those below it."),

@@ -23,6 +23,7 @@ mod writes;
 use std::sync::Arc;
 
 use allot_model::Params;
+use allot_service::Writer;
 use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
@@ -37,7 +38,7 @@ use self::routes::{Answer, Write};
 use crate::problem::Problem;
 use crate::readers::Readers;
 use crate::service::read_only;
-use crate::{Access, Caller, Writer};
+use crate::{Access, Caller};
 
 const BASE: &str = "/api/v1";
 const DOCUMENT: &str = "/api/v1/openapi.json";

@@ -6,14 +6,15 @@ use allot_core::query;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, QueryError, QueueFilter, Window};
 use allot_model::report::{ClusterList, Source};
 use allot_model::{LabelKey, Params, QueuePath};
+use allot_service::Hub;
+use allot_service::time::now;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::reply::Reply;
 use super::request::{Request, list};
+use crate::Csv;
 use crate::problem::Problem;
-use crate::time::now;
-use crate::{Csv, Hub};
 
 /// A whole cluster, as the file that `allot export` writes and `--file` opens.
 #[derive(ToSchema)]

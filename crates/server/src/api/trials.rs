@@ -9,6 +9,9 @@ use allot_model::query::{QueryError, Window};
 use allot_model::report::{Bottlenecks, Explanation};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Params, QueuePath, ResourceName, Resources};
+use allot_service::Snapshot;
+use allot_service::questions::{self, Upload};
+use allot_service::trials::{self, Busy};
 use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
 
@@ -16,10 +19,8 @@ use super::reply::Reply;
 use super::request::{is_csv, window};
 use super::routes::{Route, Trial};
 use super::{Api, freshness, upload};
+use crate::Csv;
 use crate::problem::Problem;
-use crate::questions::{self, Upload};
-use crate::trials::{self, Busy};
-use crate::{Csv, Snapshot};
 
 /// Anyone may send a body to these routes, so the memory that bodies take needs a bound of its own.
 pub(super) const MOST_UPLOADS: usize = 32;
@@ -133,8 +134,8 @@ fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError
     let (asked, usual) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
     let known = query::partitions(cluster, Window::first(0)).cluster.capacity.present();
     let is_bare = params.get("request").is_some_and(|text| !text.contains(usual.as_str()));
-    let own = known.iter().find(|name| name.is_gpu() && is_bare && !known.contains(&usual));
-    let rename = |name| own.filter(|_| name == &usual).unwrap_or(name).clone();
+    let own = if is_bare { questions::cluster_gpu(&known) } else { None };
+    let rename = |name| if name == &usual { own.unwrap_or(name) } else { name }.clone();
     Ok(Resources::iter(&asked).map(|(name, amount)| (rename(name), amount)).collect())
 }
 

@@ -2,14 +2,18 @@
 
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{AuditFilter, AuditRow};
+use allot_service::AuditLog;
 
 use super::Csv;
 use super::columns::Columns;
-use crate::audit::Log;
 
 impl Csv {
     /// The matching entries that the log has now. It blocks, and so does each further part.
-    pub(crate) fn audit(log: Log, filter: AuditFilter, window: Window) -> Result<Self, QueryError> {
+    pub(crate) fn audit(
+        log: AuditLog,
+        filter: AuditFilter,
+        window: Window,
+    ) -> Result<Self, QueryError> {
         let columns = Columns::<AuditRow>::new(Vec::new())
             .add("id", |row| row.id)
             .add("at_milliseconds", |row| row.at)

@@ -3,11 +3,11 @@
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{HistoryPoint, UsageHistory, UsagePartKind, UsageReport, UsageRow};
 use allot_model::{ResourceName, Unit, format};
+use allot_service::time::utc;
 
 use super::Csv;
 use super::columns::{Columns, amount_header, resource_header};
 use super::lists::or_empty;
-use crate::utc;
 
 impl Csv {
     /// A row for each point. A gap has no row.
@@ -64,4 +64,59 @@ impl Csv {
 fn hours_header(resource: &ResourceName) -> String {
     let unit = if resource.unit() == Unit::Bytes { "_gib" } else { "" };
     format!("{}{unit}_hours", resource_header(resource))
+}
+
+#[cfg(test)]
+mod tests {
+    use allot_model::report::{Period, ResourceHours, UsagePart};
+
+    use super::*;
+
+    #[test]
+    fn a_row_has_its_figures_and_its_observed_time() {
+        let (cpu, gpu) = (ResourceName::cpu(), ResourceName::gpu());
+        let (from, to, observed_seconds) = (1_767_225_600, 1_767_226_500, 900);
+        let (resources, labels, notes) = (vec![cpu.clone(), gpu.clone()], Vec::new(), Vec::new());
+        let period = Period { from, to, observed_seconds, durable: true, resources, labels, notes };
+        let point = HistoryPoint {
+            from,
+            to,
+            observed_seconds,
+            used: 3.0,
+            peak: 7,
+            capacity: None,
+            guaranteed: Some(0.0),
+            max: None,
+            parts: Vec::new(),
+        };
+        let chart = UsageHistory {
+            period: period.clone(),
+            resource: gpu.clone(),
+            parts: Vec::new(),
+            points: vec![point],
+        };
+        assert_eq!(
+            Csv::history(&chart).unwrap().map(Result::unwrap).collect::<String>(),
+            "from,to,observed_seconds,used_gpu,peak_gpu,capacity_gpu,guaranteed_gpu,max_gpu\n\
+             2026-01-01T00:00:00Z,2026-01-01T00:15:00Z,900,3,7,,0,N/A\n"
+        );
+
+        let usage = ResourceHours {
+            hours: [(cpu.clone(), 0.4), (gpu.clone(), 0.3)].into(),
+            amount_seconds: Default::default(),
+            capacity_hours: None,
+            peak: Some([(cpu, 8000), (gpu, 6)].into_iter().collect()),
+        };
+        let part = UsagePart { kind: UsagePartKind::Named, name: Some("u1".into()) };
+        let items = vec![UsageRow { part, usage: usage.clone() }];
+        let csv = Csv::usage(UsageReport { period, total: 1, sum: usage, items }).unwrap();
+        let csv: String = csv.map(Result::unwrap).collect();
+        assert_eq!(
+            csv.lines().take(2).collect::<Vec<_>>(),
+            [
+                "name,kind,cpu_hours,gpu_hours,peak_cpu_milli,peak_gpu,from,to,observed_seconds",
+                "u1,named,0.4,0.3,8000,6,2026-01-01T00:00:00Z,2026-01-01T00:15:00Z,900"
+            ]
+        );
+    }
 }

@@ -10,6 +10,7 @@ mod scheduler;
 use std::sync::Arc;
 
 use allot_model::LabelKey;
+use allot_service::Writer;
 use axum::Router;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -19,7 +20,6 @@ use prometheus_client::registry::Registry;
 
 use self::reading::Scrape;
 use self::scheduler::Schedulers;
-use crate::Writer;
 use crate::problem::Problem;
 use crate::readers::Readers;
 use crate::service::read_only;

@@ -6,9 +6,9 @@ use allot_core::{Cluster, query};
 use allot_model::query::{NodeFilter, QueryError, QueueFilter, Window};
 use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, Source, Verdict};
 use allot_model::{LabelKey, PartitionName, ResourceName};
+use allot_service::{Hub, Snapshot};
 
 use crate::problem::Problem;
-use crate::{Hub, Snapshot};
 
 /// The most pairs of a row and a resource in one group of one cluster.
 /// Each pair has one series a figure.

@@ -2,12 +2,10 @@
 
 use std::fmt;
 
+use allot_service::{Counters, Desk};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
-
-use crate::Desk;
-use crate::schedule::Counters;
 
 /// The end of a name, its help, and the way to its value.
 struct Family(&'static str, &'static str, fn(&Counters) -> f64);

@@ -1,5 +1,6 @@
 //! Errors as YARN's web services give them. Every failure under `/ws` takes this form.
 
+use allot_service::WriteError;
 use allot_sources::yarn::admin::Fault;
 use axum::Json;
 use axum::http::StatusCode;
@@ -8,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use crate::problem::Problem;
-use crate::{Caller, Denied, WriteError};
+use crate::{Caller, Denied};
 
 const BAD_REQUEST: &str = "org.apache.hadoop.yarn.webapp.BadRequestException";
 const FORBIDDEN: &str = "org.apache.hadoop.yarn.webapp.ForbiddenException";

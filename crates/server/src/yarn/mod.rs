@@ -7,6 +7,7 @@ mod exception;
 mod routes;
 
 use allot_model::format::excerpt;
+use allot_service::Writer;
 use allot_sources::yarn::admin::Fault;
 use axum::extract::{Path, Query, Request, State};
 use axum::http::request::Parts;
@@ -18,10 +19,10 @@ use axum::{Json, RequestPartsExt, Router};
 pub(crate) use self::exception::Exception;
 pub use self::routes::yarn_routes;
 use self::routes::{Answer, ROUTES, Route};
+use crate::Caller;
 use crate::api::upload;
 use crate::problem::Problem;
 use crate::readers::Readers;
-use crate::{Caller, Writer};
 
 const BASE: &str = "/ws/v1/cluster";
 /// Room for 50,000 nodes with long names.

@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 
 use allot_model::access::Role;
-use allot_server::{Access, Audience, Limits, Policy, Proxy, Settings, Store, service};
+use allot_server::{Access, Audience, Limits, Policy, Proxy, Settings, service};
+use allot_service::Store;
 use axum::Router;
 use axum::extract::ConnectInfo;
 use axum::http::Request;

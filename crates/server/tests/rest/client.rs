@@ -1,7 +1,8 @@
 //! Builds a service on a fixture, and asks it.
 
 use allot_core::Timeline;
-use allot_server::{Access, Clock, Policy, Settings, Snapshot, Writer, service};
+use allot_server::{Access, Policy, Settings, service};
+use allot_service::{Clock, Snapshot, Writer};
 use allot_sources::files::{Loaded, load, scenario};
 use axum::Router;
 use axum::body::Body;

@@ -2,7 +2,8 @@
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use allot_server::{Attached, Settings, Writer, service};
+use allot_server::{Settings, service};
+use allot_service::{Attached, Writer};
 use allot_sources::live::{Attachment, Reading, SourceError};
 use axum::Router;
 use serde_json::json;

@@ -1,7 +1,8 @@
 //! The probes, the writer, and what holds for every reply, the console's included.
 
 use allot_core::{Cluster, Round, Tick};
-use allot_server::{Clock, Engine, Settings, Snapshot, Writer, service};
+use allot_server::{Settings, service};
+use allot_service::{Clock, Engine, Snapshot, Writer};
 use axum::Router;
 use axum::http::Request;
 use axum::routing::get;

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 
+use allot_service::Store;
 use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
@@ -11,7 +12,6 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use tempfile::TempDir;
 
-use crate::Store;
 use crate::api::access::Errand;
 use crate::problem::Problem;
 

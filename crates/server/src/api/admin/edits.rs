@@ -3,6 +3,7 @@
 use allot_model::admin::{Batch, Edit};
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{Applied, Preview};
+use allot_service::WriteError;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::IF_MATCH;
@@ -10,7 +11,6 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::WriteError;
 use crate::api::call::Call;
 use crate::problem::Problem;
 

@@ -8,6 +8,7 @@ mod writing;
 use std::pin::Pin;
 
 use allot_model::Params;
+use allot_service::{Hub, Past};
 use axum::http::Method;
 use axum::response::Response;
 
@@ -19,8 +20,8 @@ use super::parameter::Parameter;
 use super::reply::Reply;
 use super::request::Request;
 use super::trials::Question;
+use crate::Rule;
 use crate::problem::Problem;
-use crate::{Hub, Past, Rule};
 
 const ROUTES: [&[Route]; 4] =
     [reading::ROUTES, trying::ROUTES, writing::ROUTES, administering::ROUTES];

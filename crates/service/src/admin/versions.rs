@@ -11,8 +11,8 @@ use allot_sources::files::write;
 use similar::TextDiff;
 
 use super::draft::{Draft, Made};
-use crate::store::aside;
 use crate::store::records::Rows;
+use crate::store::run_blocking;
 use crate::{Desk, WriteError};
 
 /// Starts the first line of a configuration that is handed out.
@@ -41,7 +41,7 @@ impl Desk {
             Ok((version, configs, rows.overrides_of(number, nodes)?))
         };
         let office = self.office.clone();
-        aside(move || {
+        run_blocking(move || {
             let (version, (before, after), (node_count, nodes)) = office.read(read)?;
             let difference = Difference { config: diff(&before, &after), node_count, nodes };
             Ok(VersionDetail { version: version.ok_or_else(|| unknown(number))?, difference })
@@ -54,7 +54,7 @@ impl Desk {
         let (latest, office) = (self.settings().0, self.office.clone());
         let version = number.unwrap_or(latest);
         check(version, latest)?;
-        aside(move || {
+        run_blocking(move || {
             let written = write::config(&office.read(|rows| rows.config_at(version))?);
             let lost = written.lost.iter().flat_map(|it| it.lines());
             let lost: String = lost.map(|line| format!("# Not written here: {line}\n")).collect();
@@ -69,7 +69,7 @@ impl Desk {
         query: impl FnOnce(Rows) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, WriteError> {
         let office = self.office.clone();
-        aside(move || office.read(query)).await
+        run_blocking(move || office.read(query)).await
     }
 }
 

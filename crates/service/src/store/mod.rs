@@ -5,9 +5,9 @@
 
 mod folder;
 mod json;
-mod log;
 pub(crate) mod records;
 pub(crate) mod versions;
+mod wal;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -136,7 +136,7 @@ impl Store {
 }
 
 /// Runs `work`, which waits for the store, away from the threads that serve connections.
-pub(crate) async fn aside<T: Send + 'static>(
+pub async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, WriteError> + Send + 'static,
 ) -> Result<T, WriteError> {
     tokio::task::spawn_blocking(work).await.map_err(|_| WriteError::Stopped)?

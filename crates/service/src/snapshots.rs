@@ -86,9 +86,9 @@ pub struct Hub {
 }
 
 /// Tells one reader of each later publication.
-pub(crate) struct Changes(watch::Receiver<bool>);
+pub struct Subscription(watch::Receiver<bool>);
 
-impl Changes {
+impl Subscription {
     /// Completes once something has been published since the last call, or the hub is closed.
     pub async fn next(&mut self) {
         self.0.changed().await.ok();
@@ -134,7 +134,7 @@ impl Hub {
     }
 
     /// Whether any cluster has a whole state.
-    pub(crate) fn is_ready(&self) -> bool {
+    pub fn is_ready(&self) -> bool {
         self.entries.load().iter().any(|entry| !entry.clusters.is_empty())
     }
 
@@ -183,8 +183,8 @@ impl Hub {
         self.closed.send_modify(|_| {});
     }
 
-    pub(crate) fn changes(&self) -> Changes {
-        Changes(self.closed.subscribe())
+    pub fn subscribe(&self) -> Subscription {
+        Subscription(self.closed.subscribe())
     }
 
     /// Ends every stream and long poll, which would otherwise hold up the server's stop.

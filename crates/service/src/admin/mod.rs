@@ -6,10 +6,10 @@
 mod conflict;
 mod draft;
 mod files;
-mod history;
 mod nodes;
 mod partitions;
 mod queues;
+mod versions;
 
 use std::sync::Arc;
 
@@ -61,7 +61,7 @@ impl Office {
         at: &Edition,
         batch: Batch,
     ) -> Result<Revision, WriteError> {
-        let base = batch.base.or_else(|| batch.edits.iter().find_map(history::base_in));
+        let base = batch.base.or_else(|| batch.edits.iter().find_map(versions::base_in));
         let mut draft = Draft::new(self, cluster, at);
         draft.make_all(batch)?;
         let revision = draft.finish()?;
@@ -86,7 +86,7 @@ impl Desk {
             let moves_work = !revision.nodes.is_empty();
             let outcome = explain::compare(cluster, &revision.cluster, moves_work, window)?;
             let Revision { config, nodes, changes, notes, is_change, .. } = revision;
-            let config = config.map(|config| history::diff(&edition.config, &config));
+            let config = config.map(|config| versions::diff(&edition.config, &config));
             Ok(Preview {
                 base: edition.version,
                 changed: is_change,

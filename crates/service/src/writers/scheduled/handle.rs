@@ -5,10 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, TrySendError};
 
-use allot_core::{Cluster, WorkError, query};
-use allot_model::query::{QueryError, Window};
-use allot_model::report::AppRow;
-use allot_model::spec::AppSpec;
+use allot_core::{Cluster, WorkError};
+use allot_model::query::QueryError;
 use allot_shim::Shim;
 use arc_swap::ArcSwap;
 use tokio::sync::oneshot;
@@ -16,7 +14,7 @@ use tokio::sync::oneshot;
 use super::Counters;
 use super::state::State;
 use crate::admin::Office;
-use crate::{Act, Snapshot, StoreError};
+use crate::{Snapshot, StoreError};
 
 /// What wakes a writer.
 pub(crate) enum Message {
@@ -71,8 +69,8 @@ impl From<WorkError> for WriteError {
     fn from(error: WorkError) -> Self {
         match error {
             WorkError::Unknown(error) => Self::Unknown(error),
-            WorkError::Conflict(cause) => Self::Conflict(cause),
-            WorkError::Refused(cause) => Self::Refused(cause),
+            WorkError::Conflict(cause) => Self::Conflict(cause.to_string()),
+            WorkError::Refused(cause) => Self::Refused(cause.to_string()),
         }
     }
 }
@@ -92,14 +90,6 @@ impl fmt::Debug for Desk {
 }
 
 impl Desk {
-    /// Submits an application, as [`claim`](super::claim) makes it, and gives it as it is after the
-    /// next round. The same one again changes nothing, and a rejection is an error with the reason.
-    pub async fn submit(&self, act: &Act, spec: AppSpec) -> Result<AppRow, WriteError> {
-        let (id, act) = (spec.id.clone(), act.clone());
-        let (_, cluster) = self.apply(move |state| state.submit(act, spec)).await?;
-        Ok(query::app(&cluster, &id, Window::first(0))?.app)
-    }
-
     /// Runs `change` on the writer's thread. Gives its outcome with the state that was published
     /// after the next round. A change that has been handed in is made even if nobody waits for it.
     pub(crate) async fn apply<T: Send + 'static, E: Into<WriteError>>(
@@ -113,17 +103,6 @@ impl Desk {
             )));
         }
         self.hand_in(change, false).await
-    }
-
-    /// The same, and if it is made, it is in the audit log as `act`, with `detail`.
-    pub(crate) async fn apply_as<T: Send + 'static, E: Into<WriteError>>(
-        &self,
-        act: &Act,
-        detail: String,
-        change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
-    ) -> Result<(T, Cluster), WriteError> {
-        let act = act.clone();
-        self.apply(move |state| change(state).inspect(|_| state.record(act, detail, None))).await
     }
 
     /// As [`Desk::apply`], for a change that those after it expect to find in the store.
@@ -161,6 +140,16 @@ impl Desk {
         self.office.is_hosted
     }
 
+    /// Whether applications and nodes can be submitted here. Under Kubernetes they cannot.
+    pub fn accepts_work(&self) -> bool {
+        !self.office.is_hosted
+    }
+
+    /// Whether the nodes, the work and the configuration outlive a server that has no store.
+    pub fn has_external_state(&self) -> bool {
+        self.office.is_hosted
+    }
+
     /// Stops scheduling such a cluster, and lets another replica take over at once.
     pub async fn resign(&self) {
         if self.is_hosted() {
@@ -170,11 +159,11 @@ impl Desk {
     }
 
     /// The cluster's name.
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.office.name
     }
 
-    pub(crate) fn counters(&self) -> Counters {
+    pub fn counters(&self) -> Counters {
         **self.counters.load()
     }
 }

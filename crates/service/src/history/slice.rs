@@ -8,7 +8,7 @@ use allot_model::report::{UsagePart, UsagePartKind};
 use super::archive::Span;
 use super::frame::{Frame, Key, Section};
 use super::line::Line;
-use super::question::{By, Question};
+use super::question::{GroupBy, Question};
 use super::sample::group_of;
 
 pub(super) const OTHER: UsagePart = UsagePart { kind: UsagePartKind::Other, name: None };
@@ -45,13 +45,13 @@ impl Plan {
             (vec![(section, Key::whole(group))], Some(parts))
         };
         let (whole, parts) = match (by, queue, value) {
-            (Some(By::Partition), ..) => group(Section::Partitions, ""),
-            (Some(By::User), ..) => group(Section::Users, ""),
-            (Some(By::Label), ..) => group(Section::Values, key),
-            (Some(By::Queue), _, Some(value)) => {
+            (Some(GroupBy::Partition), ..) => group(Section::Partitions, ""),
+            (Some(GroupBy::User), ..) => group(Section::Users, ""),
+            (Some(GroupBy::Label), ..) => group(Section::Values, key),
+            (Some(GroupBy::Queue), _, Some(value)) => {
                 group(Section::ValueQueues, &format!("{key}={value}"))
             }
-            (Some(By::Queue), None, None) => group(leaves, scope),
+            (Some(GroupBy::Queue), None, None) => group(leaves, scope),
             (None, _, Some(value)) => (vec![(Section::Values, Key::named(key, value))], None),
             (_, Some(queue), None) => {
                 let own = Key::named(scope, queue.as_str());

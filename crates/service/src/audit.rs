@@ -16,7 +16,8 @@ use rusqlite::{Connection, Row, params};
 use tokio::task::spawn_blocking;
 
 use crate::time::now_millis;
-use crate::{Caller, Store, StoreError, token};
+use crate::tokens::redacted;
+use crate::{Store, StoreError};
 
 /// In characters.
 const LONGEST_TEXT: usize = 500;
@@ -135,13 +136,13 @@ fn inert(text: &str) -> String {
     let end = |text: &str| text.char_indices().nth(LONGEST_TEXT).map(|(end, _)| end);
     let start = end(text).map(|end| format!("{}…", &text[..end]));
     // An escape is longer than its character, so the text is cut a second time.
-    let safe = printable(&token::redacted(start.as_deref().unwrap_or(text)));
+    let safe = printable(&redacted(start.as_deref().unwrap_or(text)));
     end(&safe).map(|end| format!("{}…", &safe[..end])).unwrap_or(safe)
 }
 
 /// Reads the log, and takes refusals, which it writes in the background.
 #[derive(Clone, Debug)]
-pub(crate) struct Log {
+pub struct AuditLog {
     store: Store,
     waiting: Arc<Mutex<Waiting>>,
     /// Held while refusals are on their way, so that a reader who has flushed finds them all.
@@ -156,19 +157,25 @@ struct Waiting {
     is_tended: bool,
 }
 
-impl Log {
+impl AuditLog {
     pub fn new(store: Store) -> Self {
         Self { store, waiting: Arc::default(), flushing: Arc::default() }
     }
 
-    pub fn refused(&self, caller: &Caller, via: &'static str, action: &str, cause: &str) {
-        let who = caller.identity.as_ref();
+    pub fn refused(
+        &self,
+        who: Option<&Identity>,
+        address: Option<IpAddr>,
+        via: &'static str,
+        action: &str,
+        cause: &str,
+    ) {
         let shelf = who.map_or(Shelf::Stranger, |_| Shelf::Refused);
         // Strangers can fill only half, and so cannot keep a user's refusal out.
         let room = who.map_or(MOST_WAITING / 2, |_| MOST_WAITING);
         let mut waiting = self.waiting();
         if waiting.entries.len() < room {
-            waiting.entries.push(Entry::new(shelf, who, caller.address, via, action, cause));
+            waiting.entries.push(Entry::new(shelf, who, address, via, action, cause));
         } else {
             waiting.passed_over += 1;
         }
@@ -271,14 +278,14 @@ fn row_of(row: &Row) -> rusqlite::Result<AuditRow> {
 mod tests {
     use super::*;
 
-    fn details(log: &Log) -> Vec<String> {
+    fn details(log: &AuditLog) -> Vec<String> {
         let list = log.list(&AuditFilter::default(), Window::ALL).unwrap();
         list.items.into_iter().map(|row| row.detail).collect()
     }
 
     #[test]
     fn a_flood_pushes_out_only_its_own_kind() {
-        let log = Log::new(Store::default());
+        let log = AuditLog::new(Store::default());
         let add = |shelf, detail: &str| {
             let entry = Entry::new(shelf, None, None, "api", "", detail);
             log.store.write(|tx| entry.insert(tx, "")).unwrap();
@@ -291,8 +298,8 @@ mod tests {
 
     #[tokio::test]
     async fn refusals_beyond_one_write_are_counted() {
-        let log = Log::new(Store::default());
-        (0..MOST_WAITING).for_each(|_| log.refused(&Caller::default(), "api", "", "no"));
+        let log = AuditLog::new(Store::default());
+        (0..MOST_WAITING).for_each(|_| log.refused(None, None, "api", "", "no"));
         let details = details(&log);
         assert_eq!(details.len(), MOST_WAITING / 2 + 1);
         assert_eq!(details[0], "too many at once to list: 125 refusals");

@@ -13,7 +13,7 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
-use super::{APPLICATION_ID, Disk, MIGRATIONS, StoreError, format_version, log, migrated};
+use super::{APPLICATION_ID, Disk, MIGRATIONS, StoreError, format_version, migrated, wal};
 
 const FILE: &str = "allot.db";
 /// How long a connection waits for another that is recovering or folding the log.
@@ -62,7 +62,7 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, Disk), OpenErro
     }
     // With the lock held and no log, nothing can be writing.
     let is_still = !has_log(&file);
-    if !is_still && let Some(flaw) = log::flaw(&file).map_err(unusable(&file))? {
+    if !is_still && let Some(flaw) = wal::flaw(&file).map_err(unusable(&file))? {
         return Err(OpenError::Damaged(file, flaw.into()));
     }
     let version = format_version(&checked(&file, is_still)?).map_err(unusable(&file))?;
@@ -70,7 +70,7 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, Disk), OpenErro
     // Giving a backup its log is a write, which must wait until its records have been found sound.
     // If a server was killed at that very write, only a writer can undo it.
     let is_untouched = !is_new && !file.with_extension("db-journal").exists();
-    if is_current && is_untouched && log::is_disowned(&file).map_err(unusable(&file))? {
+    if is_current && is_untouched && wal::is_disowned(&file).map_err(unusable(&file))? {
         return Ok((None, Disk { file, is_frozen: false.into(), _lock: lock }));
     }
     let (db, is_frozen) = match writer(&file) {
@@ -105,7 +105,7 @@ fn lock(folder: &Path) -> Result<File, OpenError> {
 }
 
 fn has_log(file: &Path) -> bool {
-    fs::metadata(log::beside(file)).is_ok_and(|log| log.len() > 0)
+    fs::metadata(wal::beside(file)).is_ok_and(|log| log.len() > 0)
 }
 
 fn checked(file: &Path, is_still: bool) -> Result<Connection, OpenError> {
@@ -175,7 +175,7 @@ pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = options.write(true).create(true).truncate(true).open(partial)?;
         fill(db, partial).map_err(io::Error::other)?;
-        log::disown(&file)?;
+        wal::disown(&file)?;
         file.sync_all()?;
         fs::rename(partial, to)?;
         // Not every system can sync a folder, and the file itself is whole by now.

@@ -10,7 +10,7 @@ pub(crate) fn since_1970() -> Duration {
 }
 
 /// Seconds since 1970.
-pub(crate) fn now() -> u64 {
+pub fn now() -> u64 {
     since_1970().as_secs()
 }
 

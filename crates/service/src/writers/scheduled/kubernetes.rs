@@ -12,7 +12,7 @@ use allot_model::report::Source;
 use allot_model::spec::Config;
 use allot_shim::{Shim, Status};
 
-use super::desk::Message;
+use super::handle::Message;
 use super::state::State;
 use super::{Engine, WriteError};
 use crate::admin::{Revision, in_tree_order};
@@ -72,7 +72,7 @@ impl State {
             return Err(WriteError::Unsaved(cause.clone()));
         }
         let made = shim.enact(revision.config.as_deref(), &revision.nodes);
-        revision.nodes = made.map_err(WriteError::Conflict)?;
+        revision.nodes = made.map_err(|error| WriteError::Conflict(error.to_string()))?;
         revision.is_change = revision.config.is_some() || !revision.nodes.is_empty();
         (revision.cluster, self.shim_config) = (shim.planned().clone(), shim.config().clone());
         Ok(revision)

@@ -1,6 +1,9 @@
 //! Each source has one thread, which owns its state; all others see only its snapshots. So no
 //! source waits for another, and none is read more often for having more viewers.
 
+mod attached;
+pub(crate) mod scheduled;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::{io, thread};
@@ -10,10 +13,11 @@ use allot_model::spec::ClusterSpec;
 use allot_shim::{Api, Options, Shim};
 use arc_swap::ArcSwap;
 
+pub use self::attached::Attached;
+use self::scheduled::{Opening, Scheduler};
 use crate::history::{History, Past};
-use crate::schedule::{Opening, Scheduler};
 use crate::time::now;
-use crate::{Attached, Bell, Clock, Desk, Engine, Hub, Reread, StartError, Store};
+use crate::{Bell, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 
 /// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
@@ -133,7 +137,7 @@ impl Writer {
     }
 
     /// Whether a thread has died, which leaves its last snapshot in place for good.
-    pub(crate) fn has_stopped(&self) -> bool {
+    pub fn has_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
     }
 }

@@ -12,7 +12,7 @@ use super::archive::{self, DAY, HOUR, MINUTE, MOST_FRAMES};
 use super::frame::{Frame, Section};
 use super::sampler::Rounds;
 use super::{Past, Sampling, sample};
-use crate::{Csv, Snapshot, Store, Writer};
+use crate::{Snapshot, Store, Writer};
 
 /// 2026-01-01, at midnight.
 const START: u64 = 1_767_225_600;
@@ -177,21 +177,14 @@ fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
         (vec!["root.lab.vision", "(other)"], &vec![2.8, 0.2])
     );
 
-    let csv = Csv::history(&bench.chart("resource=gpu&queue=lab")).unwrap();
-    assert_eq!(
-        csv.map(Result::unwrap).collect::<String>(),
-        "from,to,observed_seconds,used_gpu,peak_gpu,capacity_gpu,guaranteed_gpu,max_gpu\n\
-         2026-01-01T00:00:00Z,2026-01-01T00:15:00Z,900,3,7,,0,N/A\n"
-    );
-    let csv = Csv::usage(bench.usage("by=user&range=15m")).unwrap();
-    let csv: String = csv.map(Result::unwrap).collect();
-    assert_eq!(
-        csv.lines().take(2).collect::<Vec<_>>(),
-        [
-            "name,kind,cpu_hours,gpu_hours,peak_cpu_milli,peak_gpu,from,to,observed_seconds",
-            "u1,named,0.4,0.3,8000,6,2026-01-01T00:00:00Z,2026-01-01T00:15:00Z,900"
-        ]
-    );
+    let point = &bench.chart("resource=gpu&queue=lab").points[0];
+    assert_eq!((point.from, point.to, point.observed_seconds), (START, START + 900, 900));
+    let UsageReport { period, items, .. } = bench.usage("by=user&range=15m");
+    assert_eq!((period.from, period.to, period.observed_seconds), (START, START + 900, 900));
+    let (usage, names) = (&items[0].usage, [ResourceName::cpu(), ResourceName::gpu()]);
+    assert_eq!((items[0].part.title(), &period.resources[..]), ("u1", &names[..]));
+    assert_eq!(names.each_ref().map(|name| usage.hours[name]), [0.4, 0.3]);
+    assert_eq!(names.each_ref().map(|name| usage.peak.as_ref().unwrap().get(name)), [8000, 6]);
 }
 
 #[test]

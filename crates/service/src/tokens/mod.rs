@@ -4,6 +4,8 @@
 //! bits, so a slower hash would add nothing. A request is checked in memory, and never waits for
 //! the store.
 
+mod secret;
+
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -18,14 +20,14 @@ use rusqlite::types::Type;
 use rusqlite::{Row, Transaction, params};
 use sha2::{Digest, Sha256};
 
-use super::Denied;
-use super::policy::check_name;
+pub use self::secret::AdminToken;
+pub(crate) use self::secret::redacted;
+use self::secret::{PREFIX, SECRET_BYTES, random_hex};
 use crate::audit::{Entry, Shelf};
 use crate::time::now_millis;
-use crate::token::{PREFIX, SECRET_BYTES, random_hex};
-use crate::{Act, AdminToken, Store, StoreError, WriteError};
+use crate::{Act, Store, StoreError, WriteError};
 
-pub(super) const SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
+pub const SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 /// A further sign-in with the same token ends the oldest.
 const MOST_SIGN_INS: usize = 100;
 const MOST_TOKENS: usize = 10_000;
@@ -36,16 +38,16 @@ const LONGEST_LIFETIME_SECONDS: u64 = 100 * 365 * 86_400;
 const ADMIN: &str = "admin";
 const ID_BYTES: usize = 6;
 
-pub(super) type Hash = [u8; 32];
+pub type SecretHash = [u8; 32];
 
-pub(super) fn hash(secret: &str) -> Hash {
+pub fn hash(secret: &str) -> SecretHash {
     Sha256::digest(secret).into()
 }
 
 #[derive(Debug)]
-pub(super) struct Keys {
+pub struct TokenStore {
     store: Store,
-    admin: Option<Hash>,
+    admin: Option<SecretHash>,
     known: RwLock<Known>,
     /// Held from a change's checks to its end, so that the store and the memory agree.
     changing: Mutex<()>,
@@ -53,18 +55,18 @@ pub(super) struct Keys {
 
 #[derive(Debug, Default)]
 struct Known {
-    tokens: HashMap<Hash, TokenRow>,
-    sign_ins: HashMap<Hash, SignIn>,
+    tokens: HashMap<SecretHash, TokenRow>,
+    sign_ins: HashMap<SecretHash, SignIn>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct SignIn {
     /// `None` for the admin token.
-    token: Option<Hash>,
+    token: Option<SecretHash>,
     expires_at: u64,
 }
 
-impl Keys {
+impl TokenStore {
     pub fn new(store: Store, admin: AdminToken) -> Self {
         let admin = Some(admin.reveal()).filter(|secret| !secret.is_empty()).map(hash);
         Self { store, admin, known: RwLock::default(), changing: Mutex::default() }
@@ -90,7 +92,7 @@ impl Keys {
     }
 
     /// Whose the token with that hash is, if it is good.
-    pub fn bearer(&self, hash: &Hash) -> Option<Identity> {
+    pub fn bearer(&self, hash: &SecretHash) -> Option<Identity> {
         // Comparing hashes takes a time that tells nothing of the secret.
         if self.admin.as_ref() == Some(hash) {
             return Some(Identity { user: ADMIN.into(), role: Role::Admin, groups: Vec::new() });
@@ -102,7 +104,7 @@ impl Keys {
     }
 
     /// Whose the sign-in with that hash is, if both it and its token are good.
-    pub fn signed_in(&self, hash: &Hash) -> Option<Identity> {
+    pub fn signed_in(&self, hash: &SecretHash) -> Option<Identity> {
         let sign_in = self.known().sign_ins.get(hash).copied()?;
         (now_millis() < sign_in.expires_at).then(|| self.bearer(&sign_in.token.or(self.admin)?))?
     }
@@ -110,7 +112,7 @@ impl Keys {
     /// What a sign-in with this secret is kept under: one begun by a stored token, and one by the
     /// admin token. The second depends on that token, so that it ends when the token is replaced
     /// although the store holds nothing by which a guess at the token could be checked.
-    pub fn hashes_of(&self, secret: &str) -> [Hash; 2] {
+    pub fn hashes_of(&self, secret: &str) -> [SecretHash; 2] {
         let salted =
             Sha256::new().chain_update(secret).chain_update(self.admin.unwrap_or_default());
         [hash(secret), salted.finalize().into()]
@@ -176,7 +178,11 @@ impl Keys {
     /// Begins a sign-in with `token`, and gives its secret.
     pub fn sign_in(&self, token: &str, address: Option<IpAddr>) -> Result<String, WriteError> {
         let token = hash(token);
-        let wrong = || WriteError::Forbidden(Denied::WrongToken.to_string());
+        let wrong = || {
+            WriteError::Forbidden(
+                "that is not one of this server's tokens, or it has expired or been revoked".into(),
+            )
+        };
         let who = self.bearer(&token).ok_or_else(wrong)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let token = Some(token).filter(|token| self.admin != Some(*token));
@@ -197,7 +203,7 @@ impl Keys {
         Ok(secret)
     }
 
-    pub fn sign_out(&self, hash: &Hash, address: Option<IpAddr>) {
+    pub fn sign_out(&self, hash: &SecretHash, address: Option<IpAddr>) {
         let Some(who) = self.signed_in(hash) else { return };
         self.known_mut().sign_ins.remove(hash);
         let act = Act { who, address, via: "console", action: "sign out".into() };
@@ -225,7 +231,7 @@ impl Keys {
 
 impl Known {
     /// Adds a sign-in, and gives those that have expired or had to make room for it.
-    fn begin(&mut self, hash: Hash, new: SignIn) -> Vec<Hash> {
+    fn begin(&mut self, hash: SecretHash, new: SignIn) -> Vec<SecretHash> {
         let now = now_millis();
         let expired = self.sign_ins.extract_if(|_, it| it.expires_at <= now);
         let mut ended: Vec<_> = expired.map(|(hash, _)| hash).collect();
@@ -258,6 +264,17 @@ fn check(request: &TokenRequest) -> Result<(), String> {
     }
 }
 
+/// Whether a user or a group may be called `name`.
+pub fn check_name(name: &str) -> Result<(), &'static str> {
+    match name.len() {
+        0 => Err("it is empty"),
+        254.. => Err("it is over 253 bytes long"),
+        _ if name.trim() != name => Err("it starts or ends with a space"),
+        _ if allot_model::format::printable(name) != name => Err("it has a control character"),
+        _ => Ok(()),
+    }
+}
+
 fn random(bytes: usize) -> Result<String, WriteError> {
     random_hex(bytes).map_err(|error| WriteError::Refused(format!("cannot make a secret: {error}")))
 }
@@ -270,11 +287,11 @@ fn describe(TokenRow { id, user, role, .. }: &TokenRow) -> String {
     format!("token {id}, of {role} `{user}`")
 }
 
-fn forget(tx: &Transaction, sign_in: &Hash) -> rusqlite::Result<()> {
+fn forget(tx: &Transaction, sign_in: &SecretHash) -> rusqlite::Result<()> {
     tx.execute("DELETE FROM sign_ins WHERE hash = ?1", [sign_in]).map(drop)
 }
 
-fn insert(tx: &Transaction, hash: &Hash, token: &TokenRow) -> rusqlite::Result<usize> {
+fn insert(tx: &Transaction, hash: &SecretHash, token: &TokenRow) -> rusqlite::Result<usize> {
     tx.execute(
         "INSERT INTO tokens (hash, id, user, role, groups, comment, created_at, created_by, expires_at)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
@@ -293,7 +310,7 @@ fn insert(tx: &Transaction, hash: &Hash, token: &TokenRow) -> rusqlite::Result<u
     )
 }
 
-fn token_of(row: &Row) -> rusqlite::Result<(Hash, TokenRow)> {
+fn token_of(row: &Row) -> rusqlite::Result<(SecretHash, TokenRow)> {
     let no_role =
         |cause: String| rusqlite::Error::FromSqlConversionFailure(3, Type::Text, cause.into());
     let token = TokenRow {
@@ -314,8 +331,8 @@ fn token_of(row: &Row) -> rusqlite::Result<(Hash, TokenRow)> {
 mod tests {
     use super::*;
 
-    fn keys_with_token() -> (Keys, String) {
-        let keys = Keys::new(Store::default(), "s3cret".parse().unwrap());
+    fn keys_with_token() -> (TokenStore, String) {
+        let keys = TokenStore::new(Store::default(), "s3cret".parse().unwrap());
         let who = keys.bearer(&hash("s3cret")).unwrap();
         let act = Act { who, address: None, via: "api", action: String::new() };
         let request = r#"{"user": "u1", "role": "viewer", "lifetimeSeconds": 60}"#;
@@ -323,7 +340,7 @@ mod tests {
         (keys, made.secret)
     }
 
-    fn user_of(keys: &Keys, cookie: &str) -> Option<String> {
+    fn user_of(keys: &TokenStore, cookie: &str) -> Option<String> {
         Some(keys.hashes_of(cookie).iter().find_map(|hash| keys.signed_in(hash))?.user)
     }
 
@@ -353,7 +370,7 @@ mod tests {
         let (keys, token) = keys_with_token();
         let cookies = [token.as_str(), "s3cret"].map(|token| keys.sign_in(token, None).unwrap());
         for (admin, expected) in [("s3cret", [true, true]), ("other", [true, false])] {
-            let later = Keys::new(keys.store.clone(), admin.parse().unwrap());
+            let later = TokenStore::new(keys.store.clone(), admin.parse().unwrap());
             later.load().unwrap();
             assert_eq!(cookies.each_ref().map(|it| user_of(&later, it).is_some()), expected);
             assert_eq!(later.list(), keys.list());

@@ -12,18 +12,18 @@ use crate::time::LAST_SECOND;
 
 /// What a whole is split by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum By {
+pub enum GroupBy {
     Queue,
     Partition,
     User,
     Label,
 }
 
-impl By {
+impl GroupBy {
     pub const NAMES: [&'static str; 4] = ["queue", "partition", "user", "label"];
 }
 
-impl FromStr for By {
+impl FromStr for GroupBy {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -36,7 +36,7 @@ impl FromStr for By {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Question {
-    pub by: Option<By>,
+    pub by: Option<GroupBy>,
     pub queue: Option<QueuePath>,
     pub partition: Option<PartitionName>,
     pub label: Option<LabelKey>,
@@ -51,9 +51,9 @@ pub(super) struct Question {
 
 impl Question {
     /// `usual` is the split if `params` imply none.
-    pub fn read(params: &Params, usual: Option<By>) -> Result<Self, QueryError> {
+    pub fn read(params: &Params, usual: Option<GroupBy>) -> Result<Self, QueryError> {
         let (label, value) = (params.read("label")?, params.get("value").map(String::from));
-        let implied = if label.is_some() && value.is_none() { Some(By::Label) } else { usual };
+        let implied = if label.is_some() && value.is_none() { Some(GroupBy::Label) } else { usual };
         let resource = params.get("resource").map(ResourceName::lenient).transpose();
         let resource = resource.map_err(|error| QueryError::bad("resource", error))?;
         let question = Self {
@@ -75,11 +75,13 @@ impl Question {
     fn check(&self, params: &Params) -> Result<(), QueryError> {
         let has = |name: &str| params.get(name).is_some();
         let (subject, needs, refuses): (_, &[&str], &[&str]) = match self.by {
-            Some(By::Label) => {
+            Some(GroupBy::Label) => {
                 ("by a label's values", &["label"], &["queue", "partition", "value"])
             }
-            Some(By::User) => ("by user", &[], &["queue", "partition", "label", "value"]),
-            Some(By::Partition) => ("by partition", &[], &["queue", "partition", "label", "value"]),
+            Some(GroupBy::User) => ("by user", &[], &["queue", "partition", "label", "value"]),
+            Some(GroupBy::Partition) => {
+                ("by partition", &[], &["queue", "partition", "label", "value"])
+            }
             _ if has("label") || has("value") => {
                 ("on one value of a label", &["label", "value"], &["queue", "partition"])
             }
@@ -91,7 +93,7 @@ impl Question {
         if let Some(name) = refuses.iter().find(|name| has(name)) {
             return Err(QueryError::bad(name, format!("use {subject} is not recorded for each")));
         }
-        if self.depth.is_some() && self.by != Some(By::Queue) {
+        if self.depth.is_some() && self.by != Some(GroupBy::Queue) {
             return Err(QueryError::bad("depth", "it is only for use by queue"));
         }
         if has("from") && has("range") {

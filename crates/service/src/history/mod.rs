@@ -27,7 +27,7 @@ use allot_model::query::QueryError;
 use self::answers::Remembered;
 use self::archive::MINUTE;
 use self::frame::Frame;
-pub(crate) use self::question::By;
+pub use self::question::GroupBy;
 pub use self::sampler::{Sampler, Sampling};
 use crate::{Hub, Store, StoreError};
 

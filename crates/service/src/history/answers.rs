@@ -13,7 +13,7 @@ use allot_model::{Params, ResourceName, format};
 use super::chart::Chart;
 use super::frame::{Contents, Frame, Head};
 use super::hours::Hours;
-use super::question::{By, Question};
+use super::question::{GroupBy, Question};
 use super::slice::{Plan, Slice};
 use super::{HistoryError, Past, archive};
 use crate::{Absent, Snapshot};
@@ -69,7 +69,8 @@ impl Past {
 
     /// Resource-hours. `params` are those of `GET /api/v1/usage`, but for the `window`.
     pub fn hours(&self, params: &Params, window: Window) -> Result<UsageReport, HistoryError> {
-        let (subject, question) = (self.subject(params)?, Question::read(params, Some(By::Queue))?);
+        let (subject, question) =
+            (self.subject(params)?, Question::read(params, Some(GroupBy::Queue))?);
         let mut hours = Hours::default();
         let period = self.with_frames(&subject, |frames| {
             self.scan(&subject, &question, frames, None, |slice| hours.add(slice))

@@ -5,11 +5,11 @@
 //! the store.
 
 mod clock;
-mod desk;
 mod engine;
-mod hosted;
-mod keeper;
-mod opening;
+mod handle;
+mod kubernetes;
+mod persister;
+mod startup;
 mod state;
 mod work;
 
@@ -23,14 +23,14 @@ use allot_model::report::Source;
 use arc_swap::ArcSwap;
 
 pub use self::clock::Clock;
-use self::desk::{Command, Message};
-pub use self::desk::{Desk, WriteError};
 pub use self::engine::{Engine, LiveDemo};
-pub use self::hosted::Bell;
-use self::keeper::Keeper;
-pub(crate) use self::opening::Opening;
-pub use self::opening::StartError;
-pub(crate) use self::state::State;
+use self::handle::{Command, Message};
+pub use self::handle::{Desk, WriteError};
+pub use self::kubernetes::Bell;
+use self::persister::Keeper;
+pub(crate) use self::startup::Opening;
+pub use self::startup::StartError;
+use self::state::State;
 pub use self::work::claim;
 use crate::{Hub, Snapshot, StoreError};
 
@@ -48,7 +48,7 @@ const RING_GAP: Duration = Duration::from_millis(20);
 
 /// What a writer has done since it started.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Counters {
+pub struct Counters {
     pub changes: u64,
     pub rounds: u64,
     pub busy: Duration,
@@ -169,7 +169,7 @@ impl Scheduler {
         let source = Source { stale, ..self.source.clone() };
         let (snapshot, is_whole) = match self.state.engine.shim() {
             Some(shim) => {
-                let source = hosted::described(source, shim.status());
+                let source = kubernetes::described(source, shim.status());
                 let is_whole = source.read_at.is_some();
                 (Snapshot::new(shim.shown().clone(), source), is_whole)
             }

@@ -9,7 +9,7 @@ use allot_model::{ResourceName, Resources};
 
 use super::archive::HOUR;
 use super::line::Line;
-use super::question::{By, Question};
+use super::question::{GroupBy, Question};
 use super::slice::{OTHER, Slice};
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Hours {
     }
 
     pub fn finish(self, question: &Question, period: Period, window: Window) -> UsageReport {
-        let has_sizes = matches!(question.by, Some(By::Partition | By::Label));
+        let has_sizes = matches!(question.by, Some(GroupBy::Partition | GroupBy::Label));
         let mut parts: Vec<_> = self.parts.into_iter().collect();
         parts.retain(|(_, line)| !line.is_idle() || (has_sizes && !line.cells.is_empty()));
         parts.sort_by_key(|(part, line)| (part.kind, Reverse(line.cell(&question.resource).used)));

@@ -1,0 +1,146 @@
+//! Fit and what-if, from what a user hands in.
+//!
+//! Invariant: the API and the command line both ask here, so their answers and errors are the same.
+
+use allot_core::{Cluster, explain};
+use allot_model::body::{Application, Tasks};
+use allot_model::change::{Change, Proposal};
+use allot_model::query::{QueryError, Window};
+use allot_model::report::{Explanation, Preferred, WhatIf};
+use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
+use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
+use allot_sources::files::body;
+
+/// The parameter that the core blames for a fault in a proposal's file.
+const FILE: &str = "with";
+
+/// A file that comes with a question.
+#[derive(Clone, Copy, Debug)]
+pub struct Upload<'a> {
+    /// What errors call it.
+    pub name: &'a str,
+    /// Its content.
+    pub bytes: &'a [u8],
+}
+
+/// Why a question has no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unanswered {
+    /// A parameter is at fault.
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    /// The file is. Each line has a place and a cause.
+    #[error("{0}")]
+    File(String),
+}
+
+/// What would become of `work` if it were submitted after `changes`.
+pub fn fit(
+    cluster: &Cluster,
+    work: AppSpec,
+    changes: Vec<Change>,
+) -> Result<Explanation, QueryError> {
+    if changes.is_empty() {
+        return explain::fit(cluster, work);
+    }
+    let mut changed = cluster.clone();
+    changed.apply(Proposal { changes, ..Proposal::default() })?;
+    explain::fit(&changed, work)
+}
+
+/// As [`fit`], for the typed body that a client would submit. Its id and lease play no part.
+pub fn fit_application(
+    cluster: &Cluster,
+    app: &Application,
+    changes: Vec<Change>,
+) -> Result<Explanation, QueryError> {
+    let work = AppSpec {
+        user: app.user.clone(),
+        priority: app.priority,
+        partitions: app.partition.clone(),
+        defaults: constraints(&app.selector, &app.preferred, &app.tolerations)?,
+        tags: app.tags.clone(),
+        gang: app.gang,
+        within: app.within.clone(),
+        groups: app.tasks.iter().map(group).collect::<Result<_, _>>()?,
+        ..AppSpec::new("", app.queue.clone().unwrap_or_else(QueuePath::root))
+    };
+    fit(cluster, work, changes)
+}
+
+fn group(tasks: &Tasks) -> Result<GroupSpec, QueryError> {
+    let amounts = tasks.resources.iter();
+    let amounts = amounts
+        .map(|(name, text)| Quantity::amount(text, name).map(|amount| (name.clone(), amount)));
+    let duration = tasks.duration.as_deref().map(humantime::parse_duration).transpose();
+    Ok(GroupSpec {
+        name: tasks.name.clone(),
+        resources: amounts
+            .collect::<Result<_, _>>()
+            .map_err(|error| QueryError::bad("resources", error))?,
+        constraints: constraints(&tasks.selector, &tasks.preferred, &tasks.tolerations)?,
+        partitions: tasks.partition.clone(),
+        driver: tasks.driver,
+        duration: duration.map_err(|error| QueryError::bad("duration", error))?,
+        pending: tasks.count.unwrap_or(1),
+        ..GroupSpec::default()
+    })
+}
+
+fn constraints(
+    selector: &Selector,
+    preferred: &[Preferred],
+    tolerations: &[String],
+) -> Result<Constraints, QueryError> {
+    let preference = |Preferred { selector, weight }| Preference { selector, weight };
+    let tolerations: Result<_, _> =
+        tolerations.iter().map(|text| text.parse::<Toleration>()).collect();
+    Ok(Constraints {
+        selector: selector.clone(),
+        preferred: preferred.iter().cloned().map(preference).collect(),
+        tolerations: tolerations.map_err(|error| QueryError::bad("tolerations", error))?,
+        ..Constraints::default()
+    })
+}
+
+/// The resource that a bare `gpu` means in a cluster whose resources are `known`: `nvidia.com/gpu`
+/// if the cluster has it, else the first GPU by any other name, such as `yarn.io/gpu`.
+pub fn cluster_gpu(known: &[ResourceName]) -> Option<&ResourceName> {
+    let nvidia = ResourceName::gpu();
+    known.iter().find(|&name| *name == nvidia).or_else(|| known.iter().find(|name| name.is_gpu()))
+}
+
+/// As [`fit`], for an application or a manifest. `queue` takes the place of the file's own.
+pub fn fit_file(
+    cluster: &Cluster,
+    file: Upload,
+    queue: Option<QueuePath>,
+    changes: Vec<Change>,
+) -> Result<Explanation, Unanswered> {
+    let work = body::work(file.bytes, cluster).map_err(|mut error| {
+        error.diagnostics.iter_mut().for_each(|it| it.file = file.name.into());
+        Unanswered::File(error.to_string())
+    })?;
+    Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)
+}
+
+/// What `file` and then `changes` would do.
+pub fn what_if(
+    cluster: &Cluster,
+    file: Option<Upload>,
+    changes: Vec<Change>,
+    window: Window,
+) -> Result<WhatIf, Unanswered> {
+    if file.is_none() && changes.is_empty() {
+        return Err(QueryError::bad("change", "give at least one, such as `drain zone=a`").into());
+    }
+    let read = file.map(|file| body::proposal(file.name, file.bytes, cluster)).transpose();
+    let proposal = read.map_err(|error| Unanswered::File(error.to_string()))?.unwrap_or_default();
+    let answer = explain::what_if(cluster, Proposal { changes, ..proposal }, window);
+    answer.map_err(|error| match (error, file) {
+        (QueryError::BadParameter { parameter, cause }, Some(file)) if parameter == FILE => {
+            Unanswered::File(format!("{}: {cause}", file.name))
+        }
+        (error, _) => error.into(),
+    })
+}

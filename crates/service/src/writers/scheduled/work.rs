@@ -1,0 +1,280 @@
+//! The changes to work and nodes that need more than one call to the core.
+//!
+//! Invariant: each may be sent twice, as a client does that has lost an answer. Whose an
+//! application is, and whom a queue admits, is checked on the state that is changed.
+
+use allot_core::{Cluster, WorkError, in_words, query};
+use allot_model::QueuePath;
+use allot_model::access::{Identity, Role};
+use allot_model::format::{excerpt, integer};
+use allot_model::query::Window;
+use allot_model::report::{AppDetail, AppRow, AppState};
+use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
+
+use super::state::State;
+use super::{Desk, WriteError};
+use crate::Act;
+use crate::store::fingerprint;
+
+/// The most tasks that one application may have running or waiting.
+const MOST_TASKS: u64 = 1_000_000;
+/// The most requests that one application may make.
+const MOST_REQUESTS: u64 = 10_000;
+
+/// `spec` as `who` may submit it. A submitter's is their own, whatever user it names, and the queue
+/// in which it would be placed must admit them.
+pub fn claim(cluster: &Cluster, who: &Identity, spec: AppSpec) -> Result<AppSpec, WriteError> {
+    if who.role == Role::Admin {
+        return Ok(spec);
+    }
+    let spec = AppSpec { user: who.user.clone(), ..spec };
+    check_acl(cluster, who, &cluster.queue_of(&spec)).map(|()| spec)
+}
+
+/// A method that returns a [`Cluster`] returns the state that was published after the change.
+impl Desk {
+    /// Submits an application, and returns its row as of the next round.
+    pub async fn submit(&self, act: &Act, spec: AppSpec) -> Result<AppRow, WriteError> {
+        let id = spec.id.clone();
+        let (_, cluster) = self.submit_app(act, spec).await?;
+        Ok(query::app(&cluster, &id, Window::first(0))?.app)
+    }
+
+    /// Submits an application. The flag is false if an identical one was already submitted.
+    /// A rejection by the scheduler is an error that carries the reason.
+    pub async fn submit_app(
+        &self,
+        act: &Act,
+        spec: AppSpec,
+    ) -> Result<(bool, Cluster), WriteError> {
+        let act = act.clone();
+        self.apply(move |state| state.submit(act, spec)).await
+    }
+
+    pub async fn remove_app(&self, act: &Act, id: &str) -> Result<(), WriteError> {
+        self.change_app(act, id, "Removed", State::remove_app).await.map(drop)
+    }
+
+    /// Asks for more tasks for an application. Repeating a request adds nothing.
+    pub async fn add_request(
+        &self,
+        act: &Act,
+        id: &str,
+        request: GroupSpec,
+    ) -> Result<Cluster, WriteError> {
+        let (who, verb) = (act.who.clone(), format!("Made request `{}` of", request.name));
+        let add = move |state: &mut State, id: &str| {
+            // The limits are checked on a changed copy, since only the core knows whether this
+            // request is a repeat that adds nothing.
+            let mut changed = state.cluster().clone();
+            changed.add_request(id, request)?;
+            let AppDetail { app, group_count, .. } = query::app(&changed, id, Window::first(0))?;
+            check_acl(&changed, &who, &app.queue)?;
+            check_size(app.running + app.pending, group_count)?;
+            *state.cluster() = changed;
+            Ok(())
+        };
+        Ok(self.change_app(act, id, &verb, add).await?.1)
+    }
+
+    /// Withdraws `count` of a request's pending tasks, or all of them. Returns how many it withdrew.
+    pub async fn cancel_request(
+        &self,
+        act: &Act,
+        id: &str,
+        request: String,
+        count: Option<u32>,
+    ) -> Result<u32, WriteError> {
+        let verb = format!("Cancelled waiting tasks in request `{request}` of");
+        let cancel = move |state: &mut State, id: &str| {
+            Ok(state.cluster().cancel_request(id, &request, count)?)
+        };
+        Ok(self.change_app(act, id, &verb, cancel).await?.0)
+    }
+
+    pub async fn release_task(
+        &self,
+        act: &Act,
+        id: &str,
+        task: u32,
+        failed: bool,
+    ) -> Result<(), WriteError> {
+        let release =
+            move |state: &mut State, id: &str| Ok(state.cluster().release(id, task, failed)?);
+        self.change_app(act, id, &format!("Released task {task} of"), release).await.map(drop)
+    }
+
+    pub async fn finish_app(
+        &self,
+        act: &Act,
+        id: &str,
+        failed: bool,
+    ) -> Result<Cluster, WriteError> {
+        let verb = if failed { "Ended, as failed," } else { "Finished" };
+        let finish = move |state: &mut State, id: &str| Ok(state.cluster().end_app(id, failed)?);
+        Ok(self.change_app(act, id, verb, finish).await?.1)
+    }
+
+    /// Renews an application's lease, and returns its length in seconds if it has one. Heartbeats
+    /// are too frequent for the audit log.
+    pub async fn renew_lease(&self, who: &Identity, id: &str) -> Result<Option<u64>, WriteError> {
+        let (who, id) = (who.clone(), id.to_owned());
+        let renewal = self.apply(move |state| {
+            state.check_owner(&who, &id)?;
+            match state.cluster().renew(&id) {
+                // The application has ended. Its master learns how from the heartbeat's reply.
+                Ok(()) | Err(WorkError::Conflict(_)) => Ok(state.app(&id)?.lease_seconds),
+                Err(error) => Err(WriteError::from(error)),
+            }
+        });
+        Ok(renewal.await?.0)
+    }
+
+    /// Registers a node, or replaces the node of that name.
+    pub async fn put_node(&self, act: &Act, node: NodeSpec) -> Result<Cluster, WriteError> {
+        let detail = format!("Registered node `{}`.", node.name);
+        let put = move |state: &mut State| {
+            state
+                .cluster()
+                .register_nodes(vec![node])
+                .map_err(|findings| WriteError::Refused(in_words(&findings)))
+        };
+        Ok(self.apply_audited(act, detail, put).await?.1)
+    }
+
+    pub async fn remove_node(&self, act: &Act, name: String) -> Result<(), WriteError> {
+        let detail = format!("Removed node `{name}`.");
+        let remove = move |state: &mut State| {
+            query::node(state.cluster(), &name, Window::first(0))?;
+            Ok(state.cluster().remove_node(&name))
+        };
+        self.apply_audited(act, detail, remove).await.map(drop)
+    }
+
+    /// Changes an application, if the caller owns it or is an admin. The audit log gets the
+    /// sentence "`verb` application `id`."
+    async fn change_app<T: Send + 'static>(
+        &self,
+        act: &Act,
+        id: &str,
+        verb: &str,
+        change: impl FnOnce(&mut State, &str) -> Result<T, WriteError> + Send + 'static,
+    ) -> Result<(T, Cluster), WriteError> {
+        let (who, id) = (act.who.clone(), id.to_owned());
+        let detail = format!("{verb} application `{id}`.");
+        let checked = move |state: &mut State| {
+            state.check_owner(&who, &id)?;
+            change(state, &id)
+        };
+        self.apply_audited(act, detail, checked).await
+    }
+
+    /// Applies `change`, and if it succeeds, records `detail` in the audit log.
+    async fn apply_audited<T: Send + 'static>(
+        &self,
+        act: &Act,
+        detail: String,
+        change: impl FnOnce(&mut State) -> Result<T, WriteError> + Send + 'static,
+    ) -> Result<(T, Cluster), WriteError> {
+        let act = act.clone();
+        self.apply(move |state| change(state).inspect(|_| state.record(act, detail, None))).await
+    }
+}
+
+impl State {
+    /// Takes in an application. False if that very one is there already.
+    fn submit(&mut self, act: Act, spec: AppSpec) -> Result<bool, WriteError> {
+        check(&spec)?;
+        let spec = claim(self.cluster(), &act.who, spec)?;
+        let id = spec.id.clone();
+        // Tried first, since looking for an application that is not there costs a search for
+        // its like.
+        if let Err(finding) = self.cluster().submit(spec.clone()) {
+            let Ok(earlier) = self.app(&id) else {
+                return Err(WriteError::Refused(finding.message));
+            };
+            if earlier.app.state != AppState::Rejected || !owns(&act.who, &earlier.app.user) {
+                let taken = format!("another application has the id `{}`", excerpt(&id));
+                let is_repeat = self.cluster().receipt(&id) == Some(fingerprint(&spec));
+                return if is_repeat { Ok(false) } else { Err(WriteError::Conflict(taken)) };
+            }
+            // A rejected one never held anything, so it makes way for a second attempt.
+            self.remove_app(&id)?;
+            return self.submit(act, spec);
+        }
+        let app = self.app(&id)?.app;
+        if app.state == AppState::Rejected {
+            return Err(WriteError::Refused(app.message));
+        }
+        self.cluster().set_receipt(&id, fingerprint(&spec));
+        self.record(act, format!("Submitted application `{id}` to {}.", app.queue), None);
+        Ok(true)
+    }
+
+    /// Refuses to let `who` change an application that is somebody else's.
+    fn check_owner(&self, who: &Identity, id: &str) -> Result<(), WriteError> {
+        if who.role == Role::Admin || owns(who, &self.app(id)?.app.user) {
+            return Ok(());
+        }
+        let (id, user) = (excerpt(id), excerpt(&who.user));
+        Err(WriteError::Forbidden(format!(
+            "application `{id}` is not yours, and `{user}` is no admin"
+        )))
+    }
+
+    fn remove_app(&mut self, id: &str) -> Result<(), WriteError> {
+        self.app(id)?;
+        self.cluster().remove_app(id);
+        Ok(())
+    }
+
+    fn app(&self, id: &str) -> Result<AppDetail, WriteError> {
+        Ok(query::app(self.engine.cluster(), id, Window::first(0))?)
+    }
+}
+
+fn owns(who: &Identity, user: &str) -> bool {
+    who.role == Role::Admin || who.user == user
+}
+
+fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> Result<(), WriteError> {
+    let Some((holder, _)) = cluster.acl_of(queue).filter(|(_, acl)| !acl.admits(who)) else {
+        return Ok(());
+    };
+    let (user, whose) = (
+        excerpt(&who.user),
+        if holder == queue { "its ACL".into() } else { format!("the ACL of {holder}") },
+    );
+    let cause = format!(
+        "queue {queue} does not admit `{user}`: {whose} lists neither them nor their groups"
+    );
+    Err(WriteError::Forbidden(cause))
+}
+
+/// Refuses what a scenario may say and a submission may not.
+fn check(spec: &AppSpec) -> Result<(), WriteError> {
+    let fault = if matches!(spec.id.as_str(), "." | "..") {
+        // Clients resolve these in an address, so the application could never be reached.
+        "an application's id cannot be `.` or `..`"
+    } else if !spec.at.is_zero() {
+        "`at` is for scenarios; an application is submitted when it is sent"
+    } else if spec.groups.iter().any(|group| !group.running.is_empty()) {
+        "`node` is for scenarios, since it passes every limit; choose nodes with `selector`"
+    } else {
+        let tasks = spec.groups.iter().map(|group| u64::from(group.pending)).sum();
+        return check_size(tasks, spec.groups.len() as u64);
+    };
+    Err(WriteError::Refused(fault.into()))
+}
+
+fn check_size(tasks: u64, requests: u64) -> Result<(), WriteError> {
+    for (given, most, noun) in [(tasks, MOST_TASKS, "tasks"), (requests, MOST_REQUESTS, "requests")]
+    {
+        if given > most {
+            let (given, most) = (integer(given.into()), integer(most.into()));
+            let cause = format!("an application may have {most} {noun} at most, not {given}");
+            return Err(WriteError::Refused(cause));
+        }
+    }
+    Ok(())
+}
