@@ -2,7 +2,8 @@
 //!
 //! `ALLOT_CLIENT` decides whether there is a client: `require` fails without one, and `skip` leaves
 //! it out. Unset, a release build has it if the wasm target is installed, and a development build
-//! does not, which keeps `cargo check` and clippy quick.
+//! does not, which keeps `cargo check` and clippy quick. It may also name a `.wasm` file that has
+//! been compiled already: the Makefile does so, to compile the macros of both halves only once.
 
 use std::error::Error;
 use std::fmt::Write as _;
@@ -12,11 +13,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type BuildResult<T> = Result<T, Box<dyn Error>>;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 
-fn main() -> Outcome<()> {
+fn main() -> BuildResult<()> {
     println!("cargo::rerun-if-changed=build.rs");
     // The nested build of the client runs this script too, and embeds nothing.
     if env::var_os("CARGO_FEATURE_SSR").is_none() {
@@ -31,14 +32,21 @@ fn main() -> Outcome<()> {
     let sheets = read_folder(Path::new("style"))?.into_iter().flat_map(|(_, sheet)| sheet);
     let mut assets = vec![("allot.css".to_owned(), sheets.collect())];
     assets.extend(read_folder(Path::new("public"))?);
-    let has_client = wants_client(release)?;
-    if has_client {
-        assets.extend(build_client(&out, release)?);
+    let client = match env::var("ALLOT_CLIENT") {
+        Ok(file) if file.ends_with(".wasm") => {
+            println!("cargo::rerun-if-changed={file}");
+            Some(PathBuf::from(file))
+        }
+        _ if wants_client(release)? => Some(compile_client(&out, release)?),
+        _ => None,
+    };
+    if let Some(wasm) = &client {
+        assets.extend(bind_client(wasm, &out, release)?);
     }
-    write_table(&out, &assets, has_client, release)
+    write_table(&out, &assets, client.is_some(), release)
 }
 
-fn wants_client(release: bool) -> Outcome<bool> {
+fn wants_client(release: bool) -> BuildResult<bool> {
     let default = match (env::var_os("LEPTOS_OUTPUT_NAME"), release) {
         (Some(_), _) => "require",
         (None, true) => "auto",
@@ -58,19 +66,20 @@ fn wants_client(release: bool) -> Outcome<bool> {
     Ok(false)
 }
 
-fn has_wasm_target() -> Outcome<bool> {
+fn has_wasm_target() -> BuildResult<bool> {
     let answer = Command::new(env::var("RUSTC")?)
         .args(["--print", "target-libdir", "--target", WASM_TARGET])
         .output()?;
     Ok(Path::new(String::from_utf8(answer.stdout)?.trim()).is_dir())
 }
 
-/// Compiles this package's library for the browser, and gives the files that load it.
-fn build_client(out: &Path, release: bool) -> Outcome<Vec<(String, Vec<u8>)>> {
+/// Compiles this package's library for the browser, and returns the path of the `.wasm` file.
+fn compile_client(out: &Path, release: bool) -> BuildResult<PathBuf> {
     for input in ["src", "crates/model", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
-    let profile = if release { "wasm-release" } else { "wasm-dev" };
+    let (profile, folder) =
+        if release { ("wasm-release", "wasm-release") } else { ("dev", "debug") };
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. The outer cargo holds the lock on its own
     // folder, so the client gets one beside it, which outlives a change of OUT_DIR.
     let target = out.ancestors().nth(4).unwrap_or(out).join("client");
@@ -94,10 +103,16 @@ fn build_client(out: &Path, release: bool) -> Outcome<Vec<(String, Vec<u8>)>> {
     if !cargo.status()?.success() {
         return Err("the WebAssembly client does not compile".into());
     }
+    Ok(target.join(WASM_TARGET).join(folder).join("allot.wasm"))
+}
 
+/// Runs wasm-bindgen on the compiled client, and returns the files that a browser loads.
+fn bind_client(wasm: &Path, out: &Path, release: bool) -> BuildResult<Vec<(String, Vec<u8>)>> {
     let bound = out.join("client");
     wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(target.join(WASM_TARGET).join(profile).join("allot.wasm"))
+        .input_path(wasm)
+        .demangle(false)
+        .remove_name_section(true)
         .web(true)?
         .omit_default_module_path(false)
         .generate(&bound)?;
@@ -108,7 +123,7 @@ fn build_client(out: &Path, release: bool) -> Outcome<Vec<(String, Vec<u8>)>> {
 }
 
 /// Runs `wasm-opt` if there is one that understands the module. The client works without it.
-fn shrink(wasm: &Path) -> Outcome<()> {
+fn shrink(wasm: &Path) -> BuildResult<()> {
     let smaller = wasm.with_extension("smaller");
     let features =
         ["bulk-memory", "multivalue", "nontrapping-float-to-int", "reference-types", "sign-ext"];
@@ -121,7 +136,7 @@ fn shrink(wasm: &Path) -> Outcome<()> {
 }
 
 /// The files directly in `folder`, by name.
-fn read_folder(folder: &Path) -> Outcome<Vec<(String, Vec<u8>)>> {
+fn read_folder(folder: &Path) -> BuildResult<Vec<(String, Vec<u8>)>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -140,7 +155,7 @@ fn write_table(
     assets: &[(String, Vec<u8>)],
     has_client: bool,
     release: bool,
-) -> Outcome<()> {
+) -> BuildResult<()> {
     let mut hasher = DefaultHasher::new();
     assets.hash(&mut hasher);
     let mut code = format!("const BASE: &str = \"/assets/{:016x}\";\n", hasher.finish());

@@ -1,6 +1,6 @@
 //! What must hold of each parser for any input. A function panics if it does not.
 //!
-//! `make fuzz` searches for such input, starting from `cases/`. `cargo test` runs those cases, so a
+//! `make fuzz` searches for such input, starting from `cases/`. `make test` runs those cases, so a
 //! finding becomes a test by being saved there.
 
 #![forbid(unsafe_code)]
@@ -13,8 +13,20 @@ use allot_model::{Quantity, ResourceName, Selector};
 use allot_sources::files::{LoadError, body};
 use allot_sources::yarn::admin::rmadmin;
 
+/// Panics if a parser mishandles the input.
+pub type Check = fn(&[u8]);
+
+/// Each check, by the name of its folder in `cases/`.
+pub const TARGETS: [(&str, Check); 5] = [
+    ("selector", selector),
+    ("quantity", quantity),
+    ("capacity", capacity),
+    ("rmadmin", rmadmin),
+    ("inventory", inventory),
+];
+
 /// A selector reads back as itself, however it came in.
-pub fn selector(input: &[u8]) {
+fn selector(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     Cursor::at_end_of(&text);
     let parsed = text.parse::<Selector>().map_err(|error| error.to_string());
@@ -24,21 +36,23 @@ pub fn selector(input: &[u8]) {
 }
 
 /// Cores and bytes round up from the same number, and an amount reads back as itself.
-pub fn quantity(input: &[u8]) {
+fn quantity(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let (cpu, memory) = (ResourceName::cpu(), ResourceName::memory());
     let Ok(bytes) = Quantity::amount(&text, &memory) else { return };
     let millicores = Quantity::amount(&text, &cpu);
-    assert_eq!(millicores.clone().map(|it| it.div_ceil(1000)), Ok(bytes));
+    assert_eq!(millicores.clone().map(|amount| amount.div_ceil(1000)), Ok(bytes));
     assert_eq!(Quantity::amount(&bytes.to_string(), &memory), Ok(bytes));
-    assert!(millicores.is_ok_and(|it| Quantity::amount(&format!("{it}m"), &cpu) == Ok(it)));
+    assert!(
+        millicores.is_ok_and(|amount| Quantity::amount(&format!("{amount}m"), &cpu) == Ok(amount))
+    );
     if let Ok(count) = Quantity::amount(&text, &ResourceName::gpu()) {
         assert_eq!(count, bytes);
     }
 }
 
 /// Any capacities and maxima, a line each, are refused or give figures.
-pub fn capacity(input: &[u8]) {
+fn capacity(input: &[u8]) {
     let text = String::from_utf8_lossy(input).replace('&', "&amp;").replace('<', "&lt;");
     let keys = ["a.capacity", "b.capacity", "a.maximum-capacity", "b.maximum-capacity"];
     let settings = [("queues", "a,b")].into_iter().chain(keys.into_iter().zip(text.lines()));
@@ -50,11 +64,11 @@ pub fn capacity(input: &[u8]) {
     let nodes = body::node(b"{resources: {cpu: 64, memory: 1Ti, nvidia.com/gpu: 8}}", "node");
     assert!(nodes.is_ok());
     let read = body::configuration("capacity-scheduler.xml", file.as_bytes());
-    work_out(read.map(|(config, _)| (config, nodes.into_iter().collect())));
+    check_figures(read.map(|(config, _)| (config, nodes.into_iter().collect())));
 }
 
 /// Any words, a line each, are understood or refused with a message.
-pub fn rmadmin(input: &[u8]) {
+fn rmadmin(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if let Err(misuse) = rmadmin::parse(&text.lines().collect::<Vec<_>>()) {
         assert!(!misuse.message.is_empty());
@@ -62,14 +76,14 @@ pub fn rmadmin(input: &[u8]) {
 }
 
 /// Any table is refused or gives figures.
-pub fn inventory(input: &[u8]) {
+fn inventory(input: &[u8]) {
     // What is not a table goes to the other readers, and YAML may rightly ask for a million nodes.
     if !input.windows(5).any(|word| word == b"count") {
-        work_out(body::configuration("nodes.csv", input));
+        check_figures(body::configuration("nodes.csv", input));
     }
 }
 
-fn work_out(read: Result<(Config, Vec<NodeSpec>), LoadError>) {
+fn check_figures(read: Result<(Config, Vec<NodeSpec>), LoadError>) {
     match read {
         Ok((config, nodes)) => {
             let spec = ClusterSpec { config, nodes, ..ClusterSpec::default() };
@@ -92,17 +106,10 @@ mod tests {
 
     #[test]
     fn every_saved_case_holds() {
-        let targets = [
-            ("selector", selector as fn(&[u8])),
-            ("quantity", quantity),
-            ("capacity", capacity),
-            ("rmadmin", rmadmin),
-            ("inventory", inventory),
-        ];
-        for (name, check) in targets {
+        for (name, check) in TARGETS {
             let folder = format!("{}/cases/{name}", env!("CARGO_MANIFEST_DIR"));
             let cases: Vec<_> =
-                fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();
+                fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
             assert!(!cases.is_empty(), "{name}");
             for case in cases {
                 println!("{}", case.display());
