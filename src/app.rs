@@ -5,11 +5,11 @@ use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{FlatRoutes, Route, Router};
 use leptos_router::{SsrMode, path};
 
-use crate::address::{ChosenCluster, router_base};
 use crate::components::bar::BarPatterns;
 use crate::components::header::Header;
-use crate::live::Live;
+use crate::page_url::{ChosenCluster, router_base};
 use crate::pages::*;
+use crate::refresh::Live;
 
 #[component]
 pub fn App() -> impl IntoView {

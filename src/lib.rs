@@ -5,15 +5,21 @@
 
 #![recursion_limit = "256"]
 
-mod address;
 mod app;
 mod components;
-#[cfg(feature = "ssr")]
-pub mod console;
 mod links;
-mod live;
-mod loader;
+mod page_data;
+mod page_url;
 mod pages;
+mod refresh;
+#[cfg(feature = "ssr")]
+mod ssr;
+
+/// What `allot serve` needs in order to serve the console.
+#[cfg(feature = "ssr")]
+pub mod console {
+    pub use crate::ssr::{HAS_CLIENT, router};
+}
 
 /// Takes over the server-rendered page. The browser calls it once the module has loaded, with the
 /// server's base path.

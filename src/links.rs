@@ -9,7 +9,7 @@ use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Sele
 use leptos::prelude::use_context;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::address::{Address, ChosenCluster};
+use crate::page_url::{Address, ChosenCluster};
 
 /// The parameters that select nodes, the selector first.
 pub const NODE_FILTERS: [&str; 9] = {
@@ -54,7 +54,7 @@ pub fn mounted(href: &str) -> String {
 
 #[cfg(not(feature = "ssr"))]
 pub fn mounted(href: &str) -> String {
-    [crate::address::router_base(), href].concat()
+    [crate::page_url::router_base(), href].concat()
 }
 
 pub fn node(name: &str) -> String {

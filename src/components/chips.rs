@@ -5,8 +5,8 @@ use allot_model::{LabelKey, NodeState, Params, PartitionName, QueuePath, Selecto
 use leptos::prelude::*;
 
 use super::layout::{all, block, control, muted, span, styled_link, text, when};
-use crate::address::Address;
 use crate::links;
+use crate::page_url::Address;
 
 /// A label's value as a word: an empty one must be seen to be there.
 pub fn value_text(value: &str) -> &str {

@@ -8,9 +8,9 @@ use leptos::server_fn::codec::GetUrl;
 use leptos::task::spawn_local;
 
 use super::layout::{all, link, muted, nothing, span, styled_link, text, when};
-use crate::address::{ChosenCluster, use_path};
 use crate::links;
-use crate::live::Live;
+use crate::page_url::{ChosenCluster, use_path};
+use crate::refresh::Live;
 
 const SECTIONS: [(&str, &str); 9] = [
     ("/", "Overview"),
@@ -30,11 +30,11 @@ type Heading = (Option<Vec<Source>>, String, bool);
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
 async fn read_sources() -> Result<Heading, ServerFnError> {
-    let caller = crate::console::caller();
-    let sources = crate::console::clusters().items.into_iter().map(|cluster| cluster.source);
+    let caller = crate::ssr::caller();
+    let sources = crate::ssr::clusters().items.into_iter().map(|cluster| cluster.source);
     let may_read = caller.check(allot_server::Rule::Read).is_ok();
     let is_admin = caller.has(allot_model::access::Role::Admin);
-    Ok((may_read.then(|| sources.collect()), crate::console::greeting(&caller), is_admin))
+    Ok((may_read.then(|| sources.collect()), crate::ssr::greeting(&caller), is_admin))
 }
 
 #[component]

@@ -6,8 +6,8 @@ use allot_model::{ResourceName, format};
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use crate::address::Address;
 use crate::links;
+use crate::page_url::Address;
 
 pub fn nothing() -> AnyView {
     ().into_any()

@@ -4,19 +4,29 @@
 pub mod app_table;
 pub mod bar;
 pub mod chips;
+pub mod empty_states;
 pub mod figures;
 pub mod form;
 pub mod header;
 pub mod layout;
-pub mod markup;
 pub mod owner_facts;
 pub mod pager;
 pub mod queue_cells;
 pub mod reservations;
 pub mod search_box;
 pub mod selector_box;
-pub mod states;
+pub mod server_html;
 pub mod task_table;
 pub mod timeline;
-mod typed_param;
-pub mod work_fields;
+mod url_input;
+pub mod work_form;
+
+// Rendered only on the server, and so left out of the WebAssembly client.
+#[cfg(feature = "ssr")]
+pub mod explanation;
+#[cfg(feature = "ssr")]
+pub mod history;
+#[cfg(feature = "ssr")]
+pub mod text_area;
+#[cfg(feature = "ssr")]
+pub mod verdict;

@@ -5,7 +5,7 @@ use allot_model::query::Window;
 use leptos::prelude::*;
 
 use super::layout::{block, control, muted, text, when};
-use crate::address::Address;
+use crate::page_url::Address;
 
 /// Links that move the `offset` parameter through `total` rows. A list that fits has none.
 pub fn pager(address: &Address, window: Window, total: u64) -> AnyView {

@@ -10,8 +10,8 @@ use super::bar::bar;
 use super::chips::badge;
 use super::figures::{figure, linked_amount};
 use super::layout::{all, cell, column, muted, relation, span, styled_link, text, when};
-use crate::address::Address;
 use crate::links;
+use crate::page_url::Address;
 
 /// The heads of the columns that [`queue_cells`] fills, after one for the row's subject.
 pub fn queue_columns(subject: &'static str, scale: String) -> Vec<AnyView> {

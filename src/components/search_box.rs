@@ -3,7 +3,7 @@
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 
-use super::typed_param::TypedParam;
+use super::url_input::TypedParam;
 
 #[component]
 pub fn SearchBox(label: &'static str) -> impl IntoView {

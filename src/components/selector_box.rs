@@ -9,14 +9,14 @@ use leptos::task::spawn_local;
 use leptos::web_sys::js_sys::{Function, Reflect};
 
 use super::chips::value_text;
-use super::typed_param::TypedParam;
+use super::url_input::TypedParam;
 use crate::links::{NODE_FILTERS, read_selector};
-use crate::loader::Reply;
+use crate::page_data::Reply;
 
 /// The ways to finish the `typed` parameter of `url`, among the nodes of its other filters.
 #[server(prefix = "/fn", endpoint = "complete", input = GetUrl)]
 async fn complete_selector(url: String) -> Reply<Vec<Completion>> {
-    crate::console::answer(&url, |request| {
+    crate::ssr::answer(&url, |request| {
         let filter = allot_model::query::NodeFilter::from_params(&request.params)?;
         allot_core::query::complete(
             request.cluster,

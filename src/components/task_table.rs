@@ -6,12 +6,12 @@ use allot_model::report::{TaskList, TaskRow};
 use leptos::prelude::*;
 
 use super::chips::{badge, partition_link};
+use super::empty_states::empty;
 use super::figures::brief;
 use super::layout::*;
 use super::pager::pager;
-use super::states::empty;
-use crate::address::Address;
 use crate::links;
+use crate::page_url::Address;
 
 /// What the listed tasks have in common, which therefore needs no column.
 #[derive(Clone, Copy, PartialEq)]

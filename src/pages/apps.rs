@@ -7,16 +7,16 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::components::app_table::app_table;
 use crate::components::chips::active_filters;
+use crate::components::empty_states::empty;
 use crate::components::figures::tally;
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::search_box::SearchBox;
-use crate::components::states::empty;
-use crate::components::work_fields::submit_button;
-use crate::loader::{Reply, page};
+use crate::components::work_form::submit_button;
+use crate::page_data::{Reply, page};
+use crate::page_url::Address;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppsData {
@@ -27,7 +27,7 @@ pub struct AppsData {
 
 #[server(prefix = "/fn", endpoint = "apps", input = GetUrl)]
 async fn read_apps(url: String) -> Reply<AppsData> {
-    crate::console::answer(&url, |request| {
+    crate::ssr::answer(&url, |request| {
         let (filter, window) =
             (allot_model::query::AppFilter::from_params(&request.params)?, request.window()?);
         let list = allot_core::query::apps(request.cluster, &filter, window)?;

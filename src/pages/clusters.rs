@@ -5,15 +5,15 @@ use allot_model::{Params, ResourceName, format};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
-use crate::address::Address;
 use crate::components::figures::{figure, linked_count, meter, not_ready_links, note};
 use crate::components::header::{age, status, status_light};
 use crate::components::layout::*;
-use crate::loader::{Reply, page};
+use crate::page_data::{Reply, page};
+use crate::page_url::Address;
 
 #[server(prefix = "/fn", endpoint = "clusters", input = GetUrl)]
 async fn read_clusters() -> Reply<ClusterList> {
-    Ok(Ok(crate::console::clusters()))
+    Ok(Ok(crate::ssr::clusters()))
 }
 
 #[component]

@@ -5,13 +5,13 @@ use allot_model::{Params, format};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
-use crate::address::{Address, use_address};
+use crate::components::empty_states::empty;
 use crate::components::form::{Field, Filled, actions, form, hidden_fields};
 use crate::components::layout::*;
 use crate::components::pager::step;
-use crate::components::states::empty;
 use crate::components::timeline::{Timeline, run_table};
-use crate::loader::{Reply, page};
+use crate::page_data::{Reply, page};
+use crate::page_url::{Address, use_address};
 
 /// The filters that take a name, each with its label.
 const NAMES: [(&str, &str); 4] =
@@ -19,8 +19,12 @@ const NAMES: [(&str, &str); 4] =
 
 #[server(prefix = "/fn", endpoint = "events", input = GetUrl)]
 async fn read_events(url: String) -> Reply<Timeline> {
-    crate::console::answer(&url, |request| {
-        crate::console::timeline::page(request.cluster, &request.params, request.window()?)
+    crate::ssr::answer(&url, |request| {
+        crate::components::timeline::server::page(
+            request.cluster,
+            &request.params,
+            request.window()?,
+        )
     })
 }
 

@@ -8,15 +8,15 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::components::chips::{active_filters, value_text};
+use crate::components::empty_states::{empty, no_nodes};
 use crate::components::figures::{figure, linked_count, tally};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
-use crate::components::states::{empty, no_nodes};
 use crate::links;
-use crate::loader::{Reply, page};
+use crate::page_data::{Reply, page};
+use crate::page_url::Address;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LabelsData {
@@ -26,7 +26,7 @@ pub struct LabelsData {
 
 #[server(prefix = "/fn", endpoint = "labels", input = GetUrl)]
 async fn read_labels(url: String) -> Reply<LabelsData> {
-    crate::console::answer(&url, |request| {
+    crate::ssr::answer(&url, |request| {
         let (filter, window) =
             (allot_model::query::NodeFilter::from_params(&request.params)?, request.window()?);
         Ok(LabelsData {

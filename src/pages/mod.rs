@@ -1,11 +1,11 @@
 //! The pages, one to a module: its data, the server function that reads it, and its view.
 
-mod admin;
+pub mod admin;
 mod app;
 mod apps;
 mod clusters;
 mod events;
-mod fit;
+pub mod fit;
 mod label;
 mod labels;
 mod node;
@@ -14,10 +14,10 @@ mod not_found;
 mod overview;
 mod queue;
 mod queues;
-mod sign_in;
-mod submit;
+pub mod sign_in;
+pub mod submit;
 mod usage;
-mod what_if;
+pub mod what_if;
 
 pub use admin::AdminPage;
 pub use app::AppPage;

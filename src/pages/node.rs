@@ -7,17 +7,17 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::components::bar::bar;
 use crate::components::chips::{label_chip, node_badge};
 use crate::components::figures::{brief, figure};
 use crate::components::layout::*;
-use crate::components::markup::Markup;
 use crate::components::reservations::reservation_callout;
+use crate::components::server_html::Markup;
 use crate::components::task_table::{TasksOf, task_card};
 use crate::components::timeline::{Timeline, timeline_card};
 use crate::links;
-use crate::loader::{Reply, page, titled_by_name};
+use crate::page_data::{Reply, page, titled_by_name};
+use crate::page_url::Address;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodeData {
@@ -29,10 +29,11 @@ pub struct NodeData {
 
 #[server(prefix = "/fn", endpoint = "node", input = GetUrl)]
 async fn read_node(url: String) -> Reply<NodeData> {
-    crate::console::answer(&url, |request| {
+    crate::ssr::answer(&url, |request| {
         let window = request.window()?;
         let detail = allot_core::query::node(request.cluster, &request.name, window)?;
-        let admin = crate::console::admin::controls::node_card(&url, request.cluster, &detail);
+        let admin =
+            crate::pages::admin::server::controls::node_card(&url, request.cluster, &detail);
         Ok(NodeData { detail, window, timeline: request.timeline()?, admin })
     })
 }

@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use leptos_meta::Title;
 
+use crate::components::empty_states::trouble;
 use crate::components::layout::link;
-use crate::components::states::trouble;
 
 #[component]
 pub fn NotFoundPage() -> impl IntoView {
     #[cfg(feature = "ssr")]
-    crate::console::respond_with(axum::http::StatusCode::NOT_FOUND);
+    crate::ssr::respond_with(axum::http::StatusCode::NOT_FOUND);
     view! {
         <Title text="Not found" />
         {trouble(true, "There is no page at this address".into(), link("/".into(), "Back to the overview"))}

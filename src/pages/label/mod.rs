@@ -1,6 +1,6 @@
 //! One label key: the nodes, capacity and usage of each value, split by queue, and a heat map.
 
-mod heat;
+mod heat_map;
 
 use std::cmp::Reverse;
 
@@ -11,17 +11,17 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::{Address, use_address};
 use crate::components::bar::{Segment, TONES, split_bar, swatch};
 use crate::components::chips::{active_filters, value_chip};
+use crate::components::empty_states::empty;
 use crate::components::figures::{figure, linked_amount, linked_count, not_ready_links};
 use crate::components::layout::*;
-use crate::components::markup::Markup;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
-use crate::components::states::empty;
+use crate::components::server_html::Markup;
 use crate::links;
-use crate::loader::{Reply, page, titled_by_name};
+use crate::page_data::{Reply, page, titled_by_name};
+use crate::page_url::{Address, use_address};
 
 /// The look of the queues that use too little to get one of their own.
 const OTHERS: &str = "tone-other";
@@ -43,7 +43,7 @@ async fn read_label(url: String) -> Reply<LabelData> {
     use allot_core::query;
     use allot_model::query::{NodeFilter, QueryError};
 
-    let mut answer = crate::console::answer(&url, |request| {
+    let mut answer = crate::ssr::answer(&url, |request| {
         let key =
             request.name.parse().map_err(|_| QueryError::unknown("label key", &request.name))?;
         let (filter, window) = (NodeFilter::from_params(&request.params)?, request.window()?);
@@ -67,7 +67,7 @@ async fn read_label(url: String) -> Reply<LabelData> {
     })?;
     if let Ok(data) = &mut answer {
         let subject = Params::default().with("label", &data.groups.key);
-        data.history = crate::console::history::card_of(&url, subject, &data.resource).await;
+        data.history = crate::components::history::card_of(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -115,7 +115,7 @@ fn body(data: &LabelData, address: &Address) -> AnyView {
         );
     }
     let filter = address.params.only(&links::NODE_FILTERS);
-    let (values, heat) = (values(data, &filter, address), heat::heat_card(data, &filter));
+    let (values, heat) = (values(data, &filter, address), heat_map::heat_card(data, &filter));
     block(
         "stack",
         [filters, values, heat, data.history.as_ref().map_or_else(nothing, Markup::place)],

@@ -5,10 +5,10 @@ use allot_model::{NodeState, format};
 use leptos::prelude::*;
 
 use super::NodesData;
-use crate::address::Address;
 use crate::components::chips::value_text;
 use crate::components::layout::*;
 use crate::links;
+use crate::page_url::Address;
 
 pub fn facets(data: &NodesData, address: &Address) -> AnyView {
     let by_parameter = |name: &str, value: &str, nodes: u64| {

@@ -5,14 +5,14 @@ use allot_model::{LabelKey, NodeState, Params, format};
 use leptos::prelude::*;
 
 use super::{NO_COLUMNS, NodesData};
-use crate::address::Address;
 use crate::components::chips::{badge, node_badge, partition_link, value_chip};
+use crate::components::empty_states::{empty, no_nodes};
 use crate::components::figures::{figure, linked_count, meter};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::reservations::reservation_note;
-use crate::components::states::{empty, no_nodes};
 use crate::links;
+use crate::page_url::Address;
 
 pub fn node_card(data: &NodesData, address: &Address) -> AnyView {
     if data.cluster_nodes == 0 {

@@ -10,12 +10,12 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::components::chips::active_filters;
 use crate::components::figures::{brief, not_ready_links, note, resource_tile, tile};
 use crate::components::layout::*;
 use crate::components::selector_box::SelectorBox;
-use crate::loader::{Reply, page};
+use crate::page_data::{Reply, page};
+use crate::page_url::Address;
 
 /// The value of `column` that asks for no label column, where none at all asks for the usual ones.
 const NO_COLUMNS: &str = "-";
@@ -41,7 +41,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
     use allot_core::query;
     use allot_model::query::{NodeFilter, NodeOrder};
 
-    crate::console::answer(&url, |request| {
+    crate::ssr::answer(&url, |request| {
         let (cluster, window) = (request.cluster, request.window()?);
         let filter = NodeFilter::from_params(&request.params)?;
         let mut list = query::nodes(
@@ -79,7 +79,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
             keys: keys.into_iter().map(|row| row.key).collect(),
             partitions,
             facets: query::facets(cluster, &filter, 8)?,
-            may_change: crate::console::admin::controls::may_change(&request.params),
+            may_change: crate::pages::admin::server::controls::may_change(&request.params),
         })
     })
 }
@@ -87,7 +87,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
 /// The chosen label columns, else the two keys that say most about a node of this cluster.
 #[cfg(feature = "ssr")]
 fn label_columns(
-    request: &crate::console::Request<'_>,
+    request: &crate::ssr::Request<'_>,
 ) -> Result<Vec<LabelKey>, allot_model::query::QueryError> {
     use allot_model::query::{NodeFilter, QueryError};
 

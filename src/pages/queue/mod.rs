@@ -1,6 +1,6 @@
 //! One queue on one partition, beside what is true of it on all of them.
 
-mod common;
+mod cluster_wide;
 mod limits;
 mod owner;
 mod scheduling;
@@ -12,19 +12,19 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::components::app_table::app_table;
 use crate::components::bar::legend;
 use crate::components::chips::badge;
+use crate::components::empty_states::empty;
 use crate::components::layout::*;
-use crate::components::markup::Markup;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
 use crate::components::reservations::reservation_card;
-use crate::components::states::empty;
+use crate::components::server_html::Markup;
 use crate::components::timeline::{Timeline, timeline_card};
-use crate::components::work_fields::submit_button;
+use crate::components::work_form::submit_button;
 use crate::links;
-use crate::loader::{Reply, page, titled_by_name};
+use crate::page_data::{Reply, page, titled_by_name};
+use crate::page_url::Address;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueueData {
@@ -53,10 +53,10 @@ async fn read_queue(url: String) -> Reply<QueueData> {
     use allot_core::query;
     use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
 
-    use crate::console::admin::controls;
+    use crate::pages::admin::server::controls;
 
     const LISTED: Window = Window::first(12);
-    let mut answer = crate::console::answer(&url, |request| {
+    let mut answer = crate::ssr::answer(&url, |request| {
         let cluster = request.cluster;
         let path = QueuePath::lenient(&request.name)
             .map_err(|_| QueryError::unknown("queue", &request.name))?;
@@ -121,7 +121,7 @@ async fn read_queue(url: String) -> Reply<QueueData> {
     if let Ok(data) = &mut answer {
         let row = &data.detail.row;
         let subject = links::scope(row.partition.as_ref()).with("queue", &row.path);
-        data.history = crate::console::history::card_of(&url, subject, &data.resource).await;
+        data.history = crate::components::history::card_of(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -166,7 +166,7 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
             owner::owner_cards(&data.detail),
         ],
     );
-    let side = block("stack", [limits::limit_card(data), common::common_card(data)]);
+    let side = block("stack", [limits::limit_card(data), cluster_wide::common_card(data)]);
     all([
         title(data, address),
         block(

@@ -5,13 +5,13 @@ use allot_model::{PartitionName, QueuePath, ResourceName, format};
 use leptos::prelude::*;
 
 use super::QueuesData;
-use crate::address::Address;
 use crate::components::bar::{bar, legend};
 use crate::components::figures::note;
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::queue_cells::branch_name;
 use crate::links;
+use crate::page_url::Address;
 
 pub fn matrix_card(
     data: &QueuesData,

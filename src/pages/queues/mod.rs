@@ -10,14 +10,14 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::components::bar::bar;
 use crate::components::figures::note;
 use crate::components::layout::*;
-use crate::components::markup::Markup;
 use crate::components::pager::pager_by;
 use crate::components::selector_box::SelectorBox;
-use crate::loader::{Reply, page};
+use crate::components::server_html::Markup;
+use crate::page_data::{Reply, page};
+use crate::page_url::Address;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuesData {
@@ -43,7 +43,7 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
     use allot_core::query::{self, Folds};
     use allot_model::query::{NodeFilter, NodeOrder, QueueFilter};
 
-    let mut answer = crate::console::answer(&url, |request| {
+    let mut answer = crate::ssr::answer(&url, |request| {
         let (cluster, params) = (request.cluster, &request.params);
         let filter = QueueFilter::from_params(params)?;
         let partition_window =
@@ -88,7 +88,7 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
     if let Ok(data @ QueuesData { content: Content::Tree(..), .. }) = &mut answer {
         let subject = crate::links::scope(data.scope.name.as_ref());
         let subject = subject.with("by", "queue").with("depth", 1);
-        data.history = crate::console::history::card_of(&url, subject, &data.resource).await;
+        data.history = crate::components::history::card_of(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -103,7 +103,7 @@ pub fn is_unused_default(partition: &PartitionRow) -> bool {
 #[component]
 pub fn QueuesPage() -> impl IntoView {
     page(read_queues, |feed| {
-        let address = crate::address::use_address();
+        let address = crate::page_url::use_address();
         let is_matrix = Memo::new(move |_| {
             address.with(|address| address.params.get("view") == Some("matrix"))
         });

@@ -6,13 +6,13 @@ use allot_model::{ResourceName, format};
 use leptos::prelude::*;
 
 use super::QueuesData;
-use crate::address::Address;
 use crate::components::bar::legend;
 use crate::components::chips::{active_filters, badge, selector_chip};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::queue_cells::{branch_name, queue_badges, queue_cells, queue_columns};
 use crate::links;
+use crate::page_url::Address;
 
 pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, address: &Address) -> AnyView {
     let (scope, resource) = (&data.scope, &data.resource);

@@ -1,0 +1,50 @@
+//! The nodes as a funnel. All its bars have one scale, and each is what the one above it left.
+
+use allot_model::report::{FunnelStep, StepKind};
+use allot_model::{Params, format};
+use leptos::prelude::*;
+
+use crate::components::bar::share_bar;
+use crate::components::figures::{figure, note};
+use crate::components::layout::*;
+use crate::components::verdict::number;
+
+pub fn card_of(steps: &[FunnelStep]) -> AnyView {
+    let Some(first) = steps.first() else { return nothing() };
+    let head = vec![
+        column("", "Nodes"),
+        column("share", "Share of all"),
+        column("num", "Ruled out"),
+        column("num", "Left"),
+    ];
+    let rows = steps.iter().map(|step| line(step, first.left)).collect();
+    card("Nodes for one task", nothing(), [table("Node funnel", head, rows)])
+}
+
+fn line(step: &FunnelStep, nodes: u64) -> AnyView {
+    let href = Params::parse(&step.nodes).url("/nodes");
+    // No list of nodes can be filtered by their tasks' neighbours.
+    let label = match step.kind {
+        StepKind::Ports
+        | StepKind::TaskAffinity
+        | StepKind::TaskAntiAffinity
+        | StepKind::Spread => text(step.label.clone()),
+        _ => link(href, &step.label),
+    };
+    let name = all([label, step.note.clone().map_or_else(nothing, note)]);
+    let fill = [("used", step.left.into()), ("past", step.removed.into())];
+    let words =
+        format!("{} of {} left", format::integer(step.left.into()), format::count(nodes, "node"));
+    let removed = match (step.kind, step.removed) {
+        (StepKind::All, _) => nothing(),
+        (_, 0) => muted("0"),
+        (_, removed) => text(format!("−{}", format::integer(removed.into()))),
+    };
+    let is_dead_end = step.left == 0 && step.removed > 0;
+    let cells = vec![
+        cell("share", share_bar(words, nodes.into(), &fill)),
+        figure(removed, None),
+        figure(span(if is_dead_end { "closed" } else { "strong" }, number(step.left)), None),
+    ];
+    row("", name, cells)
+}

@@ -1,0 +1,137 @@
+//! An [`Explanation`]: the verdict in a sentence, then the evidence, then what would start the work.
+
+mod funnel;
+mod reasons;
+mod suggestions;
+
+use allot_core::Cluster;
+use allot_model::report::{Explanation, Landing, Preemption, Request, Starts};
+use allot_model::{Params, ResourceName, format};
+use leptos::prelude::*;
+
+pub use self::suggestions::as_form;
+use super::bar::legend;
+use super::chips::{badge, partition_link, queue_link, selector_chip};
+use super::figures::{brief, figure, main_resources};
+use super::layout::*;
+use super::queue_cells::{queue_cells, queue_columns};
+use super::verdict::{cut_note, estimate_badge, loss_table, number, tone, verdict_badge};
+use crate::links;
+
+const MOST_LANDINGS: usize = 10;
+
+/// What the answer is about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asker {
+    Application,
+    NewWork,
+}
+
+/// `form` is the work as the fields of `/fit`, which the suggestions alter.
+pub fn explanation(
+    answer: &Explanation,
+    cluster: &Cluster,
+    asker: Asker,
+    form: &Params,
+) -> AnyView {
+    let told = [
+        reasons::card_of(&answer.reasons, cluster),
+        landings(&answer.starts),
+        answer.preemption.as_ref().map_or_else(nothing, victims),
+    ];
+    all([
+        verdict(answer),
+        block("evidence", [block("stack", told), funnel::card_of(&answer.funnel)]),
+        suggestions::card_of(&answer.suggestions, asker, form),
+        limits(answer),
+    ])
+}
+
+fn verdict(answer: &Explanation) -> AnyView {
+    let owner = answer.owner.title();
+    let sentence = view! { <p class="sentence">{answer.summary.clone()}</p> }.into_any();
+    let badges = block("chips", [verdict_badge(answer.verdict), estimate_badge(answer.estimate)]);
+    let mut list = Vec::new();
+    list.extend(answer.request.as_ref().map(|it| ("About".into(), request(it))));
+    list.extend(answer.line.as_ref().map(|line| {
+        let [position, of] = [line.position, line.of].map(|it| format::integer(it.into()));
+        let ahead = when(line.tasks_ahead > 0, || {
+            let tasks = format::count(line.tasks_ahead, "task");
+            muted(format!(", behind {tasks} ({})", brief(&line.demand_ahead)))
+        });
+        ("Place in line".into(), all([text(format!("{position} of {of} in its queue")), ahead]))
+    }));
+    list.extend(answer.owner_message.as_ref().map(|said| (format!("{owner} says"), text(said))));
+    list.extend(answer.estimate.then(|| {
+        let words = format!("{owner} decides. This is what Allot makes of its rules and figures.");
+        ("An estimate".into(), muted(words))
+    }));
+    view! {
+        <section class="card verdict" data-tone=tone(answer.verdict) aria-label="Answer">
+            {block("verdict-head", [badges, sentence])}
+            {when(!list.is_empty(), || facts(list))}
+        </section>
+    }
+    .into_any()
+}
+
+fn request(request: &Request) -> AnyView {
+    let tasks = format::count(request.tasks, "task");
+    let tasks = if request.gang { format!("A gang with {tasks}") } else { tasks };
+    all([
+        text(format!("{tasks} of {} in ", brief(&request.resources))),
+        queue_link(&request.queue),
+        when(!request.selector.is_empty(), || {
+            all([text(" on "), selector_chip(&request.selector)])
+        }),
+    ])
+}
+
+fn landings(starts: &Starts) -> AnyView {
+    let line = |landing: &Landing| {
+        let borrowed = when(landing.borrowed, || badge("plain", "borrowed"));
+        let cells =
+            vec![cell("", partition_link(&landing.partition)), figure(number(landing.tasks), None)];
+        row("", all([link(links::node(&landing.node), &landing.node), borrowed]), cells)
+    };
+    when(starts.tasks > 0, || {
+        let head = vec![column("", "Node"), column("", "Partition"), column("num", "Tasks")];
+        let rows: Vec<_> = starts.nodes.iter().take(MOST_LANDINGS).map(line).collect();
+        let (tasks, of) = (format::integer(starts.tasks.into()), format::count(starts.of, "task"));
+        let cut = cut_note(rows.len(), starts.node_count);
+        card(format!("{tasks} of {of} would start now"), cut, [table("Landings", head, rows)])
+    })
+}
+
+fn victims(preemption: &Preemption) -> AnyView {
+    let delay = match preemption.in_seconds {
+        0 => "At once".into(),
+        seconds => format!("In {}", format::duration(seconds)),
+    };
+    let terms = muted(format!("{delay}, to start {}", format::count(preemption.starts, "task")));
+    let title = format!("It would preempt {}", format::count(preemption.tasks, "task"));
+    card(title, terms, [loss_table("Victims", &preemption.victims)])
+}
+
+/// Its queue's figures for the resources that it asks for.
+fn limits(answer: &Explanation) -> AnyView {
+    let (Some(queue), Some(request)) = (&answer.queue, &answer.request) else { return nothing() };
+    let mut resources = main_resources(&request.resources);
+    for resource in answer.reasons.iter().filter_map(|reason| reason.resource.as_ref()) {
+        if !resources.contains(resource) {
+            resources.push(resource.clone());
+        }
+    }
+    let line = |resource: &ResourceName| {
+        let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
+        row("", link(href, format::resource_title(resource)), queue_cells(queue, resource, false))
+    };
+    let (place, scale) = match &queue.partition {
+        Some(partition) => (format!("on {partition}"), "Share of the partition"),
+        None => ("across the cluster".into(), "Share of the cluster"),
+    };
+    let (head, rows) = (queue_columns("Resource", scale.into()), resources.iter().map(line));
+    let title = format!("Limits of {} {place}", queue.path);
+    let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
+    card(title, nothing(), [table("Its queue's limits", head, rows.collect()), legend(&gauges)])
+}

@@ -1,0 +1,43 @@
+//! HTML that the server draws and the client only places, so that the client carries neither the
+//! reports behind it nor the code that draws them.
+//!
+//! Invariant: only Leptos's own rendering makes one, so all text in it is escaped. It holds plain
+//! links and forms, and nothing reactive.
+
+use leptos::prelude::*;
+use leptos::wasm_bindgen::JsCast;
+use leptos::web_sys::HtmlElement;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Markup(String);
+
+impl Markup {
+    /// What `draw` gives, with its links on the cluster of the page at `address`.
+    #[cfg(feature = "ssr")]
+    pub fn of(address: &crate::page_url::Address, draw: impl FnOnce() -> AnyView) -> Self {
+        Owner::new().with(|| {
+            crate::page_url::ChosenCluster::provide_that_of(address);
+            Self(draw().to_html())
+        })
+    }
+
+    pub fn place(&self) -> AnyView {
+        view! { <div class="stack markup" inner_html=self.0.clone()></div> }.into_any()
+    }
+}
+
+/// Markup that changes is replaced whole. Called before that, this gives the keyboard's focus back
+/// to the same link or table afterwards.
+pub fn keep_focus() {
+    let find = |selector: &str| document().query_selector(selector).ok().flatten();
+    let Some(focused) = find(".markup :focus-visible") else { return };
+    let twin = ["href", "aria-label"]
+        .into_iter()
+        .find_map(|name| Some(format!(".markup [{name}=\"{}\"]", focused.get_attribute(name)?)));
+    request_animation_frame(move || {
+        if let Some(twin) = twin.filter(|_| !focused.is_connected()).and_then(|twin| find(&twin)) {
+            _ = twin.unchecked_into::<HtmlElement>().focus();
+        }
+    });
+}

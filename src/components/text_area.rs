@@ -1,0 +1,56 @@
+//! The field for a pasted file.
+//!
+//! Invariant: every `<textarea>` is drawn here, because Leptos does not escape the children of one.
+
+use leptos::prelude::*;
+
+use super::form::{Field, Filled};
+use super::layout::{block, text};
+
+/// Like [`Filled::field`], for many lines.
+pub fn text_area(filled: &Filled, field: Field, hint: &str) -> AnyView {
+    let Field { name, label, unset, .. } = field;
+    let fault = filled.faults.iter().find(|fault| fault.field == name);
+    let (id, about) = (format!("field-{name}"), format!("about-{name}"));
+    let value = filled.values.get(name).unwrap_or_default();
+    // A browser drops the first line break, which must not be the text's own.
+    let content = format!("\n{}", value.replace('&', "&amp;").replace('<', "&lt;"));
+    let area = view! {
+        <textarea
+            id=id.clone()
+            name=name
+            rows="14"
+            placeholder=unset
+            autofocus=fault.is_some()
+            aria-invalid=fault.map(|_| "true")
+            aria-describedby=about.clone()
+            autocomplete="off"
+            spellcheck="false"
+            inner_html=content
+        ></textarea>
+    };
+    let (class, words) = fault.map_or(("note", hint), |fault| ("note wrong", &fault.cause));
+    block(
+        "field pasted",
+        [
+            view! { <label for=id>{text(label)}</label> }.into_any(),
+            area.into_any(),
+            view! { <span id=about class=class>{text(words)}</span> }.into_any(),
+        ],
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use allot_model::Params;
+
+    use super::*;
+
+    #[test]
+    fn pasted_text_stays_text() {
+        let values = Params::default().with("file", "\n</textarea><b>&amp;");
+        let filled = Filled { values: &values, faults: &[] };
+        let html = text_area(&filled, Field::text("file", "File", ""), "").to_html();
+        assert!(html.contains(">\n\n&lt;/textarea>&lt;b>&amp;amp;</textarea>"), "{html}");
+    }
+}

@@ -1,0 +1,152 @@
+//! What has happened, newest first, with each run of like events as one row.
+
+#[cfg(feature = "ssr")]
+pub mod server;
+
+use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
+use allot_model::{Params, format};
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::chips::{badge, queue_link};
+use super::empty_states::empty;
+use super::figures::brief;
+use super::layout::*;
+use crate::links;
+
+/// A stretch of the event log. The server folds it, so the client never holds a whole run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Timeline {
+    /// Whether the cluster has logged anything at all. Files that are only shown never do.
+    pub is_kept: bool,
+    /// How many events match, on any page.
+    pub total: u64,
+    pub runs: Vec<Run>,
+    /// The `before` parameter that leads to the next page, if there is one.
+    pub older: Option<u64>,
+}
+
+/// Like events of one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The newest of them, but with the resources of all, and a message that suits the row.
+    pub event: Event,
+    /// Its time in RFC 3339.
+    pub time: String,
+    /// Whether each is about one task.
+    pub of_tasks: bool,
+    pub count: u64,
+    /// Whether the log may have dropped the first of them.
+    pub may_be_more: bool,
+    /// The first few of their nodes.
+    pub nodes: Vec<String>,
+    pub node_count: u64,
+}
+
+/// The latest events of the page's subject, which `filter` selects on `/events`.
+pub fn timeline_card(timeline: &Timeline, filter: &Params) -> AnyView {
+    when(timeline.is_kept, || {
+        if timeline.runs.is_empty() {
+            let advice = text("The log holds only the cluster's latest events.");
+            return card("Events", nothing(), [empty("No recent event", advice)]);
+        }
+        let every = link(filter.url("/events"), format::count(timeline.total, "event"));
+        card("Events", every, [run_table("Event list", &timeline.runs, filter)])
+    })
+}
+
+/// `filter` selected the runs. A name that it fixes for every row gets no column.
+pub fn run_table(label: &'static str, runs: &[Run], filter: &Params) -> AnyView {
+    let varies = |parameter, name: fn(&Run) -> Option<&str>| {
+        runs.iter().any(|run| name(run).is_some_and(|name| Some(name) != filter.get(parameter)))
+    };
+    let apps = varies("app", |run| run.event.app.as_deref());
+    let queues = apps && varies("queue", |run| Some(run.event.queue.as_ref()?.as_str()));
+    let nodes = varies("node", |run| run.event.node.as_deref());
+
+    let mut head = vec![column("when", "When"), column("kind", "Event")];
+    head.extend(apps.then(|| column("", "Application")));
+    head.extend(queues.then(|| column("", "Queue")));
+    head.extend(nodes.then(|| column("", "Nodes")));
+    head.push(column("", "Details"));
+
+    let line = |run: &Run| {
+        let event = &run.event;
+        let app = || event.app.as_ref().map_or_else(nothing, |id| link(links::app(id), id));
+        let queue = || event.queue.as_ref().map_or_else(nothing, queue_link);
+        let mut cells = vec![cell("kind", kind_badge(event.kind))];
+        cells.extend(apps.then(|| cell("name", app())));
+        cells.extend(queues.then(|| cell("name", queue())));
+        cells.extend(nodes.then(|| cell("name", node_links(run, filter))));
+        cells.push(cell("details", details(run, filter)));
+        row("", time(run), cells)
+    };
+    block("timeline", [table(label, head, runs.iter().map(line).collect())])
+}
+
+fn time(run: &Run) -> AnyView {
+    let age = format!("{} ago", format::duration(run.event.age_seconds));
+    view! { <time datetime=run.time.clone() title=run.time.clone()>{age}</time> }.into_any()
+}
+
+fn kind_badge(kind: EventKind) -> AnyView {
+    let tone = match kind {
+        EventKind::Placed => "good",
+        EventKind::Reserved | EventKind::Preempted => "warn",
+        EventKind::Rejected | EventKind::Lost => "bad",
+        _ => "plain",
+    };
+    badge(tone, kind.as_str())
+}
+
+/// The events of `run`, one to a row.
+fn unfolded(Run { event, count, .. }: &Run, filter: &Params) -> String {
+    filter
+        .with("app", event.app.as_deref().unwrap_or_default())
+        .with("kind", event.kind.as_str())
+        .with("before", event.id + 1)
+        .with("limit", count)
+        .with("each", true)
+        .url("/events")
+}
+
+fn node_links(run: &Run, filter: &Params) -> AnyView {
+    let named = run.nodes.iter().map(|name| link(links::node(name), name));
+    let others = run.node_count.saturating_sub(run.nodes.len() as u64);
+    let others = (others > 0).then(|| {
+        let words = format!("+{} more", format::integer(others.into()));
+        styled_link("muted", unfolded(run, filter), text(words))
+    });
+    span("list", all(named.chain(others)))
+}
+
+fn details(run: &Run, filter: &Params) -> AnyView {
+    let event = &run.event;
+    let counted = |noun| {
+        let hedge = if run.may_be_more { "At least " } else { "" };
+        link(unfolded(run, filter), format!("{hedge}{}", format::count(run.count, noun)))
+    };
+    let amounts =
+        when(!event.resources.is_zero(), || muted(format!(" · {}", brief(&event.resources))));
+    if let Some(preemptor) = &event.preemptor {
+        let number = event.task.filter(|_| run.count == 1);
+        let tasks = number.map_or_else(|| counted("task"), |number| text(format!("Task {number}")));
+        return all([tasks, amounts, cause(preemptor)]);
+    }
+    let words = match (run.count, run.of_tasks) {
+        (1, _) => text(&event.message),
+        (_, true) => all([counted("task"), text(format!(" {}", event.message))]),
+        (_, false) => all([text(format!("{} · ", event.message)), counted("event")]),
+    };
+    all([words, amounts])
+}
+
+fn cause(Preemptor { app, queue, reason }: &Preemptor) -> AnyView {
+    let why = match reason {
+        PreemptionReason::Guarantee => ", which was below its guarantee",
+        PreemptionReason::Reclaim => ", which took back borrowed room",
+        PreemptionReason::Priority => ", which has a higher priority",
+    };
+    let queue = link(links::queue(queue, None, None), queue.as_str());
+    span("note", all([text("by "), link(links::app(app), app), text(" of "), queue, text(why)]))
+}

@@ -1,0 +1,255 @@
+//! Reads a stretch of the event log and folds it into runs.
+//!
+//! Invariant: a page covers consecutive events and the next starts where it stopped, so paging
+//! counts each event once, however many are logged meanwhile.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, UNIX_EPOCH};
+
+use allot_core::{Cluster, query};
+use allot_model::Params;
+use allot_model::query::{EventFilter, QueryError, Window};
+use allot_model::report::{Event, EventKind};
+
+use super::{Run, Timeline};
+
+/// The rows on the page of an application, a queue or a node.
+const BRIEF: usize = 12;
+const NAMED_NODES: usize = 2;
+/// From this length on, a run is checked for having outgrown the log.
+const LONG_RUN: u64 = 1000;
+/// The last millisecond that RFC 3339 can write. An attached cluster may report any time.
+pub const END_OF_9999: u64 = 253_402_300_799_999;
+
+/// The latest runs of the events that `filter` selects.
+pub fn brief(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {
+    page(cluster, filter, Window::first(BRIEF))
+}
+
+/// Takes an [`EventFilter`]'s parameters, `before` (an event's number) and `each` (do not fold).
+/// The window's offset counts events, and its limit runs.
+pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeline, QueryError> {
+    let filter = EventFilter { after: None, ..EventFilter::from_params(params)? };
+    let newer = match params.read::<u64>("before")? {
+        None => 0,
+        Some(before) => {
+            let since = EventFilter { after: Some(before.saturating_sub(1)), ..filter.clone() };
+            let newer = query::events(cluster, &since, Window::first(0))?;
+            // A number that the log has not reached is from before a restart.
+            if before > newer.latest { 0 } else { newer.total }
+        }
+    };
+    let start = window.offset.saturating_add(usize::try_from(newer).unwrap_or(usize::MAX));
+    let mut folder = Folder::new(window.limit, params.read("each")?.unwrap_or(false));
+    let mut read = 0;
+    loop {
+        // Most pages are full after the first few events; a burst takes a few ever larger reads.
+        let wanted = Window { offset: start.saturating_add(read), limit: (read * 3).max(256) };
+        let list = query::events(cluster, &filter, wanted)?;
+        let is_last = list.items.len() < wanted.limit;
+        read += list.items.len();
+        let left_over = list.items.into_iter().find(|event| !folder.take(event));
+        if left_over.is_some() || is_last {
+            let (is_kept, older) = (list.latest > 0, left_over.map(|event| event.id + 1));
+            for row in folder.rows.iter_mut().filter(|row| row.run.count >= LONG_RUN) {
+                row.run.may_be_more = has_dropped_near(cluster, row)?;
+            }
+            return Ok(Timeline { is_kept, total: list.total, runs: folder.runs(), older });
+        }
+    }
+}
+
+/// Whether the log has dropped events from about where a run starts, which may have been its own.
+fn has_dropped_near(cluster: &Cluster, row: &Row) -> Result<bool, QueryError> {
+    let after = Some(row.oldest.saturating_sub(LONG_RUN));
+    let filter = EventFilter { after, ..EventFilter::default() };
+    Ok(query::events(cluster, &filter, Window::first(0))?.missed)
+}
+
+/// `events`, which are newest first, as runs.
+pub fn fold(events: &[Event]) -> Vec<Run> {
+    let mut folder = Folder::new(events.len(), false);
+    for event in events {
+        folder.take(event);
+    }
+    folder.runs()
+}
+
+struct Folder {
+    most: usize,
+    each: bool,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    run: Run,
+    /// The number of its first event.
+    oldest: u64,
+    wording: Wording,
+    nodes: BTreeSet<String>,
+}
+
+impl Folder {
+    fn new(most: usize, each: bool) -> Self {
+        Self { most, each, rows: Vec::new() }
+    }
+
+    /// False if the event would need one row too many.
+    fn take(&mut self, event: &Event) -> bool {
+        let wording = Wording::of(event);
+        // A round takes applications in turn, so the events of a run need not be neighbours.
+        let mut moment = self.rows.iter_mut().rev().take_while(|row| row.run.event.at == event.at);
+        let like =
+            moment.find(|row| row.wording.deed == wording.deed && is_like(&row.run.event, event));
+        if let Some(row) = like.filter(|_| !self.each) {
+            row.run.count += 1;
+            row.oldest = event.id;
+            row.run.event.resources.add(&event.resources);
+            row.nodes.extend(event.node.clone());
+            return true;
+        }
+        let has_room = self.rows.len() < self.most;
+        if has_room {
+            let at = UNIX_EPOCH + Duration::from_millis(event.at.min(END_OF_9999));
+            let time = humantime::format_rfc3339_seconds(at).to_string();
+            let of_tasks = !wording.task.is_empty();
+            let run = Run {
+                event: event.clone(),
+                time,
+                of_tasks,
+                count: 1,
+                may_be_more: false,
+                nodes: vec![],
+                node_count: 0,
+            };
+            self.rows.push(Row {
+                run,
+                oldest: event.id,
+                wording,
+                nodes: event.node.iter().cloned().collect(),
+            });
+        }
+        has_room
+    }
+
+    fn runs(self) -> Vec<Run> {
+        let finish = |Row { run, wording, nodes, .. }| Run {
+            event: Event { message: wording.message(run.count), ..run.event },
+            node_count: nodes.len() as u64,
+            nodes: nodes.into_iter().take(NAMED_NODES).collect(),
+            ..run
+        };
+        self.rows.into_iter().map(finish).collect()
+    }
+}
+
+fn is_like(one: &Event, other: &Event) -> bool {
+    one.kind == other.kind && one.app == other.app && one.preemptor == other.preemptor
+}
+
+/// An event's message without the names that have columns of their own. A message that is not of
+/// the usual form stays whole.
+struct Wording {
+    /// Such as `Task 3`; empty unless the event is one task's.
+    task: String,
+    /// Kinds are broad: only this tells a node that joined from one that left.
+    deed: String,
+}
+
+impl Wording {
+    fn of(event: &Event) -> Self {
+        let subject = event.app.as_ref().or(event.node.as_ref()).map_or("", String::as_str);
+        let message = &event.message;
+        let of_task =
+            message.split_once(&format!(" of {subject} ")).filter(|_| is_of_a_task(event));
+        let (task, deed) = match (of_task, message.strip_prefix(&format!("{subject} "))) {
+            (Some((task, deed)), _) => (task, deed.to_owned()),
+            (None, Some(deed)) => ("", deed.strip_prefix("was ").unwrap_or(deed).to_owned()),
+            (None, None) => ("", message.replacen(&format!(", {subject} "), ", ", 1)),
+        };
+        let deed = match &event.node {
+            Some(node) => deed.replacen(&format!(" on {node}"), "", 1),
+            None => deed,
+        };
+        Self { task: task.into(), deed }
+    }
+
+    /// For a row of `count` events. The count itself goes before that of several tasks.
+    fn message(self, count: u64) -> String {
+        let Self { task, mut deed } = self;
+        if task.is_empty() {
+            deed.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+            deed
+        } else if count == 1 {
+            format!("{task} {deed}")
+        } else {
+            deed.replacen("waits again: its", "wait again: their", 1)
+        }
+    }
+}
+
+fn is_of_a_task(event: &Event) -> bool {
+    use EventKind::{Lost, Placed, Preempted, Released};
+    event.node.is_some() && matches!(event.kind, Placed | Released | Preempted | Lost)
+}
+
+#[cfg(test)]
+mod tests {
+    use allot_model::ResourceName;
+
+    use super::*;
+
+    fn ended(at: u64, app: &str, task: u32, how: &str) -> Event {
+        let node = format!("node-{}", task % 3);
+        Event {
+            id: 1,
+            at,
+            age_seconds: 0,
+            kind: EventKind::Released,
+            message: format!("Task {task} of {app} {how} on {node}"),
+            app: Some(app.into()),
+            queue: None,
+            task: Some(task),
+            node: Some(node),
+            partition: None,
+            resources: [(ResourceName::gpu(), 2)].into_iter().collect(),
+            preemptor: None,
+        }
+    }
+
+    #[test]
+    fn applications_that_took_turns_get_a_row_each() {
+        let turn = |task| [ended(5, "a", task, "finished"), ended(5, "b", task, "finished")];
+        let runs = fold(&(0..200).flat_map(turn).collect::<Vec<_>>());
+        assert_eq!(runs.len(), 2);
+        assert_eq!((runs[0].count, runs[0].node_count), (200, 3));
+        assert_eq!(runs[0].nodes, ["node-0", "node-1"]);
+        assert_eq!(runs[0].event.resources.get(&ResourceName::gpu()), 400);
+    }
+
+    #[test]
+    fn another_outcome_or_moment_is_another_row() {
+        let events =
+            [ended(5, "a", 0, "finished"), ended(5, "a", 1, "failed"), ended(4, "a", 2, "failed")];
+        let messages: Vec<_> = fold(&events).into_iter().map(|run| run.event.message).collect();
+        assert_eq!(messages, ["Task 0 finished", "Task 1 failed", "Task 2 failed"]);
+    }
+
+    #[test]
+    fn the_cores_own_words_fold() {
+        use allot_model::spec::{ClusterSpec, NodeSpec};
+
+        let mut cluster = Cluster::build(ClusterSpec::default()).unwrap();
+        cluster.advance(allot_core::Tick(1));
+        let node = |number| NodeSpec { name: format!("node-{number}"), ..NodeSpec::default() };
+        cluster.put_nodes((0..300).map(node).collect()).unwrap();
+        let timeline = brief(&cluster, &Params::default()).unwrap();
+        let [run] = timeline.runs.as_slice() else { panic!("{timeline:?}") };
+        assert_eq!((run.count, run.event.message.as_str()), (300, "Joined default with nothing"));
+    }
+
+    #[test]
+    fn any_time_can_be_written() {
+        assert_eq!(fold(&[ended(u64::MAX, "a", 0, "failed")])[0].time, "9999-12-31T23:59:59Z");
+    }
+}

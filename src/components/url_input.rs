@@ -1,0 +1,114 @@
+//! A text box that is bound to one parameter of the page's URL.
+//!
+//! Typing changes the URL after a short pause, and a whole spell of typing is one step in the
+//! history. Without JavaScript the box is a plain form.
+
+use std::time::Duration;
+
+use leptos::html::Input;
+use leptos::prelude::*;
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::use_navigate;
+
+use super::form::hidden_fields;
+use crate::page_url::{Address, use_address};
+
+const PAUSE: Duration = Duration::from_millis(120);
+
+#[derive(Clone, Copy)]
+pub struct TypedParam {
+    pub input: NodeRef<Input>,
+    /// What is in the box.
+    pub text: RwSignal<String>,
+    pub address: Memo<Address>,
+    name: &'static str,
+    /// Whether a text may go into the URL. One that may not leaves the last result up.
+    is_valid: fn(&str) -> bool,
+    timer: StoredValue<Option<TimeoutHandle>>,
+    /// The value that this box last put into the URL, until the spell of typing ends.
+    sent: StoredValue<Option<String>>,
+    navigate: Callback<(String, bool)>,
+}
+
+impl TypedParam {
+    pub fn new(name: &'static str, is_valid: fn(&str) -> bool) -> Self {
+        let (address, navigate) = (use_address(), use_navigate());
+        let in_url = Memo::new(move |_| {
+            address.with(|address| address.params.get(name).unwrap_or_default().to_owned())
+        });
+        let navigate = Callback::new(move |(url, replace): (String, bool)| {
+            navigate(
+                &url,
+                NavigateOptions { replace, scroll: false, ..NavigateOptions::default() },
+            );
+        });
+        let (input, text) = (NodeRef::new(), RwSignal::new(in_url.get_untracked()));
+        let (timer, sent) = (StoredValue::new(None), StoredValue::new(None));
+        let this = Self { input, text, address, name, is_valid, timer, sent, navigate };
+        Effect::new(move |hydrated: Option<bool>| {
+            let (value, Some(input)) = (in_url.get(), input.get()) else { return false };
+            if hydrated != Some(true) {
+                // Whatever was typed before the client had loaded.
+                if input.value() != value && !value.contains('\n') {
+                    this.edited();
+                }
+            } else if sent.get_value().as_ref() != Some(&value) {
+                this.end_spell();
+                this.show(value);
+            }
+            true
+        });
+        on_cleanup(move || this.cancel());
+        this
+    }
+
+    /// Puts `text` in the box, leaving the URL alone.
+    pub fn show(self, text: String) {
+        if let Some(input) = self.input.get_untracked() {
+            input.set_value(&text);
+        }
+        self.text.set(text);
+    }
+
+    /// Takes up what is now in the box.
+    pub fn edited(self) {
+        self.text.set(self.input.get_untracked().map(|input| input.value()).unwrap_or_default());
+        self.cancel();
+        self.timer.set_value(set_timeout_with_handle(move || self.send(), PAUSE).ok());
+    }
+
+    /// Applies the text at once; the next edit is a new step in the history.
+    pub fn submit(self) {
+        self.cancel();
+        self.send();
+        self.end_spell();
+    }
+
+    fn end_spell(self) {
+        self.sent.set_value(None);
+    }
+
+    fn cancel(self) {
+        if let Some(timer) = self.timer.try_update_value(Option::take).flatten() {
+            timer.clear();
+        }
+    }
+
+    fn send(self) {
+        let (text, address) = (self.text.get_untracked(), self.address.get_untracked());
+        if (self.is_valid)(&text) && address.params.get(self.name).unwrap_or_default() != text {
+            let continues = self.sent.get_value().is_some();
+            self.sent.set_value(Some(text.clone()));
+            self.navigate.run((address.with(self.name, text), continues));
+        }
+    }
+
+    /// The page's other parameters, for the form to carry when it is sent without JavaScript.
+    pub fn hidden_fields(self) -> AnyView {
+        (move || {
+            self.address
+                .with(|address| hidden_fields(&address.params.without(self.name).without("offset")))
+        })
+        .into_any()
+    }
+}

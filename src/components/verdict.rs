@@ -1,0 +1,54 @@
+//! What more than one kind of answer shows.
+
+use allot_model::report::{Loss, Verdict};
+use allot_model::{QueuePath, format};
+use leptos::prelude::*;
+
+use super::chips::{badge, queue_link};
+use super::figures::{brief, figure};
+use super::layout::*;
+use crate::links;
+
+pub fn tone(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Starts => "good",
+        Verdict::Waits => "warn",
+        Verdict::Never => "bad",
+        Verdict::None => "plain",
+    }
+}
+
+pub fn verdict_badge(verdict: Verdict) -> AnyView {
+    badge(tone(verdict), if verdict == Verdict::None { "nothing waits" } else { verdict.as_str() })
+}
+
+/// Marks what Allot makes of another scheduler's rules.
+pub fn estimate_badge(is_estimate: bool) -> AnyView {
+    when(is_estimate, || badge("plain", "estimate"))
+}
+
+pub fn number(count: u64) -> AnyView {
+    text(format::integer(count.into()))
+}
+
+/// Says so if a list has only the first `shown` of `total`.
+pub fn cut_note(shown: usize, total: u64) -> AnyView {
+    when((shown as u64) < total, || {
+        muted(format!("The first {shown} of {}", format::integer(total.into())))
+    })
+}
+
+/// An application, with its queue under it.
+pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
+    all([link(links::app(id), id), span("note", queue_link(queue))])
+}
+
+pub fn loss_table(label: &'static str, losses: &[Loss]) -> AnyView {
+    let head = vec![column("", "Application"), column("num", "Tasks"), column("num", "They hold")];
+    let line = |loss: &Loss| {
+        let cells =
+            vec![figure(number(loss.tasks), None), figure(text(brief(&loss.resources)), None)];
+        row("", app_name(&loss.app, &loss.queue), cells)
+    };
+    table(label, head, losses.iter().map(line).collect())
+}

@@ -1,0 +1,53 @@
+//! The fields that describe a batch of like tasks. `console::work` reads what they send.
+
+#[cfg(feature = "ssr")]
+pub mod server;
+
+use allot_model::Params;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::form::{Field, Filled};
+use super::layout::{all, styled_link, text};
+
+/// What the cluster has, for the fields to offer.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Choices {
+    pub queues: Vec<String>,
+    pub partitions: Vec<String>,
+    pub resources: Vec<String>,
+}
+
+/// Leads to the form, with `values` filled in.
+pub fn submit_button(values: &Params) -> AnyView {
+    styled_link("button", values.url("/submit"), text("Submit work"))
+}
+
+pub fn work_fields(filled: &Filled, choices: &Choices) -> AnyView {
+    let field = |name, label, unset, hint: &str, choices: &[String]| {
+        filled.field(Field::text(name, label, unset), hint, choices)
+    };
+    let resources = match choices.resources.join(", ") {
+        names if names.is_empty() => "For each task, such as cpu=2, memory=4Gi.".into(),
+        names => format!("For each task, such as cpu=2, memory=4Gi. The nodes have {names}."),
+    };
+    let gang = Field { kind: "checkbox", ..Field::text("gang", "Gang", "") };
+    all([
+        field(
+            "queue",
+            "Queue",
+            "",
+            "A leaf queue. Placement rules may choose it.",
+            &choices.queues,
+        ),
+        field("partition", "Partition", "the queue's default", "", &choices.partitions),
+        field("resources", "Resources", "", &resources, &[]),
+        field("count", "Count", "1", "How many tasks.", &[]),
+        field("selector", "Selector", "any node", "Such as zone in (a,b), !spot.", &[]),
+        field("tolerations", "Tolerations", "none", "Taints, such as spot, gpu=a100.", &[]),
+        field("priority", "Priority", "0", "Higher goes first in its queue.", &[]),
+        field("duration", "Duration", "for ever", "Of each task, such as 90s or 1h30m.", &[]),
+        field("user", "User", "unknown", "For user limits and placement rules.", &[]),
+        filled.field(gang, "All tasks start together, or none does.", &[]),
+    ])
+}

@@ -1,0 +1,107 @@
+//! Reads the fields of `components::work_fields`. Every faulty field is reported, not just the first.
+
+use allot_core::{Cluster, query};
+use allot_model::format::{excerpt, integer};
+use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::spec::{AppSpec, Constraints, GroupSpec};
+use allot_model::{Params, PartitionName, Quantity, QueuePath, ResourceName, Resources};
+use allot_sources::files;
+
+use super::Choices;
+use crate::components::form::Fault;
+use crate::links;
+use crate::ssr::form_reader::{Fields, fault, items, known_resources, name, partition, resource};
+
+const MOST_TASKS: u32 = 1_000_000;
+/// A field takes any name, so a cluster with more than this loses only suggestions.
+const MOST_CHOICES: usize = 200;
+const MOST_RESOURCES_NAMED: usize = 6;
+
+/// The application that `values` describe, as yet with no id. Whether `cluster` would take it is
+/// the scheduler's to say; this checks only that the partition and the resources exist.
+pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<Fault>> {
+    let mut fields = Fields { values, faults: Vec::new() };
+    let queue = fields.read("queue", QueuePath::lenient);
+    let partitions = fields.read("partition", |text| partition(text, cluster));
+    let known = known_resources(cluster);
+    if values.get("resources").is_none_or(|text| text.trim().is_empty()) {
+        fields.faults.push(fault("resources", "say what each task needs, such as cpu=1"));
+    }
+    let resources = fields.read("resources", |text| resources(text, &known));
+    let count = fields.read("count", count);
+    let selector = fields.read("selector", links::read_selector);
+    let tolerations = fields.read("tolerations", |text| items(text).map(str::parse).collect());
+    let priority = fields.read("priority", priority);
+    let duration = fields.read("duration", files::parse_duration);
+    let user = fields.read("user", name);
+    let gang = fields.read("gang", str::parse);
+    if !fields.faults.is_empty() {
+        return Err(fields.faults);
+    }
+    let group = GroupSpec {
+        name: "task".into(),
+        resources: resources.unwrap_or_default(),
+        constraints: Constraints {
+            selector: selector.unwrap_or_default(),
+            tolerations: tolerations.unwrap_or_default(),
+            ..Constraints::default()
+        },
+        duration,
+        pending: count.unwrap_or(1),
+        ..GroupSpec::default()
+    };
+    Ok(AppSpec {
+        user: user.unwrap_or_default(),
+        priority: priority.unwrap_or(0),
+        partitions: partitions.into_iter().collect(),
+        gang: gang.unwrap_or(false),
+        groups: vec![group],
+        ..AppSpec::new("", queue.unwrap_or_else(QueuePath::root))
+    })
+}
+
+pub fn field_choices(cluster: &Cluster) -> Result<Choices, QueryError> {
+    // Every queue has one row on `default`.
+    let filter = QueueFilter { partition: Some(PartitionName::default()), ..Default::default() };
+    let queues = query::queues(cluster, &filter, Window::first(MOST_CHOICES))?.items;
+    let partitions = query::partitions(cluster, Window::first(MOST_CHOICES)).items;
+    let resources = known_resources(cluster);
+    Ok(Choices {
+        queues: queues.iter().filter(|row| row.leaf).map(|row| row.path.to_string()).collect(),
+        partitions: partitions.into_iter().filter_map(|row| Some(row.name?.to_string())).collect(),
+        resources: resources.iter().take(MOST_RESOURCES_NAMED).map(ToString::to_string).collect(),
+    })
+}
+
+fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, String> {
+    let mut resources = Resources::default();
+    for item in items(text) {
+        let (name, amount) = item.split_once('=').ok_or_else(|| {
+            format!("`{}` is not a resource with its amount, such as cpu=2", excerpt(item))
+        })?;
+        let name = resource(name.trim(), known)?;
+        if resources.listed(&name).is_some() {
+            return Err(format!("`{name}` is given twice"));
+        }
+        let amount = Quantity::amount(amount.trim(), &name).map_err(|error| error.to_string())?;
+        resources.set(name, amount);
+    }
+    if resources.is_zero() {
+        return Err("a task must ask for something".into());
+    }
+    Ok(resources)
+}
+
+fn count(text: &str) -> Result<u32, String> {
+    text.parse().ok().filter(|count| (1..=MOST_TASKS).contains(count)).ok_or_else(|| {
+        format!(
+            "`{}` is not a whole number from 1 to {}",
+            excerpt(text),
+            integer(MOST_TASKS.into())
+        )
+    })
+}
+
+fn priority(text: &str) -> Result<i32, String> {
+    text.parse().map_err(|_| format!("`{}` is not a 32-bit integer", excerpt(text)))
+}

@@ -1,0 +1,88 @@
+//! `/admin/audit`: every change that was made or refused.
+
+use allot_model::query::Window;
+use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
+use allot_model::{Params, format};
+use leptos::prelude::*;
+
+use super::widgets::{moment, select};
+use crate::components::chips::badge;
+use crate::components::empty_states::empty;
+use crate::components::form::{Field, Filled, actions, form, hidden_fields};
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::links;
+use crate::page_url::Address;
+
+const PAGE: &str = "/admin/audit";
+
+pub fn page(log: &AuditList, filter: &AuditFilter, window: Window, address: &Address) -> AnyView {
+    all([finder(&address.params), entries(log, filter, window, address)])
+}
+
+fn finder(values: &Params) -> AnyView {
+    let filled = Filled { values, faults: &[] };
+    let outcomes = [("", "Any"), ("done", "Done"), ("refused", "Refused")];
+    let fields = [
+        filled.field(Field::text("user", "User", "anybody"), "", &[]),
+        select(values, ("outcome", "Outcome"), "", &outcomes),
+        filled.field(
+            Field::text("search", "Search", "in action, detail, address or cluster"),
+            "",
+            &[],
+        ),
+        hidden_fields(&values.only(&["cluster", "since"])),
+        actions("Filter", false, nothing()),
+    ];
+    form("get", PAGE.into(), block("fields inline audit-filter", fields))
+}
+
+fn entries(log: &AuditList, filter: &AuditFilter, window: Window, address: &Address) -> AnyView {
+    if log.total == 0 {
+        let nothing_found = match *filter == AuditFilter::default() {
+            true => empty("No entries yet", text("Every change, made or refused, is listed here.")),
+            false => empty("No entry matches", link(PAGE.into(), "Clear the filters")),
+        };
+        return block("card", [nothing_found]);
+    }
+    let csv = links::mounted(&filter.params().with("format", "csv").url("/api/v1/admin/audit"));
+    let csv = view! { <a class="button" href=csv download="audit.csv">"Download CSV"</a> };
+    // Later pages hold still while the log grows.
+    let newest = log.items.first().filter(|_| window.offset == 0 && filter.before.is_none());
+    let params = newest.map(|entry| address.params.with("before", entry.id + 1));
+    let still =
+        Address { params: params.unwrap_or_else(|| address.params.clone()), ..address.clone() };
+    let latest =
+        when(filter.before.is_some(), || link(address.with("before", ""), "Show the latest"));
+    let head = ["When", "Who", "Outcome", "What", "From"].map(|title| column("", title)).into();
+    let rows = table("Audit entries", head, log.items.iter().map(|it| line(it, address)).collect());
+    let title = format!(
+        "{} {}",
+        format::integer(log.total.into()),
+        if log.total == 1 { "entry" } else { "entries" }
+    );
+    card(
+        title,
+        all([latest, csv.into_any()]),
+        [block("log", [rows]), pager(&still, window, log.total)],
+    )
+}
+
+fn line(entry: &AuditRow, address: &Address) -> AnyView {
+    let note = |words: String| span("note", text(words));
+    let who = match entry.user.as_str() {
+        "" => muted("not signed in"),
+        user => styled_link("quiet", address.with("user", user), text(user)),
+    };
+    let role = entry.role.map_or_else(nothing, |role| note(role.to_string()));
+    let tone = if entry.outcome == AuditOutcome::Done { "good" } else { "bad" };
+    let on = if entry.cluster.is_empty() { "" } else { " on " };
+    let action = note(format!("{}{on}{}", entry.action, entry.cluster));
+    let cells = vec![
+        cell("who", all([who, role])),
+        cell("", badge(tone, entry.outcome.as_str())),
+        cell("what", all([text(&entry.detail), action])),
+        cell("", all([text(&entry.address), note(entry.via.clone())])),
+    ];
+    row("", moment(entry.at), cells)
+}

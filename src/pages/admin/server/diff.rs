@@ -1,0 +1,82 @@
+//! How two versions differ: the lines of `allot.yaml`, and what is set on nodes.
+//!
+//! Invariant: each changed line keeps its `+` or `-`, so that colour is never the only signal.
+
+use allot_core::Cluster;
+use allot_model::report::{Difference, NodeDifference};
+use leptos::prelude::*;
+
+use super::nodes::node_name;
+use super::widgets::override_chips;
+use crate::components::layout::*;
+use crate::components::verdict::cut_note;
+
+const MOST_LINES: usize = 2000;
+
+/// Nothing if the configuration is the same.
+pub fn config_card(difference: &Difference) -> AnyView {
+    let lines: Vec<_> = body(&difference.config).collect();
+    let count = |sign| lines.iter().filter(|line| line.starts_with(sign)).count();
+    when(!lines.is_empty(), || {
+        let shown = &lines[..lines.len().min(MOST_LINES)];
+        let tools = all([
+            cut_note(shown.len(), lines.len() as u64),
+            muted(format!("Lines: {} added, {} removed", count('+'), count('-'))),
+        ]);
+        let listing = view! {
+            <div class="diff" role="region" aria-label="Changed lines" tabindex="0">
+                <pre>{all(shown.iter().copied().map(line))}</pre>
+            </div>
+        };
+        card("Configuration", tools, [listing.into_any()])
+    })
+}
+
+/// The lines of a unified diff after its first `@@`.
+fn body(diff: &str) -> impl Iterator<Item = &str> {
+    diff.lines().skip_while(|line| !line.starts_with("@@")).skip(1)
+}
+
+fn line(line: &str) -> AnyView {
+    let words = line.to_owned();
+    match line.chars().next() {
+        Some('+') => view! { <ins>{words}</ins> }.into_any(),
+        Some('-') => view! { <del>{words}</del> }.into_any(),
+        Some('@') => span("gap", text("⋯")),
+        _ => span("", text(words)),
+    }
+}
+
+/// `nodes` are some of `total`, and `foot` leads to the others.
+pub fn node_card(
+    cluster: &Cluster,
+    nodes: &[NodeDifference],
+    total: u64,
+    foot: AnyView,
+) -> AnyView {
+    let line = |NodeDifference { name, before, after }: &NodeDifference| {
+        let cells = vec![
+            cell("wrap", override_chips(before, after, "chip removed")),
+            cell("wrap", override_chips(after, before, "chip added")),
+        ];
+        row("", node_name(cluster, name), cells)
+    };
+    when(total > 0, || {
+        let head = ["Node", "Before", "After"].map(|title| column("", title)).into();
+        let rows = table("Changed nodes", head, nodes.iter().map(line).collect());
+        card("Set on nodes", muted(allot_model::format::count(total, "node")), [rows, foot])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removed_list_item_is_not_taken_for_the_head_of_the_diff() {
+        let diff = "--- a\n+++ b\n@@ -1,2 +1 @@\n queues:\n--- <b>\n";
+        let html = all(body(diff).map(line)).to_html();
+        assert!(html.contains("<del>--- &lt;b&gt;</del>"), "{html}");
+        assert!(!html.contains("<ins>"), "{html}");
+    }
+}

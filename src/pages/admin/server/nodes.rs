@@ -1,0 +1,227 @@
+//! The form that changes nodes, and the list of what admins have set on them.
+//!
+//! The form holds the fields of every action. The style sheet shows those of the chosen one.
+
+use allot_core::{Cluster, query};
+use allot_model::admin::{Edit, Nodes};
+use allot_model::change::Change;
+use allot_model::format::{count, excerpt, integer};
+use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
+use allot_model::report::OverrideRow;
+use allot_model::{LabelKey, Labels, Params};
+use leptos::prelude::*;
+
+use super::Visit;
+use super::change::Deed;
+use super::widgets::{action_column, change_button, change_form, items, override_chips};
+use crate::components::chips::badge;
+use crate::components::empty_states::empty;
+use crate::components::form::{Field, Filled, actions};
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::components::text_area::text_area;
+use crate::components::work_form::server::field_choices;
+use crate::links;
+use crate::ssr::form_reader::{self, Fields, fault};
+
+/// Each action's name, its title, and what it does.
+const ACTIONS: [(&str, &str, &str); 6] = [
+    ("assign", "Assign", "Puts them in a partition, whatever their labels. Their work moves too."),
+    ("unassign", "Unassign", "Lets their labels choose their partition again."),
+    ("label", "Label", "These labels outlast whatever the nodes report."),
+    ("cordon", "Cordon", "Keeps new work off them. What runs there goes on."),
+    ("uncordon", "Uncordon", "Lets them take work again."),
+    ("reset", "Reset", "Drops all that admins have set on them."),
+];
+
+pub fn read(fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Edit> {
+    let nodes = nodes(fields, cluster);
+    match fields.values.get("action").unwrap_or_default() {
+        "assign" => {
+            let partition = fields.require("to", |name| form_reader::partition(name, cluster));
+            Some(Edit::Assign { nodes: nodes?, partition: partition? })
+        }
+        "label" => {
+            let (set, remove) = fields.require("labels", labels)?;
+            Some(Edit::Label { nodes: nodes?, set, remove })
+        }
+        "unassign" => Some(Edit::Unassign { nodes: nodes? }),
+        "cordon" => Some(Edit::Cordon { nodes: nodes? }),
+        "uncordon" => Some(Edit::Uncordon { nodes: nodes? }),
+        "reset" => Some(Edit::Reset { nodes: nodes? }),
+        _ => {
+            fields.faults.push(fault("", "choose what to do with the nodes"));
+            None
+        }
+    }
+}
+
+fn nodes(fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Nodes> {
+    let given = |name| fields.values.get(name).filter(|text| !text.trim().is_empty());
+    let problem = match (given("names"), given("selector")) {
+        (Some(list), None) => return Some(Nodes::Names(names(list, cluster))),
+        (None, Some(_)) => return fields.read("selector", |text| matching(text, cluster)),
+        (None, None) => fault("names", "name some nodes, or give a selector"),
+        (Some(_), Some(_)) => fault("selector", "give names or a selector, not both"),
+    };
+    fields.faults.push(problem);
+    None
+}
+
+/// A line is split at commas and spaces, unless it is a name as it stands.
+fn names(list: &str, cluster: &Cluster) -> Vec<String> {
+    let of_line = |line: &str| -> Vec<String> {
+        if cluster.has_node(line) || cluster.overrides_on(line).is_some() {
+            return vec![line.into()];
+        }
+        items(line).flat_map(str::split_whitespace).map(Into::into).collect()
+    };
+    list.lines().flat_map(of_line).collect()
+}
+
+fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, String> {
+    let selector = links::read_selector(text).map_err(|error| error.to_string())?;
+    let filter = NodeFilter { selector: selector.clone(), ..NodeFilter::default() };
+    match query::nodes(cluster, &filter, &NodeOrder::default(), Window::first(0)) {
+        Ok(list) if list.total > 0 => Ok(Nodes::Selector(selector)),
+        _ => Err("no node matches it. Keys and values are case-sensitive".into()),
+    }
+}
+
+/// Those to set, and the keys to remove.
+fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), String> {
+    let (mut set, mut remove) = (Labels::new(), Vec::new());
+    // A value may have spaces in it, so they separate only what are labels on their own.
+    let is_label = |word: &str| word.contains('=') || word.ends_with('-');
+    let each = items(list).flat_map(|item| match item.split_whitespace().all(is_label) {
+        true => item.split_whitespace().collect(),
+        false => vec![item],
+    });
+    for label in each {
+        let Change::Label(_, key, value) =
+            format!("label node any with {label}").parse::<Change>()?
+        else {
+            continue;
+        };
+        if set.contains_key(&key) || remove.contains(&key) {
+            return Err(format!("`{}` is given twice", excerpt(key.as_str())));
+        }
+        match value {
+            Some(value) => _ = set.insert(key, value),
+            None => remove.push(key),
+        }
+    }
+    Ok((set, remove))
+}
+
+/// A name, which leads to its node if there is one.
+pub fn node_name(cluster: &Cluster, name: &str) -> AnyView {
+    if cluster.has_node(name) { link(links::node(name), name) } else { text(name) }
+}
+
+/// The list of nodes links here with all its filters. Those that no selector can say become names,
+/// so that the form is about just the nodes that were listed.
+fn opening_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryError> {
+    let Some((filter, _)) = params.iter().find(|(name, _)| links::NODE_FILTERS[1..].contains(name))
+    else {
+        return Ok(params.clone());
+    };
+    let (wanted, most) = (NodeFilter::from_params(params)?, Window::MAX_LIMIT);
+    let list = query::nodes(cluster, &wanted, &NodeOrder::default(), Window::first(most))?;
+    if list.total > most as u64 {
+        let most = integer(most as u128);
+        let cause = format!("More than {most} nodes match, so choose them by a selector alone");
+        return Err(QueryError::bad(filter, cause));
+    }
+    let names: Vec<_> = list.items.iter().map(|node| node.name.as_str()).collect();
+    Ok(params.without("selector").with("names", names.join("\n")))
+}
+
+pub fn form_card(visit: &Visit) -> Result<AnyView, QueryError> {
+    let values = match visit.sent() {
+        Some(values) => values.clone(),
+        None => opening_values(&visit.address.params, visit.cluster())?,
+    };
+    let filled = Filled { values: &values, ..visit.filled() };
+    let partitions = field_choices(visit.cluster())?.partitions;
+    let chosen = ACTIONS.iter().find(|action| Some(action.0) == values.get("action"));
+    let chosen = chosen.unwrap_or(&ACTIONS[0]).0;
+    let radios = ACTIONS.map(|(name, title, _)| {
+        view! { <label><input type="radio" name="action" value=name checked=name == chosen />{title}</label> }
+            .into_any()
+    });
+    let of_action = |name: &'static str, content: AnyView| {
+        view! { <div data-action=name>{content}</div> }.into_any()
+    };
+    let hint = "One on each line, or separated by commas. They need not have registered yet.";
+    let fields = [
+        text_area(&filled, Field::text("names", "Names", ""), hint),
+        filled.field(
+            Field::text("selector", "Or a selector", ""),
+            "All that match now, such as zone in (a,b), !spot.",
+            &[],
+        ),
+        of_action("assign", filled.field(Field::text("to", "To partition", ""), "", &partitions)),
+        of_action(
+            "label",
+            filled.field(
+                Field::text("labels", "Labels", ""),
+                "KEY=VALUE sets one and KEY- removes one: zone=b, spot-.",
+                &[],
+            ),
+        ),
+    ];
+    let meanings = ACTIONS.map(|(name, _, meaning)| of_action(name, muted(meaning)));
+    let content = view! {
+        <div class="card-head">
+            <h2>"Change nodes"</h2>
+            <div class="switch" role="radiogroup" aria-label="Action">{all(radios)}</div>
+        </div>
+        {block("fields", fields)}
+        {actions("Preview", true, all(meanings))}
+    };
+    Ok(change_form("card form builder node-form", "/admin", Deed::Nodes, content.into_any()))
+}
+
+pub fn override_card(visit: &Visit) -> Result<AnyView, QueryError> {
+    const TITLE: &str = "What admins have set";
+    let window = visit.window()?;
+    let list = query::overrides(visit.cluster(), window);
+    if list.total == 0 {
+        let advice = text("Every node has the labels, partition and state that it reports.");
+        return Ok(card(TITLE, nothing(), [empty("Nothing yet", advice)]));
+    }
+    let line = |OverrideRow { name, registered, set }: &OverrideRow| {
+        let absent = when(!registered, || badge("warn", "not registered"));
+        let cells = vec![
+            cell("wrap", override_chips(set, set, "chip")),
+            cell("num", action_button("reset", "Reset", name)),
+        ];
+        row("", all([node_name(visit.cluster(), name), absent]), cells)
+    };
+    let head = vec![column("", "Node"), column("", "Set"), action_column()];
+    let rows = table("Set on nodes", head, list.items.iter().map(line).collect());
+    let total = muted(count(list.total, "node"));
+    Ok(card(TITLE, total, [rows, pager(&visit.address, window, list.total)]))
+}
+
+/// Previews one of the actions that need no field, on one node.
+pub fn action_button(action: &str, words: &str, node: &str) -> AnyView {
+    let values = Params::default().with("action", action).with("names", node);
+    change_button("/admin", Deed::Nodes, &values, words, node)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_are_separated_by_commas_or_spaces_and_given_once() {
+        let (set, remove) = labels("zone=a spot-, model=Tesla T4,empty=").unwrap();
+        let set: Vec<_> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        assert_eq!(set, ["empty=", "model=Tesla T4", "zone=a"]);
+        assert_eq!(remove, ["spot".parse().unwrap()]);
+        assert_eq!(labels("zone=a, zone-"), Err("`zone` is given twice".into()));
+        assert!(labels("zone").unwrap_err().contains("KEY=VALUE"));
+    }
+}

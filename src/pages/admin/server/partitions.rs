@@ -1,0 +1,99 @@
+//! The partitions, and the forms that add and remove one.
+
+use allot_core::query;
+use allot_model::admin::Edit;
+use allot_model::query::{QueryError, Window};
+use allot_model::report::PartitionRow;
+use allot_model::{Params, PartitionName};
+use leptos::prelude::*;
+
+use super::Visit;
+use super::change::Deed;
+use super::widgets::{action_column, change_button, change_form};
+use crate::components::chips::{badge, selector_chip};
+use crate::components::figures::{linked_count, meter};
+use crate::components::form::{Field, actions};
+use crate::components::layout::*;
+use crate::components::pager::pager_by;
+use crate::links;
+use crate::ssr::form_reader::Fields;
+
+/// The parameter that pages them; `offset` pages the nodes below.
+const OFFSET: &str = "partitionOffset";
+const PAGE: usize = 20;
+
+pub fn addition(fields: &mut Fields<'_>) -> Option<Edit> {
+    let name = fields.require("name", str::parse);
+    let selector = fields.read("claims", links::read_selector);
+    let shared = fields.read("shared", str::parse).unwrap_or(false);
+    Some(Edit::AddPartition { name: name?, selector, shared })
+}
+
+pub fn list_card(visit: &Visit) -> Result<AnyView, QueryError> {
+    let window = Window { offset: visit.address.params.read(OFFSET)?.unwrap_or(0), limit: PAGE };
+    let list = query::partitions(visit.cluster(), window);
+    let line = |partition: &PartitionRow| {
+        let name = partition.name.as_ref()?;
+        let is_configured = visit.config.partitions.iter().any(|it| it.name == *name);
+        let remove = when(is_configured && !name.is_default(), || {
+            let values = Params::default().with("removed", name);
+            change_button("/admin", Deed::RemovePartition, &values, "Remove", name.as_str())
+        });
+        let mut cells = vec![cell("wrap", claim(name, partition))];
+        cells.extend(figures(partition));
+        cells.push(cell("num", remove));
+        Some(row("", title(name, partition), cells))
+    };
+    let mut head = vec![column("", "Partition"), column("", "Claims")];
+    head.extend(figure_columns());
+    head.push(action_column());
+    let rows = table("Partition list", head, list.items.iter().filter_map(line).collect());
+    Ok(card("Partitions", nothing(), [rows, pager_by(OFFSET, &visit.address, window, list.total)]))
+}
+
+/// Its name, which leads to its queues.
+pub fn title(name: &PartitionName, partition: &PartitionRow) -> AnyView {
+    let shared = when(partition.shared, || badge("plain", "shared"));
+    all([link(links::queues(Some(name), None), name.as_str()), shared])
+}
+
+fn claim(name: &PartitionName, partition: &PartitionRow) -> AnyView {
+    match &partition.selector {
+        Some(selector) => selector_chip(selector),
+        None if name.is_default() => muted("all other nodes"),
+        None => muted("assigned nodes only"),
+    }
+}
+
+pub fn figure_columns() -> [AnyView; 2] {
+    [column("num", "Nodes"), column("wide", "Requested")]
+}
+
+/// Its size, and the bar of the resource by which it is best known.
+pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
+    let nodes = links::scope(partition.name.as_ref()).url("/nodes");
+    let bar = partition.signature().map_or_else(
+        || muted("no ready capacity"),
+        |resource| {
+            let title = span("note", text(allot_model::format::resource_title(&resource)));
+            all([title, meter(&partition.gauge(&resource))])
+        },
+    );
+    [cell("num", linked_count(partition.nodes, nodes)), cell("wide", bar)]
+}
+
+pub fn addition_card(visit: &Visit) -> AnyView {
+    let filled = visit.filled();
+    let shared = Field { kind: "checkbox", ..Field::text("shared", "Shared", "") };
+    let fields = [
+        filled.field(Field::text("name", "Name", ""), "", &[]),
+        filled.field(
+            Field::text("claims", "Claims", "assigned nodes only"),
+            "A selector, such as accelerator in (a100,t4).",
+            &[],
+        ),
+        filled.field(shared, "It lends idle room to default work.", &[]),
+    ];
+    let content = all([block("fields", fields), actions("Preview", false, nothing())]);
+    card("Add a partition", nothing(), [change_form("form", "/admin", Deed::AddPartition, content)])
+}

@@ -1,0 +1,364 @@
+//! A queue's settings as the values of its form, and back.
+//!
+//! Invariant: an edit changes only the fields that its author changed. All else, whether the form
+//! has a field for it or not, stays as it is now, even if somebody has changed it meanwhile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use allot_core::Cluster;
+use allot_model::access::Acl;
+use allot_model::format::excerpt;
+use allot_model::policy::{Ordering, Sharing};
+use allot_model::spec::QueueSpec;
+use allot_model::{
+    Factor, Guarantee, Max, Params, PartitionName, Quantity, Quota, QuotaError, ResourceName,
+    Setting,
+};
+
+use crate::pages::admin::server::widgets::items;
+use crate::ssr::form_reader::{self, Fields, fault};
+
+/// The hidden field that holds what the others held when the form was first drawn.
+pub const ORIGINAL: &str = "was";
+
+pub const GUARANTEE: &str = "guaranteed";
+pub const MAX: &str = "max";
+pub const USER_MAX: &str = "userMax";
+pub const MINIMUM: &str = "minimumPercent";
+pub const FACTOR: &str = "factor";
+pub const DRIVERS: &str = "driverShare";
+
+/// One of the fields that each scope has.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub setting: &'static str,
+    /// `None` is every resource, or a setting that is not by resource.
+    pub resource: Option<ResourceName>,
+    /// `None` is across the cluster.
+    pub partition: Option<PartitionName>,
+}
+
+impl Slot {
+    pub fn new(
+        setting: &'static str,
+        resource: Option<&ResourceName>,
+        partition: Option<&PartitionName>,
+    ) -> Self {
+        Self { setting, resource: resource.cloned(), partition: partition.cloned() }
+    }
+
+    /// Only the partition's name may have a comma in it, so it comes last.
+    pub fn name(&self) -> String {
+        let resource = self.resource.as_ref().map_or("", ResourceName::as_str);
+        let partition = self.partition.as_ref().map_or("", PartitionName::as_str);
+        format!("{},{resource},{partition}", self.setting)
+    }
+
+    /// Those that have a value.
+    pub fn all_in(values: &Params) -> BTreeSet<Self> {
+        let parse = |name: &str| {
+            let mut parts = name.splitn(3, ',');
+            let (setting, resource, partition) = (parts.next()?, parts.next()?, parts.next()?);
+            let settings = [GUARANTEE, MAX, USER_MAX, MINIMUM, FACTOR, DRIVERS];
+            Some(Self {
+                setting: settings.into_iter().find(|known| *known == setting)?,
+                resource: resource.parse().ok(),
+                partition: partition.parse().ok(),
+            })
+        };
+        let given = values.iter().filter(|(_, value)| !value.trim().is_empty());
+        given.filter_map(|(name, _)| parse(name)).collect()
+    }
+}
+
+/// What the form's fields hold for `queue`.
+pub fn values(queue: &QueueSpec) -> Params {
+    let policy = &queue.policy;
+    let mut slots = quota_slots(&queue.quota, None);
+    slots.extend(queue.partitions.iter().flat_map(|(on, quota)| quota_slots(quota, Some(on))));
+    slots.extend(sharing_slots(&policy.sharing, None));
+    slots.extend(policy.sharing_on.iter().flat_map(|(on, it)| sharing_slots(it, Some(on))));
+    let access = queue.access.as_deref().map(|names| match names {
+        [] => PartitionName::default().to_string(),
+        names => list(names),
+    });
+    let ordering = policy.ordering.map(|ordering| match ordering {
+        Ordering::Fifo => "fifo",
+        Ordering::Fair => "fair",
+    });
+    let acl = policy.acl.clone().unwrap_or_default();
+    slots
+        .into_iter()
+        .fold(Params::default(), |values, (slot, value)| values.plus(&slot.name(), value))
+        .plus("access", or_blank(access))
+        .plus("defaultPartition", list(&queue.default_partitions))
+        .plus("maxApplications", or_blank(queue.max_applications))
+        .plus("maxApplicationsPerUser", or_blank(policy.max_applications_per_user))
+        .plus("ordering", or_blank(ordering))
+        .plus("preemptible", or_blank(queue.preemptible.then_some(true)))
+        .plus("users", list(&acl.users))
+        .plus("groups", list(&acl.groups))
+        .plus("namespaces", list(&acl.namespaces))
+        .plus("adminsOnly", or_blank((policy.acl == Some(Acl::default())).then_some(true)))
+}
+
+fn or_blank(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn list(names: &[impl Display]) -> String {
+    names.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+fn quota_slots(quota: &Quota, partition: Option<&PartitionName>) -> Vec<(Slot, String)> {
+    let guarantees = shares(&quota.guaranteed).into_iter().map(|share| (GUARANTEE, share));
+    let maxima = shares(&quota.max).into_iter().map(|share| (MAX, share));
+    let slot = |(setting, (resource, value))| (Slot::new(setting, resource, partition), value);
+    guarantees.chain(maxima).map(slot).collect()
+}
+
+/// Each value of a setting, as text that reads back as exactly that.
+fn shares<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Vec<(Option<&ResourceName>, String)> {
+    let spell = |share: T, resource: Option<&ResourceName>| match (share.into(), resource) {
+        (Guarantee::Amount(amount), Some(resource)) => resource.spell(amount),
+        (share, _) => share.describe(&ResourceName::pods()),
+    };
+    match setting {
+        Setting::Unset => Vec::new(),
+        Setting::Every(share) => vec![(None, spell(*share, None))],
+        Setting::Each(each) => {
+            each.iter().map(|(name, share)| (Some(name), spell(*share, Some(name)))).collect()
+        }
+    }
+}
+
+fn sharing_slots(sharing: &Sharing, partition: Option<&PartitionName>) -> Vec<(Slot, String)> {
+    let caps = sharing.user_max.iter();
+    let caps =
+        caps.map(|(name, cap)| (Slot::new(USER_MAX, Some(name), partition), name.spell(cap)));
+    let others = [
+        (MINIMUM, sharing.minimum_user_percent, "%"),
+        (FACTOR, sharing.user_factor, ""),
+        (DRIVERS, sharing.driver_share, "%"),
+    ];
+    let others = others.into_iter().filter_map(|(setting, value, sign)| {
+        Some((Slot::new(setting, None, partition), format!("{}{sign}", value?)))
+    });
+    caps.chain(others).collect()
+}
+
+/// `now`, with each field that differs between the form as it was drawn and as it was `sent`.
+fn merged(now: &Params, sent: &Params) -> Params {
+    let original = Params::parse(sent.get(ORIGINAL).unwrap_or_default());
+    let [mut merged, original, sent] =
+        [now, &original, sent].map(|it| BTreeMap::from_iter(it.iter()));
+    merged.retain(|name, _| sent.contains_key(name) || !original.contains_key(name));
+    merged.extend(sent.into_iter().filter(|(name, value)| original.get(name) != Some(value)));
+    merged.into_iter().fold(Params::default(), |values, (name, value)| values.plus(name, value))
+}
+
+/// `queue` with the changes that were made in its form. It is whole only if no fault was found.
+pub fn edited(mut queue: QueueSpec, sent: &mut Fields<'_>, cluster: &Cluster) -> QueueSpec {
+    let now = values(&queue);
+    let wanted = merged(&now, sent.values);
+    let mut fields = Fields { values: &wanted, faults: Vec::new() };
+    read_slots(&mut queue, &mut fields);
+    // A name with a comma in it would not read back, so a list that was left alone is not read.
+    let differs = |name: &str| now.get(name) != wanted.get(name);
+    let partitions = |list: &str| -> Result<Vec<_>, String> {
+        items(list).map(|name| form_reader::partition(name, cluster)).collect()
+    };
+    if differs("access") {
+        let beside_default =
+            |all: Vec<PartitionName>| all.into_iter().filter(|it| !it.is_default());
+        queue.access = fields.read("access", partitions).map(|all| beside_default(all).collect());
+    }
+    if differs("defaultPartition") {
+        queue.default_partitions = fields.read("defaultPartition", partitions).unwrap_or_default();
+    }
+    queue.max_applications = fields.read("maxApplications", count);
+    queue.policy.max_applications_per_user = fields.read("maxApplicationsPerUser", count);
+    queue.policy.ordering = fields.read("ordering", ordering);
+    queue.preemptible = fields.read("preemptible", str::parse).unwrap_or(false);
+
+    let mut acl = queue.policy.acl.take().unwrap_or_default();
+    let lists = [
+        ("users", &mut acl.users),
+        ("groups", &mut acl.groups),
+        ("namespaces", &mut acl.namespaces),
+    ];
+    for (name, listed) in lists.into_iter().filter(|(name, _)| differs(name)) {
+        *listed = items(wanted.get(name).unwrap_or_default()).map(Into::into).collect();
+    }
+    let (is_listing, admins_only) = (acl != Acl::default(), wanted.get("adminsOnly").is_some());
+    if is_listing && admins_only {
+        fields.faults.push(fault("adminsOnly", "untick this, or empty the three lists"));
+    }
+    queue.policy.acl = (is_listing || admins_only).then_some(acl);
+    sent.faults.append(&mut fields.faults);
+    queue
+}
+
+fn read_slots(queue: &mut QueueSpec, fields: &mut Fields<'_>) {
+    // An entry that sets nothing was written so on purpose, and stays.
+    queue.partitions.retain(|_, quota| *quota == Quota::default());
+    (queue.quota, queue.policy.sharing, queue.policy.sharing_on) = Default::default();
+    // In their order, a setting's value for every resource comes before those for single ones.
+    for slot in Slot::all_in(fields.values) {
+        fields.read(&slot.name(), |text| set(queue, &slot, text));
+    }
+}
+
+fn set(queue: &mut QueueSpec, slot: &Slot, text: &str) -> Result<(), String> {
+    let resource = slot.resource.as_ref();
+    let quota = match &slot.partition {
+        Some(partition) => queue.partitions.entry(partition.clone()).or_default(),
+        None => &mut queue.quota,
+    };
+    let text = text.replace(' ', "");
+    match slot.setting {
+        GUARANTEE => {
+            return put(&mut quota.guaranteed, resource, Guarantee::parse(&text, resource));
+        }
+        MAX => return put(&mut quota.max, resource, Max::parse(&text, resource)),
+        _ => {}
+    }
+    let sharing = match &slot.partition {
+        Some(partition) => queue.policy.sharing_on.entry(partition.clone()).or_default(),
+        None => &mut queue.policy.sharing,
+    };
+    match (slot.setting, resource) {
+        (USER_MAX, Some(resource)) => {
+            let cap = Quantity::amount(&text, resource).map_err(|error| error.to_string())?;
+            sharing.user_max.set(resource.clone(), cap);
+        }
+        (MINIMUM, _) => sharing.minimum_user_percent = Some(percent(&text)?),
+        (DRIVERS, _) => sharing.driver_share = Some(percent(&text)?),
+        (FACTOR, _) => sharing.user_factor = Some(factor(&text)?),
+        _ => return Err("say of which resource".into()),
+    }
+    Ok(())
+}
+
+fn put<T>(
+    setting: &mut Setting<T>,
+    resource: Option<&ResourceName>,
+    value: Result<T, QuotaError>,
+) -> Result<(), String> {
+    let value = value.map_err(|error| match error {
+        QuotaError::NoResource(_) => "an amount goes under its resource".into(),
+        error => error.to_string(),
+    })?;
+    match (&mut *setting, resource.cloned()) {
+        (Setting::Every(_), _) => {
+            return Err("give one value for every resource, or single ones, not both".into());
+        }
+        (Setting::Each(each), Some(resource)) => _ = each.insert(resource, value),
+        (_, Some(resource)) => *setting = Setting::Each([(resource, value)].into()),
+        (_, None) => *setting = Setting::Every(value),
+    }
+    Ok(())
+}
+
+fn percent(text: &str) -> Result<Factor, String> {
+    match Guarantee::parse(text, None) {
+        Ok(Guarantee::Percent(percent)) => Ok(percent),
+        _ => Err(format!("`{}` is not a percentage from 0% to 100%", excerpt(text))),
+    }
+}
+
+fn factor(text: &str) -> Result<Factor, String> {
+    let factor = text.parse().ok().filter(|factor: &Factor| factor.millionths() > 0);
+    factor.ok_or_else(|| format!("`{}` is not a number above 0", excerpt(text)))
+}
+
+fn count(text: &str) -> Result<u32, String> {
+    text.parse().map_err(|_| format!("`{}` is not a whole number from 0 up", excerpt(text)))
+}
+
+fn ordering(text: &str) -> Result<Ordering, &'static str> {
+    match text {
+        "fifo" => Ok(Ordering::Fifo),
+        "fair" => Ok(Ordering::Fair),
+        _ => Err("it is fifo or fair"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use allot_model::QueuePath;
+    use allot_sources::files::body;
+
+    use super::*;
+
+    const FULL: &str = "
+guaranteed: 3w
+max: {cpu: 1500m, memory: 1000001}
+access: []
+defaultPartition: ['a,b']
+maxApplications: 0
+maxApplicationsPerUser: 2
+preemptible: false
+ordering: fair
+closed: true
+state: stopped
+acl: {users: ['u1, u2'], groups: [ml]}
+defaults: {selector: zone=a}
+template: {maxApplications: 5}
+userLimit: {max: {cpu: 0}, minimumPercent: 12.5}
+partitions:
+  'a,b': {max: 0, driverShare: 10%, userLimit: {factor: 2}}
+  listed: {}
+";
+
+    fn queue(text: &str) -> QueueSpec {
+        body::queue(text.as_bytes(), &QueuePath::lenient("q").unwrap()).unwrap()
+    }
+
+    /// Draws the form of `drawn`, types into it, and sends it when the queue is `now`.
+    fn edit(drawn: &str, typed: &[(&str, &str)], now: &str) -> Result<QueueSpec, Vec<String>> {
+        let original = values(&queue(drawn));
+        let sent = typed.iter().fold(original.clone(), |sent, (name, it)| sent.with(name, it));
+        let sent = sent.with(ORIGINAL, original);
+        let mut fields = Fields { values: &sent, faults: Vec::new() };
+        let cluster = Cluster::build(Default::default()).unwrap();
+        let queue = edited(queue(now), &mut fields, &cluster);
+        let faulty: Vec<_> = fields.faults.into_iter().map(|fault| fault.field).collect();
+        if faulty.is_empty() { Ok(queue) } else { Err(faulty) }
+    }
+
+    #[test]
+    fn only_what_was_typed_changes() {
+        assert_eq!(edit(FULL, &[], FULL), Ok(queue(FULL)));
+        let typed = [("max,cpu,", "50 %"), ("maxApplications", ""), ("preemptible", "true")];
+        let expected = FULL
+            .replace("1500m", "50%")
+            .replace("maxApplications: 0\n", "")
+            .replace("preemptible: false\n", "");
+        assert_eq!(edit(FULL, &typed, FULL), Ok(queue(&expected)));
+    }
+
+    #[test]
+    fn what_another_admin_changed_meanwhile_stays() {
+        let drawn = "{max: {cpu: 1}, maxApplications: 1, ordering: fair}";
+        let now = "{max: {cpu: 1, memory: 1Gi}, maxApplications: 2}";
+        let expected = "{max: {cpu: 4, memory: 1Gi}, maxApplications: 2}";
+        assert_eq!(edit(drawn, &[("max,cpu,", "4")], now), Ok(queue(expected)));
+    }
+
+    #[test]
+    fn each_fault_names_its_field() {
+        let typed = [
+            ("driverShare,,", "0.1"),
+            ("factor,,", "0"),
+            ("guaranteed,,", "4"),
+            ("max,cpu,", "4"),
+            ("access", "nowhere"),
+            ("maxApplications", "-1"),
+            ("adminsOnly", "true"),
+        ];
+        let drawn = "{max: 50%, acl: {users: [u1]}}";
+        assert_eq!(edit(drawn, &typed, drawn), Err(typed.map(|it| it.0.into()).into()));
+    }
+}

@@ -1,0 +1,112 @@
+//! What more than one of the admin's pages shows.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use allot_model::admin::Overrides;
+use allot_model::{Params, format};
+use leptos::prelude::*;
+
+use super::change::{Deed, Step};
+use crate::components::form::hidden_fields;
+use crate::components::layout::*;
+use crate::components::timeline::server::END_OF_9999;
+use crate::links;
+
+/// A form that leads to the preview of `deed`. A refusal comes back on `page`.
+pub fn change_form(class: &'static str, page: &str, deed: Deed, content: AnyView) -> AnyView {
+    let deed = hidden_fields(&Params::default().with(Deed::FIELD, deed.name()));
+    post_form(class, Step::Preview.url(page), all([deed, content]))
+}
+
+pub fn post_form(class: &'static str, action: String, content: AnyView) -> AnyView {
+    view! { <form class=class method="post" action=links::here(action)>{content}</form> }.into_any()
+}
+
+/// A change that needs no fields, as one button. Only screen readers are told its `subject`.
+pub fn change_button(
+    page: &str,
+    deed: Deed,
+    values: &Params,
+    words: &str,
+    subject: &str,
+) -> AnyView {
+    change_form("lone", page, deed, all([hidden_fields(values), button(words, subject)]))
+}
+
+pub fn button(words: &str, subject: &str) -> AnyView {
+    let label = (!subject.is_empty()).then(|| format!("{words} {subject}"));
+    view! { <button class="button" aria-label=label>{words.to_owned()}</button> }.into_any()
+}
+
+/// The head of a column of buttons.
+pub fn action_column() -> AnyView {
+    view! { <th scope="col"><span class="unseen">"Actions"</span></th> }.into_any()
+}
+
+/// A list to choose from, as values with their titles. The first holds unless `values` has another.
+pub fn select(
+    values: &Params,
+    (name, label): (&'static str, &'static str),
+    hint: &str,
+    choices: &[(&str, &str)],
+) -> AnyView {
+    let (id, about) = (format!("field-{name}"), format!("about-{name}"));
+    let option = |&(value, title): &(&str, &str)| {
+        let is_chosen = values.get(name) == Some(value);
+        view! { <option value=value.to_owned() selected=is_chosen>{title.to_owned()}</option> }
+            .into_any()
+    };
+    view! {
+        <div class="field">
+            <label for=id.clone()>{label}</label>
+            <select id=id name=name aria-describedby=about.clone()>{all(choices.iter().map(option))}</select>
+            <span id=about class="note">{hint.to_owned()}</span>
+        </div>
+    }
+    .into_any()
+}
+
+/// A moment, given in milliseconds since 1970, with its age under it if it is past.
+pub fn moment(at: u64) -> AnyView {
+    let at = UNIX_EPOCH + Duration::from_millis(at.min(END_OF_9999));
+    let exact = humantime::format_rfc3339_seconds(at).to_string();
+    let words = exact.replace('T', " ").replace('Z', " UTC");
+    let age = SystemTime::now().duration_since(at).map_or_else(
+        |_| nothing(),
+        |age| span("note", text(format!("{} ago", format::duration(age.as_secs())))),
+    );
+    view! { <time datetime=exact>{words}</time> {age} }.into_any()
+}
+
+/// Who made a version.
+pub fn author(user: &str) -> AnyView {
+    if user.is_empty() { muted("the server's files") } else { text(user) }
+}
+
+/// The first `most` of some sentences, a line each.
+pub fn sentences(sentences: &[String], most: usize) -> AnyView {
+    let line = |content: AnyView| view! { <li>{content}</li> }.into_any();
+    let rest = sentences.len().saturating_sub(most);
+    let rest =
+        when(rest > 0, || line(muted(format!("and {} more", format::integer(rest as u128)))));
+    let lines = sentences.iter().take(most).map(text).map(line);
+    view! { <ul class="sentences">{all(lines)} {rest}</ul> }.into_any()
+}
+
+/// What admins have set on a node. What `other` does not have too is drawn as `class`.
+pub fn override_chips(set: &Overrides, other: &Overrides, class: &'static str) -> AnyView {
+    if set.is_empty() {
+        return muted("nothing");
+    }
+    let common = other.phrases();
+    let chip = |phrase: String| {
+        let class = if common.contains(&phrase) { "chip" } else { class };
+        span(class, text(phrase))
+    };
+    block("chips", set.phrases().into_iter().map(chip))
+}
+
+/// The items of a list that is separated by commas.
+pub fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}

@@ -1,0 +1,212 @@
+//! One application: why it waits, what it asks for, which nodes suit it, and where its tasks run.
+
+#[cfg(feature = "ssr")]
+mod why;
+
+use allot_model::query::Window;
+use allot_model::report::{AppDetail, AppState, GroupRow, NodeMatch};
+use allot_model::{QueuePath, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::components::chips::{app_badge, badge, preferences, selector_chip};
+use crate::components::figures::{brief, figure, note};
+use crate::components::layout::*;
+use crate::components::owner_facts::{fact_card, fact_lines};
+use crate::components::reservations::reservation_card;
+use crate::components::server_html::Markup;
+use crate::components::task_table::{TasksOf, task_card};
+use crate::components::timeline::{Run, Timeline, run_table, timeline_card};
+use crate::links;
+use crate::page_data::{Reply, page, titled_by_name};
+use crate::page_url::Address;
+
+/// The most partitions named for one group of tasks.
+const MOST_PARTITIONS: usize = 6;
+
+/// A column of task counts: its title, and its figure for a group.
+type Count = (&'static str, fn(&GroupRow) -> u64);
+const COUNTS: [Count; 3] = [
+    ("Running", |group| group.running),
+    ("Waiting", |group| group.pending),
+    ("Ended", |group| group.ended),
+];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AppData {
+    detail: AppDetail,
+    /// Why it waits, if it does.
+    why: Option<Markup>,
+    window: Window,
+    /// `detail.preemptions`, folded.
+    preemptions: Vec<Run>,
+    timeline: Timeline,
+}
+
+#[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
+async fn read_app(url: String) -> Reply<AppData> {
+    let read = crate::ssr::answer(&url, |request| {
+        let window = request.window()?;
+        let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
+        let preemptions =
+            crate::components::timeline::server::fold(&std::mem::take(&mut detail.preemptions));
+        let data =
+            AppData { detail, why: None, window, preemptions, timeline: request.timeline()? };
+        Ok((data, request.snapshot.clone()))
+    })?;
+    let (data, snapshot) = match read {
+        Ok(read) => read,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let address = Address::parse(&url);
+    let why = why::answer(snapshot, &data.detail.app, &address).await;
+    Ok(Ok(AppData { why, ..data }))
+}
+
+#[component]
+pub fn AppPage() -> impl IntoView {
+    titled_by_name(page(read_app, |feed| feed.region(body)))
+}
+
+fn body(data: &AppData, address: &Address) -> AnyView {
+    let AppData { detail, why, window, preemptions, timeline } = data;
+    let app = &detail.app;
+    let name = app.name.as_ref().map_or_else(nothing, muted);
+    let badges = all([name, app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
+    let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
+    let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
+    let message = || when(!app.message.is_empty(), || callout(tone, text(&app.message)));
+    let top = why.as_ref().map_or_else(message, Markup::place);
+    let reported =
+        fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
+    let filter = links::event_filter(address);
+    let preempted = when(!preemptions.is_empty(), || {
+        let listed: u64 = preemptions.iter().map(|run| run.count).sum();
+        let cut = when(listed < app.preempted, || {
+            muted(format!("The last {listed} of {}", format::integer(app.preempted.into())))
+        });
+        card("Preemptions", cut, [run_table("Preemption list", preemptions, &filter)])
+    });
+    let main = block(
+        "stack",
+        [
+            groups(detail),
+            reservation_card(&detail.reservations, true),
+            preempted,
+            timeline_card(timeline, &filter),
+            task_card(&detail.tasks, app.running, TasksOf::App, *window, address),
+        ],
+    );
+    all([
+        title,
+        block(
+            "stack",
+            [top, block("with-side", [main, block("stack", [summary(detail), reported])])],
+        ),
+    ])
+}
+
+fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView {
+    let tasks = |count: u64, amounts| {
+        all([
+            text(format::count(count, "task")),
+            when(count > 0, || note(format::resources(amounts))),
+        ])
+    };
+    let mut list = vec![
+        ("Queue", link(links::queue(&app.queue, None, None), app.queue.as_str())),
+        ("User", if app.user.is_empty() { muted("unknown") } else { text(&app.user) }),
+        ("Priority", text(app.priority.to_string())),
+        ("Running", tasks(app.running, &app.used)),
+        ("Waiting", tasks(app.pending, &app.wanted)),
+    ];
+    list.extend(
+        (!app.reserved.is_zero()).then(|| ("Reserved", text(format::resources(&app.reserved)))),
+    );
+    list.extend(
+        (app.preempted > 0).then(|| ("Preempted", text(format::count(app.preempted, "task")))),
+    );
+    list.extend(
+        within.as_ref().map(|key| ("Kept on one value of", link(links::label(key), key.as_str()))),
+    );
+    list.extend(
+        app.age_seconds.map(|age| ("Submitted", text(format!("{} ago", format::duration(age))))),
+    );
+    list.extend(lease_seconds.map(|left| {
+        let ends = text(format!("ends in {}", format::duration(left)));
+        ("Lease", all([ends, note("unless its client renews it".into())]))
+    }));
+    card("Summary", nothing(), [facts(list)])
+}
+
+fn groups(detail: &AppDetail) -> AnyView {
+    let mut head =
+        vec![column("", "Tasks"), column("", "Nodes that match"), column("", "Partitions")];
+    // A source that lists no tasks describes only those that wait.
+    let is_listed = detail.tasks.total == detail.app.running;
+    let counts: &[Count] = if is_listed { &COUNTS } else { &COUNTS[1..2] };
+    head.extend(counts.iter().map(|&(title, _)| column("num", title)));
+    let rows =
+        detail.groups.iter().map(|group| group_row(group, &detail.app.queue, counts)).collect();
+    let cut = when(detail.group_count > detail.groups.len() as u64, || {
+        muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
+    });
+    when(detail.group_count > 0, || {
+        card("What it asks for", cut, [table("Task groups", head, rows)])
+    })
+}
+
+fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[Count]) -> AnyView {
+    let name = all([
+        text(&group.name),
+        when(group.driver, || badge("plain", "driver")),
+        note(format!("{} each", brief(&group.resources))),
+    ]);
+    let tolerates = when(!group.tolerations.is_empty(), || {
+        note(format!("tolerates {}", group.tolerations.join(", ")))
+    });
+    let usable = note(format!(
+        "{} of them ready, tolerated and in its partitions",
+        format::integer(group.eligible_nodes.into())
+    ));
+    let matches =
+        group.matches.iter().enumerate().map(|(index, found)| {
+            block("chips", [when(index > 0, || muted("or")), node_match(found)])
+        });
+    let named = group
+        .partitions
+        .iter()
+        .take(MOST_PARTITIONS)
+        .map(|name| link(links::queue(queue, Some(name), None), name.as_str()));
+    let others = match group.partitions.len() {
+        0 => Some(muted("none")),
+        count => {
+            (count > MOST_PARTITIONS).then(|| muted(format!("{} more", count - MOST_PARTITIONS)))
+        }
+    };
+    let mut cells = vec![
+        cell("wrap", all(matches.chain([usable, preferences(&group.preferred), tolerates]))),
+        cell("wrap", span("list", all(named.chain(others)))),
+    ];
+    cells.extend(
+        counts.iter().map(|(_, count)| figure(text(format::integer(count(group).into())), None)),
+    );
+    row("", name, cells)
+}
+
+fn node_match(found: &NodeMatch) -> AnyView {
+    let nodes = format::count(found.nodes, "node");
+    let names =
+        found.named.iter().map(|name| all([muted("named "), link(links::node(name), name)]));
+    let exceptions = found.not_named.iter().map(|name| muted(format!("except {name}")));
+    let count = match (
+        found.named.is_empty(),
+        found.selector.is_empty() && found.not_named.is_empty() && found.nodes > 0,
+    ) {
+        (true, true) => link("/nodes".into(), format!("any of {nodes}")),
+        (true, false) => link(links::nodes_matching(&found.selector), nodes),
+        (false, _) => muted(nodes),
+    };
+    all([selector_chip(&found.selector)].into_iter().chain(names).chain(exceptions).chain([count]))
+}

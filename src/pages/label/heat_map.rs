@@ -1,0 +1,80 @@
+//! The heat map: a square for each node, or for several on a large cluster.
+//!
+//! A square fills from the bottom as well as darkening, so colour is not its only signal.
+
+use allot_model::report::{HeatCell, LabelGroup};
+use allot_model::{Params, format};
+use leptos::prelude::*;
+
+use super::{LabelData, value_name};
+use crate::components::empty_states::empty;
+use crate::components::layout::*;
+use crate::links;
+
+const LEVELS: [(&str, &str); 6] = [
+    ("cell heat-0", "idle"),
+    ("cell heat-1", "up to 25%"),
+    ("cell heat-2", "up to 50%"),
+    ("cell heat-3", "up to 75%"),
+    ("cell heat-4", "under 100%"),
+    ("cell heat-5", "full"),
+];
+
+pub fn heat_card(data: &LabelData, filter: &Params) -> AnyView {
+    let noun = format::resource_noun(&data.resource);
+    let title = format!("Share of {noun} requested, node by node");
+    let rows =
+        data.groups.groups.iter().zip(&data.heat.rows).filter(|(_, cells)| !cells.is_empty());
+    let rows: Vec<_> = rows.map(|(group, cells)| strip(data, group, cells, filter)).collect();
+    if rows.is_empty() {
+        return card(
+            title,
+            nothing(),
+            [empty(format!("No ready node here has any {noun}"), nothing())],
+        );
+    }
+    let scale = match data.heat.nodes_per_cell {
+        1 => "A square is one ready node".into(),
+        size => format!(
+            "A square is up to {} that are about as full",
+            format::count(size, "ready node")
+        ),
+    };
+    let legend =
+        LEVELS.map(|(class, meaning)| span("key", all([span(class, nothing()), text(meaning)])));
+    card(title, muted(scale), [block("heat", rows), block("legend", legend)])
+}
+
+fn strip(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &Params) -> AnyView {
+    let fullest_first = links::narrowed(filter, &data.groups.key, group.value.as_deref())
+        .with("state", "ready")
+        .with("sort", format!("-used:{}", data.resource));
+    let mut before = 0;
+    let squares = cells.iter().map(|cell| {
+        let (href, subject) = match &cell.name {
+            Some(name) => (links::node(name), name.clone()),
+            None => (fullest_first.with("offset", before).url("/nodes"), format::count(cell.nodes, "node")),
+        };
+        before += cell.nodes;
+        let (class, _) = LEVELS[if cell.percent >= 100 { 5 } else { usize::from(cell.percent.div_ceil(25)) }];
+        // Hundreds of stops would bury the rest of the page; the value's link lists the same nodes.
+        view! { <a class=class rel=relation(&href) href=links::here(href) tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
+    });
+    let squares = view! { <div class="cells" aria-hidden="true">{squares.collect_view()}</div> };
+    let count = |wanted: fn(u8) -> bool| {
+        cells.iter().filter(|cell| wanted(cell.percent)).map(|cell| cell.nodes).sum::<u64>()
+    };
+    let summary = format!(
+        "{}: {} full, {} idle",
+        format::count(before, "node"),
+        count(|percent| percent >= 100),
+        count(|percent| percent == 0)
+    );
+    block(
+        "strip",
+        [
+            block("", [value_name(data, group, filter), span("unseen", text(summary))]),
+            squares.into_any(),
+        ],
+    )
+}

@@ -1,0 +1,92 @@
+//! The overview's list of all waiting work, by what binds it.
+
+use std::sync::Arc;
+
+use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
+use allot_model::{QueuePath, format};
+use allot_server::{Snapshot, trials};
+use leptos::prelude::*;
+
+use crate::components::bar::share_bar;
+use crate::components::figures::{brief, figure};
+use crate::components::layout::*;
+use crate::components::server_html::Markup;
+use crate::components::verdict::{cut_note, estimate_badge, number, verdict_badge};
+use crate::links;
+use crate::page_url::Address;
+
+const USUAL_ROWS: usize = 6;
+const MOST_ROWS: usize = 200;
+const MOST_EXAMPLES: usize = 3;
+
+/// `None` if nothing is held back.
+pub async fn answer(snapshot: Arc<Snapshot>, address: &Address) -> Option<Markup> {
+    let Ok(found) = trials::run(move || snapshot.bottlenecks()).await else {
+        let busy = "Allot is too busy to work out why work waits. Reload the page in a moment.";
+        return Some(Markup::of(address, || callout("info", text(busy))));
+    };
+    (found.total > 0).then(|| Markup::of(address, || list(&found, address)))
+}
+
+fn list(found: &Bottlenecks, address: &Address) -> AnyView {
+    let is_open = address.params.get("waiting") == Some("all");
+    let shown = &found.items[..found.items.len().min(if is_open { MOST_ROWS } else { USUAL_ROWS })];
+    let toggle =
+        |value, words: String| control("", address.with("waiting", value), false, text(words));
+    let toggle = match (is_open, found.total > shown.len() as u64) {
+        (true, _) => all([cut_note(shown.len(), found.total), toggle("", "Show fewer".into())]),
+        (false, true) => toggle("all", format!("Show all {}", found.total)),
+        (false, false) => nothing(),
+    };
+    let ready = when(found.about_to_start > 0, || {
+        muted(format!("{} can start now", format::count(found.about_to_start, "other application")))
+    });
+    let head = vec![
+        column("", "Held back by"),
+        column("wide", "Share of the tasks held back"),
+        column("num", "Tasks"),
+        column("num", "Applications"),
+        column("num", "They ask for"),
+    ];
+    let tasks = found.items.iter().map(|item| item.tasks).sum();
+    let rows = shown.iter().map(|item| line(item, tasks)).collect();
+    let tools = all([ready, estimate_badge(found.estimate), toggle]);
+    card("Why work waits", tools, [table("Bottlenecks", head, rows)])
+}
+
+fn line(item: &Bottleneck, all_tasks: u64) -> AnyView {
+    let examples = item.examples.iter().take(MOST_EXAMPLES);
+    let others = item.apps.saturating_sub(examples.len() as u64);
+    let others = when(others > 0, || {
+        let queue = item.queue.clone().unwrap_or_else(QueuePath::root);
+        let words = format!("{} more among those waiting", format::integer(others.into()));
+        link(links::pending_apps(&queue, item.partition.as_ref()), words)
+    });
+    let examples = examples.map(|id| link(links::app(id), id));
+    let title = all([
+        styled_link("quiet strong", subject(item), text(&item.title)),
+        when(item.verdict == Verdict::Never, || verdict_badge(item.verdict)),
+        span("note list", all(examples.chain([others]))),
+    ]);
+    let share =
+        format!("{} of the tasks held back", format::percent(item.tasks.into(), all_tasks.into()));
+    let cells = vec![
+        cell("wide", share_bar(share, all_tasks.into(), &[("used", item.tasks.into())])),
+        figure(number(item.tasks), None),
+        figure(number(item.apps), None),
+        figure(text(brief(&item.demand)), None),
+    ];
+    row("", title, cells)
+}
+
+/// The page of the limit or the pool.
+fn subject(item: &Bottleneck) -> String {
+    let (partition, resource) = (item.partition.as_ref(), item.resource.as_ref());
+    match (&item.queue, item.code) {
+        (Some(queue), _) => links::queue(queue, partition, resource),
+        (None, ReasonCode::NoMatchingNode) => "/labels".into(),
+        (None, ReasonCode::EmptyPartition) => "/queues?view=matrix".into(),
+        (None, ReasonCode::NotModelled) => links::pending_apps(&QueuePath::root(), partition),
+        (None, _) => links::scope(partition).url("/nodes"),
+    }
+}

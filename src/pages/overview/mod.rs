@@ -1,0 +1,205 @@
+//! The overview: what needs attention and why work waits, then each partition's size, use and waiting demand.
+
+#[cfg(feature = "ssr")]
+mod bottlenecks;
+
+use allot_model::query::Window;
+use allot_model::report::{
+    AppState, Concern, Overview, PartitionList, PartitionRow, Severity, Subject,
+};
+use allot_model::{Params, QueuePath, ResourceName, format};
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::components::chips::{badge, selector_chip};
+use crate::components::empty_states::no_nodes;
+use crate::components::figures::{
+    brief, figure, linked, linked_count, main_resources, meter, not_ready_links, note,
+    resource_tile, tile,
+};
+use crate::components::layout::*;
+use crate::components::pager::pager;
+use crate::components::server_html::Markup;
+use crate::links;
+use crate::page_data::{Reply, page};
+use crate::page_url::Address;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OverviewData {
+    overview: Overview,
+    bottlenecks: Option<Markup>,
+    partitions: PartitionList,
+    window: Window,
+    notes: Vec<String>,
+}
+
+#[server(prefix = "/fn", endpoint = "overview", input = GetUrl)]
+async fn read_overview(url: String) -> Reply<OverviewData> {
+    use allot_core::query;
+    let read = crate::ssr::answer(&url, |request| {
+        let window = request.window()?;
+        let concerns = if request.params.get("attention") == Some("all") { 200 } else { 6 };
+        let data = OverviewData {
+            overview: query::overview(request.cluster, concerns),
+            bottlenecks: None,
+            partitions: query::partitions(request.cluster, window),
+            window,
+            notes: request.source.notes.clone(),
+        };
+        Ok((data, request.snapshot.clone()))
+    })?;
+    let (data, snapshot) = match read {
+        Ok(read) => read,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let address = Address::parse(&url);
+    let bottlenecks = bottlenecks::answer(snapshot, &address).await;
+    Ok(Ok(OverviewData { bottlenecks, ..data }))
+}
+
+#[component]
+pub fn OverviewPage() -> impl IntoView {
+    page(read_overview, |feed| all([heading("Overview"), feed.region(body)]))
+}
+
+fn body(data: &OverviewData, address: &Address) -> AnyView {
+    let resources = main_resources(&data.partitions.cluster.capacity);
+    block(
+        "stack",
+        [
+            tiles(data, &resources),
+            notes(&data.notes),
+            attention(&data.overview, address),
+            data.bottlenecks.as_ref().map_or_else(nothing, Markup::place),
+            partitions(data, &resources, address),
+        ],
+    )
+}
+
+fn tiles(data: &OverviewData, resources: &[ResourceName]) -> AnyView {
+    let (cluster, apps) = (&data.partitions.cluster, data.overview.apps);
+    let ready = note(format!(
+        "{} ready",
+        format::integer((cluster.nodes - cluster.not_ready.nodes()).into())
+    ));
+    let nodes = tile(
+        "Nodes".into(),
+        linked_count(cluster.nodes, "/nodes".into()),
+        [ready, not_ready_links(&cluster.not_ready, &Params::default())],
+    );
+    let resource = |resource: &ResourceName| {
+        let fullest =
+            Params::default().with("state", "ready").with("sort", format!("-used:{resource}"));
+        resource_tile(&cluster.gauge(resource), cluster.free.get(resource), fullest.url("/nodes"))
+    };
+    let waiting = link(
+        apps_in(AppState::Waiting),
+        format!("{} waiting", format::integer(apps.waiting.into())),
+    );
+    let queues = link("/queues".into(), format::count(data.overview.leaf_queues, "leaf queue"));
+    let running = all([linked_count(apps.running, apps_in(AppState::Running)), muted(" running")]);
+    let apps = tile("Applications".into(), running, [span("note", waiting), span("note", queues)]);
+    block("tiles", [nodes].into_iter().chain(resources.iter().map(resource)).chain([apps]))
+}
+
+fn apps_in(state: AppState) -> String {
+    Params::default().with("state", state.as_str()).url("/apps")
+}
+
+fn attention(overview: &Overview, address: &Address) -> AnyView {
+    if overview.attention.is_empty() {
+        let calm = muted(
+            "Nothing. Every node is ready, and no waiting work asks for more than a max or a partition has left.",
+        );
+        return card("Needs attention", nothing(), [block("pad", [calm])]);
+    }
+    let toggle =
+        match (address.params.get("attention"), overview.total > overview.attention.len() as u64) {
+            (Some(_), _) => control("", address.with("attention", ""), false, text("Show fewer")),
+            (None, true) => control(
+                "",
+                address.with("attention", "all"),
+                false,
+                text(format!("Show all {}", overview.total)),
+            ),
+            (None, false) => nothing(),
+        };
+    let list =
+        view! { <ul class="concerns">{overview.attention.iter().map(concern).collect_view()}</ul> };
+    card("Needs attention", toggle, [list.into_any()])
+}
+
+fn concern(concern: &Concern) -> AnyView {
+    let href = match &concern.subject {
+        Subject::Nodes(state) => Params::default().with("state", state.as_str()).url("/nodes"),
+        Subject::Apps(state) => apps_in(*state),
+        Subject::Queue { path, partition, resource } => {
+            links::queue(path, partition.as_ref(), resource.as_ref())
+        }
+        Subject::Partition { name, resource } => links::queues(Some(name), resource.as_ref()),
+    };
+    let severity = match concern.severity {
+        Severity::Critical => badge("bad", "Critical"),
+        Severity::Warning => badge("warn", "Warning"),
+        Severity::Note => badge("plain", "Note"),
+    };
+    view! { <li>{severity} {link(href, &concern.title)} {muted(&concern.detail)}</li> }.into_any()
+}
+
+fn partitions(data: &OverviewData, resources: &[ResourceName], address: &Address) -> AnyView {
+    let list = &data.partitions;
+    if list.cluster.nodes == 0 && list.cluster.capacity.is_zero() {
+        return card("Partitions", nothing(), [no_nodes()]);
+    }
+    let requested = resources
+        .iter()
+        .map(|resource| column("meter", format!("{} requested", format::resource_title(resource))));
+    let head = [column("", "Partition"), column("num", "Nodes")]
+        .into_iter()
+        .chain(requested)
+        .chain([column("num", "Waiting")]);
+    let shown = list.items.iter().filter(|partition| !super::queues::is_unused_default(partition));
+    let rows = table(
+        "Partition list",
+        head.collect(),
+        shown.map(|partition| partition_row(partition, resources)).collect(),
+    );
+    let advice =
+        when(list.total == 1, || muted("Start Allot with --partition-by KEY to split by a label"));
+    card("Partitions", advice, [rows, pager(address, data.window, list.total)])
+}
+
+fn partition_row(partition: &PartitionRow, resources: &[ResourceName]) -> AnyView {
+    let name = partition.name.as_ref();
+    let scope = links::scope(name);
+    let title = all([
+        link(links::queues(name, None), name.map_or("", |name| name.as_str())),
+        when(partition.shared, || badge("plain", "shared")),
+        partition
+            .selector
+            .as_ref()
+            .map_or_else(nothing, |selector| span("note", selector_chip(selector))),
+    ]);
+    let nodes = cell(
+        "num",
+        all([
+            linked_count(partition.nodes, scope.url("/nodes")),
+            not_ready_links(&partition.not_ready, &scope),
+        ]),
+    );
+    let tasks = format::count(partition.pending_tasks, "task");
+    let waiting =
+        linked(partition.pending_tasks == 0, tasks, links::pending_apps(&QueuePath::root(), name));
+    let waiting =
+        figure(waiting, (!partition.pending.is_zero()).then(|| brief(&partition.pending)));
+    let meters = resources.iter().map(|resource| cell("meter", meter(&partition.gauge(resource))));
+    row("", title, [nodes].into_iter().chain(meters).chain([waiting]).collect())
+}
+
+fn notes(notes: &[String]) -> AnyView {
+    when(!notes.is_empty(), || {
+        let items = notes.iter().map(|note| view! { <li>{note.clone()}</li> }).collect_view();
+        view! { <ul id="notes" class="callout info notes" aria-label="About this input">{items}</ul> }.into_any()
+    })
+}

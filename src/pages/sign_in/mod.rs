@@ -1,0 +1,72 @@
+//! Says whom the browser is signed in as, and takes a token.
+
+#[cfg(feature = "ssr")]
+pub mod server;
+
+use allot_model::Params;
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+
+use crate::components::form::{Fault, Field, Filled, actions, form, hidden_fields};
+use crate::components::layout::*;
+use crate::page_data::{Reply, still_page};
+use crate::page_url::Address;
+
+/// What there is to say about the browser's sign-in, if anything, and whether it can sign out.
+type Standing = (String, bool);
+
+#[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
+async fn read_session() -> Reply<Standing> {
+    use allot_model::access::{Identity, Role};
+    use allot_server::{Denied, Rule};
+
+    let caller = crate::ssr::caller();
+    let words = match (&caller.identity, caller.check(Rule::Needs(Role::Viewer))) {
+        (Some(Identity { user, role, .. }), _) => {
+            let by = if caller.can_sign_out() { "" } else { " by a proxy" };
+            format!("This browser is signed in{by} as {user}, with the role {role}.")
+        }
+        (None, Err(denied @ Denied::NoRole)) => format!("You need a token: {denied}."),
+        (None, _) => String::new(),
+    };
+    Ok(Ok((words, caller.can_sign_out())))
+}
+
+#[component]
+pub fn SignInPage() -> impl IntoView {
+    still_page(
+        |_| read_session(),
+        |feed| block("stack narrow", [heading("Sign in"), feed.region(body)]),
+    )
+}
+
+fn body((words, can_sign_out): &Standing, address: &Address) -> AnyView {
+    let (is_refused, next) = (address.params.get("refused").is_some(), address.params.get("next"));
+    let standing = when(!words.is_empty(), || {
+        let leave = when(*can_sign_out, || actions("Sign out", false, nothing()));
+        let content = all([block("pad", [text(words)]), leave]);
+        block("card", [form("post", "/sign-out".into(), content)])
+    });
+    // Whoever was sent here on their way to a page needs a greater role than they have.
+    let asks = is_refused || next.is_some() || !can_sign_out;
+    all([standing, when(asks, || token_form(next.unwrap_or("/sign-in"), is_refused))])
+}
+
+/// Asks for a token, and then leads to `next`.
+pub fn token_form(next: &str, is_refused: bool) -> AnyView {
+    let wrong = is_refused.then(|| Fault {
+        field: "token".into(),
+        cause: "That is not this server's token, or it has expired or been revoked.".into(),
+    });
+    let field = Filled { values: &Params::default(), faults: wrong.as_slice() }.field(
+        Field { kind: "password", ..Field::text("token", "Token", "") },
+        "One from an admin, ALLOT_ADMIN_TOKEN, or the one in the link that allot serve printed.",
+        &[],
+    );
+    let content = all([
+        block("pad", [field]),
+        hidden_fields(&Params::default().with("next", next)),
+        actions("Sign in", true, nothing()),
+    ]);
+    block("card", [form("post", "/sign-in".into(), content)])
+}

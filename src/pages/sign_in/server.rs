@@ -1,0 +1,77 @@
+//! Signing in and out, and the check that every form of the console passes.
+//!
+//! Invariant: a form is taken only on the browser's word that it was on one of this server's own
+//! pages. Server functions only read.
+
+use allot_model::Params;
+use allot_server::{Caller, Refusal};
+use axum::Extension;
+use axum::body::to_bytes;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, SET_COOKIE};
+
+use axum::response::{IntoResponse, Redirect, Response};
+
+use crate::ssr::Console;
+
+/// Room for a token and the longest address to go on to, percent-encoded.
+const LONGEST_FORM: usize = 256 * 1024;
+
+/// `GET /sign-in`: the link that `allot serve` prints, or with no token the page that asks for one.
+pub async fn follow_link(
+    State(console): State<Console>,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+) -> Response {
+    let params = Params::parse(request.uri().query().unwrap_or_default());
+    match params.get("token") {
+        Some(_) => admit(&console, &caller, &params).await,
+        None => console.render(request, None).await,
+    }
+}
+
+/// `POST /sign-in`.
+pub async fn sign_in(
+    State(console): State<Console>,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+) -> Response {
+    match to_bytes(request.into_body(), LONGEST_FORM).await {
+        Ok(form) => admit(&console, &caller, &Params::parse(&String::from_utf8_lossy(&form))).await,
+        Err(_) => (StatusCode::PAYLOAD_TOO_LARGE, "This form is too long.\n").into_response(),
+    }
+}
+
+/// `POST /sign-out`.
+pub async fn sign_out(
+    State(console): State<Console>,
+    Extension(caller): Extension<Caller>,
+) -> Response {
+    let cookie = console.access.sign_out(&caller).await;
+    ([(SET_COOKIE, cookie)], Redirect::to("/sign-in")).into_response()
+}
+
+/// Redirects whether the token is right or wrong, so that neither stays in the address bar.
+async fn admit(console: &Console, caller: &Caller, params: &Params) -> Response {
+    let next = params.get("next").filter(|next| is_local(next));
+    let offered = params.get("token").unwrap_or_default().trim();
+    let private = [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "same-origin")];
+    match console.access.sign_in(caller, offered).await {
+        Ok(cookie) => {
+            (private, [(SET_COOKIE, cookie)], Redirect::to(next.unwrap_or("/"))).into_response()
+        }
+        Err(error) => {
+            let again = Params::default().with("refused", true).with("next", next.unwrap_or(""));
+            let refusal = Extension(Refusal(error.to_string()));
+            (private, refusal, Redirect::to(&again.url("/sign-in"))).into_response()
+        }
+    }
+}
+
+/// Whether `url` is a path on this server. Browsers read `//` and `/\` as the start of a host.
+fn is_local(url: &str) -> bool {
+    url.starts_with('/')
+        && !url.starts_with("//")
+        && url.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+}

@@ -1,0 +1,77 @@
+//! The form that submits work to a cluster that Allot schedules. Its address may fill the fields in.
+
+#[cfg(feature = "ssr")]
+pub mod server;
+
+use allot_model::Params;
+use leptos::prelude::*;
+use leptos::server_fn::codec::GetUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::components::empty_states::empty;
+use crate::components::form::{Fault, Field, Filled, actions, form, refusal};
+use crate::components::layout::*;
+use crate::components::work_form::{Choices, work_fields};
+use crate::links;
+use crate::page_data::{Reply, still_page};
+use crate::page_url::Address;
+use crate::pages::sign_in::token_form;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SubmitData {
+    takes_work: bool,
+    may_submit: bool,
+    choices: Choices,
+    /// What the fields hold, as a query string.
+    values: String,
+    faults: Vec<Fault>,
+}
+
+#[server(prefix = "/fn", endpoint = "submit", input = GetUrl)]
+async fn read_submit(url: String) -> Reply<SubmitData> {
+    use allot_model::access::Role;
+
+    use crate::ssr::{self, post::Attempt};
+    ssr::answer(&url, |request| {
+        let Attempt { values, faults } = use_context()
+            .unwrap_or_else(|| Attempt { values: Address::parse(&url).params, faults: Vec::new() });
+        let caller = ssr::caller();
+        // A submitter's work is their own, whatever the field says.
+        let own = caller.identity.as_ref().filter(|who| who.role == Role::Submitter);
+        let values = own.map(|who| values.with("user", &who.user)).unwrap_or(values);
+        Ok(SubmitData {
+            takes_work: request.takes_work(),
+            may_submit: caller.has(Role::Submitter),
+            choices: crate::components::work_form::server::field_choices(request.cluster)?,
+            values: values.to_string(),
+            faults,
+        })
+    })
+}
+
+#[component]
+pub fn SubmitPage() -> impl IntoView {
+    still_page(read_submit, |feed| {
+        block("stack narrow", [heading("Submit work"), feed.region(body)])
+    })
+}
+
+fn body(data: &SubmitData, _: &Address) -> AnyView {
+    if !data.takes_work {
+        let advice = "Submit it to YARN or Kubernetes, as usual. This page is for allot serve \
+                      --demo, and for --file with --schedule.";
+        return block("card", [empty("This cluster takes no work from here", text(advice))]);
+    }
+    let values = Params::parse(&data.values);
+    let content = if data.may_submit {
+        let filled = Filled { values: &values, faults: &data.faults };
+        let id = filled.field(Field::text("id", "Application id", "made for you"), "", &[]);
+        let fields = block("fields", [work_fields(&filled, &data.choices), id]);
+        let remark = muted("Tasks take room on nodes. Nothing is executed.");
+        let send = actions("Submit", true, remark);
+        block("card", [form("post", "/submit".into(), all([fields, send]))])
+    } else {
+        token_form(&links::on_this_cluster(values.url("/submit")), false)
+    };
+    all([refusal("Nothing was submitted.", &data.faults), content])
+}

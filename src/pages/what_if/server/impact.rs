@@ -1,0 +1,97 @@
+//! What a plan would do: the totals, then the applications, then the queues.
+
+use allot_model::format;
+use allot_model::report::{Loss, Verdict, VerdictChange, WhatIf};
+use leptos::prelude::*;
+
+use super::queues;
+use crate::components::figures::{note, tile};
+use crate::components::layout::*;
+use crate::components::verdict::{
+    app_name, cut_note, estimate_badge, loss_table, number, verdict_badge,
+};
+
+/// The most rows in each list.
+pub const MOST_ROWS: usize = 100;
+
+fn first<T>(rows: &[T]) -> &[T] {
+    &rows[..rows.len().min(MOST_ROWS)]
+}
+
+/// `answer` must list all its rows.
+pub fn view(answer: &WhatIf) -> AnyView {
+    all([totals(answer), details(answer)])
+}
+
+pub fn details(answer: &WhatIf) -> AnyView {
+    let estimate = answer.estimate.then_some(
+        "This is an estimate: another scheduler decides, and Allot applies what it knows of its rules.",
+    );
+    let notes = estimate.into_iter().chain(answer.notes.iter().map(String::as_str));
+    let notes: Vec<_> = notes.map(|words| view! { <li>{words.to_owned()}</li> }).collect();
+    let is_idle = answer.queue_count + answer.app_count == 0
+        && answer.preempted_count + answer.displaced_count == 0;
+    let idle =
+        "No queue's guarantee, max or headroom would change, and no work would start or stop.";
+    all([
+        when(!notes.is_empty(), || {
+            view! { <ul class="callout info notes">{notes}</ul> }.into_any()
+        }),
+        when(is_idle, || callout("info", text(idle))),
+        verdicts(answer),
+        losses("Preempted work", &answer.preempted),
+        losses("Work displaced from drained nodes", &answer.displaced),
+        queues::card_of(&answer.queues),
+    ])
+}
+
+pub fn totals(answer: &WhatIf) -> AnyView {
+    let apps = |test: fn(&&VerdictChange) -> bool| answer.apps.iter().filter(test).count() as u64;
+    // Displaced work that starts again elsewhere has gained nothing.
+    let freed = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);
+    let doomed = apps(|app| app.after == Verdict::Never);
+    let tasks = |losses: &[Loss]| losses.iter().map(|loss| loss.tasks).sum();
+    let total = |title: &str, count: u64, is_harm: bool, (one, many): (&str, &str)| {
+        let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
+        tile(title.into(), value, [note(if count == 1 { one } else { many }.into())])
+    };
+    let (apps, running) = (("application", "applications"), ("running task", "running tasks"));
+    block(
+        "tiles",
+        [
+            total("Would start", freed, false, apps),
+            total("Could never start", doomed, true, apps),
+            total("Preempted", tasks(&answer.preempted), true, running),
+            total("Displaced", tasks(&answer.displaced), true, running),
+        ],
+    )
+}
+
+fn verdicts(answer: &WhatIf) -> AnyView {
+    let head = ["Application", "Before", "After", "Then held back by"];
+    let line = |app: &VerdictChange| {
+        let cells = vec![
+            cell("", verdict_badge(app.before)),
+            cell("", verdict_badge(app.after)),
+            cell("wrap", app.reason.as_ref().map_or_else(|| muted("nothing"), text)),
+        ];
+        row("", app_name(&app.id, &app.queue), cells)
+    };
+    when(!answer.apps.is_empty(), || {
+        let rows: Vec<_> = first(&answer.apps).iter().map(line).collect();
+        let tools = all([cut_note(rows.len(), answer.app_count), estimate_badge(answer.estimate)]);
+        let head = head.map(|title| column("", title)).into();
+        card("Applications", tools, [table("Changed verdicts", head, rows)])
+    })
+}
+
+fn losses(title: &'static str, losses: &[Loss]) -> AnyView {
+    when(!losses.is_empty(), || {
+        let (shown, total) = (first(losses), losses.len() as u64);
+        let tools = match shown.len() == losses.len() {
+            true => muted(format::count(total, "application")),
+            false => cut_note(shown.len(), total),
+        };
+        card(title, tools, [loss_table(title, shown)])
+    })
+}

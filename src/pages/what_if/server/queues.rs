@@ -1,0 +1,125 @@
+//! Queues before and after, with a row for each resource whose figures differ.
+
+use allot_model::report::{QueueChange, QueueRow};
+use allot_model::{Limit, ResourceName, format};
+use leptos::prelude::*;
+
+use super::impact::MOST_ROWS;
+use crate::components::chips::badge;
+use crate::components::figures::main_resources;
+use crate::components::layout::*;
+use crate::components::verdict::cut_note;
+use crate::links;
+
+/// One figure of a queue: exact, to compare, and in words.
+type Figure = fn(&QueueRow, &ResourceName) -> (Limit, String);
+
+const GUARANTEED: Figure = |row, name| amount(name, row.guaranteed.get(name));
+const MAX: Figure = |row, name| (row.resolved_max.get(name), row.max_text(name));
+const OWN_MAX: Figure = |row, name| (row.max.get(name), format::limit(name, row.max.get(name)));
+const HEADROOM: Figure = |row, name| amount(name, row.headroom.get(name));
+const USED: Figure = |row, name| amount(name, row.used.get(name));
+
+fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
+    (Limit::AtMost(amount), format::amount(name, amount))
+}
+
+pub fn card_of(changes: &[QueueChange]) -> AnyView {
+    let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
+    // Moving one node changes the headroom of nearly every queue, which must not bury the rest.
+    changes.sort_by_cached_key(|change| {
+        let limits = [GUARANTEED, MAX, OWN_MAX];
+        !resources(change).iter().any(|name| limits.iter().any(|&it| differs(change, it, name)))
+    });
+    changes.truncate(MOST_ROWS);
+    when(!changes.is_empty(), || {
+        let names = ["Queue", "Resource"].map(|title| column("", title));
+        let figures = ["Guaranteed", "Max", "Headroom", "Used"].map(|title| column("num", title));
+        let (head, rows) =
+            (names.into_iter().chain(figures), changes.iter().copied().flat_map(rows));
+        let tools = all([cut_note(changes.len(), total), muted("Before any waiting work starts")]);
+        card("Queues", tools, [table("Changed queues", head.collect(), rows.collect())])
+    })
+}
+
+fn rows(change: &QueueChange) -> Vec<AnyView> {
+    let Some(queue) = change.after.as_ref().or(change.before.as_ref()) else { return Vec::new() };
+    let line = |(place, name): (usize, &ResourceName)| {
+        let path = match change.before {
+            Some(_) => link(
+                links::queue(&queue.path, queue.partition.as_ref(), Some(name)),
+                queue.path.as_str(),
+            ),
+            None => text(queue.path.as_str()),
+        };
+        let scope = queue.partition.as_ref().map(|partition| format!(" on {partition}"));
+        let scope = scope.unwrap_or_else(|| " across the cluster".into());
+        let (class, title) = match place {
+            0 => ("", all([path, muted(scope), standing(change)])),
+            _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
+        };
+        let figure = |figure| shift(change, figure, name);
+        // Its own max may move under a lower one, which still binds.
+        let own = when(differs(change, OWN_MAX, name) && !differs(change, MAX, name), || {
+            span("note", all([text("its own "), figure(OWN_MAX)]))
+        });
+        let cells = vec![
+            cell("", text(format::resource_title(name))),
+            cell("num", figure(GUARANTEED)),
+            cell("num", all([figure(MAX), own])),
+            cell("num", figure(HEADROOM)),
+            cell("num", figure(USED)),
+        ];
+        row(class, title, cells)
+    };
+    resources(change).iter().enumerate().map(line).collect()
+}
+
+/// The main resources that differ at all, and others whose limits do. There is always one.
+fn resources(change: &QueueChange) -> Vec<ResourceName> {
+    let mut capacity = allot_model::Resources::default();
+    change.before.iter().chain(&change.after).for_each(|row| capacity.add(&row.capacity));
+    let main = main_resources(&capacity);
+    let any = |figures: &[Figure], name: &_| figures.iter().any(|&it| differs(change, it, name));
+    let (mut shown, rest): (Vec<_>, Vec<_>) = capacity.present().into_iter().partition(|name| {
+        any(&[GUARANTEED, MAX, OWN_MAX], name)
+            || (main.contains(name) && any(&[HEADROOM, USED], name))
+    });
+    if shown.is_empty() {
+        let other = rest.iter().find(|name| any(&[HEADROOM, USED], name)).or(rest.first());
+        shown.push(other.cloned().unwrap_or_else(ResourceName::cpu));
+    }
+    shown
+}
+
+fn differs(change: &QueueChange, figure: Figure, name: &ResourceName) -> bool {
+    let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
+    of(&change.before) != of(&change.after)
+}
+
+fn shift(change: &QueueChange, figure: Figure, name: &ResourceName) -> AnyView {
+    let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
+    match (of(&change.before), of(&change.after)) {
+        (Some(before), Some(after)) if before != after => {
+            all([muted(format!("{} → ", before.1)), span("strong", text(after.1))])
+        }
+        (None, Some((_, words))) => span("strong", text(words)),
+        (before, _) => muted(before.map(|(_, words)| words).unwrap_or_default()),
+    }
+}
+
+/// What changes about a queue beside its figures.
+fn standing(change: &QueueChange) -> AnyView {
+    match (&change.before, &change.after) {
+        (None, _) => badge("good", "new here"),
+        (_, None) => badge("bad", "gone from here"),
+        (Some(before), Some(after)) => all([
+            when(before.state != after.state, || {
+                badge("warn", format!("now {}", after.state.as_str()))
+            }),
+            when(before.access && !after.access, || badge("bad", "loses access")),
+            when(!before.access && after.access, || badge("good", "gains access")),
+            when(before.over.is_zero() && !after.over.is_zero(), || badge("bad", "now over max")),
+        ]),
+    }
+}

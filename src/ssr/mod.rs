@@ -1,0 +1,152 @@
+//! The console on the server: its routes, its document and its headers.
+
+mod assets;
+pub mod form_reader;
+pub mod post;
+mod rendering;
+pub mod request;
+pub mod trial;
+
+use allot_model::query::QueryError;
+use allot_server::{Access, Writer};
+use axum::Router;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::from_fn;
+use axum::response::Response;
+use axum::routing::{get, post};
+use leptos::nonce::use_nonce;
+use leptos::prelude::*;
+use leptos_axum::{
+    LeptosRoutes, ResponseOptions, generate_route_list_with_exclusions,
+    render_app_async_with_context,
+};
+use leptos_meta::MetaTags;
+
+pub use self::assets::HAS_CLIENT;
+use self::post::Attempt;
+pub use self::request::{Request, answer, caller, clusters, greeting};
+use crate::app::App;
+use crate::page_data::Failure;
+use crate::pages::{admin, fit, sign_in, submit, what_if};
+
+/// What every request is given.
+#[derive(Clone)]
+pub struct Console {
+    pub writer: Writer,
+    pub access: Access,
+}
+
+impl Console {
+    /// The page at the address of `request`.
+    pub async fn render(
+        self,
+        request: axum::extract::Request,
+        attempt: Option<Attempt>,
+    ) -> Response {
+        let context = move || {
+            provide_context(self.clone());
+            attempt.clone().into_iter().for_each(provide_context);
+        };
+        rendering::whole(render_app_async_with_context(context, document)(request)).await
+    }
+}
+
+/// Every route of the console, with the page for unknown addresses as its fallback.
+pub fn router(writer: Writer, access: Access) -> Router {
+    let console = Console { writer, access };
+    let forms = Router::new()
+        .route("/sign-in", get(sign_in::server::follow_link).post(sign_in::server::sign_in))
+        .route("/sign-out", post(sign_in::server::sign_out))
+        .route("/submit", post(submit::server::submit))
+        .route("/admin", post(admin::server::post))
+        .route("/admin/{*name}", post(admin::server::post))
+        .route("/fit", post(fit::server::paste))
+        .route("/whatif", post(what_if::server::edit))
+        .route_layer(from_fn(post::own_pages_only))
+        .with_state(console.clone());
+    let pages = generate_route_list_with_exclusions(App, Some(vec!["/sign-in".into()]));
+    let context = move || provide_context(console.clone());
+    let options = LeptosOptions::builder().output_name("allot").build();
+    Router::new()
+        .leptos_routes_with_context(&options, pages, context.clone(), document)
+        .fallback(get(render_app_async_with_context(context, document)))
+        .layer(from_fn(rendering::whole_pages))
+        .route("/assets/{hash}/{name}", get(assets::serve))
+        .with_state(options)
+        .merge(forms)
+}
+
+fn document() -> impl IntoView {
+    let nonce = use_nonce();
+    set_headers(nonce.as_deref().unwrap_or_default());
+    let client = HAS_CLIENT.then(|| {
+        let start = format!(
+            "import init,{{hydrate}} from {:?};init().then(()=>hydrate({:?}))",
+            assets::url("allot.js"),
+            crate::links::mounted("")
+        );
+        view! { <script type="module" nonce=nonce inner_html=start></script> }
+    });
+    view! {
+        <!DOCTYPE html>
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <meta name="color-scheme" content="light dark" />
+                <link rel="stylesheet" href=assets::url("allot.css") />
+                <link rel="icon" type="image/svg+xml" href=assets::url("icon.svg") />
+                {client}
+                <MetaTags />
+            </head>
+            <body>
+                <App />
+            </body>
+        </html>
+    }
+}
+
+fn set_headers(nonce: &str) {
+    let Some(response) = use_context::<ResponseOptions>() else { return };
+    let policy = format!(
+        "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; \
+         img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    );
+    if let Ok(policy) = HeaderValue::from_str(&policy) {
+        response.insert_header(CONTENT_SECURITY_POLICY, policy);
+    }
+    response.insert_header(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    response.insert_header(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+}
+
+/// Gives the page being rendered the status that goes with its failure, if it has one.
+pub fn set_status(failure: Option<&Failure>) {
+    match failure {
+        None => {}
+        Some(Failure::Refused(QueryError::BadParameter { .. })) => {
+            respond_with(StatusCode::BAD_REQUEST)
+        }
+        Some(Failure::Refused(QueryError::NotFound { .. }) | Failure::Gone(_)) => {
+            respond_with(StatusCode::NOT_FOUND)
+        }
+        Some(Failure::Unread(_) | Failure::Unreachable) => {
+            respond_with(StatusCode::SERVICE_UNAVAILABLE)
+        }
+    }
+}
+
+/// For a server function whose answer is a page that tells of its own failure. When the client
+/// calls it, any status but success would read as a lost connection.
+pub fn set_page_status(status: StatusCode) {
+    if use_context::<Parts>().is_some_and(|request| !request.uri.path().starts_with("/fn/")) {
+        respond_with(status);
+    }
+}
+
+pub fn respond_with(status: StatusCode) {
+    if let Some(response) = use_context::<ResponseOptions>() {
+        response.set_status(status);
+    }
+}

@@ -1,0 +1,54 @@
+//! What the handlers of posted forms share: the CSRF check, and reading the body.
+//!
+//! Invariant: a form is accepted only if the browser says that it was on one of this server's own
+//! pages. Server functions need no such check, because they change nothing.
+
+use allot_model::Params;
+use allot_server::{Caller, Denied, Refusal};
+use axum::Extension;
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use leptos::prelude::use_context;
+
+use crate::components::form::Fault;
+use crate::page_url::Address;
+
+/// Room for a pasted file of 1 MiB, percent-encoded.
+const LONGEST_FORM: usize = 3 * 1024 * 1024;
+
+/// A form that was posted, with its faults if it was refused, for the page that shows it again.
+#[derive(Clone)]
+pub struct Attempt {
+    pub values: Params,
+    pub faults: Vec<Fault>,
+}
+
+/// The form that was posted to the page at `address`, else its parameters as one.
+pub fn asked(address: &Address) -> Attempt {
+    use_context().unwrap_or_else(|| Attempt { values: address.params.clone(), faults: Vec::new() })
+}
+
+/// A posted form's values, and the request without them.
+pub async fn posted(request: Request) -> Result<(Params, Request), Response> {
+    let (head, body) = request.into_parts();
+    let form = to_bytes(body, LONGEST_FORM).await.map_err(|_| {
+        let cause = "This form is too long. A pasted file may be up to 1 MiB.\n";
+        (StatusCode::PAYLOAD_TOO_LARGE, cause).into_response()
+    })?;
+    Ok((Params::parse(&String::from_utf8_lossy(&form)), Request::from_parts(head, Body::empty())))
+}
+
+/// Refuses a form that no page of this server sent. `SameSite` alone would let one through from
+/// another port or subdomain.
+pub async fn own_pages_only(request: Request, next: Next) -> Response {
+    let is_own = request.extensions().get().is_some_and(Caller::is_on_own_page);
+    if !request.method().is_safe() && !is_own {
+        let cause = "This form was not sent from Allot's own pages. Programs use /api/v1.\n";
+        let refusal = Extension(Refusal(Denied::ForeignPage.to_string()));
+        return (StatusCode::FORBIDDEN, refusal, cause).into_response();
+    }
+    next.run(request).await
+}

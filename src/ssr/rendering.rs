@@ -1,0 +1,62 @@
+//! Renders each page to its end, even when its reader has left.
+//!
+//! Leptos frees a page's state only once the last piece of its body has been taken. Without this,
+//! each request that is dropped half-way, and each HEAD, would keep that state for ever.
+
+use std::panic::resume_unwind;
+
+use axum::body::to_bytes;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use tokio::sync::Semaphore;
+
+/// Bounds the work that is left behind by readers who go. A page that waits for a trial holds a
+/// turn, so there are more than the trials' line has places.
+static TURNS: Semaphore = Semaphore::const_new(128);
+
+/// If the reader leaves before the page's turn comes, it is never begun.
+pub async fn whole(page: impl Future<Output = Response> + Send + 'static) -> Response {
+    let turn = TURNS.acquire().await;
+    let rendering = tokio::spawn(async move {
+        let _turn = turn;
+        let (head, body) = page.await.into_parts();
+        Some(Response::from_parts(head, to_bytes(body, usize::MAX).await.ok()?.into()))
+    });
+    match rendering.await.map_err(|error| error.try_into_panic()) {
+        Ok(Some(response)) => response,
+        Err(Ok(panic)) => resume_unwind(panic),
+        Ok(None) | Err(Err(_)) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+/// [`whole`] as middleware. A server function keeps no such state, and is left to end early.
+pub async fn whole_pages(request: Request, next: Next) -> Response {
+    match request.uri().path().starts_with("/fn/") {
+        true => next.run(request).await,
+        false => whole(next.run(request)).await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tokio::sync::oneshot;
+    use tokio::time::timeout;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_page_that_has_begun_ends_without_its_reader() {
+        let ((go_on, told), (end, ended)) = (oneshot::channel(), oneshot::channel());
+        let page = whole(async move {
+            end.send(told.await).unwrap();
+            Response::default()
+        });
+        assert!(timeout(Duration::ZERO, page).await.is_err());
+        go_on.send(7).unwrap();
+        assert_eq!(ended.await, Ok(Ok(7)));
+    }
+}
