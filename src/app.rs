@@ -7,14 +7,14 @@ use leptos_router::{SsrMode, path};
 
 use crate::components::bar::BarPatterns;
 use crate::components::header::Header;
-use crate::page_url::{ChosenCluster, router_base};
+use crate::page_url::{SelectedCluster, router_base};
 use crate::pages::*;
-use crate::refresh::Live;
+use crate::refresh::AutoRefresh;
 
 #[component]
 pub fn App() -> impl IntoView {
     provide_meta_context();
-    let live = Live::provide();
+    let refresh = AutoRefresh::provide();
     // With this set, the router keeps a page on screen until the next has its data.
     let (routing, set_routing) = signal(false);
     // Controls that need the client stay hidden until it runs.
@@ -23,7 +23,7 @@ pub fn App() -> impl IntoView {
     view! {
         <Title formatter=document_title />
         <Router base=router_base() set_is_routing=set_routing>
-            <Frame live routing />
+            <Frame refresh routing />
         </Router>
     }
 }
@@ -36,11 +36,11 @@ fn document_title(page: String) -> String {
 }
 
 #[component]
-fn Frame(live: Live, routing: ReadSignal<bool>) -> impl IntoView {
-    let chosen = ChosenCluster::provide();
+fn Frame(refresh: AutoRefresh, routing: ReadSignal<bool>) -> impl IntoView {
+    let selected = SelectedCluster::provide();
     view! {
         <a class="skip" href="#content" rel="external">"Skip to content"</a>
-        <Header live chosen />
+        <Header refresh selected />
         <main id="content" tabindex="-1" class:loading=routing>
             <FlatRoutes fallback=NotFoundPage>
                 <Route path=path!("/") view=OverviewPage ssr=SsrMode::Async />

@@ -25,12 +25,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::components::timeline::Timeline;
 use crate::components::{empty_states, server_html};
-use crate::page_url::{Address, use_address};
-use crate::refresh::Live;
+use crate::page_url::{PageUrl, use_page_url};
+use crate::refresh::AutoRefresh;
 
 /// Why a page has nothing to show.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Failure {
+pub enum PageError {
     Refused(QueryError),
     /// What the page is about is no more, but the log still has these events of it.
     Gone(Timeline),
@@ -39,36 +39,40 @@ pub enum Failure {
     Unreachable,
 }
 
-pub type Answer<T> = Result<T, Failure>;
+pub type PageResult<T> = Result<T, PageError>;
 /// What a page's server function returns. The outer error is the transport's.
-pub type Reply<T> = Result<Answer<T>, ServerFnError>;
+pub type ServerFnResult<T> = Result<PageResult<T>, ServerFnError>;
 
-type Data = Arc<dyn Any + Send + Sync>;
-type Fetch =
-    Arc<dyn Fn(String) -> Pin<Box<dyn Future<Output = Answer<Data>> + Send>> + Send + Sync>;
+type ErasedData = Arc<dyn Any + Send + Sync>;
+type FetchFn = Arc<
+    dyn Fn(String) -> Pin<Box<dyn Future<Output = PageResult<ErasedData>> + Send>> + Send + Sync,
+>;
 
-struct Shown {
-    address: Address,
-    answer: Answer<Data>,
+struct LoadedPage {
+    page_url: PageUrl,
+    result: PageResult<ErasedData>,
 }
 
 /// The data of a page, as it changes.
-pub struct Feed<T>(RwSignal<Shown>, PhantomData<T>);
+pub struct PageData<T>(RwSignal<LoadedPage>, PhantomData<T>);
 
-impl<T: 'static> Feed<T> {
+impl<T: 'static> PageData<T> {
     /// A region that draws the data with `draw`, or says why there is none.
-    pub fn region(self, draw: fn(&T, &Address) -> AnyView) -> AnyView {
-        region(self.0, Box::new(move |data, address| Some(draw(data.downcast_ref()?, address))))
+    pub fn render(self, draw: fn(&T, &PageUrl) -> AnyView) -> AnyView {
+        render_erased(
+            self.0,
+            Box::new(move |data, page_url| Some(draw(data.downcast_ref()?, page_url))),
+        )
     }
 }
 
-type Draw = Box<dyn Fn(&Data, &Address) -> Option<AnyView> + Send>;
+type RenderFn = Box<dyn Fn(&ErasedData, &PageUrl) -> Option<AnyView> + Send>;
 
-fn region(shown: RwSignal<Shown>, draw: Draw) -> AnyView {
+fn render_erased(shown: RwSignal<LoadedPage>, draw: RenderFn) -> AnyView {
     let draw = move || {
-        shown.with(|Shown { address, answer }| match answer {
-            Ok(data) => draw(data, address),
-            Err(failure) => Some(empty_states::failure(failure, address)),
+        shown.with(|LoadedPage { page_url, result }| match result {
+            Ok(data) => draw(data, page_url),
+            Err(error) => Some(empty_states::error_view(error, page_url)),
         })
     };
     draw.into_any()
@@ -76,21 +80,21 @@ fn region(shown: RwSignal<Shown>, draw: Draw) -> AnyView {
 
 /// The first answer, on its way from the server's rendering to the client inside the page.
 #[derive(Clone)]
-enum First {
-    Fetched(Answer<Data>, fn(&Answer<Data>) -> String),
+enum InitialData {
+    Fetched(PageResult<ErasedData>, fn(&PageResult<ErasedData>) -> String),
     Json(String),
 }
 
-impl fmt::Display for First {
+impl fmt::Display for InitialData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Fetched(answer, encode) => f.write_str(&encode(answer)),
+            Self::Fetched(result, encode) => f.write_str(&encode(result)),
             Self::Json(json) => f.write_str(json),
         }
     }
 }
 
-impl FromStr for First {
+impl FromStr for InitialData {
     type Err = Infallible;
 
     fn from_str(json: &str) -> Result<Self, Infallible> {
@@ -98,88 +102,93 @@ impl FromStr for First {
     }
 }
 
-fn encode<T: Serialize + 'static>(answer: &Answer<Data>) -> String {
+fn encode<T: Serialize + 'static>(result: &PageResult<ErasedData>) -> String {
     if !cfg!(feature = "ssr") {
         return String::new();
     }
-    serde_json::to_string(&answer.as_ref().map(|data| data.downcast_ref::<T>())).unwrap_or_default()
+    serde_json::to_string(&result.as_ref().map(|data| data.downcast_ref::<T>())).unwrap_or_default()
 }
 
-fn decode<T: DeserializeOwned + Send + Sync + 'static>(json: &str) -> Answer<Data> {
+fn decode<T: DeserializeOwned + Send + Sync + 'static>(json: &str) -> PageResult<ErasedData> {
     erase::<T>(serde_json::from_slice(json.as_bytes()).ok())
 }
 
-fn erase<T: Send + Sync + 'static>(answer: Option<Answer<T>>) -> Answer<Data> {
-    Ok(Arc::new(answer.ok_or(Failure::Unreachable)??))
+fn erase<T: Send + Sync + 'static>(result: Option<PageResult<T>>) -> PageResult<ErasedData> {
+    Ok(Arc::new(result.ok_or(PageError::Unreachable)??))
 }
 
 /// A page with its data type erased.
-struct Page {
+struct PageLoader {
     /// Whether it asks again at every beat.
     is_live: bool,
-    fetch: Fetch,
-    encode: fn(&Answer<Data>) -> String,
-    decode: fn(&str) -> Answer<Data>,
-    frame: Box<dyn Fn(RwSignal<Shown>) -> AnyView + Send + Sync>,
+    fetch: FetchFn,
+    encode: fn(&PageResult<ErasedData>) -> String,
+    decode: fn(&str) -> PageResult<ErasedData>,
+    frame: Box<dyn Fn(RwSignal<LoadedPage>) -> AnyView + Send + Sync>,
 }
 
 /// A page whose data comes from `fetch`, given its URL, and which `frame` lays out once.
-pub fn page<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView) -> AnyView
+pub fn live_page<T, F>(fetch: fn(String) -> F, frame: fn(PageData<T>) -> AnyView) -> AnyView
 where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
-    F: Future<Output = Reply<T>> + Send + 'static,
+    F: Future<Output = ServerFnResult<T>> + Send + 'static,
 {
-    load(erased(fetch, frame, true))
+    load(page_loader(fetch, frame, true))
 }
 
 /// The same for a page that a beat leaves alone: it holds a form, whose fields a refresh would
 /// reset, or an answer that is dear to work out.
-pub fn still_page<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView) -> AnyView
+pub fn static_page<T, F>(fetch: fn(String) -> F, frame: fn(PageData<T>) -> AnyView) -> AnyView
 where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
-    F: Future<Output = Reply<T>> + Send + 'static,
+    F: Future<Output = ServerFnResult<T>> + Send + 'static,
 {
-    load(erased(fetch, frame, false))
+    load(page_loader(fetch, frame, false))
 }
 
-fn erased<T, F>(fetch: fn(String) -> F, frame: fn(Feed<T>) -> AnyView, is_live: bool) -> Arc<Page>
+fn page_loader<T, F>(
+    fetch: fn(String) -> F,
+    frame: fn(PageData<T>) -> AnyView,
+    is_live: bool,
+) -> Arc<PageLoader>
 where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
-    F: Future<Output = Reply<T>> + Send + 'static,
+    F: Future<Output = ServerFnResult<T>> + Send + 'static,
 {
-    Arc::new(Page {
+    Arc::new(PageLoader {
         is_live,
         fetch: Arc::new(move |url| Box::pin(async move { erase(fetch(url).await.ok()) })),
         encode: encode::<T>,
         decode: decode::<T>,
-        frame: Box::new(move |shown| frame(Feed(shown, PhantomData))),
+        frame: Box::new(move |shown| frame(PageData(shown, PhantomData))),
     })
 }
 
 /// A page about one named thing, whose name is also the document's title.
 pub fn titled_by_name(page: AnyView) -> AnyView {
-    let address = use_address();
+    let page_url = use_page_url();
     // A title that has taken the place of another outlives its page, and may still be read.
-    let name = move || address.try_with(Address::name).unwrap_or_default();
+    let name = move || page_url.try_with(PageUrl::name).unwrap_or_default();
     view! { <Title text=name /> {page} }.into_any()
 }
 
-fn load(page: Arc<Page>) -> AnyView {
-    let address = use_address();
-    let first_address = address.get_untracked();
-    let (answer, encode) = ((page.fetch)(first_address.url()), page.encode);
-    let first = OnceResource::new_str_blocking(async move { First::Fetched(answer.await, encode) });
+fn load(page: Arc<PageLoader>) -> AnyView {
+    let page_url = use_page_url();
+    let first_url = page_url.get_untracked();
+    let (result, encode) = ((page.fetch)(first_url.url()), page.encode);
+    let initial =
+        OnceResource::new_str_blocking(async move { InitialData::Fetched(result.await, encode) });
     let body = move || {
-        let (first_address, page) = (first_address.clone(), page.clone());
+        let (first_url, page) = (first_url.clone(), page.clone());
         Suspend::new(async move {
-            let answer = match first.await {
-                First::Fetched(answer, _) => answer,
-                First::Json(json) => (page.decode)(&json),
+            let result = match initial.await {
+                InitialData::Fetched(result, _) => result,
+                InitialData::Json(json) => (page.decode)(&json),
             };
             #[cfg(feature = "ssr")]
-            crate::ssr::set_status(answer.as_ref().err());
-            let shown = RwSignal::new(Shown { address: first_address, answer });
-            follow(address, shown, page.fetch.clone(), page.is_live);
+            crate::ssr::set_error_status(result.as_ref().err());
+            let shown = RwSignal::new(LoadedPage { page_url: first_url, result });
+            keep_updated(page_url, shown, page.fetch.clone(), page.is_live);
             (page.frame)(shown)
         })
     };
@@ -187,36 +196,44 @@ fn load(page: Arc<Page>) -> AnyView {
 }
 
 /// Keeps `shown` up to date, in the browser.
-fn follow(address: Memo<Address>, shown: RwSignal<Shown>, fetch: Fetch, is_live: bool) {
-    let Some(live) = use_context::<Live>() else { return };
-    let is_lost = |answer: &Answer<Data>| matches!(answer, Err(Failure::Unreachable));
+fn keep_updated(
+    page_url: Memo<PageUrl>,
+    shown: RwSignal<LoadedPage>,
+    fetch: FetchFn,
+    is_live: bool,
+) {
+    let Some(refresh) = use_context::<AutoRefresh>() else { return };
+    let is_unreachable =
+        |result: &PageResult<ErasedData>| matches!(result, Err(PageError::Unreachable));
     // The address last asked for, while its answer is awaited. A slow server is asked once.
-    let awaited = StoredValue::new(None::<Address>);
-    Effect::new(move |ran: Option<()>| {
-        live.beat.track();
-        let wanted = address.get();
-        let is_shown = shown.with_untracked(|shown| shown.address == wanted);
-        if ran.is_none() {
-            live.note_answer(!shown.with_untracked(|shown| is_lost(&shown.answer)));
+    let in_flight = StoredValue::new(None::<PageUrl>);
+    Effect::new(move |has_run: Option<()>| {
+        refresh.tick.track();
+        let wanted = page_url.get();
+        let is_shown = shown.with_untracked(|shown| shown.page_url == wanted);
+        if has_run.is_none() {
+            refresh.record_reply(!shown.with_untracked(|shown| is_unreachable(&shown.result)));
         }
-        let is_awaited = awaited.with_value(|awaited| awaited.as_ref() == Some(&wanted));
-        let is_final = !is_live && shown.with_untracked(|shown| shown.answer.is_ok());
-        if (is_shown && (ran.is_none() || is_final)) || is_awaited {
+        let is_in_flight = in_flight.with_value(|in_flight| in_flight.as_ref() == Some(&wanted));
+        let is_final = !is_live && shown.with_untracked(|shown| shown.result.is_ok());
+        if (is_shown && (has_run.is_none() || is_final)) || is_in_flight {
             return;
         }
-        awaited.set_value(Some(wanted.clone()));
-        let answer = fetch(wanted.url());
+        in_flight.set_value(Some(wanted.clone()));
+        let result = fetch(wanted.url());
         spawn_local(async move {
-            let answer = answer.await;
-            if awaited.try_with_value(|awaited| awaited.as_ref() == Some(&wanted)) != Some(true) {
+            let result = result.await;
+            if in_flight.try_with_value(|in_flight| in_flight.as_ref() == Some(&wanted))
+                != Some(true)
+            {
                 return;
             }
-            awaited.set_value(None);
-            live.note_answer(!is_lost(&answer));
+            in_flight.set_value(None);
+            refresh.record_reply(!is_unreachable(&result));
             // A lost connection leaves the last figures up, under a notice of their age.
-            if !is_lost(&answer) || !is_shown {
+            if !is_unreachable(&result) || !is_shown {
                 server_html::keep_focus();
-                shown.set(Shown { address: wanted, answer });
+                shown.set(LoadedPage { page_url: wanted, result });
             }
         });
     });

@@ -6,13 +6,13 @@ use leptos_router::hooks::use_location;
 use percent_encoding::percent_decode_str;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Address {
+pub struct PageUrl {
     /// Still percent-encoded.
     pub path: String,
     pub params: Params,
 }
 
-impl Address {
+impl PageUrl {
     pub fn parse(url: &str) -> Self {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         Self { path: path.into(), params: Params::parse(query) }
@@ -65,31 +65,31 @@ pub fn use_path() -> Memo<String> {
 
 /// The address of the calling page. A page stays on screen while the next one loads, so this
 /// stops following the location once that belongs to another page.
-pub fn use_address() -> Memo<Address> {
+pub fn use_page_url() -> Memo<PageUrl> {
     let (path, search) = (use_path(), use_location().search);
-    Memo::new(move |shown: Option<&Address>| {
-        let next = Address { path: path.get(), params: Params::parse(&search.get()) };
+    Memo::new(move |shown: Option<&PageUrl>| {
+        let next = PageUrl { path: path.get(), params: Params::parse(&search.get()) };
         shown.filter(|shown| !shown.is_same_page(&next)).cloned().unwrap_or(next)
     })
 }
 
 /// The `cluster` parameter, which every link carries on. Without it, the server's first is shown.
 #[derive(Clone, Copy)]
-pub struct ChosenCluster(Memo<Option<String>>);
+pub struct SelectedCluster(Memo<Option<String>>);
 
-impl ChosenCluster {
+impl SelectedCluster {
     pub fn provide() -> Self {
         let search = use_location().search;
-        let chosen =
+        let selected =
             Self(Memo::new(move |_| Params::parse(&search.get()).get("cluster").map(Into::into)));
-        provide_context(chosen);
-        chosen
+        provide_context(selected);
+        selected
     }
 
     /// For markup that the server draws outside any router.
     #[cfg(feature = "ssr")]
-    pub fn provide_that_of(address: &Address) {
-        let name = address.params.get("cluster").map(String::from);
+    pub fn provide_for(page_url: &PageUrl) {
+        let name = page_url.params.get("cluster").map(String::from);
         provide_context(Self(Memo::new(move |_| name.clone())));
     }
 

@@ -4,48 +4,48 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
-const BEAT: Duration = Duration::from_secs(2);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
-pub struct Live {
+pub struct AutoRefresh {
     /// Fires when the page should ask again. Never while paused, or in a hidden tab.
-    pub beat: Trigger,
+    pub tick: Trigger,
     /// Whether the source's figures change at all.
-    pub changing: RwSignal<bool>,
+    pub has_live_source: RwSignal<bool>,
     pub paused: RwSignal<bool>,
     /// For how many seconds the server has not answered; `None` while it does.
-    pub silent_for: RwSignal<Option<u64>>,
+    pub offline_seconds: RwSignal<Option<u64>>,
 }
 
-impl Live {
+impl AutoRefresh {
     /// Starts the beat, in the browser, and shares it with the pages.
     pub fn provide() -> Self {
-        let live = Self {
-            beat: Trigger::new(),
-            changing: RwSignal::new(false),
+        let refresh = Self {
+            tick: Trigger::new(),
+            has_live_source: RwSignal::new(false),
             paused: RwSignal::new(false),
-            silent_for: RwSignal::new(None),
+            offline_seconds: RwSignal::new(None),
         };
-        provide_context(live);
-        Effect::new(move || set_interval(move || live.tick(), BEAT));
-        live
+        provide_context(refresh);
+        Effect::new(move || set_interval(move || refresh.on_interval(), REFRESH_INTERVAL));
+        refresh
     }
 
-    fn tick(self) {
-        let silent_for = self.silent_for.get_untracked();
-        if let Some(seconds) = silent_for {
-            self.silent_for.set(Some(seconds + BEAT.as_secs()));
+    fn on_interval(self) {
+        let offline_seconds = self.offline_seconds.get_untracked();
+        if let Some(seconds) = offline_seconds {
+            self.offline_seconds.set(Some(seconds + REFRESH_INTERVAL.as_secs()));
         }
-        let wanted =
-            silent_for.is_some() || (self.changing.get_untracked() && !self.paused.get_untracked());
+        let wanted = offline_seconds.is_some()
+            || (self.has_live_source.get_untracked() && !self.paused.get_untracked());
         if wanted && !document().hidden() {
-            self.beat.notify();
+            self.tick.notify();
         }
     }
 
-    pub fn note_answer(self, answered: bool) {
-        if answered == self.silent_for.get_untracked().is_some() {
-            self.silent_for.set((!answered).then_some(0));
+    pub fn record_reply(self, answered: bool) {
+        if answered == self.offline_seconds.get_untracked().is_some() {
+            self.offline_seconds.set((!answered).then_some(0));
         }
     }
 }

@@ -5,7 +5,7 @@ use allot_model::report::AppRow;
 use leptos::prelude::*;
 
 use super::chips::{app_badge, badge, queue_link};
-use super::figures::{brief, figure, linked_count, note};
+use super::figures::{brief_resources, figure, linked_count, note};
 use super::layout::{all, cell, column, link, muted, nothing, row, span, table, text, when};
 use crate::links;
 
@@ -17,40 +17,41 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
     head.extend([column("num", "Running"), column("num", "Waiting"), column("", "Requests")]);
     head.extend(timed.then(|| column("num", "Age")));
 
-    let line = |app: &AppRow| {
-        let href = links::app(&app.id);
-        let name = all([
-            link(href.clone(), &app.id),
-            app.name.as_ref().map_or_else(nothing, |name| muted(format!(" {name}"))),
-            when(app.gang, || badge("plain", "gang")),
-            when(!app.message.is_empty(), || span("note message", text(&app.message))),
-        ]);
-        let requests = all([
-            when(app.running > 0, || text(brief(&app.used))),
-            when(app.pending > 0, || {
-                span(
-                    if app.running > 0 { "note" } else { "muted" },
-                    text(format!("waits for {}", brief(&app.wanted))),
-                )
-            }),
-            when(!app.reserved.is_zero(), || note(format!("{} reserved", brief(&app.reserved)))),
-            when(app.running + app.pending == 0, || muted("nothing")),
-        ]);
-        let preempted = (app.preempted > 0)
-            .then(|| format!("{} preempted", format::integer(app.preempted.into())));
-        let mut cells = vec![cell("", app_badge(app.state)), cell("", queue_link(&app.queue))];
-        cells.extend(has_users.then(|| cell("", text(&app.user))));
-        cells.extend([
-            figure(linked_count(app.running, href.clone()), preempted),
-            figure(linked_count(app.pending, href), None),
-            cell("", requests),
-        ]);
-        cells.extend(
-            timed.then(|| {
+    let table_row =
+        |app: &AppRow| {
+            let href = links::app(&app.id);
+            let name = all([
+                link(href.clone(), &app.id),
+                app.name.as_ref().map_or_else(nothing, |name| muted(format!(" {name}"))),
+                when(app.gang, || badge("plain", "gang")),
+                when(!app.message.is_empty(), || span("note message", text(&app.message))),
+            ]);
+            let requests = all([
+                when(app.running > 0, || text(brief_resources(&app.used))),
+                when(app.pending > 0, || {
+                    span(
+                        if app.running > 0 { "note" } else { "muted" },
+                        text(format!("waits for {}", brief_resources(&app.wanted))),
+                    )
+                }),
+                when(!app.reserved.is_zero(), || {
+                    note(format!("{} reserved", brief_resources(&app.reserved)))
+                }),
+                when(app.running + app.pending == 0, || muted("nothing")),
+            ]);
+            let preempted = (app.preempted > 0)
+                .then(|| format!("{} preempted", format::integer(app.preempted.into())));
+            let mut cells = vec![cell("", app_badge(app.state)), cell("", queue_link(&app.queue))];
+            cells.extend(has_users.then(|| cell("", text(&app.user))));
+            cells.extend([
+                figure(linked_count(app.running, href.clone()), preempted),
+                figure(linked_count(app.pending, href), None),
+                cell("", requests),
+            ]);
+            cells.extend(timed.then(|| {
                 cell("num", text(app.age_seconds.map(format::duration).unwrap_or_default()))
-            }),
-        );
-        row("", name, cells)
-    };
-    table("Application list", head, apps.iter().map(line).collect())
+            }));
+            row("", name, cells)
+        };
+    table("Application list", head, apps.iter().map(table_row).collect())
 }

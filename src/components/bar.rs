@@ -12,7 +12,7 @@ use super::layout::{block, muted, span, text};
 pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
 
 /// A stretch of the fill with a look of its own: a class and an amount.
-pub type Segment = (&'static str, Amount);
+pub type BarSegment = (&'static str, Amount);
 
 /// A bar on the scale of the gauge's own pool.
 pub fn bar(gauge: &Gauge) -> AnyView {
@@ -27,12 +27,12 @@ pub fn bar(gauge: &Gauge) -> AnyView {
 
 /// A bar whose full width is `scale` and whose usage is made up of `fill`. A resource that the
 /// pool lacks gets none.
-pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[Segment]) -> AnyView {
+pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
     if gauge.capacity == 0 {
         return muted("none");
     }
     let at = |amount: Amount| amount.min(scale).saturating_mul(10_000) / scale.max(1);
-    let mut shapes = vec![stretch("track", 0, at(gauge.capacity))];
+    let mut shapes = vec![segment_rect("track", 0, at(gauge.capacity))];
     let mut end: Amount = 0;
     for &(class, amount) in
         fill.iter().chain(&[("reserved", gauge.reserved), ("pending", gauge.pending)])
@@ -41,44 +41,44 @@ pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[Segment]) -> AnyView {
         end = end.saturating_add(amount);
         if amount > 0 && start < scale {
             // However little it is, something must show.
-            shapes.push(stretch(class, at(start).min(9950), (at(end) - at(start)).max(50)));
+            shapes.push(segment_rect(class, at(start).min(9950), (at(end) - at(start)).max(50)));
         }
     }
     if end > scale {
-        shapes.push(mark(
+        shapes.push(marker(
             if gauge.used > scale { "overrun" } else { "more" },
             10_000,
             "M3 6l4 4-4 4",
         ));
     }
     if gauge.guaranteed > 0 {
-        shapes.push(mark("guarantee", at(gauge.guaranteed), "M0 1v18"));
+        shapes.push(marker("guarantee", at(gauge.guaranteed), "M0 1v18"));
     }
     if let Limit::AtMost(max) = gauge.max {
-        shapes.push(mark(
+        shapes.push(marker(
             if max > scale { "stop beyond" } else { "stop" },
             at(max),
             "M-4 2h4v16h-4",
         ));
     }
-    drawing(gauge.describe(), shapes)
+    bar_svg(gauge.describe(), shapes)
 }
 
 /// A bar of things that are counted, such as nodes: `fill`, end to end, out of `whole`.
 #[cfg(feature = "ssr")]
-pub fn share_bar(words: String, whole: Amount, fill: &[Segment]) -> AnyView {
+pub fn share_bar(words: String, whole: Amount, fill: &[BarSegment]) -> AnyView {
     let at = |amount: Amount| amount.min(whole) * 10_000 / whole.max(1);
-    let (mut shapes, mut end) = (vec![stretch("track", 0, 10_000)], 0);
+    let (mut shapes, mut end) = (vec![segment_rect("track", 0, 10_000)], 0);
     for &(class, amount) in fill.iter().filter(|&&(_, amount)| amount > 0) {
         // However few they are, something must show, and the next must not cover it.
         let width = at(amount).max(100).min(10_000 - end);
-        shapes.push(stretch(class, end, width));
+        shapes.push(segment_rect(class, end, width));
         end += width;
     }
-    drawing(words, shapes)
+    bar_svg(words, shapes)
 }
 
-fn drawing(words: String, shapes: Vec<AnyView>) -> AnyView {
+fn bar_svg(words: String, shapes: Vec<AnyView>) -> AnyView {
     view! {
         <span class="bar" role="img" aria-label=words.clone() title=words>
             <svg aria-hidden="true">{shapes}</svg>
@@ -92,12 +92,12 @@ fn percent(position: Amount) -> String {
     format!("{}.{:02}%", position / 100, position % 100)
 }
 
-fn stretch(class: &'static str, start: Amount, width: Amount) -> AnyView {
+fn segment_rect(class: &'static str, start: Amount, width: Amount) -> AnyView {
     view! { <rect class=class x=percent(start) width=percent(width) y="5" height="10" /> }
         .into_any()
 }
 
-fn mark(class: &'static str, position: Amount, outline: &'static str) -> AnyView {
+fn marker(class: &'static str, position: Amount, outline: &'static str) -> AnyView {
     view! {
         <svg x=percent(position)>
             <path class=class d=outline />
@@ -108,10 +108,10 @@ fn mark(class: &'static str, position: Amount, outline: &'static str) -> AnyView
 
 /// A sample of a bar's fill, with what it means.
 pub fn swatch(class: &'static str, meaning: AnyView) -> AnyView {
-    key(stretch(class, 0, 10_000), meaning)
+    legend_item(segment_rect(class, 0, 10_000), meaning)
 }
 
-fn key(sample: AnyView, meaning: AnyView) -> AnyView {
+fn legend_item(sample: AnyView, meaning: AnyView) -> AnyView {
     span("key", view! { <svg aria-hidden="true">{sample}</svg> {meaning} }.into_any())
 }
 
@@ -132,9 +132,9 @@ pub fn legend(gauges: &[Gauge]) -> AnyView {
     let marks = [("guarantee", "M0 3v14", "guarantee"), ("stop", "M-4 4h4v12h-4", "max")];
     block(
         "legend",
-        fills.chain(
-            marks.map(|(class, outline, meaning)| key(mark(class, 6000, outline), text(meaning))),
-        ),
+        fills.chain(marks.map(|(class, outline, meaning)| {
+            legend_item(marker(class, 6000, outline), text(meaning))
+        })),
     )
 }
 

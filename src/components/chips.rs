@@ -4,9 +4,9 @@ use allot_model::report::{AppState, Preferred};
 use allot_model::{LabelKey, NodeState, Params, PartitionName, QueuePath, Selector};
 use leptos::prelude::*;
 
-use super::layout::{all, block, control, muted, span, styled_link, text, when};
+use super::layout::{all, block, in_page_link, muted, span, styled_link, text, when};
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
 /// A label's value as a word: an empty one must be seen to be there.
 pub fn value_text(value: &str) -> &str {
@@ -17,15 +17,15 @@ pub fn value_text(value: &str) -> &str {
 pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
     styled_link(
         "chip",
-        links::narrowed(filter, key, Some(value)).url("/nodes"),
+        links::narrow_to_label(filter, key, Some(value)).url("/nodes"),
         text(value_text(value)),
     )
 }
 
 /// A whole label with any `mark` after it, leading to the nodes that have it.
-pub fn label_chip(key: &LabelKey, value: &str, mark: AnyView) -> AnyView {
-    let href = links::narrowed(&Params::default(), key, Some(value)).url("/nodes");
-    styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value), mark]))
+pub fn label_chip(key: &LabelKey, value: &str, suffix: AnyView) -> AnyView {
+    let href = links::narrow_to_label(&Params::default(), key, Some(value)).url("/nodes");
+    styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value), suffix]))
 }
 
 pub fn selector_chip(selector: &Selector) -> AnyView {
@@ -76,7 +76,7 @@ pub fn app_badge(state: AppState) -> AnyView {
 }
 
 /// The filters among `names` that are set, each as a link that takes it off.
-pub fn active_filters(address: &Address, names: &[&str]) -> AnyView {
+pub fn active_filters(page_url: &PageUrl, names: &[&str]) -> AnyView {
     let filter = |(name, value): (&str, &str)| {
         let words = match (name, value) {
             ("pending", _) => "with waiting tasks".into(),
@@ -86,9 +86,9 @@ pub fn active_filters(address: &Address, names: &[&str]) -> AnyView {
             ("size" | "room", _) => format!("{name} for: {value}"),
             _ => format!("{name}: {value}"),
         };
-        let others = address.params.without("offset").toggled(name, value);
+        let others = page_url.params.without("offset").toggled(name, value);
         let content = all([span("unseen", text("Remove filter ")), text(words)]);
-        control("chip removable", others.url(&address.path), false, content)
+        in_page_link("chip removable", others.url(&page_url.path), false, content)
     };
-    block("filters", address.params.only(names).iter().map(filter))
+    block("filters", page_url.params.only(names).iter().map(filter))
 }

@@ -7,8 +7,8 @@ use super::chips::badge;
 use super::layout::{all, block, callout, link, nothing, subject_heading, text};
 use super::timeline::{Timeline, timeline_card};
 use crate::links;
-use crate::page_data::Failure;
-use crate::page_url::Address;
+use crate::page_data::PageError;
+use crate::page_url::PageUrl;
 
 /// An empty list inside a card: what is missing, and what to do about it.
 pub fn empty(title: impl Into<String>, advice: AnyView) -> AnyView {
@@ -25,7 +25,7 @@ pub fn no_nodes() -> AnyView {
 }
 
 /// A whole page's worth of trouble. Pages about one thing have no heading until they have data.
-pub fn trouble(is_heading: bool, title: String, advice: AnyView) -> AnyView {
+pub fn error_panel(is_heading: bool, title: String, advice: AnyView) -> AnyView {
     let title = if is_heading {
         view! { <h1>{title}</h1> }.into_any()
     } else {
@@ -34,36 +34,37 @@ pub fn trouble(is_heading: bool, title: String, advice: AnyView) -> AnyView {
     block("card empty trouble", [title, block("muted", [advice])])
 }
 
-pub fn failure(failure: &Failure, address: &Address) -> AnyView {
-    let (title, advice) = match failure {
-        Failure::Refused(QueryError::BadParameter { parameter, .. })
-            if parameter == "selector" && links::selector_in(&address.params).is_err() =>
+pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
+    let (title, advice) = match error {
+        PageError::Refused(QueryError::BadParameter { parameter, .. })
+            if parameter == "selector" && links::selector_param(&page_url.params).is_err() =>
         {
             (
                 "This selector cannot be read".into(),
-                link(address.with("selector", ""), "Clear the selector"),
+                link(page_url.with("selector", ""), "Clear the selector"),
             )
         }
-        Failure::Refused(QueryError::BadParameter { parameter, cause }) => {
-            let way_out = if address.params.get(parameter).is_some() {
-                link(address.with(parameter, ""), "Leave it out")
+        PageError::Refused(QueryError::BadParameter { parameter, cause }) => {
+            let fix_link = if page_url.params.get(parameter).is_some() {
+                link(page_url.with(parameter, ""), "Leave it out")
             } else {
-                section_link(address)
+                section_link(page_url)
             };
             (
                 format!("The {parameter} in this address is not valid"),
-                all([text(format!("{cause}. ")), way_out]),
+                all([text(format!("{cause}. ")), fix_link]),
             )
         }
-        Failure::Refused(QueryError::NotFound { kind, name, .. }) if kind == "cluster" => (
+        PageError::Refused(QueryError::NotFound { kind, name, .. }) if kind == "cluster" => (
             format!("There is no cluster “{name}”"),
-            view! { <a href=crate::links::mounted("/clusters")>"See all clusters"</a> }.into_any(),
+            view! { <a href=crate::links::with_base_path("/clusters")>"See all clusters"</a> }
+                .into_any(),
         ),
-        Failure::Refused(QueryError::NotFound { kind, name, nearest }) => {
+        PageError::Refused(QueryError::NotFound { kind, name, nearest }) => {
             let suggestion = nearest.as_ref().map_or_else(nothing, |nearest| {
                 all([
                     text("Did you mean "),
-                    link(corrected(address, kind, nearest), nearest),
+                    link(corrected_url(page_url, kind, nearest), nearest),
                     text("? "),
                 ])
             });
@@ -71,54 +72,55 @@ pub fn failure(failure: &Failure, address: &Address) -> AnyView {
                 if kind == "application" { "It may have ended and been forgotten. " } else { "" };
             (
                 format!("There is no {kind} “{name}”"),
-                all([suggestion, text(reason), section_link(address)]),
+                all([suggestion, text(reason), section_link(page_url)]),
             )
         }
-        Failure::Gone(timeline) => return gone(timeline, address),
-        Failure::Unread(None) => {
+        PageError::Gone(timeline) => return gone(timeline, page_url),
+        PageError::Unread(None) => {
             ("The cluster is still being read".into(), text("Its figures come in a moment."))
         }
-        Failure::Unread(Some(cause)) => (
+        PageError::Unread(Some(cause)) => (
             "The cluster has not been read yet".into(),
             text(format!("{}. Allot keeps trying.", cause.trim_end_matches('.'))),
         ),
-        Failure::Unreachable => (
+        PageError::Unreachable => (
             "Allot does not answer".into(),
             text("This page fills in by itself once the server is back."),
         ),
     };
-    let has_heading = address.name().is_empty() || matches!(address.section(), "labels" | "admin");
-    trouble(!has_heading, title, advice)
+    let has_heading =
+        page_url.name().is_empty() || matches!(page_url.section(), "labels" | "admin");
+    error_panel(!has_heading, title, advice)
 }
 
 /// What is left of an application, a node or a queue that the cluster no longer has.
-fn gone(timeline: &Timeline, address: &Address) -> AnyView {
-    let (section, words) = match address.section() {
+fn gone(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
+    let (section, words) = match page_url.section() {
         "apps" => ("Applications", "This application has ended and been forgotten."),
         "nodes" => ("Nodes", "This node has left the cluster."),
         _ => ("Queues", "This queue has been removed."),
     };
-    let trail = vec![link(format!("/{}", address.section()), section)];
+    let trail = vec![link(format!("/{}", page_url.section()), section)];
     let notice = callout("info", text(format!("{words} These events are what is left of it.")));
-    let events = timeline_card(timeline, &links::event_filter(address));
+    let events = timeline_card(timeline, &links::event_filter(page_url));
     all([
-        subject_heading(trail, address.name(), badge("plain", "gone")),
+        subject_heading(trail, page_url.name(), badge("plain", "gone")),
         block("stack", [notice, events]),
     ])
 }
 
 /// The address with `nearest` in place of the unknown name, wherever that stood.
-fn corrected(address: &Address, kind: &str, nearest: &str) -> String {
-    let parameter = if kind == "queue" && address.section() == "queues" { "" } else { kind };
-    match address.params.get(parameter) {
-        Some(_) => address.with(parameter, nearest),
-        None if address.name().is_empty() => address.with("sort", ""),
-        None => address.params.url(&links::named(address.section(), nearest)),
+fn corrected_url(page_url: &PageUrl, kind: &str, nearest: &str) -> String {
+    let parameter = if kind == "queue" && page_url.section() == "queues" { "" } else { kind };
+    match page_url.params.get(parameter) {
+        Some(_) => page_url.with(parameter, nearest),
+        None if page_url.name().is_empty() => page_url.with("sort", ""),
+        None => page_url.params.url(&links::detail_page(page_url.section(), nearest)),
     }
 }
 
-fn section_link(address: &Address) -> AnyView {
-    let section = address.section();
+fn section_link(page_url: &PageUrl) -> AnyView {
+    let section = page_url.section();
     let words = match section {
         "" | "submit" | "fit" | "whatif" => return link("/".into(), "Back to the overview"),
         "apps" => "See all applications".into(),

@@ -8,17 +8,20 @@ use super::bar::bar;
 use super::layout::{all, block, cell, link, muted, nothing, span, styled_link, text, when};
 
 /// The most resources that get a column or a tile each.
-const MOST_MAIN: usize = 4;
+const MAX_MAIN_RESOURCES: usize = 4;
 
 /// The resources worth a column: processors, memory and devices, unless there are only others.
 pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
     let present = capacity.present();
     let main = present.iter().take_while(|resource| resource.prominence() < 4).count();
-    present.into_iter().take(if main == 0 { MOST_MAIN } else { main.min(MOST_MAIN) }).collect()
+    present
+        .into_iter()
+        .take(if main == 0 { MAX_MAIN_RESOURCES } else { main.min(MAX_MAIN_RESOURCES) })
+        .collect()
 }
 
 /// Amounts in a line, without those that only clutter it, such as a pod's slot.
-pub fn brief(resources: &Resources) -> String {
+pub fn brief_resources(resources: &Resources) -> String {
     format::resources(
         &main_resources(resources)
             .into_iter()
@@ -37,7 +40,7 @@ pub fn note(words: String) -> AnyView {
 }
 
 /// A count in small print after the name of what it counts.
-pub fn tally(count: u64) -> AnyView {
+pub fn count_suffix(count: u64) -> AnyView {
     all([text(" "), span("count", text(format::integer(count.into())))])
 }
 

@@ -9,7 +9,7 @@ use crate::links;
 
 /// What is wrong with one field.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fault {
+pub struct FieldError {
     /// The field's name; empty if the fault is the whole form's.
     pub field: String,
     pub cause: String,
@@ -18,58 +18,58 @@ pub struct Fault {
 /// What never changes about a field.
 pub struct Field {
     /// `text`, `password` or `checkbox`.
-    pub kind: &'static str,
+    pub input_type: &'static str,
     pub name: &'static str,
     pub label: &'static str,
     /// What holds if it is left empty.
-    pub unset: &'static str,
+    pub placeholder: &'static str,
 }
 
 impl Field {
-    pub const fn text(name: &'static str, label: &'static str, unset: &'static str) -> Self {
-        Self { kind: "text", name, label, unset }
+    pub const fn text(name: &'static str, label: &'static str, placeholder: &'static str) -> Self {
+        Self { input_type: "text", name, label, placeholder }
     }
 }
 
 /// What a form's fields hold, and what is wrong with that.
-pub struct Filled<'a> {
+pub struct FormState<'a> {
     pub values: &'a Params,
-    pub faults: &'a [Fault],
+    pub errors: &'a [FieldError],
 }
 
-impl Filled<'_> {
+impl FormState<'_> {
     /// A field with its fault, or else `hint`, under it. It offers `choices`, but takes any text.
     pub fn field(&self, field: Field, hint: &str, choices: &[String]) -> AnyView {
-        let Field { kind, name, label, unset } = field;
+        let Field { input_type, name, label, placeholder } = field;
         let value = self.values.get(name);
-        let fault = self.faults.iter().find(|fault| fault.field == name);
-        let is_first_fault = self.faults.first().is_some_and(|fault| fault.field == name);
+        let error = self.errors.iter().find(|error| error.field == name);
+        let is_first_error = self.errors.first().is_some_and(|error| error.field == name);
         let (id, about) = (format!("field-{name}"), format!("about-{name}"));
         let list = (!choices.is_empty()).then(|| format!("choices-{name}"));
         let choice = |choice: &String| view! { <option value=choice.clone()></option> }.into_any();
         let offered = list.clone().map_or_else(nothing, |id| {
             view! { <datalist id=id>{all(choices.iter().map(choice))}</datalist> }.into_any()
         });
-        let is_box = kind == "checkbox";
+        let is_checkbox = input_type == "checkbox";
         let input = view! {
             <input
                 id=id.clone()
-                type=kind
+                type=input_type
                 name=name
-                value=if is_box { Some("true".to_owned()) } else { value.map(str::to_owned) }
-                checked=is_box && value == Some("true")
-                placeholder=(!unset.is_empty()).then_some(unset)
+                value=if is_checkbox { Some("true".to_owned()) } else { value.map(str::to_owned) }
+                checked=is_checkbox && value == Some("true")
+                placeholder=(!placeholder.is_empty()).then_some(placeholder)
                 list=list
-                autofocus=is_first_fault
-                aria-invalid=fault.map(|_| "true")
+                autofocus=is_first_error
+                aria-invalid=error.map(|_| "true")
                 aria-describedby=about.clone()
                 autocomplete="off"
                 spellcheck="false"
             />
         };
-        let (class, words) = fault.map_or(("note", hint), |fault| ("note wrong", &fault.cause));
+        let (class, words) = error.map_or(("note", hint), |error| ("note wrong", &error.cause));
         block(
-            if is_box { "field ticked" } else { "field" },
+            if is_checkbox { "field ticked" } else { "field" },
             [
                 view! { <label for=id>{text(label)}</label> }.into_any(),
                 input.into_any(),
@@ -82,7 +82,7 @@ impl Filled<'_> {
 
 /// A form that is sent to `action` by `method`, on the cluster that is being shown.
 pub fn form(method: &'static str, action: String, content: AnyView) -> AnyView {
-    view! { <form class="form" method=method action=links::here(action)>{content}</form> }
+    view! { <form class="form" method=method action=links::href(action)>{content}</form> }
         .into_any()
 }
 
@@ -101,10 +101,10 @@ pub fn actions(words: &'static str, is_main: bool, beside: AnyView) -> AnyView {
 }
 
 /// Says that a form was refused, with the causes that belong to no field.
-pub fn refusal(lead: &'static str, faults: &[Fault]) -> AnyView {
-    when(!faults.is_empty(), || {
-        let general = faults.iter().find(|fault| fault.field.is_empty());
-        let cause = general.map_or("See the marked fields.", |fault| &fault.cause);
+pub fn error_banner(lead: &'static str, errors: &[FieldError]) -> AnyView {
+    when(!errors.is_empty(), || {
+        let general = errors.iter().find(|error| error.field.is_empty());
+        let cause = general.map_or("See the marked fields.", |error| &error.cause);
         let words = text(format!("{lead} {cause}"));
         view! { <p class="callout bad" role="alert">{words}</p> }.into_any()
     })

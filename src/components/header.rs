@@ -9,8 +9,8 @@ use leptos::task::spawn_local;
 
 use super::layout::{all, link, muted, nothing, span, styled_link, text, when};
 use crate::links;
-use crate::page_url::{ChosenCluster, use_path};
-use crate::refresh::Live;
+use crate::page_url::{SelectedCluster, use_path};
+use crate::refresh::AutoRefresh;
 
 const SECTIONS: [(&str, &str); 9] = [
     ("/", "Overview"),
@@ -26,45 +26,46 @@ const SECTIONS: [(&str, &str); 9] = [
 
 /// The sources, unless the browser may not read; the words of the link to the sign-in page; and
 /// whether it is an admin's.
-type Heading = (Option<Vec<Source>>, String, bool);
+type HeaderData = (Option<Vec<Source>>, String, bool);
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
-async fn read_sources() -> Result<Heading, ServerFnError> {
+async fn read_sources() -> Result<HeaderData, ServerFnError> {
     let caller = crate::ssr::caller();
     let sources = crate::ssr::clusters().items.into_iter().map(|cluster| cluster.source);
     let may_read = caller.check(allot_server::Rule::Read).is_ok();
     let is_admin = caller.has(allot_model::access::Role::Admin);
-    Ok((may_read.then(|| sources.collect()), crate::ssr::greeting(&caller), is_admin))
+    Ok((may_read.then(|| sources.collect()), crate::ssr::account_label(&caller), is_admin))
 }
 
 #[component]
-pub fn Header(live: Live, chosen: ChosenCluster) -> impl IntoView {
+pub fn Header(refresh: AutoRefresh, selected: SelectedCluster) -> impl IntoView {
     let first = OnceResource::new_blocking(async { read_sources().await.unwrap_or_default() });
     let body = move || {
         Suspend::new(async move {
-            let (Some(sources), greeting, is_admin) = first.await else {
+            let (Some(sources), account_label, is_admin) = first.await else {
                 let brand = span("brand", text("Allot"));
                 return view! { <header class="top">{brand}</header> }.into_any();
             };
             let sources = RwSignal::new(sources);
-            follow(sources, live);
-            bar(sources, greeting, is_admin, live, chosen)
+            keep_updated(sources, refresh);
+            header_bar(sources, account_label, is_admin, refresh, selected)
         })
     };
     view! { <Suspense>{body}</Suspense> }
 }
 
 /// Asks again at every beat, and keeps the beat going for as long as any source can change.
-fn follow(sources: RwSignal<Vec<Source>>, live: Live) {
+fn keep_updated(sources: RwSignal<Vec<Source>>, refresh: AutoRefresh) {
     Effect::new(move || {
-        live.changing
+        refresh
+            .has_live_source
             .set(sources.with(|all| all.is_empty() || all.iter().any(|source| source.live)));
     });
-    let awaited = StoredValue::new(false);
-    Effect::new(move |ran: Option<()>| {
-        live.beat.track();
-        if ran.is_some() && !awaited.get_value() {
-            awaited.set_value(true);
+    let in_flight = StoredValue::new(false);
+    Effect::new(move |has_run: Option<()>| {
+        refresh.tick.track();
+        if has_run.is_some() && !in_flight.get_value() {
+            in_flight.set_value(true);
             spawn_local(async move {
                 match read_sources().await {
                     Ok((Some(now), ..)) => sources.set(now),
@@ -72,18 +73,18 @@ fn follow(sources: RwSignal<Vec<Source>>, live: Live) {
                     Ok((None, ..)) => _ = window().location().reload(),
                     Err(_) => {}
                 }
-                awaited.set_value(false);
+                in_flight.set_value(false);
             });
         }
     });
 }
 
-fn bar(
+fn header_bar(
     sources: RwSignal<Vec<Source>>,
-    greeting: String,
+    account_label: String,
     is_admin: bool,
-    live: Live,
-    chosen: ChosenCluster,
+    refresh: AutoRefresh,
+    selected: SelectedCluster,
 ) -> AnyView {
     let path = use_path();
     let section = Memo::new(move |_| {
@@ -91,37 +92,40 @@ fn bar(
     });
     let tab = move |(href, title): (&'static str, &'static str)| {
         let current = move || (section.get() == href).then_some("page");
-        let there = move || links::mounted(&links::on_cluster(href.into(), chosen.name()));
+        let there =
+            move || links::with_base_path(&links::with_cluster(href.into(), selected.name()));
         view! { <a href=there aria-current=current>{title}</a> }
     };
     let tabs = SECTIONS.into_iter().chain(is_admin.then_some(("/admin", "Admin")));
     let shown = Memo::new(move |_| {
-        let name = chosen.name();
-        let is_chosen = |source: &&Source| name.as_ref().is_none_or(|name| *name == source.name);
-        sources.with(|all| all.iter().find(is_chosen).cloned())
+        let name = selected.name();
+        let is_selected = |source: &&Source| name.as_ref().is_none_or(|name| *name == source.name);
+        sources.with(|all| all.iter().find(is_selected).cloned())
     });
     let is_one_of_many = Memo::new(move |_| sources.with(|all| all.len() > 1));
     let switcher = move || when(is_one_of_many.get(), || switcher(sources, shown, section));
     let pause = move || {
         when(shown.with(|shown| shown.as_ref().is_some_and(|source| source.live)), || {
-            let toggle = move |_| live.paused.update(|paused| *paused = !*paused);
-            let words = if live.paused.get() { "Resume" } else { "Pause" };
+            let toggle = move |_| refresh.paused.update(|paused| *paused = !*paused);
+            let words = if refresh.paused.get() { "Resume" } else { "Pause" };
             view! { <button class="button needs-client" on:click=toggle>{words}</button> }
                 .into_any()
         })
     };
-    let provenance = move || shown.get().map_or_else(nothing, |source| provenance(&source, live));
-    let account =
-        when(!greeting.is_empty(), || styled_link("account", "/sign-in".into(), text(greeting)));
+    let source_summary =
+        move || shown.get().map_or_else(nothing, |source| source_summary(&source, refresh));
+    let account = when(!account_label.is_empty(), || {
+        styled_link("account", "/sign-in".into(), text(account_label))
+    });
     let is_summary = move || section.get() == "/clusters";
     view! {
         <header class="top">
-            <a class="brand" href=links::mounted("/")>"Allot"</a>
+            <a class="brand" href=links::with_base_path("/")>"Allot"</a>
             <nav aria-label="Sections">{tabs.map(tab).collect_view()}</nav>
-            <div class="source">{provenance} {switcher} {pause} {account}</div>
+            <div class="source">{source_summary} {switcher} {pause} {account}</div>
         </header>
         <div class="notices">
-            <ConnectionNotice live />
+            <ConnectionNotice refresh />
             {move || shown.get().filter(|_| !is_summary()).map_or_else(nothing, |source| stale_notice(&source))}
         </div>
     }
@@ -138,7 +142,7 @@ pub fn status(source: &Source) -> &'static str {
     }
 }
 
-pub fn status_light(status: &'static str) -> AnyView {
+pub fn status_indicator(status: &'static str) -> AnyView {
     view! { <span class="status" data-status=status>{status}</span> }.into_any()
 }
 
@@ -146,10 +150,10 @@ pub fn age(source: &Source) -> Option<String> {
     source.age_seconds.map(|age| format!("read {} ago", format::duration(age)))
 }
 
-fn provenance(source: &Source, live: Live) -> AnyView {
-    let status = match (live.silent_for.get(), status(source)) {
+fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
+    let status = match (refresh.offline_seconds.get(), status(source)) {
         (Some(_), _) => "offline",
-        (None, "live") if live.paused.get() => "paused",
+        (None, "live") if refresh.paused.get() => "paused",
         (None, status) => status,
     };
     let whole = source.version.as_ref().map_or_else(
@@ -163,7 +167,7 @@ fn provenance(source: &Source, live: Live) -> AnyView {
         view! { <span class="source-name" title=whole>{source.description.clone()}</span> }
             .into_any(),
         when(!source.notes.is_empty(), || link("/".into(), notes)),
-        status_light(status),
+        status_indicator(status),
         age.map_or_else(nothing, |age| span("age", text(age))),
     ])
 }
@@ -184,7 +188,7 @@ fn switcher(
                 Params::default().with("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
             let is_current = (current().as_ref() == Some(&source.name)).then_some("true");
             view! {
-                <a class="choice" href=links::mounted(&href) aria-current=is_current>
+                <a class="choice" href=links::with_base_path(&href) aria-current=is_current>
                     <span>{source.name.clone()}</span> " " {muted(status(source))}
                 </a>
             }
@@ -200,7 +204,7 @@ fn switcher(
             </summary>
             <div class="menu-list" on:click=close>
                 {choices}
-                <a class="choice summary" href=links::mounted("/clusters")>"All clusters"</a>
+                <a class="choice summary" href=links::with_base_path("/clusters")>"All clusters"</a>
             </div>
         </details>
     }
@@ -224,11 +228,11 @@ fn stale_notice(source: &Source) -> AnyView {
 
 /// Says that the figures on screen are old, for as long as Allot itself does not answer.
 #[component]
-fn ConnectionNotice(live: Live) -> impl IntoView {
+fn ConnectionNotice(refresh: AutoRefresh) -> impl IntoView {
     let words =
         "The server does not answer, so these figures may be out of date. Allot keeps trying.";
     let lost = move |seconds| {
         notice(words.into(), format!(" No answer for {}.", format::duration(seconds)))
     };
-    view! { <div class="connection" role="status">{move || live.silent_for.get().map_or_else(nothing, lost)}</div> }
+    view! { <div class="connection" role="status">{move || refresh.offline_seconds.get().map_or_else(nothing, lost)}</div> }
 }

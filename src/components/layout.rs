@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
 pub fn nothing() -> AnyView {
     ().into_any()
@@ -43,12 +43,12 @@ pub fn link(href: String, words: impl Into<String>) -> AnyView {
 }
 
 pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyView {
-    view! { <a class=class rel=relation(&href) href=links::here(href)>{content}</a> }.into_any()
+    view! { <a class=class rel=link_rel(&href) href=links::href(href)>{content}</a> }.into_any()
 }
 
 /// The router decodes a path once too often, which would spoil a name with `%` or `\` in it. It leaves
 /// external links to the browser.
-pub fn relation(href: &str) -> Option<&'static str> {
+pub fn link_rel(href: &str) -> Option<&'static str> {
     href.split('?')
         .next()
         .is_some_and(|path| path.contains("%25") || path.contains("%5C"))
@@ -56,8 +56,8 @@ pub fn relation(href: &str) -> Option<&'static str> {
 }
 
 /// A link that changes the view on this page, and so leaves the scroll position alone.
-pub fn control(class: &'static str, href: String, current: bool, content: AnyView) -> AnyView {
-    view! { <a class=class rel=relation(&href) href=links::here(href) data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
+pub fn in_page_link(class: &'static str, href: String, current: bool, content: AnyView) -> AnyView {
+    view! { <a class=class rel=link_rel(&href) href=links::href(href) data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
 }
 
 /// The document's title and the page's heading.
@@ -157,13 +157,13 @@ pub fn switch(label: &'static str, choices: Vec<AnyView>) -> AnyView {
 }
 
 pub fn resource_switch(
-    address: &Address,
+    page_url: &PageUrl,
     resources: &[ResourceName],
     current: &ResourceName,
 ) -> AnyView {
     let choice = |resource: &ResourceName| {
-        let href = address.params.with("resource", resource).url(&address.path);
-        control("", href, resource == current, text(format::resource_title(resource)))
+        let href = page_url.params.with("resource", resource).url(&page_url.path);
+        in_page_link("", href, resource == current, text(format::resource_title(resource)))
     };
     when(!resources.is_empty(), || switch("Resource", resources.iter().map(choice).collect()))
 }

@@ -4,32 +4,32 @@ use allot_model::format::integer;
 use allot_model::query::Window;
 use leptos::prelude::*;
 
-use super::layout::{block, control, muted, text, when};
-use crate::page_url::Address;
+use super::layout::{block, in_page_link, muted, text, when};
+use crate::page_url::PageUrl;
 
 /// Links that move the `offset` parameter through `total` rows. A list that fits has none.
-pub fn pager(address: &Address, window: Window, total: u64) -> AnyView {
-    pager_by("offset", address, window, total)
+pub fn pager(page_url: &PageUrl, window: Window, total: u64) -> AnyView {
+    pager_by("offset", page_url, window, total)
 }
 
 /// One of a pager's buttons.
-pub fn step(words: &'static str, href: String, possible: bool) -> AnyView {
+pub fn pager_button(words: &'static str, href: String, possible: bool) -> AnyView {
     if possible {
-        control("button", href, false, text(words))
+        in_page_link("button", href, false, text(words))
     } else {
         view! { <a class="button" role="link" aria-disabled="true">{words}</a> }.into_any()
     }
 }
 
-pub fn pager_by(parameter: &str, address: &Address, window: Window, total: u64) -> AnyView {
+pub fn pager_by(parameter: &str, page_url: &PageUrl, window: Window, total: u64) -> AnyView {
     let total = usize::try_from(total).unwrap_or(usize::MAX);
     let Window { offset, limit } = window;
     when(offset > 0 || total > limit, || {
         let last = total.saturating_sub(1) / limit.max(1) * limit;
         let step = |words: &'static str, to: usize, possible: bool| {
             let value = if to == 0 { String::new() } else { to.to_string() };
-            let href = address.params.with(parameter, value).url(&address.path);
-            self::step(words, href, possible)
+            let href = page_url.params.with(parameter, value).url(&page_url.path);
+            pager_button(words, href, possible)
         };
         let number = |number: usize| integer(number as u128);
         let place = if offset < total {

@@ -9,9 +9,9 @@ use leptos::prelude::*;
 use super::bar::bar;
 use super::chips::badge;
 use super::figures::{figure, linked_amount};
-use super::layout::{all, cell, column, muted, relation, span, styled_link, text, when};
+use super::layout::{all, cell, column, link_rel, muted, span, styled_link, text, when};
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
 /// The heads of the columns that [`queue_cells`] fills, after one for the row's subject.
 pub fn queue_columns(subject: &'static str, scale: String) -> Vec<AnyView> {
@@ -102,8 +102,8 @@ pub fn queue_badges(row: &QueueRow) -> AnyView {
 }
 
 /// A queue's name at its depth in a tree. `expanded` is `None` for a leaf.
-pub fn branch_name(
-    address: &Address,
+pub fn tree_node_name(
+    page_url: &PageUrl,
     path: &QueuePath,
     expanded: Option<bool>,
     href: String,
@@ -113,14 +113,14 @@ pub fn branch_name(
         None => span("fold", text("")),
         Some(expanded) => {
             let label = format!("{} {path}", if expanded { "Collapse" } else { "Expand" });
-            let href = address.toggled("fold", path.as_str());
-            view! { <a class="fold" href=links::here(href) data-noscroll="" aria-label=label aria-expanded=expanded.to_string()></a> }.into_any()
+            let href = page_url.toggled("fold", path.as_str());
+            view! { <a class="fold" href=links::href(href) data-noscroll="" aria-label=label aria-expanded=expanded.to_string()></a> }.into_any()
         }
     };
     view! {
         <span class="branch" data-depth=path.depth().min(8).to_string()>
             {toggle}
-            <a rel=relation(&href) href=links::here(href) title=path.to_string()>{path.name().to_owned()}</a>
+            <a rel=link_rel(&href) href=links::href(href) title=path.to_string()>{path.name().to_owned()}</a>
             {badges}
         </span>
     }

@@ -5,12 +5,12 @@ use allot_model::report::Reserved;
 use leptos::prelude::*;
 
 use super::chips::queue_link;
-use super::figures::brief;
+use super::figures::brief_resources;
 use super::layout::*;
 use crate::links;
 
 /// The most that a report lists.
-const MOST_LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 
 /// `of_one_app` leaves out the application and its queue, which the page is about.
 pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView {
@@ -20,28 +20,30 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
             head.extend([column("", "Application"), column("", "Queue")]);
         }
         head.extend([column("", "Room"), column("num", "Held for")]);
-        let line = |held: &Reserved| {
+        let table_row = |held: &Reserved| {
             let mut cells = Vec::new();
             if !of_one_app {
                 cells.push(cell("name", link(links::app(&held.app), &held.app)));
                 cells.push(cell("name", queue_link(&held.queue)));
             }
-            cells.push(cell("", text(brief(&held.resources))));
+            cells.push(cell("", text(brief_resources(&held.resources))));
             cells.push(cell("num", text(format::duration(held.age_seconds))));
             row("", link(links::node(&held.node), &held.node), cells)
         };
         let nodes = format::count(reservations.len() as u64, "node");
         let nodes =
-            if reservations.len() < MOST_LISTED { nodes } else { format!("The first {nodes}") };
-        let rows = table("Reserved nodes", head, reservations.iter().map(line).collect());
+            if reservations.len() < MAX_LISTED { nodes } else { format!("The first {nodes}") };
+        let rows = table("Reserved nodes", head, reservations.iter().map(table_row).collect());
         card("Reservations", muted(nodes), [rows])
     })
 }
 
 /// For whom a node is held and since when, in a sentence.
 pub fn reservation_callout(held: &Reserved) -> AnyView {
-    let rest =
-        format!(". Room for {} is held for it as the tasks here end.", brief(&held.resources));
+    let rest = format!(
+        ". Room for {} is held for it as the tasks here end.",
+        brief_resources(&held.resources)
+    );
     callout(
         "info",
         all([

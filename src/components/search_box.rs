@@ -3,11 +3,11 @@
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 
-use super::url_input::TypedParam;
+use super::url_input::UrlInput;
 
 #[component]
 pub fn SearchBox(label: &'static str) -> impl IntoView {
-    let param = TypedParam::new("search", |_| true);
+    let param = UrlInput::new("search", |_| true);
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         param.submit();

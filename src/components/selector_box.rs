@@ -9,14 +9,14 @@ use leptos::task::spawn_local;
 use leptos::web_sys::js_sys::{Function, Reflect};
 
 use super::chips::value_text;
-use super::url_input::TypedParam;
-use crate::links::{NODE_FILTERS, read_selector};
-use crate::page_data::Reply;
+use super::url_input::UrlInput;
+use crate::links::{NODE_FILTERS, parse_selector};
+use crate::page_data::ServerFnResult;
 
 /// The ways to finish the `typed` parameter of `url`, among the nodes of its other filters.
 #[server(prefix = "/fn", endpoint = "complete", input = GetUrl)]
-async fn complete_selector(url: String) -> Reply<Vec<Completion>> {
-    crate::ssr::answer(&url, |request| {
+async fn complete_selector(url: String) -> ServerFnResult<Vec<Completion>> {
+    crate::ssr::query_cluster(&url, |request| {
         let filter = allot_model::query::NodeFilter::from_params(&request.params)?;
         allot_core::query::complete(
             request.cluster,
@@ -28,17 +28,17 @@ async fn complete_selector(url: String) -> Reply<Vec<Completion>> {
 
 /// The list of completions under the box.
 #[derive(Clone, Copy)]
-struct Offers {
-    param: TypedParam,
+struct CompletionList {
+    param: UrlInput,
     list: RwSignal<Vec<Completion>>,
     chosen: RwSignal<Option<usize>>,
     /// Rises with each request and each closing, so that a late reply is dropped.
-    round: StoredValue<u32>,
+    request_id: StoredValue<u32>,
 }
 
-impl Offers {
+impl CompletionList {
     /// The text before the caret and after it.
-    fn halves(self) -> Option<(String, String)> {
+    fn split_at_caret(self) -> Option<(String, String)> {
         let input = self.param.input.get_untracked()?;
         let units: Vec<u16> = input.value().encode_utf16().collect();
         let (before, after) = units.split_at_checked(input.selection_start().ok()?? as usize)?;
@@ -46,11 +46,11 @@ impl Offers {
     }
 
     fn refresh(self) {
-        let Some((before, _)) = self.halves() else { return };
-        let round = self.next_round();
+        let Some((before, _)) = self.split_at_caret() else { return };
+        let request_id = self.next_request_id();
         let filters = self
             .param
-            .address
+            .page_url
             .get_untracked()
             .params
             .only(&[&NODE_FILTERS[1..], &["cluster"]].concat());
@@ -63,32 +63,32 @@ impl Offers {
             if matches!(list.as_slice(), [only] if only.text == before) {
                 list.clear();
             }
-            if self.round.try_get_value() == Some(round) {
+            if self.request_id.try_get_value() == Some(request_id) {
                 self.chosen.set(None);
                 self.list.set(list);
             }
         });
     }
 
-    fn next_round(self) -> u32 {
-        self.round
-            .try_update_value(|round| {
-                *round = round.wrapping_add(1);
-                *round
+    fn next_request_id(self) -> u32 {
+        self.request_id
+            .try_update_value(|request_id| {
+                *request_id = request_id.wrapping_add(1);
+                *request_id
             })
             .unwrap_or_default()
     }
 
     fn close(self) {
-        self.next_round();
+        self.next_request_id();
         self.chosen.try_set(None);
         self.list.try_set(Vec::new());
     }
 
-    fn take(self, index: usize) {
-        let offer = self.list.with_untracked(|list| list.get(index).cloned());
-        let (Some(offer), Some((_, after)), Some(input)) =
-            (offer, self.halves(), self.param.input.get_untracked())
+    fn accept(self, index: usize) {
+        let completion = self.list.with_untracked(|list| list.get(index).cloned());
+        let (Some(completion), Some((_, after)), Some(input)) =
+            (completion, self.split_at_caret(), self.param.input.get_untracked())
         else {
             return;
         };
@@ -96,12 +96,13 @@ impl Offers {
         let after = after.trim_start_matches(|c: char| c.is_alphanumeric() || "-_./".contains(c));
         let has_operator =
             after.trim_start().starts_with(['=', '!', '<', '>']) || after.starts_with(' ');
-        let before = if has_operator { offer.text.trim_end_matches('=') } else { &offer.text };
+        let before =
+            if has_operator { completion.text.trim_end_matches('=') } else { &completion.text };
         self.param.show(format!("{before}{after}"));
         let caret = before.encode_utf16().count() as u32;
         _ = input.set_selection_range(caret, caret);
         self.close();
-        if before.ends_with('=') && !offer.word.is_empty() {
+        if before.ends_with('=') && !completion.word.is_empty() {
             // `key=` is a selector too, but nobody who picks a key means it: wait for the value.
             self.refresh();
         } else {
@@ -119,7 +120,7 @@ impl Offers {
             ("ArrowUp", _) if count > 0 => {
                 self.chosen.set(Some((chosen.unwrap_or(0) + count - 1) % count))
             }
-            ("Enter" | "Tab", Some(index)) => self.take(index),
+            ("Enter" | "Tab", Some(index)) => self.accept(index),
             ("Escape", _) => self.close(),
             _ => return,
         }
@@ -127,17 +128,17 @@ impl Offers {
     }
 
     fn options(self) -> AnyView {
-        let option = |(index, offer): (usize, Completion)| {
+        let option = |(index, completion): (usize, Completion)| {
             // On mouse down, and with no default, so that the box keeps the focus.
-            let take = move |event: MouseEvent| {
+            let accept = move |event: MouseEvent| {
                 event.prevent_default();
-                self.take(index);
+                self.accept(index);
             };
             let is_chosen = move || (self.chosen.get() == Some(index)).to_string();
             view! {
-                <li id=format!("offer-{index}") role="option" aria-selected=is_chosen on:mousedown=take>
-                    <span class="mono">{value_text(&offer.word).to_owned()}</span>
-                    <span class="muted">{format::count(offer.nodes, "node")}</span>
+                <li id=format!("offer-{index}") role="option" aria-selected=is_chosen on:mousedown=accept>
+                    <span class="mono">{value_text(&completion.word).to_owned()}</span>
+                    <span class="muted">{format::count(completion.nodes, "node")}</span>
                 </li>
             }
         };
@@ -147,18 +148,18 @@ impl Offers {
 
 #[component]
 pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
-    let param = TypedParam::new("selector", |text| read_selector(text).is_ok());
-    let offers = Offers {
+    let param = UrlInput::new("selector", |text| parse_selector(text).is_ok());
+    let completions = CompletionList {
         param,
         list: RwSignal::default(),
         chosen: RwSignal::new(None),
-        round: StoredValue::new(0),
+        request_id: StoredValue::new(0),
     };
-    let error = Memo::new(move |_| param.text.with(|text| read_selector(text).err()));
-    let is_open = move || offers.list.with(|list| !list.is_empty());
+    let error = Memo::new(move |_| param.text.with(|text| parse_selector(text).err()));
+    let is_open = move || completions.list.with(|list| !list.is_empty());
     let edited = move |_| {
         param.edited();
-        offers.refresh();
+        completions.refresh();
     };
     // The box would run a block's lines together, and a comment would then swallow the rest.
     let pasted = move |event: ClipboardEvent| {
@@ -166,14 +167,14 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
             pasted_text(&event).as_deref().and_then(allot_model::selector::from_pasted)
         {
             event.prevent_default();
-            offers.close();
+            completions.close();
             param.show(selector.to_string());
             param.edited();
         }
     };
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
-        offers.close();
+        completions.close();
         if let Some(pasted) =
             param.text.with_untracked(|text| allot_model::selector::from_pasted(text))
         {
@@ -196,22 +197,22 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
                     aria-controls="offers"
                     aria-describedby="selector-fault"
                     aria-expanded=move || is_open().to_string()
-                    aria-activedescendant=move || offers.chosen.get().map(|index| format!("offer-{index}"))
+                    aria-activedescendant=move || completions.chosen.get().map(|index| format!("offer-{index}"))
                     aria-invalid=move || error.with(Option::is_some).to_string()
                     autocomplete="off"
                     autocapitalize="off"
                     spellcheck="false"
                     on:input=edited
                     on:paste=pasted
-                    on:click=move |_| offers.refresh()
-                    on:blur=move |_| offers.close()
-                    on:keydown=move |event| offers.key_pressed(&event)
+                    on:click=move |_| completions.refresh()
+                    on:blur=move |_| completions.close()
+                    on:keydown=move |event| completions.key_pressed(&event)
                 />
                 <div id="selector-fault" aria-live="polite">
-                    {move || error.get().map(|error| param.text.with(|text| fault(text, &error)))}
+                    {move || error.get().map(|error| param.text.with(|text| syntax_error(text, &error)))}
                 </div>
                 <ul id="offers" role="listbox" aria-label="Completions" hidden=move || !is_open()>
-                    {move || offers.options()}
+                    {move || completions.options()}
                 </ul>
             </div>
             {param.hidden_fields()}
@@ -228,16 +229,16 @@ fn pasted_text(event: &ClipboardEvent) -> Option<String> {
 }
 
 /// The selector around its fault, with the place marked, and what is wrong there.
-fn fault(text: &str, error: &SelectorError) -> AnyView {
+fn syntax_error(text: &str, error: &SelectorError) -> AnyView {
     const CONTEXT: usize = 40;
     let part = |from: usize, count: usize| text.chars().skip(from).take(count).collect::<String>();
     let start = error.position.saturating_sub(CONTEXT);
-    let culprit = Some(part(error.position, 1))
-        .filter(|culprit| !culprit.is_empty())
+    let invalid_char = Some(part(error.position, 1))
+        .filter(|invalid_char| !invalid_char.is_empty())
         .unwrap_or_else(|| " ".into());
     view! {
         <p class="fault">
-            <code>{part(start, error.position - start)} <mark>{culprit}</mark> {part(error.position + 1, CONTEXT)}</code>
+            <code>{part(start, error.position - start)} <mark>{invalid_char}</mark> {part(error.position + 1, CONTEXT)}</code>
             <span>{error.to_string()}</span>
         </p>
     }

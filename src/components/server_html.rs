@@ -10,19 +10,19 @@ use leptos::web_sys::HtmlElement;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Markup(String);
+pub struct ServerHtml(String);
 
-impl Markup {
+impl ServerHtml {
     /// What `draw` gives, with its links on the cluster of the page at `address`.
     #[cfg(feature = "ssr")]
-    pub fn of(address: &crate::page_url::Address, draw: impl FnOnce() -> AnyView) -> Self {
+    pub fn render(page_url: &crate::page_url::PageUrl, draw: impl FnOnce() -> AnyView) -> Self {
         Owner::new().with(|| {
-            crate::page_url::ChosenCluster::provide_that_of(address);
+            crate::page_url::SelectedCluster::provide_for(page_url);
             Self(draw().to_html())
         })
     }
 
-    pub fn place(&self) -> AnyView {
+    pub fn view(&self) -> AnyView {
         view! { <div class="stack markup" inner_html=self.0.clone()></div> }.into_any()
     }
 }
@@ -32,12 +32,15 @@ impl Markup {
 pub fn keep_focus() {
     let find = |selector: &str| document().query_selector(selector).ok().flatten();
     let Some(focused) = find(".markup :focus-visible") else { return };
-    let twin = ["href", "aria-label"]
+    let replacement = ["href", "aria-label"]
         .into_iter()
         .find_map(|name| Some(format!(".markup [{name}=\"{}\"]", focused.get_attribute(name)?)));
     request_animation_frame(move || {
-        if let Some(twin) = twin.filter(|_| !focused.is_connected()).and_then(|twin| find(&twin)) {
-            _ = twin.unchecked_into::<HtmlElement>().focus();
+        if let Some(replacement) = replacement
+            .filter(|_| !focused.is_connected())
+            .and_then(|replacement| find(&replacement))
+        {
+            _ = replacement.unchecked_into::<HtmlElement>().focus();
         }
     });
 }

@@ -7,15 +7,15 @@ use leptos::prelude::*;
 
 use super::chips::{badge, partition_link};
 use super::empty_states::empty;
-use super::figures::brief;
+use super::figures::brief_resources;
 use super::layout::*;
 use super::pager::pager;
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
 /// What the listed tasks have in common, which therefore needs no column.
 #[derive(Clone, Copy, PartialEq)]
-pub enum TasksOf {
+pub enum TaskParent {
     Node,
     App,
 }
@@ -24,9 +24,9 @@ pub enum TasksOf {
 pub fn task_card(
     tasks: &TaskList,
     running: u64,
-    of: TasksOf,
+    of: TaskParent,
     window: Window,
-    address: &Address,
+    page_url: &PageUrl,
 ) -> AnyView {
     if tasks.total == 0 {
         let (title, advice) = match running {
@@ -39,13 +39,13 @@ pub fn task_card(
     }
     let timed = tasks.items.iter().any(|task| task.age_seconds.is_some());
     let (first, second) =
-        if of == TasksOf::Node { ("Application", "Queue") } else { ("Node", "Partition") };
+        if of == TaskParent::Node { ("Application", "Queue") } else { ("Node", "Partition") };
     let mut head =
         vec![column("", "Task"), column("", first), column("", second), column("", "Requests")];
     head.extend(timed.then(|| column("num", "Running for")));
-    let line = |task: &TaskRow| {
+    let table_row = |task: &TaskRow| {
         let (first, second) = match (of, &task.partition) {
-            (TasksOf::Node, partition) => {
+            (TaskParent::Node, partition) => {
                 let queue = styled_link(
                     "quiet",
                     links::queue(&task.queue, partition.as_ref(), None),
@@ -53,20 +53,23 @@ pub fn task_card(
                 );
                 (link(links::app(&task.app), &task.app), queue)
             }
-            (TasksOf::App, Some(partition)) => {
+            (TaskParent::App, Some(partition)) => {
                 (link(links::node(&task.node), &task.node), partition_link(partition))
             }
-            (TasksOf::App, None) => (text(&task.node), muted("node not listed")),
+            (TaskParent::App, None) => (text(&task.node), muted("node not listed")),
         };
-        let mut cells =
-            vec![cell("", first), cell("", second), cell("", text(brief(&task.resources)))];
+        let mut cells = vec![
+            cell("", first),
+            cell("", second),
+            cell("", text(brief_resources(&task.resources))),
+        ];
         cells.extend(task.age_seconds.map(|age| cell("num", text(format::duration(age)))));
         row("", all([text(&task.name), when(task.borrowed, || badge("plain", "borrowed"))]), cells)
     };
-    let rows = table("Tasks", head, tasks.items.iter().map(line).collect());
+    let rows = table("Tasks", head, tasks.items.iter().map(table_row).collect());
     card(
         "Running tasks",
         muted(format::count(tasks.total, "task")),
-        [rows, pager(address, window, tasks.total)],
+        [rows, pager(page_url, window, tasks.total)],
     )
 }

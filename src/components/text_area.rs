@@ -4,15 +4,15 @@
 
 use leptos::prelude::*;
 
-use super::form::{Field, Filled};
+use super::form::{Field, FormState};
 use super::layout::{block, text};
 
-/// Like [`Filled::field`], for many lines.
-pub fn text_area(filled: &Filled, field: Field, hint: &str) -> AnyView {
-    let Field { name, label, unset, .. } = field;
-    let fault = filled.faults.iter().find(|fault| fault.field == name);
+/// Like [`FormState::field`], for many lines.
+pub fn text_area(form_state: &FormState, field: Field, hint: &str) -> AnyView {
+    let Field { name, label, placeholder, .. } = field;
+    let error = form_state.errors.iter().find(|error| error.field == name);
     let (id, about) = (format!("field-{name}"), format!("about-{name}"));
-    let value = filled.values.get(name).unwrap_or_default();
+    let value = form_state.values.get(name).unwrap_or_default();
     // A browser drops the first line break, which must not be the text's own.
     let content = format!("\n{}", value.replace('&', "&amp;").replace('<', "&lt;"));
     let area = view! {
@@ -20,16 +20,16 @@ pub fn text_area(filled: &Filled, field: Field, hint: &str) -> AnyView {
             id=id.clone()
             name=name
             rows="14"
-            placeholder=unset
-            autofocus=fault.is_some()
-            aria-invalid=fault.map(|_| "true")
+            placeholder=placeholder
+            autofocus=error.is_some()
+            aria-invalid=error.map(|_| "true")
             aria-describedby=about.clone()
             autocomplete="off"
             spellcheck="false"
             inner_html=content
         ></textarea>
     };
-    let (class, words) = fault.map_or(("note", hint), |fault| ("note wrong", &fault.cause));
+    let (class, words) = error.map_or(("note", hint), |error| ("note wrong", &error.cause));
     block(
         "field pasted",
         [
@@ -49,8 +49,8 @@ mod tests {
     #[test]
     fn pasted_text_stays_text() {
         let values = Params::default().with("file", "\n</textarea><b>&amp;");
-        let filled = Filled { values: &values, faults: &[] };
-        let html = text_area(&filled, Field::text("file", "File", ""), "").to_html();
+        let form_state = FormState { values: &values, errors: &[] };
+        let html = text_area(&form_state, Field::text("file", "File", ""), "").to_html();
         assert!(html.contains(">\n\n&lt;/textarea>&lt;b>&amp;amp;</textarea>"), "{html}");
     }
 }

@@ -11,30 +11,30 @@ use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
 
 use super::form::hidden_fields;
-use crate::page_url::{Address, use_address};
+use crate::page_url::{PageUrl, use_page_url};
 
-const PAUSE: Duration = Duration::from_millis(120);
+const DEBOUNCE: Duration = Duration::from_millis(120);
 
 #[derive(Clone, Copy)]
-pub struct TypedParam {
+pub struct UrlInput {
     pub input: NodeRef<Input>,
     /// What is in the box.
     pub text: RwSignal<String>,
-    pub address: Memo<Address>,
+    pub page_url: Memo<PageUrl>,
     name: &'static str,
     /// Whether a text may go into the URL. One that may not leaves the last result up.
     is_valid: fn(&str) -> bool,
     timer: StoredValue<Option<TimeoutHandle>>,
     /// The value that this box last put into the URL, until the spell of typing ends.
-    sent: StoredValue<Option<String>>,
+    last_sent: StoredValue<Option<String>>,
     navigate: Callback<(String, bool)>,
 }
 
-impl TypedParam {
+impl UrlInput {
     pub fn new(name: &'static str, is_valid: fn(&str) -> bool) -> Self {
-        let (address, navigate) = (use_address(), use_navigate());
+        let (page_url, navigate) = (use_page_url(), use_navigate());
         let in_url = Memo::new(move |_| {
-            address.with(|address| address.params.get(name).unwrap_or_default().to_owned())
+            page_url.with(|page_url| page_url.params.get(name).unwrap_or_default().to_owned())
         });
         let navigate = Callback::new(move |(url, replace): (String, bool)| {
             navigate(
@@ -43,8 +43,8 @@ impl TypedParam {
             );
         });
         let (input, text) = (NodeRef::new(), RwSignal::new(in_url.get_untracked()));
-        let (timer, sent) = (StoredValue::new(None), StoredValue::new(None));
-        let this = Self { input, text, address, name, is_valid, timer, sent, navigate };
+        let (timer, last_sent) = (StoredValue::new(None), StoredValue::new(None));
+        let this = Self { input, text, page_url, name, is_valid, timer, last_sent, navigate };
         Effect::new(move |hydrated: Option<bool>| {
             let (value, Some(input)) = (in_url.get(), input.get()) else { return false };
             if hydrated != Some(true) {
@@ -52,8 +52,8 @@ impl TypedParam {
                 if input.value() != value && !value.contains('\n') {
                     this.edited();
                 }
-            } else if sent.get_value().as_ref() != Some(&value) {
-                this.end_spell();
+            } else if last_sent.get_value().as_ref() != Some(&value) {
+                this.end_history_entry();
                 this.show(value);
             }
             true
@@ -74,18 +74,18 @@ impl TypedParam {
     pub fn edited(self) {
         self.text.set(self.input.get_untracked().map(|input| input.value()).unwrap_or_default());
         self.cancel();
-        self.timer.set_value(set_timeout_with_handle(move || self.send(), PAUSE).ok());
+        self.timer.set_value(set_timeout_with_handle(move || self.send(), DEBOUNCE).ok());
     }
 
     /// Applies the text at once; the next edit is a new step in the history.
     pub fn submit(self) {
         self.cancel();
         self.send();
-        self.end_spell();
+        self.end_history_entry();
     }
 
-    fn end_spell(self) {
-        self.sent.set_value(None);
+    fn end_history_entry(self) {
+        self.last_sent.set_value(None);
     }
 
     fn cancel(self) {
@@ -95,19 +95,20 @@ impl TypedParam {
     }
 
     fn send(self) {
-        let (text, address) = (self.text.get_untracked(), self.address.get_untracked());
-        if (self.is_valid)(&text) && address.params.get(self.name).unwrap_or_default() != text {
-            let continues = self.sent.get_value().is_some();
-            self.sent.set_value(Some(text.clone()));
-            self.navigate.run((address.with(self.name, text), continues));
+        let (text, page_url) = (self.text.get_untracked(), self.page_url.get_untracked());
+        if (self.is_valid)(&text) && page_url.params.get(self.name).unwrap_or_default() != text {
+            let continues = self.last_sent.get_value().is_some();
+            self.last_sent.set_value(Some(text.clone()));
+            self.navigate.run((page_url.with(self.name, text), continues));
         }
     }
 
     /// The page's other parameters, for the form to carry when it is sent without JavaScript.
     pub fn hidden_fields(self) -> AnyView {
         (move || {
-            self.address
-                .with(|address| hidden_fields(&address.params.without(self.name).without("offset")))
+            self.page_url.with(|page_url| {
+                hidden_fields(&page_url.params.without(self.name).without("offset"))
+            })
         })
         .into_any()
     }

@@ -5,7 +5,7 @@ use allot_model::{QueuePath, format};
 use leptos::prelude::*;
 
 use super::chips::{badge, queue_link};
-use super::figures::{brief, figure};
+use super::figures::{brief_resources, figure};
 use super::layout::*;
 use crate::links;
 
@@ -32,7 +32,7 @@ pub fn number(count: u64) -> AnyView {
 }
 
 /// Says so if a list has only the first `shown` of `total`.
-pub fn cut_note(shown: usize, total: u64) -> AnyView {
+pub fn truncation_note(shown: usize, total: u64) -> AnyView {
     when((shown as u64) < total, || {
         muted(format!("The first {shown} of {}", format::integer(total.into())))
     })
@@ -45,10 +45,12 @@ pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
 
 pub fn loss_table(label: &'static str, losses: &[Loss]) -> AnyView {
     let head = vec![column("", "Application"), column("num", "Tasks"), column("num", "They hold")];
-    let line = |loss: &Loss| {
-        let cells =
-            vec![figure(number(loss.tasks), None), figure(text(brief(&loss.resources)), None)];
+    let table_row = |loss: &Loss| {
+        let cells = vec![
+            figure(number(loss.tasks), None),
+            figure(text(brief_resources(&loss.resources)), None),
+        ];
         row("", app_name(&loss.app, &loss.queue), cells)
     };
-    table(label, head, losses.iter().map(line).collect())
+    table(label, head, losses.iter().map(table_row).collect())
 }

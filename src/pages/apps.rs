@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use crate::components::app_table::app_table;
 use crate::components::chips::active_filters;
 use crate::components::empty_states::empty;
-use crate::components::figures::tally;
+use crate::components::figures::count_suffix;
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::search_box::SearchBox;
 use crate::components::work_form::submit_button;
-use crate::page_data::{Reply, page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::PageUrl;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppsData {
@@ -26,8 +26,8 @@ pub struct AppsData {
 }
 
 #[server(prefix = "/fn", endpoint = "apps", input = GetUrl)]
-async fn read_apps(url: String) -> Reply<AppsData> {
-    crate::ssr::answer(&url, |request| {
+async fn read_apps(url: String) -> ServerFnResult<AppsData> {
+    crate::ssr::query_cluster(&url, |request| {
         let (filter, window) =
             (allot_model::query::AppFilter::from_params(&request.params)?, request.window()?);
         let list = allot_core::query::apps(request.cluster, &filter, window)?;
@@ -37,17 +37,17 @@ async fn read_apps(url: String) -> Reply<AppsData> {
 
 #[component]
 pub fn AppsPage() -> impl IntoView {
-    page(read_apps, |feed| {
+    live_page(read_apps, |data| {
         all([
             heading("Applications"),
             view! { <SearchBox label="Search by id or user" /> }.into_any(),
-            feed.region(body),
+            data.render(body),
         ])
     })
 }
 
-fn body(AppsData { list, window, takes_work }: &AppsData, address: &Address) -> AnyView {
-    let content = match (list.total, address.params.without("cluster").iter().next()) {
+fn body(AppsData { list, window, takes_work }: &AppsData, page_url: &PageUrl) -> AnyView {
+    let content = match (list.total, page_url.params.without("cluster").iter().next()) {
         (0, None) if *takes_work => empty("No applications", text("None has been submitted yet.")),
         (0, None) => empty(
             "No applications",
@@ -56,22 +56,23 @@ fn body(AppsData { list, window, takes_work }: &AppsData, address: &Address) -> 
             ),
         ),
         (0, Some(_)) => empty("No application matches", link("/apps".into(), "Clear the filters")),
-        _ => all([app_table(&list.items), pager(address, *window, list.total)]),
+        _ => all([app_table(&list.items), pager(page_url, *window, list.total)]),
     };
-    let submit = when(*takes_work, || submit_button(&address.params.only(&["queue", "partition"])));
-    let tools = all([state_switch(list, address), submit]);
-    let filters = active_filters(address, &["queue", "partition", "pending"]);
+    let submit =
+        when(*takes_work, || submit_button(&page_url.params.only(&["queue", "partition"])));
+    let tools = all([state_switch(list, page_url), submit]);
+    let filters = active_filters(page_url, &["queue", "partition", "pending"]);
     block("stack", [filters, card(format::count(list.total, "application"), tools, [content])])
 }
 
-fn state_switch(list: &AppList, address: &Address) -> AnyView {
-    let current = address.params.get("state").unwrap_or_default();
+fn state_switch(list: &AppList, page_url: &PageUrl) -> AnyView {
+    let current = page_url.params.get("state").unwrap_or_default();
     let choice = |value: &str, title: &str, count: u64| {
-        control(
+        in_page_link(
             "",
-            address.with("state", value),
+            page_url.with("state", value),
             value == current,
-            all([text(title), tally(count)]),
+            all([text(title), count_suffix(count)]),
         )
     };
     let every =

@@ -6,22 +6,22 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
 use crate::components::figures::{figure, linked_count, meter, not_ready_links, note};
-use crate::components::header::{age, status, status_light};
+use crate::components::header::{age, status, status_indicator};
 use crate::components::layout::*;
-use crate::page_data::{Reply, page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::PageUrl;
 
 #[server(prefix = "/fn", endpoint = "clusters", input = GetUrl)]
-async fn read_clusters() -> Reply<ClusterList> {
+async fn read_clusters() -> ServerFnResult<ClusterList> {
     Ok(Ok(crate::ssr::clusters()))
 }
 
 #[component]
 pub fn ClustersPage() -> impl IntoView {
-    page(|_| read_clusters(), |feed| all([heading("Clusters"), feed.region(body)]))
+    live_page(|_| read_clusters(), |data| all([heading("Clusters"), data.render(body)]))
 }
 
-fn body(list: &ClusterList, _: &Address) -> AnyView {
+fn body(list: &ClusterList, _: &PageUrl) -> AnyView {
     let requested =
         ["CPU", "Memory", "GPU"].map(|title| column("meter", format!("{title} requested")));
     let head = [column("", "Cluster"), column("", "Reading"), column("num", "Nodes")];
@@ -47,7 +47,7 @@ fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
     ]);
     let state = if totals.is_none() && source.stale.is_none() { "loading" } else { status(source) };
     let details = age(source).into_iter().chain(source.stale.clone()).map(note);
-    let mut cells = vec![cell("wrap", all([status_light(state)].into_iter().chain(details)))];
+    let mut cells = vec![cell("wrap", all([status_indicator(state)].into_iter().chain(details)))];
     let (Some(totals), Some(apps)) = (totals, apps) else {
         cells.extend(["num", "", "", "", "num", "num"].map(|class| cell(class, muted("unknown"))));
         return row("", name, cells);

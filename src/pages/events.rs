@@ -6,20 +6,20 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
 use crate::components::empty_states::empty;
-use crate::components::form::{Field, Filled, actions, form, hidden_fields};
+use crate::components::form::{Field, FormState, actions, form, hidden_fields};
 use crate::components::layout::*;
-use crate::components::pager::step;
+use crate::components::pager::pager_button;
 use crate::components::timeline::{Timeline, run_table};
-use crate::page_data::{Reply, page};
-use crate::page_url::{Address, use_address};
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::{PageUrl, use_page_url};
 
 /// The filters that take a name, each with its label.
-const NAMES: [(&str, &str); 4] =
+const NAME_FILTERS: [(&str, &str); 4] =
     [("app", "Application"), ("queue", "Queue"), ("node", "Node"), ("partition", "Partition")];
 
 #[server(prefix = "/fn", endpoint = "events", input = GetUrl)]
-async fn read_events(url: String) -> Reply<Timeline> {
-    crate::ssr::answer(&url, |request| {
+async fn read_events(url: String) -> ServerFnResult<Timeline> {
+    crate::ssr::query_cluster(&url, |request| {
         crate::components::timeline::server::page(
             request.cluster,
             &request.params,
@@ -30,33 +30,34 @@ async fn read_events(url: String) -> Reply<Timeline> {
 
 #[component]
 pub fn EventsPage() -> impl IntoView {
-    page(read_events, |feed| {
-        let address = use_address();
-        let filters = move || address.with(filter_form);
-        block("stack", [heading("Events"), filters.into_any(), feed.region(body)])
+    live_page(read_events, |data| {
+        let page_url = use_page_url();
+        let filters = move || page_url.with(filter_form);
+        block("stack", [heading("Events"), filters.into_any(), data.render(body)])
     })
 }
 
-fn filter_form(address: &Address) -> AnyView {
-    let filled = Filled { values: &address.params, faults: &[] };
-    let fields = NAMES.map(|(name, label)| filled.field(Field::text(name, label, "any"), "", &[]));
-    let kept = hidden_fields(&address.params.only(&["kind", "each", "cluster"]));
+fn filter_form(page_url: &PageUrl) -> AnyView {
+    let form_state = FormState { values: &page_url.params, errors: &[] };
+    let fields = NAME_FILTERS
+        .map(|(name, label)| form_state.field(Field::text(name, label, "any"), "", &[]));
+    let kept = hidden_fields(&page_url.params.only(&["kind", "each", "cluster"]));
     let content = block("fields inline", [all(fields), actions("Filter", false, kept)]);
     form("get", "/events".into(), content)
 }
 
 /// The parameters that say which events are wanted.
-fn filter(address: &Address) -> Params {
-    address.params.only(&["app", "queue", "node", "partition", "kind"])
+fn filter(page_url: &PageUrl) -> Params {
+    page_url.params.only(&["app", "queue", "node", "partition", "kind"])
 }
 
-fn body(timeline: &Timeline, address: &Address) -> AnyView {
+fn body(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     if !timeline.is_kept {
         let advice = "Allot logs what changes while it schedules or follows a cluster. Files that it only shows have no events.";
         return block("card", [empty("No events", text(advice))]);
     }
-    let newest = address.params.without("before").without("offset");
-    let is_newest = newest == address.params;
+    let newest = page_url.params.without("before").without("offset");
+    let is_newest = newest == page_url.params;
     let content = match (timeline.total, timeline.runs.is_empty()) {
         (0, _) => empty(
             "No event matches",
@@ -66,21 +67,21 @@ fn body(timeline: &Timeline, address: &Address) -> AnyView {
             ]),
         ),
         (_, true) => empty("Nothing this old is still in the log", nothing()),
-        (_, false) => run_table("Event list", &timeline.runs, &filter(address)),
+        (_, false) => run_table("Event list", &timeline.runs, &filter(page_url)),
     };
     let pager = when(!is_newest || timeline.older.is_some(), || {
         let older = newest.with("before", timeline.older.unwrap_or(0)).url("/events");
         let steps = [
             muted(if is_newest { "The newest events" } else { "Older events" }),
-            step("Newest", newest.url("/events"), !is_newest),
-            step("Older", older, timeline.older.is_some()),
+            pager_button("Newest", newest.url("/events"), !is_newest),
+            pager_button("Older", older, timeline.older.is_some()),
         ];
         block("pager", steps)
     });
-    let is_each = address.params.get("each") == Some("true");
+    let is_each = page_url.params.get("each") == Some("true");
     let rows = |title, each: &str| {
-        let href = address.params.without("limit").with("each", each).url("/events");
-        control("", href, is_each != each.is_empty(), text(title))
+        let href = page_url.params.without("limit").with("each", each).url("/events");
+        in_page_link("", href, is_each != each.is_empty(), text(title))
     };
     let rows = switch("Rows", vec![rows("Folded", ""), rows("Each event", "true")]);
     all([
@@ -93,7 +94,7 @@ fn kind_switch(params: &Params) -> AnyView {
     let current = params.get("kind").unwrap_or_default();
     let choice = |kind: &str| {
         let title = if kind.is_empty() { "all" } else { kind };
-        control("", params.with("kind", kind).url("/events"), kind == current, text(title))
+        in_page_link("", params.with("kind", kind).url("/events"), kind == current, text(title))
     };
     switch(
         "Kind",

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::components::chips::{active_filters, value_text};
 use crate::components::empty_states::{empty, no_nodes};
-use crate::components::figures::{figure, linked_count, tally};
+use crate::components::figures::{count_suffix, figure, linked_count};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
 use crate::links;
-use crate::page_data::{Reply, page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::PageUrl;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LabelsData {
@@ -25,8 +25,8 @@ pub struct LabelsData {
 }
 
 #[server(prefix = "/fn", endpoint = "labels", input = GetUrl)]
-async fn read_labels(url: String) -> Reply<LabelsData> {
-    crate::ssr::answer(&url, |request| {
+async fn read_labels(url: String) -> ServerFnResult<LabelsData> {
+    crate::ssr::query_cluster(&url, |request| {
         let (filter, window) =
             (allot_model::query::NodeFilter::from_params(&request.params)?, request.window()?);
         Ok(LabelsData {
@@ -38,15 +38,15 @@ async fn read_labels(url: String) -> Reply<LabelsData> {
 
 #[component]
 pub fn LabelsPage() -> impl IntoView {
-    page(read_labels, |feed| {
+    live_page(read_labels, |data| {
         let finder = view! { <SelectorBox placeholder="Only the labels of the nodes that match this selector" /> };
-        all([heading("Labels"), finder.into_any(), feed.region(body)])
+        all([heading("Labels"), finder.into_any(), data.render(body)])
     })
 }
 
-fn body(LabelsData { list, window }: &LabelsData, address: &Address) -> AnyView {
+fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView {
     let content = match (list.total, list.nodes) {
-        (0, 0) if address.params.only(&links::NODE_FILTERS).iter().next().is_none() => {
+        (0, 0) if page_url.params.only(&links::NODE_FILTERS).iter().next().is_none() => {
             block("card", [no_nodes()])
         }
         (0, 0) => {
@@ -69,30 +69,30 @@ fn body(LabelsData { list, window }: &LabelsData, address: &Address) -> AnyView 
             let rows = table(
                 "Label keys",
                 head,
-                list.items.iter().map(|row| key_row(row, address)).collect(),
+                list.items.iter().map(|row| key_row(row, page_url)).collect(),
             );
             let title = format!(
                 "{} on {}",
                 format::count(list.total, "key"),
                 format::count(list.nodes, "node")
             );
-            card(title, nothing(), [rows, pager(address, *window, list.total)])
+            card(title, nothing(), [rows, pager(page_url, *window, list.total)])
         }
     };
-    block("stack", [active_filters(address, &links::NODE_FILTERS[1..]), content])
+    block("stack", [active_filters(page_url, &links::NODE_FILTERS[1..]), content])
 }
 
-fn key_row(key: &LabelRow, address: &Address) -> AnyView {
-    let filter = address.params.only(&links::NODE_FILTERS);
+fn key_row(key: &LabelRow, page_url: &PageUrl) -> AnyView {
+    let filter = page_url.params.only(&links::NODE_FILTERS);
     let by_value = filter.url(&links::label(&key.key));
-    let having = links::selector_in(&filter)
+    let having = links::selector_param(&filter)
         .unwrap_or_default()
         .and([Requirement { key: key.key.clone(), test: Test::Exists }]);
     let chips = key.examples.iter().map(|example| {
-        let content = all([text(value_text(&example.value)), tally(example.nodes)]);
+        let content = all([text(value_text(&example.value)), count_suffix(example.nodes)]);
         styled_link(
             "chip",
-            links::narrowed(&filter, &key.key, Some(&example.value)).url("/nodes"),
+            links::narrow_to_label(&filter, &key.key, Some(&example.value)).url("/nodes"),
             content,
         )
     });

@@ -9,27 +9,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::components::bar::bar;
 use crate::components::chips::{label_chip, node_badge};
-use crate::components::figures::{brief, figure};
+use crate::components::figures::{brief_resources, figure};
 use crate::components::layout::*;
 use crate::components::reservations::reservation_callout;
-use crate::components::server_html::Markup;
-use crate::components::task_table::{TasksOf, task_card};
+use crate::components::server_html::ServerHtml;
+use crate::components::task_table::{TaskParent, task_card};
 use crate::components::timeline::{Timeline, timeline_card};
 use crate::links;
-use crate::page_data::{Reply, page, titled_by_name};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page, titled_by_name};
+use crate::page_url::PageUrl;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodeData {
     detail: NodeDetail,
     window: Window,
     timeline: Timeline,
-    admin: Option<Markup>,
+    admin: Option<ServerHtml>,
 }
 
 #[server(prefix = "/fn", endpoint = "node", input = GetUrl)]
-async fn read_node(url: String) -> Reply<NodeData> {
-    crate::ssr::answer(&url, |request| {
+async fn read_node(url: String) -> ServerFnResult<NodeData> {
+    crate::ssr::query_cluster(&url, |request| {
         let window = request.window()?;
         let detail = allot_core::query::node(request.cluster, &request.name, window)?;
         let admin =
@@ -40,10 +40,10 @@ async fn read_node(url: String) -> Reply<NodeData> {
 
 #[component]
 pub fn NodePage() -> impl IntoView {
-    titled_by_name(page(read_node, |feed| feed.region(body)))
+    titled_by_name(live_page(read_node, |data| data.render(body)))
 }
 
-fn body(NodeData { detail, window, timeline, admin }: &NodeData, address: &Address) -> AnyView {
+fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &PageUrl) -> AnyView {
     let node = &detail.node;
     let partition = all([
         text("in partition "),
@@ -68,18 +68,18 @@ fn body(NodeData { detail, window, timeline, admin }: &NodeData, address: &Addre
         [
             resources(node),
             labels(detail),
-            task_card(&detail.tasks, node.tasks, TasksOf::Node, *window, address),
-            timeline_card(timeline, &links::event_filter(address)),
+            task_card(&detail.tasks, node.tasks, TaskParent::Node, *window, page_url),
+            timeline_card(timeline, &links::event_filter(page_url)),
         ],
     );
-    let admin = admin.as_ref().map_or_else(nothing, Markup::place);
+    let admin = admin.as_ref().map_or_else(nothing, ServerHtml::view);
     let side = block("stack", [admin, taints(node), queues(node, detail.queues.as_deref())]);
     let held = detail.reservation.as_ref().map_or_else(nothing, reservation_callout);
     all([title, block("stack", [idle, held, block("with-side", [main, side])])])
 }
 
 fn resources(node: &NodeRow) -> AnyView {
-    let line = |resource: &ResourceName| {
+    let table_row = |resource: &ResourceName| {
         let gauge = node.gauge(resource);
         let amount = |amount| format::amount(resource, amount);
         let notes = [
@@ -113,7 +113,7 @@ fn resources(node: &NodeRow) -> AnyView {
     let body = if names.is_empty() {
         block("pad", [muted("It lists no resources.")])
     } else {
-        table("Resource list", head, names.into_iter().map(line).collect())
+        table("Resource list", head, names.into_iter().map(table_row).collect())
     };
     card("Resources", nothing(), [body])
 }
@@ -140,10 +140,10 @@ fn taints(node: &NodeRow) -> AnyView {
 }
 
 fn queues(node: &NodeRow, queues: Option<&[QueueUse]>) -> AnyView {
-    let line = |usage: &QueueUse| {
+    let table_row = |usage: &QueueUse| {
         let name =
             link(links::queue(&usage.queue, Some(&node.partition), None), usage.queue.as_str());
-        row("", name, vec![cell("num wrap", text(brief(&usage.used)))])
+        row("", name, vec![cell("num wrap", text(brief_resources(&usage.used)))])
     };
     let body = match queues {
         None => {
@@ -153,7 +153,7 @@ fn queues(node: &NodeRow, queues: Option<&[QueueUse]>) -> AnyView {
         Some(queues) => table(
             "Queues on this node",
             vec![column("", "Queue"), column("num", "Requests")],
-            queues.iter().map(line).collect(),
+            queues.iter().map(table_row).collect(),
         ),
     };
     card("Queues", nothing(), [body])

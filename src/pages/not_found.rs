@@ -3,15 +3,15 @@
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use crate::components::empty_states::trouble;
+use crate::components::empty_states::error_panel;
 use crate::components::layout::link;
 
 #[component]
 pub fn NotFoundPage() -> impl IntoView {
     #[cfg(feature = "ssr")]
-    crate::ssr::respond_with(axum::http::StatusCode::NOT_FOUND);
+    crate::ssr::set_response_status(axum::http::StatusCode::NOT_FOUND);
     view! {
         <Title text="Not found" />
-        {trouble(true, "There is no page at this address".into(), link("/".into(), "Back to the overview"))}
+        {error_panel(true, "There is no page at this address".into(), link("/".into(), "Back to the overview"))}
     }
 }

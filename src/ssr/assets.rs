@@ -20,7 +20,7 @@ include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 pub const HAS_CLIENT: bool = CLIENT_IS_EMBEDDED;
 
 pub fn url(name: &str) -> String {
-    crate::links::mounted(&format!("{BASE}/{name}"))
+    crate::links::with_base_path(&format!("{BASE}/{name}"))
 }
 
 pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMap) -> Response {
@@ -50,10 +50,10 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
 }
 
 fn accepts(request: &HeaderMap, coding: &str) -> bool {
-    let offers =
+    let accepted =
         request.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    offers.split(',').any(|offer| {
-        let (name, weight) = offer.split_once(';').unwrap_or((offer, ""));
+    accepted.split(',').any(|entry| {
+        let (name, weight) = entry.split_once(';').unwrap_or((entry, ""));
         name.trim() == coding
             && weight.trim().strip_prefix("q=").is_none_or(|q| q.parse() != Ok(0.0))
     })

@@ -5,17 +5,17 @@ use allot_model::format::excerpt;
 use allot_model::query::Window;
 use allot_model::{Params, PartitionName, ResourceName};
 
-use crate::components::form::Fault;
+use crate::components::form::FieldError;
 
-const LONGEST_NAME: usize = 253;
+const MAX_TEXT_BYTES: usize = 253;
 
 /// A form that is being read, with the faults found so far.
-pub struct Fields<'a> {
+pub struct FormReader<'a> {
     pub values: &'a Params,
-    pub faults: Vec<Fault>,
+    pub errors: Vec<FieldError>,
 }
 
-impl Fields<'_> {
+impl FormReader<'_> {
     /// `None` if the field is blank or faulty.
     pub fn read<T, E: ToString>(
         &mut self,
@@ -23,7 +23,7 @@ impl Fields<'_> {
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Option<T> {
         let text = self.values.get(field).map(str::trim).filter(|text| !text.is_empty())?;
-        parse(text).map_err(|cause| self.faults.push(fault(field, cause))).ok()
+        parse(text).map_err(|cause| self.errors.push(field_error(field, cause))).ok()
     }
 
     /// The same for a field that must not be blank.
@@ -33,14 +33,14 @@ impl Fields<'_> {
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Option<T> {
         if self.values.get(field).is_none_or(|text| text.trim().is_empty()) {
-            self.faults.push(fault(field, "this is needed"));
+            self.errors.push(field_error(field, "this is needed"));
         }
         self.read(field, parse)
     }
 }
 
 /// `cause` as a sentence.
-pub fn fault(field: &str, cause: impl ToString) -> Fault {
+pub fn field_error(field: &str, cause: impl ToString) -> FieldError {
     let mut cause = cause.to_string();
     if let Some(first) = cause.get_mut(..1) {
         first.make_ascii_uppercase();
@@ -48,18 +48,18 @@ pub fn fault(field: &str, cause: impl ToString) -> Fault {
     if !cause.ends_with(['.', '?']) {
         cause.push('.');
     }
-    Fault { field: field.into(), cause }
+    FieldError { field: field.into(), cause }
 }
 
 /// Free text that is short enough to show.
-pub fn name(text: &str) -> Result<String, String> {
-    if text.len() > LONGEST_NAME {
-        return Err(format!("it may be at most {LONGEST_NAME} bytes long"));
+pub fn short_text(text: &str) -> Result<String, String> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(format!("it may be at most {MAX_TEXT_BYTES} bytes long"));
     }
     Ok(text.into())
 }
 
-pub fn items(text: &str) -> impl Iterator<Item = &str> {
+pub fn comma_separated(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 

@@ -25,46 +25,47 @@ use leptos_axum::{
 use leptos_meta::MetaTags;
 
 pub use self::assets::HAS_CLIENT;
-use self::post::Attempt;
-pub use self::request::{Request, answer, caller, clusters, greeting};
+use self::post::PostedForm;
+pub use self::request::{PageRequest, account_label, caller, clusters, query_cluster};
 use crate::app::App;
-use crate::page_data::Failure;
+use crate::page_data::PageError;
 use crate::pages::{admin, fit, sign_in, submit, what_if};
 
 /// What every request is given.
 #[derive(Clone)]
-pub struct Console {
+pub struct ConsoleState {
     pub writer: Writer,
     pub access: Access,
 }
 
-impl Console {
+impl ConsoleState {
     /// The page at the address of `request`.
     pub async fn render(
         self,
         request: axum::extract::Request,
-        attempt: Option<Attempt>,
+        posted: Option<PostedForm>,
     ) -> Response {
         let context = move || {
             provide_context(self.clone());
-            attempt.clone().into_iter().for_each(provide_context);
+            posted.clone().into_iter().for_each(provide_context);
         };
-        rendering::whole(render_app_async_with_context(context, document)(request)).await
+        rendering::run_to_completion(render_app_async_with_context(context, document)(request))
+            .await
     }
 }
 
 /// Every route of the console, with the page for unknown addresses as its fallback.
 pub fn router(writer: Writer, access: Access) -> Router {
-    let console = Console { writer, access };
+    let console = ConsoleState { writer, access };
     let forms = Router::new()
-        .route("/sign-in", get(sign_in::server::follow_link).post(sign_in::server::sign_in))
+        .route("/sign-in", get(sign_in::server::page_or_token_link).post(sign_in::server::sign_in))
         .route("/sign-out", post(sign_in::server::sign_out))
         .route("/submit", post(submit::server::submit))
         .route("/admin", post(admin::server::post))
         .route("/admin/{*name}", post(admin::server::post))
-        .route("/fit", post(fit::server::paste))
+        .route("/fit", post(fit::server::post_manifest))
         .route("/whatif", post(what_if::server::edit))
-        .route_layer(from_fn(post::own_pages_only))
+        .route_layer(from_fn(post::require_same_origin))
         .with_state(console.clone());
     let pages = generate_route_list_with_exclusions(App, Some(vec!["/sign-in".into()]));
     let context = move || provide_context(console.clone());
@@ -72,7 +73,7 @@ pub fn router(writer: Writer, access: Access) -> Router {
     Router::new()
         .leptos_routes_with_context(&options, pages, context.clone(), document)
         .fallback(get(render_app_async_with_context(context, document)))
-        .layer(from_fn(rendering::whole_pages))
+        .layer(from_fn(rendering::complete_pages))
         .route("/assets/{hash}/{name}", get(assets::serve))
         .with_state(options)
         .merge(forms)
@@ -85,7 +86,7 @@ fn document() -> impl IntoView {
         let start = format!(
             "import init,{{hydrate}} from {:?};init().then(()=>hydrate({:?}))",
             assets::url("allot.js"),
-            crate::links::mounted("")
+            crate::links::with_base_path("")
         );
         view! { <script type="module" nonce=nonce inner_html=start></script> }
     });
@@ -122,17 +123,17 @@ fn set_headers(nonce: &str) {
 }
 
 /// Gives the page being rendered the status that goes with its failure, if it has one.
-pub fn set_status(failure: Option<&Failure>) {
+pub fn set_error_status(failure: Option<&PageError>) {
     match failure {
         None => {}
-        Some(Failure::Refused(QueryError::BadParameter { .. })) => {
-            respond_with(StatusCode::BAD_REQUEST)
+        Some(PageError::Refused(QueryError::BadParameter { .. })) => {
+            set_response_status(StatusCode::BAD_REQUEST)
         }
-        Some(Failure::Refused(QueryError::NotFound { .. }) | Failure::Gone(_)) => {
-            respond_with(StatusCode::NOT_FOUND)
+        Some(PageError::Refused(QueryError::NotFound { .. }) | PageError::Gone(_)) => {
+            set_response_status(StatusCode::NOT_FOUND)
         }
-        Some(Failure::Unread(_) | Failure::Unreachable) => {
-            respond_with(StatusCode::SERVICE_UNAVAILABLE)
+        Some(PageError::Unread(_) | PageError::Unreachable) => {
+            set_response_status(StatusCode::SERVICE_UNAVAILABLE)
         }
     }
 }
@@ -141,11 +142,11 @@ pub fn set_status(failure: Option<&Failure>) {
 /// calls it, any status but success would read as a lost connection.
 pub fn set_page_status(status: StatusCode) {
     if use_context::<Parts>().is_some_and(|request| !request.uri.path().starts_with("/fn/")) {
-        respond_with(status);
+        set_response_status(status);
     }
 }
 
-pub fn respond_with(status: StatusCode) {
+pub fn set_response_status(status: StatusCode) {
     if let Some(response) = use_context::<ResponseOptions>() {
         response.set_status(status);
     }

@@ -13,28 +13,29 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use leptos::prelude::use_context;
 
-use crate::components::form::Fault;
-use crate::page_url::Address;
+use crate::components::form::FieldError;
+use crate::page_url::PageUrl;
 
 /// Room for a pasted file of 1 MiB, percent-encoded.
-const LONGEST_FORM: usize = 3 * 1024 * 1024;
+const MAX_FORM_BYTES: usize = 3 * 1024 * 1024;
 
 /// A form that was posted, with its faults if it was refused, for the page that shows it again.
 #[derive(Clone)]
-pub struct Attempt {
+pub struct PostedForm {
     pub values: Params,
-    pub faults: Vec<Fault>,
+    pub errors: Vec<FieldError>,
 }
 
 /// The form that was posted to the page at `address`, else its parameters as one.
-pub fn asked(address: &Address) -> Attempt {
-    use_context().unwrap_or_else(|| Attempt { values: address.params.clone(), faults: Vec::new() })
+pub fn posted_or_query(page_url: &PageUrl) -> PostedForm {
+    use_context()
+        .unwrap_or_else(|| PostedForm { values: page_url.params.clone(), errors: Vec::new() })
 }
 
 /// A posted form's values, and the request without them.
-pub async fn posted(request: Request) -> Result<(Params, Request), Response> {
+pub async fn read_form(request: Request) -> Result<(Params, Request), Response> {
     let (head, body) = request.into_parts();
-    let form = to_bytes(body, LONGEST_FORM).await.map_err(|_| {
+    let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| {
         let cause = "This form is too long. A pasted file may be up to 1 MiB.\n";
         (StatusCode::PAYLOAD_TOO_LARGE, cause).into_response()
     })?;
@@ -43,7 +44,7 @@ pub async fn posted(request: Request) -> Result<(Params, Request), Response> {
 
 /// Refuses a form that no page of this server sent. `SameSite` alone would let one through from
 /// another port or subdomain.
-pub async fn own_pages_only(request: Request, next: Next) -> Response {
+pub async fn require_same_origin(request: Request, next: Next) -> Response {
     let is_own = request.extensions().get().is_some_and(Caller::is_on_own_page);
     if !request.method().is_safe() && !is_own {
         let cause = "This form was not sent from Allot's own pages. Programs use /api/v1.\n";

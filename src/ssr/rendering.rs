@@ -14,13 +14,13 @@ use tokio::sync::Semaphore;
 
 /// Bounds the work that is left behind by readers who go. A page that waits for a trial holds a
 /// turn, so there are more than the trials' line has places.
-static TURNS: Semaphore = Semaphore::const_new(128);
+static RENDER_PERMITS: Semaphore = Semaphore::const_new(128);
 
 /// If the reader leaves before the page's turn comes, it is never begun.
-pub async fn whole(page: impl Future<Output = Response> + Send + 'static) -> Response {
-    let turn = TURNS.acquire().await;
+pub async fn run_to_completion(page: impl Future<Output = Response> + Send + 'static) -> Response {
+    let permit = RENDER_PERMITS.acquire().await;
     let rendering = tokio::spawn(async move {
-        let _turn = turn;
+        let _permit = permit;
         let (head, body) = page.await.into_parts();
         Some(Response::from_parts(head, to_bytes(body, usize::MAX).await.ok()?.into()))
     });
@@ -31,11 +31,11 @@ pub async fn whole(page: impl Future<Output = Response> + Send + 'static) -> Res
     }
 }
 
-/// [`whole`] as middleware. A server function keeps no such state, and is left to end early.
-pub async fn whole_pages(request: Request, next: Next) -> Response {
+/// [`run_to_completion`] as middleware. A server function keeps no such state, and is left to end early.
+pub async fn complete_pages(request: Request, next: Next) -> Response {
     match request.uri().path().starts_with("/fn/") {
         true => next.run(request).await,
-        false => whole(next.run(request)).await,
+        false => run_to_completion(next.run(request)).await,
     }
 }
 
@@ -51,7 +51,7 @@ mod tests {
     #[tokio::test]
     async fn a_page_that_has_begun_ends_without_its_reader() {
         let ((go_on, told), (end, ended)) = (oneshot::channel(), oneshot::channel());
-        let page = whole(async move {
+        let page = run_to_completion(async move {
             end.send(told.await).unwrap();
             Response::default()
         });

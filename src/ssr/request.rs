@@ -10,16 +10,16 @@ use allot_server::{Absent, Caller, Hub, Rule, Snapshot};
 use axum::http::request::Parts;
 use leptos::prelude::{use_context, with_context};
 
-use super::Console;
+use super::ConsoleState;
 use crate::components::timeline::{self, Timeline};
 use crate::links;
-use crate::page_data::{Answer, Failure, Reply};
-use crate::page_url::Address;
+use crate::page_data::{PageError, PageResult, ServerFnResult};
+use crate::page_url::PageUrl;
 
 /// The most rows on a page, whatever its `limit` asks for.
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
-pub struct Request<'a> {
+pub struct PageRequest<'a> {
     pub snapshot: &'a Arc<Snapshot>,
     pub cluster: &'a Cluster,
     pub source: &'a Source,
@@ -27,10 +27,10 @@ pub struct Request<'a> {
     pub name: String,
     /// With a pasted `nodeSelector:` block already turned into a selector.
     pub params: Params,
-    address: &'a Address,
+    page_url: &'a PageUrl,
 }
 
-impl Request<'_> {
+impl PageRequest<'_> {
     /// Whether Allot schedules this cluster, so that work can be submitted to it.
     pub fn takes_work(&self) -> bool {
         takes_work(&self.params)
@@ -38,16 +38,16 @@ impl Request<'_> {
 
     /// The latest events of the application, node or queue that the page is about.
     pub fn timeline(&self) -> Result<Timeline, QueryError> {
-        timeline::server::brief(self.cluster, &links::event_filter(self.address))
+        timeline::server::recent(self.cluster, &links::event_filter(self.page_url))
     }
 
     pub fn window(&self) -> Result<Window, QueryError> {
-        self.window_of(Window::DEFAULT_LIMIT)
+        self.window_with_default(Window::DEFAULT_LIMIT)
     }
 
     /// The wanted rows, `usual` of them unless `limit` says otherwise.
-    pub fn window_of(&self, usual: usize) -> Result<Window, QueryError> {
-        window(&self.params, usual)
+    pub fn window_with_default(&self, default_limit: usize) -> Result<Window, QueryError> {
+        window(&self.params, default_limit)
     }
 
     /// The resource to draw: the one asked for, else the one by which `scope` is best known.
@@ -60,65 +60,69 @@ impl Request<'_> {
     }
 }
 
-pub fn window(params: &Params, usual: usize) -> Result<Window, QueryError> {
+pub fn window(params: &Params, default_limit: usize) -> Result<Window, QueryError> {
     let window = Window::from_params(params)?;
-    let limit = params.get("limit").map_or(usual, |_| window.limit.clamp(1, MOST_ROWS));
+    let limit = params.get("limit").map_or(default_limit, |_| window.limit.clamp(1, MAX_ROWS));
     Ok(Window { limit, ..window })
 }
 
 /// Answers for the page at `url`. All that `ask` reads comes from one snapshot.
-pub fn answer<T>(url: &str, ask: impl FnOnce(Request<'_>) -> Result<T, QueryError>) -> Reply<T> {
-    let address = Address::parse(url);
-    let snapshot = match snapshot(&address) {
+pub fn query_cluster<T>(
+    url: &str,
+    query: impl FnOnce(PageRequest<'_>) -> Result<T, QueryError>,
+) -> ServerFnResult<T> {
+    let page_url = PageUrl::parse(url);
+    let snapshot = match snapshot(&page_url) {
         Ok(snapshot) => snapshot,
-        Err(failure) => return Ok(Err(failure)),
+        Err(page_error) => return Ok(Err(page_error)),
     };
     let answer =
-        links::selector_in(&address.params).map_err(QueryError::from).and_then(|selector| {
-            let params = address.params.with("selector", selector);
-            ask(Request {
+        links::selector_param(&page_url.params).map_err(QueryError::from).and_then(|selector| {
+            let params = page_url.params.with("selector", selector);
+            query(PageRequest {
                 snapshot: &snapshot,
                 cluster: &snapshot.cluster,
                 source: &snapshot.source,
-                name: address.name(),
+                name: page_url.name(),
                 params,
-                address: &address,
+                page_url: &page_url,
             })
         });
-    Ok(answer.map_err(|error| failure(error, &snapshot.cluster, &address)))
+    Ok(answer.map_err(|error| page_error(error, &snapshot.cluster, &page_url)))
 }
 
 /// The present state of the cluster that the page at `address` shows.
-pub fn snapshot(address: &Address) -> Answer<Arc<Snapshot>> {
-    hub().find(address.params.get("cluster")).map_err(|absent| match absent {
-        Absent::Unknown(error) => Failure::Refused(error),
-        Absent::Unread(source) => Failure::Unread(source.stale),
+pub fn snapshot(page_url: &PageUrl) -> PageResult<Arc<Snapshot>> {
+    readable_snapshots().find(page_url.params.get("cluster")).map_err(|absent| match absent {
+        Absent::Unknown(error) => PageError::Refused(error),
+        Absent::Unread(source) => PageError::Unread(source.stale),
     })
 }
 
 pub fn takes_work(params: &Params) -> bool {
-    let desk = use_context::<Console>().and_then(|it| it.writer.desk(params.get("cluster")));
+    let desk = use_context::<ConsoleState>()
+        .and_then(|console| console.writer.desk(params.get("cluster")));
     desk.is_some_and(|desk| !desk.is_hosted())
 }
 
 /// The log outlives what it is about, and its links must still lead somewhere.
-fn failure(error: QueryError, cluster: &Cluster, address: &Address) -> Failure {
-    let is_missing = !address.name().is_empty()
+fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageError {
+    let is_missing = !page_url.name().is_empty()
         && matches!(&error, QueryError::NotFound { kind, .. } if matches!(
-            (address.section(), kind.as_str()),
+            (page_url.section(), kind.as_str()),
             ("apps", "application") | ("nodes", "node") | ("queues", "queue")
         ));
     let events =
-        is_missing.then(|| timeline::server::brief(cluster, &links::event_filter(address)));
+        is_missing.then(|| timeline::server::recent(cluster, &links::event_filter(page_url)));
     match events {
-        Some(Ok(timeline)) if timeline.total > 0 => Failure::Gone(timeline),
-        _ => Failure::Refused(error),
+        Some(Ok(timeline)) if timeline.total > 0 => PageError::Gone(timeline),
+        _ => PageError::Refused(error),
     }
 }
 
 /// Every cluster, with the present age of its figures.
 pub fn clusters() -> ClusterList {
-    hub().clusters()
+    readable_snapshots().clusters()
 }
 
 /// Who asks for the page or the server function.
@@ -127,8 +131,9 @@ pub fn caller() -> Caller {
 }
 
 /// The words of the header's link to the sign-in page; none where signing in is of little use.
-pub fn greeting(caller: &Caller) -> String {
-    let takes_changes = use_context::<Console>().is_some_and(|it| !it.writer.desks().is_empty());
+pub fn account_label(caller: &Caller) -> String {
+    let takes_changes =
+        use_context::<ConsoleState>().is_some_and(|console| !console.writer.desks().is_empty());
     match &caller.identity {
         Some(who) => who.user.clone(),
         None if takes_changes || caller.check(Rule::Read).is_err() => "Sign in".into(),
@@ -137,7 +142,7 @@ pub fn greeting(caller: &Caller) -> String {
 }
 
 /// The sign-in page is drawn for those who may not read, and so nothing that it draws can.
-fn hub() -> Hub {
-    let console = use_context::<Console>().filter(|_| caller().check(Rule::Read).is_ok());
+fn readable_snapshots() -> Hub {
+    let console = use_context::<ConsoleState>().filter(|_| caller().check(Rule::Read).is_ok());
     console.map(|console| console.writer.hub().clone()).unwrap_or_default()
 }

@@ -1,9 +1,9 @@
-//! Why work waits, whether it would fit and what a change would do, as [`Markup`].
+//! Why work waits, whether it would fit and what a change would do, as [`ServerHtml`].
 //!
 //! Invariant: nothing here changes a cluster, so nothing needs the token. Every trial runs in the
 //! server's pool for them, and a full pool costs a page only its answer.
 //!
-//! [`Markup`]: crate::components::server_html::Markup
+//! [`ServerHtml`]: crate::components::server_html::Markup
 
 use allot_server::trials;
 
@@ -11,36 +11,36 @@ use axum::http::StatusCode;
 
 use leptos::prelude::*;
 
-use super::post::Attempt;
-use crate::components::form::{Fault, refusal};
+use super::post::PostedForm;
+use crate::components::form::{FieldError, error_banner};
 
 /// Why a question has no answer.
-pub enum Setback {
+pub enum TrialError {
     Busy,
-    Faulty(Vec<Fault>),
+    Invalid(Vec<FieldError>),
 }
 
-impl From<Fault> for Setback {
-    fn from(fault: Fault) -> Self {
-        Self::Faulty(vec![fault])
+impl From<FieldError> for TrialError {
+    fn from(error: FieldError) -> Self {
+        Self::Invalid(vec![error])
     }
 }
 
-impl Setback {
-    pub fn faults(&self) -> &[Fault] {
+impl TrialError {
+    pub fn errors(&self) -> &[FieldError] {
         match self {
             Self::Busy => &[],
-            Self::Faulty(faults) => faults,
+            Self::Invalid(errors) => errors,
         }
     }
 
     pub fn set_status(&self) {
         super::set_page_status(match self {
             Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Faulty(_) if use_context::<Attempt>().is_some() => {
+            Self::Invalid(_) if use_context::<PostedForm>().is_some() => {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
-            Self::Faulty(_) => StatusCode::BAD_REQUEST,
+            Self::Invalid(_) => StatusCode::BAD_REQUEST,
         });
     }
 
@@ -48,13 +48,13 @@ impl Setback {
         let words = "Allot is busy with other questions. Send the form again in a moment.";
         match self {
             Self::Busy => view! { <p class="callout warn" role="alert">{words}</p> }.into_any(),
-            Self::Faulty(faults) => refusal("This cannot be tried.", faults),
+            Self::Invalid(errors) => error_banner("This cannot be tried.", errors),
         }
     }
 }
 
-pub async fn trial<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
-) -> Result<T, Setback> {
-    Ok(trials::run(work).await.map_err(|_| Setback::Busy)??)
+pub async fn run_trial<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, FieldError> + Send + 'static,
+) -> Result<T, TrialError> {
+    Ok(trials::run(work).await.map_err(|_| TrialError::Busy)??)
 }

@@ -9,7 +9,7 @@ use crate::components::figures::{figure, note};
 use crate::components::layout::*;
 use crate::components::verdict::number;
 
-pub fn card_of(steps: &[FunnelStep]) -> AnyView {
+pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
     let Some(first) = steps.first() else { return nothing() };
     let head = vec![
         column("", "Nodes"),
@@ -17,11 +17,11 @@ pub fn card_of(steps: &[FunnelStep]) -> AnyView {
         column("num", "Ruled out"),
         column("num", "Left"),
     ];
-    let rows = steps.iter().map(|step| line(step, first.left)).collect();
+    let rows = steps.iter().map(|step| table_row(step, first.left)).collect();
     card("Nodes for one task", nothing(), [table("Node funnel", head, rows)])
 }
 
-fn line(step: &FunnelStep, nodes: u64) -> AnyView {
+fn table_row(step: &FunnelStep, nodes: u64) -> AnyView {
     let href = Params::parse(&step.nodes).url("/nodes");
     // No list of nodes can be filtered by their tasks' neighbours.
     let label = match step.kind {

@@ -9,20 +9,20 @@ use allot_model::report::{Explanation, Landing, Preemption, Request, Starts};
 use allot_model::{Params, ResourceName, format};
 use leptos::prelude::*;
 
-pub use self::suggestions::as_form;
+pub use self::suggestions::fit_params;
 use super::bar::legend;
 use super::chips::{badge, partition_link, queue_link, selector_chip};
-use super::figures::{brief, figure, main_resources};
+use super::figures::{brief_resources, figure, main_resources};
 use super::layout::*;
 use super::queue_cells::{queue_cells, queue_columns};
-use super::verdict::{cut_note, estimate_badge, loss_table, number, tone, verdict_badge};
+use super::verdict::{estimate_badge, loss_table, number, tone, truncation_note, verdict_badge};
 use crate::links;
 
-const MOST_LANDINGS: usize = 10;
+const MAX_PLACEMENTS: usize = 10;
 
 /// What the answer is about.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Asker {
+pub enum ExplanationSubject {
     Application,
     NewWork,
 }
@@ -31,18 +31,18 @@ pub enum Asker {
 pub fn explanation(
     answer: &Explanation,
     cluster: &Cluster,
-    asker: Asker,
+    subject: ExplanationSubject,
     form: &Params,
 ) -> AnyView {
-    let told = [
-        reasons::card_of(&answer.reasons, cluster),
-        landings(&answer.starts),
+    let evidence = [
+        reasons::reasons_card(&answer.reasons, cluster),
+        placements(&answer.starts),
         answer.preemption.as_ref().map_or_else(nothing, victims),
     ];
     all([
         verdict(answer),
-        block("evidence", [block("stack", told), funnel::card_of(&answer.funnel)]),
-        suggestions::card_of(&answer.suggestions, asker, form),
+        block("evidence", [block("stack", evidence), funnel::funnel_card(&answer.funnel)]),
+        suggestions::suggestions_card(&answer.suggestions, subject, form),
         limits(answer),
     ])
 }
@@ -52,12 +52,12 @@ fn verdict(answer: &Explanation) -> AnyView {
     let sentence = view! { <p class="sentence">{answer.summary.clone()}</p> }.into_any();
     let badges = block("chips", [verdict_badge(answer.verdict), estimate_badge(answer.estimate)]);
     let mut list = Vec::new();
-    list.extend(answer.request.as_ref().map(|it| ("About".into(), request(it))));
+    list.extend(answer.request.as_ref().map(|asked| ("About".into(), request(asked))));
     list.extend(answer.line.as_ref().map(|line| {
-        let [position, of] = [line.position, line.of].map(|it| format::integer(it.into()));
+        let [position, of] = [line.position, line.of].map(|count| format::integer(count.into()));
         let ahead = when(line.tasks_ahead > 0, || {
             let tasks = format::count(line.tasks_ahead, "task");
-            muted(format!(", behind {tasks} ({})", brief(&line.demand_ahead)))
+            muted(format!(", behind {tasks} ({})", brief_resources(&line.demand_ahead)))
         });
         ("Place in line".into(), all([text(format!("{position} of {of} in its queue")), ahead]))
     }));
@@ -79,7 +79,7 @@ fn request(request: &Request) -> AnyView {
     let tasks = format::count(request.tasks, "task");
     let tasks = if request.gang { format!("A gang with {tasks}") } else { tasks };
     all([
-        text(format!("{tasks} of {} in ", brief(&request.resources))),
+        text(format!("{tasks} of {} in ", brief_resources(&request.resources))),
         queue_link(&request.queue),
         when(!request.selector.is_empty(), || {
             all([text(" on "), selector_chip(&request.selector)])
@@ -87,7 +87,7 @@ fn request(request: &Request) -> AnyView {
     ])
 }
 
-fn landings(starts: &Starts) -> AnyView {
+fn placements(starts: &Starts) -> AnyView {
     let line = |landing: &Landing| {
         let borrowed = when(landing.borrowed, || badge("plain", "borrowed"));
         let cells =
@@ -96,9 +96,9 @@ fn landings(starts: &Starts) -> AnyView {
     };
     when(starts.tasks > 0, || {
         let head = vec![column("", "Node"), column("", "Partition"), column("num", "Tasks")];
-        let rows: Vec<_> = starts.nodes.iter().take(MOST_LANDINGS).map(line).collect();
+        let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(line).collect();
         let (tasks, of) = (format::integer(starts.tasks.into()), format::count(starts.of, "task"));
-        let cut = cut_note(rows.len(), starts.node_count);
+        let cut = truncation_note(rows.len(), starts.node_count);
         card(format!("{tasks} of {of} would start now"), cut, [table("Landings", head, rows)])
     })
 }

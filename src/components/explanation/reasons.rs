@@ -10,9 +10,9 @@ use crate::components::layout::*;
 use crate::links;
 
 /// Further reasons give their numbers only in their sentences.
-const MOST_IN_FULL: usize = 3;
+const MAX_REASONS_WITH_NUMBERS: usize = 3;
 
-pub fn card_of(reasons: &[Reason], cluster: &Cluster) -> AnyView {
+pub fn reasons_card(reasons: &[Reason], cluster: &Cluster) -> AnyView {
     let items = reasons.iter().enumerate();
     let items = items.map(|(place, reason)| item(reason, place, reasons.len(), cluster));
     when(!reasons.is_empty(), || {
@@ -22,7 +22,7 @@ pub fn card_of(reasons: &[Reason], cluster: &Cluster) -> AnyView {
 
 fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView {
     let binding = when(place == 0 && of > 1, || all([badge("plain", "binding"), text(" ")]));
-    let holders = reason.holders.iter().map(|it| holder(it, reason, cluster));
+    let holders = reason.holders.iter().map(|held| holder(held, reason, cluster));
     let holders = when(!reason.holders.is_empty(), || {
         block("list holders", [muted("Held by")].into_iter().chain(holders))
     });
@@ -30,7 +30,7 @@ fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView 
     view! {
         <li>
             <p>{binding} {format!("{}{stop} ", reason.message)} {source(reason)}</p>
-            {when(place < MOST_IN_FULL, || numbers(reason))}
+            {when(place < MAX_REASONS_WITH_NUMBERS, || numbers(reason))}
             {holders}
         </li>
     }
@@ -59,7 +59,8 @@ fn numbers(reason: &Reason) -> AnyView {
         ("Needed", reason.needed),
         ("Short by", reason.short_by),
     ];
-    let figures = figures.into_iter().filter_map(|(name, it)| Some((name, amount(reason, it?))));
+    let figures =
+        figures.into_iter().filter_map(|(name, value)| Some((name, amount(reason, value?))));
     let figures: Vec<_> = figures.map(|(name, words)| (name, text(words))).collect();
     // One number alone is in the sentence, and has nothing to be compared with.
     when(figures.len() > 1, || block("sums", [facts(figures)]))

@@ -5,11 +5,11 @@ use allot_model::sieve::Sieve;
 use allot_model::{Params, PartitionName};
 use leptos::prelude::*;
 
-use super::Asker;
+use super::ExplanationSubject;
 use crate::components::layout::*;
 
 /// The tasks that `answer` is about, as the fields of `/fit`.
-pub fn as_form(answer: &Explanation, user: &str, priority: i32) -> Params {
+pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
     let Some(request) = &answer.request else { return Params::default() };
     // The funnel's last step makes every test of a node that the tasks do.
     let tests = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
@@ -32,16 +32,23 @@ pub fn as_form(answer: &Explanation, user: &str, priority: i32) -> Params {
     tests.all("anyOf").fold(form, |form, term| form.plus("anyOf", term))
 }
 
-pub fn card_of(suggestions: &[Suggestion], asker: Asker, form: &Params) -> AnyView {
+pub fn suggestions_card(
+    suggestions: &[Suggestion],
+    subject: ExplanationSubject,
+    form: &Params,
+) -> AnyView {
     let item = |suggestion: &Suggestion| {
-        let (href, words) = match (suggestion.changes.is_empty(), asker) {
-            (true, Asker::Application) => {
-                (altered(form, suggestion).url("/fit"), "Try as new work")
+        let (href, words) = match (suggestion.changes.is_empty(), subject) {
+            (true, ExplanationSubject::Application) => {
+                (with_suggestion(form, suggestion).url("/fit"), "Try as new work")
             }
-            (true, Asker::NewWork) => (altered(form, suggestion).url("/fit"), "Try it"),
+            (true, ExplanationSubject::NewWork) => {
+                (with_suggestion(form, suggestion).url("/fit"), "Try it")
+            }
             (false, _) => {
                 let changes = suggestion.changes.iter();
-                let plan = changes.fold(Params::default(), |plan, it| plan.plus("change", it));
+                let plan =
+                    changes.fold(Params::default(), |plan, change| plan.plus("change", change));
                 (plan.url("/whatif"), "See what it changes")
             }
         };
@@ -55,12 +62,12 @@ pub fn card_of(suggestions: &[Suggestion], asker: Asker, form: &Params) -> AnyVi
     })
 }
 
-fn altered(form: &Params, suggestion: &Suggestion) -> Params {
+fn with_suggestion(form: &Params, suggestion: &Suggestion) -> Params {
     let added = suggestion.tolerations.iter().map(String::as_str);
     let tolerations: Vec<_> = form.get("tolerations").into_iter().chain(added).collect();
     let fields = [
-        ("resources", suggestion.resources.as_ref().map(|it| it.spell())),
-        ("count", suggestion.count.map(|it| it.to_string())),
+        ("resources", suggestion.resources.as_ref().map(|resources| resources.spell())),
+        ("count", suggestion.count.map(|count| count.to_string())),
         ("partition", suggestion.partition.as_ref().map(ToString::to_string)),
         ("selector", suggestion.selector.as_ref().map(ToString::to_string)),
         ("tolerations", Some(tolerations.join(","))),

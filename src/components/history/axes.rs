@@ -6,7 +6,7 @@ use allot_model::{Amount, ResourceName, Unit};
 
 const HOUR: u64 = 3600;
 const DAY: u64 = 24 * HOUR;
-const MOST_TICKS: u64 = 8;
+const MAX_TICKS: u64 = 8;
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
@@ -31,29 +31,31 @@ pub fn times(from: u64, to: u64) -> Vec<(u64, String)> {
     let length = to.saturating_sub(from);
     let seconds = [1, 5, 10, 30, 60, 120, 300, 600, 1800];
     let hours = [1, 3, 6, 12, 24, 48, 120, 336, 720, 1440].map(|hours| hours * HOUR);
-    let step = seconds.into_iter().chain(hours).find(|step| length / step <= MOST_TICKS);
-    let step = step.unwrap_or((length / MOST_TICKS).next_multiple_of(DAY));
-    let label = |time: u64| match Moment::at(time) {
-        moment if step > 60 * DAY => moment.part(0..10).into(),
-        moment if time.is_multiple_of(DAY) => moment.day(),
-        moment => moment.clock(step < 60).into(),
+    let step = seconds.into_iter().chain(hours).find(|step| length / step <= MAX_TICKS);
+    let step = step.unwrap_or((length / MAX_TICKS).next_multiple_of(DAY));
+    let label = |time: u64| match UtcTimestamp::at(time) {
+        timestamp if step > 60 * DAY => timestamp.part(0..10).into(),
+        timestamp if time.is_multiple_of(DAY) => timestamp.day(),
+        timestamp => timestamp.clock(step < 60).into(),
     };
     (from.div_ceil(step)..=to / step).map(|count| (count * step, label(count * step))).collect()
 }
 
 /// `3 Mar 2026 14:05 to 14:10 UTC`.
 pub fn interval(from: u64, to: u64) -> String {
-    let (start, end) = (Moment::at(from), Moment::at(to));
+    let (start, end) = (UtcTimestamp::at(from), UtcTimestamp::at(to));
     let to_the_second = to.saturating_sub(from) < 600 && (from % 60, to % 60) != (0, 0);
-    let dated = |it: &Moment| format!("{} {} {}", it.day(), it.part(0..4), it.clock(to_the_second));
+    let dated = |timestamp: &UtcTimestamp| {
+        format!("{} {} {}", timestamp.day(), timestamp.part(0..4), timestamp.clock(to_the_second))
+    };
     let end = if from / DAY == to / DAY { end.clock(to_the_second).into() } else { dated(&end) };
     format!("{} to {end} UTC", dated(&start))
 }
 
 /// In RFC 3339.
-struct Moment(String);
+struct UtcTimestamp(String);
 
-impl Moment {
+impl UtcTimestamp {
     fn at(seconds: u64) -> Self {
         Self(
             humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds))
@@ -66,7 +68,7 @@ impl Moment {
     }
 
     fn day(&self) -> String {
-        let month = self.part(5..7).parse().ok().and_then(|it: usize| MONTHS.get(it - 1));
+        let month = self.part(5..7).parse().ok().and_then(|month: usize| MONTHS.get(month - 1));
         format!("{} {}", self.part(8..10).trim_start_matches('0'), month.unwrap_or(&""))
     }
 
@@ -94,7 +96,7 @@ mod tests {
     #[test]
     fn times_are_round_and_midnight_names_its_day() {
         let labels: Vec<_> =
-            times(DAY - 2 * HOUR - 5, DAY + 4 * HOUR).into_iter().map(|it| it.1).collect();
+            times(DAY - 2 * HOUR - 5, DAY + 4 * HOUR).into_iter().map(|tick| tick.1).collect();
         assert_eq!(labels, ["22:00", "23:00", "2 Jan", "01:00", "02:00", "03:00", "04:00"]);
         assert_eq!(interval(60, 120), "1 Jan 1970 00:01 to 00:02 UTC");
         assert_eq!(interval(0, DAY), "1 Jan 1970 00:00 to 2 Jan 1970 00:00 UTC");

@@ -12,11 +12,11 @@ use crate::components::bar::{TONES, swatch};
 use crate::components::layout::{all, block, span, text, when};
 
 /// The side of the square in which shapes are drawn.
-const SIDE: f64 = 1000.0;
+const VIEWBOX_SIZE: f64 = 1000.0;
 /// However short a time is, something must show.
-const LEAST_WIDTH: f64 = 1.5;
+const MIN_STEP_WIDTH: f64 = 1.5;
 /// A max that is more than this many times all else would flatten it, and is left off the scale.
-const FURTHEST_MAX: f64 = 5.0;
+const MAX_LIMIT_RATIO: f64 = 5.0;
 
 /// The look of `part`. Tones go by name, so that they hold still while the parts trade places.
 pub fn tone(history: &UsageHistory, part: &UsagePart) -> &'static str {
@@ -40,8 +40,8 @@ pub fn chart(history: &UsageHistory, title: impl Fn(&UsagePart) -> String) -> An
             <svg aria-hidden="true">
                 {plot.grid(&ticks)}
                 <svg viewBox="0 0 1000 1000" preserveAspectRatio="none">{shapes}</svg>
-                {plot.clock()}
-                {plot.spots()}
+                {plot.time_axis()}
+                {plot.hover_targets()}
             </svg>
         </div>
     };
@@ -49,10 +49,11 @@ pub fn chart(history: &UsageHistory, title: impl Fn(&UsagePart) -> String) -> An
 }
 
 fn top(points: &[HistoryPoint]) -> f64 {
-    let heights = points.iter().flat_map(|it| [Some(it.peak as f64), it.capacity, it.guaranteed]);
+    let heights =
+        points.iter().flat_map(|point| [Some(point.peak as f64), point.capacity, point.guaranteed]);
     let top = heights.flatten().fold(0.0, f64::max);
     let maxima = points.iter().filter_map(|point| Some(point.max? as f64));
-    maxima.filter(|&max| top == 0.0 || max <= top * FURTHEST_MAX).fold(top, f64::max).ceil()
+    maxima.filter(|&max| top == 0.0 || max <= top * MAX_LIMIT_RATIO).fold(top, f64::max).ceil()
 }
 
 fn is_partial(point: &HistoryPoint) -> bool {
@@ -60,7 +61,7 @@ fn is_partial(point: &HistoryPoint) -> bool {
 }
 
 fn percent(position: f64) -> String {
-    format!("{:.2}%", position * 100.0 / SIDE)
+    format!("{:.2}%", position * 100.0 / VIEWBOX_SIZE)
 }
 
 fn path(class: &'static str, outline: String) -> AnyView {
@@ -76,15 +77,15 @@ struct Plot<'a> {
 impl Plot<'_> {
     fn x(&self, time: u64) -> f64 {
         let (from, to) = (self.history.period.from, self.history.period.to);
-        SIDE * time.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64
+        VIEWBOX_SIZE * time.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64
     }
 
     fn edges(&self, from: u64, to: u64) -> (f64, f64) {
-        (self.x(from).min(self.x(to) - LEAST_WIDTH).max(0.0), self.x(to).max(LEAST_WIDTH))
+        (self.x(from).min(self.x(to) - MIN_STEP_WIDTH).max(0.0), self.x(to).max(MIN_STEP_WIDTH))
     }
 
     fn y(&self, amount: f64) -> f64 {
-        SIDE * (1.0 - amount / self.top)
+        VIEWBOX_SIZE * (1.0 - amount / self.top)
     }
 
     fn any(&self, holds: impl Fn(&HistoryPoint) -> bool) -> bool {
@@ -117,7 +118,10 @@ impl Plot<'_> {
     fn fills(&self) -> AnyView {
         let history = self.history;
         let within = |point: &HistoryPoint| {
-            point.guaranteed.filter(|&it| it > 0.0).map_or(point.used, |it| point.used.min(it))
+            point
+                .guaranteed
+                .filter(|&amount| amount > 0.0)
+                .map_or(point.used, |amount| point.used.min(amount))
         };
         let mut layers = vec![self.area("area peak", |point| (point.used, point.peak as f64))];
         if history.parts.is_empty() {
@@ -137,7 +141,7 @@ impl Plot<'_> {
     fn lines(&self) -> AnyView {
         all([
             self.line("capacity", |point| point.capacity),
-            self.line("guarantee", |point| point.guaranteed.filter(|&it| it > 0.0)),
+            self.line("guarantee", |point| point.guaranteed.filter(|&amount| amount > 0.0)),
             self.line("stop", |point| Some(point.max? as f64)),
         ])
     }
@@ -167,7 +171,7 @@ impl Plot<'_> {
         all(self.gaps().into_iter().map(gap).chain(ticks.iter().map(tick)))
     }
 
-    fn clock(&self) -> AnyView {
+    fn time_axis(&self) -> AnyView {
         let period = &self.history.period;
         let tick = |(place, (time, label)): (usize, (u64, String))| {
             let class = if place % 2 == 0 { "time" } else { "time spare" };
@@ -183,8 +187,8 @@ impl Plot<'_> {
     }
 
     /// What the pointer finds at each time: one line above the chart, and all of it as a tooltip.
-    fn spots(&self) -> AnyView {
-        let spot = |(from, to): (u64, u64), lines: Vec<String>| {
+    fn hover_targets(&self) -> AnyView {
+        let hover_target = |(from, to): (u64, u64), lines: Vec<String>| {
             let ((left, right), when) = (self.edges(from, to), axes::interval(from, to));
             let reading = format!("{when}: {}", lines.first().map_or("", String::as_str));
             let tip = leptos::svg::title().child(format!("{when}\n{}", lines.join("\n")));
@@ -197,8 +201,13 @@ impl Plot<'_> {
             }
             .into_any()
         };
-        let gaps = self.gaps().into_iter().map(|gap| spot(gap, vec!["not observed".into()]));
-        let points = self.history.points.iter().map(|it| spot((it.from, it.to), self.readings(it)));
+        let gaps =
+            self.gaps().into_iter().map(|gap| hover_target(gap, vec!["not observed".into()]));
+        let points = self
+            .history
+            .points
+            .iter()
+            .map(|point| hover_target((point.from, point.to), self.tooltip_lines(point)));
         all(gaps.chain(points))
     }
 
@@ -214,16 +223,16 @@ impl Plot<'_> {
         }
     }
 
-    fn readings(&self, point: &HistoryPoint) -> Vec<String> {
+    fn tooltip_lines(&self, point: &HistoryPoint) -> Vec<String> {
         let resource = &self.history.resource;
         let (mean, peak) = (self.amount(point.used), format::amount(resource, point.peak));
         let mut lines = vec![format!("mean {mean}, peak {peak}")];
         let parts = self.titles.iter().zip(&point.parts).filter(|&(_, &used)| used > 0.0);
         lines.extend(parts.map(|(title, &used)| format!("{title}: {}", self.amount(used))));
-        lines.extend(point.capacity.map(|it| format!("capacity {}", self.amount(it))));
-        lines.extend(point.guaranteed.map(|it| {
+        lines.extend(point.capacity.map(|capacity| format!("capacity {}", self.amount(capacity))));
+        lines.extend(point.guaranteed.map(|guaranteed| {
             let max = format::limit(resource, point.max.into());
-            format!("guaranteed {}, max {max}", self.amount(it))
+            format!("guaranteed {}, max {max}", self.amount(guaranteed))
         }));
         if is_partial(point) {
             lines.push(format!("observed for {}", format::duration(point.observed_seconds)));
@@ -243,7 +252,7 @@ impl Plot<'_> {
             self.amount(sum / period.observed_seconds.max(1) as f64),
             format::amount(resource, peak),
             period.coverage(),
-            points.last().map(|point| self.readings(point).join("; ")).unwrap_or_default(),
+            points.last().map(|point| self.tooltip_lines(point).join("; ")).unwrap_or_default(),
         )
     }
 
@@ -251,8 +260,9 @@ impl Plot<'_> {
         let history = self.history;
         let parts = history.parts.iter().zip(&self.titles);
         let parts = parts.map(|(part, title)| swatch(tone(history, part), text(title)));
-        let is_past =
-            |it: &HistoryPoint| it.guaranteed.is_some_and(|own| own > 0.0 && it.used > own);
+        let is_past = |point: &HistoryPoint| {
+            point.guaranteed.is_some_and(|own| own > 0.0 && point.used > own)
+        };
         let fills = [
             (history.parts.is_empty(), "used", "requested"),
             (history.parts.is_empty() && self.any(is_past), "past", "past guarantee"),
@@ -260,23 +270,31 @@ impl Plot<'_> {
             (self.any(is_partial), "partial", "paler: partly observed"),
             (!self.gaps().is_empty(), "gap", "not observed"),
         ];
-        let fills = fills.into_iter().filter(|it| it.0).map(|it| swatch(it.1, text(it.2)));
+        let fills = fills
+            .into_iter()
+            .filter(|&(is_drawn, ..)| is_drawn)
+            .map(|(_, class, meaning)| swatch(class, text(meaning)));
         let is_max_drawn = self.any(|point| point.max.is_some_and(|max| max as f64 <= self.top));
         let lines = [
             (self.any(|point| point.capacity.is_some()), "capacity", "capacity"),
             (self.any(|point| point.guaranteed > Some(0.0)), "guarantee", "guarantee"),
             (is_max_drawn, "stop", "max"),
         ];
-        let lines = lines.into_iter().filter(|it| it.0).map(|(_, class, meaning)| {
-            let sample = view! { <svg aria-hidden="true">{path(class, "M0 10h16".into())}</svg> };
-            span("key", all([sample.into_any(), text(meaning)]))
-        });
+        let lines =
+            lines.into_iter().filter(|&(is_drawn, ..)| is_drawn).map(|(_, class, meaning)| {
+                let sample =
+                    view! { <svg aria-hidden="true">{path(class, "M0 10h16".into())}</svg> };
+                span("key", all([sample.into_any(), text(meaning)]))
+            });
         let latest = history.points.last().filter(|point| point.guaranteed.is_some());
         let max = latest.and_then(|point| match point.max {
             None => Some(format!("max {}", format::NOT_APPLICABLE)),
             Some(max) => (max as f64 > self.top)
                 .then(|| format!("max {}, off the scale", format::amount(&history.resource, max))),
         });
-        block("legend", parts.chain(fills).chain(lines).chain(max.map(|it| span("key", text(it)))))
+        block(
+            "legend",
+            parts.chain(fills).chain(lines).chain(max.map(|words| span("key", text(words)))),
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! Past usage, as [`Markup`]: the card on other pages, and the page of resource-hours.
+//! Past usage, as [`ServerHtml`]: the card on other pages, and the page of resource-hours.
 //!
 //! Invariant: each asks the history in the API's own parameters, so its download has what it shows.
 
@@ -13,10 +13,10 @@ use leptos::prelude::*;
 use super::bar::TONES;
 use super::empty_states::empty;
 use super::layout::*;
-use super::server_html::Markup;
+use super::server_html::ServerHtml;
 use crate::links;
-use crate::page_url::Address;
-use crate::ssr::Console;
+use crate::page_url::PageUrl;
+use crate::ssr::ConsoleState;
 
 /// Each as `range` takes it, and as it reads.
 const RANGES: [(&str, &str); 7] = [
@@ -30,79 +30,88 @@ const RANGES: [(&str, &str); 7] = [
 ];
 
 /// The card of `subject`'s use of `resource`, on the page at `url`. A fault costs only the card.
-pub async fn card_of(url: &str, subject: Params, resource: &ResourceName) -> Option<Markup> {
-    let address = Address::parse(url);
-    let question = adding(subject, &address, &["cluster", "range"]).with("resource", resource);
-    let answer = ask(move |past| {
-        let question = with_period(past, question)?;
-        Ok((past.chart(&question.with("limit", TONES.len()))?, question))
+pub async fn history_card(
+    url: &str,
+    subject: Params,
+    resource: &ResourceName,
+) -> Option<ServerHtml> {
+    let page_url = PageUrl::parse(url);
+    let query =
+        with_page_params(subject, &page_url, &["cluster", "range"]).with("resource", resource);
+    let answer = query_history(move |past| {
+        let query = with_period(past, query)?;
+        Ok((past.chart(&query.with("limit", TONES.len()))?, query))
     });
     let answer = answer.await?;
-    Some(Markup::of(&address, || match answer {
-        Ok((history, question)) => history_card(&history, &question, &address),
+    Some(ServerHtml::render(&page_url, || match answer {
+        Ok((history, query)) => chart_card(&history, &query, &page_url),
         Err(error) => {
             let cause = callout("warn", text(error.to_string()));
-            card("History", range_switch(&address, &Params::default()), [cause])
+            card("History", range_switch(&page_url, &Params::default()), [cause])
         }
     }))
 }
 
-fn history_card(history: &UsageHistory, question: &Params, address: &Address) -> AnyView {
+fn chart_card(history: &UsageHistory, query: &Params, page_url: &PageUrl) -> AnyView {
     let title = format!("{} over time", format::resource_title(&history.resource));
     let tools = all([
-        link(question.url("/usage"), "Resource-hours"),
-        download("history", &question.with("limit", TONES.len())),
-        range_switch(address, question),
+        link(query.url("/usage"), "Resource-hours"),
+        csv_link("history", &query.with("limit", TONES.len())),
+        range_switch(page_url, query),
     ]);
     let mut notes = history.period.notes.clone();
-    if ["selector", "state"].iter().any(|name| address.params.get(name).is_some()) {
+    if ["selector", "state"].iter().any(|name| page_url.params.get(name).is_some()) {
         notes.insert(0, "The filters above do not apply to it.".into());
     }
-    card(title, tools, [drawing(history, question), footnote(&history.period, &notes)])
+    card(title, tools, [chart_or_empty(history, query), footnote(&history.period, &notes)])
 }
 
 /// Runs `question` away from the threads that serve connections.
-pub async fn ask<T: Send + 'static>(
-    question: impl FnOnce(&Past) -> Result<T, HistoryError> + Send + 'static,
+pub async fn query_history<T: Send + 'static>(
+    query: impl FnOnce(&Past) -> Result<T, HistoryError> + Send + 'static,
 ) -> Option<Result<T, HistoryError>> {
-    let past = use_context::<Console>()?.writer.past();
-    tokio::task::spawn_blocking(move || question(&past)).await.ok()
+    let past = use_context::<ConsoleState>()?.writer.past();
+    tokio::task::spawn_blocking(move || query(&past)).await.ok()
 }
 
 /// `params`, and those of the page's own that are called one of `names`.
-pub fn adding(params: Params, address: &Address, names: &[&str]) -> Params {
-    address.params.only(names).iter().fold(params, |params, (name, value)| params.with(name, value))
+pub fn with_page_params(params: Params, page_url: &PageUrl, names: &[&str]) -> Params {
+    page_url
+        .params
+        .only(names)
+        .iter()
+        .fold(params, |params, (name, value)| params.with(name, value))
 }
 
 /// Unless `question` has a period, it gets the shortest that holds all there is, up to a day.
-pub fn with_period(past: &Past, question: Params) -> Result<Params, HistoryError> {
-    if question.get("range").or(question.get("from")).is_some() {
-        return Ok(question);
+pub fn with_period(past: &Past, query: Params) -> Result<Params, HistoryError> {
+    if query.get("range").or(query.get("from")).is_some() {
+        return Ok(query);
     }
-    let (range, _) = match past.age(&question)? {
+    let (range, _) = match past.age(&query)? {
         0..=3600 => RANGES[0],
         3601..=21_600 => RANGES[1],
         _ => RANGES[2],
     };
-    Ok(question.with("range", range))
+    Ok(query.with("range", range))
 }
 
-pub fn range_switch(address: &Address, question: &Params) -> AnyView {
+pub fn range_switch(page_url: &PageUrl, query: &Params) -> AnyView {
     let choice = |(range, title): (&str, &str)| {
-        let params = address.params.without("from").without("to").with("range", range);
-        control("", params.url(&address.path), question.get("range") == Some(range), text(title))
+        let params = page_url.params.without("from").without("to").with("range", range);
+        in_page_link("", params.url(&page_url.path), query.get("range") == Some(range), text(title))
     };
     switch("Period", RANGES.map(choice).into())
 }
 
-pub fn download(route: &str, question: &Params) -> AnyView {
-    let href = links::here(question.with("format", "csv").url(&format!("/api/v1/{route}")));
+pub fn csv_link(route: &str, query: &Params) -> AnyView {
+    let href = links::href(query.with("format", "csv").url(&format!("/api/v1/{route}")));
     let label = format!("CSV of the {route}");
     view! { <a class="button" href=href rel="external" download="" aria-label=label>"CSV"</a> }
         .into_any()
 }
 
-pub fn drawing(history: &UsageHistory, question: &Params) -> AnyView {
+pub fn chart_or_empty(history: &UsageHistory, query: &Params) -> AnyView {
     if history.points.is_empty() {
         let advice = match history.period.observed_seconds {
             0 => "History is sampled while the server runs and can read the cluster.",
@@ -110,11 +119,11 @@ pub fn drawing(history: &UsageHistory, question: &Params) -> AnyView {
         };
         return empty("Nothing was recorded in this period", text(advice));
     }
-    chart::chart(history, |part| part_title(part, question))
+    chart::chart(history, |part| part_title(part, query))
 }
 
-pub fn part_title(part: &UsagePart, question: &Params) -> String {
-    let is_by_value = question.get("label").is_some() && question.get("value").is_none();
+pub fn part_title(part: &UsagePart, query: &Params) -> String {
+    let is_by_value = query.get("label").is_some() && query.get("value").is_none();
     match part.kind {
         UsagePartKind::Named if part.title().is_empty() => "(empty)".into(),
         UsagePartKind::Unset if is_by_value => "(not set)".into(),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chips::{badge, queue_link};
 use super::empty_states::empty;
-use super::figures::brief;
+use super::figures::brief_resources;
 use super::layout::*;
 use crate::links;
 
@@ -21,14 +21,14 @@ pub struct Timeline {
     pub is_kept: bool,
     /// How many events match, on any page.
     pub total: u64,
-    pub runs: Vec<Run>,
+    pub runs: Vec<EventRun>,
     /// The `before` parameter that leads to the next page, if there is one.
     pub older: Option<u64>,
 }
 
 /// Like events of one moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct EventRun {
     /// The newest of them, but with the resources of all, and a message that suits the row.
     pub event: Event,
     /// Its time in RFC 3339.
@@ -56,8 +56,8 @@ pub fn timeline_card(timeline: &Timeline, filter: &Params) -> AnyView {
 }
 
 /// `filter` selected the runs. A name that it fixes for every row gets no column.
-pub fn run_table(label: &'static str, runs: &[Run], filter: &Params) -> AnyView {
-    let varies = |parameter, name: fn(&Run) -> Option<&str>| {
+pub fn run_table(label: &'static str, runs: &[EventRun], filter: &Params) -> AnyView {
+    let varies = |parameter, name: fn(&EventRun) -> Option<&str>| {
         runs.iter().any(|run| name(run).is_some_and(|name| Some(name) != filter.get(parameter)))
     };
     let apps = varies("app", |run| run.event.app.as_deref());
@@ -70,7 +70,7 @@ pub fn run_table(label: &'static str, runs: &[Run], filter: &Params) -> AnyView 
     head.extend(nodes.then(|| column("", "Nodes")));
     head.push(column("", "Details"));
 
-    let line = |run: &Run| {
+    let table_row = |run: &EventRun| {
         let event = &run.event;
         let app = || event.app.as_ref().map_or_else(nothing, |id| link(links::app(id), id));
         let queue = || event.queue.as_ref().map_or_else(nothing, queue_link);
@@ -81,10 +81,10 @@ pub fn run_table(label: &'static str, runs: &[Run], filter: &Params) -> AnyView 
         cells.push(cell("details", details(run, filter)));
         row("", time(run), cells)
     };
-    block("timeline", [table(label, head, runs.iter().map(line).collect())])
+    block("timeline", [table(label, head, runs.iter().map(table_row).collect())])
 }
 
-fn time(run: &Run) -> AnyView {
+fn time(run: &EventRun) -> AnyView {
     let age = format!("{} ago", format::duration(run.event.age_seconds));
     view! { <time datetime=run.time.clone() title=run.time.clone()>{age}</time> }.into_any()
 }
@@ -100,7 +100,7 @@ fn kind_badge(kind: EventKind) -> AnyView {
 }
 
 /// The events of `run`, one to a row.
-fn unfolded(Run { event, count, .. }: &Run, filter: &Params) -> String {
+fn unfolded_url(EventRun { event, count, .. }: &EventRun, filter: &Params) -> String {
     filter
         .with("app", event.app.as_deref().unwrap_or_default())
         .with("kind", event.kind.as_str())
@@ -110,24 +110,25 @@ fn unfolded(Run { event, count, .. }: &Run, filter: &Params) -> String {
         .url("/events")
 }
 
-fn node_links(run: &Run, filter: &Params) -> AnyView {
+fn node_links(run: &EventRun, filter: &Params) -> AnyView {
     let named = run.nodes.iter().map(|name| link(links::node(name), name));
     let others = run.node_count.saturating_sub(run.nodes.len() as u64);
     let others = (others > 0).then(|| {
         let words = format!("+{} more", format::integer(others.into()));
-        styled_link("muted", unfolded(run, filter), text(words))
+        styled_link("muted", unfolded_url(run, filter), text(words))
     });
     span("list", all(named.chain(others)))
 }
 
-fn details(run: &Run, filter: &Params) -> AnyView {
+fn details(run: &EventRun, filter: &Params) -> AnyView {
     let event = &run.event;
     let counted = |noun| {
-        let hedge = if run.may_be_more { "At least " } else { "" };
-        link(unfolded(run, filter), format!("{hedge}{}", format::count(run.count, noun)))
+        let qualifier = if run.may_be_more { "At least " } else { "" };
+        link(unfolded_url(run, filter), format!("{qualifier}{}", format::count(run.count, noun)))
     };
-    let amounts =
-        when(!event.resources.is_zero(), || muted(format!(" · {}", brief(&event.resources))));
+    let amounts = when(!event.resources.is_zero(), || {
+        muted(format!(" · {}", brief_resources(&event.resources)))
+    });
     if let Some(preemptor) = &event.preemptor {
         let number = event.task.filter(|_| run.count == 1);
         let tasks = number.map_or_else(|| counted("task"), |number| text(format!("Task {number}")));

@@ -11,19 +11,19 @@ use allot_model::Params;
 use allot_model::query::{EventFilter, QueryError, Window};
 use allot_model::report::{Event, EventKind};
 
-use super::{Run, Timeline};
+use super::{EventRun, Timeline};
 
 /// The rows on the page of an application, a queue or a node.
-const BRIEF: usize = 12;
-const NAMED_NODES: usize = 2;
+const RECENT_RUNS: usize = 12;
+const MAX_NAMED_NODES: usize = 2;
 /// From this length on, a run is checked for having outgrown the log.
-const LONG_RUN: u64 = 1000;
+const LONG_RUN_EVENTS: u64 = 1000;
 /// The last millisecond that RFC 3339 can write. An attached cluster may report any time.
-pub const END_OF_9999: u64 = 253_402_300_799_999;
+pub const MAX_RFC3339_MILLIS: u64 = 253_402_300_799_999;
 
 /// The latest runs of the events that `filter` selects.
-pub fn brief(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {
-    page(cluster, filter, Window::first(BRIEF))
+pub fn recent(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {
+    page(cluster, filter, Window::first(RECENT_RUNS))
 }
 
 /// Takes an [`EventFilter`]'s parameters, `before` (an event's number) and `each` (do not fold).
@@ -40,7 +40,7 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
         }
     };
     let start = window.offset.saturating_add(usize::try_from(newer).unwrap_or(usize::MAX));
-    let mut folder = Folder::new(window.limit, params.read("each")?.unwrap_or(false));
+    let mut builder = RunBuilder::new(window.limit, params.read("each")?.unwrap_or(false));
     let mut read = 0;
     loop {
         // Most pages are full after the first few events; a burst takes a few ever larger reads.
@@ -48,72 +48,72 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
         let list = query::events(cluster, &filter, wanted)?;
         let is_last = list.items.len() < wanted.limit;
         read += list.items.len();
-        let left_over = list.items.into_iter().find(|event| !folder.take(event));
+        let left_over = list.items.into_iter().find(|event| !builder.add(event));
         if left_over.is_some() || is_last {
             let (is_kept, older) = (list.latest > 0, left_over.map(|event| event.id + 1));
-            for row in folder.rows.iter_mut().filter(|row| row.run.count >= LONG_RUN) {
+            for row in builder.rows.iter_mut().filter(|row| row.run.count >= LONG_RUN_EVENTS) {
                 row.run.may_be_more = has_dropped_near(cluster, row)?;
             }
-            return Ok(Timeline { is_kept, total: list.total, runs: folder.runs(), older });
+            return Ok(Timeline { is_kept, total: list.total, runs: builder.runs(), older });
         }
     }
 }
 
 /// Whether the log has dropped events from about where a run starts, which may have been its own.
-fn has_dropped_near(cluster: &Cluster, row: &Row) -> Result<bool, QueryError> {
-    let after = Some(row.oldest.saturating_sub(LONG_RUN));
+fn has_dropped_near(cluster: &Cluster, row: &OpenRun) -> Result<bool, QueryError> {
+    let after = Some(row.oldest.saturating_sub(LONG_RUN_EVENTS));
     let filter = EventFilter { after, ..EventFilter::default() };
     Ok(query::events(cluster, &filter, Window::first(0))?.missed)
 }
 
 /// `events`, which are newest first, as runs.
-pub fn fold(events: &[Event]) -> Vec<Run> {
-    let mut folder = Folder::new(events.len(), false);
+pub fn fold(events: &[Event]) -> Vec<EventRun> {
+    let mut builder = RunBuilder::new(events.len(), false);
     for event in events {
-        folder.take(event);
+        builder.add(event);
     }
-    folder.runs()
+    builder.runs()
 }
 
-struct Folder {
-    most: usize,
+struct RunBuilder {
+    max_runs: usize,
     each: bool,
-    rows: Vec<Row>,
+    rows: Vec<OpenRun>,
 }
 
-struct Row {
-    run: Run,
+struct OpenRun {
+    run: EventRun,
     /// The number of its first event.
     oldest: u64,
-    wording: Wording,
+    parts: MessageParts,
     nodes: BTreeSet<String>,
 }
 
-impl Folder {
-    fn new(most: usize, each: bool) -> Self {
-        Self { most, each, rows: Vec::new() }
+impl RunBuilder {
+    fn new(max_runs: usize, each: bool) -> Self {
+        Self { max_runs, each, rows: Vec::new() }
     }
 
     /// False if the event would need one row too many.
-    fn take(&mut self, event: &Event) -> bool {
-        let wording = Wording::of(event);
+    fn add(&mut self, event: &Event) -> bool {
+        let parts = MessageParts::of(event);
         // A round takes applications in turn, so the events of a run need not be neighbours.
         let mut moment = self.rows.iter_mut().rev().take_while(|row| row.run.event.at == event.at);
-        let like =
-            moment.find(|row| row.wording.deed == wording.deed && is_like(&row.run.event, event));
-        if let Some(row) = like.filter(|_| !self.each) {
+        let similar = moment
+            .find(|row| row.parts.action == parts.action && is_similar(&row.run.event, event));
+        if let Some(row) = similar.filter(|_| !self.each) {
             row.run.count += 1;
             row.oldest = event.id;
             row.run.event.resources.add(&event.resources);
             row.nodes.extend(event.node.clone());
             return true;
         }
-        let has_room = self.rows.len() < self.most;
+        let has_room = self.rows.len() < self.max_runs;
         if has_room {
-            let at = UNIX_EPOCH + Duration::from_millis(event.at.min(END_OF_9999));
+            let at = UNIX_EPOCH + Duration::from_millis(event.at.min(MAX_RFC3339_MILLIS));
             let time = humantime::format_rfc3339_seconds(at).to_string();
-            let of_tasks = !wording.task.is_empty();
-            let run = Run {
+            let of_tasks = !parts.task.is_empty();
+            let run = EventRun {
                 event: event.clone(),
                 time,
                 of_tasks,
@@ -122,68 +122,68 @@ impl Folder {
                 nodes: vec![],
                 node_count: 0,
             };
-            self.rows.push(Row {
+            self.rows.push(OpenRun {
                 run,
                 oldest: event.id,
-                wording,
+                parts,
                 nodes: event.node.iter().cloned().collect(),
             });
         }
         has_room
     }
 
-    fn runs(self) -> Vec<Run> {
-        let finish = |Row { run, wording, nodes, .. }| Run {
-            event: Event { message: wording.message(run.count), ..run.event },
+    fn runs(self) -> Vec<EventRun> {
+        let finish = |OpenRun { run, parts, nodes, .. }| EventRun {
+            event: Event { message: parts.message(run.count), ..run.event },
             node_count: nodes.len() as u64,
-            nodes: nodes.into_iter().take(NAMED_NODES).collect(),
+            nodes: nodes.into_iter().take(MAX_NAMED_NODES).collect(),
             ..run
         };
         self.rows.into_iter().map(finish).collect()
     }
 }
 
-fn is_like(one: &Event, other: &Event) -> bool {
+fn is_similar(one: &Event, other: &Event) -> bool {
     one.kind == other.kind && one.app == other.app && one.preemptor == other.preemptor
 }
 
 /// An event's message without the names that have columns of their own. A message that is not of
 /// the usual form stays whole.
-struct Wording {
+struct MessageParts {
     /// Such as `Task 3`; empty unless the event is one task's.
     task: String,
     /// Kinds are broad: only this tells a node that joined from one that left.
-    deed: String,
+    action: String,
 }
 
-impl Wording {
+impl MessageParts {
     fn of(event: &Event) -> Self {
         let subject = event.app.as_ref().or(event.node.as_ref()).map_or("", String::as_str);
         let message = &event.message;
         let of_task =
             message.split_once(&format!(" of {subject} ")).filter(|_| is_of_a_task(event));
-        let (task, deed) = match (of_task, message.strip_prefix(&format!("{subject} "))) {
-            (Some((task, deed)), _) => (task, deed.to_owned()),
-            (None, Some(deed)) => ("", deed.strip_prefix("was ").unwrap_or(deed).to_owned()),
+        let (task, action) = match (of_task, message.strip_prefix(&format!("{subject} "))) {
+            (Some((task, action)), _) => (task, action.to_owned()),
+            (None, Some(action)) => ("", action.strip_prefix("was ").unwrap_or(action).to_owned()),
             (None, None) => ("", message.replacen(&format!(", {subject} "), ", ", 1)),
         };
-        let deed = match &event.node {
-            Some(node) => deed.replacen(&format!(" on {node}"), "", 1),
-            None => deed,
+        let action = match &event.node {
+            Some(node) => action.replacen(&format!(" on {node}"), "", 1),
+            None => action,
         };
-        Self { task: task.into(), deed }
+        Self { task: task.into(), action }
     }
 
     /// For a row of `count` events. The count itself goes before that of several tasks.
     fn message(self, count: u64) -> String {
-        let Self { task, mut deed } = self;
+        let Self { task, mut action } = self;
         if task.is_empty() {
-            deed.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-            deed
+            action.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+            action
         } else if count == 1 {
-            format!("{task} {deed}")
+            format!("{task} {action}")
         } else {
-            deed.replacen("waits again: its", "wait again: their", 1)
+            action.replacen("waits again: its", "wait again: their", 1)
         }
     }
 }
@@ -243,7 +243,7 @@ mod tests {
         cluster.advance(allot_core::Tick(1));
         let node = |number| NodeSpec { name: format!("node-{number}"), ..NodeSpec::default() };
         cluster.put_nodes((0..300).map(node).collect()).unwrap();
-        let timeline = brief(&cluster, &Params::default()).unwrap();
+        let timeline = recent(&cluster, &Params::default()).unwrap();
         let [run] = timeline.runs.as_slice() else { panic!("{timeline:?}") };
         assert_eq!((run.count, run.event.message.as_str()), (300, "Joined default with nothing"));
     }

@@ -7,12 +7,12 @@ use allot_model::Params;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::form::{Field, Filled};
+use super::form::{Field, FormState};
 use super::layout::{all, styled_link, text};
 
 /// What the cluster has, for the fields to offer.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Choices {
+pub struct FieldChoices {
     pub queues: Vec<String>,
     pub partitions: Vec<String>,
     pub resources: Vec<String>,
@@ -23,15 +23,15 @@ pub fn submit_button(values: &Params) -> AnyView {
     styled_link("button", values.url("/submit"), text("Submit work"))
 }
 
-pub fn work_fields(filled: &Filled, choices: &Choices) -> AnyView {
-    let field = |name, label, unset, hint: &str, choices: &[String]| {
-        filled.field(Field::text(name, label, unset), hint, choices)
+pub fn work_fields(form_state: &FormState, choices: &FieldChoices) -> AnyView {
+    let field = |name, label, placeholder, hint: &str, choices: &[String]| {
+        form_state.field(Field::text(name, label, placeholder), hint, choices)
     };
     let resources = match choices.resources.join(", ") {
         names if names.is_empty() => "For each task, such as cpu=2, memory=4Gi.".into(),
         names => format!("For each task, such as cpu=2, memory=4Gi. The nodes have {names}."),
     };
-    let gang = Field { kind: "checkbox", ..Field::text("gang", "Gang", "") };
+    let gang = Field { input_type: "checkbox", ..Field::text("gang", "Gang", "") };
     all([
         field(
             "queue",
@@ -48,6 +48,6 @@ pub fn work_fields(filled: &Filled, choices: &Choices) -> AnyView {
         field("priority", "Priority", "0", "Higher goes first in its queue.", &[]),
         field("duration", "Duration", "for ever", "Of each task, such as 90s or 1h30m.", &[]),
         field("user", "User", "unknown", "For user limits and placement rules.", &[]),
-        filled.field(gang, "All tasks start together, or none does.", &[]),
+        form_state.field(gang, "All tasks start together, or none does.", &[]),
     ])
 }

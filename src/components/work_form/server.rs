@@ -7,36 +7,39 @@ use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use allot_model::{Params, PartitionName, Quantity, QueuePath, ResourceName, Resources};
 use allot_sources::files;
 
-use super::Choices;
-use crate::components::form::Fault;
+use super::FieldChoices;
+use crate::components::form::FieldError;
 use crate::links;
-use crate::ssr::form_reader::{Fields, fault, items, known_resources, name, partition, resource};
+use crate::ssr::form_reader::{
+    FormReader, comma_separated, field_error, known_resources, partition, resource, short_text,
+};
 
-const MOST_TASKS: u32 = 1_000_000;
+const MAX_TASKS: u32 = 1_000_000;
 /// A field takes any name, so a cluster with more than this loses only suggestions.
-const MOST_CHOICES: usize = 200;
-const MOST_RESOURCES_NAMED: usize = 6;
+const MAX_CHOICES: usize = 200;
+const MAX_RESOURCES_NAMED: usize = 6;
 
 /// The application that `values` describe, as yet with no id. Whether `cluster` would take it is
 /// the scheduler's to say; this checks only that the partition and the resources exist.
-pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<Fault>> {
-    let mut fields = Fields { values, faults: Vec::new() };
+pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<FieldError>> {
+    let mut fields = FormReader { values, errors: Vec::new() };
     let queue = fields.read("queue", QueuePath::lenient);
     let partitions = fields.read("partition", |text| partition(text, cluster));
     let known = known_resources(cluster);
     if values.get("resources").is_none_or(|text| text.trim().is_empty()) {
-        fields.faults.push(fault("resources", "say what each task needs, such as cpu=1"));
+        fields.errors.push(field_error("resources", "say what each task needs, such as cpu=1"));
     }
     let resources = fields.read("resources", |text| resources(text, &known));
     let count = fields.read("count", count);
-    let selector = fields.read("selector", links::read_selector);
-    let tolerations = fields.read("tolerations", |text| items(text).map(str::parse).collect());
+    let selector = fields.read("selector", links::parse_selector);
+    let tolerations =
+        fields.read("tolerations", |text| comma_separated(text).map(str::parse).collect());
     let priority = fields.read("priority", priority);
     let duration = fields.read("duration", files::parse_duration);
-    let user = fields.read("user", name);
+    let user = fields.read("user", short_text);
     let gang = fields.read("gang", str::parse);
-    if !fields.faults.is_empty() {
-        return Err(fields.faults);
+    if !fields.errors.is_empty() {
+        return Err(fields.errors);
     }
     let group = GroupSpec {
         name: "task".into(),
@@ -60,22 +63,22 @@ pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<
     })
 }
 
-pub fn field_choices(cluster: &Cluster) -> Result<Choices, QueryError> {
+pub fn field_choices(cluster: &Cluster) -> Result<FieldChoices, QueryError> {
     // Every queue has one row on `default`.
     let filter = QueueFilter { partition: Some(PartitionName::default()), ..Default::default() };
-    let queues = query::queues(cluster, &filter, Window::first(MOST_CHOICES))?.items;
-    let partitions = query::partitions(cluster, Window::first(MOST_CHOICES)).items;
+    let queues = query::queues(cluster, &filter, Window::first(MAX_CHOICES))?.items;
+    let partitions = query::partitions(cluster, Window::first(MAX_CHOICES)).items;
     let resources = known_resources(cluster);
-    Ok(Choices {
+    Ok(FieldChoices {
         queues: queues.iter().filter(|row| row.leaf).map(|row| row.path.to_string()).collect(),
         partitions: partitions.into_iter().filter_map(|row| Some(row.name?.to_string())).collect(),
-        resources: resources.iter().take(MOST_RESOURCES_NAMED).map(ToString::to_string).collect(),
+        resources: resources.iter().take(MAX_RESOURCES_NAMED).map(ToString::to_string).collect(),
     })
 }
 
 fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, String> {
     let mut resources = Resources::default();
-    for item in items(text) {
+    for item in comma_separated(text) {
         let (name, amount) = item.split_once('=').ok_or_else(|| {
             format!("`{}` is not a resource with its amount, such as cpu=2", excerpt(item))
         })?;
@@ -93,12 +96,8 @@ fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, String> {
 }
 
 fn count(text: &str) -> Result<u32, String> {
-    text.parse().ok().filter(|count| (1..=MOST_TASKS).contains(count)).ok_or_else(|| {
-        format!(
-            "`{}` is not a whole number from 1 to {}",
-            excerpt(text),
-            integer(MOST_TASKS.into())
-        )
+    text.parse().ok().filter(|count| (1..=MAX_TASKS).contains(count)).ok_or_else(|| {
+        format!("`{}` is not a whole number from 1 to {}", excerpt(text), integer(MAX_TASKS.into()))
     })
 }
 

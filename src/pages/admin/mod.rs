@@ -7,15 +7,15 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
 use crate::components::layout::{all, heading};
-use crate::components::server_html::Markup;
-use crate::page_data::{Reply, still_page};
+use crate::components::server_html::ServerHtml;
+use crate::page_data::{ServerFnResult, static_page};
 
 #[server(prefix = "/fn", endpoint = "admin", input = GetUrl)]
-async fn read_admin(url: String) -> Reply<Markup> {
+async fn read_admin(url: String) -> ServerFnResult<ServerHtml> {
     Ok(server::page(&url).await)
 }
 
 #[component]
 pub fn AdminPage() -> impl IntoView {
-    still_page(read_admin, |feed| all([heading("Admin"), feed.region(|markup, _| markup.place())]))
+    static_page(read_admin, |data| all([heading("Admin"), data.render(|html, _| html.view())]))
 }

@@ -11,23 +11,23 @@ use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
 use crate::components::chips::{app_badge, badge, preferences, selector_chip};
-use crate::components::figures::{brief, figure, note};
+use crate::components::figures::{brief_resources, figure, note};
 use crate::components::layout::*;
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::components::reservations::reservation_card;
-use crate::components::server_html::Markup;
-use crate::components::task_table::{TasksOf, task_card};
-use crate::components::timeline::{Run, Timeline, run_table, timeline_card};
+use crate::components::server_html::ServerHtml;
+use crate::components::task_table::{TaskParent, task_card};
+use crate::components::timeline::{EventRun, Timeline, run_table, timeline_card};
 use crate::links;
-use crate::page_data::{Reply, page, titled_by_name};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page, titled_by_name};
+use crate::page_url::PageUrl;
 
 /// The most partitions named for one group of tasks.
-const MOST_PARTITIONS: usize = 6;
+const MAX_PARTITIONS: usize = 6;
 
 /// A column of task counts: its title, and its figure for a group.
-type Count = (&'static str, fn(&GroupRow) -> u64);
-const COUNTS: [Count; 3] = [
+type TaskCountColumn = (&'static str, fn(&GroupRow) -> u64);
+const COUNT_COLUMNS: [TaskCountColumn; 3] = [
     ("Running", |group| group.running),
     ("Waiting", |group| group.pending),
     ("Ended", |group| group.ended),
@@ -37,16 +37,16 @@ const COUNTS: [Count; 3] = [
 pub struct AppData {
     detail: AppDetail,
     /// Why it waits, if it does.
-    why: Option<Markup>,
+    why: Option<ServerHtml>,
     window: Window,
     /// `detail.preemptions`, folded.
-    preemptions: Vec<Run>,
+    preemptions: Vec<EventRun>,
     timeline: Timeline,
 }
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
-async fn read_app(url: String) -> Reply<AppData> {
-    let read = crate::ssr::answer(&url, |request| {
+async fn read_app(url: String) -> ServerFnResult<AppData> {
+    let read = crate::ssr::query_cluster(&url, |request| {
         let window = request.window()?;
         let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
         let preemptions =
@@ -59,17 +59,17 @@ async fn read_app(url: String) -> Reply<AppData> {
         Ok(read) => read,
         Err(failure) => return Ok(Err(failure)),
     };
-    let address = Address::parse(&url);
-    let why = why::answer(snapshot, &data.detail.app, &address).await;
+    let page_url = PageUrl::parse(&url);
+    let why = why::render(snapshot, &data.detail.app, &page_url).await;
     Ok(Ok(AppData { why, ..data }))
 }
 
 #[component]
 pub fn AppPage() -> impl IntoView {
-    titled_by_name(page(read_app, |feed| feed.region(body)))
+    titled_by_name(live_page(read_app, |data| data.render(body)))
 }
 
-fn body(data: &AppData, address: &Address) -> AnyView {
+fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
     let AppData { detail, why, window, preemptions, timeline } = data;
     let app = &detail.app;
     let name = app.name.as_ref().map_or_else(nothing, muted);
@@ -77,10 +77,10 @@ fn body(data: &AppData, address: &Address) -> AnyView {
     let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
     let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
     let message = || when(!app.message.is_empty(), || callout(tone, text(&app.message)));
-    let top = why.as_ref().map_or_else(message, Markup::place);
+    let top = why.as_ref().map_or_else(message, ServerHtml::view);
     let reported =
         fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
-    let filter = links::event_filter(address);
+    let filter = links::event_filter(page_url);
     let preempted = when(!preemptions.is_empty(), || {
         let listed: u64 = preemptions.iter().map(|run| run.count).sum();
         let cut = when(listed < app.preempted, || {
@@ -95,7 +95,7 @@ fn body(data: &AppData, address: &Address) -> AnyView {
             reservation_card(&detail.reservations, true),
             preempted,
             timeline_card(timeline, &filter),
-            task_card(&detail.tasks, app.running, TasksOf::App, *window, address),
+            task_card(&detail.tasks, app.running, TaskParent::App, *window, page_url),
         ],
     );
     all([
@@ -145,7 +145,7 @@ fn groups(detail: &AppDetail) -> AnyView {
         vec![column("", "Tasks"), column("", "Nodes that match"), column("", "Partitions")];
     // A source that lists no tasks describes only those that wait.
     let is_listed = detail.tasks.total == detail.app.running;
-    let counts: &[Count] = if is_listed { &COUNTS } else { &COUNTS[1..2] };
+    let counts: &[TaskCountColumn] = if is_listed { &COUNT_COLUMNS } else { &COUNT_COLUMNS[1..2] };
     head.extend(counts.iter().map(|&(title, _)| column("num", title)));
     let rows =
         detail.groups.iter().map(|group| group_row(group, &detail.app.queue, counts)).collect();
@@ -157,11 +157,11 @@ fn groups(detail: &AppDetail) -> AnyView {
     })
 }
 
-fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[Count]) -> AnyView {
+fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) -> AnyView {
     let name = all([
         text(&group.name),
         when(group.driver, || badge("plain", "driver")),
-        note(format!("{} each", brief(&group.resources))),
+        note(format!("{} each", brief_resources(&group.resources))),
     ]);
     let tolerates = when(!group.tolerations.is_empty(), || {
         note(format!("tolerates {}", group.tolerations.join(", ")))
@@ -177,12 +177,12 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[Count]) -> AnyView {
     let named = group
         .partitions
         .iter()
-        .take(MOST_PARTITIONS)
+        .take(MAX_PARTITIONS)
         .map(|name| link(links::queue(queue, Some(name), None), name.as_str()));
     let others = match group.partitions.len() {
         0 => Some(muted("none")),
         count => {
-            (count > MOST_PARTITIONS).then(|| muted(format!("{} more", count - MOST_PARTITIONS)))
+            (count > MAX_PARTITIONS).then(|| muted(format!("{} more", count - MAX_PARTITIONS)))
         }
     };
     let mut cells = vec![

@@ -6,13 +6,17 @@ use allot_core::explain;
 use allot_model::report::{AppRow, AppState, Verdict};
 use allot_server::{Snapshot, trials};
 
-use crate::components::explanation::{Asker, as_form, explanation};
+use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
 use crate::components::layout::{all, callout, text, when};
-use crate::components::server_html::Markup;
-use crate::page_url::Address;
+use crate::components::server_html::ServerHtml;
+use crate::page_url::PageUrl;
 
 /// `None` for work that does not wait. It takes the place of the application's own message.
-pub async fn answer(snapshot: Arc<Snapshot>, app: &AppRow, address: &Address) -> Option<Markup> {
+pub async fn render(
+    snapshot: Arc<Snapshot>,
+    app: &AppRow,
+    page_url: &PageUrl,
+) -> Option<ServerHtml> {
     if app.pending == 0 && app.state != AppState::Rejected {
         return None;
     }
@@ -20,11 +24,15 @@ pub async fn answer(snapshot: Arc<Snapshot>, app: &AppRow, address: &Address) ->
     let Ok(answer) = trials::run(move || explain::why(&tried.cluster, &id)).await else {
         let busy = "Allot is too busy to work out why this waits. Reload the page in a moment.";
         let message = || when(!app.message.is_empty(), || callout("warn", text(&app.message)));
-        return Some(Markup::of(address, || all([message(), callout("info", text(busy))])));
+        return Some(ServerHtml::render(page_url, || {
+            all([message(), callout("info", text(busy))])
+        }));
     };
     let answer = answer.ok().filter(|answer| answer.verdict != Verdict::None)?;
-    let form = as_form(&answer, &app.user, app.priority);
+    let form = fit_params(&answer, &app.user, app.priority);
     // What its suggestions start is the next task, or the whole gang.
     let form = if app.gang { form } else { form.without("count") };
-    Some(Markup::of(address, || explanation(&answer, &snapshot.cluster, Asker::Application, &form)))
+    Some(ServerHtml::render(page_url, || {
+        explanation(&answer, &snapshot.cluster, ExplanationSubject::Application, &form)
+    }))
 }

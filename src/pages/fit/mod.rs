@@ -7,17 +7,17 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
 use crate::components::layout::{all, heading};
-use crate::components::server_html::Markup;
-use crate::page_data::{Reply, still_page};
+use crate::components::server_html::ServerHtml;
+use crate::page_data::{ServerFnResult, static_page};
 
 #[server(prefix = "/fn", endpoint = "fit", input = GetUrl)]
-async fn read_fit(url: String) -> Reply<Markup> {
+async fn read_fit(url: String) -> ServerFnResult<ServerHtml> {
     Ok(server::page(&url).await)
 }
 
 #[component]
 pub fn FitPage() -> impl IntoView {
-    still_page(read_fit, |feed| {
-        all([heading("Would it fit?"), feed.region(|markup, _| markup.place())])
+    static_page(read_fit, |data| {
+        all([heading("Would it fit?"), data.render(|html, _| html.view())])
     })
 }

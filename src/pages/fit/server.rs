@@ -16,130 +16,138 @@ use leptos::prelude::*;
 
 use crate::components::chips::active_filters;
 use crate::components::empty_states::empty;
-use crate::components::explanation::{Asker, as_form, explanation};
-use crate::components::form::{Fault, Field, Filled, actions, form, hidden_fields};
+use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
+use crate::components::form::{Field, FieldError, FormState, actions, form, hidden_fields};
 use crate::components::layout::*;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::components::text_area::text_area;
 use crate::components::work_form::server::{field_choices, read_app_spec};
-use crate::components::work_form::{Choices, submit_button, work_fields};
-use crate::page_data::{Answer, Failure};
-use crate::page_url::Address;
-use crate::ssr::form_reader::fault;
-use crate::ssr::post::{Attempt, asked, posted};
-use crate::ssr::trial::{Setback, trial};
-use crate::ssr::{Console, request};
+use crate::components::work_form::{FieldChoices, submit_button, work_fields};
+use crate::page_data::{PageError, PageResult};
+use crate::page_url::PageUrl;
+use crate::ssr::form_reader::field_error;
+use crate::ssr::post::{PostedForm, posted_or_query, read_form};
+use crate::ssr::trial::{TrialError, run_trial};
+use crate::ssr::{ConsoleState, request};
 
 /// With only these given, the form has been filled in by a link and nothing is asked yet.
-const OPENING: [&str; 4] = ["cluster", "from", "queue", "partition"];
+const PREFILL_PARAMS: [&str; 4] = ["cluster", "from", "queue", "partition"];
 
-struct Outcome {
+struct FitResult {
     answer: Explanation,
     /// The work, as the fields of the form.
     form: Params,
     /// Whether the form that submits work can say all that this work does.
-    is_plain: bool,
+    is_submittable: bool,
 }
 
 /// `POST /fit`.
-pub async fn paste(State(console): State<Console>, request: Request) -> Result<Response, Response> {
-    let (values, request) = posted(request).await?;
+pub async fn post_manifest(
+    State(console): State<ConsoleState>,
+    request: Request,
+) -> Result<Response, Response> {
+    let (values, request) = read_form(request).await?;
     let values = values.only(&["manifest"]).with("from", "manifest");
-    Ok(console.render(request, Some(Attempt { values, faults: Vec::new() })).await)
+    Ok(console.render(request, Some(PostedForm { values, errors: Vec::new() })).await)
 }
 
-pub async fn page(url: &str) -> Answer<Markup> {
-    let address = Address::parse(url);
-    let snapshot = request::snapshot(&address)?;
-    let choices = field_choices(&snapshot.cluster).map_err(Failure::Refused)?;
-    let Attempt { values, .. } = asked(&address);
-    let is_asked = values.iter().any(|(name, _)| !OPENING.contains(&name));
-    let outcome = if is_asked { Some(ask(snapshot.clone(), &values).await) } else { None };
-    let setback = outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
-    setback.inspect(|setback| setback.set_status());
-    let filled = Filled { values: &values, faults: setback.map_or(&[], Setback::faults) };
-    Ok(Markup::of(&address, || {
-        let (answer, onward) = match &outcome {
-            None => (invitation(), nothing()),
-            Some(Err(setback)) => (setback.notice(), nothing()),
-            Some(Ok(Outcome { answer, form, is_plain })) => {
-                let can_submit = *is_plain && answer.verdict != Verdict::Never;
-                let onward = can_submit && request::takes_work(&address.params);
-                let answer = explanation(answer, &snapshot.cluster, Asker::NewWork, form);
-                (answer, when(onward, || submit_button(form)))
+pub async fn page(url: &str) -> PageResult<ServerHtml> {
+    let page_url = PageUrl::parse(url);
+    let snapshot = request::snapshot(&page_url)?;
+    let choices = field_choices(&snapshot.cluster).map_err(PageError::Refused)?;
+    let PostedForm { values, .. } = posted_or_query(&page_url);
+    let is_asked = values.iter().any(|(name, _)| !PREFILL_PARAMS.contains(&name));
+    let result = if is_asked { Some(evaluate(snapshot.clone(), &values).await) } else { None };
+    let trial_error = result.as_ref().and_then(|result| result.as_ref().err());
+    trial_error.inspect(|trial_error| trial_error.set_status());
+    let form_state =
+        FormState { values: &values, errors: trial_error.map_or(&[], TrialError::errors) };
+    Ok(ServerHtml::render(&page_url, || {
+        let (answer, submit) = match &result {
+            None => (empty_prompt(), nothing()),
+            Some(Err(trial_error)) => (trial_error.notice(), nothing()),
+            Some(Ok(FitResult { answer, form, is_submittable })) => {
+                let can_submit = *is_submittable && answer.verdict != Verdict::Never;
+                let submit = can_submit && request::takes_work(&page_url.params);
+                let answer =
+                    explanation(answer, &snapshot.cluster, ExplanationSubject::NewWork, form);
+                (answer, when(submit, || submit_button(form)))
             }
         };
-        let work = outcome.as_ref().and_then(|it| Some(&it.as_ref().ok()?.form));
-        let question = question(&filled, &choices, &address, work, onward);
-        block("with-side", [block("stack", [answer]), question])
+        let work = result.as_ref().and_then(|result| Some(&result.as_ref().ok()?.form));
+        let work_card = work_card(&form_state, &choices, &page_url, work, submit);
+        block("with-side", [block("stack", [answer]), work_card])
     }))
 }
 
-async fn ask(snapshot: Arc<Snapshot>, values: &Params) -> Result<Outcome, Setback> {
+async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult, TrialError> {
     if let Some(manifest) = values.get("manifest").map(str::to_owned) {
-        return trial(move || from_manifest(&snapshot.cluster, &manifest)).await;
+        return run_trial(move || from_manifest(&snapshot.cluster, &manifest)).await;
     }
-    let mut app = read_app_spec(values, &snapshot.cluster).map_err(Setback::Faulty)?;
+    let mut app = read_app_spec(values, &snapshot.cluster).map_err(TrialError::Invalid)?;
     // A suggestion's link carries on the node affinity, for which the form has no field.
-    let affinity = Sieve::from_params(&values.only(&["anyOf"])).map_err(|it| fault("", it))?.any_of;
+    let affinity = Sieve::from_params(&values.only(&["anyOf"]))
+        .map_err(|error| field_error("", error))?
+        .any_of;
     app.groups.iter_mut().for_each(|group| group.constraints.any_of.clone_from(&affinity));
     let (form, has_queue) = (values.without("cluster"), app.queue.depth() > 0);
-    let answer = trial(move || {
+    let answer = run_trial(move || {
         explain::fit(&snapshot.cluster, app).map_err(|error| match error {
             QueryError::BadParameter { parameter, cause } if parameter == "count" => {
-                fault("count", cause)
+                field_error("count", cause)
             }
             _ if !has_queue => {
-                fault("queue", "name a leaf queue, since no placement rule gives one")
+                field_error("queue", "name a leaf queue, since no placement rule gives one")
             }
-            QueryError::BadParameter { cause, .. } => fault("queue", cause),
-            unknown => fault("queue", unknown),
+            QueryError::BadParameter { cause, .. } => field_error("queue", cause),
+            unknown => field_error("queue", unknown),
         })
     });
-    Ok(Outcome { answer: answer.await?, form, is_plain: affinity.is_empty() })
+    Ok(FitResult { answer: answer.await?, form, is_submittable: affinity.is_empty() })
 }
 
-fn from_manifest(cluster: &Cluster, manifest: &str) -> Result<Outcome, Fault> {
-    let app = body::manifest(manifest.as_bytes(), cluster).map_err(|it| fault("manifest", it))?;
-    let (user, priority, is_plain) = (app.user.clone(), app.priority, is_plain(&app));
-    let answer = explain::fit(cluster, app).map_err(|it| fault("manifest", it))?;
-    Ok(Outcome { form: as_form(&answer, &user, priority), answer, is_plain })
+fn from_manifest(cluster: &Cluster, manifest: &str) -> Result<FitResult, FieldError> {
+    let app = body::manifest(manifest.as_bytes(), cluster)
+        .map_err(|error| field_error("manifest", error))?;
+    let (user, priority, is_submittable) = (app.user.clone(), app.priority, is_submittable(&app));
+    let answer = explain::fit(cluster, app).map_err(|error| field_error("manifest", error))?;
+    Ok(FitResult { form: fit_params(&answer, &user, priority), answer, is_submittable })
 }
 
-fn is_plain(app: &AppSpec) -> bool {
+fn is_submittable(app: &AppSpec) -> bool {
     let [group] = app.groups.as_slice() else { return false };
     group.constraints.any_of.is_empty() && group.constraints.unmodelled.is_empty()
 }
 
-fn invitation() -> AnyView {
+fn empty_prompt() -> AnyView {
     let advice = "Give a queue and what each task needs, or paste a manifest. Allot tries the work \
                   on a copy of the cluster, and says whether it would start, where, or why not.";
     block("card", [empty("Describe some work", text(advice))])
 }
 
 /// `work` is what was last answered, which the form takes over from a manifest.
-fn question(
-    filled: &Filled,
-    choices: &Choices,
-    address: &Address,
+fn work_card(
+    form_state: &FormState,
+    choices: &FieldChoices,
+    page_url: &PageUrl,
     work: Option<&Params>,
-    onward: AnyView,
+    submit: AnyView,
 ) -> AnyView {
-    let is_pasted = filled.values.get("from").or(filled.values.get("manifest")).is_some();
+    let is_pasted = form_state.values.get("from").or(form_state.values.get("manifest")).is_some();
     let as_fields = work.unwrap_or(&Params::default()).url("/fit");
     let ways = vec![
-        control("", as_fields, !is_pasted, text("Form")),
-        control("", "/fit?from=manifest".into(), is_pasted, text("Manifest")),
+        in_page_link("", as_fields, !is_pasted, text("Form")),
+        in_page_link("", "/fit?from=manifest".into(), is_pasted, text("Manifest")),
     ];
     let (method, fields) = if is_pasted {
         let hint = "A Pod, Job, Deployment, StatefulSet, ReplicaSet or CronJob, as YAML or JSON.";
         let field = Field::text("manifest", "Manifest", "apiVersion: batch/v1\nkind: Job");
-        ("post", text_area(filled, field, hint))
+        ("post", text_area(form_state, field, hint))
     } else {
-        let kept = hidden_fields(&address.params.only(&["cluster", "anyOf"]));
-        ("get", all([work_fields(filled, choices), active_filters(address, &["anyOf"]), kept]))
+        let kept = hidden_fields(&page_url.params.only(&["cluster", "anyOf"]));
+        ("get", all([work_fields(form_state, choices), active_filters(page_url, &["anyOf"]), kept]))
     };
     let action = if is_pasted { "/fit?from=manifest" } else { "/fit" };
-    let content = all([block("fields", [fields]), actions("Try it", true, onward)]);
+    let content = all([block("fields", [fields]), actions("Try it", true, submit)]);
     card("The work", switch("Describe it by", ways), [form(method, action.into(), content)])
 }

@@ -25,7 +25,7 @@ pub fn heat_card(data: &LabelData, filter: &Params) -> AnyView {
     let title = format!("Share of {noun} requested, node by node");
     let rows =
         data.groups.groups.iter().zip(&data.heat.rows).filter(|(_, cells)| !cells.is_empty());
-    let rows: Vec<_> = rows.map(|(group, cells)| strip(data, group, cells, filter)).collect();
+    let rows: Vec<_> = rows.map(|(group, cells)| heat_row(data, group, cells, filter)).collect();
     if rows.is_empty() {
         return card(
             title,
@@ -45,8 +45,8 @@ pub fn heat_card(data: &LabelData, filter: &Params) -> AnyView {
     card(title, muted(scale), [block("heat", rows), block("legend", legend)])
 }
 
-fn strip(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &Params) -> AnyView {
-    let fullest_first = links::narrowed(filter, &data.groups.key, group.value.as_deref())
+fn heat_row(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &Params) -> AnyView {
+    let fullest_first = links::narrow_to_label(filter, &data.groups.key, group.value.as_deref())
         .with("state", "ready")
         .with("sort", format!("-used:{}", data.resource));
     let mut before = 0;
@@ -58,7 +58,7 @@ fn strip(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &Para
         before += cell.nodes;
         let (class, _) = LEVELS[if cell.percent >= 100 { 5 } else { usize::from(cell.percent.div_ceil(25)) }];
         // Hundreds of stops would bury the rest of the page; the value's link lists the same nodes.
-        view! { <a class=class rel=relation(&href) href=links::here(href) tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
+        view! { <a class=class rel=link_rel(&href) href=links::href(href) tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
     });
     let squares = view! { <div class="cells" aria-hidden="true">{squares.collect_view()}</div> };
     let count = |wanted: fn(u8) -> bool| {

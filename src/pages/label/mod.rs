@@ -11,22 +11,22 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use crate::components::bar::{Segment, TONES, split_bar, swatch};
+use crate::components::bar::{BarSegment, TONES, split_bar, swatch};
 use crate::components::chips::{active_filters, value_chip};
 use crate::components::empty_states::empty;
 use crate::components::figures::{figure, linked_amount, linked_count, not_ready_links};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::links;
-use crate::page_data::{Reply, page, titled_by_name};
-use crate::page_url::{Address, use_address};
+use crate::page_data::{ServerFnResult, live_page, titled_by_name};
+use crate::page_url::{PageUrl, use_page_url};
 
 /// The look of the queues that use too little to get one of their own.
-const OTHERS: &str = "tone-other";
+const OTHER_QUEUES_TONE: &str = "tone-other";
 /// How many of a value's queues are named under its bar.
-const NAMED: usize = 4;
+const MAX_NAMED_QUEUES: usize = 4;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LabelData {
@@ -35,15 +35,15 @@ pub struct LabelData {
     window: Window,
     resource: ResourceName,
     resources: Vec<ResourceName>,
-    history: Option<Markup>,
+    history: Option<ServerHtml>,
 }
 
 #[server(prefix = "/fn", endpoint = "label", input = GetUrl)]
-async fn read_label(url: String) -> Reply<LabelData> {
+async fn read_label(url: String) -> ServerFnResult<LabelData> {
     use allot_core::query;
     use allot_model::query::{NodeFilter, QueryError};
 
-    let mut answer = crate::ssr::answer(&url, |request| {
+    let mut answer = crate::ssr::query_cluster(&url, |request| {
         let key =
             request.name.parse().map_err(|_| QueryError::unknown("label key", &request.name))?;
         let (filter, window) = (NodeFilter::from_params(&request.params)?, request.window()?);
@@ -67,7 +67,8 @@ async fn read_label(url: String) -> Reply<LabelData> {
     })?;
     if let Ok(data) = &mut answer {
         let subject = Params::default().with("label", &data.groups.key);
-        data.history = crate::components::history::card_of(&url, subject, &data.resource).await;
+        data.history =
+            crate::components::history::history_card(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -85,23 +86,23 @@ fn covers_every_value(heat: &HeatMap, groups: &LabelGroups) -> bool {
 
 #[component]
 pub fn LabelPage() -> impl IntoView {
-    titled_by_name(page(read_label, |feed| {
-        let address = use_address();
+    titled_by_name(live_page(read_label, |data| {
+        let page_url = use_page_url();
         let title = move || {
             subject_heading(
                 vec![link("/labels".into(), "Labels")],
-                address.with(Address::name),
+                page_url.with(PageUrl::name),
                 nothing(),
             )
         };
         let finder =
             view! { <SelectorBox placeholder="Only the nodes that match this selector" /> };
-        all([title.into_any(), finder.into_any(), feed.region(body)])
+        all([title.into_any(), finder.into_any(), data.render(body)])
     }))
 }
 
-fn body(data: &LabelData, address: &Address) -> AnyView {
-    let filters = active_filters(address, &links::NODE_FILTERS[1..]);
+fn body(data: &LabelData, page_url: &PageUrl) -> AnyView {
+    let filters = active_filters(page_url, &links::NODE_FILTERS[1..]);
     if data.groups.total == 0 {
         return block(
             "stack",
@@ -109,21 +110,21 @@ fn body(data: &LabelData, address: &Address) -> AnyView {
                 filters,
                 block(
                     "card",
-                    [empty("No node matches", link(address.path.clone(), "Clear the filters"))],
+                    [empty("No node matches", link(page_url.path.clone(), "Clear the filters"))],
                 ),
             ],
         );
     }
-    let filter = address.params.only(&links::NODE_FILTERS);
-    let (values, heat) = (values(data, &filter, address), heat_map::heat_card(data, &filter));
+    let filter = page_url.params.only(&links::NODE_FILTERS);
+    let (values, heat) = (values(data, &filter, page_url), heat_map::heat_card(data, &filter));
     block(
         "stack",
-        [filters, values, heat, data.history.as_ref().map_or_else(nothing, Markup::place)],
+        [filters, values, heat, data.history.as_ref().map_or_else(nothing, ServerHtml::view)],
     )
 }
 
 /// The queues that get a tone of their own, in tree order so that the tones hold still.
-fn toned_queues(data: &LabelData) -> Vec<&QueuePath> {
+fn coloured_queues(data: &LabelData) -> Vec<&QueuePath> {
     let mut totals: Vec<(&QueuePath, Amount)> = Vec::new();
     for usage in data.groups.groups.iter().flat_map(|group| group.queues.iter().flatten()) {
         match totals.iter_mut().find(|(queue, _)| **queue == usage.queue) {
@@ -137,10 +138,10 @@ fn toned_queues(data: &LabelData) -> Vec<&QueuePath> {
     totals.into_iter().map(|(queue, _)| queue).collect()
 }
 
-fn values(data: &LabelData, filter: &Params, address: &Address) -> AnyView {
+fn values(data: &LabelData, filter: &Params, page_url: &PageUrl) -> AnyView {
     let (groups, resource) = (&data.groups.groups, &data.resource);
     let scale = groups.iter().map(|group| group.capacity.get(resource)).max().unwrap_or(0);
-    let toned = toned_queues(data);
+    let coloured = coloured_queues(data);
     let head = vec![
         column("", "Value"),
         column("num", "Nodes"),
@@ -152,18 +153,20 @@ fn values(data: &LabelData, filter: &Params, address: &Address) -> AnyView {
         column("num", "Capacity"),
         column("num", "Free"),
     ];
-    let rows = groups.iter().map(|group| value_row(data, group, &toned, scale, filter)).collect();
-    let keys = toned.iter().zip(TONES).map(|(queue, tone)| {
+    let rows =
+        groups.iter().map(|group| value_row(data, group, &coloured, scale, filter)).collect();
+    let keys = coloured.iter().zip(TONES).map(|(queue, tone)| {
         swatch(
             tone,
             styled_link("quiet", links::queue(queue, None, Some(resource)), text(queue.as_str())),
         )
     });
-    let legend =
-        when(!toned.is_empty(), || block("legend", keys.chain([swatch(OTHERS, text("others"))])));
+    let legend = when(!coloured.is_empty(), || {
+        block("legend", keys.chain([swatch(OTHER_QUEUES_TONE, text("others"))]))
+    });
     let body =
-        [table("Values", head, rows), legend, pager(address, data.window, data.groups.total)];
-    card("By value", resource_switch(address, &data.resources, resource), body)
+        [table("Values", head, rows), legend, pager(page_url, data.window, data.groups.total)];
+    card("By value", resource_switch(page_url, &data.resources, resource), body)
 }
 
 fn value_name(data: &LabelData, group: &LabelGroup, filter: &Params) -> AnyView {
@@ -171,7 +174,7 @@ fn value_name(data: &LabelData, group: &LabelGroup, filter: &Params) -> AnyView 
         Some(value) => value_chip(filter, &data.groups.key, value),
         None => styled_link(
             "quiet muted",
-            links::narrowed(filter, &data.groups.key, None).url("/nodes"),
+            links::narrow_to_label(filter, &data.groups.key, None).url("/nodes"),
             text("not set"),
         ),
     }
@@ -180,13 +183,13 @@ fn value_name(data: &LabelData, group: &LabelGroup, filter: &Params) -> AnyView 
 fn value_row(
     data: &LabelData,
     group: &LabelGroup,
-    toned: &[&QueuePath],
+    coloured: &[&QueuePath],
     scale: Amount,
     filter: &Params,
 ) -> AnyView {
     let resource = &data.resource;
     let gauge = Gauge::of(resource, &group.used, &group.capacity);
-    let these = links::narrowed(filter, &data.groups.key, group.value.as_deref());
+    let these = links::narrow_to_label(filter, &data.groups.key, group.value.as_deref());
     let queues = group.queues.as_deref().unwrap_or_default();
 
     let used_by = |queue: &QueuePath| {
@@ -195,10 +198,13 @@ fn value_row(
             .find(|usage| usage.queue == *queue)
             .map_or(0, |usage| usage.used.get(resource))
     };
-    let mut fill: Vec<Segment> =
-        toned.iter().zip(TONES).map(|(queue, tone)| (tone, used_by(queue))).collect();
-    fill.push((OTHERS, gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum())));
-    let named = queues.iter().take(NAMED).map(|usage| {
+    let mut fill: Vec<BarSegment> =
+        coloured.iter().zip(TONES).map(|(queue, tone)| (tone, used_by(queue))).collect();
+    fill.push((
+        OTHER_QUEUES_TONE,
+        gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum()),
+    ));
+    let named = queues.iter().take(MAX_NAMED_QUEUES).map(|usage| {
         let words = format!(
             "{} {}",
             usage.queue.name(),
@@ -208,7 +214,7 @@ fn value_row(
     });
     let by_queue = match &group.queues {
         None => Some(text("split by queue unknown")),
-        Some(queues) => (queues.len() > NAMED).then(|| {
+        Some(queues) => (queues.len() > MAX_NAMED_QUEUES).then(|| {
             link(
                 these.only(&["selector", "partition"]).with("resource", resource).url("/queues"),
                 "all queues",

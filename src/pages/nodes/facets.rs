@@ -8,12 +8,12 @@ use super::NodesData;
 use crate::components::chips::value_text;
 use crate::components::layout::*;
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
-pub fn facets(data: &NodesData, address: &Address) -> AnyView {
+pub fn facets(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let by_parameter = |name: &str, value: &str, nodes: u64| {
-        let is_set = address.params.get(name) == Some(value);
-        choice(address.with(name, if is_set { "" } else { value }), is_set, text(value), nodes)
+        let is_set = page_url.params.get(name) == Some(value);
+        choice(page_url.with(name, if is_set { "" } else { value }), is_set, text(value), nodes)
     };
     let partitions = data.partitions.iter().filter(|(_, nodes)| *nodes > 0);
     let partitions =
@@ -27,12 +27,12 @@ pub fn facets(data: &NodesData, address: &Address) -> AnyView {
         facet(text("Partition"), partitions.collect()),
         facet(text("State"), states.collect()),
     ];
-    groups.extend(data.facets.iter().map(|row| label_facet(row, data.list.total, address)));
+    groups.extend(data.facets.iter().map(|row| label_facet(row, data.list.total, page_url)));
     view! { <nav class="facets" aria-label="Narrow the nodes">{groups}</nav> }.into_any()
 }
 
-fn label_facet(row: &LabelRow, matching: u64, address: &Address) -> AnyView {
-    let narrowed = |value| links::narrowed(&address.params, &row.key, value).url("/nodes");
+fn label_facet(row: &LabelRow, matching: u64, page_url: &PageUrl) -> AnyView {
+    let narrowed = |value| links::narrow_to_label(&page_url.params, &row.key, value).url("/nodes");
     let values = row.examples.iter().map(|example| {
         choice(
             narrowed(Some(&example.value)),
@@ -45,7 +45,7 @@ fn label_facet(row: &LabelRow, matching: u64, address: &Address) -> AnyView {
     if row.nodes < matching {
         choices.push(choice(narrowed(None), false, muted("not set"), matching - row.nodes));
     }
-    let by_value = address.params.only(&links::NODE_FILTERS).url(&links::label(&row.key));
+    let by_value = page_url.params.only(&links::NODE_FILTERS).url(&links::label(&row.key));
     if row.values > row.examples.len() as u64 {
         choices.push(styled_link(
             "more",
@@ -63,5 +63,10 @@ fn facet(title: AnyView, choices: Vec<AnyView>) -> AnyView {
 }
 
 fn choice(href: String, is_set: bool, name: AnyView, nodes: u64) -> AnyView {
-    control("choice", href, is_set, all([span("", name), muted(format::integer(nodes.into()))]))
+    in_page_link(
+        "choice",
+        href,
+        is_set,
+        all([span("", name), muted(format::integer(nodes.into()))]),
+    )
 }

@@ -12,9 +12,9 @@ use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::reservations::reservation_note;
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
-pub fn node_card(data: &NodesData, address: &Address) -> AnyView {
+pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
     if data.cluster_nodes == 0 {
         return block("card", [no_nodes()]);
     }
@@ -27,22 +27,22 @@ pub fn node_card(data: &NodesData, address: &Address) -> AnyView {
         ]);
         return block("card", [empty("No node matches", advice)]);
     }
-    let rows = data.list.items.iter().map(|node| node_row(node, data, address)).collect();
+    let rows = data.list.items.iter().map(|node| node_row(node, data, page_url)).collect();
     let change = when(data.may_change, || {
-        let form = filters(address, &links::NODE_FILTERS).url("/admin");
+        let form = filters(page_url, &links::NODE_FILTERS).url("/admin");
         styled_link("button", form, text("Change nodes"))
     });
-    let columns = column_chooser(data, address);
-    let tools = all([related_queues(address), columns, download(data, address), change]);
+    let columns = column_chooser(data, page_url);
+    let tools = all([related_queues(page_url), columns, download(data, page_url), change]);
     let body = [
-        table("Node list", head(data, address), rows),
-        pager(address, data.window, data.list.total),
+        table("Node list", head(data, page_url), rows),
+        pager(page_url, data.window, data.list.total),
     ];
     card(format::count(data.list.total, "node"), tools, body)
 }
 
-fn head(data: &NodesData, address: &Address) -> Vec<AnyView> {
-    let sort = address.params.get("sort").unwrap_or("name");
+fn head(data: &NodesData, page_url: &PageUrl) -> Vec<AnyView> {
+    let sort = page_url.params.get("sort").unwrap_or("name");
     // Figures are most telling greatest first, names from the start.
     let sortable = |class: &'static str,
                     title: &str,
@@ -55,8 +55,8 @@ fn head(data: &NodesData, address: &Address) -> Vec<AnyView> {
             _ => None,
         });
         let descend = order.map_or(greatest_first, |order| order == "ascending");
-        let href = address.with("sort", format!("{}{key}", if descend { "-" } else { "" }));
-        let title = control("sort", href, false, text(title));
+        let href = page_url.with("sort", format!("{}{key}", if descend { "-" } else { "" }));
+        let title = in_page_link("sort", href, false, text(title));
         view! { <th scope="col" class=class aria-sort=order title=full_title>{title}</th> }
             .into_any()
     };
@@ -91,7 +91,7 @@ fn short_key(key: &LabelKey) -> &str {
     key.as_str().rsplit('/').next().unwrap_or_default()
 }
 
-fn node_row(node: &NodeRow, data: &NodesData, address: &Address) -> AnyView {
+fn node_row(node: &NodeRow, data: &NodesData, page_url: &PageUrl) -> AnyView {
     let state =
         if node.state == NodeState::Ready { muted("ready") } else { node_badge(node.state) };
     let held = data.reservations.iter().find(|held| held.node == node.name);
@@ -105,7 +105,7 @@ fn node_row(node: &NodeRow, data: &NodesData, address: &Address) -> AnyView {
     let label = |key| {
         node.labels
             .get(key)
-            .map_or_else(|| muted("not set"), |value| value_chip(&address.params, key, value))
+            .map_or_else(|| muted("not set"), |value| value_chip(&page_url.params, key, value))
     };
     cells.extend(data.columns.iter().map(|key| cell("", label(key))));
 
@@ -118,12 +118,12 @@ fn with_columns<'a>(params: &Params, columns: impl IntoIterator<Item = &'a Label
     columns.into_iter().fold(params.without("column"), |params, key| params.plus("column", key))
 }
 
-fn column_chooser(data: &NodesData, address: &Address) -> AnyView {
+fn column_chooser(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let choice = |key: &LabelKey| {
-        let params = with_columns(&address.params, &data.columns).toggled("column", key.as_str());
+        let params = with_columns(&page_url.params, &data.columns).toggled("column", key.as_str());
         let params =
             if params.get("column").is_none() { params.plus("column", NO_COLUMNS) } else { params };
-        control("check", params.url("/nodes"), data.columns.contains(key), text(key.as_str()))
+        in_page_link("check", params.url("/nodes"), data.columns.contains(key), text(key.as_str()))
     };
     when(!data.keys.is_empty(), || {
         view! {
@@ -137,24 +137,24 @@ fn column_chooser(data: &NodesData, address: &Address) -> AnyView {
 }
 
 /// The filters in the API's own terms, which know no pasted block.
-fn filters(address: &Address, names: &[&str]) -> Params {
-    address
+fn filters(page_url: &PageUrl, names: &[&str]) -> Params {
+    page_url
         .params
         .only(names)
-        .with("selector", links::selector_in(&address.params).unwrap_or_default())
+        .with("selector", links::selector_param(&page_url.params).unwrap_or_default())
 }
 
-fn related_queues(address: &Address) -> AnyView {
-    link(filters(address, &["partition"]).url("/queues"), "Queues on these nodes")
+fn related_queues(page_url: &PageUrl) -> AnyView {
+    link(filters(page_url, &["partition"]).url("/queues"), "Queues on these nodes")
 }
 
 /// Every matching node, with the chosen label columns, or with all labels if none were chosen.
-fn download(data: &NodesData, address: &Address) -> AnyView {
-    let chosen = data.columns.iter().filter(|_| address.params.get("column").is_some());
-    let href = with_columns(&filters(address, &links::NODE_FILTERS), chosen)
-        .with("sort", address.params.get("sort").unwrap_or_default())
+fn download(data: &NodesData, page_url: &PageUrl) -> AnyView {
+    let chosen = data.columns.iter().filter(|_| page_url.params.get("column").is_some());
+    let href = with_columns(&filters(page_url, &links::NODE_FILTERS), chosen)
+        .with("sort", page_url.params.get("sort").unwrap_or_default())
         .with("format", "csv")
         .url("/api/v1/nodes");
-    view! { <a class="button" href=links::here(href) download="nodes.csv">"Download CSV"</a> }
+    view! { <a class="button" href=links::href(href) download="nodes.csv">"Download CSV"</a> }
         .into_any()
 }

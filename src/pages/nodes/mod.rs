@@ -11,11 +11,11 @@ use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
 use crate::components::chips::active_filters;
-use crate::components::figures::{brief, not_ready_links, note, resource_tile, tile};
+use crate::components::figures::{brief_resources, not_ready_links, note, resource_tile, tile};
 use crate::components::layout::*;
 use crate::components::selector_box::SelectorBox;
-use crate::page_data::{Reply, page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::PageUrl;
 
 /// The value of `column` that asks for no label column, where none at all asks for the usual ones.
 const NO_COLUMNS: &str = "-";
@@ -37,11 +37,11 @@ pub struct NodesData {
 }
 
 #[server(prefix = "/fn", endpoint = "nodes", input = GetUrl)]
-async fn read_nodes(url: String) -> Reply<NodesData> {
+async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
     use allot_core::query;
     use allot_model::query::{NodeFilter, NodeOrder};
 
-    crate::ssr::answer(&url, |request| {
+    crate::ssr::query_cluster(&url, |request| {
         let (cluster, window) = (request.cluster, request.window()?);
         let filter = NodeFilter::from_params(&request.params)?;
         let mut list = query::nodes(
@@ -87,7 +87,7 @@ async fn read_nodes(url: String) -> Reply<NodesData> {
 /// The chosen label columns, else the two keys that say most about a node of this cluster.
 #[cfg(feature = "ssr")]
 fn label_columns(
-    request: &crate::ssr::Request<'_>,
+    request: &crate::ssr::PageRequest<'_>,
 ) -> Result<Vec<LabelKey>, allot_model::query::QueryError> {
     use allot_model::query::{NodeFilter, QueryError};
 
@@ -111,29 +111,29 @@ fn label_columns(
 
 #[component]
 pub fn NodesPage() -> impl IntoView {
-    page(read_nodes, |feed| {
+    live_page(read_nodes, |data| {
         let finder = view! { <SelectorBox placeholder="Selector, such as zone in (a,b),!spot, or a pasted nodeSelector block" /> };
-        all([heading("Nodes"), finder.into_any(), feed.region(body)])
+        all([heading("Nodes"), finder.into_any(), data.render(body)])
     })
 }
 
-fn body(data: &NodesData, address: &Address) -> AnyView {
-    let filters = active_filters(address, &crate::links::NODE_FILTERS[1..]);
+fn body(data: &NodesData, page_url: &PageUrl) -> AnyView {
+    let filters = active_filters(page_url, &crate::links::NODE_FILTERS[1..]);
     let results =
-        block("with-facets", [list::node_card(data, address), facets::facets(data, address)]);
-    block("stack", [filters, totals(data, address), results])
+        block("with-facets", [list::node_card(data, page_url), facets::facets(data, page_url)]);
+    block("stack", [filters, totals(data, page_url), results])
 }
 
-fn totals(data: &NodesData, address: &Address) -> AnyView {
+fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let list = &data.list;
     let matched = view! { <span role="status">{format::integer(list.total.into())} {muted(format!(" of {}", format::integer(data.cluster_nodes.into())))}</span> };
     let apart = when(list.not_ready.nodes() > 0, || {
-        note(format!("Not in these totals: {}", brief(&list.not_ready.capacity)))
+        note(format!("Not in these totals: {}", brief_resources(&list.not_ready.capacity)))
     });
     let nodes = tile(
         "Matching nodes".into(),
         matched.into_any(),
-        [not_ready_links(&list.not_ready, &address.params), apart],
+        [not_ready_links(&list.not_ready, &page_url.params), apart],
     );
     let resource = |resource: &ResourceName| {
         let gauge = Gauge::of(resource, &list.used, &list.capacity);
@@ -143,7 +143,7 @@ fn totals(data: &NodesData, address: &Address) -> AnyView {
         resource_tile(
             &gauge,
             list.free.get(resource),
-            address.with("sort", format!("-used:{resource}")),
+            page_url.with("sort", format!("-used:{resource}")),
         )
     };
     block("tiles", [nodes].into_iter().chain(data.resources.iter().map(resource)))

@@ -8,33 +8,37 @@ use allot_server::{Snapshot, trials};
 use leptos::prelude::*;
 
 use crate::components::bar::share_bar;
-use crate::components::figures::{brief, figure};
+use crate::components::figures::{brief_resources, figure};
 use crate::components::layout::*;
-use crate::components::server_html::Markup;
-use crate::components::verdict::{cut_note, estimate_badge, number, verdict_badge};
+use crate::components::server_html::ServerHtml;
+use crate::components::verdict::{estimate_badge, number, truncation_note, verdict_badge};
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
-const USUAL_ROWS: usize = 6;
-const MOST_ROWS: usize = 200;
-const MOST_EXAMPLES: usize = 3;
+const DEFAULT_ROWS: usize = 6;
+const MAX_ROWS: usize = 200;
+const MAX_EXAMPLES: usize = 3;
 
 /// `None` if nothing is held back.
-pub async fn answer(snapshot: Arc<Snapshot>, address: &Address) -> Option<Markup> {
+pub async fn render(snapshot: Arc<Snapshot>, page_url: &PageUrl) -> Option<ServerHtml> {
     let Ok(found) = trials::run(move || snapshot.bottlenecks()).await else {
         let busy = "Allot is too busy to work out why work waits. Reload the page in a moment.";
-        return Some(Markup::of(address, || callout("info", text(busy))));
+        return Some(ServerHtml::render(page_url, || callout("info", text(busy))));
     };
-    (found.total > 0).then(|| Markup::of(address, || list(&found, address)))
+    (found.total > 0).then(|| ServerHtml::render(page_url, || list(&found, page_url)))
 }
 
-fn list(found: &Bottlenecks, address: &Address) -> AnyView {
-    let is_open = address.params.get("waiting") == Some("all");
-    let shown = &found.items[..found.items.len().min(if is_open { MOST_ROWS } else { USUAL_ROWS })];
-    let toggle =
-        |value, words: String| control("", address.with("waiting", value), false, text(words));
+fn list(found: &Bottlenecks, page_url: &PageUrl) -> AnyView {
+    let is_open = page_url.params.get("waiting") == Some("all");
+    let shown =
+        &found.items[..found.items.len().min(if is_open { MAX_ROWS } else { DEFAULT_ROWS })];
+    let toggle = |value, words: String| {
+        in_page_link("", page_url.with("waiting", value), false, text(words))
+    };
     let toggle = match (is_open, found.total > shown.len() as u64) {
-        (true, _) => all([cut_note(shown.len(), found.total), toggle("", "Show fewer".into())]),
+        (true, _) => {
+            all([truncation_note(shown.len(), found.total), toggle("", "Show fewer".into())])
+        }
         (false, true) => toggle("all", format!("Show all {}", found.total)),
         (false, false) => nothing(),
     };
@@ -49,13 +53,13 @@ fn list(found: &Bottlenecks, address: &Address) -> AnyView {
         column("num", "They ask for"),
     ];
     let tasks = found.items.iter().map(|item| item.tasks).sum();
-    let rows = shown.iter().map(|item| line(item, tasks)).collect();
+    let rows = shown.iter().map(|item| table_row(item, tasks)).collect();
     let tools = all([ready, estimate_badge(found.estimate), toggle]);
     card("Why work waits", tools, [table("Bottlenecks", head, rows)])
 }
 
-fn line(item: &Bottleneck, all_tasks: u64) -> AnyView {
-    let examples = item.examples.iter().take(MOST_EXAMPLES);
+fn table_row(item: &Bottleneck, all_tasks: u64) -> AnyView {
+    let examples = item.examples.iter().take(MAX_EXAMPLES);
     let others = item.apps.saturating_sub(examples.len() as u64);
     let others = when(others > 0, || {
         let queue = item.queue.clone().unwrap_or_else(QueuePath::root);
@@ -64,7 +68,7 @@ fn line(item: &Bottleneck, all_tasks: u64) -> AnyView {
     });
     let examples = examples.map(|id| link(links::app(id), id));
     let title = all([
-        styled_link("quiet strong", subject(item), text(&item.title)),
+        styled_link("quiet strong", subject_url(item), text(&item.title)),
         when(item.verdict == Verdict::Never, || verdict_badge(item.verdict)),
         span("note list", all(examples.chain([others]))),
     ]);
@@ -74,19 +78,19 @@ fn line(item: &Bottleneck, all_tasks: u64) -> AnyView {
         cell("wide", share_bar(share, all_tasks.into(), &[("used", item.tasks.into())])),
         figure(number(item.tasks), None),
         figure(number(item.apps), None),
-        figure(text(brief(&item.demand)), None),
+        figure(text(brief_resources(&item.demand)), None),
     ];
     row("", title, cells)
 }
 
 /// The page of the limit or the pool.
-fn subject(item: &Bottleneck) -> String {
+fn subject_url(item: &Bottleneck) -> String {
     let (partition, resource) = (item.partition.as_ref(), item.resource.as_ref());
     match (&item.queue, item.code) {
         (Some(queue), _) => links::queue(queue, partition, resource),
         (None, ReasonCode::NoMatchingNode) => "/labels".into(),
         (None, ReasonCode::EmptyPartition) => "/queues?view=matrix".into(),
         (None, ReasonCode::NotModelled) => links::pending_apps(&QueuePath::root(), partition),
-        (None, _) => links::scope(partition).url("/nodes"),
+        (None, _) => links::partition_params(partition).url("/nodes"),
     }
 }

@@ -15,29 +15,29 @@ use serde::{Deserialize, Serialize};
 use crate::components::chips::{badge, selector_chip};
 use crate::components::empty_states::no_nodes;
 use crate::components::figures::{
-    brief, figure, linked, linked_count, main_resources, meter, not_ready_links, note,
+    brief_resources, figure, linked, linked_count, main_resources, meter, not_ready_links, note,
     resource_tile, tile,
 };
 use crate::components::layout::*;
 use crate::components::pager::pager;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::links;
-use crate::page_data::{Reply, page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::PageUrl;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OverviewData {
     overview: Overview,
-    bottlenecks: Option<Markup>,
+    bottlenecks: Option<ServerHtml>,
     partitions: PartitionList,
     window: Window,
     notes: Vec<String>,
 }
 
 #[server(prefix = "/fn", endpoint = "overview", input = GetUrl)]
-async fn read_overview(url: String) -> Reply<OverviewData> {
+async fn read_overview(url: String) -> ServerFnResult<OverviewData> {
     use allot_core::query;
-    let read = crate::ssr::answer(&url, |request| {
+    let read = crate::ssr::query_cluster(&url, |request| {
         let window = request.window()?;
         let concerns = if request.params.get("attention") == Some("all") { 200 } else { 6 };
         let data = OverviewData {
@@ -53,26 +53,26 @@ async fn read_overview(url: String) -> Reply<OverviewData> {
         Ok(read) => read,
         Err(failure) => return Ok(Err(failure)),
     };
-    let address = Address::parse(&url);
-    let bottlenecks = bottlenecks::answer(snapshot, &address).await;
+    let page_url = PageUrl::parse(&url);
+    let bottlenecks = bottlenecks::render(snapshot, &page_url).await;
     Ok(Ok(OverviewData { bottlenecks, ..data }))
 }
 
 #[component]
 pub fn OverviewPage() -> impl IntoView {
-    page(read_overview, |feed| all([heading("Overview"), feed.region(body)]))
+    live_page(read_overview, |data| all([heading("Overview"), data.render(body)]))
 }
 
-fn body(data: &OverviewData, address: &Address) -> AnyView {
+fn body(data: &OverviewData, page_url: &PageUrl) -> AnyView {
     let resources = main_resources(&data.partitions.cluster.capacity);
     block(
         "stack",
         [
             tiles(data, &resources),
             notes(&data.notes),
-            attention(&data.overview, address),
-            data.bottlenecks.as_ref().map_or_else(nothing, Markup::place),
-            partitions(data, &resources, address),
+            attention(&data.overview, page_url),
+            data.bottlenecks.as_ref().map_or_else(nothing, ServerHtml::view),
+            partitions(data, &resources, page_url),
         ],
     )
 }
@@ -107,24 +107,26 @@ fn apps_in(state: AppState) -> String {
     Params::default().with("state", state.as_str()).url("/apps")
 }
 
-fn attention(overview: &Overview, address: &Address) -> AnyView {
+fn attention(overview: &Overview, page_url: &PageUrl) -> AnyView {
     if overview.attention.is_empty() {
         let calm = muted(
             "Nothing. Every node is ready, and no waiting work asks for more than a max or a partition has left.",
         );
         return card("Needs attention", nothing(), [block("pad", [calm])]);
     }
-    let toggle =
-        match (address.params.get("attention"), overview.total > overview.attention.len() as u64) {
-            (Some(_), _) => control("", address.with("attention", ""), false, text("Show fewer")),
-            (None, true) => control(
-                "",
-                address.with("attention", "all"),
-                false,
-                text(format!("Show all {}", overview.total)),
-            ),
-            (None, false) => nothing(),
-        };
+    let toggle = match (
+        page_url.params.get("attention"),
+        overview.total > overview.attention.len() as u64,
+    ) {
+        (Some(_), _) => in_page_link("", page_url.with("attention", ""), false, text("Show fewer")),
+        (None, true) => in_page_link(
+            "",
+            page_url.with("attention", "all"),
+            false,
+            text(format!("Show all {}", overview.total)),
+        ),
+        (None, false) => nothing(),
+    };
     let list =
         view! { <ul class="concerns">{overview.attention.iter().map(concern).collect_view()}</ul> };
     card("Needs attention", toggle, [list.into_any()])
@@ -147,7 +149,7 @@ fn concern(concern: &Concern) -> AnyView {
     view! { <li>{severity} {link(href, &concern.title)} {muted(&concern.detail)}</li> }.into_any()
 }
 
-fn partitions(data: &OverviewData, resources: &[ResourceName], address: &Address) -> AnyView {
+fn partitions(data: &OverviewData, resources: &[ResourceName], page_url: &PageUrl) -> AnyView {
     let list = &data.partitions;
     if list.cluster.nodes == 0 && list.cluster.capacity.is_zero() {
         return card("Partitions", nothing(), [no_nodes()]);
@@ -167,12 +169,12 @@ fn partitions(data: &OverviewData, resources: &[ResourceName], address: &Address
     );
     let advice =
         when(list.total == 1, || muted("Start Allot with --partition-by KEY to split by a label"));
-    card("Partitions", advice, [rows, pager(address, data.window, list.total)])
+    card("Partitions", advice, [rows, pager(page_url, data.window, list.total)])
 }
 
 fn partition_row(partition: &PartitionRow, resources: &[ResourceName]) -> AnyView {
     let name = partition.name.as_ref();
-    let scope = links::scope(name);
+    let scope = links::partition_params(name);
     let title = all([
         link(links::queues(name, None), name.map_or("", |name| name.as_str())),
         when(partition.shared, || badge("plain", "shared")),
@@ -191,8 +193,10 @@ fn partition_row(partition: &PartitionRow, resources: &[ResourceName]) -> AnyVie
     let tasks = format::count(partition.pending_tasks, "task");
     let waiting =
         linked(partition.pending_tasks == 0, tasks, links::pending_apps(&QueuePath::root(), name));
-    let waiting =
-        figure(waiting, (!partition.pending.is_zero()).then(|| brief(&partition.pending)));
+    let waiting = figure(
+        waiting,
+        (!partition.pending.is_zero()).then(|| brief_resources(&partition.pending)),
+    );
     let meters = resources.iter().map(|resource| cell("meter", meter(&partition.gauge(resource))));
     row("", title, [nodes].into_iter().chain(meters).chain([waiting]).collect())
 }

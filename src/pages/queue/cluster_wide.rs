@@ -9,11 +9,11 @@ use crate::components::figures::{figure, linked_amount, linked_count, main_resou
 use crate::components::layout::*;
 use crate::links;
 
-pub fn common_card(data: &QueueData) -> AnyView {
+pub fn cluster_wide_card(data: &QueueData) -> AnyView {
     let QueueDetail { row, cluster, settings, .. } = &data.detail;
     let path = &row.path;
     let totals = when(row.partition.is_some(), || {
-        let line = |resource: &ResourceName| {
+        let table_row = |resource: &ResourceName| {
             let cells = vec![
                 figure(
                     linked_amount(
@@ -44,7 +44,7 @@ pub fn common_card(data: &QueueData) -> AnyView {
         table(
             "Figures across the cluster",
             head,
-            main_resources(&cluster.capacity).iter().map(line).collect(),
+            main_resources(&cluster.capacity).iter().map(table_row).collect(),
         )
     });
 

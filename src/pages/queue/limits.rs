@@ -20,7 +20,7 @@ fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
     at_its_scope && row.headroom_from.get(resource).and_then(Option::as_ref) == Some(&step.queue)
 }
 
-pub fn verdict(data: &QueueData) -> AnyView {
+pub fn headroom_summary(data: &QueueData) -> AnyView {
     let QueueData { detail, resource, .. } = data;
     let (row, headroom) = (&detail.row, detail.row.headroom.get(resource));
     let (noun, amount) =
@@ -120,7 +120,7 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
             text(format::limit(resource, limit))
         }
     };
-    let line = |is_binding: bool, name: AnyView, remark: Option<&str>, cells: Vec<AnyView>| {
+    let table_row = |is_binding: bool, name: AnyView, remark: Option<&str>, cells: Vec<AnyView>| {
         let name = all([
             name,
             when(is_binding, || badge("warn", "binding")),
@@ -145,7 +145,7 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
                 figure(limit(step.max.get(resource)), setting),
                 figure(limit(step.left.get(resource)), None),
             ];
-            line(
+            table_row(
                 binds(step, queue, resource),
                 name,
                 is_elsewhere(step).then_some("across the cluster"),
@@ -160,14 +160,15 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let by_partitions =
         bound == Some(Bound::PartitionSum) || (bound == Some(Bound::FreeRoom) && headroom < free);
     let ready = link(
-        links::scope(queue.partition.as_ref()).with("state", "ready").url("/nodes"),
+        links::partition_params(queue.partition.as_ref()).with("state", "ready").url("/nodes"),
         "Ready nodes",
     );
     let room =
         [capacity - free.min(capacity), capacity, free].map(|number| figure(amount(number), None));
-    let nodes = line(bound == Some(Bound::FreeRoom) && !by_partitions, ready, None, room.into());
+    let nodes =
+        table_row(bound == Some(Bound::FreeRoom) && !by_partitions, ready, None, room.into());
     let partitions = by_partitions.then(|| {
-        line(
+        table_row(
             true,
             text("Its partitions"),
             Some("its headroom on each, summed"),

@@ -19,12 +19,12 @@ use crate::components::empty_states::empty;
 use crate::components::layout::*;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
 use crate::components::reservations::reservation_card;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::components::timeline::{Timeline, timeline_card};
 use crate::components::work_form::submit_button;
 use crate::links;
-use crate::page_data::{Reply, page, titled_by_name};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, live_page, titled_by_name};
+use crate::page_url::PageUrl;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueueData {
@@ -44,19 +44,19 @@ pub struct QueueData {
     admitted: Option<String>,
     /// Whether it is an admin that has closed it, and not a max of 0.
     is_closed_by_admin: bool,
-    admin: Option<Markup>,
-    history: Option<Markup>,
+    admin: Option<ServerHtml>,
+    history: Option<ServerHtml>,
 }
 
 #[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
-async fn read_queue(url: String) -> Reply<QueueData> {
+async fn read_queue(url: String) -> ServerFnResult<QueueData> {
     use allot_core::query;
     use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
 
     use crate::pages::admin::server::controls;
 
     const LISTED: Window = Window::first(12);
-    let mut answer = crate::ssr::answer(&url, |request| {
+    let mut answer = crate::ssr::query_cluster(&url, |request| {
         let cluster = request.cluster;
         let path = QueuePath::lenient(&request.name)
             .map_err(|_| QueryError::unknown("queue", &request.name))?;
@@ -103,7 +103,7 @@ async fn read_queue(url: String) -> Reply<QueueData> {
         let closer =
             detail.row.closed_by.as_ref().map(|closer| query::queue(cluster, closer, None));
         Ok(QueueData {
-            admitted: detail.standing.as_ref().map(|_| controls::admitted(cluster, &path)),
+            admitted: detail.standing.as_ref().map(|_| controls::describe_acl(cluster, &path)),
             is_closed_by_admin: closer.transpose()?.is_some_and(|closer| closer.settings.closed),
             admin: controls::queue_tools(&url, &detail),
             nodes: nodes.ok().map(|list| list.total),
@@ -120,44 +120,52 @@ async fn read_queue(url: String) -> Reply<QueueData> {
     })?;
     if let Ok(data) = &mut answer {
         let row = &data.detail.row;
-        let subject = links::scope(row.partition.as_ref()).with("queue", &row.path);
-        data.history = crate::components::history::card_of(&url, subject, &data.resource).await;
+        let subject = links::partition_params(row.partition.as_ref()).with("queue", &row.path);
+        data.history =
+            crate::components::history::history_card(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
 
 #[component]
 pub fn QueuePage() -> impl IntoView {
-    titled_by_name(page(read_queue, |feed| feed.region(body)))
+    titled_by_name(live_page(read_queue, |data| data.render(body)))
 }
 
-fn body(data: &QueueData, address: &Address) -> AnyView {
+fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let row = &data.detail.row;
     let switches = block(
         "page-head",
         [
-            partition_switch(data, address),
-            resource_switch(address, &resources(row), &data.resource),
+            partition_switch(data, page_url),
+            resource_switch(page_url, &resources(row), &data.resource),
         ],
     );
     let children = when(!row.leaf, || {
-        relatives("Its children".into(), "Children", &row.path, &data.children, data, address)
+        related_queues_card(
+            "Its children".into(),
+            "Children",
+            &row.path,
+            &data.children,
+            data,
+            page_url,
+        )
     });
     let sharers = data.sharers.as_ref().map_or_else(nothing, |(parent, list)| {
-        relatives(
+        related_queues_card(
             format!("The queues that share {parent}"),
             "Siblings",
             parent,
             list,
             data,
-            address,
+            page_url,
         )
     });
     let main = block(
         "stack",
         [
             figures(data),
-            data.history.as_ref().map_or_else(nothing, Markup::place),
+            data.history.as_ref().map_or_else(nothing, ServerHtml::view),
             scheduling::scheduling_card(&data.detail),
             children,
             sharers,
@@ -166,25 +174,25 @@ fn body(data: &QueueData, address: &Address) -> AnyView {
             owner::owner_cards(&data.detail),
         ],
     );
-    let side = block("stack", [limits::limit_card(data), cluster_wide::common_card(data)]);
+    let side = block("stack", [limits::limit_card(data), cluster_wide::cluster_wide_card(data)]);
     all([
-        title(data, address),
+        title(data, page_url),
         block(
             "stack",
             [
                 switches,
-                limits::verdict(data),
-                cautions(&data.detail),
+                limits::headroom_summary(data),
+                warnings(&data.detail),
                 block("with-side", [main, side]),
                 apps(data),
-                timeline_card(&data.timeline, &links::event_filter(address)),
+                timeline_card(&data.timeline, &links::event_filter(page_url)),
             ],
         ),
     ])
 }
 
 /// What would mislead a reader who saw the figures alone.
-fn cautions(detail: &QueueDetail) -> AnyView {
+fn warnings(detail: &QueueDetail) -> AnyView {
     let state = match detail.row.state {
         QueueState::Open => None,
         QueueState::Draining => {
@@ -201,30 +209,35 @@ fn cautions(detail: &QueueDetail) -> AnyView {
 }
 
 /// Another queue at the same scope, and on the same resource if one was chosen.
-fn relative_link(path: &QueuePath, address: &Address) -> String {
-    address.params.only(&["partition", "resource"]).url(&links::queue(path, None, None))
+fn related_queue_url(path: &QueuePath, page_url: &PageUrl) -> String {
+    page_url.params.only(&["partition", "resource"]).url(&links::queue(path, None, None))
 }
 
-fn title(data: &QueueData, address: &Address) -> AnyView {
+fn title(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let row = &data.detail.row;
     let ancestors: Vec<_> = std::iter::successors(row.path.parent(), QueuePath::parent).collect();
-    let tree = link(address.params.only(&["partition", "resource"]).url("/queues"), "Queues");
-    let trail = [tree]
-        .into_iter()
-        .chain(ancestors.iter().rev().map(|path| link(relative_link(path, address), path.name())));
+    let tree = link(page_url.params.only(&["partition", "resource"]).url("/queues"), "Queues");
+    let trail = [tree].into_iter().chain(
+        ancestors.iter().rev().map(|path| link(related_queue_url(path, page_url), path.name())),
+    );
     let name = row.partition.as_ref().map_or_else(
         || row.path.name().into(),
         |partition| format!("{} on {partition}", row.path.name()),
     );
-    let tools = data.admin.as_ref().map_or_else(nothing, Markup::place);
+    let tools = data.admin.as_ref().map_or_else(nothing, ServerHtml::view);
     subject_heading(trail.collect(), name, all([queue_badges(row), tools]))
 }
 
-fn partition_switch(data: &QueueData, address: &Address) -> AnyView {
+fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let current = data.detail.row.partition.as_ref();
     let choice = |partition: Option<&PartitionName>| {
         let title = partition.map_or("All partitions", PartitionName::as_str);
-        control("", links::scope(partition).url(&address.path), partition == current, text(title))
+        in_page_link(
+            "",
+            links::partition_params(partition).url(&page_url.path),
+            partition == current,
+            text(title),
+        )
     };
     let listed =
         data.partitions.iter().chain(current.filter(|current| !data.partitions.contains(current)));
@@ -258,30 +271,31 @@ fn figures(data: &QueueData) -> AnyView {
             [empty("No ready node, no work and no limit here", nothing())],
         );
     }
-    let line = |resource: &ResourceName| {
+    let table_row = |resource: &ResourceName| {
         row("", text(format::resource_title(resource)), queue_cells(queue, resource, false))
     };
     let rows = table(
         "Figures by resource",
         queue_columns("Resource", base.into()),
-        resources.iter().map(line).collect(),
+        resources.iter().map(table_row).collect(),
     );
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
-    let href = links::scope(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes");
+    let href =
+        links::partition_params(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes");
     let nodes = when(data.nodes > Some(0), || link(href, "Nodes it runs on"));
     card(title, nodes, [rows, block("card-foot", [legend(&gauges)])])
 }
 
-fn relatives(
+fn related_queues_card(
     title: String,
     label: &'static str,
     parent: &QueuePath,
     list: &QueueList,
     data: &QueueData,
-    address: &Address,
+    page_url: &PageUrl,
 ) -> AnyView {
     let (own, resource) = (&data.detail.row, &data.resource);
-    let line = |queue: &QueueRow| {
+    let table_row = |queue: &QueueRow| {
         let is_own = queue.path.contains(&own.path);
         let marker = when(is_own, || {
             badge("plain", if queue.path == own.path { "this queue" } else { "above it" })
@@ -289,7 +303,7 @@ fn relatives(
         let name = all([
             match queue.path == own.path {
                 true => text(queue.path.name()),
-                false => link(relative_link(&queue.path, address), queue.path.name()),
+                false => link(related_queue_url(&queue.path, page_url), queue.path.name()),
             },
             marker,
             when(!is_own, || queue_badges(queue)),
@@ -299,7 +313,7 @@ fn relatives(
     let scale = format!("Share of {}", format::named_amount(resource, own.capacity.get(resource)));
     let all_of_them = when(list.total > list.items.len() as u64, || {
         link(
-            address.params.only(&["partition", "resource"]).with("queue", parent).url("/queues"),
+            page_url.params.only(&["partition", "resource"]).with("queue", parent).url("/queues"),
             format!("All {}", list.total),
         )
     });
@@ -307,7 +321,11 @@ fn relatives(
         card(
             title,
             all_of_them,
-            [table(label, queue_columns("Queue", scale), list.items.iter().map(line).collect())],
+            [table(
+                label,
+                queue_columns("Queue", scale),
+                list.items.iter().map(table_row).collect(),
+            )],
         )
     })
 }
@@ -316,7 +334,7 @@ fn apps(data: &QueueData) -> AnyView {
     let row = &data.detail.row;
     let is_open = data.takes_work && row.leaf && row.access && row.state == QueueState::Open;
     let submit = when(is_open, || {
-        submit_button(&links::scope(row.partition.as_ref()).with("queue", &row.path))
+        submit_button(&links::partition_params(row.partition.as_ref()).with("queue", &row.path))
     });
     if data.apps.total == 0 {
         let place =

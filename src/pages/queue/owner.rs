@@ -6,7 +6,7 @@ use allot_model::{Limit, Resources, format};
 use leptos::prelude::*;
 
 use crate::components::chips::badge;
-use crate::components::figures::{brief, figure, note};
+use crate::components::figures::{brief_resources, figure, note};
 use crate::components::layout::*;
 use crate::components::owner_facts::{fact_card, fact_lines};
 
@@ -87,7 +87,7 @@ fn user_row(user: &UserUsage) -> AnyView {
             "",
             user.used
                 .as_ref()
-                .map_or_else(|| muted("unknown"), |used: &Resources| text(brief(used))),
+                .map_or_else(|| muted("unknown"), |used: &Resources| text(brief_resources(used))),
         ),
         cell(
             "",

@@ -6,7 +6,7 @@ use allot_model::{Resources, format};
 use leptos::prelude::*;
 
 use crate::components::chips::{badge, preferences, selector_chip};
-use crate::components::figures::{brief, note};
+use crate::components::figures::{brief_resources, note};
 use crate::components::layout::*;
 
 /// Nothing if another scheduler owns the queue. A rule that is off gets no line.
@@ -39,9 +39,9 @@ pub fn scheduling_card(
         }),
     );
     list.extend(sharing.driver_share.map(|share| {
-        let mut words = format!("they hold {}", brief(&sharing.drivers));
+        let mut words = format!("they hold {}", brief_resources(&sharing.drivers));
         if !sharing.driver_max.is_zero() {
-            words += &format!("; max {}", brief(&sharing.driver_max));
+            words += &format!("; max {}", brief_resources(&sharing.driver_max));
         }
         ("Drivers' share", noted(percent(share), &words))
     }));

@@ -9,15 +9,15 @@ use crate::components::bar::{bar, legend};
 use crate::components::figures::note;
 use crate::components::layout::*;
 use crate::components::pager::pager;
-use crate::components::queue_cells::branch_name;
+use crate::components::queue_cells::tree_node_name;
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
 pub fn matrix_card(
     data: &QueuesData,
     columns: &[(PartitionName, ResourceName)],
     matrix: &QueueMatrix,
-    address: &Address,
+    page_url: &PageUrl,
 ) -> AnyView {
     let partition_head = |((name, resource), partition): (
         &(PartitionName, ResourceName),
@@ -29,9 +29,9 @@ pub fn matrix_card(
     let head = [column("", "Queue")]
         .into_iter()
         .chain(columns.iter().zip(&data.partitions.items).map(partition_head));
-    let line = |queue: &MatrixRow| {
-        let name = branch_name(
-            address,
+    let table_row = |queue: &MatrixRow| {
+        let name = tree_node_name(
+            page_url,
             &queue.path,
             queue.expanded,
             links::queue(&queue.path, None, None),
@@ -49,13 +49,13 @@ pub fn matrix_card(
         row("", name, cells.collect())
     };
     let rows =
-        table("Queues by partition", head.collect(), matrix.items.iter().map(line).collect());
+        table("Queues by partition", head.collect(), matrix.items.iter().map(table_row).collect());
 
-    let chosen = address.params.get("resource");
+    let chosen = page_url.params.get("resource");
     let choice = |value: &str, title: &str| {
-        control(
+        in_page_link(
             "",
-            address.with("resource", value),
+            page_url.with("resource", value),
             chosen.unwrap_or_default() == value,
             text(title),
         )
@@ -78,7 +78,7 @@ pub fn matrix_card(
         [
             block("matrix", [rows]),
             block("card-foot", [legend(&gauges)]),
-            pager(address, data.window, matrix.total),
+            pager(page_url, data.window, matrix.total),
         ],
     )
 }

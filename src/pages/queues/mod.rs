@@ -15,9 +15,9 @@ use crate::components::figures::note;
 use crate::components::layout::*;
 use crate::components::pager::pager_by;
 use crate::components::selector_box::SelectorBox;
-use crate::components::server_html::Markup;
-use crate::page_data::{Reply, page};
-use crate::page_url::Address;
+use crate::components::server_html::ServerHtml;
+use crate::page_data::{ServerFnResult, live_page};
+use crate::page_url::PageUrl;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuesData {
@@ -27,23 +27,23 @@ pub struct QueuesData {
     scope: PartitionRow,
     resource: ResourceName,
     window: Window,
-    content: Content,
-    history: Option<Markup>,
+    content: QueuesView,
+    history: Option<ServerHtml>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-enum Content {
+enum QueuesView {
     /// With the number of nodes that it is drawn from.
     Tree(QueueTree, u64),
     Matrix(Vec<(PartitionName, ResourceName)>, QueueMatrix),
 }
 
 #[server(prefix = "/fn", endpoint = "queues", input = GetUrl)]
-async fn read_queues(url: String) -> Reply<QueuesData> {
+async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
     use allot_core::query::{self, Folds};
     use allot_model::query::{NodeFilter, NodeOrder, QueueFilter};
 
-    let mut answer = crate::ssr::answer(&url, |request| {
+    let mut answer = crate::ssr::query_cluster(&url, |request| {
         let (cluster, params) = (request.cluster, &request.params);
         let filter = QueueFilter::from_params(params)?;
         let partition_window =
@@ -53,7 +53,7 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
         let scope = query::partition(cluster, filter.partition.as_ref())?;
         let resource = request.resource(&scope)?;
         let folds = Folds(params.all("fold").filter_map(|path| path.parse().ok()).collect());
-        let window = request.window_of(100)?;
+        let window = request.window_with_default(100)?;
 
         let content = if params.get("view") == Some("matrix") {
             let column = |partition: &PartitionRow| {
@@ -63,7 +63,7 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
             };
             let columns = partitions.items.iter().map(column).collect::<Result<Vec<_>, _>>()?;
             let matrix = query::queue_matrix(cluster, &columns, &folds, window)?;
-            Content::Matrix(columns, matrix)
+            QueuesView::Matrix(columns, matrix)
         } else {
             let nodes = NodeFilter {
                 selector: filter.selector.clone(),
@@ -80,15 +80,16 @@ async fn read_queues(url: String) -> Reply<QueuesData> {
                 window,
             )?;
             tree.items.iter_mut().for_each(|branch| branch.row.owner_facts.clear());
-            Content::Tree(tree, nodes)
+            QueuesView::Tree(tree, nodes)
         };
         let history = None;
         Ok(QueuesData { partitions, partition_window, scope, resource, window, content, history })
     })?;
-    if let Ok(data @ QueuesData { content: Content::Tree(..), .. }) = &mut answer {
-        let subject = crate::links::scope(data.scope.name.as_ref());
+    if let Ok(data @ QueuesData { content: QueuesView::Tree(..), .. }) = &mut answer {
+        let subject = crate::links::partition_params(data.scope.name.as_ref());
         let subject = subject.with("by", "queue").with("depth", 1);
-        data.history = crate::components::history::card_of(&url, subject, &data.resource).await;
+        data.history =
+            crate::components::history::history_card(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -102,28 +103,28 @@ pub fn is_unused_default(partition: &PartitionRow) -> bool {
 
 #[component]
 pub fn QueuesPage() -> impl IntoView {
-    page(read_queues, |feed| {
-        let address = crate::page_url::use_address();
+    live_page(read_queues, |data| {
+        let page_url = crate::page_url::use_page_url();
         let is_matrix = Memo::new(move |_| {
-            address.with(|address| address.params.get("view") == Some("matrix"))
+            page_url.with(|page_url| page_url.params.get("view") == Some("matrix"))
         });
-        let views = move || address.with(|address| view_switch(address, is_matrix.get()));
+        let views = move || page_url.with(|page_url| view_switch(page_url, is_matrix.get()));
         let finder = move || {
             (!is_matrix.get()).then(|| view! { <SelectorBox placeholder="Count usage and free room only on the nodes that match this selector" /> })
         };
         all([
             block("page-head", [heading("Queues"), views.into_any()]),
             finder.into_any(),
-            feed.region(body),
+            data.render(body),
         ])
     })
 }
 
-fn view_switch(address: &Address, is_matrix: bool) -> AnyView {
-    let kept = address.params.only(&["resource", "fold", "partitions"]);
-    let tree = control(
+fn view_switch(page_url: &PageUrl, is_matrix: bool) -> AnyView {
+    let kept = page_url.params.only(&["resource", "fold", "partitions"]);
+    let tree = in_page_link(
         "",
-        if is_matrix { kept.url("/queues") } else { address.url() },
+        if is_matrix { kept.url("/queues") } else { page_url.url() },
         !is_matrix,
         text("Tree"),
     );
@@ -131,26 +132,26 @@ fn view_switch(address: &Address, is_matrix: bool) -> AnyView {
         "View",
         vec![
             tree,
-            control("", kept.with("view", "matrix").url("/queues"), is_matrix, text("Matrix")),
+            in_page_link("", kept.with("view", "matrix").url("/queues"), is_matrix, text("Matrix")),
         ],
     )
 }
 
-fn body(data: &QueuesData, address: &Address) -> AnyView {
-    let more = pager_by("partitions", address, data.partition_window, data.partitions.total);
+fn body(data: &QueuesData, page_url: &PageUrl) -> AnyView {
+    let more = pager_by("partitions", page_url, data.partition_window, data.partitions.total);
     match &data.content {
-        Content::Tree(tree, nodes) => {
-            let tree = tree::tree_card(data, tree, *nodes, address);
-            let history = data.history.as_ref().map_or_else(nothing, Markup::place);
-            block("stack", [partition_switch(data, address), more, tree, history])
+        QueuesView::Tree(tree, nodes) => {
+            let tree = tree::tree_card(data, tree, *nodes, page_url);
+            let history = data.history.as_ref().map_or_else(nothing, ServerHtml::view);
+            block("stack", [partition_switch(data, page_url), more, tree, history])
         }
-        Content::Matrix(columns, matrix) => {
-            block("stack", [more, matrix::matrix_card(data, columns, matrix, address)])
+        QueuesView::Matrix(columns, matrix) => {
+            block("stack", [more, matrix::matrix_card(data, columns, matrix, page_url)])
         }
     }
 }
 
-fn partition_switch(data: &QueuesData, address: &Address) -> AnyView {
+fn partition_switch(data: &QueuesData, page_url: &PageUrl) -> AnyView {
     let choice = |partition: &PartitionRow| {
         let name = partition.name.as_ref().map_or("", PartitionName::as_str);
         let title = all([
@@ -171,12 +172,12 @@ fn partition_switch(data: &QueuesData, address: &Address) -> AnyView {
                 ])
             },
         );
-        let href = address
+        let href = page_url
             .params
             .only(&["selector", "fold", "partitions"])
             .with("partition", name)
             .url("/queues");
-        control(
+        in_page_link(
             "tile",
             href,
             partition.name == data.scope.name,

@@ -10,21 +10,21 @@ use crate::components::bar::legend;
 use crate::components::chips::{active_filters, badge, selector_chip};
 use crate::components::layout::*;
 use crate::components::pager::pager;
-use crate::components::queue_cells::{branch_name, queue_badges, queue_cells, queue_columns};
+use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, tree_node_name};
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
-pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, address: &Address) -> AnyView {
+pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &PageUrl) -> AnyView {
     let (scope, resource) = (&data.scope, &data.resource);
-    let is_narrowed = address.params.get("selector").is_some();
-    let line = |Branch { row: queue, expanded }: &Branch| {
+    let is_narrowed = page_url.params.get("selector").is_some();
+    let table_row = |Branch { row: queue, expanded }: &Branch| {
         let href = links::queue(
             &queue.path,
             queue.partition.as_ref(),
-            address.params.get("resource").map(|_| resource),
+            page_url.params.get("resource").map(|_| resource),
         );
-        let name = branch_name(
-            address,
+        let name = tree_node_name(
+            page_url,
             &queue.path,
             (!queue.leaf).then_some(*expanded),
             href,
@@ -37,8 +37,11 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, address: &Addr
         "Share of {}",
         format::named_amount(resource, gauges.first().map_or(0, |gauge| gauge.capacity))
     );
-    let rows =
-        table("Queue tree", queue_columns("Queue", scale), tree.items.iter().map(line).collect());
+    let rows = table(
+        "Queue tree",
+        queue_columns("Queue", scale),
+        tree.items.iter().map(table_row).collect(),
+    );
 
     let these = format::count(nodes, if is_narrowed { "matching node" } else { "node" });
     let about = block(
@@ -46,8 +49,8 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, address: &Addr
         [
             scope.selector.as_ref().map_or_else(nothing, selector_chip),
             when(scope.shared, || badge("plain", "shared")),
-            link(address.params.only(&["selector", "partition"]).url("/nodes"), these),
-            active_filters(address, &["queue"]),
+            link(page_url.params.only(&["selector", "partition"]).url("/nodes"), these),
+            active_filters(page_url, &["queue"]),
         ],
     );
     let narrowed = when(is_narrowed, || {
@@ -60,15 +63,15 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, address: &Addr
     });
     let mut offered = scope.capacity.clone();
     offered.add(&scope.pending);
-    let tools = all([about, resource_switch(address, &offered.present(), resource)]);
-    let foot = block("card-foot", [legend(&gauges), hidden_queues(tree, address)]);
+    let tools = all([about, resource_switch(page_url, &offered.present(), resource)]);
+    let foot = block("card-foot", [legend(&gauges), hidden_queues(tree, page_url)]);
     let title = scope.name.as_ref().map_or("All partitions", |name| name.as_str());
-    let rules = when(scope.name.is_some() || data.partitions.total == 1, || placing(scope));
-    card(title, tools, [narrowed, rows, foot, pager(address, data.window, tree.total), rules])
+    let rules = when(scope.name.is_some() || data.partitions.total == 1, || placement_rules(scope));
+    card(title, tools, [narrowed, rows, foot, pager(page_url, data.window, tree.total), rules])
 }
 
 /// How Allot's scheduler places work on a partition.
-fn placing(partition: &PartitionRow) -> AnyView {
+fn placement_rules(partition: &PartitionRow) -> AnyView {
     let Some(placing) = &partition.placing else { return nothing() };
     let after = |seconds: Option<u64>| {
         seconds.map_or_else(|| "never".into(), |wait| format!("after {}", format::duration(wait)))
@@ -92,13 +95,13 @@ fn placing(partition: &PartitionRow) -> AnyView {
     block("rules", [facts(rules)])
 }
 
-fn hidden_queues(tree: &QueueTree, address: &Address) -> AnyView {
+fn hidden_queues(tree: &QueueTree, page_url: &PageUrl) -> AnyView {
     when(tree.no_access > 0, || {
         let (verb, value) =
-            if address.params.get("show").is_some() { ("Hide", "") } else { ("Show", "all") };
-        control(
+            if page_url.params.get("show").is_some() { ("Hide", "") } else { ("Show", "all") };
+        in_page_link(
             "",
-            address.with("show", value),
+            page_url.with("show", value),
             false,
             text(format!("{verb} {} with no access", format::count(tree.no_access, "queue"))),
         )

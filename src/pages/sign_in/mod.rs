@@ -7,16 +7,16 @@ use allot_model::Params;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
-use crate::components::form::{Fault, Field, Filled, actions, form, hidden_fields};
+use crate::components::form::{Field, FieldError, FormState, actions, form, hidden_fields};
 use crate::components::layout::*;
-use crate::page_data::{Reply, still_page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, static_page};
+use crate::page_url::PageUrl;
 
 /// What there is to say about the browser's sign-in, if anything, and whether it can sign out.
-type Standing = (String, bool);
+type SessionStatus = (String, bool);
 
 #[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
-async fn read_session() -> Reply<Standing> {
+async fn read_session() -> ServerFnResult<SessionStatus> {
     use allot_model::access::{Identity, Role};
     use allot_server::{Denied, Rule};
 
@@ -34,32 +34,33 @@ async fn read_session() -> Reply<Standing> {
 
 #[component]
 pub fn SignInPage() -> impl IntoView {
-    still_page(
+    static_page(
         |_| read_session(),
-        |feed| block("stack narrow", [heading("Sign in"), feed.region(body)]),
+        |data| block("stack narrow", [heading("Sign in"), data.render(body)]),
     )
 }
 
-fn body((words, can_sign_out): &Standing, address: &Address) -> AnyView {
-    let (is_refused, next) = (address.params.get("refused").is_some(), address.params.get("next"));
-    let standing = when(!words.is_empty(), || {
+fn body((words, can_sign_out): &SessionStatus, page_url: &PageUrl) -> AnyView {
+    let (is_refused, next) =
+        (page_url.params.get("refused").is_some(), page_url.params.get("next"));
+    let status = when(!words.is_empty(), || {
         let leave = when(*can_sign_out, || actions("Sign out", false, nothing()));
         let content = all([block("pad", [text(words)]), leave]);
         block("card", [form("post", "/sign-out".into(), content)])
     });
     // Whoever was sent here on their way to a page needs a greater role than they have.
     let asks = is_refused || next.is_some() || !can_sign_out;
-    all([standing, when(asks, || token_form(next.unwrap_or("/sign-in"), is_refused))])
+    all([status, when(asks, || token_form(next.unwrap_or("/sign-in"), is_refused))])
 }
 
 /// Asks for a token, and then leads to `next`.
 pub fn token_form(next: &str, is_refused: bool) -> AnyView {
-    let wrong = is_refused.then(|| Fault {
+    let wrong = is_refused.then(|| FieldError {
         field: "token".into(),
         cause: "That is not this server's token, or it has expired or been revoked.".into(),
     });
-    let field = Filled { values: &Params::default(), faults: wrong.as_slice() }.field(
-        Field { kind: "password", ..Field::text("token", "Token", "") },
+    let field = FormState { values: &Params::default(), errors: wrong.as_slice() }.field(
+        Field { input_type: "password", ..Field::text("token", "Token", "") },
         "One from an admin, ALLOT_ADMIN_TOKEN, or the one in the link that allot serve printed.",
         &[],
     );

@@ -13,39 +13,42 @@ use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, SET_COOKIE};
 
 use axum::response::{IntoResponse, Redirect, Response};
 
-use crate::ssr::Console;
+use crate::ssr::ConsoleState;
 
 /// Room for a token and the longest address to go on to, percent-encoded.
-const LONGEST_FORM: usize = 256 * 1024;
+const MAX_FORM_BYTES: usize = 256 * 1024;
 
 /// `GET /sign-in`: the link that `allot serve` prints, or with no token the page that asks for one.
-pub async fn follow_link(
-    State(console): State<Console>,
+pub async fn page_or_token_link(
+    State(console): State<ConsoleState>,
     Extension(caller): Extension<Caller>,
     request: Request,
 ) -> Response {
     let params = Params::parse(request.uri().query().unwrap_or_default());
     match params.get("token") {
-        Some(_) => admit(&console, &caller, &params).await,
+        Some(_) => sign_in_with_token(&console, &caller, &params).await,
         None => console.render(request, None).await,
     }
 }
 
 /// `POST /sign-in`.
 pub async fn sign_in(
-    State(console): State<Console>,
+    State(console): State<ConsoleState>,
     Extension(caller): Extension<Caller>,
     request: Request,
 ) -> Response {
-    match to_bytes(request.into_body(), LONGEST_FORM).await {
-        Ok(form) => admit(&console, &caller, &Params::parse(&String::from_utf8_lossy(&form))).await,
+    match to_bytes(request.into_body(), MAX_FORM_BYTES).await {
+        Ok(form) => {
+            sign_in_with_token(&console, &caller, &Params::parse(&String::from_utf8_lossy(&form)))
+                .await
+        }
         Err(_) => (StatusCode::PAYLOAD_TOO_LARGE, "This form is too long.\n").into_response(),
     }
 }
 
 /// `POST /sign-out`.
 pub async fn sign_out(
-    State(console): State<Console>,
+    State(console): State<ConsoleState>,
     Extension(caller): Extension<Caller>,
 ) -> Response {
     let cookie = console.access.sign_out(&caller).await;
@@ -53,7 +56,7 @@ pub async fn sign_out(
 }
 
 /// Redirects whether the token is right or wrong, so that neither stays in the address bar.
-async fn admit(console: &Console, caller: &Caller, params: &Params) -> Response {
+async fn sign_in_with_token(console: &ConsoleState, caller: &Caller, params: &Params) -> Response {
     let next = params.get("next").filter(|next| is_local(next));
     let offered = params.get("token").unwrap_or_default().trim();
     let private = [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "same-origin")];

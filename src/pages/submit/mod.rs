@@ -9,32 +9,35 @@ use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
 use crate::components::empty_states::empty;
-use crate::components::form::{Fault, Field, Filled, actions, form, refusal};
+use crate::components::form::{Field, FieldError, FormState, actions, error_banner, form};
 use crate::components::layout::*;
-use crate::components::work_form::{Choices, work_fields};
+use crate::components::work_form::{FieldChoices, work_fields};
 use crate::links;
-use crate::page_data::{Reply, still_page};
-use crate::page_url::Address;
+use crate::page_data::{ServerFnResult, static_page};
+use crate::page_url::PageUrl;
 use crate::pages::sign_in::token_form;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SubmitData {
     takes_work: bool,
     may_submit: bool,
-    choices: Choices,
+    choices: FieldChoices,
     /// What the fields hold, as a query string.
     values: String,
-    faults: Vec<Fault>,
+    #[serde(rename = "faults")]
+    errors: Vec<FieldError>,
 }
 
 #[server(prefix = "/fn", endpoint = "submit", input = GetUrl)]
-async fn read_submit(url: String) -> Reply<SubmitData> {
+async fn read_submit(url: String) -> ServerFnResult<SubmitData> {
     use allot_model::access::Role;
 
-    use crate::ssr::{self, post::Attempt};
-    ssr::answer(&url, |request| {
-        let Attempt { values, faults } = use_context()
-            .unwrap_or_else(|| Attempt { values: Address::parse(&url).params, faults: Vec::new() });
+    use crate::ssr::{self, post::PostedForm};
+    ssr::query_cluster(&url, |request| {
+        let PostedForm { values, errors } = use_context().unwrap_or_else(|| PostedForm {
+            values: PageUrl::parse(&url).params,
+            errors: Vec::new(),
+        });
         let caller = ssr::caller();
         // A submitter's work is their own, whatever the field says.
         let own = caller.identity.as_ref().filter(|who| who.role == Role::Submitter);
@@ -44,19 +47,19 @@ async fn read_submit(url: String) -> Reply<SubmitData> {
             may_submit: caller.has(Role::Submitter),
             choices: crate::components::work_form::server::field_choices(request.cluster)?,
             values: values.to_string(),
-            faults,
+            errors,
         })
     })
 }
 
 #[component]
 pub fn SubmitPage() -> impl IntoView {
-    still_page(read_submit, |feed| {
-        block("stack narrow", [heading("Submit work"), feed.region(body)])
+    static_page(read_submit, |data| {
+        block("stack narrow", [heading("Submit work"), data.render(body)])
     })
 }
 
-fn body(data: &SubmitData, _: &Address) -> AnyView {
+fn body(data: &SubmitData, _: &PageUrl) -> AnyView {
     if !data.takes_work {
         let advice = "Submit it to YARN or Kubernetes, as usual. This page is for allot serve \
                       --demo, and for --file with --schedule.";
@@ -64,14 +67,14 @@ fn body(data: &SubmitData, _: &Address) -> AnyView {
     }
     let values = Params::parse(&data.values);
     let content = if data.may_submit {
-        let filled = Filled { values: &values, faults: &data.faults };
-        let id = filled.field(Field::text("id", "Application id", "made for you"), "", &[]);
-        let fields = block("fields", [work_fields(&filled, &data.choices), id]);
+        let form_state = FormState { values: &values, errors: &data.errors };
+        let id = form_state.field(Field::text("id", "Application id", "made for you"), "", &[]);
+        let fields = block("fields", [work_fields(&form_state, &data.choices), id]);
         let remark = muted("Tasks take room on nodes. Nothing is executed.");
         let send = actions("Submit", true, remark);
         block("card", [form("post", "/submit".into(), all([fields, send]))])
     } else {
-        token_form(&links::on_this_cluster(values.url("/submit")), false)
+        token_form(&links::with_selected_cluster(values.url("/submit")), false)
     };
-    all([refusal("Nothing was submitted.", &data.faults), content])
+    all([error_banner("Nothing was submitted.", &data.errors), content])
 }

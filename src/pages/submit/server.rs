@@ -16,107 +16,116 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use crate::components::form::Fault;
+use crate::components::form::FieldError;
 use crate::components::work_form::server::read_app_spec;
 use crate::links;
-use crate::ssr::Console;
-use crate::ssr::form_reader::{self, fault};
-use crate::ssr::post::Attempt;
+use crate::ssr::ConsoleState;
+use crate::ssr::form_reader::{self, field_error};
+use crate::ssr::post::PostedForm;
 
 /// Room for the longest selector, percent-encoded.
-const LONGEST_FORM: usize = 128 * 1024;
+const MAX_FORM_BYTES: usize = 128 * 1024;
 
-pub async fn submit(State(console): State<Console>, request: Request) -> Response {
+pub async fn submit(State(console): State<ConsoleState>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    let Ok(form) = to_bytes(body, LONGEST_FORM).await else {
+    let Ok(form) = to_bytes(body, MAX_FORM_BYTES).await else {
         return (StatusCode::PAYLOAD_TOO_LARGE, "This form is too long.\n").into_response();
     };
     let values = Params::parse(&String::from_utf8_lossy(&form));
-    let address = Params::parse(head.uri.query().unwrap_or_default());
-    let cluster = address.get("cluster");
+    let page_url = Params::parse(head.uri.query().unwrap_or_default());
+    let cluster = page_url.get("cluster");
     let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
     let outcome = match caller.act(Role::Submitter, "console", "POST /submit") {
-        Ok(act) => hand_in(&console, &act, cluster, &values).await,
+        Ok(act) => submit_app(&console, &act, cluster, &values).await,
         Err(denied) => {
             let cause = if denied == Denied::Unknown {
                 "sign in".into()
             } else {
                 denied.to_string() + "; sign in"
             };
-            Err(Setback::forbidden(fault("", cause + ", and the form comes back as you left it")))
+            Err(SubmitError::forbidden(field_error(
+                "",
+                cause + ", and the form comes back as you left it",
+            )))
         }
     };
-    let Setback(status, faults) = match outcome {
+    let SubmitError(status, errors) = match outcome {
         Ok(app) => {
-            let page = links::on_cluster(links::app(&app.id), cluster.map(Into::into));
+            let page = links::with_cluster(links::app(&app.id), cluster.map(Into::into));
             return Redirect::to(&page).into_response();
         }
-        Err(setback) => setback,
+        Err(error) => error,
     };
-    let causes: Vec<_> = faults.iter().map(|fault| fault.cause.as_str()).collect();
+    let causes: Vec<_> = errors.iter().map(|error| error.cause.as_str()).collect();
     let refusal = Extension(Refusal(causes.join(" ")));
     let request = Request::from_parts(head, Body::empty());
-    (status, refusal, console.render(request, Some(Attempt { values, faults })).await)
+    (status, refusal, console.render(request, Some(PostedForm { values, errors })).await)
         .into_response()
 }
 
 /// Why a form was refused, with the status of the page that says so.
-struct Setback(StatusCode, Vec<Fault>);
+struct SubmitError(StatusCode, Vec<FieldError>);
 
-impl Setback {
-    fn forbidden(fault: Fault) -> Self {
-        Self(StatusCode::FORBIDDEN, vec![fault])
+impl SubmitError {
+    fn forbidden(error: FieldError) -> Self {
+        Self(StatusCode::FORBIDDEN, vec![error])
     }
 
-    fn faulty(faults: impl IntoIterator<Item = Fault>) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, faults.into_iter().collect())
+    fn invalid(errors: impl IntoIterator<Item = FieldError>) -> Self {
+        Self(StatusCode::UNPROCESSABLE_ENTITY, errors.into_iter().collect())
     }
 }
 
-impl From<WriteError> for Setback {
+impl From<WriteError> for SubmitError {
     fn from(error: WriteError) -> Self {
         match error {
-            WriteError::Forbidden(cause) => Self::forbidden(fault("queue", cause)),
+            WriteError::Forbidden(cause) => Self::forbidden(field_error("queue", cause)),
             WriteError::Unsaved(_) => {
-                Self(StatusCode::INSUFFICIENT_STORAGE, vec![fault("", error)])
+                Self(StatusCode::INSUFFICIENT_STORAGE, vec![field_error("", error)])
             }
-            _ => Self::faulty([fault("", error)]),
+            _ => Self::invalid([field_error("", error)]),
         }
     }
 }
 
-async fn hand_in(
-    console: &Console,
+async fn submit_app(
+    console: &ConsoleState,
     act: &Act,
     cluster: Option<&str>,
     values: &Params,
-) -> Result<AppRow, Setback> {
+) -> Result<AppRow, SubmitError> {
     let writer = &console.writer;
     let (Some(desk), Ok(snapshot)) = (writer.desk(cluster), writer.hub().find(cluster)) else {
-        return Err(Setback::faulty([fault("", "Allot does not schedule this cluster")]));
+        return Err(SubmitError::invalid([field_error(
+            "",
+            "Allot does not schedule this cluster",
+        )]));
     };
     let cluster = &snapshot.cluster;
-    let app = match (read_app_spec(values, cluster), id(values, cluster)) {
+    let app = match (read_app_spec(values, cluster), app_id(values, cluster)) {
         (Ok(app), Ok(id)) => AppSpec { id, ..app },
-        (app, id) => return Err(Setback::faulty(app.err().into_iter().flatten().chain(id.err()))),
+        (app, id) => {
+            return Err(SubmitError::invalid(app.err().into_iter().flatten().chain(id.err())));
+        }
     };
     let app = claim(cluster, &act.who, app)?;
-    rehearse(cluster.clone(), &app).map_err(|fault| Setback::faulty([fault]))?;
+    dry_run(cluster.clone(), &app).map_err(|error| SubmitError::invalid([error]))?;
     Ok(desk.submit(act, app).await?)
 }
 
-fn id(values: &Params, cluster: &Cluster) -> Result<String, Fault> {
-    static MADE: AtomicU64 = AtomicU64::new(1);
+fn app_id(values: &Params, cluster: &Cluster) -> Result<String, FieldError> {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let is_taken = |id: &str| cluster.has_app(id);
     match values.get("id").map(str::trim).filter(|id| !id.is_empty()) {
-        Some(id) if is_taken(id) => {
-            Err(fault("id", format!("there is already an application `{}`", format::excerpt(id))))
-        }
+        Some(id) if is_taken(id) => Err(field_error(
+            "id",
+            format!("there is already an application `{}`", format::excerpt(id)),
+        )),
         // A browser reads these as steps in a path, so no link could lead to the application.
-        Some("." | "..") => Err(fault("id", "it needs more than dots")),
-        Some(id) => form_reader::name(id).map_err(|cause| fault("id", cause)),
+        Some("." | "..") => Err(field_error("id", "it needs more than dots")),
+        Some(id) => form_reader::short_text(id).map_err(|cause| field_error("id", cause)),
         None => loop {
-            let id = format!("console-{}", MADE.fetch_add(1, Ordering::Relaxed));
+            let id = format!("console-{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
             if !is_taken(&id) {
                 break Ok(id);
             }
@@ -126,10 +135,10 @@ fn id(values: &Params, cluster: &Cluster) -> Result<String, Fault> {
 
 /// Submits to a copy first. A real refusal would leave a rejected application behind, whose id
 /// the corrected form could then not use.
-fn rehearse(mut cluster: Cluster, app: &AppSpec) -> Result<(), Fault> {
+fn dry_run(mut cluster: Cluster, app: &AppSpec) -> Result<(), FieldError> {
     cluster.submit(app.clone()).map_err(|finding| match app.queue.depth() {
-        0 => fault("queue", "name a leaf queue, since no placement rule gives one"),
-        _ => fault("queue", finding.message),
+        0 => field_error("queue", "name a leaf queue, since no placement rule gives one"),
+        _ => field_error("queue", finding.message),
     })?;
     let outcome = query::app(&cluster, &app.id, Window::first(0)).map(|detail| detail.app);
     let Some(rejected) = outcome.ok().filter(|app| app.state == AppState::Rejected) else {
@@ -141,5 +150,5 @@ fn rehearse(mut cluster: Cluster, app: &AppSpec) -> Result<(), Fault> {
         Ok(_) if app.gang => "gang",
         _ => "",
     };
-    Err(fault(field, rejected.message))
+    Err(field_error(field, rejected.message))
 }

@@ -7,15 +7,15 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
 use crate::components::layout::{all, heading};
-use crate::components::server_html::Markup;
-use crate::page_data::{Reply, still_page};
+use crate::components::server_html::ServerHtml;
+use crate::page_data::{ServerFnResult, static_page};
 
 #[server(prefix = "/fn", endpoint = "usage", input = GetUrl)]
-async fn read_usage(url: String) -> Reply<Markup> {
+async fn read_usage(url: String) -> ServerFnResult<ServerHtml> {
     Ok(server::page(&url).await)
 }
 
 #[component]
 pub fn UsagePage() -> impl IntoView {
-    still_page(read_usage, |feed| all([heading("Usage"), feed.region(|markup, _| markup.place())]))
+    static_page(read_usage, |data| all([heading("Usage"), data.render(|html, _| html.view())]))
 }

@@ -12,58 +12,59 @@ use crate::components::bar::{TONES, share_bar};
 use crate::components::figures::{figure, main_resources, note};
 use crate::components::history::chart::tone;
 use crate::components::history::{
-    adding, ask, axes, download, drawing, footnote, part_title, range_switch, with_period,
+    axes, chart_or_empty, csv_link, footnote, part_title, query_history, range_switch,
+    with_page_params, with_period,
 };
 use crate::components::layout::*;
 use crate::components::pager::pager;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::links;
-use crate::page_data::{Answer, Failure};
-use crate::page_url::Address;
+use crate::page_data::{PageError, PageResult};
+use crate::page_url::PageUrl;
 
-const PERIOD: [&str; 3] = ["range", "from", "to"];
-const SUBJECT: [&str; 6] = ["by", "queue", "partition", "label", "value", "depth"];
-const MOST_ROWS: usize = 500;
+const PERIOD_PARAMS: [&str; 3] = ["range", "from", "to"];
+const SUBJECT_PARAMS: [&str; 6] = ["by", "queue", "partition", "label", "value", "depth"];
+const MAX_ROWS: usize = 500;
 
-struct Usage {
-    question: Params,
+struct UsageView {
+    query: Params,
     window: Window,
     report: UsageReport,
     history: Arc<UsageHistory>,
 }
 
-pub async fn page(url: &str) -> Answer<Markup> {
-    let address = Address::parse(url);
-    let names = [&PERIOD[..], &SUBJECT, &["resource", "cluster"]].concat();
-    let question = adding(Params::default(), &address, &names);
-    let window = Window::from_params(&address.params).map_err(Failure::Refused)?;
-    let window = Window { limit: window.limit.clamp(1, MOST_ROWS), ..window };
-    match ask(move |past| read(past, question, window)).await {
-        Some(Ok(usage)) => Ok(Markup::of(&address, || usage.draw(&address))),
-        Some(Err(HistoryError::Query(error))) => Err(Failure::Refused(error)),
-        Some(Err(error)) => Err(Failure::Unread(Some(error.to_string()))),
-        None => Err(Failure::Unreachable),
+pub async fn page(url: &str) -> PageResult<ServerHtml> {
+    let page_url = PageUrl::parse(url);
+    let names = [&PERIOD_PARAMS[..], &SUBJECT_PARAMS, &["resource", "cluster"]].concat();
+    let query = with_page_params(Params::default(), &page_url, &names);
+    let window = Window::from_params(&page_url.params).map_err(PageError::Refused)?;
+    let window = Window { limit: window.limit.clamp(1, MAX_ROWS), ..window };
+    match query_history(move |past| read(past, query, window)).await {
+        Some(Ok(usage)) => Ok(ServerHtml::render(&page_url, || usage.draw(&page_url))),
+        Some(Err(HistoryError::Query(error))) => Err(PageError::Refused(error)),
+        Some(Err(error)) => Err(PageError::Unread(Some(error.to_string()))),
+        None => Err(PageError::Unreachable),
     }
 }
 
-fn read(past: &Past, question: Params, window: Window) -> Result<Usage, HistoryError> {
-    let mut question = with_period(past, question)?;
-    if question.get("by").is_none() {
-        let is_by_value = question.get("label").is_some() && question.get("value").is_none();
-        question = question.with("by", if is_by_value { "label" } else { "queue" });
+fn read(past: &Past, query: Params, window: Window) -> Result<UsageView, HistoryError> {
+    let mut query = with_period(past, query)?;
+    if query.get("by").is_none() {
+        let is_by_value = query.get("label").is_some() && query.get("value").is_none();
+        query = query.with("by", if is_by_value { "label" } else { "queue" });
     }
-    if question.get("by") == Some("label")
-        && question.get("resource").is_none()
-        && let Some(gpu) = described_gpu(&past.hours(&question, Window::ALL)?)
+    if query.get("by") == Some("label")
+        && query.get("resource").is_none()
+        && let Some(gpu) = gpu_if_label_implies(&past.hours(&query, Window::ALL)?)
     {
-        question = question.with("resource", gpu);
+        query = query.with("resource", gpu);
     }
-    let history = past.chart(&question.with("limit", TONES.len()))?;
-    Ok(Usage { report: past.hours(&question, window)?, history, question, window })
+    let history = past.chart(&query.with("limit", TONES.len()))?;
+    Ok(UsageView { report: past.hours(&query, window)?, history, query, window })
 }
 
 /// A label that only the nodes with GPUs have is about GPUs.
-fn described_gpu(report: &UsageReport) -> Option<ResourceName> {
+fn gpu_if_label_implies(report: &UsageReport) -> Option<ResourceName> {
     let gpu = report.period.resources.iter().find(|name| name.is_gpu())?;
     let has_gpus = |row: &UsageRow| {
         row.usage.capacity_hours.as_ref().and_then(|hours| hours.get(gpu)) > Some(&0.0)
@@ -86,45 +87,47 @@ fn used_of_capacity(usage: &ResourceHours, resource: &ResourceName) -> Option<St
     (capacity > 0.0).then(|| format!("{} of capacity", share(hours(usage, resource), capacity)))
 }
 
-impl Usage {
-    fn draw(&self, address: &Address) -> AnyView {
+impl UsageView {
+    fn draw(&self, page_url: &PageUrl) -> AnyView {
         let (period, resource) = (&self.report.period, &self.history.resource);
         let when_and_how = [
-            self.split_switch(address),
-            block("tools", [range_switch(address, &self.question), dates(address)]),
+            self.split_switch(page_url),
+            block("tools", [range_switch(page_url, &self.query), date_range_form(page_url)]),
         ];
         let tools = all([
-            resource_switch(address, &period.resources, resource),
-            download("history", &self.question.with("limit", TONES.len())),
+            resource_switch(page_url, &period.resources, resource),
+            csv_link("history", &self.query.with("limit", TONES.len())),
         ]);
         let title = format!("{} over time", format::resource_title(resource));
-        let drawn =
-            [drawing(&self.history, &self.question), footnote(period, &self.history.period.notes)];
+        let drawn = [
+            chart_or_empty(&self.history, &self.query),
+            footnote(period, &self.history.period.notes),
+        ];
         let is_observed = period.observed_seconds > 0;
         all([
             block("page-head", when_and_how),
-            self.narrowing(address),
+            self.filter_notice(page_url),
             when(is_observed, || self.totals()),
             card(title, tools, drawn),
-            when(is_observed, || self.table_card(address)),
+            when(is_observed, || self.table_card(page_url)),
         ])
     }
 
     /// This period, for another subject.
-    fn elsewhere(&self, address: &Address) -> Params {
-        address.params.only(&[&PERIOD[..], &["resource"]].concat())
+    fn period_params(&self, page_url: &PageUrl) -> Params {
+        page_url.params.only(&[&PERIOD_PARAMS[..], &["resource"]].concat())
     }
 
-    fn split_switch(&self, address: &Address) -> AnyView {
-        let (by, label) = (self.question.get("by"), self.question.get("label"));
+    fn split_switch(&self, page_url: &PageUrl) -> AnyView {
+        let (by, label) = (self.query.get("by"), self.query.get("label"));
         let plain = [("queue", "Queue"), ("partition", "Partition"), ("user", "User")];
         let plain = plain.map(|(name, title)| {
-            let href = self.elsewhere(address).with("by", name).url("/usage");
-            control("", href, by == Some(name) && label.is_none(), text(title))
+            let href = self.period_params(page_url).with("by", name).url("/usage");
+            in_page_link("", href, by == Some(name) && label.is_none(), text(title))
         });
         let labels = self.report.period.labels.iter().map(|key| {
-            let href = address.params.only(&PERIOD).with("label", key).url("/usage");
-            control("check", href, label == Some(key.as_str()), text(key.as_str()))
+            let href = page_url.params.only(&PERIOD_PARAMS).with("label", key).url("/usage");
+            in_page_link("check", href, label == Some(key.as_str()), text(key.as_str()))
         });
         let title = label.map_or("Label".into(), |key| format!("Label: {key}"));
         let menu = when(!self.report.period.labels.is_empty(), || {
@@ -140,8 +143,8 @@ impl Usage {
     }
 
     /// What the page is narrowed to, if anything, and the way back.
-    fn narrowing(&self, address: &Address) -> AnyView {
-        let given = |name| self.question.get(name);
+    fn filter_notice(&self, page_url: &PageUrl) -> AnyView {
+        let given = |name| self.query.get(name);
         let value = given("label").zip(given("value"));
         let parts = [
             given("queue").map(|queue| format!("queue {queue}")),
@@ -149,7 +152,7 @@ impl Usage {
             value.map(|(key, value)| format!("the nodes with {key}={value}")),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
-        let whole = self.elsewhere(address).with("label", given("label").unwrap_or_default());
+        let whole = self.period_params(page_url).with("label", given("label").unwrap_or_default());
         when(!parts.is_empty(), || {
             let words = text(format!("Only {}. ", parts.join(", on ")));
             callout("info", all([words, link(whole.url("/usage"), "Show the whole cluster")]))
@@ -185,20 +188,20 @@ impl Usage {
         block("tiles", each.chain([observed]))
     }
 
-    fn table_card(&self, address: &Address) -> AnyView {
+    fn table_card(&self, page_url: &PageUrl) -> AnyView {
         let (resource, columns) = (&self.history.resource, self.columns());
-        let by = self.question.get("by").unwrap_or_default();
-        let noun = if by == "label" { self.question.get("label").unwrap_or_default() } else { by };
+        let by = self.query.get("by").unwrap_or_default();
+        let noun = if by == "label" { self.query.get("label").unwrap_or_default() } else { by };
         let mut head = vec![
             column("", if by == "label" { "Value".into() } else { capitalised(by) }),
             column("wide", format!("Share of all {}", ResourceHours::title(resource))),
         ];
         head.extend(columns.iter().map(|name| column("num", ResourceHours::title(name))));
         head.push(column("num", format!("Peak {}", format::resource_noun(resource))));
-        let rows = self.report.items.iter().map(|item| self.line(item, &columns, address));
+        let rows = self.report.items.iter().map(|item| self.table_row(item, &columns, page_url));
         let level = |(depth, title): (&str, &str)| {
-            let is_current = self.question.get("depth").unwrap_or_default() == depth;
-            control("", address.with("depth", depth), is_current, text(title))
+            let is_current = self.query.get("depth").unwrap_or_default() == depth;
+            in_page_link("", page_url.with("depth", depth), is_current, text(title))
         };
         let levels = [("", "Leaf queues"), ("1", "Top level")];
         let levels = when(by == "queue", || switch("Level", levels.map(level).into()));
@@ -208,15 +211,15 @@ impl Usage {
         };
         card(
             format!("Resource-hours by {noun}"),
-            all([levels, download("usage", &self.question)]),
-            [body, pager(address, self.window, self.report.total)],
+            all([levels, csv_link("usage", &self.query)]),
+            [body, pager(page_url, self.window, self.report.total)],
         )
     }
 
-    fn line(&self, item: &UsageRow, columns: &[ResourceName], address: &Address) -> AnyView {
+    fn table_row(&self, item: &UsageRow, columns: &[ResourceName], page_url: &PageUrl) -> AnyView {
         let (UsageRow { part, usage }, resource) = (item, &self.history.resource);
-        let title = part_title(part, &self.question);
-        let name = match part.name.as_deref().and_then(|name| self.closer_look(name, address)) {
+        let title = part_title(part, &self.query);
+        let name = match part.name.as_deref().and_then(|name| self.drill_down_url(name, page_url)) {
             Some(href) => link(href, title),
             None if part.name.is_some() => text(title),
             None => muted(title),
@@ -237,23 +240,21 @@ impl Usage {
     }
 
     /// Where the part called `name` is split further, if it can be.
-    fn closer_look(&self, name: &str, address: &Address) -> Option<String> {
-        let (question, period) = (&self.question, self.elsewhere(address));
-        let with_scope = |params: Params| {
-            params.with("partition", question.get("partition").unwrap_or_default())
-        };
-        Some(match question.get("by")? {
+    fn drill_down_url(&self, name: &str, page_url: &PageUrl) -> Option<String> {
+        let (query, period) = (&self.query, self.period_params(page_url));
+        let with_scope =
+            |params: Params| params.with("partition", query.get("partition").unwrap_or_default());
+        Some(match query.get("by")? {
             "partition" => period.with("partition", name).url("/usage"),
             "label" if !name.is_empty() => {
-                let value = period.with("label", question.get("label")?).with("value", name);
+                let value = period.with("label", query.get("label")?).with("value", name);
                 value.with("resource", &self.history.resource).url("/usage")
             }
-            "queue" if question.get("depth").is_some() && question.get("value").is_none() => {
+            "queue" if query.get("depth").is_some() && query.get("value").is_none() => {
                 with_scope(period).with("queue", name).url("/usage")
             }
-            "queue" => {
-                with_scope(period.only(&["range", "resource"])).url(&links::named("queues", name))
-            }
+            "queue" => with_scope(period.only(&["range", "resource"]))
+                .url(&links::detail_page("queues", name)),
             _ => return None,
         })
     }
@@ -265,18 +266,18 @@ fn capitalised(word: &str) -> String {
 }
 
 /// A period between two days, such as a month that is to be billed.
-fn dates(address: &Address) -> AnyView {
-    let kept = address.params.only(&[&SUBJECT[..], &["resource", "cluster"]].concat());
+fn date_range_form(page_url: &PageUrl) -> AnyView {
+    let kept = page_url.params.only(&[&SUBJECT_PARAMS[..], &["resource", "cluster"]].concat());
     let hidden = kept.iter().map(|(name, value)| {
         view! { <input type="hidden" name=name.to_owned() value=value.to_owned() /> }.into_any()
     });
     let day = |name: &'static str, label: &'static str| {
-        let value = address.params.get(name).map(String::from);
+        let value = page_url.params.get(name).map(String::from);
         let is_required = name == "from";
         view! { <label>{label} <input type="date" name=name value=value required=is_required /></label> }
     };
     view! {
-        <form class="dates" method="get" action=links::mounted("/usage")>
+        <form class="dates" method="get" action=links::with_base_path("/usage")>
             {all(hidden)}
             {day("from", "From")}
             {day("to", "until")}

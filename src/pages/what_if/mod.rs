@@ -7,17 +7,15 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
 use crate::components::layout::{all, heading};
-use crate::components::server_html::Markup;
-use crate::page_data::{Reply, still_page};
+use crate::components::server_html::ServerHtml;
+use crate::page_data::{ServerFnResult, static_page};
 
 #[server(prefix = "/fn", endpoint = "whatif", input = GetUrl)]
-async fn read_what_if(url: String) -> Reply<Markup> {
+async fn read_what_if(url: String) -> ServerFnResult<ServerHtml> {
     Ok(server::page(&url).await)
 }
 
 #[component]
 pub fn WhatIfPage() -> impl IntoView {
-    still_page(read_what_if, |feed| {
-        all([heading("What if?"), feed.region(|markup, _| markup.place())])
-    })
+    static_page(read_what_if, |data| all([heading("What if?"), data.render(|html, _| html.view())]))
 }

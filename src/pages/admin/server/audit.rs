@@ -5,28 +5,28 @@ use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
 use allot_model::{Params, format};
 use leptos::prelude::*;
 
-use super::widgets::{moment, select};
+use super::widgets::{select, timestamp};
 use crate::components::chips::badge;
 use crate::components::empty_states::empty;
-use crate::components::form::{Field, Filled, actions, form, hidden_fields};
+use crate::components::form::{Field, FormState, actions, form, hidden_fields};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 
 const PAGE: &str = "/admin/audit";
 
-pub fn page(log: &AuditList, filter: &AuditFilter, window: Window, address: &Address) -> AnyView {
-    all([finder(&address.params), entries(log, filter, window, address)])
+pub fn page(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &PageUrl) -> AnyView {
+    all([filter_form(&page_url.params), entries(log, filter, window, page_url)])
 }
 
-fn finder(values: &Params) -> AnyView {
-    let filled = Filled { values, faults: &[] };
+fn filter_form(values: &Params) -> AnyView {
+    let form_state = FormState { values, errors: &[] };
     let outcomes = [("", "Any"), ("done", "Done"), ("refused", "Refused")];
     let fields = [
-        filled.field(Field::text("user", "User", "anybody"), "", &[]),
+        form_state.field(Field::text("user", "User", "anybody"), "", &[]),
         select(values, ("outcome", "Outcome"), "", &outcomes),
-        filled.field(
+        form_state.field(
             Field::text("search", "Search", "in action, detail, address or cluster"),
             "",
             &[],
@@ -37,7 +37,7 @@ fn finder(values: &Params) -> AnyView {
     form("get", PAGE.into(), block("fields inline audit-filter", fields))
 }
 
-fn entries(log: &AuditList, filter: &AuditFilter, window: Window, address: &Address) -> AnyView {
+fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &PageUrl) -> AnyView {
     if log.total == 0 {
         let nothing_found = match *filter == AuditFilter::default() {
             true => empty("No entries yet", text("Every change, made or refused, is listed here.")),
@@ -45,17 +45,22 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Window, address: &Addr
         };
         return block("card", [nothing_found]);
     }
-    let csv = links::mounted(&filter.params().with("format", "csv").url("/api/v1/admin/audit"));
+    let csv =
+        links::with_base_path(&filter.params().with("format", "csv").url("/api/v1/admin/audit"));
     let csv = view! { <a class="button" href=csv download="audit.csv">"Download CSV"</a> };
     // Later pages hold still while the log grows.
     let newest = log.items.first().filter(|_| window.offset == 0 && filter.before.is_none());
-    let params = newest.map(|entry| address.params.with("before", entry.id + 1));
-    let still =
-        Address { params: params.unwrap_or_else(|| address.params.clone()), ..address.clone() };
+    let params = newest.map(|entry| page_url.params.with("before", entry.id + 1));
+    let pinned =
+        PageUrl { params: params.unwrap_or_else(|| page_url.params.clone()), ..page_url.clone() };
     let latest =
-        when(filter.before.is_some(), || link(address.with("before", ""), "Show the latest"));
+        when(filter.before.is_some(), || link(page_url.with("before", ""), "Show the latest"));
     let head = ["When", "Who", "Outcome", "What", "From"].map(|title| column("", title)).into();
-    let rows = table("Audit entries", head, log.items.iter().map(|it| line(it, address)).collect());
+    let rows = table(
+        "Audit entries",
+        head,
+        log.items.iter().map(|entry| table_row(entry, page_url)).collect(),
+    );
     let title = format!(
         "{} {}",
         format::integer(log.total.into()),
@@ -64,15 +69,15 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Window, address: &Addr
     card(
         title,
         all([latest, csv.into_any()]),
-        [block("log", [rows]), pager(&still, window, log.total)],
+        [block("log", [rows]), pager(&pinned, window, log.total)],
     )
 }
 
-fn line(entry: &AuditRow, address: &Address) -> AnyView {
+fn table_row(entry: &AuditRow, page_url: &PageUrl) -> AnyView {
     let note = |words: String| span("note", text(words));
     let who = match entry.user.as_str() {
         "" => muted("not signed in"),
-        user => styled_link("quiet", address.with("user", user), text(user)),
+        user => styled_link("quiet", page_url.with("user", user), text(user)),
     };
     let role = entry.role.map_or_else(nothing, |role| note(role.to_string()));
     let tone = if entry.outcome == AuditOutcome::Done { "good" } else { "bad" };
@@ -84,5 +89,5 @@ fn line(entry: &AuditRow, address: &Address) -> AnyView {
         cell("what", all([text(&entry.detail), action])),
         cell("", all([text(&entry.address), note(entry.via.clone())])),
     ];
-    row("", moment(entry.at), cells)
+    row("", timestamp(entry.at), cells)
 }

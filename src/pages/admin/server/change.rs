@@ -10,18 +10,18 @@ use allot_model::spec::Config;
 use allot_model::{Params, QueuePath};
 use allot_server::{Act, Desk, WriteError};
 
-use super::post::{Next, Outcome};
+use super::post::{PostOutcome, PostResponse};
 use super::{config, history, nodes, partitions, queue};
-use crate::components::form::Fault;
-use crate::page_url::Address;
-use crate::ssr::form_reader::{Fields, fault};
+use crate::components::form::FieldError;
+use crate::page_url::PageUrl;
+use crate::ssr::form_reader::{FormReader, field_error};
 
 /// The most versions shown to somebody whose change they have outdated.
-const MOST_LATER_VERSIONS: u64 = 10;
+const MAX_LATER_VERSIONS: u64 = 10;
 
 /// What a form asks for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Deed {
+pub enum AdminAction {
     AddPartition,
     RemovePartition,
     Nodes,
@@ -35,7 +35,7 @@ pub enum Deed {
     Changes,
 }
 
-impl Deed {
+impl AdminAction {
     /// The field that holds its name.
     pub const FIELD: &str = "do";
 
@@ -68,7 +68,7 @@ impl Deed {
     }
 
     pub fn of(values: &Params) -> Option<Self> {
-        Self::ALL.into_iter().find(|deed| Some(deed.name()) == values.get(Self::FIELD))
+        Self::ALL.into_iter().find(|action| Some(action.name()) == values.get(Self::FIELD))
     }
 
     /// Whether it comes from fields, which can show their own faults, and not from a lone button.
@@ -77,7 +77,7 @@ impl Deed {
     }
 
     /// The field that the cluster's refusal is about; empty if it may be about any.
-    fn blames(self, error: &WriteError, values: &Params) -> &'static str {
+    fn field_for_error(self, error: &WriteError, values: &Params) -> &'static str {
         let is_about_input = matches!(
             error,
             WriteError::Unknown(_) | WriteError::Conflict(_) | WriteError::Refused(_)
@@ -101,14 +101,14 @@ impl Deed {
 /// How far a posted form is to be taken. It is in the form's address, which is thus never that of a
 /// link: the router would not follow one to where it already is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum FormStep {
     Preview,
     Apply,
     /// From the preview back to the form.
     Edit,
 }
 
-impl Step {
+impl FormStep {
     const PARAMETER: &str = "step";
 
     fn name(self) -> &'static str {
@@ -119,105 +119,118 @@ impl Step {
         }
     }
 
-    pub fn of(address: &Address) -> Self {
-        let is_named = |step: &Self| Some(step.name()) == address.params.get(Self::PARAMETER);
+    pub fn of(page_url: &PageUrl) -> Self {
+        let is_named = |step: &Self| Some(step.name()) == page_url.params.get(Self::PARAMETER);
         [Self::Apply, Self::Edit].into_iter().find(is_named).unwrap_or(Self::Preview)
     }
 
     /// Where a form of `page` is sent for this step.
     pub fn url(self, page: &str) -> String {
-        Address::parse(page).with(Self::PARAMETER, self.name())
+        PageUrl::parse(page).with(Self::PARAMETER, self.name())
     }
 }
 
 /// Takes the form that was posted to `address` one step on.
-pub async fn advance(
+pub async fn handle_step(
     desk: &Desk,
     cluster: &Cluster,
     act: &Act,
-    address: &Address,
+    page_url: &PageUrl,
     values: &Params,
-) -> Next {
-    let Some(deed) = Deed::of(values) else {
-        return Next::Show(Outcome::faulty(vec![fault("", "this is none of the console's forms")]));
+) -> PostResponse {
+    let Some(action) = AdminAction::of(values) else {
+        return PostResponse::Render(PostOutcome::invalid(vec![field_error(
+            "",
+            "this is none of the console's forms",
+        )]));
     };
-    let step = Step::of(address);
-    if step == Step::Edit {
-        return match deed {
-            Deed::Changes => Next::Go(values.only(&["change"]).url("/whatif")),
-            _ => Next::Show(Outcome::Reopened),
+    let step = FormStep::of(page_url);
+    if step == FormStep::Edit {
+        return match action {
+            AdminAction::Changes => PostResponse::Redirect(values.only(&["change"]).url("/whatif")),
+            _ => PostResponse::Render(PostOutcome::Reopened),
         };
     }
-    let batch = match batch(deed, values, &desk.settings().1, cluster) {
+    let batch = match batch(action, values, &desk.settings().1, cluster) {
         Ok(batch) => batch,
-        Err(faults) => return Next::Show(Outcome::faulty(faults)),
+        Err(errors) => return PostResponse::Render(PostOutcome::invalid(errors)),
     };
     let base = batch.base;
     let next = match step {
-        Step::Apply => desk.edit(act, batch).await.map(|applied| match applied.changed {
+        FormStep::Apply => desk.edit(act, batch).await.map(|applied| match applied.changed {
             true if applied.notes.is_empty() => {
-                Next::Go(history::confirmation(applied.version, values))
+                PostResponse::Redirect(history::confirmation(applied.version, values))
             }
-            _ => Next::Show(Outcome::Noted(applied)),
+            _ => PostResponse::Render(PostOutcome::AppliedWithNotes(applied)),
         }),
         _ => desk
             .preview(batch, Window::ALL)
             .await
             .map(Box::new)
-            .map(Outcome::Previewed)
-            .map(Next::Show),
+            .map(PostOutcome::Previewed)
+            .map(PostResponse::Render),
     };
     match next {
         Ok(next) => next,
-        Err(error @ WriteError::Stale(_)) => Next::Show(outdated(desk, base, &error).await),
-        Err(error) => Next::Show(Outcome::refused(deed.blames(&error, values), &error)),
+        Err(error @ WriteError::Stale(_)) => {
+            PostResponse::Render(outdated(desk, base, &error).await)
+        }
+        Err(error) => PostResponse::Render(PostOutcome::refused(
+            action.field_for_error(&error, values),
+            &error,
+        )),
     }
 }
 
-async fn outdated(desk: &Desk, base: Option<u64>, error: &WriteError) -> Outcome {
-    let later = desk.settings().0.saturating_sub(base.unwrap_or_default()).min(MOST_LATER_VERSIONS);
+async fn outdated(desk: &Desk, base: Option<u64>, error: &WriteError) -> PostOutcome {
+    let later = desk.settings().0.saturating_sub(base.unwrap_or_default()).min(MAX_LATER_VERSIONS);
     match desk.versions(Window::first(later as usize)).await {
-        Ok(later) => Outcome::Outdated { cause: fault("", error).cause, later },
-        Err(_) => Outcome::refused("", error),
+        Ok(later) => PostOutcome::Outdated { cause: field_error("", error).cause, later },
+        Err(_) => PostOutcome::refused("", error),
     }
 }
 
 fn batch(
-    deed: Deed,
+    action: AdminAction,
     values: &Params,
     config: &Config,
     cluster: &Cluster,
-) -> Result<Batch, Vec<Fault>> {
-    let mut fields = Fields { values, faults: Vec::new() };
-    let edits = edits(deed, &mut fields, config, cluster);
+) -> Result<Batch, Vec<FieldError>> {
+    let mut fields = FormReader { values, errors: Vec::new() };
+    let edits = edits(action, &mut fields, config, cluster);
     let base = fields.read("base", str::parse);
-    if !fields.faults.is_empty() {
-        let is_shown = |fault: &Fault| deed.has_fields() && fault.field != "base";
-        let hidden = fields.faults.iter_mut().filter(|fault| !is_shown(fault));
-        hidden.for_each(|fault| fault.field.clear());
-        return Err(fields.faults);
+    if !fields.errors.is_empty() {
+        let is_shown = |error: &FieldError| action.has_fields() && error.field != "base";
+        let hidden = fields.errors.iter_mut().filter(|error| !is_shown(error));
+        hidden.for_each(|error| error.field.clear());
+        return Err(fields.errors);
     }
     let comment = values.get("comment").unwrap_or_default().trim().into();
     Ok(Batch { edits, base, comment, ..Batch::default() })
 }
 
-fn edits(deed: Deed, fields: &mut Fields<'_>, config: &Config, cluster: &Cluster) -> Vec<Edit> {
-    let path = |fields: &mut Fields<'_>| fields.require("path", QueuePath::lenient);
-    let edit = match deed {
-        Deed::AddPartition => partitions::addition(fields),
-        Deed::RemovePartition => {
+fn edits(
+    action: AdminAction,
+    fields: &mut FormReader<'_>,
+    config: &Config,
+    cluster: &Cluster,
+) -> Vec<Edit> {
+    let path = |fields: &mut FormReader<'_>| fields.require("path", QueuePath::lenient);
+    let edit = match action {
+        AdminAction::AddPartition => partitions::read_add_form(fields),
+        AdminAction::RemovePartition => {
             fields.require("removed", str::parse).map(|name| Edit::RemovePartition { name })
         }
-        Deed::Nodes => nodes::read(fields, cluster),
-        Deed::Queue => queue::read(fields, config, cluster),
-        Deed::RemoveQueue => path(fields).map(|path| Edit::RemoveQueue { path }),
-        Deed::CloseQueue => path(fields).map(|path| Edit::CloseQueue { path }),
-        Deed::OpenQueue => path(fields).map(|path| Edit::OpenQueue { path }),
-        Deed::Config => config::read(fields),
-        Deed::Rollback => {
+        AdminAction::Nodes => nodes::read(fields, cluster),
+        AdminAction::Queue => queue::read(fields, config, cluster),
+        AdminAction::RemoveQueue => path(fields).map(|path| Edit::RemoveQueue { path }),
+        AdminAction::CloseQueue => path(fields).map(|path| Edit::CloseQueue { path }),
+        AdminAction::OpenQueue => path(fields).map(|path| Edit::OpenQueue { path }),
+        AdminAction::Config => config::read(fields),
+        AdminAction::Rollback => {
             fields.require("version", str::parse).map(|version| Edit::Rollback { version })
         }
-        Deed::Changes => {
+        AdminAction::Changes => {
             let lines = fields.values.all("change");
             return lines.map(|line| Edit::Change { change: line.into() }).collect();
         }

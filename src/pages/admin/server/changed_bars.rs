@@ -14,16 +14,16 @@ use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
 use crate::links;
 
 /// A partition's name.
-const PARTITION: &str = "resized";
+const PARTITION_PARAM: &str = "resized";
 /// A queue's path, a resource and a partition, with spaces, which only the last may have in it.
-const QUEUE: &str = "bar";
-pub const PARAMETERS: [&str; 2] = [PARTITION, QUEUE];
+const QUEUE_PARAM: &str = "bar";
+pub const PARAMETERS: [&str; 2] = [PARTITION_PARAM, QUEUE_PARAM];
 
 /// Of each kind, to keep the URL short.
-const MOST: usize = 8;
+const MAX_BARS: usize = 8;
 
 /// The partitions whose size changes, and the queues whose limits do.
-pub fn moved_by(outcome: &WhatIf) -> Params {
+pub fn changed_by(outcome: &WhatIf) -> Params {
     let (mut roots, queues): (Vec<_>, Vec<_>) = outcome
         .queues
         .iter()
@@ -31,24 +31,26 @@ pub fn moved_by(outcome: &WhatIf) -> Params {
         .partition(|(_, after)| after.path.depth() == 0);
     // Many partitions may lose nodes to one, which must not be left out.
     roots.sort_by_key(|(change, after)| {
-        let had =
-            |name: &ResourceName| change.before.as_ref().map_or(0, |it| it.capacity.get(name));
+        let had = |name: &ResourceName| {
+            change.before.as_ref().map_or(0, |before| before.capacity.get(name))
+        };
         after.capacity.present().iter().all(|name| after.capacity.get(name) <= had(name))
     });
     let resized = roots.into_iter().filter_map(|(change, after)| {
-        let is_same = change.before.as_ref().is_some_and(|it| it.capacity == after.capacity);
-        Some((PARTITION, after.partition.as_ref().filter(|_| !is_same)?.to_string()))
+        let is_same =
+            change.before.as_ref().is_some_and(|before| before.capacity == after.capacity);
+        Some((PARTITION_PARAM, after.partition.as_ref().filter(|_| !is_same)?.to_string()))
     });
     let limited = queues.into_iter().filter_map(|(change, after)| {
         let partition = after.partition.as_ref().map_or("", PartitionName::as_str);
-        Some((QUEUE, format!("{} {} {partition}", after.path, moved_resource(change)?)))
+        Some((QUEUE_PARAM, format!("{} {} {partition}", after.path, changed_resource(change)?)))
     });
-    let all = resized.take(MOST).chain(limited.take(MOST));
+    let all = resized.take(MAX_BARS).chain(limited.take(MAX_BARS));
     all.fold(Params::default(), |params, (name, value)| params.plus(name, value))
 }
 
 /// A resource whose guarantee or max differs: the scope's best known one, if that does.
-fn moved_resource(QueueChange { before, after }: &QueueChange) -> Option<ResourceName> {
+fn changed_resource(QueueChange { before, after }: &QueueChange) -> Option<ResourceName> {
     let capacity = &after.as_ref()?.capacity;
     let limits = |row: &Option<QueueRow>, name: &ResourceName| {
         row.as_ref().map(|row| (row.guaranteed.get(name), row.resolved_max.get(name)))
@@ -66,8 +68,10 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
         let found = query::partition(cluster, Some(&name)).ok()?;
         Some(row("", partitions::title(&name, &found), partitions::figures(&found).into()))
     };
-    let partitions: Vec<_> = params.all(PARTITION).take(MOST).filter_map(partition).collect();
-    let queues: Vec<_> = params.all(QUEUE).take(MOST).filter_map(|it| queue(it, cluster)).collect();
+    let partitions: Vec<_> =
+        params.all(PARTITION_PARAM).take(MAX_BARS).filter_map(partition).collect();
+    let queues: Vec<_> =
+        params.all(QUEUE_PARAM).take(MAX_BARS).filter_map(|param| queue(param, cluster)).collect();
     let gauges: Vec<_> = queues.iter().map(|(queue, resource)| queue.gauge(resource)).collect();
     all([
         when(!partitions.is_empty(), || {

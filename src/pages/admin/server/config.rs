@@ -5,36 +5,36 @@ use allot_model::admin::Edit;
 use allot_model::report::Configuration;
 use leptos::prelude::*;
 
-use super::Visit;
-use super::change::Deed;
+use super::AdminRequest;
+use super::change::AdminAction;
 use super::widgets::change_form;
-use crate::components::form::{Field, Filled, actions, hidden_fields};
+use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::layout::*;
 use crate::components::text_area::text_area;
-use crate::ssr::form_reader::Fields;
+use crate::ssr::form_reader::FormReader;
 
 pub const FIELD: &str = "file";
 
-pub fn read(fields: &mut Fields<'_>) -> Option<Edit> {
+pub fn read(fields: &mut FormReader<'_>) -> Option<Edit> {
     // Not the trimmed text, in which the lines of an error would be others.
     let text = fields.values.get(FIELD).unwrap_or_default().replace("\r\n", "\n");
     fields.require(FIELD, |_| Ok::<_, String>(Edit::Apply { name: "the file".into(), text }))
 }
 
-pub fn page(visit: &Visit, now: &Configuration) -> AnyView {
-    let values = visit
+pub fn page(request: &AdminRequest, now: &Configuration) -> AnyView {
+    let values = request
         .sent()
         .cloned()
         .unwrap_or_else(|| Params::default().with(FIELD, &now.text).with("base", now.version));
-    let filled = Filled { values: &values, ..visit.filled() };
+    let form_state = FormState { values: &values, ..request.form_state() };
     let hint = "Edit it, or paste a whole allot.yaml, capacity-scheduler.xml or queues.yaml over it. \
                 Queues that it leaves out drain. What admins have set on nodes stays.";
     let content = all([
-        block("fields whole-file", [text_area(&filled, Field::text(FIELD, "File", ""), hint)]),
+        block("fields whole-file", [text_area(&form_state, Field::text(FIELD, "File", ""), hint)]),
         hidden_fields(&values.only(&["base"])),
         actions("Preview", true, muted("Nothing changes until you apply it.")),
     ]);
     let version = link(super::history::url(now.version), format!("Version {}", now.version));
-    let form = change_form("form", "/admin/config", Deed::Config, content);
+    let form = change_form("form", "/admin/config", AdminAction::Config, content);
     card("Partitions, queues and policies", version, [form])
 }

@@ -1,4 +1,4 @@
-//! What the other pages show of administering. They place it as [`Markup`].
+//! What the other pages show of administering. They place it as [`ServerHtml`].
 
 use allot_core::Cluster;
 use allot_model::access::Role;
@@ -8,14 +8,14 @@ use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, NodeState, Params, QueuePath};
 use leptos::prelude::*;
 
-use super::change::Deed;
+use super::change::AdminAction;
 use super::widgets::change_button;
 use super::{nodes, queue};
 use crate::components::chips::value_text;
 use crate::components::layout::*;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::links;
-use crate::page_url::Address;
+use crate::page_url::PageUrl;
 use crate::ssr::{caller, request};
 
 /// Whether the caller is an admin, and the page is on a cluster that Allot schedules.
@@ -24,38 +24,46 @@ pub fn may_change(params: &Params) -> bool {
 }
 
 /// For everybody, which of a node's facts are an admin's; for admins, the ways to change them.
-pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<Markup> {
-    let (address, name) = (Address::parse(url), &detail.node.name);
-    let is_admin = may_change(&address.params);
+pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<ServerHtml> {
+    let (page_url, name) = (PageUrl::parse(url), &detail.node.name);
+    let is_admin = may_change(&page_url.params);
     let set = detail.admin.as_ref().zip(cluster.report_of(name));
     (is_admin || set.is_some()).then(|| {
-        Markup::of(&address, || {
-            let origins = set.map_or_else(
+        ServerHtml::render(&page_url, || {
+            let overrides_table = set.map_or_else(
                 || block("pad", [muted("Nothing. Its labels, partition and state are its own.")]),
-                |(set, own)| origins(set, &own),
+                |(set, own)| overrides_table(set, &own),
             );
-            card("Set by admins", nothing(), [origins, when(is_admin, || node_actions(detail))])
+            card(
+                "Set by admins",
+                nothing(),
+                [overrides_table, when(is_admin, || node_actions(detail))],
+            )
         })
     })
 }
 
-fn origins(Overridden { set, reported_labels }: &Overridden, own: &NodeSpec) -> AnyView {
-    let line = |what, admins, own| row("", what, vec![cell("name", admins), cell("name", own)]);
+fn overrides_table(Overridden { set, reported_labels }: &Overridden, own: &NodeSpec) -> AnyView {
+    let table_row =
+        |what, admins, own| row("", what, vec![cell("name", admins), cell("name", own)]);
     let partition = when(set.partition.is_some() || set.unassigned, || {
-        let [admins, own] = [&set.partition, &own.partition]
-            .map(|it| it.as_ref().map_or_else(|| muted("by its labels"), |it| text(it.as_str())));
-        line(text("Partition"), admins, own)
+        let [admins, own] = [&set.partition, &own.partition].map(|partition| {
+            partition
+                .as_ref()
+                .map_or_else(|| muted("by its labels"), |partition| text(partition.as_str()))
+        });
+        table_row(text("Partition"), admins, own)
     });
     let state = set.cordoned.map_or_else(nothing, |is_cordoned| {
         let admins = if is_cordoned { "cordoned" } else { "uncordoned" };
-        line(text("State"), text(admins), text(own.state.as_str()))
+        table_row(text("State"), text(admins), text(own.state.as_str()))
     });
     let label = |(key, admins): (&LabelKey, &Option<String>)| {
         let value = |value: Option<&String>, absent: &str| {
             value.map_or_else(|| muted(absent), |value| span("mono", text(value_text(value))))
         };
         let own = value(reported_labels.get(key), "not set");
-        line(span("mono", text(key.as_str())), value(admins.as_ref(), "removed"), own)
+        table_row(span("mono", text(key.as_str())), value(admins.as_ref(), "removed"), own)
     };
     let head = ["What", "An admin's", "The node's own"].map(|title| column("", title)).into();
     let rows = [partition, state].into_iter().chain(set.labels.iter().map(label)).collect();
@@ -70,7 +78,7 @@ fn node_actions(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
     let button = |action, words| nodes::action_button(action, words, &node.name);
     let set = admin.as_ref().map(|admin| &admin.set);
     let is_cordoned =
-        node.state == NodeState::Cordoned || set.is_some_and(|it| it.cordoned == Some(true));
+        node.state == NodeState::Cordoned || set.is_some_and(|set| set.cordoned == Some(true));
     block(
         "buttons",
         [
@@ -84,20 +92,24 @@ fn node_actions(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
 }
 
 /// For admins, the ways to change a queue.
-pub fn queue_tools(url: &str, QueueDetail { row, settings, .. }: &QueueDetail) -> Option<Markup> {
-    let address = Address::parse(url);
-    may_change(&address.params).then(|| {
-        Markup::of(&address, || {
-            let form = queue::url(&row.path, &links::scope(row.partition.as_ref()));
-            let close =
-                when(!settings.automatic, || queue::closing_button(&row.path, settings.closed));
+pub fn queue_tools(
+    url: &str,
+    QueueDetail { row, settings, .. }: &QueueDetail,
+) -> Option<ServerHtml> {
+    let page_url = PageUrl::parse(url);
+    may_change(&page_url.params).then(|| {
+        ServerHtml::render(&page_url, || {
+            let form = queue::url(&row.path, &links::partition_params(row.partition.as_ref()));
+            let close = when(!settings.automatic, || {
+                queue::close_or_reopen_button(&row.path, settings.closed)
+            });
             block("tools", [styled_link("button", form, text("Edit")), close])
         })
     })
 }
 
 /// Who may submit to a queue, and by whose ACL, in words.
-pub fn admitted(cluster: &Cluster, path: &QueuePath) -> String {
+pub fn describe_acl(cluster: &Cluster, path: &QueuePath) -> String {
     let Some((source, acl)) = cluster.acl_of(path) else { return "any submitter".into() };
     let lists = [("users", &acl.users), ("groups", &acl.groups), ("namespaces", &acl.namespaces)];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
@@ -108,12 +120,13 @@ pub fn admitted(cluster: &Cluster, path: &QueuePath) -> String {
 
 /// Leads from a what-if's `changes` to their preview, or says why they cannot be made for real.
 pub fn what_if_button(changes: &Params, has_file: bool) -> AnyView {
-    let is_imagined = |line: &str| matches!(line.parse(), Ok(Change::Drain(_) | Change::Add(..)));
+    let is_hypothetical =
+        |line: &str| matches!(line.parse(), Ok(Change::Drain(_) | Change::Add(..)));
     if has_file {
         all([muted("A file is applied whole, under"), link("/admin/config".into(), "Admin")])
-    } else if changes.all("change").any(is_imagined) {
+    } else if changes.all("change").any(is_hypothetical) {
         muted("Adding and draining nodes can only be tried.")
     } else {
-        change_button("/admin", Deed::Changes, changes, "Review and apply", "")
+        change_button("/admin", AdminAction::Changes, changes, "Review and apply", "")
     }
 }

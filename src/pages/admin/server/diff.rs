@@ -9,18 +9,18 @@ use leptos::prelude::*;
 use super::nodes::node_name;
 use super::widgets::override_chips;
 use crate::components::layout::*;
-use crate::components::verdict::cut_note;
+use crate::components::verdict::truncation_note;
 
-const MOST_LINES: usize = 2000;
+const MAX_LINES: usize = 2000;
 
 /// Nothing if the configuration is the same.
 pub fn config_card(difference: &Difference) -> AnyView {
     let lines: Vec<_> = body(&difference.config).collect();
     let count = |sign| lines.iter().filter(|line| line.starts_with(sign)).count();
     when(!lines.is_empty(), || {
-        let shown = &lines[..lines.len().min(MOST_LINES)];
+        let shown = &lines[..lines.len().min(MAX_LINES)];
         let tools = all([
-            cut_note(shown.len(), lines.len() as u64),
+            truncation_note(shown.len(), lines.len() as u64),
             muted(format!("Lines: {} added, {} removed", count('+'), count('-'))),
         ]);
         let listing = view! {

@@ -1,4 +1,4 @@
-//! The pages under `/admin`, as [`Markup`].
+//! The pages under `/admin`, as [`ServerHtml`].
 //!
 //! Invariant: they are drawn for admins only, and drawing one changes nothing. Changes come by
 //! [`post`], which hands their outcome to the page that answers.
@@ -32,17 +32,17 @@ use axum::http::request::Parts;
 use leptos::prelude::*;
 
 pub use self::post::post;
-use self::post::{Outcome, Posted};
+use self::post::{AdminPost, PostOutcome};
 use self::widgets::{button, post_form};
-use crate::components::empty_states::trouble;
-use crate::components::form::{Filled, hidden_fields, refusal};
+use crate::components::empty_states::error_panel;
+use crate::components::form::{FormState, error_banner, hidden_fields};
 use crate::components::layout::*;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::links;
-use crate::page_data::{Answer, Failure};
-use crate::page_url::Address;
-use crate::ssr::form_reader::fault;
-use crate::ssr::{Console, caller, request, set_page_status};
+use crate::page_data::{PageError, PageResult};
+use crate::page_url::PageUrl;
+use crate::ssr::form_reader::field_error;
+use crate::ssr::{ConsoleState, caller, request, set_page_status};
 
 /// The name in each page's path, and its title.
 const PAGES: [(&str, &str); 6] = [
@@ -54,20 +54,20 @@ const PAGES: [(&str, &str); 6] = [
     ("tokens", "Tokens"),
 ];
 
-/// Draws a page from what has been read for it. Links need the context that [`Markup::of`] gives.
-type Draw = Box<dyn FnOnce() -> Result<AnyView, QueryError> + Send>;
+/// Draws a page from what has been read for it. Links need the context that [`ServerHtml::render`] gives.
+type DeferredView = Box<dyn FnOnce() -> Result<AnyView, QueryError> + Send>;
 
 /// A request for one of the pages about a cluster that Allot schedules.
-struct Visit {
-    address: Address,
+struct AdminRequest {
+    page_url: PageUrl,
     snapshot: Arc<Snapshot>,
     /// The version in force, whose configuration `config` is.
     version: u64,
     config: Arc<Config>,
-    posted: Option<Arc<Posted>>,
+    posted: Option<Arc<AdminPost>>,
 }
 
-impl Visit {
+impl AdminRequest {
     fn cluster(&self) -> &Cluster {
         &self.snapshot.cluster
     }
@@ -78,119 +78,129 @@ impl Visit {
     }
 
     /// That form with its faults, else the page's parameters as one.
-    fn filled(&self) -> Filled<'_> {
-        let faults = self.posted.as_ref().map_or(&[][..], |posted| posted.outcome.faults());
-        Filled { values: self.sent().unwrap_or(&self.address.params), faults }
+    fn form_state(&self) -> FormState<'_> {
+        let errors = self.posted.as_ref().map_or(&[][..], |posted| posted.outcome.errors());
+        FormState { values: self.sent().unwrap_or(&self.page_url.params), errors }
     }
 
     fn window(&self) -> Result<Window, QueryError> {
-        request::window(&self.address.params, Window::DEFAULT_LIMIT)
+        request::window(&self.page_url.params, Window::DEFAULT_LIMIT)
     }
 }
 
-pub async fn page(url: &str) -> Answer<Markup> {
-    let address = Address::parse(url);
-    let console = use_context::<Console>().ok_or(Failure::Unreachable)?;
-    let posted = with_context(|it: &Parts| it.extensions.get::<Arc<Posted>>().cloned()).flatten();
+pub async fn page(url: &str) -> PageResult<ServerHtml> {
+    let page_url = PageUrl::parse(url);
+    let console = use_context::<ConsoleState>().ok_or(PageError::Unreachable)?;
+    let posted =
+        with_context(|head: &Parts| head.extensions.get::<Arc<AdminPost>>().cloned()).flatten();
     if let Err(denied) = caller().check(Rule::Needs(Role::Admin)) {
-        return Ok(Markup::of(&address, || turned_away(&denied, &address, posted.as_deref())));
+        return Ok(ServerHtml::render(&page_url, || {
+            access_denied(&denied, &page_url, posted.as_deref())
+        }));
     }
-    let desk = console.writer.desk(address.params.get("cluster"));
-    let (name, is_durable) = (address.name(), console.writer.store().is_durable());
+    let desk = console.writer.desk(page_url.params.get("cluster"));
+    let (name, is_durable) = (page_url.name(), console.writer.store().is_durable());
     let is_hosted = desk.as_ref().is_some_and(|desk| desk.is_hosted());
     let draw = match (name.as_str(), desk) {
-        ("audit" | "tokens", _) => of_server(&console, address.clone(), posted.clone()).await,
+        ("audit" | "tokens", _) => server_page(&console, page_url.clone(), posted.clone()).await,
         (_, Some(desk)) => {
             let ((version, config), posted) = (desk.settings(), posted.clone());
-            let snapshot = request::snapshot(&address)?;
-            of_cluster(&desk, Visit { address: address.clone(), snapshot, version, config, posted })
-                .await
+            let snapshot = request::snapshot(&page_url)?;
+            cluster_page(
+                &desk,
+                AdminRequest { page_url: page_url.clone(), snapshot, version, config, posted },
+            )
+            .await
         }
         (_, None) => {
-            request::snapshot(&address)?;
-            Ok(Box::new(|| Ok(only_read())) as Draw)
+            request::snapshot(&page_url)?;
+            Ok(Box::new(|| Ok(read_only_notice())) as DeferredView)
         }
     };
-    Ok(Markup::of(&address, || {
-        let faults = posted.as_ref().map_or(&[][..], |posted| posted.outcome.faults());
-        let content = draw.and_then(|draw| Ok(draw()?)).unwrap_or_else(|error| failed(&error));
+    Ok(ServerHtml::render(&page_url, || {
+        let errors = posted.as_ref().map_or(&[][..], |posted| posted.outcome.errors());
+        let content = draw.and_then(|draw| Ok(draw()?)).unwrap_or_else(|error| error_page(&error));
         all([
-            block("page-head", [tabs(&name), when(!is_durable, || forgetful(is_hosted))]),
-            refusal("Nothing was changed.", faults),
+            block("page-head", [tabs(&name), when(!is_durable, || no_store_warning(is_hosted))]),
+            error_banner("Nothing was changed.", errors),
             content,
         ])
     }))
 }
 
 /// The pages that are the same whichever cluster is shown.
-async fn of_server(
-    console: &Console,
-    address: Address,
-    posted: Option<Arc<Posted>>,
-) -> Result<Draw, WriteError> {
-    if address.path == tokens::PAGE {
+async fn server_page(
+    console: &ConsoleState,
+    page_url: PageUrl,
+    posted: Option<Arc<AdminPost>>,
+) -> Result<DeferredView, WriteError> {
+    if page_url.path == tokens::PAGE {
         let list = console.access.tokens();
-        return Ok(Box::new(move || Ok(tokens::page(&list, &address, posted.as_deref()))));
+        return Ok(Box::new(move || Ok(tokens::page(&list, &page_url, posted.as_deref()))));
     }
-    let filter = AuditFilter::from_params(&address.params)?;
-    let window = request::window(&address.params, Window::DEFAULT_LIMIT)?;
+    let filter = AuditFilter::from_params(&page_url.params)?;
+    let window = request::window(&page_url.params, Window::DEFAULT_LIMIT)?;
     let log = console.access.audit(filter.clone(), window).await?;
-    Ok(Box::new(move || Ok(audit::page(&log, &filter, window, &address))))
+    Ok(Box::new(move || Ok(audit::page(&log, &filter, window, &page_url))))
 }
 
-async fn of_cluster(desk: &Desk, visit: Visit) -> Result<Draw, WriteError> {
-    let is_form =
-        |posted: &Arc<Posted>| matches!(posted.outcome, Outcome::Reopened | Outcome::Refused(..));
-    if let Some(posted) = visit.posted.clone().filter(|posted| !is_form(posted)) {
-        return Ok(Box::new(move || Ok(onward(&visit, &posted))));
+async fn cluster_page(desk: &Desk, request: AdminRequest) -> Result<DeferredView, WriteError> {
+    let is_form = |posted: &Arc<AdminPost>| {
+        matches!(posted.outcome, PostOutcome::Reopened | PostOutcome::Refused(..))
+    };
+    if let Some(posted) = request.posted.clone().filter(|posted| !is_form(posted)) {
+        return Ok(Box::new(move || Ok(post_result(&request, &posted))));
     }
-    let (name, window) = (visit.address.name(), visit.window()?);
-    Ok(match (name.as_str(), visit.address.params.read("version")?) {
-        ("", _) => Box::new(move || nodes_and_partitions(&visit)),
-        ("queue", _) => Box::new(move || queue::page(&visit)),
+    let (name, window) = (request.page_url.name(), request.window()?);
+    Ok(match (name.as_str(), request.page_url.params.read("version")?) {
+        ("", _) => Box::new(move || nodes_and_partitions(&request)),
+        ("queue", _) => Box::new(move || queue::page(&request)),
         ("config", _) => {
             let now = desk.configuration(None).await?;
-            Box::new(move || Ok(config::page(&visit, &now)))
+            Box::new(move || Ok(config::page(&request, &now)))
         }
         ("history", None) => {
             let versions = desk.versions(window).await?;
-            Box::new(move || Ok(history::list(&visit, &versions, window)))
+            Box::new(move || Ok(history::list(&request, &versions, window)))
         }
         ("history", Some(version)) => {
             let detail = desk.version(version, window).await?;
-            Box::new(move || history::detail(&visit, &detail))
+            Box::new(move || history::detail(&request, &detail))
         }
         (name, _) => return Err(QueryError::unknown("page", name).into()),
     })
 }
 
 /// What takes the place of a form that has gone on its way.
-fn onward(visit: &Visit, Posted { values, outcome }: &Posted) -> AnyView {
+fn post_result(request: &AdminRequest, AdminPost { values, outcome }: &AdminPost) -> AnyView {
     match outcome {
-        Outcome::Previewed(preview) => preview::preview(visit, values, preview),
-        Outcome::Outdated { cause, later } => preview::outdated(visit, values, cause, later),
-        Outcome::Noted(applied) => preview::noted(visit, values, applied),
+        PostOutcome::Previewed(preview) => preview::preview(request, values, preview),
+        PostOutcome::Outdated { cause, later } => preview::outdated(request, values, cause, later),
+        PostOutcome::AppliedWithNotes(applied) => {
+            preview::applied_with_notes(request, values, applied)
+        }
         _ => nothing(),
     }
 }
 
-fn nodes_and_partitions(visit: &Visit) -> Result<AnyView, QueryError> {
-    let lists = block("stack", [partitions::list_card(visit)?, nodes::override_card(visit)?]);
+fn nodes_and_partitions(request: &AdminRequest) -> Result<AnyView, QueryError> {
+    let lists = block("stack", [partitions::list_card(request)?, nodes::override_card(request)?]);
     Ok(all([
-        nodes::form_card(visit)?,
-        block("with-side", [lists, partitions::addition_card(visit)]),
+        nodes::form_card(request)?,
+        block("with-side", [lists, partitions::add_form_card(request)]),
     ]))
 }
 
 fn tabs(current: &str) -> AnyView {
     let tab = |(name, title): (&str, &str)| {
-        let href = if name.is_empty() { "/admin".into() } else { links::named("admin", name) };
-        control("", href, name == current, text(title))
+        let href =
+            if name.is_empty() { "/admin".into() } else { links::detail_page("admin", name) };
+        in_page_link("", href, name == current, text(title))
     };
     switch("Admin pages", PAGES.map(tab).into())
 }
 
-fn forgetful(is_hosted: bool) -> AnyView {
+fn no_store_warning(is_hosted: bool) -> AnyView {
     let words = if is_hosted {
         "Kubernetes keeps the Nodes and the ConfigMap. With no --data folder, all else ends with \
          this replica."
@@ -200,42 +210,42 @@ fn forgetful(is_hosted: bool) -> AnyView {
     span("callout warn forgetful", text(words))
 }
 
-fn only_read() -> AnyView {
+fn read_only_notice() -> AnyView {
     let advice = "Its labels, partitions and queues are changed in its own scheduler, or in its \
                   files. Allot administers the clusters that it schedules, with allot serve \
                   --schedule or --demo. Changes to this one can be tried under ";
     let advice = all([text(advice), link("/whatif".into(), "What if"), text(".")]);
-    trouble(false, "Allot only reads this cluster".into(), advice)
+    error_panel(false, "Allot only reads this cluster".into(), advice)
 }
 
-fn failed(error: &WriteError) -> AnyView {
+fn error_page(error: &WriteError) -> AnyView {
     set_page_status(match error {
         WriteError::Unknown(QueryError::NotFound { .. }) => StatusCode::NOT_FOUND,
         WriteError::Unknown(QueryError::BadParameter { .. }) => StatusCode::BAD_REQUEST,
         error => post::status(error),
     });
-    trouble(false, "This cannot be shown".into(), text(fault("", error).cause))
+    error_panel(false, "This cannot be shown".into(), text(field_error("", error).cause))
 }
 
 /// A form that was posted stays on the page, to be sent again from it after signing in.
-fn turned_away(denied: &Denied, address: &Address, posted: Option<&Posted>) -> AnyView {
+fn access_denied(denied: &Denied, page_url: &PageUrl, posted: Option<&AdminPost>) -> AnyView {
     set_page_status(denied.status());
     let (cause, words) = match denied {
         Denied::Unknown => ("They change labels, partitions and queues.".into(), "Sign in"),
-        denied => (fault("", denied).cause, "Sign in with another token"),
+        denied => (field_error("", denied).cause, "Sign in with another token"),
     };
-    let sign_in = Params::default().with("next", address.url()).url("/sign-in");
+    let sign_in = Params::default().with("next", page_url.url()).url("/sign-in");
     let advice = match posted {
         None => all([text(format!("{cause} ")), link(sign_in, words)]),
-        Some(Posted { values, .. }) => {
-            let href = links::mounted("/sign-in");
+        Some(AdminPost { values, .. }) => {
+            let href = links::with_base_path("/sign-in");
             let again = all([hidden_fields(values), button("Send it again", "")]);
             all([
                 text(format!("{cause} Nothing was changed, and your form is kept here. ")),
                 view! { <a href=href target="_blank">{words} " in another tab"</a> }.into_any(),
-                post_form("pad", address.url(), again),
+                post_form("pad", page_url.url(), again),
             ])
         }
     };
-    trouble(false, "These pages are for admins".into(), advice)
+    error_panel(false, "These pages are for admins".into(), advice)
 }

@@ -11,18 +11,18 @@ use allot_model::report::OverrideRow;
 use allot_model::{LabelKey, Labels, Params};
 use leptos::prelude::*;
 
-use super::Visit;
-use super::change::Deed;
-use super::widgets::{action_column, change_button, change_form, items, override_chips};
+use super::AdminRequest;
+use super::change::AdminAction;
+use super::widgets::{action_column, change_button, change_form, comma_separated, override_chips};
 use crate::components::chips::badge;
 use crate::components::empty_states::empty;
-use crate::components::form::{Field, Filled, actions};
+use crate::components::form::{Field, FormState, actions};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::text_area::text_area;
 use crate::components::work_form::server::field_choices;
 use crate::links;
-use crate::ssr::form_reader::{self, Fields, fault};
+use crate::ssr::form_reader::{self, FormReader, field_error};
 
 /// Each action's name, its title, and what it does.
 const ACTIONS: [(&str, &str, &str); 6] = [
@@ -34,7 +34,7 @@ const ACTIONS: [(&str, &str, &str); 6] = [
     ("reset", "Reset", "Drops all that admins have set on them."),
 ];
 
-pub fn read(fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Edit> {
+pub fn read(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Edit> {
     let nodes = nodes(fields, cluster);
     match fields.values.get("action").unwrap_or_default() {
         "assign" => {
@@ -50,21 +50,21 @@ pub fn read(fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Edit> {
         "uncordon" => Some(Edit::Uncordon { nodes: nodes? }),
         "reset" => Some(Edit::Reset { nodes: nodes? }),
         _ => {
-            fields.faults.push(fault("", "choose what to do with the nodes"));
+            fields.errors.push(field_error("", "choose what to do with the nodes"));
             None
         }
     }
 }
 
-fn nodes(fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Nodes> {
+fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Nodes> {
     let given = |name| fields.values.get(name).filter(|text| !text.trim().is_empty());
     let problem = match (given("names"), given("selector")) {
         (Some(list), None) => return Some(Nodes::Names(names(list, cluster))),
         (None, Some(_)) => return fields.read("selector", |text| matching(text, cluster)),
-        (None, None) => fault("names", "name some nodes, or give a selector"),
-        (Some(_), Some(_)) => fault("selector", "give names or a selector, not both"),
+        (None, None) => field_error("names", "name some nodes, or give a selector"),
+        (Some(_), Some(_)) => field_error("selector", "give names or a selector, not both"),
     };
-    fields.faults.push(problem);
+    fields.errors.push(problem);
     None
 }
 
@@ -74,13 +74,13 @@ fn names(list: &str, cluster: &Cluster) -> Vec<String> {
         if cluster.has_node(line) || cluster.overrides_on(line).is_some() {
             return vec![line.into()];
         }
-        items(line).flat_map(str::split_whitespace).map(Into::into).collect()
+        comma_separated(line).flat_map(str::split_whitespace).map(Into::into).collect()
     };
     list.lines().flat_map(of_line).collect()
 }
 
 fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, String> {
-    let selector = links::read_selector(text).map_err(|error| error.to_string())?;
+    let selector = links::parse_selector(text).map_err(|error| error.to_string())?;
     let filter = NodeFilter { selector: selector.clone(), ..NodeFilter::default() };
     match query::nodes(cluster, &filter, &NodeOrder::default(), Window::first(0)) {
         Ok(list) if list.total > 0 => Ok(Nodes::Selector(selector)),
@@ -93,7 +93,7 @@ fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), String> {
     let (mut set, mut remove) = (Labels::new(), Vec::new());
     // A value may have spaces in it, so they separate only what are labels on their own.
     let is_label = |word: &str| word.contains('=') || word.ends_with('-');
-    let each = items(list).flat_map(|item| match item.split_whitespace().all(is_label) {
+    let each = comma_separated(list).flat_map(|item| match item.split_whitespace().all(is_label) {
         true => item.split_whitespace().collect(),
         false => vec![item],
     });
@@ -121,7 +121,7 @@ pub fn node_name(cluster: &Cluster, name: &str) -> AnyView {
 
 /// The list of nodes links here with all its filters. Those that no selector can say become names,
 /// so that the form is about just the nodes that were listed.
-fn opening_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryError> {
+fn initial_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryError> {
     let Some((filter, _)) = params.iter().find(|(name, _)| links::NODE_FILTERS[1..].contains(name))
     else {
         return Ok(params.clone());
@@ -137,13 +137,13 @@ fn opening_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryErr
     Ok(params.without("selector").with("names", names.join("\n")))
 }
 
-pub fn form_card(visit: &Visit) -> Result<AnyView, QueryError> {
-    let values = match visit.sent() {
+pub fn form_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
+    let values = match request.sent() {
         Some(values) => values.clone(),
-        None => opening_values(&visit.address.params, visit.cluster())?,
+        None => initial_values(&request.page_url.params, request.cluster())?,
     };
-    let filled = Filled { values: &values, ..visit.filled() };
-    let partitions = field_choices(visit.cluster())?.partitions;
+    let form_state = FormState { values: &values, ..request.form_state() };
+    let partitions = field_choices(request.cluster())?.partitions;
     let chosen = ACTIONS.iter().find(|action| Some(action.0) == values.get("action"));
     let chosen = chosen.unwrap_or(&ACTIONS[0]).0;
     let radios = ACTIONS.map(|(name, title, _)| {
@@ -155,16 +155,19 @@ pub fn form_card(visit: &Visit) -> Result<AnyView, QueryError> {
     };
     let hint = "One on each line, or separated by commas. They need not have registered yet.";
     let fields = [
-        text_area(&filled, Field::text("names", "Names", ""), hint),
-        filled.field(
+        text_area(&form_state, Field::text("names", "Names", ""), hint),
+        form_state.field(
             Field::text("selector", "Or a selector", ""),
             "All that match now, such as zone in (a,b), !spot.",
             &[],
         ),
-        of_action("assign", filled.field(Field::text("to", "To partition", ""), "", &partitions)),
+        of_action(
+            "assign",
+            form_state.field(Field::text("to", "To partition", ""), "", &partitions),
+        ),
         of_action(
             "label",
-            filled.field(
+            form_state.field(
                 Field::text("labels", "Labels", ""),
                 "KEY=VALUE sets one and KEY- removes one: zone=b, spot-.",
                 &[],
@@ -180,35 +183,35 @@ pub fn form_card(visit: &Visit) -> Result<AnyView, QueryError> {
         {block("fields", fields)}
         {actions("Preview", true, all(meanings))}
     };
-    Ok(change_form("card form builder node-form", "/admin", Deed::Nodes, content.into_any()))
+    Ok(change_form("card form builder node-form", "/admin", AdminAction::Nodes, content.into_any()))
 }
 
-pub fn override_card(visit: &Visit) -> Result<AnyView, QueryError> {
+pub fn override_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     const TITLE: &str = "What admins have set";
-    let window = visit.window()?;
-    let list = query::overrides(visit.cluster(), window);
+    let window = request.window()?;
+    let list = query::overrides(request.cluster(), window);
     if list.total == 0 {
         let advice = text("Every node has the labels, partition and state that it reports.");
         return Ok(card(TITLE, nothing(), [empty("Nothing yet", advice)]));
     }
-    let line = |OverrideRow { name, registered, set }: &OverrideRow| {
+    let table_row = |OverrideRow { name, registered, set }: &OverrideRow| {
         let absent = when(!registered, || badge("warn", "not registered"));
         let cells = vec![
             cell("wrap", override_chips(set, set, "chip")),
             cell("num", action_button("reset", "Reset", name)),
         ];
-        row("", all([node_name(visit.cluster(), name), absent]), cells)
+        row("", all([node_name(request.cluster(), name), absent]), cells)
     };
     let head = vec![column("", "Node"), column("", "Set"), action_column()];
-    let rows = table("Set on nodes", head, list.items.iter().map(line).collect());
+    let rows = table("Set on nodes", head, list.items.iter().map(table_row).collect());
     let total = muted(count(list.total, "node"));
-    Ok(card(TITLE, total, [rows, pager(&visit.address, window, list.total)]))
+    Ok(card(TITLE, total, [rows, pager(&request.page_url, window, list.total)]))
 }
 
 /// Previews one of the actions that need no field, on one node.
 pub fn action_button(action: &str, words: &str, node: &str) -> AnyView {
     let values = Params::default().with("action", action).with("names", node);
-    change_button("/admin", Deed::Nodes, &values, words, node)
+    change_button("/admin", AdminAction::Nodes, &values, words, node)
 }
 
 #[cfg(test)]

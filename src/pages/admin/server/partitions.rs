@@ -7,8 +7,8 @@ use allot_model::report::PartitionRow;
 use allot_model::{Params, PartitionName};
 use leptos::prelude::*;
 
-use super::Visit;
-use super::change::Deed;
+use super::AdminRequest;
+use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form};
 use crate::components::chips::{badge, selector_chip};
 use crate::components::figures::{linked_count, meter};
@@ -16,28 +16,32 @@ use crate::components::form::{Field, actions};
 use crate::components::layout::*;
 use crate::components::pager::pager_by;
 use crate::links;
-use crate::ssr::form_reader::Fields;
+use crate::ssr::form_reader::FormReader;
 
 /// The parameter that pages them; `offset` pages the nodes below.
-const OFFSET: &str = "partitionOffset";
-const PAGE: usize = 20;
+const OFFSET_PARAM: &str = "partitionOffset";
+const PAGE_SIZE: usize = 20;
 
-pub fn addition(fields: &mut Fields<'_>) -> Option<Edit> {
+pub fn read_add_form(fields: &mut FormReader<'_>) -> Option<Edit> {
     let name = fields.require("name", str::parse);
-    let selector = fields.read("claims", links::read_selector);
+    let selector = fields.read("claims", links::parse_selector);
     let shared = fields.read("shared", str::parse).unwrap_or(false);
     Some(Edit::AddPartition { name: name?, selector, shared })
 }
 
-pub fn list_card(visit: &Visit) -> Result<AnyView, QueryError> {
-    let window = Window { offset: visit.address.params.read(OFFSET)?.unwrap_or(0), limit: PAGE };
-    let list = query::partitions(visit.cluster(), window);
-    let line = |partition: &PartitionRow| {
+pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
+    let window = Window {
+        offset: request.page_url.params.read(OFFSET_PARAM)?.unwrap_or(0),
+        limit: PAGE_SIZE,
+    };
+    let list = query::partitions(request.cluster(), window);
+    let table_row = |partition: &PartitionRow| {
         let name = partition.name.as_ref()?;
-        let is_configured = visit.config.partitions.iter().any(|it| it.name == *name);
+        let is_configured =
+            request.config.partitions.iter().any(|configured| configured.name == *name);
         let remove = when(is_configured && !name.is_default(), || {
             let values = Params::default().with("removed", name);
-            change_button("/admin", Deed::RemovePartition, &values, "Remove", name.as_str())
+            change_button("/admin", AdminAction::RemovePartition, &values, "Remove", name.as_str())
         });
         let mut cells = vec![cell("wrap", claim(name, partition))];
         cells.extend(figures(partition));
@@ -47,8 +51,12 @@ pub fn list_card(visit: &Visit) -> Result<AnyView, QueryError> {
     let mut head = vec![column("", "Partition"), column("", "Claims")];
     head.extend(figure_columns());
     head.push(action_column());
-    let rows = table("Partition list", head, list.items.iter().filter_map(line).collect());
-    Ok(card("Partitions", nothing(), [rows, pager_by(OFFSET, &visit.address, window, list.total)]))
+    let rows = table("Partition list", head, list.items.iter().filter_map(table_row).collect());
+    Ok(card(
+        "Partitions",
+        nothing(),
+        [rows, pager_by(OFFSET_PARAM, &request.page_url, window, list.total)],
+    ))
 }
 
 /// Its name, which leads to its queues.
@@ -71,7 +79,7 @@ pub fn figure_columns() -> [AnyView; 2] {
 
 /// Its size, and the bar of the resource by which it is best known.
 pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
-    let nodes = links::scope(partition.name.as_ref()).url("/nodes");
+    let nodes = links::partition_params(partition.name.as_ref()).url("/nodes");
     let bar = partition.signature().map_or_else(
         || muted("no ready capacity"),
         |resource| {
@@ -82,18 +90,22 @@ pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
     [cell("num", linked_count(partition.nodes, nodes)), cell("wide", bar)]
 }
 
-pub fn addition_card(visit: &Visit) -> AnyView {
-    let filled = visit.filled();
-    let shared = Field { kind: "checkbox", ..Field::text("shared", "Shared", "") };
+pub fn add_form_card(request: &AdminRequest) -> AnyView {
+    let form_state = request.form_state();
+    let shared = Field { input_type: "checkbox", ..Field::text("shared", "Shared", "") };
     let fields = [
-        filled.field(Field::text("name", "Name", ""), "", &[]),
-        filled.field(
+        form_state.field(Field::text("name", "Name", ""), "", &[]),
+        form_state.field(
             Field::text("claims", "Claims", "assigned nodes only"),
             "A selector, such as accelerator in (a100,t4).",
             &[],
         ),
-        filled.field(shared, "It lends idle room to default work.", &[]),
+        form_state.field(shared, "It lends idle room to default work.", &[]),
     ];
     let content = all([block("fields", fields), actions("Preview", false, nothing())]);
-    card("Add a partition", nothing(), [change_form("form", "/admin", Deed::AddPartition, content)])
+    card(
+        "Add a partition",
+        nothing(),
+        [change_form("form", "/admin", AdminAction::AddPartition, content)],
+    )
 }

@@ -14,29 +14,29 @@ use axum::http::header::CACHE_CONTROL;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::change::{self, Deed};
+use super::change::{self, AdminAction};
 use super::tokens;
-use crate::components::form::Fault;
+use crate::components::form::FieldError;
 use crate::links;
-use crate::page_url::Address;
-use crate::ssr::Console;
-use crate::ssr::form_reader::fault;
-use crate::ssr::post::posted;
+use crate::page_url::PageUrl;
+use crate::ssr::ConsoleState;
+use crate::ssr::form_reader::field_error;
+use crate::ssr::post::read_form;
 
 /// A form that was posted, for the page that answers it. It is in the request's extensions.
-pub struct Posted {
+pub struct AdminPost {
     pub values: Params,
-    pub outcome: Outcome,
+    pub outcome: PostOutcome,
 }
 
-pub enum Outcome {
+pub enum PostOutcome {
     /// Its author has come back from the preview.
     Reopened,
     Previewed(Box<Preview>),
     /// It was applied, and there is more to say than the history holds.
-    Noted(Applied),
-    TokenMade(NewToken),
-    Refused(StatusCode, Vec<Fault>),
+    AppliedWithNotes(Applied),
+    TokenCreated(NewToken),
+    Refused(StatusCode, Vec<FieldError>),
     /// One of the `later` versions has changed what it changes.
     Outdated {
         cause: String,
@@ -45,36 +45,39 @@ pub enum Outcome {
     Denied(Denied),
 }
 
-pub enum Next {
-    Show(Outcome),
-    Go(String),
+pub enum PostResponse {
+    Render(PostOutcome),
+    Redirect(String),
 }
 
-impl Outcome {
-    pub fn faulty(faults: Vec<Fault>) -> Self {
-        Self::Refused(StatusCode::UNPROCESSABLE_ENTITY, faults)
+impl PostOutcome {
+    pub fn invalid(errors: Vec<FieldError>) -> Self {
+        Self::Refused(StatusCode::UNPROCESSABLE_ENTITY, errors)
     }
 
     pub fn refused(field: &str, error: &WriteError) -> Self {
-        Self::Refused(status(error), vec![fault(field, error)])
+        Self::Refused(status(error), vec![field_error(field, error)])
     }
 
-    pub fn faults(&self) -> &[Fault] {
+    pub fn errors(&self) -> &[FieldError] {
         match self {
-            Self::Refused(_, faults) => faults,
+            Self::Refused(_, errors) => errors,
             _ => &[],
         }
     }
 
     fn refusal(&self) -> Option<(StatusCode, String)> {
         match self {
-            Self::Refused(status, faults) => {
-                let causes: Vec<_> = faults.iter().map(|fault| fault.cause.as_str()).collect();
+            Self::Refused(status, errors) => {
+                let causes: Vec<_> = errors.iter().map(|error| error.cause.as_str()).collect();
                 Some((*status, causes.join(" ")))
             }
             Self::Outdated { cause, .. } => Some((StatusCode::CONFLICT, cause.clone())),
             Self::Denied(denied) => Some((denied.status(), denied.to_string())),
-            Self::Reopened | Self::Previewed(_) | Self::Noted(_) | Self::TokenMade(_) => None,
+            Self::Reopened
+            | Self::Previewed(_)
+            | Self::AppliedWithNotes(_)
+            | Self::TokenCreated(_) => None,
         }
     }
 }
@@ -92,19 +95,23 @@ pub fn status(error: &WriteError) -> StatusCode {
     }
 }
 
-pub async fn post(State(console): State<Console>, request: Request) -> Result<Response, Response> {
+pub async fn post(
+    State(console): State<ConsoleState>,
+    request: Request,
+) -> Result<Response, Response> {
     let caller: Caller = request.extensions().get().cloned().unwrap_or_default();
-    let (values, mut request) = posted(request).await?;
-    let address = Address::parse(&request.uri().to_string());
-    let outcome = match answer(&console, &caller, &address, &values).await {
-        Next::Show(outcome) => outcome,
-        Next::Go(page) => {
-            let page = links::on_cluster(page, address.params.get("cluster").map(Into::into));
+    let (values, mut request) = read_form(request).await?;
+    let page_url = PageUrl::parse(&request.uri().to_string());
+    let outcome = match handle(&console, &caller, &page_url, &values).await {
+        PostResponse::Render(outcome) => outcome,
+        PostResponse::Redirect(page) => {
+            let page = links::with_cluster(page, page_url.params.get("cluster").map(Into::into));
             return Ok(Redirect::to(&page).into_response());
         }
     };
-    let (refusal, has_secret) = (outcome.refusal(), matches!(outcome, Outcome::TokenMade(_)));
-    request.extensions_mut().insert(Arc::new(Posted { values, outcome }));
+    let (refusal, has_secret) =
+        (outcome.refusal(), matches!(outcome, PostOutcome::TokenCreated(_)));
+    request.extensions_mut().insert(Arc::new(AdminPost { values, outcome }));
     let mut response = console.render(request, None).await;
     if let Some((status, cause)) = refusal {
         *response.status_mut() = status;
@@ -116,18 +123,29 @@ pub async fn post(State(console): State<Console>, request: Request) -> Result<Re
     Ok(response)
 }
 
-async fn answer(console: &Console, caller: &Caller, address: &Address, values: &Params) -> Next {
-    let deed = Deed::of(values).map(|deed| format!(" {}", deed.name())).unwrap_or_default();
-    let act = match caller.act(Role::Admin, "console", format!("POST {}{deed}", address.path)) {
+async fn handle(
+    console: &ConsoleState,
+    caller: &Caller,
+    page_url: &PageUrl,
+    values: &Params,
+) -> PostResponse {
+    let action =
+        AdminAction::of(values).map(|action| format!(" {}", action.name())).unwrap_or_default();
+    let act = match caller.act(Role::Admin, "console", format!("POST {}{action}", page_url.path)) {
         Ok(act) => act,
-        Err(denied) => return Next::Show(Outcome::Denied(denied)),
+        Err(denied) => return PostResponse::Render(PostOutcome::Denied(denied)),
     };
-    if address.path == tokens::PAGE {
+    if page_url.path == tokens::PAGE {
         return tokens::change(&console.access, &act, values).await;
     }
-    let name = address.params.get("cluster");
+    let name = page_url.params.get("cluster");
     match (console.writer.desk(name), console.writer.hub().find(name)) {
-        (Some(desk), Ok(now)) => change::advance(&desk, &now.cluster, &act, address, values).await,
-        _ => Next::Show(Outcome::faulty(vec![fault("", "Allot does not schedule this cluster")])),
+        (Some(desk), Ok(now)) => {
+            change::handle_step(&desk, &now.cluster, &act, page_url, values).await
+        }
+        _ => PostResponse::Render(PostOutcome::invalid(vec![field_error(
+            "",
+            "Allot does not schedule this cluster",
+        )])),
     }
 }

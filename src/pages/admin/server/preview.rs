@@ -4,63 +4,63 @@ use allot_model::report::{Applied, Preview, VersionList};
 use allot_model::{Params, format};
 use leptos::prelude::*;
 
-use super::change::Step;
-use super::history::{self, MOST_SENTENCES};
+use super::change::FormStep;
+use super::history::{self, MAX_SENTENCES};
 use super::widgets::{post_form, sentences};
-use super::{Visit, changed_bars, diff};
-use crate::components::form::{Field, Filled, actions, hidden_fields};
+use super::{AdminRequest, changed_bars, diff};
+use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::layout::*;
 use crate::links;
 use crate::pages::what_if::server::impact;
 
-const MOST_NODES: usize = 20;
+const MAX_NODES: usize = 20;
 
 /// Sends `values` on to `step`, or back to their form.
-fn onward(
-    visit: &Visit,
+fn step_form(
+    request: &AdminRequest,
     values: &Params,
     fields: AnyView,
-    next: Option<(Step, &'static str)>,
+    next: Option<(FormStep, &'static str)>,
 ) -> AnyView {
-    let page = visit.address.url();
-    let back = links::here(Step::Edit.url(&page));
+    let page = request.page_url.url();
+    let back = links::href(FormStep::Edit.url(&page));
     let back = view! { <button class="button" formaction=back>"Back"</button> }.into_any();
     let (step, buttons) = match next {
         Some((step, words)) => (step, actions(words, true, back)),
-        None => (Step::Edit, block("actions", [back])),
+        None => (FormStep::Edit, block("actions", [back])),
     };
     post_form("form", step.url(&page), all([fields, hidden_fields(values), buttons]))
 }
 
 /// `values`, less what an earlier preview has added to them.
-fn as_typed(values: &Params) -> Params {
+fn without_preview_params(values: &Params) -> Params {
     changed_bars::PARAMETERS.iter().fold(values.clone(), |values, name| values.without(name))
 }
 
-pub fn preview(visit: &Visit, values: &Params, preview: &Preview) -> AnyView {
-    let Preview { base, changed, difference: differs, outcome: follows } = preview;
+pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> AnyView {
+    let Preview { base, changed, difference, outcome: impact } = preview;
     if !changed {
         let idle = callout("info", text("Everything is so already. There is nothing to apply."));
-        return card("Preview", nothing(), [idle, onward(visit, values, nothing(), None)]);
+        return card("Preview", nothing(), [idle, step_form(request, values, nothing(), None)]);
     }
     let lead = span("note", text("It would go into the history as"));
-    let what = block("pad lead", [lead, sentences(&follows.changes, MOST_SENTENCES)]);
-    let comment = Filled { values, faults: &[] }.field(
+    let what = block("pad lead", [lead, sentences(&impact.changes, MAX_SENTENCES)]);
+    let comment = FormState { values, errors: &[] }.field(
         Field::text("comment", "Comment", "optional"),
         "Why, for the history.",
         &[],
     );
-    let moved = changed_bars::moved_by(follows);
-    let carried = as_typed(values).without("comment").with("base", base);
+    let moved = changed_bars::changed_by(impact);
+    let carried = without_preview_params(values).without("comment").with("base", base);
     let carried = moved.iter().fold(carried, |all, (name, value)| all.plus(name, value));
-    let form = onward(
-        visit,
+    let form = step_form(
+        request,
         &carried,
         all([what, block("pad comment", [comment])]),
-        Some((Step::Apply, "Apply")),
+        Some((FormStep::Apply, "Apply")),
     );
-    let nodes = &differs.nodes[..differs.nodes.len().min(MOST_NODES)];
-    let rest = differs.node_count.saturating_sub(nodes.len() as u64);
+    let nodes = &difference.nodes[..difference.nodes.len().min(MAX_NODES)];
+    let rest = difference.node_count.saturating_sub(nodes.len() as u64);
     let rest = when(rest > 0, || {
         block("pager", [muted(format!("And {} more", format::integer(rest.into())))])
     });
@@ -70,19 +70,24 @@ pub fn preview(visit: &Visit, values: &Params, preview: &Preview) -> AnyView {
             muted(format!("Tried on a copy of version {base}. Nothing has changed yet.")),
             [form],
         ),
-        impact::totals(follows),
-        diff::config_card(differs),
-        diff::node_card(visit.cluster(), nodes, differs.node_count, rest),
-        impact::details(follows),
+        impact::totals(impact),
+        diff::config_card(difference),
+        diff::node_card(request.cluster(), nodes, difference.node_count, rest),
+        impact::details(impact),
     ])
 }
 
-pub fn outdated(visit: &Visit, values: &Params, cause: &str, later: &VersionList) -> AnyView {
+pub fn outdated(
+    request: &AdminRequest,
+    values: &Params,
+    cause: &str,
+    later: &VersionList,
+) -> AnyView {
     let words = format!("Nothing was changed. {cause}");
-    let again = as_typed(values).with("base", later.total);
+    let again = without_preview_params(values).with("base", later.total);
     let advice =
         "What you typed is kept. A new preview shows what it would do to the version in force.";
-    let form = onward(visit, &again, nothing(), Some((Step::Preview, "Preview again")));
+    let form = step_form(request, &again, nothing(), Some((FormStep::Preview, "Preview again")));
     all([
         view! { <p class="callout warn" role="alert">{words}</p> }.into_any(),
         card("Changed meanwhile", muted(advice), [history::version_table(later), form]),
@@ -90,7 +95,7 @@ pub fn outdated(visit: &Visit, values: &Params, cause: &str, later: &VersionList
 }
 
 /// The confirmation of a change that made no version, or came with notes.
-pub fn noted(visit: &Visit, values: &Params, applied: &Applied) -> AnyView {
+pub fn applied_with_notes(request: &AdminRequest, values: &Params, applied: &Applied) -> AnyView {
     let lead = if applied.changed { "Applied. " } else { "Everything was so already. " };
     let version = link(history::url(applied.version), format!("Version {}", applied.version));
     let notes = applied.notes.iter().map(|note| callout("warn", text(note)));
@@ -98,7 +103,7 @@ pub fn noted(visit: &Visit, values: &Params, applied: &Applied) -> AnyView {
         view! { <p class="callout good" role="status">{lead} {version} " is in force."</p> }
             .into_any(),
         all(notes),
-        block("card pad", [sentences(&applied.changes, MOST_SENTENCES)]),
-        changed_bars::cards(values, visit.cluster()),
+        block("card pad", [sentences(&applied.changes, MAX_SENTENCES)]),
+        changed_bars::cards(values, request.cluster()),
     ])
 }

@@ -8,62 +8,69 @@ use allot_model::{Params, format};
 use allot_server::{Access, Act};
 use leptos::prelude::*;
 
-use super::change::Step;
-use super::post::{Next, Outcome, Posted};
-use super::widgets::{action_column, items, moment, post_form, select};
+use super::change::FormStep;
+use super::post::{AdminPost, PostOutcome, PostResponse};
+use super::widgets::{action_column, comma_separated, post_form, select, timestamp};
 use crate::components::chips::badge;
 use crate::components::empty_states::empty;
-use crate::components::form::{Field, Filled, actions, hidden_fields};
+use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::layout::*;
-use crate::page_url::Address;
-use crate::ssr::form_reader::{self, Fields};
+use crate::page_url::PageUrl;
+use crate::ssr::form_reader::{self, FormReader};
 
 pub const PAGE: &str = "/admin/tokens";
 /// The id of the token to revoke: in an address it asks, and in a posted form it does it.
 const REVOKE: &str = "revoke";
 
-pub async fn change(access: &Access, act: &Act, values: &Params) -> Next {
+pub async fn change(access: &Access, act: &Act, values: &Params) -> PostResponse {
     if let Some(id) = values.get(REVOKE) {
         return match access.revoke_token(act, id).await {
-            Ok(()) => Next::Go(Params::default().with("revoked", true).url(PAGE)),
-            Err(error) => Next::Show(Outcome::refused("", &error)),
+            Ok(()) => PostResponse::Redirect(Params::default().with("revoked", true).url(PAGE)),
+            Err(error) => PostResponse::Render(PostOutcome::refused("", &error)),
         };
     }
-    let mut fields = Fields { values, faults: Vec::new() };
-    let user = fields.require("user", form_reader::name);
+    let mut fields = FormReader { values, errors: Vec::new() };
+    let user = fields.require("user", form_reader::short_text);
     let role = fields.require("role", str::parse);
     let lifetime = fields.read("lifetime", humantime::parse_duration);
-    let Some((user, role)) = user.zip(role).filter(|_| fields.faults.is_empty()) else {
-        return Next::Show(Outcome::faulty(fields.faults));
+    let Some((user, role)) = user.zip(role).filter(|_| fields.errors.is_empty()) else {
+        return PostResponse::Render(PostOutcome::invalid(fields.errors));
     };
     let request = TokenRequest {
         user,
         role,
-        groups: items(values.get("groups").unwrap_or_default()).map(Into::into).collect(),
+        groups: comma_separated(values.get("groups").unwrap_or_default()).map(Into::into).collect(),
         comment: values.get("comment").unwrap_or_default().trim().into(),
         lifetime_seconds: lifetime.map(|lifetime| lifetime.as_secs()),
     };
-    Next::Show(match access.create_token(act, request).await {
-        Ok(token) => Outcome::TokenMade(token),
-        Err(error) => Outcome::refused("", &error),
+    PostResponse::Render(match access.create_token(act, request).await {
+        Ok(token) => PostOutcome::TokenCreated(token),
+        Err(error) => PostOutcome::refused("", &error),
     })
 }
 
-pub fn page(tokens: &TokenList, address: &Address, posted: Option<&Posted>) -> AnyView {
+pub fn page(tokens: &TokenList, page_url: &PageUrl, posted: Option<&AdminPost>) -> AnyView {
     let blank = Params::default();
-    let (made, filled) = match posted {
-        Some(Posted { outcome: Outcome::TokenMade(token), .. }) => (secret(token), None),
-        Some(Posted { values, outcome }) => {
-            (nothing(), Some(Filled { values, faults: outcome.faults() }))
+    let (made, form_state) = match posted {
+        Some(AdminPost { outcome: PostOutcome::TokenCreated(token), .. }) => (secret(token), None),
+        Some(AdminPost { values, outcome }) => {
+            (nothing(), Some(FormState { values, errors: outcome.errors() }))
         }
         None => (nothing(), None),
     };
-    let doomed = tokens.items.iter().find(|it| Some(it.id.as_str()) == address.params.get(REVOKE));
-    let revoked = when(address.params.get("revoked").is_some(), || {
+    let to_revoke =
+        tokens.items.iter().find(|token| Some(token.id.as_str()) == page_url.params.get(REVOKE));
+    let revoked = when(page_url.params.get("revoked").is_some(), || {
         view! { <p class="callout good" role="status">"The token has been revoked."</p> }.into_any()
     });
-    let form = form_card(&filled.unwrap_or(Filled { values: &blank, faults: &[] }));
-    all([made, revoked, doomed.map_or_else(nothing, question), form, list_card(tokens)])
+    let form = form_card(&form_state.unwrap_or(FormState { values: &blank, errors: &[] }));
+    all([
+        made,
+        revoked,
+        to_revoke.map_or_else(nothing, revoke_confirmation),
+        form,
+        list_card(tokens),
+    ])
 }
 
 fn secret(NewToken { secret, token }: &NewToken) -> AnyView {
@@ -74,7 +81,7 @@ fn secret(NewToken { secret, token }: &NewToken) -> AnyView {
     card(title, nothing(), [block("pad stack", [body.into_any()])])
 }
 
-fn question(token: &TokenRow) -> AnyView {
+fn revoke_confirmation(token: &TokenRow) -> AnyView {
     let words = format!(
         "The {} token {} of {} stops working at once, and browsers that signed in with it are \
          signed out. This cannot be undone.",
@@ -85,21 +92,28 @@ fn question(token: &TokenRow) -> AnyView {
         hidden_fields(&Params::default().with(REVOKE, &token.id)),
         actions("Revoke it", true, link(PAGE.into(), "Keep it")),
     ]);
-    card("Revoke this token?", nothing(), [post_form("form", Step::Apply.url(PAGE), content)])
+    card("Revoke this token?", nothing(), [post_form("form", FormStep::Apply.url(PAGE), content)])
 }
 
-fn form_card(filled: &Filled) -> AnyView {
-    let field = |name, label, unset, hint| filled.field(Field::text(name, label, unset), hint, &[]);
+fn form_card(form_state: &FormState) -> AnyView {
+    let field = |name, label, placeholder, hint| {
+        form_state.field(Field::text(name, label, placeholder), hint, &[])
+    };
     let roles = Role::ALL.map(|role| (role.as_str(), role.as_str()));
     let fields = [
         field("user", "User", "", "Whose it is."),
-        select(filled.values, ("role", "Role"), "A submitter runs its own applications.", &roles),
+        select(
+            form_state.values,
+            ("role", "Role"),
+            "A submitter runs its own applications.",
+            &roles,
+        ),
         field("groups", "Groups", "none", "With commas, for the ACLs of queues."),
         field("lifetime", "Lifetime", "for ever", "Such as 12h or 90d."),
         field("comment", "Comment", "optional", "What it is for."),
     ];
     let content = all([block("fields compact", fields), actions("Create", true, nothing())]);
-    card("Create a token", nothing(), [post_form("form", Step::Apply.url(PAGE), content)])
+    card("Create a token", nothing(), [post_form("form", FormStep::Apply.url(PAGE), content)])
 }
 
 fn list_card(tokens: &TokenList) -> AnyView {
@@ -108,9 +122,9 @@ fn list_card(tokens: &TokenList) -> AnyView {
             text("The server's own admin token is not listed, and cannot be revoked here.");
         return card("Tokens", nothing(), [empty("No tokens", advice)]);
     }
-    let line = |token: &TokenRow| {
+    let table_row = |token: &TokenRow| {
         let note = |words: &str| when(!words.is_empty(), || span("note", text(words)));
-        let expiry = token.expires_at.map_or_else(|| muted("never"), moment);
+        let expiry = token.expires_at.map_or_else(|| muted("never"), timestamp);
         let revoke = all([text("Revoke"), span("unseen", text(format!(" {}", token.id)))]);
         let revoke =
             styled_link("button", Params::default().with(REVOKE, &token.id).url(PAGE), revoke);
@@ -121,7 +135,7 @@ fn list_card(tokens: &TokenList) -> AnyView {
                 all([text(token.role.as_str()), when(token.expired, || badge("bad", "expired"))]),
             ),
             cell("who", text(token.groups.join(", "))),
-            cell("", moment(token.created_at)),
+            cell("", timestamp(token.created_at)),
             cell("who", text(&token.created_by)),
             cell("", expiry),
             cell("num", revoke),
@@ -131,5 +145,5 @@ fn list_card(tokens: &TokenList) -> AnyView {
     let head = ["User", "Id", "Role", "Groups", "Created", "By", "Expires"];
     let head = head.into_iter().map(|title| column("", title)).chain([action_column()]).collect();
     let count = muted(format::count(tokens.items.len() as u64, "token"));
-    card("Tokens", count, [table("Token list", head, tokens.items.iter().map(line).collect())])
+    card("Tokens", count, [table("Token list", head, tokens.items.iter().map(table_row).collect())])
 }

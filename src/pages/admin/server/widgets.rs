@@ -6,31 +6,36 @@ use allot_model::admin::Overrides;
 use allot_model::{Params, format};
 use leptos::prelude::*;
 
-use super::change::{Deed, Step};
+use super::change::{AdminAction, FormStep};
 use crate::components::form::hidden_fields;
 use crate::components::layout::*;
-use crate::components::timeline::server::END_OF_9999;
+use crate::components::timeline::server::MAX_RFC3339_MILLIS;
 use crate::links;
 
 /// A form that leads to the preview of `deed`. A refusal comes back on `page`.
-pub fn change_form(class: &'static str, page: &str, deed: Deed, content: AnyView) -> AnyView {
-    let deed = hidden_fields(&Params::default().with(Deed::FIELD, deed.name()));
-    post_form(class, Step::Preview.url(page), all([deed, content]))
+pub fn change_form(
+    class: &'static str,
+    page: &str,
+    action: AdminAction,
+    content: AnyView,
+) -> AnyView {
+    let action = hidden_fields(&Params::default().with(AdminAction::FIELD, action.name()));
+    post_form(class, FormStep::Preview.url(page), all([action, content]))
 }
 
 pub fn post_form(class: &'static str, action: String, content: AnyView) -> AnyView {
-    view! { <form class=class method="post" action=links::here(action)>{content}</form> }.into_any()
+    view! { <form class=class method="post" action=links::href(action)>{content}</form> }.into_any()
 }
 
 /// A change that needs no fields, as one button. Only screen readers are told its `subject`.
 pub fn change_button(
     page: &str,
-    deed: Deed,
+    action: AdminAction,
     values: &Params,
     words: &str,
     subject: &str,
 ) -> AnyView {
-    change_form("lone", page, deed, all([hidden_fields(values), button(words, subject)]))
+    change_form("lone", page, action, all([hidden_fields(values), button(words, subject)]))
 }
 
 pub fn button(words: &str, subject: &str) -> AnyView {
@@ -67,8 +72,8 @@ pub fn select(
 }
 
 /// A moment, given in milliseconds since 1970, with its age under it if it is past.
-pub fn moment(at: u64) -> AnyView {
-    let at = UNIX_EPOCH + Duration::from_millis(at.min(END_OF_9999));
+pub fn timestamp(at: u64) -> AnyView {
+    let at = UNIX_EPOCH + Duration::from_millis(at.min(MAX_RFC3339_MILLIS));
     let exact = humantime::format_rfc3339_seconds(at).to_string();
     let words = exact.replace('T', " ").replace('Z', " UTC");
     let age = SystemTime::now().duration_since(at).map_or_else(
@@ -107,6 +112,6 @@ pub fn override_chips(set: &Overrides, other: &Overrides, class: &'static str) -
 }
 
 /// The items of a list that is separated by commas.
-pub fn items(list: &str) -> impl Iterator<Item = &str> {
+pub fn comma_separated(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }

@@ -9,21 +9,21 @@ use allot_model::query::Window;
 use allot_model::{Params, PartitionName, QueuePath};
 use leptos::prelude::*;
 
-use super::FORM;
-use crate::components::form::{Fault, Field, Filled, actions, hidden_fields};
+use super::FORM_ID;
+use crate::components::form::{Field, FieldError, FormState, actions, hidden_fields};
 use crate::components::layout::*;
 use crate::components::text_area::text_area;
-use crate::components::work_form::Choices;
+use crate::components::work_form::FieldChoices;
 use crate::links;
-use crate::ssr::form_reader::{self, Fields, fault};
+use crate::ssr::form_reader::{self, FormReader, field_error};
 
 /// A kind of change: its name, its title and its fields.
-type Kind = (&'static str, &'static str, &'static [&'static str]);
+type ChangeKind = (&'static str, &'static str, &'static [&'static str]);
 
-const LIMIT: &[&str] = &["queue", "partition", "resource", "value"];
-const KINDS: [Kind; 8] = [
-    ("max", "Max", LIMIT),
-    ("guarantee", "Guarantee", LIMIT),
+const LIMIT_FIELDS: &[&str] = &["queue", "partition", "resource", "value"];
+const KINDS: [ChangeKind; 8] = [
+    ("max", "Max", LIMIT_FIELDS),
+    ("guarantee", "Guarantee", LIMIT_FIELDS),
     ("move", "Move nodes", &["nodes", "most", "to"]),
     ("label", "Relabel nodes", &["nodes", "most", "label"]),
     ("add", "Add nodes", &["count", "like"]),
@@ -32,23 +32,27 @@ const KINDS: [Kind; 8] = [
     ("file", "Paste a file", &["file"]),
 ];
 
-fn chosen(values: &Params) -> Kind {
+fn selected_kind(values: &Params) -> ChangeKind {
     let name = values.get("kind").or(values.get("file").map(|_| "file"));
     KINDS.into_iter().find(|kind| Some(kind.0) == name).unwrap_or(KINDS[0])
 }
 
 /// Whether the fields of the chosen kind say no change. A file is not one.
 pub fn is_blank(values: &Params) -> bool {
-    values.only(chosen(values).2).without("file").iter().all(|(_, value)| value.trim().is_empty())
+    values
+        .only(selected_kind(values).2)
+        .without("file")
+        .iter()
+        .all(|(_, value)| value.trim().is_empty())
 }
 
-pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<Fault>> {
-    let mut fields = Fields { values, faults: Vec::new() };
-    let change = change(chosen(values).0, &mut fields, cluster);
-    change.filter(|_| fields.faults.is_empty()).ok_or(fields.faults)
+pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError>> {
+    let mut fields = FormReader { values, errors: Vec::new() };
+    let change = change(selected_kind(values).0, &mut fields, cluster);
+    change.filter(|_| fields.errors.is_empty()).ok_or(fields.errors)
 }
 
-fn change(kind: &str, fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Change> {
+fn change(kind: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Change> {
     match kind {
         "move" => {
             let (nodes, to) = (nodes(fields, cluster), fields.require("to", str::parse));
@@ -62,26 +66,26 @@ fn change(kind: &str, fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Chan
         }
         "add" => {
             let count = fields.read("count", how_many).unwrap_or(1);
-            Some(Change::Add(count, fields.require("like", form_reader::name)?))
+            Some(Change::Add(count, fields.require("like", form_reader::short_text)?))
         }
         "drain" => Some(Change::Drain(nodes(fields, cluster)?)),
         "line" => fields.require("line", str::parse),
         "file" => {
-            fields.faults.push(fault("file", "paste the file's text here"));
+            fields.errors.push(field_error("file", "paste the file's text here"));
             None
         }
         verb => limit(verb, fields, cluster),
     }
 }
 
-fn limit(verb: &str, fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Change> {
+fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Change> {
     let queue = fields.require("queue", QueuePath::lenient).unwrap_or_else(QueuePath::root);
     let partition = fields.read("partition", str::parse::<PartitionName>);
     let partition = partition.as_ref().map_or("", PartitionName::as_str);
     let known = form_reader::known_resources(cluster);
     let resource = fields.read("resource", |text| form_reader::resource(text, &known));
     // Without its resource, a sound amount would be refused too.
-    if fields.faults.iter().any(|fault| fault.field == "resource") {
+    if fields.errors.iter().any(|error| error.field == "resource") {
         return None;
     }
     let resource = resource.map(|name| format!("{name}=")).unwrap_or_default();
@@ -91,12 +95,12 @@ fn limit(verb: &str, fields: &mut Fields<'_>, cluster: &Cluster) -> Option<Chang
 }
 
 /// The name of a node stands for that node. Any other text is a selector.
-fn nodes(fields: &mut Fields<'_>, cluster: &Cluster) -> Option<NodeSet> {
+fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<NodeSet> {
     let is_node = |name: &str| query::node(cluster, name, Window::first(0));
     let most = fields.read("most", how_many);
     fields.require("nodes", |text| match is_node(text) {
         Ok(_) => Ok(NodeSet::Named(text.into())),
-        Err(_) => links::read_selector(text).map(|selector| NodeSet::Matching(selector, most)),
+        Err(_) => links::parse_selector(text).map(|selector| NodeSet::Matching(selector, most)),
     })
 }
 
@@ -108,22 +112,22 @@ fn how_many(text: &str) -> Result<u32, String> {
 }
 
 /// `changes` are those made so far, which the form sends along.
-pub fn card_of(filled: &Filled, choices: &Choices, changes: &Params) -> AnyView {
+pub fn form_card(form_state: &FormState, choices: &FieldChoices, changes: &Params) -> AnyView {
     // A faulty file must be in view, whatever was being added to it.
-    let is_file_faulty = filled.faults.iter().any(|fault| fault.field == "file");
-    let current = if is_file_faulty { "file" } else { chosen(filled.values).0 };
+    let is_file_invalid = form_state.errors.iter().any(|error| error.field == "file");
+    let current = if is_file_invalid { "file" } else { selected_kind(form_state.values).0 };
     let kinds = KINDS.map(|(name, title, _)| {
         view! { <label><input type="radio" name="kind" value=name checked=name == current />{title}</label> }
             .into_any()
     });
     let send = actions("Try it", true, muted("On a copy. The cluster itself does not change."));
     view! {
-        <form id=FORM class="card form builder" method="post" action=links::here("/whatif".into())>
+        <form id=FORM_ID class="card form builder" method="post" action=links::href("/whatif".into())>
             <div class="card-head">
                 <h2>"Add a change"</h2>
                 <div class="switch" role="radiogroup" aria-label="Kind of change">{all(kinds)}</div>
             </div>
-            {block("fields", fields(filled, choices))}
+            {block("fields", fields(form_state, choices))}
             {hidden_fields(changes)}
             {send}
         </form>
@@ -131,14 +135,14 @@ pub fn card_of(filled: &Filled, choices: &Choices, changes: &Params) -> AnyView 
     .into_any()
 }
 
-fn fields(filled: &Filled, choices: &Choices) -> [AnyView; 12] {
+fn fields(form_state: &FormState, choices: &FieldChoices) -> [AnyView; 12] {
     let of_kinds = |name: &str, field: AnyView| {
         let kinds = KINDS.iter().filter(|kind| kind.2.contains(&name)).map(|kind| kind.0);
         let kinds = kinds.collect::<Vec<_>>().join(" ");
         view! { <div data-kinds=kinds>{field}</div> }.into_any()
     };
-    let field = |name, label, unset, hint: &str, choices: &[String]| {
-        of_kinds(name, filled.field(Field::text(name, label, unset), hint, choices))
+    let field = |name, label, placeholder, hint: &str, choices: &[String]| {
+        of_kinds(name, form_state.field(Field::text(name, label, placeholder), hint, choices))
     };
     let values = "Such as 12, 64Gi, 50% or none. A guarantee may be a weight: 3w.";
     let lines = "Such as max-applications research 20, user-max research cpu=16, user-factor \
@@ -157,6 +161,6 @@ fn fields(filled: &Filled, choices: &Choices) -> [AnyView; 12] {
         field("count", "Count", "1", "", &[]),
         field("like", "Like node", "", "They get its size, labels and taints.", &[]),
         field("line", "Change", "", lines, &[]),
-        of_kinds("file", text_area(filled, Field::text("file", "File", ""), files)),
+        of_kinds("file", text_area(form_state, Field::text("file", "File", ""), files)),
     ]
 }

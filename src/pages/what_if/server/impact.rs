@@ -8,14 +8,14 @@ use super::queues;
 use crate::components::figures::{note, tile};
 use crate::components::layout::*;
 use crate::components::verdict::{
-    app_name, cut_note, estimate_badge, loss_table, number, verdict_badge,
+    app_name, estimate_badge, loss_table, number, truncation_note, verdict_badge,
 };
 
 /// The most rows in each list.
-pub const MOST_ROWS: usize = 100;
+pub const MAX_ROWS: usize = 100;
 
 fn first<T>(rows: &[T]) -> &[T] {
-    &rows[..rows.len().min(MOST_ROWS)]
+    &rows[..rows.len().min(MAX_ROWS)]
 }
 
 /// `answer` must list all its rows.
@@ -41,15 +41,15 @@ pub fn details(answer: &WhatIf) -> AnyView {
         verdicts(answer),
         losses("Preempted work", &answer.preempted),
         losses("Work displaced from drained nodes", &answer.displaced),
-        queues::card_of(&answer.queues),
+        queues::queues_card(&answer.queues),
     ])
 }
 
 pub fn totals(answer: &WhatIf) -> AnyView {
     let apps = |test: fn(&&VerdictChange) -> bool| answer.apps.iter().filter(test).count() as u64;
     // Displaced work that starts again elsewhere has gained nothing.
-    let freed = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);
-    let doomed = apps(|app| app.after == Verdict::Never);
+    let would_start = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);
+    let never_start = apps(|app| app.after == Verdict::Never);
     let tasks = |losses: &[Loss]| losses.iter().map(|loss| loss.tasks).sum();
     let total = |title: &str, count: u64, is_harm: bool, (one, many): (&str, &str)| {
         let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
@@ -59,8 +59,8 @@ pub fn totals(answer: &WhatIf) -> AnyView {
     block(
         "tiles",
         [
-            total("Would start", freed, false, apps),
-            total("Could never start", doomed, true, apps),
+            total("Would start", would_start, false, apps),
+            total("Could never start", never_start, true, apps),
             total("Preempted", tasks(&answer.preempted), true, running),
             total("Displaced", tasks(&answer.displaced), true, running),
         ],
@@ -69,7 +69,7 @@ pub fn totals(answer: &WhatIf) -> AnyView {
 
 fn verdicts(answer: &WhatIf) -> AnyView {
     let head = ["Application", "Before", "After", "Then held back by"];
-    let line = |app: &VerdictChange| {
+    let table_row = |app: &VerdictChange| {
         let cells = vec![
             cell("", verdict_badge(app.before)),
             cell("", verdict_badge(app.after)),
@@ -78,8 +78,9 @@ fn verdicts(answer: &WhatIf) -> AnyView {
         row("", app_name(&app.id, &app.queue), cells)
     };
     when(!answer.apps.is_empty(), || {
-        let rows: Vec<_> = first(&answer.apps).iter().map(line).collect();
-        let tools = all([cut_note(rows.len(), answer.app_count), estimate_badge(answer.estimate)]);
+        let rows: Vec<_> = first(&answer.apps).iter().map(table_row).collect();
+        let tools =
+            all([truncation_note(rows.len(), answer.app_count), estimate_badge(answer.estimate)]);
         let head = head.map(|title| column("", title)).into();
         card("Applications", tools, [table("Changed verdicts", head, rows)])
     })
@@ -90,7 +91,7 @@ fn losses(title: &'static str, losses: &[Loss]) -> AnyView {
         let (shown, total) = (first(losses), losses.len() as u64);
         let tools = match shown.len() == losses.len() {
             true => muted(format::count(total, "application")),
-            false => cut_note(shown.len(), total),
+            false => truncation_note(shown.len(), total),
         };
         card(title, tools, [loss_table(title, shown)])
     })

@@ -23,30 +23,30 @@ use leptos::prelude::*;
 
 use crate::components::empty_states::empty;
 use crate::components::figures::note;
-use crate::components::form::{Fault, Filled};
+use crate::components::form::{FieldError, FormState};
 use crate::components::layout::*;
-use crate::components::server_html::Markup;
+use crate::components::server_html::ServerHtml;
 use crate::components::work_form::server::field_choices;
 use crate::links;
-use crate::page_data::{Answer, Failure};
-use crate::page_url::Address;
+use crate::page_data::{PageError, PageResult};
+use crate::page_url::PageUrl;
 use crate::pages::admin::server::controls;
-use crate::ssr::form_reader::fault;
-use crate::ssr::post::{Attempt, asked, posted};
-use crate::ssr::trial::{Setback, trial};
-use crate::ssr::{Console, request};
+use crate::ssr::form_reader::field_error;
+use crate::ssr::post::{PostedForm, posted_or_query, read_form};
+use crate::ssr::trial::{TrialError, run_trial};
+use crate::ssr::{ConsoleState, request};
 
 /// The id of the page's one form.
-const FORM: &str = "plan";
+const FORM_ID: &str = "plan";
 
 /// What is to be tried, as it was written.
 #[derive(Clone)]
-struct Plan {
+struct ChangePlan {
     file: Option<String>,
     lines: Vec<String>,
 }
 
-impl Plan {
+impl ChangePlan {
     fn read(values: &Params) -> Self {
         Self {
             file: values.get("file").filter(|file| !file.trim().is_empty()).map(Into::into),
@@ -62,14 +62,15 @@ impl Plan {
         self.lines.iter().fold(Params::default(), |params, line| params.plus("change", line))
     }
 
-    fn proposal(&self, cluster: &Cluster) -> Result<Proposal, Fault> {
+    fn proposal(&self, cluster: &Cluster) -> Result<Proposal, FieldError> {
         let change = |line: &String| {
             let parsed = line.parse::<Change>();
-            parsed.map_err(|cause| fault("", format!("`{}`: {cause}", excerpt(line))))
+            parsed.map_err(|cause| field_error("", format!("`{}`: {cause}", excerpt(line))))
         };
         let changes = self.lines.iter().map(change).collect::<Result<_, _>>()?;
-        let file = self.file.as_ref().map(|it| body::proposal("the file", it.as_bytes(), cluster));
-        let file = file.transpose().map_err(|cause| fault("file", cause))?;
+        let file =
+            self.file.as_ref().map(|file| body::proposal("the file", file.as_bytes(), cluster));
+        let file = file.transpose().map_err(|cause| field_error("file", cause))?;
         Ok(Proposal { changes, ..file.unwrap_or_default() })
     }
 
@@ -78,16 +79,16 @@ impl Plan {
         &self,
         snapshot: Arc<Snapshot>,
         work: fn(&Cluster, Proposal) -> Result<T, QueryError>,
-    ) -> Result<T, Setback> {
+    ) -> Result<T, TrialError> {
         let plan = self.clone();
-        trial(move || {
+        run_trial(move || {
             let cluster = &snapshot.cluster;
             work(cluster, plan.proposal(cluster)?).map_err(|error| match error {
                 QueryError::BadParameter { parameter, cause } if parameter == "change" => {
-                    fault("", cause)
+                    field_error("", cause)
                 }
-                QueryError::BadParameter { cause, .. } => fault("file", cause),
-                unknown => fault("", unknown),
+                QueryError::BadParameter { cause, .. } => field_error("file", cause),
+                unknown => field_error("", unknown),
             })
         })
         .await
@@ -95,31 +96,34 @@ impl Plan {
 }
 
 /// `POST /whatif`: adds a change to the plan, or takes one out.
-pub async fn edit(State(console): State<Console>, request: Request) -> Result<Response, Response> {
-    let (values, request) = posted(request).await?;
-    let address = Address::parse(&request.uri().to_string());
-    let cluster = address.params.get("cluster");
+pub async fn edit(
+    State(console): State<ConsoleState>,
+    request: Request,
+) -> Result<Response, Response> {
+    let (values, request) = read_form(request).await?;
+    let page_url = PageUrl::parse(&request.uri().to_string());
+    let cluster = page_url.params.get("cluster");
     let plan = match console.writer.hub().find(cluster) {
         Ok(snapshot) => edited(&values, snapshot).await,
         // The page says what is wrong with the cluster.
-        Err(_) => Ok(Plan::read(&values)),
+        Err(_) => Ok(ChangePlan::read(&values)),
     };
-    let attempt = match plan {
+    let posted = match plan {
         Ok(plan) if plan.file.is_none() => {
-            let page = links::on_cluster(plan.changes().url("/whatif"), cluster.map(Into::into));
+            let page = links::with_cluster(plan.changes().url("/whatif"), cluster.map(Into::into));
             return Ok(Redirect::to(&page).into_response());
         }
         Ok(plan) => {
             let values = plan.changes().plus("file", plan.file.unwrap_or_default());
-            Attempt { values, faults: Vec::new() }
+            PostedForm { values, errors: Vec::new() }
         }
-        Err(faults) => Attempt { values, faults },
+        Err(errors) => PostedForm { values, errors },
     };
-    Ok(console.render(request, Some(attempt)).await)
+    Ok(console.render(request, Some(posted)).await)
 }
 
-async fn edited(values: &Params, snapshot: Arc<Snapshot>) -> Result<Plan, Vec<Fault>> {
-    let mut plan = Plan::read(values);
+async fn edited(values: &Params, snapshot: Arc<Snapshot>) -> Result<ChangePlan, Vec<FieldError>> {
+    let mut plan = ChangePlan::read(values);
     if let Some(dropped) = values.get("drop") {
         match dropped.parse::<usize>() {
             Ok(place) if place < plan.lines.len() => _ = plan.lines.remove(place),
@@ -134,33 +138,35 @@ async fn edited(values: &Params, snapshot: Arc<Snapshot>) -> Result<Plan, Vec<Fa
     plan.lines.push(change_form::read(values, &snapshot.cluster)?.to_string());
     // A change that the cluster refuses goes back to its fields, where it can be corrected.
     match plan.try_on(snapshot, |cluster, all| cluster.clone().apply(all)).await {
-        Err(Setback::Faulty(faults)) => Err(faults),
-        Ok(_) | Err(Setback::Busy) => Ok(plan),
+        Err(TrialError::Invalid(errors)) => Err(errors),
+        Ok(_) | Err(TrialError::Busy) => Ok(plan),
     }
 }
 
-pub async fn page(url: &str) -> Answer<Markup> {
-    let address = Address::parse(url);
-    let snapshot = request::snapshot(&address)?;
-    let choices = field_choices(&snapshot.cluster).map_err(Failure::Refused)?;
-    let Attempt { values, faults } = asked(&address);
-    let (plan, may_change) = (Plan::read(&values), controls::may_change(&address.params));
-    let outcome = match (faults.is_empty(), plan.is_empty()) {
-        (false, _) => Err(Setback::Faulty(faults)),
+pub async fn page(url: &str) -> PageResult<ServerHtml> {
+    let page_url = PageUrl::parse(url);
+    let snapshot = request::snapshot(&page_url)?;
+    let choices = field_choices(&snapshot.cluster).map_err(PageError::Refused)?;
+    let PostedForm { values, errors } = posted_or_query(&page_url);
+    let (plan, may_change) = (ChangePlan::read(&values), controls::may_change(&page_url.params));
+    let outcome = match (errors.is_empty(), plan.is_empty()) {
+        (false, _) => Err(TrialError::Invalid(errors)),
         (true, true) => Ok(None),
         // All rows, so that the totals are of all.
-        (true, false) => {
-            plan.try_on(snapshot, |it, all| explain::what_if(it, all, Window::ALL)).await.map(Some)
-        }
+        (true, false) => plan
+            .try_on(snapshot, |cluster, all| explain::what_if(cluster, all, Window::ALL))
+            .await
+            .map(Some),
     };
-    let (answer, setback) =
+    let (answer, trial_error) =
         (outcome.as_ref().ok().and_then(Option::as_ref), outcome.as_ref().err());
-    setback.inspect(|setback| setback.set_status());
-    let filled = Filled { values: &values, faults: setback.map_or(&[], Setback::faults) };
-    Ok(Markup::of(&address, || {
+    trial_error.inspect(|trial_error| trial_error.set_status());
+    let form_state =
+        FormState { values: &values, errors: trial_error.map_or(&[], TrialError::errors) };
+    Ok(ServerHtml::render(&page_url, || {
         all([
-            setback.map_or_else(nothing, Setback::notice),
-            change_form::card_of(&filled, &choices, &plan.changes()),
+            trial_error.map_or_else(nothing, TrialError::notice),
+            change_form::form_card(&form_state, &choices, &plan.changes()),
             changes(&plan, answer, may_change),
             answer.map_or_else(nothing, impact::view),
         ])
@@ -168,7 +174,7 @@ pub async fn page(url: &str) -> Answer<Markup> {
 }
 
 /// The plan, with what each part of it did if it has been tried.
-fn changes(plan: &Plan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
+fn changes(plan: &ChangePlan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
     if plan.is_empty() {
         let advice = "Add one to see what it does to each queue, and which work starts or stops.";
         return block("card", [empty("No changes yet", text(advice))]);
@@ -180,7 +186,7 @@ fn changes(plan: &Plan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
         view! {
             <li class="with-action">
                 <p><code>{name}</code> {all(done.iter().cloned().map(note))}</p>
-                <button class="button" form=FORM name="drop" value=drop aria-label=label>"Remove"</button>
+                <button class="button" form=FORM_ID name="drop" value=drop aria-label=label>"Remove"</button>
             </li>
         }
         .into_any()
@@ -193,10 +199,10 @@ fn changes(plan: &Plan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
         item(line.clone(), place.to_string(), by_lines.get(place..=place).unwrap_or_default())
     });
     // With a file, the address is the same as that of no plan, and the router would stay put.
-    let afresh = view! { <a href=links::here("/whatif".into()) rel="external">"Start again"</a> };
+    let reset = view! { <a href=links::href("/whatif".into()) rel="external">"Start again"</a> };
     let list = view! { <ol class="entries">{all(file.chain(lines))}</ol> };
     let apply = when(may_change && answer.is_some(), || {
         controls::what_if_button(&plan.changes(), plan.file.is_some())
     });
-    card("Changes", all([afresh.into_any(), apply]), [list.into_any()])
+    card("Changes", all([reset.into_any(), apply]), [list.into_any()])
 }

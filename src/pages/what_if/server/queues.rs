@@ -4,47 +4,51 @@ use allot_model::report::{QueueChange, QueueRow};
 use allot_model::{Limit, ResourceName, format};
 use leptos::prelude::*;
 
-use super::impact::MOST_ROWS;
+use super::impact::MAX_ROWS;
 use crate::components::chips::badge;
 use crate::components::figures::main_resources;
 use crate::components::layout::*;
-use crate::components::verdict::cut_note;
+use crate::components::verdict::truncation_note;
 use crate::links;
 
 /// One figure of a queue: exact, to compare, and in words.
-type Figure = fn(&QueueRow, &ResourceName) -> (Limit, String);
+type QueueFigure = fn(&QueueRow, &ResourceName) -> (Limit, String);
 
-const GUARANTEED: Figure = |row, name| amount(name, row.guaranteed.get(name));
-const MAX: Figure = |row, name| (row.resolved_max.get(name), row.max_text(name));
-const OWN_MAX: Figure = |row, name| (row.max.get(name), format::limit(name, row.max.get(name)));
-const HEADROOM: Figure = |row, name| amount(name, row.headroom.get(name));
-const USED: Figure = |row, name| amount(name, row.used.get(name));
+const GUARANTEED: QueueFigure = |row, name| amount(name, row.guaranteed.get(name));
+const MAX: QueueFigure = |row, name| (row.resolved_max.get(name), row.max_text(name));
+const OWN_MAX: QueueFigure =
+    |row, name| (row.max.get(name), format::limit(name, row.max.get(name)));
+const HEADROOM: QueueFigure = |row, name| amount(name, row.headroom.get(name));
+const USED: QueueFigure = |row, name| amount(name, row.used.get(name));
 
 fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
     (Limit::AtMost(amount), format::amount(name, amount))
 }
 
-pub fn card_of(changes: &[QueueChange]) -> AnyView {
+pub fn queues_card(changes: &[QueueChange]) -> AnyView {
     let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
     // Moving one node changes the headroom of nearly every queue, which must not bury the rest.
     changes.sort_by_cached_key(|change| {
         let limits = [GUARANTEED, MAX, OWN_MAX];
-        !resources(change).iter().any(|name| limits.iter().any(|&it| differs(change, it, name)))
+        !resources(change)
+            .iter()
+            .any(|name| limits.iter().any(|&figure| differs(change, figure, name)))
     });
-    changes.truncate(MOST_ROWS);
+    changes.truncate(MAX_ROWS);
     when(!changes.is_empty(), || {
         let names = ["Queue", "Resource"].map(|title| column("", title));
         let figures = ["Guaranteed", "Max", "Headroom", "Used"].map(|title| column("num", title));
         let (head, rows) =
             (names.into_iter().chain(figures), changes.iter().copied().flat_map(rows));
-        let tools = all([cut_note(changes.len(), total), muted("Before any waiting work starts")]);
+        let tools =
+            all([truncation_note(changes.len(), total), muted("Before any waiting work starts")]);
         card("Queues", tools, [table("Changed queues", head.collect(), rows.collect())])
     })
 }
 
 fn rows(change: &QueueChange) -> Vec<AnyView> {
     let Some(queue) = change.after.as_ref().or(change.before.as_ref()) else { return Vec::new() };
-    let line = |(place, name): (usize, &ResourceName)| {
+    let table_row = |(place, name): (usize, &ResourceName)| {
         let path = match change.before {
             Some(_) => link(
                 links::queue(&queue.path, queue.partition.as_ref(), Some(name)),
@@ -55,10 +59,10 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
         let scope = queue.partition.as_ref().map(|partition| format!(" on {partition}"));
         let scope = scope.unwrap_or_else(|| " across the cluster".into());
         let (class, title) = match place {
-            0 => ("", all([path, muted(scope), standing(change)])),
+            0 => ("", all([path, muted(scope), change_badges(change)])),
             _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
         };
-        let figure = |figure| shift(change, figure, name);
+        let figure = |figure| before_and_after(change, figure, name);
         // Its own max may move under a lower one, which still binds.
         let own = when(differs(change, OWN_MAX, name) && !differs(change, MAX, name), || {
             span("note", all([text("its own "), figure(OWN_MAX)]))
@@ -72,7 +76,7 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
         ];
         row(class, title, cells)
     };
-    resources(change).iter().enumerate().map(line).collect()
+    resources(change).iter().enumerate().map(table_row).collect()
 }
 
 /// The main resources that differ at all, and others whose limits do. There is always one.
@@ -80,7 +84,9 @@ fn resources(change: &QueueChange) -> Vec<ResourceName> {
     let mut capacity = allot_model::Resources::default();
     change.before.iter().chain(&change.after).for_each(|row| capacity.add(&row.capacity));
     let main = main_resources(&capacity);
-    let any = |figures: &[Figure], name: &_| figures.iter().any(|&it| differs(change, it, name));
+    let any = |figures: &[QueueFigure], name: &_| {
+        figures.iter().any(|&figure| differs(change, figure, name))
+    };
     let (mut shown, rest): (Vec<_>, Vec<_>) = capacity.present().into_iter().partition(|name| {
         any(&[GUARANTEED, MAX, OWN_MAX], name)
             || (main.contains(name) && any(&[HEADROOM, USED], name))
@@ -92,12 +98,12 @@ fn resources(change: &QueueChange) -> Vec<ResourceName> {
     shown
 }
 
-fn differs(change: &QueueChange, figure: Figure, name: &ResourceName) -> bool {
+fn differs(change: &QueueChange, figure: QueueFigure, name: &ResourceName) -> bool {
     let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
     of(&change.before) != of(&change.after)
 }
 
-fn shift(change: &QueueChange, figure: Figure, name: &ResourceName) -> AnyView {
+fn before_and_after(change: &QueueChange, figure: QueueFigure, name: &ResourceName) -> AnyView {
     let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
     match (of(&change.before), of(&change.after)) {
         (Some(before), Some(after)) if before != after => {
@@ -109,7 +115,7 @@ fn shift(change: &QueueChange, figure: Figure, name: &ResourceName) -> AnyView {
 }
 
 /// What changes about a queue beside its figures.
-fn standing(change: &QueueChange) -> AnyView {
+fn change_badges(change: &QueueChange) -> AnyView {
     match (&change.before, &change.after) {
         (None, _) => badge("good", "new here"),
         (_, None) => badge("bad", "gone from here"),

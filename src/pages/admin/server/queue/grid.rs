@@ -9,49 +9,63 @@ use allot_model::query::Window;
 use allot_model::{PartitionName, ResourceName, format};
 use leptos::prelude::*;
 
-use super::settings::{DRIVERS, FACTOR, GUARANTEE, MAX, MINIMUM, Slot, USER_MAX};
-use crate::components::form::Filled;
+use super::settings::{
+    DRIVER_SHARE, GUARANTEE, MAX, SettingKey, USER_FACTOR, USER_MAX, USER_MIN_PERCENT,
+};
+use crate::components::form::FormState;
 use crate::components::layout::*;
 use crate::ssr::form_reader;
 
 /// How many partitions and resources get fields although nothing is set for them.
-const MOST_PARTITIONS: usize = 12;
-const MOST_RESOURCES: usize = 6;
+const MAX_PARTITIONS: usize = 12;
+const MAX_RESOURCES: usize = 6;
 
-pub struct Grid<'a> {
-    filled: &'a Filled<'a>,
-    slots: BTreeSet<Slot>,
+pub struct LimitGrid<'a> {
+    form_state: &'a FormState<'a>,
+    keys: BTreeSet<SettingKey>,
     /// `None`, which is across the cluster, comes first.
     scopes: Vec<Option<PartitionName>>,
     resources: Vec<ResourceName>,
     /// Whether the cluster has partitions that are not among `scopes`.
-    is_cut: bool,
+    is_truncated: bool,
 }
 
-impl<'a> Grid<'a> {
+impl<'a> LimitGrid<'a> {
     /// The `wanted` partition has fields in any case.
-    pub fn new(filled: &'a Filled<'a>, cluster: &Cluster, wanted: Option<PartitionName>) -> Self {
-        let slots = Slot::all_in(filled.values);
-        let partitions = query::partitions(cluster, Window::first(MOST_PARTITIONS));
+    pub fn new(
+        form_state: &'a FormState<'a>,
+        cluster: &Cluster,
+        wanted: Option<PartitionName>,
+    ) -> Self {
+        let keys = SettingKey::all_in(form_state.values);
+        let partitions = query::partitions(cluster, Window::first(MAX_PARTITIONS));
         let listed = partitions.items.into_iter().map(|row| row.name);
-        let set = slots.iter().map(|slot| slot.partition.clone());
+        let set = keys.iter().map(|key| key.partition.clone());
         let scopes = distinct([None, wanted].into_iter().chain(listed).chain(set));
-        let known = form_reader::known_resources(cluster).into_iter().take(MOST_RESOURCES);
+        let known = form_reader::known_resources(cluster).into_iter().take(MAX_RESOURCES);
         let usual = [ResourceName::cpu(), ResourceName::memory()].into_iter().chain(known);
-        let resources = distinct(usual.chain(slots.iter().filter_map(|it| it.resource.clone())));
-        Self { filled, is_cut: scopes.len() as u64 <= partitions.total, slots, scopes, resources }
+        let resources = distinct(usual.chain(keys.iter().filter_map(|key| key.resource.clone())));
+        Self {
+            form_state,
+            is_truncated: scopes.len() as u64 <= partitions.total,
+            keys,
+            scopes,
+            resources,
+        }
     }
 
     pub fn quotas(&self) -> AnyView {
         let head = ["Scope", "Setting", "Every resource"].map(|title| column("", title));
-        let head = head.into_iter().chain(self.resources.iter().map(|it| column("", title(it))));
+        let head = head
+            .into_iter()
+            .chain(self.resources.iter().map(|resource| column("", title(resource))));
         let lines = self.scopes.iter().flat_map(|scope| {
             [(GUARANTEE, "Guarantee"), (MAX, "Max")].map(|(setting, words)| {
                 let resources = [None].into_iter().chain(self.resources.iter().map(Some));
                 let fields = resources.map(|resource| {
                     let of = resource.map_or("every resource", title);
-                    let slot = Slot::new(setting, resource, scope.as_ref());
-                    self.field(&slot, &format!("{words} of {of}"))
+                    let key = SettingKey::new(setting, resource, scope.as_ref());
+                    self.field(&key, &format!("{words} of {of}"))
                 });
                 let cells = [cell("muted", text(words))].into_iter().chain(fields).collect();
                 match setting {
@@ -62,7 +76,7 @@ impl<'a> Grid<'a> {
         });
         let hint = "An amount (16, 64Gi), a percentage (40%) or, for a guarantee, a weight (3w). \
                     Empty is no guarantee, and no limit. A max of 0 forbids.";
-        let cut = when(self.is_cut, || {
+        let cut = when(self.is_truncated, || {
             text(" For another partition, open this form from the queue's page on that partition.")
         });
         let rows = table("Guarantees and maxima", head.collect(), lines.collect());
@@ -71,19 +85,23 @@ impl<'a> Grid<'a> {
 
     /// Whether any limit on users or drivers is set.
     pub fn limits_users(&self) -> bool {
-        self.slots.iter().any(|slot| ![GUARANTEE, MAX].contains(&slot.setting))
+        self.keys.iter().any(|key| ![GUARANTEE, MAX].contains(&key.setting))
     }
 
     pub fn user_limits(&self) -> AnyView {
         let caps = self.resources.iter();
-        let caps = caps.map(|it| (USER_MAX, Some(it), format!("{} of one user", title(it))));
-        let others =
-            [(MINIMUM, "User minimum"), (FACTOR, "User factor"), (DRIVERS, "Driver share")];
+        let caps = caps
+            .map(|resource| (USER_MAX, Some(resource), format!("{} of one user", title(resource))));
+        let others = [
+            (USER_MIN_PERCENT, "User minimum"),
+            (USER_FACTOR, "User factor"),
+            (DRIVER_SHARE, "Driver share"),
+        ];
         let columns: Vec<_> =
             caps.chain(others.map(|(setting, words)| (setting, None, words.into()))).collect();
-        let line = |scope: &Option<PartitionName>| {
+        let table_row = |scope: &Option<PartitionName>| {
             let fields = columns.iter().map(|(setting, resource, words)| {
-                self.field(&Slot::new(setting, *resource, scope.as_ref()), words)
+                self.field(&SettingKey::new(setting, *resource, scope.as_ref()), words)
             });
             row("", scope_title(scope), fields.collect())
         };
@@ -93,20 +111,20 @@ impl<'a> Grid<'a> {
                     but the minimum (25%) however many others wait. Drivers may hold their share \
                     (10%) of the guarantee.";
         let rows =
-            table("Limits on users and drivers", head, self.scopes.iter().map(line).collect());
+            table("Limits on users and drivers", head, self.scopes.iter().map(table_row).collect());
         block("grid", [rows, block("pad note", [text(hint)])])
     }
 
     /// A cell with the field of `slot`, and with its fault.
-    fn field(&self, slot: &Slot, words: &str) -> AnyView {
-        let (name, Filled { values, faults }) = (slot.name(), self.filled);
-        let place = faults.iter().position(|fault| fault.field == name);
+    fn field(&self, key: &SettingKey, words: &str) -> AnyView {
+        let (name, FormState { values, errors }) = (key.name(), self.form_state);
+        let place = errors.iter().position(|error| error.field == name);
         let about = place.map(|place| format!("fault-{place}"));
-        let cause = place.and_then(|place| faults.get(place)).map_or_else(nothing, |fault| {
-            view! { <span id=about.clone() class="note wrong">{fault.cause.clone()}</span> }
+        let cause = place.and_then(|place| errors.get(place)).map_or_else(nothing, |error| {
+            view! { <span id=about.clone() class="note wrong">{error.cause.clone()}</span> }
                 .into_any()
         });
-        let label = match &slot.partition {
+        let label = match &key.partition {
             Some(partition) => format!("{words} on {partition}"),
             None => format!("{words} across the cluster"),
         };

@@ -12,17 +12,17 @@ use allot_model::{Params, QueuePath, format};
 use allot_sources::files::write;
 use leptos::prelude::*;
 
-use self::grid::Grid;
-use super::Visit;
-use super::change::Deed;
+use self::grid::LimitGrid;
+use super::AdminRequest;
+use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form, select};
 use crate::components::chips::badge;
-use crate::components::form::{Field, Filled, actions, hidden_fields};
+use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::work_form::server::field_choices;
 use crate::links;
-use crate::ssr::form_reader::{Fields, fault};
+use crate::ssr::form_reader::{FormReader, field_error};
 
 const PAGE: &str = "/admin/queue";
 
@@ -40,12 +40,14 @@ fn is_configured(config: &Config, path: &QueuePath) -> bool {
     path.depth() == 0 || config.queues.iter().any(|queue| queue.path == *path)
 }
 
-pub fn read(fields: &mut Fields<'_>, config: &Config, cluster: &Cluster) -> Option<Edit> {
+pub fn read(fields: &mut FormReader<'_>, config: &Config, cluster: &Cluster) -> Option<Edit> {
     let queue = match fields.read("parent", QueuePath::lenient) {
         Some(parent) => {
             let path = fields.require("name", |name| parent.child(name));
             if path.as_ref().is_some_and(|path| is_configured(config, path)) {
-                fields.faults.push(fault("name", format!("{parent} has a child of this name")));
+                fields
+                    .errors
+                    .push(field_error("name", format!("{parent} has a child of this name")));
             }
             // A faulty name must not hide the faults of the other fields.
             QueueSpec::new(path.unwrap_or(parent))
@@ -56,12 +58,12 @@ pub fn read(fields: &mut Fields<'_>, config: &Config, cluster: &Cluster) -> Opti
     Some(Edit::PutQueue { settings: write::queue(&queue), path: queue.path })
 }
 
-pub fn page(visit: &Visit) -> Result<AnyView, QueryError> {
-    let params = &visit.address.params;
+pub fn page(request: &AdminRequest) -> Result<AnyView, QueryError> {
+    let params = &request.page_url.params;
     match (params.read_queue("path")?, params.read_queue("parent")?) {
-        (Some(path), _) => existing(visit, &path),
-        (None, Some(parent)) => child(visit, &parent),
-        (None, None) => list(visit),
+        (Some(path), _) => existing(request, &path),
+        (None, Some(parent)) => child(request, &parent),
+        (None, None) => list(request),
     }
 }
 
@@ -76,38 +78,42 @@ fn child_link(class: &'static str, parent: &QueuePath) -> AnyView {
 }
 
 /// Closes the queue, or reopens it.
-pub fn closing_button(path: &QueuePath, is_closed: bool) -> AnyView {
-    let (deed, words) =
-        if is_closed { (Deed::OpenQueue, "Reopen") } else { (Deed::CloseQueue, "Close") };
-    button(path, deed, words)
+pub fn close_or_reopen_button(path: &QueuePath, is_closed: bool) -> AnyView {
+    let (action, words) = if is_closed {
+        (AdminAction::OpenQueue, "Reopen")
+    } else {
+        (AdminAction::CloseQueue, "Close")
+    };
+    button(path, action, words)
 }
 
-fn button(path: &QueuePath, deed: Deed, words: &str) -> AnyView {
+fn button(path: &QueuePath, action: AdminAction, words: &str) -> AnyView {
     let values = Params::default().with("path", path);
-    change_button(&values.url(PAGE), deed, &values, words, path.as_str())
+    change_button(&values.url(PAGE), action, &values, words, path.as_str())
 }
 
-fn list(visit: &Visit) -> Result<AnyView, QueryError> {
-    let (window, root) = (visit.window()?, current(&visit.config, &QueuePath::root()));
-    let others = visit.config.queues.iter().filter(|queue| queue.path.depth() > 0);
+fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
+    let (window, root) = (request.window()?, current(&request.config, &QueuePath::root()));
+    let others = request.config.queues.iter().filter(|queue| queue.path.depth() > 0);
     let mut queues: Vec<_> = [&root].into_iter().chain(others).collect();
     queues.sort_by(|a, b| a.path.as_str().split('.').cmp(b.path.as_str().split('.')));
-    let line = |queue: &&QueueSpec| {
+    let table_row = |queue: &&QueueSpec| {
         let QueueSpec { path, policy, .. } = queue;
         let name = view! {
             <span class="branch" data-depth=path.depth().min(8).to_string()>
-                <a href=links::here(url(path, &Params::default())) title=path.to_string()>{path.name().to_owned()}</a>
+                <a href=links::href(url(path, &Params::default())) title=path.to_string()>{path.name().to_owned()}</a>
                 {when(policy.closed, || badge("bad", "Closed"))}
             </span>
         };
-        let tools = block("tools", [child_link("", path), closing_button(path, policy.closed)]);
+        let tools =
+            block("tools", [child_link("", path), close_or_reopen_button(path, policy.closed)]);
         row("", name.into_any(), vec![cell("what", summary(queue)), cell("num", tools)])
     };
     let total = queues.len() as u64;
     let head = vec![column("", "Queue"), column("", "Has settings for"), action_column()];
-    let rows = table("Configured queues", head, window.cut(&queues).map(line).collect());
+    let rows = table("Configured queues", head, window.cut(&queues).map(table_row).collect());
     let count = muted(format::count(total, "queue"));
-    Ok(card("Queues", count, [block("log", [rows]), pager(&visit.address, window, total)]))
+    Ok(card("Queues", count, [block("log", [rows]), pager(&request.page_url, window, total)]))
 }
 
 /// What a queue sets, in a few words.
@@ -127,15 +133,18 @@ fn summary(queue: &QueueSpec) -> AnyView {
     muted(topics.join(", "))
 }
 
-fn existing(visit: &Visit, path: &QueuePath) -> Result<AnyView, QueryError> {
-    query::queue(visit.cluster(), path, None)?;
-    let (queue, is_configured) = (current(&visit.config, path), is_configured(&visit.config, path));
+fn existing(request: &AdminRequest, path: &QueuePath) -> Result<AnyView, QueryError> {
+    query::queue(request.cluster(), path, None)?;
+    let (queue, is_configured) =
+        (current(&request.config, path), is_configured(&request.config, path));
     let tools = [
         link(links::queue(path, None, None), "See its bars"),
         when(is_configured, || {
-            all([child_link("button", path), closing_button(path, queue.policy.closed)])
+            all([child_link("button", path), close_or_reopen_button(path, queue.policy.closed)])
         }),
-        when(is_configured && path.depth() > 0, || button(path, Deed::RemoveQueue, "Remove")),
+        when(is_configured && path.depth() > 0, || {
+            button(path, AdminAction::RemoveQueue, "Remove")
+        }),
     ];
     let unlisted = "The configuration does not list this queue: it was made on demand, or has been \
                     removed and is draining. Applying this form adds it.";
@@ -143,15 +152,15 @@ fn existing(visit: &Visit, path: &QueuePath) -> Result<AnyView, QueryError> {
     Ok(all([
         head(path.to_string(), closed, all(tools)),
         when(!is_configured, || callout("info", text(unlisted))),
-        form(visit, &queue, Params::default().with("path", path))?,
+        form(request, &queue, Params::default().with("path", path))?,
     ]))
 }
 
-fn child(visit: &Visit, parent: &QueuePath) -> Result<AnyView, QueryError> {
-    query::queue(visit.cluster(), parent, None)?;
+fn child(request: &AdminRequest, parent: &QueuePath) -> Result<AnyView, QueryError> {
+    query::queue(request.cluster(), parent, None)?;
     Ok(all([
         head(format!("A new child of {parent}"), nothing(), nothing()),
-        form(visit, &QueueSpec::new(parent.clone()), Params::default().with("parent", parent))?,
+        form(request, &QueueSpec::new(parent.clone()), Params::default().with("parent", parent))?,
     ]))
 }
 
@@ -163,20 +172,23 @@ fn head(title: String, badges: AnyView, tools: AnyView) -> AnyView {
 }
 
 /// `subject` is the parameter that says which queue it is.
-fn form(visit: &Visit, queue: &QueueSpec, subject: Params) -> Result<AnyView, QueryError> {
-    let values = match visit.sent().filter(|sent| Deed::of(sent) == Some(Deed::Queue)) {
-        Some(sent) => sent.clone(),
-        None => {
-            let original = settings::values(queue);
-            original.with(settings::ORIGINAL, &original).with("base", visit.version)
-        }
-    };
-    let filled = Filled { values: &values, ..visit.filled() };
-    let partition = visit.address.params.read("partition")?;
-    let page = subject.with("partition", visit.address.params.get("partition").unwrap_or_default());
-    let grid = Grid::new(&filled, visit.cluster(), partition);
+fn form(request: &AdminRequest, queue: &QueueSpec, subject: Params) -> Result<AnyView, QueryError> {
+    let values =
+        match request.sent().filter(|sent| AdminAction::of(sent) == Some(AdminAction::Queue)) {
+            Some(sent) => sent.clone(),
+            None => {
+                let original = settings::values(queue);
+                original.with(settings::ORIGINAL_FIELD, &original).with("base", request.version)
+            }
+        };
+    let form_state = FormState { values: &values, ..request.form_state() };
+    let partition = request.page_url.params.read("partition")?;
+    let page =
+        subject.with("partition", request.page_url.params.get("partition").unwrap_or_default());
+    let grid = LimitGrid::new(&form_state, request.cluster(), partition);
     let name = when(subject.get("parent").is_some(), || {
-        let field = filled.field(Field::text("name", "Name", ""), "With no dots or spaces.", &[]);
+        let field =
+            form_state.field(Field::text("name", "Name", ""), "With no dots or spaces.", &[]);
         block("card", [block("fields", [field])])
     });
     let users = view! {
@@ -192,58 +204,59 @@ fn form(visit: &Visit, queue: &QueueSpec, subject: Params) -> Result<AnyView, Qu
         card(
             "Scheduling",
             nothing(),
-            [scheduling(&filled, &field_choices(visit.cluster())?.partitions)],
+            [scheduling(&form_state, &field_choices(request.cluster())?.partitions)],
         ),
         users.into_any(),
         card(
             "Who may submit",
             muted("With nothing set, whoever may submit to its parent"),
-            [acl(&filled)],
+            [acl(&form_state)],
         ),
         hidden_fields(&subject),
-        hidden_fields(&values.only(&[settings::ORIGINAL, "base"])),
+        hidden_fields(&values.only(&[settings::ORIGINAL_FIELD, "base"])),
         actions("Preview", true, muted(kept)),
     ]);
-    Ok(change_form("stack long-form", &page.url(PAGE), Deed::Queue, content))
+    Ok(change_form("stack long-form", &page.url(PAGE), AdminAction::Queue, content))
 }
 
-fn scheduling(filled: &Filled, partitions: &[String]) -> AnyView {
-    let field = |name, label, unset, hint, choices| {
-        filled.field(Field::text(name, label, unset), hint, choices)
+fn scheduling(form_state: &FormState, partitions: &[String]) -> AnyView {
+    let field = |name, label, placeholder, hint, choices| {
+        form_state.field(Field::text(name, label, placeholder), hint, choices)
     };
     let access = "The partitions that it may use, with commas. default is always open.";
     let default = "For tasks that name none. Several are tried in order.";
     let orders =
         [("", "Its parent's"), ("fifo", "First submitted first"), ("fair", "Least held first")];
-    let preemptible = Field { kind: "checkbox", ..Field::text("preemptible", "Preemptible", "") };
+    let preemptible =
+        Field { input_type: "checkbox", ..Field::text("preemptible", "Preemptible", "") };
     block(
         "fields",
         [
             field("access", "Access", "its parent's", access, partitions),
             field("defaultPartition", "Default partition", "its parent's", default, partitions),
             select(
-                filled.values,
+                form_state.values,
                 ("ordering", "Ordering"),
                 "Among applications of equal priority.",
                 &orders,
             ),
             field("maxApplications", "Max applications", "no limit", "Running at once.", &[]),
             field("maxApplicationsPerUser", "Max applications of one user", "no limit", "", &[]),
-            filled.field(preemptible, "If not, its tasks also never borrow.", &[]),
+            form_state.field(preemptible, "If not, its tasks also never borrow.", &[]),
         ],
     )
 }
 
-fn acl(filled: &Filled) -> AnyView {
-    let list = |name, label, hint| filled.field(Field::text(name, label, ""), hint, &[]);
-    let admins = Field { kind: "checkbox", ..Field::text("adminsOnly", "Admins only", "") };
+fn acl(form_state: &FormState) -> AnyView {
+    let list = |name, label, hint| form_state.field(Field::text(name, label, ""), hint, &[]);
+    let admins = Field { input_type: "checkbox", ..Field::text("adminsOnly", "Admins only", "") };
     block(
         "fields",
         [
             list("users", "Users", "With commas. A name may end in *, as in ci-*."),
             list("groups", "Groups", "Their members."),
             list("namespaces", "Namespaces", "Their Kubernetes pods."),
-            filled.field(admins, "Admins always may.", &[]),
+            form_state.field(admins, "Admins always may.", &[]),
         ],
     )
 }

@@ -16,22 +16,22 @@ use allot_model::{
     Setting,
 };
 
-use crate::pages::admin::server::widgets::items;
-use crate::ssr::form_reader::{self, Fields, fault};
+use crate::pages::admin::server::widgets::comma_separated;
+use crate::ssr::form_reader::{self, FormReader, field_error};
 
 /// The hidden field that holds what the others held when the form was first drawn.
-pub const ORIGINAL: &str = "was";
+pub const ORIGINAL_FIELD: &str = "was";
 
 pub const GUARANTEE: &str = "guaranteed";
 pub const MAX: &str = "max";
 pub const USER_MAX: &str = "userMax";
-pub const MINIMUM: &str = "minimumPercent";
-pub const FACTOR: &str = "factor";
-pub const DRIVERS: &str = "driverShare";
+pub const USER_MIN_PERCENT: &str = "minimumPercent";
+pub const USER_FACTOR: &str = "factor";
+pub const DRIVER_SHARE: &str = "driverShare";
 
 /// One of the fields that each scope has.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slot {
+pub struct SettingKey {
     pub setting: &'static str,
     /// `None` is every resource, or a setting that is not by resource.
     pub resource: Option<ResourceName>,
@@ -39,7 +39,7 @@ pub struct Slot {
     pub partition: Option<PartitionName>,
 }
 
-impl Slot {
+impl SettingKey {
     pub fn new(
         setting: &'static str,
         resource: Option<&ResourceName>,
@@ -60,7 +60,7 @@ impl Slot {
         let parse = |name: &str| {
             let mut parts = name.splitn(3, ',');
             let (setting, resource, partition) = (parts.next()?, parts.next()?, parts.next()?);
-            let settings = [GUARANTEE, MAX, USER_MAX, MINIMUM, FACTOR, DRIVERS];
+            let settings = [GUARANTEE, MAX, USER_MAX, USER_MIN_PERCENT, USER_FACTOR, DRIVER_SHARE];
             Some(Self {
                 setting: settings.into_iter().find(|known| *known == setting)?,
                 resource: resource.parse().ok(),
@@ -75,10 +75,12 @@ impl Slot {
 /// What the form's fields hold for `queue`.
 pub fn values(queue: &QueueSpec) -> Params {
     let policy = &queue.policy;
-    let mut slots = quota_slots(&queue.quota, None);
-    slots.extend(queue.partitions.iter().flat_map(|(on, quota)| quota_slots(quota, Some(on))));
-    slots.extend(sharing_slots(&policy.sharing, None));
-    slots.extend(policy.sharing_on.iter().flat_map(|(on, it)| sharing_slots(it, Some(on))));
+    let mut keys = quota_values(&queue.quota, None);
+    keys.extend(queue.partitions.iter().flat_map(|(on, quota)| quota_values(quota, Some(on))));
+    keys.extend(sharing_values(&policy.sharing, None));
+    keys.extend(
+        policy.sharing_on.iter().flat_map(|(on, sharing)| sharing_values(sharing, Some(on))),
+    );
     let access = queue.access.as_deref().map(|names| match names {
         [] => PartitionName::default().to_string(),
         names => list(names),
@@ -88,9 +90,8 @@ pub fn values(queue: &QueueSpec) -> Params {
         Ordering::Fair => "fair",
     });
     let acl = policy.acl.clone().unwrap_or_default();
-    slots
-        .into_iter()
-        .fold(Params::default(), |values, (slot, value)| values.plus(&slot.name(), value))
+    keys.into_iter()
+        .fold(Params::default(), |values, (key, value)| values.plus(&key.name(), value))
         .plus("access", or_blank(access))
         .plus("defaultPartition", list(&queue.default_partitions))
         .plus("maxApplications", or_blank(queue.max_applications))
@@ -111,11 +112,11 @@ fn list(names: &[impl Display]) -> String {
     names.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
-fn quota_slots(quota: &Quota, partition: Option<&PartitionName>) -> Vec<(Slot, String)> {
+fn quota_values(quota: &Quota, partition: Option<&PartitionName>) -> Vec<(SettingKey, String)> {
     let guarantees = shares(&quota.guaranteed).into_iter().map(|share| (GUARANTEE, share));
     let maxima = shares(&quota.max).into_iter().map(|share| (MAX, share));
-    let slot = |(setting, (resource, value))| (Slot::new(setting, resource, partition), value);
-    guarantees.chain(maxima).map(slot).collect()
+    let key = |(setting, (resource, value))| (SettingKey::new(setting, resource, partition), value);
+    guarantees.chain(maxima).map(key).collect()
 }
 
 /// Each value of a setting, as text that reads back as exactly that.
@@ -133,45 +134,48 @@ fn shares<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Vec<(Option<&Resou
     }
 }
 
-fn sharing_slots(sharing: &Sharing, partition: Option<&PartitionName>) -> Vec<(Slot, String)> {
+fn sharing_values(
+    sharing: &Sharing,
+    partition: Option<&PartitionName>,
+) -> Vec<(SettingKey, String)> {
     let caps = sharing.user_max.iter();
     let caps =
-        caps.map(|(name, cap)| (Slot::new(USER_MAX, Some(name), partition), name.spell(cap)));
+        caps.map(|(name, cap)| (SettingKey::new(USER_MAX, Some(name), partition), name.spell(cap)));
     let others = [
-        (MINIMUM, sharing.minimum_user_percent, "%"),
-        (FACTOR, sharing.user_factor, ""),
-        (DRIVERS, sharing.driver_share, "%"),
+        (USER_MIN_PERCENT, sharing.minimum_user_percent, "%"),
+        (USER_FACTOR, sharing.user_factor, ""),
+        (DRIVER_SHARE, sharing.driver_share, "%"),
     ];
     let others = others.into_iter().filter_map(|(setting, value, sign)| {
-        Some((Slot::new(setting, None, partition), format!("{}{sign}", value?)))
+        Some((SettingKey::new(setting, None, partition), format!("{}{sign}", value?)))
     });
     caps.chain(others).collect()
 }
 
 /// `now`, with each field that differs between the form as it was drawn and as it was `sent`.
 fn merged(now: &Params, sent: &Params) -> Params {
-    let original = Params::parse(sent.get(ORIGINAL).unwrap_or_default());
+    let original = Params::parse(sent.get(ORIGINAL_FIELD).unwrap_or_default());
     let [mut merged, original, sent] =
-        [now, &original, sent].map(|it| BTreeMap::from_iter(it.iter()));
+        [now, &original, sent].map(|params| BTreeMap::from_iter(params.iter()));
     merged.retain(|name, _| sent.contains_key(name) || !original.contains_key(name));
     merged.extend(sent.into_iter().filter(|(name, value)| original.get(name) != Some(value)));
     merged.into_iter().fold(Params::default(), |values, (name, value)| values.plus(name, value))
 }
 
 /// `queue` with the changes that were made in its form. It is whole only if no fault was found.
-pub fn edited(mut queue: QueueSpec, sent: &mut Fields<'_>, cluster: &Cluster) -> QueueSpec {
+pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster) -> QueueSpec {
     let now = values(&queue);
     let wanted = merged(&now, sent.values);
-    let mut fields = Fields { values: &wanted, faults: Vec::new() };
-    read_slots(&mut queue, &mut fields);
+    let mut fields = FormReader { values: &wanted, errors: Vec::new() };
+    read_scoped_settings(&mut queue, &mut fields);
     // A name with a comma in it would not read back, so a list that was left alone is not read.
     let differs = |name: &str| now.get(name) != wanted.get(name);
     let partitions = |list: &str| -> Result<Vec<_>, String> {
-        items(list).map(|name| form_reader::partition(name, cluster)).collect()
+        comma_separated(list).map(|name| form_reader::partition(name, cluster)).collect()
     };
     if differs("access") {
         let beside_default =
-            |all: Vec<PartitionName>| all.into_iter().filter(|it| !it.is_default());
+            |all: Vec<PartitionName>| all.into_iter().filter(|name| !name.is_default());
         queue.access = fields.read("access", partitions).map(|all| beside_default(all).collect());
     }
     if differs("defaultPartition") {
@@ -189,53 +193,53 @@ pub fn edited(mut queue: QueueSpec, sent: &mut Fields<'_>, cluster: &Cluster) ->
         ("namespaces", &mut acl.namespaces),
     ];
     for (name, listed) in lists.into_iter().filter(|(name, _)| differs(name)) {
-        *listed = items(wanted.get(name).unwrap_or_default()).map(Into::into).collect();
+        *listed = comma_separated(wanted.get(name).unwrap_or_default()).map(Into::into).collect();
     }
     let (is_listing, admins_only) = (acl != Acl::default(), wanted.get("adminsOnly").is_some());
     if is_listing && admins_only {
-        fields.faults.push(fault("adminsOnly", "untick this, or empty the three lists"));
+        fields.errors.push(field_error("adminsOnly", "untick this, or empty the three lists"));
     }
     queue.policy.acl = (is_listing || admins_only).then_some(acl);
-    sent.faults.append(&mut fields.faults);
+    sent.errors.append(&mut fields.errors);
     queue
 }
 
-fn read_slots(queue: &mut QueueSpec, fields: &mut Fields<'_>) {
+fn read_scoped_settings(queue: &mut QueueSpec, fields: &mut FormReader<'_>) {
     // An entry that sets nothing was written so on purpose, and stays.
     queue.partitions.retain(|_, quota| *quota == Quota::default());
     (queue.quota, queue.policy.sharing, queue.policy.sharing_on) = Default::default();
     // In their order, a setting's value for every resource comes before those for single ones.
-    for slot in Slot::all_in(fields.values) {
-        fields.read(&slot.name(), |text| set(queue, &slot, text));
+    for key in SettingKey::all_in(fields.values) {
+        fields.read(&key.name(), |text| set(queue, &key, text));
     }
 }
 
-fn set(queue: &mut QueueSpec, slot: &Slot, text: &str) -> Result<(), String> {
-    let resource = slot.resource.as_ref();
-    let quota = match &slot.partition {
+fn set(queue: &mut QueueSpec, key: &SettingKey, text: &str) -> Result<(), String> {
+    let resource = key.resource.as_ref();
+    let quota = match &key.partition {
         Some(partition) => queue.partitions.entry(partition.clone()).or_default(),
         None => &mut queue.quota,
     };
     let text = text.replace(' ', "");
-    match slot.setting {
+    match key.setting {
         GUARANTEE => {
             return put(&mut quota.guaranteed, resource, Guarantee::parse(&text, resource));
         }
         MAX => return put(&mut quota.max, resource, Max::parse(&text, resource)),
         _ => {}
     }
-    let sharing = match &slot.partition {
+    let sharing = match &key.partition {
         Some(partition) => queue.policy.sharing_on.entry(partition.clone()).or_default(),
         None => &mut queue.policy.sharing,
     };
-    match (slot.setting, resource) {
+    match (key.setting, resource) {
         (USER_MAX, Some(resource)) => {
             let cap = Quantity::amount(&text, resource).map_err(|error| error.to_string())?;
             sharing.user_max.set(resource.clone(), cap);
         }
-        (MINIMUM, _) => sharing.minimum_user_percent = Some(percent(&text)?),
-        (DRIVERS, _) => sharing.driver_share = Some(percent(&text)?),
-        (FACTOR, _) => sharing.user_factor = Some(factor(&text)?),
+        (USER_MIN_PERCENT, _) => sharing.minimum_user_percent = Some(percent(&text)?),
+        (DRIVER_SHARE, _) => sharing.driver_share = Some(percent(&text)?),
+        (USER_FACTOR, _) => sharing.user_factor = Some(factor(&text)?),
         _ => return Err("say of which resource".into()),
     }
     Ok(())
@@ -319,13 +323,14 @@ partitions:
     /// Draws the form of `drawn`, types into it, and sends it when the queue is `now`.
     fn edit(drawn: &str, typed: &[(&str, &str)], now: &str) -> Result<QueueSpec, Vec<String>> {
         let original = values(&queue(drawn));
-        let sent = typed.iter().fold(original.clone(), |sent, (name, it)| sent.with(name, it));
-        let sent = sent.with(ORIGINAL, original);
-        let mut fields = Fields { values: &sent, faults: Vec::new() };
+        let sent =
+            typed.iter().fold(original.clone(), |sent, (name, value)| sent.with(name, value));
+        let sent = sent.with(ORIGINAL_FIELD, original);
+        let mut fields = FormReader { values: &sent, errors: Vec::new() };
         let cluster = Cluster::build(Default::default()).unwrap();
         let queue = edited(queue(now), &mut fields, &cluster);
-        let faulty: Vec<_> = fields.faults.into_iter().map(|fault| fault.field).collect();
-        if faulty.is_empty() { Ok(queue) } else { Err(faulty) }
+        let invalid: Vec<_> = fields.errors.into_iter().map(|error| error.field).collect();
+        if invalid.is_empty() { Ok(queue) } else { Err(invalid) }
     }
 
     #[test]
@@ -359,6 +364,6 @@ partitions:
             ("adminsOnly", "true"),
         ];
         let drawn = "{max: 50%, acl: {users: [u1]}}";
-        assert_eq!(edit(drawn, &typed, drawn), Err(typed.map(|it| it.0.into()).into()));
+        assert_eq!(edit(drawn, &typed, drawn), Err(typed.map(|entry| entry.0.into()).into()));
     }
 }
