@@ -1,13 +1,44 @@
 //! Parses the fields of a submitted form, and collects an error for each invalid one.
 
 use allot_core::{Cluster, query};
-use allot_model::format::excerpt;
-use allot_model::query::Window;
-use allot_model::{Params, PartitionName, ResourceName};
+use allot_model::format::{excerpt, integer};
+use allot_model::query::{QueryError, Window};
+use allot_model::{NameError, Params, PartitionName, QuantityError, ResourceName};
 
 use crate::components::form::FieldError;
 
 const MAX_TEXT_BYTES: usize = 253;
+
+/// Why the text of a field is not valid. The message is shown under the field.
+#[derive(Debug, thiserror::Error)]
+pub enum ValueError {
+    #[error("it may be at most {MAX_TEXT_BYTES} bytes long")]
+    TooLong,
+    #[error("`{}` is not a whole number from 1 to {}", excerpt(text), integer((*max).into()))]
+    CountOutOfRange { text: String, max: u32 },
+    #[error("`{}` is not a 32-bit integer", excerpt(.0))]
+    NotAnInteger(String),
+    #[error(transparent)]
+    Name(#[from] NameError),
+    #[error(transparent)]
+    UnknownPartition(#[from] QueryError),
+    #[error("{0}")]
+    ResourceName(<ResourceName as std::str::FromStr>::Err),
+    #[error("no node has `{}`{}", excerpt(name), did_you_mean(nearest.as_deref()))]
+    UnknownResource { name: String, nearest: Option<String> },
+    #[error("`{}` is not a resource with its amount, such as cpu=2", excerpt(.0))]
+    MissingAmount(String),
+    #[error(transparent)]
+    Quantity(#[from] QuantityError),
+    #[error("`{0}` is given twice")]
+    DuplicateResource(ResourceName),
+    #[error("a task must ask for something")]
+    EmptyRequest,
+}
+
+fn did_you_mean(nearest: Option<&str>) -> String {
+    nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
 
 /// A form that is being read, with the faults found so far.
 pub struct FormReader<'a> {
@@ -52,9 +83,9 @@ pub fn field_error(field: &str, cause: impl ToString) -> FieldError {
 }
 
 /// Free text that is short enough to show.
-pub fn short_text(text: &str) -> Result<String, String> {
+pub fn short_text(text: &str) -> Result<String, ValueError> {
     if text.len() > MAX_TEXT_BYTES {
-        return Err(format!("it may be at most {MAX_TEXT_BYTES} bytes long"));
+        return Err(ValueError::TooLong);
     }
     Ok(text.into())
 }
@@ -63,9 +94,9 @@ pub fn comma_separated(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
-pub fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, String> {
-    let name = text.parse::<PartitionName>().map_err(|error| error.to_string())?;
-    query::partition(cluster, Some(&name)).map_err(|error| error.to_string())?;
+pub fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, ValueError> {
+    let name = text.parse::<PartitionName>()?;
+    query::partition(cluster, Some(&name))?;
     Ok(name)
 }
 
@@ -79,16 +110,21 @@ pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
 
 /// The resource called `text`, where `gpu` stands for the cluster's own. A task that asked for a
 /// misspelt one would wait for ever, so only a cluster with no nodes yet takes any name.
-pub fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, String> {
+pub fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, ValueError> {
     let named = known.iter().find(|name| name.as_str() == text);
     let gpu = || known.iter().find(|name| name.is_gpu() && text.eq_ignore_ascii_case("gpu"));
     match named.or_else(gpu) {
         Some(name) => Ok(name.clone()),
-        None if known.is_empty() => text.parse::<ResourceName>().map_err(|error| error.to_string()),
+        None if known.is_empty() => text.parse().map_err(ValueError::ResourceName),
         None => {
             let nearest = allot_core::nearest(text, known.iter().map(ResourceName::as_str));
-            let advice = nearest.map(|name| format!("; did you mean `{name}`?"));
-            Err(format!("no node has `{}`{}", excerpt(text), advice.unwrap_or_default()))
+            Err(ValueError::UnknownResource { name: text.into(), nearest: nearest.map(Into::into) })
         }
     }
+}
+
+/// Parses a whole number from 1 to `max`.
+pub fn count(text: &str, max: u32) -> Result<u32, ValueError> {
+    let count = text.parse().ok().filter(|count| (1..=max).contains(count));
+    count.ok_or_else(|| ValueError::CountOutOfRange { text: text.into(), max })
 }

@@ -1,7 +1,7 @@
 //! Reads the fields of `components::work_fields`. Every faulty field is reported, not just the first.
 
 use allot_core::{Cluster, query};
-use allot_model::format::{excerpt, integer};
+
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use allot_model::{Params, PartitionName, Quantity, QueuePath, ResourceName, Resources};
@@ -11,7 +11,8 @@ use super::FieldChoices;
 use crate::components::form::FieldError;
 use crate::links;
 use crate::ssr::form_reader::{
-    FormReader, comma_separated, field_error, known_resources, partition, resource, short_text,
+    FormReader, ValueError, comma_separated, count, field_error, known_resources, partition,
+    resource, short_text,
 };
 
 const MAX_TASKS: u32 = 1_000_000;
@@ -30,7 +31,7 @@ pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<
         fields.errors.push(field_error("resources", "say what each task needs, such as cpu=1"));
     }
     let resources = fields.read("resources", |text| resources(text, &known));
-    let count = fields.read("count", count);
+    let count = fields.read("count", |text| count(text, MAX_TASKS));
     let selector = fields.read("selector", links::parse_selector);
     let tolerations =
         fields.read("tolerations", |text| comma_separated(text).map(str::parse).collect());
@@ -76,31 +77,24 @@ pub fn field_choices(cluster: &Cluster) -> Result<FieldChoices, QueryError> {
     })
 }
 
-fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, String> {
+fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, ValueError> {
     let mut resources = Resources::default();
     for item in comma_separated(text) {
-        let (name, amount) = item.split_once('=').ok_or_else(|| {
-            format!("`{}` is not a resource with its amount, such as cpu=2", excerpt(item))
-        })?;
+        let (name, amount) =
+            item.split_once('=').ok_or_else(|| ValueError::MissingAmount(item.into()))?;
         let name = resource(name.trim(), known)?;
         if resources.listed(&name).is_some() {
-            return Err(format!("`{name}` is given twice"));
+            return Err(ValueError::DuplicateResource(name));
         }
-        let amount = Quantity::amount(amount.trim(), &name).map_err(|error| error.to_string())?;
+        let amount = Quantity::amount(amount.trim(), &name)?;
         resources.set(name, amount);
     }
     if resources.is_zero() {
-        return Err("a task must ask for something".into());
+        return Err(ValueError::EmptyRequest);
     }
     Ok(resources)
 }
 
-fn count(text: &str) -> Result<u32, String> {
-    text.parse().ok().filter(|count| (1..=MAX_TASKS).contains(count)).ok_or_else(|| {
-        format!("`{}` is not a whole number from 1 to {}", excerpt(text), integer(MAX_TASKS.into()))
-    })
-}
-
-fn priority(text: &str) -> Result<i32, String> {
-    text.parse().map_err(|_| format!("`{}` is not a 32-bit integer", excerpt(text)))
+fn priority(text: &str) -> Result<i32, ValueError> {
+    text.parse().map_err(|_| ValueError::NotAnInteger(text.into()))
 }

@@ -1,5 +1,7 @@
 //! `/admin/config`: the whole configuration as one file, to edit or to paste over.
 
+use std::convert::Infallible;
+
 use allot_model::Params;
 use allot_model::admin::Edit;
 use allot_model::report::Configuration;
@@ -18,7 +20,7 @@ pub const FIELD: &str = "file";
 pub fn read(fields: &mut FormReader<'_>) -> Option<Edit> {
     // Not the trimmed text, in which the lines of an error would be others.
     let text = fields.values.get(FIELD).unwrap_or_default().replace("\r\n", "\n");
-    fields.require(FIELD, |_| Ok::<_, String>(Edit::Apply { name: "the file".into(), text }))
+    fields.require(FIELD, |_| Ok::<_, Infallible>(Edit::Apply { name: "the file".into(), text }))
 }
 
 pub fn page(request: &AdminRequest, now: &Configuration) -> AnyView {

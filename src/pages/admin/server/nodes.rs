@@ -8,7 +8,7 @@ use allot_model::change::Change;
 use allot_model::format::{count, excerpt, integer};
 use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::OverrideRow;
-use allot_model::{LabelKey, Labels, Params};
+use allot_model::{LabelKey, Labels, Params, SelectorError};
 use leptos::prelude::*;
 
 use super::AdminRequest;
@@ -33,6 +33,19 @@ const ACTIONS: [(&str, &str, &str); 6] = [
     ("uncordon", "Uncordon", "Lets them take work again."),
     ("reset", "Reset", "Drops all that admins have set on them."),
 ];
+
+/// Why the selector or the labels of the form are not valid.
+#[derive(Debug, thiserror::Error)]
+enum NodeFormError {
+    #[error(transparent)]
+    Selector(#[from] SelectorError),
+    #[error("no node matches it. Keys and values are case-sensitive")]
+    NoMatch,
+    #[error("{0}")]
+    Label(<Change as std::str::FromStr>::Err),
+    #[error("`{}` is given twice", excerpt(.0.as_str()))]
+    DuplicateLabel(LabelKey),
+}
 
 pub fn read(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Edit> {
     let nodes = nodes(fields, cluster);
@@ -79,17 +92,17 @@ fn names(list: &str, cluster: &Cluster) -> Vec<String> {
     list.lines().flat_map(of_line).collect()
 }
 
-fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, String> {
-    let selector = links::parse_selector(text).map_err(|error| error.to_string())?;
+fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, NodeFormError> {
+    let selector = links::parse_selector(text)?;
     let filter = NodeFilter { selector: selector.clone(), ..NodeFilter::default() };
     match query::nodes(cluster, &filter, &NodeOrder::default(), Window::first(0)) {
         Ok(list) if list.total > 0 => Ok(Nodes::Selector(selector)),
-        _ => Err("no node matches it. Keys and values are case-sensitive".into()),
+        _ => Err(NodeFormError::NoMatch),
     }
 }
 
 /// Those to set, and the keys to remove.
-fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), String> {
+fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), NodeFormError> {
     let (mut set, mut remove) = (Labels::new(), Vec::new());
     // A value may have spaces in it, so they separate only what are labels on their own.
     let is_label = |word: &str| word.contains('=') || word.ends_with('-');
@@ -99,12 +112,12 @@ fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), String> {
     });
     for label in each {
         let Change::Label(_, key, value) =
-            format!("label node any with {label}").parse::<Change>()?
+            format!("label node any with {label}").parse().map_err(NodeFormError::Label)?
         else {
             continue;
         };
         if set.contains_key(&key) || remove.contains(&key) {
-            return Err(format!("`{}` is given twice", excerpt(key.as_str())));
+            return Err(NodeFormError::DuplicateLabel(key));
         }
         match value {
             Some(value) => _ = set.insert(key, value),
@@ -220,6 +233,7 @@ mod tests {
 
     #[test]
     fn labels_are_separated_by_commas_or_spaces_and_given_once() {
+        let labels = |list| labels(list).map_err(|error| error.to_string());
         let (set, remove) = labels("zone=a spot-, model=Tesla T4,empty=").unwrap();
         let set: Vec<_> = set.iter().map(|(key, value)| format!("{key}={value}")).collect();
         assert_eq!(set, ["empty=", "model=Tesla T4", "zone=a"]);

@@ -4,7 +4,7 @@
 
 use allot_core::{Cluster, query};
 use allot_model::change::{Change, MOST_ADDED, NodeSet};
-use allot_model::format::{excerpt, integer};
+
 use allot_model::query::Window;
 use allot_model::{Params, PartitionName, QueuePath};
 use leptos::prelude::*;
@@ -65,7 +65,8 @@ fn change(kind: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<
             Some(Change::Label(nodes?, key, value))
         }
         "add" => {
-            let count = fields.read("count", how_many).unwrap_or(1);
+            let count =
+                fields.read("count", |text| form_reader::count(text, MOST_ADDED)).unwrap_or(1);
             Some(Change::Add(count, fields.require("like", form_reader::short_text)?))
         }
         "drain" => Some(Change::Drain(nodes(fields, cluster)?)),
@@ -97,17 +98,10 @@ fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<C
 /// The name of a node stands for that node. Any other text is a selector.
 fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<NodeSet> {
     let is_node = |name: &str| query::node(cluster, name, Window::first(0));
-    let most = fields.read("most", how_many);
+    let most = fields.read("most", |text| form_reader::count(text, MOST_ADDED));
     fields.require("nodes", |text| match is_node(text) {
         Ok(_) => Ok(NodeSet::Named(text.into())),
         Err(_) => links::parse_selector(text).map(|selector| NodeSet::Matching(selector, most)),
-    })
-}
-
-fn how_many(text: &str) -> Result<u32, String> {
-    text.parse().ok().filter(|count| (1..=MOST_ADDED).contains(count)).ok_or_else(|| {
-        let most = integer(MOST_ADDED.into());
-        format!("`{}` is not a whole number from 1 to {most}", excerpt(text))
     })
 }
 

@@ -12,8 +12,8 @@ use allot_model::format::excerpt;
 use allot_model::policy::{Ordering, Sharing};
 use allot_model::spec::QueueSpec;
 use allot_model::{
-    Factor, Guarantee, Max, Params, PartitionName, Quantity, Quota, QuotaError, ResourceName,
-    Setting,
+    Factor, Guarantee, Max, Params, PartitionName, Quantity, QuantityError, Quota, QuotaError,
+    ResourceName, Setting,
 };
 
 use crate::pages::admin::server::widgets::comma_separated;
@@ -28,6 +28,29 @@ pub const USER_MAX: &str = "userMax";
 pub const USER_MIN_PERCENT: &str = "minimumPercent";
 pub const USER_FACTOR: &str = "factor";
 pub const DRIVER_SHARE: &str = "driverShare";
+
+/// Why a field of the queue's form is not valid.
+#[derive(Debug, thiserror::Error)]
+enum SettingError {
+    #[error(transparent)]
+    Quota(QuotaError),
+    #[error(transparent)]
+    Quantity(#[from] QuantityError),
+    #[error("an amount goes under its resource")]
+    AmountWithoutResource,
+    #[error("say of which resource")]
+    UserMaxWithoutResource,
+    #[error("give one value for every resource, or single ones, not both")]
+    BothEveryAndSingle,
+    #[error("`{}` is not a percentage from 0% to 100%", excerpt(.0))]
+    Percent(String),
+    #[error("`{}` is not a number above 0", excerpt(.0))]
+    Factor(String),
+    #[error("`{}` is not a whole number from 0 up", excerpt(.0))]
+    Count(String),
+    #[error("it is fifo or fair")]
+    Ordering,
+}
 
 /// One of the fields that each scope has.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -170,7 +193,7 @@ pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster
     read_scoped_settings(&mut queue, &mut fields);
     // A name with a comma in it would not read back, so a list that was left alone is not read.
     let differs = |name: &str| now.get(name) != wanted.get(name);
-    let partitions = |list: &str| -> Result<Vec<_>, String> {
+    let partitions = |list: &str| -> Result<Vec<_>, form_reader::ValueError> {
         comma_separated(list).map(|name| form_reader::partition(name, cluster)).collect()
     };
     if differs("access") {
@@ -214,7 +237,7 @@ fn read_scoped_settings(queue: &mut QueueSpec, fields: &mut FormReader<'_>) {
     }
 }
 
-fn set(queue: &mut QueueSpec, key: &SettingKey, text: &str) -> Result<(), String> {
+fn set(queue: &mut QueueSpec, key: &SettingKey, text: &str) -> Result<(), SettingError> {
     let resource = key.resource.as_ref();
     let quota = match &key.partition {
         Some(partition) => queue.partitions.entry(partition.clone()).or_default(),
@@ -234,13 +257,13 @@ fn set(queue: &mut QueueSpec, key: &SettingKey, text: &str) -> Result<(), String
     };
     match (key.setting, resource) {
         (USER_MAX, Some(resource)) => {
-            let cap = Quantity::amount(&text, resource).map_err(|error| error.to_string())?;
+            let cap = Quantity::amount(&text, resource)?;
             sharing.user_max.set(resource.clone(), cap);
         }
         (USER_MIN_PERCENT, _) => sharing.minimum_user_percent = Some(percent(&text)?),
         (DRIVER_SHARE, _) => sharing.driver_share = Some(percent(&text)?),
         (USER_FACTOR, _) => sharing.user_factor = Some(factor(&text)?),
-        _ => return Err("say of which resource".into()),
+        _ => return Err(SettingError::UserMaxWithoutResource),
     }
     Ok(())
 }
@@ -249,14 +272,14 @@ fn put<T>(
     setting: &mut Setting<T>,
     resource: Option<&ResourceName>,
     value: Result<T, QuotaError>,
-) -> Result<(), String> {
+) -> Result<(), SettingError> {
     let value = value.map_err(|error| match error {
-        QuotaError::NoResource(_) => "an amount goes under its resource".into(),
-        error => error.to_string(),
+        QuotaError::NoResource(_) => SettingError::AmountWithoutResource,
+        error => SettingError::Quota(error),
     })?;
     match (&mut *setting, resource.cloned()) {
         (Setting::Every(_), _) => {
-            return Err("give one value for every resource, or single ones, not both".into());
+            return Err(SettingError::BothEveryAndSingle);
         }
         (Setting::Each(each), Some(resource)) => _ = each.insert(resource, value),
         (_, Some(resource)) => *setting = Setting::Each([(resource, value)].into()),
@@ -265,27 +288,27 @@ fn put<T>(
     Ok(())
 }
 
-fn percent(text: &str) -> Result<Factor, String> {
+fn percent(text: &str) -> Result<Factor, SettingError> {
     match Guarantee::parse(text, None) {
         Ok(Guarantee::Percent(percent)) => Ok(percent),
-        _ => Err(format!("`{}` is not a percentage from 0% to 100%", excerpt(text))),
+        _ => Err(SettingError::Percent(text.into())),
     }
 }
 
-fn factor(text: &str) -> Result<Factor, String> {
+fn factor(text: &str) -> Result<Factor, SettingError> {
     let factor = text.parse().ok().filter(|factor: &Factor| factor.millionths() > 0);
-    factor.ok_or_else(|| format!("`{}` is not a number above 0", excerpt(text)))
+    factor.ok_or_else(|| SettingError::Factor(text.into()))
 }
 
-fn count(text: &str) -> Result<u32, String> {
-    text.parse().map_err(|_| format!("`{}` is not a whole number from 0 up", excerpt(text)))
+fn count(text: &str) -> Result<u32, SettingError> {
+    text.parse().map_err(|_| SettingError::Count(text.into()))
 }
 
-fn ordering(text: &str) -> Result<Ordering, &'static str> {
+fn ordering(text: &str) -> Result<Ordering, SettingError> {
     match text {
         "fifo" => Ok(Ordering::Fifo),
         "fair" => Ok(Ordering::Fair),
-        _ => Err("it is fifo or fair"),
+        _ => Err(SettingError::Ordering),
     }
 }
 
