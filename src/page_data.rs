@@ -23,8 +23,10 @@ use leptos_meta::Title;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::components::empty_states;
+use crate::components::layout::{all, heading};
+use crate::components::server_html::{self, ServerHtml};
 use crate::components::timeline::Timeline;
-use crate::components::{empty_states, server_html};
 use crate::page_url::{PageUrl, use_page_url};
 use crate::refresh::AutoRefresh;
 
@@ -146,9 +148,19 @@ where
     load(page_loader(fetch, frame, false))
 }
 
+/// A page whose body, under the heading `title`, is rendered only on the server.
+pub fn server_html_page<F>(title: &'static str, fetch: fn(String) -> F) -> AnyView
+where
+    F: Future<Output = ServerFnResult<ServerHtml>> + Send + 'static,
+{
+    let frame =
+        move |data: PageData<ServerHtml>| all([heading(title), data.render(|html, _| html.view())]);
+    load(page_loader(fetch, frame, false))
+}
+
 fn page_loader<T, F>(
     fetch: fn(String) -> F,
-    frame: fn(PageData<T>) -> AnyView,
+    frame: impl Fn(PageData<T>) -> AnyView + Send + Sync + 'static,
     is_live: bool,
 ) -> Arc<PageLoader>
 where
@@ -186,7 +198,9 @@ fn load(page: Arc<PageLoader>) -> AnyView {
                 InitialData::Json(json) => (page.decode)(&json),
             };
             #[cfg(feature = "ssr")]
-            crate::ssr::set_error_status(result.as_ref().err());
+            if let Err(error) = &result {
+                crate::ssr::set_error_status(error);
+            }
             let shown = RwSignal::new(LoadedPage { page_url: first_url, result });
             keep_updated(page_url, shown, page.fetch.clone(), page.is_live);
             (page.frame)(shown)

@@ -120,3 +120,12 @@ pub fn not_ready_links(not_ready: &NotReady, filter: &Params) -> AnyView {
     });
     span("note list", all(links))
 }
+
+/// A table cell with a count of nodes, and links to the cordoned and down among them. `filter`
+/// selects the nodes on `/nodes`.
+pub fn node_count_cell(nodes: u64, not_ready: &NotReady, filter: &Params) -> AnyView {
+    cell(
+        "num",
+        all([linked_count(nodes, filter.url("/nodes")), not_ready_links(not_ready, filter)]),
+    )
+}

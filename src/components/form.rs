@@ -29,6 +29,10 @@ impl Field {
     pub const fn text(name: &'static str, label: &'static str, placeholder: &'static str) -> Self {
         Self { input_type: "text", name, label, placeholder }
     }
+
+    pub const fn checkbox(name: &'static str, label: &'static str) -> Self {
+        Self { input_type: "checkbox", name, label, placeholder: "" }
+    }
 }
 
 /// What a form's fields hold, and what is wrong with that.

@@ -3,7 +3,7 @@
 
 use allot_model::owner::QueueState;
 use allot_model::report::QueueRow;
-use allot_model::{Limit, QueuePath, ResourceName, format};
+use allot_model::{Limit, PartitionName, QueuePath, ResourceName, format};
 use leptos::prelude::*;
 
 use super::bar::bar;
@@ -125,4 +125,9 @@ pub fn tree_node_name(
         </span>
     }
     .into_any()
+}
+
+/// `on NAME` for a partition, and `across the cluster` for none.
+pub fn scope_phrase(partition: Option<&PartitionName>) -> String {
+    partition.map_or_else(|| "across the cluster".into(), |name| format!("on {name}"))
 }

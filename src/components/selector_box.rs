@@ -2,7 +2,7 @@
 
 use allot_model::report::Completion;
 use allot_model::{SelectorError, format};
-use leptos::ev::{ClipboardEvent, KeyboardEvent, MouseEvent, SubmitEvent};
+use leptos::ev::{ClipboardEvent, KeyboardEvent, MouseEvent};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use leptos::task::spawn_local;
@@ -172,54 +172,46 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
             param.edited();
         }
     };
-    let submit = move |event: SubmitEvent| {
-        event.prevent_default();
+    let before_submit = move || {
         completions.close();
         if let Some(pasted) =
             param.text.with_untracked(|text| allot_model::selector::from_pasted(text))
         {
             param.show(pasted.to_string());
         }
-        param.submit();
     };
-    view! {
-        <form class="finder" role="search" method="get" on:submit=submit>
-            <div class="finder-field">
-                <input
-                    node_ref=param.input
-                    class="mono"
-                    name="selector"
-                    value=param.text.get_untracked().replace('\n', " ")
-                    placeholder=placeholder
-                    role="combobox"
-                    aria-label="Label selector"
-                    aria-autocomplete="list"
-                    aria-controls="offers"
-                    aria-describedby="selector-fault"
-                    aria-expanded=move || is_open().to_string()
-                    aria-activedescendant=move || completions.chosen.get().map(|index| format!("offer-{index}"))
-                    aria-invalid=move || error.with(Option::is_some).to_string()
-                    autocomplete="off"
-                    autocapitalize="off"
-                    spellcheck="false"
-                    on:input=edited
-                    on:paste=pasted
-                    on:click=move |_| completions.refresh()
-                    on:blur=move |_| completions.close()
-                    on:keydown=move |event| completions.key_pressed(&event)
-                />
-                <div id="selector-fault" aria-live="polite">
-                    {move || error.get().map(|error| param.text.with(|text| syntax_error(text, &error)))}
-                </div>
-                <ul id="offers" role="listbox" aria-label="Completions" hidden=move || !is_open()>
-                    {move || completions.options()}
-                </ul>
-            </div>
-            {param.hidden_fields()}
-            <button class="button" type="submit">"Filter"</button>
-        </form>
-    }
-    .into_any()
+    let field = view! {
+        <input
+            node_ref=param.input
+            class="mono"
+            name="selector"
+            value=param.text.get_untracked().replace('\n', " ")
+            placeholder=placeholder
+            role="combobox"
+            aria-label="Label selector"
+            aria-autocomplete="list"
+            aria-controls="offers"
+            aria-describedby="selector-fault"
+            aria-expanded=move || is_open().to_string()
+            aria-activedescendant=move || completions.chosen.get().map(|index| format!("offer-{index}"))
+            aria-invalid=move || error.with(Option::is_some).to_string()
+            autocomplete="off"
+            autocapitalize="off"
+            spellcheck="false"
+            on:input=edited
+            on:paste=pasted
+            on:click=move |_| completions.refresh()
+            on:blur=move |_| completions.close()
+            on:keydown=move |event| completions.key_pressed(&event)
+        />
+        <div id="selector-fault" aria-live="polite">
+            {move || error.get().map(|error| param.text.with(|text| syntax_error(text, &error)))}
+        </div>
+        <ul id="offers" role="listbox" aria-label="Completions" hidden=move || !is_open()>
+            {move || completions.options()}
+        </ul>
+    };
+    param.form(field.into_any(), "Filter", before_submit)
 }
 
 fn pasted_text(event: &ClipboardEvent) -> Option<String> {

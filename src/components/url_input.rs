@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use leptos::ev::SubmitEvent;
 use leptos::html::Input;
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
@@ -78,7 +79,7 @@ impl UrlInput {
     }
 
     /// Applies the text at once; the next edit is a new step in the history.
-    pub fn submit(self) {
+    fn submit(self) {
         self.cancel();
         self.send();
         self.end_history_entry();
@@ -103,13 +104,31 @@ impl UrlInput {
         }
     }
 
-    /// The page's other parameters, for the form to carry when it is sent without JavaScript.
-    pub fn hidden_fields(self) -> AnyView {
-        (move || {
+    /// The form around `field`, which holds the input. `before_submit` may still change the text.
+    pub fn form(
+        self,
+        field: AnyView,
+        button: &'static str,
+        before_submit: impl Fn() + 'static,
+    ) -> AnyView {
+        let submit = move |event: SubmitEvent| {
+            event.prevent_default();
+            before_submit();
+            self.submit();
+        };
+        // Without JavaScript, the form's fields replace the whole query string.
+        let other_params = move || {
             self.page_url.with(|page_url| {
                 hidden_fields(&page_url.params.without(self.name).without("offset"))
             })
-        })
+        };
+        view! {
+            <form class="finder" role="search" method="get" on:submit=submit>
+                <div class="finder-field">{field}</div>
+                {other_params.into_any()}
+                <button class="button" type="submit">{button}</button>
+            </form>
+        }
         .into_any()
     }
 }

@@ -5,7 +5,7 @@ use allot_model::{Params, ResourceName, format};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
-use crate::components::figures::{figure, linked_count, meter, not_ready_links, note};
+use crate::components::figures::{figure, linked_count, meter, node_count_cell, note};
 use crate::components::header::{age, status, status_indicator};
 use crate::components::layout::*;
 use crate::page_data::{ServerFnResult, live_page};
@@ -52,13 +52,7 @@ fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
         cells.extend(["num", "", "", "", "num", "num"].map(|class| cell(class, muted("unknown"))));
         return row("", name, cells);
     };
-    cells.push(cell(
-        "num",
-        all([
-            linked_count(totals.nodes, there.url("/nodes")),
-            not_ready_links(&totals.not_ready, &there),
-        ]),
-    ));
+    cells.push(node_count_cell(totals.nodes, &totals.not_ready, &there));
     let resources = [ResourceName::cpu(), ResourceName::memory(), gpu_of(totals)];
     cells.extend(resources.map(|resource| cell("meter", meter(&totals.gauge(&resource)))));
     let counts = [("running", apps.running), ("waiting", apps.waiting)];

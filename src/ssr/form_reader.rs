@@ -46,7 +46,11 @@ pub struct FormReader<'a> {
     pub errors: Vec<FieldError>,
 }
 
-impl FormReader<'_> {
+impl<'a> FormReader<'a> {
+    pub fn new(values: &'a Params) -> Self {
+        Self { values, errors: Vec::new() }
+    }
+
     /// `None` if the field is blank or faulty.
     pub fn read<T, E: ToString>(
         &mut self,

@@ -1,6 +1,7 @@
 //! The console on the server: its routes, its document and its headers.
 
 mod assets;
+mod document;
 pub mod form_reader;
 pub mod post;
 mod rendering;
@@ -10,23 +11,23 @@ pub mod trial;
 use allot_model::query::QueryError;
 use allot_server::{Access, Writer};
 use axum::Router;
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::from_fn;
 use axum::response::Response;
 use axum::routing::{get, post};
-use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 use leptos_axum::{
     LeptosRoutes, ResponseOptions, generate_route_list_with_exclusions,
     render_app_async_with_context,
 };
-use leptos_meta::MetaTags;
 
 pub use self::assets::HAS_CLIENT;
+use self::document::document;
 use self::post::PostedForm;
-pub use self::request::{PageRequest, account_label, caller, clusters, query_cluster};
+pub use self::request::{
+    PageRequest, account_label, caller, clusters, query_cluster, query_cluster_async,
+};
 use crate::app::App;
 use crate::page_data::PageError;
 use crate::pages::{admin, fit, sign_in, submit, what_if};
@@ -79,63 +80,15 @@ pub fn router(writer: Writer, access: Access) -> Router {
         .merge(forms)
 }
 
-fn document() -> impl IntoView {
-    let nonce = use_nonce();
-    set_headers(nonce.as_deref().unwrap_or_default());
-    let client = HAS_CLIENT.then(|| {
-        let start = format!(
-            "import init,{{hydrate}} from {:?};init().then(()=>hydrate({:?}))",
-            assets::url("allot.js"),
-            crate::links::with_base_path("")
-        );
-        view! { <script type="module" nonce=nonce inner_html=start></script> }
-    });
-    view! {
-        <!DOCTYPE html>
-        <html lang="en">
-            <head>
-                <meta charset="utf-8" />
-                <meta name="viewport" content="width=device-width, initial-scale=1" />
-                <meta name="color-scheme" content="light dark" />
-                <link rel="stylesheet" href=assets::url("allot.css") />
-                <link rel="icon" type="image/svg+xml" href=assets::url("icon.svg") />
-                {client}
-                <MetaTags />
-            </head>
-            <body>
-                <App />
-            </body>
-        </html>
-    }
-}
-
-fn set_headers(nonce: &str) {
-    let Some(response) = use_context::<ResponseOptions>() else { return };
-    let policy = format!(
-        "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; \
-         img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    );
-    if let Ok(policy) = HeaderValue::from_str(&policy) {
-        response.insert_header(CONTENT_SECURITY_POLICY, policy);
-    }
-    response.insert_header(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
-    response.insert_header(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-}
-
 /// Gives the page being rendered the status that goes with its failure, if it has one.
-pub fn set_error_status(failure: Option<&PageError>) {
-    match failure {
-        None => {}
-        Some(PageError::Refused(QueryError::BadParameter { .. })) => {
-            set_response_status(StatusCode::BAD_REQUEST)
+pub fn set_error_status(error: &PageError) {
+    set_response_status(match error {
+        PageError::Refused(QueryError::BadParameter { .. }) => StatusCode::BAD_REQUEST,
+        PageError::Refused(QueryError::NotFound { .. }) | PageError::Gone(_) => {
+            StatusCode::NOT_FOUND
         }
-        Some(PageError::Refused(QueryError::NotFound { .. }) | PageError::Gone(_)) => {
-            set_response_status(StatusCode::NOT_FOUND)
-        }
-        Some(PageError::Unread(_) | PageError::Unreachable) => {
-            set_response_status(StatusCode::SERVICE_UNAVAILABLE)
-        }
-    }
+        PageError::Unread(_) | PageError::Unreachable => StatusCode::SERVICE_UNAVAILABLE,
+    });
 }
 
 /// For a server function whose answer is a page that tells of its own failure. When the client

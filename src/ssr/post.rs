@@ -16,8 +16,23 @@ use leptos::prelude::use_context;
 use crate::components::form::FieldError;
 use crate::page_url::PageUrl;
 
-/// Room for a pasted file of 1 MiB, percent-encoded.
-const MAX_FORM_BYTES: usize = 3 * 1024 * 1024;
+/// The longest body that a form may have, and the reply to a longer one.
+pub struct BodyLimit {
+    bytes: usize,
+    message: &'static str,
+}
+
+impl BodyLimit {
+    /// Room for a pasted file of 1 MiB, percent-encoded.
+    pub const PASTED_FILE: Self = Self {
+        bytes: 3 * 1024 * 1024,
+        message: "This form is too long. A pasted file may be up to 1 MiB.\n",
+    };
+
+    pub const fn bytes(bytes: usize) -> Self {
+        Self { bytes, message: "This form is too long.\n" }
+    }
+}
 
 /// A form that was posted, with its faults if it was refused, for the page that shows it again.
 #[derive(Clone)]
@@ -33,12 +48,11 @@ pub fn posted_or_query(page_url: &PageUrl) -> PostedForm {
 }
 
 /// A posted form's values, and the request without them.
-pub async fn read_form(request: Request) -> Result<(Params, Request), Response> {
+pub async fn read_form(request: Request, limit: BodyLimit) -> Result<(Params, Request), Response> {
     let (head, body) = request.into_parts();
-    let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| {
-        let cause = "This form is too long. A pasted file may be up to 1 MiB.\n";
-        (StatusCode::PAYLOAD_TOO_LARGE, cause).into_response()
-    })?;
+    let form = to_bytes(body, limit.bytes)
+        .await
+        .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, limit.message).into_response())?;
     Ok((Params::parse(&String::from_utf8_lossy(&form)), Request::from_parts(head, Body::empty())))
 }
 
@@ -52,4 +66,9 @@ pub async fn require_same_origin(request: Request, next: Next) -> Response {
         return (StatusCode::FORBIDDEN, refusal, cause).into_response();
     }
     next.run(request).await
+}
+
+/// The causes of `errors` as one text, for the audit log.
+pub fn joined_causes(errors: &[FieldError]) -> String {
+    errors.iter().map(|error| error.cause.as_str()).collect::<Vec<_>>().join(" ")
 }

@@ -27,7 +27,7 @@ pub struct PageRequest<'a> {
     pub name: String,
     /// With a pasted `nodeSelector:` block already turned into a selector.
     pub params: Params,
-    page_url: &'a PageUrl,
+    pub page_url: &'a PageUrl,
 }
 
 impl PageRequest<'_> {
@@ -74,7 +74,7 @@ pub fn query_cluster<T>(
     let page_url = PageUrl::parse(url);
     let snapshot = match snapshot(&page_url) {
         Ok(snapshot) => snapshot,
-        Err(page_error) => return Ok(Err(page_error)),
+        Err(error) => return Ok(Err(error)),
     };
     let answer =
         links::selector_param(&page_url.params).map_err(QueryError::from).and_then(|selector| {
@@ -89,6 +89,18 @@ pub fn query_cluster<T>(
             })
         });
     Ok(answer.map_err(|error| page_error(error, &snapshot.cluster, &page_url)))
+}
+
+/// Like [`query_cluster`], for a page whose data is completed by a future, such as a trial.
+pub async fn query_cluster_async<F: Future>(
+    url: &str,
+    query: impl FnOnce(PageRequest<'_>) -> Result<F, QueryError>,
+) -> ServerFnResult<F::Output> {
+    let rest = match query_cluster(url, query)? {
+        Ok(rest) => rest,
+        Err(error) => return Ok(Err(error)),
+    };
+    Ok(Ok(rest.await))
 }
 
 /// The present state of the cluster that the page at `address` shows.
@@ -143,6 +155,8 @@ pub fn account_label(caller: &Caller) -> String {
 
 /// The sign-in page is drawn for those who may not read, and so nothing that it draws can.
 fn readable_snapshots() -> Hub {
-    let console = use_context::<ConsoleState>().filter(|_| caller().check(Rule::Read).is_ok());
-    console.map(|console| console.writer.hub().clone()).unwrap_or_default()
+    match use_context::<ConsoleState>() {
+        Some(console) if caller().check(Rule::Read).is_ok() => console.writer.hub().clone(),
+        _ => Hub::default(),
+    }
 }

@@ -6,9 +6,7 @@
 //! [`ServerHtml`]: crate::components::server_html::Markup
 
 use allot_server::trials;
-
 use axum::http::StatusCode;
-
 use leptos::prelude::*;
 
 use super::post::PostedForm;

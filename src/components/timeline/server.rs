@@ -19,7 +19,7 @@ const MAX_NAMED_NODES: usize = 2;
 /// From this length on, a run is checked for having outgrown the log.
 const LONG_RUN_EVENTS: u64 = 1000;
 /// The last millisecond that RFC 3339 can write. An attached cluster may report any time.
-pub const MAX_RFC3339_MILLIS: u64 = 253_402_300_799_999;
+const MAX_RFC3339_MILLIS: u64 = 253_402_300_799_999;
 
 /// The latest runs of the events that `filter` selects.
 pub fn recent(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {
@@ -75,6 +75,12 @@ pub fn fold(events: &[Event]) -> Vec<EventRun> {
     builder.runs()
 }
 
+/// A time in milliseconds since 1970, in RFC 3339 to the second.
+pub fn rfc3339(millis: u64) -> String {
+    let time = UNIX_EPOCH + Duration::from_millis(millis.min(MAX_RFC3339_MILLIS));
+    humantime::format_rfc3339_seconds(time).to_string()
+}
+
 struct RunBuilder {
     max_runs: usize,
     each: bool,
@@ -110,8 +116,7 @@ impl RunBuilder {
         }
         let has_room = self.rows.len() < self.max_runs;
         if has_room {
-            let at = UNIX_EPOCH + Duration::from_millis(event.at.min(MAX_RFC3339_MILLIS));
-            let time = humantime::format_rfc3339_seconds(at).to_string();
+            let time = rfc3339(event.at);
             let of_tasks = !parts.task.is_empty();
             let run = EventRun {
                 event: event.clone(),

@@ -31,7 +31,7 @@ pub fn work_fields(form_state: &FormState, choices: &FieldChoices) -> AnyView {
         names if names.is_empty() => "For each task, such as cpu=2, memory=4Gi.".into(),
         names => format!("For each task, such as cpu=2, memory=4Gi. The nodes have {names}."),
     };
-    let gang = Field { input_type: "checkbox", ..Field::text("gang", "Gang", "") };
+    let gang = Field::checkbox("gang", "Gang");
     all([
         field(
             "queue",

@@ -1,7 +1,6 @@
 //! Reads the fields of `components::work_fields`. Every faulty field is reported, not just the first.
 
 use allot_core::{Cluster, query};
-
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use allot_model::{Params, PartitionName, Quantity, QueuePath, ResourceName, Resources};
@@ -23,7 +22,7 @@ const MAX_RESOURCES_NAMED: usize = 6;
 /// The application that `values` describe, as yet with no id. Whether `cluster` would take it is
 /// the scheduler's to say; this checks only that the partition and the resources exist.
 pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<FieldError>> {
-    let mut fields = FormReader { values, errors: Vec::new() };
+    let mut fields = FormReader::new(values);
     let queue = fields.read("queue", QueuePath::lenient);
     let partitions = fields.read("partition", |text| partition(text, cluster));
     let known = known_resources(cluster);

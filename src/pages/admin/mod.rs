@@ -6,9 +6,8 @@ pub mod server;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
-use crate::components::layout::{all, heading};
 use crate::components::server_html::ServerHtml;
-use crate::page_data::{ServerFnResult, static_page};
+use crate::page_data::{ServerFnResult, server_html_page};
 
 #[server(prefix = "/fn", endpoint = "admin", input = GetUrl)]
 async fn read_admin(url: String) -> ServerFnResult<ServerHtml> {
@@ -17,5 +16,5 @@ async fn read_admin(url: String) -> ServerFnResult<ServerHtml> {
 
 #[component]
 pub fn AdminPage() -> impl IntoView {
-    static_page(read_admin, |data| all([heading("Admin"), data.render(|html, _| html.view())]))
+    server_html_page("Admin", read_admin)
 }

@@ -46,22 +46,19 @@ pub struct AppData {
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
 async fn read_app(url: String) -> ServerFnResult<AppData> {
-    let read = crate::ssr::query_cluster(&url, |request| {
+    crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
         let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
         let preemptions =
             crate::components::timeline::server::fold(&std::mem::take(&mut detail.preemptions));
-        let data =
-            AppData { detail, why: None, window, preemptions, timeline: request.timeline()? };
-        Ok((data, request.snapshot.clone()))
-    })?;
-    let (data, snapshot) = match read {
-        Ok(read) => read,
-        Err(failure) => return Ok(Err(failure)),
-    };
-    let page_url = PageUrl::parse(&url);
-    let why = why::render(snapshot, &data.detail.app, &page_url).await;
-    Ok(Ok(AppData { why, ..data }))
+        let timeline = request.timeline()?;
+        let (snapshot, page_url) = (request.snapshot.clone(), request.page_url.clone());
+        Ok(async move {
+            let why = why::render(snapshot, &detail.app, &page_url).await;
+            AppData { detail, why, window, preemptions, timeline }
+        })
+    })
+    .await
 }
 
 #[component]

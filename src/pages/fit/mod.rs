@@ -6,9 +6,8 @@ pub mod server;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 
-use crate::components::layout::{all, heading};
 use crate::components::server_html::ServerHtml;
-use crate::page_data::{ServerFnResult, static_page};
+use crate::page_data::{ServerFnResult, server_html_page};
 
 #[server(prefix = "/fn", endpoint = "fit", input = GetUrl)]
 async fn read_fit(url: String) -> ServerFnResult<ServerHtml> {
@@ -17,7 +16,5 @@ async fn read_fit(url: String) -> ServerFnResult<ServerHtml> {
 
 #[component]
 pub fn FitPage() -> impl IntoView {
-    static_page(read_fit, |data| {
-        all([heading("Would it fit?"), data.render(|html, _| html.view())])
-    })
+    server_html_page("Would it fit?", read_fit)
 }

@@ -26,7 +26,7 @@ use crate::components::work_form::{FieldChoices, submit_button, work_fields};
 use crate::page_data::{PageError, PageResult};
 use crate::page_url::PageUrl;
 use crate::ssr::form_reader::field_error;
-use crate::ssr::post::{PostedForm, posted_or_query, read_form};
+use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
 use crate::ssr::trial::{TrialError, run_trial};
 use crate::ssr::{ConsoleState, request};
 
@@ -46,7 +46,7 @@ pub async fn post_manifest(
     State(console): State<ConsoleState>,
     request: Request,
 ) -> Result<Response, Response> {
-    let (values, request) = read_form(request).await?;
+    let (values, request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let values = values.only(&["manifest"]).with("from", "manifest");
     Ok(console.render(request, Some(PostedForm { values, errors: Vec::new() })).await)
 }

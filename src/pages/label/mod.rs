@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::components::bar::{BarSegment, TONES, split_bar, swatch};
 use crate::components::chips::{active_filters, value_chip};
 use crate::components::empty_states::empty;
-use crate::components::figures::{figure, linked_amount, linked_count, not_ready_links};
+use crate::components::figures::{figure, linked_amount, node_count_cell};
 use crate::components::layout::*;
 use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
@@ -229,13 +229,7 @@ fn value_row(
         .then(|| format!("{} of capacity", format::percent(gauge.used, gauge.capacity)));
     let unready = Some(group.not_ready.capacity.get(resource)).filter(|&amount| amount > 0);
     let cells = vec![
-        cell(
-            "num",
-            all([
-                linked_count(group.nodes, these.url("/nodes")),
-                not_ready_links(&group.not_ready, &these),
-            ]),
-        ),
+        node_count_cell(group.nodes, &group.not_ready, &these),
         cell(
             "wide",
             all([split_bar(&gauge, scale, &fill), span("note list", all(named.chain(by_queue)))]),

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::components::chips::{badge, selector_chip};
 use crate::components::empty_states::no_nodes;
 use crate::components::figures::{
-    brief_resources, figure, linked, linked_count, main_resources, meter, not_ready_links, note,
-    resource_tile, tile,
+    brief_resources, figure, linked, linked_count, main_resources, meter, node_count_cell,
+    not_ready_links, note, resource_tile, tile,
 };
 use crate::components::layout::*;
 use crate::components::pager::pager;
@@ -37,25 +37,19 @@ pub struct OverviewData {
 #[server(prefix = "/fn", endpoint = "overview", input = GetUrl)]
 async fn read_overview(url: String) -> ServerFnResult<OverviewData> {
     use allot_core::query;
-    let read = crate::ssr::query_cluster(&url, |request| {
+    crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
         let concerns = if request.params.get("attention") == Some("all") { 200 } else { 6 };
-        let data = OverviewData {
-            overview: query::overview(request.cluster, concerns),
-            bottlenecks: None,
-            partitions: query::partitions(request.cluster, window),
-            window,
-            notes: request.source.notes.clone(),
-        };
-        Ok((data, request.snapshot.clone()))
-    })?;
-    let (data, snapshot) = match read {
-        Ok(read) => read,
-        Err(failure) => return Ok(Err(failure)),
-    };
-    let page_url = PageUrl::parse(&url);
-    let bottlenecks = bottlenecks::render(snapshot, &page_url).await;
-    Ok(Ok(OverviewData { bottlenecks, ..data }))
+        let overview = query::overview(request.cluster, concerns);
+        let partitions = query::partitions(request.cluster, window);
+        let notes = request.source.notes.clone();
+        let (snapshot, page_url) = (request.snapshot.clone(), request.page_url.clone());
+        Ok(async move {
+            let bottlenecks = bottlenecks::render(snapshot, &page_url).await;
+            OverviewData { overview, bottlenecks, partitions, window, notes }
+        })
+    })
+    .await
 }
 
 #[component]
@@ -183,13 +177,7 @@ fn partition_row(partition: &PartitionRow, resources: &[ResourceName]) -> AnyVie
             .as_ref()
             .map_or_else(nothing, |selector| span("note", selector_chip(selector))),
     ]);
-    let nodes = cell(
-        "num",
-        all([
-            linked_count(partition.nodes, scope.url("/nodes")),
-            not_ready_links(&partition.not_ready, &scope),
-        ]),
-    );
+    let nodes = node_count_cell(partition.nodes, &partition.not_ready, &scope);
     let tasks = format::count(partition.pending_tasks, "task");
     let waiting =
         linked(partition.pending_tasks == 0, tasks, links::pending_apps(&QueuePath::root(), name));

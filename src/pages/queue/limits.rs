@@ -8,6 +8,7 @@ use super::QueueData;
 use crate::components::chips::badge;
 use crate::components::figures::{figure, note};
 use crate::components::layout::*;
+use crate::components::queue_cells::scope_phrase;
 use crate::links;
 
 /// Whether `step` is the max that binds the headroom of `row`.
@@ -32,11 +33,7 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
             link(links::queue(queue, row.partition.as_ref(), Some(resource)), queue.name())
         }
     };
-    let place = |step: &LimitStep| {
-        step.partition
-            .as_ref()
-            .map_or_else(|| "across the cluster".into(), |name| format!("on {name}"))
-    };
+    let place = |step: &LimitStep| scope_phrase(step.partition.as_ref());
     let lead = |words: String| span("strong", text(words));
     if !row.access {
         return callout(

@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use crate::components::chips::{badge, preferences, selector_chip};
 use crate::components::figures::{brief_resources, note};
 use crate::components::layout::*;
+use crate::components::queue_cells::scope_phrase;
 
 /// Nothing if another scheduler owns the queue. A rule that is off gets no line.
 pub fn scheduling_card(
@@ -64,10 +65,7 @@ fn share(standing: &Standing) -> AnyView {
     let (Some(share), Some(resource)) = (standing.share, &standing.resource) else {
         return all([muted(format::NOT_APPLICABLE), note("no guarantee, so it goes last".into())]);
     };
-    let place = standing
-        .partition
-        .as_ref()
-        .map_or_else(|| "across the cluster".into(), |name| format!("on {name}"));
+    let place = scope_phrase(standing.partition.as_ref());
     // In millionths, so that it rounds as every other percentage does.
     let share = format::percent((share * 10_000.0 + 0.5) as u128, 1_000_000);
     let verdict = if standing.below_guarantee {

@@ -6,17 +6,15 @@
 use allot_model::Params;
 use allot_server::{Caller, Refusal};
 use axum::Extension;
-use axum::body::to_bytes;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, SET_COOKIE};
-
 use axum::response::{IntoResponse, Redirect, Response};
 
 use crate::ssr::ConsoleState;
+use crate::ssr::post::{BodyLimit, read_form};
 
 /// Room for a token and the longest address to go on to, percent-encoded.
-const MAX_FORM_BYTES: usize = 256 * 1024;
+const BODY_LIMIT: BodyLimit = BodyLimit::bytes(256 * 1024);
 
 /// `GET /sign-in`: the link that `allot serve` prints, or with no token the page that asks for one.
 pub async fn page_or_token_link(
@@ -36,14 +34,9 @@ pub async fn sign_in(
     State(console): State<ConsoleState>,
     Extension(caller): Extension<Caller>,
     request: Request,
-) -> Response {
-    match to_bytes(request.into_body(), MAX_FORM_BYTES).await {
-        Ok(form) => {
-            sign_in_with_token(&console, &caller, &Params::parse(&String::from_utf8_lossy(&form)))
-                .await
-        }
-        Err(_) => (StatusCode::PAYLOAD_TOO_LARGE, "This form is too long.\n").into_response(),
-    }
+) -> Result<Response, Response> {
+    let (values, _) = read_form(request, BODY_LIMIT).await?;
+    Ok(sign_in_with_token(&console, &caller, &values).await)
 }
 
 /// `POST /sign-out`.

@@ -32,12 +32,12 @@ pub struct SubmitData {
 async fn read_submit(url: String) -> ServerFnResult<SubmitData> {
     use allot_model::access::Role;
 
-    use crate::ssr::{self, post::PostedForm};
+    use crate::ssr::{
+        self,
+        post::{PostedForm, posted_or_query},
+    };
     ssr::query_cluster(&url, |request| {
-        let PostedForm { values, errors } = use_context().unwrap_or_else(|| PostedForm {
-            values: PageUrl::parse(&url).params,
-            errors: Vec::new(),
-        });
+        let PostedForm { values, errors } = posted_or_query(request.page_url);
         let caller = ssr::caller();
         // A submitter's work is their own, whatever the field says.
         let own = caller.identity.as_ref().filter(|who| who.role == Role::Submitter);

@@ -11,7 +11,6 @@ use allot_model::spec::AppSpec;
 use allot_model::{Params, format};
 use allot_server::{Act, Caller, Denied, Refusal, WriteError, claim};
 use axum::Extension;
-use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -21,20 +20,19 @@ use crate::components::work_form::server::read_app_spec;
 use crate::links;
 use crate::ssr::ConsoleState;
 use crate::ssr::form_reader::{self, field_error};
-use crate::ssr::post::PostedForm;
+use crate::ssr::post::{BodyLimit, PostedForm, joined_causes, read_form};
 
 /// Room for the longest selector, percent-encoded.
-const MAX_FORM_BYTES: usize = 128 * 1024;
+const BODY_LIMIT: BodyLimit = BodyLimit::bytes(128 * 1024);
 
-pub async fn submit(State(console): State<ConsoleState>, request: Request) -> Response {
-    let (head, body) = request.into_parts();
-    let Ok(form) = to_bytes(body, MAX_FORM_BYTES).await else {
-        return (StatusCode::PAYLOAD_TOO_LARGE, "This form is too long.\n").into_response();
-    };
-    let values = Params::parse(&String::from_utf8_lossy(&form));
-    let page_url = Params::parse(head.uri.query().unwrap_or_default());
-    let cluster = page_url.get("cluster");
-    let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
+pub async fn submit(
+    State(console): State<ConsoleState>,
+    request: Request,
+) -> Result<Response, Response> {
+    let (values, request) = read_form(request, BODY_LIMIT).await?;
+    let params = Params::parse(request.uri().query().unwrap_or_default());
+    let cluster = params.get("cluster");
+    let caller = request.extensions().get::<Caller>().cloned().unwrap_or_default();
     let outcome = match caller.act(Role::Submitter, "console", "POST /submit") {
         Ok(act) => submit_app(&console, &act, cluster, &values).await,
         Err(denied) => {
@@ -52,15 +50,13 @@ pub async fn submit(State(console): State<ConsoleState>, request: Request) -> Re
     let SubmitError(status, errors) = match outcome {
         Ok(app) => {
             let page = links::with_cluster(links::app(&app.id), cluster.map(Into::into));
-            return Redirect::to(&page).into_response();
+            return Ok(Redirect::to(&page).into_response());
         }
         Err(error) => error,
     };
-    let causes: Vec<_> = errors.iter().map(|error| error.cause.as_str()).collect();
-    let refusal = Extension(Refusal(causes.join(" ")));
-    let request = Request::from_parts(head, Body::empty());
-    (status, refusal, console.render(request, Some(PostedForm { values, errors })).await)
-        .into_response()
+    let refusal = Extension(Refusal(joined_causes(&errors)));
+    let page = console.render(request, Some(PostedForm { values, errors })).await;
+    Ok((status, refusal, page).into_response())
 }
 
 /// Why a form was refused, with the status of the page that says so.

@@ -9,7 +9,8 @@ use allot_server::{HistoryError, Past};
 use leptos::prelude::*;
 
 use crate::components::bar::{TONES, share_bar};
-use crate::components::figures::{figure, main_resources, note};
+use crate::components::figures::{figure, main_resources, note, tile};
+use crate::components::form::hidden_fields;
 use crate::components::history::chart::tone;
 use crate::components::history::{
     axes, chart_or_empty, csv_link, footnote, part_title, query_history, range_switch,
@@ -171,10 +172,8 @@ impl UsageView {
 
     fn totals(&self) -> AnyView {
         let UsageReport { period, sum, .. } = &self.report;
-        let tile = |title: String, value: String, about: Option<String>| {
-            let head = [block("tile-title", [text(title)]), block("tile-value", [text(value)])];
-            block("tile", head.into_iter().chain(about.map(note)))
-        };
+        let tile =
+            |title, value: String, about: Option<String>| tile(title, text(value), about.map(note));
         let each = self.columns().into_iter().map(|resource| {
             let value = ResourceHours::text(hours(sum, &resource));
             tile(ResourceHours::title(&resource), value, used_of_capacity(sum, &resource))
@@ -268,9 +267,7 @@ fn capitalised(word: &str) -> String {
 /// A period between two days, such as a month that is to be billed.
 fn date_range_form(page_url: &PageUrl) -> AnyView {
     let kept = page_url.params.only(&[&SUBJECT_PARAMS[..], &["resource", "cluster"]].concat());
-    let hidden = kept.iter().map(|(name, value)| {
-        view! { <input type="hidden" name=name.to_owned() value=value.to_owned() /> }.into_any()
-    });
+
     let day = |name: &'static str, label: &'static str| {
         let value = page_url.params.get(name).map(String::from);
         let is_required = name == "from";
@@ -278,7 +275,7 @@ fn date_range_form(page_url: &PageUrl) -> AnyView {
     };
     view! {
         <form class="dates" method="get" action=links::with_base_path("/usage")>
-            {all(hidden)}
+            {hidden_fields(&kept)}
             {day("from", "From")}
             {day("to", "until")}
             <button class="button">"Show"</button>

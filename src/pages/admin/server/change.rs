@@ -196,7 +196,7 @@ fn batch(
     config: &Config,
     cluster: &Cluster,
 ) -> Result<Batch, Vec<FieldError>> {
-    let mut fields = FormReader { values, errors: Vec::new() };
+    let mut fields = FormReader::new(values);
     let edits = edits(action, &mut fields, config, cluster);
     let base = fields.read("base", str::parse);
     if !fields.errors.is_empty() {

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use super::partitions;
 use crate::components::bar::legend;
 use crate::components::layout::*;
-use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
+use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_phrase};
 use crate::links;
 
 /// A partition's name.
@@ -99,8 +99,7 @@ fn queue(bar: &str, cluster: &Cluster) -> Option<(QueueRow, ResourceName)> {
 
 fn queue_row((queue, resource): &(QueueRow, ResourceName)) -> AnyView {
     let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
-    let scope = queue.partition.as_ref().map(|partition| format!("on {partition}"));
-    let scope = scope.unwrap_or_else(|| "across the cluster".into());
+    let scope = scope_phrase(queue.partition.as_ref());
     let about = span("note", text(format!("{} {scope}", format::resource_title(resource))));
     let name = all([link(href, queue.path.as_str()), queue_badges(queue), about]);
     row("", name, queue_cells(queue, resource, false))

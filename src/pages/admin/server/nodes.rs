@@ -13,7 +13,7 @@ use leptos::prelude::*;
 
 use super::AdminRequest;
 use super::change::AdminAction;
-use super::widgets::{action_column, change_button, change_form, comma_separated, override_chips};
+use super::widgets::{action_column, change_button, change_form, override_chips};
 use crate::components::chips::badge;
 use crate::components::empty_states::empty;
 use crate::components::form::{Field, FormState, actions};
@@ -22,7 +22,7 @@ use crate::components::pager::pager;
 use crate::components::text_area::text_area;
 use crate::components::work_form::server::field_choices;
 use crate::links;
-use crate::ssr::form_reader::{self, FormReader, field_error};
+use crate::ssr::form_reader::{self, FormReader, comma_separated, field_error};
 
 /// Each action's name, its title, and what it does.
 const ACTIONS: [(&str, &str, &str); 6] = [

@@ -92,7 +92,7 @@ pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
 
 pub fn add_form_card(request: &AdminRequest) -> AnyView {
     let form_state = request.form_state();
-    let shared = Field { input_type: "checkbox", ..Field::text("shared", "Shared", "") };
+    let shared = Field::checkbox("shared", "Shared");
     let fields = [
         form_state.field(Field::text("name", "Name", ""), "", &[]),
         form_state.field(

@@ -21,7 +21,7 @@ use crate::links;
 use crate::page_url::PageUrl;
 use crate::ssr::ConsoleState;
 use crate::ssr::form_reader::field_error;
-use crate::ssr::post::read_form;
+use crate::ssr::post::{BodyLimit, joined_causes, read_form};
 
 /// A form that was posted, for the page that answers it. It is in the request's extensions.
 pub struct AdminPost {
@@ -68,10 +68,7 @@ impl PostOutcome {
 
     fn refusal(&self) -> Option<(StatusCode, String)> {
         match self {
-            Self::Refused(status, errors) => {
-                let causes: Vec<_> = errors.iter().map(|error| error.cause.as_str()).collect();
-                Some((*status, causes.join(" ")))
-            }
+            Self::Refused(status, errors) => Some((*status, joined_causes(errors))),
             Self::Outdated { cause, .. } => Some((StatusCode::CONFLICT, cause.clone())),
             Self::Denied(denied) => Some((denied.status(), denied.to_string())),
             Self::Reopened
@@ -100,7 +97,7 @@ pub async fn post(
     request: Request,
 ) -> Result<Response, Response> {
     let caller: Caller = request.extensions().get().cloned().unwrap_or_default();
-    let (values, mut request) = read_form(request).await?;
+    let (values, mut request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let page_url = PageUrl::parse(&request.uri().to_string());
     let outcome = match handle(&console, &caller, &page_url, &values).await {
         PostResponse::Render(outcome) => outcome,

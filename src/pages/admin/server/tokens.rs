@@ -10,13 +10,13 @@ use leptos::prelude::*;
 
 use super::change::FormStep;
 use super::post::{AdminPost, PostOutcome, PostResponse};
-use super::widgets::{action_column, comma_separated, post_form, select, timestamp};
+use super::widgets::{action_column, post_form, select, timestamp};
 use crate::components::chips::badge;
 use crate::components::empty_states::empty;
 use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::layout::*;
 use crate::page_url::PageUrl;
-use crate::ssr::form_reader::{self, FormReader};
+use crate::ssr::form_reader::{self, FormReader, comma_separated};
 
 pub const PAGE: &str = "/admin/tokens";
 /// The id of the token to revoke: in an address it asks, and in a posted form it does it.
@@ -29,7 +29,7 @@ pub async fn change(access: &Access, act: &Act, values: &Params) -> PostResponse
             Err(error) => PostResponse::Render(PostOutcome::refused("", &error)),
         };
     }
-    let mut fields = FormReader { values, errors: Vec::new() };
+    let mut fields = FormReader::new(values);
     let user = fields.require("user", form_reader::short_text);
     let role = fields.require("role", str::parse);
     let lifetime = fields.read("lifetime", humantime::parse_duration);

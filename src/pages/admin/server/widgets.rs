@@ -1,6 +1,6 @@
 //! What more than one of the admin's pages shows.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use allot_model::admin::Overrides;
 use allot_model::{Params, format};
@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use super::change::{AdminAction, FormStep};
 use crate::components::form::hidden_fields;
 use crate::components::layout::*;
-use crate::components::timeline::server::MAX_RFC3339_MILLIS;
+use crate::components::timeline::server::rfc3339;
 use crate::links;
 
 /// A form that leads to the preview of `deed`. A refusal comes back on `page`.
@@ -73,13 +73,15 @@ pub fn select(
 
 /// A moment, given in milliseconds since 1970, with its age under it if it is past.
 pub fn timestamp(at: u64) -> AnyView {
-    let at = UNIX_EPOCH + Duration::from_millis(at.min(MAX_RFC3339_MILLIS));
-    let exact = humantime::format_rfc3339_seconds(at).to_string();
+    let exact = rfc3339(at);
     let words = exact.replace('T', " ").replace('Z', " UTC");
-    let age = SystemTime::now().duration_since(at).map_or_else(
-        |_| nothing(),
-        |age| span("note", text(format!("{} ago", format::duration(age.as_secs())))),
-    );
+    let age = UNIX_EPOCH
+        .elapsed()
+        .ok()
+        .and_then(|now| now.checked_sub(Duration::from_millis(at)))
+        .map_or_else(nothing, |age| {
+            span("note", text(format!("{} ago", format::duration(age.as_secs()))))
+        });
     view! { <time datetime=exact>{words}</time> {age} }.into_any()
 }
 
@@ -109,9 +111,4 @@ pub fn override_chips(set: &Overrides, other: &Overrides, class: &'static str) -
         span(class, text(phrase))
     };
     block("chips", set.phrases().into_iter().map(chip))
-}
-
-/// The items of a list that is separated by commas.
-pub fn comma_separated(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }

@@ -4,7 +4,6 @@
 
 use allot_core::{Cluster, query};
 use allot_model::change::{Change, MOST_ADDED, NodeSet};
-
 use allot_model::query::Window;
 use allot_model::{Params, PartitionName, QueuePath};
 use leptos::prelude::*;
@@ -47,7 +46,7 @@ pub fn is_blank(values: &Params) -> bool {
 }
 
 pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError>> {
-    let mut fields = FormReader { values, errors: Vec::new() };
+    let mut fields = FormReader::new(values);
     let change = change(selected_kind(values).0, &mut fields, cluster);
     change.filter(|_| fields.errors.is_empty()).ok_or(fields.errors)
 }

@@ -32,7 +32,7 @@ use crate::page_data::{PageError, PageResult};
 use crate::page_url::PageUrl;
 use crate::pages::admin::server::controls;
 use crate::ssr::form_reader::field_error;
-use crate::ssr::post::{PostedForm, posted_or_query, read_form};
+use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
 use crate::ssr::trial::{TrialError, run_trial};
 use crate::ssr::{ConsoleState, request};
 
@@ -100,7 +100,7 @@ pub async fn edit(
     State(console): State<ConsoleState>,
     request: Request,
 ) -> Result<Response, Response> {
-    let (values, request) = read_form(request).await?;
+    let (values, request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let page_url = PageUrl::parse(&request.uri().to_string());
     let cluster = page_url.params.get("cluster");
     let plan = match console.writer.hub().find(cluster) {

@@ -8,6 +8,7 @@ use super::impact::MAX_ROWS;
 use crate::components::chips::badge;
 use crate::components::figures::main_resources;
 use crate::components::layout::*;
+use crate::components::queue_cells::scope_phrase;
 use crate::components::verdict::truncation_note;
 use crate::links;
 
@@ -56,8 +57,7 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
             ),
             None => text(queue.path.as_str()),
         };
-        let scope = queue.partition.as_ref().map(|partition| format!(" on {partition}"));
-        let scope = scope.unwrap_or_else(|| " across the cluster".into());
+        let scope = format!(" {}", scope_phrase(queue.partition.as_ref()));
         let (class, title) = match place {
             0 => ("", all([path, muted(scope), change_badges(change)])),
             _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),

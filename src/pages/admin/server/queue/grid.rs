@@ -14,6 +14,7 @@ use super::settings::{
 };
 use crate::components::form::FormState;
 use crate::components::layout::*;
+use crate::components::queue_cells::scope_phrase;
 use crate::ssr::form_reader;
 
 /// How many partitions and resources get fields although nothing is set for them.
@@ -124,10 +125,7 @@ impl<'a> LimitGrid<'a> {
             view! { <span id=about.clone() class="note wrong">{error.cause.clone()}</span> }
                 .into_any()
         });
-        let label = match &key.partition {
-            Some(partition) => format!("{words} on {partition}"),
-            None => format!("{words} across the cluster"),
-        };
+        let label = format!("{words} {}", scope_phrase(key.partition.as_ref()));
         let value = values.get(&name).map(str::to_owned);
         let input = view! {
             <input

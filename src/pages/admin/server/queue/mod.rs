@@ -227,8 +227,7 @@ fn scheduling(form_state: &FormState, partitions: &[String]) -> AnyView {
     let default = "For tasks that name none. Several are tried in order.";
     let orders =
         [("", "Its parent's"), ("fifo", "First submitted first"), ("fair", "Least held first")];
-    let preemptible =
-        Field { input_type: "checkbox", ..Field::text("preemptible", "Preemptible", "") };
+    let preemptible = Field::checkbox("preemptible", "Preemptible");
     block(
         "fields",
         [
@@ -249,7 +248,7 @@ fn scheduling(form_state: &FormState, partitions: &[String]) -> AnyView {
 
 fn acl(form_state: &FormState) -> AnyView {
     let list = |name, label, hint| form_state.field(Field::text(name, label, ""), hint, &[]);
-    let admins = Field { input_type: "checkbox", ..Field::text("adminsOnly", "Admins only", "") };
+    let admins = Field::checkbox("adminsOnly", "Admins only");
     block(
         "fields",
         [

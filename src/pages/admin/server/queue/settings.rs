@@ -16,8 +16,7 @@ use allot_model::{
     ResourceName, Setting,
 };
 
-use crate::pages::admin::server::widgets::comma_separated;
-use crate::ssr::form_reader::{self, FormReader, field_error};
+use crate::ssr::form_reader::{self, FormReader, comma_separated, field_error};
 
 /// The hidden field that holds what the others held when the form was first drawn.
 pub const ORIGINAL_FIELD: &str = "was";
@@ -189,7 +188,7 @@ fn merged(now: &Params, sent: &Params) -> Params {
 pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster) -> QueueSpec {
     let now = values(&queue);
     let wanted = merged(&now, sent.values);
-    let mut fields = FormReader { values: &wanted, errors: Vec::new() };
+    let mut fields = FormReader::new(&wanted);
     read_scoped_settings(&mut queue, &mut fields);
     // A name with a comma in it would not read back, so a list that was left alone is not read.
     let differs = |name: &str| now.get(name) != wanted.get(name);
@@ -349,7 +348,7 @@ partitions:
         let sent =
             typed.iter().fold(original.clone(), |sent, (name, value)| sent.with(name, value));
         let sent = sent.with(ORIGINAL_FIELD, original);
-        let mut fields = FormReader { values: &sent, errors: Vec::new() };
+        let mut fields = FormReader::new(&sent);
         let cluster = Cluster::build(Default::default()).unwrap();
         let queue = edited(queue(now), &mut fields, &cluster);
         let invalid: Vec<_> = fields.errors.into_iter().map(|error| error.field).collect();
