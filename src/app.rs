@@ -1,4 +1,4 @@
-//! The frame around every page, and the routes.
+//! The root component: the header around every page, and the routes.
 
 use leptos::prelude::*;
 use leptos_meta::{Title, provide_meta_context};
@@ -15,9 +15,9 @@ use crate::refresh::AutoRefresh;
 pub fn App() -> impl IntoView {
     provide_meta_context();
     let refresh = AutoRefresh::provide();
-    // With this set, the router keeps a page on screen until the next has its data.
+    // Given `set_is_routing`, the router keeps a page on screen until the next has its data.
     let (routing, set_routing) = signal(false);
-    // Controls that need the client stay hidden until it runs.
+    // The style sheet hides the controls that need WebAssembly until this attribute is set.
     Effect::new(|| _ = document().body().map(|body| body.set_attribute("data-hydrated", "")));
 
     view! {
@@ -28,7 +28,8 @@ pub fn App() -> impl IntoView {
     }
 }
 
-/// The server writes a title into the page as it is, while the client sets it as text.
+/// Escapes the title on the server only: Leptos writes it there as raw HTML, but as text in the
+/// browser.
 fn document_title(page: String) -> String {
     let page =
         if cfg!(feature = "ssr") { page.replace('&', "&amp;").replace('<', "&lt;") } else { page };

@@ -1,7 +1,10 @@
 //! Allot's console: a Leptos app, rendered on the server and hydrated by WebAssembly.
 //!
-//! Every view is a URL and is complete without JavaScript. A page is a server function, which asks
-//! the core and returns report types, and a pure function from those to markup.
+//! Every view is a URL and is complete without JavaScript. A page is a server function, which
+//! queries the core and returns report types, and a pure function from those to HTML.
+//!
+//! The feature `ssr` builds the server's half, and `hydrate` the browser's. The module `ssr`, and
+//! every module called `server`, is compiled only for the server.
 
 #![recursion_limit = "256"]
 
@@ -21,7 +24,7 @@ pub mod console {
     pub use crate::ssr::{HAS_CLIENT, router};
 }
 
-/// Takes over the server-rendered page. The browser calls it once the module has loaded, with the
+/// Hydrates the server-rendered page. The browser calls it once the module has loaded, with the
 /// server's base path.
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]

@@ -1,7 +1,7 @@
-//! The URL of every view, so that each is spelled in one place.
+//! Builds the URLs of pages, so that each is spelled in one place.
 //!
-//! Invariant: an address has no base path until it goes into an attribute, by way of [`href`] or
-//! [`with_base_path`]. A redirect gets it from the server, on its way out.
+//! Invariant: a URL has no base path (the prefix under which a proxy serves Allot) until it goes
+//! into an attribute, through [`href`] or [`with_base_path`]. The server adds it to redirects.
 
 use allot_model::selector::Requirement;
 use allot_model::sieve::Sieve;
@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::page_url::{PageUrl, SelectedCluster};
 
-/// The parameters that select nodes, the selector first.
+/// The parameters that filter nodes. `selector` is first, so `[1..]` is all the others.
 pub const NODE_FILTERS: [&str; 9] = {
     let [within, any_of, tolerate, size, room] = Sieve::PARAMETERS;
     ["selector", "partition", "state", "queue", within, any_of, tolerate, size, room]
@@ -23,7 +23,7 @@ pub fn detail_page(section: &str, name: &str) -> String {
     format!("/{section}/{}", utf8_percent_encode(name, RESERVED))
 }
 
-/// `href` on `cluster`, unless it names a cluster itself.
+/// Adds the `cluster` parameter to `url`, unless it has one.
 pub fn with_cluster(url: String, cluster: Option<String>) -> String {
     let Some(cluster) = cluster else { return url };
     let page_url = PageUrl::parse(&url);
@@ -33,17 +33,17 @@ pub fn with_cluster(url: String, cluster: Option<String>) -> String {
     }
 }
 
-/// `href` on the cluster that is being shown, as a place to be redirected to.
+/// `url` on the selected cluster, as the target of a redirect.
 pub fn with_selected_cluster(url: String) -> String {
     with_cluster(url, use_context::<SelectedCluster>().and_then(SelectedCluster::name))
 }
 
-/// `href` on the cluster that is being shown, for an anchor or a form.
+/// `url` on the selected cluster and under the base path, for a link or a form.
 pub fn href(url: String) -> String {
     with_base_path(&with_selected_cluster(url))
 }
 
-/// `href` as the browser must ask for it: under the server's base path.
+/// `url` under the server's base path, as the browser must request it.
 #[cfg(feature = "ssr")]
 pub fn with_base_path(url: &str) -> String {
     let base = leptos::prelude::with_context(|request: &axum::http::request::Parts| {
@@ -69,7 +69,7 @@ pub fn label(key: &LabelKey) -> String {
     detail_page("labels", key.as_str())
 }
 
-/// The parameter for a partition; none across the cluster.
+/// The `partition` parameter, or no parameter for the whole cluster.
 pub fn partition_params(partition: Option<&PartitionName>) -> Params {
     Params::default().with("partition", partition.map_or("", PartitionName::as_str))
 }
@@ -97,14 +97,14 @@ pub fn nodes_matching(selector: &Selector) -> String {
     Params::default().with("selector", selector).url("/nodes")
 }
 
-/// The parameters that narrow `params` to the nodes with one more label, or without its key.
+/// `params` with `key=value` added to their selector, or `!key` if there is no value.
 pub fn narrow_to_label(params: &Params, key: &LabelKey, value: Option<&str>) -> Params {
     let selector =
         selector_param(params).unwrap_or_default().and([Requirement::exactly(key.clone(), value)]);
     params.without("offset").with("selector", selector)
 }
 
-/// The `selector` parameter, where a pasted `nodeSelector:` block counts as one.
+/// Parses the `selector` parameter, which may also be a pasted `nodeSelector:` block.
 pub fn selector_param(params: &Params) -> Result<Selector, allot_model::SelectorError> {
     parse_selector(params.get("selector").unwrap_or_default())
 }
@@ -113,8 +113,8 @@ pub fn parse_selector(text: &str) -> Result<Selector, allot_model::SelectorError
     allot_model::selector::from_pasted(text).map_or_else(|| text.parse(), Ok)
 }
 
-/// The parameters of `/events` that select those of the application, node or queue at `address`.
-/// On any other page there are none.
+/// The parameters of `/events` that select the events of the application, node or queue at
+/// `page_url`. For any other page they are empty.
 pub fn event_filter(page_url: &PageUrl) -> Params {
     match page_url.section() {
         "apps" => Params::default().with("app", page_url.name()),

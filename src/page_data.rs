@@ -1,12 +1,12 @@
-//! How a page gets its data: once for the server's rendering, then again whenever its address
-//! changes or the beat fires.
+//! Loads a page's data: once for the server's rendering, then again in the browser whenever the URL
+//! changes or [`AutoRefresh`] ticks.
 //!
-//! Invariant: what is on screen is a whole answer together with the address that it answers. It
-//! stays there until the next one arrives, and is then updated in place, so that the focus and the
-//! scroll position hold.
+//! Invariant: what is on screen is one whole result, together with the URL that it was fetched for.
+//! It stays until the next arrives, and is then updated in place, which keeps the focus and the
+//! scroll position.
 //!
 //! A page's data type is erased on the way in and recovered on the way out, so that the client
-//! holds one copy of this machinery and not one for each page.
+//! holds one copy of this code and not one for each page.
 
 use std::any::Any;
 use std::convert::Infallible;
@@ -30,13 +30,13 @@ use crate::components::timeline::Timeline;
 use crate::page_url::{PageUrl, use_page_url};
 use crate::refresh::AutoRefresh;
 
-/// Why a page has nothing to show.
+/// Why a page has no data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PageError {
     Refused(QueryError),
-    /// What the page is about is no more, but the log still has these events of it.
+    /// The page's application, node or queue no longer exists, but the log still has these events.
     Gone(Timeline),
-    /// There has been no good reading yet; with the cause, if an attempt has failed.
+    /// The cluster's source has not been read yet. Holds the cause, if an attempt has failed.
     Unread(Option<String>),
     Unreachable,
 }
@@ -55,11 +55,11 @@ struct LoadedPage {
     result: PageResult<ErasedData>,
 }
 
-/// The data of a page, as it changes.
+/// The current data of a page, as a signal.
 pub struct PageData<T>(RwSignal<LoadedPage>, PhantomData<T>);
 
 impl<T: 'static> PageData<T> {
-    /// A region that draws the data with `draw`, or says why there is none.
+    /// A view that renders the data with `draw` whenever it changes, or says why there is none.
     pub fn render(self, draw: fn(&T, &PageUrl) -> AnyView) -> AnyView {
         render_erased(
             self.0,
@@ -80,7 +80,8 @@ fn render_erased(shown: RwSignal<LoadedPage>, draw: RenderFn) -> AnyView {
     draw.into_any()
 }
 
-/// The first answer, on its way from the server's rendering to the client inside the page.
+/// A page's first result. The server fetches it and embeds it in the HTML as JSON, which the client
+/// decodes.
 #[derive(Clone)]
 enum InitialData {
     Fetched(PageResult<ErasedData>, fn(&PageResult<ErasedData>) -> String),
@@ -119,9 +120,9 @@ fn erase<T: Send + Sync + 'static>(result: Option<PageResult<T>>) -> PageResult<
     Ok(Arc::new(result.ok_or(PageError::Unreachable)??))
 }
 
-/// A page with its data type erased.
+/// How to fetch and render a page, with its data type erased.
 struct PageLoader {
-    /// Whether it asks again at every beat.
+    /// Whether the data is fetched again at every tick.
     is_live: bool,
     fetch: FetchFn,
     encode: fn(&PageResult<ErasedData>) -> String,
@@ -129,7 +130,8 @@ struct PageLoader {
     frame: Box<dyn Fn(RwSignal<LoadedPage>) -> AnyView + Send + Sync>,
 }
 
-/// A page whose data comes from `fetch`, given its URL, and which `frame` lays out once.
+/// A page that refreshes itself. `fetch` gets its data from its URL, and `frame` builds its layout
+/// once.
 pub fn live_page<T, F>(fetch: fn(String) -> F, frame: fn(PageData<T>) -> AnyView) -> AnyView
 where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
@@ -138,8 +140,8 @@ where
     load(page_loader(fetch, frame, true))
 }
 
-/// The same for a page that a beat leaves alone: it holds a form, whose fields a refresh would
-/// reset, or an answer that is dear to work out.
+/// Like [`live_page`], but not refreshed at each tick: for a page with a form, whose fields a
+/// refresh would reset, or with data that is costly to compute.
 pub fn static_page<T, F>(fetch: fn(String) -> F, frame: fn(PageData<T>) -> AnyView) -> AnyView
 where
     T: Serialize + DeserializeOwned + Send + Sync + 'static,
@@ -176,10 +178,10 @@ where
     })
 }
 
-/// A page about one named thing, whose name is also the document's title.
+/// Sets the document's title to the name in the page's path.
 pub fn titled_by_name(page: AnyView) -> AnyView {
     let page_url = use_page_url();
-    // A title that has taken the place of another outlives its page, and may still be read.
+    // A `Title` that replaced another outlives its page, so the memo may be disposed by now.
     let name = move || page_url.try_with(PageUrl::name).unwrap_or_default();
     view! { <Title text=name /> {page} }.into_any()
 }
@@ -209,7 +211,7 @@ fn load(page: Arc<PageLoader>) -> AnyView {
     view! { <Suspense>{body}</Suspense> }.into_any()
 }
 
-/// Keeps `shown` up to date, in the browser.
+/// In the browser, fetches the data again when the URL changes or the refresh ticks.
 fn keep_updated(
     page_url: Memo<PageUrl>,
     shown: RwSignal<LoadedPage>,
@@ -219,7 +221,7 @@ fn keep_updated(
     let Some(refresh) = use_context::<AutoRefresh>() else { return };
     let is_unreachable =
         |result: &PageResult<ErasedData>| matches!(result, Err(PageError::Unreachable));
-    // The address last asked for, while its answer is awaited. A slow server is asked once.
+    // The URL whose fetch is in flight, so that ticks do not pile requests on a slow server.
     let in_flight = StoredValue::new(None::<PageUrl>);
     Effect::new(move |has_run: Option<()>| {
         refresh.tick.track();
@@ -244,7 +246,7 @@ fn keep_updated(
             }
             in_flight.set_value(None);
             refresh.record_reply(!is_unreachable(&result));
-            // A lost connection leaves the last figures up, under a notice of their age.
+            // When the server is unreachable, the last data stays; the header warns of its age.
             if !is_unreachable(&result) || !is_shown {
                 server_html::keep_focus();
                 shown.set(LoadedPage { page_url: wanted, result });

@@ -1,4 +1,4 @@
-//! A page's URL, which is all of its state.
+//! The URL of a page, which holds all of the page's state.
 
 use allot_model::Params;
 use leptos::prelude::*;
@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PageUrl {
-    /// Still percent-encoded.
+    /// Percent-encoded, and without the base path.
     pub path: String,
     pub params: Params,
 }
@@ -18,7 +18,7 @@ impl PageUrl {
         Self { path: path.into(), params: Params::parse(query) }
     }
 
-    /// The first part of the path, such as `nodes`, and the rest.
+    /// The first segment of the path, such as `nodes`, and the rest.
     fn split(&self) -> (&str, &str) {
         let path = self.path.trim_start_matches('/');
         path.split_once('/').unwrap_or((path, ""))
@@ -41,7 +41,8 @@ impl PageUrl {
         self.params.url(&self.path)
     }
 
-    /// This page with `name` set to `value`, or unset if that is empty, back at its first row.
+    /// This URL with the parameter `name` set to `value`, or removed if that is empty. It drops
+    /// `offset`, so a list starts again at its first row.
     pub fn with(&self, name: &str, value: impl ToString) -> String {
         self.params.without("offset").with(name, value).url(&self.path)
     }
@@ -51,20 +52,20 @@ impl PageUrl {
     }
 }
 
-/// What the router's paths start with. In the browser that is the base path. On the server it is
-/// nothing, since a request has lost its base path by the time that it reaches the console.
+/// The prefix of the router's paths. In the browser that is the base path. On the server it is
+/// empty, because the base path is stripped from a request before it reaches the console.
 pub fn router_base() -> &'static str {
     leptos::server_fn::client::get_server_url()
 }
 
-/// The path of the present location, without the base path.
+/// The path of the current location, without the base path.
 pub fn use_path() -> Memo<String> {
     let whole = use_location().pathname;
     Memo::new(move |_| whole.with(|path| path.strip_prefix(router_base()).unwrap_or(path).into()))
 }
 
-/// The address of the calling page. A page stays on screen while the next one loads, so this
-/// stops following the location once that belongs to another page.
+/// The URL of the calling page. A page stays on screen while the next one loads, so this stops
+/// following the location once that belongs to another page.
 pub fn use_page_url() -> Memo<PageUrl> {
     let (path, search) = (use_path(), use_location().search);
     Memo::new(move |shown: Option<&PageUrl>| {
@@ -73,7 +74,8 @@ pub fn use_page_url() -> Memo<PageUrl> {
     })
 }
 
-/// The `cluster` parameter, which every link carries on. Without it, the server's first is shown.
+/// The `cluster` parameter, which every link passes on. Without it, the server's first cluster is
+/// shown.
 #[derive(Clone, Copy)]
 pub struct SelectedCluster(Memo<Option<String>>);
 
@@ -86,7 +88,7 @@ impl SelectedCluster {
         selected
     }
 
-    /// For markup that the server draws outside any router.
+    /// Provides the cluster of `page_url`, for HTML that the server renders outside the router.
     #[cfg(feature = "ssr")]
     pub fn provide_for(page_url: &PageUrl) {
         let name = page_url.params.get("cluster").map(String::from);

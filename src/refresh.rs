@@ -1,4 +1,4 @@
-//! The beat by which pages of a changing cluster refresh themselves.
+//! The timer that makes the pages of a live cluster refresh themselves.
 
 use std::time::Duration;
 
@@ -8,9 +8,10 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub struct AutoRefresh {
-    /// Fires when the page should ask again. Never while paused, or in a hidden tab.
+    /// Fires when pages should fetch their data again: never in a hidden tab, and while paused only
+    /// to probe an unreachable server.
     pub tick: Trigger,
-    /// Whether the source's figures change at all.
+    /// Whether any cluster's data can change. Nothing ticks for static files.
     pub has_live_source: RwSignal<bool>,
     pub paused: RwSignal<bool>,
     /// For how many seconds the server has not answered; `None` while it does.
@@ -18,7 +19,7 @@ pub struct AutoRefresh {
 }
 
 impl AutoRefresh {
-    /// Starts the beat, in the browser, and shares it with the pages.
+    /// Starts the timer, in the browser, and provides it to the pages as context.
     pub fn provide() -> Self {
         let refresh = Self {
             tick: Trigger::new(),

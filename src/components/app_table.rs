@@ -1,4 +1,4 @@
-//! Applications, as their own page and a queue's list them.
+//! The table of applications, on `/apps` and on a queue's page.
 
 use allot_model::format;
 use allot_model::report::AppRow;

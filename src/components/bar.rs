@@ -8,13 +8,13 @@ use leptos::prelude::*;
 
 use super::layout::{block, muted, span, text};
 
-/// The looks that tell apart the greatest parts of a whole.
+/// The CSS classes that colour the largest parts of a bar or a chart.
 pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
 
-/// A stretch of the fill with a look of its own: a class and an amount.
+/// One part of a bar's fill: its CSS class and its amount.
 pub type BarSegment = (&'static str, Amount);
 
-/// A bar on the scale of the gauge's own pool.
+/// A usage bar whose full width is the gauge's capacity.
 pub fn bar(gauge: &Gauge) -> AnyView {
     let own = gauge.used.saturating_sub(gauge.borrowed);
     let within = if gauge.guaranteed > 0 { own.min(gauge.guaranteed) } else { own };
@@ -25,8 +25,8 @@ pub fn bar(gauge: &Gauge) -> AnyView {
     )
 }
 
-/// A bar whose full width is `scale` and whose usage is made up of `fill`. A resource that the
-/// pool lacks gets none.
+/// A bar whose full width is `scale` and whose usage is split into `fill`. With no capacity, it is
+/// the word "none".
 pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
     if gauge.capacity == 0 {
         return muted("none");
@@ -40,7 +40,7 @@ pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
         let start = end;
         end = end.saturating_add(amount);
         if amount > 0 && start < scale {
-            // However little it is, something must show.
+            // A segment is at least 0.5% wide, so that a tiny amount is visible.
             shapes.push(segment_rect(class, at(start).min(9950), (at(end) - at(start)).max(50)));
         }
     }
@@ -64,13 +64,13 @@ pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
     bar_svg(gauge.describe(), shapes)
 }
 
-/// A bar of things that are counted, such as nodes: `fill`, end to end, out of `whole`.
+/// A bar of counts, such as of nodes: the segments of `fill`, end to end, out of `whole`.
 #[cfg(feature = "ssr")]
 pub fn share_bar(words: String, whole: Amount, fill: &[BarSegment]) -> AnyView {
     let at = |amount: Amount| amount.min(whole) * 10_000 / whole.max(1);
     let (mut shapes, mut end) = (vec![segment_rect("track", 0, 10_000)], 0);
     for &(class, amount) in fill.iter().filter(|&&(_, amount)| amount > 0) {
-        // However few they are, something must show, and the next must not cover it.
+        // A segment is at least 1% wide, so that a tiny count is visible.
         let width = at(amount).max(100).min(10_000 - end);
         shapes.push(segment_rect(class, end, width));
         end += width;
@@ -87,7 +87,7 @@ fn bar_svg(words: String, shapes: Vec<AnyView>) -> AnyView {
     .into_any()
 }
 
-/// Positions are in ten-thousandths of the width.
+/// Formats a position, given in ten-thousandths of the bar's width, as an SVG percentage.
 fn percent(position: Amount) -> String {
     format!("{}.{:02}%", position / 100, position % 100)
 }
@@ -106,7 +106,7 @@ fn marker(class: &'static str, position: Amount, outline: &'static str) -> AnyVi
     .into_any()
 }
 
-/// A sample of a bar's fill, with what it means.
+/// A legend entry: a sample of the fill `class`, and what it means.
 pub fn swatch(class: &'static str, meaning: AnyView) -> AnyView {
     legend_item(segment_rect(class, 0, 10_000), meaning)
 }
@@ -115,7 +115,8 @@ fn legend_item(sample: AnyView, meaning: AnyView) -> AnyView {
     span("key", view! { <svg aria-hidden="true">{sample}</svg> {meaning} }.into_any())
 }
 
-/// What the parts of a queue's bar mean. Those that few clusters have are listed only if drawn.
+/// The legend of queues' bars. "Borrowed" and "reserved" are listed only if one of `gauges` has
+/// some.
 pub fn legend(gauges: &[Gauge]) -> AnyView {
     let drawn = |part: fn(&Gauge) -> Amount| gauges.iter().any(|gauge| part(gauge) > 0);
     let fills = [
@@ -138,7 +139,7 @@ pub fn legend(gauges: &[Gauge]) -> AnyView {
     )
 }
 
-/// The hatchings that bars and charts refer to, once in each document.
+/// The SVG hatch patterns that the style sheet refers to by id. Render it once in a document.
 #[component]
 pub fn BarPatterns() -> impl IntoView {
     view! {

@@ -1,4 +1,4 @@
-//! Labels as chips that filter, and states as badges.
+//! Labels and selectors as chips (small links that filter the nodes), and states as badges.
 
 use allot_model::report::{AppState, Preferred};
 use allot_model::{LabelKey, NodeState, Params, PartitionName, QueuePath, Selector};
@@ -8,12 +8,12 @@ use super::layout::{all, block, in_page_link, muted, span, styled_link, text, wh
 use crate::links;
 use crate::page_url::PageUrl;
 
-/// A label's value as a word: an empty one must be seen to be there.
+/// A label's value for display. An empty value is shown as `""`, so that it is visible.
 pub fn value_text(value: &str) -> &str {
     if value.is_empty() { "\"\"" } else { value }
 }
 
-/// A value of `key`, leading to those of the nodes of `filter` that have it.
+/// A label's value, linking to the nodes that match `filter` and have `key=value`.
 pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
     styled_link(
         "chip",
@@ -22,7 +22,7 @@ pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
     )
 }
 
-/// A whole label with any `mark` after it, leading to the nodes that have it.
+/// `key=value` and then `suffix`, linking to the nodes that have that label.
 pub fn label_chip(key: &LabelKey, value: &str, suffix: AnyView) -> AnyView {
     let href = links::narrow_to_label(&Params::default(), key, Some(value)).url("/nodes");
     styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value), suffix]))
@@ -34,7 +34,7 @@ pub fn selector_chip(selector: &Selector) -> AnyView {
     })
 }
 
-/// The nodes that a task would rather have, each set with its weight.
+/// A task's preferred node affinity: each selector with its weight.
 pub fn preferences(preferred: &[Preferred]) -> AnyView {
     all(preferred.iter().map(|Preferred { selector, weight }| {
         let weight = muted(format!(" weight {weight}"));
@@ -75,7 +75,7 @@ pub fn app_badge(state: AppState) -> AnyView {
     badge(tone, state.as_str())
 }
 
-/// The filters among `names` that are set, each as a link that takes it off.
+/// A chip for each of the parameters `names` that is set, linking to the page without it.
 pub fn active_filters(page_url: &PageUrl, names: &[&str]) -> AnyView {
     let filter = |(name, value): (&str, &str)| {
         let words = match (name, value) {

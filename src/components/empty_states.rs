@@ -1,4 +1,4 @@
-//! What stands in for rows when there are none, or no answer at all.
+//! What a page shows in place of its data: an empty list, or an error.
 
 use allot_model::query::QueryError;
 use leptos::prelude::*;
@@ -24,7 +24,8 @@ pub fn no_nodes() -> AnyView {
     )
 }
 
-/// A whole page's worth of trouble. Pages about one thing have no heading until they have data.
+/// An error in place of a page's content. `is_heading` makes its title the `<h1>`, for a page that
+/// has no heading until it has data.
 pub fn error_panel(is_heading: bool, title: String, advice: AnyView) -> AnyView {
     let title = if is_heading {
         view! { <h1>{title}</h1> }.into_any()
@@ -93,7 +94,7 @@ pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
     error_panel(!has_heading, title, advice)
 }
 
-/// What is left of an application, a node or a queue that the cluster no longer has.
+/// The page of an application, node or queue that the cluster no longer has: only its events.
 fn gone(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     let (section, words) = match page_url.section() {
         "apps" => ("Applications", "This application has ended and been forgotten."),
@@ -109,7 +110,7 @@ fn gone(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     ])
 }
 
-/// The address with `nearest` in place of the unknown name, wherever that stood.
+/// The page's URL with `nearest` in place of the unknown name, in the path or in a parameter.
 fn corrected_url(page_url: &PageUrl, kind: &str, nearest: &str) -> String {
     let parameter = if kind == "queue" && page_url.section() == "queues" { "" } else { kind };
     match page_url.params.get(parameter) {

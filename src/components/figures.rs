@@ -1,4 +1,4 @@
-//! Numbers, each with the words that say what it is of.
+//! Counts and amounts of resources, as table cells, meters and tiles.
 
 use allot_model::report::{Gauge, NotReady};
 use allot_model::{Amount, NodeState, Params, ResourceName, Resources, format};
@@ -10,7 +10,7 @@ use super::layout::{all, block, cell, link, muted, nothing, span, styled_link, t
 /// The most resources that get a column or a tile each.
 const MAX_MAIN_RESOURCES: usize = 4;
 
-/// The resources worth a column: processors, memory and devices, unless there are only others.
+/// The resources that get a column: CPU, memory and devices, or others if there are none of those.
 pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
     let present = capacity.present();
     let main = present.iter().take_while(|resource| resource.prominence() < 4).count();
@@ -20,7 +20,7 @@ pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
         .collect()
 }
 
-/// Amounts in a line, without those that only clutter it, such as a pod's slot.
+/// The amounts of the [`main_resources`] on one line. That leaves out, say, the `pods` resource.
 pub fn brief_resources(resources: &Resources) -> String {
     format::resources(
         &main_resources(resources)
@@ -39,12 +39,12 @@ pub fn note(words: String) -> AnyView {
     span("note", text(words))
 }
 
-/// A count in small print after the name of what it counts.
+/// A count in small print, to follow the name of what it counts.
 pub fn count_suffix(count: u64) -> AnyView {
     all([text(" "), span("count", text(format::integer(count.into())))])
 }
 
-/// A number that leads to the rows behind it. Zero has none, and recedes.
+/// A number that links to the rows that it counts. Zero is muted, and is no link.
 pub fn linked(is_zero: bool, number: String, href: String) -> AnyView {
     if is_zero { muted(number) } else { styled_link("quiet", href, text(number)) }
 }
@@ -84,7 +84,7 @@ pub fn meter(gauge: &Gauge) -> AnyView {
     ])
 }
 
-/// One headline figure.
+/// A box with one headline figure.
 pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyView>) -> AnyView {
     block(
         "tile",
@@ -92,7 +92,7 @@ pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyVie
     )
 }
 
-/// The use of one resource on some ready nodes. `href` lists those nodes.
+/// A tile with the usage of one resource on some ready nodes. `href` lists those nodes.
 pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
     let Gauge { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
@@ -111,7 +111,7 @@ pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
     )
 }
 
-/// Links to the cordoned and the down among the nodes that `filter` selects.
+/// Links to the cordoned nodes and to the down nodes, among those that `filter` selects.
 pub fn not_ready_links(not_ready: &NotReady, filter: &Params) -> AnyView {
     let states = [(not_ready.cordoned, NodeState::Cordoned), (not_ready.down, NodeState::Down)];
     let links = states.into_iter().filter(|&(count, _)| count > 0).map(|(count, state)| {

@@ -1,4 +1,5 @@
-//! Plain HTML forms. The browser sends them and the server checks them, so they need no client.
+//! Plain HTML forms. The browser submits them and the server validates them, so they work without
+//! JavaScript.
 
 use allot_model::Params;
 use leptos::prelude::*;
@@ -7,21 +8,21 @@ use serde::{Deserialize, Serialize};
 use super::layout::{all, block, nothing, text, when};
 use crate::links;
 
-/// What is wrong with one field.
+/// Why the value of one field of a form is not valid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldError {
-    /// The field's name; empty if the fault is the whole form's.
+    /// The field's name; empty if the error is about the whole form.
     pub field: String,
     pub cause: String,
 }
 
-/// What never changes about a field.
+/// The definition of a form's input.
 pub struct Field {
     /// `text`, `password` or `checkbox`.
     pub input_type: &'static str,
     pub name: &'static str,
     pub label: &'static str,
-    /// What holds if it is left empty.
+    /// Says what applies if the field is left empty.
     pub placeholder: &'static str,
 }
 
@@ -35,14 +36,15 @@ impl Field {
     }
 }
 
-/// What a form's fields hold, and what is wrong with that.
+/// The values of a form's fields, and their errors.
 pub struct FormState<'a> {
     pub values: &'a Params,
     pub errors: &'a [FieldError],
 }
 
 impl FormState<'_> {
-    /// A field with its fault, or else `hint`, under it. It offers `choices`, but takes any text.
+    /// A labelled input with its error, or else `hint`, under it. It suggests `choices`, but
+    /// accepts any text.
     pub fn field(&self, field: Field, hint: &str, choices: &[String]) -> AnyView {
         let Field { input_type, name, label, placeholder } = field;
         let value = self.values.get(name);
@@ -84,27 +86,28 @@ impl FormState<'_> {
     }
 }
 
-/// A form that is sent to `action` by `method`, on the cluster that is being shown.
+/// A form that is submitted to `action`, on the selected cluster.
 pub fn form(method: &'static str, action: String, content: AnyView) -> AnyView {
     view! { <form class="form" method=method action=links::href(action)>{content}</form> }
         .into_any()
 }
 
-/// The values of a form sent by GET replace its address's, so those that must stay go in these.
+/// A hidden input for each of `params`. A GET form needs them for the parameters that must stay,
+/// because its fields replace the whole query string.
 pub fn hidden_fields(params: &Params) -> AnyView {
     all(params.iter().map(|(name, value)| {
         view! { <input type="hidden" name=name.to_owned() value=value.to_owned() /> }.into_any()
     }))
 }
 
-/// The button that sends a form, with anything to stand beside it.
+/// A form's submit button, followed by `beside`.
 pub fn actions(words: &'static str, is_main: bool, beside: AnyView) -> AnyView {
     let class = if is_main { "button primary" } else { "button" };
     let button = view! { <button class=class type="submit">{text(words)}</button> };
     block("actions", [button.into_any(), beside])
 }
 
-/// Says that a form was refused, with the causes that belong to no field.
+/// An alert that a form was refused: `lead`, then the first error that belongs to no field.
 pub fn error_banner(lead: &'static str, errors: &[FieldError]) -> AnyView {
     when(!errors.is_empty(), || {
         let general = errors.iter().find(|error| error.field.is_empty());

@@ -1,4 +1,4 @@
-//! The bar above every page: the sections, the cluster shown, and how fresh its figures are.
+//! The header of every page: the sections, the selected cluster, and how fresh its data is.
 
 use allot_model::report::Source;
 use allot_model::{Params, format};
@@ -24,8 +24,8 @@ const SECTIONS: [(&str, &str); 9] = [
     ("/whatif", "What if"),
 ];
 
-/// The sources, unless the browser may not read; the words of the link to the sign-in page; and
-/// whether it is an admin's.
+/// Each cluster's source (`None` if the caller may not read), the label of the link to the sign-in
+/// page, and whether the caller is an admin.
 type HeaderData = (Option<Vec<Source>>, String, bool);
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
@@ -54,7 +54,7 @@ pub fn Header(refresh: AutoRefresh, selected: SelectedCluster) -> impl IntoView 
     view! { <Suspense>{body}</Suspense> }
 }
 
-/// Asks again at every beat, and keeps the beat going for as long as any source can change.
+/// Fetches the sources again at every tick, and keeps the ticks going while any source is live.
 fn keep_updated(sources: RwSignal<Vec<Source>>, refresh: AutoRefresh) {
     Effect::new(move || {
         refresh
@@ -69,7 +69,7 @@ fn keep_updated(sources: RwSignal<Vec<Source>>, refresh: AutoRefresh) {
             spawn_local(async move {
                 match read_sources().await {
                     Ok((Some(now), ..)) => sources.set(now),
-                    // The sign-in has ended. The server leads to its page, and then back here.
+                    // The session has ended. On a reload the server redirects to the sign-in page.
                     Ok((None, ..)) => _ = window().location().reload(),
                     Err(_) => {}
                 }
@@ -161,7 +161,7 @@ fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
         |version| format!("{}, release {version}", source.description),
     );
     let notes = format::count(source.notes.len() as u64, "note");
-    // An age that has stopped counting would be a lie.
+    // The age is not updated while offline or paused, so it would be wrong.
     let age = age(source).filter(|_| !matches!(status, "offline" | "paused"));
     all([
         view! { <span class="source-name" title=whole>{source.description.clone()}</span> }
@@ -172,7 +172,7 @@ fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
     ])
 }
 
-/// Leads to the same section of each other cluster.
+/// The menu of clusters. Each entry links to the current section of that cluster.
 fn switcher(
     sources: RwSignal<Vec<Source>>,
     shown: Memo<Option<Source>>,
@@ -211,13 +211,14 @@ fn switcher(
     .into_any()
 }
 
-/// A warning whose `age` changes. That part is hidden from screen readers, which would otherwise
-/// read the whole notice out at every beat.
+/// A warning followed by a changing `age`. The age is hidden from screen readers, which would
+/// otherwise read the whole warning out at every tick.
 fn notice(words: String, age: String) -> AnyView {
     view! { <p class="callout bad">{words} <span aria-hidden="true">{age}</span></p> }.into_any()
 }
 
-/// Says that the figures are the last good reading, and why there is no newer one.
+/// Warns that the data is from the last successful read of the source, and says why later reads
+/// failed.
 fn stale_notice(source: &Source) -> AnyView {
     let (Some(cause), Some(age)) = (&source.stale, source.age_seconds) else { return nothing() };
     let words =
@@ -226,7 +227,7 @@ fn stale_notice(source: &Source) -> AnyView {
     view! { <div role="alert">{notice(words, age)}</div> }.into_any()
 }
 
-/// Says that the figures on screen are old, for as long as Allot itself does not answer.
+/// Warns that the data on screen is old, for as long as Allot's server does not answer.
 #[component]
 fn ConnectionNotice(refresh: AutoRefresh) -> impl IntoView {
     let words =

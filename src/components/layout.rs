@@ -1,6 +1,6 @@
-//! Cards, tables, tabs and other furniture.
+//! Basic elements: text, links, cards, tables and switches.
 //!
-//! These take and give erased views, so each is compiled once however many pages use it.
+//! They take and return `AnyView`, so each is compiled once however many pages use it.
 
 use allot_model::{ResourceName, format};
 use leptos::prelude::*;
@@ -13,7 +13,6 @@ pub fn nothing() -> AnyView {
     ().into_any()
 }
 
-/// `view` if `shown`.
 pub fn when(shown: bool, view: impl FnOnce() -> AnyView) -> AnyView {
     if shown { view() } else { nothing() }
 }
@@ -46,8 +45,8 @@ pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyVi
     view! { <a class=class rel=link_rel(&href) href=links::href(href)>{content}</a> }.into_any()
 }
 
-/// The router decodes a path once too often, which would spoil a name with `%` or `\` in it. It leaves
-/// external links to the browser.
+/// `external` for a link with `%` or `\` in a name, so that the browser follows it and not the
+/// router, which decodes a path once too often.
 pub fn link_rel(href: &str) -> Option<&'static str> {
     href.split('?')
         .next()
@@ -55,7 +54,7 @@ pub fn link_rel(href: &str) -> Option<&'static str> {
         .then_some("external")
 }
 
-/// A link that changes the view on this page, and so leaves the scroll position alone.
+/// A link that changes the current page's parameters, and so keeps the scroll position.
 pub fn in_page_link(class: &'static str, href: String, current: bool, content: AnyView) -> AnyView {
     view! { <a class=class rel=link_rel(&href) href=links::href(href) data-noscroll="" aria-current=current.then_some("true")>{content}</a> }.into_any()
 }
@@ -69,7 +68,7 @@ pub fn heading(title: &'static str) -> AnyView {
     .into_any()
 }
 
-/// The heading of a page about one thing, under the links that lead to it.
+/// The heading of a page about one object, under the breadcrumb `trail`.
 pub fn subject_heading(trail: Vec<AnyView>, name: String, badges: AnyView) -> AnyView {
     view! {
         <nav class="trail" aria-label="Breadcrumb">{trail}</nav>
@@ -122,7 +121,7 @@ pub fn column(class: &'static str, title: impl Into<String>) -> AnyView {
     view! { <th scope="col" class=class>{title}</th> }.into_any()
 }
 
-/// A row, of which `head` names the subject.
+/// A table row whose first cell, `head`, names its subject.
 pub fn row(class: &'static str, head: AnyView, cells: Vec<AnyView>) -> AnyView {
     view! {
         <tr class=class>
@@ -137,7 +136,7 @@ pub fn cell(class: &'static str, content: AnyView) -> AnyView {
     view! { <td class=class>{content}</td> }.into_any()
 }
 
-/// Names with their values.
+/// A definition list of names and their values.
 pub fn facts(facts: Vec<(impl Into<String>, AnyView)>) -> AnyView {
     let facts = facts.into_iter().map(|(name, value)| (name.into(), value));
     let fact = |(name, value): (String, AnyView)| {
@@ -151,7 +150,7 @@ pub fn facts(facts: Vec<(impl Into<String>, AnyView)>) -> AnyView {
     view! { <dl class="facts">{facts.map(fact).collect_view()}</dl> }.into_any()
 }
 
-/// A set of links of which one is current.
+/// A row of links that works like tabs: one of them is current.
 pub fn switch(label: &'static str, choices: Vec<AnyView>) -> AnyView {
     view! { <nav class="switch" aria-label=label>{choices}</nav> }.into_any()
 }
@@ -168,7 +167,7 @@ pub fn resource_switch(
     when(!resources.is_empty(), || switch("Resource", resources.iter().map(choice).collect()))
 }
 
-/// A sentence that stands out. `tone` is `info`, `warn` or `bad`.
+/// A highlighted sentence. `tone` is `info`, `warn` or `bad`.
 pub fn callout(tone: &'static str, content: AnyView) -> AnyView {
     view! { <p class=format!("callout {tone}")>{content}</p> }.into_any()
 }

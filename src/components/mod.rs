@@ -1,5 +1,5 @@
-//! The parts that pages share. Those with state are Leptos components; the rest are plain
-//! functions of report types, which a page calls afresh with each answer.
+//! The views that pages share. Those with state are Leptos components; the rest are plain functions
+//! of report types, which a page calls again whenever its data changes.
 
 pub mod app_table;
 pub mod bar;

@@ -1,4 +1,4 @@
-//! What a cluster's own scheduler reports, shown as it gave it and under its name.
+//! Facts that a cluster's owner (its own scheduler) reports, shown unchanged.
 
 use allot_model::owner::Fact;
 use leptos::prelude::*;

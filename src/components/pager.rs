@@ -1,4 +1,4 @@
-//! Where a list stands, and the way to the rest of it.
+//! Links between the pages of a long list.
 
 use allot_model::format::integer;
 use allot_model::query::Window;
@@ -7,12 +7,13 @@ use leptos::prelude::*;
 use super::layout::{block, in_page_link, muted, text, when};
 use crate::page_url::PageUrl;
 
-/// Links that move the `offset` parameter through `total` rows. A list that fits has none.
+/// Links that move the `offset` parameter through `total` rows. A list that fits on one page gets
+/// none.
 pub fn pager(page_url: &PageUrl, window: Window, total: u64) -> AnyView {
     pager_by("offset", page_url, window, total)
 }
 
-/// One of a pager's buttons.
+/// A link that looks like a button, and is disabled unless `possible`.
 pub fn pager_button(words: &'static str, href: String, possible: bool) -> AnyView {
     if possible {
         in_page_link("button", href, false, text(words))

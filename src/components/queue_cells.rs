@@ -1,5 +1,5 @@
-//! A queue's figures for one resource, as the cells of a table row. The resolved max never stands
-//! without the headroom, and each says where it comes from.
+//! A queue's quota and usage of one resource, as the cells of a table row. The resolved max is
+//! always shown with the headroom, and each says where it comes from.
 
 use allot_model::owner::QueueState;
 use allot_model::report::QueueRow;
@@ -13,7 +13,7 @@ use super::layout::{all, cell, column, link_rel, muted, span, styled_link, text,
 use crate::links;
 use crate::page_url::PageUrl;
 
-/// The heads of the columns that [`queue_cells`] fills, after one for the row's subject.
+/// The headers of the columns that [`queue_cells`] fills, after one for the row's subject.
 pub fn queue_columns(subject: &'static str, scale: String) -> Vec<AnyView> {
     let figures =
         ["Used", "Guaranteed", "Max", "Headroom", "Pending"].map(|title| column("num", title));

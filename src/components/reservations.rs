@@ -1,4 +1,4 @@
-//! Room that is held on nodes for work that waits.
+//! Reservations: room that is held on nodes for waiting work.
 
 use allot_model::format;
 use allot_model::report::Reserved;
@@ -9,10 +9,10 @@ use super::figures::brief_resources;
 use super::layout::*;
 use crate::links;
 
-/// The most that a report lists.
+/// The most reservations that a report lists. A list of this length may have been cut.
 const MAX_LISTED: usize = 50;
 
-/// `of_one_app` leaves out the application and its queue, which the page is about.
+/// The table of reservations. `of_one_app` leaves out the columns of application and queue.
 pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView {
     when(!reservations.is_empty(), || {
         let mut head = vec![column("", "Node")];
@@ -38,7 +38,7 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
     })
 }
 
-/// For whom a node is held and since when, in a sentence.
+/// Says for which application a node is reserved, and since when.
 pub fn reservation_callout(held: &Reserved) -> AnyView {
     let rest = format!(
         ". Room for {} is held for it as the tasks here end.",
@@ -57,7 +57,7 @@ pub fn reservation_callout(held: &Reserved) -> AnyView {
     )
 }
 
-/// The same in small print.
+/// A short form of [`reservation_callout`], for a table cell.
 pub fn reservation_note(held: &Reserved) -> AnyView {
     let age = format!(", {}", format::duration(held.age_seconds));
     span("note held", all([text("for "), link(links::app(&held.app), &held.app), text(age)]))

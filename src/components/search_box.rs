@@ -1,4 +1,4 @@
-//! A box that narrows a list by plain text as it is typed.
+//! A search box that filters a list, by the `search` parameter, as the user types.
 
 use leptos::prelude::*;
 

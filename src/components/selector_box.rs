@@ -1,4 +1,5 @@
-//! The selector box: it filters as you type, completes keys and values, and points at a fault.
+//! The label selector's input. It filters as the user types, completes keys and values, and marks
+//! syntax errors.
 
 use allot_model::report::Completion;
 use allot_model::{SelectorError, format};
@@ -13,7 +14,8 @@ use super::url_input::UrlInput;
 use crate::links::{NODE_FILTERS, parse_selector};
 use crate::page_data::ServerFnResult;
 
-/// The ways to finish the `typed` parameter of `url`, among the nodes of its other filters.
+/// Completes the selector in the `typed` parameter of `url`, from the labels of the nodes that
+/// match its other filters.
 #[server(prefix = "/fn", endpoint = "complete", input = GetUrl)]
 async fn complete_selector(url: String) -> ServerFnResult<Vec<Completion>> {
     crate::ssr::query_cluster(&url, |request| {
@@ -26,13 +28,13 @@ async fn complete_selector(url: String) -> ServerFnResult<Vec<Completion>> {
     })
 }
 
-/// The list of completions under the box.
+/// The dropdown of completions under the input.
 #[derive(Clone, Copy)]
 struct CompletionList {
     param: UrlInput,
     list: RwSignal<Vec<Completion>>,
     chosen: RwSignal<Option<usize>>,
-    /// Rises with each request and each closing, so that a late reply is dropped.
+    /// Incremented by each request and when the list closes, so that a late reply is ignored.
     request_id: StoredValue<u32>,
 }
 
@@ -103,7 +105,7 @@ impl CompletionList {
         _ = input.set_selection_range(caret, caret);
         self.close();
         if before.ends_with('=') && !completion.word.is_empty() {
-            // `key=` is a selector too, but nobody who picks a key means it: wait for the value.
+            // `key=` is a valid selector, but a user who picks a key wants a value next.
             self.refresh();
         } else {
             self.param.edited();
@@ -129,7 +131,7 @@ impl CompletionList {
 
     fn options(self) -> AnyView {
         let option = |(index, completion): (usize, Completion)| {
-            // On mouse down, and with no default, so that the box keeps the focus.
+            // On mouse down, with the default prevented, so that the input keeps the focus.
             let accept = move |event: MouseEvent| {
                 event.prevent_default();
                 self.accept(index);
@@ -161,7 +163,8 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
         param.edited();
         completions.refresh();
     };
-    // The box would run a block's lines together, and a comment would then swallow the rest.
+    // Converts a pasted YAML block at once: the input would join its lines, and a `#` comment would
+    // then swallow the rest.
     let pasted = move |event: ClipboardEvent| {
         if let Some(selector) =
             pasted_text(&event).as_deref().and_then(allot_model::selector::from_pasted)
@@ -220,7 +223,7 @@ fn pasted_text(event: &ClipboardEvent) -> Option<String> {
     read.call1(&clipboard, &"text/plain".into()).ok()?.as_string()
 }
 
-/// The selector around its fault, with the place marked, and what is wrong there.
+/// The selector's text around a syntax error, with the position marked, and the error's message.
 fn syntax_error(text: &str, error: &SelectorError) -> AnyView {
     const CONTEXT: usize = 40;
     let part = |from: usize, count: usize| text.chars().skip(from).take(count).collect::<String>();

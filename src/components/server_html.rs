@@ -1,8 +1,8 @@
-//! HTML that the server draws and the client only places, so that the client carries neither the
-//! reports behind it nor the code that draws them.
+//! HTML that the server renders and the client only inserts. That keeps the reports behind it, and
+//! the code that renders them, out of the WebAssembly client.
 //!
-//! Invariant: only Leptos's own rendering makes one, so all text in it is escaped. It holds plain
-//! links and forms, and nothing reactive.
+//! Invariant: only Leptos's own rendering makes a [`ServerHtml`], so all text in it is escaped. It
+//! holds plain links and forms, and nothing reactive.
 
 use leptos::prelude::*;
 use leptos::wasm_bindgen::JsCast;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub struct ServerHtml(String);
 
 impl ServerHtml {
-    /// What `draw` gives, with its links on the cluster of the page at `address`.
+    /// Renders the view that `draw` returns, with its links on the cluster that `page_url` selects.
     #[cfg(feature = "ssr")]
     pub fn render(page_url: &crate::page_url::PageUrl, draw: impl FnOnce() -> AnyView) -> Self {
         Owner::new().with(|| {
@@ -27,8 +27,8 @@ impl ServerHtml {
     }
 }
 
-/// Markup that changes is replaced whole. Called before that, this gives the keyboard's focus back
-/// to the same link or table afterwards.
+/// Call before a [`ServerHtml`] is replaced: it moves the keyboard's focus to the same link or
+/// table in the new HTML.
 pub fn keep_focus() {
     let find = |selector: &str| document().query_selector(selector).ok().flatten();
     let Some(focused) = find(".markup :focus-visible") else { return };

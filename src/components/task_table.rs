@@ -1,4 +1,4 @@
-//! Running tasks, as the pages of a node and of an application list them.
+//! The table of running tasks, on the page of a node or of an application.
 
 use allot_model::format;
 use allot_model::query::Window;
@@ -13,14 +13,15 @@ use super::pager::pager;
 use crate::links;
 use crate::page_url::PageUrl;
 
-/// What the listed tasks have in common, which therefore needs no column.
+/// Whether the listed tasks are those of one node or of one application, which then needs no
+/// column.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TaskParent {
     Node,
     App,
 }
 
-/// `running` counts also the tasks that the source does not list.
+/// `running` also counts the tasks that the source does not list.
 pub fn task_card(
     tasks: &TaskList,
     running: u64,

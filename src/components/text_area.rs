@@ -1,6 +1,7 @@
-//! The field for a pasted file.
+//! The multi-line field of a form, for a pasted file or a list of names.
 //!
-//! Invariant: every `<textarea>` is drawn here, because Leptos does not escape the children of one.
+//! Invariant: every `<textarea>` is rendered here, because Leptos does not escape the children of
+//! one.
 
 use leptos::prelude::*;
 
@@ -13,7 +14,7 @@ pub fn text_area(form_state: &FormState, field: Field, hint: &str) -> AnyView {
     let error = form_state.errors.iter().find(|error| error.field == name);
     let (id, about) = (format!("field-{name}"), format!("about-{name}"));
     let value = form_state.values.get(name).unwrap_or_default();
-    // A browser drops the first line break, which must not be the text's own.
+    // Browsers drop a line break at the start of a textarea, so one is added for them to drop.
     let content = format!("\n{}", value.replace('&', "&amp;").replace('<', "&lt;"));
     let area = view! {
         <textarea

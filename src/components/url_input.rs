@@ -1,7 +1,7 @@
-//! A text box that is bound to one parameter of the page's URL.
+//! A text input that is bound to one parameter of the page's URL.
 //!
-//! Typing changes the URL after a short pause, and a whole spell of typing is one step in the
-//! history. Without JavaScript the box is a plain form.
+//! Typing changes the URL after a short pause, and all edits up to a submit make one entry in the
+//! browser's history. Without JavaScript the input is in a plain GET form.
 
 use std::time::Duration;
 
@@ -19,14 +19,14 @@ const DEBOUNCE: Duration = Duration::from_millis(120);
 #[derive(Clone, Copy)]
 pub struct UrlInput {
     pub input: NodeRef<Input>,
-    /// What is in the box.
     pub text: RwSignal<String>,
     pub page_url: Memo<PageUrl>,
     name: &'static str,
-    /// Whether a text may go into the URL. One that may not leaves the last result up.
+    /// Whether a text may go into the URL. While it may not, the last result stays on screen.
     is_valid: fn(&str) -> bool,
     timer: StoredValue<Option<TimeoutHandle>>,
-    /// The value that this box last put into the URL, until the spell of typing ends.
+    /// The value that this input last put into the URL. While it is set, a further edit replaces
+    /// the history entry and does not add one.
     last_sent: StoredValue<Option<String>>,
     navigate: Callback<(String, bool)>,
 }
@@ -49,7 +49,7 @@ impl UrlInput {
         Effect::new(move |hydrated: Option<bool>| {
             let (value, Some(input)) = (in_url.get(), input.get()) else { return false };
             if hydrated != Some(true) {
-                // Whatever was typed before the client had loaded.
+                // Applies whatever the user typed before the page was hydrated.
                 if input.value() != value && !value.contains('\n') {
                     this.edited();
                 }
@@ -63,7 +63,7 @@ impl UrlInput {
         this
     }
 
-    /// Puts `text` in the box, leaving the URL alone.
+    /// Puts `text` in the input, and leaves the URL alone.
     pub fn show(self, text: String) {
         if let Some(input) = self.input.get_untracked() {
             input.set_value(&text);
@@ -71,14 +71,14 @@ impl UrlInput {
         self.text.set(text);
     }
 
-    /// Takes up what is now in the box.
+    /// Reads the input, and puts its text into the URL once typing pauses.
     pub fn edited(self) {
         self.text.set(self.input.get_untracked().map(|input| input.value()).unwrap_or_default());
         self.cancel();
         self.timer.set_value(set_timeout_with_handle(move || self.send(), DEBOUNCE).ok());
     }
 
-    /// Applies the text at once; the next edit is a new step in the history.
+    /// Puts the text into the URL at once. The next edit starts a new history entry.
     fn submit(self) {
         self.cancel();
         self.send();

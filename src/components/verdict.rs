@@ -1,4 +1,4 @@
-//! What more than one kind of answer shows.
+//! Badges and tables that explanations, what-ifs and the overview share.
 
 use allot_model::report::{Loss, Verdict};
 use allot_model::{QueuePath, format};
@@ -22,7 +22,7 @@ pub fn verdict_badge(verdict: Verdict) -> AnyView {
     badge(tone(verdict), if verdict == Verdict::None { "nothing waits" } else { verdict.as_str() })
 }
 
-/// Marks what Allot makes of another scheduler's rules.
+/// Marks a result as Allot's estimate of what another scheduler would do.
 pub fn estimate_badge(is_estimate: bool) -> AnyView {
     when(is_estimate, || badge("plain", "estimate"))
 }

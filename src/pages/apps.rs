@@ -1,4 +1,4 @@
-//! The applications, waiting ones first.
+//! `/apps`: the applications, waiting ones first.
 
 use allot_model::format;
 use allot_model::query::Window;

@@ -1,4 +1,4 @@
-//! Every cluster that this server shows, side by side.
+//! `/clusters`: every cluster that this server shows, side by side.
 
 use allot_model::report::{ClusterList, ClusterRow, PartitionRow};
 use allot_model::{Params, ResourceName, format};
@@ -62,7 +62,7 @@ fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
     row("", name, cells)
 }
 
-/// Each system has its own name for GPUs.
+/// The cluster's GPU resource, whose name differs between Kubernetes and YARN.
 fn gpu_of(totals: &PartitionRow) -> ResourceName {
     totals
         .capacity

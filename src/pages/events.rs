@@ -1,4 +1,4 @@
-//! The event log, newest first.
+//! `/events`: the event log, newest first.
 
 use allot_model::report::EventKind;
 use allot_model::{Params, format};
@@ -13,7 +13,7 @@ use crate::components::timeline::{Timeline, run_table};
 use crate::page_data::{ServerFnResult, live_page};
 use crate::page_url::{PageUrl, use_page_url};
 
-/// The filters that take a name, each with its label.
+/// The parameters that filter by a name, each with its field's label.
 const NAME_FILTERS: [(&str, &str); 4] =
     [("app", "Application"), ("queue", "Queue"), ("node", "Node"), ("partition", "Partition")];
 
@@ -46,7 +46,7 @@ fn filter_form(page_url: &PageUrl) -> AnyView {
     form("get", "/events".into(), content)
 }
 
-/// The parameters that say which events are wanted.
+/// The page's parameters that filter the events.
 fn filter(page_url: &PageUrl) -> Params {
     page_url.params.only(&["app", "queue", "node", "partition", "kind"])
 }

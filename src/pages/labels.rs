@@ -1,4 +1,4 @@
-//! Every label key, with how many nodes have it and its commonest values.
+//! `/labels`: every label key, with how many nodes have it and its commonest values.
 
 use allot_model::format;
 use allot_model::query::Window;

@@ -1,4 +1,5 @@
-//! The pages, one to a module: its data, the server function that reads it, and its view.
+//! The pages, one to a module: its data, the server function that reads it, and its view. Code that
+//! runs only on the server, such as the handler of a posted form, is in the page's folder too.
 
 pub mod admin;
 mod app;

@@ -1,4 +1,4 @@
-//! The page for an address that is no page.
+//! The 404 page.
 
 use leptos::prelude::*;
 use leptos_meta::Title;

@@ -1,6 +1,7 @@
-//! The styles, icons and client, embedded by build.rs and compressed there.
+//! Serves the style sheet, the icon and the WebAssembly client, which build.rs compresses and
+//! embeds.
 //!
-//! Their folder is named for their content, so browsers may keep them for good.
+//! Their URLs contain a hash of their content, so browsers may cache them for ever.
 
 use axum::extract::Path;
 use axum::http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY};

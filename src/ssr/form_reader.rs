@@ -40,7 +40,7 @@ fn did_you_mean(nearest: Option<&str>) -> String {
     nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
-/// A form that is being read, with the faults found so far.
+/// A form that is being parsed, with the errors found so far.
 pub struct FormReader<'a> {
     pub values: &'a Params,
     pub errors: Vec<FieldError>,
@@ -51,7 +51,7 @@ impl<'a> FormReader<'a> {
         Self { values, errors: Vec::new() }
     }
 
-    /// `None` if the field is blank or faulty.
+    /// Parses a field. `None` if it is blank, or if it is invalid, which is recorded in `errors`.
     pub fn read<T, E: ToString>(
         &mut self,
         field: &str,
@@ -61,7 +61,7 @@ impl<'a> FormReader<'a> {
         parse(text).map_err(|cause| self.errors.push(field_error(field, cause))).ok()
     }
 
-    /// The same for a field that must not be blank.
+    /// Like [`Self::read`], but a blank field is an error too.
     pub fn require<T, E: ToString>(
         &mut self,
         field: &str,
@@ -74,7 +74,7 @@ impl<'a> FormReader<'a> {
     }
 }
 
-/// `cause` as a sentence.
+/// An error of `field`, with `cause` capitalised and ended as a sentence.
 pub fn field_error(field: &str, cause: impl ToString) -> FieldError {
     let mut cause = cause.to_string();
     if let Some(first) = cause.get_mut(..1) {
@@ -104,7 +104,7 @@ pub fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, ValueEr
     Ok(name)
 }
 
-/// Those of nodes in any state, most prominent first.
+/// The resources that any node has, ready or not, most prominent first.
 pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
     let whole = query::partitions(cluster, Window::first(0)).cluster;
     let mut capacity = whole.capacity;
@@ -112,8 +112,9 @@ pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
     capacity.present()
 }
 
-/// The resource called `text`, where `gpu` stands for the cluster's own. A task that asked for a
-/// misspelt one would wait for ever, so only a cluster with no nodes yet takes any name.
+/// Parses a resource's name, where `gpu` stands for the cluster's own GPU resource. A task that
+/// asked for a misspelt resource would wait for ever, so a name that is not `known` is refused,
+/// unless the cluster has no nodes yet.
 pub fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, ValueError> {
     let named = known.iter().find(|name| name.as_str() == text);
     let gpu = || known.iter().find(|name| name.is_gpu() && text.eq_ignore_ascii_case("gpu"));

@@ -1,4 +1,4 @@
-//! The console on the server: its routes, its document and its headers.
+//! The server-side plumbing that all pages share. This file has the routes and sets HTTP statuses.
 
 mod assets;
 mod document;
@@ -32,7 +32,7 @@ use crate::app::App;
 use crate::page_data::PageError;
 use crate::pages::{admin, fit, sign_in, submit, what_if};
 
-/// What every request is given.
+/// The state of every handler, and the context of every page and server function.
 #[derive(Clone)]
 pub struct ConsoleState {
     pub writer: Writer,
@@ -40,7 +40,7 @@ pub struct ConsoleState {
 }
 
 impl ConsoleState {
-    /// The page at the address of `request`.
+    /// Renders the page at the URL of `request`, with any `posted` form as context.
     pub async fn render(
         self,
         request: axum::extract::Request,
@@ -55,7 +55,7 @@ impl ConsoleState {
     }
 }
 
-/// Every route of the console, with the page for unknown addresses as its fallback.
+/// Every route of the console, with the 404 page as the fallback.
 pub fn router(writer: Writer, access: Access) -> Router {
     let console = ConsoleState { writer, access };
     let forms = Router::new()
@@ -80,7 +80,7 @@ pub fn router(writer: Writer, access: Access) -> Router {
         .merge(forms)
 }
 
-/// Gives the page being rendered the status that goes with its failure, if it has one.
+/// Gives the page that is being rendered the HTTP status that goes with `error`.
 pub fn set_error_status(error: &PageError) {
     set_response_status(match error {
         PageError::Refused(QueryError::BadParameter { .. }) => StatusCode::BAD_REQUEST,
@@ -91,8 +91,8 @@ pub fn set_error_status(error: &PageError) {
     });
 }
 
-/// For a server function whose answer is a page that tells of its own failure. When the client
-/// calls it, any status but success would read as a lost connection.
+/// Sets the status of a page that renders its own error, but not when the client has called the
+/// server function: it would take any status but success for a lost connection.
 pub fn set_page_status(status: StatusCode) {
     if use_context::<Parts>().is_some_and(|request| !request.uri.path().starts_with("/fn/")) {
         set_response_status(status);

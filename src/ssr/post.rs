@@ -34,20 +34,20 @@ impl BodyLimit {
     }
 }
 
-/// A form that was posted, with its faults if it was refused, for the page that shows it again.
+/// A posted form, with its errors if it was refused, for the page that shows it again.
 #[derive(Clone)]
 pub struct PostedForm {
     pub values: Params,
     pub errors: Vec<FieldError>,
 }
 
-/// The form that was posted to the page at `address`, else its parameters as one.
+/// The form that was posted to the page, or else the parameters of `page_url` as a form.
 pub fn posted_or_query(page_url: &PageUrl) -> PostedForm {
     use_context()
         .unwrap_or_else(|| PostedForm { values: page_url.params.clone(), errors: Vec::new() })
 }
 
-/// A posted form's values, and the request without them.
+/// Reads a posted form's values, and returns them with the request, whose body is then empty.
 pub async fn read_form(request: Request, limit: BodyLimit) -> Result<(Params, Request), Response> {
     let (head, body) = request.into_parts();
     let form = to_bytes(body, limit.bytes)
@@ -56,8 +56,8 @@ pub async fn read_form(request: Request, limit: BodyLimit) -> Result<(Params, Re
     Ok((Params::parse(&String::from_utf8_lossy(&form)), Request::from_parts(head, Body::empty())))
 }
 
-/// Refuses a form that no page of this server sent. `SameSite` alone would let one through from
-/// another port or subdomain.
+/// The CSRF check: refuses a form that no page of this server sent. `SameSite` cookies alone would
+/// let one through from another port or subdomain.
 pub async fn require_same_origin(request: Request, next: Next) -> Response {
     let is_own = request.extensions().get().is_some_and(Caller::is_on_own_page);
     if !request.method().is_safe() && !is_own {

@@ -1,7 +1,7 @@
-//! Renders each page to its end, even when its reader has left.
+//! Renders each page to its end, even if the client has disconnected.
 //!
-//! Leptos frees a page's state only once the last piece of its body has been taken. Without this,
-//! each request that is dropped half-way, and each HEAD, would keep that state for ever.
+//! Leptos frees a page's state only once the last chunk of its body has been taken. Without this,
+//! each request that is dropped half-way, and each HEAD, would leak that state.
 
 use std::panic::resume_unwind;
 
@@ -12,11 +12,12 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tokio::sync::Semaphore;
 
-/// Bounds the work that is left behind by readers who go. A page that waits for a trial holds a
-/// turn, so there are more than the trials' line has places.
+/// Bounds the renders that go on for disconnected clients. A page holds its permit while it waits
+/// for a trial, so there are more permits than trials can run and wait.
 static RENDER_PERMITS: Semaphore = Semaphore::const_new(128);
 
-/// If the reader leaves before the page's turn comes, it is never begun.
+/// Renders `page` in a task of its own. If the client disconnects before there is a permit, it
+/// never starts.
 pub async fn run_to_completion(page: impl Future<Output = Response> + Send + 'static) -> Response {
     let permit = RENDER_PERMITS.acquire().await;
     let rendering = tokio::spawn(async move {

@@ -1,4 +1,5 @@
-//! What every page's server function starts from: one snapshot and the page's parameters.
+//! What every page's server function starts from: the caller, one snapshot, and the page's
+//! parameters.
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ pub struct PageRequest<'a> {
     pub source: &'a Source,
     /// The name in the page's path, decoded.
     pub name: String,
-    /// With a pasted `nodeSelector:` block already turned into a selector.
+    /// The page's parameters, with a pasted `nodeSelector:` block already turned into a selector.
     pub params: Params,
     pub page_url: &'a PageUrl,
 }
@@ -45,12 +46,13 @@ impl PageRequest<'_> {
         self.window_with_default(Window::DEFAULT_LIMIT)
     }
 
-    /// The wanted rows, `usual` of them unless `limit` says otherwise.
+    /// The rows that the page asks for: `default_limit` of them, unless the parameter `limit` is
+    /// given.
     pub fn window_with_default(&self, default_limit: usize) -> Result<Window, QueryError> {
         window(&self.params, default_limit)
     }
 
-    /// The resource to draw: the one asked for, else the one by which `scope` is best known.
+    /// The resource to show: the `resource` parameter, or else the signature resource of `scope`.
     pub fn resource(&self, scope: &PartitionRow) -> Result<ResourceName, QueryError> {
         Ok(self
             .params
@@ -66,7 +68,7 @@ pub fn window(params: &Params, default_limit: usize) -> Result<Window, QueryErro
     Ok(Window { limit, ..window })
 }
 
-/// Answers for the page at `url`. All that `ask` reads comes from one snapshot.
+/// Runs `query` for the page at `url`, on the latest snapshot of the page's cluster.
 pub fn query_cluster<T>(
     url: &str,
     query: impl FnOnce(PageRequest<'_>) -> Result<T, QueryError>,
@@ -103,7 +105,7 @@ pub async fn query_cluster_async<F: Future>(
     Ok(Ok(rest.await))
 }
 
-/// The present state of the cluster that the page at `address` shows.
+/// The latest snapshot of the cluster that `page_url` selects.
 pub fn snapshot(page_url: &PageUrl) -> PageResult<Arc<Snapshot>> {
     readable_snapshots().find(page_url.params.get("cluster")).map_err(|absent| match absent {
         Absent::Unknown(error) => PageError::Refused(error),
@@ -117,7 +119,8 @@ pub fn takes_work(params: &Params) -> bool {
     desk.is_some_and(|desk| !desk.is_hosted())
 }
 
-/// The log outlives what it is about, and its links must still lead somewhere.
+/// Converts `error`. An application, node or queue that is not found but still has events is
+/// `Gone`, so that the event log's links lead to more than a 404.
 fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageError {
     let is_missing = !page_url.name().is_empty()
         && matches!(&error, QueryError::NotFound { kind, .. } if matches!(
@@ -132,17 +135,18 @@ fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageE
     }
 }
 
-/// Every cluster, with the present age of its figures.
+/// Every cluster, with the current age of its data.
 pub fn clusters() -> ClusterList {
     readable_snapshots().clusters()
 }
 
-/// Who asks for the page or the server function.
+/// The caller of the page or the server function.
 pub fn caller() -> Caller {
     with_context(|request: &Parts| request.extensions.get().cloned()).flatten().unwrap_or_default()
 }
 
-/// The words of the header's link to the sign-in page; none where signing in is of little use.
+/// The label of the header's link to the sign-in page. Empty if signing in would allow nothing
+/// more.
 pub fn account_label(caller: &Caller) -> String {
     let takes_changes =
         use_context::<ConsoleState>().is_some_and(|console| !console.writer.desks().is_empty());
@@ -153,7 +157,8 @@ pub fn account_label(caller: &Caller) -> String {
     }
 }
 
-/// The sign-in page is drawn for those who may not read, and so nothing that it draws can.
+/// The clusters' snapshots, or none for a caller who may not read. The sign-in page is rendered for
+/// such callers, so its server functions must not reveal a cluster.
 fn readable_snapshots() -> Hub {
     match use_context::<ConsoleState>() {
         Some(console) if caller().check(Rule::Read).is_ok() => console.writer.hub().clone(),

@@ -1,9 +1,7 @@
-//! Why work waits, whether it would fit and what a change would do, as [`ServerHtml`].
+//! Runs the trials of `/fit` and `/whatif`: questions that are answered on a copy of the cluster.
 //!
-//! Invariant: nothing here changes a cluster, so nothing needs the token. Every trial runs in the
-//! server's pool for them, and a full pool costs a page only its answer.
-//!
-//! [`ServerHtml`]: crate::components::server_html::Markup
+//! Invariant: a trial changes no cluster, so it needs no role beyond reading. It runs in the
+//! server's bounded pool; when that is full, the page is still rendered, without its result.
 
 use allot_server::trials;
 use axum::http::StatusCode;
@@ -12,7 +10,7 @@ use leptos::prelude::*;
 use super::post::PostedForm;
 use crate::components::form::{FieldError, error_banner};
 
-/// Why a question has no answer.
+/// Why a trial has no result.
 pub enum TrialError {
     Busy,
     Invalid(Vec<FieldError>),

@@ -1,4 +1,4 @@
-//! The nodes as a funnel. All its bars have one scale, and each is what the one above it left.
+//! The node funnel: how many nodes each predicate rules out, and how many are feasible after it.
 
 use allot_model::report::{FunnelStep, StepKind};
 use allot_model::{Params, format};
@@ -23,7 +23,7 @@ pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
 
 fn table_row(step: &FunnelStep, nodes: u64) -> AnyView {
     let href = Params::parse(&step.nodes).url("/nodes");
-    // No list of nodes can be filtered by their tasks' neighbours.
+    // `/nodes` cannot filter by host ports, pod affinity or spread, so those steps get no link.
     let label = match step.kind {
         StepKind::Ports
         | StepKind::TaskAffinity

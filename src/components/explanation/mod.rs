@@ -1,4 +1,4 @@
-//! An [`Explanation`]: the verdict in a sentence, then the evidence, then what would start the work.
+//! Renders an [`Explanation`] of why work waits: the verdict, the evidence, then suggestions.
 
 mod funnel;
 mod reasons;
@@ -20,14 +20,14 @@ use crate::links;
 
 const MAX_PLACEMENTS: usize = 10;
 
-/// What the answer is about.
+/// Whether an explanation is of a submitted application, or of work that `/fit` only tries.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ExplanationSubject {
     Application,
     NewWork,
 }
 
-/// `form` is the work as the fields of `/fit`, which the suggestions alter.
+/// `form` describes the work in the parameters of `/fit`. The suggestions' links alter it.
 pub fn explanation(
     answer: &Explanation,
     cluster: &Cluster,
@@ -113,7 +113,7 @@ fn victims(preemption: &Preemption) -> AnyView {
     card(title, terms, [loss_table("Victims", &preemption.victims)])
 }
 
-/// Its queue's figures for the resources that it asks for.
+/// The quota and usage of the work's queue, for the resources that the work asks for.
 fn limits(answer: &Explanation) -> AnyView {
     let (Some(queue), Some(request)) = (&answer.queue, &answer.request) else { return nothing() };
     let mut resources = main_resources(&request.resources);

@@ -1,4 +1,4 @@
-//! What holds work back, each reason with its numbers and with who holds what it needs.
+//! The reasons why work waits, each with its numbers and with who holds what the work needs.
 
 use allot_core::Cluster;
 use allot_model::report::{Holder, Reason, ReasonCode};
@@ -9,7 +9,7 @@ use crate::components::chips::badge;
 use crate::components::layout::*;
 use crate::links;
 
-/// Further reasons give their numbers only in their sentences.
+/// Only the first reasons get a row of numbers under their sentence.
 const MAX_REASONS_WITH_NUMBERS: usize = 3;
 
 pub fn reasons_card(reasons: &[Reason], cluster: &Cluster) -> AnyView {
@@ -37,7 +37,7 @@ fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView 
     .into_any()
 }
 
-/// Leads to the limit, or to the line.
+/// A link to the queue whose limit is the reason, or to the applications that wait ahead.
 fn source(reason: &Reason) -> AnyView {
     let Some(queue) = &reason.queue else { return nothing() };
     let (href, words) = match reason.code {
@@ -62,14 +62,14 @@ fn numbers(reason: &Reason) -> AnyView {
     let figures =
         figures.into_iter().filter_map(|(name, value)| Some((name, amount(reason, value?))));
     let figures: Vec<_> = figures.map(|(name, words)| (name, text(words))).collect();
-    // One number alone is in the sentence, and has nothing to be compared with.
+    // A single number is already in the sentence, and has nothing to be compared with.
     when(figures.len() > 1, || block("sums", [facts(figures)]))
 }
 
 fn holder(holder: &Holder, reason: &Reason, cluster: &Cluster) -> AnyView {
     let name = match &holder.app {
         Some(id) if cluster.has_app(id) => link(links::app(id), id),
-        // Work that is only being tried exists on the copy alone, and has no page.
+        // The work of a trial exists only on the cluster's copy, and has no page.
         Some(_) => text("this work"),
         None => {
             let href = links::running_apps(&holder.queue, reason.partition.as_ref());

@@ -1,4 +1,4 @@
-//! Changes that start the work, each leading to the page that tries it.
+//! Changes that would start the waiting work, each linking to the page that tries it.
 
 use allot_model::report::{Explanation, Suggestion};
 use allot_model::sieve::Sieve;
@@ -8,10 +8,10 @@ use leptos::prelude::*;
 use super::ExplanationSubject;
 use crate::components::layout::*;
 
-/// The tasks that `answer` is about, as the fields of `/fit`.
+/// The tasks that `answer` is about, as the parameters of `/fit`.
 pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
     let Some(request) = &answer.request else { return Params::default() };
-    // The funnel's last step makes every test of a node that the tasks do.
+    // The node filter of the funnel's last step holds all of the tasks' node predicates.
     let tests = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
     let tolerations = Sieve::from_params(&tests).ok().and_then(|sieve| sieve.tolerations);
     let tolerations: Vec<_> = tolerations.iter().flatten().map(ToString::to_string).collect();

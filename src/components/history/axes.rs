@@ -1,4 +1,4 @@
-//! Round numbers and round times for the edges of a chart. Times are in UTC.
+//! The ticks and labels of a chart's axes. Times are in seconds since 1970, and are shown in UTC.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -41,7 +41,7 @@ pub fn times(from: u64, to: u64) -> Vec<(u64, String)> {
     (from.div_ceil(step)..=to / step).map(|count| (count * step, label(count * step))).collect()
 }
 
-/// `3 Mar 2026 14:05 to 14:10 UTC`.
+/// Formats a period as in `3 Mar 2026 14:05 to 14:10 UTC`.
 pub fn interval(from: u64, to: u64) -> String {
     let (start, end) = (UtcTimestamp::at(from), UtcTimestamp::at(to));
     let to_the_second = to.saturating_sub(from) < 600 && (from % 60, to % 60) != (0, 0);
@@ -52,7 +52,7 @@ pub fn interval(from: u64, to: u64) -> String {
     format!("{} to {end} UTC", dated(&start))
 }
 
-/// In RFC 3339.
+/// A time in RFC 3339, whose parts are taken by position.
 struct UtcTimestamp(String);
 
 impl UtcTimestamp {

@@ -1,7 +1,7 @@
-//! The chart of use over time. Every one in the console is drawn here, in the look of the usage bar.
+//! The SVG chart of usage over time, in the colours of the usage bar.
 //!
-//! Each point is a step as wide as the time that it stands for, so nothing is drawn across a gap.
-//! Shapes stretch with the page and text does not, and all geometry is in attributes.
+//! Each point is a step as wide as the time that it covers, so nothing is drawn across a gap in the
+//! samples. Geometry is in attributes, as the content security policy allows no inline style.
 
 use allot_model::report::{HistoryPoint, UsageHistory, UsagePart, UsagePartKind};
 use allot_model::{Amount, format};
@@ -11,14 +11,16 @@ use super::axes;
 use crate::components::bar::{TONES, swatch};
 use crate::components::layout::{all, block, span, text, when};
 
-/// The side of the square in which shapes are drawn.
+/// The width and height of the inner SVG, whose shapes stretch with the page. Text is outside it.
 const VIEWBOX_SIZE: f64 = 1000.0;
-/// However short a time is, something must show.
+/// In viewBox units, so that a very short step is still visible.
 const MIN_STEP_WIDTH: f64 = 1.5;
-/// A max that is more than this many times all else would flatten it, and is left off the scale.
+/// A queue's max is left off the scale if it is more than this many times every other value,
+/// because it would flatten the chart.
 const MAX_LIMIT_RATIO: f64 = 5.0;
 
-/// The look of `part`. Tones go by name, so that they hold still while the parts trade places.
+/// The CSS class that colours `part`. Colours are given in name order, so they stay put when the
+/// parts change rank.
 pub fn tone(history: &UsageHistory, part: &UsagePart) -> &'static str {
     let place = history.parts.iter().filter(|&other| other < part).count();
     match part.kind {
@@ -29,7 +31,7 @@ pub fn tone(history: &UsageHistory, part: &UsagePart) -> &'static str {
     }
 }
 
-/// `history` with its legend. `title` says what its parts are called.
+/// The chart of `history`, with its legend. `title` names each part.
 pub fn chart(history: &UsageHistory, title: impl Fn(&UsagePart) -> String) -> AnyView {
     let ticks = axes::amounts(&history.resource, top(&history.points) as Amount);
     let top = ticks.last().map_or(1.0, |&top| top as f64);
@@ -92,7 +94,7 @@ impl Plot<'_> {
         self.history.points.iter().any(holds)
     }
 
-    /// A band from one amount up to another at each point.
+    /// A filled area. `band` gives its lower and upper amount at each point.
     fn area(&self, class: &'static str, band: impl Fn(&HistoryPoint) -> (f64, f64)) -> AnyView {
         let step = |point: &HistoryPoint| {
             let ((left, right), (low, high)) = (self.edges(point.from, point.to), band(point));
@@ -186,7 +188,8 @@ impl Plot<'_> {
         all(axes::times(period.from, period.to).into_iter().enumerate().map(tick))
     }
 
-    /// What the pointer finds at each time: one line above the chart, and all of it as a tooltip.
+    /// An invisible strip for each point and gap. On hover it shows a summary above the chart, and
+    /// the details as a tooltip.
     fn hover_targets(&self) -> AnyView {
         let hover_target = |(from, to): (u64, u64), lines: Vec<String>| {
             let ((left, right), when) = (self.edges(from, to), axes::interval(from, to));
@@ -211,7 +214,7 @@ impl Plot<'_> {
         all(gaps.chain(points))
     }
 
-    /// A mean, for a place that names its resource.
+    /// Formats a mean amount, without the resource's name.
     fn amount(&self, mean: f64) -> String {
         let resource = &self.history.resource;
         match resource.unit() {
@@ -240,7 +243,7 @@ impl Plot<'_> {
         lines
     }
 
-    /// The chart in words.
+    /// The chart in words, for screen readers.
     fn summary(&self) -> String {
         let UsageHistory { period, resource, points, .. } = self.history;
         let sum: f64 = points.iter().map(|point| point.used * point.observed_seconds as f64).sum();

@@ -1,6 +1,7 @@
-//! Past usage, as [`ServerHtml`]: the card on other pages, and the page of resource-hours.
+//! The card with a chart of past usage, and the parts of it that `/usage` shares.
 //!
-//! Invariant: each asks the history in the API's own parameters, so its download has what it shows.
+//! Invariant: the history is queried with the REST API's own parameters, so a CSV download has the
+//! data that the chart shows.
 
 pub mod axes;
 pub mod chart;
@@ -18,7 +19,7 @@ use crate::links;
 use crate::page_url::PageUrl;
 use crate::ssr::ConsoleState;
 
-/// Each as `range` takes it, and as it reads.
+/// Each period as a value of the `range` parameter, and its label.
 const RANGES: [(&str, &str); 7] = [
     ("1h", "1 h"),
     ("6h", "6 h"),
@@ -29,7 +30,8 @@ const RANGES: [(&str, &str); 7] = [
     ("1y", "1 y"),
 ];
 
-/// The card of `subject`'s use of `resource`, on the page at `url`. A fault costs only the card.
+/// The chart of how much `resource` the queue, partition or label in `subject` has used, for the
+/// page at `url`. An error is shown in the card, and does not fail the page.
 pub async fn history_card(
     url: &str,
     subject: Params,
@@ -66,7 +68,7 @@ fn chart_card(history: &UsageHistory, query: &Params, page_url: &PageUrl) -> Any
     card(title, tools, [chart_or_empty(history, query), footnote(&history.period, &notes)])
 }
 
-/// Runs `question` away from the threads that serve connections.
+/// Runs `query` on a blocking thread, away from those that serve connections.
 pub async fn query_history<T: Send + 'static>(
     query: impl FnOnce(&Past) -> Result<T, HistoryError> + Send + 'static,
 ) -> Option<Result<T, HistoryError>> {
@@ -74,7 +76,7 @@ pub async fn query_history<T: Send + 'static>(
     tokio::task::spawn_blocking(move || query(&past)).await.ok()
 }
 
-/// `params`, and those of the page's own that are called one of `names`.
+/// `params`, plus the page's own parameters that are called one of `names`.
 pub fn with_page_params(params: Params, page_url: &PageUrl, names: &[&str]) -> Params {
     page_url
         .params
@@ -83,7 +85,7 @@ pub fn with_page_params(params: Params, page_url: &PageUrl, names: &[&str]) -> P
         .fold(params, |params, (name, value)| params.with(name, value))
 }
 
-/// Unless `question` has a period, it gets the shortest that holds all there is, up to a day.
+/// Gives a `query` that has no period the shortest range that covers all history, up to a day.
 pub fn with_period(past: &Past, query: Params) -> Result<Params, HistoryError> {
     if query.get("range").or(query.get("from")).is_some() {
         return Ok(query);

@@ -1,4 +1,4 @@
-//! What has happened, newest first, with each run of like events as one row.
+//! The table of events, newest first. Similar events of one moment form a run, shown as one row.
 
 #[cfg(feature = "ssr")]
 pub mod server;
@@ -14,36 +14,38 @@ use super::figures::brief_resources;
 use super::layout::*;
 use crate::links;
 
-/// A stretch of the event log. The server folds it, so the client never holds a whole run.
+/// One page of the event log. The server folds the events into runs, so the client never receives
+/// each one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timeline {
-    /// Whether the cluster has logged anything at all. Files that are only shown never do.
+    /// Whether the cluster has logged any event. One that is only read from files never does.
     pub is_kept: bool,
-    /// How many events match, on any page.
+    /// How many events match the filter, on all pages together.
     pub total: u64,
     pub runs: Vec<EventRun>,
     /// The `before` parameter that leads to the next page, if there is one.
     pub older: Option<u64>,
 }
 
-/// Like events of one moment.
+/// Events with the same time, kind and application, shown as one row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EventRun {
-    /// The newest of them, but with the resources of all, and a message that suits the row.
+    /// The run's newest event, but with the resources of all summed, and a message for the whole
+    /// row.
     pub event: Event,
-    /// Its time in RFC 3339.
+    /// The events' time in RFC 3339.
     pub time: String,
-    /// Whether each is about one task.
+    /// Whether each event is about one task.
     pub of_tasks: bool,
     pub count: u64,
-    /// Whether the log may have dropped the first of them.
+    /// Whether the log may have dropped the run's oldest events, so that `count` is too low.
     pub may_be_more: bool,
-    /// The first few of their nodes.
+    /// The first few of the events' nodes, by name.
     pub nodes: Vec<String>,
     pub node_count: u64,
 }
 
-/// The latest events of the page's subject, which `filter` selects on `/events`.
+/// The latest events of the page's subject. `filter` selects the same events on `/events`.
 pub fn timeline_card(timeline: &Timeline, filter: &Params) -> AnyView {
     when(timeline.is_kept, || {
         if timeline.runs.is_empty() {
@@ -55,7 +57,8 @@ pub fn timeline_card(timeline: &Timeline, filter: &Params) -> AnyView {
     })
 }
 
-/// `filter` selected the runs. A name that it fixes for every row gets no column.
+/// The table of `runs`. An application, queue or node that `filter` fixes for every row gets no
+/// column.
 pub fn run_table(label: &'static str, runs: &[EventRun], filter: &Params) -> AnyView {
     let varies = |parameter, name: fn(&EventRun) -> Option<&str>| {
         runs.iter().any(|run| name(run).is_some_and(|name| Some(name) != filter.get(parameter)))
@@ -99,7 +102,7 @@ fn kind_badge(kind: EventKind) -> AnyView {
     badge(tone, kind.as_str())
 }
 
-/// The events of `run`, one to a row.
+/// The URL that lists each event of a run on its own row.
 fn unfolded_url(EventRun { event, count, .. }: &EventRun, filter: &Params) -> String {
     filter
         .with("app", event.app.as_deref().unwrap_or_default())

@@ -1,4 +1,4 @@
-//! Reads a stretch of the event log and folds it into runs.
+//! Reads one page of the event log, and folds it into runs.
 //!
 //! Invariant: a page covers consecutive events and the next starts where it stopped, so paging
 //! counts each event once, however many are logged meanwhile.
@@ -13,12 +13,13 @@ use allot_model::report::{Event, EventKind};
 
 use super::{EventRun, Timeline};
 
-/// The rows on the page of an application, a queue or a node.
+/// How many runs the page of an application, a queue or a node shows.
 const RECENT_RUNS: usize = 12;
 const MAX_NAMED_NODES: usize = 2;
-/// From this length on, a run is checked for having outgrown the log.
+/// A run of at least this many events is checked for having lost its oldest to the log's size
+/// limit.
 const LONG_RUN_EVENTS: u64 = 1000;
-/// The last millisecond that RFC 3339 can write. An attached cluster may report any time.
+/// The end of the year 9999, the last time that RFC 3339 can write. An owner may report any time.
 const MAX_RFC3339_MILLIS: u64 = 253_402_300_799_999;
 
 /// The latest runs of the events that `filter` selects.
@@ -26,8 +27,8 @@ pub fn recent(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError
     page(cluster, filter, Window::first(RECENT_RUNS))
 }
 
-/// Takes an [`EventFilter`]'s parameters, `before` (an event's number) and `each` (do not fold).
-/// The window's offset counts events, and its limit runs.
+/// One page of runs. `params` are those of an [`EventFilter`], plus `before` (an event's id) and
+/// `each` (do not fold). The window's offset counts events, and its limit counts runs.
 pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeline, QueryError> {
     let filter = EventFilter { after: None, ..EventFilter::from_params(params)? };
     let newer = match params.read::<u64>("before")? {
@@ -35,7 +36,7 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
         Some(before) => {
             let since = EventFilter { after: Some(before.saturating_sub(1)), ..filter.clone() };
             let newer = query::events(cluster, &since, Window::first(0))?;
-            // A number that the log has not reached is from before a restart.
+            // An id that the log has not reached dates from before a restart.
             if before > newer.latest { 0 } else { newer.total }
         }
     };
@@ -43,7 +44,7 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
     let mut builder = RunBuilder::new(window.limit, params.read("each")?.unwrap_or(false));
     let mut read = 0;
     loop {
-        // Most pages are full after the first few events; a burst takes a few ever larger reads.
+        // The first read fills most pages. After a burst of similar events, the reads grow.
         let wanted = Window { offset: start.saturating_add(read), limit: (read * 3).max(256) };
         let list = query::events(cluster, &filter, wanted)?;
         let is_last = list.items.len() < wanted.limit;
@@ -59,14 +60,15 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
     }
 }
 
-/// Whether the log has dropped events from about where a run starts, which may have been its own.
+/// Whether the log has dropped events from just before the run's oldest, which may have belonged to
+/// the run.
 fn has_dropped_near(cluster: &Cluster, row: &OpenRun) -> Result<bool, QueryError> {
     let after = Some(row.oldest.saturating_sub(LONG_RUN_EVENTS));
     let filter = EventFilter { after, ..EventFilter::default() };
     Ok(query::events(cluster, &filter, Window::first(0))?.missed)
 }
 
-/// `events`, which are newest first, as runs.
+/// Folds `events`, which are newest first, into runs.
 pub fn fold(events: &[Event]) -> Vec<EventRun> {
     let mut builder = RunBuilder::new(events.len(), false);
     for event in events {
@@ -89,7 +91,7 @@ struct RunBuilder {
 
 struct OpenRun {
     run: EventRun,
-    /// The number of its first event.
+    /// The id of the run's oldest event.
     oldest: u64,
     parts: MessageParts,
     nodes: BTreeSet<String>,
@@ -100,10 +102,10 @@ impl RunBuilder {
         Self { max_runs, each, rows: Vec::new() }
     }
 
-    /// False if the event would need one row too many.
+    /// Adds `event` to its run, or starts a new run. Returns false if that would exceed `max_runs`.
     fn add(&mut self, event: &Event) -> bool {
         let parts = MessageParts::of(event);
-        // A round takes applications in turn, so the events of a run need not be neighbours.
+        // A round takes applications in turn, so a run's events need not be adjacent.
         let mut moment = self.rows.iter_mut().rev().take_while(|row| row.run.event.at == event.at);
         let similar = moment
             .find(|row| row.parts.action == parts.action && is_similar(&row.run.event, event));
@@ -152,12 +154,14 @@ fn is_similar(one: &Event, other: &Event) -> bool {
     one.kind == other.kind && one.app == other.app && one.preemptor == other.preemptor
 }
 
-/// An event's message without the names that have columns of their own. A message that is not of
-/// the usual form stays whole.
+/// An event's message without the application and the node, which have columns of their own.
+///
+/// An event carries no structured description, so this is cut from the sentence. A sentence of
+/// another form stays whole, and folds only with identical ones.
 struct MessageParts {
     /// Such as `Task 3`; empty unless the event is one task's.
     task: String,
-    /// Kinds are broad: only this tells a node that joined from one that left.
+    /// What happened. Event kinds are broad: only this tells a node that joined from one that left.
     action: String,
 }
 
@@ -179,7 +183,8 @@ impl MessageParts {
         Self { task: task.into(), action }
     }
 
-    /// For a row of `count` events. The count itself goes before that of several tasks.
+    /// The message for a run of `count` events. For several tasks, the view puts their count before
+    /// it.
     fn message(self, count: u64) -> String {
         let Self { task, mut action } = self;
         if task.is_empty() {

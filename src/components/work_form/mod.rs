@@ -1,4 +1,4 @@
-//! The fields that describe a batch of like tasks. `console::work` reads what they send.
+//! The form fields that describe an application of identical tasks, on `/submit` and `/fit`.
 
 #[cfg(feature = "ssr")]
 pub mod server;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::form::{Field, FormState};
 use super::layout::{all, styled_link, text};
 
-/// What the cluster has, for the fields to offer.
+/// The cluster's leaf queues, partitions and resources, for fields to suggest.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FieldChoices {
     pub queues: Vec<String>,
@@ -18,7 +18,7 @@ pub struct FieldChoices {
     pub resources: Vec<String>,
 }
 
-/// Leads to the form, with `values` filled in.
+/// A link to `/submit`, with `values` filled in.
 pub fn submit_button(values: &Params) -> AnyView {
     styled_link("button", values.url("/submit"), text("Submit work"))
 }

@@ -1,4 +1,5 @@
-//! Reads the fields of `components::work_fields`. Every faulty field is reported, not just the first.
+//! Parses the fields of [`super::work_fields`]. Every invalid field is reported, not just the
+//! first.
 
 use allot_core::{Cluster, query};
 use allot_model::query::{QueryError, QueueFilter, Window};
@@ -15,12 +16,12 @@ use crate::ssr::form_reader::{
 };
 
 const MAX_TASKS: u32 = 1_000_000;
-/// A field takes any name, so a cluster with more than this loses only suggestions.
+/// A field accepts any name, so a cluster with more queues or partitions loses only suggestions.
 const MAX_CHOICES: usize = 200;
 const MAX_RESOURCES_NAMED: usize = 6;
 
-/// The application that `values` describe, as yet with no id. Whether `cluster` would take it is
-/// the scheduler's to say; this checks only that the partition and the resources exist.
+/// The application that `values` describe, with an empty id. This checks that the partition and the
+/// resources exist; whether the application is admitted is for the scheduler to say.
 pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<FieldError>> {
     let mut fields = FormReader::new(values);
     let queue = fields.read("queue", QueuePath::lenient);
@@ -64,7 +65,7 @@ pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<
 }
 
 pub fn field_choices(cluster: &Cluster) -> Result<FieldChoices, QueryError> {
-    // Every queue has one row on `default`.
+    // Every queue has exactly one row on the partition `default`.
     let filter = QueueFilter { partition: Some(PartitionName::default()), ..Default::default() };
     let queues = query::queues(cluster, &filter, Window::first(MAX_CHOICES))?.items;
     let partitions = query::partitions(cluster, Window::first(MAX_CHOICES)).items;

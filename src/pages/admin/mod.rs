@@ -1,4 +1,4 @@
-//! Everything under `/admin`. The server draws all of it.
+//! `/admin` and the pages under it. They are rendered only on the server.
 
 #[cfg(feature = "ssr")]
 pub mod server;

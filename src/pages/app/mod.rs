@@ -36,10 +36,10 @@ const COUNT_COLUMNS: [TaskCountColumn; 3] = [
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppData {
     detail: AppDetail,
-    /// Why it waits, if it does.
+    /// The explanation of why the application waits, if it does.
     why: Option<ServerHtml>,
     window: Window,
-    /// `detail.preemptions`, folded.
+    /// `detail.preemptions`, folded into runs.
     preemptions: Vec<EventRun>,
     timeline: Timeline,
 }
@@ -140,7 +140,7 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView 
 fn groups(detail: &AppDetail) -> AnyView {
     let mut head =
         vec![column("", "Tasks"), column("", "Nodes that match"), column("", "Partitions")];
-    // A source that lists no tasks describes only those that wait.
+    // A source that lists no running tasks has groups only for the waiting ones.
     let is_listed = detail.tasks.total == detail.app.running;
     let counts: &[TaskCountColumn] = if is_listed { &COUNT_COLUMNS } else { &COUNT_COLUMNS[1..2] };
     head.extend(counts.iter().map(|&(title, _)| column("num", title)));

@@ -1,4 +1,4 @@
-//! The top of a waiting application's page.
+//! The explanation at the top of a waiting or rejected application's page.
 
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use crate::components::layout::{all, callout, text, when};
 use crate::components::server_html::ServerHtml;
 use crate::page_url::PageUrl;
 
-/// `None` for work that does not wait. It takes the place of the application's own message.
+/// Runs a trial to explain `app`. `None` if it does not wait; the page then shows the application's
+/// own message.
 pub async fn render(
     snapshot: Arc<Snapshot>,
     app: &AppRow,
@@ -30,7 +31,7 @@ pub async fn render(
     };
     let answer = answer.ok().filter(|answer| answer.verdict != Verdict::None)?;
     let form = fit_params(&answer, &app.user, app.priority);
-    // What its suggestions start is the next task, or the whole gang.
+    // The suggestions are for the next task alone, unless the application is a gang.
     let form = if app.gang { form } else { form.without("count") };
     Some(ServerHtml::render(page_url, || {
         explanation(&answer, &snapshot.cluster, ExplanationSubject::Application, &form)

@@ -1,4 +1,4 @@
-//! Whether work that has not been submitted would start. The server draws all of it.
+//! `/fit`: whether work that has not been submitted would start. It is rendered only on the server.
 
 #[cfg(feature = "ssr")]
 pub mod server;

@@ -1,4 +1,4 @@
-//! `/fit`: the answer for work that has not been submitted, from a form or a pasted manifest.
+//! Tries the work of `/fit`, from its form or a pasted manifest, and renders the explanation.
 
 use std::sync::Arc;
 
@@ -30,18 +30,18 @@ use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
 use crate::ssr::trial::{TrialError, run_trial};
 use crate::ssr::{ConsoleState, request};
 
-/// With only these given, the form has been filled in by a link and nothing is asked yet.
+/// If only these parameters are given, a link has prefilled the form and no trial is run yet.
 const PREFILL_PARAMS: [&str; 4] = ["cluster", "from", "queue", "partition"];
 
 struct FitResult {
     answer: Explanation,
-    /// The work, as the fields of the form.
+    /// The work, as the values of the form.
     form: Params,
-    /// Whether the form that submits work can say all that this work does.
+    /// Whether the form of `/submit` can express all of this work's constraints.
     is_submittable: bool,
 }
 
-/// `POST /fit`.
+/// `POST /fit`: renders the page for a pasted manifest, which is too long for a URL.
 pub async fn post_manifest(
     State(console): State<ConsoleState>,
     request: Request,
@@ -85,7 +85,7 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
         return run_trial(move || from_manifest(&snapshot.cluster, &manifest)).await;
     }
     let mut app = read_app_spec(values, &snapshot.cluster).map_err(TrialError::Invalid)?;
-    // A suggestion's link carries on the node affinity, for which the form has no field.
+    // A suggestion's link passes on the node affinity, for which the form has no field.
     let affinity = Sieve::from_params(&values.only(&["anyOf"]))
         .map_err(|error| field_error("", error))?
         .any_of;
@@ -125,7 +125,8 @@ fn empty_prompt() -> AnyView {
     block("card", [empty("Describe some work", text(advice))])
 }
 
-/// `work` is what was last answered, which the form takes over from a manifest.
+/// The card with the form or the manifest. `work` is what was last tried, with which the Form tab
+/// is prefilled.
 fn work_card(
     form_state: &FormState,
     choices: &FieldChoices,

@@ -57,7 +57,7 @@ fn heat_row(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &P
         };
         before += cell.nodes;
         let (class, _) = LEVELS[if cell.percent >= 100 { 5 } else { usize::from(cell.percent.div_ceil(25)) }];
-        // Hundreds of stops would bury the rest of the page; the value's link lists the same nodes.
+        // Not tabbable: there are hundreds, and the value's link lists the same nodes.
         view! { <a class=class rel=link_rel(&href) href=links::href(href) tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
     });
     let squares = view! { <div class="cells" aria-hidden="true">{squares.collect_view()}</div> };

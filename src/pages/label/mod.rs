@@ -23,7 +23,7 @@ use crate::links;
 use crate::page_data::{ServerFnResult, live_page, titled_by_name};
 use crate::page_url::{PageUrl, use_page_url};
 
-/// The look of the queues that use too little to get one of their own.
+/// The CSS class of the queues that use too little to get a colour of their own.
 const OTHER_QUEUES_TONE: &str = "tone-other";
 /// How many of a value's queues are named under its bar.
 const MAX_NAMED_QUEUES: usize = 4;
@@ -73,8 +73,8 @@ async fn read_label(url: String) -> ServerFnResult<LabelData> {
     Ok(answer)
 }
 
-/// Whether every ready node that has the label is in `heat`. A label that only nodes with GPUs
-/// have is about GPUs.
+/// Whether every ready node that has the label is in `heat`. If that is the heat map of GPUs, the
+/// label is about GPUs, and the page shows them by default.
 #[cfg(feature = "ssr")]
 fn covers_every_value(heat: &HeatMap, groups: &LabelGroups) -> bool {
     let mut labelled =
@@ -123,7 +123,8 @@ fn body(data: &LabelData, page_url: &PageUrl) -> AnyView {
     )
 }
 
-/// The queues that get a tone of their own, in tree order so that the tones hold still.
+/// The queues that use the most, and so get a colour each. They are in tree order, so that the
+/// colours stay put when usage changes.
 fn coloured_queues(data: &LabelData) -> Vec<&QueuePath> {
     let mut totals: Vec<(&QueuePath, Amount)> = Vec::new();
     for usage in data.groups.groups.iter().flat_map(|group| group.queues.iter().flatten()) {

@@ -1,4 +1,4 @@
-//! The ways to narrow the matching nodes further, each with the nodes that it would leave.
+//! The facets beside the list of nodes: further filters, each with how many nodes it would leave.
 
 use allot_model::report::LabelRow;
 use allot_model::{NodeState, format};

@@ -43,7 +43,7 @@ pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
 
 fn head(data: &NodesData, page_url: &PageUrl) -> Vec<AnyView> {
     let sort = page_url.params.get("sort").unwrap_or("name");
-    // Figures are most telling greatest first, names from the start.
+    // A first click sorts numbers descending (`greatest_first`), and names ascending.
     let sortable = |class: &'static str,
                     title: &str,
                     full_title: String,
@@ -136,7 +136,8 @@ fn column_chooser(data: &NodesData, page_url: &PageUrl) -> AnyView {
     })
 }
 
-/// The filters in the API's own terms, which know no pasted block.
+/// The page's parameters called `names`, for a link. A pasted `nodeSelector:` block becomes a plain
+/// selector, as the REST API needs.
 fn filters(page_url: &PageUrl, names: &[&str]) -> Params {
     page_url
         .params
@@ -148,7 +149,8 @@ fn related_queues(page_url: &PageUrl) -> AnyView {
     link(filters(page_url, &["partition"]).url("/queues"), "Queues on these nodes")
 }
 
-/// Every matching node, with the chosen label columns, or with all labels if none were chosen.
+/// The link to a CSV of every matching node, with the chosen label columns, or with all labels if
+/// none were chosen.
 fn download(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let chosen = data.columns.iter().filter(|_| page_url.params.get("column").is_some());
     let href = with_columns(&filters(page_url, &links::NODE_FILTERS), chosen)

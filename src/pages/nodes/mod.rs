@@ -1,4 +1,4 @@
-//! The nodes that match a selector: totals for all of them, facets, and a page of rows.
+//! `/nodes`: the nodes that match a selector, with their totals, facets, and one page of rows.
 
 mod facets;
 mod list;
@@ -17,14 +17,15 @@ use crate::components::selector_box::SelectorBox;
 use crate::page_data::{ServerFnResult, live_page};
 use crate::page_url::PageUrl;
 
-/// The value of `column` that asks for no label column, where none at all asks for the usual ones.
+/// The value of the `column` parameter that asks for no label columns. Without the parameter,
+/// default ones are shown.
 const NO_COLUMNS: &str = "-";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodesData {
-    /// Its rows carry only the labels in `columns`.
+    /// The nodes, each with only the labels in `columns`.
     list: NodeList,
-    /// Those on its rows.
+    /// The reservations on the listed nodes.
     reservations: Vec<Reserved>,
     window: Window,
     cluster_nodes: u64,
@@ -84,7 +85,7 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
     })
 }
 
-/// The chosen label columns, else the two keys that say most about a node of this cluster.
+/// The chosen label columns, or else the two keys that say most about a node of this cluster.
 #[cfg(feature = "ssr")]
 fn label_columns(
     request: &crate::ssr::PageRequest<'_>,

@@ -1,4 +1,4 @@
-//! The overview's list of all waiting work, by what binds it.
+//! The overview's "Why work waits" card: all waiting work, grouped by what holds it back.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ const DEFAULT_ROWS: usize = 6;
 const MAX_ROWS: usize = 200;
 const MAX_EXAMPLES: usize = 3;
 
-/// `None` if nothing is held back.
+/// Runs a trial to find the bottlenecks. `None` if no work is held back.
 pub async fn render(snapshot: Arc<Snapshot>, page_url: &PageUrl) -> Option<ServerHtml> {
     let Ok(found) = trials::run(move || snapshot.bottlenecks()).await else {
         let busy = "Allot is too busy to work out why work waits. Reload the page in a moment.";
@@ -83,7 +83,7 @@ fn table_row(item: &Bottleneck, all_tasks: u64) -> AnyView {
     row("", title, cells)
 }
 
-/// The page of the limit or the pool.
+/// The URL of the queue, partition or list that a bottleneck is about.
 fn subject_url(item: &Bottleneck) -> String {
     let (partition, resource) = (item.partition.as_ref(), item.resource.as_ref());
     match (&item.queue, item.code) {

@@ -1,4 +1,4 @@
-//! What is true of a queue whichever partition is chosen.
+//! The card with a queue's totals and settings across all partitions.
 
 use allot_model::report::QueueDetail;
 use allot_model::{Params, PartitionName, ResourceName, format};

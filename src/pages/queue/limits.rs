@@ -1,4 +1,4 @@
-//! Why a queue's headroom is what it is: in a sentence, and as the path of limits to the root.
+//! Explains a queue's headroom: in a sentence, and as the limits of each queue up to the root.
 
 use allot_model::report::{Bound, LimitStep, QueueRow};
 use allot_model::{Limit, ResourceName, format};
@@ -153,7 +153,8 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let (capacity, free, headroom) =
         (queue.capacity.get(resource), detail.free.get(resource), queue.headroom.get(resource));
     let bound = queue.headroom_bound.get(resource).copied();
-    // Across the cluster, a queue may be held to less than the free room by its partitions.
+    // A queue's headroom across the cluster may be below the free room because of its limits on
+    // each partition.
     let by_partitions =
         bound == Some(Bound::PartitionSum) || (bound == Some(Bound::FreeRoom) && headroom < free);
     let ready = link(

@@ -1,4 +1,4 @@
-//! One queue on one partition, beside what is true of it on all of them.
+//! One queue on one partition, beside its totals and settings across all partitions.
 
 mod cluster_wide;
 mod limits;
@@ -30,19 +30,20 @@ use crate::page_url::PageUrl;
 pub struct QueueData {
     detail: QueueDetail,
     resource: ResourceName,
-    /// The first partitions that it may use or has work on.
+    /// The first few partitions that the queue may use or has work on.
     partitions: Vec<PartitionName>,
-    /// The ancestor whose max it shares with others, with that ancestor's children.
+    /// The ancestor whose max limits the queue's headroom (or else its parent), with that
+    /// ancestor's children.
     sharers: Option<(QueuePath, QueueList)>,
     children: QueueList,
-    /// How many nodes run its work; `None` if the source does not say.
+    /// How many nodes run the queue's work; `None` if the source does not say.
     nodes: Option<u64>,
     apps: AppList,
     timeline: Timeline,
     takes_work: bool,
-    /// Who may submit to it, where Allot decides that.
+    /// Who may submit to the queue, in words. `None` unless Allot is the scheduler.
     admitted: Option<String>,
-    /// Whether it is an admin that has closed it, and not a max of 0.
+    /// Whether an admin has closed the queue or an ancestor, as opposed to a max of 0.
     is_closed_by_admin: bool,
     admin: Option<ServerHtml>,
     history: Option<ServerHtml>,
@@ -191,7 +192,7 @@ fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
     ])
 }
 
-/// What would mislead a reader who saw the figures alone.
+/// Warnings about the queue's state and settings, without which its figures would mislead.
 fn warnings(detail: &QueueDetail) -> AnyView {
     let state = match detail.row.state {
         QueueState::Open => None,
@@ -208,7 +209,7 @@ fn warnings(detail: &QueueDetail) -> AnyView {
         .map(|words| callout("warn", text(words))))
 }
 
-/// Another queue at the same scope, and on the same resource if one was chosen.
+/// The URL of another queue, with this page's partition and resource.
 fn related_queue_url(path: &QueuePath, page_url: &PageUrl) -> String {
     page_url.params.only(&["partition", "resource"]).url(&links::queue(path, None, None))
 }
@@ -244,7 +245,8 @@ fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
     switch("Partition", [None].into_iter().chain(listed.map(Some)).map(choice).collect())
 }
 
-/// The resources that the scope has, or that the queue uses, wants or is limited in there.
+/// The resources that the queue's partition has, or that the queue uses, waits for or has a max on
+/// there.
 fn resources(row: &QueueRow) -> Vec<ResourceName> {
     let limited = row.resolved_from.keys().filter(|name| {
         row.forbidden.contains(name) || row.gauge(name).max != allot_model::Limit::AtMost(0)

@@ -10,7 +10,7 @@ use crate::components::figures::{brief_resources, figure, note};
 use crate::components::layout::*;
 use crate::components::owner_facts::{fact_card, fact_lines};
 
-/// The owner's figures on the chosen partition, then those common to all.
+/// The owner's figures for the queue on the chosen partition, then those across all partitions.
 pub fn owner_cards(QueueDetail { row, cluster, owner, .. }: &QueueDetail) -> AnyView {
     let owner = owner.title();
     let here = row.partition.as_ref().map_or_else(nothing, |partition| {

@@ -1,4 +1,5 @@
-//! How Allot's scheduler treats a queue: its turn, and its rules for the work inside it.
+//! How Allot's scheduler treats a queue: its share of its guarantee, and its rules for the work
+//! inside it.
 
 use allot_model::policy::Ordering;
 use allot_model::report::{QueueDetail, Standing};
@@ -10,7 +11,7 @@ use crate::components::figures::{brief_resources, note};
 use crate::components::layout::*;
 use crate::components::queue_cells::scope_phrase;
 
-/// Nothing if another scheduler owns the queue. A rule that is off gets no line.
+/// Nothing if another scheduler owns the cluster. A rule that is off gets no line.
 pub fn scheduling_card(
     QueueDetail { row, standing, sharing, settings, .. }: &QueueDetail,
 ) -> AnyView {
@@ -66,7 +67,7 @@ fn share(standing: &Standing) -> AnyView {
         return all([muted(format::NOT_APPLICABLE), note("no guarantee, so it goes last".into())]);
     };
     let place = scope_phrase(standing.partition.as_ref());
-    // In millionths, so that it rounds as every other percentage does.
+    // `share` is a percentage. In millionths, it rounds as every other percentage does.
     let share = format::percent((share * 10_000.0 + 0.5) as u128, 1_000_000);
     let verdict = if standing.below_guarantee {
         badge("warn", "below its guarantee")
@@ -81,7 +82,7 @@ fn is_unlimited(most: &Resources) -> bool {
     most.iter().next().is_none()
 }
 
-/// Unlike an amount, a limit of zero is worth naming.
+/// Formats per-user limits. Unlike amounts, limits of zero are listed too.
 fn limits(most: &Resources) -> String {
     let named: Vec<_> = most.iter().map(|(name, most)| format::named_amount(name, most)).collect();
     named.join(", ")

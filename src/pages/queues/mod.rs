@@ -1,4 +1,4 @@
-//! The queues: one tree on a chosen partition, or every queue on every partition.
+//! `/queues`: the tree on a chosen partition, or a matrix of every queue on every partition.
 
 mod matrix;
 mod tree;
@@ -33,7 +33,7 @@ pub struct QueuesData {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum QueuesView {
-    /// With the number of nodes that it is drawn from.
+    /// The tree, and how many nodes its figures cover.
     Tree(QueueTree, u64),
     Matrix(Vec<(PartitionName, ResourceName)>, QueueMatrix),
 }
@@ -94,7 +94,8 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
     Ok(answer)
 }
 
-/// `default` always exists, but where labels claim every node it is only noise.
+/// Whether this is an empty `default` partition. It always exists, but is hidden where other
+/// partitions claim every node.
 pub fn is_unused_default(partition: &PartitionRow) -> bool {
     partition.nodes == 0
         && partition.capacity.is_zero()

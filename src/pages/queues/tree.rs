@@ -1,4 +1,4 @@
-//! The queue tree at one scope, all rows on one scale.
+//! The queue tree on one partition or across the cluster. All its bars have one scale.
 
 use allot_model::policy::Packing;
 use allot_model::report::{Branch, PartitionRow, QueueTree};

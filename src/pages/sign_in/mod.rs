@@ -1,4 +1,4 @@
-//! Says whom the browser is signed in as, and takes a token.
+//! `/sign-in`: says as whom the browser is signed in, and asks for a token.
 
 #[cfg(feature = "ssr")]
 pub mod server;
@@ -12,7 +12,7 @@ use crate::components::layout::*;
 use crate::page_data::{ServerFnResult, static_page};
 use crate::page_url::PageUrl;
 
-/// What there is to say about the browser's sign-in, if anything, and whether it can sign out.
+/// A sentence about the browser's session (empty if there is none), and whether it can sign out.
 type SessionStatus = (String, bool);
 
 #[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
@@ -48,12 +48,12 @@ fn body((words, can_sign_out): &SessionStatus, page_url: &PageUrl) -> AnyView {
         let content = all([block("pad", [text(words)]), leave]);
         block("card", [form("post", "/sign-out".into(), content)])
     });
-    // Whoever was sent here on their way to a page needs a greater role than they have.
+    // `next` means that the user was redirected here for lack of a role, even if signed in.
     let asks = is_refused || next.is_some() || !can_sign_out;
     all([status, when(asks, || token_form(next.unwrap_or("/sign-in"), is_refused))])
 }
 
-/// Asks for a token, and then leads to `next`.
+/// The form that asks for a token, and redirects to `next` after signing in.
 pub fn token_form(next: &str, is_refused: bool) -> AnyView {
     let wrong = is_refused.then(|| FieldError {
         field: "token".into(),

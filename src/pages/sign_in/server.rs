@@ -1,7 +1,4 @@
-//! Signing in and out, and the check that every form of the console passes.
-//!
-//! Invariant: a form is taken only on the browser's word that it was on one of this server's own
-//! pages. Server functions only read.
+//! The handlers that sign a browser in and out.
 
 use allot_model::Params;
 use allot_server::{Caller, Refusal};
@@ -13,10 +10,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use crate::ssr::ConsoleState;
 use crate::ssr::post::{BodyLimit, read_form};
 
-/// Room for a token and the longest address to go on to, percent-encoded.
+/// Room for a token and the longest `next` URL, percent-encoded.
 const BODY_LIMIT: BodyLimit = BodyLimit::bytes(256 * 1024);
 
-/// `GET /sign-in`: the link that `allot serve` prints, or with no token the page that asks for one.
+/// `GET /sign-in`. With a `token`, as in the link that `allot serve` prints, it signs in. Otherwise
+/// it renders the page.
 pub async fn page_or_token_link(
     State(console): State<ConsoleState>,
     Extension(caller): Extension<Caller>,

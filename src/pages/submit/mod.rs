@@ -1,4 +1,5 @@
-//! The form that submits work to a cluster that Allot schedules. Its address may fill the fields in.
+//! `/submit`: the form that submits work to a cluster that Allot schedules. The URL's parameters
+//! prefill it.
 
 #[cfg(feature = "ssr")]
 pub mod server;
@@ -39,7 +40,7 @@ async fn read_submit(url: String) -> ServerFnResult<SubmitData> {
     ssr::query_cluster(&url, |request| {
         let PostedForm { values, errors } = posted_or_query(request.page_url);
         let caller = ssr::caller();
-        // A submitter's work is their own, whatever the field says.
+        // A submitter may submit only as themselves, whatever the field says.
         let own = caller.identity.as_ref().filter(|who| who.role == Role::Submitter);
         let values = own.map(|who| values.with("user", &who.user)).unwrap_or(values);
         Ok(SubmitData {

@@ -1,4 +1,5 @@
-//! `POST /submit`. It leads to the new application's page, or shows the form again as it was sent.
+//! Handles `POST /submit`: redirects to the new application's page, or shows the form again with
+//! its errors.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -117,7 +118,7 @@ fn app_id(values: &Params, cluster: &Cluster) -> Result<String, FieldError> {
             "id",
             format!("there is already an application `{}`", format::excerpt(id)),
         )),
-        // A browser reads these as steps in a path, so no link could lead to the application.
+        // Browsers resolve these in a path, so no link could lead to the application.
         Some("." | "..") => Err(field_error("id", "it needs more than dots")),
         Some(id) => form_reader::short_text(id).map_err(|cause| field_error("id", cause)),
         None => loop {
@@ -129,8 +130,8 @@ fn app_id(values: &Params, cluster: &Cluster) -> Result<String, FieldError> {
     }
 }
 
-/// Submits to a copy first. A real refusal would leave a rejected application behind, whose id
-/// the corrected form could then not use.
+/// Submits `app` to a copy of the cluster. A real refusal would leave a rejected application
+/// behind, whose id the corrected form could then not use.
 fn dry_run(mut cluster: Cluster, app: &AppSpec) -> Result<(), FieldError> {
     cluster.submit(app.clone()).map_err(|finding| match app.queue.depth() {
         0 => field_error("queue", "name a leaf queue, since no placement rule gives one"),

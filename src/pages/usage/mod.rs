@@ -1,4 +1,4 @@
-//! Resource-hours over a period. The server draws all of it.
+//! `/usage`: resource-hours over a period. It is rendered only on the server.
 
 #[cfg(feature = "ssr")]
 mod server;

@@ -1,4 +1,5 @@
-//! The page of resource-hours: a period, split one way, as a chart and as a table.
+//! Renders `/usage`: a period's resource-hours by queue, partition, user or label, as a chart and a
+//! table.
 
 use std::sync::Arc;
 
@@ -64,7 +65,8 @@ fn read(past: &Past, query: Params, window: Window) -> Result<UsageView, History
     Ok(UsageView { report: past.hours(&query, window)?, history, query, window })
 }
 
-/// A label that only the nodes with GPUs have is about GPUs.
+/// The GPU resource, if every value of the label has GPU capacity. Such a label is about GPUs, so
+/// the page shows them by default.
 fn gpu_if_label_implies(report: &UsageReport) -> Option<ResourceName> {
     let gpu = report.period.resources.iter().find(|name| name.is_gpu())?;
     let has_gpus = |row: &UsageRow| {
@@ -114,7 +116,7 @@ impl UsageView {
         ])
     }
 
-    /// This period, for another subject.
+    /// The page's period and resource without its other parameters, for links to another subject.
     fn period_params(&self, page_url: &PageUrl) -> Params {
         page_url.params.only(&[&PERIOD_PARAMS[..], &["resource"]].concat())
     }
@@ -143,7 +145,8 @@ impl UsageView {
         block("about split", [muted("By"), switch("Split by", plain.into()), menu])
     }
 
-    /// What the page is narrowed to, if anything, and the way back.
+    /// Says to which queue, partition or label value the page is narrowed, and links to the whole
+    /// cluster.
     fn filter_notice(&self, page_url: &PageUrl) -> AnyView {
         let given = |name| self.query.get(name);
         let value = given("label").zip(given("value"));
@@ -160,7 +163,7 @@ impl UsageView {
         })
     }
 
-    /// The resources worth a column, and the chosen one.
+    /// The resources that get a column: the main ones, and the chosen one.
     fn columns(&self) -> Vec<ResourceName> {
         let (recorded, chosen) = (&self.report.period.resources, &self.history.resource);
         let mut columns = main_resources(&recorded.iter().map(|name| (name.clone(), 1)).collect());
@@ -238,7 +241,7 @@ impl UsageView {
         row("", name, cells)
     }
 
-    /// Where the part called `name` is split further, if it can be.
+    /// The URL that splits the row called `name` further, if there is one.
     fn drill_down_url(&self, name: &str, page_url: &PageUrl) -> Option<String> {
         let (query, period) = (&self.query, self.period_params(page_url));
         let with_scope =
@@ -264,7 +267,7 @@ fn capitalised(word: &str) -> String {
     first.to_uppercase() + rest
 }
 
-/// A period between two days, such as a month that is to be billed.
+/// The form that chooses a period between two days, such as a month that is to be billed.
 fn date_range_form(page_url: &PageUrl) -> AnyView {
     let kept = page_url.params.only(&[&SUBJECT_PARAMS[..], &["resource", "cluster"]].concat());
 

@@ -1,4 +1,4 @@
-//! What some changes to the cluster would do. The server draws all of it.
+//! `/whatif`: what some changes to the cluster would do. It is rendered only on the server.
 
 #[cfg(feature = "ssr")]
 pub mod server;

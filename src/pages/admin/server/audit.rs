@@ -48,7 +48,7 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &Pag
     let csv =
         links::with_base_path(&filter.params().with("format", "csv").url("/api/v1/admin/audit"));
     let csv = view! { <a class="button" href=csv download="audit.csv">"Download CSV"</a> };
-    // Later pages hold still while the log grows.
+    // The pager's links pin the newest entry, so that later pages do not shift as the log grows.
     let newest = log.items.first().filter(|_| window.offset == 0 && filter.before.is_none());
     let params = newest.map(|entry| page_url.params.with("before", entry.id + 1));
     let pinned =

@@ -1,7 +1,7 @@
-//! The way of every change to a cluster: a form, its preview, and Apply.
+//! The steps of every admin change to a cluster: a form, its preview, and Apply.
 //!
-//! Invariant: nothing is held between the steps. The preview carries the form's values on, with the
-//! version that it was tried on, and Apply reads them again by the same code.
+//! Invariant: the server keeps no state between the steps. The preview carries the form's values
+//! on, with the version that it was tried on, and Apply parses them again with the same code.
 
 use allot_core::Cluster;
 use allot_model::admin::{Batch, Edit};
@@ -16,10 +16,10 @@ use crate::components::form::FieldError;
 use crate::page_url::PageUrl;
 use crate::ssr::form_reader::{FormReader, field_error};
 
-/// The most versions shown to somebody whose change they have outdated.
+/// The most newer versions that are listed when a change conflicts with them.
 const MAX_LATER_VERSIONS: u64 = 10;
 
-/// What a form asks for.
+/// The change that an admin form asks for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum AdminAction {
     AddPartition,
@@ -31,12 +31,12 @@ pub enum AdminAction {
     OpenQueue,
     Config,
     Rollback,
-    /// The changes of a what-if.
+    /// Apply the changes of a what-if.
     Changes,
 }
 
 impl AdminAction {
-    /// The field that holds its name.
+    /// The hidden field that holds the action's name.
     pub const FIELD: &str = "do";
 
     const ALL: [Self; 10] = [
@@ -71,12 +71,13 @@ impl AdminAction {
         Self::ALL.into_iter().find(|action| Some(action.name()) == values.get(Self::FIELD))
     }
 
-    /// Whether it comes from fields, which can show their own faults, and not from a lone button.
+    /// Whether the action's form has visible fields, which can show their own errors, or is one
+    /// button.
     fn has_fields(self) -> bool {
         matches!(self, Self::AddPartition | Self::Nodes | Self::Queue | Self::Config)
     }
 
-    /// The field that the cluster's refusal is about; empty if it may be about any.
+    /// The field under which to show `error`; empty if it may be about any.
     fn field_for_error(self, error: &WriteError, values: &Params) -> &'static str {
         let is_about_input = matches!(
             error,
@@ -98,13 +99,13 @@ impl AdminAction {
     }
 }
 
-/// How far a posted form is to be taken. It is in the form's address, which is thus never that of a
-/// link: the router would not follow one to where it already is.
+/// What to do with a posted form. The step is a parameter of the form's URL, which therefore never
+/// equals a link's: the router would ignore a link to the URL that it is already at.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FormStep {
     Preview,
     Apply,
-    /// From the preview back to the form.
+    /// Go back from the preview to the form.
     Edit,
 }
 
@@ -124,13 +125,13 @@ impl FormStep {
         [Self::Apply, Self::Edit].into_iter().find(is_named).unwrap_or(Self::Preview)
     }
 
-    /// Where a form of `page` is sent for this step.
+    /// The URL to which a form on `page` is posted for this step.
     pub fn url(self, page: &str) -> String {
         PageUrl::parse(page).with(Self::PARAMETER, self.name())
     }
 }
 
-/// Takes the form that was posted to `address` one step on.
+/// Previews, applies or reopens the form that was posted to `page_url`.
 pub async fn handle_step(
     desk: &Desk,
     cluster: &Cluster,

@@ -1,6 +1,8 @@
-//! The bars that a change moves. A preview finds them, and the confirmation draws them as they are.
+//! The usage bars of the partitions and queues that a change affects. The preview finds them, and
+//! the confirmation shows their current state.
 //!
-//! They travel between the two as parameters, so that a confirmation is a URL like any other view.
+//! They are passed between the two as parameters, so that a confirmation is a URL like any other
+//! view.
 
 use allot_core::{Cluster, query};
 use allot_model::report::{QueueChange, QueueRow, WhatIf};
@@ -13,23 +15,23 @@ use crate::components::layout::*;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_phrase};
 use crate::links;
 
-/// A partition's name.
+/// The parameter whose value is a partition's name.
 const PARTITION_PARAM: &str = "resized";
-/// A queue's path, a resource and a partition, with spaces, which only the last may have in it.
+/// The parameter whose value is `QUEUE RESOURCE PARTITION`. Only the partition may contain spaces.
 const QUEUE_PARAM: &str = "bar";
 pub const PARAMETERS: [&str; 2] = [PARTITION_PARAM, QUEUE_PARAM];
 
-/// Of each kind, to keep the URL short.
+/// The most partitions, and the most queues, to keep the URL short.
 const MAX_BARS: usize = 8;
 
-/// The partitions whose size changes, and the queues whose limits do.
+/// The parameters that name the partitions whose size changes, and the queues whose limits do.
 pub fn changed_by(outcome: &WhatIf) -> Params {
     let (mut roots, queues): (Vec<_>, Vec<_>) = outcome
         .queues
         .iter()
         .filter_map(|change| Some((change, change.after.as_ref()?)))
         .partition(|(_, after)| after.path.depth() == 0);
-    // Many partitions may lose nodes to one, which must not be left out.
+    // Partitions that grow come first: many may lose nodes to one, which must not be cut off.
     roots.sort_by_key(|(change, after)| {
         let had = |name: &ResourceName| {
             change.before.as_ref().map_or(0, |before| before.capacity.get(name))
@@ -49,7 +51,7 @@ pub fn changed_by(outcome: &WhatIf) -> Params {
     all.fold(Params::default(), |params, (name, value)| params.plus(name, value))
 }
 
-/// A resource whose guarantee or max differs: the scope's best known one, if that does.
+/// A resource whose guarantee or max changes, preferably the partition's signature resource.
 fn changed_resource(QueueChange { before, after }: &QueueChange) -> Option<ResourceName> {
     let capacity = &after.as_ref()?.capacity;
     let limits = |row: &Option<QueueRow>, name: &ResourceName| {
@@ -61,7 +63,7 @@ fn changed_resource(QueueChange { before, after }: &QueueChange) -> Option<Resou
     resources.find(|name| limits(before, name) != limits(after, name))
 }
 
-/// Those that `params` name and the cluster still has.
+/// The tables of the partitions and queues that `params` name, if the cluster still has them.
 pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
     let partition = |name: &str| {
         let name: PartitionName = name.parse().ok()?;

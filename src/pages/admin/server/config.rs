@@ -18,7 +18,7 @@ use crate::ssr::form_reader::FormReader;
 pub const FIELD: &str = "file";
 
 pub fn read(fields: &mut FormReader<'_>) -> Option<Edit> {
-    // Not the trimmed text, in which the lines of an error would be others.
+    // The untrimmed text, so that an error's line numbers match what the admin typed.
     let text = fields.values.get(FIELD).unwrap_or_default().replace("\r\n", "\n");
     fields.require(FIELD, |_| Ok::<_, Infallible>(Edit::Apply { name: "the file".into(), text }))
 }

@@ -1,4 +1,4 @@
-//! What the other pages show of administering. They place it as [`ServerHtml`].
+//! The admin's controls on the pages of a node, a queue and a what-if.
 
 use allot_core::Cluster;
 use allot_model::access::Role;
@@ -23,7 +23,8 @@ pub fn may_change(params: &Params) -> bool {
     caller().has(Role::Admin) && request::takes_work(params)
 }
 
-/// For everybody, which of a node's facts are an admin's; for admins, the ways to change them.
+/// The card that shows everybody what admins have set on a node, and gives admins buttons to change
+/// it.
 pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<ServerHtml> {
     let (page_url, name) = (PageUrl::parse(url), &detail.node.name);
     let is_admin = may_change(&page_url.params);
@@ -91,7 +92,7 @@ fn node_actions(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
     )
 }
 
-/// For admins, the ways to change a queue.
+/// The Edit and Close buttons of a queue's page. `None` unless the caller may change the cluster.
 pub fn queue_tools(
     url: &str,
     QueueDetail { row, settings, .. }: &QueueDetail,
@@ -118,7 +119,8 @@ pub fn describe_acl(cluster: &Cluster, path: &QueuePath) -> String {
     if source == path { who } else { format!("{who} (from {})", source.name()) }
 }
 
-/// Leads from a what-if's `changes` to their preview, or says why they cannot be made for real.
+/// A button that previews a what-if's `changes` as a real change, or the reason why they cannot be
+/// applied.
 pub fn what_if_button(changes: &Params, has_file: bool) -> AnyView {
     let is_hypothetical =
         |line: &str| matches!(line.parse(), Ok(Change::Drain(_) | Change::Add(..)));

@@ -13,7 +13,7 @@ use crate::components::verdict::truncation_note;
 
 const MAX_LINES: usize = 2000;
 
-/// Nothing if the configuration is the same.
+/// The card with the diff of `allot.yaml`, or nothing if that is unchanged.
 pub fn config_card(difference: &Difference) -> AnyView {
     let lines: Vec<_> = body(&difference.config).collect();
     let count = |sign| lines.iter().filter(|line| line.starts_with(sign)).count();
@@ -47,7 +47,8 @@ fn line(line: &str) -> AnyView {
     }
 }
 
-/// `nodes` are some of `total`, and `foot` leads to the others.
+/// The card of the nodes whose admin settings differ. `nodes` are some of `total`, and `foot`
+/// stands under them, such as a pager.
 pub fn node_card(
     cluster: &Cluster,
     nodes: &[NodeDifference],

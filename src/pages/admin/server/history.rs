@@ -1,5 +1,5 @@
-//! `/admin/history`: every version, or with `version` what one of them changed. With `applied` too,
-//! that is the confirmation of a change.
+//! `/admin/history`: the list of versions, or with the parameter `version` what one of them
+//! changed. With `applied` too, it is the confirmation of a change.
 
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{VersionDetail, VersionList, VersionRow};
@@ -14,7 +14,7 @@ use crate::components::layout::*;
 use crate::components::pager::{pager, pager_button};
 
 const PAGE: &str = "/admin/history";
-/// The most sentences of one version, in the list and on its own page.
+/// The most changes shown for one version: in the list, and (below) on the version's own page.
 const MAX_LISTED: usize = 3;
 pub const MAX_SENTENCES: usize = 50;
 
@@ -22,7 +22,7 @@ pub fn url(version: u64) -> String {
     Params::default().with("version", version).url(PAGE)
 }
 
-/// The address of the confirmation of `version`, which draws the bars that `values` name.
+/// The URL of the confirmation of `version`, with the bars that `values` name.
 pub fn confirmation(version: u64, values: &Params) -> String {
     values.only(&changed_bars::PARAMETERS).with("version", version).with("applied", true).url(PAGE)
 }

@@ -1,7 +1,7 @@
-//! The pages under `/admin`, as [`ServerHtml`].
+//! Renders the pages under `/admin`.
 //!
-//! Invariant: they are drawn for admins only, and drawing one changes nothing. Changes come by
-//! [`post`], which hands their outcome to the page that answers.
+//! Invariant: they are rendered for admins only, and rendering changes nothing. Changes are made by
+//! [`post()`], which passes its outcome to the page that it replies with.
 
 mod audit;
 mod change;
@@ -54,14 +54,15 @@ const PAGES: [(&str, &str); 6] = [
     ("tokens", "Tokens"),
 ];
 
-/// Draws a page from what has been read for it. Links need the context that [`ServerHtml::render`] gives.
+/// A page whose data has been read, but whose view is not yet built. Building it must wait for
+/// [`ServerHtml::render`], which provides the context that links need.
 type DeferredView = Box<dyn FnOnce() -> Result<AnyView, QueryError> + Send>;
 
-/// A request for one of the pages about a cluster that Allot schedules.
+/// A request for an admin page about a cluster that Allot schedules.
 struct AdminRequest {
     page_url: PageUrl,
     snapshot: Arc<Snapshot>,
-    /// The version in force, whose configuration `config` is.
+    /// The current version of the cluster's settings. `config` is that version's.
     version: u64,
     config: Arc<Config>,
     posted: Option<Arc<AdminPost>>,
@@ -72,12 +73,12 @@ impl AdminRequest {
         &self.snapshot.cluster
     }
 
-    /// The form that was posted.
+    /// The values of the posted form, if this request is a POST.
     fn sent(&self) -> Option<&Params> {
         self.posted.as_ref().map(|posted| &posted.values)
     }
 
-    /// That form with its faults, else the page's parameters as one.
+    /// The posted form with its errors, or else the page's parameters as the form's values.
     fn form_state(&self) -> FormState<'_> {
         let errors = self.posted.as_ref().map_or(&[][..], |posted| posted.outcome.errors());
         FormState { values: self.sent().unwrap_or(&self.page_url.params), errors }
@@ -128,7 +129,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     }))
 }
 
-/// The pages that are the same whichever cluster is shown.
+/// The pages about the server and not about one cluster: the tokens and the audit log.
 async fn server_page(
     console: &ConsoleState,
     page_url: PageUrl,
@@ -171,7 +172,7 @@ async fn cluster_page(desk: &Desk, request: AdminRequest) -> Result<DeferredView
     })
 }
 
-/// What takes the place of a form that has gone on its way.
+/// What replaces a form that was accepted: its preview, a conflict or a confirmation.
 fn post_result(request: &AdminRequest, AdminPost { values, outcome }: &AdminPost) -> AnyView {
     match outcome {
         PostOutcome::Previewed(preview) => preview::preview(request, values, preview),
@@ -227,7 +228,8 @@ fn error_page(error: &WriteError) -> AnyView {
     error_panel(false, "This cannot be shown".into(), text(field_error("", error).cause))
 }
 
-/// A form that was posted stays on the page, to be sent again from it after signing in.
+/// The page for a caller who is no admin. It keeps a posted form, to be sent again after signing
+/// in.
 fn access_denied(denied: &Denied, page_url: &PageUrl, posted: Option<&AdminPost>) -> AnyView {
     set_page_status(denied.status());
     let (cause, words) = match denied {

@@ -81,7 +81,8 @@ fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Nodes> {
     None
 }
 
-/// A line is split at commas and spaces, unless it is a name as it stands.
+/// Parses a list of node names. A line is split at commas and spaces, unless it is itself a known
+/// name.
 fn names(list: &str, cluster: &Cluster) -> Vec<String> {
     let of_line = |line: &str| -> Vec<String> {
         if cluster.has_node(line) || cluster.overrides_on(line).is_some() {
@@ -101,10 +102,10 @@ fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, NodeFormError> {
     }
 }
 
-/// Those to set, and the keys to remove.
+/// Parses `KEY=VALUE` and `KEY-` items into the labels to set and the keys to remove.
 fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), NodeFormError> {
     let (mut set, mut remove) = (Labels::new(), Vec::new());
-    // A value may have spaces in it, so they separate only what are labels on their own.
+    // A value may contain spaces, so an item is split at them only if each word is a label.
     let is_label = |word: &str| word.contains('=') || word.ends_with('-');
     let each = comma_separated(list).flat_map(|item| match item.split_whitespace().all(is_label) {
         true => item.split_whitespace().collect(),
@@ -127,13 +128,14 @@ fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), NodeFormError> {
     Ok((set, remove))
 }
 
-/// A name, which leads to its node if there is one.
+/// A node's name, as a link if the node has registered.
 pub fn node_name(cluster: &Cluster, name: &str) -> AnyView {
     if cluster.has_node(name) { link(links::node(name), name) } else { text(name) }
 }
 
-/// The list of nodes links here with all its filters. Those that no selector can say become names,
-/// so that the form is about just the nodes that were listed.
+/// The form's values when `/nodes` links here with its filters. Filters that no selector can
+/// express are turned into a list of names, so that the form covers just the nodes that were
+/// listed.
 fn initial_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryError> {
     let Some((filter, _)) = params.iter().find(|(name, _)| links::NODE_FILTERS[1..].contains(name))
     else {
@@ -221,7 +223,7 @@ pub fn override_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     Ok(card(TITLE, total, [rows, pager(&request.page_url, window, list.total)]))
 }
 
-/// Previews one of the actions that need no field, on one node.
+/// A button that previews `action` on one node. The action must need no further field.
 pub fn action_button(action: &str, words: &str, node: &str) -> AnyView {
     let values = Params::default().with("action", action).with("names", node);
     change_button("/admin", AdminAction::Nodes, &values, words, node)

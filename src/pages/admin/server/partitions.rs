@@ -1,4 +1,4 @@
-//! The partitions, and the forms that add and remove one.
+//! The admin's list of partitions, and the forms that add and remove one.
 
 use allot_core::query;
 use allot_model::admin::Edit;
@@ -18,7 +18,7 @@ use crate::components::pager::pager_by;
 use crate::links;
 use crate::ssr::form_reader::FormReader;
 
-/// The parameter that pages them; `offset` pages the nodes below.
+/// The parameter that pages the partitions. `offset` pages the nodes below them.
 const OFFSET_PARAM: &str = "partitionOffset";
 const PAGE_SIZE: usize = 20;
 
@@ -59,7 +59,7 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     ))
 }
 
-/// Its name, which leads to its queues.
+/// A partition's name, linking to its queues.
 pub fn title(name: &PartitionName, partition: &PartitionRow) -> AnyView {
     let shared = when(partition.shared, || badge("plain", "shared"));
     all([link(links::queues(Some(name), None), name.as_str()), shared])
@@ -77,7 +77,7 @@ pub fn figure_columns() -> [AnyView; 2] {
     [column("num", "Nodes"), column("wide", "Requested")]
 }
 
-/// Its size, and the bar of the resource by which it is best known.
+/// The cells with a partition's node count, and the usage bar of its signature resource.
 pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
     let nodes = links::partition_params(partition.name.as_ref()).url("/nodes");
     let bar = partition.signature().map_or_else(

@@ -1,7 +1,7 @@
-//! Every `POST` under `/admin`.
+//! Handles every `POST` under `/admin`.
 //!
-//! Invariant: nothing is read from a form, let alone changed, for anybody but an admin. Whatever is
-//! refused comes back with what was typed, and with its cause for the audit log.
+//! Invariant: no field is acted on for anybody but an admin. A refused form is shown again with
+//! what was typed, and its cause goes to the audit log.
 
 use std::sync::Arc;
 
@@ -23,21 +23,23 @@ use crate::ssr::ConsoleState;
 use crate::ssr::form_reader::field_error;
 use crate::ssr::post::{BodyLimit, joined_causes, read_form};
 
-/// A form that was posted, for the page that answers it. It is in the request's extensions.
+/// A posted form and its outcome. It reaches the page that replies through the request's
+/// extensions.
 pub struct AdminPost {
     pub values: Params,
     pub outcome: PostOutcome,
 }
 
 pub enum PostOutcome {
-    /// Its author has come back from the preview.
+    /// The admin went back from the preview to the form.
     Reopened,
     Previewed(Box<Preview>),
-    /// It was applied, and there is more to say than the history holds.
+    /// The change was applied, but has notes that the history does not keep, or made no new
+    /// version.
     AppliedWithNotes(Applied),
     TokenCreated(NewToken),
     Refused(StatusCode, Vec<FieldError>),
-    /// One of the `later` versions has changed what it changes.
+    /// The change conflicts with one of the `later` versions, made since its form was opened.
     Outdated {
         cause: String,
         later: VersionList,
@@ -79,7 +81,7 @@ impl PostOutcome {
     }
 }
 
-/// As the API's, except that a form which names something unknown is faulty, and no missing page.
+/// The REST API's status for `error`, except that an unknown name in a form is 422 and not 404.
 pub fn status(error: &WriteError) -> StatusCode {
     match error {
         WriteError::Unknown(_) | WriteError::Refused(_) => StatusCode::UNPROCESSABLE_ENTITY,

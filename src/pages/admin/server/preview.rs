@@ -1,4 +1,5 @@
-//! What stands between a form and its confirmation: the preview, or the news that it is outdated.
+//! The pages between an admin's form and its confirmation: the preview, and the notice of a
+//! conflict.
 
 use allot_model::report::{Applied, Preview, VersionList};
 use allot_model::{Params, format};
@@ -15,7 +16,7 @@ use crate::pages::what_if::server::impact;
 
 const MAX_NODES: usize = 20;
 
-/// Sends `values` on to `step`, or back to their form.
+/// A form that posts `values` on to the `next` step, with a button that goes back to editing them.
 fn step_form(
     request: &AdminRequest,
     values: &Params,
@@ -32,7 +33,7 @@ fn step_form(
     post_form("form", step.url(&page), all([fields, hidden_fields(values), buttons]))
 }
 
-/// `values`, less what an earlier preview has added to them.
+/// `values` without the parameters that an earlier preview added.
 fn without_preview_params(values: &Params) -> Params {
     changed_bars::PARAMETERS.iter().fold(values.clone(), |values, name| values.without(name))
 }

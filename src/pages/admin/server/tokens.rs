@@ -1,6 +1,7 @@
-//! `/admin/tokens`: the server's tokens, the form that makes one, and revoking.
+//! `/admin/tokens`: lists, creates and revokes access tokens.
 //!
-//! Invariant: a secret is in the one reply to the form that made it, and never in a URL.
+//! Invariant: a token's secret appears only in the reply to the form that created it, and never in
+//! a URL.
 
 use allot_model::access::Role;
 use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
@@ -19,7 +20,7 @@ use crate::page_url::PageUrl;
 use crate::ssr::form_reader::{self, FormReader, comma_separated};
 
 pub const PAGE: &str = "/admin/tokens";
-/// The id of the token to revoke: in an address it asks, and in a posted form it does it.
+/// The parameter with a token's id. In a URL it asks for confirmation; in a posted form it revokes.
 const REVOKE: &str = "revoke";
 
 pub async fn change(access: &Access, act: &Act, values: &Params) -> PostResponse {

@@ -1,4 +1,4 @@
-//! What more than one of the admin's pages shows.
+//! Forms, buttons and cells that several admin pages share.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -12,7 +12,7 @@ use crate::components::layout::*;
 use crate::components::timeline::server::rfc3339;
 use crate::links;
 
-/// A form that leads to the preview of `deed`. A refusal comes back on `page`.
+/// A form that leads to the preview of `action`. If it is refused, it is shown again on `page`.
 pub fn change_form(
     class: &'static str,
     page: &str,
@@ -27,7 +27,7 @@ pub fn post_form(class: &'static str, action: String, content: AnyView) -> AnyVi
     view! { <form class=class method="post" action=links::href(action)>{content}</form> }.into_any()
 }
 
-/// A change that needs no fields, as one button. Only screen readers are told its `subject`.
+/// A [`change_form`] that is only a button. `subject` is added to its label for screen readers.
 pub fn change_button(
     page: &str,
     action: AdminAction,
@@ -43,12 +43,13 @@ pub fn button(words: &str, subject: &str) -> AnyView {
     view! { <button class="button" aria-label=label>{words.to_owned()}</button> }.into_any()
 }
 
-/// The head of a column of buttons.
+/// The header of a column of buttons.
 pub fn action_column() -> AnyView {
     view! { <th scope="col"><span class="unseen">"Actions"</span></th> }.into_any()
 }
 
-/// A list to choose from, as values with their titles. The first holds unless `values` has another.
+/// A `<select>` of `choices`, each a value and its title. The first is selected unless `values` has
+/// another.
 pub fn select(
     values: &Params,
     (name, label): (&'static str, &'static str),
@@ -71,7 +72,7 @@ pub fn select(
     .into_any()
 }
 
-/// A moment, given in milliseconds since 1970, with its age under it if it is past.
+/// Shows a time, given in milliseconds since 1970, with its age under it if it is in the past.
 pub fn timestamp(at: u64) -> AnyView {
     let exact = rfc3339(at);
     let words = exact.replace('T', " ").replace('Z', " UTC");
@@ -85,12 +86,12 @@ pub fn timestamp(at: u64) -> AnyView {
     view! { <time datetime=exact>{words}</time> {age} }.into_any()
 }
 
-/// Who made a version.
+/// The user who made a version. A version without one came from the server's files.
 pub fn author(user: &str) -> AnyView {
     if user.is_empty() { muted("the server's files") } else { text(user) }
 }
 
-/// The first `most` of some sentences, a line each.
+/// A list of the first `most` sentences, and a count of the rest.
 pub fn sentences(sentences: &[String], most: usize) -> AnyView {
     let line = |content: AnyView| view! { <li>{content}</li> }.into_any();
     let rest = sentences.len().saturating_sub(most);
@@ -100,7 +101,7 @@ pub fn sentences(sentences: &[String], most: usize) -> AnyView {
     view! { <ul class="sentences">{all(lines)} {rest}</ul> }.into_any()
 }
 
-/// What admins have set on a node. What `other` does not have too is drawn as `class`.
+/// Chips for what admins have set on a node. Those that `other` lacks get the CSS class `class`.
 pub fn override_chips(set: &Overrides, other: &Overrides, class: &'static str) -> AnyView {
     if set.is_empty() {
         return muted("nothing");

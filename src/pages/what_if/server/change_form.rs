@@ -36,7 +36,7 @@ fn selected_kind(values: &Params) -> ChangeKind {
     KINDS.into_iter().find(|kind| Some(kind.0) == name).unwrap_or(KINDS[0])
 }
 
-/// Whether the fields of the chosen kind say no change. A file is not one.
+/// Whether all the fields of the selected kind of change are blank. A pasted file does not count.
 pub fn is_blank(values: &Params) -> bool {
     values
         .only(selected_kind(values).2)
@@ -84,7 +84,7 @@ fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<C
     let partition = partition.as_ref().map_or("", PartitionName::as_str);
     let known = form_reader::known_resources(cluster);
     let resource = fields.read("resource", |text| form_reader::resource(text, &known));
-    // Without its resource, a sound amount would be refused too.
+    // Without a valid resource, a correct amount would be reported as an error too.
     if fields.errors.iter().any(|error| error.field == "resource") {
         return None;
     }
@@ -94,7 +94,7 @@ fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<C
     })
 }
 
-/// The name of a node stands for that node. Any other text is a selector.
+/// Parses the nodes to change: the name of an existing node, or else a selector.
 fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<NodeSet> {
     let is_node = |name: &str| query::node(cluster, name, Window::first(0));
     let most = fields.read("most", |text| form_reader::count(text, MOST_ADDED));
@@ -104,9 +104,9 @@ fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<NodeSet> {
     })
 }
 
-/// `changes` are those made so far, which the form sends along.
+/// The card with the form. `changes` are those already in the plan, which it sends along.
 pub fn form_card(form_state: &FormState, choices: &FieldChoices, changes: &Params) -> AnyView {
-    // A faulty file must be in view, whatever was being added to it.
+    // An invalid file must be in view, whichever kind of change was being added.
     let is_file_invalid = form_state.errors.iter().any(|error| error.field == "file");
     let current = if is_file_invalid { "file" } else { selected_kind(form_state.values).0 };
     let kinds = KINDS.map(|(name, title, _)| {

@@ -1,4 +1,4 @@
-//! What a plan would do: the totals, then the applications, then the queues.
+//! The impact of a what-if or of an admin's change: totals, then applications, then queues.
 
 use allot_model::format;
 use allot_model::report::{Loss, Verdict, VerdictChange, WhatIf};
@@ -18,7 +18,7 @@ fn first<T>(rows: &[T]) -> &[T] {
     &rows[..rows.len().min(MAX_ROWS)]
 }
 
-/// `answer` must list all its rows.
+/// `answer` must not be cut to a window, because the totals are summed from its rows.
 pub fn view(answer: &WhatIf) -> AnyView {
     all([totals(answer), details(answer)])
 }
@@ -47,7 +47,7 @@ pub fn details(answer: &WhatIf) -> AnyView {
 
 pub fn totals(answer: &WhatIf) -> AnyView {
     let apps = |test: fn(&&VerdictChange) -> bool| answer.apps.iter().filter(test).count() as u64;
-    // Displaced work that starts again elsewhere has gained nothing.
+    // Work that was running, and would start again elsewhere, is not counted.
     let would_start = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);
     let never_start = apps(|app| app.after == Verdict::Never);
     let tasks = |losses: &[Loss]| losses.iter().map(|loss| loss.tasks).sum();

@@ -1,7 +1,8 @@
-//! `/whatif`: a plan of changes, the form that adds to it, and what the plan would do.
+//! Handles and renders `/whatif`: a plan of changes, the form that adds to it, and the plan's
+//! impact.
 //!
-//! Invariant: a plan without a pasted file is its URL. A file is too long for one, so it stays in
-//! the form, and goes along with each further change.
+//! Invariant: a plan without a pasted file is held wholly in the URL. A file is too long for a URL,
+//! so it stays in the form, and is posted again with each further change.
 
 mod change_form;
 pub mod impact;
@@ -39,7 +40,7 @@ use crate::ssr::{ConsoleState, request};
 /// The id of the page's one form.
 const FORM_ID: &str = "plan";
 
-/// What is to be tried, as it was written.
+/// The changes to try, as the user wrote them.
 #[derive(Clone)]
 struct ChangePlan {
     file: Option<String>,
@@ -74,7 +75,7 @@ impl ChangePlan {
         Ok(Proposal { changes, ..file.unwrap_or_default() })
     }
 
-    /// Runs `work` on this plan in the pool.
+    /// Parses the plan, and runs `work` on it as a trial.
     async fn try_on<T: Send + 'static>(
         &self,
         snapshot: Arc<Snapshot>,
@@ -105,7 +106,7 @@ pub async fn edit(
     let cluster = page_url.params.get("cluster");
     let plan = match console.writer.hub().find(cluster) {
         Ok(snapshot) => edited(&values, snapshot).await,
-        // The page says what is wrong with the cluster.
+        // Rendering the page will report that the cluster is unknown or unread.
         Err(_) => Ok(ChangePlan::read(&values)),
     };
     let posted = match plan {
@@ -152,7 +153,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let outcome = match (errors.is_empty(), plan.is_empty()) {
         (false, _) => Err(TrialError::Invalid(errors)),
         (true, true) => Ok(None),
-        // All rows, so that the totals are of all.
+        // Ask for all rows, because the totals are summed from them.
         (true, false) => plan
             .try_on(snapshot, |cluster, all| explain::what_if(cluster, all, Window::ALL))
             .await
@@ -173,7 +174,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     }))
 }
 
-/// The plan, with what each part of it did if it has been tried.
+/// The card that lists the plan's changes, each with what it did if the plan has been tried.
 fn changes(plan: &ChangePlan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
     if plan.is_empty() {
         let advice = "Add one to see what it does to each queue, and which work starts or stops.";
@@ -198,7 +199,7 @@ fn changes(plan: &ChangePlan, answer: Option<&WhatIf>, may_change: bool) -> AnyV
     let lines = plan.lines.iter().enumerate().map(|(place, line)| {
         item(line.clone(), place.to_string(), by_lines.get(place..=place).unwrap_or_default())
     });
-    // With a file, the address is the same as that of no plan, and the router would stay put.
+    // A plan with a file has the same URL as an empty plan, so the router would ignore this link.
     let reset = view! { <a href=links::href("/whatif".into()) rel="external">"Start again"</a> };
     let list = view! { <ol class="entries">{all(file.chain(lines))}</ol> };
     let apply = when(may_change && answer.is_some(), || {

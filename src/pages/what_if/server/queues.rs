@@ -1,4 +1,4 @@
-//! Queues before and after, with a row for each resource whose figures differ.
+//! The queues before and after a change, with a row for each resource whose figures differ.
 
 use allot_model::report::{QueueChange, QueueRow};
 use allot_model::{Limit, ResourceName, format};
@@ -12,7 +12,7 @@ use crate::components::queue_cells::scope_phrase;
 use crate::components::verdict::truncation_note;
 use crate::links;
 
-/// One figure of a queue: exact, to compare, and in words.
+/// Reads one figure of a queue: its exact value, to compare, and its text.
 type QueueFigure = fn(&QueueRow, &ResourceName) -> (Limit, String);
 
 const GUARANTEED: QueueFigure = |row, name| amount(name, row.guaranteed.get(name));
@@ -28,7 +28,7 @@ fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
 
 pub fn queues_card(changes: &[QueueChange]) -> AnyView {
     let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
-    // Moving one node changes the headroom of nearly every queue, which must not bury the rest.
+    // Queues whose limits change come first: moving a node changes the headroom of nearly all.
     changes.sort_by_cached_key(|change| {
         let limits = [GUARANTEED, MAX, OWN_MAX];
         !resources(change)
@@ -63,7 +63,8 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
             _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
         };
         let figure = |figure| before_and_after(change, figure, name);
-        // Its own max may move under a lower one, which still binds.
+        // The queue's own max may change while an ancestor's lower max still decides the resolved
+        // one.
         let own = when(differs(change, OWN_MAX, name) && !differs(change, MAX, name), || {
             span("note", all([text("its own "), figure(OWN_MAX)]))
         });
@@ -79,7 +80,8 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
     resources(change).iter().enumerate().map(table_row).collect()
 }
 
-/// The main resources that differ at all, and others whose limits do. There is always one.
+/// The resources that get a row: main ones with any change, and others whose limits change. Never
+/// empty.
 fn resources(change: &QueueChange) -> Vec<ResourceName> {
     let mut capacity = allot_model::Resources::default();
     change.before.iter().chain(&change.after).for_each(|row| capacity.add(&row.capacity));
@@ -114,7 +116,7 @@ fn before_and_after(change: &QueueChange, figure: QueueFigure, name: &ResourceNa
     }
 }
 
-/// What changes about a queue beside its figures.
+/// Badges for the changes to a queue's existence, state and access.
 fn change_badges(change: &QueueChange) -> AnyView {
     match (&change.before, &change.after) {
         (None, _) => badge("good", "new here"),

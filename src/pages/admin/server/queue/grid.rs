@@ -1,4 +1,5 @@
-//! The two tables of a queue's form, whose fields are by scope and by resource.
+//! The two tables of inputs in a queue's form: quotas, and limits on users. A row is a scope (a
+//! partition or the whole cluster), and most columns are resources.
 //!
 //! Invariant: every setting that has a value has a field, so that none is lost unseen.
 
@@ -24,7 +25,7 @@ const MAX_RESOURCES: usize = 6;
 pub struct LimitGrid<'a> {
     form_state: &'a FormState<'a>,
     keys: BTreeSet<SettingKey>,
-    /// `None`, which is across the cluster, comes first.
+    /// `None`, which stands for the whole cluster, comes first.
     scopes: Vec<Option<PartitionName>>,
     resources: Vec<ResourceName>,
     /// Whether the cluster has partitions that are not among `scopes`.
@@ -32,7 +33,7 @@ pub struct LimitGrid<'a> {
 }
 
 impl<'a> LimitGrid<'a> {
-    /// The `wanted` partition has fields in any case.
+    /// The `wanted` partition gets fields even if it is beyond `MAX_PARTITIONS`.
     pub fn new(
         form_state: &'a FormState<'a>,
         cluster: &Cluster,
@@ -116,7 +117,7 @@ impl<'a> LimitGrid<'a> {
         block("grid", [rows, block("pad note", [text(hint)])])
     }
 
-    /// A cell with the field of `slot`, and with its fault.
+    /// A table cell with the input for `key`, and its error.
     fn field(&self, key: &SettingKey, words: &str) -> AnyView {
         let (name, FormState { values, errors }) = (key.name(), self.form_state);
         let place = errors.iter().position(|error| error.field == name);
@@ -155,7 +156,7 @@ fn scope_title(scope: &Option<PartitionName>) -> AnyView {
     }
 }
 
-/// Each once, where it first comes.
+/// Drops repeated items, and keeps the order.
 fn distinct<T: Clone + Ord>(all: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = BTreeSet::new();
     all.filter(|item| seen.insert(item.clone())).collect()

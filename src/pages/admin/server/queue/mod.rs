@@ -1,5 +1,5 @@
-//! `/admin/queue`: the configured queues, the form of the one at `path`, or that of a new child of
-//! `parent`.
+//! `/admin/queue`: the list of configured queues; with the parameter `path`, that queue's form;
+//! with `parent`, the form for a new child.
 
 mod grid;
 mod settings;
@@ -49,7 +49,7 @@ pub fn read(fields: &mut FormReader<'_>, config: &Config, cluster: &Cluster) -> 
                     .errors
                     .push(field_error("name", format!("{parent} has a child of this name")));
             }
-            // A faulty name must not hide the faults of the other fields.
+            // Carry on with an invalid name, to report the other fields' errors too.
             QueueSpec::new(path.unwrap_or(parent))
         }
         None => current(config, &fields.require("path", QueuePath::lenient)?),
@@ -67,7 +67,7 @@ pub fn page(request: &AdminRequest) -> Result<AnyView, QueryError> {
     }
 }
 
-/// The address of the form of the queue at `path`.
+/// The URL of the form of the queue at `path`.
 pub fn url(path: &QueuePath, more: &Params) -> String {
     more.with("path", path).url(PAGE)
 }
@@ -77,7 +77,6 @@ fn child_link(class: &'static str, parent: &QueuePath) -> AnyView {
     styled_link(class, Params::default().with("parent", parent).url(PAGE), words)
 }
 
-/// Closes the queue, or reopens it.
 pub fn close_or_reopen_button(path: &QueuePath, is_closed: bool) -> AnyView {
     let (action, words) = if is_closed {
         (AdminAction::OpenQueue, "Reopen")
@@ -116,7 +115,7 @@ fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
     Ok(card("Queues", count, [block("log", [rows]), pager(&request.page_url, window, total)]))
 }
 
-/// What a queue sets, in a few words.
+/// Lists the kinds of setting that a queue has.
 fn summary(queue: &QueueSpec) -> AnyView {
     let policy = &queue.policy;
     let partitions = format::count(queue.partitions.len() as u64, "partition");
@@ -171,7 +170,7 @@ fn head(title: String, badges: AnyView, tools: AnyView) -> AnyView {
     )
 }
 
-/// `subject` is the parameter that says which queue it is.
+/// The form of `queue`. `subject` holds the parameter that identifies it: `path` or `parent`.
 fn form(request: &AdminRequest, queue: &QueueSpec, subject: Params) -> Result<AnyView, QueryError> {
     let values =
         match request.sent().filter(|sent| AdminAction::of(sent) == Some(AdminAction::Queue)) {

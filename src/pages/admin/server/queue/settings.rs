@@ -1,7 +1,8 @@
-//! A queue's settings as the values of its form, and back.
+//! Converts a queue's settings to the values of its form, and back.
 //!
-//! Invariant: an edit changes only the fields that its author changed. All else, whether the form
-//! has a field for it or not, stays as it is now, even if somebody has changed it meanwhile.
+//! Invariant: an edit changes only the fields that its author changed. Every other setting keeps
+//! its current value, even if the form has no field for it or another admin has changed it
+//! meanwhile.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -18,7 +19,7 @@ use allot_model::{
 
 use crate::ssr::form_reader::{self, FormReader, comma_separated, field_error};
 
-/// The hidden field that holds what the others held when the form was first drawn.
+/// The hidden field that holds the other fields' values from when the form was first rendered.
 pub const ORIGINAL_FIELD: &str = "was";
 
 pub const GUARANTEE: &str = "guaranteed";
@@ -51,13 +52,13 @@ enum SettingError {
     Ordering,
 }
 
-/// One of the fields that each scope has.
+/// Identifies a field that exists once for each scope (a partition or the whole cluster).
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SettingKey {
     pub setting: &'static str,
-    /// `None` is every resource, or a setting that is not by resource.
+    /// `None` stands for every resource, or for a setting that is not by resource.
     pub resource: Option<ResourceName>,
-    /// `None` is across the cluster.
+    /// `None` stands for the whole cluster.
     pub partition: Option<PartitionName>,
 }
 
@@ -70,14 +71,14 @@ impl SettingKey {
         Self { setting, resource: resource.cloned(), partition: partition.cloned() }
     }
 
-    /// Only the partition's name may have a comma in it, so it comes last.
+    /// The field's name in the form. The partition comes last, because only it may contain a comma.
     pub fn name(&self) -> String {
         let resource = self.resource.as_ref().map_or("", ResourceName::as_str);
         let partition = self.partition.as_ref().map_or("", PartitionName::as_str);
         format!("{},{resource},{partition}", self.setting)
     }
 
-    /// Those that have a value.
+    /// The keys of the fields of `values` that are not blank.
     pub fn all_in(values: &Params) -> BTreeSet<Self> {
         let parse = |name: &str| {
             let mut parts = name.splitn(3, ',');
@@ -141,7 +142,7 @@ fn quota_values(quota: &Quota, partition: Option<&PartitionName>) -> Vec<(Settin
     guarantees.chain(maxima).map(key).collect()
 }
 
-/// Each value of a setting, as text that reads back as exactly that.
+/// Each value of a setting, with its resource, as text that parses back to exactly that value.
 fn shares<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Vec<(Option<&ResourceName>, String)> {
     let spell = |share: T, resource: Option<&ResourceName>| match (share.into(), resource) {
         (Guarantee::Amount(amount), Some(resource)) => resource.spell(amount),
@@ -174,7 +175,7 @@ fn sharing_values(
     caps.chain(others).collect()
 }
 
-/// `now`, with each field that differs between the form as it was drawn and as it was `sent`.
+/// A three-way merge: `now`, plus each field whose `sent` value differs from its original one.
 fn merged(now: &Params, sent: &Params) -> Params {
     let original = Params::parse(sent.get(ORIGINAL_FIELD).unwrap_or_default());
     let [mut merged, original, sent] =
@@ -184,13 +185,14 @@ fn merged(now: &Params, sent: &Params) -> Params {
     merged.into_iter().fold(Params::default(), |values, (name, value)| values.plus(name, value))
 }
 
-/// `queue` with the changes that were made in its form. It is whole only if no fault was found.
+/// `queue` with the changes that were made in its form. The result is valid only if `sent` has no
+/// errors afterwards.
 pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster) -> QueueSpec {
     let now = values(&queue);
     let wanted = merged(&now, sent.values);
     let mut fields = FormReader::new(&wanted);
     read_scoped_settings(&mut queue, &mut fields);
-    // A name with a comma in it would not read back, so a list that was left alone is not read.
+    // A name that contains a comma would not parse back, so an unchanged list is not parsed.
     let differs = |name: &str| now.get(name) != wanted.get(name);
     let partitions = |list: &str| -> Result<Vec<_>, form_reader::ValueError> {
         comma_separated(list).map(|name| form_reader::partition(name, cluster)).collect()
@@ -227,10 +229,10 @@ pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster
 }
 
 fn read_scoped_settings(queue: &mut QueueSpec, fields: &mut FormReader<'_>) {
-    // An entry that sets nothing was written so on purpose, and stays.
+    // A partition's entry that sets nothing was written so on purpose, and stays.
     queue.partitions.retain(|_, quota| *quota == Quota::default());
     (queue.quota, queue.policy.sharing, queue.policy.sharing_on) = Default::default();
-    // In their order, a setting's value for every resource comes before those for single ones.
+    // Keys sort a setting's value for every resource before its values for single resources.
     for key in SettingKey::all_in(fields.values) {
         fields.read(&key.name(), |text| set(queue, &key, text));
     }
@@ -342,7 +344,8 @@ partitions:
         body::queue(text.as_bytes(), &QueuePath::lenient("q").unwrap()).unwrap()
     }
 
-    /// Draws the form of `drawn`, types into it, and sends it when the queue is `now`.
+    /// Renders the form of the queue `drawn`, types into it, and submits it when the queue is
+    /// `now`.
     fn edit(drawn: &str, typed: &[(&str, &str)], now: &str) -> Result<QueueSpec, Vec<String>> {
         let original = values(&queue(drawn));
         let sent =
