@@ -43,25 +43,25 @@ fn Frame(refresh: AutoRefresh, routing: ReadSignal<bool>) -> impl IntoView {
         <a class="skip" href="#content" rel="external">"Skip to content"</a>
         <Header refresh selected />
         <main id="content" tabindex="-1" class:loading=routing>
-            <FlatRoutes fallback=NotFoundPage>
-                <Route path=path!("/") view=OverviewPage ssr=SsrMode::Async />
-                <Route path=path!("/clusters") view=ClustersPage ssr=SsrMode::Async />
-                <Route path=path!("/nodes") view=NodesPage ssr=SsrMode::Async />
-                <Route path=path!("/nodes/*name") view=NodePage ssr=SsrMode::Async />
-                <Route path=path!("/labels") view=LabelsPage ssr=SsrMode::Async />
-                <Route path=path!("/labels/*key") view=LabelPage ssr=SsrMode::Async />
-                <Route path=path!("/queues") view=QueuesPage ssr=SsrMode::Async />
-                <Route path=path!("/queues/*path") view=QueuePage ssr=SsrMode::Async />
-                <Route path=path!("/apps") view=AppsPage ssr=SsrMode::Async />
-                <Route path=path!("/apps/*id") view=AppPage ssr=SsrMode::Async />
-                <Route path=path!("/events") view=EventsPage ssr=SsrMode::Async />
-                <Route path=path!("/usage") view=UsagePage ssr=SsrMode::Async />
-                <Route path=path!("/fit") view=FitPage ssr=SsrMode::Async />
-                <Route path=path!("/whatif") view=WhatIfPage ssr=SsrMode::Async />
-                <Route path=path!("/submit") view=SubmitPage ssr=SsrMode::Async />
-                <Route path=path!("/admin") view=AdminPage ssr=SsrMode::Async />
-                <Route path=path!("/admin/*name") view=AdminPage ssr=SsrMode::Async />
-                <Route path=path!("/sign-in") view=SignInPage ssr=SsrMode::Async />
+            <FlatRoutes fallback=not_found::NotFoundPage>
+                <Route path=path!("/") view=overview::OverviewPage ssr=SsrMode::Async />
+                <Route path=path!("/clusters") view=clusters::ClustersPage ssr=SsrMode::Async />
+                <Route path=path!("/nodes") view=nodes::NodesPage ssr=SsrMode::Async />
+                <Route path=path!("/nodes/*name") view=node::NodePage ssr=SsrMode::Async />
+                <Route path=path!("/labels") view=labels::LabelsPage ssr=SsrMode::Async />
+                <Route path=path!("/labels/*key") view=label::LabelPage ssr=SsrMode::Async />
+                <Route path=path!("/queues") view=queues::QueuesPage ssr=SsrMode::Async />
+                <Route path=path!("/queues/*path") view=queue::QueuePage ssr=SsrMode::Async />
+                <Route path=path!("/apps") view=apps::AppsPage ssr=SsrMode::Async />
+                <Route path=path!("/apps/*id") view=app::AppPage ssr=SsrMode::Async />
+                <Route path=path!("/events") view=events::EventsPage ssr=SsrMode::Async />
+                <Route path=path!("/usage") view=usage::UsagePage ssr=SsrMode::Async />
+                <Route path=path!("/fit") view=fit::FitPage ssr=SsrMode::Async />
+                <Route path=path!("/whatif") view=what_if::WhatIfPage ssr=SsrMode::Async />
+                <Route path=path!("/submit") view=submit::SubmitPage ssr=SsrMode::Async />
+                <Route path=path!("/admin") view=admin::AdminPage ssr=SsrMode::Async />
+                <Route path=path!("/admin/*name") view=admin::AdminPage ssr=SsrMode::Async />
+                <Route path=path!("/sign-in") view=sign_in::SignInPage ssr=SsrMode::Async />
             </FlatRoutes>
         </main>
         <BarPatterns />

@@ -14,6 +14,7 @@ mod links;
 mod page_data;
 mod page_url;
 mod pages;
+mod prelude;
 mod refresh;
 #[cfg(feature = "ssr")]
 mod ssr;

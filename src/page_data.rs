@@ -17,17 +17,14 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use allot_model::query::QueryError;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos_meta::Title;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::components::empty_states;
-use crate::components::layout::{all, heading};
-use crate::components::server_html::{self, ServerHtml};
 use crate::components::timeline::Timeline;
-use crate::page_url::{PageUrl, use_page_url};
+use crate::components::{empty_states, server_html};
+use crate::page_url::use_page_url;
+use crate::prelude::*;
 use crate::refresh::AutoRefresh;
 
 /// Why a page has no data.

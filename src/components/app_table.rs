@@ -1,18 +1,13 @@
 //! The table of applications, on `/apps` and on a queue's page.
 
-use allot_model::format;
 use allot_model::report::AppRow;
-use leptos::prelude::*;
 
-use super::chips::{app_badge, badge, queue_link};
-use super::figures::{brief_resources, figure, linked_count, note};
-use super::layout::{all, cell, column, link, muted, nothing, row, span, table, text, when};
-use crate::links;
+use crate::prelude::*;
 
 pub fn app_table(apps: &[AppRow]) -> AnyView {
     let timed = apps.iter().any(|app| app.age_seconds.is_some());
     let has_users = apps.iter().any(|app| !app.user.is_empty());
-    let mut head = vec![column("", "Application"), column("", "State"), column("", "Queue")];
+    let mut head = columns(&["Application", "State", "Queue"], &[]);
     head.extend(has_users.then(|| column("", "User")));
     head.extend([column("num", "Running"), column("num", "Waiting"), column("", "Requests")]);
     head.extend(timed.then(|| column("num", "Age")));
@@ -53,5 +48,5 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
             }));
             row("", name, cells)
         };
-    table("Application list", head, apps.iter().map(table_row).collect())
+    table("Application list", head, apps.iter().map(table_row))
 }

@@ -4,9 +4,8 @@
 
 use allot_model::report::Gauge;
 use allot_model::{Amount, Limit};
-use leptos::prelude::*;
 
-use super::layout::{block, muted, span, text};
+use crate::prelude::*;
 
 /// The CSS classes that colour the largest parts of a bar or a chart.
 pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];

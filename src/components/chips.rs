@@ -1,12 +1,9 @@
 //! Labels and selectors as chips (small links that filter the nodes), and states as badges.
 
 use allot_model::report::{AppState, Preferred};
-use allot_model::{LabelKey, NodeState, Params, PartitionName, QueuePath, Selector};
-use leptos::prelude::*;
+use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
 
-use super::layout::{all, block, in_page_link, muted, span, styled_link, text, when};
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// A label's value for display. An empty value is shown as `""`, so that it is visible.
 pub fn value_text(value: &str) -> &str {
@@ -43,11 +40,11 @@ pub fn preferences(preferred: &[Preferred]) -> AnyView {
 }
 
 pub fn queue_link(queue: &QueuePath) -> AnyView {
-    styled_link("quiet", links::queue(queue, None, None), text(queue.as_str()))
+    quiet_link(links::queue(queue, None, None), queue.as_str())
 }
 
 pub fn partition_link(partition: &PartitionName) -> AnyView {
-    styled_link("quiet", links::queues(Some(partition), None), text(partition.as_str()))
+    quiet_link(links::queues(Some(partition), None), partition.as_str())
 }
 
 /// `tone` is `plain`, `good`, `warn` or `bad`.

@@ -1,18 +1,18 @@
 //! What a page shows in place of its data: an empty list, or an error.
 
 use allot_model::query::QueryError;
-use leptos::prelude::*;
 
-use super::chips::badge;
-use super::layout::{all, block, callout, link, nothing, subject_heading, text};
 use super::timeline::{Timeline, timeline_card};
-use crate::links;
 use crate::page_data::PageError;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// An empty list inside a card: what is missing, and what to do about it.
 pub fn empty(title: impl Into<String>, advice: AnyView) -> AnyView {
     block("empty", [block("empty-title", [text(title)]), block("muted", [advice])])
+}
+
+pub fn empty_card(title: impl Into<String>, advice: AnyView) -> AnyView {
+    block("card", [empty(title, advice)])
 }
 
 pub fn no_nodes() -> AnyView {
@@ -104,10 +104,7 @@ fn gone(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     let trail = vec![link(format!("/{}", page_url.section()), section)];
     let notice = callout("info", text(format!("{words} These events are what is left of it.")));
     let events = timeline_card(timeline, &links::event_filter(page_url));
-    all([
-        subject_heading(trail, page_url.name(), badge("plain", "gone")),
-        block("stack", [notice, events]),
-    ])
+    all([subject_heading(trail, page_url.name(), badge("plain", "gone")), stack([notice, events])])
 }
 
 /// The page's URL with `nearest` in place of the unknown name, in the path or in a parameter.

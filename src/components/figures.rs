@@ -1,11 +1,10 @@
 //! Counts and amounts of resources, as table cells, meters and tiles.
 
 use allot_model::report::{Gauge, NotReady};
-use allot_model::{Amount, NodeState, Params, ResourceName, Resources, format};
-use leptos::prelude::*;
+use allot_model::{Amount, NodeState, ResourceName, Resources};
 
 use super::bar::bar;
-use super::layout::{all, block, cell, link, muted, nothing, span, styled_link, text, when};
+use crate::prelude::*;
 
 /// The most resources that get a column or a tile each.
 const MAX_MAIN_RESOURCES: usize = 4;
@@ -35,18 +34,14 @@ pub fn figure(value: AnyView, notes: impl IntoIterator<Item = String>) -> AnyVie
     cell("num", all([value].into_iter().chain(notes.into_iter().map(note))))
 }
 
-pub fn note(words: String) -> AnyView {
-    span("note", text(words))
-}
-
 /// A count in small print, to follow the name of what it counts.
 pub fn count_suffix(count: u64) -> AnyView {
-    all([text(" "), span("count", text(format::integer(count.into())))])
+    all([text(" "), span("count", number(count))])
 }
 
 /// A number that links to the rows that it counts. Zero is muted, and is no link.
 pub fn linked(is_zero: bool, number: String, href: String) -> AnyView {
-    if is_zero { muted(number) } else { styled_link("quiet", href, text(number)) }
+    if is_zero { muted(number) } else { quiet_link(href, number) }
 }
 
 pub fn linked_count(count: u64, href: String) -> AnyView {
@@ -96,10 +91,7 @@ pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyVie
 pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
     let Gauge { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
-    let value = all([
-        styled_link("quiet", href, text(amount(*used))),
-        muted(format!(" of {}", amount(*capacity))),
-    ]);
+    let value = all([quiet_link(href, amount(*used)), muted(format!(" of {}", amount(*capacity)))]);
     let reading = [
         format!("{} requested", format::percent(*used, *capacity)),
         format!("{} free", amount(free)),

@@ -1,12 +1,7 @@
 //! Plain HTML forms. The browser submits them and the server validates them, so they work without
 //! JavaScript.
 
-use allot_model::Params;
-use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
-
-use super::layout::{all, block, nothing, text, when};
-use crate::links;
+use crate::prelude::*;
 
 /// Why the value of one field of a form is not valid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +38,17 @@ pub struct FormState<'a> {
 }
 
 impl FormState<'_> {
+    /// A text [`Self::field`] that suggests nothing.
+    pub fn input(
+        &self,
+        name: &'static str,
+        label: &'static str,
+        placeholder: &'static str,
+        hint: &str,
+    ) -> AnyView {
+        self.field(Field::text(name, label, placeholder), hint, &[])
+    }
+
     /// A labelled input with its error, or else `hint`, under it. It suggests `choices`, but
     /// accepts any text.
     pub fn field(&self, field: Field, hint: &str, choices: &[String]) -> AnyView {

@@ -1,15 +1,11 @@
 //! The header of every page: the sections, the selected cluster, and how fresh its data is.
 
 use allot_model::report::Source;
-use allot_model::{Params, format};
 use leptos::html::Details;
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 use leptos::task::spawn_local;
 
-use super::layout::{all, link, muted, nothing, span, styled_link, text, when};
-use crate::links;
 use crate::page_url::{SelectedCluster, use_path};
+use crate::prelude::*;
 use crate::refresh::AutoRefresh;
 
 const SECTIONS: [(&str, &str); 9] = [
@@ -126,7 +122,7 @@ fn header_bar(
         </header>
         <div class="notices">
             <ConnectionNotice refresh />
-            {move || shown.get().filter(|_| !is_summary()).map_or_else(nothing, |source| stale_notice(&source))}
+            {move || when(!is_summary(), || shown.get().map_or_else(nothing, |source| stale_notice(&source)))}
         </div>
     }
     .into_any()
@@ -162,7 +158,7 @@ fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
     );
     let notes = format::count(source.notes.len() as u64, "note");
     // The age is not updated while offline or paused, so it would be wrong.
-    let age = age(source).filter(|_| !matches!(status, "offline" | "paused"));
+    let age = if matches!(status, "offline" | "paused") { None } else { age(source) };
     all([
         view! { <span class="source-name" title=whole>{source.description.clone()}</span> }
             .into_any(),

@@ -33,12 +33,35 @@ pub fn block(class: &'static str, content: impl IntoIterator<Item = AnyView>) ->
     view! { <div class=class>{all(content)}</div> }.into_any()
 }
 
+/// Lays `content` out in one column, with gaps.
+pub fn stack(content: impl IntoIterator<Item = AnyView>) -> AnyView {
+    block("stack", content)
+}
+
+pub fn number(count: u64) -> AnyView {
+    text(format::integer(count.into()))
+}
+
+/// Small print on a line of its own.
+pub fn note(words: impl Into<String>) -> AnyView {
+    span("note", text(words))
+}
+
 pub fn muted(words: impl Into<String>) -> AnyView {
     span("muted", text(words))
 }
 
 pub fn link(href: String, words: impl Into<String>) -> AnyView {
     styled_link("", href, text(words))
+}
+
+/// A link in the colour of the text around it.
+pub fn quiet_link(href: String, words: impl Into<String>) -> AnyView {
+    styled_link("quiet", href, text(words))
+}
+
+pub fn button_link(href: String, words: impl Into<String>) -> AnyView {
+    styled_link("button", href, text(words))
 }
 
 pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyView {
@@ -102,7 +125,15 @@ pub fn card(
 }
 
 /// A table that scrolls sideways where it does not fit. `label` names it for screen readers.
-pub fn table(label: &'static str, head: Vec<AnyView>, rows: Vec<AnyView>) -> AnyView {
+pub fn table(
+    label: &'static str,
+    head: Vec<AnyView>,
+    rows: impl IntoIterator<Item = AnyView>,
+) -> AnyView {
+    table_of(label, head, all(rows))
+}
+
+fn table_of(label: &'static str, head: Vec<AnyView>, rows: AnyView) -> AnyView {
     view! {
         <div class="scroll" role="region" aria-label=label tabindex="0">
             <table>
@@ -119,6 +150,12 @@ pub fn table(label: &'static str, head: Vec<AnyView>, rows: Vec<AnyView>) -> Any
 pub fn column(class: &'static str, title: impl Into<String>) -> AnyView {
     let title: String = title.into();
     view! { <th scope="col" class=class>{title}</th> }.into_any()
+}
+
+/// The headers of some columns of text, and then of some of numbers.
+pub fn columns(of_text: &[&str], of_numbers: &[&str]) -> Vec<AnyView> {
+    let of_text = of_text.iter().map(|&title| column("", title));
+    of_text.chain(of_numbers.iter().map(|&title| column("num", title))).collect()
 }
 
 /// A table row whose first cell, `head`, names its subject.
@@ -155,6 +192,16 @@ pub fn switch(label: &'static str, choices: Vec<AnyView>) -> AnyView {
     view! { <nav class="switch" aria-label=label>{choices}</nav> }.into_any()
 }
 
+/// One of the links of a [`switch`].
+pub fn switch_link(href: String, current: bool, words: impl Into<String>) -> AnyView {
+    in_page_link("", href, current, text(words))
+}
+
+/// A link that shows more or less of the current page.
+pub fn toggle_link(href: String, words: impl Into<String>) -> AnyView {
+    switch_link(href, false, words)
+}
+
 pub fn resource_switch(
     page_url: &PageUrl,
     resources: &[ResourceName],
@@ -162,7 +209,7 @@ pub fn resource_switch(
 ) -> AnyView {
     let choice = |resource: &ResourceName| {
         let href = page_url.params.with("resource", resource).url(&page_url.path);
-        in_page_link("", href, resource == current, text(format::resource_title(resource)))
+        switch_link(href, resource == current, format::resource_title(resource))
     };
     when(!resources.is_empty(), || switch("Resource", resources.iter().map(choice).collect()))
 }

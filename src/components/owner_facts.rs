@@ -1,9 +1,8 @@
 //! Facts that a cluster's owner (its own scheduler) reports, shown unchanged.
 
 use allot_model::owner::Fact;
-use leptos::prelude::*;
 
-use super::layout::{card, facts, nothing, text, when};
+use crate::prelude::*;
 
 pub fn fact_lines(given: &[Fact]) -> impl Iterator<Item = (String, AnyView)> {
     given.iter().map(|fact| (fact.title.clone(), text(fact.value.describe())))

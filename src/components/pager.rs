@@ -2,10 +2,8 @@
 
 use allot_model::format::integer;
 use allot_model::query::Window;
-use leptos::prelude::*;
 
-use super::layout::{block, in_page_link, muted, text, when};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// Links that move the `offset` parameter through `total` rows. A list that fits on one page gets
 /// none.

@@ -3,15 +3,10 @@
 
 use allot_model::owner::QueueState;
 use allot_model::report::QueueRow;
-use allot_model::{Limit, PartitionName, QueuePath, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{Limit, PartitionName, QueuePath, ResourceName};
 
 use super::bar::bar;
-use super::chips::badge;
-use super::figures::{figure, linked_amount};
-use super::layout::{all, cell, column, link_rel, muted, span, styled_link, text, when};
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// The headers of the columns that [`queue_cells`] fills, after one for the row's subject.
 pub fn queue_columns(subject: &'static str, scale: String) -> Vec<AnyView> {

@@ -1,13 +1,8 @@
 //! Reservations: room that is held on nodes for waiting work.
 
-use allot_model::format;
 use allot_model::report::Reserved;
-use leptos::prelude::*;
 
-use super::chips::queue_link;
-use super::figures::brief_resources;
-use super::layout::*;
-use crate::links;
+use crate::prelude::*;
 
 /// The most reservations that a report lists. A list of this length may have been cut.
 const MAX_LISTED: usize = 50;
@@ -33,7 +28,7 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
         let nodes = format::count(reservations.len() as u64, "node");
         let nodes =
             if reservations.len() < MAX_LISTED { nodes } else { format!("The first {nodes}") };
-        let rows = table("Reserved nodes", head, reservations.iter().map(table_row).collect());
+        let rows = table("Reserved nodes", head, reservations.iter().map(table_row));
         card("Reservations", muted(nodes), [rows])
     })
 }

@@ -1,8 +1,7 @@
 //! A search box that filters a list, by the `search` parameter, as the user types.
 
-use leptos::prelude::*;
-
 use super::url_input::UrlInput;
+use crate::prelude::*;
 
 #[component]
 pub fn SearchBox(label: &'static str) -> impl IntoView {

@@ -1,18 +1,16 @@
 //! The label selector's input. It filters as the user types, completes keys and values, and marks
 //! syntax errors.
 
+use allot_model::SelectorError;
 use allot_model::report::Completion;
-use allot_model::{SelectorError, format};
 use leptos::ev::{ClipboardEvent, KeyboardEvent, MouseEvent};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 use leptos::task::spawn_local;
 use leptos::web_sys::js_sys::{Function, Reflect};
 
-use super::chips::value_text;
 use super::url_input::UrlInput;
 use crate::links::{NODE_FILTERS, parse_selector};
 use crate::page_data::ServerFnResult;
+use crate::prelude::*;
 
 /// Completes the selector in the `typed` parameter of `url`, from the labels of the nodes that
 /// match its other filters.

@@ -32,13 +32,12 @@ impl ServerHtml {
 pub fn keep_focus() {
     let find = |selector: &str| document().query_selector(selector).ok().flatten();
     let Some(focused) = find(".markup :focus-visible") else { return };
-    let replacement = ["href", "aria-label"]
+    let selector = ["href", "aria-label"]
         .into_iter()
         .find_map(|name| Some(format!(".markup [{name}=\"{}\"]", focused.get_attribute(name)?)));
     request_animation_frame(move || {
-        if let Some(replacement) = replacement
-            .filter(|_| !focused.is_connected())
-            .and_then(|replacement| find(&replacement))
+        if !focused.is_connected()
+            && let Some(replacement) = selector.as_deref().and_then(find)
         {
             _ = replacement.unchecked_into::<HtmlElement>().focus();
         }

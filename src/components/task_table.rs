@@ -1,17 +1,9 @@
 //! The table of running tasks, on the page of a node or of an application.
 
-use allot_model::format;
 use allot_model::query::Window;
 use allot_model::report::{TaskList, TaskRow};
-use leptos::prelude::*;
 
-use super::chips::{badge, partition_link};
-use super::empty_states::empty;
-use super::figures::brief_resources;
-use super::layout::*;
-use super::pager::pager;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// Whether the listed tasks are those of one node or of one application, which then needs no
 /// column.
@@ -47,10 +39,9 @@ pub fn task_card(
     let table_row = |task: &TaskRow| {
         let (first, second) = match (of, &task.partition) {
             (TaskParent::Node, partition) => {
-                let queue = styled_link(
-                    "quiet",
+                let queue = quiet_link(
                     links::queue(&task.queue, partition.as_ref(), None),
-                    text(task.queue.as_str()),
+                    task.queue.as_str(),
                 );
                 (link(links::app(&task.app), &task.app), queue)
             }
@@ -67,7 +58,7 @@ pub fn task_card(
         cells.extend(task.age_seconds.map(|age| cell("num", text(format::duration(age)))));
         row("", all([text(&task.name), when(task.borrowed, || badge("plain", "borrowed"))]), cells)
     };
-    let rows = table("Tasks", head, tasks.items.iter().map(table_row).collect());
+    let rows = table("Tasks", head, tasks.items.iter().map(table_row));
     card(
         "Running tasks",
         muted(format::count(tasks.total, "task")),

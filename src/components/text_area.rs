@@ -3,10 +3,8 @@
 //! Invariant: every `<textarea>` is rendered here, because Leptos does not escape the children of
 //! one.
 
-use leptos::prelude::*;
-
 use super::form::{Field, FormState};
-use super::layout::{block, text};
+use crate::prelude::*;
 
 /// Like [`FormState::field`], for many lines.
 pub fn text_area(form_state: &FormState, field: Field, hint: &str) -> AnyView {

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use leptos::ev::SubmitEvent;
 use leptos::html::Input;
-use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
 
 use super::form::hidden_fields;
-use crate::page_url::{PageUrl, use_page_url};
+use crate::page_url::use_page_url;
+use crate::prelude::*;
 
 const DEBOUNCE: Duration = Duration::from_millis(120);
 

@@ -1,13 +1,9 @@
 //! Badges and tables that explanations, what-ifs and the overview share.
 
+use allot_model::QueuePath;
 use allot_model::report::{Loss, Verdict};
-use allot_model::{QueuePath, format};
-use leptos::prelude::*;
 
-use super::chips::{badge, queue_link};
-use super::figures::{brief_resources, figure};
-use super::layout::*;
-use crate::links;
+use crate::prelude::*;
 
 pub fn tone(verdict: Verdict) -> &'static str {
     match verdict {
@@ -27,10 +23,6 @@ pub fn estimate_badge(is_estimate: bool) -> AnyView {
     when(is_estimate, || badge("plain", "estimate"))
 }
 
-pub fn number(count: u64) -> AnyView {
-    text(format::integer(count.into()))
-}
-
 /// Says so if a list has only the first `shown` of `total`.
 pub fn truncation_note(shown: usize, total: u64) -> AnyView {
     when((shown as u64) < total, || {
@@ -44,7 +36,7 @@ pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
 }
 
 pub fn loss_table(label: &'static str, losses: &[Loss]) -> AnyView {
-    let head = vec![column("", "Application"), column("num", "Tasks"), column("num", "They hold")];
+    let head = columns(&["Application"], &["Tasks", "They hold"]);
     let table_row = |loss: &Loss| {
         let cells = vec![
             figure(number(loss.tasks), None),
@@ -52,5 +44,5 @@ pub fn loss_table(label: &'static str, losses: &[Loss]) -> AnyView {
         ];
         row("", app_name(&loss.app, &loss.queue), cells)
     };
-    table(label, head, losses.iter().map(table_row).collect())
+    table(label, head, losses.iter().map(table_row))
 }

@@ -1,22 +1,13 @@
 //! `/apps`: the applications, waiting ones first.
 
-use allot_model::format;
 use allot_model::query::Window;
 use allot_model::report::{AppList, AppState};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
 
 use crate::components::app_table::app_table;
-use crate::components::chips::active_filters;
-use crate::components::empty_states::empty;
-use crate::components::figures::count_suffix;
-use crate::components::layout::*;
-use crate::components::pager::pager;
 use crate::components::search_box::SearchBox;
 use crate::components::work_form::submit_button;
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppsData {
@@ -62,7 +53,7 @@ fn body(AppsData { list, window, takes_work }: &AppsData, page_url: &PageUrl) ->
         when(*takes_work, || submit_button(&page_url.params.only(&["queue", "partition"])));
     let tools = all([state_switch(list, page_url), submit]);
     let filters = active_filters(page_url, &["queue", "partition", "pending"]);
-    block("stack", [filters, card(format::count(list.total, "application"), tools, [content])])
+    stack([filters, card(format::count(list.total, "application"), tools, [content])])
 }
 
 fn state_switch(list: &AppList, page_url: &PageUrl) -> AnyView {

@@ -1,15 +1,11 @@
 //! `/clusters`: every cluster that this server shows, side by side.
 
+use allot_model::ResourceName;
 use allot_model::report::{ClusterList, ClusterRow, PartitionRow};
-use allot_model::{Params, ResourceName, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 
-use crate::components::figures::{figure, linked_count, meter, node_count_cell, note};
 use crate::components::header::{age, status, status_indicator};
-use crate::components::layout::*;
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[server(prefix = "/fn", endpoint = "clusters", input = GetUrl)]
 async fn read_clusters() -> ServerFnResult<ClusterList> {
@@ -29,7 +25,7 @@ fn body(list: &ClusterList, _: &PageUrl) -> AnyView {
         .into_iter()
         .chain(requested)
         .chain([column("num", "Running"), column("num", "Waiting")]);
-    let rows = table("Cluster list", head.collect(), list.items.iter().map(cluster_row).collect());
+    let rows = table("Cluster list", head.collect(), list.items.iter().map(cluster_row));
     card(
         format::count(list.total, "cluster"),
         muted("Running and waiting count applications"),

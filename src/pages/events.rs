@@ -1,17 +1,12 @@
 //! `/events`: the event log, newest first.
 
 use allot_model::report::EventKind;
-use allot_model::{Params, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 
-use crate::components::empty_states::empty;
-use crate::components::form::{Field, FormState, actions, form, hidden_fields};
-use crate::components::layout::*;
-use crate::components::pager::pager_button;
+use crate::components::form::{FormState, actions, form, hidden_fields};
 use crate::components::timeline::{Timeline, run_table};
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::{PageUrl, use_page_url};
+use crate::page_url::use_page_url;
+use crate::prelude::*;
 
 /// The parameters that filter by a name, each with its field's label.
 const NAME_FILTERS: [(&str, &str); 4] =
@@ -19,12 +14,9 @@ const NAME_FILTERS: [(&str, &str); 4] =
 
 #[server(prefix = "/fn", endpoint = "events", input = GetUrl)]
 async fn read_events(url: String) -> ServerFnResult<Timeline> {
+    use crate::components::timeline::server::page;
     crate::ssr::query_cluster(&url, |request| {
-        crate::components::timeline::server::page(
-            request.cluster,
-            &request.params,
-            request.window()?,
-        )
+        page(request.cluster, &request.params, request.window()?)
     })
 }
 
@@ -33,14 +25,13 @@ pub fn EventsPage() -> impl IntoView {
     live_page(read_events, |data| {
         let page_url = use_page_url();
         let filters = move || page_url.with(filter_form);
-        block("stack", [heading("Events"), filters.into_any(), data.render(body)])
+        stack([heading("Events"), filters.into_any(), data.render(body)])
     })
 }
 
 fn filter_form(page_url: &PageUrl) -> AnyView {
     let form_state = FormState { values: &page_url.params, errors: &[] };
-    let fields = NAME_FILTERS
-        .map(|(name, label)| form_state.field(Field::text(name, label, "any"), "", &[]));
+    let fields = NAME_FILTERS.map(|(name, label)| form_state.input(name, label, "any", ""));
     let kept = hidden_fields(&page_url.params.only(&["kind", "each", "cluster"]));
     let content = block("fields inline", [all(fields), actions("Filter", false, kept)]);
     form("get", "/events".into(), content)
@@ -54,7 +45,7 @@ fn filter(page_url: &PageUrl) -> Params {
 fn body(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     if !timeline.is_kept {
         let advice = "Allot logs what changes while it schedules or follows a cluster. Files that it only shows have no events.";
-        return block("card", [empty("No events", text(advice))]);
+        return empty_card("No events", text(advice));
     }
     let newest = page_url.params.without("before").without("offset");
     let is_newest = newest == page_url.params;
@@ -81,7 +72,7 @@ fn body(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     let is_each = page_url.params.get("each") == Some("true");
     let rows = |title, each: &str| {
         let href = page_url.params.without("limit").with("each", each).url("/events");
-        in_page_link("", href, is_each != each.is_empty(), text(title))
+        switch_link(href, is_each != each.is_empty(), title)
     };
     let rows = switch("Rows", vec![rows("Folded", ""), rows("Each event", "true")]);
     all([
@@ -94,7 +85,7 @@ fn kind_switch(params: &Params) -> AnyView {
     let current = params.get("kind").unwrap_or_default();
     let choice = |kind: &str| {
         let title = if kind.is_empty() { "all" } else { kind };
-        in_page_link("", params.with("kind", kind).url("/events"), kind == current, text(title))
+        switch_link(params.with("kind", kind).url("/events"), kind == current, title)
     };
     switch(
         "Kind",

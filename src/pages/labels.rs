@@ -1,22 +1,13 @@
 //! `/labels`: every label key, with how many nodes have it and its commonest values.
 
-use allot_model::format;
 use allot_model::query::Window;
 use allot_model::report::{LabelList, LabelRow};
 use allot_model::selector::{Requirement, Test};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
 
-use crate::components::chips::{active_filters, value_text};
-use crate::components::empty_states::{empty, no_nodes};
-use crate::components::figures::{count_suffix, figure, linked_count};
-use crate::components::layout::*;
-use crate::components::pager::pager;
+use crate::components::empty_states::no_nodes;
 use crate::components::selector_box::SelectorBox;
-use crate::links;
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LabelsData {
@@ -49,15 +40,10 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
         (0, 0) if page_url.params.only(&links::NODE_FILTERS).iter().next().is_none() => {
             block("card", [no_nodes()])
         }
-        (0, 0) => {
-            block("card", [empty("No node matches", link("/labels".into(), "Clear the filters"))])
-        }
-        (0, _) => block(
-            "card",
-            [empty(
-                "These nodes have no labels",
-                text("In a CSV inventory, every column but the name and the resources is a label."),
-            )],
+        (0, 0) => empty_card("No node matches", link("/labels".into(), "Clear the filters")),
+        (0, _) => empty_card(
+            "These nodes have no labels",
+            text("In a CSV inventory, every column but the name and the resources is a label."),
         ),
         _ => {
             let head = vec![
@@ -66,11 +52,8 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
                 column("num", "Values"),
                 column("wide", "Commonest values, with their nodes"),
             ];
-            let rows = table(
-                "Label keys",
-                head,
-                list.items.iter().map(|row| key_row(row, page_url)).collect(),
-            );
+            let rows =
+                table("Label keys", head, list.items.iter().map(|row| key_row(row, page_url)));
             let title = format!(
                 "{} on {}",
                 format::count(list.total, "key"),
@@ -79,7 +62,7 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
             card(title, nothing(), [rows, pager(page_url, *window, list.total)])
         }
     };
-    block("stack", [active_filters(page_url, &links::NODE_FILTERS[1..]), content])
+    stack([active_filters(page_url, &links::NODE_FILTERS[1..]), content])
 }
 
 fn key_row(key: &LabelRow, page_url: &PageUrl) -> AnyView {

@@ -2,22 +2,14 @@
 
 use allot_model::query::Window;
 use allot_model::report::{NodeDetail, NodeRow, QueueUse};
-use allot_model::{NodeState, ResourceName, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use allot_model::{NodeState, ResourceName};
 
 use crate::components::bar::bar;
-use crate::components::chips::{label_chip, node_badge};
-use crate::components::figures::{brief_resources, figure};
-use crate::components::layout::*;
 use crate::components::reservations::reservation_callout;
-use crate::components::server_html::ServerHtml;
 use crate::components::task_table::{TaskParent, task_card};
 use crate::components::timeline::{Timeline, timeline_card};
-use crate::links;
 use crate::page_data::{ServerFnResult, live_page, titled_by_name};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodeData {
@@ -63,19 +55,16 @@ fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &Page
             ),
         )
     });
-    let main = block(
-        "stack",
-        [
-            resources(node),
-            labels(detail),
-            task_card(&detail.tasks, node.tasks, TaskParent::Node, *window, page_url),
-            timeline_card(timeline, &links::event_filter(page_url)),
-        ],
-    );
+    let main = stack([
+        resources(node),
+        labels(detail),
+        task_card(&detail.tasks, node.tasks, TaskParent::Node, *window, page_url),
+        timeline_card(timeline, &links::event_filter(page_url)),
+    ]);
     let admin = admin.as_ref().map_or_else(nothing, ServerHtml::view);
-    let side = block("stack", [admin, taints(node), queues(node, detail.queues.as_deref())]);
+    let side = stack([admin, taints(node), queues(node, detail.queues.as_deref())]);
     let held = detail.reservation.as_ref().map_or_else(nothing, reservation_callout);
-    all([title, block("stack", [idle, held, block("with-side", [main, side])])])
+    all([title, stack([idle, held, block("with-side", [main, side])])])
 }
 
 fn resources(node: &NodeRow) -> AnyView {
@@ -113,7 +102,7 @@ fn resources(node: &NodeRow) -> AnyView {
     let body = if names.is_empty() {
         block("pad", [muted("It lists no resources.")])
     } else {
-        table("Resource list", head, names.into_iter().map(table_row).collect())
+        table("Resource list", head, names.into_iter().map(table_row))
     };
     card("Resources", nothing(), [body])
 }
@@ -153,7 +142,7 @@ fn queues(node: &NodeRow, queues: Option<&[QueueUse]>) -> AnyView {
         Some(queues) => table(
             "Queues on this node",
             vec![column("", "Queue"), column("num", "Requests")],
-            queues.iter().map(table_row).collect(),
+            queues.iter().map(table_row),
         ),
     };
     card("Queues", nothing(), [body])

@@ -1,10 +1,9 @@
 //! The 404 page.
 
-use leptos::prelude::*;
 use leptos_meta::Title;
 
 use crate::components::empty_states::error_panel;
-use crate::components::layout::link;
+use crate::prelude::*;
 
 #[component]
 pub fn NotFoundPage() -> impl IntoView {

@@ -26,7 +26,7 @@ pub use self::assets::HAS_CLIENT;
 use self::document::document;
 use self::post::PostedForm;
 pub use self::request::{
-    PageRequest, account_label, caller, clusters, query_cluster, query_cluster_async,
+    PageRequest, account_label, caller, clusters, count_nodes, query_cluster, query_cluster_async,
 };
 use crate::app::App;
 use crate::page_data::PageError;

@@ -50,7 +50,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_page_that_has_begun_ends_without_its_reader() {
+    async fn a_render_completes_after_its_client_disconnects() {
         let ((go_on, told), (end, ended)) = (oneshot::channel(), oneshot::channel());
         let page = run_to_completion(async move {
             end.send(told.await).unwrap();

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use allot_core::Cluster;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
 use allot_server::{Absent, Caller, Hub, Rule, Snapshot};
@@ -133,6 +133,10 @@ fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageE
         Some(Ok(timeline)) if timeline.total > 0 => PageError::Gone(timeline),
         _ => PageError::Refused(error),
     }
+}
+
+pub fn count_nodes(cluster: &Cluster, filter: &NodeFilter) -> Result<u64, QueryError> {
+    Ok(allot_core::query::nodes(cluster, filter, &NodeOrder::default(), Window::first(0))?.total)
 }
 
 /// Every cluster, with the current age of its data.

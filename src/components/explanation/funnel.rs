@@ -1,13 +1,9 @@
 //! The node funnel: how many nodes each predicate rules out, and how many are feasible after it.
 
 use allot_model::report::{FunnelStep, StepKind};
-use allot_model::{Params, format};
-use leptos::prelude::*;
 
 use crate::components::bar::share_bar;
-use crate::components::figures::{figure, note};
-use crate::components::layout::*;
-use crate::components::verdict::number;
+use crate::prelude::*;
 
 pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
     let Some(first) = steps.first() else { return nothing() };
@@ -17,7 +13,7 @@ pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
         column("num", "Ruled out"),
         column("num", "Left"),
     ];
-    let rows = steps.iter().map(|step| table_row(step, first.left)).collect();
+    let rows = steps.iter().map(|step| table_row(step, first.left));
     card("Nodes for one task", nothing(), [table("Node funnel", head, rows)])
 }
 

@@ -5,18 +5,14 @@ mod reasons;
 mod suggestions;
 
 use allot_core::Cluster;
+use allot_model::ResourceName;
 use allot_model::report::{Explanation, Landing, Preemption, Request, Starts};
-use allot_model::{Params, ResourceName, format};
-use leptos::prelude::*;
 
 pub use self::suggestions::fit_params;
 use super::bar::legend;
-use super::chips::{badge, partition_link, queue_link, selector_chip};
-use super::figures::{brief_resources, figure, main_resources};
-use super::layout::*;
 use super::queue_cells::{queue_cells, queue_columns};
-use super::verdict::{estimate_badge, loss_table, number, tone, truncation_note, verdict_badge};
-use crate::links;
+use super::verdict::{estimate_badge, loss_table, tone, truncation_note, verdict_badge};
+use crate::prelude::*;
 
 const MAX_PLACEMENTS: usize = 10;
 
@@ -41,7 +37,7 @@ pub fn explanation(
     ];
     all([
         verdict(answer),
-        block("evidence", [block("stack", evidence), funnel::funnel_card(&answer.funnel)]),
+        block("evidence", [stack(evidence), funnel::funnel_card(&answer.funnel)]),
         suggestions::suggestions_card(&answer.suggestions, subject, form),
         limits(answer),
     ])
@@ -95,7 +91,7 @@ fn placements(starts: &Starts) -> AnyView {
         row("", all([link(links::node(&landing.node), &landing.node), borrowed]), cells)
     };
     when(starts.tasks > 0, || {
-        let head = vec![column("", "Node"), column("", "Partition"), column("num", "Tasks")];
+        let head = columns(&["Node", "Partition"], &["Tasks"]);
         let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(line).collect();
         let (tasks, of) = (format::integer(starts.tasks.into()), format::count(starts.of, "task"));
         let cut = truncation_note(rows.len(), starts.node_count);
@@ -133,5 +129,5 @@ fn limits(answer: &Explanation) -> AnyView {
     let (head, rows) = (queue_columns("Resource", scale.into()), resources.iter().map(line));
     let title = format!("Limits of {} {place}", queue.path);
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
-    card(title, nothing(), [table("Its queue's limits", head, rows.collect()), legend(&gauges)])
+    card(title, nothing(), [table("Its queue's limits", head, rows), legend(&gauges)])
 }

@@ -1,13 +1,10 @@
 //! The reasons why work waits, each with its numbers and with who holds what the work needs.
 
 use allot_core::Cluster;
+use allot_model::Amount;
 use allot_model::report::{Holder, Reason, ReasonCode};
-use allot_model::{Amount, format};
-use leptos::prelude::*;
 
-use crate::components::chips::badge;
-use crate::components::layout::*;
-use crate::links;
+use crate::prelude::*;
 
 /// Only the first reasons get a row of numbers under their sentence.
 const MAX_REASONS_WITH_NUMBERS: usize = 3;

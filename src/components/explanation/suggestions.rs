@@ -1,12 +1,11 @@
 //! Changes that would start the waiting work, each linking to the page that tries it.
 
+use allot_model::PartitionName;
 use allot_model::report::{Explanation, Suggestion};
 use allot_model::sieve::Sieve;
-use allot_model::{Params, PartitionName};
-use leptos::prelude::*;
 
 use super::ExplanationSubject;
-use crate::components::layout::*;
+use crate::prelude::*;
 
 /// The tasks that `answer` is about, as the parameters of `/fit`.
 pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
@@ -52,7 +51,7 @@ pub fn suggestions_card(
                 (plan.url("/whatif"), "See what it changes")
             }
         };
-        let button = styled_link("button", href, text(words));
+        let button = button_link(href, words);
         view! { <li class="with-action"><p>{suggestion.message.clone()}</p> {button}</li> }
             .into_any()
     };

@@ -3,13 +3,12 @@
 //! Each point is a step as wide as the time that it covers, so nothing is drawn across a gap in the
 //! samples. Geometry is in attributes, as the content security policy allows no inline style.
 
+use allot_model::Amount;
 use allot_model::report::{HistoryPoint, UsageHistory, UsagePart, UsagePartKind};
-use allot_model::{Amount, format};
-use leptos::prelude::*;
 
 use super::axes;
 use crate::components::bar::{TONES, swatch};
-use crate::components::layout::{all, block, span, text, when};
+use crate::prelude::*;
 
 /// The width and height of the inner SVG, whose shapes stretch with the page. Text is outside it.
 const VIEWBOX_SIZE: f64 = 1000.0;

@@ -6,17 +6,12 @@
 pub mod axes;
 pub mod chart;
 
+use allot_model::ResourceName;
 use allot_model::report::{Period, UsageHistory, UsagePart, UsagePartKind};
-use allot_model::{Params, ResourceName, format};
 use allot_server::{HistoryError, Past};
-use leptos::prelude::*;
 
 use super::bar::TONES;
-use super::empty_states::empty;
-use super::layout::*;
-use super::server_html::ServerHtml;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 use crate::ssr::ConsoleState;
 
 /// Each period as a value of the `range` parameter, and its label.
@@ -101,7 +96,7 @@ pub fn with_period(past: &Past, query: Params) -> Result<Params, HistoryError> {
 pub fn range_switch(page_url: &PageUrl, query: &Params) -> AnyView {
     let choice = |(range, title): (&str, &str)| {
         let params = page_url.params.without("from").without("to").with("range", range);
-        in_page_link("", params.url(&page_url.path), query.get("range") == Some(range), text(title))
+        switch_link(params.url(&page_url.path), query.get("range") == Some(range), title)
     };
     switch("Period", RANGES.map(choice).into())
 }

@@ -4,15 +4,8 @@
 pub mod server;
 
 use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
-use allot_model::{Params, format};
-use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::chips::{badge, queue_link};
-use super::empty_states::empty;
-use super::figures::brief_resources;
-use super::layout::*;
-use crate::links;
+use crate::prelude::*;
 
 /// One page of the event log. The server folds the events into runs, so the client never receives
 /// each one.
@@ -84,7 +77,7 @@ pub fn run_table(label: &'static str, runs: &[EventRun], filter: &Params) -> Any
         cells.push(cell("details", details(run, filter)));
         row("", time(run), cells)
     };
-    block("timeline", [table(label, head, runs.iter().map(table_row).collect())])
+    block("timeline", [table(label, head, runs.iter().map(table_row))])
 }
 
 fn time(run: &EventRun) -> AnyView {
@@ -133,7 +126,7 @@ fn details(run: &EventRun, filter: &Params) -> AnyView {
         muted(format!(" · {}", brief_resources(&event.resources)))
     });
     if let Some(preemptor) = &event.preemptor {
-        let number = event.task.filter(|_| run.count == 1);
+        let number = if run.count == 1 { event.task } else { None };
         let tasks = number.map_or_else(|| counted("task"), |number| text(format!("Task {number}")));
         return all([tasks, amounts, cause(preemptor)]);
     }

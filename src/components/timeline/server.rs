@@ -109,7 +109,9 @@ impl RunBuilder {
         let mut moment = self.rows.iter_mut().rev().take_while(|row| row.run.event.at == event.at);
         let similar = moment
             .find(|row| row.parts.action == parts.action && is_similar(&row.run.event, event));
-        if let Some(row) = similar.filter(|_| !self.each) {
+        if !self.each
+            && let Some(row) = similar
+        {
             row.run.count += 1;
             row.oldest = event.id;
             row.run.event.resources.add(&event.resources);
@@ -170,7 +172,7 @@ impl MessageParts {
         let subject = event.app.as_ref().or(event.node.as_ref()).map_or("", String::as_str);
         let message = &event.message;
         let of_task =
-            message.split_once(&format!(" of {subject} ")).filter(|_| is_of_a_task(event));
+            if is_of_a_task(event) { message.split_once(&format!(" of {subject} ")) } else { None };
         let (task, action) = match (of_task, message.strip_prefix(&format!("{subject} "))) {
             (Some((task, action)), _) => (task, action.to_owned()),
             (None, Some(action)) => ("", action.strip_prefix("was ").unwrap_or(action).to_owned()),
@@ -228,7 +230,7 @@ mod tests {
     }
 
     #[test]
-    fn applications_that_took_turns_get_a_row_each() {
+    fn interleaved_applications_get_a_row_each() {
         let turn = |task| [ended(5, "a", task, "finished"), ended(5, "b", task, "finished")];
         let runs = fold(&(0..200).flat_map(turn).collect::<Vec<_>>());
         assert_eq!(runs.len(), 2);
@@ -246,7 +248,7 @@ mod tests {
     }
 
     #[test]
-    fn the_cores_own_words_fold() {
+    fn the_cores_messages_fold() {
         use allot_model::spec::{ClusterSpec, NodeSpec};
 
         let mut cluster = Cluster::build(ClusterSpec::default()).unwrap();

@@ -3,12 +3,8 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use allot_model::Params;
-use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
-
 use super::form::{Field, FormState};
-use super::layout::{all, styled_link, text};
+use crate::prelude::*;
 
 /// The cluster's leaf queues, partitions and resources, for fields to suggest.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -20,7 +16,7 @@ pub struct FieldChoices {
 
 /// A link to `/submit`, with `values` filled in.
 pub fn submit_button(values: &Params) -> AnyView {
-    styled_link("button", values.url("/submit"), text("Submit work"))
+    button_link(values.url("/submit"), "Submit work")
 }
 
 pub fn work_fields(form_state: &FormState, choices: &FieldChoices) -> AnyView {

@@ -3,24 +3,16 @@
 #[cfg(feature = "ssr")]
 mod why;
 
+use allot_model::QueuePath;
 use allot_model::query::Window;
 use allot_model::report::{AppDetail, AppState, GroupRow, NodeMatch};
-use allot_model::{QueuePath, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
 
-use crate::components::chips::{app_badge, badge, preferences, selector_chip};
-use crate::components::figures::{brief_resources, figure, note};
-use crate::components::layout::*;
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::components::reservations::reservation_card;
-use crate::components::server_html::ServerHtml;
 use crate::components::task_table::{TaskParent, task_card};
 use crate::components::timeline::{EventRun, Timeline, run_table, timeline_card};
-use crate::links;
 use crate::page_data::{ServerFnResult, live_page, titled_by_name};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// The most partitions named for one group of tasks.
 const MAX_PARTITIONS: usize = 6;
@@ -85,23 +77,14 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
         });
         card("Preemptions", cut, [run_table("Preemption list", preemptions, &filter)])
     });
-    let main = block(
-        "stack",
-        [
-            groups(detail),
-            reservation_card(&detail.reservations, true),
-            preempted,
-            timeline_card(timeline, &filter),
-            task_card(&detail.tasks, app.running, TaskParent::App, *window, page_url),
-        ],
-    );
-    all([
-        title,
-        block(
-            "stack",
-            [top, block("with-side", [main, block("stack", [summary(detail), reported])])],
-        ),
-    ])
+    let main = stack([
+        groups(detail),
+        reservation_card(&detail.reservations, true),
+        preempted,
+        timeline_card(timeline, &filter),
+        task_card(&detail.tasks, app.running, TaskParent::App, *window, page_url),
+    ]);
+    all([title, stack([top, block("with-side", [main, stack([summary(detail), reported])])])])
 }
 
 fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView {
@@ -132,20 +115,18 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView 
     );
     list.extend(lease_seconds.map(|left| {
         let ends = text(format!("ends in {}", format::duration(left)));
-        ("Lease", all([ends, note("unless its client renews it".into())]))
+        ("Lease", all([ends, note("unless its client renews it")]))
     }));
     card("Summary", nothing(), [facts(list)])
 }
 
 fn groups(detail: &AppDetail) -> AnyView {
-    let mut head =
-        vec![column("", "Tasks"), column("", "Nodes that match"), column("", "Partitions")];
+    let mut head = columns(&["Tasks", "Nodes that match", "Partitions"], &[]);
     // A source that lists no running tasks has groups only for the waiting ones.
     let is_listed = detail.tasks.total == detail.app.running;
     let counts: &[TaskCountColumn] = if is_listed { &COUNT_COLUMNS } else { &COUNT_COLUMNS[1..2] };
     head.extend(counts.iter().map(|&(title, _)| column("num", title)));
-    let rows =
-        detail.groups.iter().map(|group| group_row(group, &detail.app.queue, counts)).collect();
+    let rows = detail.groups.iter().map(|group| group_row(group, &detail.app.queue, counts));
     let cut = when(detail.group_count > detail.groups.len() as u64, || {
         muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
     });
@@ -186,9 +167,7 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) ->
         cell("wrap", all(matches.chain([usable, preferences(&group.preferred), tolerates]))),
         cell("wrap", span("list", all(named.chain(others)))),
     ];
-    cells.extend(
-        counts.iter().map(|(_, count)| figure(text(format::integer(count(group).into())), None)),
-    );
+    cells.extend(counts.iter().map(|(_, count)| figure(number(count(group)), None)));
     row("", name, cells)
 }
 

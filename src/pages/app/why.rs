@@ -7,9 +7,7 @@ use allot_model::report::{AppRow, AppState, Verdict};
 use allot_server::{Snapshot, trials};
 
 use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
-use crate::components::layout::{all, callout, text, when};
-use crate::components::server_html::ServerHtml;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// Runs a trial to explain `app`. `None` if it does not wait; the page then shows the application's
 /// own message.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, explain};
-use allot_model::Params;
 use allot_model::query::QueryError;
 use allot_model::report::{Explanation, Verdict};
 use allot_model::sieve::Sieve;
@@ -12,19 +11,14 @@ use allot_server::Snapshot;
 use allot_sources::files::body;
 use axum::extract::{Request, State};
 use axum::response::Response;
-use leptos::prelude::*;
 
-use crate::components::chips::active_filters;
-use crate::components::empty_states::empty;
 use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
 use crate::components::form::{Field, FieldError, FormState, actions, form, hidden_fields};
-use crate::components::layout::*;
-use crate::components::server_html::ServerHtml;
 use crate::components::text_area::text_area;
 use crate::components::work_form::server::{field_choices, read_app_spec};
 use crate::components::work_form::{FieldChoices, submit_button, work_fields};
 use crate::page_data::{PageError, PageResult};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 use crate::ssr::form_reader::field_error;
 use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
 use crate::ssr::trial::{TrialError, run_trial};
@@ -76,7 +70,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
         };
         let work = result.as_ref().and_then(|result| Some(&result.as_ref().ok()?.form));
         let work_card = work_card(&form_state, &choices, &page_url, work, submit);
-        block("with-side", [block("stack", [answer]), work_card])
+        block("with-side", [stack([answer]), work_card])
     }))
 }
 
@@ -122,7 +116,7 @@ fn is_submittable(app: &AppSpec) -> bool {
 fn empty_prompt() -> AnyView {
     let advice = "Give a queue and what each task needs, or paste a manifest. Allot tries the work \
                   on a copy of the cluster, and says whether it would start, where, or why not.";
-    block("card", [empty("Describe some work", text(advice))])
+    empty_card("Describe some work", text(advice))
 }
 
 /// The card with the form or the manifest. `work` is what was last tried, with which the Form tab
@@ -137,8 +131,8 @@ fn work_card(
     let is_pasted = form_state.values.get("from").or(form_state.values.get("manifest")).is_some();
     let as_fields = work.unwrap_or(&Params::default()).url("/fit");
     let ways = vec![
-        in_page_link("", as_fields, !is_pasted, text("Form")),
-        in_page_link("", "/fit?from=manifest".into(), is_pasted, text("Manifest")),
+        switch_link(as_fields, !is_pasted, "Form"),
+        switch_link("/fit?from=manifest".into(), is_pasted, "Manifest"),
     ];
     let (method, fields) = if is_pasted {
         let hint = "A Pod, Job, Deployment, StatefulSet, ReplicaSet or CronJob, as YAML or JSON.";

@@ -3,13 +3,9 @@
 //! A square fills from the bottom as well as darkening, so colour is not its only signal.
 
 use allot_model::report::{HeatCell, LabelGroup};
-use allot_model::{Params, format};
-use leptos::prelude::*;
 
 use super::{LabelData, value_name};
-use crate::components::empty_states::empty;
-use crate::components::layout::*;
-use crate::links;
+use crate::prelude::*;
 
 const LEVELS: [(&str, &str); 6] = [
     ("cell heat-0", "idle"),

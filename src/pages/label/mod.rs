@@ -6,22 +6,13 @@ use std::cmp::Reverse;
 
 use allot_model::query::Window;
 use allot_model::report::{Gauge, HeatMap, LabelGroup, LabelGroups};
-use allot_model::{Amount, Params, QueuePath, ResourceName, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use allot_model::{Amount, QueuePath, ResourceName};
 
 use crate::components::bar::{BarSegment, TONES, split_bar, swatch};
-use crate::components::chips::{active_filters, value_chip};
-use crate::components::empty_states::empty;
-use crate::components::figures::{figure, linked_amount, node_count_cell};
-use crate::components::layout::*;
-use crate::components::pager::pager;
 use crate::components::selector_box::SelectorBox;
-use crate::components::server_html::ServerHtml;
-use crate::links;
 use crate::page_data::{ServerFnResult, live_page, titled_by_name};
-use crate::page_url::{PageUrl, use_page_url};
+use crate::page_url::use_page_url;
+use crate::prelude::*;
 
 /// The CSS class of the queues that use too little to get a colour of their own.
 const OTHER_QUEUES_TONE: &str = "tone-other";
@@ -104,23 +95,14 @@ pub fn LabelPage() -> impl IntoView {
 fn body(data: &LabelData, page_url: &PageUrl) -> AnyView {
     let filters = active_filters(page_url, &links::NODE_FILTERS[1..]);
     if data.groups.total == 0 {
-        return block(
-            "stack",
-            [
-                filters,
-                block(
-                    "card",
-                    [empty("No node matches", link(page_url.path.clone(), "Clear the filters"))],
-                ),
-            ],
-        );
+        return stack([
+            filters,
+            empty_card("No node matches", link(page_url.path.clone(), "Clear the filters")),
+        ]);
     }
     let filter = page_url.params.only(&links::NODE_FILTERS);
     let (values, heat) = (values(data, &filter, page_url), heat_map::heat_card(data, &filter));
-    block(
-        "stack",
-        [filters, values, heat, data.history.as_ref().map_or_else(nothing, ServerHtml::view)],
-    )
+    stack([filters, values, heat, data.history.as_ref().map_or_else(nothing, ServerHtml::view)])
 }
 
 /// The queues that use the most, and so get a colour each. They are in tree order, so that the
@@ -154,13 +136,9 @@ fn values(data: &LabelData, filter: &Params, page_url: &PageUrl) -> AnyView {
         column("num", "Capacity"),
         column("num", "Free"),
     ];
-    let rows =
-        groups.iter().map(|group| value_row(data, group, &coloured, scale, filter)).collect();
+    let rows = groups.iter().map(|group| value_row(data, group, &coloured, scale, filter));
     let keys = coloured.iter().zip(TONES).map(|(queue, tone)| {
-        swatch(
-            tone,
-            styled_link("quiet", links::queue(queue, None, Some(resource)), text(queue.as_str())),
-        )
+        swatch(tone, quiet_link(links::queue(queue, None, Some(resource)), queue.as_str()))
     });
     let legend = when(!coloured.is_empty(), || {
         block("legend", keys.chain([swatch(OTHER_QUEUES_TONE, text("others"))]))
@@ -211,7 +189,7 @@ fn value_row(
             usage.queue.name(),
             format::amount(resource, usage.used.get(resource))
         );
-        styled_link("quiet", these.with("queue", &usage.queue).url("/nodes"), text(words))
+        quiet_link(these.with("queue", &usage.queue).url("/nodes"), words)
     });
     let by_queue = match &group.queues {
         None => Some(text("split by queue unknown")),

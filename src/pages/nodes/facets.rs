@@ -1,14 +1,10 @@
 //! The facets beside the list of nodes: further filters, each with how many nodes it would leave.
 
+use allot_model::NodeState;
 use allot_model::report::LabelRow;
-use allot_model::{NodeState, format};
-use leptos::prelude::*;
 
 use super::NodesData;
-use crate::components::chips::value_text;
-use crate::components::layout::*;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 pub fn facets(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let by_parameter = |name: &str, value: &str, nodes: u64| {
@@ -53,7 +49,7 @@ fn label_facet(row: &LabelRow, matching: u64, page_url: &PageUrl) -> AnyView {
             text(format!("All {} values", row.values)),
         ));
     }
-    facet(styled_link("quiet", by_value, text(row.key.as_str())), choices)
+    facet(quiet_link(by_value, row.key.as_str()), choices)
 }
 
 fn facet(title: AnyView, choices: Vec<AnyView>) -> AnyView {

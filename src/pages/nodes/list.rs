@@ -1,18 +1,12 @@
 //! The table of nodes, with its sorting, its choice of columns and its download.
 
 use allot_model::report::NodeRow;
-use allot_model::{LabelKey, NodeState, Params, format};
-use leptos::prelude::*;
+use allot_model::{LabelKey, NodeState};
 
 use super::{NO_COLUMNS, NodesData};
-use crate::components::chips::{badge, node_badge, partition_link, value_chip};
-use crate::components::empty_states::{empty, no_nodes};
-use crate::components::figures::{figure, linked_count, meter};
-use crate::components::layout::*;
-use crate::components::pager::pager;
+use crate::components::empty_states::no_nodes;
 use crate::components::reservations::reservation_note;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
     if data.cluster_nodes == 0 {
@@ -25,12 +19,12 @@ pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
             text(" or "),
             link("/nodes".into(), "clear the filters"),
         ]);
-        return block("card", [empty("No node matches", advice)]);
+        return empty_card("No node matches", advice);
     }
-    let rows = data.list.items.iter().map(|node| node_row(node, data, page_url)).collect();
+    let rows = data.list.items.iter().map(|node| node_row(node, data, page_url));
     let change = when(data.may_change, || {
         let form = filters(page_url, &links::NODE_FILTERS).url("/admin");
-        styled_link("button", form, text("Change nodes"))
+        button_link(form, "Change nodes")
     });
     let columns = column_chooser(data, page_url);
     let tools = all([related_queues(page_url), columns, download(data, page_url), change]);
@@ -152,7 +146,7 @@ fn related_queues(page_url: &PageUrl) -> AnyView {
 /// The link to a CSV of every matching node, with the chosen label columns, or with all labels if
 /// none were chosen.
 fn download(data: &NodesData, page_url: &PageUrl) -> AnyView {
-    let chosen = data.columns.iter().filter(|_| page_url.params.get("column").is_some());
+    let chosen = if page_url.params.get("column").is_some() { &data.columns[..] } else { &[] };
     let href = with_columns(&filters(page_url, &links::NODE_FILTERS), chosen)
         .with("sort", page_url.params.get("sort").unwrap_or_default())
         .with("format", "csv")

@@ -5,17 +5,11 @@ mod list;
 
 use allot_model::query::Window;
 use allot_model::report::{Gauge, LabelRow, NodeList, Reserved};
-use allot_model::{LabelKey, PartitionName, ResourceName, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use allot_model::{LabelKey, PartitionName, ResourceName};
 
-use crate::components::chips::active_filters;
-use crate::components::figures::{brief_resources, not_ready_links, note, resource_tile, tile};
-use crate::components::layout::*;
 use crate::components::selector_box::SelectorBox;
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// The value of the `column` parameter that asks for no label columns. Without the parameter,
 /// default ones are shown.
@@ -40,17 +34,13 @@ pub struct NodesData {
 #[server(prefix = "/fn", endpoint = "nodes", input = GetUrl)]
 async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
     use allot_core::query;
-    use allot_model::query::{NodeFilter, NodeOrder};
+    use allot_model::query::NodeFilter;
 
     crate::ssr::query_cluster(&url, |request| {
         let (cluster, window) = (request.cluster, request.window()?);
         let filter = NodeFilter::from_params(&request.params)?;
-        let mut list = query::nodes(
-            cluster,
-            &filter,
-            &request.params.read("sort")?.unwrap_or_default(),
-            window,
-        )?;
+        let order = request.params.read("sort")?.unwrap_or_default();
+        let mut list = query::nodes(cluster, &filter, &order, window)?;
         let columns = label_columns(&request)?;
         list.items.iter_mut().for_each(|node| node.labels.retain(|key, _| columns.contains(key)));
         let held = list.items.iter().filter(|node| !node.reserved.is_zero());
@@ -62,10 +52,7 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
         let mut partitions = Vec::new();
         for name in all.items.into_iter().filter_map(|partition| partition.name) {
             let within = NodeFilter { partition: Some(name.clone()), ..filter.clone() };
-            partitions.push((
-                name,
-                query::nodes(cluster, &within, &NodeOrder::default(), Window::first(0))?.total,
-            ));
+            partitions.push((name, crate::ssr::count_nodes(cluster, &within)?));
         }
         let keys = query::labels(cluster, &NodeFilter::default(), Window::first(150))?.items;
         let mut capacity = all.cluster.capacity;
@@ -75,7 +62,7 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
             reservations,
             window,
             cluster_nodes: all.cluster.nodes,
-            resources: crate::components::figures::main_resources(&capacity),
+            resources: main_resources(&capacity),
             columns,
             keys: keys.into_iter().map(|row| row.key).collect(),
             partitions,
@@ -122,7 +109,7 @@ fn body(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let filters = active_filters(page_url, &crate::links::NODE_FILTERS[1..]);
     let results =
         block("with-facets", [list::node_card(data, page_url), facets::facets(data, page_url)]);
-    block("stack", [filters, totals(data, page_url), results])
+    stack([filters, totals(data, page_url), results])
 }
 
 fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {

@@ -2,18 +2,13 @@
 
 use std::sync::Arc;
 
+use allot_model::QueuePath;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
-use allot_model::{QueuePath, format};
 use allot_server::{Snapshot, trials};
-use leptos::prelude::*;
 
 use crate::components::bar::share_bar;
-use crate::components::figures::{brief_resources, figure};
-use crate::components::layout::*;
-use crate::components::server_html::ServerHtml;
-use crate::components::verdict::{estimate_badge, number, truncation_note, verdict_badge};
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::components::verdict::{estimate_badge, truncation_note, verdict_badge};
+use crate::prelude::*;
 
 const DEFAULT_ROWS: usize = 6;
 const MAX_ROWS: usize = 200;
@@ -32,9 +27,7 @@ fn list(found: &Bottlenecks, page_url: &PageUrl) -> AnyView {
     let is_open = page_url.params.get("waiting") == Some("all");
     let shown =
         &found.items[..found.items.len().min(if is_open { MAX_ROWS } else { DEFAULT_ROWS })];
-    let toggle = |value, words: String| {
-        in_page_link("", page_url.with("waiting", value), false, text(words))
-    };
+    let toggle = |value, words: String| toggle_link(page_url.with("waiting", value), words);
     let toggle = match (is_open, found.total > shown.len() as u64) {
         (true, _) => {
             all([truncation_note(shown.len(), found.total), toggle("", "Show fewer".into())])
@@ -53,7 +46,7 @@ fn list(found: &Bottlenecks, page_url: &PageUrl) -> AnyView {
         column("num", "They ask for"),
     ];
     let tasks = found.items.iter().map(|item| item.tasks).sum();
-    let rows = shown.iter().map(|item| table_row(item, tasks)).collect();
+    let rows = shown.iter().map(|item| table_row(item, tasks));
     let tools = all([ready, estimate_badge(found.estimate), toggle]);
     card("Why work waits", tools, [table("Bottlenecks", head, rows)])
 }

@@ -7,23 +7,11 @@ use allot_model::query::Window;
 use allot_model::report::{
     AppState, Concern, Overview, PartitionList, PartitionRow, Severity, Subject,
 };
-use allot_model::{Params, QueuePath, ResourceName, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use allot_model::{QueuePath, ResourceName};
 
-use crate::components::chips::{badge, selector_chip};
 use crate::components::empty_states::no_nodes;
-use crate::components::figures::{
-    brief_resources, figure, linked, linked_count, main_resources, meter, node_count_cell,
-    not_ready_links, note, resource_tile, tile,
-};
-use crate::components::layout::*;
-use crate::components::pager::pager;
-use crate::components::server_html::ServerHtml;
-use crate::links;
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OverviewData {
@@ -59,16 +47,13 @@ pub fn OverviewPage() -> impl IntoView {
 
 fn body(data: &OverviewData, page_url: &PageUrl) -> AnyView {
     let resources = main_resources(&data.partitions.cluster.capacity);
-    block(
-        "stack",
-        [
-            tiles(data, &resources),
-            notes(&data.notes),
-            attention(&data.overview, page_url),
-            data.bottlenecks.as_ref().map_or_else(nothing, ServerHtml::view),
-            partitions(data, &resources, page_url),
-        ],
-    )
+    stack([
+        tiles(data, &resources),
+        notes(&data.notes),
+        attention(&data.overview, page_url),
+        data.bottlenecks.as_ref().map_or_else(nothing, ServerHtml::view),
+        partitions(data, &resources, page_url),
+    ])
 }
 
 fn tiles(data: &OverviewData, resources: &[ResourceName]) -> AnyView {
@@ -112,13 +97,10 @@ fn attention(overview: &Overview, page_url: &PageUrl) -> AnyView {
         page_url.params.get("attention"),
         overview.total > overview.attention.len() as u64,
     ) {
-        (Some(_), _) => in_page_link("", page_url.with("attention", ""), false, text("Show fewer")),
-        (None, true) => in_page_link(
-            "",
-            page_url.with("attention", "all"),
-            false,
-            text(format!("Show all {}", overview.total)),
-        ),
+        (Some(_), _) => toggle_link(page_url.with("attention", ""), "Show fewer"),
+        (None, true) => {
+            toggle_link(page_url.with("attention", "all"), format!("Show all {}", overview.total))
+        }
         (None, false) => nothing(),
     };
     let list =
@@ -159,7 +141,7 @@ fn partitions(data: &OverviewData, resources: &[ResourceName], page_url: &PageUr
     let rows = table(
         "Partition list",
         head.collect(),
-        shown.map(|partition| partition_row(partition, resources)).collect(),
+        shown.map(|partition| partition_row(partition, resources)),
     );
     let advice =
         when(list.total == 1, || muted("Start Allot with --partition-by KEY to split by a label"));

@@ -1,50 +1,30 @@
 //! The card with a queue's totals and settings across all partitions.
 
 use allot_model::report::QueueDetail;
-use allot_model::{Params, PartitionName, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{PartitionName, ResourceName};
 
 use super::QueueData;
-use crate::components::figures::{figure, linked_amount, linked_count, main_resources};
-use crate::components::layout::*;
-use crate::links;
+use crate::prelude::*;
 
 pub fn cluster_wide_card(data: &QueueData) -> AnyView {
     let QueueDetail { row, cluster, settings, .. } = &data.detail;
     let path = &row.path;
     let totals = when(row.partition.is_some(), || {
         let table_row = |resource: &ResourceName| {
+            let (used, headroom) = (cluster.used.get(resource), cluster.headroom.get(resource));
+            let href = links::queue(path, None, Some(resource));
             let cells = vec![
-                figure(
-                    linked_amount(
-                        resource,
-                        cluster.used.get(resource),
-                        links::running_apps(path, None),
-                    ),
-                    None,
-                ),
+                figure(linked_amount(resource, used, links::running_apps(path, None)), None),
                 figure(text(cluster.max_text(resource)), cluster.max_source(resource)),
-                figure(
-                    styled_link(
-                        "quiet",
-                        links::queue(path, None, Some(resource)),
-                        text(format::amount(resource, cluster.headroom.get(resource))),
-                    ),
-                    None,
-                ),
+                figure(quiet_link(href, format::amount(resource, headroom)), None),
             ];
             crate::components::layout::row("", text(format::resource_title(resource)), cells)
         };
-        let head = vec![
-            column("", "Resource"),
-            column("num", "Used"),
-            column("num", "Max"),
-            column("num", "Headroom"),
-        ];
+        let head = columns(&["Resource"], &["Used", "Max", "Headroom"]);
         table(
             "Figures across the cluster",
             head,
-            main_resources(&cluster.capacity).iter().map(table_row).collect(),
+            main_resources(&cluster.capacity).iter().map(table_row),
         )
     });
 
@@ -56,28 +36,18 @@ pub fn cluster_wide_card(data: &QueueData) -> AnyView {
     };
     let waiting = Params::default().with("queue", path).with("state", "waiting").url("/apps");
     let yes_or_no = |yes: bool| text(if yes { "yes" } else { "no" });
+    let running = links::running_apps(path, None);
+    let max = settings.max_applications.map(|max| number(max.into()));
+    let default = match settings.default_partitions.as_slice() {
+        [] => muted("by each task's selector"),
+        names => partitions(names),
+    };
     let mut list = vec![
-        (
-            "Running applications",
-            linked_count(settings.running_applications, links::running_apps(path, None)),
-        ),
-        (
-            "Max applications",
-            settings.max_applications.map_or_else(
-                || muted(format::NOT_APPLICABLE),
-                |most| text(format::integer(most.into())),
-            ),
-        ),
+        ("Running applications", linked_count(settings.running_applications, running)),
+        ("Max applications", max.unwrap_or_else(|| muted(format::NOT_APPLICABLE))),
         ("Waiting applications", linked_count(settings.waiting_applications, waiting)),
         ("Access", settings.access.as_deref().map_or_else(|| text("all partitions"), partitions)),
-        (
-            "Default partition",
-            if settings.default_partitions.is_empty() {
-                muted("by each task's selector")
-            } else {
-                partitions(&settings.default_partitions)
-            },
-        ),
+        ("Default partition", default),
         ("Preemptible", yes_or_no(settings.preemptible)),
     ];
     if let Some(most) = settings.max_applications_per_user {

@@ -1,15 +1,11 @@
 //! Explains a queue's headroom: in a sentence, and as the limits of each queue up to the root.
 
 use allot_model::report::{Bound, LimitStep, QueueRow};
-use allot_model::{Limit, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{Limit, ResourceName};
 
 use super::QueueData;
-use crate::components::chips::badge;
-use crate::components::figures::{figure, note};
-use crate::components::layout::*;
 use crate::components::queue_cells::scope_phrase;
-use crate::links;
+use crate::prelude::*;
 
 /// Whether `step` is the max that binds the headroom of `row`.
 fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
@@ -36,13 +32,8 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
     let place = |step: &LimitStep| scope_phrase(step.partition.as_ref());
     let lead = |words: String| span("strong", text(words));
     if !row.access {
-        return callout(
-            "warn",
-            all([
-                lead("No access.".into()),
-                text(" This queue may not start work on this partition."),
-            ]),
-        );
+        let reason = text(" This queue may not start work on this partition.");
+        return callout("warn", all([lead("No access.".into()), reason]));
     }
     if row.headroom_bound.get(resource) == Some(&Bound::NoCapacity) {
         let reason = text(
@@ -51,19 +42,9 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
         return callout("warn", all([lead("Can get nothing.".into()), reason]));
     }
     if let Some(closer) = &row.closed_by {
-        return callout(
-            "bad",
-            all([
-                lead("Closed.".into()),
-                text(" What runs goes on, and nothing starts, because "),
-                who(closer),
-                text(if data.is_closed_by_admin {
-                    " has been closed."
-                } else {
-                    " has a max of 0."
-                }),
-            ]),
-        );
+        let because = text(" What runs goes on, and nothing starts, because ");
+        let cause = if data.is_closed_by_admin { " has been closed." } else { " has a max of 0." };
+        return callout("bad", all([lead("Closed.".into()), because, who(closer), text(cause)]));
     }
 
     let can = if headroom == 0 {
@@ -121,7 +102,7 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
         let name = all([
             name,
             when(is_binding, || badge("warn", "binding")),
-            remark.map_or_else(nothing, |remark| note(remark.into())),
+            remark.map_or_else(nothing, note),
         ]);
         row(if is_binding { "marked" } else { "" }, name, cells)
     };
@@ -174,13 +155,8 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
         )
     });
 
-    let head = vec![
-        column("", "Limit"),
-        column("num", "Held"),
-        column("num", "Max"),
-        column("num", "Left"),
-    ];
-    let rows = table("Limits", head, steps.chain([nodes]).chain(partitions).collect());
+    let head = columns(&["Limit"], &["Held", "Max", "Left"]);
+    let rows = table("Limits", head, steps.chain([nodes]).chain(partitions));
     card(
         format!("Limits up to the root, in {}", format::resource_noun(resource)),
         nothing(),

@@ -7,24 +7,16 @@ mod scheduling;
 
 use allot_model::owner::QueueState;
 use allot_model::report::{AppList, QueueDetail, QueueList, QueueRow};
-use allot_model::{PartitionName, QueuePath, ResourceName, Resources, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use allot_model::{PartitionName, QueuePath, ResourceName, Resources};
 
 use crate::components::app_table::app_table;
 use crate::components::bar::legend;
-use crate::components::chips::badge;
-use crate::components::empty_states::empty;
-use crate::components::layout::*;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
 use crate::components::reservations::reservation_card;
-use crate::components::server_html::ServerHtml;
 use crate::components::timeline::{Timeline, timeline_card};
 use crate::components::work_form::submit_button;
-use crate::links;
 use crate::page_data::{ServerFnResult, live_page, titled_by_name};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueueData {
@@ -52,7 +44,7 @@ pub struct QueueData {
 #[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
 async fn read_queue(url: String) -> ServerFnResult<QueueData> {
     use allot_core::query;
-    use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueryError, QueueFilter, Window};
+    use allot_model::query::{AppFilter, NodeFilter, QueryError, QueueFilter, Window};
 
     use crate::pages::admin::server::controls;
 
@@ -65,11 +57,8 @@ async fn read_queue(url: String) -> ServerFnResult<QueueData> {
         let detail = query::queue(cluster, &path, partition.as_ref())?;
         let resource = request.resource(&query::partition(cluster, partition.as_ref())?)?;
 
-        let own = query::queues(
-            cluster,
-            &QueueFilter { queue: Some(path.clone()), ..QueueFilter::default() },
-            LISTED,
-        )?;
+        let subtree = QueueFilter { queue: Some(path.clone()), ..QueueFilter::default() };
+        let own = query::queues(cluster, &subtree, LISTED)?;
         let partitions = own
             .items
             .into_iter()
@@ -100,14 +89,14 @@ async fn read_queue(url: String) -> ServerFnResult<QueueData> {
             partition: partition.clone(),
             ..NodeFilter::default()
         };
-        let nodes = query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0));
+
         let closer =
             detail.row.closed_by.as_ref().map(|closer| query::queue(cluster, closer, None));
         Ok(QueueData {
             admitted: detail.standing.as_ref().map(|_| controls::describe_acl(cluster, &path)),
             is_closed_by_admin: closer.transpose()?.is_some_and(|closer| closer.settings.closed),
             admin: controls::queue_tools(&url, &detail),
-            nodes: nodes.ok().map(|list| list.total),
+            nodes: crate::ssr::count_nodes(cluster, &nodes).ok(),
             children: children(&path)?,
             apps: query::apps(cluster, &apps, LISTED)?,
             timeline: request.timeline()?,
@@ -143,52 +132,34 @@ fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
         ],
     );
     let children = when(!row.leaf, || {
-        related_queues_card(
-            "Its children".into(),
-            "Children",
-            &row.path,
-            &data.children,
-            data,
-            page_url,
-        )
+        let title = "Its children".into();
+        related_queues_card(title, "Children", &row.path, &data.children, data, page_url)
     });
     let sharers = data.sharers.as_ref().map_or_else(nothing, |(parent, list)| {
-        related_queues_card(
-            format!("The queues that share {parent}"),
-            "Siblings",
-            parent,
-            list,
-            data,
-            page_url,
-        )
+        let title = format!("The queues that share {parent}");
+        related_queues_card(title, "Siblings", parent, list, data, page_url)
     });
-    let main = block(
-        "stack",
-        [
-            figures(data),
-            data.history.as_ref().map_or_else(nothing, ServerHtml::view),
-            scheduling::scheduling_card(&data.detail),
-            children,
-            sharers,
-            reservation_card(&data.detail.reservations, false),
-            owner::user_card(&data.detail),
-            owner::owner_cards(&data.detail),
-        ],
-    );
-    let side = block("stack", [limits::limit_card(data), cluster_wide::cluster_wide_card(data)]);
+    let main = stack([
+        figures(data),
+        data.history.as_ref().map_or_else(nothing, ServerHtml::view),
+        scheduling::scheduling_card(&data.detail),
+        children,
+        sharers,
+        reservation_card(&data.detail.reservations, false),
+        owner::user_card(&data.detail),
+        owner::owner_cards(&data.detail),
+    ]);
+    let side = stack([limits::limit_card(data), cluster_wide::cluster_wide_card(data)]);
     all([
         title(data, page_url),
-        block(
-            "stack",
-            [
-                switches,
-                limits::headroom_summary(data),
-                warnings(&data.detail),
-                block("with-side", [main, side]),
-                apps(data),
-                timeline_card(&data.timeline, &links::event_filter(page_url)),
-            ],
-        ),
+        stack([
+            switches,
+            limits::headroom_summary(data),
+            warnings(&data.detail),
+            block("with-side", [main, side]),
+            apps(data),
+            timeline_card(&data.timeline, &links::event_filter(page_url)),
+        ]),
     ])
 }
 
@@ -233,11 +204,10 @@ fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let current = data.detail.row.partition.as_ref();
     let choice = |partition: Option<&PartitionName>| {
         let title = partition.map_or("All partitions", PartitionName::as_str);
-        in_page_link(
-            "",
+        switch_link(
             links::partition_params(partition).url(&page_url.path),
             partition == current,
-            text(title),
+            title,
         )
     };
     let listed =
@@ -249,10 +219,11 @@ fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
 /// there.
 fn resources(row: &QueueRow) -> Vec<ResourceName> {
     let limited = row.resolved_from.keys().filter(|name| {
-        row.forbidden.contains(name) || row.gauge(name).max != allot_model::Limit::AtMost(0)
+        row.closed_by.is_none()
+            && (row.forbidden.contains(name)
+                || row.gauge(name).max != allot_model::Limit::AtMost(0))
     });
-    let mut relevant: Resources =
-        limited.filter(|_| row.closed_by.is_none()).map(|name| (name.clone(), 1)).collect();
+    let mut relevant: Resources = limited.map(|name| (name.clone(), 1)).collect();
     [&row.capacity, &row.used_not_ready, &row.pending]
         .into_iter()
         .for_each(|amounts| relevant.add(amounts));
@@ -279,7 +250,7 @@ fn figures(data: &QueueData) -> AnyView {
     let rows = table(
         "Figures by resource",
         queue_columns("Resource", base.into()),
-        resources.iter().map(table_row).collect(),
+        resources.iter().map(table_row),
     );
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
     let href =
@@ -319,17 +290,8 @@ fn related_queues_card(
             format!("All {}", list.total),
         )
     });
-    when(list.total > 0, || {
-        card(
-            title,
-            all_of_them,
-            [table(
-                label,
-                queue_columns("Queue", scale),
-                list.items.iter().map(table_row).collect(),
-            )],
-        )
-    })
+    let rows = table(label, queue_columns("Queue", scale), list.items.iter().map(table_row));
+    when(list.total > 0, || card(title, all_of_them, [rows]))
 }
 
 fn apps(data: &QueueData) -> AnyView {

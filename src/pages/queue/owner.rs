@@ -2,13 +2,10 @@
 
 use allot_model::owner::{Owner, UserUsage};
 use allot_model::report::{QueueDetail, QueueRow};
-use allot_model::{Limit, Resources, format};
-use leptos::prelude::*;
+use allot_model::{Limit, Resources};
 
-use crate::components::chips::badge;
-use crate::components::figures::{brief_resources, figure, note};
-use crate::components::layout::*;
 use crate::components::owner_facts::{fact_card, fact_lines};
+use crate::prelude::*;
 
 /// The owner's figures for the queue on the chosen partition, then those across all partitions.
 pub fn owner_cards(QueueDetail { row, cluster, owner, .. }: &QueueDetail) -> AnyView {
@@ -36,12 +33,7 @@ fn lines(row: &QueueRow) -> Vec<(String, AnyView)> {
 
 pub fn user_card(detail: &QueueDetail) -> AnyView {
     when(!detail.users.is_empty(), || {
-        let head = vec![
-            column("", "User or group"),
-            column("", "Uses"),
-            column("", "Limit"),
-            column("num", "Applications"),
-        ];
+        let head = columns(&["User or group", "Uses", "Limit"], &["Applications"]);
         let cut = when(detail.user_count > detail.users.len() as u64, || {
             muted(format!("The first {} of {}", detail.users.len(), detail.user_count))
         });
@@ -49,7 +41,7 @@ pub fn user_card(detail: &QueueDetail) -> AnyView {
             Owner::Allot => "Users".into(),
             owner => format!("Users, as {} reports them", owner.title()),
         };
-        card(title, cut, [table("Users", head, detail.users.iter().map(user_row).collect())])
+        card(title, cut, [table("Users", head, detail.users.iter().map(user_row))])
     })
 }
 

@@ -1,15 +1,12 @@
 //! How Allot's scheduler treats a queue: its share of its guarantee, and its rules for the work
 //! inside it.
 
+use allot_model::Resources;
 use allot_model::policy::Ordering;
 use allot_model::report::{QueueDetail, Standing};
-use allot_model::{Resources, format};
-use leptos::prelude::*;
 
-use crate::components::chips::{badge, preferences, selector_chip};
-use crate::components::figures::{brief_resources, note};
-use crate::components::layout::*;
 use crate::components::queue_cells::scope_phrase;
+use crate::prelude::*;
 
 /// Nothing if another scheduler owns the cluster. A rule that is off gets no line.
 pub fn scheduling_card(
@@ -17,7 +14,7 @@ pub fn scheduling_card(
 ) -> AnyView {
     let Some(standing) = standing else { return nothing() };
     let percent = |percent| text(format::number(percent) + "%");
-    let noted = |value: AnyView, words: &str| all([value, note(words.into())]);
+    let noted = |value: AnyView, words: &str| all([value, note(words)]);
     let (order, meaning) = match settings.ordering {
         Ordering::Fifo => ("FIFO", "by priority, then first submitted"),
         Ordering::Fair => ("fair", "by priority, then least held"),
@@ -64,7 +61,7 @@ pub fn scheduling_card(
 
 fn share(standing: &Standing) -> AnyView {
     let (Some(share), Some(resource)) = (standing.share, &standing.resource) else {
-        return all([muted(format::NOT_APPLICABLE), note("no guarantee, so it goes last".into())]);
+        return all([muted(format::NOT_APPLICABLE), note("no guarantee, so it goes last")]);
     };
     let place = scope_phrase(standing.partition.as_ref());
     // `share` is a percentage. In millionths, it rounds as every other percentage does.

@@ -1,17 +1,12 @@
 //! Every queue on every partition. Each column is on the scale of its own partition.
 
 use allot_model::report::{MatrixCell, MatrixRow, QueueMatrix};
-use allot_model::{PartitionName, QueuePath, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::QueuesData;
 use crate::components::bar::{bar, legend};
-use crate::components::figures::note;
-use crate::components::layout::*;
-use crate::components::pager::pager;
 use crate::components::queue_cells::tree_node_name;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 pub fn matrix_card(
     data: &QueuesData,
@@ -30,35 +25,19 @@ pub fn matrix_card(
         .into_iter()
         .chain(columns.iter().zip(&data.partitions.items).map(partition_head));
     let table_row = |queue: &MatrixRow| {
-        let name = tree_node_name(
-            page_url,
-            &queue.path,
-            queue.expanded,
-            links::queue(&queue.path, None, None),
-            nothing(),
-        );
+        let href = links::queue(&queue.path, None, None);
+        let name = tree_node_name(page_url, &queue.path, queue.expanded, href, nothing());
         let cells = queue.cells.iter().zip(columns).map(|(found, (partition, _))| {
-            cell(
-                "meter",
-                found.as_ref().map_or_else(
-                    || muted("no access"),
-                    |found| matrix_cell(&queue.path, partition, found),
-                ),
-            )
+            let content = found.as_ref().map(|found| matrix_cell(&queue.path, partition, found));
+            cell("meter", content.unwrap_or_else(|| muted("no access")))
         });
         row("", name, cells.collect())
     };
-    let rows =
-        table("Queues by partition", head.collect(), matrix.items.iter().map(table_row).collect());
+    let rows = table("Queues by partition", head.collect(), matrix.items.iter().map(table_row));
 
     let chosen = page_url.params.get("resource");
     let choice = |value: &str, title: &str| {
-        in_page_link(
-            "",
-            page_url.with("resource", value),
-            chosen.unwrap_or_default() == value,
-            text(title),
-        )
+        switch_link(page_url.with("resource", value), chosen.unwrap_or_default() == value, title)
     };
     let resources = data.partitions.cluster.capacity.present();
     let named = resources

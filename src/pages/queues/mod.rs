@@ -5,19 +5,12 @@ mod tree;
 
 use allot_model::query::Window;
 use allot_model::report::{PartitionList, PartitionRow, QueueMatrix, QueueTree};
-use allot_model::{PartitionName, ResourceName, format};
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use allot_model::{PartitionName, ResourceName};
 
 use crate::components::bar::bar;
-use crate::components::figures::note;
-use crate::components::layout::*;
-use crate::components::pager::pager_by;
 use crate::components::selector_box::SelectorBox;
-use crate::components::server_html::ServerHtml;
 use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuesData {
@@ -41,7 +34,7 @@ enum QueuesView {
 #[server(prefix = "/fn", endpoint = "queues", input = GetUrl)]
 async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
     use allot_core::query::{self, Folds};
-    use allot_model::query::{NodeFilter, NodeOrder, QueueFilter};
+    use allot_model::query::{NodeFilter, QueueFilter};
 
     let mut answer = crate::ssr::query_cluster(&url, |request| {
         let (cluster, params) = (request.cluster, &request.params);
@@ -70,15 +63,9 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
                 partition: filter.partition.clone(),
                 ..NodeFilter::default()
             };
-            let nodes =
-                query::nodes(cluster, &nodes, &NodeOrder::default(), Window::first(0))?.total;
-            let mut tree = query::queue_tree(
-                cluster,
-                &filter,
-                &folds,
-                params.get("show") == Some("all"),
-                window,
-            )?;
+            let nodes = crate::ssr::count_nodes(cluster, &nodes)?;
+            let show_all = params.get("show") == Some("all");
+            let mut tree = query::queue_tree(cluster, &filter, &folds, show_all, window)?;
             tree.items.iter_mut().for_each(|branch| branch.row.owner_facts.clear());
             QueuesView::Tree(tree, nodes)
         };
@@ -123,18 +110,14 @@ pub fn QueuesPage() -> impl IntoView {
 
 fn view_switch(page_url: &PageUrl, is_matrix: bool) -> AnyView {
     let kept = page_url.params.only(&["resource", "fold", "partitions"]);
-    let tree = in_page_link(
-        "",
+    let tree = switch_link(
         if is_matrix { kept.url("/queues") } else { page_url.url() },
         !is_matrix,
-        text("Tree"),
+        "Tree",
     );
     switch(
         "View",
-        vec![
-            tree,
-            in_page_link("", kept.with("view", "matrix").url("/queues"), is_matrix, text("Matrix")),
-        ],
+        vec![tree, switch_link(kept.with("view", "matrix").url("/queues"), is_matrix, "Matrix")],
     )
 }
 
@@ -144,10 +127,10 @@ fn body(data: &QueuesData, page_url: &PageUrl) -> AnyView {
         QueuesView::Tree(tree, nodes) => {
             let tree = tree::tree_card(data, tree, *nodes, page_url);
             let history = data.history.as_ref().map_or_else(nothing, ServerHtml::view);
-            block("stack", [partition_switch(data, page_url), more, tree, history])
+            stack([partition_switch(data, page_url), more, tree, history])
         }
         QueuesView::Matrix(columns, matrix) => {
-            block("stack", [more, matrix::matrix_card(data, columns, matrix, page_url)])
+            stack([more, matrix::matrix_card(data, columns, matrix, page_url)])
         }
     }
 }
@@ -160,17 +143,12 @@ fn partition_switch(data: &QueuesData, page_url: &PageUrl) -> AnyView {
             muted(format::count(partition.nodes, "node")),
         ]);
         let reading = partition.signature().map_or_else(
-            || note("no ready capacity".into()),
+            || note("no ready capacity"),
             |resource| {
                 let gauge = partition.gauge(&resource);
-                all([
-                    bar(&gauge),
-                    note(format!(
-                        "{} of {}",
-                        format::percent(gauge.used, gauge.capacity),
-                        format::named_amount(&resource, gauge.capacity)
-                    )),
-                ])
+                let share = format::percent(gauge.used, gauge.capacity);
+                let capacity = format::named_amount(&resource, gauge.capacity);
+                all([bar(&gauge), note(format!("{share} of {capacity}"))])
             },
         );
         let href = page_url

@@ -1,18 +1,13 @@
 //! The queue tree on one partition or across the cluster. All its bars have one scale.
 
+use allot_model::ResourceName;
 use allot_model::policy::Packing;
 use allot_model::report::{Branch, PartitionRow, QueueTree};
-use allot_model::{ResourceName, format};
-use leptos::prelude::*;
 
 use super::QueuesData;
 use crate::components::bar::legend;
-use crate::components::chips::{active_filters, badge, selector_chip};
-use crate::components::layout::*;
-use crate::components::pager::pager;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, tree_node_name};
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &PageUrl) -> AnyView {
     let (scope, resource) = (&data.scope, &data.resource);
@@ -37,11 +32,7 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &Pag
         "Share of {}",
         format::named_amount(resource, gauges.first().map_or(0, |gauge| gauge.capacity))
     );
-    let rows = table(
-        "Queue tree",
-        queue_columns("Queue", scale),
-        tree.items.iter().map(table_row).collect(),
-    );
+    let rows = table("Queue tree", queue_columns("Queue", scale), tree.items.iter().map(table_row));
 
     let these = format::count(nodes, if is_narrowed { "matching node" } else { "node" });
     let about = block(
@@ -99,11 +90,9 @@ fn hidden_queues(tree: &QueueTree, page_url: &PageUrl) -> AnyView {
     when(tree.no_access > 0, || {
         let (verb, value) =
             if page_url.params.get("show").is_some() { ("Hide", "") } else { ("Show", "all") };
-        in_page_link(
-            "",
+        toggle_link(
             page_url.with("show", value),
-            false,
-            text(format!("{verb} {} with no access", format::count(tree.no_access, "queue"))),
+            format!("{verb} {} with no access", format::count(tree.no_access, "queue")),
         )
     })
 }

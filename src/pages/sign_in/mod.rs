@@ -3,14 +3,9 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use allot_model::Params;
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-
 use crate::components::form::{Field, FieldError, FormState, actions, form, hidden_fields};
-use crate::components::layout::*;
 use crate::page_data::{ServerFnResult, static_page};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// A sentence about the browser's session (empty if there is none), and whether it can sign out.
 type SessionStatus = (String, bool);

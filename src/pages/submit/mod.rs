@@ -4,19 +4,11 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use allot_model::Params;
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
-
-use crate::components::empty_states::empty;
-use crate::components::form::{Field, FieldError, FormState, actions, error_banner, form};
-use crate::components::layout::*;
+use crate::components::form::{FieldError, FormState, actions, error_banner, form};
 use crate::components::work_form::{FieldChoices, work_fields};
-use crate::links;
 use crate::page_data::{ServerFnResult, static_page};
-use crate::page_url::PageUrl;
 use crate::pages::sign_in::token_form;
+use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SubmitData {
@@ -64,12 +56,12 @@ fn body(data: &SubmitData, _: &PageUrl) -> AnyView {
     if !data.takes_work {
         let advice = "Submit it to YARN or Kubernetes, as usual. This page is for allot serve \
                       --demo, and for --file with --schedule.";
-        return block("card", [empty("This cluster takes no work from here", text(advice))]);
+        return empty_card("This cluster takes no work from here", text(advice));
     }
     let values = Params::parse(&data.values);
     let content = if data.may_submit {
         let form_state = FormState { values: &values, errors: &data.errors };
-        let id = form_state.field(Field::text("id", "Application id", "made for you"), "", &[]);
+        let id = form_state.input("id", "Application id", "made for you", "");
         let fields = block("fields", [work_fields(&form_state, &data.choices), id]);
         let remark = muted("Tasks take room on nodes. Nothing is executed.");
         let send = actions("Submit", true, remark);

@@ -3,11 +3,8 @@
 #[cfg(feature = "ssr")]
 mod server;
 
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-
-use crate::components::server_html::ServerHtml;
 use crate::page_data::{ServerFnResult, server_html_page};
+use crate::prelude::*;
 
 #[server(prefix = "/fn", endpoint = "usage", input = GetUrl)]
 async fn read_usage(url: String) -> ServerFnResult<ServerHtml> {

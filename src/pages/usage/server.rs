@@ -3,26 +3,20 @@
 
 use std::sync::Arc;
 
+use allot_model::ResourceName;
 use allot_model::query::Window;
 use allot_model::report::{ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow};
-use allot_model::{Params, ResourceName, format};
 use allot_server::{HistoryError, Past};
-use leptos::prelude::*;
 
 use crate::components::bar::{TONES, share_bar};
-use crate::components::figures::{figure, main_resources, note, tile};
 use crate::components::form::hidden_fields;
 use crate::components::history::chart::tone;
 use crate::components::history::{
     axes, chart_or_empty, csv_link, footnote, part_title, query_history, range_switch,
     with_page_params, with_period,
 };
-use crate::components::layout::*;
-use crate::components::pager::pager;
-use crate::components::server_html::ServerHtml;
-use crate::links;
 use crate::page_data::{PageError, PageResult};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 const PERIOD_PARAMS: [&str; 3] = ["range", "from", "to"];
 const SUBJECT_PARAMS: [&str; 6] = ["by", "queue", "partition", "label", "value", "depth"];
@@ -126,7 +120,7 @@ impl UsageView {
         let plain = [("queue", "Queue"), ("partition", "Partition"), ("user", "User")];
         let plain = plain.map(|(name, title)| {
             let href = self.period_params(page_url).with("by", name).url("/usage");
-            in_page_link("", href, by == Some(name) && label.is_none(), text(title))
+            switch_link(href, by == Some(name) && label.is_none(), title)
         });
         let labels = self.report.period.labels.iter().map(|key| {
             let href = page_url.params.only(&PERIOD_PARAMS).with("label", key).url("/usage");
@@ -203,13 +197,13 @@ impl UsageView {
         let rows = self.report.items.iter().map(|item| self.table_row(item, &columns, page_url));
         let level = |(depth, title): (&str, &str)| {
             let is_current = self.query.get("depth").unwrap_or_default() == depth;
-            in_page_link("", page_url.with("depth", depth), is_current, text(title))
+            switch_link(page_url.with("depth", depth), is_current, title)
         };
         let levels = [("", "Leaf queues"), ("1", "Top level")];
         let levels = when(by == "queue", || switch("Level", levels.map(level).into()));
         let body = match self.report.total {
             0 => block("pad muted", [text("Nothing was requested while it was observed.")]),
-            _ => table("Resource-hours", head, rows.collect()),
+            _ => table("Resource-hours", head, rows),
         };
         card(
             format!("Resource-hours by {noun}"),

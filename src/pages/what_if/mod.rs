@@ -3,11 +3,8 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-
-use crate::components::server_html::ServerHtml;
 use crate::page_data::{ServerFnResult, server_html_page};
+use crate::prelude::*;
 
 #[server(prefix = "/fn", endpoint = "whatif", input = GetUrl)]
 async fn read_what_if(url: String) -> ServerFnResult<ServerHtml> {

@@ -2,17 +2,10 @@
 
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
-use allot_model::{Params, format};
-use leptos::prelude::*;
 
 use super::widgets::{select, timestamp};
-use crate::components::chips::badge;
-use crate::components::empty_states::empty;
-use crate::components::form::{Field, FormState, actions, form, hidden_fields};
-use crate::components::layout::*;
-use crate::components::pager::pager;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::components::form::{FormState, actions, form, hidden_fields};
+use crate::prelude::*;
 
 const PAGE: &str = "/admin/audit";
 
@@ -24,13 +17,9 @@ fn filter_form(values: &Params) -> AnyView {
     let form_state = FormState { values, errors: &[] };
     let outcomes = [("", "Any"), ("done", "Done"), ("refused", "Refused")];
     let fields = [
-        form_state.field(Field::text("user", "User", "anybody"), "", &[]),
+        form_state.input("user", "User", "anybody", ""),
         select(values, ("outcome", "Outcome"), "", &outcomes),
-        form_state.field(
-            Field::text("search", "Search", "in action, detail, address or cluster"),
-            "",
-            &[],
-        ),
+        form_state.input("search", "Search", "in action, detail, address or cluster", ""),
         hidden_fields(&values.only(&["cluster", "since"])),
         actions("Filter", false, nothing()),
     ];
@@ -49,18 +38,16 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &Pag
         links::with_base_path(&filter.params().with("format", "csv").url("/api/v1/admin/audit"));
     let csv = view! { <a class="button" href=csv download="audit.csv">"Download CSV"</a> };
     // The pager's links pin the newest entry, so that later pages do not shift as the log grows.
-    let newest = log.items.first().filter(|_| window.offset == 0 && filter.before.is_none());
+    let newest =
+        if window.offset == 0 && filter.before.is_none() { log.items.first() } else { None };
     let params = newest.map(|entry| page_url.params.with("before", entry.id + 1));
     let pinned =
         PageUrl { params: params.unwrap_or_else(|| page_url.params.clone()), ..page_url.clone() };
     let latest =
         when(filter.before.is_some(), || link(page_url.with("before", ""), "Show the latest"));
-    let head = ["When", "Who", "Outcome", "What", "From"].map(|title| column("", title)).into();
-    let rows = table(
-        "Audit entries",
-        head,
-        log.items.iter().map(|entry| table_row(entry, page_url)).collect(),
-    );
+    let head = columns(&["When", "Who", "Outcome", "What", "From"], &[]);
+    let rows =
+        table("Audit entries", head, log.items.iter().map(|entry| table_row(entry, page_url)));
     let title = format!(
         "{} {}",
         format::integer(log.total.into()),
@@ -74,10 +61,9 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &Pag
 }
 
 fn table_row(entry: &AuditRow, page_url: &PageUrl) -> AnyView {
-    let note = |words: String| span("note", text(words));
     let who = match entry.user.as_str() {
         "" => muted("not signed in"),
-        user => styled_link("quiet", page_url.with("user", user), text(user)),
+        user => quiet_link(page_url.with("user", user), user),
     };
     let role = entry.role.map_or_else(nothing, |role| note(role.to_string()));
     let tone = if entry.outcome == AuditOutcome::Done { "good" } else { "bad" };

@@ -157,30 +157,20 @@ pub async fn handle_step(
         Err(errors) => return PostResponse::Render(PostOutcome::invalid(errors)),
     };
     let base = batch.base;
-    let next = match step {
-        FormStep::Apply => desk.edit(act, batch).await.map(|applied| match applied.changed {
-            true if applied.notes.is_empty() => {
-                PostResponse::Redirect(history::confirmation(applied.version, values))
+    let outcome = match step {
+        FormStep::Apply => match desk.edit(act, batch).await {
+            Ok(applied) if applied.changed && applied.notes.is_empty() => {
+                return PostResponse::Redirect(history::confirmation(applied.version, values));
             }
-            _ => PostResponse::Render(PostOutcome::AppliedWithNotes(applied)),
-        }),
-        _ => desk
-            .preview(batch, Window::ALL)
-            .await
-            .map(Box::new)
-            .map(PostOutcome::Previewed)
-            .map(PostResponse::Render),
+            applied => applied.map(PostOutcome::AppliedWithNotes),
+        },
+        _ => desk.preview(batch, Window::ALL).await.map(Box::new).map(PostOutcome::Previewed),
     };
-    match next {
-        Ok(next) => next,
-        Err(error @ WriteError::Stale(_)) => {
-            PostResponse::Render(outdated(desk, base, &error).await)
-        }
-        Err(error) => PostResponse::Render(PostOutcome::refused(
-            action.field_for_error(&error, values),
-            &error,
-        )),
-    }
+    PostResponse::Render(match outcome {
+        Ok(outcome) => outcome,
+        Err(error @ WriteError::Stale(_)) => outdated(desk, base, &error).await,
+        Err(error) => PostOutcome::refused(action.field_for_error(&error, values), &error),
+    })
 }
 
 async fn outdated(desk: &Desk, base: Option<u64>, error: &WriteError) -> PostOutcome {

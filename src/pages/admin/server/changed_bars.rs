@@ -6,14 +6,12 @@
 
 use allot_core::{Cluster, query};
 use allot_model::report::{QueueChange, QueueRow, WhatIf};
-use allot_model::{Params, PartitionName, QueuePath, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::partitions;
 use crate::components::bar::legend;
-use crate::components::layout::*;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_phrase};
-use crate::links;
+use crate::prelude::*;
 
 /// The parameter whose value is a partition's name.
 const PARTITION_PARAM: &str = "resized";
@@ -41,7 +39,7 @@ pub fn changed_by(outcome: &WhatIf) -> Params {
     let resized = roots.into_iter().filter_map(|(change, after)| {
         let is_same =
             change.before.as_ref().is_some_and(|before| before.capacity == after.capacity);
-        Some((PARTITION_PARAM, after.partition.as_ref().filter(|_| !is_same)?.to_string()))
+        if is_same { None } else { Some((PARTITION_PARAM, after.partition.as_ref()?.to_string())) }
     });
     let limited = queues.into_iter().filter_map(|(change, after)| {
         let partition = after.partition.as_ref().map_or("", PartitionName::as_str);
@@ -58,8 +56,8 @@ fn changed_resource(QueueChange { before, after }: &QueueChange) -> Option<Resou
         row.as_ref().map(|row| (row.guaranteed.get(name), row.resolved_max.get(name)))
     };
     let is_named = after.as_ref()?.partition.as_ref().is_some_and(|name| !name.is_default());
-    let mut resources =
-        capacity.signature().filter(|_| is_named).into_iter().chain(capacity.present());
+    let signature = if is_named { capacity.signature() } else { None };
+    let mut resources = signature.into_iter().chain(capacity.present());
     resources.find(|name| limits(before, name) != limits(after, name))
 }
 
@@ -83,8 +81,7 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
         }),
         when(!queues.is_empty(), || {
             let head = queue_columns("Queue", "Share of its scope".into());
-            let rows =
-                table("Queues with new limits", head, queues.iter().map(queue_row).collect());
+            let rows = table("Queues with new limits", head, queues.iter().map(queue_row));
             let every = link("/queues?view=matrix".into(), "All queues");
             card("Queues now", every, [rows, block("card-foot", [legend(&gauges)])])
         }),
@@ -102,7 +99,7 @@ fn queue(bar: &str, cluster: &Cluster) -> Option<(QueueRow, ResourceName)> {
 fn queue_row((queue, resource): &(QueueRow, ResourceName)) -> AnyView {
     let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
     let scope = scope_phrase(queue.partition.as_ref());
-    let about = span("note", text(format!("{} {scope}", format::resource_title(resource))));
+    let about = note(format!("{} {scope}", format::resource_title(resource)));
     let name = all([link(href, queue.path.as_str()), queue_badges(queue), about]);
     row("", name, queue_cells(queue, resource, false))
 }

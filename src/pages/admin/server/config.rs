@@ -2,17 +2,15 @@
 
 use std::convert::Infallible;
 
-use allot_model::Params;
 use allot_model::admin::Edit;
 use allot_model::report::Configuration;
-use leptos::prelude::*;
 
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::change_form;
 use crate::components::form::{Field, FormState, actions, hidden_fields};
-use crate::components::layout::*;
 use crate::components::text_area::text_area;
+use crate::prelude::*;
 use crate::ssr::form_reader::FormReader;
 
 pub const FIELD: &str = "file";

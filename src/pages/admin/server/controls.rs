@@ -5,17 +5,12 @@ use allot_model::access::Role;
 use allot_model::change::Change;
 use allot_model::report::{NodeDetail, Overridden, QueueDetail};
 use allot_model::spec::NodeSpec;
-use allot_model::{LabelKey, NodeState, Params, QueuePath};
-use leptos::prelude::*;
+use allot_model::{LabelKey, NodeState, QueuePath};
 
 use super::change::AdminAction;
 use super::widgets::change_button;
 use super::{nodes, queue};
-use crate::components::chips::value_text;
-use crate::components::layout::*;
-use crate::components::server_html::ServerHtml;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 use crate::ssr::{caller, request};
 
 /// Whether the caller is an admin, and the page is on a cluster that Allot schedules.
@@ -31,15 +26,11 @@ pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<Se
     let set = detail.admin.as_ref().zip(cluster.report_of(name));
     (is_admin || set.is_some()).then(|| {
         ServerHtml::render(&page_url, || {
-            let overrides_table = set.map_or_else(
+            let overrides = set.map_or_else(
                 || block("pad", [muted("Nothing. Its labels, partition and state are its own.")]),
                 |(set, own)| overrides_table(set, &own),
             );
-            card(
-                "Set by admins",
-                nothing(),
-                [overrides_table, when(is_admin, || node_actions(detail))],
-            )
+            card("Set by admins", nothing(), [overrides, when(is_admin, || node_actions(detail))])
         })
     })
 }
@@ -66,15 +57,15 @@ fn overrides_table(Overridden { set, reported_labels }: &Overridden, own: &NodeS
         let own = value(reported_labels.get(key), "not set");
         table_row(span("mono", text(key.as_str())), value(admins.as_ref(), "removed"), own)
     };
-    let head = ["What", "An admin's", "The node's own"].map(|title| column("", title)).into();
-    let rows = [partition, state].into_iter().chain(set.labels.iter().map(label)).collect();
+    let head = columns(&["What", "An admin's", "The node's own"], &[]);
+    let rows = [partition, state].into_iter().chain(set.labels.iter().map(label));
     block("origins", [table("Set by admins", head, rows)])
 }
 
 fn node_actions(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
     let form = |action, words: &str| {
         let values = Params::default().with("action", action).with("names", &node.name);
-        styled_link("button", values.url("/admin"), text(words))
+        button_link(values.url("/admin"), words)
     };
     let button = |action, words| nodes::action_button(action, words, &node.name);
     let set = admin.as_ref().map(|admin| &admin.set);
@@ -104,7 +95,7 @@ pub fn queue_tools(
             let close = when(!settings.automatic, || {
                 queue::close_or_reopen_button(&row.path, settings.closed)
             });
-            block("tools", [styled_link("button", form, text("Edit")), close])
+            block("tools", [button_link(form, "Edit"), close])
         })
     })
 }

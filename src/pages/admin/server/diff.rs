@@ -4,12 +4,11 @@
 
 use allot_core::Cluster;
 use allot_model::report::{Difference, NodeDifference};
-use leptos::prelude::*;
 
 use super::nodes::node_name;
 use super::widgets::override_chips;
-use crate::components::layout::*;
 use crate::components::verdict::truncation_note;
+use crate::prelude::*;
 
 const MAX_LINES: usize = 2000;
 
@@ -63,9 +62,9 @@ pub fn node_card(
         row("", node_name(cluster, name), cells)
     };
     when(total > 0, || {
-        let head = ["Node", "Before", "After"].map(|title| column("", title)).into();
-        let rows = table("Changed nodes", head, nodes.iter().map(line).collect());
-        card("Set on nodes", muted(allot_model::format::count(total, "node")), [rows, foot])
+        let head = columns(&["Node", "Before", "After"], &[]);
+        let rows = table("Changed nodes", head, nodes.iter().map(line));
+        card("Set on nodes", muted(format::count(total, "node")), [rows, foot])
     })
 }
 

@@ -3,15 +3,11 @@
 
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{VersionDetail, VersionList, VersionRow};
-use allot_model::{Params, format};
-use leptos::prelude::*;
 
 use super::change::AdminAction;
 use super::widgets::{author, change_button, sentences, timestamp};
 use super::{AdminRequest, changed_bars, diff};
-use crate::components::chips::badge;
-use crate::components::layout::*;
-use crate::components::pager::{pager, pager_button};
+use crate::prelude::*;
 
 const PAGE: &str = "/admin/history";
 /// The most changes shown for one version: in the list, and (below) on the version's own page.
@@ -42,8 +38,8 @@ pub fn version_table(versions: &VersionList) -> AnyView {
         ];
         row("", all([name, in_force(entry.version == versions.total)]), cells)
     };
-    let head = ["Version", "When", "Who", "What"].map(|title| column("", title)).into();
-    block("log", [table("Version list", head, versions.items.iter().map(table_row).collect())])
+    let head = columns(&["Version", "When", "Who", "What"], &[]);
+    block("log", [table("Version list", head, versions.items.iter().map(table_row))])
 }
 
 fn in_force(is_newest: bool) -> AnyView {

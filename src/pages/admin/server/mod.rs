@@ -21,7 +21,6 @@ mod widgets;
 use std::sync::Arc;
 
 use allot_core::Cluster;
-use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::AuditFilter;
@@ -29,18 +28,14 @@ use allot_model::spec::Config;
 use allot_server::{Denied, Desk, Rule, Snapshot, WriteError};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use leptos::prelude::*;
 
 pub use self::post::post;
 use self::post::{AdminPost, PostOutcome};
 use self::widgets::{button, post_form};
 use crate::components::empty_states::error_panel;
 use crate::components::form::{FormState, error_banner, hidden_fields};
-use crate::components::layout::*;
-use crate::components::server_html::ServerHtml;
-use crate::links;
 use crate::page_data::{PageError, PageResult};
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 use crate::ssr::form_reader::field_error;
 use crate::ssr::{ConsoleState, caller, request, set_page_status};
 
@@ -185,7 +180,7 @@ fn post_result(request: &AdminRequest, AdminPost { values, outcome }: &AdminPost
 }
 
 fn nodes_and_partitions(request: &AdminRequest) -> Result<AnyView, QueryError> {
-    let lists = block("stack", [partitions::list_card(request)?, nodes::override_card(request)?]);
+    let lists = stack([partitions::list_card(request)?, nodes::override_card(request)?]);
     Ok(all([
         nodes::form_card(request)?,
         block("with-side", [lists, partitions::add_form_card(request)]),
@@ -196,7 +191,7 @@ fn tabs(current: &str) -> AnyView {
     let tab = |(name, title): (&str, &str)| {
         let href =
             if name.is_empty() { "/admin".into() } else { links::detail_page("admin", name) };
-        in_page_link("", href, name == current, text(title))
+        switch_link(href, name == current, title)
     };
     switch("Admin pages", PAGES.map(tab).into())
 }

@@ -8,20 +8,15 @@ use allot_model::change::Change;
 use allot_model::format::{count, excerpt, integer};
 use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::OverrideRow;
-use allot_model::{LabelKey, Labels, Params, SelectorError};
-use leptos::prelude::*;
+use allot_model::{LabelKey, Labels, SelectorError};
 
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form, override_chips};
-use crate::components::chips::badge;
-use crate::components::empty_states::empty;
 use crate::components::form::{Field, FormState, actions};
-use crate::components::layout::*;
-use crate::components::pager::pager;
 use crate::components::text_area::text_area;
 use crate::components::work_form::server::field_choices;
-use crate::links;
+use crate::prelude::*;
 use crate::ssr::form_reader::{self, FormReader, comma_separated, field_error};
 
 /// Each action's name, its title, and what it does.
@@ -96,8 +91,8 @@ fn names(list: &str, cluster: &Cluster) -> Vec<String> {
 fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, NodeFormError> {
     let selector = links::parse_selector(text)?;
     let filter = NodeFilter { selector: selector.clone(), ..NodeFilter::default() };
-    match query::nodes(cluster, &filter, &NodeOrder::default(), Window::first(0)) {
-        Ok(list) if list.total > 0 => Ok(Nodes::Selector(selector)),
+    match crate::ssr::count_nodes(cluster, &filter) {
+        Ok(1..) => Ok(Nodes::Selector(selector)),
         _ => Err(NodeFormError::NoMatch),
     }
 }
@@ -171,10 +166,11 @@ pub fn form_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let hint = "One on each line, or separated by commas. They need not have registered yet.";
     let fields = [
         text_area(&form_state, Field::text("names", "Names", ""), hint),
-        form_state.field(
-            Field::text("selector", "Or a selector", ""),
+        form_state.input(
+            "selector",
+            "Or a selector",
+            "",
             "All that match now, such as zone in (a,b), !spot.",
-            &[],
         ),
         of_action(
             "assign",
@@ -182,10 +178,11 @@ pub fn form_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
         ),
         of_action(
             "label",
-            form_state.field(
-                Field::text("labels", "Labels", ""),
+            form_state.input(
+                "labels",
+                "Labels",
+                "",
                 "KEY=VALUE sets one and KEY- removes one: zone=b, spot-.",
-                &[],
             ),
         ),
     ];
@@ -218,7 +215,7 @@ pub fn override_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
         row("", all([node_name(request.cluster(), name), absent]), cells)
     };
     let head = vec![column("", "Node"), column("", "Set"), action_column()];
-    let rows = table("Set on nodes", head, list.items.iter().map(table_row).collect());
+    let rows = table("Set on nodes", head, list.items.iter().map(table_row));
     let total = muted(count(list.total, "node"));
     Ok(card(TITLE, total, [rows, pager(&request.page_url, window, list.total)]))
 }

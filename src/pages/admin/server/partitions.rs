@@ -1,21 +1,16 @@
 //! The admin's list of partitions, and the forms that add and remove one.
 
 use allot_core::query;
+use allot_model::PartitionName;
 use allot_model::admin::Edit;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::PartitionRow;
-use allot_model::{Params, PartitionName};
-use leptos::prelude::*;
 
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form};
-use crate::components::chips::{badge, selector_chip};
-use crate::components::figures::{linked_count, meter};
 use crate::components::form::{Field, actions};
-use crate::components::layout::*;
-use crate::components::pager::pager_by;
-use crate::links;
+use crate::prelude::*;
 use crate::ssr::form_reader::FormReader;
 
 /// The parameter that pages the partitions. `offset` pages the nodes below them.
@@ -51,7 +46,7 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let mut head = vec![column("", "Partition"), column("", "Claims")];
     head.extend(figure_columns());
     head.push(action_column());
-    let rows = table("Partition list", head, list.items.iter().filter_map(table_row).collect());
+    let rows = table("Partition list", head, list.items.iter().filter_map(table_row));
     Ok(card(
         "Partitions",
         nothing(),
@@ -83,7 +78,7 @@ pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
     let bar = partition.signature().map_or_else(
         || muted("no ready capacity"),
         |resource| {
-            let title = span("note", text(allot_model::format::resource_title(&resource)));
+            let title = note(format::resource_title(&resource));
             all([title, meter(&partition.gauge(&resource))])
         },
     );
@@ -94,11 +89,12 @@ pub fn add_form_card(request: &AdminRequest) -> AnyView {
     let form_state = request.form_state();
     let shared = Field::checkbox("shared", "Shared");
     let fields = [
-        form_state.field(Field::text("name", "Name", ""), "", &[]),
-        form_state.field(
-            Field::text("claims", "Claims", "assigned nodes only"),
+        form_state.input("name", "Name", "", ""),
+        form_state.input(
+            "claims",
+            "Claims",
+            "assigned nodes only",
             "A selector, such as accelerator in (a100,t4).",
-            &[],
         ),
         form_state.field(shared, "It lends idle room to default work.", &[]),
     ];

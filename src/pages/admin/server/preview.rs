@@ -2,17 +2,14 @@
 //! conflict.
 
 use allot_model::report::{Applied, Preview, VersionList};
-use allot_model::{Params, format};
-use leptos::prelude::*;
 
 use super::change::FormStep;
 use super::history::{self, MAX_SENTENCES};
 use super::widgets::{post_form, sentences};
 use super::{AdminRequest, changed_bars, diff};
-use crate::components::form::{Field, FormState, actions, hidden_fields};
-use crate::components::layout::*;
-use crate::links;
+use crate::components::form::{FormState, actions, hidden_fields};
 use crate::pages::what_if::server::impact;
+use crate::prelude::*;
 
 const MAX_NODES: usize = 20;
 
@@ -44,12 +41,13 @@ pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> An
         let idle = callout("info", text("Everything is so already. There is nothing to apply."));
         return card("Preview", nothing(), [idle, step_form(request, values, nothing(), None)]);
     }
-    let lead = span("note", text("It would go into the history as"));
+    let lead = note("It would go into the history as");
     let what = block("pad lead", [lead, sentences(&impact.changes, MAX_SENTENCES)]);
-    let comment = FormState { values, errors: &[] }.field(
-        Field::text("comment", "Comment", "optional"),
+    let comment = FormState { values, errors: &[] }.input(
+        "comment",
+        "Comment",
+        "optional",
         "Why, for the history.",
-        &[],
     );
     let moved = changed_bars::changed_by(impact);
     let carried = without_preview_params(values).without("comment").with("base", base);

@@ -5,18 +5,13 @@
 
 use allot_model::access::Role;
 use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
-use allot_model::{Params, format};
 use allot_server::{Access, Act};
-use leptos::prelude::*;
 
 use super::change::FormStep;
 use super::post::{AdminPost, PostOutcome, PostResponse};
 use super::widgets::{action_column, post_form, select, timestamp};
-use crate::components::chips::badge;
-use crate::components::empty_states::empty;
-use crate::components::form::{Field, FormState, actions, hidden_fields};
-use crate::components::layout::*;
-use crate::page_url::PageUrl;
+use crate::components::form::{FormState, actions, hidden_fields};
+use crate::prelude::*;
 use crate::ssr::form_reader::{self, FormReader, comma_separated};
 
 pub const PAGE: &str = "/admin/tokens";
@@ -34,7 +29,7 @@ pub async fn change(access: &Access, act: &Act, values: &Params) -> PostResponse
     let user = fields.require("user", form_reader::short_text);
     let role = fields.require("role", str::parse);
     let lifetime = fields.read("lifetime", humantime::parse_duration);
-    let Some((user, role)) = user.zip(role).filter(|_| fields.errors.is_empty()) else {
+    let (Some(user), Some(role), []) = (user, role, fields.errors.as_slice()) else {
         return PostResponse::Render(PostOutcome::invalid(fields.errors));
     };
     let request = TokenRequest {
@@ -97,21 +92,18 @@ fn revoke_confirmation(token: &TokenRow) -> AnyView {
 }
 
 fn form_card(form_state: &FormState) -> AnyView {
-    let field = |name, label, placeholder, hint| {
-        form_state.field(Field::text(name, label, placeholder), hint, &[])
-    };
     let roles = Role::ALL.map(|role| (role.as_str(), role.as_str()));
     let fields = [
-        field("user", "User", "", "Whose it is."),
+        form_state.input("user", "User", "", "Whose it is."),
         select(
             form_state.values,
             ("role", "Role"),
             "A submitter runs its own applications.",
             &roles,
         ),
-        field("groups", "Groups", "none", "With commas, for the ACLs of queues."),
-        field("lifetime", "Lifetime", "for ever", "Such as 12h or 90d."),
-        field("comment", "Comment", "optional", "What it is for."),
+        form_state.input("groups", "Groups", "none", "With commas, for the ACLs of queues."),
+        form_state.input("lifetime", "Lifetime", "for ever", "Such as 12h or 90d."),
+        form_state.input("comment", "Comment", "optional", "What it is for."),
     ];
     let content = all([block("fields compact", fields), actions("Create", true, nothing())]);
     card("Create a token", nothing(), [post_form("form", FormStep::Apply.url(PAGE), content)])
@@ -124,7 +116,7 @@ fn list_card(tokens: &TokenList) -> AnyView {
         return card("Tokens", nothing(), [empty("No tokens", advice)]);
     }
     let table_row = |token: &TokenRow| {
-        let note = |words: &str| when(!words.is_empty(), || span("note", text(words)));
+        let comment = when(!token.comment.is_empty(), || note(&token.comment));
         let expiry = token.expires_at.map_or_else(|| muted("never"), timestamp);
         let revoke = all([text("Revoke"), span("unseen", text(format!(" {}", token.id)))]);
         let revoke =
@@ -141,10 +133,10 @@ fn list_card(tokens: &TokenList) -> AnyView {
             cell("", expiry),
             cell("num", revoke),
         ];
-        row("", all([text(&token.user), note(&token.comment)]), cells)
+        row("", all([text(&token.user), comment]), cells)
     };
     let head = ["User", "Id", "Role", "Groups", "Created", "By", "Expires"];
     let head = head.into_iter().map(|title| column("", title)).chain([action_column()]).collect();
     let count = muted(format::count(tokens.items.len() as u64, "token"));
-    card("Tokens", count, [table("Token list", head, tokens.items.iter().map(table_row).collect())])
+    card("Tokens", count, [table("Token list", head, tokens.items.iter().map(table_row))])
 }

@@ -3,14 +3,11 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use allot_model::admin::Overrides;
-use allot_model::{Params, format};
-use leptos::prelude::*;
 
 use super::change::{AdminAction, FormStep};
 use crate::components::form::hidden_fields;
-use crate::components::layout::*;
 use crate::components::timeline::server::rfc3339;
-use crate::links;
+use crate::prelude::*;
 
 /// A form that leads to the preview of `action`. If it is refused, it is shown again on `page`.
 pub fn change_form(
@@ -80,9 +77,7 @@ pub fn timestamp(at: u64) -> AnyView {
         .elapsed()
         .ok()
         .and_then(|now| now.checked_sub(Duration::from_millis(at)))
-        .map_or_else(nothing, |age| {
-            span("note", text(format!("{} ago", format::duration(age.as_secs()))))
-        });
+        .map_or_else(nothing, |age| note(format!("{} ago", format::duration(age.as_secs()))));
     view! { <time datetime=exact>{words}</time> {age} }.into_any()
 }
 

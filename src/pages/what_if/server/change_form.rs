@@ -5,15 +5,13 @@
 use allot_core::{Cluster, query};
 use allot_model::change::{Change, MOST_ADDED, NodeSet};
 use allot_model::query::Window;
-use allot_model::{Params, PartitionName, QueuePath};
-use leptos::prelude::*;
+use allot_model::{PartitionName, QueuePath};
 
 use super::FORM_ID;
 use crate::components::form::{Field, FieldError, FormState, actions, hidden_fields};
-use crate::components::layout::*;
 use crate::components::text_area::text_area;
 use crate::components::work_form::FieldChoices;
-use crate::links;
+use crate::prelude::*;
 use crate::ssr::form_reader::{self, FormReader, field_error};
 
 /// A kind of change: its name, its title and its fields.
@@ -47,8 +45,10 @@ pub fn is_blank(values: &Params) -> bool {
 
 pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError>> {
     let mut fields = FormReader::new(values);
-    let change = change(selected_kind(values).0, &mut fields, cluster);
-    change.filter(|_| fields.errors.is_empty()).ok_or(fields.errors)
+    match change(selected_kind(values).0, &mut fields, cluster) {
+        Some(change) if fields.errors.is_empty() => Ok(change),
+        _ => Err(fields.errors),
+    }
 }
 
 fn change(kind: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Change> {

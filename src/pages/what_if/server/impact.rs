@@ -1,15 +1,12 @@
 //! The impact of a what-if or of an admin's change: totals, then applications, then queues.
 
-use allot_model::format;
 use allot_model::report::{Loss, Verdict, VerdictChange, WhatIf};
-use leptos::prelude::*;
 
 use super::queues;
-use crate::components::figures::{note, tile};
-use crate::components::layout::*;
 use crate::components::verdict::{
-    app_name, estimate_badge, loss_table, number, truncation_note, verdict_badge,
+    app_name, estimate_badge, loss_table, truncation_note, verdict_badge,
 };
+use crate::prelude::*;
 
 /// The most rows in each list.
 pub const MAX_ROWS: usize = 100;
@@ -53,7 +50,7 @@ pub fn totals(answer: &WhatIf) -> AnyView {
     let tasks = |losses: &[Loss]| losses.iter().map(|loss| loss.tasks).sum();
     let total = |title: &str, count: u64, is_harm: bool, (one, many): (&str, &str)| {
         let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
-        tile(title.into(), value, [note(if count == 1 { one } else { many }.into())])
+        tile(title.into(), value, [note(if count == 1 { one } else { many })])
     };
     let (apps, running) = (("application", "applications"), ("running task", "running tasks"));
     block(

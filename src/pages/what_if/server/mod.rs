@@ -11,7 +11,6 @@ mod queues;
 use std::sync::Arc;
 
 use allot_core::{Cluster, explain};
-use allot_model::Params;
 use allot_model::change::{Change, Proposal};
 use allot_model::format::{count, excerpt};
 use allot_model::query::{QueryError, Window};
@@ -20,18 +19,12 @@ use allot_server::Snapshot;
 use allot_sources::files::body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
-use leptos::prelude::*;
 
-use crate::components::empty_states::empty;
-use crate::components::figures::note;
 use crate::components::form::{FieldError, FormState};
-use crate::components::layout::*;
-use crate::components::server_html::ServerHtml;
 use crate::components::work_form::server::field_choices;
-use crate::links;
 use crate::page_data::{PageError, PageResult};
-use crate::page_url::PageUrl;
 use crate::pages::admin::server::controls;
+use crate::prelude::*;
 use crate::ssr::form_reader::field_error;
 use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
 use crate::ssr::trial::{TrialError, run_trial};
@@ -178,7 +171,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
 fn changes(plan: &ChangePlan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
     if plan.is_empty() {
         let advice = "Add one to see what it does to each queue, and which work starts or stops.";
-        return block("card", [empty("No changes yet", text(advice))]);
+        return empty_card("No changes yet", text(advice));
     }
     let done = answer.map_or(&[][..], |answer| &answer.changes);
     let (by_file, by_lines) = done.split_at(done.len().saturating_sub(plan.lines.len()));

@@ -1,16 +1,12 @@
 //! The queues before and after a change, with a row for each resource whose figures differ.
 
 use allot_model::report::{QueueChange, QueueRow};
-use allot_model::{Limit, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{Limit, ResourceName};
 
 use super::impact::MAX_ROWS;
-use crate::components::chips::badge;
-use crate::components::figures::main_resources;
-use crate::components::layout::*;
 use crate::components::queue_cells::scope_phrase;
 use crate::components::verdict::truncation_note;
-use crate::links;
+use crate::prelude::*;
 
 /// Reads one figure of a queue: its exact value, to compare, and its text.
 type QueueFigure = fn(&QueueRow, &ResourceName) -> (Limit, String);
@@ -43,7 +39,7 @@ pub fn queues_card(changes: &[QueueChange]) -> AnyView {
             (names.into_iter().chain(figures), changes.iter().copied().flat_map(rows));
         let tools =
             all([truncation_note(changes.len(), total), muted("Before any waiting work starts")]);
-        card("Queues", tools, [table("Changed queues", head.collect(), rows.collect())])
+        card("Queues", tools, [table("Changed queues", head.collect(), rows)])
     })
 }
 

@@ -7,15 +7,14 @@ use std::collections::BTreeSet;
 
 use allot_core::{Cluster, query};
 use allot_model::query::Window;
-use allot_model::{PartitionName, ResourceName, format};
-use leptos::prelude::*;
+use allot_model::{PartitionName, ResourceName};
 
 use super::settings::{
     DRIVER_SHARE, GUARANTEE, MAX, SettingKey, USER_FACTOR, USER_MAX, USER_MIN_PERCENT,
 };
 use crate::components::form::FormState;
-use crate::components::layout::*;
 use crate::components::queue_cells::scope_phrase;
+use crate::prelude::*;
 use crate::ssr::form_reader;
 
 /// How many partitions and resources get fields although nothing is set for them.
@@ -81,7 +80,7 @@ impl<'a> LimitGrid<'a> {
         let cut = when(self.is_truncated, || {
             text(" For another partition, open this form from the queue's page on that partition.")
         });
-        let rows = table("Guarantees and maxima", head.collect(), lines.collect());
+        let rows = table("Guarantees and maxima", head.collect(), lines);
         block("grid", [rows, block("pad note", [text(hint), cut])])
     }
 
@@ -112,8 +111,7 @@ impl<'a> LimitGrid<'a> {
         let hint = "One user may hold at most these amounts, and the factor times the guarantee, \
                     but the minimum (25%) however many others wait. Drivers may hold their share \
                     (10%) of the guarantee.";
-        let rows =
-            table("Limits on users and drivers", head, self.scopes.iter().map(table_row).collect());
+        let rows = table("Limits on users and drivers", head, self.scopes.iter().map(table_row));
         block("grid", [rows, block("pad note", [text(hint)])])
     }
 

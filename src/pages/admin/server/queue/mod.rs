@@ -5,23 +5,19 @@ mod grid;
 mod settings;
 
 use allot_core::{Cluster, query};
+use allot_model::QueuePath;
 use allot_model::admin::Edit;
 use allot_model::query::QueryError;
 use allot_model::spec::{Config, QueueSpec};
-use allot_model::{Params, QueuePath, format};
 use allot_sources::files::write;
-use leptos::prelude::*;
 
 use self::grid::LimitGrid;
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form, select};
-use crate::components::chips::badge;
 use crate::components::form::{Field, FormState, actions, hidden_fields};
-use crate::components::layout::*;
-use crate::components::pager::pager;
 use crate::components::work_form::server::field_choices;
-use crate::links;
+use crate::prelude::*;
 use crate::ssr::form_reader::{FormReader, field_error};
 
 const PAGE: &str = "/admin/queue";
@@ -110,7 +106,7 @@ fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
     };
     let total = queues.len() as u64;
     let head = vec![column("", "Queue"), column("", "Has settings for"), action_column()];
-    let rows = table("Configured queues", head, window.cut(&queues).map(table_row).collect());
+    let rows = table("Configured queues", head, window.cut(&queues).map(table_row));
     let count = muted(format::count(total, "queue"));
     Ok(card("Queues", count, [block("log", [rows]), pager(&request.page_url, window, total)]))
 }
@@ -186,8 +182,7 @@ fn form(request: &AdminRequest, queue: &QueueSpec, subject: Params) -> Result<An
         subject.with("partition", request.page_url.params.get("partition").unwrap_or_default());
     let grid = LimitGrid::new(&form_state, request.cluster(), partition);
     let name = when(subject.get("parent").is_some(), || {
-        let field =
-            form_state.field(Field::text("name", "Name", ""), "With no dots or spaces.", &[]);
+        let field = form_state.input("name", "Name", "", "With no dots or spaces.");
         block("card", [block("fields", [field])])
     });
     let users = view! {
@@ -246,7 +241,7 @@ fn scheduling(form_state: &FormState, partitions: &[String]) -> AnyView {
 }
 
 fn acl(form_state: &FormState) -> AnyView {
-    let list = |name, label, hint| form_state.field(Field::text(name, label, ""), hint, &[]);
+    let list = |name, label, hint| form_state.input(name, label, "", hint);
     let admins = Field::checkbox("adminsOnly", "Admins only");
     block(
         "fields",

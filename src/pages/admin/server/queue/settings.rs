@@ -378,7 +378,7 @@ partitions:
     }
 
     #[test]
-    fn each_fault_names_its_field() {
+    fn each_error_names_its_field() {
         let typed = [
             ("driverShare,,", "0.1"),
             ("factor,,", "0"),
