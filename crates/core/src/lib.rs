@@ -2,7 +2,7 @@
 //!
 //! Nothing here does I/O, reads a clock or makes the writer wait, and nothing depends on hash
 //! order: the same calls always give the same state. A [`Cluster`] is built from a source's
-//! description, changed by one writer through its methods and [`commit`], and read through
+//! description, changed by one writer through its methods, and read through
 //! [`query`].
 
 #![warn(missing_docs)]
@@ -29,10 +29,10 @@ mod tree;
 mod vector;
 mod warnings;
 
-pub use cluster::{
-    AppRecord, Cluster, Delta, Edition, Marks, Moves, Started, Stopped, TaskRecord, WorkError,
-};
+pub use cluster::{AppRecord, Cluster, Delta, Edition, Marks, Moves, TaskRecord, WorkError};
 pub use finding::{Finding, Subject, in_words, nearest};
 pub use ids::Tick;
-pub use schedule::{Plan, Round, StalePlan, Waited, commit, plan};
+pub use schedule::{Decisions, PreemptedTask, Round, StartedTask, Waited};
+// TEMPORARY
+pub use schedule::{PreemptedTask as Stopped, StartedTask as Started};
 pub use simulate::{Progress, Timeline};

@@ -22,6 +22,18 @@ pub(crate) struct Task {
     pub names: Option<Arc<TaskNames>>,
 }
 
+impl Task {
+    /// The name that its source gave it, such as a pod's.
+    pub fn name(&self) -> Option<&str> {
+        self.names.as_ref()?.own.as_deref()
+    }
+
+    /// The name of its node, if the cluster does not list that node.
+    pub fn unlisted_node(&self) -> Option<&str> {
+        self.names.as_ref()?.unlisted_node.as_deref()
+    }
+}
+
 /// The names that only a task read from a source can have.
 #[derive(Debug, PartialEq)]
 pub(crate) struct TaskNames {

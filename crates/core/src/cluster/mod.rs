@@ -19,6 +19,7 @@ mod requests;
 mod reservations;
 mod steer;
 mod topology;
+mod update_app;
 mod work;
 
 use std::sync::Arc;
@@ -32,7 +33,7 @@ use self::foreign::Foreign;
 use self::overrides::Overlay;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::WorkError;
-pub use self::steer::{Moves, Started, Stopped};
+pub use self::steer::Moves;
 use crate::apps::Apps;
 use crate::events::Log;
 use crate::finding::{Finding, Subject};

@@ -2,17 +2,16 @@
 //!
 //! Invariant: after each, the books are those of a cluster built afresh from the changed specs.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use allot_model::spec::{AppSpec, QueueSpec};
+use allot_model::spec::QueueSpec;
 use allot_model::{NodeState, QueuePath};
 
 use super::Cluster;
-use super::books::Outcome;
-use crate::apps::{App, Group, Head, TaskNames, Terms};
+
+use crate::apps::TaskNames;
 use crate::finding::{Finding, Subject};
-use crate::ids::{AppId, GroupId, NodeId, QueueId, TaskId};
+use crate::ids::{NodeId, QueueId, TaskId};
 use crate::quota::Limits;
 use crate::vector::Sign;
 
@@ -125,114 +124,5 @@ impl Cluster {
         (task.node, task.borrowed) = (None, false);
         self.change_app(id.app, |app| app.tasks.insert(id.number, task));
         self.book_running(Sign::Add, id);
-    }
-
-    /// Takes in an application in place of any with the same id, as [`Cluster::submit`] would.
-    /// Named tasks that run on unchanged are not booked again, so a large application is cheap to
-    /// revise. A task whose node has been listed since is charged to that node.
-    pub fn put_app(&mut self, spec: AppSpec) -> Result<(), Finding> {
-        let Some(id) = self.apps.id(&spec.id) else { return self.submit(spec) };
-        if self.apps.get(id).is_some_and(|app| self.can_revise(app, &spec)) {
-            self.revise(id, spec);
-            return Ok(());
-        }
-        self.resubmit(spec)
-    }
-
-    /// Forgets the application that has the id of `spec` and submits that, or does neither.
-    pub(super) fn resubmit(&mut self, spec: AppSpec) -> Result<(), Finding> {
-        let mut next = self.clone();
-        next.remove_app(&spec.id);
-        next.submit(spec)?;
-        *self = next;
-        Ok(())
-    }
-
-    /// Whether only its tasks change, and in no way that could be refused.
-    fn can_revise(&self, App { head, .. }: &App, spec: &AppSpec) -> bool {
-        let plain =
-            !head.gang && !head.rejected && head.observation.is_none() && head.terms.is_none();
-        let stays_plain = !spec.gang && spec.observed.is_none() && Terms::of(spec).is_none();
-        let mut resources = spec.groups.iter().flat_map(|group| group.resources.iter());
-        (plain && stays_plain && *head.user == *spec.user)
-            && *self.tree.path(head.queue) == spec.queue
-            && spec.groups.iter().all(|group| group.partitions.is_empty())
-            && resources.all(|(name, _)| self.catalog.id(name).is_some())
-    }
-
-    fn revise(&mut self, id: AppId, mut spec: AppSpec) {
-        let Some(queue) = self.apps.get(id).map(|app| app.head.queue) else { return };
-        let mut groups: Vec<_> = spec.groups.iter().map(|it| self.group(it, queue, None)).collect();
-        let kept = self.take_unchanged(id, &mut spec, &groups);
-        for (group, count) in self.waiting_counts(id) {
-            self.take_pending(id, group, count);
-        }
-        let numbers = self.apps.get(id).into_iter().flat_map(|app| app.tasks.numbers());
-        for number in numbers.filter(|number| !kept.contains_key(number)).collect::<Vec<_>>() {
-            self.stop_task(TaskId { app: id, number }, Outcome::Finished);
-        }
-        self.change_app(id, |app| {
-            for (number, group) in kept {
-                groups[group.index()].running += 1;
-                let moved = app.tasks.get(number).is_some_and(|task| task.group != group);
-                if moved && let Some(task) = app.tasks.get_mut(number) {
-                    task.group = group;
-                }
-            }
-            // Equal shapes stay shared with the snapshots that are still being read.
-            for (new, old) in groups.iter_mut().zip(&app.groups) {
-                if new.shape == old.shape {
-                    new.shape = old.shape.clone();
-                }
-            }
-            app.groups = groups;
-            app.message = spec.message.map(Into::into);
-            app.head = Arc::new(Head {
-                id: app.head.id.clone(),
-                path: app.head.path.clone(),
-                named: app.head.named.clone(),
-                user: app.head.user.clone(),
-                terms: None,
-                priority: spec.priority,
-                within: spec.within,
-                observation: None,
-                ..*app.head
-            });
-        });
-        for (index, group) in spec.groups.into_iter().enumerate() {
-            self.book_group(id, GroupId::at(index), group);
-        }
-        self.changed();
-    }
-
-    /// Takes out of `spec` the tasks that already run just so, and gives each its new group.
-    fn take_unchanged(
-        &self,
-        id: AppId,
-        spec: &mut AppSpec,
-        groups: &[Group],
-    ) -> HashMap<u32, GroupId> {
-        let mut kept = HashMap::new();
-        let Some(app) = self.apps.get(id) else { return kept };
-        let mut by_name: HashMap<_, _> = (app.tasks.iter())
-            .filter_map(|(number, task)| {
-                Some((task.names.as_ref()?.own.as_deref()?, (number, task)))
-            })
-            .collect();
-        for (index, (given, Group { shape, .. })) in spec.groups.iter_mut().zip(groups).enumerate()
-        {
-            given.running.retain(|wanted| {
-                let known = wanted.name.as_deref().and_then(|name| by_name.remove(name));
-                let same = known.filter(|(_, task)| {
-                    let old = &app.group(task.group).shape;
-                    (task.node.is_some() && task.node == self.nodes.id(&wanted.node))
-                        && (old.demand == shape.demand && old.duration == shape.duration)
-                        && old.neighbours == shape.neighbours
-                });
-                kept.extend(same.map(|(number, _)| (number, GroupId::at(index))));
-                same.is_none()
-            });
-        }
-        kept
     }
 }

@@ -2,11 +2,12 @@
 //!
 //! A round serves reservations, then the waiting work in order of share, then preempts for work
 //! that has waited too long, and lends what is still idle. It keeps the real books as it goes, so
-//! a [`plan`] is a round on a copy, and there is no second set of sums that could disagree.
+//! a preview is a round on a copy, and there is no second set of sums that could disagree.
 
 mod arrange;
 mod backlog;
 mod blocked;
+mod decisions;
 mod draft;
 mod likeness;
 mod line;
@@ -27,6 +28,8 @@ pub(crate) use self::arrange::{Call, Work};
 pub(crate) use self::backlog::{Backlog, Wait};
 pub(crate) use self::blocked::Blocked;
 pub(crate) use self::blocked::Hold;
+use self::decisions::DecisionRecorder;
+pub use self::decisions::{Decisions, PreemptedTask, StartedTask};
 pub(crate) use self::draft::Draft;
 use self::likeness::Likeness;
 pub(crate) use self::line::Place;
@@ -34,7 +37,7 @@ pub(crate) use self::preempt::claims;
 pub(crate) use self::routes::{Atlas, Reach};
 pub(crate) use self::search::Search;
 use crate::Cluster;
-use crate::cluster::{Stamp, Start};
+use crate::cluster::Start;
 use crate::ids::{AppId, GroupId, Tick};
 
 /// After this many starts a round ends, so that its results can be published. The next goes on.
@@ -49,6 +52,9 @@ pub struct Round {
     pub preempted: u64,
     /// How long those that it started had waited.
     pub waits: Vec<Waited>,
+    /// Each start and stop. Empty unless another system runs the tasks: when Allot runs them,
+    /// nobody needs the list, and a round may start hundreds of thousands.
+    pub decisions: Decisions,
 }
 
 /// Tasks of one queue that started after the same wait.
@@ -79,57 +85,23 @@ pub(crate) struct Eviction {
     pub by: AppId,
 }
 
-/// A round that has been decided, but not yet carried out.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    stamp: Stamp,
-    next: Cluster,
-    round: Round,
-}
-
-impl Plan {
-    /// How many tasks it starts.
-    pub fn starts(&self) -> usize {
-        self.round.started as usize
-    }
-}
-
-/// The cluster changed between [`plan`] and [`commit`]; plan again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the cluster has changed since the plan was made")]
-pub struct StalePlan;
-
-/// Decides what [`Cluster::schedule`] would do at `now`, and changes nothing.
-pub fn plan(cluster: &Cluster, now: Tick) -> Plan {
-    let mut next = cluster.clone();
-    let round = next.schedule(now);
-    Plan { stamp: cluster.stamp.clone(), next, round }
-}
-
-/// Carries out a plan, if the cluster is still the one that it was made for.
-pub fn commit(cluster: &mut Cluster, plan: Plan) -> Result<(), StalePlan> {
-    if !plan.stamp.is(&cluster.stamp) {
-        return Err(StalePlan);
-    }
-    *cluster = plan.next;
-    Ok(())
-}
-
 impl Cluster {
     /// Moves the clock to `now` and runs one round.
     pub fn schedule(&mut self, now: Tick) -> Round {
-        self.advance(now);
-        self.changed();
-        self.clear_down_nodes();
-        self.run_round(None).round
+        self.schedule_at(now, true)
     }
 
     /// The same, with any preemption left for a later round.
     pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
+        self.schedule_at(now, false)
+    }
+
+    fn schedule_at(&mut self, now: Tick, may_preempt: bool) -> Round {
         self.advance(now);
         self.changed();
         self.clear_down_nodes();
-        self.scheduler(None, MOST_STARTS).run(false).round
+        let recorder = self.is_steered.then(DecisionRecorder::default);
+        Scheduler { recorder, ..self.scheduler(None, MOST_STARTS) }.run(may_preempt).round
     }
 
     /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
@@ -156,6 +128,7 @@ impl Cluster {
             atlas,
             search,
             outcome,
+            recorder: None,
             halt,
             most_starts,
             holds,
@@ -180,6 +153,7 @@ struct Scheduler<'a> {
     atlas: Atlas,
     search: Search,
     outcome: Outcome,
+    recorder: Option<DecisionRecorder>,
     halt: Option<(AppId, u64)>,
     most_starts: u64,
     /// What stopped each application when it was last tried.
@@ -212,6 +186,9 @@ impl Scheduler<'_> {
                 self.cluster.change_app(id, |app| app.blocked = reason);
             }
         }
+        if let Some(recorder) = self.recorder {
+            self.outcome.round.decisions = recorder.finish(self.cluster);
+        }
         self.outcome
     }
 
@@ -224,6 +201,9 @@ impl Scheduler<'_> {
     /// count is next read.
     fn count_starts(&mut self, id: AppId, count: u32) {
         self.outcome.round.started += u64::from(count);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.record_starts(self.cluster, id, count);
+        }
         if let Some((_, left)) = self.halt.as_mut().filter(|(app, _)| *app == id) {
             *left = left.saturating_sub(count.into());
         }

@@ -52,11 +52,22 @@ fn tasks_outlive_an_unlisted_node() {
 }
 
 #[test]
+fn an_update_drops_and_reorders_groups_as_a_fresh_build_would() {
+    let base = || given().node(node("n", "cpu=8", "")).queue(queue("a"));
+    let named = |app: App, name: &str| app.with(|group| group.running[0].name = Some(name.into()));
+    let first = named(app("x", "a").tasks(1, "cpu=4").running("n", "cpu=1"), "kept");
+    let second = || named(app("x", "a").running("n", "cpu=1"), "kept").tasks(2, "cpu=2");
+    let mut cluster = base().app(first).build();
+    assert_eq!(cluster.update_app(second().0).unwrap(), [0, 1]);
+    assert_eq!(cluster.describe(), base().app(second()).build().describe());
+}
+
+#[test]
 fn an_application_is_replaced_whole_or_not_at_all() {
     let mut cluster = busy().queue(queue("b")).build();
-    assert!(cluster.put_app(app("x", "nowhere").0).is_err());
+    assert!(cluster.update_app(app("x", "nowhere").0).is_err());
     same_queues(&cluster, busy().queue(queue("b")));
-    cluster.put_app(app("x", "b").running("n", "cpu=3").0).unwrap();
+    cluster.update_app(app("x", "b").running("n", "cpu=3").0).unwrap();
     let moved = given().node(node("n", "cpu=8", "")).queue(queue("a")).queue(queue("b"));
     same_queues(&cluster, moved.app(app("x", "b").running("n", "cpu=3")));
 }

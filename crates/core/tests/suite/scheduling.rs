@@ -1,6 +1,6 @@
 //! What starts, where and when.
 
-use allot_core::{StalePlan, Tick, commit, plan};
+use allot_core::Tick;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, NodeSpec, NodeTerm};
 use allot_model::{Taint, TaintEffect, Toleration};
@@ -149,17 +149,14 @@ fn the_tasks_of_a_node_that_leaves_wait_again() {
 }
 
 #[test]
-fn a_plan_is_refused_by_any_state_but_the_one_it_was_made_for() {
+fn a_round_on_one_copy_leaves_the_other_as_it_was() {
     let start = given().node(node("n", "cpu=1", "")).build();
     let (mut one, mut other) = (start.clone(), start);
     one.submit(app("x", "root").tasks(0, "").tasks(1, "cpu=1").0).unwrap();
     other.submit(app("y", "root").tasks(1, "cpu=9").0).unwrap();
     assert_eq!(one.version(), other.version());
 
-    let plan = plan(&one.clone(), Tick(0));
-    assert_eq!(commit(&mut other, plan.clone()), Err(StalePlan));
-    assert_eq!(commit(&mut one, plan.clone()), Ok(()));
-    assert_eq!(commit(&mut one, plan), Err(StalePlan));
+    one.schedule(Tick(0));
     assert_eq!((status(&one, "x").running, status(&other, "y").running), (1, 0));
 }
 

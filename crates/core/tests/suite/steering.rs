@@ -41,13 +41,13 @@ fn numbers(cluster: &Cluster, id: &str) -> Vec<(String, u32)> {
 fn following_an_application_touches_only_what_has_changed() {
     let mut cluster = steered(one_node());
     let first = app("x", "q").tasks(0, "cpu=1").named("a b").tasks(1, "cpu=3");
-    assert_eq!(cluster.follow_app(first.0).unwrap(), [0, 1]);
+    assert_eq!(cluster.update_app(first.0).unwrap(), [0, 1]);
     assert_eq!(run_at(&mut cluster, 5), 0);
 
     // `a` ends, and `b` is relabelled.
     let before = events_of(&cluster, EventKind::Placed).len();
     let second = app("x", "q").tasks(1, "cpu=3").tasks(0, "cpu=1").among(marked("k=v")).named("b");
-    assert_eq!(cluster.follow_app(second.priority(7).0).unwrap(), [1, 2]);
+    assert_eq!(cluster.update_app(second.priority(7).0).unwrap(), [1, 2]);
     assert_eq!(
         (numbers(&cluster, "x"), status(&cluster, "x").priority),
         (vec![("b".into(), 1)], 7)
@@ -58,7 +58,7 @@ fn following_an_application_touches_only_what_has_changed() {
 
     // The group that emptied is used again.
     let third = app("x", "q").tasks(2, "cpu=2");
-    assert_eq!(cluster.follow_app(third.0).unwrap(), [0]);
+    assert_eq!(cluster.update_app(third.0).unwrap(), [0]);
     assert_eq!((run_at(&mut cluster, 7), cores(&row(&cluster, "q").used)), (2, 4));
     assert_eq!(events_of(&cluster, EventKind::Submitted).len(), 1);
     assert_eq!(events_of(&cluster, EventKind::Finished).len(), 0);
@@ -69,13 +69,13 @@ fn an_application_follows_its_partitions_and_its_queue_and_outlasts_a_change_tha
     let given = one_node().pool("p", 1, "cpu=8").queue(queue("r").access("default p"));
     let mut cluster = steered(given);
     let large = |queue| app("x", queue).tasks(1, "cpu=8");
-    cluster.follow_app(large("q").on("unknown").0).unwrap();
+    cluster.update_app(large("q").on("unknown").0).unwrap();
     assert_eq!(status(&cluster, "x").state, AppState::Rejected);
-    cluster.follow_app(large("r").on("default").0).unwrap();
+    cluster.update_app(large("r").on("default").0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 0);
-    cluster.follow_app(large("missing").0).unwrap_err();
+    cluster.update_app(large("missing").0).unwrap_err();
     assert_eq!(status(&cluster, "x").queue, path("r"));
-    cluster.follow_app(large("r").on("p").0).unwrap();
+    cluster.update_app(large("r").on("p").0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 1);
 }
 
@@ -83,19 +83,17 @@ fn an_application_follows_its_partitions_and_its_queue_and_outlasts_a_change_tha
 fn tasks_follow_a_driver_that_was_started_from_outside() {
     let mut cluster = steered(one_node());
     let spec = || app("x", "q").tasks(2, "cpu=1").driver("cpu=1").selecting("absent");
-    cluster.follow_app(spec().0).unwrap();
+    cluster.update_app(spec().0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 0);
-    cluster.follow_app(spec().with(|it| it.pending = 0).named("driver").0).unwrap();
+    cluster.update_app(spec().with(|it| it.pending = 0).named("driver").0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 2);
 }
 
 #[test]
 fn a_start_is_named_and_can_be_taken_back() {
     let mut cluster = steered(one_node());
-    cluster.follow_app(app("x", "q").tasks(1, "cpu=1").0).unwrap();
-    let before = cluster.clone();
-    cluster.schedule(Tick(0));
-    let starts = cluster.moves_since(&before).starts;
+    cluster.update_app(app("x", "q").tasks(1, "cpu=1").0).unwrap();
+    let starts = cluster.schedule(Tick(0)).decisions.starts;
     let [start] = starts.as_slice() else { panic!("{starts:?}") };
     assert_eq!((&*start.app, start.group, &*start.node), ("x", 0, "n"));
     cluster.name_task("x", start.number, "a".into());
@@ -125,7 +123,7 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
         (app("x", "small").tasks(1, "cpu=2"), "n", false, false),
     ] {
         let mut copy = cluster.clone();
-        copy.follow_app(app.0.clone()).unwrap();
+        copy.update_app(app.0.clone()).unwrap();
         let started = copy.try_start("x", 0, task("a", node), borrowed);
         let x = status(&copy, "x");
         assert_eq!(
@@ -146,14 +144,14 @@ fn tasks_stay_charged_on_a_node_that_is_down_or_gone() {
         let queue = row(cluster, "q");
         (status(cluster, "x").pending, cores(&queue.used), cores(&queue.used_not_ready))
     };
-    cluster.follow_app(spec()).unwrap();
+    cluster.update_app(spec()).unwrap();
     cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node("n", "cpu=4", "") }]).unwrap();
     run_at(&mut cluster, 1);
     assert_eq!(books(&cluster), (0, 0, 1));
     cluster.remove_node("n");
     assert_eq!(books(&cluster), (0, 0, 1));
     cluster.put_nodes(vec![node("n", "cpu=4", "")]).unwrap();
-    cluster.follow_app(spec()).unwrap();
+    cluster.update_app(spec()).unwrap();
     assert_eq!((books(&cluster), cores(&nodes(&cluster, "").items[0].used)), ((0, 1, 0), 1));
 }
 
@@ -164,16 +162,14 @@ fn a_higher_priority_preempts_in_its_own_queue_and_the_victims_do_not_wait_again
     let at_max = given().node(node("n", "cpu=99", "")).queue(queue("q").max("cpu=30"));
     for given in [full, at_max] {
         let mut cluster = steered(given);
-        cluster.follow_app(app("low", "q").tasks(0, "cpu=1").named(&names.join(" ")).0).unwrap();
+        cluster.update_app(app("low", "q").tasks(0, "cpu=1").named(&names.join(" ")).0).unwrap();
         let high = app("high", "q").tasks(1, "cpu=25").priority(1);
         arrive(&mut cluster, 0, [app("equal", "q").tasks(1, "cpu=25"), high]);
         until(&mut cluster, 29);
         assert_eq!(cluster.schedule_without_preemption(Tick(30_000)).started, 0);
-        let before = cluster.clone();
-        cluster.schedule(Tick(30_000));
-        let moves = cluster.moves_since(&before);
+        let moves = cluster.schedule(Tick(30_000)).decisions;
         assert_eq!(
-            (moves.starts.len(), moves.stops.len(), moves.losers),
+            (moves.starts.len(), moves.stops.len(), moves.preempted_apps),
             (1, 25, vec!["low".into()])
         );
         assert!(moves.stops.iter().all(|stop| stop.by.as_deref() == Some("high")));

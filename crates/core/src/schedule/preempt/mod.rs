@@ -134,6 +134,9 @@ impl Scheduler<'_> {
         }
         for task in victim.tasks(self.cluster) {
             let event = self.cluster.record(|cluster| preemption(cluster, task, taker));
+            if let Some(recorder) = &mut self.recorder {
+                recorder.record_stop(self.cluster, task, event.as_deref());
+            }
             // The gang's reservation, if it has one, goes as its tasks wait again.
             self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
             let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(task.number));
