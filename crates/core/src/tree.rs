@@ -9,6 +9,7 @@ use std::sync::Arc;
 use allot_model::owner::Owner;
 use allot_model::policy::{Ordering, PlacementRule, Sharing};
 use allot_model::rules::OwnerRules;
+use allot_model::semantics::Semantics;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
 use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
@@ -189,7 +190,9 @@ impl Queue {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
+    /// Only to be shown: every rule comes from `semantics`.
     pub owner: Owner,
+    pub semantics: Semantics,
     pub placement: Vec<PlacementRule>,
     queues: Vec<Arc<Queue>>,
     /// The places in `queues` of those that have been removed.
@@ -208,6 +211,7 @@ impl Tree {
             listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
         let mut tree = Self {
             owner,
+            semantics: owner.semantics(),
             placement,
             queues: Vec::new(),
             vacant: BTreeSet::new(),

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use allot_model::format::{self, named_amount};
 use allot_model::report::AppState;
+use allot_model::semantics::Guarantees;
 use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Selector};
 
 use crate::Cluster;
@@ -74,6 +75,7 @@ impl Cluster {
         if resources.is_empty() {
             resources.push(&cpu);
         }
+        let scales_guarantees = self.tree.semantics.guarantees == Guarantees::ScaledToParent;
         let mut doubts = Vec::new();
         for scope in self.limits.scopes() {
             for &resource in &resources {
@@ -81,7 +83,7 @@ impl Cluster {
                 let found = [
                     audit.max_above_max(),
                     audit.guarantee_above_max(),
-                    audit.overpromise().filter(|_| !self.tree.owner.keeps_guarantees()),
+                    if scales_guarantees { audit.overpromise() } else { None },
                 ];
                 doubts.extend(found.into_iter().flatten());
             }

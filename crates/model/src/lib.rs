@@ -51,6 +51,7 @@ pub mod report;
 mod resource;
 pub mod rules;
 pub mod selector;
+pub mod semantics;
 pub mod sieve;
 pub mod spec;
 

@@ -238,7 +238,7 @@ impl Cluster {
         }
         let Some(node) = task.node else { return };
         self.nodes.charge(Sign::Add, node, id, (head.queue, task.borrowed), &shape.demand);
-        if let Some((now, node)) = self.now.zip(self.nodes.get(node)) {
+        if let Some((now, node)) = self.now().zip(self.nodes.get(node)) {
             let event = TaskEvent {
                 head: head.clone(),
                 shape: shape.clone(),
@@ -335,7 +335,7 @@ impl Cluster {
     }
 
     fn record_task(&mut self, id: TaskId, deed: Deed) {
-        if let Some((now, event)) = self.now.zip(self.task_event(id, deed)) {
+        if let Some((now, event)) = self.now().zip(self.task_event(id, deed)) {
             self.log.push(now, Body::Task(event));
         }
     }

@@ -98,7 +98,7 @@ impl Cluster {
 
     /// What Allot knows of an application that its tasks alone would not tell again.
     fn own_observation(&self, app: &App) -> Option<Observed> {
-        let times = self.now.zip(app.head.submitted);
+        let times = self.now().zip(app.head.submitted);
         let age_seconds = times.map(|(now, submitted)| now.0.saturating_sub(submitted.0) / 1000);
         (app.head.rejected || app.ended.is_some() || app.preempted > 0 || age_seconds.is_some())
             .then(|| Observed {

@@ -9,6 +9,7 @@ mod changes;
 mod describe;
 mod figures;
 mod foreign;
+mod mode;
 mod news;
 mod overrides;
 mod placement;
@@ -25,11 +26,12 @@ mod work;
 use std::sync::Arc;
 
 use allot_model::ResourceName;
-use allot_model::owner::Owner;
+
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::books::{Outcome, Start};
 use self::foreign::Foreign;
+pub(crate) use self::mode::Mode;
 use self::overrides::Overlay;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::WorkError;
@@ -37,7 +39,7 @@ pub use self::steer::Moves;
 use crate::apps::Apps;
 use crate::events::Log;
 use crate::finding::{Finding, Subject};
-use crate::ids::{NodeId, Tick};
+use crate::ids::NodeId;
 use crate::ledger::Ledger;
 use crate::neighbours::Census;
 use crate::nodes::Nodes;
@@ -62,18 +64,14 @@ pub struct Cluster {
     pub(crate) census: Census,
     pub(crate) backlog: Backlog,
     pub(crate) log: Log,
-    /// `None` until the caller tells the time: saved files have no clock.
-    pub(crate) now: Option<Tick>,
+    pub(crate) mode: Mode,
     /// False once usage has come without tasks, so that its split by node and queue is unknown.
     pub(crate) itemised: bool,
     /// All the usage that has come without tasks.
     pub(crate) figures: Arc<Figures>,
-    /// Whose rules decide what starts: Allot's, except on a copy that estimates another's.
-    pub(crate) rules: Owner,
-    /// Whether another system runs the tasks that Allot places.
-    pub(crate) is_steered: bool,
+
     version: u64,
-    pub(crate) stamp: Stamp,
+
     edition: Edition,
 }
 
@@ -126,13 +124,12 @@ impl Cluster {
             census: Census::default(),
             backlog: Backlog::default(),
             log: Log::default(),
-            now: None,
+            mode: Mode::ReadOnly,
             itemised: true,
             figures: Arc::default(),
-            rules: Owner::Allot,
-            is_steered: false,
+
             version: 0,
-            stamp: Stamp::default(),
+
             edition: Edition::default(),
         };
         for (_, queue) in tree.iter() {
@@ -148,16 +145,6 @@ impl Cluster {
         self.version
     }
 
-    /// The time that it was last told; `None` for a cluster that is only read.
-    pub fn now(&self) -> Option<Tick> {
-        self.now
-    }
-
-    /// The time, with a cluster that has no clock standing at its start.
-    pub(crate) fn time(&self) -> Tick {
-        self.now.unwrap_or_default()
-    }
-
     /// What tells whether anything worked out from an earlier state still holds.
     pub fn edition(&self) -> &Edition {
         &self.edition
@@ -165,12 +152,11 @@ impl Cluster {
 
     pub(crate) fn changed(&mut self) {
         self.time_passed();
-        self.edition = Edition(self.stamp.clone());
+        self.edition = Edition::default();
     }
 
     fn time_passed(&mut self) {
         self.version += 1;
-        self.stamp = Stamp::default();
     }
 
     /// Adds new names to the catalog, all or none. The caller then refreshes the limits.

@@ -3,7 +3,7 @@
 use allot_model::QueuePath;
 use allot_model::access::{Acl, is_listed};
 use allot_model::format::integer;
-use allot_model::owner::{Owner, QueueState};
+use allot_model::owner::QueueState;
 use allot_model::policy::PlacementRule;
 use allot_model::report::{Reason, ReasonCode};
 use allot_model::spec::{AppSpec, QueueSpec};
@@ -117,7 +117,7 @@ impl Cluster {
 
     /// Removes `queue`, and so on upward, if it was only there for applications that have gone.
     pub(super) fn retire_queue(&mut self, queue: QueueId) {
-        let (tree, is_steered) = (self.tree.clone(), self.is_steered);
+        let (tree, is_steered) = (self.tree.clone(), self.mode.has_external_runtime());
         let is_transient = |&id: &QueueId| {
             let queue = tree.get(id);
             let parent = queue.parent.map(|parent| &tree.get(parent).spec);
@@ -125,7 +125,7 @@ impl Cluster {
             (queue.spec.automatic && has_maker) || queue.spec.state == QueueState::Draining
         };
         // Another scheduler's queues come and go as that scheduler says.
-        if tree.owner == Owner::Allot {
+        if tree.semantics.is_native {
             let transient = tree.lineage(queue).take_while(is_transient);
             let paths: Vec<_> = transient.map(|id| tree.path(id).clone()).collect();
             self.remove_queues(&paths);

@@ -41,9 +41,8 @@ impl Cluster {
             return Err(faults);
         }
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
-        (next.now, next.log, next.version) = (self.now, self.log.clone(), self.version);
-        (next.rules, next.overlay) = (self.rules, self.overlay.clone());
-        next.is_steered = self.is_steered;
+        (next.mode, next.log, next.version) = (self.mode, self.log.clone(), self.version);
+        next.overlay = self.overlay.clone();
         next.settle_topology();
         next.changed();
         *self = next;
@@ -67,7 +66,7 @@ impl Cluster {
                 let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
                 let spec = match template.filter(|_| old.automatic) {
                     Some(it) => QueueSpec { path: old.path.clone(), automatic: true, ..*it },
-                    None if old.automatic && self.is_steered => old.clone(),
+                    None if old.automatic && self.mode.has_external_runtime() => old.clone(),
                     None => drain(QueueSpec { automatic: false, ..old.clone() }),
                 };
                 known.insert(spec.path.clone(), spec.policy.template.clone());

@@ -141,7 +141,7 @@ impl Cluster {
     pub(super) fn start_lease(&mut self, id: AppId) {
         let live = self.apps.get(id).filter(|app| app.ended.is_none() && !app.head.rejected);
         let lease = live.and_then(|app| app.head.terms.as_ref()?.lease);
-        let Some(expires) = self.now.zip(lease).map(|(now, lease)| now.after(lease)) else {
+        let Some(expires) = self.now().zip(lease).map(|(now, lease)| now.after(lease)) else {
             return;
         };
         if let Some(old) = self.change_app(id, |app| app.expires.replace(expires)).flatten() {

@@ -30,12 +30,6 @@ pub struct Moves {
 }
 
 impl Cluster {
-    /// From now on another system runs the tasks. So a victim does not wait again, and tasks stay
-    /// on a node that is down, until that system says otherwise.
-    pub fn steer(&mut self) {
-        self.is_steered = true;
-    }
-
     /// Names a task that a round has started.
     pub fn name_task(&mut self, app: &str, number: u32, name: String) {
         let names = Arc::new(TaskNames { own: Some(name), unlisted_node: None });

@@ -32,7 +32,7 @@ impl Cluster {
         let Some(id) = self.nodes.id(name) else { return false };
         let partition = self.nodes.get(id).map(|node| node.block.partition).unwrap_or_default();
         self.record_node(name, partition, EventKind::Node, "left the cluster");
-        if !self.is_steered {
+        if !self.mode.has_external_runtime() {
             self.clear_node(id, "has gone");
         }
         self.unlist_nodes([name]);
@@ -42,7 +42,7 @@ impl Cluster {
     /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
     /// has no clock, or that is steered, that is for the system that runs them to do.
     pub(crate) fn clear_down_nodes(&mut self) {
-        let is_own = self.now.is_some() && !self.is_steered;
+        let is_own = self.now().is_some() && !self.mode.has_external_runtime();
         let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);
         let busy = down.into_iter().flatten().map(NodeId);
         let busy: Vec<_> = busy.filter(|&node| self.nodes.readings.tasks(node) > 0).collect();
@@ -115,7 +115,7 @@ impl Cluster {
 
         news.add(self.nodes.id(&node.name).and_then(|id| self.nodes.get(id)), &node, partition);
         let changes =
-            if self.now.is_some() { self.node_changes(&node, partition) } else { Vec::new() };
+            if self.now().is_some() { self.node_changes(&node, partition) } else { Vec::new() };
         for (kind, predicate) in &changes {
             self.record_node(&node.name, partition, *kind, predicate);
         }

@@ -36,7 +36,7 @@ impl Cluster {
         self.follow_head(id, &head, &spec, terms);
         let mut places = self.match_groups(id, groups);
         self.follow_tasks(id, spec.groups.into_iter().zip(places.iter().copied()).collect());
-        if !self.is_steered {
+        if !self.mode.has_external_runtime() {
             self.renumber_groups(id, &mut places);
             self.change_app(id, |app| app.message = spec.message.map(Into::into));
         }
@@ -64,7 +64,7 @@ impl Cluster {
         let is_over = head.rejected
             || app.ended.is_some()
             || (app.state().has_ended() && self.state_refusal(head.queue).is_some());
-        let stays = if self.is_steered {
+        let stays = if self.mode.has_external_runtime() {
             head.named == spec.queue || head.path == spec.queue
         } else {
             // A mirrored cluster must equal one that is built afresh, so whatever submission could

@@ -37,7 +37,7 @@ impl Cluster {
             group.cancelled = given.pending;
         }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
-        let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now, rejected);
+        let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);
         self.apps.insert(id, App::new(head, groups, refusal.or(spec.message)));
         self.book_app(Sign::Add, id);
         let tasks = spec.groups.iter().map(|it| u64::from(it.pending) + it.running.len() as u64);
@@ -194,7 +194,8 @@ impl Cluster {
 
     /// Sets the time, which never goes back, and ends the tasks and the leases that are due.
     pub fn advance(&mut self, now: Tick) {
-        let mut has_changed = self.now.replace(now.max(self.time())).is_none();
+        let mut has_changed = self.now().is_none();
+        self.mode = self.mode.at(now.max(self.time()));
         if has_changed {
             self.start_clock();
         }
@@ -213,7 +214,7 @@ impl Cluster {
 
     /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
     pub fn wake_up(&mut self, now: Tick) {
-        self.now = Some(now.max(self.time()));
+        self.mode = self.mode.at(now.max(self.time()));
         self.start_clock();
         self.changed();
         self.advance(now);

@@ -75,7 +75,7 @@ impl Cluster {
         &mut self,
         word: impl FnOnce(&Self) -> Option<Event>,
     ) -> Option<Arc<Event>> {
-        let now = self.now?;
+        let now = self.now()?;
         let event = Arc::new(Event { id: self.log.latest + 1, at: now.0, ..word(self)? });
         self.log.push(now, Body::Worded(event.clone()));
         Some(event)
@@ -95,7 +95,7 @@ impl Cluster {
     }
 
     pub(crate) fn record_arrival(&mut self, id: AppId, tasks: u64) {
-        let Some(app) = self.apps.get(id).filter(|_| self.now.is_some()) else { return };
+        let Some(app) = self.apps.get(id).filter(|_| self.now().is_some()) else { return };
         let (kind, predicate) = match &app.message {
             Some(reason) if app.head.rejected => {
                 (EventKind::Rejected, format!("was rejected: {reason}"))

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use allot_model::format::resource_noun;
-use allot_model::owner::Owner;
+
 use allot_model::query::Window;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 
@@ -51,7 +51,7 @@ pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
     tallies.sort_by_key(|(_, tally)| Reverse((tally.tasks, tally.apps)));
     Bottlenecks {
         total: tallies.len() as u64,
-        estimate: cluster.tree.owner != Owner::Allot,
+        estimate: !cluster.tree.semantics.is_native,
         about_to_start: before.apps.pending.difference_len(&after.apps.pending),
         items: window
             .cut(tallies)
@@ -120,7 +120,7 @@ impl Cause {
             ReasonCode::UserLimit => format!("The user limit on {noun} of {queue} {place}"),
             ReasonCode::UserTurn => format!("Other users' turn in {queue} {place}"),
             ReasonCode::DriverShare => {
-                format!("The {} of {queue} {place}", super::owners::driver_share(cluster))
+                format!("The {} of {queue} {place}", cluster.enforced().terminology.driver_share)
             }
             ReasonCode::QueueClosed => format!("{queue} is closed {place}"),
             ReasonCode::NoCapacity => format!("No capacity set {place}"),

@@ -18,7 +18,7 @@ mod summary;
 mod what_if;
 
 use allot_model::format::integer;
-use allot_model::owner::Owner;
+
 use allot_model::query::QueryError;
 use allot_model::report::{Explanation, Starts, Verdict};
 use allot_model::spec::AppSpec;
@@ -81,7 +81,7 @@ fn explain(shown: &Cluster, mut stage: Cluster, id: AppId, goal: Goal) -> Explan
         verdict: Verdict::None,
         summary: String::new(),
         reasons: Vec::new(),
-        estimate: owner != Owner::Allot,
+        estimate: !stage.tree.semantics.is_native,
         owner,
         owner_message: None,
         request: None,

@@ -128,7 +128,7 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
     deadlines.dedup();
     let deadline = deadlines.into_iter().find(|&at| claims(cluster, app, group, at))?;
     let mut later = cluster.clone();
-    (later.now, later.backlog) = (Some(deadline), Backlog::default());
+    (later.mode, later.backlog) = (later.mode.at(deadline), Backlog::default());
     later.backlog.wake(id);
     // Where its victims go next is no part of the answer.
     let mut evictions = later.run_round(Some((id, app.pending))).evictions;

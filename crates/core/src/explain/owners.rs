@@ -3,8 +3,8 @@
 
 use allot_model::Amount;
 use allot_model::format::{amount, count, excerpt, integer, named_amount};
-use allot_model::owner::Owner;
 use allot_model::report::{Explanation, Reason, ReasonCode, Verdict};
+use allot_model::semantics::{DriverLimits, QuotaCharge, Terminology, UserLimits};
 
 use crate::Cluster;
 use crate::apps::App;
@@ -43,11 +43,6 @@ fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
 }
 
-/// What the limit on drivers is called.
-pub(super) fn driver_share(cluster: &Cluster) -> &'static str {
-    if cluster.rules == Owner::Yarn { "AM share" } else { "drivers' share" }
-}
-
 /// `None` for a limit that is the same as Allot's own.
 pub(super) fn sentence(
     cluster: &Cluster,
@@ -69,27 +64,39 @@ pub(super) fn sentence(
     }
     let name = cluster.catalog.name(blocked.resource()?);
     let (has, most, needs) = (amount(name, held), named_amount(name, limit), amount(name, needed));
-    Some(match (cluster.rules, blocked) {
-        (Owner::Kubernetes, Blocked::Max { scope: Scope::Cluster, .. }) => {
+    let (rules, owner) = (cluster.enforced(), cluster.tree.owner.title());
+    let Terminology { driver_limit, drivers, .. } = rules.terminology;
+    Some(match blocked {
+        Blocked::Max { scope: Scope::Cluster, .. }
+            if rules.quota_charge == QuotaCharge::AtCreation =>
+        {
             let (namespace, pods) =
                 (path.name(), if app.head.gang { "pods that need" } else { "a pod that needs" });
             format!(
-                "The quota of namespace {namespace} has {has} of its {most} taken, so Kubernetes refuses to create {pods} {needs}"
+                "The quota of namespace {namespace} has {has} of its {most} taken, so {owner} refuses to create {pods} {needs}"
             )
         }
-        (Owner::Yarn, Blocked::DriverShare { .. }) => format!(
-            "The AM limit of {path} {place} is {most}, of which other masters hold {has}, and this one needs {needs}"
+        Blocked::DriverShare { .. } if rules.driver_limits == DriverLimits::PerQueueAndUser => {
+            format!(
+                "The {driver_limit} of {path} {place} is {most}, of which other {drivers} hold {has}, and this one needs {needs}"
+            )
+        }
+        Blocked::UserDriverShare { .. } => format!(
+            "The {driver_limit} per user of {path} {place} is {most}, of which {user}'s other {drivers} hold {has}, and this one needs {needs}"
         ),
-        (_, Blocked::UserDriverShare { .. }) => format!(
-            "The AM limit per user of {path} {place} is {most}, of which {user}'s other masters hold {has}, and this one needs {needs}"
-        ),
-        (Owner::Yarn, Blocked::UserFactor { .. }) => format!(
-            "User {user} holds {has} in {path} {place}, which is over the user limit of {most}"
-        ),
-        (Owner::YuniKorn, Blocked::UserMax { .. }) if needed <= limit => format!(
-            "User {user} holds {has} of a limit of {most} in {path}, and the task needs {needs}"
-        ),
-        (_, Blocked::GroupMax { .. }) => format!(
+        Blocked::UserFactor { .. } if rules.user_limits == UserLimits::SharedAmongActiveUsers => {
+            format!(
+                "User {user} holds {has} in {path} {place}, which is over the user limit of {most}"
+            )
+        }
+        Blocked::UserMax { .. }
+            if rules.user_limits == UserLimits::NamedUsersAndGroups && needed <= limit =>
+        {
+            format!(
+                "User {user} holds {has} of a limit of {most} in {path}, and the task needs {needs}"
+            )
+        }
+        Blocked::GroupMax { .. } => format!(
             "Group {} holds {has} of the {most} that it may have in {path}, and the task needs {needs}",
             group()
         ),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use allot_model::owner::Owner;
 use allot_model::report::{AppState, Reason, ReasonCode};
 
 use crate::Cluster;
 use crate::apps::{App, Group, Head, Shape};
+use crate::cluster::Mode;
 use crate::ids::{AppId, GroupId};
 
 /// How much of an application's waiting work must start for the verdict to be `starts`.
@@ -32,15 +32,15 @@ impl Cluster {
     /// A copy that has a clock, and all its waiting work in its books.
     pub(super) fn for_rehearsal(&self) -> Self {
         let mut stage = self.clone();
-        if self.tree.owner == Owner::Allot {
+        if self.tree.semantics.is_native {
             stage.advance(self.time());
             stage.clear_down_nodes();
-        } else {
-            // Only its own scheduler can end its tasks.
-            stage.now = Some(self.time());
+        } else if self.now().is_none() {
+            // The clock does not advance, since only the owner can end its tasks. A cluster that
+            // already has a clock is one that Allot schedules, whoever configured it.
+            stage.mode = Mode::Estimate { now: self.time() };
         }
-        // A cluster that has a clock is one that Allot schedules, whoever configured it.
-        stage.follow(if self.now.is_none() { self.tree.owner } else { Owner::Allot });
+        stage.charge_reported_work();
         stage
     }
 
@@ -59,11 +59,11 @@ impl Cluster {
             if let Some(refusal) = self.owner_refusal(app) {
                 return Some(refusal);
             }
-            // YARN lets an application fail where others reject it.
-            let stopped = self.state_refusal(queue).filter(|_| message.contains("STOPPED"));
+            let diagnostic = self.tree.semantics.stopped_queue_diagnostic;
+            let blames_queue = diagnostic.is_some_and(|word| message.contains(word));
             return match app.state() {
                 AppState::Rejected => Some(self.observed_refusal(id, message)),
-                AppState::Failed => stopped,
+                AppState::Failed if blames_queue => self.state_refusal(queue),
                 _ => None,
             };
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use allot_model::change::{Change, Proposal};
 use allot_model::format::count;
-use allot_model::owner::Owner;
+
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{Loss, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
 
@@ -63,7 +63,7 @@ pub fn compare(
     let preempted: Vec<_> = losses(changed, preempted).collect();
     let displaced = displaced(&before.start, &after.start);
     Ok(WhatIf {
-        estimate: cluster.tree.owner != Owner::Allot,
+        estimate: !cluster.tree.semantics.is_native,
         changes: Vec::new(),
         notes: notes(&after.start, moves_work),
         queue_count: queues.len() as u64,
@@ -98,7 +98,7 @@ impl Course {
             .filter_map(|&id| next.partitions.rules(id).preempt_after);
         if let Some(delay) = delays.max() {
             let mut later = next.clone();
-            later.now = Some(next.time().after(delay));
+            later.mode = next.mode.at(next.time().after(delay));
             all.extend(later.run_round(None).evictions);
         }
         let mut evictions = BTreeMap::new();

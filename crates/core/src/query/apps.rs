@@ -116,7 +116,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
 }
 
 fn age(cluster: &Cluster, since: Tick) -> Option<u64> {
-    Some(cluster.now?.since(since) / 1000)
+    Some(cluster.now()?.since(since) / 1000)
 }
 
 fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupRow {

@@ -73,6 +73,6 @@ fn row(cluster: &Cluster, Entry { id, at, body }: &Entry) -> Event {
 
 /// `event` with its age as of now.
 pub(super) fn aged(cluster: &Cluster, event: Event) -> Event {
-    let now = cluster.now.unwrap_or(cluster.log.read_at);
+    let now = cluster.now().unwrap_or(cluster.log.read_at);
     Event { age_seconds: now.since(Tick(event.at)) / 1000, ..event }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use allot_model::owner::{Owner, UserUsage};
+use allot_model::owner::UserUsage;
 use allot_model::policy::Sharing;
 use allot_model::report::{Placing, Preferred, Reserved, SharingLimits, Standing};
 use allot_model::spec::Constraints;
@@ -16,7 +16,7 @@ const MOST_RESERVATIONS: usize = 50;
 
 pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<Placing> {
     let rules = cluster.partitions.rules(partition);
-    (cluster.tree.owner == Owner::Allot).then(|| Placing {
+    cluster.tree.semantics.is_native.then(|| Placing {
         packing: rules.packing,
         spare_accelerators: rules.spare_accelerators,
         reserve_after_seconds: rules.reserve_after.map(|delay| delay.as_secs()),
@@ -65,7 +65,7 @@ pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Optio
         scope.partition().map_or(scope, |partition| cluster.promise_scope(queue, partition));
     let (promise, usage) = (cluster.promise_at(queue, scope), cluster.ledger.usage(queue, scope));
     let resource = promise.map(|promise| promise.share(usage).1);
-    (cluster.tree.owner == Owner::Allot && queue != QueueId::ROOT).then(|| Standing {
+    (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| Standing {
         share: promise
             .zip(resource)
             .and_then(|(it, id)| percentage(usage.own(id), it.amounts.get(id))),

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use allot_model::Amount;
-use allot_model::owner::Owner;
 use allot_model::report::AppState;
+use allot_model::semantics::{DriverLimits, UserLimits};
 
 use crate::Cluster;
 use crate::apps::{App, Shape};
@@ -56,7 +56,11 @@ impl Cluster {
         if claim.app.state() != AppState::Running && !is_admitted {
             self.application_breaches(claim.app, found)?;
         }
-        if self.rules == Owner::Yarn && claim.shape.driver && !is_admitted {
+        let rules = self.enforced();
+        if rules.driver_limits == DriverLimits::PerQueueAndUser
+            && claim.shape.driver
+            && !is_admitted
+        {
             self.master_breaches(ledger, claim, found)?;
         }
         let scope = if claim.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
@@ -78,13 +82,15 @@ impl Cluster {
         for queue in self.tree.lineage(leaf).filter(|&queue| self.tree.get(queue).limits_users) {
             self.user_cap_breaches(ledger, claim, queue, found)?;
             self.group_breaches(ledger, claim, queue, found)?;
-            match self.rules {
+            match rules.user_limits {
                 _ if claim.borrowed => {}
-                Owner::Yarn if queue == leaf => self.user_limit_breaches(ledger, claim, found)?,
+                UserLimits::SharedAmongActiveUsers if queue == leaf => {
+                    self.user_limit_breaches(ledger, claim, found)?
+                }
                 _ => self.relative_breaches(ledger, claim, queue, found)?,
             }
         }
-        // Last, so that whoever chooses to overlook it has overlooked nothing else.
+        // Checked last: a caller may waive this limit, and must know that all others hold.
         if !claim.shape.constraints.unmodelled.is_empty() {
             found(Breach { blocked: Blocked::NotModelled, limit: 0, held: 0 })?;
         }

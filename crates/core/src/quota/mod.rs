@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use allot_model::Amount;
-use allot_model::owner::Owner;
 use allot_model::report::Bound;
+use allot_model::semantics::ClusterGuarantee;
 use allot_model::spec::Accounting;
 
 pub(crate) use self::admit::{Breach, Claim};
@@ -99,8 +99,8 @@ impl Cluster {
         if queue == QueueId::ROOT {
             return self.nodes.pools().get(scope).ready.capacity.clone();
         }
-        // YARN promises on partitions only, so across the cluster a queue has their sum.
-        if scope == Scope::Cluster && self.tree.owner == Owner::Yarn {
+        let is_sum = self.tree.semantics.cluster_guarantee == ClusterGuarantee::SumOfPartitions;
+        if scope == Scope::Cluster && is_sum {
             let mut sum = Vector::default();
             for &partition in self.tree.get(queue).partition_quotas.keys() {
                 sum.add(&self.guaranteed(queue, Scope::Partition(partition)));
@@ -138,10 +138,11 @@ impl Cluster {
         resource: ResourceId,
         absolute: bool,
     ) -> Amount {
-        let placed = self.ledger.usage(queue, scope).placed(scope, resource, absolute);
+        let usage = self.ledger.usage(queue, scope);
+        let placed = usage.placed(scope, resource, absolute);
         match (scope, &self.tree.get(queue).spec.accounting) {
             (Scope::Cluster, Accounting::Admitted { reported }) => {
-                let pending = self.ledger.usage(queue, scope).pending.get(resource);
+                let pending = usage.pending.get(resource);
                 let reported = reported.listed(self.catalog.name(resource));
                 reported.unwrap_or(placed.saturating_add(pending))
             }

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use allot_model::semantics::Guarantees;
 use allot_model::{Amount, Factor, Guarantee, Max, ResourceName};
 use num_bigint::BigUint;
 use num_rational::Ratio;
@@ -92,7 +93,7 @@ impl Resolver<'_> {
             |child: QueueId| self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1);
         let children = &self.tree.get(parent).children;
         let settings: Vec<_> = children.iter().map(|&child| setting(child)).collect();
-        let stand = self.tree.owner.keeps_guarantees();
+        let stand = self.tree.semantics.guarantees == Guarantees::AsWritten;
         if !stand && settings.iter().all(Option::is_none) {
             return;
         }

@@ -1,7 +1,7 @@
 //! Limits on users and drivers, worked out as amounts.
 
-use allot_model::owner::Owner;
 use allot_model::policy::Sharing;
+use allot_model::semantics::DriverLimits;
 use allot_model::{Amount, Factor};
 
 use crate::Cluster;
@@ -73,7 +73,7 @@ impl Cluster {
         (scope, percent): (Scope, Factor),
         resource: ResourceId,
     ) -> Amount {
-        if self.rules == Owner::Yarn {
+        if self.enforced().driver_limits == DriverLimits::PerQueueAndUser {
             return self.master_limit(queue, (scope, percent), resource);
         }
         scaled(self.base(queue, scope, resource), percent, 100)

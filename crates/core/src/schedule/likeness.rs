@@ -74,7 +74,7 @@ impl Scheduler<'_> {
             queue: head.queue,
             user: limits_users.then(|| head.user.clone()),
             is_running: app.state() == AppState::Running,
-            priority: cluster.is_steered.then_some(head.priority),
+            priority: cluster.mode.has_external_runtime().then_some(head.priority),
             within: head.within.clone(),
             parts: parts.collect(),
         })

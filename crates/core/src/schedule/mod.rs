@@ -100,7 +100,7 @@ impl Cluster {
         self.advance(now);
         self.changed();
         self.clear_down_nodes();
-        let recorder = self.is_steered.then(DecisionRecorder::default);
+        let recorder = self.mode.has_external_runtime().then(DecisionRecorder::default);
         Scheduler { recorder, ..self.scheduler(None, MOST_STARTS) }.run(may_preempt).round
     }
 

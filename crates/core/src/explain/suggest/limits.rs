@@ -14,7 +14,7 @@ use allot_model::{Amount, Factor, Max};
 use super::Lab;
 use crate::Cluster;
 use crate::explain::limits::breaches;
-use crate::explain::owners;
+
 use crate::ids::{PartitionId, Scope};
 use crate::quota::Claim;
 use crate::schedule::Blocked;
@@ -158,7 +158,10 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
             let share = part(whole, 100).map_or(all, |share| share.min(all));
             (
                 QueueSetting::DriverShare(Some(share)),
-                format!("the {} of {path} {place} to {share}%", owners::driver_share(cluster)),
+                format!(
+                    "the {} of {path} {place} to {share}%",
+                    cluster.enforced().terminology.driver_share
+                ),
             )
         }
         _ => return None,

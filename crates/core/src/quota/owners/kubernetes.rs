@@ -1,7 +1,7 @@
 //! Kubernetes: a quota counts every pod that exists, and some pods may go on cordoned nodes.
 
 use allot_model::format::count;
-use allot_model::owner::Owner;
+
 use allot_model::report::{Reason, ReasonCode};
 use allot_model::spec::{Accounting, NodeTerm};
 use allot_model::{NodeState, Taint, TaintEffect};
@@ -10,8 +10,6 @@ use crate::Cluster;
 use crate::apps::App;
 use crate::ids::{AppId, Scope};
 use crate::vector::{Sign, Vector};
-
-const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
 impl Cluster {
     /// Books what each namespace's quota has counted: its own figure, else the pods that exist.
@@ -39,13 +37,11 @@ impl Cluster {
 
     /// A doubt about a pod that tolerates cordons, since Allot places nothing on such nodes.
     pub(crate) fn cordon_doubt(&self, app: &App) -> Option<Reason> {
-        let (_, group) = app.startable().next().filter(|_| self.rules == Owner::Kubernetes)?;
+        let key = self.enforced().cordon_taint?;
+        let (_, group) = app.startable().next()?;
         let constraints = &group.shape.constraints;
-        let cordon = Taint {
-            key: CORDON_TAINT.into(),
-            value: String::new(),
-            effect: TaintEffect::NoSchedule,
-        };
+        let cordon =
+            Taint { key: key.into(), value: String::new(), effect: TaintEffect::NoSchedule };
         if cordon.repels(&constraints.tolerations) {
             return None;
         }
@@ -64,8 +60,9 @@ impl Cluster {
         });
         let suited = suited.count() as u64;
         let message = format!(
-            "Allot cannot tell whether it starts: it tolerates cordons, so Kubernetes also tries \
+            "Allot cannot tell whether it starts: it tolerates cordons, so {} also tries \
              {} that Allot leaves out",
+            self.tree.owner.title(),
             count(suited, "cordoned node")
         );
         (suited > 0).then(|| Reason::new(ReasonCode::NotModelled, message))

@@ -11,8 +11,8 @@ mod yunikorn;
 
 use std::sync::Arc;
 
-use allot_model::owner::Owner;
 use allot_model::report::Reason;
+use allot_model::semantics::{QuotaCharge, ReportedReservations};
 use allot_model::spec::{AppSpec, QueueSpec};
 use allot_model::{Amount, ResourceName, Selector};
 
@@ -26,10 +26,9 @@ use crate::ledger::Usage;
 const NAMESPACE: &str = "namespace";
 
 impl Cluster {
-    /// Puts `rules` in force on a copy, and books what its source only reported: the
-    /// tasks that wait, their reservations, and what quotas have counted.
-    pub(crate) fn follow(&mut self, rules: Owner) {
-        self.rules = rules;
+    /// Charges, on a trial copy, what the source only reported: the tasks that wait, their
+    /// reservations, and what quotas have counted.
+    pub(crate) fn charge_reported_work(&mut self) {
         for id in self.apps.unbooked_pending.clone().iter().map(AppId) {
             let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
             let counts = observation.map(|it| it.unbooked.clone()).unwrap_or_default();
@@ -38,10 +37,11 @@ impl Cluster {
                 self.add_pending(id, GroupId::at(index), count);
             }
         }
-        match self.rules {
-            Owner::Kubernetes => self.book_quotas(),
-            Owner::Yarn | Owner::YuniKorn => self.adopt_reservations(),
-            Owner::Allot => {}
+        if self.enforced().quota_charge == QuotaCharge::AtCreation {
+            self.book_quotas();
+        }
+        if self.enforced().reported_reservations != ReportedReservations::NotReported {
+            self.adopt_reservations();
         }
     }
 
@@ -51,13 +51,13 @@ impl Cluster {
         let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
         let has_template =
             parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());
-        let takes_any = matches!(self.tree.owner, Owner::Allot | Owner::Kubernetes);
+        let takes_any = self.tree.semantics.creates_namespace_queues;
         if is_namespace && takes_any && !has_template && self.tree.id(&spec.queue).is_none() {
             // If it cannot be made, submission says that it does not exist.
             let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
             let _ = self.put_queues(vec![queue]);
         }
-        if self.rules == Owner::Allot {
+        if self.enforced().is_native {
             return spec;
         }
         let lineage = std::iter::successors(Some(spec.queue.clone()), |path| path.parent());
@@ -85,7 +85,7 @@ impl Cluster {
     pub(crate) fn owner_refusal(&self, app: &App) -> Option<Reason> {
         match app.head.observed() {
             Some(observed) => observed.refusal.as_deref().cloned(),
-            None if self.rules == Owner::Yarn => self.submission_refusal(app),
+            None if self.enforced().caps_submissions => self.submission_refusal(app),
             None => None,
         }
     }
@@ -99,20 +99,19 @@ impl Cluster {
     ) -> Option<Amount> {
         // Waiting work is left out even where it counts, or it would stand in its own way.
         let placed = usage.placed(scope, resource, cap.absolute);
-        match self.rules {
-            // A quota acts when a pod is created, and never again.
-            Owner::Kubernetes if scope == Scope::Cluster => {
-                shape.uncreated.then(|| usage.created.get(resource))
-            }
-            // A reservation holds a node, but is charged to no queue.
-            Owner::YuniKorn => Some(placed.saturating_sub(usage.reserved.get(resource))),
-            _ => Some(placed),
+        let rules = self.enforced();
+        if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
+            shape.uncreated.then(|| usage.created.get(resource))
+        } else if rules.charges_reservations {
+            Some(placed)
+        } else {
+            Some(placed.saturating_sub(usage.reserved.get(resource)))
         }
     }
 
     /// Whether the owner looks at `resource` at all.
     fn counts(&self, resource: &ResourceName) -> bool {
-        let memory_only = self.rules == Owner::Yarn && self.tree.root_rules().memory_only;
+        let memory_only = self.enforced().honours_memory_only && self.tree.root_rules().memory_only;
         !memory_only || *resource == ResourceName::memory()
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Invariant: room is held once. What a source gave as a figure goes when its holder gets it.
 
-use allot_model::owner::Owner;
+use allot_model::semantics::ReportedReservations;
 use allot_model::spec::Reservation;
 use roaring::RoaringBitmap;
 
@@ -41,7 +41,7 @@ impl Cluster {
         !taken.contains(node.0) && !self.nodes.holders.contains_key(&node)
     }
 
-    /// YARN does not say which node it has reserved. This is the one that lacks the least.
+    /// For a source that does not say which node it has reserved: the one that lacks the least.
     fn likeliest_node(&self, group: &Group, taken: &RoaringBitmap) -> Option<NodeId> {
         let demand = &group.shape.demand;
         let members = self.nodes.by_partition.get(group.partitions.first()?)?;
@@ -56,13 +56,13 @@ impl Cluster {
         scored.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)
     }
 
-    /// YARN's figure is on the queue, and YuniKorn's on the node.
+    /// Takes a reservation out of the source's figures, which already count it.
     fn release_figure(&mut self, app: &App, node: Option<NodeId>, group: &Group) {
-        match (self.rules, node, group.partitions.first()) {
-            (Owner::YuniKorn, Some(node), _) => {
+        match (self.enforced().reported_reservations, node, group.partitions.first()) {
+            (ReportedReservations::OnNode, Some(node), _) => {
                 self.nodes.change_load(node, |totals| totals.reserved = Vector::default())
             }
-            (Owner::Yarn, _, Some(&partition)) => {
+            (ReportedReservations::OnQueue, _, Some(&partition)) => {
                 self.ledger.post(&self.tree, app.head.queue, &[partition], |usage| {
                     usage.reserved.apply(Sign::Remove, &group.shape.demand);
                 })

@@ -17,10 +17,6 @@ use crate::quota::sharing::scaled;
 use crate::schedule::Blocked;
 use crate::share::share;
 
-/// YARN's default minimum allocation, to which it rounds limits up. No reply gives it.
-const LEAST_MEMORY: Amount = 1 << 30;
-const LEAST_CPU: Amount = 1000;
-
 impl Cluster {
     /// The AM limits, of the queue and of each user. The first master under either always starts.
     pub(in crate::quota) fn master_breaches<T>(
@@ -138,8 +134,9 @@ impl Cluster {
         };
         let refusal = |code, who: String, (others, most): (u64, u32)| {
             let message = format!(
-                "{who} already has {} running or waiting, and YARN accepts no more than {most}",
-                count(others, "application")
+                "{who} already has {} running or waiting, and {} accepts no more than {most}",
+                count(others, "application"),
+                self.tree.owner.title()
             );
             let reason = Reason { queue: Some(path.clone()), ..Reason::new(code, message) };
             reason.against(most.into(), others.into(), 1)
@@ -172,8 +169,8 @@ impl Cluster {
     /// The minimum allocation of `resource`.
     fn step(&self, resource: ResourceId) -> Amount {
         match self.catalog.name(resource) {
-            name if *name == ResourceName::memory() => LEAST_MEMORY,
-            name if *name == ResourceName::cpu() => LEAST_CPU,
+            name if *name == ResourceName::memory() => self.enforced().min_memory,
+            name if *name == ResourceName::cpu() => self.enforced().min_cpu,
             _ => 0,
         }
     }

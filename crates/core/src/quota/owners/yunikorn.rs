@@ -6,9 +6,9 @@
 use std::ops::ControlFlow;
 
 use allot_model::Amount;
-use allot_model::owner::Owner;
 use allot_model::report::AppState;
 use allot_model::rules::MemberLimit;
+use allot_model::semantics::UserLimits;
 
 use crate::Cluster;
 use crate::apps::App;
@@ -67,6 +67,10 @@ impl Cluster {
     }
 
     fn members(&self, queue: QueueId) -> &[MemberLimit] {
-        if self.rules == Owner::YuniKorn { &self.tree.get(queue).spec.rules.members } else { &[] }
+        if self.enforced().user_limits == UserLimits::NamedUsersAndGroups {
+            &self.tree.get(queue).spec.rules.members
+        } else {
+            &[]
+        }
     }
 }

@@ -145,10 +145,13 @@ impl Scheduler<'_> {
                 group: it.group,
                 by: taker,
             }));
-            let outcome =
-                if self.cluster.is_steered { Outcome::Evicted } else { Outcome::WaitsAgain };
+            let outcome = if self.cluster.mode.has_external_runtime() {
+                Outcome::Evicted
+            } else {
+                Outcome::WaitsAgain
+            };
             self.cluster.stop_task(task, outcome);
-            let is_steered = self.cluster.is_steered;
+            let is_steered = self.cluster.mode.has_external_runtime();
             self.cluster.change_app(task.app, |app| remember(app, event, is_steered));
             self.outcome.round.preempted += 1;
         }

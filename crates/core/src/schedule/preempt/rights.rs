@@ -57,7 +57,8 @@ impl Claimant {
             !cluster.ledger.usage(QueueId::ROOT, Scope::Partition(partition)).borrowed.is_zero();
         let own = (app.head.queue, app.head.priority);
         let lowest = || cluster.apps.by_rank.first_from(&(own.0, i32::MIN));
-        let rank = (cluster.is_steered && lowest().is_some_and(|&it| it < own)).then_some(own);
+        let rank = (cluster.mode.has_external_runtime() && lowest().is_some_and(|&it| it < own))
+            .then_some(own);
         let has_claim = is_lent || rank.is_some() || lineage.iter().any(|&(_, gives)| gives);
         has_claim.then_some(Self { partition, lineage, rank })
     }

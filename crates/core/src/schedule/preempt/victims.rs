@@ -128,7 +128,7 @@ fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
             return None;
         }
         // No guarantee shields a task from a higher priority in its own queue.
-        let is_shielded = !task.borrowed && !cluster.is_steered;
+        let is_shielded = !task.borrowed && !cluster.mode.has_external_runtime();
         let promise = cluster.promise(queue, record.block.partition).filter(|_| is_shielded);
         let is_needed = promise.is_some_and(|promise| {
             let usage = cluster.ledger.usage(queue, promise.scope);

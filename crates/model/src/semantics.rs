@@ -1,0 +1,146 @@
+//! The rules in which schedulers differ, named for what they do and not for who has them.
+//!
+//! An adapter describes its scheduler with one [`Semantics`] value, and the core acts on nothing
+//! else. There is no `Default`, so a new adapter must decide every rule.
+
+use crate::Amount;
+
+/// How one scheduler reads its configuration and enforces its limits.
+///
+/// The first four fields say what a configuration means, and always hold. The rest hold only when
+/// Allot estimates what that scheduler would do: when Allot schedules, it enforces [`Self::ALLOT`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Semantics {
+    /// Whether this is Allot's own scheduler. Answers about any other are marked as estimates.
+    pub is_native: bool,
+    /// What becomes of guarantees that exceed their parent's.
+    pub guarantees: Guarantees,
+    /// Where a queue's guarantee across the cluster comes from.
+    pub cluster_guarantee: ClusterGuarantee,
+    /// Whether a pod in a namespace that has no queue gets one, instead of being refused.
+    pub creates_namespace_queues: bool,
+    /// When a task starts to count against a max across the cluster.
+    pub quota_charge: QuotaCharge,
+    /// Whether room that is reserved for a waiting task counts against its queue's max.
+    pub charges_reservations: bool,
+    /// Where the source's usage figures count the reservations that it reports.
+    pub reported_reservations: ReportedReservations,
+    /// How users are limited within a queue.
+    pub user_limits: UserLimits,
+    /// How drivers, or application masters, are limited within a queue.
+    pub driver_limits: DriverLimits,
+    /// Whether a submission past a queue's `max_submitted` or `max_submitted_per_user` is refused.
+    pub caps_submissions: bool,
+    /// Whether the root queue's `memory_only` is obeyed.
+    pub honours_memory_only: bool,
+    /// The smallest allocation of memory, in bytes. Limits on users and drivers round up to a
+    /// multiple of it; 0 rounds nothing.
+    pub min_memory: Amount,
+    /// The smallest allocation of CPU, in millicores, used in the same way.
+    pub min_cpu: Amount,
+    /// The key of the taint that a task must tolerate to start on a cordoned node, if any can.
+    pub cordon_taint: Option<&'static str>,
+    /// If the scheduler fails a submission to a stopped queue instead of rejecting it, a word that
+    /// its diagnostic then contains.
+    pub stopped_queue_diagnostic: Option<&'static str>,
+    /// The scheduler's own words, for explanations.
+    pub terminology: Terminology,
+}
+
+impl Semantics {
+    /// The rules of Allot's own scheduler.
+    pub const ALLOT: Self = Self {
+        is_native: true,
+        guarantees: Guarantees::ScaledToParent,
+        cluster_guarantee: ClusterGuarantee::Configured,
+        creates_namespace_queues: true,
+        quota_charge: QuotaCharge::AtPlacement,
+        charges_reservations: true,
+        reported_reservations: ReportedReservations::NotReported,
+        user_limits: UserLimits::Uniform,
+        driver_limits: DriverLimits::PerQueue,
+        caps_submissions: false,
+        honours_memory_only: false,
+        min_memory: 0,
+        min_cpu: 0,
+        cordon_taint: None,
+        stopped_queue_diagnostic: None,
+        terminology: Terminology::ALLOT,
+    };
+}
+
+/// What becomes of guarantees, given as amounts, that add up to more than their parent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guarantees {
+    /// They shrink in proportion until they fit.
+    ScaledToParent,
+    /// They stand as they are written.
+    AsWritten,
+}
+
+/// Where a queue's guarantee across the cluster comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClusterGuarantee {
+    /// It is a setting of its own.
+    Configured,
+    /// Guarantees are set on partitions only, and it is their sum.
+    SumOfPartitions,
+}
+
+/// When a task starts to count against a max across the cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QuotaCharge {
+    /// When it gets a node.
+    AtPlacement,
+    /// When it is created. The max is checked then, and never again while the task waits.
+    AtCreation,
+}
+
+/// Where a source's usage figures count the reservations that it reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReportedReservations {
+    /// It reports none.
+    NotReported,
+    /// In the figures of the holder's queue.
+    OnQueue,
+    /// In the figures of the reserved node.
+    OnNode,
+}
+
+/// How users are limited within a queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UserLimits {
+    /// Every user has the same max, which a new task may not pass.
+    Uniform,
+    /// As `Uniform`, but a named user may have a limit of their own, and a group a shared one.
+    NamedUsersAndGroups,
+    /// A leaf is divided by weight among the users who ask for more. The limit stops only a user
+    /// who is already over it.
+    SharedAmongActiveUsers,
+}
+
+/// How drivers, or application masters, are limited within a queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DriverLimits {
+    /// Together they may hold a percentage of the queue's guarantee.
+    PerQueue,
+    /// The queue's limit on each partition is also divided among its users.
+    PerQueueAndUser,
+}
+
+/// The words by which a scheduler's users know its limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terminology {
+    /// The percentage of a queue that drivers may hold.
+    pub driver_share: &'static str,
+    /// The amount that this percentage comes to.
+    pub driver_limit: &'static str,
+    /// Drivers, in the plural.
+    pub drivers: &'static str,
+}
+
+impl Terminology {
+    /// Allot's own words.
+    pub const ALLOT: Self =
+        Self { driver_share: "drivers' share", driver_limit: "driver limit", drivers: "drivers" };
+}
