@@ -4,19 +4,18 @@
 //! yet to show laid over that: rooms that are promised (`binds`), and pods that are on their way
 //! out (`evictions`). Nothing else is remembered, so a restart loses nothing but time.
 
-#![warn(missing_docs)]
+mod binding;
+mod cache;
+mod config;
+mod connection;
+mod eviction;
+mod gang_timeout;
+mod informer;
+mod leader_election;
+mod scheduler;
+mod status;
 
-mod api;
-mod binds;
-mod books;
-mod evictions;
-mod gangs;
-mod settings;
-mod shim;
-mod teller;
-
-pub use self::api::Api;
-pub use self::api::Api as ClusterApi;
-pub use self::shim::{Options, Shim, Status};
-pub use self::shim::{Options as ShimOptions, Status as ShimStatus};
-pub use allot_kube::link::{Link as ApiConnection, LinkOptions as ConnectionOptions};
+pub use self::connection::cluster_api::{Api, Api as ClusterApi};
+pub use self::connection::messages::{LinkOptions as ConnectionOptions, *};
+pub use self::connection::{Link, Link as ApiConnection, namespace_mark, partition_label};
+pub use self::scheduler::{Options, Options as ShimOptions, Shim, Status, Status as ShimStatus};

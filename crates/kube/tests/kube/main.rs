@@ -2,16 +2,10 @@
 
 #![cfg(test)]
 
-mod access;
-mod calls;
-mod edits;
-mod election;
-mod following;
-mod launching;
-mod linked;
-mod mock;
-mod orders;
+mod credentials;
+mod launcher;
+#[path = "../mock_api_server/mod.rs"]
+mod mock_api_server;
+mod optional_watches;
 mod readings;
-mod refusals;
-mod views;
-mod volumes;
+mod watching;

@@ -4,35 +4,11 @@ use allot_core::{Cluster, query};
 use allot_formats::source::{Attachment, Reading, SourceError};
 use allot_kube::attach;
 use allot_model::query::{NodeFilter, NodeOrder, Window};
-use serde_json::{Value, json};
 
-use crate::mock::Mock;
+use crate::mock_api_server::Mock;
 
 /// Bounds a test that would otherwise wait for ever.
 const MOST_READINGS: usize = 20;
-
-pub fn node(name: &str, pool: &str) -> Value {
-    json!({
-        "kind": "Node",
-        "metadata": {"name": name, "labels": {"pool": pool}},
-        "status": {"allocatable": {"cpu": "8", "pods": "110"}},
-    })
-}
-
-pub fn pod(name: &str, node: &str, cpu: &str) -> Value {
-    json!({
-        "kind": "Pod",
-        "metadata": {"namespace": "ml", "name": name},
-        "spec": {"nodeName": node, "containers": [{"resources": {"requests": {"cpu": cpu}}}]},
-    })
-}
-
-/// A server with these nodes, all in pool `a`.
-pub fn serving(nodes: &[&str]) -> Mock {
-    let mock = Mock::start();
-    mock.change(|state| nodes.iter().for_each(|name| state.put("nodes", node(name, "a"))));
-    mock
-}
 
 pub fn attached(mock: &Mock) -> Box<dyn Attachment> {
     attach(mock.options(), None).unwrap()

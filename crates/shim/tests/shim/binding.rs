@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use allot_kube::link::{Link, Order, Outcome, Stage, Standing};
 use allot_model::neighbours::Nearby;
 use allot_model::report::AppState;
+use allot_shim::{Link, Order, Outcome, Stage, Standing};
 
 use crate::world::{World, foreign, id, plain, pod};
 

@@ -1,4 +1,4 @@
-use allot_kube::link::{Outcome, Stage};
+use allot_shim::{Outcome, Stage};
 
 use crate::world::{World, foreign, member};
 

@@ -3,10 +3,10 @@
 #![cfg(test)]
 
 mod binding;
+mod config;
 mod gangs;
 mod preemption;
 mod queues;
 mod random;
-mod settings;
-mod telling;
+mod status;
 mod world;

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use allot_kube::link::{Notice, PodView, Stage};
+use allot_shim::{Notice, PodView, Stage};
 
 use crate::world::{World, id, plain, pod};
 

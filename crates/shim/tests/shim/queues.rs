@@ -1,5 +1,5 @@
-use allot_kube::link::{PodView, Stage};
 use allot_model::report::AppState;
+use allot_shim::{PodView, Stage};
 
 use crate::world::{World, plain, pod};
 

@@ -1,9 +1,9 @@
 //! Seeded runs in which orders are late, lost and refused, and leaders come and go.
 
 use allot_core::query;
-use allot_kube::link::{Order, Outcome, PodId, PodView, Stage};
 use allot_model::ResourceName;
 use allot_model::query::Window;
+use allot_shim::{Order, Outcome, PodId, PodView, Stage};
 use fastrand::Rng;
 
 use crate::world::{Kube, World, foreign, member, pod};

@@ -7,15 +7,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use allot_core::{Cluster, Tick, query};
-use allot_kube::link::{
-    News, NodePatch, Notice, Order, Outcome, PodForm, PodId, PodNames, PodView, Stage, Standing,
-    Wish,
-};
 use allot_model::ResourceName;
 use allot_model::query::Window;
 use allot_model::report::AppRow;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
-use allot_shim::{Api, Options, Shim};
+use allot_shim::{
+    Api, News, NodePatch, Notice, Options, Order, Outcome, PodForm, PodId, PodNames, PodView, Shim,
+    Stage, Standing, Wish,
+};
 use allot_sources::files::body;
 
 #[derive(Default)]

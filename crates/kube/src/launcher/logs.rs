@@ -1,0 +1,81 @@
+//! Follows one pod's log. A stream that breaks is taken up again after the last line's time.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use allot_formats::source::SourceError;
+use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use k8s_openapi::jiff::Timestamp;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Progress;
+use super::manifest::CONTAINER;
+use super::pods::Pods;
+use crate::client::request::Call;
+
+/// A longer line is passed on in parts.
+const LONGEST_PART: u64 = 1 << 20;
+const PAUSE: Duration = Duration::from_secs(2);
+
+/// Ends once the whole log is read of a pod that `has_ended`, or cannot be.
+pub(super) async fn follow(
+    pods: &Pods,
+    (index, name): (usize, String),
+    mut has_ended: watch::Receiver<bool>,
+    tell: &dyn Fn(Progress),
+) {
+    let (mut last, mut has_warned) = (None::<Timestamp>, false);
+    loop {
+        let is_final = *has_ended.borrow();
+        let since = last.map(|time| format!("&sinceTime={time:.0}")).unwrap_or_default();
+        let query = format!("container={CONTAINER}&follow=true&timestamps=true{since}");
+        let call = Call::get(format!("{}/log?{query}", pods.path(&name)));
+        match pods.api().open("get a pod's log", call).await {
+            Ok(body) => read(body, &mut last, |line| tell(Progress::Output(index, line))).await,
+            // It has been deleted since.
+            Err(SourceError { status: Some(404), .. }) if last.is_some() => return,
+            Err(error) => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tell(Progress::Warning(format!(
+                        "cannot read the log of task {index}: {error}"
+                    )));
+                }
+                if error.status == Some(403) {
+                    return;
+                }
+            }
+        }
+        if is_final || matches!(timeout(PAUSE, has_ended.wait_for(|&it| it)).await, Ok(Err(_))) {
+            return;
+        }
+    }
+}
+
+/// Passes on the lines after the time `last`, without their times, and moves `last` along.
+async fn read(body: impl AsyncBufRead, last: &mut Option<Timestamp>, pass: impl Fn(Vec<u8>)) {
+    let (mut body, known) = (pin!(body), *last);
+    let (mut starts_line, mut is_new) = (true, known.is_none());
+    loop {
+        let mut part = Vec::new();
+        // Half a line is sent again by the next stream.
+        let Ok(1..) = body.as_mut().take(LONGEST_PART).read_until(b'\n', &mut part).await else {
+            return;
+        };
+        if starts_line && let Some((time, length)) = stamp(&part) {
+            part.drain(..length);
+            is_new |= Some(time) > known;
+            *last = Some(time).max(*last);
+        }
+        starts_line = part.ends_with(b"\n");
+        if is_new {
+            pass(part);
+        }
+    }
+}
+
+/// The time at the start of a line, and its length with the space after it.
+fn stamp(line: &[u8]) -> Option<(Timestamp, usize)> {
+    let end = line.iter().position(|&byte| byte == b' ')?;
+    Some((str::from_utf8(&line[..end]).ok()?.parse().ok()?, end + 1))
+}

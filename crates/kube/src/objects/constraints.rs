@@ -1,0 +1,133 @@
+//! What a pod demands of a node, apart from room, and what it prefers.
+//!
+//! A preference only scores, so one that Allot cannot express is left out, and is never a fault.
+
+use allot_model::format::excerpt;
+use allot_model::selector::{Requirement, Test};
+use allot_model::spec::{Constraints, NodeTerm, Preference};
+use allot_model::{Selector, TaintEffect, Toleration};
+
+use super::Faults;
+use super::schema::{Expression, LabelSelector, Spec, Term, WeightedTerm};
+
+const AFFINITY: &str = "node affinity";
+
+pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
+    let selector = (spec.node_selector.iter())
+        .filter_map(|(key, value)| {
+            Some(Requirement::exactly(faults.check("nodeSelector", key.parse())?, Some(value)))
+        })
+        .collect();
+
+    let required = &spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution;
+    let terms = required.iter().flat_map(|required| &required.node_selector_terms);
+    let any_of: Vec<_> = terms.map(|term| node_term(term, faults)).collect();
+    if required.is_some() && any_of.is_empty() {
+        faults.add(AFFINITY, "a required affinity needs at least one term");
+    }
+
+    let tolerations = (spec.tolerations.iter())
+        // These operators are behind a feature gate that is off, and so tolerate nothing.
+        .filter(|given| !matches!(given.operator.as_str(), "Lt" | "Gt"))
+        .filter_map(|given| {
+            let read = toleration(&given.key, &given.operator, &given.value, &given.effect);
+            faults.check("tolerations", read)
+        })
+        .collect();
+    let terms = &spec.affinity.node_affinity.preferred_during_scheduling_ignored_during_execution;
+    let preferred = terms.iter().filter_map(preference).collect();
+    Constraints { selector, any_of, tolerations, preferred, unmodelled: Vec::new() }
+}
+
+fn preference(WeightedTerm { weight, preference: term }: &WeightedTerm) -> Option<Preference> {
+    let weight = u8::try_from(*weight).ok().filter(|weight| (1..=100).contains(weight))?;
+    // An empty term matches no node, where an empty selector would match all.
+    if term.match_expressions.is_empty() || !term.match_fields.is_empty() {
+        return None;
+    }
+    let requirements = (term.match_expressions.iter())
+        .map(|it| Some(Requirement { key: it.key.parse().ok()?, test: test(it).ok()? }));
+    Some(Preference { selector: requirements.collect::<Option<_>>()?, weight })
+}
+
+/// A requirement that is at fault is left out, so that the rest selects too much.
+pub fn label_selector(given: &LabelSelector, field: &str, faults: &mut Faults) -> Selector {
+    let labels = given.match_labels.iter().map(|(key, it)| (key, Ok(Test::In(vec![it.clone()]))));
+    let expressions = given.match_expressions.iter().map(|it| (&it.key, test(it)));
+    let requirements = labels.chain(expressions).filter_map(|(key, test)| {
+        Some(Requirement {
+            key: faults.check(field, key.parse())?,
+            test: faults.check(field, test)?,
+        })
+    });
+    requirements.collect()
+}
+
+pub fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
+    let selector = (term.match_expressions.iter())
+        .filter_map(|expression| {
+            let key = faults.check(AFFINITY, expression.key.parse())?;
+            Some(Requirement { key, test: faults.check(AFFINITY, test(expression))? })
+        })
+        .collect();
+    let mut converted = NodeTerm { selector, ..NodeTerm::default() };
+    for field in &term.match_fields {
+        match (field.key.as_str(), field.operator.as_str(), field.values.as_slice()) {
+            ("metadata.name", "In", [name]) => converted.named.push(name.clone()),
+            ("metadata.name", "NotIn", [name]) => converted.not_named.push(name.clone()),
+            _ => faults.add("matchFields", "use `metadata.name` with In or NotIn and one value"),
+        }
+    }
+    converted
+}
+
+fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
+    let bound = || match values.as_slice() {
+        [value] if let Ok(bound) = value.parse() => Ok(bound),
+        _ => Err(format!("{operator} needs one value, an integer")),
+    };
+    match operator.as_str() {
+        "In" | "NotIn" if values.is_empty() => Err(format!("{operator} needs at least one value")),
+        "In" => Ok(Test::In(values.clone())),
+        "NotIn" => Ok(Test::NotIn(values.clone())),
+        "Exists" => Ok(Test::Exists),
+        "DoesNotExist" => Ok(Test::Absent),
+        "Gt" => bound().map(Test::Above),
+        "Lt" => bound().map(Test::Below),
+        other => Err(format!(
+            "`{}` is not one of In, NotIn, Exists, DoesNotExist, Gt, Lt",
+            excerpt(other)
+        )),
+    }
+}
+
+pub fn taint_effect(text: &str) -> Result<TaintEffect, String> {
+    match text {
+        "NoSchedule" => Ok(TaintEffect::NoSchedule),
+        "PreferNoSchedule" => Ok(TaintEffect::PreferNoSchedule),
+        "NoExecute" => Ok(TaintEffect::NoExecute),
+        _ => Err(format!(
+            "`{}` is not an effect; use NoSchedule, PreferNoSchedule or NoExecute",
+            excerpt(text)
+        )),
+    }
+}
+
+/// A toleration from its four fields, each empty if it is not given.
+pub fn toleration(
+    key: &str,
+    operator: &str,
+    value: &str,
+    effect: &str,
+) -> Result<Toleration, String> {
+    let value = match operator {
+        "Exists" => None,
+        "" | "Equal" if key.is_empty() => {
+            return Err("a toleration with no key needs the operator Exists".into());
+        }
+        "" | "Equal" => Some(value.into()),
+        _ => return Err(format!("`{}` is not one of Equal, Exists", excerpt(operator))),
+    };
+    let effect = if effect.is_empty() { None } else { Some(taint_effect(effect)?) };
+    Ok(Toleration { key: (!key.is_empty()).then(|| key.into()), value, effect })
+}

@@ -1,0 +1,93 @@
+//! Converts Kubernetes objects to Allot's specs, by the rules of the API server and kube-scheduler.
+//!
+//! Conversion does not know where an object came from, so files and a live cluster give the same
+//! figures. Each object converts on its own; [`workload`] then groups them into queues and
+//! applications.
+
+pub mod constraints;
+pub(crate) mod failed_create;
+pub mod keys;
+pub mod node;
+pub mod pod;
+pub(crate) mod quota;
+mod request;
+pub mod schema;
+pub mod unmodelled;
+pub(crate) mod workload;
+
+use std::fmt::Display;
+
+use allot_model::format::excerpt;
+use allot_model::spec::NodeSpec;
+use allot_model::{QueuePath, Resources};
+
+use self::constraints::taint_effect;
+use self::pod::{Phase, Pod};
+use self::quota::Quota;
+use self::schema::{Kind, Object};
+
+/// What Allot keeps of an object.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most are pods, and each is unpacked at once")]
+pub enum Converted {
+    Node(NodeSpec),
+    Pod(Pod),
+    Quota(Quota),
+    /// An event or a ReplicaSet that tells of no refused pod.
+    Other,
+}
+
+/// Converts an object, or gives everything that is wrong with it, a sentence each.
+pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<String>> {
+    if object.metadata.name.is_empty() {
+        return Err(vec![format!("a {kind} has no `metadata.name`")]);
+    }
+    let name = excerpt(&object.metadata.name);
+    let mut faults = Faults::default();
+    let converted = match kind {
+        Kind::Node => Converted::Node(node::convert(object, &mut faults)),
+        Kind::Pod => Converted::Pod(pod::convert(object, &mut faults)),
+        Kind::ResourceQuota => Converted::Quota(quota::convert(object, &mut faults)),
+        Kind::Event => {
+            failed_create::of_event(object, &mut faults).map_or(Converted::Other, Converted::Pod)
+        }
+        Kind::ReplicaSet => failed_create::of_replica_set(object, &mut faults)
+            .map_or(Converted::Other, Converted::Pod),
+    };
+    if faults.0.is_empty() {
+        Ok(converted)
+    } else {
+        Err(faults.0.iter().map(|fault| format!("{kind} `{name}`: {fault}")).collect())
+    }
+}
+
+/// What is wrong with one object. Conversion goes on past a fault, so that all are found.
+#[derive(Default)]
+pub struct Faults(pub Vec<String>);
+
+impl Faults {
+    pub fn add(&mut self, field: &str, cause: impl Display) {
+        self.0.push(format!("{}: {cause}", excerpt(field)));
+    }
+
+    pub fn check<T>(&mut self, field: &str, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|cause| self.add(field, cause)).ok()
+    }
+
+    /// The amounts in a resource list, without those that are at fault.
+    fn resources(&mut self, list: &schema::ResourceList) -> Resources {
+        let amounts = list.iter().filter_map(|(name, quantity)| {
+            let resource = self.check("resources", name.parse())?;
+            let amount = self.check(name, quantity.amount(&resource))?;
+            Some((resource, amount))
+        });
+        amounts.collect()
+    }
+
+    /// An object's namespace, which must be fit to name a queue.
+    fn namespace(&mut self, given: String) -> String {
+        let namespace = if given.is_empty() { "default".into() } else { given };
+        self.check("namespace", QueuePath::root().child(&namespace));
+        namespace
+    }
+}

@@ -1,0 +1,108 @@
+//! A Pod as one task. It holds room from the moment that it is bound until it ends.
+
+use allot_model::Resources;
+use allot_model::rules::Repulsion;
+use allot_model::spec::{Constraints, NodeTerm};
+
+use super::{Faults, Object, constraints, request, unmodelled};
+
+/// The labels by which a pod may name its queue; the first that it has counts.
+const QUEUE_LABELS: [&str; 2] = ["yunikorn.apache.org/queue", "queue"];
+
+#[derive(Debug, PartialEq)]
+pub struct Pod {
+    pub namespace: String,
+    pub name: String,
+    /// Its controlling owner, else the pod itself.
+    pub owner: Owner,
+    /// In RFC 3339 at UTC, which sorts as text; empty if it is not given.
+    pub created: String,
+    /// The queue that its labels ask for.
+    pub queue: Option<String>,
+    pub priority: i32,
+    /// Its first container's name.
+    pub container: String,
+    pub request: Resources,
+    pub constraints: Constraints,
+    /// The pods that it keeps away, once it has a node.
+    pub repels: Vec<Repulsion>,
+    pub phase: Phase,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Phase {
+    /// It has no node, and its scheduler may have said why.
+    Waiting {
+        message: Option<String>,
+    },
+    /// It has a node, though it may not have started there or may be on its way out.
+    Bound {
+        node: String,
+    },
+    /// It does not exist, since the API server refused it. Its time is that of the refusal.
+    Refused {
+        message: String,
+    },
+    Succeeded,
+    Failed,
+}
+
+pub fn convert(object: Object, faults: &mut Faults) -> Pod {
+    let Object { mut metadata, spec, status, .. } = object;
+    let container = spec.containers.first().map(|container| container.name.clone());
+    if container.is_none() {
+        faults.add("spec.containers", "a pod needs at least one container");
+    }
+    let request = request::effective(&spec, &status, faults);
+    let mut constraints = constraints::convert(&spec, faults);
+    // Each pod of a DaemonSet names its own node. Once it is bound that says nothing more, and
+    // without it the DaemonSet is one group of tasks, not one for each node.
+    if constraints.any_of
+        == [NodeTerm { named: vec![spec.node_name.clone()], ..NodeTerm::default() }]
+    {
+        constraints.any_of = Vec::new();
+    }
+
+    let phase = match status.phase.as_str() {
+        "Succeeded" => Phase::Succeeded,
+        "Failed" => Phase::Failed,
+        _ if !spec.node_name.is_empty() => Phase::Bound { node: spec.node_name.clone() },
+        _ => {
+            let refusal = status.condition("PodScheduled").filter(|it| it.status == "False");
+            let message = refusal.map(|it| it.message.clone()).filter(|text| !text.is_empty());
+            Phase::Waiting { message }
+        }
+    };
+    // Only a pod that waits has its doubts listed, so that running pods which are alike stay so.
+    let mut repels = Vec::new();
+    match &phase {
+        Phase::Waiting { message } => {
+            constraints.unmodelled = unmodelled::of(&spec, message.as_deref())
+        }
+        Phase::Bound { .. } => repels = unmodelled::repulsions(&spec),
+        _ => {}
+    }
+    let owner = match metadata.owner_references.into_iter().find(|owner| owner.controller) {
+        Some(owner) => Owner { kind: owner.kind, name: owner.name },
+        None => Owner { kind: "Pod".into(), name: metadata.name.clone() },
+    };
+    Pod {
+        namespace: faults.namespace(metadata.namespace),
+        name: metadata.name,
+        owner,
+        created: metadata.creation_timestamp,
+        queue: QUEUE_LABELS.iter().find_map(|key| metadata.labels.remove(*key)),
+        priority: spec.priority,
+        container: container.unwrap_or_default(),
+        request,
+        constraints,
+        repels,
+        phase,
+    }
+}

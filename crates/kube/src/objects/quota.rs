@@ -1,0 +1,95 @@
+//! A ResourceQuota as a max. Only terms on the requests of all a namespace's pods make one;
+//! every other term is named in a note, so that none is dropped unseen.
+
+use std::collections::BTreeMap;
+
+use allot_model::format::excerpt;
+use allot_model::spec::{Accounting, QueueSpec};
+use allot_model::{Max, ResourceName, Resources, Setting};
+
+use super::{Faults, Object};
+
+/// How the terms begin that make no max, but by which a quota can refuse a pod.
+const POD_TERMS: [&str; 4] = ["limits.", "count/pods", "ephemeral-storage", "hugepages-"];
+
+#[derive(Debug, PartialEq)]
+pub struct Quota {
+    pub namespace: String,
+    pub name: String,
+    /// Whether it covers only some of the pods.
+    scoped: bool,
+    hard: Resources,
+    /// The API server's own count against `hard`, with waiting pods in it.
+    used: Resources,
+    /// The terms that are not in `hard`, as `name=quantity`.
+    other_terms: Vec<String>,
+}
+
+pub(super) fn convert(object: Object, faults: &mut Faults) -> Quota {
+    let Object { metadata, spec, status, .. } = object;
+    let mut quota = Quota {
+        namespace: faults.namespace(metadata.namespace),
+        name: metadata.name,
+        scoped: !spec.scopes.is_empty() || !spec.scope_selector.match_expressions.is_empty(),
+        hard: Resources::default(),
+        used: Resources::default(),
+        other_terms: Vec::new(),
+    };
+    for (term, quantity) in if spec.hard.is_empty() { &status.hard } else { &spec.hard } {
+        let Some(resource) = requested_resource(term).filter(|_| !quota.scoped) else {
+            quota.other_terms.push(excerpt(&format!("{term}={}", quantity.0)));
+            continue;
+        };
+        if let Some(hard) = faults.check(term, quantity.amount(&resource)) {
+            // `cpu` and `requests.cpu` may both be there.
+            let least = quota.hard.listed(&resource).map_or(hard, |other| other.min(hard));
+            quota.hard.set(resource.clone(), least);
+        }
+        let used = status.used.get(term).map(|used| used.amount(&resource));
+        if let Some(used) = used.and_then(|used| faults.check(term, used)) {
+            quota.used.set(resource, used);
+        }
+    }
+    quota
+}
+
+pub(super) fn requested_resource(term: &str) -> Option<ResourceName> {
+    let bare = matches!(term, "cpu" | "memory" | "pods").then_some(term);
+    bare.or(term.strip_prefix("requests."))?.parse().ok()
+}
+
+/// Gives a namespace's queue the least max of its quotas.
+pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
+    let mut least = BTreeMap::new();
+    let mut reported = Resources::default();
+    for quota in quotas {
+        for (resource, hard) in quota.hard.iter() {
+            let least = least.entry(resource.clone()).or_insert(hard);
+            *least = hard.min(*least);
+        }
+        // Unscoped quotas count the same pods, so their counts differ only by their age.
+        for (resource, used) in quota.used.iter() {
+            reported.set(resource.clone(), used.max(reported.get(resource)));
+        }
+        if quota
+            .other_terms
+            .iter()
+            .any(|term| POD_TERMS.iter().any(|it| term.starts_with(it)) || quota.scoped)
+        {
+            queue
+                .rules
+                .unmodelled
+                .push(format!("all the terms of ResourceQuota {}", excerpt(&quota.name)));
+        }
+        if !quota.other_terms.is_empty() {
+            let what = if quota.scoped { "has scopes, so its terms" } else { "has terms that" };
+            let (name, terms) = (excerpt(&quota.name), quota.other_terms.join(", "));
+            queue.notes.push(format!("ResourceQuota `{name}` {what} are not modelled: {terms}."));
+        }
+    }
+    if !least.is_empty() {
+        let max = least.into_iter().map(|(resource, hard)| (resource, Max::Amount(hard)));
+        queue.quota.max = Setting::Each(max.collect());
+        queue.accounting = Accounting::Admitted { reported };
+    }
+}

@@ -1,0 +1,190 @@
+//! A pod's effective request: what kube-scheduler sets aside for it on a node.
+//!
+//! Sums are in thousandths of every resource, as the API server keeps them, and round up once.
+
+use std::collections::HashMap;
+
+use allot_model::{Quantity, ResourceName, Resources, Unit};
+
+use super::Faults;
+use super::schema::{Container, ContainerStatus, ResourceList, Spec, Status};
+
+pub(super) fn effective(spec: &Spec, status: &Status, faults: &mut Faults) -> Resources {
+    let resize = status.condition("PodResizePending").map_or(&status.resize, |it| &it.reason);
+    let mut sums = Sums { infeasible: resize == "Infeasible", faults };
+
+    let containers = sums.containers(spec, status);
+    let mut total = sums.with_pod_level(containers, spec, status);
+    total.add(&sums.thousandths(&spec.overhead));
+
+    let rounded = total.iter().filter(|&(_, amount)| amount > 0).map(|(resource, amount)| {
+        let per_unit = if resource.unit() == Unit::Millicores { 1 } else { 1000 };
+        (resource.clone(), amount.div_ceil(per_unit))
+    });
+    rounded.chain([(ResourceName::pods(), 1)]).collect()
+}
+
+struct Sums<'a> {
+    /// Whether the node has refused a resize, so that the spec says more than the pod holds.
+    infeasible: bool,
+    faults: &'a mut Faults,
+}
+
+impl Sums<'_> {
+    /// The most that the containers need at any one time.
+    fn containers(&mut self, spec: &Spec, status: &Status) -> Resources {
+        let statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
+        let statuses: HashMap<_, _> = statuses.map(|it| (it.name.as_str(), it)).collect();
+        let status_of = |container: &Container| statuses.get(container.name.as_str()).copied();
+
+        // Init containers run in order, each beside the sidecars that started before it.
+        let mut running = Resources::default();
+        let mut peak = Resources::default();
+        for container in &spec.init_containers {
+            if container.restart_policy == "Always" {
+                running.add(&self.container(container, status_of(container)));
+            } else {
+                for (resource, amount) in self.container(container, None).iter() {
+                    let need = amount + running.get(resource);
+                    peak.set(resource.clone(), need.max(peak.get(resource)));
+                }
+            }
+        }
+        for container in &spec.containers {
+            running.add(&self.container(container, status_of(container)));
+        }
+        largest(running, &peak)
+    }
+
+    fn container(&mut self, container: &Container, status: Option<&ContainerStatus>) -> Resources {
+        // A limit stands in for a request that is left out.
+        let limits = self.thousandths(&container.resources.limits);
+        let asked = replaced(limits, &self.thousandths(&container.resources.requests));
+        match status {
+            Some(it) => self.resized(asked, &it.allocated_resources, &it.resources.requests),
+            None => asked,
+        }
+    }
+
+    /// `containers`, with what the pod asks for as a whole in its place.
+    fn with_pod_level(&mut self, containers: Resources, spec: &Spec, status: &Status) -> Resources {
+        // A limit alone stands in only for a resource that no container asks for.
+        let limits = self.thousandths(&spec.resources.limits);
+        let limits = only(&limits, |resource| containers.listed(resource).is_none());
+        let asked = replaced(limits, &self.thousandths(&spec.resources.requests));
+        let held =
+            self.resized(asked.clone(), &status.allocated_resources, &status.resources.requests);
+        let applies = |resource: &ResourceName| {
+            let name = resource.as_str();
+            asked.listed(resource).is_some()
+                && (matches!(name, "cpu" | "memory") || name.starts_with("hugepages-"))
+        };
+        replaced(containers, &only(&held, applies))
+    }
+
+    /// What is held during an in-place resize, while the spec and the node may disagree.
+    fn resized(
+        &mut self,
+        asked: Resources,
+        allocated: &ResourceList,
+        actuated: &ResourceList,
+    ) -> Resources {
+        let held = largest(self.thousandths(allocated), &self.thousandths(actuated));
+        if self.infeasible && !held.is_zero() { held } else { largest(asked, &held) }
+    }
+
+    fn thousandths(&mut self, list: &ResourceList) -> Resources {
+        let amounts = list.iter().filter_map(|(name, text)| {
+            let resource = self.faults.check("resources", name.parse())?;
+            let amount = text.0.parse().and_then(|quantity: Quantity| {
+                // The first reading refuses a fraction of a GPU; the second is in thousandths.
+                quantity.of(&resource).and(quantity.of(&ResourceName::cpu()))
+            });
+            Some((resource, self.faults.check(name, amount)?))
+        });
+        amounts.collect()
+    }
+}
+
+fn largest(mut left: Resources, right: &Resources) -> Resources {
+    for (resource, amount) in right.iter() {
+        left.set(resource.clone(), amount.max(left.get(resource)));
+    }
+    left
+}
+
+fn replaced(mut old: Resources, new: &Resources) -> Resources {
+    new.iter().for_each(|(resource, amount)| old.set(resource.clone(), amount));
+    old
+}
+
+fn only(amounts: &Resources, keep: impl Fn(&ResourceName) -> bool) -> Resources {
+    let kept = amounts.iter().filter(|(resource, _)| keep(resource));
+    kept.map(|(resource, amount)| (resource.clone(), amount)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use allot_model::format;
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    #[track_caller]
+    fn check(spec: Value, status: Value, expected: &str) {
+        let mut faults = Faults::default();
+        let request =
+            effective(&from_value(spec).unwrap(), &from_value(status).unwrap(), &mut faults);
+        assert_eq!((format::resources(&request).as_str(), faults.0), (expected, vec![]));
+    }
+
+    fn asks(cpu: u32) -> Value {
+        json!({"name": "app", "resources": {"requests": {"cpu": cpu}}})
+    }
+
+    #[test]
+    fn an_init_container_runs_beside_the_sidecars_before_it() {
+        let sidecar = json!({"restartPolicy": "Always", "resources": {"requests": {"cpu": 1}}});
+        let (app, overhead) = (asks(1), json!({"cpu": 0.25}));
+        let pod = |init| json!({"initContainers": init, "containers": [app], "overhead": overhead});
+        check(pod(json!([sidecar, asks(3)])), json!({}), "4.25 CPU, 1 pod");
+        check(pod(json!([asks(3), sidecar])), json!({}), "3.25 CPU, 1 pod");
+        check(pod(json!([asks(1), sidecar])), json!({}), "2.25 CPU, 1 pod");
+    }
+
+    #[test]
+    fn a_limit_is_the_request_only_where_there_is_none() {
+        let resources = json!({"requests": {"cpu": "0"}, "limits": {"cpu": 2, "memory": "1Gi"}});
+        check(json!({"containers": [{"resources": resources}]}), json!({}), "1 GiB, 1 pod");
+        check(json!({"containers": [{"resources": null}]}), json!({}), "1 pod");
+    }
+
+    #[test]
+    fn fractions_of_a_byte_round_up_once() {
+        let container = json!({"resources": {"requests": {"memory": "400m"}}});
+        check(json!({"containers": [container, container]}), json!({}), "1 B, 1 pod");
+    }
+
+    #[test]
+    fn pod_level_figures_replace_cpu_and_memory_only() {
+        let pod = |resources| json!({"containers": [asks(1)], "resources": resources});
+        check(pod(json!({"requests": {"cpu": 4, "nvidia.com/gpu": 1}})), json!({}), "4 CPU, 1 pod");
+        check(
+            pod(json!({"limits": {"cpu": 4, "memory": "2Gi"}})),
+            json!({}),
+            "1 CPU, 2 GiB, 1 pod",
+        );
+    }
+
+    #[test]
+    fn a_resize_holds_the_largest_figure_unless_it_is_infeasible() {
+        let pod = |cpu| json!({"containers": [asks(cpu)]});
+        let held = json!([
+            {"name": "app", "allocatedResources": {"cpu": 2}, "resources": {"requests": {"cpu": 3}}}
+        ]);
+        let refused = json!([{"type": "PodResizePending", "reason": "Infeasible"}]);
+        check(pod(1), json!({"containerStatuses": held}), "3 CPU, 1 pod");
+        check(pod(9), json!({"containerStatuses": held}), "9 CPU, 1 pod");
+        check(pod(9), json!({"containerStatuses": held, "conditions": refused}), "3 CPU, 1 pod");
+    }
+}

@@ -1,0 +1,335 @@
+//! The fields of Kubernetes objects that Allot reads. All others are passed over.
+//!
+//! One type serves every kind, since `kind` may come last in an object or be left out, and
+//! an object should be parsed once.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use allot_model::{Amount, Quantity, QuantityError, ResourceName};
+use serde::de::{self, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+
+/// Declares API types. As in Go, a field that is absent or `null` has its empty value.
+#[macro_export]
+macro_rules! api_types {
+    ($($(#[$doc:meta])* struct $name:ident {
+        $($(#[$attribute:meta])* $field:ident: $type:ty,)*
+    })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase", expecting = "a map")]
+        pub struct $name {
+            $($(#[$attribute])* #[serde(deserialize_with = "empty_if_null")] pub $field: $type,)*
+        }
+    )*};
+}
+
+api_types! {
+    /// What every object has, whatever shape the rest takes.
+    struct Header {
+        api_version: String,
+        kind: String,
+    }
+
+    /// An object of any [`Kind`].
+    struct Object {
+        api_version: String,
+        kind: String,
+        metadata: Metadata,
+        spec: Spec,
+        status: Status,
+        // Of an Event, in the core group and in `events.k8s.io`.
+        reason: String,
+        message: String,
+        note: String,
+        involved_object: OwnerReference,
+        regarding: OwnerReference,
+        last_timestamp: String,
+        event_time: String,
+        series: Series,
+    }
+
+    struct Series {
+        last_observed_time: String,
+    }
+
+    struct Metadata {
+        name: String,
+        namespace: String,
+        creation_timestamp: String,
+        labels: BTreeMap<String, String>,
+        owner_references: Vec<OwnerReference>,
+    }
+
+    struct OwnerReference {
+        kind: String,
+        name: String,
+        controller: bool,
+    }
+
+    struct Spec {
+        // Of a Node.
+        unschedulable: bool,
+        taints: Vec<Taint>,
+        // Of a Pod.
+        node_name: String,
+        priority: i32,
+        containers: Vec<Container>,
+        init_containers: Vec<Container>,
+        resources: Requirements,
+        overhead: ResourceList,
+        node_selector: BTreeMap<String, String>,
+        affinity: Affinity,
+        tolerations: Vec<Toleration>,
+        host_network: bool,
+        volumes: Vec<Volume>,
+        topology_spread_constraints: Vec<Spread>,
+        resource_claims: Vec<IgnoredAny>,
+        scheduling_gates: Vec<IgnoredAny>,
+        // Of a ResourceQuota.
+        hard: ResourceList,
+        scopes: Vec<IgnoredAny>,
+        scope_selector: ScopeSelector,
+    }
+
+    struct Status {
+        conditions: Vec<Condition>,
+        // Of a Node.
+        allocatable: ResourceList,
+        capacity: ResourceList,
+        // Of a Pod.
+        phase: String,
+        resize: String,
+        container_statuses: Vec<ContainerStatus>,
+        init_container_statuses: Vec<ContainerStatus>,
+        allocated_resources: ResourceList,
+        resources: Requirements,
+        // Of a ResourceQuota.
+        hard: ResourceList,
+        used: ResourceList,
+    }
+
+    struct Condition {
+        r#type: String,
+        status: String,
+        reason: String,
+        message: String,
+    }
+
+    struct Taint {
+        key: String,
+        value: String,
+        effect: String,
+    }
+
+    struct Toleration {
+        key: String,
+        operator: String,
+        value: String,
+        effect: String,
+    }
+
+    struct Container {
+        name: String,
+        restart_policy: String,
+        resources: Requirements,
+        ports: Vec<Port>,
+    }
+
+    struct Port {
+        host_port: i32,
+    }
+
+    struct Volume {
+        persistent_volume_claim: Option<IgnoredAny>,
+        ephemeral: Option<IgnoredAny>,
+    }
+
+    struct Spread {
+        when_unsatisfiable: String,
+    }
+
+    struct ContainerStatus {
+        name: String,
+        allocated_resources: ResourceList,
+        resources: Requirements,
+    }
+
+    struct Requirements {
+        requests: ResourceList,
+        limits: ResourceList,
+    }
+
+    struct Affinity {
+        node_affinity: NodeAffinity,
+        pod_affinity: PodAffinity,
+        pod_anti_affinity: PodAffinity,
+    }
+
+    struct PodAffinity {
+        required_during_scheduling_ignored_during_execution: Vec<PodTerm>,
+    }
+
+    struct PodTerm {
+        label_selector: Option<LabelSelector>,
+        namespaces: Vec<IgnoredAny>,
+        namespace_selector: Option<IgnoredAny>,
+    }
+
+    struct LabelSelector {
+        match_labels: BTreeMap<String, String>,
+        match_expressions: Vec<Expression>,
+    }
+
+    struct NodeAffinity {
+        required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
+        preferred_during_scheduling_ignored_during_execution: Vec<WeightedTerm>,
+    }
+
+    struct WeightedTerm {
+        weight: i32,
+        preference: Term,
+    }
+
+    struct NodeSelector {
+        node_selector_terms: Vec<Term>,
+    }
+
+    struct Term {
+        match_expressions: Vec<Expression>,
+        match_fields: Vec<Expression>,
+    }
+
+    struct Expression {
+        key: String,
+        operator: String,
+        values: Vec<String>,
+    }
+
+    struct ScopeSelector {
+        match_expressions: Vec<IgnoredAny>,
+    }
+}
+
+pub fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// The kinds of object that Allot reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Node,
+    Pod,
+    ResourceQuota,
+    Event,
+    ReplicaSet,
+}
+
+impl Kind {
+    /// The kind called `name`. Other API groups have kinds of the same names, which are not these.
+    pub fn named(api_version: &str, name: &str) -> Option<Self> {
+        let kinds = [Self::Node, Self::Pod, Self::ResourceQuota, Self::Event, Self::ReplicaSet];
+        let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
+        let group = api_version.split_once('/').map(|(group, _)| group);
+        kind.filter(|kind| {
+            matches!(
+                (kind, group),
+                (_, None) | (Self::Event, Some("events.k8s.io")) | (Self::ReplicaSet, Some("apps"))
+            )
+        })
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Node => "Node",
+            Self::Pod => "Pod",
+            Self::ResourceQuota => "ResourceQuota",
+            Self::Event => "Event",
+            Self::ReplicaSet => "ReplicaSet",
+        }
+    }
+
+    /// Its name in URLs and in RBAC rules.
+    pub fn resource(self) -> &'static str {
+        match self {
+            Self::Node => "nodes",
+            Self::Pod => "pods",
+            Self::ResourceQuota => "resourcequotas",
+            Self::Event => "events",
+            Self::ReplicaSet => "replicasets",
+        }
+    }
+
+    /// The kind of an object that does not state it, told by fields that only one kind has.
+    pub fn by_shape(Object { spec, status, .. }: &Object) -> Option<Self> {
+        if !spec.containers.is_empty() {
+            Some(Self::Pod)
+        } else if !status.allocatable.is_empty() || status.capacity.contains_key("cpu") {
+            Some(Self::Node)
+        } else if !spec.hard.is_empty() {
+            Some(Self::ResourceQuota)
+        } else {
+            None
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Status {
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == name)
+    }
+}
+
+pub type ResourceList = BTreeMap<String, QuantityText>;
+
+/// A quantity, not yet checked. The API takes a JSON number for one as well as a string.
+#[derive(Debug)]
+pub struct QuantityText(pub String);
+
+impl QuantityText {
+    pub fn amount(&self, resource: &ResourceName) -> Result<Amount, QuantityError> {
+        Quantity::amount(&self.0, resource)
+    }
+}
+
+impl<'de> Deserialize<'de> for QuantityText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(QuantityVisitor).map(Self)
+    }
+}
+
+struct QuantityVisitor;
+
+impl de::Visitor<'_> for QuantityVisitor {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a quantity")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<String, E> {
+        Ok(text.into())
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+
+    // The shortest text that reads back as this float is the text as written, to 15 digits.
+    fn visit_f64<E>(self, number: f64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+}

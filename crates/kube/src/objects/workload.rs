@@ -1,0 +1,184 @@
+//! Pods and quotas as applications and queues.
+//!
+//! Every pod ends in a leaf queue, and no configured queue changes its limits or gains a child
+//! that makes a parent of it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use allot_model::format::excerpt;
+use allot_model::spec::{AppSpec, GroupSpec, QueueSpec, RunningTask};
+use allot_model::{NameError, QueuePath};
+use indexmap::IndexMap;
+
+use super::{Phase, Pod, Quota, failed_create, quota, unmodelled};
+
+/// What a cluster's pods and quotas add to its configuration.
+pub struct Workload<'a> {
+    /// The queues made for namespaces, by path, each with its namespace.
+    pub queues: Vec<(QueueSpec, &'a str)>,
+    /// The applications, oldest first, each with its oldest pod.
+    pub apps: Vec<(AppSpec, &'a Pod)>,
+    /// What a reader should know, a sentence each.
+    pub notes: Vec<String>,
+}
+
+/// Groups pods into applications and finds each its queue. It fails only if a namespace's queue
+/// would lie too deep in the configured tree.
+pub fn arrange<'a>(
+    configured: &[QueueSpec],
+    pods: impl Iterator<Item = &'a Pod>,
+    quotas: impl Iterator<Item = &'a Quota>,
+) -> Result<Workload<'a>, NameError> {
+    let mut tree = Tree::new(configured);
+    let mut notes = Vec::new();
+
+    let mut pods: Vec<_> = pods.collect();
+    pods.sort_by_key(|pod| &pod.created);
+    let mut families = IndexMap::<_, Vec<_>>::new();
+    pods.into_iter()
+        .for_each(|pod| families.entry((&pod.namespace, &pod.owner)).or_default().push(pod));
+    let (mut members, mut repels) = (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+    for mut pods in families.into_values() {
+        failed_create::keep_standing(&mut pods);
+        // A pod that was never made has no labels to show, but would have its siblings'.
+        let usual = pods.iter().find_map(|pod| pod.queue.as_ref());
+        for &pod in &pods {
+            let label =
+                if matches!(pod.phase, Phase::Refused { .. }) { usual } else { pod.queue.as_ref() };
+            let queue = match label.and_then(|name| tree.leaf(name)) {
+                Some(leaf) => leaf,
+                None => tree.of_namespace(&pod.namespace)?,
+            };
+            if !pod.repels.is_empty() {
+                repels.entry(queue.clone()).or_default().extend(&pod.repels);
+            }
+            members.entry((pod.namespace.as_str(), &pod.owner, queue)).or_default().push(pod);
+        }
+    }
+    for (path, (queue, _)) in &mut tree.automatic {
+        unmodelled::record(repels.remove(path).into_iter().flatten(), queue);
+    }
+
+    let mut namesakes = HashMap::<_, usize>::new();
+    let mut queues_of = HashMap::<_, usize>::new();
+    for &(namespace, owner, _) in members.keys() {
+        let queues = queues_of.entry((namespace, owner)).or_default();
+        *namesakes.entry((namespace, &owner.name)).or_default() += usize::from(*queues == 0);
+        *queues += 1;
+    }
+    let apps = members.into_iter().map(|((namespace, owner, queue), pods)| {
+        let mut id = match namesakes[&(namespace, &owner.name)] {
+            1 => format!("{namespace}/{}", owner.name),
+            _ => format!("{namespace}/{}/{}", owner.kind.to_lowercase(), owner.name),
+        };
+        // An application has one queue, so an owner with pods in several is one in each.
+        if queues_of[&(namespace, owner)] > 1 {
+            id = format!("{id}@{queue}");
+        }
+        (application(id, queue, &pods), pods[0])
+    });
+    let apps = apps.collect();
+
+    let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+    quotas.for_each(|quota| by_namespace.entry(&quota.namespace).or_default().push(quota));
+    for (namespace, quotas) in by_namespace {
+        let path = tree.of_namespace(namespace)?;
+        match tree.automatic.get_mut(&path) {
+            Some((queue, _)) => quota::apply(&quotas, queue),
+            None => notes.push(format!(
+                "The quotas of namespace `{}` are not applied, since {path} is configured.",
+                excerpt(namespace)
+            )),
+        }
+    }
+    Ok(Workload { queues: tree.automatic.into_values().collect(), apps, notes })
+}
+
+fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
+    let mut app = AppSpec::new(id, queue);
+    app.priority = pods.iter().map(|pod| pod.priority).max().unwrap_or_default();
+    let mut groups = IndexMap::new();
+    for pod in pods {
+        let group = groups.entry((&pod.request, &pod.constraints)).or_insert_with(|| GroupSpec {
+            name: pod.container.clone(),
+            resources: pod.request.clone(),
+            constraints: pod.constraints.clone(),
+            ..GroupSpec::default()
+        });
+        match &pod.phase {
+            Phase::Waiting { message } => {
+                group.pending += 1;
+                app.message = app.message.or_else(|| message.clone());
+            }
+            Phase::Refused { message } => {
+                (group.pending, group.uncreated) = (1, true);
+                let told = app.message.take().into_iter().chain([message.clone()]);
+                app.message = Some(told.collect::<Vec<_>>().join(" "));
+            }
+            Phase::Bound { node } => {
+                group
+                    .running
+                    .push(RunningTask { node: node.clone(), name: Some(pod.name.clone()) });
+            }
+            Phase::Succeeded => group.finished += 1,
+            Phase::Failed => group.failed += 1,
+        }
+    }
+    app.groups = groups.into_values().collect();
+    app
+}
+
+/// The configured queues, and those made so far for namespaces.
+struct Tree<'a> {
+    parents: HashSet<QueuePath>,
+    leaves: HashSet<QueuePath>,
+    /// Each leaf by the last part of its path; `None` where several have the same.
+    leaves_by_name: HashMap<String, Option<QueuePath>>,
+    /// The template of each parent that has one.
+    templates: HashMap<QueuePath, QueueSpec>,
+    automatic: BTreeMap<QueuePath, (QueueSpec, &'a str)>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(configured: &[QueueSpec]) -> Self {
+        let paths = || configured.iter().map(|queue| &queue.path);
+        let template = |it: &QueueSpec| Some((it.path.clone(), *it.policy.template.clone()?));
+        let templates: HashMap<_, _> = configured.iter().filter_map(template).collect();
+        let parents = paths().filter_map(QueuePath::parent).chain(templates.keys().cloned());
+        let parents: HashSet<_> = parents.chain([QueuePath::root()]).collect();
+        let leaves: HashSet<_> = paths().filter(|path| !parents.contains(*path)).cloned().collect();
+        let mut leaves_by_name = HashMap::new();
+        for leaf in &leaves {
+            let entry = leaves_by_name.entry(leaf.name().to_owned());
+            entry.and_modify(|only| *only = None).or_insert(Some(leaf.clone()));
+        }
+        Self { parents, leaves, leaves_by_name, templates, automatic: BTreeMap::new() }
+    }
+
+    /// The configured leaf that has `name` as its path, else the only one that has it as its name.
+    fn leaf(&self, name: &str) -> Option<QueuePath> {
+        let by_path = QueuePath::lenient(name).ok().filter(|path| self.leaves.contains(path));
+        by_path.or_else(|| self.leaves_by_name.get(name)?.clone())
+    }
+
+    fn of_namespace(&mut self, namespace: &'a str) -> Result<QueuePath, NameError> {
+        if let Some(leaf) = self.leaf(namespace) {
+            return Ok(leaf);
+        }
+        // A parent holds no work, so a namespace that has a parent's name goes below it.
+        let mut path = QueuePath::root();
+        while self.parents.contains(&path) {
+            path = path.child(namespace)?;
+        }
+        if !self.leaves.contains(&path) {
+            let queue = || {
+                let template = path.parent().and_then(|parent| self.templates.get(&parent));
+                let mut queue = template.cloned().unwrap_or_else(|| QueueSpec::new(path.clone()));
+                queue.policy.template = None;
+                QueueSpec { path: path.clone(), automatic: true, ..queue }
+            };
+            self.automatic.entry(path.clone()).or_insert_with(|| (queue(), namespace));
+        }
+        Ok(path)
+    }
+}

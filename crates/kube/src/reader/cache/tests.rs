@@ -1,0 +1,268 @@
+//! Random events, after each batch of which the mirror must equal a cluster built from scratch.
+
+use allot_core::query;
+use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
+use fastrand::Rng;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::watcher::Monitor;
+use crate::watcher::delta_queue::Feed;
+use crate::watcher::store::Store;
+use crate::{Converted, Kind, arrange, convert};
+
+const KINDS: [Kind; 3] = [Kind::Node, Kind::Pod, Kind::ResourceQuota];
+
+/// The objects on an imagined server, and what follows them.
+struct World {
+    rng: Rng,
+    /// For each of [`KINDS`], by namespace and name.
+    objects: [BTreeMap<(String, String), Value>; 3],
+    stores: [Store; 3],
+    feed: Feed,
+    mirror: Mirror,
+}
+
+fn raw(object: &Value) -> Box<RawValue> {
+    to_raw_value(object).unwrap()
+}
+
+impl World {
+    fn new(seed: u64, partition_by: Option<&str>) -> Self {
+        let mut world = Self {
+            rng: Rng::with_seed(seed),
+            objects: Default::default(),
+            stores: KINDS.map(Store::new),
+            feed: Feed::default(),
+            mirror: Mirror::new(partition_by.map(|key| key.parse().unwrap())),
+        };
+        world.feed.set_health(Ok(()));
+        // The core remembers a resource that has gone, so one node keeps them all in use.
+        let all = json!({"cpu": 1, "memory": "1Gi", "pods": 1, "nvidia.com/gpu": 1});
+        world.put(0, json!({"metadata": {"name": "anchor"}, "status": {"allocatable": all}}));
+        world
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    fn node(&mut self) -> Value {
+        json!({
+            "metadata": {
+                "name": format!("n{}", self.rng.u8(..5)),
+                "labels": {"pool": self.pick(&["a", "a", "b", "c"]), "zone": self.pick(&["x", "y"])},
+            },
+            "spec": {"unschedulable": self.rng.u8(..5) == 0},
+            "status": {
+                "allocatable": {"cpu": self.pick(&["4", "8", "8", "lots"]), "pods": 110},
+                "conditions": [{"type": "Ready", "status": self.pick(&["True", "True", "Unknown"])}],
+            },
+        })
+    }
+
+    fn pod(&mut self) -> Value {
+        let requests =
+            json!({"cpu": self.pick(&["1", "1", "250m"]), "nvidia.com/gpu": self.rng.u8(..2)});
+        let node = format!("n{}", self.rng.u8(..6));
+        json!({
+            "metadata": {
+                "namespace": self.pick(&["ml", "ml", "ml", "web", "root"]),
+                "name": format!("p{}", self.rng.u8(..6)),
+                "creationTimestamp": format!("2026-01-0{}T00:00:00Z", self.rng.u8(1..4)),
+                "ownerReferences": [{
+                    "kind": self.pick(&["Job", "Job", "ReplicaSet"]),
+                    "name": self.pick(&["train", "train", "p0"]),
+                    "controller": self.rng.u8(..5) > 0,
+                }],
+            },
+            "spec": {
+                "nodeName": (self.rng.u8(..4) > 0).then_some(node),
+                "priority": self.rng.u8(..2),
+                "nodeSelector": self.rng.bool().then(|| json!({"pool": "b"})),
+                "containers": [{"name": "main", "resources": {"requests": requests}}],
+            },
+            "status": {
+                "phase": self.pick(&["Running", "Running", "Pending", "Succeeded", "Failed"]),
+                "conditions": [
+                    {"type": "PodScheduled", "status": "False", "message": self.pick(&["", "full"])}
+                ],
+            },
+        })
+    }
+
+    fn quota(&mut self) -> Value {
+        json!({
+            "metadata": {"namespace": self.pick(&["ml", "web", "idle"]), "name": self.pick(&["a", "b"])},
+            "spec": {"hard": {"requests.cpu": self.rng.u8(..3), "secrets": 1}},
+            "status": {"used": {"requests.cpu": self.rng.u8(..3)}},
+        })
+    }
+
+    fn key(object: &Value) -> (String, String) {
+        let text = |field| object["metadata"][field].as_str().unwrap_or_default().to_owned();
+        (text("namespace"), text("name"))
+    }
+
+    fn put(&mut self, kind: usize, object: Value) {
+        self.feed.post(self.stores[kind].put(&raw(&object)));
+        self.objects[kind].insert(Self::key(&object), object);
+    }
+
+    /// One object changes. The store hears of it from a watch, or from a list.
+    fn step(&mut self) {
+        let kind = self.pick(&[0, 1, 1, 1, 2]);
+        let object = [Self::node, Self::pod, Self::quota][kind](self);
+        let (key, deleted) = (Self::key(&object), self.rng.u8(..5) < 2);
+        if self.rng.u8(..8) == 0 {
+            self.objects[kind].remove(&key);
+            self.objects[kind].extend((!deleted).then_some((key, object)));
+            let mut listing = self.stores[kind].begin_list();
+            self.objects[kind].values().for_each(|object| listing.add(&raw(object)));
+            self.feed.post(listing.finish());
+        } else if deleted {
+            self.objects[kind].remove(&key);
+            self.feed.post(self.stores[kind].remove(&raw(&object)));
+        } else {
+            self.put(kind, object);
+        }
+    }
+
+    fn changes(&self) -> Changes {
+        self.feed.take(std::time::Duration::ZERO).unwrap().changes
+    }
+
+    fn mirrored(&mut self) -> Result<Cluster, SourceError> {
+        self.mirror.apply(self.changes())
+    }
+
+    fn built_afresh(&self) -> Cluster {
+        let (mut spec, mut pods, mut quotas) = (ClusterSpec::default(), Vec::new(), Vec::new());
+        for (kind, objects) in KINDS.into_iter().zip(&self.objects) {
+            for object in objects.values() {
+                match convert(kind, serde_json::from_value(object.clone()).unwrap()) {
+                    Ok(Converted::Node(node)) => spec.nodes.push(node),
+                    Ok(Converted::Pod(pod)) => pods.push(pod),
+                    Ok(Converted::Quota(quota)) => quotas.push(quota),
+                    Ok(Converted::Other) | Err(_) => {}
+                }
+            }
+        }
+        let workload = arrange(&[], pods.iter(), quotas.iter()).unwrap();
+        spec.apps = workload.apps.into_iter().map(|(app, _)| app).collect();
+        spec.config = Config {
+            owner: Owner::Kubernetes,
+            partition_by: self.mirror.partition_by.clone(),
+            queues: workload.queues.into_iter().map(|(queue, _)| queue).collect(),
+            ..Config::default()
+        };
+        Cluster::build(spec).unwrap()
+    }
+}
+
+/// All that can be seen of a cluster, but for the order in which work arrived.
+fn reports(cluster: &Cluster) -> Vec<Value> {
+    let unordered = |mut list: Value| {
+        // A task's number tells only in which order the changes came.
+        for item in list.as_array_mut().unwrap() {
+            item.as_object_mut().unwrap().remove("number");
+        }
+        list.as_array_mut().unwrap().sort_by_cached_key(Value::to_string);
+        list
+    };
+    let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
+    let mut reports = vec![json!(queues), json!(query::partitions(cluster, Window::ALL))];
+    for row in queues.items.iter().filter(|row| row.partition.is_none()) {
+        reports.push(json!(query::queue(cluster, &row.path, None).unwrap()));
+    }
+    let nodes = query::nodes(cluster, &NodeFilter::default(), &Default::default(), Window::ALL);
+    for row in nodes.unwrap().items {
+        let mut node = json!(query::node(cluster, &row.name, Window::ALL).unwrap());
+        node["tasks"] = unordered(node["tasks"]["items"].take());
+        node["queues"] = unordered(node["queues"].take());
+        reports.push(node);
+    }
+    let mut apps = query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap().items;
+    apps.sort_by(|a, b| a.id.cmp(&b.id));
+    for row in apps {
+        let mut app = json!(query::app(cluster, &row.id, Window::ALL).unwrap());
+        app["tasks"] = unordered(app["tasks"]["items"].take());
+        reports.push(app);
+    }
+    reports
+}
+
+#[test]
+fn the_mirror_equals_a_fresh_build_after_random_events() {
+    for seed in 0..12 {
+        let mut world = World::new(seed, (seed % 2 == 0).then_some("pool"));
+        for batch in 0..50 {
+            (0..world.rng.u8(1..6)).for_each(|_| world.step());
+            let (mirrored, fresh) = (world.mirrored().unwrap(), world.built_afresh());
+            let (mirrored, fresh) = (reports(&mirrored), reports(&fresh));
+            for (mirrored, fresh) in mirrored.iter().zip(&fresh) {
+                assert_eq!(mirrored, fresh, "seed {seed}, batch {batch}");
+            }
+            assert_eq!(mirrored.len(), fresh.len(), "seed {seed}, batch {batch}");
+        }
+    }
+}
+
+#[test]
+fn an_update_to_fields_that_are_not_in_use_is_no_change() {
+    let mut world = World::new(0, None);
+    let mut pod = world.pod();
+    world.put(1, pod.clone());
+    let version = world.mirrored().unwrap().version();
+    pod["status"]["podIP"] = json!("10.0.0.7");
+    world.put(1, pod);
+    assert!(world.changes().is_empty());
+    assert_eq!(world.mirrored().unwrap().version(), version);
+}
+
+#[test]
+fn a_list_that_is_not_finished_changes_nothing() {
+    let mut world = World::new(0, None);
+    world.changes();
+    let node = world.node();
+    world.stores[0].begin_list().add(&raw(&node));
+    let mut listing = world.stores[0].begin_list();
+    world.objects[0].values().for_each(|object| listing.add(&raw(object)));
+    assert_eq!(listing.finish().count(), 0);
+}
+
+#[test]
+fn too_many_partitions_are_an_error_until_there_are_fewer() {
+    let mut world = World::new(0, Some("host"));
+    let node = |index: u32| {
+        let name = format!("n{index}");
+        json!({"metadata": {"name": name, "labels": {"host": name}}})
+    };
+    (0..501).for_each(|index| world.put(0, node(index)));
+    let error = world.mirrored().unwrap_err();
+    assert!(error.message.contains("more than 500 values of `host`"), "{error}");
+    assert_eq!(world.mirrored().unwrap_err(), error);
+    world.feed.post(world.stores[0].remove(&raw(&node(7))));
+    assert_eq!(query::partitions(&world.mirrored().unwrap(), Window::ALL).total, 501);
+}
+
+#[test]
+fn what_the_core_refuses_is_left_out_with_a_note() {
+    let mut world = World::new(0, None);
+    let many: BTreeMap<_, _> = (0..300).map(|index| (format!("example.com/r{index}"), 1)).collect();
+    let hard: BTreeMap<_, _> = many.keys().map(|name| (format!("requests.{name}"), 1)).collect();
+    let metadata = json!({"namespace": "ml", "name": "odd"});
+    let containers = json!([{"resources": {"requests": many}}]);
+    world.put(0, json!({"metadata": {"name": "odd"}, "status": {"allocatable": many}}));
+    world.put(1, json!({"metadata": metadata, "spec": {"containers": containers}}));
+    world.put(2, json!({"metadata": metadata, "spec": {"hard": hard}}));
+    assert!(world.mirrored().unwrap().has_node("anchor"));
+    let cause = "takes the cluster past 256 kinds of resource.";
+    let expected = [
+        format!("Left out a node, as node `odd` {cause}"),
+        format!("Left out some quotas, as queue `root.ml` {cause}"),
+        format!("Left out some pods, as application `ml/odd` {cause}"),
+    ];
+    assert_eq!(world.mirror.notes(), expected);
+}

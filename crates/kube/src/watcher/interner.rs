@@ -1,0 +1,47 @@
+//! Shares one copy of each value among all the objects that have it.
+
+use std::borrow::Borrow;
+use std::collections::HashSet;
+use std::hash::Hash;
+use std::sync::Arc;
+
+/// One copy of each value. Those that nothing else holds go whenever it has doubled in size.
+pub struct Pool<T: ?Sized> {
+    values: HashSet<Arc<T>>,
+    sweep_at: usize,
+}
+
+impl<T: ?Sized> Default for Pool<T> {
+    fn default() -> Self {
+        Self { values: HashSet::new(), sweep_at: 0 }
+    }
+}
+
+impl<T: ?Sized + Eq + Hash> Pool<T> {
+    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
+        if let Some(known) = self.values.get::<T>(value.borrow()) {
+            return known.clone();
+        }
+        if self.values.len() >= self.sweep_at {
+            self.values.retain(|value| Arc::strong_count(value) > 1);
+            self.sweep_at = 2 * self.values.len() + 64;
+        }
+        let value = value.into();
+        self.values.insert(value.clone());
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pool_shares_what_is_held_and_forgets_the_rest() {
+        let mut pool = Pool::<u32>::default();
+        let held = pool.share(0);
+        (1..10_000).for_each(|number| drop(pool.share(number)));
+        assert!(Arc::ptr_eq(&held, &pool.share(0)));
+        assert!(pool.values.len() < 100);
+    }
+}

@@ -1,0 +1,191 @@
+//! Lists, watches, and what becomes of a reading when they break.
+
+use allot_core::{Cluster, query};
+use allot_kube::{attach, watch_nodes};
+use allot_model::owner::Owner;
+use allot_model::query::{AppFilter, QueueFilter, Window};
+use allot_sources::files;
+use serde_json::json;
+
+use crate::mock_api_server::{Expiry, Mock, Mood, node, pod, serving};
+use crate::readings::{attached, names, next, until, until_error};
+
+#[test]
+fn a_list_goes_on_past_an_empty_page_and_only_reads() {
+    let mock = serving(&["n1", "n2", "n3", "n4", "n5"]);
+    let reading = next(&mut attached(&mock)).unwrap();
+    assert_eq!(names(&reading.state, ""), ["n1", "n2", "n3", "n4", "n5"]);
+    assert_eq!(reading.version.as_deref(), Some("1.34.3"));
+    assert_eq!(mock.count("GET list nodes next page"), 4);
+    assert!(mock.requests().iter().all(|request| request.starts_with("GET ")));
+}
+
+#[test]
+fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
+    let quota = json!({
+        "kind": "ResourceQuota",
+        "metadata": {"namespace": "ml", "name": "compute"},
+        "spec": {"hard": {"requests.cpu": "10", "limits.cpu": "20"}},
+        "status": {"used": {"requests.cpu": "7"}},
+    });
+    let objects = [
+        ("nodes", node("n1", "a")),
+        ("nodes", node("n2", "b")),
+        ("pods", pod("adrift", "gone", "1")),
+        ("pods", pod("bound", "n2", "2")),
+        ("pods", pod("waiting", "", "4")),
+        ("resourcequotas", quota),
+    ];
+    let mock = Mock::start();
+    mock.change(|state| objects.iter().for_each(|(kind, it)| state.put(kind, it.clone())));
+    let items: Vec<_> = objects.iter().map(|(_, object)| object).collect();
+    let file = mock.write("all.json", json!({"kind": "List", "items": items}));
+    let by = || Some("pool".parse().unwrap());
+
+    let live = next(&mut attach(mock.options(), by()).unwrap()).unwrap();
+    let figures = |cluster: &Cluster| {
+        let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
+        json!([queues, query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap()])
+    };
+    assert_eq!(figures(&live.state), figures(&files::load(&[file], by()).unwrap().cluster));
+    let queue = query::queue(&live.state, &"root.ml".parse().unwrap(), None).unwrap();
+    assert_eq!(queue.owner, Owner::Kubernetes);
+    assert_eq!(json!(queue.row)["headroom"]["cpu"], 3000);
+    assert_eq!(live.notes, ["The node of 1 running pod is not listed; such nodes count as down."]);
+}
+
+#[test]
+fn the_bound_pods_of_a_daemon_set_are_one_group() {
+    let mock = serving(&["n1", "n2", "n3"]);
+    for (target, bound) in [("n1", "n1"), ("n2", "n2"), ("n3", "")] {
+        let mut pod = pod(&format!("agent-{target}"), bound, "1");
+        let field = json!({"key": "metadata.name", "operator": "In", "values": [target]});
+        pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+            json!({"nodeSelectorTerms": [{"matchFields": [field]}]});
+        pod["metadata"]["ownerReferences"] =
+            json!([{"kind": "DaemonSet", "name": "agent", "controller": true}]);
+        mock.change(|state| state.put("pods", pod));
+    }
+    let cluster = next(&mut attached(&mock)).unwrap().state;
+    let groups = query::app(&cluster, "ml/agent", Window::ALL).unwrap().groups;
+    let counts = groups.iter().map(|group| (group.running, group.pending, group.eligible_nodes));
+    assert_eq!(counts.collect::<Vec<_>>(), [(2, 0, 3), (0, 1, 1)]);
+}
+
+#[test]
+fn a_dropped_watch_resumes_with_no_list() {
+    let mock = serving(&["n1", "n2"]);
+    let mut source = attached(&mock);
+    next(&mut source).unwrap();
+    mock.change(|state| state.put("nodes", node("n1", "b")));
+    until(&mut source, |reading| names(&reading.state, "pool=b") == ["n1"]);
+
+    mock.change(|state| {
+        state.drop_watches();
+        state.delete("nodes", "n2");
+    });
+    until(&mut source, |reading| names(&reading.state, "") == ["n1"]);
+    assert_eq!(mock.count("GET list nodes"), 1);
+}
+
+#[test]
+fn a_bookmark_keeps_a_quiet_watch_from_expiring() {
+    let mock = serving(&["n1"]);
+    let mut source = attached(&mock);
+    next(&mut source).unwrap();
+    mock.change(|state| state.record("nodes", "BOOKMARK", json!({})));
+    // Time for the bookmark to arrive: a reading with no change waits for the beat.
+    next(&mut source).unwrap();
+    mock.change(|state| {
+        state.expire_history(Expiry::AsStatus);
+        state.drop_watches();
+        state.put("nodes", node("n2", "a"));
+    });
+    until(&mut source, |_| mock.count("GET list pods") == 2);
+    until(&mut source, |reading| names(&reading.state, "") == ["n1", "n2"]);
+    assert_eq!(mock.count("GET list nodes"), 1);
+}
+
+#[test]
+fn expired_history_is_listed_again_and_a_stop_is_an_error_not_zeros() {
+    let mock = serving(&["n1", "n2", "n3", "n4", "n5"]);
+    let mut source = attached(&mock);
+    let mut expected = names(&next(&mut source).unwrap().state, "");
+    for expiry in [Expiry::AsStatus, Expiry::AsEvent] {
+        let (before, gone) = (expected.clone(), expected.remove(0));
+        mock.change(|state| {
+            state.drop_watches();
+            state.delete("nodes", &gone);
+            state.expire_history(expiry);
+        });
+        until(&mut source, |reading| {
+            let nodes = names(&reading.state, "");
+            assert!(nodes == before || nodes == expected, "{expiry:?}: a part, {nodes:?}");
+            nodes == expected
+        });
+    }
+    assert_eq!(mock.count("GET list nodes"), 3);
+
+    mock.change(|state| state.set_mood(Mood::Stopped));
+    let error = until_error(&mut source);
+    assert!(error.message.contains(&mock.address.to_string()), "{error}");
+    assert!(next(&mut source).is_err());
+
+    mock.change(|state| {
+        state.delete("nodes", "n3");
+        state.set_mood(Mood::Normal);
+    });
+    until(&mut source, |reading| names(&reading.state, "") == ["n4", "n5"]);
+}
+
+#[test]
+fn a_list_that_fails_halfway_gives_no_reading() {
+    let mock = serving(&["n1", "n2", "n3"]);
+    mock.change(|state| state.set_mood(Mood::Refuses("next page", 503)));
+    let mut source = attached(&mock);
+    let error = next(&mut source).unwrap_err();
+    assert!(error.message.ends_with("503 Service Unavailable when asked to list nodes"), "{error}");
+    mock.change(|state| state.set_mood(Mood::Normal));
+    assert_eq!(names(&until(&mut source, |_| true).state, ""), ["n1", "n2", "n3"]);
+}
+
+#[test]
+fn a_server_that_goes_silent_is_noticed() {
+    let mock = serving(&["n1"]);
+    let mut source = attached(&mock);
+    next(&mut source).unwrap();
+    mock.change(|state| state.set_mood(Mood::Silent));
+    let error = until_error(&mut source);
+    assert!(error.message.contains("does not answer in time"), "{error}");
+    mock.change(|state| state.set_mood(Mood::Normal));
+    assert_eq!(names(&until(&mut source, |_| true).state, ""), ["n1"]);
+}
+
+#[test]
+fn a_malformed_object_is_left_out_until_it_is_mended() {
+    let mock = serving(&["n1"]);
+    mock.change(|state| {
+        state.put("nodes", json!({"metadata": {"name": "n2", "labels": ["pool"]}}));
+        state.put("pods", pod("greedy", "n1", "lots"));
+    });
+    let mut source = attached(&mock);
+    let reading = next(&mut source).unwrap();
+    assert_eq!(names(&reading.state, ""), ["n1"]);
+    let [first, second] = reading.notes.as_slice() else { panic!("{:?}", reading.notes) };
+    assert_eq!(first, "Left out Node `n2`: a field has the wrong type.");
+    assert!(second.starts_with("Left out Pod `greedy`: cpu: "), "{second}");
+
+    mock.change(|state| {
+        state.put("nodes", node("n2", "a"));
+        state.delete("pods", "greedy");
+    });
+    assert_eq!(names(&until(&mut source, |it| it.notes.is_empty()).state, ""), ["n1", "n2"]);
+}
+
+#[test]
+fn nodes_alone_need_no_other_permission() {
+    let mock = serving(&["n1", "n2", "n3"]);
+    mock.change(|state| state.set_mood(Mood::Refuses("pods", 403)));
+    let nodes = watch_nodes(mock.options()).unwrap().nodes().unwrap();
+    assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n1", "n2", "n3"]);
+}

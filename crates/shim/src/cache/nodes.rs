@@ -1,0 +1,115 @@
+//! Nodes, and the configuration that sorts them into partitions.
+//!
+//! Invariant: a node whose partition label names no partition is where its other labels put it, and
+//! one that the core cannot take as it is gets no pod. Each has a note.
+
+use std::sync::Arc;
+
+use allot_core::{Cluster, Finding, in_words, query};
+use allot_model::format::{count, excerpt};
+use allot_model::query::Window;
+use allot_model::selector::{Requirement, Test};
+use allot_model::spec::{Config, NodeSpec};
+use allot_model::{NodeState, PartitionName, Selector};
+
+use super::Books;
+use super::queues::Queues;
+use crate::partition_label;
+
+impl Books {
+    pub fn take_nodes(&mut self, changes: Vec<(Arc<str>, Option<NodeSpec>)>) {
+        if changes.is_empty() {
+            return;
+        }
+        let (partitions, mut nodes, mut gone) = (self.partition_count(), Vec::new(), Vec::new());
+        for (name, node) in changes {
+            self.node_faults.remove(&name);
+            if node.is_some() && !self.cluster.has_node(&name) {
+                let apps: Vec<_> = self.pods_on(&name).filter_map(|(_, pod)| pod.app).collect();
+                self.stale_apps.extend(apps);
+                self.stale_nodes.insert(name.clone());
+            }
+            match node {
+                Some(node) => nodes.push(self.assigned(node)),
+                None => gone.push(name),
+            }
+        }
+        if self.cluster.put_nodes(nodes.clone()).is_err() {
+            for node in nodes {
+                let name = Arc::from(node.name.as_str());
+                if let Err(faults) = self.cluster.put_nodes(vec![node]) {
+                    self.withhold(&name, in_words(&faults));
+                }
+            }
+        }
+        if !gone.is_empty() {
+            self.cluster.unlist_nodes(gone.iter().map(|name| &**name));
+        }
+        // Work that was rejected for naming an unknown partition may now have it.
+        if self.partition_count() != partitions {
+            self.stale_apps.extend(&self.waiting);
+        }
+        self.shake();
+    }
+
+    /// Keeps pods off a node of which the books cannot be right.
+    pub(super) fn withhold(&mut self, name: &Arc<str>, fault: String) {
+        if let Some(node) = self.cluster.report_of(name) {
+            self.cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node }]).ok();
+        }
+        self.node_faults.insert(name.clone(), format!("{} gets no pod: {fault}", excerpt(name)));
+        self.shake();
+    }
+
+    fn partition_count(&self) -> u64 {
+        query::partitions(&self.cluster, Window::first(0)).total
+    }
+
+    /// `node`, in the partition that its label names if there is one of that name.
+    fn assigned(&mut self, node: NodeSpec) -> NodeSpec {
+        let Some(label) = node.labels.get(&partition_label()) else {
+            return NodeSpec { partition: None, ..node };
+        };
+        let is_known = |name: &PartitionName| query::partition(&self.cluster, Some(name)).is_ok();
+        let partition = label.parse().ok().filter(is_known);
+        if partition.is_none() {
+            let (name, label) = (excerpt(&node.name), excerpt(label));
+            let fault = format!("{name} is labelled for partition `{label}`, which does not exist");
+            self.node_faults.insert(node.name.as_str().into(), fault);
+        }
+        NodeSpec { partition, ..node }
+    }
+
+    /// A copy of the cluster that has `config`, or what is wrong with that.
+    pub fn reconfigured(&self, config: &Config) -> Result<Cluster, Vec<Finding>> {
+        let stays = |name: &PartitionName| config.partitions.iter().any(|it| it.name == *name);
+        let is_stranded = |node: &NodeSpec| node.partition.as_ref().is_some_and(|it| !stays(it));
+        let stranded = self.labelled().filter(is_stranded);
+        let mut next = self.cluster.clone();
+        next.put_nodes(stranded.map(|node| NodeSpec { partition: None, ..node }).collect())?;
+        next.set_config(config).map(|()| next)
+    }
+
+    /// Goes on with what [`Books::reconfigured`] has just made of `config`.
+    pub fn adopt(&mut self, cluster: Cluster, config: &Config) {
+        (self.cluster, self.queues) = (cluster, Queues::new(config));
+        let nodes = self.labelled().map(|node| (node.name.as_str().into(), Some(node))).collect();
+        self.take_nodes(nodes);
+        self.doubt_everything();
+    }
+
+    fn labelled(&self) -> impl Iterator<Item = NodeSpec> {
+        let has_label = Requirement { key: partition_label(), test: Test::Exists };
+        let names = self.cluster.node_names(&Selector::from_iter([has_label]));
+        names.filter_map(|name| self.cluster.report_of(name))
+    }
+
+    /// What is wrong with nodes, if anything is.
+    pub fn node_note(&self) -> Option<String> {
+        let first = self.node_faults.values().min()?;
+        Some(match self.node_faults.len() as u64 - 1 {
+            0 => format!("Node {first}."),
+            more => format!("Node {first}. There are faults in {} too.", count(more, "other node")),
+        })
+    }
+}

@@ -1,0 +1,225 @@
+//! What passes between a scheduler and its [`Link`](super::Link). No Kubernetes type is among it.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use allot_model::neighbours::Neighbours;
+use allot_model::spec::{Constraints, NodeSpec};
+use allot_model::{LabelKey, Labels, Resources};
+
+/// One pod. Another of the same name, before or after it, has another `uid`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PodId(Arc<PodNames>);
+
+/// What a [`PodId`] points to. Many lists hold each pod's id, so that is one word.
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PodNames {
+    /// Its namespace.
+    pub namespace: Arc<str>,
+    /// Its name.
+    pub name: Arc<str>,
+    /// Its UID.
+    pub uid: Arc<str>,
+}
+
+impl From<PodNames> for PodId {
+    fn from(names: PodNames) -> Self {
+        Self(Arc::new(names))
+    }
+}
+
+impl Deref for PodId {
+    type Target = PodNames;
+
+    fn deref(&self) -> &PodNames {
+        &self.0
+    }
+}
+
+/// A pod that holds room, or that is Allot's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodView {
+    /// When it was made, in seconds since 1970.
+    pub created: i64,
+    /// What it is like. Pods that are alike share this.
+    pub form: Arc<PodForm>,
+    /// Its labels. Pods with the same share them.
+    pub labels: Arc<Labels>,
+    /// What it asks of Allot; `None` if it names another scheduler.
+    pub wish: Option<Arc<Wish>>,
+    /// Where it is in its life.
+    pub stage: Stage,
+    /// Whether it is being deleted.
+    pub is_leaving: bool,
+}
+
+/// What a pod demands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodForm {
+    /// Its first container's name.
+    pub container: String,
+    /// Its effective request, its slot among it.
+    pub request: Resources,
+    /// While it waits, its volumes' node affinity is in `any_of`, and each hard constraint that is
+    /// not implemented in `unmodelled`.
+    pub constraints: Constraints,
+    /// Its ports and its rules about other pods. `marks` is empty, and `leaving` false: a rule
+    /// selects on a pod's labels and on [`namespace_mark`](super::namespace_mark).
+    pub neighbours: Neighbours,
+    /// Why it cannot be placed yet, in a sentence: a claim that is missing or unbound, say.
+    pub obstacle: Option<String>,
+}
+
+/// What a pod's labels, annotations and spec ask of Allot. Names are as written, and unchecked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Wish {
+    /// The application that it names, in any of the three conventions.
+    pub application: Option<String>,
+    /// The kind and the name of its controller, else `Pod` and its own name.
+    pub owner: (String, String),
+    /// The queue that it names.
+    pub queue: Option<String>,
+    /// Its service account.
+    pub account: String,
+    /// The partitions that it names, in order of preference.
+    pub partitions: Vec<String>,
+    /// How many pods of its application must start together.
+    pub gang_size: Option<u32>,
+    /// The label on one value of which its gang must run.
+    pub within: Option<LabelKey>,
+    /// Whether it is its application's driver.
+    pub is_driver: bool,
+    /// Its priority class's value.
+    pub priority: i32,
+    /// Whether it has `preemptionPolicy: Never`.
+    pub never_preempts: bool,
+}
+
+/// Where a pod is in its life.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    /// It has scheduling gates, and is nobody's to place yet.
+    Gated,
+    /// It has no node.
+    Waiting {
+        /// Its `nominatedNodeName`.
+        nominated: Option<Arc<str>>,
+    },
+    /// It holds room on this node.
+    Bound(Arc<str>),
+    /// It has ended well.
+    Succeeded,
+    /// It has ended badly.
+    Failed,
+}
+
+/// What has changed since the last news. `None` beside a key means that it is gone.
+#[derive(Debug, Default)]
+pub struct News {
+    /// Why the cluster cannot be followed now; `None` if, with these changes, the reader has a
+    /// whole and current view of it.
+    pub trouble: Option<String>,
+    /// The API server's release.
+    pub version: Option<String>,
+    /// Whether this replica may schedule.
+    pub standing: Standing,
+    /// The nodes. One's `partition` is what its `allot/partition` label says, unchecked.
+    pub nodes: Vec<(Arc<str>, Option<NodeSpec>)>,
+    /// The pods.
+    pub pods: Vec<(PodId, Option<PodView>)>,
+    /// The ConfigMap's file name and text, if that has changed; or why it has none.
+    pub config: Option<Result<(String, String), String>>,
+    /// The orders that have been carried out, or could not be.
+    pub outcomes: Vec<(Order, Outcome)>,
+    /// All that a reader of the cluster should know now, if that has changed.
+    pub notes: Option<Vec<String>>,
+}
+
+/// A replica's part in the election.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// Another leads, who is named if that is known.
+    Follower(Option<String>),
+    /// It leads, and its view is from after it took over. The number differs for each term.
+    Leader(u64),
+}
+
+impl Default for Standing {
+    fn default() -> Self {
+        Self::Follower(None)
+    }
+}
+
+/// Something that the leader does to a pod.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Binds it to this node.
+    Bind(PodId, Arc<str>),
+    /// Asks whether it could be evicted now, and changes nothing.
+    TryEviction(PodId),
+    /// Evicts it.
+    Evict(PodId),
+}
+
+/// What came of an [`Order`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It is done. To evict a pod that has gone is done too.
+    Done,
+    /// It was not done and will not be, for this reason: a disruption budget, a conflict, a denial.
+    Refused(String),
+    /// It may or may not have been done, or may yet be: no answer came, or a fault of the server's.
+    Unknown(String),
+    /// It was never sent, since this replica no longer leads.
+    Dropped,
+}
+
+/// Something to tell whoever describes a pod. Only the leader's are sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// `PodScheduled=False`, `nominatedNodeName` and a `FailedScheduling` event. It is never
+    /// written to a pod that has been bound meanwhile.
+    Waiting {
+        /// The condition's reason, such as `Unschedulable`.
+        reason: &'static str,
+        /// Its message, whole.
+        message: String,
+        /// The node on which room is being freed for it.
+        nominated: Option<Arc<str>>,
+    },
+    /// An event alone.
+    Event {
+        /// Such as `Scheduled` or `Preempted`.
+        reason: &'static str,
+        /// Its message.
+        message: String,
+        /// Whether it is a warning.
+        is_warning: bool,
+    },
+}
+
+/// A change to one Node.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodePatch {
+    /// The labels to set, or with `None` to remove.
+    pub labels: BTreeMap<LabelKey, Option<String>>,
+    /// Its `spec.unschedulable`.
+    pub unschedulable: Option<bool>,
+}
+
+/// How a scheduler joins its cluster.
+#[derive(Clone, Debug)]
+pub struct LinkOptions {
+    /// Which cluster, and as whom.
+    pub kube: allot_kube::KubeOptions,
+    /// The `schedulerName` of its pods, and the name of its Lease.
+    pub scheduler: String,
+    /// The namespace of the Lease and the ConfigMap; without one, that of the credentials.
+    pub namespace: Option<String>,
+    /// The ConfigMap that holds its configuration, if one does.
+    pub config_map: Option<String>,
+    /// How long the others wait for a leader that has gone silent.
+    pub lease: Duration,
+}

@@ -1,0 +1,128 @@
+//! A pod's host ports and its rules about other pods, as kube-scheduler reads them.
+//!
+//! A rule's namespaces become a requirement on the namespace mark.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use allot_kube::objects::Faults;
+use allot_kube::objects::constraints::label_selector;
+use allot_model::neighbours::{Nearby, Neighbours, Port, Spread};
+use allot_model::selector::{Requirement, Test};
+use allot_model::{Labels, Selector};
+
+use super::schema::{self, Pod, PodSpec, PodTerm};
+use crate::namespace_mark;
+
+const AFFINITY: &str = "pod affinity";
+const ANTI_AFFINITY: &str = "pod anti-affinity";
+const SPREAD: &str = "topology spread";
+
+/// The labels of each namespace.
+pub(crate) type Namespaces = BTreeMap<Arc<str>, Labels>;
+
+/// A rule whose namespaces depend on their labels.
+pub(crate) struct OpenRule {
+    repels: bool,
+    /// In any namespace.
+    nearby: Nearby,
+    named: Vec<String>,
+    selected: Selector,
+}
+
+impl OpenRule {
+    pub fn add_to(&self, neighbours: &mut Neighbours, namespaces: &Namespaces) {
+        let selected = (namespaces.iter())
+            .filter(|(_, labels)| self.selected.matches(|key| labels.get(key).map(String::as_str)));
+        let names = selected.map(|(name, _)| &**name).chain(self.named.iter().map(String::as_str));
+        let tasks = self.nearby.tasks.clone().and([among(names)]);
+        rules(neighbours, self.repels).push(Nearby { tasks, domain: self.nearby.domain.clone() });
+    }
+}
+
+pub(crate) fn read(pod: &Pod, faults: &mut Faults) -> (Neighbours, Vec<OpenRule>) {
+    let spreads = pod.spec.topology_spread_constraints.iter();
+    let spreads = spreads.filter(|it| it.when_unsatisfiable != "ScheduleAnyway");
+    let mut neighbours = Neighbours {
+        ports: ports(&pod.spec),
+        spread: spreads.filter_map(|it| spread(it, pod, faults)).collect(),
+        ..Neighbours::default()
+    };
+    let mut open = Vec::new();
+    let with = pod.spec.affinity.pod_affinity.required.iter().map(|term| (term, false));
+    let without = pod.spec.affinity.pod_anti_affinity.required.iter().map(|term| (term, true));
+    // The API server has merged `matchLabelKeys` and `mismatchLabelKeys` into each selector.
+    for (term, repels) in with.chain(without) {
+        let PodTerm { label_selector: selector, namespaces: named, .. } = term;
+        let field = if repels { ANTI_AFFINITY } else { AFFINITY };
+        let Some(domain) = faults.check(field, term.topology_key.parse()) else { continue };
+        let tasks = match selector {
+            Some(selector) => label_selector(selector, field, faults),
+            None if repels => continue,
+            None => nobody(),
+        };
+        let selected = term.namespace_selector.as_ref().map(|it| label_selector(it, field, faults));
+        let tasks = match selected {
+            None if named.is_empty() => tasks.and([among([pod.metadata.namespace.as_str()])]),
+            None => tasks.and([among(named.iter().map(String::as_str))]),
+            Some(selected) if selected.is_empty() => tasks,
+            Some(selected) => {
+                let nearby = Nearby { tasks, domain };
+                open.push(OpenRule { repels, nearby, named: named.clone(), selected });
+                continue;
+            }
+        };
+        rules(&mut neighbours, repels).push(Nearby { tasks, domain });
+    }
+    (neighbours, open)
+}
+
+fn rules(neighbours: &mut Neighbours, repels: bool) -> &mut Vec<Nearby> {
+    if repels { &mut neighbours.without } else { &mut neighbours.with }
+}
+
+fn among<'a>(namespaces: impl IntoIterator<Item = &'a str>) -> Requirement {
+    let sorted = BTreeSet::from_iter(namespaces).into_iter().map(Into::into);
+    Requirement { key: namespace_mark(), test: Test::In(sorted.collect()) }
+}
+
+/// Selects no pod, since each has a namespace.
+fn nobody() -> Selector {
+    Selector::from_iter([among([""])])
+}
+
+fn spread(given: &schema::Spread, pod: &Pod, faults: &mut Faults) -> Option<Spread> {
+    let domain = faults.check(SPREAD, given.topology_key.parse())?;
+    let own = given.match_label_keys.iter().filter_map(|key| {
+        Some(Requirement::exactly(key.parse().ok()?, Some(pod.metadata.labels.get(key)?)))
+    });
+    let tasks = given.label_selector.as_ref().map(|it| label_selector(it, SPREAD, faults).and(own));
+    // Here an empty selector counts no pod, as a null one does.
+    let tasks = match tasks.filter(|tasks| !tasks.is_empty()) {
+        Some(tasks) => tasks.and([among([pod.metadata.namespace.as_str()])]),
+        None => nobody(),
+    };
+    Some(Spread {
+        of: Nearby { tasks, domain },
+        max_skew: given.max_skew,
+        min_domains: given.min_domains.max(1),
+        honours_selector: given.node_affinity_policy != "Ignore",
+        among: Vec::new(),
+        honours_taints: given.node_taints_policy == "Honor",
+    })
+}
+
+fn ports(spec: &PodSpec) -> Vec<Port> {
+    let sidecars = spec.init_containers.iter().filter(|it| it.restart_policy == "Always");
+    let ports = sidecars.chain(&spec.containers).flat_map(|container| &container.ports);
+    let ports = ports.filter_map(|port| {
+        let is_implied = spec.host_network && port.host_port == 0;
+        let number = if is_implied { port.container_port } else { port.host_port };
+        (number > 0).then(|| Port {
+            address: Some(port.host_ip.clone()).filter(|it| !matches!(&**it, "" | "0.0.0.0")),
+            protocol: if port.protocol.is_empty() { "TCP".into() } else { port.protocol.clone() },
+            number,
+        })
+    });
+    ports.collect()
+}

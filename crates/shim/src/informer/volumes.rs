@@ -1,0 +1,283 @@
+//! What a pod's volumes demand of its node.
+//!
+//! A driver's attach limit is a resource of each node that states one, and a pod asks for one of it
+//! for each volume of that driver. A volume that pods share is thus counted for each of them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use allot_kube::objects::Faults;
+use allot_kube::objects::constraints::node_term;
+use allot_model::format::excerpt;
+use allot_model::selector::{Requirement, Test};
+use allot_model::spec::{Constraints, NodeTerm};
+use allot_model::{ResourceName, Resources};
+
+use super::schema::{self, CsiNode, PersistentVolume, Pod, Source, Texts};
+use crate::connection::known_key;
+use crate::informer::store::Name;
+use crate::{PodForm, PodId};
+
+/// Each label of a zone or a region, and the one that a node may have in its place.
+const ZONES: [(&str, Option<&str>); 4] = [
+    ("topology.kubernetes.io/zone", None),
+    ("topology.kubernetes.io/region", None),
+    ("failure-domain.beta.kubernetes.io/zone", Some("topology.kubernetes.io/zone")),
+    ("failure-domain.beta.kubernetes.io/region", Some("topology.kubernetes.io/region")),
+];
+/// The most alternatives that the affinities of a pod and its volumes may multiply to.
+const MOST_TERMS: usize = 1024;
+
+#[derive(PartialEq)]
+pub(crate) struct Claim {
+    /// Its volume, once the binding is complete.
+    volume: Option<String>,
+    /// The UID of its controller.
+    owner: Option<String>,
+    is_leaving: bool,
+    is_lost: bool,
+    is_for_one_pod: bool,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Volume {
+    /// A node must match a term of each.
+    demands: Vec<Vec<NodeTerm>>,
+    attachment: Option<ResourceName>,
+    fault: Option<String>,
+}
+
+/// The volumes of one pod.
+pub(crate) struct Mounts {
+    /// Each claim's name, and whether it is made for the pod.
+    claims: Vec<(Arc<str>, bool)>,
+    /// Those of the disks that it names itself.
+    attachments: Vec<ResourceName>,
+}
+
+/// The cluster's claims, volumes and attach limits.
+#[derive(Default)]
+pub(crate) struct Storage {
+    pub claims: HashMap<Name, Claim>,
+    pub volumes: HashMap<Arc<str>, Volume>,
+    /// By node.
+    pub limits: HashMap<Arc<str>, Resources>,
+    /// How many nodes state each limit.
+    limited: HashMap<ResourceName, usize>,
+    pub are_limits_hidden: bool,
+}
+
+impl From<schema::Claim> for Claim {
+    fn from(schema::Claim { metadata, spec, status }: schema::Claim) -> Self {
+        let is_complete = metadata.annotations.contains_key("pv.kubernetes.io/bind-completed");
+        Self {
+            volume: Some(spec.volume_name).filter(|name| is_complete && !name.is_empty()),
+            owner: metadata.owner_references.into_iter().find(|it| it.controller).map(|it| it.uid),
+            is_leaving: !metadata.deletion_timestamp.is_empty(),
+            is_lost: status.phase == "Lost",
+            is_for_one_pod: spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"),
+        }
+    }
+}
+
+impl From<PersistentVolume> for Volume {
+    fn from(PersistentVolume { metadata, spec }: PersistentVolume) -> Self {
+        let mut faults = Faults::default();
+        let affinity = spec.node_affinity.required.as_ref().map(|required| {
+            required.node_selector_terms.iter().map(|term| node_term(term, &mut faults)).collect()
+        });
+        let demands = affinity.into_iter().chain(zones(&metadata.labels)).collect();
+        let driver = spec.csi.as_ref().map(|csi| csi.driver.as_str()).or(migrated(&spec));
+        Self {
+            demands,
+            attachment: driver.and_then(attachment),
+            fault: faults.0.into_iter().next(),
+        }
+    }
+}
+
+pub(crate) fn limits(node: CsiNode) -> Resources {
+    let drivers = node.spec.drivers.into_iter();
+    drivers.filter_map(|it| Some((attachment(&it.name)?, it.allocatable.count?.into()))).collect()
+}
+
+fn attachment(driver: &str) -> Option<ResourceName> {
+    format!("attachable-volumes-csi-{driver}").parse().ok()
+}
+
+/// The driver that has taken over from a kind of disk that was built into Kubernetes.
+fn migrated(source: &Source) -> Option<&'static str> {
+    let drivers = [
+        (source.aws_elastic_block_store, "ebs.csi.aws.com"),
+        (source.azure_disk, "disk.csi.azure.com"),
+        (source.azure_file, "file.csi.azure.com"),
+        (source.cinder, "cinder.csi.openstack.org"),
+        (source.gce_persistent_disk, "pd.csi.storage.gke.io"),
+        (source.portworx_volume, "pxd.portworx.com"),
+        (source.vsphere_volume, "csi.vsphere.vmware.com"),
+    ];
+    drivers.into_iter().find_map(|(disk, driver)| disk.map(|_| driver))
+}
+
+/// The nodes that a volume's zone and region labels allow, if it has any.
+fn zones(labels: &Texts) -> Option<Vec<NodeTerm>> {
+    let term = |tests: Vec<(&'static str, Test)>| {
+        let tests = tests.into_iter().map(|(key, test)| Requirement { key: known_key(key), test });
+        NodeTerm { selector: tests.collect(), ..NodeTerm::default() }
+    };
+    let each = ZONES.into_iter().filter_map(|(key, successor)| {
+        let values: Vec<String> = labels.get(key)?.split("__").map(|it| it.trim().into()).collect();
+        // kube-scheduler passes over a list that it cannot read.
+        let test = (!values.iter().any(String::is_empty)).then_some(Test::In(values))?;
+        let instead = successor.map(|it| term(vec![(key, Test::Absent), (it, test.clone())]));
+        Some([term(vec![(key, test)])].into_iter().chain(instead).collect::<Vec<_>>())
+    });
+    let mut terms = each.reduce(|left, right| both(&left, &right))?;
+    // A node with none of these labels is taken to be in a cluster of one zone.
+    terms.push(term(ZONES.map(|(key, _)| (key, Test::Absent)).into()));
+    Some(terms)
+}
+
+/// The terms for the nodes that match one of `left` and one of `right`. There is at least one.
+fn both(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
+    let matches_any = |term: &&NodeTerm| **term != NodeTerm::default();
+    let terms = left.iter().filter(matches_any).flat_map(|left| {
+        right.iter().filter(matches_any).map(move |right| NodeTerm {
+            selector: left.selector.clone().and(right.selector.requirements().iter().cloned()),
+            named: [&left.named[..], &right.named].concat(),
+            not_named: [&left.not_named[..], &right.not_named].concat(),
+        })
+    });
+    Some(terms.collect::<Vec<_>>()).filter(|it| !it.is_empty()).unwrap_or_else(nowhere)
+}
+
+/// A selector and an affinity as terms alone; none if they allow every node.
+fn as_terms(Constraints { selector, any_of, .. }: &Constraints) -> Vec<NodeTerm> {
+    let own = vec![NodeTerm { selector: selector.clone(), ..NodeTerm::default() }];
+    match (selector.is_empty(), any_of.is_empty()) {
+        (true, _) => any_of.clone(),
+        (false, true) => own,
+        (false, false) => both(&own, any_of),
+    }
+}
+
+fn nowhere() -> Vec<NodeTerm> {
+    vec![NodeTerm::default()]
+}
+
+impl Mounts {
+    pub fn of(pod: &Pod) -> Self {
+        let volumes = pod.spec.volumes.iter();
+        let claims = volumes.clone().filter_map(|volume| match &volume.persistent_volume_claim {
+            Some(claim) => Some((claim.claim_name.as_str().into(), false)),
+            None => (volume.ephemeral)
+                .map(|_| (format!("{}-{}", pod.metadata.name, volume.name).into(), true)),
+        });
+        let mut claims: Vec<_> = claims.collect();
+        claims.sort();
+        claims.dedup();
+        Self { claims, attachments: volumes.filter_map(|it| attachment(migrated(it)?)).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.claims.is_empty() && self.attachments.is_empty()
+    }
+
+    pub fn claims(&self) -> impl Iterator<Item = &Arc<str>> + Clone {
+        self.claims.iter().map(|(name, _)| name)
+    }
+}
+
+impl Storage {
+    /// Sets a node's limits, and tells whether that changes which drivers have any.
+    pub fn set_limits(&mut self, node: &Arc<str>, limits: Option<Resources>) -> bool {
+        let before = self.limited.len();
+        for (resource, _) in limits.iter().flat_map(Resources::iter) {
+            *self.limited.entry(resource.clone()).or_default() += 1;
+        }
+        let most = self.limited.len();
+        let old = match limits {
+            Some(limits) => self.limits.insert(node.clone(), limits),
+            None => self.limits.remove(node),
+        };
+        for (resource, _) in old.iter().flat_map(Resources::iter) {
+            self.limited.entry(resource.clone()).and_modify(|nodes| *nodes -= 1);
+        }
+        self.limited.retain(|_, nodes| *nodes > 0);
+        before != most || most != self.limited.len()
+    }
+
+    /// The name of the volume that a claim is bound to.
+    pub fn volume_of(&self, namespace: &Arc<str>, claim: &Arc<str>) -> Option<&str> {
+        self.claims.get(&(namespace.clone(), claim.clone()))?.volume.as_deref()
+    }
+
+    /// Adds to `form` what its pod's volumes take, and while it `waits` what they demand.
+    pub fn add_to(&self, form: &mut PodForm, pod: &PodId, mounts: &Mounts, waits: bool) {
+        let volumes = (mounts.claims())
+            .filter_map(|claim| self.volumes.get(self.volume_of(&pod.namespace, claim)?));
+        let attachments = volumes.clone().filter_map(|volume| volume.attachment.as_ref());
+        let mut attachments = attachments.chain(&mounts.attachments).peekable();
+        let is_in_doubt = self.are_limits_hidden && attachments.peek().is_some();
+        for resource in attachments.filter(|it| self.limited.contains_key(*it)) {
+            form.request.set(resource.clone(), form.request.get(resource) + 1);
+        }
+        if !waits {
+            return;
+        }
+
+        let mut is_for_one_pod = false;
+        for (name, is_own) in &mounts.claims {
+            let claim = self.claims.get(&(pod.namespace.clone(), name.clone()));
+            is_for_one_pod |= claim.is_some_and(|claim| claim.is_for_one_pod);
+            if let Some(fault) = self.fault(claim, is_own.then_some(&*pod.uid)) {
+                form.obstacle.get_or_insert(format!("Its claim `{}` {fault}.", excerpt(name)));
+            }
+        }
+        let constraints = &mut form.constraints;
+        let mut demands = volumes.flat_map(|volume| &volume.demands).peekable();
+        // A spread counts the nodes that the pod's own selector allows, wherever its volumes are.
+        for spread in &mut form.neighbours.spread {
+            if spread.honours_selector && demands.peek().is_some() {
+                (spread.honours_selector, spread.among) = (false, as_terms(constraints));
+            }
+        }
+        let mut is_too_wide = false;
+        for terms in demands {
+            match constraints.any_of.len() {
+                0 if terms.is_empty() => constraints.any_of = nowhere(),
+                0 => constraints.any_of.clone_from(terms),
+                _ if constraints.any_of == *terms => {}
+                count if count * terms.len() > MOST_TERMS => is_too_wide = true,
+                _ => constraints.any_of = both(&constraints.any_of, terms),
+            }
+        }
+        let doubts = [
+            (is_for_one_pod, "its ReadWriteOncePod claim"),
+            (is_too_wide, "the many alternatives in the node affinity of its volumes"),
+            (is_in_doubt, "the attach limits of its volumes, without permission to list csinodes"),
+        ];
+        constraints.unmodelled.extend(doubts.into_iter().filter(|it| it.0).map(|it| it.1.into()));
+    }
+
+    /// What keeps a pod from using a claim, which must be made for `owner` if there is one.
+    fn fault(&self, claim: Option<&Claim>, owner: Option<&str>) -> Option<String> {
+        let Some(claim) = claim else { return Some("does not exist".into()) };
+        let fault = match &claim.volume {
+            _ if claim.is_leaving => "is being deleted",
+            _ if claim.is_lost => "has lost its volume",
+            _ if owner.is_some() && claim.owner.as_deref() != owner => "was not made for this pod",
+            None => {
+                "is not bound, and Allot does not implement delayed binding (WaitForFirstConsumer)"
+            }
+            Some(name) => {
+                let fault = match self.volumes.get(name.as_str()) {
+                    Some(volume) => format!("cannot be read: {}", volume.fault.as_ref()?),
+                    None => "does not exist".into(),
+                };
+                return Some(format!("is bound to the volume `{}`, which {fault}", excerpt(name)));
+            }
+        };
+        Some(fault.into())
+    }
+}

@@ -1,0 +1,147 @@
+//! What claims, volumes and attach limits make of a pod.
+
+use allot_model::ResourceName;
+use serde_json::{Value, json};
+
+use crate::harness::{Linked, leading, options};
+use crate::mock_api_server::{Mock, Mood, node, ours};
+
+fn mounting(name: &str, mut spec: Value) -> Value {
+    spec["volumes"] = json!([{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]);
+    ours(name, json!({"spec": spec}))
+}
+
+fn bound_claim(name: &str) -> Value {
+    let annotations = json!({"pv.kubernetes.io/bind-completed": "yes"});
+    json!({
+        "metadata": {"namespace": "ml", "name": name, "annotations": annotations},
+        "spec": {"volumeName": "pv"},
+    })
+}
+
+/// A server with the claim `data` bound to this volume, and these pods.
+fn with_volume(mut volume: Value, pods: impl IntoIterator<Item = Value>) -> Mock {
+    let mock = Mock::start();
+    volume["metadata"]["name"] = json!("pv");
+    mock.change(|state| {
+        state.put("persistentvolumes", volume);
+        state.put("persistentvolumeclaims", bound_claim("data"));
+        pods.into_iter().for_each(|pod| state.put("pods", pod));
+    });
+    mock
+}
+
+fn any_of(key: &str, values: &[&str]) -> Value {
+    let term =
+        |value| json!({"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]});
+    json!({"nodeSelectorTerms": values.iter().map(term).collect::<Vec<_>>()})
+}
+
+fn terms(linked: &Linked, pod: &str) -> Vec<String> {
+    linked.pod(pod).form.constraints.any_of.iter().map(|it| it.selector.to_string()).collect()
+}
+
+#[track_caller]
+fn until_obstacle(linked: &mut Linked, text: &str) {
+    linked.until(|it| it.pod("p").form.obstacle.as_ref().is_some_and(|it| it.contains(text)));
+}
+
+#[test]
+fn a_claim_is_an_obstacle_until_it_is_bound_to_a_volume() {
+    let (mock, mut linked) = leading([mounting("p", json!({}))]);
+    let put = |resource, object| mock.change(|state| state.put(resource, object));
+    let patch = |patch| mock.change(|state| state.patch("persistentvolumeclaims", "data", patch));
+    until_obstacle(&mut linked, "Its claim `data` does not exist.");
+    put("persistentvolumeclaims", json!({"metadata": {"namespace": "ml", "name": "data"}}));
+    until_obstacle(&mut linked, "delayed binding");
+    put("persistentvolumeclaims", bound_claim("data"));
+    until_obstacle(&mut linked, "the volume `pv`, which does not exist");
+    put("persistentvolumes", json!({"metadata": {"name": "pv"}}));
+    linked.until(|it| it.pod("p").form.obstacle.is_none());
+    patch(json!({"spec": {"accessModes": ["ReadWriteOncePod"]}}));
+    linked.until(|it| it.pod("p").form.constraints.unmodelled == ["its ReadWriteOncePod claim"]);
+    patch(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}));
+    until_obstacle(&mut linked, "is being deleted");
+}
+
+#[test]
+fn an_ephemeral_volume_needs_a_claim_that_was_made_for_its_pod() {
+    let pod = ours("p", json!({"spec": {"volumes": [{"name": "tmp", "ephemeral": {}}]}}));
+    let mock = with_volume(json!({}), [pod]);
+    mock.change(|state| state.put("persistentvolumeclaims", bound_claim("p-tmp")));
+    let mut linked = Linked::leading(options(&mock));
+    until_obstacle(&mut linked, "`p-tmp` was not made for this pod");
+    let owned = json!({"metadata": {"ownerReferences": [{"uid": "uid-p", "controller": true}]}});
+    mock.change(|state| state.patch("persistentvolumeclaims", "p-tmp", owned));
+    linked.until(|it| it.pod("p").form.obstacle.is_none());
+}
+
+#[test]
+fn a_volume_narrows_the_affinity_of_a_waiting_pod_and_not_its_spread() {
+    let own =
+        json!({"requiredDuringSchedulingIgnoredDuringExecution": any_of("pool", &["x", "y"])});
+    let spread = json!([{"topologyKey": "rack", "maxSkew": 1}]);
+    let pods = [
+        mounting(
+            "both",
+            json!({"affinity": {"nodeAffinity": own}, "topologySpreadConstraints": spread}),
+        ),
+        mounting("spread", json!({"topologySpreadConstraints": spread})),
+        mounting("bound", json!({"nodeName": "n1"})),
+    ];
+    let mock = with_volume(
+        json!({"spec": {"nodeAffinity": {"required": any_of("rack", &["1", "2"])}}}),
+        pods,
+    );
+    let linked = Linked::leading(options(&mock));
+    let both = ["pool=x,rack=1", "pool=x,rack=2", "pool=y,rack=1", "pool=y,rack=2"];
+    assert_eq!(terms(&linked, "both"), both);
+    let form = &linked.pod("both").form;
+    let among = form.neighbours.spread[0].among.iter().map(|term| term.selector.to_string());
+    assert_eq!(among.collect::<Vec<_>>(), ["pool=x", "pool=y"]);
+    assert!(form.constraints.unmodelled.is_empty());
+    assert_eq!(terms(&linked, "spread"), ["rack=1", "rack=2"]);
+    assert!(!linked.pod("spread").form.neighbours.spread[0].honours_selector);
+    assert!(terms(&linked, "bound").is_empty());
+}
+
+#[test]
+fn a_zone_label_admits_its_zones_and_nodes_of_no_zone() {
+    let (old, new) = ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone");
+    let mock =
+        with_volume(json!({"metadata": {"labels": {old: "a__b"}}}), [mounting("p", json!({}))]);
+    let linked = Linked::leading(options(&mock));
+    let admits = |labels: Value| {
+        let mut terms = linked.pod("p").form.constraints.any_of.iter();
+        terms.any(|term| term.selector.matches(|key| labels[key.as_str()].as_str()))
+    };
+    assert_eq!([json!({old: "a"}), json!({new: "b"}), json!({})].map(admits), [true; 3]);
+    let region = json!({"topology.kubernetes.io/region": "r"});
+    assert_eq!([json!({new: "c"}), json!({old: "c", new: "a"}), region].map(admits), [false; 3]);
+}
+
+#[test]
+fn an_attach_limit_is_a_resource_or_else_is_named() {
+    let pods = [mounting("p", json!({})), mounting("bound", json!({"nodeName": "n1"}))];
+    let mock = with_volume(json!({"spec": {"csi": {"driver": "disk.io"}}}), pods);
+    mock.change(|state| state.put("nodes", node("n1", "a")));
+    let mut linked = Linked::leading(options(&mock));
+    let slots: ResourceName = "attachable-volumes-csi-disk.io".parse().unwrap();
+    let figures = |it: &Linked| {
+        let [p, bound] = ["p", "bound"].map(|name| it.pod(name).form.request.get(&slots));
+        (it.nodes["n1"].resources.get(&slots), p, bound)
+    };
+    assert_eq!(figures(&linked), (0, 0, 0));
+    let drivers = json!([{"name": "disk.io", "allocatable": {"count": 25}}]);
+    let limits = json!({"metadata": {"name": "n1"}, "spec": {"drivers": drivers}});
+    mock.change(|state| state.put("csinodes", limits));
+    linked.until(|it| figures(it) == (25, 1, 1));
+    mock.change(|state| state.delete("csinodes", "n1"));
+    linked.until(|it| figures(it) == (0, 0, 0));
+
+    mock.change(|state| state.set_mood(Mood::Refuses("csinodes", 403)));
+    let mut denied = Linked::start(options(&mock));
+    denied.until(|it| it.trouble.is_none());
+    assert!(denied.pod("p").form.constraints.unmodelled[0].contains("attach limits"));
+    assert!(denied.notes[0].contains("csinodes"));
+}
