@@ -10,61 +10,68 @@ use std::time::Duration;
 use allot_core::Tick;
 use allot_model::format::{count, duration};
 
-use crate::Order;
-use crate::cache::{App, AppNumber, Books};
-use crate::connection::cluster_api::Outbox;
+use crate::PodAction;
+use crate::cache::{App, AppNumber, Cache};
+use crate::connection::cluster_api::PendingWrites;
 
-pub(crate) struct Gangs {
+pub(crate) struct GangTimeouts {
     timeout: Duration,
     /// Those that have been given seats, and that Kubernetes has yet to show whole.
-    unproven: BTreeSet<AppNumber>,
+    unconfirmed: BTreeSet<AppNumber>,
     /// Since when each has been partly bound.
     partial: BTreeMap<AppNumber, Tick>,
 }
 
-impl Gangs {
+impl GangTimeouts {
     pub fn new(timeout: Duration) -> Self {
-        Self { timeout, unproven: BTreeSet::new(), partial: BTreeMap::new() }
+        Self { timeout, unconfirmed: BTreeSet::new(), partial: BTreeMap::new() }
     }
 
     pub fn clear(&mut self) {
         *self = Self::new(self.timeout);
     }
 
-    pub fn watch(&mut self, books: &mut Books, out: &mut Outbox, now: Tick) {
-        let changed = mem::take(&mut books.changed_gangs);
-        let watched = self.unproven.iter().chain(self.partial.keys()).copied();
+    pub fn check(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+        let changed = mem::take(&mut cache.changed_gangs);
+        let watched = self.unconfirmed.iter().chain(self.partial.keys()).copied();
         for number in changed.into_iter().chain(watched).collect::<BTreeSet<_>>() {
-            let app = books.apps.get(number);
+            let app = cache.apps.get(number);
             let Some((app, gang)) = app.and_then(|app| Some((app, app.gang.as_ref()?))) else {
-                self.unproven.remove(&number);
+                self.unconfirmed.remove(&number);
                 self.partial.remove(&number);
                 continue;
             };
-            let mut pods = app.pods.iter().filter_map(|(_, id)| books.pod(id));
-            if pods.any(|pod| pod.seat.is_some()) {
-                self.unproven.insert(number);
+            let mut pods = app.pods.iter().filter_map(|(_, id)| cache.pod(id));
+            if pods.any(|pod| pod.placement.is_some()) {
+                self.unconfirmed.insert(number);
             } else if !gang.is_partial() {
-                self.unproven.remove(&number);
+                self.unconfirmed.remove(&number);
                 self.partial.remove(&number);
-            } else if gang.waiting == 0 && !self.unproven.contains(&number) {
+            } else if gang.waiting == 0 && !self.unconfirmed.contains(&number) {
                 self.partial.remove(&number);
             } else if self.partial.entry(number).or_insert(now).after(self.timeout) <= now {
                 // What a budget keeps is tried again after as long.
                 self.partial.insert(number, now);
-                self.release(books, app, (gang.placed, gang.size), out);
+                self.release(cache, app, (gang.placed, gang.size), writes);
             }
         }
     }
 
-    fn release(&self, books: &Books, app: &App, (placed, size): (u32, u32), out: &mut Outbox) {
+    fn release(
+        &self,
+        cache: &Cache,
+        app: &App,
+        (placed, size): (u32, u32),
+        writes: &mut PendingWrites,
+    ) {
         let (size, wait) = (count(size.into(), "pod"), duration(self.timeout.as_secs()));
         let message = format!("Released: only {placed} of its gang's {size} were bound for {wait}");
-        for (id, pod) in app.pods.iter().filter_map(|(_, id)| Some((id, books.pod(id)?))) {
-            let is_member = pod.view.wish.as_ref().is_some_and(|wish| wish.gang_size.is_some());
-            if is_member && pod.node().is_some() && !pod.view.is_leaving {
-                out.event(id, "GangReleased", message.clone());
-                out.orders.push(Order::Evict(id.clone()));
+        for (id, pod) in app.pods.iter().filter_map(|(_, id)| Some((id, cache.pod(id)?))) {
+            let is_member =
+                pod.info.intent.as_ref().is_some_and(|intent| intent.gang_size.is_some());
+            if is_member && pod.node().is_some() && !pod.info.is_terminating {
+                writes.event(id, "GangReleased", message.clone());
+                writes.actions.push(PodAction::Evict(id.clone()));
             }
         }
     }

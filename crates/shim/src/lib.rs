@@ -1,8 +1,8 @@
 //! Allot as a second scheduler for Kubernetes.
 //!
-//! Kubernetes is the truth. The `books` are what it has, with what the shim has decided and it has
-//! yet to show laid over that: rooms that are promised (`binds`), and pods that are on their way
-//! out (`evictions`). Nothing else is remembered, so a restart loses nothing but time.
+//! Kubernetes is the truth. The `cache` are what it has, with what the shim has decided and it has
+//! yet to show laid over that: rooms that are promised (`binder`), and pods that are on their way
+//! out (`evictor`). Nothing else is remembered, so a restart loses nothing but time.
 
 mod binding;
 mod cache;
@@ -15,7 +15,8 @@ mod leader_election;
 mod scheduler;
 mod status;
 
-pub use self::connection::cluster_api::{Api, Api as ClusterApi};
-pub use self::connection::messages::{LinkOptions as ConnectionOptions, *};
-pub use self::connection::{Link, Link as ApiConnection, namespace_mark, partition_label};
-pub use self::scheduler::{Options, Options as ShimOptions, Shim, Status, Status as ShimStatus};
+pub use self::connection::cluster_api::ClusterApi;
+pub use self::connection::messages::*;
+pub use self::connection::{ApiConnection, namespace_label, partition_label};
+pub use self::scheduler::{Shim, ShimOptions, ShimStatus};
+pub use self::{ClusterApi as Api, ShimOptions as Options, ShimStatus as Status}; // TEMPORARY

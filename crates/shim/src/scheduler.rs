@@ -11,21 +11,23 @@ use allot_model::format::{excerpt, printable};
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
 
-use crate::binding::Binds;
-use crate::cache::Books;
-use crate::config::Settings;
-use crate::connection::cluster_api::Outbox;
-use crate::eviction::{self, Evictions};
-use crate::gang_timeout::Gangs;
-use crate::status::Teller;
-use crate::{Api, News, Order, Outcome, PodId, Stage, Standing};
+use crate::binding::Binder;
+use crate::cache::Cache;
+use crate::config::ConfigState;
+use crate::connection::cluster_api::PendingWrites;
+use crate::eviction::{self, Evictor};
+use crate::gang_timeout::GangTimeouts;
+use crate::status::StatusUpdater;
+use crate::{
+    ActionResult, ClusterApi, ClusterUpdate, Leadership, PodAction, PodId, SchedulingState,
+};
 
 /// The longest pause between two steps, which is as exact as any of the shim's own delays need be.
-const BEAT: Duration = Duration::from_secs(1);
+const MAX_STEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How the shim goes about its work.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct ShimOptions {
     /// The ConfigMap that holds the configuration, if one does.
     pub config_map: Option<String>,
     /// How long a gang may stay partly bound.
@@ -34,7 +36,7 @@ pub struct Options {
 
 /// What a reader of the cluster should know of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Status {
+pub struct ShimStatus {
     /// When it was last known to be current; `None` until it has been read whole.
     pub read_at: Option<Tick>,
     /// Why it is not current.
@@ -47,80 +49,82 @@ pub struct Status {
 
 /// Schedules the pods of one cluster.
 pub struct Shim {
-    api: Box<dyn Api>,
-    books: Books,
-    binds: Binds,
-    evictions: Evictions,
-    gangs: Gangs,
-    teller: Teller,
-    settings: Settings,
-    standing: Standing,
+    api: Box<dyn ClusterApi>,
+    cache: Cache,
+    binder: Binder,
+    evictor: Evictor,
+    gangs: GangTimeouts,
+    status_updater: StatusUpdater,
+    config_state: ConfigState,
+    leadership: Leadership,
     /// Whether the nominations of an earlier leader are still to be taken over.
     is_new_term: bool,
-    status: Status,
+    status: ShimStatus,
     /// The cluster as it really is, while victims make that another than the books'.
-    present: Option<Cluster>,
+    actual: Option<Cluster>,
 }
 
 impl Shim {
-    /// Starts from a `cluster` that has a configuration and nothing else. `bell` asks for a step.
+    /// Starts from a `cluster` that has a configuration and nothing else. `wake` asks for a step.
     pub fn new(
-        api: impl Api + 'static,
+        api: impl ClusterApi + 'static,
         cluster: Cluster,
-        options: Options,
-        bell: impl Fn() + Send + 'static,
+        options: ShimOptions,
+        wake: impl Fn() + Send + 'static,
     ) -> io::Result<Self> {
         Ok(Self {
             api: Box::new(api),
-            settings: Settings::new(cluster.describe_config(), options.config_map),
-            books: Books::new(cluster),
-            binds: Binds::default(),
-            evictions: Evictions::default(),
-            gangs: Gangs::new(options.gang_timeout),
-            teller: Teller::start(bell)?,
-            standing: Standing::default(),
+            config_state: ConfigState::new(cluster.describe_config(), options.config_map),
+            cache: Cache::new(cluster),
+            binder: Binder::default(),
+            evictor: Evictor::default(),
+            gangs: GangTimeouts::new(options.gang_timeout),
+            status_updater: StatusUpdater::start(wake)?,
+            leadership: Leadership::default(),
             is_new_term: false,
-            status: Status::default(),
-            present: None,
+            status: ShimStatus::default(),
+            actual: None,
         })
     }
 
     /// The cluster as it will be once the shim's orders have been carried out.
     pub fn planned(&self) -> &Cluster {
-        &self.books.cluster
+        &self.cache.cluster
     }
 
     /// The same, for its clock and its housekeeping. All else is Kubernetes' to change.
     pub fn planned_mut(&mut self) -> &mut Cluster {
-        &mut self.books.cluster
+        &mut self.cache.cluster
     }
 
     /// The cluster as readers should see it: preempted pods hold their room until they have left.
     pub fn shown(&self) -> &Cluster {
-        self.present.as_ref().unwrap_or(&self.books.cluster)
+        self.actual.as_ref().unwrap_or(&self.cache.cluster)
     }
 
     /// The configuration in force.
     pub fn config(&self) -> &Arc<Config> {
-        &self.settings.config
+        &self.config_state.config
     }
 
     /// The name of the ConfigMap that holds it, if one does.
     pub fn config_map(&self) -> Option<&str> {
-        self.settings.config_map.as_deref()
+        self.config_state.config_map.as_deref()
     }
 
     /// How things stand after the last step.
-    pub fn status(&self) -> Status {
-        let part = match &self.standing {
-            Standing::Leader(_) => None,
-            Standing::Follower(Some(leader)) => {
+    pub fn status(&self) -> ShimStatus {
+        let part = match &self.leadership {
+            Leadership::Leader(_) => None,
+            Leadership::Follower(Some(leader)) => {
                 Some(format!("This replica only reads; {} schedules.", excerpt(leader)))
             }
-            Standing::Follower(None) => Some("This replica only reads; no leader is known.".into()),
+            Leadership::Follower(None) => {
+                Some("This replica only reads; no leader is known.".into())
+            }
         };
-        let own = [self.settings.note(), self.books.node_note(), part].into_iter().flatten();
-        Status { notes: own.chain(self.status.notes.clone()).collect(), ..self.status.clone() }
+        let own = [self.config_state.note(), self.cache.node_note(), part].into_iter().flatten();
+        ShimStatus { notes: own.chain(self.status.notes.clone()).collect(), ..self.status.clone() }
     }
 
     /// Makes an admin's change in Kubernetes, and then here. Gives what it did to each node, with
@@ -135,8 +139,8 @@ impl Shim {
                 learn of the change"
                 .into());
         }
-        let done = self.settings.enact(&mut self.books, &*self.api, config, nodes)?;
-        self.books.settle();
+        let done = self.config_state.enact(&mut self.cache, &*self.api, config, nodes)?;
+        self.cache.sync();
         Ok(done)
     }
 
@@ -147,168 +151,185 @@ impl Shim {
 
     /// When the next step is due, if the bell does not ring first.
     pub fn next_wake(&self) -> Tick {
-        let now = self.books.cluster.now().unwrap_or_default();
+        let now = self.cache.cluster.now().unwrap_or_default();
         if !self.may_decide() {
-            return now.after(BEAT);
+            return now.after(MAX_STEP_INTERVAL);
         }
-        let round = self.books.cluster.next_wake().filter(|_| !self.evictions.is_asking());
-        let unsettled = (!self.books.is_settled()).then_some(now);
-        let wakes = [round, unsettled, self.binds.next_wake(), self.teller.next_wake(&self.books)];
-        wakes.into_iter().flatten().fold(now.after(BEAT), Tick::min)
+        let round = self.cache.cluster.next_wake().filter(|_| !self.evictor.has_pending_dry_runs());
+        let unsynced = (!self.cache.is_synced()).then_some(now);
+        let wakes =
+            [round, unsynced, self.binder.next_wake(), self.status_updater.next_wake(&self.cache)];
+        wakes.into_iter().flatten().fold(now.after(MAX_STEP_INTERVAL), Tick::min)
     }
 
     /// Does all that there is to do at `now`.
     pub fn step(&mut self, now: Tick) -> Round {
-        let (mut out, mut round) = (Outbox::default(), Round::default());
-        self.books.cluster.advance(now);
-        self.hear(self.api.take(), &mut out, now);
+        let (mut writes, mut round) = (PendingWrites::default(), Round::default());
+        self.cache.cluster.advance(now);
+        self.apply_update(self.api.take(), &mut writes, now);
         if self.may_decide() {
-            round = self.decide(&mut out, now);
+            round = self.decide(&mut writes, now);
         } else {
-            self.binds.postpone(now);
-            self.books.changed_gangs.clear();
+            self.binder.postpone(now);
+            self.cache.changed_gangs.clear();
         }
-        out.post(&*self.api);
+        writes.post(&*self.api);
         round
     }
 
     fn is_leader(&self) -> bool {
-        matches!(self.standing, Standing::Leader(_))
+        matches!(self.leadership, Leadership::Leader(_))
     }
 
     fn may_decide(&self) -> bool {
-        self.is_leader() && self.status.trouble.is_none() && self.settings.are_known()
+        self.is_leader() && self.status.trouble.is_none() && self.config_state.are_known()
     }
 
-    fn hear(&mut self, news: News, out: &mut Outbox, now: Tick) {
-        let News { trouble, version, standing, nodes, pods, config, outcomes, notes } = news;
+    fn apply_update(&mut self, update: ClusterUpdate, writes: &mut PendingWrites, now: Tick) {
+        let ClusterUpdate { watch_error, version, leadership, nodes, pods, config, results, notes } =
+            update;
         // What was there before Allot first looked is no event.
-        let untouched = self.status.read_at.is_none().then(|| self.books.cluster.clone());
-        self.take_standing(standing);
-        config.into_iter().for_each(|file| self.settings.take(&mut self.books, file));
-        self.books.take_nodes(nodes);
-        self.books.take_pods(pods);
-        outcomes
+        let untouched = self.status.read_at.is_none().then(|| self.cache.cluster.clone());
+        self.set_leadership(leadership);
+        config.into_iter().for_each(|file| self.config_state.on_config_map(&mut self.cache, file));
+        self.cache.update_nodes(nodes);
+        self.cache.update_pods(pods);
+        results
             .into_iter()
-            .for_each(|(order, outcome)| self.take_outcome(order, outcome, out, now));
-        self.books.settle();
-        untouched.inspect(|untouched| self.books.cluster.share_log(untouched));
+            .for_each(|(action, result)| self.on_result(action, result, writes, now));
+        self.cache.sync();
+        untouched.inspect(|untouched| self.cache.cluster.share_log(untouched));
 
         let status = &mut self.status;
-        match &trouble {
-            Some(cause) if status.trouble != trouble && status.read_at.is_some() => {
+        match &watch_error {
+            Some(cause) if status.trouble != watch_error && status.read_at.is_some() => {
                 tracing::warn!("scheduling pauses: {}", printable(cause));
             }
             Some(_) => {}
             None => status.read_at = Some(now),
         }
-        (status.trouble, status.version) = (trouble, version.or(status.version.take()));
+        (status.trouble, status.version) = (watch_error, version.or(status.version.take()));
         status.notes = notes.unwrap_or_else(|| std::mem::take(&mut status.notes));
     }
 
-    fn take_standing(&mut self, standing: Standing) {
-        let (was_leader, is_same) = (self.is_leader(), self.standing == standing);
-        self.standing = standing;
+    fn set_leadership(&mut self, leadership: Leadership) {
+        let (was_leader, is_same) = (self.is_leader(), self.leadership == leadership);
+        self.leadership = leadership;
         if !is_same && (was_leader || self.is_leader()) {
             if !self.is_leader() {
                 tracing::warn!("this replica no longer leads, and stops binding");
             }
-            self.binds.clear();
+            self.binder.clear();
             self.gangs.clear();
-            self.books.forget_decisions();
-            (self.evictions, self.present, self.is_new_term) = (Evictions::default(), None, true);
+            self.cache.forget_decisions();
+            (self.evictor, self.actual, self.is_new_term) = (Evictor::default(), None, true);
         }
     }
 
-    fn take_outcome(&mut self, order: Order, outcome: Outcome, out: &mut Outbox, now: Tick) {
-        let books = &mut self.books;
-        match order {
-            Order::Bind(pod, node) => self.binds.hear(books, (pod, &node, outcome), out, now),
-            Order::TryEviction(pod) => self.evictions.hear_trial(books, pod, outcome, now),
-            Order::Evict(pod) => self.evictions.hear(books, (pod, outcome), out, now),
+    fn on_result(
+        &mut self,
+        action: PodAction,
+        result: ActionResult,
+        writes: &mut PendingWrites,
+        now: Tick,
+    ) {
+        let cache = &mut self.cache;
+        match action {
+            PodAction::Bind(pod, node) => {
+                self.binder.on_result(cache, (pod, &node, result), writes, now)
+            }
+            PodAction::DryRunEviction(pod) => {
+                self.evictor.on_dry_run_result(cache, pod, result, now)
+            }
+            PodAction::Evict(pod) => self.evictor.on_result(cache, (pod, result), writes, now),
         }
     }
 
-    fn decide(&mut self, out: &mut Outbox, now: Tick) -> Round {
+    fn decide(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
         if std::mem::take(&mut self.is_new_term) {
             self.take_over_nominations(now);
         }
-        self.binds.do_chores(&mut self.books, now);
-        self.evictions.do_chores(&mut self.books, out, now);
-        self.books.settle();
-        let round = self.run_round(out, now);
-        self.books.settle();
-        self.present = self.binds.send(&mut self.books, &self.evictions, out, now);
+        self.binder.run_timers(&mut self.cache, now);
+        self.evictor.run_timers(&mut self.cache, writes, now);
+        self.cache.sync();
+        let round = self.run_round(writes, now);
+        self.cache.sync();
+        self.actual = self.binder.send(&mut self.cache, &self.evictor, writes, now);
         // Those that have just been checked need not wait for another step.
-        if self.books.is_settled() && self.binds.can_send(&self.books) {
-            self.present = self.binds.send(&mut self.books, &self.evictions, out, now);
+        if self.cache.is_synced() && self.binder.can_send(&self.cache) {
+            self.actual = self.binder.send(&mut self.cache, &self.evictor, writes, now);
         }
-        self.books.settle();
-        self.gangs.watch(&mut self.books, out, now);
-        self.teller.work(&mut self.books, out, now);
+        self.cache.sync();
+        self.gangs.check(&mut self.cache, writes, now);
+        self.status_updater.step(&mut self.cache, writes, now);
         round
     }
 
     /// A round that would preempt counts only if all its victims may be evicted. Until that is
     /// known, rounds go without preemption.
-    fn run_round(&mut self, out: &mut Outbox, now: Tick) -> Round {
-        let before = self.books.cluster.clone();
-        if !self.evictions.is_asking() {
-            let round = self.books.cluster.schedule(now);
-            let mut moves = self.books.cluster.moves_since(&before);
-            let prey = eviction::prey(&self.books, std::mem::take(&mut moves.stops));
-            if self.evictions.permit(&self.books, &prey, out) {
-                self.books.serial += u64::from(!prey.is_empty());
-                self.evictions.evict(&mut self.books, prey, out, now);
-                self.promise(moves);
+    fn run_round(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
+        let before = self.cache.cluster.clone();
+        if !self.evictor.has_pending_dry_runs() {
+            let round = self.cache.cluster.schedule(now);
+            let mut moves = self.cache.cluster.moves_since(&before);
+            let candidates = eviction::candidates(&self.cache, std::mem::take(&mut moves.stops));
+            if self.evictor.dry_run(&self.cache, &candidates, writes) {
+                self.cache.generation += u64::from(!candidates.is_empty());
+                self.evictor.evict(&mut self.cache, candidates, writes, now);
+                self.assume(moves);
                 return round;
             }
-            self.books.cluster = before.clone();
+            self.cache.cluster = before.clone();
         }
-        let round = self.books.cluster.schedule_without_preemption(now);
-        self.promise(self.books.cluster.moves_since(&before));
+        let round = self.cache.cluster.schedule_without_preemption(now);
+        self.assume(self.cache.cluster.moves_since(&before));
         round
     }
 
-    fn promise(&mut self, Moves { starts, losers, .. }: Moves) {
-        self.books.serial += u64::from(!starts.is_empty());
-        let pods: Vec<_> = starts.into_iter().filter_map(|it| self.books.promise(it)).collect();
-        self.binds.add(&self.books, &pods, self.evictions.victims().next().is_some());
+    fn assume(&mut self, Moves { starts, losers, .. }: Moves) {
+        self.cache.generation += u64::from(!starts.is_empty());
+        let pods: Vec<_> =
+            starts.into_iter().filter_map(|start| self.cache.assume(start)).collect();
+        self.binder.add(&self.cache, &pods, self.evictor.victims().next().is_some());
         for loser in losers {
-            self.books.apps.number(&loser).map(|number| self.books.change_app(number, |_| ()));
+            self.cache.apps.number(&loser).map(|number| self.cache.change_app(number, |_| ()));
         }
     }
 
     /// Gives each pod for which an earlier leader preempted the room that is being freed for it.
     fn take_over_nominations(&mut self, now: Tick) {
-        let books = &self.books;
-        let apps = books.waiting.iter().filter_map(|number| books.apps.get(*number));
-        let nominated = |id: &PodId| match &books.pod(id)?.view.stage {
-            Stage::Waiting { nominated } => Some((id.clone(), nominated.clone()?)),
+        let cache = &self.cache;
+        let apps = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
+        let nominated = |id: &PodId| match &cache.pod(id)?.info.state {
+            SchedulingState::Waiting { nominated } => Some((id.clone(), nominated.clone()?)),
             _ => None,
         };
         let nominees: Vec<Vec<_>> = apps
             .filter_map(|app| {
-                let pods = app.lines.iter().flat_map(|line| &line.pods).map(nominated);
+                let pods = app
+                    .pending_groups
+                    .iter()
+                    .flat_map(|pending_group| &pending_group.pods)
+                    .map(nominated);
                 if app.gang.is_some() { pods.collect() } else { Some(pods.flatten().collect()) }
             })
             .collect();
-        let on_nodes = nominees.iter().flatten().flat_map(|(_, node)| books.pods_on(node));
-        let leaving = on_nodes.filter(|(_, pod)| pod.view.is_leaving && pod.app.is_some());
+        let on_nodes = nominees.iter().flatten().flat_map(|(_, node)| cache.pods_on(node));
+        let leaving = on_nodes.filter(|(_, pod)| pod.info.is_terminating && pod.app.is_some());
         for id in leaving.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            self.evictions.count_out(&mut self.books, id, None, now);
+            self.evictor.assume_evicted(&mut self.cache, id, None, now);
         }
-        self.books.settle();
+        self.cache.sync();
         for pods in nominees {
             let is_gang =
-                pods.first().and_then(|(id, _)| self.books.app_of(id)?.gang.as_ref()).is_some();
+                pods.first().and_then(|(id, _)| self.cache.app_of(id)?.gang.as_ref()).is_some();
             let all = pods.len();
-            let seated = pods.into_iter().filter(|(id, node)| self.books.try_promise(id, node));
-            let seated: Vec<_> = seated.map(|(id, _)| id).collect();
-            if is_gang && seated.len() < all {
-                seated.iter().for_each(|id| self.books.take_back(id, "its gang has lost its room"));
+            let assumed = pods.into_iter().filter(|(id, node)| self.cache.try_assume(id, node));
+            let assumed: Vec<_> = assumed.map(|(id, _)| id).collect();
+            if is_gang && assumed.len() < all {
+                assumed.iter().for_each(|id| self.cache.forget(id, "its gang has lost its room"));
             } else {
-                self.binds.add(&self.books, &seated, true);
+                self.binder.add(&self.cache, &assumed, true);
             }
         }
     }

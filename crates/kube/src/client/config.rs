@@ -13,7 +13,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The most contexts that a message lists.
-const MOST_NAMED: usize = 10;
+const MAX_LISTED_CONTEXTS: usize = 10;
 
 /// Which cluster to read, and as whom.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,8 +56,8 @@ fn is_absent(error: &KubeconfigError) -> bool {
 async fn in_context(file: Kubeconfig, options: &mut KubeOptions) -> Result<Config, SourceError> {
     let known = || file.contexts.iter().map(|context| context.name.as_str());
     let choices = || {
-        let more = known().nth(MOST_NAMED).map(|_| "and more".to_owned());
-        let names = known().take(MOST_NAMED).map(|name| format!("`{}`", excerpt(name)));
+        let more = known().nth(MAX_LISTED_CONTEXTS).map(|_| "and more".to_owned());
+        let names = known().take(MAX_LISTED_CONTEXTS).map(|name| format!("`{}`", excerpt(name)));
         match names.chain(more).collect::<Vec<_>>().as_slice() {
             [] => "it has no contexts".to_owned(),
             names => format!("choose one with --context: {}", names.join(", ")),
@@ -94,8 +94,8 @@ fn explain(error: KubeconfigError) -> SourceError {
 /// Whether Kubernetes takes `name` as that of a `what`.
 pub fn check_name(what: &str, name: Option<&str>) -> Result<(), SourceError> {
     let end = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let part = |it: &str| {
-        it.starts_with(end) && it.ends_with(end) && it.chars().all(|c| end(c) || c == '-')
+    let part = |part: &str| {
+        part.starts_with(end) && part.ends_with(end) && part.chars().all(|c| end(c) || c == '-')
     };
     match name {
         Some(name) if name.len() > 253 || !name.split('.').all(part) => {

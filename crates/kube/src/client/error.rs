@@ -9,13 +9,13 @@ use allot_formats::source::SourceError;
 use http::StatusCode;
 use kube::client::AuthError;
 
-use super::Interest;
+use super::WatchSpec;
 
-pub(crate) const MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
+pub(crate) const RBAC_MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
 
 /// What Allot is to a cluster, which decides where its permissions come from.
 #[derive(Clone, Copy, Debug)]
-pub enum Role {
+pub enum ClientRole {
     Reader,
     Scheduler,
     User,
@@ -23,44 +23,44 @@ pub enum Role {
 
 /// What was asked of the API server.
 #[derive(Clone, Copy, Debug)]
-pub enum Ask<'a> {
+pub enum Operation<'a> {
     Version,
-    List(&'a Interest),
-    Watch(&'a Interest),
+    List(&'a WatchSpec),
+    Watch(&'a WatchSpec),
     /// Anything else, as it reads after "to".
-    To(&'a str),
+    Other(&'a str),
 }
 
-impl fmt::Display for Ask<'_> {
+impl fmt::Display for Operation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Version => f.write_str("get /version"),
-            Self::List(interest) => write!(f, "list {}", interest.resource),
-            Self::Watch(interest) => write!(f, "watch {}", interest.resource),
-            Self::To(deed) => f.write_str(deed),
+            Self::List(spec) => write!(f, "list {}", spec.resource),
+            Self::Watch(spec) => write!(f, "watch {}", spec.resource),
+            Self::Other(action) => f.write_str(action),
         }
     }
 }
 
 #[derive(Debug)]
-pub enum Cause {
+pub enum RequestFailure {
     Status(u16),
     /// No answer came in time.
-    Silence,
+    Timeout,
     /// The reply is not what an API server sends.
-    Foreign,
-    CutOff,
+    NotKubernetes,
+    Truncated,
     TooLarge,
     Tls(String),
     Credentials(String),
     Connection(String),
 }
 
-impl From<kube::Error> for Cause {
+impl From<kube::Error> for RequestFailure {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::Status(status.code),
-            kube::Error::FromUtf8(_) => Self::Foreign,
+            kube::Error::FromUtf8(_) => Self::NotKubernetes,
             kube::Error::ProxyProtocolUnsupported { .. }
             | kube::Error::ProxyProtocolDisabled { .. } => {
                 Self::Connection("its proxy is not an HTTP, HTTPS or SOCKS5 one".into())
@@ -70,7 +70,7 @@ impl From<kube::Error> for Cause {
     }
 }
 
-impl Cause {
+impl RequestFailure {
     /// The innermost cause, which says the most.
     fn of(error: &(dyn Error + 'static)) -> Self {
         if let Some(auth) = error.downcast_ref::<AuthError>() {
@@ -87,8 +87,8 @@ impl Cause {
         }
     }
 
-    /// The failure of `ask` at `server`, a host and a port.
-    pub fn explain(self, server: &str, role: Role, ask: Ask) -> SourceError {
+    /// The failure of `operation` at `server`, a host and a port.
+    pub fn explain(self, server: &str, role: ClientRole, operation: Operation) -> SourceError {
         let status = if let Self::Status(code) = self { Some(code) } else { None };
         let server = format!("the API server at {server}");
         let message = match self {
@@ -97,32 +97,33 @@ impl Cause {
                  those in the kubeconfig"
             ),
             Self::Status(403) => {
-                let place = match ask {
-                    Ask::List(it) | Ask::Watch(it) => match &it.namespace {
+                let place = match operation {
+                    Operation::List(it) | Operation::Watch(it) => match &it.namespace {
                         Some(namespace) => format!(" in the namespace {namespace}"),
                         None => " across the cluster".into(),
                     },
-                    Ask::Version | Ask::To(_) => String::new(),
+                    Operation::Version | Operation::Other(_) => String::new(),
                 };
                 let advice = match role {
-                    Role::Reader => format!("; {MANIFEST} grants all that Allot needs"),
-                    Role::Scheduler => "; the Helm chart grants all that Allot needs".into(),
-                    Role::User => String::new(),
+                    ClientRole::Reader => format!("; {RBAC_MANIFEST} grants all that Allot needs"),
+                    ClientRole::Scheduler => "; the Helm chart grants all that Allot needs".into(),
+                    ClientRole::User => String::new(),
                 };
-                format!("{server} denies permission to {ask}{place} (403){advice}")
+                format!("{server} denies permission to {operation}{place} (403){advice}")
             }
             Self::Status(code) => {
-                let reason = StatusCode::from_u16(code).ok().and_then(|it| it.canonical_reason());
+                let reason =
+                    StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
                 let reason = reason.map(|text| format!(" {text}")).unwrap_or_default();
-                format!("{server} answers {code}{reason} when asked to {ask}")
+                format!("{server} answers {code}{reason} when asked to {operation}")
             }
-            Self::Silence => format!("{server} does not answer in time when asked to {ask}"),
-            Self::Foreign => format!(
+            Self::Timeout => format!("{server} does not answer in time when asked to {operation}"),
+            Self::NotKubernetes => format!(
                 "{server} answers with a login page, a redirect or something else that is not \
-                 Kubernetes' JSON when asked to {ask}; check the kubeconfig's `server`"
+                 Kubernetes' JSON when asked to {operation}; check the kubeconfig's `server`"
             ),
-            Self::CutOff => format!("{server} cuts off its reply when asked to {ask}"),
-            Self::TooLarge => format!("{server} sends too large a reply when asked to {ask}"),
+            Self::Truncated => format!("{server} cuts off its reply when asked to {operation}"),
+            Self::TooLarge => format!("{server} sends too large a reply when asked to {operation}"),
             Self::Tls(cause) => format!(
                 "TLS with {server} fails: {cause}; check the kubeconfig's `server`, \
                  `certificate-authority` and client certificate"

@@ -23,22 +23,22 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout, timeout_at};
 
 pub use self::config::{KubeOptions, check_name};
-use self::error::{Ask, Cause, Role};
+use self::error::{ClientRole, Operation, RequestFailure};
 
 const PAGE_SIZE: u32 = 500;
 /// For a reply that costs the server nothing.
-pub const PATIENCE: Duration = Duration::from_secs(8);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
 /// The API server's own limit on a request.
-const PAGE_PATIENCE: Duration = Duration::from_secs(60);
+const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The server ends a watch after this long, so one that outlives it has lost its connection.
 const WATCH_SECONDS: u32 = 30;
-const MOST_PAGE_BYTES: u64 = 256 << 20;
+const MAX_PAGE_BYTES: u64 = 256 << 20;
 /// Several times the largest object that etcd takes.
-const MOST_EVENT_BYTES: u64 = 16 << 20;
+const MAX_OBJECT_BYTES: u64 = 16 << 20;
 
 /// Objects to follow.
 #[derive(Clone, Debug)]
-pub struct Interest {
+pub struct WatchSpec {
     /// The path of their API group and its version.
     pub group: &'static str,
     /// Their name in URLs and in RBAC rules.
@@ -52,7 +52,7 @@ pub struct Interest {
     pub is_optional: bool,
 }
 
-impl Interest {
+impl WatchSpec {
     /// All of a resource of the core group.
     pub fn all(resource: &'static str) -> Self {
         let (namespace, fields, labels) = Default::default();
@@ -60,7 +60,8 @@ impl Interest {
     }
 
     fn collection(&self) -> Request {
-        let namespace = self.namespace.as_ref().map(|it| format!("/namespaces/{}", segment(it)));
+        let namespace =
+            self.namespace.as_ref().map(|name| format!("/namespaces/{}", segment(name)));
         Request::new(format!("{}{}/{}", self.group, namespace.unwrap_or_default(), self.resource))
     }
 }
@@ -72,34 +73,34 @@ pub fn segment(name: &str) -> impl Display {
 }
 
 #[derive(Clone)]
-pub struct Api {
+pub struct ApiClient {
     client: Client,
     /// Its host and port, without any credentials that its URL has.
     server: Arc<str>,
-    role: Role,
+    role: ClientRole,
 }
 
 /// Where a list or an object stands in the server's history.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Position {
+pub struct ListMeta {
     pub resource_version: String,
     /// The token for a list's next page; empty or absent on its last.
     pub r#continue: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Position,
+struct ListPage<'a> {
+    metadata: ListMeta,
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
 }
 
-impl Api {
+impl ApiClient {
     /// Reads the configuration and runs any credential plugin, but sends nothing.
-    pub async fn new(options: &mut KubeOptions, role: Role) -> Result<Self, SourceError> {
+    pub async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, SourceError> {
         let config = config::load(options).await?;
-        let authority = config.cluster_url.authority().map_or("", |it| it.as_str());
+        let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default();
         let server = Arc::<str>::from(server);
         match Client::try_from(config) {
@@ -107,7 +108,9 @@ impl Api {
             Err(kube::Error::RustlsTls(cause)) => Err(SourceError::new(format!(
                 "the kubeconfig's certificates cannot be used for TLS: {cause}"
             ))),
-            Err(error) => Err(Cause::from(error).explain(&server, role, Ask::Version)),
+            Err(error) => {
+                Err(RequestFailure::from(error).explain(&server, role, Operation::Version))
+            }
         }
     }
 
@@ -126,8 +129,8 @@ impl Api {
         self.client.valid_until().is_some_and(|end| end <= Timestamp::now())
     }
 
-    pub fn fail(&self, ask: Ask, cause: Cause) -> SourceError {
-        cause.explain(&self.server, self.role, ask)
+    pub fn fail(&self, operation: Operation, cause: RequestFailure) -> SourceError {
+        cause.explain(&self.server, self.role, operation)
     }
 
     /// The server's release; `None` if it answers, but will not say.
@@ -140,96 +143,107 @@ impl Api {
         let request = Request::new("/version").list(&ListParams::default());
         let reply = async {
             let body = self.client.request_stream(request.map_err(kube::Error::BuildRequest)?);
-            let body = read_whole(body.await?, MOST_EVENT_BYTES).await?;
+            let body = read_whole(body.await?, MAX_OBJECT_BYTES).await?;
             parse::<Version>(&body)
         };
-        match within(PATIENCE, reply).await {
+        match with_timeout(REQUEST_TIMEOUT, reply).await {
             Ok(Version { git_version }) => Ok(Some(git_version.trim_start_matches('v').into())),
-            Err(Cause::Status(403 | 404)) => Ok(None),
-            Err(cause) => Err(self.fail(Ask::Version, cause)),
+            Err(RequestFailure::Status(403 | 404)) => Ok(None),
+            Err(cause) => Err(self.fail(Operation::Version, cause)),
         }
     }
 
     /// Gives `visit` each object of the page that `token` leads to, or of the first page.
     pub async fn page(
         &self,
-        interest: &Interest,
+        spec: &WatchSpec,
         token: Option<String>,
         visit: impl FnMut(&RawValue),
-    ) -> Result<Position, Cause> {
+    ) -> Result<ListMeta, RequestFailure> {
         let params = ListParams {
             limit: Some(PAGE_SIZE),
             continue_token: token,
-            field_selector: interest.fields.clone(),
-            label_selector: interest.labels.clone(),
+            field_selector: spec.fields.clone(),
+            label_selector: spec.labels.clone(),
             ..ListParams::default()
         };
-        let request = interest.collection().list(&params).map_err(kube::Error::BuildRequest)?;
+        let request = spec.collection().list(&params).map_err(kube::Error::BuildRequest)?;
         let reply =
-            async { read_whole(self.client.request_stream(request).await?, MOST_PAGE_BYTES).await };
-        let body = within(PAGE_PATIENCE, reply).await?;
-        let Page { metadata, items } = parse(&body)?;
+            async { read_whole(self.client.request_stream(request).await?, MAX_PAGE_BYTES).await };
+        let body = with_timeout(PAGE_TIMEOUT, reply).await?;
+        let ListPage { metadata, items } = parse(&body)?;
         if metadata.resource_version.is_empty() {
-            return Err(Cause::Foreign);
+            return Err(RequestFailure::NotKubernetes);
         }
         items.into_iter().flatten().for_each(visit);
         Ok(metadata)
     }
 
     /// Opens a watch on the changes after `version`.
-    pub async fn watch(&self, interest: &Interest, version: &str) -> Result<Watch, Cause> {
+    pub async fn watch(
+        &self,
+        spec: &WatchSpec,
+        version: &str,
+    ) -> Result<WatchStream, RequestFailure> {
         let params = WatchParams {
-            field_selector: interest.fields.clone(),
-            label_selector: interest.labels.clone(),
+            field_selector: spec.fields.clone(),
+            label_selector: spec.labels.clone(),
             ..WatchParams::default().timeout(WATCH_SECONDS)
         };
-        let request = interest.collection().watch(&params, version);
+        let request = spec.collection().watch(&params, version);
         let mut request = request.map_err(kube::Error::BuildRequest)?;
         // Newer servers compress each event apart, and the client would decode only the first.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        let body = within(PATIENCE, async { Ok(self.client.request_stream(request).await?) });
+        let body =
+            with_timeout(REQUEST_TIMEOUT, async { Ok(self.client.request_stream(request).await?) });
         let body = Box::pin(body.await?);
-        let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS.into()) + PATIENCE;
-        Ok(Watch { body, deadline })
+        let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS.into()) + REQUEST_TIMEOUT;
+        Ok(WatchStream { body, deadline })
     }
 }
 
 /// An open watch.
-pub struct Watch {
+pub struct WatchStream {
     body: Pin<Box<dyn AsyncBufRead>>,
     deadline: Instant,
 }
 
-impl Watch {
+impl WatchStream {
     /// The next event, unparsed; `None` once the watch has ended, in good order or not.
-    pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Cause> {
-        let (mut line, mut body) = (Vec::new(), (&mut self.body).take(MOST_EVENT_BYTES));
+    pub async fn next(&mut self) -> Result<Option<Vec<u8>>, RequestFailure> {
+        let (mut line, mut body) = (Vec::new(), (&mut self.body).take(MAX_OBJECT_BYTES));
         let read = timeout_at(self.deadline, body.read_until(b'\n', &mut line)).await;
-        match read.map_err(|_| Cause::Silence)? {
+        match read.map_err(|_| RequestFailure::Timeout)? {
             Ok(_) if line.ends_with(b"\n") => Ok(Some(line)),
-            Ok(_) if body.limit() == 0 => Err(Cause::TooLarge),
-            Ok(_) if line.first().is_some_and(|&first| first != b'{') => Err(Cause::Foreign),
+            Ok(_) if body.limit() == 0 => Err(RequestFailure::TooLarge),
+            Ok(_) if line.first().is_some_and(|&first| first != b'{') => {
+                Err(RequestFailure::NotKubernetes)
+            }
             // Half an event is sent again by the next watch.
             _ => Ok(None),
         }
     }
 }
 
-async fn within<T>(
-    patience: Duration,
-    reply: impl Future<Output = Result<T, Cause>>,
-) -> Result<T, Cause> {
-    timeout(patience, reply).await.unwrap_or(Err(Cause::Silence))
+async fn with_timeout<T>(
+    limit: Duration,
+    reply: impl Future<Output = Result<T, RequestFailure>>,
+) -> Result<T, RequestFailure> {
+    timeout(limit, reply).await.unwrap_or(Err(RequestFailure::Timeout))
 }
 
-async fn read_whole(body: impl AsyncBufRead, most: u64) -> Result<Vec<u8>, Cause> {
-    let (mut bytes, mut body) = (Vec::new(), Box::pin(body).take(most));
-    body.read_to_end(&mut bytes).await.map_err(|_| Cause::CutOff)?;
-    if body.limit() == 0 { Err(Cause::TooLarge) } else { Ok(bytes) }
+async fn read_whole(body: impl AsyncBufRead, max_bytes: u64) -> Result<Vec<u8>, RequestFailure> {
+    let (mut bytes, mut body) = (Vec::new(), Box::pin(body).take(max_bytes));
+    body.read_to_end(&mut bytes).await.map_err(|_| RequestFailure::Truncated)?;
+    if body.limit() == 0 { Err(RequestFailure::TooLarge) } else { Ok(bytes) }
 }
 
-pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Cause> {
+pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, RequestFailure> {
     serde_json::from_slice(body).map_err(|error| {
-        if error.is_eof() && !body.trim_ascii().is_empty() { Cause::CutOff } else { Cause::Foreign }
+        if error.is_eof() && !body.trim_ascii().is_empty() {
+            RequestFailure::Truncated
+        } else {
+            RequestFailure::NotKubernetes
+        }
     })
 }

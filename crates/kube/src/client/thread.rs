@@ -7,20 +7,20 @@ use allot_formats::source::SourceError;
 use tokio::sync::oneshot;
 use tracing::subscriber::NoSubscriber;
 
-use super::error::Role;
-use super::{Api, KubeOptions};
+use super::error::ClientRole;
+use super::{ApiClient, KubeOptions};
 
 /// A running thread, which ends when this is dropped.
-pub struct Thread {
+pub struct ClientThread {
     _stop: oneshot::Sender<Infallible>,
 }
 
-impl Thread {
+impl ClientThread {
     /// Reads the configuration, and fails if that is bad. `work` gets it with its context pinned.
     pub fn start<Work: Future<Output = ()>>(
         mut options: KubeOptions,
-        role: Role,
-        work: impl FnOnce(Api, KubeOptions) -> Work + Send + 'static,
+        role: ClientRole,
+        work: impl FnOnce(ApiClient, KubeOptions) -> Work + Send + 'static,
     ) -> Result<Self, SourceError> {
         let cannot =
             |cause| SourceError::new(format!("cannot start to follow Kubernetes: {cause}"));
@@ -31,9 +31,9 @@ impl Thread {
             let _quiet = tracing::subscriber::set_default(NoSubscriber::new());
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async {
-                let api = Api::new(&mut options, role).await;
-                let told = configured.send(api.as_ref().map(|_| ()).map_err(Clone::clone));
-                if let (Ok(api), Ok(())) = (api, told) {
+                let api = ApiClient::new(&mut options, role).await;
+                let sent = configured.send(api.as_ref().map(|_| ()).map_err(Clone::clone));
+                if let (Ok(api), Ok(())) = (api, sent) {
                     tokio::select! {
                         _ = stopped => {}
                         () = Box::pin(work(api, options)) => {}

@@ -9,35 +9,37 @@ use k8s_openapi::jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::Progress;
+use super::LaunchEvent;
 use super::manifest::CONTAINER;
-use super::pods::Pods;
-use crate::client::request::Call;
+use super::pods::PodClient;
+use crate::client::request::ApiRequest;
 
 /// A longer line is passed on in parts.
-const LONGEST_PART: u64 = 1 << 20;
-const PAUSE: Duration = Duration::from_secs(2);
+const MAX_LINE_BYTES: u64 = 1 << 20;
+const RECONNECT_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Ends once the whole log is read of a pod that `has_ended`, or cannot be.
 pub(super) async fn follow(
-    pods: &Pods,
+    pods: &PodClient,
     (index, name): (usize, String),
     mut has_ended: watch::Receiver<bool>,
-    tell: &dyn Fn(Progress),
+    notify: &dyn Fn(LaunchEvent),
 ) {
     let (mut last, mut has_warned) = (None::<Timestamp>, false);
     loop {
         let is_final = *has_ended.borrow();
         let since = last.map(|time| format!("&sinceTime={time:.0}")).unwrap_or_default();
         let query = format!("container={CONTAINER}&follow=true&timestamps=true{since}");
-        let call = Call::get(format!("{}/log?{query}", pods.path(&name)));
+        let call = ApiRequest::get(format!("{}/log?{query}", pods.path(&name)));
         match pods.api().open("get a pod's log", call).await {
-            Ok(body) => read(body, &mut last, |line| tell(Progress::Output(index, line))).await,
+            Ok(body) => {
+                read(body, &mut last, |line| notify(LaunchEvent::Output(index, line))).await
+            }
             // It has been deleted since.
             Err(SourceError { status: Some(404), .. }) if last.is_some() => return,
             Err(error) => {
                 if !std::mem::replace(&mut has_warned, true) {
-                    tell(Progress::Warning(format!(
+                    notify(LaunchEvent::Warning(format!(
                         "cannot read the log of task {index}: {error}"
                     )));
                 }
@@ -46,7 +48,12 @@ pub(super) async fn follow(
                 }
             }
         }
-        if is_final || matches!(timeout(PAUSE, has_ended.wait_for(|&it| it)).await, Ok(Err(_))) {
+        if is_final
+            || matches!(
+                timeout(RECONNECT_INTERVAL, has_ended.wait_for(|&ended| ended)).await,
+                Ok(Err(_))
+            )
+        {
             return;
         }
     }
@@ -59,10 +66,10 @@ async fn read(body: impl AsyncBufRead, last: &mut Option<Timestamp>, pass: impl 
     loop {
         let mut part = Vec::new();
         // Half a line is sent again by the next stream.
-        let Ok(1..) = body.as_mut().take(LONGEST_PART).read_until(b'\n', &mut part).await else {
+        let Ok(1..) = body.as_mut().take(MAX_LINE_BYTES).read_until(b'\n', &mut part).await else {
             return;
         };
-        if starts_line && let Some((time, length)) = stamp(&part) {
+        if starts_line && let Some((time, length)) = timestamp(&part) {
             part.drain(..length);
             is_new |= Some(time) > known;
             *last = Some(time).max(*last);
@@ -75,7 +82,7 @@ async fn read(body: impl AsyncBufRead, last: &mut Option<Timestamp>, pass: impl 
 }
 
 /// The time at the start of a line, and its length with the space after it.
-fn stamp(line: &[u8]) -> Option<(Timestamp, usize)> {
+fn timestamp(line: &[u8]) -> Option<(Timestamp, usize)> {
     let end = line.iter().position(|&byte| byte == b' ')?;
     Some((str::from_utf8(&line[..end]).ok()?.parse().ok()?, end + 1))
 }

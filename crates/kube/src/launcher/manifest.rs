@@ -11,18 +11,18 @@ use super::LaunchOptions;
 use crate::objects::keys;
 
 /// The label whose value only the pods of one launch have.
-pub(super) const RUN: &str = "allot/run";
+pub(super) const RUN_LABEL: &str = "allot/run";
 pub(super) const CONTAINER: &str = "task";
 
-pub(super) struct Template {
+pub(super) struct PodTemplate {
     pub options: LaunchOptions,
     pub namespace: String,
-    /// The value of [`RUN`].
+    /// The value of [`RUN_LABEL`].
     pub run: String,
     tasks: Tasks,
 }
 
-impl Template {
+impl PodTemplate {
     pub fn new(options: LaunchOptions, namespace: String) -> Self {
         let tasks = options.app.tasks.first().cloned().unwrap_or_default();
         Self { options, namespace, run: format!("{:016x}", fastrand::u64(..)), tasks }
@@ -39,15 +39,15 @@ impl Template {
 
     pub fn pod(&self, index: usize, attempt: u32) -> Value {
         let (LaunchOptions { app, scheduler, grace, .. }, tasks) = (&self.options, &self.tasks);
-        let partitions: Vec<_> = tasks.partition.iter().map(|it| it.as_str()).collect();
+        let partitions: Vec<_> = tasks.partition.iter().map(|name| name.as_str()).collect();
         // A label could not hold every value of these.
         let annotations = [
             (keys::QUEUE, app.queue.as_ref().map(ToString::to_string)),
-            (keys::PARTITION, Some(partitions.join(",")).filter(|it| !it.is_empty())),
+            (keys::PARTITION, Some(partitions.join(",")).filter(|list| !list.is_empty())),
             (keys::GANG_WITHIN, app.within.as_ref().map(ToString::to_string)),
         ];
         let labels = [
-            (RUN, Some(self.run.clone())),
+            (RUN_LABEL, Some(self.run.clone())),
             (keys::APPLICATION, Some(app.id.clone())),
             (keys::GANG_SIZE, app.gang.then(|| self.count().to_string())),
         ];
@@ -57,8 +57,9 @@ impl Template {
         let required = (!tasks.selector.is_empty())
             .then(|| json!({"nodeSelectorTerms": [term(&tasks.selector)]}));
         let preferred = (tasks.preferred.iter())
-            .map(|it| json!({"weight": it.weight, "preference": term(&it.selector)}));
-        let tolerations = tasks.tolerations.iter().filter_map(|it| it.parse().ok()).map(toleration);
+            .map(|preference| json!({"weight": preference.weight, "preference": term(&preference.selector)}));
+        let tolerations =
+            tasks.tolerations.iter().filter_map(|text| text.parse().ok()).map(toleration);
         json!({
             "apiVersion": "v1",
             "kind": "Pod",

@@ -15,13 +15,14 @@ use allot_formats::source::SourceError;
 use allot_model::body::Application;
 use tokio::sync::watch;
 
+pub use self::{LaunchEvent as Progress, LaunchResult as Ending};
 use crate::KubeOptions;
 use crate::client::check_name;
-use crate::client::error::Role;
-use crate::client::thread::Thread;
+use crate::client::error::ClientRole;
+use crate::client::thread::ClientThread; // TEMPORARY
 
 /// An application's id is a label's value.
-const LONGEST_ID: usize = 63;
+const MAX_ID_LEN: usize = 63;
 
 /// What to run, and where.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +47,7 @@ pub struct LaunchOptions {
 
 /// What happens to a launch. Tasks count from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum LaunchEvent {
     /// A sentence about how it goes.
     Note(String),
     /// Something that has gone wrong, and that it goes on without.
@@ -54,12 +55,12 @@ pub enum Progress {
     /// A line of a task's log with its line break, if it has one, or a part of a very long line.
     Output(usize, Vec<u8>),
     /// The last word, once the pods are deleted.
-    Ended(Ending),
+    Ended(LaunchResult),
 }
 
 /// How a launch has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum LaunchResult {
     /// Every task has ended. This is the status of the first that failed, or 0.
     Finished(u8),
     /// It was told to stop.
@@ -71,28 +72,31 @@ pub enum Ending {
 /// A launch under way. To drop it before its end is to leave its pods behind.
 pub struct Launch {
     stop: watch::Sender<bool>,
-    _thread: Thread,
+    _thread: ClientThread,
 }
 
 impl Launch {
     /// Starts to make the pods. It fails only on bad local configuration.
     pub fn start(
         options: LaunchOptions,
-        tell: impl Fn(Progress) + Send + 'static,
+        notify: impl Fn(LaunchEvent) + Send + 'static,
     ) -> Result<Self, SourceError> {
         check_name("scheduler", Some(&options.scheduler))?;
         check_name("namespace", options.namespace.as_deref())?;
         check_name("pod", Some(&options.app.id))?;
-        if options.app.id.len() > LONGEST_ID {
-            return Err(SourceError::new(format!("an id has {LONGEST_ID} characters at most")));
+        if options.app.id.len() > MAX_ID_LEN {
+            return Err(SourceError::new(format!("an id has {MAX_ID_LEN} characters at most")));
         }
         let (stop, stopped) = watch::channel(false);
-        let thread =
-            Thread::start(options.kube.clone(), Role::User, move |api, kube| async move {
-                let ending =
-                    supervisor::run(api, LaunchOptions { kube, ..options }, stopped, &tell);
-                tell(Progress::Ended(ending.await));
-            })?;
+        let thread = ClientThread::start(
+            options.kube.clone(),
+            ClientRole::User,
+            move |api, kube| async move {
+                let result =
+                    supervisor::run(api, LaunchOptions { kube, ..options }, stopped, &notify);
+                notify(LaunchEvent::Ended(result.await));
+            },
+        )?;
         Ok(Self { stop, _thread: thread })
     }
 

@@ -12,122 +12,130 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::sleep;
 
-use super::manifest::{RUN, Template};
-use super::pod_status::Sight;
-use crate::client::error::Ask;
-use crate::client::request::{Call, collection, member};
-use crate::client::{Api, Interest};
-use crate::watcher::{Follower, Keeper, Listing, Monitor, persist};
+use super::manifest::{PodTemplate, RUN_LABEL};
+use super::pod_status::PodStatus;
+use crate::client::error::Operation;
+use crate::client::request::{ApiRequest, collection_path, object_path};
+use crate::client::{ApiClient, WatchSpec};
+use crate::watcher::{EventHandler, Relist, WatchObserver, Watcher, run_watchers};
 
 /// How many pods are made, or deleted, at once.
-pub(super) const AT_ONCE: usize = 16;
+pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
 /// How long a failed deletion is tried again.
-const PATIENCE: Duration = Duration::from_secs(3);
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
+const DELETE_TIMEOUT: Duration = Duration::from_secs(3);
+const DELETE_RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(super) enum Report {
-    Seen(Sight),
+pub(super) enum PodEvent {
+    Updated(PodStatus),
     /// A pod's name.
-    Gone(String),
-    Health(Result<(), SourceError>),
+    Deleted(String),
+    WatchHealth(Result<(), SourceError>),
 }
 
-pub(super) struct Pods {
-    pub template: Template,
-    api: RefCell<Api>,
-    watcher: Watcher,
+pub(super) struct PodClient {
+    pub template: PodTemplate,
+    api: RefCell<ApiClient>,
+    sender: PodEventSender,
 }
 
 #[derive(Clone)]
-struct Watcher {
+struct PodEventSender {
     /// The names of those that were made.
-    made: Rc<RefCell<HashSet<String>>>,
-    reports: UnboundedSender<Report>,
+    created: Rc<RefCell<HashSet<String>>>,
+    events: UnboundedSender<PodEvent>,
 }
 
-impl Pods {
-    pub fn new(api: Api, template: Template, reports: UnboundedSender<Report>) -> Self {
-        Self { template, api: RefCell::new(api), watcher: Watcher { made: Rc::default(), reports } }
+impl PodClient {
+    pub fn new(api: ApiClient, template: PodTemplate, events: UnboundedSender<PodEvent>) -> Self {
+        Self {
+            template,
+            api: RefCell::new(api),
+            sender: PodEventSender { created: Rc::default(), events },
+        }
     }
 
-    pub fn api(&self) -> Api {
+    pub fn api(&self) -> ApiClient {
         self.api.borrow().clone()
     }
 
     pub fn path(&self, name: &str) -> String {
-        member(&self.template.namespace, "pods", name)
+        object_path(&self.template.namespace, "pods", name)
     }
 
-    pub async fn make(&self, index: usize, attempt: u32) -> Result<(), String> {
-        let Template { namespace, options, .. } = &self.template;
+    pub async fn create(&self, index: usize, attempt: u32) -> Result<(), String> {
+        let PodTemplate { namespace, options, .. } = &self.template;
         let name = self.template.name(index, attempt);
-        let call = Call::post(collection(namespace, "pods"), &self.template.pod(index, attempt));
+        let call = ApiRequest::post(
+            collection_path(namespace, "pods"),
+            &self.template.pod(index, attempt),
+        );
         self.api().call("create a pod", call).await.map_err(|error| match error.status {
             Some(409) if error.message.contains("already exists") => {
                 format!("the id `{}` is in use: {error}", options.app.id)
             }
             _ => format!("cannot make the pod {namespace}/{name}: {error}"),
         })?;
-        self.watcher.made.borrow_mut().insert(name);
+        self.sender.created.borrow_mut().insert(name);
         Ok(())
     }
 
     /// Reports on them for ever.
-    pub async fn follow(&self) {
-        let follower = Follower::new(self.interest(), self.watcher.clone());
-        persist(self.api(), self.template.options.kube.clone(), vec![follower], self).await;
+    pub async fn watch(&self) {
+        let watcher = Watcher::new(self.spec(), self.sender.clone());
+        run_watchers(self.api(), self.template.options.kube.clone(), vec![watcher], self).await;
     }
 
     /// Deletes them all, or says how the user can.
     pub async fn delete(&self) -> Result<(), String> {
         let began = Instant::now();
         while let Err(error) = self.delete_once().await {
-            if began.elapsed() >= PATIENCE || matches!(error.status, Some(401 | 403)) {
-                let Template { namespace, run, .. } = &self.template;
+            if began.elapsed() >= DELETE_TIMEOUT || matches!(error.status, Some(401 | 403)) {
+                let PodTemplate { namespace, run, .. } = &self.template;
                 return Err(format!(
-                    "pods may be left: {error}; run kubectl delete pods -n {namespace} -l {RUN}={run}"
+                    "pods may be left: {error}; run kubectl delete pods -n {namespace} -l {RUN_LABEL}={run}"
                 ));
             }
-            sleep(RETRY_PAUSE).await;
+            sleep(DELETE_RETRY_INTERVAL).await;
         }
         Ok(())
     }
 
     /// By a list, since a pod may have been made although no answer came.
     async fn delete_once(&self) -> Result<(), SourceError> {
-        let (api, interest, mut all, mut token) = (&self.api(), self.interest(), Vec::new(), None);
+        let (api, spec, mut all, mut token) = (&self.api(), self.spec(), Vec::new(), None);
         loop {
-            let page = api.page(&interest, token, |object| all.push(Sight::of(object))).await;
-            let page = page.map_err(|cause| api.fail(Ask::List(&interest), cause))?;
+            let page = api.page(&spec, token, |object| all.push(PodStatus::of(object))).await;
+            let page = page.map_err(|cause| api.fail(Operation::List(&spec), cause))?;
             token = page.r#continue.filter(|token| !token.is_empty());
             if token.is_none() {
                 break;
             }
         }
-        let each = |Sight { name, uid, .. }| async move {
-            let call = Call::delete(self.path(&name), &json!({"preconditions": {"uid": uid}}));
+        let each = |PodStatus { name, uid, .. }| async move {
+            let call =
+                ApiRequest::delete(self.path(&name), &json!({"preconditions": {"uid": uid}}));
             match api.call("delete a pod", call).await {
                 Ok(_) | Err(SourceError { status: Some(404 | 409), .. }) => Ok(()),
                 Err(error) => Err(error),
             }
         };
-        stream::iter(all).map(Ok).try_for_each_concurrent(AT_ONCE, each).await
+        stream::iter(all).map(Ok).try_for_each_concurrent(MAX_CONCURRENT_REQUESTS, each).await
     }
 
-    fn interest(&self) -> Interest {
-        Interest {
+    fn spec(&self) -> WatchSpec {
+        WatchSpec {
             namespace: Some(self.template.namespace.clone()),
-            labels: Some(format!("{RUN}={}", self.template.run)),
-            ..Interest::all("pods")
+            labels: Some(format!("{RUN_LABEL}={}", self.template.run)),
+            ..WatchSpec::all("pods")
         }
     }
 }
 
-impl Monitor for Pods {
-    const IS_LENIENT: bool = true;
+impl WatchObserver for PodClient {
+    const TOLERATES_RELIST: bool = true;
 
     fn set_health(&self, health: Result<(), SourceError>) {
-        self.watcher.report(Report::Health(health));
+        self.sender.send(PodEvent::WatchHealth(health));
     }
 
     /// So that a slow list is no cause for a warning.
@@ -135,50 +143,50 @@ impl Monitor for Pods {
         false
     }
 
-    fn set_api(&self, api: &Api) {
+    fn set_client(&self, api: &ApiClient) {
         self.api.replace(api.clone());
     }
 }
 
-impl Watcher {
-    fn report(&self, report: Report) {
-        self.reports.send(report).ok();
+impl PodEventSender {
+    fn send(&self, event: PodEvent) {
+        self.events.send(event).ok();
     }
 }
 
-impl Keeper for Watcher {
+impl EventHandler for PodEventSender {
     fn put(&mut self, object: &RawValue) {
-        self.report(Report::Seen(Sight::of(object)));
+        self.send(PodEvent::Updated(PodStatus::of(object)));
     }
 
     fn remove(&mut self, object: &RawValue) {
-        let last = Sight::of(object);
+        let last = PodStatus::of(object);
         let name = last.name.clone();
-        self.report(Report::Seen(last));
-        self.report(Report::Gone(name));
+        self.send(PodEvent::Updated(last));
+        self.send(PodEvent::Deleted(name));
     }
 
-    fn begin_list(&mut self) -> Box<dyn Listing + '_> {
-        let unseen = self.made.borrow().clone();
-        Box::new(RollCall { watcher: self, unseen })
+    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
+        let unseen = self.created.borrow().clone();
+        Box::new(PodRelist { sender: self, unseen })
     }
 }
 
-struct RollCall<'a> {
-    watcher: &'a Watcher,
+struct PodRelist<'a> {
+    sender: &'a PodEventSender,
     unseen: HashSet<String>,
 }
 
-impl Listing for RollCall<'_> {
+impl Relist for PodRelist<'_> {
     fn add(&mut self, object: &RawValue) {
-        let sight = Sight::of(object);
-        self.unseen.remove(&sight.name);
-        self.watcher.report(Report::Seen(sight));
+        let pod = PodStatus::of(object);
+        self.unseen.remove(&pod.name);
+        self.sender.send(PodEvent::Updated(pod));
     }
 
     fn finish(self: Box<Self>) {
         for name in self.unseen {
-            self.watcher.report(Report::Gone(name));
+            self.sender.send(PodEvent::Deleted(name));
         }
     }
 }

@@ -7,23 +7,25 @@ use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Selector, TaintEffect, Toleration};
 
-use super::Faults;
-use super::schema::{Expression, LabelSelector, Spec, Term, WeightedTerm};
+use super::FieldErrors;
+use super::schema::{
+    LabelSelector, NodeSelectorTerm, PreferredSchedulingTerm, SelectorRequirement, Spec,
+};
 
 const AFFINITY: &str = "node affinity";
 
-pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
+pub(super) fn convert(spec: &Spec, errors: &mut FieldErrors) -> Constraints {
     let selector = (spec.node_selector.iter())
         .filter_map(|(key, value)| {
-            Some(Requirement::exactly(faults.check("nodeSelector", key.parse())?, Some(value)))
+            Some(Requirement::exactly(errors.check("nodeSelector", key.parse())?, Some(value)))
         })
         .collect();
 
     let required = &spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution;
     let terms = required.iter().flat_map(|required| &required.node_selector_terms);
-    let any_of: Vec<_> = terms.map(|term| node_term(term, faults)).collect();
+    let any_of: Vec<_> = terms.map(|term| node_term(term, errors)).collect();
     if required.is_some() && any_of.is_empty() {
-        faults.add(AFFINITY, "a required affinity needs at least one term");
+        errors.add(AFFINITY, "a required affinity needs at least one term");
     }
 
     let tolerations = (spec.tolerations.iter())
@@ -31,7 +33,7 @@ pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
         .filter(|given| !matches!(given.operator.as_str(), "Lt" | "Gt"))
         .filter_map(|given| {
             let read = toleration(&given.key, &given.operator, &given.value, &given.effect);
-            faults.check("tolerations", read)
+            errors.check("tolerations", read)
         })
         .collect();
     let terms = &spec.affinity.node_affinity.preferred_during_scheduling_ignored_during_execution;
@@ -39,35 +41,38 @@ pub(super) fn convert(spec: &Spec, faults: &mut Faults) -> Constraints {
     Constraints { selector, any_of, tolerations, preferred, unmodelled: Vec::new() }
 }
 
-fn preference(WeightedTerm { weight, preference: term }: &WeightedTerm) -> Option<Preference> {
+fn preference(
+    PreferredSchedulingTerm { weight, preference: term }: &PreferredSchedulingTerm,
+) -> Option<Preference> {
     let weight = u8::try_from(*weight).ok().filter(|weight| (1..=100).contains(weight))?;
     // An empty term matches no node, where an empty selector would match all.
     if term.match_expressions.is_empty() || !term.match_fields.is_empty() {
         return None;
     }
     let requirements = (term.match_expressions.iter())
-        .map(|it| Some(Requirement { key: it.key.parse().ok()?, test: test(it).ok()? }));
+        .map(|term| Some(Requirement { key: term.key.parse().ok()?, test: test(term).ok()? }));
     Some(Preference { selector: requirements.collect::<Option<_>>()?, weight })
 }
 
 /// A requirement that is at fault is left out, so that the rest selects too much.
-pub fn label_selector(given: &LabelSelector, field: &str, faults: &mut Faults) -> Selector {
-    let labels = given.match_labels.iter().map(|(key, it)| (key, Ok(Test::In(vec![it.clone()]))));
-    let expressions = given.match_expressions.iter().map(|it| (&it.key, test(it)));
+pub fn label_selector(given: &LabelSelector, field: &str, errors: &mut FieldErrors) -> Selector {
+    let labels =
+        given.match_labels.iter().map(|(key, value)| (key, Ok(Test::In(vec![value.clone()]))));
+    let expressions = given.match_expressions.iter().map(|term| (&term.key, test(term)));
     let requirements = labels.chain(expressions).filter_map(|(key, test)| {
         Some(Requirement {
-            key: faults.check(field, key.parse())?,
-            test: faults.check(field, test)?,
+            key: errors.check(field, key.parse())?,
+            test: errors.check(field, test)?,
         })
     });
     requirements.collect()
 }
 
-pub fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
+pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm {
     let selector = (term.match_expressions.iter())
         .filter_map(|expression| {
-            let key = faults.check(AFFINITY, expression.key.parse())?;
-            Some(Requirement { key, test: faults.check(AFFINITY, test(expression))? })
+            let key = errors.check(AFFINITY, expression.key.parse())?;
+            Some(Requirement { key, test: errors.check(AFFINITY, test(expression))? })
         })
         .collect();
     let mut converted = NodeTerm { selector, ..NodeTerm::default() };
@@ -75,13 +80,15 @@ pub fn node_term(term: &Term, faults: &mut Faults) -> NodeTerm {
         match (field.key.as_str(), field.operator.as_str(), field.values.as_slice()) {
             ("metadata.name", "In", [name]) => converted.named.push(name.clone()),
             ("metadata.name", "NotIn", [name]) => converted.not_named.push(name.clone()),
-            _ => faults.add("matchFields", "use `metadata.name` with In or NotIn and one value"),
+            _ => errors.add("matchFields", "use `metadata.name` with In or NotIn and one value"),
         }
     }
     converted
 }
 
-fn test(Expression { operator, values, .. }: &Expression) -> Result<Test, String> {
+fn test(
+    SelectorRequirement { operator, values, .. }: &SelectorRequirement,
+) -> Result<Test, String> {
     let bound = || match values.as_slice() {
         [value] if let Ok(bound) = value.parse() => Ok(bound),
         _ => Err(format!("{operator} needs one value, an integer")),

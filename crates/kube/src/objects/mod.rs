@@ -43,29 +43,29 @@ pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<String>> {
         return Err(vec![format!("a {kind} has no `metadata.name`")]);
     }
     let name = excerpt(&object.metadata.name);
-    let mut faults = Faults::default();
+    let mut errors = FieldErrors::default();
     let converted = match kind {
-        Kind::Node => Converted::Node(node::convert(object, &mut faults)),
-        Kind::Pod => Converted::Pod(pod::convert(object, &mut faults)),
-        Kind::ResourceQuota => Converted::Quota(quota::convert(object, &mut faults)),
+        Kind::Node => Converted::Node(node::convert(object, &mut errors)),
+        Kind::Pod => Converted::Pod(pod::convert(object, &mut errors)),
+        Kind::ResourceQuota => Converted::Quota(quota::convert(object, &mut errors)),
         Kind::Event => {
-            failed_create::of_event(object, &mut faults).map_or(Converted::Other, Converted::Pod)
+            failed_create::from_event(object, &mut errors).map_or(Converted::Other, Converted::Pod)
         }
-        Kind::ReplicaSet => failed_create::of_replica_set(object, &mut faults)
+        Kind::ReplicaSet => failed_create::from_replica_set(object, &mut errors)
             .map_or(Converted::Other, Converted::Pod),
     };
-    if faults.0.is_empty() {
+    if errors.0.is_empty() {
         Ok(converted)
     } else {
-        Err(faults.0.iter().map(|fault| format!("{kind} `{name}`: {fault}")).collect())
+        Err(errors.0.iter().map(|fault| format!("{kind} `{name}`: {fault}")).collect())
     }
 }
 
 /// What is wrong with one object. Conversion goes on past a fault, so that all are found.
 #[derive(Default)]
-pub struct Faults(pub Vec<String>);
+pub struct FieldErrors(pub Vec<String>);
 
-impl Faults {
+impl FieldErrors {
     pub fn add(&mut self, field: &str, cause: impl Display) {
         self.0.push(format!("{}: {cause}", excerpt(field)));
     }
@@ -85,8 +85,8 @@ impl Faults {
     }
 
     /// An object's namespace, which must be fit to name a queue.
-    fn namespace(&mut self, given: String) -> String {
-        let namespace = if given.is_empty() { "default".into() } else { given };
+    fn namespace(&mut self, stated: String) -> String {
+        let namespace = if stated.is_empty() { "default".into() } else { stated };
         self.check("namespace", QueuePath::root().child(&namespace));
         namespace
     }

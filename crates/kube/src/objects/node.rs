@@ -3,9 +3,9 @@
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, Taint};
 
-use super::{Faults, Object, taint_effect};
+use super::{FieldErrors, Object, taint_effect};
 
-pub fn convert(object: Object, faults: &mut Faults) -> NodeSpec {
+pub fn convert(object: Object, errors: &mut FieldErrors) -> NodeSpec {
     let Object { metadata, spec, status, .. } = object;
     let state = match status.condition("Ready") {
         Some(ready) if ready.status != "True" => NodeState::Down,
@@ -13,15 +13,15 @@ pub fn convert(object: Object, faults: &mut Faults) -> NodeSpec {
         _ => NodeState::Ready,
     };
     let labels = (metadata.labels.into_iter())
-        .filter_map(|(key, value)| Some((faults.check("labels", key.parse())?, value)))
+        .filter_map(|(key, value)| Some((errors.check("labels", key.parse())?, value)))
         .collect();
     let taints = (spec.taints.into_iter())
         .filter_map(|taint| {
-            let effect = faults.check("taints", taint_effect(&taint.effect))?;
+            let effect = errors.check("taints", taint_effect(&taint.effect))?;
             Some(Taint { key: taint.key, value: taint.value, effect })
         })
         .collect();
     let offered = if status.allocatable.is_empty() { status.capacity } else { status.allocatable };
-    let resources = faults.resources(&offered);
+    let resources = errors.resources(&offered);
     NodeSpec { name: metadata.name, labels, taints, resources, state, partition: None }
 }

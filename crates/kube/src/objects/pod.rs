@@ -4,7 +4,7 @@ use allot_model::Resources;
 use allot_model::rules::Repulsion;
 use allot_model::spec::{Constraints, NodeTerm};
 
-use super::{Faults, Object, constraints, request, unmodelled};
+use super::{FieldErrors, Object, constraints, request, unmodelled};
 
 /// The labels by which a pod may name its queue; the first that it has counts.
 const QUEUE_LABELS: [&str; 2] = ["yunikorn.apache.org/queue", "queue"];
@@ -53,14 +53,14 @@ pub enum Phase {
     Failed,
 }
 
-pub fn convert(object: Object, faults: &mut Faults) -> Pod {
+pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
     let Object { mut metadata, spec, status, .. } = object;
     let container = spec.containers.first().map(|container| container.name.clone());
     if container.is_none() {
-        faults.add("spec.containers", "a pod needs at least one container");
+        errors.add("spec.containers", "a pod needs at least one container");
     }
-    let request = request::effective(&spec, &status, faults);
-    let mut constraints = constraints::convert(&spec, faults);
+    let request = request::effective(&spec, &status, errors);
+    let mut constraints = constraints::convert(&spec, errors);
     // Each pod of a DaemonSet names its own node. Once it is bound that says nothing more, and
     // without it the DaemonSet is one group of tasks, not one for each node.
     if constraints.any_of
@@ -74,8 +74,10 @@ pub fn convert(object: Object, faults: &mut Faults) -> Pod {
         "Failed" => Phase::Failed,
         _ if !spec.node_name.is_empty() => Phase::Bound { node: spec.node_name.clone() },
         _ => {
-            let refusal = status.condition("PodScheduled").filter(|it| it.status == "False");
-            let message = refusal.map(|it| it.message.clone()).filter(|text| !text.is_empty());
+            let refusal =
+                status.condition("PodScheduled").filter(|condition| condition.status == "False");
+            let message =
+                refusal.map(|condition| condition.message.clone()).filter(|text| !text.is_empty());
             Phase::Waiting { message }
         }
     };
@@ -83,9 +85,9 @@ pub fn convert(object: Object, faults: &mut Faults) -> Pod {
     let mut repels = Vec::new();
     match &phase {
         Phase::Waiting { message } => {
-            constraints.unmodelled = unmodelled::of(&spec, message.as_deref())
+            constraints.unmodelled = unmodelled::of_pending_pod(&spec, message.as_deref())
         }
-        Phase::Bound { .. } => repels = unmodelled::repulsions(&spec),
+        Phase::Bound { .. } => repels = unmodelled::anti_affinity_terms(&spec),
         _ => {}
     }
     let owner = match metadata.owner_references.into_iter().find(|owner| owner.controller) {
@@ -93,7 +95,7 @@ pub fn convert(object: Object, faults: &mut Faults) -> Pod {
         None => Owner { kind: "Pod".into(), name: metadata.name.clone() },
     };
     Pod {
-        namespace: faults.namespace(metadata.namespace),
+        namespace: errors.namespace(metadata.namespace),
         name: metadata.name,
         owner,
         created: metadata.creation_timestamp,

@@ -7,7 +7,7 @@ use allot_model::format::excerpt;
 use allot_model::spec::{Accounting, QueueSpec};
 use allot_model::{Max, ResourceName, Resources, Setting};
 
-use super::{Faults, Object};
+use super::{FieldErrors, Object};
 
 /// How the terms begin that make no max, but by which a quota can refuse a pod.
 const POD_TERMS: [&str; 4] = ["limits.", "count/pods", "ephemeral-storage", "hugepages-"];
@@ -25,10 +25,10 @@ pub struct Quota {
     other_terms: Vec<String>,
 }
 
-pub(super) fn convert(object: Object, faults: &mut Faults) -> Quota {
+pub(super) fn convert(object: Object, errors: &mut FieldErrors) -> Quota {
     let Object { metadata, spec, status, .. } = object;
     let mut quota = Quota {
-        namespace: faults.namespace(metadata.namespace),
+        namespace: errors.namespace(metadata.namespace),
         name: metadata.name,
         scoped: !spec.scopes.is_empty() || !spec.scope_selector.match_expressions.is_empty(),
         hard: Resources::default(),
@@ -40,13 +40,13 @@ pub(super) fn convert(object: Object, faults: &mut Faults) -> Quota {
             quota.other_terms.push(excerpt(&format!("{term}={}", quantity.0)));
             continue;
         };
-        if let Some(hard) = faults.check(term, quantity.amount(&resource)) {
+        if let Some(hard) = errors.check(term, quantity.amount(&resource)) {
             // `cpu` and `requests.cpu` may both be there.
             let least = quota.hard.listed(&resource).map_or(hard, |other| other.min(hard));
             quota.hard.set(resource.clone(), least);
         }
         let used = status.used.get(term).map(|used| used.amount(&resource));
-        if let Some(used) = used.and_then(|used| faults.check(term, used)) {
+        if let Some(used) = used.and_then(|used| errors.check(term, used)) {
             quota.used.set(resource, used);
         }
     }
@@ -74,7 +74,7 @@ pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
         if quota
             .other_terms
             .iter()
-            .any(|term| POD_TERMS.iter().any(|it| term.starts_with(it)) || quota.scoped)
+            .any(|term| POD_TERMS.iter().any(|prefix| term.starts_with(prefix)) || quota.scoped)
         {
             queue
                 .rules

@@ -6,16 +6,17 @@ use std::collections::HashMap;
 
 use allot_model::{Quantity, ResourceName, Resources, Unit};
 
-use super::Faults;
+use super::FieldErrors;
 use super::schema::{Container, ContainerStatus, ResourceList, Spec, Status};
 
-pub(super) fn effective(spec: &Spec, status: &Status, faults: &mut Faults) -> Resources {
-    let resize = status.condition("PodResizePending").map_or(&status.resize, |it| &it.reason);
-    let mut sums = Sums { infeasible: resize == "Infeasible", faults };
+pub(super) fn effective(spec: &Spec, status: &Status, errors: &mut FieldErrors) -> Resources {
+    let resize =
+        status.condition("PodResizePending").map_or(&status.resize, |pending| &pending.reason);
+    let mut calculator = RequestCalculator { infeasible: resize == "Infeasible", errors };
 
-    let containers = sums.containers(spec, status);
-    let mut total = sums.with_pod_level(containers, spec, status);
-    total.add(&sums.thousandths(&spec.overhead));
+    let containers = calculator.containers(spec, status);
+    let mut total = calculator.with_pod_level(containers, spec, status);
+    total.add(&calculator.thousandths(&spec.overhead));
 
     let rounded = total.iter().filter(|&(_, amount)| amount > 0).map(|(resource, amount)| {
         let per_unit = if resource.unit() == Unit::Millicores { 1 } else { 1000 };
@@ -24,17 +25,18 @@ pub(super) fn effective(spec: &Spec, status: &Status, faults: &mut Faults) -> Re
     rounded.chain([(ResourceName::pods(), 1)]).collect()
 }
 
-struct Sums<'a> {
+struct RequestCalculator<'a> {
     /// Whether the node has refused a resize, so that the spec says more than the pod holds.
     infeasible: bool,
-    faults: &'a mut Faults,
+    errors: &'a mut FieldErrors,
 }
 
-impl Sums<'_> {
+impl RequestCalculator<'_> {
     /// The most that the containers need at any one time.
     fn containers(&mut self, spec: &Spec, status: &Status) -> Resources {
         let statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
-        let statuses: HashMap<_, _> = statuses.map(|it| (it.name.as_str(), it)).collect();
+        let statuses: HashMap<_, _> =
+            statuses.map(|status| (status.name.as_str(), status)).collect();
         let status_of = |container: &Container| statuses.get(container.name.as_str()).copied();
 
         // Init containers run in order, each beside the sidecars that started before it.
@@ -59,10 +61,12 @@ impl Sums<'_> {
     fn container(&mut self, container: &Container, status: Option<&ContainerStatus>) -> Resources {
         // A limit stands in for a request that is left out.
         let limits = self.thousandths(&container.resources.limits);
-        let asked = replaced(limits, &self.thousandths(&container.resources.requests));
+        let requested = replaced(limits, &self.thousandths(&container.resources.requests));
         match status {
-            Some(it) => self.resized(asked, &it.allocated_resources, &it.resources.requests),
-            None => asked,
+            Some(status) => {
+                self.resized(requested, &status.allocated_resources, &status.resources.requests)
+            }
+            None => requested,
         }
     }
 
@@ -71,12 +75,15 @@ impl Sums<'_> {
         // A limit alone stands in only for a resource that no container asks for.
         let limits = self.thousandths(&spec.resources.limits);
         let limits = only(&limits, |resource| containers.listed(resource).is_none());
-        let asked = replaced(limits, &self.thousandths(&spec.resources.requests));
-        let held =
-            self.resized(asked.clone(), &status.allocated_resources, &status.resources.requests);
+        let requested = replaced(limits, &self.thousandths(&spec.resources.requests));
+        let held = self.resized(
+            requested.clone(),
+            &status.allocated_resources,
+            &status.resources.requests,
+        );
         let applies = |resource: &ResourceName| {
             let name = resource.as_str();
-            asked.listed(resource).is_some()
+            requested.listed(resource).is_some()
                 && (matches!(name, "cpu" | "memory") || name.starts_with("hugepages-"))
         };
         replaced(containers, &only(&held, applies))
@@ -85,22 +92,22 @@ impl Sums<'_> {
     /// What is held during an in-place resize, while the spec and the node may disagree.
     fn resized(
         &mut self,
-        asked: Resources,
+        requested: Resources,
         allocated: &ResourceList,
         actuated: &ResourceList,
     ) -> Resources {
         let held = largest(self.thousandths(allocated), &self.thousandths(actuated));
-        if self.infeasible && !held.is_zero() { held } else { largest(asked, &held) }
+        if self.infeasible && !held.is_zero() { held } else { largest(requested, &held) }
     }
 
     fn thousandths(&mut self, list: &ResourceList) -> Resources {
         let amounts = list.iter().filter_map(|(name, text)| {
-            let resource = self.faults.check("resources", name.parse())?;
+            let resource = self.errors.check("resources", name.parse())?;
             let amount = text.0.parse().and_then(|quantity: Quantity| {
                 // The first reading refuses a fraction of a GPU; the second is in thousandths.
                 quantity.of(&resource).and(quantity.of(&ResourceName::cpu()))
             });
-            Some((resource, self.faults.check(name, amount)?))
+            Some((resource, self.errors.check(name, amount)?))
         });
         amounts.collect()
     }
@@ -132,10 +139,10 @@ mod tests {
 
     #[track_caller]
     fn check(spec: Value, status: Value, expected: &str) {
-        let mut faults = Faults::default();
+        let mut errors = FieldErrors::default();
         let request =
-            effective(&from_value(spec).unwrap(), &from_value(status).unwrap(), &mut faults);
-        assert_eq!((format::resources(&request).as_str(), faults.0), (expected, vec![]));
+            effective(&from_value(spec).unwrap(), &from_value(status).unwrap(), &mut errors);
+        assert_eq!((format::resources(&request).as_str(), errors.0), (expected, vec![]));
     }
 
     fn asks(cpu: u32) -> Value {

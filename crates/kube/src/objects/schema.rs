@@ -36,7 +36,7 @@ api_types! {
     struct Object {
         api_version: String,
         kind: String,
-        metadata: Metadata,
+        metadata: ObjectMeta,
         spec: Spec,
         status: Status,
         // Of an Event, in the core group and in `events.k8s.io`.
@@ -47,14 +47,14 @@ api_types! {
         regarding: OwnerReference,
         last_timestamp: String,
         event_time: String,
-        series: Series,
+        series: EventSeries,
     }
 
-    struct Series {
+    struct EventSeries {
         last_observed_time: String,
     }
 
-    struct Metadata {
+    struct ObjectMeta {
         name: String,
         namespace: String,
         creation_timestamp: String,
@@ -77,14 +77,14 @@ api_types! {
         priority: i32,
         containers: Vec<Container>,
         init_containers: Vec<Container>,
-        resources: Requirements,
+        resources: ResourceRequirements,
         overhead: ResourceList,
         node_selector: BTreeMap<String, String>,
         affinity: Affinity,
         tolerations: Vec<Toleration>,
         host_network: bool,
         volumes: Vec<Volume>,
-        topology_spread_constraints: Vec<Spread>,
+        topology_spread_constraints: Vec<TopologySpreadConstraint>,
         resource_claims: Vec<IgnoredAny>,
         scheduling_gates: Vec<IgnoredAny>,
         // Of a ResourceQuota.
@@ -104,7 +104,7 @@ api_types! {
         container_statuses: Vec<ContainerStatus>,
         init_container_statuses: Vec<ContainerStatus>,
         allocated_resources: ResourceList,
-        resources: Requirements,
+        resources: ResourceRequirements,
         // Of a ResourceQuota.
         hard: ResourceList,
         used: ResourceList,
@@ -133,11 +133,11 @@ api_types! {
     struct Container {
         name: String,
         restart_policy: String,
-        resources: Requirements,
-        ports: Vec<Port>,
+        resources: ResourceRequirements,
+        ports: Vec<ContainerPort>,
     }
 
-    struct Port {
+    struct ContainerPort {
         host_port: i32,
     }
 
@@ -146,17 +146,17 @@ api_types! {
         ephemeral: Option<IgnoredAny>,
     }
 
-    struct Spread {
+    struct TopologySpreadConstraint {
         when_unsatisfiable: String,
     }
 
     struct ContainerStatus {
         name: String,
         allocated_resources: ResourceList,
-        resources: Requirements,
+        resources: ResourceRequirements,
     }
 
-    struct Requirements {
+    struct ResourceRequirements {
         requests: ResourceList,
         limits: ResourceList,
     }
@@ -168,10 +168,10 @@ api_types! {
     }
 
     struct PodAffinity {
-        required_during_scheduling_ignored_during_execution: Vec<PodTerm>,
+        required_during_scheduling_ignored_during_execution: Vec<PodAffinityTerm>,
     }
 
-    struct PodTerm {
+    struct PodAffinityTerm {
         label_selector: Option<LabelSelector>,
         namespaces: Vec<IgnoredAny>,
         namespace_selector: Option<IgnoredAny>,
@@ -179,29 +179,29 @@ api_types! {
 
     struct LabelSelector {
         match_labels: BTreeMap<String, String>,
-        match_expressions: Vec<Expression>,
+        match_expressions: Vec<SelectorRequirement>,
     }
 
     struct NodeAffinity {
         required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
-        preferred_during_scheduling_ignored_during_execution: Vec<WeightedTerm>,
+        preferred_during_scheduling_ignored_during_execution: Vec<PreferredSchedulingTerm>,
     }
 
-    struct WeightedTerm {
+    struct PreferredSchedulingTerm {
         weight: i32,
-        preference: Term,
+        preference: NodeSelectorTerm,
     }
 
     struct NodeSelector {
-        node_selector_terms: Vec<Term>,
+        node_selector_terms: Vec<NodeSelectorTerm>,
     }
 
-    struct Term {
-        match_expressions: Vec<Expression>,
-        match_fields: Vec<Expression>,
+    struct NodeSelectorTerm {
+        match_expressions: Vec<SelectorRequirement>,
+        match_fields: Vec<SelectorRequirement>,
     }
 
-    struct Expression {
+    struct SelectorRequirement {
         key: String,
         operator: String,
         values: Vec<String>,

@@ -5,7 +5,7 @@
 use allot_model::rules::Repulsion;
 use allot_model::spec::QueueSpec;
 
-use super::Faults;
+use super::FieldErrors;
 use super::constraints::label_selector;
 use super::schema::Spec;
 
@@ -15,48 +15,57 @@ pub const REPULSION: &str = "the anti-affinity of running pods";
 const REPULSION_MESSAGE: &str = "existing pods anti-affinity";
 
 /// Those of a waiting pod. `message` is what its scheduler has said of it.
-pub(super) fn of(spec: &Spec, message: Option<&str>) -> Vec<String> {
+pub(super) fn of_pending_pod(spec: &Spec, message: Option<&str>) -> Vec<String> {
     let containers = spec.containers.iter().chain(&spec.init_containers);
     let mut ports = containers.flat_map(|container| &container.ports);
     let mut volumes = spec.volumes.iter();
     let mut spreads = spec.topology_spread_constraints.iter();
     let [with, without] = [&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity]
-        .map(|it| !it.required_during_scheduling_ignored_during_execution.is_empty());
+        .map(|affinity| !affinity.required_during_scheduling_ignored_during_execution.is_empty());
     let all = [
         (!spec.scheduling_gates.is_empty(), "its scheduling gates"),
         (with, "its pod affinity"),
         (without, "its pod anti-affinity"),
-        (spreads.any(|it| it.when_unsatisfiable != "ScheduleAnyway"), "its topology spread"),
+        (
+            spreads.any(|spread| spread.when_unsatisfiable != "ScheduleAnyway"),
+            "its topology spread",
+        ),
         // On the host's network every port is a host port.
         (ports.any(|port| port.host_port > 0 || spec.host_network), "its host ports"),
         (
-            volumes.any(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some()),
+            volumes.any(|volume| {
+                volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some()
+            }),
             VOLUME_CLAIMS,
         ),
         (!spec.resource_claims.is_empty(), "its resource claims"),
-        (message.is_some_and(|it| it.contains(REPULSION_MESSAGE)), REPULSION),
+        (message.is_some_and(|text| text.contains(REPULSION_MESSAGE)), REPULSION),
     ];
-    all.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect()
+    all.into_iter().filter(|entry| entry.0).map(|entry| entry.1.into()).collect()
 }
 
 /// The pods that a running pod keeps away.
-pub(super) fn repulsions(spec: &Spec) -> Vec<Repulsion> {
+pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<Repulsion> {
     let terms =
         &spec.affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution;
     // A term with no selector matches no pod.
     let repulsions = terms.iter().filter_map(|term| {
         let anywhere = !term.namespaces.is_empty() || term.namespace_selector.is_some();
         // A requirement that cannot be read is left out, which errs toward doubt.
-        let selector = label_selector(term.label_selector.as_ref()?, "", &mut Faults::default());
+        let selector =
+            label_selector(term.label_selector.as_ref()?, "", &mut FieldErrors::default());
         Some(Repulsion { selector, anywhere })
     });
     repulsions.collect()
 }
 
 /// Gives a namespace's queue the repulsions of its pods, once each and in a fixed order.
-pub(crate) fn record<'a>(all: impl Iterator<Item = &'a Repulsion>, queue: &mut QueueSpec) {
+pub(crate) fn set_anti_affinity<'a>(
+    all: impl Iterator<Item = &'a Repulsion>,
+    queue: &mut QueueSpec,
+) {
     let mut all: Vec<_> = all.cloned().collect();
-    all.sort_by_cached_key(|it| (it.selector.to_string(), it.anywhere));
+    all.sort_by_cached_key(|term| (term.selector.to_string(), term.anywhere));
     all.dedup();
     queue.rules.repels = all;
 }

@@ -29,25 +29,28 @@ pub fn arrange<'a>(
     pods: impl Iterator<Item = &'a Pod>,
     quotas: impl Iterator<Item = &'a Quota>,
 ) -> Result<Workload<'a>, NameError> {
-    let mut tree = Tree::new(configured);
+    let mut resolver = QueueResolver::new(configured);
     let mut notes = Vec::new();
 
     let mut pods: Vec<_> = pods.collect();
     pods.sort_by_key(|pod| &pod.created);
-    let mut families = IndexMap::<_, Vec<_>>::new();
+    let mut by_owner = IndexMap::<_, Vec<_>>::new();
     pods.into_iter()
-        .for_each(|pod| families.entry((&pod.namespace, &pod.owner)).or_default().push(pod));
+        .for_each(|pod| by_owner.entry((&pod.namespace, &pod.owner)).or_default().push(pod));
     let (mut members, mut repels) = (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
-    for mut pods in families.into_values() {
-        failed_create::keep_standing(&mut pods);
+    for mut pods in by_owner.into_values() {
+        failed_create::keep_latest_failure(&mut pods);
         // A pod that was never made has no labels to show, but would have its siblings'.
-        let usual = pods.iter().find_map(|pod| pod.queue.as_ref());
+        let sibling_queue = pods.iter().find_map(|pod| pod.queue.as_ref());
         for &pod in &pods {
-            let label =
-                if matches!(pod.phase, Phase::Refused { .. }) { usual } else { pod.queue.as_ref() };
-            let queue = match label.and_then(|name| tree.leaf(name)) {
+            let label = if matches!(pod.phase, Phase::Refused { .. }) {
+                sibling_queue
+            } else {
+                pod.queue.as_ref()
+            };
+            let queue = match label.and_then(|name| resolver.leaf(name)) {
                 Some(leaf) => leaf,
-                None => tree.of_namespace(&pod.namespace)?,
+                None => resolver.of_namespace(&pod.namespace)?,
             };
             if !pod.repels.is_empty() {
                 repels.entry(queue.clone()).or_default().extend(&pod.repels);
@@ -55,19 +58,19 @@ pub fn arrange<'a>(
             members.entry((pod.namespace.as_str(), &pod.owner, queue)).or_default().push(pod);
         }
     }
-    for (path, (queue, _)) in &mut tree.automatic {
-        unmodelled::record(repels.remove(path).into_iter().flatten(), queue);
+    for (path, (queue, _)) in &mut resolver.automatic {
+        unmodelled::set_anti_affinity(repels.remove(path).into_iter().flatten(), queue);
     }
 
-    let mut namesakes = HashMap::<_, usize>::new();
+    let mut owners_per_name = HashMap::<_, usize>::new();
     let mut queues_of = HashMap::<_, usize>::new();
     for &(namespace, owner, _) in members.keys() {
         let queues = queues_of.entry((namespace, owner)).or_default();
-        *namesakes.entry((namespace, &owner.name)).or_default() += usize::from(*queues == 0);
+        *owners_per_name.entry((namespace, &owner.name)).or_default() += usize::from(*queues == 0);
         *queues += 1;
     }
     let apps = members.into_iter().map(|((namespace, owner, queue), pods)| {
-        let mut id = match namesakes[&(namespace, &owner.name)] {
+        let mut id = match owners_per_name[&(namespace, &owner.name)] {
             1 => format!("{namespace}/{}", owner.name),
             _ => format!("{namespace}/{}/{}", owner.kind.to_lowercase(), owner.name),
         };
@@ -82,8 +85,8 @@ pub fn arrange<'a>(
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
     quotas.for_each(|quota| by_namespace.entry(&quota.namespace).or_default().push(quota));
     for (namespace, quotas) in by_namespace {
-        let path = tree.of_namespace(namespace)?;
-        match tree.automatic.get_mut(&path) {
+        let path = resolver.of_namespace(namespace)?;
+        match resolver.automatic.get_mut(&path) {
             Some((queue, _)) => quota::apply(&quotas, queue),
             None => notes.push(format!(
                 "The quotas of namespace `{}` are not applied, since {path} is configured.",
@@ -91,7 +94,7 @@ pub fn arrange<'a>(
             )),
         }
     }
-    Ok(Workload { queues: tree.automatic.into_values().collect(), apps, notes })
+    Ok(Workload { queues: resolver.automatic.into_values().collect(), apps, notes })
 }
 
 fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
@@ -112,8 +115,8 @@ fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
             }
             Phase::Refused { message } => {
                 (group.pending, group.uncreated) = (1, true);
-                let told = app.message.take().into_iter().chain([message.clone()]);
-                app.message = Some(told.collect::<Vec<_>>().join(" "));
+                let messages = app.message.take().into_iter().chain([message.clone()]);
+                app.message = Some(messages.collect::<Vec<_>>().join(" "));
             }
             Phase::Bound { node } => {
                 group
@@ -129,7 +132,7 @@ fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
 }
 
 /// The configured queues, and those made so far for namespaces.
-struct Tree<'a> {
+struct QueueResolver<'a> {
     parents: HashSet<QueuePath>,
     leaves: HashSet<QueuePath>,
     /// Each leaf by the last part of its path; `None` where several have the same.
@@ -139,10 +142,11 @@ struct Tree<'a> {
     automatic: BTreeMap<QueuePath, (QueueSpec, &'a str)>,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> QueueResolver<'a> {
     fn new(configured: &[QueueSpec]) -> Self {
         let paths = || configured.iter().map(|queue| &queue.path);
-        let template = |it: &QueueSpec| Some((it.path.clone(), *it.policy.template.clone()?));
+        let template =
+            |queue: &QueueSpec| Some((queue.path.clone(), *queue.policy.template.clone()?));
         let templates: HashMap<_, _> = configured.iter().filter_map(template).collect();
         let parents = paths().filter_map(QueuePath::parent).chain(templates.keys().cloned());
         let parents: HashSet<_> = parents.chain([QueuePath::root()]).collect();

@@ -1,7 +1,7 @@
 //! A running cluster, followed through its API server. A reader sends only GET requests.
 //!
-//! A thread lists and watches ([`follow`]) and posts what changed to a [`feed`]. The caller's
-//! thread takes those changes and applies them to a cluster ([`mirror`]). A reading is given only
+//! A thread lists and watches ([`follow`]) and posts what changed to a [`queue`]. The caller's
+//! thread takes those changes and applies them to a cluster ([`cache`]). A reading is given only
 //! while every kind has been listed whole and is being watched.
 
 mod cache;
@@ -14,16 +14,16 @@ use allot_formats::source::{Attachment, NodeSource, Reading, SourceError};
 use allot_model::LabelKey;
 use allot_model::spec::{Constraints, NodeSpec};
 
-use self::cache::Mirror;
+use self::cache::ClusterCache;
 use crate::objects::failed_create;
-use crate::watcher::informer::Following;
-use crate::watcher::store::Item;
+use crate::watcher::informer::Informer;
+use crate::watcher::store::StoredObject;
 use crate::{Kind, KubeOptions, Phase};
 
 /// The least time between two readings, so that a busy cluster's changes are applied in batches.
-const GAP: Duration = Duration::from_millis(400);
+const MIN_READ_INTERVAL: Duration = Duration::from_millis(400);
 /// The most time between two readings, so that a quiet cluster's is seen to be current.
-const BEAT: Duration = Duration::from_secs(3);
+const MAX_READ_INTERVAL: Duration = Duration::from_secs(3);
 
 /// Follows a cluster's nodes, pods, resource quotas and refusals of pods until the result is dropped.
 ///
@@ -35,38 +35,38 @@ pub fn attach(
     // The cheapest lists go first, so that a missing permission costs the server little.
     let [quotas, nodes, pods] =
         [Kind::ResourceQuota, Kind::Node, Kind::Pod].map(|kind| (kind, None));
-    let refusals = (Kind::Event, Some(failed_create::EVENTS));
-    let following = Following::start(options, vec![quotas, nodes, pods, refusals])?;
-    Ok(Box::new(Attached { following, mirror: Mirror::new(partition_by), last: None }))
+    let failed_creates = (Kind::Event, Some(failed_create::EVENT_SELECTOR));
+    let informer = Informer::start(options, vec![quotas, nodes, pods, failed_creates])?;
+    Ok(Box::new(LiveReader { informer, cache: ClusterCache::new(partition_by), last: None }))
 }
 
 /// Follows only the nodes and the pods that wait, for a scheduler whose own API has no labels and
 /// no selectors. It fails as [`attach`] does.
 pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
     let waiting = (Kind::Pod, Some("spec.nodeName="));
-    let following = Following::start(options, vec![(Kind::Node, None), waiting])?;
-    Ok(Box::new(WatchedNodes { following, nodes: BTreeMap::new(), pods: HashMap::new() }))
+    let informer = Informer::start(options, vec![(Kind::Node, None), waiting])?;
+    Ok(Box::new(NodeReader { informer, nodes: BTreeMap::new(), pods: HashMap::new() }))
 }
 
-struct Attached {
-    following: Following,
-    mirror: Mirror,
+struct LiveReader {
+    informer: Informer,
+    cache: ClusterCache,
     /// When the last reading, or error, was given.
     last: Option<Instant>,
 }
 
-impl Attached {
+impl LiveReader {
     fn read(&mut self) -> Result<Reading, SourceError> {
-        let news = self.following.feed().take(BEAT - GAP)?;
-        let state = self.mirror.apply(news.changes)?;
-        Ok(Reading { part: None, state, version: news.version, notes: self.mirror.notes() })
+        let batch = self.informer.queue().take(MAX_READ_INTERVAL - MIN_READ_INTERVAL)?;
+        let state = self.cache.apply(batch.deltas)?;
+        Ok(Reading { part: None, state, version: batch.version, notes: self.cache.notes() })
     }
 }
 
-impl Attachment for Attached {
+impl Attachment for LiveReader {
     fn next(&mut self) -> Result<Vec<Reading>, SourceError> {
         if let Some(last) = self.last {
-            std::thread::sleep(GAP.saturating_sub(last.elapsed()));
+            std::thread::sleep(MIN_READ_INTERVAL.saturating_sub(last.elapsed()));
         }
         let reading = self.read();
         self.last = Some(Instant::now());
@@ -74,27 +74,27 @@ impl Attachment for Attached {
     }
 }
 
-struct WatchedNodes {
-    following: Following,
+struct NodeReader {
+    informer: Informer,
     nodes: BTreeMap<Arc<str>, Arc<NodeSpec>>,
     pods: HashMap<String, Constraints>,
 }
 
-impl NodeSource for WatchedNodes {
+impl NodeSource for NodeReader {
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
-        for (key, change) in self.following.feed().take(Duration::ZERO)?.changes {
+        for (key, delta) in self.informer.queue().take(Duration::ZERO)?.deltas {
             if key.kind == Kind::Pod {
                 let name = format!("{}/{}", key.namespace, key.name);
                 self.pods.remove(&name);
-                if let Some(Item::Pod(pod)) = change.new {
+                if let Some(StoredObject::Pod(pod)) = delta.new {
                     let pod = pod.expand(&key.namespace);
                     let waits = matches!(pod.phase, Phase::Waiting { .. });
                     self.pods.extend(waits.then_some((name, pod.constraints)));
                 }
                 continue;
             }
-            match change.new {
-                Some(Item::Node(node)) => self.nodes.insert(key.name, node),
+            match delta.new {
+                Some(StoredObject::Node(node)) => self.nodes.insert(key.name, node),
                 _ => self.nodes.remove(&key.name),
             };
         }

@@ -8,24 +8,24 @@ use allot_model::rules::Repulsion;
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Resources, Selector, Toleration};
 
-use super::interner::Pool;
+use super::interner::Interner;
 use crate::objects::pod::Owner;
 use crate::{Phase, Pod};
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct LeanPod {
+pub(crate) struct CompactPod {
     pub name: Arc<str>,
     pub owner_name: Arc<str>,
     pub created: Box<str>,
-    template: Arc<Template>,
+    template: Arc<PodTemplate>,
     /// Apart from the template, since each waiting pod of a DaemonSet names its own node here.
     any_of: Arc<Vec<NodeTerm>>,
-    phase: LeanPhase,
+    phase: CompactPhase,
 }
 
 /// What the pods of one owner, and often of many, have in common.
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Template {
+struct PodTemplate {
     owner_kind: String,
     queue: Option<String>,
     priority: i32,
@@ -39,7 +39,7 @@ struct Template {
 }
 
 #[derive(Debug, PartialEq)]
-enum LeanPhase {
+enum CompactPhase {
     Waiting(Option<Arc<str>>),
     Bound(Arc<str>),
     Refused(Arc<str>),
@@ -47,10 +47,10 @@ enum LeanPhase {
     Failed,
 }
 
-impl LeanPod {
+impl CompactPod {
     /// The node on which it holds room.
     pub fn node(&self) -> Option<&Arc<str>> {
-        if let LeanPhase::Bound(node) = &self.phase { Some(node) } else { None }
+        if let CompactPhase::Bound(node) = &self.phase { Some(node) } else { None }
     }
 
     pub fn repels(&self) -> &[Repulsion] {
@@ -77,13 +77,13 @@ impl LeanPod {
             },
             repels: template.repels.to_vec(),
             phase: match &self.phase {
-                LeanPhase::Waiting(why) => {
+                CompactPhase::Waiting(why) => {
                     Phase::Waiting { message: why.as_deref().map(Into::into) }
                 }
-                LeanPhase::Bound(node) => Phase::Bound { node: node.to_string() },
-                LeanPhase::Refused(why) => Phase::Refused { message: why.to_string() },
-                LeanPhase::Succeeded => Phase::Succeeded,
-                LeanPhase::Failed => Phase::Failed,
+                CompactPhase::Bound(node) => Phase::Bound { node: node.to_string() },
+                CompactPhase::Refused(why) => Phase::Refused { message: why.to_string() },
+                CompactPhase::Succeeded => Phase::Succeeded,
+                CompactPhase::Failed => Phase::Failed,
             },
         }
     }
@@ -91,35 +91,35 @@ impl LeanPod {
 
 /// The parts that pods share.
 #[derive(Default)]
-pub(crate) struct Commons {
-    texts: Pool<str>,
-    requests: Pool<Resources>,
-    tolerations: Pool<Vec<Toleration>>,
-    affinities: Pool<Vec<NodeTerm>>,
-    templates: Pool<Template>,
+pub(crate) struct PodInterner {
+    texts: Interner<str>,
+    requests: Interner<Resources>,
+    tolerations: Interner<Vec<Toleration>>,
+    affinities: Interner<Vec<NodeTerm>>,
+    templates: Interner<PodTemplate>,
 }
 
-impl Commons {
+impl PodInterner {
     pub fn text(&mut self, text: &str) -> Arc<str> {
-        self.texts.share(text)
+        self.texts.intern(text)
     }
 
     /// `name` is the pod's, which its key holds too.
-    pub fn shrink(&mut self, name: Arc<str>, pod: Pod) -> LeanPod {
+    pub fn compact(&mut self, name: Arc<str>, pod: Pod) -> CompactPod {
         let Constraints { selector, any_of, tolerations, preferred, unmodelled } = pod.constraints;
-        let template = Template {
+        let template = PodTemplate {
             owner_kind: pod.owner.kind,
             queue: pod.queue,
             priority: pod.priority,
             container: pod.container,
-            request: self.requests.share(pod.request),
+            request: self.requests.intern(pod.request),
             selector,
-            tolerations: self.tolerations.share(tolerations),
+            tolerations: self.tolerations.intern(tolerations),
             preferred,
             unmodelled: unmodelled.into(),
             repels: pod.repels.into(),
         };
-        LeanPod {
+        CompactPod {
             owner_name: if *pod.owner.name == *name {
                 name.clone()
             } else {
@@ -127,14 +127,16 @@ impl Commons {
             },
             name,
             created: pod.created.into(),
-            template: self.templates.share(template),
-            any_of: self.affinities.share(any_of),
+            template: self.templates.intern(template),
+            any_of: self.affinities.intern(any_of),
             phase: match pod.phase {
-                Phase::Waiting { message } => LeanPhase::Waiting(message.map(|it| self.text(&it))),
-                Phase::Bound { node } => LeanPhase::Bound(self.text(&node)),
-                Phase::Refused { message } => LeanPhase::Refused(self.text(&message)),
-                Phase::Succeeded => LeanPhase::Succeeded,
-                Phase::Failed => LeanPhase::Failed,
+                Phase::Waiting { message } => {
+                    CompactPhase::Waiting(message.map(|text| self.text(&text)))
+                }
+                Phase::Bound { node } => CompactPhase::Bound(self.text(&node)),
+                Phase::Refused { message } => CompactPhase::Refused(self.text(&message)),
+                Phase::Succeeded => CompactPhase::Succeeded,
+                Phase::Failed => CompactPhase::Failed,
             },
         }
     }

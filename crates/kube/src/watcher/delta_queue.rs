@@ -11,76 +11,76 @@ use allot_formats::source::SourceError;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::Monitor;
-use super::store::{Change, Key};
+use super::WatchObserver;
+use super::store::{Delta, ObjectKey};
 
-pub(crate) type Changes = IndexMap<Key, Change>;
+pub(crate) type Deltas = IndexMap<ObjectKey, Delta>;
 
 #[derive(Default)]
-pub(crate) struct Feed {
-    state: Mutex<State>,
-    bell: Condvar,
+pub(crate) struct DeltaQueue {
+    state: Mutex<QueueState>,
+    changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     /// `None` until the first attempt to read the cluster has ended.
     health: Option<Result<(), SourceError>>,
     health_changed: bool,
     version: Option<String>,
-    changes: Changes,
+    deltas: Deltas,
 }
 
 /// What has happened since the last news.
-pub(crate) struct News {
+pub(crate) struct DeltaBatch {
     pub version: Option<String>,
-    pub changes: Changes,
+    pub deltas: Deltas,
 }
 
-impl Feed {
-    /// Waits for news, for `patience` at most once there is anything to tell. While the cluster
+impl DeltaQueue {
+    /// Waits for news, for `timeout` at most once there is anything to tell. While the cluster
     /// cannot be followed it gives the reason, and keeps the changes for later.
-    pub fn take(&self, patience: Duration) -> Result<News, SourceError> {
-        let state = self.bell.wait_while(self.lock(), |state| state.health.is_none());
+    pub fn take(&self, timeout: Duration) -> Result<DeltaBatch, SourceError> {
+        let state = self.changed.wait_while(self.lock(), |state| state.health.is_none());
         let state = state.unwrap_or_else(PoisonError::into_inner);
-        let waited = self.bell.wait_timeout_while(state, patience, |state| {
-            !state.health_changed && (state.changes.is_empty() || !state.is_current())
+        let waited = self.changed.wait_timeout_while(state, timeout, |state| {
+            !state.health_changed && (state.deltas.is_empty() || !state.is_current())
         });
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         state.health_changed = false;
         state.health.clone().transpose()?;
-        Ok(News { version: state.version.clone(), changes: mem::take(&mut state.changes) })
+        Ok(DeltaBatch { version: state.version.clone(), deltas: mem::take(&mut state.deltas) })
     }
 
-    pub fn post(&self, changes: impl IntoIterator<Item = (Key, Change)>) {
+    pub fn push(&self, deltas: impl IntoIterator<Item = (ObjectKey, Delta)>) {
         let mut state = self.lock();
-        for (key, change) in changes {
-            match state.changes.entry(key) {
-                Entry::Occupied(earlier) if earlier.get().old == change.new => {
+        for (key, delta) in deltas {
+            match state.deltas.entry(key) {
+                Entry::Occupied(earlier) if earlier.get().old == delta.new => {
                     earlier.swap_remove();
                 }
-                Entry::Occupied(mut earlier) => earlier.get_mut().new = change.new,
+                Entry::Occupied(mut earlier) => earlier.get_mut().new = delta.new,
                 Entry::Vacant(first) => {
-                    first.insert(change);
+                    first.insert(delta);
                 }
             }
         }
-        self.bell.notify_all();
+        self.changed.notify_all();
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, QueueState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Monitor for Feed {
-    const IS_LENIENT: bool = true;
+impl WatchObserver for DeltaQueue {
+    const TOLERATES_RELIST: bool = true;
 
     fn set_health(&self, health: Result<(), SourceError>) {
         let (mut state, health) = (self.lock(), Some(health));
         state.health_changed |= state.health != health;
         state.health = health;
-        self.bell.notify_all();
+        self.changed.notify_all();
     }
 
     fn is_current(&self) -> bool {
@@ -92,7 +92,7 @@ impl Monitor for Feed {
     }
 }
 
-impl State {
+impl QueueState {
     fn is_current(&self) -> bool {
         matches!(self.health, Some(Ok(())))
     }

@@ -5,94 +5,96 @@ use std::sync::Arc;
 use allot_formats::source::SourceError;
 use serde_json::value::RawValue;
 
-use super::delta_queue::Feed;
-use super::store::{self, Change, Item, Key, Store};
-use super::{Follower, Keeper, LastWord, Listing, persist};
-use crate::client::Interest;
-use crate::client::error::{MANIFEST, Role};
-use crate::client::thread::Thread;
+use super::delta_queue::DeltaQueue;
+use super::store::{self, Delta, ObjectKey, ObjectStore, StoredObject};
+use super::{EventHandler, Relist, StopGuard, Watcher, run_watchers};
+use crate::client::WatchSpec;
+use crate::client::error::{ClientRole, RBAC_MANIFEST};
+use crate::client::thread::ClientThread;
 use crate::{Kind, KubeOptions};
 
-pub(crate) struct Following {
-    feed: Arc<Feed>,
-    _thread: Thread,
+pub(crate) struct Informer {
+    queue: Arc<DeltaQueue>,
+    _thread: ClientThread,
 }
 
-impl Following {
+impl Informer {
     /// A kind may have a field selector. Such a part only adds detail, and is done without if denied.
     pub fn start(
         options: KubeOptions,
         kinds: Vec<(Kind, Option<&'static str>)>,
     ) -> Result<Self, SourceError> {
-        let feed = Arc::<Feed>::default();
-        let posted = feed.clone();
-        let thread = Thread::start(options, Role::Reader, move |api, options| async move {
-            let _last_word = LastWord(&*posted);
-            let followers = kinds.into_iter().map(|(kind, fields)| {
-                let interest = Interest {
-                    fields: fields.map(Into::into),
-                    is_optional: fields.is_some(),
-                    ..Interest::all(kind.resource())
-                };
-                let keeper = Posting { kind, store: Store::new(kind), feed: posted.clone() };
-                Follower::new(interest, keeper)
-            });
-            persist(api, options, followers.collect(), &*posted).await;
-        })?;
-        Ok(Self { feed, _thread: thread })
+        let queue = Arc::<DeltaQueue>::default();
+        let sink = queue.clone();
+        let thread =
+            ClientThread::start(options, ClientRole::Reader, move |api, options| async move {
+                let _stop_guard = StopGuard(&*sink);
+                let watchers = kinds.into_iter().map(|(kind, fields)| {
+                    let spec = WatchSpec {
+                        fields: fields.map(Into::into),
+                        is_optional: fields.is_some(),
+                        ..WatchSpec::all(kind.resource())
+                    };
+                    let handler =
+                        StoreHandler { kind, store: ObjectStore::new(kind), queue: sink.clone() };
+                    Watcher::new(spec, handler)
+                });
+                run_watchers(api, options, watchers.collect(), &*sink).await;
+            })?;
+        Ok(Self { queue, _thread: thread })
     }
 
-    pub fn feed(&self) -> &Feed {
-        &self.feed
+    pub fn queue(&self) -> &DeltaQueue {
+        &self.queue
     }
 }
 
-struct Posting {
+struct StoreHandler {
     kind: Kind,
-    store: Store,
-    feed: Arc<Feed>,
+    store: ObjectStore,
+    queue: Arc<DeltaQueue>,
 }
 
-impl Keeper for Posting {
+impl EventHandler for StoreHandler {
     fn put(&mut self, object: &RawValue) {
-        if let Some(change) = self.store.put(object) {
-            self.feed.post([change]);
+        if let Some(delta) = self.store.put(object) {
+            self.queue.push([delta]);
         }
     }
 
     fn remove(&mut self, object: &RawValue) {
-        if let Some(change) = self.store.remove(object) {
-            self.feed.post([change]);
+        if let Some(delta) = self.store.remove(object) {
+            self.queue.push([delta]);
         }
     }
 
-    fn begin_list(&mut self) -> Box<dyn Listing + '_> {
-        Box::new(Aside { listing: self.store.begin_list(), feed: &self.feed })
+    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
+        Box::new(QueuedRelist { relist: self.store.begin_relist(), queue: &self.queue })
     }
 
-    fn deny(&mut self) {
+    fn on_forbidden(&mut self) {
         let fault = format!(
-            "{}, which Allot may not list and watch; {MANIFEST} grants that",
+            "{}, which Allot may not list and watch; {RBAC_MANIFEST} grants that",
             self.kind.resource()
         );
-        let key = Key { kind: self.kind, namespace: "".into(), name: "".into() };
-        let note = Change { old: None, new: Some(Item::Faulty(fault.into())) };
-        self.feed.post(self.store.begin_list().finish().chain([(key, note)]));
+        let key = ObjectKey { kind: self.kind, namespace: "".into(), name: "".into() };
+        let note = Delta { old: None, new: Some(StoredObject::Invalid(fault.into())) };
+        self.queue.push(self.store.begin_relist().finish().chain([(key, note)]));
     }
 }
 
 /// Reads every page aside, and only then posts how they differ from what is held.
-struct Aside<'a> {
-    listing: store::Listing<'a>,
-    feed: &'a Feed,
+struct QueuedRelist<'a> {
+    relist: store::StoreRelist<'a>,
+    queue: &'a DeltaQueue,
 }
 
-impl Listing for Aside<'_> {
+impl Relist for QueuedRelist<'_> {
     fn add(&mut self, object: &RawValue) {
-        self.listing.add(object);
+        self.relist.add(object);
     }
 
     fn finish(self: Box<Self>) {
-        self.feed.post(self.listing.finish());
+        self.queue.push(self.relist.finish());
     }
 }

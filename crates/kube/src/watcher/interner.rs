@@ -6,19 +6,19 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 /// One copy of each value. Those that nothing else holds go whenever it has doubled in size.
-pub struct Pool<T: ?Sized> {
+pub struct Interner<T: ?Sized> {
     values: HashSet<Arc<T>>,
     sweep_at: usize,
 }
 
-impl<T: ?Sized> Default for Pool<T> {
+impl<T: ?Sized> Default for Interner<T> {
     fn default() -> Self {
         Self { values: HashSet::new(), sweep_at: 0 }
     }
 }
 
-impl<T: ?Sized + Eq + Hash> Pool<T> {
-    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
+impl<T: ?Sized + Eq + Hash> Interner<T> {
+    pub fn intern(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
         if let Some(known) = self.values.get::<T>(value.borrow()) {
             return known.clone();
         }
@@ -38,10 +38,10 @@ mod tests {
 
     #[test]
     fn a_pool_shares_what_is_held_and_forgets_the_rest() {
-        let mut pool = Pool::<u32>::default();
-        let held = pool.share(0);
-        (1..10_000).for_each(|number| drop(pool.share(number)));
-        assert!(Arc::ptr_eq(&held, &pool.share(0)));
+        let mut pool = Interner::<u32>::default();
+        let held = pool.intern(0);
+        (1..10_000).for_each(|number| drop(pool.intern(number)));
+        assert!(Arc::ptr_eq(&held, &pool.intern(0)));
         assert!(pool.values.len() < 100);
     }
 }

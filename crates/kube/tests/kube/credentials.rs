@@ -3,7 +3,7 @@
 use allot_kube::{KubeOptions, attach};
 use serde_json::json;
 
-use crate::mock_api_server::{Mock, Mood, TOKEN, serving};
+use crate::mock_api_server::{Behavior, MockApiServer, TOKEN, serving};
 use crate::readings::{attached, names, next, until};
 
 /// Why nothing is read, whether that shows on attaching or on reading.
@@ -14,7 +14,7 @@ fn check(options: KubeOptions, expected: &[&str]) {
     assert!(!error.message.contains(TOKEN), "{error}");
 }
 
-fn only(mock: &Mock) -> [(&'static str, String); 1] {
+fn only(mock: &MockApiServer) -> [(&'static str, String); 1] {
     [("only", format!("http://{}", mock.address))]
 }
 
@@ -22,7 +22,7 @@ fn only(mock: &Mock) -> [(&'static str, String); 1] {
 fn a_403_names_the_verb_the_resource_and_the_manifest() {
     for missing in ["list pods", "watch nodes", "list resourcequotas"] {
         let mock = serving(&["n1"]);
-        mock.change(|state| state.set_mood(Mood::Refuses(missing, 403)));
+        mock.change(|state| state.set_behavior(Behavior::Refuses(missing, 403)));
         let permission = format!("permission to {missing}");
         check(mock.options(), &[&permission, "deploy/kubernetes/read-only.yaml"]);
     }
@@ -31,7 +31,7 @@ fn a_403_names_the_verb_the_resource_and_the_manifest() {
 #[test]
 fn a_hidden_version_is_no_failure() {
     let mock = serving(&["n1"]);
-    mock.change(|state| state.set_mood(Mood::Refuses("version", 403)));
+    mock.change(|state| state.set_behavior(Behavior::Refuses("version", 403)));
     assert_eq!(next(&mut attached(&mock)).unwrap().version, None);
 }
 
@@ -43,9 +43,9 @@ fn after_a_401_the_same_context_is_read_again() {
 
     let mut source = attach(stale, None).unwrap();
     assert_eq!(next(&mut source).unwrap_err().status, Some(401));
-    let [ours] = only(&mock);
+    let [allot_pod] = only(&mock);
     mock.kubeconfig(
-        &[("other", format!("http://{}", other.address)), ours],
+        &[("other", format!("http://{}", other.address)), allot_pod],
         json!({"token": TOKEN}),
     );
     assert_eq!(names(&until(&mut source, |_| true).state, ""), ["n1"]);
@@ -54,15 +54,15 @@ fn after_a_401_the_same_context_is_read_again() {
 #[test]
 fn a_login_page_or_a_redirect_is_named() {
     for (code, body) in [(200, format!("<html>Sign in, {TOKEN}</html>")), (302, String::new())] {
-        let mock = Mock::start();
-        mock.change(|state| state.set_mood(Mood::Always(code, body)));
+        let mock = MockApiServer::start();
+        mock.change(|state| state.set_behavior(Behavior::Always(code, body)));
         check(mock.options(), &["a login page, a redirect"]);
     }
 }
 
 #[test]
 fn a_failure_of_tls_is_named_without_the_credentials_in_the_url() {
-    let mock = Mock::start();
+    let mock = MockApiServer::start();
     let url = format!("https://me:{TOKEN}@{}", mock.address);
     let expected = format!("TLS with the API server at {} fails", mock.address);
     check(mock.kubeconfig(&[("only", url)], json!({})), &[&expected]);
@@ -70,8 +70,8 @@ fn a_failure_of_tls_is_named_without_the_credentials_in_the_url() {
 
 #[test]
 fn a_server_that_is_down_fails_the_first_reading_and_not_the_attaching() {
-    let mock = Mock::start();
-    mock.change(|state| state.set_mood(Mood::Stopped));
+    let mock = MockApiServer::start();
+    mock.change(|state| state.set_behavior(Behavior::Stopped));
     let error = next(&mut attached(&mock)).unwrap_err();
     assert!(error.message.starts_with("cannot reach the API server at 127.0.0.1:"), "{error}");
 }
@@ -91,7 +91,7 @@ fn a_context_chooses_the_cluster() {
 
 #[test]
 fn a_bad_kubeconfig_is_never_quoted() {
-    let mock = Mock::start();
+    let mock = MockApiServer::start();
     let at = |path| KubeOptions { kubeconfig: Some(path), context: None };
     let broken = mock.write("broken", format!("kind: Config\nusers: {TOKEN}\n"));
     check(at(broken.with_file_name("absent")), &["cannot read the kubeconfig", "absent"]);

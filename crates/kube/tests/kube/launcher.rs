@@ -3,20 +3,20 @@
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use allot_kube::launcher::{Ending, Launch, LaunchOptions, Progress};
+use allot_kube::launcher::{Launch, LaunchEvent, LaunchOptions, LaunchResult};
 use allot_model::body::{Application, Tasks};
 use serde_json::{Value, json};
 
-use crate::mock_api_server::{Mock, Mood, PATIENCE, ours};
+use crate::mock_api_server::{Behavior, MockApiServer, TEST_TIMEOUT, allot_pod};
 
-struct Launched {
+struct TestLaunch {
     launch: Launch,
-    progress: Receiver<Progress>,
+    progress: Receiver<LaunchEvent>,
     /// All but its end, as text.
-    told: Vec<String>,
+    output: Vec<String>,
 }
 
-fn options(mock: &Mock, count: u32) -> LaunchOptions {
+fn options(mock: &MockApiServer, count: u32) -> LaunchOptions {
     let tasks = vec![Tasks { count: Some(count), ..Tasks::default() }];
     LaunchOptions {
         kube: mock.options(),
@@ -27,39 +27,39 @@ fn options(mock: &Mock, count: u32) -> LaunchOptions {
     }
 }
 
-impl Launched {
+impl TestLaunch {
     fn start(options: LaunchOptions) -> Self {
-        let (tell, progress) = channel();
-        let launch = Launch::start(options, move |it| tell.send(it).unwrap_or_default()).unwrap();
-        Self { launch, progress, told: Vec::new() }
+        let (notify, progress) = channel();
+        let launch = Launch::start(options, move |it| notify.send(it).unwrap_or_default()).unwrap();
+        Self { launch, progress, output: Vec::new() }
     }
 
     #[track_caller]
-    fn next(&mut self) -> Option<Ending> {
-        self.told.push(match self.progress.recv_timeout(PATIENCE).unwrap() {
-            Progress::Note(text) | Progress::Warning(text) => text,
-            Progress::Output(index, line) => {
+    fn next(&mut self) -> Option<LaunchResult> {
+        self.output.push(match self.progress.recv_timeout(TEST_TIMEOUT).unwrap() {
+            LaunchEvent::Note(text) | LaunchEvent::Warning(text) => text,
+            LaunchEvent::Output(index, line) => {
                 format!("[{index}] {}", String::from_utf8_lossy(&line))
             }
-            Progress::Ended(ending) => return Some(ending),
+            LaunchEvent::Ended(ending) => return Some(ending),
         });
         None
     }
 
     #[track_caller]
     fn until(&mut self, text: &str) {
-        while !self.told.iter().any(|it| it.contains(text)) {
-            assert_eq!(self.next(), None, "{:?}", self.told);
+        while !self.output.iter().any(|it| it.contains(text)) {
+            assert_eq!(self.next(), None, "{:?}", self.output);
         }
     }
 
-    fn end(&mut self) -> Ending {
+    fn end(&mut self) -> LaunchResult {
         std::iter::repeat_with(|| self.next()).flatten().next().unwrap()
     }
 }
 
 #[track_caller]
-fn patch(mock: &Mock, pod: &str, patch: Value) {
+fn patch(mock: &MockApiServer, pod: &str, patch: Value) {
     mock.until(|state| state.get("pods", pod));
     mock.change(|state| state.patch("pods", pod, patch));
 }
@@ -76,12 +76,12 @@ fn on_node(phase: &str, status: u8, log: Option<&str>) -> Value {
 }
 
 #[test]
-fn its_pods_ask_for_what_it_was_given_and_go_when_it_is_stopped() {
-    let mock = Mock::start();
+fn pods_request_what_the_launch_was_given_and_are_deleted_when_it_stops() {
+    let mock = MockApiServer::start();
     mock.change(|state| {
         state.put(
             "pods",
-            ours("other", json!({"metadata": {"labels": {"allot/application": "job"}}})),
+            allot_pod("other", json!({"metadata": {"labels": {"allot/application": "job"}}})),
         )
     });
     let mut options = options(&mock, 2);
@@ -93,7 +93,7 @@ fn its_pods_ask_for_what_it_was_given_and_go_when_it_is_stopped() {
     tasks.partition = ["gpu", "cpu"].map(|it| it.parse().unwrap()).into();
     (tasks.selector, tasks.tolerations) =
         ("cores>8".parse().unwrap(), vec!["gpu:NoSchedule".into()]);
-    let mut launched = Launched::start(options);
+    let mut launched = TestLaunch::start(options);
     launched.until("Made 2 pods for ml/job.");
 
     let pod = mock.get("pods", "job-1").unwrap();
@@ -118,7 +118,7 @@ fn its_pods_ask_for_what_it_was_given_and_go_when_it_is_stopped() {
         assert_eq!(pod.pointer(place), Some(&expected), "{place}");
     }
     launched.launch.stop();
-    assert_eq!(launched.end(), Ending::Stopped);
+    assert_eq!(launched.end(), LaunchResult::Stopped);
     assert_eq!(
         ["job-0", "job-1", "other"].map(|it| mock.get("pods", it).is_some()),
         [false, false, true]
@@ -126,9 +126,9 @@ fn its_pods_ask_for_what_it_was_given_and_go_when_it_is_stopped() {
 }
 
 #[test]
-fn it_tells_of_waits_and_logs_and_ends_with_the_first_failure() {
-    let mock = Mock::start();
-    let mut launched = Launched::start(options(&mock, 2));
+fn a_launch_reports_waits_and_logs_and_ends_with_the_first_failure() {
+    let mock = MockApiServer::start();
+    let mut launched = TestLaunch::start(options(&mock, 2));
     for why in ["No room.", "Over quota."] {
         patch(&mock, "job-0", unscheduled("Waiting", why));
         launched.until(&format!("Task 0 waits: {why}"));
@@ -143,64 +143,64 @@ fn it_tells_of_waits_and_logs_and_ends_with_the_first_failure() {
         "job-0",
         on_node("Failed", 4, Some(&format!("{start}2030-01-01T00:00:00.2Z three"))),
     );
-    assert_eq!(launched.end(), Ending::Finished(3));
-    let lines: Vec<_> = launched.told.iter().filter(|it| it.starts_with('[')).collect();
+    assert_eq!(launched.end(), LaunchResult::Finished(3));
+    let lines: Vec<_> = launched.output.iter().filter(|it| it.starts_with('[')).collect();
     assert_eq!(lines, ["[0] one\n", "[0] two\n", "[0] three"]);
     let warning = "cannot read the log of task 1: there is no kubelet";
-    assert_eq!(launched.told.iter().filter(|it| *it == warning).count(), 1);
+    assert_eq!(launched.output.iter().filter(|it| *it == warning).count(), 1);
     assert_eq!(mock.calls("DELETE pods").len(), 2);
 }
 
 #[test]
 fn a_pod_that_is_evicted_is_made_again() {
-    let mock = Mock::start();
-    let mut launched = Launched::start(options(&mock, 1));
+    let mock = MockApiServer::start();
+    let mut launched = TestLaunch::start(options(&mock, 1));
     patch(&mock, "job-0", on_node("Running", 0, Some("")));
     launched.until("Task 0 runs on n1.");
     let evicted = json!([{"type": "DisruptionTarget", "status": "True", "message": "evicting"}]);
     patch(&mock, "job-0", json!({"status": {"conditions": evicted}}));
     mock.change(|state| state.delete("pods", "job-0"));
     patch(&mock, "job-0-2", on_node("Succeeded", 0, Some("")));
-    assert_eq!(launched.end(), Ending::Finished(0));
+    assert_eq!(launched.end(), LaunchResult::Finished(0));
     launched.until("will run again: evicting");
 }
 
 #[test]
 fn a_launch_that_fails_says_why_and_leaves_no_pod() {
-    type Mishap = fn(&Mock);
-    let cases: [(Mishap, &str); 2] = [
+    type Disruption = fn(&MockApiServer);
+    let cases: [(Disruption, &str); 2] = [
         (
             |mock| patch(mock, "job-1", unscheduled("Rejected", "Too big.")),
             "task 1 was rejected: Too big.",
         ),
         (|mock| mock.change(|state| state.delete("pods", "job-1")), "the pod job-1 was deleted"),
     ];
-    for (mishap, expected) in cases {
-        let mock = Mock::start();
-        let mut launched = Launched::start(options(&mock, 2));
+    for (disrupt, expected) in cases {
+        let mock = MockApiServer::start();
+        let mut launched = TestLaunch::start(options(&mock, 2));
         launched.until("Made");
-        mishap(&mock);
-        assert_eq!(launched.end(), Ending::Failed(expected.into()));
+        disrupt(&mock);
+        assert_eq!(launched.end(), LaunchResult::Failed(expected.into()));
         assert_eq!(mock.get("pods", "job-0"), None);
     }
-    let mock = Mock::start();
-    mock.change(|state| state.put("pods", ours("job-1", json!({}))));
-    let ending = Launched::start(options(&mock, 2)).end();
+    let mock = MockApiServer::start();
+    mock.change(|state| state.put("pods", allot_pod("job-1", json!({}))));
+    let ending = TestLaunch::start(options(&mock, 2)).end();
     assert!(
-        matches!(&ending, Ending::Failed(why) if why.starts_with("the id `job` is in use")),
+        matches!(&ending, LaunchResult::Failed(why) if why.starts_with("the id `job` is in use")),
         "{ending:?}"
     );
     assert_eq!(["job-0", "job-1"].map(|it| mock.get("pods", it).is_some()), [false, true]);
 }
 
 #[test]
-fn it_gives_up_in_time_and_tells_of_pods_that_it_cannot_delete() {
-    let mock = Mock::start();
-    mock.change(|state| state.set_mood(Mood::Refuses("DELETE", 403)));
+fn a_launch_times_out_and_reports_pods_that_it_cannot_delete() {
+    let mock = MockApiServer::start();
+    mock.change(|state| state.set_behavior(Behavior::Refuses("DELETE", 403)));
     let timeout = Some(Duration::from_millis(100));
-    let mut launched = Launched::start(LaunchOptions { timeout, ..options(&mock, 1) });
+    let mut launched = TestLaunch::start(LaunchOptions { timeout, ..options(&mock, 1) });
     assert!(
-        matches!(launched.end(), Ending::Failed(why) if why.starts_with("gave up after waiting"))
+        matches!(launched.end(), LaunchResult::Failed(why) if why.starts_with("gave up after waiting"))
     );
     launched.until("kubectl delete pods -n ml -l allot/run=");
 }

@@ -4,11 +4,11 @@ use allot_core::explain::why;
 use allot_kube::watch_nodes;
 use serde_json::json;
 
-use crate::mock_api_server::{Mood, pod, serving};
+use crate::mock_api_server::{Behavior, pod, serving};
 use crate::readings::{attached, names, next, until};
 
 #[test]
-fn a_refused_pod_is_told_of_for_as_long_as_its_event_lasts() {
+fn a_refused_pod_is_reported_for_as_long_as_its_event_lasts() {
     let mock = serving(&["n1"]);
     let mut source = attached(&mock);
     let event = json!({
@@ -25,10 +25,10 @@ fn a_refused_pod_is_told_of_for_as_long_as_its_event_lasts() {
 }
 
 #[test]
-fn without_leave_to_read_events_the_reading_has_a_note() {
+fn without_permission_to_read_events_the_reading_has_a_note() {
     for denied in ["list events", "watch events"] {
         let mock = serving(&["n1"]);
-        mock.change(|state| state.set_mood(Mood::Refuses(denied, 403)));
+        mock.change(|state| state.set_behavior(Behavior::Refuses(denied, 403)));
         let reading = next(&mut attached(&mock)).unwrap();
         assert_eq!(names(&reading.state, ""), ["n1"]);
         assert!(reading.notes.concat().starts_with("Left out events, which Allot may not"));

@@ -5,12 +5,12 @@ use allot_formats::source::{Attachment, Reading, SourceError};
 use allot_kube::attach;
 use allot_model::query::{NodeFilter, NodeOrder, Window};
 
-use crate::mock_api_server::Mock;
+use crate::mock_api_server::MockApiServer;
 
 /// Bounds a test that would otherwise wait for ever.
-const MOST_READINGS: usize = 20;
+const MAX_READINGS: usize = 20;
 
-pub fn attached(mock: &Mock) -> Box<dyn Attachment> {
+pub fn attached(mock: &MockApiServer) -> Box<dyn Attachment> {
     attach(mock.options(), None).unwrap()
 }
 
@@ -27,10 +27,10 @@ pub fn names(cluster: &Cluster, selector: &str) -> Vec<String> {
 /// The first reading that passes `wanted`.
 #[track_caller]
 pub fn until(source: &mut Box<dyn Attachment>, wanted: impl Fn(&Reading) -> bool) -> Reading {
-    (0..MOST_READINGS).filter_map(|_| next(source).ok()).find(wanted).expect("no such reading")
+    (0..MAX_READINGS).filter_map(|_| next(source).ok()).find(wanted).expect("no such reading")
 }
 
 #[track_caller]
 pub fn until_error(source: &mut Box<dyn Attachment>) -> SourceError {
-    (0..MOST_READINGS).find_map(|_| next(source).err()).expect("no error")
+    (0..MAX_READINGS).find_map(|_| next(source).err()).expect("no error")
 }

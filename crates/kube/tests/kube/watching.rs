@@ -7,7 +7,7 @@ use allot_model::query::{AppFilter, QueueFilter, Window};
 use allot_sources::files;
 use serde_json::json;
 
-use crate::mock_api_server::{Expiry, Mock, Mood, node, pod, serving};
+use crate::mock_api_server::{Behavior, Expiry, MockApiServer, node, pod, serving};
 use crate::readings::{attached, names, next, until, until_error};
 
 #[test]
@@ -36,7 +36,7 @@ fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
         ("pods", pod("waiting", "", "4")),
         ("resourcequotas", quota),
     ];
-    let mock = Mock::start();
+    let mock = MockApiServer::start();
     mock.change(|state| objects.iter().for_each(|(kind, it)| state.put(kind, it.clone())));
     let items: Vec<_> = objects.iter().map(|(_, object)| object).collect();
     let file = mock.write("all.json", json!({"kind": "List", "items": items}));
@@ -126,14 +126,14 @@ fn expired_history_is_listed_again_and_a_stop_is_an_error_not_zeros() {
     }
     assert_eq!(mock.count("GET list nodes"), 3);
 
-    mock.change(|state| state.set_mood(Mood::Stopped));
+    mock.change(|state| state.set_behavior(Behavior::Stopped));
     let error = until_error(&mut source);
     assert!(error.message.contains(&mock.address.to_string()), "{error}");
     assert!(next(&mut source).is_err());
 
     mock.change(|state| {
         state.delete("nodes", "n3");
-        state.set_mood(Mood::Normal);
+        state.set_behavior(Behavior::Normal);
     });
     until(&mut source, |reading| names(&reading.state, "") == ["n4", "n5"]);
 }
@@ -141,11 +141,11 @@ fn expired_history_is_listed_again_and_a_stop_is_an_error_not_zeros() {
 #[test]
 fn a_list_that_fails_halfway_gives_no_reading() {
     let mock = serving(&["n1", "n2", "n3"]);
-    mock.change(|state| state.set_mood(Mood::Refuses("next page", 503)));
+    mock.change(|state| state.set_behavior(Behavior::Refuses("next page", 503)));
     let mut source = attached(&mock);
     let error = next(&mut source).unwrap_err();
     assert!(error.message.ends_with("503 Service Unavailable when asked to list nodes"), "{error}");
-    mock.change(|state| state.set_mood(Mood::Normal));
+    mock.change(|state| state.set_behavior(Behavior::Normal));
     assert_eq!(names(&until(&mut source, |_| true).state, ""), ["n1", "n2", "n3"]);
 }
 
@@ -154,10 +154,10 @@ fn a_server_that_goes_silent_is_noticed() {
     let mock = serving(&["n1"]);
     let mut source = attached(&mock);
     next(&mut source).unwrap();
-    mock.change(|state| state.set_mood(Mood::Silent));
+    mock.change(|state| state.set_behavior(Behavior::Silent));
     let error = until_error(&mut source);
     assert!(error.message.contains("does not answer in time"), "{error}");
-    mock.change(|state| state.set_mood(Mood::Normal));
+    mock.change(|state| state.set_behavior(Behavior::Normal));
     assert_eq!(names(&until(&mut source, |_| true).state, ""), ["n1"]);
 }
 
@@ -185,7 +185,7 @@ fn a_malformed_object_is_left_out_until_it_is_mended() {
 #[test]
 fn nodes_alone_need_no_other_permission() {
     let mock = serving(&["n1", "n2", "n3"]);
-    mock.change(|state| state.set_mood(Mood::Refuses("pods", 403)));
+    mock.change(|state| state.set_behavior(Behavior::Refuses("pods", 403)));
     let nodes = watch_nodes(mock.options()).unwrap().nodes().unwrap();
     assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n1", "n2", "n3"]);
 }

@@ -16,15 +16,15 @@ use allot_model::Params;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use self::object_requests::{Call, merge};
+use self::object_requests::{ObjectRequest, merge};
 
 /// Bounds a wait that would otherwise last for ever.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub const TOKEN: &str = "a-secret-token";
 const PAGE_SIZE: usize = 2;
 
 #[derive(Clone, Default, PartialEq)]
-pub enum Mood {
+pub enum Behavior {
     #[default]
     Normal,
     /// Closes every connection.
@@ -49,7 +49,7 @@ pub enum Expiry {
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct ServerState {
     /// By resource and name.
     objects: BTreeMap<(&'static str, String), Value>,
     /// Each event with its resource. Its version is its place here, counted from 1.
@@ -58,15 +58,15 @@ pub struct State {
     oldest: usize,
     expiry: Expiry,
     /// Raised to drop the open watches.
-    era: usize,
-    mood: Mood,
+    watch_epoch: usize,
+    behavior: Behavior,
     /// Each as `METHOD VERB RESOURCE`, with ` next page` after it if it has a token.
     pub requests: Vec<String>,
     /// The requests that are neither lists nor watches.
-    pub calls: Vec<Call>,
+    pub calls: Vec<ObjectRequest>,
 }
 
-impl State {
+impl ServerState {
     pub fn put(&mut self, resource: &'static str, mut object: Value) {
         object["metadata"]["resourceVersion"] = json!((self.history.len() + 1).to_string());
         let name = object["metadata"]["name"].as_str().unwrap().to_owned();
@@ -95,15 +95,15 @@ impl State {
     }
 
     pub fn drop_watches(&mut self) {
-        self.era += 1;
+        self.watch_epoch += 1;
     }
 
     pub fn expire_history(&mut self, expiry: Expiry) {
         (self.oldest, self.expiry) = (self.history.len(), expiry);
     }
 
-    pub fn set_mood(&mut self, mood: Mood) {
-        self.mood = mood;
+    pub fn set_behavior(&mut self, behavior: Behavior) {
+        self.behavior = behavior;
     }
 
     /// Every second page is empty, as a page may be.
@@ -121,17 +121,17 @@ impl State {
 
 #[derive(Default)]
 struct Shared {
-    state: Mutex<State>,
+    state: Mutex<ServerState>,
     changed: Condvar,
 }
 
-pub struct Mock {
+pub struct MockApiServer {
     shared: Arc<Shared>,
     pub address: SocketAddr,
     folder: TempDir,
 }
 
-impl Mock {
+impl MockApiServer {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (address, shared) = (listener.local_addr().unwrap(), Arc::<Shared>::default());
@@ -146,17 +146,17 @@ impl Mock {
     }
 
     /// Makes several changes as one.
-    pub fn change(&self, change: impl FnOnce(&mut State)) {
+    pub fn change(&self, change: impl FnOnce(&mut ServerState)) {
         change(&mut self.shared.lock());
         self.shared.changed.notify_all();
     }
 
     /// What `look` finds, as soon as it does.
     #[track_caller]
-    pub fn until<T>(&self, look: impl Fn(&State) -> Option<T>) -> T {
+    pub fn until<T>(&self, look: impl Fn(&ServerState) -> Option<T>) -> T {
         let Shared { changed, .. } = &*self.shared;
         let waited =
-            changed.wait_timeout_while(self.shared.lock(), PATIENCE, |it| look(it).is_none());
+            changed.wait_timeout_while(self.shared.lock(), TEST_TIMEOUT, |it| look(it).is_none());
         let found = look(&waited.unwrap().0);
         found.expect("the server never came to that")
     }
@@ -166,7 +166,7 @@ impl Mock {
     }
 
     /// The calls whose requests contain `text`.
-    pub fn calls(&self, text: &str) -> Vec<Call> {
+    pub fn calls(&self, text: &str) -> Vec<ObjectRequest> {
         self.shared.lock().calls_with(text)
     }
 
@@ -206,7 +206,7 @@ impl Mock {
 }
 
 impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, ServerState> {
         self.state.lock().unwrap()
     }
 
@@ -225,25 +225,27 @@ impl Shared {
         let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body)?;
-        let call = Call::of(words[0], path, query, &body);
-        let request = (call.as_ref())
-            .map_or_else(|| format!("{} {verb} {resource}{page}", words[0]), Call::request);
+        let call = ObjectRequest::of(words[0], path, query, &body);
+        let request = (call.as_ref()).map_or_else(
+            || format!("{} {verb} {resource}{page}", words[0]),
+            ObjectRequest::request,
+        );
 
-        let mut state = self.changed.wait_while(self.lock(), |it| it.mood == Mood::Silent).unwrap();
+        let mut state =
+            self.changed.wait_while(self.lock(), |it| it.behavior == Behavior::Silent).unwrap();
         state.requests.push(request.clone());
         state.calls.extend(call.clone());
-        if call.is_some() || matches!(state.mood, Mood::Holds(_)) {
+        if call.is_some() || matches!(state.behavior, Behavior::Holds(_)) {
             self.changed.notify_all();
         }
-        let is_held =
-            |it: &mut State| matches!(it.mood, Mood::Holds(text) if request.contains(text));
+        let is_held = |it: &mut ServerState| matches!(it.behavior, Behavior::Holds(text) if request.contains(text));
         let mut state = self.changed.wait_while(state, is_held).unwrap();
         let authorised = head.iter().any(|line| line.ends_with(&format!("Bearer {TOKEN}")));
-        match &state.mood {
-            Mood::Stopped => Ok(()),
-            Mood::Always(code, body) => reply(&mut stream, *code, body),
-            Mood::Refuses(text, code) if request.contains(text) => refuse(&mut stream, *code),
-            Mood::Answers(text, status) if request.contains(text) => {
+        match &state.behavior {
+            Behavior::Stopped => Ok(()),
+            Behavior::Always(code, body) => reply(&mut stream, *code, body),
+            Behavior::Refuses(text, code) if request.contains(text) => refuse(&mut stream, *code),
+            Behavior::Answers(text, status) if request.contains(text) => {
                 reply(&mut stream, status["code"].as_u64().unwrap() as u16, status)
             }
             _ if !authorised => refuse(&mut stream, 401),
@@ -260,7 +262,7 @@ impl Shared {
 
     fn watch(
         &self,
-        mut state: MutexGuard<'_, State>,
+        mut state: MutexGuard<'_, ServerState>,
         mut stream: TcpStream,
         resource: &str,
         params: &Params,
@@ -274,8 +276,8 @@ impl Shared {
             };
         }
         reply(&mut stream, 200, "")?;
-        let era = state.era;
-        while state.era == era && state.mood != Mood::Stopped {
+        let watch_epoch = state.watch_epoch;
+        while state.watch_epoch == watch_epoch && state.behavior != Behavior::Stopped {
             let events = state.history[seen..].iter().filter(|it| it.0 == resource);
             for (_, event) in events.filter(|it| is_selected(&it.1["object"], params)) {
                 stream.write_all(format!("{event}\n").as_bytes())?;
@@ -324,14 +326,14 @@ pub fn pod(name: &str, node: &str, cpu: &str) -> Value {
 }
 
 /// A server with these nodes, all in pool `a`.
-pub fn serving(nodes: &[&str]) -> Mock {
-    let mock = Mock::start();
+pub fn serving(nodes: &[&str]) -> MockApiServer {
+    let mock = MockApiServer::start();
     mock.change(|state| nodes.iter().for_each(|name| state.put("nodes", node(name, "a"))));
     mock
 }
 
 /// A waiting pod of Allot's in the namespace `ml`, with `more` merged into it.
-pub fn ours(name: &str, more: Value) -> Value {
+pub fn allot_pod(name: &str, more: Value) -> Value {
     let container = json!({"name": "main", "resources": {"requests": {"cpu": "1"}}});
     let mut pod = json!({
         "metadata": {"namespace": "ml", "name": name, "uid": format!("uid-{name}")},

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::State;
+use super::ServerState;
 
 const RESOURCES: [&str; 5] = ["configmaps", "events", "leases", "nodes", "pods"];
 
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct ObjectRequest {
     method: String,
     resource: &'static str,
     pub name: String,
@@ -17,7 +17,7 @@ pub struct Call {
     pub body: Value,
 }
 
-impl Call {
+impl ObjectRequest {
     /// `None` for a list or a watch.
     pub fn of(method: &str, path: &str, query: &str, body: &[u8]) -> Option<Self> {
         let mut parts = path.split('/');
@@ -56,8 +56,8 @@ pub fn merge(object: &mut Value, patch: &Value) {
     }
 }
 
-impl State {
-    pub fn calls_with(&self, text: &str) -> Vec<Call> {
+impl ServerState {
+    pub fn calls_with(&self, text: &str) -> Vec<ObjectRequest> {
         self.calls.iter().filter(|call| call.request().contains(text)).cloned().collect()
     }
 
@@ -67,8 +67,8 @@ impl State {
         self.put(resource, object);
     }
 
-    pub fn answer(&mut self, call: &Call) -> (u16, String) {
-        let Call { method, resource, name, part, query, body } = call;
+    pub fn answer(&mut self, call: &ObjectRequest) -> (u16, String) {
+        let ObjectRequest { method, resource, name, part, query, body } = call;
         let refuse = |code, message| (code, failure(code, message).to_string());
         let old = self.get(resource, name);
         let Some(old) = old else {

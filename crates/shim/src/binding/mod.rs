@@ -10,252 +10,283 @@ use std::time::Duration;
 use allot_core::{Cluster, Tick};
 use allot_model::format::excerpt;
 
-use crate::cache::{Binding, Books, Seat};
-use crate::connection::cluster_api::Outbox;
-use crate::eviction::Evictions;
+use crate::cache::{BindState, Cache, Placement};
+use crate::connection::cluster_api::PendingWrites;
+use crate::eviction::Evictor;
 use crate::status::WAITING;
-use crate::{Link, Notice, Order, Outcome, PodId};
+use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate};
 
 /// Twice what the link has under way, so that it has more at hand while the shim takes a step.
-const WINDOW: usize = 2 * Link::IN_FLIGHT;
+const MAX_OUTSTANDING_BINDS: usize = 2 * ApiConnection::MAX_IN_FLIGHT;
 /// The pause after a pod's first failed bind. It doubles with each refusal, so many times at most.
-const PAUSE: Duration = Duration::from_millis(500);
-const MOST_DOUBLINGS: u32 = 7;
+const INITIAL_BACKOFF: Duration = Duration::from_millis(500);
+const MAX_BACKOFF_DOUBLINGS: u32 = 7;
 /// How long a seat is kept for a pod that may have been bound to it, for the watch to show that.
-const LINGER: Duration = Duration::from_secs(10);
+const UNCONFIRMED_BIND_TTL: Duration = Duration::from_secs(10);
 
 /// Pods that are bound all or none: one, or a gang.
-struct Party {
+struct BindGroup {
     pods: Vec<PodId>,
     /// The serial of their seats.
-    given: u64,
+    assumed_at: u64,
     /// The serial at which those were last known to be good.
-    checked: u64,
+    validated_at: u64,
     /// Whether they have been told that they wait for victims.
-    is_told: bool,
+    is_nominated: bool,
 }
 
-enum Chore {
+enum Retry {
     /// Send it again.
-    Repeat(Party),
+    Resend(BindGroup),
     /// Give up the seat of this serial.
-    Undo(PodId, u64, String),
+    Forget(PodId, u64, String),
     /// Let it be placed again.
-    Readmit(PodId),
+    EndBackoff(PodId),
 }
 
 #[derive(Default)]
-pub(crate) struct Binds {
-    due: VecDeque<Party>,
+pub(crate) struct Binder {
+    ready_queue: VecDeque<BindGroup>,
     /// Those whose seats must be checked, and perhaps wait for victims to leave.
-    held: Vec<Party>,
-    chores: Vec<(Tick, Chore)>,
-    under_way: usize,
+    unvalidated: Vec<BindGroup>,
+    retries: Vec<(Tick, Retry)>,
+    outstanding: usize,
 }
 
-impl Binds {
+impl Binder {
     /// Forgets all but the orders whose outcomes are still to come.
     pub fn clear(&mut self) {
-        *self = Self { under_way: self.under_way, ..Self::default() };
+        *self = Self { outstanding: self.outstanding, ..Self::default() };
     }
 
     /// Takes on pods that have just been given seats, those of one application side by side.
-    pub fn add(&mut self, books: &Books, pods: &[PodId], must_check: bool) {
+    pub fn add(&mut self, cache: &Cache, pods: &[PodId], must_validate: bool) {
         let gang =
-            |id: &PodId| books.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
+            |id: &PodId| cache.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
         for pods in pods.chunk_by(|a, b| gang(a).is_some() && gang(a) == gang(b)) {
-            let Some(seat) = pods.first().and_then(|id| books.pod(id)?.seat.as_ref()) else {
+            let Some(placement) = pods.first().and_then(|id| cache.pod(id)?.placement.as_ref())
+            else {
                 continue;
             };
-            let party = Party::new(pods.to_vec(), seat.serial);
-            if must_check { self.held.push(party) } else { self.due.push_back(party) }
+            let group = BindGroup::new(pods.to_vec(), placement.generation);
+            if must_validate {
+                self.unvalidated.push(group)
+            } else {
+                self.ready_queue.push_back(group)
+            }
         }
     }
 
-    pub fn hear(
+    pub fn on_result(
         &mut self,
-        books: &mut Books,
-        (id, node, outcome): (PodId, &str, Outcome),
-        out: &mut Outbox,
+        cache: &mut Cache,
+        (id, node, result): (PodId, &str, ActionResult),
+        writes: &mut PendingWrites,
         now: Tick,
     ) {
-        self.under_way = self.under_way.saturating_sub(1);
-        if outcome == Outcome::Done {
+        self.outstanding = self.outstanding.saturating_sub(1);
+        if result == ActionResult::Done {
             let (namespace, name) = (&id.namespace, &id.name);
-            return out.event(&id, "Scheduled", format!("Assigned {namespace}/{name} to {node}"));
+            return writes.event(
+                &id,
+                "Scheduled",
+                format!("Assigned {namespace}/{name} to {node}"),
+            );
         }
-        let is_this = |seat: &&mut Seat| *seat.node == *node && seat.stage != Binding::Unsent;
-        let Some(seat) = books.seat_mut(&id).filter(is_this) else { return };
-        match outcome {
-            Outcome::Refused(cause) => {
+        let is_this = |placement: &&mut Placement| {
+            *placement.node == *node && placement.state != BindState::Unsent
+        };
+        let Some(placement) = cache.placement_mut(&id).filter(is_this) else { return };
+        match result {
+            ActionResult::Refused(cause) => {
                 let cause = format!("its bind to {} was refused: {cause}", excerpt(node));
-                self.undo(books, id, cause, now);
+                self.abandon(cache, id, cause, now);
             }
             // The link drops orders once its lease is in doubt, but it may yet keep that.
-            Outcome::Unknown(_) | Outcome::Dropped | Outcome::Done => {
-                seat.stage = Binding::Unsure;
-                let party = Party::new(vec![id], seat.serial);
-                self.chores.push((now.after(PAUSE), Chore::Repeat(party)));
+            ActionResult::Unknown(_) | ActionResult::Dropped | ActionResult::Done => {
+                placement.state = BindState::Unconfirmed;
+                let group = BindGroup::new(vec![id], placement.generation);
+                self.retries.push((now.after(INITIAL_BACKOFF), Retry::Resend(group)));
             }
         }
     }
 
-    fn undo(&mut self, books: &mut Books, id: PodId, cause: String, now: Tick) {
-        match books.pod(&id).and_then(|pod| pod.seat.clone()) {
-            Some(Seat { stage: Binding::Unsure, serial, .. }) => {
-                self.chores.push((now.after(LINGER), Chore::Undo(id, serial, cause)));
+    fn abandon(&mut self, cache: &mut Cache, id: PodId, cause: String, now: Tick) {
+        match cache.pod(&id).and_then(|pod| pod.placement.clone()) {
+            Some(Placement { state: BindState::Unconfirmed, generation, .. }) => {
+                self.retries
+                    .push((now.after(UNCONFIRMED_BIND_TTL), Retry::Forget(id, generation, cause)));
             }
-            Some(Seat { stage: Binding::Sent, .. }) => self.set_back(books, id, &cause, now),
-            Some(Seat { stage: Binding::Unsent, .. }) => books.take_back(&id, &cause),
+            Some(Placement { state: BindState::Sent, .. }) => self.back_off(cache, id, &cause, now),
+            Some(Placement { state: BindState::Unsent, .. }) => cache.forget(&id, &cause),
             None => {}
         }
     }
 
     /// A pod sits out after a refusal, so that one which is always refused keeps no room from others.
-    fn set_back(&mut self, books: &mut Books, id: PodId, cause: &str, now: Tick) {
-        books.take_back(&id, cause);
-        let refusals = books.change_pod(&id, |pod| {
-            pod.setback = Some(format!("It is to be tried again, since {cause}").into());
-            pod.refusals = pod.refusals.saturating_add(1);
-            pod.refusals
+    fn back_off(&mut self, cache: &mut Cache, id: PodId, cause: &str, now: Tick) {
+        cache.forget(&id, cause);
+        let failed_binds = cache.change_pod(&id, |pod| {
+            pod.backoff_reason = Some(format!("It is to be tried again, since {cause}").into());
+            pod.failed_binds = pod.failed_binds.saturating_add(1);
+            pod.failed_binds
         });
-        let pause = PAUSE * (1 << refusals.unwrap_or_default().min(MOST_DOUBLINGS));
-        self.chores.push((now.after(pause), Chore::Readmit(id)));
+        let pause =
+            INITIAL_BACKOFF * (1 << failed_binds.unwrap_or_default().min(MAX_BACKOFF_DOUBLINGS));
+        self.retries.push((now.after(pause), Retry::EndBackoff(id)));
     }
 
-    pub fn do_chores(&mut self, books: &mut Books, now: Tick) {
-        let ripe: Vec<_> = self.chores.extract_if(.., |(at, _)| *at <= now).collect();
-        for (_, chore) in ripe {
-            match chore {
-                Chore::Repeat(party) => self.due.push_front(party),
-                Chore::Undo(id, serial, cause) if seat_of(books, &id, serial).is_some() => {
-                    self.set_back(books, id, &cause, now);
+    pub fn run_timers(&mut self, cache: &mut Cache, now: Tick) {
+        let due: Vec<_> = self.retries.extract_if(.., |(at, _)| *at <= now).collect();
+        for (_, retry) in due {
+            match retry {
+                Retry::Resend(group) => self.ready_queue.push_front(group),
+                Retry::Forget(id, generation, cause)
+                    if placement_of(cache, &id, generation).is_some() =>
+                {
+                    self.back_off(cache, id, &cause, now);
                 }
-                Chore::Undo(..) => {}
-                Chore::Readmit(id) => drop(books.change_pod(&id, |pod| pod.setback = None)),
+                Retry::Forget(..) => {}
+                Retry::EndBackoff(id) => {
+                    drop(cache.change_pod(&id, |pod| pod.backoff_reason = None))
+                }
             }
         }
     }
 
     /// Nothing is seen while the watch is down, so no time counts against a lingering seat.
     pub fn postpone(&mut self, now: Tick) {
-        let lingering = self.chores.iter_mut().filter(|(_, it)| matches!(it, Chore::Undo(..)));
-        lingering.for_each(|(at, _)| *at = now.after(LINGER));
+        let lingering =
+            self.retries.iter_mut().filter(|(_, retry)| matches!(retry, Retry::Forget(..)));
+        lingering.for_each(|(at, _)| *at = now.after(UNCONFIRMED_BIND_TTL));
     }
 
     /// Sends the next binds. Gives the cluster as it really is, if victims make that another than
     /// the books'.
     pub fn send(
         &mut self,
-        books: &mut Books,
-        evictions: &Evictions,
-        out: &mut Outbox,
+        cache: &mut Cache,
+        evictor: &Evictor,
+        writes: &mut PendingWrites,
         now: Tick,
     ) -> Option<Cluster> {
-        let (mut ready, mut room) = (Vec::new(), WINDOW.saturating_sub(self.under_way));
-        while room > 0
-            && let Some(party) = self.due.pop_front()
+        let (mut ready, mut slots) =
+            (Vec::new(), MAX_OUTSTANDING_BINDS.saturating_sub(self.outstanding));
+        while slots > 0
+            && let Some(group) = self.ready_queue.pop_front()
         {
-            room = room.saturating_sub(party.pods.len());
-            if party.is_good(books) { ready.push(party) } else { self.held.push(party) }
+            slots = slots.saturating_sub(group.pods.len());
+            if group.is_valid(cache) { ready.push(group) } else { self.unvalidated.push(group) }
         }
-        let present = self.review(books, evictions, out, now);
-        for id in ready.into_iter().flat_map(|party| party.pods) {
-            let Some(seat) = books.seat_mut(&id) else { continue };
-            if seat.stage == Binding::Unsent {
-                seat.stage = Binding::Sent;
+        let actual = self.revalidate(cache, evictor, writes, now);
+        for id in ready.into_iter().flat_map(|group| group.pods) {
+            let Some(placement) = cache.placement_mut(&id) else { continue };
+            if placement.state == BindState::Unsent {
+                placement.state = BindState::Sent;
             }
-            self.under_way += 1;
-            out.orders.push(Order::Bind(id, seat.node.clone()));
+            self.outstanding += 1;
+            writes.actions.push(PodAction::Bind(id, placement.node.clone()));
         }
-        present
+        actual
     }
 
     /// Checks the seats that are held. Each becomes due, waits on for victims, or is given up.
-    fn review(
+    fn revalidate(
         &mut self,
-        books: &mut Books,
-        evictions: &Evictions,
-        out: &mut Outbox,
+        cache: &mut Cache,
+        evictor: &Evictor,
+        writes: &mut PendingWrites,
         now: Tick,
     ) -> Option<Cluster> {
-        let is_whole = |party: &Party| party.seats(books).all(|seat| seat.is_some());
-        let (held, mut spoilt): (Vec<_>, _) =
-            mem::take(&mut self.held).into_iter().partition(is_whole);
-        let mut shown = None;
-        if !held.is_empty() || evictions.victims().next().is_some() {
-            let unseated: HashSet<_> = held.iter().flat_map(|party| &party.pods).collect();
-            let mut present = books.present(evictions.victims(), &unseated);
-            let mut cleared = Vec::new();
-            for mut party in held {
-                let is_ready =
-                    |seat: Option<&Seat>| seat.is_some_and(|it| books.cluster.is_ready(&it.node));
-                if present.seat(books, &party.pods) {
-                    cleared.push(party);
-                } else if evictions.has_victim_from(party.given) && party.seats(books).all(is_ready)
+        let is_intact =
+            |group: &BindGroup| group.placements(cache).all(|placement| placement.is_some());
+        let (unvalidated, mut invalid): (Vec<_>, _) =
+            mem::take(&mut self.unvalidated).into_iter().partition(is_intact);
+        let mut actual_cluster = None;
+        if !unvalidated.is_empty() || evictor.victims().next().is_some() {
+            let unplaced: HashSet<_> = unvalidated.iter().flat_map(|group| &group.pods).collect();
+            let mut actual = cache.actual_state(evictor.victims(), &unplaced);
+            let mut valid = Vec::new();
+            for mut group in unvalidated {
+                let is_ready = |placement: Option<&Placement>| {
+                    placement.is_some_and(|placement| cache.cluster.is_ready(&placement.node))
+                };
+                if actual.try_place(cache, &group.pods) {
+                    valid.push(group);
+                } else if evictor.has_victim_from(group.assumed_at)
+                    && group.placements(cache).all(is_ready)
                 {
-                    party.nominate(books, out);
-                    self.held.push(party);
+                    group.nominate(cache, writes);
+                    self.unvalidated.push(group);
                 } else {
-                    spoilt.push(party);
+                    invalid.push(group);
                 }
             }
-            for party in cleared.into_iter().rev() {
-                self.due.push_front(Party { checked: books.serial, ..party });
+            for group in valid.into_iter().rev() {
+                self.ready_queue.push_front(BindGroup { validated_at: cache.generation, ..group });
             }
-            shown = evictions.victims().next().map(|_| present.cluster);
+            actual_cluster = evictor.victims().next().map(|_| actual.cluster);
         }
-        for Party { pods, given, .. } in spoilt {
+        for BindGroup { pods, assumed_at, .. } in invalid {
             for id in pods {
-                if seat_of(books, &id, given).is_some() {
-                    self.undo(books, id, "the cluster changed before it was bound".into(), now);
+                if placement_of(cache, &id, assumed_at).is_some() {
+                    self.abandon(cache, id, "the cluster changed before it was bound".into(), now);
                 }
             }
         }
-        shown
+        actual_cluster
     }
 
-    /// Whether [`Binds::send`] would hand over anything that needs no further check.
-    pub fn can_send(&self, books: &Books) -> bool {
-        self.under_way < WINDOW && self.due.front().is_some_and(|party| party.is_good(books))
+    /// Whether [`Binder::send`] would hand over anything that needs no further check.
+    pub fn can_send(&self, cache: &Cache) -> bool {
+        self.outstanding < MAX_OUTSTANDING_BINDS
+            && self.ready_queue.front().is_some_and(|group| group.is_valid(cache))
     }
 
     pub fn next_wake(&self) -> Option<Tick> {
-        let now = (self.under_way < WINDOW && !self.due.is_empty()).then(Tick::default);
-        self.chores.iter().map(|&(at, _)| at).chain(now).min()
+        let now = (self.outstanding < MAX_OUTSTANDING_BINDS && !self.ready_queue.is_empty())
+            .then(Tick::default);
+        self.retries.iter().map(|&(at, _)| at).chain(now).min()
     }
 }
 
-impl Party {
-    fn new(pods: Vec<PodId>, serial: u64) -> Self {
-        Self { pods, given: serial, checked: serial, is_told: false }
+impl BindGroup {
+    fn new(pods: Vec<PodId>, generation: u64) -> Self {
+        Self { pods, assumed_at: generation, validated_at: generation, is_nominated: false }
     }
 
-    fn seats<'a>(&'a self, books: &'a Books) -> impl Iterator<Item = Option<&'a Seat>> {
-        self.pods.iter().map(|id| seat_of(books, id, self.given))
+    fn placements<'a>(&'a self, cache: &'a Cache) -> impl Iterator<Item = Option<&'a Placement>> {
+        self.pods.iter().map(|id| placement_of(cache, id, self.assumed_at))
     }
 
-    fn is_good(&self, books: &Books) -> bool {
-        self.seats(books)
-            .all(|seat| seat.is_some_and(|it| !books.is_shaken(&it.node, self.checked)))
+    fn is_valid(&self, cache: &Cache) -> bool {
+        self.placements(cache).all(|placement| {
+            placement
+                .is_some_and(|placement| !cache.is_invalidated(&placement.node, self.validated_at))
+        })
     }
 
     /// The nomination also lets a new leader, and kube-scheduler, keep the room for the pod.
-    fn nominate(&mut self, books: &Books, out: &mut Outbox) {
-        if mem::replace(&mut self.is_told, true) {
+    fn nominate(&mut self, cache: &Cache, writes: &mut PendingWrites) {
+        if mem::replace(&mut self.is_nominated, true) {
             return;
         }
-        for (id, seat) in self.pods.iter().zip(self.seats(books)) {
-            let Some(Seat { node, .. }) = seat else { continue };
+        for (id, placement) in self.pods.iter().zip(self.placements(cache)) {
+            let Some(Placement { node, .. }) = placement else { continue };
             let message = format!("It waits: it has room on {node} once preempted pods have left.");
-            let notice =
-                Notice::Waiting { reason: WAITING, message, nominated: Some(node.clone()) };
-            out.notices.push((id.clone(), notice));
+            let status_update =
+                StatusUpdate::Waiting { reason: WAITING, message, nominated: Some(node.clone()) };
+            writes.status_updates.push((id.clone(), status_update));
         }
     }
 }
 
-/// The pod's seat, if that is still the one of `serial` and the pod is to keep it.
-fn seat_of<'a>(books: &'a Books, id: &PodId, serial: u64) -> Option<&'a Seat> {
-    books.pod(id).filter(|pod| !pod.is_victim)?.seat.as_ref().filter(|seat| seat.serial == serial)
+/// The pod's seat, if that is still the one of `generation` and the pod is to keep it.
+fn placement_of<'a>(cache: &'a Cache, id: &PodId, generation: u64) -> Option<&'a Placement> {
+    cache
+        .pod(id)
+        .filter(|pod| !pod.is_victim)?
+        .placement
+        .as_ref()
+        .filter(|placement| placement.generation == generation)
 }

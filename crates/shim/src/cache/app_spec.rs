@@ -7,13 +7,13 @@ use allot_model::neighbours::Neighbours;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
 
-use super::apps::{App, Line};
+use super::apps::{App, PendingGroup};
 use super::gang::Gang;
-use super::pod::{Pod, Role};
-use super::{Books, queues};
-use crate::{PodForm, PodId, Wish};
+use super::pod::{Pod, PodRole};
+use super::{Cache, queues};
+use crate::{PodId, PodIntent, PodRequirements};
 
-pub(super) struct Description {
+pub(super) struct AppDescription {
     pub spec: AppSpec,
     /// The waiting pods of each of its groups.
     pub waiting: Vec<VecDeque<PodId>>,
@@ -22,8 +22,8 @@ pub(super) struct Description {
 
 /// All in which the pods of one group are alike.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Kind<'a> {
-    form: &'a PodForm,
+struct GroupKey<'a> {
+    requirements: &'a PodRequirements,
     neighbours: Option<Arc<Neighbours>>,
     partitions: &'a [String],
     is_driver: bool,
@@ -32,71 +32,79 @@ struct Kind<'a> {
     held: Option<&'a str>,
 }
 
-impl Books {
+impl Cache {
     /// `app` in `queue`, with each pod in the role that `role_of` gives it.
-    pub(super) fn describe<'a>(
+    pub(super) fn to_app_spec<'a>(
         &'a self,
         app: &'a App,
         queue: QueuePath,
-        role_of: impl Fn(&PodId, &'a Pod) -> Role<'a>,
-    ) -> Description {
+        role_of: impl Fn(&PodId, &'a Pod) -> PodRole<'a>,
+    ) -> AppDescription {
         let pods = app.pods.iter().filter_map(|(_, id)| Some((id, self.pods.get(id)?)));
         let pods: Vec<_> = pods.map(|(id, pod)| (id, pod, role_of(id, pod))).collect();
         let gang = Gang::of(pods.iter().map(|&(_, pod, role)| (pod, role)));
-        let common = app.refusal.clone().or_else(|| gang.as_ref()?.shortfall());
+        let common = app.rejection.clone().or_else(|| gang.as_ref()?.shortfall());
         let (mut groups, mut waiting) = (Vec::<GroupSpec>::new(), Vec::<VecDeque<_>>::new());
-        let (mut by_kind, mut by_address, mut priority) = (HashMap::new(), HashMap::new(), None);
-        for &(id, pod, role) in pods.iter().filter(|it| it.2 != Role::Absent) {
-            let (view, Some(wish)) = (&pod.view, &pod.view.wish) else { continue };
-            let own = view.form.obstacle.as_deref().or(pod.setback.as_deref());
-            let held = own.or(common.as_deref()).filter(|_| role == Role::Waits);
-            let pinned = app.is_protected && matches!(role, Role::Holds(_)) && !view.is_leaving;
+        let (mut by_key, mut by_address, mut priority) = (HashMap::new(), HashMap::new(), None);
+        for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != PodRole::Absent) {
+            let (info, Some(intent)) = (&pod.info, &pod.info.intent) else { continue };
+            let own = info.requirements.blocker.as_deref().or(pod.backoff_reason.as_deref());
+            let held = own.or(common.as_deref()).filter(|_| role == PodRole::Pending);
+            let pinned =
+                app.is_protected && matches!(role, PodRole::OnNode(_)) && !info.is_terminating;
             // Pods that are alike mostly share their parts, which spares comparing those.
-            let parts = (Arc::as_ptr(&view.form), Arc::as_ptr(&view.labels), Arc::as_ptr(wish));
-            let address = (parts, held.map(str::as_ptr), pinned, view.is_leaving);
-            let place = *by_address.entry(address).or_insert_with(|| {
-                let kind = Kind::new(&view.form, wish, self.marks.of(id, view), pinned, held);
-                *by_kind.entry(kind).or_insert_with_key(|kind| {
-                    groups.push(kind.group());
+            let parts =
+                (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(intent));
+            let address = (parts, held.map(str::as_ptr), pinned, info.is_terminating);
+            let index = *by_address.entry(address).or_insert_with(|| {
+                let key = GroupKey::new(
+                    &info.requirements,
+                    intent,
+                    self.affinity_labels.of(id, info),
+                    pinned,
+                    held,
+                );
+                *by_key.entry(key).or_insert_with_key(|key| {
+                    groups.push(key.group());
                     waiting.push(VecDeque::new());
                     groups.len() - 1
                 })
             });
-            let group = &mut groups[place];
+            let group = &mut groups[index];
             match role {
-                Role::Waits => {
+                PodRole::Pending => {
                     group.pending += 1;
-                    waiting[place].push_back(id.clone());
+                    waiting[index].push_back(id.clone());
                 }
-                Role::Holds(node) => group.running.push(task(id, node)),
-                Role::Succeeded => group.finished += 1,
-                Role::Failed => group.failed += 1,
-                Role::Absent => {}
+                PodRole::OnNode(node) => group.running.push(task(id, node)),
+                PodRole::Succeeded => group.finished += 1,
+                PodRole::Failed => group.failed += 1,
+                PodRole::Absent => {}
             }
-            let is_live = matches!(role, Role::Waits | Role::Holds(_));
-            priority = priority.max(Some((is_live, wish.priority)));
+            let is_live = matches!(role, PodRole::Pending | PodRole::OnNode(_));
+            priority = priority.max(Some((is_live, intent.priority)));
         }
         let spec = AppSpec {
             priority: priority.map_or(0, |(_, priority)| priority),
             gang: gang.is_some(),
             within: gang.as_ref().and_then(|gang| gang.within.clone()),
             groups,
-            ..queues::head(app, queue)
+            ..queues::empty_app_spec(app, queue)
         };
-        Description { spec, waiting, gang }
+        AppDescription { spec, waiting, gang }
     }
 }
 
-impl<'a> Kind<'a> {
+impl<'a> GroupKey<'a> {
     fn new(
-        form: &'a PodForm,
-        wish: &'a Wish,
+        requirements: &'a PodRequirements,
+        intent: &'a PodIntent,
         neighbours: Option<Arc<Neighbours>>,
         pinned: bool,
         held: Option<&'a str>,
     ) -> Self {
-        let &Wish { ref partitions, is_driver, never_preempts, .. } = wish;
-        Self { form, neighbours, partitions, is_driver, never_preempts, pinned, held }
+        let &PodIntent { ref partitions, is_driver, never_preempts, .. } = intent;
+        Self { requirements, neighbours, partitions, is_driver, never_preempts, pinned, held }
     }
 
     fn group(&self) -> GroupSpec {
@@ -104,9 +112,9 @@ impl<'a> Kind<'a> {
             self.partitions.iter().map(|name| name.parse()).collect();
         let misnamed = partitions.as_ref().err().map(|cause| format!("Its partition {cause}"));
         GroupSpec {
-            name: self.form.container.clone(),
-            resources: self.form.request.clone(),
-            constraints: self.form.constraints.clone(),
+            name: self.requirements.container.clone(),
+            resources: self.requirements.request.clone(),
+            constraints: self.requirements.constraints.clone(),
             neighbours: self.neighbours.clone(),
             pinned: self.pinned,
             never_preempts: self.never_preempts,
@@ -123,9 +131,13 @@ pub(super) fn task(id: &PodId, node: &str) -> RunningTask {
 }
 
 /// The lines of a description whose groups the core has given these numbers.
-pub(super) fn lines(numbers: Vec<u32>, waiting: Vec<VecDeque<PodId>>) -> Vec<Line> {
-    let all = numbers.into_iter().zip(waiting).map(|(group, pods)| Line { group, pods });
-    let mut lines: Vec<_> = all.filter(|line| !line.pods.is_empty()).collect();
-    lines.shrink_to_fit();
-    lines
+pub(super) fn pending_groups(
+    numbers: Vec<u32>,
+    waiting: Vec<VecDeque<PodId>>,
+) -> Vec<PendingGroup> {
+    let all = numbers.into_iter().zip(waiting).map(|(group, pods)| PendingGroup { group, pods });
+    let mut pending_groups: Vec<_> =
+        all.filter(|pending_group| !pending_group.pods.is_empty()).collect();
+    pending_groups.shrink_to_fit();
+    pending_groups
 }

@@ -10,50 +10,50 @@ use allot_core::Tick;
 use allot_model::QueuePath;
 
 use super::gang::Gang;
-use crate::{PodId, Wish};
+use crate::{PodId, PodIntent};
 
 /// Applications are numbered in the order of their arrival.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct AppNumber(u64);
 
 /// A namespace, the kind of an owner or nothing for an application that is named, and a name.
-type Family = (Arc<str>, String, String);
+type AppKey = (Arc<str>, String, String);
 
 pub(crate) struct App {
     pub id: Arc<str>,
-    family: Arc<Family>,
+    key: Arc<AppKey>,
     pub(super) user: String,
     /// The queue that its pods name.
-    pub(super) named: Option<String>,
+    pub(super) named_queue: Option<String>,
     /// The queue in which the core has it.
     pub(super) queue: Option<QueuePath>,
     /// Why none of its pods may start there, or anywhere.
-    pub refusal: Option<String>,
+    pub rejection: Option<String>,
     /// Its pods, each after the time of its making.
     pub pods: BTreeSet<(i64, PodId)>,
     /// Those that wait.
-    pub lines: Vec<Line>,
+    pub pending_groups: Vec<PendingGroup>,
     pub gang: Option<Gang>,
     /// Whether its pods are kept from preemption, since one could not be evicted.
     pub is_protected: bool,
     /// How often that has happened.
     pub protections: u32,
     /// What keeps it from preempting, and until when that is worth telling.
-    pub hindrance: Option<(Tick, String)>,
+    pub preemption_blocker: Option<(Tick, String)>,
     /// When its waiting pods were told why, and the books' serial then.
-    pub told: Option<(Tick, u64)>,
+    pub explained_at: Option<(Tick, u64)>,
 }
 
 /// The waiting pods of one of the core's groups, the oldest first.
 #[derive(PartialEq)]
-pub(crate) struct Line {
+pub(crate) struct PendingGroup {
     pub group: u32,
     pub pods: VecDeque<PodId>,
 }
 
 impl App {
     pub(super) fn namespace(&self) -> &str {
-        &self.family.0
+        &self.key.0
     }
 }
 
@@ -61,55 +61,56 @@ impl App {
 pub(crate) struct Apps {
     /// Boxed, since keys that only rise leave a tree's nodes half empty.
     pub all: BTreeMap<AppNumber, Box<App>>,
-    by_family: HashMap<Arc<Family>, Vec<AppNumber>>,
+    by_key: HashMap<Arc<AppKey>, Vec<AppNumber>>,
     by_id: HashMap<Arc<str>, AppNumber>,
     next: u64,
 }
 
 impl Apps {
     /// The application of a pod that wishes this, made now if need be.
-    pub(super) fn enter(&mut self, namespace: &Arc<str>, wish: &Wish) -> AppNumber {
-        let (kind, name) = match &wish.application {
+    pub(super) fn find_or_create(&mut self, namespace: &Arc<str>, intent: &PodIntent) -> AppNumber {
+        let (kind, name) = match &intent.application {
             Some(name) => (String::new(), name.clone()),
-            None => wish.owner.clone(),
+            None => intent.owner.clone(),
         };
-        let family = Arc::new((namespace.clone(), kind, name));
-        let suits = |app: &App| wish.queue.is_none() || app.named == wish.queue;
-        let mut relatives = self.by_family.get(&family).into_iter().flatten();
-        if let Some(&number) = relatives.find(|it| self.get(**it).is_some_and(suits)) {
+        let key = Arc::new((namespace.clone(), kind, name));
+        let suits = |app: &App| intent.queue.is_none() || app.named_queue == intent.queue;
+        let mut same_key = self.by_key.get(&key).into_iter().flatten();
+        if let Some(&number) = same_key.find(|number| self.get(**number).is_some_and(suits)) {
             return number;
         }
-        let (number, id) = (AppNumber(self.next), self.free_id(&family, wish.queue.as_deref()));
+        let (number, id) = (AppNumber(self.next), self.free_id(&key, intent.queue.as_deref()));
         self.next += 1;
-        self.by_family.entry(family.clone()).or_default().push(number);
+        self.by_key.entry(key.clone()).or_default().push(number);
         self.by_id.insert(id.clone(), number);
-        let (queue, refusal, pods, lines, gang, hindrance, told) = Default::default();
+        let (queue, rejection, pods, pending_groups, gang, preemption_blocker, explained_at) =
+            Default::default();
         let app = App {
             id,
-            family,
-            user: format!("system:serviceaccount:{namespace}:{}", wish.account),
-            named: wish.queue.clone(),
+            key,
+            user: format!("system:serviceaccount:{namespace}:{}", intent.account),
+            named_queue: intent.queue.clone(),
             queue,
-            refusal,
+            rejection,
             pods,
-            lines,
+            pending_groups,
             gang,
             is_protected: false,
             protections: 0,
-            hindrance,
-            told,
+            preemption_blocker,
+            explained_at,
         };
         self.all.insert(number, Box::new(app));
         number
     }
 
-    fn free_id(&self, family: &Family, queue: Option<&str>) -> Arc<str> {
+    fn free_id(&self, key: &AppKey, queue: Option<&str>) -> Arc<str> {
         /// An annotation may be far longer than an id.
-        const LONGEST_PART: usize = 253;
-        let cut = |text: &str| text.chars().take(LONGEST_PART).collect::<String>();
-        let (namespace, kind, name) = (&family.0, family.1.to_lowercase(), cut(&family.2));
+        const MAX_NAME_CHARS: usize = 253;
+        let cut = |text: &str| text.chars().take(MAX_NAME_CHARS).collect::<String>();
+        let (namespace, kind, name) = (&key.0, key.1.to_lowercase(), cut(&key.2));
         let plain = format!("{namespace}/{name}");
-        let exact = match queue.filter(|_| self.by_family.contains_key(family)) {
+        let exact = match queue.filter(|_| self.by_key.contains_key(key)) {
             Some(queue) => Some(format!("{plain}@{}", cut(queue))),
             None => (!kind.is_empty()).then(|| format!("{namespace}/{kind}/{name}")),
         };
@@ -121,10 +122,10 @@ impl Apps {
     pub(super) fn remove(&mut self, number: AppNumber) -> Option<App> {
         let app = self.all.remove(&number)?;
         self.by_id.remove(&app.id);
-        let mut relatives = self.by_family.remove(&app.family).unwrap_or_default();
-        relatives.retain(|&other| other != number);
-        if !relatives.is_empty() {
-            self.by_family.insert(app.family.clone(), relatives);
+        let mut same_key = self.by_key.remove(&app.key).unwrap_or_default();
+        same_key.retain(|&other| other != number);
+        if !same_key.is_empty() {
+            self.by_key.insert(app.key.clone(), same_key);
         }
         Some(*app)
     }

@@ -3,7 +3,7 @@
 use allot_model::LabelKey;
 use allot_model::format::count;
 
-use super::pod::{Pod, Role};
+use super::pod::{Pod, PodRole};
 
 /// The pods of an application that give a gang's size, without those that are being deleted.
 #[derive(Clone, Default)]
@@ -17,19 +17,19 @@ pub(crate) struct Gang {
 }
 
 impl Gang {
-    pub(super) fn of<'a>(pods: impl Iterator<Item = (&'a Pod, Role<'a>)>) -> Option<Self> {
+    pub(super) fn of<'a>(pods: impl Iterator<Item = (&'a Pod, PodRole<'a>)>) -> Option<Self> {
         let mut found = None::<Self>;
-        for (pod, role) in pods.filter(|(pod, _)| !pod.view.is_leaving) {
-            let Some(wish) = &pod.view.wish else { continue };
-            let Some(size) = wish.gang_size else { continue };
+        for (pod, role) in pods.filter(|(pod, _)| !pod.info.is_terminating) {
+            let Some(intent) = &pod.info.intent else { continue };
+            let Some(size) = intent.gang_size else { continue };
             let gang = found.get_or_insert_default();
             // The newest pod has the last word, so that a gang can be resized.
-            (gang.size, gang.within) = (size, wish.within.clone());
+            (gang.size, gang.within) = (size, intent.within.clone());
             match role {
-                Role::Waits => gang.waiting += 1,
-                Role::Holds(_) => gang.placed += 1,
-                Role::Succeeded => gang.succeeded += 1,
-                Role::Failed | Role::Absent => {}
+                PodRole::Pending => gang.waiting += 1,
+                PodRole::OnNode(_) => gang.placed += 1,
+                PodRole::Succeeded => gang.succeeded += 1,
+                PodRole::Failed | PodRole::Absent => {}
             }
         }
         found

@@ -1,6 +1,6 @@
 //! The core's cluster, kept in step with Kubernetes and with what the shim has decided.
 //!
-//! Invariant: once [settled](Books::settle), every pod that holds room or is promised some, and is
+//! Invariant: once [settled](Books::sync), every pod that holds room or is promised some, and is
 //! no victim, is in the cluster exactly once: as a task of its application, else as foreign work.
 
 mod affinity_labels;
@@ -17,15 +17,15 @@ use std::sync::Arc;
 
 use allot_core::{Cluster, Started};
 
-use self::affinity_labels::Marks;
+use self::affinity_labels::AffinityLabels;
 use self::apps::Apps;
 pub(crate) use self::apps::{App, AppNumber};
-pub(crate) use self::pod::{Binding, Pod, Seat};
-use self::pod::{Role, node_of};
-use self::queues::Queues;
-use crate::{PodId, PodView};
+pub(crate) use self::pod::{BindState, Placement, Pod};
+use self::pod::{PodRole, node_of};
+use self::queues::QueueResolver;
+use crate::{PodId, PodInfo};
 
-pub(crate) struct Books {
+pub(crate) struct Cache {
     pub cluster: Cluster,
     pub apps: Apps,
     /// The applications that have pods waiting, or have had since they were last followed.
@@ -33,41 +33,42 @@ pub(crate) struct Books {
     /// Those whose gangs have changed since somebody last took this.
     pub changed_gangs: BTreeSet<AppNumber>,
     /// Rises with every change that could alter a decision.
-    pub serial: u64,
+    pub generation: u64,
     pods: HashMap<PodId, Pod>,
-    bound: HashMap<Arc<str>, HashSet<PodId>>,
-    marks: Marks,
-    queues: Queues,
+    pods_by_node: HashMap<Arc<str>, HashSet<PodId>>,
+    affinity_labels: AffinityLabels,
+    queues: QueueResolver,
     /// What the cluster is still to hear of.
-    stale_apps: BTreeSet<AppNumber>,
-    stale_nodes: HashSet<Arc<str>>,
+    dirty_apps: BTreeSet<AppNumber>,
+    dirty_nodes: HashSet<Arc<str>>,
     /// The serial at which a seat on each node, and on any, last came into doubt.
-    shaken: HashMap<Arc<str>, u64>,
-    all_shaken: u64,
+    node_invalidated_at: HashMap<Arc<str>, u64>,
+    all_invalidated_at: u64,
     /// What is wrong with each node that is not as Kubernetes has it.
-    node_faults: HashMap<Arc<str>, String>,
+    node_problems: HashMap<Arc<str>, String>,
 }
 
-impl Books {
+impl Cache {
     pub fn new(mut cluster: Cluster) -> Self {
         cluster.steer();
-        let (apps, waiting, changed_gangs, pods, bound, marks) = Default::default();
-        let (stale_apps, stale_nodes, shaken, node_faults) = Default::default();
+        let (apps, waiting, changed_gangs, pods, pods_by_node, affinity_labels) =
+            Default::default();
+        let (dirty_apps, dirty_nodes, node_invalidated_at, node_problems) = Default::default();
         Self {
-            queues: Queues::new(&cluster.describe_config()),
+            queues: QueueResolver::new(&cluster.describe_config()),
             cluster,
             apps,
             waiting,
             changed_gangs,
-            serial: 0,
+            generation: 0,
             pods,
-            bound,
-            marks,
-            stale_apps,
-            stale_nodes,
-            shaken,
-            all_shaken: 0,
-            node_faults,
+            pods_by_node,
+            affinity_labels,
+            dirty_apps,
+            dirty_nodes,
+            node_invalidated_at,
+            all_invalidated_at: 0,
+            node_problems,
         }
     }
 
@@ -81,17 +82,21 @@ impl Books {
 
     /// The pods that Kubernetes has on a node.
     pub fn pods_on(&self, node: &str) -> impl Iterator<Item = (&PodId, &Pod)> {
-        self.bound.get(node).into_iter().flatten().filter_map(|id| self.pods.get_key_value(id))
+        self.pods_by_node
+            .get(node)
+            .into_iter()
+            .flatten()
+            .filter_map(|id| self.pods.get_key_value(id))
     }
 
     /// The seat of a pod, for a change that is nothing to the core.
-    pub fn seat_mut(&mut self, id: &PodId) -> Option<&mut Seat> {
-        self.pods.get_mut(id)?.seat.as_mut()
+    pub fn placement_mut(&mut self, id: &PodId) -> Option<&mut Placement> {
+        self.pods.get_mut(id)?.placement.as_mut()
     }
 
     pub fn change_pod<T>(&mut self, id: &PodId, change: impl FnOnce(&mut Pod) -> T) -> Option<T> {
         let pod = self.pods.get_mut(id)?;
-        self.stale_apps.extend(pod.app);
+        self.dirty_apps.extend(pod.app);
         Some(change(pod))
     }
 
@@ -100,58 +105,69 @@ impl Books {
         app: AppNumber,
         change: impl FnOnce(&mut App) -> T,
     ) -> Option<T> {
-        self.stale_apps.insert(app);
+        self.dirty_apps.insert(app);
         self.apps.get_mut(app).map(change)
     }
 
-    pub fn take_pods(&mut self, mut changes: Vec<(PodId, Option<PodView>)>) {
+    pub fn update_pods(&mut self, mut changes: Vec<(PodId, Option<PodInfo>)>) {
         // Applications get their places in line by their oldest pods.
-        let names_none = |view: &PodView| view.wish.as_ref().is_none_or(|it| it.queue.is_none());
-        let age = |view: &Option<PodView>| view.as_ref().map(|it| (it.created, names_none(it)));
-        changes.sort_by_key(|(_, view)| age(view));
-        for (id, view) in changes {
-            self.take_pod(id, view);
+        let names_none =
+            |info: &PodInfo| info.intent.as_ref().is_none_or(|intent| intent.queue.is_none());
+        let age =
+            |info: &Option<PodInfo>| info.as_ref().map(|info| (info.created, names_none(info)));
+        changes.sort_by_key(|(_, info)| age(info));
+        for (id, info) in changes {
+            self.update_pod(id, info);
         }
     }
 
-    fn take_pod(&mut self, id: PodId, view: Option<PodView>) {
-        if view.as_ref().is_some_and(|view| self.marks.learn(&view.form.neighbours)) {
-            self.doubt_everything();
+    fn update_pod(&mut self, id: PodId, info: Option<PodInfo>) {
+        if info
+            .as_ref()
+            .is_some_and(|info| self.affinity_labels.add_keys(&info.requirements.neighbours))
+        {
+            self.invalidate_all();
         }
         let old = self.pods.remove(&id);
-        let (left, was_in) = (old.as_ref().and_then(Pod::node).cloned(), old.as_ref().map(place));
-        let node = view.as_ref().and_then(node_of).cloned();
-        let (new, is_change) = match (old, view) {
-            (Some(mut pod), Some(view)) => {
-                let is_rehomed = pod.view.wish != view.wish;
-                let is_change = pod.update(view);
-                pod.app = if is_rehomed { self.home(&id, &pod.view) } else { pod.app };
+        let (old_node, was_in) =
+            (old.as_ref().and_then(Pod::node).cloned(), old.as_ref().map(membership));
+        let node = info.as_ref().and_then(node_of).cloned();
+        let (new, is_change) = match (old, info) {
+            (Some(mut pod), Some(info)) => {
+                let intent_changed = pod.info.intent != info.intent;
+                let is_change = pod.update(info);
+                pod.app = if intent_changed { self.app_for(&id, &pod.info) } else { pod.app };
                 (Some(pod), is_change)
             }
-            (None, Some(view)) => {
-                let app = self.home(&id, &view);
-                (Some(Pod::new(view, app)), true)
+            (None, Some(info)) => {
+                let app = self.app_for(&id, &info);
+                (Some(Pod::new(info, app)), true)
             }
             (old, None) => (None, old.is_some()),
         };
-        let is_in = new.as_ref().map(place);
+        let is_in = new.as_ref().map(membership);
         if was_in != is_in {
             self.move_between_apps(&id, was_in.flatten(), is_in.flatten());
         }
-        if left != node {
-            self.move_between_nodes(&id, left.as_ref(), node.as_ref());
+        if old_node != node {
+            self.move_between_nodes(&id, old_node.as_ref(), node.as_ref());
         }
         if is_change {
-            self.note_change(new.as_ref(), [was_in.flatten(), is_in.flatten()], [left, node]);
+            self.note_change(new.as_ref(), [was_in.flatten(), is_in.flatten()], [old_node, node]);
         }
         self.pods.extend(new.map(|pod| (id, pod)));
     }
 
-    fn home(&mut self, id: &PodId, view: &PodView) -> Option<AppNumber> {
-        Some(self.apps.enter(&id.namespace, view.wish.as_ref()?))
+    fn app_for(&mut self, id: &PodId, info: &PodInfo) -> Option<AppNumber> {
+        Some(self.apps.find_or_create(&id.namespace, info.intent.as_ref()?))
     }
 
-    fn move_between_apps(&mut self, id: &PodId, from: Option<Place>, to: Option<Place>) {
+    fn move_between_apps(
+        &mut self,
+        id: &PodId,
+        from: Option<AppMembership>,
+        to: Option<AppMembership>,
+    ) {
         if let Some((number, created)) = from {
             self.change_app(number, |app| app.pods.remove(&(created, id.clone())));
         }
@@ -161,15 +177,17 @@ impl Books {
     }
 
     fn move_between_nodes(&mut self, id: &PodId, from: Option<&Arc<str>>, to: Option<&Arc<str>>) {
-        if let Some((node, pods)) = from.and_then(|node| Some((node, self.bound.get_mut(node)?))) {
+        if let Some((node, pods)) =
+            from.and_then(|node| Some((node, self.pods_by_node.get_mut(node)?)))
+        {
             pods.remove(id);
             if pods.is_empty() {
-                self.bound.remove(node);
-                self.shaken.remove(node);
+                self.pods_by_node.remove(node);
+                self.node_invalidated_at.remove(node);
             }
         }
         if let Some(node) = to {
-            self.bound.entry(node.clone()).or_default().insert(id.clone());
+            self.pods_by_node.entry(node.clone()).or_default().insert(id.clone());
         }
     }
 
@@ -177,71 +195,83 @@ impl Books {
     fn note_change(
         &mut self,
         pod: Option<&Pod>,
-        apps: [Option<Place>; 2],
+        apps: [Option<AppMembership>; 2],
         nodes: [Option<Arc<str>>; 2],
     ) {
-        self.serial += 1;
+        self.generation += 1;
         let numbers = apps.iter().flatten().map(|&(number, _)| number);
-        self.stale_apps.extend(numbers.clone());
+        self.dirty_apps.extend(numbers.clone());
         let is_queued = |number| self.apps.get(number).is_some_and(|app| app.queue.is_some());
         if apps == [None, None] || !numbers.into_iter().all(is_queued) {
-            self.stale_nodes.extend(nodes.iter().flatten().cloned());
+            self.dirty_nodes.extend(nodes.iter().flatten().cloned());
         }
-        let held = pod.and_then(|pod| match pod.present() {
-            Role::Holds(node) if !pod.view.is_leaving => Some((node, pod.app.is_some())),
+        let occupied = pod.and_then(|pod| match pod.actual() {
+            PodRole::OnNode(node) if !pod.info.is_terminating => Some((node, pod.app.is_some())),
             _ => None,
         });
         // One of Allot's own counts against quotas, and rules about pods reach across nodes.
-        let is_neighbour = self.marks.are_used() && nodes.iter().any(Option::is_some);
-        match held {
-            _ if is_neighbour => self.all_shaken = self.serial,
-            Some((_, true)) => self.all_shaken = self.serial,
-            Some((node, false)) => drop(self.shaken.insert(node.clone(), self.serial)),
+        let affects_affinity = self.affinity_labels.are_used() && nodes.iter().any(Option::is_some);
+        match occupied {
+            _ if affects_affinity => self.all_invalidated_at = self.generation,
+            Some((_, true)) => self.all_invalidated_at = self.generation,
+            Some((node, false)) => {
+                drop(self.node_invalidated_at.insert(node.clone(), self.generation))
+            }
             None => {}
         }
     }
 
     /// Has every application and every node's foreign work described afresh.
-    fn doubt_everything(&mut self) {
-        self.stale_apps.extend(self.apps.all.keys());
-        self.stale_nodes.extend(self.bound.keys().cloned());
-        self.shake();
+    fn invalidate_all(&mut self) {
+        self.dirty_apps.extend(self.apps.all.keys());
+        self.dirty_nodes.extend(self.pods_by_node.keys().cloned());
+        self.invalidate_placements();
     }
 
     /// Puts every seat in doubt.
-    pub fn shake(&mut self) {
-        self.serial += 1;
-        self.all_shaken = self.serial;
+    pub fn invalidate_placements(&mut self) {
+        self.generation += 1;
+        self.all_invalidated_at = self.generation;
     }
 
-    /// Whether anything has happened since `serial` that may have spoilt a seat on `node`.
-    pub fn is_shaken(&self, node: &str, serial: u64) -> bool {
-        self.all_shaken > serial || self.shaken.get(node).is_some_and(|&at| at > serial)
+    /// Whether anything has happened since `generation` that may have spoilt a seat on `node`.
+    pub fn is_invalidated(&self, node: &str, generation: u64) -> bool {
+        self.all_invalidated_at > generation
+            || self.node_invalidated_at.get(node).is_some_and(|&at| at > generation)
     }
 
     /// Gives the room of a task that a round has started to the first pod in its line.
-    pub fn promise(&mut self, start: Started) -> Option<PodId> {
+    pub fn assume(&mut self, start: Started) -> Option<PodId> {
         let number = self.apps.number(&start.app)?;
         let app = self.apps.get_mut(number)?;
-        let id = app.lines.iter_mut().find(|line| line.group == start.group)?.pods.pop_front()?;
+        let id = app
+            .pending_groups
+            .iter_mut()
+            .find(|pending_group| pending_group.group == start.group)?
+            .pods
+            .pop_front()?;
         let Started { node, borrowed, .. } = start;
-        self.pods.get_mut(&id)?.seat =
-            Some(Seat { node, borrowed, serial: self.serial, stage: Binding::Unsent });
+        self.pods.get_mut(&id)?.placement = Some(Placement {
+            node,
+            borrowed,
+            generation: self.generation,
+            state: BindState::Unsent,
+        });
         self.cluster.name_task(&app.id, start.number, id.name.to_string());
         if app.gang.is_some() {
-            self.stale_apps.insert(number);
+            self.dirty_apps.insert(number);
         }
         Some(id)
     }
 
     /// Makes a pod that has a seat wait again, for `cause`.
-    pub fn take_back(&mut self, id: &PodId, cause: &str) {
+    pub fn forget(&mut self, id: &PodId, cause: &str) {
         let Some(app) = self.app_of(id).map(|app| app.id.clone()) else { return };
-        if self.change_pod(id, |pod| pod.seat.take()).flatten().is_some() {
+        if self.change_pod(id, |pod| pod.placement.take()).flatten().is_some() {
             self.cluster.take_back(&app, &id.name, cause);
             // Other seats may have counted on it as a neighbour.
-            if self.marks.are_used() {
-                self.shake();
+            if self.affinity_labels.are_used() {
+                self.invalidate_placements();
             }
         }
     }
@@ -249,22 +279,23 @@ impl Books {
     /// Forgets all that the shim has decided, and Kubernetes does not show.
     pub fn forget_decisions(&mut self) {
         for pod in self.pods.values_mut() {
-            let had_seat = pod.seat.take().is_some() | pod.setback.take().is_some();
-            if had_seat | std::mem::take(&mut pod.is_victim) {
-                self.stale_apps.extend(pod.app);
+            let had_placement =
+                pod.placement.take().is_some() | pod.backoff_reason.take().is_some();
+            if had_placement | std::mem::take(&mut pod.is_victim) {
+                self.dirty_apps.extend(pod.app);
             }
         }
         for (&number, app) in &mut self.apps.all {
-            app.told = None;
+            app.explained_at = None;
             self.changed_gangs.extend(app.gang.is_some().then_some(number));
-            self.stale_apps.extend(std::mem::take(&mut app.is_protected).then_some(number));
+            self.dirty_apps.extend(std::mem::take(&mut app.is_protected).then_some(number));
         }
     }
 }
 
 /// An application, and when its pod was made.
-type Place = (AppNumber, i64);
+type AppMembership = (AppNumber, i64);
 
-fn place(pod: &Pod) -> Option<Place> {
-    Some((pod.app?, pod.view.created))
+fn membership(pod: &Pod) -> Option<AppMembership> {
+    Some((pod.app?, pod.info.created))
 }

@@ -12,25 +12,25 @@ use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, PartitionName, Selector};
 
-use super::Books;
-use super::queues::Queues;
+use super::Cache;
+use super::queues::QueueResolver;
 use crate::partition_label;
 
-impl Books {
-    pub fn take_nodes(&mut self, changes: Vec<(Arc<str>, Option<NodeSpec>)>) {
+impl Cache {
+    pub fn update_nodes(&mut self, changes: Vec<(Arc<str>, Option<NodeSpec>)>) {
         if changes.is_empty() {
             return;
         }
         let (partitions, mut nodes, mut gone) = (self.partition_count(), Vec::new(), Vec::new());
         for (name, node) in changes {
-            self.node_faults.remove(&name);
+            self.node_problems.remove(&name);
             if node.is_some() && !self.cluster.has_node(&name) {
                 let apps: Vec<_> = self.pods_on(&name).filter_map(|(_, pod)| pod.app).collect();
-                self.stale_apps.extend(apps);
-                self.stale_nodes.insert(name.clone());
+                self.dirty_apps.extend(apps);
+                self.dirty_nodes.insert(name.clone());
             }
             match node {
-                Some(node) => nodes.push(self.assigned(node)),
+                Some(node) => nodes.push(self.with_partition(node)),
                 None => gone.push(name),
             }
         }
@@ -38,7 +38,7 @@ impl Books {
             for node in nodes {
                 let name = Arc::from(node.name.as_str());
                 if let Err(faults) = self.cluster.put_nodes(vec![node]) {
-                    self.withhold(&name, in_words(&faults));
+                    self.mark_unusable(&name, in_words(&faults));
                 }
             }
         }
@@ -47,18 +47,18 @@ impl Books {
         }
         // Work that was rejected for naming an unknown partition may now have it.
         if self.partition_count() != partitions {
-            self.stale_apps.extend(&self.waiting);
+            self.dirty_apps.extend(&self.waiting);
         }
-        self.shake();
+        self.invalidate_placements();
     }
 
     /// Keeps pods off a node of which the books cannot be right.
-    pub(super) fn withhold(&mut self, name: &Arc<str>, fault: String) {
+    pub(super) fn mark_unusable(&mut self, name: &Arc<str>, fault: String) {
         if let Some(node) = self.cluster.report_of(name) {
             self.cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node }]).ok();
         }
-        self.node_faults.insert(name.clone(), format!("{} gets no pod: {fault}", excerpt(name)));
-        self.shake();
+        self.node_problems.insert(name.clone(), format!("{} gets no pod: {fault}", excerpt(name)));
+        self.invalidate_placements();
     }
 
     fn partition_count(&self) -> u64 {
@@ -66,7 +66,7 @@ impl Books {
     }
 
     /// `node`, in the partition that its label names if there is one of that name.
-    fn assigned(&mut self, node: NodeSpec) -> NodeSpec {
+    fn with_partition(&mut self, node: NodeSpec) -> NodeSpec {
         let Some(label) = node.labels.get(&partition_label()) else {
             return NodeSpec { partition: None, ..node };
         };
@@ -75,27 +75,30 @@ impl Books {
         if partition.is_none() {
             let (name, label) = (excerpt(&node.name), excerpt(label));
             let fault = format!("{name} is labelled for partition `{label}`, which does not exist");
-            self.node_faults.insert(node.name.as_str().into(), fault);
+            self.node_problems.insert(node.name.as_str().into(), fault);
         }
         NodeSpec { partition, ..node }
     }
 
     /// A copy of the cluster that has `config`, or what is wrong with that.
     pub fn reconfigured(&self, config: &Config) -> Result<Cluster, Vec<Finding>> {
-        let stays = |name: &PartitionName| config.partitions.iter().any(|it| it.name == *name);
-        let is_stranded = |node: &NodeSpec| node.partition.as_ref().is_some_and(|it| !stays(it));
+        let stays = |name: &PartitionName| {
+            config.partitions.iter().any(|partition| partition.name == *name)
+        };
+        let is_stranded =
+            |node: &NodeSpec| node.partition.as_ref().is_some_and(|name| !stays(name));
         let stranded = self.labelled().filter(is_stranded);
         let mut next = self.cluster.clone();
         next.put_nodes(stranded.map(|node| NodeSpec { partition: None, ..node }).collect())?;
         next.set_config(config).map(|()| next)
     }
 
-    /// Goes on with what [`Books::reconfigured`] has just made of `config`.
+    /// Goes on with what [`Cache::reconfigured`] has just made of `config`.
     pub fn adopt(&mut self, cluster: Cluster, config: &Config) {
-        (self.cluster, self.queues) = (cluster, Queues::new(config));
+        (self.cluster, self.queues) = (cluster, QueueResolver::new(config));
         let nodes = self.labelled().map(|node| (node.name.as_str().into(), Some(node))).collect();
-        self.take_nodes(nodes);
-        self.doubt_everything();
+        self.update_nodes(nodes);
+        self.invalidate_all();
     }
 
     fn labelled(&self) -> impl Iterator<Item = NodeSpec> {
@@ -106,8 +109,8 @@ impl Books {
 
     /// What is wrong with nodes, if anything is.
     pub fn node_note(&self) -> Option<String> {
-        let first = self.node_faults.values().min()?;
-        Some(match self.node_faults.len() as u64 - 1 {
+        let first = self.node_problems.values().min()?;
+        Some(match self.node_problems.len() as u64 - 1 {
             0 => format!("Node {first}."),
             more => format!("Node {first}. There are faults in {} too.", count(more, "other node")),
         })

@@ -16,24 +16,24 @@ use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, QueuePath};
 use allot_sources::files::{body, write};
 
-use crate::cache::Books;
-use crate::{Api, NodePatch, partition_label};
+use crate::cache::Cache;
+use crate::{ClusterApi, NodePatch, partition_label};
 
-pub(crate) struct Settings {
+pub(crate) struct ConfigState {
     pub config: Arc<Config>,
     /// The ConfigMap's name, if there is one.
     pub config_map: Option<String>,
     /// What is wrong with its present text.
-    fault: Option<String>,
+    error: Option<String>,
     has_read: bool,
     /// The texts that this replica has written, and has yet to see come back.
-    echoes: VecDeque<String>,
+    own_writes: VecDeque<String>,
 }
 
-impl Settings {
+impl ConfigState {
     pub fn new(config: Config, config_map: Option<String>) -> Self {
-        let (config, echoes) = (Arc::new(config), VecDeque::new());
-        Self { config, config_map, fault: None, has_read: false, echoes }
+        let (config, own_writes) = (Arc::new(config), VecDeque::new());
+        Self { config, config_map, error: None, has_read: false, own_writes }
     }
 
     /// False while the only configuration is a ConfigMap's that cannot be read. To schedule then
@@ -44,51 +44,53 @@ impl Settings {
     }
 
     pub fn note(&self) -> Option<String> {
-        let (name, fault) = self.config_map.as_ref().zip(self.fault.as_ref())?;
-        let outcome = match self.are_known() {
+        let (name, error) = self.config_map.as_ref().zip(self.error.as_ref())?;
+        let result = match self.are_known() {
             true => "the last good configuration stays in force",
             false => "nothing is scheduled",
         };
-        Some(format!("ConfigMap {name} cannot be used, so {outcome}: {fault}"))
+        Some(format!("ConfigMap {name} cannot be used, so {result}: {error}"))
     }
 
     /// Takes in the ConfigMap's file name and text, or why it has none.
-    pub fn take(&mut self, books: &mut Books, file: Result<(String, String), String>) {
-        let echo = file.iter().find_map(|(_, text)| self.echoes.iter().position(|it| it == text));
-        let outcome = match echo {
+    pub fn on_config_map(&mut self, cache: &mut Cache, file: Result<(String, String), String>) {
+        let own_write = file
+            .iter()
+            .find_map(|(_, text)| self.own_writes.iter().position(|written| written == text));
+        let result = match own_write {
             Some(place) => {
-                self.echoes.drain(..=place);
+                self.own_writes.drain(..=place);
                 Ok(())
             }
             None => {
-                self.echoes.clear();
-                file.and_then(|(name, text)| self.read(books, &name, &text))
+                self.own_writes.clear();
+                file.and_then(|(name, text)| self.read(cache, &name, &text))
             }
         };
-        self.has_read |= outcome.is_ok();
-        self.fault = outcome.err();
+        self.has_read |= result.is_ok();
+        self.error = result.err();
         self.note().inspect(|note| tracing::warn!("{}", printable(note)));
     }
 
-    fn read(&mut self, books: &mut Books, name: &str, text: &str) -> Result<(), String> {
+    fn read(&mut self, cache: &mut Cache, name: &str, text: &str) -> Result<(), String> {
         let (config, _) =
-            body::configuration(name, text.as_bytes()).map_err(|it| it.to_string())?;
+            body::configuration(name, text.as_bytes()).map_err(|error| error.to_string())?;
         let partition_by = self.config.partition_by.clone();
-        self.put(books, Config { partition_by, ..config }, |_| Ok(()))
+        self.apply_config(cache, Config { partition_by, ..config }, |_| Ok(()))
     }
 
     /// Puts `config` in force if it has no fault, and `before` then succeeds.
-    fn put(
+    fn apply_config(
         &mut self,
-        books: &mut Books,
+        cache: &mut Cache,
         config: Config,
         before: impl FnOnce(&Config) -> Result<(), String>,
     ) -> Result<(), String> {
         let config = Config { owner: Owner::Allot, ..config };
         if config != *self.config {
-            let cluster = books.reconfigured(&config).map_err(|faults| in_words(&faults))?;
+            let cluster = cache.reconfigured(&config).map_err(|findings| in_words(&findings))?;
             before(&config)?;
-            books.adopt(cluster, &config);
+            cache.adopt(cluster, &config);
             self.config = Arc::new(config);
         }
         Ok(())
@@ -97,16 +99,17 @@ impl Settings {
     /// Makes an admin's change. Gives what it did to each node, with the way back as its `before`.
     pub fn enact(
         &mut self,
-        books: &mut Books,
-        api: &dyn Api,
+        cache: &mut Cache,
+        api: &dyn ClusterApi,
         config: Option<&Config>,
         nodes: &[NodeDifference],
     ) -> Result<Vec<NodeDifference>, String> {
         let (mut done, mut changed) = (Vec::new(), Vec::new());
         for NodeDifference { name, after, .. } in nodes {
-            let node = books.cluster.report_of(name);
+            let node = cache.cluster.report_of(name);
             let node = node.ok_or_else(|| format!("Kubernetes has no node `{}`", excerpt(name)))?;
-            let (before, after) = (undoing(&node, after), doing(&node, after));
+            let (before, after) =
+                (inverse_overrides(&node, after), effective_overrides(&node, after));
             if !after.is_empty() {
                 changed.push((name.as_str().into(), Some(patched(node, &after))));
                 done.push(NodeDifference { name: name.clone(), before, after });
@@ -114,24 +117,29 @@ impl Settings {
         }
         let patch_all = |side: fn(&NodeDifference) -> &Overrides| match done.is_empty() {
             true => Ok(()),
-            false => {
-                api.patch_nodes(done.iter().map(|it| (it.name.clone(), patch(side(it)))).collect())
-            }
+            false => api.patch_nodes(
+                done.iter().map(|node| (node.name.clone(), patch(side(node)))).collect(),
+            ),
         };
         patch_all(|node| &node.after)?;
-        if let Err(cause) = config.map_or(Ok(()), |config| self.write(books, api, config)) {
+        if let Err(cause) = config.map_or(Ok(()), |config| self.write(cache, api, config)) {
             return Err(match patch_all(|node| &node.before) {
                 Ok(()) => cause,
                 Err(more) => format!("{cause}; the nodes stay changed, since {more}"),
             });
         }
-        books.take_nodes(changed);
+        cache.update_nodes(changed);
         Ok(done)
     }
 
-    fn write(&mut self, books: &mut Books, api: &dyn Api, config: &Config) -> Result<(), String> {
+    fn write(
+        &mut self,
+        cache: &mut Cache,
+        api: &dyn ClusterApi,
+        config: &Config,
+    ) -> Result<(), String> {
         let (is_shared, mut written) = (self.config_map.is_some(), None);
-        self.put(books, config.clone(), |config| {
+        self.apply_config(cache, config.clone(), |config| {
             if !is_shared {
                 return Ok(());
             }
@@ -142,21 +150,21 @@ impl Settings {
             api.write_config(&file.text).map(|()| written = Some(file.text))
         })?;
         if let Some(text) = written {
-            self.echoes.push_back(text);
-            (self.has_read, self.fault) = (true, None);
+            self.own_writes.push_back(text);
+            (self.has_read, self.error) = (true, None);
         }
         Ok(())
     }
 }
 
 /// The parts of `set` that change `node`.
-fn doing(node: &NodeSpec, set: &Overrides) -> Overrides {
+fn effective_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
     let label = node.labels.get(&partition_label()).map(String::as_str);
     let mut labels = set.labels.clone();
     labels.retain(|key, value| node.labels.get(key) != value.as_ref());
     // The state of a node that is down hides whether it is cordoned.
     let is_change =
-        |&it: &bool| node.state != if it { NodeState::Cordoned } else { NodeState::Ready };
+        |&cordon: &bool| node.state != if cordon { NodeState::Cordoned } else { NodeState::Ready };
     Overrides {
         labels,
         partition: set.partition.clone().filter(|name| Some(name.as_str()) != label),
@@ -166,15 +174,15 @@ fn doing(node: &NodeSpec, set: &Overrides) -> Overrides {
 }
 
 /// What brings `node` back after `set`.
-fn undoing(node: &NodeSpec, set: &Overrides) -> Overrides {
-    let set = doing(node, set);
+fn inverse_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
+    let set = effective_overrides(node, set);
     let moves = set.partition.is_some() || set.unassigned;
     let partition = node.labels.get(&partition_label()).and_then(|name| name.parse().ok());
     Overrides {
         labels: set.labels.keys().map(|key| (key.clone(), node.labels.get(key).cloned())).collect(),
         unassigned: moves && partition.is_none(),
         partition: partition.filter(|_| moves),
-        cordoned: set.cordoned.map(|it| !it),
+        cordoned: set.cordoned.map(|cordon| !cordon),
     }
 }
 

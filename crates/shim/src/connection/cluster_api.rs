@@ -1,17 +1,17 @@
 //! All that the shim asks of Kubernetes.
 
-use crate::{Link, News, NodePatch, Notice, Order, PodId};
+use crate::{ApiConnection, ClusterUpdate, NodePatch, PodAction, PodId, StatusUpdate};
 
-/// The way to an API server. Each method is as [`Link`]'s.
-pub trait Api: Send {
+/// The way to an API server. Each method is as [`ApiConnection`]'s.
+pub trait ClusterApi: Send {
     /// What has changed since the last call.
-    fn take(&self) -> News;
+    fn take(&self) -> ClusterUpdate;
 
-    /// Has orders carried out. Each gets one outcome in later news.
-    fn send(&self, orders: Vec<Order>);
+    /// Has orders carried writes. Each gets one outcome in later news.
+    fn send(&self, actions: Vec<PodAction>);
 
     /// Passes on what pods' owners should know.
-    fn tell(&self, notices: Vec<(PodId, Notice)>);
+    fn update_status(&self, status_updates: Vec<(PodId, StatusUpdate)>);
 
     /// Changes all of some nodes, or none.
     fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), String>;
@@ -23,51 +23,52 @@ pub trait Api: Send {
     fn resign(&self);
 }
 
-impl Api for Link {
-    fn take(&self) -> News {
-        Link::take(self)
+impl ClusterApi for ApiConnection {
+    fn take(&self) -> ClusterUpdate {
+        ApiConnection::take(self)
     }
 
-    fn send(&self, orders: Vec<Order>) {
-        Link::send(self, orders);
+    fn send(&self, actions: Vec<PodAction>) {
+        ApiConnection::send(self, actions);
     }
 
-    fn tell(&self, notices: Vec<(PodId, Notice)>) {
-        Link::tell(self, notices);
+    fn update_status(&self, status_updates: Vec<(PodId, StatusUpdate)>) {
+        ApiConnection::update_status(self, status_updates);
     }
 
     fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), String> {
-        Link::patch_nodes(self, patches)
+        ApiConnection::patch_nodes(self, patches)
     }
 
     fn write_config(&self, text: &str) -> Result<(), String> {
-        Link::write_config(self, text)
+        ApiConnection::write_config(self, text)
     }
 
     fn resign(&self) {
-        Link::resign(self);
+        ApiConnection::resign(self);
     }
 }
 
 /// What one step has for the API server.
 #[derive(Default)]
-pub(crate) struct Outbox {
-    pub orders: Vec<Order>,
-    pub notices: Vec<(PodId, Notice)>,
+pub(crate) struct PendingWrites {
+    pub actions: Vec<PodAction>,
+    pub status_updates: Vec<(PodId, StatusUpdate)>,
 }
 
-impl Outbox {
+impl PendingWrites {
     pub fn event(&mut self, pod: &PodId, reason: &'static str, message: String) {
         let is_warning = reason != "Scheduled";
-        self.notices.push((pod.clone(), Notice::Event { reason, message, is_warning }));
+        self.status_updates
+            .push((pod.clone(), StatusUpdate::Event { reason, message, is_warning }));
     }
 
-    pub fn post(self, api: &dyn Api) {
-        if !self.orders.is_empty() {
-            api.send(self.orders);
+    pub fn post(self, api: &dyn ClusterApi) {
+        if !self.actions.is_empty() {
+            api.send(self.actions);
         }
-        if !self.notices.is_empty() {
-            api.tell(self.notices);
+        if !self.status_updates.is_empty() {
+            api.update_status(self.status_updates);
         }
     }
 }

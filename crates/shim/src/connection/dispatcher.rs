@@ -6,36 +6,36 @@
 use std::time::{Duration, Instant};
 
 use allot_formats::source::SourceError;
-use allot_kube::client::request::{Call, member};
+use allot_kube::client::request::{ApiRequest, object_path};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connection::worker::Worker;
-use crate::{Link, Order, Outcome};
+use crate::{ActionResult, ApiConnection, PodAction};
 
-const MOST_PATIENCE: Duration = Duration::from_secs(30);
+const MAX_ACTION_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(crate) async fn carry_out(
+pub(crate) async fn dispatch(
     worker: &Worker,
-    mut queued: UnboundedReceiver<(Option<u64>, Order)>,
+    mut queued: UnboundedReceiver<(Option<u64>, PodAction)>,
 ) {
-    let orders = stream::poll_fn(|context| queued.poll_recv(context));
-    let each = |(term, order)| async move {
-        let outcome = send(worker, term, &order).await;
-        worker.mailbox.post_outcome(order, outcome);
-        worker.open_orders.send_modify(|open| *open -= 1);
+    let actions = stream::poll_fn(|context| queued.poll_recv(context));
+    let each = |(term, action)| async move {
+        let result = send(worker, term, &action).await;
+        worker.updates.push_result(action, result);
+        worker.open_actions.send_modify(|open| *open -= 1);
     };
-    orders.for_each_concurrent(Link::IN_FLIGHT, each).await;
+    actions.for_each_concurrent(ApiConnection::MAX_IN_FLIGHT, each).await;
 }
 
-async fn send(worker: &Worker, decided_in: Option<u64>, order: &Order) -> Outcome {
-    let Some(term) = worker.mailbox.term().filter(|term| Some(term.number) == decided_in) else {
-        return Outcome::Dropped;
+async fn send(worker: &Worker, decided_in: Option<u64>, action: &PodAction) -> ActionResult {
+    let Some(term) = worker.updates.term().filter(|term| Some(term.number) == decided_in) else {
+        return ActionResult::Dropped;
     };
-    let patience = term.expiry.saturating_duration_since(Instant::now()).min(MOST_PATIENCE);
-    let (Order::Bind(pod, _) | Order::TryEviction(pod) | Order::Evict(pod)) = order;
-    let (deed, path, body) = if let Order::Bind(_, node) = order {
+    let timeout = term.expiry.saturating_duration_since(Instant::now()).min(MAX_ACTION_TIMEOUT);
+    let (PodAction::Bind(pod, _) | PodAction::DryRunEviction(pod) | PodAction::Evict(pod)) = action;
+    let (description, path, body) = if let PodAction::Bind(_, node) = action {
         let binding = json!({
             "apiVersion": "v1",
             "kind": "Binding",
@@ -50,27 +50,28 @@ async fn send(worker: &Worker, decided_in: Option<u64>, order: &Order) -> Outcom
             "metadata": {"namespace": pod.namespace, "name": pod.name},
             "deleteOptions": {"preconditions": {"uid": pod.uid}},
         });
-        let is_trial = matches!(order, Order::TryEviction(_));
-        ("evict a pod", if is_trial { "eviction?dryRun=All&" } else { "eviction?" }, eviction)
+        let is_dry_run = matches!(action, PodAction::DryRunEviction(_));
+        ("evict a pod", if is_dry_run { "eviction?dryRun=All&" } else { "eviction?" }, eviction)
     };
-    let pod = member(&pod.namespace, "pods", &pod.name);
-    let path = format!("{pod}/{path}timeout={}ms", patience.as_millis().max(1));
-    match worker.api().call(deed, Call::post(path, &body).within(patience)).await {
-        Ok(_) => Outcome::Done,
-        Err(error) => failed(!matches!(order, Order::Bind(..)), error),
+    let pod = object_path(&pod.namespace, "pods", &pod.name);
+    let path = format!("{pod}/{path}timeout={}ms", timeout.as_millis().max(1));
+    match worker.api().call(description, ApiRequest::post(path, &body).with_timeout(timeout)).await
+    {
+        Ok(_) => ActionResult::Done,
+        Err(error) => failed(!matches!(action, PodAction::Bind(..)), error),
     }
 }
 
-fn failed(is_eviction: bool, SourceError { status, message }: SourceError) -> Outcome {
+fn failed(is_eviction: bool, SourceError { status, message }: SourceError) -> ActionResult {
     match status {
-        Some(404) if is_eviction => Outcome::Done,
+        Some(404) if is_eviction => ActionResult::Done,
         // Another pod has the name now.
-        Some(409) if is_eviction && message.contains("UID in") => Outcome::Done,
+        Some(409) if is_eviction && message.contains("UID in") => ActionResult::Done,
         // The server calls it a fault of its own if two budgets cover one pod.
         Some(500) if is_eviction && message.contains("PodDisruptionBudget") => {
-            Outcome::Refused(message)
+            ActionResult::Refused(message)
         }
-        Some(400..=499) if status != Some(408) => Outcome::Refused(message),
-        _ => Outcome::Unknown(message),
+        Some(400..=499) if status != Some(408) => ActionResult::Refused(message),
+        _ => ActionResult::Unknown(message),
     }
 }

@@ -1,4 +1,4 @@
-//! What passes between a scheduler and its [`Link`](super::Link). No Kubernetes type is among it.
+//! What passes between a scheduler and its [`ApiConnection`](super::ApiConnection). No Kubernetes type is among it.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -11,11 +11,11 @@ use allot_model::{LabelKey, Labels, Resources};
 
 /// One pod. Another of the same name, before or after it, has another `uid`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PodId(Arc<PodNames>);
+pub struct PodId(Arc<PodIdentity>);
 
 /// What a [`PodId`] points to. Many lists hold each pod's id, so that is one word.
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PodNames {
+pub struct PodIdentity {
     /// Its namespace.
     pub namespace: Arc<str>,
     /// Its name.
@@ -24,40 +24,40 @@ pub struct PodNames {
     pub uid: Arc<str>,
 }
 
-impl From<PodNames> for PodId {
-    fn from(names: PodNames) -> Self {
+impl From<PodIdentity> for PodId {
+    fn from(names: PodIdentity) -> Self {
         Self(Arc::new(names))
     }
 }
 
 impl Deref for PodId {
-    type Target = PodNames;
+    type Target = PodIdentity;
 
-    fn deref(&self) -> &PodNames {
+    fn deref(&self) -> &PodIdentity {
         &self.0
     }
 }
 
 /// A pod that holds room, or that is Allot's.
 #[derive(Clone, Debug, PartialEq)]
-pub struct PodView {
+pub struct PodInfo {
     /// When it was made, in seconds since 1970.
     pub created: i64,
     /// What it is like. Pods that are alike share this.
-    pub form: Arc<PodForm>,
+    pub requirements: Arc<PodRequirements>,
     /// Its labels. Pods with the same share them.
     pub labels: Arc<Labels>,
     /// What it asks of Allot; `None` if it names another scheduler.
-    pub wish: Option<Arc<Wish>>,
+    pub intent: Option<Arc<PodIntent>>,
     /// Where it is in its life.
-    pub stage: Stage,
+    pub state: SchedulingState,
     /// Whether it is being deleted.
-    pub is_leaving: bool,
+    pub is_terminating: bool,
 }
 
 /// What a pod demands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct PodForm {
+pub struct PodRequirements {
     /// Its first container's name.
     pub container: String,
     /// Its effective request, its slot among it.
@@ -66,15 +66,15 @@ pub struct PodForm {
     /// not implemented in `unmodelled`.
     pub constraints: Constraints,
     /// Its ports and its rules about other pods. `marks` is empty, and `leaving` false: a rule
-    /// selects on a pod's labels and on [`namespace_mark`](super::namespace_mark).
+    /// selects on a pod's labels and on [`namespace_label`](super::namespace_label).
     pub neighbours: Neighbours,
     /// Why it cannot be placed yet, in a sentence: a claim that is missing or unbound, say.
-    pub obstacle: Option<String>,
+    pub blocker: Option<String>,
 }
 
 /// What a pod's labels, annotations and spec ask of Allot. Names are as written, and unchecked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Wish {
+pub struct PodIntent {
     /// The application that it names, in any of the three conventions.
     pub application: Option<String>,
     /// The kind and the name of its controller, else `Pod` and its own name.
@@ -99,7 +99,7 @@ pub struct Wish {
 
 /// Where a pod is in its life.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Stage {
+pub enum SchedulingState {
     /// It has scheduling gates, and is nobody's to place yet.
     Gated,
     /// It has no node.
@@ -117,36 +117,36 @@ pub enum Stage {
 
 /// What has changed since the last news. `None` beside a key means that it is gone.
 #[derive(Debug, Default)]
-pub struct News {
+pub struct ClusterUpdate {
     /// Why the cluster cannot be followed now; `None` if, with these changes, the reader has a
     /// whole and current view of it.
-    pub trouble: Option<String>,
+    pub watch_error: Option<String>,
     /// The API server's release.
     pub version: Option<String>,
     /// Whether this replica may schedule.
-    pub standing: Standing,
+    pub leadership: Leadership,
     /// The nodes. One's `partition` is what its `allot/partition` label says, unchecked.
     pub nodes: Vec<(Arc<str>, Option<NodeSpec>)>,
     /// The pods.
-    pub pods: Vec<(PodId, Option<PodView>)>,
+    pub pods: Vec<(PodId, Option<PodInfo>)>,
     /// The ConfigMap's file name and text, if that has changed; or why it has none.
     pub config: Option<Result<(String, String), String>>,
-    /// The orders that have been carried out, or could not be.
-    pub outcomes: Vec<(Order, Outcome)>,
+    /// The orders that have been carried writes, or could not be.
+    pub results: Vec<(PodAction, ActionResult)>,
     /// All that a reader of the cluster should know now, if that has changed.
     pub notes: Option<Vec<String>>,
 }
 
 /// A replica's part in the election.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Leadership {
     /// Another leads, who is named if that is known.
     Follower(Option<String>),
     /// It leads, and its view is from after it took over. The number differs for each term.
     Leader(u64),
 }
 
-impl Default for Standing {
+impl Default for Leadership {
     fn default() -> Self {
         Self::Follower(None)
     }
@@ -154,18 +154,18 @@ impl Default for Standing {
 
 /// Something that the leader does to a pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum PodAction {
     /// Binds it to this node.
     Bind(PodId, Arc<str>),
     /// Asks whether it could be evicted now, and changes nothing.
-    TryEviction(PodId),
+    DryRunEviction(PodId),
     /// Evicts it.
     Evict(PodId),
 }
 
-/// What came of an [`Order`].
+/// What came of an [`PodAction`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum ActionResult {
     /// It is done. To evict a pod that has gone is done too.
     Done,
     /// It was not done and will not be, for this reason: a disruption budget, a conflict, a denial.
@@ -178,7 +178,7 @@ pub enum Outcome {
 
 /// Something to tell whoever describes a pod. Only the leader's are sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Notice {
+pub enum StatusUpdate {
     /// `PodScheduled=False`, `nominatedNodeName` and a `FailedScheduling` event. It is never
     /// written to a pod that has been bound meanwhile.
     Waiting {
@@ -211,7 +211,7 @@ pub struct NodePatch {
 
 /// How a scheduler joins its cluster.
 #[derive(Clone, Debug)]
-pub struct LinkOptions {
+pub struct ConnectionOptions {
     /// Which cluster, and as whom.
     pub kube: allot_kube::KubeOptions,
     /// The `schedulerName` of its pods, and the name of its Lease.

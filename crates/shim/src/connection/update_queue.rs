@@ -8,14 +8,14 @@ use std::time::Instant;
 use allot_model::spec::NodeSpec;
 use indexmap::IndexMap;
 
-use crate::{News, Order, Outcome, PodId, PodView, Standing};
+use crate::{ActionResult, ClusterUpdate, Leadership, PodAction, PodId, PodInfo};
 
 /// A file's name and text, or why there is none.
 type Config = Result<(String, String), String>;
 
 /// An unbroken time as leader.
 #[derive(Clone, Copy)]
-pub(crate) struct Term {
+pub(crate) struct LeaderTerm {
     pub number: u64,
     /// When the Lease was known to be won.
     pub since: Instant,
@@ -25,99 +25,101 @@ pub(crate) struct Term {
     pub expiry: Instant,
 }
 
-pub(crate) struct Mailbox {
-    state: Mutex<State>,
-    bell: Box<dyn Fn() + Send + Sync>,
+pub(crate) struct UpdateQueue {
+    state: Mutex<QueueState>,
+    wake: Box<dyn Fn() + Send + Sync>,
 }
 
 #[derive(Default)]
-struct State {
-    trouble: Option<String>,
+struct QueueState {
+    watch_error: Option<String>,
     version: Option<String>,
-    term: Option<Term>,
+    term: Option<LeaderTerm>,
     /// Who else leads.
     leader: Option<String>,
     /// When the last whole list of pods began.
-    listed: Option<Instant>,
+    pods_listed_at: Option<Instant>,
     /// The term that the last news gave.
-    known_term: Option<u64>,
+    delivered_term: Option<u64>,
     nodes: IndexMap<Arc<str>, Option<NodeSpec>>,
-    pods: IndexMap<PodId, Option<PodView>>,
-    outcomes: Vec<(Order, Outcome)>,
+    pods: IndexMap<PodId, Option<PodInfo>>,
+    results: Vec<(PodAction, ActionResult)>,
     config: Option<Config>,
     config_version: Option<String>,
     is_config_new: bool,
     /// The last version of the ConfigMap that says what the reader knows.
-    known_config: Option<String>,
+    delivered_config_version: Option<String>,
     /// By topic.
     notes: BTreeMap<&'static str, Vec<String>>,
     are_notes_new: bool,
 }
 
-impl Mailbox {
-    pub fn new(bell: Box<dyn Fn() + Send + Sync>) -> Self {
-        let trouble = Some("Allot has not yet read the whole cluster".into());
-        Self { state: Mutex::new(State { trouble, ..State::default() }), bell }
+impl UpdateQueue {
+    pub fn new(wake: Box<dyn Fn() + Send + Sync>) -> Self {
+        let watch_error = Some("Allot has not yet read the whole cluster".into());
+        Self { state: Mutex::new(QueueState { watch_error, ..QueueState::default() }), wake }
     }
 
-    pub fn take(&self) -> News {
+    pub fn take(&self) -> ClusterUpdate {
         let mut state = self.lock();
-        let term = state.term().filter(|term| state.listed.is_some_and(|it| it >= term.since));
-        state.known_term = term.map(|term| term.number);
-        state.known_config = state.config_version.clone();
+        let term = state
+            .term()
+            .filter(|term| state.pods_listed_at.is_some_and(|listed| listed >= term.since));
+        state.delivered_term = term.map(|term| term.number);
+        state.delivered_config_version = state.config_version.clone();
         let (is_config_new, are_notes_new) =
             (mem::take(&mut state.is_config_new), mem::take(&mut state.are_notes_new));
-        News {
-            trouble: state.trouble.clone(),
+        ClusterUpdate {
+            watch_error: state.watch_error.clone(),
             version: state.version.clone(),
-            standing: (state.known_term)
-                .map_or_else(|| Standing::Follower(state.leader.clone()), Standing::Leader),
+            leadership: (state.delivered_term)
+                .map_or_else(|| Leadership::Follower(state.leader.clone()), Leadership::Leader),
             nodes: mem::take(&mut state.nodes).into_iter().collect(),
             pods: mem::take(&mut state.pods).into_iter().collect(),
             config: is_config_new.then(|| state.config.clone()).flatten(),
-            outcomes: mem::take(&mut state.outcomes),
+            results: mem::take(&mut state.results),
             notes: are_notes_new.then(|| state.notes.values().flatten().cloned().collect()),
         }
     }
 
-    pub fn known_term(&self) -> Option<u64> {
-        self.lock().known_term
+    pub fn delivered_term(&self) -> Option<u64> {
+        self.lock().delivered_term
     }
 
-    pub fn known_config(&self) -> Option<String> {
-        self.lock().known_config.clone()
+    pub fn delivered_config_version(&self) -> Option<String> {
+        self.lock().delivered_config_version.clone()
     }
 
     /// This replica's term, unless it has run out.
-    pub fn term(&self) -> Option<Term> {
+    pub fn term(&self) -> Option<LeaderTerm> {
         self.lock().term()
     }
 
     pub fn is_current(&self) -> bool {
-        self.lock().trouble.is_none()
+        self.lock().watch_error.is_none()
     }
 
-    /// Lengthens the term, unless it has run out: one that has been seen to end never resumes.
+    /// Lengthens the term, unless it has run writes: one that has been seen to end never resumes.
     pub fn extend_term(&self, until: Instant, expiry: Instant) -> bool {
         let mut state = self.lock();
-        let longer = state.term().map(|term| Term { until, expiry, ..term });
+        let longer = state.term().map(|term| LeaderTerm { until, expiry, ..term });
         state.term = longer.or(state.term);
         longer.is_some()
     }
 
-    pub fn set_lead(&self, term: Option<Term>, leader: Option<String>) {
+    pub fn set_leader(&self, term: Option<LeaderTerm>, leader: Option<String>) {
         self.change(|state| {
             let is_new = mem::replace(&mut state.term, term).is_some() || term.is_some();
             set(&mut state.leader, leader) || is_new
         });
     }
 
-    pub fn set_listed(&self, began: Instant) {
-        self.change(|state| set(&mut state.listed, Some(began)));
+    pub fn set_pods_listed(&self, began: Instant) {
+        self.change(|state| set(&mut state.pods_listed_at, Some(began)));
     }
 
-    pub fn set_trouble(&self, trouble: Option<String>) {
-        self.change(|state| set(&mut state.trouble, trouble));
+    pub fn set_watch_error(&self, watch_error: Option<String>) {
+        self.change(|state| set(&mut state.watch_error, watch_error));
     }
 
     pub fn set_version(&self, version: Option<String>) {
@@ -132,47 +134,47 @@ impl Mailbox {
         });
     }
 
-    pub fn post_config(&self, version: Option<String>, config: Config) {
+    pub fn push_config(&self, version: Option<String>, config: Config) {
         self.change(|state| {
             state.is_config_new |= set(&mut state.config, Some(config));
             if !state.is_config_new {
-                state.known_config.clone_from(&version);
+                state.delivered_config_version.clone_from(&version);
             }
             state.config_version = version;
             state.is_config_new
         });
     }
 
-    pub fn post_node(&self, name: Arc<str>, node: Option<NodeSpec>) {
+    pub fn push_node(&self, name: Arc<str>, node: Option<NodeSpec>) {
         self.lock().nodes.insert(name, node);
-        (self.bell)();
+        (self.wake)();
     }
 
-    pub fn post_pod(&self, pod: PodId, view: Option<PodView>) {
-        self.lock().pods.insert(pod, view);
-        (self.bell)();
+    pub fn push_pod(&self, pod: PodId, info: Option<PodInfo>) {
+        self.lock().pods.insert(pod, info);
+        (self.wake)();
     }
 
-    pub fn post_outcome(&self, order: Order, outcome: Outcome) {
-        self.lock().outcomes.push((order, outcome));
-        (self.bell)();
+    pub fn push_result(&self, action: PodAction, result: ActionResult) {
+        self.lock().results.push((action, result));
+        (self.wake)();
     }
 
     /// Rings if `change` says that it has made news.
-    fn change(&self, change: impl FnOnce(&mut State) -> bool) {
-        let is_news = change(&mut self.lock());
-        if is_news {
-            (self.bell)();
+    fn change(&self, change: impl FnOnce(&mut QueueState) -> bool) {
+        let has_changed = change(&mut self.lock());
+        if has_changed {
+            (self.wake)();
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, QueueState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl State {
-    fn term(&self) -> Option<Term> {
+impl QueueState {
+    fn term(&self) -> Option<LeaderTerm> {
         self.term.filter(|term| Instant::now() < term.until)
     }
 }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
 use allot_formats::source::SourceError;
-use allot_kube::client::Api;
-use allot_kube::watcher::{LastWord, Monitor, persist};
+use allot_kube::client::ApiClient;
+use allot_kube::watcher::{StopGuard, WatchObserver, run_watchers};
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -15,111 +15,113 @@ use tokio::sync::{Notify, watch};
 
 use super::dispatcher;
 use crate::config::node_patch;
-use crate::connection::update_queue::Mailbox;
-use crate::informer::store::{Books, Shelf};
-use crate::status::writer::Notices;
-use crate::{LinkOptions, NodePatch, Notice, Order, PodId, informer, leader_election};
+use crate::connection::update_queue::UpdateQueue;
+use crate::informer::store::{ObjectStore, WatchedKind};
+use crate::status::writer::StatusWriter;
+use crate::{
+    ConnectionOptions, NodePatch, PodAction, PodId, StatusUpdate, informer, leader_election,
+};
 
-pub(crate) type Reply = mpsc::Sender<Result<(), String>>;
+pub(crate) type ReplySender = mpsc::Sender<Result<(), String>>;
 
 pub(crate) enum Command {
     /// With the term in which they were decided.
-    Orders(Option<u64>, Vec<Order>),
-    Notices(Vec<(PodId, Notice)>),
-    PatchNodes(Vec<(String, NodePatch)>, Reply),
+    Actions(Option<u64>, Vec<PodAction>),
+    StatusUpdates(Vec<(PodId, StatusUpdate)>),
+    PatchNodes(Vec<(String, NodePatch)>, ReplySender),
     WriteConfig {
         text: String,
         version: Option<String>,
-        reply: Reply,
+        reply: ReplySender,
     },
-    Resign(Reply),
+    Resign(ReplySender),
 }
 
 pub(crate) struct Worker {
-    pub options: LinkOptions,
+    pub options: ConnectionOptions,
     /// That of the Lease and the ConfigMap.
     pub namespace: String,
-    pub mailbox: Arc<Mailbox>,
-    pub books: RefCell<Books>,
+    pub updates: Arc<UpdateQueue>,
+    pub store: RefCell<ObjectStore>,
     /// How many orders are queued or under way.
-    pub open_orders: watch::Sender<usize>,
+    pub open_actions: watch::Sender<usize>,
     /// Rung when a term begins.
-    pub took_over: Notify,
+    pub term_started: Notify,
     pub has_resigned: Cell<bool>,
-    api: RefCell<Api>,
+    api: RefCell<ApiClient>,
 }
 
 impl Worker {
     /// The server, with the latest credentials.
-    pub fn api(&self) -> Api {
+    pub fn api(&self) -> ApiClient {
         self.api.borrow().clone()
     }
 }
 
-impl Monitor for Worker {
-    const IS_LENIENT: bool = false;
+impl WatchObserver for Worker {
+    const TOLERATES_RELIST: bool = false;
 
     fn set_health(&self, health: Result<(), SourceError>) {
-        self.mailbox.set_trouble(health.err().map(|error| error.message));
+        self.updates.set_watch_error(health.err().map(|error| error.message));
     }
 
     fn is_current(&self) -> bool {
-        self.mailbox.is_current()
+        self.updates.is_current()
     }
 
     fn set_version(&self, version: Option<String>) {
-        self.mailbox.set_version(version);
+        self.updates.set_version(version);
     }
 
-    fn set_api(&self, api: &Api) {
+    fn set_client(&self, api: &ApiClient) {
         self.api.replace(api.clone());
     }
 
     /// A watch may lag, and only a list shows for certain all that the last leader bound.
-    async fn doubted(&self) -> &'static str {
-        self.took_over.notified().await;
-        Shelf::Pods.resource()
+    async fn relist_requested(&self) -> &'static str {
+        self.term_started.notified().await;
+        WatchedKind::Pods.resource()
     }
 }
 
 pub(crate) async fn run(
-    api: Api,
-    options: LinkOptions,
-    mailbox: Arc<Mailbox>,
-    mut inbox: UnboundedReceiver<Command>,
+    api: ApiClient,
+    options: ConnectionOptions,
+    updates: Arc<UpdateQueue>,
+    mut commands_in: UnboundedReceiver<Command>,
 ) {
     let worker = Rc::new(Worker {
         namespace: options.namespace.clone().unwrap_or_else(|| api.namespace().into()),
-        books: RefCell::new(Books::new(options.scheduler.clone(), mailbox.clone())),
+        store: RefCell::new(ObjectStore::new(options.scheduler.clone(), updates.clone())),
         options,
-        mailbox,
-        open_orders: watch::Sender::new(0),
-        took_over: Notify::new(),
+        updates,
+        open_actions: watch::Sender::new(0),
+        term_started: Notify::new(),
         has_resigned: Cell::new(false),
         api: RefCell::new(api.clone()),
     });
-    let (followers, worker) = (informer::followers(&worker), &*worker);
-    let _last_word = LastWord(worker);
-    let notices = Notices::new(worker);
-    let ((orders, queued), (resignations, resigned)) = (unbounded_channel(), unbounded_channel());
+    let (watchers, worker) = (informer::watchers(&worker), &*worker);
+    let _stop_guard = StopGuard(worker);
+    let status_writer = StatusWriter::new(worker);
+    let ((actions, queued), (resignations, resigned)) = (unbounded_channel(), unbounded_channel());
 
     // Each is polled only when it has been woken, so a bind's answer costs the watches nothing.
     let mut jobs = FuturesUnordered::<LocalBoxFuture<()>>::new();
-    jobs.push(persist(api, worker.options.kube.clone(), followers, worker).boxed_local());
-    jobs.push(leader_election::stand(worker, resigned).boxed_local());
-    jobs.push(dispatcher::carry_out(worker, queued).boxed_local());
-    jobs.push(notices.send().boxed_local());
+    jobs.push(run_watchers(api, worker.options.kube.clone(), watchers, worker).boxed_local());
+    jobs.push(leader_election::run(worker, resigned).boxed_local());
+    jobs.push(dispatcher::dispatch(worker, queued).boxed_local());
+    jobs.push(status_writer.send().boxed_local());
     loop {
         let command = tokio::select! {
-            command = inbox.recv() => command,
+            command = commands_in.recv() => command,
             _ = jobs.next() => continue,
         };
         match command {
-            Some(Command::Orders(term, given)) => {
-                worker.open_orders.send_modify(|open| *open += given.len());
-                given.into_iter().for_each(|order| drop(orders.send((term, order))));
+            Some(Command::Actions(term, given)) => {
+                worker.open_actions.send_modify(|open| *open += given.len());
+                given.into_iter().for_each(|action| drop(actions.send((term, action))));
             }
-            Some(Command::Notices(given)) => notices.add(given),
+            Some(Command::StatusUpdates(given)) => status_writer.add(given),
             Some(Command::PatchNodes(patches, reply)) => {
                 let patched = node_patch::patch_nodes(worker.api(), patches);
                 jobs.push(patched.map(move |result| drop(reply.send(result))).boxed_local());
@@ -130,7 +132,7 @@ pub(crate) async fn run(
             }
             Some(Command::Resign(reply)) => {
                 worker.has_resigned.set(true);
-                worker.mailbox.set_lead(None, None);
+                worker.updates.set_leader(None, None);
                 resignations.send(reply).ok();
             }
             None => return,

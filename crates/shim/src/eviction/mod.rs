@@ -8,187 +8,219 @@ use std::time::Duration;
 
 use allot_core::{Stopped, Tick};
 
-use crate::cache::{AppNumber, Binding, Books, Pod};
-use crate::connection::cluster_api::Outbox;
-use crate::{Order, Outcome, PodId};
+use crate::cache::{AppNumber, BindState, Cache, Pod};
+use crate::connection::cluster_api::PendingWrites;
+use crate::{ActionResult, PodAction, PodId};
 
 /// How long a trial eviction's success is trusted.
-const PERMIT: Duration = Duration::from_secs(10);
+const DRY_RUN_TTL: Duration = Duration::from_secs(10);
 /// How long an application is first passed over. This doubles, so many times at most.
-const PROTECTION: Duration = Duration::from_secs(4);
-const MOST_DOUBLINGS: u32 = 3;
+const INITIAL_PROTECTION: Duration = Duration::from_secs(4);
+const MAX_PROTECTION_DOUBLINGS: u32 = 3;
 /// A budget may allow each of several evictions, but not all. Those that it then refuses are tried
 /// this often for so long, and their application is left alone for far longer.
-const RETRY: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(60);
-const RESPITE: Duration = Duration::from_secs(600);
+const RETRY_INTERVAL: Duration = Duration::from_secs(2);
+const EVICTION_TIMEOUT: Duration = Duration::from_secs(60);
+const PROTECTION_AFTER_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A task that a round would preempt.
-pub(crate) struct Prey {
+pub(crate) struct Candidate {
     pod: PodId,
-    by: Option<String>,
+    preemptor: Option<String>,
 }
 
-enum Permit {
+enum DryRun {
     /// For the sake of this application.
-    Asked(Option<String>),
-    Until(Tick),
+    Pending(Option<String>),
+    AllowedUntil(Tick),
 }
 
 struct Victim {
     /// The books' serial when its room was given away.
-    serial: u64,
-    by: Option<String>,
+    generation: u64,
+    preemptor: Option<String>,
     since: Tick,
     retry: Option<Tick>,
 }
 
 #[derive(Default)]
-pub(crate) struct Evictions {
-    permits: HashMap<PodId, Permit>,
+pub(crate) struct Evictor {
+    dry_runs: HashMap<PodId, DryRun>,
     victims: BTreeMap<PodId, Victim>,
     /// Until when each is passed over.
     protected: BTreeMap<AppNumber, Tick>,
 }
 
 /// The pods of the tasks that a round has stopped.
-pub(crate) fn prey(books: &Books, stops: Vec<Stopped>) -> Vec<Prey> {
+pub(crate) fn candidates(cache: &Cache, stops: Vec<Stopped>) -> Vec<Candidate> {
     let mut names = HashMap::<_, HashMap<_, _>>::new();
-    let find = |Stopped { app, name, by }| {
-        let number = books.apps.number(&app)?;
-        let pods = books.apps.get(number)?.pods.iter();
+    let find = |Stopped { app, name, by: preemptor }| {
+        let number = cache.apps.number(&app)?;
+        let pods = cache.apps.get(number)?.pods.iter();
         let by_name = || pods.map(|(_, id)| (&*id.name, id)).collect();
         let pod = (*names.entry(number).or_insert_with(by_name).get(name.as_str())?).clone();
-        Some(Prey { pod, by })
+        Some(Candidate { pod, preemptor })
     };
     stops.into_iter().filter_map(find).collect()
 }
 
-impl Evictions {
+impl Evictor {
     /// The pods whose room has been given away, and that are still there.
     pub fn victims(&self) -> impl Iterator<Item = &PodId> {
         self.victims.keys()
     }
 
-    /// Whether a seat that was given at `serial` may rest on the room of one of them.
-    pub fn has_victim_from(&self, serial: u64) -> bool {
-        self.victims.values().any(|victim| victim.serial <= serial)
+    /// Whether a seat that was given at `generation` may rest on the room of one of them.
+    pub fn has_victim_from(&self, generation: u64) -> bool {
+        self.victims.values().any(|victim| victim.generation <= generation)
     }
 
     /// Whether answers to trial evictions are still to come.
-    pub fn is_asking(&self) -> bool {
-        self.permits.values().any(|permit| matches!(permit, Permit::Asked(_)))
+    pub fn has_pending_dry_runs(&self) -> bool {
+        self.dry_runs.values().any(|dry_run| matches!(dry_run, DryRun::Pending(_)))
     }
 
-    /// Whether all of `prey` may be evicted. If that is not known, it asks.
-    pub fn permit(&mut self, books: &Books, prey: &[Prey], out: &mut Outbox) -> bool {
-        for Prey { pod, by } in prey {
-            if books.pod(pod).is_some_and(needs_eviction) && !self.permits.contains_key(pod) {
-                self.permits.insert(pod.clone(), Permit::Asked(by.clone()));
-                out.orders.push(Order::TryEviction(pod.clone()));
+    /// Whether all of `candidates` may be evicted. If that is not known, it asks.
+    pub fn dry_run(
+        &mut self,
+        cache: &Cache,
+        candidates: &[Candidate],
+        writes: &mut PendingWrites,
+    ) -> bool {
+        for Candidate { pod, preemptor } in candidates {
+            if cache.pod(pod).is_some_and(needs_eviction) && !self.dry_runs.contains_key(pod) {
+                self.dry_runs.insert(pod.clone(), DryRun::Pending(preemptor.clone()));
+                writes.actions.push(PodAction::DryRunEviction(pod.clone()));
             }
         }
-        !self.is_asking()
+        !self.has_pending_dry_runs()
     }
 
     /// Carries out a preemption that the books already have.
-    pub fn evict(&mut self, books: &mut Books, prey: Vec<Prey>, out: &mut Outbox, now: Tick) {
-        for Prey { pod: id, by } in prey {
-            let Some(pod) = books.pod(&id) else { continue };
-            if pod.seat.as_ref().is_some_and(|seat| seat.stage == Binding::Unsent) {
-                books.change_pod(&id, |pod| pod.seat = None);
+    pub fn evict(
+        &mut self,
+        cache: &mut Cache,
+        candidates: Vec<Candidate>,
+        writes: &mut PendingWrites,
+        now: Tick,
+    ) {
+        for Candidate { pod: id, preemptor } in candidates {
+            let Some(pod) = cache.pod(&id) else { continue };
+            if pod.placement.as_ref().is_some_and(|placement| placement.state == BindState::Unsent)
+            {
+                cache.change_pod(&id, |pod| pod.placement = None);
                 continue;
             }
             if needs_eviction(pod) {
-                out.orders.push(Order::Evict(id.clone()));
+                writes.actions.push(PodAction::Evict(id.clone()));
             }
-            self.count_out(books, id, by, now);
+            self.assume_evicted(cache, id, preemptor, now);
         }
     }
 
     /// Treats the room of a pod that is on its way out as free for planning.
-    pub fn count_out(&mut self, books: &mut Books, id: PodId, by: Option<String>, now: Tick) {
-        books.change_pod(&id, |pod| pod.is_victim = true);
-        self.victims.insert(id, Victim { serial: books.serial, by, since: now, retry: None });
+    pub fn assume_evicted(
+        &mut self,
+        cache: &mut Cache,
+        id: PodId,
+        preemptor: Option<String>,
+        now: Tick,
+    ) {
+        cache.change_pod(&id, |pod| pod.is_victim = true);
+        self.victims.insert(
+            id,
+            Victim { generation: cache.generation, preemptor, since: now, retry: None },
+        );
     }
 
-    pub fn hear_trial(&mut self, books: &mut Books, id: PodId, outcome: Outcome, now: Tick) {
-        let Some(Permit::Asked(by)) = self.permits.remove(&id) else { return };
-        match outcome {
-            Outcome::Done => drop(self.permits.insert(id, Permit::Until(now.after(PERMIT)))),
-            Outcome::Refused(cause) | Outcome::Unknown(cause) => {
-                let earlier = books.app_of(&id).map_or(0, |app| app.protections);
-                let pause = PROTECTION * (1 << earlier.min(MOST_DOUBLINGS));
-                self.protect(books, &id, (by, &cause), now.after(pause));
+    pub fn on_dry_run_result(
+        &mut self,
+        cache: &mut Cache,
+        id: PodId,
+        result: ActionResult,
+        now: Tick,
+    ) {
+        let Some(DryRun::Pending(preemptor)) = self.dry_runs.remove(&id) else { return };
+        match result {
+            ActionResult::Done => {
+                drop(self.dry_runs.insert(id, DryRun::AllowedUntil(now.after(DRY_RUN_TTL))))
             }
-            Outcome::Dropped => {}
+            ActionResult::Refused(cause) | ActionResult::Unknown(cause) => {
+                let earlier = cache.app_of(&id).map_or(0, |app| app.protections);
+                let pause = INITIAL_PROTECTION * (1 << earlier.min(MAX_PROTECTION_DOUBLINGS));
+                self.protect(cache, &id, (preemptor, &cause), now.after(pause));
+            }
+            ActionResult::Dropped => {}
         }
     }
 
-    pub fn hear(
+    pub fn on_result(
         &mut self,
-        books: &mut Books,
-        (id, outcome): (PodId, Outcome),
-        out: &mut Outbox,
+        cache: &mut Cache,
+        (id, result): (PodId, ActionResult),
+        writes: &mut PendingWrites,
         now: Tick,
     ) {
         let Some(victim) = self.victims.get_mut(&id) else { return };
-        match outcome {
-            Outcome::Done => {
-                let whom = victim.by.as_deref().unwrap_or("other work");
-                out.event(&id, "Preempted", format!("Preempted to make room for {whom}"));
+        match result {
+            ActionResult::Done => {
+                let preemptor = victim.preemptor.as_deref().unwrap_or("other work");
+                writes.event(&id, "Preempted", format!("Preempted to make room for {preemptor}"));
             }
-            Outcome::Refused(cause) | Outcome::Unknown(cause)
-                if victim.since.after(PATIENCE) <= now =>
+            ActionResult::Refused(cause) | ActionResult::Unknown(cause)
+                if victim.since.after(EVICTION_TIMEOUT) <= now =>
             {
-                let by = self.victims.remove(&id).and_then(|victim| victim.by);
-                books.change_pod(&id, |pod| pod.is_victim = false);
-                books.shake();
-                self.protect(books, &id, (by, &cause), now.after(RESPITE));
+                let preemptor = self.victims.remove(&id).and_then(|victim| victim.preemptor);
+                cache.change_pod(&id, |pod| pod.is_victim = false);
+                cache.invalidate_placements();
+                self.protect(cache, &id, (preemptor, &cause), now.after(PROTECTION_AFTER_TIMEOUT));
             }
-            _ => victim.retry = Some(now.after(RETRY)),
+            _ => victim.retry = Some(now.after(RETRY_INTERVAL)),
         }
     }
 
     fn protect(
         &mut self,
-        books: &mut Books,
+        cache: &mut Cache,
         id: &PodId,
-        (by, cause): (Option<String>, &str),
+        (preemptor, cause): (Option<String>, &str),
         until: Tick,
     ) {
-        let Some(number) = books.pod(id).and_then(|pod| pod.app) else { return };
+        let Some(number) = cache.pod(id).and_then(|pod| pod.app) else { return };
         if self.protected.insert(number, until).is_none() {
-            books.change_app(number, |app| {
+            cache.change_app(number, |app| {
                 (app.is_protected, app.protections) = (true, app.protections.saturating_add(1));
             });
         }
-        let taker = by.and_then(|id| books.apps.number(&id));
-        if let Some(taker) = taker.and_then(|number| books.apps.get_mut(number)) {
+        let preemptor_app = preemptor.and_then(|id| cache.apps.number(&id));
+        if let Some(preemptor_app) = preemptor_app.and_then(|number| cache.apps.get_mut(number)) {
             let cause = cause.trim_end_matches('.');
             let sentence = format!("It may not preempt {}/{}: {cause}.", id.namespace, id.name);
-            if taker.hindrance.as_ref().is_none_or(|(_, known)| *known != sentence) {
-                taker.told = None;
+            if preemptor_app.preemption_blocker.as_ref().is_none_or(|(_, known)| *known != sentence)
+            {
+                preemptor_app.explained_at = None;
             }
-            taker.hindrance = Some((until.after(PERMIT), sentence));
+            preemptor_app.preemption_blocker = Some((until.after(DRY_RUN_TTL), sentence));
         }
     }
 
-    pub fn do_chores(&mut self, books: &mut Books, out: &mut Outbox, now: Tick) {
-        self.permits.retain(|_, permit| !matches!(permit, Permit::Until(end) if *end <= now));
-        self.victims.retain(|id, _| books.pod(id).is_some_and(|pod| pod.is_victim));
+    pub fn run_timers(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+        self.dry_runs
+            .retain(|_, dry_run| !matches!(dry_run, DryRun::AllowedUntil(end) if *end <= now));
+        self.victims.retain(|id, _| cache.pod(id).is_some_and(|pod| pod.is_victim));
         for (id, victim) in &mut self.victims {
             if victim.retry.take_if(|at| *at <= now).is_some() {
-                out.orders.push(Order::Evict(id.clone()));
+                writes.actions.push(PodAction::Evict(id.clone()));
             }
         }
         for (number, _) in self.protected.extract_if(.., |_, until| *until <= now) {
-            books.change_app(number, |app| app.is_protected = false);
+            cache.change_app(number, |app| app.is_protected = false);
         }
     }
 }
 
 /// False if it has not been sent to its node, or is leaving that anyway.
 fn needs_eviction(pod: &Pod) -> bool {
-    !pod.view.is_leaving && pod.seat.as_ref().is_none_or(|seat| seat.stage != Binding::Unsent)
+    !pod.info.is_terminating
+        && pod.placement.as_ref().is_none_or(|placement| placement.state != BindState::Unsent)
 }

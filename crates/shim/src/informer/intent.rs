@@ -1,18 +1,19 @@
 //! What a pod's labels and annotations ask of Allot.
 
 use allot_kube::objects::pod::Owner;
-use allot_kube::objects::{Faults, keys};
+use allot_kube::objects::{FieldErrors, keys};
 use allot_model::format::excerpt;
 
 use super::schema::Pod;
-use crate::Wish;
+use crate::PodIntent;
 
-pub(crate) fn read(pod: &Pod, owner: Owner, priority: i32, faults: &mut Faults) -> Wish {
+pub(crate) fn read(pod: &Pod, owner: Owner, priority: i32, errors: &mut FieldErrors) -> PodIntent {
     let (metadata, spec) = (&pod.metadata, &pod.spec);
     let label =
-        |key: &str| metadata.labels.get(key).map(String::as_str).filter(|it| !it.is_empty());
-    let annotation = |key: &str| metadata.annotations.get(key).map(|it| it.trim());
-    let either = |key: &str| label(key).or_else(|| annotation(key).filter(|it| !it.is_empty()));
+        |key: &str| metadata.labels.get(key).map(String::as_str).filter(|value| !value.is_empty());
+    let annotation = |key: &str| metadata.annotations.get(key).map(|value| value.trim());
+    let either =
+        |key: &str| label(key).or_else(|| annotation(key).filter(|value| !value.is_empty()));
 
     let queue = either(keys::QUEUE).or(either("yunikorn.apache.org/queue")).or(label("queue"));
     let application = (either(keys::APPLICATION).or(either("yunikorn.apache.org/app-id")))
@@ -21,25 +22,25 @@ pub(crate) fn read(pod: &Pod, owner: Owner, priority: i32, faults: &mut Faults) 
     let gang_size = either(keys::GANG_SIZE).and_then(|text| {
         let size = text.parse().ok().filter(|&size: &u32| size > 0);
         let fault = || format!("`{}` is not a number of pods, from 1 up", excerpt(text));
-        faults.check(keys::GANG_SIZE, size.ok_or_else(fault))
+        errors.check(keys::GANG_SIZE, size.ok_or_else(fault))
     });
     let within =
-        either(keys::GANG_WITHIN).and_then(|it| faults.check(keys::GANG_WITHIN, it.parse()));
+        either(keys::GANG_WITHIN).and_then(|key| errors.check(keys::GANG_WITHIN, key.parse()));
     let is_driver = match either(keys::DRIVER) {
         Some(text) => {
             let fault = |_| format!("`{}` is neither true nor false", excerpt(text));
-            faults.check(keys::DRIVER, text.parse::<bool>().map_err(fault)).unwrap_or_default()
+            errors.check(keys::DRIVER, text.parse::<bool>().map_err(fault)).unwrap_or_default()
         }
         None => either("spark-role") == Some("driver"),
     };
     let partitions = either(keys::PARTITION).unwrap_or_default().split(',').map(str::trim);
-    let account = Some(spec.service_account_name.as_str()).filter(|it| !it.is_empty());
-    Wish {
+    let account = Some(spec.service_account_name.as_str()).filter(|name| !name.is_empty());
+    PodIntent {
         application: application.map(Into::into),
         owner: (owner.kind, owner.name),
         queue: queue.map(Into::into),
         account: account.unwrap_or("default").into(),
-        partitions: partitions.filter(|it| !it.is_empty()).map(Into::into).collect(),
+        partitions: partitions.filter(|name| !name.is_empty()).map(Into::into).collect(),
         gang_size,
         within,
         is_driver,

@@ -13,103 +13,103 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Instant;
 
-use allot_kube::client::Interest;
-use allot_kube::watcher::{Follower, Keeper, Listing};
+use allot_kube::client::WatchSpec;
+use allot_kube::watcher::{EventHandler, Relist, Watcher};
 use serde_json::value::RawValue;
 
 use self::schema::ConfigMap;
 use crate::config::node_patch::CONFIG_KEYS;
 use crate::connection::worker::Worker;
-use crate::informer::store::{Name, Shelf};
+use crate::informer::store::{ObjectKey, WatchedKind};
 
-pub(crate) fn followers(worker: &Rc<Worker>) -> Vec<Follower> {
+pub(crate) fn watchers(worker: &Rc<Worker>) -> Vec<Watcher> {
     let config = worker.options.config_map.as_ref().map(|name| {
-        let interest = Interest {
+        let spec = WatchSpec {
             namespace: Some(worker.namespace.clone()),
             fields: Some(format!("metadata.name={name}")),
-            ..Interest::all("configmaps")
+            ..WatchSpec::all("configmaps")
         };
-        Follower::new(interest, Config { worker: worker.clone(), name: name.clone() })
+        Watcher::new(spec, ConfigMapHandler { worker: worker.clone(), name: name.clone() })
     });
     // Pods come last, so that all that bears on them is known by then.
-    let shelves = [
-        Shelf::Namespaces,
-        Shelf::Volumes,
-        Shelf::Claims,
-        Shelf::Limits,
-        Shelf::Nodes,
-        Shelf::Pods,
+    let kinds = [
+        WatchedKind::Namespaces,
+        WatchedKind::Volumes,
+        WatchedKind::Claims,
+        WatchedKind::CsiNodes,
+        WatchedKind::Nodes,
+        WatchedKind::Pods,
     ];
-    let shelves = shelves.map(|shelf| {
-        let mut interest = Interest::all(shelf.resource());
-        if shelf == Shelf::Limits {
-            (interest.group, interest.is_optional) = ("/apis/storage.k8s.io/v1", true);
+    let kinds = kinds.map(|kind| {
+        let mut spec = WatchSpec::all(kind.resource());
+        if kind == WatchedKind::CsiNodes {
+            (spec.group, spec.is_optional) = ("/apis/storage.k8s.io/v1", true);
         }
-        Follower::new(interest, Shelved { worker: worker.clone(), shelf })
+        Watcher::new(spec, StoreHandler { worker: worker.clone(), kind })
     });
-    config.into_iter().chain(shelves).collect()
+    config.into_iter().chain(kinds).collect()
 }
 
-struct Shelved {
+struct StoreHandler {
     worker: Rc<Worker>,
-    shelf: Shelf,
+    kind: WatchedKind,
 }
 
-impl Keeper for Shelved {
+impl EventHandler for StoreHandler {
     fn put(&mut self, object: &RawValue) {
-        self.worker.books.borrow_mut().put(self.shelf, object);
+        self.worker.store.borrow_mut().put(self.kind, object);
     }
 
     fn remove(&mut self, object: &RawValue) {
-        let mut books = self.worker.books.borrow_mut();
-        let name = books.name(object);
-        books.remove(self.shelf, &name);
+        let mut store = self.worker.store.borrow_mut();
+        let name = store.name(object);
+        store.remove(self.kind, &name);
     }
 
-    fn begin_list(&mut self) -> Box<dyn Listing + '_> {
-        let unseen = self.worker.books.borrow_mut().names(self.shelf).into_iter().collect();
-        Box::new(Stocktaking { of: self, unseen, began: Instant::now() })
+    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
+        let unseen = self.worker.store.borrow_mut().names(self.kind).into_iter().collect();
+        Box::new(StoreRelist { handler: self, unseen, began: Instant::now() })
     }
 
-    fn deny(&mut self) {
-        self.worker.books.borrow_mut().hide_limits();
+    fn on_forbidden(&mut self) {
+        self.worker.store.borrow_mut().set_limits_forbidden();
     }
 }
 
-struct Stocktaking<'a> {
-    of: &'a Shelved,
-    unseen: HashSet<Name>,
+struct StoreRelist<'a> {
+    handler: &'a StoreHandler,
+    unseen: HashSet<ObjectKey>,
     began: Instant,
 }
 
-impl Listing for Stocktaking<'_> {
+impl Relist for StoreRelist<'_> {
     fn add(&mut self, object: &RawValue) {
-        self.unseen.remove(&self.of.worker.books.borrow_mut().put(self.of.shelf, object));
+        self.unseen.remove(&self.handler.worker.store.borrow_mut().put(self.handler.kind, object));
     }
 
     fn finish(self: Box<Self>) {
-        let Shelved { worker, shelf } = self.of;
-        self.unseen.iter().for_each(|name| worker.books.borrow_mut().remove(*shelf, name));
-        if *shelf == Shelf::Pods {
-            worker.mailbox.set_listed(self.began);
+        let StoreHandler { worker, kind } = self.handler;
+        self.unseen.iter().for_each(|name| worker.store.borrow_mut().remove(*kind, name));
+        if *kind == WatchedKind::Pods {
+            worker.updates.set_pods_listed(self.began);
         }
     }
 }
 
-struct Config {
+struct ConfigMapHandler {
     worker: Rc<Worker>,
     name: String,
 }
 
-impl Config {
+impl ConfigMapHandler {
     fn post(&self, map: Option<ConfigMap>) {
         let subject = format!("the ConfigMap {}/{}", self.worker.namespace, self.name);
         let Some(ConfigMap { metadata, mut data }) = map else {
-            return self.worker.mailbox.post_config(None, Err(format!("{subject} does not exist")));
+            return self.worker.updates.push_config(None, Err(format!("{subject} does not exist")));
         };
         let file = CONFIG_KEYS.into_iter().find_map(|key| data.remove_entry(key));
         let lack = || format!("{subject} has none of the keys {}", CONFIG_KEYS.join(", "));
-        self.worker.mailbox.post_config(Some(metadata.resource_version), file.ok_or_else(lack));
+        self.worker.updates.push_config(Some(metadata.resource_version), file.ok_or_else(lack));
     }
 }
 
@@ -117,7 +117,7 @@ fn config_map(object: &RawValue) -> Option<ConfigMap> {
     Some(serde_json::from_str(object.get()).unwrap_or_default())
 }
 
-impl Keeper for Config {
+impl EventHandler for ConfigMapHandler {
     fn put(&mut self, object: &RawValue) {
         self.post(config_map(object));
     }
@@ -126,22 +126,22 @@ impl Keeper for Config {
         self.post(None);
     }
 
-    fn begin_list(&mut self) -> Box<dyn Listing + '_> {
-        Box::new(Search { of: self, found: None })
+    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
+        Box::new(ConfigMapRelist { handler: self, found: None })
     }
 }
 
-struct Search<'a> {
-    of: &'a Config,
+struct ConfigMapRelist<'a> {
+    handler: &'a ConfigMapHandler,
     found: Option<ConfigMap>,
 }
 
-impl Listing for Search<'_> {
+impl Relist for ConfigMapRelist<'_> {
     fn add(&mut self, object: &RawValue) {
         self.found = config_map(object);
     }
 
     fn finish(self: Box<Self>) {
-        self.of.post(self.found);
+        self.handler.post(self.found);
     }
 }

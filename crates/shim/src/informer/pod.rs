@@ -1,7 +1,7 @@
 //! A Pod as a scheduler sees it. However malformed it is, it still counts on its node.
 
 use allot_kube::Object;
-use allot_kube::objects::{Faults, pod};
+use allot_kube::objects::{FieldErrors, pod};
 use allot_model::Labels;
 use allot_model::format::printable;
 use k8s_openapi::jiff::Timestamp;
@@ -9,49 +9,54 @@ use serde_json::value::RawValue;
 use serde_json::{Value, from_str};
 
 use super::intent;
-use super::pod_affinity::{self, Namespaces, OpenRule};
-use super::schema::{Pod, PodSpec, Texts};
-use super::volumes::{Mounts, Storage};
-use crate::{PodForm, PodId, Wish};
+use super::pod_affinity::{self, NamespaceLabels, NamespaceSelectorTerm};
+use super::schema::{Pod, PodSpec, StringMap};
+use super::volumes::{PodVolumes, StorageState};
+use crate::{PodId, PodIntent, PodRequirements};
 
 pub(crate) const WRONG_TYPE: &str = "a field has the wrong type";
 
 /// A pod's form, short of what depends on other objects.
-pub(crate) struct Draft {
-    pub form: PodForm,
-    pub rules: Vec<OpenRule>,
-    pub mounts: Mounts,
-    waits: bool,
+pub(crate) struct UnresolvedPod {
+    pub requirements: PodRequirements,
+    pub rules: Vec<NamespaceSelectorTerm>,
+    pub mounts: PodVolumes,
+    is_pending: bool,
 }
 
 /// A pod, apart from its stage.
-pub(crate) struct Reading {
+pub(crate) struct ParsedPod {
     pub created: i64,
-    pub draft: Draft,
+    pub unresolved: UnresolvedPod,
     pub labels: Labels,
-    pub wish: Option<Wish>,
+    pub intent: Option<PodIntent>,
     /// The first thing that is wrong with it.
     pub fault: Option<String>,
 }
 
-impl Draft {
+impl UnresolvedPod {
     /// Whether no other object bears on it.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_resolved(&self) -> bool {
         self.rules.is_empty() && self.mounts.is_empty()
     }
 
-    pub fn complete(&self, pod: &PodId, namespaces: &Namespaces, storage: &Storage) -> PodForm {
-        let mut form = self.form.clone();
-        self.rules.iter().for_each(|rule| rule.add_to(&mut form.neighbours, namespaces));
-        storage.add_to(&mut form, pod, &self.mounts, self.waits);
-        form
+    pub fn resolve(
+        &self,
+        pod: &PodId,
+        namespaces: &NamespaceLabels,
+        storage: &StorageState,
+    ) -> PodRequirements {
+        let mut requirements = self.requirements.clone();
+        self.rules.iter().for_each(|rule| rule.add_to(&mut requirements.neighbours, namespaces));
+        storage.add_to(&mut requirements, pod, &self.mounts, self.is_pending);
+        requirements
     }
 }
 
 /// A scheduler's fields, or if they are at fault those that say whose the pod is and where.
-pub(crate) fn fields(text: &RawValue, faults: &mut Faults) -> Pod {
+pub(crate) fn parse_scheduler_fields(text: &RawValue, errors: &mut FieldErrors) -> Pod {
     from_str(text.get()).unwrap_or_else(|_| {
-        faults.add("spec", WRONG_TYPE);
+        errors.add("spec", WRONG_TYPE);
         let all: Value = from_str(text.get()).unwrap_or_default();
         let text = |part: &str, field: &str| all[part][field].as_str().unwrap_or_default().into();
         let mut pod = Pod::default();
@@ -68,9 +73,9 @@ pub(crate) fn fields(text: &RawValue, faults: &mut Faults) -> Pod {
 }
 
 /// The fields that a reader has too, or if they are at fault the containers at least.
-fn common(text: &RawValue, name: &str, faults: &mut Faults) -> Object {
+fn parse_common_fields(text: &RawValue, name: &str, errors: &mut FieldErrors) -> Object {
     from_str(text.get()).unwrap_or_else(|_| {
-        faults.add("spec", WRONG_TYPE);
+        errors.add("spec", WRONG_TYPE);
         let mut all: Value = from_str(text.get()).unwrap_or_default();
         let containers = all.pointer_mut("/spec/containers").map(Value::take).unwrap_or_default();
         let mut object = Object::default();
@@ -84,36 +89,49 @@ pub(crate) fn read(
     text: &RawValue,
     fields: &Pod,
     is_ours: bool,
-    waits: bool,
-    mut faults: Faults,
-) -> Reading {
-    let pod = pod::convert(common(text, &fields.metadata.name, &mut faults), &mut faults);
-    let (neighbours, rules) = pod_affinity::read(fields, &mut faults);
-    let wish = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut faults));
-    let fault = faults.0.first().map(|fault| printable(fault));
+    is_pending: bool,
+    mut errors: FieldErrors,
+) -> ParsedPod {
+    let pod =
+        pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
+    let (neighbours, rules) = pod_affinity::read(fields, &mut errors);
+    let intent = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut errors));
+    let fault = errors.0.first().map(|fault| printable(fault));
 
     let (request, mut constraints) = (pod.request, pod.constraints);
-    constraints.unmodelled = if waits { unmodelled(&fields.spec) } else { Vec::new() };
-    let obstacle = fault.as_ref().filter(|_| waits).map(|it| format!("It is malformed: {it}."));
-    let form = PodForm { container: pod.container, request, constraints, neighbours, obstacle };
-    Reading {
+    constraints.unmodelled = if is_pending { unmodelled(&fields.spec) } else { Vec::new() };
+    let blocker =
+        fault.as_ref().filter(|_| is_pending).map(|fault| format!("It is malformed: {fault}."));
+    let requirements =
+        PodRequirements { container: pod.container, request, constraints, neighbours, blocker };
+    ParsedPod {
         created: pod.created.parse().map_or(0, Timestamp::as_second),
-        draft: Draft { form, rules, mounts: Mounts::of(fields), waits },
+        unresolved: UnresolvedPod {
+            requirements,
+            rules,
+            mounts: PodVolumes::of(fields),
+            is_pending,
+        },
         labels: labels(&fields.metadata.labels),
-        wish,
+        intent,
         fault,
     }
 }
 
 /// The API server takes no key that Allot does not.
-pub(crate) fn labels(given: &Texts) -> Labels {
+pub(crate) fn labels(given: &StringMap) -> Labels {
     given.iter().filter_map(|(key, value)| Some((key.parse().ok()?, value.clone()))).collect()
 }
 
 /// The filters of kube-scheduler that bear on this spec and that Allot does not have.
 fn unmodelled(spec: &PodSpec) -> Vec<String> {
-    let has_disk = spec.volumes.iter().any(|it| {
-        it.aws_elastic_block_store.or(it.gce_persistent_disk).or(it.iscsi).or(it.rbd).is_some()
+    let has_disk = spec.volumes.iter().any(|volume| {
+        volume
+            .aws_elastic_block_store
+            .or(volume.gce_persistent_disk)
+            .or(volume.iscsi)
+            .or(volume.rbd)
+            .is_some()
     });
     let containers = spec.containers.iter().chain(&spec.init_containers);
     let mut restarts = containers.flat_map(|container| &container.restart_policy_rules);
@@ -130,5 +148,5 @@ fn unmodelled(spec: &PodSpec) -> Vec<String> {
             "the node feature for a user namespace on the host's network",
         ),
     ];
-    all.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect()
+    all.into_iter().filter(|entry| entry.0).map(|entry| entry.1.into()).collect()
 }

@@ -5,102 +5,122 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use allot_kube::objects::Faults;
+use allot_kube::objects::FieldErrors;
 use allot_kube::objects::constraints::label_selector;
 use allot_model::neighbours::{Nearby, Neighbours, Port, Spread};
 use allot_model::selector::{Requirement, Test};
 use allot_model::{Labels, Selector};
 
-use super::schema::{self, Pod, PodSpec, PodTerm};
-use crate::namespace_mark;
+use super::schema::{self, Pod, PodAffinityTerm, PodSpec};
+use crate::namespace_label;
 
 const AFFINITY: &str = "pod affinity";
 const ANTI_AFFINITY: &str = "pod anti-affinity";
 const SPREAD: &str = "topology spread";
 
 /// The labels of each namespace.
-pub(crate) type Namespaces = BTreeMap<Arc<str>, Labels>;
+pub(crate) type NamespaceLabels = BTreeMap<Arc<str>, Labels>;
 
 /// A rule whose namespaces depend on their labels.
-pub(crate) struct OpenRule {
-    repels: bool,
+pub(crate) struct NamespaceSelectorTerm {
+    is_anti: bool,
     /// In any namespace.
     nearby: Nearby,
     named: Vec<String>,
     selected: Selector,
 }
 
-impl OpenRule {
-    pub fn add_to(&self, neighbours: &mut Neighbours, namespaces: &Namespaces) {
+impl NamespaceSelectorTerm {
+    pub fn add_to(&self, neighbours: &mut Neighbours, namespaces: &NamespaceLabels) {
         let selected = (namespaces.iter())
             .filter(|(_, labels)| self.selected.matches(|key| labels.get(key).map(String::as_str)));
         let names = selected.map(|(name, _)| &**name).chain(self.named.iter().map(String::as_str));
-        let tasks = self.nearby.tasks.clone().and([among(names)]);
-        rules(neighbours, self.repels).push(Nearby { tasks, domain: self.nearby.domain.clone() });
+        let tasks = self.nearby.tasks.clone().and([in_namespaces(names)]);
+        rules(neighbours, self.is_anti).push(Nearby { tasks, domain: self.nearby.domain.clone() });
     }
 }
 
-pub(crate) fn read(pod: &Pod, faults: &mut Faults) -> (Neighbours, Vec<OpenRule>) {
+pub(crate) fn read(
+    pod: &Pod,
+    errors: &mut FieldErrors,
+) -> (Neighbours, Vec<NamespaceSelectorTerm>) {
     let spreads = pod.spec.topology_spread_constraints.iter();
-    let spreads = spreads.filter(|it| it.when_unsatisfiable != "ScheduleAnyway");
+    let spreads = spreads.filter(|constraint| constraint.when_unsatisfiable != "ScheduleAnyway");
     let mut neighbours = Neighbours {
         ports: ports(&pod.spec),
-        spread: spreads.filter_map(|it| spread(it, pod, faults)).collect(),
+        spread: spreads.filter_map(|constraint| spread(constraint, pod, errors)).collect(),
         ..Neighbours::default()
     };
     let mut open = Vec::new();
     let with = pod.spec.affinity.pod_affinity.required.iter().map(|term| (term, false));
     let without = pod.spec.affinity.pod_anti_affinity.required.iter().map(|term| (term, true));
     // The API server has merged `matchLabelKeys` and `mismatchLabelKeys` into each selector.
-    for (term, repels) in with.chain(without) {
-        let PodTerm { label_selector: selector, namespaces: named, .. } = term;
-        let field = if repels { ANTI_AFFINITY } else { AFFINITY };
-        let Some(domain) = faults.check(field, term.topology_key.parse()) else { continue };
+    for (term, is_anti) in with.chain(without) {
+        let PodAffinityTerm { label_selector: selector, namespaces: named, .. } = term;
+        let field = if is_anti { ANTI_AFFINITY } else { AFFINITY };
+        let Some(domain) = errors.check(field, term.topology_key.parse()) else { continue };
         let tasks = match selector {
-            Some(selector) => label_selector(selector, field, faults),
-            None if repels => continue,
-            None => nobody(),
+            Some(selector) => label_selector(selector, field, errors),
+            None if is_anti => continue,
+            None => no_pods(),
         };
-        let selected = term.namespace_selector.as_ref().map(|it| label_selector(it, field, faults));
+        let selected = term
+            .namespace_selector
+            .as_ref()
+            .map(|selector| label_selector(selector, field, errors));
         let tasks = match selected {
-            None if named.is_empty() => tasks.and([among([pod.metadata.namespace.as_str()])]),
-            None => tasks.and([among(named.iter().map(String::as_str))]),
+            None if named.is_empty() => {
+                tasks.and([in_namespaces([pod.metadata.namespace.as_str()])])
+            }
+            None => tasks.and([in_namespaces(named.iter().map(String::as_str))]),
             Some(selected) if selected.is_empty() => tasks,
             Some(selected) => {
                 let nearby = Nearby { tasks, domain };
-                open.push(OpenRule { repels, nearby, named: named.clone(), selected });
+                open.push(NamespaceSelectorTerm {
+                    is_anti,
+                    nearby,
+                    named: named.clone(),
+                    selected,
+                });
                 continue;
             }
         };
-        rules(&mut neighbours, repels).push(Nearby { tasks, domain });
+        rules(&mut neighbours, is_anti).push(Nearby { tasks, domain });
     }
     (neighbours, open)
 }
 
-fn rules(neighbours: &mut Neighbours, repels: bool) -> &mut Vec<Nearby> {
-    if repels { &mut neighbours.without } else { &mut neighbours.with }
+fn rules(neighbours: &mut Neighbours, is_anti: bool) -> &mut Vec<Nearby> {
+    if is_anti { &mut neighbours.without } else { &mut neighbours.with }
 }
 
-fn among<'a>(namespaces: impl IntoIterator<Item = &'a str>) -> Requirement {
+fn in_namespaces<'a>(namespaces: impl IntoIterator<Item = &'a str>) -> Requirement {
     let sorted = BTreeSet::from_iter(namespaces).into_iter().map(Into::into);
-    Requirement { key: namespace_mark(), test: Test::In(sorted.collect()) }
+    Requirement { key: namespace_label(), test: Test::In(sorted.collect()) }
 }
 
 /// Selects no pod, since each has a namespace.
-fn nobody() -> Selector {
-    Selector::from_iter([among([""])])
+fn no_pods() -> Selector {
+    Selector::from_iter([in_namespaces([""])])
 }
 
-fn spread(given: &schema::Spread, pod: &Pod, faults: &mut Faults) -> Option<Spread> {
-    let domain = faults.check(SPREAD, given.topology_key.parse())?;
+fn spread(
+    given: &schema::TopologySpreadConstraint,
+    pod: &Pod,
+    errors: &mut FieldErrors,
+) -> Option<Spread> {
+    let domain = errors.check(SPREAD, given.topology_key.parse())?;
     let own = given.match_label_keys.iter().filter_map(|key| {
         Some(Requirement::exactly(key.parse().ok()?, Some(pod.metadata.labels.get(key)?)))
     });
-    let tasks = given.label_selector.as_ref().map(|it| label_selector(it, SPREAD, faults).and(own));
+    let tasks = given
+        .label_selector
+        .as_ref()
+        .map(|selector| label_selector(selector, SPREAD, errors).and(own));
     // Here an empty selector counts no pod, as a null one does.
     let tasks = match tasks.filter(|tasks| !tasks.is_empty()) {
-        Some(tasks) => tasks.and([among([pod.metadata.namespace.as_str()])]),
-        None => nobody(),
+        Some(tasks) => tasks.and([in_namespaces([pod.metadata.namespace.as_str()])]),
+        None => no_pods(),
     };
     Some(Spread {
         of: Nearby { tasks, domain },
@@ -113,13 +133,14 @@ fn spread(given: &schema::Spread, pod: &Pod, faults: &mut Faults) -> Option<Spre
 }
 
 fn ports(spec: &PodSpec) -> Vec<Port> {
-    let sidecars = spec.init_containers.iter().filter(|it| it.restart_policy == "Always");
+    let sidecars =
+        spec.init_containers.iter().filter(|container| container.restart_policy == "Always");
     let ports = sidecars.chain(&spec.containers).flat_map(|container| &container.ports);
     let ports = ports.filter_map(|port| {
         let is_implied = spec.host_network && port.host_port == 0;
         let number = if is_implied { port.container_port } else { port.host_port };
         (number > 0).then(|| Port {
-            address: Some(port.host_ip.clone()).filter(|it| !matches!(&**it, "" | "0.0.0.0")),
+            address: Some(port.host_ip.clone()).filter(|ip| !matches!(&**ip, "" | "0.0.0.0")),
             protocol: if port.protocol.is_empty() { "TCP".into() } else { port.protocol.clone() },
             number,
         })

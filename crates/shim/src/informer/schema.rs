@@ -10,27 +10,27 @@ use allot_kube::objects::schema::{Condition, LabelSelector, NodeSelector, empty_
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-pub(crate) type Texts = BTreeMap<String, String>;
+pub(crate) type StringMap = BTreeMap<String, String>;
 
 api_types! {
-    struct Metadata {
+    struct ObjectMeta {
         name: String,
         namespace: String,
         uid: String,
         resource_version: String,
         deletion_timestamp: String,
-        labels: Texts,
-        annotations: Texts,
-        owner_references: Vec<Owner>,
+        labels: StringMap,
+        annotations: StringMap,
+        owner_references: Vec<OwnerReference>,
     }
 
-    struct Owner {
+    struct OwnerReference {
         uid: String,
         controller: bool,
     }
 
     struct Pod {
-        metadata: Metadata,
+        metadata: ObjectMeta,
         spec: PodSpec,
         status: PodStatus,
     }
@@ -45,8 +45,8 @@ api_types! {
         containers: Vec<Container>,
         init_containers: Vec<Container>,
         affinity: Affinity,
-        topology_spread_constraints: Vec<Spread>,
-        volumes: Vec<Source>,
+        topology_spread_constraints: Vec<TopologySpreadConstraint>,
+        volumes: Vec<VolumeSource>,
         resource_claims: Vec<IgnoredAny>,
         scheduling_gates: Vec<IgnoredAny>,
         workload_ref: Option<IgnoredAny>,
@@ -62,14 +62,14 @@ api_types! {
     struct Container {
         restart_policy: String,
         restart_policy_rules: Vec<RestartRule>,
-        ports: Vec<Port>,
+        ports: Vec<ContainerPort>,
     }
 
     struct RestartRule {
         action: String,
     }
 
-    struct Port {
+    struct ContainerPort {
         container_port: u16,
         host_port: u16,
         #[serde(rename = "hostIP")]
@@ -84,17 +84,17 @@ api_types! {
 
     struct PodAffinity {
         #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-        required: Vec<PodTerm>,
+        required: Vec<PodAffinityTerm>,
     }
 
-    struct PodTerm {
+    struct PodAffinityTerm {
         label_selector: Option<LabelSelector>,
         namespaces: Vec<String>,
         namespace_selector: Option<LabelSelector>,
         topology_key: String,
     }
 
-    struct Spread {
+    struct TopologySpreadConstraint {
         max_skew: u32,
         min_domains: u32,
         topology_key: String,
@@ -106,7 +106,7 @@ api_types! {
     }
 
     /// A pod's volume, or a PersistentVolume's spec.
-    struct Source {
+    struct VolumeSource {
         // Of a pod's.
         name: String,
         persistent_volume_claim: Option<ClaimSource>,
@@ -139,12 +139,12 @@ api_types! {
     }
 
     struct PersistentVolume {
-        metadata: Metadata,
-        spec: Source,
+        metadata: ObjectMeta,
+        spec: VolumeSource,
     }
 
     struct Claim {
-        metadata: Metadata,
+        metadata: ObjectMeta,
         spec: ClaimSpec,
         status: ClaimStatus,
     }
@@ -176,11 +176,11 @@ api_types! {
     }
 
     struct Namespace {
-        metadata: Metadata,
+        metadata: ObjectMeta,
     }
 
     struct ConfigMap {
-        metadata: Metadata,
-        data: Texts,
+        metadata: ObjectMeta,
+        data: StringMap,
     }
 }

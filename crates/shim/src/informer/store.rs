@@ -8,230 +8,232 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Instant;
 
-use allot_kube::objects::{Faults, keys, node};
-use allot_kube::watcher::interner::Pool;
-use allot_kube::watcher::store::Names;
+use allot_kube::objects::{FieldErrors, keys, node};
+use allot_kube::watcher::interner::Interner;
+use allot_kube::watcher::store::ObjectName;
 use allot_model::Labels;
 use allot_model::format::{excerpt, printable};
 use allot_model::spec::NodeSpec;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::pod::{self, Draft};
-use super::pod_affinity::Namespaces;
+use super::pod::{self, UnresolvedPod};
+use super::pod_affinity::NamespaceLabels;
 use super::schema::{self, Pod};
-use super::volumes::{self, Storage};
-use crate::connection::update_queue::Mailbox;
-use crate::{PodForm, PodId, PodNames, PodView, Stage, Wish};
+use super::volumes::{self, StorageState};
+use crate::connection::update_queue::UpdateQueue;
+use crate::{PodId, PodIdentity, PodInfo, PodIntent, PodRequirements, SchedulingState};
 
 /// The most malformed objects that the notes name.
-const MOST_FAULTS: usize = 5;
+const MAX_LISTED_MALFORMED: usize = 5;
 
 /// A namespace, empty for an object of the cluster's, and a name.
-pub(crate) type Name = (Arc<str>, Arc<str>);
+pub(crate) type ObjectKey = (Arc<str>, Arc<str>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Shelf {
+pub(crate) enum WatchedKind {
     Namespaces,
     Volumes,
     Claims,
-    Limits,
+    CsiNodes,
     Nodes,
     Pods,
 }
 
 /// What a waiting pod's status says of its wait.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Said {
+pub(crate) struct SchedulingStatus {
     /// The reason and the message of `PodScheduled=False`.
     pub condition: Option<(Arc<str>, Arc<str>)>,
     pub nominated: Option<Arc<str>>,
 }
 
 /// What is needed to tell a pod why it waits.
-pub(crate) struct Wait {
+pub(crate) struct PendingStatus {
     /// The pod's resource version.
     pub version: String,
-    pub said: Said,
+    pub status: SchedulingStatus,
     /// The time and the reason of its last `FailedScheduling` event.
     pub last_event: Option<(Instant, &'static str)>,
 }
 
-struct Held {
+struct StoredPod {
     uid: Arc<str>,
-    view: PodView,
-    wait: Option<Box<Wait>>,
+    info: PodInfo,
+    pending: Option<Box<PendingStatus>>,
 }
 
-pub(crate) struct Books {
+pub(crate) struct ObjectStore {
     scheduler: String,
-    mailbox: Arc<Mailbox>,
-    namespaces: Namespaces,
-    storage: Storage,
+    updates: Arc<UpdateQueue>,
+    namespaces: NamespaceLabels,
+    storage: StorageState,
     /// Without their attach limits.
     nodes: HashMap<Arc<str>, NodeSpec>,
-    pods: HashMap<Name, Held>,
+    pods: HashMap<ObjectKey, StoredPod>,
     /// Of those pods whose forms depend on other objects.
-    drafts: HashMap<Name, Draft>,
-    faults: BTreeMap<(Shelf, Name), String>,
-    texts: Pool<str>,
-    forms: Pool<PodForm>,
-    labels: Pool<Labels>,
-    wishes: Pool<Wish>,
+    unresolved_pods: HashMap<ObjectKey, UnresolvedPod>,
+    malformed: BTreeMap<(WatchedKind, ObjectKey), String>,
+    texts: Interner<str>,
+    requirements: Interner<PodRequirements>,
+    labels: Interner<Labels>,
+    intents: Interner<PodIntent>,
 }
 
-impl Books {
-    pub fn new(scheduler: String, mailbox: Arc<Mailbox>) -> Self {
-        let (namespaces, storage, nodes, pods, drafts, faults) = Default::default();
-        let (texts, forms, labels, wishes) = Default::default();
+impl ObjectStore {
+    pub fn new(scheduler: String, updates: Arc<UpdateQueue>) -> Self {
+        let (namespaces, storage, nodes, pods, unresolved_pods, malformed) = Default::default();
+        let (texts, requirements, labels, intents) = Default::default();
         Self {
             scheduler,
-            mailbox,
+            updates,
             namespaces,
             storage,
             nodes,
             pods,
-            drafts,
-            faults,
+            unresolved_pods,
+            malformed,
             texts,
-            forms,
+            requirements,
             labels,
-            wishes,
+            intents,
         }
     }
 
     /// The wait of a pod of Allot's that has no node and no gate.
-    pub fn wait(&mut self, pod: &PodId) -> Option<&mut Wait> {
-        let held = self.pods.get_mut(&(pod.namespace.clone(), pod.name.clone()))?;
-        held.wait.as_deref_mut().filter(|_| held.uid == pod.uid)
+    pub fn pending_status(&mut self, pod: &PodId) -> Option<&mut PendingStatus> {
+        let stored = self.pods.get_mut(&(pod.namespace.clone(), pod.name.clone()))?;
+        stored.pending.as_deref_mut().filter(|_| stored.uid == pod.uid)
     }
 
-    pub fn name(&mut self, object: &RawValue) -> Name {
-        let Names { namespace, name } = Names::of(object);
-        (self.texts.share(&*namespace), name.into())
+    pub fn name(&mut self, object: &RawValue) -> ObjectKey {
+        let ObjectName { namespace, name } = ObjectName::of(object);
+        (self.texts.intern(&*namespace), name.into())
     }
 
     /// The names of all that is held of a kind.
-    pub fn names(&mut self, shelf: Shelf) -> Vec<Name> {
-        let none = self.texts.share("");
+    pub fn names(&mut self, kind: WatchedKind) -> Vec<ObjectKey> {
+        let none = self.texts.intern("");
         let global = |name: &Arc<str>| (none.clone(), name.clone());
-        let mut names: Vec<_> = match shelf {
-            Shelf::Namespaces => self.namespaces.keys().map(global).collect(),
-            Shelf::Volumes => self.storage.volumes.keys().map(global).collect(),
-            Shelf::Claims => self.storage.claims.keys().cloned().collect(),
-            Shelf::Limits => self.storage.limits.keys().map(global).collect(),
-            Shelf::Nodes => self.nodes.keys().map(global).collect(),
-            Shelf::Pods => self.pods.keys().cloned().collect(),
+        let mut names: Vec<_> = match kind {
+            WatchedKind::Namespaces => self.namespaces.keys().map(global).collect(),
+            WatchedKind::Volumes => self.storage.volumes.keys().map(global).collect(),
+            WatchedKind::Claims => self.storage.claims.keys().cloned().collect(),
+            WatchedKind::CsiNodes => self.storage.limits.keys().map(global).collect(),
+            WatchedKind::Nodes => self.nodes.keys().map(global).collect(),
+            WatchedKind::Pods => self.pods.keys().cloned().collect(),
         };
-        names.extend(self.faults.keys().filter(|key| key.0 == shelf).map(|key| key.1.clone()));
+        names.extend(self.malformed.keys().filter(|key| key.0 == kind).map(|key| key.1.clone()));
         names
     }
 
-    pub fn put(&mut self, shelf: Shelf, object: &RawValue) -> Name {
-        if shelf == Shelf::Pods {
+    pub fn put(&mut self, kind: WatchedKind, object: &RawValue) -> ObjectKey {
+        if kind == WatchedKind::Pods {
             return self.put_pod(object);
         }
         let name = self.name(object);
-        self.set(shelf, &name, Some(object));
+        self.set(kind, &name, Some(object));
         name
     }
 
-    pub fn remove(&mut self, shelf: Shelf, name: &Name) {
-        self.set(shelf, name, None);
+    pub fn remove(&mut self, kind: WatchedKind, name: &ObjectKey) {
+        self.set(kind, name, None);
     }
 
     /// The attach limits cannot be read.
-    pub fn hide_limits(&mut self) {
-        self.storage.are_limits_hidden = true;
+    pub fn set_limits_forbidden(&mut self) {
+        self.storage.are_limits_forbidden = true;
         let note = "Pods with CSI volumes wait, since Allot may not list and watch csinodes. \
                     Grant that, and restart it.";
-        self.mailbox.set_notes("limits", vec![note.into()]);
-        self.revise(|_, _, draft| !draft.mounts.is_empty());
+        self.updates.set_notes("limits", vec![note.into()]);
+        self.resolve_again(|_, _, unresolved| !unresolved.mounts.is_empty());
     }
 
     /// Holds `object` under `name`, or nothing. A pod can only be removed in this way.
-    fn set(&mut self, shelf: Shelf, name: &Name, object: Option<&RawValue>) {
-        let mut faults = Faults::default();
-        match shelf {
-            Shelf::Namespaces => {
-                let new = parse::<schema::Namespace>(object, &mut faults);
-                let new = new.map(|it| pod::labels(&it.metadata.labels));
+    fn set(&mut self, kind: WatchedKind, name: &ObjectKey, object: Option<&RawValue>) {
+        let mut errors = FieldErrors::default();
+        match kind {
+            WatchedKind::Namespaces => {
+                let new = parse::<schema::Namespace>(object, &mut errors);
+                let new = new.map(|namespace| pod::labels(&namespace.metadata.labels));
                 if self.namespaces.get(&name.1) != new.as_ref() {
                     self.namespaces.remove(&name.1);
                     self.namespaces.extend(new.map(|labels| (name.1.clone(), labels)));
-                    self.revise(|_, _, draft| !draft.rules.is_empty());
+                    self.resolve_again(|_, _, unresolved| !unresolved.rules.is_empty());
                 }
             }
-            Shelf::Volumes => {
-                let new = parse::<schema::PersistentVolume>(object, &mut faults).map(Into::into);
+            WatchedKind::Volumes => {
+                let new = parse::<schema::PersistentVolume>(object, &mut errors).map(Into::into);
                 if replace(&mut self.storage.volumes, &name.1, new) {
-                    self.revise(|storage, pod, draft| {
-                        let mut claims = draft.mounts.claims();
+                    self.resolve_again(|storage, pod, unresolved| {
+                        let mut claims = unresolved.mounts.claims();
                         claims.any(|claim| storage.volume_of(&pod.0, claim) == Some(&*name.1))
                     });
                 }
             }
-            Shelf::Claims => {
-                let new = parse::<schema::Claim>(object, &mut faults).map(Into::into);
+            WatchedKind::Claims => {
+                let new = parse::<schema::Claim>(object, &mut errors).map(Into::into);
                 if replace(&mut self.storage.claims, name, new) {
-                    self.revise(|_, pod, draft| {
-                        pod.0 == name.0 && draft.mounts.claims().any(|claim| *claim == name.1)
+                    self.resolve_again(|_, pod, unresolved| {
+                        pod.0 == name.0 && unresolved.mounts.claims().any(|claim| *claim == name.1)
                     });
                 }
             }
-            Shelf::Limits => {
-                let new = parse(object, &mut faults).map(volumes::limits);
+            WatchedKind::CsiNodes => {
+                let new = parse(object, &mut errors).map(volumes::limits);
                 let new = new.filter(|limits| limits.iter().next().is_some());
                 if self.storage.limits.get(&name.1) != new.as_ref() {
                     if self.storage.set_limits(&name.1, new) {
-                        self.revise(|_, _, draft| !draft.mounts.is_empty());
+                        self.resolve_again(|_, _, unresolved| !unresolved.mounts.is_empty());
                     }
                     if self.nodes.contains_key(&name.1) {
-                        self.post_node(&name.1);
+                        self.push_node(&name.1);
                     }
                 }
             }
-            Shelf::Nodes => {
-                let new = parse(object, &mut faults).map(|it| node::convert(it, &mut faults));
-                let new = new.filter(|_| faults.0.is_empty()).map(|node| {
-                    let partition = node.labels.get(keys::PARTITION).and_then(|it| it.parse().ok());
+            WatchedKind::Nodes => {
+                let new =
+                    parse(object, &mut errors).map(|object| node::convert(object, &mut errors));
+                let new = new.filter(|_| errors.0.is_empty()).map(|node| {
+                    let partition =
+                        node.labels.get(keys::PARTITION).and_then(|label| label.parse().ok());
                     NodeSpec { partition, ..node }
                 });
                 if replace(&mut self.nodes, &name.1, new) {
-                    self.post_node(&name.1);
+                    self.push_node(&name.1);
                 }
             }
-            Shelf::Pods => {
-                self.drafts.remove(name);
-                if let Some(held) = self.pods.remove(name) {
-                    self.mailbox.post_pod(id(name, &held.uid), None);
+            WatchedKind::Pods => {
+                self.unresolved_pods.remove(name);
+                if let Some(stored) = self.pods.remove(name) {
+                    self.updates.push_pod(id(name, &stored.uid), None);
                 }
             }
         }
-        self.set_fault(shelf, name, faults.0.first().map(|fault| printable(fault)));
+        self.set_malformed(kind, name, errors.0.first().map(|fault| printable(fault)));
     }
 
-    fn post_node(&self, name: &Arc<str>) {
+    fn push_node(&self, name: &Arc<str>) {
         let mut node = self.nodes.get(name).cloned();
         if let (Some(node), Some(limits)) = (&mut node, self.storage.limits.get(name)) {
             limits.iter().for_each(|(resource, count)| node.resources.set(resource.clone(), count));
         }
-        self.mailbox.post_node(name.clone(), node);
+        self.updates.push_node(name.clone(), node);
     }
 
-    fn put_pod(&mut self, text: &RawValue) -> Name {
-        let mut faults = Faults::default();
-        let pod = pod::fields(text, &mut faults);
-        let mut name: Name =
-            (self.texts.share(&*pod.metadata.namespace), (*pod.metadata.name).into());
-        let (stage, is_ours) = (self.stage(&pod), pod.spec.scheduler_name == self.scheduler);
-        let is_wanted = is_ours || matches!(stage, Stage::Bound(_));
+    fn put_pod(&mut self, text: &RawValue) -> ObjectKey {
+        let mut errors = FieldErrors::default();
+        let pod = pod::parse_scheduler_fields(text, &mut errors);
+        let mut name: ObjectKey =
+            (self.texts.intern(&*pod.metadata.namespace), (*pod.metadata.name).into());
+        let (state, is_ours) = (self.state(&pod), pod.spec.scheduler_name == self.scheduler);
+        let is_wanted = is_ours || matches!(state, SchedulingState::Bound(_));
         let mut uid = None;
         match self.pods.get_key_value(&name) {
-            Some((known, held)) if is_wanted && *held.uid == pod.metadata.uid => {
-                (name, uid) = (known.clone(), Some(held.uid.clone()));
+            Some((known, stored)) if is_wanted && *stored.uid == pod.metadata.uid => {
+                (name, uid) = (known.clone(), Some(stored.uid.clone()));
             }
-            Some(_) => self.remove(Shelf::Pods, &name),
+            Some(_) => self.remove(WatchedKind::Pods, &name),
             None => {}
         }
         if !is_wanted {
@@ -239,121 +241,129 @@ impl Books {
         }
 
         let id = id(&name, &uid.unwrap_or_else(|| (*pod.metadata.uid).into()));
-        let waits = matches!(stage, Stage::Gated | Stage::Waiting { .. });
-        let reading = pod::read(text, &pod, is_ours, waits, faults);
-        let form = if reading.draft.is_whole() {
-            self.drafts.remove(&name);
-            reading.draft.form
+        let is_pending = matches!(state, SchedulingState::Gated | SchedulingState::Waiting { .. });
+        let parsed = pod::read(text, &pod, is_ours, is_pending, errors);
+        let requirements = if parsed.unresolved.is_resolved() {
+            self.unresolved_pods.remove(&name);
+            parsed.unresolved.requirements
         } else {
-            let form = reading.draft.complete(&id, &self.namespaces, &self.storage);
-            self.drafts.insert(name.clone(), reading.draft);
-            form
+            let requirements = parsed.unresolved.resolve(&id, &self.namespaces, &self.storage);
+            self.unresolved_pods.insert(name.clone(), parsed.unresolved);
+            requirements
         };
         // A pod that waits is told itself.
-        self.set_fault(
-            Shelf::Pods,
+        self.set_malformed(
+            WatchedKind::Pods,
             &name,
-            reading.fault.filter(|_| matches!(stage, Stage::Bound(_))),
+            parsed.fault.filter(|_| matches!(state, SchedulingState::Bound(_))),
         );
-        let view = PodView {
-            created: reading.created,
-            form: self.forms.share(form),
-            labels: self.labels.share(reading.labels),
-            wish: reading.wish.map(|wish| self.wishes.share(wish)),
-            stage,
-            is_leaving: !pod.metadata.deletion_timestamp.is_empty(),
+        let info = PodInfo {
+            created: parsed.created,
+            requirements: self.requirements.intern(requirements),
+            labels: self.labels.intern(parsed.labels),
+            intent: parsed.intent.map(|intent| self.intents.intern(intent)),
+            state,
+            is_terminating: !pod.metadata.deletion_timestamp.is_empty(),
         };
         let old = self.pods.remove(&name);
-        if old.as_ref().is_none_or(|old| old.view != view) {
-            self.mailbox.post_pod(id.clone(), Some(view.clone()));
+        if old.as_ref().is_none_or(|old| old.info != info) {
+            self.updates.push_pod(id.clone(), Some(info.clone()));
         }
-        let wait = match &view.stage {
-            Stage::Waiting { nominated } => Some(Box::new(Wait {
-                said: Said { condition: self.condition(&pod), nominated: nominated.clone() },
+        let pending = match &info.state {
+            SchedulingState::Waiting { nominated } => Some(Box::new(PendingStatus {
+                status: SchedulingStatus {
+                    condition: self.condition(&pod),
+                    nominated: nominated.clone(),
+                },
                 version: pod.metadata.resource_version,
-                last_event: old.and_then(|old| old.wait?.last_event),
+                last_event: old.and_then(|old| old.pending?.last_event),
             })),
             _ => None,
         };
-        self.pods.insert(name.clone(), Held { uid: id.uid.clone(), view, wait });
+        self.pods.insert(name.clone(), StoredPod { uid: id.uid.clone(), info, pending });
         name
     }
 
-    fn stage(&mut self, Pod { spec, status, .. }: &Pod) -> Stage {
-        let mut node = |name: &str| (!name.is_empty()).then(|| self.texts.share(name));
+    fn state(&mut self, Pod { spec, status, .. }: &Pod) -> SchedulingState {
+        let mut node = |name: &str| (!name.is_empty()).then(|| self.texts.intern(name));
         match status.phase.as_str() {
-            "Succeeded" => Stage::Succeeded,
-            "Failed" => Stage::Failed,
-            _ if let Some(node) = node(&spec.node_name) => Stage::Bound(node),
-            _ if !spec.scheduling_gates.is_empty() => Stage::Gated,
-            _ => Stage::Waiting { nominated: node(&status.nominated_node_name) },
+            "Succeeded" => SchedulingState::Succeeded,
+            "Failed" => SchedulingState::Failed,
+            _ if let Some(node) = node(&spec.node_name) => SchedulingState::Bound(node),
+            _ if !spec.scheduling_gates.is_empty() => SchedulingState::Gated,
+            _ => SchedulingState::Waiting { nominated: node(&status.nominated_node_name) },
         }
     }
 
     fn condition(&mut self, pod: &Pod) -> Option<(Arc<str>, Arc<str>)> {
         let mut all = pod.status.conditions.iter();
-        let found = all.find(|it| it.r#type == "PodScheduled" && it.status == "False")?;
-        Some((self.texts.share(&*found.reason), self.texts.share(&*found.message)))
+        let found = all
+            .find(|condition| condition.r#type == "PodScheduled" && condition.status == "False")?;
+        Some((self.texts.intern(&*found.reason), self.texts.intern(&*found.message)))
     }
 
-    /// Completes anew the drafts that a change `touches`.
-    fn revise(&mut self, touches: impl Fn(&Storage, &Name, &Draft) -> bool) {
-        for (name, draft) in &self.drafts {
-            if touches(&self.storage, name, draft)
-                && let Some(held) = self.pods.get_mut(name)
+    /// Completes anew the drafts that a change `is_affected`.
+    fn resolve_again(
+        &mut self,
+        is_affected: impl Fn(&StorageState, &ObjectKey, &UnresolvedPod) -> bool,
+    ) {
+        for (name, unresolved) in &self.unresolved_pods {
+            if is_affected(&self.storage, name, unresolved)
+                && let Some(stored) = self.pods.get_mut(name)
             {
-                let id = id(name, &held.uid);
-                let form = draft.complete(&id, &self.namespaces, &self.storage);
-                if form != *held.view.form {
-                    held.view.form = self.forms.share(form);
-                    self.mailbox.post_pod(id, Some(held.view.clone()));
+                let id = id(name, &stored.uid);
+                let requirements = unresolved.resolve(&id, &self.namespaces, &self.storage);
+                if requirements != *stored.info.requirements {
+                    stored.info.requirements = self.requirements.intern(requirements);
+                    self.updates.push_pod(id, Some(stored.info.clone()));
                 }
             }
         }
     }
 
-    fn set_fault(&mut self, shelf: Shelf, name: &Name, fault: Option<String>) {
-        let key = (shelf, name.clone());
-        if self.faults.get(&key) == fault.as_ref() {
+    fn set_malformed(&mut self, kind: WatchedKind, name: &ObjectKey, fault: Option<String>) {
+        let key = (kind, name.clone());
+        if self.malformed.get(&key) == fault.as_ref() {
             return;
         }
-        self.faults.remove(&key);
-        self.faults.extend(fault.map(|fault| (key, fault)));
-        let notes =
-            self.faults.iter().take(MOST_FAULTS).map(|((shelf, (namespace, name)), fault)| {
+        self.malformed.remove(&key);
+        self.malformed.extend(fault.map(|fault| (key, fault)));
+        let notes = self.malformed.iter().take(MAX_LISTED_MALFORMED).map(
+            |((kind, (namespace, name)), fault)| {
                 let slash = if namespace.is_empty() { "" } else { "/" };
                 let name = excerpt(&format!("{namespace}{slash}{name}"));
                 let fate =
-                    if *shelf == Shelf::Pods { "counts only in part" } else { "is left out" };
-                format!("Of the {}, `{name}` {fate}: {fault}.", shelf.resource())
-            });
-        let more = self.faults.len().saturating_sub(MOST_FAULTS);
+                    if *kind == WatchedKind::Pods { "counts only in part" } else { "is left out" };
+                format!("Of the {}, `{name}` {fate}: {fault}.", kind.resource())
+            },
+        );
+        let more = self.malformed.len().saturating_sub(MAX_LISTED_MALFORMED);
         let more = (more > 0).then(|| format!("Malformed objects beside those: {more}."));
-        self.mailbox.set_notes("faults", notes.chain(more).collect());
+        self.updates.set_notes("faults", notes.chain(more).collect());
     }
 }
 
-impl Shelf {
+impl WatchedKind {
     /// Its name in URLs and in RBAC rules.
     pub fn resource(self) -> &'static str {
         match self {
             Self::Namespaces => "namespaces",
             Self::Volumes => "persistentvolumes",
             Self::Claims => "persistentvolumeclaims",
-            Self::Limits => "csinodes",
+            Self::CsiNodes => "csinodes",
             Self::Nodes => "nodes",
             Self::Pods => "pods",
         }
     }
 }
 
-fn id((namespace, name): &Name, uid: &Arc<str>) -> PodId {
-    PodNames { namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }.into()
+fn id((namespace, name): &ObjectKey, uid: &Arc<str>) -> PodId {
+    PodIdentity { namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }.into()
 }
 
-fn parse<T: DeserializeOwned>(object: Option<&RawValue>, faults: &mut Faults) -> Option<T> {
+fn parse<T: DeserializeOwned>(object: Option<&RawValue>, errors: &mut FieldErrors) -> Option<T> {
     // The parser's message would quote the value, which may be anything.
-    faults.check("spec", serde_json::from_str(object?.get()).map_err(|_| pod::WRONG_TYPE))
+    errors.check("spec", serde_json::from_str(object?.get()).map_err(|_| pod::WRONG_TYPE))
 }
 
 /// Makes `map` hold `new` at `key`, and tells whether that is a change.

@@ -6,17 +6,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use allot_kube::objects::Faults;
+use allot_kube::objects::FieldErrors;
 use allot_kube::objects::constraints::node_term;
 use allot_model::format::excerpt;
 use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Constraints, NodeTerm};
 use allot_model::{ResourceName, Resources};
 
-use super::schema::{self, CsiNode, PersistentVolume, Pod, Source, Texts};
+use super::schema::{self, CsiNode, PersistentVolume, Pod, StringMap, VolumeSource};
 use crate::connection::known_key;
-use crate::informer::store::Name;
-use crate::{PodForm, PodId};
+use crate::informer::store::ObjectKey;
+use crate::{PodId, PodRequirements};
 
 /// Each label of a zone or a region, and the one that a node may have in its place.
 const ZONES: [(&str, Option<&str>); 4] = [
@@ -26,7 +26,7 @@ const ZONES: [(&str, Option<&str>); 4] = [
     ("failure-domain.beta.kubernetes.io/region", Some("topology.kubernetes.io/region")),
 ];
 /// The most alternatives that the affinities of a pod and its volumes may multiply to.
-const MOST_TERMS: usize = 1024;
+const MAX_NODE_TERMS: usize = 1024;
 
 #[derive(PartialEq)]
 pub(crate) struct Claim {
@@ -34,21 +34,21 @@ pub(crate) struct Claim {
     volume: Option<String>,
     /// The UID of its controller.
     owner: Option<String>,
-    is_leaving: bool,
+    is_terminating: bool,
     is_lost: bool,
-    is_for_one_pod: bool,
+    is_once_pod: bool,
 }
 
 #[derive(PartialEq)]
 pub(crate) struct Volume {
     /// A node must match a term of each.
-    demands: Vec<Vec<NodeTerm>>,
+    required_terms: Vec<Vec<NodeTerm>>,
     attachment: Option<ResourceName>,
     fault: Option<String>,
 }
 
 /// The volumes of one pod.
-pub(crate) struct Mounts {
+pub(crate) struct PodVolumes {
     /// Each claim's name, and whether it is made for the pod.
     claims: Vec<(Arc<str>, bool)>,
     /// Those of the disks that it names itself.
@@ -57,14 +57,14 @@ pub(crate) struct Mounts {
 
 /// The cluster's claims, volumes and attach limits.
 #[derive(Default)]
-pub(crate) struct Storage {
-    pub claims: HashMap<Name, Claim>,
+pub(crate) struct StorageState {
+    pub claims: HashMap<ObjectKey, Claim>,
     pub volumes: HashMap<Arc<str>, Volume>,
     /// By node.
     pub limits: HashMap<Arc<str>, Resources>,
     /// How many nodes state each limit.
     limited: HashMap<ResourceName, usize>,
-    pub are_limits_hidden: bool,
+    pub are_limits_forbidden: bool,
 }
 
 impl From<schema::Claim> for Claim {
@@ -72,33 +72,39 @@ impl From<schema::Claim> for Claim {
         let is_complete = metadata.annotations.contains_key("pv.kubernetes.io/bind-completed");
         Self {
             volume: Some(spec.volume_name).filter(|name| is_complete && !name.is_empty()),
-            owner: metadata.owner_references.into_iter().find(|it| it.controller).map(|it| it.uid),
-            is_leaving: !metadata.deletion_timestamp.is_empty(),
+            owner: metadata
+                .owner_references
+                .into_iter()
+                .find(|owner| owner.controller)
+                .map(|owner| owner.uid),
+            is_terminating: !metadata.deletion_timestamp.is_empty(),
             is_lost: status.phase == "Lost",
-            is_for_one_pod: spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"),
+            is_once_pod: spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"),
         }
     }
 }
 
 impl From<PersistentVolume> for Volume {
     fn from(PersistentVolume { metadata, spec }: PersistentVolume) -> Self {
-        let mut faults = Faults::default();
+        let mut errors = FieldErrors::default();
         let affinity = spec.node_affinity.required.as_ref().map(|required| {
-            required.node_selector_terms.iter().map(|term| node_term(term, &mut faults)).collect()
+            required.node_selector_terms.iter().map(|term| node_term(term, &mut errors)).collect()
         });
-        let demands = affinity.into_iter().chain(zones(&metadata.labels)).collect();
-        let driver = spec.csi.as_ref().map(|csi| csi.driver.as_str()).or(migrated(&spec));
+        let required_terms = affinity.into_iter().chain(zones(&metadata.labels)).collect();
+        let driver = spec.csi.as_ref().map(|csi| csi.driver.as_str()).or(migrated_driver(&spec));
         Self {
-            demands,
+            required_terms,
             attachment: driver.and_then(attachment),
-            fault: faults.0.into_iter().next(),
+            fault: errors.0.into_iter().next(),
         }
     }
 }
 
 pub(crate) fn limits(node: CsiNode) -> Resources {
     let drivers = node.spec.drivers.into_iter();
-    drivers.filter_map(|it| Some((attachment(&it.name)?, it.allocatable.count?.into()))).collect()
+    drivers
+        .filter_map(|driver| Some((attachment(&driver.name)?, driver.allocatable.count?.into())))
+        .collect()
 }
 
 fn attachment(driver: &str) -> Option<ResourceName> {
@@ -106,7 +112,7 @@ fn attachment(driver: &str) -> Option<ResourceName> {
 }
 
 /// The driver that has taken over from a kind of disk that was built into Kubernetes.
-fn migrated(source: &Source) -> Option<&'static str> {
+fn migrated_driver(source: &VolumeSource) -> Option<&'static str> {
     let drivers = [
         (source.aws_elastic_block_store, "ebs.csi.aws.com"),
         (source.azure_disk, "disk.csi.azure.com"),
@@ -120,26 +126,27 @@ fn migrated(source: &Source) -> Option<&'static str> {
 }
 
 /// The nodes that a volume's zone and region labels allow, if it has any.
-fn zones(labels: &Texts) -> Option<Vec<NodeTerm>> {
+fn zones(labels: &StringMap) -> Option<Vec<NodeTerm>> {
     let term = |tests: Vec<(&'static str, Test)>| {
         let tests = tests.into_iter().map(|(key, test)| Requirement { key: known_key(key), test });
         NodeTerm { selector: tests.collect(), ..NodeTerm::default() }
     };
     let each = ZONES.into_iter().filter_map(|(key, successor)| {
-        let values: Vec<String> = labels.get(key)?.split("__").map(|it| it.trim().into()).collect();
+        let values: Vec<String> =
+            labels.get(key)?.split("__").map(|value| value.trim().into()).collect();
         // kube-scheduler passes over a list that it cannot read.
         let test = (!values.iter().any(String::is_empty)).then_some(Test::In(values))?;
-        let instead = successor.map(|it| term(vec![(key, Test::Absent), (it, test.clone())]));
+        let instead = successor.map(|newer| term(vec![(key, Test::Absent), (newer, test.clone())]));
         Some([term(vec![(key, test)])].into_iter().chain(instead).collect::<Vec<_>>())
     });
-    let mut terms = each.reduce(|left, right| both(&left, &right))?;
+    let mut terms = each.reduce(|left, right| intersect(&left, &right))?;
     // A node with none of these labels is taken to be in a cluster of one zone.
     terms.push(term(ZONES.map(|(key, _)| (key, Test::Absent)).into()));
     Some(terms)
 }
 
 /// The terms for the nodes that match one of `left` and one of `right`. There is at least one.
-fn both(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
+fn intersect(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
     let matches_any = |term: &&NodeTerm| **term != NodeTerm::default();
     let terms = left.iter().filter(matches_any).flat_map(|left| {
         right.iter().filter(matches_any).map(move |right| NodeTerm {
@@ -148,7 +155,7 @@ fn both(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
             not_named: [&left.not_named[..], &right.not_named].concat(),
         })
     });
-    Some(terms.collect::<Vec<_>>()).filter(|it| !it.is_empty()).unwrap_or_else(nowhere)
+    Some(terms.collect::<Vec<_>>()).filter(|terms| !terms.is_empty()).unwrap_or_else(no_nodes)
 }
 
 /// A selector and an affinity as terms alone; none if they allow every node.
@@ -157,15 +164,15 @@ fn as_terms(Constraints { selector, any_of, .. }: &Constraints) -> Vec<NodeTerm>
     match (selector.is_empty(), any_of.is_empty()) {
         (true, _) => any_of.clone(),
         (false, true) => own,
-        (false, false) => both(&own, any_of),
+        (false, false) => intersect(&own, any_of),
     }
 }
 
-fn nowhere() -> Vec<NodeTerm> {
+fn no_nodes() -> Vec<NodeTerm> {
     vec![NodeTerm::default()]
 }
 
-impl Mounts {
+impl PodVolumes {
     pub fn of(pod: &Pod) -> Self {
         let volumes = pod.spec.volumes.iter();
         let claims = volumes.clone().filter_map(|volume| match &volume.persistent_volume_claim {
@@ -176,7 +183,12 @@ impl Mounts {
         let mut claims: Vec<_> = claims.collect();
         claims.sort();
         claims.dedup();
-        Self { claims, attachments: volumes.filter_map(|it| attachment(migrated(it)?)).collect() }
+        Self {
+            claims,
+            attachments: volumes
+                .filter_map(|volume| attachment(migrated_driver(volume)?))
+                .collect(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -188,7 +200,7 @@ impl Mounts {
     }
 }
 
-impl Storage {
+impl StorageState {
     /// Sets a node's limits, and tells whether that changes which drivers have any.
     pub fn set_limits(&mut self, node: &Arc<str>, limits: Option<Resources>) -> bool {
         let before = self.limited.len();
@@ -212,59 +224,72 @@ impl Storage {
         self.claims.get(&(namespace.clone(), claim.clone()))?.volume.as_deref()
     }
 
-    /// Adds to `form` what its pod's volumes take, and while it `waits` what they demand.
-    pub fn add_to(&self, form: &mut PodForm, pod: &PodId, mounts: &Mounts, waits: bool) {
+    /// Adds to `requirements` what its pod's volumes take, and while it `is_pending` what they demand.
+    pub fn add_to(
+        &self,
+        requirements: &mut PodRequirements,
+        pod: &PodId,
+        mounts: &PodVolumes,
+        is_pending: bool,
+    ) {
         let volumes = (mounts.claims())
             .filter_map(|claim| self.volumes.get(self.volume_of(&pod.namespace, claim)?));
         let attachments = volumes.clone().filter_map(|volume| volume.attachment.as_ref());
         let mut attachments = attachments.chain(&mounts.attachments).peekable();
-        let is_in_doubt = self.are_limits_hidden && attachments.peek().is_some();
-        for resource in attachments.filter(|it| self.limited.contains_key(*it)) {
-            form.request.set(resource.clone(), form.request.get(resource) + 1);
+        let has_unknown_limits = self.are_limits_forbidden && attachments.peek().is_some();
+        for resource in attachments.filter(|resource| self.limited.contains_key(*resource)) {
+            requirements.request.set(resource.clone(), requirements.request.get(resource) + 1);
         }
-        if !waits {
+        if !is_pending {
             return;
         }
 
-        let mut is_for_one_pod = false;
+        let mut is_once_pod = false;
         for (name, is_own) in &mounts.claims {
             let claim = self.claims.get(&(pod.namespace.clone(), name.clone()));
-            is_for_one_pod |= claim.is_some_and(|claim| claim.is_for_one_pod);
+            is_once_pod |= claim.is_some_and(|claim| claim.is_once_pod);
             if let Some(fault) = self.fault(claim, is_own.then_some(&*pod.uid)) {
-                form.obstacle.get_or_insert(format!("Its claim `{}` {fault}.", excerpt(name)));
+                requirements
+                    .blocker
+                    .get_or_insert(format!("Its claim `{}` {fault}.", excerpt(name)));
             }
         }
-        let constraints = &mut form.constraints;
-        let mut demands = volumes.flat_map(|volume| &volume.demands).peekable();
+        let constraints = &mut requirements.constraints;
+        let mut required_terms = volumes.flat_map(|volume| &volume.required_terms).peekable();
         // A spread counts the nodes that the pod's own selector allows, wherever its volumes are.
-        for spread in &mut form.neighbours.spread {
-            if spread.honours_selector && demands.peek().is_some() {
+        for spread in &mut requirements.neighbours.spread {
+            if spread.honours_selector && required_terms.peek().is_some() {
                 (spread.honours_selector, spread.among) = (false, as_terms(constraints));
             }
         }
         let mut is_too_wide = false;
-        for terms in demands {
+        for terms in required_terms {
             match constraints.any_of.len() {
-                0 if terms.is_empty() => constraints.any_of = nowhere(),
+                0 if terms.is_empty() => constraints.any_of = no_nodes(),
                 0 => constraints.any_of.clone_from(terms),
                 _ if constraints.any_of == *terms => {}
-                count if count * terms.len() > MOST_TERMS => is_too_wide = true,
-                _ => constraints.any_of = both(&constraints.any_of, terms),
+                count if count * terms.len() > MAX_NODE_TERMS => is_too_wide = true,
+                _ => constraints.any_of = intersect(&constraints.any_of, terms),
             }
         }
-        let doubts = [
-            (is_for_one_pod, "its ReadWriteOncePod claim"),
+        let unmodelled = [
+            (is_once_pod, "its ReadWriteOncePod claim"),
             (is_too_wide, "the many alternatives in the node affinity of its volumes"),
-            (is_in_doubt, "the attach limits of its volumes, without permission to list csinodes"),
+            (
+                has_unknown_limits,
+                "the attach limits of its volumes, without permission to list csinodes",
+            ),
         ];
-        constraints.unmodelled.extend(doubts.into_iter().filter(|it| it.0).map(|it| it.1.into()));
+        constraints
+            .unmodelled
+            .extend(unmodelled.into_iter().filter(|entry| entry.0).map(|entry| entry.1.into()));
     }
 
     /// What keeps a pod from using a claim, which must be made for `owner` if there is one.
     fn fault(&self, claim: Option<&Claim>, owner: Option<&str>) -> Option<String> {
         let Some(claim) = claim else { return Some("does not exist".into()) };
         let fault = match &claim.volume {
-            _ if claim.is_leaving => "is being deleted",
+            _ if claim.is_terminating => "is being deleted",
             _ if claim.is_lost => "has lost its volume",
             _ if owner.is_some() && claim.owner.as_deref() != owner => "was not made for this pod",
             None => {

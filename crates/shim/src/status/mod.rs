@@ -12,116 +12,151 @@ use std::{io, thread};
 
 use allot_core::{Cluster, Tick};
 
-use self::reason::Verdict;
+use self::reason::PendingReason;
 pub(crate) use self::reason::WAITING;
-use crate::Notice;
-use crate::cache::{App, AppNumber, Books};
-use crate::connection::cluster_api::Outbox;
+use crate::StatusUpdate;
+use crate::cache::{App, AppNumber, Cache};
+use crate::connection::cluster_api::PendingWrites;
 
 /// The most groups in one batch of questions.
-const MOST_ASKED: usize = 32;
+const MAX_BATCH_GROUPS: usize = 32;
 /// The thread rests for so many times as long as it has worked, and for this long at least.
-const REST_FACTOR: u32 = 3;
-const LEAST_REST: Duration = Duration::from_millis(250);
+const IDLE_FACTOR: u32 = 3;
+const MIN_IDLE: Duration = Duration::from_millis(250);
 /// An application is told again no sooner than this, and later by so much for each waiting pod.
-const RETELL: Duration = Duration::from_secs(3);
-const RETELL_A_POD: Duration = Duration::from_millis(50);
+const MIN_REFRESH_INTERVAL: Duration = Duration::from_secs(3);
+const REFRESH_DELAY_PER_POD: Duration = Duration::from_millis(50);
 
-struct Batch {
+struct ExplainRequest {
     cluster: Cluster,
-    questions: Vec<(AppNumber, Arc<str>, u32)>,
+    groups: Vec<(AppNumber, Arc<str>, u32)>,
 }
 
-struct Answers {
-    verdicts: HashMap<(AppNumber, u32), Verdict>,
+struct ExplainResponse {
+    reasons: HashMap<(AppNumber, u32), PendingReason>,
     took: Duration,
 }
 
-pub(crate) struct Teller {
-    batches: Sender<Batch>,
-    answers: Receiver<Answers>,
+pub(crate) struct StatusUpdater {
+    requests: Sender<ExplainRequest>,
+    responses: Receiver<ExplainResponse>,
     /// When the next batch may go; `None` while one is out.
     next: Option<Tick>,
 }
 
-impl Teller {
-    pub fn start(bell: impl Fn() + Send + 'static) -> io::Result<Self> {
-        let ((batches, inbox), (outbox, answers)) = (channel::<Batch>(), channel());
+impl StatusUpdater {
+    pub fn start(wake: impl Fn() + Send + 'static) -> io::Result<Self> {
+        let ((requests, inbox), (outbox, responses)) = (channel::<ExplainRequest>(), channel());
         thread::Builder::new().name("teller".into()).spawn(move || {
-            for Batch { cluster, questions } in inbox {
+            for ExplainRequest { cluster, groups } in inbox {
                 let began = Instant::now();
-                let verdicts = questions.into_iter().filter_map(|(number, id, group)| {
-                    Some(((number, group), Verdict::of(&cluster, &id, group)?))
+                let reasons = groups.into_iter().filter_map(|(number, id, group)| {
+                    Some(((number, group), PendingReason::of(&cluster, &id, group)?))
                 });
-                outbox.send(Answers { verdicts: verdicts.collect(), took: began.elapsed() }).ok();
-                bell();
+                outbox
+                    .send(ExplainResponse { reasons: reasons.collect(), took: began.elapsed() })
+                    .ok();
+                wake();
             }
         })?;
-        Ok(Self { batches, answers, next: Some(Tick::default()) })
+        Ok(Self { requests, responses, next: Some(Tick::default()) })
     }
 
     /// Passes on the answers that have come, and asks about those who have waited longest for one.
-    pub fn work(&mut self, books: &mut Books, out: &mut Outbox, now: Tick) {
-        for Answers { verdicts, took } in self.answers.try_iter() {
-            self.next = Some(now.after(LEAST_REST.max(took * REST_FACTOR)));
-            for ((number, group), verdict) in verdicts {
-                books.apps.get(number).inspect(|app| tell(app, group, &verdict, out, now));
+    pub fn step(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+        for ExplainResponse { reasons, took } in self.responses.try_iter() {
+            self.next = Some(now.after(MIN_IDLE.max(took * IDLE_FACTOR)));
+            for ((number, group), pending) in reasons {
+                cache
+                    .apps
+                    .get(number)
+                    .inspect(|app| update_pods(app, group, &pending, writes, now));
             }
         }
         if self.next.is_some_and(|next| next <= now) {
-            self.ask(books, out, now);
+            self.request_explanations(cache, writes, now);
         }
     }
 
-    fn ask(&mut self, books: &mut Books, out: &mut Outbox, now: Tick) {
-        let waiting = books.waiting.iter().filter_map(|&it| Some((it, books.apps.get(it)?)));
-        let pods: usize = waiting.clone().flat_map(|it| &it.1.lines).map(|it| it.pods.len()).sum();
-        let pause = RETELL + RETELL_A_POD * u32::try_from(pods).unwrap_or(u32::MAX);
+    fn request_explanations(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+        let waiting =
+            cache.waiting.iter().filter_map(|&number| Some((number, cache.apps.get(number)?)));
+        let pods: usize = waiting
+            .clone()
+            .flat_map(|entry| &entry.1.pending_groups)
+            .map(|group| group.pods.len())
+            .sum();
+        let pause =
+            MIN_REFRESH_INTERVAL + REFRESH_DELAY_PER_POD * u32::try_from(pods).unwrap_or(u32::MAX);
         let is_due = |app: &App| {
-            app.lines.iter().any(|line| !line.pods.is_empty())
-                && app
-                    .told
-                    .is_none_or(|(at, serial)| serial != books.serial && at.after(pause) <= now)
+            app.pending_groups.iter().any(|pending_group| !pending_group.pods.is_empty())
+                && app.explained_at.is_none_or(|(at, generation)| {
+                    generation != cache.generation && at.after(pause) <= now
+                })
         };
-        let due = waiting.filter(|(_, app)| is_due(app)).map(|(number, app)| (app.told, number));
+        let due =
+            waiting.filter(|(_, app)| is_due(app)).map(|(number, app)| (app.explained_at, number));
         let mut due: Vec<_> = due.collect();
         due.sort_unstable();
-        let mut questions = Vec::new();
+        let mut groups = Vec::new();
         for (_, number) in due {
-            let Some(app) = books.apps.get_mut(number) else { continue };
-            app.told = Some((now, books.serial));
-            for line in app.lines.iter().filter(|line| !line.pods.is_empty()) {
-                match &app.refusal {
-                    Some(refusal) => tell(app, line.group, &Verdict::rejected(refusal), out, now),
-                    None => questions.push((number, app.id.clone(), line.group)),
+            let Some(app) = cache.apps.get_mut(number) else { continue };
+            app.explained_at = Some((now, cache.generation));
+            for pending_group in
+                app.pending_groups.iter().filter(|pending_group| !pending_group.pods.is_empty())
+            {
+                match &app.rejection {
+                    Some(rejection) => update_pods(
+                        app,
+                        pending_group.group,
+                        &PendingReason::rejected(rejection),
+                        writes,
+                        now,
+                    ),
+                    None => groups.push((number, app.id.clone(), pending_group.group)),
                 }
             }
-            if questions.len() >= MOST_ASKED {
+            if groups.len() >= MAX_BATCH_GROUPS {
                 break;
             }
         }
-        self.next = Some(now.after(LEAST_REST));
-        if !questions.is_empty() {
+        self.next = Some(now.after(MIN_IDLE));
+        if !groups.is_empty() {
             self.next = None;
-            self.batches.send(Batch { cluster: books.cluster.clone(), questions }).ok();
+            self.requests.send(ExplainRequest { cluster: cache.cluster.clone(), groups }).ok();
         }
     }
 
     /// When it next has to look, if any pod has not been told yet.
-    pub fn next_wake(&self, books: &Books) -> Option<Tick> {
-        let mut waiting = books.waiting.iter().filter_map(|number| books.apps.get(*number));
-        let is_untold =
-            |app: &App| app.told.is_none() && app.lines.iter().any(|it| !it.pods.is_empty());
-        self.next.filter(|_| waiting.any(is_untold))
+    pub fn next_wake(&self, cache: &Cache) -> Option<Tick> {
+        let mut waiting = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
+        let lacks_status = |app: &App| {
+            app.explained_at.is_none()
+                && app.pending_groups.iter().any(|group| !group.pods.is_empty())
+        };
+        self.next.filter(|_| waiting.any(lacks_status))
     }
 }
 
-fn tell(app: &App, group: u32, verdict: &Verdict, out: &mut Outbox, now: Tick) {
-    let hindrance = app.hindrance.as_ref().filter(|(until, _)| now < *until);
-    let pods = app.lines.iter().filter(|line| line.group == group).flat_map(|line| &line.pods);
-    for (place, pod) in pods.enumerate() {
-        let (reason, sentence) = verdict.at(place as u64);
-        let message = hindrance.map_or(sentence.into(), |(_, more)| format!("{sentence} {more}"));
-        out.notices.push((pod.clone(), Notice::Waiting { reason, message, nominated: None }));
+fn update_pods(
+    app: &App,
+    group: u32,
+    pending: &PendingReason,
+    writes: &mut PendingWrites,
+    now: Tick,
+) {
+    let preemption_blocker = app.preemption_blocker.as_ref().filter(|(until, _)| now < *until);
+    let pods = app
+        .pending_groups
+        .iter()
+        .filter(|pending_group| pending_group.group == group)
+        .flat_map(|pending_group| &pending_group.pods);
+    for (position, pod) in pods.enumerate() {
+        let (reason, sentence) = pending.at(position as u64);
+        let message =
+            preemption_blocker.map_or(sentence.into(), |(_, more)| format!("{sentence} {more}"));
+        writes
+            .status_updates
+            .push((pod.clone(), StatusUpdate::Waiting { reason, message, nominated: None }));
     }
 }

@@ -12,42 +12,46 @@ const REJECTED: &str = "Rejected";
 pub(crate) const WAITING: &str = "Waiting";
 
 /// What holds back one group's pods.
-pub(super) struct Verdict {
+pub(super) struct PendingReason {
     reason: &'static str,
-    sentence: String,
+    message: String,
     /// If more nodes would start only so many of them, what the others are told.
-    beyond: Option<(u64, String)>,
+    over_max: Option<(u64, String)>,
 }
 
-impl Verdict {
+impl PendingReason {
     /// `None` if the group is about to start.
     pub fn of(cluster: &Cluster, app: &str, group: u32) -> Option<Self> {
-        let mut stage = cluster.clone();
-        stage.single_out(app, group);
-        let answer = explain::why(&stage, app).ok()?;
+        let mut trial = cluster.clone();
+        trial.single_out(app, group);
+        let answer = explain::why(&trial, app).ok()?;
         if matches!(answer.verdict, report::Verdict::Starts | report::Verdict::None) {
             return None;
         }
         let reason = reason(&answer);
         let ahead = answer.line.map(|line| line.demand_ahead).unwrap_or_default();
-        let bound = (reason == UNSCHEDULABLE).then(|| stage.tasks_within_max(app, group, &ahead));
-        let beyond = bound.flatten().map(|(tasks, queue)| {
+        let bound = (reason == UNSCHEDULABLE).then(|| trial.tasks_within_max(app, group, &ahead));
+        let over_max = bound.flatten().map(|(tasks, queue)| {
             let more = format!("With more nodes, the max of {queue} would hold it back.");
             (tasks, format!("{} {more}", answer.summary))
         });
-        Some(Self { reason, sentence: answer.summary, beyond })
+        Some(Self { reason, message: answer.summary, over_max })
     }
 
     pub fn rejected(cause: &str) -> Self {
         let stop = if cause.ends_with('?') { "" } else { "." };
-        Self { reason: REJECTED, sentence: format!("It was rejected. {cause}{stop}"), beyond: None }
+        Self {
+            reason: REJECTED,
+            message: format!("It was rejected. {cause}{stop}"),
+            over_max: None,
+        }
     }
 
-    /// The reason and the sentence for the pod that has so many before it in its group.
-    pub fn at(&self, place: u64) -> (&'static str, &str) {
-        match self.beyond.as_ref().filter(|(within, _)| place >= *within) {
-            Some((_, sentence)) => (WAITING_FOR_QUOTA, sentence),
-            None => (self.reason, &self.sentence),
+    /// The reason and the message for the pod that has so many before it in its group.
+    pub fn at(&self, position: u64) -> (&'static str, &str) {
+        match self.over_max.as_ref().filter(|(within, _)| position >= *within) {
+            Some((_, message)) => (WAITING_FOR_QUOTA, message),
+            None => (self.reason, &self.message),
         }
     }
 }
@@ -55,10 +59,13 @@ impl Verdict {
 /// Of all that stands in the way, what no node would remove counts first.
 fn reason(answer: &Explanation) -> &'static str {
     // A share of a pool with no ready node is nothing, and must not keep the pool from growing.
-    let is_share_of_nothing = |it: &&Reason| it.code == ReasonCode::QueueMax && it.limit == Some(0);
-    let lacks_nodes = answer.funnel.iter().any(|it| it.kind == StepKind::Ready && it.left == 0);
-    let reasons = answer.reasons.iter().filter(|it| !(lacks_nodes && is_share_of_nothing(it)));
-    let all: Vec<_> = reasons.filter_map(|it| reason_for(it.code)).collect();
+    let is_share_of_nothing =
+        |reason: &&Reason| reason.code == ReasonCode::QueueMax && reason.limit == Some(0);
+    let lacks_nodes =
+        answer.funnel.iter().any(|step| step.kind == StepKind::Ready && step.left == 0);
+    let reasons =
+        answer.reasons.iter().filter(|reason| !(lacks_nodes && is_share_of_nothing(reason)));
+    let all: Vec<_> = reasons.filter_map(|reason| reason_for(reason.code)).collect();
     let first = [REJECTED, WAITING, WAITING_FOR_QUOTA, UNSCHEDULABLE];
     first.into_iter().find(|reason| all.contains(reason)).unwrap_or(WAITING)
 }

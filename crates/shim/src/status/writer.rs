@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use allot_formats::source::SourceError;
-use allot_kube::client::request::{Call, collection, member};
+use allot_kube::client::request::{ApiRequest, collection_path, object_path};
 use futures_util::future::{join, join_all};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -16,27 +16,27 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::connection::worker::Worker;
-use crate::informer::store::Said;
-use crate::{Notice, PodId};
+use crate::informer::store::SchedulingStatus;
+use crate::{PodId, StatusUpdate};
 
 /// The most conditions, and the most events, that are sent in one turn.
-const BATCH: usize = 10;
+const BATCH_SIZE: usize = 10;
 /// The least time between two turns.
-const GAP: Duration = Duration::from_millis(100);
+const MIN_BATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// The longest that a turn gives way to orders.
-const LONGEST_DELAY: Duration = Duration::from_secs(1);
+const MAX_YIELD_TO_ACTIONS: Duration = Duration::from_secs(1);
 /// With more events than this unsent, the oldest are dropped.
-const MOST_EVENTS: usize = 5_000;
+const MAX_QUEUED_EVENTS: usize = 5_000;
 /// The least time between two `FailedScheduling` events of one pod for one reason.
-const EVENT_GAP: Duration = Duration::from_secs(60);
+const MIN_EVENT_INTERVAL: Duration = Duration::from_secs(60);
 
-struct Condition {
+struct PodCondition {
     reason: &'static str,
     message: Arc<str>,
     nominated: Option<Arc<str>>,
 }
 
-struct Event {
+struct PodEvent {
     pod: PodId,
     reason: &'static str,
     message: String,
@@ -44,53 +44,53 @@ struct Event {
 }
 
 #[derive(Default)]
-struct Unsent {
-    conditions: HashMap<PodId, Condition>,
+struct WriteQueue {
+    conditions: HashMap<PodId, PodCondition>,
     /// The keys of those, oldest first.
-    turns: VecDeque<PodId>,
-    events: VecDeque<Event>,
+    oldest_first: VecDeque<PodId>,
+    events: VecDeque<PodEvent>,
 }
 
-pub(crate) struct Notices<'a> {
+pub(crate) struct StatusWriter<'a> {
     worker: &'a Worker,
-    unsent: RefCell<Unsent>,
+    queue: RefCell<WriteQueue>,
     added: Notify,
 }
 
-impl Unsent {
-    fn add_condition(&mut self, pod: PodId, condition: Condition) {
+impl WriteQueue {
+    fn add_condition(&mut self, pod: PodId, condition: PodCondition) {
         if self.conditions.insert(pod.clone(), condition).is_none() {
-            self.turns.push_back(pod);
+            self.oldest_first.push_back(pod);
         }
     }
 
-    fn add_event(&mut self, event: Event) {
-        if self.events.len() == MOST_EVENTS {
+    fn add_event(&mut self, event: PodEvent) {
+        if self.events.len() == MAX_QUEUED_EVENTS {
             self.events.pop_front();
         }
         self.events.push_back(event);
     }
 }
 
-impl<'a> Notices<'a> {
+impl<'a> StatusWriter<'a> {
     pub fn new(worker: &'a Worker) -> Self {
-        Self { worker, unsent: RefCell::default(), added: Notify::new() }
+        Self { worker, queue: RefCell::default(), added: Notify::new() }
     }
 
-    pub fn add(&self, notices: Vec<(PodId, Notice)>) {
-        if self.worker.mailbox.term().is_none() {
+    pub fn add(&self, status_updates: Vec<(PodId, StatusUpdate)>) {
+        if self.worker.updates.term().is_none() {
             return;
         }
-        let (mut unsent, mut books) = (self.unsent.borrow_mut(), self.worker.books.borrow_mut());
-        for (pod, notice) in notices {
-            match notice {
-                Notice::Waiting { .. } if books.wait(&pod).is_none() => {}
-                Notice::Waiting { reason, message, nominated } => {
-                    let condition = Condition { reason, message: message.into(), nominated };
-                    unsent.add_condition(pod, condition);
+        let (mut queue, mut store) = (self.queue.borrow_mut(), self.worker.store.borrow_mut());
+        for (pod, status_update) in status_updates {
+            match status_update {
+                StatusUpdate::Waiting { .. } if store.pending_status(&pod).is_none() => {}
+                StatusUpdate::Waiting { reason, message, nominated } => {
+                    let condition = PodCondition { reason, message: message.into(), nominated };
+                    queue.add_condition(pod, condition);
                 }
-                Notice::Event { reason, message, is_warning } => {
-                    unsent.add_event(Event { pod, reason, message, is_warning });
+                StatusUpdate::Event { reason, message, is_warning } => {
+                    queue.add_event(PodEvent { pod, reason, message, is_warning });
                 }
             }
         }
@@ -100,83 +100,86 @@ impl<'a> Notices<'a> {
     /// Sends what is added, for ever. A turn ends before the next begins, which keeps each pod's
     /// conditions in order.
     pub async fn send(&self) {
-        let mut open_orders = self.worker.open_orders.subscribe();
+        let mut open_actions = self.worker.open_actions.subscribe();
         loop {
             while self.is_idle() {
                 self.added.notified().await;
             }
-            timeout(LONGEST_DELAY, open_orders.wait_for(|&open| open == 0)).await.ok();
-            if self.worker.mailbox.term().is_none() {
-                self.unsent.take();
+            timeout(MAX_YIELD_TO_ACTIONS, open_actions.wait_for(|&open| open == 0)).await.ok();
+            if self.worker.updates.term().is_none() {
+                self.queue.take();
                 continue;
             }
-            let (conditions, events) = self.next_turn();
-            let conditions = conditions.into_iter().map(|(pod, it)| self.write_condition(pod, it));
+            let (conditions, events) = self.next_batch();
+            let conditions =
+                conditions.into_iter().map(|(pod, condition)| self.write_condition(pod, condition));
             let events = events.into_iter().map(|event| self.write_event(event));
-            join(join(join_all(conditions), join_all(events)), sleep(GAP)).await;
+            join(join(join_all(conditions), join_all(events)), sleep(MIN_BATCH_INTERVAL)).await;
         }
     }
 
     fn is_idle(&self) -> bool {
-        let unsent = self.unsent.borrow();
-        unsent.turns.is_empty() && unsent.events.is_empty()
+        let queue = self.queue.borrow();
+        queue.oldest_first.is_empty() && queue.events.is_empty()
     }
 
-    fn next_turn(&self) -> (Vec<(PodId, Condition)>, Vec<Event>) {
-        let (mut unsent, mut books) = (self.unsent.borrow_mut(), self.worker.books.borrow_mut());
-        let Unsent { conditions, turns, events } = &mut *unsent;
-        let due = std::iter::from_fn(|| conditions.remove_entry(&turns.pop_front()?));
-        let due =
-            due.filter(|(pod, it)| books.wait(pod).is_some_and(|wait| wait.said != it.said()));
-        (due.take(BATCH).collect(), events.drain(..BATCH.min(events.len())).collect())
+    fn next_batch(&self) -> (Vec<(PodId, PodCondition)>, Vec<PodEvent>) {
+        let (mut queue, mut store) = (self.queue.borrow_mut(), self.worker.store.borrow_mut());
+        let WriteQueue { conditions, oldest_first, events } = &mut *queue;
+        let due = std::iter::from_fn(|| conditions.remove_entry(&oldest_first.pop_front()?));
+        let due = due.filter(|(pod, condition)| {
+            store.pending_status(pod).is_some_and(|pending| pending.status != condition.status())
+        });
+        (due.take(BATCH_SIZE).collect(), events.drain(..BATCH_SIZE.min(events.len())).collect())
     }
 
-    async fn write_condition(&self, pod: PodId, condition: Condition) {
-        let Condition { reason, message, nominated } = &condition;
+    async fn write_condition(&self, pod: PodId, condition: PodCondition) {
+        let PodCondition { reason, message, nominated } = &condition;
         let mut entry = json!({"type": "PodScheduled", "status": "False", "reason": reason, "message": message});
         let (version, is_reworded) = {
-            let mut books = self.worker.books.borrow_mut();
-            let Some(wait) = books.wait(&pod) else { return };
+            let mut store = self.worker.store.borrow_mut();
+            let Some(pending) = store.pending_status(&pod) else { return };
             // Otherwise the merge keeps the time that it has.
-            if wait.said.condition.is_none() {
+            if pending.status.condition.is_none() {
                 entry["lastTransitionTime"] = json!(now());
             }
-            (wait.version.clone(), wait.said.condition != condition.said().condition)
+            (pending.version.clone(), pending.status.condition != condition.status().condition)
         };
         let patch = json!({
             "metadata": {"resourceVersion": version},
             "status": {"conditions": [entry], "nominatedNodeName": nominated},
         });
-        let path = member(&pod.namespace, "pods", &pod.name) + "/status";
-        let call = Call::merge_lists(path, &patch);
+        let path = object_path(&pod.namespace, "pods", &pod.name) + "/status";
+        let call = ApiRequest::strategic_merge_patch(path, &patch);
         let written = self.worker.api().call("patch a pod's status", call).await;
         self.note("conditions", "Pods are not told why they wait", &written);
 
-        let (mut unsent, mut books) = (self.unsent.borrow_mut(), self.worker.books.borrow_mut());
-        let Some(wait) = books.wait(&pod) else { return };
+        let (mut queue, mut store) = (self.queue.borrow_mut(), self.worker.store.borrow_mut());
+        let Some(pending) = store.pending_status(&pod) else { return };
         match written {
             Ok(_) => {
                 // The watch has yet to bring this change.
-                if wait.version == version {
-                    wait.said = condition.said();
+                if pending.version == version {
+                    pending.status = condition.status();
                 }
-                let is_due = |(at, why): (Instant, _)| why != *reason || at.elapsed() >= EVENT_GAP;
-                if is_reworded && wait.last_event.is_none_or(is_due) {
-                    wait.last_event = Some((Instant::now(), *reason));
+                let is_due =
+                    |(at, why): (Instant, _)| why != *reason || at.elapsed() >= MIN_EVENT_INTERVAL;
+                if is_reworded && pending.last_event.is_none_or(is_due) {
+                    pending.last_event = Some((Instant::now(), *reason));
                     let (reason, message) = ("FailedScheduling", message.to_string());
-                    unsent.add_event(Event { pod, reason, message, is_warning: true });
+                    queue.add_event(PodEvent { pod, reason, message, is_warning: true });
                 }
             }
             Err(SourceError { status: None | Some(401 | 409 | 429 | 500..), .. })
-                if !unsent.conditions.contains_key(&pod) =>
+                if !queue.conditions.contains_key(&pod) =>
             {
-                unsent.add_condition(pod, condition);
+                queue.add_condition(pod, condition);
             }
             Err(_) => {}
         }
     }
 
-    async fn write_event(&self, Event { pod, reason, message, is_warning }: Event) {
+    async fn write_event(&self, PodEvent { pod, reason, message, is_warning }: PodEvent) {
         let (scheduler, now) = (&self.worker.options.scheduler, now());
         // A pod's name may leave no room for more.
         let stem: String = pod.name.chars().take(200).collect();
@@ -201,7 +204,7 @@ impl<'a> Notices<'a> {
             "lastTimestamp": now,
             "count": 1,
         });
-        let call = Call::post(collection(&pod.namespace, "events"), &event);
+        let call = ApiRequest::post(collection_path(&pod.namespace, "events"), &event);
         let written = self.worker.api().call("create an event", call).await;
         self.note("events", "Pods get no events", &written);
     }
@@ -216,14 +219,14 @@ impl<'a> Notices<'a> {
             }
             Err(_) => return,
         };
-        self.worker.mailbox.set_notes(topic, notes);
+        self.worker.updates.set_notes(topic, notes);
     }
 }
 
-impl Condition {
-    fn said(&self) -> Said {
+impl PodCondition {
+    fn status(&self) -> SchedulingStatus {
         let condition = Some((self.reason.into(), self.message.clone()));
-        Said { condition, nominated: self.nominated.clone() }
+        SchedulingStatus { condition, nominated: self.nominated.clone() }
     }
 }
 

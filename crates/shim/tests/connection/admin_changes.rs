@@ -1,10 +1,10 @@
 //! Patches of nodes, and the ConfigMap.
 
-use allot_shim::{LinkOptions, NodePatch, partition_label};
+use allot_shim::{ConnectionOptions, NodePatch, partition_label};
 use serde_json::{Value, json};
 
-use crate::harness::{Linked, options};
-use crate::mock_api_server::{Mock, Mood, serving};
+use crate::harness::{Harness, options};
+use crate::mock_api_server::{Behavior, MockApiServer, serving};
 
 fn relabel(nodes: &[&str]) -> Vec<(String, NodePatch)> {
     let labels = [(partition_label(), Some("gpu".into())), ("pool".parse().unwrap(), None)];
@@ -12,7 +12,7 @@ fn relabel(nodes: &[&str]) -> Vec<(String, NodePatch)> {
     nodes.iter().map(|name| (name.to_string(), patch.clone())).collect()
 }
 
-fn seen(mock: &Mock, name: &str) -> (Value, bool) {
+fn seen(mock: &MockApiServer, name: &str) -> (Value, bool) {
     let node = mock.get("nodes", name).unwrap();
     (node["metadata"]["labels"].clone(), node["spec"]["unschedulable"] == true)
 }
@@ -20,48 +20,48 @@ fn seen(mock: &Mock, name: &str) -> (Value, bool) {
 #[test]
 fn nodes_are_patched_all_or_none() {
     let mock = serving(&["n1", "n2", "n3"]);
-    let link = Linked::start(options(&mock)).link;
-    let error = link.patch_nodes(relabel(&["n1", "../pods/x"])).unwrap_err();
+    let connection = Harness::start(options(&mock)).connection;
+    let error = connection.patch_nodes(relabel(&["n1", "../pods/x"])).unwrap_err();
     assert_eq!(error, "there is no node `../pods/x`; no node was changed");
 
-    mock.change(|state| state.set_mood(Mood::Refuses("PATCH nodes n3", 403)));
-    let error = link.patch_nodes(relabel(&["n1", "n2", "n3"])).unwrap_err();
+    mock.change(|state| state.set_behavior(Behavior::Refuses("PATCH nodes n3", 403)));
+    let error = connection.patch_nodes(relabel(&["n1", "n2", "n3"])).unwrap_err();
     assert!(
         error.starts_with("cannot patch node `n3`") && error.ends_with("undone on 2 nodes"),
         "{error}"
     );
     assert_eq!(seen(&mock, "n1"), (json!({"pool": "a"}), false));
 
-    mock.change(|state| state.set_mood(Mood::Refuses("PATCH nodes n3", 504)));
-    let error = link.patch_nodes(relabel(&["n1", "n3"])).unwrap_err();
+    mock.change(|state| state.set_behavior(Behavior::Refuses("PATCH nodes n3", 504)));
+    let error = connection.patch_nodes(relabel(&["n1", "n3"])).unwrap_err();
     assert!(error.ends_with("could not be undone on 1 node: `n3`"), "{error}");
 
-    link.patch_nodes(relabel(&["n1", "n2"])).unwrap();
+    connection.patch_nodes(relabel(&["n1", "n2"])).unwrap();
     assert_eq!(seen(&mock, "n2"), (json!({"allot/partition": "gpu"}), true));
 }
 
 #[test]
 fn the_config_map_is_followed_and_written_only_as_it_was_last_seen() {
-    let mock = Mock::start();
+    let mock = MockApiServer::start();
     let map = |name, data| json!({"metadata": {"namespace": "allot", "name": name}, "data": data});
     mock.change(|state| state.put("configmaps", map("other", json!({"allot.yaml": "no"}))));
-    let mut linked =
-        Linked::leading(LinkOptions { config_map: Some("queues".into()), ..options(&mock) });
-    assert_eq!(linked.config, Some(Err("the ConfigMap allot/queues does not exist".into())));
-    assert!(linked.link.write_config("a").unwrap_err().contains("does not exist"));
+    let mut harness =
+        Harness::leading(ConnectionOptions { config_map: Some("queues".into()), ..options(&mock) });
+    assert_eq!(harness.config, Some(Err("the ConfigMap allot/queues does not exist".into())));
+    assert!(harness.connection.write_config("a").unwrap_err().contains("does not exist"));
 
     let file = |name: &str, text: &str| Some(Ok((name.into(), text.into())));
     mock.change(|state| state.put("configmaps", map("queues", json!({"queues.yaml": "1"}))));
-    linked.until(|it| it.config == file("queues.yaml", "1"));
+    harness.until(|it| it.config == file("queues.yaml", "1"));
     mock.change(|state| {
         state.put("configmaps", map("queues", json!({"queues.yaml": "2", "x": "y"})))
     });
-    assert!(linked.link.write_config("a").unwrap_err().contains("has changed meanwhile"));
-    linked.until(|it| it.config == file("queues.yaml", "2"));
-    linked.link.write_config("a").unwrap();
+    assert!(harness.connection.write_config("a").unwrap_err().contains("has changed meanwhile"));
+    harness.until(|it| it.config == file("queues.yaml", "2"));
+    harness.connection.write_config("a").unwrap();
     assert_eq!(
         mock.get("configmaps", "queues").unwrap()["data"],
         json!({"allot.yaml": "a", "x": "y"})
     );
-    linked.until(|it| it.config == file("allot.yaml", "a"));
+    harness.until(|it| it.config == file("allot.yaml", "a"));
 }

@@ -5,27 +5,30 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use allot_model::spec::NodeSpec;
-use allot_shim::{Link, LinkOptions, Order, Outcome, PodId, PodNames, PodView, Standing};
+use allot_shim::{
+    ActionResult, ApiConnection, ConnectionOptions, Leadership, PodAction, PodId, PodIdentity,
+    PodInfo,
+};
 use serde_json::Value;
 
-use crate::mock_api_server::{Mock, PATIENCE};
+use crate::mock_api_server::{MockApiServer, TEST_TIMEOUT};
 
-pub struct Linked {
-    pub link: Link,
-    bell: Receiver<()>,
-    pub trouble: Option<String>,
-    pub standing: Standing,
+pub struct Harness {
+    pub connection: ApiConnection,
+    wake: Receiver<()>,
+    pub watch_error: Option<String>,
+    pub leadership: Leadership,
     pub nodes: BTreeMap<String, NodeSpec>,
-    pub pods: BTreeMap<PodId, PodView>,
+    pub pods: BTreeMap<PodId, PodInfo>,
     /// The name in each change to a pod.
     pub changes: Vec<String>,
     pub config: Option<Result<(String, String), String>>,
-    pub outcomes: Vec<(Order, Outcome)>,
+    pub results: Vec<(PodAction, ActionResult)>,
     pub notes: Vec<String>,
 }
 
-pub fn options(mock: &Mock) -> LinkOptions {
-    LinkOptions {
+pub fn options(mock: &MockApiServer) -> ConnectionOptions {
+    ConnectionOptions {
         kube: mock.options(),
         scheduler: "allot".into(),
         namespace: Some("allot".into()),
@@ -39,75 +42,87 @@ pub fn id(name: &str) -> PodId {
 }
 
 pub fn id_with(name: &str, uid: &str) -> PodId {
-    PodNames { namespace: "ml".into(), name: name.into(), uid: uid.into() }.into()
+    PodIdentity { namespace: "ml".into(), name: name.into(), uid: uid.into() }.into()
 }
 
 /// A server with these pods, and a link that leads.
-pub fn leading(pods: impl IntoIterator<Item = Value>) -> (Mock, Linked) {
-    let mock = Mock::start();
+pub fn leading(pods: impl IntoIterator<Item = Value>) -> (MockApiServer, Harness) {
+    let mock = MockApiServer::start();
     mock.change(|state| pods.into_iter().for_each(|pod| state.put("pods", pod)));
-    let linked = Linked::leading(options(&mock));
-    (mock, linked)
+    let harness = Harness::leading(options(&mock));
+    (mock, harness)
 }
 
-impl Linked {
-    pub fn start(options: LinkOptions) -> Self {
-        let (ring, bell) = channel();
-        let link = Link::start(options, move || ring.send(()).unwrap_or_default()).unwrap();
-        let (standing, nodes, pods, changes, config, outcomes, notes) = Default::default();
-        let trouble = Some("no news yet".into());
-        Self { link, bell, trouble, standing, nodes, pods, changes, config, outcomes, notes }
+impl Harness {
+    pub fn start(options: ConnectionOptions) -> Self {
+        let (ring, wake) = channel();
+        let connection =
+            ApiConnection::start(options, move || ring.send(()).unwrap_or_default()).unwrap();
+        let (leadership, nodes, pods, changes, config, results, notes) = Default::default();
+        let watch_error = Some("no news yet".into());
+        Self {
+            connection,
+            wake,
+            watch_error,
+            leadership,
+            nodes,
+            pods,
+            changes,
+            config,
+            results,
+            notes,
+        }
     }
 
     #[track_caller]
-    pub fn leading(options: LinkOptions) -> Self {
-        let mut linked = Self::start(options);
-        linked.until(Self::leads);
-        linked
+    pub fn leading(options: ConnectionOptions) -> Self {
+        let mut harness = Self::start(options);
+        harness.until(Self::leads);
+        harness
     }
 
     pub fn leads(&self) -> bool {
-        self.trouble.is_none() && matches!(self.standing, Standing::Leader(_))
+        self.watch_error.is_none() && matches!(self.leadership, Leadership::Leader(_))
     }
 
-    pub fn pod(&self, name: &str) -> &PodView {
+    pub fn pod(&self, name: &str) -> &PodInfo {
         &self.pods[&id(name)]
     }
 
     /// Takes news, only when the bell rings, until it is as `wanted`.
     #[track_caller]
     pub fn until(&mut self, wanted: impl Fn(&Self) -> bool) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TEST_TIMEOUT;
         while !wanted(self) {
-            let rung = self.bell.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-            assert!(rung.is_ok(), "no such news: {:?} {:?}", self.trouble, self.notes);
+            let rung = self.wake.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+            assert!(rung.is_ok(), "no such news: {:?} {:?}", self.watch_error, self.notes);
             self.take();
         }
     }
 
     pub fn take(&mut self) {
-        let news = self.link.take();
-        (self.trouble, self.standing) = (news.trouble, news.standing);
-        for (name, node) in news.nodes {
+        let update = self.connection.take();
+        (self.watch_error, self.leadership) = (update.watch_error, update.leadership);
+        for (name, node) in update.nodes {
             self.nodes.remove(&*name);
             self.nodes.extend(node.map(|node| (name.to_string(), node)));
         }
-        for (id, view) in news.pods {
+        for (id, info) in update.pods {
             self.changes.push(id.name.to_string());
             self.pods.remove(&id);
-            self.pods.extend(view.map(|view| (id, view)));
+            self.pods.extend(info.map(|info| (id, info)));
         }
-        self.config = news.config.or(self.config.take());
-        self.outcomes.extend(news.outcomes);
-        self.notes = news.notes.unwrap_or(self.notes.clone());
+        self.config = update.config.or(self.config.take());
+        self.results.extend(update.results);
+        self.notes = update.notes.unwrap_or(self.notes.clone());
     }
 
     #[track_caller]
-    pub fn order(&mut self, order: Order) -> Outcome {
-        self.link.send(vec![order.clone()]);
-        self.until(|it| !it.outcomes.is_empty());
-        let (answered, outcome) = self.outcomes.remove(0);
-        assert_eq!((answered, self.outcomes.len()), (order, 0));
-        outcome
+    pub fn action(&mut self, action: PodAction) -> ActionResult {
+        self.connection.send(vec![action.clone()]);
+        self.until(|it| !it.results.is_empty());
+        let (answered, result) = self.results.remove(0);
+        assert_eq!((answered, self.results.len()), (action, 0));
+        result
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use allot_model::format;
 use allot_model::neighbours::Nearby;
-use allot_shim::{Link, LinkOptions, Notice, Stage, Wish};
+use allot_shim::{ApiConnection, ConnectionOptions, PodIntent, SchedulingState, StatusUpdate};
 use serde_json::{Value, json};
 
-use crate::harness::{Linked, id, leading, options};
-use crate::mock_api_server::{Expiry, Mock, Mood, node, ours};
+use crate::harness::{Harness, id, leading, options};
+use crate::mock_api_server::{Behavior, Expiry, MockApiServer, allot_pod, node};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
@@ -20,33 +20,33 @@ fn spelled<'a>(rules: impl IntoIterator<Item = &'a Nearby>) -> Vec<String> {
 fn only_its_own_pods_and_those_that_hold_room_are_given() {
     let other = |name, node: Value, phase| {
         let spec = json!({"schedulerName": "default-scheduler", "nodeName": node});
-        ours(name, json!({"spec": spec, "status": {"phase": phase}}))
+        allot_pod(name, json!({"spec": spec, "status": {"phase": phase}}))
     };
-    let (_mock, linked) = leading([
-        ours("a", json!({"metadata": {"creationTimestamp": "1970-01-01T00:01:00Z"}})),
-        ours("b", json!({"status": {"nominatedNodeName": "n1"}})),
-        ours("c", json!({"spec": {"schedulingGates": [{"name": "wait"}]}})),
-        ours("d", json!({"spec": {"nodeName": "n1"}, "status": {"phase": "Failed"}})),
+    let (_mock, harness) = leading([
+        allot_pod("a", json!({"metadata": {"creationTimestamp": "1970-01-01T00:01:00Z"}})),
+        allot_pod("b", json!({"status": {"nominatedNodeName": "n1"}})),
+        allot_pod("c", json!({"spec": {"schedulingGates": [{"name": "wait"}]}})),
+        allot_pod("d", json!({"spec": {"nodeName": "n1"}, "status": {"phase": "Failed"}})),
         other("e", json!("unknown"), "Pending"),
         other("f", json!(null), "Pending"),
         other("g", json!("n1"), "Succeeded"),
     ]);
     let stages: Vec<_> =
-        linked.pods.values().map(|it| (it.stage.clone(), it.wish.is_some())).collect();
+        harness.pods.values().map(|it| (it.state.clone(), it.intent.is_some())).collect();
     let expected = [
-        (Stage::Waiting { nominated: None }, true),
-        (Stage::Waiting { nominated: Some("n1".into()) }, true),
-        (Stage::Gated, true),
-        (Stage::Failed, true),
-        (Stage::Bound("unknown".into()), false),
+        (SchedulingState::Waiting { nominated: None }, true),
+        (SchedulingState::Waiting { nominated: Some("n1".into()) }, true),
+        (SchedulingState::Gated, true),
+        (SchedulingState::Failed, true),
+        (SchedulingState::Bound("unknown".into()), false),
     ];
     assert_eq!(stages, expected);
-    assert_eq!(linked.pod("a").created, 60);
-    assert!(Arc::ptr_eq(&linked.pod("a").form, &linked.pod("e").form));
+    assert_eq!(harness.pod("a").created, 60);
+    assert!(Arc::ptr_eq(&harness.pod("a").requirements, &harness.pod("e").requirements));
 }
 
 #[test]
-fn wishes_come_from_labels_and_then_annotations() {
+fn the_intent_comes_from_labels_and_then_annotations() {
     let own = json!({
         "metadata": {
             "labels": {"allot/queue": "a", "queue": "c", "allot/gang-size": "4", "allot/driver": "false", "spark-role": "driver"},
@@ -59,8 +59,8 @@ fn wishes_come_from_labels_and_then_annotations() {
         "labels": {"queue": "c", "spark-app-selector": "spark-1", "spark-role": "driver"},
         "annotations": {"yunikorn.apache.org/queue": "root.y"},
     }});
-    let (_mock, linked) = leading([ours("own", own), ours("spark", spark)]);
-    let own = Wish {
+    let (_mock, harness) = leading([allot_pod("own", own), allot_pod("spark", spark)]);
+    let own = PodIntent {
         application: None,
         owner: ("Job".into(), "train".into()),
         queue: Some("a".into()),
@@ -72,35 +72,37 @@ fn wishes_come_from_labels_and_then_annotations() {
         priority: 7,
         never_preempts: true,
     };
-    let spark = Wish {
+    let spark = PodIntent {
         application: Some("spark-1".into()),
         owner: ("Pod".into(), "spark".into()),
         queue: Some("root.y".into()),
         account: "default".into(),
         is_driver: true,
-        ..Wish::default()
+        ..PodIntent::default()
     };
     assert_eq!(
-        ["own", "spark"].map(|it| linked.pod(it).wish.as_deref()),
+        ["own", "spark"].map(|it| harness.pod(it).intent.as_deref()),
         [Some(&own), Some(&spark)]
     );
 }
 
 #[test]
 fn a_malformed_pod_waits_with_its_fault_or_still_counts_on_its_node() {
-    let (_mock, linked) = leading([
-        ours("size", json!({"metadata": {"labels": {"allot/gang-size": "0"}}})),
-        ours("within", json!({"metadata": {"annotations": {"allot/gang-within": "a b"}}})),
-        ours("type", json!({"spec": {"priority": "high"}})),
-        ours("bound", json!({"spec": {"nodeName": "n1", "volumes": 7}})),
+    let (_mock, harness) = leading([
+        allot_pod("size", json!({"metadata": {"labels": {"allot/gang-size": "0"}}})),
+        allot_pod("within", json!({"metadata": {"annotations": {"allot/gang-within": "a b"}}})),
+        allot_pod("type", json!({"spec": {"priority": "high"}})),
+        allot_pod("bound", json!({"spec": {"nodeName": "n1", "volumes": 7}})),
     ]);
     for (name, fault) in [("size", "gang-size: `0`"), ("within", "`a b`"), ("type", "wrong type")] {
-        assert!(linked.pod(name).form.obstacle.as_ref().unwrap().contains(fault), "{name}");
+        assert!(harness.pod(name).requirements.blocker.as_ref().unwrap().contains(fault), "{name}");
     }
-    let bound = linked.pod("bound");
-    assert_eq!(bound.stage, Stage::Bound("n1".into()));
-    assert_eq!(format::resources(&bound.form.request), "1 CPU, 1 pod");
-    assert!(matches!(&linked.notes[..], [note] if note.contains("`ml/bound` counts only in part")));
+    let bound = harness.pod("bound");
+    assert_eq!(bound.state, SchedulingState::Bound("n1".into()));
+    assert_eq!(format::resources(&bound.requirements.request), "1 CPU, 1 pod");
+    assert!(
+        matches!(&harness.notes[..], [note] if note.contains("`ml/bound` counts only in part"))
+    );
 }
 
 #[test]
@@ -113,10 +115,10 @@ fn hard_constraints_that_are_not_implemented_are_named() {
         ("restarts all", json!({"containers": restarts})),
         ("user namespace", json!({"hostNetwork": true, "hostUsers": false})),
     ];
-    let (_mock, linked) =
-        leading(cases.iter().map(|(name, spec)| ours(name, json!({"spec": spec}))));
+    let (_mock, harness) =
+        leading(cases.iter().map(|(name, spec)| allot_pod(name, json!({"spec": spec}))));
     for (name, _) in cases {
-        let named = &linked.pod(name).form.constraints.unmodelled;
+        let named = &harness.pod(name).requirements.constraints.unmodelled;
         assert!(matches!(&named[..], [only] if only.contains(name)), "{named:?}");
     }
 }
@@ -130,11 +132,11 @@ fn host_ports_are_those_of_containers_and_sidecars() {
     ]);
     let pod = |name, is_host| {
         let spec = json!({"hostNetwork": is_host, "initContainers": init, "containers": [{"ports": ports}]});
-        ours(name, json!({"spec": spec}))
+        allot_pod(name, json!({"spec": spec}))
     };
-    let (_mock, linked) = leading([pod("own", false), pod("host", true)]);
+    let (_mock, harness) = leading([pod("own", false), pod("host", true)]);
     let ports = |name| -> Vec<_> {
-        let ports = linked.pod(name).form.neighbours.ports.iter();
+        let ports = harness.pod(name).requirements.neighbours.ports.iter();
         ports.map(|it| (it.address.as_deref(), it.protocol.as_str(), it.number)).collect()
     };
     assert_eq!(ports("own"), [(None, "TCP", 2), (Some("10.0.0.1"), "UDP", 53)]);
@@ -152,7 +154,7 @@ fn rules_about_pods_select_namespaces_and_follow_their_labels() {
         {"topologyKey": "e", "labelSelector": {}, "namespaces": ["x"], "namespaceSelector": web},
     ]);
     let affinity = json!({"podAffinity": {REQUIRED: terms}, "podAntiAffinity": {REQUIRED: terms}});
-    let (mock, mut linked) = leading([ours("p", json!({"spec": {"affinity": affinity}}))]);
+    let (mock, mut harness) = leading([allot_pod("p", json!({"spec": {"affinity": affinity}}))]);
     let mut expected = vec![
         "app=web,allot/namespace=ml by a",
         "app=web,allot/namespace in (x,y) by b",
@@ -160,16 +162,16 @@ fn rules_about_pods_select_namespaces_and_follow_their_labels() {
         "allot/namespace=,allot/namespace=ml by d",
         "allot/namespace=x by e",
     ];
-    assert_eq!(spelled(&linked.pod("p").form.neighbours.with), expected);
+    assert_eq!(spelled(&harness.pod("p").requirements.neighbours.with), expected);
     expected.remove(3);
-    assert_eq!(spelled(&linked.pod("p").form.neighbours.without), expected);
+    assert_eq!(spelled(&harness.pod("p").requirements.neighbours.without), expected);
 
-    let last = |it: &Linked| spelled(&it.pod("p").form.neighbours.without).pop().unwrap();
+    let last = |it: &Harness| spelled(&it.pod("p").requirements.neighbours.without).pop().unwrap();
     let shop = json!({"metadata": {"name": "shop", "labels": {"app": "web"}}});
     mock.change(|state| state.put("namespaces", shop));
-    linked.until(|it| last(it) == "allot/namespace in (shop,x) by e");
+    harness.until(|it| last(it) == "allot/namespace in (shop,x) by e");
     mock.change(|state| state.put("namespaces", json!({"metadata": {"name": "shop"}})));
-    linked.until(|it| last(it) == "allot/namespace=x by e");
+    harness.until(|it| last(it) == "allot/namespace=x by e");
 }
 
 #[test]
@@ -180,8 +182,8 @@ fn only_a_hard_spread_counts() {
         {"topologyKey": "c", "maxSkew": 1, "labelSelector": {}, "minDomains": 3, "nodeAffinityPolicy": "Ignore", "nodeTaintsPolicy": "Honor"},
     ]);
     let pod = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"topologySpreadConstraints": spreads}});
-    let (_mock, linked) = leading([ours("p", pod)]);
-    let spreads = &linked.pod("p").form.neighbours.spread;
+    let (_mock, harness) = leading([allot_pod("p", pod)]);
+    let spreads = &harness.pod("p").requirements.neighbours.spread;
     let rules = spelled(spreads.iter().map(|it| &it.of));
     assert_eq!(rules, ["app=web,allot/namespace=ml by b", "allot/namespace= by c"]);
     let bounds = spreads
@@ -191,9 +193,10 @@ fn only_a_hard_spread_counts() {
 }
 
 #[test]
-fn changes_merge_and_one_that_alters_nothing_is_no_news() {
-    let (mock, mut linked) = leading(["busy", "quiet", "reborn"].map(|name| ours(name, json!({}))));
-    linked.changes.clear();
+fn changes_merge_and_one_that_alters_nothing_is_no_update() {
+    let (mock, mut harness) =
+        leading(["busy", "quiet", "reborn"].map(|name| allot_pod(name, json!({}))));
+    harness.changes.clear();
     mock.change(|state| {
         state.patch("pods", "quiet", json!({"status": {"podIP": "10.0.0.1"}}));
         state.patch("pods", "busy", json!({"spec": {"nodeName": "n1"}}));
@@ -206,55 +209,59 @@ fn changes_merge_and_one_that_alters_nothing_is_no_news() {
         state.patch("pods", "quiet", json!({"status": {"phase": "Pending"}}));
     });
     // A condition is written only to the latest version, so the link has then seen all of that.
-    let waiting = Notice::Waiting { reason: "Waiting", message: "m".into(), nominated: None };
-    linked.link.tell(vec![(id("quiet"), waiting)]);
+    let waiting = StatusUpdate::Waiting { reason: "Waiting", message: "m".into(), nominated: None };
+    harness.connection.update_status(vec![(id("quiet"), waiting)]);
     mock.until(|state| state.get("pods", "quiet")?["status"].get("conditions").cloned());
-    linked.take();
-    assert_eq!(linked.changes, ["busy", "reborn", "reborn"]);
-    assert!(linked.pod("busy").is_leaving);
+    harness.take();
+    assert_eq!(harness.changes, ["busy", "reborn", "reborn"]);
+    assert!(harness.pod("busy").is_terminating);
     assert_eq!(
-        Vec::from_iter(linked.pods.keys().map(|id| &*id.uid)),
+        Vec::from_iter(harness.pods.keys().map(|id| &*id.uid)),
         ["uid-busy", "uid-quiet", "new"]
     );
 }
 
 #[test]
 fn a_node_has_the_partition_of_its_label_and_a_malformed_one_is_left_out() {
-    let (mock, mut linked) = leading([]);
+    let (mock, mut harness) = leading([]);
     mock.change(|state| {
         ["bad", "n1"].into_iter().for_each(|name| state.put("nodes", node(name, "a")));
         state.patch("nodes", "bad", json!({"status": {"allocatable": {"cpu": "many"}}}));
         state.patch("nodes", "n1", json!({"metadata": {"labels": {"allot/partition": "gpu"}}}));
     });
-    linked.until(|it| it.nodes.get("n1").is_some_and(|node| node.partition == "gpu".parse().ok()));
-    assert_eq!(linked.nodes.len(), 1);
-    assert!(linked.notes[0].contains("`bad` is left out"), "{:?}", linked.notes);
+    harness.until(|it| it.nodes.get("n1").is_some_and(|node| node.partition == "gpu".parse().ok()));
+    assert_eq!(harness.nodes.len(), 1);
+    assert!(harness.notes[0].contains("`bad` is left out"), "{:?}", harness.notes);
     mock.change(|state| state.delete("nodes", "bad"));
-    linked.until(|it| it.notes.is_empty());
+    harness.until(|it| it.notes.is_empty());
 }
 
 #[test]
-fn there_is_trouble_until_expired_history_is_made_up_for() {
-    let (mock, mut linked) = leading(["gone", "stays"].map(|name| ours(name, json!({}))));
-    linked.changes.clear();
+fn expired_history_is_a_watch_error_until_the_relist_ends() {
+    let (mock, mut harness) = leading(["gone", "stays"].map(|name| allot_pod(name, json!({}))));
+    harness.changes.clear();
     mock.change(|state| {
         state.drop_watches();
         state.delete("pods", "gone");
         state.expire_history(Expiry::AsStatus);
-        state.set_mood(Mood::Holds("list pods"));
+        state.set_behavior(Behavior::Holds("list pods"));
     });
-    linked.until(|it| it.trouble.is_some());
-    mock.change(|state| state.set_mood(Mood::Normal));
-    linked.until(Linked::leads);
-    assert_eq!(linked.changes, ["gone"]);
+    harness.until(|it| it.watch_error.is_some());
+    mock.change(|state| state.set_behavior(Behavior::Normal));
+    harness.until(Harness::leads);
+    assert_eq!(harness.changes, ["gone"]);
 }
 
 #[test]
-fn a_missing_permission_is_trouble_and_a_bad_name_is_an_error() {
-    let mock = Mock::start();
-    mock.change(|state| state.set_mood(Mood::Refuses("watch namespaces", 403)));
+fn a_missing_permission_is_a_watch_error_and_a_bad_name_fails_the_start() {
+    let mock = MockApiServer::start();
+    mock.change(|state| state.set_behavior(Behavior::Refuses("watch namespaces", 403)));
     let expected = "permission to watch namespaces across the cluster (403); the Helm chart";
-    Linked::start(options(&mock)).until(|it| it.trouble.as_ref().unwrap().contains(expected));
-    let error = Link::start(LinkOptions { scheduler: "a/b".into(), ..options(&mock) }, || {}).err();
+    Harness::start(options(&mock)).until(|it| it.watch_error.as_ref().unwrap().contains(expected));
+    let error = ApiConnection::start(
+        ConnectionOptions { scheduler: "a/b".into(), ..options(&mock) },
+        || {},
+    )
+    .err();
     assert!(error.unwrap().message.starts_with("`a/b` cannot name a scheduler"));
 }

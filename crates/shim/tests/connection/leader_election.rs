@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use allot_shim::{LinkOptions, Order, Outcome, Stage, Standing};
+use allot_shim::{ActionResult, ConnectionOptions, Leadership, PodAction, SchedulingState};
 use serde_json::{Value, json};
 
-use crate::harness::{Linked, id, options};
-use crate::mock_api_server::{Mock, Mood, ours};
+use crate::harness::{Harness, id, options};
+use crate::mock_api_server::{Behavior, MockApiServer, allot_pod};
 
-fn brief(mock: &Mock) -> LinkOptions {
-    LinkOptions { lease: Duration::from_secs(2), ..options(mock) }
+fn brief(mock: &MockApiServer) -> ConnectionOptions {
+    ConnectionOptions { lease: Duration::from_secs(2), ..options(mock) }
 }
 
 /// Its time is long past, which must not matter.
@@ -18,80 +18,80 @@ fn held_by_rival(seconds: u32) -> Value {
     json!({"metadata": {"name": "allot"}, "spec": spec})
 }
 
-fn bind() -> Order {
-    Order::Bind(id("p"), "n1".into())
+fn bind() -> PodAction {
+    PodAction::Bind(id("p"), "n1".into())
 }
 
 #[test]
 fn a_silent_leader_is_waited_for_and_its_last_binds_are_seen() {
-    let (mock, began) = (Mock::start(), Instant::now());
+    let (mock, began) = (MockApiServer::start(), Instant::now());
     mock.change(|state| {
         state.put("leases", held_by_rival(600));
-        state.put("pods", ours("p", json!({})));
+        state.put("pods", allot_pod("p", json!({})));
     });
-    let mut linked = Linked::start(brief(&mock));
-    linked.until(|it| {
-        it.trouble.is_none() && it.standing == Standing::Follower(Some("rival".into()))
+    let mut harness = Harness::start(brief(&mock));
+    harness.until(|it| {
+        it.watch_error.is_none() && it.leadership == Leadership::Follower(Some("rival".into()))
     });
-    assert_eq!(linked.order(bind()), Outcome::Dropped);
+    assert_eq!(harness.action(bind()), ActionResult::Dropped);
     mock.change(|state| {
-        state.put_unseen("pods", ours("p", json!({"spec": {"nodeName": "n2"}})));
+        state.put_unseen("pods", allot_pod("p", json!({"spec": {"nodeName": "n2"}})));
         state.put("leases", held_by_rival(1));
     });
-    linked.until(|it| matches!(it.standing, Standing::Leader(_)));
+    harness.until(|it| matches!(it.leadership, Leadership::Leader(_)));
     assert!(began.elapsed() >= Duration::from_secs(1));
-    assert_eq!(linked.pod("p").stage, Stage::Bound("n2".into()));
+    assert_eq!(harness.pod("p").state, SchedulingState::Bound("n2".into()));
     assert_eq!(mock.get("leases", "allot").unwrap()["spec"]["leaseTransitions"], 1);
     assert!(mock.calls("binding").is_empty());
 }
 
 #[test]
 fn a_leader_that_cannot_renew_stops_and_later_has_a_new_term() {
-    let mock = Mock::start();
-    mock.change(|state| state.put("pods", ours("p", json!({}))));
-    let mut linked = Linked::leading(brief(&mock));
-    let first = linked.standing.clone();
-    mock.change(|state| state.set_mood(Mood::Holds("leases")));
-    linked.until(|it| it.standing == Standing::Follower(None));
-    assert_eq!(linked.order(bind()), Outcome::Dropped);
-    mock.change(|state| state.set_mood(Mood::Normal));
-    linked.until(Linked::leads);
-    assert_ne!(linked.standing, first);
+    let mock = MockApiServer::start();
+    mock.change(|state| state.put("pods", allot_pod("p", json!({}))));
+    let mut harness = Harness::leading(brief(&mock));
+    let first = harness.leadership.clone();
+    mock.change(|state| state.set_behavior(Behavior::Holds("leases")));
+    harness.until(|it| it.leadership == Leadership::Follower(None));
+    assert_eq!(harness.action(bind()), ActionResult::Dropped);
+    mock.change(|state| state.set_behavior(Behavior::Normal));
+    harness.until(Harness::leads);
+    assert_ne!(harness.leadership, first);
     assert!(mock.calls("binding").is_empty());
 }
 
 #[test]
-fn a_leader_that_finds_another_holder_stops_though_its_news_is_not_taken() {
-    let mock = Mock::start();
-    let mut linked = Linked::leading(brief(&mock));
+fn a_leader_that_finds_another_holder_stops_before_its_update_is_taken() {
+    let mock = MockApiServer::start();
+    let mut harness = Harness::leading(brief(&mock));
     mock.change(|state| {
         state.put("leases", held_by_rival(600));
         state.calls.clear();
     });
     mock.until(|state| state.calls_with("GET leases").get(1).cloned());
-    assert_eq!(linked.order(bind()), Outcome::Dropped);
-    assert_eq!(linked.standing, Standing::Follower(Some("rival".into())));
+    assert_eq!(harness.action(bind()), ActionResult::Dropped);
+    assert_eq!(harness.leadership, Leadership::Follower(Some("rival".into())));
     assert_eq!(mock.get("leases", "allot").unwrap()["spec"]["holderIdentity"], "rival");
 }
 
 #[test]
 fn a_leader_that_resigns_is_not_waited_for() {
-    let mock = Mock::start();
-    let mut first = Linked::leading(options(&mock));
-    let mut second = Linked::start(brief(&mock));
-    second.until(|it| matches!(it.standing, Standing::Follower(Some(_))));
-    first.link.resign();
-    assert_eq!(first.order(bind()), Outcome::Dropped);
-    second.until(Linked::leads);
-    first.link.resign();
+    let mock = MockApiServer::start();
+    let mut first = Harness::leading(options(&mock));
+    let mut second = Harness::start(brief(&mock));
+    second.until(|it| matches!(it.leadership, Leadership::Follower(Some(_))));
+    first.connection.resign();
+    assert_eq!(first.action(bind()), ActionResult::Dropped);
+    second.until(Harness::leads);
+    first.connection.resign();
 }
 
 #[test]
 fn a_lease_that_is_denied_is_noted() {
-    let mock = Mock::start();
-    mock.change(|state| state.set_mood(Mood::Refuses("leases", 403)));
-    let mut linked = Linked::start(brief(&mock));
-    linked.until(|it| it.notes.iter().any(|note| note.contains("election")));
-    mock.change(|state| state.set_mood(Mood::Normal));
-    linked.until(|it| it.leads() && it.notes.is_empty());
+    let mock = MockApiServer::start();
+    mock.change(|state| state.set_behavior(Behavior::Refuses("leases", 403)));
+    let mut harness = Harness::start(brief(&mock));
+    harness.until(|it| it.notes.iter().any(|note| note.contains("election")));
+    mock.change(|state| state.set_behavior(Behavior::Normal));
+    harness.until(|it| it.leads() && it.notes.is_empty());
 }

@@ -3,12 +3,12 @@
 use allot_model::ResourceName;
 use serde_json::{Value, json};
 
-use crate::harness::{Linked, leading, options};
-use crate::mock_api_server::{Mock, Mood, node, ours};
+use crate::harness::{Harness, leading, options};
+use crate::mock_api_server::{Behavior, MockApiServer, allot_pod, node};
 
 fn mounting(name: &str, mut spec: Value) -> Value {
     spec["volumes"] = json!([{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]);
-    ours(name, json!({"spec": spec}))
+    allot_pod(name, json!({"spec": spec}))
 }
 
 fn bound_claim(name: &str) -> Value {
@@ -20,8 +20,8 @@ fn bound_claim(name: &str) -> Value {
 }
 
 /// A server with the claim `data` bound to this volume, and these pods.
-fn with_volume(mut volume: Value, pods: impl IntoIterator<Item = Value>) -> Mock {
-    let mock = Mock::start();
+fn with_volume(mut volume: Value, pods: impl IntoIterator<Item = Value>) -> MockApiServer {
+    let mock = MockApiServer::start();
     volume["metadata"]["name"] = json!("pv");
     mock.change(|state| {
         state.put("persistentvolumes", volume);
@@ -37,43 +37,53 @@ fn any_of(key: &str, values: &[&str]) -> Value {
     json!({"nodeSelectorTerms": values.iter().map(term).collect::<Vec<_>>()})
 }
 
-fn terms(linked: &Linked, pod: &str) -> Vec<String> {
-    linked.pod(pod).form.constraints.any_of.iter().map(|it| it.selector.to_string()).collect()
+fn terms(harness: &Harness, pod: &str) -> Vec<String> {
+    harness
+        .pod(pod)
+        .requirements
+        .constraints
+        .any_of
+        .iter()
+        .map(|it| it.selector.to_string())
+        .collect()
 }
 
 #[track_caller]
-fn until_obstacle(linked: &mut Linked, text: &str) {
-    linked.until(|it| it.pod("p").form.obstacle.as_ref().is_some_and(|it| it.contains(text)));
+fn until_blocked(harness: &mut Harness, text: &str) {
+    harness
+        .until(|it| it.pod("p").requirements.blocker.as_ref().is_some_and(|it| it.contains(text)));
 }
 
 #[test]
-fn a_claim_is_an_obstacle_until_it_is_bound_to_a_volume() {
-    let (mock, mut linked) = leading([mounting("p", json!({}))]);
+fn a_claim_blocks_its_pod_until_it_is_bound_to_a_volume() {
+    let (mock, mut harness) = leading([mounting("p", json!({}))]);
     let put = |resource, object| mock.change(|state| state.put(resource, object));
     let patch = |patch| mock.change(|state| state.patch("persistentvolumeclaims", "data", patch));
-    until_obstacle(&mut linked, "Its claim `data` does not exist.");
+    until_blocked(&mut harness, "Its claim `data` does not exist.");
     put("persistentvolumeclaims", json!({"metadata": {"namespace": "ml", "name": "data"}}));
-    until_obstacle(&mut linked, "delayed binding");
+    until_blocked(&mut harness, "delayed binding");
     put("persistentvolumeclaims", bound_claim("data"));
-    until_obstacle(&mut linked, "the volume `pv`, which does not exist");
+    until_blocked(&mut harness, "the volume `pv`, which does not exist");
     put("persistentvolumes", json!({"metadata": {"name": "pv"}}));
-    linked.until(|it| it.pod("p").form.obstacle.is_none());
+    harness.until(|it| it.pod("p").requirements.blocker.is_none());
     patch(json!({"spec": {"accessModes": ["ReadWriteOncePod"]}}));
-    linked.until(|it| it.pod("p").form.constraints.unmodelled == ["its ReadWriteOncePod claim"]);
+    harness.until(|it| {
+        it.pod("p").requirements.constraints.unmodelled == ["its ReadWriteOncePod claim"]
+    });
     patch(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}));
-    until_obstacle(&mut linked, "is being deleted");
+    until_blocked(&mut harness, "is being deleted");
 }
 
 #[test]
 fn an_ephemeral_volume_needs_a_claim_that_was_made_for_its_pod() {
-    let pod = ours("p", json!({"spec": {"volumes": [{"name": "tmp", "ephemeral": {}}]}}));
+    let pod = allot_pod("p", json!({"spec": {"volumes": [{"name": "tmp", "ephemeral": {}}]}}));
     let mock = with_volume(json!({}), [pod]);
     mock.change(|state| state.put("persistentvolumeclaims", bound_claim("p-tmp")));
-    let mut linked = Linked::leading(options(&mock));
-    until_obstacle(&mut linked, "`p-tmp` was not made for this pod");
+    let mut harness = Harness::leading(options(&mock));
+    until_blocked(&mut harness, "`p-tmp` was not made for this pod");
     let owned = json!({"metadata": {"ownerReferences": [{"uid": "uid-p", "controller": true}]}});
     mock.change(|state| state.patch("persistentvolumeclaims", "p-tmp", owned));
-    linked.until(|it| it.pod("p").form.obstacle.is_none());
+    harness.until(|it| it.pod("p").requirements.blocker.is_none());
 }
 
 #[test]
@@ -93,16 +103,17 @@ fn a_volume_narrows_the_affinity_of_a_waiting_pod_and_not_its_spread() {
         json!({"spec": {"nodeAffinity": {"required": any_of("rack", &["1", "2"])}}}),
         pods,
     );
-    let linked = Linked::leading(options(&mock));
+    let harness = Harness::leading(options(&mock));
     let both = ["pool=x,rack=1", "pool=x,rack=2", "pool=y,rack=1", "pool=y,rack=2"];
-    assert_eq!(terms(&linked, "both"), both);
-    let form = &linked.pod("both").form;
-    let among = form.neighbours.spread[0].among.iter().map(|term| term.selector.to_string());
+    assert_eq!(terms(&harness, "both"), both);
+    let requirements = &harness.pod("both").requirements;
+    let among =
+        requirements.neighbours.spread[0].among.iter().map(|term| term.selector.to_string());
     assert_eq!(among.collect::<Vec<_>>(), ["pool=x", "pool=y"]);
-    assert!(form.constraints.unmodelled.is_empty());
-    assert_eq!(terms(&linked, "spread"), ["rack=1", "rack=2"]);
-    assert!(!linked.pod("spread").form.neighbours.spread[0].honours_selector);
-    assert!(terms(&linked, "bound").is_empty());
+    assert!(requirements.constraints.unmodelled.is_empty());
+    assert_eq!(terms(&harness, "spread"), ["rack=1", "rack=2"]);
+    assert!(!harness.pod("spread").requirements.neighbours.spread[0].honours_selector);
+    assert!(terms(&harness, "bound").is_empty());
 }
 
 #[test]
@@ -110,9 +121,9 @@ fn a_zone_label_admits_its_zones_and_nodes_of_no_zone() {
     let (old, new) = ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone");
     let mock =
         with_volume(json!({"metadata": {"labels": {old: "a__b"}}}), [mounting("p", json!({}))]);
-    let linked = Linked::leading(options(&mock));
+    let harness = Harness::leading(options(&mock));
     let admits = |labels: Value| {
-        let mut terms = linked.pod("p").form.constraints.any_of.iter();
+        let mut terms = harness.pod("p").requirements.constraints.any_of.iter();
         terms.any(|term| term.selector.matches(|key| labels[key.as_str()].as_str()))
     };
     assert_eq!([json!({old: "a"}), json!({new: "b"}), json!({})].map(admits), [true; 3]);
@@ -125,23 +136,23 @@ fn an_attach_limit_is_a_resource_or_else_is_named() {
     let pods = [mounting("p", json!({})), mounting("bound", json!({"nodeName": "n1"}))];
     let mock = with_volume(json!({"spec": {"csi": {"driver": "disk.io"}}}), pods);
     mock.change(|state| state.put("nodes", node("n1", "a")));
-    let mut linked = Linked::leading(options(&mock));
+    let mut harness = Harness::leading(options(&mock));
     let slots: ResourceName = "attachable-volumes-csi-disk.io".parse().unwrap();
-    let figures = |it: &Linked| {
-        let [p, bound] = ["p", "bound"].map(|name| it.pod(name).form.request.get(&slots));
+    let figures = |it: &Harness| {
+        let [p, bound] = ["p", "bound"].map(|name| it.pod(name).requirements.request.get(&slots));
         (it.nodes["n1"].resources.get(&slots), p, bound)
     };
-    assert_eq!(figures(&linked), (0, 0, 0));
+    assert_eq!(figures(&harness), (0, 0, 0));
     let drivers = json!([{"name": "disk.io", "allocatable": {"count": 25}}]);
     let limits = json!({"metadata": {"name": "n1"}, "spec": {"drivers": drivers}});
     mock.change(|state| state.put("csinodes", limits));
-    linked.until(|it| figures(it) == (25, 1, 1));
+    harness.until(|it| figures(it) == (25, 1, 1));
     mock.change(|state| state.delete("csinodes", "n1"));
-    linked.until(|it| figures(it) == (0, 0, 0));
+    harness.until(|it| figures(it) == (0, 0, 0));
 
-    mock.change(|state| state.set_mood(Mood::Refuses("csinodes", 403)));
-    let mut denied = Linked::start(options(&mock));
-    denied.until(|it| it.trouble.is_none());
-    assert!(denied.pod("p").form.constraints.unmodelled[0].contains("attach limits"));
+    mock.change(|state| state.set_behavior(Behavior::Refuses("csinodes", 403)));
+    let mut denied = Harness::start(options(&mock));
+    denied.until(|it| it.watch_error.is_none());
+    assert!(denied.pod("p").requirements.constraints.unmodelled[0].contains("attach limits"));
     assert!(denied.notes[0].contains("csinodes"));
 }

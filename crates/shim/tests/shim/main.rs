@@ -4,9 +4,9 @@
 
 mod binding;
 mod config;
+mod fixture;
 mod gangs;
 mod preemption;
 mod queues;
 mod random;
 mod status;
-mod world;

@@ -3,10 +3,10 @@
 use allot_core::query;
 use allot_model::ResourceName;
 use allot_model::query::Window;
-use allot_shim::{Order, Outcome, PodId, PodView, Stage};
+use allot_shim::{ActionResult, PodAction, PodId, PodInfo, SchedulingState};
 use fastrand::Rng;
 
-use crate::world::{Kube, World, foreign, member, pod};
+use crate::fixture::{FakeCluster, Fixture, foreign, member, pod};
 
 const NODES: [u128; 4] = [4, 4, 6, 8];
 const MAXIMA: [(&str, u128); 3] = [("a", 8), ("b", 14), ("c", 22)];
@@ -17,17 +17,19 @@ queues:
   - {name: b, guaranteed: {cpu: 6}, max: {cpu: 14}}
   - {name: c}";
 
-fn cores(kube: &Kube, counts: impl Fn(&PodId, &str) -> bool) -> u128 {
-    let bound =
-        kube.pods.iter().filter(|(id, it)| matches!(&it.stage, Stage::Bound(on) if counts(id, on)));
-    bound.map(|(_, view)| size(view)).sum()
+fn cores(kube: &FakeCluster, counts: impl Fn(&PodId, &str) -> bool) -> u128 {
+    let bound = kube
+        .pods
+        .iter()
+        .filter(|(id, it)| matches!(&it.state, SchedulingState::Bound(on) if counts(id, on)));
+    bound.map(|(_, info)| size(info)).sum()
 }
 
-fn size(view: &PodView) -> u128 {
-    view.form.request.get(&ResourceName::cpu()) / 1000
+fn size(info: &PodInfo) -> u128 {
+    info.requirements.request.get(&ResourceName::cpu()) / 1000
 }
 
-fn check_limits(kube: &Kube, seed: u64) {
+fn check_limits(kube: &FakeCluster, seed: u64) {
     for (number, capacity) in NODES.into_iter().enumerate() {
         let used = cores(kube, |_, node| node == format!("n{number}"));
         assert!(used <= capacity, "seed {seed}: n{number} holds {used}");
@@ -38,52 +40,53 @@ fn check_limits(kube: &Kube, seed: u64) {
     }
 }
 
-fn stir(world: &mut World, rng: &mut Rng, turn: u32) {
-    let (queue, all) = (MAXIMA[rng.usize(..3)].0, world.names(|_| true));
+fn random_change(fixture: &mut Fixture, rng: &mut Rng, turn: u32) {
+    let (queue, all) = (MAXIMA[rng.usize(..3)].0, fixture.names(|_| true));
     let some = rng.choice(&all).cloned();
     match (rng.u32(..12), some) {
         (0..=2, _) => {
             let app = format!("j{}", rng.u32(..3));
-            let view = pod(rng.u128(1..=4), |it| it.application = Some(app));
-            world.create(&format!("{queue}/p{turn}"), view);
+            let info = pod(rng.u128(1..=4), |it| it.application = Some(app));
+            fixture.create(&format!("{queue}/p{turn}"), info);
         }
         (3, _) => {
             let size = rng.u32(2..=3);
             for n in 0..size {
-                world.create(&format!("{queue}/g{turn}-{n}"), member(2, &format!("g{turn}"), size));
+                fixture
+                    .create(&format!("{queue}/g{turn}-{n}"), member(2, &format!("g{turn}"), size));
             }
         }
         // Another scheduler cannot know of binds that are under way, so it waits for those.
-        (4, _) if world.kube().orders.is_empty() => {
+        (4, _) if fixture.kube().actions.is_empty() => {
             let number = rng.usize(..NODES.len());
-            if cores(&world.kube(), |_, node| node == format!("n{number}")) < NODES[number] {
-                world.create(&format!("x/f{turn}"), foreign(1, &format!("n{number}")));
+            if cores(&fixture.kube(), |_, node| node == format!("n{number}")) < NODES[number] {
+                fixture.create(&format!("x/f{turn}"), foreign(1, &format!("n{number}")));
             }
         }
-        (5, Some(name)) => world.delete(&name),
-        (6, Some(name)) if world.node_of(&name).is_some() => {
-            world.change(&name, |it| it.stage = Stage::Succeeded);
+        (5, Some(name)) => fixture.delete(&name),
+        (6, Some(name)) if fixture.node_of(&name).is_some() => {
+            fixture.change(&name, |it| it.state = SchedulingState::Succeeded);
         }
-        (7, _) => world.leaving().iter().take(1).for_each(|name| world.delete(name)),
-        (8, _) if rng.u32(..8) == 0 => world.restart(),
-        (9, _) => world.kube().budget = Some(rng.u32(..3)),
-        _ => world.now.0 += 700,
+        (7, _) => fixture.leaving().iter().take(1).for_each(|name| fixture.delete(name)),
+        (8, _) if rng.u32(..8) == 0 => fixture.restart(),
+        (9, _) => fixture.kube().budget = Some(rng.u32(..3)),
+        _ => fixture.now.0 += 700,
     }
 }
 
-fn answer_some(kube: &mut Kube, rng: &mut Rng) {
-    while !kube.orders.is_empty() && rng.u32(..4) > 0 {
-        let order = kube.orders.remove(rng.usize(..kube.orders.len()));
-        let outcome = match (rng.u32(..10), &order) {
-            (0, Order::Bind(..)) => Outcome::Refused("denied".into()),
-            (1, _) => Outcome::Unknown("lost on the way there".into()),
+fn answer_some(kube: &mut FakeCluster, rng: &mut Rng) {
+    while !kube.actions.is_empty() && rng.u32(..4) > 0 {
+        let action = kube.actions.remove(rng.usize(..kube.actions.len()));
+        let result = match (rng.u32(..10), &action) {
+            (0, PodAction::Bind(..)) => ActionResult::Refused("denied".into()),
+            (1, _) => ActionResult::Unknown("lost on the way there".into()),
             (2, _) => {
-                kube.effect(&order);
-                Outcome::Unknown("lost on the way back".into())
+                kube.effect(&action);
+                ActionResult::Unknown("lost on the way back".into())
             }
-            _ => kube.effect(&order),
+            _ => kube.effect(&action),
         };
-        kube.news.outcomes.push((order, outcome));
+        kube.update.results.push((action, result));
     }
 }
 
@@ -91,38 +94,38 @@ fn answer_some(kube: &mut Kube, rng: &mut Rng) {
 fn no_limit_is_passed_and_no_pod_is_lost() {
     let mut preempted = 0;
     for seed in 0..30 {
-        let (mut world, mut rng) = (World::new(CONFIG, &NODES), Rng::with_seed(seed));
-        world.kube().guarded = "c";
+        let (mut fixture, mut rng) = (Fixture::new(CONFIG, &NODES), Rng::with_seed(seed));
+        fixture.kube().budget_namespace = "c";
         for turn in 0..250 {
-            stir(&mut world, &mut rng, turn);
-            world.step();
-            answer_some(&mut world.kube(), &mut rng);
-            check_limits(&world.kube(), seed);
-            preempted += world.leaving().len();
+            random_change(&mut fixture, &mut rng, turn);
+            fixture.step();
+            answer_some(&mut fixture.kube(), &mut rng);
+            check_limits(&fixture.kube(), seed);
+            preempted += fixture.leaving().len();
         }
-        world.kube().budget = None;
+        fixture.kube().budget = None;
         for _ in 0..20 {
-            world.leaving().iter().for_each(|name| world.delete(name));
-            world.pass(5);
-            check_limits(&world.kube(), seed);
+            fixture.leaving().iter().for_each(|name| fixture.delete(name));
+            fixture.pass(5);
+            check_limits(&fixture.kube(), seed);
         }
         for number in 0..NODES.len() {
             let name = format!("n{number}");
-            let node = query::node(world.shim.shown(), &name, Window::first(0)).unwrap().node;
-            let real = cores(&world.kube(), |_, node| node == name);
+            let node = query::node(fixture.shim.shown(), &name, Window::first(0)).unwrap().node;
+            let real = cores(&fixture.kube(), |_, node| node == name);
             assert_eq!(node.used.get(&ResourceName::cpu()), real * 1000, "seed {seed}: {name}");
         }
         // With room made for them one by one, all that are left get their turn.
-        let is_owed = |view: &PodView| {
-            let is_single = view.wish.as_ref().is_some_and(|wish| wish.gang_size.is_none());
-            is_single && matches!(view.stage, Stage::Waiting { .. })
+        let is_owed = |info: &PodInfo| {
+            let is_single = info.intent.as_ref().is_some_and(|intent| intent.gang_size.is_none());
+            is_single && matches!(info.state, SchedulingState::Waiting { .. })
         };
         for _ in 0..100 {
-            let bound = world.names(|view| matches!(view.stage, Stage::Bound(_)));
-            bound.iter().for_each(|name| world.delete(name));
-            world.pass(1);
+            let bound = fixture.names(|info| matches!(info.state, SchedulingState::Bound(_)));
+            bound.iter().for_each(|name| fixture.delete(name));
+            fixture.pass(1);
         }
-        assert_eq!(world.names(is_owed), [""; 0], "seed {seed}");
+        assert_eq!(fixture.names(is_owed), [""; 0], "seed {seed}");
     }
     assert!(preempted > 0, "the runs never preempt");
 }

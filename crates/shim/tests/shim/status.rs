@@ -1,28 +1,28 @@
 use std::sync::Arc;
 
-use crate::world::{World, plain, pod};
+use crate::fixture::{Fixture, plain, pod};
 
 #[test]
 fn only_a_lack_of_nodes_is_unschedulable() {
-    let mut world = World::new("queues: [{name: capped, max: {cpu: 1}}, {name: open}]", &[2]);
-    world.create("capped/runs", plain(1));
-    world.create("open/runs", plain(1));
-    world.create("capped/waits", plain(1));
-    world.create("open/waits", plain(1));
+    let mut fixture = Fixture::new("queues: [{name: capped, max: {cpu: 1}}, {name: open}]", &[2]);
+    fixture.create("capped/runs", plain(1));
+    fixture.create("open/runs", plain(1));
+    fixture.create("capped/waits", plain(1));
+    fixture.create("open/waits", plain(1));
     let message = "It waits: root.capped holds 1 of the 1 CPU that it may have across the cluster, and the task needs 1.";
-    assert_eq!(world.condition("capped/waits"), ("WaitingForQuota", message.into()));
-    assert_eq!(world.condition("open/waits").0, "Unschedulable");
+    assert_eq!(fixture.condition("capped/waits"), ("WaitingForQuota", message.into()));
+    assert_eq!(fixture.condition("open/waits").0, "Unschedulable");
 }
 
 #[test]
-fn and_only_for_as_many_pods_as_the_max_would_let_start() {
-    let mut world = World::new("queues: [{name: a, max: {cpu: 4}}]", &[1]);
-    world.create("a/runs", plain(1));
-    world.create("a/first", plain(1));
+fn only_as_many_pods_as_the_max_would_let_start_are_unschedulable() {
+    let mut fixture = Fixture::new("queues: [{name: a, max: {cpu: 4}}]", &[1]);
+    fixture.create("a/runs", plain(1));
+    fixture.create("a/first", plain(1));
     (0..3).for_each(|n| {
-        world.create(&format!("a/j{n}"), pod(1, |it| it.application = Some("j".into())))
+        fixture.create(&format!("a/j{n}"), pod(1, |it| it.application = Some("j".into())))
     });
-    let reasons = ["a/first", "a/j0", "a/j1", "a/j2"].map(|name| world.condition(name).0);
+    let reasons = ["a/first", "a/j0", "a/j1", "a/j2"].map(|name| fixture.condition(name).0);
     assert_eq!(reasons, ["Unschedulable", "Unschedulable", "Unschedulable", "WaitingForQuota"]);
 }
 
@@ -31,27 +31,28 @@ fn a_share_of_an_empty_pool_lets_it_grow_from_nothing() {
     let yaml = "
 partitions: [{name: gpu, selector: gpu}]
 queues: [{name: a, partitions: {gpu: {max: 50%}}}, {name: b, partitions: {gpu: {max: 0}}}]";
-    let mut world = World::new(yaml, &[4]);
+    let mut fixture = Fixture::new(yaml, &[4]);
     for name in ["a/p", "b/p"] {
-        world.create(name, pod(1, |it| it.partitions = vec!["gpu".into()]));
+        fixture.create(name, pod(1, |it| it.partitions = vec!["gpu".into()]));
     }
     assert_eq!(
-        ["a/p", "b/p"].map(|it| world.condition(it).0),
+        ["a/p", "b/p"].map(|it| fixture.condition(it).0),
         ["Unschedulable", "WaitingForQuota"]
     );
 }
 
 #[test]
 fn a_constraint_that_is_not_implemented_is_named() {
-    let mut world = World::new("queues: [{name: a}]", &[4]);
+    let mut fixture = Fixture::new("queues: [{name: a}]", &[4]);
     let (mut claims, mut unbound) = (plain(1), plain(1));
-    Arc::make_mut(&mut claims.form).constraints.unmodelled = vec!["its resource claims".into()];
-    Arc::make_mut(&mut unbound.form).obstacle = Some("Its claim `data` is not bound".into());
-    for (name, view, words) in [("a/p", claims, "its resource claims"), ("a/q", unbound, "`data`")]
+    Arc::make_mut(&mut claims.requirements).constraints.unmodelled =
+        vec!["its resource claims".into()];
+    Arc::make_mut(&mut unbound.requirements).blocker = Some("Its claim `data` is not bound".into());
+    for (name, info, words) in [("a/p", claims, "its resource claims"), ("a/q", unbound, "`data`")]
     {
-        world.create(name, view);
-        let (reason, message) = world.condition(name);
+        fixture.create(name, info);
+        let (reason, message) = fixture.condition(name);
         assert!(reason == "Waiting" && message.contains(words), "{reason}: {message}");
     }
-    assert!(world.bound().is_empty());
+    assert!(fixture.bound().is_empty());
 }

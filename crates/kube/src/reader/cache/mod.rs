@@ -19,229 +19,231 @@ use allot_model::rules::Repulsion;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec, QueueSpec};
 use allot_model::{LabelKey, QueuePath, ResourceName};
 
-use self::owner_pods::Family;
+use self::owner_pods::OwnerPods;
 use crate::objects::quota;
-use crate::watcher::compact_pod::LeanPod;
-use crate::watcher::delta_queue::Changes;
-use crate::watcher::store::{Item, Key};
+use crate::watcher::compact_pod::CompactPod;
+use crate::watcher::delta_queue::Deltas;
+use crate::watcher::store::{ObjectKey, StoredObject};
 use crate::{Quota, unmodelled};
 
 /// The most objects that the notes name as left out.
-const MOST_NAMED: usize = 5;
+const MAX_LISTED_SKIPS: usize = 5;
 
 type Name = Arc<str>;
 /// A namespace, and the name of an owner of pods in it.
-type FamilyKey = (Name, Name);
+type OwnerKey = (Name, Name);
 
 #[derive(Default)]
-pub(super) struct Mirror {
+pub(super) struct ClusterCache {
     partition_by: Option<LabelKey>,
     nodes: BTreeMap<Name, Arc<NodeSpec>>,
-    namespaces: BTreeMap<Name, Namespace>,
+    namespaces: BTreeMap<Name, NamespaceState>,
     /// For each node's name, whether it is listed or not, the family of each pod bound to it.
-    tenants: HashMap<Name, Vec<FamilyKey>>,
+    owners_by_node: HashMap<Name, Vec<OwnerKey>>,
     /// How many nodes have each value of `partition_by`.
-    values: HashMap<String, usize>,
+    partition_sizes: HashMap<String, usize>,
     /// How many nodes say how many pods they take.
-    with_slots: usize,
+    nodes_with_pod_limit: usize,
     /// Why each thing that is left out is.
-    faults: BTreeMap<Culprit, String>,
+    skipped: BTreeMap<SkippedItem, String>,
     /// `None` while it has to be built from the start.
     cluster: Option<Cluster>,
-    touched: Touched,
+    dirty: DirtySet,
 }
 
 #[derive(Default)]
-struct Namespace {
+struct NamespaceState {
     quotas: BTreeMap<Name, Arc<Quota>>,
-    families: HashMap<Name, Family>,
+    owners: HashMap<Name, OwnerPods>,
     /// How many of its pods have each.
     repels: HashMap<Repulsion, usize>,
 }
 
 /// What has changed since the cluster was last brought up to date.
 #[derive(Default)]
-struct Touched {
+struct DirtySet {
     nodes: BTreeSet<Name>,
     namespaces: BTreeSet<Name>,
-    families: BTreeSet<FamilyKey>,
+    owners: BTreeSet<OwnerKey>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Culprit {
+enum SkippedItem {
     /// An object that cannot be read, by its kind, namespace and name.
     Object(&'static str, Name, Name),
     // What the core refuses.
     Node(Name),
     Quotas(Name),
-    Family(FamilyKey),
+    OwnerPods(OwnerKey),
 }
 
-impl Mirror {
+impl ClusterCache {
     pub fn new(partition_by: Option<LabelKey>) -> Self {
         Self { partition_by, ..Self::default() }
     }
 
-    /// The cluster after `changes`. It fails only if the nodes cannot be partitioned as asked.
-    pub fn apply(&mut self, changes: Changes) -> Result<Cluster, SourceError> {
-        let lacked_slots = self.lacks_slots();
-        for (key, change) in changes {
-            change.old.into_iter().for_each(|old| self.forget(&key, old));
-            change.new.into_iter().for_each(|new| self.learn(&key, new));
+    /// The cluster after `deltas`. It fails only if the nodes cannot be partitioned as asked.
+    pub fn apply(&mut self, deltas: Deltas) -> Result<Cluster, SourceError> {
+        let lacked_pod_limits = self.lacks_pod_limits();
+        for (key, delta) in deltas {
+            delta.old.into_iter().for_each(|old| self.remove(&key, old));
+            delta.new.into_iter().for_each(|new| self.add(&key, new));
         }
         // The core never forgets a partition, so the rare loss of one means starting over.
-        let values = self.values.len();
-        self.values.retain(|_, nodes| *nodes > 0);
-        let reusable = self.values.len() == values && self.lacks_slots() == lacked_slots;
+        let partitions = self.partition_sizes.len();
+        self.partition_sizes.retain(|_, nodes| *nodes > 0);
+        let reusable = self.partition_sizes.len() == partitions
+            && self.lacks_pod_limits() == lacked_pod_limits;
         let mut cluster = match self.cluster.take().filter(|_| reusable) {
             Some(cluster) => cluster,
-            None => self.start_over()?,
+            None => self.reset()?,
         };
 
-        let nodes = mem::take(&mut self.touched.nodes);
+        let nodes = mem::take(&mut self.dirty.nodes);
         self.update_nodes(&mut cluster, &nodes)?;
-        let Touched { namespaces, families, .. } = mem::take(&mut self.touched);
+        let DirtySet { namespaces, owners, .. } = mem::take(&mut self.dirty);
         self.update_queues(&mut cluster, &namespaces);
-        self.update_families(&mut cluster, &families);
-        self.prune(&mut cluster, namespaces.iter().chain(families.iter().map(|(name, _)| name)));
+        self.update_apps(&mut cluster, &owners);
+        self.prune(&mut cluster, namespaces.iter().chain(owners.iter().map(|(name, _)| name)));
         Ok(self.cluster.insert(cluster).clone())
     }
 
     /// What a reader of the cluster should know, a sentence each.
     pub fn notes(&self) -> Vec<String> {
-        let named = self.faults.values().take(MOST_NAMED);
+        let named = self.skipped.values().take(MAX_LISTED_SKIPS);
         let mut notes: Vec<_> = named.map(|fault| format!("Left out {fault}.")).collect();
-        if let more @ 1.. = self.faults.len().saturating_sub(MOST_NAMED) {
+        if let more @ 1.. = self.skipped.len().saturating_sub(MAX_LISTED_SKIPS) {
             notes.push(format!("Left out {} too.", count(more as u64, "other object")));
         }
-        let adrift = self.tenants.iter().filter(|(node, _)| !self.nodes.contains_key(*node));
-        if let pods @ 1.. = adrift.map(|(_, pods)| pods.len() as u64).sum() {
+        let on_unlisted_nodes =
+            self.owners_by_node.iter().filter(|(node, _)| !self.nodes.contains_key(*node));
+        if let pods @ 1.. = on_unlisted_nodes.map(|(_, pods)| pods.len() as u64).sum() {
             let pods = count(pods, "running pod");
             notes.push(format!("The node of {pods} is not listed; such nodes count as down."));
         }
         notes
     }
 
-    fn learn(&mut self, key: &Key, item: Item) {
+    fn add(&mut self, key: &ObjectKey, item: StoredObject) {
         match item {
-            Item::Node(node) => {
+            StoredObject::Node(node) => {
                 self.count_node(&node, 1);
                 self.nodes.insert(key.name.clone(), node);
-                self.touched.nodes.insert(key.name.clone());
+                self.dirty.nodes.insert(key.name.clone());
             }
-            Item::Pod(pod) => {
-                self.count_repulsions(key, &pod, 1);
-                let family = self.touch_family(key, &pod);
+            StoredObject::Pod(pod) => {
+                self.count_anti_affinity(key, &pod, 1);
+                let owner = self.mark_owner_dirty(key, &pod);
                 if let Some(node) = pod.node() {
-                    self.tenants.entry(node.clone()).or_default().push(family.clone());
+                    self.owners_by_node.entry(node.clone()).or_default().push(owner.clone());
                 }
-                let namespace = self.namespaces.entry(family.0).or_default();
-                if namespace.families.is_empty() {
-                    self.touched.namespaces.insert(key.namespace.clone());
+                let namespace = self.namespaces.entry(owner.0).or_default();
+                if namespace.owners.is_empty() {
+                    self.dirty.namespaces.insert(key.namespace.clone());
                 }
-                namespace.families.entry(family.1).or_default().insert(pod);
+                namespace.owners.entry(owner.1).or_default().insert(pod);
             }
-            Item::Quota(quota) => {
-                self.touch_quotas(key).insert(key.name.clone(), quota);
+            StoredObject::Quota(quota) => {
+                self.quotas_mut(key).insert(key.name.clone(), quota);
             }
-            Item::Other => {}
-            Item::Faulty(fault) => {
+            StoredObject::Other => {}
+            StoredObject::Invalid(fault) => {
                 let place = match &*key.namespace {
                     "" => String::new(),
                     namespace => format!(" (in namespace `{}`)", excerpt(namespace)),
                 };
-                self.faults.insert(Culprit::object(key), format!("{fault}{place}"));
+                self.skipped.insert(SkippedItem::object(key), format!("{fault}{place}"));
             }
         }
     }
 
-    fn forget(&mut self, key: &Key, item: Item) {
+    fn remove(&mut self, key: &ObjectKey, item: StoredObject) {
         match item {
-            Item::Node(node) => {
+            StoredObject::Node(node) => {
                 self.count_node(&node, -1);
                 self.nodes.remove(&key.name);
-                self.touched.nodes.insert(key.name.clone());
+                self.dirty.nodes.insert(key.name.clone());
             }
-            Item::Pod(pod) => {
-                self.count_repulsions(key, &pod, -1);
-                let family = self.touch_family(key, &pod);
+            StoredObject::Pod(pod) => {
+                self.count_anti_affinity(key, &pod, -1);
+                let owner = self.mark_owner_dirty(key, &pod);
                 if let Some(node) = pod.node() {
-                    self.leave(node, &family);
+                    self.remove_from_node(node, &owner);
                 }
-                let namespace = self.namespaces.entry(family.0).or_default();
-                namespace.families.entry(family.1).or_default().remove(&pod.name);
+                let namespace = self.namespaces.entry(owner.0).or_default();
+                namespace.owners.entry(owner.1).or_default().remove(&pod.name);
             }
-            Item::Quota(_) => {
-                self.touch_quotas(key).remove(&key.name);
+            StoredObject::Quota(_) => {
+                self.quotas_mut(key).remove(&key.name);
             }
-            Item::Other => {}
-            Item::Faulty(_) => {
-                self.faults.remove(&Culprit::object(key));
+            StoredObject::Other => {}
+            StoredObject::Invalid(_) => {
+                self.skipped.remove(&SkippedItem::object(key));
             }
         }
     }
 
-    fn touch_family(&mut self, key: &Key, pod: &LeanPod) -> FamilyKey {
-        let family = (key.namespace.clone(), pod.owner_name.clone());
-        self.touched.families.insert(family.clone());
-        family
+    fn mark_owner_dirty(&mut self, key: &ObjectKey, pod: &CompactPod) -> OwnerKey {
+        let owner = (key.namespace.clone(), pod.owner_name.clone());
+        self.dirty.owners.insert(owner.clone());
+        owner
     }
 
-    fn count_repulsions(&mut self, key: &Key, pod: &LeanPod, by: isize) {
+    fn count_anti_affinity(&mut self, key: &ObjectKey, pod: &CompactPod, by: isize) {
         for repulsion in pod.repels() {
             let repels = &mut self.namespaces.entry(key.namespace.clone()).or_default().repels;
             let before = repels.remove(repulsion).unwrap_or(0);
             let after = before.saturating_add_signed(by);
             repels.extend((after > 0).then(|| (repulsion.clone(), after)));
             if before == 0 || after == 0 {
-                self.touched.namespaces.insert(key.namespace.clone());
+                self.dirty.namespaces.insert(key.namespace.clone());
             }
         }
     }
 
-    fn touch_quotas(&mut self, key: &Key) -> &mut BTreeMap<Name, Arc<Quota>> {
-        self.touched.namespaces.insert(key.namespace.clone());
+    fn quotas_mut(&mut self, key: &ObjectKey) -> &mut BTreeMap<Name, Arc<Quota>> {
+        self.dirty.namespaces.insert(key.namespace.clone());
         &mut self.namespaces.entry(key.namespace.clone()).or_default().quotas
     }
 
-    fn leave(&mut self, node: &Name, family: &FamilyKey) {
-        let Some(tenants) = self.tenants.get_mut(node) else { return };
-        if let Some(index) = tenants.iter().position(|other| other == family) {
-            tenants.swap_remove(index);
+    fn remove_from_node(&mut self, node: &Name, owner: &OwnerKey) {
+        let Some(owners_by_node) = self.owners_by_node.get_mut(node) else { return };
+        if let Some(index) = owners_by_node.iter().position(|other| other == owner) {
+            owners_by_node.swap_remove(index);
         }
-        if tenants.is_empty() {
-            self.tenants.remove(node);
+        if owners_by_node.is_empty() {
+            self.owners_by_node.remove(node);
         }
     }
 
     fn count_node(&mut self, node: &NodeSpec, by: isize) {
         if node.resources.listed(&ResourceName::pods()).is_some() {
-            self.with_slots = self.with_slots.saturating_add_signed(by);
+            self.nodes_with_pod_limit = self.nodes_with_pod_limit.saturating_add_signed(by);
         }
         if let Some(value) = self.partition_by.as_ref().and_then(|key| node.labels.get(key)) {
-            let nodes = self.values.entry(value.clone()).or_default();
+            let nodes = self.partition_sizes.entry(value.clone()).or_default();
             *nodes = nodes.saturating_add_signed(by);
         }
     }
 
     /// Whether there are nodes and none has pod slots, so that asking for one would overfill all.
-    fn lacks_slots(&self) -> bool {
-        self.with_slots == 0 && !self.nodes.is_empty()
+    fn lacks_pod_limits(&self) -> bool {
+        self.nodes_with_pod_limit == 0 && !self.nodes.is_empty()
     }
 
     /// An empty cluster, with everything marked as yet to be put in it.
-    fn start_over(&mut self) -> Result<Cluster, SourceError> {
-        self.touched.nodes.extend(self.nodes.keys().cloned());
+    fn reset(&mut self) -> Result<Cluster, SourceError> {
+        self.dirty.nodes.extend(self.nodes.keys().cloned());
         for (name, namespace) in &mut self.namespaces {
-            self.touched.namespaces.insert(name.clone());
-            for (owner, family) in &mut namespace.families {
-                family.disown();
-                self.touched.families.insert((name.clone(), owner.clone()));
+            self.dirty.namespaces.insert(name.clone());
+            for (owner, owner_pods) in &mut namespace.owners {
+                owner_pods.forget_apps();
+                self.dirty.owners.insert((name.clone(), owner.clone()));
             }
         }
         let partition_by = self.partition_by.clone();
         let config = Config { owner: Owner::Kubernetes, partition_by, ..Config::default() };
-        Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).map_err(first_of)
+        Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).map_err(first_finding)
     }
 
     fn update_nodes(
@@ -250,7 +252,7 @@ impl Mirror {
         names: &BTreeSet<Name>,
     ) -> Result<(), SourceError> {
         for name in names {
-            self.faults.remove(&Culprit::Node(name.clone()));
+            self.skipped.remove(&SkippedItem::Node(name.clone()));
         }
         let mut wanted: BTreeSet<_> =
             names.iter().filter(|name| self.nodes.contains_key(*name)).cloned().collect();
@@ -259,7 +261,7 @@ impl Mirror {
         };
         // Pods may have been bound to a node before it came.
         for name in wanted.iter().filter(|name| !cluster.has_node(name)) {
-            self.touched.families.extend(self.tenants.get(name).into_iter().flatten().cloned());
+            self.dirty.owners.extend(self.owners_by_node.get(name).into_iter().flatten().cloned());
         }
         if !wanted.is_empty()
             && let Err(findings) = cluster.put_nodes(specs(&wanted))
@@ -267,9 +269,10 @@ impl Mirror {
             for Finding { subject, message } in findings {
                 let Subject::Node(name) = subject else { return Err(SourceError::new(message)) };
                 wanted.remove(name.as_str());
-                self.faults.insert(Culprit::Node(name.into()), format!("a node, as {message}"));
+                self.skipped
+                    .insert(SkippedItem::Node(name.into()), format!("a node, as {message}"));
             }
-            cluster.put_nodes(specs(&wanted)).map_err(first_of)?;
+            cluster.put_nodes(specs(&wanted)).map_err(first_finding)?;
         }
         if wanted.len() < names.len() {
             cluster.unlist_nodes(names.difference(&wanted).map(|name| &**name));
@@ -282,11 +285,11 @@ impl Mirror {
             let mut queue = QueueSpec { automatic: true, ..QueueSpec::new(queue_path(name)?) };
             let quotas = self.namespaces.get(name)?.quotas.values().filter(|_| with_quotas);
             quota::apply(&quotas.map(|quota| &**quota).collect::<Vec<_>>(), &mut queue);
-            unmodelled::record(self.namespaces.get(name)?.repels.keys(), &mut queue);
+            unmodelled::set_anti_affinity(self.namespaces.get(name)?.repels.keys(), &mut queue);
             Some(queue)
         };
         for name in names {
-            self.faults.remove(&Culprit::Quotas(name.clone()));
+            self.skipped.remove(&SkippedItem::Quotas(name.clone()));
         }
         let all = names.iter().filter_map(|name| queue(name, true));
         if names.is_empty() || cluster.put_queues(all.collect()).is_ok() {
@@ -296,32 +299,32 @@ impl Mirror {
             let mut put =
                 |with_quotas| cluster.put_queues(Vec::from_iter(queue(name, with_quotas)));
             if let Err(findings) = put(true) {
-                let fault = format!("some quotas, as {}", first_of(findings));
-                let fault = put(false).map_or_else(|more| first_of(more).message, |()| fault);
-                self.faults.insert(Culprit::Quotas(name.clone()), fault);
+                let fault = format!("some quotas, as {}", first_finding(findings));
+                let fault = put(false).map_or_else(|more| first_finding(more).message, |()| fault);
+                self.skipped.insert(SkippedItem::Quotas(name.clone()), fault);
             }
         }
     }
 
-    fn update_families(&mut self, cluster: &mut Cluster, keys: &BTreeSet<FamilyKey>) {
-        let lacks_slots = self.lacks_slots();
+    fn update_apps(&mut self, cluster: &mut Cluster, keys: &BTreeSet<OwnerKey>) {
+        let lacks_pod_limits = self.lacks_pod_limits();
         // New applications are listed in the order in which they go in.
         let mut keys: Vec<_> = keys.iter().collect();
         keys.sort_by_cached_key(|(namespace, owner)| {
-            self.namespaces.get(namespace)?.families.get(owner)?.created()
+            self.namespaces.get(namespace)?.owners.get(owner)?.created()
         });
         for key @ (namespace, owner) in keys {
-            let Some(Namespace { families, .. }) = self.namespaces.get_mut(namespace) else {
+            let Some(NamespaceState { owners, .. }) = self.namespaces.get_mut(namespace) else {
                 continue;
             };
-            let Some(family) = families.get_mut(owner) else { continue };
-            let culprit = Culprit::Family(key.clone());
-            match family.put_in(cluster, namespace, lacks_slots) {
-                Ok(()) => self.faults.remove(&culprit),
-                Err(fault) => self.faults.insert(culprit, format!("some pods, as {fault}")),
+            let Some(owner_pods) = owners.get_mut(owner) else { continue };
+            let item = SkippedItem::OwnerPods(key.clone());
+            match owner_pods.sync_apps(cluster, namespace, lacks_pod_limits) {
+                Ok(()) => self.skipped.remove(&item),
+                Err(fault) => self.skipped.insert(item, format!("some pods, as {fault}")),
             };
-            if family.is_empty() {
-                families.remove(owner);
+            if owner_pods.is_empty() {
+                owners.remove(owner);
             }
         }
     }
@@ -330,7 +333,8 @@ impl Mirror {
     fn prune<'a>(&mut self, cluster: &mut Cluster, names: impl Iterator<Item = &'a Name>) {
         let mut paths = Vec::new();
         for name in names {
-            let is_empty = |it: &Namespace| it.quotas.is_empty() && it.families.is_empty();
+            let is_empty =
+                |state: &NamespaceState| state.quotas.is_empty() && state.owners.is_empty();
             if self.namespaces.get(name).is_some_and(is_empty) {
                 self.namespaces.remove(name);
                 paths.extend(queue_path(name));
@@ -340,8 +344,8 @@ impl Mirror {
     }
 }
 
-impl Culprit {
-    fn object(key: &Key) -> Self {
+impl SkippedItem {
+    fn object(key: &ObjectKey) -> Self {
         Self::Object(key.kind.resource(), key.namespace.clone(), key.name.clone())
     }
 }
@@ -351,6 +355,6 @@ fn queue_path(namespace: &str) -> Option<QueuePath> {
     QueuePath::root().child(namespace).ok()
 }
 
-fn first_of(findings: Vec<Finding>) -> SourceError {
-    SourceError::new(findings.into_iter().next().map(|it| it.message).unwrap_or_default())
+fn first_finding(findings: Vec<Finding>) -> SourceError {
+    SourceError::new(findings.into_iter().next().map(|finding| finding.message).unwrap_or_default())
 }

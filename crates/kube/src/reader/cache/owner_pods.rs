@@ -9,17 +9,17 @@ use allot_core::Cluster;
 use allot_model::ResourceName;
 
 use crate::arrange;
-use crate::watcher::compact_pod::LeanPod;
+use crate::watcher::compact_pod::CompactPod;
 
 #[derive(Default)]
-pub(super) struct Family {
+pub(super) struct OwnerPods {
     /// In the order of their names, as the API server lists them.
-    pods: Vec<Arc<LeanPod>>,
+    pods: Vec<Arc<CompactPod>>,
     apps: Vec<String>,
 }
 
-impl Family {
-    pub fn insert(&mut self, pod: Arc<LeanPod>) {
+impl OwnerPods {
+    pub fn insert(&mut self, pod: Arc<CompactPod>) {
         match self.find(&pod.name) {
             Ok(index) => self.pods[index] = pod,
             Err(index) => self.pods.insert(index, pod),
@@ -46,23 +46,23 @@ impl Family {
     }
 
     /// Forgets its applications, for a cluster that starts empty.
-    pub fn disown(&mut self) {
+    pub fn forget_apps(&mut self) {
         self.apps.clear();
     }
 
     /// Makes its applications in `cluster` those of its pods, less any that the core refuses.
-    pub fn put_in(
+    pub fn sync_apps(
         &mut self,
         cluster: &mut Cluster,
         namespace: &str,
-        lacks_slots: bool,
+        lacks_pod_limits: bool,
     ) -> Result<(), String> {
         let pods: Vec<_> = self.pods.iter().map(|pod| pod.expand(namespace)).collect();
         let workload =
-            arrange(&[], pods.iter(), std::iter::empty()).map_err(|it| it.to_string())?;
+            arrange(&[], pods.iter(), std::iter::empty()).map_err(|error| error.to_string())?;
         let (mut apps, mut outcome) = (Vec::with_capacity(workload.apps.len()), Ok(()));
         for (mut app, _) in workload.apps {
-            if lacks_slots {
+            if lacks_pod_limits {
                 let slot = ResourceName::pods();
                 app.groups.iter_mut().for_each(|group| group.resources.remove(&slot));
             }

@@ -7,41 +7,41 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::watcher::Monitor;
-use crate::watcher::delta_queue::Feed;
-use crate::watcher::store::Store;
+use crate::watcher::WatchObserver;
+use crate::watcher::delta_queue::DeltaQueue;
+use crate::watcher::store::ObjectStore;
 use crate::{Converted, Kind, arrange, convert};
 
 const KINDS: [Kind; 3] = [Kind::Node, Kind::Pod, Kind::ResourceQuota];
 
 /// The objects on an imagined server, and what follows them.
-struct World {
+struct Fixture {
     rng: Rng,
     /// For each of [`KINDS`], by namespace and name.
     objects: [BTreeMap<(String, String), Value>; 3],
-    stores: [Store; 3],
-    feed: Feed,
-    mirror: Mirror,
+    stores: [ObjectStore; 3],
+    queue: DeltaQueue,
+    cache: ClusterCache,
 }
 
 fn raw(object: &Value) -> Box<RawValue> {
     to_raw_value(object).unwrap()
 }
 
-impl World {
+impl Fixture {
     fn new(seed: u64, partition_by: Option<&str>) -> Self {
-        let mut world = Self {
+        let mut fixture = Self {
             rng: Rng::with_seed(seed),
             objects: Default::default(),
-            stores: KINDS.map(Store::new),
-            feed: Feed::default(),
-            mirror: Mirror::new(partition_by.map(|key| key.parse().unwrap())),
+            stores: KINDS.map(ObjectStore::new),
+            queue: DeltaQueue::default(),
+            cache: ClusterCache::new(partition_by.map(|key| key.parse().unwrap())),
         };
-        world.feed.set_health(Ok(()));
+        fixture.queue.set_health(Ok(()));
         // The core remembers a resource that has gone, so one node keeps them all in use.
         let all = json!({"cpu": 1, "memory": "1Gi", "pods": 1, "nvidia.com/gpu": 1});
-        world.put(0, json!({"metadata": {"name": "anchor"}, "status": {"allocatable": all}}));
-        world
+        fixture.put(0, json!({"metadata": {"name": "anchor"}, "status": {"allocatable": all}}));
+        fixture
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -106,7 +106,7 @@ impl World {
     }
 
     fn put(&mut self, kind: usize, object: Value) {
-        self.feed.post(self.stores[kind].put(&raw(&object)));
+        self.queue.push(self.stores[kind].put(&raw(&object)));
         self.objects[kind].insert(Self::key(&object), object);
     }
 
@@ -118,26 +118,26 @@ impl World {
         if self.rng.u8(..8) == 0 {
             self.objects[kind].remove(&key);
             self.objects[kind].extend((!deleted).then_some((key, object)));
-            let mut listing = self.stores[kind].begin_list();
-            self.objects[kind].values().for_each(|object| listing.add(&raw(object)));
-            self.feed.post(listing.finish());
+            let mut relist = self.stores[kind].begin_relist();
+            self.objects[kind].values().for_each(|object| relist.add(&raw(object)));
+            self.queue.push(relist.finish());
         } else if deleted {
             self.objects[kind].remove(&key);
-            self.feed.post(self.stores[kind].remove(&raw(&object)));
+            self.queue.push(self.stores[kind].remove(&raw(&object)));
         } else {
             self.put(kind, object);
         }
     }
 
-    fn changes(&self) -> Changes {
-        self.feed.take(std::time::Duration::ZERO).unwrap().changes
+    fn deltas(&self) -> Deltas {
+        self.queue.take(std::time::Duration::ZERO).unwrap().deltas
     }
 
-    fn mirrored(&mut self) -> Result<Cluster, SourceError> {
-        self.mirror.apply(self.changes())
+    fn cached(&mut self) -> Result<Cluster, SourceError> {
+        self.cache.apply(self.deltas())
     }
 
-    fn built_afresh(&self) -> Cluster {
+    fn rebuilt(&self) -> Cluster {
         let (mut spec, mut pods, mut quotas) = (ClusterSpec::default(), Vec::new(), Vec::new());
         for (kind, objects) in KINDS.into_iter().zip(&self.objects) {
             for object in objects.values() {
@@ -153,7 +153,7 @@ impl World {
         spec.apps = workload.apps.into_iter().map(|(app, _)| app).collect();
         spec.config = Config {
             owner: Owner::Kubernetes,
-            partition_by: self.mirror.partition_by.clone(),
+            partition_by: self.cache.partition_by.clone(),
             queues: workload.queues.into_iter().map(|(queue, _)| queue).collect(),
             ..Config::default()
         };
@@ -194,75 +194,75 @@ fn reports(cluster: &Cluster) -> Vec<Value> {
 }
 
 #[test]
-fn the_mirror_equals_a_fresh_build_after_random_events() {
+fn the_cache_equals_a_fresh_build_after_random_events() {
     for seed in 0..12 {
-        let mut world = World::new(seed, (seed % 2 == 0).then_some("pool"));
+        let mut fixture = Fixture::new(seed, (seed % 2 == 0).then_some("pool"));
         for batch in 0..50 {
-            (0..world.rng.u8(1..6)).for_each(|_| world.step());
-            let (mirrored, fresh) = (world.mirrored().unwrap(), world.built_afresh());
-            let (mirrored, fresh) = (reports(&mirrored), reports(&fresh));
-            for (mirrored, fresh) in mirrored.iter().zip(&fresh) {
-                assert_eq!(mirrored, fresh, "seed {seed}, batch {batch}");
+            (0..fixture.rng.u8(1..6)).for_each(|_| fixture.step());
+            let (cached, fresh) = (fixture.cached().unwrap(), fixture.rebuilt());
+            let (cached, fresh) = (reports(&cached), reports(&fresh));
+            for (cached, fresh) in cached.iter().zip(&fresh) {
+                assert_eq!(cached, fresh, "seed {seed}, batch {batch}");
             }
-            assert_eq!(mirrored.len(), fresh.len(), "seed {seed}, batch {batch}");
+            assert_eq!(cached.len(), fresh.len(), "seed {seed}, batch {batch}");
         }
     }
 }
 
 #[test]
 fn an_update_to_fields_that_are_not_in_use_is_no_change() {
-    let mut world = World::new(0, None);
-    let mut pod = world.pod();
-    world.put(1, pod.clone());
-    let version = world.mirrored().unwrap().version();
+    let mut fixture = Fixture::new(0, None);
+    let mut pod = fixture.pod();
+    fixture.put(1, pod.clone());
+    let version = fixture.cached().unwrap().version();
     pod["status"]["podIP"] = json!("10.0.0.7");
-    world.put(1, pod);
-    assert!(world.changes().is_empty());
-    assert_eq!(world.mirrored().unwrap().version(), version);
+    fixture.put(1, pod);
+    assert!(fixture.deltas().is_empty());
+    assert_eq!(fixture.cached().unwrap().version(), version);
 }
 
 #[test]
 fn a_list_that_is_not_finished_changes_nothing() {
-    let mut world = World::new(0, None);
-    world.changes();
-    let node = world.node();
-    world.stores[0].begin_list().add(&raw(&node));
-    let mut listing = world.stores[0].begin_list();
-    world.objects[0].values().for_each(|object| listing.add(&raw(object)));
-    assert_eq!(listing.finish().count(), 0);
+    let mut fixture = Fixture::new(0, None);
+    fixture.deltas();
+    let node = fixture.node();
+    fixture.stores[0].begin_relist().add(&raw(&node));
+    let mut relist = fixture.stores[0].begin_relist();
+    fixture.objects[0].values().for_each(|object| relist.add(&raw(object)));
+    assert_eq!(relist.finish().count(), 0);
 }
 
 #[test]
 fn too_many_partitions_are_an_error_until_there_are_fewer() {
-    let mut world = World::new(0, Some("host"));
+    let mut fixture = Fixture::new(0, Some("host"));
     let node = |index: u32| {
         let name = format!("n{index}");
         json!({"metadata": {"name": name, "labels": {"host": name}}})
     };
-    (0..501).for_each(|index| world.put(0, node(index)));
-    let error = world.mirrored().unwrap_err();
+    (0..501).for_each(|index| fixture.put(0, node(index)));
+    let error = fixture.cached().unwrap_err();
     assert!(error.message.contains("more than 500 values of `host`"), "{error}");
-    assert_eq!(world.mirrored().unwrap_err(), error);
-    world.feed.post(world.stores[0].remove(&raw(&node(7))));
-    assert_eq!(query::partitions(&world.mirrored().unwrap(), Window::ALL).total, 501);
+    assert_eq!(fixture.cached().unwrap_err(), error);
+    fixture.queue.push(fixture.stores[0].remove(&raw(&node(7))));
+    assert_eq!(query::partitions(&fixture.cached().unwrap(), Window::ALL).total, 501);
 }
 
 #[test]
 fn what_the_core_refuses_is_left_out_with_a_note() {
-    let mut world = World::new(0, None);
+    let mut fixture = Fixture::new(0, None);
     let many: BTreeMap<_, _> = (0..300).map(|index| (format!("example.com/r{index}"), 1)).collect();
     let hard: BTreeMap<_, _> = many.keys().map(|name| (format!("requests.{name}"), 1)).collect();
     let metadata = json!({"namespace": "ml", "name": "odd"});
     let containers = json!([{"resources": {"requests": many}}]);
-    world.put(0, json!({"metadata": {"name": "odd"}, "status": {"allocatable": many}}));
-    world.put(1, json!({"metadata": metadata, "spec": {"containers": containers}}));
-    world.put(2, json!({"metadata": metadata, "spec": {"hard": hard}}));
-    assert!(world.mirrored().unwrap().has_node("anchor"));
+    fixture.put(0, json!({"metadata": {"name": "odd"}, "status": {"allocatable": many}}));
+    fixture.put(1, json!({"metadata": metadata, "spec": {"containers": containers}}));
+    fixture.put(2, json!({"metadata": metadata, "spec": {"hard": hard}}));
+    assert!(fixture.cached().unwrap().has_node("anchor"));
     let cause = "takes the cluster past 256 kinds of resource.";
     let expected = [
         format!("Left out a node, as node `odd` {cause}"),
         format!("Left out some quotas, as queue `root.ml` {cause}"),
         format!("Left out some pods, as application `ml/odd` {cause}"),
     ];
-    assert_eq!(world.mirror.notes(), expected);
+    assert_eq!(fixture.cache.notes(), expected);
 }
