@@ -6,8 +6,8 @@ use std::path::Path;
 
 use allot_server::questions::Upload;
 
-use super::failure::Failure;
-use super::source::Source;
+use crate::error::Failure;
+use crate::source::Source;
 
 /// Far more than any configuration. It ends the reading of a device or an endless pipe.
 const MOST_MEBIBYTES: u64 = 64;

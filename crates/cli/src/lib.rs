@@ -1,23 +1,15 @@
 //! The command line. Answers go to standard output and all else to standard error; the exit
 //! status is 0 when done, 1 on failure and 2 on bad usage. `run` passes on its command's.
 
-mod access;
 mod commands;
-mod explanation;
-mod failure;
+mod connection;
+mod error;
 mod input;
 mod output;
-mod owner;
-mod pool;
-mod prose;
 mod request;
 mod resource;
-mod sampling;
-mod save;
 mod selector;
-mod server;
 mod source;
-mod table;
 mod terminal;
 
 use std::process::ExitCode;
@@ -26,7 +18,7 @@ use allot_server::{Access, Writer};
 use clap::Parser;
 
 use self::commands::Command;
-use self::failure::Failure;
+use self::error::Failure;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -65,8 +57,8 @@ pub struct Program {
 /// Runs the command that the process's arguments name.
 pub fn main(program: Program) -> ExitCode {
     #[cfg(unix)]
-    if commands::guard::is_this_process() {
-        commands::guard::keep();
+    if commands::orphan_killer::is_this_process() {
+        commands::orphan_killer::keep();
         return ExitCode::SUCCESS;
     }
     let outcome = match Cli::try_parse() {

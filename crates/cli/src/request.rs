@@ -15,9 +15,9 @@ use allot_model::{
 };
 use clap::{Args, value_parser};
 
-use super::failure::Failure;
-use super::prose::flag;
-use super::{resource, selector, server, terminal};
+use crate::error::Failure;
+use crate::output::text::flag;
+use crate::{connection, resource, selector, terminal};
 
 /// As many as one heartbeat lists, and as `fit` tries.
 const MOST_TASKS: u32 = Window::MAX_LIMIT as u32;
@@ -76,7 +76,7 @@ impl Request {
         Ok(Application {
             id,
             queue: self.queue.clone(),
-            user: self.user.clone().or_else(|| server::variable("USER")).unwrap_or_default(),
+            user: self.user.clone().or_else(|| connection::variable("USER")).unwrap_or_default(),
             priority: self.priority,
             gang: self.gang,
             within: self.within.clone(),

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 
 use allot_model::format::printable;
 
-use super::failure::Failure;
+use crate::error::Failure;
 
 /// Writes a command's answer to standard output.
 pub fn answer(write: impl FnOnce(&mut dyn Write) -> Result<(), Failure>) -> Result<(), Failure> {

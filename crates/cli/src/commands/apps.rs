@@ -9,12 +9,12 @@ use allot_model::report::{AppList, AppState};
 use allot_model::{PartitionName, QueuePath, ResourceName};
 use clap::Args;
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
-use crate::pool::count_unless_zero;
+use crate::output::node_totals::count_unless_zero;
+use crate::output::table::Table;
 use crate::resource::{in_words, main_resources, title, unless_zero};
 use crate::source::Source;
-use crate::table::Table;
 
 #[derive(Args)]
 pub struct Apps {

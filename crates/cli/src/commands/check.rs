@@ -9,7 +9,7 @@ use allot_model::query::{AppFilter, Window};
 use allot_sources::files::Loaded;
 use clap::{Args, ValueHint};
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::{source, terminal};
 
 #[derive(Args)]

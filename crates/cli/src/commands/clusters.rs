@@ -10,11 +10,11 @@ use allot_model::report::{AppCounts, ClusterList, ClusterRow};
 use allot_server::{Csv, Hub};
 use clap::Args;
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
+use crate::output::table::Table;
 use crate::resource::main_resources;
 use crate::source::{Options, Planned, Source};
-use crate::table::Table;
 
 #[derive(Args)]
 pub struct Clusters {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use allot_sources::files::{self, Converted};
 use clap::{Args, ValueHint};
 
-use crate::failure::Failure;
-use crate::save::save;
+use crate::error::Failure;
+use crate::output::save::save;
 use crate::terminal;
 
 #[derive(Args)]

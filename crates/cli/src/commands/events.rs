@@ -9,10 +9,10 @@ use allot_model::report::{EventKind, EventList};
 use allot_model::{PartitionName, QueuePath};
 use clap::Args;
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
+use crate::output::table::Table;
 use crate::source::Source;
-use crate::table::Table;
 use crate::terminal;
 
 #[derive(Args)]

@@ -8,9 +8,9 @@ use allot_server::Snapshot;
 use allot_sources::export;
 use clap::{Args, ValueHint};
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::inert;
-use crate::save::save;
+use crate::output::save::save;
 use crate::source::Source;
 use crate::terminal;
 

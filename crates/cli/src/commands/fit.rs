@@ -7,11 +7,11 @@ use allot_model::report::Suggestion;
 use allot_server::Csv;
 use clap::{Args, ValueHint};
 
-use crate::explanation;
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::input::Input;
 use crate::output::Format;
-use crate::prose::flag;
+use crate::output::explanation;
+use crate::output::text::flag;
 use crate::request::Request;
 use crate::source::Source;
 

@@ -10,12 +10,12 @@ use allot_model::report::{LabelGroups, LabelList, LabelRow, NodeList};
 use clap::Args;
 
 use super::nodes::{self, Filter, label_value};
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
-use crate::pool::count_unless_zero;
+use crate::output::node_totals::count_unless_zero;
+use crate::output::table::Table;
 use crate::resource::in_words;
 use crate::source::Source;
-use crate::table::Table;
 
 /// Further examples of a key's values are listed while the cell stays shorter than this.
 const EXAMPLES_WIDTH: usize = 56;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 
 use crate::Cli;
-use crate::failure::Failure;
+use crate::error::Failure;
 
 #[derive(Args)]
 pub struct Manual {

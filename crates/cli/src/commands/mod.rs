@@ -26,8 +26,8 @@ mod why;
 use clap::Subcommand;
 
 #[cfg(unix)]
-pub use self::run::guard;
-use super::failure::Failure;
+pub use self::run::orphan_killer;
+use crate::error::Failure;
 
 #[derive(Subcommand)]
 pub enum Command {

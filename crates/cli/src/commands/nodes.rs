@@ -9,11 +9,11 @@ use allot_model::report::NodeList;
 use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
 use clap::Args;
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
-use crate::pool::Pool;
+use crate::output::node_totals::Pool;
+use crate::output::table::Table;
 use crate::source::Source;
-use crate::table::Table;
 use crate::{resource, selector};
 
 #[derive(Args)]

@@ -8,12 +8,12 @@ use allot_model::format::{count, integer};
 use allot_model::report::{PartitionList, PartitionRow};
 use clap::Args;
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
-use crate::pool::{Pool, count_unless_zero};
+use crate::output::node_totals::{Pool, count_unless_zero};
+use crate::output::table::Table;
 use crate::resource::in_words;
 use crate::source::Source;
-use crate::table::Table;
 
 #[derive(Args)]
 pub struct Partitions {

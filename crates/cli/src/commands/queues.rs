@@ -11,12 +11,13 @@ use allot_model::report::{QueueList, QueueRow};
 use allot_model::{PartitionName, QueuePath, ResourceName, Resources, Selector};
 use clap::Args;
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
+use crate::output::owner_facts;
+use crate::output::table::Table;
 use crate::resource::{is_main, main_in_words, main_resources, unless_zero};
+use crate::selector;
 use crate::source::{Reader, Source};
-use crate::table::Table;
-use crate::{owner, selector};
 
 #[derive(Args)]
 pub struct Queues {
@@ -68,9 +69,9 @@ fn details(
     for note in &common.settings.notes {
         writeln!(out, "{}", format::printable(note))?;
     }
-    owner::write(&common, out)?;
+    owner_facts::write(&common, out)?;
     for partition in partitions {
-        owner::write(&cluster.queue(&top.path, Some(partition))?, out)?;
+        owner_facts::write(&cluster.queue(&top.path, Some(partition))?, out)?;
     }
     Ok(())
 }

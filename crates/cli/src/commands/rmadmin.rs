@@ -5,8 +5,8 @@ use allot_model::format::excerpt;
 use allot_sources::yarn::admin::rmadmin::{self, Action, Line};
 use clap::Args;
 
-use crate::failure::Failure;
-use crate::{server, terminal};
+use crate::error::Failure;
+use crate::{connection, terminal};
 
 /// Java's -1.
 const FAILED: u8 = 255;
@@ -34,7 +34,7 @@ impl Rmadmin {
 
 fn carry_out(line: &Line) -> Result<(), Failure> {
     let connect =
-        || server::connect(&server::url(line.server.as_deref())?, line.cluster.as_deref());
+        || connection::connect(&connection::url(line.server.as_deref())?, line.cluster.as_deref());
     if let Some(word) = line.ignored.first() {
         let word = excerpt(word);
         terminal::warn(format_args!("`{word}` and what follows is ignored; quote the whole list"));

@@ -13,12 +13,12 @@ use allot_sources::files::parse_duration;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::Output;
-use crate::pool::count_unless_zero;
+use crate::output::node_totals::count_unless_zero;
+use crate::output::table::Table;
 use crate::resource::{in_words, is_main, main_resources};
 use crate::source::Source;
-use crate::table::Table;
 use crate::terminal;
 
 #[derive(Args)]

@@ -6,10 +6,10 @@ use allot_model::report::{ResourceHours, UsageReport};
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Resources};
 use clap::{Args, ValueHint};
 
-use crate::failure::Failure;
+use crate::error::Failure;
+use crate::output::table::Table;
 use crate::output::{Output, download};
-use crate::table::Table;
-use crate::{server, terminal};
+use crate::{connection, terminal};
 
 #[derive(Args)]
 pub struct Usage {
@@ -52,8 +52,9 @@ pub struct Usage {
 
 impl Usage {
     pub fn run(self) -> Result<(), Failure> {
-        let url = server::url(self.server.as_deref())?;
-        let (client, question) = (server::connect(&url, self.cluster.as_deref())?, self.question());
+        let url = connection::url(self.server.as_deref())?;
+        let (client, question) =
+            (connection::connect(&url, self.cluster.as_deref())?, self.question());
         self.output.list(
             |window| Ok(client.usage(&question, window)?),
             |window| Ok(download(&client, client.usage_csv(&question, window)?)),

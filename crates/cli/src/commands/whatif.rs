@@ -11,14 +11,14 @@ use allot_model::{ResourceName, Resources};
 use allot_server::Csv;
 use clap::{ArgGroup, Args, ValueHint};
 
-use crate::explanation::losses;
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::input::Input;
+use crate::output::explanation::losses;
+use crate::output::table::Table;
+use crate::output::text::{heading, list, paragraph, sentence};
 use crate::output::{Output, parts};
-use crate::prose::{heading, list, paragraph, sentence};
 use crate::resource::is_main;
 use crate::source::Source;
-use crate::table::Table;
 
 const CHANGES: &str = "\
 Changes:

@@ -9,10 +9,10 @@ use allot_model::report::{Bottlenecks, Suggestion, Verdict};
 use allot_server::Csv;
 use clap::Args;
 
-use crate::explanation;
-use crate::failure::Failure;
+use crate::error::Failure;
+use crate::output::explanation;
+use crate::output::text::{command, flag, paragraph, sentence, word};
 use crate::output::{Output, parts};
-use crate::prose::{command, flag, paragraph, sentence, word};
 use crate::request::Request;
 use crate::resource::{in_words, main_resources};
 use crate::source::{Reader, Source};

@@ -10,7 +10,7 @@ use allot_sources::files::{self, Loaded, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::open::unknown_keys;
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::terminal;
 
 /// Less than this is read before a bar could be seen.

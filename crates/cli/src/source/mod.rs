@@ -4,10 +4,10 @@
 
 mod files;
 mod flags;
-mod hosted;
+mod kube_scheduler;
 mod open;
-mod plan;
 mod reader;
+mod spec;
 mod timeline;
 
 use std::path::Path;
@@ -23,14 +23,14 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 pub use self::files::load;
 use self::flags::Flags;
-pub use self::hosted::{Hosted, PodFlags};
+pub use self::kube_scheduler::{Hosted, PodFlags};
 pub use self::open::{Options, unknown_keys};
-use self::plan::Kind;
-pub use self::plan::Planned;
 pub use self::reader::Reader;
-use super::failure::Failure;
-use super::prose::flag;
-use super::{server, terminal};
+use self::spec::Kind;
+pub use self::spec::Planned;
+use crate::error::Failure;
+use crate::output::text::flag;
+use crate::{connection, terminal};
 
 /// A word that ends in one of these is a file, even if there is no such file.
 const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];
@@ -119,10 +119,12 @@ impl Source {
     /// The running Allot that `--server` names, or the environment if no flag names a source.
     pub fn server(&self) -> Result<Option<Client>, Failure> {
         let is_unnamed = self.flags.partition_by.is_none()
-            && plan::plan(&self.flags, &self.matches).is_ok_and(|sources| sources.is_empty());
-        let usual = server::variable(server::SERVER).filter(|_| is_unnamed);
+            && spec::plan(&self.flags, &self.matches).is_ok_and(|sources| sources.is_empty());
+        let usual = connection::variable(connection::SERVER).filter(|_| is_unnamed);
         let Some(url) = self.flags.server.clone().or(usual) else { return Ok(None) };
-        Ok(Some(server::connect(&url, self.chosen())?.with_timeout(self.options().bounds.timeout)))
+        Ok(Some(
+            connection::connect(&url, self.chosen())?.with_timeout(self.options().bounds.timeout),
+        ))
     }
 
     /// The chosen cluster, else the first, wherever it is.
@@ -167,7 +169,7 @@ impl Source {
                 "`{command}` needs a cluster of its own; `allot export --server URL` saves one for --file"
             )));
         }
-        let mut sources = plan::plan(&self.flags, &self.matches).map_err(Failure::Usage)?;
+        let mut sources = spec::plan(&self.flags, &self.matches).map_err(Failure::Usage)?;
         if sources.is_empty() {
             return Err(Failure::Usage(format!(
                 "no cluster to read; give --yunikorn, --yarn, --kube, --file, --demo or --server\n\n\

@@ -15,8 +15,8 @@ use allot_sources::yarn::Yarn;
 use allot_sources::yunikorn::YuniKorn;
 
 use super::files::{load, reread, scenario, told};
-use super::plan::{Kind, Planned};
-use crate::failure::Failure;
+use super::spec::{Kind, Planned};
+use crate::error::Failure;
 use crate::terminal;
 
 /// What holds for every source.

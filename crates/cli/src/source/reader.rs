@@ -15,7 +15,7 @@ use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
 use allot_server::Csv;
 use allot_server::questions::{self, Upload};
 
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::output::{Parts, download, parts};
 
 pub enum Reader {

@@ -5,8 +5,8 @@ use allot_model::owner::Owner;
 
 use super::Source;
 use super::files::{scenario, told};
-use super::plan::{Kind, Planned};
-use crate::failure::Failure;
+use super::spec::{Kind, Planned};
+use crate::error::Failure;
 use crate::terminal;
 
 impl Source {

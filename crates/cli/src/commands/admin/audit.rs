@@ -8,9 +8,9 @@ use allot_model::report::{AuditFilter, AuditList, AuditOutcome};
 use clap::Args;
 
 use super::{Target, time, warn_unless_durable};
-use crate::failure::Failure;
+use crate::error::Failure;
+use crate::output::table::Table;
 use crate::output::{Output, download};
-use crate::table::Table;
 
 #[derive(Args)]
 pub struct Audit {

@@ -10,7 +10,7 @@ use allot_server::Store;
 use clap::{Args, ValueHint};
 
 use super::Target;
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::terminal;
 
 #[derive(Args)]

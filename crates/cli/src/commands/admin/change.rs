@@ -7,11 +7,11 @@ use allot_model::query::Window;
 use allot_model::report::{Applied, Preview};
 use clap::{Args, ValueEnum};
 
-use super::{Target, difference, warn_unless_durable};
+use super::{Target, diff, warn_unless_durable};
 use crate::commands::whatif;
-use crate::failure::Failure;
+use crate::error::Failure;
+use crate::output::text::{heading, paragraph, sentence};
 use crate::output::{Output, json};
-use crate::prose::{heading, paragraph, sentence};
 use crate::terminal;
 
 // It has no `--limit`, which would seem to bound the change and not its preview.
@@ -73,7 +73,7 @@ fn write_preview(preview: &Preview, out: &mut dyn Write) -> io::Result<()> {
     }
     let output = Output::default();
     whatif::write(outcome, None, &output, out)?;
-    difference::write(difference, &output, out)?;
+    diff::write(difference, &output, out)?;
     heading(&format!("Nothing has been changed. This was tried on version {base}."), out)
 }
 

@@ -9,7 +9,7 @@ use clap::{Args, ValueHint};
 
 use super::Target;
 use super::change::{Change, Form};
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::input::Input;
 use crate::output::json;
 use crate::terminal;

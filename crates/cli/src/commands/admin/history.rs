@@ -8,11 +8,11 @@ use allot_model::report::{VersionDetail, VersionList, VersionRow};
 use clap::Args;
 
 use super::change::Change;
-use super::{Target, difference, time, warn_unless_durable};
-use crate::failure::Failure;
+use super::{Target, diff, time, warn_unless_durable};
+use crate::error::Failure;
+use crate::output::table::Table;
+use crate::output::text::{paragraph, sentence};
 use crate::output::{Output, download};
-use crate::prose::{paragraph, sentence};
-use crate::table::Table;
 
 #[derive(Args)]
 pub struct History {
@@ -64,7 +64,7 @@ fn describe(detail: &VersionDetail, output: &Output, out: &mut dyn Write) -> io:
     if !row.comment.is_empty() {
         paragraph("  Why: ", &row.comment, out)?;
     }
-    difference::write(&detail.difference, output, out)
+    diff::write(&detail.difference, output, out)
 }
 
 fn who(row: &VersionRow) -> &str {

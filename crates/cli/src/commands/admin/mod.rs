@@ -5,7 +5,7 @@ mod audit;
 mod backup;
 mod change;
 mod configuration;
-mod difference;
+mod diff;
 mod history;
 mod nodes;
 mod partition;
@@ -15,8 +15,8 @@ mod token;
 use allot_client::Client;
 use clap::{Args, Subcommand, ValueHint};
 
-use crate::failure::Failure;
-use crate::{server, terminal};
+use crate::error::Failure;
+use crate::{connection, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -107,7 +107,7 @@ struct Target {
 
 impl Target {
     fn connect(&self) -> Result<Client, Failure> {
-        server::connect(&server::url(self.server.as_deref())?, self.cluster.as_deref())
+        connection::connect(&connection::url(self.server.as_deref())?, self.cluster.as_deref())
     }
 }
 

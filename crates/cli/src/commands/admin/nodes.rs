@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::Target;
 use super::change::Change;
-use crate::failure::Failure;
+use crate::error::Failure;
+use crate::output::table::Table;
 use crate::output::{Output, download};
 use crate::selector;
-use crate::table::Table;
 
 #[derive(Args)]
 pub struct OnNodes {

@@ -7,7 +7,7 @@ use clap::Subcommand;
 use super::Target;
 use super::change::Change;
 use super::nodes::OnNodes;
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::selector;
 
 #[derive(Subcommand)]

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 use super::Target;
 use super::change::Change;
-use crate::failure::Failure;
+use crate::error::Failure;
 
 #[derive(Subcommand)]
 pub enum Queue {

@@ -10,8 +10,8 @@ use clap::{Args, Subcommand};
 
 use super::change::Form;
 use super::{Target, time, warn_unless_durable};
-use crate::failure::Failure;
-use crate::table::Table;
+use crate::error::Failure;
+use crate::output::table::Table;
 use crate::{output, terminal};
 
 #[derive(Subcommand)]

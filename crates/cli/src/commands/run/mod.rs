@@ -4,10 +4,10 @@
 //! Invariant: however it ends, it leaves nothing held and nothing running. It finishes the
 //! application itself when it can; when it cannot, the lease and the `guard` do the rest.
 
-pub mod guard;
-mod master;
+mod application_master;
+pub mod orphan_killer;
 mod pods;
-mod process;
+mod process_group;
 mod signals;
 mod supervisor;
 
@@ -22,12 +22,12 @@ use allot_model::report::{Explanation, Heartbeat};
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
-use self::master::Master;
+use self::application_master::Master;
 use self::pods::PodFlags;
 use self::supervisor::{Job, Supervisor};
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::request::Request;
-use crate::{server, terminal};
+use crate::{connection, terminal};
 
 /// Shorter ones would run out on an ordinary delay.
 const SHORTEST_LEASE: Duration = Duration::from_secs(2);
@@ -81,7 +81,7 @@ impl Run {
             return pods::run(self, id);
         }
         let Self { server, cluster, timeout, lease, grace, quiet, command, request, .. } = self;
-        let client = server::connect(&server::url(server.as_deref())?, cluster.as_deref())?;
+        let client = connection::connect(&connection::url(server.as_deref())?, cluster.as_deref())?;
         let app =
             request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;
         let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
@@ -89,7 +89,8 @@ impl Run {
         // Before the submission, so that no signal ends this process with something held.
         signals::listen(messages.clone(), Message::Signal)
             .map_err(failed("cannot catch signals"))?;
-        let guard = guard::Guard::start().map_err(failed("cannot start a process"))?;
+        let orphan_killer =
+            orphan_killer::Guard::start().map_err(failed("cannot start a process"))?;
         let asked = Instant::now();
         let submitted = client.submit(&app)?;
         if !submitted.is_new {
@@ -101,7 +102,7 @@ impl Run {
         let master = Master::start(client, &app.id, lease, asked, messages);
         let (count, gang) = (request.count as usize, app.gang);
         let job = Job { app: app.id, command, count, gang, timeout, grace, quiet };
-        let outcome = Supervisor::new(job, &master, guard).run(&inbox);
+        let outcome = Supervisor::new(job, &master, orphan_killer).run(&inbox);
         master.finish(outcome.is_err());
         outcome
     }

@@ -11,10 +11,10 @@ use allot_model::format::excerpt;
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
-use super::process::status_after;
+use super::process_group::status_after;
 use super::signals::{self, ENDING};
 use super::{Run, failed};
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::terminal;
 
 #[derive(Args)]

@@ -17,13 +17,13 @@ use allot_model::report::{AppState, EventKind, Explanation, Heartbeat, TaskRow, 
 use rustix::process::Signal;
 
 use super::Message;
-use super::guard::Guard;
-use super::master::Master;
-use super::process::{Process, status_after};
+use super::application_master::Master;
+use super::orphan_killer::Guard;
+use super::process_group::{Process, status_after};
 use super::signals::ENDING;
-use crate::failure::Failure;
-use crate::prose::sentence;
-use crate::{server, terminal};
+use crate::error::Failure;
+use crate::output::text::sentence;
+use crate::{connection, terminal};
 
 /// No signal tells of a grandchild's end, so a group that is stopping is looked at this often.
 const WHILE_STOPPING: Duration = Duration::from_millis(25);
@@ -56,7 +56,7 @@ struct Slot {
 pub struct Supervisor<'a> {
     job: Job,
     master: &'a Master,
-    guard: Guard,
+    orphan_killer: Guard,
     slots: Vec<Slot>,
     /// The granted tasks that no slot has taken yet.
     grants: BTreeMap<u32, TaskRow>,
@@ -73,11 +73,11 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(job: Job, master: &'a Master, guard: Guard) -> Self {
+    pub fn new(job: Job, master: &'a Master, orphan_killer: Guard) -> Self {
         let slots = (0..job.count).map(|_| Slot::default()).collect();
         let (grants, seen, status, ending, reason) = Default::default();
         let idle_since = Instant::now();
-        Self { job, master, guard, slots, grants, seen, status, ending, idle_since, reason }
+        Self { job, master, orphan_killer, slots, grants, seen, status, ending, idle_since, reason }
     }
 
     /// Runs until every slot is complete, or the run is cut short and every command has ended.
@@ -200,7 +200,7 @@ impl<'a> Supervisor<'a> {
         for (index, slot) in self.slots.iter_mut().enumerate() {
             let Some(process) = &mut slot.process else { continue };
             let Some(status) = process.poll() else { continue };
-            self.guard.forget(process.group());
+            self.orphan_killer.forget(process.group());
             slot.process = None;
             let Some(task) = slot.task.take() else { continue };
             slot.is_complete = true;
@@ -257,8 +257,8 @@ impl<'a> Supervisor<'a> {
         let mut command = Command::new(program);
         command
             .args(arguments)
-            .env_remove(server::TOKEN)
-            .env_remove(server::ADMIN_TOKEN)
+            .env_remove(connection::TOKEN)
+            .env_remove(connection::ADMIN_TOKEN)
             .env_remove("ALLOT_NODES")
             .envs(nodes.map(|nodes| ("ALLOT_NODES", nodes)))
             .env("ALLOT_NODE", &task.node)
@@ -274,7 +274,7 @@ impl<'a> Supervisor<'a> {
         }
         job.tell(format_args!("Task {index} runs on {}.", task.node));
         let process = Process::start(&mut command, job.grace)?;
-        self.guard.watch(process.group());
+        self.orphan_killer.watch(process.group());
         (slot.process, slot.task) = (Some(process), Some(task.number));
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use allot_client::Client;
 
-use super::failure::Failure;
+use crate::error::Failure;
 
 pub const TOKEN: &str = "ALLOT_TOKEN";
 pub const ADMIN_TOKEN: &str = "ALLOT_ADMIN_TOKEN";

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use allot_client::{Client, Error};
 
 use super::Message;
-use crate::failure::Failure;
+use crate::error::Failure;
 use crate::terminal;
 
 /// The reason for a wait changes without an event, so it is asked for at least this often.

@@ -1,6 +1,9 @@
 //! `allot serve`. It listens before it reads, so a busy port fails at once and probes are
 //! answered while a large source loads. A live source that is down does not keep it from serving.
 
+mod access;
+mod history;
+
 use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -18,11 +21,11 @@ use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
-use crate::access::AccessFlags;
-use crate::failure::Failure;
-use crate::sampling::SamplingFlags;
+use self::access::AccessFlags;
+use self::history::SamplingFlags;
+use crate::error::Failure;
 use crate::source::{Hosted, Options, Planned, PodFlags, Source, unknown_keys};
-use crate::{Program, server, terminal};
+use crate::{Program, connection, terminal};
 
 /// How long the line with the address waits for live sources, so that a script which asks at once
 /// is answered by those that are well.
@@ -180,8 +183,9 @@ fn start(
 }
 
 fn given_token() -> Result<Option<AdminToken>, Failure> {
-    let token = server::variable(server::ADMIN_TOKEN).map(|text| text.trim().parse()).transpose();
-    token.map_err(|cause| Failure::Usage(format!("{}: {cause}", server::ADMIN_TOKEN)))
+    let token =
+        connection::variable(connection::ADMIN_TOKEN).map(|text| text.trim().parse()).transpose();
+    token.map_err(|cause| Failure::Usage(format!("{}: {cause}", connection::ADMIN_TOKEN)))
 }
 
 /// Completes once every source has been read, or has failed to be.

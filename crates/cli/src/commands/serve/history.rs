@@ -4,9 +4,9 @@ use allot_model::LabelKey;
 use allot_server::{Sampler, Sampling, Writer};
 use clap::Args;
 
-use super::failure::Failure;
-use super::source::unknown_keys;
-use super::terminal;
+use crate::error::Failure;
+use crate::source::unknown_keys;
+use crate::terminal;
 
 const LONGEST_INTERVAL: u64 = 300;
 

@@ -12,8 +12,8 @@ use clap::Args;
 
 use super::files::{reread, scenario};
 use super::open::{Options, not_started};
-use super::plan::{Kind, Planned};
-use crate::failure::Failure;
+use super::spec::{Kind, Planned};
+use crate::error::Failure;
 use crate::terminal;
 
 const DEFAULT_SCHEDULER: &str = "allot";

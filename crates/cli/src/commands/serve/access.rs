@@ -7,7 +7,7 @@ use allot_server::{AdminToken, Audience, Grant, HostPattern, Limits, Network, Po
 use axum::http::HeaderName;
 use clap::{Args, ValueEnum};
 
-use super::failure::Failure;
+use crate::error::Failure;
 
 #[derive(Args)]
 #[command(next_help_heading = "Access")]

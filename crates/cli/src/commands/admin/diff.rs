@@ -8,7 +8,7 @@ use allot_model::format::{integer, printable};
 use allot_model::report::Difference;
 
 use crate::output::Output;
-use crate::prose::{heading, list, paragraph};
+use crate::output::text::{heading, list, paragraph};
 
 /// Of the nodes that change alike. JSON has the others.
 const MOST_NAMES: usize = 40;

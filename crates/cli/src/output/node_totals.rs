@@ -6,8 +6,8 @@ use allot_model::format::{self, count, integer, resource_title};
 use allot_model::report::NotReady;
 use allot_model::{ResourceName, Resources};
 
-use super::resource::{main_resources, title, unless_zero};
-use super::table::Table;
+use crate::output::table::Table;
+use crate::resource::{main_resources, title, unless_zero};
 
 /// A count for a column in which 0 is of no interest.
 pub fn count_unless_zero(number: u64) -> String {

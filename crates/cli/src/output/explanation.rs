@@ -10,9 +10,9 @@ use allot_model::report::{
     Suggestion, Verdict,
 };
 
-use super::prose::{command, heading, list, paragraph, sentence};
-use super::resource::main_in_words;
-use super::table::Table;
+use crate::output::table::Table;
+use crate::output::text::{command, heading, list, paragraph, sentence};
+use crate::resource::main_in_words;
 
 /// JSON has more.
 const MOST_ROWS: usize = 10;

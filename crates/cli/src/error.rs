@@ -12,7 +12,7 @@ use allot_server::{OpenError, StartError};
 use allot_sources::files::LoadError;
 use allot_sources::live::SourceError;
 
-use super::terminal;
+use crate::terminal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {

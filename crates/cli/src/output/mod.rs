@@ -1,5 +1,12 @@
 //! The flags that shape a list, and its three formats. JSON and CSV are those of the API.
 
+pub mod explanation;
+pub mod node_totals;
+pub mod owner_facts;
+pub mod save;
+pub mod table;
+pub mod text;
+
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 
 use allot_client::Client;
@@ -10,8 +17,8 @@ use allot_server::Csv;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::failure::Failure;
-use super::{resource, terminal};
+use crate::error::Failure;
+use crate::{resource, terminal};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
