@@ -15,7 +15,7 @@ use allot_sources::live::SourceError;
 use crate::terminal;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum CliError {
     #[error("{0}")]
     Arguments(clap::Error),
     #[error("{0}")]
@@ -26,7 +26,7 @@ pub enum Failure {
     Files(#[from] LoadError),
     /// A file that comes with a question cannot be used.
     #[error("{0}")]
-    Input(String),
+    InputFile(String),
     #[error("cannot read cluster `{name}`: {cause}")]
     Source { name: String, cause: SourceError },
     #[error("cannot write {}: {cause}", .path.display())]
@@ -56,17 +56,17 @@ pub enum Failure {
     Output(#[from] io::Error),
 }
 
-impl From<Unanswered> for Failure {
+impl From<Unanswered> for CliError {
     fn from(error: Unanswered) -> Self {
         match error {
             Unanswered::Query(error) => error.into(),
-            Unanswered::File(faults) => Self::Input(faults),
+            Unanswered::File(faults) => Self::InputFile(faults),
         }
     }
 }
 
-impl Failure {
-    pub fn of_source(name: &str, cause: SourceError) -> Self {
+impl CliError {
+    pub fn reading_source(name: &str, cause: SourceError) -> Self {
         Self::Source { name: name.into(), cause }
     }
 
@@ -78,11 +78,13 @@ impl Failure {
                 return ExitCode::SUCCESS;
             }
             Self::Exit(status) => return ExitCode::from(*status),
-            Self::Arguments(error) => terminal::tell(without_logins(&error.to_string())),
-            Self::Files(error) => {
-                terminal::tell(without_logins(&format!("{error}\nerror: {self}")))
+            Self::Arguments(error) => {
+                terminal::print_stderr(redact_url_credentials(&error.to_string()))
             }
-            _ => terminal::tell(format_args!("error: {self}")),
+            Self::Files(error) => {
+                terminal::print_stderr(redact_url_credentials(&format!("{error}\nerror: {self}")))
+            }
+            _ => terminal::print_stderr(format_args!("error: {self}")),
         }
         match self {
             Self::Arguments(_) | Self::Usage(_) | Self::Query(QueryError::BadParameter { .. }) => {
@@ -102,7 +104,7 @@ impl Failure {
 }
 
 /// `text` without the `user:password@` of any URL, which is quoted if it follows the wrong flag.
-fn without_logins(text: &str) -> String {
+fn redact_url_credentials(text: &str) -> String {
     let word = |word: &str| match (word.split_once("://"), word.rsplit_once('@')) {
         (Some((scheme, _)), Some((login, host))) if login.len() > scheme.len() => {
             format!("{scheme}://{host}")

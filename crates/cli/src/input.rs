@@ -6,32 +6,36 @@ use std::path::Path;
 
 use allot_server::questions::Upload;
 
-use crate::error::Failure;
-use crate::source::Source;
+use crate::error::CliError;
+use crate::source::SourceArgs;
 
 /// Far more than any configuration. It ends the reading of a device or an endless pipe.
-const MOST_MEBIBYTES: u64 = 64;
+const MAX_MEBIBYTES: u64 = 64;
 
-pub struct Input {
+pub struct InputFile {
     name: String,
     bytes: Vec<u8>,
 }
 
-impl Input {
-    pub fn read(path: &Path, source: &Source) -> Result<Self, Failure> {
+impl InputFile {
+    pub fn read(path: &Path, source: &SourceArgs) -> Result<Self, CliError> {
         if path == Path::new("-") && source.reads_standard_input() {
-            return Err(Failure::Usage("only one flag can read standard input".into()));
+            return Err(CliError::Usage("only one flag can read standard input".into()));
         }
         Self::open(path)
     }
 
     /// For a command that has no source.
-    pub fn open(path: &Path) -> Result<Self, Failure> {
+    pub fn open(path: &Path) -> Result<Self, CliError> {
         let is_piped = path == Path::new("-");
         let name = if is_piped { "standard input".into() } else { path.display().to_string() };
-        let bytes = if is_piped { whole(io::stdin()) } else { File::open(path).and_then(whole) };
+        let bytes = if is_piped {
+            read_bounded(io::stdin())
+        } else {
+            File::open(path).and_then(read_bounded)
+        };
         let bytes =
-            bytes.map_err(|cause| Failure::Input(format!("cannot read {name}: {cause}")))?;
+            bytes.map_err(|cause| CliError::InputFile(format!("cannot read {name}: {cause}")))?;
         Ok(Self { name, bytes })
     }
 
@@ -40,10 +44,10 @@ impl Input {
     }
 }
 
-fn whole(reader: impl Read) -> io::Result<Vec<u8>> {
-    let (mut bytes, most) = (Vec::new(), MOST_MEBIBYTES << 20);
-    if reader.take(most + 1).read_to_end(&mut bytes)? as u64 > most {
-        return Err(io::Error::other(format!("it is over {MOST_MEBIBYTES} MiB")));
+fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
+    let (mut bytes, max_bytes) = (Vec::new(), MAX_MEBIBYTES << 20);
+    if reader.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
+        return Err(io::Error::other(format!("it is over {MAX_MEBIBYTES} MiB")));
     }
     Ok(bytes)
 }

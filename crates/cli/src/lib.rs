@@ -18,7 +18,7 @@ use allot_server::{Access, Writer};
 use clap::Parser;
 
 use self::commands::Command;
-use self::error::Failure;
+use self::error::CliError;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,13 +58,13 @@ pub struct Program {
 pub fn main(program: Program) -> ExitCode {
     #[cfg(unix)]
     if commands::orphan_killer::is_this_process() {
-        commands::orphan_killer::keep();
+        commands::orphan_killer::run();
         return ExitCode::SUCCESS;
     }
     let outcome = match Cli::try_parse() {
         Ok(cli) => cli.command.run(program),
-        Err(usage) if usage.use_stderr() => Err(Failure::Arguments(usage)),
-        Err(help) => help.print().map_err(Failure::Output),
+        Err(usage) if usage.use_stderr() => Err(CliError::Arguments(usage)),
+        Err(help) => help.print().map_err(CliError::Output),
     };
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(CliError::report, |()| ExitCode::SUCCESS)
 }

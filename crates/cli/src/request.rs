@@ -15,24 +15,24 @@ use allot_model::{
 };
 use clap::{Args, value_parser};
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::output::text::flag;
 use crate::{connection, resource, selector, terminal};
 
 /// As many as one heartbeat lists, and as `fit` tries.
-const MOST_TASKS: u32 = Window::MAX_LIMIT as u32;
+const MAX_TASKS: u32 = Window::MAX_LIMIT as u32;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Request")]
-pub struct Request {
+pub struct RequestFlags {
     /// The leaf queue; `root.` may be left out [default: by the placement rules]
     #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
     pub queue: Option<QueuePath>,
     /// What each task needs, such as cpu=4,memory=8Gi,gpu=1
-    #[arg(long = "request", value_name = "NAME=AMOUNT", required = true, value_delimiter = ',', value_parser = amount)]
+    #[arg(long = "request", value_name = "NAME=AMOUNT", required = true, value_delimiter = ',', value_parser = parse_amount)]
     amounts: Vec<(ResourceName, String)>,
     /// How many tasks
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=i64::from(MOST_TASKS)))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=i64::from(MAX_TASKS)))]
     pub count: u32,
     /// Start all the tasks together or none
     #[arg(long)]
@@ -60,9 +60,9 @@ pub struct Request {
     user: Option<String>,
 }
 
-impl Request {
+impl RequestFlags {
     /// The application called `id`, for a cluster whose resources `known` lists.
-    pub fn application(&self, id: String, known: &Resources) -> Result<Application, Failure> {
+    pub fn application(&self, id: String, known: &Resources) -> Result<Application, CliError> {
         let preferred = |selector: &Selector| Preferred { selector: selector.clone(), weight: 1 };
         let tasks = Tasks {
             count: Some(self.count),
@@ -76,7 +76,7 @@ impl Request {
         Ok(Application {
             id,
             queue: self.queue.clone(),
-            user: self.user.clone().or_else(|| connection::variable("USER")).unwrap_or_default(),
+            user: self.user.clone().or_else(|| connection::env_var("USER")).unwrap_or_default(),
             priority: self.priority,
             gang: self.gang,
             within: self.within.clone(),
@@ -87,45 +87,46 @@ impl Request {
 
     /// The resources that it names, for a cluster that cannot be asked which it has.
     pub fn named_resources(&self) -> Resources {
-        let names = self.amounts.iter().filter_map(|it| ResourceName::lenient(it.0.as_str()).ok());
+        let names =
+            self.amounts.iter().filter_map(|(name, _)| ResourceName::lenient(name.as_str()).ok());
         names.map(|name| (name, 1)).collect()
     }
 
     /// The tasks that `answer` is about, if flags can say all that decides where they may run.
-    pub fn of(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
+    pub fn from_explanation(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
         let asked = answer.request.as_ref()?;
         let sieve = Sieve::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
         let is_mixed = asked.gang && asked.tasks != answer.starts.of;
-        let is_driver = answer.reasons.iter().any(|it| it.code == ReasonCode::DriverShare);
+        let is_driver = answer.reasons.iter().any(|reason| reason.code == ReasonCode::DriverShare);
         if is_mixed || is_driver || !sieve.any_of.is_empty() {
             return None;
         }
         let is_usual = asked.partitions == [PartitionName::default()];
         Some(Self {
             queue: Some(asked.queue.clone()),
-            amounts: spelled(&asked.resources),
+            amounts: as_quantities(&asked.resources),
             // Of an application's tasks, the answer is about the next alone, unless they are a gang.
             count: if app.is_some() && !asked.gang { 1 } else { asked.tasks.try_into().ok()? },
             gang: asked.gang,
-            within: app.and_then(|it| it.within.clone()),
+            within: app.and_then(|detail| detail.within.clone()),
             partition: if is_usual { Vec::new() } else { asked.partitions.clone() },
             selector: Some(asked.selector.clone()),
             prefer: Vec::new(),
             tolerate: sieve.tolerations.unwrap_or_default(),
-            priority: app.map_or(0, |it| it.app.priority),
-            user: app.map(|it| it.app.user.clone()).filter(|user| !user.is_empty()),
+            priority: app.map_or(0, |detail| detail.app.priority),
+            user: app.map(|detail| detail.app.user.clone()).filter(|user| !user.is_empty()),
         })
-        .filter(|request| request.count <= MOST_TASKS && !request.amounts.is_empty())
+        .filter(|request| request.count <= MAX_TASKS && !request.amounts.is_empty())
     }
 
     /// This request, asking for what `suggestion` says instead.
-    pub fn following(&self, suggestion: &Suggestion) -> Self {
+    pub fn with_suggestion(&self, suggestion: &Suggestion) -> Self {
         let mut next = self.clone();
-        next.amounts = suggestion.resources.as_ref().map_or(next.amounts, spelled);
+        next.amounts = suggestion.resources.as_ref().map_or(next.amounts, as_quantities);
         next.count = suggestion.count.unwrap_or(next.count);
-        next.partition = suggestion.partition.clone().map_or(next.partition, |it| vec![it]);
+        next.partition = suggestion.partition.clone().map_or(next.partition, |name| vec![name]);
         next.selector = suggestion.selector.clone().or(next.selector);
-        next.tolerate.extend(suggestion.tolerations.iter().filter_map(|it| it.parse().ok()));
+        next.tolerate.extend(suggestion.tolerations.iter().filter_map(|text| text.parse().ok()));
         next
     }
 
@@ -133,22 +134,27 @@ impl Request {
     pub fn flags(&self) -> Vec<String> {
         let amounts = self.amounts.iter().map(|(name, amount)| format!("{name}={amount}"));
         let partitions: Vec<_> = self.partition.iter().map(PartitionName::as_str).collect();
-        let mut flags = Vec::from_iter(self.queue.iter().map(|it| flag("--queue", it)));
+        let mut flags = Vec::from_iter(self.queue.iter().map(|queue| flag("--queue", queue)));
         flags.push(flag("--request", amounts.collect::<Vec<_>>().join(",")));
         flags.extend((self.count != 1).then(|| flag("--count", self.count)));
         flags.extend(self.gang.then(|| "--gang".into()));
-        flags.extend(self.within.iter().map(|it| flag("--within", it)));
+        flags.extend(self.within.iter().map(|key| flag("--within", key)));
         flags.extend((!partitions.is_empty()).then(|| flag("--partition", partitions.join(","))));
-        flags.extend(self.selector.iter().filter(|it| !it.is_empty()).map(|it| flag("-l", it)));
-        flags.extend(self.prefer.iter().map(|it| flag("--prefer", it)));
-        flags.extend(self.tolerate.iter().map(|it| flag("--tolerate", it)));
+        flags.extend(
+            self.selector
+                .iter()
+                .filter(|selector| !selector.is_empty())
+                .map(|selector| flag("-l", selector)),
+        );
+        flags.extend(self.prefer.iter().map(|selector| flag("--prefer", selector)));
+        flags.extend(self.tolerate.iter().map(|toleration| flag("--tolerate", toleration)));
         flags.extend((self.priority != 0).then(|| flag("--priority", self.priority)));
-        flags.extend(self.user.iter().map(|it| flag("--user", it)));
+        flags.extend(self.user.iter().map(|user| flag("--user", user)));
         flags
     }
 
     /// The amounts under the cluster's own names, so that `gpu` means what it does in a table.
-    fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>, Failure> {
+    fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>, CliError> {
         let mut resources = BTreeMap::new();
         for (name, amount) in &self.amounts {
             // No fault, since a node that has it may yet join.
@@ -157,19 +163,19 @@ impl Request {
                 ResourceName::lenient(name.as_str()).unwrap_or_else(|_| name.clone())
             });
             if resources.insert(name.clone(), amount.clone()).is_some() {
-                return Err(Failure::Usage(format!("--request names `{name}` twice")));
+                return Err(CliError::Usage(format!("--request names `{name}` twice")));
             }
         }
         Ok(resources)
     }
 }
 
-fn spelled(resources: &Resources) -> Vec<(ResourceName, String)> {
+fn as_quantities(resources: &Resources) -> Vec<(ResourceName, String)> {
     resources.iter().map(|(name, amount)| (name.clone(), name.spell(amount))).collect()
 }
 
 /// The name stays as it was typed, since only the cluster knows which resource has that title.
-fn amount(text: &str) -> Result<(ResourceName, String), String> {
+fn parse_amount(text: &str) -> Result<(ResourceName, String), String> {
     let malformed = || format!("`{}` is not like cpu=4 or memory=8Gi", excerpt(text));
     let (name, amount) = text.split_once('=').ok_or_else(malformed)?;
     let name = name.trim().parse::<ResourceName>().map_err(|error| error.to_string())?;

@@ -5,7 +5,7 @@ use allot_model::query::QueryError;
 use allot_model::{Amount, ResourceName, Resources};
 
 /// As many as fit on a line beside a name.
-const MOST_MAIN: usize = 4;
+const MAX_MAIN_RESOURCES: usize = 4;
 
 /// Whether people plan work by `resource`: not so for pod slots, disk or huge pages.
 pub fn is_main(resource: &ResourceName) -> bool {
@@ -20,7 +20,7 @@ pub fn main_resources<'a>(amounts: impl IntoIterator<Item = &'a Resources>) -> V
     if present.iter().any(is_main) {
         present.retain(is_main);
     }
-    present.truncate(MOST_MAIN);
+    present.truncate(MAX_MAIN_RESOURCES);
     present
 }
 

@@ -6,17 +6,19 @@ use std::io::{self, BufWriter, Write};
 
 use allot_model::format::printable;
 
-use crate::error::Failure;
+use crate::error::CliError;
 
 /// Writes a command's answer to standard output.
-pub fn answer(write: impl FnOnce(&mut dyn Write) -> Result<(), Failure>) -> Result<(), Failure> {
+pub fn write_stdout(
+    write: impl FnOnce(&mut dyn Write) -> Result<(), CliError>,
+) -> Result<(), CliError> {
     let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
     write(&mut out)?;
     Ok(out.flush()?)
 }
 
 /// Writes a message to standard error.
-pub fn tell(message: impl Display) {
+pub fn print_stderr(message: impl Display) {
     let text = message.to_string();
     let lines: String = text.split_terminator('\n').map(|line| printable(line) + "\n").collect();
     // If this fails, there is nowhere left to say so.
@@ -24,9 +26,9 @@ pub fn tell(message: impl Display) {
 }
 
 pub fn note(message: impl Display) {
-    tell(format_args!("note: {message}"));
+    print_stderr(format_args!("note: {message}"));
 }
 
 pub fn warn(message: impl Display) {
-    tell(format_args!("warning: {message}"));
+    print_stderr(format_args!("warning: {message}"));
 }

@@ -42,7 +42,7 @@ impl Client {
             let newest: AuditList = self.get(&AUDIT, Params::default().plus("limit", 1000))?;
             filter.before = newest.items.iter().map(|row| row.id + 1).max();
         }
-        self.pages(&AUDIT, &filter.params(), window, |it: &mut AuditList| &mut it.items)
+        self.pages(&AUDIT, &filter.params(), window, |report: &mut AuditList| &mut report.items)
     }
 
     /// The same as CSV.

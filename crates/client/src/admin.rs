@@ -11,12 +11,12 @@ use allot_model::report::{
 };
 use reqwest::Method;
 
-use crate::list::one;
-use crate::reads::windowed;
+use crate::list::param;
+use crate::reads::with_window;
 use crate::{Client, Error};
 
 /// The server copies its whole store before it sends the first byte.
-const LONGEST_BACKUP: Duration = Duration::from_hours(1);
+const BACKUP_TIMEOUT: Duration = Duration::from_hours(1);
 
 impl Client {
     /// Makes all of a batch's edits as one version, or none. If a version after its `base` changed
@@ -28,19 +28,19 @@ impl Client {
     /// What a batch would do. Each list has at most 10,000 rows.
     pub fn preview(&self, batch: &Batch, window: Window) -> Result<Preview, Error> {
         let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
-        let params = windowed(&one("dryRun", Some(true)), window);
+        let params = with_window(&param("dryRun", Some(true)), window);
         self.json(self.upload(Method::POST, &["admin", "edits"], params, batch)?)
     }
 
     /// The configuration of a version, else of the one in force.
     pub fn configuration(&self, version: Option<u64>) -> Result<Configuration, Error> {
-        self.get(&["admin", "config"], one("version", version))
+        self.get(&["admin", "config"], param("version", version))
     }
 
     /// The versions, the newest first.
     pub fn versions(&self, window: Window) -> Result<VersionList, Error> {
         let route = ["admin", "versions"];
-        self.pages(&route, &Params::default(), window, |it: &mut VersionList| &mut it.items)
+        self.pages(&route, &Params::default(), window, |report: &mut VersionList| &mut report.items)
     }
 
     /// The same as CSV.
@@ -51,15 +51,17 @@ impl Client {
     /// One version, with some of the nodes that it changed.
     pub fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, Error> {
         let route = ["admin", "versions", &number.to_string()];
-        self.pages(&route, &Params::default(), nodes, |it: &mut VersionDetail| {
-            &mut it.difference.nodes
+        self.pages(&route, &Params::default(), nodes, |report: &mut VersionDetail| {
+            &mut report.difference.nodes
         })
     }
 
     /// What admins have set on nodes.
     pub fn overrides(&self, window: Window) -> Result<OverrideList, Error> {
         let route = ["admin", "overrides"];
-        self.pages(&route, &Params::default(), window, |it: &mut OverrideList| &mut it.items)
+        self.pages(&route, &Params::default(), window, |report: &mut OverrideList| {
+            &mut report.items
+        })
     }
 
     /// The same as CSV.
@@ -70,6 +72,6 @@ impl Client {
     /// A copy of the server's whole store. Reading it fails if it is cut short.
     pub fn backup(&self) -> Result<impl Read + use<>, Error> {
         let request = self.request_to(Method::GET, &["admin", "backup"], Params::default())?;
-        self.send(request.timeout(LONGEST_BACKUP))
+        self.send(request.timeout(BACKUP_TIMEOUT))
     }
 }

@@ -17,7 +17,7 @@ use crate::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The longest silence within a download or a stream. The server breaks a stream's every 10 s.
-const SILENCE: Duration = Duration::from_secs(30);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A running Allot. Clones share their connections.
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ impl Client {
         let path = base.path().trim_end_matches('/').trim_end_matches("/api/v1").to_owned();
         base.set_path(&path);
         base.set_fragment(None);
-        Ok(Self { http: http(&base)?, base, token: None, cluster: None, timeout: SILENCE })
+        Ok(Self { http: http(&base)?, base, token: None, cluster: None, timeout: DEFAULT_TIMEOUT })
     }
 
     /// Presents a token with each request.
@@ -99,17 +99,17 @@ impl Client {
     pub(crate) fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         #[derive(Deserialize)]
         #[serde(untagged)]
-        enum Refusal {
+        enum ErrorBody {
             Problem {
                 detail: String,
             },
             Yarn {
                 #[serde(rename = "RemoteException")]
-                exception: Exception,
+                exception: YarnException,
             },
         }
         #[derive(Deserialize)]
-        struct Exception {
+        struct YarnException {
             message: String,
         }
         let response = request.send().map_err(|error| self.unreachable(&error))?;
@@ -119,10 +119,10 @@ impl Client {
         }
         Err(match self.json(response) {
             Ok(
-                Refusal::Problem { detail }
-                | Refusal::Yarn { exception: Exception { message: detail } },
+                ErrorBody::Problem { detail }
+                | ErrorBody::Yarn { exception: YarnException { message: detail } },
             ) => Error::Problem { status: status.as_u16(), detail },
-            Err(_) => self.foreign(status.as_u16(), format!("its status is {status}")),
+            Err(_) => self.unexpected_reply(status.as_u16(), format!("its status is {status}")),
         })
     }
 
@@ -137,7 +137,7 @@ impl Client {
     pub(crate) fn json<T: DeserializeOwned>(&self, response: Response) -> Result<T, Error> {
         let status = response.status().as_u16();
         let body = response.bytes().map_err(|error| self.unreachable(&error))?;
-        serde_json::from_slice(&body).map_err(|error| self.foreign(status, error))
+        serde_json::from_slice(&body).map_err(|error| self.unexpected_reply(status, error))
     }
 
     /// The error for a reply that broke off, such as a download that is being read.
@@ -145,8 +145,8 @@ impl Client {
         Error::Unreachable { server: self.server(), cause: root_cause(error) }
     }
 
-    pub(crate) fn foreign(&self, status: u16, cause: impl ToString) -> Error {
-        Error::Foreign { server: self.server(), status, cause: cause.to_string() }
+    pub(crate) fn unexpected_reply(&self, status: u16, cause: impl ToString) -> Error {
+        Error::UnexpectedReply { server: self.server(), status, cause: cause.to_string() }
     }
 
     fn server(&self) -> String {
@@ -161,7 +161,7 @@ fn http(base: &Url) -> Result<blocking::Client, Error> {
     let builder = blocking::Client::builder()
         .user_agent(concat!("allot/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(SILENCE)
+        .timeout(DEFAULT_TIMEOUT)
         .redirect(Policy::none())
         .no_proxy();
     // A small container has no authorities of its own, and plain HTTP needs none.

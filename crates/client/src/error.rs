@@ -24,7 +24,7 @@ pub enum Error {
     },
     /// The reply is not one that Allot gives.
     #[error("{server} does not answer as Allot does: {cause}")]
-    Foreign {
+    UnexpectedReply {
         /// The server's address.
         server: String,
         /// The HTTP status.
@@ -38,7 +38,7 @@ impl Error {
     /// The HTTP status, if there was a reply.
     pub fn status(&self) -> Option<u16> {
         match self {
-            Self::Problem { status, .. } | Self::Foreign { status, .. } => Some(*status),
+            Self::Problem { status, .. } | Self::UnexpectedReply { status, .. } => Some(*status),
             Self::Invalid(_) | Self::Unreachable { .. } => None,
         }
     }

@@ -11,7 +11,7 @@ use crate::{Client, Error};
 impl Client {
     /// Resource-hours, for the parameters of `GET /api/v1/usage`.
     pub fn usage(&self, question: &Params, window: Window) -> Result<UsageReport, Error> {
-        self.pages(&["usage"], question, window, |it: &mut UsageReport| &mut it.items)
+        self.pages(&["usage"], question, window, |report: &mut UsageReport| &mut report.items)
     }
 
     /// The same as CSV.

@@ -41,6 +41,6 @@ mod yarn;
 
 pub use self::connection::Client;
 pub use self::error::Error;
-pub use self::list::List;
+pub use self::list::ListQuery;
 pub use self::stream::{EventStream, Notice};
-pub use self::writes::Submitted;
+pub use self::writes::Submission;

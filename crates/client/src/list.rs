@@ -5,7 +5,7 @@ use allot_model::{LabelKey, NodeState, Params};
 
 /// One of the lists of a cluster, with what narrows it.
 #[derive(Clone, Copy, Debug)]
-pub enum List<'a> {
+pub enum ListQuery<'a> {
     /// Nodes in an order, with the labels that get a column in CSV.
     Nodes(&'a NodeFilter, &'a NodeOrder, &'a [LabelKey]),
     /// The label keys of some nodes.
@@ -22,7 +22,7 @@ pub enum List<'a> {
     Events(&'a EventFilter),
 }
 
-impl<'a> List<'a> {
+impl<'a> ListQuery<'a> {
     pub(crate) fn route(self) -> Vec<&'a str> {
         match self {
             Self::Nodes(..) => vec!["nodes"],
@@ -44,26 +44,26 @@ impl<'a> List<'a> {
             Self::Labels(filter) | Self::LabelGroups(_, filter) => {
                 let NodeFilter { selector, partition, state, queue, sieve } = filter;
                 sieve
-                    .add_to(one("selector", Some(selector)))
+                    .add_to(param("selector", Some(selector)))
                     .plus("partition", text(partition.as_ref()))
                     .plus("state", text(state.map(NodeState::as_str)))
                     .plus("queue", text(queue.as_ref()))
             }
             Self::Queues(QueueFilter { queue, partition, selector }) => {
-                one("queue", queue.as_ref())
+                param("queue", queue.as_ref())
                     .plus("partition", text(partition.as_ref()))
                     .plus("selector", selector)
             }
             Self::Partitions => Params::default(),
             Self::Apps(AppFilter { queue, partition, state, pending, search }) => {
-                one("queue", queue.as_ref())
+                param("queue", queue.as_ref())
                     .plus("partition", text(partition.as_ref()))
                     .plus("state", text(state.map(|state| state.as_str())))
                     .plus("pending", text(pending.then_some(true)))
                     .plus("search", text(search.as_ref()))
             }
             Self::Events(EventFilter { app, queue, node, partition, kind, after }) => {
-                one("app", app.as_ref())
+                param("app", app.as_ref())
                     .plus("queue", text(queue.as_ref()))
                     .plus("node", text(node.as_ref()))
                     .plus("partition", text(partition.as_ref()))
@@ -75,7 +75,7 @@ impl<'a> List<'a> {
 }
 
 /// The parameter `name` alone, if it has a value.
-pub(crate) fn one(name: &str, value: Option<impl ToString>) -> Params {
+pub(crate) fn param(name: &str, value: Option<impl ToString>) -> Params {
     Params::default().plus(name, text(value))
 }
 

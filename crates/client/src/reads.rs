@@ -16,8 +16,8 @@ use reqwest::Method;
 use reqwest::blocking::Response;
 use serde::de::DeserializeOwned;
 
-use crate::list::one;
-use crate::{Client, Error, List};
+use crate::list::param;
+use crate::{Client, Error, ListQuery};
 
 impl Client {
     /// The matching nodes, with totals for all of them.
@@ -27,19 +27,21 @@ impl Client {
         order: &NodeOrder,
         window: Window,
     ) -> Result<NodeList, Error> {
-        self.list(List::Nodes(filter, order, &[]), window, |it: &mut NodeList| &mut it.items)
+        self.list(ListQuery::Nodes(filter, order, &[]), window, |report: &mut NodeList| {
+            &mut report.items
+        })
     }
 
     /// One node, with some of its tasks.
     pub fn node(&self, name: &str, tasks: Window) -> Result<NodeDetail, Error> {
-        self.pages(&["nodes", name], &Params::default(), tasks, |it: &mut NodeDetail| {
-            &mut it.tasks.items
+        self.pages(&["nodes", name], &Params::default(), tasks, |report: &mut NodeDetail| {
+            &mut report.tasks.items
         })
     }
 
     /// The label keys of the matching nodes.
     pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList, Error> {
-        self.list(List::Labels(filter), window, |it: &mut LabelList| &mut it.items)
+        self.list(ListQuery::Labels(filter), window, |report: &mut LabelList| &mut report.items)
     }
 
     /// The matching nodes, grouped by their value of `key`.
@@ -49,7 +51,9 @@ impl Client {
         filter: &NodeFilter,
         window: Window,
     ) -> Result<LabelGroups, Error> {
-        self.list(List::LabelGroups(key, filter), window, |it: &mut LabelGroups| &mut it.groups)
+        self.list(ListQuery::LabelGroups(key, filter), window, |report: &mut LabelGroups| {
+            &mut report.groups
+        })
     }
 
     /// The names of the matching nodes under each `KEY=VALUE`, for one key or for all.
@@ -59,12 +63,12 @@ impl Client {
         filter: &NodeFilter,
     ) -> Result<BTreeMap<String, Vec<String>>, Error> {
         let key = key.map_or("", LabelKey::as_str);
-        self.get(&["label-nodes"], List::Labels(filter).params().plus("key", key))
+        self.get(&["label-nodes"], ListQuery::Labels(filter).params().plus("key", key))
     }
 
     /// Each queue's usage, limits and headroom.
     pub fn queues(&self, filter: &QueueFilter, window: Window) -> Result<QueueList, Error> {
-        self.list(List::Queues(filter), window, |it: &mut QueueList| &mut it.items)
+        self.list(ListQuery::Queues(filter), window, |report: &mut QueueList| &mut report.items)
     }
 
     /// One queue, on a partition or across the cluster.
@@ -73,30 +77,30 @@ impl Client {
         path: &QueuePath,
         partition: Option<&PartitionName>,
     ) -> Result<QueueDetail, Error> {
-        self.get(&["queues", path.as_str()], one("partition", partition))
+        self.get(&["queues", path.as_str()], param("partition", partition))
     }
 
     /// Each partition, and the whole cluster.
     pub fn partitions(&self, window: Window) -> Result<PartitionList, Error> {
-        self.list(List::Partitions, window, |it: &mut PartitionList| &mut it.items)
+        self.list(ListQuery::Partitions, window, |report: &mut PartitionList| &mut report.items)
     }
 
     /// The matching applications, waiting ones first.
     pub fn apps(&self, filter: &AppFilter, window: Window) -> Result<AppList, Error> {
-        self.list(List::Apps(filter), window, |it: &mut AppList| &mut it.items)
+        self.list(ListQuery::Apps(filter), window, |report: &mut AppList| &mut report.items)
     }
 
     /// One application, with some of its running tasks.
     pub fn app(&self, id: &str, tasks: Window) -> Result<AppDetail, Error> {
-        self.pages(&["apps", id], &Params::default(), tasks, |it: &mut AppDetail| {
-            &mut it.tasks.items
+        self.pages(&["apps", id], &Params::default(), tasks, |report: &mut AppDetail| {
+            &mut report.tasks.items
         })
     }
 
     /// The matching events: newest first, or with `after` oldest first.
     pub fn events(&self, filter: &EventFilter, window: Window) -> Result<EventList, Error> {
-        let mut list =
-            self.list(List::Events(filter), window, |it: &mut EventList| &mut it.items)?;
+        let mut list = self
+            .list(ListQuery::Events(filter), window, |report: &mut EventList| &mut report.items)?;
         // New events push older ones on to the next page, which then repeats them.
         if filter.after.is_none() {
             list.items.dedup_by(|later, kept| later.id >= kept.id);
@@ -106,7 +110,7 @@ impl Client {
 
     /// The `limit` things that most need attention.
     pub fn overview(&self, limit: usize) -> Result<Overview, Error> {
-        self.get(&["overview"], one("limit", Some(limit)))
+        self.get(&["overview"], param("limit", Some(limit)))
     }
 
     /// Where the figures come from, and how old they are.
@@ -116,11 +120,13 @@ impl Client {
 
     /// Every cluster of the server, or only the one that this client is for.
     pub fn clusters(&self, window: Window) -> Result<ClusterList, Error> {
-        self.pages(&["clusters"], &Params::default(), window, |it: &mut ClusterList| &mut it.items)
+        self.pages(&["clusters"], &Params::default(), window, |report: &mut ClusterList| {
+            &mut report.items
+        })
     }
 
     /// A list as CSV, all from one snapshot.
-    pub fn csv(&self, list: List, window: Window) -> Result<impl Read + use<>, Error> {
+    pub fn csv(&self, list: ListQuery, window: Window) -> Result<impl Read + use<>, Error> {
         self.download(&list.route(), &list.params(), window)
     }
 
@@ -137,13 +143,13 @@ impl Client {
         params: &Params,
         window: Window,
     ) -> Result<Response, Error> {
-        let params = windowed(params, window).plus("format", "csv");
+        let params = with_window(params, window).plus("format", "csv");
         self.send(self.request_to(Method::GET, route, params)?)
     }
 
     fn list<T: DeserializeOwned, Row>(
         &self,
-        list: List,
+        list: ListQuery,
         window: Window,
         rows: fn(&mut T) -> &mut Vec<Row>,
     ) -> Result<T, Error> {
@@ -161,7 +167,7 @@ impl Client {
         let page = |had: usize| {
             let limit = (window.limit - had).min(Window::MAX_LIMIT);
             let part = Window { offset: window.offset.saturating_add(had), limit };
-            self.get::<T>(route, windowed(params, part))
+            self.get::<T>(route, with_window(params, part))
         };
         let mut report = page(0)?;
         let all = rows(&mut report);
@@ -175,6 +181,6 @@ impl Client {
     }
 }
 
-pub(crate) fn windowed(params: &Params, Window { offset, limit }: Window) -> Params {
+pub(crate) fn with_window(params: &Params, Window { offset, limit }: Window) -> Params {
     params.with("offset", offset).plus("limit", limit)
 }

@@ -7,7 +7,7 @@ use allot_model::report::Event;
 use reqwest::Method;
 use reqwest::blocking::Response;
 
-use crate::{Client, Error, List};
+use crate::{Client, Error, ListQuery};
 
 /// What a stream tells.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +29,7 @@ pub struct EventStream {
 impl Client {
     /// The matching events from now on, or from those after the filter's `after`.
     pub fn follow(&self, filter: &EventFilter) -> Result<EventStream, Error> {
-        let params = List::Events(filter).params();
+        let params = ListQuery::Events(filter).params();
         let response = self.send(self.request_to(Method::GET, &["events", "stream"], params)?)?;
         let lines = Some(BufReader::new(response).lines());
         Ok(EventStream { client: self.clone(), lines, cursor: filter.after })
@@ -57,7 +57,8 @@ impl EventStream {
                         "missed" => return Ok(Some(Notice::Missed)),
                         "" if !data.is_empty() => {
                             let event = serde_json::from_str(&data);
-                            let event = event.map_err(|error| self.client.foreign(200, error))?;
+                            let event =
+                                event.map_err(|error| self.client.unexpected_reply(200, error))?;
                             return Ok(Some(Notice::Event(event)));
                         }
                         _ => data.clear(),

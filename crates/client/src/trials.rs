@@ -10,8 +10,8 @@ use allot_model::{Params, QueuePath};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 
-use crate::list::one;
-use crate::reads::windowed;
+use crate::list::param;
+use crate::reads::with_window;
 use crate::{Client, Error};
 
 impl Client {
@@ -22,8 +22,8 @@ impl Client {
 
     /// All waiting work, by what binds it.
     pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, Error> {
-        self.pages(&["bottlenecks"], &Params::default(), window, |it: &mut Bottlenecks| {
-            &mut it.items
+        self.pages(&["bottlenecks"], &Params::default(), window, |report: &mut Bottlenecks| {
+            &mut report.items
         })
     }
 
@@ -41,7 +41,7 @@ impl Client {
         queue: Option<&QueuePath>,
         changes: &[Change],
     ) -> Result<Explanation, Error> {
-        self.ask("fit", file, with(changes, one("queue", queue)))
+        self.post_file("fit", file, with_changes(changes, param("queue", queue)))
     }
 
     /// What a file, given as its name and its content, and then `changes` would do. Each list has
@@ -53,14 +53,14 @@ impl Client {
         window: Window,
     ) -> Result<WhatIf, Error> {
         let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
-        let params = with(changes, windowed(&Params::default(), window));
+        let params = with_changes(changes, with_window(&Params::default(), window));
         match file {
-            Some(file) => self.ask("whatif", file, params),
+            Some(file) => self.post_file("whatif", file, params),
             None => self.get(&["whatif"], params),
         }
     }
 
-    fn ask<T: DeserializeOwned>(
+    fn post_file<T: DeserializeOwned>(
         &self,
         route: &str,
         (name, content): (&str, &[u8]),
@@ -71,6 +71,6 @@ impl Client {
     }
 }
 
-fn with(changes: &[Change], params: Params) -> Params {
+fn with_changes(changes: &[Change], params: Params) -> Params {
     changes.iter().fold(params, |params, change| params.plus("change", change))
 }

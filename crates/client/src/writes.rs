@@ -11,12 +11,12 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, StatusCode};
 use serde::Serialize;
 
-use crate::list::one;
+use crate::list::param;
 use crate::{Client, Error};
 
 /// An application that the server has taken in.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Submitted {
+pub struct Submission {
     /// It, after its first round.
     pub app: AppRow,
     /// False if that very application was there already.
@@ -25,10 +25,10 @@ pub struct Submitted {
 
 impl Client {
     /// Submits an application. A rejection is a [`Error::Problem`] with status 422 and the reason.
-    pub fn submit(&self, app: &Application) -> Result<Submitted, Error> {
+    pub fn submit(&self, app: &Application) -> Result<Submission, Error> {
         let response = self.upload(Method::POST, &["apps"], Params::default(), app)?;
         let is_new = response.status() == StatusCode::CREATED;
-        Ok(Submitted { app: self.json(response)?, is_new })
+        Ok(Submission { app: self.json(response)?, is_new })
     }
 
     /// Frees all that an application holds, and forgets it.
@@ -45,14 +45,14 @@ impl Client {
     /// Withdraws `count` of a request's waiting tasks, or all. Gives how many there were.
     pub fn cancel(&self, app: &str, request: &str, count: Option<u32>) -> Result<u32, Error> {
         let route = ["apps", app, "requests", request, "cancel"];
-        let response = self.act(Method::POST, &route, one("count", count))?;
+        let response = self.act(Method::POST, &route, param("count", count))?;
         self.json(response).map(|Cancelled { cancelled }| cancelled)
     }
 
     /// Renews the lease, and gives the application's first 10,000 tasks and its events since
     /// `cursor`, which is 0 at first. If there are none, it waits up to `wait`, in whole seconds.
     pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat, Error> {
-        let params = one("after", Some(cursor)).plus("wait", wait.as_secs());
+        let params = param("after", Some(cursor)).plus("wait", wait.as_secs());
         let request = self.request_to(Method::POST, &["apps", app, "heartbeat"], params)?;
         self.json(self.send(request.timeout(self.timeout.saturating_add(wait)))?)
     }
@@ -60,12 +60,16 @@ impl Client {
     /// Ends the task with that number.
     pub fn release(&self, app: &str, task: u32, failed: bool) -> Result<(), Error> {
         let route = ["apps", app, "tasks", &task.to_string(), "release"];
-        self.act(Method::POST, &route, one("failed", Some(failed))).map(drop)
+        self.act(Method::POST, &route, param("failed", Some(failed))).map(drop)
     }
 
     /// Ends an application, which frees all that it holds and keeps its record.
     pub fn finish(&self, app: &str, failed: bool) -> Result<AppRow, Error> {
-        self.json(self.act(Method::POST, &["apps", app, "finish"], one("failed", Some(failed)))?)
+        self.json(self.act(
+            Method::POST,
+            &["apps", app, "finish"],
+            param("failed", Some(failed)),
+        )?)
     }
 
     /// Adds a node, or replaces the one of that name.

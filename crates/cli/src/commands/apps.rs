@@ -2,22 +2,22 @@
 
 use std::io::Write;
 
-use allot_client::List;
+use allot_client::ListQuery;
 use allot_model::format::{self, count, integer};
 use allot_model::query::AppFilter;
 use allot_model::report::{AppList, AppState};
 use allot_model::{PartitionName, QueuePath, ResourceName};
 use clap::Args;
 
-use crate::error::Failure;
-use crate::output::Output;
+use crate::error::CliError;
+use crate::output::OutputFlags;
 use crate::output::node_totals::count_unless_zero;
 use crate::output::table::Table;
 use crate::resource::{in_words, main_resources, title, unless_zero};
-use crate::source::Source;
+use crate::source::SourceArgs;
 
 #[derive(Args)]
-pub struct Apps {
+pub struct AppsCommand {
     /// Only applications in this queue, or in one below it
     #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
     queue: Option<QueuePath>,
@@ -34,23 +34,24 @@ pub struct Apps {
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Apps {
-    pub fn run(self) -> Result<(), Failure> {
+impl AppsCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { queue, partition, state, pending, search, source, output } = self;
         let search = search.filter(|text| !text.is_empty());
         let filter = AppFilter { queue, partition, state, pending, search };
         let cluster = source.reader("apps")?;
         output.list(
             |window| cluster.apps(&filter, window),
-            |window| cluster.csv(List::Apps(&filter), window),
+            |window| cluster.csv(ListQuery::Apps(&filter), window),
             |list, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
-                let totals = [output.part(list.items.len(), list.total), census(list, state)];
+                let totals =
+                    [output.shown_rows(list.items.len(), list.total), count_by_state(list, state)];
                 table(list, chosen, &totals, out)
             },
         )
@@ -62,7 +63,7 @@ fn table(
     chosen: Option<Vec<ResourceName>>,
     totals: &[String],
     out: &mut dyn Write,
-) -> Result<(), Failure> {
+) -> Result<(), CliError> {
     let resources =
         chosen.unwrap_or_else(|| main_resources(list.items.iter().map(|app| &app.used)));
     let mut table = Table::new(&list.items)
@@ -94,7 +95,7 @@ fn table(
 }
 
 /// How many match in each state: `5 applications: 1 waiting, 4 running.`
-fn census(list: &AppList, only: Option<AppState>) -> String {
+fn count_by_state(list: &AppList, only: Option<AppState>) -> String {
     let states = AppState::ALL.into_iter().filter(|&state| only.is_none_or(|only| only == state));
     let parts: Vec<_> = states
         .filter(|&state| list.states.of(state) > 0)

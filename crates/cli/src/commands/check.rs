@@ -9,11 +9,11 @@ use allot_model::query::{AppFilter, Window};
 use allot_sources::files::Loaded;
 use clap::{Args, ValueHint};
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::{source, terminal};
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckCommand {
     /// Files, folders or `-`, read as one cluster
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
@@ -22,8 +22,8 @@ pub struct Check {
     partition_by: Option<LabelKey>,
 }
 
-impl Check {
-    pub fn run(self) -> Result<(), Failure> {
+impl CheckCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Loaded { cluster, source, warnings, .. } =
             source::load(&self.files, self.partition_by)?;
         let partitions = query::partitions(&cluster, Window::first(0));
@@ -39,6 +39,8 @@ impl Check {
             warnings => count(warnings as u64, "warning"),
         };
         let read = printable(&source.description);
-        terminal::answer(|out| Ok(writeln!(out, "{read}: {}; {verdict}.", contents.join(", "))?))
+        terminal::write_stdout(|out| {
+            Ok(writeln!(out, "{read}: {}; {verdict}.", contents.join(", "))?)
+        })
     }
 }

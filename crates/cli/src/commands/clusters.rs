@@ -10,37 +10,39 @@ use allot_model::report::{AppCounts, ClusterList, ClusterRow};
 use allot_server::{Csv, Hub};
 use clap::Args;
 
-use crate::error::Failure;
-use crate::output::Output;
+use crate::error::CliError;
+use crate::output::OutputFlags;
 use crate::output::table::Table;
 use crate::resource::main_resources;
-use crate::source::{Options, Planned, Source};
+use crate::source::{SourceArgs, SourceOptions, SourceSpec};
 
 #[derive(Args)]
-pub struct Clusters {
+pub struct ClustersCommand {
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Clusters {
-    pub fn run(self) -> Result<(), Failure> {
+impl ClustersCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { source, output } = self;
         if let Some(client) = source.server()? {
             return print(&client.clusters(Window::ALL)?.items, &output);
         }
         let (hub, options, sources) = (Hub::default(), source.options(), source.all("clusters")?);
-        sources.iter().for_each(|planned| hub.expect(planned.source()));
+        sources.iter().for_each(|spec| hub.expect(spec.source()));
         let failures: Vec<_> = thread::scope(|scope| {
-            let start = |planned| scope.spawn(|| read(planned, &options, &hub));
+            let start = |spec| scope.spawn(|| read(spec, &options, &hub));
             let readers: Vec<_> = sources.into_iter().map(start).collect();
             let outcomes = readers.into_iter().map(|reader| reader.join());
             outcomes
-                .filter_map(|it| it.unwrap_or_else(|it| panic::resume_unwind(it)).err())
+                .filter_map(|joined| {
+                    joined.unwrap_or_else(|payload| panic::resume_unwind(payload)).err()
+                })
                 .collect()
         });
-        let rows = match source.chosen() {
+        let rows = match source.chosen_cluster() {
             Some(name) => vec![hub.cluster(name)?],
             None => hub.clusters().items,
         };
@@ -54,7 +56,7 @@ impl Clusters {
     }
 }
 
-fn print(rows: &[ClusterRow], output: &Output) -> Result<(), Failure> {
+fn print(rows: &[ClusterRow], output: &OutputFlags) -> Result<(), CliError> {
     let total = rows.len() as u64;
     output.print(
         |window| Ok(ClusterList { total, items: window.cut(rows).cloned().collect() }),
@@ -63,32 +65,37 @@ fn print(rows: &[ClusterRow], output: &Output) -> Result<(), Failure> {
     )
 }
 
-fn read(planned: Planned, options: &Options, hub: &Hub) -> Result<(), Failure> {
-    let name = planned.name.clone();
-    let published = planned.read(options).map(|snapshots| hub.publish_all(&name, snapshots));
+fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<(), CliError> {
+    let name = spec.name.clone();
+    let published = spec.read(options).map(|snapshots| hub.publish_all(&name, snapshots));
     published.inspect_err(|failure| match failure {
-        Failure::Source { cause, .. } => hub.mark_stale(&name, &cause.message),
-        Failure::Files(error) => hub.mark_stale(&name, &error.to_string()),
+        CliError::Source { cause, .. } => hub.mark_stale(&name, &cause.message),
+        CliError::Files(error) => hub.mark_stale(&name, &error.to_string()),
         other => hub.mark_stale(&name, &other.to_string()),
     })
 }
 
-fn table(list: &ClusterList, output: &Output, out: &mut dyn Write) -> Result<(), Failure> {
+fn table(list: &ClusterList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
     let (mut all, nothing) = (Resources::default(), Resources::default());
     list.items.iter().flat_map(|row| &row.totals).for_each(|totals| all.add(&totals.capacity));
     let resources = output.resources(&all)?.unwrap_or_else(|| main_resources([&all]));
     let apps = |number: fn(&AppCounts) -> u64| {
         move |row: &ClusterRow| row.apps.iter().map(|apps| integer(number(apps).into())).collect()
     };
-    let totals = [output.part(list.items.len(), list.total), count(list.total, "cluster") + "."];
+    let totals =
+        [output.shown_rows(list.items.len(), list.total), count(list.total, "cluster") + "."];
     Ok(Table::new(&list.items)
         .text("Name", |row| &row.source.name)
         .text("Source", |row| &row.source.description)
         .text("Version", |row| row.source.version.as_deref().unwrap_or_default())
         .if_any()
-        .number("Nodes", |row| row.totals.iter().map(|it| integer(it.nodes.into())).collect())
+        .number("Nodes", |row| {
+            row.totals.iter().map(|totals| integer(totals.nodes.into())).collect()
+        })
         .usage(&resources, |row| {
-            row.totals.as_ref().map_or((&nothing, &nothing), |it| (&it.used, &it.capacity))
+            row.totals
+                .as_ref()
+                .map_or((&nothing, &nothing), |totals| (&totals.used, &totals.capacity))
         })
         .number("Running apps", apps(|apps| apps.running))
         .number("Waiting apps", apps(|apps| apps.waiting))

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use allot_sources::files::{self, Converted};
 use clap::{Args, ValueHint};
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::output::save::save;
 use crate::terminal;
 
 #[derive(Args)]
-pub struct Convert {
+pub struct ConvertCommand {
     /// A capacity-scheduler.xml, or a queues.yaml alone or in its ConfigMap; `-` is standard input
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
@@ -20,17 +20,17 @@ pub struct Convert {
     to: Option<PathBuf>,
 }
 
-impl Convert {
-    pub fn run(self) -> Result<(), Failure> {
+impl ConvertCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Converted { text, report, warnings } = files::convert(&self.files)?;
         let write = |out: &mut dyn Write| out.write_all(text.as_bytes());
         match self.to.filter(|path| path != Path::new("-")) {
-            Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause })?,
-            None => terminal::answer(|out| Ok(write(out)?))?,
+            Some(path) => save(&path, write).map_err(|cause| CliError::Save { path, cause })?,
+            None => terminal::write_stdout(|out| Ok(write(out)?))?,
         }
         warnings.iter().for_each(terminal::warn);
         for (title, lines) in report.sections() {
-            terminal::tell(format_args!("{title}:\n  {}", lines.join("\n  ")));
+            terminal::print_stderr(format_args!("{title}:\n  {}", lines.join("\n  ")));
         }
         Ok(())
     }

@@ -2,21 +2,21 @@
 
 use std::io::Write;
 
-use allot_client::List;
+use allot_client::ListQuery;
 use allot_model::format::{self, count};
 use allot_model::query::EventFilter;
 use allot_model::report::{EventKind, EventList};
 use allot_model::{PartitionName, QueuePath};
 use clap::Args;
 
-use crate::error::Failure;
-use crate::output::Output;
+use crate::error::CliError;
+use crate::output::OutputFlags;
 use crate::output::table::Table;
-use crate::source::Source;
+use crate::source::SourceArgs;
 use crate::terminal;
 
 #[derive(Args)]
-pub struct Events {
+pub struct EventsCommand {
     /// Only those about this application, and preemptions for its sake
     #[arg(long, value_name = "ID")]
     app: Option<String>,
@@ -37,25 +37,25 @@ pub struct Events {
     #[arg(long, value_name = "ID")]
     after: Option<u64>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Events {
-    pub fn run(self) -> Result<(), Failure> {
+impl EventsCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { app, queue, node, partition, kind, after, source, output } = self;
         let filter = EventFilter { app, queue, node, partition, kind, after };
         let cluster = source.reader("events")?;
         output.list(
             |window| cluster.events(&filter, window),
-            |window| cluster.csv(List::Events(&filter), window),
+            |window| cluster.csv(ListQuery::Events(&filter), window),
             |list, out| table(list, &output, out),
         )
     }
 }
 
-fn table(list: &EventList, output: &Output, out: &mut dyn Write) -> Result<(), Failure> {
+fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
     if list.latest == 0 {
         terminal::note(
             "Nothing is logged. Events come from a running Allot (--server), or from --demo.",
@@ -64,7 +64,8 @@ fn table(list: &EventList, output: &Output, out: &mut dyn Write) -> Result<(), F
     if list.missed {
         terminal::warn("some of the events after that one have been dropped from the log");
     }
-    let totals = [output.part(list.items.len(), list.total), count(list.total, "event") + "."];
+    let totals =
+        [output.shown_rows(list.items.len(), list.total), count(list.total, "event") + "."];
     let table = Table::new(&list.items)
         .number("Id", |event| event.id.to_string())
         .number("Age", |event| format::duration(event.age_seconds))

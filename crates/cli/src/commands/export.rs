@@ -8,23 +8,23 @@ use allot_server::Snapshot;
 use allot_sources::export;
 use clap::{Args, ValueHint};
 
-use crate::error::Failure;
-use crate::output::inert;
+use crate::error::CliError;
+use crate::output::escape_controls;
 use crate::output::save::save;
-use crate::source::Source;
+use crate::source::SourceArgs;
 use crate::terminal;
 
 #[derive(Args)]
-pub struct Export {
+pub struct ExportCommand {
     /// Write to this file [default: standard output]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     to: Option<PathBuf>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
 }
 
-impl Export {
-    pub fn run(self) -> Result<(), Failure> {
+impl ExportCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { to, source } = self;
         if let Some(client) = source.server()? {
             let json = client.export()?;
@@ -34,7 +34,7 @@ impl Export {
         // The demo's figures have no age while it runs, but a copy of them has.
         if source.live && source.read_at.is_none() {
             source.read_at =
-                SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|it| it.as_secs());
+                SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|now| now.as_secs());
         }
         deliver(to, |out| export::write(&cluster, &source, out))
     }
@@ -43,14 +43,16 @@ impl Export {
 fn deliver(
     to: Option<PathBuf>,
     write: impl Fn(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Failure> {
+) -> Result<(), CliError> {
     match to.filter(|path| path != Path::new("-")) {
-        Some(path) => save(&path, write).map_err(|cause| Failure::Save { path, cause }),
+        Some(path) => save(&path, write).map_err(|cause| CliError::Save { path, cause }),
         None if io::stdout().is_terminal() => {
             let mut json = Vec::new();
             write(&mut json)?;
-            terminal::answer(|out| Ok(write!(out, "{}", inert(&String::from_utf8_lossy(&json)))?))
+            terminal::write_stdout(|out| {
+                Ok(write!(out, "{}", escape_controls(&String::from_utf8_lossy(&json)))?)
+            })
         }
-        None => terminal::answer(|out| Ok(write(out)?)),
+        None => terminal::write_stdout(|out| Ok(write(out)?)),
     }
 }

@@ -7,16 +7,16 @@ use allot_model::report::Suggestion;
 use allot_server::Csv;
 use clap::{Args, ValueHint};
 
-use crate::error::Failure;
-use crate::input::Input;
-use crate::output::Format;
+use crate::error::CliError;
+use crate::input::InputFile;
+use crate::output::OutputFormat;
 use crate::output::explanation;
 use crate::output::text::flag;
-use crate::request::Request;
-use crate::source::Source;
+use crate::request::RequestFlags;
+use crate::source::SourceArgs;
 
 /// The flags that describe what a manifest does.
-const DESCRIBING: [&str; 10] = [
+const REQUEST_FLAGS: [&str; 10] = [
     "amounts",
     "count",
     "gang",
@@ -34,39 +34,40 @@ const USAGE: &str = "allot fit [OPTIONS] <--request <NAME=AMOUNT>|--manifest <FI
 #[derive(Args)]
 #[command(override_usage = USAGE)]
 #[command(mut_arg("amounts", |arg| arg.required(false).required_unless_present("manifest")))]
-pub struct Fit {
+pub struct FitCommand {
     /// A Pod, Job, Deployment or the like, or an application of allot.yaml; `-` is standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = DESCRIBING, value_hint = ValueHint::FilePath)]
+    #[arg(long, value_name = "FILE", conflicts_with_all = REQUEST_FLAGS, value_hint = ValueHint::FilePath)]
     manifest: Option<PathBuf>,
     /// Try it after this change to the cluster, as `allot whatif` takes it; may be repeated
     #[arg(long = "change", value_name = "TEXT")]
     changes: Vec<Change>,
     /// Text for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Format,
+    format: OutputFormat,
     #[command(flatten)]
-    request: Request,
+    request: RequestFlags,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
 }
 
-impl Fit {
-    pub fn run(self) -> Result<(), Failure> {
+impl FitCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { manifest, changes, format, request, source } = self;
-        let file = manifest.as_deref().map(|path| Input::read(path, &source)).transpose()?;
-        let (from, cluster) = (source.flags(), source.reader("fit")?);
+        let file = manifest.as_deref().map(|path| InputFile::read(path, &source)).transpose()?;
+        let (source_flags, cluster) = (source.flags(), source.reader("fit")?);
         let answer = match &file {
             Some(file) => cluster.fit_file(file.upload(), request.queue.as_ref(), &changes)?,
             None => {
                 cluster.fit(&request.application("fit".into(), &cluster.capacity()?)?, &changes)?
             }
         };
-        let trying = |suggestion: &Suggestion| {
+        let command_for = |suggestion: &Suggestion| {
             let work = match &manifest {
-                None => Some(request.following(suggestion).flags()),
+                None => Some(request.with_suggestion(suggestion).flags()),
                 // Flags can stand in for a file that would have to be edited.
                 Some(_) if suggestion.changes.is_empty() => {
-                    Request::of(&answer, None).map(|it| it.following(suggestion).flags())
+                    RequestFlags::from_explanation(&answer, None)
+                        .map(|request| request.with_suggestion(suggestion).flags())
                 }
                 Some(path) => {
                     let queue = request.queue.iter().map(|queue| flag("--queue", queue));
@@ -75,10 +76,11 @@ impl Fit {
             };
             let all = changes.iter().map(ToString::to_string).chain(suggestion.changes.clone());
             let all = all.map(|change| flag("--change", change)).collect();
-            work.map(|work| [vec!["allot fit".into()], work, all, from.clone()].concat())
+            work.map(|work| [vec!["allot fit".into()], work, all, source_flags.clone()].concat())
                 .unwrap_or_default()
         };
-        format
-            .print(&answer, Csv::explanation, |answer, out| explanation::write(answer, trying, out))
+        format.print(&answer, Csv::explanation, |answer, out| {
+            explanation::write(answer, command_for, out)
+        })
     }
 }

@@ -27,58 +27,58 @@ use clap::Subcommand;
 
 #[cfg(unix)]
 pub use self::run::orphan_killer;
-use crate::error::Failure;
+use crate::error::CliError;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve the console, the REST API and metrics
-    Serve(Box<serve::Serve>),
+    Serve(Box<serve::ServeCommand>),
     /// List the nodes that match, and how full they are
-    Nodes(nodes::Nodes),
+    Nodes(nodes::NodesCommand),
     /// List label keys, or group nodes by the values of one
-    Labels(labels::Labels),
+    Labels(labels::LabelsCommand),
     /// Show what each queue uses and how much more it can get
-    Queues(queues::Queues),
+    Queues(queues::QueuesCommand),
     /// List applications, and why they wait
-    Apps(apps::Apps),
+    Apps(apps::AppsCommand),
     /// Explain why an application waits, or what holds back all waiting work
-    Why(why::Why),
+    Why(why::WhyCommand),
     /// Tell whether some work would start, without submitting it
-    Fit(Box<fit::Fit>),
+    Fit(Box<fit::FitCommand>),
     /// Show what a change to queues or nodes would do, without making it
     #[command(name = "whatif")]
-    WhatIf(whatif::WhatIf),
+    WhatIf(whatif::WhatIfCommand),
     /// Show each partition's size, use and waiting demand
-    Partitions(partitions::Partitions),
+    Partitions(partitions::PartitionsCommand),
     /// Show each cluster's source, size and use
-    Clusters(clusters::Clusters),
+    Clusters(clusters::ClustersCommand),
     /// List what has happened, newest first
-    Events(events::Events),
+    Events(events::EventsCommand),
     /// Show the resource-hours that a running Allot has recorded
-    Usage(Box<usage::Usage>),
+    Usage(Box<usage::UsageCommand>),
     /// Run the scheduler in virtual time, and report waits and utilisation
-    Simulate(simulate::Simulate),
+    Simulate(simulate::SimulateCommand),
     /// Ask a server for tasks, and run a command here for each one that is granted; or run it as pods
     #[cfg(unix)]
-    Run(Box<run::Run>),
+    Run(Box<run::RunCommand>),
     /// Change the labels, partitions and queues of a running Allot
-    Admin(Box<admin::Admin>),
+    Admin(Box<admin::AdminCommand>),
     /// Take the label commands of `yarn rmadmin`, and -refreshQueues
-    Rmadmin(rmadmin::Rmadmin),
+    Rmadmin(rmadmin::RmadminCommand),
     /// Save a cluster as it is now, as one file that --file opens
-    Export(export::Export),
+    Export(export::ExportCommand),
     /// Report every mistake in some files
-    Check(check::Check),
+    Check(check::CheckCommand),
     /// Turn YARN's or YuniKorn's queue configuration into an allot.yaml
-    Convert(convert::Convert),
+    Convert(convert::ConvertCommand),
     /// Print a shell's completion script
-    Completions(completions::Completions),
+    Completions(completions::CompletionsCommand),
     /// Write the manual pages
-    Manual(manual::Manual),
+    Manual(manual::ManualCommand),
 }
 
 impl Command {
-    pub fn run(self, program: crate::Program) -> Result<(), Failure> {
+    pub fn run(self, program: crate::Program) -> Result<(), CliError> {
         match self {
             Self::Serve(command) => command.run(program),
             Self::Nodes(command) => command.run(),

@@ -2,24 +2,24 @@
 
 use std::io::Write;
 
-use allot_client::List;
+use allot_client::ListQuery;
 use allot_model::format::integer;
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
 use allot_model::report::NodeList;
 use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
 use clap::Args;
 
-use crate::error::Failure;
-use crate::output::Output;
-use crate::output::node_totals::Pool;
+use crate::error::CliError;
+use crate::output::OutputFlags;
+use crate::output::node_totals::NodeTotals;
 use crate::output::table::Table;
-use crate::source::Source;
+use crate::source::SourceArgs;
 use crate::{resource, selector};
 
 #[derive(Args)]
-pub struct Nodes {
+pub struct NodesCommand {
     #[command(flatten)]
-    filter: Filter,
+    filter: NodeFilterFlags,
     /// name, partition, state, tasks, used:RESOURCE, free:RESOURCE or label:KEY; descending after
     /// a `-`
     #[arg(long, value_name = "KEY", default_value = "name", allow_hyphen_values = true)]
@@ -28,13 +28,13 @@ pub struct Nodes {
     #[arg(short = 'L', long = "label-columns", value_name = "KEY", value_delimiter = ',')]
     columns: Vec<LabelKey>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
 #[derive(Args)]
-pub struct Filter {
+pub struct NodeFilterFlags {
     /// Only nodes that match this label selector, such as 'zone=a,gpu in (a100,t4)'
     #[arg(short = 'l', long, value_parser = selector::parse)]
     selector: Option<Selector>,
@@ -49,14 +49,14 @@ pub struct Filter {
     queue: Option<QueuePath>,
 }
 
-impl From<Filter> for NodeFilter {
-    fn from(Filter { selector, partition, state, queue }: Filter) -> Self {
+impl From<NodeFilterFlags> for NodeFilter {
+    fn from(NodeFilterFlags { selector, partition, state, queue }: NodeFilterFlags) -> Self {
         Self { selector: selector.unwrap_or_default(), partition, state, queue, ..Self::default() }
     }
 }
 
-impl Nodes {
-    pub fn run(self) -> Result<(), Failure> {
+impl NodesCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { filter, mut sort, columns, source, output } = self;
         let (cluster, filter) = (source.reader("nodes")?, filter.into());
         if let NodeSortKey::Used(name) | NodeSortKey::Free(name) = &mut sort.key {
@@ -64,15 +64,15 @@ impl Nodes {
         }
         output.list(
             |window| cluster.nodes(&filter, &sort, window),
-            |window| cluster.csv(List::Nodes(&filter, &sort, &columns), window),
+            |window| cluster.csv(ListQuery::Nodes(&filter, &sort, &columns), window),
             |list, out| table(list, &columns, &output, out),
         )
     }
 }
 
-pub fn pool(list: &NodeList) -> Pool<'_> {
+pub fn node_totals(list: &NodeList) -> NodeTotals<'_> {
     let NodeList { total, capacity, used, free, not_ready, .. } = list;
-    Pool { nodes: *total, capacity, used, free, not_ready }
+    NodeTotals { nodes: *total, capacity, used, free, not_ready }
 }
 
 /// A label's value in a cell, where empty must not look like absent.
@@ -83,11 +83,12 @@ pub fn label_value(value: &str) -> &str {
 fn table(
     list: &NodeList,
     columns: &[LabelKey],
-    output: &Output,
+    output: &OutputFlags,
     out: &mut dyn Write,
-) -> Result<(), Failure> {
-    let pool = pool(list);
-    let resources = output.resources(&list.capacity)?.unwrap_or_else(|| pool.main_resources());
+) -> Result<(), CliError> {
+    let node_totals = node_totals(list);
+    let resources =
+        output.resources(&list.capacity)?.unwrap_or_else(|| node_totals.main_resources());
     let mut table = Table::new(&list.items)
         .text("Name", |node| &node.name)
         .text("Partition", |node| node.partition.as_str())
@@ -98,9 +99,10 @@ fn table(
         .if_any();
     for key in columns {
         let title = key.as_str().rsplit('/').next().unwrap_or_default();
-        table = table.text(title, |node| node.labels.get(key).map_or("", |it| label_value(it)));
+        table =
+            table.text(title, |node| node.labels.get(key).map_or("", |value| label_value(value)));
     }
-    let part = output.part(list.items.len(), list.total);
-    table.write_with(&[part, pool.census() + "."], out)?;
-    Ok(pool.write_totals(out)?)
+    let part = output.shown_rows(list.items.len(), list.total);
+    table.write_with(&[part, node_totals.count_by_state() + "."], out)?;
+    Ok(node_totals.write_totals(out)?)
 }

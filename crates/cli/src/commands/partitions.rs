@@ -2,48 +2,49 @@
 
 use std::io::Write;
 
-use allot_client::List;
+use allot_client::ListQuery;
 use allot_model::PartitionName;
 use allot_model::format::{count, integer};
 use allot_model::report::{PartitionList, PartitionRow};
 use clap::Args;
 
-use crate::error::Failure;
-use crate::output::Output;
-use crate::output::node_totals::{Pool, count_unless_zero};
+use crate::error::CliError;
+use crate::output::OutputFlags;
+use crate::output::node_totals::{NodeTotals, count_unless_zero};
 use crate::output::table::Table;
 use crate::resource::in_words;
-use crate::source::Source;
+use crate::source::SourceArgs;
 
 #[derive(Args)]
-pub struct Partitions {
+pub struct PartitionsCommand {
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Partitions {
-    pub fn run(self) -> Result<(), Failure> {
+impl PartitionsCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { source, output } = self;
         let cluster = source.reader("partitions")?;
         output.list(
             |window| cluster.partitions(window),
-            |window| cluster.csv(List::Partitions, window),
+            |window| cluster.csv(ListQuery::Partitions, window),
             |list, out| table(list, &output, out),
         )
     }
 }
 
-fn table(list: &PartitionList, output: &Output, out: &mut dyn Write) -> Result<(), Failure> {
+fn table(list: &PartitionList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
     let PartitionRow { nodes, capacity, used, free, not_ready, pending_tasks, .. } = &list.cluster;
-    let pool = Pool { nodes: *nodes, capacity, used, free, not_ready };
-    let resources = output.resources(capacity)?.unwrap_or_else(|| pool.main_resources());
-    let mut census = format!("{} in {}", pool.census(), count(list.total, "partition"));
+    let node_totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };
+    let resources = output.resources(capacity)?.unwrap_or_else(|| node_totals.main_resources());
+    let mut summary =
+        format!("{} in {}", node_totals.count_by_state(), count(list.total, "partition"));
     if *pending_tasks > 0 {
-        census += &format!(", with {} pending", count(*pending_tasks, "task"));
+        summary += &format!(", with {} pending", count(*pending_tasks, "task"));
     }
-    let totals = [output.part(list.items.len(), list.total), census + "."];
+    let totals = [output.shown_rows(list.items.len(), list.total), summary + "."];
     Table::new(&list.items)
         .text("Name", |row| row.name.as_ref().map_or("", PartitionName::as_str))
         .number("Nodes", |row| integer(row.nodes.into()))
@@ -59,5 +60,5 @@ fn table(list: &PartitionList, output: &Output, out: &mut dyn Write) -> Result<(
         .text("Selector", |row| row.selector.as_ref().map(ToString::to_string).unwrap_or_default())
         .if_any()
         .write_with(&totals, out)?;
-    Ok(pool.write_totals(out)?)
+    Ok(node_totals.write_totals(out)?)
 }

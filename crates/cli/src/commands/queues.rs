@@ -3,7 +3,7 @@
 
 use std::io::Write;
 
-use allot_client::List;
+use allot_client::ListQuery;
 use allot_model::format::{self, count, resource_title};
 use allot_model::owner::QueueState;
 use allot_model::query::{QueueFilter, Window};
@@ -11,16 +11,16 @@ use allot_model::report::{QueueList, QueueRow};
 use allot_model::{PartitionName, QueuePath, ResourceName, Resources, Selector};
 use clap::Args;
 
-use crate::error::Failure;
-use crate::output::Output;
+use crate::error::CliError;
+use crate::output::OutputFlags;
 use crate::output::owner_facts;
 use crate::output::table::Table;
 use crate::resource::{is_main, main_in_words, main_resources, unless_zero};
 use crate::selector;
-use crate::source::{Reader, Source};
+use crate::source::{ClusterReader, SourceArgs};
 
 #[derive(Args)]
-pub struct Queues {
+pub struct QueuesCommand {
     /// Only this queue and those below it; `root.` may be left out
     #[arg(value_parser = QueuePath::lenient)]
     path: Option<QueuePath>,
@@ -31,20 +31,20 @@ pub struct Queues {
     #[arg(short = 'l', long, value_parser = selector::parse)]
     selector: Option<Selector>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Queues {
-    pub fn run(self) -> Result<(), Failure> {
+impl QueuesCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { path, partition, selector, mut source, output } = self;
         let queue = path.or_else(|| source.reclaim_argument(QueuePath::lenient));
         let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default() };
         let cluster = source.reader("queues")?;
         output.list(
             |window| cluster.queues(&filter, window),
-            |window| cluster.csv(List::Queues(&filter), window),
+            |window| cluster.csv(ListQuery::Queues(&filter), window),
             |list, out| match cluster.queues(&filter, Window::first(1))?.items.first() {
                 Some(top) => {
                     table(list, top, &output, out)?;
@@ -58,11 +58,11 @@ impl Queues {
 
 /// What the source says of the one queue that was asked for, at each of its scopes.
 fn details(
-    cluster: &Reader,
+    cluster: &ClusterReader,
     filter: &QueueFilter,
     top: &QueueRow,
     out: &mut dyn Write,
-) -> Result<(), Failure> {
+) -> Result<(), CliError> {
     let rows = cluster.queues(filter, Window::ALL)?.items;
     let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
     let common = cluster.queue(&top.path, None)?;
@@ -83,12 +83,12 @@ type Line<'a> = (&'a QueueRow, ResourceName);
 fn table(
     list: &QueueList,
     top: &QueueRow,
-    output: &Output,
+    output: &OutputFlags,
     out: &mut dyn Write,
-) -> Result<(), Failure> {
+) -> Result<(), CliError> {
     let chosen = output.resources(&top.capacity)?;
     let lines = list.items.iter().flat_map(|row| {
-        let resources = chosen.clone().unwrap_or_else(|| notable(row));
+        let resources = chosen.clone().unwrap_or_else(|| relevant_resources(row));
         resources.into_iter().map(move |resource| (row, resource))
     });
     let lines: Vec<Line> = lines.collect();
@@ -127,14 +127,14 @@ fn table(
             |(row, _)| if row.state == QueueState::Open { "" } else { row.state.as_str() },
         )
         .if_any();
-    let mut lines = vec![output.part(list.items.len(), list.total)];
+    let mut lines = vec![output.shown_rows(list.items.len(), list.total)];
     lines.extend(totals(top));
     Ok(table.write_with(&lines, out)?)
 }
 
 /// The resources that say something about `row`: the main ones of its scope, and any other that
 /// it asks for or that holds it back. There is always one, so that no queue goes unlisted.
-fn notable(row: &QueueRow) -> Vec<ResourceName> {
+fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
     let mut names = main_resources([&row.capacity]);
     for (name, capacity) in row.capacity.iter() {
         let held = row.used.get(name) + row.used_not_ready.get(name);

@@ -5,7 +5,7 @@ use allot_model::format::excerpt;
 use allot_sources::yarn::admin::rmadmin::{self, Action, Line};
 use clap::Args;
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::{connection, terminal};
 
 /// Java's -1.
@@ -14,33 +14,39 @@ const FAILED: u8 = 255;
 /// YARN's flags are words with one dash, which clap cannot describe, so it only passes them on.
 #[derive(Args)]
 #[command(disable_help_flag = true, override_help = rmadmin::help(None))]
-pub struct Rmadmin {
+pub struct RmadminCommand {
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
     words: Vec<String>,
 }
 
-impl Rmadmin {
-    pub fn run(self) -> Result<(), Failure> {
+impl RmadminCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let outcome = match rmadmin::parse(&self.words) {
-            Ok(line) => carry_out(&line).map_err(|failure| format!("{}: {failure}", line.name)),
+            Ok(line) => execute(&line).map_err(|failure| format!("{}: {failure}", line.name)),
             Err(misuse) => Err(misuse.to_string()),
         };
         outcome.map_err(|message| {
-            terminal::tell(message);
-            Failure::Exit(FAILED)
+            terminal::print_stderr(message);
+            CliError::Exit(FAILED)
         })
     }
 }
 
-fn carry_out(line: &Line) -> Result<(), Failure> {
-    let connect =
-        || connection::connect(&connection::url(line.server.as_deref())?, line.cluster.as_deref());
+fn execute(line: &Line) -> Result<(), CliError> {
+    let connect = || {
+        connection::connect(
+            &connection::server_url(line.server.as_deref())?,
+            line.cluster.as_deref(),
+        )
+    };
     if let Some(word) = line.ignored.first() {
         let word = excerpt(word);
         terminal::warn(format_args!("`{word}` and what follows is ignored; quote the whole list"));
     }
     match &line.action {
-        Action::Help(text) => return terminal::answer(|out| Ok(out.write_all(text.as_bytes())?)),
+        Action::Help(text) => {
+            return terminal::write_stdout(|out| Ok(out.write_all(text.as_bytes())?));
+        }
         Action::Change(request) => {
             let (route, params, body) = request.to_post();
             connect()?.post_as_yarn(route, params, &body)?;

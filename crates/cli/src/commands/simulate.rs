@@ -13,38 +13,38 @@ use allot_sources::files::parse_duration;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::error::Failure;
-use crate::output::Output;
+use crate::error::CliError;
+use crate::output::OutputFlags;
 use crate::output::node_totals::count_unless_zero;
 use crate::output::table::Table;
 use crate::resource::{in_words, is_main, main_resources};
-use crate::source::Source;
+use crate::source::SourceArgs;
 use crate::terminal;
 
 #[derive(Args)]
-pub struct Simulate {
+pub struct SimulateCommand {
     /// Stop after this much virtual time, such as 90s or 1h30m [default: once nothing can change]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     until: Option<Duration>,
     /// Print only this table [default: all of them; as CSV, waits]
     #[arg(long, value_name = "TABLE")]
-    only: Option<Part>,
+    only: Option<SimulationTable>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Part {
+enum SimulationTable {
     Apps,
     Queues,
     Utilisation,
     Waits,
 }
 
-impl Simulate {
-    pub fn run(self) -> Result<(), Failure> {
+impl SimulateCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { until, only, source, output } = self;
         let mut timeline = source.timeline("simulate")?;
         let report = run(&mut timeline, until);
@@ -62,16 +62,16 @@ impl Simulate {
                     ..report.clone()
                 })
             },
-            |window| csv(only.unwrap_or(Part::Waits), &report, cluster, window),
+            |window| csv(only.unwrap_or(SimulationTable::Waits), &report, cluster, window),
             |shown, out| {
                 let capacity = shown.queues.first().map(|root| root.capacity.clone());
                 let chosen = output.resources(&capacity.unwrap_or_default())?;
-                let page = Page { report: shown, chosen };
+                let view = SimulationView { report: shown, chosen };
                 match only {
-                    Some(part) => page.write(part, out)?,
+                    Some(part) => view.write(part, out)?,
                     None => {
-                        page.write_all(out)?;
-                        let part = output.part(shown.apps.len(), report.apps.len() as u64);
+                        view.write_all(out)?;
+                        let part = output.shown_rows(shown.apps.len(), report.apps.len() as u64);
                         let lines = summary(&report).into_iter().chain([part]);
                         lines
                             .filter(|line| !line.is_empty())
@@ -110,34 +110,34 @@ fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
 }
 
 fn csv(
-    part: Part,
+    part: SimulationTable,
     report: &Simulation,
     cluster: &Cluster,
     window: Window,
 ) -> Result<Csv, QueryError> {
     match part {
-        Part::Apps => Csv::apps(cluster, &Default::default(), window),
-        Part::Queues => Csv::queues(cluster, &Default::default(), window),
-        Part::Utilisation => Csv::utilisation(&report.utilisation, window),
-        Part::Waits => Csv::waits(report.waits.clone(), window),
+        SimulationTable::Apps => Csv::apps(cluster, &Default::default(), window),
+        SimulationTable::Queues => Csv::queues(cluster, &Default::default(), window),
+        SimulationTable::Utilisation => Csv::utilisation(&report.utilisation, window),
+        SimulationTable::Waits => Csv::waits(report.waits.clone(), window),
     }
 }
 
 /// The report as tables.
-struct Page<'a> {
+struct SimulationView<'a> {
     report: &'a Simulation,
     /// The resources that `--resource` names.
     chosen: Option<Vec<ResourceName>>,
 }
 
-impl Page<'_> {
+impl SimulationView<'_> {
     /// Each table that has rows, under a heading.
     fn write_all(&self, out: &mut dyn Write) -> io::Result<()> {
         for (part, heading) in [
-            (Part::Apps, "Applications at the end"),
-            (Part::Queues, "Queues at the end"),
-            (Part::Utilisation, "Utilisation"),
-            (Part::Waits, "Waits"),
+            (SimulationTable::Apps, "Applications at the end"),
+            (SimulationTable::Queues, "Queues at the end"),
+            (SimulationTable::Utilisation, "Utilisation"),
+            (SimulationTable::Waits, "Waits"),
         ] {
             let mut table = Vec::new();
             self.write(part, &mut table)?;
@@ -148,12 +148,12 @@ impl Page<'_> {
         Ok(())
     }
 
-    fn write(&self, part: Part, out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, part: SimulationTable, out: &mut dyn Write) -> io::Result<()> {
         match part {
-            Part::Apps => self.apps(out),
-            Part::Queues => self.queues(out),
-            Part::Utilisation => self.utilisation(out),
-            Part::Waits => self.waits(out),
+            SimulationTable::Apps => self.apps(out),
+            SimulationTable::Queues => self.queues(out),
+            SimulationTable::Utilisation => self.utilisation(out),
+            SimulationTable::Waits => self.waits(out),
         }
     }
 
@@ -204,7 +204,7 @@ impl Page<'_> {
             lines.extend(names.into_iter().map(|name| (row, name)));
         }
         let percent =
-            |figure: Option<&f64>| figure.map(|it| format!("{it:.1}%")).unwrap_or_default();
+            |figure: Option<&f64>| figure.map(|share| format!("{share:.1}%")).unwrap_or_default();
         Table::new(&lines)
             .text("Partition", |(row, _)| row.partition.as_str())
             .text("Resource", |(_, name)| resource_title(name))

@@ -6,13 +6,13 @@ use allot_model::report::{ResourceHours, UsageReport};
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Resources};
 use clap::{Args, ValueHint};
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::output::table::Table;
-use crate::output::{Output, download};
+use crate::output::{OutputFlags, download};
 use crate::{connection, terminal};
 
 #[derive(Args)]
-pub struct Usage {
+pub struct UsageCommand {
     /// What to split by [default: label with --label alone, else queue]
     #[arg(long, value_name = "WHAT", value_parser = ["queue", "partition", "user", "label"])]
     by: Option<String>,
@@ -47,12 +47,12 @@ pub struct Usage {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Usage {
-    pub fn run(self) -> Result<(), Failure> {
-        let url = connection::url(self.server.as_deref())?;
+impl UsageCommand {
+    pub fn run(self) -> Result<(), CliError> {
+        let url = connection::server_url(self.server.as_deref())?;
         let (client, question) =
             (connection::connect(&url, self.cluster.as_deref())?, self.question());
         self.output.list(
@@ -78,14 +78,15 @@ impl Usage {
             .plus("to", text(self.to.as_ref()))
     }
 
-    fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<(), Failure> {
+    fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<(), CliError> {
         let period = &report.period;
         period.notes.iter().for_each(terminal::note);
         if period.observed_seconds == 0 {
             return Ok(writeln!(out, "Nothing was recorded in this period.")?);
         }
         let recorded: Resources = period.resources.iter().map(|name| (name.clone(), 1)).collect();
-        let main = || period.resources.iter().filter(|it| it.prominence() < 4).cloned().collect();
+        let main =
+            || period.resources.iter().filter(|name| name.prominence() < 4).cloned().collect();
         let resources: Vec<_> = self.output.resources(&recorded)?.unwrap_or_else(main);
         let hours = |usage: &ResourceHours, resource: &ResourceName| {
             ResourceHours::text(usage.hours.get(resource).copied().unwrap_or(0.0))
@@ -104,7 +105,7 @@ impl Usage {
             format!("{} {}", hours(&report.sum, resource), ResourceHours::title(resource))
         });
         let totals = [
-            self.output.part(report.items.len(), report.total),
+            self.output.shown_rows(report.items.len(), report.total),
             format!("In all: {}.", sums.collect::<Vec<_>>().join(", ")),
             format!("Observed for {}.", period.coverage()),
         ];

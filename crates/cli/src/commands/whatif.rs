@@ -11,14 +11,14 @@ use allot_model::{ResourceName, Resources};
 use allot_server::Csv;
 use clap::{ArgGroup, Args, ValueHint};
 
-use crate::error::Failure;
-use crate::input::Input;
+use crate::error::CliError;
+use crate::input::InputFile;
 use crate::output::explanation::losses;
 use crate::output::table::Table;
 use crate::output::text::{heading, list, paragraph, sentence};
-use crate::output::{Output, parts};
+use crate::output::{OutputFlags, csv_chunks};
 use crate::resource::is_main;
-use crate::source::Source;
+use crate::source::SourceArgs;
 
 const CHANGES: &str = "\
 Changes:
@@ -40,7 +40,7 @@ NODES is `node NAME`, a selector, or `COUNT of SELECTOR`. For example:
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("proposal").required(true).multiple(true), after_help = CHANGES)]
-pub struct WhatIf {
+pub struct WhatIfCommand {
     /// Part of an allot.yaml, a capacity-scheduler.xml or a queues.yaml; `-` is standard input
     #[arg(long, value_name = "FILE", group = "proposal", value_hint = ValueHint::FilePath)]
     with: Option<PathBuf>,
@@ -48,20 +48,20 @@ pub struct WhatIf {
     #[arg(long = "change", value_name = "TEXT", group = "proposal")]
     changes: Vec<Change>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl WhatIf {
-    pub fn run(self) -> Result<(), Failure> {
+impl WhatIfCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { with, changes, source, output } = self;
-        let file = with.map(|path| Input::read(&path, &source)).transpose()?;
+        let file = with.map(|path| InputFile::read(&path, &source)).transpose()?;
         let cluster = source.reader("whatif")?;
-        let ask = |window| cluster.what_if(file.as_ref().map(Input::upload), &changes, window);
+        let ask = |window| cluster.what_if(file.as_ref().map(InputFile::upload), &changes, window);
         output.list(
             ask,
-            |window| Ok(parts(Csv::what_if(&ask(window)?)?)),
+            |window| Ok(csv_chunks(Csv::what_if(&ask(window)?)?)),
             |report, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
                 Ok(write(report, chosen.as_deref(), &output, out)?)
@@ -73,14 +73,14 @@ impl WhatIf {
 pub fn write(
     report: &report::WhatIf,
     chosen: Option<&[ResourceName]>,
-    output: &Output,
+    output: &OutputFlags,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     paragraph("", &summary(report), out)?;
     heading("On a copy of the cluster", out)?;
     report.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
     let report::WhatIf { apps, preempted, displaced, queues, .. } = report;
-    let part = |shown, total, out: &mut dyn Write| match output.part(shown, total).as_str() {
+    let part = |shown, total, out: &mut dyn Write| match output.shown_rows(shown, total).as_str() {
         "" => Ok(()),
         part => paragraph("  ", part, out),
     };
@@ -109,10 +109,10 @@ pub fn write(
 
 fn summary(report: &report::WhatIf) -> String {
     // One that had nothing waiting only starts again, and is counted with those that lose tasks.
-    let is_news =
+    let is_changed =
         |app: &&VerdictChange| (app.before, app.after) != (Verdict::None, Verdict::Starts);
     let with = |verdict| {
-        report.apps.iter().filter(is_news).filter(|app| app.after == verdict).count() as u64
+        report.apps.iter().filter(is_changed).filter(|app| app.after == verdict).count() as u64
     };
     let verdicts = if report.apps.len() as u64 == report.app_count {
         vec![
@@ -167,9 +167,9 @@ fn verdicts(apps: &[VerdictChange], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-type Figure = fn(&QueueRow, &ResourceName) -> String;
+type QueueFigure = fn(&QueueRow, &ResourceName) -> String;
 
-const FIGURES: [(&str, Figure); 4] = [
+const FIGURES: [(&str, QueueFigure); 4] = [
     ("guarantee", |row, name| format::amount(name, row.guaranteed.get(name))),
     ("max", QueueRow::max_text),
     ("headroom", |row, name| format::amount(name, row.headroom.get(name))),
@@ -182,27 +182,32 @@ fn figures(
     chosen: Option<&[ResourceName]>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let shifts = |change: &QueueChange, name: &ResourceName| -> Vec<_> {
-        let each = |&(title, figure): &(&str, Figure)| {
-            Some(format!("{title} {}", shift(change, figure, name)?))
+    let changes_of = |change: &QueueChange, name: &ResourceName| -> Vec<_> {
+        let each = |&(title, figure): &(&str, QueueFigure)| {
+            Some(format!("{title} {}", before_and_after(change, figure, name)?))
         };
         FIGURES.iter().filter_map(each).collect()
     };
     let rows = queues.iter().map(|change| {
-        let lines = differing(change, chosen).into_iter().map(|name| (shifts(change, &name), name));
+        let lines =
+            differing(change, chosen).into_iter().map(|name| (changes_of(change, &name), name));
         (caption(change), lines.collect::<Vec<_>>())
     });
     for alike in rows.collect::<Vec<_>>().chunk_by(|a, b| a.1 == b.1) {
         list("  ", &alike.iter().map(|row| row.0.clone()).collect::<Vec<_>>(), out)?;
-        for (shifts, name) in alike.iter().take(1).flat_map(|row| &row.1) {
-            list(&format!("    {:6}  ", resource_title(name)), shifts, out)?;
+        for (changed, name) in alike.iter().take(1).flat_map(|row| &row.1) {
+            list(&format!("    {:6}  ", resource_title(name)), changed, out)?;
         }
     }
     Ok(())
 }
 
 /// `8 → 12`, if the figure differs.
-fn shift(change: &QueueChange, figure: Figure, name: &ResourceName) -> Option<String> {
+fn before_and_after(
+    change: &QueueChange,
+    figure: QueueFigure,
+    name: &ResourceName,
+) -> Option<String> {
     let [before, after] =
         [&change.before, &change.after].map(|row| row.as_ref().map(|row| figure(row, name)));
     match (before, after) {
@@ -216,7 +221,9 @@ fn differing(change: &QueueChange, chosen: Option<&[ResourceName]>) -> Vec<Resou
     let mut all = Resources::default();
     change.before.iter().chain(&change.after).for_each(|row| all.add(&row.capacity));
     let mut names = chosen.map_or_else(|| all.present(), <[_]>::to_vec);
-    names.retain(|name| FIGURES.iter().any(|&(_, figure)| shift(change, figure, name).is_some()));
+    names.retain(|name| {
+        FIGURES.iter().any(|&(_, figure)| before_and_after(change, figure, name).is_some())
+    });
     if chosen.is_none() && names.iter().any(is_main) {
         names.retain(is_main);
     }
@@ -225,8 +232,9 @@ fn differing(change: &QueueChange, chosen: Option<&[ResourceName]>) -> Vec<Resou
 
 fn caption(QueueChange { before, after }: &QueueChange) -> String {
     let Some(row) = after.as_ref().or(before.as_ref()) else { return String::new() };
-    let place = row.partition.as_ref().map_or("across the cluster".into(), |it| format!("on {it}"));
-    let news = match (before, after) {
+    let place =
+        row.partition.as_ref().map_or("across the cluster".into(), |name| format!("on {name}"));
+    let remark = match (before, after) {
         (None, _) => " (new)".into(),
         (_, None) => " (gone)".into(),
         (Some(old), _) if old.state != row.state => format!(" (now {})", row.state.as_str()),
@@ -234,5 +242,5 @@ fn caption(QueueChange { before, after }: &QueueChange) -> String {
         (Some(old), _) if !old.access && row.access => " (gains access)".into(),
         _ => String::new(),
     };
-    format!("{} {place}{news}", row.path)
+    format!("{} {place}{remark}", row.path)
 }

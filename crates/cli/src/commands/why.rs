@@ -9,70 +9,76 @@ use allot_model::report::{Bottlenecks, Suggestion, Verdict};
 use allot_server::Csv;
 use clap::Args;
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::output::explanation;
 use crate::output::text::{command, flag, paragraph, sentence, word};
-use crate::output::{Output, parts};
-use crate::request::Request;
+use crate::output::{OutputFlags, csv_chunks};
+use crate::request::RequestFlags;
 use crate::resource::{in_words, main_resources};
-use crate::source::{Reader, Source};
+use crate::source::{ClusterReader, SourceArgs};
 
-const MOST_EXAMPLES: usize = 3;
+const MAX_EXAMPLES: usize = 3;
 
 #[derive(Args)]
-pub struct Why {
+pub struct WhyCommand {
     /// The application's id [default: all waiting work, by what holds it back]
     #[arg(conflicts_with_all = ["limit", "offset", "resources"])]
     app: Option<String>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Why {
-    pub fn run(self) -> Result<(), Failure> {
+impl WhyCommand {
+    pub fn run(self) -> Result<(), CliError> {
         let Self { app, mut source, output } = self;
         let app = app.or_else(|| source.reclaim_argument(|id| Ok::<_, Infallible>(id.to_owned())));
-        let (from, cluster) = (source.flags(), source.reader("why")?);
+        let (source_flags, cluster) = (source.flags(), source.reader("why")?);
         match app {
-            Some(id) => explain(&cluster, &id, &from, &output),
+            Some(id) => explain(&cluster, &id, &source_flags, &output),
             None => output.list(
                 |window| cluster.bottlenecks(window),
-                |window| Ok(parts(Csv::bottlenecks(cluster.bottlenecks(window)?)?)),
-                |report, out| bottlenecks(&cluster, report, &from, &output, out),
+                |window| Ok(csv_chunks(Csv::bottlenecks(cluster.bottlenecks(window)?)?)),
+                |report, out| bottlenecks(&cluster, report, &source_flags, &output, out),
             ),
         }
     }
 }
 
-fn explain(cluster: &Reader, id: &str, from: &[String], output: &Output) -> Result<(), Failure> {
+fn explain(
+    cluster: &ClusterReader,
+    id: &str,
+    source_flags: &[String],
+    output: &OutputFlags,
+) -> Result<(), CliError> {
     output.format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
         // On a server it may have ended and been forgotten since.
         let app = cluster.app(id, Window::first(0)).ok();
-        let request = app.as_ref().and_then(|app| Request::of(answer, Some(app)));
-        let trying = |suggestion: &Suggestion| {
+        let request =
+            app.as_ref().and_then(|app| RequestFlags::from_explanation(answer, Some(app)));
+        let command_for = |suggestion: &Suggestion| {
             let changes: Vec<_> =
-                suggestion.changes.iter().map(|it| flag("--change", it)).collect();
-            let is_waiting = app.as_ref().is_some_and(|it| it.app.pending > 0);
+                suggestion.changes.iter().map(|change| flag("--change", change)).collect();
+            let is_waiting = app.as_ref().is_some_and(|detail| detail.app.pending > 0);
             let (name, flags) = match &request {
                 _ if is_waiting && !changes.is_empty() => ("allot whatif", Vec::new()),
-                Some(request) => ("allot fit", request.following(suggestion).flags()),
+                Some(request) => ("allot fit", request.with_suggestion(suggestion).flags()),
                 None => return Vec::new(),
             };
-            [vec![name.into()], flags, changes, from.to_vec()].concat()
+            [vec![name.into()], flags, changes, source_flags.to_vec()].concat()
         };
-        explanation::write(answer, trying, out)
+        explanation::write(answer, command_for, out)
     })
 }
 
 fn bottlenecks(
-    cluster: &Reader,
+    cluster: &ClusterReader,
     report: &Bottlenecks,
-    from: &[String],
-    output: &Output,
+    source_flags: &[String],
+    output: &OutputFlags,
     out: &mut dyn Write,
-) -> Result<(), Failure> {
+) -> Result<(), CliError> {
     let chosen = output.resources(&cluster.capacity()?)?;
     paragraph("", &summary(report), out)?;
     let width = report.items.iter().map(|row| integer(row.tasks.into()).len()).max();
@@ -85,14 +91,14 @@ fn bottlenecks(
         let tasks = format!("{:>width$}  ", integer(row.tasks.into()));
         paragraph(&tasks, &format!("{}{never}", row.title), out)?;
         let resources = chosen.clone().unwrap_or_else(|| main_resources([&row.demand]));
-        let mut apps: Vec<_> = row.examples.iter().take(MOST_EXAMPLES).cloned().collect();
+        let mut apps: Vec<_> = row.examples.iter().take(MAX_EXAMPLES).cloned().collect();
         let rest = row.apps.saturating_sub(apps.len() as u64);
         apps.extend((rest > 0).then(|| format!("and {} more", integer(rest.into()))));
         let demand = Some(in_words(&row.demand, &resources)).filter(|words| !words.is_empty());
         let demand = demand.map(|words| format!("{words} for ")).unwrap_or_default();
         paragraph(&" ".repeat(width + 4), &format!("{demand}{}", apps.join(", ")), out)?;
     }
-    Ok(footer(report, &output.part(report.items.len(), report.total), from, out)?)
+    Ok(footer(report, &output.shown_rows(report.items.len(), report.total), source_flags, out)?)
 }
 
 fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks) -> String {
@@ -117,7 +123,7 @@ fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks)
 fn footer(
     report: &Bottlenecks,
     part: &str,
-    from: &[String],
+    source_flags: &[String],
     out: &mut dyn Write,
 ) -> io::Result<()> {
     if !part.is_empty() {
@@ -126,5 +132,5 @@ fn footer(
     let mut examples = report.items.iter().flat_map(|row| &row.examples);
     let Some(id) = examples.find(|id| !id.starts_with('-')) else { return Ok(()) };
     writeln!(out, "\nFor the numbers, and what would start one:")?;
-    command("  ", &[&[format!("allot why {}", word(id))], from].concat(), out)
+    command("  ", &[&[format!("allot why {}", word(id))], source_flags].concat(), out)
 }

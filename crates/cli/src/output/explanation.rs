@@ -15,24 +15,24 @@ use crate::output::text::{command, heading, list, paragraph, sentence};
 use crate::resource::main_in_words;
 
 /// JSON has more.
-const MOST_ROWS: usize = 10;
+const MAX_ROWS: usize = 10;
 /// What stands under a numbered item lines up with its text.
-const UNDER_ITEM: &str = "     ";
+const ITEM_INDENT: &str = "     ";
 
 /// `trying` gives the command that tries a suggestion, in parts; none if there is no such command.
 pub fn write(
     answer: &Explanation,
-    trying: impl Fn(&Suggestion) -> Vec<String>,
+    command_for: impl Fn(&Suggestion) -> Vec<String>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     paragraph("", &answer.summary, out)?;
-    answer.reasons.first().map_or(Ok(()), |first| binding(first, &answer.summary, out))?;
+    answer.reasons.first().map_or(Ok(()), |first| binding_reason(first, &answer.summary, out))?;
     facts(answer, out)?;
-    further(answer.reasons.get(1..).unwrap_or_default(), out)?;
+    further_reasons(answer.reasons.get(1..).unwrap_or_default(), out)?;
     funnel(&answer.funnel, out)?;
-    landings(&answer.starts, out)?;
+    placements(&answer.starts, out)?;
     if let Some(preemption) = &answer.preemption {
-        let shown = preemption.victims.get(..MOST_ROWS).unwrap_or(&preemption.victims);
+        let shown = preemption.victims.get(..MAX_ROWS).unwrap_or(&preemption.victims);
         heading(&format!("It would preempt {}", count(preemption.tasks, "task")), out)?;
         losses(shown, out)?;
         let rest = preemption.tasks.saturating_sub(shown.iter().map(|loss| loss.tasks).sum());
@@ -43,9 +43,9 @@ pub fn write(
     }
     for (index, suggestion) in answer.suggestions.iter().enumerate() {
         item(index, &suggestion.message, out)?;
-        let parts = trying(suggestion);
+        let parts = command_for(suggestion);
         if !parts.is_empty() {
-            command(UNDER_ITEM, &parts, out)?;
+            command(ITEM_INDENT, &parts, out)?;
         }
     }
     Ok(())
@@ -67,8 +67,8 @@ fn facts(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     let estimate = || format!("{owner} decides; this is what Allot makes of its rules");
     let facts = [
         ("Asks for".into(), request.map(asks)),
-        ("Queue".into(), request.map(place)),
-        ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(in_line)),
+        ("Queue".into(), request.map(queue_and_partitions)),
+        ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(queue_position)),
         (format!("{owner} says"), answer.owner_message.clone()),
         ("An estimate".into(), is_estimate.then(estimate)),
     ];
@@ -89,7 +89,7 @@ fn asks(Request { tasks, gang, resources, selector, .. }: &Request) -> String {
     if selector.is_empty() { asks } else { format!("{asks}, on nodes with {selector}") }
 }
 
-fn place(Request { queue, partitions, .. }: &Request) -> String {
+fn queue_and_partitions(Request { queue, partitions, .. }: &Request) -> String {
     let names: Vec<_> = partitions.iter().map(|name| name.as_str()).collect();
     match names.len() {
         0 => queue.to_string(),
@@ -98,7 +98,7 @@ fn place(Request { queue, partitions, .. }: &Request) -> String {
     }
 }
 
-fn in_line(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &PlaceInLine) -> String {
+fn queue_position(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &PlaceInLine) -> String {
     let of = count(*of, "waiting application");
     if *position == 1 {
         return format!("first of {of}");
@@ -108,14 +108,14 @@ fn in_line(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &PlaceInLine
 }
 
 /// The numbers behind the summary, which has the binding reason's own words as a rule.
-fn binding(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Result<()> {
+fn binding_reason(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Result<()> {
     if !summary.to_lowercase().contains(&reason.message.to_lowercase()) {
         paragraph("  ", &sentence(&reason.message), out)?;
     }
     details("  ", reason, out)
 }
 
-fn further(reasons: &[Reason], out: &mut dyn Write) -> io::Result<()> {
+fn further_reasons(reasons: &[Reason], out: &mut dyn Write) -> io::Result<()> {
     // Its place in line has been given already.
     let reasons = reasons.iter().filter(|reason| reason.code != ReasonCode::BehindOthers);
     for (index, reason) in reasons.enumerate() {
@@ -123,7 +123,7 @@ fn further(reasons: &[Reason], out: &mut dyn Write) -> io::Result<()> {
             heading("Further reasons", out)?;
         }
         item(index, &reason.message, out)?;
-        details(UNDER_ITEM, reason, out)?;
+        details(ITEM_INDENT, reason, out)?;
     }
     Ok(())
 }
@@ -146,8 +146,9 @@ fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
         (None, ReasonCode::GangShort) => "Tasks",
         (None, _) => return None,
     };
-    let amount =
-        |it| resource.as_ref().map_or_else(|| integer(it), |name| format::amount(name, it));
+    let amount = |value| {
+        resource.as_ref().map_or_else(|| integer(value), |name| format::amount(name, value))
+    };
     let figures = [
         ("limit", limit),
         ("used", used),
@@ -157,7 +158,7 @@ fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
         ("short by", short_by),
     ];
     let figures =
-        figures.iter().filter_map(|&(name, it)| Some(format!("{name} {}", amount((*it)?))));
+        figures.iter().filter_map(|&(name, value)| Some(format!("{name} {}", amount((*value)?))));
     Some((title, figures.collect()))
 }
 
@@ -188,18 +189,18 @@ fn funnel(steps: &[FunnelStep], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn landings(starts: &Starts, out: &mut dyn Write) -> io::Result<()> {
+fn placements(starts: &Starts, out: &mut dyn Write) -> io::Result<()> {
     // The summary names the node of a single task.
     if starts.tasks == 0 || starts.of == 1 {
         return Ok(());
     }
-    let shown = starts.nodes.get(..MOST_ROWS).unwrap_or(&starts.nodes);
+    let shown = starts.nodes.get(..MAX_ROWS).unwrap_or(&starts.nodes);
     heading(&format!("Where {} would start now", count(starts.tasks, "task")), out)?;
     Table::new(shown)
-        .text("Node", |it| &it.node)
-        .text("Partition", |it| it.partition.as_str())
-        .number("Tasks", |it| integer(it.tasks.into()))
-        .text("Borrowed", |it| if it.borrowed { "yes" } else { "" })
+        .text("Node", |row| &row.node)
+        .text("Partition", |row| row.partition.as_str())
+        .number("Tasks", |row| integer(row.tasks.into()))
+        .text("Borrowed", |row| if row.borrowed { "yes" } else { "" })
         .if_any()
         .write_indented(out)?;
     more(starts.node_count.saturating_sub(shown.len() as u64), "more node", out)

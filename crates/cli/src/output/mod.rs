@@ -17,15 +17,15 @@ use allot_server::Csv;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::{resource, terminal};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
-pub struct Output {
+pub struct OutputFlags {
     /// A table for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    pub format: Format,
+    pub format: OutputFormat,
     /// Print at most this many rows [default: all]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -38,38 +38,38 @@ pub struct Output {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     #[default]
     Table,
     Json,
     Csv,
 }
 
-impl Format {
+impl OutputFormat {
     /// Prints one answer that is not a list.
     pub fn print<Report: Serialize>(
         self,
         report: &Report,
         csv: impl FnOnce(&Report) -> Result<Csv, QueryError>,
         text: impl FnOnce(&Report, &mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), Failure> {
-        terminal::answer(|out| match self {
+    ) -> Result<(), CliError> {
+        terminal::write_stdout(|out| match self {
             Self::Table => Ok(text(report, out)?),
             Self::Json => Ok(json(report, out)?),
-            Self::Csv => csv(report)?.try_for_each(|part| Ok(out.write_all(part?.as_bytes())?)),
+            Self::Csv => csv(report)?.try_for_each(|chunk| Ok(out.write_all(chunk?.as_bytes())?)),
         })
     }
 }
 
 /// A file, a part at a time.
-pub type Parts = Box<dyn Iterator<Item = Result<String, Failure>>>;
+pub type CsvChunks = Box<dyn Iterator<Item = Result<String, CliError>>>;
 
-pub fn parts(csv: Csv) -> Parts {
-    Box::new(csv.map(|part| Ok(part?)))
+pub fn csv_chunks(csv: Csv) -> CsvChunks {
+    Box::new(csv.map(|chunk| Ok(chunk?)))
 }
 
 /// A file that `client` is receiving.
-pub fn download(client: &Client, file: impl Read + 'static) -> Parts {
+pub fn download(client: &Client, file: impl Read + 'static) -> CsvChunks {
     let client = client.clone();
     Box::new(BufReader::new(file).lines().map(move |line| match line {
         Ok(line) => Ok(format!("{line}\n")),
@@ -77,29 +77,31 @@ pub fn download(client: &Client, file: impl Read + 'static) -> Parts {
     }))
 }
 
-impl Output {
+impl OutputFlags {
     /// As [`Self::list`], for a list that this process holds.
     pub fn print<Report: Serialize>(
         &self,
         query: impl FnOnce(Window) -> Result<Report, QueryError>,
         csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
-        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        self.list(|window| Ok(query(window)?), |window| Ok(parts(csv(window)?)), table)
+        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), CliError>,
+    ) -> Result<(), CliError> {
+        self.list(|window| Ok(query(window)?), |window| Ok(csv_chunks(csv(window)?)), table)
     }
 
     /// Prints one list. `table` renders the report that `query` gives, which is also the JSON.
     pub fn list<Report: Serialize>(
         &self,
-        query: impl FnOnce(Window) -> Result<Report, Failure>,
-        csv: impl FnOnce(Window) -> Result<Parts, Failure>,
-        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        query: impl FnOnce(Window) -> Result<Report, CliError>,
+        csv: impl FnOnce(Window) -> Result<CsvChunks, CliError>,
+        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), CliError>,
+    ) -> Result<(), CliError> {
         let window = Window { offset: self.offset, limit: self.limit.unwrap_or(Window::ALL.limit) };
-        terminal::answer(|out| match self.format {
-            Format::Table => table(&query(window)?, out),
-            Format::Json => Ok(json(&query(window)?, out)?),
-            Format::Csv => csv(window)?.try_for_each(|part| Ok(out.write_all(part?.as_bytes())?)),
+        terminal::write_stdout(|out| match self.format {
+            OutputFormat::Table => table(&query(window)?, out),
+            OutputFormat::Json => Ok(json(&query(window)?, out)?),
+            OutputFormat::Csv => {
+                csv(window)?.try_for_each(|chunk| Ok(out.write_all(chunk?.as_bytes())?))
+            }
         })
     }
 
@@ -111,7 +113,7 @@ impl Output {
     }
 
     /// Which rows a table has, if it has only `shown` of `total`; else nothing.
-    pub fn part(&self, shown: usize, total: u64) -> String {
+    pub fn shown_rows(&self, shown: usize, total: u64) -> String {
         let row = |number: usize| integer(self.offset as u128 + number as u128);
         let rows = match shown {
             _ if shown as u64 == total => return String::new(),
@@ -129,11 +131,11 @@ pub fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
         serde_json::to_writer(&mut *out, report)?;
         return writeln!(out);
     }
-    writeln!(out, "{}", inert(&serde_json::to_string_pretty(report)?))
+    writeln!(out, "{}", escape_controls(&serde_json::to_string_pretty(report)?))
 }
 
 /// The same JSON, with the characters escaped that JSON allows and a terminal acts on.
-pub fn inert(json: &str) -> String {
+pub fn escape_controls(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         if c > '~' && !printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
@@ -152,7 +154,7 @@ mod tests {
     #[test]
     fn json_for_a_terminal_keeps_its_meaning_and_has_no_controls() {
         let text = "é\u{1b}\u{7f}\u{9b}2J\u{202e}";
-        let json = inert(&serde_json::to_string(text).unwrap());
+        let json = escape_controls(&serde_json::to_string(text).unwrap());
         assert_eq!(json, "\"é\\u001b\\u007f\\u009b2J\\u202e\"");
         assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
     }

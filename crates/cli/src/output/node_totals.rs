@@ -33,7 +33,7 @@ impl<'a, Row> Table<'a, Row> {
 }
 
 /// The sums over some nodes.
-pub struct Pool<'a> {
+pub struct NodeTotals<'a> {
     pub nodes: u64,
     pub capacity: &'a Resources,
     pub used: &'a Resources,
@@ -41,13 +41,13 @@ pub struct Pool<'a> {
     pub not_ready: &'a NotReady,
 }
 
-impl Pool<'_> {
+impl NodeTotals<'_> {
     pub fn main_resources(&self) -> Vec<ResourceName> {
         main_resources([self.capacity, &self.not_ready.capacity])
     }
 
     /// How many nodes there are in each state: `13 nodes (12 ready, 1 cordoned)`.
-    pub fn census(&self) -> String {
+    pub fn count_by_state(&self) -> String {
         let NotReady { cordoned, down, .. } = *self.not_ready;
         let nodes = count(self.nodes, "node");
         if cordoned + down == 0 {
@@ -66,7 +66,7 @@ impl Pool<'_> {
         let mut all = self.capacity.clone();
         [self.used, &self.not_ready.capacity, &self.not_ready.used]
             .iter()
-            .for_each(|it| all.add(it));
+            .for_each(|amounts| all.add(amounts));
         let resources = all.present();
         let of = |amounts: &Resources, name| format::amount(name, amounts.get(name));
         Table::new(&resources)

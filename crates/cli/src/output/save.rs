@@ -12,16 +12,16 @@ pub fn save(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io
     };
     let existing = fs::metadata(path).ok();
     // Renaming would replace a pipe or a device, where the user means to write to it.
-    if existing.as_ref().is_some_and(|it| !it.is_file()) {
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return fill(&File::create(path)?);
     }
     // Likewise a link stays a link.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let file = File::create_new(&draft)?;
-    let saved = (existing.map_or(Ok(()), |it| file.set_permissions(it.permissions())))
+    let temporary = path.with_added_extension(format!("{}.tmp", std::process::id()));
+    let file = File::create_new(&temporary)?;
+    let saved = (existing.map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions())))
         .and_then(|()| fill(&file))
         .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&draft, &path));
-    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
+        .and_then(|()| fs::rename(&temporary, &path));
+    saved.inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

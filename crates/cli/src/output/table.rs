@@ -7,9 +7,9 @@ use unicode_width::UnicodeWidthStr;
 
 const GAP: usize = 2;
 /// A longer cell pushes its own row along, and does not widen every other.
-const WIDEST: usize = 72;
+const MAX_COLUMN_WIDTH: usize = 72;
 /// Stands in an empty cell, so that the eye can follow a row.
-const NOTHING: &str = "-";
+const EMPTY_CELL: &str = "-";
 
 pub struct Table<'a, Row> {
     rows: &'a [Row],
@@ -46,7 +46,7 @@ impl<'a, Row> Table<'a, Row> {
 
     /// Drops the latest column if no row has anything in it.
     pub fn if_any(mut self) -> Self {
-        self.columns.pop_if(|column| column.cells.iter().skip(1).all(|cell| cell == NOTHING));
+        self.columns.pop_if(|column| column.cells.iter().skip(1).all(|cell| cell == EMPTY_CELL));
         self
     }
 
@@ -95,7 +95,7 @@ impl<'a, Row> Table<'a, Row> {
         flush_right: bool,
     ) -> Self {
         let cells = self.rows.iter().map(|row| match cell(row).as_ref() {
-            "" => NOTHING.into(),
+            "" => EMPTY_CELL.into(),
             text => printable(text),
         });
         let cells = [printable(&title.to_uppercase())].into_iter().chain(cells).collect();
@@ -107,7 +107,7 @@ impl<'a, Row> Table<'a, Row> {
 impl Column {
     fn width(&self) -> usize {
         let widths = self.cells.iter().map(|cell| cell.width());
-        widths.filter(|&width| width <= WIDEST).max().unwrap_or(0)
+        widths.filter(|&width| width <= MAX_COLUMN_WIDTH).max().unwrap_or(0)
     }
 }
 

@@ -11,7 +11,7 @@ use clap::{Args, ValueHint, value_parser};
 
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
-pub struct Flags {
+pub struct SourceFlags {
     /// A running YuniKorn; may be repeated
     #[arg(long, value_name = "[NAME=]URL", value_hint = ValueHint::Url)]
     pub yunikorn: Vec<String>,

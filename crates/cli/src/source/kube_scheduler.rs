@@ -11,9 +11,9 @@ use allot_sources::files;
 use clap::Args;
 
 use super::files::{reread, scenario};
-use super::open::{Options, not_started};
-use super::spec::{Kind, Planned};
-use crate::error::Failure;
+use super::open::{SourceOptions, start_error};
+use super::spec::{SourceKind, SourceSpec};
+use crate::error::CliError;
 use crate::terminal;
 
 const DEFAULT_SCHEDULER: &str = "allot";
@@ -23,7 +23,7 @@ const DEFAULT_GANG_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Args)]
 #[command(next_help_heading = "With --kube --schedule")]
 #[group(requires_all = ["kube", "schedule"])]
-pub struct PodFlags {
+pub struct KubeSchedulerFlags {
     /// Take the pods that have this schedulerName [default: allot]
     #[arg(long, value_name = "NAME")]
     scheduler_name: Option<String>,
@@ -42,31 +42,38 @@ pub struct PodFlags {
 }
 
 /// Such a cluster, before it has been contacted.
-pub struct Hosted {
+pub struct KubeSchedulerSpec {
     source: Source,
     files: Vec<PathBuf>,
     link: ConnectionOptions,
     shim: ShimOptions,
 }
 
-impl PodFlags {
+impl KubeSchedulerFlags {
     /// Takes the Kubernetes cluster out of `sources`, if there is one, and with it any files.
-    pub fn plan(&self, sources: &mut Vec<Planned>) -> Result<Option<Hosted>, Failure> {
-        let mut clusters = sources.extract_if(.., |it| matches!(it.kind, Kind::Kubernetes(_)));
+    pub fn take_spec(
+        &self,
+        sources: &mut Vec<SourceSpec>,
+    ) -> Result<Option<KubeSchedulerSpec>, CliError> {
+        let mut clusters =
+            sources.extract_if(.., |spec| matches!(spec.kind, SourceKind::Kubernetes(_)));
         let (first, second) = (clusters.next(), clusters.next());
         drop(clusters);
-        let Some((source, Kind::Kubernetes(kube))) = first.map(|it| (it.source(), it.kind)) else {
+        let Some((source, SourceKind::Kubernetes(kube))) =
+            first.map(|spec| (spec.source(), spec.kind))
+        else {
             return Ok(None);
         };
         if second.is_some() {
-            return Err(Failure::Usage(
+            return Err(CliError::Usage(
                 "--schedule takes one --context; run a server for each".into(),
             ));
         }
-        let files = match sources.extract_if(.., |it| matches!(it.kind, Kind::Files(_))).next() {
-            Some(Planned { kind: Kind::Files(paths), .. }) => paths,
-            _ => Vec::new(),
-        };
+        let files =
+            match sources.extract_if(.., |spec| matches!(spec.kind, SourceKind::Files(_))).next() {
+                Some(SourceSpec { kind: SourceKind::Files(paths), .. }) => paths,
+                _ => Vec::new(),
+            };
         let link = ConnectionOptions {
             kube,
             scheduler: self.scheduler_name.as_deref().unwrap_or(DEFAULT_SCHEDULER).into(),
@@ -78,34 +85,34 @@ impl PodFlags {
             config_map: self.config_map.clone(),
             gang_timeout: self.gang_timeout.unwrap_or(DEFAULT_GANG_TIMEOUT),
         };
-        Ok(Some(Hosted { source, files, link, shim }))
+        Ok(Some(KubeSchedulerSpec { source, files, link, shim }))
     }
 }
 
-impl Hosted {
+impl KubeSchedulerSpec {
     pub fn source(&self) -> Source {
         self.source.clone()
     }
 
     /// Gives it to `writer` for as long as the server runs.
-    pub fn serve(self, options: &Options, writer: &Writer) -> Result<(), Failure> {
-        let (name, by) = (self.source.name.clone(), &options.partition_by);
+    pub fn serve(self, options: &SourceOptions, writer: &Writer) -> Result<(), CliError> {
+        let (name, partition_by) = (self.source.name.clone(), &options.partition_by);
         let mut spec = ClusterSpec::default();
-        spec.config.partition_by = by.clone();
+        spec.config.partition_by = partition_by.clone();
         if !self.files.is_empty() {
-            spec = scenario(&self.files, by)?.0;
+            spec = scenario(&self.files, partition_by)?.0;
         }
         if !spec.nodes.is_empty() || !spec.apps.is_empty() {
             terminal::note(
                 "The files' nodes and applications are passed over: Kubernetes has those.",
             );
         }
-        let reread = reread(&self.files, by).filter(|_| !self.files.is_empty());
+        let reread = reread(&self.files, partition_by).filter(|_| !self.files.is_empty());
         let bell = Bell::default();
         let own = bell.clone();
         let link = ApiConnection::start(self.link, move || own.ring());
-        let link = link.map_err(|cause| Failure::of_source(&name, cause.into()))?;
+        let link = link.map_err(|cause| CliError::reading_source(&name, cause.into()))?;
         let started = writer.schedule_pods(self.source, (spec, reread), (link, bell), self.shim);
-        started.map_err(|cause| not_started(name, cause))
+        started.map_err(|cause| start_error(name, cause))
     }
 }

@@ -22,13 +22,13 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 pub use self::files::load;
-use self::flags::Flags;
-pub use self::kube_scheduler::{Hosted, PodFlags};
-pub use self::open::{Options, unknown_keys};
-pub use self::reader::Reader;
-use self::spec::Kind;
-pub use self::spec::Planned;
-use crate::error::Failure;
+use self::flags::SourceFlags;
+pub use self::kube_scheduler::{KubeSchedulerFlags, KubeSchedulerSpec};
+pub use self::open::{SourceOptions, unknown_keys};
+pub use self::reader::ClusterReader;
+use self::spec::SourceKind;
+pub use self::spec::SourceSpec;
+use crate::error::CliError;
 use crate::output::text::flag;
 use crate::{connection, terminal};
 
@@ -36,14 +36,14 @@ use crate::{connection, terminal};
 const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];
 
 /// The flags, with the order in which they came, which the derived parser does not keep.
-pub struct Source {
-    flags: Flags,
+pub struct SourceArgs {
+    flags: SourceFlags,
     matches: ArgMatches,
 }
 
-impl FromArgMatches for Source {
+impl FromArgMatches for SourceArgs {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self { flags: Flags::from_arg_matches(matches)?, matches: matches.clone() })
+        Ok(Self { flags: SourceFlags::from_arg_matches(matches)?, matches: matches.clone() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -51,17 +51,17 @@ impl FromArgMatches for Source {
     }
 }
 
-impl Args for Source {
+impl Args for SourceArgs {
     fn augment_args(command: Command) -> Command {
-        Flags::augment_args(command)
+        SourceFlags::augment_args(command)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
-        Flags::augment_args_for_update(command)
+        SourceFlags::augment_args_for_update(command)
     }
 }
 
-impl Source {
+impl SourceArgs {
     /// Gives back the `zone` of `--file nodes.csv zone`: the flag takes every word after it, but
     /// a last one that is no file is the command's own argument.
     pub fn reclaim_argument<T, E>(&mut self, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
@@ -74,7 +74,7 @@ impl Source {
     /// The flags that choose this same cluster in another command, as a shell takes them.
     pub fn flags(&self) -> Vec<String> {
         let mut given = Vec::new();
-        let all = Flags::augment_args(Command::new(""));
+        let all = SourceFlags::augment_args(Command::new(""));
         for (id, arg) in all.get_arguments().map(|arg| (arg.get_id().as_str(), arg)) {
             if self.matches.value_source(id) != Some(ValueSource::CommandLine) {
                 continue;
@@ -97,64 +97,69 @@ impl Source {
     }
 
     /// The name given with `--cluster`.
-    pub fn chosen(&self) -> Option<&str> {
+    pub fn chosen_cluster(&self) -> Option<&str> {
         self.flags.cluster.as_deref()
     }
 
-    pub fn options(&self) -> Options {
-        let (Flags { timeout, max_reply, .. }, usual) = (&self.flags, Bounds::default());
+    pub fn options(&self) -> SourceOptions {
+        let (SourceFlags { timeout, max_reply, .. }, usual) = (&self.flags, Bounds::default());
         let bounds = Bounds {
             timeout: timeout.map_or(usual.timeout, |seconds| Duration::from_secs(seconds.into())),
             most_bytes: max_reply.map_or(usual.most_bytes, |mebibytes| u64::from(mebibytes) << 20),
         };
-        Options { partition_by: self.flags.partition_by.clone(), bounds }
+        SourceOptions { partition_by: self.flags.partition_by.clone(), bounds }
     }
 
     /// Every source, or only the one that has the chosen cluster. There is at least one.
-    pub fn all(&self, command: &str) -> Result<Vec<Planned>, Failure> {
-        let sources = self.wanted(command)?;
+    pub fn all(&self, command: &str) -> Result<Vec<SourceSpec>, CliError> {
+        let sources = self.selected_specs(command)?;
         self.check_partition_by(&sources).map(|()| sources)
     }
 
     /// The running Allot that `--server` names, or the environment if no flag names a source.
-    pub fn server(&self) -> Result<Option<Client>, Failure> {
+    pub fn server(&self) -> Result<Option<Client>, CliError> {
         let is_unnamed = self.flags.partition_by.is_none()
-            && spec::plan(&self.flags, &self.matches).is_ok_and(|sources| sources.is_empty());
-        let usual = connection::variable(connection::SERVER).filter(|_| is_unnamed);
+            && spec::source_specs(&self.flags, &self.matches)
+                .is_ok_and(|sources| sources.is_empty());
+        let usual = connection::env_var(connection::SERVER_VAR).filter(|_| is_unnamed);
         let Some(url) = self.flags.server.clone().or(usual) else { return Ok(None) };
         Ok(Some(
-            connection::connect(&url, self.chosen())?.with_timeout(self.options().bounds.timeout),
+            connection::connect(&url, self.chosen_cluster())?
+                .with_timeout(self.options().bounds.timeout),
         ))
     }
 
     /// The chosen cluster, else the first, wherever it is.
-    pub fn reader(self, command: &str) -> Result<Reader, Failure> {
+    pub fn reader(self, command: &str) -> Result<ClusterReader, CliError> {
         let Some(client) = self.server()? else {
-            return Ok(Reader::Local(Box::new(self.snapshot(command)?.cluster)));
+            return Ok(ClusterReader::Local(Box::new(self.snapshot(command)?.cluster)));
         };
         if let Some(cause) = client.source()?.stale {
             terminal::warn(format_args!("these are the server's last good figures: {cause}"));
         }
-        Ok(Reader::Remote(Box::new(client)))
+        Ok(ClusterReader::Remote(Box::new(client)))
     }
 
     /// The chosen cluster as it is now, else the first, for a command that asks once.
-    pub fn snapshot(self, command: &str) -> Result<Snapshot, Failure> {
-        let mut sources = self.wanted(command)?;
+    pub fn snapshot(self, command: &str) -> Result<Snapshot, CliError> {
+        let mut sources = self.selected_specs(command)?;
         let unread = sources.split_off(1);
         self.check_partition_by(&sources)?;
         let (name, mut snapshots) =
             (sources[0].name.clone(), sources.remove(0).read(&self.options())?);
-        let names: Vec<_> = snapshots.iter().map(|it| it.source.name.as_str()).collect();
-        let place = match self.chosen().filter(|&chosen| chosen != name) {
-            Some(part) => {
-                names.iter().position(|&it| it == part).ok_or_else(|| unknown(part, &names))?
-            }
+        let names: Vec<_> =
+            snapshots.iter().map(|snapshot| snapshot.source.name.as_str()).collect();
+        let place = match self.chosen_cluster().filter(|&chosen| chosen != name) {
+            Some(part) => names
+                .iter()
+                .position(|&known| known == part)
+                .ok_or_else(|| unknown(part, &names))?,
             None => 0,
         };
-        let others = names.iter().skip(1).copied().chain(unread.iter().map(|it| it.name.as_str()));
+        let others =
+            names.iter().skip(1).copied().chain(unread.iter().map(|spec| spec.name.as_str()));
         let others = others.collect::<Vec<_>>().join(", ");
-        if self.chosen().is_none() && !others.is_empty() {
+        if self.chosen_cluster().is_none() && !others.is_empty() {
             terminal::note(format_args!(
                 "This is cluster {name}; --cluster chooses another: {others}."
             ));
@@ -163,37 +168,41 @@ impl Source {
     }
 
     /// The examples in its message are for `command`.
-    fn wanted(&self, command: &str) -> Result<Vec<Planned>, Failure> {
+    fn selected_specs(&self, command: &str) -> Result<Vec<SourceSpec>, CliError> {
         if self.flags.server.is_some() {
-            return Err(Failure::Usage(format!(
+            return Err(CliError::Usage(format!(
                 "`{command}` needs a cluster of its own; `allot export --server URL` saves one for --file"
             )));
         }
-        let mut sources = spec::plan(&self.flags, &self.matches).map_err(Failure::Usage)?;
+        let mut sources =
+            spec::source_specs(&self.flags, &self.matches).map_err(CliError::Usage)?;
         if sources.is_empty() {
-            return Err(Failure::Usage(format!(
+            return Err(CliError::Usage(format!(
                 "no cluster to read; give --yunikorn, --yarn, --kube, --file, --demo or --server\n\n\
                  For example:\n  allot {command} --demo\n  \
                  allot {command} --yarn http://localhost:8088\n  \
                  allot {command} --file nodes.json pods.json"
             )));
         }
-        let Some(chosen) = self.chosen() else { return Ok(sources) };
+        let Some(chosen) = self.chosen_cluster() else { return Ok(sources) };
         let (whole, _part) = chosen.split_once('.').unwrap_or((chosen, ""));
         let names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
-        let place =
-            names.iter().position(|&it| it == whole).ok_or_else(|| unknown(chosen, &names))?;
+        let place = names
+            .iter()
+            .position(|&known| known == whole)
+            .ok_or_else(|| unknown(chosen, &names))?;
         Ok(vec![sources.swap_remove(place)])
     }
 
     /// The flag is refused if it would do nothing, and noted if it passes over some sources.
-    fn check_partition_by(&self, sources: &[Planned]) -> Result<(), Failure> {
-        let yarns = sources.iter().filter(|source| matches!(source.kind, Kind::Yarn(_))).count();
+    fn check_partition_by(&self, sources: &[SourceSpec]) -> Result<(), CliError> {
+        let yarns =
+            sources.iter().filter(|source| matches!(source.kind, SourceKind::Yarn(_))).count();
         if self.flags.partition_by.is_none() || yarns == 0 {
             return Ok(());
         }
         if yarns == sources.len() {
-            return Err(Failure::Usage(YARN_HAS_PARTITIONS.into()));
+            return Err(CliError::Usage(YARN_HAS_PARTITIONS.into()));
         }
         terminal::note(format_args!("{YARN_HAS_PARTITIONS}. It divides the other clusters."));
         Ok(())

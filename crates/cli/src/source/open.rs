@@ -14,28 +14,28 @@ use allot_sources::live::{Address, Attachment, Bounds, Credentials, Http, Poller
 use allot_sources::yarn::Yarn;
 use allot_sources::yunikorn::YuniKorn;
 
-use super::files::{load, reread, scenario, told};
-use super::spec::{Kind, Planned};
-use crate::error::Failure;
+use super::files::{load, print_diagnostics, reread, scenario};
+use super::spec::{SourceKind, SourceSpec};
+use crate::error::CliError;
 use crate::terminal;
 
 /// What holds for every source.
 #[derive(Clone)]
-pub struct Options {
+pub struct SourceOptions {
     pub partition_by: Option<LabelKey>,
     pub bounds: Bounds,
 }
 
-enum Opened {
+enum OpenedSource {
     /// The main cluster first.
     Read(Vec<Snapshot>),
     Live(Box<Attached>),
 }
 
-impl Planned {
+impl SourceSpec {
     /// Whether it is a running system, which opens at once and is read afterwards.
     pub fn is_live(&self) -> bool {
-        !matches!(self.kind, Kind::Files(_) | Kind::Demo(_))
+        !matches!(self.kind, SourceKind::Files(_) | SourceKind::Demo(_))
     }
 
     /// What is known of it before it is opened.
@@ -44,79 +44,91 @@ impl Planned {
             options.context.as_ref().map(|name| format!(" context {name}")).unwrap_or_default()
         };
         let description = match &self.kind {
-            Kind::YuniKorn(address, _) => format!("YuniKorn at {address}"),
-            Kind::Yarn(address) => format!("YARN at {address}"),
-            Kind::Kubernetes(options) => format!("Kubernetes{}", context(options)),
-            Kind::Files(_) => "files".into(),
-            Kind::Demo(_) => "demo".into(),
+            SourceKind::YuniKorn(address, _) => format!("YuniKorn at {address}"),
+            SourceKind::Yarn(address) => format!("YARN at {address}"),
+            SourceKind::Kubernetes(options) => format!("Kubernetes{}", context(options)),
+            SourceKind::Files(_) => "files".into(),
+            SourceKind::Demo(_) => "demo".into(),
         };
-        let live = !matches!(self.kind, Kind::Files(_));
+        let live = !matches!(self.kind, SourceKind::Files(_));
         Source { name: self.name.clone(), description, live, ..Source::default() }
     }
 
-    fn open(self, options: &Options) -> Result<Opened, Failure> {
+    fn open(self, options: &SourceOptions) -> Result<OpenedSource, CliError> {
         let Source { name, description, .. } = self.source();
         let partition_by = options.partition_by.clone();
-        let failed = |cause| Failure::of_source(&name, cause);
+        let failed = |cause| CliError::reading_source(&name, cause);
         let http = |address| connect(&name, address, options.bounds).map_err(failed);
         let attachment: Box<dyn Attachment> = match self.kind {
-            Kind::Files(paths) => return open_files(name, &paths, partition_by),
-            Kind::Demo(nodes) => return open_demo(name, nodes, partition_by),
-            Kind::YuniKorn(address, labels) => {
+            SourceKind::Files(paths) => return open_files(name, &paths, partition_by),
+            SourceKind::Demo(nodes) => return open_demo(name, nodes, partition_by),
+            SourceKind::YuniKorn(address, labels) => {
                 let nodes = labels.map(kubernetes::watch_nodes).transpose().map_err(failed)?;
                 Box::new(Poller::new(YuniKorn::new(nodes), http(address)?, partition_by))
             }
             // The user has been told that --partition-by is for the other clusters.
-            Kind::Yarn(address) => Box::new(Poller::new(Yarn::default(), http(address)?, None)),
-            Kind::Kubernetes(kube) => kubernetes::attach(kube, partition_by).map_err(failed)?,
+            SourceKind::Yarn(address) => {
+                Box::new(Poller::new(Yarn::default(), http(address)?, None))
+            }
+            SourceKind::Kubernetes(kube) => {
+                kubernetes::attach(kube, partition_by).map_err(failed)?
+            }
         };
-        Ok(Opened::Live(Box::new(Attached::new(&name, &description, attachment))))
+        Ok(OpenedSource::Live(Box::new(Attached::new(&name, &description, attachment))))
     }
 
     /// Gives it to `writer` for as long as the server runs. Files are scheduled only if asked.
-    pub fn serve(self, options: &Options, schedule: bool, writer: &Writer) -> Result<(), Failure> {
-        let (name, by) = (self.name.clone(), &options.partition_by);
+    pub fn serve(
+        self,
+        options: &SourceOptions,
+        schedule: bool,
+        writer: &Writer,
+    ) -> Result<(), CliError> {
+        let (name, partition_by) = (self.name.clone(), &options.partition_by);
         let started = match &self.kind {
-            Kind::Demo(nodes) => {
+            SourceKind::Demo(nodes) => {
                 let clock = Clock::start();
-                let demo = checked(Demo::starting_at(*nodes, by.clone(), clock.now()), by)?;
+                let demo = checked(
+                    Demo::starting_at(*nodes, partition_by.clone(), clock.now()),
+                    partition_by,
+                )?;
                 writer.schedule(
                     Source { name: name.clone(), ..demo.source() },
                     clock,
                     LiveDemo::from(demo),
                 )
             }
-            Kind::Files(paths) if schedule => {
-                let (spec, loaded) = scenario(paths, by)?;
-                let Loaded { source, others, .. } = told(loaded, by);
+            SourceKind::Files(paths) if schedule => {
+                let (spec, loaded) = scenario(paths, partition_by)?;
+                let Loaded { source, others, .. } = print_diagnostics(loaded, partition_by);
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
                 writer.schedule_files(
                     Source { name: name.clone(), ..source },
                     spec,
-                    reread(paths, by),
+                    reread(paths, partition_by),
                 )
             }
             _ => match self.open(options)? {
-                Opened::Read(snapshots) => {
+                OpenedSource::Read(snapshots) => {
                     writer.hub().publish_all(&name, snapshots);
                     Ok(())
                 }
-                Opened::Live(attached) => writer.attach(*attached).map_err(Into::into),
+                OpenedSource::Live(attached) => writer.attach(*attached).map_err(Into::into),
             },
         };
-        started.map_err(|cause| not_started(name, cause))
+        started.map_err(|cause| start_error(name, cause))
     }
 
     /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
-    pub fn read(self, options: &Options) -> Result<Vec<Snapshot>, Failure> {
-        let (name, is_yarn) = (self.name.clone(), matches!(self.kind, Kind::Yarn(_)));
+    pub fn read(self, options: &SourceOptions) -> Result<Vec<Snapshot>, CliError> {
+        let (name, is_yarn) = (self.name.clone(), matches!(self.kind, SourceKind::Yarn(_)));
         let mut attached = match self.open(options)? {
-            Opened::Read(snapshots) => return Ok(snapshots),
-            Opened::Live(attached) => attached,
+            OpenedSource::Read(snapshots) => return Ok(snapshots),
+            OpenedSource::Live(attached) => attached,
         };
-        let snapshots = attached.read().map_err(|cause| Failure::of_source(&name, cause))?;
+        let snapshots = attached.read().map_err(|cause| CliError::reading_source(&name, cause))?;
         if let Some(Snapshot { cluster, source, .. }) = snapshots.first() {
             let keys = options.partition_by.iter().filter(|_| !is_yarn);
             unknown_keys("--partition-by", keys, cluster).for_each(terminal::warn);
@@ -126,11 +138,11 @@ impl Planned {
     }
 }
 
-pub(super) fn not_started(name: String, cause: StartError) -> Failure {
+pub(super) fn start_error(name: String, cause: StartError) -> CliError {
     match cause {
-        StartError::Faulty(findings) => Failure::Schedule(in_words(&findings)),
-        StartError::System(cause) => Failure::Serve(cause),
-        cause => Failure::Opening { name, cause },
+        StartError::Faulty(findings) => CliError::Schedule(in_words(&findings)),
+        StartError::System(cause) => CliError::Serve(cause),
+        cause => CliError::Opening { name, cause },
     }
 }
 
@@ -139,23 +151,34 @@ fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceE
     Http::new(address, credentials, bounds)
 }
 
-fn open_files(name: String, paths: &[PathBuf], by: Option<LabelKey>) -> Result<Opened, Failure> {
-    let Loaded { cluster, source, others, .. } = load(paths, by)?;
+fn open_files(
+    name: String,
+    paths: &[PathBuf],
+    partition_by: Option<LabelKey>,
+) -> Result<OpenedSource, CliError> {
+    let Loaded { cluster, source, others, .. } = load(paths, partition_by)?;
     let source = Source { name, ..source };
     let snapshot = |cluster| Snapshot::new(cluster, source.clone());
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
-    Ok(Opened::Read([snapshot(cluster)].into_iter().chain(others).collect()))
+    Ok(OpenedSource::Read([snapshot(cluster)].into_iter().chain(others).collect()))
 }
 
-fn open_demo(name: String, nodes: usize, by: Option<LabelKey>) -> Result<Opened, Failure> {
-    let demo = checked(Demo::new(nodes, by.clone()), &by)?;
+fn open_demo(
+    name: String,
+    nodes: usize,
+    partition_by: Option<LabelKey>,
+) -> Result<OpenedSource, CliError> {
+    let demo = checked(Demo::new(nodes, partition_by.clone()), &partition_by)?;
     let source = Source { name, ..demo.source() };
-    Ok(Opened::Read(vec![Snapshot::new(demo.cluster().clone(), source)]))
+    Ok(OpenedSource::Read(vec![Snapshot::new(demo.cluster().clone(), source)]))
 }
 
-fn checked(demo: Result<Demo, Vec<Finding>>, by: &Option<LabelKey>) -> Result<Demo, Failure> {
-    let demo = demo.map_err(|findings| Failure::Demo(in_words(&findings)))?;
-    unknown_keys("--partition-by", by, demo.cluster()).for_each(terminal::warn);
+fn checked(
+    demo: Result<Demo, Vec<Finding>>,
+    partition_by: &Option<LabelKey>,
+) -> Result<Demo, CliError> {
+    let demo = demo.map_err(|findings| CliError::Demo(in_words(&findings)))?;
+    unknown_keys("--partition-by", partition_by, demo.cluster()).for_each(terminal::warn);
     Ok(demo)
 }
 

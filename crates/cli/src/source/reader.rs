@@ -2,7 +2,7 @@
 //!
 //! Invariant: both give the same reports, so a command's output does not depend on which it has.
 
-use allot_client::{Client, List};
+use allot_client::{Client, ListQuery};
 use allot_core::{Cluster, explain, query};
 use allot_model::body::Application;
 use allot_model::change::Change;
@@ -15,18 +15,18 @@ use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
 use allot_server::Csv;
 use allot_server::questions::{self, Upload};
 
-use crate::error::Failure;
-use crate::output::{Parts, download, parts};
+use crate::error::CliError;
+use crate::output::{CsvChunks, csv_chunks, download};
 
-pub enum Reader {
+pub enum ClusterReader {
     Local(Box<Cluster>),
     Remote(Box<Client>),
 }
 
 /// Declares the questions that `query` and the client both have, under one name and signature.
-macro_rules! questions {
+macro_rules! queries {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $report:ty;)*) => {$(
-        pub fn $name(&self, $($argument: $type),*) -> Result<$report, Failure> {
+        pub fn $name(&self, $($argument: $type),*) -> Result<$report, CliError> {
             match self {
                 Self::Local(cluster) => Ok(query::$name(cluster, $($argument),*)?),
                 Self::Remote(client) => Ok(client.$name($($argument),*)?),
@@ -35,8 +35,8 @@ macro_rules! questions {
     )*};
 }
 
-impl Reader {
-    questions! {
+impl ClusterReader {
+    queries! {
         fn nodes(filter: &NodeFilter, order: &NodeOrder, window: Window) -> NodeList;
         fn labels(filter: &NodeFilter, window: Window) -> LabelList;
         fn label_groups(key: &LabelKey, filter: &NodeFilter, window: Window) -> LabelGroups;
@@ -47,30 +47,30 @@ impl Reader {
         fn events(filter: &EventFilter, window: Window) -> EventList;
     }
 
-    pub fn partitions(&self, window: Window) -> Result<PartitionList, Failure> {
+    pub fn partitions(&self, window: Window) -> Result<PartitionList, CliError> {
         match self {
             Self::Local(cluster) => Ok(query::partitions(cluster, window)),
             Self::Remote(client) => Ok(client.partitions(window)?),
         }
     }
 
-    pub fn why(&self, app: &str) -> Result<Explanation, Failure> {
+    pub fn why(&self, app: &str) -> Result<Explanation, CliError> {
         match self {
             Self::Local(cluster) => Ok(explain::why(cluster, app)?),
             Self::Remote(client) => Ok(client.why(app)?),
         }
     }
 
-    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, Failure> {
+    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, CliError> {
         match self {
             Self::Local(cluster) => Ok(explain::bottlenecks(cluster, window)),
             Self::Remote(client) => Ok(client.bottlenecks(window)?),
         }
     }
 
-    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, Failure> {
+    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, CliError> {
         // As the body that `run` would send, so that the same reader makes the same work of it.
-        let bytes = serde_json::to_vec(app).map_err(|error| Failure::Usage(error.to_string()))?;
+        let bytes = serde_json::to_vec(app).map_err(|error| CliError::Usage(error.to_string()))?;
         self.fit_file(Upload { name: "the request", bytes: &bytes }, None, changes)
     }
 
@@ -79,7 +79,7 @@ impl Reader {
         file: Upload,
         queue: Option<&QueuePath>,
         changes: &[Change],
-    ) -> Result<Explanation, Failure> {
+    ) -> Result<Explanation, CliError> {
         Ok(match self {
             Self::Local(cluster) => {
                 questions::fit_file(cluster, file, queue.cloned(), changes.into())?
@@ -93,33 +93,35 @@ impl Reader {
         file: Option<Upload>,
         changes: &[Change],
         window: Window,
-    ) -> Result<WhatIf, Failure> {
+    ) -> Result<WhatIf, CliError> {
         Ok(match self {
             Self::Local(cluster) => questions::what_if(cluster, file, changes.into(), window)?,
             Self::Remote(client) => {
-                client.what_if(file.map(|it| (it.name, it.bytes)), changes, window)?
+                client.what_if(file.map(|file| (file.name, file.bytes)), changes, window)?
             }
         })
     }
 
     /// The cluster's capacity, which lists every resource that it has.
-    pub fn capacity(&self) -> Result<Resources, Failure> {
+    pub fn capacity(&self) -> Result<Resources, CliError> {
         Ok(self.partitions(Window::first(0))?.cluster.capacity)
     }
 
-    pub fn csv(&self, list: List, window: Window) -> Result<Parts, Failure> {
+    pub fn csv(&self, list: ListQuery, window: Window) -> Result<CsvChunks, CliError> {
         let cluster = match self {
             Self::Local(cluster) => cluster,
             Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),
         };
-        Ok(parts(match list {
-            List::Nodes(filter, order, keys) => Csv::nodes(cluster, filter, order, keys, window),
-            List::Labels(filter) => Csv::labels(cluster, filter, window),
-            List::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, window),
-            List::Queues(filter) => Csv::queues(cluster, filter, window),
-            List::Partitions => Csv::partitions(cluster, window),
-            List::Apps(filter) => Csv::apps(cluster, filter, window),
-            List::Events(filter) => Csv::events(cluster, filter, window),
+        Ok(csv_chunks(match list {
+            ListQuery::Nodes(filter, order, keys) => {
+                Csv::nodes(cluster, filter, order, keys, window)
+            }
+            ListQuery::Labels(filter) => Csv::labels(cluster, filter, window),
+            ListQuery::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, window),
+            ListQuery::Queues(filter) => Csv::queues(cluster, filter, window),
+            ListQuery::Partitions => Csv::partitions(cluster, window),
+            ListQuery::Apps(filter) => Csv::apps(cluster, filter, window),
+            ListQuery::Events(filter) => Csv::events(cluster, filter, window),
         }?))
     }
 }

@@ -11,17 +11,17 @@ use allot_sources::demo::DEFAULT_NODES;
 use allot_sources::live::{Address, Credentials};
 use clap::ArgMatches;
 
-use super::flags::Flags;
+use super::flags::SourceFlags;
 
-const LONGEST_NAME: usize = 63;
+const MAX_NAME_LENGTH: usize = 63;
 
 /// A source that has not been opened.
-pub struct Planned {
+pub struct SourceSpec {
     pub name: String,
-    pub kind: Kind,
+    pub kind: SourceKind,
 }
 
-pub enum Kind {
+pub enum SourceKind {
     /// With the cluster that has its nodes' labels, if one is given.
     YuniKorn(Address, Option<KubeOptions>),
     Yarn(Address),
@@ -30,7 +30,7 @@ pub enum Kind {
     Demo(usize),
 }
 
-impl Kind {
+impl SourceKind {
     fn default_name(&self) -> &'static str {
         match self {
             Self::YuniKorn(..) => "yunikorn",
@@ -43,23 +43,23 @@ impl Kind {
 }
 
 /// A source as the command line gives it.
-struct Given<'a> {
+struct SourceArg<'a> {
     position: Option<usize>,
     name: Option<&'a str>,
-    kind: Kind,
+    kind: SourceKind,
 }
 
 /// The sources, or what is wrong with the flags.
-pub fn plan(flags: &Flags, matches: &ArgMatches) -> Result<Vec<Planned>, String> {
+pub fn source_specs(flags: &SourceFlags, matches: &ArgMatches) -> Result<Vec<SourceSpec>, String> {
     let position = |flag, nth| matches.indices_of(flag).and_then(|mut all| all.nth(nth));
     let mut sources = Vec::new();
-    let yunikorn: fn(Address) -> Kind = |address| Kind::YuniKorn(address, None);
+    let yunikorn: fn(Address) -> SourceKind = |address| SourceKind::YuniKorn(address, None);
     for (flag, values, kind) in
-        [("yunikorn", &flags.yunikorn, yunikorn), ("yarn", &flags.yarn, Kind::Yarn)]
+        [("yunikorn", &flags.yunikorn, yunikorn), ("yarn", &flags.yarn, SourceKind::Yarn)]
     {
         for (nth, text) in values.iter().enumerate() {
             let (name, url) = named_url(text).map_err(|fault| format!("--{flag}: {fault}"))?;
-            sources.push(Given { position: position(flag, nth), name, kind: kind(url) });
+            sources.push(SourceArg { position: position(flag, nth), name, kind: kind(url) });
         }
     }
     let mut contexts: Vec<_> = flags.context.iter().map(|text| named_context(text)).collect();
@@ -73,16 +73,16 @@ pub fn plan(flags: &Flags, matches: &ArgMatches) -> Result<Vec<Planned>, String>
             *labels = Some(options);
         } else {
             let position = position("context", nth).or_else(|| position("kube", 0));
-            sources.push(Given { position, name, kind: Kind::Kubernetes(options) });
+            sources.push(SourceArg { position, name, kind: SourceKind::Kubernetes(options) });
         }
     }
     if !flags.files.is_empty() {
-        let kind = Kind::Files(flags.files.clone());
-        sources.push(Given { position: position("files", 0), name: None, kind });
+        let kind = SourceKind::Files(flags.files.clone());
+        sources.push(SourceArg { position: position("files", 0), name: None, kind });
     }
     if flags.demo {
-        let kind = Kind::Demo(flags.demo_nodes.unwrap_or(DEFAULT_NODES));
-        sources.push(Given { position: position("demo", 0), name: None, kind });
+        let kind = SourceKind::Demo(flags.demo_nodes.unwrap_or(DEFAULT_NODES));
+        sources.push(SourceArg { position: position("demo", 0), name: None, kind });
     }
     sources.sort_by_key(|source| source.position);
     name_all(sources)
@@ -91,13 +91,13 @@ pub fn plan(flags: &Flags, matches: &ArgMatches) -> Result<Vec<Planned>, String>
 /// The place for a context in the YuniKorn source whose labels it has: the one of its name, or
 /// the only one if it has none. `None` if it is a cluster of its own.
 fn labels_for<'s>(
-    sources: &'s mut [Given],
+    sources: &'s mut [SourceArg],
     name: Option<&str>,
 ) -> Result<Option<&'s mut Option<KubeOptions>>, String> {
     let mut places = sources.iter_mut().filter_map(|source| {
         let own = source.name.unwrap_or(source.kind.default_name());
         match &mut source.kind {
-            Kind::YuniKorn(_, labels) if name.is_none_or(|name| name == own) => Some(labels),
+            SourceKind::YuniKorn(_, labels) if name.is_none_or(|name| name == own) => Some(labels),
             _ => None,
         }
     });
@@ -111,7 +111,7 @@ fn labels_for<'s>(
 }
 
 /// Names that were given come first, and a default name makes way for them with a number.
-fn name_all(sources: Vec<Given>) -> Result<Vec<Planned>, String> {
+fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, String> {
     let mut taken = std::collections::HashSet::new();
     for name in sources.iter().filter_map(|source| source.name) {
         if !taken.insert(Credentials::prefix(name)) {
@@ -120,14 +120,14 @@ fn name_all(sources: Vec<Given>) -> Result<Vec<Planned>, String> {
             ));
         }
     }
-    let planned = sources.into_iter().map(|Given { name, kind, .. }| {
+    let spec = sources.into_iter().map(|SourceArg { name, kind, .. }| {
         let stem = kind.default_name();
         let mut defaults = [stem.into()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
         let name = name.map(Into::into);
         let name = name.or_else(|| defaults.find(|name| taken.insert(Credentials::prefix(name))));
-        Planned { name: name.unwrap_or_default(), kind }
+        SourceSpec { name: name.unwrap_or_default(), kind }
     });
-    Ok(planned.collect())
+    Ok(spec.collect())
 }
 
 fn named_url(text: &str) -> Result<(Option<&str>, Address), String> {
@@ -136,7 +136,7 @@ fn named_url(text: &str) -> Result<(Option<&str>, Address), String> {
         Some((name, url)) if is_name(name) => (Some(name), url),
         Some((name, _)) => {
             return Err(format!(
-                "`{}` cannot name a cluster; use up to {LONGEST_NAME} letters, digits, `-` and `_`",
+                "`{}` cannot name a cluster; use up to {MAX_NAME_LENGTH} letters, digits, `-` and `_`",
                 excerpt(name)
             ));
         }
@@ -154,7 +154,7 @@ fn named_context(text: &str) -> (Option<&str>, &str) {
 /// A name has no `.`, which sets off a part, and can be a part of a variable's name.
 fn is_name(text: &str) -> bool {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-    (1..=LONGEST_NAME).contains(&text.len()) && text.chars().all(allowed)
+    (1..=MAX_NAME_LENGTH).contains(&text.len()) && text.chars().all(allowed)
 }
 
 #[cfg(test)]
@@ -165,11 +165,11 @@ mod tests {
 
     /// Each source's name, with the context that it reads if it does.
     fn names(line: &str) -> Result<String, String> {
-        let command = Flags::augment_args(Command::new("allot").no_binary_name(true));
+        let command = SourceFlags::augment_args(Command::new("allot").no_binary_name(true));
         let matches = command.get_matches_from(line.replace("URL", "http://a.test").split(' '));
-        let sources = plan(&Flags::from_arg_matches(&matches).unwrap(), &matches)?;
-        let names = sources.into_iter().map(|Planned { name, kind }| match kind {
-            Kind::YuniKorn(_, Some(kube)) | Kind::Kubernetes(kube) => {
+        let sources = source_specs(&SourceFlags::from_arg_matches(&matches).unwrap(), &matches)?;
+        let names = sources.into_iter().map(|SourceSpec { name, kind }| match kind {
+            SourceKind::YuniKorn(_, Some(kube)) | SourceKind::Kubernetes(kube) => {
                 format!("{name}({})", kube.context.unwrap_or_default())
             }
             _ => name,

@@ -3,26 +3,26 @@
 use allot_core::{Tick, Timeline};
 use allot_model::owner::Owner;
 
-use super::Source;
-use super::files::{scenario, told};
-use super::spec::{Kind, Planned};
-use crate::error::Failure;
+use super::SourceArgs;
+use super::files::{print_diagnostics, scenario};
+use super::spec::{SourceKind, SourceSpec};
+use crate::error::CliError;
 use crate::terminal;
 
-impl Source {
+impl SourceArgs {
     /// The chosen cluster, else the first, with the applications that are still to arrive on it.
-    pub fn timeline(self, command: &str) -> Result<Timeline, Failure> {
-        let is_part = self.chosen().is_some_and(|name| name.contains('.'));
-        let timeline = match self.wanted(command)?.first() {
-            Some(Planned { kind: Kind::Files(paths), .. }) if !is_part => {
-                let by = &self.flags.partition_by;
-                let (spec, loaded) = scenario(paths, by)?;
-                drop(told(loaded, by));
+    pub fn timeline(self, command: &str) -> Result<Timeline, CliError> {
+        let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
+        let timeline = match self.selected_specs(command)?.first() {
+            Some(SourceSpec { kind: SourceKind::Files(paths), .. }) if !is_part => {
+                let partition_by = &self.flags.partition_by;
+                let (spec, loaded) = scenario(paths, partition_by)?;
+                drop(print_diagnostics(loaded, partition_by));
                 note_owner(spec.config.owner);
                 Timeline::new(spec, Tick::default())
             }
             first => {
-                let is_live = first.is_some_and(Planned::is_live);
+                let is_live = first.is_some_and(SourceSpec::is_live);
                 let cluster = self.snapshot(command)?.cluster;
                 if is_live {
                     terminal::note(
@@ -32,7 +32,7 @@ impl Source {
                 Timeline::resume(cluster)
             }
         };
-        timeline.map_err(|findings| Failure::Schedule(allot_core::in_words(&findings)))
+        timeline.map_err(|findings| CliError::Schedule(allot_core::in_words(&findings)))
     }
 }
 

@@ -7,13 +7,13 @@ use allot_model::format::integer;
 use allot_model::report::{AuditFilter, AuditList, AuditOutcome};
 use clap::Args;
 
-use super::{Target, time, warn_unless_durable};
-use crate::error::Failure;
+use super::{ServerFlags, time, warn_unless_durable};
+use crate::error::CliError;
 use crate::output::table::Table;
-use crate::output::{Output, download};
+use crate::output::{OutputFlags, download};
 
 #[derive(Args)]
-pub struct Audit {
+pub struct AuditCommand {
     /// Only this user's
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
@@ -24,15 +24,15 @@ pub struct Audit {
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     /// Only those of the last 2h or 7d, or from a time such as 2026-01-31T08:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = start)]
+    #[arg(long, value_name = "TIME", value_parser = parse_since)]
     since: Option<u64>,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Audit {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let (Self { user, outcome, search, since, output }, client) = (self, target.connect()?);
+impl AuditCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let (Self { user, outcome, search, since, output }, client) = (self, server.connect()?);
         let filter = AuditFilter { user, outcome, search, since, before: None };
         output.list(
             |window| Ok(client.audit(&filter, window)?),
@@ -43,7 +43,7 @@ impl Audit {
 }
 
 /// In milliseconds since 1970.
-fn start(text: &str) -> Result<u64, &'static str> {
+fn parse_since(text: &str) -> Result<u64, &'static str> {
     let ago = humantime::parse_duration(text).map(|span| SystemTime::now().checked_sub(span));
     let start = ago.or_else(|_| humantime::parse_rfc3339_weak(text).map(Some));
     let start =
@@ -52,7 +52,7 @@ fn start(text: &str) -> Result<u64, &'static str> {
     Ok(since.map_or(0, |since| since.as_millis() as u64))
 }
 
-fn table(list: &AuditList, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+fn table(list: &AuditList, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     warn_unless_durable(list.durable);
     let noun = if list.total == 1 { "entry" } else { "entries" };
     let total = format!("{} {noun}.", integer(list.total.into()));
@@ -63,5 +63,5 @@ fn table(list: &AuditList, output: &Output, out: &mut dyn Write) -> io::Result<(
         .text("Outcome", |row| row.outcome.as_str())
         .text("Action", |row| &row.action)
         .text("Detail", |row| &row.detail)
-        .write_with(&[output.part(list.items.len(), list.total), total], out)
+        .write_with(&[output.shown_rows(list.items.len(), list.total), total], out)
 }

@@ -9,12 +9,12 @@ use allot_model::format::printable;
 use allot_server::Store;
 use clap::{Args, ValueHint};
 
-use super::Target;
-use crate::error::Failure;
+use super::ServerFlags;
+use crate::error::CliError;
 use crate::terminal;
 
 #[derive(Args)]
-pub struct Backup {
+pub struct BackupCommand {
     /// Where to write it
     #[arg(value_hint = ValueHint::FilePath)]
     file: PathBuf,
@@ -23,35 +23,37 @@ pub struct Backup {
     data: Option<PathBuf>,
 }
 
-impl Backup {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
+impl BackupCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
         let Self { file, data } = self;
-        let unsaved = |cause| Failure::Save { path: file.clone(), cause };
-        let folder = file.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
-        check_place(&file, folder, data.as_deref()).map_err(unsaved)?;
-        let drafts = tempfile::tempdir_in(folder).map_err(unsaved)?;
-        let draft = drafts.path().join("backup");
+        let save_error = |cause| CliError::Save { path: file.clone(), cause };
+        let folder =
+            file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        check_destination(&file, folder, data.as_deref()).map_err(save_error)?;
+        let temporary = tempfile::tempdir_in(folder).map_err(save_error)?;
+        let copy_path = temporary.path().join("backup");
         match data {
-            Some(_) if target.server.is_some() => {
-                return Err(Failure::Usage("give --server or --data, not both".into()));
+            Some(_) if server.server.is_some() => {
+                return Err(CliError::Usage("give --server or --data, not both".into()));
             }
-            Some(data) => Store::back_up_folder(&data, &draft).map_err(|cause| {
-                Failure::Input(format!("cannot back up {}: {cause}", data.display()))
+            Some(data) => Store::back_up_folder(&data, &copy_path).map_err(|cause| {
+                CliError::InputFile(format!("cannot back up {}: {cause}", data.display()))
             })?,
             None => {
-                let mut backup = target.connect()?.backup()?;
-                let copy = File::create(&draft).and_then(|mut to| io::copy(&mut backup, &mut to));
-                copy.map_err(unsaved)?;
+                let mut backup = server.connect()?.backup()?;
+                let copy =
+                    File::create(&copy_path).and_then(|mut to| io::copy(&mut backup, &mut to));
+                copy.map_err(save_error)?;
             }
         }
-        keep(&draft, &file).map_err(unsaved)?;
+        install(&copy_path, &file).map_err(save_error)?;
         let name = printable(&file.display().to_string());
-        terminal::answer(|out| Ok(writeln!(out, "The backup is in {name}.")?))
+        terminal::write_stdout(|out| Ok(writeln!(out, "The backup is in {name}.")?))
     }
 }
 
 /// The last step is a rename, which would replace a device, or the very store that is being read.
-fn check_place(file: &Path, folder: &Path, data: Option<&Path>) -> io::Result<()> {
+fn check_destination(file: &Path, folder: &Path, data: Option<&Path>) -> io::Result<()> {
     let Ok(existing) = fs::metadata(file) else { return Ok(()) };
     if !existing.is_file() {
         return Err(io::Error::other("it is not a plain file"));
@@ -62,9 +64,9 @@ fn check_place(file: &Path, folder: &Path, data: Option<&Path>) -> io::Result<()
     Ok(())
 }
 
-fn keep(draft: &Path, file: &Path) -> io::Result<()> {
+fn install(copy_path: &Path, file: &Path) -> io::Result<()> {
     #[cfg(unix)]
-    fs::set_permissions(draft, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-    File::options().write(true).open(draft)?.sync_all()?;
-    fs::rename(draft, file)
+    fs::set_permissions(copy_path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    File::options().write(true).open(copy_path)?.sync_all()?;
+    fs::rename(copy_path, file)
 }

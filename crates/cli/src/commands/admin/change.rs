@@ -7,17 +7,17 @@ use allot_model::query::Window;
 use allot_model::report::{Applied, Preview};
 use clap::{Args, ValueEnum};
 
-use super::{Target, diff, warn_unless_durable};
+use super::{ServerFlags, diff, warn_unless_durable};
 use crate::commands::whatif;
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::output::text::{heading, paragraph, sentence};
-use crate::output::{Output, json};
+use crate::output::{OutputFlags, json};
 use crate::terminal;
 
 // It has no `--limit`, which would seem to bound the change and not its preview.
 #[derive(Args)]
 #[command(next_help_heading = "Change")]
-pub struct Change {
+pub struct ChangeFlags {
     /// Show what it would do, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -29,36 +29,36 @@ pub struct Change {
     base: Option<u64>,
     /// Text for people, or the API's answer for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Form,
+    format: ReplyFormat,
 }
 
 /// The formats of an answer that is no list.
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Form {
+pub enum ReplyFormat {
     Table,
     Json,
 }
 
-impl Change {
-    pub fn make(self, edit: Edit, target: &Target) -> Result<(), Failure> {
-        self.send(edit.into(), target)
+impl ChangeFlags {
+    pub fn apply(self, edit: Edit, server: &ServerFlags) -> Result<(), CliError> {
+        self.apply_batch(edit.into(), server)
     }
 
-    pub fn send(self, batch: Batch, target: &Target) -> Result<(), Failure> {
+    pub fn apply_batch(self, batch: Batch, server: &ServerFlags) -> Result<(), CliError> {
         let Self { dry_run, comment, base, format } = self;
         let batch = Batch { base, comment: comment.unwrap_or_default(), ..batch };
-        let client = target.connect()?;
+        let client = server.connect()?;
         if dry_run {
             let preview = client.preview(&batch, Window::ALL)?;
-            return terminal::answer(|out| match format {
-                Form::Table => Ok(write_preview(&preview, out)?),
-                Form::Json => Ok(json(&preview, out)?),
+            return terminal::write_stdout(|out| match format {
+                ReplyFormat::Table => Ok(write_preview(&preview, out)?),
+                ReplyFormat::Json => Ok(json(&preview, out)?),
             });
         }
         let applied = client.edit(&batch)?;
-        terminal::answer(|out| match format {
-            Form::Table => Ok(write_applied(&applied, out)?),
-            Form::Json => Ok(json(&applied, out)?),
+        terminal::write_stdout(|out| match format {
+            ReplyFormat::Table => Ok(write_applied(&applied, out)?),
+            ReplyFormat::Json => Ok(json(&applied, out)?),
         })?;
         applied.notes.iter().for_each(terminal::note);
         warn_unless_durable(applied.durable);
@@ -71,7 +71,7 @@ fn write_preview(preview: &Preview, out: &mut dyn Write) -> io::Result<()> {
     if !changed {
         return paragraph("", &format!("It would change nothing in version {base}."), out);
     }
-    let output = Output::default();
+    let output = OutputFlags::default();
     whatif::write(outcome, None, &output, out)?;
     diff::write(difference, &output, out)?;
     heading(&format!("Nothing has been changed. This was tried on version {base}."), out)

@@ -7,54 +7,54 @@ use allot_model::admin::Edit;
 use allot_model::format::printable;
 use clap::{Args, ValueHint};
 
-use super::Target;
-use super::change::{Change, Form};
-use crate::error::Failure;
-use crate::input::Input;
+use super::ServerFlags;
+use super::change::{ChangeFlags, ReplyFormat};
+use crate::error::CliError;
+use crate::input::InputFile;
 use crate::output::json;
 use crate::terminal;
 
 #[derive(Args)]
-pub struct Show {
+pub struct ConfigCommand {
     /// Which version [default: the one in force]
     #[arg(value_name = "VERSION")]
     number: Option<u64>,
     /// The file itself, or the API's answer
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Form,
+    format: ReplyFormat,
 }
 
-impl Show {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let configuration = target.connect()?.configuration(self.number)?;
+impl ConfigCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let configuration = server.connect()?.configuration(self.number)?;
         let text = &configuration.text;
-        terminal::answer(|out| {
+        terminal::write_stdout(|out| {
             Ok(match self.format {
-                Form::Json => json(&configuration, out),
-                Form::Table if io::stdout().is_terminal() => {
+                ReplyFormat::Json => json(&configuration, out),
+                ReplyFormat::Table if io::stdout().is_terminal() => {
                     text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
                 }
-                Form::Table => out.write_all(text.as_bytes()),
+                ReplyFormat::Table => out.write_all(text.as_bytes()),
             }?)
         })
     }
 }
 
 #[derive(Args)]
-pub struct Apply {
+pub struct ApplyCommand {
     /// An allot.yaml, a capacity-scheduler.xml or a queues.yaml; `-` is standard input
     #[arg(value_hint = ValueHint::FilePath)]
     file: PathBuf,
     #[command(flatten)]
-    change: Change,
+    change: ChangeFlags,
 }
 
-impl Apply {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let input = Input::open(&self.file)?;
+impl ApplyCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let input = InputFile::open(&self.file)?;
         let file = input.upload();
         let text = str::from_utf8(file.bytes)
-            .map_err(|cause| Failure::Input(format!("{} is not text: {cause}", file.name)))?;
-        self.change.make(Edit::Apply { name: file.name.into(), text: text.into() }, target)
+            .map_err(|cause| CliError::InputFile(format!("{} is not text: {cause}", file.name)))?;
+        self.change.apply(Edit::Apply { name: file.name.into(), text: text.into() }, server)
     }
 }

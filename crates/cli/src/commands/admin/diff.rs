@@ -7,13 +7,13 @@ use allot_model::admin::Overrides;
 use allot_model::format::{integer, printable};
 use allot_model::report::Difference;
 
-use crate::output::Output;
+use crate::output::OutputFlags;
 use crate::output::text::{heading, list, paragraph};
 
 /// Of the nodes that change alike. JSON has the others.
-const MOST_NAMES: usize = 40;
+const MAX_NODE_NAMES: usize = 40;
 
-pub fn write(difference: &Difference, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(difference: &Difference, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     let Difference { config, node_count, nodes } = difference;
     if !config.is_empty() {
         heading("Configuration", out)?;
@@ -27,14 +27,14 @@ pub fn write(difference: &Difference, output: &Output, out: &mut dyn Write) -> i
         alike.entry((words(&node.before), words(&node.after))).or_default().push(node.name.clone());
     }
     for ((before, after), mut names) in alike {
-        if names.len() > MOST_NAMES {
-            let more = names.split_off(MOST_NAMES).len();
+        if names.len() > MAX_NODE_NAMES {
+            let more = names.split_off(MAX_NODE_NAMES).len();
             names.push(format!("and {} more", integer(more as u128)));
         }
         list("  ", &names, out)?;
         paragraph("    ", &format!("{before} → {after}"), out)?;
     }
-    match output.part(nodes.len(), *node_count).as_str() {
+    match output.shown_rows(nodes.len(), *node_count).as_str() {
         "" => Ok(()),
         part => paragraph("  ", part, out),
     }

@@ -7,25 +7,25 @@ use allot_model::format::count;
 use allot_model::report::{VersionDetail, VersionList, VersionRow};
 use clap::Args;
 
-use super::change::Change;
-use super::{Target, diff, time, warn_unless_durable};
-use crate::error::Failure;
+use super::change::ChangeFlags;
+use super::{ServerFlags, diff, time, warn_unless_durable};
+use crate::error::CliError;
 use crate::output::table::Table;
 use crate::output::text::{paragraph, sentence};
-use crate::output::{Output, download};
+use crate::output::{OutputFlags, download};
 
 #[derive(Args)]
-pub struct History {
+pub struct HistoryCommand {
     /// Show what this version changed [default: list them all, the newest first]
     #[arg(value_name = "VERSION")]
     number: Option<u64>,
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl History {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let (client, output) = (target.connect()?, &self.output);
+impl HistoryCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let (client, output) = (server.connect()?, &self.output);
         match self.number {
             None => output.list(
                 |window| Ok(client.versions(window)?),
@@ -34,16 +34,17 @@ impl History {
             ),
             Some(number) => output.list(
                 |window| Ok(client.version(number, window)?),
-                |_| Err(Failure::Usage("one version has no CSV; use -o json".into())),
+                |_| Err(CliError::Usage("one version has no CSV; use -o json".into())),
                 |detail, out| Ok(describe(detail, output, out)?),
             ),
         }
     }
 }
 
-fn table(list: &VersionList, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+fn table(list: &VersionList, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     warn_unless_durable(list.durable);
-    let totals = [output.part(list.items.len(), list.total), count(list.total, "version") + "."];
+    let totals =
+        [output.shown_rows(list.items.len(), list.total), count(list.total, "version") + "."];
     Table::new(&list.items)
         .number("Version", |row| row.version.to_string())
         .text("When", |row| time(row.at))
@@ -57,7 +58,7 @@ fn table(list: &VersionList, output: &Output, out: &mut dyn Write) -> io::Result
         .write_with(&totals, out)
 }
 
-fn describe(detail: &VersionDetail, output: &Output, out: &mut dyn Write) -> io::Result<()> {
+fn describe(detail: &VersionDetail, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     let row = &detail.version;
     paragraph("", &format!("Version {}, by {} at {}", row.version, who(row), time(row.at)), out)?;
     row.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
@@ -72,16 +73,16 @@ fn who(row: &VersionRow) -> &str {
 }
 
 #[derive(Args)]
-pub struct Rollback {
+pub struct RollbackCommand {
     /// The version to go back to; doing so makes a new one
     #[arg(value_name = "VERSION")]
     number: u64,
     #[command(flatten)]
-    change: Change,
+    change: ChangeFlags,
 }
 
-impl Rollback {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        self.change.make(Edit::Rollback { version: self.number }, target)
+impl RollbackCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        self.change.apply(Edit::Rollback { version: self.number }, server)
     }
 }

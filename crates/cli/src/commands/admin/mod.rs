@@ -15,7 +15,7 @@ mod token;
 use allot_client::Client;
 use clap::{Args, Subcommand, ValueHint};
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::{connection, terminal};
 
 const EXAMPLES: &str = "\
@@ -29,66 +29,66 @@ Examples:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Admin {
+pub struct AdminCommand {
     #[command(subcommand)]
-    action: Action,
+    action: AdminSubcommand,
     #[command(flatten)]
-    target: Target,
+    server: ServerFlags,
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum AdminSubcommand {
     /// Set and remove labels on nodes, whatever the nodes report
-    Label(nodes::Label),
+    Label(nodes::LabelCommand),
     /// Keep new work off nodes
-    Cordon(nodes::OnNodes),
+    Cordon(nodes::NodeArgs),
     /// Let cordoned nodes take work again
-    Uncordon(nodes::OnNodes),
+    Uncordon(nodes::NodeArgs),
     /// Drop all that admins have set on nodes
-    Reset(nodes::OnNodes),
+    Reset(nodes::NodeArgs),
     /// List what admins have set on nodes
-    Overrides(nodes::Overrides),
+    Overrides(nodes::OverridesCommand),
     /// Add and remove partitions, and put nodes in them
     #[command(subcommand)]
-    Partition(partition::Partition),
+    Partition(partition::PartitionCommand),
     /// Close, reopen or remove a queue
     #[command(subcommand)]
-    Queue(queue::Queue),
+    Queue(queue::QueueCommand),
     /// Print the configuration as an allot.yaml
-    Config(configuration::Show),
+    Config(configuration::ConfigCommand),
     /// Replace the configuration with a file's
-    Apply(configuration::Apply),
+    Apply(configuration::ApplyCommand),
     /// List the versions, or show what one of them changed
-    History(history::History),
+    History(history::HistoryCommand),
     /// Restore a version's configuration, and what admins had set on nodes by then
-    Rollback(history::Rollback),
+    Rollback(history::RollbackCommand),
     /// Copy the store to a file, while the server runs
-    Backup(backup::Backup),
+    Backup(backup::BackupCommand),
     /// Make, list and revoke tokens
     #[command(subcommand)]
-    Token(token::Token),
+    Token(token::TokenCommand),
     /// List changes and refused changes, the newest first
-    Audit(audit::Audit),
+    Audit(audit::AuditCommand),
 }
 
-impl Admin {
-    pub fn run(self) -> Result<(), Failure> {
-        let target = &self.target;
+impl AdminCommand {
+    pub fn run(self) -> Result<(), CliError> {
+        let server = &self.server;
         match self.action {
-            Action::Label(command) => command.run(target),
-            Action::Cordon(command) => command.cordon(target),
-            Action::Uncordon(command) => command.uncordon(target),
-            Action::Reset(command) => command.reset(target),
-            Action::Overrides(command) => command.run(target),
-            Action::Partition(command) => command.run(target),
-            Action::Queue(command) => command.run(target),
-            Action::Config(command) => command.run(target),
-            Action::Apply(command) => command.run(target),
-            Action::History(command) => command.run(target),
-            Action::Rollback(command) => command.run(target),
-            Action::Backup(command) => command.run(target),
-            Action::Token(command) => command.run(target),
-            Action::Audit(command) => command.run(target),
+            AdminSubcommand::Label(command) => command.run(server),
+            AdminSubcommand::Cordon(command) => command.cordon(server),
+            AdminSubcommand::Uncordon(command) => command.uncordon(server),
+            AdminSubcommand::Reset(command) => command.reset(server),
+            AdminSubcommand::Overrides(command) => command.run(server),
+            AdminSubcommand::Partition(command) => command.run(server),
+            AdminSubcommand::Queue(command) => command.run(server),
+            AdminSubcommand::Config(command) => command.run(server),
+            AdminSubcommand::Apply(command) => command.run(server),
+            AdminSubcommand::History(command) => command.run(server),
+            AdminSubcommand::Rollback(command) => command.run(server),
+            AdminSubcommand::Backup(command) => command.run(server),
+            AdminSubcommand::Token(command) => command.run(server),
+            AdminSubcommand::Audit(command) => command.run(server),
         }
     }
 }
@@ -96,7 +96,7 @@ impl Admin {
 /// Which server, and which of its clusters.
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
-struct Target {
+struct ServerFlags {
     /// The running Allot [default: ALLOT_SERVER]; the token comes from ALLOT_TOKEN
     #[arg(long, global = true, value_name = "URL", value_hint = ValueHint::Url)]
     server: Option<String>,
@@ -105,9 +105,12 @@ struct Target {
     cluster: Option<String>,
 }
 
-impl Target {
-    fn connect(&self) -> Result<Client, Failure> {
-        connection::connect(&connection::url(self.server.as_deref())?, self.cluster.as_deref())
+impl ServerFlags {
+    fn connect(&self) -> Result<Client, CliError> {
+        connection::connect(
+            &connection::server_url(self.server.as_deref())?,
+            self.cluster.as_deref(),
+        )
     }
 }
 

@@ -5,25 +5,25 @@ use allot_model::format::{count, excerpt};
 use allot_model::{LabelKey, Labels, Selector};
 use clap::Args;
 
-use super::Target;
-use super::change::Change;
-use crate::error::Failure;
+use super::ServerFlags;
+use super::change::ChangeFlags;
+use crate::error::CliError;
 use crate::output::table::Table;
-use crate::output::{Output, download};
+use crate::output::{OutputFlags, download};
 use crate::selector;
 
 #[derive(Args)]
-pub struct OnNodes {
+pub struct NodeArgs {
     /// The nodes, which need not have registered yet
     #[arg(value_name = "NODE")]
     names: Vec<String>,
     #[command(flatten)]
-    choice: Choice,
+    flags: NodeEditFlags,
 }
 
 /// What stands in for the names of nodes, or qualifies them.
 #[derive(Args)]
-struct Choice {
+struct NodeEditFlags {
     /// In place of names, the nodes that match this label selector now
     #[arg(short = 'l', long, value_parser = selector::parse)]
     selector: Option<Selector>,
@@ -31,25 +31,29 @@ struct Choice {
     #[arg(long)]
     known: bool,
     #[command(flatten)]
-    change: Change,
+    change: ChangeFlags,
 }
 
-impl OnNodes {
-    pub fn cordon(self, target: &Target) -> Result<(), Failure> {
-        self.make(|nodes| Edit::Cordon { nodes }, target)
+impl NodeArgs {
+    pub fn cordon(self, server: &ServerFlags) -> Result<(), CliError> {
+        self.apply(|nodes| Edit::Cordon { nodes }, server)
     }
 
-    pub fn uncordon(self, target: &Target) -> Result<(), Failure> {
-        self.make(|nodes| Edit::Uncordon { nodes }, target)
+    pub fn uncordon(self, server: &ServerFlags) -> Result<(), CliError> {
+        self.apply(|nodes| Edit::Uncordon { nodes }, server)
     }
 
-    pub fn reset(self, target: &Target) -> Result<(), Failure> {
-        self.make(|nodes| Edit::Reset { nodes }, target)
+    pub fn reset(self, server: &ServerFlags) -> Result<(), CliError> {
+        self.apply(|nodes| Edit::Reset { nodes }, server)
     }
 
-    pub fn make(self, edit: impl FnOnce(Nodes) -> Edit, target: &Target) -> Result<(), Failure> {
-        let Self { names, choice: Choice { selector, known, change } } = self;
-        let usage = |advice: &str| Err(Failure::Usage(advice.into()));
+    pub fn apply(
+        self,
+        edit: impl FnOnce(Nodes) -> Edit,
+        server: &ServerFlags,
+    ) -> Result<(), CliError> {
+        let Self { names, flags: NodeEditFlags { selector, known, change } } = self;
+        let usage = |advice: &str| Err(CliError::Usage(advice.into()));
         let nodes = match (selector, names.is_empty()) {
             (None, false) => Nodes::Names(names),
             (None, true) => return usage("name some nodes, or choose them with -l SELECTOR"),
@@ -60,29 +64,30 @@ impl OnNodes {
             }
             (Some(selector), true) => Nodes::Selector(selector),
         };
-        change.send(Batch { known_nodes_only: known, ..edit(nodes).into() }, target)
+        change.apply_batch(Batch { known_nodes_only: known, ..edit(nodes).into() }, server)
     }
 }
 
 #[derive(Args)]
 #[command(override_usage = "allot admin label [OPTIONS] <NODE...|-l SELECTOR> <KEY=VALUE|KEY->...")]
-pub struct Label {
+pub struct LabelCommand {
     /// The nodes, and then KEY=VALUE to set a label or KEY- to remove it
     #[arg(value_name = "WORD", required = true)]
     words: Vec<String>,
     #[command(flatten)]
-    choice: Choice,
+    flags: NodeEditFlags,
 }
 
-impl Label {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let Self { words: mut names, choice } = self;
-        let first = names.iter().position(|word| label(word).is_some());
-        let first = first.ok_or_else(|| Failure::Usage(format!("give a label; {HOW_TO_LABEL}")))?;
+impl LabelCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let Self { words: mut names, flags } = self;
+        let first = names.iter().position(|word| split_label(word).is_some());
+        let first =
+            first.ok_or_else(|| CliError::Usage(format!("give a label; {HOW_TO_LABEL}")))?;
         let (mut set, mut remove) = (Labels::default(), Vec::new());
         for word in names.split_off(first) {
-            let fault = |cause: &str| Failure::Usage(format!("`{}`: {cause}", excerpt(&word)));
-            let (key, value) = label(&word).ok_or_else(|| fault(HOW_TO_LABEL))?;
+            let fault = |cause: &str| CliError::Usage(format!("`{}`: {cause}", excerpt(&word)));
+            let (key, value) = split_label(&word).ok_or_else(|| fault(HOW_TO_LABEL))?;
             let key = key.parse::<LabelKey>().map_err(|cause| fault(&cause.to_string()))?;
             if set.contains_key(&key) || remove.contains(&key) {
                 return Err(fault("its key is given twice"));
@@ -92,27 +97,27 @@ impl Label {
                 None => remove.push(key),
             }
         }
-        OnNodes { names, choice }.make(|nodes| Edit::Label { nodes, set, remove }, target)
+        NodeArgs { names, flags }.apply(|nodes| Edit::Label { nodes, set, remove }, server)
     }
 }
 
 const HOW_TO_LABEL: &str = "after the nodes, write KEY=VALUE to set one or KEY- to remove it";
 
 /// The key in `word`, with the value unless it is to be removed.
-fn label(word: &str) -> Option<(&str, Option<&str>)> {
+fn split_label(word: &str) -> Option<(&str, Option<&str>)> {
     let set = word.split_once('=').map(|(key, value)| (key, Some(value)));
     set.or_else(|| Some((word.strip_suffix('-')?, None)))
 }
 
 #[derive(Args)]
-pub struct Overrides {
+pub struct OverridesCommand {
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
 }
 
-impl Overrides {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let (client, output) = (target.connect()?, &self.output);
+impl OverridesCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let (client, output) = (server.connect()?, &self.output);
         output.list(
             |window| Ok(client.overrides(window)?),
             |window| Ok(download(&client, client.overrides_csv(window)?)),
@@ -122,7 +127,8 @@ impl Overrides {
                     .text("Node", |row| &row.name)
                     .text("Registered", |row| if row.registered { "yes" } else { "no" })
                     .text("Set", |row| row.set.phrases().join(", "));
-                Ok(table.write_with(&[output.part(list.items.len(), list.total), total], out)?)
+                Ok(table
+                    .write_with(&[output.shown_rows(list.items.len(), list.total), total], out)?)
             },
         )
     }

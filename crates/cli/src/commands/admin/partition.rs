@@ -4,14 +4,14 @@ use allot_model::admin::Edit;
 use allot_model::{PartitionName, Selector};
 use clap::Subcommand;
 
-use super::Target;
-use super::change::Change;
-use super::nodes::OnNodes;
-use crate::error::Failure;
+use super::ServerFlags;
+use super::change::ChangeFlags;
+use super::nodes::NodeArgs;
+use crate::error::CliError;
 use crate::selector;
 
 #[derive(Subcommand)]
-pub enum Partition {
+pub enum PartitionCommand {
     /// Add a partition
     Add {
         /// Its name
@@ -23,37 +23,37 @@ pub enum Partition {
         #[arg(long)]
         shared: bool,
         #[command(flatten)]
-        change: Change,
+        change: ChangeFlags,
     },
     /// Remove a partition that no queue names
     Remove {
         /// Its name
         name: PartitionName,
         #[command(flatten)]
-        change: Change,
+        change: ChangeFlags,
     },
     /// Put nodes in a partition, whatever their labels
     Assign {
         /// The partition
         name: PartitionName,
         #[command(flatten)]
-        nodes: OnNodes,
+        nodes: NodeArgs,
     },
     /// Let the labels of nodes choose their partition again
-    Unassign(OnNodes),
+    Unassign(NodeArgs),
 }
 
-impl Partition {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
+impl PartitionCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
         match self {
             Self::Add { name, selector, shared, change } => {
-                change.make(Edit::AddPartition { name, selector, shared }, target)
+                change.apply(Edit::AddPartition { name, selector, shared }, server)
             }
-            Self::Remove { name, change } => change.make(Edit::RemovePartition { name }, target),
+            Self::Remove { name, change } => change.apply(Edit::RemovePartition { name }, server),
             Self::Assign { name: partition, nodes } => {
-                nodes.make(|nodes| Edit::Assign { nodes, partition }, target)
+                nodes.apply(|nodes| Edit::Assign { nodes, partition }, server)
             }
-            Self::Unassign(nodes) => nodes.make(|nodes| Edit::Unassign { nodes }, target),
+            Self::Unassign(nodes) => nodes.apply(|nodes| Edit::Unassign { nodes }, server),
         }
     }
 }

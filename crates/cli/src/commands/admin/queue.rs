@@ -4,36 +4,36 @@ use allot_model::QueuePath;
 use allot_model::admin::Edit;
 use clap::{Args, Subcommand};
 
-use super::Target;
-use super::change::Change;
-use crate::error::Failure;
+use super::ServerFlags;
+use super::change::ChangeFlags;
+use crate::error::CliError;
 
 #[derive(Subcommand)]
-pub enum Queue {
+pub enum QueueCommand {
     /// Start nothing more in a queue, and keep its settings and its running work
-    Close(OnQueue),
+    Close(QueueArgs),
     /// Let a closed queue start work again
-    Open(OnQueue),
+    Open(QueueArgs),
     /// Remove a queue and those below it; one that has work drains first
-    Remove(OnQueue),
+    Remove(QueueArgs),
 }
 
 #[derive(Args)]
-pub struct OnQueue {
+pub struct QueueArgs {
     /// The queue
     #[arg(value_parser = QueuePath::lenient)]
     path: QueuePath,
     #[command(flatten)]
-    change: Change,
+    change: ChangeFlags,
 }
 
-impl Queue {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
+impl QueueCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
         let (edit, change) = match self {
-            Self::Close(OnQueue { path, change }) => (Edit::CloseQueue { path }, change),
-            Self::Open(OnQueue { path, change }) => (Edit::OpenQueue { path }, change),
-            Self::Remove(OnQueue { path, change }) => (Edit::RemoveQueue { path }, change),
+            Self::Close(QueueArgs { path, change }) => (Edit::CloseQueue { path }, change),
+            Self::Open(QueueArgs { path, change }) => (Edit::OpenQueue { path }, change),
+            Self::Remove(QueueArgs { path, change }) => (Edit::RemoveQueue { path }, change),
         };
-        change.make(edit, target)
+        change.apply(edit, server)
     }
 }

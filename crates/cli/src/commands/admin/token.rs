@@ -8,18 +8,18 @@ use allot_model::format::{count, printable};
 use allot_model::report::{TokenList, TokenRequest};
 use clap::{Args, Subcommand};
 
-use super::change::Form;
-use super::{Target, time, warn_unless_durable};
-use crate::error::Failure;
+use super::change::ReplyFormat;
+use super::{ServerFlags, time, warn_unless_durable};
+use crate::error::CliError;
 use crate::output::table::Table;
 use crate::{output, terminal};
 
 #[derive(Subcommand)]
-pub enum Token {
+pub enum TokenCommand {
     /// Make a token, and print its secret, which is never shown again
-    Create(Create),
+    Create(CreateTokenArgs),
     /// List the tokens that have not been revoked
-    List(Shape),
+    List(FormatFlag),
     /// End tokens, and the sign-ins and streams that they began
     Revoke {
         /// As `allot admin token list` gives it
@@ -29,7 +29,7 @@ pub enum Token {
 }
 
 #[derive(Args)]
-pub struct Create {
+pub struct CreateTokenArgs {
     /// Whose it is; a submitter's applications get this as their user
     user: String,
     /// What it allows: viewer, submitter or admin
@@ -45,21 +45,28 @@ pub struct Create {
     #[arg(short = 'm', long, value_name = "TEXT")]
     comment: Option<String>,
     #[command(flatten)]
-    shape: Shape,
+    output_flag: FormatFlag,
 }
 
 #[derive(Args)]
-pub struct Shape {
+pub struct FormatFlag {
     /// Text for people, or the API's answer
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
-    format: Form,
+    format: ReplyFormat,
 }
 
-impl Token {
-    pub fn run(self, target: &Target) -> Result<(), Failure> {
-        let client = target.connect()?;
+impl TokenCommand {
+    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+        let client = server.connect()?;
         match self {
-            Self::Create(Create { user, role, groups, expires_in, comment, shape }) => {
+            Self::Create(CreateTokenArgs {
+                user,
+                role,
+                groups,
+                expires_in,
+                comment,
+                output_flag,
+            }) => {
                 let lifetime_seconds = expires_in.map(|time| time.as_secs());
                 let comment = comment.unwrap_or_default();
                 let request = TokenRequest { user, role, groups, comment, lifetime_seconds };
@@ -68,21 +75,21 @@ impl Token {
                 let made = client.create_token(&request)?;
                 let id = printable(&made.token.id);
                 terminal::note(format_args!("Made token {id}. Its secret is shown only now."));
-                terminal::answer(|out| match shape.format {
-                    Form::Table => Ok(writeln!(out, "{}", printable(&made.secret))?),
-                    Form::Json => Ok(output::json(&made, out)?),
+                terminal::write_stdout(|out| match output_flag.format {
+                    ReplyFormat::Table => Ok(writeln!(out, "{}", printable(&made.secret))?),
+                    ReplyFormat::Json => Ok(output::json(&made, out)?),
                 })
             }
-            Self::List(Shape { format }) => {
+            Self::List(FormatFlag { format }) => {
                 let list = client.tokens()?;
-                terminal::answer(|out| match format {
-                    Form::Table => Ok(table(&list, out)?),
-                    Form::Json => Ok(output::json(&list, out)?),
+                terminal::write_stdout(|out| match format {
+                    ReplyFormat::Table => Ok(table(&list, out)?),
+                    ReplyFormat::Json => Ok(output::json(&list, out)?),
                 })
             }
             Self::Revoke { ids } => ids.iter().try_for_each(|id| {
                 client.revoke_token(id)?;
-                terminal::answer(|out| Ok(writeln!(out, "Revoked token {}.", printable(id))?))
+                terminal::write_stdout(|out| Ok(writeln!(out, "Revoked token {}.", printable(id))?))
             }),
         }
     }

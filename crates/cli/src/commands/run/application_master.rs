@@ -10,41 +10,41 @@ use std::time::{Duration, Instant};
 
 use allot_client::{Client, Error};
 
-use super::Message;
-use crate::error::Failure;
+use super::SupervisorEvent;
+use crate::error::CliError;
 use crate::terminal;
 
 /// The reason for a wait changes without an event, so it is asked for at least this often.
-const LONGEST_POLL: Duration = Duration::from_secs(2);
-const LONGEST_REPLY: Duration = Duration::from_secs(10);
+const MAX_POLL_WAIT: Duration = Duration::from_secs(2);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// How long the last word is tried, after which the lease has to do.
-const FINISH_PATIENCE: Duration = Duration::from_secs(3);
+const FINISH_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
-pub struct Master {
+pub struct ApplicationMaster {
     client: Client,
     app: String,
     /// Each task's number, and whether it failed.
     releases: Sender<(u32, bool)>,
-    messages: Sender<Message>,
+    messages: Sender<SupervisorEvent>,
 }
 
-impl Master {
+impl ApplicationMaster {
     /// Starts the heartbeats of an application whose submission was sent at `asked`.
     pub fn start(
         client: Client,
         app: &str,
         lease: Duration,
         asked: Instant,
-        messages: Sender<Message>,
+        messages: Sender<SupervisorEvent>,
     ) -> Self {
         let (releases, due) = channel();
         let master = Self { client, app: app.into(), releases, messages: messages.clone() };
         let (beating, releasing) = (master.clone(), master.clone());
         thread::spawn(move || {
-            let failure = beating.beat(lease, asked, &messages);
-            messages.send(Message::Lost(failure)).ok();
+            let failure = beating.send_heartbeats(lease, asked, &messages);
+            messages.send(SupervisorEvent::LeaseLost(failure)).ok();
         });
         thread::spawn(move || releasing.release_each(due));
         master
@@ -60,19 +60,19 @@ impl Master {
         let Self { client, app, messages, .. } = self.clone();
         thread::spawn(move || {
             if let Ok(answer) = client.why(&app) {
-                messages.send(Message::Explained(Box::new(answer))).ok();
+                messages.send(SupervisorEvent::Explained(Box::new(answer))).ok();
             }
         });
     }
 
     /// Ends the application, which gives back whatever it still holds.
     pub fn finish(&self, failed: bool) {
-        let (client, began) = (self.client.clone().with_timeout(FINISH_PATIENCE), Instant::now());
+        let (client, began) = (self.client.clone().with_timeout(FINISH_TIMEOUT), Instant::now());
         while let Err(error) = client.finish(&self.app, failed) {
             if error.status() == Some(404) {
                 return;
             }
-            if !error.is_transient() || began.elapsed() >= FINISH_PATIENCE {
+            if !error.is_transient() || began.elapsed() >= FINISH_TIMEOUT {
                 return terminal::warn(format_args!("{error}; the lease will free the tasks"));
             }
             thread::sleep(RETRY_PAUSE);
@@ -80,36 +80,44 @@ impl Master {
     }
 
     /// Passes on each heartbeat, until there can be no more.
-    fn beat(&self, lease: Duration, mut renewed: Instant, messages: &Sender<Message>) -> Failure {
+    fn send_heartbeats(
+        &self,
+        lease: Duration,
+        mut renewed: Instant,
+        messages: &Sender<SupervisorEvent>,
+    ) -> CliError {
         // The server waits half a lease at most. The rest of it is for a second attempt.
-        let wait = LONGEST_POLL.min(lease / 2).max(Duration::from_secs(1));
-        let client = self.client.clone().with_timeout(LONGEST_REPLY.min(lease / 4));
-        let (mut cursor, mut is_cut_off) = (0, false);
+        let wait = MAX_POLL_WAIT.min(lease / 2).max(Duration::from_secs(1));
+        let client = self.client.clone().with_timeout(REPLY_TIMEOUT.min(lease / 4));
+        let (mut cursor, mut is_disconnected) = (0, false);
         loop {
             let sent = Instant::now();
             // After a break, an answer at once shows soonest that the lease is safe.
             match client.heartbeat(
                 &self.app,
                 cursor,
-                if is_cut_off { Duration::ZERO } else { wait },
+                if is_disconnected { Duration::ZERO } else { wait },
             ) {
                 Ok(beat) => {
-                    if std::mem::take(&mut is_cut_off) {
+                    if std::mem::take(&mut is_disconnected) {
                         terminal::note("The server answers again.");
                     }
                     (cursor, renewed) = (beat.cursor, sent);
-                    messages.send(Message::Beat(Box::new(beat))).ok();
+                    messages.send(SupervisorEvent::Heartbeat(Box::new(beat))).ok();
                 }
                 Err(Error::Problem { status: 404, .. }) => {
                     let cause = "it was deleted, or the server was restarted";
-                    return Failure::Run(format!("the server no longer has {}: {cause}", self.app));
+                    return CliError::Run(format!(
+                        "the server no longer has {}: {cause}",
+                        self.app
+                    ));
                 }
                 Err(error) if !error.is_transient() => return error.into(),
                 Err(error) if renewed.elapsed() >= lease => {
-                    return Failure::Run(format!("the lease has run out: {error}"));
+                    return CliError::Run(format!("the lease has run out: {error}"));
                 }
                 Err(error) => {
-                    if !std::mem::replace(&mut is_cut_off, true) {
+                    if !std::mem::replace(&mut is_disconnected, true) {
                         terminal::warn(format_args!("{error}; trying again while the lease lasts"));
                     }
                     thread::sleep(RETRY_PAUSE);
@@ -121,7 +129,11 @@ impl Master {
     fn release_each(&self, due: Receiver<(u32, bool)>) {
         for (task, failed) in due {
             // Any lasting error is the heartbeats' to report.
-            while self.client.release(&self.app, task, failed).is_err_and(|it| it.is_transient()) {
+            while self
+                .client
+                .release(&self.app, task, failed)
+                .is_err_and(|error| error.is_transient())
+            {
                 thread::sleep(RETRY_PAUSE);
             }
         }

@@ -22,19 +22,19 @@ use allot_model::report::{Explanation, Heartbeat};
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
-use self::application_master::Master;
-use self::pods::PodFlags;
-use self::supervisor::{Job, Supervisor};
-use crate::error::Failure;
-use crate::request::Request;
+use self::application_master::ApplicationMaster;
+use self::pods::PodRunFlags;
+use self::supervisor::{RunOptions, Supervisor};
+use crate::error::CliError;
+use crate::request::RequestFlags;
 use crate::{connection, terminal};
 
 /// Shorter ones would run out on an ordinary delay.
-const SHORTEST_LEASE: Duration = Duration::from_secs(2);
-const LONGEST_TIME: Duration = Duration::from_hours(24 * 365);
+const MIN_LEASE: Duration = Duration::from_secs(2);
+const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunCommand {
     /// The Allot that schedules [default: ALLOT_SERVER]; the token comes from ALLOT_TOKEN
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     server: Option<String>,
@@ -45,13 +45,13 @@ pub struct Run {
     #[arg(long)]
     id: Option<String>,
     /// Give up after waiting this long with nothing running [default: never]
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// How long the server holds the tasks without hearing from this command
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = lease)]
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_lease)]
     lease: Duration,
     /// How long a command that is told to stop has before it is killed
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = time)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     grace: Duration,
     /// Tell only of failures, not of waits, grants and preemptions
     #[arg(short, long)]
@@ -60,66 +60,67 @@ pub struct Run {
     #[arg(last = true, required = true, value_name = "COMMAND", value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
     #[command(flatten)]
-    request: Request,
+    request: RequestFlags,
     #[command(flatten)]
-    pods: PodFlags,
+    pods: PodRunFlags,
 }
 
 /// What the other threads tell the supervisor.
-enum Message {
-    Beat(Box<Heartbeat>),
+enum SupervisorEvent {
+    Heartbeat(Box<Heartbeat>),
     Explained(Box<Explanation>),
     /// The server will not be heard from again, and no longer holds the tasks.
-    Lost(Failure),
+    LeaseLost(CliError),
     Signal(Signal),
 }
 
-impl Run {
-    pub fn run(mut self) -> Result<(), Failure> {
+impl RunCommand {
+    pub fn run(mut self) -> Result<(), CliError> {
         let id = self.id.take().unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
-        if self.pods.are_asked_for() {
+        if self.pods.has_image() {
             return pods::run(self, id);
         }
         let Self { server, cluster, timeout, lease, grace, quiet, command, request, .. } = self;
-        let client = connection::connect(&connection::url(server.as_deref())?, cluster.as_deref())?;
+        let client =
+            connection::connect(&connection::server_url(server.as_deref())?, cluster.as_deref())?;
         let app =
             request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;
         let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
         let (messages, inbox) = channel();
         // Before the submission, so that no signal ends this process with something held.
-        signals::listen(messages.clone(), Message::Signal)
+        signals::listen(messages.clone(), SupervisorEvent::Signal)
             .map_err(failed("cannot catch signals"))?;
         let orphan_killer =
-            orphan_killer::Guard::start().map_err(failed("cannot start a process"))?;
+            orphan_killer::OrphanKiller::start().map_err(failed("cannot start a process"))?;
         let asked = Instant::now();
         let submitted = client.submit(&app)?;
         if !submitted.is_new {
-            return Err(Failure::Run(format!("the id `{}` has been used", excerpt(&app.id))));
+            return Err(CliError::Run(format!("the id `{}` has been used", excerpt(&app.id))));
         }
         if !quiet {
             terminal::note(format_args!("Submitted {} to {}.", app.id, submitted.app.queue));
         }
-        let master = Master::start(client, &app.id, lease, asked, messages);
+        let master = ApplicationMaster::start(client, &app.id, lease, asked, messages);
         let (count, gang) = (request.count as usize, app.gang);
-        let job = Job { app: app.id, command, count, gang, timeout, grace, quiet };
-        let outcome = Supervisor::new(job, &master, orphan_killer).run(&inbox);
+        let options = RunOptions { app: app.id, command, count, gang, timeout, grace, quiet };
+        let outcome = Supervisor::new(options, &master, orphan_killer).run(&inbox);
         master.finish(outcome.is_err());
         outcome
     }
 }
 
-fn failed(step: &str) -> impl Fn(std::io::Error) -> Failure {
-    move |cause| Failure::Run(format!("{step}: {cause}"))
+fn failed(step: &str) -> impl Fn(std::io::Error) -> CliError {
+    move |cause| CliError::Run(format!("{step}: {cause}"))
 }
 
 /// A bare number is seconds, as it is for the other commands' `--timeout`.
-fn time(text: &str) -> Result<Duration, String> {
+fn parse_duration(text: &str) -> Result<Duration, String> {
     let time = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    let time = time.ok().filter(|&time| time <= LONGEST_TIME);
+    let time = time.ok().filter(|&time| time <= MAX_DURATION);
     time.ok_or_else(|| "write a time such as 90s, 15m or 1h30m, of a year at most".into())
 }
 
-fn lease(text: &str) -> Result<Duration, String> {
-    let lease = Some(time(text)?).filter(|&lease| lease >= SHORTEST_LEASE);
-    lease.ok_or_else(|| format!("a lease is at least {SHORTEST_LEASE:?}"))
+fn parse_lease(text: &str) -> Result<Duration, String> {
+    let lease = Some(parse_duration(text)?).filter(|&lease| lease >= MIN_LEASE);
+    lease.ok_or_else(|| format!("a lease is at least {MIN_LEASE:?}"))
 }

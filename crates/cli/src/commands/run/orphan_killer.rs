@@ -12,27 +12,31 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 /// The name under which this program is the guard. A subcommand would show in completions.
-const NAME: &str = "allot-run-guard";
+const PROCESS_NAME: &str = "allot-run-guard";
 
-pub struct Guard(Child);
+pub struct OrphanKiller(Child);
 
-impl Guard {
+impl OrphanKiller {
     pub fn start() -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg0(NAME).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .arg0(PROCESS_NAME)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         // A group of its own, so that it outlives a kill of the shell's whole job.
         command.process_group(0).spawn().map(Self)
     }
 
     pub fn watch(&mut self, group: Pid) {
-        self.tell('+', group);
+        self.send('+', group);
     }
 
     pub fn forget(&mut self, group: Pid) {
-        self.tell('-', group);
+        self.send('-', group);
     }
 
-    fn tell(&mut self, sign: char, group: Pid) {
+    fn send(&mut self, sign: char, group: Pid) {
         // One write, so that a kill cannot cut a number short. If it fails, the run is still of use.
         if let Some(pipe) = &mut self.0.stdin {
             pipe.write_all(format!("{sign}{}\n", group.as_raw_nonzero()).as_bytes()).ok();
@@ -40,7 +44,7 @@ impl Guard {
     }
 }
 
-impl Drop for Guard {
+impl Drop for OrphanKiller {
     fn drop(&mut self) {
         // This closes the pipe first.
         self.0.wait().ok();
@@ -49,11 +53,11 @@ impl Drop for Guard {
 
 /// Whether this process was started as the guard.
 pub fn is_this_process() -> bool {
-    std::env::args_os().next().is_some_and(|name| name == NAME)
+    std::env::args_os().next().is_some_and(|name| name == PROCESS_NAME)
 }
 
 /// The guard's own life.
-pub fn keep() {
+pub fn run() {
     let mut groups = HashSet::new();
     for line in io::stdin().lines().map_while(Result::ok) {
         match line.parse::<i32>() {

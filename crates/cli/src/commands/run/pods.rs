@@ -11,15 +11,15 @@ use allot_model::format::excerpt;
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
-use super::process_group::status_after;
-use super::signals::{self, ENDING};
-use super::{Run, failed};
-use crate::error::Failure;
+use super::process_group::signal_exit_status;
+use super::signals::{self, TERMINATING};
+use super::{RunCommand, failed};
+use crate::error::CliError;
 use crate::terminal;
 
 #[derive(Args)]
 #[command(next_help_heading = "Kubernetes")]
-pub struct PodFlags {
+pub struct PodRunFlags {
     /// Run the command as pods of this image, with your own kubeconfig
     #[arg(long, conflicts_with_all = ["server", "cluster", "lease", "priority", "user"])]
     image: Option<String>,
@@ -40,20 +40,20 @@ pub struct PodFlags {
     scheduler_name: String,
 }
 
-impl PodFlags {
-    pub fn are_asked_for(&self) -> bool {
+impl PodRunFlags {
+    pub fn has_image(&self) -> bool {
         self.image.is_some()
     }
 }
 
-enum Message {
+enum PodRunEvent {
     Signal(Signal),
     Ended(Ending),
 }
 
-pub fn run(run: Run, id: String) -> Result<(), Failure> {
-    let Run { timeout, grace, quiet, command, request, pods, .. } = run;
-    let PodFlags { image, kubeconfig, context, namespace, scheduler_name, .. } = pods;
+pub fn run(run: RunCommand, id: String) -> Result<(), CliError> {
+    let RunCommand { timeout, grace, quiet, command, request, pods, .. } = run;
+    let PodRunFlags { image, kubeconfig, context, namespace, scheduler_name, .. } = pods;
     let options = LaunchOptions {
         kube: KubeOptions { kubeconfig, context },
         namespace,
@@ -66,7 +66,8 @@ pub fn run(run: Run, id: String) -> Result<(), Failure> {
     };
     let (messages, inbox) = channel();
     // Before any pod is made, so that no signal ends this process with one left.
-    signals::listen(messages.clone(), Message::Signal).map_err(failed("cannot catch signals"))?;
+    signals::listen(messages.clone(), PodRunEvent::Signal)
+        .map_err(failed("cannot catch signals"))?;
     let are_several = request.count > 1;
     let tell = move |progress: Progress| match progress {
         Progress::Note(_) if quiet => {}
@@ -77,31 +78,31 @@ pub fn run(run: Run, id: String) -> Result<(), Failure> {
             print(are_several.then_some(index), &line).ok();
         }
         Progress::Ended(ending) => {
-            messages.send(Message::Ended(ending)).ok();
+            messages.send(PodRunEvent::Ended(ending)).ok();
         }
     };
-    let launch = Launch::start(options, tell).map_err(|error| Failure::Run(error.to_string()))?;
+    let launch = Launch::start(options, tell).map_err(|error| CliError::Run(error.to_string()))?;
     let mut stopped_by = None;
     for message in inbox {
         match message {
-            Message::Signal(signal) if ENDING.contains(&signal) => {
-                stopped_by = stopped_by.or(Some(status_after(signal.as_raw())));
+            PodRunEvent::Signal(signal) if TERMINATING.contains(&signal) => {
+                stopped_by = stopped_by.or(Some(signal_exit_status(signal.as_raw())));
                 launch.stop();
             }
-            Message::Signal(_) => {}
-            Message::Ended(Ending::Finished(0)) => return Ok(()),
-            Message::Ended(Ending::Finished(status)) => return Err(Failure::Exit(status)),
-            Message::Ended(Ending::Failed(reason)) => return Err(Failure::Run(reason)),
-            Message::Ended(Ending::Stopped) => break,
+            PodRunEvent::Signal(_) => {}
+            PodRunEvent::Ended(Ending::Finished(0)) => return Ok(()),
+            PodRunEvent::Ended(Ending::Finished(status)) => return Err(CliError::Exit(status)),
+            PodRunEvent::Ended(Ending::Failed(reason)) => return Err(CliError::Run(reason)),
+            PodRunEvent::Ended(Ending::Stopped) => break,
         }
     }
-    Err(Failure::Exit(stopped_by.unwrap_or(1)))
+    Err(CliError::Exit(stopped_by.unwrap_or(1)))
 }
 
-fn word(word: OsString) -> Result<String, Failure> {
+fn word(word: OsString) -> Result<String, CliError> {
     word.into_string().map_err(|word| {
         let word = excerpt(&word.to_string_lossy());
-        Failure::Usage(format!("a pod's command must be UTF-8, and `{word}` is not"))
+        CliError::Usage(format!("a pod's command must be UTF-8, and `{word}` is not"))
     })
 }
 

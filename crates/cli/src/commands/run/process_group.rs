@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
-pub struct Process {
+pub struct ProcessGroup {
     child: Child,
     grace: Duration,
     /// When it is killed, once it has been told to stop.
     deadline: Option<Instant>,
 }
 
-impl Process {
+impl ProcessGroup {
     pub fn start(command: &mut Command, grace: Duration) -> io::Result<Self> {
         Ok(Self { child: command.process_group(0).spawn()?, grace, deadline: None })
     }
@@ -64,11 +64,11 @@ impl Process {
             }
             return None;
         }
-        Some(status.signal().map_or(status.code().unwrap_or(1) as u8, status_after))
+        Some(status.signal().map_or(status.code().unwrap_or(1) as u8, signal_exit_status))
     }
 }
 
 /// The exit status that stands for an end by the signal with that number.
-pub fn status_after(signal: i32) -> u8 {
+pub fn signal_exit_status(signal: i32) -> u8 {
     (128 + signal) as u8
 }

@@ -8,15 +8,15 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// These end the run. They are passed on to the commands, which then have their grace.
-pub const ENDING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
+pub const TERMINATING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
 /// These are only passed on, as a job that saves its state on one needs.
-const PASSING: [Signal; 2] = [Signal::USR1, Signal::USR2];
+const FORWARDED: [Signal; 2] = [Signal::USR1, Signal::USR2];
 
 /// Catches those signals, and the one for a child's end, from now on.
 pub fn listen<M: Send + 'static>(messages: Sender<M>, wrap: fn(Signal) -> M) -> io::Result<()> {
     let runtime = Builder::new_current_thread().enable_io().build()?;
-    let all = ENDING.into_iter().chain(PASSING).chain([Signal::CHILD]);
-    for caught in all.filter(|&it| it != Signal::HUP || !ignores_hangups()) {
+    let all = TERMINATING.into_iter().chain(FORWARDED).chain([Signal::CHILD]);
+    for caught in all.filter(|&caught| caught != Signal::HUP || !ignores_hangups()) {
         let _context = runtime.enter();
         let (mut arrivals, messages) =
             (signal(SignalKind::from_raw(caught.as_raw()))?, messages.clone());

@@ -16,22 +16,22 @@ use allot_model::format::{self, count, excerpt};
 use allot_model::report::{AppState, EventKind, Explanation, Heartbeat, TaskRow, Verdict};
 use rustix::process::Signal;
 
-use super::Message;
-use super::application_master::Master;
-use super::orphan_killer::Guard;
-use super::process_group::{Process, status_after};
-use super::signals::ENDING;
-use crate::error::Failure;
+use super::SupervisorEvent;
+use super::application_master::ApplicationMaster;
+use super::orphan_killer::OrphanKiller;
+use super::process_group::{ProcessGroup, signal_exit_status};
+use super::signals::TERMINATING;
+use crate::error::CliError;
 use crate::output::text::sentence;
 use crate::{connection, terminal};
 
 /// No signal tells of a grandchild's end, so a group that is stopping is looked at this often.
-const WHILE_STOPPING: Duration = Duration::from_millis(25);
-const OTHERWISE: Duration = Duration::from_millis(500);
+const STOPPING_POLL_INTERVAL: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Linux refuses to start a command with a variable of over 128 KiB.
-const LONGEST_VARIABLE: usize = 100_000;
+const MAX_ENV_VAR_BYTES: usize = 100_000;
 
-pub struct Job {
+pub struct RunOptions {
     pub app: String,
     pub command: Vec<OsString>,
     pub count: usize,
@@ -42,10 +42,10 @@ pub struct Job {
 }
 
 #[derive(Default)]
-struct Slot {
-    process: Option<Process>,
+struct IndexedTask {
+    process: Option<ProcessGroup>,
     /// The number of the task that its command holds; `None` once that has been taken away.
-    task: Option<u32>,
+    grant: Option<u32>,
     /// Where it runs, or last did.
     node: String,
     /// How many times its command has been started.
@@ -54,10 +54,10 @@ struct Slot {
 }
 
 pub struct Supervisor<'a> {
-    job: Job,
-    master: &'a Master,
-    orphan_killer: Guard,
-    slots: Vec<Slot>,
+    options: RunOptions,
+    master: &'a ApplicationMaster,
+    orphan_killer: OrphanKiller,
+    tasks: Vec<IndexedTask>,
     /// The granted tasks that no slot has taken yet.
     grants: BTreeMap<u32, TaskRow>,
     /// Every task that has been among those.
@@ -65,26 +65,43 @@ pub struct Supervisor<'a> {
     /// The status of the first command that failed.
     status: Option<u8>,
     /// Why no further command is started.
-    ending: Option<Failure>,
+    stop_cause: Option<CliError>,
     /// Since when nothing has been running.
     idle_since: Instant,
     /// Why tasks wait, as last told.
-    reason: Option<String>,
+    wait_reason: Option<String>,
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(job: Job, master: &'a Master, orphan_killer: Guard) -> Self {
-        let slots = (0..job.count).map(|_| Slot::default()).collect();
-        let (grants, seen, status, ending, reason) = Default::default();
-        let idle_since = Instant::now();
-        Self { job, master, orphan_killer, slots, grants, seen, status, ending, idle_since, reason }
+    pub fn new(
+        options: RunOptions,
+        master: &'a ApplicationMaster,
+        orphan_killer: OrphanKiller,
+    ) -> Self {
+        let tasks = (0..options.count).map(|_| IndexedTask::default()).collect();
+        Self {
+            options,
+            master,
+            orphan_killer,
+            tasks,
+            grants: BTreeMap::new(),
+            seen: HashSet::new(),
+            status: None,
+            stop_cause: None,
+            idle_since: Instant::now(),
+            wait_reason: None,
+        }
     }
 
     /// Runs until every slot is complete, or the run is cut short and every command has ended.
-    pub fn run(mut self, inbox: &Receiver<Message>) -> Result<(), Failure> {
+    pub fn run(mut self, inbox: &Receiver<SupervisorEvent>) -> Result<(), CliError> {
         loop {
             let is_stopping = self.processes().any(|process| process.is_stopping());
-            let first = inbox.recv_timeout(if is_stopping { WHILE_STOPPING } else { OTHERWISE });
+            let first = inbox.recv_timeout(if is_stopping {
+                STOPPING_POLL_INTERVAL
+            } else {
+                POLL_INTERVAL
+            });
             if self.processes().next().is_some() {
                 self.idle_since = Instant::now();
             }
@@ -92,10 +109,10 @@ impl<'a> Supervisor<'a> {
             self.reap();
             for message in first.into_iter().chain(inbox.try_iter()) {
                 match message {
-                    Message::Beat(beat) => self.learn(*beat),
-                    Message::Explained(answer) => self.explain(&answer),
-                    Message::Lost(failure) => self.abandon(failure),
-                    Message::Signal(signal) => self.pass_on(signal),
+                    SupervisorEvent::Heartbeat(beat) => self.on_heartbeat(*beat),
+                    SupervisorEvent::Explained(answer) => self.explain(&answer),
+                    SupervisorEvent::LeaseLost(failure) => self.abandon(failure),
+                    SupervisorEvent::Signal(signal) => self.on_signal(signal),
                 }
             }
             self.reap();
@@ -109,39 +126,41 @@ impl<'a> Supervisor<'a> {
     }
 
     /// How the run ends, if it does, given that no command is running.
-    fn outcome(&mut self) -> Option<Result<(), Failure>> {
-        if self.slots.iter().all(|slot| slot.is_complete) {
-            return Some(self.status.map_or(Ok(()), |status| Err(Failure::Exit(status))));
+    fn outcome(&mut self) -> Option<Result<(), CliError>> {
+        if self.tasks.iter().all(|task| task.is_complete) {
+            return Some(self.status.map_or(Ok(()), |status| Err(CliError::Exit(status))));
         }
-        let waited = self.job.timeout.filter(|&limit| self.idle_since.elapsed() >= limit);
-        let gave_up = waited.zip(self.reason.as_ref()).map(|(waited, reason)| {
+        let waited = self.options.timeout.filter(|&limit| self.idle_since.elapsed() >= limit);
+        let gave_up = waited.zip(self.wait_reason.as_ref()).map(|(waited, reason)| {
             let waited = format::duration(waited.as_secs());
-            Failure::Run(format!("gave up after waiting {waited}{reason}"))
+            CliError::Run(format!("gave up after waiting {waited}{reason}"))
         });
-        self.ending.take().or(gave_up).map(Err)
+        self.stop_cause.take().or(gave_up).map(Err)
     }
 
-    fn processes(&mut self) -> impl Iterator<Item = &mut Process> {
-        self.slots.iter_mut().filter_map(|slot| slot.process.as_mut())
+    fn processes(&mut self) -> impl Iterator<Item = &mut ProcessGroup> {
+        self.tasks.iter_mut().filter_map(|task| task.process.as_mut())
     }
 
-    fn learn(&mut self, Heartbeat { app, tasks, events, .. }: Heartbeat) {
+    fn on_heartbeat(&mut self, Heartbeat { app, tasks, events, .. }: Heartbeat) {
         let because =
             if app.message.is_empty() { String::new() } else { format!(": {}", app.message) };
         let held: HashSet<_> = tasks.items.iter().map(|task| task.number).collect();
-        for (index, slot) in self.slots.iter_mut().enumerate() {
-            let Some(task) = slot.task.take_if(|task| !held.contains(task)) else { continue };
-            slot.process.iter_mut().for_each(|process| process.stop(Signal::TERM));
+        for (index, task) in self.tasks.iter_mut().enumerate() {
+            let Some(number) = task.grant.take_if(|number| !held.contains(number)) else {
+                continue;
+            };
+            task.process.iter_mut().for_each(|process| process.stop(Signal::TERM));
             let cause = events.iter().find(|event| {
                 matches!(event.kind, EventKind::Preempted | EventKind::Lost)
-                    && (event.app.as_ref(), event.task) == (Some(&app.id), Some(task))
+                    && (event.app.as_ref(), event.task) == (Some(&app.id), Some(number))
             });
             let cause = cause.map_or("it no longer has its room", |event| &event.message);
-            self.job.tell(format_args!("Stopping task {index} on {}: {cause}", slot.node));
+            self.options.report(format_args!("Stopping task {index} on {}: {cause}", task.node));
         }
         if !matches!(app.state, AppState::Waiting | AppState::Running) {
             let state = app.state.as_str();
-            return self.abandon(Failure::Run(format!(
+            return self.abandon(CliError::Run(format!(
                 "the server has ended {} as {state}{because}",
                 app.id
             )));
@@ -151,64 +170,67 @@ impl<'a> Supervisor<'a> {
         self.grants.extend(new.map(|task| (task.number, task)));
 
         let reason = (app.pending > 0).then_some(because);
-        if let Some(because) = reason.as_ref().filter(|_| reason != self.reason) {
-            self.job.tell(format_args!("Waiting for {}{because}", count(app.pending, "task")));
+        if let Some(because) = reason.as_ref().filter(|_| reason != self.wait_reason) {
+            self.options
+                .report(format_args!("Waiting for {}{because}", count(app.pending, "task")));
         }
         // Once a wait, since each answer costs the server a trial.
-        if reason.is_some() && self.reason.is_none() && !self.job.quiet {
+        if reason.is_some() && self.wait_reason.is_none() && !self.options.quiet {
             self.master.ask_why();
         }
-        self.reason = reason;
+        self.wait_reason = reason;
     }
 
     /// Tells the answer to why it waits, unless the wait has ended meanwhile.
     fn explain(&self, answer: &Explanation) {
-        if self.reason.is_none() || !matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
+        if self.wait_reason.is_none() || !matches!(answer.verdict, Verdict::Waits | Verdict::Never)
+        {
             return;
         }
-        self.job.tell(&answer.summary);
+        self.options.report(&answer.summary);
         if let Some(suggestion) = answer.suggestions.first() {
-            self.job.tell(format_args!("This would start it: {}", sentence(&suggestion.message)));
+            self.options
+                .report(format_args!("This would start it: {}", sentence(&suggestion.message)));
         }
     }
 
     /// Stops every command, since the run cannot go on.
-    fn abandon(&mut self, failure: Failure) {
-        for slot in &mut self.slots {
-            if slot.task.take().is_some() {
-                slot.process.iter_mut().for_each(|process| process.stop(Signal::TERM));
+    fn abandon(&mut self, failure: CliError) {
+        for task in &mut self.tasks {
+            if task.grant.take().is_some() {
+                task.process.iter_mut().for_each(|process| process.stop(Signal::TERM));
             }
         }
-        self.ending.get_or_insert(failure);
+        self.stop_cause.get_or_insert(failure);
     }
 
-    fn pass_on(&mut self, signal: Signal) {
+    fn on_signal(&mut self, signal: Signal) {
         if signal == Signal::CHILD {
             // It has only woken the loop.
-        } else if !ENDING.contains(&signal) {
+        } else if !TERMINATING.contains(&signal) {
             self.processes().for_each(|process| process.signal(signal));
-        } else if self.ending.is_some() {
-            self.processes().for_each(Process::kill);
+        } else if self.stop_cause.is_some() {
+            self.processes().for_each(ProcessGroup::kill);
         } else {
             self.processes().for_each(|process| process.stop(signal));
-            self.ending = Some(Failure::Exit(status_after(signal.as_raw())));
+            self.stop_cause = Some(CliError::Exit(signal_exit_status(signal.as_raw())));
         }
     }
 
     /// Takes note of the commands that have ended, and gives their tasks back.
     fn reap(&mut self) {
-        for (index, slot) in self.slots.iter_mut().enumerate() {
-            let Some(process) = &mut slot.process else { continue };
+        for (index, task) in self.tasks.iter_mut().enumerate() {
+            let Some(process) = &mut task.process else { continue };
             let Some(status) = process.poll() else { continue };
             self.orphan_killer.forget(process.group());
-            slot.process = None;
-            let Some(task) = slot.task.take() else { continue };
-            slot.is_complete = true;
-            self.master.release(task, status != 0);
+            task.process = None;
+            let Some(number) = task.grant.take() else { continue };
+            task.is_complete = true;
+            self.master.release(number, status != 0);
             if status != 0 {
                 self.status.get_or_insert(status);
-                if self.job.count > 1 && self.ending.is_none() {
-                    let node = &slot.node;
+                if self.options.count > 1 && self.stop_cause.is_none() {
+                    let node = &task.node;
                     terminal::warn(format_args!(
                         "task {index} on {node} ended with status {status}"
                     ));
@@ -219,69 +241,70 @@ impl<'a> Supervisor<'a> {
 
     fn start_granted(&mut self) {
         // A gang starts together, so none of it does while any of its last attempt lingers.
-        let lingers = |slot: &Slot| slot.task.is_none() && slot.process.is_some();
-        if self.ending.is_some() || (self.job.gang && self.slots.iter().any(lingers)) {
+        let lingers = |task: &IndexedTask| task.grant.is_none() && task.process.is_some();
+        if self.stop_cause.is_some() || (self.options.gang && self.tasks.iter().any(lingers)) {
             return;
         }
         let mut starts = Vec::new();
-        for (index, slot) in self.slots.iter_mut().enumerate() {
-            if !slot.is_complete
-                && slot.process.is_none()
-                && let Some((_, task)) = self.grants.pop_first()
+        for (index, task) in self.tasks.iter_mut().enumerate() {
+            if !task.is_complete
+                && task.process.is_none()
+                && let Some((_, grant)) = self.grants.pop_first()
             {
-                slot.node.clone_from(&task.node);
-                starts.push((index, task));
+                task.node.clone_from(&grant.node);
+                starts.push((index, grant));
             }
         }
         // A task that was preempted just as its command ended is granted again, for no slot.
-        if !self.slots.iter().any(lingers) {
+        if !self.tasks.iter().any(lingers) {
             let spare = std::mem::take(&mut self.grants);
             spare.into_keys().for_each(|task| self.master.release(task, false));
         }
-        let nodes = (self.job.gang && !starts.is_empty())
-            .then(|| self.slots.iter().map(|slot| &*slot.node).collect::<Vec<_>>().join(","))
-            .filter(|nodes| nodes.len() <= LONGEST_VARIABLE);
-        for (index, task) in starts {
-            if let Err(cause) = self.start(index, &task, nodes.as_deref()) {
-                let program = self.job.command.first().map(|it| excerpt(&it.to_string_lossy()));
+        let nodes = (self.options.gang && !starts.is_empty())
+            .then(|| self.tasks.iter().map(|task| &*task.node).collect::<Vec<_>>().join(","))
+            .filter(|nodes| nodes.len() <= MAX_ENV_VAR_BYTES);
+        for (index, grant) in starts {
+            if let Err(cause) = self.start(index, &grant, nodes.as_deref()) {
+                let program =
+                    self.options.command.first().map(|name| excerpt(&name.to_string_lossy()));
                 return self
-                    .abandon(Failure::Start { program: program.unwrap_or_default(), cause });
+                    .abandon(CliError::Start { program: program.unwrap_or_default(), cause });
             }
         }
     }
 
-    fn start(&mut self, index: usize, task: &TaskRow, nodes: Option<&str>) -> io::Result<()> {
-        let (job, slot) = (&self.job, &mut self.slots[index]);
-        let (program, arguments) = job.command.split_first().ok_or(io::ErrorKind::NotFound)?;
-        slot.attempts += 1;
+    fn start(&mut self, index: usize, grant: &TaskRow, nodes: Option<&str>) -> io::Result<()> {
+        let (options, task) = (&self.options, &mut self.tasks[index]);
+        let (program, arguments) = options.command.split_first().ok_or(io::ErrorKind::NotFound)?;
+        task.attempts += 1;
         let mut command = Command::new(program);
         command
             .args(arguments)
-            .env_remove(connection::TOKEN)
-            .env_remove(connection::ADMIN_TOKEN)
+            .env_remove(connection::TOKEN_VAR)
+            .env_remove(connection::ADMIN_TOKEN_VAR)
             .env_remove("ALLOT_NODES")
             .envs(nodes.map(|nodes| ("ALLOT_NODES", nodes)))
-            .env("ALLOT_NODE", &task.node)
-            .env("ALLOT_PARTITION", task.partition.as_ref().map_or("", |name| name.as_str()))
-            .env("ALLOT_APP", &job.app)
+            .env("ALLOT_NODE", &grant.node)
+            .env("ALLOT_PARTITION", grant.partition.as_ref().map_or("", |name| name.as_str()))
+            .env("ALLOT_APP", &options.app)
             .env("ALLOT_TASK_INDEX", index.to_string())
-            .env("ALLOT_TASK_COUNT", job.count.to_string())
-            .env("ALLOT_ATTEMPT", slot.attempts.to_string());
+            .env("ALLOT_TASK_COUNT", options.count.to_string())
+            .env("ALLOT_ATTEMPT", task.attempts.to_string());
         // Several cannot share an input, and a group in the background is suspended if it reads
         // the terminal.
-        if job.count > 1 || io::stdin().is_terminal() {
+        if options.count > 1 || io::stdin().is_terminal() {
             command.stdin(Stdio::null());
         }
-        job.tell(format_args!("Task {index} runs on {}.", task.node));
-        let process = Process::start(&mut command, job.grace)?;
+        options.report(format_args!("Task {index} runs on {}.", grant.node));
+        let process = ProcessGroup::start(&mut command, options.grace)?;
         self.orphan_killer.watch(process.group());
-        (slot.process, slot.task) = (Some(process), Some(task.number));
+        (task.process, task.grant) = (Some(process), Some(grant.number));
         Ok(())
     }
 }
 
-impl Job {
-    fn tell(&self, progress: impl std::fmt::Display) {
+impl RunOptions {
+    fn report(&self, progress: impl std::fmt::Display) {
         if !self.quiet {
             terminal::note(progress);
         }

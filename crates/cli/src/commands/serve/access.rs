@@ -7,14 +7,14 @@ use allot_server::{AdminToken, Audience, Grant, HostPattern, Limits, Network, Po
 use axum::http::HeaderName;
 use clap::{Args, ValueEnum};
 
-use crate::error::Failure;
+use crate::error::CliError;
 
 #[derive(Args)]
 #[command(next_help_heading = "Access")]
 pub struct AccessFlags {
     /// Who may read; it must be given to listen beyond loopback [default: anyone]
     #[arg(long, value_name = "WHO")]
-    read: Option<Readers>,
+    read: Option<ReadAccess>,
     /// Answer to this name, beside localhost and IP addresses: NAME, *.DOMAIN or *; may be repeated
     #[arg(long = "allow-host", value_name = "NAME", value_delimiter = ',')]
     hosts: Vec<HostPattern>,
@@ -52,7 +52,7 @@ pub struct AccessFlags {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Readers {
+enum ReadAccess {
     /// Whoever can reach the server
     Anyone,
     /// Only those with a token, or whom a trusted proxy has signed in
@@ -69,20 +69,20 @@ fn default_role(text: &str) -> Result<DefaultRole, String> {
 
 impl AccessFlags {
     /// The policy of a server that listens at `address`.
-    pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, Failure> {
+    pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, CliError> {
         let audience = match self.read {
-            Some(Readers::SignedIn) => Audience::SignedIn,
+            Some(ReadAccess::SignedIn) => Audience::SignedIn,
             None if !address.ip().to_canonical().is_loopback() => {
-                return Err(Failure::Usage(format!(
+                return Err(CliError::Usage(format!(
                     "other machines can reach {address}, so say who may read the cluster: \
                      add `--read signed-in`, or `--read anyone`"
                 )));
             }
-            Some(Readers::Anyone) | None => Audience::Anyone,
+            Some(ReadAccess::Anyone) | None => Audience::Anyone,
         };
         if self.proxy_groups_header.is_none() && self.grants.iter().any(Grant::is_for_group) {
             let cause = "--proxy-role names a group, so it needs --proxy-groups-header";
-            return Err(Failure::Usage(cause.into()));
+            return Err(CliError::Usage(cause.into()));
         }
         let proxy = Proxy {
             networks: self.proxies,

@@ -4,38 +4,38 @@ use allot_model::LabelKey;
 use allot_server::{Sampler, Sampling, Writer};
 use clap::Args;
 
-use crate::error::Failure;
+use crate::error::CliError;
 use crate::source::unknown_keys;
 use crate::terminal;
 
-const LONGEST_INTERVAL: u64 = 300;
+const MAX_INTERVAL_SECONDS: u64 = 300;
 
 #[derive(Args)]
 #[command(next_help_heading = "History")]
-pub struct SamplingFlags {
+pub struct HistoryFlags {
     /// Record usage by the values of this label, beside the usual ones; may be repeated
     #[arg(long = "history-label", value_name = "KEY")]
     history_labels: Vec<LabelKey>,
     /// How often usage is sampled, from 1s to 5m
-    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = parse_interval)]
     history_interval: u64,
 }
 
-impl SamplingFlags {
+impl HistoryFlags {
     /// Records the history of `writer`'s clusters until the result is dropped.
-    pub fn start(self, writer: &Writer) -> Result<Sampler, Failure> {
+    pub fn start(self, writer: &Writer) -> Result<Sampler, CliError> {
         let Self { history_labels: labels, history_interval: interval } = self;
         // A key that one cluster lacks may be meant for another.
         if let [Ok(only)] = writer.hub().all().as_slice() {
             unknown_keys("--history-label", &labels, &only.cluster).for_each(terminal::warn);
         }
-        Sampler::start(writer, Sampling { interval, labels }).map_err(Failure::Serve)
+        Sampler::start(writer, Sampling { interval, labels }).map_err(CliError::Serve)
     }
 }
 
-fn seconds(text: &str) -> Result<u64, &'static str> {
+fn parse_interval(text: &str) -> Result<u64, &'static str> {
     let time = || humantime::parse_duration(text).ok().filter(|time| time.subsec_nanos() == 0);
     let seconds = text.parse().ok().or_else(|| Some(time()?.as_secs()));
-    let allowed = seconds.filter(|seconds| (1..=LONGEST_INTERVAL).contains(seconds));
+    let allowed = seconds.filter(|seconds| (1..=MAX_INTERVAL_SECONDS).contains(seconds));
     allowed.ok_or("write whole seconds from 1s to 5m")
 }

@@ -22,19 +22,21 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use self::access::AccessFlags;
-use self::history::SamplingFlags;
-use crate::error::Failure;
-use crate::source::{Hosted, Options, Planned, PodFlags, Source, unknown_keys};
+use self::history::HistoryFlags;
+use crate::error::CliError;
+use crate::source::{
+    KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceOptions, SourceSpec, unknown_keys,
+};
 use crate::{Program, connection, terminal};
 
 /// How long the line with the address waits for live sources, so that a script which asks at once
 /// is answered by those that are well.
-const FIRST_READINGS: Duration = Duration::from_secs(3);
+const FIRST_READ_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
-pub struct Serve {
+pub struct ServeCommand {
     /// Where to listen; port 0 is any free port
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = parse_address)]
     listen: SocketAddr,
     /// Serve everything under this path, such as /allot, for a reverse proxy that passes it on
     #[arg(long, value_name = "PATH", default_value = "/")]
@@ -49,26 +51,27 @@ pub struct Serve {
     #[arg(long = "metrics-label", value_name = "KEY")]
     metrics_labels: Vec<LabelKey>,
     #[command(flatten)]
-    pods: PodFlags,
+    pods: KubeSchedulerFlags,
     #[command(flatten)]
     access: AccessFlags,
     #[command(flatten)]
-    sampling: SamplingFlags,
+    sampling: HistoryFlags,
     #[command(flatten)]
-    source: Source,
+    source: SourceArgs,
 }
 
-impl Serve {
-    pub fn run(self, program: Program) -> Result<(), Failure> {
+impl ServeCommand {
+    pub fn run(self, program: Program) -> Result<(), CliError> {
         let mut sources = self.source.all("serve")?;
-        let hosted = self.schedule.then(|| self.pods.plan(&mut sources)).transpose()?.flatten();
-        if let Some(live) = sources.iter().find(|planned| self.schedule && planned.is_live()) {
-            return Err(Failure::Usage(format!(
+        let kube_scheduler =
+            self.schedule.then(|| self.pods.take_spec(&mut sources)).transpose()?.flatten();
+        if let Some(live) = sources.iter().find(|spec| self.schedule && spec.is_live()) {
+            return Err(CliError::Usage(format!(
                 "--schedule is for --file, --kube and --demo; cluster `{}` has a scheduler of its own, and Allot only reads it",
                 live.name
             )));
         }
-        if hosted.is_some() || sources.iter().any(Planned::is_live) {
+        if kube_scheduler.is_some() || sources.iter().any(SourceSpec::is_live) {
             (program.release_memory_eagerly)();
         }
         tracing_subscriber::fmt()
@@ -76,8 +79,8 @@ impl Serve {
             .with_ansi(io::stderr().is_terminal())
             .with_max_level(tracing::Level::WARN)
             .init();
-        let runtime = Runtime::new().map_err(Failure::Serve)?;
-        let outcome = runtime.block_on(self.serve(sources, hosted, program));
+        let runtime = Runtime::new().map_err(CliError::Serve)?;
+        let outcome = runtime.block_on(self.serve(sources, kube_scheduler, program));
         // Dropping it would wait for a source that is still being read.
         runtime.shutdown_background();
         outcome
@@ -85,10 +88,10 @@ impl Serve {
 
     async fn serve(
         self,
-        sources: Vec<Planned>,
-        hosted: Option<Hosted>,
+        sources: Vec<SourceSpec>,
+        kube_scheduler: Option<KubeSchedulerSpec>,
         program: Program,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), CliError> {
         let Self {
             listen: address,
             base_path,
@@ -100,16 +103,17 @@ impl Serve {
             source,
             pods: _,
         } = self;
-        let given = given_token()?;
-        let token = given.clone().map_or_else(AdminToken::random, Ok).map_err(Failure::Serve)?;
+        let configured = configured_token()?;
+        let token =
+            configured.clone().map_or_else(AdminToken::random, Ok).map_err(CliError::Serve)?;
         let policy = access.policy(address, token.clone())?;
         let audience = policy.audience;
         let store = data.as_deref().map(Store::open).transpose()?.unwrap_or_default();
         let damaged = |cause| OpenError::Damaged(data.unwrap_or_default(), format!("{cause}"));
         let access = Access::open(store.clone(), policy).map_err(damaged)?;
-        let stop = stop_signal().map_err(Failure::Serve)?;
+        let stop = stop_signal().map_err(CliError::Serve)?;
         let listener =
-            Listener::bind(address).await.map_err(|cause| Failure::Listen { address, cause })?;
+            Listener::bind(address).await.map_err(|cause| CliError::Listen { address, cause })?;
         let (address, writer) = (listener.address(), Writer::new(store));
         let settings = Settings {
             metrics_labels: metrics_labels.clone(),
@@ -126,23 +130,28 @@ impl Serve {
         };
         let mut serving = pin!(listener.serve(service, stop));
 
-        let expected = hosted.iter().map(Hosted::source).chain(sources.iter().map(Planned::source));
+        let expected = kube_scheduler
+            .iter()
+            .map(KubeSchedulerSpec::source)
+            .chain(sources.iter().map(SourceSpec::source));
         expected.for_each(|source| writer.hub().expect(source));
         let (starter, options) = (writer.clone(), source.options());
         let start = async {
-            let started =
-                spawn_blocking(move || start(sources, hosted, &options, schedule, &starter)).await;
-            started.map_err(|panic| Failure::Serve(panic.into()))??;
-            timeout(FIRST_READINGS, all_tried(writer.hub())).await.ok();
-            Ok::<_, Failure>(())
+            let started = spawn_blocking(move || {
+                start(sources, kube_scheduler, &options, schedule, &starter)
+            })
+            .await;
+            started.map_err(|panic| CliError::Serve(panic.into()))??;
+            timeout(FIRST_READ_TIMEOUT, first_reads_attempted(writer.hub())).await.ok();
+            Ok::<_, CliError>(())
         };
         tokio::select! {
             started = start => started?,
-            stopped = &mut serving => return stopped.map_err(Failure::Serve),
+            stopped = &mut serving => return stopped.map_err(CliError::Serve),
         }
         let _sampler = sampling.start(&writer)?;
         let is_needed =
-            given.is_none() && (audience == Audience::SignedIn || !writer.desks().is_empty());
+            configured.is_none() && (audience == Audience::SignedIn || !writer.desks().is_empty());
         if audience == Audience::Anyone && !address.ip().is_loopback() {
             terminal::note(format_args!(
                 "Anyone who can reach {address} can read the whole cluster."
@@ -163,7 +172,7 @@ impl Serve {
             );
         }
         announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));
-        let stopped = serving.await.map_err(Failure::Serve);
+        let stopped = serving.await.map_err(CliError::Serve);
         access.flush();
         stopped
     }
@@ -171,26 +180,27 @@ impl Serve {
 
 /// Live sources go first, so that none waits for files to load.
 fn start(
-    mut sources: Vec<Planned>,
-    hosted: Option<Hosted>,
-    options: &Options,
+    mut sources: Vec<SourceSpec>,
+    kube_scheduler: Option<KubeSchedulerSpec>,
+    options: &SourceOptions,
     schedule: bool,
     writer: &Writer,
-) -> Result<(), Failure> {
-    hosted.map_or(Ok(()), |hosted| hosted.serve(options, writer))?;
-    sources.sort_by_key(|planned| !planned.is_live());
-    sources.into_iter().try_for_each(|planned| planned.serve(options, schedule, writer))
+) -> Result<(), CliError> {
+    kube_scheduler.map_or(Ok(()), |kube_scheduler| kube_scheduler.serve(options, writer))?;
+    sources.sort_by_key(|spec| !spec.is_live());
+    sources.into_iter().try_for_each(|spec| spec.serve(options, schedule, writer))
 }
 
-fn given_token() -> Result<Option<AdminToken>, Failure> {
-    let token =
-        connection::variable(connection::ADMIN_TOKEN).map(|text| text.trim().parse()).transpose();
-    token.map_err(|cause| Failure::Usage(format!("{}: {cause}", connection::ADMIN_TOKEN)))
+fn configured_token() -> Result<Option<AdminToken>, CliError> {
+    let token = connection::env_var(connection::ADMIN_TOKEN_VAR)
+        .map(|text| text.trim().parse())
+        .transpose();
+    token.map_err(|cause| CliError::Usage(format!("{}: {cause}", connection::ADMIN_TOKEN_VAR)))
 }
 
 /// Completes once every source has been read, or has failed to be.
-async fn all_tried(hub: &Hub) {
-    while hub.all().iter().any(|state| state.as_ref().is_err_and(|it| it.stale.is_none())) {
+async fn first_reads_attempted(hub: &Hub) {
+    while hub.all().iter().any(|state| state.as_ref().is_err_and(|unread| unread.stale.is_none())) {
         sleep(Duration::from_millis(10)).await;
     }
 }
@@ -224,10 +234,10 @@ fn announce(
         lines += &format!("Sign in to make changes: http://{address}{base_path}{link}\n");
     }
     // The server is of use whether or not anyone reads this.
-    terminal::answer(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
+    terminal::write_stdout(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
     let advice = "write a host and a port, such as 127.0.0.1:8080";
     let mut found = text.to_socket_addrs().map_err(|error| format!("{error}; {advice}"))?;
     found.next().ok_or_else(|| advice.into())
