@@ -4,7 +4,7 @@ use std::io::Read;
 
 use allot_model::Params;
 use allot_model::query::Window;
-use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest, WhoAmI};
+use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
 use reqwest::Method;
 
 use crate::{Client, Error};
@@ -13,11 +13,6 @@ const TOKENS: [&str; 2] = ["admin", "tokens"];
 const AUDIT: [&str; 2] = ["admin", "audit"];
 
 impl Client {
-    /// Whose this client's token is. If it is not good, the status is 401.
-    pub fn who_am_i(&self) -> Result<WhoAmI, Error> {
-        self.get(&["whoami"], Params::default())
-    }
-
     /// The tokens that have not been revoked.
     pub fn tokens(&self) -> Result<TokenList, Error> {
         self.get(&TOKENS, Params::default())
@@ -25,12 +20,12 @@ impl Client {
 
     /// Makes a token. Its secret is in this answer and no other.
     pub fn create_token(&self, request: &TokenRequest) -> Result<NewToken, Error> {
-        self.json(self.upload(Method::POST, &TOKENS, Params::default(), request)?)
+        self.json(self.send_json(Method::POST, &TOKENS, Params::default(), request)?)
     }
 
     /// Ends the token with that id, and the sign-ins and streams that it began.
     pub fn revoke_token(&self, id: &str) -> Result<(), Error> {
-        self.act(Method::DELETE, &["admin", "tokens", id], Params::default()).map(drop)
+        self.delete(&["admin", "tokens", id])
     }
 
     /// The matching entries of the audit log, the newest first.

@@ -22,14 +22,14 @@ impl Client {
     /// Makes all of a batch's edits as one version, or none. If a version after its `base` changed
     /// the same things, the status is 409.
     pub fn edit(&self, batch: &Batch) -> Result<Applied, Error> {
-        self.json(self.upload(Method::POST, &["admin", "edits"], Params::default(), batch)?)
+        self.json(self.send_json(Method::POST, &["admin", "edits"], Params::default(), batch)?)
     }
 
     /// What a batch would do. Each list has at most 10,000 rows.
     pub fn preview(&self, batch: &Batch, window: Window) -> Result<Preview, Error> {
         let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
         let params = with_window(&param("dryRun", Some(true)), window);
-        self.json(self.upload(Method::POST, &["admin", "edits"], params, batch)?)
+        self.json(self.send_json(Method::POST, &["admin", "edits"], params, batch)?)
     }
 
     /// The configuration of a version, else of the one in force.

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use allot_model::Params;
 use reqwest::blocking::{self, RequestBuilder, Response};
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Method, Url};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, InvalidRequest};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The longest silence within a download or a stream. The server breaks a stream's every 10 s.
@@ -32,12 +32,10 @@ pub struct Client {
 impl Client {
     /// A client of the server at `url`, which is the console's address. It connects to nothing yet.
     pub fn new(url: &str) -> Result<Self, Error> {
-        // The text is never quoted, since it may hold a password.
-        let invalid = |cause: &str| Error::Invalid(format!("the server's URL {cause}"));
         let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut base = base.ok_or_else(|| invalid("must look like http://HOST:PORT"))?;
+        let mut base = base.ok_or(InvalidRequest::NotHttpUrl)?;
         if url.contains('@') || base.query().is_some() {
-            return Err(invalid("takes no user, password or query"));
+            return Err(InvalidRequest::UrlWithCredentials.into());
         }
         let path = base.path().trim_end_matches('/').trim_end_matches("/api/v1").to_owned();
         base.set_path(&path);
@@ -48,7 +46,7 @@ impl Client {
     /// Presents a token with each request.
     pub fn with_token(self, token: &str) -> Result<Self, Error> {
         let mut header = HeaderValue::from_str(&format!("Bearer {}", token.trim()))
-            .map_err(|_| Error::Invalid("the token has a control character in it".into()))?;
+            .map_err(|_| InvalidRequest::Token)?;
         header.set_sensitive(true);
         Ok(Self { token: Some(header), ..self })
     }
@@ -83,7 +81,7 @@ impl Client {
     ) -> Result<RequestBuilder, Error> {
         // A URL drops these, and the request would go to another route.
         if let Some(name) = route.iter().find(|name| matches!(**name, "" | "." | "..")) {
-            return Err(Error::Invalid(format!("`{name}` cannot be a name")));
+            return Err(InvalidRequest::PathSegment(name.to_string()).into());
         }
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -126,12 +124,49 @@ impl Client {
         })
     }
 
-    pub(crate) fn get<T: DeserializeOwned>(
+    /// `GET /api/v1/ROUTE`. With [`Self::post`], [`Self::put`] and [`Self::delete`], it also
+    /// reaches the routes that have no method of their own. Each segment of `route` is escaped.
+    pub fn get<T: DeserializeOwned>(&self, route: &[&str], params: Params) -> Result<T, Error> {
+        self.json(self.send_empty(Method::GET, route, params)?)
+    }
+
+    /// `POST /api/v1/ROUTE`, with no body.
+    pub fn post<T: DeserializeOwned>(&self, route: &[&str], params: Params) -> Result<T, Error> {
+        self.json(self.send_empty(Method::POST, route, params)?)
+    }
+
+    /// `PUT /api/v1/ROUTE`, with `body` as JSON.
+    pub fn put<T: DeserializeOwned>(
         &self,
         route: &[&str],
-        params: Params,
+        body: &impl Serialize,
     ) -> Result<T, Error> {
-        self.json(self.send(self.request_to(Method::GET, route, params)?.timeout(self.timeout))?)
+        self.json(self.send_json(Method::PUT, route, Params::default(), body)?)
+    }
+
+    /// `DELETE /api/v1/ROUTE`.
+    pub fn delete(&self, route: &[&str]) -> Result<(), Error> {
+        self.send_empty(Method::DELETE, route, Params::default()).map(drop)
+    }
+
+    pub(crate) fn send_empty(
+        &self,
+        method: Method,
+        route: &[&str],
+        params: Params,
+    ) -> Result<Response, Error> {
+        self.send(self.request_to(method, route, params)?.timeout(self.timeout))
+    }
+
+    pub(crate) fn send_json(
+        &self,
+        method: Method,
+        route: &[&str],
+        params: Params,
+        body: &impl Serialize,
+    ) -> Result<Response, Error> {
+        let request = self.request_to(method, route, params)?.timeout(self.timeout);
+        self.send(request.header(CONTENT_TYPE, "application/json").body(encode(body)?))
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, response: Response) -> Result<T, Error> {
@@ -154,6 +189,10 @@ impl Client {
     }
 }
 
+pub(crate) fn encode(body: &impl Serialize) -> Result<Vec<u8>, InvalidRequest> {
+    serde_json::to_vec(body).map_err(|error| InvalidRequest::Body { cause: error.to_string() })
+}
+
 fn http(base: &Url) -> Result<blocking::Client, Error> {
     // This fails only if a provider is installed already, which does as well.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
@@ -166,8 +205,7 @@ fn http(base: &Url) -> Result<blocking::Client, Error> {
         .no_proxy();
     // A small container has no authorities of its own, and plain HTTP needs none.
     let builder = if base.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    let failed = |error| Error::Invalid(format!("cannot set up TLS: {}", root_cause(&error)));
-    builder.build().map_err(failed)
+    builder.build().map_err(|error| InvalidRequest::Tls { cause: root_cause(&error) }.into())
 }
 
 fn root_cause(mut error: &dyn std::error::Error) -> String {

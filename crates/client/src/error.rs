@@ -4,34 +4,34 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The request was not sent, since it cannot be made from what was given.
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    Invalid(#[from] InvalidRequest),
     /// No whole reply came. A change may or may not have been made.
     #[error("cannot reach {server}: {cause}")]
-    Unreachable {
-        /// The server's address.
-        server: String,
-        /// What the network says.
-        cause: String,
-    },
+    Unreachable { server: String, cause: String },
     /// The server says no.
     #[error("{detail}")]
-    Problem {
-        /// The HTTP status.
-        status: u16,
-        /// The reason.
-        detail: String,
-    },
+    Problem { status: u16, detail: String },
     /// The reply is not one that Allot gives.
     #[error("{server} does not answer as Allot does: {cause}")]
-    UnexpectedReply {
-        /// The server's address.
-        server: String,
-        /// The HTTP status.
-        status: u16,
-        /// What is wrong with the reply.
-        cause: String,
-    },
+    UnexpectedReply { server: String, status: u16, cause: String },
+}
+
+/// Why a request cannot be built. The URL is never quoted, since it may hold a password.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidRequest {
+    #[error("the server's URL must look like http://HOST:PORT")]
+    NotHttpUrl,
+    #[error("the server's URL takes no user, password or query")]
+    UrlWithCredentials,
+    #[error("the token has a control character in it")]
+    Token,
+    #[error("`{0}` cannot be a name")]
+    PathSegment(String),
+    #[error("cannot set up TLS: {cause}")]
+    Tls { cause: String },
+    #[error("{cause}")]
+    Body { cause: String },
 }
 
 impl Error {

@@ -25,8 +25,6 @@
 //! # }
 //! ```
 
-#![warn(missing_docs)]
-
 mod access;
 mod admin;
 mod connection;
@@ -34,13 +32,13 @@ mod error;
 mod history;
 mod list;
 mod reads;
-mod stream;
+
 mod trials;
 mod writes;
 mod yarn;
 
 pub use self::connection::Client;
-pub use self::error::Error;
+pub use self::error::{Error, InvalidRequest};
 pub use self::list::ListQuery;
-pub use self::stream::{EventStream, Notice};
+
 pub use self::writes::Submission;

@@ -3,13 +3,12 @@
 //! A list of more than 10,000 rows comes from several snapshots, so on a cluster that changes a
 //! row may be left out or given twice. Its totals are those of the first. A download has neither flaw.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter, Window};
 use allot_model::report::{
-    AppDetail, AppList, ClusterList, EventList, LabelGroups, LabelList, NodeDetail, NodeList,
-    Overview, PartitionList, QueueDetail, QueueList, Source,
+    AppDetail, AppList, ClusterList, EventList, LabelGroups, LabelList, NodeList, PartitionList,
+    QueueDetail, QueueList, Source,
 };
 use allot_model::{LabelKey, Params, PartitionName, QueuePath};
 use reqwest::Method;
@@ -32,13 +31,6 @@ impl Client {
         })
     }
 
-    /// One node, with some of its tasks.
-    pub fn node(&self, name: &str, tasks: Window) -> Result<NodeDetail, Error> {
-        self.pages(&["nodes", name], &Params::default(), tasks, |report: &mut NodeDetail| {
-            &mut report.tasks.items
-        })
-    }
-
     /// The label keys of the matching nodes.
     pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList, Error> {
         self.list(ListQuery::Labels(filter), window, |report: &mut LabelList| &mut report.items)
@@ -54,16 +46,6 @@ impl Client {
         self.list(ListQuery::LabelGroups(key, filter), window, |report: &mut LabelGroups| {
             &mut report.groups
         })
-    }
-
-    /// The names of the matching nodes under each `KEY=VALUE`, for one key or for all.
-    pub fn label_nodes(
-        &self,
-        key: Option<&LabelKey>,
-        filter: &NodeFilter,
-    ) -> Result<BTreeMap<String, Vec<String>>, Error> {
-        let key = key.map_or("", LabelKey::as_str);
-        self.get(&["label-nodes"], ListQuery::Labels(filter).params().plus("key", key))
     }
 
     /// Each queue's usage, limits and headroom.
@@ -108,11 +90,6 @@ impl Client {
         Ok(list)
     }
 
-    /// The `limit` things that most need attention.
-    pub fn overview(&self, limit: usize) -> Result<Overview, Error> {
-        self.get(&["overview"], param("limit", Some(limit)))
-    }
-
     /// Where the figures come from, and how old they are.
     pub fn source(&self) -> Result<Source, Error> {
         self.get(&["source"], Params::default())
@@ -132,8 +109,7 @@ impl Client {
 
     /// The whole cluster, as a file that `allot --file` opens.
     pub fn export(&self) -> Result<Vec<u8>, Error> {
-        let request = self.request_to(Method::GET, &["export"], Params::default())?;
-        let body = self.send(request.timeout(self.timeout))?.bytes();
+        let body = self.send_empty(Method::GET, &["export"], Params::default())?.bytes();
         body.map(Vec::from).map_err(|error| self.unreachable(&error))
     }
 

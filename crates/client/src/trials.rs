@@ -10,6 +10,7 @@ use allot_model::{Params, QueuePath};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 
+use crate::connection::encode;
 use crate::list::param;
 use crate::reads::with_window;
 use crate::{Client, Error};
@@ -29,8 +30,7 @@ impl Client {
 
     /// What would become of `app` if it were submitted after `changes`. Its id plays no part.
     pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, Error> {
-        let body = serde_json::to_vec(app).map_err(|error| Error::Invalid(error.to_string()))?;
-        self.fit_file(("application", &body), None, changes)
+        self.fit_file(("the request", &encode(app)?), None, changes)
     }
 
     /// The same for a file with an application or a Kubernetes manifest, given as its name and its

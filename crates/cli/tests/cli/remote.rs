@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use allot_client::Notice;
 use allot_model::body::{Application, Node, Tasks};
 use allot_model::query::{EventFilter, Window};
 use allot_model::report::{AppState, EventKind};
 use allot_model::{NodeState, ResourceName};
 
+use crate::support::api::ApiExt;
 use crate::support::{Run, Server, allot, assert_contains, run, run_on};
 
 #[apply(cli_test!)]
@@ -78,7 +78,7 @@ fn the_client_takes_an_application_through_its_life() {
     let server = Server::scheduling();
     let client = server.client();
     let filter = EventFilter { app: Some("ml/a?b".into()), ..EventFilter::default() };
-    let mut stream = client.follow(&filter).unwrap();
+
     let (id, queue, lease) = ("ml/a?b", Some("root.guest".parse().unwrap()), Some("1h".into()));
     let app = Application { id: id.into(), queue, lease, ..Application::default() };
     assert_eq!([true, false], [(); 2].map(|()| client.submit(&app).unwrap().is_new));
@@ -91,7 +91,7 @@ fn the_client_takes_an_application_through_its_life() {
     let labels = [("zone".parse().unwrap(), "c".into())].into();
     let node = Node { labels, resources: tasks.resources, ..Node::default() };
     assert_eq!(client.put_node("c3", &node).unwrap().tasks, 1);
-    assert_eq!(client.cancel(id, "w/1", Some(1)), Ok(1));
+    assert_eq!(client.cancel(id, "w/1", 1), Ok(1));
     let cordoned = Node { state: NodeState::Cordoned, ..node };
     assert_eq!(client.put_node("c3", &cordoned).unwrap().state, NodeState::Cordoned);
 
@@ -100,13 +100,14 @@ fn the_client_takes_an_application_through_its_life() {
     assert_eq!(client.node("c3", Window::ALL).unwrap().tasks.total, 0);
     assert_eq!(client.finish(id, false).unwrap().state, AppState::Finished);
 
-    let kind = |notice| match notice {
-        Some(Ok(Notice::Event(event))) => event.kind,
-        other => panic!("{other:?}"),
+    let events_after = |id| {
+        client
+            .events(&EventFilter { after: Some(id), ..filter.clone() }, Window::ALL)
+            .unwrap()
+            .items
     };
-    while kind(stream.next()) != EventKind::Placed {}
-    let mut resumed = client.follow(&EventFilter { after: stream.cursor(), ..filter }).unwrap();
-    assert_eq!(kind(resumed.next()), EventKind::Released);
+    let placed = events_after(0).into_iter().find(|event| event.kind == EventKind::Placed).unwrap();
+    assert_eq!(events_after(placed.id)[0].kind, EventKind::Released);
 
     client.remove_node("c3").unwrap();
     client.remove_app(id).unwrap();

@@ -13,6 +13,7 @@ use allot_model::query::Window;
 use allot_model::report::{AppRow, AppState};
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::support::api::ApiExt;
 use crate::support::{Run, Server, TOKEN, allot, assert_contains};
 
 const GPU: &str = "--request gpu=1 -l gpu=t4";

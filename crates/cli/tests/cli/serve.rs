@@ -5,6 +5,7 @@ use std::net::TcpListener;
 
 use allot_model::body::Node;
 
+use crate::support::api::ApiExt;
 use crate::support::{Run, Server, TOKEN, allot, assert_contains, read_all, run};
 
 #[apply(cli_test!)]

@@ -12,6 +12,7 @@ use libtest_mimic::Completion;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::{Site, app, batch, connected, label, node, populate, put_queue, state, tasks};
+use crate::support::api::ApiExt;
 use crate::support::assert_contains;
 
 const NO_NAMESPACES: &str = "`unshare` cannot mount a file system here";

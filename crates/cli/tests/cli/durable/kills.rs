@@ -16,6 +16,7 @@ use allot_model::query::{AppFilter, Window};
 use allot_model::report::AuditFilter;
 
 use super::{Site, app, batch, label, node, nodes, put_queue, tasks};
+use crate::support::api::ApiExt;
 
 const KILLS: u64 = 200;
 

@@ -21,6 +21,7 @@ use allot_model::report::NodeRow;
 use allot_model::{ResourceName, format};
 use tempfile::TempDir;
 
+use crate::support::api::ApiExt;
 use crate::support::{Server, TOKEN, allot};
 
 const CLUSTER: &str = "\

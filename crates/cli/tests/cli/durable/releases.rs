@@ -15,6 +15,7 @@ use allot_model::{Params, ResourceName};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Site, app, connected, label, nodes, populate, put_queue};
+use crate::support::api::ApiExt;
 use crate::support::{Run, allot, assert_contains};
 
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/durable/stores");

@@ -11,6 +11,7 @@ use allot_model::query::Window;
 use allot_model::report::TaskRow;
 
 use super::{CLUSTER, Site, app, batch, label, nodes, populate, put_queue, state, tasks};
+use crate::support::api::ApiExt;
 use crate::support::{Run, Server, TOKEN, allot, assert_contains};
 
 #[apply(cli_test!)]

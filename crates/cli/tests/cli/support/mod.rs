@@ -3,6 +3,7 @@
 //! The including crate supplies `program()`, a command that runs `allot`, and `REPOSITORY`, the
 //! path of the repository's root.
 
+pub mod api;
 pub mod captures;
 mod command;
 #[path = "../../../../sources/tests/attach/mock.rs"]
