@@ -2,21 +2,16 @@
 
 use allot_client::Client;
 
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 
 pub const TOKEN_VAR: &str = "ALLOT_TOKEN";
 pub const ADMIN_TOKEN_VAR: &str = "ALLOT_ADMIN_TOKEN";
 pub const SERVER_VAR: &str = "ALLOT_SERVER";
 
-/// The server's address: that of `--server`, else the one in the environment.
-pub fn server_url(flag: Option<&str>) -> Result<String, CliError> {
-    let missing =
-        || CliError::Usage(format!("name the server with --server URL, or in {SERVER_VAR}"));
-    flag.map(Into::into).or_else(|| env_var(SERVER_VAR)).ok_or_else(missing)
-}
-
-pub fn connect(url: &str, cluster: Option<&str>) -> Result<Client, CliError> {
-    let mut client = Client::new(url)?;
+/// A client of the server that `flag` (`--server`) names, else `ALLOT_SERVER`.
+pub fn connect(flag: Option<&str>, cluster: Option<&str>) -> Result<Client, CliError> {
+    let url = flag.map(Into::into).or_else(|| env_var(SERVER_VAR)).ok_or(UsageError::NoServer)?;
+    let mut client = Client::new(&url)?;
     if let Some(token) = env_var(TOKEN_VAR) {
         client = client.with_token(&token)?;
     }

@@ -4,51 +4,64 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::str::{FromStr, Utf8Error};
 
 use allot_client::Error;
+use allot_core::{Finding, in_words};
+use allot_model::ResourceName;
 use allot_model::query::QueryError;
 use allot_server::questions::Unanswered;
-use allot_server::{OpenError, StartError};
+use allot_server::{AdminToken, OpenError, StartError, StoreError};
 use allot_sources::files::LoadError;
 use allot_sources::live::SourceError;
 
+use crate::commands::NodeArgsError;
+#[cfg(unix)]
+use crate::commands::RunError;
+use crate::connection::{ADMIN_TOKEN_VAR, SERVER_VAR};
+use crate::source::SourceFlagError;
 use crate::terminal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CliError {
     #[error("{0}")]
     Arguments(clap::Error),
-    #[error("{0}")]
-    Usage(String),
+    #[error(transparent)]
+    Usage(#[from] UsageError),
     #[error(transparent)]
     Query(#[from] QueryError),
     #[error("the input has the problems above, so none of it was used")]
     Files(#[from] LoadError),
-    /// A file that comes with a question cannot be used.
-    #[error("{0}")]
-    InputFile(String),
+    #[error("cannot read {name}: {cause}")]
+    ReadInput { name: String, cause: io::Error },
+    #[error("{name} is not text: {cause}")]
+    InputNotText { name: String, cause: Utf8Error },
+    /// The file given to `fit` or `whatif` has mistakes.
+    #[error(transparent)]
+    Trial(Unanswered),
+    #[error("cannot back up {}: {cause}", .folder.display())]
+    Backup { folder: PathBuf, cause: StoreError },
     #[error("cannot read cluster `{name}`: {cause}")]
     Source { name: String, cause: SourceError },
     #[error("cannot write {}: {cause}", .path.display())]
     Save { path: PathBuf, cause: io::Error },
-    #[error("cannot make the demo: {0}")]
-    Demo(String),
-    #[error("cannot schedule the files: {0}")]
-    Schedule(String),
+    #[error("cannot make the demo: {}", in_words(.0))]
+    Demo(Vec<Finding>),
+    #[error("cannot schedule the files: {}", in_words(.0))]
+    ScheduleFiles(Vec<Finding>),
     #[error(transparent)]
     Store(#[from] OpenError),
     #[error("cannot schedule cluster `{name}`: {cause}")]
-    Opening { name: String, cause: StartError },
+    ScheduleCluster { name: String, cause: StartError },
     #[error("cannot listen on {address}: {}", listen_cause(.cause))]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot serve: {0}")]
     Serve(io::Error),
     #[error("{0}{advice}", advice = token_advice(.0))]
     Server(#[from] Error),
-    #[error("{0}")]
-    Run(String),
-    #[error("cannot run `{program}`: {cause}")]
-    Start { program: String, cause: io::Error },
+    #[cfg(unix)]
+    #[error(transparent)]
+    Run(#[from] RunError),
     /// A command that was run has failed, and has said why itself.
     #[error("exit status {0}")]
     Exit(u8),
@@ -56,11 +69,48 @@ pub enum CliError {
     Output(#[from] io::Error),
 }
 
+/// Arguments that clap accepts but that cannot be used as they are. The exit status is 2.
+#[derive(Debug, thiserror::Error)]
+pub enum UsageError {
+    #[error(transparent)]
+    SourceFlags(#[from] SourceFlagError),
+    #[error(transparent)]
+    NodeArgs(#[from] NodeArgsError),
+    #[error("name the server with --server URL, or in {SERVER_VAR}")]
+    NoServer,
+    #[error("only one flag can read standard input")]
+    StdinTwice,
+    #[error("--request names `{0}` twice")]
+    ResourceTwice(ResourceName),
+    #[error(
+        "other machines can reach {0}, so say who may read the cluster: \
+         add `--read signed-in`, or `--read anyone`"
+    )]
+    NoReadPolicy(SocketAddr),
+    #[error("--proxy-role names a group, so it needs --proxy-groups-header")]
+    NoGroupsHeader,
+    #[error("{ADMIN_TOKEN_VAR}: {0}")]
+    AdminToken(<AdminToken as FromStr>::Err),
+    #[error("give --server or --data, not both")]
+    BackupFromServerAndData,
+    #[error("one version has no CSV; use -o json")]
+    VersionAsCsv,
+    #[cfg(unix)]
+    #[error("a pod's command must be UTF-8, and `{0}` is not")]
+    PodCommandNotUtf8(String),
+}
+
+impl From<SourceFlagError> for CliError {
+    fn from(error: SourceFlagError) -> Self {
+        Self::Usage(error.into())
+    }
+}
+
 impl From<Unanswered> for CliError {
     fn from(error: Unanswered) -> Self {
         match error {
             Unanswered::Query(error) => error.into(),
-            Unanswered::File(faults) => Self::InputFile(faults),
+            in_file => Self::Trial(in_file),
         }
     }
 }
@@ -93,11 +143,11 @@ impl CliError {
             Self::Server(Error::Invalid(_) | Error::Problem { status: 400, .. }) => {
                 ExitCode::from(2)
             }
-            // As a shell has them.
-            Self::Start { cause, .. } if cause.kind() == io::ErrorKind::NotFound => {
-                ExitCode::from(127)
+            // A shell's statuses for "not found" and "cannot execute".
+            #[cfg(unix)]
+            Self::Run(RunError::Spawn { cause, .. }) => {
+                ExitCode::from(if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
             }
-            Self::Start { .. } => ExitCode::from(126),
             _ => ExitCode::FAILURE,
         }
     }

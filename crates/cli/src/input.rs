@@ -6,7 +6,7 @@ use std::path::Path;
 
 use allot_server::questions::Upload;
 
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 use crate::source::SourceArgs;
 
 /// Far more than any configuration. It ends the reading of a device or an endless pipe.
@@ -20,7 +20,7 @@ pub struct InputFile {
 impl InputFile {
     pub fn read(path: &Path, source: &SourceArgs) -> Result<Self, CliError> {
         if path == Path::new("-") && source.reads_standard_input() {
-            return Err(CliError::Usage("only one flag can read standard input".into()));
+            return Err(UsageError::StdinTwice.into());
         }
         Self::open(path)
     }
@@ -34,9 +34,10 @@ impl InputFile {
         } else {
             File::open(path).and_then(read_bounded)
         };
-        let bytes =
-            bytes.map_err(|cause| CliError::InputFile(format!("cannot read {name}: {cause}")))?;
-        Ok(Self { name, bytes })
+        match bytes {
+            Ok(bytes) => Ok(Self { name, bytes }),
+            Err(cause) => Err(CliError::ReadInput { name, cause }),
+        }
     }
 
     pub fn upload(&self) -> Upload<'_> {

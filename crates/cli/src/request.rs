@@ -10,12 +10,12 @@ use allot_model::query::Window;
 use allot_model::report::{AppDetail, Explanation, Preferred, ReasonCode, Suggestion};
 use allot_model::sieve::Sieve;
 use allot_model::{
-    LabelKey, Params, PartitionName, Quantity, QueuePath, ResourceName, Resources, Selector,
-    Toleration,
+    LabelKey, NameError, Params, PartitionName, Quantity, QuantityError, QueuePath, ResourceName,
+    Resources, Selector, Toleration,
 };
 use clap::{Args, value_parser};
 
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 use crate::output::text::flag;
 use crate::{connection, resource, selector, terminal};
 
@@ -163,7 +163,7 @@ impl RequestFlags {
                 ResourceName::lenient(name.as_str()).unwrap_or_else(|_| name.clone())
             });
             if resources.insert(name.clone(), amount.clone()).is_some() {
-                return Err(CliError::Usage(format!("--request names `{name}` twice")));
+                return Err(UsageError::ResourceTwice(name).into());
             }
         }
         Ok(resources)
@@ -174,11 +174,20 @@ fn as_quantities(resources: &Resources) -> Vec<(ResourceName, String)> {
     resources.iter().map(|(name, amount)| (name.clone(), name.spell(amount))).collect()
 }
 
+#[derive(Debug, thiserror::Error)]
+enum AmountError {
+    #[error("`{}` is not like cpu=4 or memory=8Gi", excerpt(.0))]
+    NoEquals(String),
+    #[error(transparent)]
+    Name(#[from] NameError),
+    #[error(transparent)]
+    Quantity(#[from] QuantityError),
+}
+
 /// The name stays as it was typed, since only the cluster knows which resource has that title.
-fn parse_amount(text: &str) -> Result<(ResourceName, String), String> {
-    let malformed = || format!("`{}` is not like cpu=4 or memory=8Gi", excerpt(text));
-    let (name, amount) = text.split_once('=').ok_or_else(malformed)?;
-    let name = name.trim().parse::<ResourceName>().map_err(|error| error.to_string())?;
-    Quantity::amount(amount.trim(), &name).map_err(|error| error.to_string())?;
+fn parse_amount(text: &str) -> Result<(ResourceName, String), AmountError> {
+    let (name, amount) = text.split_once('=').ok_or_else(|| AmountError::NoEquals(text.into()))?;
+    let name = name.trim().parse()?;
+    Quantity::amount(amount.trim(), &name)?;
     Ok((name, amount.trim().into()))
 }

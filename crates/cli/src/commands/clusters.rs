@@ -69,7 +69,7 @@ fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<(), CliE
     let name = spec.name.clone();
     let published = spec.read(options).map(|snapshots| hub.publish_all(&name, snapshots));
     published.inspect_err(|failure| match failure {
-        CliError::Source { cause, .. } => hub.mark_stale(&name, &cause.message),
+        CliError::Source { cause, .. } => hub.mark_stale(&name, &cause.to_string()),
         CliError::Files(error) => hub.mark_stale(&name, &error.to_string()),
         other => hub.mark_stale(&name, &other.to_string()),
     })

@@ -25,8 +25,9 @@ mod why;
 
 use clap::Subcommand;
 
+pub use self::admin::NodeArgsError;
 #[cfg(unix)]
-pub use self::run::orphan_killer;
+pub use self::run::{RunError, orphan_killer};
 use crate::error::CliError;
 
 #[derive(Subcommand)]

@@ -21,24 +21,20 @@ pub struct RmadminCommand {
 
 impl RmadminCommand {
     pub fn run(self) -> Result<(), CliError> {
-        let outcome = match rmadmin::parse(&self.words) {
-            Ok(line) => execute(&line).map_err(|failure| format!("{}: {failure}", line.name)),
-            Err(misuse) => Err(misuse.to_string()),
+        let message = match rmadmin::parse(&self.words) {
+            Ok(line) => match execute(&line) {
+                Ok(()) => return Ok(()),
+                Err(error) => format!("{}: {error}", line.name),
+            },
+            Err(misuse) => misuse.to_string(),
         };
-        outcome.map_err(|message| {
-            terminal::print_stderr(message);
-            CliError::Exit(FAILED)
-        })
+        terminal::print_stderr(message);
+        Err(CliError::Exit(FAILED))
     }
 }
 
 fn execute(line: &Line) -> Result<(), CliError> {
-    let connect = || {
-        connection::connect(
-            &connection::server_url(line.server.as_deref())?,
-            line.cluster.as_deref(),
-        )
-    };
+    let connect = || connection::connect(line.server.as_deref(), line.cluster.as_deref());
     if let Some(word) = line.ignored.first() {
         let word = excerpt(word);
         terminal::warn(format_args!("`{word}` and what follows is ignored; quote the whole list"));

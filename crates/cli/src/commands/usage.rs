@@ -52,9 +52,8 @@ pub struct UsageCommand {
 
 impl UsageCommand {
     pub fn run(self) -> Result<(), CliError> {
-        let url = connection::server_url(self.server.as_deref())?;
-        let (client, question) =
-            (connection::connect(&url, self.cluster.as_deref())?, self.question());
+        let client = connection::connect(self.server.as_deref(), self.cluster.as_deref())?;
+        let question = self.question();
         self.output.list(
             |window| Ok(client.usage(&question, window)?),
             |window| Ok(download(&client, client.usage_csv(&question, window)?)),

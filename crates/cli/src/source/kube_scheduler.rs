@@ -10,6 +10,7 @@ use allot_shim::{ApiConnection, ConnectionOptions, ShimOptions};
 use allot_sources::files;
 use clap::Args;
 
+use super::SourceFlagError;
 use super::files::{reread, scenario};
 use super::open::{SourceOptions, start_error};
 use super::spec::{SourceKind, SourceSpec};
@@ -65,9 +66,7 @@ impl KubeSchedulerFlags {
             return Ok(None);
         };
         if second.is_some() {
-            return Err(CliError::Usage(
-                "--schedule takes one --context; run a server for each".into(),
-            ));
+            return Err(SourceFlagError::ScheduleSeveralContexts.into());
         }
         let files =
             match sources.extract_if(.., |spec| matches!(spec.kind, SourceKind::Files(_))).next() {

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a source that the command does not need is never contacted.
 
+mod error;
 mod files;
 mod flags;
 mod kube_scheduler;
@@ -21,6 +22,7 @@ use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+pub use self::error::SourceFlagError;
 pub use self::files::load;
 use self::flags::SourceFlags;
 pub use self::kube_scheduler::{KubeSchedulerFlags, KubeSchedulerSpec};
@@ -111,7 +113,7 @@ impl SourceArgs {
     }
 
     /// Every source, or only the one that has the chosen cluster. There is at least one.
-    pub fn all(&self, command: &str) -> Result<Vec<SourceSpec>, CliError> {
+    pub fn all(&self, command: &'static str) -> Result<Vec<SourceSpec>, CliError> {
         let sources = self.selected_specs(command)?;
         self.check_partition_by(&sources).map(|()| sources)
     }
@@ -124,13 +126,13 @@ impl SourceArgs {
         let usual = connection::env_var(connection::SERVER_VAR).filter(|_| is_unnamed);
         let Some(url) = self.flags.server.clone().or(usual) else { return Ok(None) };
         Ok(Some(
-            connection::connect(&url, self.chosen_cluster())?
+            connection::connect(Some(&url), self.chosen_cluster())?
                 .with_timeout(self.options().bounds.timeout),
         ))
     }
 
     /// The chosen cluster, else the first, wherever it is.
-    pub fn reader(self, command: &str) -> Result<ClusterReader, CliError> {
+    pub fn reader(self, command: &'static str) -> Result<ClusterReader, CliError> {
         let Some(client) = self.server()? else {
             return Ok(ClusterReader::Local(Box::new(self.snapshot(command)?.cluster)));
         };
@@ -141,7 +143,7 @@ impl SourceArgs {
     }
 
     /// The chosen cluster as it is now, else the first, for a command that asks once.
-    pub fn snapshot(self, command: &str) -> Result<Snapshot, CliError> {
+    pub fn snapshot(self, command: &'static str) -> Result<Snapshot, CliError> {
         let mut sources = self.selected_specs(command)?;
         let unread = sources.split_off(1);
         self.check_partition_by(&sources)?;
@@ -168,21 +170,13 @@ impl SourceArgs {
     }
 
     /// The examples in its message are for `command`.
-    fn selected_specs(&self, command: &str) -> Result<Vec<SourceSpec>, CliError> {
+    fn selected_specs(&self, command: &'static str) -> Result<Vec<SourceSpec>, CliError> {
         if self.flags.server.is_some() {
-            return Err(CliError::Usage(format!(
-                "`{command}` needs a cluster of its own; `allot export --server URL` saves one for --file"
-            )));
+            return Err(SourceFlagError::ServerNotAllowed { command }.into());
         }
-        let mut sources =
-            spec::source_specs(&self.flags, &self.matches).map_err(CliError::Usage)?;
+        let mut sources = spec::source_specs(&self.flags, &self.matches)?;
         if sources.is_empty() {
-            return Err(CliError::Usage(format!(
-                "no cluster to read; give --yunikorn, --yarn, --kube, --file, --demo or --server\n\n\
-                 For example:\n  allot {command} --demo\n  \
-                 allot {command} --yarn http://localhost:8088\n  \
-                 allot {command} --file nodes.json pods.json"
-            )));
+            return Err(SourceFlagError::NoSource { command }.into());
         }
         let Some(chosen) = self.chosen_cluster() else { return Ok(sources) };
         let (whole, _part) = chosen.split_once('.').unwrap_or((chosen, ""));
@@ -202,7 +196,7 @@ impl SourceArgs {
             return Ok(());
         }
         if yarns == sources.len() {
-            return Err(CliError::Usage(YARN_HAS_PARTITIONS.into()));
+            return Err(SourceFlagError::PartitionByOnYarn.into());
         }
         terminal::note(format_args!("{YARN_HAS_PARTITIONS}. It divides the other clusters."));
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use allot_core::{Cluster, Finding, in_words, query};
+use allot_core::{Cluster, Finding, query};
 use allot_kube::{self as kubernetes, KubeOptions};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
@@ -140,9 +140,9 @@ impl SourceSpec {
 
 pub(super) fn start_error(name: String, cause: StartError) -> CliError {
     match cause {
-        StartError::Faulty(findings) => CliError::Schedule(in_words(&findings)),
+        StartError::Faulty(findings) => CliError::ScheduleFiles(findings),
         StartError::System(cause) => CliError::Serve(cause),
-        cause => CliError::Opening { name, cause },
+        cause => CliError::ScheduleCluster { name, cause },
     }
 }
 
@@ -177,7 +177,7 @@ fn checked(
     demo: Result<Demo, Vec<Finding>>,
     partition_by: &Option<LabelKey>,
 ) -> Result<Demo, CliError> {
-    let demo = demo.map_err(|findings| CliError::Demo(in_words(&findings)))?;
+    let demo = demo.map_err(CliError::Demo)?;
     unknown_keys("--partition-by", partition_by, demo.cluster()).for_each(terminal::warn);
     Ok(demo)
 }

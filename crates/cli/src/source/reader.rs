@@ -69,9 +69,10 @@ impl ClusterReader {
     }
 
     pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, CliError> {
-        // As the body that `run` would send, so that the same reader makes the same work of it.
-        let bytes = serde_json::to_vec(app).map_err(|error| CliError::Usage(error.to_string()))?;
-        self.fit_file(Upload { name: "the request", bytes: &bytes }, None, changes)
+        Ok(match self {
+            Self::Local(cluster) => questions::fit_application(cluster, app, changes.into())?,
+            Self::Remote(client) => client.fit(app, changes)?,
+        })
     }
 
     pub fn fit_file(

@@ -6,14 +6,14 @@
 use std::path::PathBuf;
 
 use allot_kube::KubeOptions;
-use allot_model::format::excerpt;
 use allot_sources::demo::DEFAULT_NODES;
 use allot_sources::live::{Address, Credentials};
 use clap::ArgMatches;
 
+use super::SourceFlagError;
 use super::flags::SourceFlags;
 
-const MAX_NAME_LENGTH: usize = 63;
+pub(super) const MAX_NAME_LENGTH: usize = 63;
 
 /// A source that has not been opened.
 pub struct SourceSpec {
@@ -50,7 +50,10 @@ struct SourceArg<'a> {
 }
 
 /// The sources, or what is wrong with the flags.
-pub fn source_specs(flags: &SourceFlags, matches: &ArgMatches) -> Result<Vec<SourceSpec>, String> {
+pub fn source_specs(
+    flags: &SourceFlags,
+    matches: &ArgMatches,
+) -> Result<Vec<SourceSpec>, SourceFlagError> {
     let position = |flag, nth| matches.indices_of(flag).and_then(|mut all| all.nth(nth));
     let mut sources = Vec::new();
     let yunikorn: fn(Address) -> SourceKind = |address| SourceKind::YuniKorn(address, None);
@@ -58,7 +61,7 @@ pub fn source_specs(flags: &SourceFlags, matches: &ArgMatches) -> Result<Vec<Sou
         [("yunikorn", &flags.yunikorn, yunikorn), ("yarn", &flags.yarn, SourceKind::Yarn)]
     {
         for (nth, text) in values.iter().enumerate() {
-            let (name, url) = named_url(text).map_err(|fault| format!("--{flag}: {fault}"))?;
+            let (name, url) = named_url(flag, text)?;
             sources.push(SourceArg { position: position(flag, nth), name, kind: kind(url) });
         }
     }
@@ -93,7 +96,7 @@ pub fn source_specs(flags: &SourceFlags, matches: &ArgMatches) -> Result<Vec<Sou
 fn labels_for<'s>(
     sources: &'s mut [SourceArg],
     name: Option<&str>,
-) -> Result<Option<&'s mut Option<KubeOptions>>, String> {
+) -> Result<Option<&'s mut Option<KubeOptions>>, SourceFlagError> {
     let mut places = sources.iter_mut().filter_map(|source| {
         let own = source.name.unwrap_or(source.kind.default_name());
         match &mut source.kind {
@@ -104,20 +107,16 @@ fn labels_for<'s>(
     match (places.next(), places.next()) {
         (None, _) => Ok(None),
         (Some(place @ None), None) => Ok(Some(place)),
-        _ => Err("it is not clear which context goes with which YuniKorn; give each pair one \
-            name, as in --yunikorn prod=URL --kube --context prod=CONTEXT"
-            .into()),
+        _ => Err(SourceFlagError::AmbiguousContext),
     }
 }
 
 /// Names that were given come first, and a default name makes way for them with a number.
-fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, String> {
+fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, SourceFlagError> {
     let mut taken = std::collections::HashSet::new();
     for name in sources.iter().filter_map(|source| source.name) {
         if !taken.insert(Credentials::prefix(name)) {
-            return Err(format!(
-                "two clusters are called `{name}`; neither letter case nor `-` for `_` tells names apart"
-            ));
+            return Err(SourceFlagError::DuplicateName(name.into()));
         }
     }
     let spec = sources.into_iter().map(|SourceArg { name, kind, .. }| {
@@ -130,19 +129,19 @@ fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, String> {
     Ok(spec.collect())
 }
 
-fn named_url(text: &str) -> Result<(Option<&str>, Address), String> {
+fn named_url<'a>(
+    flag: &'static str,
+    text: &'a str,
+) -> Result<(Option<&'a str>, Address), SourceFlagError> {
     // Past the start of a URL, `=` is part of its password or its query.
     let (name, url) = match text.split_once('=').filter(|(name, _)| !name.contains([':', '?'])) {
         Some((name, url)) if is_name(name) => (Some(name), url),
         Some((name, _)) => {
-            return Err(format!(
-                "`{}` cannot name a cluster; use up to {MAX_NAME_LENGTH} letters, digits, `-` and `_`",
-                excerpt(name)
-            ));
+            return Err(SourceFlagError::ClusterName { flag, name: name.into() });
         }
         None => (None, text),
     };
-    Ok((name, url.parse::<Address>().map_err(|error| error.message)?))
+    Ok((name, url.parse().map_err(|cause| SourceFlagError::Url { flag, cause })?))
 }
 
 /// A context's own name may hold anything, `=` included.
@@ -167,7 +166,8 @@ mod tests {
     fn names(line: &str) -> Result<String, String> {
         let command = SourceFlags::augment_args(Command::new("allot").no_binary_name(true));
         let matches = command.get_matches_from(line.replace("URL", "http://a.test").split(' '));
-        let sources = source_specs(&SourceFlags::from_arg_matches(&matches).unwrap(), &matches)?;
+        let sources = source_specs(&SourceFlags::from_arg_matches(&matches).unwrap(), &matches)
+            .map_err(|error| error.to_string())?;
         let names = sources.into_iter().map(|SourceSpec { name, kind }| match kind {
             SourceKind::YuniKorn(_, Some(kube)) | SourceKind::Kubernetes(kube) => {
                 format!("{name}({})", kube.context.unwrap_or_default())

@@ -11,7 +11,7 @@ use crate::terminal;
 
 impl SourceArgs {
     /// The chosen cluster, else the first, with the applications that are still to arrive on it.
-    pub fn timeline(self, command: &str) -> Result<Timeline, CliError> {
+    pub fn timeline(self, command: &'static str) -> Result<Timeline, CliError> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
         let timeline = match self.selected_specs(command)?.first() {
             Some(SourceSpec { kind: SourceKind::Files(paths), .. }) if !is_part => {
@@ -32,7 +32,7 @@ impl SourceArgs {
                 Timeline::resume(cluster)
             }
         };
-        timeline.map_err(|findings| CliError::Schedule(allot_core::in_words(&findings)))
+        timeline.map_err(CliError::ScheduleFiles)
     }
 }
 

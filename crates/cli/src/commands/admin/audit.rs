@@ -42,12 +42,15 @@ impl AuditCommand {
     }
 }
 
-/// In milliseconds since 1970.
-fn parse_since(text: &str) -> Result<u64, &'static str> {
+#[derive(Debug, thiserror::Error)]
+#[error("write a span such as 2h, or a time such as 2026-01-31T08:00:00Z")]
+struct InvalidSince;
+
+/// Gives milliseconds since the Unix epoch.
+fn parse_since(text: &str) -> Result<u64, InvalidSince> {
     let ago = humantime::parse_duration(text).map(|span| SystemTime::now().checked_sub(span));
     let start = ago.or_else(|_| humantime::parse_rfc3339_weak(text).map(Some));
-    let start =
-        start.map_err(|_| "write a span such as 2h, or a time such as 2026-01-31T08:00:00Z")?;
+    let start = start.map_err(|_| InvalidSince)?;
     let since = start.and_then(|start| start.duration_since(UNIX_EPOCH).ok());
     Ok(since.map_or(0, |since| since.as_millis() as u64))
 }

@@ -10,7 +10,7 @@ use allot_server::Store;
 use clap::{Args, ValueHint};
 
 use super::ServerFlags;
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 use crate::terminal;
 
 #[derive(Args)]
@@ -34,11 +34,10 @@ impl BackupCommand {
         let copy_path = temporary.path().join("backup");
         match data {
             Some(_) if server.server.is_some() => {
-                return Err(CliError::Usage("give --server or --data, not both".into()));
+                return Err(UsageError::BackupFromServerAndData.into());
             }
-            Some(data) => Store::back_up_folder(&data, &copy_path).map_err(|cause| {
-                CliError::InputFile(format!("cannot back up {}: {cause}", data.display()))
-            })?,
+            Some(folder) => Store::back_up_folder(&folder, &copy_path)
+                .map_err(|cause| CliError::Backup { folder, cause })?,
             None => {
                 let mut backup = server.connect()?.backup()?;
                 let copy =

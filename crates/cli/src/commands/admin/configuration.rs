@@ -54,7 +54,7 @@ impl ApplyCommand {
         let input = InputFile::open(&self.file)?;
         let file = input.upload();
         let text = str::from_utf8(file.bytes)
-            .map_err(|cause| CliError::InputFile(format!("{} is not text: {cause}", file.name)))?;
+            .map_err(|cause| CliError::InputNotText { name: file.name.into(), cause })?;
         self.change.apply(Edit::Apply { name: file.name.into(), text: text.into() }, server)
     }
 }

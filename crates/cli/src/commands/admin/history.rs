@@ -9,7 +9,7 @@ use clap::Args;
 
 use super::change::ChangeFlags;
 use super::{ServerFlags, diff, time, warn_unless_durable};
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 use crate::output::table::Table;
 use crate::output::text::{paragraph, sentence};
 use crate::output::{OutputFlags, download};
@@ -34,7 +34,7 @@ impl HistoryCommand {
             ),
             Some(number) => output.list(
                 |window| Ok(client.version(number, window)?),
-                |_| Err(CliError::Usage("one version has no CSV; use -o json".into())),
+                |_| Err(UsageError::VersionAsCsv.into()),
                 |detail, out| Ok(describe(detail, output, out)?),
             ),
         }

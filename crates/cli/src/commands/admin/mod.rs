@@ -15,6 +15,7 @@ mod token;
 use allot_client::Client;
 use clap::{Args, Subcommand, ValueHint};
 
+pub use self::nodes::NodeArgsError;
 use crate::error::CliError;
 use crate::{connection, terminal};
 
@@ -107,10 +108,7 @@ struct ServerFlags {
 
 impl ServerFlags {
     fn connect(&self) -> Result<Client, CliError> {
-        connection::connect(
-            &connection::server_url(self.server.as_deref())?,
-            self.cluster.as_deref(),
-        )
+        connection::connect(self.server.as_deref(), self.cluster.as_deref())
     }
 }
 

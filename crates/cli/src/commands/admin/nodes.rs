@@ -2,15 +2,35 @@
 
 use allot_model::admin::{Batch, Edit, Nodes};
 use allot_model::format::{count, excerpt};
-use allot_model::{LabelKey, Labels, Selector};
+use allot_model::{LabelKey, Labels, NameError, Selector};
 use clap::Args;
 
 use super::ServerFlags;
 use super::change::ChangeFlags;
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 use crate::output::table::Table;
 use crate::output::{OutputFlags, download};
 use crate::selector;
+
+const HOW_TO_LABEL: &str = "after the nodes, write KEY=VALUE to set one or KEY- to remove it";
+
+#[derive(Debug, thiserror::Error)]
+pub enum NodeArgsError {
+    #[error("name some nodes, or choose them with -l SELECTOR")]
+    NoNodes,
+    #[error("give the names of nodes or -l, not both")]
+    NamesAndSelector,
+    #[error("the selector is empty, so it would match every node")]
+    EmptySelector,
+    #[error("give a label; {HOW_TO_LABEL}")]
+    NoLabel,
+    #[error("`{0}`: {HOW_TO_LABEL}")]
+    NotLabel(String),
+    #[error("`{0}`: {1}")]
+    LabelKey(String, NameError),
+    #[error("`{0}`: its key is given twice")]
+    KeyTwice(String),
+}
 
 #[derive(Args)]
 pub struct NodeArgs {
@@ -53,14 +73,14 @@ impl NodeArgs {
         server: &ServerFlags,
     ) -> Result<(), CliError> {
         let Self { names, flags: NodeEditFlags { selector, known, change } } = self;
-        let usage = |advice: &str| Err(CliError::Usage(advice.into()));
+        let usage = |error| Err(UsageError::NodeArgs(error).into());
         let nodes = match (selector, names.is_empty()) {
             (None, false) => Nodes::Names(names),
-            (None, true) => return usage("name some nodes, or choose them with -l SELECTOR"),
-            (Some(_), false) => return usage("give the names of nodes or -l, not both"),
+            (None, true) => return usage(NodeArgsError::NoNodes),
+            (Some(_), false) => return usage(NodeArgsError::NamesAndSelector),
             // A script's unset variable must not mean the whole cluster.
             (Some(selector), true) if selector == Selector::default() => {
-                return usage("the selector is empty, so it would match every node");
+                return usage(NodeArgsError::EmptySelector);
             }
             (Some(selector), true) => Nodes::Selector(selector),
         };
@@ -81,27 +101,29 @@ pub struct LabelCommand {
 impl LabelCommand {
     pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
         let Self { words: mut names, flags } = self;
-        let first = names.iter().position(|word| split_label(word).is_some());
-        let first =
-            first.ok_or_else(|| CliError::Usage(format!("give a label; {HOW_TO_LABEL}")))?;
-        let (mut set, mut remove) = (Labels::default(), Vec::new());
-        for word in names.split_off(first) {
-            let fault = |cause: &str| CliError::Usage(format!("`{}`: {cause}", excerpt(&word)));
-            let (key, value) = split_label(&word).ok_or_else(|| fault(HOW_TO_LABEL))?;
-            let key = key.parse::<LabelKey>().map_err(|cause| fault(&cause.to_string()))?;
-            if set.contains_key(&key) || remove.contains(&key) {
-                return Err(fault("its key is given twice"));
-            }
-            match value {
-                Some(value) => _ = set.insert(key, value.into()),
-                None => remove.push(key),
-            }
-        }
+        let (set, remove) = take_labels(&mut names).map_err(UsageError::NodeArgs)?;
         NodeArgs { names, flags }.apply(|nodes| Edit::Label { nodes, set, remove }, server)
     }
 }
 
-const HOW_TO_LABEL: &str = "after the nodes, write KEY=VALUE to set one or KEY- to remove it";
+/// Takes the labels to set and the keys to remove from the end of `words`, leaving the node names.
+fn take_labels(words: &mut Vec<String>) -> Result<(Labels, Vec<LabelKey>), NodeArgsError> {
+    let first = words.iter().position(|word| split_label(word).is_some());
+    let (mut set, mut remove) = (Labels::default(), Vec::new());
+    for word in words.split_off(first.ok_or(NodeArgsError::NoLabel)?) {
+        let (key, value) = split_label(&word).ok_or(NodeArgsError::NotLabel(excerpt(&word)))?;
+        let key: LabelKey =
+            key.parse().map_err(|cause| NodeArgsError::LabelKey(excerpt(&word), cause))?;
+        if set.contains_key(&key) || remove.contains(&key) {
+            return Err(NodeArgsError::KeyTwice(excerpt(&word)));
+        }
+        match value {
+            Some(value) => _ = set.insert(key, value.into()),
+            None => remove.push(key),
+        }
+    }
+    Ok((set, remove))
+}
 
 /// The key in `word`, with the value unless it is to be removed.
 fn split_label(word: &str) -> Option<(&str, Option<&str>)> {

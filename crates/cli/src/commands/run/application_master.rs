@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use allot_client::{Client, Error};
 
-use super::SupervisorEvent;
+use super::{RunError, SupervisorEvent};
 use crate::error::CliError;
 use crate::terminal;
 
@@ -106,15 +106,11 @@ impl ApplicationMaster {
                     messages.send(SupervisorEvent::Heartbeat(Box::new(beat))).ok();
                 }
                 Err(Error::Problem { status: 404, .. }) => {
-                    let cause = "it was deleted, or the server was restarted";
-                    return CliError::Run(format!(
-                        "the server no longer has {}: {cause}",
-                        self.app
-                    ));
+                    return RunError::AppGone(self.app.clone()).into();
                 }
                 Err(error) if !error.is_transient() => return error.into(),
                 Err(error) if renewed.elapsed() >= lease => {
-                    return CliError::Run(format!("the lease has run out: {error}"));
+                    return RunError::LeaseExpired(error).into();
                 }
                 Err(error) => {
                     if !std::mem::replace(&mut is_disconnected, true) {

@@ -5,6 +5,7 @@
 //! application itself when it can; when it cannot, the lease and the `guard` do the rest.
 
 mod application_master;
+mod error;
 pub mod orphan_killer;
 mod pods;
 mod process_group;
@@ -16,13 +17,13 @@ use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use allot_model::body::Application;
-use allot_model::format::excerpt;
 use allot_model::query::Window;
 use allot_model::report::{Explanation, Heartbeat};
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
 use self::application_master::ApplicationMaster;
+pub use self::error::RunError;
 use self::pods::PodRunFlags;
 use self::supervisor::{RunOptions, Supervisor};
 use crate::error::CliError;
@@ -81,21 +82,20 @@ impl RunCommand {
             return pods::run(self, id);
         }
         let Self { server, cluster, timeout, lease, grace, quiet, command, request, .. } = self;
-        let client =
-            connection::connect(&connection::server_url(server.as_deref())?, cluster.as_deref())?;
+        let client = connection::connect(server.as_deref(), cluster.as_deref())?;
         let app =
             request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;
         let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
         let (messages, inbox) = channel();
         // Before the submission, so that no signal ends this process with something held.
         signals::listen(messages.clone(), SupervisorEvent::Signal)
-            .map_err(failed("cannot catch signals"))?;
+            .map_err(RunError::CatchSignals)?;
         let orphan_killer =
-            orphan_killer::OrphanKiller::start().map_err(failed("cannot start a process"))?;
+            orphan_killer::OrphanKiller::start().map_err(RunError::StartOrphanKiller)?;
         let asked = Instant::now();
         let submitted = client.submit(&app)?;
         if !submitted.is_new {
-            return Err(CliError::Run(format!("the id `{}` has been used", excerpt(&app.id))));
+            return Err(RunError::IdUsed(app.id).into());
         }
         if !quiet {
             terminal::note(format_args!("Submitted {} to {}.", app.id, submitted.app.queue));
@@ -109,18 +109,21 @@ impl RunCommand {
     }
 }
 
-fn failed(step: &str) -> impl Fn(std::io::Error) -> CliError {
-    move |cause| CliError::Run(format!("{step}: {cause}"))
+#[derive(Debug, thiserror::Error)]
+enum DurationError {
+    #[error("write a time such as 90s, 15m or 1h30m, of a year at most")]
+    Invalid,
+    #[error("a lease is at least {MIN_LEASE:?}")]
+    LeaseTooShort,
 }
 
 /// A bare number is seconds, as it is for the other commands' `--timeout`.
-fn parse_duration(text: &str) -> Result<Duration, String> {
+fn parse_duration(text: &str) -> Result<Duration, DurationError> {
     let time = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    let time = time.ok().filter(|&time| time <= MAX_DURATION);
-    time.ok_or_else(|| "write a time such as 90s, 15m or 1h30m, of a year at most".into())
+    time.ok().filter(|&time| time <= MAX_DURATION).ok_or(DurationError::Invalid)
 }
 
-fn parse_lease(text: &str) -> Result<Duration, String> {
-    let lease = Some(parse_duration(text)?).filter(|&lease| lease >= MIN_LEASE);
-    lease.ok_or_else(|| format!("a lease is at least {MIN_LEASE:?}"))
+fn parse_lease(text: &str) -> Result<Duration, DurationError> {
+    let lease = parse_duration(text)?;
+    if lease < MIN_LEASE { Err(DurationError::LeaseTooShort) } else { Ok(lease) }
 }

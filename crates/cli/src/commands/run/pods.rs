@@ -13,8 +13,8 @@ use rustix::process::Signal;
 
 use super::process_group::signal_exit_status;
 use super::signals::{self, TERMINATING};
-use super::{RunCommand, failed};
-use crate::error::CliError;
+use super::{RunCommand, RunError};
+use crate::error::{CliError, UsageError};
 use crate::terminal;
 
 #[derive(Args)]
@@ -59,15 +59,14 @@ pub fn run(run: RunCommand, id: String) -> Result<(), CliError> {
         namespace,
         scheduler: scheduler_name,
         image: image.unwrap_or_default(),
-        command: command.into_iter().map(word).collect::<Result<_, _>>()?,
+        command: command.into_iter().map(utf8).collect::<Result<_, _>>()?,
         app: request.application(id, &request.named_resources())?,
         grace,
         timeout,
     };
     let (messages, inbox) = channel();
     // Before any pod is made, so that no signal ends this process with one left.
-    signals::listen(messages.clone(), PodRunEvent::Signal)
-        .map_err(failed("cannot catch signals"))?;
+    signals::listen(messages.clone(), PodRunEvent::Signal).map_err(RunError::CatchSignals)?;
     let are_several = request.count > 1;
     let tell = move |progress: Progress| match progress {
         Progress::Note(_) if quiet => {}
@@ -81,7 +80,8 @@ pub fn run(run: RunCommand, id: String) -> Result<(), CliError> {
             messages.send(PodRunEvent::Ended(ending)).ok();
         }
     };
-    let launch = Launch::start(options, tell).map_err(|error| CliError::Run(error.to_string()))?;
+    let launch =
+        Launch::start(options, tell).map_err(|error| RunError::LaunchPods(error.into()))?;
     let mut stopped_by = None;
     for message in inbox {
         match message {
@@ -92,18 +92,18 @@ pub fn run(run: RunCommand, id: String) -> Result<(), CliError> {
             PodRunEvent::Signal(_) => {}
             PodRunEvent::Ended(Ending::Finished(0)) => return Ok(()),
             PodRunEvent::Ended(Ending::Finished(status)) => return Err(CliError::Exit(status)),
-            PodRunEvent::Ended(Ending::Failed(reason)) => return Err(CliError::Run(reason)),
+            PodRunEvent::Ended(Ending::Failed(reason)) => {
+                return Err(RunError::PodsFailed { reason }.into());
+            }
             PodRunEvent::Ended(Ending::Stopped) => break,
         }
     }
     Err(CliError::Exit(stopped_by.unwrap_or(1)))
 }
 
-fn word(word: OsString) -> Result<String, CliError> {
-    word.into_string().map_err(|word| {
-        let word = excerpt(&word.to_string_lossy());
-        CliError::Usage(format!("a pod's command must be UTF-8, and `{word}` is not"))
-    })
+fn utf8(word: OsString) -> Result<String, UsageError> {
+    word.into_string()
+        .map_err(|word| UsageError::PodCommandNotUtf8(excerpt(&word.to_string_lossy())))
 }
 
 /// Writes a line of a log as it is, or as a whole line after its task's index.

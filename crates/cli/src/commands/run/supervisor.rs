@@ -12,12 +12,13 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use allot_model::format::{self, count, excerpt};
+use allot_model::format::{count, excerpt};
 use allot_model::report::{AppState, EventKind, Explanation, Heartbeat, TaskRow, Verdict};
 use rustix::process::Signal;
 
 use super::SupervisorEvent;
 use super::application_master::ApplicationMaster;
+use super::error::{RunError, after_colon};
 use super::orphan_killer::OrphanKiller;
 use super::process_group::{ProcessGroup, signal_exit_status};
 use super::signals::TERMINATING;
@@ -131,10 +132,9 @@ impl<'a> Supervisor<'a> {
             return Some(self.status.map_or(Ok(()), |status| Err(CliError::Exit(status))));
         }
         let waited = self.options.timeout.filter(|&limit| self.idle_since.elapsed() >= limit);
-        let gave_up = waited.zip(self.wait_reason.as_ref()).map(|(waited, reason)| {
-            let waited = format::duration(waited.as_secs());
-            CliError::Run(format!("gave up after waiting {waited}{reason}"))
-        });
+        let gave_up = waited
+            .zip(self.wait_reason.clone())
+            .map(|(waited, reason)| RunError::WaitTimeout { waited, reason }.into());
         self.stop_cause.take().or(gave_up).map(Err)
     }
 
@@ -143,8 +143,6 @@ impl<'a> Supervisor<'a> {
     }
 
     fn on_heartbeat(&mut self, Heartbeat { app, tasks, events, .. }: Heartbeat) {
-        let because =
-            if app.message.is_empty() { String::new() } else { format!(": {}", app.message) };
         let held: HashSet<_> = tasks.items.iter().map(|task| task.number).collect();
         for (index, task) in self.tasks.iter_mut().enumerate() {
             let Some(number) = task.grant.take_if(|number| !held.contains(number)) else {
@@ -159,20 +157,20 @@ impl<'a> Supervisor<'a> {
             self.options.report(format_args!("Stopping task {index} on {}: {cause}", task.node));
         }
         if !matches!(app.state, AppState::Waiting | AppState::Running) {
-            let state = app.state.as_str();
-            return self.abandon(CliError::Run(format!(
-                "the server has ended {} as {state}{because}",
-                app.id
-            )));
+            let ended =
+                RunError::EndedByServer { app: app.id, state: app.state, reason: app.message };
+            return self.abandon(ended.into());
         }
         self.grants.retain(|number, _| held.contains(number));
         let new = tasks.items.into_iter().filter(|task| self.seen.insert(task.number));
         self.grants.extend(new.map(|task| (task.number, task)));
 
-        let reason = (app.pending > 0).then_some(because);
-        if let Some(because) = reason.as_ref().filter(|_| reason != self.wait_reason) {
-            self.options
-                .report(format_args!("Waiting for {}{because}", count(app.pending, "task")));
+        let reason = (app.pending > 0).then_some(app.message);
+        if reason != self.wait_reason
+            && let Some(reason) = &reason
+        {
+            let tasks = count(app.pending, "task");
+            self.options.report(format_args!("Waiting for {tasks}{}", after_colon(reason)));
         }
         // Once a wait, since each answer costs the server a trial.
         if reason.is_some() && self.wait_reason.is_none() && !self.options.quiet {
@@ -267,8 +265,8 @@ impl<'a> Supervisor<'a> {
             if let Err(cause) = self.start(index, &grant, nodes.as_deref()) {
                 let program =
                     self.options.command.first().map(|name| excerpt(&name.to_string_lossy()));
-                return self
-                    .abandon(CliError::Start { program: program.unwrap_or_default(), cause });
+                let program = program.unwrap_or_default();
+                return self.abandon(RunError::Spawn { program, cause }.into());
             }
         }
     }

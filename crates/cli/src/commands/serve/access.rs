@@ -1,13 +1,14 @@
 //! The flags of `allot serve` that say who is let in, and how much one client may ask.
 
 use std::net::SocketAddr;
+use std::str::FromStr;
 
 use allot_model::access::Role;
 use allot_server::{AdminToken, Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
 use axum::http::HeaderName;
 use clap::{Args, ValueEnum};
 
-use crate::error::CliError;
+use crate::error::UsageError;
 
 #[derive(Args)]
 #[command(next_help_heading = "Access")]
@@ -62,27 +63,26 @@ enum ReadAccess {
 #[derive(Clone, Copy)]
 struct DefaultRole(Option<Role>);
 
-fn default_role(text: &str) -> Result<DefaultRole, String> {
-    let role = (text != "none").then(|| text.parse()).transpose();
-    role.map(DefaultRole).map_err(|cause: String| cause + ", none")
+#[derive(Debug, thiserror::Error)]
+#[error("{0}, none")]
+struct UnknownRole(<Role as FromStr>::Err);
+
+fn default_role(text: &str) -> Result<DefaultRole, UnknownRole> {
+    (text != "none").then(|| text.parse()).transpose().map(DefaultRole).map_err(UnknownRole)
 }
 
 impl AccessFlags {
     /// The policy of a server that listens at `address`.
-    pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, CliError> {
+    pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, UsageError> {
         let audience = match self.read {
             Some(ReadAccess::SignedIn) => Audience::SignedIn,
             None if !address.ip().to_canonical().is_loopback() => {
-                return Err(CliError::Usage(format!(
-                    "other machines can reach {address}, so say who may read the cluster: \
-                     add `--read signed-in`, or `--read anyone`"
-                )));
+                return Err(UsageError::NoReadPolicy(address));
             }
             Some(ReadAccess::Anyone) | None => Audience::Anyone,
         };
         if self.proxy_groups_header.is_none() && self.grants.iter().any(Grant::is_for_group) {
-            let cause = "--proxy-role names a group, so it needs --proxy-groups-header";
-            return Err(CliError::Usage(cause.into()));
+            return Err(UsageError::NoGroupsHeader);
         }
         let proxy = Proxy {
             networks: self.proxies,

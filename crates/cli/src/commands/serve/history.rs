@@ -33,9 +33,13 @@ impl HistoryFlags {
     }
 }
 
-fn parse_interval(text: &str) -> Result<u64, &'static str> {
+#[derive(Debug, thiserror::Error)]
+#[error("write whole seconds from 1s to 5m")]
+struct InvalidInterval;
+
+fn parse_interval(text: &str) -> Result<u64, InvalidInterval> {
     let time = || humantime::parse_duration(text).ok().filter(|time| time.subsec_nanos() == 0);
     let seconds = text.parse().ok().or_else(|| Some(time()?.as_secs()));
     let allowed = seconds.filter(|seconds| (1..=MAX_INTERVAL_SECONDS).contains(seconds));
-    allowed.ok_or("write whole seconds from 1s to 5m")
+    allowed.ok_or(InvalidInterval)
 }

@@ -23,9 +23,10 @@ use tokio::time::{sleep, timeout};
 
 use self::access::AccessFlags;
 use self::history::HistoryFlags;
-use crate::error::CliError;
+use crate::error::{CliError, UsageError};
 use crate::source::{
-    KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceOptions, SourceSpec, unknown_keys,
+    KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceFlagError, SourceOptions, SourceSpec,
+    unknown_keys,
 };
 use crate::{Program, connection, terminal};
 
@@ -66,10 +67,7 @@ impl ServeCommand {
         let kube_scheduler =
             self.schedule.then(|| self.pods.take_spec(&mut sources)).transpose()?.flatten();
         if let Some(live) = sources.iter().find(|spec| self.schedule && spec.is_live()) {
-            return Err(CliError::Usage(format!(
-                "--schedule is for --file, --kube and --demo; cluster `{}` has a scheduler of its own, and Allot only reads it",
-                live.name
-            )));
+            return Err(SourceFlagError::ScheduleLiveSource(live.name.clone()).into());
         }
         if kube_scheduler.is_some() || sources.iter().any(SourceSpec::is_live) {
             (program.release_memory_eagerly)();
@@ -191,11 +189,9 @@ fn start(
     sources.into_iter().try_for_each(|spec| spec.serve(options, schedule, writer))
 }
 
-fn configured_token() -> Result<Option<AdminToken>, CliError> {
-    let token = connection::env_var(connection::ADMIN_TOKEN_VAR)
-        .map(|text| text.trim().parse())
-        .transpose();
-    token.map_err(|cause| CliError::Usage(format!("{}: {cause}", connection::ADMIN_TOKEN_VAR)))
+fn configured_token() -> Result<Option<AdminToken>, UsageError> {
+    let text = connection::env_var(connection::ADMIN_TOKEN_VAR);
+    text.map(|text| text.trim().parse()).transpose().map_err(UsageError::AdminToken)
 }
 
 /// Completes once every source has been read, or has failed to be.
@@ -237,8 +233,14 @@ fn announce(
     terminal::write_stdout(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
 }
 
-fn parse_address(text: &str) -> Result<SocketAddr, String> {
-    let advice = "write a host and a port, such as 127.0.0.1:8080";
-    let mut found = text.to_socket_addrs().map_err(|error| format!("{error}; {advice}"))?;
-    found.next().ok_or_else(|| advice.into())
+#[derive(Debug, thiserror::Error)]
+enum AddressError {
+    #[error("{0}; {advice}", advice = Self::NoAddress)]
+    Resolve(#[from] io::Error),
+    #[error("write a host and a port, such as 127.0.0.1:8080")]
+    NoAddress,
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, AddressError> {
+    text.to_socket_addrs()?.next().ok_or(AddressError::NoAddress)
 }
