@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use allot_model::access::Role;
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditOutcome};
-use allot_server::{Access, Settings, Writer, service, yarn_routes};
+use allot_server::{Access, Settings, service, yarn_routes};
+use allot_service::Writer;
 use serde_json::Value;
 
 use self::Rule::*;

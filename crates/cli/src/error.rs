@@ -10,8 +10,8 @@ use allot_client::Error;
 use allot_core::{Finding, in_words};
 use allot_model::ResourceName;
 use allot_model::query::QueryError;
-use allot_server::questions::Unanswered;
-use allot_server::{AdminToken, OpenError, StartError, StoreError};
+use allot_service::questions::Unanswered;
+use allot_service::{AdminToken, OpenError, StartError, StoreError};
 use allot_sources::files::LoadError;
 use allot_sources::live::SourceError;
 

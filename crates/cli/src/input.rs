@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use allot_server::questions::Upload;
+use allot_service::questions::Upload;
 
 use crate::error::{CliError, UsageError};
 use crate::source::SourceArgs;

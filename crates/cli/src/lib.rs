@@ -14,7 +14,8 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use allot_server::{Access, Writer};
+use allot_server::Access;
+use allot_service::Writer;
 use clap::Parser;
 
 use self::commands::Command;

@@ -3,6 +3,7 @@
 use allot_model::format::{self, excerpt, resource_title};
 use allot_model::query::QueryError;
 use allot_model::{Amount, ResourceName, Resources};
+use allot_service::questions::cluster_gpu;
 
 /// As many as fit on a line beside a name.
 const MAX_MAIN_RESOURCES: usize = 4;
@@ -54,8 +55,9 @@ pub fn main_in_words(amounts: &Resources) -> String {
 pub fn find(wanted: &ResourceName, known: &Resources) -> Result<ResourceName, QueryError> {
     let all: Vec<_> = known.iter().map(|(name, _)| name.clone()).collect();
     let titled = |name: &&ResourceName| title(name, &all).eq_ignore_ascii_case(wanted.as_str());
+    let gpu = || if wanted.as_str() == "gpu" { cluster_gpu(&all) } else { None };
     let found = all.iter().find(|&name| name == wanted).or_else(|| all.iter().find(titled));
-    found.cloned().ok_or_else(|| QueryError::NotFound {
+    found.or_else(gpu).cloned().ok_or_else(|| QueryError::NotFound {
         kind: "resource".into(),
         name: excerpt(wanted.as_str()),
         nearest: allot_core::nearest(wanted.as_str(), all.iter().map(ResourceName::as_str))

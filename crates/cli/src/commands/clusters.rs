@@ -7,7 +7,8 @@ use allot_model::Resources;
 use allot_model::format::{self, count, integer};
 use allot_model::query::Window;
 use allot_model::report::{AppCounts, ClusterList, ClusterRow};
-use allot_server::{Csv, Hub};
+use allot_server::Csv;
+use allot_service::Hub;
 use clap::Args;
 
 use crate::error::CliError;

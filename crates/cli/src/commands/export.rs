@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use allot_server::Snapshot;
+use allot_service::Snapshot;
 use allot_sources::export;
 use clap::{Args, ValueHint};
 

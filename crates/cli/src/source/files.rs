@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use allot_model::LabelKey;
 use allot_model::spec::ClusterSpec;
-use allot_server::Reread;
+use allot_service::Reread;
 use allot_sources::files::{self, Loaded, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
-use allot_server::{Bell, Writer};
+use allot_service::{Bell, Writer};
 use allot_shim::{ApiConnection, ConnectionOptions, ShimOptions};
 use allot_sources::files;
 use clap::Args;

@@ -17,7 +17,7 @@ use std::time::Duration;
 use allot_client::Client;
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;
-use allot_server::Snapshot;
+use allot_service::Snapshot;
 use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};

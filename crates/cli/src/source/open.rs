@@ -7,7 +7,7 @@ use allot_kube::{self as kubernetes, KubeOptions};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
-use allot_server::{Attached, Clock, LiveDemo, Snapshot, StartError, Writer};
+use allot_service::{Attached, Clock, LiveDemo, Snapshot, StartError, Writer};
 use allot_sources::demo::Demo;
 use allot_sources::files::{Diagnostic, Loaded};
 use allot_sources::live::{Address, Attachment, Bounds, Credentials, Http, Poller, SourceError};

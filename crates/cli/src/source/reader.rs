@@ -13,7 +13,7 @@ use allot_model::report::{
 };
 use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
 use allot_server::Csv;
-use allot_server::questions::{self, Upload};
+use allot_service::questions::{self, Upload};
 
 use crate::error::CliError;
 use crate::output::{CsvChunks, csv_chunks, download};

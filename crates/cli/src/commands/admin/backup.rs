@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use allot_model::format::printable;
-use allot_server::Store;
+use allot_service::Store;
 use clap::{Args, ValueHint};
 
 use super::ServerFlags;

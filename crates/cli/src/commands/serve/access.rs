@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 
 use allot_model::access::Role;
-use allot_server::{AdminToken, Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
+use allot_server::{Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
+use allot_service::AdminToken;
 use axum::http::HeaderName;
 use clap::{Args, ValueEnum};
 

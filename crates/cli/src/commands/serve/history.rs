@@ -1,7 +1,7 @@
 //! The flags of `allot serve` that say what its history records.
 
 use allot_model::LabelKey;
-use allot_server::{Sampler, Sampling, Writer};
+use allot_service::{Sampler, Sampling, Writer};
 use clap::Args;
 
 use crate::error::CliError;

@@ -12,10 +12,8 @@ use std::time::Duration;
 
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
-use allot_server::{
-    Access, AdminToken, Audience, BasePath, Desk, Hub, Listener, OpenError, Settings, Store,
-    Writer, service, stop_signal,
-};
+use allot_server::{Access, Audience, BasePath, Listener, Settings, service, stop_signal};
+use allot_service::{AdminToken, Desk, Hub, OpenError, Store, Writer};
 use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
@@ -156,7 +154,7 @@ impl ServeCommand {
             ));
         }
         if !writer.store().is_durable() {
-            terminal::note(match writer.desks().iter().any(Desk::is_hosted) {
+            terminal::note(match writer.desks().iter().any(Desk::has_external_state) {
                 true => "Without --data, only what is in Kubernetes outlasts this process.",
                 false => {
                     "Without --data, nothing is kept: changes and history end with this process."
