@@ -5,7 +5,7 @@
 mod access;
 mod api;
 mod base_path;
-mod csv;
+pub mod columns;
 mod health;
 mod listener;
 mod metrics;
@@ -26,7 +26,7 @@ pub use self::access::{
     Rule,
 };
 pub use self::base_path::BasePath;
-pub use self::csv::Csv;
+pub use self::columns::Csv;
 pub use self::listener::{Listener, stop_signal};
 pub use self::service::{Settings, service};
 pub use self::yarn::yarn_routes;

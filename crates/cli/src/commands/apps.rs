@@ -3,17 +3,17 @@
 use std::io::Write;
 
 use allot_client::ListQuery;
-use allot_model::format::{self, count, integer};
+use allot_model::format::{count, integer};
 use allot_model::query::AppFilter;
 use allot_model::report::{AppList, AppState};
 use allot_model::{PartitionName, QueuePath, ResourceName};
+use allot_server::columns::apps::apps;
+use allot_server::columns::resources::main_resources;
 use clap::Args;
 
 use crate::error::CliError;
 use crate::output::OutputFlags;
-use crate::output::node_totals::count_unless_zero;
 use crate::output::table::Table;
-use crate::resource::{in_words, main_resources, title, unless_zero};
 use crate::source::SourceArgs;
 
 #[derive(Args)]
@@ -66,32 +66,7 @@ fn table(
 ) -> Result<(), CliError> {
     let resources =
         chosen.unwrap_or_else(|| main_resources(list.items.iter().map(|app| &app.used)));
-    let mut table = Table::new(&list.items)
-        .text("Id", |app| &app.id)
-        .text("Name", |app| app.name.as_deref().unwrap_or_default())
-        .if_any()
-        .text("Queue", |app| app.queue.as_str())
-        .text("User", |app| &app.user)
-        .if_any()
-        .text("State", |app| app.state.as_str())
-        .number("Running", |app| integer(app.running.into()))
-        .number("Pending", |app| integer(app.pending.into()))
-        .number("Preempted", |app| count_unless_zero(app.preempted))
-        .if_any();
-    for resource in &resources {
-        let title = format!("{} used", title(resource, &resources));
-        table = table.number(&title, |app| unless_zero(resource, app.used.get(resource)));
-    }
-    let table = table
-        .number("Age", |app| app.age_seconds.map(format::duration).unwrap_or_default())
-        .if_any()
-        .text("Waits for", |app| in_words(&app.wanted, &main_resources([&app.wanted])))
-        .if_any()
-        .text("Reserved", |app| in_words(&app.reserved, &main_resources([&app.reserved])))
-        .if_any()
-        .text("Message", |app| &app.message)
-        .if_any();
-    Ok(table.write_with(totals, out)?)
+    Ok(Table::new(&list.items).columns(apps(&resources)).write_with(totals, out)?)
 }
 
 /// How many match in each state: `5 applications: 1 waiting, 4 running.`

@@ -3,18 +3,18 @@
 use std::io::Write;
 use std::{panic, thread};
 
-use allot_model::Resources;
-use allot_model::format::{self, count, integer};
+use allot_model::format::count;
 use allot_model::query::Window;
-use allot_model::report::{AppCounts, ClusterList, ClusterRow};
+use allot_model::report::{ClusterList, ClusterRow};
 use allot_server::Csv;
+use allot_server::columns::clusters::{clusters, total_capacity};
+use allot_server::columns::resources::main_resources;
 use allot_service::Hub;
 use clap::Args;
 
 use crate::error::CliError;
 use crate::output::OutputFlags;
 use crate::output::table::Table;
-use crate::resource::main_resources;
 use crate::source::{SourceArgs, SourceOptions, SourceSpec};
 
 #[derive(Args)]
@@ -77,32 +77,10 @@ fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<(), CliE
 }
 
 fn table(list: &ClusterList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
-    let (mut all, nothing) = (Resources::default(), Resources::default());
-    list.items.iter().flat_map(|row| &row.totals).for_each(|totals| all.add(&totals.capacity));
+    let all = total_capacity(&list.items);
     let resources = output.resources(&all)?.unwrap_or_else(|| main_resources([&all]));
-    let apps = |number: fn(&AppCounts) -> u64| {
-        move |row: &ClusterRow| row.apps.iter().map(|apps| integer(number(apps).into())).collect()
-    };
+
     let totals =
         [output.shown_rows(list.items.len(), list.total), count(list.total, "cluster") + "."];
-    Ok(Table::new(&list.items)
-        .text("Name", |row| &row.source.name)
-        .text("Source", |row| &row.source.description)
-        .text("Version", |row| row.source.version.as_deref().unwrap_or_default())
-        .if_any()
-        .number("Nodes", |row| {
-            row.totals.iter().map(|totals| integer(totals.nodes.into())).collect()
-        })
-        .usage(&resources, |row| {
-            row.totals
-                .as_ref()
-                .map_or((&nothing, &nothing), |totals| (&totals.used, &totals.capacity))
-        })
-        .number("Running apps", apps(|apps| apps.running))
-        .number("Waiting apps", apps(|apps| apps.waiting))
-        .number("Age", |row| row.source.age_seconds.map(format::duration).unwrap_or_default())
-        .if_any()
-        .text("State", |row| if row.source.stale.is_some() { "not read" } else { "" })
-        .if_any()
-        .write_with(&totals, out)?)
+    Ok(Table::new(&list.items).columns(clusters(&resources)).write_with(&totals, out)?)
 }

@@ -3,10 +3,11 @@
 use std::io::Write;
 
 use allot_client::ListQuery;
-use allot_model::format::{self, count};
+use allot_model::format::count;
 use allot_model::query::EventFilter;
 use allot_model::report::{EventKind, EventList};
 use allot_model::{PartitionName, QueuePath};
+use allot_server::columns::apps::events;
 use clap::Args;
 
 use crate::error::CliError;
@@ -66,12 +67,5 @@ fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<
     }
     let totals =
         [output.shown_rows(list.items.len(), list.total), count(list.total, "event") + "."];
-    let table = Table::new(&list.items)
-        .number("Id", |event| event.id.to_string())
-        .number("Age", |event| format::duration(event.age_seconds))
-        .text("Kind", |event| event.kind.as_str())
-        .text("Queue", |event| event.queue.as_ref().map_or("", QueuePath::as_str))
-        .if_any()
-        .text("Message", |event| &event.message);
-    Ok(table.write_with(&totals, out)?)
+    Ok(Table::new(&list.items).columns(events(&[])).write_with(&totals, out)?)
 }

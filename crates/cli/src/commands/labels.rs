@@ -4,21 +4,17 @@ use std::io::Write;
 
 use allot_client::ListQuery;
 use allot_model::LabelKey;
-use allot_model::format::{count, integer};
+use allot_model::format::count;
 use allot_model::query::{NodeOrder, Window};
-use allot_model::report::{LabelGroups, LabelList, LabelRow, NodeList};
+use allot_model::report::{LabelGroups, LabelList, NodeList};
+use allot_server::columns::nodes::{label_groups, labels};
 use clap::Args;
 
-use super::nodes::{self, NodeFilterFlags, label_value};
+use super::nodes::{self, NodeFilterFlags};
 use crate::error::CliError;
 use crate::output::OutputFlags;
-use crate::output::node_totals::count_unless_zero;
 use crate::output::table::Table;
-use crate::resource::in_words;
 use crate::source::SourceArgs;
-
-/// Further examples of a key's values are listed while the cell stays shorter than this.
-const EXAMPLES_WIDTH: usize = 56;
 
 #[derive(Args)]
 pub struct LabelsCommand {
@@ -58,26 +54,7 @@ impl LabelsCommand {
 fn keys(list: &LabelList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
     let (keys, nodes) = (count(list.total, "label key"), count(list.nodes, "node"));
     let totals = [output.shown_rows(list.items.len(), list.total), format!("{keys} on {nodes}.")];
-    let table = Table::new(&list.items)
-        .text("Key", |label| label.key.as_str())
-        .number("Nodes", |label| integer(label.nodes.into()))
-        .number("Values", |label| integer(label.values.into()))
-        .text("Examples (nodes)", examples);
-    Ok(table.write_with(&totals, out)?)
-}
-
-fn examples(label: &LabelRow) -> String {
-    let (mut shown, mut width) = (Vec::new(), 0);
-    for example in &label.examples {
-        let text = format!("{} ({})", label_value(&example.value), integer(example.nodes.into()));
-        width += text.len() + ", ".len();
-        if width > EXAMPLES_WIDTH && !shown.is_empty() {
-            break;
-        }
-        shown.push(text);
-    }
-    let more = if (shown.len() as u64) < label.values { ", ..." } else { "" };
-    shown.join(", ") + more
+    Ok(Table::new(&list.items).columns(labels()).write_with(&totals, out)?)
 }
 
 fn groups(
@@ -92,13 +69,7 @@ fn groups(
     let (groups, part) =
         (count(list.total, "group"), output.shown_rows(list.groups.len(), list.total));
     Table::new(&list.groups)
-        .text("Value", |group| group.value.as_deref().map_or("<none>", label_value))
-        .number("Nodes", |group| integer(group.nodes.into()))
-        .usage(&resources, |group| (&group.used, &group.capacity))
-        .number("Not ready", |group| count_unless_zero(group.not_ready.nodes()))
-        .if_any()
-        .text("Used not ready", |group| in_words(&group.not_ready.used, &resources))
-        .if_any()
+        .columns(label_groups(&resources))
         .write_with(&[part, format!("{} in {groups}.", node_totals.count_by_state())], out)?;
     Ok(node_totals.write_totals(out)?)
 }

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use allot_client::ListQuery;
-use allot_model::format::integer;
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
 use allot_model::report::NodeList;
 use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
+use allot_server::columns::nodes::nodes;
 use clap::Args;
 
 use crate::error::CliError;
@@ -75,11 +75,6 @@ pub fn node_totals(list: &NodeList) -> NodeTotals<'_> {
     NodeTotals { nodes: *total, capacity, used, free, not_ready }
 }
 
-/// A label's value in a cell, where empty must not look like absent.
-pub fn label_value(value: &str) -> &str {
-    if value.is_empty() { "\"\"" } else { value }
-}
-
 fn table(
     list: &NodeList,
     columns: &[LabelKey],
@@ -89,19 +84,7 @@ fn table(
     let node_totals = node_totals(list);
     let resources =
         output.resources(&list.capacity)?.unwrap_or_else(|| node_totals.main_resources());
-    let mut table = Table::new(&list.items)
-        .text("Name", |node| &node.name)
-        .text("Partition", |node| node.partition.as_str())
-        .text("State", |node| node.state.as_str())
-        .number("Tasks", |node| integer(node.tasks.into()))
-        .usage(&resources, |node| (&node.used, &node.capacity))
-        .text("Reserved", |node| resource::in_words(&node.reserved, &resources))
-        .if_any();
-    for key in columns {
-        let title = key.as_str().rsplit('/').next().unwrap_or_default();
-        table =
-            table.text(title, |node| node.labels.get(key).map_or("", |value| label_value(value)));
-    }
+    let table = Table::new(&list.items).columns(nodes(&resources, columns));
     let part = output.shown_rows(list.items.len(), list.total);
     table.write_with(&[part, node_totals.count_by_state() + "."], out)?;
     Ok(node_totals.write_totals(out)?)

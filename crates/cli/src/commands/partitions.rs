@@ -3,16 +3,15 @@
 use std::io::Write;
 
 use allot_client::ListQuery;
-use allot_model::PartitionName;
-use allot_model::format::{count, integer};
+use allot_model::format::count;
 use allot_model::report::{PartitionList, PartitionRow};
+use allot_server::columns::nodes::partitions;
 use clap::Args;
 
 use crate::error::CliError;
 use crate::output::OutputFlags;
-use crate::output::node_totals::{NodeTotals, count_unless_zero};
+use crate::output::node_totals::NodeTotals;
 use crate::output::table::Table;
-use crate::resource::in_words;
 use crate::source::SourceArgs;
 
 #[derive(Args)]
@@ -45,20 +44,6 @@ fn table(list: &PartitionList, output: &OutputFlags, out: &mut dyn Write) -> Res
         summary += &format!(", with {} pending", count(*pending_tasks, "task"));
     }
     let totals = [output.shown_rows(list.items.len(), list.total), summary + "."];
-    Table::new(&list.items)
-        .text("Name", |row| row.name.as_ref().map_or("", PartitionName::as_str))
-        .number("Nodes", |row| integer(row.nodes.into()))
-        .number("Not ready", |row| count_unless_zero(row.not_ready.nodes()))
-        .if_any()
-        .usage(&resources, |row| (&row.used, &row.capacity))
-        .text("Reserved", |row| in_words(&row.reserved, &resources))
-        .if_any()
-        .number("Pending tasks", |row| count_unless_zero(row.pending_tasks))
-        .if_any()
-        .text("Shared", |row| if row.shared { "yes" } else { "" })
-        .if_any()
-        .text("Selector", |row| row.selector.as_ref().map(ToString::to_string).unwrap_or_default())
-        .if_any()
-        .write_with(&totals, out)?;
+    Table::new(&list.items).columns(partitions(&resources)).write_with(&totals, out)?;
     Ok(node_totals.write_totals(out)?)
 }

@@ -1,21 +1,23 @@
 //! `allot queues`. Its table has a line for each queue, scope and resource, so it is no wider
 //! for a cluster with many resources, and a line found by `grep` stands alone.
 
+use std::collections::BTreeMap;
 use std::io::Write;
+use std::slice;
 
 use allot_client::ListQuery;
-use allot_model::format::{self, count, resource_title};
-use allot_model::owner::QueueState;
+use allot_model::format::{self, count};
 use allot_model::query::{QueueFilter, Window};
 use allot_model::report::{QueueList, QueueRow};
-use allot_model::{PartitionName, QueuePath, ResourceName, Resources, Selector};
+use allot_model::{PartitionName, QueuePath, ResourceName, Selector};
+use allot_server::columns::queues::queues;
+use allot_server::columns::resources::{is_main, main_in_words, main_resources};
 use clap::Args;
 
 use crate::error::CliError;
 use crate::output::OutputFlags;
 use crate::output::owner_facts;
 use crate::output::table::Table;
-use crate::resource::{is_main, main_in_words, main_resources, unless_zero};
 use crate::selector;
 use crate::source::{ClusterReader, SourceArgs};
 
@@ -76,9 +78,6 @@ fn details(
     Ok(())
 }
 
-/// One resource of one row.
-type Line<'a> = (&'a QueueRow, ResourceName);
-
 /// `top` is the first row of the whole match, whose figures include those of all the others.
 fn table(
     list: &QueueList,
@@ -91,42 +90,16 @@ fn table(
         let resources = chosen.clone().unwrap_or_else(|| relevant_resources(row));
         resources.into_iter().map(move |resource| (row, resource))
     });
-    let lines: Vec<Line> = lines.collect();
-    let amount = |figure: fn(&QueueRow) -> &Resources| {
-        move |(row, name): &Line| format::amount(name, figure(row).get(name))
-    };
-    let extra = |figure: fn(&QueueRow) -> &Resources| {
-        move |(row, name): &Line| unless_zero(name, figure(row).get(name))
-    };
-    let table = Table::new(&lines)
-        .text("Queue", |(row, _)| row.path.as_str())
-        .text("Partition", |(row, _)| row.partition.as_ref().map_or("<all>", PartitionName::as_str))
-        .text("Resource", |(_, name)| resource_title(name))
-        .number("Used", amount(|row| &row.used))
-        .number("Not ready", extra(|row| &row.used_not_ready))
-        .if_any()
-        .number("Borrowed", extra(|row| &row.borrowed))
-        .if_any()
-        .number("Reserved", extra(|row| &row.reserved))
-        .if_any()
-        .number("Pending", extra(|row| &row.pending))
-        .number("Guaranteed", extra(|row| &row.guaranteed))
-        .number("Max", |(row, name)| row.max_text(name))
-        .text("From", |(row, name)| row.max_source(name).unwrap_or_default())
-        .number("Headroom", amount(|row| &row.headroom))
-        .text("From", |(row, name)| row.headroom_source(name))
-        .number("Owner's headroom", |(row, name)| {
-            let headroom = row.owner_headroom.as_ref().and_then(|headroom| headroom.get(name));
-            headroom.map(|&amount| format::signed_amount(name, amount)).unwrap_or_default()
-        })
-        .if_any()
-        .number("Over", extra(|row| &row.over))
-        .if_any()
-        .text(
-            "State",
-            |(row, _)| if row.state == QueueState::Open { "" } else { row.state.as_str() },
-        )
-        .if_any();
+    let lines: Vec<_> = lines.collect();
+    let mut columns = BTreeMap::new();
+    for (_, name) in &lines {
+        columns.entry(name).or_insert_with(|| queues(slice::from_ref(name)).into_table());
+    }
+    // The columns of every resource have the same headings.
+    let mut table = Table::new(&lines);
+    for (index, (heading, _)) in columns.values().take(1).flatten().enumerate() {
+        table = table.headed(heading, |(row, name)| columns[name][index].1(row));
+    }
     let mut lines = vec![output.shown_rows(list.items.len(), list.total)];
     lines.extend(totals(top));
     Ok(table.write_with(&lines, out)?)

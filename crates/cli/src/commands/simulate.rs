@@ -4,20 +4,21 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use allot_core::{Cluster, Timeline};
-use allot_model::format::{self, count, integer, resource_title};
+use allot_model::format::{count, integer};
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{AppState, QueueRow, Simulation};
 use allot_model::{PartitionName, ResourceName, Resources};
 use allot_server::Csv;
+use allot_server::columns::apps::apps;
+use allot_server::columns::resources::{in_words, is_main, main_resources};
+use allot_server::columns::simulation::{duration, utilisation, waits};
 use allot_sources::files::parse_duration;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::CliError;
 use crate::output::OutputFlags;
-use crate::output::node_totals::count_unless_zero;
 use crate::output::table::Table;
-use crate::resource::{in_words, is_main, main_resources};
 use crate::source::SourceArgs;
 use crate::terminal;
 
@@ -103,7 +104,11 @@ fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
             state.set_len(all);
             state.set_pos(done);
         });
-        bar.set_message(format!("{}, {} started", time(elapsed), count(progress.started, "task")));
+        bar.set_message(format!(
+            "{}, {} started",
+            duration(elapsed),
+            count(progress.started, "task")
+        ));
     });
     bar.finish_and_clear();
     report
@@ -153,7 +158,7 @@ impl SimulationView<'_> {
             SimulationTable::Apps => self.apps(out),
             SimulationTable::Queues => self.queues(out),
             SimulationTable::Utilisation => self.utilisation(out),
-            SimulationTable::Waits => self.waits(out),
+            SimulationTable::Waits => Table::new(&self.report.waits).columns(waits()).write(out),
         }
     }
 
@@ -162,17 +167,11 @@ impl SimulationView<'_> {
     }
 
     fn apps(&self, out: &mut dyn Write) -> io::Result<()> {
-        Table::new(&self.report.apps)
-            .text("Id", |app| &app.id)
-            .text("Queue", |app| app.queue.as_str())
-            .text("State", |app| app.state.as_str())
-            .number("Running", |app| integer(app.running.into()))
-            .number("Pending", |app| integer(app.pending.into()))
-            .number("Preempted", |app| count_unless_zero(app.preempted))
-            .if_any()
-            .text("Message", |app| &app.message)
-            .if_any()
-            .write(out)
+        let shown = ["Id", "Queue", "State", "Running", "Pending", "Preempted", "Message"];
+        let mut columns = apps(&[]).into_table();
+        columns.retain(|(heading, _)| shown.contains(&heading.title.as_str()));
+        let table = Table::new(&self.report.apps);
+        columns.iter().fold(table, |table, (heading, cell)| table.headed(heading, cell)).write(out)
     }
 
     /// The leaves, on each partition where they hold or want something.
@@ -201,30 +200,9 @@ impl SimulationView<'_> {
             };
             let mut names: Vec<_> = row.mean.keys().filter(is_wanted).collect();
             names.sort_by_key(|name| name.prominence());
-            lines.extend(names.into_iter().map(|name| (row, name)));
+            lines.extend(names.into_iter().map(|name| (row.clone(), name.clone())));
         }
-        let percent =
-            |figure: Option<&f64>| figure.map(|share| format!("{share:.1}%")).unwrap_or_default();
-        Table::new(&lines)
-            .text("Partition", |(row, _)| row.partition.as_str())
-            .text("Resource", |(_, name)| resource_title(name))
-            .number("Mean", |(row, name)| percent(row.mean.get(*name)))
-            .number("Peak", |(row, name)| percent(row.peak.get(*name)))
-            .number("At the end", |(row, name)| percent(row.last.get(*name)))
-            .write(out)
-    }
-
-    fn waits(&self, out: &mut dyn Write) -> io::Result<()> {
-        let wait = |milliseconds: Option<u64>| milliseconds.map(time).unwrap_or_default();
-        Table::new(&self.report.waits)
-            .text("Queue", |row| row.queue.as_str())
-            .number("Started", |row| integer(row.started.into()))
-            .number("Median", |row| wait(row.median_ms))
-            .number("P95", |row| wait(row.p95_ms))
-            .number("Longest", |row| wait(row.max_ms))
-            .number("Preempted", |row| integer(row.preempted.into()))
-            .number("Still waiting", |row| integer(row.waiting.into()))
-            .write(out)
+        Table::new(&lines).columns(utilisation()).write(out)
     }
 }
 
@@ -233,7 +211,7 @@ fn summary(report: &Simulation) -> [String; 2] {
     let waiting: u64 = report.waits.iter().map(|row| row.waiting).sum();
     let tasks = format!(
         "{ending} {}: {} started, {} preempted, {} still waiting.",
-        time(report.elapsed_ms),
+        duration(report.elapsed_ms),
         count(report.started, "task"),
         integer(report.preemptions.into()),
         integer(waiting.into()),
@@ -245,17 +223,4 @@ fn summary(report: &Simulation) -> [String; 2] {
     let states = states.collect::<Vec<_>>().join(", ");
     let colon = if states.is_empty() { "" } else { ": " };
     [tasks, format!("{}{colon}{states}.", count(report.apps.len() as u64, "application"))]
-}
-
-/// A length of time in its two largest units, as `--until` takes it: `1h30m`, `2m5s`, `1.5s`.
-fn time(milliseconds: u64) -> String {
-    let seconds = milliseconds / 1000;
-    let (large, small) = match seconds {
-        0..60 => return format!("{}s", format::number(milliseconds as f64 / 1000.0)),
-        60..3600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
-        3600..86_400 => ((seconds / 3600, 'h'), (seconds / 60 % 60, 'm')),
-        _ => ((seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h')),
-    };
-    let parts = [large, small].into_iter().filter(|&(number, _)| number > 0);
-    parts.map(|(number, unit)| format!("{number}{unit}")).collect()
 }

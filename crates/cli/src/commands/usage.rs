@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use allot_model::report::{ResourceHours, UsageReport};
-use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Resources};
+use allot_model::{LabelKey, Params, PartitionName, QueuePath, Resources};
+use allot_server::columns::history::{hours, usage};
 use clap::{Args, ValueHint};
 
 use crate::error::CliError;
@@ -87,19 +88,14 @@ impl UsageCommand {
         let main =
             || period.resources.iter().filter(|name| name.prominence() < 4).cloned().collect();
         let resources: Vec<_> = self.output.resources(&recorded)?.unwrap_or_else(main);
-        let hours = |usage: &ResourceHours, resource: &ResourceName| {
-            ResourceHours::text(usage.hours.get(resource).copied().unwrap_or(0.0))
-        };
+
         let title = match self.by.as_deref() {
             Some("partition") => "Partition",
             Some("user") => "User",
             _ if self.label.is_some() && self.value.is_none() => "Value",
             _ => "Queue",
         };
-        let table = Table::new(&report.items).text(title, |row| row.part.title());
-        let table = resources.iter().fold(table, |table, resource| {
-            table.number(&ResourceHours::title(resource), |row| hours(&row.usage, resource))
-        });
+        let table = Table::new(&report.items).columns(usage(report, &resources, title));
         let sums = resources.iter().map(|resource| {
             format!("{} {}", hours(&report.sum, resource), ResourceHours::title(resource))
         });

@@ -9,6 +9,7 @@ use allot_model::format::{self, count, resource_title};
 use allot_model::report::{self, QueueChange, QueueRow, Verdict, VerdictChange};
 use allot_model::{ResourceName, Resources};
 use allot_server::Csv;
+use allot_server::columns::resources::is_main;
 use clap::{ArgGroup, Args, ValueHint};
 
 use crate::error::CliError;
@@ -17,7 +18,6 @@ use crate::output::explanation::losses;
 use crate::output::table::Table;
 use crate::output::text::{heading, list, paragraph, sentence};
 use crate::output::{OutputFlags, csv_chunks};
-use crate::resource::is_main;
 use crate::source::SourceArgs;
 
 const CHANGES: &str = "\

@@ -7,6 +7,7 @@ use allot_model::format::{count, integer};
 use allot_model::query::Window;
 use allot_model::report::{Bottlenecks, Suggestion, Verdict};
 use allot_server::Csv;
+use allot_server::columns::resources::{in_words, main_resources};
 use clap::Args;
 
 use crate::error::CliError;
@@ -14,7 +15,6 @@ use crate::output::explanation;
 use crate::output::text::{command, flag, paragraph, sentence, word};
 use crate::output::{OutputFlags, csv_chunks};
 use crate::request::RequestFlags;
-use crate::resource::{in_words, main_resources};
 use crate::source::{ClusterReader, SourceArgs};
 
 const MAX_EXAMPLES: usize = 3;

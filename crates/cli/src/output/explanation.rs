@@ -9,10 +9,10 @@ use allot_model::report::{
     Explanation, FunnelStep, Holder, Loss, PlaceInLine, Reason, ReasonCode, Request, Starts,
     Suggestion, Verdict,
 };
+use allot_server::columns::resources::main_in_words;
 
 use crate::output::table::Table;
 use crate::output::text::{command, heading, list, paragraph, sentence};
-use crate::resource::main_in_words;
 
 /// JSON has more.
 const MAX_ROWS: usize = 10;

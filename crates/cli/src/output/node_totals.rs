@@ -1,36 +1,13 @@
-//! How tables show a set of nodes: the use of its main resources, and its totals.
+//! The totals that are printed under a table of nodes, label groups or partitions.
 
 use std::io::{self, Write};
 
 use allot_model::format::{self, count, integer, resource_title};
 use allot_model::report::NotReady;
 use allot_model::{ResourceName, Resources};
+use allot_server::columns::resources::{main_resources, unless_zero};
 
 use crate::output::table::Table;
-use crate::resource::{main_resources, title, unless_zero};
-
-/// A count for a column in which 0 is of no interest.
-pub fn count_unless_zero(number: u64) -> String {
-    if number == 0 { String::new() } else { integer(number.into()) }
-}
-
-impl<'a, Row> Table<'a, Row> {
-    /// A column of used / allocatable for each resource. `figures` gives those two of a row.
-    pub fn usage(
-        self,
-        resources: &[ResourceName],
-        figures: impl Fn(&'a Row) -> (&'a Resources, &'a Resources),
-    ) -> Self {
-        resources.iter().fold(self, |table, resource| {
-            table.ratio(&format!("{} used", title(resource, resources)), |row| {
-                let (used, capacity) = figures(row);
-                let (used, capacity) = (used.get(resource), capacity.get(resource));
-                (used > 0 || capacity > 0)
-                    .then(|| (format::amount(resource, used), format::amount(resource, capacity)))
-            })
-        })
-    }
-}
 
 /// The sums over some nodes.
 pub struct NodeTotals<'a> {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use allot_model::format::printable;
+use allot_server::columns::{Align, Columns, Heading};
 use unicode_width::UnicodeWidthStr;
 
 const GAP: usize = 2;
@@ -28,20 +29,26 @@ impl<'a, Row> Table<'a, Row> {
     }
 
     pub fn text<T: AsRef<str>>(self, title: &str, cell: impl Fn(&'a Row) -> T) -> Self {
-        self.column(title, cell, false)
+        self.column(title, Align::Left, |row| cell(row).as_ref().into())
     }
 
     pub fn number(self, title: &str, cell: impl Fn(&'a Row) -> String) -> Self {
-        self.column(title, cell, true)
+        self.column(title, Align::Right, cell)
     }
 
-    /// A column of `part / whole`, lined up at the stroke.
-    pub fn ratio(self, title: &str, cell: impl Fn(&'a Row) -> Option<(String, String)>) -> Self {
-        let wholes = self.rows.iter().filter_map(|row| Some(cell(row)?.1.len()));
-        let width = wholes.max().unwrap_or(0);
-        self.number(title, |row| {
-            cell(row).map(|(part, whole)| format!("{part} / {whole:>width$}")).unwrap_or_default()
-        })
+    /// Adds a report's own columns.
+    pub fn columns(self, columns: Columns<Row>) -> Self
+    where
+        Row: 'static,
+    {
+        let columns = columns.into_table();
+        columns.iter().fold(self, |table, (heading, cell)| table.headed(heading, cell))
+    }
+
+    /// Adds a column as `heading` describes it.
+    pub fn headed(self, heading: &Heading, cell: impl Fn(&'a Row) -> String) -> Self {
+        let table = self.column(&heading.title, heading.align, cell);
+        if heading.is_optional { table.if_any() } else { table }
     }
 
     /// Drops the latest column if no row has anything in it.
@@ -88,19 +95,26 @@ impl<'a, Row> Table<'a, Row> {
         })
     }
 
-    fn column<T: AsRef<str>>(
-        mut self,
-        title: &str,
-        cell: impl Fn(&'a Row) -> T,
-        flush_right: bool,
-    ) -> Self {
-        let cells = self.rows.iter().map(|row| match cell(row).as_ref() {
-            "" => EMPTY_CELL.into(),
-            text => printable(text),
-        });
-        let cells = [printable(&title.to_uppercase())].into_iter().chain(cells).collect();
-        self.columns.push(Column { cells, flush_right });
+    fn column(mut self, title: &str, align: Align, cell: impl Fn(&'a Row) -> String) -> Self {
+        let mut cells: Vec<_> = self.rows.iter().map(cell).collect();
+        if align == Align::Slash {
+            align_at_slash(&mut cells);
+        }
+        let cells = cells.iter().map(|cell| if cell.is_empty() { EMPTY_CELL } else { cell });
+        let cells = [&*title.to_uppercase()].into_iter().chain(cells).map(printable).collect();
+        self.columns.push(Column { cells, flush_right: align != Align::Left });
         self
+    }
+}
+
+/// Pads what follows ` / ` to one width, so that the slashes line up in a right-aligned column.
+fn align_at_slash(cells: &mut [String]) {
+    let widths = cells.iter().filter_map(|cell| Some(cell.split_once(" / ")?.1.len()));
+    let width = widths.max().unwrap_or(0);
+    for cell in cells {
+        if let Some((used, capacity)) = cell.split_once(" / ") {
+            *cell = format!("{used} / {capacity:>width$}");
+        }
     }
 }
 
@@ -123,7 +137,9 @@ mod tests {
             .text("Name", |row| row.0)
             .text("Unused", |_| "")
             .if_any()
-            .ratio("CPU", |row| row.1.map(|(part, whole)| (part.to_string(), whole.to_string())))
+            .column("CPU", Align::Slash, |row| {
+                row.1.map(|(part, whole)| format!("{part} / {whole}")).unwrap_or_default()
+            })
             .write(&mut out)
             .unwrap();
         let lines = [

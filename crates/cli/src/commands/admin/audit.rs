@@ -5,9 +5,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use allot_model::format::integer;
 use allot_model::report::{AuditFilter, AuditList, AuditOutcome};
+use allot_server::columns::admin::audit;
 use clap::Args;
 
-use super::{ServerFlags, time, warn_unless_durable};
+use super::{ServerFlags, warn_unless_durable};
 use crate::error::CliError;
 use crate::output::table::Table;
 use crate::output::{OutputFlags, download};
@@ -60,11 +61,6 @@ fn table(list: &AuditList, output: &OutputFlags, out: &mut dyn Write) -> io::Res
     let noun = if list.total == 1 { "entry" } else { "entries" };
     let total = format!("{} {noun}.", integer(list.total.into()));
     Table::new(&list.items)
-        .text("When", |row| time(row.at))
-        .text("Who", |row| if row.user.is_empty() { "-" } else { row.user.as_str() })
-        .text("From", |row| &row.address)
-        .text("Outcome", |row| row.outcome.as_str())
-        .text("Action", |row| &row.action)
-        .text("Detail", |row| &row.detail)
+        .columns(audit())
         .write_with(&[output.shown_rows(list.items.len(), list.total), total], out)
 }

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use allot_model::admin::Edit;
 use allot_model::format::count;
-use allot_model::report::{VersionDetail, VersionList, VersionRow};
+use allot_model::report::{VersionDetail, VersionList};
+use allot_server::columns::admin::{author, timestamp, versions};
 use clap::Args;
 
 use super::change::ChangeFlags;
-use super::{ServerFlags, diff, time, warn_unless_durable};
+use super::{ServerFlags, diff, warn_unless_durable};
 use crate::error::{CliError, UsageError};
 use crate::output::table::Table;
 use crate::output::text::{paragraph, sentence};
@@ -45,31 +46,21 @@ fn table(list: &VersionList, output: &OutputFlags, out: &mut dyn Write) -> io::R
     warn_unless_durable(list.durable);
     let totals =
         [output.shown_rows(list.items.len(), list.total), count(list.total, "version") + "."];
-    Table::new(&list.items)
-        .number("Version", |row| row.version.to_string())
-        .text("When", |row| time(row.at))
-        .text("Who", who)
-        .text("What", |row| match row.changes.as_slice() {
-            [first, rest @ ..] if !rest.is_empty() => format!("{first} (and {} more)", rest.len()),
-            changes => changes.concat(),
-        })
-        .text("Why", |row| &row.comment)
-        .if_any()
-        .write_with(&totals, out)
+    Table::new(&list.items).columns(versions()).write_with(&totals, out)
 }
 
 fn describe(detail: &VersionDetail, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     let row = &detail.version;
-    paragraph("", &format!("Version {}, by {} at {}", row.version, who(row), time(row.at)), out)?;
+    paragraph(
+        "",
+        &format!("Version {}, by {} at {}", row.version, author(row), timestamp(row.at)),
+        out,
+    )?;
     row.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
     if !row.comment.is_empty() {
         paragraph("  Why: ", &row.comment, out)?;
     }
     diff::write(&detail.difference, output, out)
-}
-
-fn who(row: &VersionRow) -> &str {
-    if row.user.is_empty() { "the server" } else { &row.user }
 }
 
 #[derive(Args)]

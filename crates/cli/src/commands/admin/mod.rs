@@ -112,11 +112,6 @@ impl ServerFlags {
     }
 }
 
-/// A time that is given in milliseconds since 1970.
-fn time(at: u64) -> String {
-    allot_service::time::utc(at / 1000)
-}
-
 fn warn_unless_durable(is_durable: bool) {
     if !is_durable {
         terminal::warn(

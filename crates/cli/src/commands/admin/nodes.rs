@@ -3,6 +3,7 @@
 use allot_model::admin::{Batch, Edit, Nodes};
 use allot_model::format::{count, excerpt};
 use allot_model::{LabelKey, Labels, NameError, Selector};
+use allot_server::columns::admin::overrides;
 use clap::Args;
 
 use super::ServerFlags;
@@ -145,10 +146,7 @@ impl OverridesCommand {
             |window| Ok(download(&client, client.overrides_csv(window)?)),
             |list, out| {
                 let total = format!("Admins have set something on {}.", count(list.total, "node"));
-                let table = Table::new(&list.items)
-                    .text("Node", |row| &row.name)
-                    .text("Registered", |row| if row.registered { "yes" } else { "no" })
-                    .text("Set", |row| row.set.phrases().join(", "));
+                let table = Table::new(&list.items).columns(overrides());
                 Ok(table
                     .write_with(&[output.shown_rows(list.items.len(), list.total), total], out)?)
             },

@@ -6,10 +6,11 @@ use std::time::Duration;
 use allot_model::access::Role;
 use allot_model::format::{count, printable};
 use allot_model::report::{TokenList, TokenRequest};
+use allot_server::columns::admin::timestamp;
 use clap::{Args, Subcommand};
 
 use super::change::ReplyFormat;
-use super::{ServerFlags, time, warn_unless_durable};
+use super::{ServerFlags, warn_unless_durable};
 use crate::error::CliError;
 use crate::output::table::Table;
 use crate::{output, terminal};
@@ -103,11 +104,11 @@ fn table(list: &TokenList, out: &mut dyn Write) -> io::Result<()> {
         .text("Role", |token| token.role.as_str())
         .text("Groups", |token| token.groups.join(","))
         .if_any()
-        .text("Made", |token| time(token.created_at))
+        .text("Made", |token| timestamp(token.created_at))
         .text("By", |token| &token.created_by)
         .text("Expires", |token| match token.expires_at {
             _ if token.expired => "expired".into(),
-            at => at.map_or_else(|| "never".into(), time),
+            at => at.map_or_else(|| "never".into(), timestamp),
         })
         .text("Comment", |token| &token.comment)
         .if_any()

@@ -1,63 +1,78 @@
 //! The columns of past usage. Every row says how much of its time was observed.
 
 use allot_model::query::{QueryError, Window};
-use allot_model::report::{HistoryPoint, UsageHistory, UsagePartKind, UsageReport, UsageRow};
+use allot_model::report::{
+    HistoryPoint, ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow,
+};
 use allot_model::{ResourceName, Unit, format};
 use allot_service::time::utc;
 
-use super::Csv;
-use super::columns::{Columns, amount_header, resource_header};
-use super::lists::or_empty;
+use super::resources::{amount_header, resource_header};
+use super::{Columns, Csv, left, or_empty, right};
+
+/// The resource-hours of `report`. `title` heads the table's column of queues, users or the like.
+pub fn usage(report: &UsageReport, resources: &[ResourceName], title: &str) -> Columns<UsageRow> {
+    let UsageReport { period, items, .. } = report;
+    let (from, to, observed) = (utc(period.from), utc(period.to), period.observed_seconds);
+    let mut columns = Columns::<UsageRow>::new(resources)
+        .csv("name", |row| row.part.name.clone().unwrap_or_default())
+        .table(left(1, title), |row| row.part.title().to_string())
+        .csv("kind", |row| match row.part.kind {
+            UsagePartKind::Named => "named",
+            UsagePartKind::Unset => "unset",
+            UsagePartKind::Unknown => "unknown",
+            UsagePartKind::Other => "other",
+        })
+        .csv_by_resource(hours_header, |row, name| or_empty(row.usage.hours.get(name)))
+        .each_resource(|columns, name| {
+            columns
+                .table(right(2, &ResourceHours::title(&name)), move |row| hours(&row.usage, &name))
+        });
+    if items.iter().any(|row| row.usage.capacity_hours.is_some()) {
+        columns = columns.csv_by_resource(
+            |name| format!("capacity_{}", hours_header(name)),
+            |row, name| or_empty(row.usage.capacity_hours.as_ref().and_then(|sum| sum.get(name))),
+        );
+    }
+    columns
+        .csv_amounts("peak_", |row, name| {
+            or_empty(row.usage.peak.as_ref().map(|peak| peak.get(name)))
+        })
+        .csv("from", move |_| from.clone())
+        .csv("to", move |_| to.clone())
+        .csv("observed_seconds", move |_| observed)
+}
+
+/// The hours of one resource, rounded for people.
+pub fn hours(usage: &ResourceHours, resource: &ResourceName) -> String {
+    ResourceHours::text(usage.hours.get(resource).copied().unwrap_or(0.0))
+}
 
 impl Csv {
     /// A row for each point. A gap has no row.
     pub(crate) fn history(history: &UsageHistory) -> Result<Self, QueryError> {
         let header = |what: &str| format!("{what}_{}", amount_header(&history.resource));
-        let mut columns = Columns::<HistoryPoint>::new(Vec::new())
-            .add("from", |point| utc(point.from))
-            .add("to", |point| utc(point.to))
-            .add("observed_seconds", |point| point.observed_seconds)
-            .add(header("used"), |point| point.used)
-            .add(header("peak"), |point| point.peak)
-            .add(header("capacity"), |point| or_empty(point.capacity))
-            .add(header("guaranteed"), |point| or_empty(point.guaranteed))
-            .add(header("max"), |point| match (point.guaranteed, point.max) {
+        let mut columns = Columns::<HistoryPoint>::new(&[])
+            .csv("from", |point| utc(point.from))
+            .csv("to", |point| utc(point.to))
+            .csv("observed_seconds", |point| point.observed_seconds)
+            .csv(&header("used"), |point| point.used)
+            .csv(&header("peak"), |point| point.peak)
+            .csv(&header("capacity"), |point| or_empty(point.capacity))
+            .csv(&header("guaranteed"), |point| or_empty(point.guaranteed))
+            .csv(&header("max"), |point| match (point.guaranteed, point.max) {
                 (Some(_), None) => format::NOT_APPLICABLE.into(),
                 (_, max) => or_empty(max),
             });
         for (place, part) in history.parts.iter().enumerate() {
             let header = format!("used:{}", part.title());
-            columns = columns.add(header, move |point| or_empty(point.parts.get(place)));
+            columns = columns.csv(&header, move |point| or_empty(point.parts.get(place)));
         }
-        let rows = history.points.clone();
-        Self::new(columns, Window::ALL, move |part| Ok(part.cut(&rows).cloned().collect()))
+        Self::of_rows(columns, history.points.clone(), Window::ALL)
     }
 
-    /// A row for each item of `report`.
     pub(crate) fn usage(report: UsageReport) -> Result<Self, QueryError> {
-        let UsageReport { period, items, .. } = report;
-        let (from, to, observed) = (utc(period.from), utc(period.to), period.observed_seconds);
-        let mut columns = Columns::<UsageRow>::new(period.resources)
-            .add("name", |row| row.part.name.clone().unwrap_or_default())
-            .add("kind", |row| match row.part.kind {
-                UsagePartKind::Named => "named",
-                UsagePartKind::Unset => "unset",
-                UsagePartKind::Unknown => "unknown",
-                UsagePartKind::Other => "other",
-            })
-            .by_resource(hours_header, |row, name| or_empty(row.usage.hours.get(name)));
-        if items.iter().any(|row| row.usage.capacity_hours.is_some()) {
-            columns = columns.by_resource(
-                |name| format!("capacity_{}", hours_header(name)),
-                |row, name| or_empty(row.usage.capacity_hours.as_ref().and_then(|it| it.get(name))),
-            );
-        }
-        let columns = columns
-            .amounts("peak_", |row, name| or_empty(row.usage.peak.as_ref().map(|it| it.get(name))))
-            .add("from", move |_| from.clone())
-            .add("to", move |_| to.clone())
-            .add("observed_seconds", move |_| observed);
-        Self::new(columns, Window::ALL, move |part| Ok(part.cut(&items).cloned().collect()))
+        Self::of_rows(usage(&report, &report.period.resources, ""), report.items, Window::ALL)
     }
 }
 
@@ -68,7 +83,7 @@ fn hours_header(resource: &ResourceName) -> String {
 
 #[cfg(test)]
 mod tests {
-    use allot_model::report::{Period, ResourceHours, UsagePart};
+    use allot_model::report::{Period, UsagePart};
 
     use super::*;
 

@@ -1,0 +1,70 @@
+//! The columns of applications, and of the events that happen to them.
+
+use allot_core::{Cluster, query};
+use allot_model::query::{AppFilter, EventFilter, QueryError, Window};
+use allot_model::report::{AppRow, Event};
+use allot_model::{ResourceName, Resources, format};
+
+use super::resources::{in_words, main_resources, of_cluster, unless_zero};
+use super::{Columns, Csv, left, or_empty, right};
+
+pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
+    let words = |amounts: &Resources| in_words(amounts, &main_resources([amounts]));
+    Columns::<AppRow>::new(resources)
+        .both("id", left(1, "Id"), |app| app.id.clone())
+        .both("queue", left(3, "Queue"), |app| app.queue.clone())
+        .both("user", left(4, "User").optional(), |app| app.user.clone())
+        .both("state", left(5, "State"), |app| app.state.as_str())
+        .csv("priority", |app| app.priority)
+        .csv("gang", |app| app.gang)
+        .count("running", right(6, "Running"), |app| app.running)
+        .count("pending", right(7, "Pending"), |app| app.pending)
+        .count("preempted", right(8, "Preempted").optional(), |app| app.preempted)
+        .csv("age_seconds", |app| or_empty(app.age_seconds))
+        .table(right(10, "Age").optional(), |app| or_empty(app.age_seconds.map(format::duration)))
+        .csv_amounts("used_", |app, name| app.used.get(name))
+        .each_resource(|columns, name| {
+            let heading = columns.used_heading(9, &name);
+            columns.table(heading, move |app| unless_zero(&name, app.used.get(&name)))
+        })
+        .csv_amounts("wanted_", |app, name| app.wanted.get(name))
+        .table(left(11, "Waits for").optional(), move |app| words(&app.wanted))
+        .both("message", left(13, "Message").optional(), |app| app.message.clone())
+        .both("name", left(2, "Name").optional(), |app| or_empty(app.name.as_ref()))
+        .csv_amounts("reserved_", |app, name| app.reserved.get(name))
+        .table(left(12, "Reserved").optional(), move |app| words(&app.reserved))
+}
+
+pub fn events(resources: &[ResourceName]) -> Columns<Event> {
+    Columns::<Event>::new(resources)
+        .both("id", right(1, "Id"), |event| event.id)
+        .csv("at_milliseconds", |event| event.at)
+        .table(right(2, "Age"), |event| format::duration(event.age_seconds))
+        .both("kind", left(3, "Kind"), |event| event.kind.as_str())
+        .csv("app", |event| or_empty(event.app.as_ref()))
+        .both("queue", left(4, "Queue").optional(), |event| or_empty(event.queue.as_ref()))
+        .csv("task", |event| or_empty(event.task))
+        .csv("node", |event| or_empty(event.node.as_ref()))
+        .csv("partition", |event| or_empty(event.partition.as_ref()))
+        .csv_amounts("", |event, name| or_empty(event.resources.listed(name)))
+        .csv("preempted_by", |event| or_empty(event.preemptor.as_ref().map(|by| &by.app)))
+        .both("message", left(5, "Message"), |event| event.message.clone())
+}
+
+impl Csv {
+    pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<Self, QueryError> {
+        let (columns, cluster, filter) =
+            (apps(&of_cluster(cluster)), cluster.clone(), filter.clone());
+        Self::new(columns, window, move |page| Ok(query::apps(&cluster, &filter, page)?.items))
+    }
+
+    pub fn events(
+        cluster: &Cluster,
+        filter: &EventFilter,
+        window: Window,
+    ) -> Result<Self, QueryError> {
+        let (columns, cluster, filter) =
+            (events(&of_cluster(cluster)), cluster.clone(), filter.clone());
+        Self::new(columns, window, move |page| Ok(query::events(&cluster, &filter, page)?.items))
+    }
+}

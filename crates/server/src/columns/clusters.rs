@@ -1,0 +1,64 @@
+//! The columns of the list of clusters. A cluster that has not been read has empty figures.
+
+use allot_model::format::{self, integer};
+use allot_model::query::{QueryError, Window};
+use allot_model::report::ClusterRow;
+use allot_model::{ResourceName, Resources};
+
+use super::resources::by_prominence;
+use super::{Columns, Csv, Heading, left, or_empty, right};
+
+pub fn clusters(resources: &[ResourceName]) -> Columns<ClusterRow> {
+    Columns::<ClusterRow>::new(resources)
+        .both("name", left(1, "Name"), |row| row.source.name.clone())
+        .both("description", left(2, "Source"), |row| row.source.description.clone())
+        .both("version", left(3, "Version").optional(), |row| or_empty(row.source.version.as_ref()))
+        .csv("live", |row| row.source.live)
+        .csv("age_seconds", |row| or_empty(row.source.age_seconds))
+        .table(right(8, "Age").optional(), |row| {
+            or_empty(row.source.age_seconds.map(format::duration))
+        })
+        .csv("stale", |row| or_empty(row.source.stale.as_ref()))
+        .table(left(9, "State").optional(), |row| {
+            or_empty(row.source.stale.as_ref().and(Some("not read")))
+        })
+        .count_if_read("nodes", right(4, "Nodes"), |row| Some(row.totals.as_ref()?.nodes))
+        .count_if_read("running_apps", right(6, "Running apps"), |row| {
+            Some(row.apps.as_ref()?.running)
+        })
+        .count_if_read("waiting_apps", right(7, "Waiting apps"), |row| {
+            Some(row.apps.as_ref()?.waiting)
+        })
+        .csv_amounts("", |row, name| {
+            or_empty(row.totals.as_ref().map(|sum| sum.capacity.get(name)))
+        })
+        .csv_amounts("used_", |row, name| {
+            or_empty(row.totals.as_ref().map(|sum| sum.used.get(name)))
+        })
+        .table_usage(5, |row| row.totals.as_ref().map(|sum| (&sum.used, &sum.capacity)))
+}
+
+/// The capacity of all of `rows`, which lists every resource that any of them has.
+pub fn total_capacity(rows: &[ClusterRow]) -> Resources {
+    let mut all = Resources::default();
+    rows.iter().flat_map(|row| &row.totals).for_each(|totals| all.add(&totals.capacity));
+    all
+}
+
+impl Columns<ClusterRow> {
+    fn count_if_read(
+        self,
+        header: &str,
+        heading: Heading,
+        value: fn(&ClusterRow) -> Option<u64>,
+    ) -> Self {
+        self.csv(header, move |row| or_empty(value(row)))
+            .table(heading, move |row| or_empty(value(row).map(|count| integer(count.into()))))
+    }
+}
+
+impl Csv {
+    pub fn clusters(rows: Vec<ClusterRow>, window: Window) -> Result<Self, QueryError> {
+        Self::of_rows(clusters(&by_prominence(&total_capacity(&rows))), rows, window)
+    }
+}

@@ -1,0 +1,96 @@
+//! The columns of the queue tree.
+
+use allot_core::{Cluster, query};
+use allot_model::format::{self, resource_title};
+use allot_model::owner::QueueState;
+use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::report::QueueRow;
+use allot_model::{Amount, PartitionName, ResourceName, Resources};
+
+use super::resources::{exact_limit, of_cluster, resource_header, unless_zero};
+use super::{Columns, Csv, Heading, left, or_empty, right};
+
+/// CSV has a line for each row, and an empty `partition` means the whole cluster. The table has a
+/// line for each row and resource, so each of its lines takes the columns of one resource.
+pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
+    let from = |figure| move |name: &_| format!("{figure}_from_{}", resource_header(name));
+    Columns::<QueueRow>::new(resources)
+        .both("path", left(1, "Queue"), |row| row.path.clone())
+        .csv("partition", |row| or_empty(row.partition.as_ref()))
+        .table(left(2, "Partition"), |row| {
+            row.partition.as_ref().map_or("<all>", PartitionName::as_str).to_owned()
+        })
+        .figure(left(3, "Resource"), |_, name| resource_title(name).into())
+        .csv("leaf", |row| row.leaf)
+        .csv("access", |row| row.access)
+        .csv("closed_by", |row| or_empty(row.closed_by.as_ref()))
+        .csv("pending_tasks", |row| row.pending_tasks)
+        .amount("used_", right(4, "Used"), format::amount, |row| &row.used)
+        .amount("used_not_ready_", right(5, "Not ready").optional(), unless_zero, |row| {
+            &row.used_not_ready
+        })
+        .amount("reserved_", right(7, "Reserved").optional(), unless_zero, |row| &row.reserved)
+        .amount("pending_", right(8, "Pending"), unless_zero, |row| &row.pending)
+        .amount("guaranteed_", right(9, "Guaranteed"), unless_zero, |row| &row.guaranteed)
+        .csv_amounts("max_", |row, name| exact_limit(row.max.get(name)))
+        .csv_amounts("resolved_max_", |row, name| exact_limit(row.resolved_max.get(name)))
+        .figure(right(10, "Max"), QueueRow::max_text)
+        .csv_by_resource(from("resolved"), |row, name| or_empty(row.resolved_from.get(name)))
+        .figure(left(11, "From"), |row, name| or_empty(row.max_source(name)))
+        .amount("headroom_", right(12, "Headroom"), format::amount, |row| &row.headroom)
+        .csv_by_resource(from("headroom"), |row, name| {
+            or_empty(row.headroom_from.get(name).and_then(Option::as_ref))
+        })
+        .figure(left(13, "From"), |row, name| row.headroom_source(name))
+        .figure(right(15, "Over").optional(), |row, name| unless_zero(name, row.over.get(name)))
+        .csv("state", |row| row.state.as_str())
+        .table(left(16, "State").optional(), |row| match row.state {
+            QueueState::Open => "",
+            state => state.as_str(),
+        })
+        .csv_amounts("owner_headroom_", |row, name| or_empty(owner_headroom(row, name)))
+        .figure(right(14, "Owner's headroom").optional(), |row, name| {
+            or_empty(owner_headroom(row, name).map(|amount| format::signed_amount(name, amount)))
+        })
+        .amount("borrowed_", right(6, "Borrowed").optional(), unless_zero, |row| &row.borrowed)
+}
+
+fn owner_headroom(row: &QueueRow, resource: &ResourceName) -> Option<i128> {
+    row.owner_headroom.as_ref()?.get(resource).copied()
+}
+
+impl Columns<QueueRow> {
+    /// A table column with a figure of the line's resource.
+    fn figure(
+        self,
+        heading: Heading,
+        cell: impl Fn(&QueueRow, &ResourceName) -> String + Send + 'static,
+    ) -> Self {
+        let Some(name) = self.resources.first().cloned() else { return self };
+        self.table(heading, move |row| cell(row, &name))
+    }
+
+    /// An amount that CSV gives exactly for each resource, and the table as `render` writes it.
+    fn amount(
+        self,
+        prefix: &str,
+        heading: Heading,
+        render: fn(&ResourceName, Amount) -> String,
+        amounts: fn(&QueueRow) -> &Resources,
+    ) -> Self {
+        self.csv_amounts(prefix, move |row, name| amounts(row).get(name))
+            .figure(heading, move |row, name| render(name, amounts(row).get(name)))
+    }
+}
+
+impl Csv {
+    pub fn queues(
+        cluster: &Cluster,
+        filter: &QueueFilter,
+        window: Window,
+    ) -> Result<Self, QueryError> {
+        let (columns, cluster, filter) =
+            (queues(&of_cluster(cluster)), cluster.clone(), filter.clone());
+        Self::new(columns, window, move |page| Ok(query::queues(&cluster, &filter, page)?.items))
+    }
+}

@@ -1,0 +1,89 @@
+//! Which resources get columns, and what those are called. A cluster may have hundreds.
+
+use allot_core::{Cluster, query};
+use allot_model::format::{self, NOT_APPLICABLE, resource_title};
+use allot_model::query::Window;
+use allot_model::{Amount, Limit, ResourceName, Resources, Unit};
+
+/// As many as fit on a line beside a name.
+const MAX_MAIN_RESOURCES: usize = 4;
+
+/// Whether people plan work by `resource`: not so for pod slots, disk or huge pages.
+pub fn is_main(resource: &ResourceName) -> bool {
+    resource.prominence() < ResourceName::pods().prominence()
+}
+
+/// The resources that get a column unless the user chooses: the first main ones in `amounts`.
+pub fn main_resources<'a>(amounts: impl IntoIterator<Item = &'a Resources>) -> Vec<ResourceName> {
+    let mut sum = Resources::default();
+    amounts.into_iter().for_each(|amounts| sum.add(amounts));
+    let mut present = sum.present();
+    if present.iter().any(is_main) {
+        present.retain(is_main);
+    }
+    present.truncate(MAX_MAIN_RESOURCES);
+    present
+}
+
+/// A resource as the title of a column, without its maker where that is enough to tell it.
+pub fn title<'a>(resource: &'a ResourceName, among: &[ResourceName]) -> &'a str {
+    fn short(resource: &ResourceName) -> &str {
+        resource_title(resource).rsplit('/').next().unwrap_or_default()
+    }
+    let alike = among.iter().filter(|other| short(other).eq_ignore_ascii_case(short(resource)));
+    if alike.count() > 1 { resource.as_str() } else { short(resource) }
+}
+
+/// An amount for a column in which 0 is of no interest.
+pub fn unless_zero(resource: &ResourceName, amount: Amount) -> String {
+    if amount == 0 { String::new() } else { format::amount(resource, amount) }
+}
+
+/// The amounts of `resources` in words; empty if all are 0.
+pub fn in_words(amounts: &Resources, resources: &[ResourceName]) -> String {
+    let part: Resources = resources.iter().map(|name| (name.clone(), amounts.get(name))).collect();
+    if part.is_zero() { String::new() } else { format::resources(&part) }
+}
+
+/// The amounts of the main resources in words; `nothing` if all are 0.
+pub fn main_in_words(amounts: &Resources) -> String {
+    let main = main_resources([amounts]).into_iter().map(|name| (name.clone(), amounts.get(&name)));
+    format::resources(&main.collect())
+}
+
+/// Every resource of `cluster`. CSV has columns for all, so that a filter does not change its header.
+pub(super) fn of_cluster(cluster: &Cluster) -> Vec<ResourceName> {
+    by_prominence(&query::partitions(cluster, Window::first(0)).cluster.capacity)
+}
+
+pub(super) fn by_prominence(listed: &Resources) -> Vec<ResourceName> {
+    let mut resources: Vec<_> = listed.iter().map(|(name, _)| name.clone()).collect();
+    resources.sort_by_key(ResourceName::prominence);
+    resources
+}
+
+/// A resource as the header of an inventory names it.
+pub(super) fn resource_header(resource: &ResourceName) -> String {
+    match resource.as_str() {
+        name @ ("cpu" | "memory") => name.into(),
+        "nvidia.com/gpu" => "gpu".into(),
+        name => format!("resource:{name}"),
+    }
+}
+
+pub(super) fn amount_header(resource: &ResourceName) -> String {
+    let unit = match (resource.unit(), resource.as_str()) {
+        (Unit::Millicores, _) => "_milli",
+        (Unit::Bytes, "memory") => "_bytes",
+        (Unit::Bytes, _) => " (bytes)",
+        (Unit::Count, _) => "",
+    };
+    resource_header(resource) + unit
+}
+
+pub(super) fn exact_limit(limit: Limit) -> String {
+    match limit {
+        Limit::AtMost(amount) => amount.to_string(),
+        Limit::Unlimited => NOT_APPLICABLE.into(),
+    }
+}
