@@ -4,6 +4,7 @@ use allot_core::{Cluster, query};
 use allot_model::format::{excerpt, integer};
 use allot_model::query::{QueryError, Window};
 use allot_model::{NameError, Params, PartitionName, QuantityError, ResourceName};
+use allot_service::questions::cluster_gpu;
 
 use crate::components::form::FieldError;
 
@@ -22,8 +23,7 @@ pub enum ValueError {
     Name(#[from] NameError),
     #[error(transparent)]
     UnknownPartition(#[from] QueryError),
-    #[error("{0}")]
-    ResourceName(<ResourceName as std::str::FromStr>::Err),
+
     #[error("no node has `{}`{}", excerpt(name), did_you_mean(nearest.as_deref()))]
     UnknownResource { name: String, nearest: Option<String> },
     #[error("`{}` is not a resource with its amount, such as cpu=2", excerpt(.0))]
@@ -117,10 +117,10 @@ pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
 /// unless the cluster has no nodes yet.
 pub fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, ValueError> {
     let named = known.iter().find(|name| name.as_str() == text);
-    let gpu = || known.iter().find(|name| name.is_gpu() && text.eq_ignore_ascii_case("gpu"));
-    match named.or_else(gpu) {
+    let gpu = if text.eq_ignore_ascii_case("gpu") { cluster_gpu(known) } else { None };
+    match named.or(gpu) {
         Some(name) => Ok(name.clone()),
-        None if known.is_empty() => text.parse().map_err(ValueError::ResourceName),
+        None if known.is_empty() => Ok(text.parse()?),
         None => {
             let nearest = allot_core::nearest(text, known.iter().map(ResourceName::as_str));
             Err(ValueError::UnknownResource { name: text.into(), nearest: nearest.map(Into::into) })

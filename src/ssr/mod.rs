@@ -9,7 +9,8 @@ pub mod request;
 pub mod trial;
 
 use allot_model::query::QueryError;
-use allot_server::{Access, Writer};
+use allot_server::Access;
+use allot_service::Writer;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::request::Parts;

@@ -7,7 +7,8 @@ use allot_core::Cluster;
 use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
-use allot_server::{Absent, Caller, Hub, Rule, Snapshot};
+use allot_server::{Caller, Rule};
+use allot_service::{Absent, Hub, Snapshot};
 use axum::http::request::Parts;
 use leptos::prelude::{use_context, with_context};
 
@@ -116,7 +117,7 @@ pub fn snapshot(page_url: &PageUrl) -> PageResult<Arc<Snapshot>> {
 pub fn takes_work(params: &Params) -> bool {
     let desk = use_context::<ConsoleState>()
         .and_then(|console| console.writer.desk(params.get("cluster")));
-    desk.is_some_and(|desk| !desk.is_hosted())
+    desk.is_some_and(|desk| desk.accepts_work())
 }
 
 /// Converts `error`. An application, node or queue that is not found but still has events is

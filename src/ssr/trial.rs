@@ -3,7 +3,7 @@
 //! Invariant: a trial changes no cluster, so it needs no role beyond reading. It runs in the
 //! server's bounded pool; when that is full, the page is still rendered, without its result.
 
-use allot_server::trials;
+use allot_service::trials;
 use axum::http::StatusCode;
 use leptos::prelude::*;
 

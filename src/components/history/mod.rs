@@ -8,7 +8,7 @@ pub mod chart;
 
 use allot_model::ResourceName;
 use allot_model::report::{Period, UsageHistory, UsagePart, UsagePartKind};
-use allot_server::{HistoryError, Past};
+use allot_service::{HistoryError, Past};
 
 use super::bar::TONES;
 use crate::prelude::*;

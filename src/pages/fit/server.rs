@@ -7,7 +7,7 @@ use allot_model::query::QueryError;
 use allot_model::report::{Explanation, Verdict};
 use allot_model::sieve::Sieve;
 use allot_model::spec::AppSpec;
-use allot_server::Snapshot;
+use allot_service::Snapshot;
 use allot_sources::files::body;
 use axum::extract::{Request, State};
 use axum::response::Response;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use allot_model::QueuePath;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
-use allot_server::{Snapshot, trials};
+use allot_service::{Snapshot, trials};
 
 use crate::components::bar::share_bar;
 use crate::components::verdict::{estimate_badge, truncation_note, verdict_badge};

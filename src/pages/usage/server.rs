@@ -6,7 +6,7 @@ use std::sync::Arc;
 use allot_model::ResourceName;
 use allot_model::query::Window;
 use allot_model::report::{ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow};
-use allot_server::{HistoryError, Past};
+use allot_service::{HistoryError, Past};
 
 use crate::components::bar::{TONES, share_bar};
 use crate::components::form::hidden_fields;

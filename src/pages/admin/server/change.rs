@@ -8,7 +8,7 @@ use allot_model::admin::{Batch, Edit};
 use allot_model::query::{QueryError, Window};
 use allot_model::spec::Config;
 use allot_model::{Params, QueuePath};
-use allot_server::{Act, Desk, WriteError};
+use allot_service::{Act, Desk, WriteError};
 
 use super::post::{PostOutcome, PostResponse};
 use super::{config, history, nodes, partitions, queue};

@@ -25,7 +25,8 @@ use allot_model::access::Role;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::AuditFilter;
 use allot_model::spec::Config;
-use allot_server::{Denied, Desk, Rule, Snapshot, WriteError};
+use allot_server::{Denied, Rule};
+use allot_service::{Desk, Snapshot, WriteError};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 
@@ -96,7 +97,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     }
     let desk = console.writer.desk(page_url.params.get("cluster"));
     let (name, is_durable) = (page_url.name(), console.writer.store().is_durable());
-    let is_hosted = desk.as_ref().is_some_and(|desk| desk.is_hosted());
+    let has_external_state = desk.as_ref().is_some_and(|desk| desk.has_external_state());
     let draw = match (name.as_str(), desk) {
         ("audit" | "tokens", _) => server_page(&console, page_url.clone(), posted.clone()).await,
         (_, Some(desk)) => {
@@ -117,7 +118,10 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
         let errors = posted.as_ref().map_or(&[][..], |posted| posted.outcome.errors());
         let content = draw.and_then(|draw| Ok(draw()?)).unwrap_or_else(|error| error_page(&error));
         all([
-            block("page-head", [tabs(&name), when(!is_durable, || no_store_warning(is_hosted))]),
+            block(
+                "page-head",
+                [tabs(&name), when(!is_durable, || no_store_warning(has_external_state))],
+            ),
             error_banner("Nothing was changed.", errors),
             content,
         ])
@@ -196,8 +200,8 @@ fn tabs(current: &str) -> AnyView {
     switch("Admin pages", PAGES.map(tab).into())
 }
 
-fn no_store_warning(is_hosted: bool) -> AnyView {
-    let words = if is_hosted {
+fn no_store_warning(has_external_state: bool) -> AnyView {
+    let words = if has_external_state {
         "Kubernetes keeps the Nodes and the ConfigMap. With no --data folder, all else ends with \
          this replica."
     } else {

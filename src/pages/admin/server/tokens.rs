@@ -5,7 +5,8 @@
 
 use allot_model::access::Role;
 use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
-use allot_server::{Access, Act};
+use allot_server::Access;
+use allot_service::Act;
 
 use super::change::FormStep;
 use super::post::{AdminPost, PostOutcome, PostResponse};

@@ -15,7 +15,7 @@ use allot_model::change::{Change, Proposal};
 use allot_model::format::{count, excerpt};
 use allot_model::query::{QueryError, Window};
 use allot_model::report::WhatIf;
-use allot_server::Snapshot;
+use allot_service::Snapshot;
 use allot_sources::files::body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
