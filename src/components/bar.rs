@@ -44,21 +44,15 @@ pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
         }
     }
     if end > scale {
-        shapes.push(marker(
-            if gauge.used > scale { "overrun" } else { "more" },
-            10_000,
-            "M3 6l4 4-4 4",
-        ));
+        let class = if gauge.used > scale { "overrun" } else { "more" };
+        shapes.push(marker(class, 10_000, "M3 6l4 4-4 4"));
     }
     if gauge.guaranteed > 0 {
         shapes.push(marker("guarantee", at(gauge.guaranteed), "M0 1v18"));
     }
     if let Limit::AtMost(max) = gauge.max {
-        shapes.push(marker(
-            if max > scale { "stop beyond" } else { "stop" },
-            at(max),
-            "M-4 2h4v16h-4",
-        ));
+        let class = if max > scale { "stop beyond" } else { "stop" };
+        shapes.push(marker(class, at(max), "M-4 2h4v16h-4"));
     }
     bar_svg(gauge.describe(), shapes)
 }

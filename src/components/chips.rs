@@ -12,11 +12,8 @@ pub fn value_text(value: &str) -> &str {
 
 /// A label's value, linking to the nodes that match `filter` and have `key=value`.
 pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
-    styled_link(
-        "chip",
-        links::narrow_to_label(filter, key, Some(value)).url("/nodes"),
-        text(value_text(value)),
-    )
+    let href = links::narrow_to_label(filter, key, Some(value)).url("/nodes");
+    styled_link("chip", href, text(value_text(value)))
 }
 
 /// `key=value` and then `suffix`, linking to the nodes that have that label.

@@ -21,12 +21,8 @@ pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
 
 /// The amounts of the [`main_resources`] on one line. That leaves out, say, the `pods` resource.
 pub fn brief_resources(resources: &Resources) -> String {
-    format::resources(
-        &main_resources(resources)
-            .into_iter()
-            .map(|name| (name.clone(), resources.get(&name)))
-            .collect(),
-    )
+    let main = main_resources(resources).into_iter();
+    format::resources(&main.map(|name| (name.clone(), resources.get(&name))).collect())
 }
 
 /// A number in a table, with notes in small print under it.
@@ -96,11 +92,8 @@ pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
         format!("{} requested", format::percent(*used, *capacity)),
         format!("{} free", amount(free)),
     ];
-    tile(
-        format::resource_title(resource).into(),
-        value,
-        [bar(gauge), block("reading", reading.map(|words| span("", text(words))))],
-    )
+    let body = [bar(gauge), block("reading", reading.map(|words| span("", text(words))))];
+    tile(format::resource_title(resource).into(), value, body)
 }
 
 /// Links to the cordoned nodes and to the down nodes, among those that `filter` selects.

@@ -18,11 +18,8 @@ use crate::prelude::*;
 async fn complete_selector(url: String) -> ServerFnResult<Vec<Completion>> {
     crate::ssr::query_cluster(&url, |request| {
         let filter = allot_model::query::NodeFilter::from_params(&request.params)?;
-        allot_core::query::complete(
-            request.cluster,
-            request.params.get("typed").unwrap_or_default(),
-            &filter,
-        )
+        let typed = request.params.get("typed").unwrap_or_default();
+        allot_core::query::complete(request.cluster, typed, &filter)
     })
 }
 

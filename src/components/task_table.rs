@@ -59,9 +59,6 @@ pub fn task_card(
         row("", all([text(&task.name), when(task.borrowed, || badge("plain", "borrowed"))]), cells)
     };
     let rows = table("Tasks", head, tasks.items.iter().map(table_row));
-    card(
-        "Running tasks",
-        muted(format::count(tasks.total, "task")),
-        [rows, pager(page_url, window, tasks.total)],
-    )
+    let total = muted(format::count(tasks.total, "task"));
+    card("Running tasks", total, [rows, pager(page_url, window, tasks.total)])
 }

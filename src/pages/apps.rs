@@ -59,25 +59,14 @@ fn body(AppsData { list, window, takes_work }: &AppsData, page_url: &PageUrl) ->
 fn state_switch(list: &AppList, page_url: &PageUrl) -> AnyView {
     let current = page_url.params.get("state").unwrap_or_default();
     let choice = |value: &str, title: &str, count: u64| {
-        in_page_link(
-            "",
-            page_url.with("state", value),
-            value == current,
-            all([text(title), count_suffix(count)]),
-        )
+        let content = all([text(title), count_suffix(count)]);
+        in_page_link("", page_url.with("state", value), value == current, content)
     };
     let every =
         choice("", "all", AppState::ALL.into_iter().map(|state| list.states.of(state)).sum());
     let states = AppState::ALL.into_iter().filter(|&state| {
         list.states.of(state) > 0 || state <= AppState::Running || state.as_str() == current
     });
-    switch(
-        "State",
-        [every]
-            .into_iter()
-            .chain(
-                states.map(|state| choice(state.as_str(), state.as_str(), list.states.of(state))),
-            )
-            .collect(),
-    )
+    let states = states.map(|state| choice(state.as_str(), state.as_str(), list.states.of(state)));
+    switch("State", [every].into_iter().chain(states).collect())
 }

@@ -26,11 +26,8 @@ fn body(list: &ClusterList, _: &PageUrl) -> AnyView {
         .chain(requested)
         .chain([column("num", "Running"), column("num", "Waiting")]);
     let rows = table("Cluster list", head.collect(), list.items.iter().map(cluster_row));
-    card(
-        format::count(list.total, "cluster"),
-        muted("Running and waiting count applications"),
-        [rows],
-    )
+    let remark = muted("Running and waiting count applications");
+    card(format::count(list.total, "cluster"), remark, [rows])
 }
 
 fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {

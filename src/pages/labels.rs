@@ -54,11 +54,8 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
             ];
             let rows =
                 table("Label keys", head, list.items.iter().map(|row| key_row(row, page_url)));
-            let title = format!(
-                "{} on {}",
-                format::count(list.total, "key"),
-                format::count(list.nodes, "node")
-            );
+            let keys = format::count(list.total, "key");
+            let title = format!("{} on {}", keys, format::count(list.nodes, "node"));
             card(title, nothing(), [rows, pager(page_url, *window, list.total)])
         }
     };
@@ -73,19 +70,13 @@ fn key_row(key: &LabelRow, page_url: &PageUrl) -> AnyView {
         .and([Requirement { key: key.key.clone(), test: Test::Exists }]);
     let chips = key.examples.iter().map(|example| {
         let content = all([text(value_text(&example.value)), count_suffix(example.nodes)]);
-        styled_link(
-            "chip",
-            links::narrow_to_label(&filter, &key.key, Some(&example.value)).url("/nodes"),
-            content,
-        )
+        let href = links::narrow_to_label(&filter, &key.key, Some(&example.value)).url("/nodes");
+        styled_link("chip", href, content)
     });
     let others = key.values.saturating_sub(key.examples.len() as u64);
     let more = (others > 0).then(|| {
-        styled_link(
-            "more",
-            by_value.clone(),
-            text(format!("{} more", format::integer(others.into()))),
-        )
+        let words = text(format!("{} more", format::integer(others.into())));
+        styled_link("more", by_value.clone(), words)
     });
     let cells = vec![
         figure(linked_count(key.nodes, filter.with("selector", having).url("/nodes")), None),

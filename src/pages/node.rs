@@ -42,11 +42,8 @@ fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &Page
         link(links::queues(Some(&node.partition), None), node.partition.as_str()),
         text(format!(": {}", detail.partition_reason)),
     ]);
-    let title = subject_heading(
-        vec![link("/nodes".into(), "Nodes")],
-        node.name.clone(),
-        all([node_badge(node.state), span("muted", partition)]),
-    );
+    let badges = all([node_badge(node.state), span("muted", partition)]);
+    let title = subject_heading(vec![link("/nodes".into(), "Nodes")], node.name.clone(), badges);
     let idle = when(node.state != NodeState::Ready, || {
         callout(
             "warn",
@@ -112,20 +109,19 @@ fn labels(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
         let is_admins = admin.as_ref().is_some_and(|admin| admin.set.labels.contains_key(key));
         label_chip(key, value, when(is_admins, || span("by-admin", text("admin"))))
     });
-    card(
-        "Labels",
-        nothing(),
-        [block("pad chips", chips.chain(node.labels.is_empty().then(|| muted("None."))))],
-    )
+    chip_card("Labels", chips.collect())
+}
+
+fn chip_card(title: &str, mut chips: Vec<AnyView>) -> AnyView {
+    if chips.is_empty() {
+        chips.push(muted("None."));
+    }
+    card(title, nothing(), [block("pad chips", chips)])
 }
 
 fn taints(node: &NodeRow) -> AnyView {
     let chips = node.taints.iter().map(|taint| span("chip", text(taint.to_string())));
-    card(
-        "Taints",
-        nothing(),
-        [block("pad chips", chips.chain(node.taints.is_empty().then(|| muted("None."))))],
-    )
+    chip_card("Taints", chips.collect())
 }
 
 fn queues(node: &NodeRow, queues: Option<&[QueueUse]>) -> AnyView {

@@ -23,11 +23,8 @@ pub fn heat_card(data: &LabelData, filter: &Params) -> AnyView {
         data.groups.groups.iter().zip(&data.heat.rows).filter(|(_, cells)| !cells.is_empty());
     let rows: Vec<_> = rows.map(|(group, cells)| heat_row(data, group, cells, filter)).collect();
     if rows.is_empty() {
-        return card(
-            title,
-            nothing(),
-            [empty(format!("No ready node here has any {noun}"), nothing())],
-        );
+        let body = [empty(format!("No ready node here has any {noun}"), nothing())];
+        return card(title, nothing(), body);
     }
     let scale = match data.heat.nodes_per_cell {
         1 => "A square is one ready node".into(),

@@ -80,11 +80,8 @@ pub fn LabelPage() -> impl IntoView {
     titled_by_name(live_page(read_label, |data| {
         let page_url = use_page_url();
         let title = move || {
-            subject_heading(
-                vec![link("/labels".into(), "Labels")],
-                page_url.with(PageUrl::name),
-                nothing(),
-            )
+            let trail = vec![link("/labels".into(), "Labels")];
+            subject_heading(trail, page_url.with(PageUrl::name), nothing())
         };
         let finder =
             view! { <SelectorBox placeholder="Only the nodes that match this selector" /> };
@@ -184,11 +181,8 @@ fn value_row(
         gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum()),
     ));
     let named = queues.iter().take(MAX_NAMED_QUEUES).map(|usage| {
-        let words = format!(
-            "{} {}",
-            usage.queue.name(),
-            format::amount(resource, usage.used.get(resource))
-        );
+        let used = format::amount(resource, usage.used.get(resource));
+        let words = format!("{} {}", usage.queue.name(), used);
         quiet_link(these.with("queue", &usage.queue).url("/nodes"), words)
     });
     let by_queue = match &group.queues {

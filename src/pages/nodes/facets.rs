@@ -30,12 +30,8 @@ pub fn facets(data: &NodesData, page_url: &PageUrl) -> AnyView {
 fn label_facet(row: &LabelRow, matching: u64, page_url: &PageUrl) -> AnyView {
     let narrowed = |value| links::narrow_to_label(&page_url.params, &row.key, value).url("/nodes");
     let values = row.examples.iter().map(|example| {
-        choice(
-            narrowed(Some(&example.value)),
-            false,
-            text(value_text(&example.value)),
-            example.nodes,
-        )
+        let href = narrowed(Some(&example.value));
+        choice(href, false, text(value_text(&example.value)), example.nodes)
     });
     let mut choices: Vec<_> = values.collect();
     if row.nodes < matching {
@@ -43,11 +39,8 @@ fn label_facet(row: &LabelRow, matching: u64, page_url: &PageUrl) -> AnyView {
     }
     let by_value = page_url.params.only(&links::NODE_FILTERS).url(&links::label(&row.key));
     if row.values > row.examples.len() as u64 {
-        choices.push(styled_link(
-            "more",
-            by_value.clone(),
-            text(format!("All {} values", row.values)),
-        ));
+        let words = text(format!("All {} values", row.values));
+        choices.push(styled_link("more", by_value.clone(), words));
     }
     facet(quiet_link(by_value, row.key.as_str()), choices)
 }
@@ -59,10 +52,6 @@ fn facet(title: AnyView, choices: Vec<AnyView>) -> AnyView {
 }
 
 fn choice(href: String, is_set: bool, name: AnyView, nodes: u64) -> AnyView {
-    in_page_link(
-        "choice",
-        href,
-        is_set,
-        all([span("", name), muted(format::integer(nodes.into()))]),
-    )
+    let content = all([span("", name), muted(format::integer(nodes.into()))]);
+    in_page_link("choice", href, is_set, content)
 }

@@ -69,13 +69,8 @@ fn head(data: &NodesData, page_url: &PageUrl) -> Vec<AnyView> {
     );
     head.extend(data.resources.iter().map(|resource| {
         let title = format!("{} requested", format::resource_title(resource));
-        sortable(
-            "meter",
-            &title,
-            format!("Sort by the share of {resource} requested"),
-            format!("used:{resource}"),
-            true,
-        )
+        let tooltip = format!("Sort by the share of {resource} requested");
+        sortable("meter", &title, tooltip, format!("used:{resource}"), true)
     }));
     head.push(plain("num", "Tasks", "tasks"));
     head

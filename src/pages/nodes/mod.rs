@@ -118,21 +118,15 @@ fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let apart = when(list.not_ready.nodes() > 0, || {
         note(format!("Not in these totals: {}", brief_resources(&list.not_ready.capacity)))
     });
-    let nodes = tile(
-        "Matching nodes".into(),
-        matched.into_any(),
-        [not_ready_links(&list.not_ready, &page_url.params), apart],
-    );
+    let body = [not_ready_links(&list.not_ready, &page_url.params), apart];
+    let nodes = tile("Matching nodes".into(), matched.into_any(), body);
     let resource = |resource: &ResourceName| {
         let gauge = Gauge::of(resource, &list.used, &list.capacity);
         if gauge.capacity == 0 {
             return tile(format::resource_title(resource).into(), muted("none"), None);
         }
-        resource_tile(
-            &gauge,
-            list.free.get(resource),
-            page_url.with("sort", format!("-used:{resource}")),
-        )
+        let href = page_url.with("sort", format!("-used:{resource}"));
+        resource_tile(&gauge, list.free.get(resource), href)
     };
     block("tiles", [nodes].into_iter().chain(data.resources.iter().map(resource)))
 }

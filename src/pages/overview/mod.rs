@@ -62,11 +62,8 @@ fn tiles(data: &OverviewData, resources: &[ResourceName]) -> AnyView {
         "{} ready",
         format::integer((cluster.nodes - cluster.not_ready.nodes()).into())
     ));
-    let nodes = tile(
-        "Nodes".into(),
-        linked_count(cluster.nodes, "/nodes".into()),
-        [ready, not_ready_links(&cluster.not_ready, &Params::default())],
-    );
+    let body = [ready, not_ready_links(&cluster.not_ready, &Params::default())];
+    let nodes = tile("Nodes".into(), linked_count(cluster.nodes, "/nodes".into()), body);
     let resource = |resource: &ResourceName| {
         let fullest =
             Params::default().with("state", "ready").with("sort", format!("-used:{resource}"));
@@ -138,11 +135,8 @@ fn partitions(data: &OverviewData, resources: &[ResourceName], page_url: &PageUr
         .chain(requested)
         .chain([column("num", "Waiting")]);
     let shown = list.items.iter().filter(|partition| !super::queues::is_unused_default(partition));
-    let rows = table(
-        "Partition list",
-        head.collect(),
-        shown.map(|partition| partition_row(partition, resources)),
-    );
+    let rows = shown.map(|partition| partition_row(partition, resources));
+    let rows = table("Partition list", head.collect(), rows);
     let advice =
         when(list.total == 1, || muted("Start Allot with --partition-by KEY to split by a label"));
     card("Partitions", advice, [rows, pager(page_url, data.window, list.total)])

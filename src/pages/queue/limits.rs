@@ -123,12 +123,8 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
                 figure(limit(step.max.get(resource)), setting),
                 figure(limit(step.left.get(resource)), None),
             ];
-            table_row(
-                binds(step, queue, resource),
-                name,
-                is_elsewhere(step).then_some("across the cluster"),
-                cells,
-            )
+            let remark = is_elsewhere(step).then_some("across the cluster");
+            table_row(binds(step, queue, resource), name, remark, cells)
         });
 
     let (capacity, free, headroom) =
@@ -147,19 +143,12 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let nodes =
         table_row(bound == Some(Bound::FreeRoom) && !by_partitions, ready, None, room.into());
     let partitions = by_partitions.then(|| {
-        table_row(
-            true,
-            text("Its partitions"),
-            Some("its headroom on each, summed"),
-            vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)],
-        )
+        let cells = vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)];
+        table_row(true, text("Its partitions"), Some("its headroom on each, summed"), cells)
     });
 
     let head = columns(&["Limit"], &["Held", "Max", "Left"]);
     let rows = table("Limits", head, steps.chain([nodes]).chain(partitions));
-    card(
-        format!("Limits up to the root, in {}", format::resource_noun(resource)),
-        nothing(),
-        [rows],
-    )
+    let title = format!("Limits up to the root, in {}", format::resource_noun(resource));
+    card(title, nothing(), [rows])
 }

@@ -204,11 +204,8 @@ fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let current = data.detail.row.partition.as_ref();
     let choice = |partition: Option<&PartitionName>| {
         let title = partition.map_or("All partitions", PartitionName::as_str);
-        switch_link(
-            links::partition_params(partition).url(&page_url.path),
-            partition == current,
-            title,
-        )
+        let href = links::partition_params(partition).url(&page_url.path);
+        switch_link(href, partition == current, title)
     };
     let listed =
         data.partitions.iter().chain(current.filter(|current| !data.partitions.contains(current)));
@@ -238,20 +235,14 @@ fn figures(data: &QueueData) -> AnyView {
     };
     let resources = resources(queue);
     if resources.is_empty() {
-        return card(
-            title,
-            nothing(),
-            [empty("No ready node, no work and no limit here", nothing())],
-        );
+        let body = [empty("No ready node, no work and no limit here", nothing())];
+        return card(title, nothing(), body);
     }
     let table_row = |resource: &ResourceName| {
         row("", text(format::resource_title(resource)), queue_cells(queue, resource, false))
     };
-    let rows = table(
-        "Figures by resource",
-        queue_columns("Resource", base.into()),
-        resources.iter().map(table_row),
-    );
+    let head = queue_columns("Resource", base.into());
+    let rows = table("Figures by resource", head, resources.iter().map(table_row));
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
     let href =
         links::partition_params(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes");
@@ -303,11 +294,8 @@ fn apps(data: &QueueData) -> AnyView {
     if data.apps.total == 0 {
         let place =
             row.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"));
-        return card(
-            "Applications",
-            submit,
-            [empty(format!("No application runs or waits{place}"), nothing())],
-        );
+        let body = [empty(format!("No application runs or waits{place}"), nothing())];
+        return card("Applications", submit, body);
     }
     let all_of_them = link(
         links::all_apps(&row.path, row.partition.as_ref()),

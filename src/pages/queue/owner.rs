@@ -1,8 +1,8 @@
 //! A queue as its cluster's own scheduler reports it, with its users and their limits.
 
+use allot_model::Limit;
 use allot_model::owner::{Owner, UserUsage};
 use allot_model::report::{QueueDetail, QueueRow};
-use allot_model::{Limit, Resources};
 
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::prelude::*;
@@ -74,22 +74,11 @@ fn user_row(user: &UserUsage) -> AnyView {
         "max {}",
         user.max_applications.map_or_else(|| format::NOT_APPLICABLE.into(), count)
     );
-    let cells = vec![
-        cell(
-            "",
-            user.used
-                .as_ref()
-                .map_or_else(|| muted("unknown"), |used: &Resources| text(brief_resources(used))),
-        ),
-        cell(
-            "",
-            if limits.is_empty() { muted(format::NOT_APPLICABLE) } else { text(limits.join(", ")) },
-        ),
-        figure(
-            user.running_applications
-                .map_or_else(|| muted("unknown"), |running| text(count(running))),
-            [most],
-        ),
-    ];
+    let used = user.used.as_ref().map(brief_resources);
+    let or_unknown = |words: Option<String>| words.map_or_else(|| muted("unknown"), text);
+    let limits =
+        if limits.is_empty() { muted(format::NOT_APPLICABLE) } else { text(limits.join(", ")) };
+    let running = or_unknown(user.running_applications.map(count));
+    let cells = vec![cell("", or_unknown(used)), cell("", limits), figure(running, [most])];
     row("", name, cells)
 }

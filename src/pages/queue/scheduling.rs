@@ -27,16 +27,12 @@ pub fn scheduling_card(
     if !is_unlimited(&sharing.user_max) {
         list.push(("Max for each user", text(limits(&sharing.user_max))));
     }
-    list.extend(
-        sharing.user_factor.map(|factor| {
-            ("User factor", noted(text(format::number(factor)), "times the guarantee"))
-        }),
-    );
-    list.extend(
-        sharing.minimum_user_percent.map(|least| {
-            ("Minimum for each user", noted(percent(least), "however many others wait"))
-        }),
-    );
+    if let Some(factor) = sharing.user_factor {
+        list.push(("User factor", noted(text(format::number(factor)), "times the guarantee")));
+    }
+    if let Some(least) = sharing.minimum_user_percent {
+        list.push(("Minimum for each user", noted(percent(least), "however many others wait")));
+    }
     list.extend(sharing.driver_share.map(|share| {
         let mut words = format!("they hold {}", brief_resources(&sharing.drivers));
         if !sharing.driver_max.is_zero() {

@@ -83,9 +83,6 @@ fn matrix_cell(
             ]),
         )
     });
-    styled_link(
-        "whole",
-        links::queue(queue, Some(partition), Some(&gauge.resource)),
-        all([bar(gauge), reading]),
-    )
+    let href = links::queue(queue, Some(partition), Some(&gauge.resource));
+    styled_link("whole", href, all([bar(gauge), reading]))
 }

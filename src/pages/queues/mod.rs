@@ -110,11 +110,8 @@ pub fn QueuesPage() -> impl IntoView {
 
 fn view_switch(page_url: &PageUrl, is_matrix: bool) -> AnyView {
     let kept = page_url.params.only(&["resource", "fold", "partitions"]);
-    let tree = switch_link(
-        if is_matrix { kept.url("/queues") } else { page_url.url() },
-        !is_matrix,
-        "Tree",
-    );
+    let tree_url = if is_matrix { kept.url("/queues") } else { page_url.url() };
+    let tree = switch_link(tree_url, !is_matrix, "Tree");
     switch(
         "View",
         vec![tree, switch_link(kept.with("view", "matrix").url("/queues"), is_matrix, "Matrix")],
@@ -156,12 +153,8 @@ fn partition_switch(data: &QueuesData, page_url: &PageUrl) -> AnyView {
             .only(&["selector", "fold", "partitions"])
             .with("partition", name)
             .url("/queues");
-        in_page_link(
-            "tile",
-            href,
-            partition.name == data.scope.name,
-            all([span("tile-line", title), reading]),
-        )
+        let content = all([span("tile-line", title), reading]);
+        in_page_link("tile", href, partition.name == data.scope.name, content)
     };
     let choices: Vec<_> =
         [&data.partitions.cluster].into_iter().chain(&data.partitions.items).map(choice).collect();

@@ -13,18 +13,10 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &Pag
     let (scope, resource) = (&data.scope, &data.resource);
     let is_narrowed = page_url.params.get("selector").is_some();
     let table_row = |Branch { row: queue, expanded }: &Branch| {
-        let href = links::queue(
-            &queue.path,
-            queue.partition.as_ref(),
-            page_url.params.get("resource").map(|_| resource),
-        );
-        let name = tree_node_name(
-            page_url,
-            &queue.path,
-            (!queue.leaf).then_some(*expanded),
-            href,
-            queue_badges(queue),
-        );
+        let chosen = page_url.params.get("resource").map(|_| resource);
+        let href = links::queue(&queue.path, queue.partition.as_ref(), chosen);
+        let expanded = (!queue.leaf).then_some(*expanded);
+        let name = tree_node_name(page_url, &queue.path, expanded, href, queue_badges(queue));
         row("", name, queue_cells(queue, resource, is_narrowed))
     };
     let gauges: Vec<_> = tree.items.iter().map(|branch| branch.row.gauge(resource)).collect();

@@ -205,9 +205,10 @@ impl UsageView {
             0 => block("pad muted", [text("Nothing was requested while it was observed.")]),
             _ => table("Resource-hours", head, rows),
         };
+        let tools = all([levels, csv_link("usage", &self.query)]);
         card(
             format!("Resource-hours by {noun}"),
-            all([levels, csv_link("usage", &self.query)]),
+            tools,
             [body, pager(page_url, self.window, self.report.total)],
         )
     }

@@ -48,16 +48,10 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &Pag
     let head = columns(&["When", "Who", "Outcome", "What", "From"], &[]);
     let rows =
         table("Audit entries", head, log.items.iter().map(|entry| table_row(entry, page_url)));
-    let title = format!(
-        "{} {}",
-        format::integer(log.total.into()),
-        if log.total == 1 { "entry" } else { "entries" }
-    );
-    card(
-        title,
-        all([latest, csv.into_any()]),
-        [block("log", [rows]), pager(&pinned, window, log.total)],
-    )
+    let noun = if log.total == 1 { "entry" } else { "entries" };
+    let title = format!("{} {}", format::integer(log.total.into()), noun);
+    let tools = all([latest, csv.into_any()]);
+    card(title, tools, [block("log", [rows]), pager(&pinned, window, log.total)])
 }
 
 fn table_row(entry: &AuditRow, page_url: &PageUrl) -> AnyView {

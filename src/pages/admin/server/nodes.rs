@@ -164,27 +164,14 @@ pub fn form_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
         view! { <div data-action=name>{content}</div> }.into_any()
     };
     let hint = "One on each line, or separated by commas. They need not have registered yet.";
+    let selector_hint = "All that match now, such as zone in (a,b), !spot.";
+    let labels_hint = "KEY=VALUE sets one and KEY- removes one: zone=b, spot-.";
+    let partition = form_state.field(Field::text("to", "To partition", ""), "", &partitions);
     let fields = [
         text_area(&form_state, Field::text("names", "Names", ""), hint),
-        form_state.input(
-            "selector",
-            "Or a selector",
-            "",
-            "All that match now, such as zone in (a,b), !spot.",
-        ),
-        of_action(
-            "assign",
-            form_state.field(Field::text("to", "To partition", ""), "", &partitions),
-        ),
-        of_action(
-            "label",
-            form_state.input(
-                "labels",
-                "Labels",
-                "",
-                "KEY=VALUE sets one and KEY- removes one: zone=b, spot-.",
-            ),
-        ),
+        form_state.input("selector", "Or a selector", "", selector_hint),
+        of_action("assign", partition),
+        of_action("label", form_state.input("labels", "Labels", "", labels_hint)),
     ];
     let meanings = ACTIONS.map(|(name, _, meaning)| of_action(name, muted(meaning)));
     let content = view! {

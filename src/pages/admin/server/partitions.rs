@@ -47,11 +47,8 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     head.extend(figure_columns());
     head.push(action_column());
     let rows = table("Partition list", head, list.items.iter().filter_map(table_row));
-    Ok(card(
-        "Partitions",
-        nothing(),
-        [rows, pager_by(OFFSET_PARAM, &request.page_url, window, list.total)],
-    ))
+    let body = [rows, pager_by(OFFSET_PARAM, &request.page_url, window, list.total)];
+    Ok(card("Partitions", nothing(), body))
 }
 
 /// A partition's name, linking to its queues.
@@ -99,9 +96,6 @@ pub fn add_form_card(request: &AdminRequest) -> AnyView {
         form_state.field(shared, "It lends idle room to default work.", &[]),
     ];
     let content = all([block("fields", fields), actions("Preview", false, nothing())]);
-    card(
-        "Add a partition",
-        nothing(),
-        [change_form("form", "/admin", AdminAction::AddPartition, content)],
-    )
+    let body = [change_form("form", "/admin", AdminAction::AddPartition, content)];
+    card("Add a partition", nothing(), body)
 }

@@ -52,12 +52,8 @@ pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> An
     let moved = changed_bars::changed_by(impact);
     let carried = without_preview_params(values).without("comment").with("base", base);
     let carried = moved.iter().fold(carried, |all, (name, value)| all.plus(name, value));
-    let form = step_form(
-        request,
-        &carried,
-        all([what, block("pad comment", [comment])]),
-        Some((FormStep::Apply, "Apply")),
-    );
+    let fields = all([what, block("pad comment", [comment])]);
+    let form = step_form(request, &carried, fields, Some((FormStep::Apply, "Apply")));
     let nodes = &difference.nodes[..difference.nodes.len().min(MAX_NODES)];
     let rest = difference.node_count.saturating_sub(nodes.len() as u64);
     let rest = when(rest > 0, || {
