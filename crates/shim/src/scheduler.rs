@@ -2,11 +2,11 @@
 //!
 //! Invariant: only a leader with a whole and current view, and a configuration, decides anything.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, mem};
 
-use allot_core::{Cluster, Moves, Round, Tick};
+use allot_core::{Cluster, Decisions, Round, Tick};
 use allot_model::format::{excerpt, printable};
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
@@ -209,7 +209,7 @@ impl Shim {
             None => status.read_at = Some(now),
         }
         (status.trouble, status.version) = (watch_error, version.or(status.version.take()));
-        status.notes = notes.unwrap_or_else(|| std::mem::take(&mut status.notes));
+        status.notes = notes.unwrap_or_else(|| mem::take(&mut status.notes));
     }
 
     fn set_leadership(&mut self, leadership: Leadership) {
@@ -246,7 +246,7 @@ impl Shim {
     }
 
     fn decide(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
-        if std::mem::take(&mut self.is_new_term) {
+        if mem::take(&mut self.is_new_term) {
             self.take_over_nominations(now);
         }
         self.binder.run_timers(&mut self.cache, now);
@@ -268,31 +268,31 @@ impl Shim {
     /// A round that would preempt counts only if all its victims may be evicted. Until that is
     /// known, rounds go without preemption.
     fn run_round(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
-        let before = self.cache.cluster.clone();
         if !self.evictor.has_pending_dry_runs() {
-            let round = self.cache.cluster.schedule(now);
-            let mut moves = self.cache.cluster.moves_since(&before);
-            let candidates = eviction::candidates(&self.cache, std::mem::take(&mut moves.stops));
+            let before = self.cache.cluster.clone();
+            let mut round = self.cache.cluster.schedule(now);
+            let mut decisions = mem::take(&mut round.decisions);
+            let candidates = eviction::candidates(&self.cache, mem::take(&mut decisions.stops));
             if self.evictor.dry_run(&self.cache, &candidates, writes) {
                 self.cache.generation += u64::from(!candidates.is_empty());
                 self.evictor.evict(&mut self.cache, candidates, writes, now);
-                self.assume(moves);
+                self.assume(decisions);
                 return round;
             }
-            self.cache.cluster = before.clone();
+            self.cache.cluster = before;
         }
-        let round = self.cache.cluster.schedule_without_preemption(now);
-        self.assume(self.cache.cluster.moves_since(&before));
+        let mut round = self.cache.cluster.schedule_without_preemption(now);
+        self.assume(mem::take(&mut round.decisions));
         round
     }
 
-    fn assume(&mut self, Moves { starts, losers, .. }: Moves) {
+    fn assume(&mut self, Decisions { starts, preempted_apps, .. }: Decisions) {
         self.cache.generation += u64::from(!starts.is_empty());
         let pods: Vec<_> =
             starts.into_iter().filter_map(|start| self.cache.assume(start)).collect();
         self.binder.add(&self.cache, &pods, self.evictor.victims().next().is_some());
-        for loser in losers {
-            self.cache.apps.number(&loser).map(|number| self.cache.change_app(number, |_| ()));
+        for id in preempted_apps {
+            self.cache.apps.number(&id).map(|number| self.cache.change_app(number, |_| ()));
         }
     }
 

@@ -15,7 +15,7 @@ mod sync;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use allot_core::{Cluster, Started};
+use allot_core::{Cluster, StartedTask};
 
 use self::affinity_labels::AffinityLabels;
 use self::apps::Apps;
@@ -241,7 +241,7 @@ impl Cache {
     }
 
     /// Gives the room of a task that a round has started to the first pod in its line.
-    pub fn assume(&mut self, start: Started) -> Option<PodId> {
+    pub fn assume(&mut self, start: StartedTask) -> Option<PodId> {
         let number = self.apps.number(&start.app)?;
         let app = self.apps.get_mut(number)?;
         let id = app
@@ -250,7 +250,7 @@ impl Cache {
             .find(|pending_group| pending_group.group == start.group)?
             .pods
             .pop_front()?;
-        let Started { node, borrowed, .. } = start;
+        let StartedTask { node, borrowed, .. } = start;
         self.pods.get_mut(&id)?.placement = Some(Placement {
             node,
             borrowed,

@@ -95,7 +95,7 @@ impl Cache {
         let AppDescription { spec, waiting, gang } =
             self.to_app_spec(app, queue.clone(), |_, pod| pod.planned());
         let groups =
-            self.cluster.follow_app(spec).map_err(|fault| format!("Its {}", fault.message))?;
+            self.cluster.update_app(spec).map_err(|fault| format!("Its {}", fault.message))?;
         if let Some(app) = self.apps.get_mut(number) {
             self.changed_gangs.extend((gang.is_some() || app.gang.is_some()).then_some(number));
             app.gang = gang;
@@ -142,7 +142,7 @@ impl Cache {
                     if unplaced.contains(id) { PodRole::Pending } else { pod.actual() }
                 });
             let pending_groups =
-                pending_groups(actual.cluster.follow_app(spec).unwrap_or_default(), pods);
+                pending_groups(actual.cluster.update_app(spec).unwrap_or_default(), pods);
             let groups = waiting(&pending_groups).filter(|(id, _)| unplaced.contains(id));
             actual.groups.extend(groups.map(|(id, group)| (id.clone(), group)));
         }

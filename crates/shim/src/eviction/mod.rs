@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use allot_core::{Stopped, Tick};
+use allot_core::{PreemptedTask, Tick};
 
 use crate::cache::{AppNumber, BindState, Cache, Pod};
 use crate::connection::cluster_api::PendingWrites;
@@ -52,9 +52,9 @@ pub(crate) struct Evictor {
 }
 
 /// The pods of the tasks that a round has stopped.
-pub(crate) fn candidates(cache: &Cache, stops: Vec<Stopped>) -> Vec<Candidate> {
+pub(crate) fn candidates(cache: &Cache, stops: Vec<PreemptedTask>) -> Vec<Candidate> {
     let mut names = HashMap::<_, HashMap<_, _>>::new();
-    let find = |Stopped { app, name, by: preemptor }| {
+    let find = |PreemptedTask { app, name, by: preemptor }| {
         let number = cache.apps.number(&app)?;
         let pods = cache.apps.get(number)?.pods.iter();
         let by_name = || pods.map(|(_, id)| (&*id.name, id)).collect();

@@ -68,7 +68,11 @@ impl OwnerPods {
             }
             let id = app.id.clone();
             // Submitting refuses an id that another family has, which replacing would take.
-            match if self.apps.contains(&id) { cluster.put_app(app) } else { cluster.submit(app) } {
+            match if self.apps.contains(&id) {
+                cluster.update_app(app).map(drop)
+            } else {
+                cluster.submit(app)
+            } {
                 Ok(()) => apps.push(id),
                 Err(finding) => outcome = Err(finding.message),
             }
