@@ -35,7 +35,7 @@ impl BasePath {
             return service;
         }
         // A layer on `service` itself would run after its routing.
-        Router::new().fallback_service(service).layer(from_fn_with_state(self, pass))
+        Router::new().fallback_service(service).layer(from_fn_with_state(self, strip_base_path))
     }
 
     fn redirect(&self, location: &str) -> Option<String> {
@@ -74,7 +74,11 @@ impl FromStr for BasePath {
     }
 }
 
-async fn pass(State(base): State<BasePath>, mut request: Request, next: Next) -> Response {
+async fn strip_base_path(
+    State(base): State<BasePath>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     let asked = request.uri().path_and_query().map_or("", |asked| asked.as_str());
     let below = match asked.strip_prefix(&*base.0) {
         Some(below) if below.starts_with('/') => below.parse().ok(),

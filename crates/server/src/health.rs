@@ -6,33 +6,33 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::problem::Problem;
-use crate::service::read_only;
+use crate::router::read_only;
 
 /// An orchestrator asks for these directly: by any name, outside any base path, and however busy
 /// its address is.
 pub(crate) const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 
-pub(crate) fn router(writer: Writer) -> Router {
+pub(crate) fn router(writers: Writer) -> Router {
     let [liveness, readiness] = PROBES;
     Router::new()
         .route(liveness, read_only(alive))
         .route(readiness, read_only(ready))
-        .with_state(writer)
+        .with_state(writers)
 }
 
-async fn alive(State(writer): State<Writer>) -> Result<&'static str, Problem> {
-    if writer.has_stopped() {
+async fn alive(State(writers): State<Writer>) -> Result<&'static str, Problem> {
+    if writers.has_stopped() {
         let detail = "the writer has stopped, so the figures no longer change; restart the server";
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
     }
     Ok("ok\n")
 }
 
-async fn ready(State(writer): State<Writer>) -> Result<&'static str, Problem> {
-    let hub = writer.hub();
+async fn ready(State(writers): State<Writer>) -> Result<&'static str, Problem> {
+    let snapshots = writers.hub();
     // One source that is down must not take the others out of service with it.
-    if !hub.is_ready() {
-        hub.find(None)?;
+    if !snapshots.is_ready() {
+        snapshots.find(None)?;
     }
     Ok("ok\n")
 }

@@ -10,9 +10,9 @@ mod health;
 mod listener;
 mod metrics;
 mod problem;
-mod readers;
-mod service;
-mod yarn;
+mod query_pool;
+mod router;
+mod yarn_admin;
 
 // TEMPORARY
 pub use allot_service::{
@@ -28,5 +28,5 @@ pub use self::access::{
 pub use self::base_path::BasePath;
 pub use self::columns::Csv;
 pub use self::listener::{Listener, stop_signal};
-pub use self::service::{Settings, service};
-pub use self::yarn::yarn_routes;
+pub use self::router::{Settings, service};
+pub use self::yarn_admin::yarn_routes;

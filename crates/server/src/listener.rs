@@ -16,9 +16,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
 /// How long requests under way may take to finish after a stop.
-const GRACE: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a connection may take to send a request's head, whether it trickles or is idle.
-const SLOWEST_HEAD: Duration = Duration::from_secs(30);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A bound socket.
 #[derive(Debug)]
@@ -49,17 +49,17 @@ impl Listener {
                 accepted = axum::serve::Listener::accept(&mut socket) => accepted,
                 () = &mut stop => break,
             };
-            tokio::spawn(converse(connection, peer, service.clone(), stopped.clone()));
+            tokio::spawn(serve_connection(connection, peer, service.clone(), stopped.clone()));
         }
         drop((socket, stopped));
         stopping.send_replace(());
-        tokio::time::timeout(GRACE, stopping.closed()).await.ok();
+        tokio::time::timeout(SHUTDOWN_TIMEOUT, stopping.closed()).await.ok();
         Ok(())
     }
 }
 
 /// Serves one connection. `axum::serve` would do so with no limit on the time for a request's head.
-async fn converse(
+async fn serve_connection(
     connection: TcpStream,
     peer: SocketAddr,
     service: Router,
@@ -75,14 +75,14 @@ async fn converse(
         service.call(request)
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(SLOWEST_HEAD);
-    let mut conversation = pin!(http.serve_connection(TokioIo::new(connection), service));
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    let mut serving = pin!(http.serve_connection(TokioIo::new(connection), service));
     // An error here is a client that has gone, or that does not speak HTTP.
     tokio::select! {
-        _ = &mut conversation => return,
-        _ = stopped.changed() => conversation.as_mut().graceful_shutdown(),
+        _ = &mut serving => return,
+        _ = stopped.changed() => serving.as_mut().graceful_shutdown(),
     }
-    conversation.await.ok();
+    serving.await.ok();
 }
 
 /// Completes at SIGTERM or Ctrl-C. Both are caught from this call on, not from the first poll.

@@ -1,7 +1,7 @@
 //! The audit log: every change, and every request for one that was refused.
 //!
 //! Invariant: a change and its entry are one transaction. The log is bounded, and an entry is only
-//! ever pushed out by others of its own [`Shelf`], so no flood hides what admins did. Its text is
+//! ever pushed out by others of its own [`Category`], so no flood hides what admins did. Its text is
 //! printable, short, and free of tokens.
 
 use std::net::IpAddr;
@@ -20,13 +20,13 @@ use crate::tokens::redacted;
 use crate::{Store, StoreError};
 
 /// In characters.
-const LONGEST_TEXT: usize = 500;
+const MAX_TEXT_CHARS: usize = 500;
 /// The shelves are cut back after this many entries, since that takes a walk along each.
-const TRIM_STEP: i64 = 1000;
+const TRIM_EVERY: i64 = 1000;
 /// The least time between two writes of refusals, so that a flood leaves the disk to real changes.
-const PAUSE: Duration = Duration::from_millis(250);
+const MIN_FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 /// The most refusals in one write. Further ones are only counted.
-const MOST_WAITING: usize = 250;
+const MAX_PENDING_REFUSALS: usize = 250;
 
 /// Somebody's request for a change, once their role has been found enough for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub struct Act {
 
 /// The entries that are kept and dropped together. The numbers are in the store.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shelf {
+pub(crate) enum Category {
     /// Versions of the configuration, and tokens.
     Admin = 0,
     /// Applications, nodes' reports of themselves, and sign-ins.
@@ -51,22 +51,22 @@ pub(crate) enum Shelf {
     /// Refusals of those who had credentials.
     Refused = 2,
     /// Refusals of those who had none.
-    Stranger = 3,
+    RefusedAnonymous = 3,
 }
 
 /// How many of the newest entries each shelf keeps.
-const KEPT: [(Shelf, u32); 4] = [
-    (Shelf::Admin, 100_000),
-    (Shelf::Routine, 100_000),
-    (Shelf::Refused, 20_000),
-    (Shelf::Stranger, 20_000),
+const RETENTION: [(Category, u32); 4] = [
+    (Category::Admin, 100_000),
+    (Category::Routine, 100_000),
+    (Category::Refused, 20_000),
+    (Category::RefusedAnonymous, 20_000),
 ];
 
 /// An entry that is still to be stored.
 #[derive(Debug)]
-pub(crate) struct Entry {
+pub(crate) struct AuditEntry {
     at: u64,
-    shelf: Shelf,
+    category: Category,
     user: String,
     role: Option<Role>,
     address: Option<IpAddr>,
@@ -75,25 +75,32 @@ pub(crate) struct Entry {
     detail: String,
 }
 
-impl Entry {
+impl AuditEntry {
     /// For a change that has been made, with what it did.
-    pub fn done(shelf: Shelf, act: &Act, detail: &str) -> Self {
-        Self::new(shelf, Some(&act.who), act.address, act.via, &act.action, detail)
+    pub fn done(category: Category, authorized: &Act, detail: &str) -> Self {
+        Self::new(
+            category,
+            Some(&authorized.who),
+            authorized.address,
+            authorized.via,
+            &authorized.action,
+            detail,
+        )
     }
 
     fn new(
-        shelf: Shelf,
+        category: Category,
         who: Option<&Identity>,
         address: Option<IpAddr>,
         via: &'static str,
         action: &str,
         detail: &str,
     ) -> Self {
-        let (user, role) = who.map(|who| (inert(&who.user), who.role)).unzip();
-        let (action, detail) = (inert(action), inert(detail));
+        let (user, role) = who.map(|who| (sanitized(&who.user), who.role)).unzip();
+        let (action, detail) = (sanitized(action), sanitized(detail));
         Self {
             at: now_millis(),
-            shelf,
+            category,
             user: user.unwrap_or_default(),
             role,
             address,
@@ -111,29 +118,29 @@ impl Entry {
         )?;
         let id = insert.insert(params![
             self.at as i64,
-            self.shelf as u8,
+            self.category as u8,
             self.user,
             self.role.map_or("", Role::as_str),
             self.address.map(|address| address.to_string()).unwrap_or_default(),
             self.via,
             self.action,
-            inert(cluster),
+            sanitized(cluster),
             self.detail,
         ])?;
-        if id % TRIM_STEP == 0 { trim(tx, KEPT) } else { Ok(()) }
+        if id % TRIM_EVERY == 0 { trim(tx, RETENTION) } else { Ok(()) }
     }
 }
 
-fn trim(tx: &Connection, kept: [(Shelf, u32); 4]) -> rusqlite::Result<()> {
+fn trim(tx: &Connection, kept: [(Category, u32); 4]) -> rusqlite::Result<()> {
     let mut cut = tx.prepare_cached(
         "DELETE FROM audit WHERE shelf = ?1
          AND id <= (SELECT id FROM audit WHERE shelf = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
     )?;
-    kept.into_iter().try_for_each(|(shelf, kept)| cut.execute((shelf as u8, kept)).map(drop))
+    kept.into_iter().try_for_each(|(category, kept)| cut.execute((category as u8, kept)).map(drop))
 }
 
-fn inert(text: &str) -> String {
-    let end = |text: &str| text.char_indices().nth(LONGEST_TEXT).map(|(end, _)| end);
+fn sanitized(text: &str) -> String {
+    let end = |text: &str| text.char_indices().nth(MAX_TEXT_CHARS).map(|(end, _)| end);
     let start = end(text).map(|end| format!("{}…", &text[..end]));
     // An escape is longer than its character, so the text is cut a second time.
     let safe = printable(&redacted(start.as_deref().unwrap_or(text)));
@@ -144,22 +151,22 @@ fn inert(text: &str) -> String {
 #[derive(Clone, Debug)]
 pub struct AuditLog {
     store: Store,
-    waiting: Arc<Mutex<Waiting>>,
+    pending: Arc<Mutex<PendingRefusals>>,
     /// Held while refusals are on their way, so that a reader who has flushed finds them all.
     flushing: Arc<Mutex<()>>,
 }
 
 #[derive(Debug, Default)]
-struct Waiting {
-    entries: Vec<Entry>,
-    passed_over: u64,
+struct PendingRefusals {
+    entries: Vec<AuditEntry>,
+    dropped: u64,
     /// Whether a task will come for them.
-    is_tended: bool,
+    has_flusher: bool,
 }
 
 impl AuditLog {
     pub fn new(store: Store) -> Self {
-        Self { store, waiting: Arc::default(), flushing: Arc::default() }
+        Self { store, pending: Arc::default(), flushing: Arc::default() }
     }
 
     pub fn refused(
@@ -170,28 +177,28 @@ impl AuditLog {
         action: &str,
         cause: &str,
     ) {
-        let shelf = who.map_or(Shelf::Stranger, |_| Shelf::Refused);
+        let category = who.map_or(Category::RefusedAnonymous, |_| Category::Refused);
         // Strangers can fill only half, and so cannot keep a user's refusal out.
-        let room = who.map_or(MOST_WAITING / 2, |_| MOST_WAITING);
-        let mut waiting = self.waiting();
-        if waiting.entries.len() < room {
-            waiting.entries.push(Entry::new(shelf, who, address, via, action, cause));
+        let room = who.map_or(MAX_PENDING_REFUSALS / 2, |_| MAX_PENDING_REFUSALS);
+        let mut pending = self.pending();
+        if pending.entries.len() < room {
+            pending.entries.push(AuditEntry::new(category, who, address, via, action, cause));
         } else {
-            waiting.passed_over += 1;
+            pending.dropped += 1;
         }
-        if !std::mem::replace(&mut waiting.is_tended, true) {
-            tokio::spawn(self.clone().tend());
+        if !std::mem::replace(&mut pending.has_flusher, true) {
+            tokio::spawn(self.clone().flush_until_idle());
         }
     }
 
-    async fn tend(self) {
+    async fn flush_until_idle(self) {
         loop {
             let log = self.clone();
             spawn_blocking(move || log.flush()).await.ok();
-            tokio::time::sleep(PAUSE).await;
-            let mut waiting = self.waiting();
-            if waiting.entries.is_empty() {
-                waiting.is_tended = false;
+            tokio::time::sleep(MIN_FLUSH_INTERVAL).await;
+            let mut pending = self.pending();
+            if pending.entries.is_empty() {
+                pending.has_flusher = false;
                 return;
             }
         }
@@ -200,18 +207,18 @@ impl AuditLog {
     /// Writes the refusals that wait. It blocks.
     pub fn flush(&self) {
         let _flushing = self.flushing.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut entries, passed_over) = {
-            let waiting = &mut *self.waiting();
-            (std::mem::take(&mut waiting.entries), std::mem::take(&mut waiting.passed_over))
+        let (mut entries, dropped) = {
+            let pending = &mut *self.pending();
+            (std::mem::take(&mut pending.entries), std::mem::take(&mut pending.dropped))
         };
-        if passed_over > 0 {
-            let detail = format!("too many at once to list: {}", count(passed_over, "refusal"));
-            entries.push(Entry::new(Shelf::Stranger, None, None, "", "", &detail));
+        if dropped > 0 {
+            let detail = format!("too many at once to list: {}", count(dropped, "refusal"));
+            entries.push(AuditEntry::new(Category::RefusedAnonymous, None, None, "", "", &detail));
         }
         let Some(first) = entries.first() else { return };
         let written = self.store.write(|tx| entries.iter().try_for_each(|it| it.insert(tx, "")));
         if let Err(error) = written {
-            let (lost, Entry { user, action, detail, .. }) = (entries.len() as u64, first);
+            let (lost, AuditEntry { user, action, detail, .. }) = (entries.len() as u64, first);
             let lost = count(lost, "refusal");
             tracing::warn!("cannot log {lost}: {error}; the first is `{user}` {action}: {detail}");
         }
@@ -254,8 +261,8 @@ impl AuditLog {
         Ok(AuditFilter { before: Some(filter.before.map_or(next, |it| it.min(next))), ..filter })
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    fn pending(&self) -> MutexGuard<'_, PendingRefusals> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -284,24 +291,24 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_pushes_out_only_its_own_kind() {
+    fn a_flood_evicts_only_its_own_category() {
         let log = AuditLog::new(Store::default());
-        let add = |shelf, detail: &str| {
-            let entry = Entry::new(shelf, None, None, "api", "", detail);
+        let add = |category, detail: &str| {
+            let entry = AuditEntry::new(category, None, None, "api", "", detail);
             log.store.write(|tx| entry.insert(tx, "")).unwrap();
         };
-        add(Shelf::Admin, "edit");
-        (0..5).for_each(|number| add(Shelf::Stranger, &number.to_string()));
-        log.store.write(|tx| trim(tx, KEPT.map(|(shelf, _)| (shelf, 2)))).unwrap();
+        add(Category::Admin, "edit");
+        (0..5).for_each(|number| add(Category::RefusedAnonymous, &number.to_string()));
+        log.store.write(|tx| trim(tx, RETENTION.map(|(category, _)| (category, 2)))).unwrap();
         assert_eq!(details(&log), ["4", "3", "edit"]);
     }
 
     #[tokio::test]
     async fn refusals_beyond_one_write_are_counted() {
         let log = AuditLog::new(Store::default());
-        (0..MOST_WAITING).for_each(|_| log.refused(None, None, "api", "", "no"));
+        (0..MAX_PENDING_REFUSALS).for_each(|_| log.refused(None, None, "api", "", "no"));
         let details = details(&log);
-        assert_eq!(details.len(), MOST_WAITING / 2 + 1);
+        assert_eq!(details.len(), MAX_PENDING_REFUSALS / 2 + 1);
         assert_eq!(details[0], "too many at once to list: 125 refusals");
     }
 
@@ -309,10 +316,10 @@ mod tests {
     fn text_is_printable_short_and_without_tokens() {
         let token = format!("allot_{}", "0a".repeat(24));
         assert_eq!(
-            inert(&format!("a\n\u{1b}[2J /{token}/allot_x")),
+            sanitized(&format!("a\n\u{1b}[2J /{token}/allot_x")),
             "a\\n\\u{1b}[2J /allot_…/allot_x"
         );
-        assert_eq!(inert(&"\u{1b}".repeat(9999)).chars().count(), LONGEST_TEXT + 1);
-        assert_eq!(inert(&"é".repeat(9999)), "é".repeat(LONGEST_TEXT) + "…");
+        assert_eq!(sanitized(&"\u{1b}".repeat(9999)).chars().count(), MAX_TEXT_CHARS + 1);
+        assert_eq!(sanitized(&"é".repeat(9999)), "é".repeat(MAX_TEXT_CHARS) + "…");
     }
 }

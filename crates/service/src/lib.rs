@@ -22,6 +22,6 @@ pub use self::snapshots::{Absent, Hub, Snapshot, Subscription};
 pub use self::store::{OpenError, Store, StoreError, run_blocking};
 pub use self::tokens::AdminToken;
 pub use self::writers::scheduled::{
-    Bell, Clock, Counters, Desk, Engine, LiveDemo, StartError, WriteError, claim,
+    Bell, Clock, Desk, Engine, LiveDemo, StartError, WriteError, WriterCounters, claim,
 };
 pub use self::writers::{Attached, Writer};

@@ -71,7 +71,7 @@ pub enum Absent {
 
 /// One source, and the clusters of its last good reading.
 #[derive(Clone, Debug)]
-struct Entry {
+struct SourceEntry {
     /// What is shown while `clusters` is empty. Its name identifies the entry.
     source: Source,
     clusters: Vec<Arc<Snapshot>>,
@@ -80,7 +80,7 @@ struct Entry {
 /// The latest snapshot of every cluster. Clones share them.
 #[derive(Clone, Debug, Default)]
 pub struct Hub {
-    entries: Arc<ArcSwap<Vec<Arc<Entry>>>>,
+    entries: Arc<ArcSwap<Vec<Arc<SourceEntry>>>>,
     /// Touched at each publication, and true once the server is stopping.
     closed: watch::Sender<bool>,
 }
@@ -140,7 +140,7 @@ impl Hub {
 
     /// The latest snapshot of each cluster, or its source if it has not been read.
     pub fn all(&self) -> Vec<Result<Arc<Snapshot>, Source>> {
-        let states = |entry: &Arc<Entry>| match entry.clusters.as_slice() {
+        let states = |entry: &Arc<SourceEntry>| match entry.clusters.as_slice() {
             [] => vec![Err(entry.source.clone())],
             clusters => clusters.iter().cloned().map(Ok).collect(),
         };
@@ -177,8 +177,8 @@ impl Hub {
     }
 
     /// Replaces all the clusters of the source called `name` at once.
-    pub fn publish_all(&self, name: &str, snapshots: Vec<Snapshot>) {
-        let clusters: Vec<_> = snapshots.into_iter().map(Arc::new).collect();
+    pub fn publish_all(&self, name: &str, clusters: Vec<Snapshot>) {
+        let clusters: Vec<_> = clusters.into_iter().map(Arc::new).collect();
         self.change(name, |entry| entry.clusters = clusters.clone());
         self.closed.send_modify(|_| {});
     }
@@ -203,13 +203,13 @@ impl Hub {
     }
 
     /// `change` runs again if another source's writer gets in between.
-    fn change(&self, name: &str, change: impl Fn(&mut Entry)) {
+    fn change(&self, name: &str, change: impl Fn(&mut SourceEntry)) {
         self.entries.rcu(|entries| {
             let mut entries = Vec::clone(entries);
             let place = entries.iter().position(|entry| entry.source.name == name);
             let place = place.unwrap_or_else(|| {
                 let source = Source { name: name.into(), ..Source::default() };
-                entries.push(Arc::new(Entry { source, clusters: Vec::new() }));
+                entries.push(Arc::new(SourceEntry { source, clusters: Vec::new() }));
                 entries.len() - 1
             });
             change(Arc::make_mut(&mut entries[place]));

@@ -13,16 +13,16 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
 /// More than one, so that a short trial gets past a long one.
-const FEWEST_AT_ONCE: usize = 2;
+const MIN_CONCURRENT: usize = 2;
 /// Each may build a whole cluster of its own, so memory bounds them before cores do.
-const MOST_AT_ONCE: usize = 8;
-const MOST_WAITING: usize = 64;
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const MAX_CONCURRENT: usize = 8;
+const MAX_QUEUED: usize = 64;
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// One for the process, whose cores are what it shares out.
-static BENCH: LazyLock<Bench> = LazyLock::new(|| {
+static POOL: LazyLock<TrialPool> = LazyLock::new(|| {
     let half = available_parallelism().map_or(1, NonZero::get) / 2;
-    Bench::new(half.clamp(FEWEST_AT_ONCE, MOST_AT_ONCE), MOST_WAITING, LONGEST_WAIT)
+    TrialPool::new(half.clamp(MIN_CONCURRENT, MAX_CONCURRENT), MAX_QUEUED, QUEUE_TIMEOUT)
 });
 
 /// There are too many trials already, so this one was not run.
@@ -34,45 +34,49 @@ pub struct Busy;
 ///
 /// A panic in `work` frees its turn, and goes on in the caller alone.
 pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Busy> {
-    BENCH.run(work).await
+    POOL.run(work).await
 }
 
-struct Bench {
-    turns: Arc<Semaphore>,
+struct TrialPool {
+    slots: Arc<Semaphore>,
     /// A permit for each further caller that may wait for a turn.
-    line: Semaphore,
-    patience: Duration,
+    queue: Semaphore,
+    queue_timeout: Duration,
 }
 
-impl Bench {
-    fn new(at_once: usize, waiting: usize, patience: Duration) -> Self {
-        Self { turns: Arc::new(Semaphore::new(at_once)), line: Semaphore::new(waiting), patience }
+impl TrialPool {
+    fn new(at_once: usize, waiting: usize, queue_timeout: Duration) -> Self {
+        Self {
+            slots: Arc::new(Semaphore::new(at_once)),
+            queue: Semaphore::new(waiting),
+            queue_timeout,
+        }
     }
 
     async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Busy> {
-        let place = self.line.try_acquire().map_err(|_| Busy)?;
-        let turn = timeout(self.patience, self.turns.clone().acquire_owned()).await;
-        let turn = turn.ok().and_then(Result::ok).ok_or(Busy)?;
+        let place = self.queue.try_acquire().map_err(|_| Busy)?;
+        let slot = timeout(self.queue_timeout, self.slots.clone().acquire_owned()).await;
+        let slot = slot.ok().and_then(Result::ok).ok_or(Busy)?;
         drop(place);
         let (answer, answered) = oneshot::channel();
         // The thread holds the turn, since work that has begun goes on when its caller leaves.
-        let in_turn = move || {
-            give_way();
+        let in_slot = move || {
+            lower_priority();
             // A trial changes only its own copy, so a panic leaves nothing half changed.
             let outcome = catch_unwind(AssertUnwindSafe(work));
-            drop(turn);
+            drop(slot);
             answer.send(outcome).ok();
         };
-        thread::Builder::new().name("trial".into()).spawn(in_turn).map_err(|_| Busy)?;
+        thread::Builder::new().name("trial".into()).spawn(in_slot).map_err(|_| Busy)?;
         Ok(answered.await.map_err(|_| Busy)?.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 }
 
 /// Lowers this thread's priority. Other systems have only one for the whole process.
-fn give_way() {
+fn lower_priority() {
     #[cfg(target_os = "linux")]
     rustix::process::nice(5).ok();
 }
@@ -88,39 +92,39 @@ mod tests {
     const FOR_EVER: Duration = Duration::from_secs(3600);
 
     /// Starts a trial and leaves it. It runs until the sender is dropped.
-    fn abandon_one(bench: &Bench) -> mpsc::Sender<()> {
+    fn abandon_one(pool: &TrialPool) -> mpsc::Sender<()> {
         let (release, released) = mpsc::channel();
-        assert_eq!(bench.run(move || released.recv()).now_or_never(), None);
+        assert_eq!(pool.run(move || released.recv()).now_or_never(), None);
         release
     }
 
     #[tokio::test]
-    async fn an_abandoned_trial_holds_its_turn_until_it_ends_and_no_longer() {
-        let mut bench = Bench::new(1, 1, Duration::ZERO);
-        let running = abandon_one(&bench);
-        assert_eq!(bench.run(|| 1).await, Err(Busy));
+    async fn an_abandoned_trial_holds_its_slot_until_it_ends() {
+        let mut pool = TrialPool::new(1, 1, Duration::ZERO);
+        let running = abandon_one(&pool);
+        assert_eq!(pool.run(|| 1).await, Err(Busy));
         drop(running);
-        bench.patience = FOR_EVER;
-        assert_eq!(bench.run(|| 2).await, Ok(2));
+        pool.queue_timeout = FOR_EVER;
+        assert_eq!(pool.run(|| 2).await, Ok(2));
     }
 
     #[tokio::test]
-    async fn a_full_line_refuses_at_once_and_one_who_leaves_makes_room() {
-        let bench = Bench::new(1, 1, FOR_EVER);
-        let running = abandon_one(&bench);
-        let mut waiting = Box::pin(bench.run(|| 1));
+    async fn a_full_queue_refuses_at_once_and_a_cancelled_caller_frees_its_place() {
+        let pool = TrialPool::new(1, 1, FOR_EVER);
+        let running = abandon_one(&pool);
+        let mut waiting = Box::pin(pool.run(|| 1));
         assert_eq!((&mut waiting).now_or_never(), None);
-        assert_eq!(bench.run(|| 2).now_or_never(), Some(Err(Busy)));
+        assert_eq!(pool.run(|| 2).now_or_never(), Some(Err(Busy)));
         drop((waiting, running));
-        assert_eq!(bench.run(|| 3).await, Ok(3));
+        assert_eq!(pool.run(|| 3).await, Ok(3));
     }
 
     #[tokio::test]
     async fn a_panic_reaches_its_caller_alone() {
-        let bench = Arc::new(Bench::new(1, 1, FOR_EVER));
-        let shared = bench.clone();
+        let pool = Arc::new(TrialPool::new(1, 1, FOR_EVER));
+        let shared = pool.clone();
         let caller = tokio::spawn(async move { shared.run::<()>(|| panic!("a fault")).await });
         assert!(caller.await.unwrap_err().is_panic());
-        assert_eq!(bench.run(|| 1).await, Ok(1));
+        assert_eq!(pool.run(|| 1).await, Ok(1));
     }
 }

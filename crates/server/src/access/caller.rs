@@ -9,7 +9,7 @@ use allot_service::tokens::SecretHash;
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
 
-use super::arrival::{Arrival, Origin};
+use super::client_info::{BrowserOrigin, ClientInfo};
 use crate::problem::Problem;
 
 /// What a route asks of its callers. Each route of the API states one, as its `rule`.
@@ -29,13 +29,13 @@ pub struct Caller {
     /// The client's own address, behind any trusted proxies.
     pub address: Option<IpAddr>,
     pub(super) may_read: bool,
-    pub(super) proof: Proof,
-    pub(super) arrival: Arrival,
+    pub(super) credential: Credential,
+    pub(super) client: ClientInfo,
 }
 
 /// How a caller is known.
 #[derive(Clone, Debug)]
-pub(super) enum Proof {
+pub(super) enum Credential {
     /// They are not, for this reason.
     None(Denied),
     Token(SecretHash),
@@ -43,7 +43,7 @@ pub(super) enum Proof {
     Proxy,
 }
 
-impl Default for Proof {
+impl Default for Credential {
     fn default() -> Self {
         Self::None(Denied::Unknown)
     }
@@ -109,7 +109,7 @@ impl Caller {
         via: &'static str,
         action: impl Into<String>,
     ) -> Result<Act, Denied> {
-        let who = self.holding(needs)?.clone();
+        let who = self.identity_with(needs)?.clone();
         Ok(Act { who, address: self.address, via, action: action.into() })
     }
 
@@ -117,8 +117,8 @@ impl Caller {
     pub fn check(&self, rule: Rule) -> Result<(), Denied> {
         match rule {
             Rule::Read if self.may_read => Ok(()),
-            Rule::Read => self.holding(Role::Viewer).map(drop),
-            Rule::Needs(role) => self.holding(role).map(drop),
+            Rule::Read => self.identity_with(Role::Viewer).map(drop),
+            Rule::Needs(role) => self.identity_with(role).map(drop),
         }
     }
 
@@ -129,24 +129,24 @@ impl Caller {
 
     /// Whether their browser has signed in with a token, and so can sign out.
     pub fn can_sign_out(&self) -> bool {
-        matches!(self.proof, Proof::SignIn(_))
+        matches!(self.credential, Credential::SignIn(_))
     }
 
     /// Whether their browser says that one of this server's own pages sent the request.
     pub fn is_on_own_page(&self) -> bool {
-        self.arrival.origin == Origin::Own
+        self.client.origin == BrowserOrigin::Own
     }
 
     /// Whether they presented a token that is not good.
     pub(crate) fn has_wrong_token(&self) -> bool {
-        matches!(self.proof, Proof::None(Denied::WrongToken))
+        matches!(self.credential, Credential::None(Denied::WrongToken))
     }
 
-    fn holding(&self, needs: Role) -> Result<&Identity, Denied> {
-        match (&self.identity, &self.proof) {
+    fn identity_with(&self, needs: Role) -> Result<&Identity, Denied> {
+        match (&self.identity, &self.credential) {
             (Some(who), _) if who.role >= needs => Ok(who),
             (Some(who), _) => Err(Denied::Role { user: who.user.clone(), has: who.role, needs }),
-            (None, Proof::None(denied)) => Err(denied.clone()),
+            (None, Credential::None(denied)) => Err(denied.clone()),
             (None, _) => Err(Denied::Unknown),
         }
     }

@@ -23,9 +23,9 @@ const BURST: Duration = Duration::from_secs(2);
 
 /// The user is part of it so that strangers behind the same address cannot use up their share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Client(Option<IpAddr>, Option<String>);
+struct ClientKey(Option<IpAddr>, Option<String>);
 
-impl Client {
+impl ClientKey {
     fn of(caller: &Caller) -> Self {
         let network = caller.address.map(|address| match address {
             IpAddr::V4(_) => address,
@@ -37,7 +37,7 @@ impl Client {
 }
 
 /// The rate of requests, by the generic cell rate algorithm.
-pub(super) struct Throttle {
+pub(super) struct RateLimiter {
     rate: u32,
     start: Instant,
     hasher: RandomState,
@@ -45,7 +45,7 @@ pub(super) struct Throttle {
     cells: Box<[AtomicU64]>,
 }
 
-impl Throttle {
+impl RateLimiter {
     pub fn new(rate: u32) -> Self {
         let cells = (0..CELLS).map(|_| AtomicU64::new(0)).collect();
         Self { rate, start: Instant::now(), hasher: RandomState::new(), cells }
@@ -53,14 +53,14 @@ impl Throttle {
 
     /// Counts a request, unless it is one too many.
     pub fn admit(&self, caller: &Caller) -> Result<(), Problem> {
-        if self.admits_at(&Client::of(caller), self.start.elapsed()) {
+        if self.admits_at(&ClientKey::of(caller), self.start.elapsed()) {
             return Ok(());
         }
         let detail = format!("one client may send {} a second", count(self.rate.into(), "request"));
         Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail).with_header(RETRY_AFTER, "1"))
     }
 
-    fn admits_at(&self, client: &Client, now: Duration) -> bool {
+    fn admits_at(&self, client: &ClientKey, now: Duration) -> bool {
         let Some(cost) = Duration::from_secs(1).checked_div(self.rate) else { return true };
         let [now, cost, burst] = [now, cost, BURST].map(|time| time.as_nanos() as u64);
         let cell = &self.cells[self.hasher.hash_one(client) as usize % CELLS];
@@ -69,7 +69,7 @@ impl Throttle {
     }
 }
 
-impl fmt::Debug for Throttle {
+impl fmt::Debug for RateLimiter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Throttle({} a second)", self.rate)
     }
@@ -77,56 +77,59 @@ impl fmt::Debug for Throttle {
 
 /// Room for requests of one kind that stay open.
 #[derive(Debug)]
-pub(crate) struct Seats {
+pub(crate) struct ConnectionLimit {
     noun: &'static str,
-    most: usize,
-    most_each: usize,
-    taken: Arc<Mutex<Taken>>,
+    max: usize,
+    max_per_client: usize,
+    open: Arc<Mutex<OpenCounts>>,
 }
 
 #[derive(Debug, Default)]
-struct Taken {
+struct OpenCounts {
     total: usize,
-    by_client: HashMap<Client, usize>,
+    by_client: HashMap<ClientKey, usize>,
 }
 
 /// Free again once it is dropped.
 #[derive(Debug)]
-pub(crate) struct Seat(Arc<Mutex<Taken>>, Client);
+pub(crate) struct ConnectionPermit(Arc<Mutex<OpenCounts>>, ClientKey);
 
-impl Seats {
-    pub(super) fn new(noun: &'static str, most: usize, most_each: usize) -> Self {
-        Self { noun, most, most_each, taken: Arc::default() }
+impl ConnectionLimit {
+    pub(super) fn new(noun: &'static str, max: usize, max_per_client: usize) -> Self {
+        Self { noun, max, max_per_client, open: Arc::default() }
     }
 
-    pub fn take(&self, caller: &Caller) -> Result<Seat, Problem> {
-        let (Self { noun, most, most_each, .. }, client) = (self, Client::of(caller));
-        let mut taken = lock(&self.taken);
-        let (status, detail) = if taken.by_client.get(&client).unwrap_or(&0) >= most_each {
-            (StatusCode::TOO_MANY_REQUESTS, format!("one client may have {most_each} {noun} open"))
-        } else if taken.total >= *most {
-            (StatusCode::SERVICE_UNAVAILABLE, format!("{most} {noun} are open already"))
+    pub fn take(&self, caller: &Caller) -> Result<ConnectionPermit, Problem> {
+        let (Self { noun, max, max_per_client, .. }, client) = (self, ClientKey::of(caller));
+        let mut open = lock(&self.open);
+        let (status, detail) = if open.by_client.get(&client).unwrap_or(&0) >= max_per_client {
+            (
+                StatusCode::TOO_MANY_REQUESTS,
+                format!("one client may have {max_per_client} {noun} open"),
+            )
+        } else if open.total >= *max {
+            (StatusCode::SERVICE_UNAVAILABLE, format!("{max} {noun} are open already"))
         } else {
-            taken.total += 1;
-            *taken.by_client.entry(client.clone()).or_default() += 1;
-            return Ok(Seat(self.taken.clone(), client));
+            open.total += 1;
+            *open.by_client.entry(client.clone()).or_default() += 1;
+            return Ok(ConnectionPermit(self.open.clone(), client));
         };
         Err(Problem::new(status, detail + "; poll instead").with_header(RETRY_AFTER, "1"))
     }
 }
 
-impl Drop for Seat {
+impl Drop for ConnectionPermit {
     fn drop(&mut self) {
-        let mut taken = lock(&self.0);
-        taken.total -= 1;
-        if let Some(held @ 2..) = taken.by_client.remove(&self.1) {
-            taken.by_client.insert(self.1.clone(), held - 1);
+        let mut open = lock(&self.0);
+        open.total -= 1;
+        if let Some(held @ 2..) = open.by_client.remove(&self.1) {
+            open.by_client.insert(self.1.clone(), held - 1);
         }
     }
 }
 
-fn lock(taken: &Mutex<Taken>) -> MutexGuard<'_, Taken> {
-    taken.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(open: &Mutex<OpenCounts>) -> MutexGuard<'_, OpenCounts> {
+    open.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
@@ -139,26 +142,26 @@ mod tests {
 
     #[test]
     fn a_client_gets_its_burst_and_then_its_rate() {
-        let (throttle, client) = (Throttle::new(100), Client::of(&at("192.0.2.1")));
+        let (rate_limiter, client) = (RateLimiter::new(100), ClientKey::of(&at("192.0.2.1")));
         let admitted = |milliseconds| {
             let now = Duration::from_millis(milliseconds);
-            (0..1000).filter(|_| throttle.admits_at(&client, now)).count()
+            (0..1000).filter(|_| rate_limiter.admits_at(&client, now)).count()
         };
         assert_eq!([0, 0, 500, 1500, 60_000].map(admitted), [200, 0, 50, 100, 200]);
-        let unlimited = Throttle::new(0);
+        let unlimited = RateLimiter::new(0);
         assert!((0..1000).all(|_| unlimited.admits_at(&client, Duration::ZERO)));
     }
 
     #[test]
-    fn seats_run_out_for_one_network_and_then_for_all_and_come_back() {
-        let seats = Seats::new("streams", 3, 2);
-        let take = |address| seats.take(&at(address)).map_err(|problem| problem.to_string());
+    fn connections_are_limited_per_network_and_in_total_and_freed_on_drop() {
+        let limit = ConnectionLimit::new("streams", 3, 2);
+        let take = |address| limit.take(&at(address)).map_err(|problem| problem.to_string());
         let held = ["2001:db8::1", "2001:db8::2"].map(|address| take(address).unwrap());
         assert!(take("2001:db8::3").unwrap_err().starts_with("one client may have 2"));
         let other = take("2001:db8:1::1").unwrap();
         assert!(take("192.0.2.1").unwrap_err().starts_with("3 streams are open"));
         drop((held, other));
-        assert!(lock(&seats.taken).by_client.is_empty());
+        assert!(lock(&limit.open).by_client.is_empty());
         assert!(take("2001:db8::3").is_ok());
     }
 }

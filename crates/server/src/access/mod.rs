@@ -1,13 +1,13 @@
-//! Who may do what. Every request passes the [`gate`], which finds out who sends it and leaves a
+//! Who may do what. Every request passes the [`middleware`], which finds out who sends it and leaves a
 //! [`Caller`] in its extensions.
 //!
-//! Invariant: a change needs an [`Act`], and a request gets one only from [`Caller::act`].
+//! Invariant: a change needs an [`Act`], and a request gets one only from [`Caller::authorized`].
 
-mod arrival;
 mod caller;
+mod client_info;
 mod cookie;
-pub(crate) mod gate;
 mod limits;
+pub(crate) mod middleware;
 mod policy;
 
 use std::sync::Arc;
@@ -18,25 +18,25 @@ use allot_service::tokens::{self, TokenStore};
 use allot_service::{Act, AuditLog, Store, StoreError, WriteError, run_blocking};
 use axum::http::request::Parts;
 
-use self::arrival::{Arrival, Origin};
-use self::caller::Proof;
+use self::caller::Credential;
 pub use self::caller::{Caller, Denied, Refusal, Rule};
-pub(crate) use self::limits::Seats;
-use self::limits::Throttle;
+use self::client_info::{BrowserOrigin, ClientInfo};
+pub(crate) use self::limits::ConnectionLimit;
+use self::limits::RateLimiter;
 pub use self::policy::{Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
 
 /// A server's policy, tokens, sign-ins and audit log. The default accepts no credentials.
 #[derive(Clone, Debug)]
-pub struct Access(Arc<Shared>);
+pub struct Access(Arc<AccessInner>);
 
 #[derive(Debug)]
-struct Shared {
+struct AccessInner {
     policy: Policy,
-    keys: TokenStore,
+    tokens: TokenStore,
     log: AuditLog,
-    throttle: Throttle,
-    streams: Seats,
-    polls: Seats,
+    rate_limiter: RateLimiter,
+    streams: ConnectionLimit,
+    polls: ConnectionLimit,
 }
 
 impl Default for Access {
@@ -49,41 +49,41 @@ impl Access {
     /// With the tokens and sign-ins that `store` holds.
     pub fn open(store: Store, policy: Policy) -> Result<Self, StoreError> {
         let access = Self::new(store, policy);
-        access.0.keys.load()?;
+        access.0.tokens.load()?;
         Ok(access)
     }
 
     fn new(store: Store, policy: Policy) -> Self {
         let Limits { rate, streams, streams_per_client, polls, polls_per_client } = policy.limits;
-        Self(Arc::new(Shared {
-            keys: TokenStore::new(store.clone(), policy.token.clone()),
+        Self(Arc::new(AccessInner {
+            tokens: TokenStore::new(store.clone(), policy.token.clone()),
             log: AuditLog::new(store),
-            throttle: Throttle::new(rate),
-            streams: Seats::new("streams", streams, streams_per_client),
-            polls: Seats::new("long polls", polls, polls_per_client),
+            rate_limiter: RateLimiter::new(rate),
+            streams: ConnectionLimit::new("streams", streams, streams_per_client),
+            polls: ConnectionLimit::new("long polls", polls, polls_per_client),
             policy,
         }))
     }
 
     /// The tokens that have not been revoked. It is for admins, and checks no role.
     pub fn tokens(&self) -> TokenList {
-        self.0.keys.list()
+        self.0.tokens.list()
     }
 
     /// Makes a token. It checks no role.
     pub async fn create_token(
         &self,
-        act: &Act,
+        authorized: &Act,
         request: TokenRequest,
     ) -> Result<NewToken, WriteError> {
-        let act = act.clone();
-        self.aside(move |shared| shared.keys.create(&act, request)).await
+        let authorized = authorized.clone();
+        self.aside(move |shared| shared.tokens.create(&authorized, request)).await
     }
 
     /// Ends a token, and the sign-ins and streams that it began. It checks no role.
-    pub async fn revoke_token(&self, act: &Act, id: &str) -> Result<(), WriteError> {
-        let (act, id) = (act.clone(), id.to_owned());
-        self.aside(move |shared| shared.keys.revoke(&act, &id)).await
+    pub async fn revoke_token(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
+        let (authorized, id) = (authorized.clone(), id.to_owned());
+        self.aside(move |shared| shared.tokens.revoke(&authorized, &id)).await
     }
 
     /// The matching entries of the audit log. It is for admins, and checks no role.
@@ -98,21 +98,21 @@ impl Access {
     /// Signs a browser in with `token`, and gives the `Set-Cookie` header.
     pub async fn sign_in(&self, caller: &Caller, token: &str) -> Result<String, WriteError> {
         let (token, address) = (token.to_owned(), caller.address);
-        let secret = self.aside(move |shared| shared.keys.sign_in(&token, address)).await?;
-        Ok(cookie::set(&caller.arrival, self.0.policy.audience, &secret))
+        let secret = self.aside(move |shared| shared.tokens.sign_in(&token, address)).await?;
+        Ok(cookie::set(&caller.client, self.0.policy.audience, &secret))
     }
 
     /// Ends a browser's sign-in, and gives the `Set-Cookie` header that removes its cookie.
     pub async fn sign_out(&self, caller: &Caller) -> String {
-        if let Proof::SignIn(hash) = caller.proof {
+        if let Credential::SignIn(hash) = caller.credential {
             let address = caller.address;
             let end = self.aside(move |shared| {
-                shared.keys.sign_out(&hash, address);
+                shared.tokens.sign_out(&hash, address);
                 Ok(())
             });
             end.await.ok();
         }
-        cookie::set(&caller.arrival, self.0.policy.audience, "")
+        cookie::set(&caller.client, self.0.policy.audience, "")
     }
 
     /// Writes the refusals that the audit log still holds in memory, as a server does before it ends.
@@ -121,19 +121,19 @@ impl Access {
     }
 
     /// Whether the credentials that `caller` came with are still good.
-    pub(crate) fn still_knows(&self, caller: &Caller) -> bool {
-        match &caller.proof {
-            Proof::Token(hash) => self.0.keys.bearer(hash).is_some(),
-            Proof::SignIn(hash) => self.0.keys.signed_in(hash).is_some(),
-            Proof::None(_) | Proof::Proxy => true,
+    pub(crate) fn is_still_authenticated(&self, caller: &Caller) -> bool {
+        match &caller.credential {
+            Credential::Token(hash) => self.0.tokens.bearer(hash).is_some(),
+            Credential::SignIn(hash) => self.0.tokens.signed_in(hash).is_some(),
+            Credential::None(_) | Credential::Proxy => true,
         }
     }
 
-    pub(crate) fn streams(&self) -> &Seats {
+    pub(crate) fn streams(&self) -> &ConnectionLimit {
         &self.0.streams
     }
 
-    pub(crate) fn polls(&self) -> &Seats {
+    pub(crate) fn polls(&self) -> &ConnectionLimit {
         &self.0.polls
     }
 
@@ -144,33 +144,34 @@ impl Access {
     /// Who sends `request`: the bearer of a token, else a browser that has signed in, else whoever
     /// a trusted proxy says.
     fn identify(&self, request: &Parts) -> Caller {
-        let Shared { policy, keys, .. } = &*self.0;
-        let (arrival, headers) = (Arrival::of(request, &policy.proxy), &request.headers);
-        let token = arrival::bearer_token(headers).map(tokens::hash);
-        let by_token = || token.and_then(|hash| Some((keys.bearer(&hash)?, Proof::Token(hash))));
+        let AccessInner { policy, tokens, .. } = &*self.0;
+        let (client, headers) = (ClientInfo::of(request, &policy.proxy), &request.headers);
+        let token = client_info::bearer_token(headers).map(tokens::hash);
+        let by_token =
+            || token.and_then(|hash| Some((tokens.bearer(&hash)?, Credential::Token(hash))));
         let by_cookie = || {
             // Only a browser has reason to hold the cookie, and it states the origin of a write.
-            if !request.method.is_safe() && arrival.origin == Origin::Unstated {
+            if !request.method.is_safe() && client.origin == BrowserOrigin::Unstated {
                 return None;
             }
-            let mut hashes = cookie::secrets(&arrival, headers).flat_map(|it| keys.hashes_of(it));
-            hashes.find_map(|hash| Some((keys.signed_in(&hash)?, Proof::SignIn(hash))))
+            let mut hashes = cookie::secrets(&client, headers).flat_map(|it| tokens.hashes_of(it));
+            hashes.find_map(|hash| Some((tokens.signed_in(&hash)?, Credential::SignIn(hash))))
         };
-        let named = arrival.is_proxied.then(|| policy.proxy.named(headers)).flatten();
-        let by_proxy = || Some((policy.proxy.identity(named.clone()?)?, Proof::Proxy));
-        let (identity, proof) = match by_token().or_else(by_cookie).or_else(by_proxy) {
-            Some((identity, proof)) => (Some(identity), proof),
-            None if token.is_some() => (None, Proof::None(Denied::WrongToken)),
-            None if named.is_some() => (None, Proof::None(Denied::NoRole)),
-            None => (None, Proof::None(Denied::Unknown)),
+        let named = client.is_proxied.then(|| policy.proxy.named(headers)).flatten();
+        let by_proxy = || Some((policy.proxy.identity(named.clone()?)?, Credential::Proxy));
+        let (identity, credential) = match by_token().or_else(by_cookie).or_else(by_proxy) {
+            Some((identity, credential)) => (Some(identity), credential),
+            None if token.is_some() => (None, Credential::None(Denied::WrongToken)),
+            None if named.is_some() => (None, Credential::None(Denied::NoRole)),
+            None => (None, Credential::None(Denied::Unknown)),
         };
         let may_read = identity.is_some() || policy.audience == Audience::Anyone;
-        Caller { identity, address: arrival.address, may_read, proof, arrival }
+        Caller { identity, address: client.address, may_read, credential, client }
     }
 
     async fn aside<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Shared) -> Result<T, WriteError> + Send + 'static,
+        work: impl FnOnce(&AccessInner) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<T, WriteError> {
         let shared = self.0.clone();
         run_blocking(move || work(&shared)).await

@@ -159,7 +159,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub(super) fn is_at(&self, address: IpAddr) -> bool {
+    pub(super) fn is_trusted(&self, address: IpAddr) -> bool {
         self.networks.iter().any(|network| network.0.contains(&address))
     }
 

@@ -10,35 +10,39 @@ use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::{IntoResponse, Response};
 
-use super::parameter::{Kind, Parameter};
+use super::parameter::{Parameter, ParameterType};
 use super::reply::Reply;
-use super::{Api, request, upload};
+use super::{ApiState, snapshot_request, upload};
 use crate::problem::Problem;
 use crate::{Caller, Csv, Denied};
 
-const MOST_MEBIBYTES: usize = 1;
+const MAX_MEBIBYTES: usize = 1;
 
 pub(super) const AUDIT_FILTER: &[Parameter] = &[
     Parameter::text("user", "Only this user's."),
     Parameter::new(
         "outcome",
-        Kind::OneOf(|| AuditOutcome::ALL.map(AuditOutcome::as_str).into()),
+        ParameterType::OneOf(|| AuditOutcome::ALL.map(AuditOutcome::as_str).into()),
         "Only those with this outcome.",
     ),
     Parameter::text("search", "Only those whose action, detail, address or cluster contains this."),
     Parameter::new(
         "since",
-        Kind::Count,
+        ParameterType::Count,
         "Only those from this time on, in milliseconds since 1970.",
     ),
-    Parameter::new("before", Kind::Count, "Only those with a lower `id`, to hold pages still."),
+    Parameter::new(
+        "before",
+        ParameterType::Count,
+        "Only those with a lower `id`, to hold pages still.",
+    ),
 ];
 
-type Outcome = Result<Response, Problem>;
+type HandlerResult = Result<Response, Problem>;
 
 /// A request that has met its route's rule.
-pub(super) struct Errand {
-    pub api: Api,
+pub(super) struct ServerRequest {
+    pub api: ApiState,
     pub caller: Caller,
     /// Its method and path.
     pub action: String,
@@ -48,7 +52,7 @@ pub(super) struct Errand {
     pub body: Body,
 }
 
-pub(super) async fn who_am_i(Errand { caller, .. }: Errand) -> Outcome {
+pub(super) async fn who_am_i(ServerRequest { caller, .. }: ServerRequest) -> HandlerResult {
     // Elsewhere such a request reads as a stranger's. Here it is what is being asked.
     if caller.has_wrong_token() {
         return Err(Denied::WrongToken.into());
@@ -57,34 +61,39 @@ pub(super) async fn who_am_i(Errand { caller, .. }: Errand) -> Outcome {
     Ok(Json(WhoAmI { identity: caller.identity, address }).into_response())
 }
 
-pub(super) async fn tokens(Errand { api, .. }: Errand) -> Outcome {
+pub(super) async fn tokens(ServerRequest { api, .. }: ServerRequest) -> HandlerResult {
     Ok(Json(api.access.tokens()).into_response())
 }
 
-pub(super) async fn create_token(Errand { api, caller, action, body, .. }: Errand) -> Outcome {
-    let act = as_admin(&caller, action)?;
+pub(super) async fn create_token(
+    ServerRequest { api, caller, action, body, .. }: ServerRequest,
+) -> HandlerResult {
+    let authorized = as_admin(&caller, action)?;
     let malformed =
         |error| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, format!("body: {error}"));
-    let body = upload::receive(body, MOST_MEBIBYTES).await?;
-    let made = api.access.create_token(&act, serde_json::from_slice(&body).map_err(malformed)?);
+    let body = upload::receive(body, MAX_MEBIBYTES).await?;
+    let made =
+        api.access.create_token(&authorized, serde_json::from_slice(&body).map_err(malformed)?);
     Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(made.await?)).into_response())
 }
 
-pub(super) async fn revoke_token(Errand { api, caller, action, name, .. }: Errand) -> Outcome {
+pub(super) async fn revoke_token(
+    ServerRequest { api, caller, action, name, .. }: ServerRequest,
+) -> HandlerResult {
     api.access.revoke_token(&as_admin(&caller, action)?, &name).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-pub(super) async fn audit(Errand { api, params, .. }: Errand) -> Outcome {
-    let (filter, window) = (AuditFilter::from_params(&params)?, request::window(&params)?);
-    let reply = if request::is_csv(&params)? {
+pub(super) async fn audit(ServerRequest { api, params, .. }: ServerRequest) -> HandlerResult {
+    let (filter, window) = (AuditFilter::from_params(&params)?, snapshot_request::window(&params)?);
+    let reply = if snapshot_request::is_csv(&params)? {
         let log = api.access.log().clone();
-        let csv = api.readers.run(move || Csv::audit(log, filter, window)).await?;
+        let csv = api.query_pool.run(move || Csv::audit(log, filter, window)).await?;
         Reply::Csv(csv.map_err(Problem::internal)?)
     } else {
         Reply::json(&api.access.audit(filter, window).await?)?
     };
-    Ok(reply.into_response("audit", api.readers))
+    Ok(reply.into_response("audit", api.query_pool))
 }
 
 fn as_admin(caller: &Caller, action: String) -> Result<Act, Denied> {

@@ -2,10 +2,9 @@
 //! document, so the three cannot disagree.
 
 mod access;
-mod address;
 mod admin;
-mod call;
-mod follower;
+mod event_stream;
+mod event_watcher;
 mod freshness;
 mod history;
 mod openapi;
@@ -13,11 +12,12 @@ mod parameter;
 mod parameter_sets;
 mod reads;
 mod reply;
-mod request;
+mod route_match;
 mod routes;
-mod stream;
+mod snapshot_request;
 mod trials;
 pub(crate) mod upload;
+mod writer_request;
 mod writes;
 
 use std::sync::Arc;
@@ -30,78 +30,84 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use tokio::sync::Semaphore;
 
-use self::access::Errand;
-use self::call::Call;
+use self::access::ServerRequest;
 use self::reply::Reply;
-use self::request::Request;
-use self::routes::{Answer, Write};
+use self::routes::{AsyncHandler, Handler};
+use self::snapshot_request::SnapshotRequest;
+use self::writer_request::WriterRequest;
 use crate::problem::Problem;
-use crate::readers::Readers;
-use crate::service::read_only;
+use crate::query_pool::QueryPool;
+use crate::router::read_only;
 use crate::{Access, Caller};
 
 const BASE: &str = "/api/v1";
-const DOCUMENT: &str = "/api/v1/openapi.json";
+const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 
 /// What every route is answered from.
 #[derive(Clone)]
-struct Api {
-    writer: Writer,
-    readers: Readers,
+struct ApiState {
+    writers: Writer,
+    query_pool: QueryPool,
     access: Access,
     /// A permit for each further body of a trial.
     uploads: Arc<Semaphore>,
 }
 
-pub(crate) fn router(writer: Writer, readers: Readers, access: Access) -> Router {
-    let mut router = Router::new().route(DOCUMENT, read_only(openapi::serve));
+pub(crate) fn router(writers: Writer, query_pool: QueryPool, access: Access) -> Router {
+    let mut router = Router::new().route(OPENAPI_PATH, read_only(openapi::serve));
     // All of these, since the console's page for an unknown address is HTML.
     for pattern in ["/api", "/api/", "/api/{*rest}"] {
         router = router.route(pattern, any(answer));
     }
-    let uploads = Arc::new(Semaphore::new(trials::MOST_UPLOADS));
-    router.with_state(Api { writer, readers, access, uploads })
+    let uploads = Arc::new(Semaphore::new(trials::MAX_UPLOADS));
+    router.with_state(ApiState { writers, query_pool, access, uploads })
 }
 
 async fn answer(
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     asked: axum::extract::Request,
 ) -> Result<Response, Problem> {
     let (mut head, body) = asked.into_parts();
     let caller = head.extensions.remove::<Caller>().unwrap_or_default();
-    let (route, names) = address::find(&head.method, head.uri.path())?;
-    caller.check(route.rule).map_err(|denied| call::turned_away(&api, route, denied))?;
+    let (route, names) = route_match::find(&head.method, head.uri.path())?;
+    caller
+        .check(route.rule)
+        .map_err(|denied| writer_request::denied_problem(&api, route, denied))?;
     let params = Params::parse(head.uri.query().unwrap_or_default());
     parameter::check(&params, route.parameters)?;
-    let respond = |reply: Reply| reply.into_response(route.id, api.readers.clone());
-    match &route.answer {
-        Answer::OfAll(answer) => {
-            api.readers.read(move |hub| answer(hub, &params)).await.map(respond)
+    let respond = |reply: Reply| reply.into_response(route.id, api.query_pool.clone());
+    match &route.handler {
+        Handler::AllClusters(answer) => {
+            api.query_pool.read(move |snapshots| answer(snapshots, &params)).await.map(respond)
         }
-        Answer::OfOne(answer) => {
-            let ask = api.readers.read(move |hub| {
-                let snapshot = hub.find(params.get("cluster"))?;
+        Handler::Snapshot(answer) => {
+            let ask = api.query_pool.read(move |snapshots| {
+                let snapshot = snapshots.find(params.get("cluster"))?;
                 let (cluster, source) = (&snapshot.cluster, &snapshot.source_now());
-                let request = Request { cluster, source, name: &names.concat(), params: &params };
+                let request =
+                    SnapshotRequest { cluster, source, name: &names.concat(), params: &params };
                 Ok((freshness::headers(source), answer(&request)))
             });
             let (headers, reply) = ask.await?;
             Ok((headers, reply.map(respond)).into_response())
         }
-        Answer::OfPast(answer) => {
-            let past = api.writer.past();
-            api.readers.run(move || answer(&past, &params)).await?.map(respond)
+        Handler::History(answer) => {
+            let reader = api.writers.past();
+            api.query_pool.run(move || answer(&reader, &params)).await?.map(respond)
         }
-        Answer::Stream => stream::open(api, caller, &params, &head.headers).await,
-        Answer::Trial(trial) => {
+        Handler::Stream => event_stream::open(api, caller, &params, &head.headers).await,
+        Handler::Trial(trial) => {
             trials::answer(api, (route, trial), names.concat(), params, body).await
         }
-        Answer::Write(write) | Answer::Edit(write, _) => {
-            (write.run)(Call::receive(api, route, caller, head, names, params, body).await?).await
+        Handler::Writer(write) | Handler::Edit(write, _) => {
+            (write.run)(
+                WriterRequest::receive(api, route, caller, head, names, params, body).await?,
+            )
+            .await
         }
-        Answer::OfServer(Write { run, .. }) => {
-            let (action, name) = (call::action(&head), names.concat());
-            run(Errand { api, caller, action, name, params, body }).await
+        Handler::Server(AsyncHandler { run, .. }) => {
+            let (action, name) = (writer_request::action(&head), names.concat());
+            run(ServerRequest { api, caller, action, name, params, body }).await
         }
     }
 }

@@ -12,8 +12,8 @@ use utoipa::openapi::{
     Paths, Ref, RefOr, Required, ResponseBuilder, Schema, Server, Type,
 };
 
-use super::parameter::{self, Kind, Parameter};
-use super::routes::{self, Answer, Route, Takes, Trial, Write};
+use super::parameter::{self, Parameter, ParameterType};
+use super::routes::{self, AsyncHandler, BodySpec, Handler, Route, TrialHandler};
 use super::{admin, freshness};
 use crate::problem::{self, Problem};
 use crate::{BasePath, Rule};
@@ -57,7 +57,7 @@ const TOKEN: &str = "adminToken";
 type Schemas = Vec<(String, RefOr<Schema>)>;
 
 /// Adds a type and those that it uses to the schemas, and gives the reference to it.
-pub(super) type Describe = fn(&mut Schemas) -> Ref;
+pub(super) type DescribeSchema = fn(&mut Schemas) -> Ref;
 
 pub(super) fn describe<T: ToSchema>(schemas: &mut Schemas) -> Ref {
     T::schemas(schemas);
@@ -109,25 +109,25 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
         operation = operation.security(SecurityRequirement::new(TOKEN, [""; 0]));
         operation = operation.description(Some(format!("It needs the role `{role}`.")));
     }
-    if let Answer::Write(Write { takes, statuses: given, .. })
-    | Answer::OfServer(Write { takes, statuses: given, .. }) = &route.answer
+    if let Handler::Writer(AsyncHandler { request_body, statuses: given, .. })
+    | Handler::Server(AsyncHandler { request_body, statuses: given, .. }) = &route.handler
     {
         statuses = given;
         failures.extend(WRITE_FAILURES.into_iter().filter(|_| !route.method().is_safe()));
-        operation = operation.request_body(takes.map(|describe| {
+        operation = operation.request_body(request_body.map(|describe| {
             let content = Content::new(Some(describe(schemas)));
             let body = RequestBodyBuilder::new().required(Some(Required::True));
             body.content(JSON, content.clone()).content("application/yaml", content).build()
         }));
     }
-    if let Answer::Trial(Trial { takes: Some(takes), .. }) = &route.answer {
+    if let Handler::Trial(TrialHandler { request_body: Some(request_body), .. }) = &route.handler {
         failures.extend(UPLOAD_FAILURES);
-        operation = operation.request_body(Some(file(takes, Content::default()).build()));
+        operation = operation.request_body(Some(file(request_body, Content::default()).build()));
     }
-    if let Answer::Edit(write, takes) = &route.answer {
+    if let Handler::Edit(write, request_body) = &route.handler {
         failures.extend(WRITE_FAILURES);
-        let content = Content::new(write.takes.map(|describe| describe(schemas)));
-        operation = operation.request_body(Some(file(takes, content).build()));
+        let content = Content::new(write.request_body.map(|describe| describe(schemas)));
+        operation = operation.request_body(Some(file(request_body, content).build()));
     }
     for (status, when) in failures {
         let content = Content::new(Some(problem.clone()));
@@ -142,33 +142,34 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
 }
 
 /// A file is known by its content, whatever type it is sent as.
-fn file(takes: &Takes, content: Content) -> RequestBodyBuilder {
-    let Takes { about, media_types, most_mebibytes } = takes;
+fn file(request_body: &BodySpec, content: Content) -> RequestBodyBuilder {
+    let BodySpec { about, media_types, max_mebibytes } = request_body;
     let body = RequestBodyBuilder::new()
         .required(Some(Required::True))
-        .description(Some(format!("{about} At most {most_mebibytes} MiB.")));
+        .description(Some(format!("{about} At most {max_mebibytes} MiB.")));
     media_types.iter().fold(body, |body, kind| body.content(*kind, content.clone()))
 }
 
 fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
     let mut answer = ResponseBuilder::new().description(route.summary);
     if let Some(describe) = route.body {
-        let kind = if matches!(route.answer, Answer::Stream) { "text/event-stream" } else { JSON };
+        let kind =
+            if matches!(route.handler, Handler::Stream) { "text/event-stream" } else { JSON };
         answer = answer.content(kind, Content::new(Some(describe(schemas))));
     }
     let formats = parameter::all(route.parameters).find_map(|parameter| match parameter.kind {
-        Kind::OneOf(choices) if parameter.name == "format" => Some(choices()),
+        ParameterType::OneOf(choices) if parameter.name == "format" => Some(choices()),
         _ => None,
     });
     for (format, kind) in [("csv", "text/csv"), ("yaml", "application/yaml")] {
         if formats.as_ref().is_some_and(|formats| formats.contains(&format)) {
-            answer = answer.content(kind, Content::new(Some(schema(&Kind::Text))));
+            answer = answer.content(kind, Content::new(Some(schema(&ParameterType::Text))));
         }
     }
     if route.id == "backup" {
         answer = answer.content(admin::BACKUP_TYPE, Content::default());
     }
-    if matches!(route.answer, Answer::OfOne(_) | Answer::Trial(_)) {
+    if matches!(route.handler, Handler::Snapshot(_) | Handler::Trial(_)) {
         for (name, about) in freshness::DESCRIPTIONS {
             answer = answer.header(name, HeaderBuilder::new().description(Some(about)).build());
         }
@@ -182,7 +183,7 @@ fn in_path(name: &str) -> ParameterBuilder {
         .parameter_in(ParameterIn::Path)
         .required(Required::True)
         .description(Some("Send a `/` in it as `%2F`; in a path's first name it may also stay."))
-        .schema(Some(schema(&Kind::Text)))
+        .schema(Some(schema(&ParameterType::Text)))
 }
 
 fn in_query(parameter: &Parameter) -> ParameterBuilder {
@@ -194,13 +195,13 @@ fn in_query(parameter: &Parameter) -> ParameterBuilder {
         .schema(Some(schema(&parameter.kind)))
 }
 
-fn schema(kind: &Kind) -> RefOr<Schema> {
+fn schema(kind: &ParameterType) -> RefOr<Schema> {
     let of = |primitive: Type| ObjectBuilder::new().schema_type(primitive);
     match kind {
-        Kind::Text => of(Type::String).into(),
-        Kind::Texts => ArrayBuilder::new().items(of(Type::String)).into(),
-        Kind::Count => of(Type::Integer).minimum(Some(0)).into(),
-        Kind::Flag => of(Type::Boolean).into(),
-        Kind::OneOf(choices) => of(Type::String).enum_values(Some(choices())).into(),
+        ParameterType::Text => of(Type::String).into(),
+        ParameterType::Texts => ArrayBuilder::new().items(of(Type::String)).into(),
+        ParameterType::Count => of(Type::Integer).minimum(Some(0)).into(),
+        ParameterType::Flag => of(Type::Boolean).into(),
+        ParameterType::OneOf(choices) => of(Type::String).enum_values(Some(choices())).into(),
     }
 }

@@ -7,13 +7,13 @@ use allot_model::query::QueryError;
 
 pub(super) struct Parameter {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: ParameterType,
     pub about: &'static str,
     pub is_required: bool,
 }
 
 /// The values that a parameter takes.
-pub(super) enum Kind {
+pub(super) enum ParameterType {
     Text,
     /// Text, and the parameter may be repeated.
     Texts,
@@ -23,7 +23,7 @@ pub(super) enum Kind {
 }
 
 impl Parameter {
-    pub const fn new(name: &'static str, kind: Kind, about: &'static str) -> Self {
+    pub const fn new(name: &'static str, kind: ParameterType, about: &'static str) -> Self {
         Self { name, kind, about, is_required: false }
     }
 
@@ -32,7 +32,7 @@ impl Parameter {
     }
 
     pub const fn text(name: &'static str, about: &'static str) -> Self {
-        Self::new(name, Kind::Text, about)
+        Self::new(name, ParameterType::Text, about)
     }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), 
     if let Some(missing) = all(own).find(|it| it.is_required && given.get(it.name).is_none()) {
         return Err(QueryError::bad(missing.name, format!("it is required. {}", missing.about)));
     }
-    let mut single = all(own).filter(|parameter| !matches!(parameter.kind, Kind::Texts));
+    let mut single = all(own).filter(|parameter| !matches!(parameter.kind, ParameterType::Texts));
     match single.find(|parameter| given.all(parameter.name).count() > 1) {
         Some(repeated) => Err(QueryError::bad(repeated.name, "it is given more than once")),
         None => Ok(()),

@@ -3,24 +3,31 @@
 use allot_model::NodeState;
 use allot_model::report::{AppState, EventKind};
 
-use super::parameter::{Kind, Parameter};
+use super::parameter::{Parameter, ParameterType};
 
-pub(super) const FORMAT: Parameter =
-    Parameter::new("format", Kind::OneOf(|| vec!["json", "csv"]), "`csv` gives a download.");
+pub(super) const FORMAT: Parameter = Parameter::new(
+    "format",
+    ParameterType::OneOf(|| vec!["json", "csv"]),
+    "`csv` gives a download.",
+);
 
 pub(super) const LIST: &[Parameter] = &[
     Parameter::new(
         "limit",
-        Kind::Count,
+        ParameterType::Count,
         "The most rows. For JSON it is 50 if unset and 10,000 at most; CSV has every row if unset.",
     ),
-    Parameter::new("offset", Kind::Count, "The rows to skip."),
+    Parameter::new("offset", ParameterType::Count, "The rows to skip."),
     FORMAT,
 ];
 
 pub(super) const TASKS: &[Parameter] = &[
-    Parameter::new("limit", Kind::Count, "The most tasks: 50 if unset, and 10,000 at most."),
-    Parameter::new("offset", Kind::Count, "The tasks to skip."),
+    Parameter::new(
+        "limit",
+        ParameterType::Count,
+        "The most tasks: 50 if unset, and 10,000 at most.",
+    ),
+    Parameter::new("offset", ParameterType::Count, "The tasks to skip."),
 ];
 
 pub(super) const NODE_FILTER: &[Parameter] = &[
@@ -28,19 +35,19 @@ pub(super) const NODE_FILTER: &[Parameter] = &[
     Parameter::text("partition", "Only nodes in this partition."),
     Parameter::new(
         "state",
-        Kind::OneOf(|| NodeState::ALL.map(NodeState::as_str).into()),
+        ParameterType::OneOf(|| NodeState::ALL.map(NodeState::as_str).into()),
         "Only nodes in this state.",
     ),
     Parameter::text("queue", "Only nodes that run work of this queue, or of one below it."),
-    Parameter::new("in", Kind::Texts, "Only nodes in one of these partitions."),
+    Parameter::new("in", ParameterType::Texts, "Only nodes in one of these partitions."),
     Parameter::new(
         "anyOf",
-        Kind::Texts,
+        ParameterType::Texts,
         "Only nodes that match one of these selectors, in which `metadata.name` is a node's name.",
     ),
     Parameter::new(
         "tolerate",
-        Kind::Texts,
+        ParameterType::Texts,
         "Only nodes with no taint that keeps off work with these tolerations; `-` is none.",
     ),
     Parameter::text("size", "Only nodes with at least these resources, such as `cpu=4,gpu=1`."),
@@ -55,7 +62,7 @@ pub(super) const NODE_LAYOUT: &[Parameter] = &[
     ),
     Parameter::new(
         "column",
-        Kind::Texts,
+        ParameterType::Texts,
         "The label keys that get a column in CSV; all if unset. JSON always has every label.",
     ),
 ];
@@ -71,10 +78,10 @@ pub(super) const APP_FILTER: &[Parameter] = &[
     Parameter::text("partition", "Only those that run on this partition, or wait for it."),
     Parameter::new(
         "state",
-        Kind::OneOf(|| AppState::ALL.map(AppState::as_str).into()),
+        ParameterType::OneOf(|| AppState::ALL.map(AppState::as_str).into()),
         "Only those in this state.",
     ),
-    Parameter::new("pending", Kind::Flag, "If true, only those with tasks that wait."),
+    Parameter::new("pending", ParameterType::Flag, "If true, only those with tasks that wait."),
     Parameter::text(
         "search",
         "Only those whose id, name or user contains this, in any letter case.",
@@ -88,43 +95,59 @@ pub(super) const EVENT_FILTER: &[Parameter] = &[
     Parameter::text("partition", "Only those on this partition."),
     Parameter::new(
         "kind",
-        Kind::OneOf(|| EventKind::ALL.map(EventKind::as_str).into()),
+        ParameterType::OneOf(|| EventKind::ALL.map(EventKind::as_str).into()),
         "Only those of this kind.",
     ),
-    Parameter::new("after", Kind::Count, "Only those with a greater number than this."),
+    Parameter::new("after", ParameterType::Count, "Only those with a greater number than this."),
 ];
 
 pub(super) const HEARTBEAT: &[Parameter] = &[
-    Parameter::new("after", Kind::Count, "The `cursor` of the last heartbeat; 0 if unset."),
+    Parameter::new(
+        "after",
+        ParameterType::Count,
+        "The `cursor` of the last heartbeat; 0 if unset.",
+    ),
     Parameter::new(
         "wait",
-        Kind::Count,
+        ParameterType::Count,
         "Seconds to wait for an event if there is none yet; at most 60, and half of the lease.",
     ),
-    Parameter::new("limit", Kind::Count, "The most tasks: 10,000 if unset, and at most."),
-    Parameter::new("offset", Kind::Count, "The tasks to skip."),
+    Parameter::new("limit", ParameterType::Count, "The most tasks: 10,000 if unset, and at most."),
+    Parameter::new("offset", ParameterType::Count, "The tasks to skip."),
 ];
 
 pub(super) const OUTCOME: &[Parameter] =
-    &[Parameter::new("failed", Kind::Flag, "If true, it ended badly.")];
+    &[Parameter::new("failed", ParameterType::Flag, "If true, it ended badly.")];
 
 pub(super) const WORK: &[Parameter] = &[
     Parameter::text("queue", "The leaf queue; if unset, the placement rules choose."),
     Parameter::text("request", "What each task needs, such as `cpu=4,memory=8Gi`.").required(),
-    Parameter::new("count", Kind::Count, "How many tasks: 1 if unset, and 10,000 at most."),
-    Parameter::new("gang", Kind::Flag, "If true, they start together or not at all."),
+    Parameter::new(
+        "count",
+        ParameterType::Count,
+        "How many tasks: 1 if unset, and 10,000 at most.",
+    ),
+    Parameter::new("gang", ParameterType::Flag, "If true, they start together or not at all."),
     Parameter::text("within", "For a gang, a label on one value of which it must run."),
-    Parameter::new("partition", Kind::Texts, "The partitions, in order of preference."),
+    Parameter::new("partition", ParameterType::Texts, "The partitions, in order of preference."),
     Parameter::text("selector", "What a node must match."),
-    Parameter::new("prefer", Kind::Texts, "Selectors of the nodes that it would rather have."),
-    Parameter::new("tolerate", Kind::Texts, "Taints that it bears: `KEY[=VALUE][:EFFECT]`."),
+    Parameter::new(
+        "prefer",
+        ParameterType::Texts,
+        "Selectors of the nodes that it would rather have.",
+    ),
+    Parameter::new(
+        "tolerate",
+        ParameterType::Texts,
+        "Taints that it bears: `KEY[=VALUE][:EFFECT]`.",
+    ),
     Parameter::text("priority", "An integer. Higher goes first within the queue; 0 if unset."),
     Parameter::text("user", "Whose work it is."),
 ];
 
 pub(super) const CHANGE: Parameter = Parameter::new(
     "change",
-    Kind::Texts,
+    ParameterType::Texts,
     "Changes to make on the copy, in order, such as `max research@gpu gpu=12` or `drain zone=a`.",
 );
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::reply::Reply;
-use super::request::{Request, list};
+use super::snapshot_request::{SnapshotRequest, list};
 use crate::Csv;
 use crate::problem::Problem;
 
@@ -27,7 +27,7 @@ pub(super) struct Export(BTreeMap<String, String>);
 pub(super) struct LabelNodes(BTreeMap<String, Vec<String>>);
 
 pub(super) fn nodes(
-    request @ &Request { cluster, params, .. }: &Request,
+    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = NodeFilter::from_params(params)?;
     let order = params.read("sort")?.unwrap_or_default();
@@ -39,12 +39,12 @@ pub(super) fn nodes(
     )
 }
 
-pub(super) fn node(request: &Request) -> Result<Reply, Problem> {
+pub(super) fn node(request: &SnapshotRequest) -> Result<Reply, Problem> {
     Reply::json(&query::node(request.cluster, request.name, request.window()?)?)
 }
 
 pub(super) fn labels(
-    request @ &Request { cluster, params, .. }: &Request,
+    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = NodeFilter::from_params(params)?;
     request.list(
@@ -54,7 +54,7 @@ pub(super) fn labels(
 }
 
 pub(super) fn label(
-    request @ &Request { cluster, params, .. }: &Request,
+    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let (key, filter) = (label_key("key", request.name)?, NodeFilter::from_params(params)?);
     request.list(
@@ -63,13 +63,15 @@ pub(super) fn label(
     )
 }
 
-pub(super) fn label_nodes(&Request { cluster, params, .. }: &Request) -> Result<Reply, Problem> {
+pub(super) fn label_nodes(
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+) -> Result<Reply, Problem> {
     let (key, filter) = (params.read("key")?, NodeFilter::from_params(params)?);
     Reply::json(&LabelNodes(query::label_nodes(cluster, key.as_ref(), &filter)?))
 }
 
 pub(super) fn queues(
-    request @ &Request { cluster, params, .. }: &Request,
+    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = QueueFilter::from_params(params)?;
     request.list(
@@ -78,19 +80,25 @@ pub(super) fn queues(
     )
 }
 
-pub(super) fn queue(&Request { cluster, name, params, .. }: &Request) -> Result<Reply, Problem> {
+pub(super) fn queue(
+    &SnapshotRequest { cluster, name, params, .. }: &SnapshotRequest,
+) -> Result<Reply, Problem> {
     let path = QueuePath::lenient(name).map_err(|error| QueryError::bad("path", error))?;
     Reply::json(&query::queue(cluster, &path, params.read("partition")?.as_ref())?)
 }
 
-pub(super) fn partitions(request @ &Request { cluster, .. }: &Request) -> Result<Reply, Problem> {
+pub(super) fn partitions(
+    request @ &SnapshotRequest { cluster, .. }: &SnapshotRequest,
+) -> Result<Reply, Problem> {
     request.list(
         |window| Ok(query::partitions(cluster, window)),
         |window| Csv::partitions(cluster, window),
     )
 }
 
-pub(super) fn apps(request @ &Request { cluster, params, .. }: &Request) -> Result<Reply, Problem> {
+pub(super) fn apps(
+    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+) -> Result<Reply, Problem> {
     let filter = AppFilter::from_params(params)?;
     request.list(
         |window| query::apps(cluster, &filter, window),
@@ -98,12 +106,12 @@ pub(super) fn apps(request @ &Request { cluster, params, .. }: &Request) -> Resu
     )
 }
 
-pub(super) fn app(request: &Request) -> Result<Reply, Problem> {
+pub(super) fn app(request: &SnapshotRequest) -> Result<Reply, Problem> {
     Reply::json(&query::app(request.cluster, request.name, request.window()?)?)
 }
 
 pub(super) fn events(
-    request @ &Request { cluster, params, .. }: &Request,
+    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = EventFilter::from_params(params)?;
     request.list(
@@ -112,7 +120,7 @@ pub(super) fn events(
     )
 }
 
-pub(super) fn export(request: &Request) -> Result<Reply, Problem> {
+pub(super) fn export(request: &SnapshotRequest) -> Result<Reply, Problem> {
     let mut json = Vec::new();
     let source = request.source.clone();
     // A scheduled cluster's figures have no age while it runs, but a copy of them has.
@@ -122,18 +130,18 @@ pub(super) fn export(request: &Request) -> Result<Reply, Problem> {
     Ok(Reply::Json(json))
 }
 
-pub(super) fn overview(request: &Request) -> Result<Reply, Problem> {
+pub(super) fn overview(request: &SnapshotRequest) -> Result<Reply, Problem> {
     Reply::json(&query::overview(request.cluster, request.window()?.limit))
 }
 
-pub(super) fn source(request: &Request) -> Result<Reply, Problem> {
+pub(super) fn source(request: &SnapshotRequest) -> Result<Reply, Problem> {
     Reply::json(request.source)
 }
 
-pub(super) fn clusters(hub: &Hub, params: &Params) -> Result<Reply, Problem> {
+pub(super) fn clusters(snapshots: &Hub, params: &Params) -> Result<Reply, Problem> {
     let rows = match params.get("cluster") {
-        Some(name) => vec![hub.cluster(name)?],
-        None => hub.clusters().items,
+        Some(name) => vec![snapshots.cluster(name)?],
+        None => snapshots.clusters().items,
     };
     let page = |window: Window| window.cut(&rows).cloned().collect();
     list(

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::Csv;
 use crate::problem::Problem;
-use crate::readers::Readers;
+use crate::query_pool::QueryPool;
 
 pub(super) enum Reply {
     /// Encoded already, since that takes as long as the query.
@@ -21,8 +21,8 @@ impl Reply {
         serde_json::to_vec(report).map(Self::Json).map_err(Problem::internal)
     }
 
-    /// The response. A download is saved as `name`, and `readers` make its parts.
-    pub fn into_response(self, name: &str, readers: Readers) -> Response {
+    /// The response. A download is saved as `name`, and `query_pool` make its parts.
+    pub fn into_response(self, name: &str, query_pool: QueryPool) -> Response {
         match self {
             Self::Json(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
             Self::Csv(csv) => {
@@ -31,16 +31,16 @@ impl Reply {
                     (CONTENT_TYPE, "text/csv; charset=utf-8"),
                     (CONTENT_DISPOSITION, &disposition),
                 ];
-                (headers, download(csv, readers)).into_response()
+                (headers, download(csv, query_pool)).into_response()
             }
         }
     }
 }
 
 /// Each part is made when the client is ready for it, so a slow one holds no thread.
-fn download(csv: Csv, readers: Readers) -> Body {
-    Body::from_stream(stream::try_unfold((csv, readers), async |(mut csv, readers)| {
-        let (part, csv) = readers.run(move || (csv.next(), csv)).await?;
-        Ok::<_, Problem>(part.transpose()?.map(|part| (part, (csv, readers))))
+fn download(csv: Csv, query_pool: QueryPool) -> Body {
+    Body::from_stream(stream::try_unfold((csv, query_pool), async |(mut csv, query_pool)| {
+        let (part, csv) = query_pool.run(move || (csv.next(), csv)).await?;
+        Ok::<_, Problem>(part.transpose()?.map(|part| (part, (csv, query_pool))))
     }))
 }

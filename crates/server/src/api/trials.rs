@@ -16,16 +16,16 @@ use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
 
 use super::reply::Reply;
-use super::request::{is_csv, window};
-use super::routes::{Route, Trial};
-use super::{Api, freshness, upload};
+use super::routes::{Route, TrialHandler};
+use super::snapshot_request::{is_csv, window};
+use super::{ApiState, freshness, upload};
 use crate::Csv;
 use crate::problem::Problem;
 
 /// Anyone may send a body to these routes, so the memory that bodies take needs a bound of its own.
-pub(super) const MOST_UPLOADS: usize = 32;
+pub(super) const MAX_UPLOADS: usize = 32;
 
-pub(super) struct Question {
+pub(super) struct TrialRequest {
     snapshot: Arc<Snapshot>,
     /// The name in the path, decoded; empty on a route that has none.
     name: String,
@@ -34,44 +34,50 @@ pub(super) struct Question {
 }
 
 pub(super) async fn answer(
-    api: Api,
-    (route, trial): (&Route, &Trial),
+    api: ApiState,
+    (route, trial): (&Route, &TrialHandler),
     name: String,
     params: Params,
     body: Body,
 ) -> Result<Response, Problem> {
-    let (body, upload) = match &trial.takes {
-        Some(takes) => {
+    let (body, upload) = match &trial.request_body {
+        Some(request_body) => {
             let permit = api.uploads.clone().try_acquire_owned().map_err(|_| Busy)?;
-            (upload::receive(body, takes.most_mebibytes).await?, Some(permit))
+            (upload::receive(body, request_body.max_mebibytes).await?, Some(permit))
         }
         None => (Bytes::new(), None),
     };
-    let snapshot = api.writer.hub().find(params.get("cluster"))?;
+    let snapshot = api.writers.hub().find(params.get("cluster"))?;
     let (headers, run) = (freshness::headers(&snapshot.source_now()), trial.run);
     let reply = trials::run(move || {
         let _upload = upload;
-        run(&Question { snapshot, name, params, body })
+        run(&TrialRequest { snapshot, name, params, body })
     });
-    let response = reply.await?.map(|reply| reply.into_response(route.id, api.readers));
+    let response = reply.await?.map(|reply| reply.into_response(route.id, api.query_pool));
     Ok((headers, response).into_response())
 }
 
-pub(super) fn why(Question { snapshot, name, params, .. }: &Question) -> Result<Reply, Problem> {
+pub(super) fn why(
+    TrialRequest { snapshot, name, params, .. }: &TrialRequest,
+) -> Result<Reply, Problem> {
     explanation(params, &explain::why(&snapshot.cluster, name)?)
 }
 
-pub(super) fn fit(Question { snapshot, params, .. }: &Question) -> Result<Reply, Problem> {
+pub(super) fn fit(TrialRequest { snapshot, params, .. }: &TrialRequest) -> Result<Reply, Problem> {
     let cluster = &snapshot.cluster;
     explanation(params, &questions::fit(cluster, work(params, cluster)?, changes(params)?)?)
 }
 
-pub(super) fn fit_file(question @ Question { params, .. }: &Question) -> Result<Reply, Problem> {
+pub(super) fn fit_file(
+    question @ TrialRequest { params, .. }: &TrialRequest,
+) -> Result<Reply, Problem> {
     let (cluster, queue) = (&question.snapshot.cluster, params.read_queue("queue")?);
     explanation(params, &questions::fit_file(cluster, question.file(), queue, changes(params)?)?)
 }
 
-pub(super) fn what_if(question @ Question { params, .. }: &Question) -> Result<Reply, Problem> {
+pub(super) fn what_if(
+    question @ TrialRequest { params, .. }: &TrialRequest,
+) -> Result<Reply, Problem> {
     let (cluster, window) = (&question.snapshot.cluster, window(params)?);
     // A name with no content is an empty file, which is a mistake to be told of.
     let is_sent = !question.body.is_empty() || params.get("name").is_some();
@@ -80,13 +86,15 @@ pub(super) fn what_if(question @ Question { params, .. }: &Question) -> Result<R
     if is_csv(params)? { Ok(Reply::Csv(Csv::what_if(&report)?)) } else { Reply::json(&report) }
 }
 
-pub(super) fn bottlenecks(Question { snapshot, params, .. }: &Question) -> Result<Reply, Problem> {
+pub(super) fn bottlenecks(
+    TrialRequest { snapshot, params, .. }: &TrialRequest,
+) -> Result<Reply, Problem> {
     let (window, all) = (window(params)?, snapshot.bottlenecks());
     let report = Bottlenecks { items: window.cut(&all.items).cloned().collect(), ..*all };
     if is_csv(params)? { Ok(Reply::Csv(Csv::bottlenecks(report)?)) } else { Reply::json(&report) }
 }
 
-impl Question {
+impl TrialRequest {
     fn file(&self) -> Upload<'_> {
         Upload { name: self.params.get("name").unwrap_or("body"), bytes: &self.body }
     }

@@ -16,87 +16,88 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::BASE;
-use super::call::Call;
-use super::follower::{Follower, News};
+use super::event_watcher::{EventBatch, EventWatcher};
+use super::writer_request::WriterRequest;
 use crate::problem::Problem;
 
 /// What is escaped in one segment of a path.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const LONGEST_POLL: Duration = Duration::from_secs(60);
+const MAX_POLL_WAIT: Duration = Duration::from_secs(60);
 /// Keeps a client that polls in a loop from spinning when its lease is under a second.
-const SHORTEST_POLL: Duration = Duration::from_millis(100);
+const MIN_POLL_WAIT: Duration = Duration::from_millis(100);
 
-type Outcome = Result<Response, Problem>;
+type HandlerResult = Result<Response, Problem>;
 
-pub(super) async fn submit(call: Call) -> Outcome {
+pub(super) async fn submit(call: WriterRequest) -> HandlerResult {
     let spec = call.body(body::application).await?;
     let id = spec.id.clone();
-    let (is_new, cluster) = call.desk.submit_app(&call.act, spec).await?;
+    let (is_new, cluster) = call.handle.submit_app(&call.authorized, spec).await?;
     let address = format!("{BASE}/apps/{}", utf8_percent_encode(&id, RESERVED));
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
     let answer = call.answer(cluster, row(id)).await?;
     Ok((status, [(LOCATION, call.params.url(&address))], answer).into_response())
 }
 
-pub(super) async fn remove_app(call: Call) -> Outcome {
-    call.desk.remove_app(&call.act, &call.name).await?;
+pub(super) async fn remove_app(call: WriterRequest) -> HandlerResult {
+    call.handle.remove_app(&call.authorized, &call.name).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-pub(super) async fn request(call: Call) -> Outcome {
+pub(super) async fn request(call: WriterRequest) -> HandlerResult {
     let name = call.part.clone();
     let request = call.body(move |text| body::request(text, &name)).await?;
-    let cluster = call.desk.add_request(&call.act, &call.name, request).await?;
+    let cluster = call.handle.add_request(&call.authorized, &call.name, request).await?;
     call.answer(cluster, row(call.name.clone())).await
 }
 
-pub(super) async fn cancel(call: Call) -> Outcome {
+pub(super) async fn cancel(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
     let (request, count) = (call.part.clone(), call.params.read("count")?);
-    let cancelled = call.desk.cancel_request(&call.act, &call.name, request, count).await?;
+    let cancelled =
+        call.handle.cancel_request(&call.authorized, &call.name, request, count).await?;
     Ok(Json(Cancelled { cancelled }).into_response())
 }
 
-pub(super) async fn release(call: Call) -> Outcome {
+pub(super) async fn release(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
-    let Call { part, params, .. } = &call;
+    let WriterRequest { part, params, .. } = &call;
     let malformed = |_| QueryError::bad("task", format!("`{}` is no task's number", excerpt(part)));
     let (task, failed) = (part.parse().map_err(malformed)?, params.read("failed")? == Some(true));
-    call.desk.release_task(&call.act, &call.name, task, failed).await?;
+    call.handle.release_task(&call.authorized, &call.name, task, failed).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-pub(super) async fn finish(call: Call) -> Outcome {
+pub(super) async fn finish(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
     let failed = call.params.read("failed")? == Some(true);
-    let cluster = call.desk.finish_app(&call.act, &call.name, failed).await?;
+    let cluster = call.handle.finish_app(&call.authorized, &call.name, failed).await?;
     call.answer(cluster, row(call.name.clone())).await
 }
 
-pub(super) async fn heartbeat(call: Call) -> Outcome {
+pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
     let params = &call.params;
     let after = Some(params.read("after")?.unwrap_or(0));
-    let wait = Duration::from_secs(params.read("wait")?.unwrap_or(0)).min(LONGEST_POLL);
+    let wait = Duration::from_secs(params.read("wait")?.unwrap_or(0)).min(MAX_POLL_WAIT);
     let limit = params.read("limit")?.unwrap_or(Window::MAX_LIMIT).min(Window::MAX_LIMIT);
     let window = Window { limit, ..Window::from_params(params)? };
 
     // The lease is renewed before the wait and not after, when its holder may be dead. So the
     // wait must leave time for the next heartbeat.
-    let half = |lease| (Duration::from_secs(lease) / 2).max(SHORTEST_POLL);
-    let wait = match call.desk.renew_lease(&call.act.who, &call.name).await {
+    let half = |lease| (Duration::from_secs(lease) / 2).max(MIN_POLL_WAIT);
+    let wait = match call.handle.renew_lease(&call.authorized.who, &call.name).await {
         // No lease runs out while the store fails, and a master that was refused would give up.
         Err(WriteError::Unsaved(_)) => wait.min(half(1)),
         renewed => renewed?.map_or(wait, |lease| wait.min(half(lease))),
     };
-    let _seat =
+    let _permit =
         (!wait.is_zero()).then(|| call.api.access.polls().take(&call.caller)).transpose()?;
 
     let id = call.name.clone();
     let filter = EventFilter { app: Some(id.clone()), after, ..EventFilter::default() };
     let (api, caller) = (call.api.clone(), call.caller.clone());
-    let mut follower = Follower::new(api, caller, call.desk.name().into(), filter);
-    let (News { events, cursor, missed }, cluster) = follower.next(wait).await?;
+    let mut watcher = EventWatcher::new(api, caller, call.handle.name().into(), filter);
+    let (EventBatch { events, cursor, missed }, cluster) = watcher.next(wait).await?;
     let report = move |cluster: &Cluster| {
         let AppDetail { app, tasks, lease_seconds, .. } = query::app(cluster, &id, window)?;
         Ok(Heartbeat { app, lease_seconds, tasks, events, cursor, missed })
@@ -104,17 +105,19 @@ pub(super) async fn heartbeat(call: Call) -> Outcome {
     call.answer(cluster, report).await
 }
 
-pub(super) async fn put_node(call: Call) -> Outcome {
+pub(super) async fn put_node(call: WriterRequest) -> HandlerResult {
     let name = call.name.clone();
     let node = call.body(move |text| body::node(text, &name)).await?;
-    let cluster = call.desk.put_node(&call.act, node).await?;
+    let cluster = call.handle.put_node(&call.authorized, node).await?;
     let name = call.name.clone();
     call.answer(cluster, move |cluster| Ok(query::node(cluster, &name, Window::first(0))?.node))
         .await
 }
 
-pub(super) async fn remove_node(Call { desk, act, name, .. }: Call) -> Outcome {
-    desk.remove_node(&act, name).await?;
+pub(super) async fn remove_node(
+    WriterRequest { handle, authorized, name, .. }: WriterRequest,
+) -> HandlerResult {
+    handle.remove_node(&authorized, name).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 

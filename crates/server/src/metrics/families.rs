@@ -11,15 +11,15 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
 
-use super::reading::{Group, Held, Reading, Scrape};
+use super::scrape::{ClusterMetrics, PendingCounts, RowGroup, Scrape};
 
 /// The encoder escapes the values.
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 
 /// The end of a name, its help, and the way to a row's samples.
-struct Family<Row>(&'static str, &'static str, Figure<Row>);
+struct GaugeFamily<Row>(&'static str, &'static str, MetricValue<Row>);
 
-enum Figure<Row> {
+enum MetricValue<Row> {
     Count(fn(&Row) -> u64),
     /// One sample for each state, from the number of nodes and those of them that are not ready.
     Nodes(fn(&Row) -> (u64, &NotReady)),
@@ -29,7 +29,7 @@ enum Figure<Row> {
     Limits(fn(&Row, &ResourceName) -> Option<Amount>),
 }
 
-use Figure::{Amounts, Count, Limits, Nodes};
+use MetricValue::{Amounts, Count, Limits, Nodes};
 
 const CAPACITY: &str = "Allocatable on ready nodes";
 const USED: &str = "Requested on ready nodes";
@@ -38,68 +38,80 @@ const USED_NOT_READY: &str = "Requested on nodes that are cordoned or down";
 const RESERVED: &str = "Room held for waiting tasks";
 const PENDING: &str = "Asked for by waiting tasks";
 
-const PARTITION: &[Family<PartitionRow>] = &[
-    Family("nodes", "Nodes by state", Nodes(|row| (row.nodes, &row.not_ready))),
-    Family("capacity", CAPACITY, Amounts(|row, name| row.capacity.get(name))),
-    Family("used", USED, Amounts(|row, name| row.used.get(name))),
-    Family("free", FREE, Amounts(|row, name| row.free.get(name))),
-    Family("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.not_ready.used.get(name))),
-    Family("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
-    Family("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
-    Family("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
+const PARTITION: &[GaugeFamily<PartitionRow>] = &[
+    GaugeFamily("nodes", "Nodes by state", Nodes(|row| (row.nodes, &row.not_ready))),
+    GaugeFamily("capacity", CAPACITY, Amounts(|row, name| row.capacity.get(name))),
+    GaugeFamily("used", USED, Amounts(|row, name| row.used.get(name))),
+    GaugeFamily("free", FREE, Amounts(|row, name| row.free.get(name))),
+    GaugeFamily(
+        "used_not_ready",
+        USED_NOT_READY,
+        Amounts(|row, name| row.not_ready.used.get(name)),
+    ),
+    GaugeFamily("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
+    GaugeFamily("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    GaugeFamily("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
 ];
 
-const QUEUE: &[Family<QueueRow>] = &[
-    Family("used", USED, Amounts(|row, name| row.used.get(name))),
-    Family("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.used_not_ready.get(name))),
-    Family("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
-    Family("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
-    Family("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
-    Family(
+const QUEUE: &[GaugeFamily<QueueRow>] = &[
+    GaugeFamily("used", USED, Amounts(|row, name| row.used.get(name))),
+    GaugeFamily(
+        "used_not_ready",
+        USED_NOT_READY,
+        Amounts(|row, name| row.used_not_ready.get(name)),
+    ),
+    GaugeFamily("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
+    GaugeFamily("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    GaugeFamily("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
+    GaugeFamily(
         "guaranteed",
         "What the queue is promised",
         Amounts(|row, name| row.guaranteed.get(name)),
     ),
-    Family(
+    GaugeFamily(
         "resolved_max",
         "The least max on the path to the root; absent if unlimited",
         Limits(|row, name| row.resolved_max.get(name).into()),
     ),
-    Family("headroom", "How much more it can get", Amounts(|row, name| row.headroom.get(name))),
+    GaugeFamily(
+        "headroom",
+        "How much more it can get",
+        Amounts(|row, name| row.headroom.get(name)),
+    ),
 ];
 
-const LABEL: &[Family<(LabelKey, LabelGroup)>] = &[
-    Family("nodes", "Nodes by state", Nodes(|(_, row)| (row.nodes, &row.not_ready))),
-    Family("capacity", CAPACITY, Amounts(|(_, row), name| row.capacity.get(name))),
-    Family("used", USED, Amounts(|(_, row), name| row.used.get(name))),
-    Family("free", FREE, Amounts(|(_, row), name| row.free.get(name))),
+const LABEL: &[GaugeFamily<(LabelKey, LabelGroup)>] = &[
+    GaugeFamily("nodes", "Nodes by state", Nodes(|(_, row)| (row.nodes, &row.not_ready))),
+    GaugeFamily("capacity", CAPACITY, Amounts(|(_, row), name| row.capacity.get(name))),
+    GaugeFamily("used", USED, Amounts(|(_, row), name| row.used.get(name))),
+    GaugeFamily("free", FREE, Amounts(|(_, row), name| row.free.get(name))),
 ];
 
 impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
-        let mut out = Exposition { encoder, readings: &self.readings };
+        let mut out = Exposition { encoder, clusters: &self.clusters };
         out.families("allot_partition", PARTITION, |it| &it.partitions, partition_labels)?;
         out.families("allot_queue", QUEUE, |it| &it.queues, queue_labels)?;
         out.families("allot_queue_partition", QUEUE, |it| &it.queue_partitions, queue_labels)?;
         out.families("allot_label", LABEL, |it| &it.labels, label_labels)?;
 
-        let apps = self.readings.iter().flat_map(|reading| {
-            let apps = AppState::ALL.map(|state| (state.as_str(), reading.apps.of(state)));
-            counts(&cluster_label(&reading.cluster), "state", apps)
+        let apps = self.clusters.iter().flat_map(|metrics| {
+            let apps = AppState::ALL.map(|state| (state.as_str(), metrics.apps.of(state)));
+            counts(&cluster_label(&metrics.cluster), "state", apps)
         });
         out.gauge("allot_applications", "Applications by state", apps)?;
         let help = "Applications that wait, by what binds them";
-        out.gauge("allot_bottleneck_applications", help, self.held(|held| held.apps))?;
+        out.gauge("allot_bottleneck_applications", help, self.pending(|pending| pending.apps))?;
         let help = "Tasks that wait, by what binds their application";
-        out.gauge("allot_bottleneck_tasks", help, self.held(|held| held.tasks))?;
-        let omitted = self.readings.iter().flat_map(|reading| {
+        out.gauge("allot_bottleneck_tasks", help, self.pending(|pending| pending.tasks))?;
+        let omitted = self.clusters.iter().flat_map(|metrics| {
             let omitted = [
-                ("partition", reading.partitions.omitted()),
-                ("queue", reading.queues.omitted()),
-                ("queue_partition", reading.queue_partitions.omitted()),
-                ("label", reading.labels.omitted()),
+                ("partition", metrics.partitions.omitted()),
+                ("queue", metrics.queues.omitted()),
+                ("queue_partition", metrics.queue_partitions.omitted()),
+                ("label", metrics.labels.omitted()),
             ];
-            counts(&cluster_label(&reading.cluster), "group", omitted)
+            counts(&cluster_label(&metrics.cluster), "group", omitted)
         });
         let help = "Rows left out of this scrape to bound its size";
         out.gauge("allot_metrics_omitted_rows", help, omitted)?;
@@ -113,12 +125,12 @@ impl Collector for Scrape {
 }
 
 impl Scrape {
-    fn held(&self, count: fn(&Held) -> u64) -> impl Iterator<Item = (Labels<'_>, f64)> {
-        self.readings.iter().flat_map(move |reading| {
-            reading.held.iter().map(move |((verdict, code), held)| {
-                let mut labels = cluster_label(&reading.cluster);
+    fn pending(&self, count: fn(&PendingCounts) -> u64) -> impl Iterator<Item = (Labels<'_>, f64)> {
+        self.clusters.iter().flat_map(move |metrics| {
+            metrics.pending.iter().map(move |((verdict, code), pending)| {
+                let mut labels = cluster_label(&metrics.cluster);
                 labels.extend([("verdict", verdict.as_str()), ("code", code.as_str())]);
-                (labels, count(held) as f64)
+                (labels, count(pending) as f64)
             })
         })
     }
@@ -151,23 +163,23 @@ fn word(truth: bool) -> &'static str {
 
 struct Exposition<'a, 'e> {
     encoder: DescriptorEncoder<'e>,
-    readings: &'a [Reading],
+    clusters: &'a [ClusterMetrics],
 }
 
 impl Exposition<'_, '_> {
     fn families<Row>(
         &mut self,
         prefix: &str,
-        families: &[Family<Row>],
-        group: fn(&Reading) -> &Group<Row>,
+        families: &[GaugeFamily<Row>],
+        group: fn(&ClusterMetrics) -> &RowGroup<Row>,
         labels: fn(&Row) -> Labels<'_>,
     ) -> fmt::Result {
-        let readings = self.readings;
-        for Family(suffix, help, figure) in families {
-            let samples = readings.iter().flat_map(|reading| {
-                group(reading).rows.iter().flat_map(|row| {
-                    let labels = [cluster_label(&reading.cluster), labels(row)].concat();
-                    figure.samples(row, labels, &reading.resources)
+        let clusters = self.clusters;
+        for GaugeFamily(suffix, help, value) in families {
+            let samples = clusters.iter().flat_map(|metrics| {
+                group(metrics).rows.iter().flat_map(|row| {
+                    let labels = [cluster_label(&metrics.cluster), labels(row)].concat();
+                    value.samples(row, labels, &metrics.resources)
                 })
             });
             self.gauge(&format!("{prefix}_{suffix}"), help, samples)?;
@@ -189,7 +201,7 @@ impl Exposition<'_, '_> {
     }
 }
 
-impl<Row> Figure<Row> {
+impl<Row> MetricValue<Row> {
     fn samples<'a>(
         &self,
         row: &Row,

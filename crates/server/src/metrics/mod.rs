@@ -4,8 +4,8 @@
 //! so the series of a queue or label that is gone end with it.
 
 mod families;
-mod reading;
 mod scheduler;
+mod scrape;
 
 use std::sync::Arc;
 
@@ -18,11 +18,11 @@ use axum::response::IntoResponse;
 use prometheus_client::encoding::prometheus_text::encode;
 use prometheus_client::registry::Registry;
 
-use self::reading::Scrape;
-use self::scheduler::Schedulers;
+use self::scheduler::SchedulerCollector;
+use self::scrape::Scrape;
 use crate::problem::Problem;
-use crate::readers::Readers;
-use crate::service::read_only;
+use crate::query_pool::QueryPool;
+use crate::router::read_only;
 
 const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -34,23 +34,27 @@ const INSTANCE_TYPE_KEYS: [&str; 4] = [
     "instance_type",
 ];
 
-pub(crate) fn router(writer: Writer, readers: Readers, mut keys: Vec<LabelKey>) -> Router {
+pub(crate) fn router(writers: Writer, query_pool: QueryPool, mut keys: Vec<LabelKey>) -> Router {
     if keys.is_empty() {
         keys.extend(INSTANCE_TYPE_KEYS.iter().filter_map(|key| key.parse().ok()));
     }
     // Prometheus drops a sample that a scrape gives twice.
     keys.sort();
     keys.dedup();
-    Router::new().route("/metrics", read_only(scrape)).with_state((writer, readers, keys.into()))
+    Router::new().route("/metrics", read_only(scrape)).with_state((
+        writers,
+        query_pool,
+        keys.into(),
+    ))
 }
 
 async fn scrape(
-    State((writer, readers, keys)): State<(Writer, Readers, Arc<[LabelKey]>)>,
+    State((writers, query_pool, keys)): State<(Writer, QueryPool, Arc<[LabelKey]>)>,
 ) -> Result<impl IntoResponse, Problem> {
-    let text = readers.read(move |hub| {
+    let text = query_pool.read(move |snapshots| {
         let mut registry = Registry::default();
-        registry.register_collector(Box::new(Scrape::of(hub, &keys)?));
-        registry.register_collector(Box::new(Schedulers(writer.desks())));
+        registry.register_collector(Box::new(Scrape::of(snapshots, &keys)?));
+        registry.register_collector(Box::new(SchedulerCollector(writers.desks())));
         let mut text = String::new();
         encode(&mut text, &registry).map_err(Problem::internal)?;
         Ok(text)

@@ -2,34 +2,34 @@
 
 use std::fmt;
 
-use allot_service::{Counters, Desk};
+use allot_service::{Desk, WriterCounters};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
 /// The end of a name, its help, and the way to its value.
-struct Family(&'static str, &'static str, fn(&Counters) -> f64);
+struct CounterFamily(&'static str, &'static str, fn(&WriterCounters) -> f64);
 
-const FAMILIES: [Family; 5] = [
-    Family("changes", "Writes and heartbeats handled", |it| it.changes as f64),
-    Family("rounds", "Rounds run", |it| it.rounds as f64),
-    Family("busy_seconds", "Time spent on changes and rounds", |it| it.busy.as_secs_f64()),
-    Family("started_tasks", "Tasks started", |it| it.started as f64),
-    Family("preempted_tasks", "Tasks preempted", |it| it.preempted as f64),
+const FAMILIES: [CounterFamily; 5] = [
+    CounterFamily("changes", "Writes and heartbeats handled", |it| it.changes as f64),
+    CounterFamily("rounds", "Rounds run", |it| it.rounds as f64),
+    CounterFamily("busy_seconds", "Time spent on changes and rounds", |it| it.busy.as_secs_f64()),
+    CounterFamily("started_tasks", "Tasks started", |it| it.started as f64),
+    CounterFamily("preempted_tasks", "Tasks preempted", |it| it.preempted as f64),
 ];
 
 #[derive(Debug)]
-pub(super) struct Schedulers(pub Vec<Desk>);
+pub(super) struct SchedulerCollector(pub Vec<Desk>);
 
-impl Collector for Schedulers {
+impl Collector for SchedulerCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        for Family(suffix, help, value) in FAMILIES.iter().filter(|_| !self.0.is_empty()) {
+        for CounterFamily(suffix, help, value) in FAMILIES.iter().filter(|_| !self.0.is_empty()) {
             let name = format!("allot_scheduler_{suffix}");
             let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;
-            for desk in &self.0 {
-                let labels = [("cluster", desk.name())];
+            for handle in &self.0 {
+                let labels = [("cluster", handle.name())];
                 let mut sample = family.encode_family(&labels)?;
-                sample.encode_counter::<NoLabelSet, _, f64>(&value(&desk.counters()), None)?;
+                sample.encode_counter::<NoLabelSet, _, f64>(&value(&handle.counters()), None)?;
             }
         }
         Ok(())

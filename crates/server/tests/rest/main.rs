@@ -4,17 +4,17 @@
 
 mod access;
 mod admin;
+mod app_master;
 mod base_path;
 mod client;
 mod clusters;
 mod downloads;
 mod events;
 mod lists;
-mod master;
 mod metrics;
 mod openapi;
 mod problems;
-mod service;
+mod server;
 mod trials;
 mod writes;
 mod yarn;

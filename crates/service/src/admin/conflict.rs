@@ -8,14 +8,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use allot_model::format::excerpt;
 use allot_model::spec::Config;
 
-use super::draft::{Made, some_of};
-use super::{Edition, Office, Revision};
+use super::staging::{EditResult, list_some};
+use super::{AdminContext, ConfigVersion, Revision};
 use crate::WriteError;
 
-const NAMES_TOLD: usize = 5;
-const VERSIONS_READ: usize = 100;
+const MAX_NAMES_LISTED: usize = 5;
+const MAX_VERSIONS_READ: usize = 100;
 
-pub(super) fn check(office: &Office, base: u64, now: &Edition, revision: &Revision) -> Made {
+pub(super) fn check(
+    context: &AdminContext,
+    base: u64,
+    now: &ConfigVersion,
+    revision: &Revision,
+) -> EditResult {
     let latest = now.version;
     if base == latest {
         return Ok(());
@@ -24,18 +29,18 @@ pub(super) fn check(office: &Office, base: u64, now: &Edition, revision: &Revisi
         let cause = format!("it was written for version {base}, but the latest is {latest}");
         return Err(WriteError::Stale(cause));
     }
-    let since = usize::try_from(latest - base).unwrap_or(usize::MAX).min(VERSIONS_READ);
-    let (then, nodes, later) = office.read(|rows| {
+    let since = usize::try_from(latest - base).unwrap_or(usize::MAX).min(MAX_VERSIONS_READ);
+    let (then, nodes, later) = context.read(|rows| {
         Ok((rows.config_at(base)?, rows.overrides_at(base)?, rows.versions(latest, since)?))
     })?;
     let own = revision.config.iter().flat_map(|config| differences(&now.config, config));
     let others = differences(&then, &now.config);
     let nodes =
         revision.nodes.iter().filter(|it| nodes.get(&it.name).is_some_and(|was| *was != it.before));
-    let clashes: Vec<_> = (own.filter(|subject| others.contains(subject)))
+    let conflicts: Vec<_> = (own.filter(|subject| others.contains(subject)))
         .chain(nodes.map(|node| format!("node {}", excerpt(&node.name))))
         .collect();
-    if clashes.is_empty() {
+    if conflicts.is_empty() {
         return Ok(());
     }
     let author =
@@ -43,22 +48,23 @@ pub(super) fn check(office: &Office, base: u64, now: &Edition, revision: &Revisi
     let authors: BTreeSet<_> = later.iter().map(|version| author(&version.user)).collect();
     Err(WriteError::Stale(format!(
         "{} changed after version {base}, which this was written for; the latest is {latest}, with changes by {}",
-        some_of(&clashes, NAMES_TOLD),
-        some_of(&Vec::from_iter(authors), NAMES_TOLD),
+        list_some(&conflicts, MAX_NAMES_LISTED),
+        list_some(&Vec::from_iter(authors), MAX_NAMES_LISTED),
     )))
 }
 
 /// What differs between two configurations, each thing by a name for people.
 fn differences(a: &Config, b: &Config) -> BTreeSet<String> {
-    let queues = unlike([&a.queues, &b.queues], |queue| format!("queue {}", queue.path));
-    let partitions = unlike([&a.partitions, &b.partitions], |it| format!("partition {}", it.name));
+    let queues = changed_names([&a.queues, &b.queues], |queue| format!("queue {}", queue.path));
+    let partitions =
+        changed_names([&a.partitions, &b.partitions], |it| format!("partition {}", it.name));
     let policies =
         [(a.policy != b.policy, "`scheduling`"), (a.placement != b.placement, "`placement`")];
     let policies = policies.into_iter().filter(|it| it.0).map(|it| it.1.into());
     queues.into_iter().chain(partitions).chain(policies).collect()
 }
 
-fn unlike<T: PartialEq>(lists: [&Vec<T>; 2], name: fn(&T) -> String) -> Vec<String> {
+fn changed_names<T: PartialEq>(lists: [&Vec<T>; 2], name: fn(&T) -> String) -> Vec<String> {
     let [a, b] = lists.map(|list| list.iter().map(|it| (name(it), it)).collect::<BTreeMap<_, _>>());
     a.keys().chain(b.keys()).filter(|&name| a.get(name) != b.get(name)).cloned().collect()
 }

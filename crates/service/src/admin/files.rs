@@ -14,20 +14,20 @@ use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
 use allot_sources::files::body;
 use serde::{Deserialize, Serialize};
 
-use super::draft::{Draft, Made, faulty, refused};
+use super::staging::{EditResult, StagedEdits, faulty, refused};
 use super::{in_tree_order, partitions};
 use crate::WriteError;
 use crate::store::{Json, fingerprint};
 
-/// The kind of the document that holds a [`Seed`].
-pub(crate) const SEED: &str = "seed";
+/// The kind of the document that holds a [`FilesDigest`].
+pub(crate) const FILES_DIGEST_KIND: &str = "seed";
 
 /// Reads the server's files again, or says what is wrong with them.
 pub type Reread = Box<dyn Fn() -> Result<ClusterSpec, String> + Send + Sync>;
 
 /// Enough of the server's files, as they were last read, to tell what has changed in them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Seed {
+pub(crate) struct FilesDigest {
     /// A fingerprint.
     config: u64,
     partitions: Vec<PartitionName>,
@@ -37,7 +37,7 @@ pub(crate) struct Seed {
     apps: BTreeMap<String, u64>,
 }
 
-impl Seed {
+impl FilesDigest {
     /// Of files that are first read at `now`.
     pub fn of(spec: &ClusterSpec, now: Tick) -> Self {
         let nodes = spec.nodes.iter().map(|node| (node.name.clone(), fingerprint(node)));
@@ -54,8 +54,8 @@ fn has_queues(config: &Config) -> bool {
     config.queues.iter().any(|queue| queue.path.depth() > 0 || queue.policy.template.is_some())
 }
 
-impl Draft<'_> {
-    pub(super) fn apply_file(&mut self, name: &str, text: &str) -> Made {
+impl StagedEdits<'_> {
+    pub(super) fn apply_file(&mut self, name: &str, text: &str) -> EditResult {
         let (config, nodes) = body::configuration(name, text.as_bytes()).map_err(refused)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
         self.changes.push(format!("Applied {}", excerpt(name)));
@@ -70,18 +70,19 @@ impl Draft<'_> {
         self.register(nodes)
     }
 
-    pub(super) fn reload(&mut self) -> Made {
-        let reread = self.office.reread.as_ref();
-        let reread = reread.ok_or(refused("this cluster has no files that can be read again"))?;
-        let (spec, old) = (reread().map_err(refused)?, self.old_seed()?);
+    pub(super) fn reload(&mut self) -> EditResult {
+        let reload_files = self.context.reload_files.as_ref();
+        let reload_files =
+            reload_files.ok_or(refused("this cluster has no files that can be read again"))?;
+        let (spec, old) = (reload_files().map_err(refused)?, self.stored_digest()?);
         if self.would_empty(&spec.config) {
             return Err(refused("the server's files have no queue; one may be empty or cut off"));
         }
         // New applications are left for the next start, which alone can give them their times.
-        let new = Seed { apps: old.apps.clone(), ..Seed::of(&spec, Tick::default()) };
+        let new = FilesDigest { apps: old.apps.clone(), ..FilesDigest::of(&spec, Tick::default()) };
         self.changes.push("Read the server's files again".into());
         self.replace_config(spec.config, |name| old.partitions.contains(name))?;
-        self.follow_nodes(spec.nodes, &old, new)
+        self.sync_nodes(spec.nodes, &old, new)
     }
 
     /// Takes in what has changed in the files since they were last read, and gives the applications
@@ -91,8 +92,8 @@ impl Draft<'_> {
         spec: ClusterSpec,
         now: Tick,
     ) -> Result<Vec<(Tick, AppSpec)>, WriteError> {
-        let (old, stored) = (self.old_seed()?, self.cluster.now().unwrap_or_default());
-        let mut new = Seed::of(&spec, now.max(Tick(stored.0.saturating_add(1))));
+        let (old, stored) = (self.stored_digest()?, self.cluster.now().unwrap_or_default());
+        let mut new = FilesDigest::of(&spec, now.max(Tick(stored.0.saturating_add(1))));
         for (id, due) in &mut new.apps {
             *due = old.apps.get(id).copied().unwrap_or(*due);
         }
@@ -103,13 +104,13 @@ impl Draft<'_> {
         if new.config != old.config {
             self.replace_config(spec.config, |name| old.partitions.contains(name))?;
         }
-        self.follow_nodes(spec.nodes, &old, new)?;
+        self.sync_nodes(spec.nodes, &old, new)?;
         Ok(arrivals)
     }
 
-    fn old_seed(&self) -> Result<Seed, WriteError> {
-        let seed = self.office.read(|rows| rows.document(SEED))?;
-        Ok(seed.map(|Json(seed)| seed).unwrap_or_default())
+    fn stored_digest(&self) -> Result<FilesDigest, WriteError> {
+        let files_digest = self.context.read(|rows| rows.document(FILES_DIGEST_KIND))?;
+        Ok(files_digest.map(|Json(files_digest)| files_digest).unwrap_or_default())
     }
 
     /// A folder's file that has been emptied is passed over, so no queue is more likely a slip than
@@ -118,9 +119,13 @@ impl Draft<'_> {
         has_queues(&self.config) && !has_queues(new)
     }
 
-    /// A partition that `new` leaves out goes only if it `may_go`, and nothing holds it.
-    fn replace_config(&mut self, mut new: Config, may_go: impl Fn(&PartitionName) -> bool) -> Made {
-        self.settle()?;
+    /// A partition that `new` leaves out goes only if it `may_remove`, and nothing holds it.
+    fn replace_config(
+        &mut self,
+        mut new: Config,
+        may_remove: impl Fn(&PartitionName) -> bool,
+    ) -> EditResult {
+        self.flush()?;
         if self.would_empty(&new) {
             self.notes
                 .push("No queue is given, so the queues and policies stay as they are.".into());
@@ -130,16 +135,16 @@ impl Draft<'_> {
         let is_foreign = new.owner != Owner::Allot;
         for old in self.config.clone().partitions.iter() {
             let name = &old.name;
-            if let Some(namesake) = new.partitions.iter_mut().find(|it| it.name == *name) {
+            if let Some(same_name) = new.partitions.iter_mut().find(|it| it.name == *name) {
                 if is_foreign {
-                    *namesake = old.clone();
+                    *same_name = old.clone();
                 }
-            } else if is_foreign || !may_go(name) {
+            } else if is_foreign || !may_remove(name) {
                 new.partitions.push(old.clone());
             } else if self.has_assigned_nodes(name) && !name.is_default() {
                 self.notes.push(format!("Partition {name} stays, since nodes are assigned to it."));
                 new.partitions.push(old.clone());
-            } else if new.queues.iter().any(|queue| partitions::names(queue, name)) {
+            } else if new.queues.iter().any(|queue| partitions::refers_to(queue, name)) {
                 self.notes.push(format!("Partition {name} stays, since queues name it."));
                 new.partitions.push(old.clone());
             }
@@ -150,31 +155,36 @@ impl Draft<'_> {
     }
 
     /// Registers the nodes that the files have gained or changed, and removes those they have lost.
-    fn follow_nodes(&mut self, mut nodes: Vec<NodeSpec>, old: &Seed, new: Seed) -> Made {
+    fn sync_nodes(
+        &mut self,
+        mut nodes: Vec<NodeSpec>,
+        old: &FilesDigest,
+        new: FilesDigest,
+    ) -> EditResult {
         let listed: HashSet<_> = nodes.iter().map(|node| &node.name).collect();
         let lost = old.nodes.keys().filter(|name| !listed.contains(name));
         let removed = lost.filter(|name| self.cluster.remove_node(name)).count();
         if removed > 0 {
-            self.has_new_reports = true;
+            self.nodes_changed = true;
             self.changes.push(format!("Removed {}", count(removed as u64, "node")));
         }
         nodes.retain(|node| old.nodes.get(&node.name) != new.nodes.get(&node.name));
-        self.seed = Some(new).filter(|new| new != old);
+        self.files_digest = Some(new).filter(|new| new != old);
         self.register(nodes)
     }
 
-    fn register(&mut self, mut nodes: Vec<NodeSpec>) -> Made {
-        if self.office.is_hosted && !nodes.is_empty() {
+    fn register(&mut self, mut nodes: Vec<NodeSpec>) -> EditResult {
+        if self.context.is_hosted && !nodes.is_empty() {
             self.notes.push("The file's nodes are passed over, since Kubernetes has them.".into());
             return Ok(());
         }
-        self.settle()?;
+        self.flush()?;
         self.hosts.take();
         nodes.retain(|node| self.cluster.report_of(&node.name).as_ref() != Some(node));
         if nodes.is_empty() {
             return Ok(());
         }
-        self.has_new_reports = true;
+        self.nodes_changed = true;
         self.changes.push(format!("Registered {}", count(nodes.len() as u64, "node")));
         self.cluster.register_nodes(nodes).map_err(faulty)
     }

@@ -1,14 +1,14 @@
 //! The one service behind every change that an admin makes, from the console, the CLI or REST.
 //!
-//! Invariant: a preview and the change itself work out the same [`Draft`], on a copy that is dropped
+//! Invariant: a preview and the change itself work out the same [`StagedEdits`], on a copy that is dropped
 //! if any edit fails. A draft that changes anything becomes exactly one version.
 
 mod conflict;
-mod draft;
 mod files;
 mod nodes;
 mod partitions;
 mod queues;
+mod staging;
 mod versions;
 
 use std::sync::Arc;
@@ -20,51 +20,51 @@ use allot_model::report::{Applied, Difference, Preview, WhatIf};
 use allot_model::spec::Config;
 use arc_swap::ArcSwap;
 
-pub(crate) use self::draft::{Draft, Revision};
 pub use self::files::Reread;
-pub(crate) use self::files::{SEED, Seed};
+pub(crate) use self::files::{FILES_DIGEST_KIND, FilesDigest};
 pub(crate) use self::queues::in_tree_order;
-use crate::store::records::Rows;
+pub(crate) use self::staging::{Revision, StagedEdits};
+use crate::store::records::ClusterRows;
 use crate::{Act, Desk, Store, WriteError, trials};
 
 /// A version of the configuration, as admins gave it: without the queues that are made on demand
 /// and those that only drain.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Edition {
+pub(crate) struct ConfigVersion {
     pub version: u64,
     pub config: Arc<Config>,
 }
 
 /// What edits are made with, beside the cluster itself.
-pub(crate) struct Office {
+pub(crate) struct AdminContext {
     pub name: String,
     pub store: Store,
-    pub reread: Option<Reread>,
+    pub reload_files: Option<Reread>,
     /// Whether Kubernetes runs the cluster. What admins set on nodes is then set on its Nodes.
     pub is_hosted: bool,
     /// The latest state that has been saved.
-    pub published: ArcSwap<(Cluster, Edition)>,
+    pub published: ArcSwap<(Cluster, ConfigVersion)>,
 }
 
-impl Office {
+impl AdminContext {
     pub fn read<T>(
         &self,
-        query: impl FnOnce(Rows) -> rusqlite::Result<T>,
+        query: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
     ) -> Result<T, WriteError> {
-        self.store.read(|db| query(Rows::of(db, &self.name)?)).map_err(WriteError::Unread)
+        self.store.read(|db| query(ClusterRows::of(db, &self.name)?)).map_err(WriteError::Unread)
     }
 
     /// What `batch` makes of `cluster`.
     fn revise(
         &self,
         cluster: &Cluster,
-        at: &Edition,
+        at: &ConfigVersion,
         batch: Batch,
     ) -> Result<Revision, WriteError> {
-        let base = batch.base.or_else(|| batch.edits.iter().find_map(versions::base_in));
-        let mut draft = Draft::new(self, cluster, at);
-        draft.make_all(batch)?;
-        let revision = draft.finish()?;
+        let base = batch.base.or_else(|| batch.edits.iter().find_map(versions::base_version_in));
+        let mut staged = StagedEdits::new(self, cluster, at);
+        staged.apply_batch(batch)?;
+        let revision = staged.finish()?;
         base.map_or(Ok(()), |base| conflict::check(self, base, at, &revision))?;
         Ok(revision)
     }
@@ -73,22 +73,22 @@ impl Office {
 impl Desk {
     /// The number of the version in force, and its configuration.
     pub fn settings(&self) -> (u64, Arc<Config>) {
-        let edition = &self.office.published.load().1;
-        (edition.version, edition.config.clone())
+        let current = &self.context.published.load().1;
+        (current.version, current.config.clone())
     }
 
     /// What `batch` would do. Each list is cut to `window`.
     pub async fn preview(&self, batch: Batch, window: Window) -> Result<Preview, WriteError> {
-        let office = self.office.clone();
+        let context = self.context.clone();
         let work = move || {
-            let (cluster, edition) = &*office.published.load_full();
-            let revision = office.revise(cluster, edition, batch)?;
+            let (cluster, current) = &*context.published.load_full();
+            let revision = context.revise(cluster, current, batch)?;
             let moves_work = !revision.nodes.is_empty();
             let outcome = explain::compare(cluster, &revision.cluster, moves_work, window)?;
             let Revision { config, nodes, changes, notes, is_change, .. } = revision;
-            let config = config.map(|config| versions::diff(&edition.config, &config));
+            let config = config.map(|config| versions::diff(&current.config, &config));
             Ok(Preview {
-                base: edition.version,
+                base: current.version,
                 changed: is_change,
                 difference: Difference {
                     config: config.unwrap_or_default(),
@@ -102,17 +102,17 @@ impl Desk {
     }
 
     /// Makes `batch`, and answers once it is stored and published. The caller has checked the role.
-    pub async fn edit(&self, act: &Act, batch: Batch) -> Result<Applied, WriteError> {
-        let (office, act) = (self.office.clone(), act.clone());
-        let change = self.apply_last(move |state| {
+    pub async fn edit(&self, authorized: &Act, batch: Batch) -> Result<Applied, WriteError> {
+        let (context, authorized) = (self.context.clone(), authorized.clone());
+        let change = self.apply_and_end_batch(move |state| {
             let (cluster, comment) = (state.cluster().clone(), batch.comment.clone());
-            let revision = office.revise(&cluster, &state.edition, batch)?;
+            let revision = context.revise(&cluster, &state.current, batch)?;
             let revision = state.enact(revision)?;
             let (changed, changes, notes) =
                 (revision.is_change, revision.changes.clone(), revision.notes.clone());
-            state.adopt(revision, act.who.user.clone(), comment);
-            let (version, durable) = (state.edition.version, office.store.is_durable());
-            state.record(act, changes.join("; "), changed.then_some(version));
+            state.commit(revision, authorized.who.user.clone(), comment);
+            let (version, durable) = (state.current.version, context.store.is_durable());
+            state.record(authorized, changes.join("; "), changed.then_some(version));
             Ok::<_, WriteError>(Applied { version, changed, changes, notes, durable })
         });
         Ok(change.await?.0)

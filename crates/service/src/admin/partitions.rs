@@ -8,19 +8,19 @@ use allot_model::format::count;
 use allot_model::spec::{Config, PartitionSpec, QueueSpec};
 use allot_model::{PartitionName, Selector};
 
-use super::draft::{Draft, Made, faulty, refused, some_of};
+use super::staging::{EditResult, StagedEdits, faulty, list_some, refused};
 use crate::WriteError;
 
-const MOST_PARTITIONS: usize = 1000;
-const QUEUES_TOLD: usize = 50;
+const MAX_PARTITIONS: usize = 1000;
+const MAX_QUEUES_LISTED: usize = 50;
 
-impl Draft<'_> {
+impl StagedEdits<'_> {
     pub(super) fn add_partition(
         &mut self,
         name: PartitionName,
         selector: Option<Selector>,
         shared: bool,
-    ) -> Made {
+    ) -> EditResult {
         if name.is_default() {
             return Err(refused("partition `default` is always there"));
         }
@@ -32,10 +32,10 @@ impl Draft<'_> {
             self.changes.push(format!("Partition {name} is there already"));
             return Ok(());
         }
-        if self.config.partitions.len() >= MOST_PARTITIONS {
+        if self.config.partitions.len() >= MAX_PARTITIONS {
             return Err(refused(format!(
                 "a cluster may have {}",
-                count(MOST_PARTITIONS as u64, "partition")
+                count(MAX_PARTITIONS as u64, "partition")
             )));
         }
         self.changes.push(format!("Added {}partition {name}", if shared { "shared " } else { "" }));
@@ -44,27 +44,28 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn remove_partition(&mut self, name: &PartitionName) -> Made {
+    pub(super) fn remove_partition(&mut self, name: &PartitionName) -> EditResult {
         if name.is_default() {
             return Err(refused("partition `default` cannot be removed"));
         }
         if !has(&self.config, name) {
-            self.settle_config()?;
+            self.flush_config()?;
             query::partition(&self.cluster, Some(name))?;
             return Err(refused(format!(
                 "partition `{name}` comes from a label, and goes with it"
             )));
         }
-        let users = self.config.queues.iter().filter(|queue| names(queue, name));
+        let users = self.config.queues.iter().filter(|queue| refers_to(queue, name));
         let users: Vec<_> = users.map(|queue| &queue.path).collect();
         if !users.is_empty() {
-            let (queues, all) = (count(users.len() as u64, "queue"), some_of(&users, QUEUES_TOLD));
+            let (queues, all) =
+                (count(users.len() as u64, "queue"), list_some(&users, MAX_QUEUES_LISTED));
             let cause = format!("partition `{name}` is still named by {queues}: {all}");
             return Err(WriteError::Conflict(cause));
         }
         // Earlier edits of this batch may have assigned nodes to it.
         if !self.overrides.is_empty() {
-            self.settle()?;
+            self.flush()?;
         }
         self.config_mut().partitions.retain(|partition| partition.name != *name);
         self.changes.push(format!("Removed partition {name}"));
@@ -72,7 +73,7 @@ impl Draft<'_> {
     }
 
     /// Unassigns the nodes of the partitions that `old` has and the draft has not.
-    pub(super) fn vacate(&mut self, old: &Config) -> Made {
+    pub(super) fn unassign_removed_partitions(&mut self, old: &Config) -> EditResult {
         let gone = old.partitions.iter().map(|it| &it.name);
         let gone: Vec<_> = gone.filter(|it| !it.is_default() && !has(&self.config, it)).collect();
         if gone.is_empty() {
@@ -104,9 +105,9 @@ fn has(config: &Config, name: &PartitionName) -> bool {
 }
 
 /// Whether a queue's settings, or its template's, name `partition`.
-pub(super) fn names(queue: &QueueSpec, partition: &PartitionName) -> bool {
+pub(super) fn refers_to(queue: &QueueSpec, partition: &PartitionName) -> bool {
     queue.access.iter().flatten().chain(&queue.default_partitions).any(|name| name == partition)
         || queue.partitions.contains_key(partition)
         || queue.policy.sharing_on.contains_key(partition)
-        || queue.policy.template.as_ref().is_some_and(|template| names(template, partition))
+        || queue.policy.template.as_ref().is_some_and(|template| refers_to(template, partition))
 }

@@ -10,41 +10,41 @@ use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Labels, QueuePath};
 use allot_sources::files::body;
 
-use super::draft::{Draft, Made, refused, some_of};
+use super::staging::{EditResult, StagedEdits, list_some, refused};
 use crate::WriteError;
 
-const QUEUES_TOLD: usize = 10;
+const MAX_QUEUES_LISTED: usize = 10;
 
-impl Draft<'_> {
-    pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> Made {
+impl StagedEdits<'_> {
+    pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> EditResult {
         let spec = body::queue(settings.as_bytes(), path).map_err(refused)?;
-        let did = if self.place_of(path).is_some() { "Changed" } else { "Added" };
+        let did = if self.index_of(path).is_some() { "Changed" } else { "Added" };
         self.changes.push(format!("{did} queue {path}"));
         self.put(spec)
     }
 
-    fn put(&mut self, spec: QueueSpec) -> Made {
-        spec.path.parent().map(|parent| self.configured(&parent)).transpose()?;
-        match self.place_of(&spec.path) {
-            Some(place) => self.config_mut().queues[place] = spec,
+    fn put(&mut self, spec: QueueSpec) -> EditResult {
+        spec.path.parent().map(|parent| self.require_configured(&parent)).transpose()?;
+        match self.index_of(&spec.path) {
+            Some(index) => self.config_mut().queues[index] = spec,
             None => self.config_mut().queues.push(spec),
         }
         Ok(())
     }
 
-    pub(super) fn remove_queue(&mut self, path: &QueuePath) -> Made {
+    pub(super) fn remove_queue(&mut self, path: &QueuePath) -> EditResult {
         if *path == QueuePath::root() {
             return Err(refused("queue `root` cannot be removed"));
         }
-        self.configured(path)?;
+        self.require_configured(path)?;
         self.config_mut().queues.retain(|queue| !path.contains(&queue.path));
         self.changes.push(format!("Removed queue {path}"));
         Ok(())
     }
 
-    pub(super) fn set_closed(&mut self, path: &QueuePath, closed: bool) -> Made {
-        let place = self.configured(path)?;
-        let queue = &mut self.config_mut().queues[place];
+    pub(super) fn set_closed(&mut self, path: &QueuePath, closed: bool) -> EditResult {
+        let index = self.require_configured(path)?;
+        let queue = &mut self.config_mut().queues[index];
         queue.policy.closed = closed;
         if !closed && queue.quota.is_closed() {
             self.notes.push(format!("Queue {path} still starts nothing, since its max is 0."));
@@ -54,30 +54,33 @@ impl Draft<'_> {
     }
 
     /// Makes one of what-if's changes for real.
-    pub(super) fn change(&mut self, line: &str) -> Made {
+    pub(super) fn change(&mut self, line: &str) -> EditResult {
         let faulty = |cause: &str| refused(format!("`{}`: {cause}", excerpt(line)));
         let edit = match line.parse::<Change>().map_err(|cause| faulty(&cause))? {
             Change::Queue { queue, partition, setting } => {
-                return self.set(&queue.clone(), Change::Queue { queue, partition, setting });
+                return self
+                    .change_queue(&queue.clone(), Change::Queue { queue, partition, setting });
             }
-            Change::Move(nodes, partition) => Edit::Assign { nodes: self.pick(nodes)?, partition },
+            Change::Move(nodes, partition) => {
+                Edit::Assign { nodes: self.select_nodes(nodes)?, partition }
+            }
             Change::Label(nodes, key, value) => {
                 let remove = value.is_none().then(|| key.clone()).into_iter().collect();
                 let set = Labels::from_iter(value.map(|value| (key, value)));
-                Edit::Label { nodes: self.pick(nodes)?, set, remove }
+                Edit::Label { nodes: self.select_nodes(nodes)?, set, remove }
             }
-            Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.pick(nodes)? },
+            Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.select_nodes(nodes)? },
             Change::Drain(_) => return Err(faulty("this can only be tried; cordon the nodes")),
             Change::Add(..) => {
                 return Err(faulty("this can only be tried; nodes register themselves"));
             }
         };
-        self.make(edit)
+        self.apply_edit(edit)
     }
 
-    fn set(&mut self, path: &QueuePath, change: Change) -> Made {
-        self.settle_config()?;
-        self.configured(path)?;
+    fn change_queue(&mut self, path: &QueuePath, change: Change) -> EditResult {
+        self.flush_config()?;
+        self.require_configured(path)?;
         let mut tried = self.cluster.clone();
         let proposal = Proposal { changes: vec![change], ..Proposal::default() };
         self.changes.extend(tried.apply(proposal).map_err(refused)?);
@@ -85,7 +88,7 @@ impl Draft<'_> {
         amended.map_or(Ok(()), |spec| self.put(spec))
     }
 
-    fn pick(&mut self, nodes: NodeSet) -> Result<Nodes, WriteError> {
+    fn select_nodes(&mut self, nodes: NodeSet) -> Result<Nodes, WriteError> {
         Ok(match nodes {
             NodeSet::Named(name) => Nodes::Names(vec![name]),
             NodeSet::Matching(selector, None) => Nodes::Selector(selector),
@@ -104,16 +107,16 @@ impl Draft<'_> {
         })
     }
 
-    fn place_of(&self, path: &QueuePath) -> Option<usize> {
+    fn index_of(&self, path: &QueuePath) -> Option<usize> {
         self.config.queues.iter().position(|queue| queue.path == *path)
     }
 
     /// The place of a queue that must be in the configuration.
-    fn configured(&mut self, path: &QueuePath) -> Result<usize, WriteError> {
-        if let Some(place) = self.place_of(path) {
-            return Ok(place);
+    fn require_configured(&mut self, path: &QueuePath) -> Result<usize, WriteError> {
+        if let Some(index) = self.index_of(path) {
+            return Ok(index);
         }
-        self.settle_config()?;
+        self.flush_config()?;
         query::queue(&self.cluster, path, None)?;
         Err(refused(format!(
             "queue `{path}` was made on demand or has been removed; give it settings of its own first"
@@ -132,7 +135,7 @@ impl Draft<'_> {
         let old = old.queues.iter().map(|queue| &queue.path);
         let draining: Vec<_> = old.filter(|&it| there.contains(it) && !kept.contains(it)).collect();
         if !draining.is_empty() {
-            let queues = some_of(&draining, QUEUES_TOLD);
+            let queues = list_some(&draining, MAX_QUEUES_LISTED);
             self.notes.push(format!("Draining until their applications end: {queues}."));
         }
     }

@@ -10,39 +10,39 @@ use allot_model::spec::Config;
 use allot_sources::files::write;
 use similar::TextDiff;
 
-use super::draft::{Draft, Made};
-use crate::store::records::Rows;
+use super::staging::{EditResult, StagedEdits};
+use crate::store::records::ClusterRows;
 use crate::store::run_blocking;
 use crate::{Desk, WriteError};
 
 /// Starts the first line of a configuration that is handed out.
 const VERSION_LINE: &str = "# version: ";
 /// Enough lines around a change to show whose setting it is, in most queues.
-const CONTEXT: usize = 6;
+const DIFF_CONTEXT_LINES: usize = 6;
 /// After this the difference is still right, but may be longer than it need be.
-const LONGEST_DIFF: Duration = Duration::from_secs(2);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Desk {
     /// The wanted versions, the newest first.
     pub async fn versions(&self, window: Window) -> Result<VersionList, WriteError> {
-        let (total, durable) = (self.settings().0, self.office.store.is_durable());
+        let (total, durable) = (self.settings().0, self.context.store.is_durable());
         let newest = total.saturating_sub(window.offset as u64);
-        let items = self.look_up(move |rows| rows.versions(newest, window.limit)).await?;
+        let items = self.read_rows(move |rows| rows.versions(newest, window.limit)).await?;
         Ok(VersionList { total, durable, items })
     }
 
     /// One version, with the wanted ones of the nodes that it changed.
     pub async fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, WriteError> {
         check(number, self.settings().0)?;
-        let read = move |rows: Rows| {
+        let read = move |rows: ClusterRows| {
             let version = rows.versions(number, 1)?.pop();
             let before = (number > 1).then(|| rows.config_at(number - 1)).transpose()?;
             let configs = (before.unwrap_or_default(), rows.config_at(number)?);
             Ok((version, configs, rows.overrides_of(number, nodes)?))
         };
-        let office = self.office.clone();
+        let context = self.context.clone();
         run_blocking(move || {
-            let (version, (before, after), (node_count, nodes)) = office.read(read)?;
+            let (version, (before, after), (node_count, nodes)) = context.read(read)?;
             let difference = Difference { config: diff(&before, &after), node_count, nodes };
             Ok(VersionDetail { version: version.ok_or_else(|| unknown(number))?, difference })
         })
@@ -51,11 +51,11 @@ impl Desk {
 
     /// The configuration of a version, or of the one in force.
     pub async fn configuration(&self, number: Option<u64>) -> Result<Configuration, WriteError> {
-        let (latest, office) = (self.settings().0, self.office.clone());
+        let (latest, context) = (self.settings().0, self.context.clone());
         let version = number.unwrap_or(latest);
         check(version, latest)?;
         run_blocking(move || {
-            let written = write::config(&office.read(|rows| rows.config_at(version))?);
+            let written = write::config(&context.read(|rows| rows.config_at(version))?);
             let lost = written.lost.iter().flat_map(|it| it.lines());
             let lost: String = lost.map(|line| format!("# Not written here: {line}\n")).collect();
             let text = format!("{VERSION_LINE}{version}\n{lost}{}", written.text);
@@ -64,34 +64,34 @@ impl Desk {
         .await
     }
 
-    async fn look_up<T: Send + 'static>(
+    async fn read_rows<T: Send + 'static>(
         &self,
-        query: impl FnOnce(Rows) -> rusqlite::Result<T> + Send + 'static,
+        query: impl FnOnce(ClusterRows) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, WriteError> {
-        let office = self.office.clone();
-        run_blocking(move || office.read(query)).await
+        let context = self.context.clone();
+        run_blocking(move || context.read(query)).await
     }
 }
 
-impl Draft<'_> {
-    pub(super) fn roll_back(&mut self, version: u64) -> Made {
+impl StagedEdits<'_> {
+    pub(super) fn roll_back(&mut self, version: u64) -> EditResult {
         check(version, self.version())?;
-        self.settle()?;
-        let way_back = |rows: Rows, version| match self.office.is_hosted {
-            true => rows.undoing(version),
+        self.flush()?;
+        let way_back = |rows: ClusterRows, version| match self.context.is_hosted {
+            true => rows.undo_since(version),
             false => rows.overrides_at(version),
         };
         let (config, mut overrides) =
-            self.office.read(|rows| Ok((rows.config_at(version)?, way_back(rows, version)?)))?;
-        overrides.retain(|name, _| !self.office.is_hosted || self.cluster.has_node(name));
+            self.context.read(|rows| Ok((rows.config_at(version)?, way_back(rows, version)?)))?;
+        overrides.retain(|name, _| !self.context.is_hosted || self.cluster.has_node(name));
         self.config = Arc::new(Config { partition_by: self.config.partition_by.clone(), ..config });
         self.overrides = overrides;
         self.changes.push(format!("Rolled back to version {version}"));
-        self.settle()
+        self.flush()
     }
 }
 
-fn check(version: u64, latest: u64) -> Made {
+fn check(version: u64, latest: u64) -> EditResult {
     if (1..=latest).contains(&version) { Ok(()) } else { Err(unknown(version)) }
 }
 
@@ -100,7 +100,7 @@ fn unknown(version: u64) -> WriteError {
 }
 
 /// The version that a file says it was copied from.
-pub(super) fn base_in(edit: &Edit) -> Option<u64> {
+pub(super) fn base_version_in(edit: &Edit) -> Option<u64> {
     let Edit::Apply { text, .. } = edit else { return None };
     let first = text.trim_start_matches('\u{feff}').trim_start().lines().next()?;
     first.strip_prefix(VERSION_LINE)?.trim().parse().ok()
@@ -109,6 +109,6 @@ pub(super) fn base_in(edit: &Edit) -> Option<u64> {
 /// A unified diff of the two as `allot.yaml`.
 pub(super) fn diff(before: &Config, after: &Config) -> String {
     let [before, after] = [before, after].map(|config| write::config(config).text);
-    let diff = TextDiff::configure().timeout(LONGEST_DIFF).diff_lines(&before, &after);
-    diff.unified_diff().context_radius(CONTEXT).to_string()
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
+    diff.unified_diff().context_radius(DIFF_CONTEXT_LINES).to_string()
 }

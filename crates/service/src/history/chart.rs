@@ -7,51 +7,51 @@ use allot_model::report::{HistoryPoint, Period, UsageHistory, UsagePart, UsagePa
 use allot_model::{Amount, ResourceName};
 
 use super::archive::{DAY, HOUR, MINUTE};
-use super::line::Line;
-use super::question::Question;
-use super::slice::{OTHER, Slice};
+use super::query::HistoryQuery;
+use super::record::UsageRecord;
+use super::slice::{FrameSlice, OTHER};
 
 /// The lengths that points may have. Each is a whole number of any narrower frames.
 const STEPS: [u64; 8] = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, 3 * DAY];
-const USUAL_POINTS: u64 = 125;
+const TARGET_POINTS: u64 = 125;
 
-pub(super) struct Chart {
+pub(super) struct ChartBuilder {
     resource: ResourceName,
     is_of_queue: bool,
     step: u64,
-    points: Vec<Point>,
+    points: Vec<PointSums>,
 }
 
 #[derive(Default)]
-struct Point {
+struct PointSums {
     from: u64,
     to: u64,
     seconds: u64,
-    whole: Line,
+    whole: UsageRecord,
     parts: BTreeMap<UsagePart, Amount>,
 }
 
-impl Chart {
+impl ChartBuilder {
     /// An empty one, for a period of `length` seconds.
-    pub fn new(question: &Question, length: u64) -> Self {
-        let step = STEPS.into_iter().find(|step| length / step <= USUAL_POINTS).unwrap_or(3 * DAY);
-        let (resource, is_of_queue) = (question.resource.clone(), question.queue.is_some());
+    pub fn new(query: &HistoryQuery, length: u64) -> Self {
+        let step = STEPS.into_iter().find(|step| length / step <= TARGET_POINTS).unwrap_or(3 * DAY);
+        let (resource, is_of_queue) = (query.resource.clone(), query.queue.is_some());
         Self { resource, is_of_queue, step, points: Vec::new() }
     }
 
     /// Slices come in order of time.
-    pub fn add(&mut self, slice: Slice) {
-        let goes_on = |point: &Point| {
+    pub fn add(&mut self, slice: FrameSlice) {
+        let goes_on = |point: &PointSums| {
             point.to == slice.from && point.from / self.step == slice.from / self.step
         };
         if !self.points.last().is_some_and(goes_on) {
-            self.points.push(Point { from: slice.from, ..Point::default() });
+            self.points.push(PointSums { from: slice.from, ..PointSums::default() });
         }
         let Some(point) = self.points.last_mut() else { return };
         (point.to, point.seconds) = (slice.to, point.seconds.saturating_add(slice.seconds));
-        point.whole.join(&slice.whole, 1);
-        for (part, line) in slice.parts {
-            let used = line.cell(&self.resource).used;
+        point.whole.merge(&slice.whole, 1);
+        for (part, record) in slice.parts {
+            let used = record.usage(&self.resource).used;
             if used > 0 {
                 let sum = point.parts.entry(part).or_default();
                 *sum = sum.saturating_add(used);
@@ -79,8 +79,8 @@ impl Chart {
         UsageHistory { period, resource: self.resource, parts, points }
     }
 
-    fn point(&self, point: &Point, parts: &[UsagePart]) -> HistoryPoint {
-        let cell = point.whole.cell(&self.resource);
+    fn point(&self, point: &PointSums, parts: &[UsagePart]) -> HistoryPoint {
+        let usage = point.whole.usage(&self.resource);
         let mean = |sum: Amount| sum as f64 / point.seconds as f64;
         let mut sums: Vec<Amount> = vec![0; parts.len()];
         for (part, &used) in &point.parts {
@@ -96,11 +96,11 @@ impl Chart {
             from: point.from,
             to: point.to,
             observed_seconds: point.seconds,
-            used: mean(cell.used),
-            peak: cell.peak,
-            capacity: (!self.is_of_queue).then(|| mean(cell.allotted)),
-            guaranteed: has_limits.then(|| cell.allotted as f64 / point.whole.seconds as f64),
-            max: cell.max,
+            used: mean(usage.used),
+            peak: usage.peak,
+            capacity: (!self.is_of_queue).then(|| mean(usage.allotted)),
+            guaranteed: has_limits.then(|| usage.allotted as f64 / point.whole.seconds as f64),
+            max: usage.max,
             parts: sums.into_iter().map(mean).collect(),
         }
     }

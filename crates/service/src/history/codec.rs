@@ -6,37 +6,46 @@
 
 use allot_model::ResourceName;
 
-use super::frame::Key;
-use super::line::{Cell, Line};
+use super::frame::RecordKey;
+use super::record::{ResourceUsage, UsageRecord};
 
-pub(super) fn write(out: &mut Vec<u8>, key: &Key, line: &Line, resources: &[ResourceName]) {
-    let cells = line.cells.iter().filter_map(|(name, cell)| {
-        Some((resources.iter().position(|listed| listed == name)?, cell))
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    key: &RecordKey,
+    record: &UsageRecord,
+    resources: &[ResourceName],
+) {
+    let by_resource = record.by_resource.iter().filter_map(|(name, usage)| {
+        Some((resources.iter().position(|listed| listed == name)?, usage))
     });
     put(out, key.0.len() as u128);
     out.extend(key.0.as_bytes());
-    put(out, line.seconds.into());
-    put(out, cells.clone().count() as u128);
-    for (place, cell) in cells {
-        let max = cell.max.map_or(0, |max| max.saturating_add(1));
-        for number in [place as u128, cell.used, cell.peak, cell.allotted, max] {
+    put(out, record.seconds.into());
+    put(out, by_resource.clone().count() as u128);
+    for (place, usage) in by_resource {
+        let max = usage.max.map_or(0, |max| max.saturating_add(1));
+        for number in [place as u128, usage.used, usage.peak, usage.allotted, max] {
             put(out, number);
         }
     }
 }
 
 /// Takes one line off the front of `bytes`; `None` if they are damaged.
-pub(super) fn read(bytes: &mut &[u8], resources: &[ResourceName]) -> Option<(Key, Line)> {
+pub(super) fn read(
+    bytes: &mut &[u8],
+    resources: &[ResourceName],
+) -> Option<(RecordKey, UsageRecord)> {
     let length = usize::try_from(take(bytes)?).ok()?;
-    let key = Key(str::from_utf8(bytes.split_off(..length)?).ok()?.into());
-    let mut line = Line { seconds: take(bytes)?.try_into().ok()?, cells: Vec::new() };
+    let key = RecordKey(str::from_utf8(bytes.split_off(..length)?).ok()?.into());
+    let mut record =
+        UsageRecord { seconds: take(bytes)?.try_into().ok()?, by_resource: Vec::new() };
     for _ in 0..take(bytes)? {
         let name = resources.get(usize::try_from(take(bytes)?).ok()?)?;
         let (used, peak, allotted) = (take(bytes)?, take(bytes)?, take(bytes)?);
         let max = take(bytes)?.checked_sub(1);
-        line.cells.push((name.clone(), Cell { used, peak, allotted, max }));
+        record.by_resource.push((name.clone(), ResourceUsage { used, peak, allotted, max }));
     }
-    Some((key, line))
+    Some((key, record))
 }
 
 fn put(out: &mut Vec<u8>, mut number: u128) {
@@ -64,17 +73,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_line_reads_back_equal_and_no_part_of_one_reads_at_all() {
+    fn a_record_round_trips_and_a_truncated_one_is_rejected() {
         let resources = [ResourceName::cpu(), ResourceName::gpu()];
-        let huge = Cell { used: u128::MAX, peak: 128, allotted: 127, max: None };
-        let closed = Cell { max: Some(0), ..Cell::default() };
-        let cells = vec![(ResourceName::gpu(), closed), (ResourceName::cpu(), huge)];
-        let (key, line) = (Key::named("zone", "é"), Line { seconds: 60, cells });
+        let huge = ResourceUsage { used: u128::MAX, peak: 128, allotted: 127, max: None };
+        let closed = ResourceUsage { max: Some(0), ..ResourceUsage::default() };
+        let by_resource = vec![(ResourceName::gpu(), closed), (ResourceName::cpu(), huge)];
+        let (key, record) =
+            (RecordKey::named("zone", "é"), UsageRecord { seconds: 60, by_resource });
         let mut bytes = Vec::new();
-        write(&mut bytes, &key, &line, &resources);
+        write(&mut bytes, &key, &record, &resources);
 
         assert!(bytes.starts_with(b"\x094:zone=\xc3\xa9\x3c\x02\x01\x00\x00\x00\x01"));
-        assert_eq!(read(&mut bytes.as_slice(), &resources), Some((key, line)));
+        assert_eq!(read(&mut bytes.as_slice(), &resources), Some((key, record)));
         assert!((0..bytes.len()).all(|end| read(&mut &bytes[..end], &resources).is_none()));
     }
 }

@@ -10,10 +10,10 @@ use allot_model::{LabelKey, ResourceName};
 use serde::{Deserialize, Serialize};
 
 use super::codec;
-use super::line::Line;
+use super::record::UsageRecord;
 
 /// The most resources, and the most label keys, that a frame lists however they came and went.
-const MOST_LISTED: usize = 32;
+const MAX_LISTED: usize = 32;
 
 /// Lines that compete for the same room. The numbers are in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Section {
     }
 
     /// The most members of each group, and the most bytes of all lines together.
-    pub fn room(self) -> (usize, usize) {
+    pub fn limits(self) -> (usize, usize) {
         let (members, kibibytes) = match self {
             Self::Partitions => (500, 48),
             Self::Leaves => (2_500, 192),
@@ -67,9 +67,9 @@ impl Section {
 
 /// Names a line in its section. The keys of a group sort together, with its whole first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key(pub String);
+pub(super) struct RecordKey(pub String);
 
-impl Key {
+impl RecordKey {
     /// The length keeps apart groups of which one starts as another does.
     pub fn whole(group: &str) -> Self {
         Self(format!("{}:{group}", group.len()))
@@ -109,11 +109,11 @@ impl Key {
     }
 }
 
-pub(super) type Lines = BTreeMap<Key, Line>;
+pub(super) type Records = BTreeMap<RecordKey, UsageRecord>;
 
 /// A frame without its lines. Times are seconds since 1970.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Head {
+pub(super) struct FrameHeader {
     /// A multiple of `width`.
     pub start: u64,
     pub width: u64,
@@ -123,22 +123,22 @@ pub(super) struct Head {
     pub to: u64,
     /// How many were.
     pub seconds: u64,
-    pub contents: Contents,
+    pub contents: FrameContents,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Contents {
+pub(super) struct FrameContents {
     pub resources: Vec<ResourceName>,
     pub labels: Vec<LabelKey>,
     /// In any other section, what has no line used nothing.
     pub folded: BTreeSet<Section>,
 }
 
-impl Contents {
-    pub fn join(&mut self, other: &Self) {
+impl FrameContents {
+    pub fn merge(&mut self, other: &Self) {
         fn list<T: Clone + PartialEq>(listed: &mut Vec<T>, more: &[T]) {
             for item in more {
-                if listed.len() < MOST_LISTED && !listed.contains(item) {
+                if listed.len() < MAX_LISTED && !listed.contains(item) {
                     listed.push(item.clone());
                 }
             }
@@ -151,18 +151,18 @@ impl Contents {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Frame {
-    pub head: Head,
-    pub sections: BTreeMap<Section, Lines>,
+    pub header: FrameHeader,
+    pub sections: BTreeMap<Section, Records>,
 }
 
 impl Frame {
     /// The one of `width` seconds that holds `time`, with nothing observed.
     pub fn around(time: u64, width: u64) -> Self {
-        let head = Head { start: time - time % width, width, ..Head::default() };
-        Self { head, sections: BTreeMap::new() }
+        let header = FrameHeader { start: time - time % width, width, ..FrameHeader::default() };
+        Self { header, sections: BTreeMap::new() }
     }
 
-    pub fn line(&self, section: Section, key: &Key) -> Option<&Line> {
+    pub fn record(&self, section: Section, key: &RecordKey) -> Option<&UsageRecord> {
         self.sections.get(&section)?.get(key)
     }
 
@@ -172,64 +172,70 @@ impl Frame {
     }
 
     /// Takes in a frame that lies within this one.
-    pub fn join(&mut self, other: &Self) {
-        self.add(other, (other.head.from, other.head.to), 1);
+    pub fn merge(&mut self, other: &Self) {
+        self.add(other, (other.header.from, other.header.to), 1);
     }
 
     fn add(&mut self, other: &Self, (from, to): (u64, u64), times: u64) {
-        let head = &mut self.head;
-        head.from = if head.seconds == 0 { from } else { head.from.min(from) };
-        head.to = head.to.max(to);
-        head.seconds = head.seconds.saturating_add(other.head.seconds.saturating_mul(times));
-        head.contents.join(&other.head.contents);
-        for (&section, lines) in &other.sections {
+        let header = &mut self.header;
+        header.from = if header.seconds == 0 { from } else { header.from.min(from) };
+        header.to = header.to.max(to);
+        header.seconds = header.seconds.saturating_add(other.header.seconds.saturating_mul(times));
+        header.contents.merge(&other.header.contents);
+        for (&section, records) in &other.sections {
             let mine = self.sections.entry(section).or_default();
-            for (key, line) in lines {
+            for (key, record) in records {
                 match mine.get_mut(key) {
-                    Some(known) => known.join(line, times),
-                    None => mine.entry(key.clone()).or_default().join(line, times),
+                    Some(known) => known.merge(record, times),
+                    None => mine.entry(key.clone()).or_default().merge(record, times),
                 }
             }
         }
     }
 
     /// Drops the lines that used least, until each section fits its room.
-    pub fn fold(&mut self) {
-        let Contents { resources, folded, .. } = &mut self.head.contents;
-        for (&section, lines) in &mut self.sections {
-            let left_over = left_over(lines, section.room(), resources);
-            if !left_over.is_empty() {
+    pub fn drop_over_limit(&mut self) {
+        let FrameContents { resources, folded, .. } = &mut self.header.contents;
+        for (&section, records) in &mut self.sections {
+            let over_limit = over_limit(records, section.limits(), resources);
+            if !over_limit.is_empty() {
                 folded.insert(section);
-                lines.retain(|key, _| !left_over.contains(key));
+                records.retain(|key, _| !over_limit.contains(key));
             }
         }
     }
 }
 
 /// A line weighs its greatest share of any resource, so one GPU can outweigh many cores.
-fn left_over(lines: &Lines, room: (usize, usize), resources: &[ResourceName]) -> BTreeSet<Key> {
-    let most = |name| lines.values().map(|line| line.cell(name).used).max().unwrap_or(0).max(1);
+fn over_limit(
+    records: &Records,
+    limits: (usize, usize),
+    resources: &[ResourceName],
+) -> BTreeSet<RecordKey> {
+    let most =
+        |name| records.values().map(|record| record.usage(name).used).max().unwrap_or(0).max(1);
     let scales: Vec<_> = resources.iter().map(|name| (name, most(name) as f64)).collect();
-    let weight = |line: &Line| {
-        scales.iter().map(|(name, most)| line.cell(name).used as f64 / most).fold(0.0, f64::max)
+    let weight = |record: &UsageRecord| {
+        scales.iter().map(|(name, most)| record.usage(name).used as f64 / most).fold(0.0, f64::max)
     };
-    let mut ranked: Vec<_> = lines.iter().map(|(key, line)| (weight(line), key, line)).collect();
+    let mut ranked: Vec<_> =
+        records.iter().map(|(key, record)| (weight(record), key, record)).collect();
     ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
 
-    let (most_members, mut bytes_left) = room;
+    let (most_members, mut bytes_left) = limits;
     let (mut members, mut encoded) = (BTreeMap::<&str, usize>::new(), Vec::new());
-    let mut left_over = BTreeSet::new();
-    for (_, key, line) in ranked {
+    let mut over_limit = BTreeSet::new();
+    for (_, key, record) in ranked {
         let (group, member) = key.split();
         let (count, is_named) = (members.entry(group).or_default(), member.starts_with('='));
         encoded.clear();
-        codec::write(&mut encoded, key, line, resources);
+        codec::write(&mut encoded, key, record, resources);
         if encoded.len() > bytes_left || (is_named && *count == most_members) {
-            left_over.insert(key.clone());
+            over_limit.insert(key.clone());
         } else {
             *count += usize::from(is_named);
             bytes_left -= encoded.len();
         }
     }
-    left_over
+    over_limit
 }

@@ -8,41 +8,49 @@ use allot_model::report::{Period, ResourceHours, UsagePart, UsageReport, UsageRo
 use allot_model::{ResourceName, Resources};
 
 use super::archive::HOUR;
-use super::line::Line;
-use super::question::{GroupBy, Question};
-use super::slice::{OTHER, Slice};
+use super::query::{GroupBy, HistoryQuery};
+use super::record::UsageRecord;
+use super::slice::{FrameSlice, OTHER};
 
 #[derive(Default)]
-pub(super) struct Hours {
-    whole: Line,
-    parts: BTreeMap<UsagePart, Line>,
+pub(super) struct HoursBuilder {
+    whole: UsageRecord,
+    parts: BTreeMap<UsagePart, UsageRecord>,
 }
 
-impl Hours {
-    pub fn add(&mut self, slice: Slice) {
-        self.whole.join(&slice.whole, 1);
-        for (part, line) in slice.parts {
-            self.parts.entry(part).or_default().join(&line, 1);
+impl HoursBuilder {
+    pub fn add(&mut self, slice: FrameSlice) {
+        self.whole.merge(&slice.whole, 1);
+        for (part, record) in slice.parts {
+            self.parts.entry(part).or_default().merge(&record, 1);
         }
     }
 
-    pub fn finish(self, question: &Question, period: Period, window: Window) -> UsageReport {
-        let has_sizes = matches!(question.by, Some(GroupBy::Partition | GroupBy::Label));
+    pub fn finish(self, query: &HistoryQuery, period: Period, window: Window) -> UsageReport {
+        let has_sizes = matches!(query.by, Some(GroupBy::Partition | GroupBy::Label));
         let mut parts: Vec<_> = self.parts.into_iter().collect();
-        parts.retain(|(_, line)| !line.is_idle() || (has_sizes && !line.cells.is_empty()));
-        parts.sort_by_key(|(part, line)| (part.kind, Reverse(line.cell(&question.resource).used)));
+        parts.retain(|(_, record)| {
+            !record.is_idle() || (has_sizes && !record.by_resource.is_empty())
+        });
+        parts
+            .sort_by_key(|(part, record)| (part.kind, Reverse(record.usage(&query.resource).used)));
         let total = parts.len() as u64;
-        let row = |(part, line): (UsagePart, Line)| {
-            let has_peak = part != OTHER && question.depth.is_none();
-            UsageRow { usage: hours(&line, &period.resources, has_sizes, has_peak), part }
+        let row = |(part, record): (UsagePart, UsageRecord)| {
+            let has_peak = part != OTHER && query.depth.is_none();
+            UsageRow { usage: hours(&record, &period.resources, has_sizes, has_peak), part }
         };
         let items = window.cut(parts).map(row).collect();
-        let sum = hours(&self.whole, &period.resources, question.queue.is_none(), true);
+        let sum = hours(&self.whole, &period.resources, query.queue.is_none(), true);
         UsageReport { period, total, sum, items }
     }
 }
 
-fn hours(line: &Line, resources: &[ResourceName], has_size: bool, has_peak: bool) -> ResourceHours {
+fn hours(
+    record: &UsageRecord,
+    resources: &[ResourceName],
+    has_size: bool,
+    has_peak: bool,
+) -> ResourceHours {
     let listed = |amounts: Resources| -> Resources {
         resources.iter().map(|name| (name.clone(), amounts.get(name))).collect()
     };
@@ -50,11 +58,11 @@ fn hours(line: &Line, resources: &[ResourceName], has_size: bool, has_peak: bool
         let hour = |name| ResourceHours::unit(name) * HOUR as f64;
         amounts.iter().map(|(name, sum)| (name.clone(), sum as f64 / hour(name))).collect()
     };
-    let amount_seconds = listed(line.amounts(|cell| cell.used));
+    let amount_seconds = listed(record.amounts(|usage| usage.used));
     ResourceHours {
         hours: in_hours(&amount_seconds),
         amount_seconds,
-        capacity_hours: has_size.then(|| in_hours(&listed(line.amounts(|cell| cell.allotted)))),
-        peak: has_peak.then(|| listed(line.amounts(|cell| cell.peak))),
+        capacity_hours: has_size.then(|| in_hours(&listed(record.amounts(|usage| usage.allotted)))),
+        peak: has_peak.then(|| listed(record.amounts(|usage| usage.peak))),
     }
 }

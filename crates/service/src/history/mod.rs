@@ -4,14 +4,14 @@
 //! store, where they are joined as they age. Invariant: each observed second is in exactly one
 //! frame, and time that is in none is a gap.
 
-mod answers;
 mod archive;
 mod chart;
 mod codec;
 mod frame;
 mod hours;
-mod line;
-mod question;
+mod query;
+mod reader;
+mod record;
 mod sample;
 mod sampler;
 mod slice;
@@ -24,10 +24,10 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use allot_model::format::printable;
 use allot_model::query::QueryError;
 
-use self::answers::Remembered;
 use self::archive::MINUTE;
 use self::frame::Frame;
-pub use self::question::GroupBy;
+pub use self::query::GroupBy;
+use self::reader::ChartCache;
 pub use self::sampler::{Sampler, Sampling};
 use crate::{Hub, Store, StoreError};
 
@@ -44,30 +44,30 @@ pub enum HistoryError {
 
 /// A handle on the history; clones share it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct History(Arc<Shared>);
+pub(crate) struct HistoryStore(Arc<HistoryInner>);
 
 #[derive(Debug, Default)]
-struct Shared {
+struct HistoryInner {
     store: Store,
     /// Readers hold it while they read the store, so that none meets a frame in both or in neither.
-    unsaved: RwLock<Unsaved>,
-    charts: Mutex<Remembered>,
+    unsaved: RwLock<UnsavedFrames>,
+    charts: Mutex<ChartCache>,
 }
 
 #[derive(Debug, Default)]
-struct Unsaved {
+struct UnsavedFrames {
     /// Each cluster's, oldest first.
     frames: BTreeMap<String, Vec<Frame>>,
     /// Whether the last attempt to save failed, so that a full disk is logged once.
     is_failing: bool,
 }
 
-impl History {
+impl HistoryStore {
     /// One that is kept in `store`, if that is durable. Else it has a store of its own: one in
     /// memory has a single connection, on which a long question would hold up the scheduler.
     pub(crate) fn new(store: &Store) -> Self {
         let store = if store.is_durable() { store.clone() } else { Store::default() };
-        Self(Arc::new(Shared { store, ..Shared::default() }))
+        Self(Arc::new(HistoryInner { store, ..HistoryInner::default() }))
     }
 
     /// Counts `sample` for the time from `from` to `to`.
@@ -76,31 +76,32 @@ impl History {
         let frames = unsaved.frames.entry(cluster.into()).or_default();
         while from < to {
             let minute = Frame::around(from, MINUTE);
-            let end = to.min(minute.head.start + MINUTE);
-            if frames.last().is_none_or(|last| last.head.start != minute.head.start) {
+            let end = to.min(minute.header.start + MINUTE);
+            if frames.last().is_none_or(|last| last.header.start != minute.header.start) {
                 frames.push(minute);
             }
             frames.last_mut().into_iter().for_each(|frame| frame.observe(sample, from, end));
             from = end;
         }
-        self.forget_charts();
+        self.clear_chart_cache();
     }
 
     /// Moves to the store the minutes that are over by `now`, and thins what is there. With `None`
     /// it moves them all, and thins nothing. What the store refuses becomes a gap.
     fn save(&self, now: Option<u64>) {
         let mut unsaved = self.0.unsaved.write().unwrap_or_else(PoisonError::into_inner);
-        let Unsaved { frames, is_failing } = &mut *unsaved;
+        let UnsavedFrames { frames, is_failing } = &mut *unsaved;
         for (cluster, frames) in frames {
-            let is_over = |frame: &Frame| now.is_none_or(|now| frame.head.start + MINUTE <= now);
+            let is_over = |frame: &Frame| now.is_none_or(|now| frame.header.start + MINUTE <= now);
             let over = frames.partition_point(is_over);
             if over == 0 {
                 continue;
             }
             let store = &self.0.store;
-            let kept = frames.drain(..over).try_for_each(|it| archive::keep(store, cluster, it));
-            let saved =
-                kept.and_then(|()| now.map_or(Ok(()), |now| archive::thin(store, cluster, now)));
+            let kept =
+                frames.drain(..over).try_for_each(|it| archive::save_frame(store, cluster, it));
+            let saved = kept
+                .and_then(|()| now.map_or(Ok(()), |now| archive::downsample(store, cluster, now)));
             if let Some(cause) = saved.as_ref().err().filter(|_| !*is_failing) {
                 tracing::warn!(
                     "cannot save the history of cluster {}: {cause}",
@@ -108,11 +109,11 @@ impl History {
                 );
             }
             *is_failing = saved.is_err();
-            self.forget_charts();
+            self.clear_chart_cache();
         }
     }
 
-    fn forget_charts(&self) {
+    fn clear_chart_cache(&self) {
         self.0.charts.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 }
@@ -120,13 +121,13 @@ impl History {
 /// The history of every cluster, up to one moment. Its questions block, so ask them off the runtime.
 #[derive(Clone, Debug)]
 pub struct Past {
-    history: History,
-    hub: Hub,
+    history: HistoryStore,
+    snapshots: Hub,
     now: u64,
 }
 
 impl Past {
-    pub(crate) fn new(history: &History, hub: &Hub, now: u64) -> Self {
-        Self { history: history.clone(), hub: hub.clone(), now }
+    pub(crate) fn new(history: &HistoryStore, snapshots: &Hub, now: u64) -> Self {
+        Self { history: history.clone(), snapshots: snapshots.clone(), now }
     }
 }

@@ -6,16 +6,16 @@ use allot_core::Cluster;
 use allot_core::query::{self, KeySpread, Loads, ValueLoad};
 use allot_model::{LabelKey, PartitionName, Resources};
 
-use super::frame::{Frame, Key, Section};
-use super::line::Line;
+use super::frame::{Frame, RecordKey, Section};
+use super::record::UsageRecord;
 
-const MOST_RESOURCES: usize = 12;
+const MAX_RESOURCES: usize = 12;
 /// The most label keys that are chosen unasked.
-const USUAL_KEYS: usize = 8;
+const MAX_AUTOMATIC_KEYS: usize = 8;
 /// With more values than this, a key that is not well known tells nodes apart and groups nothing.
-const FEW_VALUES: usize = 16;
+const MAX_GROUPING_VALUES: usize = 16;
 /// With more values than this, a key's values are not split by queue.
-const MOST_SPLIT_VALUES: usize = 64;
+const MAX_SPLIT_VALUES: usize = 64;
 
 /// How the keys that people bill and plan by end, in lower case, the most telling first.
 const WELL_KNOWN: [&[&str]; 5] = [
@@ -28,10 +28,10 @@ const WELL_KNOWN: [&[&str]; 5] = [
 
 pub(super) fn take(cluster: &Cluster, asked: &[LabelKey]) -> Frame {
     let mut loads = query::loads(cluster);
-    loads.resources.truncate(MOST_RESOURCES);
-    let mut sample = Sample::default();
-    sample.frame.head.seconds = 1;
-    sample.frame.head.contents.resources.clone_from(&loads.resources);
+    loads.resources.truncate(MAX_RESOURCES);
+    let mut sample = SampleBuilder::default();
+    sample.frame.header.seconds = 1;
+    sample.frame.header.contents.resources.clone_from(&loads.resources);
     sample.pools(&loads);
     sample.queues(&loads);
     sample.users(&loads);
@@ -50,41 +50,48 @@ fn label_keys<'a>(mut spreads: Vec<KeySpread<'a>>, asked: &[LabelKey]) -> Vec<&'
         match known {
             // Kubernetes sets these beside their successors, with the same values.
             _ if key.contains("beta.kubernetes.io/") => None,
-            Some(rank) if spread.values <= Section::Values.room().0 => Some(rank),
-            _ => (divides && spread.values <= FEW_VALUES && !key.ends_with("hostname"))
+            Some(rank) if spread.values <= Section::Values.limits().0 => Some(rank),
+            _ => (divides && spread.values <= MAX_GROUPING_VALUES && !key.ends_with("hostname"))
                 .then_some(WELL_KNOWN.len()),
         }
     };
     spreads.sort_by_cached_key(|spread| (rank(spread), Reverse(spread.nodes)));
     let (asked, others): (Vec<_>, Vec<_>) = spreads.iter().partition(|it| asked.contains(it.key));
-    let usual = others.into_iter().filter(|&spread| rank(spread).is_some()).take(USUAL_KEYS);
+    let usual =
+        others.into_iter().filter(|&spread| rank(spread).is_some()).take(MAX_AUTOMATIC_KEYS);
     asked.into_iter().chain(usual).map(|spread| spread.key).collect()
 }
 
 #[derive(Default)]
-struct Sample {
+struct SampleBuilder {
     frame: Frame,
     none: Resources,
 }
 
-impl Sample {
+impl SampleBuilder {
     /// A line with no max. `size` is its capacity, if it has one.
-    fn put(&mut self, section: Section, key: Key, used: &Resources, size: Option<&Resources>) {
+    fn put(
+        &mut self,
+        section: Section,
+        key: RecordKey,
+        used: &Resources,
+        size: Option<&Resources>,
+    ) {
         let amounts = [used, size.unwrap_or(&self.none), &self.none];
-        let line = Line::of(&self.frame.head.contents.resources, amounts);
-        self.frame.sections.entry(section).or_default().insert(key, line);
+        let record = UsageRecord::of(&self.frame.header.contents.resources, amounts);
+        self.frame.sections.entry(section).or_default().insert(key, record);
     }
 
     fn pools(&mut self, loads: &Loads) {
         for pool in &loads.pools {
             let (group, size) = (group_of(pool.partition), Some(&pool.capacity));
-            let key = pool.partition.map_or(Key::whole(""), |_| Key::named("", group));
+            let key = pool.partition.map_or(RecordKey::whole(""), |_| RecordKey::named("", group));
             self.put(Section::Partitions, key, &pool.used, size);
 
             let [leaves, _] = Section::of_queues(pool.partition.is_some());
-            self.put(leaves, Key::whole(group), &sum([&pool.queued, &pool.foreign]), size);
+            self.put(leaves, RecordKey::whole(group), &sum([&pool.queued, &pool.foreign]), size);
             if !pool.foreign.is_zero() {
-                self.put(leaves, Key::unset(group), &pool.foreign, None);
+                self.put(leaves, RecordKey::unset(group), &pool.foreign, None);
             }
         }
     }
@@ -93,9 +100,10 @@ impl Sample {
         for queue in &loads.queues {
             let [leaves, parents] = Section::of_queues(queue.partition.is_some());
             let section = if queue.is_leaf { leaves } else { parents };
-            let key = Key::named(group_of(queue.partition), queue.path.as_str());
-            let line = Line::of(&loads.resources, [&queue.used, &queue.guaranteed, &queue.max]);
-            self.frame.sections.entry(section).or_default().insert(key, line);
+            let key = RecordKey::named(group_of(queue.partition), queue.path.as_str());
+            let record =
+                UsageRecord::of(&loads.resources, [&queue.used, &queue.guaranteed, &queue.max]);
+            self.frame.sections.entry(section).or_default().insert(key, record);
         }
     }
 
@@ -103,42 +111,52 @@ impl Sample {
         let Some(cluster) = loads.pools.first() else { return };
         let named = sum(loads.users.iter().map(|(_, used)| used));
         let unknown = beyond(&sum([&cluster.queued, &cluster.foreign]), &named);
-        self.put(Section::Users, Key::whole(""), &sum([&named, &unknown]), Some(&cluster.capacity));
+        self.put(
+            Section::Users,
+            RecordKey::whole(""),
+            &sum([&named, &unknown]),
+            Some(&cluster.capacity),
+        );
         if !unknown.is_zero() {
-            self.put(Section::Users, Key::unknown(""), &unknown, None);
+            self.put(Section::Users, RecordKey::unknown(""), &unknown, None);
         }
         for (user, used) in &loads.users {
-            self.put(Section::Users, Key::named("", user), used, None);
+            self.put(Section::Users, RecordKey::named("", user), used, None);
         }
     }
 
     fn values(&mut self, key: &LabelKey, values: &[ValueLoad]) {
-        self.frame.head.contents.labels.push(key.clone());
+        self.frame.header.contents.labels.push(key.clone());
         let group = key.as_str();
         let used = sum(values.iter().map(|load| &load.used));
         let capacity = sum(values.iter().map(|load| &load.capacity));
-        self.put(Section::Values, Key::whole(group), &used, Some(&capacity));
+        self.put(Section::Values, RecordKey::whole(group), &used, Some(&capacity));
         for load in values {
-            let key = load.value.map_or(Key::unset(group), |value| Key::named(group, value));
+            let key =
+                load.value.map_or(RecordKey::unset(group), |value| RecordKey::named(group, value));
             self.put(Section::Values, key, &load.used, Some(&load.capacity));
         }
         let named = values.iter().filter_map(|load| Some((load.value?, load)));
-        if named.clone().count() <= MOST_SPLIT_VALUES {
-            self.put(Section::ValueQueues, Key::whole(group), &used, None);
+        if named.clone().count() <= MAX_SPLIT_VALUES {
+            self.put(Section::ValueQueues, RecordKey::whole(group), &used, None);
             named.for_each(|(value, load)| self.value_queues(&format!("{key}={value}"), load));
         }
     }
 
     fn value_queues(&mut self, group: &str, load: &ValueLoad) {
         let section = Section::ValueQueues;
-        self.put(section, Key::whole(group), &load.used, Some(&load.capacity));
+        self.put(section, RecordKey::whole(group), &load.used, Some(&load.capacity));
         let queues = load.queues.as_deref().unwrap_or_default();
         for (path, used) in queues {
-            self.put(section, Key::named(group, path.as_str()), used, None);
+            self.put(section, RecordKey::named(group, path.as_str()), used, None);
         }
         let rest = beyond(&load.used, &sum(queues.iter().map(|(_, used)| used)));
         if !rest.is_zero() {
-            let key = if load.queues.is_some() { Key::unset(group) } else { Key::unknown(group) };
+            let key = if load.queues.is_some() {
+                RecordKey::unset(group)
+            } else {
+                RecordKey::unknown(group)
+            };
             self.put(section, key, &rest, None);
         }
     }

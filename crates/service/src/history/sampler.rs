@@ -16,14 +16,14 @@ use allot_model::LabelKey;
 use super::archive::MINUTE;
 use super::frame::Frame;
 use super::sample;
-use crate::time::{now, since_1970};
+use crate::time::{now, since_epoch};
 use crate::{Snapshot, Writer};
 
 /// By how many seconds a round may be late, beyond a whole interval, before that is a gap.
-const LATENESS: u64 = 5;
+const MAX_LATENESS: u64 = 5;
 /// A source that is slow to answer is asked seldom. With longer than this between two readings,
 /// neither says much about the time between them.
-const LONGEST_SILENCE: u64 = 5 * MINUTE;
+const MAX_READING_GAP: u64 = 5 * MINUTE;
 
 /// What an operator can choose about the history.
 #[derive(Clone, Debug)]
@@ -43,16 +43,16 @@ pub struct Sampler {
 
 impl Sampler {
     /// Starts its thread.
-    pub fn start(writer: &Writer, sampling: Sampling) -> io::Result<Self> {
+    pub fn start(writers: &Writer, sampling: Sampling) -> io::Result<Self> {
         let (stop, stopping) = mpsc::channel();
-        let mut rounds = Rounds::new(writer.clone(), sampling);
+        let mut sampler = SamplerState::new(writers.clone(), sampling);
         let run = move || {
-            rounds.run(now());
-            while stopping.recv_timeout(rounds.pause()) == Err(RecvTimeoutError::Timeout) {
-                rounds.run(now());
+            sampler.run(now());
+            while stopping.recv_timeout(sampler.pause()) == Err(RecvTimeoutError::Timeout) {
+                sampler.run(now());
             }
-            rounds.run(now());
-            rounds.writer.history().save(None);
+            sampler.run(now());
+            sampler.writers.history_store().save(None);
         };
         let thread = thread::Builder::new().name("history".into()).spawn(run)?;
         Ok(Self { stop, thread: Some(thread) })
@@ -67,14 +67,14 @@ impl Drop for Sampler {
 }
 
 /// The sampler without its thread and its clock.
-pub(super) struct Rounds {
-    writer: Writer,
+pub(super) struct SamplerState {
+    writers: Writer,
     sampling: Sampling,
     latest: u64,
-    in_sight: BTreeMap<String, Sighting>,
+    observations: BTreeMap<String, Observation>,
 }
 
-struct Sighting {
+struct Observation {
     at: u64,
     /// Weak, so that an old state is not kept alive.
     snapshot: Weak<Snapshot>,
@@ -82,47 +82,52 @@ struct Sighting {
     sample: Option<(Edition, Frame)>,
 }
 
-impl Rounds {
-    pub fn new(writer: Writer, mut sampling: Sampling) -> Self {
+impl SamplerState {
+    pub fn new(writers: Writer, mut sampling: Sampling) -> Self {
         sampling.interval = sampling.interval.max(1);
-        Self { writer, sampling, latest: 0, in_sight: BTreeMap::new() }
+        Self { writers, sampling, latest: 0, observations: BTreeMap::new() }
     }
 
     /// Until the clock next shows a multiple of the interval.
     fn pause(&self) -> Duration {
-        let now = since_1970();
+        let now = since_epoch();
         let left = self.sampling.interval - now.as_secs() % self.sampling.interval;
         Duration::from_secs(left).saturating_sub(Duration::from_nanos(now.subsec_nanos().into()))
     }
 
     pub fn run(&mut self, now: u64) {
-        let mut before = std::mem::take(&mut self.in_sight);
+        let mut before = std::mem::take(&mut self.observations);
         // The process has been held up, or the clock has been set.
-        if !(self.latest..=self.latest + 2 * self.sampling.interval + LATENESS).contains(&now) {
+        if !(self.latest..=self.latest + 2 * self.sampling.interval + MAX_LATENESS).contains(&now) {
             before.clear();
-            self.writer.history().save(None);
+            self.writers.history_store().save(None);
         }
         self.latest = now;
-        let read = self.writer.hub().all().into_iter().flatten();
+        let read = self.writers.hub().all().into_iter().flatten();
         for snapshot in read.filter(|snapshot| snapshot.source.stale.is_none()) {
             let name = snapshot.source.name.clone();
-            let sighting = self.sight(&snapshot, before.remove(&name), now);
-            self.in_sight.insert(name, sighting);
+            let observation = self.observe(&snapshot, before.remove(&name), now);
+            self.observations.insert(name, observation);
         }
-        self.writer.history().save(Some(now));
+        self.writers.history_store().save(Some(now));
     }
 
-    fn sight(&self, snapshot: &Arc<Snapshot>, last: Option<Sighting>, now: u64) -> Sighting {
-        let fresh = Sighting { at: now, snapshot: Arc::downgrade(snapshot), sample: None };
+    fn observe(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        last: Option<Observation>,
+        now: u64,
+    ) -> Observation {
+        let fresh = Observation { at: now, snapshot: Arc::downgrade(snapshot), sample: None };
         let Some(last) = last else { return fresh };
         let (source, is_same) = (&snapshot.source, last.snapshot.ptr_eq(&fresh.snapshot));
         // An attached source must be heard from again. A scheduler publishes only its changes, so
         // its silence means that nothing has changed, for as long as its thread lives.
-        let may_be_lost = source.live && (source.read_at.is_some() || self.writer.has_stopped());
+        let may_be_lost = source.live && (source.read_at.is_some() || self.writers.has_stopped());
         if is_same && may_be_lost {
             return last;
         }
-        let longest = LONGEST_SILENCE + 2 * self.sampling.interval + LATENESS;
+        let longest = MAX_READING_GAP + 2 * self.sampling.interval + MAX_LATENESS;
         if now.saturating_sub(last.at) > longest {
             return fresh;
         }
@@ -131,7 +136,7 @@ impl Rounds {
             Some((sampled, sample)) if sampled == *edition => sample,
             _ => sample::take(&snapshot.cluster, &self.sampling.labels),
         };
-        self.writer.history().observe(&source.name, &sample, last.at, now);
-        Sighting { sample: Some((edition.clone(), sample)), ..fresh }
+        self.writers.history_store().observe(&source.name, &sample, last.at, now);
+        Observation { sample: Some((edition.clone(), sample)), ..fresh }
     }
 }

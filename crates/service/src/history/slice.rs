@@ -5,44 +5,44 @@
 use allot_model::QueuePath;
 use allot_model::report::{UsagePart, UsagePartKind};
 
-use super::archive::Span;
-use super::frame::{Frame, Key, Section};
-use super::line::Line;
-use super::question::{GroupBy, Question};
+use super::archive::KeyRange;
+use super::frame::{Frame, RecordKey, Section};
+use super::query::{GroupBy, HistoryQuery};
+use super::record::UsageRecord;
 use super::sample::group_of;
 
 pub(super) const OTHER: UsagePart = UsagePart { kind: UsagePartKind::Other, name: None };
 
 /// The lines that a question needs.
-pub(super) struct Plan {
+pub(super) struct ReadPlan {
     /// Where the line of the whole is. A queue may be a leaf at one time and a parent at another.
-    whole: Vec<(Section, Key)>,
+    whole: Vec<(Section, RecordKey)>,
     /// For a subject that is not always recorded, a line that is there whenever it is.
-    witness: Option<(Section, Key)>,
-    parts: Option<Span>,
+    presence_marker: Option<(Section, RecordKey)>,
+    parts: Option<KeyRange>,
     under: Option<QueuePath>,
     depth: Option<usize>,
 }
 
-pub(super) struct Slice {
+pub(super) struct FrameSlice {
     pub from: u64,
     pub to: u64,
     /// For how long the subject was observed. It may have had a line for less, and used nothing.
     pub seconds: u64,
-    pub whole: Line,
+    pub whole: UsageRecord,
     /// With a depth, several may be of one part.
-    pub parts: Vec<(UsagePart, Line)>,
+    pub parts: Vec<(UsagePart, UsageRecord)>,
 }
 
-impl Plan {
-    pub fn of(question: &Question) -> Self {
-        let Question { by, queue, partition, label, value, depth, .. } = question;
+impl ReadPlan {
+    pub fn of(query: &HistoryQuery) -> Self {
+        let HistoryQuery { by, queue, partition, label, value, depth, .. } = query;
         let key = label.as_ref().map_or("", |key| key.as_str());
         let scope = group_of(partition.as_ref());
         let [leaves, parents] = Section::of_queues(partition.is_some());
         let group = |section, group: &str| {
-            let parts = (section, Key::whole(group), Key::end(group));
-            (vec![(section, Key::whole(group))], Some(parts))
+            let parts = (section, RecordKey::whole(group), RecordKey::end(group));
+            (vec![(section, RecordKey::whole(group))], Some(parts))
         };
         let (whole, parts) = match (by, queue, value) {
             (Some(GroupBy::Partition), ..) => group(Section::Partitions, ""),
@@ -52,57 +52,59 @@ impl Plan {
                 group(Section::ValueQueues, &format!("{key}={value}"))
             }
             (Some(GroupBy::Queue), None, None) => group(leaves, scope),
-            (None, _, Some(value)) => (vec![(Section::Values, Key::named(key, value))], None),
+            (None, _, Some(value)) => (vec![(Section::Values, RecordKey::named(key, value))], None),
             (_, Some(queue), None) => {
-                let own = Key::named(scope, queue.as_str());
+                let own = RecordKey::named(scope, queue.as_str());
                 // `/` is the character after `.`.
-                let below = (leaves, own.clone(), Key::named(scope, &format!("{queue}/")));
+                let below = (leaves, own.clone(), RecordKey::named(scope, &format!("{queue}/")));
                 (vec![(leaves, own.clone()), (parents, own)], by.map(|_| below))
             }
             (None, None, None) if partition.is_some() => {
-                (vec![(Section::Partitions, Key::named("", scope))], None)
+                (vec![(Section::Partitions, RecordKey::named("", scope))], None)
             }
-            (None, None, None) => (vec![(Section::Partitions, Key::whole(""))], None),
+            (None, None, None) => (vec![(Section::Partitions, RecordKey::whole(""))], None),
         };
-        let witness = whole.first().filter(|_| label.is_some());
-        let witness = witness.map(|&(section, _)| (section, Key::whole(key)));
-        Self { whole, witness, parts, under: queue.clone(), depth: *depth }
+        let presence_marker = whole.first().filter(|_| label.is_some());
+        let presence_marker = presence_marker.map(|&(section, _)| (section, RecordKey::whole(key)));
+        Self { whole, presence_marker, parts, under: queue.clone(), depth: *depth }
     }
 
-    pub fn spans(&self) -> Vec<Span> {
-        let single = self.whole.iter().chain(&self.witness);
+    pub fn key_ranges(&self) -> Vec<KeyRange> {
+        let single = self.whole.iter().chain(&self.presence_marker);
         let single = single.map(|(section, key)| (*section, key.clone(), key.clone()));
         single.chain(self.parts.clone()).collect()
     }
 
     /// `None` if nothing is known of the subject in `frame`.
-    pub fn slice(&self, frame: &Frame) -> Option<Slice> {
-        let mut whole = Line::default();
-        let own = self.whole.iter().filter_map(|(section, key)| frame.line(*section, key));
-        own.for_each(|line| whole.join(line, 1));
-        let folded = &frame.head.contents.folded;
-        let seconds = match &self.witness {
+    pub fn slice(&self, frame: &Frame) -> Option<FrameSlice> {
+        let mut whole = UsageRecord::default();
+        let own = self.whole.iter().filter_map(|(section, key)| frame.record(*section, key));
+        own.for_each(|record| whole.merge(record, 1));
+        let folded = &frame.header.contents.folded;
+        let seconds = match &self.presence_marker {
             _ if self.whole.iter().any(|(section, _)| folded.contains(section)) => whole.seconds,
-            Some((section, key)) => frame.line(*section, key)?.seconds,
-            None => frame.head.seconds,
+            Some((section, key)) => frame.record(*section, key)?.seconds,
+            None => frame.header.seconds,
         };
         let mut parts = Vec::new();
         if let Some((section, first, last)) = &self.parts {
-            let lines =
+            let records =
                 frame.sections.get(section).into_iter().flat_map(|it| it.range(first..=last));
-            parts.extend(lines.filter_map(|(key, line)| Some((self.part(key)?, line.clone()))));
-            let other = whole.beyond(parts.iter().map(|(_, line)| line));
+            parts.extend(
+                records.filter_map(|(key, record)| Some((self.part(key)?, record.clone()))),
+            );
+            let other = whole.beyond(parts.iter().map(|(_, record)| record));
             // What is left of a guarantee or of the capacity is no part's.
             let has_sizes = matches!(section, Section::Partitions | Section::Values);
-            if !other.is_idle() || (has_sizes && !other.cells.is_empty()) {
+            if !other.is_idle() || (has_sizes && !other.by_resource.is_empty()) {
                 parts.push((OTHER, other));
             }
         }
-        let (from, to) = (frame.head.from, frame.head.to);
-        (seconds > 0).then_some(Slice { from, to, seconds, whole, parts })
+        let (from, to) = (frame.header.from, frame.header.to);
+        (seconds > 0).then_some(FrameSlice { from, to, seconds, whole, parts })
     }
 
-    fn part(&self, key: &Key) -> Option<UsagePart> {
+    fn part(&self, key: &RecordKey) -> Option<UsagePart> {
         let mut part = key.part()?;
         let Some(name) = &mut part.name else { return Some(part) };
         if let Some(under) = &self.under {

@@ -8,9 +8,9 @@ use allot_model::report::{Source, UsageHistory, UsageReport};
 use allot_model::spec::{Figures, NodeFigures, QueueFigures};
 use allot_model::{Params, PartitionName, ResourceName};
 
-use super::archive::{self, DAY, HOUR, MINUTE, MOST_FRAMES};
+use super::archive::{self, DAY, HOUR, MAX_FRAMES, MINUTE};
 use super::frame::{Frame, Section};
-use super::sampler::Rounds;
+use super::sampler::SamplerState;
 use super::{Past, Sampling, sample};
 use crate::{Snapshot, Store, Writer};
 
@@ -56,17 +56,17 @@ fn with_tasks(cluster: &str, tasks: &[Task]) -> Snapshot {
 }
 
 /// A server whose sampler runs when it is told to.
-struct Bench {
-    writer: Writer,
-    rounds: Rounds,
+struct TestServer {
+    writers: Writer,
+    sampler: SamplerState,
     now: u64,
 }
 
-impl Bench {
+impl TestServer {
     fn on(store: Store, now: u64, labels: &[&str]) -> Self {
-        let (writer, labels) = (Writer::new(store), labels.iter().map(|it| it.parse().unwrap()));
+        let (writers, labels) = (Writer::new(store), labels.iter().map(|it| it.parse().unwrap()));
         let sampling = Sampling { interval: 5 * MINUTE, labels: labels.collect() };
-        Self { rounds: Rounds::new(writer.clone(), sampling), writer, now }
+        Self { sampler: SamplerState::new(writers.clone(), sampling), writers, now }
     }
 
     fn new() -> Self {
@@ -76,20 +76,20 @@ impl Bench {
     /// Samples now, and then every 5 minutes or sooner, until `seconds` have passed.
     fn pass(&mut self, seconds: u64) {
         let end = self.now + seconds;
-        self.rounds.run(self.now);
+        self.sampler.run(self.now);
         while self.now < end {
             self.now = end.min(self.now + 5 * MINUTE);
-            self.rounds.run(self.now);
+            self.sampler.run(self.now);
         }
     }
 
     fn run(&mut self, tasks: &[Task], seconds: u64) {
-        self.writer.hub().publish(with_tasks(CLUSTER, tasks));
+        self.writers.hub().publish(with_tasks(CLUSTER, tasks));
         self.pass(seconds);
     }
 
     fn past(&self) -> Past {
-        Past::new(self.writer.history(), self.writer.hub(), self.now)
+        Past::new(self.writers.history_store(), self.writers.hub(), self.now)
     }
 
     fn usage(&self, query: &str) -> UsageReport {
@@ -117,15 +117,15 @@ impl Bench {
     }
 
     fn frames(&self) -> usize {
-        self.writer.history().0.store.read(|db| archive::heads(db, "main")).unwrap().len()
+        self.writers.history_store().0.store.read(|db| archive::headers(db, "main")).unwrap().len()
     }
 }
 
 #[test]
-fn resource_hours_match_a_count_by_hand_before_and_after_thinning() {
-    let mut bench = Bench::new();
-    bench.run(&BUSY, HOUR / 2);
-    bench.run(&QUIET, HOUR);
+fn resource_hours_are_exact_before_and_after_downsampling() {
+    let mut server = TestServer::new();
+    server.run(&BUSY, HOUR / 2);
+    server.run(&QUIET, HOUR);
     let counts = [
         ("gpu", "", "root.lab.vision 5, root.lab.speech 0.5, root.labour 0"),
         ("cpu", "depth=1", "root.lab 6, root.labour 1.5"),
@@ -136,15 +136,15 @@ fn resource_hours_match_a_count_by_hand_before_and_after_thinning() {
         ("gpu", "label=accelerator", "a100 5, t4 0.5, (none) 0"),
         ("gpu", "label=accelerator&value=t4", "root.lab.speech 0.5"),
     ];
-    let mut frames = vec![bench.frames()];
+    let mut frames = vec![server.frames()];
     for later in [0, 3 * HOUR, 9 * HOUR, 2 * DAY, 10 * DAY, 40 * DAY] {
-        bench.now += later;
-        archive::thin(&bench.writer.history().0.store, "main", bench.now).unwrap();
-        frames.push(bench.frames());
+        server.now += later;
+        archive::downsample(&server.writers.history_store().0.store, "main", server.now).unwrap();
+        frames.push(server.frames());
         for (resource, query, expected) in counts {
-            assert_eq!(bench.hours(resource, &format!("range=1y&{query}")), expected, "{query}");
+            assert_eq!(server.hours(resource, &format!("range=1y&{query}")), expected, "{query}");
         }
-        let UsageReport { period, sum, items, .. } = bench.usage("range=1y&label=accelerator");
+        let UsageReport { period, sum, items, .. } = server.usage("range=1y&label=accelerator");
         let gpu = ResourceName::gpu();
         assert_eq!(period.observed_seconds, 90 * MINUTE);
         assert_eq!(sum.amount_seconds.get(&gpu), 7 * 1800 + 2 * 3600);
@@ -156,11 +156,11 @@ fn resource_hours_match_a_count_by_hand_before_and_after_thinning() {
 
 #[test]
 fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
-    let mut bench = Bench::new();
-    bench.run(&BUSY, 3 * MINUTE);
-    bench.run(&QUIET, 12 * MINUTE);
+    let mut server = TestServer::new();
+    server.run(&BUSY, 3 * MINUTE);
+    server.run(&QUIET, 12 * MINUTE);
     let point = |query: &str| {
-        let chart = bench.chart(&format!("resource=gpu&{query}"));
+        let chart = server.chart(&format!("resource=gpu&{query}"));
         let [point] = chart.points.as_slice() else { panic!("{chart:?}") };
         (point.used, point.peak, point.guaranteed, point.max, point.capacity)
     };
@@ -170,16 +170,16 @@ fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
     assert_eq!(point("partition=gpu"), (3.0, 7, None, None, Some(12.0)));
     assert_eq!(point("label=accelerator&value=a100"), (2.8, 6, None, None, Some(8.0)));
 
-    let split = bench.chart("resource=gpu&by=queue&limit=1");
+    let split = server.chart("resource=gpu&by=queue&limit=1");
     let titles: Vec<_> = split.parts.iter().map(|part| part.title()).collect();
     assert_eq!(
         (titles, &split.points[0].parts),
         (vec!["root.lab.vision", "(other)"], &vec![2.8, 0.2])
     );
 
-    let point = &bench.chart("resource=gpu&queue=lab").points[0];
+    let point = &server.chart("resource=gpu&queue=lab").points[0];
     assert_eq!((point.from, point.to, point.observed_seconds), (START, START + 900, 900));
-    let UsageReport { period, items, .. } = bench.usage("by=user&range=15m");
+    let UsageReport { period, items, .. } = server.usage("by=user&range=15m");
     assert_eq!((period.from, period.to, period.observed_seconds), (START, START + 900, 900));
     let (usage, names) = (&items[0].usage, [ResourceName::cpu(), ResourceName::gpu()]);
     assert_eq!((items[0].part.title(), &period.resources[..]), ("u1", &names[..]));
@@ -189,33 +189,33 @@ fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
 
 #[test]
 fn a_stale_source_and_a_stalled_process_leave_gaps() {
-    let mut bench = Bench::new();
-    bench.writer.hub().expect(Source { name: "main".into(), ..Source::default() });
-    bench.pass(600);
-    assert_eq!(bench.usage("").period.observed_seconds, 0);
-    bench.run(&BUSY, 600);
-    bench.writer.hub().mark_stale("main", "it is down");
-    bench.pass(600);
-    bench.run(&BUSY, 600);
-    bench.now += 1200;
-    bench.pass(600);
-    assert_eq!(bench.stretches(), [(600, 1200), (1800, 2400), (3600, 4200)]);
-    assert_eq!(bench.hours("gpu", "label=accelerator"), "a100 3, t4 0.5, (none) 0");
-    assert!(bench.chart("resource=gpu").points.iter().all(|point| point.used == 7.0));
+    let mut server = TestServer::new();
+    server.writers.hub().expect(Source { name: "main".into(), ..Source::default() });
+    server.pass(600);
+    assert_eq!(server.usage("").period.observed_seconds, 0);
+    server.run(&BUSY, 600);
+    server.writers.hub().mark_stale("main", "it is down");
+    server.pass(600);
+    server.run(&BUSY, 600);
+    server.now += 1200;
+    server.pass(600);
+    assert_eq!(server.stretches(), [(600, 1200), (1800, 2400), (3600, 4200)]);
+    assert_eq!(server.hours("gpu", "label=accelerator"), "a100 3, t4 0.5, (none) 0");
+    assert!(server.chart("resource=gpu").points.iter().all(|point| point.used == 7.0));
 }
 
 #[test]
 fn an_attached_source_counts_only_up_to_its_latest_reading() {
-    let mut bench = Bench::new();
+    let mut server = TestServer::new();
     let mut read_then_wait = |seconds| {
         let mut snapshot = with_tasks(CLUSTER, &BUSY);
-        snapshot.source.read_at = Some(bench.now);
-        bench.writer.hub().publish(snapshot);
-        bench.pass(seconds);
+        snapshot.source.read_at = Some(server.now);
+        server.writers.hub().publish(snapshot);
+        server.pass(seconds);
     };
     // After its second reading it hangs, with no error.
     [120, 3480, 60, 600].into_iter().for_each(&mut read_then_wait);
-    assert_eq!(bench.stretches(), [(0, 120), (3600, 3660)]);
+    assert_eq!(server.stretches(), [(0, 120), (3600, 3660)]);
 }
 
 #[test]
@@ -223,13 +223,13 @@ fn it_outlasts_a_restart_and_counts_no_second_twice() {
     let folder = tempfile::tempdir().unwrap();
     // The second run starts in the first one's last minute, and the third with the clock set back.
     for (start, seconds) in [(0, 80), (100, 80), (30, 60)] {
-        let mut bench = Bench::on(Store::open(folder.path()).unwrap(), START + start, &[]);
-        bench.run(&BUSY, seconds);
-        bench.writer.history().save(None);
+        let mut server = TestServer::on(Store::open(folder.path()).unwrap(), START + start, &[]);
+        server.run(&BUSY, seconds);
+        server.writers.history_store().save(None);
     }
-    let mut bench = Bench::on(Store::open(folder.path()).unwrap(), START + HOUR, &[]);
-    bench.run(&BUSY, 0);
-    let UsageReport { period, sum, .. } = bench.usage("");
+    let mut server = TestServer::on(Store::open(folder.path()).unwrap(), START + HOUR, &[]);
+    server.run(&BUSY, 0);
+    let UsageReport { period, sum, .. } = server.usage("");
     assert_eq!((period.observed_seconds, period.durable, period.notes.len()), (160, true, 0));
     assert_eq!(sum.amount_seconds.get(&ResourceName::gpu()), 7 * 160);
 }
@@ -244,20 +244,20 @@ fn what_a_source_hides_is_unknown() {
     let node = NodeFigures { name: "t".into(), used: used(), ..NodeFigures::default() };
     let figures = Figures { nodes: vec![node], queues: vec![queue], ..Figures::default() };
     snapshot.cluster.add_figures(&figures).unwrap();
-    let mut bench = Bench::new();
-    bench.writer.hub().publish(snapshot);
-    bench.pass(HOUR / 4);
-    assert_eq!(bench.hours("cpu", ""), "root.labour 1");
-    assert_eq!(bench.hours("cpu", "by=user"), "(unknown) 1");
-    assert_eq!(bench.hours("cpu", "label=accelerator&value=t4"), "(unknown) 1");
+    let mut server = TestServer::new();
+    server.writers.hub().publish(snapshot);
+    server.pass(HOUR / 4);
+    assert_eq!(server.hours("cpu", ""), "root.labour 1");
+    assert_eq!(server.hours("cpu", "by=user"), "(unknown) 1");
+    assert_eq!(server.hours("cpu", "label=accelerator&value=t4"), "(unknown) 1");
 }
 
 #[test]
 fn labels_that_divide_the_nodes_are_recorded_and_others_on_request() {
     let recorded = |asked: &[&str]| {
-        let mut bench = Bench::on(Store::default(), START, asked);
-        bench.run(&BUSY, MINUTE);
-        let period = bench.usage("label=rack").period;
+        let mut server = TestServer::on(Store::default(), START, asked);
+        server.run(&BUSY, MINUTE);
+        let period = server.usage("label=rack").period;
         let keys: Vec<_> = period.labels.iter().map(|key| key.as_str()).collect();
         (keys.join(" "), period.observed_seconds, period.notes[0].contains("--history-label rack"))
     };
@@ -267,70 +267,70 @@ fn labels_that_divide_the_nodes_are_recorded_and_others_on_request() {
 
 #[test]
 fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
-    let mut bench = Bench::new();
-    let (most, bytes) = Section::Users.room();
+    let mut server = TestServer::new();
+    let (most, bytes) = Section::Users.limits();
     // Each minute has users of its own, and the second has too many bytes as well.
     for stem in ["u".into(), "x".repeat(200)] {
         let users: Vec<_> = (0..most + 20).map(|number| format!("{stem}{number}")).collect();
         let mut tasks: Vec<Task> = users.iter().map(|it| ("labour", &**it, "c", 2, 0)).collect();
         tasks.push(("labour", "one-gpu", "a", 1, 1));
-        bench.run(&tasks, MINUTE);
+        server.run(&tasks, MINUTE);
     }
-    let store = bench.writer.history().0.store.clone();
+    let store = server.writers.history_store().0.store.clone();
     for later in [0, DAY] {
-        bench.now += later;
-        archive::thin(&store, "main", bench.now).unwrap();
-        let UsageReport { sum, items, .. } = bench.usage("by=user&range=7d");
+        server.now += later;
+        archive::downsample(&store, "main", server.now).unwrap();
+        let UsageReport { sum, items, .. } = server.usage("by=user&range=7d");
         let cpu = ResourceName::cpu();
         let rows: u128 = items.iter().map(|row| row.usage.amount_seconds.get(&cpu)).sum();
         assert_eq!([rows, sum.amount_seconds.get(&cpu)], [(520 * 2 + 1) * 1000 * 120; 2]);
         assert_eq!(items.last().unwrap().part.title(), "(other)");
         assert!(items.iter().any(|row| row.part.title() == "one-gpu"));
-        assert!(items.len() <= bench.frames() * most + 1);
+        assert!(items.len() <= server.frames() * most + 1);
 
         let sql = "SELECT max(size) FROM
             (SELECT sum(length(body)) AS size FROM history_lines WHERE section = 5 GROUP BY start)";
         let greatest: u32 = store.read(|db| db.query_row(sql, [], |row| row.get(0))).unwrap();
         assert!(greatest as usize <= bytes, "{greatest}");
     }
-    let all: usize = Section::ALL.iter().map(|section| section.room().1).sum();
+    let all: usize = Section::ALL.iter().map(|section| section.limits().1).sum();
     assert_eq!(all, 512 << 10, "the manual states this bound");
 }
 
 #[test]
 fn only_the_newest_frames_are_kept() {
-    let (store, days) = (Store::default(), MOST_FRAMES as u64 + 5);
+    let (store, days) = (Store::default(), MAX_FRAMES as u64 + 5);
     let mut sample = sample::take(&load(CLUSTER).cluster, &[]);
     sample.sections.retain(|&section, _| section == Section::Partitions);
     for start in (0..days).map(|day| START + day * DAY) {
         let mut frame = Frame::around(start, DAY);
         frame.observe(&sample, start, start + DAY);
-        archive::keep(&store, "main", frame).unwrap();
+        archive::save_frame(&store, "main", frame).unwrap();
     }
-    archive::thin(&store, "main", START + days * DAY).unwrap();
-    let heads = store.read(|db| archive::heads(db, "main")).unwrap();
-    assert_eq!((heads.len(), heads[0].start), (MOST_FRAMES, START + 5 * DAY));
+    archive::downsample(&store, "main", START + days * DAY).unwrap();
+    let headers = store.read(|db| archive::headers(db, "main")).unwrap();
+    assert_eq!((headers.len(), headers[0].start), (MAX_FRAMES, START + 5 * DAY));
     let count = "SELECT count(*) FROM history_lines";
     let runs: u32 = store.read(|db| db.query_row(count, [], |row| row.get(0))).unwrap();
-    assert_eq!(runs as usize, MOST_FRAMES);
+    assert_eq!(runs as usize, MAX_FRAMES);
 }
 
 #[test]
 fn a_period_takes_whole_frames_and_says_so() {
-    let mut bench = Bench::new();
-    bench.run(&BUSY, 10 * MINUTE);
-    let period = bench.usage("from=2026-01-01T00:01:30Z&to=1767225780").period;
+    let mut server = TestServer::new();
+    server.run(&BUSY, 10 * MINUTE);
+    let period = server.usage("from=2026-01-01T00:01:30Z&to=1767225780").period;
     assert_eq!((period.from - START, period.to - START, period.observed_seconds), (60, 180, 120));
     assert_eq!(
-        bench.usage("from=2026-01-01&to=2026-01-02").period.coverage(),
+        server.usage("from=2026-01-01&to=2026-01-02").period.coverage(),
         "10 min of 24 h (0.7%)"
     );
 }
 
 #[test]
 fn a_question_that_has_no_answer_is_refused_with_the_cause() {
-    let mut bench = Bench::new();
-    bench.run(&BUSY, MINUTE);
+    let mut server = TestServer::new();
+    server.run(&BUSY, MINUTE);
     for (query, cause) in [
         ("range=0s", "range: `0s` is not a length of time"),
         ("from=yesterday", "from: `yesterday` is not a time in UTC"),
@@ -349,7 +349,8 @@ fn a_question_that_has_no_answer_is_refused_with_the_cause() {
         ("label=accelerator&value=h100", "there is no label `accelerator=h100`"),
         ("cluster=other", "there is no cluster `other`"),
     ] {
-        let error = bench.past().hours(&Params::parse(query), Window::ALL).unwrap_err().to_string();
+        let error =
+            server.past().hours(&Params::parse(query), Window::ALL).unwrap_err().to_string();
         assert!(error.starts_with(cause), "{query}: {error}");
     }
 }

@@ -13,13 +13,13 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
-use super::{APPLICATION_ID, Disk, MIGRATIONS, StoreError, format_version, migrated, wal};
+use super::{APPLICATION_ID, DatabaseFile, MIGRATIONS, StoreError, format_version, migrated, wal};
 
 const FILE: &str = "allot.db";
 /// How long a connection waits for another that is recovering or folding the log.
-const PATIENCE: Duration = Duration::from_secs(5);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// The write-ahead log is cut back to this many bytes after a large change.
-const LOG_KEPT: u32 = 16 << 20;
+const MAX_WAL_BYTES: u32 = 16 << 20;
 
 /// Why a data folder cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -46,7 +46,7 @@ fn unusable<E: fmt::Display>(path: &Path) -> impl Fn(E) -> OpenError {
 }
 
 /// There is no connection for writing if the disk takes no writes, or none is needed yet.
-pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, Disk), OpenError> {
+pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), OpenError> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -54,36 +54,36 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, Disk), OpenErro
     let (lock, file) = (lock(folder)?, folder.join(FILE));
     let is_new = !file.try_exists().map_err(unusable(&file))?;
     if is_new {
-        if has_log(&file) {
+        if has_wal(&file) {
             return Err(OpenError::Damaged(file, "it is missing, but its log is there".into()));
         }
         let empty = Connection::open_in_memory().and_then(migrated).map_err(unusable(&file))?;
         copy(&empty, &file).map_err(unusable(&file))?;
     }
     // With the lock held and no log, nothing can be writing.
-    let is_still = !has_log(&file);
-    if !is_still && let Some(flaw) = wal::flaw(&file).map_err(unusable(&file))? {
-        return Err(OpenError::Damaged(file, flaw.into()));
+    let is_immutable = !has_wal(&file);
+    if !is_immutable && let Some(damage) = wal::damage(&file).map_err(unusable(&file))? {
+        return Err(OpenError::Damaged(file, damage.into()));
     }
-    let version = format_version(&checked(&file, is_still)?).map_err(unusable(&file))?;
+    let version = format_version(&checked(&file, is_immutable)?).map_err(unusable(&file))?;
     let is_current = version as usize == MIGRATIONS.len();
     // Giving a backup its log is a write, which must wait until its records have been found sound.
     // If a server was killed at that very write, only a writer can undo it.
     let is_untouched = !is_new && !file.with_extension("db-journal").exists();
-    if is_current && is_untouched && wal::is_disowned(&file).map_err(unusable(&file))? {
-        return Ok((None, Disk { file, is_frozen: false.into(), _lock: lock }));
+    if is_current && is_untouched && wal::is_backup(&file).map_err(unusable(&file))? {
+        return Ok((None, DatabaseFile { file, is_read_only: false.into(), _lock: lock }));
     }
-    let (db, is_frozen) = match writer(&file) {
+    let (db, is_read_only) = match writer(&file) {
         Ok(db) => (Some(db), false),
         Err(error) => {
             if !is_current {
                 return Err(unusable(&file)(&error));
             }
             tracing::warn!("{} cannot be written, so changes are refused: {error}", file.display());
-            (None, is_still)
+            (None, is_immutable)
         }
     };
-    Ok((db, Disk { file, is_frozen: is_frozen.into(), _lock: lock }))
+    Ok((db, DatabaseFile { file, is_read_only: is_read_only.into(), _lock: lock }))
 }
 
 /// A reader of the store in `folder`, which a server may be writing.
@@ -104,17 +104,17 @@ fn lock(folder: &Path) -> Result<File, OpenError> {
     }
 }
 
-fn has_log(file: &Path) -> bool {
-    fs::metadata(wal::beside(file)).is_ok_and(|log| log.len() > 0)
+fn has_wal(file: &Path) -> bool {
+    fs::metadata(wal::path_of(file)).is_ok_and(|log| log.len() > 0)
 }
 
-fn checked(file: &Path, is_still: bool) -> Result<Connection, OpenError> {
+fn checked(file: &Path, is_immutable: bool) -> Result<Connection, OpenError> {
     let damaged = |cause: &str| OpenError::Damaged(file.into(), cause.into());
     let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(&error.to_string()),
         _ => unusable(file)(error),
     };
-    let db = reader(file, is_still).map_err(failed)?;
+    let db = reader(file, is_immutable).map_err(failed)?;
     let id: i32 =
         db.pragma_query_value(None, "application_id", |row| row.get(0)).map_err(failed)?;
     if id != APPLICATION_ID {
@@ -139,25 +139,25 @@ pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
         let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_READONLY);
         return Err(rusqlite::Error::SqliteFailure(code, Some("it is read-only".into())));
     }
-    db.busy_timeout(PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     // So that a store whose records turn out to be damaged is closed without a write.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.pragma_update(None, "journal_mode", "WAL")?;
     db.pragma_update(None, "synchronous", "FULL")?;
     db.pragma_update(None, "fullfsync", true)?;
-    db.pragma_update(None, "journal_size_limit", LOG_KEPT)?;
+    db.pragma_update(None, "journal_size_limit", MAX_WAL_BYTES)?;
     db.set_prepared_statement_cache_capacity(64);
     migrated(db)
 }
 
-/// With `is_still`, nothing may write the file meanwhile, and no other file is made beside it.
-pub(super) fn reader(file: &Path, is_still: bool) -> rusqlite::Result<Connection> {
+/// With `is_immutable`, nothing may write the file meanwhile, and no other file is made beside it.
+pub(super) fn reader(file: &Path, is_immutable: bool) -> rusqlite::Result<Connection> {
     let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let db = Connection::open_with_flags(format!("file:{path}?immutable={is_still}"), flags)?;
-    db.busy_timeout(PATIENCE)?;
+    let db = Connection::open_with_flags(format!("file:{path}?immutable={is_immutable}"), flags)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     Ok(db)
 }
 
@@ -175,7 +175,7 @@ pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = options.write(true).create(true).truncate(true).open(partial)?;
         fill(db, partial).map_err(io::Error::other)?;
-        wal::disown(&file)?;
+        wal::mark_as_backup(&file)?;
         file.sync_all()?;
         fs::rename(partial, to)?;
         // Not every system can sync a folder, and the file itself is whole by now.

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 pub(crate) struct Json<T>(pub T);
 
 /// In the form that it has in an export.
-pub(crate) struct Saved<T>(pub T);
+pub(crate) struct ExportJson<T>(pub T);
 
 fn put(json: serde_json::Result<String>, column: Assign<'_>) -> rusqlite::Result<()> {
     json.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(column)
@@ -28,13 +28,13 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     }
 }
 
-impl<T: Record + Clone> ToSql for Saved<&T> {
+impl<T: Record + Clone> ToSql for ExportJson<&T> {
     fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
         put(self.0.clone().encode(), column)
     }
 }
 
-impl<T: Record> FromSql for Saved<T> {
+impl<T: Record> FromSql for ExportJson<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         T::decode(value.as_str()?).map(Self).map_err(FromSqlError::other)
     }

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 pub use self::folder::OpenError;
-pub(crate) use self::json::{Json, Saved, fingerprint};
+pub(crate) use self::json::{ExportJson, Json, fingerprint};
 use crate::WriteError;
 
 /// The steps from an empty database to each format version in turn.
@@ -38,31 +38,31 @@ impl From<rusqlite::Error> for StoreError {
 
 /// A handle on the store; clones share it. The default one is in memory.
 #[derive(Clone, Debug, Default)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<StoreInner>);
 
 #[derive(Debug, Default)]
-struct Shared {
+struct StoreInner {
     /// `None` until it is first needed, and while the disk is read-only.
     writer: Mutex<Option<Connection>>,
-    disk: Option<Disk>,
+    disk: Option<DatabaseFile>,
 }
 
 #[derive(Debug)]
-struct Disk {
+struct DatabaseFile {
     file: PathBuf,
     /// Whether its disk takes no writes at all, not even SQLite's own for readers.
-    is_frozen: AtomicBool,
+    is_read_only: AtomicBool,
     /// Keeps other servers out until this one ends, however it ends.
     _lock: File,
 }
 
-impl Disk {
+impl DatabaseFile {
     fn reader(&self) -> rusqlite::Result<Connection> {
-        folder::reader(&self.file, self.is_frozen.load(Ordering::SeqCst))
+        folder::reader(&self.file, self.is_read_only.load(Ordering::SeqCst))
     }
 
     fn writer(&self) -> rusqlite::Result<Connection> {
-        folder::writer(&self.file).inspect(|_| self.is_frozen.store(false, Ordering::SeqCst))
+        folder::writer(&self.file).inspect(|_| self.is_read_only.store(false, Ordering::SeqCst))
     }
 }
 
@@ -70,7 +70,7 @@ impl Store {
     /// Opens the store in `folder`, or makes one. It writes nothing to one that it refuses.
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
         let (writer, disk) = folder::open(folder)?;
-        Ok(Self(Arc::new(Shared { writer: Mutex::new(writer), disk: Some(disk) })))
+        Ok(Self(Arc::new(StoreInner { writer: Mutex::new(writer), disk: Some(disk) })))
     }
 
     /// Whether what it holds outlasts the process.

@@ -9,11 +9,11 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Result, Row, ToSql, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Json, Saved};
+use super::{ExportJson, Json};
 
 /// A cluster's rows in one state of the store.
 #[derive(Clone, Copy)]
-pub(crate) struct Rows<'a> {
+pub(crate) struct ClusterRows<'a> {
     pub(super) db: &'a Connection,
     pub(super) cluster: i64,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Rows<'a> {
 /// What became of an application.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Life {
+struct AppProgress {
     submitted: Option<u64>,
     changed: u64,
     ended: Option<AppState>,
@@ -32,7 +32,7 @@ struct Life {
     arrivals: Vec<Vec<(u64, u32)>>,
 }
 
-impl Life {
+impl AppProgress {
     fn of(app: &AppRecord) -> Self {
         let times = |all: &Vec<(Tick, u32)>| all.iter().map(|&(at, count)| (at.0, count)).collect();
         Self {
@@ -63,7 +63,7 @@ impl Life {
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> ClusterRows<'a> {
     /// Those of the cluster called `name`, if it has any.
     pub fn find(db: &'a Connection, name: &str) -> Result<Option<Self>> {
         let mut select = db.prepare_cached("SELECT id FROM clusters WHERE name = ?")?;
@@ -76,7 +76,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The same, and it is entered if it has none.
-    pub fn enter(db: &'a Connection, name: &str) -> Result<Self> {
+    pub fn find_or_insert(db: &'a Connection, name: &str) -> Result<Self> {
         db.prepare_cached("INSERT OR IGNORE INTO clusters (name) VALUES (?)")?.execute([name])?;
         Self::of(db, name)
     }
@@ -100,9 +100,9 @@ impl<'a> Rows<'a> {
             "UPDATE clusters SET time = ?, latest_event = ?, next_app = ? WHERE id = ?",
             params![time.0.cast_signed(), latest_event.cast_signed(), next_app, id],
         )?;
-        delta.config.iter().try_for_each(|it| self.put_document("config", Saved(it)))?;
-        delta.figures.iter().try_for_each(|it| self.put_document("figures", Saved(it)))?;
-        let nodes = delta.nodes.iter().map(|(name, node)| (name, node.as_ref().map(Saved)));
+        delta.config.iter().try_for_each(|it| self.put_document("config", ExportJson(it)))?;
+        delta.figures.iter().try_for_each(|it| self.put_document("figures", ExportJson(it)))?;
+        let nodes = delta.nodes.iter().map(|(name, node)| (name, node.as_ref().map(ExportJson)));
         self.save_named("nodes", nodes)?;
         let set = delta.overrides.iter().map(|(name, set)| (name, set.as_ref().map(Json)));
         self.save_named("overrides", set)?;
@@ -110,7 +110,7 @@ impl<'a> Rows<'a> {
             match app {
                 Some(app) => self.run(
                     "REPLACE INTO apps VALUES (?, ?, ?, ?)",
-                    params![id, place, Saved(&app.spec), Json(Life::of(app))],
+                    params![id, place, ExportJson(&app.spec), Json(AppProgress::of(app))],
                 ),
                 None => self.run("DELETE FROM apps WHERE cluster = ? AND place = ?", &[&id, place]),
             }?;
@@ -159,8 +159,8 @@ impl<'a> Rows<'a> {
             Ok(Marks { time, latest_event, next_app: row.get(2)? })
         })?;
         let app = |row: &Row| {
-            let (Saved(spec), Json::<Life>(life)) = (row.get(1)?, row.get(2)?);
-            Ok((row.get(0)?, Some(life.with(spec))))
+            let (ExportJson(spec), Json::<AppProgress>(progress)) = (row.get(1)?, row.get(2)?);
+            Ok((row.get(0)?, Some(progress.with(spec))))
         };
         let task = |row: &Row| {
             let task = RunningTask { node: row.get(3)?, name: row.get(4)? };
@@ -169,10 +169,10 @@ impl<'a> Rows<'a> {
         };
         Ok(Delta {
             marks,
-            config: self.document("config")?.map(|Saved(config)| config),
-            figures: self.document("figures")?.map(|Saved(figures)| figures),
+            config: self.document("config")?.map(|ExportJson(config)| config),
+            figures: self.document("figures")?.map(|ExportJson(figures)| figures),
             nodes: self.all("name, body FROM nodes", |row| {
-                Ok((row.get(0)?, Some(row.get::<_, Saved<_>>(1)?.0)))
+                Ok((row.get(0)?, Some(row.get::<_, ExportJson<_>>(1)?.0)))
             })?,
             overrides: self.all("name, body FROM overrides", |row| {
                 Ok((row.get(0)?, Some(row.get::<_, Json<_>>(1)?.0)))

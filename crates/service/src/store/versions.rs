@@ -11,8 +11,8 @@ use allot_model::report::{NodeDifference, VersionRow};
 use allot_model::spec::Config;
 use rusqlite::{Result, Row, params};
 
-use super::records::{Rows, unsigned};
-use super::{Json, Saved};
+use super::records::{ClusterRows, unsigned};
+use super::{ExportJson, Json};
 
 /// A version that is still to be saved.
 pub(crate) struct NewVersion {
@@ -26,10 +26,10 @@ fn integer(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-impl Rows<'_> {
+impl ClusterRows<'_> {
     pub fn add_version(self, NewVersion { row, config, nodes }: &NewVersion) -> Result<()> {
         let (id, number, config) =
-            (self.cluster, integer(row.version), config.as_deref().map(Saved));
+            (self.cluster, integer(row.version), config.as_deref().map(ExportJson));
         self.run(
             "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)",
             params![id, number, integer(row.at), row.user, row.comment, Json(&row.changes), config],
@@ -65,7 +65,7 @@ impl Rows<'_> {
         let select = "SELECT config FROM versions
              WHERE cluster = ? AND number <= ? AND config IS NOT NULL ORDER BY number DESC LIMIT 1";
         let values = [self.cluster, integer(version)];
-        self.db.query_row(select, values, |row| row.get(0)).map(|Saved(config)| config)
+        self.db.query_row(select, values, |row| row.get(0)).map(|ExportJson(config)| config)
     }
 
     /// On how many names `version` changed the overrides, and the wanted ones of those.
@@ -85,7 +85,7 @@ impl Rows<'_> {
 
     /// What undoes all that the versions after `version` did to each node, where each version has
     /// only the way back from its own change.
-    pub fn undoing(self, version: u64) -> Result<BTreeMap<String, Overrides>> {
+    pub fn undo_since(self, version: u64) -> Result<BTreeMap<String, Overrides>> {
         let mut select = self.db.prepare(
             "SELECT name, old FROM version_overrides
              WHERE cluster = ? AND version > ? ORDER BY version DESC",

@@ -16,33 +16,33 @@ const MAGIC: u32 = 0x377f_0682;
 const MODE: (u64, [u8; 2]) = (18, [1, 1]);
 
 /// The log of the database `file`.
-pub(super) fn beside(file: &Path) -> PathBuf {
+pub(super) fn path_of(file: &Path) -> PathBuf {
     file.with_extension("db-wal")
 }
 
 /// Marks a copy as having no log, so that the log of the store which it replaces is noticed.
-pub(super) fn disown(mut copy: &File) -> io::Result<()> {
+pub(super) fn mark_as_backup(mut copy: &File) -> io::Result<()> {
     copy.seek(SeekFrom::Start(MODE.0))?;
     copy.write_all(&MODE.1)
 }
 
 /// Whether the database `file` is a copy that no server has written to. Nothing may have it open,
 /// since closing a file gives up all of a process's locks on it.
-pub(super) fn is_disowned(file: &Path) -> io::Result<bool> {
+pub(super) fn is_backup(file: &Path) -> io::Result<bool> {
     let (mut database, mut mode) = (File::open(file)?, [0; 2]);
     database.seek(SeekFrom::Start(MODE.0))?;
     Ok(fill(&mut database, &mut mode)? && mode == MODE.1)
 }
 
 /// Why the log of the database `file` must not be used, if that is so. Nothing may have it open.
-pub(super) fn flaw(file: &Path) -> io::Result<Option<&'static str>> {
+pub(super) fn damage(file: &Path) -> io::Result<Option<&'static str>> {
     if file.metadata()?.len() == 0 {
         return Ok(Some("it is empty, but its log is there"));
     }
-    if is_disowned(file)? {
+    if is_backup(file)? {
         return Ok(Some("it is a backup, but the log of another store is there"));
     }
-    let is_sound = is_sound(BufReader::new(File::open(beside(file))?))?;
+    let is_sound = is_sound(BufReader::new(File::open(path_of(file))?))?;
     Ok((!is_sound).then_some("a part of its log cannot be read, and later changes rest on it"))
 }
 
@@ -62,20 +62,20 @@ fn is_sound(mut log: impl Read) -> io::Result<bool> {
     }
 
     let mut frame = vec![0; FRAME_HEADER + page];
-    let (mut has_flaw, mut is_hidden_and_whole) = (false, false);
+    let (mut has_damage, mut is_hidden_and_whole) = (false, false);
     while fill(&mut log, &mut frame)? {
         // Frames with other salts are left from before the log was last begun anew.
         let is_current = frame[8..16] == header[16..24];
         let stored = (word(&frame, 16), word(&frame, 20));
         let is_intact = is_current && add(add(sum, &frame[..8]), &frame[FRAME_HEADER..]) == stored;
-        (has_flaw, sum) = (has_flaw || !is_intact, stored);
+        (has_damage, sum) = (has_damage || !is_intact, stored);
         is_hidden_and_whole &= is_intact;
         if is_current && word(&frame, 4) > 0 {
             if is_hidden_and_whole {
                 return Ok(false);
             }
             // This frame ends a transaction, so the next starts one.
-            is_hidden_and_whole = has_flaw;
+            is_hidden_and_whole = has_damage;
         }
     }
     Ok(true)

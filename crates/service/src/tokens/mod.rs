@@ -23,17 +23,17 @@ use sha2::{Digest, Sha256};
 pub use self::secret::AdminToken;
 pub(crate) use self::secret::redacted;
 use self::secret::{PREFIX, SECRET_BYTES, random_hex};
-use crate::audit::{Entry, Shelf};
+use crate::audit::{AuditEntry, Category};
 use crate::time::now_millis;
 use crate::{Act, Store, StoreError, WriteError};
 
 pub const SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 /// A further sign-in with the same token ends the oldest.
-const MOST_SIGN_INS: usize = 100;
-const MOST_TOKENS: usize = 10_000;
-const MOST_GROUPS: usize = 100;
-const LONGEST_COMMENT: usize = 500;
-const LONGEST_LIFETIME_SECONDS: u64 = 100 * 365 * 86_400;
+const MAX_SIGN_INS: usize = 100;
+const MAX_TOKENS: usize = 10_000;
+const MAX_GROUPS: usize = 100;
+const MAX_COMMENT_CHARS: usize = 500;
+const MAX_LIFETIME_SECONDS: u64 = 100 * 365 * 86_400;
 /// The user of the admin token.
 const ADMIN: &str = "admin";
 const ID_BYTES: usize = 6;
@@ -48,13 +48,13 @@ pub fn hash(secret: &str) -> SecretHash {
 pub struct TokenStore {
     store: Store,
     admin: Option<SecretHash>,
-    known: RwLock<Known>,
+    credentials: RwLock<Credentials>,
     /// Held from a change's checks to its end, so that the store and the memory agree.
     changing: Mutex<()>,
 }
 
 #[derive(Debug, Default)]
-struct Known {
+struct Credentials {
     tokens: HashMap<SecretHash, TokenRow>,
     sign_ins: HashMap<SecretHash, SignIn>,
 }
@@ -69,11 +69,11 @@ struct SignIn {
 impl TokenStore {
     pub fn new(store: Store, admin: AdminToken) -> Self {
         let admin = Some(admin.reveal()).filter(|secret| !secret.is_empty()).map(hash);
-        Self { store, admin, known: RwLock::default(), changing: Mutex::default() }
+        Self { store, admin, credentials: RwLock::default(), changing: Mutex::default() }
     }
 
     pub fn load(&self) -> Result<(), StoreError> {
-        let known = self.store.read(|db| {
+        let credentials = self.store.read(|db| {
             let mut tokens = db.prepare(
                 "SELECT hash, id, user, role, groups, comment, created_at, created_by, expires_at
                  FROM tokens",
@@ -85,9 +85,9 @@ impl TokenStore {
             };
             let tokens = tokens.query_map([], token_of)?.collect::<Result<_, _>>()?;
             let sign_ins = sign_ins.query_map([], sign_in)?.collect::<Result<_, _>>()?;
-            Ok(Known { tokens, sign_ins })
+            Ok(Credentials { tokens, sign_ins })
         })?;
-        *self.known_mut() = known;
+        *self.credentials_mut() = credentials;
         Ok(())
     }
 
@@ -97,15 +97,15 @@ impl TokenStore {
         if self.admin.as_ref() == Some(hash) {
             return Some(Identity { user: ADMIN.into(), role: Role::Admin, groups: Vec::new() });
         }
-        let known = self.known();
+        let credentials = self.credentials();
         let TokenRow { user, role, groups, .. } =
-            known.tokens.get(hash).filter(|token| !has_expired(token))?;
+            credentials.tokens.get(hash).filter(|token| !has_expired(token))?;
         Some(Identity { user: user.clone(), role: *role, groups: groups.clone() })
     }
 
     /// Whose the sign-in with that hash is, if both it and its token are good.
     pub fn signed_in(&self, hash: &SecretHash) -> Option<Identity> {
-        let sign_in = self.known().sign_ins.get(hash).copied()?;
+        let sign_in = self.credentials().sign_ins.get(hash).copied()?;
         (now_millis() < sign_in.expires_at).then(|| self.bearer(&sign_in.token.or(self.admin)?))?
     }
 
@@ -120,16 +120,16 @@ impl TokenStore {
 
     pub fn list(&self) -> TokenList {
         let listed = |token: &TokenRow| TokenRow { expired: has_expired(token), ..token.clone() };
-        let mut items: Vec<_> = self.known().tokens.values().map(listed).collect();
+        let mut items: Vec<_> = self.credentials().tokens.values().map(listed).collect();
         items.sort_by_cached_key(|token| (Reverse(token.created_at), token.id.clone()));
         TokenList { durable: self.store.is_durable(), items }
     }
 
-    pub fn create(&self, act: &Act, request: TokenRequest) -> Result<NewToken, WriteError> {
+    pub fn create(&self, authorized: &Act, request: TokenRequest) -> Result<NewToken, WriteError> {
         check(&request).map_err(WriteError::Refused)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.known().tokens.len() >= MOST_TOKENS {
-            let most = integer(MOST_TOKENS as u128);
+        if self.credentials().tokens.len() >= MAX_TOKENS {
+            let most = integer(MAX_TOKENS as u128);
             return Err(WriteError::Refused(format!("there are {most} tokens; revoke some first")));
         }
         let TokenRequest { user, role, groups, comment, lifetime_seconds } = request;
@@ -141,37 +141,49 @@ impl TokenStore {
             groups,
             comment,
             created_at,
-            created_by: act.who.user.clone(),
+            created_by: authorized.who.user.clone(),
             expires_at: lifetime_seconds.map(|seconds| created_at + seconds * 1000),
             expired: false,
         };
         self.store
             .write(|tx| {
                 insert(tx, &hash(&secret), &token)?;
-                Entry::done(Shelf::Admin, act, &format!("Made {}.", describe(&token)))
-                    .insert(tx, "")
+                AuditEntry::done(
+                    Category::Admin,
+                    authorized,
+                    &format!("Made {}.", describe(&token)),
+                )
+                .insert(tx, "")
             })
             .map_err(WriteError::Unsaved)?;
-        self.known_mut().tokens.insert(hash(&secret), token.clone());
+        self.credentials_mut().tokens.insert(hash(&secret), token.clone());
         Ok(NewToken { secret, token })
     }
 
-    pub fn revoke(&self, act: &Act, id: &str) -> Result<(), WriteError> {
+    pub fn revoke(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
-        let found =
-            self.known().tokens.iter().find(|it| it.1.id == id).map(|it| (*it.0, it.1.clone()));
+        let found = self
+            .credentials()
+            .tokens
+            .iter()
+            .find(|it| it.1.id == id)
+            .map(|it| (*it.0, it.1.clone()));
         let (hash, token) = found.ok_or_else(|| QueryError::unknown("token with the id", id))?;
         self.store
             .write(|tx| {
                 tx.execute("DELETE FROM sign_ins WHERE token = ?1", [hash])?;
                 tx.execute("DELETE FROM tokens WHERE hash = ?1", [hash])?;
-                Entry::done(Shelf::Admin, act, &format!("Revoked {}.", describe(&token)))
-                    .insert(tx, "")
+                AuditEntry::done(
+                    Category::Admin,
+                    authorized,
+                    &format!("Revoked {}.", describe(&token)),
+                )
+                .insert(tx, "")
             })
             .map_err(WriteError::Unsaved)?;
-        let mut known = self.known_mut();
-        known.tokens.remove(&hash);
-        known.sign_ins.retain(|_, sign_in| sign_in.token != Some(hash));
+        let mut credentials = self.credentials_mut();
+        credentials.tokens.remove(&hash);
+        credentials.sign_ins.retain(|_, sign_in| sign_in.token != Some(hash));
         Ok(())
     }
 
@@ -189,54 +201,54 @@ impl TokenStore {
         let secret = random(SECRET_BYTES)?;
         let hash = self.hashes_of(&secret)[usize::from(token.is_none())];
         let expires_at = now_millis() + SIGN_IN_LIFETIME.as_millis() as u64;
-        let ended = self.known_mut().begin(hash, SignIn { token, expires_at });
-        let act = Act { who, address, via: "console", action: "sign in".into() };
-        self.try_to_keep(|tx| {
-            ended.iter().try_for_each(|hash| forget(tx, hash))?;
+        let ended = self.credentials_mut().begin(hash, SignIn { token, expires_at });
+        let authorized = Act { who, address, via: "console", action: "sign in".into() };
+        self.try_to_store(|tx| {
+            ended.iter().try_for_each(|hash| delete_sign_in(tx, hash))?;
             let values = params![hash, token, expires_at as i64];
             tx.execute(
                 "INSERT INTO sign_ins (hash, token, expires_at) VALUES (?1, ?2, ?3)",
                 values,
             )?;
-            Entry::done(Shelf::Routine, &act, "Signed in.").insert(tx, "")
+            AuditEntry::done(Category::Routine, &authorized, "Signed in.").insert(tx, "")
         });
         Ok(secret)
     }
 
     pub fn sign_out(&self, hash: &SecretHash, address: Option<IpAddr>) {
         let Some(who) = self.signed_in(hash) else { return };
-        self.known_mut().sign_ins.remove(hash);
-        let act = Act { who, address, via: "console", action: "sign out".into() };
-        self.try_to_keep(|tx| {
-            forget(tx, hash)?;
-            Entry::done(Shelf::Routine, &act, "Signed out.").insert(tx, "")
+        self.credentials_mut().sign_ins.remove(hash);
+        let authorized = Act { who, address, via: "console", action: "sign out".into() };
+        self.try_to_store(|tx| {
+            delete_sign_in(tx, hash)?;
+            AuditEntry::done(Category::Routine, &authorized, "Signed out.").insert(tx, "")
         });
     }
 
     /// Reading may need a sign-in, and reading goes on when the disk is full.
-    fn try_to_keep(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) {
+    fn try_to_store(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) {
         if let Err(error) = self.store.write(change) {
             tracing::warn!("a sign-in or sign-out holds only until the server ends: {error}");
         }
     }
 
-    fn known(&self) -> RwLockReadGuard<'_, Known> {
-        self.known.read().unwrap_or_else(PoisonError::into_inner)
+    fn credentials(&self) -> RwLockReadGuard<'_, Credentials> {
+        self.credentials.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn known_mut(&self) -> RwLockWriteGuard<'_, Known> {
-        self.known.write().unwrap_or_else(PoisonError::into_inner)
+    fn credentials_mut(&self) -> RwLockWriteGuard<'_, Credentials> {
+        self.credentials.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Known {
+impl Credentials {
     /// Adds a sign-in, and gives those that have expired or had to make room for it.
     fn begin(&mut self, hash: SecretHash, new: SignIn) -> Vec<SecretHash> {
         let now = now_millis();
         let expired = self.sign_ins.extract_if(|_, it| it.expires_at <= now);
         let mut ended: Vec<_> = expired.map(|(hash, _)| hash).collect();
         let siblings = || self.sign_ins.iter().filter(|(_, it)| it.token == new.token);
-        if siblings().count() >= MOST_SIGN_INS
+        if siblings().count() >= MAX_SIGN_INS
             && let Some((&oldest, _)) = siblings().min_by_key(|(_, it)| it.expires_at)
         {
             self.sign_ins.remove(&oldest);
@@ -252,14 +264,14 @@ fn check(request: &TokenRequest) -> Result<(), String> {
     for group in &request.groups {
         check_name(group).map_err(|cause| format!("groups: `{}`: {cause}", excerpt(group)))?;
     }
-    if request.groups.len() > MOST_GROUPS {
-        return Err(format!("groups: there may be {MOST_GROUPS} at most"));
+    if request.groups.len() > MAX_GROUPS {
+        return Err(format!("groups: there may be {MAX_GROUPS} at most"));
     }
-    if request.comment.chars().count() > LONGEST_COMMENT {
-        return Err(format!("comment: it may have {LONGEST_COMMENT} characters at most"));
+    if request.comment.chars().count() > MAX_COMMENT_CHARS {
+        return Err(format!("comment: it may have {MAX_COMMENT_CHARS} characters at most"));
     }
     match request.lifetime_seconds {
-        None | Some(1..=LONGEST_LIFETIME_SECONDS) => Ok(()),
+        None | Some(1..=MAX_LIFETIME_SECONDS) => Ok(()),
         Some(_) => Err("a token's lifetime is from 1 second to 100 years".into()),
     }
 }
@@ -287,7 +299,7 @@ fn describe(TokenRow { id, user, role, .. }: &TokenRow) -> String {
     format!("token {id}, of {role} `{user}`")
 }
 
-fn forget(tx: &Transaction, sign_in: &SecretHash) -> rusqlite::Result<()> {
+fn delete_sign_in(tx: &Transaction, sign_in: &SecretHash) -> rusqlite::Result<()> {
     tx.execute("DELETE FROM sign_ins WHERE hash = ?1", [sign_in]).map(drop)
 }
 
@@ -331,34 +343,36 @@ fn token_of(row: &Row) -> rusqlite::Result<(SecretHash, TokenRow)> {
 mod tests {
     use super::*;
 
-    fn keys_with_token() -> (TokenStore, String) {
-        let keys = TokenStore::new(Store::default(), "s3cret".parse().unwrap());
-        let who = keys.bearer(&hash("s3cret")).unwrap();
-        let act = Act { who, address: None, via: "api", action: String::new() };
+    fn store_with_token() -> (TokenStore, String) {
+        let tokens = TokenStore::new(Store::default(), "s3cret".parse().unwrap());
+        let who = tokens.bearer(&hash("s3cret")).unwrap();
+        let authorized = Act { who, address: None, via: "api", action: String::new() };
         let request = r#"{"user": "u1", "role": "viewer", "lifetimeSeconds": 60}"#;
-        let made = keys.create(&act, serde_json::from_str(request).unwrap()).unwrap();
-        (keys, made.secret)
+        let made = tokens.create(&authorized, serde_json::from_str(request).unwrap()).unwrap();
+        (tokens, made.secret)
     }
 
-    fn user_of(keys: &TokenStore, cookie: &str) -> Option<String> {
-        Some(keys.hashes_of(cookie).iter().find_map(|hash| keys.signed_in(hash))?.user)
+    fn user_of(tokens: &TokenStore, cookie: &str) -> Option<String> {
+        Some(tokens.hashes_of(cookie).iter().find_map(|hash| tokens.signed_in(hash))?.user)
     }
 
     #[test]
     fn a_sign_in_ends_at_its_own_time_or_at_its_tokens() {
-        let (keys, token) = keys_with_token();
-        let cookies = [token.as_str(), "s3cret"].map(|token| keys.sign_in(token, None).unwrap());
-        let users = || cookies.each_ref().map(|cookie| user_of(&keys, cookie));
+        let (tokens, token) = store_with_token();
+        let cookies = [token.as_str(), "s3cret"].map(|token| tokens.sign_in(token, None).unwrap());
+        let users = || cookies.each_ref().map(|cookie| user_of(&tokens, cookie));
         assert_eq!(users(), [Some("u1".into()), Some("admin".into())]);
 
-        keys.known_mut()
+        tokens
+            .credentials_mut()
             .tokens
             .values_mut()
             .for_each(|token| token.expires_at = Some(now_millis()));
         assert_eq!(users(), [None, Some("admin".into())]);
-        assert!(keys.bearer(&hash(&token)).is_none() && keys.list().items[0].expired);
+        assert!(tokens.bearer(&hash(&token)).is_none() && tokens.list().items[0].expired);
 
-        keys.known_mut()
+        tokens
+            .credentials_mut()
             .sign_ins
             .values_mut()
             .for_each(|sign_in| sign_in.expires_at = now_millis());
@@ -367,25 +381,25 @@ mod tests {
 
     #[test]
     fn a_restart_keeps_sign_ins_but_for_those_of_a_replaced_admin_token() {
-        let (keys, token) = keys_with_token();
-        let cookies = [token.as_str(), "s3cret"].map(|token| keys.sign_in(token, None).unwrap());
+        let (tokens, token) = store_with_token();
+        let cookies = [token.as_str(), "s3cret"].map(|token| tokens.sign_in(token, None).unwrap());
         for (admin, expected) in [("s3cret", [true, true]), ("other", [true, false])] {
-            let later = TokenStore::new(keys.store.clone(), admin.parse().unwrap());
+            let later = TokenStore::new(tokens.store.clone(), admin.parse().unwrap());
             later.load().unwrap();
             assert_eq!(cookies.each_ref().map(|it| user_of(&later, it).is_some()), expected);
-            assert_eq!(later.list(), keys.list());
+            assert_eq!(later.list(), tokens.list());
         }
     }
 
     #[test]
     fn one_tokens_sign_ins_are_bounded_and_end_no_others() {
-        let (keys, token) = keys_with_token();
-        let admin = keys.sign_in("s3cret", None).unwrap();
-        for _ in 0..MOST_SIGN_INS + 5 {
-            keys.sign_in(&token, None).unwrap();
+        let (tokens, token) = store_with_token();
+        let admin = tokens.sign_in("s3cret", None).unwrap();
+        for _ in 0..MAX_SIGN_INS + 5 {
+            tokens.sign_in(&token, None).unwrap();
         }
-        keys.load().unwrap();
-        assert_eq!(keys.known().sign_ins.len(), MOST_SIGN_INS + 1);
-        assert!(user_of(&keys, &admin).is_some());
+        tokens.load().unwrap();
+        assert_eq!(tokens.credentials().sign_ins.len(), MAX_SIGN_INS + 1);
+        assert!(user_of(&tokens, &admin).is_some());
     }
 }

@@ -53,21 +53,21 @@ impl Attached {
     }
 
     /// Publishes each reading or failure while `wanted` holds.
-    pub(crate) fn follow(mut self, hub: &Hub, wanted: impl Fn() -> bool) {
+    pub(crate) fn poll(mut self, snapshots: &Hub, wanted: impl Fn() -> bool) {
         let (name, mut last_cause) = (self.source.name.clone(), None);
         while wanted() {
             // No other thread sees the attachment, so a state left half-changed harms only its
             // own later readings, which then fail and say so.
             let outcome = catch_unwind(AssertUnwindSafe(|| {
-                let mut snapshots = self.read()?;
-                snapshots.iter_mut().for_each(|snapshot| log_changes(snapshot, hub));
-                Ok(snapshots)
+                let mut clusters = self.read()?;
+                clusters.iter_mut().for_each(|snapshot| log_changes(snapshot, snapshots));
+                Ok(clusters)
             }));
             let panicked = outcome.is_err();
             let fault = "reading it hit a fault in Allot; the server's log says where";
             match outcome.unwrap_or_else(|_| Err(SourceError::new(fault))) {
-                Ok(snapshots) => {
-                    hub.publish_all(&name, snapshots);
+                Ok(clusters) => {
+                    snapshots.publish_all(&name, clusters);
                     if last_cause.take().is_some() {
                         tracing::warn!("cluster {name} is being read again");
                     }
@@ -76,7 +76,7 @@ impl Attached {
                 Err(error) => {
                     let cause = printable(&error.message);
                     tracing::warn!("cannot read cluster {name}: {cause}");
-                    hub.mark_stale(&name, &cause);
+                    snapshots.mark_stale(&name, &cause);
                     last_cause = Some(error);
                 }
             }
@@ -89,8 +89,8 @@ impl Attached {
 
 /// Gives a reading the log of the one before it, and the events between the two. A cluster's first
 /// reading has nothing to be compared with, and logs nothing.
-fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, hub: &Hub) {
-    let Ok(previous) = hub.find(Some(&source.name)) else { return };
+fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, snapshots: &Hub) {
+    let Ok(previous) = snapshots.find(Some(&source.name)) else { return };
     let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));
     let news = cluster.news_since(&previous.cluster, noticed);
     cluster.continue_log(&previous.cluster, noticed, news);

@@ -14,25 +14,25 @@ use allot_shim::{Api, Options, Shim};
 use arc_swap::ArcSwap;
 
 pub use self::attached::Attached;
-use self::scheduled::{Opening, Scheduler};
-use crate::history::{History, Past};
+use self::scheduled::{InitialState, ScheduledWriter};
+use crate::history::{HistoryStore, Past};
 use crate::time::now;
 use crate::{Bell, Clock, Desk, Engine, Hub, Reread, StartError, Store};
 
 /// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Writer {
-    hub: Hub,
+    snapshots: Hub,
     store: Store,
-    history: History,
-    desks: Arc<ArcSwap<Vec<Desk>>>,
+    history: HistoryStore,
+    handles: Arc<ArcSwap<Vec<Desk>>>,
     stopped: Arc<AtomicBool>,
 }
 
 impl Writer {
     /// Writers that keep their clusters in `store`.
     pub fn new(store: Store) -> Self {
-        Self { history: History::new(&store), store, ..Self::default() }
+        Self { history: HistoryStore::new(&store), store, ..Self::default() }
     }
 
     /// Where they keep what must outlast the process.
@@ -42,16 +42,16 @@ impl Writer {
 
     /// What their clusters have used up to now, as far as a [`Sampler`](crate::Sampler) has seen.
     pub fn past(&self) -> Past {
-        Past::new(&self.history, &self.hub, now())
+        Past::new(&self.history, &self.snapshots, now())
     }
 
-    pub(crate) fn history(&self) -> &History {
+    pub(crate) fn history_store(&self) -> &HistoryStore {
         &self.history
     }
 
     /// Where they publish. A cluster that never changes is published there directly.
     pub fn hub(&self) -> &Hub {
-        &self.hub
+        &self.snapshots
     }
 
     /// Runs a first round on `engine`, or on what the store has of its cluster, and publishes it.
@@ -62,8 +62,8 @@ impl Writer {
         clock: Clock,
         engine: impl Engine,
     ) -> Result<(), StartError> {
-        let opening = Opening::of_engine(&self.store, &source.name, Box::new(engine))?;
-        self.start(source, clock, opening, Bell::default())
+        let initial = InitialState::from_engine(&self.store, &source.name, Box::new(engine))?;
+        self.start(source, clock, initial, Bell::default())
     }
 
     /// The same for the cluster that files describe. If the store has it, only what has changed in
@@ -72,68 +72,71 @@ impl Writer {
         &self,
         source: Source,
         spec: ClusterSpec,
-        reread: Option<Reread>,
+        reload_files: Option<Reread>,
     ) -> Result<(), StartError> {
         let clock = Clock::start();
-        let opening = Opening::of_files(&self.store, &source.name, (spec, reread), clock.now())?;
-        self.start(source, clock, opening, Bell::default())
+        let initial =
+            InitialState::from_files(&self.store, &source.name, (spec, reload_files), clock.now())?;
+        self.start(source, clock, initial, Bell::default())
     }
 
     /// Schedules the pods of a Kubernetes cluster, with the configuration that `files` have. `api`
-    /// must ring `bell` whenever it has news.
+    /// must ring `waker` whenever it has news.
     pub fn schedule_pods(
         &self,
         source: Source,
         files: (ClusterSpec, Option<Reread>),
-        (api, bell): (impl Api + 'static, Bell),
+        (api, waker): (impl Api + 'static, Bell),
         options: Options,
     ) -> Result<(), StartError> {
-        let (clock, own) = (Clock::start(), bell.clone());
+        let (clock, own) = (Clock::start(), waker.clone());
         let shim = |cluster| Shim::new(api, cluster, options, move || own.ring());
-        let opening = Opening::of_shim(&self.store, &source.name, files, clock.now(), shim)?;
-        self.start(source, clock, opening, bell)
+        let initial =
+            InitialState::from_kubernetes(&self.store, &source.name, files, clock.now(), shim)?;
+        self.start(source, clock, initial, waker)
     }
 
     fn start(
         &self,
         source: Source,
         clock: Clock,
-        opening: Opening,
-        bell: Bell,
+        initial: InitialState,
+        waker: Bell,
     ) -> Result<(), StartError> {
-        let (mut scheduler, desk) = Scheduler::new(source, clock, opening, self.hub.clone(), bell);
+        let (mut writer, handle) =
+            ScheduledWriter::new(source, clock, initial, self.snapshots.clone(), waker);
         // First, so that nobody finds the cluster and takes it for one that is only read.
-        self.desks.rcu(|desks| desks.iter().chain([&desk]).cloned().collect::<Vec<_>>());
-        scheduler.begin()?;
-        let pulse = self.pulse();
+        self.handles.rcu(|handles| handles.iter().chain([&handle]).cloned().collect::<Vec<_>>());
+        writer.begin()?;
+        let guard = self.guard();
         let run = move || {
-            let _pulse = pulse;
-            scheduler.run();
+            let _pulse = guard;
+            writer.run();
         };
         Ok(thread::Builder::new().name("writer".into()).spawn(run).map(drop)?)
     }
 
     /// Where the cluster of that name, or the first, takes changes; `None` unless Allot schedules it.
     pub fn desk(&self, cluster: Option<&str>) -> Option<Desk> {
-        let snapshot = self.hub.find(cluster).ok()?;
-        self.desks.load().iter().find(|desk| desk.name() == snapshot.source.name).cloned()
+        let snapshot = self.snapshots.find(cluster).ok()?;
+        self.handles.load().iter().find(|handle| handle.name() == snapshot.source.name).cloned()
     }
 
     /// The desk of each cluster that Allot schedules.
     pub fn desks(&self) -> Vec<Desk> {
-        self.desks.load().to_vec()
+        self.handles.load().to_vec()
     }
 
     /// Lists a live source now, and from now on publishes its readings as they come.
     pub fn attach(&self, attached: Attached) -> io::Result<()> {
-        self.hub.expect(attached.source().clone());
+        self.snapshots.expect(attached.source().clone());
         let thread = thread::Builder::new().name("source".into());
-        let (hub, pulse) = (self.hub.clone(), self.pulse());
-        thread.spawn(move || attached.follow(&hub, || pulse.is_watched())).map(drop)
+        let (snapshots, guard) = (self.snapshots.clone(), self.guard());
+        thread.spawn(move || attached.poll(&snapshots, || guard.has_owner())).map(drop)
     }
 
-    fn pulse(&self) -> Pulse {
-        Pulse(Arc::downgrade(&self.stopped))
+    fn guard(&self) -> ThreadGuard {
+        ThreadGuard(Arc::downgrade(&self.stopped))
     }
 
     /// Whether a thread has died, which leaves its last snapshot in place for good.
@@ -143,15 +146,15 @@ impl Writer {
 }
 
 /// Held by each thread, so that its end is recorded even if that is a panic.
-struct Pulse(Weak<AtomicBool>);
+struct ThreadGuard(Weak<AtomicBool>);
 
-impl Pulse {
-    fn is_watched(&self) -> bool {
+impl ThreadGuard {
+    fn has_owner(&self) -> bool {
         self.0.strong_count() > 0
     }
 }
 
-impl Drop for Pulse {
+impl Drop for ThreadGuard {
     fn drop(&mut self) {
         if let Some(stopped) = self.0.upgrade() {
             stopped.store(true, Ordering::Relaxed);

@@ -12,25 +12,27 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use tempfile::TempDir;
 
-use crate::api::access::Errand;
+use crate::api::access::ServerRequest;
 use crate::problem::Problem;
 
 pub const BACKUP_TYPE: &str = "application/vnd.sqlite3";
-const PART: u64 = 256 * 1024;
+const CHUNK_BYTES: u64 = 256 * 1024;
 
 /// The file comes first, so that it is closed before its folder is removed.
-struct Draft {
+struct BackupFile {
     file: File,
     _folder: TempDir,
 }
 
-pub(in crate::api) async fn backup(Errand { api, .. }: Errand) -> Result<Response, Problem> {
-    let (store, readers) = (api.writer.store().clone(), api.readers);
+pub(in crate::api) async fn backup(
+    ServerRequest { api, .. }: ServerRequest,
+) -> Result<Response, Problem> {
+    let (store, query_pool) = (api.writers.store().clone(), api.query_pool);
     if !store.is_durable() {
         let detail = "this server has no --data folder, so it keeps nothing to back up";
         return Err(Problem::new(StatusCode::CONFLICT, detail));
     }
-    let copy = readers.run(move || Draft::of(&store)).await?.map_err(|cause| {
+    let copy = query_pool.run(move || BackupFile::of(&store)).await?.map_err(|cause| {
         let detail = format!("cannot copy the store to the server's temporary folder: {cause}");
         Problem::new(StatusCode::INSUFFICIENT_STORAGE, detail)
     })?;
@@ -41,15 +43,15 @@ pub(in crate::api) async fn backup(Errand { api, .. }: Errand) -> Result<Respons
         (CONTENT_DISPOSITION, "attachment; filename=\"allot.db\""),
         (CACHE_CONTROL, "no-store"),
     ];
-    let parts = stream::try_unfold((copy, readers), async |(copy, readers)| {
-        let (part, copy) = readers.run(move || (copy.next_part(), copy)).await?;
+    let parts = stream::try_unfold((copy, query_pool), async |(copy, query_pool)| {
+        let (part, copy) = query_pool.run(move || (copy.next_part(), copy)).await?;
         let part = part.map_err(Problem::internal)?;
-        Ok::<_, Problem>((!part.is_empty()).then_some((part, (copy, readers))))
+        Ok::<_, Problem>((!part.is_empty()).then_some((part, (copy, query_pool))))
     });
     Ok((headers, Body::from_stream(parts)).into_response())
 }
 
-impl Draft {
+impl BackupFile {
     fn of(store: &Store) -> io::Result<Self> {
         let mut folder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -62,7 +64,7 @@ impl Draft {
 
     fn next_part(&self) -> io::Result<Vec<u8>> {
         let mut part = Vec::new();
-        (&self.file).take(PART).read_to_end(&mut part)?;
+        (&self.file).take(CHUNK_BYTES).read_to_end(&mut part)?;
         Ok(part)
     }
 }

@@ -11,28 +11,27 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::api::call::Call;
+use crate::api::writer_request::WriterRequest;
 use crate::problem::Problem;
 
 /// What a change did or, with `dryRun`, what it would do.
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
-#[schema(as = EditOutcome)]
-pub enum Outcome {
+pub enum EditOutcome {
     Applied(Applied),
     Preview(Box<Preview>),
 }
 
-pub(in crate::api) async fn edit(call: Call) -> Result<Response, Problem> {
+pub(in crate::api) async fn edit(call: WriterRequest) -> Result<Response, Problem> {
     let read = |body: &[u8]| {
         serde_json::from_slice::<Batch>(body)
             .map_err(|fault| format!("the body is not a batch of edits in JSON: {fault}"))
     };
     let (batch, window) = (call.body(read).await?, dry_run(&call)?);
-    Ok(Json(hand_in(&call, batch, window).await?).into_response())
+    Ok(Json(apply_or_preview(&call, batch, window).await?).into_response())
 }
 
-pub(in crate::api) async fn put_config(call: Call) -> Result<Response, Problem> {
+pub(in crate::api) async fn put_config(call: WriterRequest) -> Result<Response, Problem> {
     let read = |body: &[u8]| {
         String::from_utf8(body.into()).map_err(|fault| format!("the body is not text: {fault}"))
     };
@@ -44,7 +43,7 @@ pub(in crate::api) async fn put_config(call: Call) -> Result<Response, Problem> 
     let name = params.get("name").unwrap_or("body").into();
     let edit = Edit::Apply { name, text: call.body(read).await? };
     let comment = params.get("comment").unwrap_or_default().into();
-    match hand_in(&call, Batch { base, comment, ..edit.into() }, dry_run(&call)?).await {
+    match apply_or_preview(&call, Batch { base, comment, ..edit.into() }, dry_run(&call)?).await {
         Err(WriteError::Stale(cause)) if matched.is_some() => {
             Err(Problem::new(StatusCode::PRECONDITION_FAILED, cause))
         }
@@ -53,15 +52,21 @@ pub(in crate::api) async fn put_config(call: Call) -> Result<Response, Problem> 
 }
 
 /// With a window it is only previewed.
-async fn hand_in(call: &Call, batch: Batch, window: Option<Window>) -> Result<Outcome, WriteError> {
+async fn apply_or_preview(
+    call: &WriterRequest,
+    batch: Batch,
+    window: Option<Window>,
+) -> Result<EditOutcome, WriteError> {
     Ok(match window {
-        Some(window) => Outcome::Preview(Box::new(call.desk.preview(batch, window).await?)),
-        None => Outcome::Applied(call.desk.edit(&call.act, batch).await?),
+        Some(window) => EditOutcome::Preview(Box::new(call.handle.preview(batch, window).await?)),
+        None => EditOutcome::Applied(call.handle.edit(&call.authorized, batch).await?),
     })
 }
 
 /// The wanted rows of the preview, if one is asked for.
-fn dry_run(Call { head, params, .. }: &Call) -> Result<Option<Window>, QueryError> {
+fn dry_run(
+    WriterRequest { head, params, .. }: &WriterRequest,
+) -> Result<Option<Window>, QueryError> {
     if params.read("dryRun")? == Some(true) {
         return Window::from_params(params).map(Some);
     }
@@ -78,7 +83,7 @@ fn dry_run(Call { head, params, .. }: &Call) -> Result<Option<Window>, QueryErro
 }
 
 /// A proxy that compresses a reply weakens its tag, so a weak one counts too.
-fn if_match(call: &Call) -> Result<Option<u64>, Problem> {
+fn if_match(call: &WriterRequest) -> Result<Option<u64>, Problem> {
     let Some(tag) = call.head.headers.get(IF_MATCH).filter(|tag| *tag != "*") else {
         return Ok(None);
     };

@@ -8,13 +8,15 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG};
 use axum::response::{IntoResponse, Response};
 
 use crate::Csv;
-use crate::api::call::Call;
 use crate::api::reply::Reply;
-use crate::api::request::{Request, list, window};
+use crate::api::snapshot_request::{SnapshotRequest, list, window};
+use crate::api::writer_request::WriterRequest;
 use crate::problem::Problem;
 
-pub(in crate::api) async fn config(Call { desk, params, .. }: Call) -> Result<Response, Problem> {
-    let configuration = desk.configuration(params.read("version")?).await?;
+pub(in crate::api) async fn config(
+    WriterRequest { handle, params, .. }: WriterRequest,
+) -> Result<Response, Problem> {
+    let configuration = handle.configuration(params.read("version")?).await?;
     let tag = format!("\"{}\"", configuration.version);
     let headers = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-store")];
     match params.get("format") {
@@ -31,23 +33,23 @@ pub(in crate::api) async fn config(Call { desk, params, .. }: Call) -> Result<Re
 }
 
 pub(in crate::api) async fn versions(
-    Call { api, desk, params, .. }: Call,
+    WriterRequest { api, handle, params, .. }: WriterRequest,
 ) -> Result<Response, Problem> {
-    let versions = desk.versions(window(&params)?).await?;
+    let versions = handle.versions(window(&params)?).await?;
     let reply = list(&params, |_| Ok(&versions), |_| Csv::versions(versions.items.clone()))?;
-    Ok(reply.into_response("versions", api.readers))
+    Ok(reply.into_response("versions", api.query_pool))
 }
 
 pub(in crate::api) async fn version(
-    Call { desk, name, params, .. }: Call,
+    WriterRequest { handle, name, params, .. }: WriterRequest,
 ) -> Result<Response, Problem> {
     let malformed = |_| QueryError::bad("version", format!("`{}` is no number", excerpt(&name)));
     let number = name.parse().map_err(malformed)?;
-    Ok(Json(desk.version(number, Window::from_params(&params)?).await?).into_response())
+    Ok(Json(handle.version(number, Window::from_params(&params)?).await?).into_response())
 }
 
 pub(in crate::api) fn overrides(
-    request @ Request { cluster, .. }: &Request,
+    request @ SnapshotRequest { cluster, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     request.list(
         |window| Ok(query::overrides(cluster, window)),

@@ -1,9 +1,9 @@
 //! Every route of the API: what it takes, what it gives, and the function behind it.
 
-mod administering;
-mod reading;
-mod trying;
-mod writing;
+mod admin;
+mod reads;
+mod trials;
+mod writes;
 
 use std::pin::Pin;
 
@@ -13,18 +13,17 @@ use axum::http::Method;
 use axum::response::Response;
 
 use super::BASE;
-use super::access::Errand;
-use super::call::Call;
-use super::openapi::Describe;
+use super::access::ServerRequest;
+use super::openapi::DescribeSchema;
 use super::parameter::Parameter;
 use super::reply::Reply;
-use super::request::Request;
-use super::trials::Question;
+use super::snapshot_request::SnapshotRequest;
+use super::trials::TrialRequest;
+use super::writer_request::WriterRequest;
 use crate::Rule;
 use crate::problem::Problem;
 
-const ROUTES: [&[Route]; 4] =
-    [reading::ROUTES, trying::ROUTES, writing::ROUTES, administering::ROUTES];
+const ROUTES: [&[Route]; 4] = [reads::ROUTES, trials::ROUTES, writes::ROUTES, admin::ROUTES];
 
 pub(super) fn all() -> impl Iterator<Item = &'static Route> {
     ROUTES.into_iter().flatten()
@@ -39,59 +38,59 @@ pub(super) struct Route {
     /// Who may use it.
     pub rule: Rule,
     pub parameters: &'static [&'static [Parameter]],
-    /// Describes the JSON that `answer` gives, if it gives any.
-    pub body: Option<Describe>,
-    pub answer: Answer,
+    /// Describes the JSON that `handler` gives, if it gives any.
+    pub body: Option<DescribeSchema>,
+    pub handler: Handler,
 }
 
-pub(super) enum Answer {
+pub(super) enum Handler {
     /// From the cluster that the `cluster` parameter names, else the first.
-    OfOne(fn(&Request) -> Result<Reply, Problem>),
+    Snapshot(fn(&SnapshotRequest) -> Result<Reply, Problem>),
     /// From all of them, read or not.
-    OfAll(fn(&Hub, &Params) -> Result<Reply, Problem>),
+    AllClusters(fn(&Hub, &Params) -> Result<Reply, Problem>),
     /// From that cluster's history, whether or not it can be read just now.
-    OfPast(fn(&Past, &Params) -> Result<Reply, Problem>),
+    History(fn(&Past, &Params) -> Result<Reply, Problem>),
     /// With that cluster's events, as they happen.
     Stream,
     /// By trying something on a copy of that cluster.
-    Trial(Trial),
+    Trial(TrialHandler),
     /// At that cluster's desk, which is where it is changed.
-    Write(Write),
+    Writer(AsyncHandler),
     /// The same, for a body that is larger than other writes' may be.
-    Edit(Write, Takes),
+    Edit(AsyncHandler, BodySpec),
     /// By the server itself, whatever clusters it has.
-    OfServer(Write<Errand>),
+    Server(AsyncHandler<ServerRequest>),
 }
 
-pub(super) struct Trial {
+pub(super) struct TrialHandler {
     /// The file that it takes, by POST; with none it is a GET.
-    pub takes: Option<Takes>,
-    pub run: fn(&Question) -> Result<Reply, Problem>,
+    pub request_body: Option<BodySpec>,
+    pub run: fn(&TrialRequest) -> Result<Reply, Problem>,
 }
 
-pub(super) struct Takes {
+pub(super) struct BodySpec {
     pub about: &'static str,
     pub media_types: &'static [&'static str],
-    pub most_mebibytes: usize,
+    pub max_mebibytes: usize,
 }
 
-pub(super) struct Write<Asked = Call> {
+pub(super) struct AsyncHandler<R = WriterRequest> {
     pub method: Method,
     /// Describes the body that it takes, if it takes one.
-    pub takes: Option<Describe>,
+    pub request_body: Option<DescribeSchema>,
     /// What it answers when all is well.
     pub statuses: &'static [u16],
-    pub run: fn(Asked) -> Answering,
+    pub run: fn(R) -> ResponseFuture,
 }
 
-impl<Asked> Write<Asked> {
+impl<R> AsyncHandler<R> {
     /// One that only reads.
-    const fn get(run: fn(Asked) -> Answering) -> Self {
-        Self { method: Method::GET, takes: None, statuses: &[200], run }
+    const fn get(run: fn(R) -> ResponseFuture) -> Self {
+        Self { method: Method::GET, request_body: None, statuses: &[200], run }
     }
 }
 
-type Answering = Pin<Box<dyn Future<Output = Result<Response, Problem>> + Send>>;
+type ResponseFuture = Pin<Box<dyn Future<Output = Result<Response, Problem>> + Send>>;
 
 impl Route {
     pub fn address(&self) -> String {
@@ -99,10 +98,10 @@ impl Route {
     }
 
     pub fn method(&self) -> &Method {
-        match &self.answer {
-            Answer::Write(write) | Answer::Edit(write, _) => &write.method,
-            Answer::OfServer(write) => &write.method,
-            Answer::Trial(Trial { takes: Some(_), .. }) => &Method::POST,
+        match &self.handler {
+            Handler::Writer(write) | Handler::Edit(write, _) => &write.method,
+            Handler::Server(write) => &write.method,
+            Handler::Trial(TrialHandler { request_body: Some(_), .. }) => &Method::POST,
             _ => &Method::GET,
         }
     }

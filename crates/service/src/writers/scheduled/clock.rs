@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use allot_core::Tick;
 
-use crate::time::since_1970;
+use crate::time::since_epoch;
 
 /// The clock of a cluster that Allot schedules.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,7 @@ pub struct Clock {
 impl Clock {
     /// A clock that is set to the system's now.
     pub fn start() -> Self {
-        Self { origin: Tick::default().after(since_1970()), started: Instant::now() }
+        Self { origin: Tick::default().after(since_epoch()), started: Instant::now() }
     }
 
     /// The time.

@@ -7,7 +7,7 @@ use allot_shim::Shim;
 use allot_sources::demo::Demo;
 
 /// The pause between two of the demo's own steps.
-const DEMO_PAUSE: Duration = Duration::from_secs(1);
+const DEMO_STEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A cluster that changes as time passes.
 pub trait Engine: Send + 'static {
@@ -86,7 +86,7 @@ impl Engine for LiveDemo {
 
     // A large demo has a task ending every millisecond, which is no reason for a round.
     fn next_wake(&self) -> Option<Tick> {
-        Some(self.stepped.after(DEMO_PAUSE))
+        Some(self.stepped.after(DEMO_STEP_INTERVAL))
     }
 
     fn rewind(&mut self, cluster: Cluster) {

@@ -11,27 +11,27 @@ use allot_shim::Shim;
 use arc_swap::ArcSwap;
 use tokio::sync::oneshot;
 
-use super::Counters;
-use super::state::State;
-use crate::admin::Office;
+use super::WriterCounters;
+use super::state::WriterState;
+use crate::admin::AdminContext;
 use crate::{Snapshot, StoreError};
 
 /// What wakes a writer.
-pub(crate) enum Message {
-    Change(Command),
-    Ring,
+pub(crate) enum WriterMessage {
+    Change(QueuedChange),
+    Wake,
 }
 
 /// A change on its way to the writer.
-pub(crate) struct Command {
+pub(crate) struct QueuedChange {
     /// Makes it, and gives the way to answer for it.
-    pub(super) run: Box<dyn FnOnce(&mut State) -> Answer + Send>,
+    pub(super) run: Box<dyn FnOnce(&mut WriterState) -> Responder + Send>,
     /// Whether it must be stored before the next change is made.
     pub(super) ends_batch: bool,
 }
 
 /// Is given the state that was published after the change, or why the change was taken back.
-type Answer = Box<dyn FnOnce(Result<&Snapshot, &StoreError>)>;
+type Responder = Box<dyn FnOnce(Result<&Snapshot, &StoreError>)>;
 
 /// Why a change was not made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -78,9 +78,9 @@ impl From<WorkError> for WriteError {
 /// Takes changes to one cluster that Allot schedules.
 #[derive(Clone)]
 pub struct Desk {
-    pub(crate) office: Arc<Office>,
-    pub(super) sender: Arc<SyncSender<Message>>,
-    pub(super) counters: Arc<ArcSwap<Counters>>,
+    pub(crate) context: Arc<AdminContext>,
+    pub(super) sender: Arc<SyncSender<WriterMessage>>,
+    pub(super) counters: Arc<ArcSwap<WriterCounters>>,
 }
 
 impl fmt::Debug for Desk {
@@ -94,7 +94,7 @@ impl Desk {
     /// after the next round. A change that has been handed in is made even if nobody waits for it.
     pub(crate) async fn apply<T: Send + 'static, E: Into<WriteError>>(
         &self,
-        change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
+        change: impl FnOnce(&mut WriterState) -> Result<T, E> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
         if self.is_hosted() {
             return Err(WriteError::Conflict(format!(
@@ -102,24 +102,24 @@ impl Desk {
                 self.name()
             )));
         }
-        self.hand_in(change, false).await
+        self.send(change, false).await
     }
 
     /// As [`Desk::apply`], for a change that those after it expect to find in the store.
-    pub(crate) async fn apply_last<T: Send + 'static>(
+    pub(crate) async fn apply_and_end_batch<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut State) -> Result<T, WriteError> + Send + 'static,
+        change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
-        self.hand_in(change, true).await
+        self.send(change, true).await
     }
 
-    async fn hand_in<T: Send + 'static, E: Into<WriteError>>(
+    async fn send<T: Send + 'static, E: Into<WriteError>>(
         &self,
-        change: impl FnOnce(&mut State) -> Result<T, E> + Send + 'static,
+        change: impl FnOnce(&mut WriterState) -> Result<T, E> + Send + 'static,
         ends_batch: bool,
     ) -> Result<(T, Cluster), WriteError> {
         let (answer, answered) = oneshot::channel();
-        let run = Box::new(move |state: &mut State| -> Answer {
+        let run = Box::new(move |state: &mut WriterState| -> Responder {
             let outcome: Result<T, WriteError> = change(state).map_err(Into::into);
             Box::new(move |published| {
                 // A refusal too may rest on a change of the same turn that has been taken back.
@@ -127,7 +127,7 @@ impl Desk {
                 answer.send(published.and_then(|it| Ok((outcome?, it.cluster.clone())))).ok();
             })
         });
-        let command = Message::Change(Command { run, ends_batch });
+        let command = WriterMessage::Change(QueuedChange { run, ends_batch });
         self.sender.try_send(command).map_err(|error| match error {
             TrySendError::Full(_) => WriteError::Busy,
             TrySendError::Disconnected(_) => WriteError::Stopped,
@@ -137,33 +137,33 @@ impl Desk {
 
     /// Whether Kubernetes runs the cluster, so that only admins' changes are taken here.
     pub fn is_hosted(&self) -> bool {
-        self.office.is_hosted
+        self.context.is_hosted
     }
 
     /// Whether applications and nodes can be submitted here. Under Kubernetes they cannot.
     pub fn accepts_work(&self) -> bool {
-        !self.office.is_hosted
+        !self.context.is_hosted
     }
 
     /// Whether the nodes, the work and the configuration outlive a server that has no store.
     pub fn has_external_state(&self) -> bool {
-        self.office.is_hosted
+        self.context.is_hosted
     }
 
     /// Stops scheduling such a cluster, and lets another replica take over at once.
     pub async fn resign(&self) {
         if self.is_hosted() {
-            let resign = |state: &mut State| Ok(state.engine.shim().map(Shim::resign));
-            self.apply_last(resign).await.ok();
+            let resign = |state: &mut WriterState| Ok(state.engine.shim().map(Shim::resign));
+            self.apply_and_end_batch(resign).await.ok();
         }
     }
 
     /// The cluster's name.
     pub fn name(&self) -> &str {
-        &self.office.name
+        &self.context.name
     }
 
-    pub fn counters(&self) -> Counters {
+    pub fn counters(&self) -> WriterCounters {
         **self.counters.load()
     }
 }

@@ -12,8 +12,8 @@ use allot_model::report::Source;
 use allot_model::spec::Config;
 use allot_shim::{Shim, Status};
 
-use super::handle::Message;
-use super::state::State;
+use super::handle::WriterMessage;
+use super::state::WriterState;
 use super::{Engine, WriteError};
 use crate::admin::{Revision, in_tree_order};
 
@@ -41,7 +41,7 @@ impl Engine for Shim {
 
 /// Asks a writer for a turn, from any thread. Rings that it has yet to answer count as one.
 #[derive(Clone, Debug, Default)]
-pub struct Bell(Arc<(AtomicBool, OnceLock<Weak<SyncSender<Message>>>)>);
+pub struct Bell(Arc<(AtomicBool, OnceLock<Weak<SyncSender<WriterMessage>>>)>);
 
 impl Bell {
     /// Before the writer has started this does nothing, since that starts with a turn.
@@ -51,11 +51,11 @@ impl Bell {
             && !has_rung.swap(true, Ordering::SeqCst)
         {
             // If the writer has too much to take this, it is about to have a turn anyway.
-            writer.try_send(Message::Ring).ok();
+            writer.try_send(WriterMessage::Wake).ok();
         }
     }
 
-    pub(super) fn connect(&self, writer: &Arc<SyncSender<Message>>) {
+    pub(super) fn connect(&self, writer: &Arc<SyncSender<WriterMessage>>) {
         self.0.1.set(Arc::downgrade(writer)).ok();
     }
 
@@ -64,11 +64,11 @@ impl Bell {
     }
 }
 
-impl State {
+impl WriterState {
     /// Makes an admin's revision in Kubernetes, if that runs the cluster, and gives what was made.
     pub fn enact(&mut self, mut revision: Revision) -> Result<Revision, WriteError> {
         let Some(shim) = self.engine.shim() else { return Ok(revision) };
-        if let Some(cause) = &self.journal.failure {
+        if let Some(cause) = &self.pending.failure {
             return Err(WriteError::Unsaved(cause.clone()));
         }
         let made = shim.enact(revision.config.as_deref(), &revision.nodes);
@@ -87,10 +87,10 @@ impl State {
         self.shim_config = shim.config().clone();
         let queues = in_tree_order(self.shim_config.queues.clone());
         let config = Arc::new(Config { queues, ..Config::clone(&self.shim_config) });
-        if let Some(name) = shim.config_map().filter(|_| config != self.edition.config) {
+        if let Some(name) = shim.config_map().filter(|_| config != self.current.config) {
             let change = format!("Took the configuration from ConfigMap {name}");
             let revision = Revision::of_config(shim.planned().clone(), config, change);
-            self.adopt(revision, String::new(), String::new());
+            self.commit(revision, String::new(), String::new());
         }
     }
 }

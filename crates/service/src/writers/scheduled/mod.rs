@@ -24,31 +24,31 @@ use arc_swap::ArcSwap;
 
 pub use self::clock::Clock;
 pub use self::engine::{Engine, LiveDemo};
-use self::handle::{Command, Message};
 pub use self::handle::{Desk, WriteError};
+use self::handle::{QueuedChange, WriterMessage};
 pub use self::kubernetes::Bell;
-use self::persister::Keeper;
-pub(crate) use self::startup::Opening;
+use self::persister::Persister;
+pub(crate) use self::startup::InitialState;
 pub use self::startup::StartError;
-use self::state::State;
+use self::state::WriterState;
 pub use self::work::claim;
 use crate::{Hub, Snapshot, StoreError};
 
 /// The most changes that wait for their turn. Further ones are refused, so memory stays bounded.
-const MOST_WAITING: usize = 4096;
+const MAX_QUEUED_CHANGES: usize = 4096;
 /// The most changes before a round, so that a flood of them holds back neither work nor answers.
-const MOST_IN_BATCH: usize = 1024;
+const MAX_BATCH_SIZE: usize = 1024;
 /// Ages are in whole seconds on the snapshot's clock, so even a settled cluster's clock is set
 /// this often. That takes no round, and constant time.
-const CLOCK_STEP: Duration = Duration::from_secs(1);
+const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 /// How often ended applications are cleared away.
-const SWEEP_STEP: Duration = Duration::from_secs(10);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 /// The least time from one turn to one that the bell asks for, so that news is taken in batches.
-const RING_GAP: Duration = Duration::from_millis(20);
+const MIN_WAKE_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What a writer has done since it started.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Counters {
+pub struct WriterCounters {
     pub changes: u64,
     pub rounds: u64,
     pub busy: Duration,
@@ -57,59 +57,73 @@ pub struct Counters {
 }
 
 /// A writer that has not been given its thread yet.
-pub(crate) struct Scheduler {
-    state: State,
-    keeper: Keeper,
+pub(crate) struct ScheduledWriter {
+    state: WriterState,
+    persister: Persister,
     clock: Clock,
     source: Source,
-    hub: Hub,
-    commands: Receiver<Message>,
-    bell: Bell,
-    counters: Arc<ArcSwap<Counters>>,
+    snapshots: Hub,
+    commands: Receiver<WriterMessage>,
+    waker: Bell,
+    counters: Arc<ArcSwap<WriterCounters>>,
     next_sweep: Tick,
 }
 
-impl Scheduler {
+impl ScheduledWriter {
     pub fn new(
         source: Source,
         clock: Clock,
-        Opening { mut state, office, stored }: Opening,
-        hub: Hub,
-        bell: Bell,
+        InitialState { mut state, context, stored }: InitialState,
+        snapshots: Hub,
+        waker: Bell,
     ) -> (Self, Desk) {
-        let (sender, commands) = sync_channel(MOST_WAITING);
-        let (sender, counters) = (Arc::new(sender), Arc::<ArcSwap<Counters>>::default());
-        bell.connect(&sender);
-        let desk = Desk { office: office.clone(), sender, counters: counters.clone() };
+        let (sender, commands) = sync_channel(MAX_QUEUED_CHANGES);
+        let (sender, counters) = (Arc::new(sender), Arc::<ArcSwap<WriterCounters>>::default());
+        waker.connect(&sender);
+        let handle = Desk { context: context.clone(), sender, counters: counters.clone() };
         if stored.is_some() {
             state.cluster().wake_up(clock.now());
         }
-        let (keeper, next_sweep) = (Keeper::new(office, stored), Tick::default());
+        let (persister, next_sweep) = (Persister::new(context, stored), Tick::default());
         let source = Source { live: true, read_at: None, age_seconds: None, ..source };
-        (Self { state, keeper, clock, source, hub, commands, bell, counters, next_sweep }, desk)
+        (
+            Self {
+                state,
+                persister,
+                clock,
+                source,
+                snapshots,
+                commands,
+                waker,
+                counters,
+                next_sweep,
+            },
+            handle,
+        )
     }
 
     /// Runs the first round. A cluster that the store has is served even if it takes no more.
     pub fn begin(&mut self) -> Result<(), StoreError> {
-        self.turn(Vec::new());
-        self.keeper.unstored().map_or(Ok(()), Err)
+        self.run_batch(Vec::new());
+        self.persister.unstored().map_or(Ok(()), Err)
     }
 
     /// Runs until the last desk is dropped.
     pub fn run(mut self) {
         loop {
             let (rested, is_hosted) = (Instant::now(), self.state.engine.shim().is_some());
-            let retry = self.keeper.failure.as_ref().map(|&(_, at)| at).filter(|_| !is_hosted);
+            let retry = self.persister.failure.as_ref().map(|&(_, at)| at).filter(|_| !is_hosted);
             let wake = retry.or_else(|| self.state.engine.next_wake());
-            let pause = wake.map_or(CLOCK_STEP, |wake| self.clock.until(wake).min(CLOCK_STEP));
+            let pause =
+                wake.map_or(CLOCK_INTERVAL, |wake| self.clock.until(wake).min(CLOCK_INTERVAL));
             match self.commands.recv_timeout(pause) {
-                Ok(Message::Change(first)) => self.turn(self.batch_from(first)),
-                Ok(Message::Ring) => {
-                    thread::sleep(RING_GAP.saturating_sub(rested.elapsed()));
-                    self.turn(Vec::new());
+                Ok(WriterMessage::Change(first)) => self.run_batch(self.batch_from(first)),
+                Ok(WriterMessage::Wake) => {
+                    thread::sleep(MIN_WAKE_INTERVAL.saturating_sub(rested.elapsed()));
+                    self.run_batch(Vec::new());
                 }
                 Err(RecvTimeoutError::Timeout) => match self.clock.now() {
-                    now if wake.is_some_and(|wake| wake <= now) => self.turn(Vec::new()),
+                    now if wake.is_some_and(|wake| wake <= now) => self.run_batch(Vec::new()),
                     _ if retry.is_some() => {}
                     now => {
                         self.state.cluster().advance(now);
@@ -121,11 +135,11 @@ impl Scheduler {
         }
     }
 
-    fn batch_from(&self, first: Command) -> Vec<Command> {
+    fn batch_from(&self, first: QueuedChange) -> Vec<QueuedChange> {
         let mut batch = vec![first];
-        while batch.len() < MOST_IN_BATCH
+        while batch.len() < MAX_BATCH_SIZE
             && batch.last().is_some_and(|last| !last.ends_batch)
-            && let Ok(Message::Change(next)) = self.commands.try_recv()
+            && let Ok(WriterMessage::Change(next)) = self.commands.try_recv()
         {
             batch.push(next);
         }
@@ -133,15 +147,15 @@ impl Scheduler {
     }
 
     /// Applies `batch`, runs a round, stores, publishes and answers.
-    fn turn(&mut self, batch: Vec<Command>) {
+    fn run_batch(&mut self, batch: Vec<QueuedChange>) {
         let (began, now) = (Instant::now(), self.clock.now());
-        self.bell.answer();
+        self.waker.answer();
         // Before anything else, so that what ends in this turn is still there for its answer.
         if now >= self.next_sweep {
             self.state.sweep();
-            self.next_sweep = now.after(SWEEP_STEP);
+            self.next_sweep = now.after(SWEEP_INTERVAL);
         }
-        match self.keeper.failure {
+        match self.persister.failure {
             Some(_) => self.state.cluster().wake_up(now),
             None => self.state.cluster().advance(now),
         }
@@ -149,10 +163,10 @@ impl Scheduler {
         self.state.retire_queues();
         let round = self.state.engine.step(now);
         self.state.follow_config_map();
-        let (kept, snapshot) = (self.keeper.keep(&mut self.state, now), self.publish());
+        let (kept, snapshot) = (self.persister.save(&mut self.state, now), self.publish());
         if kept.is_ok() {
             let before = **self.counters.load();
-            self.counters.store(Arc::new(Counters {
+            self.counters.store(Arc::new(WriterCounters {
                 changes: before.changes + answers.len() as u64,
                 rounds: before.rounds + 1,
                 busy: before.busy + began.elapsed(),
@@ -164,7 +178,7 @@ impl Scheduler {
     }
 
     fn publish(&mut self) -> Snapshot {
-        let failure = self.keeper.failure.as_ref();
+        let failure = self.persister.failure.as_ref();
         let stale = failure.map(|(cause, _)| format!("the store cannot be written: {cause}"));
         let source = Source { stale, ..self.source.clone() };
         let (snapshot, is_whole) = match self.state.engine.shim() {
@@ -176,9 +190,9 @@ impl Scheduler {
             None => (Snapshot::new(self.state.engine.cluster().clone(), source), true),
         };
         if is_whole {
-            self.hub.publish(snapshot.clone());
+            self.snapshots.publish(snapshot.clone());
         } else {
-            self.hub.expect(snapshot.source.clone());
+            self.snapshots.expect(snapshot.source.clone());
         }
         snapshot
     }

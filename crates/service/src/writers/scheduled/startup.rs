@@ -10,9 +10,11 @@ use allot_shim::Shim;
 use arc_swap::ArcSwap;
 
 use super::Engine;
-use super::state::State;
-use crate::admin::{Draft, Edition, Office, Reread, Revision, Seed, in_tree_order};
-use crate::store::records::Rows;
+use super::state::WriterState;
+use crate::admin::{
+    AdminContext, ConfigVersion, FilesDigest, Reread, Revision, StagedEdits, in_tree_order,
+};
+use crate::store::records::ClusterRows;
 use crate::{Store, StoreError, WriteError};
 
 /// Why a cluster cannot be scheduled.
@@ -37,57 +39,63 @@ pub enum StartError {
     System(#[from] io::Error),
 }
 
-pub(crate) struct Opening {
-    pub(super) state: State,
-    pub(super) office: Arc<Office>,
+pub(crate) struct InitialState {
+    pub(super) state: WriterState,
+    pub(super) context: Arc<AdminContext>,
     pub(super) stored: Option<Cluster>,
 }
 
-impl Opening {
+impl InitialState {
     /// Of an engine that makes its own cluster.
-    pub fn of_engine(
+    pub fn from_engine(
         store: &Store,
         name: &str,
         mut engine: Box<dyn Engine>,
     ) -> Result<Self, StartError> {
-        let Some((cluster, edition)) = load(store, name)? else {
+        let Some((cluster, current)) = load(store, name)? else {
             return Ok(Self::first(store, name, engine, None));
         };
         engine.rewind(cluster.clone());
-        let office = office(store, name, (None, false), (cluster.clone(), edition.clone()));
-        Ok(Self { state: State::new(engine, edition), office, stored: Some(cluster) })
+        let context = context(store, name, (None, false), (cluster.clone(), current.clone()));
+        Ok(Self { state: WriterState::new(engine, current), context, stored: Some(cluster) })
     }
 
     /// Of the files that gave `spec`.
-    pub fn of_files(
+    pub fn from_files(
         store: &Store,
         name: &str,
-        (spec, reread): (ClusterSpec, Option<Reread>),
+        (spec, reload_files): (ClusterSpec, Option<Reread>),
         now: Tick,
     ) -> Result<Self, StartError> {
-        let Some((cluster, edition)) = load(store, name)? else {
-            let seed = Seed::of(&spec, now);
+        let Some((cluster, current)) = load(store, name)? else {
+            let files_digest = FilesDigest::of(&spec, now);
             let timeline = Timeline::new(spec, now).map_err(StartError::Faulty)?;
-            return Ok(Self::first(store, name, Box::new(timeline), Some((seed, reread))));
+            return Ok(Self::first(
+                store,
+                name,
+                Box::new(timeline),
+                Some((files_digest, reload_files)),
+            ));
         };
-        let office = office(store, name, (reread, false), (cluster.clone(), edition.clone()));
-        let mut draft = Draft::new(&office, &cluster, &edition);
-        let arrivals = draft.restart(spec, now)?;
-        let mut revision = draft.finish()?;
+        let context =
+            context(store, name, (reload_files, false), (cluster.clone(), current.clone()));
+        let mut staged = StagedEdits::new(&context, &cluster, &current);
+        let arrivals = staged.restart(spec, now)?;
+        let mut revision = staged.finish()?;
         revision.notes.iter().for_each(|note| tracing::warn!("{note}"));
         revision.cluster.wake_up(now);
         let timeline = Timeline::over(revision.cluster.clone(), arrivals);
-        let mut state = State::new(Box::new(timeline), edition);
-        state.adopt(revision, String::new(), String::new());
-        Ok(Self { state, office, stored: Some(cluster) })
+        let mut state = WriterState::new(Box::new(timeline), current);
+        state.commit(revision, String::new(), String::new());
+        Ok(Self { state, context, stored: Some(cluster) })
     }
 
     /// Of a Kubernetes cluster, whose configuration is that of the files that gave `spec` unless the
     /// store has a later one. `shim` makes the shim for a cluster that has only that.
-    pub fn of_shim(
+    pub fn from_kubernetes(
         store: &Store,
         name: &str,
-        (spec, reread): (ClusterSpec, Option<Reread>),
+        (spec, reload_files): (ClusterSpec, Option<Reread>),
         now: Tick,
         shim: impl FnOnce(Cluster) -> io::Result<Shim>,
     ) -> Result<Self, StartError> {
@@ -98,21 +106,27 @@ impl Opening {
             Ok(cluster)
         };
         let spec = ClusterSpec { config: spec.config, ..ClusterSpec::default() };
-        let Some(edition) = find(store, name, edition)? else {
+        let Some(current) = find(store, name, current)? else {
             let engine = Box::new(shim(bare(&spec.config).map_err(StartError::Faulty)?)?);
-            return Ok(Self::first(store, name, engine, Some((Seed::of(&spec, now), reread))));
+            return Ok(Self::first(
+                store,
+                name,
+                engine,
+                Some((FilesDigest::of(&spec, now), reload_files)),
+            ));
         };
-        let cluster = bare(&edition.config).map_err(|it| StartError::Damaged(in_words(&it)))?;
-        let office = office(store, name, (reread, true), (cluster.clone(), edition.clone()));
-        let mut draft = Draft::new(&office, &cluster, &edition);
-        draft.restart(spec, now)?;
-        let revision = draft.finish()?;
-        let config = revision.config.as_ref().unwrap_or(&edition.config);
+        let cluster = bare(&current.config).map_err(|it| StartError::Damaged(in_words(&it)))?;
+        let context =
+            context(store, name, (reload_files, true), (cluster.clone(), current.clone()));
+        let mut staged = StagedEdits::new(&context, &cluster, &current);
+        staged.restart(spec, now)?;
+        let revision = staged.finish()?;
+        let config = revision.config.as_ref().unwrap_or(&current.config);
         let shim = shim(bare(config).map_err(StartError::Faulty)?)?;
         let revision = Revision { cluster: shim.planned().clone(), ..revision };
-        let mut state = State::new(Box::new(shim), edition);
-        state.adopt(revision, String::new(), String::new());
-        Ok(Self { state, office, stored: Some(cluster) })
+        let mut state = WriterState::new(Box::new(shim), current);
+        state.commit(revision, String::new(), String::new());
+        Ok(Self { state, context, stored: Some(cluster) })
     }
 
     /// With the engine's configuration as version 1.
@@ -120,27 +134,27 @@ impl Opening {
         store: &Store,
         name: &str,
         mut engine: Box<dyn Engine>,
-        files: Option<(Seed, Option<Reread>)>,
+        files: Option<(FilesDigest, Option<Reread>)>,
     ) -> Self {
-        let (cluster, (seed, reread)) = (engine.cluster().clone(), files.unzip());
-        let kind = (reread.flatten(), engine.shim().is_some());
-        let office = office(store, name, kind, (cluster.clone(), Edition::default()));
+        let (cluster, (files_digest, reload_files)) = (engine.cluster().clone(), files.unzip());
+        let kind = (reload_files.flatten(), engine.shim().is_some());
+        let context = context(store, name, kind, (cluster.clone(), ConfigVersion::default()));
         let (config, change) = (Arc::new(configured(&cluster)), "The first configuration".into());
-        let revision = Revision { seed, ..Revision::of_config(cluster, config, change) };
-        let mut state = State::new(engine, Edition::default());
-        state.adopt(revision, String::new(), String::new());
-        Self { state, office, stored: None }
+        let revision = Revision { files_digest, ..Revision::of_config(cluster, config, change) };
+        let mut state = WriterState::new(engine, ConfigVersion::default());
+        state.commit(revision, String::new(), String::new());
+        Self { state, context, stored: None }
     }
 }
 
-fn office(
+fn context(
     store: &Store,
     name: &str,
-    (reread, is_hosted): (Option<Reread>, bool),
-    at: (Cluster, Edition),
-) -> Arc<Office> {
+    (reload_files, is_hosted): (Option<Reread>, bool),
+    at: (Cluster, ConfigVersion),
+) -> Arc<AdminContext> {
     let (store, published) = (store.clone(), ArcSwap::from_pointee(at));
-    Arc::new(Office { name: name.into(), store, reread, is_hosted, published })
+    Arc::new(AdminContext { name: name.into(), store, reload_files, is_hosted, published })
 }
 
 /// The configuration of `cluster`, without the queues that its templates have made.
@@ -153,24 +167,24 @@ fn configured(cluster: &Cluster) -> Config {
     config
 }
 
-fn edition(rows: Rows) -> rusqlite::Result<Edition> {
+fn current(rows: ClusterRows) -> rusqlite::Result<ConfigVersion> {
     let version = rows.latest_version()?;
-    Ok(Edition { version, config: Arc::new(rows.config_at(version)?) })
+    Ok(ConfigVersion { version, config: Arc::new(rows.config_at(version)?) })
 }
 
 /// What `read` finds in the cluster's rows, if the store has any.
 fn find<T>(
     store: &Store,
     name: &str,
-    read: impl FnOnce(Rows) -> rusqlite::Result<T>,
+    read: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
 ) -> Result<Option<T>, StartError> {
-    let found = store.read(|db| Rows::find(db, name)?.map(read).transpose());
+    let found = store.read(|db| ClusterRows::find(db, name)?.map(read).transpose());
     found.map_err(|cause| StartError::Damaged(cause.to_string()))
 }
 
-fn load(store: &Store, name: &str) -> Result<Option<(Cluster, Edition)>, StartError> {
-    let found = find(store, name, |rows| Ok((rows.load()?, edition(rows)?)))?;
-    let Some((records, edition)) = found else { return Ok(None) };
+fn load(store: &Store, name: &str) -> Result<Option<(Cluster, ConfigVersion)>, StartError> {
+    let found = find(store, name, |rows| Ok((rows.load()?, current(rows)?)))?;
+    let Some((records, current)) = found else { return Ok(None) };
     let cluster = Cluster::restore(records).map_err(|it| StartError::Damaged(in_words(&it)))?;
-    Ok(Some((cluster, edition)))
+    Ok(Some((cluster, current)))
 }

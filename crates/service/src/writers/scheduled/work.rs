@@ -11,15 +11,15 @@ use allot_model::query::Window;
 use allot_model::report::{AppDetail, AppRow, AppState};
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
-use super::state::State;
+use super::state::WriterState;
 use super::{Desk, WriteError};
 use crate::Act;
 use crate::store::fingerprint;
 
 /// The most tasks that one application may have running or waiting.
-const MOST_TASKS: u64 = 1_000_000;
+const MAX_TASKS: u64 = 1_000_000;
 /// The most requests that one application may make.
-const MOST_REQUESTS: u64 = 10_000;
+const MAX_REQUESTS: u64 = 10_000;
 
 /// `spec` as `who` may submit it. A submitter's is their own, whatever user it names, and the queue
 /// in which it would be placed must admit them.
@@ -34,9 +34,9 @@ pub fn claim(cluster: &Cluster, who: &Identity, spec: AppSpec) -> Result<AppSpec
 /// A method that returns a [`Cluster`] returns the state that was published after the change.
 impl Desk {
     /// Submits an application, and returns its row as of the next round.
-    pub async fn submit(&self, act: &Act, spec: AppSpec) -> Result<AppRow, WriteError> {
+    pub async fn submit(&self, authorized: &Act, spec: AppSpec) -> Result<AppRow, WriteError> {
         let id = spec.id.clone();
-        let (_, cluster) = self.submit_app(act, spec).await?;
+        let (_, cluster) = self.submit_app(authorized, spec).await?;
         Ok(query::app(&cluster, &id, Window::first(0))?.app)
     }
 
@@ -44,26 +44,26 @@ impl Desk {
     /// A rejection by the scheduler is an error that carries the reason.
     pub async fn submit_app(
         &self,
-        act: &Act,
+        authorized: &Act,
         spec: AppSpec,
     ) -> Result<(bool, Cluster), WriteError> {
-        let act = act.clone();
-        self.apply(move |state| state.submit(act, spec)).await
+        let authorized = authorized.clone();
+        self.apply(move |state| state.submit(authorized, spec)).await
     }
 
-    pub async fn remove_app(&self, act: &Act, id: &str) -> Result<(), WriteError> {
-        self.change_app(act, id, "Removed", State::remove_app).await.map(drop)
+    pub async fn remove_app(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
+        self.change_app(authorized, id, "Removed", WriterState::remove_app).await.map(drop)
     }
 
     /// Asks for more tasks for an application. Repeating a request adds nothing.
     pub async fn add_request(
         &self,
-        act: &Act,
+        authorized: &Act,
         id: &str,
         request: GroupSpec,
     ) -> Result<Cluster, WriteError> {
-        let (who, verb) = (act.who.clone(), format!("Made request `{}` of", request.name));
-        let add = move |state: &mut State, id: &str| {
+        let (who, verb) = (authorized.who.clone(), format!("Made request `{}` of", request.name));
+        let add = move |state: &mut WriterState, id: &str| {
             // The limits are checked on a changed copy, since only the core knows whether this
             // request is a repeat that adds nothing.
             let mut changed = state.cluster().clone();
@@ -74,45 +74,49 @@ impl Desk {
             *state.cluster() = changed;
             Ok(())
         };
-        Ok(self.change_app(act, id, &verb, add).await?.1)
+        Ok(self.change_app(authorized, id, &verb, add).await?.1)
     }
 
     /// Withdraws `count` of a request's pending tasks, or all of them. Returns how many it withdrew.
     pub async fn cancel_request(
         &self,
-        act: &Act,
+        authorized: &Act,
         id: &str,
         request: String,
         count: Option<u32>,
     ) -> Result<u32, WriteError> {
         let verb = format!("Cancelled waiting tasks in request `{request}` of");
-        let cancel = move |state: &mut State, id: &str| {
+        let cancel = move |state: &mut WriterState, id: &str| {
             Ok(state.cluster().cancel_request(id, &request, count)?)
         };
-        Ok(self.change_app(act, id, &verb, cancel).await?.0)
+        Ok(self.change_app(authorized, id, &verb, cancel).await?.0)
     }
 
     pub async fn release_task(
         &self,
-        act: &Act,
+        authorized: &Act,
         id: &str,
         task: u32,
         failed: bool,
     ) -> Result<(), WriteError> {
-        let release =
-            move |state: &mut State, id: &str| Ok(state.cluster().release(id, task, failed)?);
-        self.change_app(act, id, &format!("Released task {task} of"), release).await.map(drop)
+        let release = move |state: &mut WriterState, id: &str| {
+            Ok(state.cluster().release(id, task, failed)?)
+        };
+        self.change_app(authorized, id, &format!("Released task {task} of"), release)
+            .await
+            .map(drop)
     }
 
     pub async fn finish_app(
         &self,
-        act: &Act,
+        authorized: &Act,
         id: &str,
         failed: bool,
     ) -> Result<Cluster, WriteError> {
         let verb = if failed { "Ended, as failed," } else { "Finished" };
-        let finish = move |state: &mut State, id: &str| Ok(state.cluster().end_app(id, failed)?);
-        Ok(self.change_app(act, id, verb, finish).await?.1)
+        let finish =
+            move |state: &mut WriterState, id: &str| Ok(state.cluster().end_app(id, failed)?);
+        Ok(self.change_app(authorized, id, verb, finish).await?.1)
     }
 
     /// Renews an application's lease, and returns its length in seconds if it has one. Heartbeats
@@ -131,61 +135,62 @@ impl Desk {
     }
 
     /// Registers a node, or replaces the node of that name.
-    pub async fn put_node(&self, act: &Act, node: NodeSpec) -> Result<Cluster, WriteError> {
+    pub async fn put_node(&self, authorized: &Act, node: NodeSpec) -> Result<Cluster, WriteError> {
         let detail = format!("Registered node `{}`.", node.name);
-        let put = move |state: &mut State| {
+        let put = move |state: &mut WriterState| {
             state
                 .cluster()
                 .register_nodes(vec![node])
                 .map_err(|findings| WriteError::Refused(in_words(&findings)))
         };
-        Ok(self.apply_audited(act, detail, put).await?.1)
+        Ok(self.apply_audited(authorized, detail, put).await?.1)
     }
 
-    pub async fn remove_node(&self, act: &Act, name: String) -> Result<(), WriteError> {
+    pub async fn remove_node(&self, authorized: &Act, name: String) -> Result<(), WriteError> {
         let detail = format!("Removed node `{name}`.");
-        let remove = move |state: &mut State| {
+        let remove = move |state: &mut WriterState| {
             query::node(state.cluster(), &name, Window::first(0))?;
             Ok(state.cluster().remove_node(&name))
         };
-        self.apply_audited(act, detail, remove).await.map(drop)
+        self.apply_audited(authorized, detail, remove).await.map(drop)
     }
 
     /// Changes an application, if the caller owns it or is an admin. The audit log gets the
     /// sentence "`verb` application `id`."
     async fn change_app<T: Send + 'static>(
         &self,
-        act: &Act,
+        authorized: &Act,
         id: &str,
         verb: &str,
-        change: impl FnOnce(&mut State, &str) -> Result<T, WriteError> + Send + 'static,
+        change: impl FnOnce(&mut WriterState, &str) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
-        let (who, id) = (act.who.clone(), id.to_owned());
+        let (who, id) = (authorized.who.clone(), id.to_owned());
         let detail = format!("{verb} application `{id}`.");
-        let checked = move |state: &mut State| {
+        let checked = move |state: &mut WriterState| {
             state.check_owner(&who, &id)?;
             change(state, &id)
         };
-        self.apply_audited(act, detail, checked).await
+        self.apply_audited(authorized, detail, checked).await
     }
 
     /// Applies `change`, and if it succeeds, records `detail` in the audit log.
     async fn apply_audited<T: Send + 'static>(
         &self,
-        act: &Act,
+        authorized: &Act,
         detail: String,
-        change: impl FnOnce(&mut State) -> Result<T, WriteError> + Send + 'static,
+        change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
-        let act = act.clone();
-        self.apply(move |state| change(state).inspect(|_| state.record(act, detail, None))).await
+        let authorized = authorized.clone();
+        self.apply(move |state| change(state).inspect(|_| state.record(authorized, detail, None)))
+            .await
     }
 }
 
-impl State {
+impl WriterState {
     /// Takes in an application. False if that very one is there already.
-    fn submit(&mut self, act: Act, spec: AppSpec) -> Result<bool, WriteError> {
+    fn submit(&mut self, authorized: Act, spec: AppSpec) -> Result<bool, WriteError> {
         check(&spec)?;
-        let spec = claim(self.cluster(), &act.who, spec)?;
+        let spec = claim(self.cluster(), &authorized.who, spec)?;
         let id = spec.id.clone();
         // Tried first, since looking for an application that is not there costs a search for
         // its like.
@@ -193,21 +198,22 @@ impl State {
             let Ok(earlier) = self.app(&id) else {
                 return Err(WriteError::Refused(finding.message));
             };
-            if earlier.app.state != AppState::Rejected || !owns(&act.who, &earlier.app.user) {
+            if earlier.app.state != AppState::Rejected || !owns(&authorized.who, &earlier.app.user)
+            {
                 let taken = format!("another application has the id `{}`", excerpt(&id));
                 let is_repeat = self.cluster().receipt(&id) == Some(fingerprint(&spec));
                 return if is_repeat { Ok(false) } else { Err(WriteError::Conflict(taken)) };
             }
             // A rejected one never held anything, so it makes way for a second attempt.
             self.remove_app(&id)?;
-            return self.submit(act, spec);
+            return self.submit(authorized, spec);
         }
         let app = self.app(&id)?.app;
         if app.state == AppState::Rejected {
             return Err(WriteError::Refused(app.message));
         }
         self.cluster().set_receipt(&id, fingerprint(&spec));
-        self.record(act, format!("Submitted application `{id}` to {}.", app.queue), None);
+        self.record(authorized, format!("Submitted application `{id}` to {}.", app.queue), None);
         Ok(true)
     }
 
@@ -268,8 +274,7 @@ fn check(spec: &AppSpec) -> Result<(), WriteError> {
 }
 
 fn check_size(tasks: u64, requests: u64) -> Result<(), WriteError> {
-    for (given, most, noun) in [(tasks, MOST_TASKS, "tasks"), (requests, MOST_REQUESTS, "requests")]
-    {
+    for (given, most, noun) in [(tasks, MAX_TASKS, "tasks"), (requests, MAX_REQUESTS, "requests")] {
         if given > most {
             let (given, most) = (integer(given.into()), integer(most.into()));
             let cause = format!("an application may have {most} {noun} at most, not {given}");

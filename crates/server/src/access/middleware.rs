@@ -19,29 +19,33 @@ use axum::{BoxError, Extension};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
-use super::arrival::Origin;
-use super::caller::Proof;
+use super::caller::Credential;
+use super::client_info::BrowserOrigin;
 use super::{Access, Caller, Denied, Refusal, Rule};
 use crate::health::PROBES;
 use crate::problem::Problem;
-use crate::yarn::Exception;
+use crate::yarn_admin::RemoteException;
 
 /// No route takes more, and most set a far lower limit of their own.
-const LARGEST_BODY: u64 = 64 << 20;
-const SLOWEST_BODY: Duration = Duration::from_secs(60);
+const MAX_BODY_BYTES: u64 = 64 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What the sign-in page is made of, beside the assets. None of it shows anything of a cluster.
-const SIGN_IN: [&str; 4] = ["/sign-in", "/sign-out", "/fn/session", "/fn/sources"];
+const SIGN_IN_PATHS: [&str; 4] = ["/sign-in", "/sign-out", "/fn/session", "/fn/sources"];
 /// These take a POST only because their question is long.
-const QUESTIONS: [&str; 4] = ["/fit", "/whatif", "/api/v1/fit", "/api/v1/whatif"];
+const READ_ONLY_POSTS: [&str; 4] = ["/fit", "/whatif", "/api/v1/fit", "/api/v1/whatif"];
 
-pub(crate) async fn pass(State(access): State<Access>, request: Request, next: Next) -> Response {
+pub(crate) async fn authorize(
+    State(access): State<Access>,
+    request: Request,
+    next: Next,
+) -> Response {
     if request.method().is_safe() && PROBES.contains(&request.uri().path()) {
         return next.run(request).await;
     }
     let (mut head, body) = request.into_parts();
     let caller = access.identify(&head);
-    let change = Change::of(&head, &caller);
+    let change = AuditedRequest::of(&head, &caller);
     let is_private = caller.identity.is_some();
     let mut response = match refusal(&access, &caller, &head, &body) {
         Some(response) => response,
@@ -65,13 +69,13 @@ pub(crate) async fn pass(State(access): State<Access>, request: Request, next: N
 fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Option<Response> {
     let path = head.uri.path();
     let respond = |problem: Problem| match via(path) {
-        "yarn" => Exception::from(problem).into_response(),
+        "yarn" => RemoteException::from(problem).into_response(),
         _ => problem.into_response(),
     };
-    if let Err(problem) = screen(access, caller, head, body) {
+    if let Err(problem) = check_request(access, caller, head, body) {
         return Some(respond(problem));
     }
-    let denied = caller.check(Rule::Read).err().filter(|_| !is_open(path))?;
+    let denied = caller.check(Rule::Read).err().filter(|_| !is_public(path))?;
     let accept = head.headers.get(ACCEPT).and_then(|value| value.to_str().ok());
     let is_browsing = head.method.is_safe() || accept.is_some_and(|it| it.contains("text/html"));
     if via(path) != "console" || path.starts_with("/fn/") || path == "/metrics" || !is_browsing {
@@ -82,9 +86,14 @@ fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Optio
     Some((Extension(Refusal(denied.to_string())), Redirect::to(&sign_in)).into_response())
 }
 
-fn screen(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Result<(), Problem> {
-    access.0.throttle.admit(caller)?;
-    if let Some(host) = caller.arrival.foreign_host(&head.headers, &access.0.policy) {
+fn check_request(
+    access: &Access,
+    caller: &Caller,
+    head: &Parts,
+    body: &Body,
+) -> Result<(), Problem> {
+    access.0.rate_limiter.admit(caller)?;
+    if let Some(host) = caller.client.foreign_host(&head.headers, &access.0.policy) {
         let detail = format!(
             "this server does not answer to `{}`; `allot serve --allow-host NAME` adds a name",
             excerpt(&host)
@@ -92,20 +101,20 @@ fn screen(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Result
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
     }
     // A browser adds cookies to any page's request, and so gets it past a proxy. It adds no token.
-    let has_token = matches!(caller.proof, Proof::Token(_));
-    if !head.method.is_safe() && caller.arrival.origin == Origin::Foreign && !has_token {
+    let has_token = matches!(caller.credential, Credential::Token(_));
+    if !head.method.is_safe() && caller.client.origin == BrowserOrigin::Foreign && !has_token {
         return Err(Denied::ForeignPage.into());
     }
-    if body.size_hint().lower() > LARGEST_BODY {
+    if body.size_hint().lower() > MAX_BODY_BYTES {
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "no route takes so large a body"));
     }
     Ok(())
 }
 
-fn is_open(path: &str) -> bool {
+fn is_public(path: &str) -> bool {
     // Exactly what the route of the assets matches. Any other address is drawn as a page.
     let asset = path.strip_prefix("/assets/").and_then(|rest| rest.split_once('/'));
-    SIGN_IN.contains(&path)
+    SIGN_IN_PATHS.contains(&path)
         || asset
             .is_some_and(|(hash, name)| !hash.is_empty() && !name.is_empty() && !name.contains('/'))
 }
@@ -123,8 +132,8 @@ fn bounded(body: Body) -> Body {
     if body.is_end_stream() {
         return body;
     }
-    let deadline = Instant::now() + SLOWEST_BODY;
-    let start = (body.into_data_stream(), LARGEST_BODY);
+    let deadline = Instant::now() + BODY_TIMEOUT;
+    let start = (body.into_data_stream(), MAX_BODY_BYTES);
     Body::from_stream(stream::try_unfold(start, move |(mut parts, room)| async move {
         let Some(part) = timeout_at(deadline, parts.next()).await?.transpose()? else {
             return Ok::<_, BoxError>(None);
@@ -135,7 +144,7 @@ fn bounded(body: Body) -> Body {
 }
 
 /// A request for a change, as the audit log would name it.
-struct Change {
+struct AuditedRequest {
     caller: Caller,
     via: &'static str,
     /// It leaves the query out, which may hold a token.
@@ -143,12 +152,12 @@ struct Change {
     is_dry_run: bool,
 }
 
-impl Change {
+impl AuditedRequest {
     fn of(head: &Parts, caller: &Caller) -> Option<Self> {
         let path = head.uri.path();
         // The link that signs in is the one GET that changes anything.
         let is_change = !head.method.is_safe() || path == "/sign-in";
-        (is_change && !QUESTIONS.contains(&path)).then(|| Self {
+        (is_change && !READ_ONLY_POSTS.contains(&path)).then(|| Self {
             caller: caller.clone(),
             via: via(path),
             action: format!("{} {path}", head.method),

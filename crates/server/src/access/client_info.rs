@@ -13,19 +13,19 @@ use axum::http::uri::Authority;
 use super::{Policy, Proxy};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Arrival {
+pub(super) struct ClientInfo {
     pub address: Option<IpAddr>,
     pub is_proxied: bool,
     /// The host and port that the client asked for.
     pub host: Option<String>,
     /// Whether the client's own connection has TLS.
     pub is_secure: bool,
-    pub origin: Origin,
+    pub origin: BrowserOrigin,
 }
 
 /// What a browser says about the page that made it send a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum BrowserOrigin {
     /// Nothing. A browser always says for a write, so such a write is a program's.
     #[default]
     Unstated,
@@ -33,12 +33,12 @@ pub(super) enum Origin {
     Foreign,
 }
 
-impl Arrival {
+impl ClientInfo {
     pub fn of(request: &Parts, proxy: &Proxy) -> Self {
         let headers = &request.headers;
         let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
         let peer = peer.map(|peer| peer.0.ip().to_canonical());
-        let is_proxied = peer.is_some_and(|peer| proxy.is_at(peer));
+        let is_proxied = peer.is_some_and(|peer| proxy.is_trusted(peer));
         // The first of a list is what the outermost proxy saw.
         let forwarded = |name| {
             let list = text(headers, name).filter(|_| is_proxied)?;
@@ -48,7 +48,7 @@ impl Arrival {
         let is_secure = forwarded("x-forwarded-proto") == Some("https")
             || text(headers, ORIGIN.as_str()).is_some_and(|origin| origin.starts_with("https:"));
         Self {
-            address: peer.map(|peer| client(peer, headers, proxy)),
+            address: peer.map(|peer| client_address(peer, headers, proxy)),
             is_proxied,
             host: host.map(Into::into),
             is_secure,
@@ -77,11 +77,11 @@ fn is_own(host: &str, policy: &Policy) -> bool {
 }
 
 /// Each proxy appends the address that it saw, so only those are believed that a trusted one wrote.
-fn client(peer: IpAddr, headers: &HeaderMap, proxy: &Proxy) -> IpAddr {
+fn client_address(peer: IpAddr, headers: &HeaderMap, proxy: &Proxy) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));
     let mut nearest = peer;
-    while proxy.is_at(nearest)
+    while proxy.is_trusted(nearest)
         && let Some(hop) = hops.next().and_then(|hop| hop_address(hop.trim()))
     {
         nearest = hop.to_canonical();
@@ -95,16 +95,16 @@ fn hop_address(hop: &str) -> Option<IpAddr> {
 
 /// Browsers send `Sec-Fetch-Site` only over HTTPS and to localhost. Where they do, it holds even
 /// behind a proxy that rewrites `Host`.
-fn origin(headers: &HeaderMap, host: Option<&str>) -> Origin {
+fn origin(headers: &HeaderMap, host: Option<&str>) -> BrowserOrigin {
     let is_from_host = || {
         let origin = text(headers, ORIGIN.as_str()).and_then(|origin| origin.split_once("://"));
         origin.zip(host).is_some_and(|((_, from), host)| from.eq_ignore_ascii_case(host))
     };
     match (headers.contains_key(ORIGIN), text(headers, "sec-fetch-site")) {
-        (false, None | Some("same-origin")) => Origin::Unstated,
-        (true, Some("same-origin")) => Origin::Own,
-        (true, None) if is_from_host() => Origin::Own,
-        _ => Origin::Foreign,
+        (false, None | Some("same-origin")) => BrowserOrigin::Unstated,
+        (true, Some("same-origin")) => BrowserOrigin::Own,
+        (true, None) if is_from_host() => BrowserOrigin::Own,
+        _ => BrowserOrigin::Foreign,
     }
 }
 

@@ -11,18 +11,18 @@ use tokio::task::spawn_blocking;
 use crate::problem::Problem;
 
 /// More than one, so that short queries get past a few long ones.
-const TURNS_PER_CORE: usize = 4;
+const SLOTS_PER_CORE: usize = 4;
 
 #[derive(Clone)]
-pub(crate) struct Readers {
-    hub: Hub,
-    turns: Arc<Semaphore>,
+pub(crate) struct QueryPool {
+    snapshots: Hub,
+    slots: Arc<Semaphore>,
 }
 
-impl Readers {
-    pub fn new(hub: Hub) -> Self {
+impl QueryPool {
+    pub fn new(snapshots: Hub) -> Self {
         let cores = available_parallelism().map_or(1, NonZero::get);
-        Self { hub, turns: Arc::new(Semaphore::new(cores * TURNS_PER_CORE)) }
+        Self { snapshots, slots: Arc::new(Semaphore::new(cores * SLOTS_PER_CORE)) }
     }
 
     /// Runs `query` on the snapshots that are the latest when its turn comes.
@@ -30,8 +30,8 @@ impl Readers {
         &self,
         query: impl FnOnce(&Hub) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let hub = self.hub.clone();
-        self.run(move || query(&hub)).await?
+        let snapshots = self.snapshots.clone();
+        self.run(move || query(&snapshots)).await?
     }
 
     /// Runs `work` in its turn. If the client leaves before then, it is never run.
@@ -39,11 +39,11 @@ impl Readers {
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Problem> {
-        let turn = self.turns.clone().acquire_owned().await.map_err(Problem::internal)?;
-        let in_turn = move || {
-            let _turn = turn;
+        let slot = self.slots.clone().acquire_owned().await.map_err(Problem::internal)?;
+        let in_slot = move || {
+            let _slot = slot;
             work()
         };
-        spawn_blocking(in_turn).await.map_err(Problem::internal)
+        spawn_blocking(in_slot).await.map_err(Problem::internal)
     }
 }

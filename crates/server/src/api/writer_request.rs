@@ -12,19 +12,19 @@ use axum::response::Response;
 use serde::Serialize;
 
 use super::reply::Reply;
-use super::routes::{Answer, Route};
-use super::{Api, upload};
+use super::routes::{Handler, Route};
+use super::{ApiState, upload};
 use crate::problem::Problem;
 use crate::{Caller, Denied, Rule};
 
-const MOST_MEBIBYTES: usize = 1;
+const MAX_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";
 
-pub(super) struct Call {
-    pub api: Api,
-    pub desk: Desk,
+pub(super) struct WriterRequest {
+    pub api: ApiState,
+    pub handle: Desk,
     pub caller: Caller,
-    pub act: Act,
+    pub authorized: Act,
     pub head: Parts,
     /// The first name in the path, decoded; empty on a route that has none.
     pub name: String,
@@ -35,11 +35,11 @@ pub(super) struct Call {
 }
 
 /// The answer to somebody who does not meet a route's rule.
-pub(super) fn turned_away(api: &Api, route: &Route, denied: Denied) -> Problem {
+pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: Denied) -> Problem {
     // Such a server prints no token, so its user would look for one in vain.
-    let is_in_vain = api.writer.desks().is_empty() && api.writer.hub().is_ready();
+    let is_read_only = api.writers.desks().is_empty() && api.writers.hub().is_ready();
     let problem = Problem::from(denied);
-    if is_in_vain && matches!(route.answer, Answer::Write(_) | Answer::Edit(..)) {
+    if is_read_only && matches!(route.handler, Handler::Writer(_) | Handler::Edit(..)) {
         return problem
             .and(&format!("also, this server only reads its clusters: {HOW_TO_SCHEDULE}"));
     }
@@ -51,9 +51,9 @@ pub(super) fn action(head: &Parts) -> String {
     format!("{} {}", head.method, head.uri.path())
 }
 
-impl Call {
+impl WriterRequest {
     pub async fn receive(
-        api: Api,
+        api: ApiState,
         route: &Route,
         caller: Caller,
         head: Parts,
@@ -66,20 +66,20 @@ impl Call {
             // So that a slip in the table of routes opens no change to readers.
             Rule::Read => Role::Admin,
         };
-        let act = caller.act(needs, "api", action(&head))?;
-        let cluster = api.writer.hub().find(params.get("cluster"))?.source.name.clone();
-        let desk = api.writer.desk(Some(&cluster)).ok_or_else(|| {
+        let authorized = caller.act(needs, "api", action(&head))?;
+        let cluster = api.writers.hub().find(params.get("cluster"))?.source.name.clone();
+        let handle = api.writers.desk(Some(&cluster)).ok_or_else(|| {
             let detail = format!("Allot only reads cluster `{cluster}`; {HOW_TO_SCHEDULE}");
             Problem::new(StatusCode::CONFLICT, detail)
         })?;
-        let most = match &route.answer {
-            Answer::Edit(_, takes) => takes.most_mebibytes,
-            _ => MOST_MEBIBYTES,
+        let most = match &route.handler {
+            Handler::Edit(_, request_body) => request_body.max_mebibytes,
+            _ => MAX_MEBIBYTES,
         };
         let body = upload::receive(body, most).await?;
         let mut names = names.into_iter();
         let [name, part] = [(); 2].map(|()| names.next().unwrap_or_default());
-        Ok(Self { api, desk, caller, act, head, name, part, params, body })
+        Ok(Self { api, handle, caller, authorized, head, name, part, params, body })
     }
 
     /// What `read` makes of the body, away from the threads that serve connections.
@@ -88,7 +88,7 @@ impl Call {
         read: impl FnOnce(&[u8]) -> Result<T, E> + Send + 'static,
     ) -> Result<T, Problem> {
         let body = self.body.clone();
-        let read = self.api.readers.run(move || read(&body).map_err(|error| error.to_string()));
+        let read = self.api.query_pool.run(move || read(&body).map_err(|error| error.to_string()));
         read.await?.map_err(|cause| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
     }
 
@@ -107,7 +107,7 @@ impl Call {
         cluster: Cluster,
         report: impl FnOnce(&Cluster) -> Result<T, QueryError> + Send + 'static,
     ) -> Result<Response, Problem> {
-        let reply = self.api.readers.run(move || Reply::json(&report(&cluster)?)).await??;
-        Ok(reply.into_response("", self.api.readers.clone()))
+        let reply = self.api.query_pool.run(move || Reply::json(&report(&cluster)?)).await??;
+        Ok(reply.into_response("", self.api.query_pool.clone()))
     }
 }

@@ -22,13 +22,13 @@ const NOBODY: &str = "dr.who";
 
 /// A problem, to be written as a `RemoteException`.
 #[derive(Debug)]
-pub(crate) struct Exception {
+pub(crate) struct RemoteException {
     problem: Problem,
     /// Its Java class, where the status does not tell.
     class: Option<&'static str>,
 }
 
-impl Exception {
+impl RemoteException {
     /// YARN answers 401 to a user who is known and is no admin, too.
     pub(super) fn unauthorized(caller: &Caller, route: &str, denied: &Denied) -> Self {
         let user = caller.identity.as_ref().map_or(NOBODY, |who| who.user.as_str());
@@ -39,13 +39,13 @@ impl Exception {
     }
 }
 
-impl From<Problem> for Exception {
+impl From<Problem> for RemoteException {
     fn from(problem: Problem) -> Self {
         Self { problem, class: None }
     }
 }
 
-impl From<Fault> for Exception {
+impl From<Fault> for RemoteException {
     fn from(fault: Fault) -> Self {
         let class = match fault {
             Fault::Body(_) => WEB_APPLICATION,
@@ -57,7 +57,7 @@ impl From<Fault> for Exception {
     }
 }
 
-impl From<WriteError> for Exception {
+impl From<WriteError> for RemoteException {
     fn from(error: WriteError) -> Self {
         match error {
             // YARN has one status for every broken rule.
@@ -69,7 +69,7 @@ impl From<WriteError> for Exception {
     }
 }
 
-impl IntoResponse for Exception {
+impl IntoResponse for RemoteException {
     fn into_response(self) -> Response {
         let message = self.problem.to_string();
         // The problem's status and headers stay, and so does the cause that the audit log takes.

@@ -12,17 +12,17 @@ use axum::response::sse::{self, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
-use super::Api;
-use super::follower::{Follower, News};
+use super::ApiState;
+use super::event_watcher::{EventBatch, EventWatcher};
 use crate::Caller;
 use crate::problem::Problem;
 
 /// The longest silence, which proxies and clients would otherwise take for a dead connection.
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
+const ALIVE: Duration = Duration::from_secs(10);
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
 pub(super) async fn open(
-    api: Api,
+    api: ApiState,
     caller: Caller,
     params: &Params,
     headers: &HeaderMap,
@@ -33,23 +33,26 @@ pub(super) async fn open(
         let id = id.to_str().ok().and_then(|id| id.parse().ok());
         filter.after = Some(id.ok_or(QueryError::bad(LAST_EVENT_ID, "it is no event's number"))?);
     }
-    let cluster = api.writer.hub().find(params.get("cluster"))?.source.name.clone();
-    let seat = api.access.streams().take(&caller)?;
-    let mut follower = Follower::new(api, caller, cluster, filter);
-    let (first, _) = follower.next(Duration::ZERO).await?;
-    let later = stream::unfold((follower, seat), async |(mut follower, seat)| {
-        if follower.is_closed() {
+    let cluster = api.writers.hub().find(params.get("cluster"))?.source.name.clone();
+    let permit = api.access.streams().take(&caller)?;
+    let mut watcher = EventWatcher::new(api, caller, cluster, filter);
+    let (first, _) = watcher.next(Duration::ZERO).await?;
+    let later = stream::unfold((watcher, permit), async |(mut watcher, permit)| {
+        if watcher.is_closed() {
             return None;
         }
-        let (news, _) = follower.next(KEEP_ALIVE).await.ok()?;
-        Some((news, (follower, seat)))
+        let (batch, _) = watcher.next(ALIVE).await.ok()?;
+        Some((batch, (watcher, permit)))
     });
-    let messages = stream::iter([first]).chain(later).flat_map(|news| stream::iter(messages(news)));
+    let messages =
+        stream::iter([first]).chain(later).flat_map(|batch| stream::iter(messages(batch)));
     // Asks nginx and its like to pass each message on at once.
     Ok(([("x-accel-buffering", "no")], Sse::new(messages)).into_response())
 }
 
-fn messages(News { events, cursor, missed }: News) -> Vec<Result<sse::Event, axum::Error>> {
+fn messages(
+    EventBatch { events, cursor, missed }: EventBatch,
+) -> Vec<Result<sse::Event, axum::Error>> {
     let mut messages = Vec::new();
     if missed {
         messages.push(Ok(sse::Event::default().event("missed").data("{}")));

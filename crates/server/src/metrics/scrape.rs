@@ -12,26 +12,26 @@ use crate::problem::Problem;
 
 /// The most pairs of a row and a resource in one group of one cluster.
 /// Each pair has one series a figure.
-const MOST_PAIRS: usize = 10_000;
+const MAX_PAIRS: usize = 10_000;
 /// The most values of one label key. With more it names nodes and does not group them.
-const MOST_VALUES: usize = 500;
+const MAX_VALUES: usize = 500;
 
 #[derive(Debug, Default)]
 pub(super) struct Scrape {
     /// Every cluster that has been read, or has failed to be.
     pub sources: Vec<Source>,
     /// A cluster that has never been read has no figures, since zeros would be false.
-    pub readings: Vec<Reading>,
+    pub clusters: Vec<ClusterMetrics>,
 }
 
 impl Scrape {
-    pub fn of(hub: &Hub, keys: &[LabelKey]) -> Result<Self, Problem> {
+    pub fn of(snapshots: &Hub, keys: &[LabelKey]) -> Result<Self, Problem> {
         let mut scrape = Self::default();
-        for state in hub.all() {
+        for state in snapshots.all() {
             match state {
                 Ok(snapshot) => {
                     scrape.sources.push(snapshot.source_now());
-                    scrape.readings.push(Reading::of(&snapshot, keys)?);
+                    scrape.clusters.push(ClusterMetrics::of(&snapshot, keys)?);
                 }
                 Err(source) => scrape.sources.extend(source.stale.is_some().then_some(source)),
             }
@@ -42,33 +42,33 @@ impl Scrape {
 
 /// One cluster's rows.
 #[derive(Debug)]
-pub(super) struct Reading {
+pub(super) struct ClusterMetrics {
     pub cluster: String,
     pub resources: Vec<ResourceName>,
     pub apps: AppCounts,
     /// The waiting work, by its verdict and the code of what binds it.
-    pub held: BTreeMap<(Verdict, String), Held>,
-    pub partitions: Group<PartitionRow>,
+    pub pending: BTreeMap<(Verdict, String), PendingCounts>,
+    pub partitions: RowGroup<PartitionRow>,
     /// Across the cluster.
-    pub queues: Group<QueueRow>,
-    pub queue_partitions: Group<QueueRow>,
-    pub labels: Group<(LabelKey, LabelGroup)>,
+    pub queues: RowGroup<QueueRow>,
+    pub queue_partitions: RowGroup<QueueRow>,
+    pub labels: RowGroup<(LabelKey, LabelGroup)>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Held {
+pub(super) struct PendingCounts {
     pub apps: u64,
     pub tasks: u64,
 }
 
 #[derive(Debug)]
-pub(super) struct Group<Row> {
+pub(super) struct RowGroup<Row> {
     pub rows: Vec<Row>,
     /// How many rows there would be without the bound.
     total: u64,
 }
 
-impl<Row> Group<Row> {
+impl<Row> RowGroup<Row> {
     fn empty() -> Self {
         Self { rows: Vec::new(), total: 0 }
     }
@@ -83,22 +83,22 @@ impl<Row> Group<Row> {
     }
 }
 
-impl Reading {
+impl ClusterMetrics {
     fn of(snapshot: &Snapshot, keys: &[LabelKey]) -> Result<Self, QueryError> {
         let Snapshot { cluster, source, .. } = snapshot;
         let partitions = query::partitions(cluster, Window::ALL);
         let resources: Vec<_> =
             partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();
-        let most = MOST_PAIRS / resources.len().max(1);
+        let most = MAX_PAIRS / resources.len().max(1);
         Ok(Self {
             cluster: source.name.clone(),
             resources,
             apps: query::apps(cluster, &Default::default(), Window::first(0))?.states,
-            held: held(snapshot),
+            pending: pending(snapshot),
             queues: queues(cluster, most)?,
             queue_partitions: queue_partitions(cluster, &partitions.items, most)?,
             labels: labels(cluster, keys, most),
-            partitions: Group {
+            partitions: RowGroup {
                 rows: Window::first(most).cut(partitions.items).collect(),
                 total: partitions.total,
             },
@@ -106,24 +106,24 @@ impl Reading {
     }
 }
 
-fn held(snapshot: &Snapshot) -> BTreeMap<(Verdict, String), Held> {
-    let mut held = BTreeMap::<_, Held>::new();
+fn pending(snapshot: &Snapshot) -> BTreeMap<(Verdict, String), PendingCounts> {
+    let mut pending = BTreeMap::<_, PendingCounts>::new();
     for row in &snapshot.bottlenecks().items {
-        let sum = held.entry((row.verdict, row.code.name())).or_default();
+        let sum = pending.entry((row.verdict, row.code.name())).or_default();
         (sum.apps, sum.tasks) = (sum.apps + row.apps, sum.tasks + row.tasks);
     }
-    held
+    pending
 }
 
 fn on(partition: Option<PartitionName>) -> QueueFilter {
     QueueFilter { partition, ..QueueFilter::default() }
 }
 
-fn queues(cluster: &Cluster, most: usize) -> Result<Group<QueueRow>, QueryError> {
+fn queues(cluster: &Cluster, most: usize) -> Result<RowGroup<QueueRow>, QueryError> {
     // `default` is open to every queue, so its rows name each of them once.
     let list = query::queues(cluster, &on(Some(PartitionName::default())), Window::first(most))?;
     let rows = list.items.iter().map(|row| Ok(query::queue(cluster, &row.path, None)?.row));
-    Ok(Group { rows: rows.collect::<Result<_, QueryError>>()?, total: list.total })
+    Ok(RowGroup { rows: rows.collect::<Result<_, QueryError>>()?, total: list.total })
 }
 
 /// Each partition gets an equal part of the rows that those before it have left.
@@ -131,8 +131,8 @@ fn queue_partitions(
     cluster: &Cluster,
     partitions: &[PartitionRow],
     most: usize,
-) -> Result<Group<QueueRow>, QueryError> {
-    let mut group = Group::empty();
+) -> Result<RowGroup<QueueRow>, QueryError> {
+    let mut group = RowGroup::empty();
     for (index, partition) in partitions.iter().enumerate() {
         let share = (most - group.rows.len()) / (partitions.len() - index);
         let list = query::queues(cluster, &on(partition.name.clone()), Window::first(share))?;
@@ -141,10 +141,10 @@ fn queue_partitions(
     Ok(group)
 }
 
-fn labels(cluster: &Cluster, keys: &[LabelKey], most: usize) -> Group<(LabelKey, LabelGroup)> {
-    let mut group = Group::empty();
+fn labels(cluster: &Cluster, keys: &[LabelKey], most: usize) -> RowGroup<(LabelKey, LabelGroup)> {
+    let mut group = RowGroup::empty();
     for key in keys {
-        let window = Window::first(MOST_VALUES.min(most - group.rows.len()));
+        let window = Window::first(MAX_VALUES.min(most - group.rows.len()));
         // A key that no node has is no fault here: it has no series until a node gets it.
         if let Ok(list) = query::label_groups(cluster, key, &NodeFilter::default(), window) {
             group.extend(list.groups.into_iter().map(|row| (key.clone(), row)), list.total);

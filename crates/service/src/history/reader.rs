@@ -10,36 +10,36 @@ use allot_model::query::{NodeFilter, QueryError, Window};
 use allot_model::report::{Period, UsageHistory, UsagePartKind, UsageReport};
 use allot_model::{Params, ResourceName, format};
 
-use super::chart::Chart;
-use super::frame::{Contents, Frame, Head};
-use super::hours::Hours;
-use super::question::{GroupBy, Question};
-use super::slice::{Plan, Slice};
+use super::chart::ChartBuilder;
+use super::frame::{Frame, FrameContents, FrameHeader};
+use super::hours::HoursBuilder;
+use super::query::{GroupBy, HistoryQuery};
+use super::slice::{FrameSlice, ReadPlan};
 use super::{HistoryError, Past, archive};
 use crate::{Absent, Snapshot};
 
 /// A period that ends now ends at the latest sample, if that is at most this many seconds old. The
 /// time since then is no gap: the next sample will stand for it.
-const LAG: u64 = 30;
-const USUAL_PARTS: usize = 10;
-const MOST_PARTS: usize = 100;
-const MOST_REMEMBERED: usize = 32;
+const MAX_SAMPLE_LAG: u64 = 30;
+const DEFAULT_PARTS: usize = 10;
+const MAX_PARTS: usize = 100;
+const MAX_CACHED_CHARTS: usize = 32;
 
 /// The latest charts, by cluster, parameters and end. Pages ask far more often than they change.
-pub(super) type Remembered = VecDeque<((String, Params, u64), Arc<UsageHistory>)>;
+pub(super) type ChartCache = VecDeque<((String, Params, u64), Arc<UsageHistory>)>;
 
 /// The cluster that a question is about.
-struct Subject {
+struct QueriedCluster {
     name: String,
     snapshot: Option<Arc<Snapshot>>,
 }
 
 /// What a pass over a period has met.
 #[derive(Default)]
-struct Survey {
-    contents: Contents,
+struct ScanSummary {
+    contents: FrameContents,
     seconds: u64,
-    has_line: bool,
+    has_record: bool,
     has_unknown: bool,
     has_other: bool,
 }
@@ -47,50 +47,54 @@ struct Survey {
 impl Past {
     /// The use of one resource over time. `params` are those of `GET /api/v1/history`.
     pub fn chart(&self, params: &Params) -> Result<Arc<UsageHistory>, HistoryError> {
-        let (subject, question) = (self.subject(params)?, Question::read(params, None)?);
-        let most = params.read("limit")?.unwrap_or(USUAL_PARTS).min(MOST_PARTS);
+        let (subject, query) = (self.subject(params)?, HistoryQuery::read(params, None)?);
+        let most = params.read("limit")?.unwrap_or(DEFAULT_PARTS).min(MAX_PARTS);
         self.with_frames(&subject, |frames| {
-            let (from, to) = question.period(self.present(frames))?;
+            let (from, to) = query.period(self.present(frames))?;
             let key = (subject.name.clone(), params.clone(), to);
             let charts = || self.history.0.charts.lock().unwrap_or_else(PoisonError::into_inner);
             if let Some((_, known)) = charts().iter().find(|(asked, _)| *asked == key) {
                 return Ok(known.clone());
             }
-            let mut chart = Chart::new(&question, to - from);
-            let wanted = Some(&question.resource);
-            let period = self.scan(&subject, &question, frames, wanted, |it| chart.add(it))?;
+            let mut chart = ChartBuilder::new(&query, to - from);
+            let wanted = Some(&query.resource);
+            let period = self.scan(&subject, &query, frames, wanted, |it| chart.add(it))?;
             let chart = Arc::new(chart.finish(period, most));
             let mut charts = charts();
             charts.push_front((key, chart.clone()));
-            charts.truncate(MOST_REMEMBERED);
+            charts.truncate(MAX_CACHED_CHARTS);
             Ok(chart)
         })
     }
 
     /// Resource-hours. `params` are those of `GET /api/v1/usage`, but for the `window`.
     pub fn hours(&self, params: &Params, window: Window) -> Result<UsageReport, HistoryError> {
-        let (subject, question) =
-            (self.subject(params)?, Question::read(params, Some(GroupBy::Queue))?);
-        let mut hours = Hours::default();
+        let (subject, query) =
+            (self.subject(params)?, HistoryQuery::read(params, Some(GroupBy::Queue))?);
+        let mut hours = HoursBuilder::default();
         let period = self.with_frames(&subject, |frames| {
-            self.scan(&subject, &question, frames, None, |slice| hours.add(slice))
+            self.scan(&subject, &query, frames, None, |slice| hours.add(slice))
         })?;
-        Ok(hours.finish(&question, period, window))
+        Ok(hours.finish(&query, period, window))
     }
 
     /// For how many seconds the cluster that `params` name has had a history, gaps included.
     pub fn age(&self, params: &Params) -> Result<u64, HistoryError> {
         self.with_frames(&self.subject(params)?, |frames| {
-            Ok(frames.heads().map(|head| self.now.saturating_sub(head.from)).max().unwrap_or(0))
+            Ok(frames
+                .headers()
+                .map(|header| self.now.saturating_sub(header.from))
+                .max()
+                .unwrap_or(0))
         })
     }
 
-    fn subject(&self, params: &Params) -> Result<Subject, QueryError> {
+    fn subject(&self, params: &Params) -> Result<QueriedCluster, QueryError> {
         let asked = params.get("cluster");
-        match self.hub.find(asked) {
-            Ok(it) => Ok(Subject { name: it.source.name.clone(), snapshot: Some(it) }),
+        match self.snapshots.find(asked) {
+            Ok(it) => Ok(QueriedCluster { name: it.source.name.clone(), snapshot: Some(it) }),
             Err(Absent::Unread(source)) => {
-                Ok(Subject { name: asked.map_or(source.name, Into::into), snapshot: None })
+                Ok(QueriedCluster { name: asked.map_or(source.name, Into::into), snapshot: None })
             }
             Err(Absent::Unknown(error)) => Err(error),
         }
@@ -98,115 +102,129 @@ impl Past {
 
     fn with_frames<T>(
         &self,
-        subject: &Subject,
-        read: impl FnOnce(&Frames) -> Result<T, HistoryError>,
+        subject: &QueriedCluster,
+        read: impl FnOnce(&ClusterFrames) -> Result<T, HistoryError>,
     ) -> Result<T, HistoryError> {
         let shared = &self.history.0;
         let unsaved = shared.unsaved.read().unwrap_or_else(PoisonError::into_inner);
-        let saved = shared.store.read(|db| archive::heads(db, &subject.name))?;
-        read(&Frames {
+        let saved = shared.store.read(|db| archive::headers(db, &subject.name))?;
+        read(&ClusterFrames {
             saved,
             unsaved: unsaved.frames.get(&subject.name).map_or(&[], Vec::as_slice),
         })
     }
 
-    fn present(&self, frames: &Frames) -> u64 {
-        let latest = frames.heads().map(|head| head.to).max();
-        latest.filter(|&latest| latest.abs_diff(self.now) <= LAG).unwrap_or(self.now)
+    fn present(&self, frames: &ClusterFrames) -> u64 {
+        let latest = frames.headers().map(|header| header.to).max();
+        latest.filter(|&latest| latest.abs_diff(self.now) <= MAX_SAMPLE_LAG).unwrap_or(self.now)
     }
 
     /// Gives `take` each slice of the period in turn; with `wanted`, those that recorded it.
     fn scan(
         &self,
-        subject: &Subject,
-        question: &Question,
-        frames: &Frames,
+        subject: &QueriedCluster,
+        query: &HistoryQuery,
+        frames: &ClusterFrames,
         wanted: Option<&ResourceName>,
-        mut take: impl FnMut(Slice),
+        mut take: impl FnMut(FrameSlice),
     ) -> Result<Period, HistoryError> {
-        let asked = question.period(self.present(frames))?;
-        let is_within = |head: &Head| head.from < asked.1 && head.to > asked.0;
-        let (plan, mut survey, (mut from, mut to)) = (Plan::of(question), Survey::default(), asked);
+        let asked = query.period(self.present(frames))?;
+        let is_within = |header: &FrameHeader| header.from < asked.1 && header.to > asked.0;
+        let (plan, mut summary, (mut from, mut to)) =
+            (ReadPlan::of(query), ScanSummary::default(), asked);
         let mut visit = |frame: &Frame| {
-            (from, to) = (from.min(frame.head.from), to.max(frame.head.to));
-            survey.contents.join(&frame.head.contents);
-            let recorded = &frame.head.contents.resources;
+            (from, to) = (from.min(frame.header.from), to.max(frame.header.to));
+            summary.contents.merge(&frame.header.contents);
+            let recorded = &frame.header.contents.resources;
             if wanted.is_none_or(|resource| recorded.contains(resource))
                 && let Some(slice) = plan.slice(frame)
             {
-                survey.add(&slice);
+                summary.add(&slice);
                 take(slice);
             }
         };
-        let spans = plan.spans();
+        let key_ranges = plan.key_ranges();
         self.history.0.store.read(|db| {
-            frames.saved.iter().filter(|head| is_within(head)).try_for_each(|head| {
-                archive::load(db, &subject.name, head.clone(), &spans).map(|frame| visit(&frame))
+            frames.saved.iter().filter(|header| is_within(header)).try_for_each(|header| {
+                archive::load(db, &subject.name, header.clone(), &key_ranges)
+                    .map(|frame| visit(&frame))
             })
         })?;
-        frames.unsaved.iter().filter(|frame| is_within(&frame.head)).for_each(visit);
+        frames.unsaved.iter().filter(|frame| is_within(&frame.header)).for_each(visit);
 
-        if let Some(snapshot) = subject.snapshot.as_ref().filter(|_| !survey.has_line) {
-            check_names(snapshot, question, &survey.contents)?;
+        if let Some(snapshot) = subject.snapshot.as_ref().filter(|_| !summary.has_record) {
+            check_names(snapshot, query, &summary.contents)?;
         }
         let durable = self.history.0.store.is_durable();
-        let notes = survey.notes(subject, question, wanted, durable);
-        let Contents { mut resources, labels, .. } = survey.contents;
+        let notes = summary.notes(subject, query, wanted, durable);
+        let FrameContents { mut resources, labels, .. } = summary.contents;
         resources.sort_by_key(ResourceName::prominence);
-        Ok(Period { from, to, observed_seconds: survey.seconds, durable, resources, labels, notes })
+        Ok(Period {
+            from,
+            to,
+            observed_seconds: summary.seconds,
+            durable,
+            resources,
+            labels,
+            notes,
+        })
     }
 }
 
 /// All the frames of one cluster, oldest first.
-struct Frames<'a> {
-    saved: Vec<Head>,
+struct ClusterFrames<'a> {
+    saved: Vec<FrameHeader>,
     unsaved: &'a [Frame],
 }
 
-impl Frames<'_> {
-    fn heads(&self) -> impl Iterator<Item = &Head> {
-        self.saved.iter().chain(self.unsaved.iter().map(|frame| &frame.head))
+impl ClusterFrames<'_> {
+    fn headers(&self) -> impl Iterator<Item = &FrameHeader> {
+        self.saved.iter().chain(self.unsaved.iter().map(|frame| &frame.header))
     }
 }
 
 /// A name that is in neither the history nor the cluster is a slip, and not a thing that was idle.
-fn check_names(snapshot: &Snapshot, question: &Question, met: &Contents) -> Result<(), QueryError> {
-    let (cluster, partition) = (&snapshot.cluster, question.partition.as_ref());
+fn check_names(
+    snapshot: &Snapshot,
+    query: &HistoryQuery,
+    met: &FrameContents,
+) -> Result<(), QueryError> {
+    let (cluster, partition) = (&snapshot.cluster, query.partition.as_ref());
     query::partition(cluster, partition)?;
-    if let Some(path) = &question.queue {
+    if let Some(path) = &query.queue {
         query::queue(cluster, path, partition)?;
     }
-    let Some(key) = &question.label else { return Ok(()) };
-    if question.value.is_none() && met.labels.contains(key) {
+    let Some(key) = &query.label else { return Ok(()) };
+    if query.value.is_none() && met.labels.contains(key) {
         return Ok(());
     }
     query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0))?;
     let has = |value| query::value_loads(cluster, key).iter().any(|it| it.value == Some(value));
-    match question.value.as_deref() {
+    match query.value.as_deref() {
         Some(value) if !has(value) => Err(QueryError::unknown("label", &format!("{key}={value}"))),
         _ => Ok(()),
     }
 }
 
-impl Survey {
-    fn add(&mut self, slice: &Slice) {
+impl ScanSummary {
+    fn add(&mut self, slice: &FrameSlice) {
         let has = |kind| slice.parts.iter().any(|(part, _)| part.kind == kind);
         self.seconds = self.seconds.saturating_add(slice.seconds);
-        self.has_line |= slice.whole.seconds > 0;
+        self.has_record |= slice.whole.seconds > 0;
         self.has_unknown |= has(UsagePartKind::Unknown);
         self.has_other |= has(UsagePartKind::Other);
     }
 
     fn notes(
         &self,
-        subject: &Subject,
-        question: &Question,
+        subject: &QueriedCluster,
+        query: &HistoryQuery,
         wanted: Option<&ResourceName>,
         durable: bool,
     ) -> Vec<String> {
-        let Contents { resources, labels, .. } = &self.contents;
+        let FrameContents { resources, labels, .. } = &self.contents;
         let mut notes = Vec::new();
-        let label = question.label.as_ref();
+        let label = query.label.as_ref();
         if let Some(key) = label.filter(|key| !labels.contains(key)) {
             notes.extend((!resources.is_empty()).then(|| {
                 format!(

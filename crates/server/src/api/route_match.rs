@@ -10,7 +10,7 @@ use axum::http::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
 use super::routes::{self, Route};
-use super::{BASE, DOCUMENT};
+use super::{BASE, OPENAPI_PATH};
 use crate::problem::Problem;
 
 /// The route, and the names in `path`, decoded.
@@ -53,7 +53,7 @@ fn names<'a>(pattern: &str, path: &'a str) -> Option<Vec<&'a str>> {
 }
 
 fn unknown(path: &str) -> Problem {
-    let known: Vec<_> = routes::all().map(Route::address).chain([DOCUMENT.into()]).collect();
+    let known: Vec<_> = routes::all().map(Route::address).chain([OPENAPI_PATH.into()]).collect();
     let nearest = allot_core::nearest(path, known.iter().map(String::as_str));
     let (name, nearest) = (excerpt(path), nearest.map(Into::into));
     QueryError::NotFound { kind: "route".into(), name, nearest }.into()

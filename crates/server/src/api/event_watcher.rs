@@ -11,16 +11,16 @@ use allot_model::report::Event;
 use allot_service::Subscription;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Api;
+use super::ApiState;
 use crate::problem::Problem;
 use crate::{Caller, Denied};
 
-const MOST_AT_ONCE: usize = 1000;
+const MAX_EVENTS_PER_BATCH: usize = 1000;
 /// The least time between two looks, so that followers cost little however often a writer publishes.
-const PAUSE: Duration = Duration::from_millis(20);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-pub(super) struct Follower {
-    api: Api,
+pub(super) struct EventWatcher {
+    api: ApiState,
     caller: Caller,
     cluster: String,
     /// Its `after` is the cursor. Without one, the first look starts from the latest event.
@@ -29,16 +29,16 @@ pub(super) struct Follower {
 }
 
 /// What one look at the log found.
-pub(super) struct News {
+pub(super) struct EventBatch {
     pub events: Vec<Event>,
     /// The number of the last event that has been looked at, matching or not.
     pub cursor: u64,
     pub missed: bool,
 }
 
-impl Follower {
-    pub fn new(api: Api, caller: Caller, cluster: String, filter: EventFilter) -> Self {
-        let subscription = api.writer.hub().subscribe();
+impl EventWatcher {
+    pub fn new(api: ApiState, caller: Caller, cluster: String, filter: EventFilter) -> Self {
+        let subscription = api.writers.hub().subscribe();
         Self { api, caller, cluster, filter, subscription }
     }
 
@@ -48,35 +48,35 @@ impl Follower {
     }
 
     /// The next events as soon as there are any, or none after `wait`, with the state that has them.
-    pub async fn next(&mut self, wait: Duration) -> Result<(News, Cluster), Problem> {
+    pub async fn next(&mut self, wait: Duration) -> Result<(EventBatch, Cluster), Problem> {
         let deadline = Instant::now() + wait;
         loop {
             let (name, filter) = (self.cluster.clone(), self.filter.clone());
-            let look = self.api.readers.read(move |hub| {
-                let cluster = hub.find(Some(&name))?.cluster.clone();
-                Ok((look(&cluster, filter)?, cluster))
+            let read_events = self.api.query_pool.read(move |snapshots| {
+                let cluster = snapshots.find(Some(&name))?.cluster.clone();
+                Ok((read_events(&cluster, filter)?, cluster))
             });
-            let (news, cluster) = look.await?;
-            if !self.api.access.still_knows(&self.caller) {
+            let (batch, cluster) = read_events.await?;
+            if !self.api.access.is_still_authenticated(&self.caller) {
                 return Err(Denied::WrongToken.into());
             }
-            self.filter.after = Some(news.cursor);
+            self.filter.after = Some(batch.cursor);
             let is_over = self.is_closed() || Instant::now() >= deadline;
-            if is_over || news.missed || !news.events.is_empty() {
-                return Ok((news, cluster));
+            if is_over || batch.missed || !batch.events.is_empty() {
+                return Ok((batch, cluster));
             }
             // An old snapshot keeps alive all that has changed since.
             drop(cluster);
-            sleep(PAUSE).await;
+            sleep(MIN_POLL_INTERVAL).await;
             timeout_at(deadline, self.subscription.next()).await.ok();
         }
     }
 }
 
-fn look(cluster: &Cluster, filter: EventFilter) -> Result<News, QueryError> {
-    let limit = filter.after.map_or(0, |_| MOST_AT_ONCE);
+fn read_events(cluster: &Cluster, filter: EventFilter) -> Result<EventBatch, QueryError> {
+    let limit = filter.after.map_or(0, |_| MAX_EVENTS_PER_BATCH);
     let list = query::events(cluster, &filter, Window::first(limit))?;
     let cut = list.items.last().filter(|_| list.total > list.items.len() as u64);
     let cursor = cut.map_or(list.latest, |last| last.id);
-    Ok(News { events: list.items, cursor, missed: list.missed })
+    Ok(EventBatch { events: list.items, cursor, missed: list.missed })
 }

@@ -8,7 +8,7 @@ use allot_model::query::QueryError;
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName};
 
 use super::archive::DAY;
-use crate::time::LAST_SECOND;
+use crate::time::MAX_UNIX_SECONDS;
 
 /// What a whole is split by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl FromStr for GroupBy {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Question {
+pub(super) struct HistoryQuery {
     pub by: Option<GroupBy>,
     pub queue: Option<QueuePath>,
     pub partition: Option<PartitionName>,
@@ -49,14 +49,14 @@ pub(super) struct Question {
     range: u64,
 }
 
-impl Question {
+impl HistoryQuery {
     /// `usual` is the split if `params` imply none.
     pub fn read(params: &Params, usual: Option<GroupBy>) -> Result<Self, QueryError> {
         let (label, value) = (params.read("label")?, params.get("value").map(String::from));
         let implied = if label.is_some() && value.is_none() { Some(GroupBy::Label) } else { usual };
         let resource = params.get("resource").map(ResourceName::lenient).transpose();
         let resource = resource.map_err(|error| QueryError::bad("resource", error))?;
-        let question = Self {
+        let query = Self {
             by: params.read("by")?.or(implied),
             queue: params.read_queue("queue")?,
             partition: params.read("partition")?,
@@ -68,8 +68,8 @@ impl Question {
             to: moment(params, "to")?,
             range: range(params)?.unwrap_or(DAY),
         };
-        question.check(params)?;
-        Ok(question)
+        query.check(params)?;
+        Ok(query)
     }
 
     fn check(&self, params: &Params) -> Result<(), QueryError> {
@@ -129,7 +129,7 @@ fn moment(params: &Params, name: &str) -> Result<Option<u64>, QueryError> {
             let time = humantime::parse_rfc3339_weak(text).ok()?;
             Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())
         };
-        let seconds = text.parse().ok().filter(|&seconds| seconds <= LAST_SECOND);
+        let seconds = text.parse().ok().filter(|&seconds| seconds <= MAX_UNIX_SECONDS);
         seconds.or_else(|| dated(text)).or_else(|| dated(&format!("{text}T00:00:00Z"))).ok_or_else(
             || {
                 let forms = "2026-03-01, 2026-03-01T12:00:00Z or seconds since 1970";

@@ -11,7 +11,7 @@ use super::reply::Reply;
 use crate::Csv;
 use crate::problem::Problem;
 
-pub(super) struct Request<'a> {
+pub(super) struct SnapshotRequest<'a> {
     pub cluster: &'a Cluster,
     pub source: &'a Source,
     /// The name in the path, decoded; empty on a route that has none.
@@ -19,7 +19,7 @@ pub(super) struct Request<'a> {
     pub params: &'a Params,
 }
 
-impl Request<'_> {
+impl SnapshotRequest<'_> {
     pub fn window(&self) -> Result<Window, QueryError> {
         Window::from_params(self.params)
     }

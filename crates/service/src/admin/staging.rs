@@ -12,31 +12,31 @@ use allot_model::format::{count, integer};
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
 
-use super::nodes::Hosts;
-use super::{Edition, Office, Seed, in_tree_order};
+use super::nodes::NodesByHost;
+use super::{AdminContext, ConfigVersion, FilesDigest, in_tree_order};
 use crate::WriteError;
 
-const MOST_EDITS: usize = 100_000;
-const LONGEST_COMMENT: usize = 1000;
+const MAX_EDITS: usize = 100_000;
+const MAX_COMMENT_CHARS: usize = 1000;
 /// The most sentences that are kept of what a batch did, of its notes and of its faults.
-const MOST_TOLD: usize = 20;
+const MAX_SENTENCES: usize = 20;
 
-pub(super) type Made = Result<(), WriteError>;
+pub(super) type EditResult = Result<(), WriteError>;
 
-pub(crate) struct Draft<'a> {
-    pub(super) office: &'a Office,
-    start: (&'a Cluster, &'a Edition),
+pub(crate) struct StagedEdits<'a> {
+    pub(super) context: &'a AdminContext,
+    start: (&'a Cluster, &'a ConfigVersion),
     pub(super) cluster: Cluster,
     /// The configuration that `cluster` has.
     in_force: Arc<Config>,
     pub(super) config: Arc<Config>,
     /// The overrides that `cluster` is still to get.
     pub(super) overrides: BTreeMap<String, Overrides>,
-    pub(super) hosts: Hosts,
+    pub(super) hosts: NodesByHost,
     pub(super) known_nodes_only: bool,
     /// Whether a file has added, changed or removed a node.
-    pub(super) has_new_reports: bool,
-    pub(super) seed: Option<Seed>,
+    pub(super) nodes_changed: bool,
+    pub(super) files_digest: Option<FilesDigest>,
     pub(super) changes: Vec<String>,
     pub(super) notes: Vec<String>,
 }
@@ -48,7 +48,7 @@ pub(crate) struct Revision {
     pub config: Option<Arc<Config>>,
     pub nodes: Vec<NodeDifference>,
     /// The server's files, if they were read.
-    pub seed: Option<Seed>,
+    pub files_digest: Option<FilesDigest>,
     pub changes: Vec<String>,
     pub notes: Vec<String>,
     /// Whether it makes a version.
@@ -58,44 +58,48 @@ pub(crate) struct Revision {
 impl Revision {
     /// Of a `cluster` that already has `config`, and has changed in nothing else.
     pub fn of_config(cluster: Cluster, config: Arc<Config>, change: String) -> Self {
-        let (nodes, seed, notes) = Default::default();
+        let (nodes, files_digest, notes) = Default::default();
         let (config, changes) = (Some(config), vec![change]);
-        Self { cluster, config, nodes, seed, changes, notes, is_change: true }
+        Self { cluster, config, nodes, files_digest, changes, notes, is_change: true }
     }
 }
 
-impl<'a> Draft<'a> {
-    pub fn new(office: &'a Office, cluster: &'a Cluster, edition: &'a Edition) -> Self {
+impl<'a> StagedEdits<'a> {
+    pub fn new(
+        context: &'a AdminContext,
+        cluster: &'a Cluster,
+        current: &'a ConfigVersion,
+    ) -> Self {
         let (overrides, hosts, changes, notes) = Default::default();
         Self {
-            office,
-            start: (cluster, edition),
+            context,
+            start: (cluster, current),
             cluster: cluster.clone(),
-            in_force: edition.config.clone(),
-            config: edition.config.clone(),
+            in_force: current.config.clone(),
+            config: current.config.clone(),
             overrides,
             hosts,
             known_nodes_only: false,
-            has_new_reports: false,
-            seed: None,
+            nodes_changed: false,
+            files_digest: None,
             changes,
             notes,
         }
     }
 
-    pub(super) fn make_all(&mut self, batch: Batch) -> Made {
-        if batch.edits.len() > MOST_EDITS {
-            return Err(refused(format!("a batch may have {}", count(MOST_EDITS as u64, "edit"))));
+    pub(super) fn apply_batch(&mut self, batch: Batch) -> EditResult {
+        if batch.edits.len() > MAX_EDITS {
+            return Err(refused(format!("a batch may have {}", count(MAX_EDITS as u64, "edit"))));
         }
-        if batch.comment.chars().count() > LONGEST_COMMENT {
-            let most = integer(LONGEST_COMMENT as u128);
+        if batch.comment.chars().count() > MAX_COMMENT_CHARS {
+            let most = integer(MAX_COMMENT_CHARS as u128);
             return Err(refused(format!("a comment may have {most} characters")));
         }
-        self.known_nodes_only = batch.known_nodes_only || self.office.is_hosted;
-        batch.edits.into_iter().try_for_each(|edit| self.make(edit))
+        self.known_nodes_only = batch.known_nodes_only || self.context.is_hosted;
+        batch.edits.into_iter().try_for_each(|edit| self.apply_edit(edit))
     }
 
-    pub(super) fn make(&mut self, edit: Edit) -> Made {
+    pub(super) fn apply_edit(&mut self, edit: Edit) -> EditResult {
         match edit {
             Edit::AddPartition { name, selector, shared } => {
                 self.add_partition(name, selector, shared)
@@ -127,12 +131,12 @@ impl<'a> Draft<'a> {
     }
 
     /// Gives the copy its configuration.
-    pub(super) fn settle_config(&mut self) -> Made {
+    pub(super) fn flush_config(&mut self) -> EditResult {
         if !Arc::ptr_eq(&self.config, &self.in_force) {
             let config = self.config_mut();
             config.queues = in_tree_order(std::mem::take(&mut config.queues));
             if self.config != self.in_force {
-                self.vacate(&self.in_force.clone())?;
+                self.unassign_removed_partitions(&self.in_force.clone())?;
                 self.cluster.set_config(&self.config).map_err(faulty)?;
             }
             self.in_force = self.config.clone();
@@ -141,8 +145,8 @@ impl<'a> Draft<'a> {
     }
 
     /// Gives the copy all that has been edited so far.
-    pub(super) fn settle(&mut self) -> Made {
-        self.settle_config()?;
+    pub(super) fn flush(&mut self) -> EditResult {
+        self.flush_config()?;
         match std::mem::take(&mut self.overrides) {
             none if none.is_empty() => Ok(()),
             overrides => self.cluster.set_overrides(overrides).map_err(faulty),
@@ -150,44 +154,44 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(mut self) -> Result<Revision, WriteError> {
-        self.settle()?;
-        let (cluster, edition) = self.start;
-        let config = Some(self.config.clone()).filter(|config| *config != edition.config);
+        self.flush()?;
+        let (cluster, current) = self.start;
+        let config = Some(self.config.clone()).filter(|config| *config != current.config);
         let nodes = self.cluster.overrides_since(cluster).into_iter();
         let nodes = nodes.map(|(name, before, after)| NodeDifference { name, before, after });
         let nodes: Vec<_> = nodes.collect();
         self.check_overrides(&nodes)?;
-        self.note_draining(&edition.config);
+        self.note_draining(&current.config);
         if config.is_some() {
-            self.note_doubts();
+            self.note_new_warnings();
         }
-        let is_change = config.is_some() || !nodes.is_empty() || self.has_new_reports;
+        let is_change = config.is_some() || !nodes.is_empty() || self.nodes_changed;
         Ok(Revision {
             cluster: if is_change { self.cluster } else { cluster.clone() },
             config,
             nodes,
-            seed: self.seed,
-            changes: brief(self.changes),
-            notes: brief(self.notes),
+            files_digest: self.files_digest,
+            changes: abridge(self.changes),
+            notes: abridge(self.notes),
             is_change,
         })
     }
 
     /// Tells of what `allot check` would warn of now, and did not before.
-    fn note_doubts(&mut self) {
-        let doubts = self.cluster.warnings();
-        if !doubts.is_empty() {
+    fn note_new_warnings(&mut self) {
+        let warnings = self.cluster.warnings();
+        if !warnings.is_empty() {
             let old: HashSet<_> =
                 self.start.0.warnings().into_iter().map(|it| it.message).collect();
-            let new = doubts.into_iter().filter(|doubt| !old.contains(&doubt.message));
-            self.notes.extend(new.map(|doubt| format!("Doubtful: {}.", doubt.message)));
+            let new = warnings.into_iter().filter(|warning| !old.contains(&warning.message));
+            self.notes.extend(new.map(|warning| format!("Doubtful: {}.", warning.message)));
         }
     }
 }
 
-fn brief(mut sentences: Vec<String>) -> Vec<String> {
-    if sentences.len() > MOST_TOLD {
-        let more = sentences.split_off(MOST_TOLD - 1).len();
+fn abridge(mut sentences: Vec<String>) -> Vec<String> {
+    if sentences.len() > MAX_SENTENCES {
+        let more = sentences.split_off(MAX_SENTENCES - 1).len();
         sentences.push(format!("And {} more", integer(more as u128)));
     }
     sentences
@@ -198,11 +202,11 @@ pub(super) fn refused(cause: impl ToString) -> WriteError {
 }
 
 pub(super) fn faulty(findings: Vec<Finding>) -> WriteError {
-    refused(brief(findings.into_iter().map(|it| it.message).collect()).join("; "))
+    refused(abridge(findings.into_iter().map(|it| it.message).collect()).join("; "))
 }
 
 /// The first few of `names`, and how many more there are.
-pub(super) fn some_of<T: ToString>(names: &[T], most: usize) -> String {
+pub(super) fn list_some<T: ToString>(names: &[T], most: usize) -> String {
     let first: Vec<_> = names.iter().take(most).map(T::to_string).collect();
     match names.len() - first.len() {
         0 => first.join(", "),

@@ -8,8 +8,8 @@ use allot_model::report::{
 };
 use axum::http::Method;
 
-use super::Answer::OfOne;
-use super::{Answer, Route, Takes, Write};
+use super::Handler::Snapshot;
+use super::{AsyncHandler, BodySpec, Handler, Route};
 use crate::Rule::{Needs, Read};
 use crate::api::openapi::describe;
 use crate::api::parameter_sets::{FILE_NAME, LIST};
@@ -22,18 +22,18 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "Change labels, partitions and queues: all of a batch's edits, or none",
         rule: Needs(Admin),
         parameters: &[admin::DRY_RUN],
-        body: Some(describe::<admin::Outcome>),
-        answer: Answer::Edit(
-            Write {
+        body: Some(describe::<admin::EditOutcome>),
+        handler: Handler::Edit(
+            AsyncHandler {
                 method: Method::POST,
-                takes: Some(describe::<Batch>),
+                request_body: Some(describe::<Batch>),
                 statuses: &[200],
                 run: |call| Box::pin(admin::edit(call)),
             },
-            Takes {
+            BodySpec {
                 about: "A batch of edits.",
                 media_types: &["application/json"],
-                most_mebibytes: admin::MOST_MEBIBYTES,
+                max_mebibytes: admin::MAX_MEBIBYTES,
             },
         ),
     },
@@ -44,7 +44,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[admin::CONFIG],
         body: Some(describe::<Configuration>),
-        answer: Answer::Write(Write::get(|call| Box::pin(admin::config(call)))),
+        handler: Handler::Writer(AsyncHandler::get(|call| Box::pin(admin::config(call)))),
     },
     Route {
         path: "/admin/config",
@@ -52,18 +52,18 @@ pub(super) const ROUTES: &[Route] = &[
         summary: "Replace the configuration with a file's; 412 if `If-Match` is outdated",
         rule: Needs(Admin),
         parameters: &[admin::FILE, &[FILE_NAME], admin::DRY_RUN],
-        body: Some(describe::<admin::Outcome>),
-        answer: Answer::Edit(
-            Write {
+        body: Some(describe::<admin::EditOutcome>),
+        handler: Handler::Edit(
+            AsyncHandler {
                 method: Method::PUT,
-                takes: None,
+                request_body: None,
                 statuses: &[200],
                 run: |call| Box::pin(admin::put_config(call)),
             },
-            Takes {
+            BodySpec {
                 about: "A whole `allot.yaml`, `capacity-scheduler.xml` or `queues.yaml`.",
                 media_types: &["application/json", "application/yaml", "application/xml"],
-                most_mebibytes: admin::MOST_MEBIBYTES,
+                max_mebibytes: admin::MAX_MEBIBYTES,
             },
         ),
     },
@@ -74,7 +74,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[LIST],
         body: Some(describe::<VersionList>),
-        answer: Answer::Write(Write::get(|call| Box::pin(admin::versions(call)))),
+        handler: Handler::Writer(AsyncHandler::get(|call| Box::pin(admin::versions(call)))),
     },
     Route {
         path: "/admin/versions/{number}",
@@ -83,7 +83,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[admin::NODES],
         body: Some(describe::<VersionDetail>),
-        answer: Answer::Write(Write::get(|call| Box::pin(admin::version(call)))),
+        handler: Handler::Writer(AsyncHandler::get(|call| Box::pin(admin::version(call)))),
     },
     Route {
         path: "/admin/overrides",
@@ -92,7 +92,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[LIST],
         body: Some(describe::<OverrideList>),
-        answer: OfOne(admin::overrides),
+        handler: Snapshot(admin::overrides),
     },
     Route {
         path: "/admin/backup",
@@ -101,7 +101,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[],
         body: None,
-        answer: Answer::OfServer(Write::get(|errand| Box::pin(admin::backup(errand)))),
+        handler: Handler::Server(AsyncHandler::get(|request| Box::pin(admin::backup(request)))),
     },
     Route {
         path: "/whoami",
@@ -110,7 +110,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[],
         body: Some(describe::<WhoAmI>),
-        answer: Answer::OfServer(Write::get(|errand| Box::pin(access::who_am_i(errand)))),
+        handler: Handler::Server(AsyncHandler::get(|request| Box::pin(access::who_am_i(request)))),
     },
     Route {
         path: "/admin/tokens",
@@ -119,7 +119,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[],
         body: Some(describe::<TokenList>),
-        answer: Answer::OfServer(Write::get(|errand| Box::pin(access::tokens(errand)))),
+        handler: Handler::Server(AsyncHandler::get(|request| Box::pin(access::tokens(request)))),
     },
     Route {
         path: "/admin/tokens",
@@ -128,11 +128,11 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[],
         body: Some(describe::<NewToken>),
-        answer: Answer::OfServer(Write {
+        handler: Handler::Server(AsyncHandler {
             method: Method::POST,
-            takes: Some(describe::<TokenRequest>),
+            request_body: Some(describe::<TokenRequest>),
             statuses: &[201],
-            run: |errand| Box::pin(access::create_token(errand)),
+            run: |request| Box::pin(access::create_token(request)),
         }),
     },
     Route {
@@ -142,11 +142,11 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[],
         body: None,
-        answer: Answer::OfServer(Write {
+        handler: Handler::Server(AsyncHandler {
             method: Method::DELETE,
-            takes: None,
+            request_body: None,
             statuses: &[204],
-            run: |errand| Box::pin(access::revoke_token(errand)),
+            run: |request| Box::pin(access::revoke_token(request)),
         }),
     },
     Route {
@@ -156,6 +156,6 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[access::AUDIT_FILTER, LIST],
         body: Some(describe::<AuditList>),
-        answer: Answer::OfServer(Write::get(|errand| Box::pin(access::audit(errand)))),
+        handler: Handler::Server(AsyncHandler::get(|request| Box::pin(access::audit(request)))),
     },
 ];

@@ -16,38 +16,38 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Json, RequestPartsExt, Router};
 
-pub(crate) use self::exception::Exception;
+pub(crate) use self::exception::RemoteException;
 pub use self::routes::yarn_routes;
-use self::routes::{Answer, ROUTES, Route};
+use self::routes::{Handler, ROUTES, Route};
 use crate::Caller;
 use crate::api::upload;
 use crate::problem::Problem;
-use crate::readers::Readers;
+use crate::query_pool::QueryPool;
 
 const BASE: &str = "/ws/v1/cluster";
 /// Room for 50,000 nodes with long names.
-const MOST_MEBIBYTES: usize = 8;
+const MAX_MEBIBYTES: usize = 8;
 
 #[derive(Clone)]
-struct Yarn {
-    writer: Writer,
-    readers: Readers,
+struct YarnState {
+    writers: Writer,
+    query_pool: QueryPool,
 }
 
 /// What a request's address says. As in YARN, parameters that mean nothing are passed over, and
 /// `user.name` is one of them here.
-struct Asked {
+struct YarnParams {
     /// The node in the path; empty on a route that has none.
     node: String,
     /// With those that are empty, since YARN takes `labels=` for a label.
-    params: Vec<(String, String)>,
+    query: Vec<(String, String)>,
 }
 
-pub(crate) fn router(writer: Writer, readers: Readers) -> Router {
+pub(crate) fn router(writers: Writer, query_pool: QueryPool) -> Router {
     let mut router = Router::new();
     for route in ROUTES {
         let handler =
-            any(move |State(yarn): State<Yarn>, request: Request| yarn.answer(route, request));
+            any(move |State(yarn): State<YarnState>, request: Request| yarn.answer(route, request));
         router = router.route(&route.pattern(), handler.clone());
         router = router.route(&format!("{}/", route.pattern()), handler);
     }
@@ -55,46 +55,52 @@ pub(crate) fn router(writer: Writer, readers: Readers) -> Router {
     for pattern in ["/ws", "/ws/", "/ws/{*rest}"] {
         router = router.route(pattern, any(unknown));
     }
-    router.with_state(Yarn { writer, readers })
+    router.with_state(YarnState { writers, query_pool })
 }
 
-async fn unknown(address: Uri) -> Exception {
+async fn unknown(address: Uri) -> RemoteException {
     let path = excerpt(address.path());
     let detail = format!("there is no `{path}`; of YARN's routes, Allot has those for node labels");
     Problem::new(StatusCode::NOT_FOUND, detail).into()
 }
 
-impl Yarn {
-    async fn answer(self, route: &'static Route, request: Request) -> Result<Response, Exception> {
+impl YarnState {
+    async fn answer(
+        self,
+        route: &'static Route,
+        request: Request,
+    ) -> Result<Response, RemoteException> {
         let (mut head, body) = request.into_parts();
         let method = if head.method == Method::HEAD { Method::GET } else { head.method.clone() };
         if method != route.method() {
             return Err(Problem::only(vec![&route.method()], &head.method).into());
         }
-        let hub = self.writer.hub().clone();
-        match route.answer {
+        let snapshots = self.writers.hub().clone();
+        match route.handler {
             // The gate has turned away whoever may not read.
-            Answer::Read(read) => {
-                let asked = Asked::of(&mut head).await?;
-                let reply = self.readers.run(move || -> Result<Response, Exception> {
-                    let snapshot = hub.find(asked.get("cluster")).map_err(Problem::from)?;
-                    Ok(Json(read(&snapshot.cluster, &asked)?).into_response())
+            Handler::Read(read) => {
+                let params = YarnParams::of(&mut head).await?;
+                let reply = self.query_pool.run(move || -> Result<Response, RemoteException> {
+                    let snapshot = snapshots.find(params.get("cluster")).map_err(Problem::from)?;
+                    Ok(Json(read(&snapshot.cluster, &params)?).into_response())
                 });
                 reply.await?
             }
-            Answer::Write(role, read) => {
+            Handler::Write(role, read) => {
                 let caller = head.extensions.remove::<Caller>().unwrap_or_default();
-                let act = caller.act(role, "yarn", format!("POST {}", head.uri.path()));
-                let act = act.map_err(|why| Exception::unauthorized(&caller, route.path, &why))?;
-                let asked = Asked::of(&mut head).await?;
-                let body = upload::receive(body, MOST_MEBIBYTES).await?;
-                let snapshot = hub.find(asked.get("cluster")).map_err(Problem::from)?;
+                let authorized = caller.act(role, "yarn", format!("POST {}", head.uri.path()));
+                let authorized = authorized
+                    .map_err(|why| RemoteException::unauthorized(&caller, route.path, &why))?;
+                let params = YarnParams::of(&mut head).await?;
+                let body = upload::receive(body, MAX_MEBIBYTES).await?;
+                let snapshot = snapshots.find(params.get("cluster")).map_err(Problem::from)?;
                 let name = &snapshot.source.name;
-                let desk = self.writer.desk(Some(name)).ok_or_else(|| only_read(name))?;
-                let plan = move || read(&asked, &body)?.to_batch(&snapshot.cluster);
-                let batch = self.readers.run(plan).await??;
+                let handle =
+                    self.writers.desk(Some(name)).ok_or_else(|| read_only_cluster(name))?;
+                let plan = move || read(&params, &body)?.to_batch(&snapshot.cluster);
+                let batch = self.query_pool.run(plan).await??;
                 if !batch.edits.is_empty() {
-                    desk.edit(&act, batch).await?;
+                    handle.edit(&authorized, batch).await?;
                 }
                 Ok(StatusCode::OK.into_response())
             }
@@ -103,27 +109,27 @@ impl Yarn {
 }
 
 /// With the status that YARN gives where labels are not its admins' to set.
-fn only_read(cluster: &str) -> Problem {
+fn read_only_cluster(cluster: &str) -> Problem {
     let detail = format!("Allot only reads cluster `{cluster}`, and cannot change its labels");
     Problem::new(StatusCode::NOT_FOUND, detail)
 }
 
-impl Asked {
+impl YarnParams {
     async fn of(head: &mut Parts) -> Result<Self, Fault> {
         let names = head.extract::<Path<Vec<String>>>().await;
         let Path(names) = names.map_err(|error| Fault::Argument(error.body_text()))?;
         let params = Query::<Vec<(String, String)>>::try_from_uri(&head.uri);
         let Query(params) = params.map_err(|error| Fault::Argument(error.body_text()))?;
-        Ok(Self { node: names.concat(), params })
+        Ok(Self { node: names.concat(), query: params })
     }
 
     fn get(&self, name: &str) -> Option<&str> {
-        self.params.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.as_str())
+        self.query.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.as_str())
     }
 
     /// Each `labels` is one name: commas are not split.
     fn labels(&self) -> Vec<String> {
-        let labels = self.params.iter().filter(|(given, _)| given == "labels");
+        let labels = self.query.iter().filter(|(given, _)| given == "labels");
         labels.map(|(_, value)| value.clone()).collect()
     }
 }

@@ -4,9 +4,9 @@
 
 use allot_model::{Amount, ResourceName, Resources};
 
-/// One resource of a [`Line`].
+/// One resource of a [`UsageRecord`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Cell {
+pub(super) struct ResourceUsage {
     /// Amount times seconds.
     pub used: Amount,
     /// The greatest amount in any sample.
@@ -18,49 +18,49 @@ pub(super) struct Cell {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Line {
+pub(super) struct UsageRecord {
     /// For how long it was recorded.
     pub seconds: u64,
     /// A resource that is not listed has the default cell.
-    pub cells: Vec<(ResourceName, Cell)>,
+    pub by_resource: Vec<(ResourceName, ResourceUsage)>,
 }
 
-impl Line {
+impl UsageRecord {
     /// One second of these amounts. A resource that `max` does not list is unlimited.
     pub fn of(names: &[ResourceName], [used, allotted, max]: [&Resources; 3]) -> Self {
-        let cells = names.iter().filter_map(|name| {
+        let by_resource = names.iter().filter_map(|name| {
             let (used, allotted, max) = (used.get(name), allotted.get(name), max.listed(name));
-            let cell = Cell { used, peak: used, allotted, max };
-            (cell != Cell::default()).then(|| (name.clone(), cell))
+            let usage = ResourceUsage { used, peak: used, allotted, max };
+            (usage != ResourceUsage::default()).then(|| (name.clone(), usage))
         });
-        Self { seconds: 1, cells: cells.collect() }
+        Self { seconds: 1, by_resource: by_resource.collect() }
     }
 
-    pub fn cell(&self, resource: &ResourceName) -> Cell {
+    pub fn usage(&self, resource: &ResourceName) -> ResourceUsage {
         self.listed(resource).unwrap_or_default()
     }
 
-    fn listed(&self, resource: &ResourceName) -> Option<Cell> {
-        self.cells.iter().find(|(name, _)| name == resource).map(|&(_, cell)| cell)
+    fn listed(&self, resource: &ResourceName) -> Option<ResourceUsage> {
+        self.by_resource.iter().find(|(name, _)| name == resource).map(|&(_, usage)| usage)
     }
 
     /// Adds `other`, which is of another time, as if it had lasted `times` as long.
-    pub fn join(&mut self, other: &Self, times: u64) {
+    pub fn merge(&mut self, other: &Self, times: u64) {
         if other.seconds == 0 {
             return;
         }
         let is_first = self.seconds == 0;
-        for (name, _) in &other.cells {
+        for (name, _) in &other.by_resource {
             if self.listed(name).is_none() {
-                self.cells.push((name.clone(), Cell::default()));
+                self.by_resource.push((name.clone(), ResourceUsage::default()));
             }
         }
         let sum =
             |mine: Amount, theirs: Amount| mine.saturating_add(theirs.saturating_mul(times.into()));
-        for (name, mine) in &mut self.cells {
-            let theirs = other.cell(name);
+        for (name, mine) in &mut self.by_resource {
+            let theirs = other.usage(name);
             let loosest = mine.max.zip(theirs.max).map(|(mine, theirs)| mine.max(theirs));
-            *mine = Cell {
+            *mine = ResourceUsage {
                 used: sum(mine.used, theirs.used),
                 peak: mine.peak.max(theirs.peak),
                 allotted: sum(mine.allotted, theirs.allotted),
@@ -72,22 +72,25 @@ impl Line {
 
     /// What it used beyond all of `parts`, which are of the same time.
     pub fn beyond<'a>(&self, parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        let cells = self.cells.iter().filter_map(|(name, cell)| {
-            let less = |of: fn(Cell) -> Amount| {
-                parts.clone().fold(of(*cell), |left, part| left.saturating_sub(of(part.cell(name))))
+        let by_resource = self.by_resource.iter().filter_map(|(name, usage)| {
+            let less = |of: fn(ResourceUsage) -> Amount| {
+                parts
+                    .clone()
+                    .fold(of(*usage), |left, part| left.saturating_sub(of(part.usage(name))))
             };
-            let (used, allotted) = (less(|cell| cell.used), less(|cell| cell.allotted));
-            (used > 0 || allotted > 0)
-                .then(|| (name.clone(), Cell { used, allotted, ..Cell::default() }))
+            let (used, allotted) = (less(|usage| usage.used), less(|usage| usage.allotted));
+            (used > 0 || allotted > 0).then(|| {
+                (name.clone(), ResourceUsage { used, allotted, ..ResourceUsage::default() })
+            })
         });
-        Self { seconds: self.seconds, cells: cells.collect() }
+        Self { seconds: self.seconds, by_resource: by_resource.collect() }
     }
 
-    pub fn amounts(&self, of: fn(&Cell) -> Amount) -> Resources {
-        self.cells.iter().map(|(name, cell)| (name.clone(), of(cell))).collect()
+    pub fn amounts(&self, of: fn(&ResourceUsage) -> Amount) -> Resources {
+        self.by_resource.iter().map(|(name, usage)| (name.clone(), of(usage))).collect()
     }
 
     pub fn is_idle(&self) -> bool {
-        self.cells.iter().all(|(_, cell)| cell.used == 0)
+        self.by_resource.iter().all(|(_, usage)| usage.used == 0)
     }
 }

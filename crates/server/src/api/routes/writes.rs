@@ -5,10 +5,10 @@ use allot_model::body;
 use allot_model::report::{AppRow, Cancelled, Heartbeat, NodeRow};
 use axum::http::Method;
 
-use super::{Answer, Route, Write};
+use super::{AsyncHandler, Handler, Route};
 use crate::Rule::Needs;
 use crate::api::openapi::describe;
-use crate::api::parameter::{Kind, Parameter};
+use crate::api::parameter::{Parameter, ParameterType};
 use crate::api::parameter_sets::{HEARTBEAT, OUTCOME};
 use crate::api::writes;
 
@@ -20,9 +20,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Submitter),
         parameters: &[],
         body: Some(describe::<AppRow>),
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::POST,
-            takes: Some(describe::<body::Application>),
+            request_body: Some(describe::<body::Application>),
             statuses: &[201, 200],
             run: |call| Box::pin(writes::submit(call)),
         }),
@@ -34,9 +34,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Submitter),
         parameters: &[],
         body: None,
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::DELETE,
-            takes: None,
+            request_body: None,
             statuses: &[204],
             run: |call| Box::pin(writes::remove_app(call)),
         }),
@@ -48,9 +48,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Submitter),
         parameters: &[],
         body: Some(describe::<AppRow>),
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::PUT,
-            takes: Some(describe::<body::Tasks>),
+            request_body: Some(describe::<body::Tasks>),
             statuses: &[200],
             run: |call| Box::pin(writes::request(call)),
         }),
@@ -60,11 +60,11 @@ pub(super) const ROUTES: &[Route] = &[
         id: "cancel",
         summary: "Withdraw a request's waiting tasks",
         rule: Needs(Submitter),
-        parameters: &[&[Parameter::new("count", Kind::Count, "How many; all if unset.")]],
+        parameters: &[&[Parameter::new("count", ParameterType::Count, "How many; all if unset.")]],
         body: Some(describe::<Cancelled>),
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::POST,
-            takes: None,
+            request_body: None,
             statuses: &[200],
             run: |call| Box::pin(writes::cancel(call)),
         }),
@@ -76,9 +76,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Submitter),
         parameters: &[HEARTBEAT],
         body: Some(describe::<Heartbeat>),
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::POST,
-            takes: None,
+            request_body: None,
             statuses: &[200],
             run: |call| Box::pin(writes::heartbeat(call)),
         }),
@@ -90,9 +90,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Submitter),
         parameters: &[OUTCOME],
         body: None,
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::POST,
-            takes: None,
+            request_body: None,
             statuses: &[204],
             run: |call| Box::pin(writes::release(call)),
         }),
@@ -104,9 +104,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Submitter),
         parameters: &[OUTCOME],
         body: Some(describe::<AppRow>),
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::POST,
-            takes: None,
+            request_body: None,
             statuses: &[200],
             run: |call| Box::pin(writes::finish(call)),
         }),
@@ -118,9 +118,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[],
         body: Some(describe::<NodeRow>),
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::PUT,
-            takes: Some(describe::<body::Node>),
+            request_body: Some(describe::<body::Node>),
             statuses: &[200],
             run: |call| Box::pin(writes::put_node(call)),
         }),
@@ -132,9 +132,9 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Needs(Admin),
         parameters: &[],
         body: None,
-        answer: Answer::Write(Write {
+        handler: Handler::Writer(AsyncHandler {
             method: Method::DELETE,
-            takes: None,
+            request_body: None,
             statuses: &[204],
             run: |call| Box::pin(writes::remove_node(call)),
         }),

@@ -6,63 +6,66 @@ use allot_sources::yarn::admin::{Fault, Request, replies};
 use axum::http::Method;
 use serde_json::Value;
 
-use super::{Asked, BASE};
+use super::{BASE, YarnParams};
 use crate::Rule;
 
 pub(super) struct Route {
     /// Under [`BASE`].
     pub path: &'static str,
-    pub answer: Answer,
+    pub handler: Handler,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Answer {
+pub(super) enum Handler {
     /// A GET, for those who may read.
-    Read(fn(&Cluster, &Asked) -> Result<Value, Fault>),
+    Read(fn(&Cluster, &YarnParams) -> Result<Value, Fault>),
     /// A POST with that body, for those who have the role.
-    Write(Role, fn(&Asked, &[u8]) -> Result<Request, Fault>),
+    Write(Role, fn(&YarnParams, &[u8]) -> Result<Request, Fault>),
 }
 
 pub(super) const ROUTES: &[Route] = &[
     Route {
         path: "get-node-labels",
-        answer: Answer::Read(|cluster, _| Ok(replies::node_labels(cluster))),
+        handler: Handler::Read(|cluster, _| Ok(replies::node_labels(cluster))),
     },
     Route {
         path: "get-rm-node-labels",
-        answer: Answer::Read(|cluster, _| Ok(replies::rm_node_labels(cluster))),
+        handler: Handler::Read(|cluster, _| Ok(replies::rm_node_labels(cluster))),
     },
     Route {
         path: "get-node-to-labels",
-        answer: Answer::Read(|cluster, _| Ok(replies::node_to_labels(cluster))),
+        handler: Handler::Read(|cluster, _| Ok(replies::node_to_labels(cluster))),
     },
     Route {
         path: "label-mappings",
-        answer: Answer::Read(|cluster, asked| {
-            Ok(replies::label_mappings(cluster, &asked.labels()))
+        handler: Handler::Read(|cluster, params| {
+            Ok(replies::label_mappings(cluster, &params.labels()))
         }),
     },
     Route {
         path: "nodes/{id}/get-labels",
-        answer: Answer::Read(|cluster, asked| {
-            Ok(replies::labels_of(cluster, &asked.node.parse()?))
+        handler: Handler::Read(|cluster, params| {
+            Ok(replies::labels_of(cluster, &params.node.parse()?))
         }),
     },
-    Route { path: "add-node-labels", answer: Answer::Write(Role::Admin, |_, it| Request::add(it)) },
+    Route {
+        path: "add-node-labels",
+        handler: Handler::Write(Role::Admin, |_, it| Request::add(it)),
+    },
     Route {
         path: "remove-node-labels",
-        answer: Answer::Write(Role::Admin, |asked, _| Ok(Request::Remove(asked.labels()))),
+        handler: Handler::Write(Role::Admin, |params, _| Ok(Request::Remove(params.labels()))),
     },
     Route {
         path: "replace-node-to-labels",
-        answer: Answer::Write(Role::Admin, |asked, body| {
-            Request::replace(body, asked.get(Request::FAIL_ON_UNKNOWN_NODES) == Some("true"))
+        handler: Handler::Write(Role::Admin, |params, body| {
+            Request::replace(body, params.get(Request::FAIL_ON_UNKNOWN_NODES) == Some("true"))
         }),
     },
     Route {
         path: "nodes/{id}/replace-labels",
-        answer: Answer::Write(Role::Admin, |asked, _| {
-            let nodes = [(asked.node.parse()?, asked.labels().into_iter().collect())].into();
+        handler: Handler::Write(Role::Admin, |params, _| {
+            let nodes = [(params.node.parse()?, params.labels().into_iter().collect())].into();
             Ok(Request::Replace { nodes, known_nodes_only: false })
         }),
     },
@@ -70,9 +73,9 @@ pub(super) const ROUTES: &[Route] = &[
 
 impl Route {
     pub fn method(&self) -> Method {
-        match self.answer {
-            Answer::Read(_) => Method::GET,
-            Answer::Write(..) => Method::POST,
+        match self.handler {
+            Handler::Read(_) => Method::GET,
+            Handler::Write(..) => Method::POST,
         }
     }
 
@@ -85,9 +88,9 @@ impl Route {
 /// As in YARN, a write without the role is a 401 whether or not its caller is known.
 pub fn yarn_routes() -> impl Iterator<Item = (Method, String, Rule)> {
     ROUTES.iter().map(|route| {
-        let rule = match route.answer {
-            Answer::Read(_) => Rule::Read,
-            Answer::Write(role, _) => Rule::Needs(role),
+        let rule = match route.handler {
+            Handler::Read(_) => Rule::Read,
+            Handler::Write(role, _) => Rule::Needs(role),
         };
         (route.method(), route.pattern(), rule)
     })

@@ -2,7 +2,7 @@
 
 use allot_model::report::{Bottlenecks, Explanation, WhatIf};
 
-use super::{Answer, Route, Takes, Trial};
+use super::{BodySpec, Handler, Route, TrialHandler};
 use crate::Rule::Read;
 use crate::api::openapi::describe;
 use crate::api::parameter::Parameter;
@@ -17,7 +17,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[&[FORMAT]],
         body: Some(describe::<Explanation>),
-        answer: Answer::Trial(Trial { takes: None, run: trials::why }),
+        handler: Handler::Trial(TrialHandler { request_body: None, run: trials::why }),
     },
     Route {
         path: "/bottlenecks",
@@ -26,7 +26,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[LIST],
         body: Some(describe::<Bottlenecks>),
-        answer: Answer::Trial(Trial { takes: None, run: trials::bottlenecks }),
+        handler: Handler::Trial(TrialHandler { request_body: None, run: trials::bottlenecks }),
     },
     Route {
         path: "/fit",
@@ -35,7 +35,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[WORK, &[CHANGE, FORMAT]],
         body: Some(describe::<Explanation>),
-        answer: Answer::Trial(Trial { takes: None, run: trials::fit }),
+        handler: Handler::Trial(TrialHandler { request_body: None, run: trials::fit }),
     },
     Route {
         path: "/fit",
@@ -49,12 +49,12 @@ pub(super) const ROUTES: &[Route] = &[
             FORMAT,
         ]],
         body: Some(describe::<Explanation>),
-        answer: Answer::Trial(Trial {
-            takes: Some(Takes {
+        handler: Handler::Trial(TrialHandler {
+            request_body: Some(BodySpec {
                 about: "An application as in `allot.yaml`, or a Kubernetes Pod or workload.",
                 media_types: &["application/json", "application/yaml"],
                 // Kubernetes stores no object of over 1.5 MiB.
-                most_mebibytes: 2,
+                max_mebibytes: 2,
             }),
             run: trials::fit_file,
         }),
@@ -66,7 +66,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[&[CHANGE.required()], LIST],
         body: Some(describe::<WhatIf>),
-        answer: Answer::Trial(Trial { takes: None, run: trials::what_if }),
+        handler: Handler::Trial(TrialHandler { request_body: None, run: trials::what_if }),
     },
     Route {
         path: "/whatif",
@@ -75,12 +75,12 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[&[FILE_NAME, CHANGE], LIST],
         body: Some(describe::<WhatIf>),
-        answer: Answer::Trial(Trial {
-            takes: Some(Takes {
+        handler: Handler::Trial(TrialHandler {
+            request_body: Some(BodySpec {
                 about: "Part of an `allot.yaml`, a `capacity-scheduler.xml` or a `queues.yaml`.",
                 media_types: &["application/json", "application/yaml", "application/xml"],
                 // About 5,000 queues of ten properties each.
-                most_mebibytes: 8,
+                max_mebibytes: 8,
             }),
             run: trials::what_if,
         }),

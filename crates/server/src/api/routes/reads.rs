@@ -5,11 +5,11 @@ use allot_model::report::{
     NodeList, Overview, PartitionList, QueueDetail, QueueList, Source, UsageHistory, UsageReport,
 };
 
-use super::Answer::{OfAll, OfOne};
-use super::{Answer, Route};
+use super::Handler::{AllClusters, Snapshot};
+use super::{Handler, Route};
 use crate::Rule::Read;
 use crate::api::openapi::describe;
-use crate::api::parameter::{Kind, Parameter};
+use crate::api::parameter::{Parameter, ParameterType};
 use crate::api::parameter_sets::{
     APP_FILTER, EVENT_FILTER, LIST, NODE_FILTER, NODE_LAYOUT, QUEUE_FILTER, TASKS,
 };
@@ -23,7 +23,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[NODE_FILTER, NODE_LAYOUT, LIST],
         body: Some(describe::<NodeList>),
-        answer: OfOne(reads::nodes),
+        handler: Snapshot(reads::nodes),
     },
     Route {
         path: "/nodes/{name}",
@@ -32,7 +32,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[TASKS],
         body: Some(describe::<NodeDetail>),
-        answer: OfOne(reads::node),
+        handler: Snapshot(reads::node),
     },
     Route {
         path: "/labels",
@@ -41,7 +41,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[NODE_FILTER, LIST],
         body: Some(describe::<LabelList>),
-        answer: OfOne(reads::labels),
+        handler: Snapshot(reads::labels),
     },
     Route {
         path: "/labels/{key}",
@@ -50,7 +50,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[NODE_FILTER, LIST],
         body: Some(describe::<LabelGroups>),
-        answer: OfOne(reads::label),
+        handler: Snapshot(reads::label),
     },
     Route {
         path: "/label-nodes",
@@ -59,7 +59,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[&[Parameter::text("key", "Only the labels with this key.")], NODE_FILTER],
         body: Some(describe::<reads::LabelNodes>),
-        answer: OfOne(reads::label_nodes),
+        handler: Snapshot(reads::label_nodes),
     },
     Route {
         path: "/queues",
@@ -68,7 +68,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[QUEUE_FILTER, LIST],
         body: Some(describe::<QueueList>),
-        answer: OfOne(reads::queues),
+        handler: Snapshot(reads::queues),
     },
     Route {
         path: "/queues/{path}",
@@ -80,7 +80,7 @@ pub(super) const ROUTES: &[Route] = &[
             "On this partition, not across the cluster.",
         )]],
         body: Some(describe::<QueueDetail>),
-        answer: OfOne(reads::queue),
+        handler: Snapshot(reads::queue),
     },
     Route {
         path: "/partitions",
@@ -89,7 +89,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[LIST],
         body: Some(describe::<PartitionList>),
-        answer: OfOne(reads::partitions),
+        handler: Snapshot(reads::partitions),
     },
     Route {
         path: "/apps",
@@ -98,7 +98,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[APP_FILTER, LIST],
         body: Some(describe::<AppList>),
-        answer: OfOne(reads::apps),
+        handler: Snapshot(reads::apps),
     },
     Route {
         path: "/apps/{id}",
@@ -107,34 +107,38 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[TASKS],
         body: Some(describe::<AppDetail>),
-        answer: OfOne(reads::app),
+        handler: Snapshot(reads::app),
     },
     Route {
         path: "/overview",
         id: "overview",
         summary: "What needs attention, most urgent first",
         rule: Read,
-        parameters: &[&[Parameter::new("limit", Kind::Count, "The most concerns; 50 if unset.")]],
+        parameters: &[&[Parameter::new(
+            "limit",
+            ParameterType::Count,
+            "The most concerns; 50 if unset.",
+        )]],
         body: Some(describe::<Overview>),
-        answer: OfOne(reads::overview),
+        handler: Snapshot(reads::overview),
     },
     Route {
         path: "/history",
         id: "history",
         summary: "The use of one resource over time, against its limits; gaps are left out",
         rule: Read,
-        parameters: &[history::QUESTION, history::CHART],
+        parameters: &[history::QUERY, history::CHART],
         body: Some(describe::<UsageHistory>),
-        answer: Answer::OfPast(history::history),
+        handler: Handler::History(history::history),
     },
     Route {
         path: "/usage",
         id: "usage",
         summary: "Resource-hours over a period, by queue, partition, user or a label's values",
         rule: Read,
-        parameters: &[history::QUESTION, LIST],
+        parameters: &[history::QUERY, LIST],
         body: Some(describe::<UsageReport>),
-        answer: Answer::OfPast(history::usage),
+        handler: Handler::History(history::usage),
     },
     Route {
         path: "/source",
@@ -143,7 +147,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[],
         body: Some(describe::<Source>),
-        answer: OfOne(reads::source),
+        handler: Snapshot(reads::source),
     },
     Route {
         path: "/clusters",
@@ -152,7 +156,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[LIST],
         body: Some(describe::<ClusterList>),
-        answer: OfAll(reads::clusters),
+        handler: AllClusters(reads::clusters),
     },
     Route {
         path: "/events",
@@ -161,7 +165,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[EVENT_FILTER, LIST],
         body: Some(describe::<EventList>),
-        answer: OfOne(reads::events),
+        handler: Snapshot(reads::events),
     },
     Route {
         path: "/events/stream",
@@ -170,7 +174,7 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[EVENT_FILTER],
         body: Some(describe::<Event>),
-        answer: Answer::Stream,
+        handler: Handler::Stream,
     },
     Route {
         path: "/export",
@@ -179,6 +183,6 @@ pub(super) const ROUTES: &[Route] = &[
         rule: Read,
         parameters: &[],
         body: Some(describe::<reads::Export>),
-        answer: OfOne(reads::export),
+        handler: Snapshot(reads::export),
     },
 ];

@@ -16,10 +16,10 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
-use crate::access::gate;
+use crate::access::middleware;
 use crate::problem::Problem;
-use crate::readers::Readers;
-use crate::{Access, BasePath, api, health, metrics, yarn};
+use crate::query_pool::QueryPool;
+use crate::{Access, BasePath, api, health, metrics, yarn_admin};
 
 /// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
@@ -36,19 +36,21 @@ pub struct Settings {
 }
 
 /// The API, the metrics and the probes, beside `console`, which answers every other address.
-pub fn service(writer: &Writer, settings: Settings, console: Router) -> Router {
-    let readers = Readers::new(writer.hub().clone());
+pub fn service(writers: &Writer, settings: Settings, console: Router) -> Router {
+    let query_pool = QueryPool::new(writers.hub().clone());
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = console
-        .merge(api::router(writer.clone(), readers.clone(), settings.access.clone()))
-        .merge(yarn::router(writer.clone(), readers.clone()))
-        .merge(metrics::router(writer.clone(), readers, settings.metrics_labels))
-        .merge(health::router(writer.clone()));
+        .merge(api::router(writers.clone(), query_pool.clone(), settings.access.clone()))
+        .merge(yarn_admin::router(writers.clone(), query_pool.clone()))
+        .merge(metrics::router(writers.clone(), query_pool, settings.metrics_labels))
+        .merge(health::router(writers.clone()));
     // Inside the gate, so that a change whose handler panics is logged.
     let routes = routes.layer(CatchPanicLayer::custom(after_panic));
-    (settings.base_path.mount(routes.layer(from_fn_with_state(settings.access, gate::pass))))
-        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
-        .layer(CompressionLayer::new().quality(COMPRESSION))
+    (settings
+        .base_path
+        .mount(routes.layer(from_fn_with_state(settings.access, middleware::authorize))))
+    .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
+    .layer(CompressionLayer::new().quality(COMPRESSION))
 }
 
 /// Answers GET and HEAD with `handler`, and any other method with a problem.
