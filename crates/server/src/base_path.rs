@@ -57,9 +57,17 @@ impl fmt::Display for BasePath {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum BasePathError {
+    #[error("each part must be a name of letters, digits, `-`, `.`, `_` and `~`")]
+    Segment,
+    #[error("write a path that starts with `/`, such as /allot")]
+    NotAbsolute,
+}
+
 /// It takes only characters that stand for themselves in a URL, a header, HTML and a script.
 impl FromStr for BasePath {
-    type Err = &'static str;
+    type Err = BasePathError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let path = text.strip_suffix('/').unwrap_or(text);
@@ -68,8 +76,8 @@ impl FromStr for BasePath {
         match path.strip_prefix('/') {
             _ if path.is_empty() => Ok(Self::default()),
             Some(parts) if parts.split('/').all(is_name) => Ok(Self(path.into())),
-            Some(_) => Err("each part must be a name of letters, digits, `-`, `.`, `_` and `~`"),
-            None => Err("write a path that starts with `/`, such as /allot"),
+            Some(_) => Err(BasePathError::Segment),
+            None => Err(BasePathError::NotAbsolute),
         }
     }
 }

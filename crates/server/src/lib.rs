@@ -15,10 +15,12 @@ mod router;
 mod yarn_admin;
 
 // TEMPORARY
+pub type Reread = allot_service::ReloadFiles<String>;
+// TEMPORARY
 pub use allot_service::{
     Absent, Act, AdminToken, Attached, Bell, Clock, Desk, Engine, HistoryError, Hub, LiveDemo,
-    OpenError, Past, Reread, Sampler, Sampling, Snapshot, StartError, Store, StoreError,
-    WriteError, Writer, claim, questions, time::utc, trials,
+    OpenError, Past, Sampler, Sampling, Snapshot, StartError, Store, StoreError, WriteError,
+    Writer, claim, questions, time::utc, trials,
 };
 
 pub use self::access::{

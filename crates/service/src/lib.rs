@@ -6,6 +6,7 @@
 
 mod admin;
 mod audit;
+pub mod error;
 mod history;
 pub mod questions;
 mod snapshots;
@@ -15,13 +16,12 @@ pub mod tokens;
 pub mod trials;
 mod writers;
 
-pub use self::admin::Reread;
+pub use self::admin::ReloadFiles;
 pub use self::audit::{Act, AuditLog};
+pub use self::error::{StartError, WriteError};
 pub use self::history::{GroupBy, HistoryError, Past, Sampler, Sampling};
 pub use self::snapshots::{Absent, Hub, Snapshot, Subscription};
-pub use self::store::{OpenError, Store, StoreError, run_blocking};
+pub use self::store::{Corruption, OpenError, Store, StoreError, run_blocking};
 pub use self::tokens::AdminToken;
-pub use self::writers::scheduled::{
-    Bell, Clock, Desk, Engine, LiveDemo, StartError, WriteError, WriterCounters, claim,
-};
+pub use self::writers::scheduled::{Bell, Clock, Desk, Engine, LiveDemo, WriterCounters, claim};
 pub use self::writers::{Attached, Writer};

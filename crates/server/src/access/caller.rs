@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use allot_model::access::{Identity, Role};
 use allot_model::format::excerpt;
 use allot_service::Act;
+use allot_service::error::PermissionError;
 use allot_service::tokens::SecretHash;
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
@@ -56,7 +57,7 @@ pub enum Denied {
     #[error("this needs a sign-in, or a token as `Authorization: Bearer TOKEN`")]
     Unknown,
     /// Their token is not good.
-    #[error("that is not one of this server's tokens, or it has expired or been revoked")]
+    #[error("{}", PermissionError::WrongToken)]
     WrongToken,
     /// A proxy knows them, and no role is theirs.
     #[error("the proxy has signed you in, but neither you nor your groups have a role here")]

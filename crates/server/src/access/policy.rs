@@ -67,6 +67,18 @@ impl Default for Limits {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("write a name such as allot.example.com or *.example.com, with no port")]
+    HostPattern,
+    #[error("write an address such as 10.0.0.7, or a range such as 10.0.0.0/24")]
+    Network,
+    #[error("`{}` is not ROLE=group:NAME or ROLE=user:NAME", excerpt(.0))]
+    Grant(String),
+    #[error("{0}")]
+    Role(<Role as FromStr>::Err),
+}
+
 /// A host's name, `*.` and a domain for every name under it, or `*` for any.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostPattern(String);
@@ -79,13 +91,13 @@ impl HostPattern {
 }
 
 impl FromStr for HostPattern {
-    type Err = &'static str;
+    type Err = PolicyError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let name = text.strip_prefix("*.").unwrap_or(text);
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         if text != "*" && (name.is_empty() || !name.bytes().all(is_plain)) {
-            return Err("write a name such as allot.example.com or *.example.com, with no port");
+            return Err(PolicyError::HostPattern);
         }
         Ok(Self(text.trim_end_matches('.').to_ascii_lowercase()))
     }
@@ -96,12 +108,12 @@ impl FromStr for HostPattern {
 pub struct Network(IpNet);
 
 impl FromStr for Network {
-    type Err = &'static str;
+    type Err = PolicyError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let one = |_| text.parse().map(|address: IpAddr| address.to_canonical().into());
-        let advice = |_| "write an address such as 10.0.0.7, or a range such as 10.0.0.0/24";
-        text.parse().or_else(one).map(Self).map_err(advice)
+
+        text.parse().or_else(one).map(Self).map_err(|_| PolicyError::Network)
     }
 }
 
@@ -126,14 +138,14 @@ impl Grant {
 }
 
 impl FromStr for Grant {
-    type Err = String;
+    type Err = PolicyError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let malformed = || format!("`{}` is not ROLE=group:NAME or ROLE=user:NAME", excerpt(text));
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let malformed = || PolicyError::Grant(text.into());
         let (role, whom) = text.split_once('=').ok_or_else(malformed)?;
         match whom.split_once(':') {
             Some((kind @ ("group" | "user"), name)) if !name.is_empty() => Ok(Self {
-                role: role.parse()?,
+                role: role.parse().map_err(PolicyError::Role)?,
                 is_for_group: kind == "group",
                 pattern: name.into(),
             }),

@@ -83,13 +83,13 @@ impl WriterRequest {
     }
 
     /// What `read` makes of the body, away from the threads that serve connections.
-    pub async fn body<T: Send + 'static, E: ToString>(
+    pub async fn body<T: Send + 'static, E: ToString + 'static>(
         &self,
         read: impl FnOnce(&[u8]) -> Result<T, E> + Send + 'static,
     ) -> Result<T, Problem> {
         let body = self.body.clone();
-        let read = self.api.query_pool.run(move || read(&body).map_err(|error| error.to_string()));
-        read.await?.map_err(|cause| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
+        let invalid = |error: E| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string());
+        self.api.query_pool.run(move || read(&body).map_err(invalid)).await?
     }
 
     /// Refuses a body on a route that would pass over it, as parameters sent in one would be.

@@ -8,11 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use allot_model::format::excerpt;
 use allot_model::spec::Config;
 
-use super::staging::{EditResult, list_some};
+use super::staging::EditResult;
 use super::{AdminContext, ConfigVersion, Revision};
-use crate::WriteError;
+use crate::error::StaleVersion;
 
-const MAX_NAMES_LISTED: usize = 5;
 const MAX_VERSIONS_READ: usize = 100;
 
 pub(super) fn check(
@@ -26,8 +25,7 @@ pub(super) fn check(
         return Ok(());
     }
     if base == 0 || base > latest {
-        let cause = format!("it was written for version {base}, but the latest is {latest}");
-        return Err(WriteError::Stale(cause));
+        return Err(StaleVersion::NoSuchBase { base, latest }.into());
     }
     let since = usize::try_from(latest - base).unwrap_or(usize::MAX).min(MAX_VERSIONS_READ);
     let (then, nodes, later) = context.read(|rows| {
@@ -46,11 +44,8 @@ pub(super) fn check(
     let author =
         |user: &str| if user.is_empty() { "the server's files".into() } else { excerpt(user) };
     let authors: BTreeSet<_> = later.iter().map(|version| author(&version.user)).collect();
-    Err(WriteError::Stale(format!(
-        "{} changed after version {base}, which this was written for; the latest is {latest}, with changes by {}",
-        list_some(&conflicts, MAX_NAMES_LISTED),
-        list_some(&Vec::from_iter(authors), MAX_NAMES_LISTED),
-    )))
+    let authors = Vec::from_iter(authors);
+    Err(StaleVersion::ChangedSince { base, latest, subjects: conflicts, authors }.into())
 }
 
 /// What differs between two configurations, each thing by a name for people.

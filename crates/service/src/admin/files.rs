@@ -11,19 +11,20 @@ use allot_model::PartitionName;
 use allot_model::format::{count, excerpt};
 use allot_model::owner::Owner;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
-use allot_sources::files::body;
+use allot_sources::files::{LoadError, body};
 use serde::{Deserialize, Serialize};
 
-use super::staging::{EditResult, StagedEdits, faulty, refused};
+use super::staging::{EditResult, StagedEdits};
 use super::{in_tree_order, partitions};
 use crate::WriteError;
+use crate::error::InvalidChange;
 use crate::store::{Json, fingerprint};
 
 /// The kind of the document that holds a [`FilesDigest`].
 pub(crate) const FILES_DIGEST_KIND: &str = "seed";
 
 /// Reads the server's files again, or says what is wrong with them.
-pub type Reread = Box<dyn Fn() -> Result<ClusterSpec, String> + Send + Sync>;
+pub type ReloadFiles<E = LoadError> = Box<dyn Fn() -> Result<ClusterSpec, E> + Send + Sync>;
 
 /// Enough of the server's files, as they were last read, to tell what has changed in them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,7 +57,8 @@ fn has_queues(config: &Config) -> bool {
 
 impl StagedEdits<'_> {
     pub(super) fn apply_file(&mut self, name: &str, text: &str) -> EditResult {
-        let (config, nodes) = body::configuration(name, text.as_bytes()).map_err(refused)?;
+        let (config, nodes) =
+            body::configuration(name, text.as_bytes()).map_err(InvalidChange::File)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
         self.changes.push(format!("Applied {}", excerpt(name)));
         if config.owner != Owner::Allot && has_queues(&config) {
@@ -72,11 +74,10 @@ impl StagedEdits<'_> {
 
     pub(super) fn reload(&mut self) -> EditResult {
         let reload_files = self.context.reload_files.as_ref();
-        let reload_files =
-            reload_files.ok_or(refused("this cluster has no files that can be read again"))?;
-        let (spec, old) = (reload_files().map_err(refused)?, self.stored_digest()?);
+        let reload_files = reload_files.ok_or(InvalidChange::NoFiles)?;
+        let (spec, old) = (reload_files().map_err(InvalidChange::Reload)?, self.stored_digest()?);
         if self.would_empty(&spec.config) {
-            return Err(refused("the server's files have no queue; one may be empty or cut off"));
+            return Err(InvalidChange::FilesHaveNoQueue.into());
         }
         // New applications are left for the next start, which alone can give them their times.
         let new = FilesDigest { apps: old.apps.clone(), ..FilesDigest::of(&spec, Tick::default()) };
@@ -174,7 +175,7 @@ impl StagedEdits<'_> {
     }
 
     fn register(&mut self, mut nodes: Vec<NodeSpec>) -> EditResult {
-        if self.context.is_hosted && !nodes.is_empty() {
+        if !self.context.capabilities.owns_nodes && !nodes.is_empty() {
             self.notes.push("The file's nodes are passed over, since Kubernetes has them.".into());
             return Ok(());
         }
@@ -186,6 +187,6 @@ impl StagedEdits<'_> {
         }
         self.nodes_changed = true;
         self.changes.push(format!("Registered {}", count(nodes.len() as u64, "node")));
-        self.cluster.register_nodes(nodes).map_err(faulty)
+        Ok(self.cluster.register_nodes(nodes).map_err(InvalidChange::Config)?)
     }
 }

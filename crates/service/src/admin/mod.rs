@@ -20,11 +20,13 @@ use allot_model::report::{Applied, Difference, Preview, WhatIf};
 use allot_model::spec::Config;
 use arc_swap::ArcSwap;
 
-pub use self::files::Reread;
+pub use self::files::ReloadFiles;
 pub(crate) use self::files::{FILES_DIGEST_KIND, FilesDigest};
 pub(crate) use self::queues::in_tree_order;
-pub(crate) use self::staging::{Revision, StagedEdits};
+pub(crate) use self::staging::{Revision, StagedEdits, abridge, list_some};
 use crate::store::records::ClusterRows;
+use crate::writers::scheduled::WriterState;
+use crate::writers::scheduled::backend::Capabilities;
 use crate::{Act, Desk, Store, WriteError, trials};
 
 /// A version of the configuration, as admins gave it: without the queues that are made on demand
@@ -39,9 +41,8 @@ pub(crate) struct ConfigVersion {
 pub(crate) struct AdminContext {
     pub name: String,
     pub store: Store,
-    pub reload_files: Option<Reread>,
-    /// Whether Kubernetes runs the cluster. What admins set on nodes is then set on its Nodes.
-    pub is_hosted: bool,
+    pub reload_files: Option<ReloadFiles<crate::writers::BoxError>>,
+    pub capabilities: Capabilities,
     /// The latest state that has been saved.
     pub published: ArcSwap<(Cluster, ConfigVersion)>,
 }
@@ -104,17 +105,18 @@ impl Desk {
     /// Makes `batch`, and answers once it is stored and published. The caller has checked the role.
     pub async fn edit(&self, authorized: &Act, batch: Batch) -> Result<Applied, WriteError> {
         let (context, authorized) = (self.context.clone(), authorized.clone());
-        let change = self.apply_and_end_batch(move |state| {
+        let change = move |state: &mut WriterState| {
             let (cluster, comment) = (state.cluster().clone(), batch.comment.clone());
             let revision = context.revise(&cluster, &state.current, batch)?;
-            let revision = state.enact(revision)?;
+            let revision = state.apply_revision(revision)?;
             let (changed, changes, notes) =
                 (revision.is_change, revision.changes.clone(), revision.notes.clone());
             state.commit(revision, authorized.who.user.clone(), comment);
             let (version, durable) = (state.current.version, context.store.is_durable());
             state.record(authorized, changes.join("; "), changed.then_some(version));
-            Ok::<_, WriteError>(Applied { version, changed, changes, notes, durable })
-        });
-        Ok(change.await?.0)
+            Ok(Applied { version, changed, changes, notes, durable })
+        };
+        // The edit ends its batch, since the next edit reads this version from the store.
+        Ok(self.send(change, true).await?.0)
     }
 }

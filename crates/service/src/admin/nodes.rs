@@ -8,14 +8,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use allot_core::query;
 use allot_model::admin::{Nodes, Overrides, host_of};
-use allot_model::format::{count, excerpt, integer};
+use allot_model::format::{count, excerpt};
 use allot_model::query::Window;
 use allot_model::report::NodeDifference;
 use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, Labels, NodeState, PartitionName, Selector};
 
-use super::staging::{EditResult, StagedEdits, list_some, refused};
+use super::staging::{EditResult, StagedEdits, list_some};
 use crate::WriteError;
+use crate::error::InvalidChange;
 
 /// The most names that may have anything set, the most labels on each, and the longest value.
 const MAX_OVERRIDDEN_NODES: u64 = 200_000;
@@ -54,20 +55,18 @@ impl StagedEdits<'_> {
 
     pub(super) fn label(&mut self, nodes: Nodes, new: &Labels, remove: &[LabelKey]) -> EditResult {
         if new.is_empty() && remove.is_empty() {
-            return Err(refused("give a label to set or to remove"));
+            return Err(InvalidChange::NoLabel.into());
         }
         if new.len() + remove.len() > MAX_LABELS {
-            return Err(too_many_labels());
+            return Err(InvalidChange::TooManyLabels(MAX_LABELS).into());
         }
         for (key, value) in new {
             if remove.contains(key) {
-                return Err(refused(format!("the label {key} is both set and removed")));
+                return Err(InvalidChange::LabelSetAndRemoved(key.clone()).into());
             }
             if value.len() > MAX_LABEL_VALUE_BYTES || value.chars().any(char::is_control) {
-                let most = integer(MAX_LABEL_VALUE_BYTES as u128);
-                return Err(refused(format!(
-                    "the value of {key} must be one line of {most} bytes at most"
-                )));
+                let (key, max) = (key.clone(), MAX_LABEL_VALUE_BYTES);
+                return Err(InvalidChange::LabelValue { key, max }.into());
             }
         }
         let which = self.edit_overrides(nodes, |staged, name, set| {
@@ -133,10 +132,6 @@ impl StagedEdits<'_> {
     }
 
     fn resolve(&mut self, nodes: Nodes) -> Result<(Vec<String>, String), WriteError> {
-        let quoted = |names: &[&String]| {
-            let names: Vec<_> = names.iter().map(|name| excerpt(name)).collect();
-            list_some(&names, MAX_NAMES_LISTED)
-        };
         match nodes {
             Nodes::Selector(selector) => {
                 let names = self.matching(&selector)?;
@@ -144,20 +139,20 @@ impl StagedEdits<'_> {
                 let phrase = if text.is_empty() { "all".into() } else { excerpt(&text) };
                 Ok((names, format!("{nodes} ({phrase})")))
             }
-            Nodes::Names(names) if names.is_empty() => Err(refused("name at least one node")),
+            Nodes::Names(names) if names.is_empty() => Err(InvalidChange::NoNodeNamed.into()),
             Nodes::Names(names) => {
-                let unknown: Vec<_> =
-                    names.iter().filter(|it| self.nodes_covered_by(it).is_empty()).collect();
+                let unknown = names.iter().filter(|name| self.nodes_covered_by(name).is_empty());
+                let unknown: Vec<_> = unknown.map(|name| excerpt(name)).collect();
                 if !unknown.is_empty() {
-                    let cause = format!("not registered: {}", quoted(&unknown));
+                    let cause = InvalidChange::UnregisteredNodes(unknown);
                     if self.known_nodes_only {
-                        return Err(refused(cause));
+                        return Err(cause.into());
                     }
                     self.notes.push(format!("What is set waits for the nodes that have {cause}."));
                 }
                 let phrase = match names.len() > MAX_NAMES_LISTED {
                     true => count(names.len() as u64, "node"),
-                    false => quoted(&names.iter().collect::<Vec<_>>()),
+                    false => names.iter().map(|name| excerpt(name)).collect::<Vec<_>>().join(", "),
                 };
                 Ok((names, phrase))
             }
@@ -169,7 +164,7 @@ impl StagedEdits<'_> {
         self.flush()?;
         let names: Vec<_> = self.cluster.node_names(selector).map(String::from).collect();
         match names.is_empty() {
-            true => Err(refused(format!("no node matches `{}`", excerpt(&selector.to_string())))),
+            true => Err(InvalidChange::NoNodeMatches(selector.to_string()).into()),
             false => Ok(names),
         }
     }
@@ -213,18 +208,11 @@ impl StagedEdits<'_> {
 
     pub(super) fn check_overrides(&self, changed: &[NodeDifference]) -> EditResult {
         if changed.iter().any(|it| it.after.labels.len() > MAX_LABELS) {
-            return Err(too_many_labels());
+            return Err(InvalidChange::TooManyLabels(MAX_LABELS).into());
         }
         match query::overrides(&self.cluster, Window::first(0)).total > MAX_OVERRIDDEN_NODES {
-            true => Err(refused(format!(
-                "admins may set things on {}",
-                count(MAX_OVERRIDDEN_NODES, "node")
-            ))),
+            true => Err(InvalidChange::TooManyOverrides(MAX_OVERRIDDEN_NODES).into()),
             false => Ok(()),
         }
     }
-}
-
-fn too_many_labels() -> WriteError {
-    refused(format!("admins may set or remove {MAX_LABELS} labels on one node"))
 }

@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 
 use allot_core::query;
 use allot_model::admin::Overrides;
-use allot_model::format::count;
 use allot_model::spec::{Config, PartitionSpec, QueueSpec};
 use allot_model::{PartitionName, Selector};
 
-use super::staging::{EditResult, StagedEdits, faulty, list_some, refused};
-use crate::WriteError;
+use super::staging::{EditResult, StagedEdits};
+use crate::error::{ConflictError, InvalidChange};
 
 const MAX_PARTITIONS: usize = 1000;
-const MAX_QUEUES_LISTED: usize = 50;
 
 impl StagedEdits<'_> {
     pub(super) fn add_partition(
@@ -22,21 +20,17 @@ impl StagedEdits<'_> {
         shared: bool,
     ) -> EditResult {
         if name.is_default() {
-            return Err(refused("partition `default` is always there"));
+            return Err(InvalidChange::AddDefaultPartition.into());
         }
         if let Some(known) = self.config.partitions.iter().find(|known| known.name == name) {
             if known.selector != selector || known.exclusive == shared {
-                let cause = format!("partition `{name}` is there already, with other settings");
-                return Err(WriteError::Conflict(cause));
+                return Err(ConflictError::PartitionExists(name).into());
             }
             self.changes.push(format!("Partition {name} is there already"));
             return Ok(());
         }
         if self.config.partitions.len() >= MAX_PARTITIONS {
-            return Err(refused(format!(
-                "a cluster may have {}",
-                count(MAX_PARTITIONS as u64, "partition")
-            )));
+            return Err(InvalidChange::TooManyPartitions(MAX_PARTITIONS).into());
         }
         self.changes.push(format!("Added {}partition {name}", if shared { "shared " } else { "" }));
         let spec = PartitionSpec { name, selector, exclusive: !shared, policy: Default::default() };
@@ -46,22 +40,17 @@ impl StagedEdits<'_> {
 
     pub(super) fn remove_partition(&mut self, name: &PartitionName) -> EditResult {
         if name.is_default() {
-            return Err(refused("partition `default` cannot be removed"));
+            return Err(InvalidChange::RemoveDefaultPartition.into());
         }
         if !has(&self.config, name) {
             self.flush_config()?;
             query::partition(&self.cluster, Some(name))?;
-            return Err(refused(format!(
-                "partition `{name}` comes from a label, and goes with it"
-            )));
+            return Err(InvalidChange::RemoveDerivedPartition(name.clone()).into());
         }
         let users = self.config.queues.iter().filter(|queue| refers_to(queue, name));
-        let users: Vec<_> = users.map(|queue| &queue.path).collect();
+        let users: Vec<_> = users.map(|queue| queue.path.clone()).collect();
         if !users.is_empty() {
-            let (queues, all) =
-                (count(users.len() as u64, "queue"), list_some(&users, MAX_QUEUES_LISTED));
-            let cause = format!("partition `{name}` is still named by {queues}: {all}");
-            return Err(WriteError::Conflict(cause));
+            return Err(ConflictError::PartitionInUse(name.clone(), users).into());
         }
         // Earlier edits of this batch may have assigned nodes to it.
         if !self.overrides.is_empty() {
@@ -91,7 +80,7 @@ impl StagedEdits<'_> {
                 set.unassigned = set.partition.is_none();
             }
         }
-        self.cluster.set_overrides(freed).map_err(faulty)
+        Ok(self.cluster.set_overrides(freed).map_err(InvalidChange::Config)?)
     }
 
     /// Whether an admin has assigned any node to the partition.

@@ -5,19 +5,19 @@ use std::collections::{HashMap, HashSet};
 use allot_core::query;
 use allot_model::admin::{Edit, Nodes};
 use allot_model::change::{Change, NodeSet, Proposal};
-use allot_model::format::{count, excerpt};
 use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Labels, QueuePath};
 use allot_sources::files::body;
 
-use super::staging::{EditResult, StagedEdits, list_some, refused};
+use super::staging::{EditResult, StagedEdits, list_some};
 use crate::WriteError;
+use crate::error::InvalidChange;
 
 const MAX_QUEUES_LISTED: usize = 10;
 
 impl StagedEdits<'_> {
     pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> EditResult {
-        let spec = body::queue(settings.as_bytes(), path).map_err(refused)?;
+        let spec = body::queue(settings.as_bytes(), path).map_err(InvalidChange::File)?;
         let did = if self.index_of(path).is_some() { "Changed" } else { "Added" };
         self.changes.push(format!("{did} queue {path}"));
         self.put(spec)
@@ -34,7 +34,7 @@ impl StagedEdits<'_> {
 
     pub(super) fn remove_queue(&mut self, path: &QueuePath) -> EditResult {
         if *path == QueuePath::root() {
-            return Err(refused("queue `root` cannot be removed"));
+            return Err(InvalidChange::RemoveRootQueue.into());
         }
         self.require_configured(path)?;
         self.config_mut().queues.retain(|queue| !path.contains(&queue.path));
@@ -55,8 +55,8 @@ impl StagedEdits<'_> {
 
     /// Makes one of what-if's changes for real.
     pub(super) fn change(&mut self, line: &str) -> EditResult {
-        let faulty = |cause: &str| refused(format!("`{}`: {cause}", excerpt(line)));
-        let edit = match line.parse::<Change>().map_err(|cause| faulty(&cause))? {
+        let malformed = |cause| InvalidChange::MalformedChange(line.into(), cause);
+        let edit = match line.parse::<Change>().map_err(malformed)? {
             Change::Queue { queue, partition, setting } => {
                 return self
                     .change_queue(&queue.clone(), Change::Queue { queue, partition, setting });
@@ -70,9 +70,9 @@ impl StagedEdits<'_> {
                 Edit::Label { nodes: self.select_nodes(nodes)?, set, remove }
             }
             Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.select_nodes(nodes)? },
-            Change::Drain(_) => return Err(faulty("this can only be tried; cordon the nodes")),
+            Change::Drain(_) => return Err(InvalidChange::DrainIsWhatIfOnly(line.into()).into()),
             Change::Add(..) => {
-                return Err(faulty("this can only be tried; nodes register themselves"));
+                return Err(InvalidChange::AddNodesIsWhatIfOnly(line.into()).into());
             }
         };
         self.apply_edit(edit)
@@ -83,7 +83,7 @@ impl StagedEdits<'_> {
         self.require_configured(path)?;
         let mut tried = self.cluster.clone();
         let proposal = Proposal { changes: vec![change], ..Proposal::default() };
-        self.changes.extend(tried.apply(proposal).map_err(refused)?);
+        self.changes.extend(tried.apply(proposal).map_err(InvalidChange::QueueSetting)?);
         let amended = tried.describe_config().queues.into_iter().find(|it| it.path == *path);
         amended.map_or(Ok(()), |spec| self.put(spec))
     }
@@ -95,11 +95,8 @@ impl StagedEdits<'_> {
             NodeSet::Matching(selector, Some(wanted)) => {
                 let mut names = self.matching(&selector)?;
                 if names.len() < wanted as usize {
-                    let found = count(names.len() as u64, "node");
-                    return Err(refused(format!(
-                        "`{}` matches {found}",
-                        excerpt(&selector.to_string())
-                    )));
+                    let (selector, found) = (selector.to_string(), names.len());
+                    return Err(InvalidChange::TooFewNodesMatch { selector, found }.into());
                 }
                 names.truncate(wanted as usize);
                 Nodes::Names(names)
@@ -118,9 +115,7 @@ impl StagedEdits<'_> {
         }
         self.flush_config()?;
         query::queue(&self.cluster, path, None)?;
-        Err(refused(format!(
-            "queue `{path}` was made on demand or has been removed; give it settings of its own first"
-        )))
+        Err(InvalidChange::QueueNotConfigured(path.clone()).into())
     }
 
     /// Tells of the queues of `old` that have been removed and still have work.

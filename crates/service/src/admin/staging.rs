@@ -6,15 +6,16 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding};
+use allot_core::Cluster;
 use allot_model::admin::{Batch, Edit, Overrides};
-use allot_model::format::{count, integer};
+use allot_model::format::integer;
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
 
 use super::nodes::NodesByHost;
 use super::{AdminContext, ConfigVersion, FilesDigest, in_tree_order};
 use crate::WriteError;
+use crate::error::InvalidChange;
 
 const MAX_EDITS: usize = 100_000;
 const MAX_COMMENT_CHARS: usize = 1000;
@@ -89,13 +90,12 @@ impl<'a> StagedEdits<'a> {
 
     pub(super) fn apply_batch(&mut self, batch: Batch) -> EditResult {
         if batch.edits.len() > MAX_EDITS {
-            return Err(refused(format!("a batch may have {}", count(MAX_EDITS as u64, "edit"))));
+            return Err(InvalidChange::TooManyEdits(MAX_EDITS).into());
         }
         if batch.comment.chars().count() > MAX_COMMENT_CHARS {
-            let most = integer(MAX_COMMENT_CHARS as u128);
-            return Err(refused(format!("a comment may have {most} characters")));
+            return Err(InvalidChange::CommentTooLong(MAX_COMMENT_CHARS).into());
         }
-        self.known_nodes_only = batch.known_nodes_only || self.context.is_hosted;
+        self.known_nodes_only = batch.known_nodes_only || !self.context.capabilities.owns_nodes;
         batch.edits.into_iter().try_for_each(|edit| self.apply_edit(edit))
     }
 
@@ -137,7 +137,7 @@ impl<'a> StagedEdits<'a> {
             config.queues = in_tree_order(std::mem::take(&mut config.queues));
             if self.config != self.in_force {
                 self.unassign_removed_partitions(&self.in_force.clone())?;
-                self.cluster.set_config(&self.config).map_err(faulty)?;
+                self.cluster.set_config(&self.config).map_err(InvalidChange::Config)?;
             }
             self.in_force = self.config.clone();
         }
@@ -149,7 +149,9 @@ impl<'a> StagedEdits<'a> {
         self.flush_config()?;
         match std::mem::take(&mut self.overrides) {
             none if none.is_empty() => Ok(()),
-            overrides => self.cluster.set_overrides(overrides).map_err(faulty),
+            overrides => {
+                Ok(self.cluster.set_overrides(overrides).map_err(InvalidChange::Config)?)
+            }
         }
     }
 
@@ -189,7 +191,7 @@ impl<'a> StagedEdits<'a> {
     }
 }
 
-fn abridge(mut sentences: Vec<String>) -> Vec<String> {
+pub(crate) fn abridge(mut sentences: Vec<String>) -> Vec<String> {
     if sentences.len() > MAX_SENTENCES {
         let more = sentences.split_off(MAX_SENTENCES - 1).len();
         sentences.push(format!("And {} more", integer(more as u128)));
@@ -197,16 +199,8 @@ fn abridge(mut sentences: Vec<String>) -> Vec<String> {
     sentences
 }
 
-pub(super) fn refused(cause: impl ToString) -> WriteError {
-    WriteError::Refused(cause.to_string())
-}
-
-pub(super) fn faulty(findings: Vec<Finding>) -> WriteError {
-    refused(abridge(findings.into_iter().map(|it| it.message).collect()).join("; "))
-}
-
 /// The first few of `names`, and how many more there are.
-pub(super) fn list_some<T: ToString>(names: &[T], most: usize) -> String {
+pub(crate) fn list_some<T: ToString>(names: &[T], most: usize) -> String {
     let first: Vec<_> = names.iter().take(most).map(T::to_string).collect();
     match names.len() - first.len() {
         0 => first.join(", "),

@@ -77,13 +77,13 @@ impl StagedEdits<'_> {
     pub(super) fn roll_back(&mut self, version: u64) -> EditResult {
         check(version, self.version())?;
         self.flush()?;
-        let way_back = |rows: ClusterRows, version| match self.context.is_hosted {
-            true => rows.undo_since(version),
-            false => rows.overrides_at(version),
-        };
-        let (config, mut overrides) =
-            self.context.read(|rows| Ok((rows.config_at(version)?, way_back(rows, version)?)))?;
-        overrides.retain(|name, _| !self.context.is_hosted || self.cluster.has_node(name));
+        let owns_nodes = self.context.capabilities.owns_nodes;
+        let (config, mut overrides) = self.context.read(|rows| {
+            let overrides =
+                if owns_nodes { rows.overrides_at(version) } else { rows.undo_since(version) };
+            Ok((rows.config_at(version)?, overrides?))
+        })?;
+        overrides.retain(|name, _| owns_nodes || self.cluster.has_node(name));
         self.config = Arc::new(Config { partition_by: self.config.partition_by.clone(), ..config });
         self.overrides = overrides;
         self.changes.push(format!("Rolled back to version {version}"));

@@ -23,14 +23,18 @@ impl GroupBy {
     pub const NAMES: [&'static str; 4] = ["queue", "partition", "user", "label"];
 }
 
-impl FromStr for GroupBy {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("`{}` is not one of {}", excerpt(.0), GroupBy::NAMES.join(", "))]
+pub struct UnknownGroupBy(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for GroupBy {
+    type Err = UnknownGroupBy;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let all =
             Self::NAMES.into_iter().zip([Self::Queue, Self::Partition, Self::User, Self::Label]);
         let found = all.into_iter().find(|&(name, _)| name == text).map(|(_, by)| by);
-        found.ok_or_else(|| format!("`{}` is not one of {}", excerpt(text), Self::NAMES.join(", ")))
+        found.ok_or_else(|| UnknownGroupBy(text.into()))
     }
 }
 

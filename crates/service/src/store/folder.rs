@@ -4,15 +4,16 @@
 //! was found.
 
 use std::fs::{self, File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::time::Duration;
-use std::{fmt, io};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
+use super::error::{Corruption, OpenError};
 use super::{APPLICATION_ID, DatabaseFile, MIGRATIONS, StoreError, format_version, migrated, wal};
 
 const FILE: &str = "allot.db";
@@ -21,28 +22,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// The write-ahead log is cut back to this many bytes after a large change.
 const MAX_WAL_BYTES: u32 = 16 << 20;
 
-/// Why a data folder cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    /// Another server has it.
-    #[error("{} is in use by another Allot server; each needs a folder of its own", .0.display())]
-    Locked(PathBuf),
-    /// Its database is not whole, or is not Allot's.
-    #[error("{} is damaged: {}. It has not been changed; restore a backup into an empty folder", .0.display(), .1)]
-    Damaged(PathBuf, String),
-    /// A later release wrote it.
-    #[error(
-        "{} has format version {}, and this release reads up to {}. It has not been changed; use a newer Allot",
-        .0.display(), .1, MIGRATIONS.len()
-    )]
-    Newer(PathBuf, u32),
-    /// The system refused.
-    #[error("cannot use {}: {}", .0.display(), .1)]
-    Unusable(PathBuf, String),
-}
-
-fn unusable<E: fmt::Display>(path: &Path) -> impl Fn(E) -> OpenError {
-    move |cause| OpenError::Unusable(path.into(), cause.to_string())
+fn unusable<E: Into<StoreError>>(path: &Path) -> impl Fn(E) -> OpenError {
+    move |cause| OpenError::Unusable(path.into(), cause.into())
 }
 
 /// There is no connection for writing if the disk takes no writes, or none is needed yet.
@@ -55,7 +36,7 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), 
     let is_new = !file.try_exists().map_err(unusable(&file))?;
     if is_new {
         if has_wal(&file) {
-            return Err(OpenError::Damaged(file, "it is missing, but its log is there".into()));
+            return Err(OpenError::Corrupt(file, Corruption::WalWithoutDatabase));
         }
         let empty = Connection::open_in_memory().and_then(migrated).map_err(unusable(&file))?;
         copy(&empty, &file).map_err(unusable(&file))?;
@@ -63,7 +44,7 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), 
     // With the lock held and no log, nothing can be writing.
     let is_immutable = !has_wal(&file);
     if !is_immutable && let Some(damage) = wal::damage(&file).map_err(unusable(&file))? {
-        return Err(OpenError::Damaged(file, damage.into()));
+        return Err(OpenError::Corrupt(file, damage));
     }
     let version = format_version(&checked(&file, is_immutable)?).map_err(unusable(&file))?;
     let is_current = version as usize == MIGRATIONS.len();
@@ -77,7 +58,7 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), 
         Ok(db) => (Some(db), false),
         Err(error) => {
             if !is_current {
-                return Err(unusable(&file)(&error));
+                return Err(unusable(&file)(error));
             }
             tracing::warn!("{} cannot be written, so changes are refused: {error}", file.display());
             (None, is_immutable)
@@ -109,19 +90,21 @@ fn has_wal(file: &Path) -> bool {
 }
 
 fn checked(file: &Path, is_immutable: bool) -> Result<Connection, OpenError> {
-    let damaged = |cause: &str| OpenError::Damaged(file.into(), cause.into());
+    let damaged = |cause| OpenError::Corrupt(file.into(), cause);
     let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(&error.to_string()),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            damaged(Corruption::Unreadable(error.into()))
+        }
         _ => unusable(file)(error),
     };
     let db = reader(file, is_immutable).map_err(failed)?;
     let id: i32 =
         db.pragma_query_value(None, "application_id", |row| row.get(0)).map_err(failed)?;
     if id != APPLICATION_ID {
-        return Err(damaged("it is empty, or is not a store of Allot's"));
+        return Err(damaged(Corruption::ForeignDatabase));
     }
     match format_version(&db).map_err(failed)? {
-        0 => return Err(damaged("it has no format version")),
+        0 => return Err(damaged(Corruption::NoFormatVersion)),
         version if version as usize > MIGRATIONS.len() => {
             return Err(OpenError::Newer(file.into(), version));
         }
@@ -129,7 +112,10 @@ fn checked(file: &Path, is_immutable: bool) -> Result<Connection, OpenError> {
     }
     let verdict: String =
         db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(failed)?;
-    if verdict == "ok" { Ok(db) } else { Err(damaged(verdict.lines().last().unwrap_or_default())) }
+    if verdict == "ok" {
+        return Ok(db);
+    }
+    Err(damaged(Corruption::QuickCheck(verdict.lines().last().unwrap_or_default().into())))
 }
 
 pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
@@ -185,7 +171,7 @@ pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
     };
     write().map_err(|cause| {
         fs::remove_file(partial).ok();
-        StoreError(format!("cannot write {}: {cause}", to.display()))
+        StoreError::Copy(to.into(), cause.into())
     })
 }
 

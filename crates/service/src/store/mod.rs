@@ -3,6 +3,7 @@
 //! Invariant: a [`Store::write`] that returns has reached the disk whole, and one that fails has
 //! left nothing. Readers have connections of their own, so none holds up a write.
 
+mod error;
 mod folder;
 mod json;
 pub(crate) mod records;
@@ -16,7 +17,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
-pub use self::folder::OpenError;
+pub use self::error::{Corruption, OpenError, StoreError};
 pub(crate) use self::json::{ExportJson, Json, fingerprint};
 use crate::WriteError;
 
@@ -24,17 +25,6 @@ use crate::WriteError;
 const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
 /// Marks the file as Allot's: `Allt`.
 const APPLICATION_ID: i32 = 0x416c_6c74;
-
-/// Why the store could not be read or written.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct StoreError(String);
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self(error.to_string())
-    }
-}
 
 /// A handle on the store; clones share it. The default one is in memory.
 #[derive(Clone, Debug, Default)]
@@ -104,13 +94,13 @@ impl Store {
     /// Writes one whole state of the store to the new file `to`, while writes go on.
     pub fn backup(&self, to: &Path) -> Result<(), StoreError> {
         let disk = self.0.disk.as_ref();
-        let disk = disk.ok_or(StoreError("this server has no --data, and keeps nothing".into()))?;
+        let disk = disk.ok_or(StoreError::InMemory)?;
         folder::copy(&disk.reader()?, to)
     }
 
     /// The same for the store in `folder`, whether or not a server has it open.
     pub fn back_up_folder(folder: &Path, to: &Path) -> Result<(), StoreError> {
-        let db = folder::inspect(folder).map_err(|error| StoreError(error.to_string()))?;
+        let db = folder::inspect(folder).map_err(|error| StoreError::Open(error.into()))?;
         folder::copy(&db, to)
     }
 

@@ -8,6 +8,8 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use super::Corruption;
+
 const HEADER: usize = 32;
 const FRAME_HEADER: usize = 24;
 /// With 1 in its last bit, the checksums read big-endian words.
@@ -35,15 +37,15 @@ pub(super) fn is_backup(file: &Path) -> io::Result<bool> {
 }
 
 /// Why the log of the database `file` must not be used, if that is so. Nothing may have it open.
-pub(super) fn damage(file: &Path) -> io::Result<Option<&'static str>> {
+pub(super) fn damage(file: &Path) -> io::Result<Option<Corruption>> {
     if file.metadata()?.len() == 0 {
-        return Ok(Some("it is empty, but its log is there"));
+        return Ok(Some(Corruption::WalWithEmptyDatabase));
     }
     if is_backup(file)? {
-        return Ok(Some("it is a backup, but the log of another store is there"));
+        return Ok(Some(Corruption::WalOfAnotherStore));
     }
     let is_sound = is_sound(BufReader::new(File::open(path_of(file))?))?;
-    Ok((!is_sound).then_some("a part of its log cannot be read, and later changes rest on it"))
+    Ok((!is_sound).then_some(Corruption::DamagedWal))
 }
 
 /// False if a flaw hides a whole transaction. One is begun only once all before it are on the disk,

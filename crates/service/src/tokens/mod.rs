@@ -13,17 +13,17 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
 use allot_model::access::{Identity, Role};
-use allot_model::format::{excerpt, integer};
 use allot_model::query::QueryError;
 use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
 use rusqlite::types::Type;
 use rusqlite::{Row, Transaction, params};
 use sha2::{Digest, Sha256};
 
-pub use self::secret::AdminToken;
 pub(crate) use self::secret::redacted;
+pub use self::secret::{AdminToken, MalformedToken};
 use self::secret::{PREFIX, SECRET_BYTES, random_hex};
 use crate::audit::{AuditEntry, Category};
+use crate::error::{InvalidChange, PermissionError};
 use crate::time::now_millis;
 use crate::{Act, Store, StoreError, WriteError};
 
@@ -126,11 +126,10 @@ impl TokenStore {
     }
 
     pub fn create(&self, authorized: &Act, request: TokenRequest) -> Result<NewToken, WriteError> {
-        check(&request).map_err(WriteError::Refused)?;
+        check(&request)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         if self.credentials().tokens.len() >= MAX_TOKENS {
-            let most = integer(MAX_TOKENS as u128);
-            return Err(WriteError::Refused(format!("there are {most} tokens; revoke some first")));
+            return Err(InvalidChange::TooManyTokens(MAX_TOKENS).into());
         }
         let TokenRequest { user, role, groups, comment, lifetime_seconds } = request;
         let (secret, created_at) = (PREFIX.to_owned() + &random(SECRET_BYTES)?, now_millis());
@@ -190,12 +189,7 @@ impl TokenStore {
     /// Begins a sign-in with `token`, and gives its secret.
     pub fn sign_in(&self, token: &str, address: Option<IpAddr>) -> Result<String, WriteError> {
         let token = hash(token);
-        let wrong = || {
-            WriteError::Forbidden(
-                "that is not one of this server's tokens, or it has expired or been revoked".into(),
-            )
-        };
-        let who = self.bearer(&token).ok_or_else(wrong)?;
+        let who = self.bearer(&token).ok_or(PermissionError::WrongToken)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let token = Some(token).filter(|token| self.admin != Some(*token));
         let secret = random(SECRET_BYTES)?;
@@ -259,36 +253,48 @@ impl Credentials {
     }
 }
 
-fn check(request: &TokenRequest) -> Result<(), String> {
-    check_name(&request.user).map_err(|cause| format!("user: {cause}"))?;
+fn check(request: &TokenRequest) -> Result<(), InvalidChange> {
+    check_name(&request.user).map_err(InvalidChange::TokenUser)?;
     for group in &request.groups {
-        check_name(group).map_err(|cause| format!("groups: `{}`: {cause}", excerpt(group)))?;
+        check_name(group).map_err(|cause| InvalidChange::TokenGroup(group.clone(), cause))?;
     }
     if request.groups.len() > MAX_GROUPS {
-        return Err(format!("groups: there may be {MAX_GROUPS} at most"));
+        return Err(InvalidChange::TooManyGroups(MAX_GROUPS));
     }
     if request.comment.chars().count() > MAX_COMMENT_CHARS {
-        return Err(format!("comment: it may have {MAX_COMMENT_CHARS} characters at most"));
+        return Err(InvalidChange::TokenCommentTooLong(MAX_COMMENT_CHARS));
     }
     match request.lifetime_seconds {
         None | Some(1..=MAX_LIFETIME_SECONDS) => Ok(()),
-        Some(_) => Err("a token's lifetime is from 1 second to 100 years".into()),
+        Some(_) => Err(InvalidChange::TokenLifetime),
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidName {
+    #[error("it is empty")]
+    Empty,
+    #[error("it is over 253 bytes long")]
+    TooLong,
+    #[error("it starts or ends with a space")]
+    Untrimmed,
+    #[error("it has a control character")]
+    ControlCharacter,
+}
+
 /// Whether a user or a group may be called `name`.
-pub fn check_name(name: &str) -> Result<(), &'static str> {
+pub fn check_name(name: &str) -> Result<(), InvalidName> {
     match name.len() {
-        0 => Err("it is empty"),
-        254.. => Err("it is over 253 bytes long"),
-        _ if name.trim() != name => Err("it starts or ends with a space"),
-        _ if allot_model::format::printable(name) != name => Err("it has a control character"),
+        0 => Err(InvalidName::Empty),
+        254.. => Err(InvalidName::TooLong),
+        _ if name.trim() != name => Err(InvalidName::Untrimmed),
+        _ if allot_model::format::printable(name) != name => Err(InvalidName::ControlCharacter),
         _ => Ok(()),
     }
 }
 
-fn random(bytes: usize) -> Result<String, WriteError> {
-    random_hex(bytes).map_err(|error| WriteError::Refused(format!("cannot make a secret: {error}")))
+fn random(bytes: usize) -> Result<String, InvalidChange> {
+    random_hex(bytes).map_err(InvalidChange::NoRandomness)
 }
 
 fn has_expired(token: &TokenRow) -> bool {
@@ -324,11 +330,11 @@ fn insert(tx: &Transaction, hash: &SecretHash, token: &TokenRow) -> rusqlite::Re
 
 fn token_of(row: &Row) -> rusqlite::Result<(SecretHash, TokenRow)> {
     let no_role =
-        |cause: String| rusqlite::Error::FromSqlConversionFailure(3, Type::Text, cause.into());
+        |cause| rusqlite::Error::FromSqlConversionFailure(3, Type::Text, Box::from(cause));
     let token = TokenRow {
         id: row.get(1)?,
         user: row.get(2)?,
-        role: row.get::<_, String>(3)?.parse().map_err(no_role)?,
+        role: row.get::<_, String>(3)?.parse::<Role>().map_err(no_role)?,
         groups: row.get::<_, String>(4)?.lines().map(Into::into).collect(),
         comment: row.get(5)?,
         created_at: row.get::<_, i64>(6)? as u64,

@@ -24,13 +24,17 @@ impl AdminToken {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("a token is made of ASCII letters, digits and punctuation, with no spaces")]
+pub struct MalformedToken;
+
 impl FromStr for AdminToken {
-    type Err = &'static str;
+    type Err = MalformedToken;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // Nothing else comes through an HTTP header unchanged.
         if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err("a token is made of ASCII letters, digits and punctuation, with no spaces");
+            return Err(MalformedToken);
         }
         Ok(Self(text.into()))
     }

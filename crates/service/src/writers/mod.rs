@@ -14,10 +14,10 @@ use allot_shim::{Api, Options, Shim};
 use arc_swap::ArcSwap;
 
 pub use self::attached::Attached;
-use self::scheduled::{InitialState, ScheduledWriter};
+use self::scheduled::{InitialState, ScheduledWriter, Startup};
 use crate::history::{HistoryStore, Past};
 use crate::time::now;
-use crate::{Bell, Clock, Desk, Engine, Hub, Reread, StartError, Store};
+use crate::{Bell, Clock, Desk, Engine, Hub, ReloadFiles, StartError, Store};
 
 /// A handle on the writers. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
@@ -62,38 +62,49 @@ impl Writer {
         clock: Clock,
         engine: impl Engine,
     ) -> Result<(), StartError> {
-        let initial = InitialState::from_engine(&self.store, &source.name, Box::new(engine))?;
+        let initial = self.startup(&source, None).with_engine(engine)?;
         self.start(source, clock, initial, Bell::default())
     }
 
     /// The same for the cluster that files describe. If the store has it, only what has changed in
     /// the files is taken from them.
-    pub fn schedule_files(
+    pub fn schedule_files<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static>(
         &self,
         source: Source,
         spec: ClusterSpec,
-        reload_files: Option<Reread>,
+        reload_files: Option<ReloadFiles<E>>,
     ) -> Result<(), StartError> {
         let clock = Clock::start();
         let initial =
-            InitialState::from_files(&self.store, &source.name, (spec, reload_files), clock.now())?;
+            self.startup(&source, reload_files.map(boxed)).with_files(spec, clock.now())?;
         self.start(source, clock, initial, Bell::default())
     }
 
     /// Schedules the pods of a Kubernetes cluster, with the configuration that `files` have. `api`
     /// must ring `waker` whenever it has news.
-    pub fn schedule_pods(
+    pub fn schedule_pods<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static>(
         &self,
         source: Source,
-        files: (ClusterSpec, Option<Reread>),
+        (spec, reload_files): (ClusterSpec, Option<ReloadFiles<E>>),
         (api, waker): (impl Api + 'static, Bell),
         options: Options,
     ) -> Result<(), StartError> {
         let (clock, own) = (Clock::start(), waker.clone());
         let shim = |cluster| Shim::new(api, cluster, options, move || own.ring());
-        let initial =
-            InitialState::from_kubernetes(&self.store, &source.name, files, clock.now(), shim)?;
+        let initial = self.startup(&source, reload_files.map(boxed)).with_kubernetes(
+            spec,
+            clock.now(),
+            shim,
+        )?;
         self.start(source, clock, initial, waker)
+    }
+
+    fn startup<'a>(
+        &'a self,
+        source: &'a Source,
+        reload_files: Option<ReloadFiles<BoxError>>,
+    ) -> Startup<'a> {
+        Startup { store: &self.store, name: &source.name, reload_files }
     }
 
     fn start(
@@ -143,6 +154,12 @@ impl Writer {
     pub fn has_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
     }
+}
+
+// TEMPORARY: until the CLI passes a `LoadError`.
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+fn boxed<E: Into<BoxError> + 'static>(reload: ReloadFiles<E>) -> ReloadFiles<BoxError> {
+    Box::new(move || reload().map_err(Into::into))
 }
 
 /// Held by each thread, so that its end is recorded even if that is a panic.

@@ -22,19 +22,22 @@ pub enum EditOutcome {
     Preview(Box<Preview>),
 }
 
+#[derive(Debug, thiserror::Error)]
+enum BodyError {
+    #[error("the body is not a batch of edits in JSON: {0}")]
+    NotABatch(serde_json::Error),
+    #[error("the body is not text: {0}")]
+    NotText(std::string::FromUtf8Error),
+}
+
 pub(in crate::api) async fn edit(call: WriterRequest) -> Result<Response, Problem> {
-    let read = |body: &[u8]| {
-        serde_json::from_slice::<Batch>(body)
-            .map_err(|fault| format!("the body is not a batch of edits in JSON: {fault}"))
-    };
+    let read = |body: &[u8]| serde_json::from_slice::<Batch>(body).map_err(BodyError::NotABatch);
     let (batch, window) = (call.body(read).await?, dry_run(&call)?);
     Ok(Json(apply_or_preview(&call, batch, window).await?).into_response())
 }
 
 pub(in crate::api) async fn put_config(call: WriterRequest) -> Result<Response, Problem> {
-    let read = |body: &[u8]| {
-        String::from_utf8(body.into()).map_err(|fault| format!("the body is not text: {fault}"))
-    };
+    let read = |body: &[u8]| String::from_utf8(body.into()).map_err(BodyError::NotText);
     let (params, matched) = (&call.params, if_match(&call)?);
     let base = params.read("base")?.or(matched);
     if matched.is_some() && base != matched {
@@ -45,7 +48,7 @@ pub(in crate::api) async fn put_config(call: WriterRequest) -> Result<Response, 
     let comment = params.get("comment").unwrap_or_default().into();
     match apply_or_preview(&call, Batch { base, comment, ..edit.into() }, dry_run(&call)?).await {
         Err(WriteError::Stale(cause)) if matched.is_some() => {
-            Err(Problem::new(StatusCode::PRECONDITION_FAILED, cause))
+            Err(Problem::new(StatusCode::PRECONDITION_FAILED, cause.to_string()))
         }
         outcome => Ok(Json(outcome?).into_response()),
     }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use allot_core::{Cluster, Round, Tick, Timeline};
-use allot_shim::Shim;
 use allot_sources::demo::Demo;
 
 /// The pause between two of the demo's own steps.
@@ -26,11 +25,6 @@ pub trait Engine: Send + 'static {
     /// Goes on from `cluster`: the state that was last stored, in this run or an earlier one.
     fn rewind(&mut self, cluster: Cluster) {
         *self.cluster_mut() = cluster;
-    }
-
-    /// Itself, if Kubernetes runs its work.
-    fn shim(&mut self) -> Option<&mut Shim> {
-        None
     }
 }
 

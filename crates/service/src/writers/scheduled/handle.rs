@@ -5,16 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, TrySendError};
 
-use allot_core::{Cluster, WorkError};
-use allot_model::query::QueryError;
-use allot_shim::Shim;
+use allot_core::Cluster;
 use arc_swap::ArcSwap;
 use tokio::sync::oneshot;
 
 use super::WriterCounters;
 use super::state::WriterState;
 use crate::admin::AdminContext;
-use crate::{Snapshot, StoreError};
+use crate::error::ConflictError;
+use crate::{Snapshot, StoreError, WriteError};
 
 /// What wakes a writer.
 pub(crate) enum WriterMessage {
@@ -33,48 +32,6 @@ pub(crate) struct QueuedChange {
 /// Is given the state that was published after the change, or why the change was taken back.
 type Responder = Box<dyn FnOnce(Result<&Snapshot, &StoreError>)>;
 
-/// Why a change was not made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum WriteError {
-    /// It names something that the cluster does not have.
-    #[error(transparent)]
-    Unknown(#[from] QueryError),
-    /// It contradicts an earlier one.
-    #[error("{0}")]
-    Conflict(String),
-    /// It is not allowed, for the reason given.
-    #[error("{0}")]
-    Refused(String),
-    /// Its author may not make it.
-    #[error("{0}")]
-    Forbidden(String),
-    /// It would undo a change that its author has not seen.
-    #[error("{0}")]
-    Stale(String),
-    /// It could not be stored.
-    #[error("nothing was changed, since the store cannot be written: {0}")]
-    Unsaved(StoreError),
-    /// It needs something that could not be read from the store.
-    #[error("the store cannot be read: {0}")]
-    Unread(StoreError),
-    /// Too many others wait. It may be tried again.
-    #[error("too many changes are waiting; try again shortly")]
-    Busy,
-    /// The writer has died.
-    #[error("the scheduler has stopped; restart the server")]
-    Stopped,
-}
-
-impl From<WorkError> for WriteError {
-    fn from(error: WorkError) -> Self {
-        match error {
-            WorkError::Unknown(error) => Self::Unknown(error),
-            WorkError::Conflict(cause) => Self::Conflict(cause.to_string()),
-            WorkError::Refused(cause) => Self::Refused(cause.to_string()),
-        }
-    }
-}
-
 /// Takes changes to one cluster that Allot schedules.
 #[derive(Clone)]
 pub struct Desk {
@@ -90,41 +47,33 @@ impl fmt::Debug for Desk {
 }
 
 impl Desk {
-    /// Runs `change` on the writer's thread. Gives its outcome with the state that was published
-    /// after the next round. A change that has been handed in is made even if nobody waits for it.
-    pub(crate) async fn apply<T: Send + 'static, E: Into<WriteError>>(
+    /// As [`Desk::send`], for a change to applications or nodes.
+    pub(super) async fn apply<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut WriterState) -> Result<T, E> + Send + 'static,
+        change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
-        if self.is_hosted() {
-            return Err(WriteError::Conflict(format!(
-                "Kubernetes has the nodes and the work of cluster `{}`; use kubectl, or `allot run --image`",
-                self.name()
-            )));
+        if !self.accepts_work() {
+            return Err(ConflictError::WorkIsInKubernetes { cluster: self.name().into() }.into());
         }
         self.send(change, false).await
     }
 
-    /// As [`Desk::apply`], for a change that those after it expect to find in the store.
-    pub(crate) async fn apply_and_end_batch<T: Send + 'static>(
+    /// Runs `change` on the writer's thread. Returns its result, with the state that was published
+    /// after the next round. Once queued, a change is applied even if the caller stops waiting.
+    pub(crate) async fn send<T: Send + 'static>(
         &self,
         change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
-    ) -> Result<(T, Cluster), WriteError> {
-        self.send(change, true).await
-    }
-
-    async fn send<T: Send + 'static, E: Into<WriteError>>(
-        &self,
-        change: impl FnOnce(&mut WriterState) -> Result<T, E> + Send + 'static,
         ends_batch: bool,
     ) -> Result<(T, Cluster), WriteError> {
         let (answer, answered) = oneshot::channel();
         let run = Box::new(move |state: &mut WriterState| -> Responder {
-            let outcome: Result<T, WriteError> = change(state).map_err(Into::into);
+            let outcome = change(state);
             Box::new(move |published| {
                 // A refusal too may rest on a change of the same turn that has been taken back.
                 let published = published.map_err(|cause| WriteError::Unsaved(cause.clone()));
-                answer.send(published.and_then(|it| Ok((outcome?, it.cluster.clone())))).ok();
+                answer
+                    .send(published.and_then(|snapshot| Ok((outcome?, snapshot.cluster.clone()))))
+                    .ok();
             })
         });
         let command = WriterMessage::Change(QueuedChange { run, ends_batch });
@@ -135,26 +84,29 @@ impl Desk {
         answered.await.map_err(|_| WriteError::Stopped)?
     }
 
-    /// Whether Kubernetes runs the cluster, so that only admins' changes are taken here.
+    // TEMPORARY
     pub fn is_hosted(&self) -> bool {
-        self.context.is_hosted
+        self.has_external_state()
     }
 
     /// Whether applications and nodes can be submitted here. Under Kubernetes they cannot.
     pub fn accepts_work(&self) -> bool {
-        !self.context.is_hosted
+        self.context.capabilities.owns_work
     }
 
     /// Whether the nodes, the work and the configuration outlive a server that has no store.
     pub fn has_external_state(&self) -> bool {
-        self.context.is_hosted
+        !self.context.capabilities.owns_nodes
     }
 
     /// Stops scheduling such a cluster, and lets another replica take over at once.
     pub async fn resign(&self) {
-        if self.is_hosted() {
-            let resign = |state: &mut WriterState| Ok(state.engine.shim().map(Shim::resign));
-            self.apply_and_end_batch(resign).await.ok();
+        if self.context.capabilities.elects_leader {
+            let resign = |state: &mut WriterState| {
+                state.backend.resign();
+                Ok(())
+            };
+            self.send(resign, true).await.ok();
         }
     }
 

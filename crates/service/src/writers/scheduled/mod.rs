@@ -4,13 +4,14 @@
 //! Invariant: whoever is told that a change is made finds it in every later snapshot, and in
 //! the store.
 
+pub(crate) mod backend;
 mod clock;
 mod engine;
 mod handle;
-mod kubernetes;
 mod persister;
 mod startup;
 mod state;
+mod waker;
 mod work;
 
 use std::sync::Arc;
@@ -24,13 +25,12 @@ use arc_swap::ArcSwap;
 
 pub use self::clock::Clock;
 pub use self::engine::{Engine, LiveDemo};
-pub use self::handle::{Desk, WriteError};
+pub use self::handle::Desk;
 use self::handle::{QueuedChange, WriterMessage};
-pub use self::kubernetes::Bell;
 use self::persister::Persister;
-pub(crate) use self::startup::InitialState;
-pub use self::startup::StartError;
-use self::state::WriterState;
+pub(crate) use self::startup::{InitialState, Startup};
+pub(crate) use self::state::WriterState;
+pub use self::waker::Bell;
 pub use self::work::claim;
 use crate::{Hub, Snapshot, StoreError};
 
@@ -43,6 +43,8 @@ const MAX_BATCH_SIZE: usize = 1024;
 const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 /// How often ended applications are cleared away.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+/// How many applications stay listed after they end.
+const MAX_ENDED_APPS: usize = 10_000;
 /// The least time from one turn to one that the bell asks for, so that news is taken in batches.
 const MIN_WAKE_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -63,7 +65,7 @@ pub(crate) struct ScheduledWriter {
     clock: Clock,
     source: Source,
     snapshots: Hub,
-    commands: Receiver<WriterMessage>,
+    inbox: Receiver<WriterMessage>,
     waker: Bell,
     counters: Arc<ArcSwap<WriterCounters>>,
     next_sweep: Tick,
@@ -77,7 +79,7 @@ impl ScheduledWriter {
         snapshots: Hub,
         waker: Bell,
     ) -> (Self, Desk) {
-        let (sender, commands) = sync_channel(MAX_QUEUED_CHANGES);
+        let (sender, inbox) = sync_channel(MAX_QUEUED_CHANGES);
         let (sender, counters) = (Arc::new(sender), Arc::<ArcSwap<WriterCounters>>::default());
         waker.connect(&sender);
         let handle = Desk { context: context.clone(), sender, counters: counters.clone() };
@@ -86,40 +88,31 @@ impl ScheduledWriter {
         }
         let (persister, next_sweep) = (Persister::new(context, stored), Tick::default());
         let source = Source { live: true, read_at: None, age_seconds: None, ..source };
-        (
-            Self {
-                state,
-                persister,
-                clock,
-                source,
-                snapshots,
-                commands,
-                waker,
-                counters,
-                next_sweep,
-            },
-            handle,
-        )
+        let writer =
+            Self { state, persister, clock, source, snapshots, inbox, waker, counters, next_sweep };
+        (writer, handle)
     }
 
     /// Runs the first round. A cluster that the store has is served even if it takes no more.
     pub fn begin(&mut self) -> Result<(), StoreError> {
         self.run_batch(Vec::new());
-        self.persister.unstored().map_or(Ok(()), Err)
+        match (&self.persister.stored, &self.persister.failure) {
+            (None, Some(cause)) => Err(cause.clone()),
+            _ => Ok(()),
+        }
     }
 
     /// Runs until the last desk is dropped.
     pub fn run(mut self) {
         loop {
-            let (rested, is_hosted) = (Instant::now(), self.state.engine.shim().is_some());
-            let retry = self.persister.failure.as_ref().map(|&(_, at)| at).filter(|_| !is_hosted);
-            let wake = retry.or_else(|| self.state.engine.next_wake());
+            let (idle_since, retry) = (Instant::now(), self.persister.retry_at);
+            let wake = retry.or_else(|| self.state.backend.next_wake());
             let pause =
                 wake.map_or(CLOCK_INTERVAL, |wake| self.clock.until(wake).min(CLOCK_INTERVAL));
-            match self.commands.recv_timeout(pause) {
+            match self.inbox.recv_timeout(pause) {
                 Ok(WriterMessage::Change(first)) => self.run_batch(self.batch_from(first)),
                 Ok(WriterMessage::Wake) => {
-                    thread::sleep(MIN_WAKE_INTERVAL.saturating_sub(rested.elapsed()));
+                    thread::sleep(MIN_WAKE_INTERVAL.saturating_sub(idle_since.elapsed()));
                     self.run_batch(Vec::new());
                 }
                 Err(RecvTimeoutError::Timeout) => match self.clock.now() {
@@ -139,7 +132,7 @@ impl ScheduledWriter {
         let mut batch = vec![first];
         while batch.len() < MAX_BATCH_SIZE
             && batch.last().is_some_and(|last| !last.ends_batch)
-            && let Ok(WriterMessage::Change(next)) = self.commands.try_recv()
+            && let Ok(WriterMessage::Change(next)) = self.inbox.try_recv()
         {
             batch.push(next);
         }
@@ -149,51 +142,39 @@ impl ScheduledWriter {
     /// Applies `batch`, runs a round, stores, publishes and answers.
     fn run_batch(&mut self, batch: Vec<QueuedChange>) {
         let (began, now) = (Instant::now(), self.clock.now());
-        self.waker.answer();
+        self.waker.reset();
         // Before anything else, so that what ends in this turn is still there for its answer.
         if now >= self.next_sweep {
-            self.state.sweep();
+            self.state.cluster().forget_ended(MAX_ENDED_APPS);
             self.next_sweep = now.after(SWEEP_INTERVAL);
         }
         match self.persister.failure {
             Some(_) => self.state.cluster().wake_up(now),
             None => self.state.cluster().advance(now),
         }
-        let answers: Vec<_> = batch.into_iter().map(|it| (it.run)(&mut self.state)).collect();
-        self.state.retire_queues();
-        let round = self.state.engine.step(now);
-        self.state.follow_config_map();
-        let (kept, snapshot) = (self.persister.save(&mut self.state, now), self.publish());
-        if kept.is_ok() {
+        let responders: Vec<_> =
+            batch.into_iter().map(|change| (change.run)(&mut self.state)).collect();
+        let round = self.state.backend.step(now, &self.state.current.config);
+        if let Some(revision) = self.state.backend.external_revision(&self.state.current.config) {
+            self.state.commit(revision, String::new(), String::new());
+        }
+        let (saved, snapshot) = (self.persister.save(&mut self.state, now), self.publish());
+        if saved.is_ok() {
             let before = **self.counters.load();
             self.counters.store(Arc::new(WriterCounters {
-                changes: before.changes + answers.len() as u64,
+                changes: before.changes + responders.len() as u64,
                 rounds: before.rounds + 1,
                 busy: before.busy + began.elapsed(),
                 started: before.started + round.started,
                 preempted: before.preempted + round.preempted,
             }));
         }
-        answers.into_iter().for_each(|answer| answer(kept.as_ref().map(|()| &snapshot)));
+        responders.into_iter().for_each(|respond| respond(saved.as_ref().map(|()| &snapshot)));
     }
 
-    fn publish(&mut self) -> Snapshot {
+    fn publish(&self) -> Snapshot {
         let failure = self.persister.failure.as_ref();
-        let stale = failure.map(|(cause, _)| format!("the store cannot be written: {cause}"));
-        let source = Source { stale, ..self.source.clone() };
-        let (snapshot, is_whole) = match self.state.engine.shim() {
-            Some(shim) => {
-                let source = kubernetes::described(source, shim.status());
-                let is_whole = source.read_at.is_some();
-                (Snapshot::new(shim.shown().clone(), source), is_whole)
-            }
-            None => (Snapshot::new(self.state.engine.cluster().clone(), source), true),
-        };
-        if is_whole {
-            self.snapshots.publish(snapshot.clone());
-        } else {
-            self.snapshots.expect(snapshot.source.clone());
-        }
-        snapshot
+        let stale = failure.map(|cause| format!("the store cannot be written: {cause}"));
+        self.state.backend.publish(Source { stale, ..self.source.clone() }, &self.snapshots)
     }
 }

@@ -3,188 +3,155 @@
 use std::sync::Arc;
 use std::{io, mem};
 
-use allot_core::{Cluster, Finding, Tick, Timeline, in_words};
+use allot_core::{Cluster, Finding, Tick, Timeline};
 use allot_model::owner::Owner;
 use allot_model::spec::{ClusterSpec, Config};
 use allot_shim::Shim;
 use arc_swap::ArcSwap;
 
 use super::Engine;
+use super::backend::kubernetes::{self, Kubernetes};
+use super::backend::standalone::{self, Standalone};
+use super::backend::{Backend, Capabilities};
 use super::state::WriterState;
 use crate::admin::{
-    AdminContext, ConfigVersion, FilesDigest, Reread, Revision, StagedEdits, in_tree_order,
+    AdminContext, ConfigVersion, FilesDigest, ReloadFiles, Revision, StagedEdits, in_tree_order,
 };
 use crate::store::records::ClusterRows;
-use crate::{Store, StoreError, WriteError};
-
-/// Why a cluster cannot be scheduled.
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    /// Its files describe none that can be.
-    #[error("{}", in_words(.0))]
-    Faulty(Vec<Finding>),
-    /// What is stored of it makes no sense.
-    #[error(
-        "the store is damaged: {0}. It has not been changed; restore a backup into an empty folder"
-    )]
-    Damaged(String),
-    /// Its files have changed in a way that its stored state does not allow.
-    #[error("the files have changed, and cannot be applied to the stored cluster: {0}")]
-    Clash(#[from] WriteError),
-    /// Its first state could not be stored.
-    #[error("cannot write to the store: {0}")]
-    Unsaved(#[from] StoreError),
-    /// There is no thread for it.
-    #[error(transparent)]
-    System(#[from] io::Error),
-}
+use crate::{StartError, Store};
 
 pub(crate) struct InitialState {
     pub(super) state: WriterState,
     pub(super) context: Arc<AdminContext>,
+    /// `None` if the store has nothing of this cluster yet.
     pub(super) stored: Option<Cluster>,
 }
 
-impl InitialState {
-    /// Of an engine that makes its own cluster.
-    pub fn from_engine(
-        store: &Store,
-        name: &str,
-        mut engine: Box<dyn Engine>,
-    ) -> Result<Self, StartError> {
-        let Some((cluster, current)) = load(store, name)? else {
-            return Ok(Self::first(store, name, engine, None));
+/// Builds the [`InitialState`] of the cluster called `name`.
+pub(crate) struct Startup<'a> {
+    pub store: &'a Store,
+    pub name: &'a str,
+    pub reload_files: Option<ReloadFiles<crate::writers::BoxError>>,
+}
+
+impl Startup<'_> {
+    /// For an engine that makes its own cluster, such as the demo.
+    pub fn with_engine(self, mut engine: impl Engine) -> Result<InitialState, StartError> {
+        let Some((cluster, current)) = self.load()? else {
+            return Ok(self.first_version(Standalone(engine), None));
         };
         engine.rewind(cluster.clone());
-        let context = context(store, name, (None, false), (cluster.clone(), current.clone()));
-        Ok(Self { state: WriterState::new(engine, current), context, stored: Some(cluster) })
+        let context = self.context(standalone::CAPABILITIES, &cluster, &current);
+        let state = WriterState::new(Standalone(engine), current);
+        Ok(InitialState { state, context, stored: Some(cluster) })
     }
 
-    /// Of the files that gave `spec`.
-    pub fn from_files(
-        store: &Store,
-        name: &str,
-        (spec, reload_files): (ClusterSpec, Option<Reread>),
-        now: Tick,
-    ) -> Result<Self, StartError> {
-        let Some((cluster, current)) = load(store, name)? else {
-            let files_digest = FilesDigest::of(&spec, now);
+    /// For the cluster that the server's files describe as `spec`.
+    pub fn with_files(self, spec: ClusterSpec, now: Tick) -> Result<InitialState, StartError> {
+        let Some((cluster, current)) = self.load()? else {
+            let digest = FilesDigest::of(&spec, now);
             let timeline = Timeline::new(spec, now).map_err(StartError::Faulty)?;
-            return Ok(Self::first(
-                store,
-                name,
-                Box::new(timeline),
-                Some((files_digest, reload_files)),
-            ));
+            return Ok(self.first_version(Standalone(timeline), Some(digest)));
         };
-        let context =
-            context(store, name, (reload_files, false), (cluster.clone(), current.clone()));
+        let context = self.context(standalone::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
         let arrivals = staged.restart(spec, now)?;
         let mut revision = staged.finish()?;
         revision.notes.iter().for_each(|note| tracing::warn!("{note}"));
         revision.cluster.wake_up(now);
         let timeline = Timeline::over(revision.cluster.clone(), arrivals);
-        let mut state = WriterState::new(Box::new(timeline), current);
+        let mut state = WriterState::new(Standalone(timeline), current);
         state.commit(revision, String::new(), String::new());
-        Ok(Self { state, context, stored: Some(cluster) })
+        Ok(InitialState { state, context, stored: Some(cluster) })
     }
 
-    /// Of a Kubernetes cluster, whose configuration is that of the files that gave `spec` unless the
-    /// store has a later one. `shim` makes the shim for a cluster that has only that.
-    pub fn from_kubernetes(
-        store: &Store,
-        name: &str,
-        (spec, reload_files): (ClusterSpec, Option<Reread>),
+    /// For a Kubernetes cluster. Only the configuration is taken from `spec`, and a stored version
+    /// wins if the files have not changed. `shim` is given a cluster with no nodes and no work.
+    pub fn with_kubernetes(
+        self,
+        spec: ClusterSpec,
         now: Tick,
         shim: impl FnOnce(Cluster) -> io::Result<Shim>,
-    ) -> Result<Self, StartError> {
-        let bare = |config: &Config| -> Result<_, Vec<Finding>> {
+    ) -> Result<InitialState, StartError> {
+        let empty = |config: &Config| -> Result<_, Vec<Finding>> {
             let config = Config { owner: Owner::Allot, ..config.clone() };
             let mut cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() })?;
             cluster.advance(now);
             Ok(cluster)
         };
         let spec = ClusterSpec { config: spec.config, ..ClusterSpec::default() };
-        let Some(current) = find(store, name, current)? else {
-            let engine = Box::new(shim(bare(&spec.config).map_err(StartError::Faulty)?)?);
-            return Ok(Self::first(
-                store,
-                name,
-                engine,
-                Some((FilesDigest::of(&spec, now), reload_files)),
-            ));
+        let Some(current) = self.read(latest_version)? else {
+            let shim = shim(empty(&spec.config).map_err(StartError::Faulty)?)?;
+            let digest = FilesDigest::of(&spec, now);
+            return Ok(self.first_version(Kubernetes::new(shim), Some(digest)));
         };
-        let cluster = bare(&current.config).map_err(|it| StartError::Damaged(in_words(&it)))?;
-        let context =
-            context(store, name, (reload_files, true), (cluster.clone(), current.clone()));
+        let cluster = empty(&current.config).map_err(StartError::Damaged)?;
+        let context = self.context(kubernetes::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
         staged.restart(spec, now)?;
         let revision = staged.finish()?;
         let config = revision.config.as_ref().unwrap_or(&current.config);
-        let shim = shim(bare(config).map_err(StartError::Faulty)?)?;
+        let shim = shim(empty(config).map_err(StartError::Faulty)?)?;
         let revision = Revision { cluster: shim.planned().clone(), ..revision };
-        let mut state = WriterState::new(Box::new(shim), current);
+        let mut state = WriterState::new(Kubernetes::new(shim), current);
         state.commit(revision, String::new(), String::new());
-        Ok(Self { state, context, stored: Some(cluster) })
+        Ok(InitialState { state, context, stored: Some(cluster) })
     }
 
-    /// With the engine's configuration as version 1.
-    fn first(
-        store: &Store,
-        name: &str,
-        mut engine: Box<dyn Engine>,
-        files: Option<(FilesDigest, Option<Reread>)>,
-    ) -> Self {
-        let (cluster, (files_digest, reload_files)) = (engine.cluster().clone(), files.unzip());
-        let kind = (reload_files.flatten(), engine.shim().is_some());
-        let context = context(store, name, kind, (cluster.clone(), ConfigVersion::default()));
+    /// For a cluster that is not in the store: its configuration becomes version 1.
+    fn first_version(
+        self,
+        backend: impl Backend + 'static,
+        files_digest: Option<FilesDigest>,
+    ) -> InitialState {
+        let cluster = backend.cluster().clone();
+        let context = self.context(backend.capabilities(), &cluster, &ConfigVersion::default());
         let (config, change) = (Arc::new(configured(&cluster)), "The first configuration".into());
         let revision = Revision { files_digest, ..Revision::of_config(cluster, config, change) };
-        let mut state = WriterState::new(engine, ConfigVersion::default());
+        let mut state = WriterState::new(backend, ConfigVersion::default());
         state.commit(revision, String::new(), String::new());
-        Self { state, context, stored: None }
+        InitialState { state, context, stored: None }
     }
-}
 
-fn context(
-    store: &Store,
-    name: &str,
-    (reload_files, is_hosted): (Option<Reread>, bool),
-    at: (Cluster, ConfigVersion),
-) -> Arc<AdminContext> {
-    let (store, published) = (store.clone(), ArcSwap::from_pointee(at));
-    Arc::new(AdminContext { name: name.into(), store, reload_files, is_hosted, published })
+    fn context(
+        self,
+        capabilities: Capabilities,
+        cluster: &Cluster,
+        current: &ConfigVersion,
+    ) -> Arc<AdminContext> {
+        let (name, store, reload_files) = (self.name.into(), self.store.clone(), self.reload_files);
+        let published = ArcSwap::from_pointee((cluster.clone(), current.clone()));
+        Arc::new(AdminContext { name, store, reload_files, capabilities, published })
+    }
+
+    fn load(&self) -> Result<Option<(Cluster, ConfigVersion)>, StartError> {
+        let found = self.read(|rows| Ok((rows.load()?, latest_version(rows)?)))?;
+        let Some((records, current)) = found else { return Ok(None) };
+        Ok(Some((Cluster::restore(records).map_err(StartError::Damaged)?, current)))
+    }
+
+    /// Runs `query` on the cluster's rows; `None` if the store has none.
+    fn read<T>(
+        &self,
+        query: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>, StartError> {
+        let found = self.store.read(|db| ClusterRows::find(db, self.name)?.map(query).transpose());
+        found.map_err(StartError::Unreadable)
+    }
 }
 
 /// The configuration of `cluster`, without the queues that its templates have made.
 fn configured(cluster: &Cluster) -> Config {
     let mut config = cluster.describe_config();
-    let makers = config.queues.iter().filter(|queue| queue.policy.template.is_some());
-    let makers: Vec<_> = makers.map(|queue| queue.path.clone()).collect();
-    config.queues.retain(|it| !(it.automatic && makers.iter().any(|path| path.contains(&it.path))));
+    let parents = config.queues.iter().filter(|queue| queue.policy.template.is_some());
+    let parents: Vec<_> = parents.map(|queue| queue.path.clone()).collect();
+    let has_template = |path: &_| parents.iter().any(|parent| parent.contains(path));
+    config.queues.retain(|queue| !(queue.automatic && has_template(&queue.path)));
     config.queues = in_tree_order(mem::take(&mut config.queues));
     config
 }
 
-fn current(rows: ClusterRows) -> rusqlite::Result<ConfigVersion> {
+fn latest_version(rows: ClusterRows) -> rusqlite::Result<ConfigVersion> {
     let version = rows.latest_version()?;
     Ok(ConfigVersion { version, config: Arc::new(rows.config_at(version)?) })
-}
-
-/// What `read` finds in the cluster's rows, if the store has any.
-fn find<T>(
-    store: &Store,
-    name: &str,
-    read: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
-) -> Result<Option<T>, StartError> {
-    let found = store.read(|db| ClusterRows::find(db, name)?.map(read).transpose());
-    found.map_err(|cause| StartError::Damaged(cause.to_string()))
-}
-
-fn load(store: &Store, name: &str) -> Result<Option<(Cluster, ConfigVersion)>, StartError> {
-    let found = find(store, name, |rows| Ok((rows.load()?, current(rows)?)))?;
-    let Some((records, current)) = found else { return Ok(None) };
-    let cluster = Cluster::restore(records).map_err(|it| StartError::Damaged(in_words(&it)))?;
-    Ok(Some((cluster, current)))
 }

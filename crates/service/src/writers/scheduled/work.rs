@@ -3,18 +3,18 @@
 //! Invariant: each may be sent twice, as a client does that has lost an answer. Whose an
 //! application is, and whom a queue admits, is checked on the state that is changed.
 
-use allot_core::{Cluster, WorkError, in_words, query};
+use allot_core::{Cluster, WorkError, query};
 use allot_model::QueuePath;
 use allot_model::access::{Identity, Role};
-use allot_model::format::{excerpt, integer};
 use allot_model::query::Window;
 use allot_model::report::{AppDetail, AppRow, AppState};
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
 use super::state::WriterState;
-use super::{Desk, WriteError};
-use crate::Act;
+
+use crate::error::{ConflictError, InvalidChange, PermissionError};
 use crate::store::fingerprint;
+use crate::{Act, Desk, WriteError};
 
 /// The most tasks that one application may have running or waiting.
 const MAX_TASKS: u64 = 1_000_000;
@@ -138,10 +138,7 @@ impl Desk {
     pub async fn put_node(&self, authorized: &Act, node: NodeSpec) -> Result<Cluster, WriteError> {
         let detail = format!("Registered node `{}`.", node.name);
         let put = move |state: &mut WriterState| {
-            state
-                .cluster()
-                .register_nodes(vec![node])
-                .map_err(|findings| WriteError::Refused(in_words(&findings)))
+            Ok(state.cluster().register_nodes(vec![node]).map_err(InvalidChange::Node)?)
         };
         Ok(self.apply_audited(authorized, detail, put).await?.1)
     }
@@ -196,13 +193,16 @@ impl WriterState {
         // its like.
         if let Err(finding) = self.cluster().submit(spec.clone()) {
             let Ok(earlier) = self.app(&id) else {
-                return Err(WriteError::Refused(finding.message));
+                return Err(InvalidChange::AppRejected(finding.message.to_string()).into());
             };
             if earlier.app.state != AppState::Rejected || !owns(&authorized.who, &earlier.app.user)
             {
-                let taken = format!("another application has the id `{}`", excerpt(&id));
                 let is_repeat = self.cluster().receipt(&id) == Some(fingerprint(&spec));
-                return if is_repeat { Ok(false) } else { Err(WriteError::Conflict(taken)) };
+                return if is_repeat {
+                    Ok(false)
+                } else {
+                    Err(ConflictError::AppIdTaken(id).into())
+                };
             }
             // A rejected one never held anything, so it makes way for a second attempt.
             self.remove_app(&id)?;
@@ -210,7 +210,7 @@ impl WriterState {
         }
         let app = self.app(&id)?.app;
         if app.state == AppState::Rejected {
-            return Err(WriteError::Refused(app.message));
+            return Err(InvalidChange::AppRejected(app.message).into());
         }
         self.cluster().set_receipt(&id, fingerprint(&spec));
         self.record(authorized, format!("Submitted application `{id}` to {}.", app.queue), None);
@@ -222,10 +222,7 @@ impl WriterState {
         if who.role == Role::Admin || owns(who, &self.app(id)?.app.user) {
             return Ok(());
         }
-        let (id, user) = (excerpt(id), excerpt(&who.user));
-        Err(WriteError::Forbidden(format!(
-            "application `{id}` is not yours, and `{user}` is no admin"
-        )))
+        Err(PermissionError::NotAppOwner { app: id.into(), user: who.user.clone() }.into())
     }
 
     fn remove_app(&mut self, id: &str) -> Result<(), WriteError> {
@@ -235,7 +232,7 @@ impl WriterState {
     }
 
     fn app(&self, id: &str) -> Result<AppDetail, WriteError> {
-        Ok(query::app(self.engine.cluster(), id, Window::first(0))?)
+        Ok(query::app(self.backend.cluster(), id, Window::first(0))?)
     }
 }
 
@@ -247,38 +244,30 @@ fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> Result<(),
     let Some((holder, _)) = cluster.acl_of(queue).filter(|(_, acl)| !acl.admits(who)) else {
         return Ok(());
     };
-    let (user, whose) = (
-        excerpt(&who.user),
-        if holder == queue { "its ACL".into() } else { format!("the ACL of {holder}") },
-    );
-    let cause = format!(
-        "queue {queue} does not admit `{user}`: {whose} lists neither them nor their groups"
-    );
-    Err(WriteError::Forbidden(cause))
+    let (queue, holder, user) = (queue.clone(), holder.clone(), who.user.clone());
+    Err(PermissionError::QueueAcl { queue, holder, user }.into())
 }
 
 /// Refuses what a scenario may say and a submission may not.
 fn check(spec: &AppSpec) -> Result<(), WriteError> {
     let fault = if matches!(spec.id.as_str(), "." | "..") {
         // Clients resolve these in an address, so the application could never be reached.
-        "an application's id cannot be `.` or `..`"
+        InvalidChange::DotAppId
     } else if !spec.at.is_zero() {
-        "`at` is for scenarios; an application is submitted when it is sent"
+        InvalidChange::DelayedSubmission
     } else if spec.groups.iter().any(|group| !group.running.is_empty()) {
-        "`node` is for scenarios, since it passes every limit; choose nodes with `selector`"
+        InvalidChange::PinnedTask
     } else {
         let tasks = spec.groups.iter().map(|group| u64::from(group.pending)).sum();
         return check_size(tasks, spec.groups.len() as u64);
     };
-    Err(WriteError::Refused(fault.into()))
+    Err(fault.into())
 }
 
 fn check_size(tasks: u64, requests: u64) -> Result<(), WriteError> {
-    for (given, most, noun) in [(tasks, MAX_TASKS, "tasks"), (requests, MAX_REQUESTS, "requests")] {
-        if given > most {
-            let (given, most) = (integer(given.into()), integer(most.into()));
-            let cause = format!("an application may have {most} {noun} at most, not {given}");
-            return Err(WriteError::Refused(cause));
+    for (given, max, noun) in [(tasks, MAX_TASKS, "tasks"), (requests, MAX_REQUESTS, "requests")] {
+        if given > max {
+            return Err(InvalidChange::AppTooLarge { noun, max, given }.into());
         }
     }
     Ok(())

@@ -1,0 +1,99 @@
+//! A cluster whose pods Allot places and Kubernetes runs, through the [`Shim`].
+//!
+//! Kubernetes holds the nodes and the pods, so the store has only the configuration's versions. An
+//! admin's change is made in Kubernetes first, and is not undone if the store then fails.
+
+use std::sync::Arc;
+
+use allot_core::{Cluster, Round, Tick};
+use allot_model::report::Source;
+use allot_model::spec::Config;
+use allot_shim::Shim;
+
+use super::{Backend, Capabilities};
+use crate::admin::{Revision, in_tree_order};
+use crate::error::ConflictError;
+use crate::{Hub, Snapshot, WriteError};
+
+pub(crate) struct Kubernetes {
+    shim: Shim,
+    /// The shim's configuration as of the latest version. Another pointer means a new ConfigMap.
+    seen_config: Arc<Config>,
+}
+
+pub(crate) const CAPABILITIES: Capabilities =
+    Capabilities { owns_work: false, owns_nodes: false, elects_leader: true };
+
+impl Kubernetes {
+    pub fn new(shim: Shim) -> Self {
+        Self { seen_config: shim.config().clone(), shim }
+    }
+}
+
+impl Backend for Kubernetes {
+    fn capabilities(&self) -> Capabilities {
+        CAPABILITIES
+    }
+
+    fn cluster(&self) -> &Cluster {
+        self.shim.planned()
+    }
+
+    fn cluster_mut(&mut self) -> &mut Cluster {
+        self.shim.planned_mut()
+    }
+
+    fn step(&mut self, now: Tick, _: &Config) -> Round {
+        self.shim.step(now)
+    }
+
+    fn next_wake(&self) -> Option<Tick> {
+        Some(self.shim.next_wake())
+    }
+
+    fn apply_revision(&mut self, mut revision: Revision) -> Result<Revision, WriteError> {
+        let applied = self.shim.enact(revision.config.as_deref(), &revision.nodes);
+        revision.nodes = applied.map_err(|error| ConflictError::Kubernetes(error.to_string()))?;
+        revision.is_change = revision.config.is_some() || !revision.nodes.is_empty();
+        revision.cluster = self.cluster().clone();
+        self.seen_config = self.shim.config().clone();
+        Ok(revision)
+    }
+
+    fn external_revision(&mut self, current: &Arc<Config>) -> Option<Revision> {
+        if Arc::ptr_eq(self.shim.config(), &self.seen_config) {
+            return None;
+        }
+        self.seen_config = self.shim.config().clone();
+        let queues = in_tree_order(self.seen_config.queues.clone());
+        let config = Arc::new(Config { queues, ..Config::clone(&self.seen_config) });
+        let change = format!("Took the configuration from ConfigMap {}", self.shim.config_map()?);
+        (config != *current).then(|| Revision::of_config(self.cluster().clone(), config, change))
+    }
+
+    fn roll_back(&mut self, _: Option<&Cluster>) -> bool {
+        false
+    }
+
+    fn publish(&self, source: Source, snapshots: &Hub) -> Snapshot {
+        let status = self.shim.status();
+        let source = Source {
+            read_at: status.read_at.map(|at| at.0 / 1000),
+            version: status.version,
+            notes: status.notes,
+            stale: status.trouble.or(source.stale),
+            ..source
+        };
+        let snapshot = Snapshot::new(self.shim.shown().clone(), source);
+        // Until the first list is complete, the shim's cluster would look falsely empty.
+        match snapshot.source.read_at {
+            Some(_) => snapshots.publish(snapshot.clone()),
+            None => snapshots.expect(snapshot.source.clone()),
+        }
+        snapshot
+    }
+
+    fn resign(&mut self) {
+        self.shim.resign();
+    }
+}

@@ -1,0 +1,68 @@
+//! A cluster that Allot runs itself: nodes and applications come through its API or from files.
+
+use std::sync::Arc;
+
+use allot_core::{Cluster, Round, Tick};
+use allot_model::QueuePath;
+use allot_model::report::Source;
+use allot_model::spec::Config;
+
+use super::{Backend, Capabilities};
+use crate::admin::Revision;
+use crate::{Engine, Hub, Snapshot, WriteError};
+
+pub(crate) struct Standalone<E>(pub E);
+
+pub(crate) const CAPABILITIES: Capabilities =
+    Capabilities { owns_work: true, owns_nodes: true, elects_leader: false };
+
+impl<E: Engine> Backend for Standalone<E> {
+    fn capabilities(&self) -> Capabilities {
+        CAPABILITIES
+    }
+
+    fn cluster(&self) -> &Cluster {
+        self.0.cluster()
+    }
+
+    fn cluster_mut(&mut self) -> &mut Cluster {
+        self.0.cluster_mut()
+    }
+
+    fn step(&mut self, now: Tick, config: &Config) -> Round {
+        let is_removed = |path: &QueuePath| !config.queues.iter().any(|queue| queue.path == *path);
+        if self.cluster().drained_queues().any(is_removed) {
+            // Setting the configuration again drops the removed queues that have now drained.
+            // It cannot fail, since it is already in force.
+            self.cluster_mut().set_config(config).ok();
+        }
+        self.0.step(now)
+    }
+
+    fn next_wake(&self) -> Option<Tick> {
+        self.0.next_wake()
+    }
+
+    fn apply_revision(&mut self, revision: Revision) -> Result<Revision, WriteError> {
+        Ok(revision)
+    }
+
+    fn external_revision(&mut self, _: &Arc<Config>) -> Option<Revision> {
+        None
+    }
+
+    fn roll_back(&mut self, stored: Option<&Cluster>) -> bool {
+        if let Some(stored) = stored {
+            self.0.rewind(stored.clone());
+        }
+        true
+    }
+
+    fn publish(&self, source: Source, snapshots: &Hub) -> Snapshot {
+        let snapshot = Snapshot::new(self.cluster().clone(), source);
+        snapshots.publish(snapshot.clone());
+        snapshot
+    }
+
+    fn resign(&mut self) {}
+}
