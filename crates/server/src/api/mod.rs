@@ -32,7 +32,7 @@ use tokio::sync::Semaphore;
 
 use self::access::ServerRequest;
 use self::reply::Reply;
-use self::routes::{AsyncHandler, Handler};
+use self::routes::Handler;
 use self::snapshot_request::SnapshotRequest;
 use self::writer_request::WriterRequest;
 use crate::problem::Problem;
@@ -96,16 +96,11 @@ async fn answer(
             api.query_pool.run(move || answer(&reader, &params)).await?.map(respond)
         }
         Handler::Stream => event_stream::open(api, caller, &params, &head.headers).await,
-        Handler::Trial(trial) => {
-            trials::answer(api, (route, trial), names.concat(), params, body).await
+        Handler::Trial(run) => trials::answer(api, route, *run, names.concat(), params, body).await,
+        Handler::Writer(run) => {
+            run(WriterRequest::receive(api, route, caller, head, names, params, body).await?).await
         }
-        Handler::Writer(write) | Handler::Edit(write, _) => {
-            (write.run)(
-                WriterRequest::receive(api, route, caller, head, names, params, body).await?,
-            )
-            .await
-        }
-        Handler::Server(AsyncHandler { run, .. }) => {
+        Handler::Server(run) => {
             let (action, name) = (writer_request::action(&head), names.concat());
             run(ServerRequest { api, caller, action, name, params, body }).await
         }

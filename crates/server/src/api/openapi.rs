@@ -13,7 +13,7 @@ use utoipa::openapi::{
 };
 
 use super::parameter::{self, Parameter, ParameterType};
-use super::routes::{self, AsyncHandler, BodySpec, Handler, Route, TrialHandler};
+use super::routes::{self, BodySpec, Handler, Route};
 use super::{admin, freshness};
 use crate::problem::{self, Problem};
 use crate::{BasePath, Rule};
@@ -75,7 +75,7 @@ fn document() -> OpenApi {
     let (mut paths, mut schemas) = (Paths::new(), Schemas::new());
     let problem = describe::<Problem>(&mut schemas);
     for route in routes::all() {
-        let method = match *route.method() {
+        let method = match *route.method {
             Method::POST => HttpMethod::Post,
             Method::PUT => HttpMethod::Put,
             Method::DELETE => HttpMethod::Delete,
@@ -104,55 +104,42 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
     for parameter in parameter::all(route.parameters) {
         operation = operation.parameter(in_query(parameter));
     }
-    let (mut statuses, mut failures) = (&[200][..], FAILURES.to_vec());
+
     if let Rule::Needs(role) = route.rule {
         operation = operation.security(SecurityRequirement::new(TOKEN, [""; 0]));
         operation = operation.description(Some(format!("It needs the role `{role}`.")));
     }
-    if let Handler::Writer(AsyncHandler { request_body, statuses: given, .. })
-    | Handler::Server(AsyncHandler { request_body, statuses: given, .. }) = &route.handler
-    {
-        statuses = given;
-        failures.extend(WRITE_FAILURES.into_iter().filter(|_| !route.method().is_safe()));
-        operation = operation.request_body(request_body.map(|describe| {
-            let content = Content::new(Some(describe(schemas)));
-            let body = RequestBodyBuilder::new().required(Some(Required::True));
-            body.content(JSON, content.clone()).content("application/yaml", content).build()
-        }));
+    let content = Content::new(route.request_schema.map(|describe| describe(schemas)));
+    let body = RequestBodyBuilder::new().required(Some(Required::True));
+    if let Some(BodySpec { about, media_types, max_mebibytes }) = route.upload {
+        let body = body.description(Some(format!("{about} At most {max_mebibytes} MiB.")));
+        // A file's format is detected from its content, so every media type has the same schema.
+        let body = media_types.iter().fold(body, |body, kind| body.content(*kind, content.clone()));
+        operation = operation.request_body(Some(body.build()));
+    } else if route.request_schema.is_some() {
+        let body = body.content(JSON, content.clone()).content("application/yaml", content);
+        operation = operation.request_body(Some(body.build()));
     }
-    if let Handler::Trial(TrialHandler { request_body: Some(request_body), .. }) = &route.handler {
-        failures.extend(UPLOAD_FAILURES);
-        operation = operation.request_body(Some(file(request_body, Content::default()).build()));
-    }
-    if let Handler::Edit(write, request_body) = &route.handler {
-        failures.extend(WRITE_FAILURES);
-        let content = Content::new(write.request_body.map(|describe| describe(schemas)));
-        operation = operation.request_body(Some(file(request_body, content).build()));
-    }
-    for (status, when) in failures {
+    let more_failures: &[_] = match route.handler {
+        _ if route.method.is_safe() => &[],
+        Handler::Trial(_) => &UPLOAD_FAILURES,
+        _ => &WRITE_FAILURES,
+    };
+    for (status, when) in FAILURES.iter().chain(more_failures).copied() {
         let content = Content::new(Some(problem.clone()));
         let failure =
             ResponseBuilder::new().description(when).content(problem::MEDIA_TYPE, content);
         operation = operation.response(status, failure);
     }
-    for status in statuses {
+    for status in route.statuses {
         operation = operation.response(status.to_string(), success(route, schemas));
     }
     operation
 }
 
-/// A file is known by its content, whatever type it is sent as.
-fn file(request_body: &BodySpec, content: Content) -> RequestBodyBuilder {
-    let BodySpec { about, media_types, max_mebibytes } = request_body;
-    let body = RequestBodyBuilder::new()
-        .required(Some(Required::True))
-        .description(Some(format!("{about} At most {max_mebibytes} MiB.")));
-    media_types.iter().fold(body, |body, kind| body.content(*kind, content.clone()))
-}
-
 fn success(route: &Route, schemas: &mut Schemas) -> ResponseBuilder {
     let mut answer = ResponseBuilder::new().description(route.summary);
-    if let Some(describe) = route.body {
+    if let Some(describe) = route.response_schema {
         let kind =
             if matches!(route.handler, Handler::Stream) { "text/event-stream" } else { JSON };
         answer = answer.content(kind, Content::new(Some(describe(schemas))));

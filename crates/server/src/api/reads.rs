@@ -27,13 +27,14 @@ pub(super) struct Export(BTreeMap<String, String>);
 pub(super) struct LabelNodes(BTreeMap<String, Vec<String>>);
 
 pub(super) fn nodes(
-    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = NodeFilter::from_params(params)?;
     let order = params.read("sort")?.unwrap_or_default();
     let columns = params.all("column").map(|key| label_key("column", key));
     let columns = columns.collect::<Result<Vec<_>, _>>()?;
-    request.list(
+    list(
+        params,
         |window| query::nodes(cluster, &filter, &order, window),
         |window| Csv::nodes(cluster, &filter, &order, &columns, window),
     )
@@ -44,20 +45,22 @@ pub(super) fn node(request: &SnapshotRequest) -> Result<Reply, Problem> {
 }
 
 pub(super) fn labels(
-    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = NodeFilter::from_params(params)?;
-    request.list(
+    list(
+        params,
         |window| query::labels(cluster, &filter, window),
         |window| Csv::labels(cluster, &filter, window),
     )
 }
 
 pub(super) fn label(
-    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, name, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
-    let (key, filter) = (label_key("key", request.name)?, NodeFilter::from_params(params)?);
-    request.list(
+    let (key, filter) = (label_key("key", name)?, NodeFilter::from_params(params)?);
+    list(
+        params,
         |window| query::label_groups(cluster, &key, &filter, window),
         |window| Csv::label_groups(cluster, &key, &filter, window),
     )
@@ -71,10 +74,11 @@ pub(super) fn label_nodes(
 }
 
 pub(super) fn queues(
-    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = QueueFilter::from_params(params)?;
-    request.list(
+    list(
+        params,
         |window| query::queues(cluster, &filter, window),
         |window| Csv::queues(cluster, &filter, window),
     )
@@ -88,19 +92,21 @@ pub(super) fn queue(
 }
 
 pub(super) fn partitions(
-    request @ &SnapshotRequest { cluster, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
-    request.list(
+    list(
+        params,
         |window| Ok(query::partitions(cluster, window)),
         |window| Csv::partitions(cluster, window),
     )
 }
 
 pub(super) fn apps(
-    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = AppFilter::from_params(params)?;
-    request.list(
+    list(
+        params,
         |window| query::apps(cluster, &filter, window),
         |window| Csv::apps(cluster, &filter, window),
     )
@@ -111,10 +117,11 @@ pub(super) fn app(request: &SnapshotRequest) -> Result<Reply, Problem> {
 }
 
 pub(super) fn events(
-    request @ &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
     let filter = EventFilter::from_params(params)?;
-    request.list(
+    list(
+        params,
         |window| query::events(cluster, &filter, window),
         |window| Csv::events(cluster, &filter, window),
     )

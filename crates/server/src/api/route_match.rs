@@ -18,9 +18,9 @@ pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, Vec<S
     let below = path.strip_prefix(BASE).unwrap_or_default();
     let matches = || routes::all().filter_map(|route| Some((route, names(route.path, below)?)));
     let wanted = if method == Method::HEAD { &Method::GET } else { method };
-    let best = matches().filter(|(route, _)| route.method() == wanted);
+    let best = matches().filter(|(route, _)| route.method == wanted);
     let Some((route, names)) = best.max_by_key(|(route, _)| route.path.split('/').count()) else {
-        let allowed: Vec<_> = matches().map(|(route, _)| route.method()).collect();
+        let allowed: Vec<_> = matches().map(|(route, _)| route.method).collect();
         return Err(if allowed.is_empty() {
             unknown(path)
         } else {

@@ -23,14 +23,6 @@ impl SnapshotRequest<'_> {
     pub fn window(&self) -> Result<Window, QueryError> {
         Window::from_params(self.params)
     }
-
-    pub fn list<T: Serialize>(
-        &self,
-        json: impl FnOnce(Window) -> Result<T, QueryError>,
-        csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
-    ) -> Result<Reply, Problem> {
-        list(self.params, json, csv)
-    }
 }
 
 /// A list in the format that is asked for: a page of JSON, or a download.

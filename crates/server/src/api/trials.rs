@@ -16,7 +16,7 @@ use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
 
 use super::reply::Reply;
-use super::routes::{Route, TrialHandler};
+use super::routes::Route;
 use super::snapshot_request::{is_csv, window};
 use super::{ApiState, freshness, upload};
 use crate::Csv;
@@ -35,20 +35,21 @@ pub(super) struct TrialRequest {
 
 pub(super) async fn answer(
     api: ApiState,
-    (route, trial): (&Route, &TrialHandler),
+    route: &Route,
+    run: fn(&TrialRequest) -> Result<Reply, Problem>,
     name: String,
     params: Params,
     body: Body,
 ) -> Result<Response, Problem> {
-    let (body, upload) = match &trial.request_body {
-        Some(request_body) => {
+    let (body, upload) = match route.upload {
+        Some(spec) => {
             let permit = api.uploads.clone().try_acquire_owned().map_err(|_| Busy)?;
-            (upload::receive(body, request_body.max_mebibytes).await?, Some(permit))
+            (upload::receive(body, spec.max_mebibytes).await?, Some(permit))
         }
         None => (Bytes::new(), None),
     };
     let snapshot = api.writers.hub().find(params.get("cluster"))?;
-    let (headers, run) = (freshness::headers(&snapshot.source_now()), trial.run);
+    let headers = freshness::headers(&snapshot.source_now());
     let reply = trials::run(move || {
         let _upload = upload;
         run(&TrialRequest { snapshot, name, params, body })

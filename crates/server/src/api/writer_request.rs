@@ -39,7 +39,7 @@ pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: Denied) -> P
     // Such a server prints no token, so its user would look for one in vain.
     let is_read_only = api.writers.desks().is_empty() && api.writers.hub().is_ready();
     let problem = Problem::from(denied);
-    if is_read_only && matches!(route.handler, Handler::Writer(_) | Handler::Edit(..)) {
+    if is_read_only && matches!(route.handler, Handler::Writer(_)) {
         return problem
             .and(&format!("also, this server only reads its clusters: {HOW_TO_SCHEDULE}"));
     }
@@ -72,11 +72,8 @@ impl WriterRequest {
             let detail = format!("Allot only reads cluster `{cluster}`; {HOW_TO_SCHEDULE}");
             Problem::new(StatusCode::CONFLICT, detail)
         })?;
-        let most = match &route.handler {
-            Handler::Edit(_, request_body) => request_body.max_mebibytes,
-            _ => MAX_MEBIBYTES,
-        };
-        let body = upload::receive(body, most).await?;
+        let max = route.upload.map_or(MAX_MEBIBYTES, |spec| spec.max_mebibytes);
+        let body = upload::receive(body, max).await?;
         let mut names = names.into_iter();
         let [name, part] = [(); 2].map(|()| names.next().unwrap_or_default());
         Ok(Self { api, handle, caller, authorized, head, name, part, params, body })

@@ -49,9 +49,10 @@ pub(in crate::api) async fn version(
 }
 
 pub(in crate::api) fn overrides(
-    request @ SnapshotRequest { cluster, .. }: &SnapshotRequest,
+    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
 ) -> Result<Reply, Problem> {
-    request.list(
+    list(
+        params,
         |window| Ok(query::overrides(cluster, window)),
         |window| Csv::overrides(cluster, window),
     )

@@ -11,10 +11,11 @@ use allot_model::Params;
 use allot_service::{Hub, Past};
 use axum::http::Method;
 use axum::response::Response;
+use utoipa::ToSchema;
 
 use super::BASE;
 use super::access::ServerRequest;
-use super::openapi::DescribeSchema;
+use super::openapi::{DescribeSchema, describe};
 use super::parameter::Parameter;
 use super::reply::Reply;
 use super::snapshot_request::SnapshotRequest;
@@ -29,80 +30,120 @@ pub(super) fn all() -> impl Iterator<Item = &'static Route> {
     ROUTES.into_iter().flatten()
 }
 
-pub(super) struct Route {
-    /// Below the base, with its names in braces. Only the first name may span segments.
+/// One operation of the API. `H` is `()` until the builder has been given its handler.
+pub(super) struct Route<H = Handler> {
+    pub method: &'static Method,
+    /// Below [`BASE`], with path parameters in braces. Only the first may span segments.
     pub path: &'static str,
-    /// Names the operation in OpenAPI, and the file of a download.
+    /// The OpenAPI operation id, and the file name of a CSV download.
     pub id: &'static str,
-    pub summary: &'static str,
-    /// Who may use it.
     pub rule: Rule,
+    pub summary: &'static str,
     pub parameters: &'static [&'static [Parameter]],
-    /// Describes the JSON that `handler` gives, if it gives any.
-    pub body: Option<DescribeSchema>,
-    pub handler: Handler,
+    pub request_schema: Option<DescribeSchema>,
+    /// Set if the request's body is a file with media types and a size limit of its own.
+    pub upload: Option<BodySpec>,
+    pub response_schema: Option<DescribeSchema>,
+    /// The statuses of success.
+    pub statuses: &'static [u16],
+    pub handler: H,
 }
 
+/// The function behind a route, by what it needs. "The cluster" is the one that the `cluster`
+/// parameter names, else the first.
 pub(super) enum Handler {
-    /// From the cluster that the `cluster` parameter names, else the first.
+    /// Reads the cluster's latest snapshot.
     Snapshot(fn(&SnapshotRequest) -> Result<Reply, Problem>),
-    /// From all of them, read or not.
+    /// Reads every cluster, including those with no snapshot yet.
     AllClusters(fn(&Hub, &Params) -> Result<Reply, Problem>),
-    /// From that cluster's history, whether or not it can be read just now.
+    /// Reads the cluster's usage history, even while its source is down.
     History(fn(&Past, &Params) -> Result<Reply, Problem>),
-    /// With that cluster's events, as they happen.
+    /// Streams the cluster's events.
     Stream,
-    /// By trying something on a copy of that cluster.
-    Trial(TrialHandler),
-    /// At that cluster's desk, which is where it is changed.
-    Writer(AsyncHandler),
-    /// The same, for a body that is larger than other writes' may be.
-    Edit(AsyncHandler, BodySpec),
-    /// By the server itself, whatever clusters it has.
-    Server(AsyncHandler<ServerRequest>),
+    /// Answers a question on a copy of the cluster.
+    Trial(fn(&TrialRequest) -> Result<Reply, Problem>),
+    /// Calls the cluster's writer, so it applies only to a cluster that Allot schedules.
+    Writer(fn(WriterRequest) -> ResponseFuture),
+    /// Concerns the server itself, and no cluster.
+    Server(fn(ServerRequest) -> ResponseFuture),
 }
 
-pub(super) struct TrialHandler {
-    /// The file that it takes, by POST; with none it is a GET.
-    pub request_body: Option<BodySpec>,
-    pub run: fn(&TrialRequest) -> Result<Reply, Problem>,
-}
+type ResponseFuture = Pin<Box<dyn Future<Output = Result<Response, Problem>> + Send>>;
 
+#[derive(Clone, Copy)]
 pub(super) struct BodySpec {
     pub about: &'static str,
     pub media_types: &'static [&'static str],
     pub max_mebibytes: usize,
 }
 
-pub(super) struct AsyncHandler<R = WriterRequest> {
-    pub method: Method,
-    /// Describes the body that it takes, if it takes one.
-    pub request_body: Option<DescribeSchema>,
-    /// What it answers when all is well.
-    pub statuses: &'static [u16],
-    pub run: fn(R) -> ResponseFuture,
-}
+impl Route<()> {
+    const fn new(
+        method: &'static Method,
+        path: &'static str,
+        id: &'static str,
+        rule: Rule,
+    ) -> Self {
+        Self {
+            method,
+            path,
+            id,
+            rule,
+            summary: "",
+            parameters: &[],
+            request_schema: None,
+            upload: None,
+            response_schema: None,
+            statuses: &[200],
+            handler: (),
+        }
+    }
 
-impl<R> AsyncHandler<R> {
-    /// One that only reads.
-    const fn get(run: fn(R) -> ResponseFuture) -> Self {
-        Self { method: Method::GET, request_body: None, statuses: &[200], run }
+    const fn summary(self, summary: &'static str) -> Self {
+        Self { summary, ..self }
+    }
+
+    const fn parameters(self, parameters: &'static [&'static [Parameter]]) -> Self {
+        Self { parameters, ..self }
+    }
+
+    const fn accepts<T: ToSchema>(self) -> Self {
+        Self { request_schema: Some(describe::<T>), ..self }
+    }
+
+    const fn upload(self, upload: BodySpec) -> Self {
+        Self { upload: Some(upload), ..self }
+    }
+
+    const fn returns<T: ToSchema>(self) -> Self {
+        Self { response_schema: Some(describe::<T>), ..self }
+    }
+
+    const fn statuses(self, statuses: &'static [u16]) -> Self {
+        Self { statuses, ..self }
+    }
+
+    const fn handler(self, handler: Handler) -> Route {
+        let Self { method, path, id, rule, summary, parameters, statuses, .. } = self;
+        let Self { request_schema, upload, response_schema, .. } = self;
+        Route {
+            method,
+            path,
+            id,
+            rule,
+            summary,
+            parameters,
+            request_schema,
+            upload,
+            response_schema,
+            statuses,
+            handler,
+        }
     }
 }
-
-type ResponseFuture = Pin<Box<dyn Future<Output = Result<Response, Problem>> + Send>>;
 
 impl Route {
     pub fn address(&self) -> String {
         format!("{BASE}{}", self.path)
-    }
-
-    pub fn method(&self) -> &Method {
-        match &self.handler {
-            Handler::Writer(write) | Handler::Edit(write, _) => &write.method,
-            Handler::Server(write) => &write.method,
-            Handler::Trial(TrialHandler { request_body: Some(_), .. }) => &Method::POST,
-            _ => &Method::GET,
-        }
     }
 }

@@ -4,11 +4,10 @@ use allot_model::report::{
     AppDetail, AppList, ClusterList, Event, EventList, LabelGroups, LabelList, NodeDetail,
     NodeList, Overview, PartitionList, QueueDetail, QueueList, Source, UsageHistory, UsageReport,
 };
+use axum::http::Method;
 
-use super::Handler::{AllClusters, Snapshot};
 use super::{Handler, Route};
 use crate::Rule::Read;
-use crate::api::openapi::describe;
 use crate::api::parameter::{Parameter, ParameterType};
 use crate::api::parameter_sets::{
     APP_FILTER, EVENT_FILTER, LIST, NODE_FILTER, NODE_LAYOUT, QUEUE_FILTER, TASKS,
@@ -16,173 +15,101 @@ use crate::api::parameter_sets::{
 use crate::api::{history, reads};
 
 pub(super) const ROUTES: &[Route] = &[
-    Route {
-        path: "/nodes",
-        id: "nodes",
-        summary: "The matching nodes, with totals for all of them",
-        rule: Read,
-        parameters: &[NODE_FILTER, NODE_LAYOUT, LIST],
-        body: Some(describe::<NodeList>),
-        handler: Snapshot(reads::nodes),
-    },
-    Route {
-        path: "/nodes/{name}",
-        id: "node",
-        summary: "One node, with a page of its tasks",
-        rule: Read,
-        parameters: &[TASKS],
-        body: Some(describe::<NodeDetail>),
-        handler: Snapshot(reads::node),
-    },
-    Route {
-        path: "/labels",
-        id: "labels",
-        summary: "The label keys of the matching nodes",
-        rule: Read,
-        parameters: &[NODE_FILTER, LIST],
-        body: Some(describe::<LabelList>),
-        handler: Snapshot(reads::labels),
-    },
-    Route {
-        path: "/labels/{key}",
-        id: "label",
-        summary: "The matching nodes, grouped by their value of one label",
-        rule: Read,
-        parameters: &[NODE_FILTER, LIST],
-        body: Some(describe::<LabelGroups>),
-        handler: Snapshot(reads::label),
-    },
-    Route {
-        path: "/label-nodes",
-        id: "labelNodes",
-        summary: "The names of the matching nodes under each of their labels; not paged",
-        rule: Read,
-        parameters: &[&[Parameter::text("key", "Only the labels with this key.")], NODE_FILTER],
-        body: Some(describe::<reads::LabelNodes>),
-        handler: Snapshot(reads::label_nodes),
-    },
-    Route {
-        path: "/queues",
-        id: "queues",
-        summary: "Each queue's usage, limits and headroom, across the cluster and by partition",
-        rule: Read,
-        parameters: &[QUEUE_FILTER, LIST],
-        body: Some(describe::<QueueList>),
-        handler: Snapshot(reads::queues),
-    },
-    Route {
-        path: "/queues/{path}",
-        id: "queue",
-        summary: "One queue, with the limits on its path to the root and its settings",
-        rule: Read,
-        parameters: &[&[Parameter::text(
+    Route::new(&Method::GET, "/nodes", "nodes", Read)
+        .summary("The matching nodes, with totals for all of them")
+        .parameters(&[NODE_FILTER, NODE_LAYOUT, LIST])
+        .returns::<NodeList>()
+        .handler(Handler::Snapshot(reads::nodes)),
+    Route::new(&Method::GET, "/nodes/{name}", "node", Read)
+        .summary("One node, with a page of its tasks")
+        .parameters(&[TASKS])
+        .returns::<NodeDetail>()
+        .handler(Handler::Snapshot(reads::node)),
+    Route::new(&Method::GET, "/labels", "labels", Read)
+        .summary("The label keys of the matching nodes")
+        .parameters(&[NODE_FILTER, LIST])
+        .returns::<LabelList>()
+        .handler(Handler::Snapshot(reads::labels)),
+    Route::new(&Method::GET, "/labels/{key}", "label", Read)
+        .summary("The matching nodes, grouped by their value of one label")
+        .parameters(&[NODE_FILTER, LIST])
+        .returns::<LabelGroups>()
+        .handler(Handler::Snapshot(reads::label)),
+    Route::new(&Method::GET, "/label-nodes", "labelNodes", Read)
+        .summary("The names of the matching nodes under each of their labels; not paged")
+        .parameters(&[&[Parameter::text("key", "Only the labels with this key.")], NODE_FILTER])
+        .returns::<reads::LabelNodes>()
+        .handler(Handler::Snapshot(reads::label_nodes)),
+    Route::new(&Method::GET, "/queues", "queues", Read)
+        .summary("Each queue's usage, limits and headroom, across the cluster and by partition")
+        .parameters(&[QUEUE_FILTER, LIST])
+        .returns::<QueueList>()
+        .handler(Handler::Snapshot(reads::queues)),
+    Route::new(&Method::GET, "/queues/{path}", "queue", Read)
+        .summary("One queue, with the limits on its path to the root and its settings")
+        .parameters(&[&[Parameter::text(
             "partition",
             "On this partition, not across the cluster.",
-        )]],
-        body: Some(describe::<QueueDetail>),
-        handler: Snapshot(reads::queue),
-    },
-    Route {
-        path: "/partitions",
-        id: "partitions",
-        summary: "Each partition's size, use and waiting demand",
-        rule: Read,
-        parameters: &[LIST],
-        body: Some(describe::<PartitionList>),
-        handler: Snapshot(reads::partitions),
-    },
-    Route {
-        path: "/apps",
-        id: "apps",
-        summary: "The matching applications, waiting ones first",
-        rule: Read,
-        parameters: &[APP_FILTER, LIST],
-        body: Some(describe::<AppList>),
-        handler: Snapshot(reads::apps),
-    },
-    Route {
-        path: "/apps/{id}",
-        id: "app",
-        summary: "One application, with a page of its running tasks",
-        rule: Read,
-        parameters: &[TASKS],
-        body: Some(describe::<AppDetail>),
-        handler: Snapshot(reads::app),
-    },
-    Route {
-        path: "/overview",
-        id: "overview",
-        summary: "What needs attention, most urgent first",
-        rule: Read,
-        parameters: &[&[Parameter::new(
+        )]])
+        .returns::<QueueDetail>()
+        .handler(Handler::Snapshot(reads::queue)),
+    Route::new(&Method::GET, "/partitions", "partitions", Read)
+        .summary("Each partition's size, use and waiting demand")
+        .parameters(&[LIST])
+        .returns::<PartitionList>()
+        .handler(Handler::Snapshot(reads::partitions)),
+    Route::new(&Method::GET, "/apps", "apps", Read)
+        .summary("The matching applications, waiting ones first")
+        .parameters(&[APP_FILTER, LIST])
+        .returns::<AppList>()
+        .handler(Handler::Snapshot(reads::apps)),
+    Route::new(&Method::GET, "/apps/{id}", "app", Read)
+        .summary("One application, with a page of its running tasks")
+        .parameters(&[TASKS])
+        .returns::<AppDetail>()
+        .handler(Handler::Snapshot(reads::app)),
+    Route::new(&Method::GET, "/overview", "overview", Read)
+        .summary("What needs attention, most urgent first")
+        .parameters(&[&[Parameter::new(
             "limit",
             ParameterType::Count,
             "The most concerns; 50 if unset.",
-        )]],
-        body: Some(describe::<Overview>),
-        handler: Snapshot(reads::overview),
-    },
-    Route {
-        path: "/history",
-        id: "history",
-        summary: "The use of one resource over time, against its limits; gaps are left out",
-        rule: Read,
-        parameters: &[history::QUERY, history::CHART],
-        body: Some(describe::<UsageHistory>),
-        handler: Handler::History(history::history),
-    },
-    Route {
-        path: "/usage",
-        id: "usage",
-        summary: "Resource-hours over a period, by queue, partition, user or a label's values",
-        rule: Read,
-        parameters: &[history::QUERY, LIST],
-        body: Some(describe::<UsageReport>),
-        handler: Handler::History(history::usage),
-    },
-    Route {
-        path: "/source",
-        id: "source",
-        summary: "Where the figures come from, how old they are, and why if they are stale",
-        rule: Read,
-        parameters: &[],
-        body: Some(describe::<Source>),
-        handler: Snapshot(reads::source),
-    },
-    Route {
-        path: "/clusters",
-        id: "clusters",
-        summary: "Every cluster's source, size and use; with `cluster`, that one's alone",
-        rule: Read,
-        parameters: &[LIST],
-        body: Some(describe::<ClusterList>),
-        handler: AllClusters(reads::clusters),
-    },
-    Route {
-        path: "/events",
-        id: "events",
-        summary: "The matching events that are still kept: newest first, or with `after` oldest first",
-        rule: Read,
-        parameters: &[EVENT_FILTER, LIST],
-        body: Some(describe::<EventList>),
-        handler: Snapshot(reads::events),
-    },
-    Route {
-        path: "/events/stream",
-        id: "eventStream",
-        summary: "The matching events as they happen; `Last-Event-ID` or `after` resumes it",
-        rule: Read,
-        parameters: &[EVENT_FILTER],
-        body: Some(describe::<Event>),
-        handler: Handler::Stream,
-    },
-    Route {
-        path: "/export",
-        id: "export",
-        summary: "The whole cluster, as a file that `--file` opens; not paged",
-        rule: Read,
-        parameters: &[],
-        body: Some(describe::<reads::Export>),
-        handler: Snapshot(reads::export),
-    },
+        )]])
+        .returns::<Overview>()
+        .handler(Handler::Snapshot(reads::overview)),
+    Route::new(&Method::GET, "/history", "history", Read)
+        .summary("The use of one resource over time, against its limits; gaps are left out")
+        .parameters(&[history::QUERY, history::CHART])
+        .returns::<UsageHistory>()
+        .handler(Handler::History(history::history)),
+    Route::new(&Method::GET, "/usage", "usage", Read)
+        .summary("Resource-hours over a period, by queue, partition, user or a label's values")
+        .parameters(&[history::QUERY, LIST])
+        .returns::<UsageReport>()
+        .handler(Handler::History(history::usage)),
+    Route::new(&Method::GET, "/source", "source", Read)
+        .summary("Where the figures come from, how old they are, and why if they are stale")
+        .returns::<Source>()
+        .handler(Handler::Snapshot(reads::source)),
+    Route::new(&Method::GET, "/clusters", "clusters", Read)
+        .summary("Every cluster's source, size and use; with `cluster`, that one's alone")
+        .parameters(&[LIST])
+        .returns::<ClusterList>()
+        .handler(Handler::AllClusters(reads::clusters)),
+    Route::new(&Method::GET, "/events", "events", Read)
+        .summary(
+            "The matching events that are still kept: newest first, or with `after` oldest first",
+        )
+        .parameters(&[EVENT_FILTER, LIST])
+        .returns::<EventList>()
+        .handler(Handler::Snapshot(reads::events)),
+    Route::new(&Method::GET, "/events/stream", "eventStream", Read)
+        .summary("The matching events as they happen; `Last-Event-ID` or `after` resumes it")
+        .parameters(&[EVENT_FILTER])
+        .returns::<Event>()
+        .handler(Handler::Stream),
+    Route::new(&Method::GET, "/export", "export", Read)
+        .summary("The whole cluster, as a file that `--file` opens; not paged")
+        .returns::<reads::Export>()
+        .handler(Handler::Snapshot(reads::export)),
 ];
