@@ -98,16 +98,8 @@ impl AuditEntry {
     ) -> Self {
         let (user, role) = who.map(|who| (sanitized(&who.user), who.role)).unzip();
         let (action, detail) = (sanitized(action), sanitized(detail));
-        Self {
-            at: now_millis(),
-            category,
-            user: user.unwrap_or_default(),
-            role,
-            address,
-            via,
-            action,
-            detail,
-        }
+        let (at, user) = (now_millis(), user.unwrap_or_default());
+        Self { at, category, user, role, address, via, action, detail }
     }
 
     /// `cluster` is the one that was changed, if one was.
@@ -216,7 +208,8 @@ impl AuditLog {
             entries.push(AuditEntry::new(Category::RefusedAnonymous, None, None, "", "", &detail));
         }
         let Some(first) = entries.first() else { return };
-        let written = self.store.write(|tx| entries.iter().try_for_each(|it| it.insert(tx, "")));
+        let written =
+            self.store.write(|tx| entries.iter().try_for_each(|entry| entry.insert(tx, "")));
         if let Err(error) = written {
             let (lost, AuditEntry { user, action, detail, .. }) = (entries.len() as u64, first);
             let lost = count(lost, "refusal");
@@ -233,7 +226,7 @@ impl AuditLog {
         self.flush();
         let signed = |number: u64| i64::try_from(number).unwrap_or(i64::MAX);
         let (user, is_refused) =
-            (&filter.user, filter.outcome.map(|it| it == AuditOutcome::Refused));
+            (&filter.user, filter.outcome.map(|outcome| outcome == AuditOutcome::Refused));
         let search = filter.search.as_deref().map(str::to_ascii_lowercase);
         let (since, before) =
             (filter.since.map_or(0, signed), filter.before.map_or(i64::MAX, signed));
@@ -241,7 +234,7 @@ impl AuditLog {
         self.store.read(|db| {
             let values = (user, is_refused, &search, since, before);
             let total: i64 =
-                db.query_row(&format!("SELECT count(*) {MATCHING}"), values, |it| it.get(0))?;
+                db.query_row(&format!("SELECT count(*) {MATCHING}"), values, |row| row.get(0))?;
             // A refusal is written a moment late, so its number may be out of order.
             let mut rows = db.prepare(&format!(
                 "SELECT id, at, shelf >= 2, user, role, address, via, action, cluster, detail
@@ -258,7 +251,7 @@ impl AuditLog {
         self.flush();
         let next = "SELECT ifnull(max(id), 0) + 1 FROM audit";
         let next = self.store.read(|db| db.query_row(next, [], |row| row.get::<_, i64>(0)))? as u64;
-        Ok(AuditFilter { before: Some(filter.before.map_or(next, |it| it.min(next))), ..filter })
+        Ok(AuditFilter { before: Some(filter.before.map_or(next, |id| id.min(next))), ..filter })
     }
 
     fn pending(&self) -> MutexGuard<'_, PendingRefusals> {

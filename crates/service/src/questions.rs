@@ -118,7 +118,7 @@ pub fn fit_file(
     changes: Vec<Change>,
 ) -> Result<Explanation, Unanswered> {
     let work = body::work(file.bytes, cluster).map_err(|mut error| {
-        error.diagnostics.iter_mut().for_each(|it| it.file = file.name.into());
+        error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.file = file.name.into());
         Unanswered::File(error.to_string())
     })?;
     Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)

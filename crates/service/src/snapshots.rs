@@ -116,7 +116,8 @@ impl Hub {
         }
         // Which parts a source has is not known until it has been read.
         let (whole, _part) = name.split_once('.').unwrap_or((name, ""));
-        let unread = || entries.iter().filter(|it| it.clusters.is_empty()).map(|it| &it.source);
+        let unread =
+            || entries.iter().filter(|entry| entry.clusters.is_empty()).map(|entry| &entry.source);
         if let Some(source) = unread().find(|source| source.name == whole) {
             return Err(Absent::Unread(source.clone()));
         }

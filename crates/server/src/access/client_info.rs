@@ -41,7 +41,7 @@ impl ClientInfo {
         let is_proxied = peer.is_some_and(|peer| proxy.is_trusted(peer));
         // The first of a list is what the outermost proxy saw.
         let forwarded = |name| {
-            let list = text(headers, name).filter(|_| is_proxied)?;
+            let list = if is_proxied { text(headers, name)? } else { return None };
             list.split(',').next().map(str::trim).filter(|first| !first.is_empty())
         };
         let host = forwarded("x-forwarded-host").or_else(|| text(headers, HOST.as_str()));
@@ -62,7 +62,8 @@ impl ClientInfo {
     /// `Host` counts even beside `X-Forwarded-Host`, which such a page can set, and which is
     /// trusted if the browser is on the proxy's machine.
     pub fn foreign_host(&self, headers: &HeaderMap, policy: &Policy) -> Option<String> {
-        let direct = headers.get_all(HOST).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+        let direct =
+            headers.get_all(HOST).iter().map(|host| String::from_utf8_lossy(host.as_bytes()));
         let mut hosts = direct.chain(self.host.as_deref().map(Into::into));
         hosts.find(|host| !is_own(host, policy)).map(Into::into)
     }

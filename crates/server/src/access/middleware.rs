@@ -75,9 +75,13 @@ fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Optio
     if let Err(problem) = check_request(access, caller, head, body) {
         return Some(respond(problem));
     }
-    let denied = caller.check(Rule::Read).err().filter(|_| !is_public(path))?;
+    if is_public(path) {
+        return None;
+    }
+    let denied = caller.check(Rule::Read).err()?;
     let accept = head.headers.get(ACCEPT).and_then(|value| value.to_str().ok());
-    let is_browsing = head.method.is_safe() || accept.is_some_and(|it| it.contains("text/html"));
+    let is_browsing =
+        head.method.is_safe() || accept.is_some_and(|types| types.contains("text/html"));
     if via(path) != "console" || path.starts_with("/fn/") || path == "/metrics" || !is_browsing {
         return Some(respond(denied.into()));
     }

@@ -17,6 +17,7 @@ use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequ
 use allot_service::tokens::{self, TokenStore};
 use allot_service::{Act, AuditLog, Store, StoreError, WriteError, run_blocking};
 use axum::http::request::Parts;
+use tokio::task::spawn_blocking;
 
 use self::caller::Credential;
 pub use self::caller::{Caller, Denied, Refusal, Rule};
@@ -77,13 +78,13 @@ impl Access {
         request: TokenRequest,
     ) -> Result<NewToken, WriteError> {
         let authorized = authorized.clone();
-        self.aside(move |shared| shared.tokens.create(&authorized, request)).await
+        self.blocking(move |shared| shared.tokens.create(&authorized, request)).await
     }
 
     /// Ends a token, and the sign-ins and streams that it began. It checks no role.
     pub async fn revoke_token(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
         let (authorized, id) = (authorized.clone(), id.to_owned());
-        self.aside(move |shared| shared.tokens.revoke(&authorized, &id)).await
+        self.blocking(move |shared| shared.tokens.revoke(&authorized, &id)).await
     }
 
     /// The matching entries of the audit log. It is for admins, and checks no role.
@@ -92,13 +93,14 @@ impl Access {
         filter: AuditFilter,
         window: Window,
     ) -> Result<AuditList, WriteError> {
-        self.aside(move |shared| shared.log.list(&filter, window).map_err(WriteError::Unread)).await
+        self.blocking(move |shared| shared.log.list(&filter, window).map_err(WriteError::Unread))
+            .await
     }
 
     /// Signs a browser in with `token`, and gives the `Set-Cookie` header.
     pub async fn sign_in(&self, caller: &Caller, token: &str) -> Result<String, WriteError> {
         let (token, address) = (token.to_owned(), caller.address);
-        let secret = self.aside(move |shared| shared.tokens.sign_in(&token, address)).await?;
+        let secret = self.blocking(move |shared| shared.tokens.sign_in(&token, address)).await?;
         Ok(cookie::set(&caller.client, self.0.policy.audience, &secret))
     }
 
@@ -106,11 +108,8 @@ impl Access {
     pub async fn sign_out(&self, caller: &Caller) -> String {
         if let Credential::SignIn(hash) = caller.credential {
             let address = caller.address;
-            let end = self.aside(move |shared| {
-                shared.tokens.sign_out(&hash, address);
-                Ok(())
-            });
-            end.await.ok();
+            let shared = self.0.clone();
+            spawn_blocking(move || shared.tokens.sign_out(&hash, address)).await.ok();
         }
         cookie::set(&caller.client, self.0.policy.audience, "")
     }
@@ -154,7 +153,8 @@ impl Access {
             if !request.method.is_safe() && client.origin == BrowserOrigin::Unstated {
                 return None;
             }
-            let mut hashes = cookie::secrets(&client, headers).flat_map(|it| tokens.hashes_of(it));
+            let mut hashes =
+                cookie::secrets(&client, headers).flat_map(|secret| tokens.hashes_of(secret));
             hashes.find_map(|hash| Some((tokens.signed_in(&hash)?, Credential::SignIn(hash))))
         };
         let named = client.is_proxied.then(|| policy.proxy.named(headers)).flatten();
@@ -169,7 +169,7 @@ impl Access {
         Caller { identity, address: client.address, may_read, credential, client }
     }
 
-    async fn aside<T: Send + 'static>(
+    async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&AccessInner) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<T, WriteError> {

@@ -76,7 +76,10 @@ impl EventWatcher {
 fn read_events(cluster: &Cluster, filter: EventFilter) -> Result<EventBatch, QueryError> {
     let limit = filter.after.map_or(0, |_| MAX_EVENTS_PER_BATCH);
     let list = query::events(cluster, &filter, Window::first(limit))?;
-    let cut = list.items.last().filter(|_| list.total > list.items.len() as u64);
-    let cursor = cut.map_or(list.latest, |last| last.id);
+    let is_cut = list.total > list.items.len() as u64;
+    let cursor = match list.items.last() {
+        Some(last) if is_cut => last.id,
+        _ => list.latest,
+    };
     Ok(EventBatch { events: list.items, cursor, missed: list.missed })
 }

@@ -51,7 +51,9 @@ pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), 
             return Err(QueryError::bad(&excerpt(name), why_unknown(name, own)));
         }
     }
-    if let Some(missing) = all(own).find(|it| it.is_required && given.get(it.name).is_none()) {
+    if let Some(missing) =
+        all(own).find(|param| param.is_required && given.get(param.name).is_none())
+    {
         return Err(QueryError::bad(missing.name, format!("it is required. {}", missing.about)));
     }
     let mut single = all(own).filter(|parameter| !matches!(parameter.kind, ParameterType::Texts));

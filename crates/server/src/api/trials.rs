@@ -124,7 +124,7 @@ fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
             preferred: preferred.map(|selector| Preference { selector, weight: 1 }).collect(),
             ..Constraints::default()
         },
-        partitions: each(params.all("partition").flat_map(|it| it.split(',')), "partition")?,
+        partitions: each(params.all("partition").flat_map(|list| list.split(',')), "partition")?,
         pending: each(params.all("count"), "count")?.pop().unwrap_or(1),
         ..GroupSpec::default()
     };

@@ -90,10 +90,20 @@ const LABEL: &[GaugeFamily<(LabelKey, LabelGroup)>] = &[
 impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
         let mut out = Exposition { encoder, clusters: &self.clusters };
-        out.families("allot_partition", PARTITION, |it| &it.partitions, partition_labels)?;
-        out.families("allot_queue", QUEUE, |it| &it.queues, queue_labels)?;
-        out.families("allot_queue_partition", QUEUE, |it| &it.queue_partitions, queue_labels)?;
-        out.families("allot_label", LABEL, |it| &it.labels, label_labels)?;
+        out.families(
+            "allot_partition",
+            PARTITION,
+            |metrics| &metrics.partitions,
+            partition_labels,
+        )?;
+        out.families("allot_queue", QUEUE, |metrics| &metrics.queues, queue_labels)?;
+        out.families(
+            "allot_queue_partition",
+            QUEUE,
+            |metrics| &metrics.queue_partitions,
+            queue_labels,
+        )?;
+        out.families("allot_label", LABEL, |metrics| &metrics.labels, label_labels)?;
 
         let apps = self.clusters.iter().flat_map(|metrics| {
             let apps = AppState::ALL.map(|state| (state.as_str(), metrics.apps.of(state)));
@@ -117,9 +127,10 @@ impl Collector for Scrape {
         out.gauge("allot_metrics_omitted_rows", help, omitted)?;
 
         let sources = || self.sources.iter().map(|source| (cluster_label(&source.name), source));
-        let ages = sources().filter_map(|(labels, it)| Some((labels, it.age_seconds? as f64)));
+        let ages =
+            sources().filter_map(|(labels, source)| Some((labels, source.age_seconds? as f64)));
         out.gauge("allot_source_age_seconds", "Time since the figures were read", ages)?;
-        let stale = sources().map(|(labels, it)| (labels, it.stale.is_some().into()));
+        let stale = sources().map(|(labels, source)| (labels, source.stale.is_some().into()));
         out.gauge("allot_source_stale", "1 if the latest attempt to read the source failed", stale)
     }
 }

@@ -11,11 +11,13 @@ use prometheus_client::metrics::MetricType;
 struct CounterFamily(&'static str, &'static str, fn(&WriterCounters) -> f64);
 
 const FAMILIES: [CounterFamily; 5] = [
-    CounterFamily("changes", "Writes and heartbeats handled", |it| it.changes as f64),
-    CounterFamily("rounds", "Rounds run", |it| it.rounds as f64),
-    CounterFamily("busy_seconds", "Time spent on changes and rounds", |it| it.busy.as_secs_f64()),
-    CounterFamily("started_tasks", "Tasks started", |it| it.started as f64),
-    CounterFamily("preempted_tasks", "Tasks preempted", |it| it.preempted as f64),
+    CounterFamily("changes", "Writes and heartbeats handled", |counters| counters.changes as f64),
+    CounterFamily("rounds", "Rounds run", |counters| counters.rounds as f64),
+    CounterFamily("busy_seconds", "Time spent on changes and rounds", |counters| {
+        counters.busy.as_secs_f64()
+    }),
+    CounterFamily("started_tasks", "Tasks started", |counters| counters.started as f64),
+    CounterFamily("preempted_tasks", "Tasks preempted", |counters| counters.preempted as f64),
 ];
 
 #[derive(Debug)]
@@ -23,7 +25,10 @@ pub(super) struct SchedulerCollector(pub Vec<Desk>);
 
 impl Collector for SchedulerCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        for CounterFamily(suffix, help, value) in FAMILIES.iter().filter(|_| !self.0.is_empty()) {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        for CounterFamily(suffix, help, value) in FAMILIES {
             let name = format!("allot_scheduler_{suffix}");
             let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;
             for handle in &self.0 {

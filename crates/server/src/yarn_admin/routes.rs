@@ -50,7 +50,7 @@ pub(super) const ROUTES: &[Route] = &[
     },
     Route {
         path: "add-node-labels",
-        handler: Handler::Write(Role::Admin, |_, it| Request::add(it)),
+        handler: Handler::Write(Role::Admin, |_, body| Request::add(body)),
     },
     Route {
         path: "remove-node-labels",

@@ -42,7 +42,9 @@ fn behind_proxy(default_role: Option<Role>) -> Client {
         networks: vec!["10.0.0.0/24".parse().unwrap()],
         user_header: Some("x-user".parse().unwrap()),
         groups_header: Some("x-groups".parse().unwrap()),
-        grants: ["submitter=user:ci-*", "admin=group:ops"].map(|it| it.parse().unwrap()).into(),
+        grants: ["submitter=user:ci-*", "admin=group:ops"]
+            .map(|grant| grant.parse().unwrap())
+            .into(),
         default_role,
     };
     let hosts = vec!["*.example.com".parse().unwrap()];
@@ -283,7 +285,8 @@ async fn a_page_of_another_origin_writes_nothing_through_the_proxy() {
         let request = from(PROXY, "PUT nodes/n2").header("x-user", "u1").header("x-groups", "ops");
         let request =
             request.header("host", "10.0.0.2").header("x-forwarded-host", "allot.example.com");
-        let request = headers.iter().fold(request, |request, it| request.header(it.0, it.1));
+        let request =
+            headers.iter().fold(request, |request, header| request.header(header.0, header.1));
         assert_eq!(client.send_with(request, "{}").await.status, status, "{headers:?}");
     }
 }

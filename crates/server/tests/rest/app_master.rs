@@ -69,7 +69,7 @@ async fn a_lease_that_runs_out_frees_everything() {
     let client = Client::of(&scheduling(SCHEDULED));
     let app = format!("{{id: ml/am, queue: guest, lease: 100ms, tasks: [{GPU}]}}");
     assert_eq!(client.write("POST apps", &app).await.with_status(201)["running"], 1);
-    client.eventually("nodes/g1", |it| it["node"]["tasks"] == 0).await;
+    client.eventually("nodes/g1", |reply| reply["node"]["tasks"] == 0).await;
     let app = &beat(&client, "").await["app"];
     assert_eq!(app["state"], "failed");
     assert!(app["message"].as_str().unwrap().contains("lease"), "{app}");

@@ -102,7 +102,7 @@ async fn a_label_value_cannot_forge_a_series() {
 async fn a_key_with_too_many_values_is_cut_and_says_so() {
     let inventory: String = (0..520).map(|index| format!("n{index},1,h{index}\n")).collect();
     let samples = scrape(&format!("name,cpu,host\n{inventory}"), &["host"]).await;
-    assert_eq!(samples.keys().filter(|it| it.starts_with("allot_label_capacity")).count(), 500);
+    assert_eq!(samples.keys().filter(|name| name.starts_with("allot_label_capacity")).count(), 500);
     assert_eq!(samples[r#"allot_metrics_omitted_rows{group="label"}"#], 20.0);
     assert_eq!(samples[r#"allot_metrics_omitted_rows{group="queue"}"#], 0.0);
 }

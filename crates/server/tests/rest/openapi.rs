@@ -92,7 +92,9 @@ async fn every_described_parameter_is_read() {
     let document = client.api("openapi.json").await;
     for (route, example) in ROUTES {
         let parameters = &document["paths"][format!("/api/v1/{route}")]["get"]["parameters"];
-        for parameter in parameters.as_array().unwrap().iter().filter(|it| it["in"] == "query") {
+        for parameter in
+            parameters.as_array().unwrap().iter().filter(|parameter| parameter["in"] == "query")
+        {
             // Only a user's name can take this value and still give the whole answer.
             let address = with(example, parameter["name"].as_str().unwrap(), "% :%");
             let reply = client.get(&address).await;
@@ -111,7 +113,7 @@ async fn every_described_write_needs_the_token() {
     let (document, mut writes) = (client.api("openapi.json").await, 0);
     let is_trial = |path: &str| ["/api/v1/fit", "/api/v1/whatif"].contains(&path);
     for (path, operations) in
-        document["paths"].as_object().unwrap().iter().filter(|it| !is_trial(it.0))
+        document["paths"].as_object().unwrap().iter().filter(|path| !is_trial(path.0))
     {
         for method in keys(operations).into_iter().filter(|method| method != "get") {
             assert!(operations[&method]["security"][0].get("adminToken").is_some(), "{path}");

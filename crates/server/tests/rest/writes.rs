@@ -116,9 +116,9 @@ async fn work_follows_nodes_as_they_join_and_leave() {
 async fn time_passes_with_no_write() {
     let late = "applications: [{id: late, queue: guest, at: 50ms, tasks: [{duration: 50ms}]}]";
     let client = Client::of(&scheduling(&format!("{SCHEDULED}{late}")));
-    client.eventually("apps/late", |it| it["app"]["state"] == "finished").await;
+    client.eventually("apps/late", |reply| reply["app"]["state"] == "finished").await;
     // The cluster is settled by now, and still its ages grow.
-    client.eventually("apps/late", |it| it["app"]["ageSeconds"].as_u64() >= Some(1)).await;
+    client.eventually("apps/late", |reply| reply["app"]["ageSeconds"].as_u64() >= Some(1)).await;
     let metrics = client.get("/metrics").await.text;
     assert!(
         metrics.contains("allot_scheduler_started_tasks_total{cluster=\"files\"} 1"),

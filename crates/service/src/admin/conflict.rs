@@ -33,8 +33,10 @@ pub(super) fn check(
     })?;
     let own = revision.config.iter().flat_map(|config| differences(&now.config, config));
     let others = differences(&then, &now.config);
-    let nodes =
-        revision.nodes.iter().filter(|it| nodes.get(&it.name).is_some_and(|was| *was != it.before));
+    let nodes = revision
+        .nodes
+        .iter()
+        .filter(|node| nodes.get(&node.name).is_some_and(|was| *was != node.before));
     let conflicts: Vec<_> = (own.filter(|subject| others.contains(subject)))
         .chain(nodes.map(|node| format!("node {}", excerpt(&node.name))))
         .collect();
@@ -52,14 +54,15 @@ pub(super) fn check(
 fn differences(a: &Config, b: &Config) -> BTreeSet<String> {
     let queues = changed_names([&a.queues, &b.queues], |queue| format!("queue {}", queue.path));
     let partitions =
-        changed_names([&a.partitions, &b.partitions], |it| format!("partition {}", it.name));
+        changed_names([&a.partitions, &b.partitions], |spec| format!("partition {}", spec.name));
     let policies =
         [(a.policy != b.policy, "`scheduling`"), (a.placement != b.placement, "`placement`")];
-    let policies = policies.into_iter().filter(|it| it.0).map(|it| it.1.into());
+    let policies = policies.into_iter().filter(|policy| policy.0).map(|policy| policy.1.into());
     queues.into_iter().chain(partitions).chain(policies).collect()
 }
 
 fn changed_names<T: PartialEq>(lists: [&Vec<T>; 2], name: fn(&T) -> String) -> Vec<String> {
-    let [a, b] = lists.map(|list| list.iter().map(|it| (name(it), it)).collect::<BTreeMap<_, _>>());
+    let [a, b] =
+        lists.map(|list| list.iter().map(|item| (name(item), item)).collect::<BTreeMap<_, _>>());
     a.keys().chain(b.keys()).filter(|&name| a.get(name) != b.get(name)).cloned().collect()
 }

@@ -44,7 +44,7 @@ impl FilesDigest {
         let nodes = spec.nodes.iter().map(|node| (node.name.clone(), fingerprint(node)));
         Self {
             config: fingerprint(&spec.config),
-            partitions: spec.config.partitions.iter().map(|it| it.name.clone()).collect(),
+            partitions: spec.config.partitions.iter().map(|other| other.name.clone()).collect(),
             nodes: nodes.collect(),
             apps: spec.apps.iter().map(|app| (app.id.clone(), now.after(app.at).0)).collect(),
         }
@@ -136,7 +136,7 @@ impl StagedEdits<'_> {
         let is_foreign = new.owner != Owner::Allot;
         for old in self.config.clone().partitions.iter() {
             let name = &old.name;
-            if let Some(same_name) = new.partitions.iter_mut().find(|it| it.name == *name) {
+            if let Some(same_name) = new.partitions.iter_mut().find(|other| other.name == *name) {
                 if is_foreign {
                     *same_name = old.clone();
                 }

@@ -207,7 +207,7 @@ impl StagedEdits<'_> {
     }
 
     pub(super) fn check_overrides(&self, changed: &[NodeDifference]) -> EditResult {
-        if changed.iter().any(|it| it.after.labels.len() > MAX_LABELS) {
+        if changed.iter().any(|node| node.after.labels.len() > MAX_LABELS) {
             return Err(InvalidChange::TooManyLabels(MAX_LABELS).into());
         }
         match query::overrides(&self.cluster, Window::first(0)).total > MAX_OVERRIDDEN_NODES {

@@ -63,8 +63,9 @@ impl StagedEdits<'_> {
 
     /// Unassigns the nodes of the partitions that `old` has and the draft has not.
     pub(super) fn unassign_removed_partitions(&mut self, old: &Config) -> EditResult {
-        let gone = old.partitions.iter().map(|it| &it.name);
-        let gone: Vec<_> = gone.filter(|it| !it.is_default() && !has(&self.config, it)).collect();
+        let gone = old.partitions.iter().map(|partition| &partition.name);
+        let gone: Vec<_> =
+            gone.filter(|name| !name.is_default() && !has(&self.config, name)).collect();
         if gone.is_empty() {
             return Ok(());
         }

@@ -84,7 +84,7 @@ impl StagedEdits<'_> {
         let mut tried = self.cluster.clone();
         let proposal = Proposal { changes: vec![change], ..Proposal::default() };
         self.changes.extend(tried.apply(proposal).map_err(InvalidChange::QueueSetting)?);
-        let amended = tried.describe_config().queues.into_iter().find(|it| it.path == *path);
+        let amended = tried.describe_config().queues.into_iter().find(|queue| queue.path == *path);
         amended.map_or(Ok(()), |spec| self.put(spec))
     }
 
@@ -128,7 +128,8 @@ impl StagedEdits<'_> {
         };
         let (kept, there) = (paths(&self.config), paths(&self.cluster.describe_config()));
         let old = old.queues.iter().map(|queue| &queue.path);
-        let draining: Vec<_> = old.filter(|&it| there.contains(it) && !kept.contains(it)).collect();
+        let draining: Vec<_> =
+            old.filter(|&path| there.contains(path) && !kept.contains(path)).collect();
         if !draining.is_empty() {
             let queues = list_some(&draining, MAX_QUEUES_LISTED);
             self.notes.push(format!("Draining until their applications end: {queues}."));

@@ -27,7 +27,9 @@ impl Desk {
     pub async fn versions(&self, window: Window) -> Result<VersionList, WriteError> {
         let (total, durable) = (self.settings().0, self.context.store.is_durable());
         let newest = total.saturating_sub(window.offset as u64);
-        let items = self.read_rows(move |rows| rows.versions(newest, window.limit)).await?;
+        let context = self.context.clone();
+        let read = move || context.read(|rows| rows.versions(newest, window.limit));
+        let items = run_blocking(read).await?;
         Ok(VersionList { total, durable, items })
     }
 
@@ -56,20 +58,12 @@ impl Desk {
         check(version, latest)?;
         run_blocking(move || {
             let written = write::config(&context.read(|rows| rows.config_at(version))?);
-            let lost = written.lost.iter().flat_map(|it| it.lines());
+            let lost = written.lost.iter().flat_map(|note| note.lines());
             let lost: String = lost.map(|line| format!("# Not written here: {line}\n")).collect();
             let text = format!("{VERSION_LINE}{version}\n{lost}{}", written.text);
             Ok(Configuration { version, text })
         })
         .await
-    }
-
-    async fn read_rows<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(ClusterRows) -> rusqlite::Result<T> + Send + 'static,
-    ) -> Result<T, WriteError> {
-        let context = self.context.clone();
-        run_blocking(move || context.read(query)).await
     }
 }
 

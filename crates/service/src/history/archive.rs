@@ -103,7 +103,8 @@ pub(super) fn save_frame(store: &Store, cluster: &str, frame: Frame) -> Result<(
              WHERE cluster = ?1 AND start <= ?2 ORDER BY start DESC LIMIT 1"
         );
         let before = db.query_row(&sql, params![cluster, frame.header.start.cast_signed()], header);
-        let holder = before.optional()?.filter(|it| it.start + it.width > frame.header.start);
+        let holder =
+            before.optional()?.filter(|earlier| earlier.start + earlier.width > frame.header.start);
         holder.map(|header| load_whole(db, cluster, header)).transpose()
     })?;
     match holder {

@@ -98,11 +98,14 @@ impl HistoryStore {
                 continue;
             }
             let store = &self.0.store;
-            let kept =
-                frames.drain(..over).try_for_each(|it| archive::save_frame(store, cluster, it));
+            let kept = frames
+                .drain(..over)
+                .try_for_each(|frame| archive::save_frame(store, cluster, frame));
             let saved = kept
                 .and_then(|()| now.map_or(Ok(()), |now| archive::downsample(store, cluster, now)));
-            if let Some(cause) = saved.as_ref().err().filter(|_| !*is_failing) {
+            if let Err(cause) = &saved
+                && !*is_failing
+            {
                 tracing::warn!(
                     "cannot save the history of cluster {}: {cause}",
                     printable(cluster)

@@ -58,7 +58,7 @@ impl Past {
             }
             let mut chart = ChartBuilder::new(&query, to - from);
             let wanted = Some(&query.resource);
-            let period = self.scan(&subject, &query, frames, wanted, |it| chart.add(it))?;
+            let period = self.scan(&subject, &query, frames, wanted, |slice| chart.add(slice))?;
             let chart = Arc::new(chart.finish(period, most));
             let mut charts = charts();
             charts.push_front((key, chart.clone()));
@@ -92,7 +92,9 @@ impl Past {
     fn subject(&self, params: &Params) -> Result<QueriedCluster, QueryError> {
         let asked = params.get("cluster");
         match self.snapshots.find(asked) {
-            Ok(it) => Ok(QueriedCluster { name: it.source.name.clone(), snapshot: Some(it) }),
+            Ok(found) => {
+                Ok(QueriedCluster { name: found.source.name.clone(), snapshot: Some(found) })
+            }
             Err(Absent::Unread(source)) => {
                 Ok(QueriedCluster { name: asked.map_or(source.name, Into::into), snapshot: None })
             }
@@ -152,7 +154,9 @@ impl Past {
         })?;
         frames.unsaved.iter().filter(|frame| is_within(&frame.header)).for_each(visit);
 
-        if let Some(snapshot) = subject.snapshot.as_ref().filter(|_| !summary.has_record) {
+        if let Some(snapshot) = &subject.snapshot
+            && !summary.has_record
+        {
             check_names(snapshot, query, &summary.contents)?;
         }
         let durable = self.history.0.store.is_durable();
@@ -199,7 +203,7 @@ fn check_names(
         return Ok(());
     }
     query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0))?;
-    let has = |value| query::value_loads(cluster, key).iter().any(|it| it.value == Some(value));
+    let has = |value| query::value_loads(cluster, key).iter().any(|load| load.value == Some(value));
     match query.value.as_deref() {
         Some(value) if !has(value) => Err(QueryError::unknown("label", &format!("{key}={value}"))),
         _ => Ok(()),
@@ -231,7 +235,7 @@ impl ScanSummary {
                     "This label was not recorded. `allot serve --history-label {key}` records it."
                 )
             }));
-        } else if let Some(resource) = wanted.filter(|it| !resources.contains(it)) {
+        } else if let Some(resource) = wanted.filter(|name| !resources.contains(name)) {
             notes.extend((!resources.is_empty()).then(|| {
                 format!("No {} was recorded in this period.", format::resource_noun(resource))
             }));
@@ -247,7 +251,12 @@ impl ScanSummary {
             ),
             (!durable, "This server has no --data, so its history is lost when it stops."),
         ];
-        notes.extend(sentences.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+        notes.extend(
+            sentences
+                .into_iter()
+                .filter(|sentence| sentence.0)
+                .map(|sentence| sentence.1.to_owned()),
+        );
         notes
     }
 }

@@ -56,7 +56,8 @@ fn label_keys<'a>(mut spreads: Vec<KeySpread<'a>>, asked: &[LabelKey]) -> Vec<&'
         }
     };
     spreads.sort_by_cached_key(|spread| (rank(spread), Reverse(spread.nodes)));
-    let (asked, others): (Vec<_>, Vec<_>) = spreads.iter().partition(|it| asked.contains(it.key));
+    let (asked, others): (Vec<_>, Vec<_>) =
+        spreads.iter().partition(|spread| asked.contains(spread.key));
     let usual =
         others.into_iter().filter(|&spread| rank(spread).is_some()).take(MAX_AUTOMATIC_KEYS);
     asked.into_iter().chain(usual).map(|spread| spread.key).collect()

@@ -64,7 +64,7 @@ impl ReadPlan {
             }
             (None, None, None) => (vec![(Section::Partitions, RecordKey::whole(""))], None),
         };
-        let presence_marker = whole.first().filter(|_| label.is_some());
+        let presence_marker = label.as_ref().and(whole.first());
         let presence_marker = presence_marker.map(|&(section, _)| (section, RecordKey::whole(key)));
         Self { whole, presence_marker, parts, under: queue.clone(), depth: *depth }
     }
@@ -88,8 +88,11 @@ impl ReadPlan {
         };
         let mut parts = Vec::new();
         if let Some((section, first, last)) = &self.parts {
-            let records =
-                frame.sections.get(section).into_iter().flat_map(|it| it.range(first..=last));
+            let records = frame
+                .sections
+                .get(section)
+                .into_iter()
+                .flat_map(|records| records.range(first..=last));
             parts.extend(
                 records.filter_map(|(key, record)| Some((self.part(key)?, record.clone()))),
             );

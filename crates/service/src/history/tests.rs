@@ -64,7 +64,7 @@ struct TestServer {
 
 impl TestServer {
     fn on(store: Store, now: u64, labels: &[&str]) -> Self {
-        let (writers, labels) = (Writer::new(store), labels.iter().map(|it| it.parse().unwrap()));
+        let (writers, labels) = (Writer::new(store), labels.iter().map(|key| key.parse().unwrap()));
         let sampling = Sampling { interval: 5 * MINUTE, labels: labels.collect() };
         Self { sampler: SamplerState::new(writers.clone(), sampling), writers, now }
     }
@@ -272,7 +272,8 @@ fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
     // Each minute has users of its own, and the second has too many bytes as well.
     for stem in ["u".into(), "x".repeat(200)] {
         let users: Vec<_> = (0..most + 20).map(|number| format!("{stem}{number}")).collect();
-        let mut tasks: Vec<Task> = users.iter().map(|it| ("labour", &**it, "c", 2, 0)).collect();
+        let mut tasks: Vec<Task> =
+            users.iter().map(|user| ("labour", &**user, "c", 2, 0)).collect();
         tasks.push(("labour", "one-gpu", "a", 1, 1));
         server.run(&tasks, MINUTE);
     }

@@ -100,8 +100,8 @@ impl<'a> ClusterRows<'a> {
             "UPDATE clusters SET time = ?, latest_event = ?, next_app = ? WHERE id = ?",
             params![time.0.cast_signed(), latest_event.cast_signed(), next_app, id],
         )?;
-        delta.config.iter().try_for_each(|it| self.put_document("config", ExportJson(it)))?;
-        delta.figures.iter().try_for_each(|it| self.put_document("figures", ExportJson(it)))?;
+        delta.config.iter().try_for_each(|body| self.put_document("config", ExportJson(body)))?;
+        delta.figures.iter().try_for_each(|body| self.put_document("figures", ExportJson(body)))?;
         let nodes = delta.nodes.iter().map(|(name, node)| (name, node.as_ref().map(ExportJson)));
         self.save_named("nodes", nodes)?;
         let set = delta.overrides.iter().map(|(name, set)| (name, set.as_ref().map(Json)));

@@ -144,42 +144,23 @@ impl TokenStore {
             expires_at: lifetime_seconds.map(|seconds| created_at + seconds * 1000),
             expired: false,
         };
-        self.store
-            .write(|tx| {
-                insert(tx, &hash(&secret), &token)?;
-                AuditEntry::done(
-                    Category::Admin,
-                    authorized,
-                    &format!("Made {}.", describe(&token)),
-                )
-                .insert(tx, "")
-            })
-            .map_err(WriteError::Unsaved)?;
+        let detail = format!("Made {}.", describe(&token));
+        self.store_audited(authorized, &detail, |tx| insert(tx, &hash(&secret), &token))?;
         self.credentials_mut().tokens.insert(hash(&secret), token.clone());
         Ok(NewToken { secret, token })
     }
 
     pub fn revoke(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = self
-            .credentials()
-            .tokens
-            .iter()
-            .find(|it| it.1.id == id)
-            .map(|it| (*it.0, it.1.clone()));
+        let matching = |(hash, token): (&SecretHash, &TokenRow)| {
+            (token.id == id).then(|| (*hash, token.clone()))
+        };
+        let found = self.credentials().tokens.iter().find_map(matching);
         let (hash, token) = found.ok_or_else(|| QueryError::unknown("token with the id", id))?;
-        self.store
-            .write(|tx| {
-                tx.execute("DELETE FROM sign_ins WHERE token = ?1", [hash])?;
-                tx.execute("DELETE FROM tokens WHERE hash = ?1", [hash])?;
-                AuditEntry::done(
-                    Category::Admin,
-                    authorized,
-                    &format!("Revoked {}.", describe(&token)),
-                )
-                .insert(tx, "")
-            })
-            .map_err(WriteError::Unsaved)?;
+        self.store_audited(authorized, &format!("Revoked {}.", describe(&token)), |tx| {
+            tx.execute("DELETE FROM sign_ins WHERE token = ?1", [hash])?;
+            tx.execute("DELETE FROM tokens WHERE hash = ?1", [hash])
+        })?;
         let mut credentials = self.credentials_mut();
         credentials.tokens.remove(&hash);
         credentials.sign_ins.retain(|_, sign_in| sign_in.token != Some(hash));
@@ -219,6 +200,18 @@ impl TokenStore {
         });
     }
 
+    fn store_audited(
+        &self,
+        authorized: &Act,
+        detail: &str,
+        change: impl FnOnce(&Transaction) -> rusqlite::Result<usize>,
+    ) -> Result<(), WriteError> {
+        let entry = AuditEntry::done(Category::Admin, authorized, detail);
+        self.store
+            .write(|tx| change(tx).and_then(|_| entry.insert(tx, "")))
+            .map_err(WriteError::Unsaved)
+    }
+
     /// Reading may need a sign-in, and reading goes on when the disk is full.
     fn try_to_store(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) {
         if let Err(error) = self.store.write(change) {
@@ -239,11 +232,11 @@ impl Credentials {
     /// Adds a sign-in, and gives those that have expired or had to make room for it.
     fn begin(&mut self, hash: SecretHash, new: SignIn) -> Vec<SecretHash> {
         let now = now_millis();
-        let expired = self.sign_ins.extract_if(|_, it| it.expires_at <= now);
+        let expired = self.sign_ins.extract_if(|_, sign_in| sign_in.expires_at <= now);
         let mut ended: Vec<_> = expired.map(|(hash, _)| hash).collect();
-        let siblings = || self.sign_ins.iter().filter(|(_, it)| it.token == new.token);
+        let siblings = || self.sign_ins.iter().filter(|(_, sign_in)| sign_in.token == new.token);
         if siblings().count() >= MAX_SIGN_INS
-            && let Some((&oldest, _)) = siblings().min_by_key(|(_, it)| it.expires_at)
+            && let Some((&oldest, _)) = siblings().min_by_key(|(_, sign_in)| sign_in.expires_at)
         {
             self.sign_ins.remove(&oldest);
             ended.push(oldest);
@@ -392,7 +385,10 @@ mod tests {
         for (admin, expected) in [("s3cret", [true, true]), ("other", [true, false])] {
             let later = TokenStore::new(tokens.store.clone(), admin.parse().unwrap());
             later.load().unwrap();
-            assert_eq!(cookies.each_ref().map(|it| user_of(&later, it).is_some()), expected);
+            assert_eq!(
+                cookies.each_ref().map(|cookie| user_of(&later, cookie).is_some()),
+                expected
+            );
             assert_eq!(later.list(), tokens.list());
         }
     }

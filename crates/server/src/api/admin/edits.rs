@@ -74,7 +74,12 @@ fn dry_run(
         return Window::from_params(params).map(Some);
     }
     // An empty value counts as absent everywhere else, but here that would make the change.
-    if head.uri.query().unwrap_or_default().split('&').any(|it| matches!(it, "dryRun" | "dryRun="))
+    if head
+        .uri
+        .query()
+        .unwrap_or_default()
+        .split('&')
+        .any(|pair| matches!(pair, "dryRun" | "dryRun="))
     {
         return Err(QueryError::bad("dryRun", "write `dryRun=true`"));
     }

@@ -89,7 +89,7 @@ async fn the_transcript_replays() {
     while let Some(line) = lines.next() {
         if let Some(expected) = line.strip_prefix("# get-node-labels now lists: ") {
             let labels = client.yarn("GET get-node-labels").await.json();
-            let each = |it: &Value| format!("{} ({})", it["name"], it["exclusivity"]);
+            let each = |label: &Value| format!("{} ({})", label["name"], label["exclusivity"]);
             let labels = labels["nodeLabelInfo"].as_array().unwrap().iter().map(each);
             assert_eq!(labels.collect::<Vec<_>>().join(", ").replace('"', ""), expected);
         } else if line.starts_with("GET ") || line.starts_with("POST ") {
