@@ -1,9 +1,8 @@
-//! Serving under a path, as a reverse proxy may ask.
+//! Serving under a path prefix, behind a reverse proxy.
 //!
-//! Invariant: nothing behind [`BasePath::mount`] sees the base path in a request, or puts it in a
-//! header. It is taken off on the way in, and put on redirects and cookies on the way out. Bodies
-//! pass as they are, so whatever writes a link in one finds the [`BasePath`] in the request's
-//! extensions.
+//! Nothing behind [`BasePath::mount`] sees the prefix in a request, or puts it in a header: it is
+//! stripped from requests, and added to redirects and cookies. Bodies are not rewritten, so code
+//! that writes a link finds the [`BasePath`] in the request's extensions.
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,7 +28,7 @@ impl BasePath {
         format!("{self}{path}")
     }
 
-    /// `service`, under this path.
+    /// Serves `service` under this prefix.
     pub(crate) fn mount(self, service: Router) -> Router {
         if self.0.is_empty() {
             return service;
@@ -65,7 +64,7 @@ pub enum BasePathError {
     NotAbsolute,
 }
 
-/// It takes only characters that stand for themselves in a URL, a header, HTML and a script.
+/// Accepts only characters that need no escaping in a URL, a header, HTML or a script.
 impl FromStr for BasePath {
     type Err = BasePathError;
 

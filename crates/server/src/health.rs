@@ -1,4 +1,4 @@
-//! The probes. Neither runs a query, so both answer however busy the readers are.
+//! The liveness and readiness probes. Neither runs a query, so both answer under any load.
 
 use allot_service::Writer;
 use axum::Router;
@@ -8,8 +8,8 @@ use axum::http::StatusCode;
 use crate::problem::Problem;
 use crate::router::read_only;
 
-/// An orchestrator asks for these directly: by any name, outside any base path, and however busy
-/// its address is.
+/// A kubelet calls these directly, so they are exempt from the host check, the base path and the
+/// rate limit.
 pub(crate) const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 
 pub(crate) fn router(writers: Writer) -> Router {

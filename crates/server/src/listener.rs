@@ -20,7 +20,6 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a connection may take to send a request's head, whether it trickles or is idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A bound socket.
 #[derive(Debug)]
 pub struct Listener {
     socket: TcpListener,
@@ -44,7 +43,7 @@ impl Listener {
         let (Self { mut socket, .. }, mut stop) = (self, pin!(stop));
         let (stopping, stopped) = watch::channel(());
         loop {
-            // This `accept` waits out a lack of file descriptors, where the socket's own fails.
+            // Axum's `accept` retries when file descriptors run out, where the socket's own fails.
             let (connection, peer) = tokio::select! {
                 accepted = axum::serve::Listener::accept(&mut socket) => accepted,
                 () = &mut stop => break,
@@ -58,7 +57,8 @@ impl Listener {
     }
 }
 
-/// Serves one connection. `axum::serve` would do so with no limit on the time for a request's head.
+/// Serves one connection. `axum::serve` is not used, since it has no timeout for a request's
+/// headers.
 async fn serve_connection(
     connection: TcpStream,
     peer: SocketAddr,
@@ -92,7 +92,7 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    // Once it has been caught, a write past `ulimit -f` fails as on a full disk, and ends nothing.
+    // With SIGXFSZ caught, a write past `ulimit -f` fails as on a full disk and does not kill us.
     #[cfg(target_os = "linux")]
     drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     Ok(async move {

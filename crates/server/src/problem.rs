@@ -52,12 +52,12 @@ impl Problem {
         Self { header: Some(Box::new((name, value.into()))), ..self }
     }
 
-    /// With one more clause in its detail.
+    /// Appends a clause to the detail.
     pub fn and(self, clause: &str) -> Self {
         Self { detail: format!("{}; {clause}", self.detail), ..self }
     }
 
-    /// The answer to the method `given` at an address that takes only those `allowed`.
+    /// The 405 for the method `given`, at a path that takes only those `allowed`.
     pub fn only(allowed: Vec<&Method>, given: &Method) -> Self {
         let allowed: Vec<_> = allowed.into_iter().map(Method::as_str).collect();
         let detail = format!("this route takes {}, not {given}", allowed.join(" or "));

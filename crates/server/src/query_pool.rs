@@ -1,4 +1,4 @@
-//! Runs queries away from the threads that serve connections, a few at a time.
+//! Runs queries off the async runtime's threads, with a limit on how many run at once.
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ impl QueryPool {
         Self { snapshots, slots: Arc::new(Semaphore::new(cores * SLOTS_PER_CORE)) }
     }
 
-    /// Runs `query` on the snapshots that are the latest when its turn comes.
+    /// Runs `query` on the snapshots that are the latest when a slot is free.
     pub async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Hub) -> Result<T, Problem> + Send + 'static,
@@ -34,7 +34,7 @@ impl QueryPool {
         self.run(move || query(&snapshots)).await?
     }
 
-    /// Runs `work` in its turn. If the client leaves before then, it is never run.
+    /// Runs `work` when a slot is free. If the client disconnects before then, `work` never runs.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,

@@ -1,4 +1,4 @@
-//! Everything that is served, and the rules that hold for every reply.
+//! Assembles all routes, and the middleware that applies to every request.
 
 use std::any::Any;
 
@@ -24,18 +24,15 @@ use crate::{Access, BasePath, api, health, metrics, yarn_admin};
 /// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
 
-/// What an operator can choose about the service.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// The label keys by whose values `/metrics` groups nodes; with none, the instance type.
+    /// The label keys by whose values `/metrics` groups nodes; if empty, the instance type.
     pub metrics_labels: Vec<LabelKey>,
-    /// What every address starts with.
     pub base_path: BasePath,
-    /// Who may do what.
     pub access: Access,
 }
 
-/// The API, the metrics and the probes, beside `console`, which answers every other address.
+/// The REST API, YARN's routes, metrics and probes. `console` answers every other path.
 pub fn service(writers: &Writer, settings: Settings, console: Router) -> Router {
     let query_pool = QueryPool::new(writers.hub().clone());
     let nosniff = HeaderValue::from_static("nosniff");
@@ -44,7 +41,7 @@ pub fn service(writers: &Writer, settings: Settings, console: Router) -> Router 
         .merge(yarn_admin::router(writers.clone(), query_pool.clone()))
         .merge(metrics::router(writers.clone(), query_pool, settings.metrics_labels))
         .merge(health::router(writers.clone()));
-    // Inside the gate, so that a change whose handler panics is logged.
+    // Inside the access middleware, so that a change whose handler panics is audited.
     let routes = routes.layer(CatchPanicLayer::custom(after_panic));
     (settings
         .base_path

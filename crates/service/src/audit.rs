@@ -1,8 +1,8 @@
-//! The audit log: every change, and every request for one that was refused.
+//! The audit log: every change, and every request for a change that was refused.
 //!
-//! Invariant: a change and its entry are one transaction. The log is bounded, and an entry is only
-//! ever pushed out by others of its own [`Category`], so no flood hides what admins did. Its text is
-//! printable, short, and free of tokens.
+//! A change and its entry are saved in one transaction. The log is bounded, and an entry is evicted
+//! only by entries of its own [`Category`], so a flood of refusals cannot hide what admins did. Its
+//! text is printable, short and free of tokens.
 
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,42 +19,38 @@ use crate::time::now_millis;
 use crate::tokens::redacted;
 use crate::{Store, StoreError};
 
-/// In characters.
 const MAX_TEXT_CHARS: usize = 500;
-/// The shelves are cut back after this many entries, since that takes a walk along each.
+/// Old entries are evicted once in this many inserts, since that scans every category.
 const TRIM_EVERY: i64 = 1000;
-/// The least time between two writes of refusals, so that a flood leaves the disk to real changes.
+/// Spaces out writes of refusals, so that a flood of them leaves the disk to real changes.
 const MIN_FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 /// The most refusals in one write. Further ones are only counted.
 const MAX_PENDING_REFUSALS: usize = 250;
 
-/// Somebody's request for a change, once their role has been found enough for it.
+/// A request for a change whose caller has the role for it, as the audit log will name it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Act {
-    /// Who asks.
     pub who: Identity,
-    /// From where, if that is known.
     pub address: Option<IpAddr>,
-    /// By which route: `console`, `api` or `yarn`.
+    /// The interface: `console`, `api` or `yarn`.
     pub via: &'static str,
-    /// What they ask, such as `POST /api/v1/apps`.
+    /// The request, such as `POST /api/v1/apps`.
     pub action: String,
 }
 
-/// The entries that are kept and dropped together. The numbers are in the store.
+/// Each category has its own retention limit. The numbers are stored, in the `shelf` column.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Category {
     /// Versions of the configuration, and tokens.
     Admin = 0,
-    /// Applications, nodes' reports of themselves, and sign-ins.
+    /// Applications, node registrations and sign-ins.
     Routine = 1,
-    /// Refusals of those who had credentials.
+    /// Refused requests with valid credentials.
     Refused = 2,
-    /// Refusals of those who had none.
     RefusedAnonymous = 3,
 }
 
-/// How many of the newest entries each shelf keeps.
+/// How many of its newest entries each category keeps.
 const RETENTION: [(Category, u32); 4] = [
     (Category::Admin, 100_000),
     (Category::Routine, 100_000),
@@ -62,7 +58,6 @@ const RETENTION: [(Category, u32); 4] = [
     (Category::RefusedAnonymous, 20_000),
 ];
 
-/// An entry that is still to be stored.
 #[derive(Debug)]
 pub(crate) struct AuditEntry {
     at: u64,
@@ -76,7 +71,7 @@ pub(crate) struct AuditEntry {
 }
 
 impl AuditEntry {
-    /// For a change that has been made, with what it did.
+    /// The entry for a change that was made. `detail` says what it did.
     pub fn done(category: Category, authorized: &Act, detail: &str) -> Self {
         Self::new(
             category,
@@ -102,7 +97,7 @@ impl AuditEntry {
         Self { at, category, user, role, address, via, action, detail }
     }
 
-    /// `cluster` is the one that was changed, if one was.
+    /// `cluster` is empty if the entry concerns no cluster.
     pub fn insert(&self, tx: &Connection, cluster: &str) -> rusqlite::Result<()> {
         let mut insert = tx.prepare_cached(
             "INSERT INTO audit (at, shelf, user, role, address, via, action, cluster, detail)
@@ -139,12 +134,12 @@ fn sanitized(text: &str) -> String {
     end(&safe).map(|end| format!("{}…", &safe[..end])).unwrap_or(safe)
 }
 
-/// Reads the log, and takes refusals, which it writes in the background.
+/// Reads the audit log, and writes refusals to it in the background.
 #[derive(Clone, Debug)]
 pub struct AuditLog {
     store: Store,
     pending: Arc<Mutex<PendingRefusals>>,
-    /// Held while refusals are on their way, so that a reader who has flushed finds them all.
+    /// Held while refusals are being written, so that a reader who has flushed finds them all.
     flushing: Arc<Mutex<()>>,
 }
 
@@ -152,7 +147,7 @@ pub struct AuditLog {
 struct PendingRefusals {
     entries: Vec<AuditEntry>,
     dropped: u64,
-    /// Whether a task will come for them.
+    /// Whether a background task is running that will write `entries`.
     has_flusher: bool,
 }
 
@@ -161,6 +156,7 @@ impl AuditLog {
         Self { store, pending: Arc::default(), flushing: Arc::default() }
     }
 
+    /// Queues an entry for a refused request. It must be called inside a Tokio runtime.
     pub fn refused(
         &self,
         who: Option<&Identity>,
@@ -170,7 +166,8 @@ impl AuditLog {
         cause: &str,
     ) {
         let category = who.map_or(Category::RefusedAnonymous, |_| Category::Refused);
-        // Strangers can fill only half, and so cannot keep a user's refusal out.
+        // Anonymous callers can fill only half of the queue, so they cannot crowd out users'
+        // refusals.
         let room = who.map_or(MAX_PENDING_REFUSALS / 2, |_| MAX_PENDING_REFUSALS);
         let mut pending = self.pending();
         if pending.entries.len() < room {
@@ -196,7 +193,7 @@ impl AuditLog {
         }
     }
 
-    /// Writes the refusals that wait. It blocks.
+    /// Writes the queued refusals. It blocks.
     pub fn flush(&self) {
         let _flushing = self.flushing.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut entries, dropped) = {
@@ -235,7 +232,7 @@ impl AuditLog {
             let values = (user, is_refused, &search, since, before);
             let total: i64 =
                 db.query_row(&format!("SELECT count(*) {MATCHING}"), values, |row| row.get(0))?;
-            // A refusal is written a moment late, so its number may be out of order.
+            // Sorted by time first: a refusal is written late, so its id may be out of order.
             let mut rows = db.prepare(&format!(
                 "SELECT id, at, shelf >= 2, user, role, address, via, action, cluster, detail
                  {MATCHING} ORDER BY at DESC, id DESC LIMIT ?6 OFFSET ?7"
@@ -246,7 +243,7 @@ impl AuditLog {
         })
     }
 
-    /// `filter`, made to leave out whatever is logged from now on. It blocks.
+    /// Narrows `filter` to the entries logged so far, so that paging is stable. It blocks.
     pub fn pinned(&self, filter: AuditFilter) -> Result<AuditFilter, StoreError> {
         self.flush();
         let next = "SELECT ifnull(max(id), 0) + 1 FROM audit";

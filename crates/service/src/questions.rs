@@ -1,6 +1,5 @@
-//! Fit and what-if, from what a user hands in.
-//!
-//! Invariant: the API and the command line both ask here, so their answers and errors are the same.
+//! Fit and what-if, from typed requests or uploaded files. REST and the CLI both call these
+//! functions, so their answers and errors are the same.
 
 use allot_core::{Cluster, explain};
 use allot_model::body::{Application, Tasks};
@@ -11,30 +10,27 @@ use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
 use allot_sources::files::body;
 
-/// The parameter that the core blames for a fault in a proposal's file.
+/// The parameter that the core's errors name when a proposal's file is invalid.
 const FILE: &str = "with";
 
-/// A file that comes with a question.
+/// A file that comes with a fit or what-if request.
 #[derive(Clone, Copy, Debug)]
 pub struct Upload<'a> {
-    /// What errors call it.
+    /// The file's name in error messages.
     pub name: &'a str,
-    /// Its content.
     pub bytes: &'a [u8],
 }
 
-/// Why a question has no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Unanswered {
-    /// A parameter is at fault.
     #[error(transparent)]
     Query(#[from] QueryError),
-    /// The file is. Each line has a place and a cause.
+    /// The uploaded file is invalid. Each line has a location and a cause.
     #[error("{0}")]
     File(String),
 }
 
-/// What would become of `work` if it were submitted after `changes`.
+/// Whether and where `work` would start, if it were submitted after `changes`.
 pub fn fit(
     cluster: &Cluster,
     work: AppSpec,
@@ -110,7 +106,7 @@ pub fn cluster_gpu(known: &[ResourceName]) -> Option<&ResourceName> {
     known.iter().find(|&name| *name == nvidia).or_else(|| known.iter().find(|name| name.is_gpu()))
 }
 
-/// As [`fit`], for an application or a manifest. `queue` takes the place of the file's own.
+/// As [`fit`], for an application file or a Kubernetes manifest. `queue` overrides the file's.
 pub fn fit_file(
     cluster: &Cluster,
     file: Upload,
@@ -124,7 +120,7 @@ pub fn fit_file(
     Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)
 }
 
-/// What `file` and then `changes` would do.
+/// What applying `file` and then `changes` would do to queues and work.
 pub fn what_if(
     cluster: &Cluster,
     file: Option<Upload>,

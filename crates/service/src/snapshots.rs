@@ -1,6 +1,6 @@
-//! Where writers publish snapshots and readers take them. Neither ever waits for the other.
+//! The latest snapshot of each cluster. Writers publish and readers take them without locks.
 //!
-//! A source keeps its place in the list, and its last good reading, whatever happens to it later.
+//! A source that fails keeps its place in the list, and its last good snapshots.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,43 +13,39 @@ use tokio::sync::watch;
 
 use crate::time::now;
 
-/// One whole, unchanging state of a cluster.
+/// One complete, immutable state of a cluster.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
-    /// The state.
     pub cluster: Cluster,
-    /// Where it comes from, as of its publication.
     pub source: Source,
-    /// Shared with the snapshots before it that differ only in the time.
+    /// Computed on first use, and shared with earlier snapshots that differ only in their time.
     bottlenecks: Arc<OnceLock<Arc<Bottlenecks>>>,
 }
 
 impl Snapshot {
-    /// `cluster`, as it comes from `source`.
     pub fn new(cluster: Cluster, source: Source) -> Self {
         Self { cluster, source, bottlenecks: Arc::default() }
     }
 
-    /// All its waiting work, by what binds it. The first call works that out, and others wait for
-    /// it, so make the call in a [trial](crate::trials::run).
+    /// All pending work, grouped by what blocks it. The first call is slow and blocks other
+    /// callers, so make it in a [trial](crate::trials::run).
     pub fn bottlenecks(&self) -> Arc<Bottlenecks> {
         let work_out = || Arc::new(explain::bottlenecks(&self.cluster, Window::ALL));
         self.bottlenecks.get_or_init(work_out).clone()
     }
 
-    /// Where it comes from, with its age worked out now.
+    /// The source, with its age as of now.
     pub fn source_now(&self) -> Source {
         let age_seconds = self.source.read_at.map(|read_at| now().saturating_sub(read_at));
         Source { age_seconds, ..self.source.clone() }
     }
 
-    /// The same, as a further cluster of its source: `NAME.PART`.
+    /// Renames the snapshot to `NAME.PART`, for a source that has several clusters.
     pub fn into_part(mut self, part: &str) -> Self {
         self.source.name = format!("{}.{part}", self.source.name);
         self
     }
 
-    /// The cluster at a glance.
     fn summary(&self) -> ClusterRow {
         let apps = query::apps(&self.cluster, &Default::default(), Window::first(0));
         ClusterRow {
@@ -65,14 +61,14 @@ impl Snapshot {
 pub enum Absent {
     /// No cluster has that name.
     Unknown(QueryError),
-    /// There is no good reading yet. `stale` has the cause, if an attempt has failed.
+    /// The source has not been read yet. Its `stale` has the cause, if an attempt has failed.
     Unread(Source),
 }
 
 /// One source, and the clusters of its last good reading.
 #[derive(Clone, Debug)]
 struct SourceEntry {
-    /// What is shown while `clusters` is empty. Its name identifies the entry.
+    /// Shown while `clusters` is empty. Its name identifies the entry.
     source: Source,
     clusters: Vec<Arc<Snapshot>>,
 }
@@ -81,15 +77,15 @@ struct SourceEntry {
 #[derive(Clone, Debug, Default)]
 pub struct Hub {
     entries: Arc<ArcSwap<Vec<Arc<SourceEntry>>>>,
-    /// Touched at each publication, and true once the server is stopping.
+    /// Notifies subscribers of each publication. Its value is true once the server is stopping.
     closed: watch::Sender<bool>,
 }
 
-/// Tells one reader of each later publication.
+/// Notifies one reader of each later publication.
 pub struct Subscription(watch::Receiver<bool>);
 
 impl Subscription {
-    /// Completes once something has been published since the last call, or the hub is closed.
+    /// Completes once something has been published since the last call, or the server is stopping.
     pub async fn next(&mut self) {
         self.0.changed().await.ok();
     }
@@ -128,13 +124,13 @@ impl Hub {
         Err(Absent::Unknown(QueryError::NotFound { kind: "cluster".into(), name, nearest }))
     }
 
-    /// Every cluster at a glance, in the order in which the sources were given.
+    /// A summary of every cluster, in the order in which the sources were given.
     pub fn clusters(&self) -> ClusterList {
         let items: Vec<_> = self.all().into_iter().map(row).collect();
         ClusterList { total: items.len() as u64, items }
     }
 
-    /// Whether any cluster has a whole state.
+    /// Whether any cluster has a snapshot.
     pub fn is_ready(&self) -> bool {
         self.entries.load().iter().any(|entry| !entry.clusters.is_empty())
     }
@@ -148,7 +144,7 @@ impl Hub {
         self.entries.load().iter().flat_map(states).collect()
     }
 
-    /// The row of the cluster called `name` alone, whether or not it has been read.
+    /// The summary of the cluster called `name`, whether or not it has been read.
     pub fn cluster(&self, name: &str) -> Result<ClusterRow, QueryError> {
         match self.find(Some(name)) {
             Ok(snapshot) => Ok(row(Ok(snapshot))),
@@ -157,7 +153,7 @@ impl Hub {
         }
     }
 
-    /// Gives a source its place in the list, ahead of its first reading.
+    /// Lists a source before its first reading.
     pub fn expect(&self, source: Source) {
         self.change(&source.name, |entry| entry.source = source.clone());
     }
@@ -193,7 +189,7 @@ impl Hub {
         self.closed.send_replace(true);
     }
 
-    /// Records why the source called `name` could not be read. Its figures stay as they are.
+    /// Records why the source called `name` could not be read. Its last snapshots stay published.
     pub fn mark_stale(&self, name: &str, cause: &str) {
         self.change(name, |entry| {
             entry.source.stale = Some(cause.into());
@@ -203,7 +199,7 @@ impl Hub {
         });
     }
 
-    /// `change` runs again if another source's writer gets in between.
+    /// Changes or adds an entry. `change` runs again if another writer publishes meanwhile.
     fn change(&self, name: &str, change: impl Fn(&mut SourceEntry)) {
         self.entries.rcu(|entries| {
             let mut entries = Vec::clone(entries);

@@ -1,8 +1,8 @@
-//! The system's clock, and how a time is written.
+//! The system clock, and RFC 3339 formatting.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-/// The end of the year 9999, past which a time has no written form.
+/// The end of the year 9999, the last that RFC 3339 can write.
 pub(crate) const MAX_UNIX_SECONDS: u64 = 253_402_300_799;
 
 pub(crate) fn since_epoch() -> Duration {

@@ -1,7 +1,7 @@
-//! Runs trials: the questions that are answered by scheduling a copy of a cluster.
+//! Runs trials: questions that are answered by scheduling a copy of a cluster.
 //!
-//! Invariant: however many are asked, only a few run, each on a thread of its own, and only a few
-//! wait. So they take no turn from a reader, and leave cores for the scheduler.
+//! Only a few run at once, each on its own low-priority thread, and only a few may queue. So trials
+//! starve neither queries nor the scheduler.
 
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -14,32 +14,32 @@ use tokio::time::timeout;
 
 /// More than one, so that a short trial gets past a long one.
 const MIN_CONCURRENT: usize = 2;
-/// Each may build a whole cluster of its own, so memory bounds them before cores do.
+/// A trial may build a whole cluster, so memory limits them before cores do.
 const MAX_CONCURRENT: usize = 8;
 const MAX_QUEUED: usize = 64;
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// One for the process, whose cores are what it shares out.
+/// One pool for the process, since it shares out the process's cores.
 static POOL: LazyLock<TrialPool> = LazyLock::new(|| {
     let half = available_parallelism().map_or(1, NonZero::get) / 2;
     TrialPool::new(half.clamp(MIN_CONCURRENT, MAX_CONCURRENT), MAX_QUEUED, QUEUE_TIMEOUT)
 });
 
-/// There are too many trials already, so this one was not run.
+/// Too many trials are running or queued, so this one was not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the server is busy with other trials; try again in a moment")]
 pub struct Busy;
 
-/// Runs `work` in its turn. If the caller leaves before then, it is never run.
+/// Runs `work` when a slot is free. If the future is dropped before then, `work` never runs.
 ///
-/// A panic in `work` frees its turn, and goes on in the caller alone.
+/// A panic in `work` frees its slot, and is resumed in the caller.
 pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Busy> {
     POOL.run(work).await
 }
 
 struct TrialPool {
     slots: Arc<Semaphore>,
-    /// A permit for each further caller that may wait for a turn.
+    /// One permit for each caller that may wait for a slot.
     queue: Semaphore,
     queue_timeout: Duration,
 }
@@ -62,7 +62,8 @@ impl TrialPool {
         let slot = slot.ok().and_then(Result::ok).ok_or(Busy)?;
         drop(place);
         let (answer, answered) = oneshot::channel();
-        // The thread holds the turn, since work that has begun goes on when its caller leaves.
+        // The thread holds the slot, since work that has started continues if its caller is
+        // dropped.
         let in_slot = move || {
             lower_priority();
             // A trial changes only its own copy, so a panic leaves nothing half changed.
@@ -75,7 +76,7 @@ impl TrialPool {
     }
 }
 
-/// Lowers this thread's priority. Other systems have only one for the whole process.
+/// Lowers this thread's priority. Only Linux has a nice value for each thread.
 fn lower_priority() {
     #[cfg(target_os = "linux")]
     rustix::process::nice(5).ok();
@@ -91,7 +92,7 @@ mod tests {
 
     const FOR_EVER: Duration = Duration::from_secs(3600);
 
-    /// Starts a trial and leaves it. It runs until the sender is dropped.
+    /// Starts a trial and drops its future. The trial runs until the sender is dropped.
     fn abandon_one(pool: &TrialPool) -> mpsc::Sender<()> {
         let (release, released) = mpsc::channel();
         assert_eq!(pool.run(move || released.recv()).now_or_never(), None);

@@ -1,4 +1,4 @@
-//! Who sends a request, and whether that is enough for what they ask.
+//! The sender of a request, and whether their role allows what they ask.
 
 use std::net::IpAddr;
 
@@ -13,16 +13,16 @@ use axum::http::header::WWW_AUTHENTICATE;
 use super::client_info::{BrowserOrigin, ClientInfo};
 use crate::problem::Problem;
 
-/// What a route asks of its callers. Each route of the API states one, as its `rule`.
+/// What a route requires of its callers. Every route states one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
-    /// To be among those who may read.
+    /// The right to read, which the policy gives to anyone or only to those with a role.
     Read,
     /// Credentials with this role, or a greater one.
     Needs(Role),
 }
 
-/// Who sends a request. The default is nobody, who may do nothing.
+/// The sender of a request. The default is anonymous, and may do nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
     /// `None` without valid credentials.
@@ -34,10 +34,10 @@ pub struct Caller {
     pub(super) client: ClientInfo,
 }
 
-/// How a caller is known.
+/// How a caller was authenticated.
 #[derive(Clone, Debug)]
 pub(super) enum Credential {
-    /// They are not, for this reason.
+    /// The caller was not authenticated, for this reason.
     None(Denied),
     Token(SecretHash),
     SignIn(SecretHash),
@@ -53,26 +53,16 @@ impl Default for Credential {
 /// Why a caller may not do what they ask.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Denied {
-    /// They gave no credentials.
     #[error("this needs a sign-in, or a token as `Authorization: Bearer TOKEN`")]
     Unknown,
-    /// Their token is not good.
     #[error("{}", PermissionError::WrongToken)]
     WrongToken,
-    /// A proxy knows them, and no role is theirs.
+    /// A trusted proxy named the user, but no grant gives them a role.
     #[error("the proxy has signed you in, but neither you nor your groups have a role here")]
     NoRole,
-    /// Their role is too small.
     #[error("this needs the role {needs}, and `{}` is a {has}", excerpt(user))]
-    Role {
-        /// Their name.
-        user: String,
-        /// Their role.
-        has: Role,
-        /// The least that would do.
-        needs: Role,
-    },
-    /// A page of another origin made their browser ask.
+    Role { user: String, has: Role, needs: Role },
+    /// A cross-site request from a browser.
     #[error("this request was not sent from Allot's own pages; programs present a token")]
     ForeignPage,
 }
@@ -97,13 +87,13 @@ impl From<Denied> for Problem {
     }
 }
 
-/// In a response's extensions, why a change was refused, for the audit log. With it a response
+/// A response extension that tells the audit log why a change was refused. With it, a response
 /// counts as a refusal whatever its status.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal(pub String);
 
 impl Caller {
-    /// Leave to do `action`, which takes the role `needs`. `via` is `console`, `api` or `yarn`.
+    /// Authorizes `action`, which requires the role `needs`. `via` is `console`, `api` or `yarn`.
     pub fn act(
         &self,
         needs: Role,
@@ -114,7 +104,6 @@ impl Caller {
         Ok(Act { who, address: self.address, via, action: action.into() })
     }
 
-    /// Whether they meet `rule`.
     pub fn check(&self, rule: Rule) -> Result<(), Denied> {
         match rule {
             Rule::Read if self.may_read => Ok(()),
@@ -123,22 +112,22 @@ impl Caller {
         }
     }
 
-    /// Whether they have that role, or a greater one.
+    /// Whether the caller has `role`, or a greater one.
     pub fn has(&self, role: Role) -> bool {
         self.identity.as_ref().is_some_and(|who| who.role >= role)
     }
 
-    /// Whether their browser has signed in with a token, and so can sign out.
+    /// Whether the caller signed in with a token, and not through a proxy.
     pub fn can_sign_out(&self) -> bool {
         matches!(self.credential, Credential::SignIn(_))
     }
 
-    /// Whether their browser says that one of this server's own pages sent the request.
+    /// Whether the browser says that one of this server's own pages sent the request.
     pub fn is_on_own_page(&self) -> bool {
         self.client.origin == BrowserOrigin::Own
     }
 
-    /// Whether they presented a token that is not good.
+    /// Whether the caller presented a token that is unknown, expired or revoked.
     pub(crate) fn has_wrong_token(&self) -> bool {
         matches!(self.credential, Credential::None(Denied::WrongToken))
     }

@@ -1,6 +1,6 @@
-//! Where a request comes from, and by which name it reached the server.
+//! A request's client address, host and origin.
 //!
-//! Invariant: a forwarding header counts only if the connection itself is from a trusted proxy.
+//! `X-Forwarded-*` headers count only if the connection itself is from a trusted proxy.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -26,7 +26,7 @@ pub(super) struct ClientInfo {
 /// What a browser says about the page that made it send a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum BrowserOrigin {
-    /// Nothing. A browser always says for a write, so such a write is a program's.
+    /// The request does not say. A browser always does for a write, so such a write is a program's.
     #[default]
     Unstated,
     Own,
@@ -56,10 +56,10 @@ impl ClientInfo {
         }
     }
 
-    /// A name that the request was sent to and that is not this server's. Any site can point a
-    /// name of its own at the server, and its pages would then be of the same origin.
+    /// The host that the request was sent to, if it is not one of this server's. This stops DNS
+    /// rebinding, where a site points its own name at the server to become same-origin.
     ///
-    /// `Host` counts even beside `X-Forwarded-Host`, which such a page can set, and which is
+    /// `Host` is checked even beside `X-Forwarded-Host`, which such a page can set, and which is
     /// trusted if the browser is on the proxy's machine.
     pub fn foreign_host(&self, headers: &HeaderMap, policy: &Policy) -> Option<String> {
         let direct =
@@ -77,7 +77,8 @@ fn is_own(host: &str, policy: &Policy) -> bool {
         || policy.hosts.iter().any(|pattern| pattern.matches(&name))
 }
 
-/// Each proxy appends the address that it saw, so only those are believed that a trusted one wrote.
+/// Each proxy appends the address that it saw, so the list is read backwards while hops are
+/// trusted.
 fn client_address(peer: IpAddr, headers: &HeaderMap, proxy: &Proxy) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));

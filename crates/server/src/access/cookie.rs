@@ -1,4 +1,4 @@
-//! The cookie of a sign-in. It holds a secret of its own, never a token, and no script can read it.
+//! The sign-in cookie. It holds its own secret, never a token, and scripts cannot read it.
 
 use allot_service::tokens::SIGN_IN_LIFETIME;
 use axum::http::HeaderMap;
@@ -8,7 +8,7 @@ use super::Audience;
 use super::client_info::ClientInfo;
 
 const NAME: &str = "allot-sign-in";
-/// A browser has one for each path at which a server of this host has signed it in.
+/// A browser sends one cookie for each base path on this host at which it has signed in.
 const MAX_COOKIES_TRIED: usize = 4;
 
 /// The value of `Set-Cookie`. An empty `secret` removes the cookie.
@@ -36,7 +36,7 @@ pub(super) fn secrets<'a>(
     pairs.filter_map(secret).take(MAX_COOKIES_TRIED)
 }
 
-/// Browsers keep cookies by host alone, so two servers on one machine need a name each.
+/// The name includes the port, since browsers share cookies among all ports of a host.
 fn name(client: &ClientInfo) -> String {
     let port = client.host.as_ref().and_then(|host| host.rsplit_once(':')?.1.parse().ok());
     port.map_or_else(|| NAME.into(), |port: u16| format!("{NAME}-{port}"))

@@ -1,5 +1,5 @@
-//! How much one client may ask. Invariant: the memory that this takes is bounded, however many
-//! clients there are.
+//! Per-client limits on the request rate and on open connections. Their memory is bounded, however
+//! many clients there are.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -16,12 +16,14 @@ use axum::http::header::RETRY_AFTER;
 use super::Caller;
 use crate::problem::Problem;
 
-/// Two clients that hash to one cell share its allowance. They cannot choose to: the hash is keyed.
+/// Clients that hash to the same cell share its allowance. The hash is keyed, so none can aim for
+/// that.
 const CELLS: usize = 1 << 16;
 /// How far ahead of its rate a client may be.
 const BURST: Duration = Duration::from_secs(2);
 
-/// The user is part of it so that strangers behind the same address cannot use up their share.
+/// A client's network and user. With the user, others behind the same NAT cannot use up their
+/// share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct ClientKey(Option<IpAddr>, Option<String>);
 
@@ -36,7 +38,7 @@ impl ClientKey {
     }
 }
 
-/// The rate of requests, by the generic cell rate algorithm.
+/// Limits each client's request rate, by the generic cell rate algorithm (GCRA).
 pub(super) struct RateLimiter {
     rate: u32,
     start: Instant,
@@ -51,7 +53,7 @@ impl RateLimiter {
         Self { rate, start: Instant::now(), hasher: RandomState::new(), cells }
     }
 
-    /// Counts a request, unless it is one too many.
+    /// Counts a request, or refuses it if the client is over its rate.
     pub fn admit(&self, caller: &Caller) -> Result<(), Problem> {
         if self.admits_at(&ClientKey::of(caller), self.start.elapsed()) {
             return Ok(());
@@ -75,7 +77,7 @@ impl fmt::Debug for RateLimiter {
     }
 }
 
-/// Room for requests of one kind that stay open.
+/// Limits the long-lived requests of one kind, in total and for each client.
 #[derive(Debug)]
 pub(crate) struct ConnectionLimit {
     noun: &'static str,
@@ -90,7 +92,7 @@ struct OpenCounts {
     by_client: HashMap<ClientKey, usize>,
 }
 
-/// Free again once it is dropped.
+/// One open request, which is counted until this is dropped.
 #[derive(Debug)]
 pub(crate) struct ConnectionPermit(Arc<Mutex<OpenCounts>>, ClientKey);
 

@@ -1,8 +1,8 @@
-//! The one middleware around everything that is served.
+//! The access middleware, which wraps every route.
 //!
-//! Invariant: no handler sees a request for a foreign host, one over the rate, one from somebody
-//! who may not read, or a write that another site's page sent. Each refused change is logged here,
-//! whoever refused it.
+//! No handler sees a request for a foreign host, one over the rate limit, one from a caller who may
+//! not read, or a cross-site write. Every refused change is audited here, whichever layer refused
+//! it.
 
 use std::time::Duration;
 
@@ -30,9 +30,9 @@ use crate::yarn_admin::RemoteException;
 const MAX_BODY_BYTES: u64 = 64 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// What the sign-in page is made of, beside the assets. None of it shows anything of a cluster.
+/// What the sign-in page needs beside the assets. None of these reveals anything of a cluster.
 const SIGN_IN_PATHS: [&str; 4] = ["/sign-in", "/sign-out", "/fn/session", "/fn/sources"];
-/// These take a POST only because their question is long.
+/// These change nothing, and take a POST only because their input is long.
 const READ_ONLY_POSTS: [&str; 4] = ["/fit", "/whatif", "/api/v1/fit", "/api/v1/whatif"];
 
 pub(crate) async fn authorize(
@@ -58,14 +58,15 @@ pub(crate) async fn authorize(
         change.log_if_refused(&access, &response);
     }
     if is_private {
-        // A shared cache takes no notice of a cookie, or of a proxy's headers.
+        // A shared cache ignores cookies and proxy headers, and would serve this reply to other
+        // users.
         let private = HeaderValue::from_static("private, no-cache");
         response.headers_mut().entry(CACHE_CONTROL).or_insert(private);
     }
     response
 }
 
-/// The answer to a request that goes no further.
+/// The response that refuses the request, if it is refused.
 fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Option<Response> {
     let path = head.uri.path();
     let respond = |problem: Problem| match via(path) {
@@ -104,7 +105,8 @@ fn check_request(
         );
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
     }
-    // A browser adds cookies to any page's request, and so gets it past a proxy. It adds no token.
+    // Against CSRF: a browser adds cookies, ours or a proxy's, to any site's request, but never a
+    // token.
     let has_token = matches!(caller.credential, Credential::Token(_));
     if !head.method.is_safe() && caller.client.origin == BrowserOrigin::Foreign && !has_token {
         return Err(Denied::ForeignPage.into());
@@ -116,7 +118,7 @@ fn check_request(
 }
 
 fn is_public(path: &str) -> bool {
-    // Exactly what the route of the assets matches. Any other address is drawn as a page.
+    // Exactly what the assets' route matches, since any other path is rendered as a page.
     let asset = path.strip_prefix("/assets/").and_then(|rest| rest.split_once('/'));
     SIGN_IN_PATHS.contains(&path)
         || asset
@@ -131,7 +133,7 @@ fn via(path: &str) -> &'static str {
     }
 }
 
-/// `body`, which fails once it has grown too large or taken too long.
+/// Wraps `body` so that it fails once it is too large or too slow.
 fn bounded(body: Body) -> Body {
     if body.is_end_stream() {
         return body;
@@ -151,7 +153,7 @@ fn bounded(body: Body) -> Body {
 struct AuditedRequest {
     caller: Caller,
     via: &'static str,
-    /// It leaves the query out, which may hold a token.
+    /// The method and the path. The query is left out, since it may hold a token.
     action: String,
     is_dry_run: bool,
 }

@@ -1,7 +1,7 @@
-//! Who may do what. Every request passes the [`middleware`], which finds out who sends it and leaves a
-//! [`Caller`] in its extensions.
+//! Authentication, authorization and rate limits. Every request passes the [`middleware`], which
+//! identifies its sender and puts a [`Caller`] in its extensions.
 //!
-//! Invariant: a change needs an [`Act`], and a request gets one only from [`Caller::authorized`].
+//! Invariant: a change needs an [`Act`], and a request gets one only from [`Caller::act`].
 
 mod caller;
 mod client_info;
@@ -47,7 +47,7 @@ impl Default for Access {
 }
 
 impl Access {
-    /// With the tokens and sign-ins that `store` holds.
+    /// Loads the tokens and sign-ins that `store` holds.
     pub fn open(store: Store, policy: Policy) -> Result<Self, StoreError> {
         let access = Self::new(store, policy);
         access.0.tokens.load()?;
@@ -66,12 +66,12 @@ impl Access {
         }))
     }
 
-    /// The tokens that have not been revoked. It is for admins, and checks no role.
+    /// The tokens that have not been revoked. The caller must check for the admin role.
     pub fn tokens(&self) -> TokenList {
         self.0.tokens.list()
     }
 
-    /// Makes a token. It checks no role.
+    /// Creates a token. The caller must check for the admin role.
     pub async fn create_token(
         &self,
         authorized: &Act,
@@ -81,13 +81,14 @@ impl Access {
         self.blocking(move |shared| shared.tokens.create(&authorized, request)).await
     }
 
-    /// Ends a token, and the sign-ins and streams that it began. It checks no role.
+    /// Revokes a token, and ends its sign-ins and streams. The caller must check for the admin
+    /// role.
     pub async fn revoke_token(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
         let (authorized, id) = (authorized.clone(), id.to_owned());
         self.blocking(move |shared| shared.tokens.revoke(&authorized, &id)).await
     }
 
-    /// The matching entries of the audit log. It is for admins, and checks no role.
+    /// The matching entries of the audit log. The caller must check for the admin role.
     pub async fn audit(
         &self,
         filter: AuditFilter,
@@ -114,12 +115,14 @@ impl Access {
         cookie::set(&caller.client, self.0.policy.audience, "")
     }
 
-    /// Writes the refusals that the audit log still holds in memory, as a server does before it ends.
+    /// Writes the refusals that the audit log still holds in memory. Call it before the server
+    /// exits.
     pub fn flush(&self) {
         self.0.log.flush();
     }
 
-    /// Whether the credentials that `caller` came with are still good.
+    /// Whether `caller`'s token or sign-in has neither expired nor been revoked since the request
+    /// began.
     pub(crate) fn is_still_authenticated(&self, caller: &Caller) -> bool {
         match &caller.credential {
             Credential::Token(hash) => self.0.tokens.bearer(hash).is_some(),
@@ -140,8 +143,8 @@ impl Access {
         &self.0.log
     }
 
-    /// Who sends `request`: the bearer of a token, else a browser that has signed in, else whoever
-    /// a trusted proxy says.
+    /// Authenticates `request`: by its bearer token, else its cookie, else a trusted proxy's
+    /// headers.
     fn identify(&self, request: &Parts) -> Caller {
         let AccessInner { policy, tokens, .. } = &*self.0;
         let (client, headers) = (ClientInfo::of(request, &policy.proxy), &request.headers);
@@ -149,7 +152,8 @@ impl Access {
         let by_token =
             || token.and_then(|hash| Some((tokens.bearer(&hash)?, Credential::Token(hash))));
         let by_cookie = || {
-            // Only a browser has reason to hold the cookie, and it states the origin of a write.
+            // Against CSRF: a browser sends `Origin` with every write, so without it the cookie is
+            // ignored.
             if !request.method.is_safe() && client.origin == BrowserOrigin::Unstated {
                 return None;
             }

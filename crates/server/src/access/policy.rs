@@ -1,4 +1,4 @@
-//! What an operator chooses about access. Each choice is checked when it is parsed.
+//! The operator's access settings. Each is validated when it is parsed.
 
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -10,48 +10,39 @@ use allot_service::tokens::check_name;
 use axum::http::{HeaderMap, HeaderName};
 use ipnet::IpNet;
 
-/// Who is let in, and how much one client may ask.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// The token that is an admin's without being in the store.
     pub token: AdminToken,
-    /// Who may read.
     pub audience: Audience,
     /// The names by which the server is reached, beside `localhost` and any IP address.
     pub hosts: Vec<HostPattern>,
-    /// Whose word about a client is taken.
     pub proxy: Proxy,
-    /// How much may be asked.
     pub limits: Limits,
 }
 
 /// Who may read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Audience {
-    /// Whoever can reach the server.
     #[default]
     Anyone,
-    /// Those with any role.
+    /// Callers with any role.
     SignedIn,
 }
 
-/// How much may be asked. A client is an address, together with a user if it has credentials.
+/// Request limits. A client is an address, together with a user if it has credentials.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// One client's requests a second; 0 is any number. Twice as many may come at once.
+    /// One client's requests a second; 0 is unlimited. A burst may be twice as large.
     pub rate: u32,
-    /// Open streams of events.
+    /// Open event streams, in total.
     pub streams: usize,
-    /// One client's.
     pub streams_per_client: usize,
-    /// Heartbeats that wait for an event.
+    /// Long-polling heartbeats, in total.
     pub polls: usize,
-    /// One client's.
     pub polls_per_client: usize,
 }
 
 impl Limits {
-    /// Those that hold unless others are chosen.
     pub const USUAL: Self = Self {
         rate: 5000,
         streams: 256,
@@ -126,7 +117,6 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// Whether it names groups, and not users.
     pub fn is_for_group(&self) -> bool {
         self.is_for_group
     }
@@ -157,16 +147,16 @@ impl FromStr for Grant {
 /// The reverse proxies in front of the server.
 #[derive(Clone, Debug, Default)]
 pub struct Proxy {
-    /// Where they connect from. Nobody else's forwarding or identity headers count.
+    /// The proxies' addresses. Forwarding and identity headers from any other are ignored.
     pub networks: Vec<Network>,
-    /// The header that names the user. Without one, they vouch for nobody: a proxy that signs
-    /// nobody in passes on whatever headers its clients make up.
+    /// The header that names the user. It has no default, since a proxy that does not authenticate
+    /// passes on whatever headers its clients make up.
     pub user_header: Option<HeaderName>,
     /// The header that lists the user's groups, with commas between them.
     pub groups_header: Option<HeaderName>,
     /// The roles of users and groups. The greatest that applies is taken.
     pub grants: Vec<Grant>,
-    /// The role of a user to whom none applies.
+    /// The role of a user whom no grant covers.
     pub default_role: Option<Role>,
 }
 
@@ -178,7 +168,7 @@ impl Proxy {
     /// The user and the groups that a proxy's headers name.
     pub(super) fn named(&self, headers: &HeaderMap) -> Option<(String, Vec<String>)> {
         let mut users = headers.get_all(self.user_header.as_ref()?).iter();
-        // Of two, one is the client's own.
+        // With two such headers, one was forged by the client, so neither is believed.
         let (Some(user), None) = (users.next(), users.next()) else { return None };
         let user = str::from_utf8(user.as_bytes()).ok()?.trim();
         let lines = self.groups_header.iter().flat_map(|name| headers.get_all(name));
@@ -188,7 +178,7 @@ impl Proxy {
         check_name(user).is_ok().then(|| (user.into(), groups))
     }
 
-    /// That user with their role, if they have one.
+    /// The user's identity, if a grant or the default gives them a role.
     pub(super) fn identity(&self, (user, groups): (String, Vec<String>)) -> Option<Identity> {
         let granted = self.grants.iter().filter(|grant| grant.covers(&user, &groups));
         let role = granted.map(|grant| grant.role).max().or(self.default_role)?;

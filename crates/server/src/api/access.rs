@@ -1,4 +1,4 @@
-//! The routes that are about the server itself, and no cluster: tokens, the audit log, and who asks.
+//! The handlers for tokens, the audit log and `whoami`.
 
 use allot_model::Params;
 use allot_model::access::Role;
@@ -40,20 +40,20 @@ pub(super) const AUDIT_FILTER: &[Parameter] = &[
 
 type HandlerResult = Result<Response, Problem>;
 
-/// A request that has met its route's rule.
+/// An authorized request to a route that concerns no cluster.
 pub(super) struct ServerRequest {
     pub api: ApiState,
     pub caller: Caller,
-    /// Its method and path.
+    /// The method and the path, for the audit log.
     pub action: String,
-    /// The name in the path, decoded; empty on a route that has none.
+    /// The path parameter, decoded; empty on a route that has none.
     pub name: String,
     pub params: Params,
     pub body: Body,
 }
 
 pub(super) async fn who_am_i(ServerRequest { caller, .. }: ServerRequest) -> HandlerResult {
-    // Elsewhere such a request reads as a stranger's. Here it is what is being asked.
+    // Other routes treat a bad token as anonymous, but this one exists to test a token.
     if caller.has_wrong_token() {
         return Err(Denied::WrongToken.into());
     }

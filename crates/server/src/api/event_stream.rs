@@ -28,7 +28,7 @@ pub(super) async fn open(
     headers: &HeaderMap,
 ) -> Result<Response, Problem> {
     let mut filter = EventFilter::from_params(params)?;
-    // A browser that reconnects repeats its first address, so the header is the newer of the two.
+    // A browser that reconnects repeats its first URL, so the header is newer than `after`.
     if let Some(id) = headers.get(LAST_EVENT_ID).filter(|id| !id.is_empty()) {
         let id = id.to_str().ok().and_then(|id| id.parse().ok());
         filter.after = Some(id.ok_or(QueryError::bad(LAST_EVENT_ID, "it is no event's number"))?);

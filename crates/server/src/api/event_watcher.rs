@@ -1,7 +1,7 @@
-//! Follows one cluster's event log from snapshot to snapshot, for streams and long polls.
+//! Watches one cluster's event log across snapshots, for streams and long polls.
 //!
-//! Invariant: each matching event is given once and in order, or `missed` says that it may not be.
-//! None is given once the credentials that it was asked for with have ended.
+//! Each matching event is returned once and in order, or `missed` says that some may have been
+//! lost. None is returned once the caller's credentials have expired or been revoked.
 
 use std::time::Duration;
 
@@ -16,22 +16,21 @@ use crate::problem::Problem;
 use crate::{Caller, Denied};
 
 const MAX_EVENTS_PER_BATCH: usize = 1000;
-/// The least time between two looks, so that followers cost little however often a writer publishes.
+/// The least time between two reads, so that watchers stay cheap however often a writer publishes.
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct EventWatcher {
     api: ApiState,
     caller: Caller,
     cluster: String,
-    /// Its `after` is the cursor. Without one, the first look starts from the latest event.
+    /// Its `after` is the cursor. Without one, watching starts from the latest event.
     filter: EventFilter,
     subscription: Subscription,
 }
 
-/// What one look at the log found.
 pub(super) struct EventBatch {
     pub events: Vec<Event>,
-    /// The number of the last event that has been looked at, matching or not.
+    /// The id of the last event that was examined, matching or not.
     pub cursor: u64,
     pub missed: bool,
 }
@@ -47,7 +46,8 @@ impl EventWatcher {
         self.subscription.is_closed()
     }
 
-    /// The next events as soon as there are any, or none after `wait`, with the state that has them.
+    /// Returns the next events as soon as there are any, or none after `wait`, with their cluster
+    /// state.
     pub async fn next(&mut self, wait: Duration) -> Result<(EventBatch, Cluster), Problem> {
         let deadline = Instant::now() + wait;
         loop {
@@ -65,7 +65,7 @@ impl EventWatcher {
             if is_over || batch.missed || !batch.events.is_empty() {
                 return Ok((batch, cluster));
             }
-            // An old snapshot keeps alive all that has changed since.
+            // Holding an old state while waiting would keep its memory alive.
             drop(cluster);
             sleep(MIN_POLL_INTERVAL).await;
             timeout_at(deadline, self.subscription.next()).await.ok();

@@ -1,4 +1,4 @@
-//! The headers by which every reply says how current its figures are, whatever its format.
+//! The response headers that say how current a reply's data is, whatever its format.
 
 use allot_model::report::Source;
 use axum::http::{HeaderMap, HeaderValue};

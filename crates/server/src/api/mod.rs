@@ -43,19 +43,18 @@ use crate::{Access, Caller};
 const BASE: &str = "/api/v1";
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 
-/// What every route is answered from.
 #[derive(Clone)]
 struct ApiState {
     writers: Writer,
     query_pool: QueryPool,
     access: Access,
-    /// A permit for each further body of a trial.
+    /// Limits how many trials' uploaded bodies are in memory at once.
     uploads: Arc<Semaphore>,
 }
 
 pub(crate) fn router(writers: Writer, query_pool: QueryPool, access: Access) -> Router {
     let mut router = Router::new().route(OPENAPI_PATH, read_only(openapi::serve));
-    // All of these, since the console's page for an unknown address is HTML.
+    // Catch all of `/api`, since the console would answer an unknown path with HTML.
     for pattern in ["/api", "/api/", "/api/{*rest}"] {
         router = router.route(pattern, any(answer));
     }

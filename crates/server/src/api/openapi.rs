@@ -56,7 +56,7 @@ const TOKEN: &str = "adminToken";
 
 type Schemas = Vec<(String, RefOr<Schema>)>;
 
-/// Adds a type and those that it uses to the schemas, and gives the reference to it.
+/// Adds a type and those that it uses to the schemas, and returns a reference to it.
 pub(super) type DescribeSchema = fn(&mut Schemas) -> Ref;
 
 pub(super) fn describe<T: ToSchema>(schemas: &mut Schemas) -> Ref {

@@ -1,5 +1,5 @@
-//! The parameters of the API. One that a route would not apply is refused, never passed over:
-//! an ignored filter gives a wrong answer that looks right.
+//! Query parameters. One that a route does not take is refused, since an ignored filter gives a
+//! wrong answer that looks right.
 
 use allot_model::Params;
 use allot_model::format::excerpt;
@@ -44,7 +44,7 @@ pub(super) fn all(own: &[&'static [Parameter]]) -> impl Iterator<Item = &'static
     own.iter().copied().flatten().chain([&CLUSTER])
 }
 
-/// Refuses a parameter that a route does not take, that it lacks, or that a repeat would override.
+/// Refuses an unknown parameter, a missing required one, and a repeat of a single-valued one.
 pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), QueryError> {
     for (name, _) in given.iter() {
         if !all(own).any(|parameter| parameter.name == name) {
@@ -65,7 +65,8 @@ pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), 
 
 fn why_unknown(name: &str, own: &[&'static [Parameter]]) -> String {
     let known: Vec<_> = all(own).map(|parameter| parameter.name).collect();
-    // Those who know Kubernetes' API try its name for it, which is too far off to be guessed.
+    // Kubernetes users try `labelSelector`, which is too far from `selector` for `nearest` to
+    // suggest.
     let name = if name == "labelSelector" { "selector" } else { name };
     match allot_core::nearest(name, known.iter().copied()) {
         Some(nearest) => format!("this route has no such parameter; did you mean `{nearest}`?"),

@@ -1,4 +1,4 @@
-//! The routes that read. Each converts its parameters and asks one query of one snapshot.
+//! The handlers that read a cluster. Each parses its parameters and runs one query on one snapshot.
 
 use std::collections::BTreeMap;
 
@@ -130,7 +130,7 @@ pub(super) fn events(
 pub(super) fn export(request: &SnapshotRequest) -> Result<Reply, Problem> {
     let mut json = Vec::new();
     let source = request.source.clone();
-    // A scheduled cluster's figures have no age while it runs, but a copy of them has.
+    // A scheduled cluster is always current and has no `read_at`, but its export needs one.
     let read_at = source.read_at.or(source.live.then(now));
     let source = Source { read_at, ..source };
     allot_sources::export::write(request.cluster, &source, &mut json).map_err(Problem::internal)?;

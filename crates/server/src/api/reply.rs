@@ -1,4 +1,4 @@
-//! A route's answer, and its way onto the wire.
+//! A handler's result, as JSON or as a streamed CSV download.
 
 use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -11,7 +11,7 @@ use crate::problem::Problem;
 use crate::query_pool::QueryPool;
 
 pub(super) enum Reply {
-    /// Encoded already, since that takes as long as the query.
+    /// Encoded in the query pool, since encoding takes as long as the query.
     Json(Vec<u8>),
     Csv(Csv),
 }
@@ -21,7 +21,7 @@ impl Reply {
         serde_json::to_vec(report).map(Self::Json).map_err(Problem::internal)
     }
 
-    /// The response. A download is saved as `name`, and `query_pool` make its parts.
+    /// A CSV download is saved as `name`, and its chunks are built in `query_pool`.
     pub fn into_response(self, name: &str, query_pool: QueryPool) -> Response {
         match self {
             Self::Json(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
@@ -37,7 +37,7 @@ impl Reply {
     }
 }
 
-/// Each part is made when the client is ready for it, so a slow one holds no thread.
+/// Each chunk is built when the client is ready for it, so a slow client holds no thread.
 fn download(csv: Csv, query_pool: QueryPool) -> Body {
     Body::from_stream(stream::try_unfold((csv, query_pool), async |(mut csv, query_pool)| {
         let (part, csv) = query_pool.run(move || (csv.next(), csv)).await?;

@@ -1,8 +1,8 @@
-//! Which route a request is for.
+//! Finds the route for a request.
 //!
-//! Label keys and application ids contain `/`, so a route's first name takes as many segments as
-//! the rest of its pattern leaves. Where two routes with the request's method match, the longer
-//! pattern wins. A `%2F` never divides segments, so an address that uses it has one meaning.
+//! Label keys and application ids contain `/`, so a route's first path parameter takes all the
+//! segments that the rest of its pattern leaves. If two routes with the request's method match, the
+//! longer pattern wins. A `%2F` never divides segments, so it can be used to remove ambiguity.
 
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;
@@ -13,7 +13,7 @@ use super::routes::{self, Route};
 use super::{BASE, OPENAPI_PATH};
 use crate::problem::Problem;
 
-/// The route, and the names in `path`, decoded.
+/// The route, and its path parameters, decoded.
 pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, Vec<String>), Problem> {
     let below = path.strip_prefix(BASE).unwrap_or_default();
     let matches = || routes::all().filter_map(|route| Some((route, names(route.path, below)?)));
@@ -32,7 +32,7 @@ pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, Vec<S
     Ok((route, names.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "the path is not UTF-8"))?))
 }
 
-/// What stands in `path` for each name of `pattern`, if it matches.
+/// The values in `path` of the parameters of `pattern`, if it matches.
 fn names<'a>(pattern: &str, path: &'a str) -> Option<Vec<&'a str>> {
     let Some((start, end)) = pattern.split_once('{') else {
         return (pattern == path).then(Vec::new);

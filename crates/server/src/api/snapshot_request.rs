@@ -1,4 +1,4 @@
-//! What a route is asked, and of which snapshot.
+//! A request that reads one snapshot, and the paging and format of lists.
 
 use allot_core::Cluster;
 use allot_model::Params;
@@ -14,7 +14,7 @@ use crate::problem::Problem;
 pub(super) struct SnapshotRequest<'a> {
     pub cluster: &'a Cluster,
     pub source: &'a Source,
-    /// The name in the path, decoded; empty on a route that has none.
+    /// The path parameter, decoded; empty on a route that has none.
     pub name: &'a str,
     pub params: &'a Params,
 }
@@ -35,7 +35,7 @@ pub(super) fn list<T: Serialize>(
     if is_csv(params)? { Ok(Reply::Csv(csv(window)?)) } else { Reply::json(&json(window)?) }
 }
 
-/// The wanted rows of a list, in the format that is asked for.
+/// The requested page of a list. Its default and maximum size depend on the format.
 pub(super) fn window(params: &Params) -> Result<Window, QueryError> {
     let window = Window::from_params(params)?;
     if !is_csv(params)? {

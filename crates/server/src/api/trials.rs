@@ -1,4 +1,4 @@
-//! The routes that try something on a copy of one snapshot. They change nothing.
+//! The handlers for why, fit, what-if and bottlenecks, which run on a copy of one snapshot.
 
 use std::sync::Arc;
 
@@ -22,12 +22,12 @@ use super::{ApiState, freshness, upload};
 use crate::Csv;
 use crate::problem::Problem;
 
-/// Anyone may send a body to these routes, so the memory that bodies take needs a bound of its own.
+/// Any reader may upload to these routes, so the bodies held in memory need their own limit.
 pub(super) const MAX_UPLOADS: usize = 32;
 
 pub(super) struct TrialRequest {
     snapshot: Arc<Snapshot>,
-    /// The name in the path, decoded; empty on a route that has none.
+    /// The path parameter, decoded; empty on a route that has none.
     name: String,
     params: Params,
     body: Bytes,
@@ -80,7 +80,7 @@ pub(super) fn what_if(
     question @ TrialRequest { params, .. }: &TrialRequest,
 ) -> Result<Reply, Problem> {
     let (cluster, window) = (&question.snapshot.cluster, window(params)?);
-    // A name with no content is an empty file, which is a mistake to be told of.
+    // A `name` with no body is an empty file, which is reported as an error.
     let is_sent = !question.body.is_empty() || params.get("name").is_some();
     let file = is_sent.then(|| question.file());
     let report = questions::what_if(cluster, file, changes(params)?, window)?;
@@ -138,7 +138,7 @@ fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
     })
 }
 
-/// A bare `gpu` is the cluster's own, by whichever name it has.
+/// Parses `request`. A bare `gpu` means the cluster's own GPU resource, whatever its name.
 fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError> {
     let (asked, usual) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
     let known = query::partitions(cluster, Window::first(0)).cluster.capacity.present();
@@ -148,7 +148,7 @@ fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError
     Ok(Resources::iter(&asked).map(|(name, amount)| (rename(name), amount)).collect())
 }
 
-/// An error quotes the value, since a parameter may have several.
+/// Parses each value of a parameter. An error quotes the value, since there may be several.
 fn each<'a, T: std::str::FromStr<Err: ToString>>(
     values: impl Iterator<Item = &'a str>,
     parameter: &str,

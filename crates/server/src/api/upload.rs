@@ -1,4 +1,4 @@
-//! A request's body on its way in. Invariant: it is bounded in size and in time.
+//! Reads a request's body, with limits on its size and its time.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::problem::Problem;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) async fn receive(body: Body, max_mebibytes: usize) -> Result<Bytes, Problem> {
-    // The other cause of an error is a client that has gone, and reads no answer.
+    // The only other cause of this error is a client that has disconnected, and reads no reply.
     let large = |_| {
         let detail = format!("a body may be {max_mebibytes} MiB at most");
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)

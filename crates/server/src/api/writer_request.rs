@@ -1,4 +1,4 @@
-//! A write on its way in. Invariant: none of its body is read until its caller has been accepted.
+//! A request to a cluster's writer. Its body is not read until its caller has been authorized.
 
 use allot_core::Cluster;
 use allot_model::Params;
@@ -26,17 +26,17 @@ pub(super) struct WriterRequest {
     pub caller: Caller,
     pub authorized: Act,
     pub head: Parts,
-    /// The first name in the path, decoded; empty on a route that has none.
+    /// The first path parameter, decoded; empty on a route that has none.
     pub name: String,
-    /// Likewise the second.
+    /// The second path parameter, likewise.
     pub part: String,
     pub params: Params,
     body: Bytes,
 }
 
-/// The answer to somebody who does not meet a route's rule.
+/// The response to a caller who does not meet a route's rule.
 pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: Denied) -> Problem {
-    // Such a server prints no token, so its user would look for one in vain.
+    // A read-only server prints no token, so say why rather than let the user search for one.
     let is_read_only = api.writers.desks().is_empty() && api.writers.hub().is_ready();
     let problem = Problem::from(denied);
     if is_read_only && matches!(route.handler, Handler::Writer(_)) {
@@ -63,7 +63,7 @@ impl WriterRequest {
     ) -> Result<Self, Problem> {
         let needs = match route.rule {
             Rule::Needs(role) => role,
-            // So that a slip in the table of routes opens no change to readers.
+            // Fail closed, so that a mistake in the route table cannot let readers make changes.
             Rule::Read => Role::Admin,
         };
         let authorized = caller.act(needs, "api", action(&head))?;
@@ -79,7 +79,7 @@ impl WriterRequest {
         Ok(Self { api, handle, caller, authorized, head, name, part, params, body })
     }
 
-    /// What `read` makes of the body, away from the threads that serve connections.
+    /// Parses the body with `read`, off the async runtime's threads.
     pub async fn body<T: Send + 'static, E: ToString + 'static>(
         &self,
         read: impl FnOnce(&[u8]) -> Result<T, E> + Send + 'static,
@@ -89,7 +89,7 @@ impl WriterRequest {
         self.api.query_pool.run(move || read(&body).map_err(invalid)).await?
     }
 
-    /// Refuses a body on a route that would pass over it, as parameters sent in one would be.
+    /// Refuses a body on a route that takes none, since parameters sent in it would be ignored.
     pub fn expect_no_body(&self) -> Result<(), Problem> {
         if matches!(self.body.trim_ascii(), b"" | b"{}") {
             return Ok(());
@@ -98,7 +98,7 @@ impl WriterRequest {
         Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail))
     }
 
-    /// The answer: `report` of the state that followed the change.
+    /// Responds with `report` of `cluster`, the state that followed the change.
     pub async fn answer<T: Serialize>(
         &self,
         cluster: Cluster,

@@ -1,4 +1,4 @@
-//! The routes that change a cluster. Each converts what it is given, hands the change to the
+//! The handlers that change applications and nodes. Each parses its input, sends the change to the
 //! writer, and reports on the state that was published after it.
 
 use std::time::Duration;
@@ -82,11 +82,12 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     let limit = params.read("limit")?.unwrap_or(Window::MAX_LIMIT).min(Window::MAX_LIMIT);
     let window = Window { limit, ..Window::from_params(params)? };
 
-    // The lease is renewed before the wait and not after, when its holder may be dead. So the
-    // wait must leave time for the next heartbeat.
+    // The lease is renewed before the wait, since the client may be dead after it. So the wait is
+    // capped at half of the lease, to leave time for the next heartbeat.
     let half = |lease| (Duration::from_secs(lease) / 2).max(MIN_POLL_WAIT);
     let wait = match call.handle.renew_lease(&call.authorized.who, &call.name).await {
-        // No lease runs out while the store fails, and a master that was refused would give up.
+        // No lease expires while the store is failing, and an error would make the application give
+        // up.
         Err(WriteError::Unsaved(_)) => wait.min(half(1)),
         renewed => renewed?.map_or(wait, |lease| wait.min(half(lease))),
     };

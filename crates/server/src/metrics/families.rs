@@ -16,7 +16,7 @@ use super::scrape::{ClusterMetrics, PendingCounts, RowGroup, Scrape};
 /// The encoder escapes the values.
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 
-/// The end of a name, its help, and the way to a row's samples.
+/// A metric's name suffix, its help text, and how to get its samples from a row.
 struct GaugeFamily<Row>(&'static str, &'static str, MetricValue<Row>);
 
 enum MetricValue<Row> {
@@ -161,7 +161,7 @@ fn queue_labels(row: &QueueRow) -> Labels<'_> {
     labels.into_iter().flatten().collect()
 }
 
-/// To Prometheus an empty value is no label, so `present` tells the two apart.
+/// Prometheus treats an empty value as no label, so `present` tells an empty node label from none.
 fn label_labels((key, row): &(LabelKey, LabelGroup)) -> Labels<'_> {
     let value = row.value.as_deref();
     let present = word(value.is_some());

@@ -7,7 +7,7 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
-/// The end of a name, its help, and the way to its value.
+/// A metric's name suffix, its help text, and how to get its value.
 struct CounterFamily(&'static str, &'static str, fn(&WriterCounters) -> f64);
 
 const FAMILIES: [CounterFamily; 5] = [

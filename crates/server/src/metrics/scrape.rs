@@ -10,17 +10,16 @@ use allot_service::{Hub, Snapshot};
 
 use crate::problem::Problem;
 
-/// The most pairs of a row and a resource in one group of one cluster.
-/// Each pair has one series a figure.
+/// The most (row, resource) pairs in one group of one cluster. Each pair is one series of a metric.
 const MAX_PAIRS: usize = 10_000;
-/// The most values of one label key. With more it names nodes and does not group them.
+/// The most values of one label key. With more, the key identifies nodes and does not group them.
 const MAX_VALUES: usize = 500;
 
 #[derive(Debug, Default)]
 pub(super) struct Scrape {
     /// Every cluster that has been read, or has failed to be.
     pub sources: Vec<Source>,
-    /// A cluster that has never been read has no figures, since zeros would be false.
+    /// Only clusters that have been read, since zeros for the others would be false.
     pub clusters: Vec<ClusterMetrics>,
 }
 
@@ -46,10 +45,10 @@ pub(super) struct ClusterMetrics {
     pub cluster: String,
     pub resources: Vec<ResourceName>,
     pub apps: AppCounts,
-    /// The waiting work, by its verdict and the code of what binds it.
+    /// Pending work, by its verdict and the code of what blocks it.
     pub pending: BTreeMap<(Verdict, String), PendingCounts>,
     pub partitions: RowGroup<PartitionRow>,
-    /// Across the cluster.
+    /// Each queue's totals across all partitions.
     pub queues: RowGroup<QueueRow>,
     pub queue_partitions: RowGroup<QueueRow>,
     pub labels: RowGroup<(LabelKey, LabelGroup)>,
@@ -126,7 +125,7 @@ fn queues(cluster: &Cluster, most: usize) -> Result<RowGroup<QueueRow>, QueryErr
     Ok(RowGroup { rows: rows.collect::<Result<_, QueryError>>()?, total: list.total })
 }
 
-/// Each partition gets an equal part of the rows that those before it have left.
+/// Each partition gets an equal share of the row budget that those before it have left.
 fn queue_partitions(
     cluster: &Cluster,
     partitions: &[PartitionRow],

@@ -24,12 +24,12 @@ const NOBODY: &str = "dr.who";
 #[derive(Debug)]
 pub(crate) struct RemoteException {
     problem: Problem,
-    /// Its Java class, where the status does not tell.
+    /// The Java class to report, if the status does not determine it.
     class: Option<&'static str>,
 }
 
 impl RemoteException {
-    /// YARN answers 401 to a user who is known and is no admin, too.
+    /// As in YARN, the status is 401 even for a known user who is not an admin.
     pub(super) fn unauthorized(caller: &Caller, route: &str, denied: &Denied) -> Self {
         let user = caller.identity.as_ref().map_or(NOBODY, |who| who.user.as_str());
         let route = route.replace("{id}", "nodeid");

@@ -1,7 +1,7 @@
-//! YARN's label routes under `/ws/v1/cluster`, so that its users keep their scripts.
+//! YARN's node label routes under `/ws/v1/cluster`, so that existing scripts keep working.
 //!
-//! Invariant: they decide nothing. A write is translated to one batch, which takes the same way as
-//! any admin's, and none of its body is read until its caller has been accepted.
+//! A write is translated to one batch of edits, which is applied like any other admin's. Its body
+//! is not read until its caller has been authorized.
 
 mod exception;
 mod routes;
@@ -34,12 +34,12 @@ struct YarnState {
     query_pool: QueryPool,
 }
 
-/// What a request's address says. As in YARN, parameters that mean nothing are passed over, and
-/// `user.name` is one of them here.
+/// A request's path and query parameters. As in YARN, unknown ones are ignored; here so is
+/// `user.name`.
 struct YarnParams {
     /// The node in the path; empty on a route that has none.
     node: String,
-    /// With those that are empty, since YARN takes `labels=` for a label.
+    /// Empty values are kept, since YARN takes `labels=` for a label.
     query: Vec<(String, String)>,
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn router(writers: Writer, query_pool: QueryPool) -> Router {
         router = router.route(&route.pattern(), handler.clone());
         router = router.route(&format!("{}/", route.pattern()), handler);
     }
-    // All of these, since the console's page for an unknown address is HTML.
+    // Catch all of `/ws`, since the console would answer an unknown path with HTML.
     for pattern in ["/ws", "/ws/", "/ws/{*rest}"] {
         router = router.route(pattern, any(unknown));
     }
@@ -77,7 +77,7 @@ impl YarnState {
         }
         let snapshots = self.writers.hub().clone();
         match route.handler {
-            // The gate has turned away whoever may not read.
+            // The access middleware has already refused callers who may not read.
             Handler::Read(read) => {
                 let params = YarnParams::of(&mut head).await?;
                 let reply = self.query_pool.run(move || -> Result<Response, RemoteException> {
@@ -108,7 +108,7 @@ impl YarnState {
     }
 }
 
-/// With the status that YARN gives where labels are not its admins' to set.
+/// A 404, which is what YARN gives when its labels are not centrally managed.
 fn read_only_cluster(cluster: &str) -> Problem {
     let detail = format!("Allot only reads cluster `{cluster}`, and cannot change its labels");
     Problem::new(StatusCode::NOT_FOUND, detail)

@@ -19,7 +19,7 @@ pub(super) struct Route {
 pub(super) enum Handler {
     /// A GET, for those who may read.
     Read(fn(&Cluster, &YarnParams) -> Result<Value, Fault>),
-    /// A POST with that body, for those who have the role.
+    /// A POST, for callers with the role. The function parses the body.
     Write(Role, fn(&YarnParams, &[u8]) -> Result<Request, Fault>),
 }
 

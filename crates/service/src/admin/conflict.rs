@@ -1,7 +1,7 @@
-//! Keeps one admin from undoing another's change unawares.
+//! Optimistic concurrency for admins' edits.
 //!
 //! A batch that was written at an earlier version is refused if it changes a queue, a partition, a
-//! policy or a node that has been changed since. Changes to different things do not clash.
+//! policy or a node that has been changed since. Changes to different things do not conflict.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,7 +50,7 @@ pub(super) fn check(
     Err(StaleVersion::ChangedSince { base, latest, subjects: conflicts, authors }.into())
 }
 
-/// What differs between two configurations, each thing by a name for people.
+/// The queues, partitions and policies that differ between two configurations, by display name.
 fn differences(a: &Config, b: &Config) -> BTreeSet<String> {
     let queues = changed_names([&a.queues, &b.queues], |queue| format!("queue {}", queue.path));
     let partitions =

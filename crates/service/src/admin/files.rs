@@ -1,7 +1,7 @@
-//! Whole files: one that an admin applies, and those that the server was started with.
+//! Edits from whole files: one that an admin applies, or those that the server was started with.
 //!
-//! Invariant: a file replaces the queues and the policies, and takes away no label, no assignment
-//! and no node that it did not itself bring.
+//! A file replaces the queues and the policies. It removes no label, no partition assignment and no
+//! node that it did not itself add.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -20,26 +20,26 @@ use crate::WriteError;
 use crate::error::InvalidChange;
 use crate::store::{Json, fingerprint};
 
-/// The kind of the document that holds a [`FilesDigest`].
+/// The `kind` of the row in the `documents` table that holds a [`FilesDigest`].
 pub(crate) const FILES_DIGEST_KIND: &str = "seed";
 
-/// Reads the server's files again, or says what is wrong with them.
+/// Reads the server's files again.
 pub type ReloadFiles<E = LoadError> = Box<dyn Fn() -> Result<ClusterSpec, E> + Send + Sync>;
 
 /// Enough of the server's files, as they were last read, to tell what has changed in them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FilesDigest {
-    /// A fingerprint.
+    /// The configuration's fingerprint.
     config: u64,
     partitions: Vec<PartitionName>,
-    /// A fingerprint of each.
+    /// Each node's fingerprint, by name.
     nodes: BTreeMap<String, u64>,
-    /// When each was, or is to be, submitted.
+    /// When each application was, or is due to be, submitted, in milliseconds since 1970.
     apps: BTreeMap<String, u64>,
 }
 
 impl FilesDigest {
-    /// Of files that are first read at `now`.
+    /// The digest of files that are first read at `now`.
     pub fn of(spec: &ClusterSpec, now: Tick) -> Self {
         let nodes = spec.nodes.iter().map(|node| (node.name.clone(), fingerprint(node)));
         Self {
@@ -79,15 +79,15 @@ impl StagedEdits<'_> {
         if self.would_empty(&spec.config) {
             return Err(InvalidChange::FilesHaveNoQueue.into());
         }
-        // New applications are left for the next start, which alone can give them their times.
+        // New applications wait for the next start, since their `at` counts from a start.
         let new = FilesDigest { apps: old.apps.clone(), ..FilesDigest::of(&spec, Tick::default()) };
         self.changes.push("Read the server's files again".into());
         self.replace_config(spec.config, |name| old.partitions.contains(name))?;
         self.sync_nodes(spec.nodes, &old, new)
     }
 
-    /// Takes in what has changed in the files since they were last read, and gives the applications
-    /// that are still to arrive. The stored state wins over all that has not changed.
+    /// At startup, applies what has changed in the files since they were last read, and returns the
+    /// applications that are still to arrive. For all else the stored state wins.
     pub fn restart(
         &mut self,
         spec: ClusterSpec,
@@ -114,13 +114,14 @@ impl StagedEdits<'_> {
         Ok(files_digest.map(|Json(files_digest)| files_digest).unwrap_or_default())
     }
 
-    /// A folder's file that has been emptied is passed over, so no queue is more likely a slip than
-    /// a wish.
+    /// Whether `new` would remove every queue. That is more likely a truncated file than an intent,
+    /// since the loader skips an empty file in a folder.
     fn would_empty(&self, new: &Config) -> bool {
         has_queues(&self.config) && !has_queues(new)
     }
 
-    /// A partition that `new` leaves out goes only if it `may_remove`, and nothing holds it.
+    /// A partition that `new` omits is removed only if `may_remove` allows it, and no node or queue
+    /// refers to it.
     fn replace_config(
         &mut self,
         mut new: Config,
@@ -155,7 +156,8 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    /// Registers the nodes that the files have gained or changed, and removes those they have lost.
+    /// Registers the nodes that were added to the files or changed, and removes those that were
+    /// deleted.
     fn sync_nodes(
         &mut self,
         mut nodes: Vec<NodeSpec>,

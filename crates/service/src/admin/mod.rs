@@ -1,7 +1,7 @@
-//! The one service behind every change that an admin makes, from the console, the CLI or REST.
+//! Admins' changes to labels, partitions and queues, whether from the console, the CLI or REST.
 //!
-//! Invariant: a preview and the change itself work out the same [`StagedEdits`], on a copy that is dropped
-//! if any edit fails. A draft that changes anything becomes exactly one version.
+//! A preview and a real edit build the same [`StagedEdits`], on a copy of the cluster that is
+//! dropped if any edit fails. A batch that changes anything becomes exactly one version.
 
 mod conflict;
 mod files;
@@ -29,21 +29,21 @@ use crate::writers::scheduled::WriterState;
 use crate::writers::scheduled::backend::Capabilities;
 use crate::{Act, Desk, Store, WriteError, trials};
 
-/// A version of the configuration, as admins gave it: without the queues that are made on demand
-/// and those that only drain.
+/// A version of the configuration as admins wrote it: without the queues that were created on
+/// demand, or that were removed and are still draining.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConfigVersion {
     pub version: u64,
     pub config: Arc<Config>,
 }
 
-/// What edits are made with, beside the cluster itself.
+/// What edits need beside the cluster. The writer's thread and previews share it.
 pub(crate) struct AdminContext {
     pub name: String,
     pub store: Store,
     pub reload_files: Option<ReloadFiles<crate::writers::BoxError>>,
     pub capabilities: Capabilities,
-    /// The latest state that has been saved.
+    /// The latest published state, which previews start from.
     pub published: ArcSwap<(Cluster, ConfigVersion)>,
 }
 
@@ -55,7 +55,7 @@ impl AdminContext {
         self.store.read(|db| query(ClusterRows::of(db, &self.name)?)).map_err(WriteError::Unread)
     }
 
-    /// What `batch` makes of `cluster`.
+    /// Applies `batch` to a copy of `cluster`, and checks it against the versions since its base.
     fn revise(
         &self,
         cluster: &Cluster,
@@ -102,7 +102,7 @@ impl Desk {
         trials::run(work).await.map_err(|_| WriteError::Busy)?
     }
 
-    /// Makes `batch`, and answers once it is stored and published. The caller has checked the role.
+    /// Applies `batch`, and returns once it is saved and published. The caller checks the role.
     pub async fn edit(&self, authorized: &Act, batch: Batch) -> Result<Applied, WriteError> {
         let (context, authorized) = (self.context.clone(), authorized.clone());
         let change = move |state: &mut WriterState| {

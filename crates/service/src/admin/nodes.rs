@@ -1,7 +1,8 @@
-//! Edits of what admins have set on nodes.
+//! Edits of node overrides: the labels, partition and cordon that admins set over what a node
+//! reports. An override is keyed by a node's name or, as in YARN, by a host with `HOST:PORT` nodes.
 //!
-//! Invariant: an override that takes something away is kept only while there is something to take,
-//! so undoing an edit by hand leaves no trace of it.
+//! An override that removes something is kept only while there is something to remove, so undoing
+//! an edit by hand leaves no trace.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
@@ -18,13 +19,12 @@ use super::staging::{EditResult, StagedEdits, list_some};
 use crate::WriteError;
 use crate::error::InvalidChange;
 
-/// The most names that may have anything set, the most labels on each, and the longest value.
 const MAX_OVERRIDDEN_NODES: u64 = 200_000;
 const MAX_LABELS: usize = 256;
 const MAX_LABEL_VALUE_BYTES: usize = 1024;
 const MAX_NAMES_LISTED: usize = 3;
 
-/// The registered nodes `HOST:PORT` by their host, once somebody has asked.
+/// The registered `HOST:PORT` nodes of each host, built on first use.
 pub(super) type NodesByHost = OnceCell<HashMap<String, Vec<String>>>;
 
 impl StagedEdits<'_> {
@@ -33,7 +33,7 @@ impl StagedEdits<'_> {
         query::partition(&self.cluster, Some(partition))?;
         let (names, which) = self.resolve(nodes)?;
         for name in names {
-            // A host's nodes follow it, by giving up their own assignments.
+            // Assigning a host clears the assignments of its own nodes, so that they follow it.
             let ports = self.ports_with_overrides(&name).into_iter().map(|port| (port, None));
             for (name, partition) in ports.chain([(name, Some(partition.clone()))]) {
                 let set = self.overrides_on(&name).cloned().unwrap_or_default();
@@ -112,7 +112,8 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    /// Changes what is set under each name of `nodes`, and gives a phrase for them.
+    /// Applies `change` to the overrides of each of `nodes`, and returns a phrase that describes
+    /// them.
     fn edit_overrides(
         &mut self,
         nodes: Nodes,
@@ -120,7 +121,8 @@ impl StagedEdits<'_> {
     ) -> Result<String, WriteError> {
         let (names, phrase) = self.resolve(nodes)?;
         for name in names {
-            // A host's nodes follow it, even where they had settings of their own.
+            // An edit of a host also applies to those of its nodes that have overrides of their
+            // own.
             let ports = self.ports_with_overrides(&name);
             for name in [name].into_iter().chain(ports) {
                 let mut set = self.overrides_on(&name).cloned().unwrap_or_default();
@@ -182,7 +184,7 @@ impl StagedEdits<'_> {
         all.filter(|name| host_of(name) == Some(host)).map(String::from).collect()
     }
 
-    /// The registered nodes that `name` covers.
+    /// The registered nodes that `name` stands for: the node of that name, and that host's nodes.
     fn nodes_covered_by<'s>(&'s self, name: &'s str) -> Vec<&'s str> {
         let hosts = self.hosts.get_or_init(|| {
             let mut hosts = HashMap::<_, Vec<_>>::new();
@@ -197,7 +199,8 @@ impl StagedEdits<'_> {
         ports.chain(self.cluster.has_node(name).then_some(name)).collect()
     }
 
-    /// Whether `test` would hold of a node under `name`, if nothing were set under that name.
+    /// Whether `test` would hold for any node that `name` stands for, without the overrides on
+    /// `name`.
     fn holds_without_overrides(&self, name: &str, test: impl Fn(&NodeSpec) -> bool) -> bool {
         let host =
             host_of(name).and_then(|host| self.overrides_on(host)).cloned().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Edits of the partitions. Invariant: no node stays assigned to one that has gone.
+//! Edits of the partitions. Removing a partition unassigns its nodes.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    /// Unassigns the nodes of the partitions that `old` has and the draft has not.
+    /// Unassigns the nodes of the partitions that are in `old` but not in the edited configuration.
     pub(super) fn unassign_removed_partitions(&mut self, old: &Config) -> EditResult {
         let gone = old.partitions.iter().map(|partition| &partition.name);
         let gone: Vec<_> =

@@ -53,7 +53,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    /// Makes one of what-if's changes for real.
+    /// Applies a change that is written in what-if's syntax, such as `max research gpu=12`.
     pub(super) fn change(&mut self, line: &str) -> EditResult {
         let malformed = |cause| InvalidChange::MalformedChange(line.into(), cause);
         let edit = match line.parse::<Change>().map_err(malformed)? {
@@ -108,7 +108,7 @@ impl StagedEdits<'_> {
         self.config.queues.iter().position(|queue| queue.path == *path)
     }
 
-    /// The place of a queue that must be in the configuration.
+    /// The index of a queue in the configuration, or an error that says why it is not there.
     fn require_configured(&mut self, path: &QueuePath) -> Result<usize, WriteError> {
         if let Some(index) = self.index_of(path) {
             return Ok(index);
@@ -118,7 +118,7 @@ impl StagedEdits<'_> {
         Err(InvalidChange::QueueNotConfigured(path.clone()).into())
     }
 
-    /// Tells of the queues of `old` that have been removed and still have work.
+    /// Adds a note for the queues of `old` that were removed but still have applications.
     pub(super) fn note_draining(&mut self, old: &Config) {
         if std::ptr::eq(old, &*self.config) {
             return;
@@ -137,8 +137,8 @@ impl StagedEdits<'_> {
     }
 }
 
-/// `queues` with `root` among them and each followed by its subtree, so that equal trees are equal
-/// lists. Any that have no parent come last.
+/// Sorts `queues` depth first, adding `root` if it is missing, so that equal trees are equal lists.
+/// Queues whose parent is missing come last.
 pub(crate) fn in_tree_order(mut queues: Vec<QueueSpec>) -> Vec<QueueSpec> {
     if !queues.iter().any(|queue| queue.path == QueuePath::root()) {
         queues.push(QueueSpec::new(QueuePath::root()));

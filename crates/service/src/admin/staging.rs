@@ -1,7 +1,7 @@
-//! Edits on their way into a copy of the cluster.
+//! Applies a batch of edits to a copy of the cluster.
 //!
-//! Edits of one kind are gathered, and reach the copy only when an edit of another kind needs to
-//! see them. So a batch costs one rebuild or one pass over its nodes, however many edits it has.
+//! Edits to the configuration and to nodes are buffered, and are flushed to the copy only when a
+//! later edit needs to see them. So a batch usually costs one rebuild, however many edits it has.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -19,19 +19,21 @@ use crate::error::InvalidChange;
 
 const MAX_EDITS: usize = 100_000;
 const MAX_COMMENT_CHARS: usize = 1000;
-/// The most sentences that are kept of what a batch did, of its notes and of its faults.
+/// The most sentences that are reported of a batch's changes, of its notes and of its errors.
 const MAX_SENTENCES: usize = 20;
 
 pub(super) type EditResult = Result<(), WriteError>;
 
 pub(crate) struct StagedEdits<'a> {
     pub(super) context: &'a AdminContext,
+    /// The cluster and the version that the batch started from.
     start: (&'a Cluster, &'a ConfigVersion),
     pub(super) cluster: Cluster,
     /// The configuration that `cluster` has.
     in_force: Arc<Config>,
+    /// The configuration as edited so far.
     pub(super) config: Arc<Config>,
-    /// The overrides that `cluster` is still to get.
+    /// Node overrides that have not been flushed to `cluster` yet.
     pub(super) overrides: BTreeMap<String, Overrides>,
     pub(super) hosts: NodesByHost,
     pub(super) known_nodes_only: bool,
@@ -42,22 +44,22 @@ pub(crate) struct StagedEdits<'a> {
     pub(super) notes: Vec<String>,
 }
 
-/// What a batch comes to.
+/// The result of a batch, ready to become a version.
 pub(crate) struct Revision {
     pub cluster: Cluster,
-    /// `None` if it is as before.
+    /// `None` if the configuration is unchanged.
     pub config: Option<Arc<Config>>,
     pub nodes: Vec<NodeDifference>,
-    /// The server's files, if they were read.
+    /// Set if the server's files were read, and differ from their stored digest.
     pub files_digest: Option<FilesDigest>,
     pub changes: Vec<String>,
     pub notes: Vec<String>,
-    /// Whether it makes a version.
+    /// Whether anything changed. If not, no version is made.
     pub is_change: bool,
 }
 
 impl Revision {
-    /// Of a `cluster` that already has `config`, and has changed in nothing else.
+    /// For a `cluster` that already has `config`, and has changed in nothing else.
     pub fn of_config(cluster: Cluster, config: Arc<Config>, change: String) -> Self {
         let (nodes, files_digest, notes) = Default::default();
         let (config, changes) = (Some(config), vec![change]);
@@ -130,7 +132,7 @@ impl<'a> StagedEdits<'a> {
         Arc::make_mut(&mut self.config)
     }
 
-    /// Gives the copy its configuration.
+    /// Applies the edited configuration to the copy.
     pub(super) fn flush_config(&mut self) -> EditResult {
         if !Arc::ptr_eq(&self.config, &self.in_force) {
             let config = self.config_mut();
@@ -144,7 +146,7 @@ impl<'a> StagedEdits<'a> {
         Ok(())
     }
 
-    /// Gives the copy all that has been edited so far.
+    /// Applies the edited configuration and node overrides to the copy.
     pub(super) fn flush(&mut self) -> EditResult {
         self.flush_config()?;
         match std::mem::take(&mut self.overrides) {
@@ -179,7 +181,7 @@ impl<'a> StagedEdits<'a> {
         })
     }
 
-    /// Tells of what `allot check` would warn of now, and did not before.
+    /// Adds a note for each warning of `allot check` that the batch introduces.
     fn note_new_warnings(&mut self) {
         let warnings = self.cluster.warnings();
         if !warnings.is_empty() {

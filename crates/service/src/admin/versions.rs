@@ -1,4 +1,4 @@
-//! Reading the versions, and going back to one.
+//! Listing and comparing the configuration's versions, and rolling back to one.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,15 +15,15 @@ use crate::store::records::ClusterRows;
 use crate::store::run_blocking;
 use crate::{Desk, WriteError};
 
-/// Starts the first line of a configuration that is handed out.
+/// Starts the first line of a downloaded configuration, so that applying it can detect conflicts.
 const VERSION_LINE: &str = "# version: ";
-/// Enough lines around a change to show whose setting it is, in most queues.
+/// Enough lines around a change to show which queue it is in, for most queues.
 const DIFF_CONTEXT_LINES: usize = 6;
-/// After this the difference is still right, but may be longer than it need be.
+/// After this the diff is still correct, but may not be minimal.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Desk {
-    /// The wanted versions, the newest first.
+    /// A page of the versions, the newest first.
     pub async fn versions(&self, window: Window) -> Result<VersionList, WriteError> {
         let (total, durable) = (self.settings().0, self.context.store.is_durable());
         let newest = total.saturating_sub(window.offset as u64);
@@ -33,7 +33,7 @@ impl Desk {
         Ok(VersionList { total, durable, items })
     }
 
-    /// One version, with the wanted ones of the nodes that it changed.
+    /// One version, with a page of the nodes that it changed.
     pub async fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, WriteError> {
         check(number, self.settings().0)?;
         let read = move |rows: ClusterRows| {
@@ -100,7 +100,7 @@ pub(super) fn base_version_in(edit: &Edit) -> Option<u64> {
     first.strip_prefix(VERSION_LINE)?.trim().parse().ok()
 }
 
-/// A unified diff of the two as `allot.yaml`.
+/// A unified diff of two configurations, each written as `allot.yaml`.
 pub(super) fn diff(before: &Config, after: &Config) -> String {
     let [before, after] = [before, after].map(|config| write::config(config).text);
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);

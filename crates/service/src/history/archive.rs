@@ -1,8 +1,8 @@
-//! Frames in the store, and their thinning with age.
+//! Saves and loads frames, and downsamples them as they age.
 //!
-//! Invariant: the frames of a cluster never overlap, and each step of thinning is one transaction
-//! that replaces some frames by their sum. Lines are stored in sorted runs, so that a question
-//! about one queue reads one run of each frame.
+//! A cluster's frames never overlap, and each downsampling step is one transaction that replaces
+//! some frames by their sum. Records are stored in sorted chunks, so that a query about one queue
+//! reads one chunk of each frame.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
@@ -14,7 +14,7 @@ pub(super) const MINUTE: u64 = 60;
 pub(super) const HOUR: u64 = 60 * MINUTE;
 pub(super) const DAY: u64 = 24 * HOUR;
 
-/// Frames of a width, the age past which they are joined, and the width of what they then make.
+/// In seconds: a frame's width, the age at which such frames are merged, and the merged width.
 const DOWNSAMPLING: [(u64, u64, u64); 5] = [
     (MINUTE, 90 * MINUTE, 5 * MINUTE),
     (5 * MINUTE, 7 * HOUR, 15 * MINUTE),
@@ -22,14 +22,14 @@ const DOWNSAMPLING: [(u64, u64, u64); 5] = [
     (HOUR, 8 * DAY, 6 * HOUR),
     (6 * HOUR, 32 * DAY, DAY),
 ];
-/// Of each cluster. That is over 400 days of a server that never stops; older ones are deleted.
+/// For each cluster; older frames are deleted. It is over 400 days of a server that never stops.
 pub(super) const MAX_FRAMES: usize = 900;
 const RECORDS_PER_CHUNK: usize = 64;
 
-/// The lines of a section from one key to another, both included.
+/// The records of a section from one key to another, both included.
 pub(super) type KeyRange = (Section, RecordKey, RecordKey);
 
-/// The heads of all the frames of `cluster`, oldest first.
+/// The headers of all the frames of `cluster`, oldest first.
 pub(super) fn headers(db: &Connection, cluster: &str) -> rusqlite::Result<Vec<FrameHeader>> {
     let sql =
         format!("SELECT {HEADER_COLUMNS} FROM history_frames WHERE cluster = ?1 ORDER BY start");
@@ -51,7 +51,8 @@ fn header(row: &Row) -> rusqlite::Result<FrameHeader> {
     })
 }
 
-/// The frame of `header`, with the lines in `key_ranges`. A run that is damaged counts as folded.
+/// Loads a frame with only the records in `key_ranges`. A damaged chunk marks its section as
+/// `folded`, so its records read as dropped and not as idle.
 pub(super) fn load(
     db: &Connection,
     cluster: &str,
@@ -94,8 +95,8 @@ fn load_whole(db: &Connection, cluster: &str, header: FrameHeader) -> rusqlite::
     load(db, cluster, header, &all)
 }
 
-/// Keeps `frame`. After a restart a kept one may hold its time already, and then takes it in,
-/// unless the clock has been set back: no second is counted twice.
+/// Saves `frame`. After a restart a saved frame may already cover its interval; the two are then
+/// merged. If their observed times overlap, the clock was set back, and `frame` is dropped.
 pub(super) fn save_frame(store: &Store, cluster: &str, frame: Frame) -> Result<(), StoreError> {
     let holder = store.read(|db| {
         let sql = format!(
@@ -117,7 +118,7 @@ pub(super) fn save_frame(store: &Store, cluster: &str, frame: Frame) -> Result<(
     }
 }
 
-/// Joins the frames that have grown old by `now`, and deletes those past [`MAX_FRAMES`].
+/// Merges the frames that are old enough at `now`, and deletes those past [`MAX_FRAMES`].
 pub(super) fn downsample(store: &Store, cluster: &str, now: u64) -> Result<(), StoreError> {
     let mut kept = store.read(|db| headers(db, cluster))?;
     for (width, age, wider) in DOWNSAMPLING {
@@ -144,11 +145,11 @@ pub(super) fn downsample(store: &Store, cluster: &str, now: u64) -> Result<(), S
     }
 }
 
-/// Puts `frame` in place of all that lie within it.
+/// Saves `frame` in place of all the frames within its interval.
 fn replace(store: &Store, cluster: &str, mut frame: Frame) -> Result<(), StoreError> {
     frame.drop_over_limit();
     let FrameHeader { start, width, from, to, seconds, ref contents } = frame.header;
-    // Encoded first, since the scheduler's own writes wait for this one.
+    // Encode before the transaction, since the scheduler's own writes wait for it.
     let mut runs = Vec::new();
     for (&section, records) in &frame.sections {
         for run in records.iter().collect::<Vec<_>>().chunks(RECORDS_PER_CHUNK) {

@@ -1,4 +1,4 @@
-//! Slices as the points of a chart. No point reaches across a gap between two frames.
+//! Turns frame slices into the points of a chart. No point spans a gap between two frames.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use super::query::HistoryQuery;
 use super::record::UsageRecord;
 use super::slice::{FrameSlice, OTHER};
 
-/// The lengths that points may have. Each is a whole number of any narrower frames.
+/// The possible widths of a point, in seconds. Each is a multiple of every narrower frame width.
 const STEPS: [u64; 8] = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, 3 * DAY];
 const TARGET_POINTS: u64 = 125;
 
@@ -32,14 +32,14 @@ struct PointSums {
 }
 
 impl ChartBuilder {
-    /// An empty one, for a period of `length` seconds.
+    /// An empty chart, for a period of `length` seconds.
     pub fn new(query: &HistoryQuery, length: u64) -> Self {
         let step = STEPS.into_iter().find(|step| length / step <= TARGET_POINTS).unwrap_or(3 * DAY);
         let (resource, is_of_queue) = (query.resource.clone(), query.queue.is_some());
         Self { resource, is_of_queue, step, points: Vec::new() }
     }
 
-    /// Slices come in order of time.
+    /// Slices must be added oldest first.
     pub fn add(&mut self, slice: FrameSlice) {
         let goes_on = |point: &PointSums| {
             point.to == slice.from && point.from / self.step == slice.from / self.step
@@ -59,7 +59,7 @@ impl ChartBuilder {
         }
     }
 
-    /// With the `most` greatest of the named parts, and the rest of them as "other".
+    /// Keeps the `most` largest named parts, and sums the rest as "other".
     pub fn finish(self, period: Period, most: usize) -> UsageHistory {
         let mut sums: BTreeMap<&UsagePart, Amount> = BTreeMap::new();
         for (part, &used) in self.points.iter().flat_map(|point| &point.parts) {

@@ -1,7 +1,7 @@
-//! Lines as the store holds them. It is a part of the store's format, so it never changes.
+//! The binary encoding of usage records. It is part of the store's format, so it never changes.
 //!
-//! Every number is in LEB128. A line is the length of its key, the key, its seconds and the count
-//! of its cells. A cell is the place of its resource in the frame's list, then `used`, `peak`,
+//! Every number is in LEB128. A record is the length of its key, the key, its seconds and its
+//! number of resources. Each resource is its index in the frame's list, then `used`, `peak`,
 //! `allotted`, and `max` plus one, where 0 is unlimited.
 
 use allot_model::ResourceName;
@@ -30,7 +30,7 @@ pub(super) fn write(
     }
 }
 
-/// Takes one line off the front of `bytes`; `None` if they are damaged.
+/// Takes one record off the front of `bytes`; `None` if they are damaged.
 pub(super) fn read(
     bytes: &mut &[u8],
     resources: &[ResourceName],

@@ -1,7 +1,7 @@
-//! All that is kept of one cluster over one interval.
+//! A frame: one cluster's usage over one interval, in a bounded number of bytes.
 //!
-//! Invariant: a group of lines has one for its whole, which outweighs the others and so is folded
-//! away last. What a folded line used is therefore still there, as the whole less the rest.
+//! Each group of records has one for the group's whole, which is the largest and so is dropped
+//! last. The usage of dropped records can therefore be recovered, as the whole less the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 use super::codec;
 use super::record::UsageRecord;
 
-/// The most resources, and the most label keys, that a frame lists however they came and went.
+/// The most resources, and the most label keys, that a frame lists, however many frames it merges.
 const MAX_LISTED: usize = 32;
 
-/// Lines that compete for the same room. The numbers are in the store.
+/// Records that share one size limit. The numbers and the variants' names are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Section {
     Partitions = 0,
-    /// Leaf queues across the cluster. They are apart from parents, so that they always add up.
+    /// Leaf queues across the cluster. They are kept apart from parents, so that they add up.
     Leaves = 1,
     Parents = 2,
     /// Leaf queues, in a group for each partition.
@@ -28,7 +28,8 @@ pub(super) enum Section {
     Users = 5,
     /// Label values, in a group for each key.
     Values = 6,
-    /// Leaf queues, in a group for each `KEY=VALUE`. The whole of `KEY` marks when they were known.
+    /// Leaf queues, in a group for each `KEY=VALUE`. A record for `KEY` alone marks that this split
+    /// was recorded.
     ValueQueues = 7,
 }
 
@@ -44,12 +45,12 @@ impl Section {
         Self::ValueQueues,
     ];
 
-    /// Those of leaves and of parents, on a partition or across the cluster.
+    /// The sections of leaf and parent queues, on a partition or across the cluster.
     pub fn of_queues(on_partition: bool) -> [Self; 2] {
         if on_partition { [Self::LeavesOn, Self::ParentsOn] } else { [Self::Leaves, Self::Parents] }
     }
 
-    /// The most members of each group, and the most bytes of all lines together.
+    /// The most named records in each group, and the most bytes of all records together.
     pub fn limits(self) -> (usize, usize) {
         let (members, kibibytes) = match self {
             Self::Partitions => (500, 48),
@@ -65,12 +66,12 @@ impl Section {
     }
 }
 
-/// Names a line in its section. The keys of a group sort together, with its whole first.
+/// Names a record in its section. The keys of a group sort together, with its whole first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct RecordKey(pub String);
 
 impl RecordKey {
-    /// The length keeps apart groups of which one starts as another does.
+    /// The length prefix separates two groups where one's name is a prefix of the other's.
     pub fn whole(group: &str) -> Self {
         Self(format!("{}:{group}", group.len()))
     }
@@ -92,7 +93,7 @@ impl RecordKey {
         Self(Self::whole(group).0 + "~")
     }
 
-    /// Its group, and the rest.
+    /// The key's group, and what follows it.
     fn split(&self) -> (&str, &str) {
         let (length, rest) = self.0.split_once(':').unwrap_or_default();
         rest.split_at_checked(length.parse().unwrap_or(0)).unwrap_or_default()
@@ -111,7 +112,7 @@ impl RecordKey {
 
 pub(super) type Records = BTreeMap<RecordKey, UsageRecord>;
 
-/// A frame without its lines. Times are seconds since 1970.
+/// A frame without its records. Times are seconds since 1970.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct FrameHeader {
     /// A multiple of `width`.
@@ -119,9 +120,9 @@ pub(super) struct FrameHeader {
     pub width: u64,
     /// The start of the first second that was observed.
     pub from: u64,
-    /// The end of the last.
+    /// The end of the last second that was observed.
     pub to: u64,
-    /// How many were.
+    /// How many seconds were observed.
     pub seconds: u64,
     pub contents: FrameContents,
 }
@@ -130,7 +131,7 @@ pub(super) struct FrameHeader {
 pub(super) struct FrameContents {
     pub resources: Vec<ResourceName>,
     pub labels: Vec<LabelKey>,
-    /// In any other section, what has no line used nothing.
+    /// The sections that have had records dropped. In any other, a missing record means no usage.
     pub folded: BTreeSet<Section>,
 }
 
@@ -156,7 +157,7 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// The one of `width` seconds that holds `time`, with nothing observed.
+    /// The empty frame of `width` seconds that contains `time`.
     pub fn around(time: u64, width: u64) -> Self {
         let header = FrameHeader { start: time - time % width, width, ..FrameHeader::default() };
         Self { header, sections: BTreeMap::new() }
@@ -166,12 +167,12 @@ impl Frame {
         self.sections.get(&section)?.get(key)
     }
 
-    /// Counts `sample`, which is of one second, for each from `from` to `to`.
+    /// Adds the one-second `sample` once for each second from `from` to `to`.
     pub fn observe(&mut self, sample: &Self, from: u64, to: u64) {
         self.add(sample, (from, to), to.saturating_sub(from));
     }
 
-    /// Takes in a frame that lies within this one.
+    /// Adds a frame whose interval lies within this one's.
     pub fn merge(&mut self, other: &Self) {
         self.add(other, (other.header.from, other.header.to), 1);
     }
@@ -193,7 +194,7 @@ impl Frame {
         }
     }
 
-    /// Drops the lines that used least, until each section fits its room.
+    /// Drops the records with the least usage, until each section is within its limits.
     pub fn drop_over_limit(&mut self) {
         let FrameContents { resources, folded, .. } = &mut self.header.contents;
         for (&section, records) in &mut self.sections {
@@ -206,7 +207,7 @@ impl Frame {
     }
 }
 
-/// A line weighs its greatest share of any resource, so one GPU can outweigh many cores.
+/// The records to drop. They are ranked by dominant share, so one GPU can outrank many cores.
 fn over_limit(
     records: &Records,
     limits: (usize, usize),

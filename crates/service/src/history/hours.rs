@@ -1,4 +1,5 @@
-//! Slices summed to resource-hours. Sums are exact, and become hours only at the end.
+//! Sums frame slices into resource-hours. Sums are exact integers, and become hours only at the
+//! end.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,8 +1,10 @@
 //! The usage history of every cluster, whatever its source.
 //!
-//! The [`Sampler`] adds what it sees to the frame of the present minute. Frames then go to the
-//! store, where they are joined as they age. Invariant: each observed second is in exactly one
-//! frame, and time that is in none is a gap.
+//! A frame holds one cluster's usage over one interval, as a record for each queue, partition, user
+//! and label value. The [`Sampler`] adds to the frame of the current minute. Finished frames go to
+//! the store, where they are merged into wider ones as they age.
+//!
+//! Invariant: each observed second is in exactly one frame, and time that is in none is a gap.
 
 mod archive;
 mod chart;
@@ -31,40 +33,38 @@ use self::reader::ChartCache;
 pub use self::sampler::{Sampler, Sampling};
 use crate::{Hub, Store, StoreError};
 
-/// Why the history has no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum HistoryError {
-    /// The question is at fault.
     #[error(transparent)]
     Query(#[from] QueryError),
-    /// The store is.
     #[error("cannot read the history: {0}")]
     Store(#[from] StoreError),
 }
 
-/// A handle on the history; clones share it.
+/// The saved and unsaved frames of all clusters; clones share them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct HistoryStore(Arc<HistoryInner>);
 
 #[derive(Debug, Default)]
 struct HistoryInner {
     store: Store,
-    /// Readers hold it while they read the store, so that none meets a frame in both or in neither.
+    /// Readers hold this lock while they read the store, so a frame being saved is seen exactly
+    /// once.
     unsaved: RwLock<UnsavedFrames>,
     charts: Mutex<ChartCache>,
 }
 
 #[derive(Debug, Default)]
 struct UnsavedFrames {
-    /// Each cluster's, oldest first.
+    /// Each cluster's frames, oldest first.
     frames: BTreeMap<String, Vec<Frame>>,
     /// Whether the last attempt to save failed, so that a full disk is logged once.
     is_failing: bool,
 }
 
 impl HistoryStore {
-    /// One that is kept in `store`, if that is durable. Else it has a store of its own: one in
-    /// memory has a single connection, on which a long question would hold up the scheduler.
+    /// Uses `store` if it is durable, else a separate in-memory one: an in-memory store has a
+    /// single connection, on which a long query would block the scheduler.
     pub(crate) fn new(store: &Store) -> Self {
         let store = if store.is_durable() { store.clone() } else { Store::default() };
         Self(Arc::new(HistoryInner { store, ..HistoryInner::default() }))
@@ -86,8 +86,8 @@ impl HistoryStore {
         self.clear_chart_cache();
     }
 
-    /// Moves to the store the minutes that are over by `now`, and thins what is there. With `None`
-    /// it moves them all, and thins nothing. What the store refuses becomes a gap.
+    /// Saves the minutes that are over by `now`, and downsamples old frames. With `None` it saves
+    /// every minute, and downsamples nothing. A frame that cannot be saved becomes a gap.
     fn save(&self, now: Option<u64>) {
         let mut unsaved = self.0.unsaved.write().unwrap_or_else(PoisonError::into_inner);
         let UnsavedFrames { frames, is_failing } = &mut *unsaved;
@@ -121,7 +121,7 @@ impl HistoryStore {
     }
 }
 
-/// The history of every cluster, up to one moment. Its questions block, so ask them off the runtime.
+/// Queries the history of every cluster, as of one moment. Its methods block.
 #[derive(Clone, Debug)]
 pub struct Past {
     history: HistoryStore,

@@ -1,4 +1,4 @@
-//! What is asked of the history. A combination that is not recorded is refused, never passed over.
+//! Parses a history query. A combination of filters that is not recorded is refused, not ignored.
 
 use std::str::FromStr;
 use std::time::UNIX_EPOCH;
@@ -10,7 +10,7 @@ use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName};
 use super::archive::DAY;
 use crate::time::MAX_UNIX_SECONDS;
 
-/// What a whole is split by.
+/// The dimension by which usage is split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupBy {
     Queue,
@@ -54,7 +54,7 @@ pub(super) struct HistoryQuery {
 }
 
 impl HistoryQuery {
-    /// `usual` is the split if `params` imply none.
+    /// `usual` is the grouping if `params` imply none.
     pub fn read(params: &Params, usual: Option<GroupBy>) -> Result<Self, QueryError> {
         let (label, value) = (params.read("label")?, params.get("value").map(String::from));
         let implied = if label.is_some() && value.is_none() { Some(GroupBy::Label) } else { usual };
@@ -106,7 +106,7 @@ impl HistoryQuery {
         Ok(())
     }
 
-    /// Its start and its end, which is `present` unless it names one.
+    /// The period's start and end, in seconds since 1970. The end defaults to `present`.
     pub fn period(&self, present: u64) -> Result<(u64, u64), QueryError> {
         let to = self.to.unwrap_or(present);
         match self.from.unwrap_or(to.saturating_sub(self.range)) {

@@ -1,6 +1,6 @@
-//! The two questions that the history answers, for pages and the API alike.
+//! The two history queries, for pages and REST alike: a chart, and resource-hours.
 //!
-//! A cluster that cannot be read just now still has a past, so neither needs a snapshot.
+//! Neither needs a snapshot, so a cluster whose source is down still shows its history.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError};
@@ -18,23 +18,23 @@ use super::slice::{FrameSlice, ReadPlan};
 use super::{HistoryError, Past, archive};
 use crate::{Absent, Snapshot};
 
-/// A period that ends now ends at the latest sample, if that is at most this many seconds old. The
-/// time since then is no gap: the next sample will stand for it.
+/// A period that ends now is cut at the latest sample, if that is at most this many seconds old.
+/// The time since then is not a gap, since the next sample will cover it.
 const MAX_SAMPLE_LAG: u64 = 30;
 const DEFAULT_PARTS: usize = 10;
 const MAX_PARTS: usize = 100;
 const MAX_CACHED_CHARTS: usize = 32;
 
-/// The latest charts, by cluster, parameters and end. Pages ask far more often than they change.
+/// Recent charts, by cluster, parameters and end time. Pages poll far more often than charts
+/// change.
 pub(super) type ChartCache = VecDeque<((String, Params, u64), Arc<UsageHistory>)>;
 
-/// The cluster that a question is about.
 struct QueriedCluster {
     name: String,
     snapshot: Option<Arc<Snapshot>>,
 }
 
-/// What a pass over a period has met.
+/// What the frames of a period contained, for the notes under a report.
 #[derive(Default)]
 struct ScanSummary {
     contents: FrameContents,
@@ -67,7 +67,7 @@ impl Past {
         })
     }
 
-    /// Resource-hours. `params` are those of `GET /api/v1/usage`, but for the `window`.
+    /// Resource-hours. `params` are those of `GET /api/v1/usage`; `window` gives the page.
     pub fn hours(&self, params: &Params, window: Window) -> Result<UsageReport, HistoryError> {
         let (subject, query) =
             (self.subject(params)?, HistoryQuery::read(params, Some(GroupBy::Queue))?);
@@ -121,7 +121,8 @@ impl Past {
         latest.filter(|&latest| latest.abs_diff(self.now) <= MAX_SAMPLE_LAG).unwrap_or(self.now)
     }
 
-    /// Gives `take` each slice of the period in turn; with `wanted`, those that recorded it.
+    /// Calls `take` with each frame's slice, oldest first. With `wanted`, frames that did not
+    /// record that resource are skipped.
     fn scan(
         &self,
         subject: &QueriedCluster,
@@ -187,7 +188,7 @@ impl ClusterFrames<'_> {
     }
 }
 
-/// A name that is in neither the history nor the cluster is a slip, and not a thing that was idle.
+/// Refuses a name that is in neither the history nor the cluster: it is a typo, and not idle.
 fn check_names(
     snapshot: &Snapshot,
     query: &HistoryQuery,

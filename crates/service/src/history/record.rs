@@ -1,6 +1,6 @@
-//! What is kept of one queue, partition, user or label value over one interval.
+//! The usage of one queue, partition, user or label value over one interval.
 //!
-//! Invariant: use is kept as amount times seconds, in integers, so joining intervals loses none.
+//! Usage is kept as amount times seconds, in integers, so merging intervals is exact.
 
 use allot_model::{Amount, ResourceName, Resources};
 
@@ -13,15 +13,15 @@ pub(super) struct ResourceUsage {
     pub peak: Amount,
     /// A queue's guarantee, or the capacity of anything else, times seconds.
     pub allotted: Amount,
-    /// A queue's loosest resolved max; `None` is unlimited.
+    /// A queue's highest resolved max in the interval; `None` is unlimited.
     pub max: Option<Amount>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct UsageRecord {
-    /// For how long it was recorded.
+    /// How many seconds were recorded.
     pub seconds: u64,
-    /// A resource that is not listed has the default cell.
+    /// A resource that is not listed has the default usage: none, with no limit.
     pub by_resource: Vec<(ResourceName, ResourceUsage)>,
 }
 
@@ -44,7 +44,7 @@ impl UsageRecord {
         self.by_resource.iter().find(|(name, _)| name == resource).map(|&(_, usage)| usage)
     }
 
-    /// Adds `other`, which is of another time, as if it had lasted `times` as long.
+    /// Adds `other`, which covers another interval, as if it had lasted `times` as long.
     pub fn merge(&mut self, other: &Self, times: u64) {
         if other.seconds == 0 {
             return;
@@ -70,7 +70,7 @@ impl UsageRecord {
         self.seconds = self.seconds.saturating_add(other.seconds.saturating_mul(times));
     }
 
-    /// What it used beyond all of `parts`, which are of the same time.
+    /// This record less all of `parts`, which cover the same interval.
     pub fn beyond<'a>(&self, parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let by_resource = self.by_resource.iter().filter_map(|(name, usage)| {
             let less = |of: fn(ResourceUsage) -> Amount| {

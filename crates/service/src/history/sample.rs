@@ -1,4 +1,4 @@
-//! One state of a cluster, as a frame of one second.
+//! Turns one state of a cluster into a frame of one second.
 
 use std::cmp::Reverse;
 
@@ -10,14 +10,15 @@ use super::frame::{Frame, RecordKey, Section};
 use super::record::UsageRecord;
 
 const MAX_RESOURCES: usize = 12;
-/// The most label keys that are chosen unasked.
+/// The most label keys that are recorded beside those given with `--history-label`.
 const MAX_AUTOMATIC_KEYS: usize = 8;
-/// With more values than this, a key that is not well known tells nodes apart and groups nothing.
+/// With more values than this, a key that is not well known identifies nodes and does not group
+/// them.
 const MAX_GROUPING_VALUES: usize = 16;
 /// With more values than this, a key's values are not split by queue.
 const MAX_SPLIT_VALUES: usize = 64;
 
-/// How the keys that people bill and plan by end, in lower case, the most telling first.
+/// Lower-case suffixes of the label keys that people bill and plan by, the most useful first.
 const WELL_KNOWN: [&[&str]; 5] = [
     &["accelerator", "gpu.product", "gpu-name", "gpu-model", "gpu-type", "gpu_model", "model"],
     &["instance-type", "instance_type", "machine-type"],
@@ -41,7 +42,7 @@ pub(super) fn take(cluster: &Cluster, asked: &[LabelKey]) -> Frame {
     sample.frame
 }
 
-/// Those that are `asked` for, then the well known, then the most widespread with few values.
+/// The keys to record: those `asked` for, then the well known, then the commonest with few values.
 fn label_keys<'a>(mut spreads: Vec<KeySpread<'a>>, asked: &[LabelKey]) -> Vec<&'a LabelKey> {
     let rank = |spread: &KeySpread| {
         let key = spread.key.as_str().to_lowercase();
@@ -70,7 +71,7 @@ struct SampleBuilder {
 }
 
 impl SampleBuilder {
-    /// A line with no max. `size` is its capacity, if it has one.
+    /// Adds a record with no max. `size` is its capacity, if it has one.
     fn put(
         &mut self,
         section: Section,

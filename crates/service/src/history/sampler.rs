@@ -1,7 +1,7 @@
-//! The thread that turns the hub's snapshots into history. No writer ever waits for its sums.
+//! The thread that records published snapshots as history, so that no writer waits for the sums.
 //!
-//! Invariant: a sample stands for the time since the one before it, and only if the cluster was in
-//! sight all that while. All other time is a gap.
+//! A sample counts for the time since the previous one, and only if the cluster was readable all
+//! that time. All other time is a gap.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -19,18 +19,17 @@ use super::sample;
 use crate::time::{now, since_epoch};
 use crate::{Snapshot, Writer};
 
-/// By how many seconds a round may be late, beyond a whole interval, before that is a gap.
+/// By how many seconds a sample may be late, beyond one missed interval, before that is a gap.
 const MAX_LATENESS: u64 = 5;
-/// A source that is slow to answer is asked seldom. With longer than this between two readings,
-/// neither says much about the time between them.
+/// A slow source is polled seldom. With more seconds than this between two readings, the time
+/// between them is a gap.
 const MAX_READING_GAP: u64 = 5 * MINUTE;
 
-/// What an operator can choose about the history.
 #[derive(Clone, Debug)]
 pub struct Sampling {
     /// The seconds from one sample to the next; 0 is read as 1.
     pub interval: u64,
-    /// The label keys to record beside those that are chosen unasked.
+    /// The label keys to record beside those that are chosen automatically.
     pub labels: Vec<LabelKey>,
 }
 
@@ -42,7 +41,6 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// Starts its thread.
     pub fn start(writers: &Writer, sampling: Sampling) -> io::Result<Self> {
         let (stop, stopping) = mpsc::channel();
         let mut sampler = SamplerState::new(writers.clone(), sampling);
@@ -66,7 +64,7 @@ impl Drop for Sampler {
     }
 }
 
-/// The sampler without its thread and its clock.
+/// The sampler without its thread and its clock, so that tests can drive it.
 pub(super) struct SamplerState {
     writers: Writer,
     sampling: Sampling,
@@ -78,7 +76,7 @@ struct Observation {
     at: u64,
     /// Weak, so that an old state is not kept alive.
     snapshot: Weak<Snapshot>,
-    /// That of `snapshot`, so that a cluster in which nothing happens is not summed again.
+    /// The sample of `snapshot`, so that an unchanged cluster is not summed again.
     sample: Option<(Edition, Frame)>,
 }
 
@@ -88,7 +86,7 @@ impl SamplerState {
         Self { writers, sampling, latest: 0, observations: BTreeMap::new() }
     }
 
-    /// Until the clock next shows a multiple of the interval.
+    /// The time until the clock next shows a multiple of the interval.
     fn pause(&self) -> Duration {
         let now = since_epoch();
         let left = self.sampling.interval - now.as_secs() % self.sampling.interval;
@@ -121,8 +119,8 @@ impl SamplerState {
         let fresh = Observation { at: now, snapshot: Arc::downgrade(snapshot), sample: None };
         let Some(last) = last else { return fresh };
         let (source, is_same) = (&snapshot.source, last.snapshot.ptr_eq(&fresh.snapshot));
-        // An attached source must be heard from again. A scheduler publishes only its changes, so
-        // its silence means that nothing has changed, for as long as its thread lives.
+        // A polled source counts only once a new reading arrives. A scheduled cluster's unchanged
+        // snapshot means that nothing has changed, for as long as its writer lives.
         let may_be_lost = source.live && (source.read_at.is_some() || self.writers.has_stopped());
         if is_same && may_be_lost {
             return last;

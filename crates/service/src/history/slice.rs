@@ -1,6 +1,6 @@
-//! The part of a frame that answers a question.
+//! Extracts from a frame the records that answer a query.
 //!
-//! Invariant: the parts of a slice add up to its whole, with "other" making the difference.
+//! The parts of a slice add up to its whole, with "other" making up the difference.
 
 use allot_model::QueuePath;
 use allot_model::report::{UsagePart, UsagePartKind};
@@ -13,11 +13,12 @@ use super::sample::group_of;
 
 pub(super) const OTHER: UsagePart = UsagePart { kind: UsagePartKind::Other, name: None };
 
-/// The lines that a question needs.
+/// The records that a query needs from each frame.
 pub(super) struct ReadPlan {
-    /// Where the line of the whole is. A queue may be a leaf at one time and a parent at another.
+    /// Where the record of the whole may be. A queue may be a leaf at one time and a parent at
+    /// another.
     whole: Vec<(Section, RecordKey)>,
-    /// For a subject that is not always recorded, a line that is there whenever it is.
+    /// For a label, which is not always recorded: a record that exists whenever the label was.
     presence_marker: Option<(Section, RecordKey)>,
     parts: Option<KeyRange>,
     under: Option<QueuePath>,
@@ -27,10 +28,10 @@ pub(super) struct ReadPlan {
 pub(super) struct FrameSlice {
     pub from: u64,
     pub to: u64,
-    /// For how long the subject was observed. It may have had a line for less, and used nothing.
+    /// For how long the subject was observed, including idle time for which it has no record.
     pub seconds: u64,
     pub whole: UsageRecord,
-    /// With a depth, several may be of one part.
+    /// With a `depth`, several entries may belong to the same part.
     pub parts: Vec<(UsagePart, UsageRecord)>,
 }
 
@@ -55,7 +56,7 @@ impl ReadPlan {
             (None, _, Some(value)) => (vec![(Section::Values, RecordKey::named(key, value))], None),
             (_, Some(queue), None) => {
                 let own = RecordKey::named(scope, queue.as_str());
-                // `/` is the character after `.`.
+                // `/` follows `.` in ASCII, so this range covers all the queue's descendants.
                 let below = (leaves, own.clone(), RecordKey::named(scope, &format!("{queue}/")));
                 (vec![(leaves, own.clone()), (parents, own)], by.map(|_| below))
             }
@@ -97,7 +98,8 @@ impl ReadPlan {
                 records.filter_map(|(key, record)| Some((self.part(key)?, record.clone()))),
             );
             let other = whole.beyond(parts.iter().map(|(_, record)| record));
-            // What is left of a guarantee or of the capacity is no part's.
+            // Leftover capacity counts as "other" only where parts have capacities; a leftover
+            // guarantee never.
             let has_sizes = matches!(section, Section::Partitions | Section::Values);
             if !other.is_idle() || (has_sizes && !other.by_resource.is_empty()) {
                 parts.push((OTHER, other));

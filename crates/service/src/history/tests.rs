@@ -55,7 +55,7 @@ fn with_tasks(cluster: &str, tasks: &[Task]) -> Snapshot {
     load(&text)
 }
 
-/// A server whose sampler runs when it is told to.
+/// Writers whose sampler runs only when the test tells it to.
 struct TestServer {
     writers: Writer,
     sampler: SamplerState,

@@ -1,7 +1,7 @@
-//! The store's files: making, checking, locking and copying them.
+//! Creating, checking, locking and copying the store's files.
 //!
-//! Invariant: a database gets its name only when it is whole, and one that is refused is left as it
-//! was found.
+//! A new database is written under a temporary name and renamed when complete. A database that
+//! fails a check is left as it was found.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -17,16 +17,17 @@ use super::error::{Corruption, OpenError};
 use super::{APPLICATION_ID, DatabaseFile, MIGRATIONS, StoreError, format_version, migrated, wal};
 
 const FILE: &str = "allot.db";
-/// How long a connection waits for another that is recovering or folding the log.
+/// How long a connection waits for another that is recovering or checkpointing the WAL.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-/// The write-ahead log is cut back to this many bytes after a large change.
+/// The write-ahead log (WAL) is truncated to this size after a large change.
 const MAX_WAL_BYTES: u32 = 16 << 20;
 
 fn unusable<E: Into<StoreError>>(path: &Path) -> impl Fn(E) -> OpenError {
     move |cause| OpenError::Unusable(path.into(), cause.into())
 }
 
-/// There is no connection for writing if the disk takes no writes, or none is needed yet.
+/// Locks and checks the store in `folder`. The write connection is `None` if the disk is read-only,
+/// or if the file is a freshly restored backup.
 pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), OpenError> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -41,15 +42,16 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), 
         let empty = Connection::open_in_memory().and_then(migrated).map_err(unusable(&file))?;
         copy(&empty, &file).map_err(unusable(&file))?;
     }
-    // With the lock held and no log, nothing can be writing.
+    // With the lock held and no WAL, nothing can be writing.
     let is_immutable = !has_wal(&file);
     if !is_immutable && let Some(damage) = wal::damage(&file).map_err(unusable(&file))? {
         return Err(OpenError::Corrupt(file, damage));
     }
     let version = format_version(&checked(&file, is_immutable)?).map_err(unusable(&file))?;
     let is_current = version as usize == MIGRATIONS.len();
-    // Giving a backup its log is a write, which must wait until its records have been found sound.
-    // If a server was killed at that very write, only a writer can undo it.
+    // Switching a restored backup to WAL mode is a write, so it waits until the records have
+    // loaded. But a journal means that a server was killed during that switch, which only a writer
+    // can repair.
     let is_untouched = !is_new && !file.with_extension("db-journal").exists();
     if is_current && is_untouched && wal::is_backup(&file).map_err(unusable(&file))? {
         return Ok((None, DatabaseFile { file, is_read_only: false.into(), _lock: lock }));
@@ -67,7 +69,7 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), 
     Ok((db, DatabaseFile { file, is_read_only: is_read_only.into(), _lock: lock }))
 }
 
-/// A reader of the store in `folder`, which a server may be writing.
+/// A read connection to the store in `folder`, which a server may be writing.
 pub(super) fn inspect(folder: &Path) -> Result<Connection, OpenError> {
     let file = folder.join(FILE);
     fs::metadata(&file).map_err(unusable(&file))?;
@@ -126,7 +128,8 @@ pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
         return Err(rusqlite::Error::SqliteFailure(code, Some("it is read-only".into())));
     }
     db.busy_timeout(BUSY_TIMEOUT)?;
-    // So that a store whose records turn out to be damaged is closed without a write.
+    // No checkpoint on close, so that a store whose records prove damaged is closed without a
+    // write.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.pragma_update(None, "journal_mode", "WAL")?;
     db.pragma_update(None, "synchronous", "FULL")?;
@@ -136,7 +139,8 @@ pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
     migrated(db)
 }
 
-/// With `is_immutable`, nothing may write the file meanwhile, and no other file is made beside it.
+/// With `is_immutable`, SQLite creates no file beside the database, and nothing may write it
+/// meanwhile.
 pub(super) fn reader(file: &Path, is_immutable: bool) -> rusqlite::Result<Connection> {
     let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
@@ -147,7 +151,7 @@ pub(super) fn reader(file: &Path, is_immutable: bool) -> rusqlite::Result<Connec
     Ok(db)
 }
 
-/// Writes one state of `db` to the new file `to`, which only its owner may read.
+/// Writes a consistent copy of `db` to the new file `to`, which only its owner may read.
 pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
     let mut partial = to.as_os_str().to_owned();
     partial.push(".partial");
@@ -164,7 +168,7 @@ pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
         wal::mark_as_backup(&file)?;
         file.sync_all()?;
         fs::rename(partial, to)?;
-        // Not every system can sync a folder, and the file itself is whole by now.
+        // Not every system can sync a folder, and the file itself is already synced.
         let folder = std::path::absolute(to)?.parent().map(File::open);
         folder.into_iter().flatten().for_each(|folder| drop(folder.sync_all()));
         Ok(())
@@ -178,7 +182,7 @@ pub(super) fn copy(db: &Connection, to: &Path) -> Result<(), StoreError> {
 fn fill(db: &Connection, file: &Path) -> rusqlite::Result<()> {
     let mut copy = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     copy.pragma_update(None, "journal_mode", "OFF")?;
-    // In one step, since a write between two would make it start again.
+    // Copy in one step, since a write between two steps would restart the backup.
     match Backup::new(db, &mut copy)?.step(-1)? {
         StepResult::Done => Ok(()),
         _ => Err(rusqlite::Error::SqliteFailure(

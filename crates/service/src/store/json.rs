@@ -1,4 +1,4 @@
-//! Values that are kept as JSON in one column.
+//! Wrappers that store a value as JSON in one column.
 
 use allot_sources::export::Record;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-/// In its own serde form.
+/// A value in its own serde form.
 pub(crate) struct Json<T>(pub T);
 
-/// In the form that it has in an export.
+/// A value in the form that `allot export` writes, which is stable between releases.
 pub(crate) struct ExportJson<T>(pub T);
 
 fn put(json: serde_json::Result<String>, column: Assign<'_>) -> rusqlite::Result<()> {
@@ -40,7 +40,7 @@ impl<T: Record> FromSql for ExportJson<T> {
     }
 }
 
-/// A number that is the same for equal values, in every release, and as good as never for others.
+/// A 64-bit hash of a value's export form, so it is the same in every release.
 pub(crate) fn fingerprint<T: Record + Clone>(value: &T) -> u64 {
     let digest = Sha256::digest(value.clone().encode().unwrap_or_default());
     digest.iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))

@@ -1,7 +1,7 @@
-//! What outlasts the process: one SQLite database in the data folder, or one in memory.
+//! The store: one SQLite database in the data folder, or in memory if there is no folder.
 //!
-//! Invariant: a [`Store::write`] that returns has reached the disk whole, and one that fails has
-//! left nothing. Readers have connections of their own, so none holds up a write.
+//! A successful [`Store::write`] is on the disk in full, and a failed one has left nothing. On
+//! disk, readers have their own connections, so they never delay a write.
 
 mod error;
 mod folder;
@@ -40,7 +40,7 @@ struct StoreInner {
 #[derive(Debug)]
 struct DatabaseFile {
     file: PathBuf,
-    /// Whether its disk takes no writes at all, not even SQLite's own for readers.
+    /// Whether the disk takes no writes at all, not even the WAL index that SQLite's readers keep.
     is_read_only: AtomicBool,
     /// Keeps other servers out until this one ends, however it ends.
     _lock: File,
@@ -80,7 +80,7 @@ impl Store {
         })
     }
 
-    /// Runs `query` on one state of the store. It blocks.
+    /// Runs `query` on a consistent view of the store. It blocks.
     pub(crate) fn read<T>(
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
@@ -91,14 +91,14 @@ impl Store {
         }
     }
 
-    /// Writes one whole state of the store to the new file `to`, while writes go on.
+    /// Writes a consistent copy of the store to the new file `to`, without blocking writes.
     pub fn backup(&self, to: &Path) -> Result<(), StoreError> {
         let disk = self.0.disk.as_ref();
         let disk = disk.ok_or(StoreError::InMemory)?;
         folder::copy(&disk.reader()?, to)
     }
 
-    /// The same for the store in `folder`, whether or not a server has it open.
+    /// As [`Store::backup`], for the store in `folder`, whether or not a server has it open.
     pub fn back_up_folder(folder: &Path, to: &Path) -> Result<(), StoreError> {
         let db = folder::inspect(folder).map_err(|error| StoreError::Open(error.into()))?;
         folder::copy(&db, to)
@@ -116,7 +116,8 @@ impl Store {
             (None, None) => migrated(Connection::open_in_memory()?)?,
         };
         let outcome = work(writer.insert(db));
-        // A file that was opened for reading alone stays so, even once its disk takes writes.
+        // A connection that opened read-only stays so after the disk recovers, so reopen it next
+        // time.
         let code = outcome.as_ref().err().and_then(rusqlite::Error::sqlite_error_code);
         if code == Some(ErrorCode::ReadOnly) && self.is_durable() {
             *writer = None;
@@ -125,7 +126,7 @@ impl Store {
     }
 }
 
-/// Runs `work`, which waits for the store, away from the threads that serve connections.
+/// Runs `work`, which waits for the store, off the async runtime's threads.
 pub async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, WriteError> + Send + 'static,
 ) -> Result<T, WriteError> {
@@ -136,7 +137,7 @@ fn format_version(db: &Connection) -> rusqlite::Result<u32> {
     db.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
-/// Brings `db` to the newest format, all the way or not at all.
+/// Migrates `db` to the newest format, in one transaction.
 fn migrated(mut db: Connection) -> rusqlite::Result<Connection> {
     let steps = MIGRATIONS.get(format_version(&db)? as usize..).unwrap_or_default();
     if !steps.is_empty() {

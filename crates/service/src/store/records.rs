@@ -1,4 +1,4 @@
-//! A scheduled cluster's nodes, settings and work, as rows.
+//! Saves and loads a scheduled cluster's configuration, nodes, applications and tasks.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{ExportJson, Json};
 
-/// A cluster's rows in one state of the store.
+/// Access to one cluster's rows, within one transaction.
 #[derive(Clone, Copy)]
 pub(crate) struct ClusterRows<'a> {
     pub(super) db: &'a Connection,
     pub(super) cluster: i64,
 }
 
-/// What became of an application.
+/// An application's state beside its spec, as the `life` column of `apps` stores it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct AppProgress {
@@ -64,18 +64,17 @@ impl AppProgress {
 }
 
 impl<'a> ClusterRows<'a> {
-    /// Those of the cluster called `name`, if it has any.
+    /// `None` if the store has no cluster called `name`.
     pub fn find(db: &'a Connection, name: &str) -> Result<Option<Self>> {
         let mut select = db.prepare_cached("SELECT id FROM clusters WHERE name = ?")?;
         select.query_row([name], |row| Ok(Self { db, cluster: row.get(0)? })).optional()
     }
 
-    /// The same, where it must have.
+    /// As [`Self::find`], but a missing cluster is an error.
     pub fn of(db: &'a Connection, name: &str) -> Result<Self> {
         Self::find(db, name)?.ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
-    /// The same, and it is entered if it has none.
     pub fn find_or_insert(db: &'a Connection, name: &str) -> Result<Self> {
         db.prepare_cached("INSERT OR IGNORE INTO clusters (name) VALUES (?)")?.execute([name])?;
         Self::of(db, name)
@@ -151,7 +150,7 @@ impl<'a> ClusterRows<'a> {
         Ok(())
     }
 
-    /// All that has been saved.
+    /// Everything that has been saved, as a delta from an empty cluster.
     pub fn load(self) -> Result<Delta> {
         let select = "SELECT time, latest_event, next_app FROM clusters WHERE id = ?";
         let marks = self.db.query_row(select, [self.cluster], |row| {
@@ -193,7 +192,7 @@ impl<'a> ClusterRows<'a> {
     }
 }
 
-/// SQLite's integers are signed, so larger numbers are kept by their bits.
+/// SQLite's integers are signed, so a `u64` is stored by its bit pattern.
 pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64> {
     row.get(column).map(i64::cast_unsigned)
 }

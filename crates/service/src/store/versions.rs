@@ -1,6 +1,6 @@
-//! Every version of a cluster's configuration and overrides.
+//! Saves and loads the versions of a cluster's configuration and node overrides.
 //!
-//! Invariant: versions are numbered from 1 with none missing, and the first has a configuration.
+//! Versions are numbered from 1 with none missing, and the first has a configuration.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::{ExportJson, Json};
 /// A version that is still to be saved.
 pub(crate) struct NewVersion {
     pub row: VersionRow,
-    /// `None` if it is that of the version before.
+    /// `None` if the configuration is that of the previous version.
     pub config: Option<Arc<Config>>,
     pub nodes: Vec<NodeDifference>,
 }
@@ -68,7 +68,7 @@ impl ClusterRows<'_> {
         self.db.query_row(select, values, |row| row.get(0)).map(|ExportJson(config)| config)
     }
 
-    /// On how many names `version` changed the overrides, and the wanted ones of those.
+    /// How many nodes' overrides `version` changed, and a page of those changes.
     pub fn overrides_of(self, version: u64, window: Window) -> Result<(u64, Vec<NodeDifference>)> {
         const THOSE: &str = "FROM version_overrides WHERE cluster = ? AND version = ?";
         let (id, version) = (self.cluster, integer(version));
@@ -83,8 +83,9 @@ impl ClusterRows<'_> {
         Ok((count, self.db.prepare(&select)?.query_map(values, read)?.collect::<Result<_>>()?))
     }
 
-    /// What undoes all that the versions after `version` did to each node, where each version has
-    /// only the way back from its own change.
+    /// For each node, the overrides that undo every version after `version`. This is for
+    /// Kubernetes, where a version's `old` holds only the undo of its own change, so they must be
+    /// combined.
     pub fn undo_since(self, version: u64) -> Result<BTreeMap<String, Overrides>> {
         let mut select = self.db.prepare(
             "SELECT name, old FROM version_overrides
@@ -100,7 +101,7 @@ impl ClusterRows<'_> {
         Ok(all)
     }
 
-    /// What was set at `version` under each name that a later one changed.
+    /// The overrides as of `version`, for each node that a later version changed.
     pub fn overrides_at(self, version: u64) -> Result<BTreeMap<String, Overrides>> {
         // With `min`, SQLite takes the other columns from the row that has it.
         let mut select = self.db.prepare(

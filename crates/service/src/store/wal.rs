@@ -1,8 +1,8 @@
-//! The checks on the write-ahead log that SQLite does not make.
+//! Checks on the write-ahead log (WAL) that SQLite does not make.
 //!
-//! SQLite takes any flaw for the end of the log, since a crash can tear the last transaction. It
-//! would so drop all that follows a damaged frame, and it applies a log to whichever database lies
-//! beside it. The layout is that of its file format, section 4.
+//! SQLite takes any bad frame for the end of the WAL, since a crash can tear the last transaction,
+//! and so silently drops all later commits. It also applies a WAL to whichever database lies beside
+//! it. The layout is in section 4 of SQLite's file format.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
@@ -14,15 +14,14 @@ const HEADER: usize = 32;
 const FRAME_HEADER: usize = 24;
 /// With 1 in its last bit, the checksums read big-endian words.
 const MAGIC: u32 = 0x377f_0682;
-/// Where a database says whether it uses a log, and what it says if it does not.
+/// The offset of the header bytes that give a database's journal mode, and their value without WAL.
 const MODE: (u64, [u8; 2]) = (18, [1, 1]);
 
-/// The log of the database `file`.
 pub(super) fn path_of(file: &Path) -> PathBuf {
     file.with_extension("db-wal")
 }
 
-/// Marks a copy as having no log, so that the log of the store which it replaces is noticed.
+/// Marks a copy as not in WAL mode, so that a WAL left by the store that it replaces is noticed.
 pub(super) fn mark_as_backup(mut copy: &File) -> io::Result<()> {
     copy.seek(SeekFrom::Start(MODE.0))?;
     copy.write_all(&MODE.1)
@@ -36,7 +35,7 @@ pub(super) fn is_backup(file: &Path) -> io::Result<bool> {
     Ok(fill(&mut database, &mut mode)? && mode == MODE.1)
 }
 
-/// Why the log of the database `file` must not be used, if that is so. Nothing may have it open.
+/// Why the WAL of the database `file` must not be used, if it must not. Nothing may have it open.
 pub(super) fn damage(file: &Path) -> io::Result<Option<Corruption>> {
     if file.metadata()?.len() == 0 {
         return Ok(Some(Corruption::WalWithEmptyDatabase));
@@ -48,8 +47,8 @@ pub(super) fn damage(file: &Path) -> io::Result<Option<Corruption>> {
     Ok((!is_sound).then_some(Corruption::DamagedWal))
 }
 
-/// False if a flaw hides a whole transaction. One is begun only once all before it are on the disk,
-/// so no crash leaves that.
+/// False if a complete transaction follows a bad frame. No crash leaves that, since a transaction
+/// starts only once all earlier ones are on the disk.
 fn is_sound(mut log: impl Read) -> io::Result<bool> {
     let mut header = [0; HEADER];
     if !fill(&mut log, &mut header)? {
@@ -59,14 +58,15 @@ fn is_sound(mut log: impl Read) -> io::Result<bool> {
     let add = |sum, bytes: &[u8]| checksum(sum, bytes, is_big_endian);
     let mut sum = (word(&header, 24), word(&header, 28));
     if word(&header, 0) & !1 != MAGIC || page > 1 << 16 || add((0, 0), &header[..24]) != sum {
-        // It reaches the disk before any frame does.
+        // The header is synced before any frame, so a bad header is harmless only with no frame
+        // after it.
         return Ok(!fill(&mut log, &mut [0])?);
     }
 
     let mut frame = vec![0; FRAME_HEADER + page];
     let (mut has_damage, mut is_hidden_and_whole) = (false, false);
     while fill(&mut log, &mut frame)? {
-        // Frames with other salts are left from before the log was last begun anew.
+        // Frames with other salts are left over from before the WAL was last reset.
         let is_current = frame[8..16] == header[16..24];
         let stored = (word(&frame, 16), word(&frame, 20));
         let is_intact = is_current && add(add(sum, &frame[..8]), &frame[FRAME_HEADER..]) == stored;
@@ -83,7 +83,7 @@ fn is_sound(mut log: impl Read) -> io::Result<bool> {
     Ok(true)
 }
 
-/// False at the end of the file.
+/// Fills `buffer`; false if the file ends first.
 fn fill(file: &mut impl Read, buffer: &mut [u8]) -> io::Result<bool> {
     match file.read_exact(buffer) {
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),

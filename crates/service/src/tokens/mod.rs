@@ -1,8 +1,8 @@
-//! Tokens, and the sign-ins that they begin.
+//! API tokens, and the browser sessions (sign-ins) that are started with them.
 //!
-//! Invariant: no secret is kept, in memory or in the store, only its SHA-256. Each has 192 random
-//! bits, so a slower hash would add nothing. A request is checked in memory, and never waits for
-//! the store.
+//! Only a secret's SHA-256 is kept, in memory and in the store. A generated secret has 192 random
+//! bits, so a slower hash would add nothing. Requests are checked in memory, and never wait for the
+//! store.
 
 mod secret;
 
@@ -28,7 +28,7 @@ use crate::time::now_millis;
 use crate::{Act, Store, StoreError, WriteError};
 
 pub const SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
-/// A further sign-in with the same token ends the oldest.
+/// For each token. A further sign-in ends the oldest.
 const MAX_SIGN_INS: usize = 100;
 const MAX_TOKENS: usize = 10_000;
 const MAX_GROUPS: usize = 100;
@@ -91,9 +91,9 @@ impl TokenStore {
         Ok(())
     }
 
-    /// Whose the token with that hash is, if it is good.
+    /// The identity of the token with that hash, unless it is unknown or expired.
     pub fn bearer(&self, hash: &SecretHash) -> Option<Identity> {
-        // Comparing hashes takes a time that tells nothing of the secret.
+        // Hashes are compared, not secrets, so the time taken reveals nothing of the secret.
         if self.admin.as_ref() == Some(hash) {
             return Some(Identity { user: ADMIN.into(), role: Role::Admin, groups: Vec::new() });
         }
@@ -103,15 +103,15 @@ impl TokenStore {
         Some(Identity { user: user.clone(), role: *role, groups: groups.clone() })
     }
 
-    /// Whose the sign-in with that hash is, if both it and its token are good.
+    /// The identity of the sign-in with that hash, if both it and its token are still valid.
     pub fn signed_in(&self, hash: &SecretHash) -> Option<Identity> {
         let sign_in = self.credentials().sign_ins.get(hash).copied()?;
         (now_millis() < sign_in.expires_at).then(|| self.bearer(&sign_in.token.or(self.admin)?))?
     }
 
-    /// What a sign-in with this secret is kept under: one begun by a stored token, and one by the
-    /// admin token. The second depends on that token, so that it ends when the token is replaced
-    /// although the store holds nothing by which a guess at the token could be checked.
+    /// The two keys under which a sign-in with this secret may be stored: for a stored token, and
+    /// for the admin token. The second is salted with the admin token, so replacing that token ends
+    /// its sign-ins, yet the store holds nothing against which to test a guess at it.
     pub fn hashes_of(&self, secret: &str) -> [SecretHash; 2] {
         let salted =
             Sha256::new().chain_update(secret).chain_update(self.admin.unwrap_or_default());
@@ -167,7 +167,7 @@ impl TokenStore {
         Ok(())
     }
 
-    /// Begins a sign-in with `token`, and gives its secret.
+    /// Starts a sign-in with `token`, and returns the secret for its cookie.
     pub fn sign_in(&self, token: &str, address: Option<IpAddr>) -> Result<String, WriteError> {
         let token = hash(token);
         let who = self.bearer(&token).ok_or(PermissionError::WrongToken)?;
@@ -212,7 +212,7 @@ impl TokenStore {
             .map_err(WriteError::Unsaved)
     }
 
-    /// Reading may need a sign-in, and reading goes on when the disk is full.
+    /// A failure is only logged: reading may need a sign-in, and must go on when the disk is full.
     fn try_to_store(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) {
         if let Err(error) = self.store.write(change) {
             tracing::warn!("a sign-in or sign-out holds only until the server ends: {error}");
@@ -229,7 +229,8 @@ impl TokenStore {
 }
 
 impl Credentials {
-    /// Adds a sign-in, and gives those that have expired or had to make room for it.
+    /// Adds a sign-in, and returns those that it removed: the expired, and the oldest past the
+    /// limit.
     fn begin(&mut self, hash: SecretHash, new: SignIn) -> Vec<SecretHash> {
         let now = now_millis();
         let expired = self.sign_ins.extract_if(|_, sign_in| sign_in.expires_at <= now);
@@ -275,7 +276,7 @@ pub enum InvalidName {
     ControlCharacter,
 }
 
-/// Whether a user or a group may be called `name`.
+/// Validates the name of a user or a group.
 pub fn check_name(name: &str) -> Result<(), InvalidName> {
     match name.len() {
         0 => Err(InvalidName::Empty),

@@ -1,4 +1,4 @@
-//! The admin token, which needs no store, and what all secrets are made of. None is ever logged.
+//! Generating and redacting secrets, and the admin token, which needs no store.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -13,12 +13,10 @@ pub(crate) const PREFIX: &str = "allot_";
 pub struct AdminToken(Arc<str>);
 
 impl AdminToken {
-    /// A new one from the system's source of randomness.
     pub fn random() -> io::Result<Self> {
         Ok(Self(random_hex(SECRET_BYTES)?.into()))
     }
 
-    /// The secret itself, to be shown to the admin.
     pub fn reveal(&self) -> &str {
         &self.0
     }
@@ -32,7 +30,7 @@ impl FromStr for AdminToken {
     type Err = MalformedToken;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // Nothing else comes through an HTTP header unchanged.
+        // Only these characters pass through an HTTP header unchanged.
         if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(MalformedToken);
         }
@@ -46,20 +44,20 @@ impl fmt::Debug for AdminToken {
     }
 }
 
-/// That many bytes from the system's source of randomness.
+/// `bytes` bytes from the system's secure random source, in hexadecimal.
 pub(crate) fn random_hex(bytes: usize) -> io::Result<String> {
     let mut bytes = vec![0; bytes];
     getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-/// `text` without the secret of any stored token, as one that was given in place of its id.
+/// `text` with any stored token's secret removed, such as one sent by mistake for the token's id.
 pub(crate) fn redacted(text: &str) -> String {
     let mut parts = text.split(PREFIX);
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |text, part| {
         let rest = part.trim_start_matches(|c: char| c.is_ascii_hexdigit());
-        // Half of one counts too, since messages quote only the start of a long text.
+        // Half of a secret counts too, since messages quote only the start of a long text.
         let is_secret = part.len() - rest.len() >= SECRET_BYTES;
         if is_secret { format!("{text}{PREFIX}…{rest}") } else { text + PREFIX + part }
     })

@@ -1,7 +1,6 @@
-//! Follows one live source for as long as the server runs.
+//! The writer of a cluster that Allot only reads: it polls one live source until the server stops.
 //!
-//! Invariant: whatever the source does, be it an error or a panic, the hub has either its latest
-//! reading, or its last good one with the cause of the failure since.
+//! After an error or a panic, the last good reading stays published, marked stale with the cause.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
@@ -18,14 +17,13 @@ use crate::{Hub, Snapshot};
 /// A source backs off by itself after an error, but a panic skips that.
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(2);
 
-/// A live source: what to call it, and the way to read it.
 pub struct Attached {
     source: Source,
     attachment: Box<dyn Attachment>,
 }
 
 impl Attached {
-    /// `description` says what is read, and holds no credential.
+    /// `description` is shown to users, so it must hold no credential.
     pub fn new(name: &str, description: &str, attachment: Box<dyn Attachment>) -> Self {
         let (name, description) = (name.into(), description.into());
         Self { source: Source { name, description, live: true, ..Source::default() }, attachment }
@@ -36,7 +34,7 @@ impl Attached {
         &self.source
     }
 
-    /// Waits for its next reading. The main cluster is first, and the others are `NAME.PART`.
+    /// Blocks until the next reading. The main cluster is first, and the others are `NAME.PART`.
     pub fn read(&mut self) -> Result<Vec<Snapshot>, SourceError> {
         let mut readings = self.attachment.next()?;
         if readings.is_empty() {
@@ -52,7 +50,7 @@ impl Attached {
         Ok(readings.into_iter().map(snapshot).collect())
     }
 
-    /// Publishes each reading or failure while `wanted` holds.
+    /// Publishes each reading or failure, for as long as `wanted` returns true.
     pub(crate) fn poll(mut self, snapshots: &Hub, wanted: impl Fn() -> bool) {
         let (name, mut last_cause) = (self.source.name.clone(), None);
         while wanted() {
@@ -87,8 +85,8 @@ impl Attached {
     }
 }
 
-/// Gives a reading the log of the one before it, and the events between the two. A cluster's first
-/// reading has nothing to be compared with, and logs nothing.
+/// Carries the previous snapshot's event log into a new one, and adds events for what differs
+/// between them. A cluster's first reading logs nothing.
 fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, snapshots: &Hub) {
     let Ok(previous) = snapshots.find(Some(&source.name)) else { return };
     let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));

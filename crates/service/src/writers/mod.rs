@@ -1,5 +1,8 @@
-//! Each source has one thread, which owns its state; all others see only its snapshots. So no
-//! source waits for another, and none is read more often for having more viewers.
+//! The writer threads. Each cluster's state is owned by one thread, and all others see only its
+//! snapshots. So no source waits for another, and more viewers cause no more load on a source.
+//!
+//! `attached` polls a cluster that another scheduler owns; `scheduled` runs one that Allot
+//! schedules.
 
 mod attached;
 pub(crate) mod scheduled;
@@ -19,7 +22,7 @@ use crate::history::{HistoryStore, Past};
 use crate::time::now;
 use crate::{Bell, Clock, Desk, Engine, Hub, ReloadFiles, StartError, Store};
 
-/// A handle on the writers. Their threads end once every clone is dropped.
+/// All the writers of a server. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Writer {
     snapshots: Hub,
@@ -30,17 +33,15 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Writers that keep their clusters in `store`.
     pub fn new(store: Store) -> Self {
         Self { history: HistoryStore::new(&store), store, ..Self::default() }
     }
 
-    /// Where they keep what must outlast the process.
     pub fn store(&self) -> &Store {
         &self.store
     }
 
-    /// What their clusters have used up to now, as far as a [`Sampler`](crate::Sampler) has seen.
+    /// The usage history that a [`Sampler`](crate::Sampler) has recorded up to now.
     pub fn past(&self) -> Past {
         Past::new(&self.history, &self.snapshots, now())
     }
@@ -49,13 +50,13 @@ impl Writer {
         &self.history
     }
 
-    /// Where they publish. A cluster that never changes is published there directly.
+    /// The published snapshots. A cluster that never changes needs no writer: publish it directly.
     pub fn hub(&self) -> &Hub {
         &self.snapshots
     }
 
-    /// Runs a first round on `engine`, or on what the store has of its cluster, and publishes it.
-    /// From then on it is scheduled in real time, by `clock`, and takes changes at its [`Desk`].
+    /// Starts a writer for `engine`, resuming from the store if that has the cluster. It returns
+    /// once the first round is published.
     pub fn schedule(
         &self,
         source: Source,
@@ -66,8 +67,8 @@ impl Writer {
         self.start(source, clock, initial, Bell::default())
     }
 
-    /// The same for the cluster that files describe. If the store has it, only what has changed in
-    /// the files is taken from them.
+    /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
+    /// has changed in the files is taken from them.
     pub fn schedule_files<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static>(
         &self,
         source: Source,
@@ -80,8 +81,8 @@ impl Writer {
         self.start(source, clock, initial, Bell::default())
     }
 
-    /// Schedules the pods of a Kubernetes cluster, with the configuration that `files` have. `api`
-    /// must ring `waker` whenever it has news.
+    /// Starts a writer that schedules a Kubernetes cluster's pods, with the configuration in
+    /// `spec`. `api` must use `waker` whenever it has new events.
     pub fn schedule_pods<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static>(
         &self,
         source: Source,
@@ -116,7 +117,7 @@ impl Writer {
     ) -> Result<(), StartError> {
         let (mut writer, handle) =
             ScheduledWriter::new(source, clock, initial, self.snapshots.clone(), waker);
-        // First, so that nobody finds the cluster and takes it for one that is only read.
+        // Before the first publication, or a request could find the cluster and think it read-only.
         self.handles.rcu(|handles| handles.iter().chain([&handle]).cloned().collect::<Vec<_>>());
         writer.begin()?;
         let guard = self.guard();
@@ -127,18 +128,18 @@ impl Writer {
         Ok(thread::Builder::new().name("writer".into()).spawn(run).map(drop)?)
     }
 
-    /// Where the cluster of that name, or the first, takes changes; `None` unless Allot schedules it.
+    /// The handle of the named cluster, or of the first; `None` unless Allot schedules it.
     pub fn desk(&self, cluster: Option<&str>) -> Option<Desk> {
         let snapshot = self.snapshots.find(cluster).ok()?;
         self.handles.load().iter().find(|handle| handle.name() == snapshot.source.name).cloned()
     }
 
-    /// The desk of each cluster that Allot schedules.
+    /// The handle of each cluster that Allot schedules.
     pub fn desks(&self) -> Vec<Desk> {
         self.handles.load().to_vec()
     }
 
-    /// Lists a live source now, and from now on publishes its readings as they come.
+    /// Lists a live source at once, and starts a thread that publishes its readings.
     pub fn attach(&self, attached: Attached) -> io::Result<()> {
         self.snapshots.expect(attached.source().clone());
         let thread = thread::Builder::new().name("source".into());
@@ -150,7 +151,7 @@ impl Writer {
         ThreadGuard(Arc::downgrade(&self.stopped))
     }
 
-    /// Whether a thread has died, which leaves its last snapshot in place for good.
+    /// Whether a writer thread has died, which leaves its last snapshot in place for good.
     pub fn has_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
     }

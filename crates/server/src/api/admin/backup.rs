@@ -1,5 +1,5 @@
-//! The whole store as a download. It is copied to a temporary file first, so that a slow client
-//! holds up no write, and that file goes when the download ends.
+//! The whole store as a download. It is first copied to a temporary file, so that a slow client
+//! delays no write. That file is deleted when the download ends.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -18,7 +18,7 @@ use crate::problem::Problem;
 pub const BACKUP_TYPE: &str = "application/vnd.sqlite3";
 const CHUNK_BYTES: u64 = 256 * 1024;
 
-/// The file comes first, so that it is closed before its folder is removed.
+/// `file` is declared first, so that it is closed before its folder is removed.
 struct BackupFile {
     file: File,
     _folder: TempDir,

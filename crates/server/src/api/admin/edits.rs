@@ -54,7 +54,7 @@ pub(in crate::api) async fn put_config(call: WriterRequest) -> Result<Response, 
     }
 }
 
-/// With a window it is only previewed.
+/// Previews `batch` if there is a `window` for the preview's lists; else applies it.
 async fn apply_or_preview(
     call: &WriterRequest,
     batch: Batch,
@@ -66,14 +66,14 @@ async fn apply_or_preview(
     })
 }
 
-/// The wanted rows of the preview, if one is asked for.
+/// The page of the preview's lists, if a dry run is asked for.
 fn dry_run(
     WriterRequest { head, params, .. }: &WriterRequest,
 ) -> Result<Option<Window>, QueryError> {
     if params.read("dryRun")? == Some(true) {
         return Window::from_params(params).map(Some);
     }
-    // An empty value counts as absent everywhere else, but here that would make the change.
+    // An empty value counts as absent elsewhere, but here that would apply the change for real.
     if head
         .uri
         .query()
@@ -83,14 +83,14 @@ fn dry_run(
     {
         return Err(QueryError::bad("dryRun", "write `dryRun=true`"));
     }
-    // Whoever sends these may believe that they bound the change.
+    // A caller who sends these may believe that they limit the change itself.
     match ["limit", "offset"].into_iter().find(|name| params.get(name).is_some()) {
         Some(name) => Err(QueryError::bad(name, "it applies only with `dryRun=true`")),
         None => Ok(None),
     }
 }
 
-/// A proxy that compresses a reply weakens its tag, so a weak one counts too.
+/// The version in `If-Match`. A weak ETag counts too, since a proxy that compresses weakens it.
 fn if_match(call: &WriterRequest) -> Result<Option<u64>, Problem> {
     let Some(tag) = call.head.headers.get(IF_MATCH).filter(|tag| *tag != "*") else {
         return Ok(None);

@@ -1,5 +1,4 @@
-//! The routes of the admin service. They decide nothing: a change becomes one batch, which the
-//! desk previews or makes.
+//! The admin handlers. A change becomes one batch of edits, which the writer previews or applies.
 
 mod backup;
 mod edits;

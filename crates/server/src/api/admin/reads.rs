@@ -1,4 +1,4 @@
-//! The configuration, its versions, and what admins have set on nodes.
+//! The handlers that read the configuration, its versions and node overrides.
 
 use allot_core::query;
 use allot_model::format::excerpt;

@@ -1,5 +1,5 @@
-//! Unix time that never jumps: the system's clock is read once, and a monotonic one from then on.
-//! So setting the date neither ends a lease nor holds back a task's end.
+//! Unix time that never jumps: the system clock is read once, and a monotonic one from then on. So
+//! setting the date neither expires a lease nor delays a task's end.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,6 @@ use allot_core::Tick;
 
 use crate::time::since_epoch;
 
-/// The clock of a cluster that Allot schedules.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     origin: Tick,
@@ -15,12 +14,10 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// A clock that is set to the system's now.
     pub fn start() -> Self {
         Self { origin: Tick::default().after(since_epoch()), started: Instant::now() }
     }
 
-    /// The time.
     pub fn now(&self) -> Tick {
         self.origin.after(self.started.elapsed())
     }

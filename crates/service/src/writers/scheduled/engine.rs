@@ -1,28 +1,25 @@
-//! What a scheduling writer drives: a cluster, and the work that arrives in it by itself.
+//! Simulated workloads for a cluster that Allot runs itself: a scenario's timeline, or the demo.
 
 use std::time::Duration;
 
 use allot_core::{Cluster, Round, Tick, Timeline};
 use allot_sources::demo::Demo;
 
-/// The pause between two of the demo's own steps.
 const DEMO_STEP_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A cluster that changes as time passes.
+/// A cluster, with the work that arrives and ends in it as time passes.
 pub trait Engine: Send + 'static {
-    /// The present state.
     fn cluster(&self) -> &Cluster;
 
-    /// The same, for changes from outside.
     fn cluster_mut(&mut self) -> &mut Cluster;
 
-    /// Makes the changes that are due at `now`, and runs a round of the scheduler.
+    /// Applies the arrivals and completions that are due at `now`, and runs a scheduling round.
     fn step(&mut self, now: Tick) -> Round;
 
-    /// When a step next has something to do; `None` if only a change from outside can give it any.
+    /// When the next step is due; `None` if only a change from outside can make it due.
     fn next_wake(&self) -> Option<Tick>;
 
-    /// Goes on from `cluster`: the state that was last stored, in this run or an earlier one.
+    /// Resumes from `cluster`: the state that was last saved, in this run or an earlier one.
     fn rewind(&mut self, cluster: Cluster) {
         *self.cluster_mut() = cluster;
     }

@@ -1,5 +1,4 @@
-//! Where changes are handed to a cluster's writer. Every kind of change takes the same way:
-//! [`Desk::apply`].
+//! The channel to a scheduled cluster's writer. Every change goes through [`Desk::send`].
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,24 +14,22 @@ use crate::admin::AdminContext;
 use crate::error::ConflictError;
 use crate::{Snapshot, StoreError, WriteError};
 
-/// What wakes a writer.
 pub(crate) enum WriterMessage {
     Change(QueuedChange),
     Wake,
 }
 
-/// A change on its way to the writer.
 pub(crate) struct QueuedChange {
-    /// Makes it, and gives the way to answer for it.
+    /// Applies the change, and returns the function that replies to its caller.
     pub(super) run: Box<dyn FnOnce(&mut WriterState) -> Responder + Send>,
-    /// Whether it must be stored before the next change is made.
+    /// Whether the change must be saved before the next one is applied.
     pub(super) ends_batch: bool,
 }
 
-/// Is given the state that was published after the change, or why the change was taken back.
+/// Takes the snapshot that was published after the change, or the error that rolled it back.
 type Responder = Box<dyn FnOnce(Result<&Snapshot, &StoreError>)>;
 
-/// Takes changes to one cluster that Allot schedules.
+/// Sends changes to the writer of one cluster that Allot schedules.
 #[derive(Clone)]
 pub struct Desk {
     pub(crate) context: Arc<AdminContext>,
@@ -69,7 +66,7 @@ impl Desk {
         let run = Box::new(move |state: &mut WriterState| -> Responder {
             let outcome = change(state);
             Box::new(move |published| {
-                // A refusal too may rest on a change of the same turn that has been taken back.
+                // A rollback overrides even a refusal, which may rest on a change that was undone.
                 let published = published.map_err(|cause| WriteError::Unsaved(cause.clone()));
                 answer
                     .send(published.and_then(|snapshot| Ok((outcome?, snapshot.cluster.clone()))))
@@ -99,7 +96,7 @@ impl Desk {
         !self.context.capabilities.owns_nodes
     }
 
-    /// Stops scheduling such a cluster, and lets another replica take over at once.
+    /// Gives up leadership, if replicas elect a leader, so that another can take over at once.
     pub async fn resign(&self) {
         if self.context.capabilities.elects_leader {
             let resign = |state: &mut WriterState| {
@@ -110,7 +107,6 @@ impl Desk {
         }
     }
 
-    /// The cluster's name.
     pub fn name(&self) -> &str {
         &self.context.name
     }

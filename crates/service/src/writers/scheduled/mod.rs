@@ -1,7 +1,7 @@
-//! The writer of a cluster that Allot schedules. One thread owns the state. It takes changes in
-//! batches, runs one round after each batch, stores and publishes, and only then answers.
+//! The writer of a cluster that Allot schedules. Its thread takes a batch of changes, runs one
+//! scheduling round, saves, publishes, and only then replies.
 //!
-//! Invariant: whoever is told that a change is made finds it in every later snapshot, and in
+//! Invariant: a caller who is told that a change was made finds it in every later snapshot, and in
 //! the store.
 
 pub(crate) mod backend;
@@ -34,18 +34,19 @@ pub use self::waker::Bell;
 pub use self::work::claim;
 use crate::{Hub, Snapshot, StoreError};
 
-/// The most changes that wait for their turn. Further ones are refused, so memory stays bounded.
+/// Further changes are refused as busy, so memory stays bounded.
 const MAX_QUEUED_CHANGES: usize = 4096;
-/// The most changes before a round, so that a flood of them holds back neither work nor answers.
+/// Limits the changes before a round, so that a flood of them delays neither scheduling nor
+/// replies.
 const MAX_BATCH_SIZE: usize = 1024;
-/// Ages are in whole seconds on the snapshot's clock, so even a settled cluster's clock is set
-/// this often. That takes no round, and constant time.
+/// Ages are measured in whole seconds on the snapshot's clock, so even an idle cluster's clock is
+/// advanced this often. That needs no round, and takes constant time.
 const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 /// How often ended applications are cleared away.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 /// How many applications stay listed after they end.
 const MAX_ENDED_APPS: usize = 10_000;
-/// The least time from one turn to one that the bell asks for, so that news is taken in batches.
+/// The least idle time before a round that a [`Bell`] asks for, so that watch events are batched.
 const MIN_WAKE_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What a writer has done since it started.
@@ -58,7 +59,6 @@ pub struct WriterCounters {
     pub preempted: u64,
 }
 
-/// A writer that has not been given its thread yet.
 pub(crate) struct ScheduledWriter {
     state: WriterState,
     persister: Persister,
@@ -93,7 +93,8 @@ impl ScheduledWriter {
         (writer, handle)
     }
 
-    /// Runs the first round. A cluster that the store has is served even if it takes no more.
+    /// Runs the first round. A failure to save is fatal only if the store has nothing of the
+    /// cluster.
     pub fn begin(&mut self) -> Result<(), StoreError> {
         self.run_batch(Vec::new());
         match (&self.persister.stored, &self.persister.failure) {
@@ -102,7 +103,7 @@ impl ScheduledWriter {
         }
     }
 
-    /// Runs until the last desk is dropped.
+    /// Runs until the last [`Desk`] is dropped.
     pub fn run(mut self) {
         loop {
             let (idle_since, retry) = (Instant::now(), self.persister.retry_at);
@@ -139,11 +140,11 @@ impl ScheduledWriter {
         batch
     }
 
-    /// Applies `batch`, runs a round, stores, publishes and answers.
+    /// Applies `batch`, runs a round, saves, publishes and replies.
     fn run_batch(&mut self, batch: Vec<QueuedChange>) {
         let (began, now) = (Instant::now(), self.clock.now());
         self.waker.reset();
-        // Before anything else, so that what ends in this turn is still there for its answer.
+        // Sweep first, so that an application that this batch ends is still there for the reply.
         if now >= self.next_sweep {
             self.state.cluster().forget_ended(MAX_ENDED_APPS);
             self.next_sweep = now.after(SWEEP_INTERVAL);

@@ -1,4 +1,4 @@
-//! The state that a writer starts from: what the store has of its cluster, else its source's.
+//! The state that a writer starts from: the stored cluster if there is one, else its source's.
 
 use std::sync::Arc;
 use std::{io, mem};

@@ -1,7 +1,7 @@
-//! The changes to work and nodes that need more than one call to the core.
+//! Changes to applications and nodes.
 //!
-//! Invariant: each may be sent twice, as a client does that has lost an answer. Whose an
-//! application is, and whom a queue admits, is checked on the state that is changed.
+//! Each is safe to repeat, as a client does that has lost a reply. Ownership and queue ACLs are
+//! checked on the writer's thread, against the very state that is changed.
 
 use allot_core::{Cluster, WorkError, query};
 use allot_model::QueuePath;
@@ -18,11 +18,10 @@ use crate::{Act, Desk, WriteError};
 
 /// The most tasks that one application may have running or waiting.
 const MAX_TASKS: u64 = 1_000_000;
-/// The most requests that one application may make.
 const MAX_REQUESTS: u64 = 10_000;
 
-/// `spec` as `who` may submit it. A submitter's is their own, whatever user it names, and the queue
-/// in which it would be placed must admit them.
+/// Authorizes a submission. Unless `who` is an admin, the application's user becomes `who`, and the
+/// ACL of the queue that it would be placed in must admit them.
 pub fn claim(cluster: &Cluster, who: &Identity, spec: AppSpec) -> Result<AppSpec, WriteError> {
     if who.role == Role::Admin {
         return Ok(spec);
@@ -184,13 +183,13 @@ impl Desk {
 }
 
 impl WriterState {
-    /// Takes in an application. False if that very one is there already.
+    /// Returns false if an identical application was already submitted.
     fn submit(&mut self, authorized: Act, spec: AppSpec) -> Result<bool, WriteError> {
         check(&spec)?;
         let spec = claim(self.cluster(), &authorized.who, spec)?;
         let id = spec.id.clone();
-        // Tried first, since looking for an application that is not there costs a search for
-        // its like.
+        // Submit before looking for a duplicate: a failed lookup searches for a similar id to
+        // suggest.
         if let Err(finding) = self.cluster().submit(spec.clone()) {
             let Ok(earlier) = self.app(&id) else {
                 return Err(InvalidChange::AppRejected(finding.message.to_string()).into());
@@ -204,7 +203,7 @@ impl WriterState {
                     Err(ConflictError::AppIdTaken(id).into())
                 };
             }
-            // A rejected one never held anything, so it makes way for a second attempt.
+            // A rejected application never held resources, so its owner may reuse its id.
             self.remove_app(&id)?;
             return self.submit(authorized, spec);
         }
@@ -248,10 +247,10 @@ fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> Result<(),
     Err(PermissionError::QueueAcl { queue, holder, user }.into())
 }
 
-/// Refuses what a scenario may say and a submission may not.
+/// Refuses fields that are valid in a scenario file but not in a submission.
 fn check(spec: &AppSpec) -> Result<(), WriteError> {
     let fault = if matches!(spec.id.as_str(), "." | "..") {
-        // Clients resolve these in an address, so the application could never be reached.
+        // HTTP clients normalize these out of a URL, so the application could never be addressed.
         InvalidChange::DotAppId
     } else if !spec.at.is_zero() {
         InvalidChange::DelayedSubmission
