@@ -14,15 +14,6 @@ mod query_pool;
 mod router;
 mod yarn_admin;
 
-// TEMPORARY
-pub type Reread = allot_service::ReloadFiles<String>;
-// TEMPORARY
-pub use allot_service::{
-    Absent, Act, AdminToken, Attached, Bell, Clock, Desk, Engine, HistoryError, Hub, LiveDemo,
-    OpenError, Past, Sampler, Sampling, Snapshot, StartError, Store, StoreError, WriteError,
-    Writer, claim, questions, time::utc, trials,
-};
-
 pub use self::access::{
     Access, Audience, Caller, Denied, Grant, HostPattern, Limits, Network, Policy, Proxy, Refusal,
     Rule,

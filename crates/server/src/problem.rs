@@ -135,7 +135,9 @@ impl From<Unanswered> for Problem {
     fn from(error: Unanswered) -> Self {
         match error {
             Unanswered::Query(error) => error.into(),
-            Unanswered::File(detail) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+            Unanswered::File(_) | Unanswered::Proposal { .. } => {
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use allot_model::query::{QueryError, Window};
 use allot_model::report::{Explanation, Preferred, WhatIf};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
-use allot_sources::files::body;
+use allot_sources::files::{LoadError, body};
 
 /// The parameter that the core's errors name when a proposal's file is invalid.
 const FILE: &str = "with";
@@ -27,7 +27,10 @@ pub enum Unanswered {
     Query(#[from] QueryError),
     /// The uploaded file is invalid. Each line has a location and a cause.
     #[error("{0}")]
-    File(String),
+    File(LoadError),
+    /// The uploaded file parses, but the cluster that it would make is invalid.
+    #[error("{file}: {cause}")]
+    Proposal { file: String, cause: String },
 }
 
 /// Whether and where `work` would start, if it were submitted after `changes`.
@@ -115,7 +118,7 @@ pub fn fit_file(
 ) -> Result<Explanation, Unanswered> {
     let work = body::work(file.bytes, cluster).map_err(|mut error| {
         error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.file = file.name.into());
-        Unanswered::File(error.to_string())
+        Unanswered::File(error)
     })?;
     Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)
 }
@@ -131,11 +134,11 @@ pub fn what_if(
         return Err(QueryError::bad("change", "give at least one, such as `drain zone=a`").into());
     }
     let read = file.map(|file| body::proposal(file.name, file.bytes, cluster)).transpose();
-    let proposal = read.map_err(|error| Unanswered::File(error.to_string()))?.unwrap_or_default();
+    let proposal = read.map_err(Unanswered::File)?.unwrap_or_default();
     let answer = explain::what_if(cluster, Proposal { changes, ..proposal }, window);
     answer.map_err(|error| match (error, file) {
         (QueryError::BadParameter { parameter, cause }, Some(file)) if parameter == FILE => {
-            Unanswered::File(format!("{}: {cause}", file.name))
+            Unanswered::Proposal { file: file.name.into(), cause }
         }
         (error, _) => error.into(),
     })

@@ -1,4 +1,4 @@
-//! Roles, tokens and the audit log, and what the gate keeps out.
+//! Roles, tokens and the audit log, and what the access middleware refuses.
 
 use std::net::SocketAddr;
 
@@ -189,7 +189,7 @@ async fn tokens_and_the_log_outlast_a_restart_and_no_file_holds_a_secret() {
         let policy = Policy { token: TOKEN.parse().unwrap(), ..Policy::default() };
         let access = Access::open(Store::open(folder.path()).unwrap(), policy).unwrap();
         let settings = Settings { access, ..Settings::default() };
-        Client(service(&allot_server::Writer::default(), settings, Router::new()))
+        Client(service(&allot_service::Writer::default(), settings, Router::new()))
     };
     let client = start();
     let (_, kept) = client.token("u1", "viewer", &[]).await;
@@ -245,7 +245,7 @@ async fn the_log_has_each_change_and_each_refusal_and_no_question() {
 }
 
 #[tokio::test]
-async fn a_proxys_word_counts_only_from_its_own_addresses() {
+async fn proxy_headers_count_only_from_trusted_addresses() {
     let client = behind_proxy(Some(Role::Viewer));
     let ask = |peer, user: &str, groups: &str| {
         let request = from(peer, "GET whoami").header("x-user", user).header("x-groups", groups);

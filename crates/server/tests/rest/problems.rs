@@ -31,7 +31,7 @@ async fn a_malformed_parameter_is_named() {
 }
 
 #[tokio::test]
-async fn no_filter_is_ever_passed_over() {
+async fn no_filter_is_ever_ignored() {
     let cases = [
         ("nodes?selctor=gpu", "did you mean `selector`?"),
         ("nodes?labelSelector=gpu", "did you mean `selector`?"),

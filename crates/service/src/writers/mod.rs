@@ -13,7 +13,7 @@ use std::{io, thread};
 
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
-use allot_shim::{Api, Options, Shim};
+use allot_shim::{ClusterApi, Shim, ShimOptions};
 use arc_swap::ArcSwap;
 
 pub use self::attached::Attached;
@@ -87,8 +87,8 @@ impl Writer {
         &self,
         source: Source,
         (spec, reload_files): (ClusterSpec, Option<ReloadFiles<E>>),
-        (api, waker): (impl Api + 'static, Bell),
-        options: Options,
+        (api, waker): (impl ClusterApi + 'static, Bell),
+        options: ShimOptions,
     ) -> Result<(), StartError> {
         let (clock, own) = (Clock::start(), waker.clone());
         let shim = |cluster| Shim::new(api, cluster, options, move || own.ring());

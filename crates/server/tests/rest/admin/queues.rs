@@ -41,7 +41,7 @@ async fn a_faulty_queue_is_refused_with_its_place() {
 }
 
 #[tokio::test]
-async fn a_doubtful_setting_is_told_of_once() {
+async fn a_setting_that_warns_is_noted_once() {
     let client = client();
     let greedy = client.attempt(put_queue("root.guest", "partitions: {gpu: {guaranteed: 50%}}"));
     let notes = greedy.await.with_status(200)["notes"].to_string();

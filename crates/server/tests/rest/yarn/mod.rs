@@ -217,7 +217,7 @@ async fn every_failure_is_a_remote_exception() {
 
 #[tokio::test]
 async fn a_cluster_that_is_only_read_answers_only_reads() {
-    let writer = allot_server::Writer::default();
+    let writer = allot_service::Writer::default();
     writer.hub().publish(crate::client::snapshot(CLUSTER));
     let client = Client::of(&writer);
     assert!(client.yarn("GET get-rm-node-labels").await.json()["nodeLabelInfo"].is_array());

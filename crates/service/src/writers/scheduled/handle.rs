@@ -81,11 +81,6 @@ impl Desk {
         answered.await.map_err(|_| WriteError::Stopped)?
     }
 
-    // TEMPORARY
-    pub fn is_hosted(&self) -> bool {
-        self.has_external_state()
-    }
-
     /// Whether applications and nodes can be submitted here. Under Kubernetes they cannot.
     pub fn accepts_work(&self) -> bool {
         self.context.capabilities.owns_work
