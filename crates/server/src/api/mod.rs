@@ -96,7 +96,7 @@ async fn answer(
         }
         Handler::Stream => event_stream::open(api, caller, &params, &head.headers).await,
         Handler::Trial(run) => trials::answer(api, route, *run, names.concat(), params, body).await,
-        Handler::Writer(run) => {
+        Handler::Scheduled(run) => {
             run(WriterRequest::receive(api, route, caller, head, names, params, body).await?).await
         }
         Handler::Server(run) => {

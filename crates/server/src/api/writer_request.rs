@@ -39,7 +39,7 @@ pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: Denied) -> P
     // A read-only server prints no token, so say why rather than let the user search for one.
     let is_read_only = api.writers.desks().is_empty() && api.writers.hub().is_ready();
     let problem = Problem::from(denied);
-    if is_read_only && matches!(route.handler, Handler::Writer(_)) {
+    if is_read_only && matches!(route.handler, Handler::Scheduled(_)) {
         return problem
             .and(&format!("also, this server only reads its clusters: {HOW_TO_SCHEDULE}"));
     }

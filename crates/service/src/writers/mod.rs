@@ -122,7 +122,7 @@ impl Writer {
         writer.begin()?;
         let guard = self.guard();
         let run = move || {
-            let _pulse = guard;
+            let _guard = guard;
             writer.run();
         };
         Ok(thread::Builder::new().name("writer".into()).spawn(run).map(drop)?)

@@ -24,12 +24,12 @@ pub(super) const ROUTES: &[Route] = &[
             max_mebibytes: admin::MAX_MEBIBYTES,
         })
         .returns::<admin::EditOutcome>()
-        .handler(Handler::Writer(|call| Box::pin(admin::edit(call)))),
+        .handler(Handler::Scheduled(|call| Box::pin(admin::edit(call)))),
     Route::new(&Method::GET, "/admin/config", "config", Needs(Admin))
         .summary("The configuration as an `allot.yaml`, with its version as the `ETag`")
         .parameters(&[admin::CONFIG])
         .returns::<Configuration>()
-        .handler(Handler::Writer(|call| Box::pin(admin::config(call)))),
+        .handler(Handler::Scheduled(|call| Box::pin(admin::config(call)))),
     Route::new(&Method::PUT, "/admin/config", "putConfig", Needs(Admin))
         .summary("Replace the configuration with a file's; 412 if `If-Match` is outdated")
         .parameters(&[admin::FILE, &[FILE_NAME], admin::DRY_RUN])
@@ -39,17 +39,17 @@ pub(super) const ROUTES: &[Route] = &[
             max_mebibytes: admin::MAX_MEBIBYTES,
         })
         .returns::<admin::EditOutcome>()
-        .handler(Handler::Writer(|call| Box::pin(admin::put_config(call)))),
+        .handler(Handler::Scheduled(|call| Box::pin(admin::put_config(call)))),
     Route::new(&Method::GET, "/admin/versions", "versions", Needs(Admin))
         .summary("Who changed what and when, the newest first")
         .parameters(&[LIST])
         .returns::<VersionList>()
-        .handler(Handler::Writer(|call| Box::pin(admin::versions(call)))),
+        .handler(Handler::Scheduled(|call| Box::pin(admin::versions(call)))),
     Route::new(&Method::GET, "/admin/versions/{number}", "version", Needs(Admin))
         .summary("One version, and how it differs from the one before")
         .parameters(&[admin::NODES])
         .returns::<VersionDetail>()
-        .handler(Handler::Writer(|call| Box::pin(admin::version(call)))),
+        .handler(Handler::Scheduled(|call| Box::pin(admin::version(call)))),
     Route::new(&Method::GET, "/admin/overrides", "overrides", Needs(Admin))
         .summary("What admins have set on nodes, registered or not")
         .parameters(&[LIST])

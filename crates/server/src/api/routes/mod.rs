@@ -63,7 +63,7 @@ pub(super) enum Handler {
     /// Answers a question on a copy of the cluster.
     Trial(fn(&TrialRequest) -> Result<Reply, Problem>),
     /// Calls the cluster's writer, so it applies only to a cluster that Allot schedules.
-    Writer(fn(WriterRequest) -> ResponseFuture),
+    Scheduled(fn(WriterRequest) -> ResponseFuture),
     /// Concerns the server itself, and no cluster.
     Server(fn(ServerRequest) -> ResponseFuture),
 }
