@@ -3,9 +3,10 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use allot_core::Cluster;
 use allot_model::query::Window;
 use allot_model::report::{Source, UsageHistory, UsageReport};
-use allot_model::spec::{Figures, NodeFigures, QueueFigures};
+use allot_model::spec::{ClusterSpec, Figures, NodeFigures, QueueFigures};
 use allot_model::{Params, PartitionName, ResourceName};
 
 use super::archive::{self, DAY, HOUR, MAX_FRAMES, MINUTE};
@@ -243,7 +244,8 @@ fn what_a_source_hides_is_unknown() {
         QueueFigures { path, partition, used: used(), borrowed, reserved, pending, pending_tasks };
     let node = NodeFigures { name: "t".into(), used: used(), ..NodeFigures::default() };
     let figures = Figures { nodes: vec![node], queues: vec![queue], ..Figures::default() };
-    snapshot.cluster.add_figures(&figures).unwrap();
+    snapshot.cluster =
+        Cluster::build(ClusterSpec { figures, ..snapshot.cluster.describe() }).unwrap();
     let mut server = TestServer::new();
     server.writers.hub().publish(snapshot);
     server.pass(HOUR / 4);
