@@ -1,4 +1,4 @@
-//! What every reader of a running cluster gives: whole readings, or an error.
+//! The contract of every reader of a live cluster: whole readings, or an error.
 
 use std::collections::HashMap;
 
@@ -10,11 +10,10 @@ use allot_model::spec::{Constraints, NodeSpec};
 pub struct Reading<State = Cluster> {
     /// Which of its source's clusters this is; `None` for the only one, or the main one.
     pub part: Option<String>,
-    /// The state.
     pub state: State,
     /// The release of the system that was read, if it says.
     pub version: Option<String>,
-    /// What a reader should know about it, a sentence each.
+    /// Notes for the user, a sentence each.
     pub notes: Vec<String>,
 }
 
@@ -29,9 +28,8 @@ pub struct SourceError {
 }
 
 impl SourceError {
-    /// An error with no HTTP status.
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { status: None, message: message.into() }
+    pub fn new(message: impl ToString) -> Self {
+        Self { status: None, message: message.to_string() }
     }
 }
 
@@ -47,7 +45,7 @@ pub trait NodeSource: Send {
     /// The nodes as they are now. Only the first call may block.
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError>;
 
-    /// What each waiting pod demanded of a node when [`Self::nodes`] was last called, by
+    /// The node constraints of each waiting pod when [`Self::nodes`] was last called, by
     /// `namespace/name`. It is empty if pods cannot be seen.
     fn demands(&self) -> HashMap<String, Constraints> {
         HashMap::new()

@@ -9,6 +9,7 @@
 //! The scheduler that binds pods is in `allot-shim`, which builds on the first three.
 
 pub mod client;
+pub mod files;
 pub mod launcher;
 pub mod objects;
 mod reader;

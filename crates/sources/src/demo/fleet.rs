@@ -23,7 +23,7 @@ pub(super) enum Pool {
 impl Pool {
     pub const ALL: [Self; 4] = [Self::General, Self::A100, Self::T4, Self::Highmem];
 
-    /// Its value of the `pool` label, and the start of its nodes' names.
+    /// The pool's value of the `pool` label, which also starts its nodes' names.
     pub fn name(self) -> &'static str {
         match self {
             Self::General => "general",
@@ -37,7 +37,7 @@ impl Pool {
         if self == Self::General { "default" } else { self.name() }
     }
 
-    /// What its partition and its tasks select; `None` for the nodes that nothing claims.
+    /// The selector of the pool's partition and tasks; `None` for the general pool.
     pub fn selector(self) -> Option<&'static str> {
         match self {
             Self::General => None,
@@ -47,7 +47,7 @@ impl Pool {
         }
     }
 
-    /// What keeps other work off it, even where it is no partition.
+    /// The taint that keeps other work off the pool, even where the pool is not a partition.
     pub fn taint(self) -> Option<Taint> {
         let (key, value) = match self {
             Self::General => return None,
@@ -57,7 +57,7 @@ impl Pool {
         Some(Taint { key: key.into(), value: value.into(), effect: TaintEffect::NoSchedule })
     }
 
-    /// How much of `resource` its nodes among `nodes` have.
+    /// The sum of `resource` over the pool's nodes.
     pub fn total(self, nodes: &[NodeSpec], resource: &ResourceName) -> Amount {
         let own = |node: &&NodeSpec| node.labels.get("pool").is_some_and(|v| v == self.name());
         nodes.iter().filter(own).map(|node| node.resources.get(resource)).sum()
@@ -72,7 +72,7 @@ struct InstanceType {
     arch: &'static str,
     cores: u32,
     gibibytes: u32,
-    /// How many GPUs it has, and the maker's name for them.
+    /// The number of GPUs, and their product name.
     gpus: Option<(u32, &'static str)>,
 }
 
@@ -147,7 +147,7 @@ impl InstanceType {
     }
 }
 
-/// These amounts, with GPUs listed only if there are any.
+/// A resource list that names GPUs only if there are any.
 pub(super) fn resources(millicores: u32, gibibytes: u32, gpus: u32) -> Resources {
     let amounts = [
         (ResourceName::cpu(), millicores.into()),

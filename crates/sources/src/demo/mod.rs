@@ -1,7 +1,7 @@
 //! A made-up cluster on which work keeps arriving and ending through the real scheduler.
 //!
-//! Invariant: it has one live application of its own for each node, since each that ends is
-//! followed by another of its kind. So it neither drains nor grows. All chance comes from one seed:
+//! Invariant: the demo keeps one live application per node, by replacing each that ends with
+//! another of its kind, so the load neither drains nor grows. All randomness comes from one seed:
 //! the same calls always give the same cluster.
 
 mod fleet;
@@ -22,23 +22,21 @@ use allot_model::spec::{AppSpec, ClusterSpec, NodeSpec};
 use allot_model::{LabelKey, NodeState};
 use fastrand::Rng;
 
-use self::queues::Layout;
+use self::queues::ConfigBuilder;
 use self::workloads::Workload;
 
-/// The demo's size unless another is asked for.
 pub const DEFAULT_NODES: usize = 200;
-/// The demo's greatest size.
 pub const MOST_NODES: usize = 200_000;
 
 const SEED: u64 = 7;
-/// Unless it is told the time, its clock starts here, which leaves room before it for the oldest work.
+/// The default start of the clock, late enough for the oldest work to have begun after tick 0.
 const START: Tick = Tick(30 * 24 * 3_600_000);
 /// The most times that the scheduler runs while the past is replayed.
 const WARM_UP_ROUNDS: usize = 400;
 /// How many applications stay listed after they end.
-const ENDED_KEPT: usize = 60;
-/// How many of those that others submitted do, in each state.
-const GUESTS_KEPT: usize = 500;
+const MAX_ENDED_APPS: usize = 60;
+/// How many ended applications that users submitted stay listed, in each state.
+const MAX_ENDED_USER_APPS: usize = 500;
 
 /// The demo cluster, with the work still to come.
 #[derive(Debug)]
@@ -48,9 +46,9 @@ pub struct Demo {
     rng: Rng,
     workloads: Vec<Workload>,
     submitted: u64,
-    /// The workload of each application that has not ended.
+    /// For each application that has not ended, by id, its index in `workloads`.
     live: HashMap<String, usize>,
-    /// Oldest first.
+    /// The ids of the demo's ended applications, oldest first.
     ended: VecDeque<String>,
 }
 
@@ -61,7 +59,7 @@ impl Demo {
         Self::starting_at(nodes, partition_by, START)
     }
 
-    /// The same, with its clock at `now`. Its past is the three weeks before that.
+    /// As [`Self::new`], with the clock at `now`. Work is backdated by up to three weeks.
     pub fn starting_at(
         nodes: usize,
         partition_by: Option<LabelKey>,
@@ -73,7 +71,7 @@ impl Demo {
         }
         let mut rng = Rng::with_seed(SEED);
         let fleet = fleet::nodes(nodes, &mut rng)?;
-        let layout = Layout::new(&fleet, partition_by);
+        let layout = ConfigBuilder::new(&fleet, partition_by);
         let spec = ClusterSpec {
             config: layout.config()?,
             nodes: fleet,
@@ -99,32 +97,31 @@ impl Demo {
     pub fn step(&mut self, elapsed: Duration) -> Round {
         self.advance(self.now.after(elapsed));
         for state in [AppState::Finished, AppState::Failed, AppState::Rejected] {
-            let mut guests = Vec::new();
+            let mut user_apps = Vec::new();
             for id in self.ended_apps(state) {
                 if let Some(workload) = self.live.remove(&id) {
                     self.replace(workload);
                     self.ended.push_back(id);
-                } else if id != workloads::OVERSIZED && !self.ended.contains(&id) {
-                    guests.push(id);
+                } else if id != workloads::OVERSIZED_GANG_ID && !self.ended.contains(&id) {
+                    user_apps.push(id);
                 }
             }
-            for id in guests.iter().rev().skip(GUESTS_KEPT) {
+            for id in user_apps.iter().rev().skip(MAX_ENDED_USER_APPS) {
                 self.cluster.remove_app(id);
             }
         }
-        for id in self.ended.drain(..self.ended.len().saturating_sub(ENDED_KEPT)) {
+        for id in self.ended.drain(..self.ended.len().saturating_sub(MAX_ENDED_APPS)) {
             self.cluster.remove_app(&id);
         }
         self.cluster.schedule(self.now)
     }
 
-    /// The cluster as it is now.
     pub fn cluster(&self) -> &Cluster {
         &self.cluster
     }
 
-    /// The cluster, for work and changes from outside. The demo leaves those alone, except that it
-    /// keeps only the latest 500 such applications of each state in which they end.
+    /// For submissions and admin changes. The demo does not touch those, except that it lists only
+    /// the latest 500 ended applications of each state.
     pub fn cluster_mut(&mut self) -> &mut Cluster {
         &mut self.cluster
     }
@@ -148,13 +145,13 @@ impl Demo {
         (self.now, self.cluster) = (cluster.now().unwrap_or(self.now), cluster);
     }
 
-    /// What readers are told of where the figures come from.
+    /// How pages and reports describe this cluster's source.
     pub fn source(&self) -> Source {
         Source { name: "demo".into(), description: "demo".into(), live: true, ..Source::default() }
     }
 
-    /// Submits `count` applications, each a part of its life ago, so that they have believable
-    /// ages and end at different times. Work that would have ended by now is never made.
+    /// Submits `count` backdated applications, so that they have believable ages and end at
+    /// different times. Work that would have ended by now is never made.
     fn replay_past(
         &mut self,
         count: usize,
@@ -184,7 +181,8 @@ impl Demo {
     /// Cordons nodes that run work which never ends, so that they never drain.
     fn cordon(&mut self, count: usize) -> Result<(), Vec<Finding>> {
         const APART: usize = 13;
-        let filter = NodeFilter { queue: Some(parsed(workloads::ENDLESS)?), ..Default::default() };
+        let filter =
+            NodeFilter { queue: Some(parsed(workloads::SERVICES_QUEUE)?), ..Default::default() };
         let window = Window::first(count * APART);
         let rows = query::nodes(&self.cluster, &filter, &NodeOrder::default(), window);
         let rows = rows.map_err(|error| vec![fault(error)])?.items;
@@ -228,7 +226,7 @@ impl Demo {
     }
 }
 
-/// An endless series of indexes into `shares`, any start of which is in proportion to them.
+/// An endless series of indexes into `shares`, every prefix of which is in proportion to them.
 fn apportion(shares: &[u32]) -> impl Iterator<Item = usize> + use<'_> {
     let whole: i64 = shares.iter().map(|&share| i64::from(share)).sum();
     let mut owed = vec![0; shares.len()];
@@ -240,7 +238,7 @@ fn apportion(shares: &[u32]) -> impl Iterator<Item = usize> + use<'_> {
     })
 }
 
-/// A name or a selector from the demo's tables.
+/// Parses a name or a selector from the demo's tables.
 fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T, Vec<Finding>> {
     text.parse().map_err(|error| vec![fault(error)])
 }

@@ -17,17 +17,17 @@ use super::parsed;
 pub(super) const SANDBOX: &str = "root.sandbox";
 
 /// No max of GPUs is less than this, so that a small demo does not reject its ordinary gangs.
-const LEAST_GPU_MAX: Amount = 16;
+const MIN_GPU_MAX: Amount = 16;
 
 /// What the configuration depends on: the size of the fleet, and how it is divided.
-pub(super) struct Layout {
+pub(super) struct ConfigBuilder {
     nodes: usize,
     millicores: Amount,
     a100_gpus: Amount,
     partition_by: Option<LabelKey>,
 }
 
-impl Layout {
+impl ConfigBuilder {
     pub fn new(nodes: &[NodeSpec], partition_by: Option<LabelKey>) -> Self {
         Self {
             nodes: nodes.len(),
@@ -44,7 +44,7 @@ impl Layout {
 
     /// The most GPUs that `root.research.students` may hold across the cluster.
     pub fn student_gpus(&self) -> Amount {
-        (self.a100_gpus / 8).max(LEAST_GPU_MAX)
+        (self.a100_gpus / 8).max(MIN_GPU_MAX)
     }
 
     pub fn config(&self) -> Result<Config, Vec<Finding>> {
@@ -72,21 +72,21 @@ impl Layout {
         })
     }
 
-    fn queues(&self) -> Vec<Queue> {
+    fn queues(&self) -> Vec<QueueSettings> {
         let sixteenths = |count: Amount| self.a100_gpus * count / 16;
         let a100s = |count| gpus(Guarantee::Amount(sixteenths(count)));
-        let most_a100s = |count| gpus(Max::Amount(sixteenths(count).max(LEAST_GPU_MAX)));
+        let most_a100s = |count| gpus(Max::Amount(sixteenths(count).max(MIN_GPU_MAX)));
         let cores = (self.millicores * 2 / 5).next_multiple_of(100_000);
         let most_cores = Setting::Each([(ResourceName::cpu(), Max::Amount(cores))].into());
         let applications = u32::try_from(self.nodes / 10).unwrap_or(u32::MAX).max(20);
         vec![
-            Queue { access: Some(&[A100, T4]), ..queue("root.research") }
+            QueueSettings { access: Some(&[A100, T4]), ..queue("root.research") }
                 .across(percent(30), NONE)
                 .on(General, percent(20), most_percent(40))
                 .on(A100, a100s(8), most_a100s(10))
                 .on(T4, weight(1), most_percent(50)),
             queue("root.research.language").across(weight(3), NONE).on(A100, a100s(4), NONE),
-            Queue {
+            QueueSettings {
                 home: Some(A100),
                 applications: Some(applications),
                 ..queue("root.research.vision")
@@ -94,11 +94,11 @@ impl Layout {
             .across(weight(2), NONE)
             .on(A100, a100s(2), most_a100s(6))
             .on(T4, percent(60), NONE),
-            Queue { policy: self.students(), ..queue("root.research.students") }
+            QueueSettings { policy: self.students(), ..queue("root.research.students") }
                 .across(Setting::Unset, gpus(Max::Amount(self.student_gpus())))
                 .on(General, Setting::Unset, most_percent(10))
                 .on(A100, Setting::Unset, most_percent(10)),
-            Queue { access: Some(&[A100, T4]), ..queue("root.product") }
+            QueueSettings { access: Some(&[A100, T4]), ..queue("root.product") }
                 .across(percent(40), NONE)
                 .on(General, percent(40), NONE)
                 .on(A100, a100s(6), NONE)
@@ -108,43 +108,39 @@ impl Layout {
                 .on(General, weight(3), NONE)
                 .on(A100, a100s(4), NONE)
                 .on(T4, weight(1), NONE),
-            Queue { preemptible: false, ..queue("root.product.search") }
+            QueueSettings { preemptible: false, ..queue("root.product.search") }
                 .across(weight(1), NONE)
                 .on(General, weight(2), most_percent(25))
                 .on(A100, a100s(2), most_a100s(3))
                 .on(T4, weight(1), NONE),
-            Queue { access: Some(&[Highmem]), ..queue("root.data") }
+            QueueSettings { access: Some(&[Highmem]), ..queue("root.data") }
                 .across(percent(20), most_cores)
                 .on(General, percent(25), most_percent(50))
                 .on(Highmem, percent(100), NONE),
-            Queue { policy: etl(), ..queue("root.data.etl") }.on(General, weight(3), NONE).on(
-                Highmem,
-                percent(30),
-                NONE,
-            ),
+            QueueSettings { policy: etl(), ..queue("root.data.etl") }
+                .on(General, weight(3), NONE)
+                .on(Highmem, percent(30), NONE),
             queue("root.data.analytics").on(General, weight(1), most_percent(30)).on(
                 Highmem,
                 percent(70),
                 NONE,
             ),
-            Queue { access: Some(&[]), ..queue("root.platform") }.across(percent(10), NONE).on(
-                General,
-                percent(10),
-                NONE,
-            ),
+            QueueSettings { access: Some(&[]), ..queue("root.platform") }
+                .across(percent(10), NONE)
+                .on(General, percent(10), NONE),
             queue("root.platform.ci").on(General, percent(60), most_percent(5)),
-            Queue { preemptible: false, ..queue("root.platform.services") }.on(
+            QueueSettings { preemptible: false, ..queue("root.platform.services") }.on(
                 General,
                 percent(40),
                 NONE,
             ),
-            Queue { access: Some(&[]), policy: sandbox(), ..queue(SANDBOX) }
+            QueueSettings { access: Some(&[]), policy: sandbox(), ..queue(SANDBOX) }
                 .across(Setting::Unset, most_percent(10)),
             queue("root.archive").across(Setting::Unset, Setting::Every(Max::Amount(0))),
         ]
     }
 
-    /// Twelve users share it, and none may hold more than a ninth of a core for each node.
+    /// The students' queue has twelve users, each limited to a ninth of a core per cluster node.
     fn students(&self) -> QueuePolicy {
         let cores = (self.nodes as Amount / 9).max(22);
         let user_max = [(ResourceName::cpu(), cores * 1000)].into_iter().collect();
@@ -152,7 +148,7 @@ impl Layout {
         QueuePolicy { ordering: Some(Ordering::Fair), sharing, ..QueuePolicy::default() }
     }
 
-    fn spec(&self, queue: Queue) -> Result<QueueSpec, Vec<Finding>> {
+    fn spec(&self, queue: QueueSettings) -> Result<QueueSpec, Vec<Finding>> {
         let mut spec = QueueSpec {
             quota: queue.cluster,
             max_applications: queue.applications,
@@ -175,7 +171,7 @@ impl Layout {
 
 /// A queue's settings, by pool.
 #[derive(Default)]
-struct Queue {
+struct QueueSettings {
     path: &'static str,
     cluster: Quota,
     pools: Vec<(Pool, Quota)>,
@@ -186,7 +182,7 @@ struct Queue {
     policy: QueuePolicy,
 }
 
-impl Queue {
+impl QueueSettings {
     fn across(self, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
         Self { cluster: Quota { guaranteed, max }, ..self }
     }
@@ -199,8 +195,8 @@ impl Queue {
 
 const NONE: Setting<Max> = Setting::Unset;
 
-fn queue(path: &'static str) -> Queue {
-    Queue { path, preemptible: true, ..Queue::default() }
+fn queue(path: &'static str) -> QueueSettings {
+    QueueSettings { path, preemptible: true, ..QueueSettings::default() }
 }
 
 fn etl() -> QueuePolicy {

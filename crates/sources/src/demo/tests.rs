@@ -55,7 +55,7 @@ fn assert_on_show(demo: &Demo, size: usize) {
 
     let states = apps(demo).states;
     assert_eq!((states.waiting + states.running, states.rejected), (size as u64, 1));
-    assert!(states.finished <= ENDED_KEPT as u64);
+    assert!(states.finished <= MAX_ENDED_APPS as u64);
     assert!((18 * size..=22 * size).contains(&running_tasks(demo)), "{}", running_tasks(demo));
 }
 
@@ -91,8 +91,8 @@ fn work_from_outside_is_neither_replaced_nor_removed() {
     let mut demo = Demo::starting_at(30, None, now).unwrap();
     assert_eq!(demo.cluster().now(), Some(now));
     // Each has an id that the demo would give to its next application of some kind.
-    let guests: Vec<_> = (31..60).map(|serial| format!("build-{serial}")).collect();
-    for id in &guests {
+    let user_apps: Vec<_> = (31..60).map(|serial| format!("build-{serial}")).collect();
+    for id in &user_apps {
         let mut app = AppSpec::new(id, "root.platform.ci".parse().unwrap());
         app.lease = Some(SECOND);
         demo.cluster_mut().submit(app).unwrap();
@@ -101,7 +101,7 @@ fn work_from_outside_is_neither_replaced_nor_removed() {
     let list = apps(&demo);
     assert_eq!((list.states.failed, list.states.waiting + list.states.running), (29, 30));
     let filter = EventFilter {
-        app: Some(guests[0].clone()),
+        app: Some(user_apps[0].clone()),
         kind: Some(EventKind::Submitted),
         ..Default::default()
     };
@@ -119,8 +119,9 @@ fn it_recovers_at_once_from_a_long_pause() {
 fn any_size_has_exactly_that_many_nodes_and_the_same_queues() {
     let paths = |demo: &Demo| -> Vec<_> {
         let rows = queues(demo).into_iter();
-        let configured =
-            rows.filter(|row| row.path.parent().is_none_or(|it| it.as_str() != queues::SANDBOX));
+        let configured = rows.filter(|row| {
+            row.path.parent().is_none_or(|parent| parent.as_str() != queues::SANDBOX)
+        });
         let open = configured.filter(|row| row.access);
         open.map(|row| (row.path, row.partition)).collect()
     };

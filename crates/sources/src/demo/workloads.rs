@@ -1,9 +1,9 @@
 //! The kinds of work that the demo runs.
 //!
-//! The figures are chosen so that, whatever the dice say, `highmem` is asked for more than it has,
-//! and `root.research` meets its max on `a100` before the nodes there run out. Builds ask for
-//! more than their max on `default`, and borrow the rest on `t4` until its own work wants it back.
-//! The large tasks of `assemble` get their room on `highmem` only by reserving or preempting.
+//! The figures are chosen so that, whatever is drawn at random, `highmem` is asked for more than it
+//! has, and `root.research` meets its max on `a100` before the nodes there run out. Builds ask for
+//! more than their max on `default`, and borrow the rest on `t4` until T4 work wants it back. The
+//! large tasks of `assemble` get their room on `highmem` only by reserving or preempting.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -16,14 +16,14 @@ use fastrand::Rng;
 use super::fleet::Pool::{self, A100, General, Highmem, T4};
 use super::fleet::{ZONE, resources};
 use super::parsed;
-use super::queues::Layout;
+use super::queues::ConfigBuilder;
 
 /// The queue whose work never ends.
-pub(super) const ENDLESS: &str = "root.platform.services";
+pub(super) const SERVICES_QUEUE: &str = "root.platform.services";
 /// The id of the gang that is rejected, and stays listed.
-pub(super) const OVERSIZED: &str = "thesis-llm";
+pub(super) const OVERSIZED_GANG_ID: &str = "thesis-llm";
 /// The queue whose work would run on the shared partition too.
-const BORROWER: &str = "root.platform.ci";
+const BORROWING_QUEUE: &str = "root.platform.ci";
 
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
@@ -35,84 +35,83 @@ const ARM: &str = "kubernetes.io/arch=arm64";
 const X86: &str = "kubernetes.io/arch=amd64";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Form {
+enum WorkloadShape {
     /// Replicas that run for long.
     Service,
-    /// Tasks that start as room comes.
+    /// Tasks that start one by one, as room frees up.
     Batch,
     /// A driver and its executors.
-    Driven,
+    DriverAndExecutors,
     /// Workers that start together, in one zone.
     Gang,
 }
 
 #[derive(Debug)]
-struct Kind {
+struct WorkloadProfile {
     name: &'static str,
-    /// `root` leaves it to the placement rule.
+    /// With `root`, the placement rule chooses the queue.
     queue: &'static str,
     /// How many of every 200 live applications are of this kind.
     share: u32,
-    form: Form,
+    form: WorkloadShape,
     pool: Pool,
-    /// What it asks of a node beside its pool.
+    /// A node selector, beside that of the pool.
     selector: &'static str,
     tasks: RangeInclusive<u32>,
     /// Each task's millicores, GiB and GPUs.
     size: (u32, u32, u32),
-    /// `None` is for ever.
+    /// How long a task runs; `None` if it never ends.
     seconds: Option<RangeInclusive<u64>>,
 }
 
 #[rustfmt::skip]
-static KINDS: [Kind; 22] = {
-    use Form::{Batch, Driven, Gang, Service};
+static KINDS: [WorkloadProfile; 22] = {
+    use WorkloadShape::{Batch, DriverAndExecutors, Gang, Service};
     [
-        Kind { name: "query-shard", queue: "root.product.search",    share: 24, form: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
-        Kind { name: "ranker",      queue: "root.product.ranking",   share: 26, form: Service, pool: General, selector: X86,       tasks: 16..=36, size: (1250, 4, 0),   seconds: Some(6 * HOUR..=3 * DAY) },
-        Kind { name: "gateway",     queue: ENDLESS,                  share: 18, form: Service, pool: General, selector: "",        tasks: 12..=32, size: (250, 1, 0),    seconds: None },
-        Kind { name: "build",       queue: "root.platform.ci",       share: 20, form: Batch,   pool: General, selector: SPOT,      tasks: 10..=30, size: (1000, 2, 0),   seconds: Some(15..=90) },
-        Kind { name: "ingest",      queue: "root.data.etl",          share: 30, form: Driven,  pool: General, selector: "",        tasks: 16..=44, size: (1000, 3, 0),   seconds: Some(2 * MINUTE..=20 * MINUTE) },
-        Kind { name: "report",      queue: "root.data.analytics",    share: 10, form: Driven,  pool: General, selector: ARM,       tasks: 10..=30, size: (1500, 4, 0),   seconds: Some(30..=5 * MINUTE) },
-        Kind { name: "tokenize",    queue: "root.research.language", share: 8,  form: Batch,   pool: General, selector: X86,       tasks: 16..=32, size: (2000, 4, 0),   seconds: Some(5 * MINUTE..=40 * MINUTE) },
-        Kind { name: "sweep",       queue: "root.research.students", share: 10, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
-        Kind { name: "scratch",     queue: "root",                   share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
-        Kind { name: "backfill",    queue: "root.archive",           share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
-        Kind { name: "graph",       queue: "root.data.analytics",    share: 10, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
-        Kind { name: "join",        queue: "root.data.etl",          share: 6,  form: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
-        Kind { name: "assemble",    queue: "root.data.etl",          share: 2,  form: Batch,   pool: Highmem, selector: "",        tasks: 4..=6,   size: (16000, 256, 0), seconds: Some(2 * MINUTE..=5 * MINUTE) },
-        Kind { name: "pretrain",    queue: "root.research.language", share: 6,  form: Gang,    pool: A100,    selector: "",        tasks: 5..=8,   size: (16000, 192, 2), seconds: Some(10 * MINUTE..=HOUR) },
-        Kind { name: "train-vit",   queue: "root.research.vision",   share: 6,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(2 * MINUTE..=15 * MINUTE) },
-        Kind { name: "finetune",    queue: "root.research.students", share: 2,  form: Batch,   pool: A100,    selector: "",        tasks: 1..=3,   size: (6000, 48, 1),  seconds: Some(MINUTE..=10 * MINUTE) },
-        Kind { name: "train-rank",  queue: "root.product.ranking",   share: 3,  form: Gang,    pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(3 * MINUTE..=20 * MINUTE) },
-        Kind { name: "distil",      queue: "root.product.search",    share: 1,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 64, 1),  seconds: Some(2 * MINUTE..=10 * MINUTE) },
-        Kind { name: "embed",       queue: "root.product.search",    share: 4,  form: Batch,   pool: T4,      selector: "",        tasks: 2..=6,   size: (8000, 32, 1),  seconds: Some(30..=4 * MINUTE) },
-        Kind { name: "score",       queue: "root.product.ranking",   share: 6,  form: Service, pool: T4,      selector: ON_DEMAND, tasks: 2..=4,   size: (6000, 24, 1),  seconds: Some(HOUR..=DAY) },
-        Kind { name: "segment",     queue: "root.research.vision",   share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 3..=7,   size: (8000, 32, 1),  seconds: Some(MINUTE..=6 * MINUTE) },
-        Kind { name: "notebook",    queue: "root.research.students", share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 1..=2,   size: (4000, 16, 1),  seconds: Some(10 * MINUTE..=2 * HOUR) },
+        WorkloadProfile { name: "query-shard", queue: "root.product.search",    share: 24, form: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
+        WorkloadProfile { name: "ranker",      queue: "root.product.ranking",   share: 26, form: Service, pool: General, selector: X86,       tasks: 16..=36, size: (1250, 4, 0),   seconds: Some(6 * HOUR..=3 * DAY) },
+        WorkloadProfile { name: "gateway",     queue: SERVICES_QUEUE,                  share: 18, form: Service, pool: General, selector: "",        tasks: 12..=32, size: (250, 1, 0),    seconds: None },
+        WorkloadProfile { name: "build",       queue: "root.platform.ci",       share: 20, form: Batch,   pool: General, selector: SPOT,      tasks: 10..=30, size: (1000, 2, 0),   seconds: Some(15..=90) },
+        WorkloadProfile { name: "ingest",      queue: "root.data.etl",          share: 30, form: DriverAndExecutors,  pool: General, selector: "",        tasks: 16..=44, size: (1000, 3, 0),   seconds: Some(2 * MINUTE..=20 * MINUTE) },
+        WorkloadProfile { name: "report",      queue: "root.data.analytics",    share: 10, form: DriverAndExecutors,  pool: General, selector: ARM,       tasks: 10..=30, size: (1500, 4, 0),   seconds: Some(30..=5 * MINUTE) },
+        WorkloadProfile { name: "tokenize",    queue: "root.research.language", share: 8,  form: Batch,   pool: General, selector: X86,       tasks: 16..=32, size: (2000, 4, 0),   seconds: Some(5 * MINUTE..=40 * MINUTE) },
+        WorkloadProfile { name: "sweep",       queue: "root.research.students", share: 10, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        WorkloadProfile { name: "scratch",     queue: "root",                   share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        WorkloadProfile { name: "backfill",    queue: "root.archive",           share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
+        WorkloadProfile { name: "graph",       queue: "root.data.analytics",    share: 10, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        WorkloadProfile { name: "join",        queue: "root.data.etl",          share: 6,  form: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        WorkloadProfile { name: "assemble",    queue: "root.data.etl",          share: 2,  form: Batch,   pool: Highmem, selector: "",        tasks: 4..=6,   size: (16000, 256, 0), seconds: Some(2 * MINUTE..=5 * MINUTE) },
+        WorkloadProfile { name: "pretrain",    queue: "root.research.language", share: 6,  form: Gang,    pool: A100,    selector: "",        tasks: 5..=8,   size: (16000, 192, 2), seconds: Some(10 * MINUTE..=HOUR) },
+        WorkloadProfile { name: "train-vit",   queue: "root.research.vision",   share: 6,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(2 * MINUTE..=15 * MINUTE) },
+        WorkloadProfile { name: "finetune",    queue: "root.research.students", share: 2,  form: Batch,   pool: A100,    selector: "",        tasks: 1..=3,   size: (6000, 48, 1),  seconds: Some(MINUTE..=10 * MINUTE) },
+        WorkloadProfile { name: "train-rank",  queue: "root.product.ranking",   share: 3,  form: Gang,    pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(3 * MINUTE..=20 * MINUTE) },
+        WorkloadProfile { name: "distil",      queue: "root.product.search",    share: 1,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 64, 1),  seconds: Some(2 * MINUTE..=10 * MINUTE) },
+        WorkloadProfile { name: "embed",       queue: "root.product.search",    share: 4,  form: Batch,   pool: T4,      selector: "",        tasks: 2..=6,   size: (8000, 32, 1),  seconds: Some(30..=4 * MINUTE) },
+        WorkloadProfile { name: "score",       queue: "root.product.ranking",   share: 6,  form: Service, pool: T4,      selector: ON_DEMAND, tasks: 2..=4,   size: (6000, 24, 1),  seconds: Some(HOUR..=DAY) },
+        WorkloadProfile { name: "segment",     queue: "root.research.vision",   share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 3..=7,   size: (8000, 32, 1),  seconds: Some(MINUTE..=6 * MINUTE) },
+        WorkloadProfile { name: "notebook",    queue: "root.research.students", share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 1..=2,   size: (4000, 16, 1),  seconds: Some(10 * MINUTE..=2 * HOUR) },
     ]
 };
 
-/// A kind of work, ready to be drawn from.
+/// Generates random applications of one profile.
 #[derive(Debug)]
 pub(super) struct Workload {
-    kind: &'static Kind,
-    /// What all its applications have in common.
+    kind: &'static WorkloadProfile,
     template: AppSpec,
 }
 
-pub(super) fn all(layout: &Layout) -> Result<Vec<Workload>, Vec<Finding>> {
+pub(super) fn all(layout: &ConfigBuilder) -> Result<Vec<Workload>, Vec<Finding>> {
     KINDS.iter().map(|kind| Ok(Workload { kind, template: kind.template(layout)? })).collect()
 }
 
 /// A gang that asks for twice the GPUs that its queue may ever hold.
-pub(super) fn oversized_gang(layout: &Layout) -> Result<AppSpec, Vec<Finding>> {
+pub(super) fn oversized_gang(layout: &ConfigBuilder) -> Result<AppSpec, Vec<Finding>> {
     let tasks = u32::try_from(layout.student_gpus() / 4).unwrap_or(u32::MAX);
-    let kind = Kind {
-        name: OVERSIZED,
+    let kind = WorkloadProfile {
+        name: OVERSIZED_GANG_ID,
         queue: "root.research.students",
         share: 0,
-        form: Form::Gang,
+        form: WorkloadShape::Gang,
         pool: A100,
         selector: "",
         tasks: tasks..=tasks,
@@ -154,19 +153,19 @@ impl Workload {
         app
     }
 
-    /// The serial number with which it would draw an application of that id.
+    /// The inverse of `draw`: the serial number in `id`, if that is an id of this workload.
     pub fn serial_of(&self, id: &str) -> Option<u64> {
         id.strip_prefix(self.kind.name)?.strip_prefix('-')?.parse::<u32>().ok().map(u64::from)
     }
 }
 
-impl Kind {
-    fn template(&self, layout: &Layout) -> Result<AppSpec, Vec<Finding>> {
+impl WorkloadProfile {
+    fn template(&self, layout: &ConfigBuilder) -> Result<AppSpec, Vec<Finding>> {
         let (millicores, gibibytes, gpus) = self.size;
         let name = match self.form {
-            Form::Service => "replica",
-            Form::Batch | Form::Gang => "worker",
-            Form::Driven => "executor",
+            WorkloadShape::Service => "replica",
+            WorkloadShape::Batch | WorkloadShape::Gang => "worker",
+            WorkloadShape::DriverAndExecutors => "executor",
         };
         let mut groups = vec![GroupSpec {
             name: name.into(),
@@ -175,7 +174,7 @@ impl Kind {
             pending: *self.tasks.start(),
             ..GroupSpec::default()
         }];
-        if self.form == Form::Driven {
+        if self.form == WorkloadShape::DriverAndExecutors {
             let steady = Preference { selector: parsed(ON_DEMAND)?, weight: 100 };
             let driver = GroupSpec {
                 name: "driver".into(),
@@ -187,9 +186,9 @@ impl Kind {
             };
             groups.insert(0, driver);
         }
-        let gang = self.form == Form::Gang;
+        let gang = self.form == WorkloadShape::Gang;
         Ok(AppSpec {
-            priority: if self.form == Form::Service { 10 } else { 0 },
+            priority: if self.form == WorkloadShape::Service { 10 } else { 0 },
             partitions: layout.partitions_of(self.pool)?,
             gang,
             within: gang.then(|| parsed(ZONE)).transpose()?,
@@ -201,8 +200,11 @@ impl Kind {
     fn constraints(&self, selector: &str) -> Result<Constraints, Vec<Finding>> {
         let terms = self.pool.selector().into_iter().chain([selector]);
         let terms: Vec<_> = terms.filter(|term| !term.is_empty()).collect();
-        let taints =
-            self.pool.taint().into_iter().chain(T4.taint().filter(|_| self.queue == BORROWER));
+        let taints = self
+            .pool
+            .taint()
+            .into_iter()
+            .chain(T4.taint().filter(|_| self.queue == BORROWING_QUEUE));
         let tolerations =
             taints.map(|taint| Toleration { key: Some(taint.key), ..Default::default() });
         Ok(Constraints {

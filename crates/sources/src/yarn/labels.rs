@@ -9,10 +9,10 @@ use allot_model::spec::{ClusterSpec, PartitionSpec};
 pub(crate) const ANY: &str = "*";
 /// How YARN shows the partition of the nodes that have no label.
 pub(super) const DEFAULT: &str = "<DEFAULT_PARTITION>";
-/// The partition of a label called `default`. YARN allows no `=` in a label, so this is no other's.
+/// The partition of a label called `default`. YARN allows no `=` in a label, so it cannot clash.
 const CALLED_DEFAULT: &str = "label=default";
 
-/// The partition of a label; no label is `default`.
+/// The partition of a label. The empty label is the partition `default`.
 pub(crate) fn partition(label: &str) -> PartitionName {
     match label.trim() {
         "" | DEFAULT => return PartitionName::default(),

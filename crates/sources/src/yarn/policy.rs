@@ -3,7 +3,7 @@
 use allot_model::Factor;
 use allot_model::policy::{Ordering, PartitionPolicy, Sharing};
 
-/// YARN offers a container every node alike, whatever else the node has.
+/// YARN does not keep GPU nodes free for GPU work.
 pub(crate) fn partition() -> PartitionPolicy {
     PartitionPolicy { spare_accelerators: Some(false), ..PartitionPolicy::default() }
 }

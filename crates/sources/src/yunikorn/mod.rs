@@ -1,23 +1,34 @@
-//! Apache YuniKorn, live and saved.
+//! Apache YuniKorn.
 //!
-//! `reply`, `dump` and `config` are its formats. Whoever has them, the poller or the file reader,
-//! gathers them in a `State` for each partition, and one conversion makes a cluster of that. So a
-//! live scheduler and its saved replies give the same figures.
+//! `rest` reads its replies and its state dump, and `queues_yaml` its configuration; `files` loads
+//! either from disk. `cluster` converts each partition to a cluster, so a live scheduler and its
+//! saved replies give the same figures.
 
-mod apps;
-pub(crate) mod config;
-pub(crate) mod dump;
-mod labels;
-mod load;
-mod nodes;
-pub(crate) mod placement;
-mod policy;
-mod poll;
-mod queues;
-mod rejection;
-pub(crate) mod reply;
-pub(crate) mod scalar;
-pub(crate) mod state;
-mod users;
+mod cluster;
+pub mod files;
+mod queues_yaml;
+mod rest;
 
-pub use poll::YuniKorn;
+use allot_model::owner::Owner;
+use allot_model::spec::Config;
+use allot_model::{NameError, QueuePath};
+
+pub use self::rest::YuniKorn;
+use crate::registry::System;
+
+pub(crate) const SYSTEM: System = System {
+    owner: Owner::YuniKorn,
+    reader: || Box::<files::YuniKornFiles>::default(),
+    config_file: Some("queues.yaml"),
+    partition_by_refusal: None,
+    pod_queue_rule: Some(queue_of_new_pod),
+};
+
+/// YuniKorn takes a pod's queue label as a path. With no label, the root stands for "whatever the
+/// placement rules say".
+fn queue_of_new_pod(label: Option<&str>, config: &Config) -> Result<Option<QueuePath>, NameError> {
+    match label {
+        Some(label) => QueuePath::lenient(&label.to_lowercase()).map(Some),
+        None => Ok((!config.placement.is_empty()).then(QueuePath::root)),
+    }
+}

@@ -2,7 +2,8 @@
 
 use std::io::Read;
 
-use allot_sources::live::{Bounds, Credentials, Fetch, Http, SourceError};
+use allot_formats::source::SourceError;
+use allot_sources::poller::{Bounds, Credentials, Fetch, Http};
 
 pub const PATH: &str = "/ws/v1/cluster/apps?states=RUNNING";
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/attach/fixtures");

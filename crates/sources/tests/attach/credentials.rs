@@ -1,6 +1,6 @@
 //! What is sent, and that none of it is shown.
 
-use allot_sources::live::{Bounds, Http};
+use allot_sources::poller::{Bounds, Http};
 
 use crate::client::{ask, assert_fails, client, credentials};
 use crate::mock::{Mock, reply};

@@ -1,10 +1,10 @@
-//! What all live sources share: the HTTP client, the poller, and the export.
+//! What all live sources share: the HTTP client and the poller.
 
 #![cfg(test)]
 
 mod client;
 mod credentials;
-mod export;
+
 mod mock;
 mod polling;
 mod replies;

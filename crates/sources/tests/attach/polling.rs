@@ -1,10 +1,11 @@
 //! From an adapter's specs to built clusters.
 
 use allot_core::query;
+use allot_formats::source::{Attachment, Reading, SourceError};
 use allot_model::owner::Owner;
 use allot_model::query::Window;
 use allot_model::spec::{ClusterSpec, NodeSpec};
-use allot_sources::live::{Attachment, Fetch, Poll, Poller, Reading, SourceError};
+use allot_sources::poller::{Fetch, Poll, Poller};
 
 use crate::client::client;
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use allot_sources::live::{Bounds, Credentials, Fetch, Http};
+use allot_sources::poller::{Bounds, Credentials, Fetch, Http};
 
 use crate::client::{PATH, ask, assert_fails, client};
 use crate::mock::{Mock, down, reply};

@@ -1,15 +1,13 @@
-//! Other people's published files, which are not in this repository.
+//! Other people's published files, which are not in this repository. Tests that need them are
+//! ignored unless run with `--include-ignored`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-/// `file` in the folder that `ALLOT_TEST_DATA` names. If it is absent, says that the test skipped.
-pub fn published(file: &str) -> Option<PathBuf> {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
-    let path = std::env::var_os("ALLOT_TEST_DATA").map_or_else(beside, PathBuf::from).join(file);
-    if !path.exists() {
-        #[expect(clippy::explicit_write, reason = "the test harness would hide `eprintln!`")]
-        writeln!(std::io::stderr(), "skipped: ALLOT_TEST_DATA has no {file}").unwrap();
-    }
-    path.exists().then_some(path)
+/// `file` in the folder that `ALLOT_TEST_DATA` names. Fails the test if it is not there.
+pub fn published(file: &str) -> PathBuf {
+    let folder = std::env::var_os("ALLOT_TEST_DATA").unwrap_or_default();
+    assert!(!folder.is_empty(), "set ALLOT_TEST_DATA to the folder of published files");
+    let path = PathBuf::from(folder).join(file);
+    assert!(path.exists(), "ALLOT_TEST_DATA has no {file}: {} is missing", path.display());
+    path
 }

@@ -2,7 +2,7 @@
 
 use allot_core::Cluster;
 use allot_model::report::{Explanation, ReasonCode, Verdict};
-use allot_sources::files::{body, load};
+use allot_sources::loader::{self, load};
 use serde_json::{Value, json};
 
 use crate::answers::*;
@@ -143,7 +143,7 @@ fn an_edited_configuration_is_tried_against_the_cluster() {
     for release in RELEASES {
         let cluster = attached(release);
         let tried = |xml: &str| {
-            what_if(&cluster, body::proposal("new.xml", xml.as_bytes(), &cluster).unwrap())
+            what_if(&cluster, loader::proposal("new.xml", xml.as_bytes(), &cluster).unwrap())
         };
         let same = tried(CONFIGURATION);
         assert_eq!((rows(&same), verdicts(&same)), (vec![], vec![]), "{release}");

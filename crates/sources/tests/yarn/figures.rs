@@ -5,7 +5,7 @@ use allot_model::owner::{FactValue, QueueState};
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppState, QueueRow};
 use allot_model::{Amount, Limit, NodeState, ResourceName, Resources};
-use allot_sources::files::load;
+use allot_sources::loader::load;
 use serde_json::Value;
 
 use crate::check::{GIB, Manager, RELEASES, attached, capture, fact, gib, max, reply, row, shown};

@@ -6,12 +6,12 @@
 #[path = "../answers/mod.rs"]
 mod answers;
 mod arithmetic;
+mod capacity_scheduler_xml;
 mod check;
-mod configuration;
 #[path = "../data/mod.rs"]
 mod data;
 mod explanations;
 mod figures;
+mod files;
 mod policies;
 mod polling;
-mod saved;

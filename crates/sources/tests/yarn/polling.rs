@@ -3,7 +3,7 @@
 use allot_core::query;
 use allot_model::query::{AppFilter, Window};
 use allot_model::report::AppState;
-use allot_sources::live::Poll;
+use allot_sources::poller::Poll;
 use allot_sources::yarn::Yarn;
 use serde_json::{Value, json};
 

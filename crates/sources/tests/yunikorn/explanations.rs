@@ -4,7 +4,7 @@ use std::fs;
 
 use allot_core::Cluster;
 use allot_model::report::{ReasonCode, Verdict};
-use allot_sources::files::body;
+use allot_sources::loader;
 
 use crate::answers::*;
 use crate::support::{Scheduler, capture, open};
@@ -51,7 +51,7 @@ fn reconfigured(old: &str, new: &str) -> (Cluster, allot_model::change::Proposal
     let (cluster, text) =
         (captured(), fs::read_to_string(capture("scenario/queues.yaml")).unwrap());
     assert!(text.contains(old));
-    let proposal = body::proposal("queues.yaml", text.replace(old, new).as_bytes(), &cluster);
+    let proposal = loader::proposal("queues.yaml", text.replace(old, new).as_bytes(), &cluster);
     (cluster, proposal.unwrap())
 }
 
@@ -145,7 +145,7 @@ fn a_manifest_goes_where_its_label_or_the_placement_rules_send_it() {
         let text = format!(
             "kind: Pod\nmetadata: {metadata}\nspec: {{containers: [{{resources: {{limits: {{cpu: 7}}}}}}]}}"
         );
-        gist(&fit(&cluster, body::manifest(text.as_bytes(), &cluster).unwrap()))
+        gist(&fit(&cluster, loader::manifest(text.as_bytes(), &cluster).unwrap()))
     };
     assert_eq!(
         placed("{namespace: new}"),

@@ -3,13 +3,14 @@
 use std::sync::mpsc::{Receiver, channel};
 
 use allot_core::query;
+use allot_formats::source::{NodeSource, SourceError};
 use allot_model::format::resources;
 use allot_model::owner::{Fact, QueueState};
 use allot_model::query::{AppFilter, Window};
 use allot_model::report::AppState;
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, ResourceName};
-use allot_sources::live::{NodeSource, Poll, SourceError};
+use allot_sources::poller::Poll;
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::{Value, json};
 

@@ -6,13 +6,13 @@
 #[path = "../answers/mod.rs"]
 mod answers;
 mod arithmetic;
-mod configuration;
 #[path = "../data/mod.rs"]
 mod data;
 mod explanations;
+mod files;
 mod live;
 mod policies;
 mod published;
+mod queues_yaml;
 mod releases;
-mod saved;
 mod support;

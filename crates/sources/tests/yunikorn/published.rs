@@ -1,20 +1,20 @@
-//! Examples from YuniKorn's own repositories and manuals. They are not in this repository, so
-//! these tests skip where they are absent.
+//! Examples from YuniKorn's own repositories and manuals. They are not in this repository.
 
 use std::path::PathBuf;
 
-use allot_sources::files::load;
+use allot_sources::loader::load;
 use serde_json::json;
 
 use crate::support::*;
 
-fn data() -> Option<PathBuf> {
+fn data() -> PathBuf {
     crate::data::published("yunikorn")
 }
 
 #[test]
+#[ignore = "needs the published files in ALLOT_TEST_DATA"]
 fn every_example_loads_or_says_why_not() {
-    let Some(folder) = data() else { return };
+    let folder = data();
     let messages = [
         ("SOURCES.md", "not"),
         ("core-limit", "comes after `*`"),
@@ -37,16 +37,18 @@ fn every_example_loads_or_says_why_not() {
 }
 
 #[test]
+#[ignore = "needs the published files in ALLOT_TEST_DATA"]
 fn the_invalid_example_has_its_faults_on_their_lines() {
-    let Some(folder) = data() else { return };
+    let folder = data();
     let error = load(&[folder.join("config/core-limit.yaml")], None).err().unwrap();
     let lines: Vec<_> = error.diagnostics.iter().map(|it| it.line.unwrap()).collect();
     assert_eq!(lines, [45, 49, 62], "{error}");
 }
 
 #[test]
+#[ignore = "needs the published files in ALLOT_TEST_DATA"]
 fn each_manuals_queues_have_the_figures_that_they_state() {
-    let Some(folder) = data() else { return };
+    let folder = data();
     for manual in ["rest-docs-1.0", "rest-docs-1.3", "rest-docs"] {
         let path = folder.join(manual).join("partition-queues.json");
         let reply = &json(&path)[0]["children"][0];
@@ -59,8 +61,9 @@ fn each_manuals_queues_have_the_figures_that_they_state() {
 }
 
 #[test]
+#[ignore = "needs the published files in ALLOT_TEST_DATA"]
 fn the_replies_in_old_manuals_are_read_live() {
-    let Some(folder) = data() else { return };
+    let folder = data();
     for (manual, labelled) in [("rest-docs-1.0", 0), ("rest-docs-1.3", 2)] {
         let file = |name: &str| json(&folder.join(manual).join(name));
         let mut scheduler = Scheduler::default();

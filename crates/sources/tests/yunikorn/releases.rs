@@ -1,7 +1,7 @@
 //! The captured cluster, reshaped as other releases would report it.
 
 use allot_model::NodeState;
-use allot_sources::live::Poll;
+use allot_sources::poller::Poll;
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::{Map, Value, json};
 

@@ -6,11 +6,12 @@ use std::io::Read;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use allot_core::{Cluster, query};
+use allot_formats::source::{Reading, SourceError};
 use allot_model::query::{NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppDetail, NodeRow, QueueDetail, QueueRow};
 use allot_model::{Limit, Limits, ResourceName, Resources};
-use allot_sources::files::{Loaded, load};
-use allot_sources::live::{Fetch, Poll, Reading, SourceError};
+use allot_sources::loader::{Loaded, load};
+use allot_sources::poller::{Fetch, Poll};
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::Value;
 use tempfile::TempDir;

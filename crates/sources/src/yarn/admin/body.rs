@@ -43,7 +43,8 @@ impl Request {
         let none = Params::default();
         match self {
             Self::Add(labels) => {
-                let item = |it: &Label| json!({"name": it.name, "exclusivity": it.exclusive});
+                let item =
+                    |label: &Label| json!({"name": label.name, "exclusivity": label.exclusive});
                 let labels: Vec<_> = labels.iter().map(item).collect();
                 ("add-node-labels", none, json!({"nodeLabelInfo": labels}))
             }

@@ -14,20 +14,21 @@ mod view;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use allot_model::format::excerpt;
+use allot_model::QueuePath;
 
 pub use self::node_id::NodeId;
+
+const MAX_LABEL_CHARS: usize = 255;
 
 /// A change to node labels, which are Allot's partitions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
-    /// Adds labels to the cluster.
     Add(Vec<Label>),
     /// Removes labels from the cluster, and so from its nodes.
     Remove(Vec<String>),
-    /// Sets the labels of nodes.
     Replace {
-        /// The labels of each, as they were written. None clears it, and two are an error.
+        /// Each node's labels, as they were written. An empty set clears its label; two are an
+        /// error.
         nodes: BTreeMap<NodeId, BTreeSet<String>>,
         /// Whether naming a node that has not registered is an error.
         known_nodes_only: bool,
@@ -44,12 +45,11 @@ impl Request {
     }
 }
 
-/// A node label.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
     /// Its name, as it was written.
     pub name: String,
-    /// False if it lends idle room to work that asks for no label.
+    /// False if the label's idle nodes may run work that asks for no label.
     pub exclusive: bool,
 }
 
@@ -59,26 +59,53 @@ impl fmt::Display for Label {
     }
 }
 
-/// Why a request is turned down. YARN has an exception for each kind.
+/// Why a request is refused. Each variant is one of YARN's exceptions.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    /// Its body cannot be read.
+    /// The body cannot be read.
     #[error("{0}")]
     Body(String),
-    /// A part of it, such as a node's id, is malformed.
+    /// An argument, such as a node's id, is malformed.
     #[error("{0}")]
     Argument(String),
-    /// It breaks one of the rules of labels.
+    /// The request breaks one of the rules of labels.
     #[error("{0}")]
     Rule(String),
 }
 
-fn several_labels(count: usize, host: &str) -> String {
-    format!(
-        "{count} labels specified on host={}, please note that we do not support specifying \
-         multiple labels on a single host for now.",
-        excerpt(host)
-    )
+/// A breach of YARN's rules for labels, in YARN's own words.
+#[derive(Debug, thiserror::Error)]
+enum LabelError {
+    #[error("Exclusivity cannot be modified for an existing label with : {0}")]
+    ExclusivityChanged(String),
+    #[error("label added is empty or exceeds {MAX_LABEL_CHARS} character(s)")]
+    NameLength,
+    #[error(
+        "label name should only contains {{0-9, a-z, A-Z, -, _}} and should not started with \
+         {{-,_}}, now it is= {0}"
+    )]
+    NameCharacters(String),
+    #[error(
+        "Cannot remove label={label}, because queue={queue} is using this label. Please remove \
+         label on queue before remove the label"
+    )]
+    InUse { label: String, queue: QueuePath },
+    #[error("Label to be removed is null or empty")]
+    RemovesDefault,
+    #[error("Node label={0} to be removed doesn't existed in cluster node labels collection.")]
+    RemovesUnknown(String),
+    #[error("Failed to replace labels as there are unknown nodes:[{0}]")]
+    UnknownNodes(String),
+    #[error(
+        "Not all labels being replaced contained by known label collections, please check, \
+         new labels=[{0}]"
+    )]
+    AssignsUnknown(String),
+    #[error(
+        "{count} labels specified on host={host}, please note that we do not support specifying \
+         multiple labels on a single host for now."
+    )]
+    SeveralLabels { count: usize, host: String },
 }
 
 /// As Java trims: control characters go, and white space beyond ASCII stays.

@@ -1,7 +1,7 @@
-//! From a request to Allot's own edits.
+//! Translates a label request to Allot's own edits.
 //!
-//! The checks here give YARN's messages in YARN's order. They protect nothing: whoever applies the
-//! batch checks it again. A batch has two edits for each partition at most, however many nodes.
+//! The checks here only give YARN's messages in YARN's order: whoever applies the batch checks it
+//! again. A batch has at most two edits for each partition, however many nodes it moves.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -10,20 +10,18 @@ use allot_model::PartitionName;
 use allot_model::admin::{Batch, Edit, Nodes, host_of};
 use allot_model::format::excerpt;
 
-use super::view::View;
-use super::{Fault, Label, NodeId, Request, several_labels, trim};
+use super::view::LabelView;
+use super::{Fault, Label, LabelError, MAX_LABEL_CHARS, NodeId, Request, trim};
 use crate::yarn::labels;
 
-const LONGEST_NAME: usize = 255;
-
-type Mappings = BTreeMap<NodeId, BTreeSet<String>>;
-/// Where nodes go, by Allot's names for them.
-type Moves<'a> = BTreeMap<String, &'a PartitionName>;
+type NodeToLabels = BTreeMap<NodeId, BTreeSet<String>>;
+/// The partition to assign to each node or host, by Allot's name for it.
+type Assignments<'a> = BTreeMap<String, &'a PartitionName>;
 
 impl Request {
     /// The edits that do to `cluster` what YARN would. There may be none.
     pub fn to_batch(&self, cluster: &Cluster) -> Result<Batch, Fault> {
-        let view = View::of(cluster);
+        let view = LabelView::of(cluster);
         let edits = match self {
             Self::Add(labels) => add(&view, labels),
             Self::Remove(labels) => remove(&view, labels),
@@ -33,20 +31,22 @@ impl Request {
             }
         };
         let known_nodes_only = matches!(self, Self::Replace { known_nodes_only: true, .. });
-        Ok(Batch { edits: edits.map_err(Fault::Rule)?, known_nodes_only, ..Batch::default() })
+        Ok(Batch {
+            edits: edits.map_err(|error| Fault::Rule(error.to_string()))?,
+            known_nodes_only,
+            ..Batch::default()
+        })
     }
 }
 
-fn add(view: &View, wanted: &[Label]) -> Result<Vec<Edit>, String> {
+fn add(view: &LabelView, wanted: &[Label]) -> Result<Vec<Edit>, LabelError> {
     let differs = |label: &&Label| {
         view.labels.get(trim(&label.name)).is_some_and(|row| row.shared == label.exclusive)
     };
     let changed: BTreeSet<_> = wanted.iter().filter(differs).map(Label::to_string).collect();
     if !changed.is_empty() {
         let changed = Vec::from_iter(changed).join(",");
-        return Err(format!(
-            "Exclusivity cannot be modified for an existing label with : {changed}"
-        ));
+        return Err(LabelError::ExclusivityChanged(changed));
     }
     let (mut edits, mut seen) = (Vec::new(), HashSet::new());
     for Label { name, exclusive } in wanted {
@@ -60,43 +60,33 @@ fn add(view: &View, wanted: &[Label]) -> Result<Vec<Edit>, String> {
     Ok(edits)
 }
 
-fn check_name(name: &str) -> Result<(), String> {
-    if name.is_empty() || name.chars().count() > LONGEST_NAME {
-        return Err(format!("label added is empty or exceeds {LONGEST_NAME} character(s)"));
+fn check_name(name: &str) -> Result<(), LabelError> {
+    if name.is_empty() || name.chars().count() > MAX_LABEL_CHARS {
+        return Err(LabelError::NameLength);
     }
     let is_mark = |c| matches!(c, '-' | '_');
     if name.starts_with(is_mark) || !name.chars().all(|c| c.is_ascii_alphanumeric() || is_mark(c)) {
-        return Err(format!(
-            "label name should only contains {{0-9, a-z, A-Z, -, _}} and should not started with \
-             {{-,_}}, now it is= {name}"
-        ));
+        return Err(LabelError::NameCharacters(name.into()));
     }
     Ok(())
 }
 
-fn remove(view: &View, names: &[String]) -> Result<Vec<Edit>, String> {
+fn remove(view: &LabelView, names: &[String]) -> Result<Vec<Edit>, LabelError> {
     let names: BTreeSet<_> = names.iter().map(|name| trim(name)).collect();
     for queue in view.cluster.describe_config().queues {
         let mut used = queue.access.iter().flatten().map(labels::label);
         if let Some(label) = used.find(|label| !label.is_empty() && names.contains(label)) {
-            return Err(format!(
-                "Cannot remove label={label}, because queue={} is using this label. Please remove \
-                 label on queue before remove the label",
-                queue.path
-            ));
+            return Err(LabelError::InUse { label: label.into(), queue: queue.path.clone() });
         }
     }
     let edit = |label: &str| match view.partition(label) {
-        Some(name) if name.is_default() => Err("Label to be removed is null or empty".into()),
+        Some(name) if name.is_default() => Err(LabelError::RemovesDefault),
         Some(name) => Ok(Edit::RemovePartition { name: name.clone() }),
-        None => Err(format!(
-            "Node label={} to be removed doesn't existed in cluster node labels collection.",
-            excerpt(label)
-        )),
+        None => Err(LabelError::RemovesUnknown(excerpt(label))),
     };
-    let removals = names.iter().copied().map(edit).collect::<Result<Vec<_>, String>>()?;
+    let removals = names.iter().copied().map(edit).collect::<Result<Vec<_>, LabelError>>()?;
 
-    // A port that loses its own label has none, and does not fall back on its host's.
+    // A `host:port` node whose own label is removed has none: it does not inherit its host's.
     let loses = |(name, partition): &(&str, PartitionName)| {
         host_of(name).is_some() && names.contains(labels::label(partition))
     };
@@ -105,26 +95,26 @@ fn remove(view: &View, names: &[String]) -> Result<Vec<Edit>, String> {
     Ok(assign(ports.collect()).chain(removals).collect())
 }
 
-fn check_known(view: &View, nodes: &Mappings) -> Result<(), String> {
+fn check_known(view: &LabelView, nodes: &NodeToLabels) -> Result<(), LabelError> {
     let names = query::members(view.cluster).map(|node| node.name);
     let known: HashSet<_> = names.flat_map(|name| [name, host_of(name).unwrap_or(name)]).collect();
     let unknown = nodes.keys().filter(|id| !known.contains(view.name(id).as_str()));
     match unknown.map(NodeId::to_string).collect::<Vec<_>>().join(", ").as_str() {
         "" => Ok(()),
-        unknown => Err(format!("Failed to replace labels as there are unknown nodes:[{unknown}]")),
+        unknown => Err(LabelError::UnknownNodes(unknown.into())),
     }
 }
 
-fn replace(view: &View, nodes: &Mappings) -> Result<Vec<Edit>, String> {
-    let (mut hosts, mut ports) = (Moves::new(), Moves::new());
+fn replace(view: &LabelView, nodes: &NodeToLabels) -> Result<Vec<Edit>, LabelError> {
+    let (mut hosts, mut ports) = (Assignments::new(), Assignments::new());
     for (id, labels) in nodes {
         let (name, partition) = (view.name(id), partition_for(view, id, labels)?);
         let kind = if name == id.host() { &mut hosts } else { &mut ports };
         kind.insert(name, partition);
     }
 
-    // YARN drops an entry that repeats what was set under its id before the request. That shows
-    // only where a host's label would wipe those of its ports, or just has.
+    // YARN ignores an entry that repeats the label already set for its id. That matters only where
+    // setting a host's label would clear, or has just cleared, those of its `host:port` nodes.
     hosts.retain(|host, to| {
         view.placed(host).unwrap_or_default() != **to
             || view.all_placed(&format!("{host}:")).next().is_none()
@@ -140,27 +130,21 @@ fn replace(view: &View, nodes: &Mappings) -> Result<Vec<Edit>, String> {
     Ok(assign(hosts).chain(assign(ports)).collect())
 }
 
-/// With no label it is `default`, and not whichever partition's selector would claim the node.
+/// With no label a node goes to `default`, not to a partition whose selector would claim it.
 fn partition_for<'a>(
-    view: &'a View,
+    view: &'a LabelView,
     id: &NodeId,
     labels: &BTreeSet<String>,
-) -> Result<&'a PartitionName, String> {
+) -> Result<&'a PartitionName, LabelError> {
     let labels: BTreeSet<_> = labels.iter().map(|label| trim(label)).collect();
     if labels.len() > 1 {
-        return Err(several_labels(labels.len(), id.host()));
+        return Err(LabelError::SeveralLabels { count: labels.len(), host: excerpt(id.host()) });
     }
     let label = labels.first().copied().unwrap_or_default();
-    view.partition(label).ok_or_else(|| {
-        format!(
-            "Not all labels being replaced contained by known label collections, please check, \
-             new labels=[{}]",
-            excerpt(label)
-        )
-    })
+    view.partition(label).ok_or_else(|| LabelError::AssignsUnknown(excerpt(label)))
 }
 
-fn assign(nodes: Moves) -> impl Iterator<Item = Edit> {
+fn assign(nodes: Assignments) -> impl Iterator<Item = Edit> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (name, partition) in nodes {
         groups.entry(partition).or_default().push(name);

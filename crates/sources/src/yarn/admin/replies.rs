@@ -10,13 +10,13 @@ use allot_model::{Amount, NodeState, PartitionName, ResourceName};
 use serde_json::{Value, json};
 
 use super::NodeId;
-use super::view::View;
+use super::view::LabelView;
 use crate::yarn::labels::{self, DEFAULT};
 use crate::yarn::resource::{MIB, VCORE};
 
 /// `get-node-labels`: every label, with its size.
 pub fn node_labels(cluster: &Cluster) -> Value {
-    let view = View::of(cluster);
+    let view = LabelView::of(cluster);
     let labelled = view.labels.iter().filter(|(label, _)| !label.is_empty());
     list("nodeLabelInfo", labelled.map(|(label, row)| sized(label, row)))
 }
@@ -28,25 +28,25 @@ pub fn rm_node_labels(cluster: &Cluster) -> Value {
         item["activeNMs"] = (row.nodes - row.not_ready.nodes()).into();
         item
     };
-    list("nodeLabelInfo", View::of(cluster).labels.iter().map(item))
+    list("nodeLabelInfo", LabelView::of(cluster).labels.iter().map(item))
 }
 
 /// `nodes/{id}/get-labels`: the label of one node or host.
 pub fn labels_of(cluster: &Cluster, id: &NodeId) -> Value {
-    let view = View::of(cluster);
+    let view = LabelView::of(cluster);
     labels_in(&view, &view.partition_of(&view.name(id)))
 }
 
 /// `get-node-to-labels`: the label of every node and host that has one.
 pub fn node_to_labels(cluster: &Cluster) -> Value {
-    let view = View::of(cluster);
+    let view = LabelView::of(cluster);
     let entry = |(id, partition)| json!({"key": id, "value": labels_in(&view, &partition)});
     map("nodeToLabels", mappings(&view).into_iter().map(entry))
 }
 
-/// `label-mappings`: the nodes and hosts of the `wanted` labels, or with none of all.
+/// `label-mappings`: the nodes and hosts of the `wanted` labels, or of all if none is given.
 pub fn label_mappings(cluster: &Cluster, wanted: &[String]) -> Value {
-    let view = View::of(cluster);
+    let view = LabelView::of(cluster);
     let mut members = BTreeMap::<_, Vec<_>>::new();
     for (id, partition) in mappings(&view) {
         members.entry(partition).or_default().push(id);
@@ -60,13 +60,14 @@ pub fn label_mappings(cluster: &Cluster, wanted: &[String]) -> Value {
     map("labelsToNodes", entries)
 }
 
-/// By id. As in YARN, a node that is down and has its host's label is listed only as that host.
-fn mappings(view: &View) -> BTreeMap<String, PartitionName> {
+/// The partition of each labelled node and host, by id. As in YARN, a node that is down and has its
+/// host's label is listed only as that host.
+fn mappings(view: &LabelView) -> BTreeMap<String, PartitionName> {
     let mut all: BTreeMap<_, _> = view.all_placed("").collect();
     for node in query::members(view.cluster) {
         let follows_host = || {
             !all.contains_key(node.name)
-                && host_of(node.name).is_some_and(|it| all.contains_key(it))
+                && host_of(node.name).is_some_and(|host| all.contains_key(host))
         };
         if node.state != NodeState::Down || !follows_host() {
             all.insert(node.name, node.partition.clone());
@@ -77,7 +78,7 @@ fn mappings(view: &View) -> BTreeMap<String, PartitionName> {
     labelled.map(|(name, partition)| (id(name), partition)).collect()
 }
 
-fn labels_in(view: &View, partition: &PartitionName) -> Value {
+fn labels_in(view: &LabelView, partition: &PartitionName) -> Value {
     let label = labels::label(partition);
     let row = view.labels.get(label).filter(|_| !partition.is_default());
     list("nodeLabelInfo", row.map(|row| plain(label, row)))
@@ -106,11 +107,12 @@ fn size(PartitionRow { capacity, .. }: &PartitionRow) -> Value {
             "value": value,
         })
     };
-    let basic = [ResourceName::memory(), ResourceName::cpu()];
-    let (memory, vcores) = (capacity.get(&basic[0]) / MIB, capacity.get(&basic[1]) / VCORE);
+    let memory_and_cpu = [ResourceName::memory(), ResourceName::cpu()];
+    let (memory, vcores) =
+        (capacity.get(&memory_and_cpu[0]) / MIB, capacity.get(&memory_and_cpu[1]) / VCORE);
     let (memory, vcores) = (long(memory), long(vcores));
     let mut kinds = vec![kind("memory-mb", "Mi", memory), kind("vcores", "", vcores)];
-    let others = capacity.iter().filter(|(name, _)| !basic.contains(name));
+    let others = capacity.iter().filter(|(name, _)| !memory_and_cpu.contains(name));
     kinds.extend(others.map(|(name, amount)| kind(name.as_str(), "", long(amount))));
     json!({"resourceAvailable": {
         "memory": memory,

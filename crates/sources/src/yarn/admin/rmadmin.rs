@@ -4,23 +4,22 @@
 //! Allot's own, and may stand anywhere.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use allot_model::format::excerpt;
 
-use super::{Label, NodeId, Request, several_labels, split, trim};
+use super::{Fault, Label, LabelError, NodeId, Request, split, trim};
 
 const ADD: &str = "-addToClusterNodeLabels";
 const REMOVE: &str = "-removeFromClusterNodeLabels";
 const REPLACE: &str = "-replaceLabelsOnNode";
 const REFRESH: &str = "-refreshQueues";
 const FAIL_ON_UNKNOWN: &str = "-failOnUnknownNodes";
-/// It has YARN write to its store without a ResourceManager. Allot has only the one way in.
+/// In YARN this flag bypasses the ResourceManager. Allot accepts and ignores it.
 const DIRECTLY: &str = "-directlyAccessNodeLabelStore";
 
 const NO_LABELS: &str = "No cluster node-labels are specified";
 const NO_MAPPINGS: &str = "No node-to-labels mappings are specified";
-const BAD_LABEL: &str = "Input format for adding node-labels is not correct, it should be \
-                         labelName1[(exclusive=true/false)],LabelName2[] ..";
 
 /// Each command with its arguments, and what it does.
 const COMMANDS: [(&str, &str, &str); 5] = [
@@ -50,26 +49,19 @@ An admin's token comes from ALLOT_TOKEN. As with YARN, the exit status is 0 or 2
 /// A command line that has been understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
-    /// The value of `--server`.
     pub server: Option<String>,
-    /// The value of `--cluster`.
     pub cluster: Option<String>,
     /// The command without its dash, which YARN puts before each of its errors.
     pub name: String,
-    /// What to do.
     pub action: Action,
-    /// Words after the command's argument. YARN passes over them, in silence.
+    /// Words after the command's argument, which YARN ignores silently.
     pub ignored: Vec<String>,
 }
 
-/// What a command line asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// A change to labels.
     Change(Request),
-    /// That the configuration be read again.
     RefreshQueues,
-    /// That this text be shown.
     Help(String),
 }
 
@@ -77,30 +69,49 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}\n{usage}")]
 pub struct Misuse {
-    /// What is wrong, as YARN would say it.
     pub message: String,
     usage: String,
+}
+
+/// What is wrong with a command's arguments, in YARN's own words.
+#[derive(Debug, thiserror::Error)]
+enum ArgumentError {
+    #[error("Missing argument for option: {0}")]
+    MissingValue(&'static str),
+    #[error("Unrecognized option: {}", excerpt(.0))]
+    UnknownOption(String),
+    #[error(
+        "Input format for adding node-labels is not correct, it should be \
+         labelName1[(exclusive=true/false)],LabelName2[] .."
+    )]
+    MalformedLabel,
+    #[error("node name cannot be empty")]
+    EmptyNodeName,
+    #[error(transparent)]
+    NodeId(#[from] Fault),
+    #[error(transparent)]
+    Label(#[from] LabelError),
 }
 
 /// Reads the words that follow `rmadmin`.
 pub fn parse(words: &[impl AsRef<str>]) -> Result<Line, Misuse> {
     let mut words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
-    let in_general = |message| Misuse { message, usage: help(None) };
-    let server = take_option(&mut words, "--server").map_err(in_general)?;
-    let cluster = take_option(&mut words, "--cluster").map_err(in_general)?;
+    let in_general = |error: &dyn Display| Misuse { message: error.to_string(), usage: help(None) };
+    let server = take_option(&mut words, "--server").map_err(|error| in_general(&error))?;
+    let cluster = take_option(&mut words, "--cluster").map_err(|error| in_general(&error))?;
     let [command, ref rest @ ..] = words[..] else {
-        return Err(in_general("No command is specified".into()));
+        return Err(in_general(&"No command is specified"));
     };
 
     let name = excerpt(command.strip_prefix('-').unwrap_or(command));
     let misuse = |message| Misuse { message, usage: help(Some(command)) };
-    let named = |message: String| misuse(format!("{name}: {message}"));
+    let named = |error: &dyn Display| misuse(format!("{name}: {error}"));
     let (action, ignored) = match command {
         "-help" | "--help" | "-h" => (Action::Help(help(rest.first().copied())), Vec::new()),
         REFRESH if rest.is_empty() => (Action::RefreshQueues, Vec::new()),
-        REFRESH => return Err(named("Takes no arguments".into())),
+        REFRESH => return Err(named(&"Takes no arguments")),
         ADD | REMOVE | REPLACE => {
-            let mut values = values(command, rest).map_err(named)?.into_iter();
+            let mut values = values(command, rest).map_err(|error| named(&error))?.into_iter();
             let missing = if command == REPLACE { NO_MAPPINGS } else { NO_LABELS };
             let value = unquoted(values.next().ok_or_else(|| misuse(missing.into()))?);
             let request = match command {
@@ -108,20 +119,20 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Line, Misuse> {
                 REMOVE => Ok(Request::Remove(items(value).map(Into::into).collect())),
                 _ => replace(value, rest.contains(&FAIL_ON_UNKNOWN)),
             };
-            let request = request.map_err(named)?;
+            let request = request.map_err(|error| named(&error))?;
             if request.is_empty() {
-                return Err(named(missing.into()));
+                return Err(named(&missing));
             }
             (Action::Change(request), values.map(Into::into).collect())
         }
-        _ => return Err(named("Unknown command".into())),
+        _ => return Err(named(&"Unknown command")),
     };
     Ok(Line { server, cluster, name, action, ignored })
 }
 
-/// The help of `command`, or of them all if it is none of them.
+/// The help of `command`, or the full help if there is no such command.
 pub fn help(command: Option<&str>) -> String {
-    if let Some((name, arguments, _)) = COMMANDS.iter().find(|it| Some(it.0) == command) {
+    if let Some((name, arguments, _)) = COMMANDS.iter().find(|entry| Some(entry.0) == command) {
         return format!("Usage: allot rmadmin [{name}{arguments}]\n");
     }
     let commands = COMMANDS.map(|(name, rest, job)| format!("  {name}{rest}\n      {job}\n"));
@@ -129,22 +140,22 @@ pub fn help(command: Option<&str>) -> String {
 }
 
 /// Takes `--name VALUE` or `--name=VALUE` out of `words`.
-fn take_option(words: &mut Vec<&str>, name: &str) -> Result<Option<String>, String> {
+fn take_option(words: &mut Vec<&str>, name: &'static str) -> Result<Option<String>, ArgumentError> {
     let Some(at) = words.iter().position(|word| word.split('=').next() == Some(name)) else {
         return Ok(None);
     };
     match words.remove(at).split_once('=') {
         Some((_, value)) => Ok(Some(value.into())),
         None if at < words.len() => Ok(Some(words.remove(at).into())),
-        None => Err(format!("Missing argument for option: {name}")),
+        None => Err(ArgumentError::MissingValue(name)),
     }
 }
 
 /// The words that are not flags. The one right after the command is its argument, dash or no dash.
-fn values<'a>(command: &str, words: &[&'a str]) -> Result<Vec<&'a str>, String> {
+fn values<'a>(command: &str, words: &[&'a str]) -> Result<Vec<&'a str>, ArgumentError> {
     let is_flag = |word: &str| word == DIRECTLY || (command, word) == (REPLACE, FAIL_ON_UNKNOWN);
     match words.iter().skip(1).find(|&&word| word.starts_with('-') && !is_flag(word)) {
-        Some(unknown) => Err(format!("Unrecognized option: {}", excerpt(unknown))),
+        Some(&unknown) => Err(ArgumentError::UnknownOption(unknown.into())),
         None => Ok(words.iter().copied().filter(|&word| !is_flag(word)).collect()),
     }
 }
@@ -155,33 +166,32 @@ fn unquoted(value: &str) -> &str {
     inner.filter(|inner| !inner.contains('"')).unwrap_or(value)
 }
 
-/// The parts of `a, b,,c`.
 fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(trim).filter(|item| !item.is_empty())
 }
 
-fn add(labels: &str) -> Result<Request, String> {
+fn add(labels: &str) -> Result<Request, ArgumentError> {
     items(labels).map(label).collect::<Result<_, _>>().map(Request::Add)
 }
 
 /// Reads `name` or `name(exclusive=false)`. What follows the parenthesis counts for nothing.
-fn label(item: &str) -> Result<Label, String> {
+fn label(item: &str) -> Result<Label, ArgumentError> {
     let (name, property) = match (item.find('('), item.find(')')) {
         (None, None) => (item, ""),
         (Some(open), Some(close)) if open < close => (&item[..open], &item[open + 1..close]),
-        _ => return Err(BAD_LABEL.into()),
+        _ => return Err(ArgumentError::MalformedLabel),
     };
     let exclusive = match property.split_once('=').map(|(key, value)| (trim(key), trim(value))) {
         Some(("exclusive", "true")) => true,
         Some(("exclusive", "false")) => false,
         None if trim(property).is_empty() => true,
-        _ => return Err(BAD_LABEL.into()),
+        _ => return Err(ArgumentError::MalformedLabel),
     };
     Ok(Label { name: trim(name).into(), exclusive })
 }
 
 /// Reads `h1=a h2:8041=b h3=`. `h1,a` is an older spelling, and a word with `#` first is skipped.
-fn replace(mappings: &str, known_nodes_only: bool) -> Result<Request, String> {
+fn replace(mappings: &str, known_nodes_only: bool) -> Result<Request, ArgumentError> {
     let mut nodes = BTreeMap::new();
     let words = mappings.split([' ', '\n']).map(trim);
     for word in words.filter(|word| !word.is_empty() && !word.starts_with('#')) {
@@ -191,12 +201,14 @@ fn replace(mappings: &str, known_nodes_only: bool) -> Result<Request, String> {
             _ => word.split_once(',').unwrap_or((word, "")),
         };
         if trim(node).is_empty() {
-            return Err("node name cannot be empty".into());
+            return Err(ArgumentError::EmptyNodeName);
         }
-        let id = node.parse::<NodeId>().map_err(|fault| fault.to_string())?;
+        let id = node.parse::<NodeId>()?;
         let labels: BTreeSet<_> = items(labels).map(String::from).collect();
         if labels.len() > 1 {
-            return Err(several_labels(labels.len(), node));
+            return Err(
+                LabelError::SeveralLabels { count: labels.len(), host: excerpt(node) }.into()
+            );
         }
         nodes.insert(id, labels);
     }
@@ -213,7 +225,8 @@ mod tests {
             "--server u --cluster c -replaceLabelsOnNode h=a -failOnUnknownNodes",
             "-replaceLabelsOnNode -failOnUnknownNodes --cluster=c h:0,a --server=u",
         ];
-        let [first, second] = lines.map(|it| parse(&it.split(' ').collect::<Vec<_>>()).unwrap());
+        let [first, second] =
+            lines.map(|line| parse(&line.split(' ').collect::<Vec<_>>()).unwrap());
         assert_eq!(first, second);
         assert_eq!((first.server.as_deref(), first.cluster.as_deref()), (Some("u"), Some("c")));
         assert!(matches!(first.action, Action::Change(Request::Replace { known_nodes_only, .. })

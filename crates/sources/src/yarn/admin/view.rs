@@ -13,13 +13,13 @@ use allot_model::report::PartitionRow;
 use super::NodeId;
 use crate::yarn::labels;
 
-pub(super) struct View<'a> {
+pub(super) struct LabelView<'a> {
     pub cluster: &'a Cluster,
-    /// Each partition by its label. That of `default` is empty.
+    /// Each partition by its label, which is empty for `default`.
     pub labels: BTreeMap<String, PartitionRow>,
 }
 
-impl<'a> View<'a> {
+impl<'a> LabelView<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
         let rows = query::partitions(cluster, Window::ALL).items.into_iter();
         let labels = rows.filter_map(|row| Some((labels::label(row.name.as_ref()?).into(), row)));
@@ -43,14 +43,16 @@ impl<'a> View<'a> {
         query::member(self.cluster, node).is_some()
     }
 
-    /// Where admins have put what has exactly that name.
+    /// The partition that an admin has assigned to the node or host with exactly this name.
     pub fn placed(&self, name: &str) -> Option<PartitionName> {
         placing(self.cluster.overrides_on(name)?)
     }
 
-    /// The nodes and hosts that admins have put somewhere, of those whose names have that start.
+    /// The nodes and hosts whose names begin with `start` and that an admin has assigned a
+    /// partition.
     pub fn all_placed(&self, start: &str) -> impl Iterator<Item = (&'a str, PartitionName)> {
-        let all = self.cluster.overrides_from(start).take_while(move |it| it.0.starts_with(start));
+        let all =
+            self.cluster.overrides_from(start).take_while(move |entry| entry.0.starts_with(start));
         all.filter_map(|(name, set)| Some((name, placing(set)?)))
     }
 

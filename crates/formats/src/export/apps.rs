@@ -1,0 +1,100 @@
+//! Applications and their tasks, as the export stores them.
+
+use std::collections::BTreeMap;
+
+use allot_model::report::{AppState, Reason};
+use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
+
+use super::neighbours::Neighbours;
+use super::owner::Fact;
+use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
+
+mirror!(App of spec::AppSpec {
+    id: String,
+    queue: QueuePath;
+    user: String,
+    priority: i32,
+    partitions: Vec<PartitionName>,
+    defaults: Constraints,
+    tags: BTreeMap<String, String>,
+    lease: Maybe<Milliseconds>,
+    gang: bool,
+    within: Option<LabelKey>,
+    at: Milliseconds,
+    message: Option<String>,
+    observed: Maybe<Observed>,
+    groups: List<Group>,
+});
+
+mirror!(Observed of spec::Observed {
+    state: AppState;
+    name: Option<String>,
+    age_seconds: Option<u64>,
+    preempted: u64,
+    totals: Maybe<Totals>,
+    admitted: bool,
+    reservations: List<Reservation>,
+    refusal: Option<Box<Reason>>,
+    facts: List<Fact>,
+});
+maybe!(Observed => spec::Observed);
+
+mirror!(Reservation of spec::Reservation {
+    group: u32;
+    node: Option<String>,
+});
+
+mirror!(Totals of spec::AppTotals {;
+    running: u64,
+    used: Amounts,
+    partitions: Vec<PartitionName>,
+});
+maybe!(Totals => spec::AppTotals);
+
+mirror!(Group of spec::GroupSpec {;
+    name: String,
+    resources: Amounts,
+    constraints: Constraints,
+    neighbours: Maybe<Neighbours>,
+    pinned: bool,
+    never_preempts: bool,
+    held: Option<String>,
+    partitions: Vec<PartitionName>,
+    driver: bool,
+    uncreated: bool,
+    duration: Maybe<Milliseconds>,
+    pending: u32,
+    running: List<Task>,
+    finished: u32,
+    failed: u32,
+});
+
+mirror!(Task of spec::RunningTask {
+    node: String;
+    name: Option<String>,
+});
+
+mirror!(Constraints of spec::Constraints {;
+    selector: Selector,
+    any_of: List<NodeTerm>,
+    tolerations: List<Toleration>,
+    preferred: List<Preference>,
+    unmodelled: Vec<String>,
+});
+
+mirror!(Preference of spec::Preference {
+    weight: u8;
+    selector: Selector,
+});
+
+mirror!(NodeTerm of spec::NodeTerm {;
+    selector: Selector,
+    named: Vec<String>,
+    not_named: Vec<String>,
+});
+
+mirror!(Toleration of allot_model::Toleration {;
+    key: Option<String>,
+    value: Option<String>,
+    effect: Option<TaintEffect>,
+});

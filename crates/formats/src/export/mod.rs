@@ -1,0 +1,105 @@
+//! One reading of one cluster as a file, for sharing and for later comparison.
+//!
+//! The types here are the format. They mirror the model's and share few with it, so that a change
+//! to the model cannot alter a saved file's meaning unnoticed. A field may be added within a
+//! version, with a default; any other change needs a new version, and the old ones stay readable.
+
+mod apps;
+mod neighbours;
+mod nodes;
+mod owner;
+mod policy;
+mod queues;
+pub mod read;
+mod record;
+mod rules;
+mod values;
+
+use std::io::{self, Write};
+
+use allot_core::Cluster;
+use allot_model::LabelKey;
+use allot_model::owner::Owner;
+use allot_model::report::Source;
+use allot_model::spec::{ClusterSpec, Config};
+use serde::{Deserialize, Serialize};
+
+pub use self::read::read;
+pub use self::record::Record;
+use self::values::{each, is_default};
+
+/// The value of `format`, by which such a file is known.
+const FORMAT: &str = "allot-export";
+/// The version that is written, and the newest that is read.
+const VERSION: u64 = 1;
+
+/// Writes `cluster` as one line of JSON. The name and the liveness of `source` are not kept.
+pub fn write(cluster: &Cluster, source: &Source, out: &mut dyn Write) -> io::Result<()> {
+    let ClusterSpec { config, nodes, apps, figures } = cluster.describe();
+    let Config { owner, partitions, partition_by, queues, policy, placement } = config;
+    let Source { description, notes, version, read_at, .. } = source.clone();
+    let export = Export {
+        format: FORMAT.into(),
+        version: VERSION,
+        source: SourceInfo { description, version, read_at, notes },
+        owner,
+        partition_by,
+        partitions: each(partitions),
+        queues: each(queues),
+        scheduling: policy.into(),
+        placement: each(placement),
+        nodes: each(nodes),
+        applications: each(apps),
+        figures: figures.into(),
+    };
+    serde_json::to_writer(&mut *out, &export)?;
+    writeln!(out)
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Export {
+    format: String,
+    version: u64,
+    source: SourceInfo,
+    owner: Owner,
+    #[serde(default, skip_serializing_if = "is_default")]
+    partition_by: Option<LabelKey>,
+    partitions: Vec<nodes::Partition>,
+    queues: Vec<queues::Queue>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    scheduling: policy::PartitionPolicy,
+    #[serde(default, skip_serializing_if = "is_default")]
+    placement: Vec<policy::PlacementRule>,
+    nodes: Vec<nodes::Node>,
+    applications: Vec<apps::App>,
+    #[serde(default)]
+    figures: nodes::Figures,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SourceInfo {
+    description: String,
+    version: Option<String>,
+    read_at: Option<u64>,
+    notes: Vec<String>,
+}
+
+impl Export {
+    /// The cluster, and the source that it was read from, whose `name` is empty.
+    fn open(self) -> (ClusterSpec, Source) {
+        let config = Config {
+            owner: self.owner,
+            partitions: each(self.partitions),
+            partition_by: self.partition_by,
+            queues: each(self.queues),
+            policy: self.scheduling.into(),
+            placement: each(self.placement),
+        };
+        let (nodes, apps) = (each(self.nodes), each(self.applications));
+        let SourceInfo { description, version, read_at, notes } = self.source;
+        let source = Source { description, version, read_at, notes, ..Source::default() };
+        (ClusterSpec { config, nodes, apps, figures: self.figures.into() }, source)
+    }
+}

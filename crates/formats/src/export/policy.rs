@@ -1,0 +1,90 @@
+//! The settings that Allot's own scheduler acts on. A file that has none of them has the defaults.
+
+use std::collections::BTreeMap;
+
+use allot_model::policy::{self, Ordering, Packing};
+use allot_model::{PartitionName, access, spec};
+use serde::{Deserialize, Serialize};
+
+use super::apps::Constraints;
+use super::queues::{Factor, Queue};
+use super::values::{Amounts, Map, Maybe, Milliseconds, maybe, mirror};
+
+mirror!(PartitionPolicy of policy::PartitionPolicy {;
+    packing: Option<Packing>,
+    spare_accelerators: Option<bool>,
+    reserve_after: Maybe<Delay>,
+    preempt_after: Maybe<Delay>,
+});
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Delay {
+    After(Milliseconds),
+    Never,
+}
+maybe!(Delay => policy::Delay);
+
+impl From<policy::Delay> for Delay {
+    fn from(delay: policy::Delay) -> Self {
+        delay.duration().map_or(Self::Never, |wait| Self::After(wait.into()))
+    }
+}
+
+impl From<Delay> for policy::Delay {
+    fn from(delay: Delay) -> Self {
+        match delay {
+            Delay::After(wait) => Self::After(wait.into()),
+            Delay::Never => Self::Never,
+        }
+    }
+}
+
+mirror!(QueuePolicy of policy::QueuePolicy {;
+    ordering: Option<Ordering>,
+    sharing: Sharing,
+    sharing_on: Map<PartitionName, Sharing>,
+    max_applications_per_user: Option<u32>,
+    defaults: Constraints,
+    acl: Maybe<Acl>,
+    closed: bool,
+    template: Maybe<Template>,
+});
+
+mirror!(Acl of access::Acl {;
+    users: Vec<String>,
+    groups: Vec<String>,
+    namespaces: Vec<String>,
+});
+maybe!(Acl => access::Acl);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Template(Box<Queue>);
+maybe!(Template => Box<spec::QueueSpec>);
+
+impl From<Box<spec::QueueSpec>> for Template {
+    fn from(queue: Box<spec::QueueSpec>) -> Self {
+        Self(Box::new((*queue).into()))
+    }
+}
+
+impl From<Template> for Box<spec::QueueSpec> {
+    fn from(template: Template) -> Self {
+        Self::new((*template.0).into())
+    }
+}
+
+mirror!(Sharing of policy::Sharing {;
+    user_max: Amounts,
+    minimum_user_percent: Maybe<Factor>,
+    user_factor: Maybe<Factor>,
+    driver_share: Maybe<Factor>,
+});
+maybe!(Factor => allot_model::Factor);
+
+mirror!(PlacementRule of policy::PlacementRule {
+    queue: String;
+    users: Vec<String>,
+    tags: BTreeMap<String, String>,
+    overrides: bool,
+});

@@ -1,0 +1,37 @@
+//! The rules of a cluster's own scheduler, as the export stores them.
+
+use allot_model::{PartitionName, rules};
+
+use super::queues::{Factor, Quota};
+use super::values::{Amounts, List, Map, Selector, mirror};
+
+mirror!(OwnerRules of rules::OwnerRules {;
+    members: List<MemberLimit>,
+    user_weights: Map<String, Factor>,
+    max_submitted: Option<u32>,
+    max_submitted_per_user: Option<u32>,
+    driver_limits: Map<PartitionName, DriverLimit>,
+    shares: Map<PartitionName, Quota>,
+    memory_only: bool,
+    whole_units: bool,
+    unmodelled: Vec<String>,
+    repels: List<Repulsion>,
+});
+
+mirror!(MemberLimit of rules::MemberLimit {
+    name: String;
+    group: bool,
+    max: Amounts,
+    max_applications: Option<u32>,
+});
+
+mirror!(DriverLimit of rules::DriverLimit {
+    share: Factor;
+    amount: Amounts,
+    base: Amounts,
+});
+
+mirror!(Repulsion of rules::Repulsion {;
+    selector: Selector,
+    anywhere: bool,
+});

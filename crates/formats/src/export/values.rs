@@ -1,0 +1,252 @@
+//! The export's amounts, times and selectors, and the macro that mirrors a type of the model.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use allot_model::selector::{self, Requirement};
+use allot_model::{LabelKey, ResourceName, Resources};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+/// Declares a record of the file with the same fields as a type of the model. A field that the
+/// model gains stops the build until it is given a place here. The fields after `;` may be left
+/// out of a file, and are when they have their default.
+macro_rules! mirror {
+    // With no needed field, the record has the model's default.
+    ($name:ident of $model:path {; $($optional:tt)* }) => {
+        mirror!(@declare $name of $model {; $($optional)* });
+
+        impl Default for $name {
+            fn default() -> Self {
+                <$model>::default().into()
+            }
+        }
+    };
+    ($name:ident of $model:path { $($fields:tt)* }) => {
+        mirror!(@declare $name of $model { $($fields)* });
+    };
+    (@declare $name:ident of $model:path {
+        $($needed:ident: $needed_type:ty),*; $($optional:ident: $optional_type:ty),* $(,)?
+    }) => {
+        #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub(super) struct $name {
+            $($needed: $needed_type,)*
+            $(#[serde(default, skip_serializing_if = "crate::export::values::is_default")]
+            $optional: $optional_type,)*
+        }
+
+        impl From<$model> for $name {
+            fn from(model: $model) -> Self {
+                Self { $($needed: model.$needed.into(),)* $($optional: model.$optional.into(),)* }
+            }
+        }
+
+        impl From<$name> for $model {
+            fn from(saved: $name) -> Self {
+                Self { $($needed: saved.$needed.into(),)* $($optional: saved.$optional.into(),)* }
+            }
+        }
+    };
+}
+pub(super) use mirror;
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+pub(super) fn each<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
+    items.into_iter().map(Into::into).collect()
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct List<T>(Vec<T>);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Maybe<T>(Option<T>);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Map<K: Ord, T>(BTreeMap<K, T>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Default for Maybe<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<K: Ord, T> Default for Map<K, T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<A: Into<B>, B> From<Vec<A>> for List<B> {
+    fn from(items: Vec<A>) -> Self {
+        Self(each(items))
+    }
+}
+
+impl<A: Into<B>, B> From<List<A>> for Vec<B> {
+    fn from(list: List<A>) -> Self {
+        each(list.0)
+    }
+}
+
+impl<A: Into<B>, B> From<Option<A>> for Maybe<B> {
+    fn from(item: Option<A>) -> Self {
+        Self(item.map(Into::into))
+    }
+}
+
+/// `Option` has a conversion from any type, so each record that may be absent needs its own.
+macro_rules! maybe {
+    ($saved:ty => $model:ty) => {
+        impl From<$crate::export::values::Maybe<$saved>> for Option<$model> {
+            fn from(saved: $crate::export::values::Maybe<$saved>) -> Self {
+                saved.convert()
+            }
+        }
+    };
+}
+pub(super) use maybe;
+
+impl<T> Maybe<T> {
+    pub fn convert<B: From<T>>(self) -> Option<B> {
+        self.0.map(Into::into)
+    }
+}
+
+impl<K: Ord, A: Into<B>, B> From<BTreeMap<K, A>> for Map<K, B> {
+    fn from(items: BTreeMap<K, A>) -> Self {
+        Self(items.into_iter().map(|(key, item)| (key, item.into())).collect())
+    }
+}
+
+impl<K: Ord, A: Into<B>, B> From<Map<K, A>> for BTreeMap<K, B> {
+    fn from(map: Map<K, A>) -> Self {
+        map.0.into_iter().map(|(key, item)| (key, item.into())).collect()
+    }
+}
+
+/// An amount in its resource's smallest unit, written with every digit.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u128")]
+pub(super) struct Amount(pub u128);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is too large")]
+pub(super) struct AmountTooLarge(u128);
+
+impl TryFrom<u128> for Amount {
+    type Error = AmountTooLarge;
+
+    /// The bound is a hundred times the largest quantity, and far below what sums can hold.
+    fn try_from(amount: u128) -> Result<Self, AmountTooLarge> {
+        (amount < 1 << 80).then_some(Self(amount)).ok_or(AmountTooLarge(amount))
+    }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Amounts(BTreeMap<ResourceName, Amount>);
+
+impl From<Resources> for Amounts {
+    fn from(resources: Resources) -> Self {
+        Self(resources.iter().map(|(name, amount)| (name.clone(), Amount(amount))).collect())
+    }
+}
+
+impl From<Amounts> for Resources {
+    fn from(amounts: Amounts) -> Self {
+        amounts.0.into_iter().map(|(name, Amount(amount))| (name, amount)).collect()
+    }
+}
+
+/// A float that reads back to the same bits, which serde_json's own parsing does not promise.
+#[derive(PartialEq, Serialize)]
+pub(super) struct ExactFloat(pub f64);
+
+impl<'de> Deserialize<'de> for ExactFloat {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Box::<RawValue>::deserialize(deserializer)?.get() {
+            // JSON writes NaN as `null`.
+            "null" => Ok(Self(f64::NAN)),
+            text => text.parse().map(Self).map_err(|_| D::Error::custom("expected a number")),
+        }
+    }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Milliseconds(u64);
+
+impl From<Duration> for Milliseconds {
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_millis().try_into().unwrap_or(u64::MAX))
+    }
+}
+
+impl From<Milliseconds> for Duration {
+    fn from(time: Milliseconds) -> Self {
+        Self::from_millis(time.0)
+    }
+}
+
+maybe!(Milliseconds => Duration);
+
+/// A selector by its parts, since an affinity can say things that a selector's text cannot.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Selector(Vec<(LabelKey, Test)>);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Test {
+    Exists,
+    Absent,
+    In(Vec<String>),
+    NotIn(Vec<String>),
+    Above(i64),
+    Below(i64),
+}
+
+impl From<selector::Selector> for Selector {
+    fn from(selector: selector::Selector) -> Self {
+        let test = |test| match test {
+            selector::Test::Exists => Test::Exists,
+            selector::Test::Absent => Test::Absent,
+            selector::Test::In(values) => Test::In(values),
+            selector::Test::NotIn(values) => Test::NotIn(values),
+            selector::Test::Above(bound) => Test::Above(bound),
+            selector::Test::Below(bound) => Test::Below(bound),
+        };
+        Self(
+            selector
+                .requirements()
+                .iter()
+                .cloned()
+                .map(|requirement| (requirement.key, test(requirement.test)))
+                .collect(),
+        )
+    }
+}
+
+impl From<Selector> for selector::Selector {
+    fn from(selector: Selector) -> Self {
+        let test = |test| match test {
+            Test::Exists => selector::Test::Exists,
+            Test::Absent => selector::Test::Absent,
+            Test::In(values) => selector::Test::In(values),
+            Test::NotIn(values) => selector::Test::NotIn(values),
+            Test::Above(bound) => selector::Test::Above(bound),
+            Test::Below(bound) => selector::Test::Below(bound),
+        };
+        selector.0.into_iter().map(|(key, saved)| Requirement { key, test: test(saved) }).collect()
+    }
+}
+
+maybe!(Selector => selector::Selector);

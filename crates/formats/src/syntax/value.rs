@@ -1,0 +1,160 @@
+//! A YAML value with its line. A scalar stays text until a reader asks for a type, so `1.10`, `007`
+//! and `no` are never turned into something else.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::rc::Rc;
+use std::str::FromStr;
+
+use allot_model::format::excerpt;
+use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
+
+use crate::diagnostic::FileError;
+
+/// Lists and maps are shared, so an alias costs no memory.
+#[derive(Clone, Debug)]
+pub struct Value<'a> {
+    pub line: usize,
+    pub data: Data<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Data<'a> {
+    /// Nothing, as after `key:`.
+    Omitted,
+    Null,
+    Text(Cow<'a, str>),
+    List(Rc<[Value<'a>]>),
+    /// In the order written, and with any key that is repeated.
+    Map(Rc<[Entry<'a>]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry<'a> {
+    pub key: Cow<'a, str>,
+    pub line: usize,
+    pub value: Value<'a>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("expected {wanted}, found {found}")]
+pub struct TypeMismatch {
+    wanted: String,
+    found: String,
+}
+
+impl<'a> Value<'a> {
+    /// The bytes charged for a value beside its text, so that empty ones count against limits too.
+    pub const OVERHEAD: usize = 8;
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.data, Data::Omitted | Data::Null)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Data::Text(text) = &self.data { Some(text) } else { None }
+    }
+
+    /// A map's entries; none for any other value.
+    pub fn entries(&self) -> &[Entry<'a>] {
+        if let Data::Map(entries) = &self.data { entries } else { &[] }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    /// About how many bytes this takes when it is written out.
+    pub fn size(&self) -> usize {
+        let content = match &self.data {
+            Data::Omitted | Data::Null => 0,
+            Data::Text(text) => text.len(),
+            Data::List(items) => items.iter().map(Self::size).sum(),
+            Data::Map(entries) => {
+                entries.iter().map(|entry| entry.key.len() + entry.value.size()).sum()
+            }
+        };
+        Self::OVERHEAD + content
+    }
+
+    /// The error of finding this value where `wanted` should be.
+    pub fn mismatch(&self, wanted: &str) -> TypeMismatch {
+        let found = match &self.data {
+            Data::Omitted => "nothing".into(),
+            Data::Null => "null".into(),
+            Data::Text(text) => format!("`{}`", excerpt(text)),
+            Data::List(_) => "a list".into(),
+            Data::Map(_) => "a map".into(),
+        };
+        TypeMismatch { wanted: wanted.into(), found }
+    }
+
+    /// The value as `true` or `false`, in any of YAML's spellings.
+    pub fn flag(&self) -> Result<bool, TypeMismatch> {
+        match self.text().map(str::to_ascii_lowercase).as_deref() {
+            Some("true" | "yes" | "on") => Ok(true),
+            Some("false" | "no" | "off") => Ok(false),
+            _ => Err(self.mismatch("true or false")),
+        }
+    }
+
+    /// The value as an integer, which is described as `wanted` if it is not one.
+    pub fn integer<T: FromStr>(&self, wanted: &str) -> Result<T, TypeMismatch> {
+        self.text().and_then(|text| text.parse().ok()).ok_or_else(|| self.mismatch(wanted))
+    }
+}
+
+impl de::Error for FileError {
+    fn custom<T: Display>(message: T) -> Self {
+        Self::whole(message)
+    }
+}
+
+impl<'de> Deserializer<'de> for &Value<'_> {
+    type Error = FileError;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+        let result = match &self.data {
+            Data::Omitted | Data::Null => visitor.visit_str(""),
+            Data::Text(text) => visitor.visit_str(text),
+            Data::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
+            Data::Map(entries) => {
+                visitor.visit_map(MapDeserializer::new(entries.iter().map(|e| (&*e.key, &e.value))))
+            }
+        };
+        // The innermost value that fails gives its line.
+        result
+            .map_err(|fault: FileError| FileError { line: fault.line.or(Some(self.line)), ..fault })
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+        visitor.visit_bool(self.flag().map_err(|cause| FileError::at(self.line, cause))?)
+    }
+
+    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+        visitor
+            .visit_i32(self.integer("an integer").map_err(|cause| FileError::at(self.line, cause))?)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        i8 i16 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct enum identifier
+    }
+}
+
+impl IntoDeserializer<'_, FileError> for &Value<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}

@@ -1,0 +1,243 @@
+//! Streams a list from `kubectl -o json`, so that it is never in memory whole.
+//!
+//! Invariant: the result is the one that reading the file whole would give. This reader takes only
+//! a single valid list in UTF-8, and declines all else, so that the loader reads the file whole and
+//! says what is wrong with it. A list with too many nodes is read only as far as the first one over
+//! the limit, which the loader then reports.
+
+use std::io::Read;
+
+use allot_formats::limits::{FILE_BYTES, LimitCounter, NODES, PODS};
+use allot_formats::syntax::fragment::Fragment;
+use serde_json::value::RawValue;
+
+use super::object::{ParsedObject, item_kind};
+use crate::Converted;
+
+/// How much is read at once. It is far more than most objects, of which few are then cut in two.
+const CHUNK_BYTES: usize = 1 << 20;
+/// The API server stores nothing over 3 MiB, and indenting makes that some times longer.
+const MAX_VALUE_BYTES: usize = 32 << 20;
+
+/// The objects of the list in `input`; `None` if it is anything else. `advance` is told of each
+/// further count of bytes.
+pub(super) fn read(
+    input: impl Read,
+    advance: &mut dyn FnMut(usize),
+    is_claimed: &dyn Fn(&str) -> bool,
+) -> Option<Vec<ParsedObject>> {
+    let mut text = JsonStream::open(input.take(FILE_BYTES.max as u64 + 1), advance)?;
+    let (mut kind, mut items, mut nodes) = (String::new(), None, LimitCounter::new(NODES));
+    let list = text.sequence(b'{', b'}', |text| {
+        let key: String = text.value(|key, _| serde_json::from_str(key).ok())?;
+        text.skip(b':')?;
+        match key.as_str() {
+            "apiVersion" | "metadata" => text.value(|_, _| Some(()))?,
+            "items" if items.is_none() => {
+                read_items(text, &kind, items.insert(Vec::new()), &mut nodes, is_claimed)?
+            }
+            "kind" => {
+                let stated: String = text.value(|kind, _| serde_json::from_str(kind).ok())?;
+                // Items before this key were read without it, so it must not change their kind.
+                (items.is_none() || item_kind(&stated) == item_kind(&kind)).then_some(())?;
+                kind = stated;
+            }
+            _ => return None,
+        }
+        Some(())
+    });
+    let is_done =
+        nodes.is_exceeded() || (list.is_some() && text.peek().is_none() && text.is_whole());
+    if is_done { items } else { None }
+}
+
+fn read_items(
+    text: &mut JsonStream<impl Read>,
+    list: &str,
+    items: &mut Vec<ParsedObject>,
+    nodes: &mut LimitCounter,
+    is_claimed: &dyn Fn(&str) -> bool,
+) -> Option<()> {
+    text.sequence(b'[', b']', |text| {
+        PODS.check(items.len()).ok()?;
+        text.value(|text, line| {
+            let parsed_object = ParsedObject::parse_item(Fragment::Json { text, line }, list)?;
+            let is_node =
+                matches!(parsed_object, ParsedObject::Read { object: Converted::Node(_), .. });
+            let is_plain = match parsed_object {
+                ParsedObject::Read { .. } => true,
+                ParsedObject::OtherKind(_) => !is_claimed(text),
+                ParsedObject::Invalid(_) => false,
+            };
+            is_plain.then(|| items.push(parsed_object))?;
+            nodes.add(is_node.into()).ok()
+        })
+    })
+}
+
+/// A buffer of the JSON that has been read and not yet parsed.
+struct JsonStream<'a, R> {
+    input: std::io::Take<R>,
+    advance: &'a mut dyn FnMut(usize),
+    bytes: Vec<u8>,
+    taken: usize,
+    line: usize,
+    has_ended: bool,
+}
+
+impl<'a, R: Read> JsonStream<'a, R> {
+    fn open(input: std::io::Take<R>, advance: &'a mut dyn FnMut(usize)) -> Option<Self> {
+        let mut window =
+            Self { input, advance, bytes: Vec::new(), taken: 0, line: 1, has_ended: false };
+        window.read_more();
+        if window.bytes.starts_with("\u{feff}".as_bytes()) {
+            window.taken = '\u{feff}'.len_utf8();
+        }
+        // Declines lines that end in a carriage return alone, which only `LineCounter` counts.
+        (window.bytes.contains(&b'\n') || !window.bytes.contains(&b'\r')).then_some(window)
+    }
+
+    fn is_whole(&self) -> bool {
+        self.has_ended && self.input.limit() > 0
+    }
+
+    fn rest(&self) -> &[u8] {
+        self.bytes.get(self.taken..).unwrap_or_default()
+    }
+
+    /// At least doubles the unparsed part of the buffer; `None` at the end of the input.
+    fn read_more(&mut self) -> Option<()> {
+        self.bytes.drain(..self.taken);
+        self.taken = 0;
+        let wanted = CHUNK_BYTES.max(self.bytes.len()) as u64;
+        let count = self.input.by_ref().take(wanted).read_to_end(&mut self.bytes).ok()?;
+        (self.advance)(count);
+        self.has_ended = count == 0;
+        (count > 0).then_some(())
+    }
+
+    fn take(&mut self, count: usize) {
+        let taken = self.rest().get(..count).unwrap_or_default();
+        self.line += memchr::memchr_iter(b'\n', taken).count();
+        self.taken += count;
+    }
+
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            let space = self.rest().iter().take_while(|byte| b" \t\r\n".contains(byte)).count();
+            self.take(space);
+            match self.rest().first() {
+                Some(&byte) => return Some(byte),
+                None => self.read_more()?,
+            }
+        }
+    }
+
+    fn skip(&mut self, mark: u8) -> Option<()> {
+        (self.peek()? == mark).then(|| self.take(1))
+    }
+
+    /// Takes a pair of brackets, and has `member` take each thing that is between their commas.
+    fn sequence(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut member: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        self.skip(open)?;
+        if self.peek()? != close {
+            member(self)?;
+            while self.skip(b',').is_some() {
+                member(self)?;
+            }
+        }
+        self.skip(close)
+    }
+
+    /// Takes one JSON value, and gives `read` its text and its first line.
+    fn value<T>(&mut self, read: impl FnOnce(&str, usize) -> Option<T>) -> Option<T> {
+        self.peek()?;
+        loop {
+            match serde_json::Deserializer::from_slice(self.rest())
+                .into_iter::<&RawValue>()
+                .next()?
+            {
+                Ok(value) => {
+                    let (length, result) = (value.get().len(), read(value.get(), self.line));
+                    self.take(length);
+                    return result;
+                }
+                // A number that is cut in two is not reported as an early end.
+                Err(_) if self.rest().len() < MAX_VALUE_BYTES => self.read_more()?,
+                Err(_) => return None,
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(input: &[u8], advance: &mut dyn FnMut(usize)) -> Option<Vec<ParsedObject>> {
+        super::read(input, advance, &|object| object.contains("queues.yaml"))
+    }
+
+    fn node(name: &str) -> String {
+        format!(r#"{{"kind": "Node", "metadata": {{"name": "{name}"}}, "x": [-1.5e3, "é"]}}"#)
+    }
+
+    /// The line of each object that was read.
+    fn lines(text: impl AsRef<[u8]>) -> Option<Vec<usize>> {
+        let line = |parsed_object| {
+            if let ParsedObject::Read { line, .. } = parsed_object { Some(line) } else { None }
+        };
+        Some(read(text.as_ref(), &mut |_| {})?.into_iter().filter_map(line).collect())
+    }
+
+    #[test]
+    fn an_object_may_be_cut_by_the_window_at_any_byte() {
+        let (first, second) = (node("a"), node("b"));
+        let rest = format!("\n{first},\r\n\n{second}], \"kind\": \"List\"}}\n");
+        for cut in 0..rest.len() {
+            let padding = " ".repeat(CHUNK_BYTES - cut - r#"{"items": ["#.len());
+            assert_eq!(lines(format!(r#"{{"items": [{padding}{rest}"#)), Some(vec![2, 4]), "{cut}");
+        }
+    }
+
+    #[test]
+    fn every_byte_is_told_of_and_an_object_may_be_larger_than_a_step() {
+        let text = format!("\u{feff}{{\"items\": [{}]}}", node(&"n".repeat(3 * CHUNK_BYTES)));
+        let mut told = 0;
+        assert_eq!(read(text.as_bytes(), &mut |count| told += count).map(|it| it.len()), Some(1));
+        assert_eq!(told, text.len());
+    }
+
+    #[test]
+    fn reading_stops_at_the_first_node_too_many() {
+        let node = r#"{"kind":"Node","metadata":{"name":"a"}},"#;
+        let text = format!(r#"{{"items": [{} never read"#, node.repeat(NODES.max + 2));
+        assert_eq!(lines(text).map(|lines| lines.len()), Some(NODES.max + 1));
+    }
+
+    #[test]
+    fn all_but_one_sound_list_is_declined() {
+        let (node, bare) = (node("a"), r#"{"metadata": {"name": "a"}}"#);
+        assert_eq!(lines(format!(r#"{{"kind": "NodeList", "items": [{bare}]}}"#)), Some(vec![1]));
+        for text in [
+            format!(r#"{{"items": [{node}], "kind": "PodList"}}"#),
+            format!(r#"{{"items": [{bare}]}}"#),
+            format!(r#"{{"items": [{node}]}} {{"items": []}}"#),
+            format!(r#"{{"items": [{node}], "items": []}}"#),
+            format!(r#"{{"items": [{node},]}}"#),
+            format!(r#"{{"items": [{node}]"#),
+            format!(r#"{{"items": [{node}], "format": "allot-export"}}"#),
+            r#"{"items": [{"kind": "ConfigMap", "data": {"queues.yaml": ""}}]}"#.into(),
+            r#"{"items": [{"kind": "Pod"}]}"#.into(),
+            node.clone(),
+        ] {
+            assert_eq!(lines(&text), None, "{text}");
+        }
+        assert_eq!(lines(b"{\"items\": [{\"kind\": \"K\xf6ln\"}]}"), None);
+    }
+}

@@ -1,0 +1,187 @@
+//! Kubernetes objects in files: what `kubectl get -o json` or `-o yaml` saves, and manifests.
+//!
+//! They are converted by the code that reads a live cluster, so both give the same figures.
+
+mod kubectl_list;
+mod manifest;
+mod object;
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use allot_core::Cluster;
+use allot_formats::definitions::map::{AllowedRepeats, DefinitionMap};
+use allot_formats::definitions::{Definitions, PartialCluster};
+use allot_formats::diagnostic::FileId;
+use allot_formats::limits;
+use allot_formats::syntax::fragment::Fragment;
+use allot_model::ResourceName;
+use allot_model::format::count;
+use allot_model::spec::QueueSpec;
+
+pub use self::manifest::{PodQueueRule, manifest};
+use self::object::ParsedObject;
+use crate::{Converted, Phase, Pod, Quota, arrange};
+
+/// A namespace, and a name within it.
+type ObjectKey = (String, String);
+
+/// The pods and quotas of the files read so far. Nodes go straight to the [`Definitions`].
+pub struct KubernetesFiles {
+    pods: DefinitionMap<ObjectKey, Pod>,
+    quotas: DefinitionMap<ObjectKey, Quota>,
+}
+
+impl Default for KubernetesFiles {
+    fn default() -> Self {
+        Self {
+            pods: DefinitionMap::new(AllowedRepeats::Anywhere, limits::PODS),
+            quotas: DefinitionMap::new(AllowedRepeats::Anywhere, limits::QUOTAS),
+        }
+    }
+}
+
+impl KubernetesFiles {
+    pub fn has_pods(&self) -> bool {
+        !self.pods.is_empty()
+    }
+
+    pub fn has_quotas(&self) -> bool {
+        !self.quotas.is_empty()
+    }
+
+    /// Adds a list from `kubectl -o json` without holding the file in memory. Returns false, with
+    /// nothing added, if `input` is anything else, or has an object that `is_claimed` by another
+    /// reader. `advance` is told each further count of bytes.
+    pub fn add_kubectl_list(
+        &mut self,
+        input: impl Read,
+        advance: &mut dyn FnMut(usize),
+        is_claimed: &dyn Fn(&str) -> bool,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> bool {
+        let Some(objects) = kubectl_list::read(input, advance, is_claimed) else { return false };
+        objects.into_iter().for_each(|object| self.add(object, file, defs));
+        true
+    }
+
+    /// Adds a document, or an item of a list of kind `list_kind`; false if it is not an object.
+    pub fn add_object(
+        &mut self,
+        fragment: Fragment,
+        list_kind: &str,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> bool {
+        let Some(object) = ParsedObject::parse_item(fragment, list_kind) else { return false };
+        self.add(object, file, defs);
+        true
+    }
+
+    fn add(&mut self, parsed: ParsedObject, file: FileId, defs: &mut Definitions) {
+        let (object, at) = match parsed {
+            ParsedObject::Read { object, line } => (object, file.line(line)),
+            ParsedObject::OtherKind(kind) => return defs.skip_object(&kind),
+            ParsedObject::Invalid(errors) => {
+                return errors
+                    .into_iter()
+                    .for_each(|error| defs.error_hiding_node(error.location(file), error));
+            }
+        };
+        match object {
+            Converted::Node(node) => defs.add_node(node, None, at),
+            Converted::Pod(pod) => {
+                let key = (pod.namespace.clone(), pod.name.clone());
+                let added = self.pods.add(key.clone(), pod, at, &defs.files);
+                defs.object_conflicts.report(added, at, "pod", format_args!("{}/{}", key.0, key.1));
+            }
+            Converted::Quota(quota) => {
+                let key = (quota.namespace.clone(), quota.name.clone());
+                let added = self.quotas.add(key.clone(), quota, at, &defs.files);
+                defs.errors.report(
+                    added,
+                    at,
+                    "resource quota",
+                    format_args!("{}/{}", key.0, key.1),
+                );
+            }
+            Converted::Other => {}
+        }
+    }
+
+    /// Takes the pods and drops the quotas, for a scheduler on Kubernetes that reports usage itself.
+    pub fn take_pods(&mut self) -> Vec<Pod> {
+        std::mem::take(self).pods.split().0
+    }
+
+    /// Adds a queue for each namespace, and the applications that the pods make up.
+    pub fn add_queues_and_apps(&mut self, partial: &mut PartialCluster, defs: &mut Definitions) {
+        let PartialCluster { spec, locations, source, .. } = partial;
+        let Self { pods, quotas } = std::mem::take(self);
+        let workload = match arrange(&spec.config.queues, pods.values(), quotas.values()) {
+            Ok(workload) => workload,
+            Err(error) => return defs.error_hiding_config(FileId::ALL.whole(), error),
+        };
+        source.notes.extend(workload.notes);
+
+        let quota_locations: HashMap<_, _> = quotas
+            .locations()
+            .map(|((namespace, _), location)| (namespace.as_str(), location))
+            .collect();
+        for (queue, namespace) in workload.queues {
+            locations.queues.extend(
+                quota_locations.get(namespace).map(|&location| (queue.path.clone(), location)),
+            );
+            spec.config.queues.push(queue);
+        }
+        // A CSV inventory has no `pods` capacity, and asking for one would leave all its nodes
+        // overfull.
+        let slot = ResourceName::pods();
+        let lacks_slots =
+            spec.nodes.iter().map(|node| node.resources.listed(&slot)).max() == Some(None);
+        for (mut app, pod) in workload.apps {
+            if lacks_slots {
+                app.groups.iter_mut().for_each(|group| group.resources.remove(&slot));
+            }
+            let location = pods.location(&(pod.namespace.clone(), pod.name.clone()));
+            locations.apps.extend(location.map(|location| (app.id.clone(), location)));
+            spec.apps.push(app);
+        }
+
+        let on_unlisted_nodes = pods.values().filter(
+        |pod| matches!(&pod.phase, Phase::Bound { node } if !locations.nodes.contains_key(node)),
+    );
+        if let on_unlisted_nodes @ 1.. = on_unlisted_nodes.count() {
+            let pods = count(on_unlisted_nodes as u64, "running pod");
+            source
+                .notes
+                .push(format!("No file lists the node of {pods}; such nodes count as down."));
+        }
+    }
+
+    /// The queues that the quotas of `file` would give `cluster`. A quota that cannot be applied
+    /// in full is an error.
+    pub fn quota_queues(
+        &self,
+        cluster: &Cluster,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Vec<QueueSpec> {
+        if !self.has_quotas() {
+            return Vec::new();
+        }
+        let mut configured = cluster.describe_config().queues;
+        configured.retain(|queue| !queue.automatic);
+        match arrange(&configured, std::iter::empty(), self.quotas.values()) {
+            Ok(workload) => {
+                workload.notes.iter().for_each(|note| defs.errors.add(file.whole(), note));
+                workload.queues.into_iter().map(|(queue, _)| queue).collect()
+            }
+            Err(error) => {
+                defs.errors.add(file.whole(), error);
+                Vec::new()
+            }
+        }
+    }
+}

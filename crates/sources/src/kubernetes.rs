@@ -1,0 +1,83 @@
+//! Registers Kubernetes with the loader. The reading itself is in `allot_kube::files`.
+
+use allot_core::Cluster;
+use allot_formats::definitions::{Definitions, PartialCluster};
+use allot_formats::diagnostic::FileId;
+use allot_formats::syntax::fragment::Fragment;
+use allot_kube::files::KubernetesFiles;
+use allot_model::owner::Owner;
+use allot_model::spec::QueueSpec;
+
+use crate::loader::input::Input;
+use crate::loader::reader::{Loader, Reader};
+use crate::registry::{self, System};
+
+pub(crate) const SYSTEM: System = System {
+    owner: Owner::Kubernetes,
+    reader: || Box::<KubernetesFiles>::default(),
+    config_file: None,
+    partition_by_refusal: None,
+    pod_queue_rule: None,
+};
+
+impl Reader for KubernetesFiles {
+    fn is_empty(&self) -> bool {
+        !self.has_pods() && !self.has_quotas()
+    }
+
+    fn read_stream(
+        &mut self,
+        input: &Input,
+        advance: &mut dyn FnMut(usize),
+        file: FileId,
+        Loader { defs, readers }: &mut Loader,
+    ) -> bool {
+        let is_claimed = |json: &str| readers.iter().any(|reader| reader.claims_object(json));
+        input
+            .open()
+            .is_some_and(|opened| self.add_kubectl_list(opened, advance, &is_claimed, file, defs))
+    }
+
+    fn identifying_keys(&self) -> &'static [&'static str] {
+        &["apiVersion", "resourceVersion", "allocatable"]
+    }
+
+    fn read_object(
+        &mut self,
+        fragment: Fragment,
+        list_kind: &str,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> bool {
+        self.add_object(fragment, list_kind, file, defs)
+    }
+
+    fn add_work(&mut self, partial: &mut PartialCluster, defs: &mut Definitions) {
+        let spec = &partial.spec;
+        let is_alone = spec.config.queues.is_empty()
+            && spec.apps.is_empty()
+            && registry::find(spec.config.owner).is_none();
+        self.add_queues_and_apps(partial, defs);
+        // With no other queues or work beside them, the objects describe a Kubernetes cluster.
+        if is_alone && !partial.spec.config.queues.is_empty() {
+            SYSTEM.set_as_owner(&mut partial.spec.config);
+        }
+    }
+
+    fn has_work(&self) -> bool {
+        self.has_pods()
+    }
+
+    fn proposed_queues(
+        &self,
+        cluster: &Cluster,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Vec<QueueSpec> {
+        self.quota_queues(cluster, file, defs)
+    }
+
+    fn skip_state_for_conversion(&mut self) -> bool {
+        !self.is_empty()
+    }
+}

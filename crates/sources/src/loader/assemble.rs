@@ -1,0 +1,102 @@
+//! Builds the cluster from what the readers collected: the checks that need every file, then the
+//! core's own. Each of the core's findings gets the file and line that defined its subject.
+
+use std::path::PathBuf;
+
+use allot_core::{Cluster, Finding};
+use allot_formats::definitions::PartialCluster;
+use allot_formats::diagnostic::{FileId, LoadError};
+use allot_formats::limits;
+use allot_model::LabelKey;
+use allot_model::format::{count, printable};
+use allot_model::spec::ClusterSpec;
+
+use super::reader::Loader;
+use super::{Loaded, skipped};
+
+/// `preview` sees the spec just before the cluster is built from it.
+pub(super) fn cluster(
+    mut loader: Loader,
+    paths: &[PathBuf],
+    partition_by: Option<LabelKey>,
+    preview: impl FnOnce(&ClusterSpec),
+) -> Result<Loaded, LoadError> {
+    let (notes, is_empty) = (skipped::notes(&loader), loader.is_empty());
+    let defs = &mut loader.defs;
+    if defs.errors.is_empty() && is_empty {
+        let location = match paths {
+            [only] if only.is_dir() => defs.files.add(only.display().to_string()),
+            _ => FileId::ALL,
+        };
+        let found = "found no nodes, pods, queues or applications.";
+        defs.error_hiding_config(
+            location.whole(),
+            [&[found.into()], &notes[..]].concat().join(" "),
+        );
+    }
+
+    let mut partial = PartialCluster::take_from(defs, partition_by);
+    partial.source.notes = notes;
+    partial.check_named_nodes(defs);
+    loader.assemble(&mut partial);
+    let Loader { mut defs, readers } = loader;
+    readers.into_iter().for_each(|mut reader| reader.add_work(&mut partial, &mut defs));
+    partial.add_policies(&mut defs);
+
+    let PartialCluster { spec, others, locations, mut source, has_own_description } = partial;
+    // Readers add another scheduler's nodes and queues directly, so the limits are checked again.
+    let within_limit = limits::NODES.check(spec.nodes.len());
+    if let Err(refusal) =
+        within_limit.and(limits::QUEUES.check(spec.config.queues.len().saturating_sub(1)))
+    {
+        defs.error_hiding_config(FileId::ALL.whole(), refusal);
+    }
+    preview(&spec);
+    if !has_own_description {
+        source.notes.extend(missing(&spec));
+    }
+
+    // If an error hid a queue or partition, the core would report each use of it as a mistake.
+    let built = if defs.may_lack_config { Err(Vec::new()) } else { Cluster::build(spec) };
+    let built = built.and_then(|cluster| {
+        let others =
+            others.into_iter().map(|(name, spec)| Cluster::build(spec).map(|built| (name, built)));
+        Ok((cluster, others.collect::<Result<_, _>>()?))
+    });
+    match built {
+        Ok((cluster, others)) if defs.errors.is_empty() => {
+            for Finding { subject, message } in cluster.warnings() {
+                defs.warnings.add(locations.of(&subject), message);
+            }
+            source.description = match defs.read.as_slice() {
+                _ if has_own_description => printable(&source.description),
+                [only] => printable(only.rsplit(std::path::is_separator).next().unwrap_or(only)),
+                several => count(several.len() as u64, "file"),
+            };
+
+            Ok(Loaded {
+                cluster,
+                source,
+                others,
+                warnings: defs.warnings.into_diagnostics(&defs.files),
+            })
+        }
+        built => {
+            for Finding { subject, message } in built.err().unwrap_or_default() {
+                defs.errors.add(locations.of(&subject), message);
+            }
+            Err(defs.into_error())
+        }
+    }
+}
+
+/// A note on why figures are 0, if the input lacks either nodes or work.
+fn missing(spec: &ClusterSpec) -> Option<String> {
+    let figures = &spec.figures;
+    let lacks_work = spec.apps.is_empty() && figures.nodes.is_empty() && figures.queues.is_empty();
+    match (spec.nodes.is_empty() && figures.partitions.is_empty(), lacks_work) {
+        (true, _) => Some("The input lists no nodes, so capacity is 0.".into()),
+        (false, true) => Some("The input lists no work, so usage is 0.".into()),
+        (false, false) => None,
+    }
+}

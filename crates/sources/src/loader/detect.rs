@@ -1,0 +1,94 @@
+//! Detects a file's format from its content, never its name, and hands it to that format's reader.
+//!
+//! An unrecognised file in a folder is skipped. A broken file that shows any sign of being meant
+//! for Allot is an error instead.
+
+use allot_formats::allot_yaml;
+use allot_formats::csv_inventory::CsvInventory;
+use allot_formats::diagnostic::{FileError, FileId, ReadError};
+
+use allot_formats::syntax::lines::LineCounter;
+use allot_formats::syntax::{json, list_length, yaml};
+use encoding_rs::{Encoding, UTF_8};
+
+use super::document::{self, Syntax};
+use super::reader::Loader;
+
+/// How much of a file's start is searched for signs of what it is.
+const HEAD_BYTES: usize = 64 * 1024;
+
+pub(super) const NO_KNOWN_KIND: &str =
+    "not an allot.yaml, Kubernetes objects, or a CSV with a `cpu`, `memory` or `gpu` column";
+
+/// Adds what the file holds to `loader`.
+pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> Result<(), ReadError> {
+    if Encoding::for_bom(bytes).is_none() && bytes.iter().take(HEAD_BYTES).any(|&byte| byte == 0) {
+        return Err(ReadError::unrecognized(
+            "not text: it is binary, compressed, or UTF-16 with no byte-order mark",
+        ));
+    }
+    let (text, encoding, malformed) = UTF_8.decode(bytes);
+    let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
+    let mut offer = |allows_long_lists: bool| {
+        loader.offer(|reader, loader| {
+            (reader.allows_long_lists() == allows_long_lists)
+                .then(|| reader.read_text(&text, file, loader))?
+        })
+    };
+    if let Some(result) = offer(true) {
+        return result;
+    }
+    list_length::check(&text).map_err(ReadError::Invalid)?;
+    if let Some(result) = offer(false) {
+        return result;
+    }
+    let has_our_keys = has_known_key(head, loader);
+
+    // A title such as `Inventory: March` makes a table start as YAML does, so keys decide.
+    let syntax = if json::looks_like_json(&text) {
+        Some(Syntax::Json)
+    } else {
+        yaml::looks_like_yaml(head).then_some(Syntax::Yaml)
+    };
+    let table = match syntax {
+        Some(Syntax::Json) => None,
+        Some(Syntax::Yaml) if has_our_keys => None,
+        _ => CsvInventory::find(&text, head.len()),
+    };
+    let ours = table.is_some() || (syntax.is_some() && has_our_keys);
+
+    if malformed && ours {
+        let line = LineCounter::new(&text).at(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        let message = format!(
+            "not valid {}: it is cut off, or in another encoding such as Windows-1252; \
+             save it as UTF-8",
+            encoding.name()
+        );
+        return Err(ReadError::Invalid(FileError::at(line, message)));
+    }
+    match (table, syntax) {
+        (Some(table), _) => table.read(file, &mut loader.defs),
+        (None, Some(syntax)) => match document::read(&text, syntax, file, loader) {
+            Err(ReadError::Unrecognized(fault)) if ours && fault.line.is_some() => {
+                Err(ReadError::Invalid(fault))
+            }
+            result => result,
+        },
+        (None, None) if has_our_keys => Err(ReadError::unrecognized(
+            "it does not start as JSON or YAML does; a message or a code fence may be in the way",
+        )),
+        (None, None) => Err(ReadError::unrecognized(NO_KNOWN_KIND)),
+    }
+}
+
+/// Whether `text`, which need not be well formed, has a key that only a file for Allot would.
+fn has_known_key(text: &str, loader: &Loader) -> bool {
+    let is_key = |key: &&str| {
+        text.match_indices(key).any(|(start, _)| {
+            !text[..start].ends_with(char::is_alphanumeric)
+                && text[start + key.len()..].trim_start_matches(['"', '\'', ' ']).starts_with(':')
+        })
+    };
+    let of_readers = loader.readers.iter().flat_map(|reader| reader.identifying_keys());
+    allot_yaml::KEYS.iter().chain(of_readers).any(is_key)
+}

@@ -1,0 +1,121 @@
+//! Loads saved files as one cluster. The result is the whole cluster, or every problem with its
+//! file and line; never a part.
+//!
+//! `input` lists the files. `detect` offers each to the [`reader::Reader`] of every registered
+//! system, and then to the readers of allot.yaml and CSV. `assemble` joins what they collected, and
+//! has the core build it.
+
+mod assemble;
+pub(crate) mod convert;
+mod detect;
+pub(crate) mod document;
+mod export;
+pub(crate) mod input;
+pub(crate) mod reader;
+mod skipped;
+mod upload;
+
+use std::path::PathBuf;
+
+use allot_core::Cluster;
+use allot_formats::diagnostic::{Diagnostic, FileError, FileId, LoadError, ReadError};
+use allot_model::LabelKey;
+use allot_model::report::Source;
+use allot_model::spec::ClusterSpec;
+
+pub use self::convert::{ConversionReport, Converted, convert};
+use self::input::Input;
+use self::reader::Loader;
+pub use self::upload::{configuration, manifest, proposal, work};
+
+pub struct Loaded {
+    /// The cluster, as the files describe it. Nothing has been scheduled.
+    pub cluster: Cluster,
+    /// A description of the files, with notes on what was skipped.
+    pub source: Source,
+    /// Further clusters that the same files describe, by name.
+    pub others: Vec<(String, Cluster)>,
+    /// What is allowed but probably not meant.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// How far the reading of some files has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub done: u64,
+    /// The size of all the files. That of a pipe is not known, and counts as 0.
+    pub total: u64,
+}
+
+/// Reads `paths` as one cluster. Each is a file, a folder, or `-` for standard input.
+///
+/// With `partition_by`, each value of that label makes a partition.
+pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded, LoadError> {
+    load_watched(paths, partition_by, &|_| {})
+}
+
+/// As [`load`], and tells `watcher` how far it has come.
+pub fn load_watched(
+    paths: &[PathBuf],
+    partition_by: Option<LabelKey>,
+    watcher: &dyn Fn(Progress),
+) -> Result<Loaded, LoadError> {
+    assemble::cluster(read(paths, watcher), paths, partition_by, |_| {})
+}
+
+/// As [`load_watched`], and also returns the spec of the main cluster, which still has each
+/// application's `at`, for [`allot_core::Timeline::new`].
+pub fn scenario(
+    paths: &[PathBuf],
+    partition_by: Option<LabelKey>,
+    watcher: &dyn Fn(Progress),
+) -> Result<(ClusterSpec, Loaded), LoadError> {
+    let (loader, mut spec) = (read(paths, watcher), ClusterSpec::default());
+    let loaded = assemble::cluster(loader, paths, partition_by, |whole| spec = whole.clone())?;
+    Ok((spec, loaded))
+}
+
+fn read(paths: &[PathBuf], watcher: &dyn Fn(Progress)) -> Loader {
+    let (mut loader, inputs) = (Loader::new(), input::list(paths));
+    let (mut done, total) = (0, inputs.iter().filter_map(Input::size).sum());
+    for input in inputs {
+        let (file, mut reached) = (loader.defs.files.add(input.name.clone()), done);
+        watcher(Progress { done, total });
+        let result = read_one(&input, file, &mut loader, &mut |count| {
+            reached += count as u64;
+            watcher(Progress { done: reached, total });
+        });
+        done += input.size().unwrap_or_default();
+        let defs = &mut loader.defs;
+        match result {
+            Ok(()) => defs.read.push(input.name),
+            Err(ReadError::Unrecognized(why)) if input.in_folder => {
+                defs.skipped_files.push((file, why))
+            }
+            Err(ReadError::Unrecognized(fault) | ReadError::Invalid(fault)) => {
+                defs.error_hiding_config(fault.location(file), fault);
+            }
+        }
+    }
+    watcher(Progress { done, total });
+    loader
+}
+
+fn read_one(
+    input: &Input,
+    file: FileId,
+    loader: &mut Loader,
+    advance: &mut dyn FnMut(usize),
+) -> Result<(), ReadError> {
+    if loader
+        .offer(|reader, loader| reader.read_stream(input, advance, file, loader).then_some(()))
+        .is_some()
+    {
+        return Ok(());
+    }
+    match input.read() {
+        Ok(Some(bytes)) => detect::read(&bytes, file, loader),
+        Ok(None) => Err(ReadError::unrecognized("not a regular file")),
+        Err(cause) => Err(ReadError::Invalid(FileError::whole(cause))),
+    }
+}

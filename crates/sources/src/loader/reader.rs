@@ -1,0 +1,155 @@
+//! The trait through which the loader reads each system's files, and the state of one load.
+
+use std::any::Any;
+
+use allot_core::Cluster;
+use allot_formats::definitions::{Definitions, PartialCluster};
+use allot_formats::diagnostic::{FileId, ReadError};
+use allot_formats::syntax::fragment::Fragment;
+use allot_model::spec::{ClusterSpec, Config, QueueSpec};
+
+use super::convert::ConversionReport;
+use super::export::ExportFile;
+use super::input::Input;
+use crate::registry::SYSTEMS;
+
+/// Rewrites a system's configuration so that it means the same under Allot's rules.
+pub(crate) type Conversion = Box<dyn FnOnce(&mut Config, &mut ConversionReport)>;
+
+/// Collects one system's files during a load, and then adds them to the cluster.
+///
+/// Every file is offered to every reader, so each must decline the files of others cheaply. The
+/// default methods decline, or do nothing.
+pub(crate) trait Reader: Any {
+    fn is_empty(&self) -> bool;
+
+    /// Reads a file too large to hold in memory; false, with nothing changed, to decline it.
+    /// `advance` is told each further count of bytes.
+    fn read_stream(
+        &mut self,
+        _: &Input,
+        _advance: &mut dyn FnMut(usize),
+        _: FileId,
+        _: &mut Loader,
+    ) -> bool {
+        false
+    }
+
+    /// Whether a file with this JSON object in its list must be offered to `read_text`, and so
+    /// may not be streamed by another reader.
+    fn claims_object(&self, _json: &str) -> bool {
+        false
+    }
+
+    /// Whether `read_text` comes before the check on the length of lists.
+    fn allows_long_lists(&self) -> bool {
+        false
+    }
+
+    /// Reads a whole file; `None` to decline it.
+    fn read_text(
+        &mut self,
+        _text: &str,
+        _: FileId,
+        _: &mut Loader,
+    ) -> Option<Result<(), ReadError>> {
+        None
+    }
+
+    /// Keys that show a broken JSON or YAML file to be meant for this reader, and so an error.
+    fn identifying_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Reads a document, or an item of a list of kind `list_kind`, of a JSON or YAML file that no
+    /// reader took whole; false to decline it.
+    fn read_object(
+        &mut self,
+        _: Fragment,
+        _list_kind: &str,
+        _: FileId,
+        _: &mut Definitions,
+    ) -> bool {
+        false
+    }
+
+    /// Adds its queues, nodes and usage to the cluster, once every file has been read.
+    fn assemble(&mut self, _: &mut PartialCluster, _: &mut Loader) {}
+
+    /// Adds the work that can be given a queue only after every reader has assembled.
+    fn add_work(&mut self, _: &mut PartialCluster, _: &mut Definitions) {}
+
+    /// Whether it holds running or waiting work, which a proposed change must not have.
+    fn has_work(&self) -> bool {
+        false
+    }
+
+    /// The queues that `file` proposes, where they depend on those that the cluster has.
+    fn proposed_queues(&self, _: &Cluster, _: FileId, _: &mut Definitions) -> Vec<QueueSpec> {
+        Vec::new()
+    }
+
+    /// For `allot convert`: if it holds a configuration, drops the replies that would override it.
+    fn start_conversion(&mut self, _: &mut ConversionReport) -> Option<Conversion> {
+        None
+    }
+
+    /// For `allot convert`: keeps its nodes and work out of the result, and says if it had any.
+    fn skip_state_for_conversion(&mut self) -> bool {
+        false
+    }
+}
+
+/// One load in progress.
+pub(crate) struct Loader {
+    pub defs: Definitions,
+    /// A reader that is handed the loader is not among these meanwhile.
+    pub readers: Vec<Box<dyn Reader>>,
+}
+
+impl Loader {
+    pub(super) fn new() -> Self {
+        let mut readers: Vec<Box<dyn Reader>> = vec![Box::<ExportFile>::default()];
+        readers.extend(SYSTEMS.map(|system| (system.reader)()));
+        Self { defs: Definitions::default(), readers }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.defs.is_empty() && self.readers.iter().all(|reader| reader.is_empty())
+    }
+
+    /// The reader of type `R`, for a system that runs on top of another.
+    pub fn reader<R: Reader>(&mut self) -> Option<&mut R> {
+        self.readers.iter_mut().find_map(|reader| (&mut **reader as &mut dyn Any).downcast_mut())
+    }
+
+    /// Calls `offer` with each reader and the rest of the loader, until it gives a value.
+    pub(super) fn offer<T>(
+        &mut self,
+        mut offer: impl FnMut(&mut dyn Reader, &mut Self) -> Option<T>,
+    ) -> Option<T> {
+        (0..self.readers.len()).find_map(|index| {
+            let mut reader = self.readers.remove(index);
+            let answer = offer(&mut *reader, self);
+            self.readers.insert(index, reader);
+            answer
+        })
+    }
+
+    /// Has every reader add its share to `partial`.
+    pub(super) fn assemble(&mut self, partial: &mut PartialCluster) {
+        self.offer(|reader, loader| {
+            reader.assemble(partial, loader);
+            None::<()>
+        });
+        self.defs.errors.append(std::mem::take(&mut self.defs.object_conflicts));
+    }
+
+    /// The configuration and the nodes, without the readers' work and before the core's checks.
+    pub(super) fn config_and_nodes(&mut self) -> ClusterSpec {
+        let mut partial = PartialCluster::take_from(&mut self.defs, None);
+        self.assemble(&mut partial);
+        partial.add_policies(&mut self.defs);
+        partial.spec
+    }
+}

@@ -1,0 +1,90 @@
+//! Single files that arrive in a request: a configuration, work to try, or a change to try.
+//!
+//! The readers of saved files read them, so the formats and the messages are the same.
+
+use allot_core::Cluster;
+use allot_formats::allot_yaml::entry;
+use allot_formats::definitions::PartialCluster;
+use allot_formats::diagnostic::{FileError, FileId, LoadError, ReadError};
+use allot_formats::syntax::yaml::Documents;
+use allot_model::change::Proposal;
+use allot_model::spec::{AppSpec, ClusterSpec, Config, Figures, NodeSpec};
+
+use super::detect;
+use super::reader::Loader;
+use crate::registry;
+
+/// The configuration and the nodes in the file called `name`, which is an `allot.yaml` or another
+/// scheduler's configuration. Its applications are ignored.
+pub fn configuration(name: &str, bytes: &[u8]) -> Result<(Config, Vec<NodeSpec>), LoadError> {
+    let (mut loader, _) = read(name, bytes);
+    let spec = loader.config_and_nodes();
+    if loader.defs.errors.is_empty() {
+        Ok((spec.config, spec.nodes))
+    } else {
+        Err(loader.defs.into_error())
+    }
+}
+
+/// Work to try: a [`manifest`] if it has a `kind`, else an application, whose id is ignored.
+pub fn work(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
+    let has_kind = Documents::of_bytes(bytes).is_ok_and(|mut documents| {
+        let mut all = std::iter::from_fn(|| documents.next_whole().ok().flatten());
+        all.any(|document| document.get("kind").is_some())
+    });
+    if has_kind { manifest(bytes, cluster) } else { entry::trial_application(bytes) }
+}
+
+/// The pods that a manifest would make, in the queue that the owner of `cluster` would give them.
+pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
+    allot_kube::files::manifest(bytes, cluster, |label, config| {
+        let rule = registry::find(config.owner).and_then(|system| system.pod_queue_rule);
+        rule.map_or(Ok(None), |rule| rule(label, config))
+    })
+}
+
+/// What the file called `name` would change. Another scheduler's configuration replaces the whole
+/// queue tree. Of an `allot.yaml`, only the partitions, queues and nodes count.
+///
+/// Names are checked when the proposal is applied, since it may use those that only `cluster` has.
+pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal, LoadError> {
+    let (mut loader, file) = read(name, bytes);
+    let has_work = loader.readers.iter().any(|reader| reader.has_work());
+    let mut partial = PartialCluster::take_from(&mut loader.defs, None);
+    loader.assemble(&mut partial);
+
+    let Loader { mut defs, readers } = loader;
+    let ClusterSpec { config, nodes, apps, figures } = partial.spec;
+    let whole_tree = registry::find(config.owner).is_some();
+    let Config { partitions, mut queues, .. } = config;
+    queues
+        .extend(readers.iter().flat_map(|reader| reader.proposed_queues(cluster, file, &mut defs)));
+    let proposal = Proposal { partitions, queues, whole_tree, nodes, changes: Vec::new() };
+
+    let problem = if !defs.errors.is_empty() {
+        return Err(defs.into_error());
+    } else if has_work || figures != Figures::default() || (whole_tree && !apps.is_empty()) {
+        "this tells of work, not of a change"
+    } else if proposal == (Proposal { whole_tree, ..Proposal::default() }) {
+        "it changes nothing"
+    } else {
+        return Ok(proposal);
+    };
+    let configs = Vec::from_iter(registry::config_files()).join(", a ");
+    let message = format!(
+        "{problem}; give an allot.yaml with `partitions`, `queues` or `nodes`, a {configs}, \
+         or Node or ResourceQuota manifests"
+    );
+    Err(LoadError::single(name, FileError::whole(message)))
+}
+
+fn read(name: &str, bytes: &[u8]) -> (Loader, FileId) {
+    let mut loader = Loader::new();
+    let file = loader.defs.files.add(name.into());
+    if let Err(ReadError::Unrecognized(error) | ReadError::Invalid(error)) =
+        detect::read(bytes, file, &mut loader)
+    {
+        loader.defs.error_hiding_config(error.location(file), error);
+    }
+    (loader, file)
+}

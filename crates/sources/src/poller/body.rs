@@ -1,0 +1,84 @@
+//! A reply's body as it streams in.
+//!
+//! Invariant: it ends cleanly only if it came whole, in time and within the size limit.
+
+use std::error::Error;
+use std::io::{self, Read};
+use std::time::{Duration, Instant};
+
+use allot_model::ResourceName;
+use allot_model::format::amount;
+use reqwest::blocking::Response;
+
+/// How long and how large one reply may be.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// The time from asking to the reply's last byte.
+    pub timeout: Duration,
+    /// The size limit, in bytes after decompression.
+    pub most_bytes: u64,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(30), most_bytes: 512 << 20 }
+    }
+}
+
+impl Bounds {
+    pub(super) fn too_slow(self) -> String {
+        let seconds = self.timeout.as_secs_f64();
+        format!("timed out: no whole reply within {seconds} s; --timeout allows longer")
+    }
+
+    fn too_large(self) -> String {
+        let limit = amount(&ResourceName::memory(), self.most_bytes.into());
+        format!("the reply is over the size limit of {limit}; --max-reply allows more")
+    }
+}
+
+pub(super) struct LimitedBody {
+    response: Response,
+    bounds: Bounds,
+    pub asked: Instant,
+    received: u64,
+    /// The kind of error that ended it, if one has.
+    pub fault: Option<io::ErrorKind>,
+}
+
+impl LimitedBody {
+    pub fn new(response: Response, bounds: Bounds, asked: Instant) -> Self {
+        Self { response, bounds, asked, received: 0, fault: None }
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let too_slow = || io::Error::new(io::ErrorKind::TimedOut, self.bounds.too_slow());
+        // A body that trickles never trips a time-out on one read.
+        let is_late = || self.asked.elapsed() >= self.bounds.timeout;
+        let size = match self.response.read(buffer) {
+            Err(_) | Ok(1..) if is_late() => return Err(too_slow()),
+            Err(error) => {
+                let message = format!("the reply is cut off: {}", root_cause(&error));
+                return Err(io::Error::other(message));
+            }
+            Ok(size) => size,
+        };
+        self.received += size as u64;
+        if self.received > self.bounds.most_bytes {
+            return Err(io::Error::other(self.bounds.too_large()));
+        }
+        Ok(size)
+    }
+}
+
+impl Read for LimitedBody {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.receive(buffer).inspect_err(|error| self.fault = Some(error.kind()))
+    }
+}
+
+/// The innermost cause. The outer ones say less, and may quote the URL with its query.
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,71 @@
+//! Polls a system repeatedly, pausing as `pacing` says, and builds a cluster from each reading.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use allot_core::{Cluster, Finding};
+use allot_formats::source::{Attachment, Reading, SourceError};
+use allot_model::LabelKey;
+use allot_model::format::count;
+use allot_model::spec::ClusterSpec;
+
+use super::{Http, Poll, pacing};
+use crate::registry;
+
+/// A system behind a REST API, as an [`Attachment`].
+pub struct Poller {
+    system: Box<dyn Poll>,
+    http: Http,
+    partition_by: Option<LabelKey>,
+    /// How many attempts in a row have failed.
+    failures: u32,
+    /// When the latest poll ended, and how long to pause from then.
+    pause: Option<(Instant, Duration)>,
+}
+
+impl Poller {
+    pub fn new(system: impl Poll + 'static, http: Http, partition_by: Option<LabelKey>) -> Self {
+        Self { system: Box::new(system), http, partition_by, failures: 0, pause: None }
+    }
+
+    /// Reads now, whether or not a reading is due.
+    pub fn read(&mut self) -> Result<Vec<Reading>, SourceError> {
+        let specs = self.system.read(&mut self.http);
+        let readings = specs.and_then(|all| all.into_iter().map(|spec| self.build(spec)).collect());
+        self.failures = if readings.is_ok() { 0 } else { self.failures.saturating_add(1) };
+        self.pause =
+            Some((Instant::now(), pacing::pause(self.http.take_response_time(), self.failures)));
+        readings.map_err(|error| SourceError { message: self.http.redact(&error.message), ..error })
+    }
+
+    fn build(&self, reading: Reading<ClusterSpec>) -> Result<Reading, SourceError> {
+        let Reading { part, state: mut spec, version, notes } = reading;
+        if self.partition_by.is_some()
+            && let Some(refusal) = registry::partition_by_refusal(spec.config.owner)
+        {
+            return Err(SourceError::new(refusal));
+        }
+        spec.config.partition_by.clone_from(&self.partition_by);
+        let state = Cluster::build(spec).map_err(|faults| does_not_build(&faults))?;
+        let notes = notes.iter().map(|note| self.http.redact(note)).collect();
+        Ok(Reading { part, state, version, notes })
+    }
+}
+
+impl Attachment for Poller {
+    fn next(&mut self) -> Result<Vec<Reading>, SourceError> {
+        if let Some((since, pause)) = self.pause {
+            thread::sleep(pause.saturating_sub(since.elapsed()));
+        }
+        self.read()
+    }
+}
+
+fn does_not_build(faults: &[Finding]) -> SourceError {
+    let first = faults.first().map_or("", |fault| &fault.message);
+    let others = match faults.len() {
+        0 | 1 => String::new(),
+        all => format!(" (and {})", count(all as u64 - 1, "more fault")),
+    };
+    SourceError::new(format!("the replies do not make a cluster: {first}{others}"))
+}

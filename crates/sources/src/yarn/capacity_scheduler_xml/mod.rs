@@ -1,0 +1,397 @@
+//! Reads the queues of a `capacity-scheduler.xml`.
+//!
+//! Every error is reported at the line of its key, and reading goes on past it. An invalid setting
+//! is left out, so that the core does not report it again.
+
+mod convert;
+pub(crate) mod derived_figures;
+pub(crate) mod properties;
+mod queue_capacity_and_max;
+mod queue_mappings;
+mod queue_templates;
+mod setting_error;
+mod sibling_capacities;
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt::Display;
+
+use allot_formats::definitions::{Definitions, Locations};
+use allot_formats::diagnostic::{FileError, FileId, Location, ReadError, suggestion};
+use allot_formats::limits;
+use allot_model::format::excerpt;
+use allot_model::owner::{FactValue, QueueState};
+use allot_model::policy::{PlacementRule, Sharing};
+use allot_model::spec::{ClusterSpec, QueueSpec};
+use allot_model::{PartitionName, QueuePath};
+
+use self::convert::RawConfig;
+use self::derived_figures::AmShares;
+use self::properties::{PREFIX, Properties, parse_number};
+use self::setting_error::SettingError;
+use super::labels::{self, ANY};
+use super::policy;
+use super::resource::ResourceCalculator;
+use super::rest::facts::{self, Facts};
+
+pub(super) const LABELS: &str = "accessible-node-labels";
+pub(super) const AM_SHARE: &str = "maximum-am-resource-percent";
+pub(super) const USER_PERCENT: &str = "minimum-user-limit-percent";
+pub(super) const USER_FACTOR: &str = "user-limit-factor";
+const DEFAULT_AM_SHARE: f64 = 0.1;
+
+/// Settings that only a queue has, so that one on any other path is a mistake.
+const QUEUE_KEYS: [&str; 6] =
+    ["capacity", "maximum-capacity", "queues", "state", USER_PERCENT, USER_FACTOR];
+
+pub(crate) struct SchedulerConfig {
+    pub file: FileId,
+    pub calculator: ResourceCalculator,
+    pub raw: RawConfig,
+    /// Each queue comes after its parent.
+    queues: Vec<(QueueSpec, Location)>,
+    am_shares: AmShares,
+    placement: Vec<PlacementRule>,
+}
+
+impl SchedulerConfig {
+    pub fn read(
+        properties: &Properties,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Result<Self, ReadError> {
+        if properties.under("").next().is_none() {
+            return Err(ReadError::unrecognized(format!(
+                "a Hadoop configuration with no `{PREFIX}` keys"
+            )));
+        }
+        let Some((_, line)) = properties.get("root.queues") else {
+            return Err(ReadError::unrecognized(format!(
+                "it has no `{PREFIX}root.queues`, so it defines no queues; it may be an overlay \
+                 on another capacity-scheduler.xml"
+            )));
+        };
+        let lists = properties.under("").filter(|(key, _)| key.ends_with(".queues"));
+        let named = lists.map(|(key, _)| items(properties.written(key)).count()).sum();
+        limits::QUEUES
+            .check(named)
+            .map_err(|error| ReadError::Invalid(FileError::at(line, error)))?;
+        let calculator = ResourceCalculator::MemoryOnly;
+        let read = Self {
+            file,
+            calculator,
+            raw: RawConfig::default(),
+            queues: Vec::new(),
+            am_shares: AmShares::default(),
+            placement: Vec::new(),
+        };
+        let mut reader =
+            QueueReader { properties, defs, read, is_legacy: true, invalid_settings: 0 };
+        if reader.text("resource-calculator").is_some_and(|(name, _)| name.contains("Dominant")) {
+            reader.read.calculator = ResourceCalculator::Dominant;
+        }
+        reader.is_legacy = reader.flag("legacy-queue-mode.enabled").unwrap_or(true);
+        reader.queue(QueuePath::root(), line, &InheritedSettings::default());
+        reader.mappings();
+        reader.warn_of_unlisted_queues();
+        Ok(reader.read)
+    }
+
+    /// Adds the queues, and a partition for each label that the cluster has none for.
+    pub fn add_to(
+        self,
+        spec: &mut ClusterSpec,
+        locations: &mut Locations,
+        notes: &mut Vec<String>,
+    ) -> AmShares {
+        let queues = self.queues.iter().map(|(queue, _)| queue);
+        let templates = queues.clone().filter_map(|queue| queue.policy.template.as_deref());
+        let named = queues.chain(templates).flat_map(|queue| {
+            queue
+                .access
+                .iter()
+                .flatten()
+                .chain(queue.partitions.keys())
+                .chain(&queue.default_partitions)
+        });
+        let named: BTreeSet<_> = named.filter(|name| !name.is_default()).cloned().collect();
+        let is_undivided = spec.config.partitions.is_empty()
+            && spec.config.partition_by.is_none()
+            && spec.nodes.iter().all(|node| node.partition.is_none());
+        if is_undivided && !named.is_empty() && !spec.nodes.is_empty() {
+            let note = "The queues name labels, but no node is in a partition; `--partition-by KEY` \
+                        matches them to the values of a node label.";
+            notes.push(note.into());
+        }
+        notes.extend(self.calculator.note(true));
+        labels::declare(spec, named);
+        for (mut queue, location) in self.queues {
+            queue.rules.memory_only =
+                queue.path.depth() == 0 && self.calculator == ResourceCalculator::MemoryOnly;
+            locations.queues.insert(queue.path.clone(), location);
+            spec.config.queues.push(queue);
+        }
+        spec.config.placement = self.placement;
+        self.am_shares
+    }
+}
+
+/// What a queue takes from its parent unless it says otherwise.
+#[derive(Clone, Default)]
+struct InheritedSettings {
+    /// The labels that it may use; `None` is every label.
+    access: Option<BTreeSet<PartitionName>>,
+    default: Option<PartitionName>,
+    is_stopped: bool,
+    is_unpreemptible: bool,
+}
+
+impl InheritedSettings {
+    fn may_use(&self, partition: &PartitionName) -> bool {
+        partition.is_default()
+            || self.access.as_ref().is_none_or(|access| access.contains(partition))
+    }
+}
+
+struct QueueReader<'a> {
+    properties: &'a Properties,
+    defs: &'a mut Definitions,
+    read: SchedulerConfig,
+    is_legacy: bool,
+    /// How many settings have been left out as invalid so far.
+    invalid_settings: usize,
+}
+
+impl QueueReader<'_> {
+    /// Reads a queue and those below it. Returns its index, and whether its capacities were all
+    /// valid.
+    fn queue(&mut self, path: QueuePath, line: usize, parent: &InheritedSettings) -> (usize, bool) {
+        let mut spec = QueueSpec::new(path.clone());
+        let names = self.text(&format!("{path}.queues"));
+        let creation = self.creation(&path);
+        let is_leaf = names.is_none() && creation.is_none();
+        let own = self.inherit(&mut spec, parent, is_leaf);
+        self.common_settings(&mut spec, is_leaf);
+        if let Some(creation) = creation {
+            self.template(&mut spec, creation, &own);
+        }
+        let before = self.invalid_settings;
+        // Whatever its keys say, the root has all of every partition.
+        if path.depth() > 0 {
+            self.quotas(&mut spec, &own, is_leaf);
+        }
+        let outcome = (self.read.queues.len(), self.invalid_settings == before);
+        let line = self.properties.get(&format!("{path}.capacity")).map_or(line, |(_, line)| line);
+        self.read.queues.push((spec, self.read.file.line(line)));
+        if let Some((names, line)) = names {
+            self.children(outcome, &path, &names, line, &own);
+        }
+        outcome
+    }
+
+    fn children(
+        &mut self,
+        (index, mut whole): (usize, bool),
+        path: &QueuePath,
+        names: &str,
+        line: usize,
+        own: &InheritedSettings,
+    ) {
+        let key = format!("{path}.queues");
+        let (mut children, mut seen) = (Vec::new(), HashSet::new());
+        for name in items(names).filter(|&name| seen.insert(name)) {
+            let within_limit =
+                limits::QUEUES.check(self.read.queues.len()).map_err(SettingError::from);
+            match within_limit.and_then(|()| Ok(path.child(name)?)) {
+                Ok(child) => {
+                    let (position, is_whole) = self.queue(child, line, own);
+                    children.push(position);
+                    whole &= is_whole;
+                }
+                Err(fault) => {
+                    self.refuse(&key, line, fault);
+                    whole = false;
+                }
+            }
+        }
+        // A sum that lacks an invalid capacity would only repeat that error.
+        if !self.is_legacy || !whole || children.is_empty() {
+            return;
+        }
+        let allows_zero_sum = self.flag(&format!("{path}.allow-zero-capacity-sum")) == Some(true);
+        let spec = |position: usize| &self.read.queues[position].0;
+        let children: Vec<_> = children.into_iter().map(spec).collect();
+        for fault in sibling_capacities::check(spec(index), &children, allows_zero_sum) {
+            self.defs.errors.add(self.read.file.line(line), format!("queue `{path}` {fault}"));
+        }
+    }
+
+    fn inherit(
+        &mut self,
+        spec: &mut QueueSpec,
+        parent: &InheritedSettings,
+        is_leaf: bool,
+    ) -> InheritedSettings {
+        let (path, mut own) = (spec.path.clone(), parent.clone());
+        let key = format!("{path}.{LABELS}");
+        if let Some((list, line)) = self.text(&key)
+            && path.depth() > 0
+        {
+            if !items(&list).any(|label| label == ANY) {
+                let listed = items(&list).map(labels::partition);
+                let (open, beyond): (BTreeSet<_>, _) =
+                    listed.partition(|name| parent.may_use(name));
+                for name in beyond {
+                    self.fault(
+                        &key,
+                        line,
+                        format!("has `{name}`, which the queue's parent may not use"),
+                    );
+                }
+                spec.access = Some(open.iter().cloned().collect());
+                own.access = Some(open);
+            } else if parent.access.is_some() {
+                self.fault(&key, line, "is `*`, but the queue's parent may use only some labels");
+            }
+        }
+
+        let key = format!("{path}.default-node-label-expression");
+        match self.text(&key).map(|(label, line)| (labels::partition(&label), line)) {
+            Some((name, line)) if is_leaf && !own.may_use(&name) => {
+                self.fault(
+                    &key,
+                    line,
+                    format!("is `{name}`, which is not in the queue's `{LABELS}`"),
+                );
+                own.default = None;
+            }
+            Some((name, _)) => own.default = Some(name).filter(|name| own.may_use(name)),
+            None if own.access != parent.access => own.default = None,
+            None => {}
+        }
+        if own.default != parent.default {
+            spec.default_partitions = vec![own.default.clone().unwrap_or_default()];
+        }
+
+        let key = format!("{path}.state");
+        match self.text(&key).map(|(state, line)| (state.to_uppercase(), line)) {
+            Some((state, _)) if state == "STOPPED" => own.is_stopped = true,
+            Some((state, line)) if state != "RUNNING" => {
+                self.fault(&key, line, "must be RUNNING or STOPPED")
+            }
+            Some((_, line)) if parent.is_stopped => {
+                self.fault(&key, line, "is RUNNING, but the queue's parent is STOPPED")
+            }
+            _ => {}
+        }
+        spec.state = if own.is_stopped { QueueState::Stopped } else { QueueState::Open };
+        own.is_unpreemptible =
+            self.flag(&format!("{path}.disable_preemption")).unwrap_or(own.is_unpreemptible);
+        spec.preemptible = !own.is_unpreemptible;
+        own
+    }
+
+    fn common_settings(&mut self, spec: &mut QueueSpec, is_leaf: bool) {
+        let path = &spec.path;
+        let mut setting =
+            |name: &str| self.number(&format!("{path}.{name}")).or_else(|| self.number(name));
+        spec.max_applications = setting("max-parallel-apps").map(|most| most as u32);
+        let mut facts = Facts::default();
+        if is_leaf {
+            let percent = setting(USER_PERCENT).unwrap_or(100.0);
+            let factor = setting(USER_FACTOR).unwrap_or(1.0);
+            facts.add(facts::USER_PERCENT, FactValue::Percent(percent));
+            facts.add(facts::USER_FACTOR, facts::factor(factor));
+            spec.policy.sharing = policy::user_limits(Some(percent), Some(factor));
+            let most =
+                self.number(&format!("{path}.maximum-applications")).filter(|&most| most >= 0.0);
+            spec.rules.max_submitted = most.map(|most| most as u32);
+            facts.add(facts::MAX_APPLICATIONS, most.map(|most| FactValue::Count(most as u64)));
+        }
+        let ordering = self.text(&format!("{path}.ordering-policy"));
+        facts.text(facts::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
+        spec.owner.facts = facts.0;
+        if let Some((name, _)) = ordering
+            && is_leaf
+        {
+            spec.policy.ordering = policy::ordering(&name);
+            let note =
+                || format!("Allot has no order `{}`, and schedules it as fifo.", excerpt(&name));
+            spec.notes.extend(spec.policy.ordering.is_none().then(note));
+        }
+        if self.properties.under(&format!("{path}.user-settings.")).next().is_some() {
+            spec.notes.push("Allot's scheduler does not apply its users' weights.".into());
+        }
+    }
+
+    /// Warns of settings for a queue that no `queues` key lists, which YARN ignores in silence.
+    fn warn_of_unlisted_queues(&mut self) {
+        let paths: BTreeSet<_> =
+            self.read.queues.iter().map(|(queue, _)| queue.path.as_str()).collect();
+        let mut warned = HashSet::new();
+        for (key, line) in self.properties.under("") {
+            let Some((path, setting)) = key.rsplit_once('.') else { continue };
+            let path = path.split_once(&format!(".{LABELS}.")).map_or(path, |(path, _)| path);
+            let is_unlisted = QUEUE_KEYS.contains(&setting)
+                && !paths.contains(path)
+                && !path.contains("template");
+            if is_unlisted && warned.insert(path) {
+                // A suggestion reads every queue's path, so only the first few warnings get one.
+                let known = paths.iter().copied().take_while(|_| warned.len() <= 3);
+                let rooted =
+                    if path.starts_with("root.") { path.into() } else { format!("root.{path}") };
+                let hint = suggestion(&rooted, known);
+                let message = format!(
+                    "`{}` has no effect: there is no queue `{}`{hint}",
+                    excerpt(key),
+                    excerpt(path)
+                );
+                self.defs.warnings.add(self.read.file.line(line), message);
+            }
+        }
+    }
+
+    fn text(&mut self, key: &str) -> Option<(String, usize)> {
+        let (value, line) = self.properties.get(key)?;
+        value.map_err(|fault| self.refuse(key, line, fault)).ok().map(|value| (value, line))
+    }
+
+    /// A key's value as `parse` reads it. A blank one is not set.
+    fn parsed<T>(
+        &mut self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Result<T, SettingError>,
+    ) -> Option<T> {
+        let (text, line) = self.text(key).filter(|(text, _)| !text.is_empty())?;
+        parse(&text).map_err(|fault| self.refuse(key, line, fault)).ok()
+    }
+
+    fn number(&mut self, key: &str) -> Option<f64> {
+        self.parsed(key, |text| {
+            parse_number(text).ok_or_else(|| SettingError::NotNumber(text.into()))
+        })
+    }
+
+    /// As in Hadoop, anything but `true` or `false` leaves the default.
+    fn flag(&mut self, key: &str) -> Option<bool> {
+        self.text(key)?.0.to_lowercase().parse().ok()
+    }
+
+    /// Reports a setting that is left out.
+    fn refuse(&mut self, key: &str, line: usize, fault: impl Display) {
+        self.invalid_settings += 1;
+        self.fault(key, line, fault);
+    }
+
+    fn fault(&mut self, key: &str, line: usize, fault: impl Display) {
+        self.defs.errors.add(self.read.file.line(line), format!("`{key}` {fault}"));
+    }
+}
+
+/// The limit on application masters, from YARN's fraction.
+fn drivers(share: f64) -> Sharing {
+    Sharing { driver_share: policy::percent(share * 100.0), ..Sharing::default() }
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}

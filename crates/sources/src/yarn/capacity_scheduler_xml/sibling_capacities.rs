@@ -1,0 +1,150 @@
+//! The rules that YARN's legacy queue mode, its default, sets for the children of one queue.
+//! A configuration that breaks one stops the ResourceManager from starting.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use allot_model::spec::QueueSpec;
+use allot_model::{Amount, Factor, Guarantee, PartitionName, Setting, format};
+
+/// How far from 100% a sum may be, in millionths of a percent.
+const TOLERANCE: u64 = Factor::ONE / 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum CapacityMode {
+    Percentages,
+    Weights,
+    Amounts,
+}
+
+impl CapacityMode {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Percentages => "percentages",
+            Self::Weights => "weights",
+            Self::Amounts => "amounts",
+        }
+    }
+}
+
+/// The rest of a sentence that starts with the parent queue.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SiblingError {
+    #[error(
+        "has children that mix {0} and {1}; that needs `legacy-queue-mode.enabled` set to false"
+    )]
+    MixedModes(&'static str, &'static str),
+    #[error("has children with amounts as their capacity, so its own must be amounts too")]
+    ParentNotAbsolute,
+    #[error("has children whose capacities on `{partition}` add up to {sum}%, not {wanted}")]
+    WrongSum { partition: PartitionName, sum: String, wanted: &'static str },
+    #[error("has children whose capacities on `{partition}` add up to {sum}, over its own {own}")]
+    OverParent { partition: PartitionName, sum: String, own: String },
+}
+
+/// The rules that the capacities of `children` break.
+pub(super) fn check(
+    parent: &QueueSpec,
+    children: &[&QueueSpec],
+    allows_zero_sum: bool,
+) -> Vec<SiblingError> {
+    let is_root = parent.path.depth() == 0;
+    let used: BTreeSet<_> = children.iter().flat_map(|child| modes(child)).collect();
+    let partitions = children.iter().chain([&parent]).flat_map(|queue| queue.partitions.keys());
+    let default = PartitionName::default();
+    let partitions: BTreeSet<_> = partitions.chain([&default]).collect();
+    let partitions = partitions.into_iter();
+    match Vec::from_iter(used).as_slice() {
+        [first, second, ..] => vec![SiblingError::MixedModes(first.noun(), second.noun())],
+        [CapacityMode::Weights] => Vec::new(),
+        [CapacityMode::Amounts] if is_root => Vec::new(),
+        [CapacityMode::Amounts] if !modes(parent).any(|mode| mode == CapacityMode::Amounts) => {
+            vec![SiblingError::ParentNotAbsolute]
+        }
+        [CapacityMode::Amounts] => {
+            partitions.filter_map(|partition| excess(parent, children, partition)).collect()
+        }
+        [CapacityMode::Percentages] | [] => partitions
+            .filter_map(|partition| wrong_sum(parent, children, partition, allows_zero_sum))
+            .collect(),
+    }
+}
+
+fn settings<'a>(queue: &'a QueueSpec, partition: &PartitionName) -> Vec<&'a Guarantee> {
+    match queue.partitions.get(partition).map(|quota| &quota.guaranteed) {
+        Some(Setting::Every(setting)) => vec![setting],
+        Some(Setting::Each(settings)) => settings.values().collect(),
+        Some(Setting::Unset) | None => Vec::new(),
+    }
+}
+
+/// The modes in which a queue's capacities are written. 0% is of any mode.
+fn modes(queue: &QueueSpec) -> impl Iterator<Item = CapacityMode> {
+    let all = queue.partitions.keys().flat_map(|partition| settings(queue, partition));
+    all.filter_map(|setting| match setting {
+        Guarantee::Percent(percent) => {
+            (percent.millionths() > 0).then_some(CapacityMode::Percentages)
+        }
+        Guarantee::Weight(_) => Some(CapacityMode::Weights),
+        Guarantee::Amount(_) => Some(CapacityMode::Amounts),
+    })
+}
+
+fn millionths(queue: &QueueSpec, partition: &PartitionName) -> Option<u64> {
+    match settings(queue, partition).first() {
+        Some(Guarantee::Percent(percent)) => Some(percent.millionths()),
+        Some(_) => None,
+        None => Some(0),
+    }
+}
+
+fn wrong_sum(
+    parent: &QueueSpec,
+    children: &[&QueueSpec],
+    partition: &PartitionName,
+    allows_zero: bool,
+) -> Option<SiblingError> {
+    let whole = 100 * Factor::ONE;
+    let sum: u64 = children.iter().filter_map(|child| millionths(child, partition)).sum();
+    // The root has all of `default`, and of each label that its children share out.
+    let own = match parent.path.depth() {
+        0 => partition.is_default().then_some(whole),
+        _ => millionths(parent, partition),
+    };
+    let (is_zero, is_whole) = (sum <= TOLERANCE, sum.abs_diff(whole) <= TOLERANCE);
+    let wanted = match own {
+        _ if allows_zero && (is_zero || is_whole) => return None,
+        Some(0) if !is_zero => "0%, as it has no capacity there itself",
+        Some(1..) if !is_whole => "100%",
+        None if !is_zero && !is_whole => "100%",
+        _ => return None,
+    };
+    let sum = format::number(sum as f64 / Factor::ONE as f64);
+    Some(SiblingError::WrongSum { partition: partition.clone(), sum, wanted })
+}
+
+fn excess(
+    parent: &QueueSpec,
+    children: &[&QueueSpec],
+    partition: &PartitionName,
+) -> Option<SiblingError> {
+    let mut sums = BTreeMap::<_, Amount>::new();
+    for quota in children.iter().filter_map(|child| child.partitions.get(partition)) {
+        for name in quota.guaranteed.resources() {
+            if let Some(Guarantee::Amount(amount)) = quota.guaranteed.get(name) {
+                let sum = sums.entry(name).or_default();
+                *sum = sum.saturating_add(amount);
+            }
+        }
+    }
+    sums.into_iter().find_map(|(name, sum)| {
+        let Guarantee::Amount(own) = parent.partitions.get(partition)?.guaranteed.get(name)? else {
+            return None;
+        };
+        let text = |amount| format::named_amount(name, amount);
+        (sum > own).then(|| SiblingError::OverParent {
+            partition: partition.clone(),
+            sum: text(sum),
+            own: text(own),
+        })
+    })
+}

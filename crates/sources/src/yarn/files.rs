@@ -1,0 +1,258 @@
+//! Loads YARN's saved REST replies and `capacity-scheduler.xml`, in any mix.
+//!
+//! A file is recognised by its first key or element. Where a `scheduler` reply and a configuration
+//! both give queues, the reply wins: it is what took effect.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use allot_formats::definitions::{Definitions, PartialCluster};
+use allot_formats::diagnostic::{FileError, FileId, ReadError};
+use allot_formats::syntax::json;
+use allot_model::spec::NodeFigures;
+use serde::de::DeserializeOwned;
+
+use super::capacity_scheduler_xml::{SchedulerConfig, derived_figures, properties};
+use super::rest::cluster::YarnReplies;
+use super::rest::nodes;
+use super::rest::reply::{
+    AppsReply, InfoReply, Label, LabelsReply, MappingsReply, NodesReply, SchedulerReply,
+};
+use super::{SYSTEM, policy};
+use crate::loader::convert::ConversionReport;
+use crate::loader::reader::{Conversion, Loader, Reader};
+
+const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
+
+#[derive(Default)]
+pub(super) struct YarnFiles {
+    replies: YarnReplies,
+    /// Usage by node name, since the same node may be in several files.
+    load: BTreeMap<String, NodeFigures>,
+    configuration: Option<SchedulerConfig>,
+    version: Option<String>,
+    scheduler_file: Option<FileId>,
+    /// The first YARN file that was read, to which errors about the whole set point.
+    first_file: Option<FileId>,
+}
+
+impl Reader for YarnFiles {
+    fn is_empty(&self) -> bool {
+        self.first_file.is_none()
+    }
+
+    fn read_text(
+        &mut self,
+        text: &str,
+        file: FileId,
+        loader: &mut Loader,
+    ) -> Option<Result<(), ReadError>> {
+        let result = match text.trim_start().as_bytes().first()? {
+            b'{' => self.read_reply(text, file, &mut loader.defs)?,
+            b'<' => self.read_xml(text, file, &mut loader.defs)?,
+            _ => return None,
+        };
+        if result.is_ok() {
+            self.first_file.get_or_insert(file);
+        }
+        Some(result)
+    }
+
+    fn assemble(&mut self, partial: &mut PartialCluster, loader: &mut Loader) {
+        let Self { mut replies, load, configuration, version, scheduler_file, first_file } =
+            mem::take(self);
+        let Some(file) = scheduler_file.or(first_file) else { return };
+        let PartialCluster { spec, locations, source, .. } = partial;
+
+        let has_usage = replies.root.is_some() || !replies.apps.is_empty();
+        let has_queues = replies.root.is_some() || configuration.is_some();
+        let lacks_cluster =
+            spec.nodes.is_empty() && spec.config.queues.is_empty() && loader.is_empty();
+        let defs = &mut loader.defs;
+        if !has_usage && !has_queues && lacks_cluster {
+            let message =
+                format!("this YARN reply has no nodes, queues or applications; {WHAT_TO_SAVE}");
+            return defs.error_hiding_config(file.whole(), message);
+        }
+        if has_usage && spec.config.partition_by.is_some() {
+            let message = "YARN does not say which queue uses which node, so `--partition-by` cannot \
+                       divide this usage; its node labels are the partitions already";
+            return defs.error_hiding_config(file.whole(), message);
+        }
+        if let Some(location) = locations.queues.values().next()
+            && has_queues
+        {
+            let file = scheduler_file.or(configuration.map(|config| config.file)).unwrap_or(file);
+            let message = format!(
+                "gives the queues, but so does {}; use one or the other",
+                defs.files.cite(*location)
+            );
+            return defs.error_hiding_config(file.whole(), message);
+        }
+        if has_queues || (spec.config.queues.is_empty() && (has_usage || !load.is_empty())) {
+            SYSTEM.set_as_owner(&mut spec.config);
+            spec.config.policy = policy::partition();
+        }
+        source.version = version.or(source.version.take());
+        // The usage of an invalid node is dropped; that node's error has been reported.
+        spec.figures
+            .nodes
+            .extend(load.into_values().filter(|node| locations.nodes.contains_key(&node.name)));
+
+        replies.calculator = configuration.as_ref().map(|configuration| configuration.calculator);
+        let configured = match configuration {
+            Some(unused) if replies.root.is_some() => {
+                let name = defs.files.name(unused.file);
+                source
+                    .notes
+                    .push(format!("The queues are those of the `scheduler` reply, not of {name}."));
+                None
+            }
+            Some(configuration) => Some(configuration.add_to(spec, locations, &mut source.notes)),
+            None => None,
+        };
+        match replies.add_to(spec) {
+            Ok(notes) => source.notes.extend(notes),
+            Err(why) => defs.error_hiding_config(file.whole(), why),
+        }
+        if let Some(am_shares) = configured {
+            derived_figures::add(spec, &am_shares);
+        }
+    }
+
+    fn start_conversion(&mut self, report: &mut ConversionReport) -> Option<Conversion> {
+        let raw = mem::take(&mut self.configuration.as_mut()?.raw);
+        let YarnReplies { root, apps, labels, .. } = mem::take(&mut self.replies);
+        if root.is_some() || !apps.is_empty() {
+            report.add_lost("other files", "YARN's `scheduler` and `apps` replies");
+        }
+        self.replies.labels = labels;
+        Some(Box::new(|config, report| raw.apply(config, report)))
+    }
+}
+
+impl YarnFiles {
+    fn read_reply(
+        &mut self,
+        text: &str,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Option<Result<(), ReadError>> {
+        let (key, value) = first_key(text)?;
+        let inner = first_key(value).map(|(key, _)| key);
+        // An `allot.yaml` in JSON may start with `nodes` too, but as an array.
+        let prefix = || value.chars().filter(|c| !c.is_whitespace()).take(5).collect::<String>();
+        let lists = |item| inner == Some(item) || matches!(prefix().as_str(), "{}}" | "null}");
+        let unrecognized =
+            |what: &str| Err(ReadError::unrecognized(format!("{what}; {WHAT_TO_SAVE}")));
+        Some(match key {
+            "scheduler" if inner == Some("schedulerInfo") => self.read_scheduler(text, file, defs),
+            "nodes" if lists("node") => parse(text).map(|reply| self.add_nodes(reply, file, defs)),
+            "apps" if lists("app") => {
+                parse(text).map(|reply: AppsReply| self.replies.apps.extend(reply.into_list()))
+            }
+            "nodeLabelInfo" => {
+                parse(text).map(|reply: LabelsReply| self.add_labels(reply.into_list()))
+            }
+            "labelsToNodes" | "nodeToLabels" => {
+                parse(text).map(|reply: MappingsReply| self.add_labels(reply.into_list()))
+            }
+            "clusterInfo" => parse(text)
+                .map(|reply: InfoReply| self.version = reply.cluster_info.resource_manager_version),
+            "clusterMetrics" => {
+                unrecognized("YARN's `metrics` reply, whose totals leave out labelled partitions")
+            }
+            "activities" | "appActivities" => unrecognized(
+                "a YARN scheduler activities reply, which tells of single heartbeats only",
+            ),
+            "RemoteException" => {
+                unrecognized("an error that YARN answered with, and not the reply itself")
+            }
+            _ => return None,
+        })
+    }
+
+    fn read_scheduler(
+        &mut self,
+        text: &str,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Result<(), ReadError> {
+        let root = parse::<SchedulerReply>(text)?.root();
+        let root = root.map_err(|why| ReadError::Invalid(FileError::whole(why)))?;
+        if let Some(first) = self.scheduler_file {
+            return Err(second("`scheduler` reply", defs.files.name(first)));
+        }
+        (self.replies.root, self.scheduler_file) = (Some(root), Some(file));
+        Ok(())
+    }
+
+    fn add_nodes(&mut self, reply: NodesReply, file: FileId, defs: &mut Definitions) {
+        let (nodes, load) = nodes::convert(reply.into_list());
+        for (node, load) in nodes.into_iter().zip(load) {
+            self.load.insert(load.name.clone(), load);
+            defs.add_node(node, None, file.whole());
+        }
+    }
+
+    fn read_xml(
+        &mut self,
+        text: &str,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Option<Result<(), ReadError>> {
+        Some(match properties::root_element(text)?.as_str() {
+            "configuration" => self.read_configuration(text, file, defs),
+            "allocations" => Err(ReadError::unrecognized(
+                "the FairScheduler's allocations; Allot reads only the CapacityScheduler",
+            )),
+            "scheduler" | "nodes" | "apps" => Err(ReadError::unrecognized(
+                "a YARN reply as XML; ask for it with `Accept: application/json`",
+            )),
+            _ => return None,
+        })
+    }
+
+    fn read_configuration(
+        &mut self,
+        text: &str,
+        file: FileId,
+        defs: &mut Definitions,
+    ) -> Result<(), ReadError> {
+        let properties = properties::parse(text).map_err(|fault| {
+            if text.contains(properties::PREFIX) {
+                ReadError::Invalid(fault)
+            } else {
+                ReadError::Unrecognized(fault)
+            }
+        })?;
+        let mut configuration = SchedulerConfig::read(&properties, file, defs)?;
+        configuration.raw.properties = properties;
+        if let Some(first) = &self.configuration {
+            return Err(second("queue configuration", defs.files.name(first.file)));
+        }
+        self.configuration = Some(configuration);
+        Ok(())
+    }
+
+    fn add_labels(&mut self, labels: Vec<Label>) {
+        self.replies.labels.get_or_insert_default().extend(labels);
+    }
+}
+
+/// The first key of the JSON object that `text` starts with, and the text of its value onwards.
+fn first_key(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim_start().strip_prefix('{')?.trim_start().strip_prefix('"')?;
+    let (key, rest) = rest.split_once('"')?;
+    Some((key, rest.trim_start().strip_prefix(':')?.trim_start()))
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
+    json::parse(text, 1).map_err(ReadError::Invalid)
+}
+
+fn second(what: &str, first: &str) -> ReadError {
+    ReadError::Invalid(FileError::whole(format!(
+        "a second YARN {what}, after {first}; a cluster has one"
+    )))
+}

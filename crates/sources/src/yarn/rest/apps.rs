@@ -1,0 +1,246 @@
+//! Applications from the `apps` reply. Their containers are given as sums, since YARN lists
+//! containers only one application at a time.
+
+use std::collections::{BTreeMap, HashMap};
+
+use allot_model::format::count;
+use allot_model::owner::Fact;
+use allot_model::report::{AppState, Reason, ReasonCode};
+use allot_model::spec::{
+    AppSpec, AppTotals, Constraints, GroupSpec, Observed, QueueFigures, QueueSpec, Reservation,
+};
+use allot_model::{PartitionName, QueuePath, Resources, natural_order};
+
+use super::facts::Facts;
+use super::queues::segment;
+use super::reply::{App, ResourceRequest};
+use crate::yarn::labels::partition;
+use crate::yarn::resource::{memory_and_cpu, saturating_difference};
+
+/// Diagnostics can hold whole stack traces; their start has the cause.
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+/// What the diagnostics say once an application master has passed the AM limit and counts against
+/// it.
+const ACTIVATED: [&str; 2] =
+    ["Application is Activated", "Scheduler has assigned a container for AM"];
+/// The most reserved containers of one application that an estimate holds nodes for.
+const MAX_RESERVATIONS: usize = 100;
+
+/// Sorts by id, which is the order of submission. Of two entries with one id, the later is kept.
+pub(super) fn in_order(mut apps: Vec<App>) -> Vec<App> {
+    apps.reverse();
+    apps.sort_by(|a, b| natural_order(&a.id, &b.id));
+    apps.dedup_by(|later, first| later.id == first.id);
+    apps
+}
+
+/// Finds the queue that an application names.
+pub(super) struct QueueLookup(HashMap<String, QueuePath>);
+
+impl QueueLookup {
+    pub fn new(queues: &[QueueSpec]) -> Self {
+        // Parents come first, so of a parent and its child of the same name, the leaf is kept.
+        Self(queues.iter().map(|queue| (queue.path.name().into(), queue.path.clone())).collect())
+    }
+
+    fn path(&self, app: &App) -> QueuePath {
+        let name = segment(app.queue.as_deref().unwrap_or_default());
+        let path = self.0.get(&name).cloned().or_else(|| QueuePath::lenient(&name).ok());
+        path.unwrap_or_else(QueuePath::root)
+    }
+}
+
+pub(super) fn convert(app: &App, queues: &QueueLookup) -> AppSpec {
+    let mut used = Resources::default();
+    let mut partitions: Vec<_> = requests(app).map(partition_of).collect();
+    for row in usage(app, queues).into_iter().filter(|row| !row.used.is_zero()) {
+        used.add(&row.used);
+        partitions.push(row.partition);
+    }
+    partitions.sort();
+    partitions.dedup();
+    let running = if app.has_ended() { 0 } else { app.running_containers.count() };
+    let observed = Observed {
+        state: state(app),
+        name: app.name.clone().filter(|name| !name.is_empty()),
+        // For an ended application the elapsed time is how long it ran, not its age.
+        age_seconds: app.elapsed_time.filter(|_| !app.has_ended()).map(|time| time.count() / 1000),
+        preempted: app.tasks_preempted.count().saturating_add(app.masters_preempted.count()),
+        totals: Some(AppTotals { running, used, partitions }),
+        admitted: app
+            .diagnostics
+            .as_ref()
+            .is_some_and(|text| ACTIVATED.iter().any(|words| text.contains(words))),
+        reservations: reservations(app),
+        refusal: refusal(app, queues).map(Box::new),
+        facts: facts(app),
+    };
+    AppSpec {
+        user: app.user.clone().unwrap_or_default(),
+        priority: app.priority.number() as i32,
+        partitions: label(app).map(partition).into_iter().collect(),
+        message: app.diagnostics.as_deref().and_then(message),
+        groups: requests(app).map(|request| group(app, request)).collect(),
+        observed: Some(observed),
+        ..AppSpec::new(&app.id, queues.path(app))
+    }
+}
+
+/// What an application adds to its queue on each partition.
+pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<QueueFigures> {
+    if app.has_ended() {
+        return Vec::new();
+    }
+    let mut waiting = BTreeMap::<_, u64>::new();
+    for request in requests(app) {
+        let count = waiting.entry(partition_of(request)).or_default();
+        *count = count.saturating_add(request.num_containers.count());
+    }
+    let figures =
+        |partition: PartitionName, [used, reserved, pending]: [Resources; 3]| QueueFigures {
+            path: queues.path(app),
+            pending_tasks: waiting.get(&partition).copied().unwrap_or(0),
+            partition,
+            used,
+            borrowed: Resources::default(),
+            reserved,
+            pending,
+        };
+    if app.resource_info.0.is_empty() {
+        let used = memory_and_cpu(app.allocated_mb, app.allocated_v_cores);
+        let label = label(app).or(app.am_node_label_expression.as_deref()).unwrap_or_default();
+        return vec![figures(partition(label), [used, Resources::default(), Resources::default()])];
+    }
+    let rows = app.resource_info.0.iter().map(|row| {
+        let amounts =
+            [&row.used, &row.reserved, &row.pending].map(|resource| resource.amounts.clone());
+        figures(partition(&row.partition_name), amounts)
+    });
+    rows.collect()
+}
+
+/// The application's own label. Releases before 3.0 may write `<Not set>`.
+fn label(app: &App) -> Option<&str> {
+    app.app_node_label_expression.as_deref().filter(|&label| label != "<Not set>")
+}
+
+/// The pending requests. Those for a host or a rack only repeat the one for `*`.
+fn requests(app: &App) -> impl Iterator<Item = &ResourceRequest> {
+    let waits = |request: &&ResourceRequest| {
+        request.resource_name == "*" && request.num_containers.count() > 0
+    };
+    app.resource_requests.0.iter().filter(waits).filter(|_| !app.has_ended())
+}
+
+fn partition_of(request: &ResourceRequest) -> PartitionName {
+    partition(request.node_label_expression.as_deref().unwrap_or_default())
+}
+
+fn group(app: &App, request: &ResourceRequest) -> GroupSpec {
+    // Until its master runs, an application can ask for nothing else.
+    let driver = app.state != "RUNNING" && !app.unmanaged_application.flag();
+    let is_local = request.relax_locality.is_some_and(|relaxed| !relaxed.flag());
+    GroupSpec {
+        name: if driver { "application master".into() } else { String::new() },
+        resources: request.capability.amounts.clone(),
+        partitions: vec![partition_of(request)],
+        driver,
+        constraints: Constraints {
+            unmodelled: Vec::from_iter(
+                is_local.then(|| "the hosts or racks that it insists on".into()),
+            ),
+            ..Constraints::default()
+        },
+        pending: request.num_containers.count().try_into().unwrap_or(u32::MAX),
+        ..GroupSpec::default()
+    }
+}
+
+/// YARN gives only the sum that is reserved on each partition, so this infers which pending
+/// requests make it up.
+fn reservations(app: &App) -> Vec<Reservation> {
+    let mut found = Vec::new();
+    for row in &app.resource_info.0 {
+        let mut left = row.reserved.amounts.clone();
+        let there = requests(app)
+            .zip(0..)
+            .filter(|(request, _)| partition_of(request) == partition(&row.partition_name));
+        for (request, group) in there.filter(|(request, _)| !request.capability.amounts.is_zero()) {
+            let each = &request.capability.amounts;
+            for _ in 0..request.num_containers.count() {
+                if found.len() == MAX_RESERVATIONS
+                    || each.iter().any(|(name, amount)| amount > left.get(name))
+                {
+                    break;
+                }
+                left = saturating_difference(&left, each);
+                found.push(Reservation { group, node: None });
+            }
+        }
+    }
+    found
+}
+
+/// YARN lets an application fail where others reject it, and only its diagnostics tell which.
+fn refusal(app: &App, queues: &QueueLookup) -> Option<Reason> {
+    let text = app.diagnostics.as_deref().filter(|_| app.state == "FAILED")?;
+    let queue = queues.path(app);
+    let number = |words: &str| text.split_once(words)?.1.split(' ').next()?.parse::<u64>().ok();
+    let reason = if text.contains("is STOPPED. Cannot accept submission") {
+        Reason::new(
+            ReasonCode::QueueStopped,
+            format!("Queue {queue} was stopped, and took no new applications"),
+        )
+    } else {
+        let held = number(" already has ").filter(|_| text.contains("cannot accept submission"))?;
+        let (code, whose) = match text.contains(" from user ") {
+            true => (ReasonCode::UserApplicationCap, " of this user"),
+            false => (ReasonCode::ApplicationCap, ""),
+        };
+        let message = format!(
+            "Queue {queue} already had {}{whose}, the most that YARN accepts",
+            count(held, "application")
+        );
+        Reason::new(code, message).against(held.into(), held.into(), 1)
+    };
+    Some(Reason { queue: Some(queue), ..reason })
+}
+
+fn state(app: &App) -> AppState {
+    match (app.state.as_str(), app.final_status.as_deref()) {
+        ("FAILED" | "KILLED", _) | ("FINISHED", Some("FAILED" | "KILLED")) => AppState::Failed,
+        ("FINISHED", _) => AppState::Finished,
+        ("RUNNING", _) => AppState::Running,
+        _ if app.running_containers.count() > 0 => AppState::Running,
+        _ => AppState::Waiting,
+    }
+}
+
+/// The diagnostics, without a leading timestamp or a stack trace.
+fn message(text: &str) -> Option<String> {
+    let stamped = text.strip_prefix('[').and_then(|text| text.split_once("] Application "));
+    let text = stamped.map_or(text, |(stamp, _)| &text[stamp.len() + "[] ".len()..]);
+    let text = text.split("\n\tat ").next().unwrap_or(text).trim().trim_end_matches(';');
+    let kept = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
+    (!text.is_empty()).then(|| format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" }))
+}
+
+fn facts(app: &App) -> Vec<Fact> {
+    let mut reserved = Resources::default();
+    app.resource_info.0.iter().for_each(|row| reserved.add(&row.reserved.amounts));
+    let outcome = app.final_status.as_deref().filter(|&status| status != "UNDEFINED");
+
+    let mut facts = Facts::default();
+    facts.text(("state", "State in YARN"), Some(&app.state));
+    facts.text(("finalStatus", "Final status"), outcome);
+    facts.text(("applicationType", "Type"), app.application_type.as_deref());
+    facts.text(("applicationTags", "Tags"), app.application_tags.as_deref());
+    facts.percent(("progress", "Progress"), app.progress);
+    facts.text(
+        ("amNodeLabelExpression", "Label of its master"),
+        app.am_node_label_expression.as_deref(),
+    );
+    facts.amounts(("reserved", "Reserved"), Some(&reserved).filter(|amounts| !amounts.is_zero()));
+    facts.0
+}

@@ -1,0 +1,112 @@
+//! Reads a ResourceManager's REST API, releases 2.10 to 3.5.
+//!
+//! Limits and usage are YARN's own figures wherever it gives them. `reply` holds what is read of
+//! each route, and `cluster` turns any mix of replies into one spec, whether live or saved.
+
+mod apps;
+pub(crate) mod cluster;
+pub(crate) mod facts;
+pub(crate) mod lenient;
+pub(crate) mod nodes;
+mod owner_rules;
+mod queue_capacity_and_max;
+mod queues;
+pub(crate) mod reply;
+mod users;
+
+use std::cmp::Reverse;
+
+use allot_formats::source::{Reading, SourceError};
+use allot_model::spec::ClusterSpec;
+use allot_model::{NameError, QueuePath};
+use serde::de::DeserializeOwned;
+
+use self::cluster::YarnReplies;
+use self::reply::{App, AppsReply, InfoReply, LabelsReply, NodesReply, SchedulerReply};
+use super::{SYSTEM, policy};
+use crate::poller::{self, Fetch, Poll};
+
+const API: &str = "/ws/v1/cluster";
+
+/// How many ended applications a reading has. A ResourceManager remembers thousands.
+const MAX_ENDED_APPS: usize = 200;
+/// The `limit` on the request for them. It is higher, since YARN cuts the list unsorted.
+const ENDED_APPS_LIMIT: usize = 1000;
+
+/// Why a `scheduler` reply gives no queues.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReplyError {
+    #[error("this ResourceManager runs {0}; Allot reads only the CapacityScheduler")]
+    OtherScheduler(String),
+    #[error("a queue under `{parent}` cannot be read: {error}")]
+    QueueName { parent: QueuePath, error: NameError },
+}
+
+/// Reads a ResourceManager through its REST API.
+#[derive(Debug, Default)]
+pub struct Yarn {
+    /// When the ResourceManager started, in milliseconds by its own clock.
+    started_on: u64,
+    /// By the same clock, the finish time of the oldest ended application that is kept.
+    ended_since: u64,
+}
+
+impl Poll for Yarn {
+    fn read(&mut self, http: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError> {
+        let root = get::<SchedulerReply>(http, "scheduler")?.root().map_err(SourceError::new)?;
+        let info = optional(get::<InfoReply>(http, "info"))?.unwrap_or_default().cluster_info;
+        if self.started_on != info.started_on.count() {
+            *self = Self { started_on: info.started_on.count(), ended_since: 0 };
+        }
+        // With no labels, some releases answer `null`.
+        let labels = optional(get::<Option<LabelsReply>>(http, "get-node-labels"))?;
+        let (nodes, load) = nodes::convert(get::<NodesReply>(http, "nodes")?.into_list());
+        let apps = self.applications(http)?;
+
+        let mut state = ClusterSpec { nodes, ..ClusterSpec::default() };
+        SYSTEM.set_as_owner(&mut state.config);
+        state.config.policy = policy::partition();
+        state.figures.nodes = load;
+        let labels = labels.map(|reply| reply.unwrap_or_default().into_list());
+        let replies = YarnReplies { root: Some(root), labels, apps, calculator: None };
+        let notes = replies.add_to(&mut state).map_err(SourceError::new)?;
+        Ok(vec![Reading { part: None, state, version: info.resource_manager_version, notes }])
+    }
+}
+
+impl Yarn {
+    /// The active applications, then those that ended last. In that order, one that ends between
+    /// the two requests is seen twice and not missed.
+    fn applications(&mut self, http: &mut dyn Fetch) -> Result<Vec<App>, SourceError> {
+        let active = "apps?states=NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING";
+        let mut apps = get::<AppsReply>(http, active)?.into_list();
+        apps.retain(|app| !app.has_ended());
+
+        let ended = format!(
+            "apps?states=FINISHED,FAILED,KILLED&finishedTimeBegin={}&limit={ENDED_APPS_LIMIT}",
+            self.ended_since
+        );
+        let mut ended = get::<AppsReply>(http, &ended)?.into_list();
+        ended.retain(App::has_ended);
+        ended.sort_by_cached_key(|app| Reverse((app.finished_time.count(), app.id.clone())));
+        ended.truncate(MAX_ENDED_APPS);
+        // Each reading narrows the next one's request, until it holds just the latest.
+        if let Some(oldest) = ended.get(MAX_ENDED_APPS - 1) {
+            self.ended_since = oldest.finished_time.count();
+        }
+        apps.append(&mut ended);
+        Ok(apps)
+    }
+}
+
+fn get<T: DeserializeOwned>(http: &mut dyn Fetch, route: &str) -> Result<T, SourceError> {
+    poller::json(http, &format!("{API}/{route}"))
+}
+
+/// For a route that a gateway may not pass on, and that the figures do not need.
+fn optional<T>(reply: Result<T, SourceError>) -> Result<Option<T>, SourceError> {
+    match reply {
+        Err(SourceError { status: Some(403 | 404), .. }) => Ok(None),
+        reply => reply.map(Some),
+    }
+}

@@ -1,0 +1,84 @@
+//! YARN's user weights, application caps and AM limits, which `why` and `fit` need to predict it.
+
+use allot_model::rules::{DriverLimit, OwnerRules};
+use allot_model::spec::UserFigures;
+use allot_model::{Factor, Guarantee, Max, QueuePath, Quota, Resources, Setting};
+
+use super::lenient::JerseyNumber;
+use super::queue_capacity_and_max::{LimitContext, effective_max};
+use super::reply::{PartitionCapacity, Queue};
+use crate::yarn::resource::saturating_difference;
+use crate::yarn::{labels, policy};
+
+/// The rules that do not depend on the partition.
+pub(super) fn common(queue: &Queue) -> OwnerRules {
+    let most = |count: Option<JerseyNumber>| count.and_then(|count| count.count().try_into().ok());
+    let weights = queue.users.0.iter().filter_map(|user| {
+        let weight = policy::factor(user.user_weight?.number())?;
+        (weight != Factor::whole(1)).then(|| (user.username.clone(), weight))
+    });
+    OwnerRules {
+        user_weights: weights.collect(),
+        max_submitted: most(queue.max_applications),
+        max_submitted_per_user: most(queue.max_applications_per_user),
+        ..OwnerRules::default()
+    }
+}
+
+/// A leaf's AM limit on the partition of `label`.
+pub(super) fn driver_limit(queue: &Queue, label: &str) -> Option<DriverLimit> {
+    let row = queue.capacity_on(label)?;
+    let mut base = row.effective_min_resource.as_ref()?.amounts.clone();
+    for (name, max) in
+        effective_max(row).filter(|_| label.is_empty()).into_iter().flat_map(Resources::iter)
+    {
+        base.set(name.clone(), max.max(base.get(name)));
+    }
+    Some(DriverLimit {
+        amount: queue.usage_on(label)?.am_limit.as_ref()?.amounts.clone(),
+        share: policy::percent(row.max_am_limit_percentage?.number())?,
+        base,
+    })
+}
+
+/// `quota`, with a percentage for each part that was not configured as amounts.
+pub(super) fn shares(
+    quota: &Quota,
+    row: &PartitionCapacity,
+    above: &PartitionCapacity,
+    rules: &LimitContext,
+) -> Quota {
+    let mut shares = quota.clone();
+    // `capacity` is 0 for a weight, but the absolute one is there in every mode.
+    let (own, parents) = (row.absolute_capacity.number(), above.absolute_capacity.number());
+    if row.configured_min_resource.amounts.is_zero() && own > 0.0 && parents > 0.0 {
+        let share = policy::percent(100.0 * own / parents).map(Guarantee::Percent);
+        shares.guaranteed = share.map_or(shares.guaranteed, Setting::Every);
+    }
+    let max = LimitContext::own_percent(row).and_then(|percent| policy::percent(percent.number()));
+    let is_share = row.configured_max_resource.amounts.is_zero() && !rules.is_closed(row);
+    if let Some(max) = max
+        && is_share
+    {
+        let each = rules.limited().map(|name| (name.clone(), Max::Percent(max)));
+        shares.max = Setting::Each(each.collect());
+    }
+    shares
+}
+
+/// What each user of a leaf holds on each partition.
+pub(super) fn users(queue: &Queue, path: &QueuePath) -> Vec<UserFigures> {
+    let rows =
+        queue.users.0.iter().flat_map(|user| user.resources.0.iter().map(move |row| (user, row)));
+    let figures = rows.map(|(user, row)| UserFigures {
+        path: path.clone(),
+        partition: labels::partition(&row.partition_name),
+        user: user.username.clone(),
+        used: saturating_difference(&row.used.amounts, &row.reserved.amounts),
+        drivers: row.am_used.as_ref().map(|am_used| am_used.amounts.clone()).unwrap_or_default(),
+    });
+    let mut figures: Vec<_> =
+        figures.filter(|user| !(user.used.is_zero() && user.drivers.is_zero())).collect();
+    figures.sort_by(|a, b| (&a.user, &a.partition).cmp(&(&b.user, &b.partition)));
+    figures
+}

@@ -1,0 +1,142 @@
+//! Reads a queue's guarantee and max on one partition from the `scheduler` reply.
+//!
+//! YARN reports a max for every queue, inherited or not. Only one that the queue sets itself is
+//! kept, so that the core finds the ancestor that an inherited one comes from, or finds none.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Resources, Setting};
+
+use super::lenient::JerseyNumber;
+use super::reply::{PartitionCapacity, Queue};
+use crate::yarn::resource::{ResourceCalculator, VCORE};
+
+/// What the whole reply says about how to read any one queue's limits.
+pub(super) struct LimitContext<'a> {
+    pub calculator: ResourceCalculator,
+    limited: BTreeSet<ResourceName>,
+    /// The labels on which a max of 0% is a setting. Outside legacy mode percentages are derived
+    /// from amounts, so that on an empty partition they are all 0.
+    zero_is_set: BTreeSet<&'a str>,
+}
+
+impl<'a> LimitContext<'a> {
+    pub fn new(root: &'a Queue, calculator: Option<ResourceCalculator>) -> Self {
+        let calculator = calculator.unwrap_or_else(|| infer_calculator(root));
+        let sizes = root.capacities.0.iter().filter_map(effective_max);
+        let listed = sizes.flat_map(|size| size.iter().map(|(name, _)| name.clone()));
+        let all = listed.chain([ResourceName::cpu(), ResourceName::memory()]);
+
+        let filled = root
+            .capacities
+            .0
+            .iter()
+            .filter(|row| effective_max(row).is_none_or(|size| !size.is_zero()));
+        let below = root.walk().skip(1).flat_map(|queue| &queue.capacities.0);
+        let open = below.filter(|row| row.absolute_max_capacity.flag());
+        Self {
+            calculator,
+            limited: all.filter(|resource| calculator.limits(resource)).collect(),
+            zero_is_set: filled.chain(open).map(|row| &*row.partition_name).collect(),
+        }
+    }
+
+    pub fn limited(&self) -> impl Iterator<Item = &ResourceName> {
+        self.limited.iter()
+    }
+
+    /// The quota in `row`. `above` is the parent's row for the same partition.
+    pub fn quota(&self, row: &PartitionCapacity, above: Option<&PartitionCapacity>) -> Quota {
+        let guaranteed = match &row.effective_min_resource {
+            Some(min) if min.amounts.is_zero() => Setting::Unset,
+            Some(min) => {
+                let each =
+                    min.amounts.iter().map(|(name, min)| (name.clone(), Guarantee::Amount(min)));
+                Setting::Each(each.collect())
+            }
+            None if row.capacity.flag() => {
+                Setting::Every(Guarantee::Percent(percent(row.capacity)))
+            }
+            None => Setting::Unset,
+        };
+        Quota { guaranteed, max: self.max(row, above) }
+    }
+
+    /// Whether the queue or an ancestor has a max of 0. `maxCapacity` does not tell: it then reads
+    /// 100.
+    pub fn is_closed(&self, row: &PartitionCapacity) -> bool {
+        !row.absolute_max_capacity.flag()
+            && row.configured_max_resource.amounts.is_zero()
+            && effective_max(row).is_none_or(Resources::is_zero)
+            && self.zero_is_set.contains(row.partition_name.as_str())
+    }
+
+    /// The max that the queue itself sets as amounts; those that are 0 are unset.
+    pub fn own_amounts<'r>(
+        row: &'r PartitionCapacity,
+        above: Option<&PartitionCapacity>,
+    ) -> Option<&'r Resources> {
+        // A queue that sets none reports its parent's.
+        let amounts = &row.configured_max_resource.amounts;
+        let inherited =
+            above.is_some_and(|above| above.configured_max_resource.amounts == *amounts);
+        (!amounts.is_zero() && !inherited).then_some(amounts)
+    }
+
+    /// The max that the queue itself sets as a percentage of its parent's.
+    pub fn own_percent(row: &PartitionCapacity) -> Option<JerseyNumber> {
+        Some(row.max_capacity).filter(|max| max.flag() && max.number() < 100.0)
+    }
+
+    fn max(&self, row: &PartitionCapacity, above: Option<&PartitionCapacity>) -> Setting<Max> {
+        if self.is_closed(row) {
+            let inherited = above.is_some_and(|above| self.is_closed(above));
+            return if inherited { Setting::Unset } else { Setting::Every(Max::Amount(0)) };
+        }
+        let (amounts, share) = (Self::own_amounts(row, above), Self::own_percent(row).map(percent));
+        let own = |resource: &ResourceName| {
+            let effective = |row| effective_max(row).map(|max| max.get(resource));
+            let configured = amounts.map_or(0, |amounts| amounts.get(resource));
+            let (own, parents) = (effective(row), above.and_then(effective));
+            let tighter = own.zip(parents).is_some_and(|(own, parents)| own < parents);
+            let is_set = configured > 0 || tighter || (amounts.is_none() && share.is_some());
+            is_set.then(|| max_of(own, configured, share)).flatten()
+        };
+        let each: BTreeMap<_, _> =
+            self.limited.iter().filter_map(|name| Some((name.clone(), own(name)?))).collect();
+        if each.is_empty() { Setting::Unset } else { Setting::Each(each) }
+    }
+}
+
+/// YARN's effective max, unless that is absent or 0. An amount of 0 would forbid the resource,
+/// where the partition merely has too little of it; so then the setting itself stands.
+fn max_of(effective: Option<Amount>, configured: Amount, share: Option<Factor>) -> Option<Max> {
+    match (effective, configured) {
+        (Some(amount @ 1..), _) | (_, amount @ 1..) => Some(Max::Amount(amount)),
+        _ => share.map(Max::Percent),
+    }
+}
+
+pub(super) fn effective_max(row: &PartitionCapacity) -> Option<&Resources> {
+    row.effective_max_resource.as_ref().map(|max| &max.amounts)
+}
+
+/// A percentage that is known to be above 0, and stays so however small it is.
+fn percent(number: JerseyNumber) -> Factor {
+    format!("{:.4}", number.number().clamp(0.0001, 100.0)).parse().unwrap_or(Factor::whole(100))
+}
+
+/// No reply names the calculator. `DefaultResourceCalculator` refuses other resource types, and
+/// gives every AM limit a single vcore.
+fn infer_calculator(root: &Queue) -> ResourceCalculator {
+    let mut sizes = root.capacities.0.iter().filter_map(|row| row.effective_max_resource.as_ref());
+    let usages = root.walk().flat_map(|queue| &queue.resources.0);
+    let mut limits = usages.filter_map(|usage| usage.am_limit.as_ref());
+    let cpu = ResourceName::cpu();
+    if sizes.any(|size| size.has_other_types) || limits.any(|limit| limit.amounts.get(&cpu) > VCORE)
+    {
+        ResourceCalculator::Dominant
+    } else {
+        ResourceCalculator::MemoryOnly
+    }
+}

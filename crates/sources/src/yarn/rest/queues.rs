@@ -1,0 +1,267 @@
+//! The scheduler's tree as queues and their usage.
+//!
+//! Whatever YARN reports must load, so settings that the core would refuse are narrowed to what
+//! takes effect, and the queue's notes say so.
+
+use std::collections::{BTreeSet, HashSet};
+
+use allot_model::format::excerpt;
+use allot_model::owner::{OwnerFigures, QueueState};
+use allot_model::policy::{QueuePolicy, Sharing};
+use allot_model::spec::{QueueFigures, QueueSpec, UserFigures};
+use allot_model::{PartitionName, QueuePath, Quota, Resources};
+
+use super::queue_capacity_and_max::LimitContext;
+use super::reply::Queue;
+use super::{ReplyError, facts, owner_rules, users};
+use crate::yarn::labels::{self, ANY};
+use crate::yarn::policy;
+use crate::yarn::resource::{ResourceCalculator, saturating_difference};
+
+/// The most partitions that one note names.
+const MAX_NAMED: usize = 10;
+
+/// The partitions that a queue may use beside `default`; `None` is all.
+type AccessibleLabels = Option<BTreeSet<PartitionName>>;
+
+pub(super) struct QueueTreeBuilder<'a> {
+    rules: &'a LimitContext<'a>,
+    partitions: &'a BTreeSet<PartitionName>,
+    paths: HashSet<QueuePath>,
+    /// Each queue after its parent, and siblings by name, since YARN's order changes with usage.
+    pub queues: Vec<QueueSpec>,
+    /// The usage of the leaves. It counts as `borrowed` on a partition that the queue cannot ask
+    /// for.
+    pub usage: Vec<QueueFigures>,
+    pub users: Vec<UserFigures>,
+}
+
+struct ParentQueue<'a> {
+    queue: &'a Queue,
+    access: &'a AccessibleLabels,
+    has_default: bool,
+}
+
+impl<'a> QueueTreeBuilder<'a> {
+    pub fn new(
+        root: &Queue,
+        rules: &'a LimitContext,
+        partitions: &'a BTreeSet<PartitionName>,
+    ) -> Result<Self, ReplyError> {
+        let mut tree = Self {
+            rules,
+            partitions,
+            paths: HashSet::new(),
+            queues: Vec::new(),
+            usage: Vec::new(),
+            users: Vec::new(),
+        };
+        tree.add(root, QueuePath::root(), None)?;
+        Ok(tree)
+    }
+
+    fn add(
+        &mut self,
+        queue: &Queue,
+        path: QueuePath,
+        parent: Option<&ParentQueue>,
+    ) -> Result<(), ReplyError> {
+        let mut spec = settings(queue, path.clone());
+        spec.owner = OwnerFigures {
+            headroom: None,
+            facts: facts::common(queue),
+            users: users::list(queue, None, self.rules.calculator),
+        };
+        spec.rules = owner_rules::common(queue);
+        if parent.is_none() {
+            spec.rules.memory_only = self.rules.calculator == ResourceCalculator::MemoryOnly;
+            spec.rules.whole_units = true;
+        }
+        let is_known = |user: &UserFigures| {
+            user.partition.is_default() || self.partitions.contains(&user.partition)
+        };
+        let users: Vec<_> = owner_rules::users(queue, &path).into_iter().filter(is_known).collect();
+        self.users.extend(users);
+        let access = parent.and_then(|parent| access(queue, parent.access, &mut spec.notes));
+        spec.access = access.as_ref().map(|open| open.iter().cloned().collect());
+
+        let default =
+            labels::partition(queue.default_node_label_expression.as_deref().unwrap_or(""));
+        let has_default = !default.is_default() && may_use(&access, &default);
+        if has_default {
+            spec.default_partitions = vec![default];
+        } else if parent.is_some_and(|parent| parent.has_default) {
+            spec.default_partitions = vec![PartitionName::default()];
+        }
+
+        for label in queue.labels_with_rows().collect::<BTreeSet<_>>() {
+            self.add_partition(queue, label, parent, &access, &mut spec);
+        }
+        if parent.is_some() {
+            let rows = queue.capacities.0.iter();
+            let configured: Vec<_> =
+                rows.map(|row| labels::partition(&row.partition_name)).collect();
+            spec.notes.extend(self.unconfigured(&configured, &access));
+            spec.provisioned = Some(configured);
+        }
+        self.queues.push(spec);
+
+        let mut children: Vec<_> = queue.queues.0.iter().collect();
+        children.sort_by(|a, b| allot_model::natural_order(&a.queue_name, &b.queue_name));
+        for child in children {
+            let path = self.path_of(&path, &child.queue_name)?;
+            self.add(child, path, Some(&ParentQueue { queue, access: &access, has_default }))?;
+        }
+        Ok(())
+    }
+
+    fn add_partition(
+        &mut self,
+        queue: &Queue,
+        label: &str,
+        parent: Option<&ParentQueue>,
+        access: &AccessibleLabels,
+        spec: &mut QueueSpec,
+    ) {
+        let partition = labels::partition(label);
+        let is_open = may_use(access, &partition);
+        let (row, above) =
+            (queue.capacity_on(label), parent.and_then(|parent| parent.queue.capacity_on(label)));
+        // The root has the whole of every partition, which is no quota.
+        match row.filter(|_| parent.is_some()).map(|row| (row, self.rules.quota(row, above))) {
+            Some((_, quota)) if is_open && quota != Quota::default() => {
+                spec.partitions.insert(partition.clone(), quota);
+            }
+            Some((row, _)) if !is_open && row.absolute_capacity.flag() => spec.notes.push(format!(
+                "It has capacity on `{partition}` but no access to it, so it cannot use that capacity."
+            )),
+            _ => {}
+        }
+        if let Some((row, above)) = row.zip(above)
+            && is_open
+        {
+            let quota = spec.partitions.get(&partition).cloned().unwrap_or_default();
+            let shares = owner_rules::shares(&quota, row, above, self.rules);
+            spec.rules.shares.extend((shares != quota).then(|| (partition.clone(), shares)));
+        }
+        let limit = owner_rules::driver_limit(queue, label);
+        spec.rules.driver_limits.extend(limit.map(|limit| (partition.clone(), limit)));
+        let share = row.filter(|_| is_open && queue.user_limit.is_some());
+        if let Some(share) = share.and_then(|row| row.max_am_limit_percentage) {
+            let driver_share = policy::percent(share.number());
+            let sharing = Sharing { driver_share, ..Sharing::default() };
+            spec.policy.sharing_on.insert(partition.clone(), sharing);
+        }
+        let facts = facts::on_partition(queue, label, above, self.rules);
+        let users = users::list(queue, Some(label), self.rules.calculator);
+        spec.owner_on.insert(partition.clone(), OwnerFigures { headroom: None, facts, users });
+
+        let Some(usage) = queue.usage_on(label).filter(|_| queue.queues.0.is_empty()) else {
+            return;
+        };
+        let used = saturating_difference(&usage.used.amounts, &usage.reserved.amounts);
+        let can_ask = is_open && row.is_some_and(|row| !self.rules.is_closed(row));
+        self.usage.push(QueueFigures {
+            path: spec.path.clone(),
+            borrowed: if can_ask { Resources::default() } else { used.clone() },
+            used,
+            reserved: usage.reserved.amounts.clone(),
+            pending: usage.pending.amounts.clone(),
+            pending_tasks: if partition.is_default() {
+                queue.pending_containers.count()
+            } else {
+                0
+            },
+            partition,
+        });
+    }
+
+    /// A note on the labels that a queue may ask for, but for which it has no capacity setting.
+    /// YARN reports nothing for those, and starts nothing there.
+    fn unconfigured(
+        &self,
+        configured: &[PartitionName],
+        access: &AccessibleLabels,
+    ) -> Option<String> {
+        let open = access.as_ref().unwrap_or(self.partitions).iter();
+        let mut lacking = open.filter(|name| !name.is_default() && !configured.contains(*name));
+        let named: Vec<_> =
+            lacking.by_ref().take(MAX_NAMED).map(|name| format!("`{name}`")).collect();
+        let more = if lacking.next().is_some() { " and others" } else { "" };
+        (!named.is_empty()).then(|| {
+            format!(
+                "It has access to {}{more} but no capacity setting there. Until it has one, YARN \
+                 starts nothing that it asks for there.",
+                named.join(", ")
+            )
+        })
+    }
+
+    /// A child's path. A queue made for a user can have a name that a path cannot hold.
+    fn path_of(&mut self, parent: &QueuePath, name: &str) -> Result<QueuePath, ReplyError> {
+        let mut name = segment(name.rsplit('.').next().unwrap_or(name));
+        loop {
+            let path = parent
+                .child(&name)
+                .map_err(|error| ReplyError::QueueName { parent: parent.clone(), error })?;
+            if self.paths.insert(path.clone()) {
+                return Ok(path);
+            }
+            name.push('_');
+        }
+    }
+}
+
+/// A queue's name as one part of a path.
+pub(super) fn segment(name: &str) -> String {
+    name.replace(|c: char| c.is_whitespace() || c.is_control() || matches!(c, ',' | '='), "_")
+}
+
+fn settings(queue: &Queue, path: QueuePath) -> QueueSpec {
+    let parallel = queue.max_parallel_apps.and_then(|most| u32::try_from(most.count()).ok());
+    QueueSpec {
+        state: match queue.state.as_deref() {
+            Some("STOPPED") => QueueState::Stopped,
+            Some("DRAINING") => QueueState::Draining,
+            _ => QueueState::Open,
+        },
+        max_applications: parallel.filter(|&most| most < i32::MAX.unsigned_abs()),
+        preemptible: !queue.preemption_disabled.is_some_and(|disabled| disabled.flag()),
+        automatic: queue.is_auto_created_leaf_queue.flag()
+            || queue.creation_method.as_deref().is_some_and(|how| how.starts_with("dynamic")),
+        policy: leaf_policy(queue).unwrap_or_default(),
+        ..QueueSpec::new(path)
+    }
+}
+
+/// `None` for a parent, of which YARN reports no user limit.
+fn leaf_policy(queue: &Queue) -> Option<QueuePolicy> {
+    let minimum = queue.user_limit?.number();
+    Some(QueuePolicy {
+        ordering: queue.ordering_policy_info.as_deref().and_then(policy::ordering),
+        sharing: policy::user_limits(
+            Some(minimum),
+            queue.user_limit_factor.map(|factor| factor.number()),
+        ),
+        ..QueuePolicy::default()
+    })
+}
+
+fn may_use(access: &AccessibleLabels, partition: &PartitionName) -> bool {
+    partition.is_default() || access.as_ref().is_none_or(|open| open.contains(partition))
+}
+
+/// The labels that the queue lists and that its parent may use too.
+fn access(queue: &Queue, above: &AccessibleLabels, notes: &mut Vec<String>) -> AccessibleLabels {
+    let listed = &queue.node_labels.0;
+    if listed.iter().any(|label| label == ANY) {
+        return above.clone();
+    }
+    let listed =
+        listed.iter().map(|label| labels::partition(label)).filter(|name| !name.is_default());
+    let (open, beyond): (BTreeSet<_>, BTreeSet<_>) = listed.partition(|name| may_use(above, name));
+    notes.extend(beyond.iter().take(MAX_NAMED).map(|name| {
+        format!("It lists `{}`, which its parent may not use.", excerpt(name.as_str()))
+    }));
+    Some(open)
+}

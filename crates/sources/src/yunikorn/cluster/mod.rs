@@ -1,0 +1,146 @@
+//! One YuniKorn partition's replies as a cluster, whether they were just fetched or saved.
+//!
+//! The replies are not of one moment and any may be absent, so no mismatch between them is an
+//! error: a task on a node that is not listed counts as on one that is down, and an application
+//! in a queue that is not listed counts toward the nearest ancestor.
+
+mod apps;
+mod nodes;
+pub(crate) mod placement;
+mod policy;
+mod queues;
+mod rejection;
+mod usage_totals;
+mod users;
+
+use allot_model::format::count;
+use allot_model::spec::{ClusterSpec, Config, Figures, NodeSpec};
+use allot_model::{QueuePath, Resources, natural_order};
+
+use self::apps::AppContext;
+use self::queues::QueueTree;
+use super::SYSTEM;
+use super::queues_yaml::PartitionSetup;
+use super::rest::reply::{Application, Node, Partition, Queue, UserOrGroupUsage};
+use super::rest::state_dump::KubernetesData;
+
+/// YuniKorn's replies about one of its partitions. Of two entries with one name, the first wins.
+#[derive(Debug, Default)]
+pub(crate) struct PartitionState {
+    pub partition: Option<Partition>,
+    pub config: Option<PartitionSetup>,
+    pub queues: Vec<Queue>,
+    pub nodes: Vec<Node>,
+    pub apps: Vec<Application>,
+    pub usage: Vec<UserOrGroupUsage>,
+    /// Whether `nodes` and `apps` are known to be all that there are.
+    pub whole: bool,
+}
+
+impl PartitionState {
+    pub fn has_load(&self) -> bool {
+        self.partition.is_some()
+            || !(self.queues.is_empty() && self.nodes.is_empty() && self.apps.is_empty())
+    }
+
+    /// Whether the nodes' attributes hold their labels.
+    pub fn has_labels(&self) -> bool {
+        self.nodes.iter().any(|node| !nodes::labels(node).is_empty())
+    }
+
+    pub fn nodes_not_in(&self, view: &KubernetesData) -> usize {
+        self.nodes.iter().filter(|node| !view.nodes.contains_key(&node.name)).count()
+    }
+
+    /// A note on the nodes that `view`, which comes from `origin`, leaves without labels.
+    pub fn unlabelled(&self, view: &KubernetesData, origin: &str) -> Option<String> {
+        let lacking = self.nodes_not_in(view);
+        (lacking > 0 && !self.has_labels()).then(|| {
+            format!(
+                "{origin} does not list {} of YuniKorn's, so labels and cordons are missing there.",
+                count(lacking as u64, "node")
+            )
+        })
+    }
+
+    /// The cluster at `now`, in nanoseconds since 1970. It has `fallback_nodes` if no reply lists
+    /// nodes.
+    pub fn into_spec(
+        mut self,
+        view: &KubernetesData,
+        fallback_nodes: Vec<NodeSpec>,
+        now: Option<i64>,
+    ) -> ClusterSpec {
+        self.nodes.retain(|node| !node.name.is_empty());
+        self.nodes.sort_by(|left, right| natural_order(&left.name, &right.name));
+        self.nodes.dedup_by(|later, first| later.name == first.name);
+        apps::deduplicate(&mut self.apps);
+        let mut tree = QueueTree::new(self.queues, self.config.as_ref().map(|setup| &setup.root));
+        if !tree.is_reported() {
+            for app in self.apps.iter().filter(|app| !app.has_ended()) {
+                tree.add(&apps::queue(app));
+            }
+        }
+
+        let mut queues = tree.specs(self.partition.as_ref());
+        users::add(&mut queues, &tree, &self.usage);
+        let policy = policy::partition(self.partition.as_ref(), self.config.as_ref(), &tree);
+        policy::add_to_queues(&mut queues, &tree);
+        let lacks_node_details = view.nodes.is_empty() && !self.nodes.is_empty();
+        if let Some(root) = queues.first_mut()
+            && lacks_node_details
+        {
+            root.rules
+                .unmodelled
+                .push("the labels, taints and cordons that YuniKorn does not report".into());
+        }
+        let placement =
+            self.config.as_ref().map(|setup| placement::add(&setup.rules, &mut queues, &tree));
+        let nodes = match &self.nodes[..] {
+            [] if !self.whole => fallback_nodes,
+            own => own.iter().map(|node| nodes::spec(node, view.nodes.get(&node.name))).collect(),
+        };
+        let reservations = usage_totals::reservations(&self.nodes);
+        let context =
+            AppContext { tree: &tree, demands: &view.pods, reservations: &reservations, now };
+        let mut apps: Vec<_> = self.apps.iter().map(|app| apps::spec(app, &context)).collect();
+
+        let members = self.apps.iter().filter(|app| !app.groups.is_empty());
+        let groups = members.map(|app| (app.user.clone(), app.groups.clone())).collect();
+        let mut figures = Figures { groups, ..Figures::default() };
+        // Usage that no reply assigns to a queue is still the root's.
+        let mut unassigned = Resources::default();
+        if self.whole {
+            figures.nodes = usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, false);
+        } else if nodes.is_empty() {
+            figures.queues = usage_totals::sum_up(&tree, &mut apps);
+            figures.partitions.extend(usage_totals::whole(&tree, self.partition.as_ref()));
+            figures.partitions.iter().for_each(|whole| unassigned.add(&whole.used));
+        } else {
+            figures.queues = usage_totals::unlisted_leaves(&tree, &self.apps);
+            let lacks_tasks = !figures.queues.is_empty()
+                || (!tree.is_reported()
+                    && usage_totals::runs_unlisted_apps(&self.nodes, &self.apps));
+            figures.nodes =
+                usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, lacks_tasks);
+            figures.nodes.iter().for_each(|node| unassigned.add(&node.used));
+        }
+        if figures.queues.is_empty() && !unassigned.is_zero() {
+            figures.queues.push(usage_totals::usage(QueuePath::root(), unassigned));
+        }
+
+        let mut config = Config {
+            queues,
+            policy,
+            placement: placement.unwrap_or_default(),
+            ..Config::default()
+        };
+        SYSTEM.set_as_owner(&mut config);
+        ClusterSpec { config, nodes, apps, figures }
+    }
+}
+
+/// Which of the partitions called `names` is the main one: `default`, else the first.
+pub(crate) fn main_partition<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    names.min_by_key(|&name| (name != "default", name))
+}

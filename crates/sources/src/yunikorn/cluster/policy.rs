@@ -1,0 +1,141 @@
+//! YuniKorn's policies as those of Allot's own scheduler.
+//!
+//! Invariant: a limit or a delay that has no counterpart is named in its queue's notes.
+
+use std::time::Duration;
+
+use allot_model::owner::UserUsage;
+use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy};
+use allot_model::rules::MemberLimit;
+use allot_model::spec::QueueSpec;
+use allot_model::{Guarantee, Max, QueuePath, Quota};
+
+use super::queues::{QueueTree, disables_preemption, lineage, setting};
+use crate::yunikorn::queues_yaml::{ChildTemplate, PartitionSetup, QueueConfig, UserLimit};
+use crate::yunikorn::rest::reply::Partition;
+use crate::yunikorn::rest::scalar::Flag;
+
+const ORDER: &str = "application.sort.policy";
+const DELAY: &str = "preemption.delay";
+/// YuniKorn's fixed delay before it reserves a node.
+const RESERVE_AFTER: Duration = Duration::from_secs(2);
+
+/// What the scheduler reports wins over what a configuration beside it says.
+pub(super) fn partition(
+    reply: Option<&Partition>,
+    setup: Option<&PartitionSetup>,
+    tree: &QueueTree,
+) -> PartitionPolicy {
+    let reported =
+        reply.map(|reply| &reply.node_sorting.policy).filter(|policy| !policy.is_empty());
+    let sorting = reported.or(setup.map(|setup| &setup.node_sorting));
+    let preemption = reply.and_then(|reply| reply.preemption).or_else(|| setup?.preemption);
+    PartitionPolicy {
+        packing: sorting.is_some_and(|policy| policy == "binpacking").then_some(Packing::Pack),
+        spare_accelerators: Some(false),
+        reserve_after: Some(Delay::After(RESERVE_AFTER)),
+        preempt_after: match preemption {
+            Some(Flag(false)) => Some(Delay::Never),
+            _ => delay(tree, &QueuePath::root()).map(Delay::After),
+        },
+    }
+}
+
+fn delay(tree: &QueueTree, path: &QueuePath) -> Option<Duration> {
+    let delay = humantime::parse_duration(tree.property(path, DELAY)?).ok();
+    delay.filter(|delay| !delay.is_zero())
+}
+
+pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
+    let usual = delay(tree, &QueuePath::root()).or(PartitionPolicy::PREEMPT_AFTER.duration());
+    for queue in queues {
+        let path = &queue.path;
+        queue.policy.ordering = tree.property(path, ORDER).map(ordering);
+        let is_set = |key, value: &str| {
+            tree.property(path, key).is_some_and(|own| own.eq_ignore_ascii_case(value))
+        };
+        let limits = tree.config(path).map_or(&[][..], |config| &config.limits);
+        let is_particular = limits
+            .iter()
+            .any(|limit| !limit.groups.is_empty() || limit.users.iter().any(|user| user != "*"));
+        let unapplied = [
+            (is_particular, "limits on groups and named users"),
+            (delay(tree, path).is_some_and(|own| Some(own) != usual), "own preemption delay"),
+            (is_set("preemption.policy", "fence"), "preemption fence"),
+            (
+                tree.property(path, "priority.offset").is_some_and(|offset| offset != "0"),
+                "priority offset",
+            ),
+        ];
+        let unapplied: Vec<_> =
+            unapplied.iter().filter(|setting| setting.0).map(|setting| setting.1).collect();
+        if !unapplied.is_empty() {
+            queue.notes.push(format!(
+                "Allot's scheduler does not apply its {}.",
+                unapplied.join(", or its ")
+            ));
+        }
+        queue.rules.members = match tree.config(path) {
+            Some(_) => limits.iter().flat_map(members).collect(),
+            None => queue.owner.users.iter().filter_map(reported).collect(),
+        };
+        if let Some(limit) = limits.iter().find(|limit| limit.users.iter().any(|user| user == "*"))
+        {
+            queue.policy.sharing.user_max = limit.max.0.limits().collect();
+            queue.policy.max_applications_per_user = limit.max_applications.cap().map(narrow);
+        }
+    }
+}
+
+/// The users and groups that a limit names, except the user `*`, which becomes Allot's `userLimit`.
+fn members(limit: &UserLimit) -> impl Iterator<Item = MemberLimit> {
+    let users = limit.users.iter().filter(|&name| name != "*").map(|name| (name, false));
+    users.chain(limit.groups.iter().map(|name| (name, true))).map(|(name, group)| MemberLimit {
+        name: name.clone(),
+        group,
+        max: limit.max.0.limits().collect(),
+        max_applications: limit.max_applications.cap().map(narrow),
+    })
+}
+
+/// With no configuration, the limit in a usage reply.
+fn reported(member: &UserUsage) -> Option<MemberLimit> {
+    let max =
+        member.max.iter().filter_map(|(name, most)| Some((name.clone(), Option::from(most)?)));
+    let limit = MemberLimit {
+        name: member.name.clone(),
+        group: member.group,
+        max: max.collect(),
+        max_applications: member.max_applications.map(narrow),
+    };
+    (limit.max.iter().next().is_some() || limit.max_applications.is_some()).then_some(limit)
+}
+
+/// The settings of a queue that is made under `parent`: the nearest child template above it.
+pub(super) fn template(parent: &QueuePath, tree: &QueueTree) -> QueueSpec {
+    let configs: Vec<&QueueConfig> =
+        lineage(parent).filter_map(|path| tree.config(&path)).collect();
+    let mut child = QueueSpec::new(QueuePath::root());
+    child.preemptible = !configs.iter().any(|config| disables_preemption(&config.properties));
+    let mut templates = configs.iter().map(|config| &config.template);
+    let Some(template) = templates.find(|&template| *template != ChildTemplate::default()) else {
+        return child;
+    };
+    child.quota = Quota {
+        guaranteed: setting(&template.resources.guaranteed.0, Guarantee::Amount),
+        max: setting(&template.resources.max.0, Max::Amount),
+    };
+    child.max_applications = template.max_applications.cap().map(narrow);
+    child.preemptible &= !disables_preemption(&template.properties);
+    child.policy.ordering = template.properties.get(ORDER).map(|name| ordering(name));
+    child
+}
+
+/// YuniKorn takes any other name, the retired `stateaware` among them, as fifo.
+fn ordering(name: &str) -> Ordering {
+    if name.eq_ignore_ascii_case("fair") { Ordering::Fair } else { Ordering::Fifo }
+}
+
+fn narrow(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}

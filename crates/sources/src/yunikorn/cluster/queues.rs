@@ -1,0 +1,278 @@
+//! The queue tree, from the `queues` reply where there is one, else from the configuration.
+//!
+//! Invariant: every queue follows its parent, and siblings are in the order of their names, since
+//! YuniKorn's own order changes from one reply to the next. Root's max is the cluster's size, and
+//! never a quota.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use allot_model::owner::{Fact, FactValue, QueueState};
+use allot_model::spec::QueueSpec;
+use allot_model::{Amount, Guarantee, Max, QueuePath, Setting, format, natural_order};
+
+use crate::yunikorn::queues_yaml::{QueueConfig, QuotaKind};
+use crate::yunikorn::rest::reply::{Partition, Queue, Template};
+use crate::yunikorn::rest::scalar::{Amounts, Flag};
+
+/// What is known of one queue. With neither a reply nor a configuration, only that it exists.
+#[derive(Default)]
+pub(super) struct QueueEntry<'a> {
+    pub reply: Option<Queue>,
+    pub config: Option<&'a QueueConfig>,
+    pub has_children: bool,
+}
+
+/// The queues of one partition. The root is always among them.
+pub(super) struct QueueTree<'a>(BTreeMap<QueuePath, QueueEntry<'a>>);
+
+impl<'a> QueueTree<'a> {
+    /// Where several replies have a queue, the first wins.
+    pub fn new(mut replies: Vec<Queue>, config: Option<&'a QueueConfig>) -> Self {
+        let mut tree = Self(BTreeMap::from([(QueuePath::root(), QueueEntry::default())]));
+        replies.reverse();
+        while let Some(mut reply) = replies.pop() {
+            replies.append(&mut reply.children);
+            if let Ok(path) = reply.path.parse() {
+                tree.add(&path).reply.get_or_insert(reply);
+            }
+        }
+        // A configuration adds no queue to a tree that the scheduler itself reported.
+        let grows = !tree.is_reported();
+        let mut configs = Vec::from_iter(config.map(|root| (QueuePath::root(), root)));
+        while let Some((path, config)) = configs.pop() {
+            if grows || tree.0.contains_key(&path) {
+                tree.add(&path).config = Some(config);
+                configs.extend(config.queues.iter().filter_map(|child| {
+                    Some((path.child(&child.name.to_lowercase()).ok()?, child))
+                }));
+            }
+        }
+        tree
+    }
+
+    /// Adds the queue and its ancestors, if they are missing.
+    pub fn add(&mut self, path: &QueuePath) -> &mut QueueEntry<'a> {
+        for ancestor in lineage(path).skip(1) {
+            if mem::replace(&mut self.0.entry(ancestor).or_default().has_children, true) {
+                break;
+            }
+        }
+        self.0.entry(path.clone()).or_default()
+    }
+
+    /// Whether the whole tree comes from the scheduler.
+    pub fn is_reported(&self) -> bool {
+        self.reply(&QueuePath::root()).is_some()
+    }
+
+    pub fn config(&self, path: &QueuePath) -> Option<&'a QueueConfig> {
+        self.0.get(path)?.config
+    }
+
+    /// A queue's property. A reply has those that it inherits too.
+    pub fn property(&self, path: &QueuePath, key: &str) -> Option<&str> {
+        let reported = self.reply(path).and_then(|queue| queue.properties.get(key));
+        reported.or_else(|| self.config(path)?.properties.get(key)).map(String::as_str)
+    }
+
+    pub fn reply(&self, path: &QueuePath) -> Option<&Queue> {
+        self.0.get(path)?.reply.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&QueuePath, &QueueEntry<'a>)> {
+        self.0.iter()
+    }
+
+    pub fn leaves(&self) -> impl Iterator<Item = (&QueuePath, &Queue)> {
+        let leaves = self.iter().filter(|(_, known)| !known.has_children);
+        leaves.filter_map(|(path, known)| Some((path, known.reply.as_ref()?)))
+    }
+
+    pub fn specs(&self, partition: Option<&Partition>) -> Vec<QueueSpec> {
+        let mut specs: Vec<_> = self.iter().map(|(path, known)| self.spec(path, known)).collect();
+        specs.sort_by(|left, right| {
+            let (left, right) = (&left.path, &right.path);
+            (left.depth().cmp(&right.depth()))
+                .then_with(|| natural_order(left.as_str(), right.as_str()))
+        });
+        if let (Some(root), Some(partition)) = (specs.first_mut(), partition) {
+            let mut facts = Facts(&mut root.owner.facts);
+            facts.text("nodeSortingPolicy", "Node order", &partition.node_sorting.policy);
+            facts.flag("partitionPreemption", "Preemption in this cluster", partition.preemption);
+        }
+        specs
+    }
+
+    fn spec(&self, path: &QueuePath, known: &QueueEntry) -> QueueSpec {
+        let mut spec = QueueSpec::new(path.clone());
+        match (&known.reply, known.config) {
+            (Some(reply), _) => {
+                add_settings(&mut spec, reply);
+                add_status(&mut spec, reply);
+            }
+            (None, Some(config)) => add_settings(&mut spec, &as_reply(config)),
+            (None, None) if path.depth() > 0 => {
+                spec.notes.push("No file gives this queue's limits.".into());
+            }
+            (None, None) => {}
+        }
+        if known.reply.is_none() {
+            let mut configs = lineage(path).filter_map(|path| self.0.get(&path)?.config);
+            spec.preemptible = !configs.any(|config| disables_preemption(&config.properties));
+        }
+        if let Some(config) = known.config {
+            let mut facts = Facts(&mut spec.owner.facts);
+            facts.text("submitAcl", "May submit", &describe_acl(&config.submit_acl));
+            facts.text("adminAcl", "May administer", &describe_acl(&config.admin_acl));
+        }
+        if path.depth() > 0 {
+            spec.notes.extend(
+                ineffective_reasons(known)
+                    .map(|ineffective_reason| format!("Its {ineffective_reason}.")),
+            );
+        }
+        spec
+    }
+}
+
+/// `path`, then its ancestors.
+pub(super) fn lineage(path: &QueuePath) -> impl Iterator<Item = QueuePath> {
+    std::iter::successors(Some(path.clone()), QueuePath::parent)
+}
+
+/// The settings that YuniKorn would report for a queue so configured.
+fn as_reply(config: &QueueConfig) -> Queue {
+    let template = &config.template;
+    Queue {
+        max: config.resources.max.0.clone(),
+        guaranteed: config.resources.guaranteed.0.clone(),
+        max_applications: config.max_applications,
+        properties: config.properties.clone(),
+        template: Template {
+            max: template.resources.max.0.clone(),
+            guaranteed: template.resources.guaranteed.0.clone(),
+            max_applications: template.max_applications,
+        },
+        ..Queue::default()
+    }
+}
+
+/// Copies the queue's quota and settings to `spec`.
+fn add_settings(spec: &mut QueueSpec, queue: &Queue) {
+    if spec.path.depth() > 0 {
+        spec.quota.max = setting(&queue.max, Max::Amount);
+        spec.quota.guaranteed = setting(&queue.guaranteed, Guarantee::Amount);
+        spec.automatic = queue.managed == Some(Flag(false));
+    }
+    spec.max_applications =
+        queue.max_applications.cap().map(|cap| cap.try_into().unwrap_or(u32::MAX));
+    spec.preemptible =
+        queue.preemption.map_or_else(|| !disables_preemption(&queue.properties), |flag| flag.0);
+
+    let mut facts = Facts(&mut spec.owner.facts);
+    facts.text("sortingPolicy", "Order", &queue.sorting);
+    facts.flag("prioritySorting", "Priority comes first", queue.priority_sorting);
+    if queue.priority_offset.0 != 0 {
+        facts.text("priorityOffset", "Priority offset", &queue.priority_offset.0.to_string());
+    }
+    facts.flag("priorityFence", "Priority fence", queue.priority_fence);
+    facts.flag("preemptionFence", "Preemption fence", queue.preemption_fence);
+    facts.text("preemptionDelay", "Preemption delay", &queue.preemption_delay);
+    let template = &queue.template;
+    facts.amounts("templateGuaranteed", "Guarantee of a dynamic child", &template.guaranteed);
+    facts.amounts("templateMax", "Max of a dynamic child", &template.max);
+    if let Some(cap) = template.max_applications.cap() {
+        let title = "Most applications in a dynamic child";
+        facts.add("templateMaxApplications", title, FactValue::Count(cap));
+    }
+    for (key, value) in &queue.properties {
+        facts.text(&format!("property:{key}"), key, value);
+    }
+}
+
+/// Copies the queue's state and usage to `spec`. These facts are shown before its settings.
+fn add_status(spec: &mut QueueSpec, queue: &Queue) {
+    spec.state = match queue.status.as_str() {
+        "Draining" => QueueState::Draining,
+        "Stopped" => QueueState::Stopped,
+        _ => QueueState::Open,
+    };
+    spec.owner.headroom = queue.headroom.as_ref().map(Amounts::signed);
+
+    let mut settings = mem::take(&mut spec.owner.facts);
+    let mut facts = Facts(&mut spec.owner.facts);
+    if spec.path.depth() == 0 {
+        facts.amounts("clusterSize", "Size, cordoned nodes included", &queue.max);
+    }
+    facts.amounts("allocated", "Allocated, cordoned nodes included", &queue.allocated);
+    let shares = queue.percent_of_max.signed().into_iter();
+    let shares = shares.map(|(name, share)| format!("{share}% {}", format::resource_noun(&name)));
+    facts.text("absUsedCapacity", "Used of its own max", &shares.collect::<Vec<_>>().join(", "));
+    facts.amounts("preempting", "Being preempted", &queue.preempting);
+    spec.owner.facts.append(&mut settings);
+}
+
+pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> Setting<T> {
+    let each: BTreeMap<_, _> =
+        amounts.limits().map(|(name, amount)| (name, kind(amount))).collect();
+    if each.is_empty() { Setting::Unset } else { Setting::Each(each) }
+}
+
+pub(super) fn disables_preemption(properties: &BTreeMap<String, String>) -> bool {
+    properties
+        .get("preemption.policy")
+        .is_some_and(|policy| policy.eq_ignore_ascii_case("disabled"))
+}
+
+/// Why parts of a queue's quota have no effect. A discarded quota shows only in the configuration.
+fn ineffective_reasons(known: &QueueEntry) -> impl Iterator<Item = String> {
+    let reported = known.reply.as_ref().map(|queue| [&queue.max, &queue.guaranteed]);
+    let configured =
+        known.config.map(|config| [&config.resources.max.0, &config.resources.guaranteed.0]);
+    [QuotaKind::Max, QuotaKind::Guarantee].into_iter().enumerate().filter_map(
+        move |(index, bound)| {
+            let mut candidates = reported.into_iter().chain(configured).map(|both| both[index]);
+            bound.ineffective_reason(candidates.find(|amounts| !amounts.is_empty())?)
+        },
+    )
+}
+
+/// An ACL, which is users and then groups with a space between, in words.
+fn describe_acl(acl: &str) -> String {
+    if acl.trim() == "*" {
+        return "everyone".into();
+    }
+    let (users, groups) = acl.split_once(' ').unwrap_or((acl, ""));
+    let parts = [("users", users), ("groups", groups.trim())].into_iter();
+    let parts = parts.filter(|(_, names)| !names.is_empty());
+    let parts = parts.map(|(kind, names)| format!("{kind} {}", names.replace(',', ", ")));
+    parts.collect::<Vec<_>>().join("; ")
+}
+
+/// Adds facts to a list, leaving out empty values.
+pub(super) struct Facts<'a>(pub &'a mut Vec<Fact>);
+
+impl Facts<'_> {
+    pub fn add(&mut self, key: &str, title: &str, value: FactValue) {
+        self.0.push(Fact::new(key, title, value));
+    }
+
+    pub fn text(&mut self, key: &str, title: &str, text: &str) {
+        if !text.is_empty() {
+            self.add(key, title, FactValue::Text(text.into()));
+        }
+    }
+
+    pub fn amounts(&mut self, key: &str, title: &str, amounts: &Amounts) {
+        if amounts.any_positive() {
+            self.add(key, title, FactValue::Resources(amounts.resources()));
+        }
+    }
+
+    fn flag(&mut self, key: &str, title: &str, flag: Option<Flag>) {
+        if let Some(Flag(flag)) = flag {
+            self.add(key, title, FactValue::Flag(flag));
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The numbers in YuniKorn's rejection of a gang, which only its message has.
+
+use allot_model::format::{named_amount, resource_noun};
+use allot_model::report::{Reason, ReasonCode};
+use allot_model::{Amount, QueuePath, Resources};
+
+use super::queues::{QueueTree, lineage};
+use crate::yunikorn::rest::scalar::Amounts;
+
+/// `None` unless `message` says that a gang in `leaf` is larger than a max.
+pub(super) fn over_max(message: &str, leaf: &QueuePath, tree: &QueueTree) -> Option<Reason> {
+    let asked = amounts_after(message, "task group request")?.resources();
+    let max: Resources = amounts_after(message, "max queue allocation")?.limits().collect();
+    let (resource, needed, limit) = asked.iter().find_map(|(resource, needed)| {
+        Some((resource, needed, max.listed(resource).filter(|&limit| limit < needed)?))
+    })?;
+    // The message names the leaf, whichever queue sets the max.
+    let own_max = |path: &QueuePath| -> Option<Amount> {
+        let reported = tree.reply(path).map(|queue| &queue.max);
+        let mut own = reported.or_else(|| Some(&tree.config(path)?.resources.max.0))?.limits();
+        own.find(|(name, _)| name == resource).map(|(_, amount)| amount)
+    };
+    let setter = lineage(leaf).find(|path| path.depth() > 0 && own_max(path) == Some(limit));
+    let queue = setter.unwrap_or_else(|| leaf.clone());
+    let message = format!(
+        "The gang needs {} at once, but the {} max of {queue} is {}",
+        named_amount(resource, needed),
+        resource_noun(resource),
+        named_amount(resource, limit)
+    );
+    Some(Reason {
+        queue: Some(queue),
+        resource: Some(resource.clone()),
+        limit: Some(limit),
+        needed: Some(needed),
+        short_by: Some(needed - limit),
+        ..Reason::new(ReasonCode::GangOverMax, message)
+    })
+}
+
+/// The amounts of the `map[memory:1024 vcore:2000]` that follows `words`.
+fn amounts_after(message: &str, words: &str) -> Option<Amounts> {
+    let (list, _) = message.split_once(words)?.1.strip_prefix(" map[")?.split_once(']')?;
+    let amounts = list.split(' ').map(|entry| {
+        let (name, amount) = entry.rsplit_once(':')?;
+        Some((Box::<str>::from(name), amount.parse::<i64>().ok()?))
+    });
+    amounts.collect()
+}

@@ -1,0 +1,159 @@
+//! Usage that is known only as sums: other schedulers' pods, reservations, and tasks that were not
+//! saved.
+//!
+//! Invariant: whatever is given as a task is never given as a sum too. Sums hide which queue uses
+//! which node, so they are used only where tasks really are missing.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use allot_model::spec::{
+    AppSpec, AppTotals, GroupSpec, NodeFigures, PartitionFigures, QueueFigures,
+};
+use allot_model::{Amount, PartitionName, QueuePath, Resources};
+
+use super::apps;
+use super::queues::QueueTree;
+use crate::yunikorn::rest::reply::{Application, Node, Partition};
+
+/// The node that each request has reserved, by the request's key.
+pub(super) fn reservations(nodes: &[Node]) -> HashMap<&str, &str> {
+    let mut reserved = HashMap::new();
+    for node in nodes {
+        let keys = node.reservations.iter().filter_map(|key| key.rsplit('|').next());
+        reserved.extend(keys.map(|key| (key, node.name.as_str())));
+    }
+    reserved
+}
+
+/// The figures of each node that has any. With `lacks_tasks` they include the allocations that
+/// `apps` do not account for.
+pub(super) fn on_nodes(
+    nodes: &[Node],
+    apps: &[Application],
+    reservations: &HashMap<&str, &str>,
+    lacks_tasks: bool,
+) -> Vec<NodeFigures> {
+    let mut wanted = HashMap::<&str, Resources>::new();
+    for request in apps.iter().flat_map(|app| &app.requests) {
+        if let Some(node) = reservations.get(request.key.as_str()) {
+            wanted.entry(node).or_default().add(&request.resources.resources());
+        }
+    }
+    let mut listed = HashMap::<&str, (Resources, usize)>::new();
+    for task in apps.iter().filter(|_| lacks_tasks).flat_map(|app| &app.allocations) {
+        let (used, tasks) = listed.entry(&task.node).or_default();
+        used.add(&task.resources.resources());
+        *tasks += 1;
+    }
+
+    let figures = nodes.iter().map(|node| {
+        let name = node.name.as_str();
+        let mut figures = NodeFigures {
+            name: name.into(),
+            foreign: node.occupied.resources(),
+            ..NodeFigures::default()
+        };
+        // A request reserves a node because it does not fit yet, and holds only what is free.
+        if let Some(wanted) = wanted.get(name) {
+            figures.reserved = combine(wanted, &node.available.resources(), Amount::min);
+        }
+        if lacks_tasks {
+            let (used, tasks) = listed.remove(name).unwrap_or_default();
+            figures.used = combine(&node.allocated.resources(), &used, Amount::saturating_sub);
+            figures.tasks = node.allocations.len().saturating_sub(tasks) as u64;
+        }
+        figures
+    });
+    figures
+        .filter(|node| !(node.used.is_zero() && node.foreign.is_zero() && node.reserved.is_zero()))
+        .collect()
+}
+
+/// The figures of the busy leaves that none of `apps` is in.
+pub(super) fn unlisted_leaves(tree: &QueueTree, apps: &[Application]) -> Vec<QueueFigures> {
+    let covered: HashSet<_> = apps.iter().filter(|app| !app.has_ended()).map(apps::queue).collect();
+    let leaves = tree.leaves().filter(|(path, _)| !covered.contains(*path));
+    let figures = leaves.map(|(path, queue)| QueueFigures {
+        pending: queue.pending.resources(),
+        pending_tasks: pods(&queue.pending.resources()),
+        ..usage(path.clone(), queue.allocated.resources())
+    });
+    figures.filter(|queue| !(queue.used.is_zero() && queue.pending.is_zero())).collect()
+}
+
+/// Whether a node runs an application that is not among `apps`.
+pub(super) fn runs_unlisted_apps(nodes: &[Node], apps: &[Application]) -> bool {
+    let listed: HashSet<_> = apps.iter().map(|app| app.id.as_str()).collect();
+    let mut allocations = nodes.iter().flat_map(|node| &node.allocations);
+    allocations.any(|allocation| !listed.contains(allocation.application.as_str()))
+}
+
+/// For a cluster whose nodes are not listed: replaces each application's running tasks by their
+/// sum, and returns every queue's figures, from its own reply where there is one.
+pub(super) fn sum_up(tree: &QueueTree, apps: &mut [AppSpec]) -> Vec<QueueFigures> {
+    let mut unreported = BTreeMap::new();
+    for app in apps {
+        let mut totals = AppTotals::default();
+        let mut figures = usage(app.queue.clone(), Resources::default());
+        for GroupSpec { resources, running, pending, .. } in &mut app.groups {
+            let times =
+                |n: u64| combine(resources, resources, |amount, _| amount * Amount::from(n));
+            totals.running += running.len() as u64;
+            totals.used.add(&times(running.len() as u64));
+            figures.pending_tasks += u64::from(*pending);
+            figures.pending.add(&times((*pending).into()));
+            running.clear();
+        }
+        app.groups.retain(|group| group.pending > 0);
+        if totals.running + figures.pending_tasks > 0 {
+            totals.partitions.push(PartitionName::default());
+            if !tree.is_reported() && tree.reply(&app.queue).is_none() {
+                figures.used = totals.used.clone();
+                unreported.insert(app.id.as_str(), figures);
+            }
+        }
+        if let Some(observed) = &mut app.observed {
+            observed.totals = Some(totals);
+        }
+    }
+    unlisted_leaves(tree, &[]).into_iter().chain(unreported.into_values()).collect()
+}
+
+/// The size and load of a cluster whose nodes are not listed, if a reply gives them.
+pub(super) fn whole(tree: &QueueTree, partition: Option<&Partition>) -> Option<PartitionFigures> {
+    let root = tree.reply(&QueuePath::root()).map(|root| (&root.max, &root.allocated));
+    let (capacity, used) =
+        root.or(partition.map(|partition| (&partition.size.capacity, &partition.size.used)))?;
+    Some(PartitionFigures {
+        capacity: capacity.resources(),
+        used: used.resources(),
+        ..PartitionFigures::default()
+    })
+}
+
+pub(super) fn usage(path: QueuePath, used: Resources) -> QueueFigures {
+    QueueFigures {
+        path,
+        partition: PartitionName::default(),
+        used,
+        borrowed: Resources::default(),
+        reserved: Resources::default(),
+        pending: Resources::default(),
+        pending_tasks: 0,
+    }
+}
+
+/// Every pod asks for one of `pods`, so a sum tells how many it is made of.
+fn pods(sum: &Resources) -> u64 {
+    sum.get(&allot_model::ResourceName::pods()).try_into().unwrap_or(u64::MAX)
+}
+
+/// Applies `rule` to each amount in `left` and its counterpart, and keeps what is above 0.
+fn combine(
+    left: &Resources,
+    right: &Resources,
+    rule: impl Fn(Amount, Amount) -> Amount,
+) -> Resources {
+    let amounts = left.iter().map(|(name, amount)| (name.clone(), rule(amount, right.get(name))));
+    amounts.filter(|&(_, amount)| amount > 0).collect()
+}

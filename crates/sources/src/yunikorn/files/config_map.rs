@@ -1,0 +1,273 @@
+//! Finds `queues.yaml` in a file: bare, as the `config` reply, or in a ConfigMap.
+//!
+//! An `allot.yaml` has `partitions` too, but never with queues inside them.
+
+use std::fmt::Display;
+use std::io::Read;
+
+use allot_formats::definitions::Definitions;
+use allot_formats::diagnostic::{FileError, FileId, Location, ReadError};
+use allot_formats::syntax::value::{Data, Entry, TypeMismatch, Value};
+use allot_formats::syntax::{json, yaml};
+use allot_model::format::excerpt;
+use base64::Engine;
+use flate2::read::GzDecoder;
+use serde::Deserialize;
+
+use super::{ValidConfig, YuniKornFiles};
+use crate::loader::document::{self, Syntax};
+use crate::loader::reader::Loader;
+use crate::yunikorn::queues_yaml::validate::{Validator, field, queues};
+use crate::yunikorn::queues_yaml::{Config, convert};
+
+const KEY: &str = "queues.yaml";
+const GZIPPED_KEY: &str = "queues.yaml.gz";
+
+/// The ConfigMap that `yunikorn-configs` overrides.
+const DEFAULTS: &str = "yunikorn-defaults";
+
+/// The most that a gzipped configuration may unpack to, in bytes.
+const MAX_UNPACKED_BYTES: u64 = 64 << 20;
+
+/// Where a configuration's text lies in its file.
+#[derive(Clone, Copy)]
+pub(crate) struct ConfigLocation {
+    file: FileId,
+    /// The file's line that holds the whole configuration, if that is a quoted string or gzipped.
+    packed_on: Option<usize>,
+}
+
+impl ConfigLocation {
+    pub fn location(self, line: usize) -> Location {
+        self.file.line(self.packed_on.unwrap_or(line))
+    }
+
+    /// `message`, with the line inside the configuration if the file's line cannot tell that.
+    pub fn locate(self, line: usize, message: impl Display) -> String {
+        match self.packed_on {
+            Some(_) => format!("{message} (line {line} of {KEY})"),
+            None => message.to_string(),
+        }
+    }
+}
+
+/// Whether YAML text may be a bare configuration, going by its outermost keys alone.
+pub(super) fn looks_like_queues_yaml(text: &str) -> bool {
+    let is_content = |line: &&str| !matches!(line.trim_start().chars().next(), None | Some('#'));
+    let mut lines =
+        text.lines().filter(is_content).skip_while(|line| line.starts_with("---")).peekable();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let Some(margin) = lines.peek().map(|line| indent(line)) else { return false };
+    let (mut has_partitions, mut has_queues) = (false, false);
+    for line in lines {
+        let key = line.trim_start().split_once(':').map(|(key, _)| key.trim_end());
+        match key {
+            _ if indent(line) > margin || line.trim_start().starts_with('-') => {}
+            Some("partitions") => has_partitions = true,
+            Some("queues" | "nodes" | "applications" | "apiVersion" | "kind") | None => {
+                return false;
+            }
+            Some(_) => {}
+        }
+        has_queues |= line.contains("queues:") || line.contains("placementrules:");
+    }
+    has_partitions && has_queues
+}
+
+/// Reads a text that is a configuration as a whole; `None` if it turns out to be none.
+pub(super) fn read_queues_yaml(
+    files: &mut YuniKornFiles,
+    text: &str,
+    file: FileId,
+    defs: &mut Definitions,
+) -> Option<Result<(), ReadError>> {
+    let document = match yaml::Documents::new(text, 1).next_whole() {
+        Ok(document) => document?,
+        Err(fault) => return Some(Err(ReadError::Invalid(fault))),
+    };
+    let Data::List(partitions) = &field(&document, "partitions")?.data else { return None };
+    let is_ours =
+        |partition| field(partition, "queues").or(field(partition, "placementrules")).is_some();
+    partitions.iter().any(is_ours).then(|| {
+        add(files, &document, ConfigLocation { file, packed_on: None }, false, defs);
+        Ok(())
+    })
+}
+
+/// Whether the text has `queues.yaml` as a key.
+pub(super) fn has_config_map_key(text: &str) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), KEY).any(|start| {
+        let rest = &text[start + KEY.len()..];
+        rest.trim_start_matches(".gz").trim_start_matches(['"', '\'']).starts_with(':')
+    })
+}
+
+/// Reads the configurations in a file's ConfigMaps; `None` if it has none.
+pub(super) fn read_config_maps(
+    files: &mut YuniKornFiles,
+    text: &str,
+    file: FileId,
+    loader: &mut Loader,
+) -> Option<Result<(), ReadError>> {
+    let mut documents = yaml::Documents::new(text, 1);
+    let mut objects = Vec::new();
+    let is_other = |item: &Value| entry(item).is_none();
+    // A syntax error is left to the reader of Kubernetes objects, which reports the same.
+    while let Some(document) = documents.next(&mut |item| is_other(item)).ok()? {
+        match (&document.data, document.get("items").map(|items| &items.data)) {
+            (Data::List(items), _) | (_, Some(Data::List(items))) => {
+                objects.extend(items.iter().cloned());
+            }
+            _ => objects.push(document),
+        }
+    }
+    objects.retain(|object| !is_other(object));
+    if objects.is_empty() {
+        return None;
+    }
+    let defs = &mut loader.defs;
+    for object in &objects {
+        let name =
+            object.get("metadata").and_then(|metadata| metadata.get("name")).and_then(Value::text);
+        let subject = format!("ConfigMap {}", excerpt(name.unwrap_or("data")));
+        let others = other_keys(object).map(|key| (subject.clone(), format!("`{}`", excerpt(key))));
+        files.other_keys.extend(others);
+        let result = entry(object)
+            .map(|entry| read_entry(files, entry, text, file, name == Some(DEFAULTS), defs));
+        if let Some(Err(fault)) = result {
+            defs.error_hiding_config(fault.location(file), fault);
+        }
+    }
+
+    let config_maps = objects.iter().filter(|object| object.get("kind").is_some()).count() as u64;
+    if config_maps == 0 {
+        return Some(Ok(()));
+    }
+    // The file may hold other objects too. Their reader counts these ConfigMaps as skipped, which
+    // is undone below.
+    let syntax = if json::looks_like_json(text) { Syntax::Json } else { Syntax::Yaml };
+    let result = document::read(text, syntax, file, loader);
+    let defs = &mut loader.defs;
+    if let Some(skipped) = defs.skipped_kinds.get_mut("ConfigMap") {
+        *skipped = skipped.saturating_sub(config_maps);
+    }
+    defs.skipped_kinds.retain(|_, skipped| *skipped > 0);
+    Some(result)
+}
+
+/// The entry that holds the configuration, in a ConfigMap or in its `data` alone.
+fn entry<'v, 'a>(object: &'v Value<'a>) -> Option<&'v Entry<'a>> {
+    let find =
+        |map: Option<&'v Value<'a>>, key| map?.entries().iter().find(|entry| entry.key == key);
+    find(object.get("binaryData"), GZIPPED_KEY)
+        .or_else(|| find(object.get("data"), KEY))
+        .or_else(|| find(Some(object), KEY))
+}
+
+/// The keys beside that entry, which set up YuniKorn's own processes.
+fn other_keys<'v>(object: &'v Value) -> impl Iterator<Item = &'v str> {
+    let maps = [object.get("binaryData"), object.get("data"), object.get(KEY).and(Some(object))];
+    let keys = maps.into_iter().flatten().flat_map(Value::entries).map(|entry| &*entry.key);
+    keys.filter(|key| ![KEY, GZIPPED_KEY].contains(key))
+}
+
+/// Why a ConfigMap's entry holds no configuration.
+#[derive(Debug, thiserror::Error)]
+enum EntryError {
+    #[error(transparent)]
+    NotText(TypeMismatch),
+    #[error("it is empty")]
+    Empty,
+    #[error("not valid base64: {0}")]
+    Base64(#[from] base64::DecodeError),
+    #[error("not gzipped text: {0}")]
+    Gzip(#[from] std::io::Error),
+    #[error("it unpacks to more than {} MiB", MAX_UNPACKED_BYTES >> 20)]
+    TooLarge,
+}
+
+fn read_entry(
+    files: &mut YuniKornFiles,
+    entry: &Entry,
+    text: &str,
+    file: FileId,
+    is_default: bool,
+    defs: &mut Definitions,
+) -> Result<(), FileError> {
+    let fault = |error: EntryError| FileError::at(entry.line, format!("`{}`: {error}", entry.key));
+    let content = entry
+        .value
+        .text()
+        .ok_or_else(|| fault(EntryError::NotText(entry.value.mismatch("text"))))?;
+    let unpacked =
+        (entry.key == GZIPPED_KEY).then(|| unpack(content)).transpose().map_err(fault)?;
+
+    // Only a literal block keeps each of its lines on a line of the file.
+    let header =
+        text.lines().nth(entry.line.saturating_sub(1)).and_then(|line| line.split_once(KEY));
+    let is_literal = header
+        .is_some_and(|(_, rest)| rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('|'));
+    let position = ConfigLocation { file, packed_on: (!is_literal).then_some(entry.line) };
+    let first_line = if is_literal { entry.line + 1 } else { 1 };
+    let mut documents = yaml::Documents::new(unpacked.as_deref().unwrap_or(content), first_line);
+    match documents.next_whole() {
+        Ok(Some(document)) => add(files, &document, position, is_default, defs),
+        Ok(None) => return Err(fault(EntryError::Empty)),
+        Err(FileError { line, message }) => {
+            let line = line.unwrap_or(first_line);
+            defs.error_hiding_config(position.location(line), position.locate(line, message));
+        }
+    }
+    Ok(())
+}
+
+fn unpack(encoded: &str) -> Result<String, EntryError> {
+    let encoded: String = encoded.split_whitespace().collect();
+    let packed = base64::engine::general_purpose::STANDARD.decode(encoded)?;
+    let mut text = String::new();
+    let read = GzDecoder::new(&packed[..]).take(MAX_UNPACKED_BYTES + 1).read_to_string(&mut text);
+    match read? as u64 {
+        ..=MAX_UNPACKED_BYTES => Ok(text),
+        _ => Err(EntryError::TooLarge),
+    }
+}
+
+/// Validates a configuration, and keeps it if YuniKorn would accept it.
+fn add(
+    files: &mut YuniKornFiles,
+    document: &Value,
+    position: ConfigLocation,
+    is_default: bool,
+    defs: &mut Definitions,
+) {
+    let mut check = Validator::new(document, position, defs);
+    let locations = queues::check_all(&mut check, document);
+    if check.has_failed() {
+        defs.may_lack_config = true;
+        return;
+    }
+    let unread = [convert::unread(document), check.into_unknown()].concat();
+    let location = position.location(document.line);
+    let setups = match Config::deserialize(document) {
+        Ok(config) => config.into_setups(),
+        Err(fault) => {
+            return defs.error_hiding_config(
+                position.location(fault.line.unwrap_or(document.line)),
+                fault,
+            );
+        }
+    };
+
+    match if is_default { &mut files.default_config } else { &mut files.config } {
+        slot @ None => *slot = Some(ValidConfig { setups, location, locations, unread }),
+        Some(first) if first.setups == setups => {}
+        Some(first) => {
+            let first = defs.files.cite(first.location);
+            let message = "YuniKorn's queues are also configured at";
+            defs.error_hiding_config(
+                location,
+                format!("{message} {first}, with different contents"),
+            );
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Checks a `queues.yaml` by YuniKorn's own rules. An invalid field is reported and then reads as
+//! absent, so that checking goes on and every problem is found.
+
+mod placement;
+pub(crate) mod queues;
+mod user_limits;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
+
+use allot_formats::definitions::Definitions;
+use allot_formats::diagnostic::{Location, suggestion};
+use allot_formats::syntax::value::{Data, TypeMismatch, Value};
+use allot_model::format::{excerpt, named_amount};
+use allot_model::{Amount, ResourceName};
+
+use super::quantity;
+use crate::yunikorn::files::config_map::ConfigLocation;
+use crate::yunikorn::rest::scalar::Amounts;
+
+/// The value of `key`, unless it is null. Case is ignored, since the JSON reply capitalises keys.
+pub(crate) fn field<'v, 'a>(map: &'v Value<'a>, key: &str) -> Option<&'v Value<'a>> {
+    let entry = map.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key));
+    entry.map(|entry| &entry.value).filter(|value| !value.is_null())
+}
+
+/// The line of `key`, else of the map.
+pub(super) fn line_of(map: &Value, key: &str) -> usize {
+    let entry = map.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key));
+    entry.map_or(map.line, |entry| entry.line)
+}
+
+/// Amounts by YuniKorn's name for the resource.
+#[derive(Clone, Default)]
+pub(crate) struct ResourceAmounts(pub BTreeMap<String, Amount>);
+
+impl ResourceAmounts {
+    pub fn amounts(&self) -> Amounts {
+        let amounts = self.0.iter();
+        amounts
+            .map(|(name, &amount)| (name.as_str().into(), amount.try_into().unwrap_or(i64::MAX)))
+            .collect()
+    }
+
+    /// The first resource of which this has more than `bound` allows, as both amounts in words.
+    pub fn excess(&self, bound: &Self) -> Option<(String, String)> {
+        self.0.iter().find_map(|(name, &amount)| {
+            let most = *bound.0.get(name).filter(|&&most| amount > most)?;
+            let describe = |amount| match (name.as_str(), name.parse::<ResourceName>()) {
+                ("vcore", _) => named_amount(&ResourceName::cpu(), amount),
+                ("cpu", _) | (_, Err(_)) => format!("{amount} `{}`", excerpt(name)),
+                (_, Ok(resource)) => named_amount(&resource, amount),
+            };
+            Some((describe(amount), describe(most)))
+        })
+    }
+
+    /// The stricter of the two, for each resource that either names.
+    pub fn within(&self, other: &Self) -> Self {
+        let mut least = other.clone();
+        for (name, &amount) in &self.0 {
+            least
+                .0
+                .entry(name.clone())
+                .and_modify(|limit| *limit = amount.min(*limit))
+                .or_insert(amount);
+        }
+        least
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (name, amount) in &other.0 {
+            *self.0.entry(name.clone()).or_default() += amount;
+        }
+    }
+}
+
+pub(crate) struct Validator<'d> {
+    position: ConfigLocation,
+    defs: &'d mut Definitions,
+    /// Whether this is a `config` reply, in which an unknown key may be a newer release's, not a
+    /// typo.
+    is_reply: bool,
+    /// The unknown keys of a reply, each after its `file:line`.
+    unknown: Vec<(String, String)>,
+    failed: bool,
+}
+
+impl<'d> Validator<'d> {
+    pub fn new(document: &Value, position: ConfigLocation, defs: &'d mut Definitions) -> Self {
+        let is_reply =
+            field(document, "checksum").is_some() || document.get("Partitions").is_some();
+        Self { position, defs, is_reply, unknown: Vec::new(), failed: false }
+    }
+
+    pub fn into_unknown(self) -> Vec<(String, String)> {
+        self.unknown
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failed
+    }
+
+    pub fn location(&self, line: usize) -> Location {
+        self.position.location(line)
+    }
+
+    pub fn error(&mut self, line: usize, message: impl Display) {
+        self.failed = true;
+        self.defs.errors.add(self.location(line), self.position.locate(line, message));
+    }
+
+    pub fn warn(&mut self, line: usize, message: impl Display) {
+        self.defs.warnings.add(self.location(line), self.position.locate(line, message));
+    }
+
+    /// Checks that `value` is a map with no keys but `known`, each once.
+    pub fn keys(&mut self, value: &Value, what: &str, known: &[&str]) {
+        if !matches!(value.data, Data::Map(_)) {
+            return self.error(value.line, value.mismatch(what));
+        }
+        let mut seen = HashSet::new();
+        for entry in value.entries() {
+            let key = excerpt(&entry.key);
+            if !seen.insert(&entry.key) {
+                self.error(entry.line, format!("`{key}` is given twice"));
+            } else if self.is_reply {
+                let is_known = known.iter().any(|known| known.eq_ignore_ascii_case(&entry.key));
+                if !is_known && !entry.value.is_null() {
+                    let location = self.defs.files.cite(self.location(entry.line));
+                    self.unknown.push((location, format!("`{key}` in {what}")));
+                }
+            } else if !known.contains(&&*entry.key) {
+                let lower = entry.key.to_lowercase();
+                let hint = match known.contains(&lower.as_str()) {
+                    true => format!("; write `{lower}`"),
+                    false => suggestion(&entry.key, known.iter().copied()),
+                };
+                self.error(entry.line, format!("YuniKorn has no key `{key}` in {what}{hint}"));
+            }
+        }
+    }
+
+    /// The map under `key`, with its own keys checked.
+    pub fn map<'v, 'a>(
+        &mut self,
+        map: &'v Value<'a>,
+        key: &str,
+        known: &[&str],
+    ) -> Option<&'v Value<'a>> {
+        field(map, key).inspect(|value| self.keys(value, &format!("the map `{key}`"), known))
+    }
+
+    pub fn list<'v, 'a>(&mut self, map: &'v Value<'a>, key: &str) -> &'v [Value<'a>] {
+        let items = |value: &'v Value<'a>| match &value.data {
+            Data::List(items) => Ok(&items[..]),
+            _ => Err(value.mismatch("a list")),
+        };
+        self.typed(map, key, items).unwrap_or_default()
+    }
+
+    pub fn text<'v>(&mut self, map: &'v Value, key: &str) -> &'v str {
+        let text = |value: &'v Value| value.text().ok_or_else(|| value.mismatch("text"));
+        self.typed(map, key, text).unwrap_or_default()
+    }
+
+    pub fn flag(&mut self, map: &Value, key: &str) -> bool {
+        self.typed(map, key, Value::flag).unwrap_or_default()
+    }
+
+    /// `maxapplications`, where 0 means none.
+    pub fn max_applications(&mut self, map: &Value) -> Option<u64> {
+        let cap = self.typed(map, "maxapplications", |value| value.integer("a whole number"));
+        cap.filter(|&cap| cap > 0)
+    }
+
+    /// The entries of a map of texts, each with its line.
+    pub fn pairs<'v>(&mut self, map: &'v Value, key: &str) -> Vec<(&'v str, &'v str, usize)> {
+        let Some(value) = field(map, key) else { return Vec::new() };
+        if !matches!(value.data, Data::Map(_)) {
+            self.error(value.line, format!("`{key}`: {}", value.mismatch("a map")));
+        }
+        let mut pairs = Vec::new();
+        for entry in value.entries() {
+            match entry.value.text() {
+                None if !entry.value.is_null() => {
+                    let cause = entry.value.mismatch("text");
+                    self.error(entry.line, format!("`{}`: {cause}", excerpt(&entry.key)));
+                }
+                text => pairs.push((&*entry.key, text.unwrap_or_default(), entry.line)),
+            }
+        }
+        pairs
+    }
+
+    pub fn sizes(&mut self, map: &Value, key: &str) -> ResourceAmounts {
+        let mut sizes = ResourceAmounts::default();
+        for (resource, text, line) in self.pairs(map, key) {
+            match quantity(resource, text) {
+                Ok(amount) => drop(sizes.0.insert(resource.into(), amount.unsigned_abs().into())),
+                Err(cause) => self.error(line, format!("`{}`: {cause}", excerpt(resource))),
+            }
+        }
+        sizes
+    }
+
+    fn typed<'v, 'a, T>(
+        &mut self,
+        map: &'v Value<'a>,
+        key: &str,
+        read: impl FnOnce(&'v Value<'a>) -> Result<T, TypeMismatch>,
+    ) -> Option<T> {
+        let value = field(map, key)?;
+        read(value).map_err(|cause| self.error(value.line, format!("`{key}`: {cause}"))).ok()
+    }
+}

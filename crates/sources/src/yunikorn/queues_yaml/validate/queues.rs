@@ -1,0 +1,271 @@
+//! YuniKorn's rules for partitions and queues. What it would refuse is an error, and what it would
+//! accept to no effect is a warning.
+
+use std::collections::{HashMap, HashSet};
+
+use allot_formats::diagnostic::Location;
+use allot_formats::limits::QUEUES;
+use allot_formats::syntax::value::{Data, Value};
+use allot_model::QueuePath;
+use allot_model::format::excerpt;
+
+use super::user_limits::{self, UserLimits};
+use super::{ResourceAmounts, Validator, field, line_of, placement};
+use crate::yunikorn::queues_yaml::{QuotaKind, canonical_partition};
+
+const PARTITION_KEYS: &[&str] = &[
+    "name",
+    "queues",
+    "placementrules",
+    "limits",
+    "preemption",
+    "nodesortpolicy",
+    "usergroupresolver",
+    "statedumpfilepath",
+];
+const QUEUE_KEYS: &[&str] = &[
+    "name",
+    "parent",
+    "resources",
+    "maxapplications",
+    "properties",
+    "submitacl",
+    "adminacl",
+    "queues",
+    "limits",
+    "childtemplate",
+];
+
+pub(crate) struct QueueDefinition {
+    pub location: Location,
+    pub is_parent: bool,
+}
+
+pub(crate) type QueueDefinitions = HashMap<QueuePath, QueueDefinition>;
+
+/// The limits in force on a queue, which its children may not exceed.
+#[derive(Clone, Default)]
+pub(crate) struct InheritedLimits {
+    pub max: ResourceAmounts,
+    /// That of the nearest queue alone: unlike `max`, it is not combined with its ancestors'.
+    pub max_applications: Option<u64>,
+    pub user_limits: UserLimits,
+}
+
+/// Checks a whole configuration, and gives the queues of each partition.
+pub(crate) fn check_all(
+    check: &mut Validator,
+    document: &Value,
+) -> HashMap<String, QueueDefinitions> {
+    check.keys(document, "a configuration", &["partitions", "checksum"]);
+    let partitions = check.list(document, "partitions");
+    if partitions.is_empty() && !check.has_failed() {
+        check.error(document.line, "YuniKorn's configuration needs `partitions`");
+    }
+    let (mut all, mut names) = (HashMap::new(), HashSet::new());
+    if let Err(refusal) = QUEUES.check(partitions.iter().map(count_queues).sum()) {
+        check.error(document.line, refusal);
+        return all;
+    }
+    for partition in partitions {
+        check.keys(partition, "a partition", PARTITION_KEYS);
+        let name = canonical_partition(check.text(partition, "name"));
+        if !names.insert(name.to_lowercase()) {
+            check.error(partition.line, format!("partition `{}` is defined twice", excerpt(&name)));
+        }
+        check_policies(check, partition);
+        let mut validator = QueueValidator { check, queues: QueueDefinitions::new() };
+        validator.partition(partition);
+        let queues = validator.queues;
+        placement::check_rules(check, partition, &queues);
+        all.insert(name, queues);
+    }
+    all
+}
+
+fn count_queues(parent: &Value) -> usize {
+    match field(parent, "queues").map(|queues| &queues.data) {
+        Some(Data::List(queues)) => queues.iter().map(|queue| 1 + count_queues(queue)).sum(),
+        _ => 0,
+    }
+}
+
+fn check_policies(check: &mut Validator, partition: &Value) {
+    let switches = ["enabled", "quotapreemptionenabled"];
+    if let Some(preemption) = check.map(partition, "preemption", &switches) {
+        for key in switches {
+            check.flag(preemption, key);
+        }
+    }
+    check.map(partition, "usergroupresolver", &["type"]);
+    let Some(sorting) = check.map(partition, "nodesortpolicy", &["type", "resourceweights"]) else {
+        return;
+    };
+    let policy = check.text(sorting, "type");
+    if !matches!(policy, "" | "fair" | "binpacking") {
+        let message = format!("`{}` is no order of nodes; use fair or binpacking", excerpt(policy));
+        check.error(line_of(sorting, "type"), message);
+    }
+    for (resource, weight, line) in check.pairs(sorting, "resourceweights") {
+        if !weight.parse::<f64>().is_ok_and(|weight| weight >= 0.0) {
+            let resource = excerpt(resource);
+            check.error(line, format!("the weight of `{resource}` must be a number, 0 or more"));
+        }
+    }
+}
+
+struct QueueValidator<'c, 'd> {
+    check: &'c mut Validator<'d>,
+    queues: QueueDefinitions,
+}
+
+impl QueueValidator<'_, '_> {
+    fn partition(&mut self, partition: &Value) {
+        let root = QueuePath::root();
+        let is_root = |queue: &Value| {
+            field(queue, "name")
+                .and_then(Value::text)
+                .is_some_and(|name| name.eq_ignore_ascii_case("root"))
+        };
+        if field(partition, "queues").is_none() {
+            self.check.error(partition.line, "a partition needs `queues`");
+        }
+        match self.check.list(partition, "queues") {
+            [only] if is_root(only) => {
+                self.check.keys(only, "a queue", QUEUE_KEYS);
+                let limited = user_limits::holder_for_root(self.check, partition, only);
+                self.queue(only, limited, &root, &InheritedLimits::default());
+            }
+            // YuniKorn puts a root above them.
+            queues => {
+                let location = self.check.location(partition.line);
+                self.queues.insert(root.clone(), QueueDefinition { location, is_parent: true });
+                let mut inherited = InheritedLimits::default();
+                inherited.user_limits =
+                    user_limits::check_all(self.check, partition, &root, &inherited);
+                self.children(queues, &root, &inherited);
+            }
+        }
+    }
+
+    /// Checks siblings, and gives the sum of their guarantees.
+    fn children(
+        &mut self,
+        queues: &[Value],
+        parent: &QueuePath,
+        above: &InheritedLimits,
+    ) -> ResourceAmounts {
+        let mut sum = ResourceAmounts::default();
+        for queue in queues {
+            self.check.keys(queue, "a queue", QUEUE_KEYS);
+            let name = self.check.text(queue, "name");
+            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_:#/@-".contains(c);
+            if !(1..=64).contains(&name.len()) || !name.chars().all(is_allowed) {
+                let rule = "use 1 to 64 letters, digits or any of `_:#/@-`";
+                let message = format!("`{}` is not a valid queue name: {rule}", excerpt(name));
+                self.check.error(line_of(queue, "name"), message);
+                continue;
+            }
+            match parent.child(&name.to_lowercase()) {
+                Ok(path) if self.queues.contains_key(&path) => {
+                    self.check.error(queue.line, format!("queue `{path}` is defined twice"));
+                }
+                Ok(path) => sum.add(&self.queue(queue, queue, &path, above)),
+                Err(error) => self.check.error(queue.line, error),
+            }
+        }
+        sum
+    }
+
+    /// Checks a queue whose user limits are in `limited`, and gives its guarantee: its own, else
+    /// the sum of its children's.
+    fn queue(
+        &mut self,
+        queue: &Value,
+        limited: &Value,
+        path: &QueuePath,
+        above: &InheritedLimits,
+    ) -> ResourceAmounts {
+        let check = &mut *self.check;
+        let children = check.list(queue, "queues");
+        let is_parent = check.flag(queue, "parent") || !children.is_empty() || path.depth() == 0;
+        self.queues.insert(
+            path.clone(),
+            QueueDefinition { location: check.location(queue.line), is_parent },
+        );
+        check_settings(check, queue, path);
+
+        let [guaranteed, max] = bounds(check, queue, &format!("queue `{path}`"));
+        let line = line_of(queue, "resources");
+        if path.depth() == 0 && !(guaranteed.0.is_empty() && max.0.is_empty()) {
+            check.error(line, "the root queue takes no `resources`: it has the whole cluster");
+        }
+        if let Some((own, most)) = max.excess(&above.max) {
+            check.error(
+                line,
+                format!("queue `{path}` has a max of {own}, above an ancestor's {most}"),
+            );
+        }
+        let max = max.within(&above.max);
+        if let Some((own, most)) = guaranteed.excess(&max) {
+            check.error(
+                line,
+                format!("queue `{path}` is guaranteed {own}, above its max of {most}"),
+            );
+        }
+
+        let max_applications = check.max_applications(queue);
+        if let Some(most) = above.max_applications
+            && max_applications.is_none_or(|own| own > most)
+        {
+            let message =
+                format!("queue `{path}` needs a `maxapplications` of at most its parent's {most}");
+            check.error(line_of(queue, "maxapplications"), message);
+        }
+        let mut inherited =
+            InheritedLimits { max, max_applications, user_limits: above.user_limits.clone() };
+        inherited.user_limits = user_limits::check_all(check, limited, path, &inherited);
+
+        let sum = self.children(children, path, &inherited);
+        let excess = (sum.excess(&guaranteed).map(|excess| (excess, "guarantee")))
+            .or_else(|| sum.excess(&inherited.max).map(|excess| (excess, "max")));
+        if let Some(((sum, most), bound)) = excess {
+            let message = format!(
+                "the children of `{path}` are guaranteed {sum}, above its {bound} of {most}"
+            );
+            self.check.error(line, message);
+        }
+        if guaranteed.0.values().any(|&amount| amount > 0) { guaranteed } else { sum }
+    }
+}
+
+/// The settings that do not depend on other queues.
+fn check_settings(check: &mut Validator, queue: &Value, path: &QueuePath) {
+    check.pairs(queue, "properties");
+    for key in ["submitacl", "adminacl"] {
+        if check.text(queue, key).split_whitespace().count() > 2 {
+            let rule = "it is users, one space, then groups, with commas between names";
+            check.error(line_of(queue, key), format!("`{key}` has too many spaces: {rule}"));
+        }
+    }
+    let keys = ["maxapplications", "properties", "resources"];
+    if let Some(template) = check.map(queue, "childtemplate", &keys) {
+        check.max_applications(template);
+        check.pairs(template, "properties");
+        bounds(check, template, &format!("the child template of `{path}`"));
+    }
+}
+
+/// The guarantee and the max in the `resources` of `owner`, which messages call `subject`.
+fn bounds(check: &mut Validator, owner: &Value, subject: &str) -> [ResourceAmounts; 2] {
+    let Some(resources) = check.map(owner, "resources", &["guaranteed", "max"]) else {
+        return Default::default();
+    };
+    [("guaranteed", QuotaKind::Guarantee), ("max", QuotaKind::Max)].map(|(key, bound)| {
+        let sizes = check.sizes(resources, key);
+        if let Some(ineffective_reason) = bound.ineffective_reason(&sizes.amounts()) {
+            check.warn(line_of(resources, key), format!("{subject}: its {ineffective_reason}"));
+        }
+        sizes
+    })
+}

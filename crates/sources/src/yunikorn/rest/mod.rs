@@ -1,0 +1,177 @@
+//! A running YuniKorn, read through its REST API.
+//!
+//! A route that a release lacks answers 400 or 404, and has a fall-back or is done without. Any
+//! other failure of a route that carries figures fails the whole reading.
+
+mod node_labels;
+pub(crate) mod reply;
+pub(crate) mod scalar;
+pub(crate) mod state_dump;
+
+use std::fmt::Write;
+use std::time::SystemTime;
+
+use allot_formats::source::{NodeSource, Reading, SourceError};
+use allot_model::spec::ClusterSpec;
+use serde::de::DeserializeOwned;
+
+use self::node_labels::LabelSources;
+use self::reply::{Application, Partition, Queue};
+use super::cluster::{PartitionState, main_partition};
+use super::queues_yaml::Config;
+use crate::lenient_json::OneOrMany;
+use crate::poller::{self, Fetch, Poll};
+
+/// Reads a YuniKorn scheduler, of release 1.0 or later. Each of its partitions is a cluster.
+pub struct YuniKorn {
+    labels: LabelSources,
+}
+
+impl YuniKorn {
+    /// Takes node labels, taints and cordons from `nodes` if it is given, else from wherever
+    /// YuniKorn has them.
+    pub fn new(nodes: Option<Box<dyn NodeSource>>) -> Self {
+        Self { labels: LabelSources::new(nodes) }
+    }
+}
+
+impl Poll for YuniKorn {
+    fn read(&mut self, http: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError> {
+        let partitions: Vec<Partition> = list(http, "/ws/v1/partitions")?;
+        let mut states = Vec::new();
+        for partition in partitions.into_iter().filter(|partition| !partition.name.is_empty()) {
+            let name = reply::partition_name(&partition.name).to_owned();
+            let state =
+                PartitionState { partition: Some(partition), ..read_partition(http, &name)? };
+            states.push((name, state));
+        }
+        let main = main_partition(states.iter().map(|(name, _)| name.as_str())).map(str::to_owned);
+        let main = main.ok_or_else(|| {
+            SourceError::new("YuniKorn lists no partition; it may still be starting")
+        })?;
+        states.sort_by_cached_key(|(name, _)| (*name != main, name.clone()));
+
+        let mut notes = Vec::new();
+        // Only the release's number comes from here, which no figure depends on.
+        let version = reply::version(&list(http, "/ws/v1/clusters").unwrap_or_default());
+        let is_before =
+            |minor| version.as_deref().and_then(release).is_some_and(|own| own < (1, minor));
+        if is_before(1) {
+            notes.push("YuniKorn 1.0 does not report what waits, so pending reads 0.".into());
+        }
+        match poller::json::<Config>(http, "/ws/v1/config") {
+            Ok(config) => configure(&mut states, config),
+            Err(error) => notes.push(format!(
+                "YuniKorn's configuration cannot be read ({error}), so ACLs, the limits of idle \
+                 users and any max that it discards are not shown."
+            )),
+        }
+        let all: Vec<_> = states.iter().map(|(_, state)| state).collect();
+        let origin = self.labels.refresh(http, &all, is_before(7), &mut notes);
+
+        let now = SystemTime::UNIX_EPOCH
+            .elapsed()
+            .ok()
+            .and_then(|since_epoch| since_epoch.as_nanos().try_into().ok());
+        let readings = states.into_iter().map(|(name, state)| Reading {
+            part: (name != main).then_some(name),
+            version: version.clone(),
+            notes: notes.iter().cloned().chain(self.labels.gaps(origin, &state)).collect(),
+            state: state.into_spec(self.labels.view(), Vec::new(), now),
+        });
+        Ok(readings.collect())
+    }
+}
+
+fn configure(states: &mut [(String, PartitionState)], config: Config) {
+    for (name, setup) in config.into_setups() {
+        if let Some((_, state)) =
+            states.iter_mut().find(|entry| entry.0.eq_ignore_ascii_case(&name))
+        {
+            state.config = Some(setup);
+        }
+    }
+}
+
+fn read_partition(http: &mut dyn Fetch, name: &str) -> Result<PartitionState, SourceError> {
+    let base = format!("/ws/v1/partition/{}", escape(name));
+    let route = format!("{base}/queues");
+    let OneOrMany::<Queue>(queues) = poller::json(http, &route)?;
+    if !queues.iter().any(|queue| queue.path == "root") {
+        return Err(SourceError::new(format!("{route}: the reply has no root queue")));
+    }
+    // Applications come right after queues, so that their sums agree as nearly as they can.
+    let mut apps = match optional(http, &format!("{base}/applications/active"))? {
+        Some(apps) => apps,
+        None => applications_by_leaf(http, &base, &queues)?,
+    };
+    let nodes = list(http, &format!("{base}/nodes"))?;
+    for state in ["rejected", "completed"] {
+        apps.extend(optional(http, &format!("{base}/applications/{state}"))?.unwrap_or_default());
+    }
+    let mut usage = Vec::new();
+    for kind in ["users", "groups"] {
+        usage.extend(optional(http, &format!("{base}/usage/{kind}"))?.unwrap_or_default());
+    }
+    Ok(PartitionState { queues, nodes, apps, usage, whole: true, ..PartitionState::default() })
+}
+
+/// Before 1.5, applications are listed only by their leaf.
+fn applications_by_leaf(
+    http: &mut dyn Fetch,
+    base: &str,
+    roots: &[Queue],
+) -> Result<Vec<Application>, SourceError> {
+    let mut apps = Vec::new();
+    let mut queues: Vec<_> = roots.iter().collect();
+    while let Some(queue) = queues.pop() {
+        queues.extend(&queue.children);
+        if queue.children.is_empty() {
+            match list(http, &format!("{base}/queue/{}/applications", escape(&queue.path))) {
+                Ok(more) => apps.extend(more),
+                // A dynamic queue goes once it is empty, which may be between two requests.
+                Err(error) if is_absent(&error) && !queue.allocated.any_positive() => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(apps)
+}
+
+/// Go writes an empty list as `null`.
+fn list<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> Result<Vec<T>, SourceError> {
+    poller::json(http, path).map(Option::unwrap_or_default)
+}
+
+/// `None` if this release has no such route.
+fn optional<T: DeserializeOwned>(
+    http: &mut dyn Fetch,
+    path: &str,
+) -> Result<Option<Vec<T>>, SourceError> {
+    match list(http, path) {
+        Err(error) if is_absent(&error) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+fn is_absent(error: &SourceError) -> bool {
+    matches!(error.status, Some(400 | 404))
+}
+
+/// The major and minor number of a version such as `1.8.0`; a development build has none.
+fn release(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.trim_start_matches('v').split('.').map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+}
+
+/// A name as one segment of a path. Queue names may hold `/` and `#`.
+fn escape(name: &str) -> String {
+    name.bytes().fold(String::new(), |mut segment, byte| {
+        if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
+            segment.push(byte.into());
+        } else {
+            let _ = write!(segment, "%{byte:02X}");
+        }
+        segment
+    })
+}

@@ -1,0 +1,172 @@
+//! Fetches the node labels, taints and cordons that YuniKorn's replies leave out: from Kubernetes,
+//! the nodes' attributes or the state dump.
+//!
+//! Invariant: no failure here fails a reading. What was last known stays, and a note says so.
+
+use std::time::{Duration, Instant};
+
+use allot_formats::source::{NodeSource, SourceError};
+use allot_model::format::duration;
+
+use super::state_dump::{DumpDiagnostics, KubernetesData};
+use crate::poller::{self, Fetch};
+use crate::yunikorn::cluster::PartitionState;
+
+/// The dump's route since 1.7, and before.
+const DUMP_ROUTES: [&str; 2] = ["/debug/fullstatedump", "/ws/v1/fullstatedump"];
+
+/// The wait after a dump, as a multiple of the time that it took: 1% of the scheduler's time.
+const DUMP_PAUSE_FACTOR: u32 = 100;
+
+const DUMP_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The shortest wait between dumps while there are nodes that the last dump does not have.
+const EAGER_DUMP_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(super) struct LabelSources {
+    kubernetes: Option<Box<dyn NodeSource>>,
+    /// The last nodes that Kubernetes gave.
+    watched: Option<KubernetesData>,
+    dumped: KubernetesData,
+    last_dump: Option<DumpAttempt>,
+}
+
+struct DumpAttempt {
+    ended: Instant,
+    took: Duration,
+    failure: Option<SourceError>,
+}
+
+impl DumpAttempt {
+    fn pause(&self, least: Duration) -> Duration {
+        self.took.saturating_mul(DUMP_PAUSE_FACTOR).max(least)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum LabelOrigin {
+    Kubernetes,
+    Attributes,
+    StateDump,
+}
+
+impl LabelSources {
+    pub fn new(kubernetes: Option<Box<dyn NodeSource>>) -> Self {
+        Self { kubernetes, watched: None, dumped: KubernetesData::default(), last_dump: None }
+    }
+
+    /// Refreshes the best source of labels if that is due, and adds notes for the user.
+    pub fn refresh(
+        &mut self,
+        http: &mut dyn Fetch,
+        states: &[&PartitionState],
+        has_old_routes: bool,
+        notes: &mut Vec<String>,
+    ) -> LabelOrigin {
+        match self.kubernetes.as_mut().map(|source| source.nodes()) {
+            Some(Ok(nodes)) => {
+                let nodes = nodes.into_iter().map(|node| (node.name.clone(), node)).collect();
+                let pods =
+                    self.kubernetes.as_ref().map(|source| source.demands()).unwrap_or_default();
+                self.watched = Some(KubernetesData { nodes, pods });
+                self.dumped = KubernetesData::default();
+            }
+            Some(Err(error)) if self.watched.is_some() => notes.push(format!(
+                "Node labels, taints and cordons are the last that Kubernetes gave: {error}."
+            )),
+            Some(Err(error)) => notes.push(format!("Kubernetes gives no nodes: {error}.")),
+            None => {}
+        }
+        if self.watched.is_some() {
+            return LabelOrigin::Kubernetes;
+        }
+        if states.iter().any(|state| state.has_labels()) {
+            notes.push(
+                "Labels come from YuniKorn's node attributes, which have no taints; --kube adds \
+                 them."
+                    .into(),
+            );
+            return LabelOrigin::Attributes;
+        }
+        if states.iter().any(|state| !state.nodes.is_empty()) {
+            let has_new_nodes = states.iter().any(|state| state.nodes_not_in(&self.dumped) > 0);
+            if self.is_dump_due(has_new_nodes) {
+                self.read_dump(http, has_old_routes);
+            }
+            notes.extend(self.last_dump.as_ref().map(|attempt| self.dump_note(attempt)));
+        }
+        LabelOrigin::StateDump
+    }
+
+    pub fn view(&self) -> &KubernetesData {
+        self.watched.as_ref().unwrap_or(&self.dumped)
+    }
+
+    /// A note on the nodes of `state` for which the source has no labels.
+    pub fn gaps(&self, origin: LabelOrigin, state: &PartitionState) -> Option<String> {
+        match origin {
+            LabelOrigin::Kubernetes => state.unlabelled(self.view(), "Kubernetes"),
+            LabelOrigin::StateDump if !self.dumped.nodes.is_empty() => {
+                state.unlabelled(self.view(), "The last state dump")
+            }
+            LabelOrigin::StateDump | LabelOrigin::Attributes => None,
+        }
+    }
+
+    fn is_dump_due(&self, has_new_nodes: bool) -> bool {
+        self.last_dump.as_ref().is_none_or(|last| {
+            let may_help = has_new_nodes && last.failure.is_none() && !self.dumped.nodes.is_empty();
+            let least = if may_help { EAGER_DUMP_INTERVAL } else { DUMP_INTERVAL };
+            last.ended.elapsed() >= last.pause(least)
+        })
+    }
+
+    fn read_dump(&mut self, http: &mut dyn Fetch, has_old_routes: bool) {
+        let [new, old] = DUMP_ROUTES;
+        let [first, second] = if has_old_routes { [old, new] } else { [new, old] };
+        let started = Instant::now();
+        let outcome =
+            poller::json::<DumpDiagnostics>(http, first).or_else(|error| match error.status {
+                Some(404) => poller::json(http, second).map_err(|_| error),
+                _ => Err(error),
+            });
+        let failure = outcome.map(|dump| self.dumped = dump.diagnostics.into()).err();
+        self.last_dump =
+            Some(DumpAttempt { ended: Instant::now(), took: started.elapsed(), failure });
+    }
+
+    fn dump_note(&self, attempt: &DumpAttempt) -> String {
+        let missing = |why: &str| {
+            format!(
+                "Node labels and taints are missing, and cordons cannot be seen: YuniKorn's REST \
+                 API has none, and its state dump {why}. Add --kube to take them from Kubernetes."
+            )
+        };
+        match (&attempt.failure, self.dumped.nodes.is_empty()) {
+            (Some(error), true) => missing(&format!("cannot be read ({error})")),
+            (None, true) => missing("has none either"),
+            (Some(error), false) => format!(
+                "Node labels, taints and cordons come from an earlier state dump, since the \
+                 latest could not be read: {error}."
+            ),
+            (None, false) => format!(
+                "Node labels, taints and cordons come from YuniKorn's state dump, which is read \
+                 every {}. With --kube they are always current.",
+                duration(attempt.pause(DUMP_INTERVAL).as_secs())
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_dump_is_read_less_often() {
+        let pause =
+            |took| DumpAttempt { ended: Instant::now(), took, failure: None }.pause(DUMP_INTERVAL);
+        assert_eq!(pause(Duration::from_millis(5)), DUMP_INTERVAL);
+        assert_eq!(pause(Duration::from_secs(4)), Duration::from_secs(400));
+    }
+}

@@ -1,0 +1,191 @@
+//! The full state dump: every reply at one moment, and the scheduler's own view of Kubernetes.
+//!
+//! That view is the only place where YuniKorn gives labels, taints and what pods demand of nodes.
+//! Each object is converted as it streams past, and a pod that has a node is dropped at once.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::marker::PhantomData;
+
+use allot_kube::{Converted, Kind};
+use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
+use allot_model::{LabelKey, NodeState, Toleration};
+use serde::de::{DeserializeOwned, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::reply::{Application, ClusterInfo, Node, Partition, Queue};
+use super::scalar::{Integer, replies};
+use crate::yunikorn::queues_yaml::Config;
+
+/// The dump's only sign of a cordon.
+const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+
+// The keys are capitalised before 1.4.
+replies! {
+    struct StateDump {
+        /// In nanoseconds since 1970.
+        taken: Integer = "timestamp" | "Timestamp",
+        clusters: Vec<ClusterInfo> = "clusterInfo" | "ClusterInfo",
+        partitions: Vec<Partition> = "partitions" | "Partitions",
+        queues: Vec<Queue> = "queues" | "Queues",
+        nodes: Vec<PartitionNodes> = "nodes" | "Nodes",
+        applications: Vec<Application> = "applications" | "Applications",
+        config: Config = "config" | "Config",
+        diagnostics: Diagnostics = "rmDiagnostics" | "RMDiagnostics",
+    }
+
+    /// As much of a dump as a live reading needs.
+    struct DumpDiagnostics {
+        diagnostics: Diagnostics = "rmDiagnostics" | "RMDiagnostics",
+    }
+
+    struct PartitionNodes {
+        partition: String = "partitionName",
+        nodes: Vec<Node> = "nodesInfo",
+    }
+
+    struct Diagnostics {
+        cache: Cache = "cache",
+    }
+
+    struct Cache {
+        nodes: ConvertedObjects<CachedNode> = "nodes",
+        pods: ConvertedObjects<CachedPod> = "pods",
+    }
+
+    struct CachedNode {
+        labels: BTreeMap<String, String> = "labels",
+        taints: Vec<serde_json::Value> = "taints",
+        conditions: Option<Box<RawValue>> = "conditions",
+    }
+
+    struct CachedPod {
+        node: String = "nodeName",
+        selector: Option<Box<RawValue>> = "nodeSelector",
+        affinity: Option<Box<RawValue>> = "affinity",
+        tolerations: Option<Box<RawValue>> = "tolerations",
+    }
+}
+
+/// What Kubernetes knows and YuniKorn's replies leave out.
+#[derive(Debug, Default)]
+pub(crate) struct KubernetesData {
+    /// By name. Only their labels, taints and states are used.
+    pub nodes: HashMap<String, NodeSpec>,
+    /// What each waiting pod demands of a node, by `namespace/name`.
+    pub pods: HashMap<String, Constraints>,
+}
+
+impl From<Diagnostics> for KubernetesData {
+    /// A dump may leave out tolerations, of which every real pod has some. That makes an answer
+    /// uncertain only for a pod that selects a tainted node.
+    fn from(Diagnostics { cache }: Diagnostics) -> Self {
+        let (nodes, mut pods) = (cache.nodes.0, cache.pods.0);
+        let is_tainted = |node: &&NodeSpec| {
+            node.state == NodeState::Ready && node.taints.iter().any(|taint| taint.repels(&[]))
+        };
+        let tainted: Vec<_> = nodes.values().filter(is_tainted).collect();
+        let mut meets_taint_by_constraints = HashMap::new();
+        for pod in pods.values_mut().filter(|pod| pod.tolerations.is_empty()) {
+            let meets_taint = || tainted.iter().any(|node| selects(pod, node));
+            if *meets_taint_by_constraints.entry(pod.clone()).or_insert_with(meets_taint) {
+                pod.tolerations.push(Toleration::default());
+                pod.unmodelled.push("the tolerations that YuniKorn's state dump leaves out".into());
+            }
+        }
+        Self { nodes, pods }
+    }
+}
+
+fn selects(pod: &Constraints, node: &NodeSpec) -> bool {
+    let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
+    let suits = |term: &NodeTerm| {
+        term.named.iter().all(|name| *name == node.name) && term.selector.matches(label)
+    };
+    pod.selector.matches(label) && (pod.any_of.is_empty() || pod.any_of.iter().any(suits))
+}
+
+/// A Kubernetes object in the dump's cache. `convert` gives the part that is kept, if any.
+pub(crate) trait CachedObject: DeserializeOwned {
+    type Output: fmt::Debug;
+
+    fn convert(self, name: &str) -> Option<Self::Output>;
+}
+
+impl CachedObject for CachedNode {
+    type Output = NodeSpec;
+
+    fn convert(self, name: &str) -> Option<NodeSpec> {
+        let cordoned = self.taints.iter().any(|taint| taint["key"] == CORDON_TAINT);
+        let object = json!({
+            "metadata": {"name": name, "labels": self.labels},
+            "spec": {"taints": self.taints, "unschedulable": cordoned},
+            "status": {"conditions": serde_json::to_value(self.conditions).ok()?},
+        });
+        match convert(Kind::Node, object)? {
+            Converted::Node(node) => Some(node),
+            _ => None,
+        }
+    }
+}
+
+impl CachedObject for CachedPod {
+    type Output = Constraints;
+
+    fn convert(self, name: &str) -> Option<Constraints> {
+        if !self.node.is_empty() {
+            return None;
+        }
+        let object = json!({
+            "metadata": {"name": name},
+            "spec": {
+                "containers": [{}],
+                "nodeSelector": serde_json::to_value(self.selector).ok()?,
+                "affinity": serde_json::to_value(self.affinity).ok()?,
+                "tolerations": serde_json::to_value(self.tolerations).ok()?,
+            },
+        });
+        match convert(Kind::Pod, object)? {
+            Converted::Pod(pod) => Some(pod.constraints),
+            _ => None,
+        }
+    }
+}
+
+/// YuniKorn calls this part of the dump unstable, so an object that does not convert is left out.
+fn convert(kind: Kind, object: serde_json::Value) -> Option<Converted> {
+    allot_kube::convert(kind, serde_json::from_value(object).ok()?).ok()
+}
+
+/// What is kept of a map of cached objects.
+#[derive(Debug)]
+pub(crate) struct ConvertedObjects<T: CachedObject>(HashMap<String, T::Output>, PhantomData<T>);
+
+impl<T: CachedObject> Default for ConvertedObjects<T> {
+    fn default() -> Self {
+        Self(HashMap::new(), PhantomData)
+    }
+}
+
+impl<'de, T: CachedObject> Deserialize<'de> for ConvertedObjects<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de, T: CachedObject> Visitor<'de> for ConvertedObjects<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("objects by name")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((name, object)) = map.next_entry::<String, T>()? {
+            self.0.extend(object.convert(&name).map(|convert| (name, convert)));
+        }
+        Ok(self)
+    }
+}

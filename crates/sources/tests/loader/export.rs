@@ -1,0 +1,152 @@
+//! An export opens as the cluster that was saved.
+
+use std::path::PathBuf;
+
+use allot_core::{Cluster, query};
+use allot_formats::export;
+use allot_model::query::Window;
+use allot_model::report::Source;
+use allot_sources::demo::Demo;
+use allot_sources::loader::{Loaded, load};
+use serde_json::{Value, json};
+
+/// An export of version 1 that uses every part of the format. Never change it: it stands for the
+/// files that people have saved.
+const VERSION_1: &str = include_str!("export-1.json");
+
+fn open(texts: &[&str], partition_by: &str) -> Result<Loaded, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let paths: Vec<_> = (0..texts.len()).map(|n| folder.path().join(n.to_string())).collect();
+    paths.iter().zip(texts).for_each(|(path, text)| std::fs::write(path, text).unwrap());
+    load(&paths, partition_by.parse().ok()).map_err(|error| error.to_string())
+}
+
+fn save(cluster: &Cluster, source: &Source) -> String {
+    let mut bytes = Vec::new();
+    export::write(cluster, source, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+/// Every list and every detail.
+fn reports(cluster: &Cluster) -> Vec<Value> {
+    let nodes =
+        query::nodes(cluster, &Default::default(), &Default::default(), Window::ALL).unwrap();
+    let queues = query::queues(cluster, &Default::default(), Window::ALL).unwrap();
+    let apps = query::apps(cluster, &Default::default(), Window::ALL).unwrap();
+    let mut all = vec![
+        json!(query::partitions(cluster, Window::ALL)),
+        json!(query::labels(cluster, &Default::default(), Window::ALL).unwrap()),
+        json!(query::overview(cluster, usize::MAX)),
+    ];
+    all.extend(
+        nodes.items.iter().map(|it| json!(query::node(cluster, &it.name, Window::ALL).unwrap())),
+    );
+    all.extend(
+        apps.items.iter().map(|it| json!(query::app(cluster, &it.id, Window::ALL).unwrap())),
+    );
+    for row in &queues.items {
+        all.push(json!(query::queue(cluster, &row.path, row.partition.as_ref()).unwrap()));
+    }
+    all.extend([json!(nodes), json!(queues), json!(apps)]);
+    all
+}
+
+#[track_caller]
+fn assert_survives(cluster: &Cluster, source: &Source) {
+    let copy = open(&[&save(cluster, source)], "").unwrap();
+    for (before, after) in reports(cluster).iter().zip(&reports(&copy.cluster)) {
+        assert_eq!(before, after);
+    }
+    assert_eq!(copy.source, Source { name: "files".into(), live: false, ..source.clone() });
+}
+
+#[test]
+fn a_file_of_version_1_keeps_its_meaning() {
+    let Loaded { cluster, source, .. } = open(&[VERSION_1], "").unwrap();
+    assert_eq!(source.read_at, Some(1_790_000_000));
+    let gpu = query::partition(&cluster, Some(&"gpu".parse().unwrap())).unwrap();
+    assert_eq!(json!(gpu.capacity)["memory"], (1u64 << 53) + 1);
+    assert_eq!(json!(gpu.used)["cpu"], 5100);
+    // Written again it is the same document, so no field was passed over.
+    let document = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+    let written = save(&cluster, &source);
+    assert_eq!(document(&written), document(VERSION_1));
+    assert!(written.contains("10.416666030883789"));
+    assert_survives(&cluster, &source);
+}
+
+#[test]
+fn files_of_every_kind_give_the_same_reports_once_exported() {
+    for (path, partition_by) in [
+        ("../../examples/allot.yaml", ""),
+        ("../../examples/allot.yaml", "zone"),
+        ("../../tests/fixtures/hostile.yaml", ""),
+        ("tests/captures/yunikorn/fullstatedump.json", ""),
+        ("tests/captures/yunikorn/kubernetes.json", "kubernetes.io/hostname"),
+    ] {
+        let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path);
+        let Loaded { cluster, source, .. } = load(&[path], partition_by.parse().ok()).unwrap();
+        assert_survives(&cluster, &source);
+    }
+}
+
+#[test]
+fn every_policy_survives() {
+    let Loaded { cluster, source, .. } = open(&[include_str!("every-policy.yaml")], "").unwrap();
+    let copy = open(&[&save(&cluster, &source)], "").unwrap().cluster;
+    assert_eq!(copy.describe(), cluster.describe());
+    assert_eq!(copy.describe().config.placement.len(), 1);
+    assert_survives(&cluster, &source);
+}
+
+#[test]
+fn a_rejection_and_a_request_for_nothing_survive() {
+    let scenario = "
+        queues: [{name: a, max: {cpu: 1}}]
+        applications:
+          - {id: big, queue: a, gang: true, tasks: [{count: 2, resources: {cpu: 1, fpga: 0}}]}";
+    let Loaded { cluster, source, .. } = open(&[scenario], "").unwrap();
+    assert_eq!(query::overview(&cluster, 0).apps.rejected, 1);
+    assert_survives(&cluster, &source);
+}
+
+#[test]
+fn the_running_demo_keeps_its_work_and_its_usage() {
+    let mut demo = Demo::new(40, None).unwrap();
+    demo.step(std::time::Duration::from_secs(90));
+    let copy = open(&[&save(demo.cluster(), &demo.source())], "").unwrap().cluster;
+    let figures = |cluster| {
+        let queues = query::queues(cluster, &Default::default(), Window::ALL).unwrap().items;
+        let apps = query::apps(cluster, &Default::default(), Window::ALL).unwrap().items;
+        let queues = queues.iter().map(|it| json!([it.path, it.used, it.borrowed, it.pending]));
+        let apps =
+            apps.iter().map(|it| json!([it.id, it.state, it.used, it.preempted, it.age_seconds]));
+        queues.chain(apps).collect::<Vec<_>>()
+    };
+    assert_eq!(figures(&copy), figures(demo.cluster()));
+}
+
+#[test]
+fn an_export_can_be_divided_by_another_label_unless_it_is_of_yarn() {
+    let cluster = open(&[VERSION_1], "rack").unwrap().cluster;
+    assert_eq!(query::partitions(&cluster, Window::ALL).total, 3);
+    let yarn = VERSION_1.replace(r#""owner": "yunikorn""#, r#""owner": "yarn""#);
+    assert!(open(&[&yarn], "rack").err().unwrap().contains("cannot divide a YARN cluster"));
+}
+
+#[test]
+fn what_cannot_be_opened_says_why() {
+    let newer = r#"{"version": 2, "nodes": "changed", "format": "allot-export"}"#;
+    let huge = VERSION_1.replace("9007199254740993", &u128::MAX.to_string());
+    for (texts, expected) in [
+        (&[newer][..], "is of version 2, and this Allot reads up to version 1"),
+        (&[&VERSION_1[..500]], "the file is cut off"),
+        (&[&huge], "is too large"),
+        (&[&VERSION_1.replace("\"n2\",", "\"n1\",")], "node `n1` is given twice"),
+        (&[VERSION_1, "name,cpu\nn9,1\n"], "open it with no other file"),
+        (&[VERSION_1, VERSION_1], "open it with no other file"),
+    ] {
+        let message = open(texts, "").err().unwrap();
+        assert!(message.contains(expected), "{message}");
+    }
+}
