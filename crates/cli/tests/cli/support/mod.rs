@@ -6,7 +6,7 @@
 pub mod api;
 pub mod captures;
 mod command;
-#[path = "../../../../sources/tests/attach/mock.rs"]
+#[path = "../../../../sources/tests/poller/mock.rs"]
 pub mod mock;
 mod server;
 
