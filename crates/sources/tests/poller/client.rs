@@ -6,7 +6,7 @@ use allot_formats::source::SourceError;
 use allot_sources::poller::{Bounds, Credentials, Fetch, Http};
 
 pub const PATH: &str = "/ws/v1/cluster/apps?states=RUNNING";
-pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/attach/fixtures");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/poller/fixtures");
 
 /// The credentials of a cluster called `east-1`. Each variable's name follows `ALLOT_SOURCE_`.
 pub fn credentials(variables: &[(&str, &str)]) -> Result<Credentials, SourceError> {
