@@ -1,9 +1,8 @@
 //! Who is asking, and what that lets them do.
 
 use std::fmt;
-use std::str::FromStr;
 
-use crate::format::excerpt;
+use crate::choice::parse_as_choice;
 
 /// What somebody may do. Each role may do all that those before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,14 +35,7 @@ impl fmt::Display for Role {
     }
 }
 
-impl FromStr for Role {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let role = Self::ALL.into_iter().find(|role| role.as_str() == text);
-        role.ok_or_else(|| format!("`{}` is not one of viewer, submitter, admin", excerpt(text)))
-    }
-}
+parse_as_choice!(Role, str::eq);
 
 serde_as_text!(Role);
 

@@ -8,7 +8,10 @@ use std::str::FromStr;
 use crate::format::excerpt;
 use crate::selector::spell_value;
 use crate::spec::{NodeSpec, PartitionSpec, QueueSpec};
-use crate::{Factor, Guarantee, LabelKey, Max, PartitionName, QueuePath, ResourceName, Selector};
+use crate::{
+    Factor, Guarantee, LabelKey, Max, NameError, PartitionName, QueuePath, QuotaError,
+    ResourceName, Selector, SelectorError, UnknownChoice,
+};
 
 const UNLIMITED: &str = "unlimited";
 /// The most nodes that one change may add.
@@ -81,122 +84,148 @@ pub enum NodeSet {
     Matching(Selector, Option<u32>),
 }
 
-impl FromStr for Change {
-    type Err = String;
+/// Why text is not a [`Change`].
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ChangeError {
+    /// The first word is no kind of change.
+    #[error(transparent)]
+    UnknownVerb(#[from] UnknownChoice),
+    /// A change to nodes does not have this form.
+    #[error("write it as `{0}`")]
+    NodeSyntax(&'static str),
+    /// A change to a queue, with this verb, lacks its queue or its value.
+    #[error("write it as `{0} QUEUE VALUE`, or `{0} QUEUE@PARTITION VALUE`")]
+    QueueSyntax(String),
+    /// A label is neither set nor removed.
+    #[error("write the label as KEY=VALUE, or KEY- to remove it")]
+    LabelSyntax,
+    /// No nodes are named.
+    #[error("say which nodes: `node NAME`, a selector, or `COUNT of SELECTOR`")]
+    MissingNodes,
+    /// The number of nodes to add is out of range.
+    #[error("the count must be from 1 to {MOST_ADDED}")]
+    NodeCount,
+    /// A cap on applications is not a whole number.
+    #[error("`{0}` is not a count")]
+    NotACount(String),
+    /// `user-max` is given a percentage.
+    #[error("a user's max is an amount")]
+    UserMaxPercent,
+    /// `user-max` is given no resource.
+    #[error("say of which resource, as in `cpu=8`")]
+    MissingResource,
+    /// The setting with this verb is given a resource, and takes none.
+    #[error("`{0}` is not set by resource")]
+    UnexpectedResource(String),
+    /// The setting with this verb is given a partition, and takes none.
+    #[error("`{0}` is not set by partition")]
+    UnexpectedPartition(String),
+    /// A name is malformed.
+    #[error(transparent)]
+    Name(#[from] NameError),
+    /// A max, a guarantee or a factor is malformed.
+    #[error(transparent)]
+    Quota(#[from] QuotaError),
+    /// A selector is malformed.
+    #[error(transparent)]
+    Selector(#[from] SelectorError),
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Change {
+    type Err = ChangeError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (verb, rest) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
         let rest = rest.trim();
-        let halves = |word: &str, example: &str| {
+        let halves = |word: &str, example: &'static str| {
             let halves = rest.rsplit_once(&format!(" {word} ")).map(|(a, b)| (a.trim(), b.trim()));
-            halves.ok_or(format!("write it as `{example}`"))
+            halves.ok_or(ChangeError::NodeSyntax(example))
         };
         Ok(match verb {
             "move" => {
                 let (nodes, partition) = halves("to", "move NODES to PARTITION")?;
-                Self::Move(nodes.parse()?, parsed(partition)?)
+                Self::Move(nodes.parse()?, partition.parse()?)
             }
             "label" => {
                 let (nodes, label) = halves("with", "label NODES with KEY=VALUE")?;
                 let (key, value) = match (label.split_once('='), label.strip_suffix('-')) {
                     (Some((key, value)), _) => (key, Some(value.trim_matches('"').into())),
                     (None, Some(key)) => (key, None),
-                    (None, None) => {
-                        return Err("write the label as KEY=VALUE, or KEY- to remove it".into());
-                    }
+                    (None, None) => return Err(ChangeError::LabelSyntax),
                 };
-                Self::Label(nodes.parse()?, parsed(key)?, value)
+                Self::Label(nodes.parse()?, key.parse()?, value)
             }
             "drain" => Self::Drain(rest.parse()?),
             "uncordon" => Self::Uncordon(rest.parse()?),
             "add" => {
-                let (count, node) =
-                    rest.split_once(" like ").ok_or("write it as `add COUNT like NODE`")?;
+                let (count, node) = rest
+                    .split_once(" like ")
+                    .ok_or(ChangeError::NodeSyntax("add COUNT like NODE"))?;
                 let count =
                     count.trim().parse().ok().filter(|count| (1..=MOST_ADDED).contains(count));
-                Self::Add(
-                    count.ok_or(format!("the count must be from 1 to {MOST_ADDED}"))?,
-                    node.trim().into(),
-                )
+                Self::Add(count.ok_or(ChangeError::NodeCount)?, node.trim().into())
             }
             _ => queue_change(verb, rest)?,
         })
     }
 }
 
-fn queue_change(verb: &str, rest: &str) -> Result<Change, String> {
+fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
     let (place, text) = rest.rsplit_once(' ').unwrap_or((rest, ""));
     let (resource, text) = match text.split_once('=') {
-        Some((name, text)) => {
-            (Some(ResourceName::lenient(name).map_err(|it| it.to_string())?), text)
-        }
+        Some((name, text)) => (Some(ResourceName::lenient(name)?), text),
         None => (None, text),
     };
     let value = Some(text).filter(|&text| !matches!(text, UNLIMITED | "none"));
-    let count = || {
-        value
-            .map(|it| it.parse().map_err(|_| format!("`{}` is not a count", excerpt(it))))
-            .transpose()
-    };
-    let max = || {
-        value.map(|it| Max::parse(it, resource.as_ref())).transpose().map_err(|it| it.to_string())
-    };
+    let count =
+        || value.map(|it| it.parse().map_err(|_| ChangeError::NotACount(excerpt(it)))).transpose();
+    let max = || value.map(|it| Max::parse(it, resource.as_ref())).transpose();
     let setting = || {
         Ok(match (verb, resource.clone()) {
             ("max", resource) => QueueSetting::Max(resource, max()?),
             ("guarantee", resource) => {
                 let share = value.map(|it| Guarantee::parse(it, resource.as_ref())).transpose();
-                QueueSetting::Guarantee(resource, share.map_err(|it| it.to_string())?)
+                QueueSetting::Guarantee(resource, share?)
             }
             ("user-max", Some(resource)) => match max()? {
-                Some(Max::Percent(_)) => return Err("a user's max is an amount".into()),
+                Some(Max::Percent(_)) => return Err(ChangeError::UserMaxPercent),
                 Some(Max::Amount(amount)) => QueueSetting::UserMax(resource, Some(amount)),
                 None => QueueSetting::UserMax(resource, None),
             },
-            ("user-max", None) => return Err("say of which resource, as in `cpu=8`".into()),
-            (_, Some(_)) => return Err(format!("`{verb}` is not set by resource")),
+            ("user-max", None) => return Err(ChangeError::MissingResource),
+            (_, Some(_)) => return Err(ChangeError::UnexpectedResource(verb.into())),
             ("max-applications", _) => QueueSetting::Applications(count()?),
             ("max-applications-per-user", _) => QueueSetting::UserApplications(count()?),
-            ("user-factor", _) => QueueSetting::UserFactor(value.map(parsed).transpose()?),
+            ("user-factor", _) => QueueSetting::UserFactor(value.map(str::parse).transpose()?),
             _ => QueueSetting::DriverShare(
-                value.map(|it| parsed(it.trim_end_matches('%'))).transpose()?,
+                value.map(|it| it.trim_end_matches('%').parse()).transpose()?,
             ),
         })
     };
     if !QueueSetting::VERBS.contains(&verb) {
-        let settings = QueueSetting::VERBS.join(", ");
-        return Err(format!(
-            "`{}` is not one of {settings}, move, label, drain, uncordon, add",
-            excerpt(verb)
-        ));
+        let verbs =
+            QueueSetting::VERBS.into_iter().chain(["move", "label", "drain", "uncordon", "add"]);
+        return Err(UnknownChoice::new(verb, verbs).into());
     }
     if text.is_empty() {
-        return Err(format!("write it as `{verb} QUEUE VALUE`, or `{verb} QUEUE@PARTITION VALUE`"));
+        return Err(ChangeError::QueueSyntax(verb.into()));
     }
     // A queue made for a user may have an `@` in its name; one at the end then says "no partition".
     let (queue, partition) = place.trim().rsplit_once('@').unwrap_or((place.trim(), ""));
     let (partition, setting) =
-        ((!partition.is_empty()).then(|| parsed(partition)).transpose()?, setting()?);
+        ((!partition.is_empty()).then(|| partition.parse()).transpose()?, setting()?);
     if partition.is_some()
         && matches!(setting, QueueSetting::Applications(_) | QueueSetting::UserApplications(_))
     {
-        return Err(format!("`{verb}` is not set by partition"));
+        return Err(ChangeError::UnexpectedPartition(verb.into()));
     }
-    Ok(Change::Queue {
-        queue: QueuePath::lenient(queue).map_err(|it| it.to_string())?,
-        partition,
-        setting,
-    })
-}
-
-fn parsed<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
-    text.parse().map_err(|error: T::Err| error.to_string())
+    Ok(Change::Queue { queue: QueuePath::lenient(queue)?, partition, setting })
 }
 
 impl FromStr for NodeSet {
-    type Err = String;
+    type Err = ChangeError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         // `node in (a,b)` is a selector on a label of that name.
         let is_selector = || text.parse::<Selector>().is_ok();
         if let Some(name) = text.strip_prefix("node ").filter(|_| !is_selector()) {
@@ -206,9 +235,9 @@ impl FromStr for NodeSet {
             text.split_once(" of ").and_then(|(count, rest)| Some((count.parse().ok()?, rest)));
         let (count, selector) = counted.map_or((None, text), |(count, rest)| (Some(count), rest));
         if selector.trim().is_empty() {
-            return Err("say which nodes: `node NAME`, a selector, or `COUNT of SELECTOR`".into());
+            return Err(ChangeError::MissingNodes);
         }
-        Ok(Self::Matching(parsed(selector)?, count))
+        Ok(Self::Matching(selector.parse()?, count))
     }
 }
 
@@ -333,7 +362,7 @@ mod tests {
             ("add 0 like n1", "from 1 to 10000"),
         ] {
             let error = text.parse::<Change>().unwrap_err();
-            assert!(error.contains(cause), "{text}: {error}");
+            assert!(error.to_string().contains(cause), "{text}: {error}");
         }
     }
 }

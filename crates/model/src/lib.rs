@@ -36,6 +36,7 @@ pub mod access;
 pub mod admin;
 pub mod body;
 pub mod change;
+mod choice;
 mod figures;
 pub mod format;
 mod name;
@@ -55,10 +56,23 @@ pub mod semantics;
 pub mod sieve;
 pub mod spec;
 
+pub use choice::UnknownChoice;
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};
-pub use node::{Labels, NodeState, Taint, TaintEffect, Toleration};
+pub use node::{Labels, NodeState, Taint, TaintEffect, Toleration, TolerationError};
 pub use params::Params;
 pub use quantity::{Quantity, QuantityError};
 pub use quota::{Factor, Guarantee, Max, Quota, QuotaError, Setting};
-pub use resource::{Amount, Limit, Limits, Resources, Unit};
+pub use resource::{Amount, Limit, Limits, Resources, ResourcesError, Unit};
 pub use selector::{Selector, SelectorError};
+
+// TEMPORARY: for callers that still pass these errors on as text with `?`.
+macro_rules! into_text {
+    ($($error:ty),*) => {$(
+        impl From<$error> for String {
+            fn from(error: $error) -> Self {
+                error.to_string()
+            }
+        }
+    )*};
+}
+into_text!(UnknownChoice, TolerationError, ResourcesError, change::ChangeError);

@@ -12,7 +12,28 @@ use std::sync::Arc;
 pub struct NameError {
     kind: &'static str,
     text: String,
-    rule: &'static str,
+    rule: NameRule,
+}
+
+/// The rule that a name breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+enum NameRule {
+    #[error("the part before `/` must be a lower-case DNS name")]
+    LabelPrefix,
+    #[error("use 1 to 63 letters, digits, `-`, `_` or `.`, with a letter or digit at both ends")]
+    LabelName,
+    #[error("it must have 1 to 317 characters")]
+    WordLength,
+    #[error("it may not contain spaces, control characters, `,` or `=`")]
+    WordCharacters,
+    #[error("it must have 1 to 2,048 characters")]
+    PartitionLength,
+    #[error("it must start with `root`")]
+    QueueRoot,
+    #[error("it may not contain a dot")]
+    Dot,
+    #[error("queues nest at most 32 deep")]
+    QueueDepth,
 }
 
 macro_rules! name {
@@ -126,8 +147,7 @@ impl QueuePath {
 
     /// The path of this queue's child called `name`.
     pub fn child(&self, name: &str) -> Result<Self, NameError> {
-        let rule =
-            if name.contains('.') { Err("it may not contain a dot") } else { check_word(name) };
+        let rule = if name.contains('.') { Err(NameRule::Dot) } else { check_word(name) };
         rule.map_err(|rule| NameError {
             kind: "queue name",
             text: crate::format::excerpt(name),
@@ -168,49 +188,41 @@ fn has_alphanumeric_ends(text: &str) -> bool {
     text.starts_with(end) && text.ends_with(end)
 }
 
-fn check_label_key(text: &str) -> Result<(), &'static str> {
+fn check_label_key(text: &str) -> Result<(), NameRule> {
     let name = match text.split_once('/') {
         Some((prefix, name)) => {
             let inner = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
             let part = |part: &str| has_alphanumeric_ends(part) && part.chars().all(inner);
             if prefix.len() > 253 || !prefix.split('.').all(part) {
-                return Err("the part before `/` must be a lower-case DNS name");
+                return Err(NameRule::LabelPrefix);
             }
             name
         }
         None => text,
     };
-    if is_label_name(name) {
-        Ok(())
-    } else {
-        Err("use 1 to 63 letters, digits, `-`, `_` or `.`, with a letter or digit at both ends")
-    }
+    if is_label_name(name) { Ok(()) } else { Err(NameRule::LabelName) }
 }
 
-fn check_word(text: &str) -> Result<(), &'static str> {
+fn check_word(text: &str) -> Result<(), NameRule> {
     if text.is_empty() || text.len() > 317 {
-        Err("it must have 1 to 317 characters")
+        Err(NameRule::WordLength)
     } else if text.chars().any(|c| c.is_whitespace() || c.is_control() || matches!(c, ',' | '=')) {
-        Err("it may not contain spaces, control characters, `,` or `=`")
+        Err(NameRule::WordCharacters)
     } else {
         Ok(())
     }
 }
 
-fn check_partition(text: &str) -> Result<(), &'static str> {
-    if text.is_empty() || text.len() > 2048 {
-        Err("it must have 1 to 2,048 characters")
-    } else {
-        Ok(())
-    }
+fn check_partition(text: &str) -> Result<(), NameRule> {
+    if text.is_empty() || text.len() > 2048 { Err(NameRule::PartitionLength) } else { Ok(()) }
 }
 
-fn check_queue_path(text: &str) -> Result<(), &'static str> {
+fn check_queue_path(text: &str) -> Result<(), NameRule> {
     if text.split('.').next() != Some("root") {
-        return Err("it must start with `root`");
+        return Err(NameRule::QueueRoot);
     }
     if text.split('.').count() > QueuePath::MAX_DEPTH {
-        return Err("queues nest at most 32 deep");
+        return Err(NameRule::QueueDepth);
     }
     text.split('.').try_for_each(check_word)
 }

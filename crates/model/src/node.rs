@@ -120,19 +120,31 @@ impl fmt::Display for Toleration {
     }
 }
 
+/// Why text is not a [`Toleration`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TolerationError {
+    /// The word after `:` is no effect of a taint.
+    #[error("`{0}` is not NoSchedule, PreferNoSchedule or NoExecute")]
+    UnknownEffect(String),
+    /// The text has no key.
+    #[error("expected a taint's key, or `*`, found `{0}`")]
+    MissingKey(String),
+    /// The key `*` is given a value.
+    #[error("`*` is any taint, so it takes no value")]
+    WildcardWithValue,
+}
+
 impl FromStr for Toleration {
-    type Err = String;
+    type Err = TolerationError;
 
     /// Reads `KEY`, `KEY=VALUE` or `*`, each with or without `:EFFECT`.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let effects =
             [TaintEffect::NoSchedule, TaintEffect::PreferNoSchedule, TaintEffect::NoExecute];
         let (rest, effect) = match text.rsplit_once(':') {
             Some((rest, name)) => {
                 let effect = effects.into_iter().find(|effect| format!("{effect:?}") == name);
-                let unknown = || {
-                    format!("`{}` is not NoSchedule, PreferNoSchedule or NoExecute", excerpt(name))
-                };
+                let unknown = || TolerationError::UnknownEffect(excerpt(name));
                 (rest, Some(effect.ok_or_else(unknown)?))
             }
             None => (text, None),
@@ -140,8 +152,8 @@ impl FromStr for Toleration {
         let (key, value) =
             rest.split_once('=').map_or((rest, None), |(key, it)| (key, Some(it.into())));
         match (key, &value) {
-            ("", _) => Err(format!("expected a taint's key, or `*`, found `{}`", excerpt(text))),
-            ("*", Some(_)) => Err("`*` is any taint, so it takes no value".into()),
+            ("", _) => Err(TolerationError::MissingKey(excerpt(text))),
+            ("*", Some(_)) => Err(TolerationError::WildcardWithValue),
             _ => Ok(Self { key: (key != "*").then(|| key.into()), value, effect }),
         }
     }

@@ -4,10 +4,14 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::choice::parse_as_choice;
 use crate::format::excerpt;
 use crate::report::{AppState, EventKind};
 use crate::sieve::Sieve;
-use crate::{NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError};
+use crate::{
+    NameError, NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError,
+    UnknownChoice,
+};
 
 /// Why a question has no answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -173,10 +177,21 @@ pub enum NodeSortKey {
     Label(crate::LabelKey),
 }
 
-impl FromStr for NodeOrder {
-    type Err = String;
+/// Why text is not a [`NodeOrder`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NodeOrderError {
+    /// It names nothing that nodes can be sorted by.
+    #[error(transparent)]
+    UnknownKey(#[from] UnknownChoice),
+    /// Its resource or label key is malformed.
+    #[error(transparent)]
+    Name(#[from] NameError),
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for NodeOrder {
+    type Err = NodeOrderError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let word = text.strip_prefix('-').unwrap_or(text);
         let key = match word.split_once(':').unwrap_or((word, "")) {
             ("name", "") => Ok(NodeSortKey::Name),
@@ -187,16 +202,19 @@ impl FromStr for NodeOrder {
             ("free", resource) => resource.parse().map(NodeSortKey::Free),
             ("label", key) => key.parse().map(NodeSortKey::Label),
             _ => {
-                return Err(not_one_of(
-                    text,
-                    "name, partition, state, tasks, used:RESOURCE, free:RESOURCE, label:KEY",
-                ));
+                let keys = [
+                    "name",
+                    "partition",
+                    "state",
+                    "tasks",
+                    "used:RESOURCE",
+                    "free:RESOURCE",
+                    "label:KEY",
+                ];
+                return Err(UnknownChoice::new(text, keys).into());
             }
         };
-        Ok(Self {
-            key: key.map_err(|error| error.to_string())?,
-            descending: word.len() < text.len(),
-        })
+        Ok(Self { key: key?, descending: word.len() < text.len() })
     }
 }
 
@@ -250,32 +268,9 @@ impl AppFilter {
     }
 }
 
-fn not_one_of(text: &str, choices: &str) -> String {
-    format!("`{}` is not one of {choices}", excerpt(text))
-}
+parse_as_choice!(NodeState, str::eq_ignore_ascii_case);
 
-fn choose<T: Copy>(text: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
-    let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text));
-    found.ok_or_else(|| {
-        not_one_of(text, &choices.iter().map(|&c| name(c)).collect::<Vec<_>>().join(", "))
-    })
-}
-
-impl FromStr for NodeState {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        choose(text, &Self::ALL, Self::as_str)
-    }
-}
-
-impl FromStr for AppState {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        choose(text, &Self::ALL, Self::as_str)
-    }
-}
+parse_as_choice!(AppState, str::eq_ignore_ascii_case);
 
 /// Which events are wanted. Every part that is given must hold. Names need not exist any more.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -308,13 +303,7 @@ impl EventFilter {
     }
 }
 
-impl FromStr for EventKind {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        choose(text, &Self::ALL, Self::as_str)
-    }
-}
+parse_as_choice!(EventKind, str::eq_ignore_ascii_case);
 
 #[cfg(test)]
 mod tests {

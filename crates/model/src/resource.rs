@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::format::excerpt;
-use crate::{NameError, Quantity, ResourceName};
+use crate::{NameError, Quantity, QuantityError, ResourceName};
 
 /// An exact amount of one resource, in that resource's [`Unit`].
 ///
@@ -149,20 +149,37 @@ impl Resources {
     }
 }
 
+/// Why text is not a list of [`Resources`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ResourcesError {
+    /// An item has no `=`.
+    #[error("`{0}` is not NAME=AMOUNT, such as cpu=4")]
+    NotAPair(String),
+    /// A resource's name is malformed.
+    #[error(transparent)]
+    Name(#[from] NameError),
+    /// The amount of a resource is malformed.
+    #[error("{0}: {1}")]
+    Amount(ResourceName, QuantityError),
+    /// A resource is listed twice.
+    #[error("`{0}` is given twice")]
+    Duplicate(ResourceName),
+}
+
 impl FromStr for Resources {
-    type Err = String;
+    type Err = ResourcesError;
 
     /// Reads `cpu=4,memory=8Gi`.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut resources = Self::default();
         for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
-            let (name, quantity) = (item.split_once('='))
-                .ok_or_else(|| format!("`{}` is not NAME=AMOUNT, such as cpu=4", excerpt(item)))?;
-            let name = ResourceName::lenient(name.trim()).map_err(|error| error.to_string())?;
+            let (name, quantity) =
+                (item.split_once('=')).ok_or_else(|| ResourcesError::NotAPair(excerpt(item)))?;
+            let name = ResourceName::lenient(name.trim())?;
             let amount = Quantity::amount(quantity.trim(), &name)
-                .map_err(|error| format!("{name}: {error}"))?;
+                .map_err(|error| ResourcesError::Amount(name.clone(), error))?;
             if resources.0.insert(name.clone(), amount).is_some() {
-                return Err(format!("`{name}` is given twice"));
+                return Err(ResourcesError::Duplicate(name));
             }
         }
         Ok(resources)

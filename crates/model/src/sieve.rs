@@ -3,7 +3,7 @@
 use crate::query::QueryError;
 use crate::selector::{Requirement, Test};
 use crate::spec::NodeTerm;
-use crate::{Params, PartitionName, Resources, Selector, Toleration};
+use crate::{Params, PartitionName, Resources, Selector, SelectorError, Toleration};
 
 /// The key that stands for a node's name in an alternative, as in Kubernetes' `matchFields`.
 const NAME: &str = "metadata.name";
@@ -60,15 +60,24 @@ impl Sieve {
     }
 }
 
-fn term(text: &str) -> Result<NodeTerm, String> {
+/// Why text is not an alternative of a node affinity.
+#[derive(Debug, thiserror::Error)]
+enum NodeTermError {
+    #[error(transparent)]
+    Selector(#[from] SelectorError),
+    #[error("`{NAME}` takes only `=` and `!=`")]
+    NameOperator,
+}
+
+fn term(text: &str) -> Result<NodeTerm, NodeTermError> {
     let (mut term, mut labels) = (NodeTerm::default(), Vec::new());
-    let selector = text.parse::<Selector>().map_err(|error| error.to_string())?;
+    let selector = text.parse::<Selector>()?;
     for requirement in selector.requirements() {
         match (requirement.key.as_str(), &requirement.test) {
             (NAME, Test::In(names)) if names.len() == 1 => term.named.extend_from_slice(names),
             (NAME, Test::NotIn(names)) => term.not_named.extend_from_slice(names),
             (NAME, Test::Absent) => return Ok(NodeTerm::default()),
-            (NAME, _) => return Err(format!("`{NAME}` takes only `=` and `!=`")),
+            (NAME, _) => return Err(NodeTermError::NameOperator),
             _ => labels.push(requirement.clone()),
         }
     }

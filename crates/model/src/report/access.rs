@@ -1,10 +1,8 @@
 //! Reports on who may do what, and on who did what.
 
-use std::str::FromStr;
-
 use crate::Params;
 use crate::access::{Identity, Role};
-use crate::format::excerpt;
+use crate::choice::parse_as_choice;
 use crate::query::QueryError;
 
 reports! {
@@ -129,14 +127,7 @@ impl AuditOutcome {
     }
 }
 
-impl FromStr for AuditOutcome {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let outcome = Self::ALL.into_iter().find(|outcome| outcome.as_str() == text);
-        outcome.ok_or_else(|| format!("`{}` is not one of done, refused", excerpt(text)))
-    }
-}
+parse_as_choice!(AuditOutcome, str::eq);
 
 /// Which entries of the audit log are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
