@@ -1,38 +1,29 @@
-//! Allot's cluster state, label index, quota tree and scheduler.
+//! Allot's cluster state, quota arithmetic and scheduler, and the answers that come from them.
 //!
 //! Nothing here does I/O, reads a clock or makes the writer wait, and nothing depends on hash
 //! order: the same calls always give the same state. A [`Cluster`] is built from a source's
-//! description, changed by one writer through its methods, and read through
-//! [`query`].
+//! description, and changed by one writer through its methods.
+//!
+//! Each layer uses only those before it, and a test holds them to that:
+//!
+//! 1. `state`: nodes, queues, applications, usage and limits, with their indexes.
+//! 2. `quota`: whether the limits let a task start, and how much headroom they leave.
+//! 3. `scheduler`: one round of placement, reservation and preemption.
+//! 4. [`query`]: reports of the cluster as it is.
+//! 5. [`explain`]: what would happen, found by running rounds on a copy. Its answers embed reports.
 
 #![warn(missing_docs)]
 
-mod apps;
-mod cluster;
-mod events;
 pub mod explain;
-mod finding;
-mod ids;
-mod implication;
-mod ledger;
-mod neighbours;
-mod nodes;
-mod partitions;
-mod postings;
 pub mod query;
 mod quota;
-mod schedule;
-mod share;
-mod simulate;
-mod texts;
-mod tree;
-mod vector;
-mod warnings;
+mod scheduler;
+mod state;
 
-pub use cluster::{AppRecord, Cluster, Delta, Edition, Marks, Moves, TaskRecord, WorkError};
-pub use finding::{Finding, Subject, in_words, nearest};
-pub use ids::Tick;
-pub use schedule::{Decisions, PreemptedTask, Round, StartedTask, Waited};
+pub use explain::simulation::Progress;
+pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, Waited};
 // TEMPORARY
-pub use schedule::{PreemptedTask as Stopped, StartedTask as Started};
-pub use simulate::{Progress, Timeline};
+pub use scheduler::{PreemptedTask as Stopped, StartedTask as Started};
+pub use state::cluster::{AppRecord, Cluster, Delta, Edition, Marks, Moves, TaskRecord, WorkError};
+pub use state::finding::{Finding, Subject, in_words, nearest};
+pub use state::ids::Tick;

@@ -9,13 +9,13 @@ use allot_model::query::Window;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 
 use super::funnel::funnel;
-use super::judge::Judge;
-use super::rehearsal::Goal;
+use super::trial::Goal;
+use super::verdict::Judge;
 use crate::Cluster;
-use crate::apps::App;
-use crate::ids::{AppId, GroupId, Scope};
-use crate::schedule::Blocked;
-use crate::vector::Vector;
+use crate::state::apps::App;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{AppId, GroupId, Scope};
+use crate::state::resources::Vector;
 
 const MOST_EXAMPLES: usize = 5;
 
@@ -68,7 +68,7 @@ pub(super) struct Cause(Blocked, ReasonCode);
 #[derive(Default)]
 pub(super) struct Causes(
     std::collections::HashMap<
-        (allot_model::spec::Constraints, Vec<crate::ids::PartitionId>),
+        (allot_model::spec::Constraints, Vec<crate::state::ids::PartitionId>),
         ReasonCode,
     >,
 );
@@ -91,9 +91,9 @@ impl Causes {
                 let kind = (group.shape.constraints.clone(), group.partitions.to_vec());
                 let code = *self.0.entry(kind).or_insert_with(|| {
                     let funnel = funnel(cluster, app, id);
-                    funnel
-                        .dead_end()
-                        .map_or(blocked.code(), |index| super::room::code(funnel.steps[index].kind))
+                    funnel.dead_end().map_or(blocked.code(), |index| {
+                        super::nodes::code(funnel.steps[index].kind)
+                    })
                 });
                 return Cause(blocked, code);
             }

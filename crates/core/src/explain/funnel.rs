@@ -12,9 +12,9 @@ use allot_model::{NodeState, Params, Resources, Selector};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::apps::{App, Group, Shape};
-use crate::finding::nearest;
-use crate::ids::{GroupId, PartitionId};
+use crate::state::apps::{App, Group, Shape};
+use crate::state::finding::nearest;
+use crate::state::ids::{GroupId, PartitionId};
 
 /// The most names that one label or note lists.
 const MOST_NAMED: usize = 3;

@@ -8,10 +8,10 @@ use allot_model::report::{AppState, Holder};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::apps::App;
-use crate::ids::{AppId, QueueId, ResourceId, Scope};
-use crate::nodes::Holdings;
-use crate::schedule::Blocked;
+use crate::state::apps::App;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{AppId, QueueId, ResourceId, Scope};
+use crate::state::nodes::Holdings;
 
 const MOST_HOLDERS: usize = 5;
 
@@ -93,7 +93,7 @@ fn holding(
         let is_known = !drivers_only && (scope == Scope::Cluster || totals.partitions.len() == 1);
         return if is_known { totals.used.get(cluster.catalog.name(resource)) } else { 0 };
     }
-    let each = |group: &crate::apps::Group| {
+    let each = |group: &crate::state::apps::Group| {
         if drivers_only && !group.shape.driver { 0 } else { group.shape.demand.get(resource) }
     };
     match scope.partition().filter(|_| app.presence.len() > 1) {

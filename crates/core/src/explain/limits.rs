@@ -8,11 +8,11 @@ use allot_model::report::Reason;
 
 use super::holders;
 use crate::Cluster;
-use crate::apps::{App, Shape};
-use crate::ids::{GroupId, PartitionId, Scope};
 use crate::quota::{Breach, Claim};
-use crate::schedule::Blocked;
-use crate::vector::Vector;
+use crate::state::apps::{App, Shape};
+use crate::state::blocked::Blocked;
+use crate::state::ids::{GroupId, PartitionId, Scope};
+use crate::state::resources::Vector;
 
 /// Work may have hundreds of partitions, of which only the first few are told of.
 const MOST_REASONS: usize = 8;
@@ -100,7 +100,7 @@ fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: 
     let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
     let path = cluster.tree.path(blocked.limiter().unwrap_or(app.head.queue));
     let resource = blocked.resource().map(|id| cluster.catalog.name(id));
-    let message = super::owners::sentence(cluster, app, breach, needed)
+    let message = super::owner_wording::sentence(cluster, app, breach, needed)
         .or_else(|| sentence(cluster, app, breach, needed))
         .unwrap_or_else(|| blocked.describe(cluster, app, group));
     let reason = Reason {

@@ -4,17 +4,19 @@
 //! reason from the checks with which the scheduler decides. The cluster itself is never changed.
 
 mod bottlenecks;
-mod case;
+mod diagnosis;
+mod estimate;
+mod forecast;
 mod funnel;
 mod holders;
-mod judge;
 mod limits;
-mod outlook;
-mod owners;
-mod rehearsal;
-mod room;
+mod nodes;
+mod owner_wording;
+pub(crate) mod simulation;
 mod suggest;
 mod summary;
+mod trial;
+mod verdict;
 mod what_if;
 
 use allot_model::format::integer;
@@ -24,11 +26,11 @@ use allot_model::report::{Explanation, Starts, Verdict};
 use allot_model::spec::AppSpec;
 
 pub use self::bottlenecks::bottlenecks;
-use self::case::Case;
-use self::rehearsal::Goal;
+use self::diagnosis::Case;
+use self::trial::Goal;
 pub use self::what_if::{compare, what_if};
 use crate::Cluster;
-use crate::ids::AppId;
+use crate::state::ids::AppId;
 
 /// The most tasks that [`fit`] tries at once.
 pub const MOST_TASKS: u64 = 10_000;
@@ -100,10 +102,10 @@ fn explain(shown: &Cluster, mut stage: Cluster, id: AppId, goal: Goal) -> Explan
     if let Some(case) = Case::new(shown, &stage, id, goal, is_refused) {
         case.tell(&mut answer);
     }
-    owners::qualify(&stage, &app, &mut answer);
+    owner_wording::qualify(&stage, &app, &mut answer);
     if let Some(refusal) = refusal {
         answer.verdict = Verdict::Never;
-        answer.reasons.retain(|reason| !case::repeats(&refusal, reason));
+        answer.reasons.retain(|reason| !diagnosis::repeats(&refusal, reason));
         answer.reasons.insert(0, refusal);
     }
     answer.summary = summary::summary(&answer, &app, goal, is_refused);

@@ -3,8 +3,8 @@
 use allot_model::format::{count, duration, integer};
 use allot_model::report::{AppState, Explanation, ReasonCode, Starts, Verdict};
 
-use super::rehearsal::Goal;
-use crate::apps::App;
+use super::trial::Goal;
+use crate::state::apps::App;
 
 pub(super) fn summary(answer: &Explanation, app: &App, goal: Goal, is_refused: bool) -> String {
     let is_trial = goal == Goal::All;

@@ -9,10 +9,10 @@ use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{Loss, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
 
 use super::bottlenecks::Causes;
-use super::judge::Judge;
-use super::outlook::losses;
-use super::rehearsal::Goal;
-use crate::ids::{AppId, GroupId};
+use super::forecast::losses;
+use super::trial::Goal;
+use super::verdict::Judge;
+use crate::state::ids::{AppId, GroupId};
 use crate::{Cluster, query};
 
 /// The most single changes that can be tried at once.

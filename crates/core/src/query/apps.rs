@@ -10,9 +10,9 @@ use roaring::RoaringBitmap;
 use super::events::aged;
 use super::policy::{preferred, reservations};
 use crate::Cluster;
-use crate::apps::{App, Group};
-use crate::ids::{AppId, GroupId, TaskId, Tick};
-use crate::vector::Vector;
+use crate::state::apps::{App, Group};
+use crate::state::ids::{AppId, GroupId, TaskId, Tick};
+use crate::state::resources::Vector;
 
 const MOST_GROUPS: usize = 50;
 

@@ -5,8 +5,8 @@ use allot_model::report::{Event, EventList};
 use allot_model::{PartitionName, QueuePath};
 
 use crate::Cluster;
-use crate::events::{Body, Entry};
-use crate::ids::Tick;
+use crate::state::events::{Body, Entry};
+use crate::state::ids::Tick;
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
 ///

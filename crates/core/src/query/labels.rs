@@ -9,7 +9,7 @@ use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::nodes::{Holdings, KeyIndex, Pool};
+use crate::state::nodes::{Holdings, KeyIndex, Pool};
 
 const MOST_EXAMPLES: usize = 8;
 

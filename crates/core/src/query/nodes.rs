@@ -8,10 +8,10 @@ use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
 use allot_model::{Resources, Selector};
 
-use super::order::first_in_order;
+use super::node_order::first_in_order;
 use crate::Cluster;
-use crate::nodes::{Node, Pool};
-use crate::vector::Vector;
+use crate::state::nodes::{Node, Pool};
+use crate::state::resources::Vector;
 
 /// The nodes that pass `filter`, with totals for all of them.
 pub fn nodes(

@@ -7,10 +7,10 @@ use allot_model::report::{AppState, Concern, Overview, Severity, Subject};
 use allot_model::{Amount, NodeState, ResourceName};
 
 use crate::Cluster;
-use crate::ids::{AppId, PartitionId, QueueId, ResourceId, Scope};
-use crate::ledger::Usage;
-use crate::quota::Cap;
-use crate::share::millionths;
+use crate::state::ids::{AppId, PartitionId, QueueId, ResourceId, Scope};
+use crate::state::limits::Cap;
+use crate::state::ratio::millionths;
+use crate::state::usage::Usage;
 
 /// A concern, with the number of nodes, tasks or applications that it affects.
 type Weighed = (u64, Concern);

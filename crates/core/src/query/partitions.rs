@@ -5,7 +5,7 @@ use allot_model::query::{QueryError, Window};
 use allot_model::report::{PartitionList, PartitionRow};
 
 use crate::Cluster;
-use crate::ids::{QueueId, Scope};
+use crate::state::ids::{QueueId, Scope};
 
 /// The partitions, and the cluster as a whole.
 pub fn partitions(cluster: &Cluster, window: Window) -> PartitionList {

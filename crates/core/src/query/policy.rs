@@ -9,8 +9,8 @@ use allot_model::spec::Constraints;
 use allot_model::{Amount, Factor, Limit, Resources};
 
 use crate::Cluster;
-use crate::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
-use crate::share::{millionths, percentage};
+use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
+use crate::state::ratio::{millionths, percentage};
 
 const MOST_RESERVATIONS: usize = 50;
 

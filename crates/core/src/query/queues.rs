@@ -8,13 +8,13 @@ use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSettings};
 use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Selector};
 
-use super::placed::Placed;
 use super::policy;
+use super::subset_usage::Placed;
 use crate::Cluster;
-use crate::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::nodes::Pools;
-use crate::quota::{Cap, Step};
-use crate::share::percentage;
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::limits::{Cap, Step};
+use crate::state::nodes::Pools;
+use crate::state::ratio::percentage;
 
 const MOST_USERS: usize = 100;
 

@@ -9,7 +9,7 @@ use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::queues::View;
 use crate::Cluster;
-use crate::ids::{QueueId, Scope};
+use crate::state::ids::{QueueId, Scope};
 
 /// A tree opens to the deepest level at which it has no more rows than this.
 const MOST_ROWS_UNFOLDED: usize = 60;

@@ -2,15 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::Amount;
 use allot_model::report::AppState;
-use allot_model::semantics::{DriverLimits, UserLimits};
+use allot_model::semantics::{DriverLimits, QuotaCharge, UserLimits};
+use allot_model::{Amount, ResourceName};
 
 use crate::Cluster;
-use crate::apps::{App, Shape};
-use crate::ids::{PartitionId, QueueId, Scope};
-use crate::ledger::Ledger;
-use crate::schedule::Blocked;
+use crate::state::apps::{App, Shape};
+use crate::state::blocked::Blocked;
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::limits::Cap;
+use crate::state::usage::{Ledger, Usage};
 
 /// One more task of an application, on one partition.
 #[derive(Clone, Copy)]
@@ -190,6 +191,31 @@ impl Cluster {
             }
         }
         ControlFlow::Continue(())
+    }
+
+    /// What counts against `cap` when a task of `shape` is to start; `None` if it does not bind it.
+    fn counted(
+        &self,
+        usage: &Usage,
+        shape: &Shape,
+        (scope, resource, cap): (Scope, ResourceId, Cap),
+    ) -> Option<Amount> {
+        // Waiting work is left out even where it counts, or it would stand in its own way.
+        let placed = usage.placed(scope, resource, cap.absolute);
+        let rules = self.enforced();
+        if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
+            shape.uncreated.then(|| usage.created.get(resource))
+        } else if rules.charges_reservations {
+            Some(placed)
+        } else {
+            Some(placed.saturating_sub(usage.reserved.get(resource)))
+        }
+    }
+
+    /// Whether the owner looks at `resource` at all.
+    pub(crate) fn counts(&self, resource: &ResourceName) -> bool {
+        let memory_only = self.enforced().honours_memory_only && self.tree.root_rules().memory_only;
+        !memory_only || *resource == ResourceName::memory()
     }
 }
 

@@ -12,6 +12,7 @@ mod figures;
 mod gangs;
 mod index;
 mod labels;
+mod layers;
 mod lending;
 mod limits;
 mod log;

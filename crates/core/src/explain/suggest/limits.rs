@@ -14,10 +14,9 @@ use allot_model::{Amount, Factor, Max};
 use super::Lab;
 use crate::Cluster;
 use crate::explain::limits::breaches;
-
-use crate::ids::{PartitionId, Scope};
 use crate::quota::Claim;
-use crate::schedule::Blocked;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{PartitionId, Scope};
 
 const MOST_PARTITIONS: usize = 2;
 /// Lifting some limits may bring others into view, so many times.

@@ -8,13 +8,13 @@ mod request;
 
 use allot_model::report::Suggestion;
 
-use super::case::Case;
+use super::diagnosis::Case;
 use super::funnel::{Funnel, funnel};
-use super::rehearsal::Goal;
+use super::trial::Goal;
 use crate::Cluster;
-use crate::apps::App;
-use crate::ids::PartitionId;
-use crate::schedule::Outcome;
+use crate::scheduler::Outcome;
+use crate::state::apps::App;
+use crate::state::ids::PartitionId;
 
 const MOST_SUGGESTIONS: usize = 4;
 const MOST_TRIALS: u32 = 16;

@@ -7,7 +7,7 @@ use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 
 use super::Lab;
 use crate::explain::limits::breaches;
-use crate::ids::{NodeId, PartitionId};
+use crate::state::ids::{NodeId, PartitionId};
 
 /// A new node wakes all waiting work, so past this many applications a trial costs too much.
 const MOST_WAITING: u64 = 3000;

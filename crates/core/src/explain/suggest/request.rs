@@ -6,14 +6,14 @@ use allot_model::selector::Requirement;
 use allot_model::{Amount, Resources, Selector, Toleration, Unit};
 
 use super::Lab;
-use crate::apps::Shape;
 use crate::explain::funnel::{listed, meant};
 use crate::explain::limits::breaches;
-use crate::explain::rehearsal::Goal;
-use crate::explain::room::{most_seated, roomiest};
-use crate::ids::{NodeId, PartitionId};
-use crate::schedule::{Call, Search};
-use crate::vector::Vector;
+use crate::explain::nodes::{most_seated, roomiest};
+use crate::explain::trial::Goal;
+use crate::scheduler::{Call, Search};
+use crate::state::apps::Shape;
+use crate::state::ids::{NodeId, PartitionId};
+use crate::state::resources::Vector;
 
 const MOST_PARTITIONS: usize = 3;
 const MOST_TAINTS: usize = 4;

@@ -1,0 +1,192 @@
+//! One application's waiting work, before and after a round.
+//!
+//! Reasons are of the state after the round, so they count the work that would start first. The
+//! funnel and the queue's row are of the cluster as it is shown, so they agree with its pages.
+
+use allot_model::report::{
+    Explanation, Preemption, QueueRow, Reason, ReasonCode, Request, Verdict,
+};
+
+use super::funnel::Funnel;
+use super::trial::Goal;
+use super::verdict::{Judge, Ruling};
+use super::{forecast, limits, nodes, suggest};
+use crate::state::apps::App;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{AppId, GroupId, PartitionId, Scope};
+use crate::{Cluster, query};
+
+pub(super) struct Case<'a> {
+    pub shown: &'a Cluster,
+    pub before: &'a Cluster,
+    /// Without the room that is reserved for this very work, which is no obstacle to it.
+    pub after: Cluster,
+    pub id: AppId,
+    /// The group that is held back, else the first to start.
+    pub group: GroupId,
+    pub goal: Goal,
+    pub ruling: Ruling,
+    pub is_refused: bool,
+    /// How many tasks of other applications the round starts.
+    others: u64,
+    reservation: Option<Reason>,
+    preemption: Option<Preemption>,
+}
+
+/// The order in which reasons are told.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Binding,
+    Nodes,
+    Limit,
+    /// It rules out some of the work's partitions, or matters only once a limit has lifted.
+    Lesser,
+    Reserving,
+    Preempting,
+    NotModelled,
+    Line,
+}
+
+impl<'a> Case<'a> {
+    /// `None` if nothing of the application waits.
+    pub fn new(
+        shown: &'a Cluster,
+        before: &'a Cluster,
+        id: AppId,
+        goal: Goal,
+        is_refused: bool,
+    ) -> Option<Self> {
+        let (first, mut after) = (before.next_group(id)?, before.clone());
+        let started = after.run_round(None).round.started;
+        let own = after.apps.get(id)?.next_task.wrapping_sub(before.apps.get(id)?.next_task);
+        let ruling = Judge::new(before).rule(&after, id, goal);
+        let group = ruling.cause.map_or(first, |(group, _)| group);
+        // What is refused takes nothing, so it is explained by the state that it was refused in.
+        let (mut after, others) =
+            if is_refused { (before.clone(), 0) } else { (after, started - u64::from(own)) };
+        let waits = ruling.verdict == Verdict::Waits && !is_refused;
+        let preemption = waits.then(|| forecast::preemption(&after, id, group)).flatten();
+        let reservation = waits.then(|| forecast::reservation(&after, id, group)).flatten();
+        after.lift_own_reservation(id, group);
+        Some(Self {
+            shown,
+            before,
+            after,
+            id,
+            group,
+            goal,
+            ruling,
+            is_refused,
+            others,
+            reservation,
+            preemption,
+        })
+    }
+
+    pub fn tell(self, answer: &mut Explanation) {
+        let Some(app) = self.before.apps.get(self.id) else { return };
+        let partition = self.ruling.cause.and_then(|(_, blocked)| blocked.partition());
+        let partition = partition.or(app.group(self.group).partitions.first().copied());
+        answer.verdict = self.ruling.verdict;
+        answer.request = Some(request(self.before, app, self.group));
+        answer.funnel = Funnel::shown_on(self.shown, self.before, app, self.group).steps;
+        answer.queue = self.queue_row(app, partition);
+        answer.starts = forecast::starts(app, &self.after, self.id);
+        answer.line =
+            (!self.is_refused).then(|| forecast::place_in_line(self.before, self.id, app));
+        if answer.verdict != Verdict::Starts {
+            answer.reasons = self.reasons(answer);
+        }
+        let is_barred = self.is_refused && self.before.standing_refusal(self.id).is_some();
+        let is_held = matches!(self.ruling.cause, Some((_, Blocked::Held)));
+        if (answer.verdict != Verdict::Starts && !is_held) || is_barred {
+            answer.suggestions = suggest::suggestions(&self);
+        }
+        answer.preemption = self.preemption;
+    }
+
+    fn reasons(&self, answer: &Explanation) -> Vec<Reason> {
+        let Some(app) = self.after.apps.get(self.id) else { return Vec::new() };
+        let (binding, waits) = (self.ruling.cause.map(|it| it.1), answer.verdict == Verdict::Waits);
+        let limits = limits::check(&self.after, app, self.group);
+        let mut ranked = Vec::new();
+        for (blocked, reason) in limits.reasons {
+            // Work that only waits can start somewhere, but not under a limit that it exceeds.
+            let is_elsewhere = waits && (reason.needed > reason.limit || blocked.queue().is_none());
+            let rank = match Some(blocked) == binding {
+                _ if is_elsewhere => Rank::Lesser,
+                true => Rank::Binding,
+                false => Rank::Limit,
+            };
+            ranked.push((rank, reason));
+        }
+        for reason in nodes::reasons(&self.after, app, self.group, &limits.open, self.ruling) {
+            let is_elsewhere = waits && !nodes::would_pass(reason.code);
+            let is_later = binding.is_some_and(Blocked::is_limit)
+                && ranked.iter().any(|&(rank, _)| rank == Rank::Binding);
+            ranked
+                .push((if is_elsewhere || is_later { Rank::Lesser } else { Rank::Nodes }, reason));
+        }
+        ranked.extend(self.reservation.clone().map(|reason| match reason.code {
+            ReasonCode::Reserving => (Rank::Reserving, reason),
+            _ => (Rank::Binding, reason),
+        }));
+        let unsure =
+            if binding == Some(Blocked::NotModelled) { Rank::Binding } else { Rank::NotModelled };
+        ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
+        // A gang can be stopped by several limits and pools together, and by no one of them alone.
+        // Nor does anything else tell of a hold, or of a gang's rules on its own members.
+        let is_untold = |blocked: &Blocked| match blocked {
+            Blocked::Held | Blocked::Neighbours { .. } => {
+                ranked.iter().all(|(_, reason)| reason.code != blocked.code())
+            }
+            _ => ranked.iter().all(|it| it.0 > Rank::Reserving),
+        };
+        if let Some(blocked) = binding.filter(is_untold) {
+            let message = blocked.describe(&self.after, app, self.group);
+            ranked.push((Rank::Binding, Reason::new(blocked.code(), message)));
+        }
+        ranked.extend(
+            self.preemption.as_ref().map(|it| (Rank::Preempting, forecast::preempting(it))),
+        );
+        let line = answer.line.as_ref().filter(|_| waits);
+        let behind = line.and_then(|line| forecast::behind(line, app, self.others));
+        ranked.extend(behind.map(|reason| (Rank::Line, reason)));
+        ranked.sort_by_key(|&(rank, _)| rank);
+        ranked.into_iter().map(|(_, reason)| reason).collect()
+    }
+
+    fn queue_row(&self, app: &App, partition: Option<PartitionId>) -> Option<QueueRow> {
+        let name = partition.and_then(|id| self.before.scope_name(Scope::Partition(id)));
+        // A queue that would be made on demand is not yet in the cluster that is shown.
+        let mut clusters = [self.shown, self.before].into_iter();
+        clusters.find_map(|cluster| query::queue_row(cluster, &app.head.path, name.as_ref()).ok())
+    }
+}
+
+/// Whether `reason` only says again what `refusal` does.
+pub(super) fn repeats(refusal: &Reason, reason: &Reason) -> bool {
+    match (refusal.code, reason.code) {
+        (ReasonCode::NoAccess | ReasonCode::UnknownPartition, ReasonCode::EmptyPartition) => true,
+        (ReasonCode::GangOverMax, ReasonCode::QueueMax) => {
+            (&refusal.queue, &refusal.partition, &refusal.resource)
+                == (&reason.queue, &reason.partition, &reason.resource)
+        }
+        _ => false,
+    }
+}
+
+fn request(cluster: &Cluster, app: &App, id: GroupId) -> Request {
+    let group = app.group(id);
+    let name = |&partition| cluster.partitions.get(partition).name.clone();
+    Request {
+        queue: app.head.path.clone(),
+        group: group.name(id),
+        tasks: group.pending.into(),
+        gang: app.head.gang,
+        resources: cluster.catalog.sparse(&group.shape.demand),
+        selector: group.shape.constraints.selector.clone(),
+        preferred: query::preferred(&group.shape.constraints),
+        partitions: group.partitions.iter().map(name).collect(),
+    }
+}

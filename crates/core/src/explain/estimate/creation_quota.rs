@@ -1,0 +1,33 @@
+//! Usage under `QuotaCharge::AtCreation`, where a quota counts every pod that exists.
+
+use allot_model::spec::Accounting;
+
+use crate::Cluster;
+use crate::state::apps::App;
+use crate::state::ids::{AppId, Scope};
+use crate::state::resources::{Sign, Vector};
+
+impl Cluster {
+    /// Books what each namespace's quota has counted: its own figure, else the pods that exist.
+    pub(super) fn book_quotas(&mut self) {
+        let tree = self.tree.clone();
+        let leaves = tree.iter().filter(|(_, queue)| queue.children.is_empty());
+        for (id, queue) in leaves {
+            let usage = self.ledger.usage(id, Scope::Cluster);
+            let mut created = Vector::default();
+            [&usage.used, &usage.not_ready, &usage.pending].iter().for_each(|it| created.add(it));
+            let waiting = self.apps.by_queue.get(&id).map(|apps| apps & &*self.apps.pending);
+            let apps = waiting.into_iter().flatten().filter_map(|id| self.apps.get(AppId(id)));
+            for (_, group) in apps.flat_map(App::waiting).filter(|(_, it)| it.shape.uncreated) {
+                created.apply(Sign::Remove, &group.shape.demand.times(group.pending.into()));
+            }
+            if let Accounting::Admitted { reported } = &queue.spec.accounting {
+                let known = reported.iter().filter_map(|it| Some((self.catalog.id(it.0)?, it.1)));
+                known.for_each(|(resource, amount)| created.set(resource, amount));
+            }
+            if !created.is_zero() {
+                self.ledger.post(&tree, id, &[], |usage| usage.created.add(&created));
+            }
+        }
+    }
+}

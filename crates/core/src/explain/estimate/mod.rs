@@ -1,0 +1,128 @@
+//! Prepares a trial copy of a cluster that another scheduler owns, so that a round on it estimates
+//! what that owner would do.
+
+mod creation_quota;
+mod reservations;
+
+use std::sync::Arc;
+
+use allot_model::Selector;
+use allot_model::format::{count, excerpt};
+use allot_model::report::{Reason, ReasonCode};
+use allot_model::semantics::{QuotaCharge, ReportedReservations};
+use allot_model::spec::{AppSpec, QueueSpec};
+
+use crate::Cluster;
+use crate::state::apps::App;
+use crate::state::ids::{AppId, GroupId};
+use crate::state::usage::Account;
+
+/// The tag by which work says that it is a pod, and of which namespace.
+const NAMESPACE: &str = "namespace";
+
+impl Cluster {
+    /// Charges, on a trial copy, what the source only reported: the tasks that wait, their
+    /// reservations, and what quotas have counted.
+    pub(crate) fn charge_reported_work(&mut self) {
+        for id in self.apps.unbooked_pending.clone().iter().map(AppId) {
+            let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
+            let counts = observation.map(|it| it.unbooked.clone()).unwrap_or_default();
+            self.overlook_uncounted(id);
+            for (index, count) in counts.into_iter().enumerate() {
+                self.add_pending(id, GroupId::at(index), count);
+            }
+        }
+        if self.enforced().quota_charge == QuotaCharge::AtCreation {
+            self.book_quotas();
+        }
+        if self.enforced().reported_reservations != ReportedReservations::NotReported {
+            self.adopt_reservations();
+        }
+    }
+
+    /// `spec` as the owner would see it on submission. A namespace that has no queue gets one.
+    pub(crate) fn as_newcomer(&mut self, mut spec: AppSpec) -> AppSpec {
+        let is_namespace = spec.tags.get(NAMESPACE).is_some_and(|it| it == spec.queue.name());
+        let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
+        let has_template =
+            parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());
+        let takes_any = self.tree.semantics.creates_namespace_queues;
+        if is_namespace && takes_any && !has_template && self.tree.id(&spec.queue).is_none() {
+            // If it cannot be made, submission says that it does not exist.
+            let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
+            let _ = self.put_queues(vec![queue]);
+        }
+        if self.enforced().is_native {
+            return spec;
+        }
+        let lineage = std::iter::successors(Some(spec.queue.clone()), |path| path.parent());
+        let queues = lineage.filter_map(|path| self.tree.id(&path));
+        let doubts: Vec<_> =
+            queues.flat_map(|id| &self.tree.get(id).spec.rules.unmodelled).cloned().collect();
+        // Where the labels are among what is hidden, a selector would seem to match nothing.
+        let hides_labels = !doubts.is_empty() && self.nodes.labels.keys().next().is_none();
+        if hides_labels {
+            (spec.defaults.selector, spec.defaults.any_of) = (Selector::default(), Vec::new());
+        }
+        for group in &mut spec.groups {
+            group.uncreated = true;
+            group.constraints.unmodelled.extend_from_slice(&doubts);
+            if hides_labels {
+                (group.constraints.selector, group.constraints.any_of) = Default::default();
+            }
+            let counted = group.resources.iter().filter(|(name, _)| self.counts(name));
+            group.resources = counted.map(|(name, amount)| (name.clone(), amount)).collect();
+        }
+        spec
+    }
+
+    /// Why the owner refused an application, or would refuse one that is being tried.
+    pub(crate) fn owner_refusal(&self, app: &App) -> Option<Reason> {
+        match app.head.observed() {
+            Some(observed) => observed.refusal.as_deref().cloned(),
+            None if self.enforced().caps_submissions => self.submission_refusal(app),
+            None => None,
+        }
+    }
+
+    /// Why one more application is refused, given that `app` is already counted.
+    fn submission_refusal(&self, app: &App) -> Option<Reason> {
+        let (account, path) = (self.ledger.account(app.head.queue), &app.head.path);
+        let rules = &self.tree.get(app.head.queue).spec.rules;
+        let full = |account: &Account, most: Option<u32>| {
+            let others = (account.running_apps + account.waiting_apps).saturating_sub(1);
+            most.filter(|&most| others >= most.into()).map(|most| (others, most))
+        };
+        let refusal = |code, who: String, (others, most): (u64, u32)| {
+            let message = format!(
+                "{who} already has {} running or waiting, and {} accepts no more than {most}",
+                count(others, "application"),
+                self.tree.owner.title()
+            );
+            let reason = Reason { queue: Some(path.clone()), ..Reason::new(code, message) };
+            reason.against(most.into(), others.into(), 1)
+        };
+        if let Some(numbers) = full(account, rules.max_submitted) {
+            return Some(refusal(ReasonCode::ApplicationCap, format!("Queue {path}"), numbers));
+        }
+        let numbers = full(account.users.get(&app.head.user)?, rules.max_submitted_per_user)?;
+        let who = format!("User {} in {path}", excerpt(&app.head.user));
+        let user = Some(app.head.user.to_string());
+        Some(Reason { user, ..refusal(ReasonCode::UserApplicationCap, who, numbers) })
+    }
+
+    /// Takes what the owner does not look at out of the requests of an application.
+    fn overlook_uncounted(&mut self, id: AppId) {
+        let others = self.catalog.iter().filter(|(_, name)| !self.counts(name));
+        let others: Vec<_> = others.map(|(resource, _)| resource).collect();
+        if others.is_empty() {
+            return;
+        }
+        self.change_app(id, |app| {
+            for group in &mut app.groups {
+                let demand = &mut Arc::make_mut(&mut group.shape).demand;
+                others.iter().for_each(|&resource| demand.set(resource, 0));
+            }
+        });
+    }
+}

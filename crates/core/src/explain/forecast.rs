@@ -1,0 +1,190 @@
+//! Where waiting work stands among other work: what would start, who is ahead, whom it would preempt.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use allot_model::format::{self, count, duration, integer};
+use allot_model::report::{
+    Holder, Landing, Loss, PlaceInLine, Preemption, Reason, ReasonCode, Starts,
+};
+
+use super::funnel::listed;
+use crate::Cluster;
+use crate::scheduler::{Eviction, Place, claims};
+use crate::state::apps::App;
+use crate::state::backlog::Backlog;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{AppId, GroupId, NodeId};
+use crate::state::resources::Vector;
+
+const MOST_ROWS: usize = 50;
+
+/// The tasks that an application has in `after`, and did not have as `before`.
+pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
+    let mut counts = BTreeMap::<(u32, NodeId), (u64, bool)>::new();
+    for (_, task) in
+        after.apps.get(id).into_iter().flat_map(|app| app.tasks.since(before.next_task))
+    {
+        if let Some(node) = task.node {
+            let entry = counts.entry((after.nodes.order.place(node), node)).or_default();
+            *entry = (entry.0 + 1, task.borrowed);
+        }
+    }
+    let nodes = counts.iter().take(MOST_ROWS).filter_map(|(&(_, node), &(tasks, borrowed))| {
+        let node = after.nodes.get(node)?;
+        let partition = after.partitions.get(node.block.partition).name.clone();
+        Some(Landing { node: node.facts.name.to_string(), partition, tasks, borrowed })
+    });
+    let tasks = counts.values().map(|&(tasks, _)| tasks).sum();
+    Starts { tasks, of: before.pending, node_count: counts.len() as u64, nodes: nodes.collect() }
+}
+
+pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> PlaceInLine {
+    let place = |id, app| Place::of(cluster, id, app, GroupId::default());
+    let waiting = cluster
+        .apps
+        .by_queue
+        .get(&app.head.queue)
+        .map(|apps| apps & &*cluster.apps.pending)
+        .unwrap_or_default();
+    let others = waiting.iter().map(AppId).filter_map(|id| Some((id, cluster.apps.get(id)?)));
+    let (own, mut demand, mut tasks_ahead, mut position) =
+        (place(id, app), Vector::default(), 0, 1);
+    for (_, other) in others.filter(|&(id, other)| place(id, other) < own) {
+        (position, tasks_ahead) = (position + 1, tasks_ahead + other.pending);
+        demand.add(&other.wanted());
+    }
+    PlaceInLine {
+        position,
+        of: waiting.len(),
+        tasks_ahead,
+        demand_ahead: cluster.catalog.sparse(&demand),
+    }
+}
+
+/// `others` is how many tasks of other applications start before it, in a cluster on which no
+/// scheduler has yet run.
+pub(super) fn behind(line: &PlaceInLine, app: &App, others: u64) -> Option<Reason> {
+    let PlaceInLine { position, of, tasks_ahead, demand_ahead } = line;
+    let place = (*position > 1).then(|| {
+        let (tasks, demand) = (count(*tasks_ahead, "task"), format::resources(demand_ahead));
+        let (position, of) = (integer((*position).into()), integer((*of).into()));
+        format!(
+            "It is number {position} of {of} waiting in {}, behind {tasks} ({demand})",
+            app.head.path
+        )
+    });
+    let first = (others > 0).then(|| {
+        format!("These figures count {} of other work that can start now", count(others, "task"))
+    });
+    let message = place.into_iter().chain(first).collect::<Vec<_>>().join(". ");
+    let queue = Some(app.head.path.clone());
+    (!message.is_empty()).then(|| Reason {
+        queue,
+        position: Some(*position),
+        ..Reason::new(ReasonCode::BehindOthers, message)
+    })
+}
+
+/// The reservation that an application holds, or the one that is in its way.
+pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Reason> {
+    let app = cluster.apps.get(id)?;
+    let (_, blocked) = app.blocked?;
+    let holder = match blocked {
+        Blocked::Reserving => None,
+        Blocked::Reserved { by } => Some(&cluster.apps.get(by)?.head),
+        _ => return None,
+    };
+    let holder = holder.map(|head| Holder {
+        app: Some(head.id.to_string()),
+        queue: head.path.clone(),
+        amount: 1,
+    });
+    Some(Reason {
+        holders: holder.into_iter().collect(),
+        ..Reason::new(blocked.code(), blocked.describe(cluster, app, group))
+    })
+}
+
+pub(super) fn unmodelled(app: &App) -> Option<Reason> {
+    let all = app.startable().flat_map(|(_, group)| &group.shape.constraints.unmodelled);
+    let all: BTreeSet<_> = all.collect();
+    let message = format!(
+        "Allot cannot tell whether it starts, since it cannot check {}",
+        listed(all.iter(), "or")
+    );
+    (!all.is_empty()).then(|| Reason::new(ReasonCode::NotModelled, message))
+}
+
+/// What an application would preempt once `group` has waited long enough, if nothing else changed.
+pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Preemption> {
+    let app = cluster.apps.get(id)?;
+    let delays = app
+        .group(group)
+        .partitions
+        .iter()
+        .filter_map(|&id| cluster.partitions.rules(id).preempt_after);
+    let mut deadlines: Vec<_> =
+        delays.map(|delay| app.group(group).since().after(delay).max(cluster.time())).collect();
+    deadlines.sort();
+    deadlines.dedup();
+    let deadline = deadlines.into_iter().find(|&at| claims(cluster, app, group, at))?;
+    let mut later = cluster.clone();
+    (later.mode, later.backlog) = (later.mode.at(deadline), Backlog::default());
+    later.backlog.wake(id);
+    // Where its victims go next is no part of the answer.
+    let mut evictions = later.run_round(Some((id, app.pending))).evictions;
+    evictions.retain(|eviction| eviction.by == id);
+    (!evictions.is_empty()).then(|| Preemption {
+        in_seconds: deadline.since(cluster.time()).div_ceil(1000),
+        starts: app.pending.saturating_sub(later.apps.get(id).map_or(0, |app| app.pending)),
+        tasks: evictions.len() as u64,
+        victims: losses(
+            cluster,
+            evictions.iter().map(|&Eviction { app, group, .. }| (app, group, 1)),
+        )
+        .take(MOST_ROWS)
+        .collect(),
+    })
+}
+
+pub(super) fn preempting(Preemption { in_seconds, starts, tasks, victims }: &Preemption) -> Reason {
+    let when = if *in_seconds == 0 {
+        "It is about to".into()
+    } else {
+        format!("In {} it may", duration(*in_seconds))
+    };
+    let (lost, whose) =
+        (count(*tasks, "task"), listed(victims.iter().map(|loss| &loss.app), "and"));
+    let message = format!(
+        "{when} preempt {lost} of {whose}, which starts {} of its own",
+        integer((*starts).into())
+    );
+    Reason { needed: Some((*tasks).into()), ..Reason::new(ReasonCode::Preempting, message) }
+}
+
+/// Lost tasks, summed by application, the greatest loss first.
+pub(super) fn losses(
+    cluster: &Cluster,
+    tasks: impl Iterator<Item = (AppId, GroupId, u64)>,
+) -> impl Iterator<Item = Loss> {
+    let mut sums = BTreeMap::<AppId, (u64, Vector)>::new();
+    for (id, group, count) in tasks.filter(|&(_, _, count)| count > 0) {
+        let (Some(app), sum) = (cluster.apps.get(id), sums.entry(id).or_default()) else {
+            continue;
+        };
+        sum.0 += count;
+        sum.1.add(&app.group(group).shape.demand.times(count));
+    }
+    let mut sums: Vec<_> = sums.into_iter().collect();
+    sums.sort_by_key(|&(_, (tasks, _))| Reverse(tasks));
+    sums.into_iter().filter_map(|(id, (tasks, held))| {
+        let head = &cluster.apps.get(id)?.head;
+        Some(Loss {
+            app: head.id.to_string(),
+            queue: head.path.clone(),
+            tasks,
+            resources: cluster.catalog.sparse(&held),
+        })
+    })
+}

@@ -1,0 +1,369 @@
+//! What the nodes lack: the step at which the funnel runs dry, or seats for a whole gang.
+
+use allot_model::format::{self, count, integer, named_amount};
+use allot_model::report::{FunnelStep, Reason, ReasonCode, StepKind, Verdict};
+use allot_model::selector::{Requirement, Test};
+use allot_model::{Amount, Selector};
+use roaring::RoaringBitmap;
+
+use super::funnel::{Funnel, funnel, listed};
+use super::holders;
+use super::verdict::{Ruling, fill_emptied};
+use crate::Cluster;
+use crate::scheduler::{Atlas, Call, Draft, Reach, Search, Work};
+use crate::state::apps::App;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{GroupId, NodeId, PartitionId, ResourceId};
+use crate::state::ratio::share;
+use crate::state::resources::Vector;
+
+/// `open` is the partitions on which no limit stops the work. If there are any, room elsewhere
+/// would not help it, and is left out.
+pub(super) fn reasons(
+    cluster: &Cluster,
+    app: &App,
+    id: GroupId,
+    open: &[PartitionId],
+    ruling: Ruling,
+) -> Vec<Reason> {
+    let group = app.group(id);
+    let whole = funnel(cluster, app, id);
+    let narrowed = (!open.is_empty() && !whole.after(StepKind::Room).is_empty() && !app.head.gang)
+        .then(|| {
+            let demand = cluster.catalog.sparse(&group.shape.demand);
+            Funnel::new(cluster, (&group.shape, demand), open, &[])
+        });
+    let funnel = narrowed.as_ref().unwrap_or(&whole);
+    let partitions = if narrowed.is_some() { open } else { &group.partitions };
+    let lenders = cluster.lenders(app.head.queue, &group.shape);
+    // If any nodes suit it, only the partitions that have them are named.
+    let suited = funnel.after(StepKind::Tolerated);
+    let is_home = |id: &&PartitionId| {
+        cluster.nodes.by_partition.get(id).is_some_and(|nodes| !nodes.is_disjoint(suited))
+    };
+    let named = match suited.is_empty() {
+        true => partitions.to_vec(),
+        false => partitions.iter().chain(&lenders).filter(is_home).copied().collect(),
+    };
+    let scene = Scene { cluster, demand: &group.shape.demand, funnel, partitions: named };
+    let is_roomless =
+        funnel.dead_end().is_none_or(|index| funnel.steps[index].kind == StepKind::Room);
+    let mut reasons = Vec::new();
+    if app.head.gang && is_roomless {
+        reasons.extend(scene.unlabelled(app).or_else(|| gang(cluster, app, id, ruling)));
+    }
+    reasons.extend(funnel.dead_end().map(|index| scene.dead_end(index)));
+    if is_roomless && !reasons.is_empty() {
+        reasons.extend(scene.tainted_room());
+    }
+    let partition = match partitions {
+        [only] => Some(cluster.partitions.get(*only).name.clone()),
+        _ => None,
+    };
+    reasons.into_iter().map(|reason| Reason { partition: partition.clone(), ..reason }).collect()
+}
+
+/// Whether a reason about the nodes would pass as other work ended.
+pub(super) fn would_pass(code: ReasonCode) -> bool {
+    matches!(
+        code,
+        ReasonCode::NoRoom
+            | ReasonCode::Fragmentation
+            | ReasonCode::GangShort
+            | ReasonCode::PortTaken
+            | ReasonCode::TaskAffinity
+            | ReasonCode::TaskAntiAffinity
+            | ReasonCode::Spread
+    )
+}
+
+/// The reason that it is when a step leaves no node.
+pub(super) fn code(kind: StepKind) -> ReasonCode {
+    match kind {
+        StepKind::All | StepKind::Partition => ReasonCode::EmptyPartition,
+        StepKind::Selector | StepKind::Affinity => ReasonCode::NoMatchingNode,
+        StepKind::Ready => ReasonCode::NodesNotReady,
+        StepKind::Tolerated => ReasonCode::UntoleratedTaint,
+        StepKind::LargeEnough => ReasonCode::TooLarge,
+        StepKind::Room => ReasonCode::NoRoom,
+        StepKind::Ports => ReasonCode::PortTaken,
+        StepKind::TaskAffinity => ReasonCode::TaskAffinity,
+        StepKind::TaskAntiAffinity => ReasonCode::TaskAntiAffinity,
+        StepKind::Spread => ReasonCode::Spread,
+    }
+}
+
+struct Scene<'a> {
+    cluster: &'a Cluster,
+    demand: &'a Vector,
+    funnel: &'a Funnel<'a>,
+    partitions: Vec<PartitionId>,
+}
+
+impl Scene<'_> {
+    fn names(&self, conjunction: &str) -> String {
+        listed(self.partitions.iter().map(|&id| &self.cluster.partitions.get(id).name), conjunction)
+    }
+
+    fn dead_end(&self, index: usize) -> Reason {
+        let FunnelStep { kind, label, removed, note, .. } = &self.funnel.steps[index];
+        let names = self.names("or");
+        let note = note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
+        let (nodes, are) = (matching(*removed), if *removed == 1 { "is" } else { "are" });
+        let message = match kind {
+            StepKind::All | StepKind::Partition if self.partitions.is_empty() => {
+                "No partition that its queue may use suits it".into()
+            }
+            StepKind::All | StepKind::Partition if self.partitions.len() == 1 => {
+                format!("Partition {names} has no nodes")
+            }
+            StepKind::All | StepKind::Partition => format!("No node is in {names}"),
+            StepKind::Selector | StepKind::Affinity => {
+                let term = label.trim_start_matches("Matching ");
+                let earlier = self.funnel.steps[2..index].iter().any(|step| step.removed > 0);
+                let also = if earlier { " as well as the terms before it" } else { "" };
+                format!("No node in {names} matches {term}{also}{note}")
+            }
+            StepKind::Ready => format!("No matching node in {names} is ready{note}"),
+            StepKind::Tolerated => {
+                format!(
+                    "The {nodes} in {} {are} {}, which it does not tolerate",
+                    self.names("and"),
+                    note.trim_start_matches("; ")
+                )
+            }
+            StepKind::Ports
+            | StepKind::TaskAffinity
+            | StepKind::TaskAntiAffinity
+            | StepKind::Spread => {
+                let asked = label.trim_start_matches("Each ");
+                format!("No matching node in {names} with room for it {asked}")
+            }
+            StepKind::LargeEnough => return self.too_large(),
+            StepKind::Room => return self.no_room(),
+        };
+        Reason::new(code(*kind), message)
+    }
+
+    fn too_large(&self) -> Reason {
+        let nodes = self.funnel.after(StepKind::Tolerated);
+        let sizes =
+            self.cluster.nodes.by_size.iter().filter(|(_, members)| !members.is_disjoint(nodes));
+        let sizes: Vec<_> = sizes.map(|(size, _)| size).collect();
+        let (resource, largest) =
+            nearest_fit(self.demand, sizes.iter().map(|size| |id| size.get(id)))
+                .unwrap_or_default();
+        let (name, needed) = (self.cluster.catalog.name(resource), self.demand.get(resource));
+        let (needs, names) = (named_amount(name, needed), self.names("or"));
+        let message = if sizes.iter().any(|size| size.get(resource) > largest) {
+            let (all, has) = (
+                format::resources(&self.cluster.catalog.sparse(self.demand)),
+                named_amount(name, largest),
+            );
+            format!(
+                "It needs {all} on one node, and the matching node in {names} that comes nearest has {has}"
+            )
+        } else if largest == 0 {
+            format!("It needs {needs}, and no matching node in {names} has any")
+        } else {
+            let has = format::amount(name, largest);
+            format!(
+                "It needs {needs} on one node, and no matching node in {names} has more than {has}"
+            )
+        };
+        Reason {
+            resource: Some(name.clone()),
+            needed: Some(needed),
+            largest: Some(largest),
+            short_by: Some(needed.saturating_sub(largest)),
+            ..Reason::new(ReasonCode::TooLarge, message)
+        }
+    }
+
+    fn no_room(&self) -> Reason {
+        let (cluster, nodes) = (self.cluster, self.funnel.after(StepKind::LargeEnough));
+        let suited = self.funnel.after(StepKind::Tolerated);
+        let mut free = Vector::default();
+        cluster.nodes.visit(suited, |sign, block| free.apply(sign, &block.totals.free));
+        let lacking = self
+            .demand
+            .iter()
+            .find(|&(resource, needed)| free.get(resource) < needed)
+            .map(|it| it.0);
+        let (resource, largest) = match lacking {
+            Some(resource) => (
+                resource,
+                nodes.iter().map(|node| room(cluster, NodeId(node), resource)).max().unwrap_or(0),
+            ),
+            None => roomiest(cluster, nodes, self.demand)
+                .map(|(_, nearest)| nearest)
+                .unwrap_or_default(),
+        };
+        let (name, needed, left) =
+            (cluster.catalog.name(resource), self.demand.get(resource), free.get(resource));
+        let have = if suited.len() == 1 { "has" } else { "have" };
+        let subject = format!("The {} in {} {have}", matching(suited.len()), self.names("and"));
+        let (needs, most) = (format::amount(name, needed), format::amount(name, largest));
+        let total = match left {
+            0 => format!("no {}", format::resource_noun(name)),
+            _ => named_amount(name, left),
+        };
+        let is_most = || suited.iter().all(|node| room(cluster, NodeId(node), resource) <= largest);
+        let (code, spread) = match lacking {
+            Some(_) => (ReasonCode::NoRoom, String::new()),
+            None if is_most() => {
+                (ReasonCode::Fragmentation, format!(" in all, but at most {most} on any one"))
+            }
+            None => (
+                ReasonCode::Fragmentation,
+                format!(" in all, but {most} on the one that comes nearest to fitting it"),
+            ),
+        };
+        let message = format!("{subject} {total} free{spread}, and it needs {needs}");
+        Reason {
+            resource: Some(name.clone()),
+            needed: Some(needed),
+            left: Some(left),
+            largest: Some(largest),
+            short_by: Some(needed.saturating_sub(largest)),
+            holders: holders::of_nodes(cluster, suited, resource),
+            ..Reason::new(code, message)
+        }
+    }
+
+    /// A gang must stay on one value of a label that none of its nodes has.
+    fn unlabelled(&self, app: &App) -> Option<Reason> {
+        let (key, suited) = (app.head.within.as_ref()?, self.funnel.after(StepKind::Tolerated));
+        let term = Requirement { key: key.clone(), test: Test::Exists };
+        self.cluster.nodes.matching(&Selector::default().and([term])).is_disjoint(suited).then(|| {
+            let names = self.names("or");
+            let message = format!(
+                "The gang must stay on one value of {key}, and no matching node in {names} has that label"
+            );
+            Reason::new(ReasonCode::NoMatchingNode, message)
+        })
+    }
+
+    /// Nodes that have room, and from which only a taint keeps the task.
+    fn tainted_room(&self) -> Option<Reason> {
+        let tainted = self.funnel.after(StepKind::Ready) - self.funnel.after(StepKind::Tolerated);
+        let roomy = tainted
+            .iter()
+            .filter(|&node| self.cluster.nodes.readings.has_room(NodeId(node), self.demand))
+            .count();
+        let note = self
+            .funnel
+            .steps
+            .iter()
+            .find(|step| step.kind == StepKind::Tolerated)?
+            .note
+            .as_ref()?;
+        let (nodes, are) = (
+            count(roomy as u64, "other node"),
+            if roomy == 1 { "has room but is" } else { "have room but are" },
+        );
+        (roomy > 0).then(|| {
+            Reason::new(
+                ReasonCode::UntoleratedTaint,
+                format!("{nodes} {are} {note}, which it does not tolerate"),
+            )
+        })
+    }
+}
+
+fn matching(nodes: u64) -> String {
+    if nodes == 1 { "one matching node".into() } else { count(nodes, "matching node") }
+}
+
+fn room(cluster: &Cluster, node: NodeId, resource: ResourceId) -> Amount {
+    cluster.nodes.readings.of(node, resource).map_or(0, |reading| reading.free)
+}
+
+/// The node whose free room comes nearest to `demand`, with its scarcest resource and how much of
+/// that it has free.
+pub(super) fn roomiest(
+    cluster: &Cluster,
+    nodes: &RoaringBitmap,
+    demand: &Vector,
+) -> Option<(NodeId, (ResourceId, Amount))> {
+    let scored = nodes
+        .iter()
+        .map(NodeId)
+        .filter_map(|node| Some((node, scarcest(demand, |id| room(cluster, node, id))?)));
+    let best = scored.max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0));
+    best.map(|(node, (_, resource, amount))| (node, (resource, amount)))
+}
+
+/// Of the offer that comes nearest to `demand`, its scarcest resource and how much it has of that.
+fn nearest_fit<F: Fn(ResourceId) -> Amount>(
+    demand: &Vector,
+    offers: impl Iterator<Item = F>,
+) -> Option<(ResourceId, Amount)> {
+    let best =
+        offers.filter_map(|offer| scarcest(demand, offer)).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, resource, amount)| (resource, amount))
+}
+
+fn scarcest(
+    demand: &Vector,
+    offer: impl Fn(ResourceId) -> Amount,
+) -> Option<(f64, ResourceId, Amount)> {
+    let parts = demand
+        .iter()
+        .map(|(resource, needed)| (share(offer(resource), needed), resource, offer(resource)));
+    parts.min_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+/// How many of a gang's members the nodes could seat, limits aside, if that is not all.
+fn gang(cluster: &Cluster, app: &App, group: GroupId, ruling: Ruling) -> Option<Reason> {
+    if app.pending < 2 {
+        return None;
+    }
+    let is_hopeless = ruling.verdict == Verdict::Never;
+    let mut search = Search::default();
+    let seated = most_seated(cluster, app, group, &mut |draft, call| {
+        if is_hopeless {
+            return fill_emptied(&mut search, draft, call, |_| Ok(()));
+        }
+        let mut finder = call.finder(draft);
+        (0..call.count).try_for_each(|_| {
+            let node = finder.next(call, &mut search, draft, |_| true).ok_or(call.no_room())?;
+            call.seat(draft, node);
+            Ok(())
+        })
+    })?;
+    let within =
+        app.head.within.as_ref().map(|key| format!(" on one value of {key}")).unwrap_or_default();
+    let has = if seated > 1 { "have room" } else { "has room" };
+    let (room, members) =
+        (if is_hopeless { "would fit" } else { has }, integer(app.pending.into()));
+    let some = if seated == 0 { "None".into() } else { format!("Only {}", integer(seated.into())) };
+    Some(Reason {
+        needed: Some(app.pending.into()),
+        left: Some(seated.into()),
+        short_by: Some(app.pending.saturating_sub(seated).into()),
+        ..Reason::new(
+            ReasonCode::GangShort,
+            format!(
+                "{some} of the gang's {members} tasks {room}{within}, and they must start together"
+            ),
+        )
+    })
+}
+
+/// The most members of a gang that `fill` seats in any one attempt; `None` if it seats them all.
+pub(super) fn most_seated(
+    cluster: &Cluster,
+    app: &App,
+    group: GroupId,
+    fill: &mut dyn FnMut(&mut Draft, &Call<'_>) -> Result<(), Blocked>,
+) -> Option<u64> {
+    let (base, mut most) = (Draft::hopeful(cluster), 0);
+    let work = Work::next(cluster, &mut Atlas::default(), app, group, Reach::Own);
+    let outcome = work.arrange(&base, &mut |draft, call| {
+        let outcome = fill(draft, call);
+        most = most.max(draft.seats.len() as u64);
+        outcome
+    });
+    outcome.is_err().then_some(most)
+}

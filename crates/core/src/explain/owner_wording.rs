@@ -1,0 +1,138 @@
+//! The limits of other schedulers, in the words that their users know them by, and the doubts
+//! that only their clusters raise.
+
+use allot_model::format::{amount, count, excerpt, integer, named_amount};
+use allot_model::report::{Explanation, Reason, ReasonCode, Verdict};
+use allot_model::semantics::{DriverLimits, QuotaCharge, Terminology, UserLimits};
+use allot_model::spec::NodeTerm;
+use allot_model::{Amount, NodeState, Taint, TaintEffect};
+
+use crate::Cluster;
+use crate::quota::Breach;
+use crate::state::apps::App;
+use crate::state::blocked::Blocked;
+use crate::state::ids::Scope;
+
+/// Takes back what `answer` says of the nodes if the owner has some that Allot did not try.
+pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
+    if !matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
+        return;
+    }
+    let Some(doubt) = unlisted_nodes(cluster, app).or_else(|| cordoned_nodes(cluster, app)) else {
+        return;
+    };
+    // No node can lift a limit, which then stays the cause.
+    let is_limit = |it: &Reason| {
+        it.limit.is_some() || matches!(it.code, ReasonCode::QueueClosed | ReasonCode::NoCapacity)
+    };
+    let (limits, mut rest): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut answer.reasons).into_iter().partition(is_limit);
+    rest.retain(|it| !matches!(it.code, ReasonCode::EmptyPartition));
+    if limits.iter().all(|it| {
+        it.limit.is_some() && (it.needed <= it.limit || it.code == ReasonCode::DriverShare)
+    }) {
+        answer.verdict = Verdict::Waits;
+    }
+    answer.reasons = limits.into_iter().chain([doubt]).chain(rest).collect();
+}
+
+/// Saved replies can give a partition's size without its nodes.
+fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
+    let (_, group) = app.startable().next().filter(|_| cluster.nodes.all().is_empty())?;
+    let has_size = |&id| !cluster.nodes.pools().get(Scope::Partition(id)).ready.capacity.is_zero();
+    let message = "Allot cannot tell whether a node has room for it, since no file lists the nodes";
+    group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
+}
+
+/// A doubt about a pod that tolerates cordons, since Allot places nothing on such nodes.
+fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
+    let key = cluster.enforced().cordon_taint?;
+    let (_, group) = app.startable().next()?;
+    let constraints = &group.shape.constraints;
+    let cordon = Taint { key: key.into(), value: String::new(), effect: TaintEffect::NoSchedule };
+    if cordon.repels(&constraints.tolerations) {
+        return None;
+    }
+    let mut nodes = cluster.nodes.matching(&constraints.selector);
+    nodes &= cluster.nodes.by_state.get(&NodeState::Cordoned)?;
+    let suited = cluster.nodes.each(&nodes).filter(|&(_, node)| {
+        let spec = cluster.describe_node(node);
+        let is_named = |term: &NodeTerm| {
+            term.named.iter().all(|name| *name == spec.name)
+                && !term.not_named.contains(&spec.name)
+                && term.selector.matches(|key| spec.labels.get(key).map(String::as_str))
+        };
+        (constraints.any_of.is_empty() || constraints.any_of.iter().any(is_named))
+            && !spec.taints.iter().any(|taint| taint.repels(&constraints.tolerations))
+            && node.block.totals.capacity.covers(&group.shape.demand)
+    });
+    let suited = suited.count() as u64;
+    let message = format!(
+        "Allot cannot tell whether it starts: it tolerates cordons, so {} also tries \
+             {} that Allot leaves out",
+        cluster.tree.owner.title(),
+        count(suited, "cordoned node")
+    );
+    (suited > 0).then(|| Reason::new(ReasonCode::NotModelled, message))
+}
+
+/// `None` for a limit that is the same as Allot's own.
+pub(super) fn sentence(
+    cluster: &Cluster,
+    app: &App,
+    breach: Breach,
+    needed: Amount,
+) -> Option<String> {
+    let Breach { blocked, limit, held } = breach;
+    let path = cluster.tree.path(blocked.queue()?);
+    let place = cluster.scope_phrase(blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+    let user = excerpt(&app.head.user);
+    let group = || excerpt(cluster.charged_group(app).unwrap_or_default());
+    if let Blocked::GroupApplicationCap { .. } = blocked {
+        let (running, most) = (integer(held), count(limit as u64, "application"));
+        return Some(format!(
+            "Group {} already runs {running} of {most} in {path}, the most that it may",
+            group()
+        ));
+    }
+    let name = cluster.catalog.name(blocked.resource()?);
+    let (has, most, needs) = (amount(name, held), named_amount(name, limit), amount(name, needed));
+    let (rules, owner) = (cluster.enforced(), cluster.tree.owner.title());
+    let Terminology { driver_limit, drivers, .. } = rules.terminology;
+    Some(match blocked {
+        Blocked::Max { scope: Scope::Cluster, .. }
+            if rules.quota_charge == QuotaCharge::AtCreation =>
+        {
+            let (namespace, pods) =
+                (path.name(), if app.head.gang { "pods that need" } else { "a pod that needs" });
+            format!(
+                "The quota of namespace {namespace} has {has} of its {most} taken, so {owner} refuses to create {pods} {needs}"
+            )
+        }
+        Blocked::DriverShare { .. } if rules.driver_limits == DriverLimits::PerQueueAndUser => {
+            format!(
+                "The {driver_limit} of {path} {place} is {most}, of which other {drivers} hold {has}, and this one needs {needs}"
+            )
+        }
+        Blocked::UserDriverShare { .. } => format!(
+            "The {driver_limit} per user of {path} {place} is {most}, of which {user}'s other {drivers} hold {has}, and this one needs {needs}"
+        ),
+        Blocked::UserFactor { .. } if rules.user_limits == UserLimits::SharedAmongActiveUsers => {
+            format!(
+                "User {user} holds {has} in {path} {place}, which is over the user limit of {most}"
+            )
+        }
+        Blocked::UserMax { .. }
+            if rules.user_limits == UserLimits::NamedUsersAndGroups && needed <= limit =>
+        {
+            format!(
+                "User {user} holds {has} of a limit of {most} in {path}, and the task needs {needs}"
+            )
+        }
+        Blocked::GroupMax { .. } => format!(
+            "Group {} holds {has} of the {most} that it may have in {path}, and the task needs {needs}",
+            group()
+        ),
+        _ => return None,
+    })
+}

@@ -1,0 +1,156 @@
+//! The sums of a run.
+//!
+//! Invariant: it grows with the number of distinct waits, never with the number of tasks.
+
+use std::collections::BTreeMap;
+
+use allot_model::QueuePath;
+use allot_model::query::{AppFilter, QueueFilter, Window};
+use allot_model::report::{AppRow, QueueWaits, Simulation, Utilisation};
+
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::ratio::share;
+use crate::{Cluster, Round, Tick, query};
+
+pub(super) struct Tally {
+    start: Tick,
+    /// The moment up to which `fills` is summed.
+    summed_to: Tick,
+    pub started: u64,
+    preemptions: u64,
+    queues: BTreeMap<QueuePath, Record>,
+    fills: BTreeMap<(PartitionId, ResourceId), Fill>,
+}
+
+/// What befell one queue's tasks.
+#[derive(Default)]
+struct Record {
+    /// For each wait in milliseconds, how many tasks had it.
+    waits: BTreeMap<u64, u64>,
+    waiting: u64,
+    preempted: u64,
+    /// The part of `preempted` that came before the run.
+    preempted_before: u64,
+}
+
+/// How full one partition is of one resource; 1 is all.
+#[derive(Default)]
+struct Fill {
+    /// Summed over milliseconds.
+    area: f64,
+    peak: f64,
+    last: f64,
+}
+
+impl Tally {
+    pub fn new(cluster: &Cluster, start: Tick) -> Self {
+        let mut queues = BTreeMap::<_, Record>::new();
+        for app in cluster.apps.records.values() {
+            let earlier = app.preempted + app.head.observed().map_or(0, |it| it.preempted);
+            if earlier > 0 {
+                queues.entry(app.head.path.clone()).or_default().preempted_before += earlier;
+            }
+        }
+        Self { start, summed_to: start, started: 0, preemptions: 0, queues, fills: BTreeMap::new() }
+    }
+
+    pub fn count(&mut self, round: Round) {
+        self.started += round.started;
+        self.preemptions += round.preempted;
+        for waited in round.waits {
+            let record = self.queues.entry(waited.queue).or_default();
+            *record.waits.entry(waited.milliseconds).or_default() += waited.tasks;
+        }
+    }
+
+    /// Records that the cluster stays as it is until `end`.
+    pub fn hold(&mut self, cluster: &Cluster, end: Tick) {
+        let span = (end.0 - self.summed_to.0) as f64;
+        self.summed_to = end;
+        for &partition in cluster.partitions.in_order() {
+            let ready = &cluster.nodes.pools().get(Scope::Partition(partition)).ready;
+            for (resource, capacity) in ready.capacity.iter().filter(|&(_, amount)| amount > 0) {
+                let fill = self.fills.entry((partition, resource)).or_default();
+                fill.last = share(ready.used.get(resource), capacity);
+                fill.peak = fill.peak.max(fill.last);
+                fill.area += fill.last * span;
+            }
+        }
+    }
+
+    pub fn report(mut self, cluster: &Cluster, settled: bool) -> Simulation {
+        self.hold(cluster, self.summed_to);
+        // These filters name nothing, so neither query can fail.
+        let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL);
+        let apps = query::apps(cluster, &AppFilter::default(), Window::ALL);
+        let apps = apps.map(|list| list.items).unwrap_or_default();
+        let partitions = cluster.partitions.in_order().iter();
+        Simulation {
+            elapsed_ms: self.elapsed(),
+            settled,
+            queues: queues.map(|list| list.items).unwrap_or_default(),
+            utilisation: partitions.map(|&id| self.utilisation(cluster, id)).collect(),
+            started: self.started,
+            preemptions: self.preemptions,
+            waits: self.into_waits(&apps),
+            apps,
+        }
+    }
+
+    fn elapsed(&self) -> u64 {
+        self.summed_to.0 - self.start.0
+    }
+
+    fn utilisation(&self, cluster: &Cluster, partition: PartitionId) -> Utilisation {
+        let fills =
+            self.fills.range((partition, ResourceId(0))..=(partition, ResourceId(u32::MAX)));
+        let percentages = |figure: &dyn Fn(&Fill) -> f64| {
+            let named = fills.clone().map(|(&(_, id), fill)| (cluster.catalog.name(id), fill));
+            named.map(|(name, fill)| (name.clone(), (figure(fill) * 1e6).round() / 1e4)).collect()
+        };
+        Utilisation {
+            partition: cluster.partitions.get(partition).name.clone(),
+            mean: percentages(&|fill| match self.elapsed() {
+                0 => fill.last,
+                elapsed => fill.area / elapsed as f64,
+            }),
+            peak: percentages(&|fill| fill.peak),
+            last: percentages(&|fill| fill.last),
+        }
+    }
+
+    fn into_waits(mut self, apps: &[AppRow]) -> Vec<QueueWaits> {
+        for app in apps.iter().filter(|app| app.pending > 0 || app.preempted > 0) {
+            let record = self.queues.entry(app.queue.clone()).or_default();
+            record.waiting += app.pending;
+            record.preempted += app.preempted;
+        }
+        let rows = self.queues.into_iter().map(|(queue, record)| QueueWaits {
+            queue,
+            started: record.waits.values().sum(),
+            waiting: record.waiting,
+            preempted: record.preempted.saturating_sub(record.preempted_before),
+            median_ms: record.percentile(50),
+            p95_ms: record.percentile(95),
+            max_ms: record.percentile(100),
+        });
+        rows.filter(|row| row.started + row.waiting + row.preempted > 0).collect()
+    }
+}
+
+impl Record {
+    /// By nearest rank: the least wait that `percent` of the tasks did not exceed.
+    fn percentile(&self, percent: u64) -> Option<u64> {
+        let rank = (self.waits.values().sum::<u64>() * percent).div_ceil(100);
+        let mut seen = 0;
+        self.waits.iter().find_map(|(&wait, tasks)| {
+            seen += tasks;
+            (seen >= rank).then_some(wait)
+        })
+    }
+}
+
+/// How many tasks wait in the whole cluster.
+pub(super) fn waiting(cluster: &Cluster) -> u64 {
+    cluster.ledger.usage(QueueId::ROOT, Scope::Cluster).pending_tasks
+}

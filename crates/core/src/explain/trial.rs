@@ -1,0 +1,141 @@
+//! Copies of a cluster that are made ready for a round, and the changes tried on their work.
+
+use std::sync::Arc;
+
+use allot_model::report::{AppState, Reason, ReasonCode};
+
+use crate::Cluster;
+use crate::state::apps::{App, Group, Head, Shape};
+use crate::state::cluster::Mode;
+use crate::state::ids::{AppId, GroupId};
+
+/// How much of an application's waiting work must start for the verdict to be `starts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Goal {
+    Next,
+    All,
+    /// Whatever starts, the verdict is on the next of the rest.
+    Rest,
+}
+
+impl Goal {
+    pub fn is_met(self, before: &Cluster, after: &Cluster, id: AppId) -> bool {
+        before.apps.get(id).zip(after.apps.get(id)).is_some_and(|(before, after)| {
+            // A task that is preempted in the round that starts it has not started.
+            let has_new_task = after.tasks.since(before.next_task).next().is_some();
+            has_new_task && (self == Self::Next || after.pending == 0)
+        })
+    }
+}
+
+impl Cluster {
+    /// A copy that has a clock, and all its waiting work in its books.
+    pub(super) fn for_rehearsal(&self) -> Self {
+        let mut stage = self.clone();
+        if self.tree.semantics.is_native {
+            stage.advance(self.time());
+            stage.clear_down_nodes();
+        } else if self.now().is_none() {
+            // The clock does not advance, since only the owner can end its tasks. A cluster that
+            // already has a clock is one that Allot schedules, whoever configured it.
+            stage.mode = Mode::Estimate { now: self.time() };
+        }
+        stage.charge_reported_work();
+        stage
+    }
+
+    /// The first group of an application that may start now.
+    pub(super) fn next_group(&self, id: AppId) -> Option<GroupId> {
+        self.apps.get(id)?.startable().next().map(|(group, _)| group)
+    }
+
+    /// Why an application was refused, if it was. One that Allot refused then waits like any other,
+    /// so that what else stands in its way, and what would help, can be found.
+    pub(super) fn reopen(&mut self, id: AppId) -> Option<Reason> {
+        let app = self.apps.get(id)?;
+        let (queue, message) =
+            (app.head.queue, app.message.as_deref().unwrap_or_default().to_owned());
+        if !app.head.rejected {
+            if let Some(refusal) = self.owner_refusal(app) {
+                return Some(refusal);
+            }
+            let diagnostic = self.tree.semantics.stopped_queue_diagnostic;
+            let blames_queue = diagnostic.is_some_and(|word| message.contains(word));
+            return match app.state() {
+                AppState::Rejected => Some(self.observed_refusal(id, message)),
+                AppState::Failed if blames_queue => self.state_refusal(queue),
+                _ => None,
+            };
+        }
+        let asked: Vec<_> = app.groups.iter().map(|group| group.cancelled).collect();
+        self.change_app(id, |app| {
+            app.head = Arc::new(Head { rejected: false, ..Head::clone(&app.head) })
+        });
+        for (index, count) in asked.into_iter().enumerate() {
+            self.add_pending(id, GroupId::at(index), count);
+        }
+        let outdated = || {
+            Reason::new(
+                ReasonCode::Rejected,
+                format!("{message}. That has changed since: submit it again"),
+            )
+        };
+        Some(
+            self.state_refusal(queue)
+                .or_else(|| self.standing_refusal(id))
+                .unwrap_or_else(outdated),
+        )
+    }
+
+    fn observed_refusal(&self, id: AppId, message: String) -> Reason {
+        let (owner, queue) =
+            (self.tree.owner.title(), self.apps.get(id).map(|app| app.head.path.clone()));
+        let message =
+            if message.is_empty() { format!("{owner} does not say why") } else { message };
+        Reason { queue, ..Reason::new(ReasonCode::Rejected, message) }
+    }
+
+    /// Why an application's waiting tasks would be refused if they were submitted now.
+    pub(super) fn standing_refusal(&self, id: AppId) -> Option<Reason> {
+        let app = self.apps.get(id).filter(|app| app.head.observation.is_none())?;
+        let waiting: Vec<_> =
+            app.waiting().map(|(_, group)| (&*group.shape, group.pending)).collect();
+        self.refusal(app.head.queue, app.head.gang, &waiting)
+    }
+
+    /// Frees the room that is held for the waiting tasks of `group`, or for their gang.
+    pub(super) fn lift_own_reservation(&mut self, id: AppId, group: GroupId) {
+        let is_own = |app: &App| app.reserved().iter().any(|it| app.head.gang || it.group == group);
+        if self.apps.get(id).is_some_and(is_own) {
+            self.lift_reservation(id);
+        }
+    }
+
+    /// Puts `count` waiting tasks of a changed shape in place of those of `group`, and gives their
+    /// group. The application keeps its place in line. Unless it `is_new`, they come after its
+    /// other groups, as a master's new request does.
+    pub(super) fn reshape(
+        &mut self,
+        id: AppId,
+        (group, is_new): (GroupId, bool),
+        count: u32,
+        change: impl FnOnce(&mut Shape),
+    ) -> Option<GroupId> {
+        let app = self.apps.get(id)?;
+        let mut shape = Shape::clone(&app.group(group).shape);
+        change(&mut shape);
+        // Work that is left with no selector of its own gets its queue's.
+        shape.constraints = shape.constraints.or(&self.tree.get(app.head.queue).defaults);
+        self.take_pending(id, group, u32::MAX);
+        let group = self.change_app(id, |app| {
+            if !is_new {
+                app.groups.push(Group::of(shape));
+                return GroupId::at(app.groups.len() - 1);
+            }
+            app.groups[group.index()] = Group::of(shape);
+            group
+        })?;
+        self.add_pending(id, group, count);
+        Some(group)
+    }
+}

@@ -1,0 +1,92 @@
+//! How full each node is, in a picture whose size does not grow with the cluster.
+
+use std::cmp::Reverse;
+
+use allot_model::query::{NodeFilter, QueryError, Window};
+use allot_model::report::{HeatCell, HeatMap};
+use allot_model::{LabelKey, ResourceName};
+use roaring::RoaringBitmap;
+
+use super::labels::split;
+use crate::Cluster;
+use crate::state::ids::{NodeId, ResourceId};
+use crate::state::ratio::percent;
+
+/// The most cells in a map, beside one part-filled cell a row.
+const MOST_CELLS: u64 = 400;
+
+/// How many nodes are at each percentage.
+type Histogram = [u64; 101];
+
+/// The use of `resource` on the groups that [`label_groups`](super::label_groups) gives for the
+/// same arguments, a row for each.
+pub fn heat_map(
+    cluster: &Cluster,
+    key: &LabelKey,
+    filter: &NodeFilter,
+    resource: &ResourceName,
+    window: Window,
+) -> Result<HeatMap, QueryError> {
+    let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
+    let resource = cluster.catalog.id(resource);
+    let groups: Vec<_> = split(index, &set, window).map(|(_, nodes)| nodes).collect();
+    let histograms: Vec<_> =
+        groups.iter().map(|group| histogram(fills(cluster, group, resource))).collect();
+    let nodes_per_cell = histograms.iter().flatten().sum::<u64>().div_ceil(MOST_CELLS).max(1);
+    let rows = if nodes_per_cell > 1 {
+        histograms.iter().map(|counts| pooled(counts, nodes_per_cell)).collect()
+    } else {
+        groups.iter().map(|group| named(cluster, fills(cluster, group, resource))).collect()
+    };
+    Ok(HeatMap { nodes_per_cell, rows })
+}
+
+/// The percentage in use on each ready node of `group` that has the resource.
+fn fills(
+    cluster: &Cluster,
+    group: &RoaringBitmap,
+    resource: Option<ResourceId>,
+) -> impl Iterator<Item = (NodeId, u8)> {
+    group.iter().map(NodeId).filter_map(move |node| {
+        let reading = cluster.nodes.readings.of(node, resource?)?;
+        reading.ready.then_some((node, reading.percent))
+    })
+}
+
+fn histogram(fills: impl Iterator<Item = (NodeId, u8)>) -> Histogram {
+    let mut counts = [0; 101];
+    fills.for_each(|(_, percent)| counts[usize::from(percent)] += 1);
+    counts
+}
+
+/// A cell for each node, fullest first, then by name.
+fn named(cluster: &Cluster, fills: impl Iterator<Item = (NodeId, u8)>) -> Vec<HeatCell> {
+    let mut fills: Vec<_> = fills.collect();
+    fills.sort_by_key(|&(node, percent)| (Reverse(percent), cluster.nodes.order.place(node)));
+    let name = |node| cluster.nodes.get(node).map(|node| node.facts.name.to_string());
+    let cell = |(node, percent)| HeatCell { name: name(node), nodes: 1, percent };
+    fills.into_iter().map(cell).collect()
+}
+
+/// Cells of `size` nodes each, fullest first. The last may have fewer.
+fn pooled(counts: &Histogram, size: u64) -> Vec<HeatCell> {
+    let cell = |nodes: u64, sum: u64| HeatCell {
+        name: None,
+        nodes,
+        percent: percent(sum.into(), (nodes * 100).into()),
+    };
+    let (mut cells, mut nodes, mut sum) = (Vec::new(), 0, 0);
+    for (percent, &count) in counts.iter().enumerate().rev() {
+        let mut left = count;
+        while left > 0 {
+            let taken = left.min(size - nodes);
+            (nodes, sum, left) = (nodes + taken, sum + taken * percent as u64, left - taken);
+            if nodes == size {
+                cells.push(cell(nodes, sum));
+                (nodes, sum) = (0, 0);
+            }
+        }
+    }
+    cells.extend((nodes > 0).then(|| cell(nodes, sum)));
+    cells
+}

@@ -1,0 +1,32 @@
+//! Which partition each node is in, without the cost of its whole row.
+
+use allot_model::{NodeState, PartitionName};
+
+use crate::Cluster;
+use crate::state::nodes::Node;
+
+/// A node, as a member of its partition.
+#[derive(Clone, Copy, Debug)]
+pub struct Member<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The partition that it is in.
+    pub partition: &'a PartitionName,
+    /// Whether it takes work.
+    pub state: NodeState,
+}
+
+/// The node of that name. A miss looks for no near name, so it is as quick as a hit.
+pub fn member<'a>(cluster: &'a Cluster, name: &str) -> Option<Member<'a>> {
+    Some(of(cluster, cluster.nodes.get(cluster.nodes.id(name)?)?))
+}
+
+/// Every node, in no order.
+pub fn members(cluster: &Cluster) -> impl Iterator<Item = Member<'_>> {
+    cluster.nodes.each(cluster.nodes.all()).map(move |(_, node)| of(cluster, node))
+}
+
+fn of<'a>(cluster: &'a Cluster, node: &'a Node) -> Member<'a> {
+    let partition = &cluster.partitions.get(node.block.partition).name;
+    Member { name: &node.facts.name, partition, state: node.block.state }
+}

@@ -1,0 +1,106 @@
+//! The first few of many nodes, in any order, found without sorting them all.
+//!
+//! Invariant: ties go by name, and nodes that lack what is compared come last in either direction.
+
+use std::collections::BinaryHeap;
+
+use allot_model::query::{NodeOrder, NodeSortKey, QueryError};
+use allot_model::{NodeState, ResourceName};
+use roaring::RoaringBitmap;
+
+use crate::Cluster;
+use crate::state::ids::NodeId;
+use crate::state::nodes::Reading;
+
+/// The first `count` nodes of `set` in `order`.
+pub(super) fn first_in_order(
+    cluster: &Cluster,
+    set: &RoaringBitmap,
+    order: &NodeOrder,
+    count: usize,
+) -> Result<Vec<NodeId>, QueryError> {
+    let nodes = &cluster.nodes;
+    let search = Search { cluster, set, descending: order.descending, count };
+    Ok(match &order.key {
+        NodeSortKey::Name => search.by_name(set, order.descending, count),
+        NodeSortKey::Partition => {
+            let partitions = cluster.partitions.in_order().iter();
+            search.by_group(partitions.filter_map(|id| nodes.by_partition.get(id)))
+        }
+        NodeSortKey::State => {
+            search.by_group(NodeState::ALL.iter().filter_map(|state| nodes.by_state.get(state)))
+        }
+        NodeSortKey::Label(key) => {
+            let index = cluster.find_key(key)?;
+            let mut first = search.by_group(index.occurrences(set).map(|value| value.nodes));
+            first.extend(search.by_name(&(set - &index.nodes), false, count - first.len()));
+            first
+        }
+        NodeSortKey::Tasks => search.by_measure(|node| Some(nodes.readings.tasks(node).into())),
+        NodeSortKey::Free(resource) => search.by_reading(resource, |reading| reading.free)?,
+        // The bits of a non-negative float sort as the float does.
+        NodeSortKey::Used(resource) => {
+            search.by_reading(resource, |reading| reading.share.to_bits().into())?
+        }
+    })
+}
+
+struct Search<'a> {
+    cluster: &'a Cluster,
+    set: &'a RoaringBitmap,
+    descending: bool,
+    count: usize,
+}
+
+impl Search<'_> {
+    fn by_name(&self, set: &RoaringBitmap, descending: bool, count: usize) -> Vec<NodeId> {
+        let place = |node| self.cluster.nodes.order.place(NodeId(node));
+        let keys =
+            set.iter().map(|node| (if descending { !place(node) } else { place(node) }, node));
+        least(keys, count).map(|(_, node)| NodeId(node)).collect()
+    }
+
+    /// Takes from `groups`, which are in ascending order, until it has enough.
+    fn by_group<'g>(
+        &self,
+        mut groups: impl DoubleEndedIterator<Item = &'g RoaringBitmap>,
+    ) -> Vec<NodeId> {
+        let mut first = Vec::new();
+        while first.len() < self.count {
+            let next = if self.descending { groups.next_back() } else { groups.next() };
+            let Some(group) = next else { break };
+            first.extend(self.by_name(&(group & self.set), false, self.count - first.len()));
+        }
+        first
+    }
+
+    fn by_reading(
+        &self,
+        resource: &ResourceName,
+        measure: impl Fn(Reading) -> u128,
+    ) -> Result<Vec<NodeId>, QueryError> {
+        let resource = self.cluster.find_resource(resource)?;
+        Ok(self.by_measure(|node| self.cluster.nodes.readings.of(node, resource).map(&measure)))
+    }
+
+    fn by_measure(&self, measure: impl Fn(NodeId) -> Option<u128>) -> Vec<NodeId> {
+        let keys = self.set.iter().map(NodeId).map(|node| {
+            let rank = measure(node).map(|rank| if self.descending { !rank } else { rank });
+            (rank.is_none(), rank.unwrap_or(0), self.cluster.nodes.order.place(node), node)
+        });
+        least(keys, self.count).map(|(.., node)| node).collect()
+    }
+}
+
+/// The `count` least of `keys`, in order.
+fn least<K: Ord>(mut keys: impl Iterator<Item = K>, count: usize) -> impl Iterator<Item = K> {
+    // A heap of the best so far: most keys lose to its worst at one comparison.
+    let mut best: BinaryHeap<K> = keys.by_ref().take(count).collect();
+    keys.for_each(|key| {
+        if best.peek().is_some_and(|worst| key < *worst) {
+            best.pop();
+            best.push(key);
+        }
+    });
+    best.into_sorted_vec().into_iter()
+}

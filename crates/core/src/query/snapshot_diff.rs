@@ -1,0 +1,218 @@
+//! Events for a cluster that Allot only reads, worked out from two readings of it.
+//!
+//! Invariant: every message says that it happened since the last reading, for its time is only
+//! when Allot noticed. What the two readings share in memory is passed over at the cost of comparing
+//! two addresses, so a large cluster that is followed by its changes stays cheap.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use allot_model::format::{self, count};
+use allot_model::report::{AppState, Event, EventKind};
+
+use crate::Cluster;
+use crate::state::apps::{App, Task};
+use crate::state::events::{MOST_NOTABLE, event};
+use crate::state::ids::Tick;
+use crate::state::nodes::Node;
+
+/// What a thing was and is; `None` where a reading lacks it.
+type Change<'a, T> = (Option<&'a T>, Option<&'a T>);
+
+impl Cluster {
+    /// What must have happened between the reading `previous` and this one, dated `now`: first to
+    /// nodes, then to applications. Past 10,000 events the rest is left out.
+    pub fn news_since(&self, previous: &Self, now: Tick) -> Vec<Event> {
+        let readings = Readings { old: previous, new: self };
+        let nodes = changes(nodes(previous), nodes(self), is_same_node, |node| &node.facts.name);
+        let apps =
+            changes(apps(previous), apps(self), |a, b| std::ptr::eq(a, b), |app| &app.head.id);
+        let news = nodes.flat_map(|change| readings.node_events(change));
+        let news = news.chain(apps.flat_map(|change| readings.app_events(change)));
+        news.take(MOST_NOTABLE).map(|event| Event { at: now.0, ..event }).collect()
+    }
+}
+
+fn nodes(cluster: &Cluster) -> impl Iterator<Item = (u32, &Node)> {
+    cluster.nodes.each(cluster.nodes.all()).map(|(id, node)| (id.0, node))
+}
+
+fn apps(cluster: &Cluster) -> impl Iterator<Item = (u32, &App)> {
+    cluster.apps.records.iter().map(|(id, app)| (id.0, &**app))
+}
+
+/// A node's load is no event of its own.
+fn is_same_node(old: &Node, new: &Node) -> bool {
+    let place = |node: &Node| (node.block.partition, node.block.state);
+    std::ptr::eq(old, new) || (Arc::ptr_eq(&old.facts, &new.facts) && place(old) == place(new))
+}
+
+/// The things that may have changed, paired by name. Both lists are in the order of their ids,
+/// which agree only if one reading was made from the other.
+fn changes<'a, T>(
+    old: impl Iterator<Item = (u32, &'a T)>,
+    new: impl Iterator<Item = (u32, &'a T)>,
+    is_same: impl Fn(&T, &T) -> bool,
+    name: impl Fn(&'a T) -> &'a str,
+) -> impl Iterator<Item = Change<'a, T>>
+where
+    T: 'a,
+{
+    let (mut old, mut pairs) = (old.peekable(), BTreeMap::<&str, Change<T>>::new());
+    for (id, after) in new {
+        let mut is_kept = false;
+        while let Some((old_id, before)) = old.next_if(|&(old_id, _)| old_id <= id) {
+            is_kept = old_id == id && is_same(before, after);
+            if !is_kept {
+                pairs.entry(name(before)).or_default().0 = Some(before);
+            }
+        }
+        if !is_kept {
+            pairs.entry(name(after)).or_default().1 = Some(after);
+        }
+    }
+    old.for_each(|(_, before)| pairs.entry(name(before)).or_default().0 = Some(before));
+    pairs.into_values()
+}
+
+fn noticed(kind: EventKind, subject: &str, predicate: &str) -> Event {
+    event(kind, format!("Since the last reading, {subject} {predicate}"))
+}
+
+struct Readings<'a> {
+    old: &'a Cluster,
+    new: &'a Cluster,
+}
+
+impl Readings<'_> {
+    fn node_events(&self, change: Change<Node>) -> Vec<Event> {
+        let home = |cluster: &Cluster, node: &Node| {
+            cluster.partitions.get(node.block.partition).name.clone()
+        };
+        let (node, partition, deeds) = match change {
+            (None, None) => return Vec::new(),
+            (Some(old), None) => (old, home(self.old, old), vec![(EventKind::Node, "left".into())]),
+            (None, Some(new)) => {
+                let (home, size) = (home(self.new, new), format::resources(&new.facts.resources));
+                let joined = format!("joined {home} with {size}");
+                (new, home, vec![(EventKind::Node, joined)])
+            }
+            (Some(old), Some(new)) => {
+                // Partitions' ids differ from one reading to the next, so a move is told by name.
+                let mut deeds =
+                    self.old.node_changes(&self.new.describe_node(new), old.block.partition);
+                let (from, to) = (home(self.old, old), home(self.new, new));
+                deeds.extend(
+                    (from != to).then(|| (EventKind::Label, format!("moved from {from} to {to}"))),
+                );
+                (new, to, deeds)
+            }
+        };
+        let events = deeds.into_iter().map(|(kind, predicate)| Event {
+            node: Some(node.facts.name.to_string()),
+            partition: Some(partition.clone()),
+            ..noticed(kind, &node.facts.name, &predicate)
+        });
+        events.collect()
+    }
+
+    fn app_events(&self, (old, new): Change<App>) -> Vec<Event> {
+        let Some(app) = new.or(old) else { return Vec::new() };
+        let head = &app.head;
+        let queue = head.observation.as_ref().map_or(&head.path, |it| &it.queue);
+        let own = |kind, predicate: &str| noticed(kind, &head.id, predicate);
+        let (was, is) = (old.map(App::state), new.map(App::state));
+        let mut events = Vec::new();
+
+        if was.is_none() && is != Some(AppState::Rejected) {
+            events.push(own(EventKind::Submitted, &format!("was submitted to {queue}")));
+        }
+        let preempted =
+            |app: Option<&App>| app.and_then(|it| it.head.observed()).map_or(0, |it| it.preempted);
+        if let more @ 1.. = preempted(new).saturating_sub(preempted(old)) {
+            events
+                .push(own(EventKind::Preempted, &format!("had {} preempted", count(more, "task"))));
+        }
+        // A source that gives only sums shows only the net change.
+        let summed =
+            |app: Option<&App>| app.and_then(|it| it.head.totals()).map_or(0, |it| it.running);
+        if summed(old) != summed(new) {
+            let kind =
+                if summed(new) > summed(old) { EventKind::Placed } else { EventKind::Released };
+            let tasks = count(summed(new), "running task");
+            events.push(own(
+                kind,
+                &format!("went from {} to {tasks}", format::integer(summed(old).into())),
+            ));
+        }
+        let (before, after) = (Listing::of(self.old, old), Listing::of(self.new, new));
+        events.extend(before.beyond(&after, EventKind::Released, "ended"));
+        events.extend(after.beyond(&before, EventKind::Placed, "started"));
+
+        let reason = app.message.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        events.extend(match is {
+            _ if is == was => None,
+            Some(AppState::Rejected) => {
+                Some(own(EventKind::Rejected, &format!("was rejected{reason}")))
+            }
+            Some(AppState::Failed) => Some(own(EventKind::Finished, &format!("failed{reason}"))),
+            Some(AppState::Finished) => Some(own(EventKind::Finished, "finished")),
+            None if matches!(was, Some(AppState::Waiting | AppState::Running)) => {
+                Some(own(EventKind::Finished, "ended, and is no longer listed"))
+            }
+            _ => None,
+        });
+        for event in &mut events {
+            (event.app, event.queue) = (Some(head.id.to_string()), Some(queue.clone()));
+        }
+        events
+    }
+}
+
+/// An application's running tasks in one reading.
+struct Listing<'a> {
+    cluster: &'a Cluster,
+    app: Option<&'a App>,
+}
+
+impl<'a> Listing<'a> {
+    fn of(cluster: &'a Cluster, app: Option<&'a App>) -> Self {
+        Self { cluster, app }
+    }
+
+    /// What tells a task in any reading, as its number does not: its name if it has one, and its
+    /// node's.
+    fn identity(&self, task: &'a Task) -> (Option<&'a str>, Option<&'a str>) {
+        let (node, names) =
+            (task.node.and_then(|id| self.cluster.nodes.get(id)), task.names.as_deref());
+        let node = node.map(|node| &*node.facts.name).or_else(|| names?.unlisted_node.as_deref());
+        (names.and_then(|names| names.own.as_deref()), node)
+    }
+
+    /// An event for each task that `other` lacks.
+    fn beyond(&self, other: &Self, kind: EventKind, verb: &str) -> Vec<Event> {
+        let Some(app) = self.app else { return Vec::new() };
+        let mut matches = HashMap::<_, u64>::new();
+        for task in other.app.iter().flat_map(|app| app.tasks.values()) {
+            *matches.entry(other.identity(task)).or_default() += 1;
+        }
+        let unmatched = app.tasks.values().filter(|task| {
+            let left = matches.get_mut(&self.identity(task)).filter(|left| **left > 0);
+            left.map(|left| *left -= 1).is_none()
+        });
+        let events = unmatched.take(MOST_NOTABLE).map(|task| {
+            let (name, node) = self.identity(task);
+            let subject = name.map_or("a task".into(), |name| format!("task {name}"));
+            let place = node.map(|node| format!(" on {node}")).unwrap_or_default();
+            let listed = task.node.and_then(|id| self.cluster.nodes.get(id));
+            Event {
+                node: node.map(Into::into),
+                partition: listed
+                    .map(|it| self.cluster.partitions.get(it.block.partition).name.clone()),
+                resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
+                ..noticed(kind, &format!("{subject} of {}", app.head.id), &format!("{verb}{place}"))
+            }
+        });
+        events.collect()
+    }
+}

@@ -1,0 +1,234 @@
+//! Settings that are valid but unlikely to do what their author meant.
+
+use std::collections::HashSet;
+
+use allot_model::format::{self, named_amount};
+use allot_model::report::AppState;
+use allot_model::semantics::Guarantees;
+use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Selector};
+
+use crate::Cluster;
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{AppId, PartitionId, QueueId, Scope};
+use crate::state::selector_overlap::overlap;
+
+/// The most nodes, and the most applications, that get a warning each.
+const MOST_OF_A_KIND: usize = 20;
+
+impl Cluster {
+    /// What is doubtful in the configuration, and what in the state contradicts it.
+    pub fn warnings(&self) -> Vec<Finding> {
+        let partitions = self.partitions.in_order().iter();
+        let mut warnings: Vec<_> = partitions.filter_map(|&id| self.vacancy(id)).collect();
+        warnings.extend(self.overlaps());
+        warnings.extend(self.tree.iter().flat_map(|(id, _)| self.quota_warnings(id)));
+        warnings.extend(self.overfull_nodes().take(MOST_OF_A_KIND));
+        warnings.extend(self.rejections().take(MOST_OF_A_KIND));
+        warnings
+    }
+
+    /// A label's value that a queue names as a partition and no node has: likely a misspelling.
+    fn vacancy(&self, id: PartitionId) -> Option<Finding> {
+        let partition = self.partitions.get(id);
+        let vacant = self.nodes.by_partition.count(&id) == 0 && !self.nodes.all().is_empty();
+        if !vacant || !partition.declared || partition.configured {
+            return None;
+        }
+        let selector = self.partitions.defining_selector(id)?;
+        let doubt = format!("is named by a queue, but has no node with `{selector}`");
+        Some(Subject::Partition(partition.name.clone()).finding(doubt))
+    }
+
+    fn overlaps(&self) -> Vec<Finding> {
+        let partitions = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
+        let claims: Vec<_> = partitions
+            .filter_map(|partition| Some((&partition.name, partition.selector.as_ref()?)))
+            .collect();
+        let mut warnings = Vec::new();
+        for (index, &(name, selector)) in claims.iter().enumerate() {
+            for &(first, first_selector) in &claims[..index] {
+                if let Some(extent) = self.overlap_of(selector, first_selector) {
+                    let doubt =
+                        format!("overlaps `{first}`{extent}; `{first}` comes first and wins");
+                    warnings.push(Subject::Partition(name.clone()).finding(doubt));
+                }
+            }
+        }
+        warnings
+    }
+
+    /// Where two selectors overlap: judged by the nodes, or by their text if there are none.
+    fn overlap_of(&self, one: &Selector, other: &Selector) -> Option<String> {
+        if self.nodes.all().is_empty() {
+            return overlap(one, other).then(|| ": one node can match both selectors".into());
+        }
+        let mut both = self.nodes.matching(one);
+        self.nodes.labels.narrow(&mut both, other);
+        let example = format::excerpt(&self.nodes.each(&both).next()?.1.facts.name);
+        Some(format!(" on {}, such as `{example}`", format::count(both.len(), "node")))
+    }
+
+    fn quota_warnings(&self, queue: QueueId) -> Vec<Finding> {
+        // A setting for every resource must be judged even if nothing names a resource.
+        let cpu = ResourceName::cpu();
+        let mut resources: Vec<_> = self.catalog.iter().map(|(_, name)| name).collect();
+        if resources.is_empty() {
+            resources.push(&cpu);
+        }
+        let scales_guarantees = self.tree.semantics.guarantees == Guarantees::ScaledToParent;
+        let mut doubts = Vec::new();
+        for scope in self.limits.scopes() {
+            for &resource in &resources {
+                let audit = Audit { cluster: self, queue, scope, resource };
+                let found = [
+                    audit.max_above_max(),
+                    audit.guarantee_above_max(),
+                    if scales_guarantees { audit.overpromise() } else { None },
+                ];
+                doubts.extend(found.into_iter().flatten());
+            }
+        }
+        let mut said = HashSet::new();
+        doubts.retain(|doubt| said.insert(doubt.clone()));
+        doubts.into_iter().map(|doubt| self.tree.get(queue).subject().finding(doubt)).collect()
+    }
+
+    fn overfull_nodes(&self) -> impl Iterator<Item = Finding> {
+        self.nodes.each(self.nodes.all()).filter_map(|(_, node)| {
+            let (used, capacity) = (&node.block.totals.used, &node.block.totals.capacity);
+            let (resource, used) = used.iter().find(|&(id, used)| used > capacity.get(id))?;
+            let amount = |amount| named_amount(self.catalog.name(resource), amount);
+            let (used, capacity) = (amount(used), amount(capacity.get(resource)));
+            let doubt = format!("is overfull: its tasks request {used}, and it has {capacity}");
+            Some(Subject::Node(node.facts.name.to_string()).finding(doubt))
+        })
+    }
+
+    fn rejections(&self) -> impl Iterator<Item = Finding> {
+        let rejected = self.apps.by_state.get(&AppState::Rejected).into_iter().flatten();
+        rejected.filter_map(|id| {
+            let app = self.apps.get(AppId(id))?;
+            let doubt = format!("is rejected. {}", app.message.as_ref()?);
+            Some(Subject::App(app.head.id.to_string()).finding(doubt))
+        })
+    }
+}
+
+/// The checks on one queue's quota of one resource at one scope. Each gives the end of a sentence.
+struct Audit<'a> {
+    cluster: &'a Cluster,
+    queue: QueueId,
+    scope: Scope,
+    resource: &'a ResourceName,
+}
+
+impl Audit<'_> {
+    fn max_above_max(&self) -> Option<String> {
+        let Max::Amount(own) = self.quota(self.queue)?.max.get(self.resource)? else { return None };
+        let (from, scope, max) = self.max_below(own)?;
+        let (own, max, from) = (self.amount(own), self.amount(max), self.cluster.tree.path(from));
+        let (here, there) = (self.place(), self.cluster.scope_phrase(scope));
+        Some(format!("has a max of {own} {here}, above the {max} that `{from}` may hold {there}"))
+    }
+
+    fn guarantee_above_max(&self) -> Option<String> {
+        let Guarantee::Amount(own) = self.guarantee(self.queue)? else { return None };
+        let (from, _, max) = self.max_below(own)?;
+        let (own, max, from) = (self.amount(own), self.amount(max), self.cluster.tree.path(from));
+        Some(format!("is guaranteed {own} {}, above the max of {max} on `{from}`", self.place()))
+    }
+
+    /// Whether its children are promised more than it has.
+    fn overpromise(&self) -> Option<String> {
+        let (mut amounts, mut millionths, mut promised): (Amount, u128, _) = (0, 0, false);
+        for setting in self.children().filter_map(|child| self.guarantee(child)) {
+            promised |= setting != Guarantee::Amount(0);
+            match setting {
+                Guarantee::Amount(amount) => amounts = amounts.saturating_add(amount),
+                Guarantee::Percent(percent) => millionths += u128::from(percent.millionths()),
+                Guarantee::Weight(_) => {}
+            }
+        }
+        let whole = 100 * u128::from(Factor::ONE);
+        let sum = if !promised {
+            return None;
+        } else if millionths > whole {
+            format!("{} of its own", format::percent(millionths, whole))
+        } else if self.queue != QueueId::ROOT && self.guarantee(self.queue).is_none() {
+            return self.nothing_to_share();
+        } else {
+            let own = self.known_guarantee().filter(|&own| own < amounts)?;
+            format!("{}, which exceeds its own {}", self.amount(amounts), self.amount(own))
+        };
+        let place = self.place();
+        Some(format!(
+            "has children whose guarantees {place} add up to {sum}; they shrink in proportion"
+        ))
+    }
+
+    /// For a queue with no guarantee of the resource, whose children have some.
+    fn nothing_to_share(&self) -> Option<String> {
+        let named = |queue| self.quota(queue).into_iter().flat_map(|q| q.guaranteed.resources());
+        let of = if self.children().flat_map(named).any(|name| name == self.resource) {
+            format!("{} ", format::resource_noun(self.resource))
+        } else if named(self.queue).next().is_none() {
+            String::new()
+        } else {
+            // A share of every resource under a parent that names a few is plain enough.
+            return None;
+        };
+        let place = self.place();
+        Some(format!(
+            "has no {of}guarantee {place}, so its children's guarantees exceed it and come to 0"
+        ))
+    }
+
+    /// Its guarantee, unless that is a share of a pool that has no nodes to judge by.
+    fn known_guarantee(&self) -> Option<Amount> {
+        if let Some(Guarantee::Amount(amount)) = self.guarantee(self.queue) {
+            return Some(amount);
+        }
+        let resource = self.cluster.catalog.id(self.resource)?;
+        self.has_nodes(self.scope)
+            .then(|| self.cluster.guaranteed(self.queue, self.scope).get(resource))
+    }
+
+    /// The least max on its path if that is below `amount`, leaving out shares of empty pools, and
+    /// the 0 of a queue that is closed for now.
+    fn max_below(&self, amount: Amount) -> Option<(QueueId, Scope, Amount)> {
+        let resource = self.cluster.catalog.id(self.resource)?;
+        self.cluster
+            .caps(self.queue, self.scope, resource)
+            .filter(|(step, cap)| {
+                let is_closing = step.scope == Scope::Cluster
+                    && self.cluster.tree.get(step.queue).spec.policy.closed;
+                cap.amount < amount && (cap.absolute || self.has_nodes(step.scope)) && !is_closing
+            })
+            .map(|(step, cap)| (step.queue, step.scope, cap.amount))
+            .min_by_key(|&(_, _, amount)| amount)
+    }
+
+    fn has_nodes(&self, scope: Scope) -> bool {
+        self.cluster.nodes.pools().get(scope).ready.nodes > 0
+    }
+
+    fn children(&self) -> impl Iterator<Item = QueueId> {
+        self.cluster.tree.get(self.queue).children.iter().copied()
+    }
+
+    fn quota(&self, queue: QueueId) -> Option<&Quota> {
+        self.cluster.tree.get(queue).quota(self.scope)
+    }
+
+    fn guarantee(&self, queue: QueueId) -> Option<Guarantee> {
+        self.quota(queue)?.guaranteed.get(self.resource)
+    }
+
+    fn amount(&self, amount: Amount) -> String {
+        named_amount(self.resource, amount)
+    }
+
+    fn place(&self) -> String {
+        self.cluster.scope_phrase(self.scope)
+    }
+}

@@ -1,0 +1,159 @@
+//! Limits that a leaf divides among its active users: on their tasks, and on their drivers.
+//!
+//! They bind under `UserLimits::SharedAmongActiveUsers` and `DriverLimits::PerQueueAndUser`. All are
+//! worked out from the queue's present guarantee and max, so they follow a change of either.
+
+use std::ops::ControlFlow;
+
+use allot_model::{Amount, Factor, ResourceName};
+
+use crate::Cluster;
+use crate::quota::admit::{Breach, Claim, check};
+use crate::quota::user_limits::scaled;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::ratio::share;
+use crate::state::usage::{Account, Ledger, Usage};
+
+impl Cluster {
+    /// The AM limits, of the queue and of each user. The first master under either always starts.
+    pub(super) fn master_breaches<T>(
+        &self,
+        ledger: &Ledger,
+        Claim { app, shape, partition, .. }: Claim<'_>,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let (queue, scope) = (app.head.queue, Scope::Partition(partition));
+        let Some((_, percent)) = self.relative_limit(queue, partition, |it| it.driver_share) else {
+            return ControlFlow::Continue(());
+        };
+        let all = &ledger.usage(queue, scope).drivers;
+        for (resource, needed) in shape.demand.iter().filter(|_| !all.is_zero()) {
+            let most = self.master_limit(queue, (scope, percent), resource);
+            let blocked = Blocked::DriverShare { queue, scope, resource };
+            check(blocked, needed, all.get(resource), most, found)?;
+        }
+        let own = &ledger.user(queue, &app.head.user, scope).drivers;
+        let (least, Some(factor)) = self.user_settings(queue, partition) else {
+            return ControlFlow::Continue(());
+        };
+        for (resource, needed) in shape.demand.iter().filter(|_| !own.is_zero()) {
+            let masters = scaled(self.promised(queue, scope, resource), percent, 100);
+            let even = masters / active_users(ledger.account(queue)).count().max(1) as Amount;
+            let part = scaled(scaled(masters, least, 100).max(even), factor, 1);
+            let most = self.rounded_up(resource, self.weighted(queue, &app.head.user, part));
+            // Where the queue's own limit is no higher, that is the one to tell of.
+            if most < self.master_limit(queue, (scope, percent), resource) {
+                let blocked = Blocked::UserDriverShare { queue, scope, resource };
+                check(blocked, needed, own.get(resource), most, found)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The reported AM limit, unless its share or what that is of has been changed.
+    pub(super) fn master_limit(
+        &self,
+        queue: QueueId,
+        (scope, percent): (Scope, Factor),
+        resource: ResourceId,
+    ) -> Amount {
+        let mut base = self.promised(queue, scope, resource);
+        if scope == Scope::Partition(PartitionId::DEFAULT) {
+            base = base.max(self.ceiling(queue, scope, resource));
+        }
+        let (name, limits) =
+            (self.catalog.name(resource), &self.tree.get(queue).spec.rules.driver_limits);
+        let reported = self.scope_name(scope).and_then(|partition| limits.get(&partition));
+        match reported.filter(|it| it.share == percent && it.base.get(name) == base) {
+            Some(reported) => reported.amount.get(name),
+            None => {
+                let exact = base.saturating_mul(percent.millionths().into());
+                self.rounded_up(resource, exact.div_ceil((100 * Factor::ONE).into()))
+            }
+        }
+    }
+
+    /// The user limit. It stops only a user who is already over it, in dominant share.
+    pub(super) fn user_limit_breaches<T>(
+        &self,
+        ledger: &Ledger,
+        claim: Claim<'_>,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let (queue, scope) = (claim.app.head.queue, Scope::Partition(claim.partition));
+        let usage = ledger.user(queue, &claim.app.head.user, scope);
+        let size = &self.nodes.pools().get(scope).ready.capacity;
+        let (mut highest, mut over) = (0.0_f64, None::<(f64, Breach)>);
+        for (resource, all) in size.iter().filter(|it| self.counts(self.catalog.name(it.0))) {
+            let limit = self.user_limit(ledger, claim, resource);
+            let held = usage.placed(scope, resource, true);
+            highest = highest.max(share(limit, all));
+            if over.is_none_or(|(part, _)| share(held, all) > part) {
+                let blocked = Blocked::UserFactor { queue, scope, resource };
+                over = Some((share(held, all), Breach { blocked, limit, held }));
+            }
+        }
+        over.filter(|&(part, _)| part > highest).map_or(ControlFlow::Continue(()), |it| found(it.1))
+    }
+
+    fn user_limit(&self, ledger: &Ledger, claim: Claim<'_>, resource: ResourceId) -> Amount {
+        let (queue, scope) = (claim.app.head.queue, Scope::Partition(claim.partition));
+        let (least, factor) = self.user_settings(queue, claim.partition);
+        let (step, held) = (self.step(resource), |it: &Usage| it.placed(scope, resource, true));
+        let capacity = self.promised(queue, scope, resource).max(step);
+        let top = match factor.filter(|_| self.promise_at(queue, scope).is_some()) {
+            Some(factor) => scaled(capacity, factor, 1),
+            None => self.ceiling(queue, scope, resource),
+        };
+        // With a minimum of 100% a user may always have all that the queue has, and one step more.
+        let fair = (least < Factor::whole(100)).then(|| {
+            let consumed = held(ledger.usage(queue, scope));
+            let current = if consumed < capacity { capacity } else { consumed + step };
+            let (mut weights, mut sum) = (0, step);
+            for (name, account) in active_users(ledger.account(queue)) {
+                weights += self.weighted(queue, name, Factor::ONE.into());
+                sum = sum.saturating_add(held(account.usage(scope)));
+            }
+            let even = sum.saturating_mul(Factor::ONE.into()).div_ceil(weights.max(1));
+            even.max(scaled(current, least, 100))
+        });
+        let limit = self.rounded_up(resource, fair.map_or(top, |fair| fair.min(top)));
+        self.weighted(queue, &claim.app.head.user, limit)
+    }
+
+    /// The minimum user percent, and the user limit factor unless that is off.
+    fn user_settings(&self, queue: QueueId, partition: PartitionId) -> (Factor, Option<Factor>) {
+        let least = self.relative_limit(queue, partition, |it| it.minimum_user_percent);
+        let factor = self.relative_limit(queue, partition, |it| it.user_factor);
+        (least.map_or(Factor::whole(100), |it| it.1), factor.map(|it| it.1))
+    }
+
+    fn promised(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
+        self.promise_at(queue, scope).map_or(0, |it| it.amounts.get(resource))
+    }
+
+    fn weighted(&self, queue: QueueId, user: &str, amount: Amount) -> Amount {
+        let weight = self.tree.get(queue).spec.rules.user_weights.get(user);
+        weight.map_or(amount, |&weight| scaled(amount, weight, 1))
+    }
+
+    /// The minimum allocation of `resource`.
+    fn step(&self, resource: ResourceId) -> Amount {
+        match self.catalog.name(resource) {
+            name if *name == ResourceName::memory() => self.enforced().min_memory,
+            name if *name == ResourceName::cpu() => self.enforced().min_cpu,
+            _ => 0,
+        }
+    }
+
+    fn rounded_up(&self, resource: ResourceId, amount: Amount) -> Amount {
+        amount.checked_next_multiple_of(self.step(resource)).unwrap_or(amount)
+    }
+}
+
+/// The users who ask for more.
+fn active_users(queue: &Account) -> impl Iterator<Item = (&str, &Account)> {
+    let users = queue.users.iter().map(|(name, account)| (&**name, &**account));
+    users.filter(|(_, account)| account.usage(Scope::Cluster).pending_tasks > 0)
+}

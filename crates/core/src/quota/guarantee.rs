@@ -1,0 +1,48 @@
+//! A queue's usage against its guarantee, which sets its turn and its right to preempt.
+
+use allot_model::{Amount, Setting};
+
+use crate::Cluster;
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::ratio::share;
+use crate::state::resources::Vector;
+use crate::state::usage::Usage;
+
+/// A guarantee that is not nothing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Promise<'a> {
+    pub scope: Scope,
+    pub amounts: &'a Vector,
+}
+
+impl Promise<'_> {
+    /// The greatest used/guarantee over the guaranteed resources, and the resource that gives it.
+    pub fn share(self, usage: &Usage) -> (f64, ResourceId) {
+        let shares = self.amounts.iter().map(|(id, all)| (share(usage.own(id), all), id));
+        shares.reduce(|most, next| if next.0 > most.0 { next } else { most }).unwrap_or_default()
+    }
+
+    /// Whether a queue that holds `own` of each resource has a share under 1. This is exact.
+    pub fn is_unmet(self, own: impl Fn(ResourceId) -> Amount) -> bool {
+        self.amounts.iter().all(|(resource, promised)| own(resource) < promised)
+    }
+}
+
+impl Cluster {
+    /// Where the guarantee that counts on `partition` is: there if one is set there.
+    pub(crate) fn promise_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
+        let scope = Scope::Partition(partition);
+        let quota = self.tree.get(queue).quota(scope);
+        if quota.is_some_and(|it| it.guaranteed != Setting::Unset) { scope } else { Scope::Cluster }
+    }
+
+    /// The guarantee of `queue` that counts on `partition`.
+    pub(crate) fn promise(&self, queue: QueueId, partition: PartitionId) -> Option<Promise<'_>> {
+        self.promise_at(queue, self.promise_scope(queue, partition))
+    }
+
+    pub(crate) fn promise_at(&self, queue: QueueId, scope: Scope) -> Option<Promise<'_>> {
+        let amounts = &self.limits.of(queue, scope)?.guaranteed;
+        (!amounts.is_zero()).then_some(Promise { scope, amounts })
+    }
+}

@@ -1,0 +1,173 @@
+//! How much more a queue can get: what is left of each max, and of the nodes' free room.
+
+use allot_model::report::Bound;
+use allot_model::spec::Accounting;
+use allot_model::{Amount, QueuePath, Resources};
+
+use crate::Cluster;
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::limits::{Cap, Step};
+use crate::state::nodes::Pools;
+
+/// How much more of a resource a queue can get, and what stops it there.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Headroom {
+    pub amount: Amount,
+    pub from: Option<QueueId>,
+    pub bound: Bound,
+}
+
+impl Cluster {
+    /// Whether waiting work already counts against the max of `queue` at `scope`.
+    pub(crate) fn counts_pending(&self, queue: QueueId, scope: Scope) -> bool {
+        scope == Scope::Cluster && self.tree.get(queue).spec.accounting != Accounting::Placed
+    }
+
+    /// What counts against a max of `queue` at `scope`, by its owner's rule.
+    pub(crate) fn held(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+        absolute: bool,
+    ) -> Amount {
+        let usage = self.ledger.usage(queue, scope);
+        let placed = usage.placed(scope, resource, absolute);
+        match (scope, &self.tree.get(queue).spec.accounting) {
+            (Scope::Cluster, Accounting::Admitted { reported }) => {
+                let pending = usage.pending.get(resource);
+                let reported = reported.listed(self.catalog.name(resource));
+                reported.unwrap_or(placed.saturating_add(pending))
+            }
+            _ => placed,
+        }
+    }
+
+    /// What is left of `cap`. A shrunken partition can leave a queue over it, with nothing left.
+    pub(crate) fn left(&self, step: Step<'_>, resource: ResourceId, cap: Cap) -> Amount {
+        cap.amount.saturating_sub(self.held(step.queue, step.scope, resource, cap.absolute))
+    }
+
+    /// How far `queue` is over its own max, if it is.
+    pub(crate) fn over(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    ) -> Option<Amount> {
+        let cap = self.limits.of(queue, scope)?.cap(resource)?;
+        self.held(queue, scope, resource, cap.absolute)
+            .checked_sub(cap.amount)
+            .filter(|&over| over > 0)
+    }
+
+    /// The headroom of `queue` at `scope`, given the nodes' room in `pools`. A max wins a tie
+    /// with the room.
+    pub(crate) fn headroom(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+        pools: &Pools,
+    ) -> Headroom {
+        let room = match scope {
+            Scope::Partition(partition) if !self.tree.get(queue).may_use(partition) => {
+                return Headroom { amount: 0, from: None, bound: Bound::NoAccess };
+            }
+            Scope::Partition(partition) if !self.is_provisioned(queue, partition) => {
+                return Headroom { amount: 0, from: None, bound: Bound::NoCapacity };
+            }
+            Scope::Partition(_) => free_room(pools, scope, resource),
+            Scope::Cluster => self.summed_headroom(queue, resource, pools),
+        };
+        self.tightest(self.steps(queue, scope), resource)
+            .filter(|max| max.amount <= room.amount)
+            .unwrap_or(room)
+    }
+
+    fn tightest<'a>(
+        &self,
+        steps: impl Iterator<Item = Step<'a>>,
+        resource: ResourceId,
+    ) -> Option<Headroom> {
+        let caps = steps.filter_map(|step| Some((step, step.limits.cap(resource)?)));
+        let left = caps.map(|(step, cap)| (self.left(step, resource, cap), !cap.forbids, step));
+        let (amount, _, step) = left.min_by_key(|&(amount, allowed, _)| (amount, allowed))?;
+        let bound =
+            if step.scope == Scope::Cluster { Bound::ClusterMax } else { Bound::PartitionMax };
+        Some(Headroom { amount, from: Some(step.queue), bound })
+    }
+
+    /// What the partitions open to `queue` leave it between them. It comes from the queue whose
+    /// max withholds the most free room, if any max binds.
+    fn summed_headroom(&self, queue: QueueId, resource: ResourceId, pools: &Pools) -> Headroom {
+        let mut sum = Headroom { amount: 0, from: None, bound: Bound::FreeRoom };
+        let mut most_withheld = None;
+        let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
+        for scope in usable.map(Scope::Partition) {
+            let free = free_room(pools, scope, resource).amount;
+            if pools.get(scope).ready.capacity.get(resource) == 0 {
+                continue;
+            }
+            let steps = self.steps(queue, scope).filter(|step| step.scope == scope);
+            let max = self.tightest(steps, resource).filter(|max| max.amount <= free);
+            sum.amount = sum.amount.saturating_add(max.map_or(free, |max| max.amount));
+            if let Some(max) = max.filter(|max| most_withheld < Some(free - max.amount)) {
+                (most_withheld, sum.from, sum.bound) =
+                    (Some(free - max.amount), max.from, Bound::PartitionSum);
+            }
+        }
+        sum
+    }
+
+    pub(super) fn is_provisioned(&self, queue: QueueId, partition: PartitionId) -> bool {
+        let (name, only) =
+            (&self.partitions.get(partition).name, &self.tree.get(queue).spec.provisioned);
+        name.is_default() || only.as_ref().is_none_or(|only| only.contains(name))
+    }
+
+    /// The partitions that `queue` may use, in the order of lists.
+    pub(crate) fn open_partitions(&self, queue: QueueId) -> impl Iterator<Item = PartitionId> {
+        self.partitions
+            .in_order()
+            .iter()
+            .copied()
+            .filter(move |&partition| self.tree.get(queue).may_use(partition))
+    }
+
+    /// How many waiting tasks of a group its absolute maxima would let start, once work that asks
+    /// for `ahead` has, and the queue whose max that is. `None` if nodes alone bound them.
+    pub fn tasks_within_max(
+        &self,
+        app: &str,
+        group: u32,
+        ahead: &Resources,
+    ) -> Option<(u64, QueuePath)> {
+        let (_, app) = self.apps.named(app)?;
+        let (group, ahead) = (app.groups.get(group as usize)?, self.catalog.vector(ahead));
+        let within = |&partition: &PartitionId| {
+            let each = group.shape.demand.iter().filter(|&(_, needed)| needed > 0);
+            let bounds = each.flat_map(|(resource, needed)| {
+                let caps = self.caps(app.head.queue, Scope::Partition(partition), resource);
+                let ahead = ahead.get(resource);
+                caps.filter(|(_, cap)| cap.absolute).map(move |(step, cap)| {
+                    (self.left(step, resource, cap).saturating_sub(ahead) / needed, step.queue)
+                })
+            });
+            bounds.min()
+        };
+        let bounds: Option<Vec<_>> = group.partitions.iter().map(within).collect();
+        let (tasks, queue) = bounds?.into_iter().max()?;
+        let tasks = u64::try_from(tasks).unwrap_or(u64::MAX);
+        let is_short = app.head.gang && tasks < group.pending.into();
+        Some((if is_short { 0 } else { tasks }, self.tree.path(queue).clone()))
+    }
+}
+
+fn free_room(pools: &Pools, scope: Scope, resource: ResourceId) -> Headroom {
+    Headroom {
+        amount: pools.get(scope).ready.free.get(resource),
+        from: None,
+        bound: Bound::FreeRoom,
+    }
+}

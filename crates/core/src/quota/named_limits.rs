@@ -1,0 +1,76 @@
+//! Limits on named users and on groups, which bind under `UserLimits::NamedUsersAndGroups`.
+//!
+//! A user's own limit in a queue takes the place of the one for every user there. A group's comes
+//! on top, and an application is charged to one group only.
+
+use std::ops::ControlFlow;
+
+use allot_model::Amount;
+use allot_model::report::AppState;
+use allot_model::rules::MemberLimit;
+use allot_model::semantics::UserLimits;
+
+use crate::Cluster;
+use crate::quota::admit::{Breach, Claim, check};
+use crate::state::apps::App;
+use crate::state::blocked::Blocked;
+use crate::state::ids::{QueueId, Scope};
+use crate::state::usage::Ledger;
+
+const ANY_GROUP: &str = "*";
+
+impl Cluster {
+    /// The limit that `queue` has for `user` by name.
+    pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&MemberLimit> {
+        self.members(queue).iter().find(|it| !it.group && it.name == user)
+    }
+
+    pub(super) fn group_breaches<T>(
+        &self,
+        ledger: &Ledger,
+        Claim { app, shape, .. }: Claim<'_>,
+        queue: QueueId,
+        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let mut limits = self.members(queue).iter().filter(|it| it.group);
+        let Some(limit) = limits.find(|it| Some(&*it.name) == self.charged_group(app)) else {
+            return ControlFlow::Continue(());
+        };
+        // The books are kept by user, so each counts as if all their work were in this leaf.
+        let is_fellow = |user: &str| self.group_of(app.head.queue, user) == Some(&limit.name);
+        let fellows = ledger.account(queue).users.iter().filter(|(user, _)| is_fellow(user));
+        let fellows: Vec<_> = fellows.map(|(_, account)| account).collect();
+        if let Some(most) = limit.max_applications.filter(|_| app.state() != AppState::Running) {
+            let running = fellows.iter().map(|it| Amount::from(it.running_apps)).sum();
+            check(Blocked::GroupApplicationCap { queue }, 1, running, most.into(), found)?;
+        }
+        for (resource, needed) in shape.demand.iter() {
+            let Some(most) = limit.max.listed(self.catalog.name(resource)) else { continue };
+            let usages = fellows.iter().map(|it| it.usage(Scope::Cluster));
+            let held = usages.map(|it| it.used.get(resource) + it.not_ready.get(resource)).sum();
+            check(Blocked::GroupMax { queue, resource }, needed, held, most, found)?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The group whose limits bind an application.
+    pub(crate) fn charged_group(&self, app: &App) -> Option<&str> {
+        self.group_of(app.head.queue, &app.head.user)
+    }
+
+    /// The first group of `user` that has a limit, from `leaf` upward.
+    fn group_of(&self, leaf: QueueId, user: &str) -> Option<&str> {
+        let own = self.figures.groups.get(user).filter(|groups| !groups.is_empty())?;
+        let limits = self.tree.lineage(leaf).flat_map(|queue| self.members(queue));
+        let mut names = limits.filter(|it| it.group).map(|it| &it.name);
+        names.find(|&name| name == ANY_GROUP || own.contains(name)).map(String::as_str)
+    }
+
+    fn members(&self, queue: QueueId) -> &[MemberLimit] {
+        if self.enforced().user_limits == UserLimits::NamedUsersAndGroups {
+            &self.tree.get(queue).spec.rules.members
+        } else {
+            &[]
+        }
+    }
+}

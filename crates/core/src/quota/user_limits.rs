@@ -1,0 +1,132 @@
+//! Limits on users and drivers, worked out as amounts.
+
+use allot_model::policy::Sharing;
+use allot_model::semantics::DriverLimits;
+use allot_model::{Amount, Factor};
+
+use crate::Cluster;
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::ratio::millionths;
+use crate::state::resources::Vector;
+use crate::state::usage::Usage;
+
+/// The point past which a user gives way to the queue's other users who wait.
+#[derive(Clone, Debug)]
+pub(crate) struct TurnBar {
+    pub scope: Scope,
+    base: Vector,
+    /// The minimum percent, in millionths of `base`.
+    least: Amount,
+    /// The mean of the users who wait, likewise.
+    mean: Amount,
+}
+
+impl TurnBar {
+    /// The user who holds least never is.
+    pub fn is_passed(&self, user: &Usage) -> bool {
+        let part = self.part(user);
+        part >= self.least && part > self.mean
+    }
+
+    /// The greatest part of any resource that `usage` holds, in millionths.
+    pub fn part(&self, usage: &Usage) -> Amount {
+        let part = |(resource, all)| millionths(usage.placed(self.scope, resource, false), all);
+        self.base.iter().map(part).max().unwrap_or(0)
+    }
+
+    /// The part from which a user gives way.
+    pub fn height(&self) -> Amount {
+        self.least.max(self.mean)
+    }
+}
+
+impl Cluster {
+    /// One of the settings that are relative to the guarantee, and the scope at which it binds
+    /// work on `partition`.
+    pub(crate) fn relative_limit(
+        &self,
+        queue: QueueId,
+        partition: PartitionId,
+        setting: fn(&Sharing) -> Option<Factor>,
+    ) -> Option<(Scope, Factor)> {
+        let at = |scope| self.tree.get(queue).sharing(scope).and_then(setting);
+        let own = Scope::Partition(partition);
+        at(own)
+            .map(|factor| (own, factor))
+            .or_else(|| Some((self.promise_scope(queue, partition), at(Scope::Cluster)?)))
+    }
+
+    /// The most that one user may hold under a factor; unlimited where nothing is guaranteed.
+    pub(crate) fn factor_max(
+        &self,
+        queue: QueueId,
+        (scope, factor): (Scope, Factor),
+    ) -> impl Iterator<Item = (ResourceId, Amount)> {
+        let promised = self.promise_at(queue, scope).into_iter().flat_map(|it| it.amounts.iter());
+        promised.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
+    }
+
+    /// The most that drivers may hold under a share.
+    pub(crate) fn driver_max(
+        &self,
+        queue: QueueId,
+        (scope, percent): (Scope, Factor),
+        resource: ResourceId,
+    ) -> Amount {
+        if self.enforced().driver_limits == DriverLimits::PerQueueAndUser {
+            return self.master_limit(queue, (scope, percent), resource);
+        }
+        scaled(self.base(queue, scope, resource), percent, 100)
+    }
+
+    /// `None` unless the users of `queue` take turns on `partition`.
+    pub(crate) fn turn_bar(&self, queue: QueueId, partition: PartitionId) -> Option<TurnBar> {
+        if !self.tree.get(queue).takes_turns {
+            return None;
+        }
+        let (scope, percent) =
+            self.relative_limit(queue, partition, |it| it.minimum_user_percent)?;
+        if percent >= Factor::whole(100) {
+            return None;
+        }
+        let mut base = Vector::default();
+        self.catalog.iter().for_each(|(id, _)| base.set(id, self.base(queue, scope, id)));
+        let mut bar = TurnBar { scope, base, least: 0, mean: 0 };
+        let account = self.ledger.account(queue);
+        // A queue that is past its guarantee shares out all that it holds.
+        bar.least = scaled(bar.part(account.usage(scope)).max(Factor::ONE.into()), percent, 100);
+        // Only those who wait here compete here.
+        let named = self.backlog.rivals.as_ref();
+        let rivals = account.users.iter().filter_map(|(name, user)| {
+            named.is_none_or(|named| named.contains(&(queue, name.clone()))).then_some(user)
+        });
+        let rivals =
+            rivals.filter(|user| user.usage(Scope::Partition(partition)).pending_tasks > 0);
+        let (count, sum) = rivals.fold((0, 0), |(count, sum): (Amount, Amount), user| {
+            (count + 1, sum.saturating_add(bar.part(user.usage(scope))))
+        });
+        bar.mean = sum.checked_div(count).unwrap_or(Amount::MAX);
+        Some(bar)
+    }
+
+    /// What a percentage of `queue` is of: its guarantee, else the most that it could hold.
+    fn base(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
+        let promised = self.promise_at(queue, scope).map_or(0, |it| it.amounts.get(resource));
+        if promised > 0 {
+            return promised;
+        }
+        self.ceiling(queue, scope, resource)
+    }
+
+    /// The most that `queue` could hold.
+    pub(super) fn ceiling(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
+        let capacity = self.nodes.pools().get(scope).ready.capacity.get(resource);
+        self.resolved_max(queue, scope, resource)
+            .map_or(capacity, |(_, cap)| cap.amount.min(capacity))
+    }
+}
+
+/// `amount * factor / per`, rounded down.
+pub(super) fn scaled(amount: Amount, factor: Factor, per: u64) -> Amount {
+    amount.saturating_mul(factor.millionths().into()) / Amount::from(per * Factor::ONE)
+}

@@ -1,0 +1,259 @@
+//! The scheduler. The same cluster at the same time always gives the same round.
+//!
+//! A round serves reservations, then the waiting work in order of share, then preempts for work
+//! that has waited too long, and lends what is still idle. It keeps the real books as it goes, so
+//! a preview is a round on a copy, and there is no second set of sums that could disagree.
+
+mod allocate;
+mod batch_size;
+mod blockers;
+mod decisions;
+mod equivalence;
+mod feasibility;
+mod node_search;
+mod placement;
+mod plan;
+mod preemption;
+mod reservations;
+mod scheduling_queue;
+mod timeline;
+mod user_fairness;
+
+use std::collections::{BTreeMap, HashSet};
+
+use allot_model::QueuePath;
+use roaring::RoaringBitmap;
+
+pub(crate) use self::blockers::Hold;
+use self::decisions::DecisionRecorder;
+pub use self::decisions::{Decisions, PreemptedTask, StartedTask};
+use self::equivalence::Likeness;
+pub(crate) use self::feasibility::{Atlas, Reach};
+pub(crate) use self::node_search::Search;
+pub(crate) use self::placement::{Call, Work};
+pub(crate) use self::plan::Draft;
+pub(crate) use self::preemption::claims;
+pub(crate) use self::scheduling_queue::Place;
+pub use self::timeline::Timeline;
+use crate::Cluster;
+use crate::state::cluster::Start;
+use crate::state::ids::{AppId, GroupId, Tick};
+
+/// After this many starts a round ends, so that its results can be published. The next goes on.
+const MOST_STARTS: u64 = 250_000;
+
+/// What one round of the scheduler did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Round {
+    /// How many tasks it started.
+    pub started: u64,
+    /// How many it preempted.
+    pub preempted: u64,
+    /// How long those that it started had waited.
+    pub waits: Vec<Waited>,
+    /// Each start and stop. Empty unless another system runs the tasks: when Allot runs them,
+    /// nobody needs the list, and a round may start hundreds of thousands.
+    pub decisions: Decisions,
+}
+
+/// Tasks of one queue that started after the same wait.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waited {
+    /// Their leaf queue.
+    pub queue: QueuePath,
+    /// From their request, or their preemption, to their start.
+    pub milliseconds: u64,
+    /// How many they are.
+    pub tasks: u64,
+}
+
+/// A [`Round`], with what only explanations need.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub round: Round,
+    pub evictions: Vec<Eviction>,
+    /// How many times an application was put in line: a measure of the work done.
+    pub tried: u64,
+}
+
+/// One task of a group that was preempted.
+#[derive(Clone, Copy)]
+pub(crate) struct Eviction {
+    pub app: AppId,
+    pub group: GroupId,
+    pub by: AppId,
+}
+
+impl Cluster {
+    /// Moves the clock to `now` and runs one round.
+    pub fn schedule(&mut self, now: Tick) -> Round {
+        self.schedule_at(now, true)
+    }
+
+    /// The same, with any preemption left for a later round.
+    pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
+        self.schedule_at(now, false)
+    }
+
+    fn schedule_at(&mut self, now: Tick, may_preempt: bool) -> Round {
+        self.advance(now);
+        self.changed();
+        self.clear_down_nodes();
+        let recorder = self.mode.has_external_runtime().then(DecisionRecorder::default);
+        Scheduler { recorder, ..self.scheduler(None, MOST_STARTS) }.run(may_preempt).round
+    }
+
+    /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
+    /// application have started.
+    pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> Outcome {
+        self.run_short_round(halt, MOST_STARTS)
+    }
+
+    /// Likewise, and it ends after `most_starts` in any case.
+    pub(crate) fn run_short_round(
+        &mut self,
+        halt: Option<(AppId, u64)>,
+        most_starts: u64,
+    ) -> Outcome {
+        self.scheduler(halt, most_starts).run(true)
+    }
+
+    fn scheduler(&mut self, halt: Option<(AppId, u64)>, most_starts: u64) -> Scheduler<'_> {
+        let (atlas, search, outcome, holds, borrowers, out_of_turn, unreservable) =
+            Default::default();
+        let cluster = self;
+        Scheduler {
+            cluster,
+            atlas,
+            search,
+            outcome,
+            recorder: None,
+            halt,
+            most_starts,
+            holds,
+            borrowers,
+            out_of_turn,
+            unreservable,
+        }
+    }
+
+    /// The next moment at which a round could do anything, if nothing changes from outside.
+    pub fn next_wake(&self) -> Option<Tick> {
+        let ending = self.apps.endings.get_min().map(|&(at, _)| at);
+        let lease = self.apps.leases.get_min().map(|&(at, _)| at);
+        let waiting = self.backlog.next_wake(&self.apps.pending, self.time());
+        [ending, lease, waiting].into_iter().flatten().min()
+    }
+}
+
+/// One round in progress.
+struct Scheduler<'a> {
+    cluster: &'a mut Cluster,
+    atlas: Atlas,
+    search: Search,
+    outcome: Outcome,
+    recorder: Option<DecisionRecorder>,
+    halt: Option<(AppId, u64)>,
+    most_starts: u64,
+    /// What stopped each application when it was last tried.
+    holds: BTreeMap<AppId, Hold>,
+    /// Those that found no room of their own, and may borrow some.
+    borrowers: RoaringBitmap,
+    /// Those that are being offered room that no user who comes before them could use.
+    out_of_turn: RoaringBitmap,
+    /// The kinds of work that have tried to reserve in this pass over the line, and failed.
+    unreservable: HashSet<Likeness>,
+}
+
+impl Scheduler<'_> {
+    fn run(mut self, may_preempt: bool) -> Outcome {
+        let now = self.cluster.time();
+        self.cluster.backlog.ring_timers(now);
+        self.serve_in_turn();
+        if may_preempt && !self.is_spent() {
+            self.preempt();
+            self.serve_in_turn();
+        }
+        while !self.borrowers.is_empty() && !self.is_spent() {
+            self.lend();
+            self.serve_in_turn();
+        }
+        self.cluster.backlog.wake_each(&self.borrowers);
+        for (id, Hold { reason, .. }) in self.holds {
+            if self.cluster.apps.get(id).is_some_and(|app| app.pending > 0 && app.blocked != reason)
+            {
+                self.cluster.change_app(id, |app| app.blocked = reason);
+            }
+        }
+        if let Some(recorder) = self.recorder {
+            self.outcome.round.decisions = recorder.finish(self.cluster);
+        }
+        self.outcome
+    }
+
+    fn is_spent(&self) -> bool {
+        self.outcome.round.started >= self.most_starts
+            || self.halt.is_some_and(|(_, left)| left == 0)
+    }
+
+    /// Counts tasks that have started. [`Scheduler::settle`] must follow before their group's
+    /// count is next read.
+    fn count_starts(&mut self, id: AppId, count: u32) {
+        self.outcome.round.started += u64::from(count);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.record_starts(self.cluster, id, count);
+        }
+        if let Some((_, left)) = self.halt.as_mut().filter(|(app, _)| *app == id) {
+            *left = left.saturating_sub(count.into());
+        }
+    }
+
+    /// Takes `count` tasks that have started off their group's waiting list.
+    fn settle(&mut self, id: AppId, group: GroupId, count: u32) {
+        let Some(app) = self.cluster.apps.get(id).filter(|_| count > 0) else { return };
+        let (queue, told, now) =
+            (app.head.path.clone(), app.message.is_some(), self.cluster.time());
+        // A reservation goes with the last task that waited for it.
+        if app.reservation.is_some() {
+            self.search.reopen(app.reserved().iter().map(|seat| seat.node));
+        }
+        let waits =
+            self.cluster.take_pending(id, group, count).into_iter().map(|(since, tasks)| Waited {
+                queue: queue.clone(),
+                milliseconds: now.since(since),
+                tasks: tasks.into(),
+            });
+        self.outcome.round.waits.extend(waits);
+        if told {
+            self.cluster.change_app(id, |app| app.message = None);
+        }
+    }
+
+    /// Starts the tasks that `draft` has seated.
+    fn start_all(&mut self, id: AppId, draft: &Draft) {
+        for run in draft.seats.chunk_by(|a, b| a.group == b.group) {
+            let mut starts = run.iter().map(|seat| Start::on(seat.node, seat.borrowed));
+            let count = self.cluster.start_tasks(id, run[0].group, |_| starts.next());
+            self.count_starts(id, count);
+            self.settle(id, run[0].group, count);
+        }
+    }
+
+    /// Notes what stopped an application, and has it sleep until that changes.
+    fn hold(&mut self, id: AppId, group: GroupId, hold: Hold) {
+        self.watch(id, group, &hold);
+        hold.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
+        self.holds.entry(id).or_default().merge(hold);
+    }
+
+    /// If `hold` waits for neighbours, has the application woken by those that its rules select.
+    fn watch(&mut self, id: AppId, group: GroupId, hold: &Hold) {
+        let cluster = &mut *self.cluster;
+        let app = hold.awaits_neighbours().then(|| cluster.apps.get(id)).flatten();
+        let company = app.into_iter().flat_map(|app| app.company(group));
+        for selector in company.filter_map(|(_, it)| it.shape.rules()).flat_map(|it| it.selectors())
+        {
+            cluster.backlog.watch(id, selector);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A cluster with a clock, and the applications that arrive on it at their own times.
+
+use std::mem;
+use std::sync::Arc;
+
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, ClusterSpec};
+
+use crate::{Cluster, Finding, Round, Tick};
+
+/// A cluster with a clock, and the applications that are still to arrive on it.
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    cluster: Cluster,
+    /// Soonest first.
+    arrivals: Arc<[(Tick, AppSpec)]>,
+    /// How many of them have come.
+    arrived: usize,
+}
+
+impl Timeline {
+    /// The cluster at `start`, with the applications that have no `at`. Nothing is scheduled yet.
+    ///
+    /// Those that another scheduler runs become Allot's, if their tasks are listed. The faults are
+    /// those of every application, however late it arrives.
+    pub fn new(mut spec: ClusterSpec, start: Tick) -> Result<Self, Vec<Finding>> {
+        let mut apps = mem::take(&mut spec.apps);
+        apps.sort_by_key(|app| app.at);
+        let mut cluster = Cluster::build(spec)?;
+        cluster.advance(start);
+
+        let (mut arrivals, mut faults) = (Vec::new(), Vec::new());
+        for mut app in apps {
+            adopt(&mut app, &cluster);
+            if app.at.is_zero() {
+                faults.extend(cluster.submit(app).err());
+            } else {
+                arrivals.push((start.after(app.at), app));
+            }
+        }
+        let mut trial = cluster.clone();
+        faults.extend(arrivals.iter().filter_map(|(_, app)| trial.submit(app.clone()).err()));
+        if faults.is_empty() { Ok(Self::over(cluster, arrivals)) } else { Err(faults) }
+    }
+
+    /// `cluster`, with each of `arrivals` to be submitted at its time.
+    pub fn over(cluster: Cluster, mut arrivals: Vec<(Tick, AppSpec)>) -> Self {
+        arrivals.iter_mut().for_each(|(_, app)| adopt(app, &cluster));
+        arrivals.sort_by_key(|&(at, _)| at);
+        Self { cluster, arrivals: arrivals.into(), arrived: 0 }
+    }
+
+    /// Goes back to a state that it was in after a step. What arrived since is to come again.
+    pub fn rewind(&mut self, cluster: Cluster) {
+        let arrived = self.arrivals.partition_point(|&(at, _)| Some(at) <= cluster.now());
+        (self.cluster, self.arrived) = (cluster, arrived.min(self.arrived));
+    }
+
+    /// Goes on from the present of `cluster`, with nothing more to arrive. One with no clock
+    /// starts at 0.
+    pub fn resume(cluster: Cluster) -> Result<Self, Vec<Finding>> {
+        match cluster.now() {
+            Some(_) => Ok(Self::over(cluster, Vec::new())),
+            None => Self::new(cluster.describe(), Tick::default()),
+        }
+    }
+
+    /// The cluster as it is now.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// The cluster, for changes that the scenario does not have.
+    pub fn cluster_mut(&mut self) -> &mut Cluster {
+        &mut self.cluster
+    }
+
+    /// Submits what is due by `now`, then runs one round.
+    pub fn step(&mut self, now: Tick) -> Round {
+        self.cluster.advance(now);
+        while let Some((_, app)) = self.arrivals.get(self.arrived).filter(|(at, _)| *at <= now) {
+            // `new` has tried it, so it fails only if the cluster has been changed from outside.
+            self.cluster.submit(app.clone()).ok();
+            self.arrived += 1;
+        }
+        self.cluster.schedule(now)
+    }
+
+    /// The next moment at which [`step`](Self::step) could do anything; `None` once settled.
+    pub fn next_wake(&self) -> Option<Tick> {
+        let arrival = self.arrivals.get(self.arrived).map(|&(at, _)| at);
+        arrival.into_iter().chain(self.cluster.next_wake()).min()
+    }
+
+    /// How many waiting tasks the applications that are due by `now` bring.
+    pub(crate) fn arriving(&self, now: Tick) -> u64 {
+        let due = self.arrivals[self.arrived..].iter().take_while(|(at, _)| *at <= now);
+        due.flat_map(|(_, app)| &app.groups).map(|group| u64::from(group.pending)).sum()
+    }
+}
+
+/// Puts an application's fate in Allot's hands. One that has ended, is known only by its sums or
+/// has lost its queue stays as its scheduler reported it.
+fn adopt(app: &mut AppSpec, cluster: &Cluster) {
+    let tree = &cluster.tree;
+    app.observed.take_if(|observed| {
+        matches!(observed.state, AppState::Waiting | AppState::Running)
+            && observed.totals.is_none()
+            && tree.id(&app.queue).is_some_and(|queue| tree.get(queue).is_leaf())
+    });
+}

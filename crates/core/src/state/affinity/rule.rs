@@ -1,0 +1,90 @@
+//! One rule on a task's neighbours, and the words for it.
+
+use allot_model::Selector;
+use allot_model::format::excerpt;
+use allot_model::neighbours::{Nearby, Neighbours, Port};
+use allot_model::report::{ReasonCode, StepKind};
+
+use crate::state::apps::Shape;
+
+/// An index is into the task's own rules of that sort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Rule {
+    Ports,
+    With,
+    Without(u32),
+    /// The `without` of a task that already runs.
+    Repelled,
+    Spread(u32),
+}
+
+impl Rule {
+    pub fn code(self) -> ReasonCode {
+        match self {
+            Self::Ports => ReasonCode::PortTaken,
+            Self::With => ReasonCode::TaskAffinity,
+            Self::Without(_) | Self::Repelled => ReasonCode::TaskAntiAffinity,
+            Self::Spread(_) => ReasonCode::Spread,
+        }
+    }
+
+    pub fn step(self) -> StepKind {
+        match self {
+            Self::Ports => StepKind::Ports,
+            Self::With => StepKind::TaskAffinity,
+            Self::Without(_) | Self::Repelled => StepKind::TaskAntiAffinity,
+            Self::Spread(_) => StepKind::Spread,
+        }
+    }
+
+    /// One rule for all that have its code.
+    pub fn typical(self) -> Self {
+        match self {
+            Self::Without(_) => Self::Repelled,
+            Self::Spread(_) => Self::Spread(0),
+            other => other,
+        }
+    }
+
+    /// What it asks of a node for a task of `shape`, to follow "a node that".
+    pub fn predicate(self, shape: &Shape) -> String {
+        let own = shape.neighbours.as_deref();
+        own.and_then(|own| self.spell(own)).unwrap_or_else(|| "suits its neighbours".into())
+    }
+
+    fn spell(self, own: &Neighbours) -> Option<String> {
+        Some(match self {
+            Self::Ports => {
+                let ports: Vec<_> = own.ports.iter().map(port).collect();
+                let noun = if ports.len() == 1 { "port" } else { "ports" };
+                format!("has {noun} {} free", ports.join(", "))
+            }
+            Self::With => {
+                let domains: Vec<_> = own.with.iter().map(|it| it.domain.as_str()).collect();
+                let all = own.with.iter().flat_map(|it| it.tasks.requirements()).cloned();
+                let tasks = Selector::default().and(all);
+                format!("shares its {} with a task{}", domains.join(" and its "), matching(&tasks))
+            }
+            Self::Without(index) => {
+                let Nearby { tasks, domain } = own.without.get(index as usize)?;
+                format!("is outside the {domain} of every task{}", matching(tasks))
+            }
+            Self::Repelled => "is clear of the tasks whose anti-affinity keeps it away".into(),
+            Self::Spread(index) => {
+                let spread = own.spread.get(index as usize)?;
+                let (tasks, domain) = (matching(&spread.of.tasks), &spread.of.domain);
+                let skew = spread.max_skew;
+                format!("keeps the tasks{tasks} spread over {domain} with a skew of at most {skew}")
+            }
+        })
+    }
+}
+
+fn matching(tasks: &Selector) -> String {
+    if tasks.is_empty() { String::new() } else { format!(" matching {tasks}") }
+}
+
+fn port(Port { address, protocol, number }: &Port) -> String {
+    let address = address.as_deref().map(|it| format!(" on {}", excerpt(it))).unwrap_or_default();
+    format!("{number}/{}{address}", excerpt(protocol))
+}

@@ -1,0 +1,441 @@
+//! Applications, their tasks and their indexes.
+//!
+//! Waiting tasks that are alike are one [`Group`] with a count. Only running tasks have records.
+
+mod tasks;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use allot_model::neighbours::Neighbours;
+use allot_model::report::{AppState, Event};
+use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
+use allot_model::{LabelKey, PartitionName, QueuePath};
+use imbl::{OrdMap, OrdSet};
+use roaring::RoaringBitmap;
+use smallvec::SmallVec;
+
+pub(crate) use self::tasks::{Task, TaskNames, Tasks};
+use crate::state::blocked::Blocked;
+use crate::state::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
+use crate::state::inverted_index::Postings;
+use crate::state::resources::{Sign, Vector};
+use crate::state::text_index::Texts;
+
+/// The part of an application that is fixed at submission.
+#[derive(Clone, Debug)]
+pub(crate) struct Head {
+    pub id: Arc<str>,
+    pub queue: QueueId,
+    /// For events, which outlive the queue and its id.
+    pub path: QueuePath,
+    /// The queue that it asked for, which placement rules may have overridden.
+    pub named: QueuePath,
+    pub user: Arc<str>,
+    pub priority: i32,
+    pub gang: bool,
+    pub within: Option<LabelKey>,
+    /// What it gives to the groups that are added later.
+    pub terms: Option<Arc<Terms>>,
+    pub submitted: Option<Tick>,
+    pub rejected: bool,
+    pub observation: Option<Box<Observation>>,
+}
+
+/// The settings of an application that few have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Terms {
+    pub partitions: Vec<PartitionName>,
+    pub defaults: Constraints,
+    pub tags: BTreeMap<String, String>,
+    pub lease: Option<Duration>,
+}
+
+impl Terms {
+    /// `None` if `spec` sets none of them.
+    pub fn of(spec: &AppSpec) -> Option<Arc<Self>> {
+        let AppSpec { partitions, defaults, tags, lease, .. } = spec;
+        let (partitions, defaults, tags) = (partitions.clone(), defaults.clone(), tags.clone());
+        let terms = Self { partitions, defaults, tags, lease: *lease };
+        (terms != Self::default()).then(|| Arc::new(terms))
+    }
+}
+
+/// What another scheduler says of an application.
+#[derive(Clone, Debug)]
+pub(crate) struct Observation {
+    pub report: Observed,
+    /// The queue that it names, which may be gone; the head has the nearest that exists.
+    pub queue: QueuePath,
+    /// How many tasks of each group wait, if they are not in the books.
+    pub unbooked: Vec<u32>,
+}
+
+impl Head {
+    /// That of `spec`, in `queue`.
+    pub fn of(
+        spec: &AppSpec,
+        (queue, path): (QueueId, QueuePath),
+        submitted: Option<Tick>,
+        rejected: bool,
+    ) -> Self {
+        let observation = spec.observed.clone().map(|report| {
+            let summed = spec.groups.iter().filter(|_| report.totals.is_some());
+            let unbooked = summed.map(|group| group.pending).collect();
+            Box::new(Observation { report, queue: spec.queue.clone(), unbooked })
+        });
+        Self {
+            id: spec.id.as_str().into(),
+            queue,
+            path,
+            named: spec.queue.clone(),
+            user: spec.user.as_str().into(),
+            priority: spec.priority,
+            gang: spec.gang,
+            within: spec.within.clone(),
+            terms: Terms::of(spec),
+            submitted,
+            rejected,
+            observation,
+        }
+    }
+
+    pub fn observed(&self) -> Option<&Observed> {
+        self.observation.as_ref().map(|observation| &observation.report)
+    }
+
+    /// Whether its owner has let it past the limits on applications and on drivers.
+    pub fn is_admitted(&self) -> bool {
+        self.observed().is_some_and(|observed| observed.admitted)
+    }
+
+    /// The sums that stand in for its tasks, if its source lists none.
+    pub fn totals(&self) -> Option<&AppTotals> {
+        self.observed()?.totals.as_ref()
+    }
+}
+
+/// What each task of a group is like.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub name: String,
+    pub demand: Vector,
+    pub constraints: Constraints,
+    pub neighbours: Option<Arc<Neighbours>>,
+    pub pinned: bool,
+    pub never_preempts: bool,
+    pub held: Option<String>,
+    /// The partitions named by the group, else by its application.
+    pub asked: Vec<PartitionName>,
+    pub driver: bool,
+    pub uncreated: bool,
+    pub duration: Option<Duration>,
+}
+
+impl Shape {
+    /// Its neighbours, if it demands anything of them.
+    pub fn rules(&self) -> Option<&Neighbours> {
+        self.neighbours.as_deref().filter(|it| it.has_rules())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub shape: Arc<Shape>,
+    /// The partitions on which its waiting tasks are booked as pending, best first.
+    pub partitions: Arc<[PartitionId]>,
+    pub pending: u32,
+    pub running: u32,
+    pub finished: u32,
+    pub failed: u32,
+    /// How many were withdrawn while they waited, or refused.
+    pub cancelled: u32,
+    /// When its waiting tasks began to wait, and how many each time, oldest first. The counts add
+    /// up to `pending`.
+    pub arrivals: SmallVec<[(Tick, u32); 1]>,
+}
+
+impl Group {
+    /// One with no tasks.
+    pub fn of(shape: Shape) -> Self {
+        let (partitions, pending, running, finished, failed, cancelled, arrivals) =
+            Default::default();
+        Self {
+            shape: Arc::new(shape),
+            partitions,
+            pending,
+            running,
+            finished,
+            failed,
+            cancelled,
+            arrivals,
+        }
+    }
+
+    /// Its name, or its number from 1.
+    pub fn name(&self, id: GroupId) -> String {
+        if self.shape.name.is_empty() {
+            format!("group {}", id.0 + 1)
+        } else {
+            self.shape.name.clone()
+        }
+    }
+
+    /// When the task that has waited longest began to.
+    pub fn since(&self) -> Tick {
+        self.arrivals.first().map(|&(at, _)| at).unwrap_or_default()
+    }
+
+    /// How many tasks were ever asked for.
+    pub fn asked(&self) -> u64 {
+        let counts = [self.pending, self.running, self.finished, self.failed, self.cancelled];
+        counts.into_iter().map(u64::from).sum()
+    }
+}
+
+/// One task of a group on one node: to be started, or with room held for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seat {
+    pub group: GroupId,
+    pub node: NodeId,
+    pub borrowed: bool,
+}
+
+/// Room held for one task, or for all that a gang has waiting.
+#[derive(Debug)]
+pub(crate) struct Reservation {
+    pub seats: Vec<Seat>,
+    pub made: Tick,
+}
+
+/// How long an application's reservation may keep room idle that others could use.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Patience {
+    /// When a task last ended on its nodes, or when enough are known to, if that is later.
+    pub progress: Tick,
+    /// How many of its reservations in a row have lapsed.
+    pub lapses: u32,
+    /// Having lost one, it makes no other before this.
+    pub barred_until: Tick,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct App {
+    pub head: Arc<Head>,
+    pub groups: Vec<Group>,
+    pub tasks: Tasks,
+    pub next_task: u32,
+    /// The sum over its groups.
+    pub pending: u64,
+    /// Why it was rejected, or what its source said of it before Allot started any of its tasks.
+    pub message: Option<Arc<str>>,
+    /// Why a group of it could not start, when last tried.
+    pub blocked: Option<(GroupId, Blocked)>,
+    /// Set once it has been ended from outside, or by its lease.
+    pub ended: Option<AppState>,
+    /// When it came to its state.
+    pub changed: Tick,
+    /// When its lease runs out.
+    pub expires: Option<Tick>,
+    pub reservation: Option<Arc<Reservation>>,
+    pub patience: Patience,
+    /// How many of its tasks have ever been preempted.
+    pub preempted: u64,
+    /// The latest of those, oldest first.
+    pub preemptions: Vec<Arc<Event>>,
+    /// For each partition, how many running tasks and waiting groups it has there.
+    pub presence: SmallVec<[(PartitionId, u64); 1]>,
+    pub receipt: Option<u64>,
+}
+
+/// A record equals only itself. Any change copies it first, so that finds what two states share.
+impl PartialEq for App {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl App {
+    /// An application none of whose tasks is booked yet.
+    pub fn new(head: Head, groups: Vec<Group>, message: Option<String>) -> Self {
+        let (tasks, presence) = Default::default();
+        Self {
+            changed: head.submitted.unwrap_or_default(),
+            head: Arc::new(head),
+            groups,
+            tasks,
+            next_task: 0,
+            pending: 0,
+            message: message.map(Into::into),
+            blocked: None,
+            ended: None,
+            expires: None,
+            reservation: None,
+            patience: Patience::default(),
+            preempted: 0,
+            preemptions: Vec::new(),
+            presence,
+            receipt: None,
+        }
+    }
+
+    pub fn state(&self) -> AppState {
+        if let Some(observed) = self.head.observed() {
+            // Only on a copy does Allot start another scheduler's tasks.
+            let has_begun = observed.state == AppState::Waiting && !self.tasks.is_empty();
+            if has_begun { AppState::Running } else { observed.state }
+        } else if self.head.rejected {
+            AppState::Rejected
+        } else if !self.tasks.is_empty() {
+            AppState::Running
+        } else if let Some(ended) = self.ended {
+            ended
+        } else if self.pending > 0 || self.expires.is_some() {
+            AppState::Waiting
+        } else if self.groups.iter().any(|group| group.failed > 0)
+            && self.groups.iter().all(|group| group.finished == 0)
+        {
+            AppState::Failed
+        } else {
+            AppState::Finished
+        }
+    }
+
+    pub fn group(&self, id: GroupId) -> &Group {
+        &self.groups[id.index()]
+    }
+
+    /// How many tasks of a group wait, in the books or by its source's word.
+    pub fn shown_pending(&self, id: GroupId) -> u64 {
+        let unbooked = self.head.observation.as_ref().and_then(|it| it.unbooked.get(id.index()));
+        u64::from(self.group(id).pending) + u64::from(unbooked.copied().unwrap_or(0))
+    }
+
+    /// The groups that have waiting tasks.
+    pub fn waiting(&self) -> impl Iterator<Item = (GroupId, &Group)> {
+        self.groups
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| group.pending > 0)
+            .map(|(index, group)| (GroupId::at(index), group))
+    }
+
+    /// The waiting groups that start with `group`: its whole gang, else itself.
+    pub fn company(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &Group)> {
+        let (first, count) = if self.head.gang { (0, usize::MAX) } else { (group.index(), 1) };
+        let groups = self.groups.iter().enumerate().skip(first).take(count);
+        groups.filter(|(_, it)| it.pending > 0).map(|(index, it)| (GroupId::at(index), it))
+    }
+
+    /// The group that is held, of those that start with `group`.
+    pub fn held(&self, group: GroupId) -> Option<GroupId> {
+        self.company(group).find(|(_, it)| it.shape.held.is_some()).map(|(held, _)| held)
+    }
+
+    /// Its queue and its priority, while it has running tasks.
+    pub fn rank(&self) -> Option<(QueueId, i32)> {
+        (!self.tasks.is_empty()).then_some((self.head.queue, self.head.priority))
+    }
+
+    /// The waiting groups that may start now. Until its driver runs that is the driver alone,
+    /// unless they are one gang.
+    pub fn startable(&self) -> impl Iterator<Item = (GroupId, &Group)> {
+        let awaited = |group: &Group| group.shape.driver && group.pending > 0 && group.running == 0;
+        let gated = !self.head.gang && self.groups.iter().any(awaited);
+        self.waiting().filter(move |(_, group)| !gated || group.shape.driver)
+    }
+
+    /// What its running tasks request.
+    pub fn used(&self) -> Vector {
+        let mut used = Vector::default();
+        self.groups.iter().for_each(|it| used.add(&it.shape.demand.times(it.running.into())));
+        used
+    }
+
+    /// What its waiting tasks ask for.
+    pub fn wanted(&self) -> Vector {
+        let mut wanted = Vector::default();
+        self.groups.iter().for_each(|it| wanted.add(&it.shape.demand.times(it.pending.into())));
+        wanted
+    }
+
+    /// The seats on which room is held for it.
+    pub fn reserved(&self) -> &[Seat] {
+        self.reservation.as_ref().map_or(&[], |reservation| &reservation.seats)
+    }
+
+    /// Counts it in or out of a partition. True if it came or went with that.
+    pub fn attend(&mut self, sign: Sign, partition: PartitionId, count: u64) -> bool {
+        let found = self.presence.binary_search_by_key(&partition, |&(partition, _)| partition);
+        let index = found.unwrap_or_else(|index| {
+            self.presence.insert(index, (partition, 0));
+            index
+        });
+        sign.apply(&mut self.presence[index].1, count);
+        let gone = self.presence[index].1 == 0;
+        if gone {
+            self.presence.remove(index);
+        }
+        gone || found.is_err()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Apps {
+    pub records: OrdMap<AppId, Arc<App>>,
+    pub by_name: imbl::HashMap<Arc<str>, AppId>,
+    /// The id and the user of each.
+    pub texts: Texts,
+    pub next_id: u32,
+    pub by_state: Postings<AppState>,
+    /// Under its queue and each of that queue's ancestors.
+    pub by_queue: Postings<QueueId>,
+    pub by_partition: Postings<PartitionId>,
+    /// Those with running tasks, by their leaf and their priority.
+    pub by_rank: Postings<(QueueId, i32)>,
+    /// Those with waiting tasks.
+    pub pending: Arc<RoaringBitmap>,
+    /// Those whose source says that tasks wait, but gives no tasks to schedule.
+    pub unbooked_pending: Arc<RoaringBitmap>,
+    /// When the tasks that have a duration end.
+    pub endings: OrdSet<(Tick, TaskId)>,
+    /// When leases run out.
+    pub leases: OrdSet<(Tick, AppId)>,
+    /// Those with a reservation.
+    pub reserving: Arc<RoaringBitmap>,
+}
+
+impl Apps {
+    pub fn get(&self, id: AppId) -> Option<&App> {
+        self.records.get(&id).map(|app| &**app)
+    }
+
+    pub fn id(&self, name: &str) -> Option<AppId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// For callers to whom a miss is ordinary: `find_app` would search for a name to suggest.
+    pub fn named(&self, name: &str) -> Option<(AppId, &App)> {
+        self.id(name).and_then(|id| Some((id, self.get(id)?)))
+    }
+
+    /// Adds a record. Applications come in runs that are alike, as a Job's or a user's do, so it
+    /// shares with the latest few whatever it has in common with them.
+    pub fn insert(&mut self, id: AppId, mut app: App) {
+        const LATEST: usize = 8;
+        let latest = || self.records.values().rev().take(LATEST);
+        let shapes = || latest().flat_map(|it| &it.groups).take(LATEST).map(|it| &it.shape);
+        app.groups.iter_mut().for_each(|group| share(&mut group.shape, shapes()));
+        if let Some(terms) = &mut Arc::make_mut(&mut app.head).terms {
+            share(terms, latest().filter_map(|it| it.head.terms.as_ref()));
+        }
+        self.records.insert(id, Arc::new(app));
+    }
+}
+
+fn share<'a, T: PartialEq + 'a>(own: &mut Arc<T>, mut others: impl Iterator<Item = &'a Arc<T>>) {
+    if let Some(equal) = others.find(|other| *other == own) {
+        *own = equal.clone();
+    }
+}

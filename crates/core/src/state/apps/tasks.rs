@@ -1,0 +1,170 @@
+//! The running tasks of one application, by number.
+//!
+//! Invariant: the first task is kept beside the map, and its number is below all that are in it.
+//! Many applications are a single pod, and even the smallest map has room for 16.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use allot_model::spec::RunningTask;
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
+
+use crate::state::ids::{GroupId, NodeId, Tick};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Task {
+    pub group: GroupId,
+    /// `None` if its source names a node that it does not list.
+    pub node: Option<NodeId>,
+    pub started: Tick,
+    pub borrowed: bool,
+    pub names: Option<Arc<TaskNames>>,
+}
+
+impl Task {
+    /// The name that its source gave it, such as a pod's.
+    pub fn name(&self) -> Option<&str> {
+        self.names.as_ref()?.own.as_deref()
+    }
+
+    /// The name of its node, if the cluster does not list that node.
+    pub fn unlisted_node(&self) -> Option<&str> {
+        self.names.as_ref()?.unlisted_node.as_deref()
+    }
+}
+
+/// The names that only a task read from a source can have.
+#[derive(Debug, PartialEq)]
+pub(crate) struct TaskNames {
+    pub own: Option<String>,
+    pub unlisted_node: Option<String>,
+}
+
+impl TaskNames {
+    /// Those of `task`, whose node is `listed` or not; `None` if it has neither.
+    pub fn of(task: RunningTask, listed: Option<NodeId>) -> Option<Arc<Self>> {
+        let (own, unlisted_node) = (task.name, listed.is_none().then_some(task.node));
+        (own.is_some() || unlisted_node.is_some()).then(|| Arc::new(Self { own, unlisted_node }))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tasks {
+    first: Option<(u32, Task)>,
+    rest: OrdMap<u32, Task>,
+}
+
+impl Tasks {
+    pub fn len(&self) -> usize {
+        usize::from(self.first.is_some()) + self.rest.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, number: u32) -> Option<&Task> {
+        match &self.first {
+            Some((first, task)) if *first == number => Some(task),
+            _ => self.rest.get(&number),
+        }
+    }
+
+    pub fn get_mut(&mut self, number: u32) -> Option<&mut Task> {
+        match &mut self.first {
+            Some((first, task)) if *first == number => Some(task),
+            _ => self.rest.get_mut(&number),
+        }
+    }
+
+    pub fn insert(&mut self, number: u32, task: Task) {
+        let is_below_rest = || self.rest.get_min().is_none_or(|(least, _)| number < *least);
+        if !self.first.as_ref().map_or_else(is_below_rest, |(first, _)| number <= *first) {
+            self.rest.insert(number, task);
+        } else if let Some((first, task)) = self.first.replace((number, task))
+            && first != number
+        {
+            self.rest.insert(first, task);
+        }
+    }
+
+    pub fn remove(&mut self, number: u32) {
+        if self.first.take_if(|(first, _)| *first == number).is_none() {
+            self.rest.remove(&number);
+        }
+    }
+
+    /// Those numbered `least` or more, in order.
+    pub fn since(&self, least: u32) -> impl Iterator<Item = (u32, &Task)> {
+        let first = self.first.iter().filter(move |(first, _)| *first >= least);
+        let rest = self.rest.range(least..).map(|(&number, task)| (number, task));
+        first.map(|(number, task)| (*number, task)).chain(rest)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Task)> {
+        let rest = self.rest.iter().map(|(&number, task)| (number, task));
+        self.first.iter().map(|(number, task)| (*number, task)).chain(rest)
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        self.iter().map(|(number, _)| number)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Task> {
+        self.iter().map(|(_, task)| task)
+    }
+
+    /// The numbers whose tasks are not the same in `other`. What the two share is skipped.
+    pub fn differences(&self, other: &Self) -> BTreeSet<u32> {
+        let firsts = self.first.iter().chain(&other.first).map(|(number, _)| *number);
+        let rest = self.rest.diff(&other.rest).map(|item| match item {
+            DiffItem::Add(number, _)
+            | DiffItem::Remove(number, _)
+            | DiffItem::Update { old: (number, _), .. } => *number,
+        });
+        firsts.chain(rest).filter(|&number| self.get(number) != other.get(number)).collect()
+    }
+}
+
+impl FromIterator<(u32, Task)> for Tasks {
+    fn from_iter<I: IntoIterator<Item = (u32, Task)>>(all: I) -> Self {
+        let mut tasks = Self::default();
+        all.into_iter().for_each(|(number, task)| tasks.insert(number, task));
+        tasks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn they_behave_as_a_map(steps in prop::collection::vec((0..6_u32, prop::option::of(0..2_u64)), 0..40)) {
+            let (mut tasks, mut map) = (Tasks::default(), BTreeMap::new());
+            for (number, started) in steps {
+                let before = tasks.clone();
+                let task = started.map(|at| Task { group: GroupId(0), node: None, started: Tick(at), borrowed: false, names: None });
+                let old = match task.clone() {
+                    Some(task) => {
+                        tasks.insert(number, task.clone());
+                        map.insert(number, task)
+                    }
+                    None => {
+                        tasks.remove(number);
+                        map.remove(&number)
+                    }
+                };
+                prop_assert_eq!((tasks.len(), tasks.get(number)), (map.len(), task.as_ref()));
+                prop_assert!(tasks.iter().eq(map.iter().map(|(&number, task)| (number, task))));
+                prop_assert!(tasks.since(3).map(|it| it.0).eq(map.range(3..).map(|it| *it.0)));
+                prop_assert!(tasks.differences(&before).into_iter().eq((old != task).then_some(number)));
+            }
+        }
+    }
+}

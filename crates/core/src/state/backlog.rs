@@ -1,0 +1,169 @@
+//! Which waiting applications are worth trying.
+//!
+//! Invariant: an application with waiting tasks is due, or nothing that blocked it has changed
+//! since it was tried. So a backlog that cannot run costs the scheduler nothing.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use allot_model::Selector;
+use allot_model::neighbours::Neighbours;
+use imbl::OrdSet;
+use roaring::RoaringBitmap;
+
+use crate::state::ids::{AppId, PartitionId, QueueId, Tick};
+use crate::state::inverted_index::Postings;
+use crate::state::resources::Sign;
+
+/// Any start or stop can make a victim lawful, so work for which preemption has failed is tried
+/// again after each. A busy cluster does so no more often than this.
+const BETWEEN_SWEEPS: Duration = Duration::from_secs(3);
+/// A sweep that looks at so many nodes and victims takes a fraction of a second, and earns a
+/// further spell of rest, up to so many.
+const EFFORT_A_SPELL: u64 = 500_000;
+const MOST_SPELLS: u64 = 9;
+
+/// Users, each with a queue in which they take turns.
+pub(crate) type Rivals = BTreeSet<(QueueId, Arc<str>)>;
+
+/// A change that could let blocked work start. A change of nodes wakes everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Wait {
+    /// Room comes free on this partition.
+    Room(PartitionId),
+    /// This queue comes to hold less.
+    Queue(QueueId),
+    /// A user of this queue comes to hold more, or begins or ceases to wait.
+    Turn(QueueId),
+    /// A task goes that held a port or kept others away, or one comes or goes that its rules select.
+    Neighbours,
+}
+
+/// Its sets may still list applications that no longer wait; readers leave those out.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Backlog {
+    due: Arc<RoaringBitmap>,
+    parked: Postings<Wait>,
+    /// Those that wait for a task with such marks to come or to go.
+    watchers: imbl::HashMap<Selector, Arc<RoaringBitmap>>,
+    timers: OrdSet<(Tick, AppId)>,
+    /// Those that have waited long enough to preempt.
+    overdue: Arc<RoaringBitmap>,
+    /// Those for which preemption is to be tried without waiting for the next sweep.
+    urgent: Arc<RoaringBitmap>,
+    /// Whether any work has started or stopped since the last sweep.
+    stirred: bool,
+    next_sweep: Tick,
+    /// Set only within a round: of the users who wait, the only ones to be given way to.
+    pub rivals: Option<Rivals>,
+}
+
+impl Backlog {
+    pub fn wake(&mut self, app: AppId) {
+        Arc::make_mut(&mut self.due).insert(app.0);
+    }
+
+    pub fn wake_each(&mut self, apps: &RoaringBitmap) {
+        if !apps.is_empty() {
+            *Arc::make_mut(&mut self.due) |= apps;
+        }
+    }
+
+    pub fn wake_all(&mut self, pending: &Arc<RoaringBitmap>) {
+        (self.due, self.parked, self.stirred) = (pending.clone(), Postings::default(), true);
+        self.watchers.clear();
+    }
+
+    pub fn wake_at(&mut self, app: AppId, at: Tick) {
+        if !self.timers.contains(&(at, app)) {
+            self.timers.insert((at, app));
+        }
+    }
+
+    pub fn ring_timers(&mut self, now: Tick) {
+        while let Some(&(_, app)) = self.timers.get_min().filter(|&&(at, _)| at <= now) {
+            self.timers.remove_min();
+            self.wake(app);
+            Arc::make_mut(&mut self.urgent).insert(app.0);
+        }
+    }
+
+    pub fn release(&mut self, wait: Wait) {
+        if let Some(apps) = self.parked.take(&wait) {
+            self.wake_each(&apps);
+        }
+    }
+
+    pub fn park(&mut self, app: AppId, wait: Wait) {
+        self.parked.apply(Sign::Add, &wait, app.0);
+    }
+
+    /// Has `app` woken when a task that matches `selector` comes or goes.
+    pub fn watch(&mut self, app: AppId, selector: &Selector) {
+        if self.watchers.get(selector).is_none_or(|apps| !apps.contains(app.0)) {
+            Arc::make_mut(self.watchers.entry(selector.clone()).or_default()).insert(app.0);
+        }
+    }
+
+    /// Wakes those whom it may help that such a task has come or gone, and forgets the selectors
+    /// that none of `pending` watches.
+    pub fn notice(&mut self, sign: Sign, task: &Neighbours, pending: &RoaringBitmap) {
+        if sign == Sign::Remove && !(task.ports.is_empty() && task.without.is_empty()) {
+            self.release(Wait::Neighbours);
+        }
+        let watchers = self.watchers.iter();
+        let over =
+            watchers.filter(|(tasks, apps)| task.matches(tasks) || apps.is_disjoint(pending));
+        for selector in over.map(|(selector, _)| selector.clone()).collect::<Vec<_>>() {
+            if let Some(apps) = self.watchers.remove(&selector) {
+                self.wake_each(&apps);
+            }
+        }
+        self.stir();
+    }
+
+    /// Those of `pending` that are due, which then no longer are.
+    pub fn take_due(&mut self, pending: &RoaringBitmap) -> RoaringBitmap {
+        &*std::mem::take(&mut self.due) & pending
+    }
+
+    pub fn stir(&mut self) {
+        self.stirred = true;
+    }
+
+    pub fn mark_overdue(&mut self, app: AppId) {
+        if !self.overdue.contains(app.0) {
+            Arc::make_mut(&mut self.overdue).insert(app.0);
+            Arc::make_mut(&mut self.urgent).insert(app.0);
+        }
+    }
+
+    /// Those of `pending` for which preemption is to be tried now.
+    pub fn take_sweep(&mut self, pending: &RoaringBitmap, now: Tick) -> RoaringBitmap {
+        if !self.overdue.is_subset(pending) {
+            *Arc::make_mut(&mut self.overdue) &= pending;
+        }
+        let urgent = std::mem::take(&mut self.urgent);
+        if !self.stirred || now < self.next_sweep || self.overdue.is_empty() {
+            return &*urgent & &*self.overdue;
+        }
+        (self.stirred, self.next_sweep) = (false, now.after(BETWEEN_SWEEPS));
+        RoaringBitmap::clone(&self.overdue)
+    }
+
+    /// Puts off the next sweep in proportion to the `effort` of the last.
+    pub fn rest(&mut self, effort: u64) {
+        let spells = (effort / EFFORT_A_SPELL).min(MOST_SPELLS) as u32;
+        self.next_sweep = self.next_sweep.after(BETWEEN_SWEEPS * spells);
+    }
+
+    pub fn next_wake(&self, pending: &RoaringBitmap, now: Tick) -> Option<Tick> {
+        let is_due = !self.due.is_disjoint(pending) || !self.urgent.is_disjoint(pending);
+        let sweeps = self.stirred && !self.overdue.is_disjoint(pending);
+        let timer = self.timers.iter().find(|(_, app)| pending.contains(app.0));
+        let wakes =
+            [is_due.then_some(now), sweeps.then_some(self.next_sweep), timer.map(|it| it.0)];
+        wakes.into_iter().flatten().min().map(|at| at.max(now))
+    }
+}

@@ -1,0 +1,121 @@
+//! Which partitions a task may use, and which applications can be refused at once.
+
+use std::collections::BTreeMap;
+
+use allot_model::PartitionName;
+use allot_model::format::{excerpt, named_amount};
+use allot_model::report::{Reason, ReasonCode};
+
+use super::Cluster;
+use crate::state::apps::Shape;
+use crate::state::ids::{PartitionId, QueueId, Scope};
+use crate::state::resources::Vector;
+
+impl Cluster {
+    /// A task's partitions, best first: those asked for, else its queue's default, else those
+    /// that its selector implies. All are open to the queue.
+    pub(crate) fn partitions_for(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        let queue = self.tree.get(queue);
+        let wanted = if !shape.asked.is_empty() {
+            shape.asked.iter().filter_map(|name| self.partitions.id(name)).collect()
+        } else if !queue.default_partitions.is_empty() {
+            queue.default_partitions.clone()
+        } else {
+            self.partitions.implied_by(&shape.constraints)
+        };
+        let mut seen = roaring::RoaringBitmap::new();
+        wanted
+            .into_iter()
+            .filter(|&partition| queue.may_use(partition) && seen.insert(partition.0))
+            .collect()
+    }
+
+    /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
+    /// can be preempted, those that are not among its own.
+    pub(crate) fn lenders(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        if shape.pinned { Vec::new() } else { self.lent_to(queue, shape) }
+    }
+
+    /// Those on which such a task is a borrower if it runs there, as one may that was pinned since.
+    pub(super) fn lent_to(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+        let mut shared: Vec<_> = self.partitions.shared().collect();
+        if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {
+            return Vec::new();
+        }
+        let own = self.partitions_for(queue, shape);
+        shared.retain(|id| own.contains(&PartitionId::DEFAULT) && !own.contains(id));
+        shared
+    }
+
+    /// Why these waiting tasks can never start, whatever nodes come.
+    pub(crate) fn refusal(
+        &self,
+        queue: QueueId,
+        gang: bool,
+        waiting: &[(&Shape, u32)],
+    ) -> Option<Reason> {
+        let mut asked = waiting.iter().flat_map(|(shape, _)| &shape.asked);
+        let refused = asked.find_map(|name| self.partition_refusal(queue, name));
+        refused.or_else(|| if gang { self.gang_refusal(queue, waiting) } else { None })
+    }
+
+    fn partition_refusal(&self, queue: QueueId, name: &PartitionName) -> Option<Reason> {
+        let path = self.tree.path(queue);
+        let (code, message) = match self.partitions.id(name) {
+            Some(partition) if self.tree.get(queue).may_use(partition) => return None,
+            Some(_) => (
+                ReasonCode::NoAccess,
+                format!("Queue {path} may not use partition `{}`", excerpt(name.as_str())),
+            ),
+            None => (ReasonCode::UnknownPartition, format!("It {}", self.partitions.unknown(name))),
+        };
+        Some(Reason {
+            queue: Some(path.clone()),
+            partition: Some(name.clone()),
+            ..Reason::new(code, message)
+        })
+    }
+
+    fn gang_refusal(&self, queue: QueueId, waiting: &[(&Shape, u32)]) -> Option<Reason> {
+        let mut whole = Vector::default();
+        let mut by_choice: BTreeMap<Vec<PartitionId>, Vector> = BTreeMap::new();
+        for &(shape, count) in waiting {
+            let demand = shape.demand.times(count.into());
+            whole.add(&demand);
+            by_choice.entry(self.partitions_for(queue, shape)).or_default().add(&demand);
+        }
+        self.over_absolute_max(queue, Scope::Cluster, &whole).or_else(|| {
+            by_choice.iter().find_map(|(partitions, demand)| {
+                let refusals = partitions
+                    .iter()
+                    .map(|&p| self.over_absolute_max(queue, Scope::Partition(p), demand));
+                refusals.collect::<Option<Vec<_>>>()?.into_iter().next()
+            })
+        })
+    }
+
+    /// Percentages of the capacity refuse nothing, since clusters grow.
+    fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Vector) -> Option<Reason> {
+        demand.iter().find_map(|(resource, needed)| {
+            let caps = self.caps(queue, scope, resource);
+            let (step, cap) = caps
+                .filter(|(_, cap)| cap.absolute && cap.amount < needed)
+                .min_by_key(|(_, cap)| (cap.amount, !cap.forbids))?;
+            let name = self.catalog.name(resource);
+            let (whole, max) = (named_amount(name, needed), named_amount(name, cap.amount));
+            let (queue, place) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
+            let message = format!(
+                "The gang needs {whole} at once, but the {name} max of {queue} {place} is {max}"
+            );
+            Some(Reason {
+                queue: Some(queue.clone()),
+                partition: self.scope_name(step.scope),
+                resource: Some(name.clone()),
+                limit: Some(cap.amount),
+                needed: Some(needed),
+                short_by: Some(needed - cap.amount),
+                ..Reason::new(ReasonCode::GangOverMax, message)
+            })
+        })
+    }
+}

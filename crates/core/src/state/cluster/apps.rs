@@ -1,0 +1,232 @@
+//! Applications arrive, their tasks end with time, and they are forgotten.
+
+use std::sync::Arc;
+
+use allot_model::PartitionName;
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, Constraints, GroupSpec};
+use roaring::MultiOps;
+
+use super::accounting::{Outcome, Start};
+use super::{Cluster, check_name};
+use crate::state::apps::{App, Group, Head, Shape, TaskNames, Terms};
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{AppId, GroupId, QueueId, Tick};
+use crate::state::resources::Sign;
+
+impl Cluster {
+    /// Takes in an application now, whatever its `at`. One that can never start is kept as
+    /// rejected, with the reason; the error is for one that cannot be recorded at all.
+    pub fn submit(&mut self, spec: AppSpec) -> Result<(), Finding> {
+        let (id, queue) = self.admit(&spec)?;
+        let terms = Terms::of(&spec);
+        let mut groups: Vec<_> =
+            spec.groups.iter().map(|group| self.group(group, queue, terms.as_deref())).collect();
+        let counts = spec.groups.iter().map(|group| group.pending);
+        let waiting = groups.iter().map(|group| &*group.shape).zip(counts);
+        let waiting: Vec<_> = waiting.filter(|&(_, count)| count > 0).collect();
+        let is_new = spec.groups.iter().all(|group| group.running.is_empty());
+        let refusal = spec.observed.is_none().then(|| {
+            let state = is_new.then(|| self.state_refusal(queue)).flatten();
+            state.or_else(|| self.refusal(queue, spec.gang, &waiting))
+        });
+        let refusal = refusal.flatten().map(|reason| reason.message);
+        // What already runs is a fact, so such an application only carries the reason.
+        let rejected = refusal.is_some() && is_new;
+        for (group, given) in groups.iter_mut().zip(&spec.groups).filter(|_| rejected) {
+            group.cancelled = given.pending;
+        }
+        let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
+        let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);
+        self.apps.insert(id, App::new(head, groups, refusal.or(spec.message)));
+        self.book_app(Sign::Add, id);
+        let tasks = spec.groups.iter().map(|it| u64::from(it.pending) + it.running.len() as u64);
+        self.record_arrival(id, tasks.sum());
+        self.start_lease(id);
+        if !rejected && !summed {
+            for (index, group) in spec.groups.into_iter().enumerate() {
+                self.book_group(id, GroupId::at(index), group);
+            }
+        }
+        self.changed();
+        Ok(())
+    }
+
+    /// Books the tasks that a group arrives with.
+    pub(super) fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
+        self.add_pending(app, group, spec.pending);
+        let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
+        let lenders = found.map(|it| self.lent_to(it.head.queue, &it.group(group).shape));
+        let mut running = spec.running.into_iter();
+        self.start_tasks(app, group, |cluster| {
+            let task = running.next()?;
+            let node = cluster.nodes.id(&task.node);
+            let home = node.and_then(|node| cluster.nodes.get(node)).map(|it| it.block.partition);
+            let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
+            Some(Start { node, borrowed, names: TaskNames::of(task, node), resumed: None })
+        });
+    }
+
+    /// Checks all that can fail, then gives the application its id.
+    fn admit(&mut self, spec: &AppSpec) -> Result<(AppId, QueueId), Finding> {
+        let subject = || Subject::App(spec.id.clone());
+        check_name(&spec.id, subject)?;
+        if self.apps.id(&spec.id).is_some() {
+            return Err(subject().finding("is given twice"));
+        }
+        let next = self
+            .apps
+            .next_id
+            .checked_add(1)
+            .ok_or_else(|| subject().finding("is one more than Allot can number"))?;
+        let totals = spec.observed.iter().filter_map(|observed| observed.totals.as_ref());
+        let amounts = spec
+            .groups
+            .iter()
+            .map(|group| &group.resources)
+            .chain(totals.map(|totals| &totals.used));
+        let names = amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name));
+        let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
+        // Making a queue and learning a resource can each fail, and neither may outlast the other.
+        let before = (!names.is_empty()).then(|| self.clone());
+        let queue = self.meet_resources(names).and_then(|()| self.queue_for(spec));
+        if let (Err(_), Some(before)) = (&queue, before) {
+            *self = before;
+        }
+        let queue = queue.map_err(|fault| subject().finding(fault))?;
+        Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
+    }
+
+    /// A group with no task booked, and with what it leaves out taken from its application's
+    /// `terms` and then from its queue.
+    pub(super) fn group(&self, group: &GroupSpec, queue: QueueId, terms: Option<&Terms>) -> Group {
+        let defaults = terms.map(|terms| &terms.defaults).into_iter();
+        let defaults = defaults.chain([&self.tree.get(queue).defaults]);
+        let asked = terms.filter(|_| group.partitions.is_empty()).map(|terms| &terms.partitions);
+        let constraints = defaults.fold(group.constraints.clone(), |own, next| own.or(next));
+        self.group_with(group, constraints, asked.unwrap_or(&group.partitions).clone())
+    }
+
+    /// Likewise, and with nothing taken from elsewhere.
+    pub(super) fn group_as_given(&self, group: &GroupSpec) -> Group {
+        self.group_with(group, group.constraints.clone(), group.partitions.clone())
+    }
+
+    fn group_with(
+        &self,
+        group: &GroupSpec,
+        constraints: Constraints,
+        asked: Vec<PartitionName>,
+    ) -> Group {
+        let shape = Shape {
+            name: group.name.clone(),
+            demand: self.catalog.vector(&group.resources),
+            constraints,
+            neighbours: group.neighbours.clone(),
+            pinned: group.pinned,
+            never_preempts: group.never_preempts,
+            held: group.held.clone(),
+            asked,
+            driver: group.driver,
+            uncreated: group.uncreated,
+            duration: group.duration,
+        };
+        Group { finished: group.finished, failed: group.failed, ..Group::of(shape) }
+    }
+
+    pub(super) fn book_app(&mut self, sign: Sign, id: AppId) {
+        let Some(app) = self.apps.get(id) else { return };
+        let (head, state) = (app.head.clone(), app.state());
+        match sign {
+            Sign::Add => {
+                self.apps.by_name.insert(head.id.clone(), id);
+                let name = head.observed().and_then(|observed| observed.name.as_deref());
+                self.apps.texts.push(id.0, &[&head.id, &head.user, name.unwrap_or_default()]);
+            }
+            Sign::Remove => {
+                self.apps.by_name.remove(&head.id);
+                self.apps.texts.remove(id.0);
+            }
+        }
+        for queue in self.tree.lineage(head.queue) {
+            self.apps.by_queue.apply(sign, &queue, id.0);
+        }
+        for name in head.totals().into_iter().flat_map(|totals| &totals.partitions) {
+            if let Some(partition) = self.partitions.id(name) {
+                self.apps.by_partition.apply(sign, &partition, id.0);
+            }
+        }
+        if head.observation.as_ref().is_some_and(|it| it.unbooked.iter().any(|&count| count > 0)) {
+            sign.mark(Arc::make_mut(&mut self.apps.unbooked_pending), id.0);
+        }
+        self.book_state(sign, id, state);
+    }
+
+    /// Stops an application and forgets it. False if there is none with that id.
+    pub fn remove_app(&mut self, id: &str) -> bool {
+        self.apps.id(id).map(|id| self.forget(id)).is_some()
+    }
+
+    /// Forgets the applications that have ended, but for the `keep` that ended last.
+    pub fn forget_ended(&mut self, keep: usize) {
+        let states = [AppState::Finished, AppState::Failed, AppState::Rejected];
+        let ended = states.iter().filter_map(|state| self.apps.by_state.get(state)).union();
+        if ended.len() <= keep as u64 {
+            return;
+        }
+        let mut ended: Vec<_> = ended
+            .iter()
+            .map(AppId)
+            .filter_map(|id| Some((self.apps.get(id)?.changed, id)))
+            .collect();
+        ended.sort_unstable();
+        ended.into_iter().rev().skip(keep).for_each(|(_, id)| self.forget(id));
+    }
+
+    fn forget(&mut self, id: AppId) {
+        let Some(queue) = self.apps.get(id).map(|app| app.head.queue) else { return };
+        self.end(id, AppState::Finished, Some("It was removed"));
+        self.book_app(Sign::Remove, id);
+        self.apps.records.remove(&id);
+        self.retire_queue(queue);
+        self.changed();
+    }
+
+    /// Sets the time, which never goes back, and ends the tasks and the leases that are due.
+    pub fn advance(&mut self, now: Tick) {
+        let mut has_changed = self.now().is_none();
+        self.mode = self.mode.at(now.max(self.time()));
+        if has_changed {
+            self.start_clock();
+        }
+        while let Some(&(_, task)) = self.apps.endings.get_min().filter(|it| it.0 <= self.time()) {
+            self.apps.endings.remove_min();
+            self.stop_task(task, Outcome::Finished);
+            has_changed = true;
+        }
+        while let Some(&(_, app)) = self.apps.leases.get_min().filter(|it| it.0 <= self.time()) {
+            self.apps.leases.remove_min();
+            self.expire(app);
+            has_changed = true;
+        }
+        if has_changed { self.changed() } else { self.time_passed() }
+    }
+
+    /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
+    pub fn wake_up(&mut self, now: Tick) {
+        self.mode = self.mode.at(now.max(self.time()));
+        self.start_clock();
+        self.changed();
+        self.advance(now);
+    }
+
+    /// Leases that were given before there was a clock run from now.
+    fn start_clock(&mut self) {
+        let leased = self.apps.records.iter().filter(|(_, app)| app.head.terms.is_some());
+        leased
+            .map(|(&id, _)| id)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|id| self.start_lease(id));
+    }
+}

@@ -1,0 +1,153 @@
+//! A cluster as a spec again, so that it can be saved.
+//!
+//! Invariant: what is built from the spec gives the same reports. A spec has no clock, so the one
+//! exception is a cluster that has: it loses its tasks' ages and order, its reservations and its log.
+
+use std::collections::BTreeSet;
+
+use allot_model::spec::{
+    AppSpec, ClusterSpec, Config, Figures, GroupSpec, NodeSpec, Observed, PartitionSpec,
+    RunningTask,
+};
+
+use super::Cluster;
+use crate::state::apps::{App, Task, Terms};
+use crate::state::ids::GroupId;
+use crate::state::nodes::Node;
+
+impl Cluster {
+    /// The spec of the cluster as it is now.
+    pub fn describe(&self) -> ClusterSpec {
+        let nodes = self.nodes.each(self.nodes.all());
+        let mut spec = ClusterSpec {
+            config: self.describe_config(),
+            nodes: nodes.map(|(_, node)| self.describe_node(node)).collect(),
+            apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
+            figures: Figures::clone(&self.figures),
+        };
+        spec.figures.nodes.extend(self.describe_foreign());
+        self.keep_idle_resources(&mut spec);
+        spec
+    }
+
+    /// Its partitions and queues alone, which costs nothing for its nodes or its work.
+    pub fn describe_config(&self) -> Config {
+        let all = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
+        let configured = all.filter(|it| {
+            it.configured && !(it.name.is_default() && it.policy == Default::default())
+        });
+        let partitions = configured.map(|partition| PartitionSpec {
+            name: partition.name.clone(),
+            selector: partition.selector.clone(),
+            exclusive: !partition.shared,
+            policy: partition.policy,
+        });
+        Config {
+            owner: self.tree.owner,
+            partitions: partitions.collect(),
+            partition_by: self.partitions.by_label().cloned(),
+            queues: self.tree.iter().map(|(_, queue)| queue.spec.clone()).collect(),
+            policy: self.partitions.policy,
+            placement: self.tree.placement.clone(),
+        }
+    }
+
+    pub(crate) fn describe_node(&self, Node { facts, block, .. }: &Node) -> NodeSpec {
+        let labels = facts.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string()));
+        NodeSpec {
+            name: facts.name.to_string(),
+            labels: labels.collect(),
+            taints: facts.taints.clone(),
+            resources: facts.resources.clone(),
+            state: block.state,
+            partition: facts.assigned.then(|| self.partitions.get(block.partition).name.clone()),
+        }
+    }
+
+    fn describe_app(&self, app: &App) -> AppSpec {
+        let mut spec = self.describe_request(app);
+        for task in app.tasks.values() {
+            spec.groups[task.group.index()].running.push(self.describe_task(task));
+        }
+        let blocked = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
+        let observed = spec.observed.or_else(|| self.own_observation(app));
+        AppSpec { message: blocked.or(spec.message), observed, ..spec }
+    }
+
+    /// An application without its running tasks, and with nothing that the time alone changes.
+    pub(super) fn describe_request(&self, app: &App) -> AppSpec {
+        let head = &app.head;
+        let queue = head.observation.as_ref().map_or(&head.path, |it| &it.queue);
+        let Terms { partitions, defaults, tags, lease } =
+            head.terms.as_deref().cloned().unwrap_or_default();
+        AppSpec {
+            partitions,
+            defaults,
+            tags,
+            lease,
+            user: head.user.to_string(),
+            priority: head.priority,
+            gang: head.gang,
+            within: head.within.clone(),
+            message: app.message.as_deref().map(Into::into),
+            groups: self.describe_groups(app),
+            observed: head.observed().cloned(),
+            ..AppSpec::new(&*head.id, queue.clone())
+        }
+    }
+
+    /// What Allot knows of an application that its tasks alone would not tell again.
+    fn own_observation(&self, app: &App) -> Option<Observed> {
+        let times = self.now().zip(app.head.submitted);
+        let age_seconds = times.map(|(now, submitted)| now.0.saturating_sub(submitted.0) / 1000);
+        (app.head.rejected || app.ended.is_some() || app.preempted > 0 || age_seconds.is_some())
+            .then(|| Observed {
+                age_seconds,
+                preempted: app.preempted,
+                ..Observed::new(app.state())
+            })
+    }
+
+    fn describe_groups(&self, app: &App) -> Vec<GroupSpec> {
+        let groups = app.groups.iter().enumerate().map(|(index, group)| GroupSpec {
+            name: group.shape.name.clone(),
+            resources: self.catalog.sparse(&group.shape.demand),
+            constraints: group.shape.constraints.clone(),
+            neighbours: group.shape.neighbours.clone(),
+            pinned: group.shape.pinned,
+            never_preempts: group.shape.never_preempts,
+            held: group.shape.held.clone(),
+            partitions: group.shape.asked.clone(),
+            driver: group.shape.driver,
+            uncreated: group.shape.uncreated,
+            duration: group.shape.duration,
+            pending: app.shown_pending(GroupId::at(index)).try_into().unwrap_or(u32::MAX),
+            running: Vec::new(),
+            finished: group.finished,
+            failed: group.failed,
+        });
+        groups.collect()
+    }
+
+    pub(super) fn describe_task(&self, task: &Task) -> RunningTask {
+        let (node, names) = (task.node.and_then(|id| self.nodes.get(id)), task.names.as_deref());
+        let node = node.map(|node| node.facts.name.to_string());
+        RunningTask {
+            node: node.or_else(|| names?.unlisted_node.clone()).unwrap_or_default(),
+            name: names.and_then(|names| names.own.clone()),
+        }
+    }
+
+    /// Reports list every resource that the cluster has met, even in a request for none of it, or
+    /// in work that has gone. Such a request brings it back.
+    fn keep_idle_resources(&self, spec: &mut ClusterSpec) {
+        let groups = spec.apps.iter().flat_map(|app| &app.groups).map(|group| &group.resources);
+        let amounts = spec.nodes.iter().map(|node| &node.resources).chain(groups);
+        let named: BTreeSet<_> = amounts.flat_map(|it| it.iter().map(|(name, _)| name)).collect();
+        let idle = self.catalog.iter().map(|(_, name)| name).filter(|name| !named.contains(name));
+        let idle: Vec<_> = idle.cloned().collect();
+        if let Some(group) = spec.apps.iter_mut().flat_map(|app| &mut app.groups).next() {
+            idle.into_iter().for_each(|name| group.resources.set(name, 0));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The tasks that other schedulers have placed. They fill their nodes and no queue.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use allot_model::neighbours::{ForeignTask, Neighbours};
+use allot_model::spec::NodeFigures;
+
+use super::Cluster;
+use crate::state::backlog::Wait;
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::NodeId;
+use crate::state::resources::{Sign, Vector};
+
+/// Those of one node.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Foreign {
+    held: Vector,
+    neighbours: Vec<Arc<Neighbours>>,
+}
+
+impl Cluster {
+    /// Replaces the tasks that other schedulers have on a node. They go with the node, and for one
+    /// that is not listed nothing happens.
+    pub fn set_foreign(&mut self, node: &str, tasks: Vec<ForeignTask>) -> Result<(), Finding> {
+        let Some(id) = self.nodes.id(node) else { return Ok(()) };
+        let names = tasks.iter().flat_map(|task| task.resources.iter().map(|(name, _)| name));
+        self.meet_resources(names).map_err(|fault| Subject::Node(node.into()).finding(fault))?;
+        let mut foreign = Foreign::default();
+        for task in tasks {
+            foreign.held.add(&self.catalog.vector(&task.resources));
+            foreign.neighbours.extend(task.neighbours);
+        }
+        self.book_foreign(id, Arc::new(foreign));
+        self.changed();
+        Ok(())
+    }
+
+    pub(super) fn book_foreign(&mut self, node: NodeId, new: Arc<Foreign>) {
+        let old = match *new == Foreign::default() {
+            true => self.foreign.remove(&node),
+            false => self.foreign.insert(node, new.clone()),
+        };
+        let old = old.unwrap_or_default();
+        for (sign, these, those) in [(Sign::Add, &new, &old), (Sign::Remove, &old, &new)] {
+            for neighbours in surplus(&these.neighbours, &those.neighbours) {
+                self.book_neighbours(sign, neighbours, [node]);
+            }
+        }
+        self.nodes.change_load(node, |totals| {
+            for sum in [&mut totals.used, &mut totals.foreign] {
+                sum.apply(Sign::Remove, &old.held);
+                sum.add(&new.held);
+            }
+        });
+        if !old.held.covers(&new.held) {
+            self.drop_reservation_on(node, "another scheduler has placed work there");
+        }
+        let partition = self.nodes.get(node).map(|node| node.block.partition);
+        if let Some(partition) = partition.filter(|_| !new.held.covers(&old.held)) {
+            self.note_progress(node);
+            self.backlog.release(Wait::Room(partition));
+            self.backlog.stir();
+        }
+    }
+
+    /// What they hold, as a source would give it.
+    pub(super) fn describe_foreign(&self) -> impl Iterator<Item = NodeFigures> {
+        self.foreign.iter().filter_map(|(&node, foreign)| {
+            let name = self.nodes.get(node)?.facts.name.to_string();
+            Some(NodeFigures {
+                name,
+                foreign: self.catalog.sparse(&foreign.held),
+                ..Default::default()
+            })
+        })
+    }
+}
+
+/// Those of `these` that are left when each of `those` has cancelled one that equals it.
+fn surplus<'a>(
+    these: &'a [Arc<Neighbours>],
+    those: &'a [Arc<Neighbours>],
+) -> impl Iterator<Item = &'a Arc<Neighbours>> {
+    let mut counts = HashMap::<_, usize>::new();
+    those.iter().for_each(|it| *counts.entry(it).or_default() += 1);
+    these.iter().filter(move |it| {
+        let count = counts.get_mut(it).filter(|count| **count > 0);
+        count.map(|count| *count -= 1).is_none()
+    })
+}

@@ -1,0 +1,77 @@
+//! Turns the names that users give into ids, with a suggestion for a near miss, and scopes into names.
+
+use allot_model::format::excerpt;
+use allot_model::query::QueryError;
+use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
+
+use super::Cluster;
+use crate::state::apps::App;
+use crate::state::finding::nearest;
+use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
+use crate::state::nodes::{KeyIndex, Node};
+
+fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> QueryError {
+    QueryError::NotFound {
+        kind: kind.into(),
+        name: excerpt(name),
+        nearest: nearest(name, known).map(excerpt),
+    }
+}
+
+impl Cluster {
+    pub(crate) fn find_partition(&self, name: &PartitionName) -> Result<PartitionId, QueryError> {
+        self.partitions
+            .id(name)
+            .ok_or_else(|| not_found("partition", name.as_str(), self.partitions.names()))
+    }
+
+    pub(crate) fn find_app(&self, name: &str) -> Result<(AppId, &App), QueryError> {
+        let known = self.apps.records.values().map(|app| &*app.head.id);
+        self.apps.named(name).ok_or_else(|| not_found("application", name, known))
+    }
+
+    pub(crate) fn find_node(&self, name: &str) -> Result<(NodeId, &Node), QueryError> {
+        let known = self.nodes.each(self.nodes.all()).map(|(_, node)| &*node.facts.name);
+        let found = self.nodes.id(name).and_then(|id| Some((id, self.nodes.get(id)?)));
+        found.ok_or_else(|| not_found("node", name, known))
+    }
+
+    pub(crate) fn find_scope(
+        &self,
+        partition: Option<&PartitionName>,
+    ) -> Result<Scope, QueryError> {
+        partition.map_or(Ok(Scope::Cluster), |name| self.find_partition(name).map(Scope::Partition))
+    }
+
+    pub(crate) fn find_queue(&self, path: &QueuePath) -> Result<QueueId, QueryError> {
+        let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
+        self.tree.id(path).ok_or_else(|| not_found("queue", path.as_str(), known))
+    }
+
+    /// The queue of that name, or the root if there is no name.
+    pub(crate) fn find_top(&self, path: Option<&QueuePath>) -> Result<QueueId, QueryError> {
+        path.map_or(Ok(QueueId::ROOT), |path| self.find_queue(path))
+    }
+
+    pub(crate) fn find_resource(&self, name: &ResourceName) -> Result<ResourceId, QueryError> {
+        let known = self.catalog.iter().map(|(_, name)| name.as_str());
+        self.catalog.id(name).ok_or_else(|| not_found("resource", name.as_str(), known))
+    }
+
+    pub(crate) fn find_key(&self, key: &LabelKey) -> Result<&KeyIndex, QueryError> {
+        let known = self.nodes.labels.keys().map(|(key, _)| key.as_str());
+        self.nodes.labels.key(key).ok_or_else(|| not_found("label key", key.as_str(), known))
+    }
+
+    pub(crate) fn scope_name(&self, scope: Scope) -> Option<PartitionName> {
+        scope.partition().map(|partition| self.partitions.get(partition).name.clone())
+    }
+
+    /// `across the cluster` or `on gpu`.
+    pub(crate) fn scope_phrase(&self, scope: Scope) -> String {
+        match scope {
+            Scope::Cluster => "across the cluster".into(),
+            Scope::Partition(partition) => format!("on {}", self.partitions.get(partition).name),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The whole state of one cluster.
+//!
+//! Copying a [`Cluster`] takes constant time, and a later change copies only what it touches: a
+//! copy is a snapshot. Every public change either happens whole or leaves the cluster as it was.
+
+mod accounting;
+mod admission;
+mod apps;
+mod describe;
+mod external_runtime;
+mod foreign;
+mod lookup;
+mod mode;
+mod node_changes;
+mod nodes;
+mod overrides;
+mod percent_quotas;
+mod proposals;
+mod queue_placement;
+mod queues;
+mod reconfigure;
+mod records;
+mod reported_usage;
+mod requests;
+mod reservations;
+mod update_app;
+
+use std::sync::Arc;
+
+use allot_model::ResourceName;
+
+use allot_model::spec::{ClusterSpec, Config, Figures};
+
+pub(crate) use self::accounting::{Outcome, Start};
+pub use self::external_runtime::Moves;
+use self::foreign::Foreign;
+pub(crate) use self::mode::Mode;
+use self::overrides::Overlay;
+pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
+pub use self::requests::WorkError;
+use crate::state::affinity::Census;
+use crate::state::apps::Apps;
+use crate::state::backlog::Backlog;
+use crate::state::events::Log;
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::NodeId;
+use crate::state::limits::Limits;
+use crate::state::nodes::Nodes;
+use crate::state::partitions::Partitions;
+use crate::state::queues::Tree;
+use crate::state::resources::Catalog;
+use crate::state::usage::Ledger;
+
+/// Nodes, queues and work, with the indexes and sums that let queries avoid scans.
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) partitions: Arc<Partitions>,
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) limits: Limits,
+    pub(crate) nodes: Nodes,
+    pub(crate) overlay: Overlay,
+    pub(crate) ledger: Ledger,
+    pub(crate) apps: Apps,
+    foreign: imbl::OrdMap<NodeId, Arc<Foreign>>,
+    pub(crate) census: Census,
+    pub(crate) backlog: Backlog,
+    pub(crate) log: Log,
+    pub(crate) mode: Mode,
+    /// False once usage has come without tasks, so that its split by node and queue is unknown.
+    pub(crate) itemised: bool,
+    /// All the usage that has come without tasks.
+    pub(crate) figures: Arc<Figures>,
+
+    version: u64,
+
+    edition: Edition,
+}
+
+/// Equal for two states that differ in nothing but the time. It keeps neither of them alive.
+#[derive(Clone, Debug, Default)]
+pub struct Edition(Stamp);
+
+impl PartialEq for Edition {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is(&other.0)
+    }
+}
+
+/// Marks one state of one cluster. Two copies that go separate ways reach the same versions, but
+/// never the same stamp.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stamp(Arc<()>);
+
+impl Stamp {
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Cluster {
+    /// Builds the cluster that `spec` describes, scheduling nothing, or reports all its faults.
+    pub fn build(spec: ClusterSpec) -> Result<Self, Vec<Finding>> {
+        let mut faults = Vec::new();
+        let mut cluster = Self::configure(spec.config, Arc::default(), &mut faults);
+        cluster.add_nodes(spec.nodes, &mut faults);
+        faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
+        cluster.book_figures(spec.figures, &mut faults);
+        if faults.is_empty() { Ok(cluster) } else { Err(faults) }
+    }
+
+    fn configure(config: Config, catalog: Arc<Catalog>, faults: &mut Vec<Finding>) -> Self {
+        let mut partitions = Partitions::new(&config, faults);
+        let tree = Arc::new(Tree::new(config, &mut partitions, faults));
+        let nodes = Nodes::default();
+        let mut cluster = Self {
+            limits: Limits::new(&tree, &catalog, nodes.pools()),
+            ledger: Ledger::new(&tree),
+            partitions: Arc::new(partitions),
+            tree: tree.clone(),
+            catalog,
+            nodes,
+            overlay: Overlay::default(),
+            apps: Apps::default(),
+            foreign: imbl::OrdMap::new(),
+            census: Census::default(),
+            backlog: Backlog::default(),
+            log: Log::default(),
+            mode: Mode::ReadOnly,
+            itemised: true,
+            figures: Arc::default(),
+
+            version: 0,
+
+            edition: Edition::default(),
+        };
+        for (_, queue) in tree.iter() {
+            if let Err(fault) = cluster.learn_resources(queue.resources()) {
+                faults.push(queue.subject().finding(fault));
+            }
+        }
+        cluster
+    }
+
+    /// A number that rises with every change.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// What tells whether anything worked out from an earlier state still holds.
+    pub fn edition(&self) -> &Edition {
+        &self.edition
+    }
+
+    pub(crate) fn changed(&mut self) {
+        self.time_passed();
+        self.edition = Edition::default();
+    }
+
+    fn time_passed(&mut self) {
+        self.version += 1;
+    }
+
+    /// Adds new names to the catalog, all or none. The caller then refreshes the limits.
+    fn learn_resources<'a>(
+        &mut self,
+        names: impl IntoIterator<Item = &'a ResourceName>,
+    ) -> Result<(), String> {
+        let mut new = names.into_iter().filter(|name| self.catalog.id(name).is_none()).peekable();
+        if new.peek().is_none() {
+            return Ok(());
+        }
+        let mut catalog = Catalog::clone(&self.catalog);
+        // Every Kubernetes node lists storage and huge pages, and few tasks ask for them. With the
+        // last ids, they leave a task's vector short enough to need no allocation.
+        let mut new: Vec<_> = new.collect();
+        let slots = ResourceName::pods();
+        new.sort_by_key(|&name| *name != slots && name.prominence() >= slots.prominence());
+        new.into_iter().for_each(|name| catalog.learn(name));
+        if catalog.len() > Catalog::MOST {
+            return Err(format!("takes the cluster past {} kinds of resource", Catalog::MOST));
+        }
+        self.catalog = Arc::new(catalog);
+        Ok(())
+    }
+
+    /// Learns resources, and works out the limits on those that are new.
+    fn meet_resources<'a>(
+        &mut self,
+        names: impl IntoIterator<Item = &'a ResourceName>,
+    ) -> Result<(), String> {
+        let known = self.catalog.len();
+        self.learn_resources(names)?;
+        if self.catalog.len() > known {
+            self.refresh_limits();
+        }
+        Ok(())
+    }
+
+    fn refresh_limits(&mut self) {
+        self.limits.refresh(&self.tree, &self.catalog, self.nodes.pools());
+    }
+
+    /// Applies `change` to a copy, and keeps the copy only if it reports no fault.
+    fn transact(
+        &mut self,
+        change: impl FnOnce(&mut Self, &mut Vec<Finding>),
+    ) -> Result<(), Vec<Finding>> {
+        let (mut next, mut faults) = (self.clone(), Vec::new());
+        change(&mut next, &mut faults);
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        next.changed();
+        *self = next;
+        Ok(())
+    }
+}
+
+/// A name that lists, links and terminals can all show.
+fn check_name(name: &str, subject: impl FnOnce() -> Subject) -> Result<(), Finding> {
+    if matches!(name, "" | "." | "..") || name.len() > 1024 {
+        return Err(
+            subject().finding("needs a name of 1 to 1,024 characters, other than `.` and `..`")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! Who schedules a cluster, and so whether it has a clock and whose rules it enforces.
+
+use allot_model::semantics::Semantics;
+
+use super::Cluster;
+use crate::state::ids::Tick;
+
+/// What Allot does with a cluster.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Mode {
+    /// Allot only reads it, from files or from its owner. It has no clock and logs no events.
+    ReadOnly,
+    /// Allot schedules it and ends its tasks. A victim, or a task on a node that is down, waits again.
+    Standalone { now: Tick },
+    /// Allot schedules it, but another system runs the tasks and reports when they end. There is
+    /// no clock until the caller first tells the time.
+    ExternalRuntime { now: Option<Tick> },
+    /// A trial copy of a cluster that another scheduler owns, which enforces that owner's rules.
+    Estimate { now: Tick },
+}
+
+impl Mode {
+    /// This mode with its clock at `now`. Allot schedules a read-only cluster that is given a clock.
+    pub fn at(self, now: Tick) -> Self {
+        match self {
+            Self::ReadOnly | Self::Standalone { .. } => Self::Standalone { now },
+            Self::ExternalRuntime { .. } => Self::ExternalRuntime { now: Some(now) },
+            Self::Estimate { .. } => Self::Estimate { now },
+        }
+    }
+
+    pub fn has_external_runtime(self) -> bool {
+        matches!(self, Self::ExternalRuntime { .. })
+    }
+}
+
+impl Cluster {
+    /// The time that it was last told; `None` for a cluster that is only read.
+    pub fn now(&self) -> Option<Tick> {
+        match self.mode {
+            Mode::ReadOnly => None,
+            Mode::ExternalRuntime { now } => now,
+            Mode::Standalone { now } | Mode::Estimate { now } => Some(now),
+        }
+    }
+
+    /// The time, which is 0 for a cluster that has no clock.
+    pub(crate) fn time(&self) -> Tick {
+        self.now().unwrap_or_default()
+    }
+
+    /// The rules that decide what starts: Allot's, except in an estimate, whoever wrote the
+    /// configuration.
+    pub(crate) fn enforced(&self) -> &Semantics {
+        match self.mode {
+            Mode::Estimate { .. } => &self.tree.semantics,
+            _ => &Semantics::ALLOT,
+        }
+    }
+
+    /// From now on another system runs the tasks. So a victim does not wait again, and tasks stay
+    /// on a node that is down, until that system says otherwise.
+    pub fn steer(&mut self) {
+        self.mode = Mode::ExternalRuntime { now: self.now() };
+    }
+}

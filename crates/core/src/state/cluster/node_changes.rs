@@ -1,0 +1,62 @@
+//! How much some nodes have changed, so that a new label wakes only the work that asks about it.
+
+use std::collections::BTreeSet;
+
+use allot_model::LabelKey;
+use allot_model::spec::NodeSpec;
+
+use super::Cluster;
+use crate::state::apps::App;
+use crate::state::backlog::Wait;
+use crate::state::ids::{AppId, PartitionId};
+use crate::state::nodes::Node;
+
+pub(super) enum News {
+    /// Nothing differs but the values of these keys.
+    Labels(BTreeSet<LabelKey>),
+    Any,
+}
+
+impl News {
+    /// Takes in that `old` is replaced by `new`, in `partition`.
+    pub fn add(&mut self, old: Option<&Node>, new: &NodeSpec, partition: PartitionId) {
+        let Self::Labels(keys) = self else { return };
+        let is_alike = |old: &&Node| {
+            (old.block.partition, old.block.state) == (partition, new.state)
+                && (&old.facts.resources, &old.facts.taints) == (&new.resources, &new.taints)
+        };
+        let Some(old) = old.filter(is_alike).map(|old| &old.facts.labels) else {
+            *self = Self::Any;
+            return;
+        };
+        let changed = old
+            .iter()
+            .filter(|(key, value)| new.labels.get(key).is_none_or(|new| **new != *value.0));
+        let is_new = |key: &&LabelKey| old.binary_search_by_key(key, |(old, _)| old).is_err();
+        keys.extend(changed.map(|(key, _)| key).chain(new.labels.keys().filter(is_new)).cloned());
+    }
+}
+
+impl Cluster {
+    /// Wakes the waiting work to which the values of `keys` can make a difference.
+    pub(super) fn wake_readers_of(&mut self, keys: &BTreeSet<LabelKey>) {
+        if keys.is_empty() {
+            return;
+        }
+        let is_reader = |&id: &u32| self.apps.get(AppId(id)).is_some_and(|app| reads(app, keys));
+        self.backlog.wake_each(&self.apps.pending.iter().filter(is_reader).collect());
+        // A running task keeps others from the nodes that share a label with its own.
+        self.backlog.release(Wait::Neighbours);
+        self.backlog.stir();
+    }
+}
+
+fn reads(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
+    app.head.within.as_ref().is_some_and(|key| keys.contains(key))
+        || app.waiting().any(|(_, group)| {
+            let wishes = &group.shape.constraints;
+            let selectors = wishes.any_of.iter().map(|term| &term.selector);
+            let mut terms = selectors.chain([&wishes.selector]).flat_map(|it| it.requirements());
+            group.shape.neighbours.is_some() || terms.any(|term| keys.contains(&term.key))
+        })
+}

@@ -1,0 +1,177 @@
+//! Nodes join, change and leave. Usage follows its node, and percentages follow the capacity.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use allot_model::NodeState;
+use allot_model::report::EventKind;
+use allot_model::spec::NodeSpec;
+
+use super::accounting::Outcome;
+use super::node_changes::News;
+use super::{Cluster, check_name};
+use crate::state::events::Deed;
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{NodeId, PartitionId, TaskId};
+use crate::state::partitions::Home;
+use crate::state::resources::Sign;
+
+impl Cluster {
+    /// Adds nodes, or replaces those of the same names, which keep their tasks even if they have
+    /// shrunk. All or none.
+    pub fn put_nodes(&mut self, nodes: Vec<NodeSpec>) -> Result<(), Vec<Finding>> {
+        self.transact(|cluster, faults| {
+            cluster.add_nodes(nodes, faults);
+            cluster.clear_down_nodes();
+        })
+    }
+
+    /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. In a
+    /// steered cluster they run on instead. False if there is no node of that name.
+    pub fn remove_node(&mut self, name: &str) -> bool {
+        let Some(id) = self.nodes.id(name) else { return false };
+        let partition = self.nodes.get(id).map(|node| node.block.partition).unwrap_or_default();
+        self.record_node(name, partition, EventKind::Node, "left the cluster");
+        if !self.mode.has_external_runtime() {
+            self.clear_node(id, "has gone");
+        }
+        self.unlist_nodes([name]);
+        true
+    }
+
+    /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
+    /// has no clock, or that is steered, that is for the system that runs them to do.
+    pub(crate) fn clear_down_nodes(&mut self) {
+        let is_own = self.now().is_some() && !self.mode.has_external_runtime();
+        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);
+        let busy = down.into_iter().flatten().map(NodeId);
+        let busy: Vec<_> = busy.filter(|&node| self.nodes.readings.tasks(node) > 0).collect();
+        busy.into_iter().for_each(|node| self.clear_node(node, "is down"));
+    }
+
+    pub(super) fn clear_node(&mut self, id: NodeId, state: &str) {
+        let Some(node) = self.nodes.get(id) else { return };
+        let (cause, tasks) = (format!("{} {state}", node.facts.name), node.tasks.clone());
+        self.drop_reservation_on(id, &cause);
+        for task in tasks {
+            let is_gang = self.apps.get(task.app).is_some_and(|app| app.head.gang);
+            for task in if is_gang { self.task_ids(task.app) } else { vec![task] } {
+                self.record(|cluster| {
+                    let event = cluster.task_event(task, Deed::Failed)?;
+                    let whose = if is_gang { "its gang's node" } else { "its node" };
+                    Some(event.with(
+                        cluster,
+                        EventKind::Lost,
+                        &format!("waits again: {whose} {cause}"),
+                    ))
+                });
+                self.stop_task(task, Outcome::WaitsAgain);
+            }
+        }
+    }
+
+    pub(super) fn drop_reservation_on(&mut self, node: NodeId, because: &str) {
+        if let Some(&holder) = self.nodes.holders.get(&node) {
+            self.unreserve(holder, because);
+        }
+    }
+
+    pub(super) fn add_nodes(&mut self, mut nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+        // A node may be assigned to a partition that another node's label makes.
+        nodes.sort_by_key(|node| node.partition.is_some());
+        let (partitions, mut seen) = (self.partitions.clone(), HashSet::new());
+        let mut cluster_faulted = false;
+        // With no nodes at all, it is the configuration that is new.
+        let mut news = if nodes.is_empty() { News::Any } else { News::Labels(BTreeSet::new()) };
+        for node in nodes {
+            let outcome = if seen.insert(node.name.clone()) {
+                self.add_node(node, &mut news)
+            } else {
+                Err(Subject::Node(node.name).finding("is given twice"))
+            };
+            let Err(fault) = outcome else { continue };
+            // A fault of the cluster's would be found again at each further node.
+            if fault.subject != Subject::Cluster || !std::mem::replace(&mut cluster_faulted, true) {
+                faults.push(fault);
+            }
+        }
+        self.nodes.sort();
+        if !Arc::ptr_eq(&partitions, &self.partitions) {
+            self.rebook_pending();
+            news = News::Any;
+        }
+        match news {
+            News::Labels(keys) => self.wake_readers_of(&keys),
+            News::Any => self.settle_topology(),
+        }
+    }
+
+    fn add_node(&mut self, node: NodeSpec, news: &mut News) -> Result<(), Finding> {
+        let subject = || Subject::Node(node.name.clone());
+        check_name(&node.name, subject)?;
+        let partition = self.partition_for(&node)?;
+        self.learn_resources(node.resources.iter().map(|(name, _)| name))
+            .map_err(|fault| subject().finding(fault))?;
+
+        news.add(self.nodes.id(&node.name).and_then(|id| self.nodes.get(id)), &node, partition);
+        let changes =
+            if self.now().is_some() { self.node_changes(&node, partition) } else { Vec::new() };
+        for (kind, predicate) in &changes {
+            self.record_node(&node.name, partition, *kind, predicate);
+        }
+        if let Some(id) = self.nodes.id(&node.name).filter(|_| !changes.is_empty()) {
+            self.drop_reservation_on(id, &format!("{} has changed", node.name));
+        }
+        let tasks = self.tasks_on(&node.name);
+        let capacity = self.catalog.vector(&node.resources);
+        tasks.iter().for_each(|&task| self.book_running(Sign::Remove, task));
+        self.nodes.put(node, capacity, partition);
+        for task in tasks {
+            self.review_loan(task, partition);
+            self.book_running(Sign::Add, task);
+        }
+        Ok(())
+    }
+
+    /// A borrower whose node has moved to a partition that it cannot borrow from is charged there
+    /// like any task. No move makes a borrower of a task, which would evict it for a label.
+    fn review_loan(&mut self, id: TaskId, partition: PartitionId) {
+        let Some(app) = self.apps.get(id.app) else { return };
+        let Some(task) = app.tasks.get(id.number).filter(|task| task.borrowed) else { return };
+        let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
+        let Some(node) = task.node else { return };
+        if !self.lent_to(queue, &shape).contains(&partition) {
+            self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
+            self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);
+            self.change_app(id.app, |app| {
+                app.tasks.get_mut(id.number).map(|task| task.borrowed = false)
+            });
+        }
+    }
+
+    fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, Finding> {
+        let home = self
+            .partitions
+            .home_of(node)
+            .map_err(|fault| Subject::Node(node.name.clone()).finding(fault))?;
+        match home {
+            Home::Known(id) => Ok(id),
+            Home::New(novelty) => Arc::make_mut(&mut self.partitions)
+                .learn(novelty)
+                .map_err(|fault| Subject::Cluster.finding(fault)),
+        }
+    }
+
+    pub(super) fn tasks_on(&self, name: &str) -> Vec<TaskId> {
+        self.nodes
+            .id(name)
+            .and_then(|id| self.nodes.get(id))
+            .map(|node| node.tasks.clone())
+            .unwrap_or_default()
+    }
+
+    pub(super) fn settle_topology(&mut self) {
+        self.refresh_limits();
+        self.backlog.wake_all(&self.apps.pending);
+    }
+}

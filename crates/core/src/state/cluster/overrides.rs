@@ -1,0 +1,143 @@
+//! What admins have set on nodes, laid over what the nodes report.
+//!
+//! Invariant: a registered node is its last report with the overrides of its host, and then its
+//! own, in force. What those hide is kept, so that taking them away brings the report back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use allot_model::admin::{Overrides, host_of};
+use allot_model::report::Overridden;
+use allot_model::spec::NodeSpec;
+use allot_model::{LabelKey, NodeState, PartitionName, Selector};
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
+
+use super::{Cluster, check_name};
+use crate::state::finding::{Finding, Subject};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Overlay {
+    /// By the name of a node or of a host. None is empty.
+    pub set: OrdMap<Arc<str>, Arc<Overrides>>,
+    pub hidden: OrdMap<Arc<str>, Arc<Hidden>>,
+}
+
+/// The parts of a node's report that overrides may have replaced.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Hidden {
+    labels: BTreeMap<LabelKey, Option<String>>,
+    partition: Option<PartitionName>,
+    state: NodeState,
+}
+
+impl Overlay {
+    fn in_force(&self, node: &str) -> Option<Overrides> {
+        match (self.set.get(node), host_of(node).and_then(|host| self.set.get(host))) {
+            (Some(own), Some(host)) => Some(own.over(host)),
+            (own, host) => own.or(host).map(|only| Overrides::clone(only)),
+        }
+    }
+
+    /// The node that `report` makes.
+    pub fn cover(&mut self, report: NodeSpec) -> NodeSpec {
+        let Some(overrides) = self.in_force(&report.name) else {
+            self.hidden.remove(report.name.as_str());
+            return report;
+        };
+        let own = |key: &LabelKey| (key.clone(), report.labels.get(key).cloned());
+        let labels = overrides.labels.keys().map(own).collect();
+        let hidden = Hidden { labels, partition: report.partition.clone(), state: report.state };
+        self.hidden.insert(report.name.as_str().into(), Arc::new(hidden));
+        overrides.apply(report)
+    }
+
+    /// The report that made `node`.
+    pub fn uncover(&self, node: NodeSpec) -> NodeSpec {
+        let Some(hidden) = self.hidden.get(node.name.as_str()) else { return node };
+        let node = Overrides { labels: hidden.labels.clone(), ..Overrides::default() }.apply(node);
+        NodeSpec { partition: hidden.partition.clone(), state: hidden.state, ..node }
+    }
+}
+
+impl Cluster {
+    /// As [`Cluster::put_nodes`], for what nodes say of themselves: overrides stay in force.
+    pub fn register_nodes(&mut self, reports: Vec<NodeSpec>) -> Result<(), Vec<Finding>> {
+        self.transact(|cluster, faults| cluster.take_reports(reports, faults))
+    }
+
+    /// Replaces what is set under each name, which need not be a node's yet. All or none.
+    pub fn set_overrides(&mut self, all: BTreeMap<String, Overrides>) -> Result<(), Vec<Finding>> {
+        self.transact(|cluster, faults| {
+            let on_hosts = cluster.node_names(&Selector::default());
+            let on_hosts = on_hosts.filter(|it| host_of(it).is_some_and(|it| all.contains_key(it)));
+            let touched: BTreeSet<_> = all.keys().map(String::as_str).chain(on_hosts).collect();
+            let reports = touched.into_iter().filter_map(|name| cluster.report_of(name)).collect();
+            for (name, overrides) in all {
+                faults.extend(check_name(&name, || Subject::Node(name.clone())).err());
+                match overrides.is_empty() {
+                    true => cluster.overlay.set.remove(name.as_str()),
+                    false => cluster.overlay.set.insert(name.into(), Arc::new(overrides)),
+                };
+            }
+            cluster.take_reports(reports, faults);
+        })
+    }
+
+    fn take_reports(&mut self, reports: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+        let nodes = reports.into_iter().map(|report| self.overlay.cover(report)).collect();
+        self.add_nodes(nodes, faults);
+        self.clear_down_nodes();
+    }
+
+    /// What is set under exactly that name.
+    pub fn overrides_on(&self, name: &str) -> Option<&Overrides> {
+        self.overlay.set.get(name).map(|overrides| &**overrides)
+    }
+
+    /// All that is set under `start` and the names after it, in the order of their bytes.
+    pub fn overrides_from(&self, start: &str) -> impl Iterator<Item = (&str, &Overrides)> {
+        let all = self.overlay.set.range(Arc::<str>::from(start)..);
+        all.map(|(name, overrides)| (&**name, &**overrides))
+    }
+
+    /// Each name whose overrides differ from those in `earlier`, with the earlier and the present.
+    pub fn overrides_since(&self, earlier: &Self) -> Vec<(String, Overrides, Overrides)> {
+        let whole = |set: Option<&Arc<_>>| set.map(|it| Overrides::clone(it)).unwrap_or_default();
+        let differences = earlier.overlay.set.diff(&self.overlay.set).map(sides);
+        differences.map(|(name, old, new)| (name.to_string(), whole(old), whole(new))).collect()
+    }
+
+    /// What the node of that name last said of itself.
+    pub fn report_of(&self, name: &str) -> Option<NodeSpec> {
+        let node = self.nodes.get(self.nodes.id(name)?)?;
+        Some(self.overlay.uncover(self.describe_node(node)))
+    }
+
+    /// The names of the nodes that match, in order.
+    pub fn node_names<'a>(
+        &'a self,
+        selector: &Selector,
+    ) -> impl Iterator<Item = &'a str> + use<'a> {
+        let matching = self.nodes.matching(selector);
+        let ids = self.nodes.order.iter().filter(move |id| matching.contains(id.0));
+        ids.filter_map(|id| Some(&*self.nodes.get(id)?.facts.name))
+    }
+
+    pub(crate) fn overridden(&self, name: &str) -> Option<Overridden> {
+        let (set, hidden) = self.overlay.in_force(name).zip(self.overlay.hidden.get(name))?;
+        let own = hidden.labels.iter().filter_map(|(key, it)| Some((key.clone(), it.clone()?)));
+        Some(Overridden { set, reported_labels: own.collect() })
+    }
+}
+
+/// The key of a difference between two maps, with its earlier and its later value.
+pub(super) fn sides<'a, K, V>(
+    item: DiffItem<'a, 'a, K, V>,
+) -> (&'a K, Option<&'a V>, Option<&'a V>) {
+    match item {
+        DiffItem::Add(key, new) => (key, None, Some(new)),
+        DiffItem::Update { old: (key, old), new: (_, new) } => (key, Some(old), Some(new)),
+        DiffItem::Remove(key, old) => (key, Some(old), None),
+    }
+}

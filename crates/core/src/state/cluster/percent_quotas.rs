@@ -1,0 +1,50 @@
+//! Quotas that an owner reports as amounts, but works out from percentages.
+//!
+//! Invariant: a reported amount stands until what it was worked out from is changed.
+
+use std::sync::Arc;
+
+use allot_model::{PartitionName, Quota};
+
+use crate::Cluster;
+use crate::state::ids::{QueueId, Scope};
+use crate::state::limits::Limits;
+use crate::state::nodes::Pools;
+
+impl Cluster {
+    /// Has the quotas follow on each partition whose size is no longer what it was in `before`.
+    pub(crate) fn follow_sizes(&mut self, before: &Pools) {
+        for partition in self.partitions.in_order().to_vec() {
+            let size =
+                |pools: &Pools| pools.get(Scope::Partition(partition)).ready.capacity.clone();
+            if !size(before).iter().eq(size(self.nodes.pools()).iter()) {
+                let name = self.partitions.get(partition).name.clone();
+                self.follow_shares(QueueId::ROOT, &name, |quota, share| *quota = share.clone());
+            }
+        }
+    }
+
+    /// Has each queue below `top` `take` what it will of its percentages on `partition`.
+    pub(crate) fn follow_shares(
+        &mut self,
+        top: QueueId,
+        partition: &PartitionName,
+        take: impl Fn(&mut Quota, &Quota),
+    ) {
+        let (old, mut has_changed) = (self.tree.clone(), false);
+        for id in old.walk(top, |_| true).skip(1) {
+            let Some(share) = old.get(id).spec.rules.shares.get(partition) else { continue };
+            let mut spec = old.get(id).spec.clone();
+            take(spec.partitions.entry(partition.clone()).or_default(), share);
+            let (tree, partitions) =
+                (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
+            // A source gives shares only where the queue may have a quota, so nothing is at fault.
+            tree.amend(id, spec, partitions, &mut drop);
+            has_changed = true;
+        }
+        if has_changed {
+            self.limits = Limits::new(&self.tree, &self.catalog, self.nodes.pools());
+            self.backlog.wake_all(&self.apps.pending);
+        }
+    }
+}

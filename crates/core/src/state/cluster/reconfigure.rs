@@ -1,0 +1,227 @@
+//! Gives a cluster another configuration, and keeps its nodes and its work.
+//!
+//! Invariant: applications keep their ids, and tasks their nodes, numbers and ages. The books are
+//! those of a cluster that had the new configuration all along. Reservations are made afresh.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use allot_model::change::Proposal;
+use allot_model::owner::QueueState;
+use allot_model::spec::{Accounting, Config, Figures, NodeSpec, QueueSpec};
+use allot_model::{QueuePath, Quota, Setting};
+
+use super::{Cluster, Start};
+use crate::state::apps::{App, Group, Head};
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{AppId, GroupId, NodeId, Scope};
+use crate::state::queues::Queue;
+use crate::state::resources::Sign;
+
+impl Cluster {
+    /// Replaces the partitions and the queues. This costs as much as building the cluster did.
+    pub fn reconfigure(&mut self, config: Config) -> Result<(), Vec<Finding>> {
+        let mut faults = Vec::new();
+        let mut next = Self::configure(config, self.catalog.clone(), &mut faults);
+        if faults.is_empty() {
+            let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
+            next.take_over_nodes(nodes.collect(), &mut faults);
+            let twin =
+                |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.facts.name);
+            let apps = self.apps.records.iter();
+            faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
+            for (&node, foreign) in &self.foreign {
+                if let Some(node) = twin(&next, Some(node)) {
+                    next.book_foreign(node, foreign.clone());
+                }
+            }
+            next.book_figures(Figures::clone(&self.figures), &mut faults);
+        }
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
+        (next.mode, next.log, next.version) = (self.mode, self.log.clone(), self.version);
+        next.overlay = self.overlay.clone();
+        next.settle_topology();
+        next.changed();
+        *self = next;
+        Ok(())
+    }
+
+    /// Puts an admin's `config` in force. Queues that it leaves out stay while they have live
+    /// applications: those made on demand go on, and the others drain.
+    pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<Finding>> {
+        let with_survivors = |drain: fn(QueueSpec) -> QueueSpec| {
+            let mut known: HashMap<_, _> = config
+                .queues
+                .iter()
+                .map(|it| (it.path.clone(), it.policy.template.clone()))
+                .collect();
+            let mut config = config.clone();
+            for (_, Queue { spec: old, .. }) in self.tree.iter().skip(1) {
+                if known.contains_key(&old.path) || !self.is_in_use(&old.path) {
+                    continue;
+                }
+                let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
+                let spec = match template.filter(|_| old.automatic) {
+                    Some(it) => QueueSpec { path: old.path.clone(), automatic: true, ..*it },
+                    None if old.automatic && self.mode.has_external_runtime() => old.clone(),
+                    None => drain(QueueSpec { automatic: false, ..old.clone() }),
+                };
+                known.insert(spec.path.clone(), spec.policy.template.clone());
+                config.queues.push(spec);
+            }
+            config
+        };
+        // A queue drains within its old limits, unless those name what it can no longer use.
+        let (within_limits, bare) = (with_survivors(wind_down), with_survivors(outlive));
+        self.reconfigure(within_limits).or_else(|_| self.reconfigure(bare))
+    }
+
+    /// The queues that drain and have no live application left.
+    pub fn drained_queues(&self) -> impl Iterator<Item = &QueuePath> {
+        let draining = self.tree.iter().filter(|(_, it)| it.spec.state == QueueState::Draining);
+        draining.map(|(_, queue)| &queue.spec.path).filter(|path| !self.is_in_use(path))
+    }
+
+    /// Adds nodes that were in a cluster before. A partition that a label's value once made for
+    /// them is made again, though no node may have that value now.
+    pub(super) fn take_over_nodes(&mut self, nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+        for name in nodes.iter().filter_map(|node| node.partition.as_ref()) {
+            if self.partitions.id(name).is_none() {
+                Arc::make_mut(&mut self.partitions).revive(name).ok();
+            }
+        }
+        self.add_nodes(nodes, faults);
+    }
+
+    /// Takes over an application, whose tasks' nodes have the ids that `twin` gives. With no clock
+    /// yet, this logs nothing.
+    pub(super) fn adopt(
+        &mut self,
+        id: AppId,
+        app: &App,
+        twin: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
+    ) -> Result<(), Finding> {
+        let named = app.head.observation.as_ref().map_or(&app.head.path, |it| &it.queue);
+        let mut lineage = std::iter::successors(Some(named.clone()), QueuePath::parent);
+        let queue = lineage.find_map(|path| self.tree.id(&path)).unwrap_or_default();
+        let path = self.tree.path(queue).clone();
+        let is_misplaced = path != *named || !self.tree.get(queue).is_leaf();
+        if is_misplaced && app.head.observation.is_none() && !app.state().has_ended() {
+            let cause =
+                format!("has live applications, such as `{}`, so it must stay a leaf", app.head.id);
+            return Err(Subject::Queue(named.clone()).finding(cause));
+        }
+        // One that has ended is still listed under the queue that it ran in.
+        let path = if app.head.observation.is_some() { path } else { named.clone() };
+        let idle = |group: &Group| Group {
+            pending: 0,
+            running: 0,
+            arrivals: Default::default(),
+            partitions: Default::default(),
+            ..group.clone()
+        };
+        let bare = App {
+            head: Arc::new(Head { queue, path, ..Head::clone(&app.head) }),
+            groups: app.groups.iter().map(idle).collect(),
+            tasks: Default::default(),
+            pending: 0,
+            blocked: None,
+            reservation: None,
+            presence: Default::default(),
+            ..app.clone()
+        };
+        self.apps.records.insert(id, Arc::new(bare));
+        self.book_app(Sign::Add, id);
+        for (index, group) in app.groups.iter().enumerate() {
+            self.add_pending(id, GroupId::at(index), group.pending);
+            self.change_app(id, |app| app.groups[index].arrivals = group.arrivals.clone());
+        }
+        for (number, task) in app.tasks.iter() {
+            let node = twin(self, task.node);
+            let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
+            let may_borrow =
+                |home| self.lent_to(queue, &app.group(task.group).shape).contains(&home);
+            let borrowed = task.borrowed && home.is_some_and(may_borrow);
+            let resumed = Some((number, task.started));
+            let mut start = Some(Start { node, borrowed, names: task.names.clone(), resumed });
+            self.start_tasks(id, task.group, |_| start.take());
+        }
+        self.change_app(id, |adopted| adopted.changed = app.changed);
+        Ok(())
+    }
+
+    /// Gives a rejected application the next id, and so the last place in any line.
+    pub(crate) fn renumber_rejected(&mut self, id: AppId) -> Option<AppId> {
+        let app = self.apps.records.get(&id).filter(|app| app.head.rejected)?.clone();
+        let last = AppId(self.apps.next_id);
+        self.apps.next_id = last.0.checked_add(1)?;
+        self.book_app(Sign::Remove, id);
+        self.apps.records.remove(&id);
+        self.apps.records.insert(last, app);
+        self.book_app(Sign::Add, last);
+        Some(last)
+    }
+
+    /// The configuration, with the partitions and queues of `proposal` in place of their namesakes.
+    pub(super) fn overlaid(&self, proposal: Proposal) -> Config {
+        let mut config = self.describe_config();
+        for partition in proposal.partitions {
+            match config.partitions.iter_mut().find(|known| known.name == partition.name) {
+                // A file of queues only names partitions, and knows nothing else of them.
+                Some(_) if proposal.whole_tree => {}
+                Some(known) => *known = partition,
+                None => config.partitions.push(partition),
+            }
+        }
+        let order: Vec<_> = proposal.queues.iter().map(|queue| queue.path.clone()).collect();
+        let mut given: HashMap<_, _> =
+            proposal.queues.into_iter().map(|it| (it.path.clone(), it)).collect();
+        let kept = std::mem::take(&mut config.queues).into_iter().filter_map(|old| {
+            match given.remove(&old.path) {
+                Some(new) => Some(succeed(old, new)),
+                None if !proposal.whole_tree || old.path == QueuePath::root() => Some(old),
+                None => self.is_in_use(&old.path).then(|| outlive(old)),
+            }
+        });
+        config.queues = kept.collect();
+        config.queues.extend(order.iter().filter_map(|path| given.remove(path)));
+        config
+    }
+
+    fn is_in_use(&self, path: &QueuePath) -> bool {
+        self.tree.id(path).is_some_and(|id| {
+            let account = self.ledger.account(id);
+            account.running_apps + account.waiting_apps > 0
+                || !self.ledger.usage(id, Scope::Cluster).is_idle()
+                || self.figures.queues.iter().any(|figures| path.contains(&figures.path))
+                || self.figures.users.iter().any(|figures| path.contains(&figures.path))
+        })
+    }
+}
+
+/// `new`, with what only the running cluster can tell of the queue.
+fn succeed(old: QueueSpec, new: QueueSpec) -> QueueSpec {
+    let accounting =
+        if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
+    let rules = new.rules.succeeding(old.rules);
+    QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
+}
+
+/// A queue that the new tree leaves out. One that was configured drains, and is promised nothing.
+fn outlive(old: QueueSpec) -> QueueSpec {
+    if old.automatic {
+        return old;
+    }
+    let quota = Quota { max: old.quota.max, ..Quota::default() };
+    QueueSpec { quota, state: QueueState::Draining, ..QueueSpec::new(old.path) }
+}
+
+/// The same, with all its limits and its defaults.
+fn wind_down(mut old: QueueSpec) -> QueueSpec {
+    let quotas = old.partitions.values_mut().chain([&mut old.quota]);
+    quotas.for_each(|quota| quota.guaranteed = Setting::Unset);
+    QueueSpec { state: QueueState::Draining, ..old }
+}

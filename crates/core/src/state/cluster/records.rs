@@ -1,0 +1,289 @@
+//! A cluster as records that can be stored one by one, and the way back.
+//!
+//! Invariant: applying each [`Delta`] in turn to nothing gives records from which
+//! [`Cluster::restore`] makes the same cluster, but for its reservations and its log. Finding a
+//! delta of work costs in proportion to the change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use allot_model::admin::Overrides;
+use allot_model::report::AppState;
+use allot_model::spec::{AppSpec, Config, Figures, GroupSpec, NodeSpec, RunningTask};
+
+use super::Cluster;
+use super::overrides::sides;
+use crate::state::apps::{App, Group, Head, Task, TaskNames, Tasks};
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{AppId, GroupId, NodeId, QueueId, Tick};
+use crate::state::nodes::Node;
+
+/// The records that differ between two states. `None` beside a key removes its record.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Delta {
+    /// The later state's counters.
+    pub marks: Marks,
+    /// The partitions and the queues, those made on demand and those that drain among them.
+    pub config: Option<Config>,
+    /// The usage that has no tasks.
+    pub figures: Option<Figures>,
+    /// The nodes' own reports.
+    pub nodes: BTreeMap<String, Option<NodeSpec>>,
+    /// What admins have set.
+    pub overrides: BTreeMap<String, Option<Overrides>>,
+    /// By their place in the order of submission.
+    pub apps: BTreeMap<u32, Option<AppRecord>>,
+    /// By their application's place and their own number.
+    pub tasks: BTreeMap<(u32, u32), Option<TaskRecord>>,
+}
+
+/// The counters that must never go back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// The time.
+    pub time: Tick,
+    /// The id of the latest event.
+    pub latest_event: u64,
+    /// The place of the next application.
+    pub next_app: u32,
+}
+
+/// An application, without its running tasks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppRecord {
+    /// What it is, and how many of its tasks wait or have ended.
+    pub spec: AppSpec,
+    /// When it came.
+    pub submitted: Option<Tick>,
+    /// When it came to its state.
+    pub changed: Tick,
+    /// Set if it was rejected, or has been ended for good.
+    pub ended: Option<AppState>,
+    /// The number of its next task.
+    pub next_task: u32,
+    /// How many of its tasks have been preempted.
+    pub preempted: u64,
+    /// See [`Cluster::receipt`].
+    pub receipt: Option<u64>,
+    /// For each group, how many tasks were withdrawn.
+    pub cancelled: Vec<u32>,
+    /// For each group, when its waiting tasks began to wait and how many did then.
+    pub arrivals: Vec<Vec<(Tick, u32)>>,
+}
+
+/// A running task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskRecord {
+    /// Its group, by its place in the application.
+    pub group: u32,
+    /// Its node and its name.
+    pub task: RunningTask,
+    /// When it started.
+    pub started: Tick,
+    /// Whether it is on borrowed room.
+    pub borrowed: bool,
+}
+
+impl Delta {
+    /// Whether no record differs, whatever the counters.
+    pub fn is_empty(&self) -> bool {
+        *self == Self { marks: self.marks, ..Self::default() }
+    }
+}
+
+impl Cluster {
+    /// What must be stored to get from `earlier`, or from nothing, to this.
+    pub fn delta_since(&self, earlier: Option<&Self>) -> Delta {
+        let blank;
+        let old = match earlier {
+            Some(earlier) => earlier,
+            None => {
+                blank = Self::configure(Config::default(), Arc::default(), &mut Vec::new());
+                &blank
+            }
+        };
+        let is_same_tree =
+            Arc::ptr_eq(&self.tree, &old.tree) && Arc::ptr_eq(&self.partitions, &old.partitions);
+        let config = (!is_same_tree).then(|| self.describe_config());
+        let is_same_figures =
+            Arc::ptr_eq(&self.figures, &old.figures) || self.figures == old.figures;
+        let overrides = self.overrides_since(old).into_iter();
+        let mut delta = Delta {
+            marks: self.marks(),
+            config: config.filter(|it| earlier.is_none() || *it != old.describe_config()),
+            figures: (!is_same_figures).then(|| Figures::clone(&self.figures)),
+            nodes: self.reports_since(old),
+            overrides: overrides
+                .map(|(name, _, set)| (name, Some(set).filter(|it| !it.is_empty())))
+                .collect(),
+            ..Delta::default()
+        };
+        self.work_since(old, &mut delta);
+        delta
+    }
+
+    /// Its counters.
+    pub fn marks(&self) -> Marks {
+        Marks { time: self.time(), latest_event: self.log.latest, next_app: self.apps.next_id }
+    }
+
+    fn reports_since(&self, old: &Self) -> BTreeMap<String, Option<NodeSpec>> {
+        if self.nodes.edition.is(&old.nodes.edition) {
+            return BTreeMap::new();
+        }
+        // A node's facts are made anew whenever it is put, whatever has changed.
+        let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
+            let is_kept = |id: NodeId, node: &Node| {
+                other.nodes.get(id).is_some_and(|twin| Arc::ptr_eq(&twin.facts, &node.facts))
+            };
+            let gone = of.nodes.each(of.nodes.all()).filter(|&(id, node)| !is_kept(id, node));
+            gone.map(|(_, node)| node.facts.name.clone()).collect()
+        };
+        let names: BTreeSet<_> =
+            [replaced(self, old), replaced(old, self)].concat().into_iter().collect();
+        let reports = names.into_iter().map(|name| (name.to_string(), self.report_of(&name)));
+        reports.filter(|(name, report)| *report != old.report_of(name)).collect()
+    }
+
+    fn work_since(&self, old: &Self, delta: &mut Delta) {
+        let none = Tasks::default();
+        // After a rebuild, a node's id may mean another node.
+        let is_rebuilt = !self.nodes.numbering.is(&old.nodes.numbering);
+        for (&AppId(place), was, is) in old.apps.records.diff(&self.apps.records).map(sides) {
+            let record = is.map(|app| self.app_record(app));
+            if record != was.map(|app| old.app_record(app)) {
+                delta.apps.insert(place, record);
+            }
+            let [before, after] = [was, is].map(|app| app.map_or(&none, |app| &app.tasks));
+            let numbers: BTreeSet<u32> = match is_rebuilt {
+                true => before.numbers().chain(after.numbers()).collect(),
+                false => before.differences(after),
+            };
+            for number in numbers {
+                let record = after.get(number).map(|task| self.task_record(task));
+                if record != before.get(number).map(|task| old.task_record(task)) {
+                    delta.tasks.insert((place, number), record);
+                }
+            }
+        }
+    }
+
+    fn app_record(&self, app: &App) -> AppRecord {
+        AppRecord {
+            spec: self.describe_request(app),
+            submitted: app.head.submitted,
+            changed: app.changed,
+            ended: if app.head.rejected { Some(AppState::Rejected) } else { app.ended },
+            next_task: app.next_task,
+            preempted: app.preempted,
+            receipt: app.receipt,
+            cancelled: app.groups.iter().map(|group| group.cancelled).collect(),
+            arrivals: app.groups.iter().map(|group| group.arrivals.to_vec()).collect(),
+        }
+    }
+
+    fn task_record(&self, task: &Task) -> TaskRecord {
+        let Task { group: GroupId(group), started, borrowed, .. } = *task;
+        TaskRecord { group, task: self.describe_task(task), started, borrowed }
+    }
+
+    /// The cluster that has these records, at the time of its marks.
+    pub fn restore(records: Delta) -> Result<Self, Vec<Finding>> {
+        let Delta { marks, config, figures, nodes, overrides, apps, mut tasks } = records;
+        let mut faults = Vec::new();
+        let mut cluster = Self::configure(config.unwrap_or_default(), Arc::default(), &mut faults);
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        let set = overrides.into_iter().filter_map(|(name, set)| Some((name, Arc::new(set?))));
+        cluster.overlay.set = set.map(|(name, set)| (Arc::<str>::from(name), set)).collect();
+        let nodes = nodes.into_values().flatten().map(|report| cluster.overlay.cover(report));
+        let nodes = nodes.collect();
+        cluster.take_over_nodes(nodes, &mut faults);
+        for (place, record) in apps.into_iter().filter_map(|(place, it)| Some((place, it?))) {
+            let own = std::iter::from_fn(|| {
+                let first = tasks.first_entry().filter(|first| first.key().0 == place)?;
+                Some((first.key().1, first.remove()))
+            });
+            let app = cluster.revive(record, own.filter_map(|(number, it)| Some((number, it?))));
+            faults.extend(app.and_then(|app| cluster.adopt(AppId(place), &app, |_, it| it)).err());
+        }
+        if !tasks.is_empty() {
+            faults.push(Subject::Cluster.finding("has tasks of no application"));
+        }
+        cluster.book_figures(figures.unwrap_or_default(), &mut faults);
+        let past_last = cluster.apps.records.get_max().map_or(0, |(id, _)| id.0.saturating_add(1));
+        cluster.apps.next_id = marks.next_app.max(past_last);
+        (cluster.log.latest, cluster.log.dropped) = (marks.latest_event, marks.latest_event);
+        cluster.settle_topology();
+        cluster.advance(marks.time);
+        if faults.is_empty() { Ok(cluster) } else { Err(faults) }
+    }
+
+    /// The application of these records, in no queue and in none of the books.
+    fn revive(
+        &mut self,
+        record: AppRecord,
+        tasks: impl Iterator<Item = (u32, TaskRecord)>,
+    ) -> Result<App, Finding> {
+        let AppRecord { spec, submitted, changed, ended, cancelled, arrivals, .. } = record;
+        let subject = Subject::App(spec.id.clone());
+        let names = spec.groups.iter().flat_map(|it| it.resources.iter().map(|(name, _)| name));
+        self.learn_resources(names).map_err(|fault| subject.clone().finding(fault))?;
+        let is_summed = spec.observed.as_ref().is_some_and(|it| it.totals.is_some());
+        let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {
+            let pending = if is_summed { 0 } else { spec.pending };
+            let waiting: u64 = arrivals.iter().map(|&(_, count)| u64::from(count)).sum();
+            let group = self.group_as_given(spec);
+            (waiting == u64::from(pending)).then(|| Group {
+                pending,
+                cancelled,
+                arrivals: arrivals.into(),
+                ..group
+            })
+        };
+        let groups = spec.groups.iter().zip(cancelled.into_iter().zip(arrivals)).map_while(group);
+        let groups: Vec<_> = groups.collect();
+        let task = |TaskRecord { group, task, started, borrowed }| {
+            let node = self.nodes.id(&task.node);
+            Task {
+                group: GroupId(group),
+                node,
+                started,
+                borrowed,
+                names: TaskNames::of(task, node),
+            }
+        };
+        let tasks: Tasks = tasks.map(|(number, it)| (number, task(it))).collect();
+        let is_whole = groups.len() == spec.groups.len() && !self.has_app(&spec.id);
+        if !is_whole || tasks.values().any(|task| task.group.index() >= groups.len()) {
+            return Err(subject.finding("has records that do not agree"));
+        }
+        let (rejected, message) = (ended == Some(AppState::Rejected), spec.message.clone());
+        // Without its lease, one that is between tasks would read as ended. The clock renews it.
+        let expires = (spec.lease.is_some() && ended.is_none()).then_some(changed);
+        let head = Head::of(&spec, (QueueId::ROOT, spec.queue.clone()), submitted, rejected);
+        Ok(App {
+            tasks,
+            changed,
+            expires,
+            ended: ended.filter(|_| !rejected),
+            next_task: record.next_task,
+            preempted: record.preempted,
+            receipt: record.receipt,
+            ..App::new(head, groups, message)
+        })
+    }
+
+    /// The mark that the caller gave an application, by which it knows the same submission again.
+    pub fn receipt(&self, app: &str) -> Option<u64> {
+        self.apps.get(self.apps.id(app)?)?.receipt
+    }
+
+    /// Gives an application its [receipt](Self::receipt).
+    pub fn set_receipt(&mut self, app: &str, receipt: u64) {
+        if let Some(id) = self.apps.id(app) {
+            self.change_app(id, |app| app.receipt = Some(receipt));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Usage from a source that gives sums for nodes and for queues, but not the tasks behind them.
+
+use std::sync::Arc;
+
+use allot_model::Resources;
+use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
+
+use super::Cluster;
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::QueueId;
+use crate::state::nodes::Totals;
+use crate::state::resources::Vector;
+
+impl Cluster {
+    /// Adds usage that has no tasks, all or none. If any queue's usage comes this way, which queue
+    /// uses which node is unknown, and reports say so.
+    pub fn add_figures(&mut self, figures: &Figures) -> Result<(), Vec<Finding>> {
+        self.transact(|cluster, faults| cluster.book_figures(figures.clone(), faults))
+    }
+
+    pub(super) fn book_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
+        for node in &figures.nodes {
+            if let Err(fault) = self.add_node_figures(node) {
+                faults.push(Subject::Node(node.name.clone()).finding(fault));
+            }
+        }
+        for partition in &figures.partitions {
+            if let Err(fault) = self.add_partition_figures(partition) {
+                faults.push(Subject::Partition(partition.name.clone()).finding(fault));
+            }
+        }
+        for queue in &figures.queues {
+            if let Err(fault) = self.add_queue_figures(queue) {
+                faults.push(Subject::Queue(queue.path.clone()).finding(fault));
+            }
+        }
+        for user in &figures.users {
+            if let Err(fault) = self.add_user_figures(user) {
+                faults.push(Subject::Queue(user.path.clone()).finding(fault));
+            }
+        }
+        let kept = Arc::make_mut(&mut self.figures);
+        kept.nodes.extend(figures.nodes);
+        kept.partitions.extend(figures.partitions);
+        kept.queues.extend(figures.queues);
+        kept.users.extend(figures.users);
+        kept.groups.extend(figures.groups);
+        self.refresh_limits();
+    }
+
+    fn add_partition_figures(&mut self, figures: &PartitionFigures) -> Result<(), String> {
+        let partition =
+            self.partitions.id(&figures.name).ok_or("has figures but does not exist")?;
+        let [capacity, used, reserved] =
+            self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
+        self.itemised = false;
+        self.nodes
+            .add_unlisted(partition, Totals { capacity, used, reserved, ..Totals::default() });
+        Ok(())
+    }
+
+    fn add_node_figures(&mut self, figures: &NodeFigures) -> Result<(), String> {
+        let node = self.nodes.id(&figures.name).ok_or("has figures but does not exist")?;
+        let [used, foreign, reserved] =
+            self.vectors([&figures.used, &figures.foreign, &figures.reserved])?;
+        self.itemised &= used.is_zero();
+        self.nodes.count_unlisted_tasks(node, figures.tasks);
+        self.nodes.change_load(node, |totals| {
+            totals.used.add(&used);
+            totals.used.add(&foreign);
+            totals.foreign.add(&foreign);
+            totals.reserved.add(&reserved);
+        });
+        Ok(())
+    }
+
+    fn add_queue_figures(&mut self, figures: &QueueFigures) -> Result<(), String> {
+        let queue = self.tree.id(&figures.path).ok_or("has figures but does not exist")?;
+        let partition = self
+            .partitions
+            .id(&figures.partition)
+            .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
+        let [used, borrowed, reserved, pending] =
+            self.vectors([&figures.used, &figures.borrowed, &figures.reserved, &figures.pending])?;
+        if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
+            return Err("borrows more than it uses".into());
+        }
+        self.itemised &= used.is_zero();
+        self.ledger.post(&self.tree, queue, &[partition], |usage| {
+            usage.used.add(&used);
+            usage.borrowed.add(&borrowed);
+            usage.reserved.add(&reserved);
+            usage.pending.add(&pending);
+            usage.pending_tasks = usage.pending_tasks.saturating_add(figures.pending_tasks);
+        });
+        self.ledger
+            .post(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));
+        Ok(())
+    }
+
+    fn add_user_figures(&mut self, figures: &UserFigures) -> Result<(), String> {
+        let queue = self.tree.id(&figures.path).ok_or("has figures but does not exist")?;
+        let partition = self
+            .partitions
+            .id(&figures.partition)
+            .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
+        let [used, drivers] = self.vectors([&figures.used, &figures.drivers])?;
+        self.ledger.post(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
+        self.ledger.post_to_user(&self.tree, (queue, &figures.user), partition, |usage| {
+            usage.used.add(&used);
+            usage.drivers.add(&drivers);
+        });
+        Ok(())
+    }
+
+    fn vectors<const N: usize>(&mut self, all: [&Resources; N]) -> Result<[Vector; N], String> {
+        self.learn_resources(
+            all.iter().flat_map(|resources| resources.iter().map(|(name, _)| name)),
+        )?;
+        Ok(all.map(|resources| self.catalog.vector(resources)))
+    }
+}

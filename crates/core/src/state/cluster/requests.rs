@@ -1,0 +1,186 @@
+//! What an application's master may do after submission. Each call is safe to repeat, but for
+//! cancelling a count.
+
+use std::sync::Arc;
+
+use allot_model::format::{count, excerpt, integer};
+use allot_model::query::QueryError;
+use allot_model::report::{AppState, EventKind};
+use allot_model::spec::GroupSpec;
+
+use super::Cluster;
+use super::accounting::Outcome;
+use crate::state::apps::App;
+use crate::state::ids::{AppId, GroupId, TaskId};
+
+/// The most requests that one application may make.
+const MOST_REQUESTS: usize = 10_000;
+
+/// Why a change to an application was not made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WorkError {
+    /// There is no such application, request or task.
+    #[error(transparent)]
+    Unknown(#[from] QueryError),
+    /// It clashes with what has already happened.
+    #[error("{0}")]
+    Conflict(String),
+    /// It could never be granted.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Cluster {
+    /// Asks for more tasks, under a name. The same request again changes nothing.
+    pub fn add_request(&mut self, app: &str, spec: GroupSpec) -> Result<(), WorkError> {
+        let (id, _) = self.open_app(app)?;
+        let mut next = self.clone();
+        next.meet_resources(spec.resources.iter().map(|(name, _)| name))
+            .map_err(|fault| WorkError::Refused(format!("The request {fault}")))?;
+        let (_, found) = next.open_app(app)?;
+        let (head, name) = (&found.head, excerpt(&spec.name));
+        let group = next.group(&spec, head.queue, head.terms.as_deref());
+        if let Some(known) = found.groups.iter().find(|it| it.shape.name == spec.name) {
+            if known.shape == group.shape && known.asked() == u64::from(spec.pending) {
+                return Ok(());
+            }
+            return Err(WorkError::Conflict(format!(
+                "`{name}` is already the name of another request"
+            )));
+        }
+        if found.groups.len() >= MOST_REQUESTS {
+            let most = integer(MOST_REQUESTS as u128);
+            return Err(WorkError::Refused(format!("An application may make {most} requests")));
+        }
+        if group.shape.driver && found.groups.iter().any(|it| it.shape.driver) {
+            return Err(WorkError::Refused("The application already has a driver".into()));
+        }
+        let queue = next.tree.get(head.queue);
+        if queue.spec.path != head.path || !queue.is_leaf() {
+            return Err(WorkError::Refused(format!("Queue {} takes no more work", head.path)));
+        }
+        let waiting = found.waiting().map(|(_, it)| (&*it.shape, it.pending));
+        let waiting: Vec<_> = waiting.chain([(&*group.shape, spec.pending)]).collect();
+        // A draining queue lets its applications grow, but lets none that has ended come back.
+        let ended = found.state().has_ended().then(|| next.state_refusal(head.queue)).flatten();
+        if let Some(reason) = ended.or_else(|| next.refusal(head.queue, head.gang, &waiting)) {
+            return Err(WorkError::Refused(reason.message));
+        }
+        let index = GroupId::at(found.groups.len());
+        next.change_app(id, |app| app.groups.push(group));
+        next.add_pending(id, index, spec.pending);
+        let tasks = count(spec.pending.into(), "more task");
+        next.record_app(id, EventKind::Submitted, |_| format!("asked for {tasks}, as `{name}`"));
+        next.changed();
+        *self = next;
+        Ok(())
+    }
+
+    /// Withdraws up to `count` waiting tasks of a request, or all of them, and tells how many.
+    pub fn cancel_request(
+        &mut self,
+        app: &str,
+        name: &str,
+        count: Option<u32>,
+    ) -> Result<u32, WorkError> {
+        let (id, app) = self.find_app(app)?;
+        let index = app.groups.iter().position(|group| group.shape.name == name);
+        let group = GroupId::at(index.ok_or_else(|| QueryError::unknown("request", name))?);
+        let count = app.group(group).pending.min(count.unwrap_or(u32::MAX));
+        self.cancel(id, group, count);
+        self.backlog.wake(id);
+        self.changed();
+        Ok(count)
+    }
+
+    /// Ends one task. One that has already ended, or been preempted, is left as it is.
+    pub fn release(&mut self, app: &str, task: u32, failed: bool) -> Result<(), WorkError> {
+        let (id, app) = self.find_app(app)?;
+        if task >= app.next_task {
+            return Err(QueryError::unknown("task", &task.to_string()).into());
+        }
+        self.stop_task(TaskId { app: id, number: task }, outcome(failed));
+        self.changed();
+        Ok(())
+    }
+
+    /// Starts an application's lease again. One without a lease is left as it is.
+    pub fn renew(&mut self, app: &str) -> Result<(), WorkError> {
+        let (id, _) = self.open_app(app)?;
+        self.start_lease(id);
+        self.changed();
+        Ok(())
+    }
+
+    /// Frees all that an application holds or waits for, and keeps its record.
+    pub fn end_app(&mut self, app: &str, failed: bool) -> Result<(), WorkError> {
+        let (id, _) = self.find_app(app)?;
+        self.end(id, if failed { AppState::Failed } else { AppState::Finished }, None);
+        self.changed();
+        Ok(())
+    }
+
+    /// Ends an application for good, in `state`, unless that has been done.
+    pub(super) fn end(&mut self, id: AppId, state: AppState, reason: Option<&str>) {
+        if self.apps.get(id).is_none_or(|app| app.ended.is_some() || app.head.rejected) {
+            return;
+        }
+        let expires = self.change_app(id, |app| {
+            (app.ended, app.message) = (Some(state), reason.map(Arc::from));
+            app.expires.take()
+        });
+        if let Some(expires) = expires.flatten() {
+            self.apps.leases.remove(&(expires, id));
+        }
+        for (group, count) in self.waiting_counts(id) {
+            self.cancel(id, group, count);
+        }
+        self.stop_all(id, outcome(state == AppState::Failed));
+    }
+
+    pub(super) fn start_lease(&mut self, id: AppId) {
+        let live = self.apps.get(id).filter(|app| app.ended.is_none() && !app.head.rejected);
+        let lease = live.and_then(|app| app.head.terms.as_ref()?.lease);
+        let Some(expires) = self.now().zip(lease).map(|(now, lease)| now.after(lease)) else {
+            return;
+        };
+        if let Some(old) = self.change_app(id, |app| app.expires.replace(expires)).flatten() {
+            self.apps.leases.remove(&(old, id));
+        }
+        self.apps.leases.insert((expires, id));
+    }
+
+    /// Ends an application whose lease has run out. It has failed unless all its work was done.
+    pub(super) fn expire(&mut self, id: AppId) {
+        let Some(app) = self.apps.get(id) else { return };
+        let is_idle = app.pending == 0 && app.tasks.is_empty();
+        if is_idle && app.groups.iter().any(|group| group.finished > 0) {
+            self.end(id, AppState::Finished, None);
+        } else {
+            self.end(id, AppState::Failed, Some("Its lease ran out"));
+        }
+    }
+
+    fn cancel(&mut self, id: AppId, group: GroupId, count: u32) {
+        self.take_pending(id, group, count);
+        self.change_app(id, |app| {
+            let cancelled = &mut app.groups[group.index()].cancelled;
+            *cancelled = cancelled.saturating_add(count);
+        });
+    }
+
+    /// An application that can still ask for tasks.
+    fn open_app(&self, name: &str) -> Result<(AppId, &App), WorkError> {
+        let (id, app) = self.find_app(name)?;
+        if app.ended.is_none() && !app.head.rejected {
+            return Ok((id, app));
+        }
+        let what = if app.head.rejected { "was rejected" } else { "has ended" };
+        let reason = app.message.as_deref().map(|it| format!(": {it}")).unwrap_or_default();
+        Err(WorkError::Conflict(format!("Application `{}` {what}{reason}", excerpt(name))))
+    }
+}
+
+fn outcome(failed: bool) -> Outcome {
+    if failed { Outcome::Failed } else { Outcome::Finished }
+}

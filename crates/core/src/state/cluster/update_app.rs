@@ -1,0 +1,247 @@
+//! Updates an application in place, to match what the system that runs its tasks reports.
+//!
+//! Invariant: what has not changed is not touched. Waiting tasks keep their age and their
+//! reservation, and running tasks keep their numbers, so a large application is cheap to update.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use allot_model::spec::{AppSpec, GroupSpec};
+
+use super::{Cluster, Outcome, Start};
+use crate::state::apps::{App, Group, Head, Shape, Task, Terms};
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{AppId, GroupId, QueueId, TaskId};
+
+impl Cluster {
+    /// Makes an application match `spec`, submitting it if it is new. Running tasks are matched by
+    /// name. Returns the number that each group of `spec` has in the cluster.
+    ///
+    /// If Allot schedules for another system, a group keeps its number from one update to the
+    /// next. Otherwise the groups are numbered as in `spec`.
+    pub fn update_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
+        let known = self.apps.named(&spec.id).filter(|(_, app)| self.can_update(app, &spec));
+        let Some((id, head)) = known.map(|(id, app)| (id, app.head.clone())) else {
+            return self.replace_app(spec);
+        };
+        let names =
+            spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
+        self.meet_resources(names).map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
+        let terms = Terms::of(&spec);
+        let shape = |group| self.group(group, head.queue, terms.as_deref());
+        let groups: Vec<_> = spec.groups.iter().map(shape).collect();
+        if self.would_reject(head.queue, &spec, &groups) {
+            return self.replace_app(spec);
+        }
+        self.follow_head(id, &head, &spec, terms);
+        let mut places = self.match_groups(id, groups);
+        self.follow_tasks(id, spec.groups.into_iter().zip(places.iter().copied()).collect());
+        if !self.mode.has_external_runtime() {
+            self.renumber_groups(id, &mut places);
+            self.change_app(id, |app| app.message = spec.message.map(Into::into));
+        }
+        self.changed();
+        Ok(places.into_iter().map(|place| place.0).collect())
+    }
+
+    // TEMPORARY
+    #[doc(hidden)]
+    pub fn follow_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
+        self.update_app(spec)
+    }
+
+    // TEMPORARY
+    #[doc(hidden)]
+    pub fn put_app(&mut self, spec: AppSpec) -> Result<(), Finding> {
+        self.update_app(spec).map(drop)
+    }
+
+    /// Whether `spec` is a later state of `app`, and not a new submission under the same id.
+    fn can_update(&self, app: &App, spec: &AppSpec) -> bool {
+        let head = &app.head;
+        let is_own = head.observation.is_none() && spec.observed.is_none();
+        // A draining queue lets its applications grow, but lets none that has ended come back.
+        let is_over = head.rejected
+            || app.ended.is_some()
+            || (app.state().has_ended() && self.state_refusal(head.queue).is_some());
+        let stays = if self.mode.has_external_runtime() {
+            head.named == spec.queue || head.path == spec.queue
+        } else {
+            // A mirrored cluster must equal one that is built afresh, so whatever submission could
+            // refuse is submitted again.
+            let was_plain = !head.gang && head.terms.is_none();
+            let is_plain = !spec.gang
+                && Terms::of(spec).is_none()
+                && spec.groups.iter().all(|group| group.partitions.is_empty());
+            was_plain && is_plain && *self.tree.path(head.queue) == spec.queue
+        };
+        is_own && !is_over && stays && *head.user == *spec.user
+    }
+
+    /// Submits `spec` in place of any application with its id. On an error the old one stays.
+    fn replace_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
+        let places = (0..).take(spec.groups.len()).collect();
+        if self.has_app(&spec.id) {
+            let mut next = self.clone();
+            next.remove_app(&spec.id);
+            next.submit(spec)?;
+            *self = next;
+        } else {
+            self.submit(spec)?;
+        }
+        Ok(places)
+    }
+
+    fn would_reject(&self, queue: QueueId, spec: &AppSpec, groups: &[Group]) -> bool {
+        let waiting = groups.iter().zip(&spec.groups).filter(|(_, given)| given.pending > 0);
+        let waiting: Vec<_> = waiting.map(|(it, given)| (&*it.shape, given.pending)).collect();
+        spec.groups.iter().all(|group| group.running.is_empty())
+            && self.refusal(queue, spec.gang, &waiting).is_some()
+    }
+
+    fn follow_head(&mut self, id: AppId, head: &Head, spec: &AppSpec, terms: Option<Arc<Terms>>) {
+        let (priority, gang, within) = (spec.priority, spec.gang, spec.within.clone());
+        if (head.priority, head.gang, &head.within, &head.terms)
+            != (priority, gang, &within, &terms)
+        {
+            self.unreserve(id, "its application has changed");
+            let head = Arc::new(Head { priority, gang, within, terms, ..head.clone() });
+            self.change_app(id, |app| app.head = head);
+            self.backlog.wake(id);
+            self.backlog.stir();
+        }
+    }
+
+    /// The place of each of `groups`: that of an equal one, else of an empty one, else a new one.
+    fn match_groups(&mut self, id: AppId, groups: Vec<Group>) -> Vec<GroupId> {
+        let place_all = |app: &mut App| {
+            let equals = equal_places(&app.groups, &groups);
+            let mut is_empty: Vec<_> =
+                app.groups.iter().map(|it| it.pending == 0 && it.running == 0).collect();
+            equals.iter().flatten().for_each(|&place| is_empty[place] = false);
+            let mut empty = (0..is_empty.len()).filter(|&place| is_empty[place]);
+            let places = groups.into_iter().zip(equals).map(|(new, equal)| {
+                equal.unwrap_or_else(|| {
+                    app.blocked = None;
+                    let place = empty.next().unwrap_or(app.groups.len());
+                    match app.groups.get_mut(place) {
+                        Some(old) => *old = new,
+                        None => app.groups.push(new),
+                    }
+                    place
+                })
+            });
+            places.map(GroupId::at).collect()
+        };
+        self.change_app(id, place_all).unwrap_or_default()
+    }
+
+    /// Tasks are added before any is taken away, so that the application never seems to have ended.
+    fn follow_tasks(&mut self, id: AppId, groups: Vec<(GroupSpec, GroupId)>) {
+        let Some(app) = self.apps.records.get(&id).cloned() else { return };
+        let mut gone: HashMap<_, _> =
+            app.tasks.iter().filter_map(|(number, it)| Some((it.name()?, (number, it)))).collect();
+        let (mut counts, mut has_new_ask) = (vec![(0, 0, 0); app.groups.len()], false);
+        let mut has_begun = false;
+        for (mut given, group) in groups {
+            counts[group.index()] = (given.pending, given.finished, given.failed);
+            given.running.retain(|wanted| {
+                let known = wanted.name.as_deref().and_then(|name| gone.get_key_value(name));
+                let node = self.nodes.id(&wanted.node);
+                let is_there = |task: &Task| {
+                    task.node == node
+                        && (node.is_some() || task.unlisted_node() == Some(&wanted.node))
+                };
+                let Some((&name, &(number, task))) = known.filter(|(_, (_, task))| is_there(task))
+                else {
+                    return true;
+                };
+                gone.remove(name);
+                if task.group != group {
+                    self.regroup(TaskId { app: id, number }, task, group);
+                }
+                false
+            });
+            given.pending = given.pending.saturating_sub(app.group(group).pending);
+            has_new_ask |= given.pending > 0;
+            has_begun |= !given.running.is_empty();
+            if given.pending > 0 || !given.running.is_empty() {
+                self.book_group(id, group, given);
+            }
+        }
+        let unnamed = app.tasks.iter().filter(|(_, task)| task.name().is_none());
+        let mut gone: Vec<_> = gone.into_values().map(|(number, _)| number).collect();
+        gone.extend(unnamed.map(|(number, _)| number));
+        gone.sort_unstable();
+        // The caller says how many have failed, not which.
+        let failed: u32 = counts.iter().map(|&(_, _, failed)| failed).sum();
+        let failures = failed.saturating_sub(app.groups.iter().map(|group| group.failed).sum());
+        for (place, number) in (0..).zip(gone) {
+            let outcome = if place < failures { Outcome::Failed } else { Outcome::Finished };
+            self.stop_task(TaskId { app: id, number }, outcome);
+        }
+        for (index, (group, &(pending, ..))) in app.groups.iter().zip(&counts).enumerate() {
+            let excess = group.pending.saturating_sub(pending);
+            has_new_ask |= !self.take_pending(id, GroupId::at(index), excess).is_empty();
+        }
+        self.change_app(id, |app| {
+            for (group, (_, finished, failed)) in app.groups.iter_mut().zip(counts) {
+                (group.finished, group.failed) = (finished, failed);
+            }
+        });
+        // A driver that has begun lets the others follow, and a new group has cleared the reason.
+        if has_new_ask || self.apps.get(id).is_some_and(|app| app.blocked.is_none() || has_begun) {
+            self.backlog.wake(id);
+        }
+    }
+
+    /// Moves a running task to another group. It has not stopped for that, so nothing is logged.
+    fn regroup(&mut self, id: TaskId, task: &Task, group: GroupId) {
+        let (log, changed) = (self.log.clone(), self.apps.get(id.app).map(|app| app.changed));
+        self.stop_task(id, Outcome::Finished);
+        let Task { node, borrowed, started, .. } = *task;
+        let names = task.names.clone();
+        let mut start = Some(Start { node, borrowed, names, resumed: Some((id.number, started)) });
+        self.start_tasks(id.app, group, |_| start.take());
+        self.change_app(id.app, |app| app.changed = changed.unwrap_or(app.changed));
+        self.log = log;
+    }
+
+    /// Keeps only the groups at `places`, in that order, and rewrites `places` to match. The other
+    /// groups must be empty.
+    fn renumber_groups(&mut self, id: AppId, places: &mut [GroupId]) {
+        self.unreserve(id, "its application has changed");
+        self.change_app(id, |app| {
+            let mut new_ids = vec![GroupId::default(); app.groups.len()];
+            let groups = places.iter_mut().enumerate().map(|(index, place)| {
+                let old = std::mem::replace(place, GroupId::at(index));
+                new_ids[old.index()] = *place;
+                app.group(old).clone()
+            });
+            (app.groups, app.blocked) = (groups.collect(), None);
+            let moved =
+                app.tasks.iter().filter(|(_, task)| new_ids[task.group.index()] != task.group);
+            for number in moved.map(|(number, _)| number).collect::<Vec<_>>() {
+                if let Some(task) = app.tasks.get_mut(number) {
+                    task.group = new_ids[task.group.index()];
+                }
+            }
+        });
+    }
+}
+
+/// For each of `new`, the place of one of `old` that has its shape. No place is given twice.
+fn equal_places(old: &[Group], new: &[Group]) -> Vec<Option<usize>> {
+    // Most are where they were, and comparing is much cheaper than hashing.
+    let stays = |at: usize| old.get(at).zip(new.get(at)).is_some_and(|(a, b)| a.shape == b.shape);
+    let stayed: Vec<_> = (0..old.len().max(new.len())).map(stays).collect();
+    let mut moved = HashMap::<&Shape, Vec<usize>>::new();
+    for (at, group) in old.iter().enumerate().rev().filter(|&(at, _)| !stayed[at]) {
+        moved.entry(&group.shape).or_default().push(at);
+    }
+    let places = new.iter().enumerate().map(|(at, group)| match stayed[at] {
+        true => Some(at),
+        false => moved.get_mut(&*group.shape)?.pop(),
+    });
+    places.collect()
+}

@@ -1,0 +1,121 @@
+//! Each queue's guarantee and max as amounts, kept up to date as the tree and the capacity change.
+//!
+//! Nothing here looks at usage: `quota` sets usage against these limits.
+
+mod resolve;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use allot_model::semantics::ClusterGuarantee;
+
+use self::resolve::ScopeLimits;
+pub(crate) use self::resolve::{Cap, QueueLimits};
+use crate::Cluster;
+use crate::state::ids::{QueueId, ResourceId, Scope};
+use crate::state::nodes::Pools;
+use crate::state::queues::Tree;
+use crate::state::resources::{Catalog, Vector};
+
+/// The worked-out limits at every scope where a queue has a quota.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Limits(Arc<BTreeMap<Scope, Arc<ScopeLimits>>>);
+
+impl Limits {
+    pub fn new(tree: &Tree, catalog: &Catalog, pools: &Pools) -> Self {
+        let partitions = tree
+            .iter()
+            .flat_map(|(_, queue)| queue.partition_quotas.keys().map(|&id| Scope::Partition(id)));
+        let mut scopes = BTreeMap::new();
+        for scope in partitions.chain([Scope::Cluster]) {
+            let resolve = || {
+                Arc::new(ScopeLimits::new(tree, catalog, scope, &pools.get(scope).ready.capacity))
+            };
+            scopes.entry(scope).or_insert_with(resolve);
+        }
+        Self(Arc::new(scopes))
+    }
+
+    /// Works out again the scopes whose size or resources have changed.
+    pub fn refresh(&mut self, tree: &Tree, catalog: &Catalog, pools: &Pools) {
+        for (&scope, limits) in Arc::make_mut(&mut self.0) {
+            let capacity = &pools.get(scope).ready.capacity;
+            if !limits.is_current(catalog, capacity) {
+                *limits = Arc::new(ScopeLimits::new(tree, catalog, scope, capacity));
+            }
+        }
+    }
+
+    pub fn of(&self, queue: QueueId, scope: Scope) -> Option<&QueueLimits> {
+        self.0.get(&scope)?.queues.get(&queue)
+    }
+
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
+        self.0.keys().copied()
+    }
+}
+
+/// A queue at a scope where it has limits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step<'a> {
+    pub queue: QueueId,
+    pub scope: Scope,
+    pub limits: &'a QueueLimits,
+}
+
+impl Cluster {
+    /// The limits that bind `queue` at `scope`, nearest first. On a partition both scopes do.
+    pub(crate) fn steps(&self, queue: QueueId, scope: Scope) -> impl Iterator<Item = Step<'_>> {
+        let scopes =
+            move || scope.partition().map(Scope::Partition).into_iter().chain([Scope::Cluster]);
+        let places = self
+            .tree
+            .lineage(queue)
+            .flat_map(move |queue| scopes().map(move |scope| (queue, scope)));
+        places.filter_map(|(queue, scope)| {
+            Some(Step { queue, scope, limits: self.limits.of(queue, scope)? })
+        })
+    }
+
+    /// What `queue` is promised at `scope`. The root has all that is ready.
+    pub(crate) fn guaranteed(&self, queue: QueueId, scope: Scope) -> Vector {
+        if queue == QueueId::ROOT {
+            return self.nodes.pools().get(scope).ready.capacity.clone();
+        }
+        let is_sum = self.tree.semantics.cluster_guarantee == ClusterGuarantee::SumOfPartitions;
+        if scope == Scope::Cluster && is_sum {
+            let mut sum = Vector::default();
+            for &partition in self.tree.get(queue).partition_quotas.keys() {
+                sum.add(&self.guaranteed(queue, Scope::Partition(partition)));
+            }
+            return sum;
+        }
+        self.limits.of(queue, scope).map(|limits| limits.guaranteed.clone()).unwrap_or_default()
+    }
+
+    /// Every max on `resource` that binds `queue` at `scope`, nearest first.
+    pub(crate) fn caps(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    ) -> impl Iterator<Item = (Step<'_>, Cap)> {
+        self.steps(queue, scope).filter_map(move |step| Some((step, step.limits.cap(resource)?)))
+    }
+
+    /// The queue whose `max: 0` closes `queue` at `scope`.
+    pub(crate) fn closed_by(&self, queue: QueueId, scope: Scope) -> Option<QueueId> {
+        self.steps(queue, scope).find(|step| step.limits.closed).map(|step| step.queue)
+    }
+
+    /// The least max on the path; `None` is unlimited. Of equal ones, a written zero wins, then
+    /// the nearest.
+    pub(crate) fn resolved_max(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    ) -> Option<(Step<'_>, Cap)> {
+        self.caps(queue, scope, resource).min_by_key(|(_, cap)| (cap.amount, !cap.forbids))
+    }
+}

@@ -1,0 +1,208 @@
+//! Configured guarantees and maxima, worked out as amounts for one scope.
+//!
+//! Shares are carried down the tree as exact fractions, and each is rounded down once, at the end.
+
+use std::collections::BTreeMap;
+
+use allot_model::semantics::Guarantees;
+use allot_model::{Amount, Factor, Guarantee, Max, ResourceName};
+use num_bigint::BigUint;
+use num_rational::Ratio;
+use num_traits::{ToPrimitive, Zero};
+
+use crate::state::ids::{QueueId, ResourceId, Scope};
+use crate::state::queues::Tree;
+use crate::state::resources::{Catalog, Vector};
+
+type Exact = Ratio<BigUint>;
+
+/// One queue's own max of one resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cap {
+    pub amount: Amount,
+    /// It rests on an amount, not on the ready capacity, so all usage counts against it.
+    pub absolute: bool,
+    /// It was written as zero.
+    pub forbids: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct QueueLimits {
+    pub guaranteed: Vector,
+    /// In resource order; a resource that is not here is unlimited.
+    pub caps: Vec<(ResourceId, Cap)>,
+    pub closed: bool,
+}
+
+impl QueueLimits {
+    pub fn cap(&self, resource: ResourceId) -> Option<Cap> {
+        self.caps.iter().find(|(capped, _)| *capped == resource).map(|&(_, cap)| cap)
+    }
+}
+
+/// The limits of the queues that have any at one scope, for one size of that scope.
+#[derive(Clone, Debug)]
+pub(crate) struct ScopeLimits {
+    pub queues: BTreeMap<QueueId, QueueLimits>,
+    capacity: Vector,
+    resources: usize,
+}
+
+impl ScopeLimits {
+    pub fn new(tree: &Tree, catalog: &Catalog, scope: Scope, capacity: &Vector) -> Self {
+        let mut resolver = Resolver { tree, scope, queues: BTreeMap::new() };
+        for (resource, name) in catalog.iter() {
+            let whole = exact(capacity.get(resource));
+            resolver.share_out(QueueId::ROOT, (resource, name), &whole);
+            resolver.cap(QueueId::ROOT, (resource, name), &whole, false);
+        }
+        for (id, _) in tree
+            .iter()
+            .filter(|(_, queue)| queue.quota(scope).is_some_and(|quota| quota.is_closed()))
+        {
+            resolver.queues.entry(id).or_default().closed = true;
+        }
+        Self { queues: resolver.queues, capacity: capacity.clone(), resources: catalog.len() }
+    }
+
+    pub fn is_current(&self, catalog: &Catalog, capacity: &Vector) -> bool {
+        self.resources == catalog.len() && self.capacity.iter().eq(capacity.iter())
+    }
+}
+
+struct Resolver<'a> {
+    tree: &'a Tree,
+    scope: Scope,
+    queues: BTreeMap<QueueId, QueueLimits>,
+}
+
+impl Resolver<'_> {
+    /// `share`, rounded down as the tree's owner does.
+    fn rounded(&self, resource: &ResourceName, share: &Exact) -> Amount {
+        let unit = match resource.as_str() {
+            "memory" if self.tree.root_rules().whole_units => 1 << 20,
+            "cpu" if self.tree.root_rules().whole_units => 1000,
+            _ => 1,
+        };
+        floor(share) / unit * unit
+    }
+
+    /// Divides `whole`, the guarantee of `parent`, among its children, and so on down.
+    fn share_out(&mut self, parent: QueueId, resource: (ResourceId, &ResourceName), whole: &Exact) {
+        let setting =
+            |child: QueueId| self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1);
+        let children = &self.tree.get(parent).children;
+        let settings: Vec<_> = children.iter().map(|&child| setting(child)).collect();
+        let stand = self.tree.semantics.guarantees == Guarantees::AsWritten;
+        if !stand && settings.iter().all(Option::is_none) {
+            return;
+        }
+        let claims: Vec<_> =
+            settings.iter().map(|setting| setting.unwrap_or(Guarantee::Amount(0))).collect();
+        for ((&child, setting), share) in children.iter().zip(settings).zip(shares(whole, &claims))
+        {
+            let share = match setting {
+                Some(Guarantee::Amount(amount)) if stand => exact(amount),
+                _ => share,
+            };
+            if setting.is_some() {
+                let amount = self.rounded(resource.1, &share);
+                self.queues.entry(child).or_default().guaranteed.set(resource.0, amount);
+            }
+            self.share_out(child, resource, &share);
+        }
+    }
+
+    /// Works out the max of `queue` and those below it. `base` is the nearest max above it.
+    fn cap(
+        &mut self,
+        queue: QueueId,
+        resource: (ResourceId, &ResourceName),
+        base: &Exact,
+        absolute: bool,
+    ) {
+        let max =
+            self.tree.get(queue).quota(self.scope).and_then(|quota| quota.max.get(resource.1));
+        let own = max.map(|max| {
+            let (amount, absolute) = match max {
+                Max::Amount(amount) => (exact(amount), true),
+                Max::Percent(percent) => (base * fraction(percent), absolute || max.forbids()),
+            };
+            let cap =
+                Cap { amount: self.rounded(resource.1, &amount), absolute, forbids: max.forbids() };
+            self.queues.entry(queue).or_default().caps.push((resource.0, cap));
+            (amount, absolute)
+        });
+        let (base, absolute) =
+            own.as_ref().map_or((base, absolute), |(amount, absolute)| (amount, *absolute));
+        for &child in &self.tree.get(queue).children {
+            self.cap(child, resource, base, absolute);
+        }
+    }
+}
+
+/// Each sibling's part of `whole`: amounts first, then percentages of what is left, then weights.
+/// Claims of one kind that exceed what is left for them shrink in proportion.
+fn shares(whole: &Exact, settings: &[Guarantee]) -> Vec<Exact> {
+    let mut shares = vec![Exact::zero(); settings.len()];
+    let mut left = whole.clone();
+    for round in 0..3 {
+        let claim = |setting: &Guarantee| match (round, *setting) {
+            (0, Guarantee::Amount(amount)) => exact(amount),
+            (1, Guarantee::Percent(percent)) => &left * fraction(percent),
+            (2, Guarantee::Weight(weight)) => exact(weight.millionths().into()),
+            _ => Exact::zero(),
+        };
+        let claims: Vec<_> = settings.iter().map(claim).collect();
+        let claimed: Exact = claims.iter().sum();
+        if claimed.is_zero() {
+            continue;
+        }
+        let granted = if round == 2 { left.clone() } else { claimed.clone().min(left.clone()) };
+        let scale = &granted / claimed;
+        for (share, claim) in shares.iter_mut().zip(claims).filter(|(_, claim)| !claim.is_zero()) {
+            *share = claim * &scale;
+        }
+        left -= granted;
+    }
+    shares
+}
+
+fn exact(amount: Amount) -> Exact {
+    Exact::from_integer(amount.into())
+}
+
+fn fraction(percent: Factor) -> Exact {
+    Exact::new(percent.millionths().into(), (100 * Factor::ONE).into())
+}
+
+fn floor(number: &Exact) -> Amount {
+    number.to_integer().to_u128().unwrap_or(Amount::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn divide(whole: Amount, settings: &[&str]) -> Vec<Amount> {
+        let parse = |text: &&str| Guarantee::parse(text, Some(&ResourceName::gpu())).unwrap();
+        shares(&exact(whole), &settings.iter().map(parse).collect::<Vec<_>>())
+            .iter()
+            .map(floor)
+            .collect()
+    }
+
+    #[test]
+    fn amounts_come_first_then_percentages_then_weights() {
+        assert_eq!(divide(32, &["1w", "75%", "16"]), [4, 12, 16]);
+        assert_eq!(divide(100, &["1w", "3w", "0w"]), [25, 75, 0]);
+        assert_eq!(divide(100, &["10", "10%"]), [10, 9]);
+    }
+
+    #[test]
+    fn claims_past_the_whole_shrink_in_proportion() {
+        assert_eq!(divide(60, &["80", "40", "50%", "1w"]), [40, 20, 0, 0]);
+        assert_eq!(divide(90, &["100%", "50%", "1w"]), [60, 30, 0]);
+        assert_eq!(divide(0, &["5", "50%", "1w"]), [0, 0, 0]);
+    }
+}

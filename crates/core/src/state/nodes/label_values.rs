@@ -1,0 +1,129 @@
+//! The values of one label key, with the nodes that have each.
+//!
+//! Invariant: the table is a copy of the postings, laid out for reading. The first query that
+//! needs it makes it, and any change drops it, so the writer never pays for it.
+
+use std::cmp::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use allot_model::natural_order;
+use roaring::RoaringBitmap;
+
+use crate::state::ids::NodeId;
+use crate::state::inverted_index::Postings;
+use crate::state::resources::Sign;
+use crate::state::text_index::Texts;
+
+/// A key with more values than this tells nodes apart more than it groups them.
+const MOST_COARSE_VALUES: usize = 64;
+
+/// A label's value, ordered as people expect: `9` before `10`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Value(pub Arc<str>);
+
+impl Ord for Value {
+    fn cmp(&self, other: &Self) -> Ordering {
+        natural_order(&self.0, &other.0)
+    }
+}
+
+impl PartialOrd for Value {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct KeyIndex {
+    /// The nodes that have the key.
+    pub nodes: RoaringBitmap,
+    pub values: Postings<Value>,
+    /// Set for good once the key has many values, as a host name or a rack has.
+    pub fine: bool,
+    table: OnceLock<Arc<Table>>,
+}
+
+#[derive(Debug)]
+struct Table {
+    /// In value order.
+    rows: Vec<(Value, Arc<RoaringBitmap>)>,
+    /// For a fine key, the row of each node that has it, by node id.
+    row_of: Vec<Option<u32>>,
+    texts: Texts,
+}
+
+/// One value, as it occurs in some set of nodes.
+#[derive(Clone, Copy)]
+pub(crate) struct Occurrence<'a> {
+    pub value: &'a str,
+    /// All the nodes that have it, in the set or not.
+    pub nodes: &'a RoaringBitmap,
+    /// How many of them are in the set.
+    pub count: u64,
+}
+
+impl KeyIndex {
+    /// Enters or removes one node's value. True if that made the key fine.
+    pub(super) fn apply(&mut self, sign: Sign, node: NodeId, value: &Value) -> bool {
+        self.table.take();
+        self.values.apply(sign, value, node.0);
+        sign.mark(&mut self.nodes, node.0);
+        let became_fine = !self.fine && self.values.len() > MOST_COARSE_VALUES;
+        self.fine |= became_fine;
+        became_fine
+    }
+
+    /// The values that nodes of `set` have, in order.
+    pub fn occurrences<'a>(
+        &'a self,
+        set: &RoaringBitmap,
+    ) -> impl DoubleEndedIterator<Item = Occurrence<'a>> + use<'a> {
+        let rows = self.table().rows.iter().zip(self.counts(set));
+        rows.filter_map(|(row, count)| occurrence(row, count))
+    }
+
+    /// Those of the [`occurrences`](Self::occurrences) that contain `text`, in any letter case.
+    pub fn containing<'a>(
+        &'a self,
+        text: &str,
+        set: &RoaringBitmap,
+    ) -> impl Iterator<Item = Occurrence<'a>> + use<'a> {
+        let (table, counts) = (self.table(), self.counts(set));
+        let rows = table.texts.containing(text).into_iter().map(|row| row as usize);
+        rows.filter_map(move |row| occurrence(&table.rows[row], counts[row]))
+    }
+
+    /// For each row, how many nodes of `set` it has. It goes by values or by nodes, whichever are
+    /// sure to be cheap.
+    fn counts(&self, set: &RoaringBitmap) -> Vec<u32> {
+        let Table { rows, row_of, .. } = self.table();
+        if !self.fine {
+            return rows.iter().map(|(_, nodes)| nodes.intersection_len(set) as u32).collect();
+        }
+        let mut counts = vec![0; rows.len()];
+        let present = set.iter().filter_map(|node| *row_of.get(node as usize)?);
+        present.for_each(|row| counts[row as usize] += 1);
+        counts
+    }
+
+    fn table(&self) -> &Table {
+        self.table.get_or_init(|| {
+            let rows: Vec<_> = self.values.shared().collect();
+            let (mut row_of, mut texts) = (Vec::new(), Texts::default());
+            if self.fine {
+                row_of.resize(self.nodes.max().map_or(0, |last| last as usize + 1), None);
+            }
+            for ((value, nodes), row) in rows.iter().zip(0..) {
+                texts.push(row, &[&value.0]);
+                if self.fine {
+                    nodes.iter().for_each(|node| row_of[node as usize] = Some(row));
+                }
+            }
+            Arc::new(Table { rows, row_of, texts })
+        })
+    }
+}
+
+fn occurrence((value, nodes): &(Value, Arc<RoaringBitmap>), count: u32) -> Option<Occurrence<'_>> {
+    (count > 0).then(|| Occurrence { value: &value.0, nodes, count: count.into() })
+}

@@ -1,0 +1,75 @@
+//! The label index: for each key and value, the set of nodes that have it.
+
+use std::sync::Arc;
+
+use allot_model::selector::{Requirement, Test};
+use allot_model::{LabelKey, Selector};
+use imbl::OrdMap;
+use roaring::{MultiOps, RoaringBitmap};
+
+use super::label_values::{KeyIndex, Value};
+use crate::state::ids::NodeId;
+use crate::state::resources::Sign;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LabelIndex(OrdMap<LabelKey, Arc<KeyIndex>>);
+
+impl LabelIndex {
+    pub fn key(&self, key: &LabelKey) -> Option<&KeyIndex> {
+        self.0.get(key).map(|index| &**index)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = (&LabelKey, &KeyIndex)> {
+        self.0.iter().map(|(key, index)| (key, &**index))
+    }
+
+    /// The label, sharing its memory with an equal one if a node has that already.
+    pub fn intern(&self, key: LabelKey, value: &str) -> (LabelKey, Value) {
+        let value = Value(value.into());
+        match self.0.get_key_value(&key) {
+            Some((key, index)) => {
+                (key.clone(), index.values.stored(&value).cloned().unwrap_or(value))
+            }
+            None => (key, value),
+        }
+    }
+
+    /// Enters or removes one label of one node. True if that made its key fine.
+    pub fn apply(&mut self, sign: Sign, node: NodeId, key: &LabelKey, value: &Value) -> bool {
+        let index = Arc::make_mut(self.0.entry(key.clone()).or_default());
+        let became_fine = index.apply(sign, node, value);
+        if index.nodes.is_empty() {
+            self.0.remove(key);
+        }
+        became_fine
+    }
+
+    /// Keeps in `nodes` only those that match `selector`.
+    pub fn narrow(&self, nodes: &mut RoaringBitmap, selector: &Selector) {
+        for Requirement { key, test } in selector.requirements() {
+            let Some(index) = self.key(key) else {
+                if !test.accepts(None) {
+                    nodes.clear();
+                }
+                continue;
+            };
+            let having = |values: &[String]| {
+                values
+                    .iter()
+                    .filter_map(|value| index.values.get(&Value(value.as_str().into())))
+                    .union()
+            };
+            match test {
+                Test::Exists => *nodes &= &index.nodes,
+                Test::Absent => *nodes -= &index.nodes,
+                Test::In(values) => *nodes &= having(values),
+                Test::NotIn(values) => *nodes -= having(values),
+                Test::Above(_) | Test::Below(_) => {
+                    let passing =
+                        index.values.iter().filter(|(value, _)| test.accepts(Some(&value.0)));
+                    *nodes &= passing.map(|(_, nodes)| nodes).union();
+                }
+            }
+        }
+    }
+}

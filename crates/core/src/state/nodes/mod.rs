@@ -1,0 +1,365 @@
+//! The nodes, their indexes and their sums.
+//!
+//! Invariant: every index and sum here agrees with the nodes. All change goes through
+//! [`Nodes::insert`], [`Nodes::take`] and [`Nodes::change_load`], which keep it so.
+
+mod classes;
+mod column;
+mod label_values;
+mod labels;
+mod load_index;
+mod name_order;
+mod totals;
+mod utilization;
+
+use std::sync::Arc;
+
+use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
+use allot_model::{LabelKey, NodeState, Resources, Selector, Taint, Toleration};
+use imbl::OrdMap;
+use roaring::{MultiOps, RoaringBitmap};
+
+use self::classes::Cohorts;
+pub(crate) use self::label_values::{KeyIndex, Value};
+pub(crate) use self::labels::LabelIndex;
+pub(crate) use self::load_index::Loads;
+use self::name_order::NameOrder;
+pub(crate) use self::totals::{Block, Holdings, Pool, Pools, Totals};
+pub(crate) use self::utilization::Reading;
+use self::utilization::Readings;
+use crate::state::cluster::Stamp;
+use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId};
+use crate::state::inverted_index::Postings;
+use crate::state::resources::{Sign, Vector};
+
+/// What a node says of itself. It does not change as work comes and goes.
+#[derive(Debug)]
+pub(crate) struct Facts {
+    pub name: Arc<str>,
+    /// In key order.
+    pub labels: Vec<(LabelKey, Value)>,
+    pub taints: Vec<Taint>,
+    /// As listed, so that an explicit 0 stays apart from an absent resource.
+    pub resources: Resources,
+    /// Whether an admin chose its partition.
+    pub assigned: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub facts: Arc<Facts>,
+    pub block: Block,
+    /// Oldest first.
+    pub tasks: Vec<TaskId>,
+    /// Tasks that its source counts but does not list.
+    unlisted_tasks: u64,
+}
+
+impl Node {
+    pub fn task_count(&self) -> u64 {
+        self.unlisted_tasks.saturating_add(self.tasks.len() as u64)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Nodes {
+    slots: imbl::Vector<Option<Arc<Node>>>,
+    vacant: imbl::Vector<NodeId>,
+    by_name: imbl::HashMap<Arc<str>, NodeId>,
+    pub order: Arc<NameOrder>,
+    /// The nodes that [`Nodes::sort`] has yet to put in `order`.
+    unsorted: Vec<NodeId>,
+    all: Arc<RoaringBitmap>,
+    pub labels: LabelIndex,
+    pub by_partition: Postings<PartitionId>,
+    pub by_state: Postings<NodeState>,
+    /// By the leaf queues that have tasks on them.
+    pub by_queue: Postings<QueueId>,
+    pub by_taint: Postings<Taint>,
+    /// By the resources of which they have any.
+    pub by_resource: Postings<ResourceId>,
+    /// By their capacity. A cluster has few sizes of node.
+    pub by_size: Postings<Vector>,
+    /// The application for which room is held on each node that has any held. There is only one.
+    pub holders: OrdMap<NodeId, AppId>,
+    pub loads: Loads,
+    pub readings: Readings,
+    cohorts: Cohorts,
+    pools: Pools,
+    /// Made anew whenever a node is put or removed.
+    pub edition: Stamp,
+    /// Shared by all the states in which a node that stays keeps its id.
+    pub numbering: Stamp,
+}
+
+impl Nodes {
+    pub fn id(&self, name: &str) -> Option<NodeId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn get(&self, id: NodeId) -> Option<&Node> {
+        self.slots.get(id.index())?.as_deref()
+    }
+
+    /// The nodes of `set`, in id order.
+    pub fn each<'a>(&'a self, set: &'a RoaringBitmap) -> impl Iterator<Item = (NodeId, &'a Node)> {
+        // Walking the tree's leaves beats a descent for each node, unless the nodes are few.
+        let sparse = set.len() < self.slots.len() as u64 / 64;
+        let mut leaves = self.slots.leaves();
+        let mut leaf: (usize, &[Option<Arc<Node>>]) = (0, &[]);
+        set.iter().filter_map(move |id| {
+            if sparse {
+                return Some((NodeId(id), self.get(NodeId(id))?));
+            }
+            while id as usize >= leaf.0 + leaf.1.len() {
+                leaf = (leaf.0 + leaf.1.len(), leaves.next()?);
+            }
+            Some((NodeId(id), leaf.1[id as usize - leaf.0].as_deref()?))
+        })
+    }
+
+    pub fn all(&self) -> &RoaringBitmap {
+        &self.all
+    }
+
+    pub fn pools(&self) -> &Pools {
+        &self.pools
+    }
+
+    /// The nodes on which room is held for waiting work.
+    pub fn reserved(&self) -> RoaringBitmap {
+        self.holders.keys().map(|node| node.0).collect()
+    }
+
+    pub fn matching(&self, selector: &Selector) -> RoaringBitmap {
+        let mut nodes = self.all().clone();
+        self.labels.narrow(&mut nodes, selector);
+        nodes
+    }
+
+    /// The nodes that pass `selector` and one alternative of a node affinity.
+    pub fn matching_term(&self, selector: &Selector, term: &NodeTerm) -> RoaringBitmap {
+        if *term == NodeTerm::default() {
+            return RoaringBitmap::new();
+        }
+        let named =
+            |name: &String| self.id(name).map(|id| id.0).into_iter().collect::<RoaringBitmap>();
+        let mut nodes = self.matching(selector);
+        self.labels.narrow(&mut nodes, &term.selector);
+        term.named.iter().for_each(|name| nodes &= named(name));
+        term.not_named.iter().for_each(|name| nodes -= named(name));
+        nodes
+    }
+
+    /// The nodes that match the selector and the affinity of `constraints`.
+    pub fn selected(&self, Constraints { selector, any_of, .. }: &Constraints) -> RoaringBitmap {
+        if any_of.is_empty() {
+            return self.matching(selector);
+        }
+        any_of.iter().map(|term| self.matching_term(selector, term)).union()
+    }
+
+    /// The ready nodes on which a task with these constraints may run, given room.
+    pub fn eligible(&self, constraints: &Constraints) -> RoaringBitmap {
+        let mut nodes = self.selected(constraints);
+        self.by_state.narrow(&mut nodes, &NodeState::Ready);
+        self.keep_tolerated(&mut nodes, &constraints.tolerations);
+        nodes
+    }
+
+    /// Takes out of `nodes` those with a taint that keeps off work with these tolerations.
+    pub fn keep_tolerated(&self, nodes: &mut RoaringBitmap, tolerations: &[Toleration]) {
+        for (_, tainted) in self.by_taint.iter().filter(|(taint, _)| taint.repels(tolerations)) {
+            *nodes -= tainted;
+        }
+    }
+
+    /// The nodes that would hold `demand` if they were empty.
+    pub fn at_least(&self, demand: &Vector) -> RoaringBitmap {
+        self.by_size.iter().filter(|(size, _)| size.covers(demand)).map(|(_, nodes)| nodes).union()
+    }
+
+    /// Calls `visit` with blocks to add, and then blocks to take away, that come to `set`. They
+    /// are whole cohorts as far as can be, so a selector rarely costs a visit to each node.
+    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &Block)) {
+        let cover = self.cohorts.cover(set);
+        cover.whole.iter().for_each(|block| visit(Sign::Add, block));
+        self.each(&cover.plus).for_each(|(_, node)| visit(Sign::Add, &node.block));
+        self.each(&cover.minus).for_each(|(_, node)| visit(Sign::Remove, &node.block));
+    }
+
+    /// Adds a node, or replaces the one of its name and keeps that one's load.
+    pub fn put(&mut self, spec: NodeSpec, capacity: Vector, partition: PartitionId) {
+        self.edition = Stamp::default();
+        let known = self.id(&spec.name);
+        let (mut block, tasks, unlisted_tasks) = known
+            .and_then(|id| self.take(id))
+            .map(|old| (old.block, old.tasks, old.unlisted_tasks))
+            .unwrap_or_default();
+        (block.partition, block.state) = (partition, spec.state);
+        (block.totals.nodes, block.totals.capacity) = (1, capacity);
+        block.totals.settle();
+        let labels = spec.labels.into_iter().map(|(key, value)| self.labels.intern(key, &value));
+        let facts = Arc::new(Facts {
+            name: spec.name.into(),
+            labels: labels.collect(),
+            taints: spec.taints,
+            resources: spec.resources,
+            assigned: spec.partition.is_some(),
+        });
+        let id = known.unwrap_or_else(|| self.enrol(facts.name.clone()));
+        self.insert(id, Node { facts, block, tasks, unlisted_tasks });
+    }
+
+    /// Removes a node that runs no tasks.
+    pub fn remove(&mut self, id: NodeId) {
+        if let Some(node) = self.take(id) {
+            self.edition = Stamp::default();
+            self.by_name.remove(&node.facts.name);
+            Arc::make_mut(&mut self.all).remove(id.0);
+            self.order = Arc::new(self.order.without(id));
+            self.vacant.push_back(id);
+        }
+    }
+
+    /// Gives the nodes added since it last ran their places in the name order.
+    pub fn sort(&mut self) {
+        let added = std::mem::take(&mut self.unsorted);
+        if !added.is_empty() {
+            let name = |id| self.get(id).map_or("", |node| &*node.facts.name);
+            self.order = Arc::new(self.order.with(&added, name));
+        }
+    }
+
+    /// Enters or removes a task of a queue, on borrowed room or not.
+    pub fn charge(
+        &mut self,
+        sign: Sign,
+        id: NodeId,
+        task: TaskId,
+        holder: (QueueId, bool),
+        demand: &Vector,
+    ) {
+        let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
+        let node = Arc::make_mut(node);
+        match sign {
+            Sign::Add => node.tasks.push(task),
+            Sign::Remove => node.tasks.retain(|&other| other != task),
+        }
+        if node.block.queues.apply(sign, holder, 1, demand) {
+            self.by_queue.apply(sign, &holder.0, id.0);
+        }
+        // As `change_load` would, but with only the sums that change: this is the scheduler's
+        // innermost step.
+        let Block { partition, state, totals, .. } = &mut node.block;
+        let was_free = totals.free.clone();
+        totals.used.apply(sign, demand);
+        totals.settle();
+        let shift = |sums: &mut Totals| {
+            sums.used.apply(sign, demand);
+            sums.free.apply(Sign::Remove, &was_free);
+            sums.free.add(&totals.free);
+        };
+        let cohort = self.cohorts.block_mut(id);
+        cohort.queues.apply(sign, holder, 1, demand);
+        shift(&mut cohort.totals);
+        self.pools.change(*partition, *state, shift);
+        self.loads.set(id, Some(self.readings.update(id, node)));
+    }
+
+    /// Adds ready capacity, with its load, that is on no listed node.
+    pub fn add_unlisted(&mut self, partition: PartitionId, mut totals: Totals) {
+        // A reservation with no capacity of its own is on some listed node, and is not free there.
+        if totals.capacity.iter().all(|(_, amount)| amount == 0) {
+            let free = &self.pools.get(Scope::Partition(partition)).ready.free;
+            let mut held = Block { partition, ..Block::default() };
+            for (resource, amount) in totals.reserved.iter() {
+                held.totals.free.set(resource, amount.min(free.get(resource)));
+            }
+            self.pools.apply(Sign::Remove, &held);
+        }
+        totals.settle();
+        self.pools.apply(Sign::Add, &Block { partition, totals, ..Block::default() });
+    }
+
+    /// The change of load that goes with them must follow.
+    pub fn count_unlisted_tasks(&mut self, id: NodeId, tasks: u64) {
+        if let Some(Some(node)) = self.slots.get_mut(id.index()) {
+            let count = &mut Arc::make_mut(node).unlisted_tasks;
+            *count = count.saturating_add(tasks);
+        }
+    }
+
+    /// Changes what is used or reserved on a node.
+    pub fn change_load(&mut self, id: NodeId, change: impl FnOnce(&mut Totals)) {
+        let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
+        let node = Arc::make_mut(node);
+        let cohort = &mut self.cohorts.block_mut(id).totals;
+        cohort.apply(Sign::Remove, &node.block.totals);
+        self.pools.apply(Sign::Remove, &node.block);
+        change(&mut node.block.totals);
+        node.block.totals.settle();
+        cohort.apply(Sign::Add, &node.block.totals);
+        self.pools.apply(Sign::Add, &node.block);
+        self.loads.set(id, Some(self.readings.update(id, node)));
+    }
+
+    fn enrol(&mut self, name: Arc<str>) -> NodeId {
+        let id = self.vacant.pop_back().unwrap_or_else(|| {
+            self.slots.push_back(None);
+            NodeId::at(self.slots.len() - 1)
+        });
+        self.by_name.insert(name, id);
+        Arc::make_mut(&mut self.all).insert(id.0);
+        self.unsorted.push(id);
+        id
+    }
+
+    fn insert(&mut self, id: NodeId, node: Node) {
+        if self.index(Sign::Add, id, &node) {
+            self.regroup();
+        }
+        self.cohorts.join(id, &node, &self.labels);
+        self.loads.set(id, Some(self.readings.update(id, &node)));
+        self.slots[id.index()] = Some(Arc::new(node));
+    }
+
+    fn take(&mut self, id: NodeId) -> Option<Node> {
+        let node = Arc::unwrap_or_clone(self.slots.get_mut(id.index())?.take()?);
+        self.cohorts.leave(id, &node);
+        self.readings.clear(id);
+        self.loads.set(id, None);
+        self.index(Sign::Remove, id, &node);
+        Some(node)
+    }
+
+    /// True if one of the node's keys became fine, which makes the cohorts stale.
+    fn index(&mut self, sign: Sign, id: NodeId, node: &Node) -> bool {
+        self.pools.apply(sign, &node.block);
+        self.by_partition.apply(sign, &node.block.partition, id.0);
+        self.by_state.apply(sign, &node.block.state, id.0);
+        node.facts.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));
+        self.by_size.apply(sign, &node.block.totals.capacity, id.0);
+        for (resource, _) in node.block.totals.capacity.iter() {
+            self.by_resource.apply(sign, &resource, id.0);
+        }
+        for holding in node.block.queues.iter() {
+            self.by_queue.apply(sign, &holding.queue, id.0);
+        }
+        let mut stale = false;
+        for (key, value) in &node.facts.labels {
+            stale |= self.labels.apply(sign, id, key, value);
+        }
+        stale
+    }
+
+    /// Runs at most once for each key, and for most keys while the cluster is still small.
+    fn regroup(&mut self) {
+        self.cohorts = Cohorts::default();
+        for (index, slot) in self.slots.iter().enumerate() {
+            if let Some(node) = slot {
+                self.cohorts.join(NodeId::at(index), node, &self.labels);
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The figures by which nodes are sorted and drawn, kept in columns beside the nodes' records.
+//!
+//! Invariant: each is what its node's record gives. A query that must weigh every node reads them
+//! here, many times faster than it could follow a pointer to each record.
+
+use std::sync::Arc;
+
+use allot_model::{Amount, NodeState};
+
+use super::Node;
+use super::column::Column;
+use crate::state::ids::{NodeId, ResourceId};
+use crate::state::ratio::{percent, share};
+use crate::state::resources::Vector;
+
+/// How full one node is of one resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub free: Amount,
+    /// The part in use; 1 is all.
+    pub share: f64,
+    pub percent: u8,
+    pub ready: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Readings {
+    resources: Arc<Vec<Column<Option<Reading>>>>,
+    tasks: Column<u32>,
+}
+
+impl Readings {
+    /// `None` if the node has none of the resource.
+    pub fn of(&self, node: NodeId, resource: ResourceId) -> Option<Reading> {
+        self.resources.get(resource.index())?.get(node)
+    }
+
+    pub fn tasks(&self, node: NodeId) -> u32 {
+        self.tasks.get(node)
+    }
+
+    /// Whether `node` has room for `demand`.
+    pub fn has_room(&self, node: NodeId, demand: &Vector) -> bool {
+        demand
+            .iter()
+            .all(|(resource, needed)| self.of(node, resource).is_some_and(|it| needed <= it.free))
+    }
+
+    /// Reads `node` afresh, for each resource that it has, and gives the greatest share in use.
+    pub(super) fn update(&mut self, id: NodeId, node: &Node) -> f64 {
+        let mut load: f64 = 0.0;
+        let (totals, columns) = (&node.block.totals, Arc::make_mut(&mut self.resources));
+        for (resource, capacity) in totals.capacity.iter() {
+            if columns.len() <= resource.index() {
+                columns.resize_with(resource.index() + 1, Column::default);
+            }
+            let used = totals.used.get(resource);
+            let reading = Reading {
+                free: totals.free.get(resource),
+                share: share(used, capacity),
+                percent: percent(used, capacity),
+                ready: node.block.state == NodeState::Ready,
+            };
+            load = load.max(reading.share);
+            columns[resource.index()].set(id, Some(reading));
+        }
+        self.tasks.set(id, node.task_count().try_into().unwrap_or(u32::MAX));
+        load
+    }
+
+    /// Forgets which resources a node had.
+    pub(super) fn clear(&mut self, id: NodeId) {
+        Arc::make_mut(&mut self.resources).iter_mut().for_each(|column| column.set(id, None));
+    }
+}

@@ -1,0 +1,293 @@
+//! The partitions, and the rules that put a node in one and open some to a task.
+//!
+//! Invariant: `default` has id 0, names are unique, and an id never changes its meaning.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use allot_model::format::excerpt;
+use allot_model::policy::{Packing, PartitionPolicy};
+use allot_model::selector::Requirement;
+use allot_model::spec::{Config, Constraints, NodeSpec};
+use allot_model::{LabelKey, PartitionName, Selector, natural_order};
+
+use crate::state::finding::{Finding, Subject, hint};
+use crate::state::ids::PartitionId;
+use crate::state::selector_overlap::requires;
+
+/// The most partitions that the values of one label may make.
+const MOST_BY_LABEL: usize = 500;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Partition {
+    pub name: PartitionName,
+    /// The configured selector that claims nodes for it.
+    pub selector: Option<Selector>,
+    /// The value of the `partition_by` label that gives it nodes.
+    pub value: Option<String>,
+    pub configured: bool,
+    pub shared: bool,
+    /// Its own settings, without the cluster's.
+    pub policy: PartitionPolicy,
+    /// Whether a queue's settings name it.
+    pub declared: bool,
+    /// Set once a node is assigned to it, after which its nodes may have any value of the label.
+    mixed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Partitions {
+    list: Vec<Partition>,
+    ids: HashMap<PartitionName, PartitionId>,
+    /// `default`, the configured ones in their order, then those made by the label, by name.
+    order: Vec<PartitionId>,
+    by: Option<LabelKey>,
+    by_value: HashMap<String, PartitionId>,
+    /// For partitions that do not say.
+    pub policy: PartitionPolicy,
+}
+
+/// A [`PartitionPolicy`] with nothing unset. A delay of `None` is never.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    pub packing: Packing,
+    pub spare_accelerators: bool,
+    pub reserve_after: Option<Duration>,
+    pub preempt_after: Option<Duration>,
+}
+
+/// Where a node belongs.
+pub(crate) enum Home {
+    Known(PartitionId),
+    New(Novelty),
+}
+
+/// What must be recorded before a node can be put in its partition.
+pub(crate) enum Novelty {
+    Value(String),
+    Mixed(PartitionId),
+}
+
+impl Partitions {
+    pub fn new(config: &Config, faults: &mut Vec<Finding>) -> Self {
+        let mut partitions = Self {
+            list: Vec::new(),
+            ids: HashMap::new(),
+            order: Vec::new(),
+            by: config.partition_by.clone(),
+            by_value: HashMap::new(),
+            policy: config.policy,
+        };
+        let plain = |name| Partition { name, configured: true, ..Partition::default() };
+        partitions.push(plain(PartitionName::default()));
+        for spec in &config.partitions {
+            let subject = Subject::Partition(spec.name.clone());
+            if spec.name.is_default() {
+                if spec.selector.is_some() || !spec.exclusive {
+                    faults.push(subject.finding(
+                        "is the nodes that no other partition claims, and cannot have a selector or be shared",
+                    ));
+                }
+                partitions.list[PartitionId::DEFAULT.index()].policy = spec.policy;
+            } else if partitions.id(&spec.name).is_some() {
+                faults.push(subject.finding("is defined twice"));
+            } else {
+                let selector = spec.selector.clone();
+                partitions.push(Partition {
+                    selector,
+                    shared: !spec.exclusive,
+                    policy: spec.policy,
+                    ..plain(spec.name.clone())
+                });
+            }
+        }
+        partitions
+    }
+
+    fn push(&mut self, partition: Partition) -> PartitionId {
+        let id = PartitionId::at(self.list.len());
+        let place = self.order.partition_point(|&other| {
+            let other = self.get(other);
+            other.configured || natural_order(other.name.as_str(), partition.name.as_str()).is_lt()
+        });
+        self.order.insert(place, id);
+        self.ids.insert(partition.name.clone(), id);
+        self.list.push(partition);
+        id
+    }
+
+    pub fn get(&self, id: PartitionId) -> &Partition {
+        &self.list[id.index()]
+    }
+
+    pub fn id(&self, name: &PartitionName) -> Option<PartitionId> {
+        self.ids.get(name).copied()
+    }
+
+    /// How work is placed on a partition, with every default filled in.
+    pub fn rules(&self, id: PartitionId) -> Rules {
+        let policy = self.get(id).policy.or(self.policy);
+        Rules {
+            packing: policy.packing.unwrap_or_default(),
+            spare_accelerators: policy.spare_accelerators.unwrap_or(true),
+            reserve_after: policy
+                .reserve_after
+                .unwrap_or(PartitionPolicy::RESERVE_AFTER)
+                .duration(),
+            preempt_after: policy
+                .preempt_after
+                .unwrap_or(PartitionPolicy::PREEMPT_AFTER)
+                .duration(),
+        }
+    }
+
+    /// Those that lend idle room.
+    pub fn shared(&self) -> impl Iterator<Item = PartitionId> {
+        let configured = self.order.iter().copied().take_while(|&id| self.get(id).configured);
+        configured.filter(|&id| self.get(id).shared)
+    }
+
+    pub fn in_order(&self) -> &[PartitionId] {
+        &self.order
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().map(|partition| partition.name.as_str())
+    }
+
+    pub fn by_label(&self) -> Option<&LabelKey> {
+        self.by.as_ref()
+    }
+
+    /// The selector that describes a partition's nodes, if one does.
+    pub fn defining_selector(&self, id: PartitionId) -> Option<Selector> {
+        let partition = self.get(id);
+        partition.selector.clone().or_else(|| {
+            let exact = Requirement::exactly(self.by.clone()?, Some(partition.value.as_deref()?));
+            Some(Selector::default().and([exact]))
+        })
+    }
+
+    /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
+    /// value that no node has yet, which makes an empty partition.
+    pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
+        let id = self.revive(name)?;
+        self.list[id.index()].declared = true;
+        Ok(id)
+    }
+
+    /// The partition called `name`, which is made now if a value of the label would make it.
+    pub fn revive(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
+        match (self.id(name), &self.by) {
+            (Some(id), _) => Ok(id),
+            (None, Some(key)) => {
+                let value = name.as_str().strip_prefix(&format!("{key}=")).unwrap_or(name.as_str());
+                self.add_value(value.into())
+            }
+            (None, None) => Err(self.unknown(name)),
+        }
+    }
+
+    /// The end of a sentence about something that names a partition which does not exist.
+    pub fn unknown(&self, name: &PartitionName) -> String {
+        format!(
+            "names partition `{}`, which does not exist{}",
+            excerpt(name.as_str()),
+            hint(name.as_str(), self.names())
+        )
+    }
+
+    /// The partition of a node: by assignment, else the first selector, else its label.
+    pub fn home_of(&self, node: &NodeSpec) -> Result<Home, String> {
+        if let Some(name) = &node.partition {
+            let id = self.id(name).ok_or_else(|| self.unknown(name))?;
+            let mixes = self.by.is_some() && !self.get(id).mixed;
+            return Ok(if mixes { Home::New(Novelty::Mixed(id)) } else { Home::Known(id) });
+        }
+        let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
+        let claims = |partition: &Partition| {
+            partition.selector.as_ref().is_some_and(|selector| selector.matches(label))
+        };
+        let claimed =
+            self.list.iter().take_while(|partition| partition.configured).position(claims);
+        Ok(match (claimed, self.by.as_ref().and_then(label)) {
+            (Some(index), _) => Home::Known(PartitionId::at(index)),
+            (None, None) => Home::Known(PartitionId::DEFAULT),
+            (None, Some(value)) => match self.by_value.get(value) {
+                Some(&id) => Home::Known(id),
+                None => Home::New(Novelty::Value(value.into())),
+            },
+        })
+    }
+
+    /// Records what [`Partitions::home_of`] found new, and gives the node's partition.
+    pub fn learn(&mut self, novelty: Novelty) -> Result<PartitionId, String> {
+        match novelty {
+            Novelty::Value(value) => self.add_value(value),
+            Novelty::Mixed(id) => {
+                self.list[id.index()].mixed = true;
+                Ok(id)
+            }
+        }
+    }
+
+    fn add_value(&mut self, value: String) -> Result<PartitionId, String> {
+        let key = self.by.as_ref().map_or("", LabelKey::as_str);
+        if let Some(&id) = self.by_value.get(&value) {
+            return Ok(id);
+        }
+        if self.by_value.len() == MOST_BY_LABEL {
+            return Err(format!(
+                "has more than {MOST_BY_LABEL} values of `{key}`, too many to partition by"
+            ));
+        }
+        // A configured partition with no selector takes the value of its name. Any other clash,
+        // `default` and the empty value included, is settled by spelling out the label.
+        let takes_value = |id: PartitionId| {
+            id != PartitionId::DEFAULT
+                && self.get(id).selector.is_none()
+                && self.get(id).value.is_none()
+        };
+        let spellings = [value.clone(), format!("{key}={value}")];
+        let name = spellings
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .find(|name| self.id(name).is_none_or(takes_value));
+        let name = name
+            .ok_or_else(|| format!("cannot name a partition after `{key}={}`", excerpt(&value)))?;
+        let id =
+            self.id(&name).unwrap_or_else(|| self.push(Partition { name, ..Partition::default() }));
+        self.list[id.index()].value = Some(value.clone());
+        self.by_value.insert(value, id);
+        Ok(id)
+    }
+
+    /// The partitions open to a task that names none: those whose defining label it requires,
+    /// then `default` and those made by the label, less any that its own selector rules out.
+    pub fn implied_by(&self, constraints: &Constraints) -> Vec<PartitionId> {
+        let base = constraints.selector.requirements();
+        let alternatives: Vec<Vec<&Requirement>> = match constraints.any_of.as_slice() {
+            [] => vec![base.iter().collect()],
+            terms => terms
+                .iter()
+                .map(|term| base.iter().chain(term.selector.requirements()).collect())
+                .collect(),
+        };
+        let allows = |value: Option<&str>| {
+            let passes =
+                |r: &&Requirement| Some(&r.key) != self.by.as_ref() || r.test.accepts(value);
+            alternatives.iter().any(|requirements| requirements.iter().all(passes))
+        };
+        let required = |id: &PartitionId| {
+            let selector = self.get(*id).selector.as_ref();
+            selector
+                .is_some_and(|selector| alternatives.iter().any(|asked| requires(asked, selector)))
+        };
+        let open = |id: &PartitionId| {
+            let Partition { value, mixed, .. } = self.get(*id);
+            (*id == PartitionId::DEFAULT || value.is_some()) && (*mixed || allows(value.as_deref()))
+        };
+        let all = || self.order.iter().copied();
+        all().filter(required).chain(all().filter(open)).collect()
+    }
+}

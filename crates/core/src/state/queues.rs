@@ -1,0 +1,361 @@
+//! The queue tree: its shape and its settings, with no usage in it.
+//!
+//! Invariant: the root has id 0, a parent's id is below its children's, and a queue's access
+//! lies within its parent's.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use allot_model::owner::Owner;
+use allot_model::policy::{Ordering, PlacementRule, Sharing};
+use allot_model::rules::OwnerRules;
+use allot_model::semantics::Semantics;
+use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
+use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
+
+use crate::state::finding::{Finding, Subject};
+use crate::state::ids::{PartitionId, QueueId, Scope};
+use crate::state::partitions::Partitions;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Queue {
+    pub spec: QueueSpec,
+    pub parent: Option<QueueId>,
+    pub children: Vec<QueueId>,
+    /// The partitions open to it, `default` among them; `None` is all.
+    pub access: Option<BTreeSet<PartitionId>>,
+    /// Its own choice, else as much of its parent's as is open to it.
+    pub default_partitions: Vec<PartitionId>,
+    /// Its own across the cluster, with a max of 0 while it is closed.
+    quota: Quota,
+    pub partition_quotas: BTreeMap<PartitionId, Quota>,
+    pub partition_sharing: BTreeMap<PartitionId, Sharing>,
+    /// False if it or any queue above it says so.
+    pub preemptible: bool,
+    /// Its own, else its parent's.
+    pub ordering: Ordering,
+    /// Its own, with each empty part its parent's.
+    pub defaults: Constraints,
+    /// Whether it has any limit on users or drivers, for which the ledger then keeps accounts.
+    pub limits_users: bool,
+    /// Whether its users take turns past a minimum percent, on any partition.
+    pub takes_turns: bool,
+}
+
+impl Queue {
+    /// Whether work goes in it, and not in queues below it.
+    pub fn is_leaf(&self) -> bool {
+        self.children.is_empty() && self.spec.policy.template.is_none()
+    }
+
+    pub fn sharing(&self, scope: Scope) -> Option<&Sharing> {
+        match scope {
+            Scope::Cluster => Some(&self.spec.policy.sharing),
+            Scope::Partition(partition) => self.partition_sharing.get(&partition),
+        }
+    }
+
+    pub fn may_use(&self, partition: PartitionId) -> bool {
+        self.access.as_ref().is_none_or(|open| open.contains(&partition))
+    }
+
+    pub fn quota(&self, scope: Scope) -> Option<&Quota> {
+        match scope {
+            Scope::Cluster => Some(&self.quota),
+            Scope::Partition(partition) => self.partition_quotas.get(&partition),
+        }
+    }
+
+    /// Whether the two give the same limits and open the same partitions.
+    pub fn binds_like(&self, other: &Self) -> bool {
+        (self.quota == other.quota && self.partition_quotas == other.partition_quotas)
+            && (self.access == other.access && self.default_partitions == other.default_partitions)
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject::Queue(self.spec.path.clone())
+    }
+
+    /// The resources that its settings name.
+    pub fn resources(&self) -> impl Iterator<Item = &ResourceName> {
+        let reported = match &self.spec.accounting {
+            Accounting::Placed => None,
+            Accounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
+        };
+        let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
+        let capped = self.sharings().flat_map(|it| it.user_max.iter().map(|(name, _)| name));
+        limited.chain(reported.into_iter().flatten()).chain(capped)
+    }
+
+    fn sharings(&self) -> impl Iterator<Item = &Sharing> {
+        self.spec.policy.sharing_on.values().chain([&self.spec.policy.sharing])
+    }
+
+    fn quotas(&self) -> impl Iterator<Item = &Quota> {
+        self.spec.partitions.values().chain([&self.spec.quota])
+    }
+
+    /// Turns the partition names in `spec` into ids, and fills in what it inherits.
+    fn new(
+        spec: QueueSpec,
+        parent: Option<(QueueId, &Queue)>,
+        partitions: &mut Partitions,
+        fault: &mut dyn FnMut(String),
+    ) -> Self {
+        let mut declare = |name| partitions.declare(name).map_err(&mut *fault).ok();
+        let mut declare_all = |names: Vec<_>| -> Vec<(PartitionId, &PartitionName)> {
+            names.into_iter().filter_map(|name| Some((declare(name)?, name))).collect()
+        };
+        let access = declare_all(spec.access.iter().flatten().collect());
+        let limited = declare_all(spec.partitions.keys().collect());
+        let shared_out = declare_all(spec.policy.sharing_on.keys().collect());
+        let defaults = declare_all(spec.default_partitions.iter().collect());
+
+        let above = parent.map(|(_, above)| above);
+        let mut queue = Self {
+            spec: spec.clone(),
+            parent: parent.map(|(id, _)| id),
+            children: Vec::new(),
+            access: above.and_then(|above| above.access.clone()),
+            default_partitions: defaults.iter().map(|&(id, _)| id).collect(),
+            quota: match spec.policy.closed {
+                true => Quota { max: Setting::Every(Max::Amount(0)), ..spec.quota.clone() },
+                false => spec.quota.clone(),
+            },
+            partition_quotas: limited
+                .iter()
+                .filter_map(|&(id, name)| Some((id, spec.partitions.get(name)?.clone())))
+                .collect(),
+            partition_sharing: shared_out
+                .iter()
+                .filter_map(|&(id, name)| Some((id, spec.policy.sharing_on.get(name)?.clone())))
+                .collect(),
+            preemptible: spec.preemptible && above.is_none_or(|above| above.preemptible),
+            ordering: spec.policy.ordering.or(above.map(|it| it.ordering)).unwrap_or_default(),
+            defaults: above
+                .into_iter()
+                .fold(spec.policy.defaults.clone(), |own, above| own.or(&above.defaults)),
+            limits_users: false,
+            takes_turns: false,
+        };
+        let (limited_users, takes_turns) = (
+            queue.sharings().any(|sharing| *sharing != Sharing::default()),
+            queue
+                .sharings()
+                .any(|it| it.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))),
+        );
+        queue.limits_users = limited_users
+            || spec.policy.max_applications_per_user.is_some()
+            || !spec.rules.members.is_empty();
+        queue.takes_turns = takes_turns;
+        for name in queue.closed_among(&access) {
+            fault(format!("is given access to `{name}`, which its parent may not use"));
+        }
+        if spec.access.is_some() {
+            queue.access =
+                Some(access.iter().map(|&(id, _)| id).chain([PartitionId::DEFAULT]).collect());
+        }
+        let remedy = "but no access to it; add it to `access`";
+        for name in queue.closed_among(&limited) {
+            fault(format!("has a quota on `{name}` {remedy}"));
+        }
+        for name in queue.closed_among(&defaults) {
+            fault(format!("has `{name}` as its default partition {remedy}"));
+        }
+        match above {
+            Some(above) if spec.default_partitions.is_empty() => {
+                let inherited = above.default_partitions.iter().copied();
+                queue.default_partitions = inherited.filter(|&id| queue.may_use(id)).collect();
+            }
+            None if queue.quotas().any(|quota| quota.guaranteed != Setting::Unset) => {
+                fault("cannot be given a guarantee: it has all the ready capacity".into());
+            }
+            _ => {}
+        }
+        if let Some(template) = spec.policy.template.clone() {
+            let mut fault = |cause| fault(format!("has a template that {cause}"));
+            Self::new(*template, Some((QueueId::ROOT, &queue)), partitions, &mut fault);
+        }
+        queue
+    }
+
+    /// The names of those of `partitions` that it may not use.
+    fn closed_among<'a>(
+        &self,
+        partitions: &[(PartitionId, &'a PartitionName)],
+    ) -> impl Iterator<Item = &'a PartitionName> {
+        partitions.iter().filter(|&&(id, _)| !self.may_use(id)).map(|&(_, name)| name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tree {
+    /// Only to be shown: every rule comes from `semantics`.
+    pub owner: Owner,
+    pub semantics: Semantics,
+    pub placement: Vec<PlacementRule>,
+    queues: Vec<Arc<Queue>>,
+    /// The places in `queues` of those that have been removed.
+    vacant: BTreeSet<QueueId>,
+    ids: HashMap<QueuePath, QueueId>,
+}
+
+impl Tree {
+    pub fn new(
+        Config { owner, queues: mut specs, placement, .. }: Config,
+        partitions: &mut Partitions,
+        faults: &mut Vec<Finding>,
+    ) -> Self {
+        let listed = specs.iter().position(|spec| spec.path == QueuePath::root());
+        let root =
+            listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
+        let mut tree = Self {
+            owner,
+            semantics: owner.semantics(),
+            placement,
+            queues: Vec::new(),
+            vacant: BTreeSet::new(),
+            ids: HashMap::new(),
+        };
+        for spec in std::iter::once(root).chain(specs) {
+            let subject = Subject::Queue(spec.path.clone());
+            tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().finding(fault)));
+        }
+        tree
+    }
+
+    fn add(
+        &mut self,
+        spec: QueueSpec,
+        partitions: &mut Partitions,
+        fault: &mut impl FnMut(String),
+    ) {
+        if self.id(&spec.path).is_some() {
+            return fault("is defined twice".into());
+        }
+        let parent = match spec.path.parent().map(|path| self.id(&path).ok_or(path)).transpose() {
+            Ok(parent) => parent,
+            Err(path) => return fault(format!("comes before its parent `{path}`")),
+        };
+        let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
+        // An id is used again only if that keeps it above its parent's.
+        let reusable = self.vacant.last().copied().filter(|&id| Some(id) > parent);
+        let id = reusable.unwrap_or(QueueId::at(self.queues.len()));
+        if let Some(parent) = parent {
+            self.children_mut(parent).push(id);
+        }
+        self.ids.insert(queue.spec.path.clone(), id);
+        if self.vacant.remove(&id) {
+            self.queues[id.index()] = Arc::new(queue);
+        } else {
+            self.queues.push(Arc::new(queue));
+        }
+    }
+
+    /// Adds a leaf, or replaces the one at its path. An automatic one goes among its siblings in
+    /// the order of their paths.
+    pub fn put_leaf(
+        &mut self,
+        spec: QueueSpec,
+        partitions: &mut Partitions,
+        fault: &mut impl FnMut(String),
+    ) -> Option<QueueId> {
+        if let Some(id) = self.id(&spec.path) {
+            let Queue { parent, children, .. } = self.get(id);
+            if !children.is_empty() {
+                fault("has children, and only a leaf can be replaced".into());
+                return None;
+            }
+            let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
+            self.queues[id.index()] = Arc::new(queue);
+            return Some(id);
+        }
+        let (path, automatic) = (spec.path.clone(), spec.automatic);
+        self.add(spec, partitions, fault);
+        let id = self.id(&path)?;
+        if let Some(parent) = self.get(id).parent.filter(|_| automatic) {
+            let follows = |&&other: &&QueueId| {
+                let other = &self.get(other).spec;
+                other.automatic && other.path >= path
+            };
+            let siblings = &self.get(parent).children;
+            let place = siblings.len() - siblings.iter().rev().take_while(follows).count();
+            self.children_mut(parent)[place..].rotate_right(1);
+        }
+        Some(id)
+    }
+
+    /// Gives a queue other limits. `spec` must differ in nothing that its children inherit.
+    pub fn amend(
+        &mut self,
+        id: QueueId,
+        spec: QueueSpec,
+        partitions: &mut Partitions,
+        fault: &mut dyn FnMut(String),
+    ) {
+        let old = self.get(id);
+        let new = Queue::new(spec, old.parent.map(|id| (id, self.get(id))), partitions, fault);
+        // The ledger's accounts of users are still there, and must be kept up.
+        let limits_users = new.limits_users || old.limits_users;
+        self.queues[id.index()] =
+            Arc::new(Queue { children: old.children.clone(), limits_users, ..new });
+    }
+
+    /// False if the queue is the root or has children, and so stays.
+    pub fn remove_leaf(&mut self, id: QueueId) -> bool {
+        let queue = self.queues[id.index()].clone();
+        let Some(parent) = queue.parent.filter(|_| queue.children.is_empty()) else { return false };
+        self.children_mut(parent).retain(|&child| child != id);
+        self.ids.remove(&queue.spec.path);
+        self.vacant.insert(id)
+    }
+
+    fn children_mut(&mut self, id: QueueId) -> &mut Vec<QueueId> {
+        &mut Arc::make_mut(&mut self.queues[id.index()]).children
+    }
+
+    pub fn get(&self, id: QueueId) -> &Queue {
+        &self.queues[id.index()]
+    }
+
+    /// Those of the owner's rules that hold for the whole cluster.
+    pub fn root_rules(&self) -> &OwnerRules {
+        &self.get(QueueId::ROOT).spec.rules
+    }
+
+    pub fn path(&self, id: QueueId) -> &QueuePath {
+        &self.get(id).spec.path
+    }
+
+    pub fn id(&self, path: &QueuePath) -> Option<QueueId> {
+        self.ids.get(path).copied()
+    }
+
+    /// Every queue, parents before children.
+    pub fn iter(&self) -> impl Iterator<Item = (QueueId, &Queue)> {
+        let all = self.queues.iter().enumerate().map(|(index, it)| (QueueId::at(index), &**it));
+        all.filter(|(id, _)| !self.vacant.contains(id))
+    }
+
+    /// `id`, then its ancestors up to the root.
+    pub fn lineage(&self, id: QueueId) -> impl Iterator<Item = QueueId> + Clone {
+        std::iter::successors(Some(id), |&id| self.get(id).parent)
+    }
+
+    /// `top` and the queues below it, each followed by its own subtree. It enters only those for
+    /// which `enter` holds.
+    pub fn walk(
+        &self,
+        top: QueueId,
+        enter: impl Fn(QueueId) -> bool,
+    ) -> impl Iterator<Item = QueueId> {
+        let mut stack = vec![top];
+        std::iter::from_fn(move || {
+            let id = stack.pop()?;
+            if enter(id) {
+                stack.extend(self.get(id).children.iter().rev());
+            }
+            Some(id)
+        })
+    }
+}

@@ -1,0 +1,262 @@
+//! What each queue holds and wants, across the cluster and on each partition.
+//!
+//! Invariant: a queue's figures include those of every queue below it. Limits are kept elsewhere.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use allot_model::Amount;
+use allot_model::report::AppState;
+use imbl::OrdMap;
+
+use crate::state::apps::{Head, Shape};
+use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::queues::Tree;
+use crate::state::resources::{Sign, Vector};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Usage {
+    /// On ready nodes.
+    pub used: Vector,
+    /// On nodes that are cordoned, down or unlisted.
+    pub not_ready: Vector,
+    /// A part of `used`.
+    pub borrowed: Vector,
+    pub reserved: Vector,
+    /// What drivers use or have reserved, on nodes in any state.
+    pub drivers: Vector,
+    /// What a Kubernetes quota has counted. It is kept only for an estimate.
+    pub created: Vector,
+    pub pending: Vector,
+    /// The part of `pending` that would take this partition before any other. Kept for the root.
+    pub preferred: Vector,
+    pub tasks: u64,
+    pub pending_tasks: u64,
+}
+
+/// The column of the books in which a running task stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Footing {
+    pub partition: PartitionId,
+    /// Whether its node is.
+    pub ready: bool,
+    pub borrowed: bool,
+}
+
+impl Usage {
+    pub fn charge(&mut self, sign: Sign, footing: Footing, tasks: u64, used: &Vector) {
+        sign.apply(&mut self.tasks, tasks);
+        if footing.ready { &mut self.used } else { &mut self.not_ready }.apply(sign, used);
+        if footing.ready && footing.borrowed {
+            self.borrowed.apply(sign, used);
+        }
+    }
+
+    /// What counts toward a guarantee.
+    pub fn own(&self, resource: ResourceId) -> Amount {
+        self.used.get(resource).saturating_sub(self.borrowed.get(resource))
+    }
+
+    /// What counts against a max at `scope`. Percentages leave out the nodes that are not ready,
+    /// and a partition's max leaves out what is borrowed there.
+    pub fn placed(&self, scope: Scope, resource: ResourceId, absolute: bool) -> Amount {
+        let used =
+            if scope == Scope::Cluster { self.used.get(resource) } else { self.own(resource) };
+        let not_ready = if absolute { self.not_ready.get(resource) } else { 0 };
+        used.saturating_add(self.reserved.get(resource)).saturating_add(not_ready)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        let amounts = [&self.used, &self.not_ready, &self.reserved, &self.pending];
+        self.tasks == 0
+            && self.pending_tasks == 0
+            && amounts.iter().all(|amounts| amounts.is_zero())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Account {
+    cluster: Usage,
+    partitions: BTreeMap<PartitionId, Arc<Usage>>,
+    pub running_apps: u64,
+    pub waiting_apps: u64,
+    /// The part of each user who has work in it, if the queue limits its users.
+    pub users: OrdMap<Arc<str>, Arc<Account>>,
+}
+
+static IDLE: Usage = Usage {
+    used: Vector::ZERO,
+    not_ready: Vector::ZERO,
+    borrowed: Vector::ZERO,
+    reserved: Vector::ZERO,
+    drivers: Vector::ZERO,
+    created: Vector::ZERO,
+    pending: Vector::ZERO,
+    preferred: Vector::ZERO,
+    tasks: 0,
+    pending_tasks: 0,
+};
+
+impl Account {
+    pub fn usage(&self, scope: Scope) -> &Usage {
+        match scope {
+            Scope::Cluster => &self.cluster,
+            Scope::Partition(partition) => self.partitions.get(&partition).map_or(&IDLE, |it| it),
+        }
+    }
+
+    fn post(&mut self, partitions: &[PartitionId], change: &impl Fn(&mut Usage)) {
+        change(&mut self.cluster);
+        for &partition in partitions {
+            change(Arc::make_mut(self.partitions.entry(partition).or_default()));
+        }
+    }
+
+    /// The scopes at which it has ever had work, the cluster first.
+    pub fn scopes(&self) -> impl Iterator<Item = (Scope, &Usage)> {
+        let partitions =
+            self.partitions.iter().map(|(&id, usage)| (Scope::Partition(id), &**usage));
+        std::iter::once((Scope::Cluster, &self.cluster)).chain(partitions)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Ledger {
+    accounts: imbl::Vector<Arc<Account>>,
+}
+
+impl Ledger {
+    pub fn new(tree: &Tree) -> Self {
+        let empty = Arc::<Account>::default();
+        let last = tree.iter().map(|(id, _)| id.index()).max().unwrap_or(0);
+        Self { accounts: (0..=last).map(|_| empty.clone()).collect() }
+    }
+
+    /// Makes sure that a queue which has just been added has an account.
+    pub fn open(&mut self, queue: QueueId) {
+        while self.accounts.len() <= queue.index() {
+            self.accounts.push_back(Arc::default());
+        }
+    }
+
+    /// Clears the account of a queue that has gone, for the next one that gets its id.
+    pub fn close(&mut self, queue: QueueId) {
+        self.accounts.set(queue.index(), Arc::default());
+    }
+
+    pub fn account(&self, queue: QueueId) -> &Account {
+        &self.accounts[queue.index()]
+    }
+
+    pub fn usage(&self, queue: QueueId, scope: Scope) -> &Usage {
+        self.account(queue).usage(scope)
+    }
+
+    /// One user's part of a queue that limits its users.
+    pub fn user(&self, queue: QueueId, user: &str, scope: Scope) -> &Usage {
+        self.account(queue).users.get(user).map_or(&IDLE, |account| account.usage(scope))
+    }
+
+    /// Makes one change to `queue` and its ancestors: once across the cluster, and on each of
+    /// `partitions`. It is charged to no user.
+    pub fn post(
+        &mut self,
+        tree: &Tree,
+        queue: QueueId,
+        partitions: &[PartitionId],
+        change: impl Fn(&mut Usage),
+    ) {
+        self.enter(tree, queue, None, |account| account.post(partitions, &change));
+    }
+
+    /// As [`Ledger::post`], for an application's queue and user.
+    pub fn post_for(
+        &mut self,
+        tree: &Tree,
+        head: &Head,
+        partitions: &[PartitionId],
+        change: impl Fn(&mut Usage),
+    ) {
+        self.enter(tree, head.queue, Some(&head.user), |account| account.post(partitions, &change));
+    }
+
+    /// Makes one change to a user's part of `queue` and its ancestors, and none to their own sums.
+    pub fn post_to_user(
+        &mut self,
+        tree: &Tree,
+        (queue, user): (QueueId, &str),
+        partition: PartitionId,
+        change: impl Fn(&mut Usage),
+    ) {
+        for queue in tree.lineage(queue).filter(|&queue| tree.get(queue).limits_users) {
+            let users = &mut Arc::make_mut(&mut self.accounts[queue.index()]).users;
+            Arc::make_mut(users.entry(user.into()).or_default()).post(&[partition], &change);
+        }
+    }
+
+    /// Enters or removes running tasks of one shape.
+    pub fn charge(
+        &mut self,
+        sign: Sign,
+        tree: &Tree,
+        (head, shape): (&Head, &Shape),
+        footing: Footing,
+        tasks: u64,
+    ) {
+        let used = shape.demand.times(tasks);
+        self.post_for(tree, head, &[footing.partition], |usage| {
+            usage.charge(sign, footing, tasks, &used);
+            if shape.driver && !head.is_admitted() {
+                usage.drivers.apply(sign, &used);
+            }
+            if shape.uncreated {
+                usage.created.apply(sign, &used);
+            }
+        });
+    }
+
+    /// Enters or removes the room held for one task.
+    pub fn reserve(
+        &mut self,
+        sign: Sign,
+        tree: &Tree,
+        (head, shape): (&Head, &Shape),
+        partition: PartitionId,
+    ) {
+        self.post_for(tree, head, &[partition], |usage| {
+            usage.reserved.apply(sign, &shape.demand);
+            if shape.driver && !head.is_admitted() {
+                usage.drivers.apply(sign, &shape.demand);
+            }
+        });
+    }
+
+    pub fn count_app(&mut self, sign: Sign, tree: &Tree, head: &Head, state: AppState) {
+        self.enter(tree, head.queue, Some(&head.user), |account| {
+            sign.apply(&mut account.running_apps, (state == AppState::Running).into());
+            sign.apply(&mut account.waiting_apps, (state == AppState::Waiting).into());
+        });
+    }
+
+    fn enter(
+        &mut self,
+        tree: &Tree,
+        queue: QueueId,
+        user: Option<&Arc<str>>,
+        change: impl Fn(&mut Account),
+    ) {
+        for queue in tree.lineage(queue) {
+            let account = Arc::make_mut(&mut self.accounts[queue.index()]);
+            change(account);
+            let Some(user) = user.filter(|_| tree.get(queue).limits_users) else { continue };
+            let own = match account.users.get_mut(user) {
+                Some(own) => Arc::make_mut(own),
+                None => Arc::make_mut(account.users.entry(user.clone()).or_default()),
+            };
+            change(own);
+            if own.running_apps + own.waiting_apps == 0 && own.cluster.is_idle() {
+                account.users.remove(user);
+            }
+        }
+    }
+}
