@@ -177,14 +177,17 @@ fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
         None => (None, text),
     };
     let value = Some(text).filter(|&text| !matches!(text, UNLIMITED | "none"));
-    let count =
-        || value.map(|it| it.parse().map_err(|_| ChangeError::NotACount(excerpt(it)))).transpose();
-    let max = || value.map(|it| Max::parse(it, resource.as_ref())).transpose();
+    let count = || {
+        value
+            .map(|text| text.parse().map_err(|_| ChangeError::NotACount(excerpt(text))))
+            .transpose()
+    };
+    let max = || value.map(|text| Max::parse(text, resource.as_ref())).transpose();
     let setting = || {
         Ok(match (verb, resource.clone()) {
             ("max", resource) => QueueSetting::Max(resource, max()?),
             ("guarantee", resource) => {
-                let share = value.map(|it| Guarantee::parse(it, resource.as_ref())).transpose();
+                let share = value.map(|text| Guarantee::parse(text, resource.as_ref())).transpose();
                 QueueSetting::Guarantee(resource, share?)
             }
             ("user-max", Some(resource)) => match max()? {
@@ -198,7 +201,7 @@ fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
             ("max-applications-per-user", _) => QueueSetting::UserApplications(count()?),
             ("user-factor", _) => QueueSetting::UserFactor(value.map(str::parse).transpose()?),
             _ => QueueSetting::DriverShare(
-                value.map(|it| it.trim_end_matches('%').parse()).transpose()?,
+                value.map(|text| text.trim_end_matches('%').parse()).transpose()?,
             ),
         })
     };
@@ -261,18 +264,18 @@ impl QueueSetting {
         let [max, guarantee, apps, user_apps, user_max, factor, drivers] = Self::VERBS;
         match self {
             Self::Max(resource, value) => {
-                (max, resource.as_ref(), value.map(|it| share(resource, it.into())))
+                (max, resource.as_ref(), value.map(|max| share(resource, max.into())))
             }
             Self::Guarantee(resource, value) => {
-                (guarantee, resource.as_ref(), value.map(|it| share(resource, it)))
+                (guarantee, resource.as_ref(), value.map(|guarantee| share(resource, guarantee)))
             }
-            Self::Applications(most) => (apps, None, most.map(|it| it.to_string())),
-            Self::UserApplications(most) => (user_apps, None, most.map(|it| it.to_string())),
+            Self::Applications(most) => (apps, None, most.map(|most| most.to_string())),
+            Self::UserApplications(most) => (user_apps, None, most.map(|most| most.to_string())),
             Self::UserMax(resource, most) => {
-                (user_max, Some(resource), most.map(|it| resource.spell(it)))
+                (user_max, Some(resource), most.map(|most| resource.spell(most)))
             }
-            Self::UserFactor(value) => (factor, None, value.map(|it| it.to_string())),
-            Self::DriverShare(value) => (drivers, None, value.map(|it| format!("{it}%"))),
+            Self::UserFactor(value) => (factor, None, value.map(|factor| factor.to_string())),
+            Self::DriverShare(value) => (drivers, None, value.map(|percent| format!("{percent}%"))),
         }
     }
 }

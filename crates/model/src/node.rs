@@ -150,7 +150,7 @@ impl FromStr for Toleration {
             None => (text, None),
         };
         let (key, value) =
-            rest.split_once('=').map_or((rest, None), |(key, it)| (key, Some(it.into())));
+            rest.split_once('=').map_or((rest, None), |(key, value)| (key, Some(value.into())));
         match (key, &value) {
             ("", _) => Err(TolerationError::MissingKey(excerpt(text))),
             ("*", Some(_)) => Err(TolerationError::WildcardWithValue),

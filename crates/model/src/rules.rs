@@ -46,20 +46,20 @@ impl OwnerRules {
     ) {
         let share = place.and_then(|(name, quota)| self.shares.get_mut(name).zip(quota));
         // A limit on each user is also one on those who are named.
-        let users = self.members.iter_mut().filter(|it| !it.group && place.is_none());
+        let users = self.members.iter_mut().filter(|limit| !limit.group && place.is_none());
         match (setting, share) {
             (QueueSetting::Max(..), Some((share, quota))) => share.max = quota.max.clone(),
             (QueueSetting::Guarantee(..), Some((share, quota))) => {
                 share.guaranteed = quota.guaranteed.clone()
             }
             (QueueSetting::UserMax(resource, Some(most)), _) => {
-                users.for_each(|it| it.max.set(resource.clone(), *most))
+                users.for_each(|limit| limit.max.set(resource.clone(), *most))
             }
             (QueueSetting::UserMax(resource, None), _) => {
-                users.for_each(|it| it.max.remove(resource))
+                users.for_each(|limit| limit.max.remove(resource))
             }
             (QueueSetting::UserApplications(most), _) => {
-                users.for_each(|it| it.max_applications = *most)
+                users.for_each(|limit| limit.max_applications = *most)
             }
             _ => {}
         }

@@ -34,11 +34,12 @@ impl Sieve {
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         let tolerated = params.all("tolerate").filter(|&text| text != NO_TOLERATION);
         let tolerations =
-            tolerated.map(|text| text.parse().map_err(|it| QueryError::bad("tolerate", it)));
+            tolerated.map(|text| text.parse().map_err(|error| QueryError::bad("tolerate", error)));
         let partitions =
-            params.all("in").map(|text| text.parse().map_err(|it| QueryError::bad("in", it)));
-        let any_of =
-            params.all("anyOf").map(|text| term(text).map_err(|it| QueryError::bad("anyOf", it)));
+            params.all("in").map(|text| text.parse().map_err(|error| QueryError::bad("in", error)));
+        let any_of = params
+            .all("anyOf")
+            .map(|text| term(text).map_err(|error| QueryError::bad("anyOf", error)));
         Ok(Self {
             partitions: partitions.collect::<Result<_, _>>()?,
             any_of: any_of.collect::<Result<_, _>>()?,
@@ -54,7 +55,10 @@ impl Sieve {
         params = self.any_of.iter().fold(params, |params, term| params.plus("anyOf", spell(term)));
         params = match self.tolerations.as_deref() {
             Some([]) => params.plus("tolerate", NO_TOLERATION),
-            all => all.into_iter().flatten().fold(params, |params, it| params.plus("tolerate", it)),
+            all => all
+                .into_iter()
+                .flatten()
+                .fold(params, |params, toleration| params.plus("tolerate", toleration)),
         };
         params.plus("size", self.size.spell()).plus("room", self.room.spell())
     }
@@ -109,7 +113,7 @@ mod tests {
             partitions: vec!["gpu".parse().unwrap(), "default".parse().unwrap()],
             any_of: vec![by_name, NodeTerm::default()],
             tolerations: Some(
-                ["*", "a", "a=", "a=b:NoExecute"].map(|it| it.parse().unwrap()).into(),
+                ["*", "a", "a=", "a=b:NoExecute"].map(|text| text.parse().unwrap()).into(),
             ),
             size: "cpu=1500m,memory=1000001,gpu=2".parse().unwrap(),
             room: "memory=3Gi".parse().unwrap(),

@@ -107,7 +107,8 @@ impl<'a> Case<'a> {
 
     fn reasons(&self, answer: &Explanation) -> Vec<Reason> {
         let Some(app) = self.after.apps.get(self.id) else { return Vec::new() };
-        let (binding, waits) = (self.ruling.cause.map(|it| it.1), answer.verdict == Verdict::Waits);
+        let (binding, waits) =
+            (self.ruling.cause.map(|cause| cause.1), answer.verdict == Verdict::Waits);
         let limits = limits::check(&self.after, app, self.group);
         let mut ranked = Vec::new();
         for (blocked, reason) in limits.reasons {
@@ -140,14 +141,16 @@ impl<'a> Case<'a> {
             Blocked::Held | Blocked::Neighbours { .. } => {
                 ranked.iter().all(|(_, reason)| reason.code != blocked.code())
             }
-            _ => ranked.iter().all(|it| it.0 > Rank::Reserving),
+            _ => ranked.iter().all(|entry| entry.0 > Rank::Reserving),
         };
         if let Some(blocked) = binding.filter(is_untold) {
             let message = blocked.describe(&self.after, app, self.group);
             ranked.push((Rank::Binding, Reason::new(blocked.code(), message)));
         }
         ranked.extend(
-            self.preemption.as_ref().map(|it| (Rank::Preempting, forecast::preempting(it))),
+            self.preemption
+                .as_ref()
+                .map(|preemption| (Rank::Preempting, forecast::preempting(preemption))),
         );
         let line = answer.line.as_ref().filter(|_| waits);
         let behind = line.and_then(|line| forecast::behind(line, app, self.others));

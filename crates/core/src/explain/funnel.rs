@@ -53,11 +53,11 @@ impl<'a> Funnel<'a> {
         funnel.partitions(own, lenders);
         funnel.constraints(&shape.constraints);
         let size = format::resources(&demand);
-        funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |it| {
-            it.sieve.size = demand.clone()
+        funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |filter| {
+            filter.sieve.size = demand.clone()
         });
-        funnel.step(StepKind::Room, "With room for it now".into(), |it| {
-            (it.sieve.size, it.sieve.room) = (Default::default(), demand);
+        funnel.step(StepKind::Room, "With room for it now".into(), |filter| {
+            (filter.sieve.size, filter.sieve.room) = (Default::default(), demand);
         });
         funnel.neighbours(shape);
         funnel
@@ -198,7 +198,7 @@ fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
         Some(index) => format!(
             "{} has the values {}",
             term.key,
-            listed(index.values.iter().map(|(it, _)| excerpt(&it.0)), "and")
+            listed(index.values.iter().map(|(value, _)| excerpt(&value.0)), "and")
         ),
         None => format!("no node has the label {}", term.key),
     })

@@ -32,7 +32,7 @@ pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> Limits {
         }
         for (breach, needed) in found {
             if limits.reasons.len() < MOST_REASONS
-                && limits.reasons.iter().all(|it| it.0 != breach.blocked)
+                && limits.reasons.iter().all(|known| known.0 != breach.blocked)
             {
                 limits.reasons.push((breach.blocked, reason(cluster, app, group, breach, needed)));
             }
@@ -46,7 +46,7 @@ pub(super) fn suited_partitions(cluster: &Cluster, app: &App, group: GroupId) ->
     let group = app.group(group);
     let eligible = cluster.nodes.eligible(&group.shape.constraints);
     let suits = |id: &&PartitionId| {
-        cluster.nodes.by_partition.get(id).is_some_and(|it| !it.is_disjoint(&eligible))
+        cluster.nodes.by_partition.get(id).is_some_and(|members| !members.is_disjoint(&eligible))
     };
     let suited: Vec<_> = group.partitions.iter().filter(suits).copied().collect();
     if suited.is_empty() { group.partitions.iter().take(1).copied().collect() } else { suited }
@@ -71,7 +71,7 @@ pub(super) fn breaches(
                 if is_new && breach.blocked != Blocked::NotModelled {
                     found.push((
                         breach,
-                        breach.blocked.resource().map_or(1, |it| shape.demand.get(it)),
+                        breach.blocked.resource().map_or(1, |resource| shape.demand.get(resource)),
                     ));
                 }
                 ControlFlow::Continue(())
@@ -87,11 +87,15 @@ fn claims(app: &App, group: GroupId, partition: PartitionId) -> Vec<Shape> {
     if !app.head.gang {
         return vec![shape];
     }
-    let members =
-        || app.waiting().map(|(_, it)| it).filter(|it| it.partitions.contains(&partition));
+    let members = || {
+        app.waiting()
+            .map(|(_, member)| member)
+            .filter(|member| member.partitions.contains(&partition))
+    };
     let mut demand = Vector::default();
-    members().for_each(|it| demand.add(&it.shape.demand.times(it.pending.into())));
-    let drivers = members().filter(|it| it.shape.driver).map(|it| Shape::clone(&it.shape));
+    members().for_each(|member| demand.add(&member.shape.demand.times(member.pending.into())));
+    let drivers =
+        members().filter(|member| member.shape.driver).map(|driver| Shape::clone(&driver.shape));
     [Shape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()
 }
 

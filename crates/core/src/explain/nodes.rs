@@ -189,7 +189,7 @@ impl Scene<'_> {
             .demand
             .iter()
             .find(|&(resource, needed)| free.get(resource) < needed)
-            .map(|it| it.0);
+            .map(|short| short.0);
         let (resource, largest) = match lacking {
             Some(resource) => (
                 resource,

@@ -22,14 +22,16 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
         return;
     };
     // No node can lift a limit, which then stays the cause.
-    let is_limit = |it: &Reason| {
-        it.limit.is_some() || matches!(it.code, ReasonCode::QueueClosed | ReasonCode::NoCapacity)
+    let is_limit = |reason: &Reason| {
+        reason.limit.is_some()
+            || matches!(reason.code, ReasonCode::QueueClosed | ReasonCode::NoCapacity)
     };
     let (limits, mut rest): (Vec<_>, Vec<_>) =
         std::mem::take(&mut answer.reasons).into_iter().partition(is_limit);
-    rest.retain(|it| !matches!(it.code, ReasonCode::EmptyPartition));
-    if limits.iter().all(|it| {
-        it.limit.is_some() && (it.needed <= it.limit || it.code == ReasonCode::DriverShare)
+    rest.retain(|reason| !matches!(reason.code, ReasonCode::EmptyPartition));
+    if limits.iter().all(|reason| {
+        reason.limit.is_some()
+            && (reason.needed <= reason.limit || reason.code == ReasonCode::DriverShare)
     }) {
         answer.verdict = Verdict::Waits;
     }

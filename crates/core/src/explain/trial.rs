@@ -105,7 +105,8 @@ impl Cluster {
 
     /// Frees the room that is held for the waiting tasks of `group`, or for their gang.
     pub(super) fn lift_own_reservation(&mut self, id: AppId, group: GroupId) {
-        let is_own = |app: &App| app.reserved().iter().any(|it| app.head.gang || it.group == group);
+        let is_own =
+            |app: &App| app.reserved().iter().any(|seat| app.head.gang || seat.group == group);
         if self.apps.get(id).is_some_and(is_own) {
             self.lift_reservation(id);
         }

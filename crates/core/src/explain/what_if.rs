@@ -31,10 +31,9 @@ pub fn what_if(
         ));
     }
     let moves_work = !proposal.nodes.is_empty()
-        || proposal
-            .changes
-            .iter()
-            .any(|it| matches!(it, Change::Move(..) | Change::Label(..) | Change::Drain(_)));
+        || proposal.changes.iter().any(|change| {
+            matches!(change, Change::Move(..) | Change::Label(..) | Change::Drain(_))
+        });
     let mut changed = cluster.clone();
     let changes = changed.apply(proposal)?;
     let mut outcome = compare(cluster, &changed, moves_work, window)?;
@@ -102,7 +101,9 @@ impl Course {
             all.extend(later.run_round(None).evictions);
         }
         let mut evictions = BTreeMap::new();
-        all.into_iter().for_each(|it| *evictions.entry((it.app, it.group)).or_default() += 1);
+        all.into_iter().for_each(|eviction| {
+            *evictions.entry((eviction.app, eviction.group)).or_default() += 1
+        });
         Self { start, next, evictions }
     }
 }
@@ -192,7 +193,9 @@ fn notes(cluster: &Cluster, moves_work: bool) -> Vec<String> {
     }
     let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
     let unsure = waiting
-        .filter(|app| app.waiting().any(|(_, it)| !it.shape.constraints.unmodelled.is_empty()))
+        .filter(|app| {
+            app.waiting().any(|(_, group)| !group.shape.constraints.unmodelled.is_empty())
+        })
         .count();
     if unsure > 0 {
         let apps = count(unsure as u64, "waiting application");

@@ -75,7 +75,7 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, Qu
             .preemptions
             .iter()
             .rev()
-            .map(|it| aged(cluster, Event::clone(it)))
+            .map(|event| aged(cluster, Event::clone(event)))
             .collect(),
         lease_seconds: app.expires.map(|expires| expires.since(cluster.time()).div_ceil(1000)),
     })
@@ -98,7 +98,11 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     AppRow {
         id: head.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),
-        queue: head.observation.as_ref().map_or(&head.path, |it| &it.queue).clone(),
+        queue: head
+            .observation
+            .as_ref()
+            .map_or(&head.path, |observation| &observation.queue)
+            .clone(),
         user: head.user.to_string(),
         state: app.state(),
         priority: head.priority,

@@ -26,7 +26,11 @@ pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<Placi
 
 pub(crate) fn preferred(constraints: &Constraints) -> Vec<Preferred> {
     let all = constraints.preferred.iter();
-    all.map(|it| Preferred { selector: it.selector.clone(), weight: it.weight }).collect()
+    all.map(|preference| Preferred {
+        selector: preference.selector.clone(),
+        weight: preference.weight,
+    })
+    .collect()
 }
 
 /// The room held for `apps` on the nodes that are `wanted`.
@@ -37,7 +41,7 @@ pub(super) fn reservations(
 ) -> Vec<Reserved> {
     let held = apps
         .into_iter()
-        .flat_map(|id| cluster.reserved_by_node(id).into_iter().map(move |it| (id, it)));
+        .flat_map(|id| cluster.reserved_by_node(id).into_iter().map(move |held| (id, held)));
     let rows = held.filter(|(_, (node, _))| wanted(*node)).filter_map(|(id, (node, amounts))| {
         let app = cluster.apps.get(id)?;
         Some(Reserved {
@@ -68,10 +72,11 @@ pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Optio
     (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| Standing {
         share: promise
             .zip(resource)
-            .and_then(|(it, id)| percentage(usage.own(id), it.amounts.get(id))),
+            .and_then(|(promise, id)| percentage(usage.own(id), promise.amounts.get(id))),
         resource: resource.map(|resource| cluster.catalog.name(resource).clone()),
         partition: cluster.scope_name(scope),
-        below_guarantee: promise.is_some_and(|it| it.is_unmet(|resource| usage.own(resource))),
+        below_guarantee: promise
+            .is_some_and(|promise| promise.is_unmet(|resource| usage.own(resource))),
     })
 }
 
@@ -81,7 +86,8 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
         Scope::Cluster => Some((scope, pick(cluster.tree.get(queue).sharing(scope)?)?)),
     };
     let number = |(_, factor): (Scope, Factor)| factor.millionths() as f64 / Factor::ONE as f64;
-    let (factor, share) = (setting(|it| it.user_factor), setting(|it| it.driver_share));
+    let (factor, share) =
+        (setting(|sharing| sharing.user_factor), setting(|sharing| sharing.driver_share));
     // Amounts are given only at the scope where they bind. Elsewhere they would not match usage.
     let binds_here = |&(at, _): &(Scope, Factor)| at == scope && is_binding(cluster, queue, scope);
     let listed = |amount: &dyn Fn(ResourceId) -> Option<Amount>| -> Resources {
@@ -89,15 +95,17 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
     };
     let user_max = |resource| {
         let own = cluster.tree.get(queue).sharing(scope);
-        let cap = own.and_then(|it| it.user_max.listed(cluster.catalog.name(resource)));
-        let by_factor =
-            factor.filter(binds_here).into_iter().flat_map(|it| cluster.factor_max(queue, it));
+        let cap = own.and_then(|sharing| sharing.user_max.listed(cluster.catalog.name(resource)));
+        let by_factor = factor
+            .filter(binds_here)
+            .into_iter()
+            .flat_map(|limit| cluster.factor_max(queue, limit));
         let by_factor = by_factor.filter(|&(id, _)| id == resource).map(|(_, most)| most);
         cap.into_iter().chain(by_factor).min()
     };
     SharingLimits {
         user_max: listed(&user_max),
-        minimum_user_percent: setting(|it| it.minimum_user_percent).map(number),
+        minimum_user_percent: setting(|sharing| sharing.minimum_user_percent).map(number),
         user_factor: factor.map(number),
         driver_share: share.map(number),
         driver_max: listed(&|id| Some(cluster.driver_max(queue, share.filter(binds_here)?, id))),
@@ -120,7 +128,8 @@ pub(super) fn users(
 ) -> (usize, Vec<UserUsage>) {
     let capacity = &cluster.nodes.pools().get(scope).ready.capacity;
     let accounts = cluster.ledger.account(queue).users.iter();
-    let mut accounts: Vec<_> = accounts.filter(|(_, it)| !it.usage(scope).is_idle()).collect();
+    let mut accounts: Vec<_> =
+        accounts.filter(|(_, account)| !account.usage(scope).is_idle()).collect();
     accounts.sort_by_cached_key(|(_, account)| {
         let used = account.usage(scope).used.iter();
         Reverse(used.map(|(resource, used)| millionths(used, capacity.get(resource))).max())

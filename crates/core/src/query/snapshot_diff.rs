@@ -119,7 +119,7 @@ impl Readings<'_> {
     fn app_events(&self, (old, new): Change<App>) -> Vec<Event> {
         let Some(app) = new.or(old) else { return Vec::new() };
         let head = &app.head;
-        let queue = head.observation.as_ref().map_or(&head.path, |it| &it.queue);
+        let queue = head.observation.as_ref().map_or(&head.path, |observation| &observation.queue);
         let own = |kind, predicate: &str| noticed(kind, &head.id, predicate);
         let (was, is) = (old.map(App::state), new.map(App::state));
         let mut events = Vec::new();
@@ -127,15 +127,17 @@ impl Readings<'_> {
         if was.is_none() && is != Some(AppState::Rejected) {
             events.push(own(EventKind::Submitted, &format!("was submitted to {queue}")));
         }
-        let preempted =
-            |app: Option<&App>| app.and_then(|it| it.head.observed()).map_or(0, |it| it.preempted);
+        let preempted = |app: Option<&App>| {
+            app.and_then(|app| app.head.observed()).map_or(0, |observed| observed.preempted)
+        };
         if let more @ 1.. = preempted(new).saturating_sub(preempted(old)) {
             events
                 .push(own(EventKind::Preempted, &format!("had {} preempted", count(more, "task"))));
         }
         // A source that gives only sums shows only the net change.
-        let summed =
-            |app: Option<&App>| app.and_then(|it| it.head.totals()).map_or(0, |it| it.running);
+        let summed = |app: Option<&App>| {
+            app.and_then(|app| app.head.totals()).map_or(0, |totals| totals.running)
+        };
         if summed(old) != summed(new) {
             let kind =
                 if summed(new) > summed(old) { EventKind::Placed } else { EventKind::Released };
@@ -208,7 +210,7 @@ impl<'a> Listing<'a> {
             Event {
                 node: node.map(Into::into),
                 partition: listed
-                    .map(|it| self.cluster.partitions.get(it.block.partition).name.clone()),
+                    .map(|node| self.cluster.partitions.get(node.block.partition).name.clone()),
                 resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
                 ..noticed(kind, &format!("{subject} of {}", app.head.id), &format!("{verb}{place}"))
             }

@@ -30,9 +30,14 @@ impl Placed {
     /// To be called once, after the last block.
     pub fn sum_up(&mut self, tree: &Tree) {
         for Place { own, below } in self.0.values_mut() {
-            for it in own.iter() {
-                for parent in tree.lineage(it.queue).skip(1) {
-                    below.apply(Sign::Add, (parent, it.borrowed), it.tasks, &it.used);
+            for allocation in own.iter() {
+                for parent in tree.lineage(allocation.queue).skip(1) {
+                    below.apply(
+                        Sign::Add,
+                        (parent, allocation.borrowed),
+                        allocation.tasks,
+                        &allocation.used,
+                    );
                 }
             }
         }

@@ -91,13 +91,15 @@ pub fn loads(cluster: &Cluster) -> Loads<'_> {
     let pools: Vec<_> = scopes.iter().map(|&scope| pool(cluster, scope)).collect();
     let mut present = Resources::default();
     for pool in pools.iter().take(1) {
-        [&pool.capacity, &pool.used, &pool.queued].into_iter().for_each(|it| present.add(it));
+        [&pool.capacity, &pool.used, &pool.queued]
+            .into_iter()
+            .for_each(|amounts| present.add(amounts));
     }
     let takes_idle = cluster.tree.iter().count() * partitions.len() <= MOST_IDLE_PAIRS;
     let mut queues = Vec::new();
     for (id, queue) in cluster.tree.iter() {
         let mut wanted = vec![Scope::Cluster];
-        wanted.extend(queue.partition_quotas.keys().map(|&it| Scope::Partition(it)));
+        wanted.extend(queue.partition_quotas.keys().map(|&partition| Scope::Partition(partition)));
         let busy = cluster.ledger.account(id).scopes().filter(|(_, usage)| !usage.is_idle());
         wanted.extend(busy.map(|(scope, _)| scope));
         if takes_idle {

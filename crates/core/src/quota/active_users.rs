@@ -24,7 +24,9 @@ impl Cluster {
         found: &mut impl FnMut(Breach) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let (queue, scope) = (app.head.queue, Scope::Partition(partition));
-        let Some((_, percent)) = self.relative_limit(queue, partition, |it| it.driver_share) else {
+        let Some((_, percent)) =
+            self.relative_limit(queue, partition, |sharing| sharing.driver_share)
+        else {
             return ControlFlow::Continue(());
         };
         let all = &ledger.usage(queue, scope).drivers;
@@ -65,7 +67,7 @@ impl Cluster {
         let (name, limits) =
             (self.catalog.name(resource), &self.tree.get(queue).spec.rules.driver_limits);
         let reported = self.scope_name(scope).and_then(|partition| limits.get(&partition));
-        match reported.filter(|it| it.share == percent && it.base.get(name) == base) {
+        match reported.filter(|limit| limit.share == percent && limit.base.get(name) == base) {
             Some(reported) => reported.amount.get(name),
             None => {
                 let exact = base.saturating_mul(percent.millionths().into());
@@ -85,7 +87,7 @@ impl Cluster {
         let usage = ledger.user(queue, &claim.app.head.user, scope);
         let size = &self.nodes.pools().get(scope).ready.capacity;
         let (mut highest, mut over) = (0.0_f64, None::<(f64, Breach)>);
-        for (resource, all) in size.iter().filter(|it| self.counts(self.catalog.name(it.0))) {
+        for (resource, all) in size.iter().filter(|entry| self.counts(self.catalog.name(entry.0))) {
             let limit = self.user_limit(ledger, claim, resource);
             let held = usage.placed(scope, resource, true);
             highest = highest.max(share(limit, all));
@@ -94,13 +96,15 @@ impl Cluster {
                 over = Some((share(held, all), Breach { blocked, limit, held }));
             }
         }
-        over.filter(|&(part, _)| part > highest).map_or(ControlFlow::Continue(()), |it| found(it.1))
+        over.filter(|&(part, _)| part > highest)
+            .map_or(ControlFlow::Continue(()), |worst| found(worst.1))
     }
 
     fn user_limit(&self, ledger: &Ledger, claim: Claim<'_>, resource: ResourceId) -> Amount {
         let (queue, scope) = (claim.app.head.queue, Scope::Partition(claim.partition));
         let (least, factor) = self.user_settings(queue, claim.partition);
-        let (step, held) = (self.step(resource), |it: &Usage| it.placed(scope, resource, true));
+        let (step, held) =
+            (self.step(resource), |usage: &Usage| usage.placed(scope, resource, true));
         let capacity = self.promised(queue, scope, resource).max(step);
         let top = match factor.filter(|_| self.promise_at(queue, scope).is_some()) {
             Some(factor) => scaled(capacity, factor, 1),
@@ -124,13 +128,13 @@ impl Cluster {
 
     /// The minimum user percent, and the user limit factor unless that is off.
     fn user_settings(&self, queue: QueueId, partition: PartitionId) -> (Factor, Option<Factor>) {
-        let least = self.relative_limit(queue, partition, |it| it.minimum_user_percent);
-        let factor = self.relative_limit(queue, partition, |it| it.user_factor);
-        (least.map_or(Factor::whole(100), |it| it.1), factor.map(|it| it.1))
+        let least = self.relative_limit(queue, partition, |sharing| sharing.minimum_user_percent);
+        let factor = self.relative_limit(queue, partition, |sharing| sharing.user_factor);
+        (least.map_or(Factor::whole(100), |setting| setting.1), factor.map(|setting| setting.1))
     }
 
     fn promised(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        self.promise_at(queue, scope).map_or(0, |it| it.amounts.get(resource))
+        self.promise_at(queue, scope).map_or(0, |promise| promise.amounts.get(resource))
     }
 
     fn weighted(&self, queue: QueueId, user: &str, amount: Amount) -> Amount {

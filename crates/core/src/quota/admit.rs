@@ -35,7 +35,7 @@ pub(crate) struct Breach {
 impl Cluster {
     /// The nearest limit that stops `claim`, given the usage in `ledger`.
     pub(crate) fn admits(&self, ledger: &Ledger, claim: Claim<'_>) -> Result<(), Blocked> {
-        let first = self.breaches(ledger, claim, &mut |it| ControlFlow::Break(it.blocked));
+        let first = self.breaches(ledger, claim, &mut |breach| ControlFlow::Break(breach.blocked));
         first.break_value().map_or(Ok(()), Err)
     }
 
@@ -109,9 +109,10 @@ impl Cluster {
                 let blocked = Blocked::ApplicationCap { queue };
                 check(blocked, 1, account.running_apps.into(), most.into(), found)?;
             }
-            let named = self.named_limit(queue, &app.head.user).map(|it| it.max_applications);
+            let named = self.named_limit(queue, &app.head.user).map(|limit| limit.max_applications);
             if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
-                let running = account.users.get(&app.head.user).map_or(0, |it| it.running_apps);
+                let running =
+                    account.users.get(&app.head.user).map_or(0, |account| account.running_apps);
                 let blocked = Blocked::UserApplicationCap { queue };
                 check(blocked, 1, running.into(), most.into(), found)?;
             }
@@ -130,9 +131,9 @@ impl Cluster {
         for scope in own.into_iter().chain([Scope::Cluster]) {
             let named =
                 self.named_limit(queue, &claim.app.head.user).filter(|_| scope == Scope::Cluster);
-            let each = || self.tree.get(queue).sharing(scope).map(|it| &it.user_max);
-            let max = named.map(|it| &it.max).or_else(each);
-            let Some(max) = max.filter(|it| it.iter().next().is_some()) else { continue };
+            let each = || self.tree.get(queue).sharing(scope).map(|sharing| &sharing.user_max);
+            let max = named.map(|limit| &limit.max).or_else(each);
+            let Some(max) = max.filter(|max| max.iter().next().is_some()) else { continue };
             for (resource, needed) in claim.shape.demand.iter() {
                 let Some(most) = max.listed(self.catalog.name(resource)) else {
                     continue;
@@ -155,7 +156,8 @@ impl Cluster {
         found: &mut impl FnMut(Breach) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let user = &app.head.user;
-        if let Some(limit @ (scope, _)) = self.relative_limit(queue, partition, |it| it.user_factor)
+        if let Some(limit @ (scope, _)) =
+            self.relative_limit(queue, partition, |sharing| sharing.user_factor)
         {
             let usage = ledger.user(queue, user, scope);
             let holds_any = || {
@@ -181,7 +183,7 @@ impl Cluster {
         }
         if shape.driver
             && let Some(limit @ (scope, _)) =
-                self.relative_limit(queue, partition, |it| it.driver_share)
+                self.relative_limit(queue, partition, |sharing| sharing.driver_share)
             && !self.ledger.usage(queue, scope).drivers.is_zero()
         {
             for (resource, needed) in shape.demand.iter() {

@@ -33,7 +33,11 @@ impl Cluster {
     pub(crate) fn promise_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
         let scope = Scope::Partition(partition);
         let quota = self.tree.get(queue).quota(scope);
-        if quota.is_some_and(|it| it.guaranteed != Setting::Unset) { scope } else { Scope::Cluster }
+        if quota.is_some_and(|quota| quota.guaranteed != Setting::Unset) {
+            scope
+        } else {
+            Scope::Cluster
+        }
     }
 
     /// The guarantee of `queue` that counts on `partition`.

@@ -22,7 +22,7 @@ const ANY_GROUP: &str = "*";
 impl Cluster {
     /// The limit that `queue` has for `user` by name.
     pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&MemberLimit> {
-        self.members(queue).iter().find(|it| !it.group && it.name == user)
+        self.members(queue).iter().find(|limit| !limit.group && limit.name == user)
     }
 
     pub(super) fn group_breaches<T>(
@@ -32,8 +32,8 @@ impl Cluster {
         queue: QueueId,
         found: &mut impl FnMut(Breach) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let mut limits = self.members(queue).iter().filter(|it| it.group);
-        let Some(limit) = limits.find(|it| Some(&*it.name) == self.charged_group(app)) else {
+        let mut limits = self.members(queue).iter().filter(|limit| limit.group);
+        let Some(limit) = limits.find(|limit| Some(&*limit.name) == self.charged_group(app)) else {
             return ControlFlow::Continue(());
         };
         // The books are kept by user, so each counts as if all their work were in this leaf.
@@ -41,13 +41,14 @@ impl Cluster {
         let fellows = ledger.account(queue).users.iter().filter(|(user, _)| is_fellow(user));
         let fellows: Vec<_> = fellows.map(|(_, account)| account).collect();
         if let Some(most) = limit.max_applications.filter(|_| app.state() != AppState::Running) {
-            let running = fellows.iter().map(|it| Amount::from(it.running_apps)).sum();
+            let running = fellows.iter().map(|account| Amount::from(account.running_apps)).sum();
             check(Blocked::GroupApplicationCap { queue }, 1, running, most.into(), found)?;
         }
         for (resource, needed) in shape.demand.iter() {
             let Some(most) = limit.max.listed(self.catalog.name(resource)) else { continue };
-            let usages = fellows.iter().map(|it| it.usage(Scope::Cluster));
-            let held = usages.map(|it| it.used.get(resource) + it.not_ready.get(resource)).sum();
+            let usages = fellows.iter().map(|account| account.usage(Scope::Cluster));
+            let held =
+                usages.map(|usage| usage.used.get(resource) + usage.not_ready.get(resource)).sum();
             check(Blocked::GroupMax { queue, resource }, needed, held, most, found)?;
         }
         ControlFlow::Continue(())
@@ -62,7 +63,7 @@ impl Cluster {
     fn group_of(&self, leaf: QueueId, user: &str) -> Option<&str> {
         let own = self.figures.groups.get(user).filter(|groups| !groups.is_empty())?;
         let limits = self.tree.lineage(leaf).flat_map(|queue| self.members(queue));
-        let mut names = limits.filter(|it| it.group).map(|it| &it.name);
+        let mut names = limits.filter(|limit| limit.group).map(|limit| &limit.name);
         names.find(|&name| name == ANY_GROUP || own.contains(name)).map(String::as_str)
     }
 

@@ -62,7 +62,8 @@ impl Cluster {
         queue: QueueId,
         (scope, factor): (Scope, Factor),
     ) -> impl Iterator<Item = (ResourceId, Amount)> {
-        let promised = self.promise_at(queue, scope).into_iter().flat_map(|it| it.amounts.iter());
+        let promised =
+            self.promise_at(queue, scope).into_iter().flat_map(|promise| promise.amounts.iter());
         promised.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
     }
 
@@ -85,7 +86,7 @@ impl Cluster {
             return None;
         }
         let (scope, percent) =
-            self.relative_limit(queue, partition, |it| it.minimum_user_percent)?;
+            self.relative_limit(queue, partition, |sharing| sharing.minimum_user_percent)?;
         if percent >= Factor::whole(100) {
             return None;
         }
@@ -111,7 +112,8 @@ impl Cluster {
 
     /// What a percentage of `queue` is of: its guarantee, else the most that it could hold.
     fn base(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        let promised = self.promise_at(queue, scope).map_or(0, |it| it.amounts.get(resource));
+        let promised =
+            self.promise_at(queue, scope).map_or(0, |promise| promise.amounts.get(resource));
         if promised > 0 {
             return promised;
         }

@@ -74,7 +74,7 @@ impl Scheduler<'_> {
                 self.cluster.backlog.wake(bid.app);
             }
             let is_driver =
-                self.cluster.apps.get(bid.app).is_some_and(|it| it.group(bid.group).shape.driver);
+                self.cluster.apps.get(bid.app).is_some_and(|app| app.group(bid.group).shape.driver);
             if is_driver && started > 0 && self.has_only_just_begun(&bid, started) {
                 self.enter_followers(&mut line, bid.app);
             }
@@ -182,7 +182,7 @@ impl Scheduler<'_> {
         };
         let returns = bid.at > 0
             && bid.hold.awaits_neighbours()
-            && group.shape.rules().is_some_and(|it| !it.spread.is_empty());
+            && group.shape.rules().is_some_and(|rules| !rules.spread.is_empty());
         // Some limits let a first task pass, which must not let a whole turn pass.
         let length = match bid.started {
             0 => 1,
@@ -236,7 +236,8 @@ impl Scheduler<'_> {
         if reach == Reach::Lent {
             // Its owner is told of its own partitions, unless they have no nodes for it.
             let told = self.holds.get(&id).and_then(|hold| hold.reason);
-            hold.reason = hold.reason.filter(|_| told.is_none_or(|it| it.1 == Blocked::NoNodes));
+            hold.reason =
+                hold.reason.filter(|_| told.is_none_or(|reason| reason.1 == Blocked::NoNodes));
             self.hold(id, group, hold);
             return None;
         }

@@ -48,7 +48,7 @@ impl Scheduler<'_> {
         // The rest of a gang may be tied to where its tasks already run.
         let app = cluster.apps.get(id).filter(|app| !app.head.gang || app.tasks.is_empty())?;
         let head = &app.head;
-        let is_bound = app.company(group).any(|(_, it)| cluster.census.binds(&it.shape));
+        let is_bound = app.company(group).any(|(_, member)| cluster.census.binds(&member.shape));
         let parts = app.company(group).map(|(id, group)| {
             let ripe = |delay: fn(Rules) -> Option<Duration>| {
                 let delays =
@@ -65,11 +65,11 @@ impl Scheduler<'_> {
                 count: if head.gang { group.pending } else { 1 },
                 driver: group.shape.driver,
                 neighbours: group.shape.neighbours.as_ref().filter(|_| is_bound).cloned(),
-                ripe: (ripe(|it| it.reserve_after), ripe(|it| it.preempt_after)),
+                ripe: (ripe(|policy| policy.reserve_after), ripe(|policy| policy.preempt_after)),
             }
         });
         let limits_users =
-            cluster.tree.lineage(head.queue).any(|it| cluster.tree.get(it).limits_users);
+            cluster.tree.lineage(head.queue).any(|queue| cluster.tree.get(queue).limits_users);
         Some(Likeness {
             queue: head.queue,
             user: limits_users.then(|| head.user.clone()),

@@ -251,7 +251,9 @@ impl Scheduler<'_> {
         let cluster = &mut *self.cluster;
         let app = hold.awaits_neighbours().then(|| cluster.apps.get(id)).flatten();
         let company = app.into_iter().flat_map(|app| app.company(group));
-        for selector in company.filter_map(|(_, it)| it.shape.rules()).flat_map(|it| it.selectors())
+        for selector in company
+            .filter_map(|(_, member)| member.shape.rules())
+            .flat_map(|rules| rules.selectors())
         {
             cluster.backlog.watch(id, selector);
         }

@@ -119,7 +119,8 @@ impl Search {
 
     /// How many more nodes were as full as the one that `way` last gave, when it came to them.
     pub fn peers(&self, way: &Way) -> usize {
-        let cursor = way.detour.as_ref().map_or(&self.cursors[way.trail.cursor].1, |it| &it.1);
+        let cursor =
+            way.detour.as_ref().map_or(&self.cursors[way.trail.cursor].1, |detour| &detour.1);
         cursor.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
     }
 

@@ -80,7 +80,7 @@ impl<'a> Work<'a> {
         parts.sort_by_cached_key(|part| {
             let shape = &app.group(part.group).shape;
             let (demand, follows) =
-                (shape.demand.iter(), shape.rules().is_some_and(|it| !it.with.is_empty()));
+                (shape.demand.iter(), shape.rules().is_some_and(|rules| !rules.with.is_empty()));
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
             (follows, part.routes.iter().map(|route| route.nodes.len()).sum::<u64>(), Reverse(size))
@@ -98,7 +98,7 @@ impl<'a> Work<'a> {
         let (mut hold, mut best, mut compared) = (Hold::default(), None::<Draft>, 0);
         // Any value of the label on the best routes beats one that needs the others.
         let has_choice =
-            self.app.head.within.is_some() && self.parts.iter().any(|it| it.routes.len() > 1);
+            self.app.head.within.is_some() && self.parts.iter().any(|part| part.routes.len() > 1);
         for depth in has_choice.then_some(1).into_iter().chain([usize::MAX]) {
             for domain in self.domains() {
                 match self.in_domain(base, domain, depth, fill) {
@@ -170,8 +170,8 @@ impl<'a> Work<'a> {
                 routes = part.routes.iter().take(depth);
                 continue;
             };
-            let nodes =
-                domain.map_or(Cow::Borrowed(&route.nodes), |it| Cow::Owned(it & &route.nodes));
+            let nodes = domain
+                .map_or(Cow::Borrowed(&route.nodes), |domain| Cow::Owned(domain & &route.nodes));
             if nodes.is_empty() {
                 continue;
             }
@@ -207,7 +207,9 @@ impl<'a> Work<'a> {
     /// That one may choose a domain that is too small for them, so each is worth a try.
     fn huddle(&self) -> Option<&'a LabelKey> {
         let members = || self.parts.iter().map(|part| &self.app.group(part.group).shape);
-        let is_member = |tasks| members().flat_map(|it| &it.neighbours).any(|it| it.matches(tasks));
+        let is_member = |tasks| {
+            members().flat_map(|shape| &shape.neighbours).any(|member| member.matches(tasks))
+        };
         let is_many = self.parts.iter().map(|part| u64::from(part.count)).sum::<u64>() > 1;
         let rule = members().find_map(|shape| shape.neighbours.as_ref()?.with.first())?;
         (is_many && is_member(&rule.tasks)).then_some(&rule.domain)
@@ -319,7 +321,7 @@ impl Finder {
         let allowed = |node: NodeId| !barred.contains(node.0) && allowed(node);
         self.walk(call, search, draft, allowed).or_else(|| {
             // The seats since may have evened a spread that closed a node which it has passed.
-            call.shape().rules().filter(|it| !it.spread.is_empty())?;
+            call.shape().rules().filter(|rules| !rules.spread.is_empty())?;
             *self = call.finder(draft);
             self.walk(call, search, draft, allowed)
         })

@@ -81,7 +81,7 @@ impl Draft {
         let Some(totals) = cluster.nodes.get(node).map(|node| &node.block.totals) else {
             return more;
         };
-        let of = |change: Option<&Vector>| change.map_or(0, |it| it.get(resource));
+        let of = |change: Option<&Vector>| change.map_or(0, |amounts| amounts.get(resource));
         let wanted = [
             totals.used.get(resource),
             totals.reserved.get(resource),

@@ -83,7 +83,7 @@ impl Scheduler<'_> {
         let app = cluster
             .apps
             .get(id)
-            .filter(|app| app.startable().any(|it| it.0 == group))
+            .filter(|app| app.startable().any(|startable| startable.0 == group))
             .ok_or(None)?;
         let (mut own, mut base) = (Draft::over(cluster), Draft::over(cluster));
         for &seat in &reservation.seats {
@@ -122,7 +122,10 @@ impl Scheduler<'_> {
     /// Reserves room for an application's gang, or one task of `group`, if it may and should.
     pub(super) fn reserve(&mut self, id: AppId, group: GroupId) -> bool {
         let likeness = self.likeness(id, group);
-        if likeness.as_ref().is_some_and(|it| !it.may_reserve() || self.unreservable.contains(it)) {
+        if likeness
+            .as_ref()
+            .is_some_and(|class| !class.may_reserve() || self.unreservable.contains(class))
+        {
             return false;
         }
         let cluster = &*self.cluster;
@@ -135,8 +138,8 @@ impl Scheduler<'_> {
             fill(search, &reserved, draft, call)
         });
         // Its own driver may be all that kept it off a node.
-        let is_typical =
-            found.is_ok() || !app.groups.iter().any(|it| it.shape.driver && it.running > 0);
+        let is_typical = found.is_ok()
+            || !app.groups.iter().any(|group| group.shape.driver && group.running > 0);
         let Some(draft) = found.ok().filter(|draft| is_worthwhile(cluster, app, &reserved, draft))
         else {
             self.unreservable.extend(likeness.filter(|_| is_typical));
@@ -162,12 +165,14 @@ impl Scheduler<'_> {
             }
             let likeness = self.likeness(id, group);
             let holders =
-                likeness.as_ref().and_then(|it| known.get(it)).cloned().unwrap_or_else(|| {
-                    let base = base.get_or_insert_with(|| unreserved(self.cluster));
-                    let holders = self.holders_in_the_way(id, group, blocked, base);
-                    known.extend(likeness.clone().map(|likeness| (likeness, holders.clone())));
-                    holders
-                });
+                likeness.as_ref().and_then(|class| known.get(class)).cloned().unwrap_or_else(
+                    || {
+                        let base = base.get_or_insert_with(|| unreserved(self.cluster));
+                        let holders = self.holders_in_the_way(id, group, blocked, base);
+                        known.extend(likeness.clone().map(|likeness| (likeness, holders.clone())));
+                        holders
+                    },
+                );
             if let Some(&by) = holders.first() {
                 self.holds.entry(id).or_default().note(group, Blocked::Reserved { by });
             }
@@ -273,7 +278,7 @@ fn fill(
     let mut barred = call.barred(draft);
     let mut open = (search.large_enough(cluster, demand) & call.nodes) - reserved;
     // Only a spread opens nodes as seats are added, and only for a call that wants more than one.
-    if call.count == 1 || call.shape().rules().is_none_or(|it| it.spread.is_empty()) {
+    if call.count == 1 || call.shape().rules().is_none_or(|rules| rules.spread.is_empty()) {
         open -= &barred;
     }
     let by_load = (0..Loads::LEVELS).flat_map(|level| cluster.nodes.loads.at(level) & &open);
@@ -284,7 +289,8 @@ fn fill(
     });
     let mut nodes = VecDeque::from(nodes);
     while draft.seats.len() < goal
-        && let Some((at, &node)) = nodes.iter().enumerate().find(|(_, it)| !barred.contains(it.0))
+        && let Some((at, &node)) =
+            nodes.iter().enumerate().find(|(_, node)| !barred.contains(node.0))
     {
         if !would_fit(call, draft, node) {
             nodes.remove(at);
@@ -304,7 +310,7 @@ fn would_fit(call: &Call<'_>, draft: &Draft, node: NodeId) -> bool {
     let foreign = call.cluster.nodes.get(node).map(|node| node.block.totals.foreign.clone());
     let mut staying = foreign.unwrap_or_default();
     let own = residents(call.cluster, node)
-        .filter(|(app, _, it)| it.driver && std::ptr::eq(*app, call.app));
+        .filter(|(app, _, shape)| shape.driver && std::ptr::eq(*app, call.app));
     own.for_each(|(_, _, shape)| staying.add(&shape.demand));
     call.would_fit(draft, node, &staying)
 }

@@ -86,15 +86,15 @@ impl Contender {
     pub fn new(cluster: &Cluster, queue: QueueId, partition: PartitionId, borrows: bool) -> Self {
         // Borrowing counts toward no guarantee, so borrowers are kept even by what they borrow.
         let promise = cluster.promise(queue, partition).filter(|_| !borrows);
-        let part = |it: Promise<'_>| {
-            dominant(it.amounts, &cluster.nodes.pools().get(it.scope).ready.capacity)
+        let part = |promise: Promise<'_>| {
+            dominant(promise.amounts, &cluster.nodes.pools().get(promise.scope).ready.capacity)
         };
         let guarantee = promise.map_or(0.0, part);
         Self {
             queue,
             partition,
             borrows,
-            promise: promise.map(|it| (it.scope, it.amounts.clone())),
+            promise: promise.map(|promise| (promise.scope, promise.amounts.clone())),
             guarantee,
         }
     }

@@ -163,7 +163,7 @@ impl Backlog {
         let sweeps = self.stirred && !self.overdue.is_disjoint(pending);
         let timer = self.timers.iter().find(|(_, app)| pending.contains(app.0));
         let wakes =
-            [is_due.then_some(now), sweeps.then_some(self.next_sweep), timer.map(|it| it.0)];
+            [is_due.then_some(now), sweeps.then_some(self.next_sweep), timer.map(|timer| timer.0)];
         wakes.into_iter().flatten().min().map(|at| at.max(now))
     }
 }

@@ -44,7 +44,7 @@ impl Subject {
 
 /// The messages of `findings`, on one line.
 pub fn in_words(findings: &[Finding]) -> String {
-    findings.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; ")
+    findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 
 /// The known name most like `name`, if one is close enough to be a slip of the hand.

@@ -83,7 +83,8 @@ impl Queue {
             Accounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
         };
         let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
-        let capped = self.sharings().flat_map(|it| it.user_max.iter().map(|(name, _)| name));
+        let capped =
+            self.sharings().flat_map(|sharing| sharing.user_max.iter().map(|(name, _)| name));
         limited.chain(reported.into_iter().flatten()).chain(capped)
     }
 
@@ -131,7 +132,11 @@ impl Queue {
                 .filter_map(|&(id, name)| Some((id, spec.policy.sharing_on.get(name)?.clone())))
                 .collect(),
             preemptible: spec.preemptible && above.is_none_or(|above| above.preemptible),
-            ordering: spec.policy.ordering.or(above.map(|it| it.ordering)).unwrap_or_default(),
+            ordering: spec
+                .policy
+                .ordering
+                .or(above.map(|above| above.ordering))
+                .unwrap_or_default(),
             defaults: above
                 .into_iter()
                 .fold(spec.policy.defaults.clone(), |own, above| own.or(&above.defaults)),
@@ -140,9 +145,9 @@ impl Queue {
         };
         let (limited_users, takes_turns) = (
             queue.sharings().any(|sharing| *sharing != Sharing::default()),
-            queue
-                .sharings()
-                .any(|it| it.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))),
+            queue.sharings().any(|sharing| {
+                sharing.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))
+            }),
         );
         queue.limits_users = limited_users
             || spec.policy.max_applications_per_user.is_some()
@@ -333,7 +338,8 @@ impl Tree {
 
     /// Every queue, parents before children.
     pub fn iter(&self) -> impl Iterator<Item = (QueueId, &Queue)> {
-        let all = self.queues.iter().enumerate().map(|(index, it)| (QueueId::at(index), &**it));
+        let all =
+            self.queues.iter().enumerate().map(|(index, queue)| (QueueId::at(index), &**queue));
         all.filter(|(id, _)| !self.vacant.contains(id))
     }
 

@@ -101,7 +101,9 @@ impl Account {
     pub fn usage(&self, scope: Scope) -> &Usage {
         match scope {
             Scope::Cluster => &self.cluster,
-            Scope::Partition(partition) => self.partitions.get(&partition).map_or(&IDLE, |it| it),
+            Scope::Partition(partition) => {
+                self.partitions.get(&partition).map_or(&IDLE, |usage| usage)
+            }
         }
     }
 

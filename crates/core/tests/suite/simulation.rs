@@ -75,7 +75,7 @@ fn a_late_queue_takes_back_its_guarantee() {
     assert_eq!(simulate(scenario.clone(), Some(89)).preemptions, 0);
     let report = simulate(scenario, None);
     assert_eq!((report.settled, report.started, report.preemptions), (true, 6, 2));
-    let rows = report.waits.iter().map(|it| (it.started, it.waiting, it.preempted, it.max_ms));
+    let rows = report.waits.iter().map(|row| (row.started, row.waiting, row.preempted, row.max_ms));
     assert_eq!(rows.collect::<Vec<_>>(), [(4, 2, 2, Some(0)), (2, 0, 0, Some(30_000))]);
 }
 
@@ -94,7 +94,9 @@ fn progress_counts_the_tasks_that_are_still_to_arrive() {
     let scenario = five_tasks().app(at(100, app("late", "a").tasks(1, "cpu=1")));
     let mut seen = Vec::new();
     let mut timeline = Timeline::new(scenario.0, Tick(7000)).unwrap();
-    timeline.run(None, |it| seen.push((it.elapsed.as_secs(), it.started, it.remaining)));
+    timeline.run(None, |progress| {
+        seen.push((progress.elapsed.as_secs(), progress.started, progress.remaining))
+    });
     seen.dedup_by_key(|&mut (_, started, _)| started);
     assert_eq!(seen, [(0, 2, 4), (4, 4, 2), (8, 5, 1), (100, 6, 0)]);
 }

@@ -26,7 +26,7 @@ fn task(name: &str, node: &str) -> RunningTask {
 impl App {
     /// Gives the group added last these running tasks on the node `n`.
     fn named(self, names: &str) -> Self {
-        self.with(|group| group.running = names.split(' ').map(|it| task(it, "n")).collect())
+        self.with(|group| group.running = names.split(' ').map(|name| task(name, "n")).collect())
     }
 }
 
@@ -85,7 +85,7 @@ fn tasks_follow_a_driver_that_was_started_from_outside() {
     let spec = || app("x", "q").tasks(2, "cpu=1").driver("cpu=1").selecting("absent");
     cluster.update_app(spec().0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 0);
-    cluster.update_app(spec().with(|it| it.pending = 0).named("driver").0).unwrap();
+    cluster.update_app(spec().with(|group| group.pending = 0).named("driver").0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 2);
 }
 
@@ -108,7 +108,7 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
     let given = one_node().queue(queue("small").max("cpu=1")).pool("p", 1, "cpu=4");
     let mut cluster = steered(given.node(cordoned(node("shut", "cpu=4", ""))));
     cluster.set_foreign("n", vec![marked("").port("", "TCP", 80).foreign("cpu=1")]).unwrap();
-    assert_eq!(["n", "shut", "unknown"].map(|it| cluster.is_ready(it)), [true, false, false]);
+    assert_eq!(["n", "shut", "unknown"].map(|name| cluster.is_ready(name)), [true, false, false]);
     let plain = || app("x", "q").tasks(1, "cpu=3");
     for (app, node, borrowed, expected) in [
         (plain(), "n", false, true),
@@ -118,7 +118,7 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
         (plain(), "unknown", false, false),
         (plain().selecting("absent"), "n", false, false),
         (plain().among(marked("").port("", "TCP", 80)), "n", false, false),
-        (plain().with(|it| it.held = Some("It is held".into())), "n", false, false),
+        (plain().with(|group| group.held = Some("It is held".into())), "n", false, false),
         (app("x", "q").tasks(1, "cpu=4"), "n", false, false),
         (app("x", "small").tasks(1, "cpu=2"), "n", false, false),
     ] {
@@ -200,17 +200,17 @@ fn pinned_tasks_stay_and_work_that_is_meek_or_held_takes_nothing() {
     let over = || app("over", "q").tasks(2, "cpu=1").tasks(2, "cpu=1");
     let owed = || app("owed", "owed").tasks(4, "cpu=1");
     assert_eq!(outcome(over(), owed()), [0, 4]);
-    assert_eq!(outcome(over().with(|it| it.pinned = true), owed()), [2, 2]);
-    assert_eq!(outcome(over().with(|it| it.pinned = true).gang(), owed()), [4, 0]);
-    assert_eq!(outcome(over(), owed().with(|it| it.never_preempts = true)), [4, 0]);
-    assert_eq!(outcome(over(), owed().with(|it| it.held = Some(String::new()))), [4, 0]);
+    assert_eq!(outcome(over().with(|group| group.pinned = true), owed()), [2, 2]);
+    assert_eq!(outcome(over().with(|group| group.pinned = true).gang(), owed()), [4, 0]);
+    assert_eq!(outcome(over(), owed().with(|group| group.never_preempts = true)), [4, 0]);
+    assert_eq!(outcome(over(), owed().with(|group| group.held = Some(String::new()))), [4, 0]);
 }
 
 #[test]
 fn a_held_group_holds_its_gang_and_says_why() {
     let held = || {
         let app = app("x", "q").tasks(1, "cpu=1").tasks(1, "cpu=9");
-        app.with(|it| it.held = Some("Its gang lacks 2 tasks".into()))
+        app.with(|group| group.held = Some("Its gang lacks 2 tasks".into()))
     };
     for (app, started) in [(held(), 1), (held().gang(), 0)] {
         let cluster = one_node().then([app]);

@@ -158,7 +158,8 @@ impl AuditFilter {
 
     /// The parameters that it is read from.
     pub fn params(&self) -> Params {
-        let number = |number: Option<u64>| number.map(|it| it.to_string()).unwrap_or_default();
+        let number =
+            |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();
         Params::default()
             .plus("user", self.user.as_deref().unwrap_or_default())
             .plus("outcome", self.outcome.map_or("", AuditOutcome::as_str))

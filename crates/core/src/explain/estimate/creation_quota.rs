@@ -15,14 +15,19 @@ impl Cluster {
         for (id, queue) in leaves {
             let usage = self.ledger.usage(id, Scope::Cluster);
             let mut created = Vector::default();
-            [&usage.used, &usage.not_ready, &usage.pending].iter().for_each(|it| created.add(it));
+            [&usage.used, &usage.not_ready, &usage.pending]
+                .iter()
+                .for_each(|amounts| created.add(amounts));
             let waiting = self.apps.by_queue.get(&id).map(|apps| apps & &*self.apps.pending);
             let apps = waiting.into_iter().flatten().filter_map(|id| self.apps.get(AppId(id)));
-            for (_, group) in apps.flat_map(App::waiting).filter(|(_, it)| it.shape.uncreated) {
+            for (_, group) in apps.flat_map(App::waiting).filter(|(_, group)| group.shape.uncreated)
+            {
                 created.apply(Sign::Remove, &group.shape.demand.times(group.pending.into()));
             }
             if let Accounting::Admitted { reported } = &queue.spec.accounting {
-                let known = reported.iter().filter_map(|it| Some((self.catalog.id(it.0)?, it.1)));
+                let known = reported
+                    .iter()
+                    .filter_map(|(name, amount)| Some((self.catalog.id(name)?, amount)));
                 known.for_each(|(resource, amount)| created.set(resource, amount));
             }
             if !created.is_zero() {

@@ -26,7 +26,8 @@ impl Cluster {
     pub(crate) fn charge_reported_work(&mut self) {
         for id in self.apps.unbooked_pending.clone().iter().map(AppId) {
             let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
-            let counts = observation.map(|it| it.unbooked.clone()).unwrap_or_default();
+            let counts =
+                observation.map(|observation| observation.unbooked.clone()).unwrap_or_default();
             self.overlook_uncounted(id);
             for (index, count) in counts.into_iter().enumerate() {
                 self.add_pending(id, GroupId::at(index), count);
@@ -42,7 +43,8 @@ impl Cluster {
 
     /// `spec` as the owner would see it on submission. A namespace that has no queue gets one.
     pub(crate) fn as_newcomer(&mut self, mut spec: AppSpec) -> AppSpec {
-        let is_namespace = spec.tags.get(NAMESPACE).is_some_and(|it| it == spec.queue.name());
+        let is_namespace =
+            spec.tags.get(NAMESPACE).is_some_and(|namespace| namespace == spec.queue.name());
         let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
         let has_template =
             parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());

@@ -50,7 +50,9 @@ impl Cluster {
             self.is_open(id, taken) && node.block.totals.capacity.covers(demand)
         });
         let scored = nodes.map(|(id, node)| {
-            let parts = demand.iter().map(|it| share(node.block.totals.free.get(it.0), it.1));
+            let parts = demand
+                .iter()
+                .map(|(resource, needed)| share(node.block.totals.free.get(resource), needed));
             (id, parts.fold(f64::INFINITY, f64::min))
         });
         scored.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)

@@ -46,7 +46,8 @@ impl Tally {
     pub fn new(cluster: &Cluster, start: Tick) -> Self {
         let mut queues = BTreeMap::<_, Record>::new();
         for app in cluster.apps.records.values() {
-            let earlier = app.preempted + app.head.observed().map_or(0, |it| it.preempted);
+            let earlier =
+                app.preempted + app.head.observed().map_or(0, |observed| observed.preempted);
             if earlier > 0 {
                 queues.entry(app.head.path.clone()).or_default().preempted_before += earlier;
             }

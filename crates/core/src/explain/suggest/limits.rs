@@ -83,10 +83,11 @@ impl Lab<'_> {
                 let app = state.apps.get(self.case.id)?;
                 app.groups.iter().find_map(|group| {
                     let claim = Claim { app, shape: &group.shape, partition, borrowed: false };
-                    let found = state.breaches(&state.ledger, claim, &mut |it| match it.blocked
+                    let found = state.breaches(&state.ledger, claim, &mut |breach| match breach
+                        .blocked
                         == blocked
                     {
-                        true => ControlFlow::Break(it.held),
+                        true => ControlFlow::Break(breach.held),
                         false => ControlFlow::Continue(()),
                     });
                     found.break_value()
@@ -112,8 +113,10 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
         let hundredths = to
             .zip(Some(whole).filter(|&whole| whole > 0))
             .map(|(to, whole)| to.saturating_mul(per * 100).div_ceil(whole));
-        hundredths.map(|it| {
-            Factor::from_millionths(it.saturating_mul(10_000).try_into().unwrap_or(u64::MAX))
+        hundredths.map(|hundredths| {
+            Factor::from_millionths(
+                hundredths.saturating_mul(10_000).try_into().unwrap_or(u64::MAX),
+            )
         })
     };
     let (setting, words) = match (blocked, name) {

@@ -60,7 +60,8 @@ impl Lab<'_> {
     /// Drops one term, the last first.
     pub(super) fn loosen_selector(&mut self) {
         let terms = self.shape().constraints.selector.requirements().to_vec();
-        let is_corrected = self.found.iter().any(|it| it.code == SuggestionCode::ChangeSelector);
+        let is_corrected =
+            self.found.iter().any(|found| found.code == SuggestionCode::ChangeSelector);
         if is_corrected || self.funnel.dead_end().is_none() {
             return;
         }
@@ -137,7 +138,7 @@ impl Lab<'_> {
                 .nodes
                 .readings
                 .of(node, resource)
-                .map_or(0, |it| it.free)
+                .map_or(0, |reading| reading.free)
                 .min(less.get(resource));
             less.set(
                 resource,
@@ -219,7 +220,7 @@ impl Lab<'_> {
             .each(&tainted)
             .filter(|&(id, _)| cluster.nodes.readings.has_room(id, &shape.demand));
         let taints = roomy.map(|(_, node)| {
-            node.facts.taints.iter().filter(|it| it.repels(&shape.constraints.tolerations))
+            node.facts.taints.iter().filter(|taint| taint.repels(&shape.constraints.tolerations))
         });
         let Some(taints) = taints.min_by_key(|taints| taints.clone().count()) else { return };
         let added: Vec<_> = taints.map(Toleration::of).collect();

@@ -46,9 +46,9 @@ impl Claimant {
             lineage.push((queue, is_owed && !is_barred));
             let Some(promise) = cluster.promise(queue, partition) else { continue };
             // Work that asks for nothing that is guaranteed would never bring its share up to 1.
-            let counts = app
-                .company(group)
-                .any(|(_, it)| it.shape.demand.iter().any(|(id, _)| promise.amounts.get(id) > 0));
+            let counts = app.company(group).any(|(_, member)| {
+                member.shape.demand.iter().any(|(id, _)| promise.amounts.get(id) > 0)
+            });
             let usage = cluster.ledger.usage(queue, promise.scope);
             is_owed |= counts;
             is_barred |= !promise.is_unmet(|resource| usage.own(resource));
@@ -57,8 +57,9 @@ impl Claimant {
             !cluster.ledger.usage(QueueId::ROOT, Scope::Partition(partition)).borrowed.is_zero();
         let own = (app.head.queue, app.head.priority);
         let lowest = || cluster.apps.by_rank.first_from(&(own.0, i32::MIN));
-        let rank = (cluster.mode.has_external_runtime() && lowest().is_some_and(|&it| it < own))
-            .then_some(own);
+        let rank = (cluster.mode.has_external_runtime()
+            && lowest().is_some_and(|&lowest| lowest < own))
+        .then_some(own);
         let has_claim = is_lent || rank.is_some() || lineage.iter().any(|&(_, gives)| gives);
         has_claim.then_some(Self { partition, lineage, rank })
     }

@@ -88,17 +88,21 @@ impl Scheduler<'_> {
     fn preempt_for(&mut self, market: &mut Market, id: AppId, group: GroupId) -> bool {
         let now = self.cluster.time();
         let is_ready = |app: &&App| {
-            app.startable().any(|it| it.0 == group) && claims(self.cluster, app, group, now)
+            app.startable().any(|startable| startable.0 == group)
+                && claims(self.cluster, app, group, now)
         };
         let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
         let holds_room = app.reserved().iter().any(|seat| seat.group == group);
         let likeness = self.likeness(id, group).filter(|_| !holds_room);
-        if likeness.as_ref().is_some_and(|it| market.hopeless.contains(it)) {
+        if likeness.as_ref().is_some_and(|class| market.hopeless.contains(class)) {
             return false;
         }
         let reservation = holds_room.then(|| self.cluster.lift_reservation(id)).flatten();
         let mut base = Draft::over(self.cluster);
-        reservation.iter().flat_map(|it| &it.seats).for_each(|seat| base.open(seat.node));
+        reservation
+            .iter()
+            .flat_map(|reservation| &reservation.seats)
+            .for_each(|seat| base.open(seat.node));
         let tools = (&mut self.atlas, &mut self.search, &mut *market);
         let draft = self
             .cluster
@@ -107,7 +111,9 @@ impl Scheduler<'_> {
             .and_then(|app| seize(self.cluster, tools, (app, group), &base, now));
         let Some(draft) = draft else {
             market.hopeless.extend(likeness);
-            reservation.into_iter().for_each(|it| self.cluster.restore_reservation(id, it));
+            reservation
+                .into_iter()
+                .for_each(|reservation| self.cluster.restore_reservation(id, reservation));
             return false;
         };
         draft.victims.iter().for_each(|&victim| self.evict(victim, id));
@@ -117,7 +123,7 @@ impl Scheduler<'_> {
             .opened()
             .chain(draft.seats.iter().map(|seat| seat.node))
             .for_each(|node| market.stock.forget(node));
-        reservation.into_iter().for_each(|it| self.use_up(id, &it));
+        reservation.into_iter().for_each(|reservation| self.use_up(id, &reservation));
         self.cluster.backlog.wake(id);
         true
     }
@@ -141,9 +147,9 @@ impl Scheduler<'_> {
             // The gang's reservation, if it has one, goes as its tasks wait again.
             self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
             let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(task.number));
-            self.outcome.evictions.extend(group.map(|it| Eviction {
+            self.outcome.evictions.extend(group.map(|running| Eviction {
                 app: task.app,
-                group: it.group,
+                group: running.group,
                 by: taker,
             }));
             let outcome = if self.cluster.mode.has_external_runtime() {
@@ -172,7 +178,8 @@ fn is_overdue(
 
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
 pub(crate) fn claims(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
-    let abstains = |(_, it): (_, &Group)| it.shape.never_preempts || it.shape.held.is_some();
+    let abstains =
+        |(_, member): (_, &Group)| member.shape.never_preempts || member.shape.held.is_some();
     !app.company(group).any(abstains)
         && app.group(group).partitions.iter().any(|&partition| {
             is_overdue(cluster, app, group, partition, now)
@@ -215,7 +222,10 @@ fn seize(
             draft,
         )
     });
-    found.ok().map(|draft| reprieve(cluster, app, draft)).filter(|it| it.keeps_rules(cluster, app))
+    found
+        .ok()
+        .map(|draft| reprieve(cluster, app, draft))
+        .filter(|draft| draft.keeps_rules(cluster, app))
 }
 
 fn fill(

@@ -170,7 +170,7 @@ impl<'a> Hunt<'a> {
 
     /// Whether the claimant's affinity needs `victim` if it is to start on `node`.
     fn is_company(&self, draft: &Draft, victim: Victim, node: NodeId) -> bool {
-        self.call.shape().rules().is_some_and(|it| !it.with.is_empty()) && {
+        self.call.shape().rules().is_some_and(|rules| !rules.with.is_empty()) && {
             let mut without = draft.clone();
             victim.free(Sign::Add, self.call.cluster, &mut without);
             self.call.barred(&without).contains(node.0)

@@ -124,7 +124,7 @@ fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
         let app = cluster.apps.get(id.app)?;
         let (task, queue) = (app.tasks.get(id.number)?, app.head.queue);
         let shape = &app.group(task.group).shape;
-        if shape.pinned || (app.head.gang && has_running(app, |it| it.pinned)) {
+        if shape.pinned || (app.head.gang && has_running(app, |shape| shape.pinned)) {
             return None;
         }
         // No guarantee shields a task from a higher priority in its own queue.
@@ -135,7 +135,7 @@ fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
             promise
                 .is_unmet(|resource| usage.own(resource).saturating_sub(shape.demand.get(resource)))
         });
-        let drives = shape.driver || (app.head.gang && has_running(app, |it| it.driver));
+        let drives = shape.driver || (app.head.gang && has_running(app, |shape| shape.driver));
         let class = match (task.borrowed, drives) {
             (_, true) => Class::Driver,
             (true, _) => Class::Borrower,

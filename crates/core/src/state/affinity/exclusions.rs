@@ -68,7 +68,7 @@ impl Census {
     fn clashing(&self, own: &Neighbours) -> RoaringBitmap {
         let kinds = own.ports.iter().filter_map(|port| self.by_port.get(&port.number)).union();
         let clashes = |kind: &&Kind| {
-            kind.neighbours.ports.iter().any(|held| own.ports.iter().any(|it| it.clashes(held)))
+            kind.neighbours.ports.iter().any(|held| own.ports.iter().any(|port| port.clashes(held)))
         };
         self.each(&kinds).filter(clashes).map(|kind| &kind.nodes).union()
     }
@@ -76,7 +76,8 @@ impl Census {
     /// The nodes that lack the company which `own` needs.
     fn lonely(&self, nodes: &Nodes, own: &Neighbours) -> RoaringBitmap {
         let hosts = self.hosts(&self.matching(own.with.iter().map(|rule| &rule.tasks)));
-        let near: Vec<_> = own.with.iter().map(|it| around(nodes, &it.domain, &hosts)).collect();
+        let near: Vec<_> =
+            own.with.iter().map(|term| around(nodes, &term.domain, &hosts)).collect();
         // A task on a node that has none of the labels is in no domain, and so is nobody's company.
         let is_first = near.iter().all(RoaringBitmap::is_empty)
             && own.with.iter().all(|rule| own.matches(&rule.tasks));
@@ -108,7 +109,8 @@ impl Census {
         let sum = |members: &RoaringBitmap| {
             members.iter().filter_map(|node| *tasks.get(node as usize)?).reduce(|a, b| a + b)
         };
-        let domains: Vec<_> = index.values.iter().map(|(_, it)| (it, sum(it))).collect();
+        let domains: Vec<_> =
+            index.values.iter().map(|(_, members)| (members, sum(members))).collect();
         let sums = || domains.iter().filter_map(|&(_, sum)| sum);
         let least = sums().min().filter(|_| sums().count() >= spread.min_domains as usize);
         let most = least.unwrap_or(0) + u64::from(spread.max_skew);
@@ -125,7 +127,7 @@ fn counted(
     spread: &Spread,
     constraints: &Constraints,
 ) -> RoaringBitmap {
-    let mut counted = labelled(nodes, own.spread.iter().map(|it| &it.of));
+    let mut counted = labelled(nodes, own.spread.iter().map(|spread| &spread.of));
     if spread.honours_selector {
         counted &= nodes.selected(constraints);
     }
@@ -152,8 +154,11 @@ fn around(nodes: &Nodes, key: &LabelKey, hosts: &RoaringBitmap) -> RoaringBitmap
         None => RoaringBitmap::new(),
         // Each node has a value of its own, as with a host name.
         Some(index) if index.values.len() as u64 == index.nodes.len() => hosts & &index.nodes,
-        Some(index) => {
-            index.values.iter().filter(|(_, it)| !it.is_disjoint(hosts)).map(|(_, it)| it).union()
-        }
+        Some(index) => index
+            .values
+            .iter()
+            .filter(|(_, members)| !members.is_disjoint(hosts))
+            .map(|(_, members)| members)
+            .union(),
     }
 }

@@ -60,8 +60,8 @@ impl Rule {
                 format!("has {noun} {} free", ports.join(", "))
             }
             Self::With => {
-                let domains: Vec<_> = own.with.iter().map(|it| it.domain.as_str()).collect();
-                let all = own.with.iter().flat_map(|it| it.tasks.requirements()).cloned();
+                let domains: Vec<_> = own.with.iter().map(|term| term.domain.as_str()).collect();
+                let all = own.with.iter().flat_map(|term| term.tasks.requirements()).cloned();
                 let tasks = Selector::default().and(all);
                 format!("shares its {} with a task{}", domains.join(" and its "), matching(&tasks))
             }
@@ -85,6 +85,7 @@ fn matching(tasks: &Selector) -> String {
 }
 
 fn port(Port { address, protocol, number }: &Port) -> String {
-    let address = address.as_deref().map(|it| format!(" on {}", excerpt(it))).unwrap_or_default();
+    let address =
+        address.as_deref().map(|address| format!(" on {}", excerpt(address))).unwrap_or_default();
     format!("{number}/{}{address}", excerpt(protocol))
 }

@@ -136,7 +136,7 @@ pub(crate) struct Shape {
 impl Shape {
     /// Its neighbours, if it demands anything of them.
     pub fn rules(&self) -> Option<&Neighbours> {
-        self.neighbours.as_deref().filter(|it| it.has_rules())
+        self.neighbours.as_deref().filter(|affinity| affinity.has_rules())
     }
 }
 
@@ -308,7 +308,11 @@ impl App {
 
     /// How many tasks of a group wait, in the books or by its source's word.
     pub fn shown_pending(&self, id: GroupId) -> u64 {
-        let unbooked = self.head.observation.as_ref().and_then(|it| it.unbooked.get(id.index()));
+        let unbooked = self
+            .head
+            .observation
+            .as_ref()
+            .and_then(|observation| observation.unbooked.get(id.index()));
         u64::from(self.group(id).pending) + u64::from(unbooked.copied().unwrap_or(0))
     }
 
@@ -325,12 +329,14 @@ impl App {
     pub fn company(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &Group)> {
         let (first, count) = if self.head.gang { (0, usize::MAX) } else { (group.index(), 1) };
         let groups = self.groups.iter().enumerate().skip(first).take(count);
-        groups.filter(|(_, it)| it.pending > 0).map(|(index, it)| (GroupId::at(index), it))
+        groups
+            .filter(|(_, group)| group.pending > 0)
+            .map(|(index, group)| (GroupId::at(index), group))
     }
 
     /// The group that is held, of those that start with `group`.
     pub fn held(&self, group: GroupId) -> Option<GroupId> {
-        self.company(group).find(|(_, it)| it.shape.held.is_some()).map(|(held, _)| held)
+        self.company(group).find(|(_, member)| member.shape.held.is_some()).map(|(held, _)| held)
     }
 
     /// Its queue and its priority, while it has running tasks.
@@ -349,14 +355,18 @@ impl App {
     /// What its running tasks request.
     pub fn used(&self) -> Vector {
         let mut used = Vector::default();
-        self.groups.iter().for_each(|it| used.add(&it.shape.demand.times(it.running.into())));
+        self.groups
+            .iter()
+            .for_each(|group| used.add(&group.shape.demand.times(group.running.into())));
         used
     }
 
     /// What its waiting tasks ask for.
     pub fn wanted(&self) -> Vector {
         let mut wanted = Vector::default();
-        self.groups.iter().for_each(|it| wanted.add(&it.shape.demand.times(it.pending.into())));
+        self.groups
+            .iter()
+            .for_each(|group| wanted.add(&group.shape.demand.times(group.pending.into())));
         wanted
     }
 
@@ -425,10 +435,10 @@ impl Apps {
     pub fn insert(&mut self, id: AppId, mut app: App) {
         const LATEST: usize = 8;
         let latest = || self.records.values().rev().take(LATEST);
-        let shapes = || latest().flat_map(|it| &it.groups).take(LATEST).map(|it| &it.shape);
+        let shapes = || latest().flat_map(|app| &app.groups).take(LATEST).map(|group| &group.shape);
         app.groups.iter_mut().for_each(|group| share(&mut group.shape, shapes()));
         if let Some(terms) = &mut Arc::make_mut(&mut app.head).terms {
-            share(terms, latest().filter_map(|it| it.head.terms.as_ref()));
+            share(terms, latest().filter_map(|app| app.head.terms.as_ref()));
         }
         self.records.insert(id, Arc::new(app));
     }

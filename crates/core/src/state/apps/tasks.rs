@@ -162,7 +162,7 @@ mod tests {
                 };
                 prop_assert_eq!((tasks.len(), tasks.get(number)), (map.len(), task.as_ref()));
                 prop_assert!(tasks.iter().eq(map.iter().map(|(&number, task)| (number, task))));
-                prop_assert!(tasks.since(3).map(|it| it.0).eq(map.range(3..).map(|it| *it.0)));
+                prop_assert!(tasks.since(3).map(|entry| entry.0).eq(map.range(3..).map(|entry| *entry.0)));
                 prop_assert!(tasks.differences(&before).into_iter().eq((old != task).then_some(number)));
             }
         }

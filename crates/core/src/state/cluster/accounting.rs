@@ -112,7 +112,8 @@ impl Cluster {
         if count == 0 {
             return taken;
         }
-        if app.head.gang || (count == waiting && app.reserved().iter().any(|it| it.group == group))
+        if app.head.gang
+            || (count == waiting && app.reserved().iter().any(|seat| seat.group == group))
         {
             self.unreserve(id, "it no longer waits for it");
         }
@@ -217,7 +218,7 @@ impl Cluster {
                 self.book_neighbours(
                     Sign::Add,
                     neighbours,
-                    tasks.iter().filter_map(|it| it.2.node),
+                    tasks.iter().filter_map(|entry| entry.2.node),
                 );
             }
             self.change_app(id, |app| {

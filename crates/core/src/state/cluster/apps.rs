@@ -40,7 +40,8 @@ impl Cluster {
         let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);
         self.apps.insert(id, App::new(head, groups, refusal.or(spec.message)));
         self.book_app(Sign::Add, id);
-        let tasks = spec.groups.iter().map(|it| u64::from(it.pending) + it.running.len() as u64);
+        let tasks =
+            spec.groups.iter().map(|group| u64::from(group.pending) + group.running.len() as u64);
         self.record_arrival(id, tasks.sum());
         self.start_lease(id);
         if !rejected && !summed {
@@ -56,12 +57,13 @@ impl Cluster {
     pub(super) fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
         self.add_pending(app, group, spec.pending);
         let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
-        let lenders = found.map(|it| self.lent_to(it.head.queue, &it.group(group).shape));
+        let lenders = found.map(|app| self.lent_to(app.head.queue, &app.group(group).shape));
         let mut running = spec.running.into_iter();
         self.start_tasks(app, group, |cluster| {
             let task = running.next()?;
             let node = cluster.nodes.id(&task.node);
-            let home = node.and_then(|node| cluster.nodes.get(node)).map(|it| it.block.partition);
+            let home =
+                node.and_then(|node| cluster.nodes.get(node)).map(|node| node.block.partition);
             let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
             Some(Start { node, borrowed, names: TaskNames::of(task, node), resumed: None })
         });
@@ -156,7 +158,11 @@ impl Cluster {
                 self.apps.by_partition.apply(sign, &partition, id.0);
             }
         }
-        if head.observation.as_ref().is_some_and(|it| it.unbooked.iter().any(|&count| count > 0)) {
+        if head
+            .observation
+            .as_ref()
+            .is_some_and(|observation| observation.unbooked.iter().any(|&count| count > 0))
+        {
             sign.mark(Arc::make_mut(&mut self.apps.unbooked_pending), id.0);
         }
         self.book_state(sign, id, state);
@@ -199,12 +205,16 @@ impl Cluster {
         if has_changed {
             self.start_clock();
         }
-        while let Some(&(_, task)) = self.apps.endings.get_min().filter(|it| it.0 <= self.time()) {
+        while let Some(&(_, task)) =
+            self.apps.endings.get_min().filter(|ending| ending.0 <= self.time())
+        {
             self.apps.endings.remove_min();
             self.stop_task(task, Outcome::Finished);
             has_changed = true;
         }
-        while let Some(&(_, app)) = self.apps.leases.get_min().filter(|it| it.0 <= self.time()) {
+        while let Some(&(_, app)) =
+            self.apps.leases.get_min().filter(|lease| lease.0 <= self.time())
+        {
             self.apps.leases.remove_min();
             self.expire(app);
             has_changed = true;

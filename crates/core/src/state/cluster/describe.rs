@@ -33,8 +33,9 @@ impl Cluster {
     /// Its partitions and queues alone, which costs nothing for its nodes or its work.
     pub fn describe_config(&self) -> Config {
         let all = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
-        let configured = all.filter(|it| {
-            it.configured && !(it.name.is_default() && it.policy == Default::default())
+        let configured = all.filter(|partition| {
+            partition.configured
+                && !(partition.name.is_default() && partition.policy == Default::default())
         });
         let partitions = configured.map(|partition| PartitionSpec {
             name: partition.name.clone(),
@@ -77,7 +78,7 @@ impl Cluster {
     /// An application without its running tasks, and with nothing that the time alone changes.
     pub(super) fn describe_request(&self, app: &App) -> AppSpec {
         let head = &app.head;
-        let queue = head.observation.as_ref().map_or(&head.path, |it| &it.queue);
+        let queue = head.observation.as_ref().map_or(&head.path, |observation| &observation.queue);
         let Terms { partitions, defaults, tags, lease } =
             head.terms.as_deref().cloned().unwrap_or_default();
         AppSpec {
@@ -143,7 +144,8 @@ impl Cluster {
     fn keep_idle_resources(&self, spec: &mut ClusterSpec) {
         let groups = spec.apps.iter().flat_map(|app| &app.groups).map(|group| &group.resources);
         let amounts = spec.nodes.iter().map(|node| &node.resources).chain(groups);
-        let named: BTreeSet<_> = amounts.flat_map(|it| it.iter().map(|(name, _)| name)).collect();
+        let named: BTreeSet<_> =
+            amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name)).collect();
         let idle = self.catalog.iter().map(|(_, name)| name).filter(|name| !named.contains(name));
         let idle: Vec<_> = idle.cloned().collect();
         if let Some(group) = spec.apps.iter_mut().flat_map(|app| &mut app.groups).next() {

@@ -66,8 +66,9 @@ impl Cluster {
                 match (was.tasks.get(number), is.tasks.get(number)) {
                     (None, Some(task)) => moves.starts.extend(self.started(app, number, task)),
                     (Some(task), None) => moves.stops.extend(task.name().map(|name| {
-                        let event = is.preemptions.iter().find(|it| it.task == Some(number));
-                        let by = event.and_then(|it| Some(it.preemptor.as_ref()?.app.clone()));
+                        let event = is.preemptions.iter().find(|event| event.task == Some(number));
+                        let by =
+                            event.and_then(|event| Some(event.preemptor.as_ref()?.app.clone()));
                         Stopped { app: app.clone(), name: name.into(), by }
                     })),
                     _ => {}
@@ -92,7 +93,8 @@ impl Cluster {
     /// gang. On a copy, [`why`](crate::explain::why) is then about that group.
     pub fn single_out(&mut self, app: &str, group: u32) {
         let Some((id, app)) = self.apps.named(app) else { return };
-        let others = app.waiting().filter(|(other, it)| other.0 != group && !it.shape.driver);
+        let others =
+            app.waiting().filter(|(other, waiting)| other.0 != group && !waiting.shape.driver);
         let others: Vec<_> = others.filter(|_| !app.head.gang).map(|(other, _)| other).collect();
         for other in others {
             self.take_pending(id, other, u32::MAX);

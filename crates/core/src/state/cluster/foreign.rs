@@ -83,9 +83,9 @@ fn surplus<'a>(
     those: &'a [Arc<Neighbours>],
 ) -> impl Iterator<Item = &'a Arc<Neighbours>> {
     let mut counts = HashMap::<_, usize>::new();
-    those.iter().for_each(|it| *counts.entry(it).or_default() += 1);
-    these.iter().filter(move |it| {
-        let count = counts.get_mut(it).filter(|count| **count > 0);
+    those.iter().for_each(|affinity| *counts.entry(affinity).or_default() += 1);
+    these.iter().filter(move |affinity| {
+        let count = counts.get_mut(affinity).filter(|count| **count > 0);
         count.map(|count| *count -= 1).is_none()
     })
 }

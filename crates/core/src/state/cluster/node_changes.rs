@@ -56,7 +56,8 @@ fn reads(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
         || app.waiting().any(|(_, group)| {
             let wishes = &group.shape.constraints;
             let selectors = wishes.any_of.iter().map(|term| &term.selector);
-            let mut terms = selectors.chain([&wishes.selector]).flat_map(|it| it.requirements());
+            let mut terms =
+                selectors.chain([&wishes.selector]).flat_map(|selector| selector.requirements());
             group.shape.neighbours.is_some() || terms.any(|term| keys.contains(&term.key))
         })
 }

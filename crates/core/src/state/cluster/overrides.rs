@@ -70,7 +70,8 @@ impl Cluster {
     pub fn set_overrides(&mut self, all: BTreeMap<String, Overrides>) -> Result<(), Vec<Finding>> {
         self.transact(|cluster, faults| {
             let on_hosts = cluster.node_names(&Selector::default());
-            let on_hosts = on_hosts.filter(|it| host_of(it).is_some_and(|it| all.contains_key(it)));
+            let on_hosts =
+                on_hosts.filter(|node| host_of(node).is_some_and(|host| all.contains_key(host)));
             let touched: BTreeSet<_> = all.keys().map(String::as_str).chain(on_hosts).collect();
             let reports = touched.into_iter().filter_map(|name| cluster.report_of(name)).collect();
             for (name, overrides) in all {
@@ -103,7 +104,9 @@ impl Cluster {
 
     /// Each name whose overrides differ from those in `earlier`, with the earlier and the present.
     pub fn overrides_since(&self, earlier: &Self) -> Vec<(String, Overrides, Overrides)> {
-        let whole = |set: Option<&Arc<_>>| set.map(|it| Overrides::clone(it)).unwrap_or_default();
+        let whole = |set: Option<&Arc<_>>| {
+            set.map(|overrides| Overrides::clone(overrides)).unwrap_or_default()
+        };
         let differences = earlier.overlay.set.diff(&self.overlay.set).map(sides);
         differences.map(|(name, old, new)| (name.to_string(), whole(old), whole(new))).collect()
     }
@@ -126,7 +129,8 @@ impl Cluster {
 
     pub(crate) fn overridden(&self, name: &str) -> Option<Overridden> {
         let (set, hidden) = self.overlay.in_force(name).zip(self.overlay.hidden.get(name))?;
-        let own = hidden.labels.iter().filter_map(|(key, it)| Some((key.clone(), it.clone()?)));
+        let own =
+            hidden.labels.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
         Some(Overridden { set, reported_labels: own.collect() })
     }
 }

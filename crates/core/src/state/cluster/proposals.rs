@@ -26,7 +26,7 @@ impl Cluster {
             (std::mem::take(&mut proposal.nodes), std::mem::take(&mut proposal.changes));
         let added = changes
             .iter()
-            .map(|it| if let Change::Add(count, _) = it { u64::from(*count) } else { 0 });
+            .map(|change| if let Change::Add(count, _) = change { u64::from(*count) } else { 0 });
         if added.sum::<u64>() > MOST_NEW_NODES {
             return Err(QueryError::bad(
                 "change",
@@ -38,8 +38,11 @@ impl Cluster {
             (proposal.queues.len(), "queue"),
             (nodes.len(), "node"),
         ];
-        let parts: Vec<_> =
-            parts.iter().filter(|it| it.0 > 0).map(|&(n, noun)| count(n as u64, noun)).collect();
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|part| part.0 > 0)
+            .map(|&(n, noun)| count(n as u64, noun))
+            .collect();
         done.extend(
             (!parts.is_empty()).then(|| format!("Took {} from the file", parts.join(", "))),
         );
@@ -133,12 +136,12 @@ impl Cluster {
         match (partition, setting) {
             (Some(name), QueueSetting::Guarantee(..)) => {
                 let parent = self.tree.get(id).parent.unwrap_or(id);
-                self.follow_shares(parent, name, |quota, it| {
-                    quota.guaranteed = it.guaranteed.clone()
+                self.follow_shares(parent, name, |quota, percent| {
+                    quota.guaranteed = percent.guaranteed.clone()
                 });
             }
             (Some(name), QueueSetting::Max(..)) => {
-                self.follow_shares(id, name, |quota, it| quota.max = it.max.clone())
+                self.follow_shares(id, name, |quota, percent| quota.max = percent.max.clone())
             }
             _ => {}
         }
@@ -229,10 +232,10 @@ fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
     let number = |most: &Option<u32>| most.map(|most| integer(most.into()));
     let (subject, value) = match setting {
         QueueSetting::Max(name, max) => {
-            (of(name.as_ref(), "max"), max.map(|it| share(name, it.into())))
+            (of(name.as_ref(), "max"), max.map(|max| share(name, max.into())))
         }
         QueueSetting::Guarantee(name, part) => {
-            (of(name.as_ref(), "guarantee"), part.map(|it| share(name, it)))
+            (of(name.as_ref(), "guarantee"), part.map(|part| share(name, part)))
         }
         QueueSetting::Applications(most) => {
             (format!("the cap on applications of {queue}"), number(most))
@@ -241,13 +244,13 @@ fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
             (format!("the cap on each user's applications of {queue}"), number(most))
         }
         QueueSetting::UserMax(name, most) => {
-            (of(Some(name), "user limit"), most.map(|it| amount(name, it)))
+            (of(Some(name), "user limit"), most.map(|most| amount(name, most)))
         }
         QueueSetting::UserFactor(factor) => {
-            (of(None, "user limit factor"), factor.map(|it| it.to_string()))
+            (of(None, "user limit factor"), factor.map(|factor| factor.to_string()))
         }
         QueueSetting::DriverShare(part) => {
-            (of(None, "drivers' share"), part.map(|it| format!("{it}%")))
+            (of(None, "drivers' share"), part.map(|percent| format!("{percent}%")))
         }
     };
     value.map_or_else(|| format!("Removed {subject}"), |value| format!("Set {subject} to {value}"))
@@ -269,9 +272,9 @@ fn amend(
         }
         QueueSetting::Guarantee(resource, share) => {
             set_one(&mut quota().guaranteed, resource.as_ref(), *share, known);
-            provisioned
-                .iter_mut()
-                .for_each(|only| only.extend(partition.filter(|it| !only.contains(it)).cloned()));
+            provisioned.iter_mut().for_each(|only| {
+                only.extend(partition.filter(|name| !only.contains(name)).cloned())
+            });
         }
         QueueSetting::Applications(most) => *max_applications = *most,
         QueueSetting::UserApplications(most) => *max_applications_per_user = *most,

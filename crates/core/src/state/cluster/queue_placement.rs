@@ -46,10 +46,14 @@ impl Cluster {
     pub fn queue_of(&self, spec: &AppSpec) -> QueuePath {
         let open = spec.queue == QueuePath::root();
         let rules = self.tree.placement.iter().filter(|rule| open || rule.overrides);
-        let mut placed = rules.filter_map(|rule| apply(rule, spec)).filter(|it| self.is_leaf(it));
+        let mut placed =
+            rules.filter_map(|rule| apply(rule, spec)).filter(|path| self.is_leaf(path));
         let takes_work = |path: &QueuePath| {
             let mut lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
-            lineage.find_map(|it| self.tree.id(&it)).and_then(|id| self.state_refusal(id)).is_none()
+            lineage
+                .find_map(|path| self.tree.id(&path))
+                .and_then(|id| self.state_refusal(id))
+                .is_none()
         };
         // If none of them takes work, the first says why.
         let first_open = placed.clone().find(takes_work);
@@ -69,10 +73,11 @@ impl Cluster {
     pub fn acl_of(&self, path: &QueuePath) -> Option<(&QueuePath, &Acl)> {
         let lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
         let (missing, id) =
-            lineage.enumerate().find_map(|(n, it)| Some((n, self.tree.id(&it)?)))?;
+            lineage.enumerate().find_map(|(n, path)| Some((n, self.tree.id(&path)?)))?;
         let nearest = &self.tree.get(id).spec;
-        let templates = std::iter::successors(Some(nearest), |it| it.policy.template.as_deref());
-        let made = templates.take(missing + 1).filter_map(|it| it.policy.acl.as_ref()).last();
+        let templates =
+            std::iter::successors(Some(nearest), |spec| spec.policy.template.as_deref());
+        let made = templates.take(missing + 1).filter_map(|spec| spec.policy.acl.as_ref()).last();
         made.map(|acl| (&nearest.path, acl)).or_else(|| {
             let mut specs = self.tree.lineage(id).map(|queue| &self.tree.get(queue).spec);
             specs.find_map(|spec| Some((&spec.path, spec.policy.acl.as_ref()?)))
@@ -86,7 +91,8 @@ impl Cluster {
             format!("does not exist{}", hint(path.as_str(), known))
         };
         let lineage = || std::iter::successors(Some(path.clone()), QueuePath::parent);
-        let above = self.tree.get(lineage().find_map(|it| self.tree.id(&it)).ok_or_else(unknown)?);
+        let above =
+            self.tree.get(lineage().find_map(|path| self.tree.id(&path)).ok_or_else(unknown)?);
         let missing: Vec<_> = lineage().take_while(|path| self.tree.id(path).is_none()).collect();
         let (mut template, mut specs) = (&above.spec.policy.template, Vec::new());
         for path in missing.into_iter().rev() {
@@ -121,7 +127,7 @@ impl Cluster {
         let is_transient = |&id: &QueueId| {
             let queue = tree.get(id);
             let parent = queue.parent.map(|parent| &tree.get(parent).spec);
-            let has_maker = is_steered || parent.is_some_and(|it| it.policy.template.is_some());
+            let has_maker = is_steered || parent.is_some_and(|spec| spec.policy.template.is_some());
             (queue.spec.automatic && has_maker) || queue.spec.state == QueueState::Draining
         };
         // Another scheduler's queues come and go as that scheduler says.

@@ -56,7 +56,7 @@ impl Cluster {
             let mut known: HashMap<_, _> = config
                 .queues
                 .iter()
-                .map(|it| (it.path.clone(), it.policy.template.clone()))
+                .map(|queue| (queue.path.clone(), queue.policy.template.clone()))
                 .collect();
             let mut config = config.clone();
             for (_, Queue { spec: old, .. }) in self.tree.iter().skip(1) {
@@ -65,7 +65,9 @@ impl Cluster {
                 }
                 let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
                 let spec = match template.filter(|_| old.automatic) {
-                    Some(it) => QueueSpec { path: old.path.clone(), automatic: true, ..*it },
+                    Some(template) => {
+                        QueueSpec { path: old.path.clone(), automatic: true, ..*template }
+                    }
                     None if old.automatic && self.mode.has_external_runtime() => old.clone(),
                     None => drain(QueueSpec { automatic: false, ..old.clone() }),
                 };
@@ -81,7 +83,8 @@ impl Cluster {
 
     /// The queues that drain and have no live application left.
     pub fn drained_queues(&self) -> impl Iterator<Item = &QueuePath> {
-        let draining = self.tree.iter().filter(|(_, it)| it.spec.state == QueueState::Draining);
+        let draining =
+            self.tree.iter().filter(|(_, queue)| queue.spec.state == QueueState::Draining);
         draining.map(|(_, queue)| &queue.spec.path).filter(|path| !self.is_in_use(path))
     }
 
@@ -104,7 +107,8 @@ impl Cluster {
         app: &App,
         twin: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
     ) -> Result<(), Finding> {
-        let named = app.head.observation.as_ref().map_or(&app.head.path, |it| &it.queue);
+        let named =
+            app.head.observation.as_ref().map_or(&app.head.path, |observation| &observation.queue);
         let mut lineage = std::iter::successors(Some(named.clone()), QueuePath::parent);
         let queue = lineage.find_map(|path| self.tree.id(&path)).unwrap_or_default();
         let path = self.tree.path(queue).clone();
@@ -178,7 +182,7 @@ impl Cluster {
         }
         let order: Vec<_> = proposal.queues.iter().map(|queue| queue.path.clone()).collect();
         let mut given: HashMap<_, _> =
-            proposal.queues.into_iter().map(|it| (it.path.clone(), it)).collect();
+            proposal.queues.into_iter().map(|queue| (queue.path.clone(), queue)).collect();
         let kept = std::mem::take(&mut config.queues).into_iter().filter_map(|old| {
             match given.remove(&old.path) {
                 Some(new) => Some(succeed(old, new)),

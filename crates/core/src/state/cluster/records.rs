@@ -110,11 +110,11 @@ impl Cluster {
         let overrides = self.overrides_since(old).into_iter();
         let mut delta = Delta {
             marks: self.marks(),
-            config: config.filter(|it| earlier.is_none() || *it != old.describe_config()),
+            config: config.filter(|config| earlier.is_none() || *config != old.describe_config()),
             figures: (!is_same_figures).then(|| Figures::clone(&self.figures)),
             nodes: self.reports_since(old),
             overrides: overrides
-                .map(|(name, _, set)| (name, Some(set).filter(|it| !it.is_empty())))
+                .map(|(name, _, set)| (name, Some(set).filter(|set| !set.is_empty())))
                 .collect(),
             ..Delta::default()
         };
@@ -200,13 +200,17 @@ impl Cluster {
         let nodes = nodes.into_values().flatten().map(|report| cluster.overlay.cover(report));
         let nodes = nodes.collect();
         cluster.take_over_nodes(nodes, &mut faults);
-        for (place, record) in apps.into_iter().filter_map(|(place, it)| Some((place, it?))) {
+        for (place, record) in apps.into_iter().filter_map(|(place, record)| Some((place, record?)))
+        {
             let own = std::iter::from_fn(|| {
                 let first = tasks.first_entry().filter(|first| first.key().0 == place)?;
                 Some((first.key().1, first.remove()))
             });
-            let app = cluster.revive(record, own.filter_map(|(number, it)| Some((number, it?))));
-            faults.extend(app.and_then(|app| cluster.adopt(AppId(place), &app, |_, it| it)).err());
+            let app =
+                cluster.revive(record, own.filter_map(|(number, task)| Some((number, task?))));
+            faults.extend(
+                app.and_then(|app| cluster.adopt(AppId(place), &app, |_, node| node)).err(),
+            );
         }
         if !tasks.is_empty() {
             faults.push(Subject::Cluster.finding("has tasks of no application"));
@@ -228,9 +232,10 @@ impl Cluster {
     ) -> Result<App, Finding> {
         let AppRecord { spec, submitted, changed, ended, cancelled, arrivals, .. } = record;
         let subject = Subject::App(spec.id.clone());
-        let names = spec.groups.iter().flat_map(|it| it.resources.iter().map(|(name, _)| name));
+        let names =
+            spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
         self.learn_resources(names).map_err(|fault| subject.clone().finding(fault))?;
-        let is_summed = spec.observed.as_ref().is_some_and(|it| it.totals.is_some());
+        let is_summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {
             let pending = if is_summed { 0 } else { spec.pending };
             let waiting: u64 = arrivals.iter().map(|&(_, count)| u64::from(count)).sum();
@@ -254,7 +259,7 @@ impl Cluster {
                 names: TaskNames::of(task, node),
             }
         };
-        let tasks: Tasks = tasks.map(|(number, it)| (number, task(it))).collect();
+        let tasks: Tasks = tasks.map(|(number, record)| (number, task(record))).collect();
         let is_whole = groups.len() == spec.groups.len() && !self.has_app(&spec.id);
         if !is_whole || tasks.values().any(|task| task.group.index() >= groups.len()) {
             return Err(subject.finding("has records that do not agree"));

@@ -40,7 +40,7 @@ impl Cluster {
         let (_, found) = next.open_app(app)?;
         let (head, name) = (&found.head, excerpt(&spec.name));
         let group = next.group(&spec, head.queue, head.terms.as_deref());
-        if let Some(known) = found.groups.iter().find(|it| it.shape.name == spec.name) {
+        if let Some(known) = found.groups.iter().find(|known| known.shape.name == spec.name) {
             if known.shape == group.shape && known.asked() == u64::from(spec.pending) {
                 return Ok(());
             }
@@ -52,14 +52,14 @@ impl Cluster {
             let most = integer(MOST_REQUESTS as u128);
             return Err(WorkError::Refused(format!("An application may make {most} requests")));
         }
-        if group.shape.driver && found.groups.iter().any(|it| it.shape.driver) {
+        if group.shape.driver && found.groups.iter().any(|known| known.shape.driver) {
             return Err(WorkError::Refused("The application already has a driver".into()));
         }
         let queue = next.tree.get(head.queue);
         if queue.spec.path != head.path || !queue.is_leaf() {
             return Err(WorkError::Refused(format!("Queue {} takes no more work", head.path)));
         }
-        let waiting = found.waiting().map(|(_, it)| (&*it.shape, it.pending));
+        let waiting = found.waiting().map(|(_, group)| (&*group.shape, group.pending));
         let waiting: Vec<_> = waiting.chain([(&*group.shape, spec.pending)]).collect();
         // A draining queue lets its applications grow, but lets none that has ended come back.
         let ended = found.state().has_ended().then(|| next.state_refusal(head.queue)).flatten();
@@ -176,7 +176,8 @@ impl Cluster {
             return Ok((id, app));
         }
         let what = if app.head.rejected { "was rejected" } else { "has ended" };
-        let reason = app.message.as_deref().map(|it| format!(": {it}")).unwrap_or_default();
+        let reason =
+            app.message.as_deref().map(|message| format!(": {message}")).unwrap_or_default();
         Err(WorkError::Conflict(format!("Application `{}` {what}{reason}", excerpt(name))))
     }
 }

@@ -94,7 +94,8 @@ impl Cluster {
 
     fn would_reject(&self, queue: QueueId, spec: &AppSpec, groups: &[Group]) -> bool {
         let waiting = groups.iter().zip(&spec.groups).filter(|(_, given)| given.pending > 0);
-        let waiting: Vec<_> = waiting.map(|(it, given)| (&*it.shape, given.pending)).collect();
+        let waiting: Vec<_> =
+            waiting.map(|(group, given)| (&*group.shape, given.pending)).collect();
         spec.groups.iter().all(|group| group.running.is_empty())
             && self.refusal(queue, spec.gang, &waiting).is_some()
     }
@@ -117,7 +118,7 @@ impl Cluster {
         let place_all = |app: &mut App| {
             let equals = equal_places(&app.groups, &groups);
             let mut is_empty: Vec<_> =
-                app.groups.iter().map(|it| it.pending == 0 && it.running == 0).collect();
+                app.groups.iter().map(|group| group.pending == 0 && group.running == 0).collect();
             equals.iter().flatten().for_each(|&place| is_empty[place] = false);
             let mut empty = (0..is_empty.len()).filter(|&place| is_empty[place]);
             let places = groups.into_iter().zip(equals).map(|(new, equal)| {
@@ -139,8 +140,11 @@ impl Cluster {
     /// Tasks are added before any is taken away, so that the application never seems to have ended.
     fn follow_tasks(&mut self, id: AppId, groups: Vec<(GroupSpec, GroupId)>) {
         let Some(app) = self.apps.records.get(&id).cloned() else { return };
-        let mut gone: HashMap<_, _> =
-            app.tasks.iter().filter_map(|(number, it)| Some((it.name()?, (number, it)))).collect();
+        let mut gone: HashMap<_, _> = app
+            .tasks
+            .iter()
+            .filter_map(|(number, task)| Some((task.name()?, (number, task))))
+            .collect();
         let (mut counts, mut has_new_ask) = (vec![(0, 0, 0); app.groups.len()], false);
         let mut has_begun = false;
         for (mut given, group) in groups {

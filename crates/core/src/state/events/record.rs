@@ -182,7 +182,8 @@ impl Cluster {
             let taints = count(spec.taints.len() as u64, "taint");
             changes.push((EventKind::Node, format!("had its taints changed, and has {taints}")));
         }
-        let old = |key| facts.labels.iter().find(|(known, _)| known == key).map(|(_, it)| &*it.0);
+        let old =
+            |key| facts.labels.iter().find(|(known, _)| known == key).map(|(_, value)| &*value.0);
         let set = spec.labels.iter().filter(|&(key, value)| old(key) != Some(value));
         let removed = facts.labels.iter().filter(|(key, _)| !spec.labels.contains_key(key));
         let mut labels: Vec<_> = (set.map(|(key, value)| format!("{key}={}", excerpt(value))))

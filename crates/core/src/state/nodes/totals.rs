@@ -126,7 +126,7 @@ impl Holdings {
         let (found, (queue, borrowed)) = (self.find(key), key);
         let index = self.enter(found, key);
         let gone = self.change(index, sign, tasks, used);
-        let twin = |it: &Holding| it.key() == (queue, !borrowed);
+        let twin = |other: &Holding| other.key() == (queue, !borrowed);
         (gone || found.is_err()) && !self.0.iter().skip(index.saturating_sub(1)).take(3).any(twin)
     }
 
@@ -134,7 +134,7 @@ impl Holdings {
         let mut next = 0;
         for holding in other.iter() {
             // Large sets of nodes have most of their queues in common, so few need a search.
-            let is_next = self.0.get(next).is_some_and(|it| it.key() == holding.key());
+            let is_next = self.0.get(next).is_some_and(|known| known.key() == holding.key());
             let found = if is_next { Ok(next) } else { self.find(holding.key()) };
             let index = self.enter(found, holding.key());
             next = index + usize::from(!self.change(index, sign, holding.tasks, &holding.used));
@@ -143,8 +143,8 @@ impl Holdings {
 
     /// What `queue` runs on its own room, and on borrowed.
     pub fn of(&self, queue: QueueId) -> impl Iterator<Item = &Holding> {
-        let first = self.0.partition_point(|it| it.queue < queue);
-        self.0[first..].iter().take_while(move |it| it.queue == queue)
+        let first = self.0.partition_point(|holding| holding.queue < queue);
+        self.0[first..].iter().take_while(move |holding| holding.queue == queue)
     }
 
     fn find(&self, key: (QueueId, bool)) -> Result<usize, usize> {

@@ -41,9 +41,9 @@ impl Readings {
 
     /// Whether `node` has room for `demand`.
     pub fn has_room(&self, node: NodeId, demand: &Vector) -> bool {
-        demand
-            .iter()
-            .all(|(resource, needed)| self.of(node, resource).is_some_and(|it| needed <= it.free))
+        demand.iter().all(|(resource, needed)| {
+            self.of(node, resource).is_some_and(|reading| needed <= reading.free)
+        })
     }
 
     /// Reads `node` afresh, for each resource that it has, and gives the greatest share in use.

@@ -41,7 +41,8 @@ fn without_a_clock(cluster: &Cluster) -> Cluster {
 }
 
 fn story(answer: &Explanation) -> String {
-    let reasons: Vec<_> = answer.reasons.iter().map(|it| (it.code, &it.message)).collect();
+    let reasons: Vec<_> =
+        answer.reasons.iter().map(|reason| (reason.code, &reason.message)).collect();
     format!("{}\n{reasons:?}\n{:?}", answer.summary, answer.request)
 }
 
@@ -78,8 +79,9 @@ impl State<'_> {
         };
         assert_eq!(answer.verdict, verdict, "{}", story(&answer));
         let landings = answer.starts.nodes.iter();
-        let mut nodes: Vec<_> =
-            landings.flat_map(|it| vec![it.node.clone(); it.tasks as usize]).collect();
+        let mut nodes: Vec<_> = landings
+            .flat_map(|landing| vec![landing.node.clone(); landing.tasks as usize])
+            .collect();
         nodes.sort();
         assert_eq!(nodes, hosts(&real, "probe"));
         assert_funnel(self.cluster, &answer);
@@ -163,7 +165,8 @@ impl State<'_> {
             "{}",
             story(answer)
         );
-        let suggestions = answer.suggestions.iter().map(|it| format!("{:?}", it.code));
+        let suggestions =
+            answer.suggestions.iter().map(|suggestion| format!("{:?}", suggestion.code));
         let codes = binding.map(|code| format!("{code:?}")).into_iter().chain(suggestions);
         for name in codes.chain([format!("{:?}", answer.verdict)]) {
             *self.tally.entry(name).or_default() += 1;

@@ -44,7 +44,9 @@ fn the_deltas_add_up_to_records_that_restore_the_same_cluster() {
             let mut restored = Cluster::restore(stored.clone()).unwrap();
             assert_eq!(stored, restored.delta_since(None), "{place}");
             for id in world.record.apps.keys() {
-                let seen = |it| (status(it, id).state, status(it, id).pending, hosts(it, id));
+                let seen = |cluster| {
+                    (status(cluster, id).state, status(cluster, id).pending, hosts(cluster, id))
+                };
                 assert_eq!(seen(&restored), seen(&world.cluster), "{id} {place}");
             }
             Recount::of(&restored, &world.record).assert_sums(&restored);
@@ -76,10 +78,10 @@ fn records_that_do_not_agree_are_refused() {
     let given = given().node(node("n", "cpu=4", "")).queue(queue("q"));
     let sound = given.app(app("x", "q").tasks(6, "cpu=1")).run().delta_since(None);
     let harms: [fn(&mut Delta); 4] = [
-        |it| it.apps.clear(),
-        |it| it.config = None,
-        |it| it.tasks.values_mut().flatten().for_each(|task| task.group = 9),
-        |it| it.apps.values_mut().flatten().for_each(|app| app.arrivals[0].clear()),
+        |delta| delta.apps.clear(),
+        |delta| delta.config = None,
+        |delta| delta.tasks.values_mut().flatten().for_each(|task| task.group = 9),
+        |delta| delta.apps.values_mut().flatten().for_each(|app| app.arrivals[0].clear()),
     ];
     for (number, harm) in harms.into_iter().enumerate() {
         let mut records = sound.clone();

@@ -31,7 +31,9 @@ impl<'a> Recount<'a> {
                     let shares_cap = |other: &Task| {
                         other.app.user == task.app.user
                             && USER_CAPS.iter().any(|cap| {
-                                [other, task].iter().all(|it| path(cap.0).contains(&it.app.queue))
+                                [other, task]
+                                    .iter()
+                                    .all(|task| path(cap.0).contains(&task.app.queue))
                             })
                     };
                     let yields = |other: &Task| {

@@ -79,7 +79,8 @@ impl Recount<'_> {
                 assert_eq!(row.pending_tasks as usize, waiting.len(), "{place:?}");
                 if selector.is_empty() {
                     ready.retain(|task| task.is_borrowed());
-                    let held = self.reserved(|it| queue.contains(&it.app.queue) && here(it.node));
+                    let held =
+                        self.reserved(|held| queue.contains(&held.app.queue) && here(held.node));
                     assert_eq!(nonzero(&row.borrowed), sum(&ready), "borrowed by {place:?}");
                     assert_eq!(nonzero(&row.reserved), held, "reserved for {place:?}");
                 }

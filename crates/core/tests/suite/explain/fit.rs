@@ -8,7 +8,11 @@ use crate::play::*;
 
 fn landings(answer: &Explanation) -> Vec<(&str, &str, u64, bool)> {
     let nodes = answer.starts.nodes.iter();
-    nodes.map(|it| (&*it.node, it.partition.as_str(), it.tasks, it.borrowed)).collect()
+    nodes
+        .map(|landing| {
+            (&*landing.node, landing.partition.as_str(), landing.tasks, landing.borrowed)
+        })
+        .collect()
 }
 
 #[test]

@@ -164,8 +164,10 @@ fn an_affinity_is_one_step_of_several_alternatives() {
         NodeTerm { named: vec!["a1".into()], ..NodeTerm::default() },
     ];
     let given = given().nodes("a", 3, "cpu=4", "zone=a").nodes("b", 2, "cpu=4", "zone=b");
-    let answer =
-        fit(&given.queue(queue("q")).run(), work("cpu=1").with(|it| it.constraints.any_of = terms));
+    let answer = fit(
+        &given.queue(queue("q")).run(),
+        work("cpu=1").with(|group| group.constraints.any_of = terms),
+    );
     assert_eq!(steps(&answer)[2], "Matching zone=b or metadata.name=a1: -2 = 3");
 }
 
@@ -247,8 +249,9 @@ fn a_gang_is_short_of_members_now_or_for_good() {
 #[test]
 fn work_with_a_constraint_that_is_not_modelled_is_never_said_to_start() {
     let cluster = given().node(node("n", "cpu=4", "")).queue(queue("q")).run();
-    let unsure =
-        |size| work(size).with(|it| it.constraints.unmodelled.push("pod anti-affinity".into()));
+    let unsure = |size| {
+        work(size).with(|group| group.constraints.unmodelled.push("pod anti-affinity".into()))
+    };
     let answer = fit(&cluster, unsure("cpu=1"));
     says(
         &answer,

@@ -9,7 +9,7 @@ use super::*;
 fn followed(given: &Given, work: App, code: SuggestionCode) -> String {
     let (cluster, mut spec) = (given.clone().run(), work.0.clone());
     let answer = fit(&cluster, work);
-    let suggestion = answer.suggestions.iter().find(|it| it.code == code);
+    let suggestion = answer.suggestions.iter().find(|suggestion| suggestion.code == code);
     let suggestion = suggestion.unwrap_or_else(|| panic!("only {:?}", advice(&answer)));
     let mut cluster = applied(&cluster, &suggestion.changes);
     spec.groups[0] = suggested(&spec.groups[0], suggestion);

@@ -26,7 +26,8 @@ fn tried(cluster: &Cluster, changes: &[&str]) -> WhatIf {
 
 fn verdicts(outcome: &WhatIf) -> Vec<String> {
     let rows = outcome.apps.iter();
-    rows.map(|it| format!("{}: {} to {}", it.id, it.before.as_str(), it.after.as_str())).collect()
+    rows.map(|row| format!("{}: {} to {}", row.id, row.before.as_str(), row.after.as_str()))
+        .collect()
 }
 
 fn lost(losses: &[Loss]) -> Vec<(&str, u64)> {
@@ -36,7 +37,10 @@ fn lost(losses: &[Loss]) -> Vec<(&str, u64)> {
 /// The [`summary`] of a queue on a partition, before and after.
 #[track_caller]
 fn figures(outcome: &WhatIf, queue: &str, partition: &str, resource: &str) -> [String; 2] {
-    let mut rows = outcome.queues.iter().filter_map(|it| it.before.as_ref().zip(it.after.as_ref()));
+    let mut rows = outcome
+        .queues
+        .iter()
+        .filter_map(|change| change.before.as_ref().zip(change.after.as_ref()));
     let found =
         rows.find(|(row, _)| row.path == path(queue) && row.partition == Some(parse(partition)));
     <[_; 2]>::from(found.unwrap()).map(|row| summary(row, resource))

@@ -111,12 +111,12 @@ fn a_spread_counts_the_domains_that_cannot_take_the_task_unless_told_otherwise()
     let third = || node("c1", "cpu=4", "zone=c");
     let spread = |change: fn(&mut _)| some("x", 8, marked("a=b").spread("a=b", "zone", change));
     assert_eq!(count(zoned("a1 b1"), spread(|_| {})), 8);
-    assert_eq!(count(zoned("a1 b1"), spread(|it| it.min_domains = 3)), 2);
+    assert_eq!(count(zoned("a1 b1"), spread(|rule| rule.min_domains = 3)), 2);
     assert_eq!(count(zoned("a1 b1").node(cordoned(third())), spread(|_| {})), 2);
-    assert_eq!(count(zoned("a1 b1").node(cordoned(third())), spread(|it| it.max_skew = 3)), 6);
+    assert_eq!(count(zoned("a1 b1").node(cordoned(third())), spread(|rule| rule.max_skew = 3)), 6);
     assert_eq!(count(zoned("a1 b1").partition("c", "zone=c").node(third()), spread(|_| {})), 2);
     assert_eq!(count(zoned("a1 b1 c1"), spread(|_| {}).selecting("zone!=c")), 8);
-    let heedless = spread(|it| it.honours_selector = false).selecting("zone!=c");
+    let heedless = spread(|rule| rule.honours_selector = false).selecting("zone!=c");
     assert_eq!(count(zoned("a1 b1 c1"), heedless), 2);
 }
 

@@ -36,34 +36,37 @@ struct World {
 
 impl World {
     fn tasks(&self) -> Vec<(&NodeSpec, &Neighbours, u128)> {
-        let own = self.running.values().map(|(node, it)| (node, &it.neighbours, &it.resources));
+        let own =
+            self.running.values().map(|(node, group)| (node, &group.neighbours, &group.resources));
         let foreign = self.foreign.iter().flat_map(|(node, tasks)| {
-            tasks.iter().map(move |it| (node, &it.neighbours, &it.resources))
+            tasks.iter().map(move |task| (node, &task.neighbours, &task.resources))
         });
         let all = own.chain(foreign);
-        all.map(|(node, it, size)| (&self.nodes[node], it.as_deref().unwrap(), cores(size)))
-            .collect()
+        all.map(|(node, affinity, size)| {
+            (&self.nodes[node], affinity.as_deref().unwrap(), cores(size))
+        })
+        .collect()
     }
 
     fn allows(&self, app: &AppSpec, group: &GroupSpec, node: &NodeSpec, reserved: u128) -> bool {
         let (own, tasks) = (group.neighbours.as_deref().unwrap(), self.tasks());
-        let here = || tasks.iter().filter(|it| it.0.name == node.name);
+        let here = || tasks.iter().filter(|task| task.0.name == node.name);
         let is_near = |other: &NodeSpec, rule: &Nearby| {
             let value = node.labels.get(&rule.domain);
             value.is_some() && value == other.labels.get(&rule.domain)
         };
-        let used: u128 = here().map(|it| it.2).sum();
+        let used: u128 = here().map(|task| task.2).sum();
         let suits = node.state == NodeState::Ready
             && node.taints.is_empty()
             && passes(&group.constraints.selector, &node.labels)
-            && app.partitions.iter().any(|it| it.as_str() == node.labels["pool"])
+            && app.partitions.iter().any(|name| name.as_str() == node.labels["pool"])
             && used + reserved + cores(&group.resources) <= cores(&node.resources);
-        let has_ports = here().flat_map(|it| &it.1.ports).all(|held| {
-            own.ports.iter().all(|it| {
-                let apart = it.address.is_some() && held.address.is_some();
-                it.number != held.number
-                    || it.protocol != held.protocol
-                    || (apart && it.address != held.address)
+        let has_ports = here().flat_map(|task| &task.1.ports).all(|held| {
+            own.ports.iter().all(|port| {
+                let apart = port.address.is_some() && held.address.is_some();
+                port.number != held.number
+                    || port.protocol != held.protocol
+                    || (apart && port.address != held.address)
             })
         });
         let is_apart = tasks.iter().all(|(at, other, _)| {
@@ -72,9 +75,10 @@ impl World {
             };
             !repels(own, other) && !repels(other, own)
         });
-        let is_company =
-            |it: &Neighbours| own.with.iter().all(|rule| passes(&rule.tasks, &it.marks));
-        let company = || tasks.iter().filter(|it| is_company(it.1)).map(|it| it.0);
+        let is_company = |affinity: &Neighbours| {
+            own.with.iter().all(|rule| passes(&rule.tasks, &affinity.marks))
+        };
+        let company = || tasks.iter().filter(|task| is_company(task.1)).map(|task| task.0);
         let has = |node: &NodeSpec, rule: &Nearby| node.labels.contains_key(&rule.domain);
         let is_first =
             is_company(own) && !company().any(|at| own.with.iter().any(|rule| has(at, rule)));
@@ -83,14 +87,15 @@ impl World {
         let is_even = own.spread.iter().all(|spread| {
             let mut counts = BTreeMap::<&String, usize>::new();
             for other in self.nodes.values() {
-                if own.spread.iter().all(|it| has(other, &it.of))
+                if own.spread.iter().all(|rule| has(other, &rule.of))
                     && (!spread.honours_selector
                         || passes(&group.constraints.selector, &other.labels))
                     && (!spread.honours_taints || other.taints.is_empty())
                 {
-                    let there = tasks.iter().filter(|it| it.0.name == other.name && !it.1.leaving);
+                    let there =
+                        tasks.iter().filter(|task| task.0.name == other.name && !task.1.leaving);
                     *counts.entry(&other.labels[&spread.of.domain]).or_default() +=
-                        there.filter(|it| passes(&spread.of.tasks, &it.1.marks)).count();
+                        there.filter(|task| passes(&spread.of.tasks, &task.1.marks)).count();
                 }
             }
             let is_few = counts.len() < spread.min_domains as usize;
@@ -116,7 +121,7 @@ impl World {
             }
             let (app, node) = (&self.apps[&task.0], event.node.clone().unwrap());
             let group =
-                app.groups.iter().find(|it| cores(&it.resources) == cores(&event.resources));
+                app.groups.iter().find(|group| cores(&group.resources) == cores(&event.resources));
             let group = group.unwrap();
             assert!(self.allows(app, group, &self.nodes[&node], 0), "{place}: {}", event.message);
             self.running.insert(task, (node, group.clone()));
@@ -203,9 +208,9 @@ fn around(rng: &mut Rng) -> Around {
             0 => around.port(pick(rng, ["", "x", "y"]), pick(rng, ["TCP", "UDP"]), rng.u16(1..3)),
             1 | 2 => around.with(tasks, domain),
             3 => around.without(tasks, domain),
-            _ => around.spread(tasks, domain, |it| {
-                (it.max_skew, it.min_domains) = (rng.u32(1..3), rng.u32(1..4));
-                (it.honours_selector, it.honours_taints) = (rng.bool(), rng.bool());
+            _ => around.spread(tasks, domain, |rule| {
+                (rule.max_skew, rule.min_domains) = (rng.u32(1..3), rng.u32(1..4));
+                (rule.honours_selector, rule.honours_taints) = (rng.bool(), rng.bool());
             }),
         };
     }
@@ -244,7 +249,7 @@ fn every_start_keeps_the_rules_and_no_task_waits_that_they_allow() {
         }
     }
     assert!(
-        ["placed", "preempted", "reserved", "lost"].iter().all(|it| met.contains(it)),
+        ["placed", "preempted", "reserved", "lost"].iter().all(|kind| met.contains(kind)),
         "{met:?}"
     );
 }
