@@ -12,8 +12,6 @@
 //! 4. [`query`]: reports of the cluster as it is.
 //! 5. [`explain`]: what would happen, found by running rounds on a copy. Its answers embed reports.
 
-#![warn(missing_docs)]
-
 pub mod explain;
 pub mod query;
 mod quota;
@@ -24,6 +22,10 @@ pub use explain::simulation::Progress;
 pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, Waited};
 // TEMPORARY
 pub use scheduler::{PreemptedTask as Stopped, StartedTask as Started};
-pub use state::cluster::{AppRecord, Cluster, Delta, Edition, Marks, Moves, TaskRecord, WorkError};
+pub use state::cluster::{
+    AppRecord, Cluster, Delta, Edition, Marks, Moves, TaskRecord, WorkConflict, WorkError,
+    WorkRefusal,
+};
+pub use state::error::TooManyResources;
 pub use state::finding::{Finding, Subject, in_words, nearest};
 pub use state::ids::Tick;

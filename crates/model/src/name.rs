@@ -161,6 +161,11 @@ impl QueuePath {
         self.0.rsplit_once('.').map(|(parent, _)| Self(parent.into()))
     }
 
+    /// This path, then each ancestor's up to the root.
+    pub fn lineage(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
     /// The last part of the path.
     pub fn name(&self) -> &str {
         self.0.rsplit('.').next().unwrap_or_default()

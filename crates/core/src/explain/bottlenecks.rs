@@ -14,7 +14,7 @@ use super::verdict::Judge;
 use crate::Cluster;
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, Scope};
+use crate::state::ids::{AppId, GroupId};
 use crate::state::resources::Vector;
 
 const MOST_EXAMPLES: usize = 5;
@@ -76,7 +76,7 @@ pub(super) struct Causes(
 impl Causes {
     pub fn of(&mut self, cluster: &Cluster, app: &App, id: GroupId, blocked: Blocked) -> Cause {
         let group = app.group(id);
-        let home = |node| cluster.nodes.get(node).map(|node| node.block.partition);
+        let home = |node| cluster.nodes.partition_of(node);
         let blocked = match blocked {
             Blocked::Reserved { .. } => Blocked::Reserved { by: AppId(0) },
             Blocked::Neighbours { partition, rule } => {
@@ -107,8 +107,7 @@ impl Cause {
     pub fn title(self, cluster: &Cluster) -> String {
         let Self(blocked, code) = self;
         let queue = blocked.limiter().map_or("", |queue| cluster.tree.path(queue).as_str());
-        let place =
-            cluster.scope_phrase(blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+        let place = cluster.scope_phrase(blocked.scope());
         let noun =
             blocked.resource().map_or("", |resource| resource_noun(cluster.catalog.name(resource)));
         match code {

@@ -18,7 +18,7 @@ const MOST_HOLDERS: usize = 5;
 /// Those who count against the limit in `blocked`: the leaves below a parent, else applications.
 pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<Holder> {
     let Some(queue) = blocked.queue() else { return Vec::new() };
-    let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
+    let scope = blocked.scope();
     if let Blocked::Max { resource, .. } = blocked
         && !cluster.tree.get(queue).is_leaf()
     {

@@ -11,7 +11,7 @@ use crate::Cluster;
 use crate::quota::{Breach, Claim};
 use crate::state::apps::{App, Shape};
 use crate::state::blocked::Blocked;
-use crate::state::ids::{GroupId, PartitionId, Scope};
+use crate::state::ids::{GroupId, PartitionId};
 use crate::state::resources::Vector;
 
 /// Work may have hundreds of partitions, of which only the first few are told of.
@@ -101,7 +101,7 @@ fn claims(app: &App, group: GroupId, partition: PartitionId) -> Vec<Shape> {
 
 fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: Amount) -> Reason {
     let Breach { blocked, limit, held } = breach;
-    let scope = blocked.partition().map_or(Scope::Cluster, Scope::Partition);
+    let scope = blocked.scope();
     let path = cluster.tree.path(blocked.limiter().unwrap_or(app.head.queue));
     let resource = blocked.resource().map(|id| cluster.catalog.name(id));
     let message = super::owner_wording::sentence(cluster, app, breach, needed)
@@ -123,7 +123,7 @@ fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: 
 fn sentence(cluster: &Cluster, app: &App, breach: Breach, needed: Amount) -> Option<String> {
     let Breach { blocked, limit, held } = breach;
     let path = cluster.tree.path(blocked.queue()?);
-    let place = cluster.scope_phrase(blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+    let place = cluster.scope_phrase(blocked.scope());
     let user = match &*app.head.user {
         "" => "Its user".into(),
         name => format!("User {}", excerpt(name)),

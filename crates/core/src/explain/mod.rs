@@ -30,6 +30,7 @@ use self::diagnosis::Case;
 use self::trial::Goal;
 pub use self::what_if::{compare, what_if};
 use crate::Cluster;
+use crate::state::error::SubmitError;
 use crate::state::ids::AppId;
 
 /// The most tasks that [`fit`] tries at once.
@@ -60,19 +61,14 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
     let mut stage = cluster.for_rehearsal();
     let mut names = (0..).map(|primes| format!("(new){}", "'".repeat(primes)));
     let id = names.find(|name| stage.apps.id(name).is_none()).unwrap_or_default();
-    let spec = AppSpec { id: id.clone(), observed: None, message: None, lease: None, ..spec };
+    let spec = AppSpec { id, observed: None, message: None, lease: None, ..spec };
     let spec = stage.as_newcomer(spec);
-    let path = spec.queue.clone();
-    stage.submit(spec).map_err(|fault| {
-        let cause = fault.message.replace(&format!("application `{id}`"), "the work");
-        let is_unknown = cause.contains("does not exist");
-        cluster
-            .find_queue(&path)
-            .err()
-            .filter(|_| is_unknown)
-            .unwrap_or(QueryError::bad("queue", cause))
-    })?;
-    let (id, _) = stage.find_app(&id)?;
+    let (id, queue) =
+        stage.register(&spec).map_err(|fault| match (&fault, cluster.find_queue(&spec.queue)) {
+            (SubmitError::UnknownQueue { .. }, Err(unknown)) => unknown,
+            _ => QueryError::bad("queue", format!("the work {fault}")),
+        })?;
+    stage.insert_app((id, queue), spec);
     Ok(explain(cluster, stage, id, Goal::All))
 }
 

@@ -276,7 +276,7 @@ fn matching(nodes: u64) -> String {
 }
 
 fn room(cluster: &Cluster, node: NodeId, resource: ResourceId) -> Amount {
-    cluster.nodes.readings.of(node, resource).map_or(0, |reading| reading.free)
+    cluster.nodes.readings.free(node, resource)
 }
 
 /// The node whose free room comes nearest to `demand`, with its scarcest resource and how much of

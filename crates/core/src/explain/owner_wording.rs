@@ -87,7 +87,7 @@ pub(super) fn sentence(
 ) -> Option<String> {
     let Breach { blocked, limit, held } = breach;
     let path = cluster.tree.path(blocked.queue()?);
-    let place = cluster.scope_phrase(blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+    let place = cluster.scope_phrase(blocked.scope());
     let user = excerpt(&app.head.user);
     let group = || excerpt(cluster.charged_group(app).unwrap_or_default());
     if let Blocked::GroupApplicationCap { .. } = blocked {

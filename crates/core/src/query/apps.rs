@@ -98,11 +98,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     AppRow {
         id: head.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),
-        queue: head
-            .observation
-            .as_ref()
-            .map_or(&head.path, |observation| &observation.queue)
-            .clone(),
+        queue: head.listed_queue().clone(),
         user: head.user.to_string(),
         state: app.state(),
         priority: head.priority,
@@ -173,21 +169,16 @@ pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
     let app = cluster.apps.get(id.app)?;
     let task = app.tasks.get(id.number)?;
     let (group, node) = (app.group(task.group), task.node.and_then(|node| cluster.nodes.get(node)));
-    let names = task.names.as_deref();
+
     let stem = if group.shape.name.is_empty() { "task" } else { &group.shape.name };
     Some(TaskRow {
-        name: names
-            .and_then(|names| names.own.clone())
-            .unwrap_or_else(|| format!("{stem}-{}", id.number)),
+        name: task.name().map_or_else(|| format!("{stem}-{}", id.number), Into::into),
         number: id.number,
         group: group.name(task.group),
         borrowed: task.borrowed,
         app: app.head.id.to_string(),
         queue: cluster.tree.path(app.head.queue).clone(),
-        node: node
-            .map(|node| node.facts.name.to_string())
-            .or_else(|| names?.unlisted_node.clone())
-            .unwrap_or_default(),
+        node: cluster.describe_task(task).node,
         partition: node.map(|node| cluster.partitions.get(node.block.partition).name.clone()),
         resources: cluster.catalog.sparse(&group.shape.demand),
         age_seconds: age(cluster, task.started),

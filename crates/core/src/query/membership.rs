@@ -18,7 +18,7 @@ pub struct Member<'a> {
 
 /// The node of that name. A miss looks for no near name, so it is as quick as a hit.
 pub fn member<'a>(cluster: &'a Cluster, name: &str) -> Option<Member<'a>> {
-    Some(of(cluster, cluster.nodes.get(cluster.nodes.id(name)?)?))
+    Some(of(cluster, cluster.nodes.named(name)?))
 }
 
 /// Every node, in no order.

@@ -58,7 +58,7 @@ pub(super) fn reservations(
 pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope) -> Vec<Reserved> {
     let apps = cluster.apps.by_queue.get(&queue).map(|apps| apps & &*cluster.apps.reserving);
     let in_scope = |node| {
-        let home = cluster.nodes.get(node).map(|node| node.block.partition);
+        let home = cluster.nodes.partition_of(node);
         scope == Scope::Cluster || scope.partition() == home
     };
     reservations(cluster, apps.into_iter().flatten().map(AppId), in_scope)

@@ -119,7 +119,7 @@ impl Readings<'_> {
     fn app_events(&self, (old, new): Change<App>) -> Vec<Event> {
         let Some(app) = new.or(old) else { return Vec::new() };
         let head = &app.head;
-        let queue = head.observation.as_ref().map_or(&head.path, |observation| &observation.queue);
+        let queue = head.listed_queue();
         let own = |kind, predicate: &str| noticed(kind, &head.id, predicate);
         let (was, is) = (old.map(App::state), new.map(App::state));
         let mut events = Vec::new();
@@ -185,10 +185,8 @@ impl<'a> Listing<'a> {
     /// What tells a task in any reading, as its number does not: its name if it has one, and its
     /// node's.
     fn identity(&self, task: &'a Task) -> (Option<&'a str>, Option<&'a str>) {
-        let (node, names) =
-            (task.node.and_then(|id| self.cluster.nodes.get(id)), task.names.as_deref());
-        let node = node.map(|node| &*node.facts.name).or_else(|| names?.unlisted_node.as_deref());
-        (names.and_then(|names| names.own.as_deref()), node)
+        let node = task.node.and_then(|id| self.cluster.nodes.get(id));
+        (task.name(), node.map(|node| &*node.facts.name).or_else(|| task.unlisted_node()))
     }
 
     /// An event for each task that `other` lacks.

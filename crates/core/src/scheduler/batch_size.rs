@@ -31,8 +31,7 @@ pub(super) fn stride(
     let Claim { app, shape, partition, borrowed } = claim;
     let leaf = app.head.queue;
     let tasks_in = |room: Amount, needed| share(room, needed).floor();
-    let free =
-        |resource| cluster.nodes.readings.of(node, resource).map_or(0, |reading| reading.free);
+    let free = |resource| cluster.nodes.readings.free(node, resource);
     let seats = shape.demand.iter().map(|(id, needed)| tasks_in(free(id), needed));
     let mut room = seats.fold(LONGEST, f64::min) * peers as f64;
     // Inside these queues the order changes with every task.

@@ -119,21 +119,18 @@ impl Cluster {
     }
 
     fn scheduler(&mut self, halt: Option<(AppId, u64)>, most_starts: u64) -> Scheduler<'_> {
-        let (atlas, search, outcome, holds, borrowers, out_of_turn, unreservable) =
-            Default::default();
-        let cluster = self;
         Scheduler {
-            cluster,
-            atlas,
-            search,
-            outcome,
+            cluster: self,
+            atlas: Atlas::default(),
+            search: Search::default(),
+            outcome: Outcome::default(),
             recorder: None,
             halt,
             most_starts,
-            holds,
-            borrowers,
-            out_of_turn,
-            unreservable,
+            holds: BTreeMap::new(),
+            borrowers: RoaringBitmap::new(),
+            out_of_turn: RoaringBitmap::new(),
+            unreservable: HashSet::new(),
         }
     }
 

@@ -39,16 +39,15 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn over(cluster: &Cluster) -> Self {
-        let (seats, victims, cost, taken, freed) = Default::default();
         Self {
             ledger: cluster.ledger.clone(),
             census: cluster.census.clone(),
-            seats,
-            victims,
-            cost,
+            seats: Vec::new(),
+            victims: Vec::new(),
+            cost: 0,
             is_hopeful: false,
-            taken,
-            freed,
+            taken: BTreeMap::new(),
+            freed: OrdMap::new(),
         }
     }
 
@@ -222,6 +221,6 @@ fn charge(ledger: &mut Ledger, sign: Sign, cluster: &Cluster, app: &App, seat: S
 
 /// Seats are only ever on ready nodes.
 fn footing(cluster: &Cluster, Seat { node, borrowed, .. }: Seat) -> Footing {
-    let partition = cluster.nodes.get(node).map(|node| node.block.partition).unwrap_or_default();
+    let partition = cluster.nodes.partition_of(node).unwrap_or_default();
     Footing { partition, ready: true, borrowed }
 }

@@ -152,6 +152,10 @@ impl Blocked {
         }
     }
 
+    pub fn scope(self) -> Scope {
+        self.partition().map_or(Scope::Cluster, Scope::Partition)
+    }
+
     pub fn resource(self) -> Option<ResourceId> {
         match self {
             Self::Max { resource, .. }

@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use allot_model::format::excerpt;
 use allot_model::policy::{Packing, PartitionPolicy};
 use allot_model::selector::Requirement;
 use allot_model::spec::{Config, Constraints, NodeSpec};
 use allot_model::{LabelKey, PartitionName, Selector, natural_order};
 
+use crate::state::error::PartitionError;
 use crate::state::finding::{Finding, Subject, hint};
 use crate::state::ids::PartitionId;
 use crate::state::selector_overlap::requires;
@@ -170,14 +170,14 @@ impl Partitions {
 
     /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
     /// value that no node has yet, which makes an empty partition.
-    pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
+    pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, PartitionError> {
         let id = self.revive(name)?;
         self.list[id.index()].declared = true;
         Ok(id)
     }
 
     /// The partition called `name`, which is made now if a value of the label would make it.
-    pub fn revive(&mut self, name: &PartitionName) -> Result<PartitionId, String> {
+    pub fn revive(&mut self, name: &PartitionName) -> Result<PartitionId, PartitionError> {
         match (self.id(name), &self.by) {
             (Some(id), _) => Ok(id),
             (None, Some(key)) => {
@@ -188,17 +188,13 @@ impl Partitions {
         }
     }
 
-    /// The end of a sentence about something that names a partition which does not exist.
-    pub fn unknown(&self, name: &PartitionName) -> String {
-        format!(
-            "names partition `{}`, which does not exist{}",
-            excerpt(name.as_str()),
-            hint(name.as_str(), self.names())
-        )
+    /// The error for a name that no partition has.
+    pub fn unknown(&self, name: &PartitionName) -> PartitionError {
+        PartitionError::Unknown { name: name.clone(), hint: hint(name.as_str(), self.names()) }
     }
 
     /// The partition of a node: by assignment, else the first selector, else its label.
-    pub fn home_of(&self, node: &NodeSpec) -> Result<Home, String> {
+    pub fn home_of(&self, node: &NodeSpec) -> Result<Home, PartitionError> {
         if let Some(name) = &node.partition {
             let id = self.id(name).ok_or_else(|| self.unknown(name))?;
             let mixes = self.by.is_some() && !self.get(id).mixed;
@@ -221,7 +217,7 @@ impl Partitions {
     }
 
     /// Records what [`Partitions::home_of`] found new, and gives the node's partition.
-    pub fn learn(&mut self, novelty: Novelty) -> Result<PartitionId, String> {
+    pub fn learn(&mut self, novelty: Novelty) -> Result<PartitionId, PartitionError> {
         match novelty {
             Novelty::Value(value) => self.add_value(value),
             Novelty::Mixed(id) => {
@@ -231,15 +227,13 @@ impl Partitions {
         }
     }
 
-    fn add_value(&mut self, value: String) -> Result<PartitionId, String> {
+    fn add_value(&mut self, value: String) -> Result<PartitionId, PartitionError> {
         let key = self.by.as_ref().map_or("", LabelKey::as_str);
         if let Some(&id) = self.by_value.get(&value) {
             return Ok(id);
         }
         if self.by_value.len() == MOST_BY_LABEL {
-            return Err(format!(
-                "has more than {MOST_BY_LABEL} values of `{key}`, too many to partition by"
-            ));
+            return Err(PartitionError::TooManyValues { key: key.into(), max: MOST_BY_LABEL });
         }
         // A configured partition with no selector takes the value of its name. Any other clash,
         // `default` and the empty value included, is settled by spelling out the label.
@@ -254,7 +248,7 @@ impl Partitions {
             .filter_map(|name| name.parse().ok())
             .find(|name| self.id(name).is_none_or(takes_value));
         let name = name
-            .ok_or_else(|| format!("cannot name a partition after `{key}={}`", excerpt(&value)))?;
+            .ok_or_else(|| PartitionError::InvalidName { key: key.into(), value: value.clone() })?;
         let id =
             self.id(&name).unwrap_or_else(|| self.push(Partition { name, ..Partition::default() }));
         self.list[id.index()].value = Some(value.clone());

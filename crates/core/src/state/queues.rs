@@ -13,6 +13,7 @@ use allot_model::semantics::Semantics;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
 use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
+use crate::state::error::QueueError;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{PartitionId, QueueId, Scope};
 use crate::state::partitions::Partitions;
@@ -101,9 +102,9 @@ impl Queue {
         spec: QueueSpec,
         parent: Option<(QueueId, &Queue)>,
         partitions: &mut Partitions,
-        fault: &mut dyn FnMut(String),
+        fault: &mut dyn FnMut(QueueError),
     ) -> Self {
-        let mut declare = |name| partitions.declare(name).map_err(&mut *fault).ok();
+        let mut declare = |name| partitions.declare(name).map_err(|error| fault(error.into())).ok();
         let mut declare_all = |names: Vec<_>| -> Vec<(PartitionId, &PartitionName)> {
             names.into_iter().filter_map(|name| Some((declare(name)?, name))).collect()
         };
@@ -154,18 +155,18 @@ impl Queue {
             || !spec.rules.members.is_empty();
         queue.takes_turns = takes_turns;
         for name in queue.closed_among(&access) {
-            fault(format!("is given access to `{name}`, which its parent may not use"));
+            fault(QueueError::AccessBeyondParent(name.clone()));
         }
         if spec.access.is_some() {
             queue.access =
                 Some(access.iter().map(|&(id, _)| id).chain([PartitionId::DEFAULT]).collect());
         }
-        let remedy = "but no access to it; add it to `access`";
+
         for name in queue.closed_among(&limited) {
-            fault(format!("has a quota on `{name}` {remedy}"));
+            fault(QueueError::QuotaWithoutAccess(name.clone()));
         }
         for name in queue.closed_among(&defaults) {
-            fault(format!("has `{name}` as its default partition {remedy}"));
+            fault(QueueError::DefaultWithoutAccess(name.clone()));
         }
         match above {
             Some(above) if spec.default_partitions.is_empty() => {
@@ -173,12 +174,12 @@ impl Queue {
                 queue.default_partitions = inherited.filter(|&id| queue.may_use(id)).collect();
             }
             None if queue.quotas().any(|quota| quota.guaranteed != Setting::Unset) => {
-                fault("cannot be given a guarantee: it has all the ready capacity".into());
+                fault(QueueError::RootGuarantee);
             }
             _ => {}
         }
         if let Some(template) = spec.policy.template.clone() {
-            let mut fault = |cause| fault(format!("has a template that {cause}"));
+            let mut fault = |cause| fault(QueueError::Template(Box::new(cause)));
             Self::new(*template, Some((QueueId::ROOT, &queue)), partitions, &mut fault);
         }
         queue
@@ -233,14 +234,14 @@ impl Tree {
         &mut self,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: &mut impl FnMut(String),
+        fault: &mut impl FnMut(QueueError),
     ) {
         if self.id(&spec.path).is_some() {
-            return fault("is defined twice".into());
+            return fault(QueueError::Duplicate);
         }
         let parent = match spec.path.parent().map(|path| self.id(&path).ok_or(path)).transpose() {
             Ok(parent) => parent,
-            Err(path) => return fault(format!("comes before its parent `{path}`")),
+            Err(path) => return fault(QueueError::MissingParent(path)),
         };
         let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
         // An id is used again only if that keeps it above its parent's.
@@ -263,12 +264,12 @@ impl Tree {
         &mut self,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: &mut impl FnMut(String),
+        fault: &mut impl FnMut(QueueError),
     ) -> Option<QueueId> {
         if let Some(id) = self.id(&spec.path) {
             let Queue { parent, children, .. } = self.get(id);
             if !children.is_empty() {
-                fault("has children, and only a leaf can be replaced".into());
+                fault(QueueError::NotALeaf);
                 return None;
             }
             let queue = Queue::new(spec, parent.map(|id| (id, self.get(id))), partitions, fault);
@@ -296,7 +297,7 @@ impl Tree {
         id: QueueId,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: &mut dyn FnMut(String),
+        fault: &mut dyn FnMut(QueueError),
     ) {
         let old = self.get(id);
         let new = Queue::new(spec, old.parent.map(|id| (id, self.get(id))), partitions, fault);
@@ -334,6 +335,11 @@ impl Tree {
 
     pub fn id(&self, path: &QueuePath) -> Option<QueueId> {
         self.ids.get(path).copied()
+    }
+
+    /// The queue at `path`, or else its nearest ancestor that exists.
+    pub fn nearest(&self, path: &QueuePath) -> QueueId {
+        path.lineage().find_map(|path| self.id(&path)).unwrap_or(QueueId::ROOT)
     }
 
     /// Every queue, parents before children.

@@ -2,7 +2,7 @@
 
 use allot_core::{Cluster, query};
 use allot_model::query::{QueryError, QueueFilter, Window};
-use allot_model::spec::{Figures, NodeFigures, QueueFigures};
+use allot_model::spec::{ClusterSpec, Figures, NodeFigures, QueueFigures};
 
 use crate::build::*;
 
@@ -25,9 +25,9 @@ fn usage(queue: &str, figures: [&str; 4]) -> QueueFigures {
 }
 
 fn with(queue: Queue, nodes: Vec<NodeFigures>, queues: Vec<QueueFigures>) -> Cluster {
-    let mut cluster = given().pool("p", 1, "cpu=100").queue(queue).build();
-    cluster.add_figures(&Figures { nodes, queues, ..Figures::default() }).unwrap();
-    cluster
+    let cluster = given().pool("p", 1, "cpu=100").queue(queue).build();
+    let figures = Figures { nodes, queues, ..Figures::default() };
+    Cluster::build(ClusterSpec { figures, ..cluster.describe() }).unwrap()
 }
 
 #[test]
@@ -79,14 +79,14 @@ fn a_closed_queue_with_demand_is_a_concern_without_a_count_of_tasks() {
 }
 
 #[test]
-fn figures_with_any_fault_change_nothing() {
-    let mut cluster = with(queue("q"), Vec::new(), Vec::new());
+fn every_fault_in_the_figures_is_reported() {
+    let cluster = with(queue("q"), Vec::new(), Vec::new());
     let figures = Figures {
         nodes: vec![load("p0", ["cpu=1", "", ""]), load("ghost", ["", "", ""])],
         queues: vec![usage("ghost", ["", "", "", ""]), usage("q", ["cpu=1", "cpu=2", "", ""])],
         ..Figures::default()
     };
-    let faults = cluster.add_figures(&figures).unwrap_err();
+    let faults = Cluster::build(ClusterSpec { figures, ..cluster.describe() }).unwrap_err();
     assert_eq!(
         faults.iter().map(|fault| &fault.message).collect::<Vec<_>>(),
         [
@@ -95,5 +95,4 @@ fn figures_with_any_fault_change_nothing() {
             "queue `root.q` borrows more than it uses",
         ]
     );
-    assert_eq!(partition(&cluster, "p").used, amounts("cpu=0"));
 }

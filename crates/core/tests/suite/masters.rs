@@ -47,7 +47,10 @@ fn a_request_for_a_partition_that_is_not_open_is_refused_and_the_application_goe
     for name in ["barred", "unknown"] {
         let group = GroupSpec { partitions: vec![parse(name)], ..request("more", 1, "cpu=1") };
         let refusal = cluster.add_request("x", group).unwrap_err();
-        assert!(matches!(&refusal, WorkError::Refused(why) if why.contains(name)), "{refusal}");
+        assert!(
+            matches!(&refusal, WorkError::Refused(why) if why.to_string().contains(name)),
+            "{refusal}"
+        );
     }
     assert_eq!(counts(&cluster), (1, 0));
 }

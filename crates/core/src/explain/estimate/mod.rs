@@ -57,8 +57,7 @@ impl Cluster {
         if self.enforced().is_native {
             return spec;
         }
-        let lineage = std::iter::successors(Some(spec.queue.clone()), |path| path.parent());
-        let queues = lineage.filter_map(|path| self.tree.id(&path));
+        let queues = spec.queue.lineage().filter_map(|path| self.tree.id(&path));
         let doubts: Vec<_> =
             queues.flat_map(|id| &self.tree.get(id).spec.rules.unmodelled).cloned().collect();
         // Where the labels are among what is hidden, a selector would seem to match nothing.

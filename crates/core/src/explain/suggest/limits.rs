@@ -16,7 +16,7 @@ use crate::Cluster;
 use crate::explain::limits::breaches;
 use crate::quota::Claim;
 use crate::state::blocked::Blocked;
-use crate::state::ids::{PartitionId, Scope};
+use crate::state::ids::PartitionId;
 
 const MOST_PARTITIONS: usize = 2;
 /// Lifting some limits may bring others into view, so many times.
@@ -103,8 +103,7 @@ fn apply<'a>(cluster: &mut Cluster, changes: impl IntoIterator<Item = &'a Change
 
 /// The change that sets the limit in `blocked` to allow `to`, or lifts it for `None`, and its words.
 fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Change, String)> {
-    let (queue, scope) =
-        (blocked.limiter()?, blocked.partition().map_or(Scope::Cluster, Scope::Partition));
+    let (queue, scope) = (blocked.limiter()?, blocked.scope());
     let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
     let name = blocked.resource().map(|id| cluster.catalog.name(id));
     let (most, count) = (to.unwrap_or(0), to.map(|to| to.try_into().unwrap_or(u32::MAX)));

@@ -134,12 +134,7 @@ impl Lab<'_> {
             self.funnel.after(StepKind::Tolerated) & cluster.nodes.by_partition.get(&partition)?;
         let (node, _) = roomiest(cluster, &nodes, &less)?;
         for (resource, needed) in self.shape().demand.iter() {
-            let free = cluster
-                .nodes
-                .readings
-                .of(node, resource)
-                .map_or(0, |reading| reading.free)
-                .min(less.get(resource));
+            let free = cluster.nodes.readings.free(node, resource).min(less.get(resource));
             less.set(
                 resource,
                 if free < needed {

@@ -105,6 +105,11 @@ impl Head {
         self.observation.as_ref().map(|observation| &observation.report)
     }
 
+    /// The queue that reports list it under. That of an observed application may no longer exist.
+    pub fn listed_queue(&self) -> &QueuePath {
+        self.observation.as_ref().map_or(&self.path, |observation| &observation.queue)
+    }
+
     /// Whether its owner has let it past the limits on applications and on drivers.
     pub fn is_admitted(&self) -> bool {
         self.observed().is_some_and(|observed| observed.admitted)
@@ -159,17 +164,15 @@ pub(crate) struct Group {
 impl Group {
     /// One with no tasks.
     pub fn of(shape: Shape) -> Self {
-        let (partitions, pending, running, finished, failed, cancelled, arrivals) =
-            Default::default();
         Self {
             shape: Arc::new(shape),
-            partitions,
-            pending,
-            running,
-            finished,
-            failed,
-            cancelled,
-            arrivals,
+            partitions: Arc::default(),
+            pending: 0,
+            running: 0,
+            finished: 0,
+            failed: 0,
+            cancelled: 0,
+            arrivals: SmallVec::new(),
         }
     }
 
@@ -259,12 +262,11 @@ impl PartialEq for App {
 impl App {
     /// An application none of whose tasks is booked yet.
     pub fn new(head: Head, groups: Vec<Group>, message: Option<String>) -> Self {
-        let (tasks, presence) = Default::default();
         Self {
             changed: head.submitted.unwrap_or_default(),
             head: Arc::new(head),
             groups,
-            tasks,
+            tasks: Tasks::default(),
             next_task: 0,
             pending: 0,
             message: message.map(Into::into),
@@ -275,7 +277,7 @@ impl App {
             patience: Patience::default(),
             preempted: 0,
             preemptions: Vec::new(),
-            presence,
+            presence: SmallVec::new(),
             receipt: None,
         }
     }

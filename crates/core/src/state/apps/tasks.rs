@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use allot_model::spec::RunningTask;
 use imbl::OrdMap;
-use imbl::ordmap::DiffItem;
 
+use crate::state::diff_sides;
 use crate::state::ids::{GroupId, NodeId, Tick};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,8 +103,7 @@ impl Tasks {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Task)> {
-        let rest = self.rest.iter().map(|(&number, task)| (number, task));
-        self.first.iter().map(|(number, task)| (*number, task)).chain(rest)
+        self.since(0)
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = u32> {
@@ -118,11 +117,7 @@ impl Tasks {
     /// The numbers whose tasks are not the same in `other`. What the two share is skipped.
     pub fn differences(&self, other: &Self) -> BTreeSet<u32> {
         let firsts = self.first.iter().chain(&other.first).map(|(number, _)| *number);
-        let rest = self.rest.diff(&other.rest).map(|item| match item {
-            DiffItem::Add(number, _)
-            | DiffItem::Remove(number, _)
-            | DiffItem::Update { old: (number, _), .. } => *number,
-        });
+        let rest = self.rest.diff(&other.rest).map(|item| *diff_sides(item).0);
         firsts.chain(rest).filter(|&number| self.get(number) != other.get(number)).collect()
     }
 }

@@ -10,6 +10,7 @@ use roaring::MultiOps;
 use super::accounting::{Outcome, Start};
 use super::{Cluster, check_name};
 use crate::state::apps::{App, Group, Head, Shape, TaskNames, Terms};
+use crate::state::error::SubmitError;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{AppId, GroupId, QueueId, Tick};
 use crate::state::resources::Sign;
@@ -18,7 +19,14 @@ impl Cluster {
     /// Takes in an application now, whatever its `at`. One that can never start is kept as
     /// rejected, with the reason; the error is for one that cannot be recorded at all.
     pub fn submit(&mut self, spec: AppSpec) -> Result<(), Finding> {
-        let (id, queue) = self.admit(&spec)?;
+        let ids =
+            self.register(&spec).map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
+        self.insert_app(ids, spec);
+        Ok(())
+    }
+
+    /// Records an application under the id and in the queue that [`Cluster::register`] gave it.
+    pub(crate) fn insert_app(&mut self, (id, queue): (AppId, QueueId), spec: AppSpec) {
         let terms = Terms::of(&spec);
         let mut groups: Vec<_> =
             spec.groups.iter().map(|group| self.group(group, queue, terms.as_deref())).collect();
@@ -50,7 +58,6 @@ impl Cluster {
             }
         }
         self.changed();
-        Ok(())
     }
 
     /// Books the tasks that a group arrives with.
@@ -62,25 +69,19 @@ impl Cluster {
         self.start_tasks(app, group, |cluster| {
             let task = running.next()?;
             let node = cluster.nodes.id(&task.node);
-            let home =
-                node.and_then(|node| cluster.nodes.get(node)).map(|node| node.block.partition);
+            let home = node.and_then(|node| cluster.nodes.partition_of(node));
             let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
             Some(Start { node, borrowed, names: TaskNames::of(task, node), resumed: None })
         });
     }
 
     /// Checks all that can fail, then gives the application its id.
-    fn admit(&mut self, spec: &AppSpec) -> Result<(AppId, QueueId), Finding> {
-        let subject = || Subject::App(spec.id.clone());
-        check_name(&spec.id, subject)?;
+    pub(crate) fn register(&mut self, spec: &AppSpec) -> Result<(AppId, QueueId), SubmitError> {
+        check_name(&spec.id)?;
         if self.apps.id(&spec.id).is_some() {
-            return Err(subject().finding("is given twice"));
+            return Err(SubmitError::Duplicate);
         }
-        let next = self
-            .apps
-            .next_id
-            .checked_add(1)
-            .ok_or_else(|| subject().finding("is one more than Allot can number"))?;
+        let next = self.apps.next_id.checked_add(1).ok_or(SubmitError::OutOfIds)?;
         let totals = spec.observed.iter().filter_map(|observed| observed.totals.as_ref());
         let amounts = spec
             .groups
@@ -91,11 +92,12 @@ impl Cluster {
         let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
         // Making a queue and learning a resource can each fail, and neither may outlast the other.
         let before = (!names.is_empty()).then(|| self.clone());
-        let queue = self.meet_resources(names).and_then(|()| self.queue_for(spec));
+        let queue =
+            self.meet_resources(names).map_err(Into::into).and_then(|()| self.queue_for(spec));
         if let (Err(_), Some(before)) = (&queue, before) {
             *self = before;
         }
-        let queue = queue.map_err(|fault| subject().finding(fault))?;
+        let queue = queue?;
         Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
     }
 

@@ -78,7 +78,7 @@ impl Cluster {
     /// An application without its running tasks, and with nothing that the time alone changes.
     pub(super) fn describe_request(&self, app: &App) -> AppSpec {
         let head = &app.head;
-        let queue = head.observation.as_ref().map_or(&head.path, |observation| &observation.queue);
+        let queue = head.listed_queue();
         let Terms { partitions, defaults, tags, lease } =
             head.terms.as_deref().cloned().unwrap_or_default();
         AppSpec {
@@ -130,12 +130,11 @@ impl Cluster {
         groups.collect()
     }
 
-    pub(super) fn describe_task(&self, task: &Task) -> RunningTask {
-        let (node, names) = (task.node.and_then(|id| self.nodes.get(id)), task.names.as_deref());
-        let node = node.map(|node| node.facts.name.to_string());
+    pub(crate) fn describe_task(&self, task: &Task) -> RunningTask {
+        let node = task.node.and_then(|id| self.nodes.get(id)).map(|node| &*node.facts.name);
         RunningTask {
-            node: node.or_else(|| names?.unlisted_node.clone()).unwrap_or_default(),
-            name: names.and_then(|names| names.own.clone()),
+            node: node.or_else(|| task.unlisted_node()).unwrap_or_default().into(),
+            name: task.name().map(Into::into),
         }
     }
 

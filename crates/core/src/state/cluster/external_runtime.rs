@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use allot_model::report::EventKind;
 
-use super::overrides::sides;
 use super::{Cluster, Outcome};
 use crate::state::apps::{App, Task, TaskNames};
+use crate::state::diff_sides;
 use crate::state::events::Deed;
 use crate::state::ids::TaskId;
 use crate::{Started, Stopped};
@@ -58,7 +58,7 @@ impl Cluster {
     /// What the rounds since `earlier` have done.
     pub fn moves_since(&self, earlier: &Self) -> Moves {
         let mut moves = Moves::default();
-        for (_, was, is) in earlier.apps.records.diff(&self.apps.records).map(sides) {
+        for (_, was, is) in earlier.apps.records.diff(&self.apps.records).map(diff_sides) {
             let Some((was, is)) = was.zip(is) else { continue };
             let app = &is.head.id;
             moves.losers.extend((is.preempted != was.preempted).then(|| app.clone()));

@@ -56,7 +56,7 @@ impl Cluster {
         if !old.held.covers(&new.held) {
             self.drop_reservation_on(node, "another scheduler has placed work there");
         }
-        let partition = self.nodes.get(node).map(|node| node.block.partition);
+        let partition = self.nodes.partition_of(node);
         if let Some(partition) = partition.filter(|_| !new.held.covers(&old.held)) {
             self.note_progress(node);
             self.backlog.release(Wait::Room(partition));

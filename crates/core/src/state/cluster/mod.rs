@@ -37,12 +37,13 @@ use self::foreign::Foreign;
 pub(crate) use self::mode::Mode;
 use self::overrides::Overlay;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
-pub use self::requests::WorkError;
+pub use self::requests::{WorkConflict, WorkError, WorkRefusal};
 use crate::state::affinity::Census;
 use crate::state::apps::Apps;
 use crate::state::backlog::Backlog;
+use crate::state::error::{InvalidName, TooManyResources};
 use crate::state::events::Log;
-use crate::state::finding::{Finding, Subject};
+use crate::state::finding::Finding;
 use crate::state::ids::NodeId;
 use crate::state::limits::Limits;
 use crate::state::nodes::Nodes;
@@ -165,7 +166,7 @@ impl Cluster {
     fn learn_resources<'a>(
         &mut self,
         names: impl IntoIterator<Item = &'a ResourceName>,
-    ) -> Result<(), String> {
+    ) -> Result<(), TooManyResources> {
         let mut new = names.into_iter().filter(|name| self.catalog.id(name).is_none()).peekable();
         if new.peek().is_none() {
             return Ok(());
@@ -178,7 +179,7 @@ impl Cluster {
         new.sort_by_key(|&name| *name != slots && name.prominence() >= slots.prominence());
         new.into_iter().for_each(|name| catalog.learn(name));
         if catalog.len() > Catalog::MOST {
-            return Err(format!("takes the cluster past {} kinds of resource", Catalog::MOST));
+            return Err(TooManyResources);
         }
         self.catalog = Arc::new(catalog);
         Ok(())
@@ -188,7 +189,7 @@ impl Cluster {
     fn meet_resources<'a>(
         &mut self,
         names: impl IntoIterator<Item = &'a ResourceName>,
-    ) -> Result<(), String> {
+    ) -> Result<(), TooManyResources> {
         let known = self.catalog.len();
         self.learn_resources(names)?;
         if self.catalog.len() > known {
@@ -197,6 +198,12 @@ impl Cluster {
         Ok(())
     }
 
+    /// Works out all limits again, after a change to the queues.
+    fn resolve_limits(&mut self) {
+        self.limits = Limits::new(&self.tree, &self.catalog, self.nodes.pools());
+    }
+
+    /// Works out again the limits that rest on a capacity or a set of resources that has changed.
     fn refresh_limits(&mut self) {
         self.limits.refresh(&self.tree, &self.catalog, self.nodes.pools());
     }
@@ -217,12 +224,7 @@ impl Cluster {
     }
 }
 
-/// A name that lists, links and terminals can all show.
-fn check_name(name: &str, subject: impl FnOnce() -> Subject) -> Result<(), Finding> {
-    if matches!(name, "" | "." | "..") || name.len() > 1024 {
-        return Err(
-            subject().finding("needs a name of 1 to 1,024 characters, other than `.` and `..`")
-        );
-    }
-    Ok(())
+/// Checks that lists, links and terminals can all show the name of a node or an application.
+fn check_name(name: &str) -> Result<(), InvalidName> {
+    if matches!(name, "" | "." | "..") || name.len() > 1024 { Err(InvalidName) } else { Ok(()) }
 }

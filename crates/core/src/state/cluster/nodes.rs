@@ -30,7 +30,7 @@ impl Cluster {
     /// steered cluster they run on instead. False if there is no node of that name.
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
-        let partition = self.nodes.get(id).map(|node| node.block.partition).unwrap_or_default();
+        let partition = self.nodes.partition_of(id).unwrap_or_default();
         self.record_node(name, partition, EventKind::Node, "left the cluster");
         if !self.mode.has_external_runtime() {
             self.clear_node(id, "has gone");
@@ -108,12 +108,12 @@ impl Cluster {
 
     fn add_node(&mut self, node: NodeSpec, news: &mut News) -> Result<(), Finding> {
         let subject = || Subject::Node(node.name.clone());
-        check_name(&node.name, subject)?;
+        check_name(&node.name).map_err(|fault| subject().finding(fault))?;
         let partition = self.partition_for(&node)?;
         self.learn_resources(node.resources.iter().map(|(name, _)| name))
             .map_err(|fault| subject().finding(fault))?;
 
-        news.add(self.nodes.id(&node.name).and_then(|id| self.nodes.get(id)), &node, partition);
+        news.add(self.nodes.named(&node.name), &node, partition);
         let changes =
             if self.now().is_some() { self.node_changes(&node, partition) } else { Vec::new() };
         for (kind, predicate) in &changes {
@@ -163,11 +163,7 @@ impl Cluster {
     }
 
     pub(super) fn tasks_on(&self, name: &str) -> Vec<TaskId> {
-        self.nodes
-            .id(name)
-            .and_then(|id| self.nodes.get(id))
-            .map(|node| node.tasks.clone())
-            .unwrap_or_default()
+        self.nodes.named(name).map(|node| node.tasks.clone()).unwrap_or_default()
     }
 
     pub(super) fn settle_topology(&mut self) {

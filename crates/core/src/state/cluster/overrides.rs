@@ -11,9 +11,9 @@ use allot_model::report::Overridden;
 use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, NodeState, PartitionName, Selector};
 use imbl::OrdMap;
-use imbl::ordmap::DiffItem;
 
 use super::{Cluster, check_name};
+use crate::state::diff_sides;
 use crate::state::finding::{Finding, Subject};
 
 #[derive(Clone, Debug, Default)]
@@ -75,7 +75,9 @@ impl Cluster {
             let touched: BTreeSet<_> = all.keys().map(String::as_str).chain(on_hosts).collect();
             let reports = touched.into_iter().filter_map(|name| cluster.report_of(name)).collect();
             for (name, overrides) in all {
-                faults.extend(check_name(&name, || Subject::Node(name.clone())).err());
+                faults.extend(
+                    check_name(&name).err().map(|fault| Subject::Node(name.clone()).finding(fault)),
+                );
                 match overrides.is_empty() {
                     true => cluster.overlay.set.remove(name.as_str()),
                     false => cluster.overlay.set.insert(name.into(), Arc::new(overrides)),
@@ -107,13 +109,13 @@ impl Cluster {
         let whole = |set: Option<&Arc<_>>| {
             set.map(|overrides| Overrides::clone(overrides)).unwrap_or_default()
         };
-        let differences = earlier.overlay.set.diff(&self.overlay.set).map(sides);
+        let differences = earlier.overlay.set.diff(&self.overlay.set).map(diff_sides);
         differences.map(|(name, old, new)| (name.to_string(), whole(old), whole(new))).collect()
     }
 
     /// What the node of that name last said of itself.
     pub fn report_of(&self, name: &str) -> Option<NodeSpec> {
-        let node = self.nodes.get(self.nodes.id(name)?)?;
+        let node = self.nodes.named(name)?;
         Some(self.overlay.uncover(self.describe_node(node)))
     }
 
@@ -132,16 +134,5 @@ impl Cluster {
         let own =
             hidden.labels.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
         Some(Overridden { set, reported_labels: own.collect() })
-    }
-}
-
-/// The key of a difference between two maps, with its earlier and its later value.
-pub(super) fn sides<'a, K, V>(
-    item: DiffItem<'a, 'a, K, V>,
-) -> (&'a K, Option<&'a V>, Option<&'a V>) {
-    match item {
-        DiffItem::Add(key, new) => (key, None, Some(new)),
-        DiffItem::Update { old: (key, old), new: (_, new) } => (key, Some(old), Some(new)),
-        DiffItem::Remove(key, old) => (key, Some(old), None),
     }
 }

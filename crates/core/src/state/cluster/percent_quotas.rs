@@ -8,7 +8,6 @@ use allot_model::{PartitionName, Quota};
 
 use crate::Cluster;
 use crate::state::ids::{QueueId, Scope};
-use crate::state::limits::Limits;
 use crate::state::nodes::Pools;
 
 impl Cluster {
@@ -43,7 +42,7 @@ impl Cluster {
             has_changed = true;
         }
         if has_changed {
-            self.limits = Limits::new(&self.tree, &self.catalog, self.nodes.pools());
+            self.resolve_limits();
             self.backlog.wake_all(&self.apps.pending);
         }
     }

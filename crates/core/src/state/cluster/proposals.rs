@@ -13,7 +13,6 @@ use allot_model::{Guarantee, NodeState, PartitionName, QueuePath, ResourceName, 
 use super::Cluster;
 use crate::state::finding::Finding;
 use crate::state::ids::NodeId;
-use crate::state::limits::Limits;
 
 /// The most nodes that one proposal may add.
 const MOST_NEW_NODES: u64 = 50_000;
@@ -154,7 +153,8 @@ impl Cluster {
             (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
         tree.amend(id, spec, partitions, &mut |cause| fault = Some(cause));
         let tree = self.tree.clone();
-        if let Some(cause) = fault.or_else(|| self.learn_resources(tree.get(id).resources()).err())
+        if let Some(cause) =
+            fault.or_else(|| Some(self.learn_resources(tree.get(id).resources()).err()?.into()))
         {
             return Err(faulty("change", &[tree.get(id).subject().finding(cause)]));
         }
@@ -163,7 +163,7 @@ impl Cluster {
                 .reconfigure(self.describe_config())
                 .map_err(|faults| faulty("change", &faults));
         }
-        self.limits = Limits::new(&tree, &self.catalog, self.nodes.pools());
+        self.resolve_limits();
         // A guarantee moves those of its siblings too. Any other limit binds only the work below it.
         let top = if matches!(setting, QueueSetting::Guarantee(..)) {
             tree.get(id).parent.unwrap_or(id)

@@ -2,13 +2,14 @@
 
 use allot_model::QueuePath;
 use allot_model::access::{Acl, is_listed};
-use allot_model::format::integer;
+
 use allot_model::owner::QueueState;
 use allot_model::policy::PlacementRule;
 use allot_model::report::{Reason, ReasonCode};
 use allot_model::spec::{AppSpec, QueueSpec};
 
 use super::Cluster;
+use crate::state::error::SubmitError;
 use crate::state::finding::hint;
 use crate::state::ids::QueueId;
 
@@ -16,29 +17,22 @@ use crate::state::ids::QueueId;
 const MOST_ON_DEMAND: usize = 1000;
 
 impl Cluster {
-    /// The leaf for `spec`, made now if need be. The error ends a sentence about the application.
-    pub(super) fn queue_for(&mut self, spec: &AppSpec) -> Result<QueueId, String> {
+    /// The leaf for `spec`, made now if need be.
+    pub(super) fn queue_for(&mut self, spec: &AppSpec) -> Result<QueueId, SubmitError> {
         if spec.observed.is_some() {
-            let mut lineage = std::iter::successors(Some(spec.queue.clone()), QueuePath::parent);
-            return Ok(lineage.find_map(|path| self.tree.id(&path)).unwrap_or(QueueId::ROOT));
+            return Ok(self.tree.nearest(&spec.queue));
         }
         let path = self.queue_of(spec);
         if self.tree.id(&path).is_none() {
-            let missing = self
-                .missing_queues(&path)
-                .map_err(|why| format!("names queue `{path}`, which {why}"))?;
-            let refused = |faults: Vec<crate::Finding>| {
-                let cause = faults.into_iter().next().map(|fault| fault.message);
-                format!("needs a queue that cannot be made: {}", cause.unwrap_or_default())
-            };
-            self.put_queues(missing).map_err(refused)?;
+            let missing = self.missing_queues(&path)?;
+            self.put_queues(missing).map_err(SubmitError::InvalidTemplate)?;
         }
         match self.tree.id(&path).filter(|&id| self.tree.get(id).is_leaf()) {
             Some(id) => Ok(id),
             None if path == QueuePath::root() && !self.tree.placement.is_empty() => {
-                Err("names no queue, and no placement rule gives it one".into())
+                Err(SubmitError::NoQueue)
             }
-            None => Err(format!("names queue `{path}`, which has children; work goes in a leaf")),
+            None => Err(SubmitError::ParentQueue(path)),
         }
     }
 
@@ -48,13 +42,7 @@ impl Cluster {
         let rules = self.tree.placement.iter().filter(|rule| open || rule.overrides);
         let mut placed =
             rules.filter_map(|rule| apply(rule, spec)).filter(|path| self.is_leaf(path));
-        let takes_work = |path: &QueuePath| {
-            let mut lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
-            lineage
-                .find_map(|path| self.tree.id(&path))
-                .and_then(|id| self.state_refusal(id))
-                .is_none()
-        };
+        let takes_work = |path: &QueuePath| self.state_refusal(self.tree.nearest(path)).is_none();
         // If none of them takes work, the first says why.
         let first_open = placed.clone().find(takes_work);
         first_open.or_else(|| placed.next()).unwrap_or_else(|| spec.queue.clone())
@@ -71,9 +59,8 @@ impl Cluster {
     /// The ACL that decides who may submit to `path`, with the queue that has it: the nearest on
     /// its way to the root. A queue that is still to be made has its template's.
     pub fn acl_of(&self, path: &QueuePath) -> Option<(&QueuePath, &Acl)> {
-        let lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
         let (missing, id) =
-            lineage.enumerate().find_map(|(n, path)| Some((n, self.tree.id(&path)?)))?;
+            path.lineage().enumerate().find_map(|(n, path)| Some((n, self.tree.id(&path)?)))?;
         let nearest = &self.tree.get(id).spec;
         let templates =
             std::iter::successors(Some(nearest), |spec| spec.policy.template.as_deref());
@@ -85,15 +72,14 @@ impl Cluster {
     }
 
     /// The queues that templates would make on the way to `path`, parents first.
-    fn missing_queues(&self, path: &QueuePath) -> Result<Vec<QueueSpec>, String> {
+    fn missing_queues(&self, path: &QueuePath) -> Result<Vec<QueueSpec>, SubmitError> {
         let unknown = || {
             let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
-            format!("does not exist{}", hint(path.as_str(), known))
+            SubmitError::UnknownQueue { path: path.clone(), hint: hint(path.as_str(), known) }
         };
-        let lineage = || std::iter::successors(Some(path.clone()), QueuePath::parent);
-        let above =
-            self.tree.get(lineage().find_map(|path| self.tree.id(&path)).ok_or_else(unknown)?);
-        let missing: Vec<_> = lineage().take_while(|path| self.tree.id(path).is_none()).collect();
+        let above = self.tree.get(self.tree.nearest(path));
+        let missing: Vec<_> =
+            path.lineage().take_while(|path| self.tree.id(path).is_none()).collect();
         let (mut template, mut specs) = (&above.spec.policy.template, Vec::new());
         for path in missing.into_iter().rev() {
             let settings = template.as_deref().ok_or_else(unknown)?;
@@ -101,14 +87,12 @@ impl Cluster {
             template = &settings.policy.template;
         }
         if template.is_some() {
-            return Err("would have children; work goes in a leaf".into());
+            return Err(SubmitError::ParentTemplate(path.clone()));
         }
         let made = above.children.iter().filter(|&&child| self.tree.get(child).spec.automatic);
         if made.count() >= MOST_ON_DEMAND {
-            let (parent, most) = (&above.spec.path, integer(MOST_ON_DEMAND as u128));
-            return Err(format!(
-                "cannot be made: {parent} already has {most} queues made on demand"
-            ));
+            let (path, parent) = (path.clone(), above.spec.path.clone());
+            return Err(SubmitError::TooManyQueues { path, parent, max: MOST_ON_DEMAND });
         }
         Ok(specs)
     }

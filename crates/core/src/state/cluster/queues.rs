@@ -9,9 +9,9 @@ use allot_model::{NodeState, QueuePath};
 
 use super::Cluster;
 use crate::state::apps::TaskNames;
+use crate::state::error::QueueError;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{NodeId, QueueId, TaskId};
-use crate::state::limits::Limits;
 use crate::state::resources::Sign;
 
 impl Cluster {
@@ -30,8 +30,7 @@ impl Cluster {
                 ids.is_some_and(|(old, new)| before.get(old).binds_like(cluster.tree.get(new)))
             });
             if !settled {
-                cluster.limits =
-                    Limits::new(&cluster.tree, &cluster.catalog, cluster.nodes.pools());
+                cluster.resolve_limits();
                 // No work waits in a queue that is new.
                 if paths.iter().any(|path| before.id(path).is_some()) {
                     cluster.rebook_pending();
@@ -41,10 +40,10 @@ impl Cluster {
         })
     }
 
-    fn put_queue(&mut self, spec: QueueSpec, fault: &mut impl FnMut(String)) {
+    fn put_queue(&mut self, spec: QueueSpec, fault: &mut impl FnMut(QueueError)) {
         let parent = spec.path.parent().and_then(|path| self.tree.id(&path));
         if parent.is_some_and(|id| self.tree.get(id).children.is_empty() && self.has_apps(id)) {
-            return fault("would go below a queue that has applications".into());
+            return fault(QueueError::ParentInUse);
         }
         let busy = self.tree.id(&spec.path).filter(|&id| self.has_apps(id));
         let had_accounts = busy.map(|id| self.tree.get(id).limits_users);
@@ -53,10 +52,10 @@ impl Cluster {
         let Some(id) = tree.put_leaf(spec, partitions, fault) else { return };
         self.ledger.open(id);
         if had_accounts.is_some_and(|had| had != self.tree.get(id).limits_users) {
-            fault("has applications, so its first or last limit on users cannot change".into());
+            fault(QueueError::UserLimitsInUse);
         }
         if let Err(cause) = self.learn_resources(self.tree.clone().get(id).resources()) {
-            fault(cause);
+            fault(cause.into());
         }
     }
 
@@ -71,7 +70,7 @@ impl Cluster {
             }
         }
         if removed > 0 {
-            self.limits = Limits::new(&self.tree, &self.catalog, self.nodes.pools());
+            self.resolve_limits();
             self.settle_topology();
             self.changed();
         }
@@ -94,7 +93,7 @@ impl Cluster {
 
     /// Whether it lists a node of that name, which takes new tasks.
     pub fn is_ready(&self, node: &str) -> bool {
-        let node = self.nodes.id(node).and_then(|id| self.nodes.get(id));
+        let node = self.nodes.named(node);
         node.is_some_and(|node| node.block.state == NodeState::Ready)
     }
 

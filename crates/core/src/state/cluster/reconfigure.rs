@@ -107,10 +107,8 @@ impl Cluster {
         app: &App,
         twin: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
     ) -> Result<(), Finding> {
-        let named =
-            app.head.observation.as_ref().map_or(&app.head.path, |observation| &observation.queue);
-        let mut lineage = std::iter::successors(Some(named.clone()), QueuePath::parent);
-        let queue = lineage.find_map(|path| self.tree.id(&path)).unwrap_or_default();
+        let named = app.head.listed_queue();
+        let queue = self.tree.nearest(named);
         let path = self.tree.path(queue).clone();
         let is_misplaced = path != *named || !self.tree.get(queue).is_leaf();
         if is_misplaced && app.head.observation.is_none() && !app.state().has_ended() {
@@ -145,7 +143,7 @@ impl Cluster {
         }
         for (number, task) in app.tasks.iter() {
             let node = twin(self, task.node);
-            let home = node.and_then(|node| self.nodes.get(node)).map(|node| node.block.partition);
+            let home = node.and_then(|node| self.nodes.partition_of(node));
             let may_borrow =
                 |home| self.lent_to(queue, &app.group(task.group).shape).contains(&home);
             let borrowed = task.borrowed && home.is_some_and(may_borrow);

@@ -12,8 +12,8 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Config, Figures, GroupSpec, NodeSpec, RunningTask};
 
 use super::Cluster;
-use super::overrides::sides;
 use crate::state::apps::{App, Group, Head, Task, TaskNames, Tasks};
+use crate::state::diff_sides;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{AppId, GroupId, NodeId, QueueId, Tick};
 use crate::state::nodes::Node;
@@ -149,7 +149,7 @@ impl Cluster {
         let none = Tasks::default();
         // After a rebuild, a node's id may mean another node.
         let is_rebuilt = !self.nodes.numbering.is(&old.nodes.numbering);
-        for (&AppId(place), was, is) in old.apps.records.diff(&self.apps.records).map(sides) {
+        for (&AppId(place), was, is) in old.apps.records.diff(&self.apps.records).map(diff_sides) {
             let record = is.map(|app| self.app_record(app));
             if record != was.map(|app| old.app_record(app)) {
                 delta.apps.insert(place, record);
@@ -282,7 +282,7 @@ impl Cluster {
 
     /// The mark that the caller gave an application, by which it knows the same submission again.
     pub fn receipt(&self, app: &str) -> Option<u64> {
-        self.apps.get(self.apps.id(app)?)?.receipt
+        self.apps.named(app)?.1.receipt
     }
 
     /// Gives an application its [receipt](Self::receipt).

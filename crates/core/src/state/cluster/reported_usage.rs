@@ -6,18 +6,15 @@ use allot_model::Resources;
 use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
 
 use super::Cluster;
+use crate::state::error::{FiguresError, TooManyResources};
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::QueueId;
 use crate::state::nodes::Totals;
 use crate::state::resources::Vector;
 
 impl Cluster {
-    /// Adds usage that has no tasks, all or none. If any queue's usage comes this way, which queue
-    /// uses which node is unknown, and reports say so.
-    pub fn add_figures(&mut self, figures: &Figures) -> Result<(), Vec<Finding>> {
-        self.transact(|cluster, faults| cluster.book_figures(figures.clone(), faults))
-    }
-
+    /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which node
+    /// is unknown, and reports say so.
     pub(super) fn book_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
         for node in &figures.nodes {
             if let Err(fault) = self.add_node_figures(node) {
@@ -48,9 +45,8 @@ impl Cluster {
         self.refresh_limits();
     }
 
-    fn add_partition_figures(&mut self, figures: &PartitionFigures) -> Result<(), String> {
-        let partition =
-            self.partitions.id(&figures.name).ok_or("has figures but does not exist")?;
+    fn add_partition_figures(&mut self, figures: &PartitionFigures) -> Result<(), FiguresError> {
+        let partition = self.partitions.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
         let [capacity, used, reserved] =
             self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
         self.itemised = false;
@@ -59,8 +55,8 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_node_figures(&mut self, figures: &NodeFigures) -> Result<(), String> {
-        let node = self.nodes.id(&figures.name).ok_or("has figures but does not exist")?;
+    fn add_node_figures(&mut self, figures: &NodeFigures) -> Result<(), FiguresError> {
+        let node = self.nodes.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
         let [used, foreign, reserved] =
             self.vectors([&figures.used, &figures.foreign, &figures.reserved])?;
         self.itemised &= used.is_zero();
@@ -74,8 +70,8 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_queue_figures(&mut self, figures: &QueueFigures) -> Result<(), String> {
-        let queue = self.tree.id(&figures.path).ok_or("has figures but does not exist")?;
+    fn add_queue_figures(&mut self, figures: &QueueFigures) -> Result<(), FiguresError> {
+        let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
         let partition = self
             .partitions
             .id(&figures.partition)
@@ -83,7 +79,7 @@ impl Cluster {
         let [used, borrowed, reserved, pending] =
             self.vectors([&figures.used, &figures.borrowed, &figures.reserved, &figures.pending])?;
         if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
-            return Err("borrows more than it uses".into());
+            return Err(FiguresError::BorrowedExceedsUsed);
         }
         self.itemised &= used.is_zero();
         self.ledger.post(&self.tree, queue, &[partition], |usage| {
@@ -98,8 +94,8 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_user_figures(&mut self, figures: &UserFigures) -> Result<(), String> {
-        let queue = self.tree.id(&figures.path).ok_or("has figures but does not exist")?;
+    fn add_user_figures(&mut self, figures: &UserFigures) -> Result<(), FiguresError> {
+        let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
         let partition = self
             .partitions
             .id(&figures.partition)
@@ -113,7 +109,10 @@ impl Cluster {
         Ok(())
     }
 
-    fn vectors<const N: usize>(&mut self, all: [&Resources; N]) -> Result<[Vector; N], String> {
+    fn vectors<const N: usize>(
+        &mut self,
+        all: [&Resources; N],
+    ) -> Result<[Vector; N], TooManyResources> {
         self.learn_resources(
             all.iter().flat_map(|resources| resources.iter().map(|(name, _)| name)),
         )?;

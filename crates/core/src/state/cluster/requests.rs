@@ -3,31 +3,65 @@
 
 use std::sync::Arc;
 
+use allot_model::QueuePath;
 use allot_model::format::{count, excerpt, integer};
 use allot_model::query::QueryError;
-use allot_model::report::{AppState, EventKind};
+use allot_model::report::{AppState, EventKind, Reason};
 use allot_model::spec::GroupSpec;
 
 use super::Cluster;
 use super::accounting::Outcome;
 use crate::state::apps::App;
+use crate::state::error::TooManyResources;
 use crate::state::ids::{AppId, GroupId, TaskId};
 
 /// The most requests that one application may make.
 const MOST_REQUESTS: usize = 10_000;
 
 /// Why a change to an application was not made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum WorkError {
     /// There is no such application, request or task.
     #[error(transparent)]
     Unknown(#[from] QueryError),
     /// It clashes with what has already happened.
-    #[error("{0}")]
-    Conflict(String),
+    #[error(transparent)]
+    Conflict(#[from] WorkConflict),
     /// It could never be granted.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Refused(#[from] WorkRefusal),
+}
+
+/// How a change to an application clashes with what has already happened.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum WorkConflict {
+    #[error("`{0}` is already the name of another request")]
+    NameTaken(String),
+    #[error("Application `{app_id}` was rejected{}", because(reason.as_deref()))]
+    Rejected { app_id: String, reason: Option<Arc<str>> },
+    #[error("Application `{app_id}` has ended{}", because(reason.as_deref()))]
+    Ended { app_id: String, reason: Option<Arc<str>> },
+}
+
+fn because(reason: Option<&str>) -> String {
+    reason.map(|reason| format!(": {reason}")).unwrap_or_default()
+}
+
+/// Why a request for more tasks could never be granted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum WorkRefusal {
+    #[error("The request {0}")]
+    Resources(TooManyResources),
+    #[error("An application may make {} requests", integer(MOST_REQUESTS as u128))]
+    TooManyRequests,
+    #[error("The application already has a driver")]
+    SecondDriver,
+    /// The application's queue has been removed, or is no longer a leaf.
+    #[error("Queue {0} takes no more work")]
+    QueueGone(QueuePath),
+    /// A check that a new submission also has to pass.
+    #[error("{}", .0.message)]
+    Admission(Box<Reason>),
 }
 
 impl Cluster {
@@ -36,7 +70,7 @@ impl Cluster {
         let (id, _) = self.open_app(app)?;
         let mut next = self.clone();
         next.meet_resources(spec.resources.iter().map(|(name, _)| name))
-            .map_err(|fault| WorkError::Refused(format!("The request {fault}")))?;
+            .map_err(WorkRefusal::Resources)?;
         let (_, found) = next.open_app(app)?;
         let (head, name) = (&found.head, excerpt(&spec.name));
         let group = next.group(&spec, head.queue, head.terms.as_deref());
@@ -44,27 +78,24 @@ impl Cluster {
             if known.shape == group.shape && known.asked() == u64::from(spec.pending) {
                 return Ok(());
             }
-            return Err(WorkError::Conflict(format!(
-                "`{name}` is already the name of another request"
-            )));
+            return Err(WorkConflict::NameTaken(name).into());
         }
         if found.groups.len() >= MOST_REQUESTS {
-            let most = integer(MOST_REQUESTS as u128);
-            return Err(WorkError::Refused(format!("An application may make {most} requests")));
+            return Err(WorkRefusal::TooManyRequests.into());
         }
         if group.shape.driver && found.groups.iter().any(|known| known.shape.driver) {
-            return Err(WorkError::Refused("The application already has a driver".into()));
+            return Err(WorkRefusal::SecondDriver.into());
         }
         let queue = next.tree.get(head.queue);
         if queue.spec.path != head.path || !queue.is_leaf() {
-            return Err(WorkError::Refused(format!("Queue {} takes no more work", head.path)));
+            return Err(WorkRefusal::QueueGone(head.path.clone()).into());
         }
         let waiting = found.waiting().map(|(_, group)| (&*group.shape, group.pending));
         let waiting: Vec<_> = waiting.chain([(&*group.shape, spec.pending)]).collect();
         // A draining queue lets its applications grow, but lets none that has ended come back.
         let ended = found.state().has_ended().then(|| next.state_refusal(head.queue)).flatten();
         if let Some(reason) = ended.or_else(|| next.refusal(head.queue, head.gang, &waiting)) {
-            return Err(WorkError::Refused(reason.message));
+            return Err(WorkRefusal::Admission(Box::new(reason)).into());
         }
         let index = GroupId::at(found.groups.len());
         next.change_app(id, |app| app.groups.push(group));
@@ -175,10 +206,13 @@ impl Cluster {
         if app.ended.is_none() && !app.head.rejected {
             return Ok((id, app));
         }
-        let what = if app.head.rejected { "was rejected" } else { "has ended" };
-        let reason =
-            app.message.as_deref().map(|message| format!(": {message}")).unwrap_or_default();
-        Err(WorkError::Conflict(format!("Application `{}` {what}{reason}", excerpt(name))))
+        let (app_id, reason) = (excerpt(name), app.message.clone());
+        Err(if app.head.rejected {
+            WorkConflict::Rejected { app_id, reason }
+        } else {
+            WorkConflict::Ended { app_id, reason }
+        }
+        .into())
     }
 }
 

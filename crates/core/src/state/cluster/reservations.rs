@@ -50,7 +50,7 @@ impl Cluster {
     pub(crate) fn forgo(&mut self, id: AppId, reservation: &Reservation) {
         let Some(queue) = self.apps.get(id).map(|app| app.head.queue) else { return };
         for seat in &reservation.seats {
-            if let Some(partition) = self.nodes.get(seat.node).map(|node| node.block.partition) {
+            if let Some(partition) = self.nodes.partition_of(seat.node) {
                 self.free_up(queue, partition);
             }
         }

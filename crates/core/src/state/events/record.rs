@@ -164,7 +164,7 @@ impl Cluster {
         partition: PartitionId,
     ) -> Vec<(EventKind, String)> {
         let home = &self.partitions.get(partition).name;
-        let Some(node) = self.nodes.id(&spec.name).and_then(|id| self.nodes.get(id)) else {
+        let Some(node) = self.nodes.named(&spec.name) else {
             return vec![(
                 EventKind::Node,
                 format!("joined {home} with {}", format::resources(&spec.resources)),

@@ -101,6 +101,14 @@ impl Nodes {
         self.slots.get(id.index())?.as_deref()
     }
 
+    pub fn named(&self, name: &str) -> Option<&Node> {
+        self.get(self.id(name)?)
+    }
+
+    pub fn partition_of(&self, id: NodeId) -> Option<PartitionId> {
+        self.get(id).map(|node| node.block.partition)
+    }
+
     /// The nodes of `set`, in id order.
     pub fn each<'a>(&'a self, set: &'a RoaringBitmap) -> impl Iterator<Item = (NodeId, &'a Node)> {
         // Walking the tree's leaves beats a descent for each node, unless the nodes are few.

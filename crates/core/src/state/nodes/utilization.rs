@@ -35,6 +35,10 @@ impl Readings {
         self.resources.get(resource.index())?.get(node)
     }
 
+    pub fn free(&self, node: NodeId, resource: ResourceId) -> Amount {
+        self.of(node, resource).map_or(0, |reading| reading.free)
+    }
+
     pub fn tasks(&self, node: NodeId) -> u32 {
         self.tasks.get(node)
     }
