@@ -19,7 +19,7 @@ mod scheduler;
 mod state;
 
 pub use explain::simulation::Progress;
-pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, Waited};
+pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, WaitTime};
 // TEMPORARY
 pub use scheduler::{PreemptedTask as Stopped, StartedTask as Started};
 pub use state::cluster::{

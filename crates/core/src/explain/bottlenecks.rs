@@ -9,82 +9,92 @@ use allot_model::query::Window;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 
 use super::funnel::funnel;
-use super::trial::Goal;
-use super::verdict::Judge;
+use super::trial::StartGoal;
+use super::verdict::Evaluator;
 use crate::Cluster;
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{AppId, GroupId};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
-const MOST_EXAMPLES: usize = 5;
+const MAX_EXAMPLES: usize = 5;
 
 #[derive(Default)]
-struct Tally {
+struct BottleneckTotals {
     apps: u64,
     tasks: u64,
-    demand: Vector,
+    demand: Amounts,
     examples: Vec<String>,
 }
 
 /// This costs a round and a little for each waiting application, so it is worth keeping.
 pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
-    let before = cluster.for_rehearsal();
+    let before = cluster.for_trial();
     let mut after = before.clone();
     after.run_round(None);
-    let (mut judge, mut tallies) = (Judge::new(&before), BTreeMap::<_, Tally>::new());
-    let mut causes = Causes::default();
+    let (mut evaluator, mut totals_by_key) =
+        (Evaluator::new(&before), BTreeMap::<_, BottleneckTotals>::new());
+    let mut causes = BottleneckKeys::default();
     for id in after.apps.pending.iter().map(AppId) {
-        let (Some(app), ruling) = (after.apps.get(id), judge.rule(&after, id, Goal::Rest)) else {
+        let (Some(app), evaluation) =
+            (after.apps.get(id), evaluator.evaluate(&after, id, StartGoal::Rest))
+        else {
             continue;
         };
-        let Some((group, blocked)) = ruling.cause else { continue };
-        let tally =
-            tallies.entry((causes.of(&after, app, group, blocked), ruling.verdict)).or_default();
-        (tally.apps, tally.tasks) = (tally.apps + 1, tally.tasks + app.pending);
-        tally.demand.add(&app.wanted());
-        tally
+        let Some((group, blocked)) = evaluation.cause else { continue };
+        let totals = totals_by_key
+            .entry((causes.of(&after, app, group, blocked), evaluation.verdict))
+            .or_default();
+        (totals.apps, totals.tasks) = (totals.apps + 1, totals.tasks + app.pending);
+        totals.demand.add(&app.wanted());
+        totals
             .examples
-            .extend((tally.examples.len() < MOST_EXAMPLES).then(|| app.head.id.to_string()));
+            .extend((totals.examples.len() < MAX_EXAMPLES).then(|| app.meta.id.to_string()));
     }
-    let mut tallies: Vec<_> = tallies.into_iter().collect();
-    tallies.sort_by_key(|(_, tally)| Reverse((tally.tasks, tally.apps)));
+    let mut totals_by_key: Vec<_> = totals_by_key.into_iter().collect();
+    totals_by_key.sort_by_key(|(_, totals)| Reverse((totals.tasks, totals.apps)));
     Bottlenecks {
-        total: tallies.len() as u64,
+        total: totals_by_key.len() as u64,
         estimate: !cluster.tree.semantics.is_native,
         about_to_start: before.apps.pending.difference_len(&after.apps.pending),
         items: window
-            .cut(tallies)
-            .map(|((cause, verdict), tally)| row(&after, cause, verdict, tally))
+            .cut(totals_by_key)
+            .map(|((cause, verdict), totals)| row(&after, cause, verdict, totals))
             .collect(),
     }
 }
 
 /// What binds some work, with whatever is peculiar to one application taken out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cause(Blocked, ReasonCode);
+pub(super) struct BottleneckKey(Blocked, ReasonCode);
 
 /// Tells apart the ways of having no nodes, once for each kind of task.
 #[derive(Default)]
-pub(super) struct Causes(
+pub(super) struct BottleneckKeys(
     std::collections::HashMap<
         (allot_model::spec::Constraints, Vec<crate::state::ids::PartitionId>),
         ReasonCode,
     >,
 );
 
-impl Causes {
-    pub fn of(&mut self, cluster: &Cluster, app: &App, id: GroupId, blocked: Blocked) -> Cause {
+impl BottleneckKeys {
+    pub fn of(
+        &mut self,
+        cluster: &Cluster,
+        app: &App,
+        id: GroupId,
+        blocked: Blocked,
+    ) -> BottleneckKey {
         let group = app.group(id);
         let home = |node| cluster.nodes.partition_of(node);
         let blocked = match blocked {
             Blocked::Reserved { .. } => Blocked::Reserved { by: AppId(0) },
-            Blocked::Neighbours { partition, rule } => {
-                Blocked::Neighbours { partition, rule: rule.typical() }
+            Blocked::Affinity { partition, rule } => {
+                Blocked::Affinity { partition, rule: rule.typical() }
             }
             // Its reservation is the cure. The cause is the lack of room.
             Blocked::Reserving => {
-                let partition = app.reserved().first().and_then(|seat| home(seat.node));
+                let partition = app.reserved().first().and_then(|placement| home(placement.node));
                 partition.map_or(blocked, |partition| Blocked::NoRoom { partition })
             }
             Blocked::NoNodes => {
@@ -95,15 +105,15 @@ impl Causes {
                         super::nodes::code(funnel.steps[index].kind)
                     })
                 });
-                return Cause(blocked, code);
+                return BottleneckKey(blocked, code);
             }
             other => other,
         };
-        Cause(blocked, blocked.code())
+        BottleneckKey(blocked, blocked.code())
     }
 }
 
-impl Cause {
+impl BottleneckKey {
     pub fn title(self, cluster: &Cluster) -> String {
         let Self(blocked, code) = self;
         let queue = blocked.limiter().map_or("", |queue| cluster.tree.path(queue).as_str());
@@ -140,8 +150,13 @@ impl Cause {
     }
 }
 
-fn row(cluster: &Cluster, cause: Cause, verdict: Verdict, tally: Tally) -> Bottleneck {
-    let Cause(blocked, code) = cause;
+fn row(
+    cluster: &Cluster,
+    cause: BottleneckKey,
+    verdict: Verdict,
+    totals: BottleneckTotals,
+) -> Bottleneck {
+    let BottleneckKey(blocked, code) = cause;
     Bottleneck {
         code,
         title: cause.title(cluster),
@@ -149,9 +164,9 @@ fn row(cluster: &Cluster, cause: Cause, verdict: Verdict, tally: Tally) -> Bottl
         queue: blocked.limiter().map(|queue| cluster.tree.path(queue).clone()),
         partition: blocked.partition().map(|id| cluster.partitions.get(id).name.clone()),
         resource: blocked.resource().map(|id| cluster.catalog.name(id).clone()),
-        apps: tally.apps,
-        tasks: tally.tasks,
-        demand: cluster.catalog.sparse(&tally.demand),
-        examples: tally.examples,
+        apps: totals.apps,
+        tasks: totals.tasks,
+        demand: cluster.catalog.sparse(&totals.demand),
+        examples: totals.examples,
     }
 }

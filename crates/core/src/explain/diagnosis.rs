@@ -8,15 +8,15 @@ use allot_model::report::{
 };
 
 use super::funnel::Funnel;
-use super::trial::Goal;
-use super::verdict::{Judge, Ruling};
+use super::trial::StartGoal;
+use super::verdict::{Evaluation, Evaluator};
 use super::{forecast, limits, nodes, suggest};
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{AppId, GroupId, PartitionId, Scope};
 use crate::{Cluster, query};
 
-pub(super) struct Case<'a> {
+pub(super) struct Diagnosis<'a> {
     pub shown: &'a Cluster,
     pub before: &'a Cluster,
     /// Without the room that is reserved for this very work, which is no obstacle to it.
@@ -24,8 +24,8 @@ pub(super) struct Case<'a> {
     pub id: AppId,
     /// The group that is held back, else the first to start.
     pub group: GroupId,
-    pub goal: Goal,
-    pub ruling: Ruling,
+    pub goal: StartGoal,
+    pub evaluation: Evaluation,
     pub is_refused: bool,
     /// How many tasks of other applications the round starts.
     others: u64,
@@ -35,7 +35,7 @@ pub(super) struct Case<'a> {
 
 /// The order in which reasons are told.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum ReasonOrder {
     Binding,
     Nodes,
     Limit,
@@ -47,27 +47,27 @@ enum Rank {
     Line,
 }
 
-impl<'a> Case<'a> {
+impl<'a> Diagnosis<'a> {
     /// `None` if nothing of the application waits.
     pub fn new(
         shown: &'a Cluster,
         before: &'a Cluster,
         id: AppId,
-        goal: Goal,
+        goal: StartGoal,
         is_refused: bool,
     ) -> Option<Self> {
         let (first, mut after) = (before.next_group(id)?, before.clone());
         let started = after.run_round(None).round.started;
         let own = after.apps.get(id)?.next_task.wrapping_sub(before.apps.get(id)?.next_task);
-        let ruling = Judge::new(before).rule(&after, id, goal);
-        let group = ruling.cause.map_or(first, |(group, _)| group);
+        let evaluation = Evaluator::new(before).evaluate(&after, id, goal);
+        let group = evaluation.cause.map_or(first, |(group, _)| group);
         // What is refused takes nothing, so it is explained by the state that it was refused in.
         let (mut after, others) =
             if is_refused { (before.clone(), 0) } else { (after, started - u64::from(own)) };
-        let waits = ruling.verdict == Verdict::Waits && !is_refused;
+        let waits = evaluation.verdict == Verdict::Waits && !is_refused;
         let preemption = waits.then(|| forecast::preemption(&after, id, group)).flatten();
         let reservation = waits.then(|| forecast::reservation(&after, id, group)).flatten();
-        after.lift_own_reservation(id, group);
+        after.take_own_reservation(id, group);
         Some(Self {
             shown,
             before,
@@ -75,7 +75,7 @@ impl<'a> Case<'a> {
             id,
             group,
             goal,
-            ruling,
+            evaluation,
             is_refused,
             others,
             reservation,
@@ -83,11 +83,11 @@ impl<'a> Case<'a> {
         })
     }
 
-    pub fn tell(self, answer: &mut Explanation) {
+    pub fn fill_answer(self, answer: &mut Explanation) {
         let Some(app) = self.before.apps.get(self.id) else { return };
-        let partition = self.ruling.cause.and_then(|(_, blocked)| blocked.partition());
+        let partition = self.evaluation.cause.and_then(|(_, blocked)| blocked.partition());
         let partition = partition.or(app.group(self.group).partitions.first().copied());
-        answer.verdict = self.ruling.verdict;
+        answer.verdict = self.evaluation.verdict;
         answer.request = Some(request(self.before, app, self.group));
         answer.funnel = Funnel::shown_on(self.shown, self.before, app, self.group).steps;
         answer.queue = self.queue_row(app, partition);
@@ -97,8 +97,8 @@ impl<'a> Case<'a> {
         if answer.verdict != Verdict::Starts {
             answer.reasons = self.reasons(answer);
         }
-        let is_barred = self.is_refused && self.before.standing_refusal(self.id).is_some();
-        let is_held = matches!(self.ruling.cause, Some((_, Blocked::Held)));
+        let is_barred = self.is_refused && self.before.current_refusal(self.id).is_some();
+        let is_held = matches!(self.evaluation.cause, Some((_, Blocked::Held)));
         if (answer.verdict != Verdict::Starts && !is_held) || is_barred {
             answer.suggestions = suggest::suggestions(&self);
         }
@@ -108,53 +108,58 @@ impl<'a> Case<'a> {
     fn reasons(&self, answer: &Explanation) -> Vec<Reason> {
         let Some(app) = self.after.apps.get(self.id) else { return Vec::new() };
         let (binding, waits) =
-            (self.ruling.cause.map(|cause| cause.1), answer.verdict == Verdict::Waits);
+            (self.evaluation.cause.map(|cause| cause.1), answer.verdict == Verdict::Waits);
         let limits = limits::check(&self.after, app, self.group);
         let mut ranked = Vec::new();
         for (blocked, reason) in limits.reasons {
             // Work that only waits can start somewhere, but not under a limit that it exceeds.
             let is_elsewhere = waits && (reason.needed > reason.limit || blocked.queue().is_none());
             let rank = match Some(blocked) == binding {
-                _ if is_elsewhere => Rank::Lesser,
-                true => Rank::Binding,
-                false => Rank::Limit,
+                _ if is_elsewhere => ReasonOrder::Lesser,
+                true => ReasonOrder::Binding,
+                false => ReasonOrder::Limit,
             };
             ranked.push((rank, reason));
         }
-        for reason in nodes::reasons(&self.after, app, self.group, &limits.open, self.ruling) {
+        for reason in nodes::reasons(&self.after, app, self.group, &limits.open, self.evaluation) {
             let is_elsewhere = waits && !nodes::would_pass(reason.code);
             let is_later = binding.is_some_and(Blocked::is_limit)
-                && ranked.iter().any(|&(rank, _)| rank == Rank::Binding);
-            ranked
-                .push((if is_elsewhere || is_later { Rank::Lesser } else { Rank::Nodes }, reason));
+                && ranked.iter().any(|&(rank, _)| rank == ReasonOrder::Binding);
+            ranked.push((
+                if is_elsewhere || is_later { ReasonOrder::Lesser } else { ReasonOrder::Nodes },
+                reason,
+            ));
         }
         ranked.extend(self.reservation.clone().map(|reason| match reason.code {
-            ReasonCode::Reserving => (Rank::Reserving, reason),
-            _ => (Rank::Binding, reason),
+            ReasonCode::Reserving => (ReasonOrder::Reserving, reason),
+            _ => (ReasonOrder::Binding, reason),
         }));
-        let unsure =
-            if binding == Some(Blocked::NotModelled) { Rank::Binding } else { Rank::NotModelled };
+        let unsure = if binding == Some(Blocked::NotModelled) {
+            ReasonOrder::Binding
+        } else {
+            ReasonOrder::NotModelled
+        };
         ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
         // A gang can be stopped by several limits and pools together, and by no one of them alone.
         // Nor does anything else tell of a hold, or of a gang's rules on its own members.
         let is_untold = |blocked: &Blocked| match blocked {
-            Blocked::Held | Blocked::Neighbours { .. } => {
+            Blocked::Held | Blocked::Affinity { .. } => {
                 ranked.iter().all(|(_, reason)| reason.code != blocked.code())
             }
-            _ => ranked.iter().all(|entry| entry.0 > Rank::Reserving),
+            _ => ranked.iter().all(|entry| entry.0 > ReasonOrder::Reserving),
         };
         if let Some(blocked) = binding.filter(is_untold) {
             let message = blocked.describe(&self.after, app, self.group);
-            ranked.push((Rank::Binding, Reason::new(blocked.code(), message)));
+            ranked.push((ReasonOrder::Binding, Reason::new(blocked.code(), message)));
         }
         ranked.extend(
             self.preemption
                 .as_ref()
-                .map(|preemption| (Rank::Preempting, forecast::preempting(preemption))),
+                .map(|preemption| (ReasonOrder::Preempting, forecast::preempting(preemption))),
         );
         let line = answer.line.as_ref().filter(|_| waits);
         let behind = line.and_then(|line| forecast::behind(line, app, self.others));
-        ranked.extend(behind.map(|reason| (Rank::Line, reason)));
+        ranked.extend(behind.map(|reason| (ReasonOrder::Line, reason)));
         ranked.sort_by_key(|&(rank, _)| rank);
         ranked.into_iter().map(|(_, reason)| reason).collect()
     }
@@ -163,7 +168,7 @@ impl<'a> Case<'a> {
         let name = partition.and_then(|id| self.before.scope_name(Scope::Partition(id)));
         // A queue that would be made on demand is not yet in the cluster that is shown.
         let mut clusters = [self.shown, self.before].into_iter();
-        clusters.find_map(|cluster| query::queue_row(cluster, &app.head.path, name.as_ref()).ok())
+        clusters.find_map(|cluster| query::queue_row(cluster, &app.meta.path, name.as_ref()).ok())
     }
 }
 
@@ -183,10 +188,10 @@ fn request(cluster: &Cluster, app: &App, id: GroupId) -> Request {
     let group = app.group(id);
     let name = |&partition| cluster.partitions.get(partition).name.clone();
     Request {
-        queue: app.head.path.clone(),
+        queue: app.meta.path.clone(),
         group: group.name(id),
         tasks: group.pending.into(),
-        gang: app.head.gang,
+        gang: app.meta.gang,
         resources: cluster.catalog.sparse(&group.shape.demand),
         selector: group.shape.constraints.selector.clone(),
         preferred: query::preferred(&group.shape.constraints),

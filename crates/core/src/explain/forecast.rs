@@ -10,14 +10,14 @@ use allot_model::report::{
 
 use super::funnel::listed;
 use crate::Cluster;
-use crate::scheduler::{Eviction, Place, claims};
+use crate::scheduler::{Eviction, GroupRank, can_preempt};
 use crate::state::apps::App;
 use crate::state::backlog::Backlog;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{AppId, GroupId, NodeId};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
-const MOST_ROWS: usize = 50;
+const MAX_ROWS: usize = 50;
 
 /// The tasks that an application has in `after`, and did not have as `before`.
 pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
@@ -30,26 +30,26 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
             *entry = (entry.0 + 1, task.borrowed);
         }
     }
-    let nodes = counts.iter().take(MOST_ROWS).filter_map(|(&(_, node), &(tasks, borrowed))| {
+    let nodes = counts.iter().take(MAX_ROWS).filter_map(|(&(_, node), &(tasks, borrowed))| {
         let node = after.nodes.get(node)?;
-        let partition = after.partitions.get(node.block.partition).name.clone();
-        Some(Landing { node: node.facts.name.to_string(), partition, tasks, borrowed })
+        let partition = after.partitions.get(node.sums.partition).name.clone();
+        Some(Landing { node: node.info.name.to_string(), partition, tasks, borrowed })
     });
     let tasks = counts.values().map(|&(tasks, _)| tasks).sum();
     Starts { tasks, of: before.pending, node_count: counts.len() as u64, nodes: nodes.collect() }
 }
 
 pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> PlaceInLine {
-    let place = |id, app| Place::of(cluster, id, app, GroupId::default());
+    let place = |id, app| GroupRank::of(cluster, id, app, GroupId::default());
     let waiting = cluster
         .apps
         .by_queue
-        .get(&app.head.queue)
+        .get(&app.meta.queue)
         .map(|apps| apps & &*cluster.apps.pending)
         .unwrap_or_default();
     let others = waiting.iter().map(AppId).filter_map(|id| Some((id, cluster.apps.get(id)?)));
     let (own, mut demand, mut tasks_ahead, mut position) =
-        (place(id, app), Vector::default(), 0, 1);
+        (place(id, app), Amounts::default(), 0, 1);
     for (_, other) in others.filter(|&(id, other)| place(id, other) < own) {
         (position, tasks_ahead) = (position + 1, tasks_ahead + other.pending);
         demand.add(&other.wanted());
@@ -71,14 +71,14 @@ pub(super) fn behind(line: &PlaceInLine, app: &App, others: u64) -> Option<Reaso
         let (position, of) = (integer((*position).into()), integer((*of).into()));
         format!(
             "It is number {position} of {of} waiting in {}, behind {tasks} ({demand})",
-            app.head.path
+            app.meta.path
         )
     });
     let first = (others > 0).then(|| {
         format!("These figures count {} of other work that can start now", count(others, "task"))
     });
     let message = place.into_iter().chain(first).collect::<Vec<_>>().join(". ");
-    let queue = Some(app.head.path.clone());
+    let queue = Some(app.meta.path.clone());
     (!message.is_empty()).then(|| Reason {
         queue,
         position: Some(*position),
@@ -92,12 +92,12 @@ pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Optio
     let (_, blocked) = app.blocked?;
     let holder = match blocked {
         Blocked::Reserving => None,
-        Blocked::Reserved { by } => Some(&cluster.apps.get(by)?.head),
+        Blocked::Reserved { by } => Some(&cluster.apps.get(by)?.meta),
         _ => return None,
     };
-    let holder = holder.map(|head| Holder {
-        app: Some(head.id.to_string()),
-        queue: head.path.clone(),
+    let holder = holder.map(|meta| Holder {
+        app: Some(meta.id.to_string()),
+        queue: meta.path.clone(),
         amount: 1,
     });
     Some(Reason {
@@ -123,12 +123,12 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
         .group(group)
         .partitions
         .iter()
-        .filter_map(|&id| cluster.partitions.rules(id).preempt_after);
+        .filter_map(|&id| cluster.partitions.policy_of(id).preempt_after);
     let mut deadlines: Vec<_> =
         delays.map(|delay| app.group(group).since().after(delay).max(cluster.time())).collect();
     deadlines.sort();
     deadlines.dedup();
-    let deadline = deadlines.into_iter().find(|&at| claims(cluster, app, group, at))?;
+    let deadline = deadlines.into_iter().find(|&at| can_preempt(cluster, app, group, at))?;
     let mut later = cluster.clone();
     (later.mode, later.backlog) = (later.mode.at(deadline), Backlog::default());
     later.backlog.wake(id);
@@ -143,7 +143,7 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
             cluster,
             evictions.iter().map(|&Eviction { app, group, .. }| (app, group, 1)),
         )
-        .take(MOST_ROWS)
+        .take(MAX_ROWS)
         .collect(),
     })
 }
@@ -168,7 +168,7 @@ pub(super) fn losses(
     cluster: &Cluster,
     tasks: impl Iterator<Item = (AppId, GroupId, u64)>,
 ) -> impl Iterator<Item = Loss> {
-    let mut sums = BTreeMap::<AppId, (u64, Vector)>::new();
+    let mut sums = BTreeMap::<AppId, (u64, Amounts)>::new();
     for (id, group, count) in tasks.filter(|&(_, _, count)| count > 0) {
         let (Some(app), sum) = (cluster.apps.get(id), sums.entry(id).or_default()) else {
             continue;
@@ -179,10 +179,10 @@ pub(super) fn losses(
     let mut sums: Vec<_> = sums.into_iter().collect();
     sums.sort_by_key(|&(_, (tasks, _))| Reverse(tasks));
     sums.into_iter().filter_map(|(id, (tasks, held))| {
-        let head = &cluster.apps.get(id)?.head;
+        let meta = &cluster.apps.get(id)?.meta;
         Some(Loss {
-            app: head.id.to_string(),
-            queue: head.path.clone(),
+            app: meta.id.to_string(),
+            queue: meta.path.clone(),
             tasks,
             resources: cluster.catalog.sparse(&held),
         })

@@ -12,12 +12,12 @@ use allot_model::{NodeState, Params, Resources, Selector};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::state::apps::{App, Group, Shape};
+use crate::state::apps::{App, TaskGroup, TaskShape};
 use crate::state::finding::nearest;
 use crate::state::ids::{GroupId, PartitionId};
 
 /// The most names that one label or note lists.
-const MOST_NAMED: usize = 3;
+const MAX_NAMED: usize = 3;
 
 pub(super) struct Funnel<'a> {
     cluster: &'a Cluster,
@@ -33,17 +33,17 @@ pub(super) fn funnel<'a>(cluster: &'a Cluster, app: &App, group: GroupId) -> Fun
 }
 
 impl<'a> Funnel<'a> {
-    /// Likewise over the nodes of `cluster`, for an application of its copy `stage`.
-    pub fn shown_on(cluster: &'a Cluster, stage: &Cluster, app: &App, group: GroupId) -> Self {
-        let Group { shape, partitions, .. } = app.group(group);
+    /// Likewise over the nodes of `cluster`, for an application of its copy `trial`.
+    pub fn shown_on(cluster: &'a Cluster, trial: &Cluster, app: &App, group: GroupId) -> Self {
+        let TaskGroup { shape, partitions, .. } = app.group(group);
         let (demand, lenders) =
-            (stage.catalog.sparse(&shape.demand), stage.lenders(app.head.queue, shape));
+            (trial.catalog.sparse(&shape.demand), trial.lenders(app.meta.queue, shape));
         Self::new(cluster, (shape, demand), partitions, &lenders)
     }
 
     pub fn new(
         cluster: &'a Cluster,
-        (shape, demand): (&Shape, Resources),
+        (shape, demand): (&TaskShape, Resources),
         own: &[PartitionId],
         lenders: &[PartitionId],
     ) -> Self {
@@ -141,9 +141,9 @@ impl<'a> Funnel<'a> {
         self.note((!taints.is_empty()).then(|| format!("tainted {taints}")));
     }
 
-    fn neighbours(&mut self, shape: &Shape) {
-        for (rule, barred) in self.cluster.census.bars(&self.cluster.nodes, shape).0 {
-            let left = self.sets.last().map(|nodes| nodes - barred).unwrap_or_default();
+    fn neighbours(&mut self, shape: &TaskShape) {
+        for (rule, excluded) in self.cluster.affinity.exclusions(&self.cluster.nodes, shape).0 {
+            let left = self.sets.last().map(|nodes| nodes - excluded).unwrap_or_default();
             self.add(rule.step(), format!("Each {}", rule.predicate(shape)), left);
         }
     }
@@ -191,8 +191,8 @@ fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
         let homes = listed(homes.map(|(&id, _)| &cluster.partitions.get(id).name), "and");
         return Some(format!("on its own that matches {}, in {homes}", count(nodes.len(), "node")));
     }
-    if let Some(meant) = meant(cluster, term) {
-        return Some(format!("did you mean {meant}?"));
+    if let Some(corrected_term) = corrected_term(cluster, term) {
+        return Some(format!("did you mean {corrected_term}?"));
     }
     Some(match cluster.nodes.labels.key(&term.key) {
         Some(index) => format!(
@@ -205,7 +205,7 @@ fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
 }
 
 /// `term` with the nearest key and values that some node has, if it has a slip of the hand.
-pub(super) fn meant(cluster: &Cluster, term: &Requirement) -> Option<Requirement> {
+pub(super) fn corrected_term(cluster: &Cluster, term: &Requirement) -> Option<Requirement> {
     let labels = &cluster.nodes.labels;
     let names = || labels.keys().map(|(key, _)| key.as_str());
     // People leave out a key's prefix at least as often as they misspell it.
@@ -222,13 +222,13 @@ pub(super) fn meant(cluster: &Cluster, term: &Requirement) -> Option<Requirement
         }
         test => test.clone(),
     };
-    Some(Requirement { key: key.clone(), test }).filter(|meant| meant != term)
+    Some(Requirement { key: key.clone(), test }).filter(|corrected_term| corrected_term != term)
 }
 
 /// `a`, `a or b`, `a, b or c`, `a, b, c or 4 more`.
 pub(super) fn listed<T: ToString>(items: impl Iterator<Item = T>, conjunction: &str) -> String {
     let mut items = items.fuse();
-    let mut names: Vec<_> = items.by_ref().take(MOST_NAMED).map(|item| item.to_string()).collect();
+    let mut names: Vec<_> = items.by_ref().take(MAX_NAMED).map(|item| item.to_string()).collect();
     names.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
     match names.split_last() {
         Some((last, rest)) if !rest.is_empty() => {

@@ -11,9 +11,9 @@ use crate::Cluster;
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{AppId, QueueId, ResourceId, Scope};
-use crate::state::nodes::Holdings;
+use crate::state::nodes::Allocations;
 
-const MOST_HOLDERS: usize = 5;
+const MAX_HOLDERS: usize = 5;
 
 /// Those who count against the limit in `blocked`: the leaves below a parent, else applications.
 pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<Holder> {
@@ -25,7 +25,7 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
         let leaves =
             cluster.tree.walk(queue, |_| true).filter(|&id| cluster.tree.get(id).is_leaf());
         let held =
-            leaves.map(|id| (id, cluster.ledger.usage(id, scope).placed(scope, resource, true)));
+            leaves.map(|id| (id, cluster.usages.usage(id, scope).placed(scope, resource, true)));
         return queues(cluster, held);
     }
     let mut apps = cluster.apps.by_queue.get(&queue).cloned().unwrap_or_default();
@@ -34,7 +34,7 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
         cluster.apps.by_partition.narrow(&mut apps, &partition);
     }
     let apps = apps.iter().filter_map(|id| cluster.apps.get(AppId(id)));
-    let apps = apps.filter(|app| !blocked.binds_user() || app.head.user == asker.head.user);
+    let apps = apps.filter(|app| !blocked.binds_user() || app.meta.user == asker.meta.user);
     let is_groups =
         matches!(blocked, Blocked::GroupMax { .. } | Blocked::GroupApplicationCap { .. });
     let apps =
@@ -44,12 +44,12 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
     let amount = |app| {
         blocked
             .resource()
-            .map_or(1, |resource| holding(cluster, app, scope, resource, drivers_only))
+            .map_or(1, |resource| allocation(cluster, app, scope, resource, drivers_only))
     };
     let top = greatest(apps.map(|app| (app, amount(app))));
     top.map(|(app, amount)| Holder {
-        app: Some(app.head.id.to_string()),
-        queue: app.head.path.clone(),
+        app: Some(app.meta.id.to_string()),
+        queue: app.meta.path.clone(),
         amount,
     })
     .collect()
@@ -61,10 +61,10 @@ pub(super) fn of_nodes(
     nodes: &RoaringBitmap,
     resource: ResourceId,
 ) -> Vec<Holder> {
-    let (mut holdings, mut held) = (Holdings::default(), BTreeMap::<QueueId, Amount>::new());
-    cluster.nodes.visit(nodes, |sign, block| holdings.apply_all(sign, &block.queues));
-    for holding in holdings.iter().filter(|_| cluster.itemised) {
-        *held.entry(holding.queue).or_default() += holding.used.get(resource);
+    let (mut allocations, mut held) = (Allocations::default(), BTreeMap::<QueueId, Amount>::new());
+    cluster.nodes.visit(nodes, |sign, sums| allocations.apply_all(sign, &sums.queues));
+    for allocation in allocations.iter().filter(|_| cluster.lists_tasks) {
+        *held.entry(allocation.queue).or_default() += allocation.used.get(resource);
     }
     queues(cluster, held.into_iter())
 }
@@ -78,29 +78,29 @@ fn queues(cluster: &Cluster, held: impl Iterator<Item = (QueueId, Amount)>) -> V
 fn greatest<T>(all: impl Iterator<Item = (T, Amount)>) -> impl Iterator<Item = (T, Amount)> {
     let mut all: Vec<_> = all.filter(|&(_, amount)| amount > 0).collect();
     all.sort_by_key(|&(_, amount)| Reverse(amount));
-    all.into_iter().take(MOST_HOLDERS)
+    all.into_iter().take(MAX_HOLDERS)
 }
 
 /// What an application holds at `scope`; 0 if its source does not say.
-fn holding(
+fn allocation(
     cluster: &Cluster,
     app: &App,
     scope: Scope,
     resource: ResourceId,
     drivers_only: bool,
 ) -> Amount {
-    if let Some(totals) = app.head.totals() {
+    if let Some(totals) = app.meta.totals() {
         let is_known = !drivers_only && (scope == Scope::Cluster || totals.partitions.len() == 1);
         return if is_known { totals.used.get(cluster.catalog.name(resource)) } else { 0 };
     }
-    let each = |group: &crate::state::apps::Group| {
+    let each = |group: &crate::state::apps::TaskGroup| {
         if drivers_only && !group.shape.driver { 0 } else { group.shape.demand.get(resource) }
     };
     match scope.partition().filter(|_| app.presence.len() > 1) {
         None => app.groups.iter().map(|group| each(group) * Amount::from(group.running)).sum(),
         Some(partition) => {
             let there =
-                app.tasks.values().filter(|task| cluster.footing(task).partition == partition);
+                app.tasks.values().filter(|task| cluster.charge_key(task).partition == partition);
             there.map(|task| each(app.group(task.group))).sum()
         }
     }

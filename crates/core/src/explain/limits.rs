@@ -8,33 +8,35 @@ use allot_model::report::Reason;
 
 use super::holders;
 use crate::Cluster;
-use crate::quota::{Breach, Claim};
-use crate::state::apps::{App, Shape};
+use crate::quota::{TaskAsk, Violation};
+use crate::state::apps::{App, TaskShape};
 use crate::state::blocked::Blocked;
 use crate::state::ids::{GroupId, PartitionId};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 /// Work may have hundreds of partitions, of which only the first few are told of.
-const MOST_REASONS: usize = 8;
+const MAX_REASONS: usize = 8;
 
-pub(super) struct Limits {
+pub(super) struct LimitCheck {
     pub reasons: Vec<(Blocked, Reason)>,
     /// Those of its partitions on which no limit stops it.
     pub open: Vec<PartitionId>,
 }
 
-pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> Limits {
-    let mut limits = Limits { reasons: Vec::new(), open: Vec::new() };
+pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitCheck {
+    let mut limits = LimitCheck { reasons: Vec::new(), open: Vec::new() };
     for partition in suited_partitions(cluster, app, group) {
-        let found = breaches(cluster, app, group, partition);
+        let found = violations(cluster, app, group, partition);
         if found.is_empty() {
             limits.open.push(partition);
         }
-        for (breach, needed) in found {
-            if limits.reasons.len() < MOST_REASONS
-                && limits.reasons.iter().all(|known| known.0 != breach.blocked)
+        for (violation, needed) in found {
+            if limits.reasons.len() < MAX_REASONS
+                && limits.reasons.iter().all(|known| known.0 != violation.blocked)
             {
-                limits.reasons.push((breach.blocked, reason(cluster, app, group, breach, needed)));
+                limits
+                    .reasons
+                    .push((violation.blocked, reason(cluster, app, group, violation, needed)));
             }
         }
     }
@@ -54,24 +56,28 @@ pub(super) fn suited_partitions(cluster: &Cluster, app: &App, group: GroupId) ->
 
 /// Each limit that one task of `group`, or the whole gang, would pass on `partition`, with how
 /// much it needs of it.
-pub(super) fn breaches(
+pub(super) fn violations(
     cluster: &Cluster,
     app: &App,
     group: GroupId,
     partition: PartitionId,
-) -> Vec<(Breach, Amount)> {
+) -> Vec<(Violation, Amount)> {
     let mut found = Vec::new();
-    for shape in claims(app, group, partition) {
-        let _: ControlFlow<()> = cluster.breaches(
-            &cluster.ledger,
-            Claim { app, shape: &shape, partition, borrowed: false },
-            &mut |breach| {
-                let is_new =
-                    found.iter().all(|(known, _): &(Breach, _)| known.blocked != breach.blocked);
-                if is_new && breach.blocked != Blocked::NotModelled {
+    for shape in asked_shapes(app, group, partition) {
+        let _: ControlFlow<()> = cluster.violations(
+            &cluster.usages,
+            TaskAsk { app, shape: &shape, partition, borrowed: false },
+            &mut |violation| {
+                let is_new = found
+                    .iter()
+                    .all(|(known, _): &(Violation, _)| known.blocked != violation.blocked);
+                if is_new && violation.blocked != Blocked::NotModelled {
                     found.push((
-                        breach,
-                        breach.blocked.resource().map_or(1, |resource| shape.demand.get(resource)),
+                        violation,
+                        violation
+                            .blocked
+                            .resource()
+                            .map_or(1, |resource| shape.demand.get(resource)),
                     ));
                 }
                 ControlFlow::Continue(())
@@ -82,9 +88,9 @@ pub(super) fn breaches(
 }
 
 /// One task; or a gang's members that may use `partition` as one task, and then its driver.
-fn claims(app: &App, group: GroupId, partition: PartitionId) -> Vec<Shape> {
-    let shape = Shape::clone(&app.group(group).shape);
-    if !app.head.gang {
+fn asked_shapes(app: &App, group: GroupId, partition: PartitionId) -> Vec<TaskShape> {
+    let shape = TaskShape::clone(&app.group(group).shape);
+    if !app.meta.gang {
         return vec![shape];
     }
     let members = || {
@@ -92,25 +98,32 @@ fn claims(app: &App, group: GroupId, partition: PartitionId) -> Vec<Shape> {
             .map(|(_, member)| member)
             .filter(|member| member.partitions.contains(&partition))
     };
-    let mut demand = Vector::default();
+    let mut demand = Amounts::default();
     members().for_each(|member| demand.add(&member.shape.demand.times(member.pending.into())));
-    let drivers =
-        members().filter(|member| member.shape.driver).map(|driver| Shape::clone(&driver.shape));
-    [Shape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()
+    let drivers = members()
+        .filter(|member| member.shape.driver)
+        .map(|driver| TaskShape::clone(&driver.shape));
+    [TaskShape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()
 }
 
-fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: Amount) -> Reason {
-    let Breach { blocked, limit, held } = breach;
+fn reason(
+    cluster: &Cluster,
+    app: &App,
+    group: GroupId,
+    violation: Violation,
+    needed: Amount,
+) -> Reason {
+    let Violation { blocked, limit, held } = violation;
     let scope = blocked.scope();
-    let path = cluster.tree.path(blocked.limiter().unwrap_or(app.head.queue));
+    let path = cluster.tree.path(blocked.limiter().unwrap_or(app.meta.queue));
     let resource = blocked.resource().map(|id| cluster.catalog.name(id));
-    let message = super::owner_wording::sentence(cluster, app, breach, needed)
-        .or_else(|| sentence(cluster, app, breach, needed))
+    let message = super::owner_wording::sentence(cluster, app, violation, needed)
+        .or_else(|| sentence(cluster, app, violation, needed))
         .unwrap_or_else(|| blocked.describe(cluster, app, group));
     let reason = Reason {
         queue: Some(path.clone()),
         partition: cluster.scope_name(scope),
-        user: blocked.binds_user().then(|| app.head.user.to_string()),
+        user: blocked.binds_user().then(|| app.meta.user.to_string()),
         resource: resource.cloned(),
         holders: holders::of_limit(cluster, app, blocked),
         ..Reason::new(blocked.code(), message)
@@ -120,11 +133,11 @@ fn reason(cluster: &Cluster, app: &App, group: GroupId, breach: Breach, needed: 
 }
 
 /// `None` for a limit that has no numbers to tell.
-fn sentence(cluster: &Cluster, app: &App, breach: Breach, needed: Amount) -> Option<String> {
-    let Breach { blocked, limit, held } = breach;
+fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) -> Option<String> {
+    let Violation { blocked, limit, held } = violation;
     let path = cluster.tree.path(blocked.queue()?);
     let place = cluster.scope_phrase(blocked.scope());
-    let user = match &*app.head.user {
+    let user = match &*app.meta.user {
         "" => "Its user".into(),
         name => format!("User {}", excerpt(name)),
     };
@@ -145,7 +158,7 @@ fn sentence(cluster: &Cluster, app: &App, breach: Breach, needed: Amount) -> Opt
     };
     let work = match blocked {
         Blocked::DriverShare { .. } => "driver",
-        _ if app.head.gang => "gang",
+        _ if app.meta.gang => "gang",
         _ => "task",
     };
     let (most, needs) = (named_amount(name, limit), format::amount(name, needed));

@@ -26,8 +26,8 @@ use allot_model::report::{Explanation, Starts, Verdict};
 use allot_model::spec::AppSpec;
 
 pub use self::bottlenecks::bottlenecks;
-use self::diagnosis::Case;
-use self::trial::Goal;
+use self::diagnosis::Diagnosis;
+use self::trial::StartGoal;
 pub use self::what_if::{compare, what_if};
 use crate::Cluster;
 use crate::state::error::SubmitError;
@@ -40,10 +40,10 @@ pub const MOST_GROUPS: usize = 100;
 
 /// Why an application's next waiting task or gang waits, if it does.
 pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
-    let ((id, _), mut stage) = (cluster.find_app(name)?, cluster.for_rehearsal());
+    let ((id, _), mut trial) = (cluster.find_app(name)?, cluster.for_trial());
     // What was rejected has no place in line, and would have to be submitted again.
-    let id = stage.renumber_rejected(id).unwrap_or(id);
-    Ok(explain(cluster, stage, id, Goal::Next))
+    let id = trial.renumber_rejected(id).unwrap_or(id);
+    Ok(explain(cluster, trial, id, StartGoal::Next))
 }
 
 /// What would become of `spec` if it were submitted now. Its id plays no part.
@@ -58,28 +58,28 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
     if spec.groups.iter().any(|group| !group.running.is_empty()) {
         return Err(QueryError::bad("tasks", "a task that already runs cannot be tried"));
     }
-    let mut stage = cluster.for_rehearsal();
+    let mut trial = cluster.for_trial();
     let mut names = (0..).map(|primes| format!("(new){}", "'".repeat(primes)));
-    let id = names.find(|name| stage.apps.id(name).is_none()).unwrap_or_default();
+    let id = names.find(|name| trial.apps.id(name).is_none()).unwrap_or_default();
     let spec = AppSpec { id, observed: None, message: None, lease: None, ..spec };
-    let spec = stage.as_newcomer(spec);
+    let spec = trial.as_submitted(spec);
     let (id, queue) =
-        stage.register(&spec).map_err(|fault| match (&fault, cluster.find_queue(&spec.queue)) {
+        trial.register(&spec).map_err(|fault| match (&fault, cluster.find_queue(&spec.queue)) {
             (SubmitError::UnknownQueue { .. }, Err(unknown)) => unknown,
             _ => QueryError::bad("queue", format!("the work {fault}")),
         })?;
-    stage.insert_app((id, queue), spec);
-    Ok(explain(cluster, stage, id, Goal::All))
+    trial.insert_app((id, queue), spec);
+    Ok(explain(cluster, trial, id, StartGoal::All))
 }
 
-/// `stage` is `shown` made ready for a round, and has the application.
-fn explain(shown: &Cluster, mut stage: Cluster, id: AppId, goal: Goal) -> Explanation {
-    let owner = stage.tree.owner;
+/// `trial` is `shown` made ready for a round, and has the application.
+fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
+    let owner = trial.tree.owner;
     let mut answer = Explanation {
         verdict: Verdict::None,
         summary: String::new(),
         reasons: Vec::new(),
-        estimate: !stage.tree.semantics.is_native,
+        estimate: !trial.tree.semantics.is_native,
         owner,
         owner_message: None,
         request: None,
@@ -90,15 +90,15 @@ fn explain(shown: &Cluster, mut stage: Cluster, id: AppId, goal: Goal) -> Explan
         preemption: None,
         suggestions: Vec::new(),
     };
-    let Some(app) = stage.apps.get(id).cloned() else { return answer };
-    let told = app.message.as_deref().filter(|_| !app.head.rejected && app.ended.is_none());
+    let Some(app) = trial.apps.get(id).cloned() else { return answer };
+    let told = app.message.as_deref().filter(|_| !app.meta.rejected && app.ended.is_none());
     answer.owner_message = told.filter(|_| answer.estimate).map(Into::into);
-    let refusal = stage.reopen(id);
+    let refusal = trial.reopen(id);
     let is_refused = refusal.is_some();
-    if let Some(case) = Case::new(shown, &stage, id, goal, is_refused) {
-        case.tell(&mut answer);
+    if let Some(diagnosis) = Diagnosis::new(shown, &trial, id, goal, is_refused) {
+        diagnosis.fill_answer(&mut answer);
     }
-    owner_wording::qualify(&stage, &app, &mut answer);
+    owner_wording::qualify(&trial, &app, &mut answer);
     if let Some(refusal) = refusal {
         answer.verdict = Verdict::Never;
         answer.reasons.retain(|reason| !diagnosis::repeats(&refusal, reason));

@@ -8,14 +8,14 @@ use roaring::RoaringBitmap;
 
 use super::funnel::{Funnel, funnel, listed};
 use super::holders;
-use super::verdict::{Ruling, fill_emptied};
+use super::verdict::{Evaluation, fill_emptied};
 use crate::Cluster;
-use crate::scheduler::{Atlas, Call, Draft, Reach, Search, Work};
+use crate::scheduler::{FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope};
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{GroupId, NodeId, PartitionId, ResourceId};
 use crate::state::ratio::share;
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 /// `open` is the partitions on which no limit stops the work. If there are any, room elsewhere
 /// would not help it, and is left out.
@@ -24,18 +24,18 @@ pub(super) fn reasons(
     app: &App,
     id: GroupId,
     open: &[PartitionId],
-    ruling: Ruling,
+    evaluation: Evaluation,
 ) -> Vec<Reason> {
     let group = app.group(id);
     let whole = funnel(cluster, app, id);
-    let narrowed = (!open.is_empty() && !whole.after(StepKind::Room).is_empty() && !app.head.gang)
+    let narrowed = (!open.is_empty() && !whole.after(StepKind::Room).is_empty() && !app.meta.gang)
         .then(|| {
             let demand = cluster.catalog.sparse(&group.shape.demand);
             Funnel::new(cluster, (&group.shape, demand), open, &[])
         });
     let funnel = narrowed.as_ref().unwrap_or(&whole);
     let partitions = if narrowed.is_some() { open } else { &group.partitions };
-    let lenders = cluster.lenders(app.head.queue, &group.shape);
+    let lenders = cluster.lenders(app.meta.queue, &group.shape);
     // If any nodes suit it, only the partitions that have them are named.
     let suited = funnel.after(StepKind::Tolerated);
     let is_home = |id: &&PartitionId| {
@@ -45,16 +45,16 @@ pub(super) fn reasons(
         true => partitions.to_vec(),
         false => partitions.iter().chain(&lenders).filter(is_home).copied().collect(),
     };
-    let scene = Scene { cluster, demand: &group.shape.demand, funnel, partitions: named };
+    let shortage = NodeShortage { cluster, demand: &group.shape.demand, funnel, partitions: named };
     let is_roomless =
         funnel.dead_end().is_none_or(|index| funnel.steps[index].kind == StepKind::Room);
     let mut reasons = Vec::new();
-    if app.head.gang && is_roomless {
-        reasons.extend(scene.unlabelled(app).or_else(|| gang(cluster, app, id, ruling)));
+    if app.meta.gang && is_roomless {
+        reasons.extend(shortage.unlabelled(app).or_else(|| gang(cluster, app, id, evaluation)));
     }
-    reasons.extend(funnel.dead_end().map(|index| scene.dead_end(index)));
+    reasons.extend(funnel.dead_end().map(|index| shortage.dead_end(index)));
     if is_roomless && !reasons.is_empty() {
-        reasons.extend(scene.tainted_room());
+        reasons.extend(shortage.tainted_room());
     }
     let partition = match partitions {
         [only] => Some(cluster.partitions.get(*only).name.clone()),
@@ -93,14 +93,14 @@ pub(super) fn code(kind: StepKind) -> ReasonCode {
     }
 }
 
-struct Scene<'a> {
+struct NodeShortage<'a> {
     cluster: &'a Cluster,
-    demand: &'a Vector,
+    demand: &'a Amounts,
     funnel: &'a Funnel<'a>,
     partitions: Vec<PartitionId>,
 }
 
-impl Scene<'_> {
+impl NodeShortage<'_> {
     fn names(&self, conjunction: &str) -> String {
         listed(self.partitions.iter().map(|&id| &self.cluster.partitions.get(id).name), conjunction)
     }
@@ -183,8 +183,8 @@ impl Scene<'_> {
     fn no_room(&self) -> Reason {
         let (cluster, nodes) = (self.cluster, self.funnel.after(StepKind::LargeEnough));
         let suited = self.funnel.after(StepKind::Tolerated);
-        let mut free = Vector::default();
-        cluster.nodes.visit(suited, |sign, block| free.apply(sign, &block.totals.free));
+        let mut free = Amounts::default();
+        cluster.nodes.visit(suited, |sign, sums| free.apply(sign, &sums.totals.free));
         let lacking = self
             .demand
             .iter()
@@ -195,7 +195,7 @@ impl Scene<'_> {
                 resource,
                 nodes.iter().map(|node| room(cluster, NodeId(node), resource)).max().unwrap_or(0),
             ),
-            None => roomiest(cluster, nodes, self.demand)
+            None => closest_fit(cluster, nodes, self.demand)
                 .map(|(_, nearest)| nearest)
                 .unwrap_or_default(),
         };
@@ -233,7 +233,7 @@ impl Scene<'_> {
 
     /// A gang must stay on one value of a label that none of its nodes has.
     fn unlabelled(&self, app: &App) -> Option<Reason> {
-        let (key, suited) = (app.head.within.as_ref()?, self.funnel.after(StepKind::Tolerated));
+        let (key, suited) = (app.meta.within.as_ref()?, self.funnel.after(StepKind::Tolerated));
         let term = Requirement { key: key.clone(), test: Test::Exists };
         self.cluster.nodes.matching(&Selector::default().and([term])).is_disjoint(suited).then(|| {
             let names = self.names("or");
@@ -247,9 +247,9 @@ impl Scene<'_> {
     /// Nodes that have room, and from which only a taint keeps the task.
     fn tainted_room(&self) -> Option<Reason> {
         let tainted = self.funnel.after(StepKind::Ready) - self.funnel.after(StepKind::Tolerated);
-        let roomy = tainted
+        let with_room = tainted
             .iter()
-            .filter(|&node| self.cluster.nodes.readings.has_room(NodeId(node), self.demand))
+            .filter(|&node| self.cluster.nodes.utilization.has_room(NodeId(node), self.demand))
             .count();
         let note = self
             .funnel
@@ -259,10 +259,10 @@ impl Scene<'_> {
             .note
             .as_ref()?;
         let (nodes, are) = (
-            count(roomy as u64, "other node"),
-            if roomy == 1 { "has room but is" } else { "have room but are" },
+            count(with_room as u64, "other node"),
+            if with_room == 1 { "has room but is" } else { "have room but are" },
         );
-        (roomy > 0).then(|| {
+        (with_room > 0).then(|| {
             Reason::new(
                 ReasonCode::UntoleratedTaint,
                 format!("{nodes} {are} {note}, which it does not tolerate"),
@@ -276,15 +276,15 @@ fn matching(nodes: u64) -> String {
 }
 
 fn room(cluster: &Cluster, node: NodeId, resource: ResourceId) -> Amount {
-    cluster.nodes.readings.free(node, resource)
+    cluster.nodes.utilization.free(node, resource)
 }
 
 /// The node whose free room comes nearest to `demand`, with its scarcest resource and how much of
 /// that it has free.
-pub(super) fn roomiest(
+pub(super) fn closest_fit(
     cluster: &Cluster,
     nodes: &RoaringBitmap,
-    demand: &Vector,
+    demand: &Amounts,
 ) -> Option<(NodeId, (ResourceId, Amount))> {
     let scored = nodes
         .iter()
@@ -296,7 +296,7 @@ pub(super) fn roomiest(
 
 /// Of the offer that comes nearest to `demand`, its scarcest resource and how much it has of that.
 fn nearest_fit<F: Fn(ResourceId) -> Amount>(
-    demand: &Vector,
+    demand: &Amounts,
     offers: impl Iterator<Item = F>,
 ) -> Option<(ResourceId, Amount)> {
     let best =
@@ -305,7 +305,7 @@ fn nearest_fit<F: Fn(ResourceId) -> Amount>(
 }
 
 fn scarcest(
-    demand: &Vector,
+    demand: &Amounts,
     offer: impl Fn(ResourceId) -> Amount,
 ) -> Option<(f64, ResourceId, Amount)> {
     let parts = demand
@@ -315,33 +315,34 @@ fn scarcest(
 }
 
 /// How many of a gang's members the nodes could seat, limits aside, if that is not all.
-fn gang(cluster: &Cluster, app: &App, group: GroupId, ruling: Ruling) -> Option<Reason> {
+fn gang(cluster: &Cluster, app: &App, group: GroupId, evaluation: Evaluation) -> Option<Reason> {
     if app.pending < 2 {
         return None;
     }
-    let is_hopeless = ruling.verdict == Verdict::Never;
-    let mut search = Search::default();
-    let seated = most_seated(cluster, app, group, &mut |draft, call| {
+    let is_hopeless = evaluation.verdict == Verdict::Never;
+    let mut search = NodeSearch::default();
+    let placed = max_placed(cluster, app, group, &mut |plan, request| {
         if is_hopeless {
-            return fill_emptied(&mut search, draft, call, |_| Ok(()));
+            return fill_emptied(&mut search, plan, request, |_| Ok(()));
         }
-        let mut finder = call.finder(draft);
-        (0..call.count).try_for_each(|_| {
-            let node = finder.next(call, &mut search, draft, |_| true).ok_or(call.no_room())?;
-            call.seat(draft, node);
+        let mut finder = request.finder(plan);
+        (0..request.count).try_for_each(|_| {
+            let node =
+                finder.next(request, &mut search, plan, |_| true).ok_or(request.no_room())?;
+            request.place(plan, node);
             Ok(())
         })
     })?;
     let within =
-        app.head.within.as_ref().map(|key| format!(" on one value of {key}")).unwrap_or_default();
-    let has = if seated > 1 { "have room" } else { "has room" };
+        app.meta.within.as_ref().map(|key| format!(" on one value of {key}")).unwrap_or_default();
+    let has = if placed > 1 { "have room" } else { "has room" };
     let (room, members) =
         (if is_hopeless { "would fit" } else { has }, integer(app.pending.into()));
-    let some = if seated == 0 { "None".into() } else { format!("Only {}", integer(seated.into())) };
+    let some = if placed == 0 { "None".into() } else { format!("Only {}", integer(placed.into())) };
     Some(Reason {
         needed: Some(app.pending.into()),
-        left: Some(seated.into()),
-        short_by: Some(app.pending.saturating_sub(seated).into()),
+        left: Some(placed.into()),
+        short_by: Some(app.pending.saturating_sub(placed).into()),
         ..Reason::new(
             ReasonCode::GangShort,
             format!(
@@ -352,17 +353,17 @@ fn gang(cluster: &Cluster, app: &App, group: GroupId, ruling: Ruling) -> Option<
 }
 
 /// The most members of a gang that `fill` seats in any one attempt; `None` if it seats them all.
-pub(super) fn most_seated(
+pub(super) fn max_placed(
     cluster: &Cluster,
     app: &App,
     group: GroupId,
-    fill: &mut dyn FnMut(&mut Draft, &Call<'_>) -> Result<(), Blocked>,
+    fill: &mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), Blocked>,
 ) -> Option<u64> {
-    let (base, mut most) = (Draft::hopeful(cluster), 0);
-    let work = Work::next(cluster, &mut Atlas::default(), app, group, Reach::Own);
-    let outcome = work.arrange(&base, &mut |draft, call| {
-        let outcome = fill(draft, call);
-        most = most.max(draft.seats.len() as u64);
+    let (base, mut most) = (Plan::ignoring_unmodelled(cluster), 0);
+    let work = Placer::next(cluster, &mut FeasibilityCache::default(), app, group, TierScope::Own);
+    let outcome = work.plan_all(&base, &mut |plan, request| {
+        let outcome = fill(plan, request);
+        most = most.max(plan.placements.len() as u64);
         outcome
     });
     outcome.is_err().then_some(most)

@@ -8,7 +8,7 @@ use allot_model::spec::NodeTerm;
 use allot_model::{Amount, NodeState, Taint, TaintEffect};
 
 use crate::Cluster;
-use crate::quota::Breach;
+use crate::quota::Violation;
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::Scope;
@@ -66,7 +66,7 @@ fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
         };
         (constraints.any_of.is_empty() || constraints.any_of.iter().any(is_named))
             && !spec.taints.iter().any(|taint| taint.repels(&constraints.tolerations))
-            && node.block.totals.capacity.covers(&group.shape.demand)
+            && node.sums.totals.capacity.covers(&group.shape.demand)
     });
     let suited = suited.count() as u64;
     let message = format!(
@@ -82,13 +82,13 @@ fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
 pub(super) fn sentence(
     cluster: &Cluster,
     app: &App,
-    breach: Breach,
+    violation: Violation,
     needed: Amount,
 ) -> Option<String> {
-    let Breach { blocked, limit, held } = breach;
+    let Violation { blocked, limit, held } = violation;
     let path = cluster.tree.path(blocked.queue()?);
     let place = cluster.scope_phrase(blocked.scope());
-    let user = excerpt(&app.head.user);
+    let user = excerpt(&app.meta.user);
     let group = || excerpt(cluster.charged_group(app).unwrap_or_default());
     if let Blocked::GroupApplicationCap { .. } = blocked {
         let (running, most) = (integer(held), count(limit as u64, "application"));
@@ -106,7 +106,7 @@ pub(super) fn sentence(
             if rules.quota_charge == QuotaCharge::AtCreation =>
         {
             let (namespace, pods) =
-                (path.name(), if app.head.gang { "pods that need" } else { "a pod that needs" });
+                (path.name(), if app.meta.gang { "pods that need" } else { "a pod that needs" });
             format!(
                 "The quota of namespace {namespace} has {has} of its {most} taken, so {owner} refuses to create {pods} {needs}"
             )

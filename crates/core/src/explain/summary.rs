@@ -3,11 +3,16 @@
 use allot_model::format::{count, duration, integer};
 use allot_model::report::{AppState, Explanation, ReasonCode, Starts, Verdict};
 
-use super::trial::Goal;
+use super::trial::StartGoal;
 use crate::state::apps::App;
 
-pub(super) fn summary(answer: &Explanation, app: &App, goal: Goal, is_refused: bool) -> String {
-    let is_trial = goal == Goal::All;
+pub(super) fn summary(
+    answer: &Explanation,
+    app: &App,
+    goal: StartGoal,
+    is_refused: bool,
+) -> String {
+    let is_trial = goal == StartGoal::All;
     let Some(reason) = answer.reasons.first() else {
         return match (answer.verdict, app.state()) {
             (Verdict::Starts, _) => starts(&answer.starts, is_trial),

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use allot_model::report::{AppState, Reason, ReasonCode};
 
 use crate::Cluster;
-use crate::state::apps::{App, Group, Head, Shape};
+use crate::state::apps::{App, AppMeta, TaskGroup, TaskShape};
 use crate::state::cluster::Mode;
 use crate::state::ids::{AppId, GroupId};
 
 /// How much of an application's waiting work must start for the verdict to be `starts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Goal {
+pub(super) enum StartGoal {
     Next,
     All,
     /// Whatever starts, the verdict is on the next of the rest.
     Rest,
 }
 
-impl Goal {
+impl StartGoal {
     pub fn is_met(self, before: &Cluster, after: &Cluster, id: AppId) -> bool {
         before.apps.get(id).zip(after.apps.get(id)).is_some_and(|(before, after)| {
             // A task that is preempted in the round that starts it has not started.
@@ -30,18 +30,18 @@ impl Goal {
 
 impl Cluster {
     /// A copy that has a clock, and all its waiting work in its books.
-    pub(super) fn for_rehearsal(&self) -> Self {
-        let mut stage = self.clone();
+    pub(super) fn for_trial(&self) -> Self {
+        let mut trial = self.clone();
         if self.tree.semantics.is_native {
-            stage.advance(self.time());
-            stage.clear_down_nodes();
+            trial.advance(self.time());
+            trial.clear_down_nodes();
         } else if self.now().is_none() {
             // The clock does not advance, since only the owner can end its tasks. A cluster that
             // already has a clock is one that Allot schedules, whoever configured it.
-            stage.mode = Mode::Estimate { now: self.time() };
+            trial.mode = Mode::Estimate { now: self.time() };
         }
-        stage.charge_reported_work();
-        stage
+        trial.charge_reported_work();
+        trial
     }
 
     /// The first group of an application that may start now.
@@ -54,8 +54,8 @@ impl Cluster {
     pub(super) fn reopen(&mut self, id: AppId) -> Option<Reason> {
         let app = self.apps.get(id)?;
         let (queue, message) =
-            (app.head.queue, app.message.as_deref().unwrap_or_default().to_owned());
-        if !app.head.rejected {
+            (app.meta.queue, app.message.as_deref().unwrap_or_default().to_owned());
+        if !app.meta.rejected {
             if let Some(refusal) = self.owner_refusal(app) {
                 return Some(refusal);
             }
@@ -69,7 +69,7 @@ impl Cluster {
         }
         let asked: Vec<_> = app.groups.iter().map(|group| group.cancelled).collect();
         self.change_app(id, |app| {
-            app.head = Arc::new(Head { rejected: false, ..Head::clone(&app.head) })
+            app.meta = Arc::new(AppMeta { rejected: false, ..AppMeta::clone(&app.meta) })
         });
         for (index, count) in asked.into_iter().enumerate() {
             self.add_pending(id, GroupId::at(index), count);
@@ -81,34 +81,33 @@ impl Cluster {
             )
         };
         Some(
-            self.state_refusal(queue)
-                .or_else(|| self.standing_refusal(id))
-                .unwrap_or_else(outdated),
+            self.state_refusal(queue).or_else(|| self.current_refusal(id)).unwrap_or_else(outdated),
         )
     }
 
     fn observed_refusal(&self, id: AppId, message: String) -> Reason {
         let (owner, queue) =
-            (self.tree.owner.title(), self.apps.get(id).map(|app| app.head.path.clone()));
+            (self.tree.owner.title(), self.apps.get(id).map(|app| app.meta.path.clone()));
         let message =
             if message.is_empty() { format!("{owner} does not say why") } else { message };
         Reason { queue, ..Reason::new(ReasonCode::Rejected, message) }
     }
 
     /// Why an application's waiting tasks would be refused if they were submitted now.
-    pub(super) fn standing_refusal(&self, id: AppId) -> Option<Reason> {
-        let app = self.apps.get(id).filter(|app| app.head.observation.is_none())?;
+    pub(super) fn current_refusal(&self, id: AppId) -> Option<Reason> {
+        let app = self.apps.get(id).filter(|app| app.meta.observation.is_none())?;
         let waiting: Vec<_> =
             app.waiting().map(|(_, group)| (&*group.shape, group.pending)).collect();
-        self.refusal(app.head.queue, app.head.gang, &waiting)
+        self.refusal(app.meta.queue, app.meta.gang, &waiting)
     }
 
     /// Frees the room that is held for the waiting tasks of `group`, or for their gang.
-    pub(super) fn lift_own_reservation(&mut self, id: AppId, group: GroupId) {
-        let is_own =
-            |app: &App| app.reserved().iter().any(|seat| app.head.gang || seat.group == group);
+    pub(super) fn take_own_reservation(&mut self, id: AppId, group: GroupId) {
+        let is_own = |app: &App| {
+            app.reserved().iter().any(|placement| app.meta.gang || placement.group == group)
+        };
         if self.apps.get(id).is_some_and(is_own) {
-            self.lift_reservation(id);
+            self.take_reservation(id);
         }
     }
 
@@ -120,20 +119,20 @@ impl Cluster {
         id: AppId,
         (group, is_new): (GroupId, bool),
         count: u32,
-        change: impl FnOnce(&mut Shape),
+        change: impl FnOnce(&mut TaskShape),
     ) -> Option<GroupId> {
         let app = self.apps.get(id)?;
-        let mut shape = Shape::clone(&app.group(group).shape);
+        let mut shape = TaskShape::clone(&app.group(group).shape);
         change(&mut shape);
         // Work that is left with no selector of its own gets its queue's.
-        shape.constraints = shape.constraints.or(&self.tree.get(app.head.queue).defaults);
+        shape.constraints = shape.constraints.or(&self.tree.get(app.meta.queue).defaults);
         self.take_pending(id, group, u32::MAX);
         let group = self.change_app(id, |app| {
             if !is_new {
-                app.groups.push(Group::of(shape));
+                app.groups.push(TaskGroup::of(shape));
                 return GroupId::at(app.groups.len() - 1);
             }
-            app.groups[group.index()] = Group::of(shape);
+            app.groups[group.index()] = TaskGroup::of(shape);
             group
         })?;
         self.add_pending(id, group, count);

@@ -8,15 +8,15 @@ use allot_model::format::count;
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{Loss, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
 
-use super::bottlenecks::Causes;
+use super::bottlenecks::BottleneckKeys;
 use super::forecast::losses;
-use super::trial::Goal;
-use super::verdict::Judge;
+use super::trial::StartGoal;
+use super::verdict::Evaluator;
 use crate::state::ids::{AppId, GroupId};
 use crate::{Cluster, query};
 
 /// The most single changes that can be tried at once.
-const MOST_CHANGES: usize = 50;
+const MAX_CHANGES: usize = 50;
 
 /// What `proposal` would do. Each list is cut to `window`.
 pub fn what_if(
@@ -24,10 +24,10 @@ pub fn what_if(
     proposal: Proposal,
     window: Window,
 ) -> Result<WhatIf, QueryError> {
-    if proposal.changes.len() > MOST_CHANGES {
+    if proposal.changes.len() > MAX_CHANGES {
         return Err(QueryError::bad(
             "change",
-            format!("at most {MOST_CHANGES} changes can be tried at once"),
+            format!("at most {MAX_CHANGES} changes can be tried at once"),
         ));
     }
     let moves_work = !proposal.nodes.is_empty()
@@ -50,7 +50,7 @@ pub fn compare(
     window: Window,
 ) -> Result<WhatIf, QueryError> {
     let queues = queue_changes(cluster, changed)?;
-    let (before, after) = (Course::of(cluster), Course::of(changed));
+    let (before, after) = (Forecast::of(cluster), Forecast::of(changed));
     let apps = verdict_changes(&before, &after);
     let preempted = after.evictions.iter().map(|(&(app, group), &tasks)| {
         (
@@ -77,7 +77,7 @@ pub fn compare(
 }
 
 /// What a cluster would do next, if no task ended and none arrived.
-struct Course {
+struct Forecast {
     start: Cluster,
     /// After one round.
     next: Cluster,
@@ -85,16 +85,16 @@ struct Course {
     evictions: BTreeMap<(AppId, GroupId), u64>,
 }
 
-impl Course {
+impl Forecast {
     fn of(cluster: &Cluster) -> Self {
-        let start = cluster.for_rehearsal();
+        let start = cluster.for_trial();
         let mut next = start.clone();
         let mut all = next.run_round(None).evictions;
         let delays = next
             .partitions
             .in_order()
             .iter()
-            .filter_map(|&id| next.partitions.rules(id).preempt_after);
+            .filter_map(|&id| next.partitions.policy_of(id).preempt_after);
         if let Some(delay) = delays.max() {
             let mut later = next.clone();
             later.mode = next.mode.at(next.time().after(delay));
@@ -108,21 +108,23 @@ impl Course {
     }
 }
 
-fn verdict_changes(before: &Course, after: &Course) -> Vec<VerdictChange> {
+fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
     let (mut old, mut new, mut causes) =
-        (Judge::new(&before.start), Judge::new(&after.start), Causes::default());
+        (Evaluator::new(&before.start), Evaluator::new(&after.start), BottleneckKeys::default());
     let waiting = &*before.start.apps.pending | &*after.start.apps.pending;
     let rows = waiting.into_iter().map(AppId).filter_map(|id| {
-        let (was, ruling) =
-            (old.rule(&before.next, id, Goal::Next).verdict, new.rule(&after.next, id, Goal::Next));
-        let app = after.next.apps.get(id).filter(|_| was != ruling.verdict)?;
+        let (was, evaluation) = (
+            old.evaluate(&before.next, id, StartGoal::Next).verdict,
+            new.evaluate(&after.next, id, StartGoal::Next),
+        );
+        let app = after.next.apps.get(id).filter(|_| was != evaluation.verdict)?;
         let cause =
-            ruling.cause.map(|(group, blocked)| causes.of(&after.next, app, group, blocked));
+            evaluation.cause.map(|(group, blocked)| causes.of(&after.next, app, group, blocked));
         Some(VerdictChange {
-            id: app.head.id.to_string(),
-            queue: app.head.path.clone(),
+            id: app.meta.id.to_string(),
+            queue: app.meta.path.clone(),
             before: was,
-            after: ruling.verdict,
+            after: evaluation.verdict,
             reason: cause.map(|cause| cause.title(&after.next)),
         })
     });
@@ -183,12 +185,12 @@ fn displaced(before: &Cluster, after: &Cluster) -> Vec<Loss> {
 
 fn notes(cluster: &Cluster, moves_work: bool) -> Vec<String> {
     let (owner, mut notes) = (cluster.tree.owner.title(), Vec::new());
-    if !cluster.itemised {
+    if !cluster.lists_tasks {
         notes.push(format!(
             "{owner} does not list its running tasks, so none can be named as preempted."
         ));
     }
-    if !cluster.itemised && moves_work {
+    if !cluster.lists_tasks && moves_work {
         notes.push("A node's load moves with it, but each queue's usage stays on the partition where it is now.".into());
     }
     let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));

@@ -10,11 +10,11 @@ use roaring::RoaringBitmap;
 use super::events::aged;
 use super::policy::{preferred, reservations};
 use crate::Cluster;
-use crate::state::apps::{App, Group};
+use crate::state::apps::{App, TaskGroup};
 use crate::state::ids::{AppId, GroupId, TaskId, Tick};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
-const MOST_GROUPS: usize = 50;
+const MAX_GROUPS: usize = 50;
 
 /// The applications that pass `filter`.
 pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<AppList, QueryError> {
@@ -25,7 +25,7 @@ pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<App
         index.by_partition.narrow(&mut set, &cluster.find_partition(partition)?);
     }
     if filter.pending {
-        set &= &*index.pending | &*index.unbooked_pending;
+        set &= &*index.pending | &*index.uncharged_pending;
     }
     if let Some(search) = &filter.search {
         set &= index.texts.containing(search).into_iter().collect::<RoaringBitmap>();
@@ -60,16 +60,16 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, Qu
         .cut(app.tasks.numbers())
         .filter_map(|number| task_row(cluster, TaskId { app: id, number }))
         .collect();
-    let groups = app.groups.iter().take(MOST_GROUPS).enumerate();
+    let groups = app.groups.iter().take(MAX_GROUPS).enumerate();
     Ok(AppDetail {
         app: row(cluster, app),
-        within: app.head.within.clone(),
+        within: app.meta.within.clone(),
         group_count: app.groups.len() as u64,
         groups: groups
             .map(|(index, group)| group_row(cluster, app, GroupId::at(index), group))
             .collect(),
         tasks: TaskList { total: app.tasks.len() as u64, items },
-        owner_facts: app.head.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
+        owner_facts: app.meta.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
         reservations: reservations(cluster, [id], |_| true),
         preemptions: app
             .preemptions
@@ -82,27 +82,29 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, Qu
 }
 
 fn row(cluster: &Cluster, app: &App) -> AppRow {
-    let (mut used, mut wanted, mut reserved) = (app.used(), Vector::default(), Vector::default());
-    app.reserved().iter().for_each(|seat| reserved.add(&app.group(seat.group).shape.demand));
+    let (mut used, mut wanted, mut reserved) = (app.used(), Amounts::default(), Amounts::default());
+    app.reserved()
+        .iter()
+        .for_each(|placement| reserved.add(&app.group(placement.group).shape.demand));
     let (mut running, mut pending) = (app.tasks.len() as u64, 0);
     for (index, group) in app.groups.iter().enumerate() {
         let waiting = app.shown_pending(GroupId::at(index));
         wanted.add(&group.shape.demand.times(waiting));
         pending += waiting;
     }
-    let (head, observed) = (&app.head, app.head.observed());
-    if let Some(totals) = head.totals() {
+    let (meta, observed) = (&app.meta, app.meta.observed());
+    if let Some(totals) = meta.totals() {
         (running, used) = (totals.running, cluster.catalog.vector(&totals.used));
     }
     let blocked = app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
     AppRow {
-        id: head.id.to_string(),
+        id: meta.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),
-        queue: head.listed_queue().clone(),
-        user: head.user.to_string(),
+        queue: meta.listed_queue().clone(),
+        user: meta.user.to_string(),
         state: app.state(),
-        priority: head.priority,
-        gang: head.gang,
+        priority: meta.priority,
+        gang: meta.gang,
         running,
         pending,
         preempted: app.preempted.saturating_add(observed.map_or(0, |observed| observed.preempted)),
@@ -111,7 +113,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
         reserved: cluster.catalog.dense(&reserved),
         message: blocked.or_else(|| app.message.as_deref().map(Into::into)).unwrap_or_default(),
         age_seconds: observed
-            .map_or_else(|| age(cluster, head.submitted?), |observed| observed.age_seconds),
+            .map_or_else(|| age(cluster, meta.submitted?), |observed| observed.age_seconds),
     }
 }
 
@@ -119,9 +121,9 @@ fn age(cluster: &Cluster, since: Tick) -> Option<u64> {
     Some(cluster.now()?.since(since) / 1000)
 }
 
-fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &Group) -> GroupRow {
+fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &TaskGroup) -> GroupRow {
     let shape = &group.shape;
-    let partitions = cluster.partitions_for(app.head.queue, shape);
+    let partitions = cluster.partitions_for(app.meta.queue, shape);
     let eligible = cluster.nodes.eligible(&shape.constraints);
     let nodes_of =
         partitions.iter().filter_map(|partition| cluster.nodes.by_partition.get(partition));
@@ -176,10 +178,10 @@ pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
         number: id.number,
         group: group.name(task.group),
         borrowed: task.borrowed,
-        app: app.head.id.to_string(),
-        queue: cluster.tree.path(app.head.queue).clone(),
+        app: app.meta.id.to_string(),
+        queue: cluster.tree.path(app.meta.queue).clone(),
         node: cluster.describe_task(task).node,
-        partition: node.map(|node| cluster.partitions.get(node.block.partition).name.clone()),
+        partition: node.map(|node| cluster.partitions.get(node.sums.partition).name.clone()),
         resources: cluster.catalog.sparse(&group.shape.demand),
         age_seconds: age(cluster, task.started),
     })

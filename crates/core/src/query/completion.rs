@@ -8,9 +8,9 @@ use allot_model::selector::{Cursor, spell_value};
 
 use crate::Cluster;
 
-const MOST_OFFERED: usize = 12;
+const MAX_OFFERED: usize = 12;
 /// A key such as the host name has a value for each node; this many are enough to choose among.
-const MOST_WEIGHED: usize = 200;
+const MAX_WEIGHED: usize = 200;
 
 /// Ways to go on from `text`, the selector up to the caret, among the nodes that pass `filter`.
 pub fn complete(
@@ -28,14 +28,14 @@ pub fn complete(
             .filter(|(key, _)| key.as_str().to_lowercase().contains(&typed))
             .map(|(key, index)| (key.as_str(), index.nodes.intersection_len(&set)))
             .filter(|&(_, nodes)| nodes > 0)
-            .take(MOST_WEIGHED)
+            .take(MAX_WEIGHED)
             .collect(),
         Some(key) => labels
             .key(key)
             .into_iter()
             .flat_map(|index| index.containing(&typed, &set))
             .map(|occurrence| (occurrence.value, occurrence.count))
-            .take(MOST_WEIGHED)
+            .take(MAX_WEIGHED)
             .collect(),
     };
     words.sort_by_cached_key(|&(word, nodes)| {
@@ -46,7 +46,7 @@ pub fn complete(
         nodes,
         text: completed(&cursor, word),
     };
-    Ok(words.into_iter().take(MOST_OFFERED).map(offer).collect())
+    Ok(words.into_iter().take(MAX_OFFERED).map(offer).collect())
 }
 
 /// The text before the caret, once `word` is taken. A key is followed by `=` unless it is negated.

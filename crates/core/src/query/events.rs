@@ -5,7 +5,7 @@ use allot_model::report::{Event, EventList};
 use allot_model::{PartitionName, QueuePath};
 
 use crate::Cluster;
-use crate::state::events::{Body, Entry};
+use crate::state::events::{EventBody, LogEntry};
 use crate::state::ids::Tick;
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
@@ -33,22 +33,22 @@ pub fn events(
 }
 
 /// What an event is about.
-struct Subjects<'a> {
+struct EventSubjects<'a> {
     apps: [Option<&'a str>; 2],
     queues: [Option<&'a QueuePath>; 2],
     node: Option<&'a str>,
     partition: Option<&'a PartitionName>,
 }
 
-fn passes(entry: &Entry, filter: &EventFilter) -> bool {
+fn passes(entry: &LogEntry, filter: &EventFilter) -> bool {
     let about = match &entry.body {
-        Body::Task(task) => Subjects {
-            apps: [Some(&task.head.id), None],
-            queues: [Some(&task.head.path), None],
+        EventBody::Task(task) => EventSubjects {
+            apps: [Some(&task.meta.id), None],
+            queues: [Some(&task.meta.path), None],
             node: Some(&task.node),
             partition: Some(&task.partition),
         },
-        Body::Worded(event) => Subjects {
+        EventBody::Formatted(event) => EventSubjects {
             apps: [event.app.as_deref(), event.preemptor.as_ref().map(|by| by.app.as_str())],
             queues: [event.queue.as_ref(), event.preemptor.as_ref().map(|by| &by.queue)],
             node: event.node.as_deref(),
@@ -63,10 +63,10 @@ fn passes(entry: &Entry, filter: &EventFilter) -> bool {
             .is_none_or(|top| about.queues.iter().flatten().any(|path| top.contains(path)))
 }
 
-fn row(cluster: &Cluster, Entry { id, at, body }: &Entry) -> Event {
+fn row(cluster: &Cluster, LogEntry { id, at, body }: &LogEntry) -> Event {
     let event = match body {
-        Body::Task(task) => task.worded(cluster),
-        Body::Worded(event) => Event::clone(event),
+        EventBody::Task(task) => task.to_event(cluster),
+        EventBody::Formatted(event) => Event::clone(event),
     };
     aged(cluster, Event { id: *id, at: at.0, ..event })
 }

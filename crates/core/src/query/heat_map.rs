@@ -13,7 +13,7 @@ use crate::state::ids::{NodeId, ResourceId};
 use crate::state::ratio::percent;
 
 /// The most cells in a map, beside one part-filled cell a row.
-const MOST_CELLS: u64 = 400;
+const MAX_CELLS: u64 = 400;
 
 /// How many nodes are at each percentage.
 type Histogram = [u64; 101];
@@ -32,7 +32,7 @@ pub fn heat_map(
     let groups: Vec<_> = split(index, &set, window).map(|(_, nodes)| nodes).collect();
     let histograms: Vec<_> =
         groups.iter().map(|group| histogram(fills(cluster, group, resource))).collect();
-    let nodes_per_cell = histograms.iter().flatten().sum::<u64>().div_ceil(MOST_CELLS).max(1);
+    let nodes_per_cell = histograms.iter().flatten().sum::<u64>().div_ceil(MAX_CELLS).max(1);
     let rows = if nodes_per_cell > 1 {
         histograms.iter().map(|counts| pooled(counts, nodes_per_cell)).collect()
     } else {
@@ -48,7 +48,7 @@ fn fills(
     resource: Option<ResourceId>,
 ) -> impl Iterator<Item = (NodeId, u8)> {
     group.iter().map(NodeId).filter_map(move |node| {
-        let reading = cluster.nodes.readings.of(node, resource?)?;
+        let reading = cluster.nodes.utilization.of(node, resource?)?;
         reading.ready.then_some((node, reading.percent))
     })
 }
@@ -63,7 +63,7 @@ fn histogram(fills: impl Iterator<Item = (NodeId, u8)>) -> Histogram {
 fn named(cluster: &Cluster, fills: impl Iterator<Item = (NodeId, u8)>) -> Vec<HeatCell> {
     let mut fills: Vec<_> = fills.collect();
     fills.sort_by_key(|&(node, percent)| (Reverse(percent), cluster.nodes.order.place(node)));
-    let name = |node| cluster.nodes.get(node).map(|node| node.facts.name.to_string());
+    let name = |node| cluster.nodes.get(node).map(|node| node.info.name.to_string());
     let cell = |(node, percent)| HeatCell { name: name(node), nodes: 1, percent };
     fills.into_iter().map(cell).collect()
 }

@@ -9,9 +9,9 @@ use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
-use crate::state::nodes::{Holdings, KeyIndex, Pool};
+use crate::state::nodes::{Allocations, KeyIndex, PoolTotals};
 
-const MOST_EXAMPLES: usize = 8;
+const MAX_EXAMPLES: usize = 8;
 
 /// The label keys of the nodes that pass `filter`.
 pub fn labels(
@@ -36,7 +36,7 @@ pub fn facets(
     let set = cluster.select(filter)?;
     let coarse = cluster.nodes.labels.keys().filter(|(_, index)| !index.fine);
     let mut rows: Vec<_> = coarse.map(|(key, index)| row(key, index, &set)).collect();
-    let is_unique = |row: &LabelRow| row.values > MOST_EXAMPLES as u64 && row.values == row.nodes;
+    let is_unique = |row: &LabelRow| row.values > MAX_EXAMPLES as u64 && row.values == row.nodes;
     rows.retain(|row| {
         row.nodes > 0 && (row.values > 1 || row.nodes < set.len()) && !is_unique(row)
     });
@@ -47,11 +47,11 @@ pub fn facets(
 
 fn row(key: &LabelKey, index: &KeyIndex, set: &RoaringBitmap) -> LabelRow {
     let mut occurrences = index.occurrences(set);
-    let weighed = if index.fine { MOST_EXAMPLES } else { usize::MAX };
+    let weighed = if index.fine { MAX_EXAMPLES } else { usize::MAX };
     let mut examples: Vec<_> = occurrences.by_ref().take(weighed).collect();
     let values = examples.len() + occurrences.count();
     examples.sort_by_key(|example| Reverse(example.count));
-    examples.truncate(MOST_EXAMPLES);
+    examples.truncate(MAX_EXAMPLES);
     LabelRow {
         key: key.clone(),
         nodes: index.nodes.intersection_len(set),
@@ -92,11 +92,11 @@ pub(super) fn split<'a>(
 }
 
 fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> LabelGroup {
-    let (mut pool, mut holdings) = (Pool::default(), Holdings::default());
-    cluster.nodes.visit(nodes, |sign, block| {
-        pool.apply(sign, block.state, &block.totals);
-        if block.state == NodeState::Ready {
-            holdings.apply_all(sign, &block.queues);
+    let (mut pool, mut allocations) = (PoolTotals::default(), Allocations::default());
+    cluster.nodes.visit(nodes, |sign, sums| {
+        pool.apply(sign, sums.state, &sums.totals);
+        if sums.state == NodeState::Ready {
+            allocations.apply_all(sign, &sums.queues);
         }
     });
     LabelGroup {
@@ -106,7 +106,7 @@ fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> Label
         used: cluster.catalog.dense(&pool.ready.used),
         free: cluster.catalog.dense(&pool.ready.free),
         not_ready: cluster.not_ready(&pool),
-        queues: cluster.top_queues(&holdings, &pool.ready.capacity),
+        queues: cluster.top_queues(&allocations, &pool.ready.capacity),
     }
 }
 
@@ -121,10 +121,10 @@ pub fn label_nodes(
     let set = cluster.select(filter)?;
     let in_order = cluster.nodes.order.iter().filter(|id| set.contains(id.0));
     let mut names: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for facts in in_order.filter_map(|id| cluster.nodes.get(id)).map(|node| &node.facts) {
-        for (label, value) in &facts.labels {
+    for info in in_order.filter_map(|id| cluster.nodes.get(id)).map(|node| &node.info) {
+        for (label, value) in &info.labels {
             if key.is_none_or(|key| key == label) {
-                names.entry((label, &*value.0)).or_default().push(facts.name.to_string());
+                names.entry((label, &*value.0)).or_default().push(info.name.to_string());
             }
         }
     }

@@ -27,6 +27,6 @@ pub fn members(cluster: &Cluster) -> impl Iterator<Item = Member<'_>> {
 }
 
 fn of<'a>(cluster: &'a Cluster, node: &'a Node) -> Member<'a> {
-    let partition = &cluster.partitions.get(node.block.partition).name;
-    Member { name: &node.facts.name, partition, state: node.block.state }
+    let partition = &cluster.partitions.get(node.sums.partition).name;
+    Member { name: &node.info.name, partition, state: node.sums.state }
 }

@@ -43,17 +43,17 @@ pub(crate) use self::queues::queue_row;
 pub use self::queues::{queue, queues};
 pub use self::tree::{Folds, queue_children, queue_matrix, queue_tree};
 pub use self::usage::{
-    KeySpread, Loads, PoolLoad, QueueLoad, ValueLoad, key_spreads, loads, value_loads,
+    KeySpread, Loads, PartitionUsage, QueueUsageSample, ValueLoad, key_spreads, loads, value_loads,
 };
 
 use crate::Cluster;
 use crate::state::ids::NodeId;
-use crate::state::nodes::{Holdings, Pool};
+use crate::state::nodes::{Allocations, PoolTotals};
 use crate::state::ratio::millionths;
-use crate::state::resources::{Sign, Vector};
+use crate::state::resources::{Amounts, Sign};
 
 /// The most queues listed as the users of some nodes.
-const MOST_QUEUES: usize = 20;
+const MAX_QUEUES: usize = 20;
 
 impl Cluster {
     pub(crate) fn select(&self, filter: &NodeFilter) -> Result<RoaringBitmap, QueryError> {
@@ -65,14 +65,18 @@ impl Cluster {
             self.nodes.by_state.narrow(&mut nodes, state);
         }
         if let Some(queue) = &filter.queue {
-            self.require_itemised("queue")?;
+            self.require_tasks("queue")?;
             let below = self.tree.walk(self.find_queue(queue)?, |_| true);
             nodes &= below.filter_map(|queue| self.nodes.by_queue.get(&queue)).union();
         }
-        self.sift(nodes, &filter.sieve)
+        self.apply_predicates(nodes, &filter.sieve)
     }
 
-    fn sift(&self, mut nodes: RoaringBitmap, sieve: &Sieve) -> Result<RoaringBitmap, QueryError> {
+    fn apply_predicates(
+        &self,
+        mut nodes: RoaringBitmap,
+        sieve: &Sieve,
+    ) -> Result<RoaringBitmap, QueryError> {
         let Sieve { partitions, any_of, tolerations, size, room } = sieve;
         if !partitions.is_empty() {
             let ids: Vec<_> = partitions
@@ -105,19 +109,19 @@ impl Cluster {
             let room = self.catalog.vector(room);
             nodes = nodes
                 .iter()
-                .filter(|&node| self.nodes.readings.has_room(NodeId(node), &room))
+                .filter(|&node| self.nodes.utilization.has_room(NodeId(node), &room))
                 .collect();
         }
         Ok(nodes)
     }
 
-    fn require_itemised(&self, parameter: &str) -> Result<(), QueryError> {
+    fn require_tasks(&self, parameter: &str) -> Result<(), QueryError> {
         let unknown =
             || QueryError::bad(parameter, "this source does not say which queue uses which node");
-        if self.itemised { Ok(()) } else { Err(unknown()) }
+        if self.lists_tasks { Ok(()) } else { Err(unknown()) }
     }
 
-    fn not_ready(&self, pool: &Pool) -> NotReady {
+    fn not_ready(&self, pool: &PoolTotals) -> NotReady {
         let mut both = pool.cordoned.clone();
         both.apply(Sign::Add, &pool.down);
         let (capacity, used) = (self.catalog.dense(&both.capacity), self.catalog.dense(&both.used));
@@ -125,18 +129,19 @@ impl Cluster {
     }
 
     /// The queues with the greatest share of any resource of some nodes, greatest first.
-    fn top_queues(&self, holdings: &Holdings, capacity: &Vector) -> Option<Vec<QueueUse>> {
+    fn top_queues(&self, allocations: &Allocations, capacity: &Amounts) -> Option<Vec<QueueUse>> {
         let share = |(resource, used)| millionths(used, capacity.get(resource));
-        let mut whole = Holdings::default();
-        for holding in holdings.iter() {
-            whole.apply(Sign::Add, (holding.queue, false), holding.tasks, &holding.used);
+        let mut whole = Allocations::default();
+        for allocation in allocations.iter() {
+            whole.apply(Sign::Add, (allocation.queue, false), allocation.tasks, &allocation.used);
         }
-        let mut holdings: Vec<_> = whole.iter().collect();
-        holdings.sort_by_cached_key(|holding| Reverse(holding.used.iter().map(share).max()));
-        let top = holdings.into_iter().take(MOST_QUEUES).map(|holding| QueueUse {
-            queue: self.tree.path(holding.queue).clone(),
-            used: self.catalog.sparse(&holding.used),
+        let mut allocations: Vec<_> = whole.iter().collect();
+        allocations
+            .sort_by_cached_key(|allocation| Reverse(allocation.used.iter().map(share).max()));
+        let top = allocations.into_iter().take(MAX_QUEUES).map(|allocation| QueueUse {
+            queue: self.tree.path(allocation.queue).clone(),
+            used: self.catalog.sparse(&allocation.used),
         });
-        self.itemised.then(|| top.collect())
+        self.lists_tasks.then(|| top.collect())
     }
 }

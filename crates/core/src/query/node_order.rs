@@ -10,7 +10,7 @@ use roaring::RoaringBitmap;
 
 use crate::Cluster;
 use crate::state::ids::NodeId;
-use crate::state::nodes::Reading;
+use crate::state::nodes::ResourceUse;
 
 /// The first `count` nodes of `set` in `order`.
 pub(super) fn first_in_order(
@@ -20,7 +20,7 @@ pub(super) fn first_in_order(
     count: usize,
 ) -> Result<Vec<NodeId>, QueryError> {
     let nodes = &cluster.nodes;
-    let search = Search { cluster, set, descending: order.descending, count };
+    let search = NodeSorter { cluster, set, descending: order.descending, count };
     Ok(match &order.key {
         NodeSortKey::Name => search.by_name(set, order.descending, count),
         NodeSortKey::Partition => {
@@ -36,23 +36,23 @@ pub(super) fn first_in_order(
             first.extend(search.by_name(&(set - &index.nodes), false, count - first.len()));
             first
         }
-        NodeSortKey::Tasks => search.by_measure(|node| Some(nodes.readings.tasks(node).into())),
-        NodeSortKey::Free(resource) => search.by_reading(resource, |reading| reading.free)?,
+        NodeSortKey::Tasks => search.by_measure(|node| Some(nodes.utilization.tasks(node).into())),
+        NodeSortKey::Free(resource) => search.by_utilization(resource, |reading| reading.free)?,
         // The bits of a non-negative float sort as the float does.
         NodeSortKey::Used(resource) => {
-            search.by_reading(resource, |reading| reading.share.to_bits().into())?
+            search.by_utilization(resource, |reading| reading.share.to_bits().into())?
         }
     })
 }
 
-struct Search<'a> {
+struct NodeSorter<'a> {
     cluster: &'a Cluster,
     set: &'a RoaringBitmap,
     descending: bool,
     count: usize,
 }
 
-impl Search<'_> {
+impl NodeSorter<'_> {
     fn by_name(&self, set: &RoaringBitmap, descending: bool, count: usize) -> Vec<NodeId> {
         let place = |node| self.cluster.nodes.order.place(NodeId(node));
         let keys =
@@ -74,13 +74,13 @@ impl Search<'_> {
         first
     }
 
-    fn by_reading(
+    fn by_utilization(
         &self,
         resource: &ResourceName,
-        measure: impl Fn(Reading) -> u128,
+        measure: impl Fn(ResourceUse) -> u128,
     ) -> Result<Vec<NodeId>, QueryError> {
         let resource = self.cluster.find_resource(resource)?;
-        Ok(self.by_measure(|node| self.cluster.nodes.readings.of(node, resource).map(&measure)))
+        Ok(self.by_measure(|node| self.cluster.nodes.utilization.of(node, resource).map(&measure)))
     }
 
     fn by_measure(&self, measure: impl Fn(NodeId) -> Option<u128>) -> Vec<NodeId> {

@@ -10,8 +10,8 @@ use allot_model::{Resources, Selector};
 
 use super::node_order::first_in_order;
 use crate::Cluster;
-use crate::state::nodes::{Node, Pool};
-use crate::state::resources::Vector;
+use crate::state::nodes::{Node, PoolTotals};
+use crate::state::resources::Amounts;
 
 /// The nodes that pass `filter`, with totals for all of them.
 pub fn nodes(
@@ -21,8 +21,8 @@ pub fn nodes(
     window: Window,
 ) -> Result<NodeList, QueryError> {
     let set = cluster.select(filter)?;
-    let mut pool = Pool::default();
-    cluster.nodes.visit(&set, |sign, block| pool.apply(sign, block.state, &block.totals));
+    let mut pool = PoolTotals::default();
+    cluster.nodes.visit(&set, |sign, sums| pool.apply(sign, sums.state, &sums.totals));
     let ids = window.cut(first_in_order(cluster, &set, order, window.end())?);
     Ok(NodeList {
         total: set.len(),
@@ -38,9 +38,9 @@ pub fn nodes(
 pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, QueryError> {
     let (id, node) = cluster.find_node(name)?;
     let holder = cluster.nodes.holders.get(&id).copied();
-    let partition = cluster.partitions.get(node.block.partition);
+    let partition = cluster.partitions.get(node.sums.partition);
     let partition_reason = match (&partition.selector, cluster.partitions.by_label()) {
-        _ if node.facts.assigned => "assigned to it".into(),
+        _ if node.info.assigned => "assigned to it".into(),
         (Some(selector), _) => format!("matches {selector}"),
         (None, Some(key)) if partition.value.is_some() => format!("by its value of {key}"),
         (None, Some(key)) => format!("has no label {key}"),
@@ -51,7 +51,7 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, 
     Ok(NodeDetail {
         node: row(cluster, node),
         partition_reason,
-        queues: cluster.top_queues(&node.block.queues, &node.block.totals.capacity),
+        queues: cluster.top_queues(&node.sums.queues, &node.sums.totals.capacity),
         reservation: super::policy::reservations(cluster, holder, |node| node == id).pop(),
         tasks: TaskList { total: node.tasks.len() as u64, items },
         admin: cluster.overridden(name),
@@ -70,29 +70,25 @@ pub fn overrides(cluster: &Cluster, window: Window) -> OverrideList {
         registered: cluster.has_node(name) || is_host(name),
         set: set.clone(),
     });
-    OverrideList { total: cluster.overlay.set.len() as u64, items: rows.collect() }
+    OverrideList { total: cluster.overrides.set.len() as u64, items: rows.collect() }
 }
 
 fn row(cluster: &Cluster, node: &Node) -> NodeRow {
-    let (facts, totals) = (&node.facts, &node.block.totals);
+    let (info, totals) = (&node.info, &node.sums.totals);
     // Beside every resource that the node lists, so that idle reads 0 and absent stays absent.
-    let listed = |vector: &Vector| -> Resources {
+    let listed = |vector: &Amounts| -> Resources {
         let mut amounts: Resources =
-            facts.resources.iter().map(|(name, _)| (name.clone(), 0)).collect();
+            info.resources.iter().map(|(name, _)| (name.clone(), 0)).collect();
         amounts.add(&cluster.catalog.sparse(vector));
         amounts
     };
     NodeRow {
-        name: facts.name.to_string(),
-        partition: cluster.partitions.get(node.block.partition).name.clone(),
-        state: node.block.state,
-        labels: facts
-            .labels
-            .iter()
-            .map(|(key, value)| (key.clone(), value.0.to_string()))
-            .collect(),
-        taints: facts.taints.clone(),
-        capacity: facts.resources.clone(),
+        name: info.name.to_string(),
+        partition: cluster.partitions.get(node.sums.partition).name.clone(),
+        state: node.sums.state,
+        labels: info.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string())).collect(),
+        taints: info.taints.clone(),
+        capacity: info.resources.clone(),
         used: listed(&totals.used),
         foreign: cluster.catalog.sparse(&totals.foreign),
         reserved: cluster.catalog.sparse(&totals.reserved),

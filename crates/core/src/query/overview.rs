@@ -13,11 +13,11 @@ use crate::state::ratio::millionths;
 use crate::state::usage::Usage;
 
 /// A concern, with the number of nodes, tasks or applications that it affects.
-type Weighed = (u64, Concern);
+type RankedConcern = (u64, Concern);
 
 /// The cluster at a glance, with at most `most` concerns.
 pub fn overview(cluster: &Cluster, most: usize) -> Overview {
-    let mut concerns: Vec<Weighed> = Vec::new();
+    let mut concerns: Vec<RankedConcern> = Vec::new();
     concerns.extend(nodes_in(cluster, NodeState::Down));
     concerns.extend(nodes_in(cluster, NodeState::Cordoned));
     concerns.extend(rejections(cluster));
@@ -25,8 +25,8 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
         concerns.extend(short_of_room(cluster, partition));
     }
     for (queue, _) in cluster.tree.iter() {
-        for (scope, usage) in cluster.ledger.account(queue).scopes() {
-            concerns.extend(Standing { cluster, queue, scope, usage }.concern());
+        for (scope, usage) in cluster.usages.account(queue).scopes() {
+            concerns.extend(QueueAtScope { cluster, queue, scope, usage }.concern());
         }
     }
     concerns.sort_by_key(|(affected, concern)| (concern.severity, Reverse(*affected)));
@@ -39,7 +39,7 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
     }
 }
 
-fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<Weighed> {
+fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedConcern> {
     let pool = cluster.nodes.pools().get(Scope::Cluster);
     let (totals, severity) = match state {
         NodeState::Down => (&pool.down, Severity::Critical),
@@ -57,7 +57,7 @@ fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<Weighed> {
     (totals.nodes > 0).then_some((totals.nodes, concern))
 }
 
-fn rejections(cluster: &Cluster) -> Option<Weighed> {
+fn rejections(cluster: &Cluster) -> Option<RankedConcern> {
     let rejected = cluster.apps.by_state.get(&AppState::Rejected)?;
     let latest = cluster.apps.get(AppId(rejected.max()?))?;
     let reason = latest.message.as_deref()?;
@@ -65,17 +65,17 @@ fn rejections(cluster: &Cluster) -> Option<Weighed> {
     let concern = Concern {
         severity: Severity::Warning,
         title: format!("{} rejected", count(rejected.len(), "application")),
-        detail: format!("{}: {reason}{stop}", latest.head.id),
+        detail: format!("{}: {reason}{stop}", latest.meta.id),
         subject: Subject::Apps(AppState::Rejected),
     };
     Some((rejected.len(), concern))
 }
 
 /// A partition with less free room than its waiting work asks for.
-fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<Weighed> {
+fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedConcern> {
     let scope = Scope::Partition(partition);
     let ready = &cluster.nodes.pools().get(scope).ready;
-    let usage = cluster.ledger.usage(QueueId::ROOT, scope);
+    let usage = cluster.usages.usage(QueueId::ROOT, scope);
     let is_short = |&(resource, pending): &(ResourceId, Amount)| {
         pending > ready.free.get(resource)
             && (ready.capacity.get(resource) > 0 || is_missed(cluster, usage, resource))
@@ -121,16 +121,16 @@ fn shortage(resource: &ResourceName, free: Amount, capacity: Amount) -> (String,
 }
 
 /// A queue's usage at one scope, to be set against its own max there.
-struct Standing<'a> {
+struct QueueAtScope<'a> {
     cluster: &'a Cluster,
     queue: QueueId,
     scope: Scope,
     usage: &'a Usage,
 }
 
-impl Standing<'_> {
+impl QueueAtScope<'_> {
     /// If the max is passed or holds back waiting work: of the resource with least left.
-    fn concern(&self) -> Option<Weighed> {
+    fn concern(&self) -> Option<RankedConcern> {
         let limits = self.cluster.limits.of(self.queue, self.scope)?;
         let concern = if limits.closed {
             self.closed()?

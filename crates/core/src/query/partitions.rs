@@ -24,7 +24,7 @@ pub fn partition(
 
 fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
     let (pool, usage) =
-        (cluster.nodes.pools().get(scope), cluster.ledger.usage(QueueId::ROOT, scope));
+        (cluster.nodes.pools().get(scope), cluster.usages.usage(QueueId::ROOT, scope));
     let named = |vector| cluster.catalog.dense(vector);
     PartitionRow {
         name: cluster.scope_name(scope),

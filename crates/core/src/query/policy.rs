@@ -12,10 +12,10 @@ use crate::Cluster;
 use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::{millionths, percentage};
 
-const MOST_RESERVATIONS: usize = 50;
+const MAX_RESERVATIONS: usize = 50;
 
 pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<Placing> {
-    let rules = cluster.partitions.rules(partition);
+    let rules = cluster.partitions.policy_of(partition);
     cluster.tree.semantics.is_native.then(|| Placing {
         packing: rules.packing,
         spare_accelerators: rules.spare_accelerators,
@@ -45,14 +45,14 @@ pub(super) fn reservations(
     let rows = held.filter(|(_, (node, _))| wanted(*node)).filter_map(|(id, (node, amounts))| {
         let app = cluster.apps.get(id)?;
         Some(Reserved {
-            app: app.head.id.to_string(),
-            queue: app.head.path.clone(),
-            node: cluster.nodes.get(node)?.facts.name.to_string(),
+            app: app.meta.id.to_string(),
+            queue: app.meta.path.clone(),
+            node: cluster.nodes.get(node)?.info.name.to_string(),
             resources: cluster.catalog.sparse(&amounts),
             age_seconds: cluster.time().since(app.reservation.as_ref()?.made) / 1000,
         })
     });
-    rows.take(MOST_RESERVATIONS).collect()
+    rows.take(MAX_RESERVATIONS).collect()
 }
 
 pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope) -> Vec<Reserved> {
@@ -66,17 +66,18 @@ pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope
 
 pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Option<Standing> {
     let scope =
-        scope.partition().map_or(scope, |partition| cluster.promise_scope(queue, partition));
-    let (promise, usage) = (cluster.promise_at(queue, scope), cluster.ledger.usage(queue, scope));
-    let resource = promise.map(|promise| promise.share(usage).1);
+        scope.partition().map_or(scope, |partition| cluster.guarantee_scope(queue, partition));
+    let (guarantee, usage) =
+        (cluster.guarantee_at(queue, scope), cluster.usages.usage(queue, scope));
+    let resource = guarantee.map(|guarantee| guarantee.share(usage).1);
     (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| Standing {
-        share: promise
+        share: guarantee
             .zip(resource)
-            .and_then(|(promise, id)| percentage(usage.own(id), promise.amounts.get(id))),
+            .and_then(|(guarantee, id)| percentage(usage.own(id), guarantee.amounts.get(id))),
         resource: resource.map(|resource| cluster.catalog.name(resource).clone()),
         partition: cluster.scope_name(scope),
-        below_guarantee: promise
-            .is_some_and(|promise| promise.is_unmet(|resource| usage.own(resource))),
+        below_guarantee: guarantee
+            .is_some_and(|guarantee| guarantee.is_unmet(|resource| usage.own(resource))),
     })
 }
 
@@ -109,14 +110,14 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
         user_factor: factor.map(number),
         driver_share: share.map(number),
         driver_max: listed(&|id| Some(cluster.driver_max(queue, share.filter(binds_here)?, id))),
-        drivers: cluster.catalog.sparse(&cluster.ledger.usage(queue, scope).drivers),
+        drivers: cluster.catalog.sparse(&cluster.usages.usage(queue, scope).drivers),
     }
 }
 
 /// A relative limit binds across the cluster only if some partition has no guarantee of its own.
 fn is_binding(cluster: &Cluster, queue: QueueId, scope: Scope) -> bool {
     scope != Scope::Cluster
-        || cluster.open_partitions(queue).any(|id| cluster.promise_scope(queue, id) == scope)
+        || cluster.open_partitions(queue).any(|id| cluster.guarantee_scope(queue, id) == scope)
 }
 
 /// How many users have work at `scope` in a queue that limits them, and the `most` who hold most.
@@ -127,7 +128,7 @@ pub(super) fn users(
     most: usize,
 ) -> (usize, Vec<UserUsage>) {
     let capacity = &cluster.nodes.pools().get(scope).ready.capacity;
-    let accounts = cluster.ledger.account(queue).users.iter();
+    let accounts = cluster.usages.account(queue).users.iter();
     let mut accounts: Vec<_> =
         accounts.filter(|(_, account)| !account.usage(scope).is_idle()).collect();
     accounts.sort_by_cached_key(|(_, account)| {

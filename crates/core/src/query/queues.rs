@@ -9,14 +9,14 @@ use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSett
 use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Selector};
 
 use super::policy;
-use super::subset_usage::Placed;
+use super::subset_usage::SubsetUsage;
 use crate::Cluster;
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::state::limits::{Cap, Step};
+use crate::state::limits::{Cap, LimitsAt};
 use crate::state::nodes::Pools;
 use crate::state::ratio::percentage;
 
-const MOST_USERS: usize = 100;
+const MAX_USERS: usize = 100;
 
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
 /// each partition that it may use or has work on.
@@ -25,7 +25,7 @@ pub fn queues(
     filter: &QueueFilter,
     window: Window,
 ) -> Result<QueueList, QueryError> {
-    let view = View::new(cluster, &filter.selector)?;
+    let view = UsageView::new(cluster, &filter.selector)?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let scopes: Vec<_> = match cluster.find_scope(filter.partition.as_ref())? {
         Scope::Cluster => [Scope::Cluster]
@@ -55,7 +55,7 @@ pub(crate) fn queue_row(
     path: &QueuePath,
     partition: Option<&PartitionName>,
 ) -> Result<QueueRow, QueryError> {
-    Ok(View::whole(cluster).row(cluster.find_queue(path)?, cluster.find_scope(partition)?))
+    Ok(UsageView::whole(cluster).row(cluster.find_queue(path)?, cluster.find_scope(partition)?))
 }
 
 /// One queue on a partition, or across the cluster for `None`.
@@ -65,7 +65,7 @@ pub fn queue(
     partition: Option<&PartitionName>,
 ) -> Result<QueueDetail, QueryError> {
     let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
-    let view = View::whole(cluster);
+    let view = UsageView::whole(cluster);
     let steps = cluster.tree.lineage(id).flat_map(|queue| {
         let capped =
             cluster.limits.of(queue, Scope::Cluster).is_some_and(|limits| !limits.caps.is_empty());
@@ -76,8 +76,8 @@ pub fn queue(
     });
     let reported = cluster.owner_figures(id, scope).map(|figures| figures.users.as_slice());
     let (user_count, users) = match reported.filter(|users| !users.is_empty()) {
-        Some(users) => (users.len(), users.iter().take(MOST_USERS).cloned().collect()),
-        None => policy::users(cluster, id, scope, MOST_USERS),
+        Some(users) => (users.len(), users.iter().take(MAX_USERS).cloned().collect()),
+        None => policy::users(cluster, id, scope, MAX_USERS),
     };
     Ok(QueueDetail {
         row: view.row(id, scope),
@@ -98,7 +98,7 @@ impl Cluster {
     /// Whether a queue may use a scope or has work there.
     pub(super) fn concerns(&self, queue: QueueId, scope: Scope) -> bool {
         scope.partition().is_none_or(|id| {
-            self.tree.get(queue).may_use(id) || !self.ledger.usage(queue, scope).is_idle()
+            self.tree.get(queue).may_use(id) || !self.usages.usage(queue, scope).is_idle()
         })
     }
 
@@ -122,9 +122,9 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-    ) -> Option<(Step<'_>, Cap)> {
+    ) -> Option<(LimitsAt<'_>, Cap)> {
         let limits = self.limits.of(queue, scope)?;
-        Some((Step { queue, scope, limits }, limits.cap(resource)?))
+        Some((LimitsAt { queue, scope, limits }, limits.cap(resource)?))
     }
 
     fn limits_by(&self, amount: impl Fn(ResourceId) -> Option<Amount>) -> Limits {
@@ -139,14 +139,14 @@ impl Cluster {
 }
 
 /// The usage and room on some of a cluster's nodes. Limits always answer to all usage.
-pub(super) struct View<'a> {
+pub(super) struct UsageView<'a> {
     cluster: &'a Cluster,
     pools: Cow<'a, Pools>,
     /// `None` for all nodes, whose usage is the ledger's.
-    placed: Option<Placed>,
+    placed: Option<SubsetUsage>,
 }
 
-impl<'a> View<'a> {
+impl<'a> UsageView<'a> {
     pub fn whole(cluster: &'a Cluster) -> Self {
         Self { cluster, pools: Cow::Borrowed(cluster.nodes.pools()), placed: None }
     }
@@ -155,11 +155,11 @@ impl<'a> View<'a> {
         if selector.is_empty() {
             return Ok(Self::whole(cluster));
         }
-        cluster.require_itemised("selector")?;
-        let (mut pools, mut placed) = (Pools::default(), Placed::default());
-        cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, block| {
-            pools.apply(sign, block);
-            placed.apply(sign, block);
+        cluster.require_tasks("selector")?;
+        let (mut pools, mut placed) = (Pools::default(), SubsetUsage::default());
+        cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, sums| {
+            pools.apply(sign, sums);
+            placed.apply(sign, sums);
         });
         placed.sum_up(&cluster.tree);
         Ok(Self { cluster, pools: Cow::Owned(pools), placed: Some(placed) })
@@ -168,7 +168,7 @@ impl<'a> View<'a> {
     pub fn row(&self, id: QueueId, scope: Scope) -> QueueRow {
         let cluster = self.cluster;
         let queue = cluster.tree.get(id);
-        let usage = cluster.ledger.usage(id, scope);
+        let usage = cluster.usages.usage(id, scope);
         let part = self.placed.as_ref().map(|placed| placed.usage(id, scope));
         let placed = part.as_ref().unwrap_or(usage);
         let (capacity, guaranteed) =
@@ -245,7 +245,7 @@ fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> LimitStep {
 }
 
 fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
-    let (queue, account) = (cluster.tree.get(id), cluster.ledger.account(id));
+    let (queue, account) = (cluster.tree.get(id), cluster.usages.account(id));
     let name = |partition: PartitionId| cluster.partitions.get(partition).name.clone();
     QueueSettings {
         access: queue.access.as_ref().map(|_| cluster.open_partitions(id).map(name).collect()),

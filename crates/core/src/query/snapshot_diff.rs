@@ -12,24 +12,24 @@ use allot_model::report::{AppState, Event, EventKind};
 
 use crate::Cluster;
 use crate::state::apps::{App, Task};
-use crate::state::events::{MOST_NOTABLE, event};
+use crate::state::events::{MAX_NOTABLE, event};
 use crate::state::ids::Tick;
 use crate::state::nodes::Node;
 
 /// What a thing was and is; `None` where a reading lacks it.
-type Change<'a, T> = (Option<&'a T>, Option<&'a T>);
+type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);
 
 impl Cluster {
     /// What must have happened between the reading `previous` and this one, dated `now`: first to
     /// nodes, then to applications. Past 10,000 events the rest is left out.
     pub fn news_since(&self, previous: &Self, now: Tick) -> Vec<Event> {
-        let readings = Readings { old: previous, new: self };
-        let nodes = changes(nodes(previous), nodes(self), is_same_node, |node| &node.facts.name);
+        let utilization = SnapshotPair { old: previous, new: self };
+        let nodes = changes(nodes(previous), nodes(self), is_same_node, |node| &node.info.name);
         let apps =
-            changes(apps(previous), apps(self), |a, b| std::ptr::eq(a, b), |app| &app.head.id);
-        let news = nodes.flat_map(|change| readings.node_events(change));
-        let news = news.chain(apps.flat_map(|change| readings.app_events(change)));
-        news.take(MOST_NOTABLE).map(|event| Event { at: now.0, ..event }).collect()
+            changes(apps(previous), apps(self), |a, b| std::ptr::eq(a, b), |app| &app.meta.id);
+        let events = nodes.flat_map(|change| utilization.node_events(change));
+        let events = events.chain(apps.flat_map(|change| utilization.app_events(change)));
+        events.take(MAX_NOTABLE).map(|event| Event { at: now.0, ..event }).collect()
     }
 }
 
@@ -43,8 +43,8 @@ fn apps(cluster: &Cluster) -> impl Iterator<Item = (u32, &App)> {
 
 /// A node's load is no event of its own.
 fn is_same_node(old: &Node, new: &Node) -> bool {
-    let place = |node: &Node| (node.block.partition, node.block.state);
-    std::ptr::eq(old, new) || (Arc::ptr_eq(&old.facts, &new.facts) && place(old) == place(new))
+    let place = |node: &Node| (node.sums.partition, node.sums.state);
+    std::ptr::eq(old, new) || (Arc::ptr_eq(&old.info, &new.info) && place(old) == place(new))
 }
 
 /// The things that may have changed, paired by name. Both lists are in the order of their ids,
@@ -54,11 +54,11 @@ fn changes<'a, T>(
     new: impl Iterator<Item = (u32, &'a T)>,
     is_same: impl Fn(&T, &T) -> bool,
     name: impl Fn(&'a T) -> &'a str,
-) -> impl Iterator<Item = Change<'a, T>>
+) -> impl Iterator<Item = BeforeAfter<'a, T>>
 where
     T: 'a,
 {
-    let (mut old, mut pairs) = (old.peekable(), BTreeMap::<&str, Change<T>>::new());
+    let (mut old, mut pairs) = (old.peekable(), BTreeMap::<&str, BeforeAfter<T>>::new());
     for (id, after) in new {
         let mut is_kept = false;
         while let Some((old_id, before)) = old.next_if(|&(old_id, _)| old_id <= id) {
@@ -79,48 +79,48 @@ fn noticed(kind: EventKind, subject: &str, predicate: &str) -> Event {
     event(kind, format!("Since the last reading, {subject} {predicate}"))
 }
 
-struct Readings<'a> {
+struct SnapshotPair<'a> {
     old: &'a Cluster,
     new: &'a Cluster,
 }
 
-impl Readings<'_> {
-    fn node_events(&self, change: Change<Node>) -> Vec<Event> {
+impl SnapshotPair<'_> {
+    fn node_events(&self, change: BeforeAfter<Node>) -> Vec<Event> {
         let home = |cluster: &Cluster, node: &Node| {
-            cluster.partitions.get(node.block.partition).name.clone()
+            cluster.partitions.get(node.sums.partition).name.clone()
         };
-        let (node, partition, deeds) = match change {
+        let (node, partition, actions) = match change {
             (None, None) => return Vec::new(),
             (Some(old), None) => (old, home(self.old, old), vec![(EventKind::Node, "left".into())]),
             (None, Some(new)) => {
-                let (home, size) = (home(self.new, new), format::resources(&new.facts.resources));
+                let (home, size) = (home(self.new, new), format::resources(&new.info.resources));
                 let joined = format!("joined {home} with {size}");
                 (new, home, vec![(EventKind::Node, joined)])
             }
             (Some(old), Some(new)) => {
                 // Partitions' ids differ from one reading to the next, so a move is told by name.
-                let mut deeds =
-                    self.old.node_changes(&self.new.describe_node(new), old.block.partition);
+                let mut actions =
+                    self.old.node_changes(&self.new.describe_node(new), old.sums.partition);
                 let (from, to) = (home(self.old, old), home(self.new, new));
-                deeds.extend(
+                actions.extend(
                     (from != to).then(|| (EventKind::Label, format!("moved from {from} to {to}"))),
                 );
-                (new, to, deeds)
+                (new, to, actions)
             }
         };
-        let events = deeds.into_iter().map(|(kind, predicate)| Event {
-            node: Some(node.facts.name.to_string()),
+        let events = actions.into_iter().map(|(kind, predicate)| Event {
+            node: Some(node.info.name.to_string()),
             partition: Some(partition.clone()),
-            ..noticed(kind, &node.facts.name, &predicate)
+            ..noticed(kind, &node.info.name, &predicate)
         });
         events.collect()
     }
 
-    fn app_events(&self, (old, new): Change<App>) -> Vec<Event> {
+    fn app_events(&self, (old, new): BeforeAfter<App>) -> Vec<Event> {
         let Some(app) = new.or(old) else { return Vec::new() };
-        let head = &app.head;
-        let queue = head.listed_queue();
-        let own = |kind, predicate: &str| noticed(kind, &head.id, predicate);
+        let meta = &app.meta;
+        let queue = meta.listed_queue();
+        let own = |kind, predicate: &str| noticed(kind, &meta.id, predicate);
         let (was, is) = (old.map(App::state), new.map(App::state));
         let mut events = Vec::new();
 
@@ -128,7 +128,7 @@ impl Readings<'_> {
             events.push(own(EventKind::Submitted, &format!("was submitted to {queue}")));
         }
         let preempted = |app: Option<&App>| {
-            app.and_then(|app| app.head.observed()).map_or(0, |observed| observed.preempted)
+            app.and_then(|app| app.meta.observed()).map_or(0, |observed| observed.preempted)
         };
         if let more @ 1.. = preempted(new).saturating_sub(preempted(old)) {
             events
@@ -136,7 +136,7 @@ impl Readings<'_> {
         }
         // A source that gives only sums shows only the net change.
         let summed = |app: Option<&App>| {
-            app.and_then(|app| app.head.totals()).map_or(0, |totals| totals.running)
+            app.and_then(|app| app.meta.totals()).map_or(0, |totals| totals.running)
         };
         if summed(old) != summed(new) {
             let kind =
@@ -147,7 +147,7 @@ impl Readings<'_> {
                 &format!("went from {} to {tasks}", format::integer(summed(old).into())),
             ));
         }
-        let (before, after) = (Listing::of(self.old, old), Listing::of(self.new, new));
+        let (before, after) = (RunningTasks::of(self.old, old), RunningTasks::of(self.new, new));
         events.extend(before.beyond(&after, EventKind::Released, "ended"));
         events.extend(after.beyond(&before, EventKind::Placed, "started"));
 
@@ -165,19 +165,19 @@ impl Readings<'_> {
             _ => None,
         });
         for event in &mut events {
-            (event.app, event.queue) = (Some(head.id.to_string()), Some(queue.clone()));
+            (event.app, event.queue) = (Some(meta.id.to_string()), Some(queue.clone()));
         }
         events
     }
 }
 
 /// An application's running tasks in one reading.
-struct Listing<'a> {
+struct RunningTasks<'a> {
     cluster: &'a Cluster,
     app: Option<&'a App>,
 }
 
-impl<'a> Listing<'a> {
+impl<'a> RunningTasks<'a> {
     fn of(cluster: &'a Cluster, app: Option<&'a App>) -> Self {
         Self { cluster, app }
     }
@@ -186,7 +186,7 @@ impl<'a> Listing<'a> {
     /// node's.
     fn identity(&self, task: &'a Task) -> (Option<&'a str>, Option<&'a str>) {
         let node = task.node.and_then(|id| self.cluster.nodes.get(id));
-        (task.name(), node.map(|node| &*node.facts.name).or_else(|| task.unlisted_node()))
+        (task.name(), node.map(|node| &*node.info.name).or_else(|| task.unlisted_node()))
     }
 
     /// An event for each task that `other` lacks.
@@ -200,7 +200,7 @@ impl<'a> Listing<'a> {
             let left = matches.get_mut(&self.identity(task)).filter(|left| **left > 0);
             left.map(|left| *left -= 1).is_none()
         });
-        let events = unmatched.take(MOST_NOTABLE).map(|task| {
+        let events = unmatched.take(MAX_NOTABLE).map(|task| {
             let (name, node) = self.identity(task);
             let subject = name.map_or("a task".into(), |name| format!("task {name}"));
             let place = node.map(|node| format!(" on {node}")).unwrap_or_default();
@@ -208,9 +208,9 @@ impl<'a> Listing<'a> {
             Event {
                 node: node.map(Into::into),
                 partition: listed
-                    .map(|node| self.cluster.partitions.get(node.block.partition).name.clone()),
+                    .map(|node| self.cluster.partitions.get(node.sums.partition).name.clone()),
                 resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
-                ..noticed(kind, &format!("{subject} of {}", app.head.id), &format!("{verb}{place}"))
+                ..noticed(kind, &format!("{subject} of {}", app.meta.id), &format!("{verb}{place}"))
             }
         });
         events.collect()

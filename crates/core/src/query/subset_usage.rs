@@ -5,31 +5,31 @@ use std::collections::BTreeMap;
 use allot_model::NodeState;
 
 use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::nodes::{Block, Holdings};
-use crate::state::queues::Tree;
+use crate::state::nodes::{Allocations, NodeSums};
+use crate::state::queues::QueueTree;
 use crate::state::resources::Sign;
-use crate::state::usage::{Footing, Usage};
+use crate::state::usage::{ChargeKey, Usage};
 
 /// By partition, and by whether the nodes are ready.
 #[derive(Default)]
-pub(super) struct Placed(BTreeMap<(PartitionId, bool), Place>);
+pub(super) struct SubsetUsage(BTreeMap<(PartitionId, bool), PartitionAllocations>);
 
 #[derive(Default)]
-struct Place {
-    own: Holdings,
+struct PartitionAllocations {
+    own: Allocations,
     /// For each parent, the sum of the queues below it.
-    below: Holdings,
+    below: Allocations,
 }
 
-impl Placed {
-    pub fn apply(&mut self, sign: Sign, block: &Block) {
-        let place = (block.partition, block.state == NodeState::Ready);
-        self.0.entry(place).or_default().own.apply_all(sign, &block.queues);
+impl SubsetUsage {
+    pub fn apply(&mut self, sign: Sign, sums: &NodeSums) {
+        let place = (sums.partition, sums.state == NodeState::Ready);
+        self.0.entry(place).or_default().own.apply_all(sign, &sums.queues);
     }
 
     /// To be called once, after the last block.
-    pub fn sum_up(&mut self, tree: &Tree) {
-        for Place { own, below } in self.0.values_mut() {
+    pub fn sum_up(&mut self, tree: &QueueTree) {
+        for PartitionAllocations { own, below } in self.0.values_mut() {
             for allocation in own.iter() {
                 for parent in tree.lineage(allocation.queue).skip(1) {
                     below.apply(
@@ -49,10 +49,10 @@ impl Placed {
             Scope::Cluster => self.0.range(..),
             Scope::Partition(partition) => self.0.range((partition, false)..=(partition, true)),
         };
-        for (&(partition, ready), Place { own, below }) in places {
-            for holding in own.of(queue).chain(below.of(queue)) {
-                let footing = Footing { partition, ready, borrowed: holding.borrowed };
-                usage.charge(Sign::Add, footing, holding.tasks, &holding.used);
+        for (&(partition, ready), PartitionAllocations { own, below }) in places {
+            for allocation in own.of(queue).chain(below.of(queue)) {
+                let charge_key = ChargeKey { partition, ready, borrowed: allocation.borrowed };
+                usage.charge(Sign::Add, charge_key, allocation.tasks, &allocation.used);
             }
         }
         usage

@@ -7,12 +7,12 @@ use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{Branch, MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree};
 use allot_model::{PartitionName, QueuePath, ResourceName};
 
-use super::queues::View;
+use super::queues::UsageView;
 use crate::Cluster;
 use crate::state::ids::{QueueId, Scope};
 
 /// A tree opens to the deepest level at which it has no more rows than this.
-const MOST_ROWS_UNFOLDED: usize = 60;
+const MAX_ROWS_UNFOLDED: usize = 60;
 
 /// The parents that a reader has folded or unfolded, against how the tree first opens.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ impl Folds {
         cluster.tree.iter().for_each(|(_, queue)| at_depth[queue.spec.path.depth()] += 1);
         let rows_to = |depth: usize| at_depth[..=depth].iter().sum::<usize>();
         let deepest = (1..QueuePath::MAX_DEPTH)
-            .take_while(|&depth| rows_to(depth) <= MOST_ROWS_UNFOLDED)
+            .take_while(|&depth| rows_to(depth) <= MAX_ROWS_UNFOLDED)
             .last()
             .unwrap_or(1);
         let toggled: HashSet<_> = self.0.iter().filter_map(|path| cluster.tree.id(path)).collect();
@@ -42,8 +42,10 @@ pub fn queue_tree(
     show_all: bool,
     window: Window,
 ) -> Result<QueueTree, QueryError> {
-    let (view, scope) =
-        (View::new(cluster, &filter.selector)?, cluster.find_scope(filter.partition.as_ref())?);
+    let (view, scope) = (
+        UsageView::new(cluster, &filter.selector)?,
+        cluster.find_scope(filter.partition.as_ref())?,
+    );
     let top = cluster.find_top(filter.queue.as_ref())?;
     let is_open = folds.is_open(cluster);
     let visible: Vec<_> = cluster
@@ -76,7 +78,7 @@ pub fn queue_matrix(
         .iter()
         .map(|(partition, _)| cluster.find_scope(Some(partition)))
         .collect::<Result<Vec<_>, _>>()?;
-    let (view, is_open) = (View::whole(cluster), folds.is_open(cluster));
+    let (view, is_open) = (UsageView::whole(cluster), folds.is_open(cluster));
     let cell = |queue, scope: Scope, resource| {
         let row = cluster.concerns(queue, scope).then(|| view.row(queue, scope))?;
         Some(MatrixCell { gauge: row.gauge(resource), headroom: row.headroom.get(resource) })
@@ -108,10 +110,10 @@ pub fn queue_children(
     children.retain(|&child| cluster.concerns(child, scope));
     if let Some(resource) = cluster.catalog.id(resource) {
         children.sort_by_cached_key(|&child| {
-            Reverse(cluster.ledger.usage(child, scope).used.get(resource))
+            Reverse(cluster.usages.usage(child, scope).used.get(resource))
         });
     }
-    let view = View::whole(cluster);
+    let view = UsageView::whole(cluster);
     Ok(QueueList {
         total: children.len() as u64,
         items: window.cut(children).map(|child| view.row(child, scope)).collect(),

@@ -12,25 +12,25 @@ use roaring::RoaringBitmap;
 
 use crate::Cluster;
 use crate::state::ids::{AppId, QueueId, Scope};
-use crate::state::resources::{Sign, Vector};
+use crate::state::resources::{Amounts, Sign};
 
 /// With more pairs of a queue and a partition than this, those with no work or quota are left out.
-const MOST_IDLE_PAIRS: usize = 4_000;
+const MAX_IDLE_PAIRS: usize = 4_000;
 
 /// The use of a whole cluster.
 pub struct Loads<'a> {
     /// The resources that it has or uses.
     pub resources: Vec<ResourceName>,
     /// The cluster, and then each partition.
-    pub pools: Vec<PoolLoad<'a>>,
+    pub pools: Vec<PartitionUsage<'a>>,
     /// Each queue across the cluster, and on the partitions that concern it.
-    pub queues: Vec<QueueLoad<'a>>,
+    pub queues: Vec<QueueUsageSample<'a>>,
     /// What each user holds. Work that names no user is in no entry.
     pub users: Vec<(&'a str, Resources)>,
 }
 
 /// The use of a partition or of the cluster.
-pub struct PoolLoad<'a> {
+pub struct PartitionUsage<'a> {
     /// `None` is the cluster.
     pub partition: Option<&'a PartitionName>,
     /// What is requested of its nodes.
@@ -44,7 +44,7 @@ pub struct PoolLoad<'a> {
 }
 
 /// The use of one queue at one scope.
-pub struct QueueLoad<'a> {
+pub struct QueueUsageSample<'a> {
     /// The queue.
     pub path: &'a QueuePath,
     /// `None` is across the cluster.
@@ -95,12 +95,12 @@ pub fn loads(cluster: &Cluster) -> Loads<'_> {
             .into_iter()
             .for_each(|amounts| present.add(amounts));
     }
-    let takes_idle = cluster.tree.iter().count() * partitions.len() <= MOST_IDLE_PAIRS;
+    let takes_idle = cluster.tree.iter().count() * partitions.len() <= MAX_IDLE_PAIRS;
     let mut queues = Vec::new();
     for (id, queue) in cluster.tree.iter() {
         let mut wanted = vec![Scope::Cluster];
         wanted.extend(queue.partition_quotas.keys().map(|&partition| Scope::Partition(partition)));
-        let busy = cluster.ledger.account(id).scopes().filter(|(_, usage)| !usage.is_idle());
+        let busy = cluster.usages.account(id).scopes().filter(|(_, usage)| !usage.is_idle());
         wanted.extend(busy.map(|(scope, _)| scope));
         if takes_idle {
             wanted.extend(scopes.iter().copied().filter(|&scope| cluster.concerns(id, scope)));
@@ -142,18 +142,18 @@ fn partition_name(cluster: &Cluster, scope: Scope) -> Option<&PartitionName> {
 }
 
 fn held(cluster: &Cluster, queue: QueueId, scope: Scope) -> Resources {
-    let usage = cluster.ledger.usage(queue, scope);
+    let usage = cluster.usages.usage(queue, scope);
     let mut used = usage.used.clone();
     used.add(&usage.not_ready);
     cluster.catalog.sparse(&used)
 }
 
-fn pool(cluster: &Cluster, scope: Scope) -> PoolLoad<'_> {
+fn pool(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
     let pool = cluster.nodes.pools().get(scope);
     let mut whole = pool.ready.clone();
     whole.apply(Sign::Add, &pool.cordoned);
     whole.apply(Sign::Add, &pool.down);
-    PoolLoad {
+    PartitionUsage {
         partition: partition_name(cluster, scope),
         used: cluster.catalog.sparse(&whole.used),
         queued: held(cluster, QueueId::ROOT, scope),
@@ -162,11 +162,11 @@ fn pool(cluster: &Cluster, scope: Scope) -> PoolLoad<'_> {
     }
 }
 
-fn queue_load(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueLoad<'_> {
+fn queue_load(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample<'_> {
     let max = cluster.catalog.iter().filter_map(|(resource, name)| {
         Some((name.clone(), cluster.resolved_max(id, scope, resource)?.1.amount))
     });
-    QueueLoad {
+    QueueUsageSample {
         path: cluster.tree.path(id),
         partition: partition_name(cluster, scope),
         is_leaf: cluster.tree.get(id).is_leaf(),
@@ -178,8 +178,8 @@ fn queue_load(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueLoad<'_> {
 
 /// A source's own sums by user are whole even where its list of applications is not.
 fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
-    let mut sums: BTreeMap<&str, Vector> = BTreeMap::new();
-    let has_figures = !cluster.itemised && !cluster.figures.users.is_empty();
+    let mut sums: BTreeMap<&str, Amounts> = BTreeMap::new();
+    let has_figures = !cluster.lists_tasks && !cluster.figures.users.is_empty();
     if has_figures {
         for figures in &cluster.figures.users {
             let used = cluster.catalog.vector(&figures.used);
@@ -190,12 +190,12 @@ fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
     let states = [AppState::Running, AppState::Waiting];
     let live = states.iter().filter_map(|state| cluster.apps.by_state.get(state)).flatten();
     for app in live.filter_map(|id| cluster.apps.get(AppId(id))) {
-        let used = match app.head.totals() {
+        let used = match app.meta.totals() {
             Some(totals) if !has_figures => cluster.catalog.vector(&totals.used),
             None if !app.tasks.is_empty() => app.used(),
             _ => continue,
         };
-        sums.entry(&*app.head.user).or_default().add(&used);
+        sums.entry(&*app.meta.user).or_default().add(&used);
     }
     sums.retain(|user, used| !user.is_empty() && !used.is_zero());
     sums.into_iter().map(|(user, used)| (user, cluster.catalog.sparse(&used))).collect()
@@ -206,15 +206,15 @@ fn value_load<'a>(
     value: Option<&'a str>,
     nodes: &RoaringBitmap,
 ) -> ValueLoad<'a> {
-    let (mut used, mut capacity) = (Vector::default(), Vector::default());
-    let mut queues: BTreeMap<QueueId, Vector> = BTreeMap::new();
-    cluster.nodes.visit(nodes, |sign, block| {
-        used.apply(sign, &block.totals.used);
-        if block.state == NodeState::Ready {
-            capacity.apply(sign, &block.totals.capacity);
+    let (mut used, mut capacity) = (Amounts::default(), Amounts::default());
+    let mut queues: BTreeMap<QueueId, Amounts> = BTreeMap::new();
+    cluster.nodes.visit(nodes, |sign, sums| {
+        used.apply(sign, &sums.totals.used);
+        if sums.state == NodeState::Ready {
+            capacity.apply(sign, &sums.totals.capacity);
         }
-        for holding in block.queues.iter() {
-            queues.entry(holding.queue).or_default().apply(sign, &holding.used);
+        for allocation in sums.queues.iter() {
+            queues.entry(allocation.queue).or_default().apply(sign, &allocation.used);
         }
     });
     let busy = queues.iter().filter(|(_, used)| !used.is_zero());
@@ -223,6 +223,6 @@ fn value_load<'a>(
         value,
         used: cluster.catalog.sparse(&used),
         capacity: cluster.catalog.sparse(&capacity),
-        queues: cluster.itemised.then(|| busy.collect()),
+        queues: cluster.lists_tasks.then(|| busy.collect()),
     }
 }

@@ -13,7 +13,7 @@ use crate::state::ids::{AppId, PartitionId, QueueId, Scope};
 use crate::state::selector_overlap::overlap;
 
 /// The most nodes, and the most applications, that get a warning each.
-const MOST_OF_A_KIND: usize = 20;
+const MAX_OF_A_KIND: usize = 20;
 
 impl Cluster {
     /// What is doubtful in the configuration, and what in the state contradicts it.
@@ -22,8 +22,8 @@ impl Cluster {
         let mut warnings: Vec<_> = partitions.filter_map(|&id| self.vacancy(id)).collect();
         warnings.extend(self.overlaps());
         warnings.extend(self.tree.iter().flat_map(|(id, _)| self.quota_warnings(id)));
-        warnings.extend(self.overfull_nodes().take(MOST_OF_A_KIND));
-        warnings.extend(self.rejections().take(MOST_OF_A_KIND));
+        warnings.extend(self.overfull_nodes().take(MAX_OF_A_KIND));
+        warnings.extend(self.rejections().take(MAX_OF_A_KIND));
         warnings
     }
 
@@ -64,7 +64,7 @@ impl Cluster {
         }
         let mut both = self.nodes.matching(one);
         self.nodes.labels.narrow(&mut both, other);
-        let example = format::excerpt(&self.nodes.each(&both).next()?.1.facts.name);
+        let example = format::excerpt(&self.nodes.each(&both).next()?.1.info.name);
         Some(format!(" on {}, such as `{example}`", format::count(both.len(), "node")))
     }
 
@@ -79,11 +79,11 @@ impl Cluster {
         let mut doubts = Vec::new();
         for scope in self.limits.scopes() {
             for &resource in &resources {
-                let audit = Audit { cluster: self, queue, scope, resource };
+                let audit = QuotaCheck { cluster: self, queue, scope, resource };
                 let found = [
                     audit.max_above_max(),
                     audit.guarantee_above_max(),
-                    if scales_guarantees { audit.overpromise() } else { None },
+                    if scales_guarantees { audit.over_guaranteed() } else { None },
                 ];
                 doubts.extend(found.into_iter().flatten());
             }
@@ -95,12 +95,12 @@ impl Cluster {
 
     fn overfull_nodes(&self) -> impl Iterator<Item = Finding> {
         self.nodes.each(self.nodes.all()).filter_map(|(_, node)| {
-            let (used, capacity) = (&node.block.totals.used, &node.block.totals.capacity);
+            let (used, capacity) = (&node.sums.totals.used, &node.sums.totals.capacity);
             let (resource, used) = used.iter().find(|&(id, used)| used > capacity.get(id))?;
             let amount = |amount| named_amount(self.catalog.name(resource), amount);
             let (used, capacity) = (amount(used), amount(capacity.get(resource)));
             let doubt = format!("is overfull: its tasks request {used}, and it has {capacity}");
-            Some(Subject::Node(node.facts.name.to_string()).finding(doubt))
+            Some(Subject::Node(node.info.name.to_string()).finding(doubt))
         })
     }
 
@@ -109,20 +109,20 @@ impl Cluster {
         rejected.filter_map(|id| {
             let app = self.apps.get(AppId(id))?;
             let doubt = format!("is rejected. {}", app.message.as_ref()?);
-            Some(Subject::App(app.head.id.to_string()).finding(doubt))
+            Some(Subject::App(app.meta.id.to_string()).finding(doubt))
         })
     }
 }
 
 /// The checks on one queue's quota of one resource at one scope. Each gives the end of a sentence.
-struct Audit<'a> {
+struct QuotaCheck<'a> {
     cluster: &'a Cluster,
     queue: QueueId,
     scope: Scope,
     resource: &'a ResourceName,
 }
 
-impl Audit<'_> {
+impl QuotaCheck<'_> {
     fn max_above_max(&self) -> Option<String> {
         let Max::Amount(own) = self.quota(self.queue)?.max.get(self.resource)? else { return None };
         let (from, scope, max) = self.max_below(own)?;
@@ -139,7 +139,7 @@ impl Audit<'_> {
     }
 
     /// Whether its children are promised more than it has.
-    fn overpromise(&self) -> Option<String> {
+    fn over_guaranteed(&self) -> Option<String> {
         let (mut amounts, mut millionths, mut promised): (Amount, u128, _) = (0, 0, false);
         for setting in self.children().filter_map(|child| self.guarantee(child)) {
             promised |= setting != Guarantee::Amount(0);

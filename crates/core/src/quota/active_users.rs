@@ -8,44 +8,44 @@ use std::ops::ControlFlow;
 use allot_model::{Amount, Factor, ResourceName};
 
 use crate::Cluster;
-use crate::quota::admit::{Breach, Claim, check};
+use crate::quota::admit::{TaskAsk, Violation, check};
 use crate::quota::user_limits::scaled;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::share;
-use crate::state::usage::{Account, Ledger, Usage};
+use crate::state::usage::{QueueUsage, Usage, UsageTable};
 
 impl Cluster {
     /// The AM limits, of the queue and of each user. The first master under either always starts.
-    pub(super) fn master_breaches<T>(
+    pub(super) fn driver_violations<T>(
         &self,
-        ledger: &Ledger,
-        Claim { app, shape, partition, .. }: Claim<'_>,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        usages: &UsageTable,
+        TaskAsk { app, shape, partition, .. }: TaskAsk<'_>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let (queue, scope) = (app.head.queue, Scope::Partition(partition));
+        let (queue, scope) = (app.meta.queue, Scope::Partition(partition));
         let Some((_, percent)) =
             self.relative_limit(queue, partition, |sharing| sharing.driver_share)
         else {
             return ControlFlow::Continue(());
         };
-        let all = &ledger.usage(queue, scope).drivers;
+        let all = &usages.usage(queue, scope).drivers;
         for (resource, needed) in shape.demand.iter().filter(|_| !all.is_zero()) {
-            let most = self.master_limit(queue, (scope, percent), resource);
+            let most = self.driver_limit(queue, (scope, percent), resource);
             let blocked = Blocked::DriverShare { queue, scope, resource };
             check(blocked, needed, all.get(resource), most, found)?;
         }
-        let own = &ledger.user(queue, &app.head.user, scope).drivers;
+        let own = &usages.user(queue, &app.meta.user, scope).drivers;
         let (least, Some(factor)) = self.user_settings(queue, partition) else {
             return ControlFlow::Continue(());
         };
         for (resource, needed) in shape.demand.iter().filter(|_| !own.is_zero()) {
-            let masters = scaled(self.promised(queue, scope, resource), percent, 100);
-            let even = masters / active_users(ledger.account(queue)).count().max(1) as Amount;
-            let part = scaled(scaled(masters, least, 100).max(even), factor, 1);
-            let most = self.rounded_up(resource, self.weighted(queue, &app.head.user, part));
+            let drivers_max = scaled(self.guaranteed_amount(queue, scope, resource), percent, 100);
+            let even = drivers_max / active_users(usages.account(queue)).count().max(1) as Amount;
+            let part = scaled(scaled(drivers_max, least, 100).max(even), factor, 1);
+            let most = self.rounded_up(resource, self.weighted(queue, &app.meta.user, part));
             // Where the queue's own limit is no higher, that is the one to tell of.
-            if most < self.master_limit(queue, (scope, percent), resource) {
+            if most < self.driver_limit(queue, (scope, percent), resource) {
                 let blocked = Blocked::UserDriverShare { queue, scope, resource };
                 check(blocked, needed, own.get(resource), most, found)?;
             }
@@ -54,13 +54,13 @@ impl Cluster {
     }
 
     /// The reported AM limit, unless its share or what that is of has been changed.
-    pub(super) fn master_limit(
+    pub(super) fn driver_limit(
         &self,
         queue: QueueId,
         (scope, percent): (Scope, Factor),
         resource: ResourceId,
     ) -> Amount {
-        let mut base = self.promised(queue, scope, resource);
+        let mut base = self.guaranteed_amount(queue, scope, resource);
         if scope == Scope::Partition(PartitionId::DEFAULT) {
             base = base.max(self.ceiling(queue, scope, resource));
         }
@@ -77,45 +77,45 @@ impl Cluster {
     }
 
     /// The user limit. It stops only a user who is already over it, in dominant share.
-    pub(super) fn user_limit_breaches<T>(
+    pub(super) fn user_limit_violations<T>(
         &self,
-        ledger: &Ledger,
-        claim: Claim<'_>,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        usages: &UsageTable,
+        ask: TaskAsk<'_>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let (queue, scope) = (claim.app.head.queue, Scope::Partition(claim.partition));
-        let usage = ledger.user(queue, &claim.app.head.user, scope);
+        let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
+        let usage = usages.user(queue, &ask.app.meta.user, scope);
         let size = &self.nodes.pools().get(scope).ready.capacity;
-        let (mut highest, mut over) = (0.0_f64, None::<(f64, Breach)>);
+        let (mut highest, mut over) = (0.0_f64, None::<(f64, Violation)>);
         for (resource, all) in size.iter().filter(|entry| self.counts(self.catalog.name(entry.0))) {
-            let limit = self.user_limit(ledger, claim, resource);
+            let limit = self.user_limit(usages, ask, resource);
             let held = usage.placed(scope, resource, true);
             highest = highest.max(share(limit, all));
             if over.is_none_or(|(part, _)| share(held, all) > part) {
                 let blocked = Blocked::UserFactor { queue, scope, resource };
-                over = Some((share(held, all), Breach { blocked, limit, held }));
+                over = Some((share(held, all), Violation { blocked, limit, held }));
             }
         }
         over.filter(|&(part, _)| part > highest)
             .map_or(ControlFlow::Continue(()), |worst| found(worst.1))
     }
 
-    fn user_limit(&self, ledger: &Ledger, claim: Claim<'_>, resource: ResourceId) -> Amount {
-        let (queue, scope) = (claim.app.head.queue, Scope::Partition(claim.partition));
-        let (least, factor) = self.user_settings(queue, claim.partition);
-        let (step, held) =
-            (self.step(resource), |usage: &Usage| usage.placed(scope, resource, true));
-        let capacity = self.promised(queue, scope, resource).max(step);
-        let top = match factor.filter(|_| self.promise_at(queue, scope).is_some()) {
+    fn user_limit(&self, usages: &UsageTable, ask: TaskAsk<'_>, resource: ResourceId) -> Amount {
+        let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
+        let (least, factor) = self.user_settings(queue, ask.partition);
+        let (min_allocation, held) =
+            (self.min_allocation(resource), |usage: &Usage| usage.placed(scope, resource, true));
+        let capacity = self.guaranteed_amount(queue, scope, resource).max(min_allocation);
+        let top = match factor.filter(|_| self.guarantee_at(queue, scope).is_some()) {
             Some(factor) => scaled(capacity, factor, 1),
             None => self.ceiling(queue, scope, resource),
         };
         // With a minimum of 100% a user may always have all that the queue has, and one step more.
         let fair = (least < Factor::whole(100)).then(|| {
-            let consumed = held(ledger.usage(queue, scope));
-            let current = if consumed < capacity { capacity } else { consumed + step };
-            let (mut weights, mut sum) = (0, step);
-            for (name, account) in active_users(ledger.account(queue)) {
+            let consumed = held(usages.usage(queue, scope));
+            let current = if consumed < capacity { capacity } else { consumed + min_allocation };
+            let (mut weights, mut sum) = (0, min_allocation);
+            for (name, account) in active_users(usages.account(queue)) {
                 weights += self.weighted(queue, name, Factor::ONE.into());
                 sum = sum.saturating_add(held(account.usage(scope)));
             }
@@ -123,7 +123,7 @@ impl Cluster {
             even.max(scaled(current, least, 100))
         });
         let limit = self.rounded_up(resource, fair.map_or(top, |fair| fair.min(top)));
-        self.weighted(queue, &claim.app.head.user, limit)
+        self.weighted(queue, &ask.app.meta.user, limit)
     }
 
     /// The minimum user percent, and the user limit factor unless that is off.
@@ -133,8 +133,8 @@ impl Cluster {
         (least.map_or(Factor::whole(100), |setting| setting.1), factor.map(|setting| setting.1))
     }
 
-    fn promised(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        self.promise_at(queue, scope).map_or(0, |promise| promise.amounts.get(resource))
+    fn guaranteed_amount(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
+        self.guarantee_at(queue, scope).map_or(0, |guarantee| guarantee.amounts.get(resource))
     }
 
     fn weighted(&self, queue: QueueId, user: &str, amount: Amount) -> Amount {
@@ -143,7 +143,7 @@ impl Cluster {
     }
 
     /// The minimum allocation of `resource`.
-    fn step(&self, resource: ResourceId) -> Amount {
+    fn min_allocation(&self, resource: ResourceId) -> Amount {
         match self.catalog.name(resource) {
             name if *name == ResourceName::memory() => self.enforced().min_memory,
             name if *name == ResourceName::cpu() => self.enforced().min_cpu,
@@ -152,12 +152,12 @@ impl Cluster {
     }
 
     fn rounded_up(&self, resource: ResourceId, amount: Amount) -> Amount {
-        amount.checked_next_multiple_of(self.step(resource)).unwrap_or(amount)
+        amount.checked_next_multiple_of(self.min_allocation(resource)).unwrap_or(amount)
     }
 }
 
 /// The users who ask for more.
-fn active_users(queue: &Account) -> impl Iterator<Item = (&str, &Account)> {
+fn active_users(queue: &QueueUsage) -> impl Iterator<Item = (&str, &QueueUsage)> {
     let users = queue.users.iter().map(|(name, account)| (&**name, &**account));
     users.filter(|(_, account)| account.usage(Scope::Cluster).pending_tasks > 0)
 }

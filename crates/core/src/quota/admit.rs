@@ -7,24 +7,24 @@ use allot_model::semantics::{DriverLimits, QuotaCharge, UserLimits};
 use allot_model::{Amount, ResourceName};
 
 use crate::Cluster;
-use crate::state::apps::{App, Shape};
+use crate::state::apps::{App, TaskShape};
 use crate::state::blocked::Blocked;
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::limits::Cap;
-use crate::state::usage::{Ledger, Usage};
+use crate::state::usage::{Usage, UsageTable};
 
 /// One more task of an application, on one partition.
 #[derive(Clone, Copy)]
-pub(crate) struct Claim<'a> {
+pub(crate) struct TaskAsk<'a> {
     pub app: &'a App,
-    pub shape: &'a Shape,
+    pub shape: &'a TaskShape,
     pub partition: PartitionId,
     pub borrowed: bool,
 }
 
 /// A limit that a claim would pass.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Breach {
+pub(crate) struct Violation {
     pub blocked: Blocked,
     /// The limit, in the unit of its resource, in applications, or for a turn in millionths.
     pub limit: Amount,
@@ -33,86 +33,85 @@ pub(crate) struct Breach {
 }
 
 impl Cluster {
-    /// The nearest limit that stops `claim`, given the usage in `ledger`.
-    pub(crate) fn admits(&self, ledger: &Ledger, claim: Claim<'_>) -> Result<(), Blocked> {
-        let first = self.breaches(ledger, claim, &mut |breach| ControlFlow::Break(breach.blocked));
+    /// The nearest limit that stops `ask`, given the usage in `usages`.
+    pub(crate) fn admits(&self, usages: &UsageTable, ask: TaskAsk<'_>) -> Result<(), Blocked> {
+        let first =
+            self.violations(usages, ask, &mut |violation| ControlFlow::Break(violation.blocked));
         first.break_value().map_or(Ok(()), Err)
     }
 
-    /// Calls `found` with each limit that `claim` would pass, until it breaks.
+    /// Calls `found` with each limit that `ask` would pass, until it breaks.
     ///
-    /// `ledger` may have tentative entries. Whether work is a user's first, and whose turn it is,
+    /// `usages` may have tentative entries. Whether work is a user's first, and whose turn it is,
     /// are judged by the cluster's own books, so that a gang is judged as one.
-    pub(crate) fn breaches<T>(
+    pub(crate) fn violations<T>(
         &self,
-        ledger: &Ledger,
-        claim: Claim<'_>,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        usages: &UsageTable,
+        ask: TaskAsk<'_>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let (leaf, partition) = (claim.app.head.queue, claim.partition);
-        if !claim.borrowed && !self.is_provisioned(leaf, partition) {
-            found(Breach { blocked: Blocked::NoCapacity { partition }, limit: 0, held: 0 })?;
+        let (leaf, partition) = (ask.app.meta.queue, ask.partition);
+        if !ask.borrowed && !self.is_provisioned(leaf, partition) {
+            found(Violation { blocked: Blocked::NoCapacity { partition }, limit: 0, held: 0 })?;
         }
-        let is_admitted = claim.app.head.is_admitted();
-        if claim.app.state() != AppState::Running && !is_admitted {
-            self.application_breaches(claim.app, found)?;
+        let is_admitted = ask.app.meta.is_admitted();
+        if ask.app.state() != AppState::Running && !is_admitted {
+            self.application_violations(ask.app, found)?;
         }
         let rules = self.enforced();
-        if rules.driver_limits == DriverLimits::PerQueueAndUser
-            && claim.shape.driver
-            && !is_admitted
+        if rules.driver_limits == DriverLimits::PerQueueAndUser && ask.shape.driver && !is_admitted
         {
-            self.master_breaches(ledger, claim, found)?;
+            self.driver_violations(usages, ask, found)?;
         }
-        let scope = if claim.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
-        for step in self.steps(leaf, scope) {
+        let scope = if ask.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
+        for step in self.limits_on_path(leaf, scope) {
             let (queue, scope) = (step.queue, step.scope);
             if step.limits.closed {
-                found(Breach { blocked: Blocked::Closed { queue, scope }, limit: 0, held: 0 })?;
+                found(Violation { blocked: Blocked::Closed { queue, scope }, limit: 0, held: 0 })?;
                 continue;
             }
-            let usage = ledger.usage(queue, scope);
+            let usage = usages.usage(queue, scope);
             for &(resource, cap) in &step.limits.caps {
-                let Some(held) = self.counted(usage, claim.shape, (scope, resource, cap)) else {
+                let Some(held) = self.counted(usage, ask.shape, (scope, resource, cap)) else {
                     continue;
                 };
                 let blocked = Blocked::Max { queue, scope, resource };
-                check(blocked, claim.shape.demand.get(resource), held, cap.amount, found)?;
+                check(blocked, ask.shape.demand.get(resource), held, cap.amount, found)?;
             }
         }
         for queue in self.tree.lineage(leaf).filter(|&queue| self.tree.get(queue).limits_users) {
-            self.user_cap_breaches(ledger, claim, queue, found)?;
-            self.group_breaches(ledger, claim, queue, found)?;
+            self.user_cap_violations(usages, ask, queue, found)?;
+            self.group_violations(usages, ask, queue, found)?;
             match rules.user_limits {
-                _ if claim.borrowed => {}
+                _ if ask.borrowed => {}
                 UserLimits::SharedAmongActiveUsers if queue == leaf => {
-                    self.user_limit_breaches(ledger, claim, found)?
+                    self.user_limit_violations(usages, ask, found)?
                 }
-                _ => self.relative_breaches(ledger, claim, queue, found)?,
+                _ => self.relative_violations(usages, ask, queue, found)?,
             }
         }
         // Checked last: a caller may waive this limit, and must know that all others hold.
-        if !claim.shape.constraints.unmodelled.is_empty() {
-            found(Breach { blocked: Blocked::NotModelled, limit: 0, held: 0 })?;
+        if !ask.shape.constraints.unmodelled.is_empty() {
+            found(Violation { blocked: Blocked::NotModelled, limit: 0, held: 0 })?;
         }
         ControlFlow::Continue(())
     }
 
-    fn application_breaches<T>(
+    fn application_violations<T>(
         &self,
         app: &App,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        for queue in self.tree.lineage(app.head.queue) {
-            let (spec, account) = (&self.tree.get(queue).spec, self.ledger.account(queue));
+        for queue in self.tree.lineage(app.meta.queue) {
+            let (spec, account) = (&self.tree.get(queue).spec, self.usages.account(queue));
             if let Some(most) = spec.max_applications {
                 let blocked = Blocked::ApplicationCap { queue };
                 check(blocked, 1, account.running_apps.into(), most.into(), found)?;
             }
-            let named = self.named_limit(queue, &app.head.user).map(|limit| limit.max_applications);
+            let named = self.named_limit(queue, &app.meta.user).map(|limit| limit.max_applications);
             if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
                 let running =
-                    account.users.get(&app.head.user).map_or(0, |account| account.running_apps);
+                    account.users.get(&app.meta.user).map_or(0, |account| account.running_apps);
                 let blocked = Blocked::UserApplicationCap { queue };
                 check(blocked, 1, running.into(), most.into(), found)?;
             }
@@ -120,26 +119,26 @@ impl Cluster {
         ControlFlow::Continue(())
     }
 
-    fn user_cap_breaches<T>(
+    fn user_cap_violations<T>(
         &self,
-        ledger: &Ledger,
-        claim: Claim<'_>,
+        usages: &UsageTable,
+        ask: TaskAsk<'_>,
         queue: QueueId,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let own = (!claim.borrowed).then_some(Scope::Partition(claim.partition));
+        let own = (!ask.borrowed).then_some(Scope::Partition(ask.partition));
         for scope in own.into_iter().chain([Scope::Cluster]) {
             let named =
-                self.named_limit(queue, &claim.app.head.user).filter(|_| scope == Scope::Cluster);
+                self.named_limit(queue, &ask.app.meta.user).filter(|_| scope == Scope::Cluster);
             let each = || self.tree.get(queue).sharing(scope).map(|sharing| &sharing.user_max);
             let max = named.map(|limit| &limit.max).or_else(each);
             let Some(max) = max.filter(|max| max.iter().next().is_some()) else { continue };
-            for (resource, needed) in claim.shape.demand.iter() {
+            for (resource, needed) in ask.shape.demand.iter() {
                 let Some(most) = max.listed(self.catalog.name(resource)) else {
                     continue;
                 };
                 let held =
-                    ledger.user(queue, &claim.app.head.user, scope).placed(scope, resource, true);
+                    usages.user(queue, &ask.app.meta.user, scope).placed(scope, resource, true);
                 check(Blocked::UserMax { queue, scope, resource }, needed, held, most, found)?;
             }
         }
@@ -148,20 +147,20 @@ impl Cluster {
 
     /// A first task and a first driver always pass these: a small guarantee must not shut out
     /// every task that is larger than it.
-    fn relative_breaches<T>(
+    fn relative_violations<T>(
         &self,
-        ledger: &Ledger,
-        Claim { app, shape, partition, .. }: Claim<'_>,
+        usages: &UsageTable,
+        TaskAsk { app, shape, partition, .. }: TaskAsk<'_>,
         queue: QueueId,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let user = &app.head.user;
+        let user = &app.meta.user;
         if let Some(limit @ (scope, _)) =
             self.relative_limit(queue, partition, |sharing| sharing.user_factor)
         {
-            let usage = ledger.user(queue, user, scope);
+            let usage = usages.user(queue, user, scope);
             let holds_any = || {
-                let before = self.ledger.user(queue, user, scope);
+                let before = self.usages.user(queue, user, scope);
                 !before.reserved.is_zero() || !before.borrowed.covers(&before.used)
             };
             for (resource, most) in self.factor_max(queue, limit) {
@@ -171,23 +170,28 @@ impl Cluster {
                     continue;
                 }
                 let blocked = Blocked::UserFactor { queue, scope, resource };
-                found(Breach { blocked, limit: most, held })?;
+                found(Violation { blocked, limit: most, held })?;
             }
         }
-        if let Some(bar) = self.turn_bar(queue, partition) {
-            let (scope, usage) = (bar.scope, self.ledger.user(queue, user, bar.scope));
-            if bar.is_passed(usage) {
+        if let Some(fair_share) = self.fair_share(queue, partition) {
+            let (scope, usage) =
+                (fair_share.scope, self.usages.user(queue, user, fair_share.scope));
+            if fair_share.is_passed(usage) {
                 let blocked = Blocked::OthersTurn { queue, scope };
-                found(Breach { blocked, limit: bar.height(), held: bar.part(usage) })?;
+                found(Violation {
+                    blocked,
+                    limit: fair_share.threshold(),
+                    held: fair_share.part(usage),
+                })?;
             }
         }
         if shape.driver
             && let Some(limit @ (scope, _)) =
                 self.relative_limit(queue, partition, |sharing| sharing.driver_share)
-            && !self.ledger.usage(queue, scope).drivers.is_zero()
+            && !self.usages.usage(queue, scope).drivers.is_zero()
         {
             for (resource, needed) in shape.demand.iter() {
-                let held = ledger.usage(queue, scope).drivers.get(resource);
+                let held = usages.usage(queue, scope).drivers.get(resource);
                 let most = self.driver_max(queue, limit, resource);
                 check(Blocked::DriverShare { queue, scope, resource }, needed, held, most, found)?;
             }
@@ -199,7 +203,7 @@ impl Cluster {
     fn counted(
         &self,
         usage: &Usage,
-        shape: &Shape,
+        shape: &TaskShape,
         (scope, resource, cap): (Scope, ResourceId, Cap),
     ) -> Option<Amount> {
         // Waiting work is left out even where it counts, or it would stand in its own way.
@@ -227,10 +231,10 @@ pub(super) fn check<T>(
     needed: Amount,
     held: Amount,
     limit: Amount,
-    found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+    found: &mut impl FnMut(Violation) -> ControlFlow<T>,
 ) -> ControlFlow<T> {
     if needed > limit.saturating_sub(held) {
-        found(Breach { blocked, limit, held })?;
+        found(Violation { blocked, limit, held })?;
     }
     ControlFlow::Continue(())
 }

@@ -5,17 +5,17 @@ use allot_model::{Amount, Setting};
 use crate::Cluster;
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::share;
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 use crate::state::usage::Usage;
 
 /// A guarantee that is not nothing.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Promise<'a> {
+pub(crate) struct ScopedGuarantee<'a> {
     pub scope: Scope,
-    pub amounts: &'a Vector,
+    pub amounts: &'a Amounts,
 }
 
-impl Promise<'_> {
+impl ScopedGuarantee<'_> {
     /// The greatest used/guarantee over the guaranteed resources, and the resource that gives it.
     pub fn share(self, usage: &Usage) -> (f64, ResourceId) {
         let shares = self.amounts.iter().map(|(id, all)| (share(usage.own(id), all), id));
@@ -24,13 +24,13 @@ impl Promise<'_> {
 
     /// Whether a queue that holds `own` of each resource has a share under 1. This is exact.
     pub fn is_unmet(self, own: impl Fn(ResourceId) -> Amount) -> bool {
-        self.amounts.iter().all(|(resource, promised)| own(resource) < promised)
+        self.amounts.iter().all(|(resource, guaranteed_amount)| own(resource) < guaranteed_amount)
     }
 }
 
 impl Cluster {
     /// Where the guarantee that counts on `partition` is: there if one is set there.
-    pub(crate) fn promise_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
+    pub(crate) fn guarantee_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
         let scope = Scope::Partition(partition);
         let quota = self.tree.get(queue).quota(scope);
         if quota.is_some_and(|quota| quota.guaranteed != Setting::Unset) {
@@ -41,12 +41,16 @@ impl Cluster {
     }
 
     /// The guarantee of `queue` that counts on `partition`.
-    pub(crate) fn promise(&self, queue: QueueId, partition: PartitionId) -> Option<Promise<'_>> {
-        self.promise_at(queue, self.promise_scope(queue, partition))
+    pub(crate) fn guarantee(
+        &self,
+        queue: QueueId,
+        partition: PartitionId,
+    ) -> Option<ScopedGuarantee<'_>> {
+        self.guarantee_at(queue, self.guarantee_scope(queue, partition))
     }
 
-    pub(crate) fn promise_at(&self, queue: QueueId, scope: Scope) -> Option<Promise<'_>> {
+    pub(crate) fn guarantee_at(&self, queue: QueueId, scope: Scope) -> Option<ScopedGuarantee<'_>> {
         let amounts = &self.limits.of(queue, scope)?.guaranteed;
-        (!amounts.is_zero()).then_some(Promise { scope, amounts })
+        (!amounts.is_zero()).then_some(ScopedGuarantee { scope, amounts })
     }
 }

@@ -6,7 +6,7 @@ use allot_model::{Amount, QueuePath, Resources};
 
 use crate::Cluster;
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::state::limits::{Cap, Step};
+use crate::state::limits::{Cap, LimitsAt};
 use crate::state::nodes::Pools;
 
 /// How much more of a resource a queue can get, and what stops it there.
@@ -31,7 +31,7 @@ impl Cluster {
         resource: ResourceId,
         absolute: bool,
     ) -> Amount {
-        let usage = self.ledger.usage(queue, scope);
+        let usage = self.usages.usage(queue, scope);
         let placed = usage.placed(scope, resource, absolute);
         match (scope, &self.tree.get(queue).spec.accounting) {
             (Scope::Cluster, Accounting::Admitted { reported }) => {
@@ -44,7 +44,7 @@ impl Cluster {
     }
 
     /// What is left of `cap`. A shrunken partition can leave a queue over it, with nothing left.
-    pub(crate) fn left(&self, step: Step<'_>, resource: ResourceId, cap: Cap) -> Amount {
+    pub(crate) fn left(&self, step: LimitsAt<'_>, resource: ResourceId, cap: Cap) -> Amount {
         cap.amount.saturating_sub(self.held(step.queue, step.scope, resource, cap.absolute))
     }
 
@@ -80,14 +80,14 @@ impl Cluster {
             Scope::Partition(_) => free_room(pools, scope, resource),
             Scope::Cluster => self.summed_headroom(queue, resource, pools),
         };
-        self.tightest(self.steps(queue, scope), resource)
+        self.tightest(self.limits_on_path(queue, scope), resource)
             .filter(|max| max.amount <= room.amount)
             .unwrap_or(room)
     }
 
     fn tightest<'a>(
         &self,
-        steps: impl Iterator<Item = Step<'a>>,
+        steps: impl Iterator<Item = LimitsAt<'a>>,
         resource: ResourceId,
     ) -> Option<Headroom> {
         let caps = steps.filter_map(|step| Some((step, step.limits.cap(resource)?)));
@@ -109,7 +109,7 @@ impl Cluster {
             if pools.get(scope).ready.capacity.get(resource) == 0 {
                 continue;
             }
-            let steps = self.steps(queue, scope).filter(|step| step.scope == scope);
+            let steps = self.limits_on_path(queue, scope).filter(|step| step.scope == scope);
             let max = self.tightest(steps, resource).filter(|max| max.amount <= free);
             sum.amount = sum.amount.saturating_add(max.map_or(free, |max| max.amount));
             if let Some(max) = max.filter(|max| most_withheld < Some(free - max.amount)) {
@@ -148,7 +148,7 @@ impl Cluster {
         let within = |&partition: &PartitionId| {
             let each = group.shape.demand.iter().filter(|&(_, needed)| needed > 0);
             let bounds = each.flat_map(|(resource, needed)| {
-                let caps = self.caps(app.head.queue, Scope::Partition(partition), resource);
+                let caps = self.caps(app.meta.queue, Scope::Partition(partition), resource);
                 let ahead = ahead.get(resource);
                 caps.filter(|(_, cap)| cap.absolute).map(move |(step, cap)| {
                     (self.left(step, resource, cap).saturating_sub(ahead) / needed, step.queue)
@@ -159,7 +159,7 @@ impl Cluster {
         let bounds: Option<Vec<_>> = group.partitions.iter().map(within).collect();
         let (tasks, queue) = bounds?.into_iter().max()?;
         let tasks = u64::try_from(tasks).unwrap_or(u64::MAX);
-        let is_short = app.head.gang && tasks < group.pending.into();
+        let is_short = app.meta.gang && tasks < group.pending.into();
         Some((if is_short { 0 } else { tasks }, self.tree.path(queue).clone()))
     }
 }

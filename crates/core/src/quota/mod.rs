@@ -9,5 +9,5 @@ mod headroom;
 mod named_limits;
 mod user_limits;
 
-pub(crate) use self::admit::{Breach, Claim};
-pub(crate) use self::guarantee::Promise;
+pub(crate) use self::admit::{TaskAsk, Violation};
+pub(crate) use self::guarantee::ScopedGuarantee;

@@ -11,11 +11,11 @@ use allot_model::rules::MemberLimit;
 use allot_model::semantics::UserLimits;
 
 use crate::Cluster;
-use crate::quota::admit::{Breach, Claim, check};
+use crate::quota::admit::{TaskAsk, Violation, check};
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::{QueueId, Scope};
-use crate::state::usage::Ledger;
+use crate::state::usage::UsageTable;
 
 const ANY_GROUP: &str = "*";
 
@@ -25,20 +25,20 @@ impl Cluster {
         self.members(queue).iter().find(|limit| !limit.group && limit.name == user)
     }
 
-    pub(super) fn group_breaches<T>(
+    pub(super) fn group_violations<T>(
         &self,
-        ledger: &Ledger,
-        Claim { app, shape, .. }: Claim<'_>,
+        usages: &UsageTable,
+        TaskAsk { app, shape, .. }: TaskAsk<'_>,
         queue: QueueId,
-        found: &mut impl FnMut(Breach) -> ControlFlow<T>,
+        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let mut limits = self.members(queue).iter().filter(|limit| limit.group);
         let Some(limit) = limits.find(|limit| Some(&*limit.name) == self.charged_group(app)) else {
             return ControlFlow::Continue(());
         };
         // The books are kept by user, so each counts as if all their work were in this leaf.
-        let is_fellow = |user: &str| self.group_of(app.head.queue, user) == Some(&limit.name);
-        let fellows = ledger.account(queue).users.iter().filter(|(user, _)| is_fellow(user));
+        let is_fellow = |user: &str| self.group_of(app.meta.queue, user) == Some(&limit.name);
+        let fellows = usages.account(queue).users.iter().filter(|(user, _)| is_fellow(user));
         let fellows: Vec<_> = fellows.map(|(_, account)| account).collect();
         if let Some(most) = limit.max_applications.filter(|_| app.state() != AppState::Running) {
             let running = fellows.iter().map(|account| Amount::from(account.running_apps)).sum();
@@ -56,7 +56,7 @@ impl Cluster {
 
     /// The group whose limits bind an application.
     pub(crate) fn charged_group(&self, app: &App) -> Option<&str> {
-        self.group_of(app.head.queue, &app.head.user)
+        self.group_of(app.meta.queue, &app.meta.user)
     }
 
     /// The first group of `user` that has a limit, from `leaf` upward.

@@ -7,21 +7,21 @@ use allot_model::{Amount, Factor};
 use crate::Cluster;
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::millionths;
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 use crate::state::usage::Usage;
 
 /// The point past which a user gives way to the queue's other users who wait.
 #[derive(Clone, Debug)]
-pub(crate) struct TurnBar {
+pub(crate) struct FairShare {
     pub scope: Scope,
-    base: Vector,
+    base: Amounts,
     /// The minimum percent, in millionths of `base`.
     least: Amount,
     /// The mean of the users who wait, likewise.
     mean: Amount,
 }
 
-impl TurnBar {
+impl FairShare {
     /// The user who holds least never is.
     pub fn is_passed(&self, user: &Usage) -> bool {
         let part = self.part(user);
@@ -35,7 +35,7 @@ impl TurnBar {
     }
 
     /// The part from which a user gives way.
-    pub fn height(&self) -> Amount {
+    pub fn threshold(&self) -> Amount {
         self.least.max(self.mean)
     }
 }
@@ -53,7 +53,7 @@ impl Cluster {
         let own = Scope::Partition(partition);
         at(own)
             .map(|factor| (own, factor))
-            .or_else(|| Some((self.promise_scope(queue, partition), at(Scope::Cluster)?)))
+            .or_else(|| Some((self.guarantee_scope(queue, partition), at(Scope::Cluster)?)))
     }
 
     /// The most that one user may hold under a factor; unlimited where nothing is guaranteed.
@@ -62,9 +62,11 @@ impl Cluster {
         queue: QueueId,
         (scope, factor): (Scope, Factor),
     ) -> impl Iterator<Item = (ResourceId, Amount)> {
-        let promised =
-            self.promise_at(queue, scope).into_iter().flat_map(|promise| promise.amounts.iter());
-        promised.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
+        let guaranteed_amount = self
+            .guarantee_at(queue, scope)
+            .into_iter()
+            .flat_map(|guarantee| guarantee.amounts.iter());
+        guaranteed_amount.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
     }
 
     /// The most that drivers may hold under a share.
@@ -75,13 +77,13 @@ impl Cluster {
         resource: ResourceId,
     ) -> Amount {
         if self.enforced().driver_limits == DriverLimits::PerQueueAndUser {
-            return self.master_limit(queue, (scope, percent), resource);
+            return self.driver_limit(queue, (scope, percent), resource);
         }
         scaled(self.base(queue, scope, resource), percent, 100)
     }
 
     /// `None` unless the users of `queue` take turns on `partition`.
-    pub(crate) fn turn_bar(&self, queue: QueueId, partition: PartitionId) -> Option<TurnBar> {
+    pub(crate) fn fair_share(&self, queue: QueueId, partition: PartitionId) -> Option<FairShare> {
         if !self.tree.get(queue).takes_turns {
             return None;
         }
@@ -90,32 +92,33 @@ impl Cluster {
         if percent >= Factor::whole(100) {
             return None;
         }
-        let mut base = Vector::default();
+        let mut base = Amounts::default();
         self.catalog.iter().for_each(|(id, _)| base.set(id, self.base(queue, scope, id)));
-        let mut bar = TurnBar { scope, base, least: 0, mean: 0 };
-        let account = self.ledger.account(queue);
+        let mut fair_share = FairShare { scope, base, least: 0, mean: 0 };
+        let account = self.usages.account(queue);
         // A queue that is past its guarantee shares out all that it holds.
-        bar.least = scaled(bar.part(account.usage(scope)).max(Factor::ONE.into()), percent, 100);
+        fair_share.least =
+            scaled(fair_share.part(account.usage(scope)).max(Factor::ONE.into()), percent, 100);
         // Only those who wait here compete here.
-        let named = self.backlog.rivals.as_ref();
-        let rivals = account.users.iter().filter_map(|(name, user)| {
+        let named = self.backlog.competing_users.as_ref();
+        let competing_users = account.users.iter().filter_map(|(name, user)| {
             named.is_none_or(|named| named.contains(&(queue, name.clone()))).then_some(user)
         });
-        let rivals =
-            rivals.filter(|user| user.usage(Scope::Partition(partition)).pending_tasks > 0);
-        let (count, sum) = rivals.fold((0, 0), |(count, sum): (Amount, Amount), user| {
-            (count + 1, sum.saturating_add(bar.part(user.usage(scope))))
+        let competing_users = competing_users
+            .filter(|user| user.usage(Scope::Partition(partition)).pending_tasks > 0);
+        let (count, sum) = competing_users.fold((0, 0), |(count, sum): (Amount, Amount), user| {
+            (count + 1, sum.saturating_add(fair_share.part(user.usage(scope))))
         });
-        bar.mean = sum.checked_div(count).unwrap_or(Amount::MAX);
-        Some(bar)
+        fair_share.mean = sum.checked_div(count).unwrap_or(Amount::MAX);
+        Some(fair_share)
     }
 
     /// What a percentage of `queue` is of: its guarantee, else the most that it could hold.
     fn base(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        let promised =
-            self.promise_at(queue, scope).map_or(0, |promise| promise.amounts.get(resource));
-        if promised > 0 {
-            return promised;
+        let guaranteed_amount =
+            self.guarantee_at(queue, scope).map_or(0, |guarantee| guarantee.amounts.get(resource));
+        if guaranteed_amount > 0 {
+            return guaranteed_amount;
         }
         self.ceiling(queue, scope, resource)
     }

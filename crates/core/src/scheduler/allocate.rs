@@ -5,19 +5,19 @@
 use roaring::RoaringBitmap;
 
 use super::Scheduler;
-use super::batch_size::stride;
-use super::blockers::Hold;
-use super::feasibility::Reach;
-use super::placement::{Work, nowhere};
-use super::plan::Draft;
-use super::scheduling_queue::{Bid, Line, Turn};
-use crate::quota::Claim;
+use super::batch_size::batch_size;
+use super::blockers::Blockers;
+use super::feasibility::TierScope;
+use super::placement::{Placer, no_nodes_reason};
+use super::plan::Plan;
+use super::scheduling_queue::{Candidate, CandidateRef, SchedulingQueue};
+use crate::quota::TaskAsk;
 use crate::state::blocked::Blocked;
-use crate::state::cluster::Start;
+use crate::state::cluster::NewTask;
 use crate::state::ids::{AppId, GroupId};
 
 /// What came of one turn.
-enum Step {
+enum AttemptResult {
     /// A task started, and more wait.
     Continues,
     /// Likewise, and that may have evened a spread which closed a better route.
@@ -29,248 +29,296 @@ enum Step {
 
 impl Scheduler<'_> {
     /// Tries the applications that are due, until none is.
-    pub(super) fn serve_due(&mut self) {
-        while !self.is_spent() {
+    pub(super) fn allocate_due(&mut self) {
+        while !self.is_over_budget() {
             let mut due = RoaringBitmap::new();
             loop {
                 let woken = self.cluster.backlog.take_due(&self.cluster.apps.pending);
                 if woken.is_empty() {
                     break;
                 }
-                woken.iter().for_each(|id| drop(self.holds.remove(&AppId(id))));
-                self.serve_reservations(&woken);
+                woken.iter().for_each(|id| drop(self.blockers_by_app.remove(&AppId(id))));
+                self.allocate_reserved(&woken);
                 due |= woken;
             }
             if due.is_empty() {
                 return;
             }
             self.unreservable.clear();
-            let stuck = self.serve(&due, Reach::Own);
-            self.weigh_reservations(stuck);
+            let stuck = self.allocate(&due, TierScope::Own);
+            self.expire_blocking_reservations(stuck);
         }
     }
 
     /// Lends what the owners of shared partitions have left idle.
-    pub(super) fn lend(&mut self) {
+    pub(super) fn allocate_borrowed(&mut self) {
         let borrowers = std::mem::take(&mut self.borrowers);
-        self.serve(&borrowers, Reach::Lent);
+        self.allocate(&borrowers, TierScope::Lent);
     }
 
     /// Gives the groups that are left waiting, each with what stopped it.
-    fn serve(&mut self, apps: &RoaringBitmap, reach: Reach) -> Vec<(AppId, GroupId, Blocked)> {
-        let (mut line, mut stuck) = (Line::default(), Vec::new());
+    fn allocate(
+        &mut self,
+        apps: &RoaringBitmap,
+        tier_scope: TierScope,
+    ) -> Vec<(AppId, GroupId, Blocked)> {
+        let (mut active_queue, mut stuck) = (SchedulingQueue::default(), Vec::new());
         self.outcome.tried += apps.len();
-        apps.iter().for_each(|id| self.enter(&mut line, AppId(id), reach));
-        while let Some(turn) = line.next(self.cluster).filter(|_| !self.is_spent()) {
-            let step = self.take_turn(&mut line, turn, reach);
-            if matches!(step, Step::Continues) {
+        apps.iter().for_each(|id| self.enqueue_app(&mut active_queue, AppId(id), tier_scope));
+        while let Some(turn) = active_queue.next(self.cluster).filter(|_| !self.is_over_budget()) {
+            let step = self.try_candidate(&mut active_queue, turn, tier_scope);
+            if matches!(step, AttemptResult::Continues) {
                 continue;
             }
-            let Some(mut bid) = line.take(turn) else { continue };
-            let started = std::mem::take(&mut bid.started);
-            self.settle(bid.app, bid.group, started);
-            if started > 0 && reach == Reach::Lent {
+            let Some(mut candidate) = active_queue.take(turn) else { continue };
+            let started = std::mem::take(&mut candidate.started);
+            self.dequeue_started(candidate.app, candidate.group, started);
+            if started > 0 && tier_scope == TierScope::Lent {
                 // Those that are left may have waited less long, which moves their deadlines.
-                self.cluster.backlog.wake(bid.app);
+                self.cluster.backlog.wake(candidate.app);
             }
-            let is_driver =
-                self.cluster.apps.get(bid.app).is_some_and(|app| app.group(bid.group).shape.driver);
-            if is_driver && started > 0 && self.has_only_just_begun(&bid, started) {
-                self.enter_followers(&mut line, bid.app);
+            let is_driver = self
+                .cluster
+                .apps
+                .get(candidate.app)
+                .is_some_and(|app| app.group(candidate.group).shape.driver);
+            if is_driver && started > 0 && self.has_first_started(&candidate, started) {
+                self.enqueue_after_driver(&mut active_queue, candidate.app);
             }
-            if !matches!(step, Step::Done) {
-                let at = if matches!(step, Step::Returns) { 0 } else { bid.at + 1 };
-                (bid.at, bid.trail) = (at, None);
-                if let Some(bid) = line.push(self.cluster, bid) {
-                    stuck.extend(self.give_up(bid, reach));
+            if !matches!(step, AttemptResult::Done) {
+                let at = if matches!(step, AttemptResult::Returns) { 0 } else { candidate.at + 1 };
+                (candidate.at, candidate.shared_cursor) = (at, None);
+                if let Some(candidate) = active_queue.push(self.cluster, candidate) {
+                    stuck.extend(self.mark_unschedulable(candidate, tier_scope));
                 }
             }
         }
-        for bid in line.into_bids() {
-            self.settle(bid.app, bid.group, bid.started);
-            self.cluster.backlog.wake(bid.app);
+        for candidate in active_queue.into_candidates() {
+            self.dequeue_started(candidate.app, candidate.group, candidate.started);
+            self.cluster.backlog.wake(candidate.app);
         }
         stuck
     }
 
     /// Puts in line what an application may start: its gang as one bid, else a bid for each group.
-    fn enter(&mut self, line: &mut Line, id: AppId, reach: Reach) {
+    fn enqueue_app(
+        &mut self,
+        active_queue: &mut SchedulingQueue,
+        id: AppId,
+        tier_scope: TierScope,
+    ) {
         let Some(app) = self.cluster.apps.get(id) else { return };
         // The work for which it holds a reservation has been tried already.
-        let reserved =
-            app.reserved().first().filter(|_| reach == Reach::Own).map(|seat| seat.group);
+        let reserved = app
+            .reserved()
+            .first()
+            .filter(|_| tier_scope == TierScope::Own)
+            .map(|placement| placement.group);
         let groups = app.startable().map(|(group, _)| group);
-        let groups: Vec<_> = match app.head.gang {
+        let groups: Vec<_> = match app.meta.gang {
             true => groups.take(reserved.is_none().into()).collect(),
             false => groups.filter(|&group| Some(group) != reserved).collect(),
         };
-        groups.into_iter().for_each(|group| self.enter_group(line, id, group, reach));
+        groups
+            .into_iter()
+            .for_each(|group| self.enqueue_group(active_queue, id, group, tier_scope));
     }
 
-    fn has_only_just_begun(&self, bid: &Bid, started: u32) -> bool {
-        self.cluster.apps.get(bid.app).is_some_and(|app| app.group(bid.group).running == started)
+    fn has_first_started(&self, candidate: &Candidate, started: u32) -> bool {
+        self.cluster
+            .apps
+            .get(candidate.app)
+            .is_some_and(|app| app.group(candidate.group).running == started)
     }
 
     /// Puts in line the groups that waited for their driver.
-    fn enter_followers(&mut self, line: &mut Line, id: AppId) {
+    fn enqueue_after_driver(&mut self, active_queue: &mut SchedulingQueue, id: AppId) {
         let Some(app) = self.cluster.apps.get(id) else { return };
-        let reserved = app.reserved().first().map(|seat| seat.group);
+        let reserved = app.reserved().first().map(|placement| placement.group);
         let followers =
             app.startable().filter(|&(id, group)| !group.shape.driver && Some(id) != reserved);
         let followers: Vec<_> = followers.map(|(group, _)| group).collect();
-        followers.into_iter().for_each(|group| self.enter_group(line, id, group, Reach::Own));
+        followers
+            .into_iter()
+            .for_each(|group| self.enqueue_group(active_queue, id, group, TierScope::Own));
     }
 
-    fn enter_group(&mut self, line: &mut Line, id: AppId, group: GroupId, reach: Reach) {
+    fn enqueue_group(
+        &mut self,
+        active_queue: &mut SchedulingQueue,
+        id: AppId,
+        group: GroupId,
+        tier_scope: TierScope,
+    ) {
         let Some(app) = self.cluster.apps.get(id) else { return };
         if let Some(held) = app.held(group) {
-            return self.hold(
+            return self.block(
                 id,
                 group,
-                Hold { reason: Some((held, Blocked::Held)), ..Hold::default() },
+                Blockers { reason: Some((held, Blocked::Held)), ..Blockers::default() },
             );
         }
-        let bid = Bid::new(id, group, self.atlas.routes(self.cluster, app, group, reach));
-        if let Some(bid) = line.push(self.cluster, bid) {
-            self.give_up(bid, reach);
+        let candidate =
+            Candidate::new(id, group, self.feasibility.tiers(self.cluster, app, group, tier_scope));
+        if let Some(candidate) = active_queue.push(self.cluster, candidate) {
+            self.mark_unschedulable(candidate, tier_scope);
         }
     }
 
-    fn take_turn(&mut self, line: &mut Line, turn: Turn, reach: Reach) -> Step {
-        let (cluster, part) = (&*self.cluster, line.part(turn));
-        let Some(bid) = line.bid(turn) else { return Step::Done };
-        let Some((app, route)) = cluster.apps.get(bid.app).zip(bid.routes.get(bid.at)) else {
-            return Step::Done;
+    fn try_candidate(
+        &mut self,
+        active_queue: &mut SchedulingQueue,
+        turn: CandidateRef,
+        tier_scope: TierScope,
+    ) -> AttemptResult {
+        let (cluster, part) = (&*self.cluster, active_queue.room_share(turn));
+        let Some(candidate) = active_queue.candidate(turn) else { return AttemptResult::Done };
+        let Some((app, tier)) =
+            cluster.apps.get(candidate.app).zip(candidate.tiers.get(candidate.at))
+        else {
+            return AttemptResult::Done;
         };
-        if app.head.gang {
-            return self.seat_gang(bid, reach);
+        if app.meta.gang {
+            return self.place_gang(candidate, tier_scope);
         }
-        let (group, partition, borrowed) = (app.group(bid.group), route.partition, route.borrowed);
-        let (claim, left) =
-            (Claim { app, shape: &group.shape, partition, borrowed }, group.pending - bid.started);
-        let trail = *bid
-            .trail
-            .get_or_insert_with(|| self.search.trail(cluster, route, &group.shape.demand));
-        let found = cluster.admits(&cluster.ledger, claim).and_then(|()| {
-            let bars = cluster.census.bars(&cluster.nodes, &group.shape);
-            let mut way = self.search.way(route, trail, &bars);
-            let node = self.search.next(cluster, route, &mut way).ok_or_else(|| {
-                let roomy = (!bars.is_empty())
-                    .then(|| self.search.roomy(cluster, &route.nodes, &group.shape.demand));
-                Blocked::on(partition, roomy.and_then(|nodes| bars.blame(nodes)))
+        let (group, partition, borrowed) =
+            (app.group(candidate.group), tier.partition, tier.borrowed);
+        let (ask, left) = (
+            TaskAsk { app, shape: &group.shape, partition, borrowed },
+            group.pending - candidate.started,
+        );
+        let shared_cursor = *candidate
+            .shared_cursor
+            .get_or_insert_with(|| self.search.shared_cursor(cluster, tier, &group.shape.demand));
+        let found = cluster.admits(&cluster.usages, ask).and_then(|()| {
+            let exclusions = cluster.affinity.exclusions(&cluster.nodes, &group.shape);
+            let mut walk = self.search.walk(tier, shared_cursor, &exclusions);
+            let node = self.search.next(cluster, tier, &mut walk).ok_or_else(|| {
+                let with_room = (!exclusions.is_empty())
+                    .then(|| self.search.with_room(cluster, &tier.nodes, &group.shape.demand));
+                Blocked::on(partition, with_room.and_then(|nodes| exclusions.blame(nodes)))
             })?;
-            Ok((node, way))
+            Ok((node, walk))
         });
-        let (node, mut way) = match found {
+        let (node, mut walk) = match found {
             Ok(found) => found,
             // No end of other work can make room for it, so none wakes it.
             Err(blocked @ Blocked::NoRoom { .. })
                 if self
                     .search
                     .large_enough(cluster, &group.shape.demand)
-                    .is_disjoint(&route.nodes) =>
+                    .is_disjoint(&tier.nodes) =>
             {
-                bid.hold.blame(bid.group, blocked);
-                return Step::Blocked;
+                candidate.blockers.blame(candidate.group, blocked);
+                return AttemptResult::Blocked;
             }
             Err(blocked) => {
-                bid.hold.note(bid.group, blocked);
+                candidate.blockers.note(candidate.group, blocked);
                 // At once, since its neighbours may change while it tries its other routes.
-                self.watch(bid.app, bid.group, &bid.hold);
-                return Step::Blocked;
+                self.watch(candidate.app, candidate.group, &candidate.blockers);
+                return AttemptResult::Blocked;
             }
         };
-        let returns = bid.at > 0
-            && bid.hold.awaits_neighbours()
-            && group.shape.rules().is_some_and(|rules| !rules.spread.is_empty());
+        let returns = candidate.at > 0
+            && candidate.blockers.awaits_affinity()
+            && group.shape.affinity_rules().is_some_and(|rules| !rules.spread.is_empty());
         // Some limits let a first task pass, which must not let a whole turn pass.
-        let length = match bid.started {
+        let length = match candidate.started {
             0 => 1,
-            _ => stride(cluster, claim, left, (node, self.search.peers(&way)), part),
+            _ => batch_size(cluster, ask, left, (node, self.search.peers(&walk)), part),
         };
         let (mut first, mut turns) = (Some(node), 0..length);
-        let count = self.cluster.start_tasks(bid.app, bid.group, |cluster| {
+        let count = self.cluster.start_tasks(candidate.app, candidate.group, |cluster| {
             turns.next()?;
-            let node = first.take().or_else(|| self.search.next(cluster, route, &mut way))?;
-            Some(Start::on(node, borrowed))
+            let node = first.take().or_else(|| self.search.next(cluster, tier, &mut walk))?;
+            Some(NewTask::on(node, borrowed))
         });
-        self.count_starts(bid.app, count);
-        bid.started += count;
+        self.count_starts(candidate.app, count);
+        candidate.started += count;
         match count < left {
-            true if returns => Step::Returns,
-            true => Step::Continues,
-            false => Step::Done,
+            true if returns => AttemptResult::Returns,
+            true => AttemptResult::Continues,
+            false => AttemptResult::Done,
         }
     }
 
     /// A gang takes its turn once, in the lane of its best route, and tries all its routes then.
-    fn seat_gang(&mut self, bid: &mut Bid, reach: Reach) -> Step {
-        match self.free_seats(bid.app, bid.group, reach) {
-            Ok(draft) => {
-                self.start_all(bid.app, &draft);
-                Step::Done
+    fn place_gang(&mut self, candidate: &mut Candidate, tier_scope: TierScope) -> AttemptResult {
+        match self.plan_in_free_room(candidate.app, candidate.group, tier_scope) {
+            Ok(plan) => {
+                self.start_all(candidate.app, &plan);
+                AttemptResult::Done
             }
-            Err(hold) => {
-                (bid.hold, bid.at) = (hold, bid.routes.len());
-                Step::Blocked
+            Err(blockers) => {
+                (candidate.blockers, candidate.at) = (blockers, candidate.tiers.len());
+                AttemptResult::Blocked
             }
         }
     }
 
     /// Seats in free room for an application's gang, or for one task of `group`.
-    pub(super) fn free_seats(
+    pub(super) fn plan_in_free_room(
         &mut self,
         id: AppId,
         group: GroupId,
-        reach: Reach,
-    ) -> Result<Draft, Hold> {
+        tier_scope: TierScope,
+    ) -> Result<Plan, Blockers> {
         let cluster = &*self.cluster;
-        let app = cluster.apps.get(id).ok_or_else(Hold::default)?;
-        Work::next(cluster, &mut self.atlas, app, group, reach)
-            .in_free_room(&mut self.search, &Draft::over(cluster))
+        let app = cluster.apps.get(id).ok_or_else(Blockers::default)?;
+        Placer::next(cluster, &mut self.feasibility, app, group, tier_scope)
+            .in_free_room(&mut self.search, &Plan::over(cluster))
     }
 
     /// Deals with a bid that has no route left: it reserves, or is noted for what may yet help it.
-    fn give_up(&mut self, bid: Bid, reach: Reach) -> Option<(AppId, GroupId, Blocked)> {
-        let Bid { app: id, group, mut hold, .. } = bid;
-        if reach == Reach::Lent {
+    fn mark_unschedulable(
+        &mut self,
+        candidate: Candidate,
+        tier_scope: TierScope,
+    ) -> Option<(AppId, GroupId, Blocked)> {
+        let Candidate { app: id, group, mut blockers, .. } = candidate;
+        if tier_scope == TierScope::Lent {
             // Its owner is told of its own partitions, unless they have no nodes for it.
-            let told = self.holds.get(&id).and_then(|hold| hold.reason);
-            hold.reason =
-                hold.reason.filter(|_| told.is_none_or(|reason| reason.1 == Blocked::NoNodes));
-            self.hold(id, group, hold);
+            let told = self.blockers_by_app.get(&id).and_then(|blockers| blockers.reason);
+            blockers.reason =
+                blockers.reason.filter(|_| told.is_none_or(|reason| reason.1 == Blocked::NoNodes));
+            self.block(id, group, blockers);
             return None;
         }
-        hold.note(group, nowhere(self.cluster, self.cluster.apps.get(id)?));
-        let may_borrow = self.await_chances(id, group, &hold);
-        if hold.awaits_room()
+        blockers.note(group, no_nodes_reason(self.cluster, self.cluster.apps.get(id)?));
+        let may_borrow = self.set_wake_timers(id, group, &blockers);
+        if blockers.awaits_room()
             && !self.out_of_turn.contains(id.0)
-            && !(may_borrow && self.free_seats(id, group, Reach::Lent).is_ok())
+            && !(may_borrow && self.plan_in_free_room(id, group, TierScope::Lent).is_ok())
             && self.reserve(id, group)
         {
-            hold.reason = Some((group, Blocked::Reserving));
+            blockers.reason = Some((group, Blocked::Reserving));
         }
-        let reason = hold.reason;
-        self.hold(id, group, hold);
+        let reason = blockers.reason;
+        self.block(id, group, blockers);
         reason.map(|(_, blocked)| (id, group, blocked))
     }
 
     /// Sets blocked work up to reserve and to preempt once it has waited long enough, and to
     /// borrow. True if it may borrow.
-    pub(super) fn await_chances(&mut self, id: AppId, group: GroupId, hold: &Hold) -> bool {
+    pub(super) fn set_wake_timers(
+        &mut self,
+        id: AppId,
+        group: GroupId,
+        blockers: &Blockers,
+    ) -> bool {
         let cluster = &mut *self.cluster;
         let Some(app) = cluster.apps.get(id) else { return false };
         let now = cluster.time();
         let mut may_borrow = true;
-        for (_, group) in app.company(group) {
-            may_borrow &= !cluster.lenders(app.head.queue, &group.shape).is_empty();
+        for (_, group) in app.starting_with(group) {
+            may_borrow &= !cluster.lenders(app.meta.queue, &group.shape).is_empty();
             // Work that waits for nothing but a change of nodes gains nothing by waiting.
-            for &partition in group.partitions.iter().filter(|_| !hold.waits.is_empty()) {
-                let rules = cluster.partitions.rules(partition);
+            for &partition in group.partitions.iter().filter(|_| !blockers.waits.is_empty()) {
+                let rules = cluster.partitions.policy_of(partition);
                 let deadline = |delay: Option<_>| delay.map(|delay| group.since().after(delay));
-                let reserves = deadline(rules.reserve_after).filter(|_| hold.awaits_room());
+                let reserves = deadline(rules.reserve_after).filter(|_| blockers.awaits_room());
                 if let Some(at) =
-                    reserves.map(|at| at.max(app.patience.barred_until)).filter(|&at| at > now)
+                    reserves.map(|at| at.max(app.backoff.retry_at)).filter(|&at| at > now)
                 {
                     cluster.backlog.wake_at(id, at);
                 }

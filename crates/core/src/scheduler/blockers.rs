@@ -2,20 +2,20 @@
 
 use smallvec::SmallVec;
 
-use crate::state::backlog::Wait;
+use crate::state::backlog::WakeOn;
 use crate::state::blocked::Blocked;
 use crate::state::ids::GroupId;
 
 /// What stopped an application's tasks.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Hold {
+pub(crate) struct Blockers {
     /// What its owner is told.
     pub reason: Option<(GroupId, Blocked)>,
     /// The changes after which another try could go differently.
-    pub waits: SmallVec<[Wait; 2]>,
+    pub waits: SmallVec<[WakeOn; 2]>,
 }
 
-impl Hold {
+impl Blockers {
     /// Adds a cause. It is told if it is about an earlier group than the one kept, or tells more.
     pub fn note(&mut self, group: GroupId, blocked: Blocked) {
         self.blame(group, blocked);
@@ -28,20 +28,20 @@ impl Hold {
     }
 
     pub fn awaits_room(&self) -> bool {
-        self.waits.iter().any(|wait| matches!(wait, Wait::Room(_)))
+        self.waits.iter().any(|wait| matches!(wait, WakeOn::Room(_)))
     }
 
-    pub fn awaits_neighbours(&self) -> bool {
-        self.waits.contains(&Wait::Neighbours)
+    pub fn awaits_affinity(&self) -> bool {
+        self.waits.contains(&WakeOn::Affinity)
     }
 
-    /// As [`Hold::note`], for a cause that only a change of nodes can lift.
+    /// As [`Blockers::note`], for a cause that only a change of nodes can lift.
     pub fn blame(&mut self, group: GroupId, blocked: Blocked) {
         self.reason =
             Some(self.reason.map_or((group, blocked), |known| known.min((group, blocked))));
     }
 
-    fn expect(&mut self, wait: Wait) {
+    fn expect(&mut self, wait: WakeOn) {
         if let Err(place) = self.waits.binary_search(&wait) {
             self.waits.insert(place, wait);
         }

@@ -65,7 +65,7 @@ impl DecisionRecorder {
         let stop = cluster.apps.get(id.app).and_then(|app| {
             let name = app.tasks.get(id.number)?.name()?.into();
             let by = event.and_then(|event| Some(event.preemptor.as_ref()?.app.clone()));
-            Some(PreemptedTask { app: app.head.id.clone(), name, by })
+            Some(PreemptedTask { app: app.meta.id.clone(), name, by })
         });
         self.stops.insert(id, stop);
     }
@@ -74,8 +74,8 @@ impl DecisionRecorder {
         let starts = self.starts.into_iter().filter_map(|TaskId { app, number }| {
             let app = cluster.apps.get(app)?;
             let task = app.tasks.get(number)?;
-            let node = cluster.nodes.get(task.node?)?.facts.name.clone();
-            let (app, group) = (app.head.id.clone(), task.group.0);
+            let node = cluster.nodes.get(task.node?)?.info.name.clone();
+            let (app, group) = (app.meta.id.clone(), task.group.0);
             Some(StartedTask { app, group, number, node, borrowed: task.borrowed })
         });
         let apps: BTreeSet<_> = self.stops.keys().map(|task| task.app).collect();
@@ -83,7 +83,7 @@ impl DecisionRecorder {
         Decisions {
             starts: starts.collect(),
             stops: self.stops.into_values().flatten().collect(),
-            preempted_apps: apps.map(|app| app.head.id.clone()).collect(),
+            preempted_apps: apps.map(|app| app.meta.id.clone()).collect(),
         }
     }
 }

@@ -9,7 +9,7 @@ use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 use crate::Cluster;
-use crate::state::apps::{App, Shape};
+use crate::state::apps::{App, TaskShape};
 use crate::state::ids::{GroupId, PartitionId, ResourceId};
 
 /// What a node loses for each unit of weight of a preference that it misses. The task's own wishes
@@ -20,7 +20,7 @@ const IDLE_ACCELERATOR: u64 = 1;
 
 /// Which of a task's possible nodes are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Reach {
+pub(crate) enum TierScope {
     /// Those of its own partitions, divided by how much it prefers them.
     Own,
     /// The same, as one route for each partition.
@@ -31,7 +31,7 @@ pub(crate) enum Reach {
 
 /// Nodes of one partition that suit a task equally well. It has at least one.
 #[derive(Debug)]
-pub(crate) struct Route {
+pub(crate) struct NodeTier {
     /// Unique in its atlas.
     pub id: usize,
     pub partition: PartitionId,
@@ -41,8 +41,8 @@ pub(crate) struct Route {
 
 /// All that routes depend on, beside a task's constraints.
 #[derive(PartialEq, Eq, Hash)]
-struct Purpose {
-    reach: Reach,
+struct TierKey {
+    tier_scope: TierScope,
     partitions: SmallVec<[PartitionId; 4]>,
     /// Whether somebody chose the order of `partitions`, so that it comes before preferences.
     ranked: bool,
@@ -51,78 +51,81 @@ struct Purpose {
 
 /// The routes worked out so far. They hold while the nodes stay as they are.
 #[derive(Default)]
-pub(crate) struct Atlas {
-    known: HashMap<Constraints, HashMap<Purpose, Rc<[Route]>>>,
+pub(crate) struct FeasibilityCache {
+    known: HashMap<Constraints, HashMap<TierKey, Rc<[NodeTier]>>>,
     count: usize,
 }
 
-impl Atlas {
+impl FeasibilityCache {
     /// The routes of a group that has waiting tasks.
-    pub fn routes(
+    pub fn tiers(
         &mut self,
         cluster: &Cluster,
         app: &App,
         group: GroupId,
-        reach: Reach,
-    ) -> Rc<[Route]> {
-        let (queue, group) = (app.head.queue, app.group(group));
-        let Shape { demand, constraints, asked, .. } = &*group.shape;
+        tier_scope: TierScope,
+    ) -> Rc<[NodeTier]> {
+        let (queue, group) = (app.meta.queue, app.group(group));
+        let TaskShape { demand, constraints, asked, .. } = &*group.shape;
         let requested = demand.iter().map(|(resource, _)| resource);
-        let purpose = Purpose {
-            reach,
-            partitions: match reach {
-                Reach::Lent => cluster.lenders(queue, &group.shape).into(),
-                Reach::Own | Reach::Whole => group.partitions.iter().copied().collect(),
+        let purpose = TierKey {
+            tier_scope,
+            partitions: match tier_scope {
+                TierScope::Lent => cluster.lenders(queue, &group.shape).into(),
+                TierScope::Own | TierScope::Whole => group.partitions.iter().copied().collect(),
             },
-            ranked: reach != Reach::Lent
+            ranked: tier_scope != TierScope::Lent
                 && !(asked.is_empty() && cluster.tree.get(queue).default_partitions.is_empty()),
             accelerators: requested
                 .filter(|&id| cluster.catalog.name(id).is_accelerator())
                 .collect(),
         };
-        if let Some(routes) = self.known.get(constraints).and_then(|known| known.get(&purpose)) {
-            return routes.clone();
+        if let Some(tiers) = self.known.get(constraints).and_then(|known| known.get(&purpose)) {
+            return tiers.clone();
         }
-        let routes: Rc<[Route]> = chart(cluster, constraints, &purpose, self.count).into();
-        self.count += routes.len();
-        self.known.entry(constraints.clone()).or_default().insert(purpose, routes.clone());
-        routes
+        let tiers: Rc<[NodeTier]> =
+            compute_tiers(cluster, constraints, &purpose, self.count).into();
+        self.count += tiers.len();
+        self.known.entry(constraints.clone()).or_default().insert(purpose, tiers.clone());
+        tiers
     }
 }
 
-fn chart(
+fn compute_tiers(
     cluster: &Cluster,
     constraints: &Constraints,
-    purpose: &Purpose,
+    purpose: &TierKey,
     first_id: usize,
-) -> Vec<Route> {
+) -> Vec<NodeTier> {
     if purpose.partitions.is_empty() {
         return Vec::new();
     }
-    let mut tiers = Tiers(BTreeMap::from([(0, cluster.nodes.eligible(constraints))]));
-    if purpose.reach != Reach::Whole {
-        tiers.weigh(cluster, constraints, purpose);
+    let mut by_penalty = NodesByPenalty(BTreeMap::from([(0, cluster.nodes.eligible(constraints))]));
+    if purpose.tier_scope != TierScope::Whole {
+        by_penalty.score(cluster, constraints, purpose);
     }
     let mut found = Vec::new();
     for (rank, &partition) in purpose.partitions.iter().enumerate() {
         let Some(members) = cluster.nodes.by_partition.get(&partition) else { continue };
-        for (&loss, nodes) in &tiers.0 {
-            let key = (if purpose.ranked { rank } else { 0 }, loss, rank);
+        for (&penalty, nodes) in &by_penalty.0 {
+            let key = (if purpose.ranked { rank } else { 0 }, penalty, rank);
             found.push((key, partition, nodes & members));
         }
     }
     found.retain(|(_, _, nodes)| !nodes.is_empty());
     found.sort_by_key(|&(key, _, _)| key);
-    let borrowed = purpose.reach == Reach::Lent;
+    let borrowed = purpose.tier_scope == TierScope::Lent;
     let numbered = found.into_iter().zip(first_id..);
-    numbered.map(|((_, partition, nodes), id)| Route { id, partition, borrowed, nodes }).collect()
+    numbered
+        .map(|((_, partition, nodes), id)| NodeTier { id, partition, borrowed, nodes })
+        .collect()
 }
 
 /// Nodes by how far each falls short of the ideal.
-struct Tiers(BTreeMap<u64, RoaringBitmap>);
+struct NodesByPenalty(BTreeMap<u64, RoaringBitmap>);
 
-impl Tiers {
-    fn weigh(&mut self, cluster: &Cluster, constraints: &Constraints, purpose: &Purpose) {
+impl NodesByPenalty {
+    fn score(&mut self, cluster: &Cluster, constraints: &Constraints, purpose: &TierKey) {
         let nodes = &cluster.nodes;
         for preference in &constraints.preferred {
             let missing = nodes.all() - nodes.matching(&preference.selector);
@@ -135,27 +138,29 @@ impl Tiers {
                 self.demote(tainted, SOFT_TAINT);
             }
         }
-        let careless = purpose
+        let unsparing = purpose
             .partitions
             .iter()
-            .filter(|&&id| !cluster.partitions.rules(id).spare_accelerators);
-        let careless: Vec<_> = careless.filter_map(|id| nodes.by_partition.get(id)).collect();
+            .filter(|&&id| !cluster.partitions.policy_of(id).spare_accelerators);
+        let unsparing: Vec<_> = unsparing.filter_map(|id| nodes.by_partition.get(id)).collect();
         for (resource, equipped) in nodes.by_resource.iter() {
             if cluster.catalog.name(*resource).is_accelerator()
                 && !purpose.accelerators.contains(resource)
             {
                 let spared =
-                    careless.iter().fold(equipped.clone(), |spared, &nodes| spared - nodes);
+                    unsparing.iter().fold(equipped.clone(), |spared, &nodes| spared - nodes);
                 self.demote(&spared, IDLE_ACCELERATOR);
             }
         }
     }
 
     fn demote(&mut self, nodes: &RoaringBitmap, by: u64) {
-        for (loss, tier) in std::mem::take(&mut self.0) {
-            for (loss, part) in [(loss.saturating_add(by), &tier & nodes), (loss, tier - nodes)] {
+        for (penalty, equals) in std::mem::take(&mut self.0) {
+            for (penalty, part) in
+                [(penalty.saturating_add(by), &equals & nodes), (penalty, equals - nodes)]
+            {
                 if !part.is_empty() {
-                    *self.0.entry(loss).or_default() |= part;
+                    *self.0.entry(penalty).or_default() |= part;
                 }
             }
         }

@@ -24,23 +24,23 @@ use std::collections::{BTreeMap, HashSet};
 use allot_model::QueuePath;
 use roaring::RoaringBitmap;
 
-pub(crate) use self::blockers::Hold;
+pub(crate) use self::blockers::Blockers;
 use self::decisions::DecisionRecorder;
 pub use self::decisions::{Decisions, PreemptedTask, StartedTask};
-use self::equivalence::Likeness;
-pub(crate) use self::feasibility::{Atlas, Reach};
-pub(crate) use self::node_search::Search;
-pub(crate) use self::placement::{Call, Work};
-pub(crate) use self::plan::Draft;
-pub(crate) use self::preemption::claims;
-pub(crate) use self::scheduling_queue::Place;
+use self::equivalence::EquivalenceClass;
+pub(crate) use self::feasibility::{FeasibilityCache, TierScope};
+pub(crate) use self::node_search::NodeSearch;
+pub(crate) use self::placement::{Placer, TierRequest};
+pub(crate) use self::plan::Plan;
+pub(crate) use self::preemption::can_preempt;
+pub(crate) use self::scheduling_queue::GroupRank;
 pub use self::timeline::Timeline;
 use crate::Cluster;
-use crate::state::cluster::Start;
+use crate::state::cluster::NewTask;
 use crate::state::ids::{AppId, GroupId, Tick};
 
 /// After this many starts a round ends, so that its results can be published. The next goes on.
-const MOST_STARTS: u64 = 250_000;
+const MAX_STARTS: u64 = 250_000;
 
 /// What one round of the scheduler did.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct Round {
     /// How many it preempted.
     pub preempted: u64,
     /// How long those that it started had waited.
-    pub waits: Vec<Waited>,
+    pub waits: Vec<WaitTime>,
     /// Each start and stop. Empty unless another system runs the tasks: when Allot runs them,
     /// nobody needs the list, and a round may start hundreds of thousands.
     pub decisions: Decisions,
@@ -58,7 +58,7 @@ pub struct Round {
 
 /// Tasks of one queue that started after the same wait.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Waited {
+pub struct WaitTime {
     /// Their leaf queue.
     pub queue: QueuePath,
     /// From their request, or their preemption, to their start.
@@ -69,7 +69,7 @@ pub struct Waited {
 
 /// A [`Round`], with what only explanations need.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct RoundDetail {
     pub round: Round,
     pub evictions: Vec<Eviction>,
     /// How many times an application was put in line: a measure of the work done.
@@ -100,34 +100,34 @@ impl Cluster {
         self.changed();
         self.clear_down_nodes();
         let recorder = self.mode.has_external_runtime().then(DecisionRecorder::default);
-        Scheduler { recorder, ..self.scheduler(None, MOST_STARTS) }.run(may_preempt).round
+        Scheduler { recorder, ..self.scheduler(None, MAX_STARTS) }.run(may_preempt).round
     }
 
     /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
     /// application have started.
-    pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> Outcome {
-        self.run_short_round(halt, MOST_STARTS)
+    pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> RoundDetail {
+        self.run_short_round(halt, MAX_STARTS)
     }
 
-    /// Likewise, and it ends after `most_starts` in any case.
+    /// Likewise, and it ends after `max_starts` in any case.
     pub(crate) fn run_short_round(
         &mut self,
         halt: Option<(AppId, u64)>,
-        most_starts: u64,
-    ) -> Outcome {
-        self.scheduler(halt, most_starts).run(true)
+        max_starts: u64,
+    ) -> RoundDetail {
+        self.scheduler(halt, max_starts).run(true)
     }
 
-    fn scheduler(&mut self, halt: Option<(AppId, u64)>, most_starts: u64) -> Scheduler<'_> {
+    fn scheduler(&mut self, halt: Option<(AppId, u64)>, max_starts: u64) -> Scheduler<'_> {
         Scheduler {
             cluster: self,
-            atlas: Atlas::default(),
-            search: Search::default(),
-            outcome: Outcome::default(),
+            feasibility: FeasibilityCache::default(),
+            search: NodeSearch::default(),
+            outcome: RoundDetail::default(),
             recorder: None,
             halt,
-            most_starts,
-            holds: BTreeMap::new(),
+            max_starts,
+            blockers_by_app: BTreeMap::new(),
             borrowers: RoaringBitmap::new(),
             out_of_turn: RoaringBitmap::new(),
             unreservable: HashSet::new(),
@@ -146,37 +146,37 @@ impl Cluster {
 /// One round in progress.
 struct Scheduler<'a> {
     cluster: &'a mut Cluster,
-    atlas: Atlas,
-    search: Search,
-    outcome: Outcome,
+    feasibility: FeasibilityCache,
+    search: NodeSearch,
+    outcome: RoundDetail,
     recorder: Option<DecisionRecorder>,
     halt: Option<(AppId, u64)>,
-    most_starts: u64,
+    max_starts: u64,
     /// What stopped each application when it was last tried.
-    holds: BTreeMap<AppId, Hold>,
+    blockers_by_app: BTreeMap<AppId, Blockers>,
     /// Those that found no room of their own, and may borrow some.
     borrowers: RoaringBitmap,
     /// Those that are being offered room that no user who comes before them could use.
     out_of_turn: RoaringBitmap,
     /// The kinds of work that have tried to reserve in this pass over the line, and failed.
-    unreservable: HashSet<Likeness>,
+    unreservable: HashSet<EquivalenceClass>,
 }
 
 impl Scheduler<'_> {
-    fn run(mut self, may_preempt: bool) -> Outcome {
+    fn run(mut self, may_preempt: bool) -> RoundDetail {
         let now = self.cluster.time();
-        self.cluster.backlog.ring_timers(now);
-        self.serve_in_turn();
-        if may_preempt && !self.is_spent() {
+        self.cluster.backlog.fire_timers(now);
+        self.allocate_fairly();
+        if may_preempt && !self.is_over_budget() {
             self.preempt();
-            self.serve_in_turn();
+            self.allocate_fairly();
         }
-        while !self.borrowers.is_empty() && !self.is_spent() {
-            self.lend();
-            self.serve_in_turn();
+        while !self.borrowers.is_empty() && !self.is_over_budget() {
+            self.allocate_borrowed();
+            self.allocate_fairly();
         }
         self.cluster.backlog.wake_each(&self.borrowers);
-        for (id, Hold { reason, .. }) in self.holds {
+        for (id, Blockers { reason, .. }) in self.blockers_by_app {
             if self.cluster.apps.get(id).is_some_and(|app| app.pending > 0 && app.blocked != reason)
             {
                 self.cluster.change_app(id, |app| app.blocked = reason);
@@ -188,12 +188,12 @@ impl Scheduler<'_> {
         self.outcome
     }
 
-    fn is_spent(&self) -> bool {
-        self.outcome.round.started >= self.most_starts
+    fn is_over_budget(&self) -> bool {
+        self.outcome.round.started >= self.max_starts
             || self.halt.is_some_and(|(_, left)| left == 0)
     }
 
-    /// Counts tasks that have started. [`Scheduler::settle`] must follow before their group's
+    /// Counts tasks that have started. [`Scheduler::dequeue_started`] must follow before their group's
     /// count is next read.
     fn count_starts(&mut self, id: AppId, count: u32) {
         self.outcome.round.started += u64::from(count);
@@ -206,19 +206,21 @@ impl Scheduler<'_> {
     }
 
     /// Takes `count` tasks that have started off their group's waiting list.
-    fn settle(&mut self, id: AppId, group: GroupId, count: u32) {
+    fn dequeue_started(&mut self, id: AppId, group: GroupId, count: u32) {
         let Some(app) = self.cluster.apps.get(id).filter(|_| count > 0) else { return };
         let (queue, told, now) =
-            (app.head.path.clone(), app.message.is_some(), self.cluster.time());
+            (app.meta.path.clone(), app.message.is_some(), self.cluster.time());
         // A reservation goes with the last task that waited for it.
         if app.reservation.is_some() {
-            self.search.reopen(app.reserved().iter().map(|seat| seat.node));
+            self.search.reopen(app.reserved().iter().map(|placement| placement.node));
         }
         let waits =
-            self.cluster.take_pending(id, group, count).into_iter().map(|(since, tasks)| Waited {
-                queue: queue.clone(),
-                milliseconds: now.since(since),
-                tasks: tasks.into(),
+            self.cluster.take_pending(id, group, count).into_iter().map(|(since, tasks)| {
+                WaitTime {
+                    queue: queue.clone(),
+                    milliseconds: now.since(since),
+                    tasks: tasks.into(),
+                }
             });
         self.outcome.round.waits.extend(waits);
         if told {
@@ -226,30 +228,31 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Starts the tasks that `draft` has seated.
-    fn start_all(&mut self, id: AppId, draft: &Draft) {
-        for run in draft.seats.chunk_by(|a, b| a.group == b.group) {
-            let mut starts = run.iter().map(|seat| Start::on(seat.node, seat.borrowed));
+    /// Starts the tasks that `plan` has seated.
+    fn start_all(&mut self, id: AppId, plan: &Plan) {
+        for run in plan.placements.chunk_by(|a, b| a.group == b.group) {
+            let mut starts =
+                run.iter().map(|placement| NewTask::on(placement.node, placement.borrowed));
             let count = self.cluster.start_tasks(id, run[0].group, |_| starts.next());
             self.count_starts(id, count);
-            self.settle(id, run[0].group, count);
+            self.dequeue_started(id, run[0].group, count);
         }
     }
 
     /// Notes what stopped an application, and has it sleep until that changes.
-    fn hold(&mut self, id: AppId, group: GroupId, hold: Hold) {
-        self.watch(id, group, &hold);
-        hold.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
-        self.holds.entry(id).or_default().merge(hold);
+    fn block(&mut self, id: AppId, group: GroupId, blockers: Blockers) {
+        self.watch(id, group, &blockers);
+        blockers.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
+        self.blockers_by_app.entry(id).or_default().merge(blockers);
     }
 
-    /// If `hold` waits for neighbours, has the application woken by those that its rules select.
-    fn watch(&mut self, id: AppId, group: GroupId, hold: &Hold) {
+    /// If `sums` waits for neighbours, has the application woken by those that its rules select.
+    fn watch(&mut self, id: AppId, group: GroupId, blockers: &Blockers) {
         let cluster = &mut *self.cluster;
-        let app = hold.awaits_neighbours().then(|| cluster.apps.get(id)).flatten();
-        let company = app.into_iter().flat_map(|app| app.company(group));
-        for selector in company
-            .filter_map(|(_, member)| member.shape.rules())
+        let app = blockers.awaits_affinity().then(|| cluster.apps.get(id)).flatten();
+        let starting_with = app.into_iter().flat_map(|app| app.starting_with(group));
+        for selector in starting_with
+            .filter_map(|(_, member)| member.shape.affinity_rules())
             .flat_map(|rules| rules.selectors())
         {
             cluster.backlog.watch(id, selector);

@@ -1,6 +1,6 @@
 //! Finds the emptiest or the fullest node with room for a task.
 //!
-//! Room only shrinks until somebody calls [`Search::reopen`], so a node that is found too full for
+//! Room only shrinks until somebody calls [`NodeSearch::reopen`], so a node that is found too full for
 //! one size of task is not looked at again for it. A round costs its nodes plus its tasks, not
 //! their product.
 
@@ -10,130 +10,151 @@ use allot_model::policy::Packing;
 use roaring::RoaringBitmap;
 use roaring::bitmap::IntoIter;
 
-use super::feasibility::Route;
+use super::feasibility::NodeTier;
 use crate::Cluster;
-use crate::state::affinity::Bars;
+use crate::state::affinity::Exclusions;
 use crate::state::ids::NodeId;
-use crate::state::nodes::Loads;
-use crate::state::resources::Vector;
+use crate::state::nodes::LoadIndex;
+use crate::state::resources::Amounts;
 
-/// A size of task, as numbered by one [`Search`].
+/// A size of task, as numbered by one [`NodeSearch`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Size(usize);
+pub(crate) struct SizeClass(usize);
 
 /// What is known of the nodes for one size of task.
-pub(crate) struct Misfits {
-    demand: Vector,
+pub(crate) struct FitCache {
+    demand: Amounts,
     /// Those without room for it.
     full: RoaringBitmap,
     /// Those that would have room if they were emptied, once somebody has asked.
     large_enough: Option<RoaringBitmap>,
 }
 
-/// A [`Cursor`] that all tasks of one size on one route share.
+/// A [`NodeCursor`] that all tasks of one size on one route share.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Trail {
-    size: Size,
+pub(crate) struct SharedCursor {
+    size: SizeClass,
     cursor: usize,
 }
 
 /// Where one turn looks for nodes: along its trail, unless its neighbours close some of the route.
-pub(crate) struct Way {
-    trail: Trail,
+pub(crate) struct NodeWalk {
+    shared_cursor: SharedCursor,
     /// The nodes that are open, and a cursor of its own.
-    detour: Option<Box<(RoaringBitmap, Cursor)>>,
+    restricted: Option<Box<(RoaringBitmap, NodeCursor)>>,
 }
 
 #[derive(Default)]
-pub(crate) struct Search {
-    sizes: HashMap<Vector, Size>,
-    misfits: Vec<Misfits>,
-    trails: HashMap<(usize, Size), Trail>,
+pub(crate) struct NodeSearch {
+    sizes: HashMap<Amounts, SizeClass>,
+    fit_cache: Vec<FitCache>,
+    shared_cursors: HashMap<(usize, SizeClass), SharedCursor>,
     /// Each with the count of reopenings as of its last use.
-    cursors: Vec<(u64, Cursor)>,
+    cursors: Vec<(u64, NodeCursor)>,
     reopenings: u64,
 }
 
-impl Search {
-    pub fn size(&mut self, demand: &Vector) -> Size {
+impl NodeSearch {
+    pub fn size(&mut self, demand: &Amounts) -> SizeClass {
         self.sizes.get(demand).copied().unwrap_or_else(|| {
-            let (size, (full, large_enough)) = (Size(self.misfits.len()), Default::default());
-            self.misfits.push(Misfits { demand: demand.clone(), full, large_enough });
+            let (size, (full, large_enough)) =
+                (SizeClass(self.fit_cache.len()), Default::default());
+            self.fit_cache.push(FitCache { demand: demand.clone(), full, large_enough });
             self.sizes.insert(demand.clone(), size);
             size
         })
     }
 
-    pub fn misfits(&mut self, demand: &Vector) -> &mut Misfits {
-        let Size(index) = self.size(demand);
-        &mut self.misfits[index]
+    pub fn fit_cache(&mut self, demand: &Amounts) -> &mut FitCache {
+        let SizeClass(index) = self.size(demand);
+        &mut self.fit_cache[index]
     }
 
-    pub fn large_enough(&mut self, cluster: &Cluster, demand: &Vector) -> &RoaringBitmap {
-        self.misfits(demand).large_enough.get_or_insert_with(|| cluster.nodes.at_least(demand))
+    pub fn large_enough(&mut self, cluster: &Cluster, demand: &Amounts) -> &RoaringBitmap {
+        self.fit_cache(demand).large_enough.get_or_insert_with(|| cluster.nodes.at_least(demand))
     }
 
-    pub fn trail(&mut self, cluster: &Cluster, route: &Route, demand: &Vector) -> Trail {
+    pub fn shared_cursor(
+        &mut self,
+        cluster: &Cluster,
+        tier: &NodeTier,
+        demand: &Amounts,
+    ) -> SharedCursor {
         let size = self.size(demand);
-        *self.trails.entry((route.id, size)).or_insert_with(|| {
-            let packing = cluster.partitions.rules(route.partition).packing;
-            self.cursors.push((self.reopenings, Cursor::new(packing)));
-            Trail { size, cursor: self.cursors.len() - 1 }
+        *self.shared_cursors.entry((tier.id, size)).or_insert_with(|| {
+            let packing = cluster.partitions.policy_of(tier.partition).packing;
+            self.cursors.push((self.reopenings, NodeCursor::new(packing)));
+            SharedCursor { size, cursor: self.cursors.len() - 1 }
         })
     }
 
-    /// `trail` is that of `route`.
-    pub fn way(&self, route: &Route, trail: Trail, bars: &Bars) -> Way {
-        let detour = (!bars.is_empty()).then(|| {
-            let packing = self.cursors[trail.cursor].1.packing;
-            Box::new((&route.nodes - bars.nodes(), Cursor::new(packing)))
+    /// `shared_cursor` is that of `tier`.
+    pub fn walk(
+        &self,
+        tier: &NodeTier,
+        shared_cursor: SharedCursor,
+        exclusions: &Exclusions,
+    ) -> NodeWalk {
+        let restricted = (!exclusions.is_empty()).then(|| {
+            let packing = self.cursors[shared_cursor.cursor].1.packing;
+            Box::new((&tier.nodes - exclusions.nodes(), NodeCursor::new(packing)))
         });
-        Way { trail, detour }
+        NodeWalk { shared_cursor, restricted }
     }
 
     /// Those of `nodes` that have room now.
-    pub fn roomy(
+    pub fn with_room(
         &mut self,
         cluster: &Cluster,
         nodes: &RoaringBitmap,
-        demand: &Vector,
+        demand: &Amounts,
     ) -> RoaringBitmap {
-        let full = &mut self.misfits(demand).full;
+        let full = &mut self.fit_cache(demand).full;
         let unknown = (nodes - &*full).into_iter();
-        full.extend(unknown.filter(|&node| !cluster.nodes.readings.has_room(NodeId(node), demand)));
+        full.extend(
+            unknown.filter(|&node| !cluster.nodes.utilization.has_room(NodeId(node), demand)),
+        );
         nodes - &*full
     }
 
-    /// The best node of `route` that has room now. `way` is that route's.
-    pub fn next(&mut self, cluster: &Cluster, route: &Route, way: &mut Way) -> Option<NodeId> {
-        let trail = way.trail;
-        if let Some((nodes, cursor)) = way.detour.as_deref_mut() {
-            return cursor.next(cluster, nodes, &mut self.misfits[trail.size.0], |_| true);
+    /// The best node of `tier` that has room now. `walk` is that route's.
+    pub fn next(
+        &mut self,
+        cluster: &Cluster,
+        tier: &NodeTier,
+        walk: &mut NodeWalk,
+    ) -> Option<NodeId> {
+        let shared_cursor = walk.shared_cursor;
+        if let Some((nodes, cursor)) = walk.restricted.as_deref_mut() {
+            return cursor
+                .next(cluster, nodes, &mut self.fit_cache[shared_cursor.size.0], |_| true);
         }
-        let (seen, cursor) = &mut self.cursors[trail.cursor];
+        let (seen, cursor) = &mut self.cursors[shared_cursor.cursor];
         if std::mem::replace(seen, self.reopenings) != self.reopenings {
-            *cursor = Cursor::new(cursor.packing);
+            *cursor = NodeCursor::new(cursor.packing);
         }
-        cursor.next(cluster, &route.nodes, &mut self.misfits[trail.size.0], |_| true)
+        cursor.next(cluster, &tier.nodes, &mut self.fit_cache[shared_cursor.size.0], |_| true)
     }
 
-    /// How many more nodes were as full as the one that `way` last gave, when it came to them.
-    pub fn peers(&self, way: &Way) -> usize {
-        let cursor =
-            way.detour.as_ref().map_or(&self.cursors[way.trail.cursor].1, |detour| &detour.1);
+    /// How many more nodes were as full as the one that `walk` last gave, when it came to them.
+    pub fn peers(&self, walk: &NodeWalk) -> usize {
+        let cursor = walk
+            .restricted
+            .as_ref()
+            .map_or(&self.cursors[walk.shared_cursor.cursor].1, |restricted| &restricted.1);
         cursor.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
     }
 
     /// Forgets what is known of nodes on which room has come free.
     pub fn reopen(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
         let nodes: RoaringBitmap = nodes.into_iter().map(|node| node.0).collect();
-        self.misfits.iter_mut().for_each(|misfits| misfits.full -= &nodes);
+        self.fit_cache.iter_mut().for_each(|fit_cache| fit_cache.full -= &nodes);
         self.reopenings += 1;
     }
 }
 
 /// A walk over some nodes, a level of load at a time.
-pub(crate) struct Cursor {
+pub(crate) struct NodeCursor {
     packing: Packing,
     level: usize,
     /// What is left to try of that level.
@@ -142,13 +163,13 @@ pub(crate) struct Cursor {
     current: Option<NodeId>,
     /// Those that have room in the books, but that the caller has turned down.
     refused: RoaringBitmap,
-    is_dry: bool,
+    is_exhausted: bool,
 }
 
-impl Cursor {
+impl NodeCursor {
     pub fn new(packing: Packing) -> Self {
         let refused = RoaringBitmap::new();
-        Self { packing, level: 0, batch: None, current: None, refused, is_dry: false }
+        Self { packing, level: 0, batch: None, current: None, refused, is_exhausted: false }
     }
 
     /// The next of `nodes` that has room and that `accept` takes. One that it refuses is not
@@ -157,21 +178,21 @@ impl Cursor {
         &mut self,
         cluster: &Cluster,
         nodes: &RoaringBitmap,
-        misfits: &mut Misfits,
+        fit_cache: &mut FitCache,
         accept: impl Fn(NodeId) -> bool,
     ) -> Option<NodeId> {
         let loads = &cluster.nodes.loads;
-        while !self.is_dry {
+        while !self.is_exhausted {
             let Some(node) =
                 self.current.take().or_else(|| self.batch.as_mut()?.next().map(NodeId))
             else {
-                self.refill(loads, nodes, &misfits.full);
+                self.refill(loads, nodes, &fit_cache.full);
                 continue;
             };
             if self.packing == Packing::Spread && loads.level(node) > self.level {
                 // It has been given work since, and comes up again with its new level.
-            } else if !cluster.nodes.readings.has_room(node, &misfits.demand) {
-                misfits.full.insert(node.0);
+            } else if !cluster.nodes.utilization.has_room(node, &fit_cache.demand) {
+                fit_cache.full.insert(node.0);
             } else if !accept(node) {
                 self.refused.insert(node.0);
             } else {
@@ -182,7 +203,7 @@ impl Cursor {
         None
     }
 
-    fn refill(&mut self, loads: &Loads, nodes: &RoaringBitmap, full: &RoaringBitmap) {
+    fn refill(&mut self, loads: &LoadIndex, nodes: &RoaringBitmap, full: &RoaringBitmap) {
         let open = |level| {
             let batch = (loads.at(level) & nodes) - full - &self.refused;
             (!batch.is_empty()).then_some((level, batch))
@@ -190,10 +211,10 @@ impl Cursor {
         // Loads only rise, so the levels that spreading has left behind stay empty.
         let found = match self.packing {
             _ if nodes.is_subset(full) => None,
-            Packing::Spread => (self.level..Loads::LEVELS).find_map(open),
-            Packing::Pack => (0..Loads::LEVELS).rev().find_map(open),
+            Packing::Spread => (self.level..LoadIndex::LEVELS).find_map(open),
+            Packing::Pack => (0..LoadIndex::LEVELS).rev().find_map(open),
         };
-        self.is_dry = found.is_none();
+        self.is_exhausted = found.is_none();
         if let Some((level, batch)) = found {
             (self.level, self.batch) = (level, Some(batch.into_iter()));
         }

@@ -12,46 +12,46 @@ use allot_model::LabelKey;
 use allot_model::policy::Packing;
 use roaring::RoaringBitmap;
 
-use super::blockers::Hold;
-use super::feasibility::{Atlas, Reach, Route};
-use super::node_search::{Cursor, Search};
-use super::plan::Draft;
+use super::blockers::Blockers;
+use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
+use super::node_search::{NodeCursor, NodeSearch};
+use super::plan::Plan;
 use crate::Cluster;
-use crate::quota::Claim;
-use crate::state::apps::{App, Seat, Shape};
+use crate::quota::TaskAsk;
+use crate::state::apps::{App, Placement, TaskShape};
 use crate::state::blocked::Blocked;
 use crate::state::ids::{GroupId, NodeId, Scope};
 use crate::state::ratio::millionths;
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 /// How many drafts that do harm are compared, when a gang has a choice of label values.
-const MOST_COMPARED: usize = 32;
+const MAX_COMPARED: usize = 32;
 
 /// How many of a gang's groups get a try at being seated first.
-const MOST_ORDERS: usize = 4;
+const MAX_ORDERS: usize = 4;
 
 /// Some tasks of one group, and where they may go.
-struct Part {
+struct GroupRequest {
     group: GroupId,
     count: u32,
-    routes: Rc<[Route]>,
+    tiers: Rc<[NodeTier]>,
 }
 
 /// Tasks of one application that start together.
-pub(crate) struct Work<'a> {
+pub(crate) struct Placer<'a> {
     cluster: &'a Cluster,
     app: &'a App,
     /// The groups with the fewest nodes to choose from, and then the largest tasks, come first: the
     /// others can still fit around them. But those that need company come after those that do not.
-    parts: Vec<Part>,
+    parts: Vec<GroupRequest>,
 }
 
 /// A call for seats on some nodes of one route.
-pub(crate) struct Call<'a> {
+pub(crate) struct TierRequest<'a> {
     pub cluster: &'a Cluster,
     pub app: &'a App,
     pub group: GroupId,
-    pub route: &'a Route,
+    pub tier: &'a NodeTier,
     pub nodes: &'a RoaringBitmap,
     /// How many seats are wanted.
     pub count: u32,
@@ -59,57 +59,62 @@ pub(crate) struct Call<'a> {
 }
 
 /// Adds the seats of a call to a draft, or as many as it can and says what stopped it.
-pub(crate) type Filler<'a> = &'a mut dyn FnMut(&mut Draft, &Call<'_>) -> Result<(), Blocked>;
+pub(crate) type PlaceFn<'a> = &'a mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), Blocked>;
 
-impl<'a> Work<'a> {
+impl<'a> Placer<'a> {
     /// All that `app` has waiting if it is a gang, else one task of `group`.
     pub fn next(
         cluster: &'a Cluster,
-        atlas: &mut Atlas,
+        feasibility: &mut FeasibilityCache,
         app: &'a App,
         group: GroupId,
-        reach: Reach,
+        tier_scope: TierScope,
     ) -> Self {
-        let mut part =
-            |group, count| Part { group, count, routes: atlas.routes(cluster, app, group, reach) };
-        if !app.head.gang {
+        let mut part = |group, count| GroupRequest {
+            group,
+            count,
+            tiers: feasibility.tiers(cluster, app, group, tier_scope),
+        };
+        if !app.meta.gang {
             return Self { cluster, app, parts: vec![part(group, 1)] };
         }
         let mut parts: Vec<_> = app.waiting().map(|(id, group)| part(id, group.pending)).collect();
         let capacity = &cluster.nodes.pools().get(Scope::Cluster).ready.capacity;
         parts.sort_by_cached_key(|part| {
             let shape = &app.group(part.group).shape;
-            let (demand, follows) =
-                (shape.demand.iter(), shape.rules().is_some_and(|rules| !rules.with.is_empty()));
+            let (demand, follows) = (
+                shape.demand.iter(),
+                shape.affinity_rules().is_some_and(|rules| !rules.with.is_empty()),
+            );
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
-            (follows, part.routes.iter().map(|route| route.nodes.len()).sum::<u64>(), Reverse(size))
+            (follows, part.tiers.iter().map(|tier| tier.nodes.len()).sum::<u64>(), Reverse(size))
         });
         Self { cluster, app, parts }
     }
 
     /// Seats it in the room that is free in `base`.
-    pub fn in_free_room(&self, search: &mut Search, base: &Draft) -> Result<Draft, Hold> {
-        self.arrange(base, &mut |draft, call| call.fill(search, draft, |_| true))
+    pub fn in_free_room(&self, search: &mut NodeSearch, base: &Plan) -> Result<Plan, Blockers> {
+        self.plan_all(base, &mut |plan, request| request.fill(search, plan, |_| true))
     }
 
     /// Adds seats for all of it to a copy of `base`, or says what holds it back.
-    pub fn arrange(&self, base: &Draft, fill: Filler<'_>) -> Result<Draft, Hold> {
-        let (mut hold, mut best, mut compared) = (Hold::default(), None::<Draft>, 0);
+    pub fn plan_all(&self, base: &Plan, fill: PlaceFn<'_>) -> Result<Plan, Blockers> {
+        let (mut blockers, mut best, mut compared) = (Blockers::default(), None::<Plan>, 0);
         // Any value of the label on the best routes beats one that needs the others.
         let has_choice =
-            self.app.head.within.is_some() && self.parts.iter().any(|part| part.routes.len() > 1);
+            self.app.meta.within.is_some() && self.parts.iter().any(|part| part.tiers.len() > 1);
         for depth in has_choice.then_some(1).into_iter().chain([usize::MAX]) {
             for domain in self.domains() {
                 match self.in_domain(base, domain, depth, fill) {
-                    Ok(draft) if draft.cost == 0 => return Ok(draft),
-                    Ok(draft) => {
-                        best = best.filter(|best| best.cost <= draft.cost).or(Some(draft));
+                    Ok(plan) if plan.cost == 0 => return Ok(plan),
+                    Ok(plan) => {
+                        best = best.filter(|best| best.cost <= plan.cost).or(Some(plan));
                         compared += 1;
                     }
-                    Err(cause) => hold.merge(cause),
+                    Err(cause) => blockers.merge(cause),
                 }
-                if compared == MOST_COMPARED {
+                if compared == MAX_COMPARED {
                     break;
                 }
             }
@@ -117,85 +122,90 @@ impl<'a> Work<'a> {
                 return Ok(best);
             }
         }
-        if hold.reason.is_none() {
+        if blockers.reason.is_none() {
             let group = self.parts.first().map(|part| part.group).unwrap_or_default();
-            hold.note(group, nowhere(self.cluster, self.app));
+            blockers.note(group, no_nodes_reason(self.cluster, self.app));
         }
-        Err(hold)
+        Err(blockers)
     }
 
     fn in_domain(
         &self,
-        base: &Draft,
+        base: &Plan,
         domain: Option<&RoaringBitmap>,
         depth: usize,
-        fill: Filler<'_>,
-    ) -> Result<Draft, Hold> {
-        let mut hold = Hold::default();
-        for first in 0..self.parts.len().min(MOST_ORDERS) {
+        fill: PlaceFn<'_>,
+    ) -> Result<Plan, Blockers> {
+        let mut blockers = Blockers::default();
+        for first in 0..self.parts.len().min(MAX_ORDERS) {
             let order = || self.parts[first..].iter().chain(&self.parts[..first]);
             for packing in [None, Some(Packing::Pack)] {
-                let (mut draft, way) = (base.clone(), (domain, depth, packing));
-                match order().position(|part| !self.seat(&mut draft, part, way, fill, &mut hold)) {
-                    None => return Ok(draft),
+                let (mut plan, walk) = (base.clone(), (domain, depth, packing));
+                match order()
+                    .position(|part| !self.place(&mut plan, part, walk, fill, &mut blockers))
+                {
+                    None => return Ok(plan),
                     // What does not fit alone fits in no company, unless company is what it lacks.
-                    Some(0) if !hold.awaits_neighbours() => return Err(hold),
+                    Some(0) if !blockers.awaits_affinity() => return Err(blockers),
                     Some(_) => {}
                 }
             }
         }
-        Err(hold)
+        Err(blockers)
     }
 
-    /// True if all of `part` is seated. `hold` learns of each route that ran out even so: tasks
+    /// True if all of `part` is seated. `sums` learns of each route that ran out even so: tasks
     /// that spill from it may take the room that the rest of their gang needs.
-    fn seat(
+    fn place(
         &self,
-        draft: &mut Draft,
-        part: &Part,
+        plan: &mut Plan,
+        part: &GroupRequest,
         (domain, depth, packing): (Option<&RoaringBitmap>, usize, Option<Packing>),
-        fill: Filler<'_>,
-        hold: &mut Hold,
+        fill: PlaceFn<'_>,
+        blockers: &mut Blockers,
     ) -> bool {
         let (cluster, app, group) = (self.cluster, self.app, part.group);
-        let (goal, mut causes) = (draft.seats.len() + part.count as usize, Hold::default());
-        let (mut routes, mut seated) = (part.routes.iter().take(depth), draft.seats.len());
+        let (goal, mut causes) = (plan.placements.len() + part.count as usize, Blockers::default());
+        let (mut tiers, mut placed) = (part.tiers.iter().take(depth), plan.placements.len());
         loop {
-            let Some(route) = routes.next() else {
+            let Some(tier) = tiers.next() else {
                 // Seats on a later route may have evened a spread that closed an earlier one.
-                let has_grown = std::mem::replace(&mut seated, draft.seats.len()) < seated;
-                if !has_grown || !causes.awaits_neighbours() {
+                let has_grown = std::mem::replace(&mut placed, plan.placements.len()) < placed;
+                if !has_grown || !causes.awaits_affinity() {
                     break;
                 }
-                routes = part.routes.iter().take(depth);
+                tiers = part.tiers.iter().take(depth);
                 continue;
             };
             let nodes = domain
-                .map_or(Cow::Borrowed(&route.nodes), |domain| Cow::Owned(domain & &route.nodes));
+                .map_or(Cow::Borrowed(&tier.nodes), |domain| Cow::Owned(domain & &tier.nodes));
             if nodes.is_empty() {
                 continue;
             }
-            let count = (goal - draft.seats.len()) as u32;
-            let packing = packing.unwrap_or(cluster.partitions.rules(route.partition).packing);
-            match fill(draft, &Call { cluster, app, group, route, nodes: &nodes, count, packing }) {
+            let count = (goal - plan.placements.len()) as u32;
+            let packing = packing.unwrap_or(cluster.partitions.policy_of(tier.partition).packing);
+            match fill(
+                plan,
+                &TierRequest { cluster, app, group, tier, nodes: &nodes, count, packing },
+            ) {
                 Ok(()) => {
-                    hold.merge(Hold { reason: None, ..causes });
+                    blockers.merge(Blockers { reason: None, ..causes });
                     return true;
                 }
                 Err(blocked) => causes.note(group, blocked),
             }
         }
-        causes.note(group, nowhere(cluster, app));
-        hold.merge(causes);
+        causes.note(group, no_nodes_reason(cluster, app));
+        blockers.merge(causes);
         false
     }
 
     /// The sets of nodes to try in turn, `None` being all. With `within` there is one for each
     /// value of that label, or only for the value on which some of the gang already runs.
     fn domains(&self) -> impl Iterator<Item = Option<&'a RoaringBitmap>> + use<'a> {
-        let within = self.app.head.within.as_ref().filter(|_| self.app.head.gang);
+        let within = self.app.meta.within.as_ref().filter(|_| self.app.meta.gang);
         let anchor = self.app.tasks.values().find_map(|task| task.node);
-        let key = within.or_else(|| self.huddle());
+        let key = within.or_else(|| self.affinity_domain());
         let index = key.and_then(|key| self.cluster.nodes.labels.key(key));
         let values =
             index.into_iter().flat_map(|index| index.values.iter()).map(|(_, nodes)| nodes);
@@ -205,7 +215,7 @@ impl<'a> Work<'a> {
 
     /// The label of a domain in which the first of a gang to be seated makes others follow it.
     /// That one may choose a domain that is too small for them, so each is worth a try.
-    fn huddle(&self) -> Option<&'a LabelKey> {
+    fn affinity_domain(&self) -> Option<&'a LabelKey> {
         let members = || self.parts.iter().map(|part| &self.app.group(part.group).shape);
         let is_member = |tasks| {
             members().flat_map(|shape| &shape.neighbours).any(|member| member.matches(tasks))
@@ -217,129 +227,132 @@ impl<'a> Work<'a> {
 }
 
 /// What is said of work that has no route.
-pub(super) fn nowhere(cluster: &Cluster, app: &App) -> Blocked {
+pub(super) fn no_nodes_reason(cluster: &Cluster, app: &App) -> Blocked {
     let scope = Scope::Cluster;
     cluster
-        .closed_by(app.head.queue, scope)
+        .closed_by(app.meta.queue, scope)
         .map_or(Blocked::NoNodes, |queue| Blocked::Closed { queue, scope })
 }
 
-impl Call<'_> {
-    pub fn shape(&self) -> &Shape {
+impl TierRequest<'_> {
+    pub fn shape(&self) -> &TaskShape {
         &self.app.group(self.group).shape
     }
 
     pub fn no_room(&self) -> Blocked {
-        Blocked::NoRoom { partition: self.route.partition }
+        Blocked::NoRoom { partition: self.tier.partition }
     }
 
     /// The nodes that its neighbours close to one more task.
-    pub fn barred(&self, draft: &Draft) -> RoaringBitmap {
-        draft.barred(self.cluster, self.shape())
+    pub fn excluded(&self, plan: &Plan) -> RoaringBitmap {
+        plan.excluded(self.cluster, self.shape())
     }
 
     /// Why no node was found for one more task.
-    fn obstacle(&self, search: &mut Search, draft: &Draft) -> Blocked {
+    fn obstacle(&self, search: &mut NodeSearch, plan: &Plan) -> Blocked {
         let (cluster, demand) = (self.cluster, &self.shape().demand);
-        let bars = draft.census.bars(&cluster.nodes, self.shape());
-        if bars.is_empty() {
+        let exclusions = plan.affinity.exclusions(&cluster.nodes, self.shape());
+        if exclusions.is_empty() {
             return self.no_room();
         }
-        let mut roomy = search.roomy(cluster, self.nodes, demand);
-        roomy.extend(self.finder(draft).opened.iter().map(|node| node.0));
-        let roomy = roomy.iter().filter(|&node| draft.has_room(cluster, NodeId(node), demand));
-        Blocked::on(self.route.partition, bars.blame(roomy))
+        let mut with_room = search.with_room(cluster, self.nodes, demand);
+        with_room.extend(self.finder(plan).opened.iter().map(|node| node.0));
+        let with_room =
+            with_room.iter().filter(|&node| plan.has_room(cluster, NodeId(node), demand));
+        Blocked::on(self.tier.partition, exclusions.blame(with_room))
     }
 
     /// Whether the limits allow one more task.
-    pub fn admitted(&self, draft: &Draft) -> Result<(), Blocked> {
-        let Route { partition, borrowed, .. } = *self.route;
-        let claim = Claim { app: self.app, shape: self.shape(), partition, borrowed };
-        match self.cluster.admits(&draft.ledger, claim) {
-            Err(Blocked::NotModelled) if draft.is_hopeful => Ok(()),
+    pub fn admitted(&self, plan: &Plan) -> Result<(), Blocked> {
+        let NodeTier { partition, borrowed, .. } = *self.tier;
+        let ask = TaskAsk { app: self.app, shape: self.shape(), partition, borrowed };
+        match self.cluster.admits(&plan.usages, ask) {
+            Err(Blocked::NotModelled) if plan.ignores_unmodelled => Ok(()),
             outcome => outcome,
         }
     }
 
     /// Whether one more task would fit `node` if it had only its seats and `staying` on it.
-    pub fn would_fit(&self, draft: &Draft, node: NodeId, staying: &Vector) -> bool {
+    pub fn would_fit(&self, plan: &Plan, node: NodeId, staying: &Amounts) -> bool {
         let mut wanted = self.shape().demand.clone();
-        draft.taken(node).into_iter().chain([staying]).for_each(|held| wanted.add(held));
+        plan.taken(node).into_iter().chain([staying]).for_each(|held| wanted.add(held));
         self.cluster.nodes.get(node).is_some_and(|node| {
-            let has = |(id, _)| wanted.get(id) <= node.block.totals.capacity.get(id);
+            let has = |(id, _)| wanted.get(id) <= node.sums.totals.capacity.get(id);
             self.shape().demand.iter().all(has)
         })
     }
 
-    pub fn seat(&self, draft: &mut Draft, node: NodeId) {
-        draft.seat(
+    pub fn place(&self, plan: &mut Plan, node: NodeId) {
+        plan.place(
             self.cluster,
             self.app,
-            Seat { group: self.group, node, borrowed: self.route.borrowed },
+            Placement { group: self.group, node, borrowed: self.tier.borrowed },
         );
     }
 
     /// Seats its tasks in free room, on the nodes that are `allowed`.
     pub fn fill(
         &self,
-        search: &mut Search,
-        draft: &mut Draft,
+        search: &mut NodeSearch,
+        plan: &mut Plan,
         allowed: impl Fn(NodeId) -> bool,
     ) -> Result<(), Blocked> {
-        let mut finder = self.finder(draft);
+        let mut finder = self.finder(plan);
         for _ in 0..self.count {
-            self.admitted(draft)?;
-            let node = finder.next(self, search, draft, &allowed);
-            let node = node.ok_or_else(|| self.obstacle(search, draft))?;
-            self.seat(draft, node);
+            self.admitted(plan)?;
+            let node = finder.next(self, search, plan, &allowed);
+            let node = node.ok_or_else(|| self.obstacle(search, plan))?;
+            self.place(plan, node);
         }
         Ok(())
     }
 
-    pub fn finder(&self, draft: &Draft) -> Finder {
-        let opened = draft.opened().filter(|node| self.nodes.contains(node.0));
-        Finder { opened: opened.collect(), cursor: Cursor::new(self.packing) }
+    pub fn finder(&self, plan: &Plan) -> FreeNodeFinder {
+        let opened = plan.opened().filter(|node| self.nodes.contains(node.0));
+        FreeNodeFinder { opened: opened.collect(), cursor: NodeCursor::new(self.packing) }
     }
 }
 
 /// Finds free room for a call, given its draft.
-pub(crate) struct Finder {
+pub(crate) struct FreeNodeFinder {
     /// Nodes of the call on which the draft has freed room. The search does not know of that.
     pub opened: Vec<NodeId>,
-    cursor: Cursor,
+    cursor: NodeCursor,
 }
 
-impl Finder {
+impl FreeNodeFinder {
     pub fn next(
         &mut self,
-        call: &Call<'_>,
-        search: &mut Search,
-        draft: &Draft,
+        request: &TierRequest<'_>,
+        search: &mut NodeSearch,
+        plan: &Plan,
         allowed: impl Fn(NodeId) -> bool,
     ) -> Option<NodeId> {
-        let barred = call.barred(draft);
-        let allowed = |node: NodeId| !barred.contains(node.0) && allowed(node);
-        self.walk(call, search, draft, allowed).or_else(|| {
+        let excluded = request.excluded(plan);
+        let allowed = |node: NodeId| !excluded.contains(node.0) && allowed(node);
+        self.walk(request, search, plan, allowed).or_else(|| {
             // The seats since may have evened a spread that closed a node which it has passed.
-            call.shape().rules().filter(|rules| !rules.spread.is_empty())?;
-            *self = call.finder(draft);
-            self.walk(call, search, draft, allowed)
+            request.shape().affinity_rules().filter(|rules| !rules.spread.is_empty())?;
+            *self = request.finder(plan);
+            self.walk(request, search, plan, allowed)
         })
     }
 
     fn walk(
         &mut self,
-        call: &Call<'_>,
-        search: &mut Search,
-        draft: &Draft,
+        request: &TierRequest<'_>,
+        search: &mut NodeSearch,
+        plan: &Plan,
         allowed: impl Fn(NodeId) -> bool,
     ) -> Option<NodeId> {
-        let demand = &call.shape().demand;
-        let fits = |node| allowed(node) && draft.has_room(call.cluster, node, demand);
+        let demand = &request.shape().demand;
+        let fits = |node| allowed(node) && plan.has_room(request.cluster, node, demand);
         while self.opened.last().is_some_and(|&node| !fits(node)) {
             self.opened.pop();
         }
         let opened = self.opened.last().copied();
-        opened.or_else(|| self.cursor.next(call.cluster, call.nodes, search.misfits(demand), fits))
+        opened.or_else(|| {
+            self.cursor.next(request.cluster, request.nodes, search.fit_cache(demand), fits)
+        })
     }
 }

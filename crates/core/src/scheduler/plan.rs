@@ -7,52 +7,52 @@ use allot_model::spec::RunningTask;
 use imbl::OrdMap;
 use roaring::RoaringBitmap;
 
-use super::feasibility::{Atlas, Reach, Route};
+use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
 use super::preemption::Victim;
 use crate::Cluster;
-use crate::quota::Claim;
-use crate::state::affinity::Census;
-use crate::state::apps::{App, Seat, Shape, TaskNames};
+use crate::quota::TaskAsk;
+use crate::state::affinity::AffinityIndex;
+use crate::state::apps::{App, Placement, TaskNames, TaskShape};
 use crate::state::blocked::Blocked;
-use crate::state::cluster::Start;
+use crate::state::cluster::NewTask;
 use crate::state::ids::{AppId, GroupId, NodeId, ResourceId, TaskId};
-use crate::state::resources::{Sign, Vector};
-use crate::state::usage::{Footing, Ledger};
+use crate::state::resources::{Amounts, Sign};
+use crate::state::usage::{ChargeKey, UsageTable};
 
 #[derive(Clone)]
-pub(crate) struct Draft {
+pub(crate) struct Plan {
     /// The cluster's, with the draft's entries.
-    pub ledger: Ledger,
+    pub usages: UsageTable,
     /// Likewise.
-    pub census: Census,
+    pub affinity: AffinityIndex,
     /// All of one application.
-    pub seats: Vec<Seat>,
+    pub placements: Vec<Placement>,
     pub victims: Vec<Victim>,
     /// How much harm it does, to choose between drafts. 0 cannot be bettered.
     pub cost: u64,
     /// Whether it overlooks the constraints that Allot cannot check. Such a draft only explains.
-    pub is_hopeful: bool,
-    taken: BTreeMap<NodeId, Vector>,
+    pub ignores_unmodelled: bool,
+    taken: BTreeMap<NodeId, Amounts>,
     /// This can list every reserved node, and a draft is copied for each attempt.
-    freed: OrdMap<NodeId, Vector>,
+    freed: OrdMap<NodeId, Amounts>,
 }
 
-impl Draft {
+impl Plan {
     pub fn over(cluster: &Cluster) -> Self {
         Self {
-            ledger: cluster.ledger.clone(),
-            census: cluster.census.clone(),
-            seats: Vec::new(),
+            usages: cluster.usages.clone(),
+            affinity: cluster.affinity.clone(),
+            placements: Vec::new(),
             victims: Vec::new(),
             cost: 0,
-            is_hopeful: false,
+            ignores_unmodelled: false,
             taken: BTreeMap::new(),
             freed: OrdMap::new(),
         }
     }
 
-    pub fn hopeful(cluster: &Cluster) -> Self {
-        Self { is_hopeful: true, ..Self::over(cluster) }
+    pub fn ignoring_unmodelled(cluster: &Cluster) -> Self {
+        Self { ignores_unmodelled: true, ..Self::over(cluster) }
     }
 
     /// The nodes that may have more room than a search of the cluster found.
@@ -65,7 +65,7 @@ impl Draft {
     }
 
     /// What the seats take on a node.
-    pub fn taken(&self, node: NodeId) -> Option<&Vector> {
+    pub fn taken(&self, node: NodeId) -> Option<&Amounts> {
         self.taken.get(&node)
     }
 
@@ -77,10 +77,10 @@ impl Draft {
         resource: ResourceId,
         more: Amount,
     ) -> Amount {
-        let Some(totals) = cluster.nodes.get(node).map(|node| &node.block.totals) else {
+        let Some(totals) = cluster.nodes.get(node).map(|node| &node.sums.totals) else {
             return more;
         };
-        let of = |change: Option<&Vector>| change.map_or(0, |amounts| amounts.get(resource));
+        let of = |change: Option<&Amounts>| change.map_or(0, |amounts| amounts.get(resource));
         let wanted = [
             totals.used.get(resource),
             totals.reserved.get(resource),
@@ -91,7 +91,7 @@ impl Draft {
         wanted.into_iter().fold(0, Amount::saturating_add).saturating_sub(there)
     }
 
-    pub fn has_room(&self, cluster: &Cluster, node: NodeId, demand: &Vector) -> bool {
+    pub fn has_room(&self, cluster: &Cluster, node: NodeId, demand: &Amounts) -> bool {
         demand.iter().all(|(resource, needed)| self.lack(cluster, node, resource, needed) == 0)
     }
 
@@ -103,41 +103,44 @@ impl Draft {
     }
 
     /// Adds a seat, whatever the room and the limits.
-    pub fn seat(&mut self, cluster: &Cluster, app: &App, seat: Seat) {
-        charge(&mut self.ledger, Sign::Add, cluster, app, seat);
-        let shape = &app.group(seat.group).shape;
-        count(&mut self.census, Sign::Add, shape, seat.node);
-        self.taken.entry(seat.node).or_default().add(&shape.demand);
-        self.seats.push(seat);
+    pub fn place(&mut self, cluster: &Cluster, app: &App, placement: Placement) {
+        charge(&mut self.usages, Sign::Add, cluster, app, placement);
+        let shape = &app.group(placement.group).shape;
+        count(&mut self.affinity, Sign::Add, shape, placement.node);
+        self.taken.entry(placement.node).or_default().add(&shape.demand);
+        self.placements.push(placement);
     }
 
     /// Whether the limits allow all the seats.
-    pub fn is_lawful(&self, cluster: &Cluster, app: &App) -> Result<(), Blocked> {
-        let mut ledger = self.ledger.clone();
-        for &seat in self.seats.iter().rev() {
-            charge(&mut ledger, Sign::Remove, cluster, app, seat);
-            let (shape, Footing { partition, borrowed, .. }) =
-                (&app.group(seat.group).shape, footing(cluster, seat));
-            cluster.admits(&ledger, Claim { app, shape, partition, borrowed })?;
+    pub fn check_limits(&self, cluster: &Cluster, app: &App) -> Result<(), Blocked> {
+        let mut usages = self.usages.clone();
+        for &placement in self.placements.iter().rev() {
+            charge(&mut usages, Sign::Remove, cluster, app, placement);
+            let (shape, ChargeKey { partition, borrowed, .. }) =
+                (&app.group(placement.group).shape, charge_key(cluster, placement));
+            cluster.admits(&usages, TaskAsk { app, shape, partition, borrowed })?;
         }
         Ok(())
     }
 
     /// The nodes that its neighbours close to one more task.
-    pub fn barred(&self, cluster: &Cluster, shape: &Shape) -> RoaringBitmap {
-        self.census.bars(&cluster.nodes, shape).nodes()
+    pub fn excluded(&self, cluster: &Cluster, shape: &TaskShape) -> RoaringBitmap {
+        self.affinity.exclusions(&cluster.nodes, shape).nodes()
     }
 
     /// Whether each seat suits its neighbours, with the victims gone and the seats before it taken.
-    pub fn keeps_rules(&self, cluster: &Cluster, app: &App) -> bool {
-        let shape = |seat: &Seat| &app.group(seat.group).shape;
-        if !self.seats.iter().any(|seat| self.census.binds(shape(seat))) {
+    pub fn satisfies_affinity(&self, cluster: &Cluster, app: &App) -> bool {
+        let shape = |placement: &Placement| &app.group(placement.group).shape;
+        if !self.placements.iter().any(|placement| self.affinity.binds(shape(placement))) {
             return true;
         }
-        let mut census = self.census.clone();
-        self.seats.iter().rev().all(|seat| {
-            count(&mut census, Sign::Remove, shape(seat), seat.node);
-            !census.bars(&cluster.nodes, shape(seat)).nodes().contains(seat.node.0)
+        let mut affinity = self.affinity.clone();
+        self.placements.iter().rev().all(|placement| {
+            count(&mut affinity, Sign::Remove, shape(placement), placement.node);
+            !affinity
+                .exclusions(&cluster.nodes, shape(placement))
+                .nodes()
+                .contains(placement.node.0)
         })
     }
 
@@ -146,15 +149,15 @@ impl Draft {
         let Some(app) = cluster.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number) else { return };
         let shape = &app.group(task.group).shape;
-        self.ledger.charge(
+        self.usages.charge(
             sign.opposite(),
             &cluster.tree,
-            (&app.head, shape),
-            cluster.footing(task),
+            (&app.meta, shape),
+            cluster.charge_key(task),
             1,
         );
         if let Some(node) = task.node {
-            count(&mut self.census, sign.opposite(), shape, node);
+            count(&mut self.affinity, sign.opposite(), shape, node);
             self.freed.entry(node).or_default().apply(sign, &shape.demand);
         }
     }
@@ -162,11 +165,11 @@ impl Draft {
     /// Likewise for the room that is held for an application.
     pub fn free_reservation(&mut self, sign: Sign, cluster: &Cluster, id: AppId) {
         let Some(app) = cluster.apps.get(id) else { return };
-        for &seat in app.reserved() {
+        for &placement in app.reserved() {
             let (shape, partition) =
-                (&app.group(seat.group).shape, footing(cluster, seat).partition);
-            self.ledger.reserve(sign.opposite(), &cluster.tree, (&app.head, shape), partition);
-            self.freed.entry(seat.node).or_default().apply(sign, &shape.demand);
+                (&app.group(placement.group).shape, charge_key(cluster, placement).partition);
+            self.usages.reserve(sign.opposite(), &cluster.tree, (&app.meta, shape), partition);
+            self.freed.entry(placement.node).or_default().apply(sign, &shape.demand);
         }
     }
 }
@@ -181,7 +184,7 @@ impl Cluster {
             return false;
         }
         let names = TaskNames::of(task, Some(node));
-        let mut start = Some(Start { names, ..Start::on(node, borrowed) });
+        let mut start = Some(NewTask { names, ..NewTask::on(node, borrowed) });
         self.start_tasks(id, group, |_| start.take());
         self.take_pending(id, group, 1);
         self.backlog.wake(id);
@@ -191,36 +194,36 @@ impl Cluster {
 
     /// Whether one waiting task of `group` could start on `node` now.
     fn may_start(&self, app: &App, group: GroupId, node: NodeId, borrowed: bool) -> bool {
-        let (shape, mut draft) = (&app.group(group).shape, Draft::over(self));
-        let holds_room = app.reserved().iter().any(|seat| seat.group == group);
-        if let Some(id) = self.apps.id(&app.head.id).filter(|_| holds_room) {
-            draft.free_reservation(Sign::Add, self, id);
+        let (shape, mut plan) = (&app.group(group).shape, Plan::over(self));
+        let holds_room = app.reserved().iter().any(|placement| placement.group == group);
+        if let Some(id) = self.apps.id(&app.meta.id).filter(|_| holds_room) {
+            plan.free_reservation(Sign::Add, self, id);
         }
-        let reach = if borrowed { Reach::Lent } else { Reach::Whole };
-        let routes = Atlas::default().routes(self, app, group, reach);
-        let route = routes.iter().find(|route| route.nodes.contains(node.0));
-        route.is_some_and(|&Route { partition, .. }| {
+        let tier_scope = if borrowed { TierScope::Lent } else { TierScope::Whole };
+        let tiers = FeasibilityCache::default().tiers(self, app, group, tier_scope);
+        let tier = tiers.iter().find(|tier| tier.nodes.contains(node.0));
+        tier.is_some_and(|&NodeTier { partition, .. }| {
             app.held(group).is_none()
-                && draft.has_room(self, node, &shape.demand)
-                && self.admits(&draft.ledger, Claim { app, shape, partition, borrowed }).is_ok()
-                && !draft.barred(self, shape).contains(node.0)
+                && plan.has_room(self, node, &shape.demand)
+                && self.admits(&plan.usages, TaskAsk { app, shape, partition, borrowed }).is_ok()
+                && !plan.excluded(self, shape).contains(node.0)
         })
     }
 }
 
-fn count(census: &mut Census, sign: Sign, shape: &Shape, node: NodeId) {
+fn count(affinity: &mut AffinityIndex, sign: Sign, shape: &TaskShape, node: NodeId) {
     if let Some(neighbours) = &shape.neighbours {
-        census.apply(sign, neighbours, [node]);
+        affinity.apply(sign, neighbours, [node]);
     }
 }
 
-fn charge(ledger: &mut Ledger, sign: Sign, cluster: &Cluster, app: &App, seat: Seat) {
-    let whose = (&*app.head, &*app.group(seat.group).shape);
-    ledger.charge(sign, &cluster.tree, whose, footing(cluster, seat), 1);
+fn charge(usages: &mut UsageTable, sign: Sign, cluster: &Cluster, app: &App, placement: Placement) {
+    let whose = (&*app.meta, &*app.group(placement.group).shape);
+    usages.charge(sign, &cluster.tree, whose, charge_key(cluster, placement), 1);
 }
 
 /// Seats are only ever on ready nodes.
-fn footing(cluster: &Cluster, Seat { node, borrowed, .. }: Seat) -> Footing {
+fn charge_key(cluster: &Cluster, Placement { node, borrowed, .. }: Placement) -> ChargeKey {
     let partition = cluster.nodes.partition_of(node).unwrap_or_default();
-    Footing { partition, ready: true, borrowed }
+    ChargeKey { partition, ready: true, borrowed }
 }

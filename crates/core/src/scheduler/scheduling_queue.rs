@@ -12,48 +12,56 @@ use std::sync::Arc;
 use allot_model::policy::Ordering;
 use smallvec::SmallVec;
 
-use super::blockers::Hold;
-use super::feasibility::Route;
-use super::node_search::Trail;
+use super::blockers::Blockers;
+use super::feasibility::NodeTier;
+use super::node_search::SharedCursor;
 use crate::Cluster;
-use crate::quota::Promise;
+use crate::quota::ScopedGuarantee;
 use crate::state::apps::App;
 use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, Scope};
 use crate::state::ratio::dominant;
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 /// A group's waiting tasks, or a whole gang, on their way through their routes.
-pub(super) struct Bid {
+pub(super) struct Candidate {
     pub app: AppId,
     pub group: GroupId,
-    pub routes: Rc<[Route]>,
+    pub tiers: Rc<[NodeTier]>,
     /// The index of the route that it is trying.
     pub at: usize,
-    pub trail: Option<Trail>,
+    pub shared_cursor: Option<SharedCursor>,
     /// How many of its tasks have started, but are still on the waiting list.
     pub started: u32,
-    pub hold: Hold,
+    pub blockers: Blockers,
 }
 
-impl Bid {
-    pub fn new(app: AppId, group: GroupId, routes: Rc<[Route]>) -> Self {
-        Self { app, group, routes, at: 0, trail: None, started: 0, hold: Hold::default() }
+impl Candidate {
+    pub fn new(app: AppId, group: GroupId, tiers: Rc<[NodeTier]>) -> Self {
+        Self {
+            app,
+            group,
+            tiers,
+            at: 0,
+            shared_cursor: None,
+            started: 0,
+            blockers: Blockers::default(),
+        }
     }
 }
 
 /// A queue's place among its siblings; the least goes first. The bits of a float that is not
 /// negative sort as the float does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank {
+pub(crate) struct QueueRank {
     has_no_guarantee: bool,
     share: u64,
     /// Of equal shares, the larger guarantee has more to catch up.
-    guarantee: Reverse<u64>,
+    guarantee_share: Reverse<u64>,
 }
 
 /// A group's place in its leaf; the least goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct GroupRank {
     priority: Reverse<i32>,
     /// The application's dominant share under fair ordering, else 0.
     share: u64,
@@ -61,165 +69,174 @@ pub(crate) struct Place {
     group: GroupId,
 }
 
-impl Place {
+impl GroupRank {
     pub fn of(cluster: &Cluster, id: AppId, app: &App, group: GroupId) -> Self {
-        let share = match cluster.tree.get(app.head.queue).ordering {
+        let share = match cluster.tree.get(app.meta.queue).ordering {
             Ordering::Fifo => 0.0,
             Ordering::Fair => {
                 dominant(&app.used(), &cluster.nodes.pools().get(Scope::Cluster).ready.capacity)
             }
         };
-        Self { priority: Reverse(app.head.priority), share: share.to_bits(), app: id, group }
+        Self { priority: Reverse(app.meta.priority), share: share.to_bits(), app: id, group }
     }
 }
 
 /// One queue on one partition, with what its rank is measured against.
-pub(crate) struct Contender {
+pub(crate) struct RankedQueue {
     queue: QueueId,
     partition: PartitionId,
     borrows: bool,
-    promise: Option<(Scope, Vector)>,
-    guarantee: f64,
+    guarantee: Option<(Scope, Amounts)>,
+    guarantee_share: f64,
 }
 
-impl Contender {
+impl RankedQueue {
     pub fn new(cluster: &Cluster, queue: QueueId, partition: PartitionId, borrows: bool) -> Self {
         // Borrowing counts toward no guarantee, so borrowers are kept even by what they borrow.
-        let promise = cluster.promise(queue, partition).filter(|_| !borrows);
-        let part = |promise: Promise<'_>| {
-            dominant(promise.amounts, &cluster.nodes.pools().get(promise.scope).ready.capacity)
+        let guarantee = cluster.guarantee(queue, partition).filter(|_| !borrows);
+        let room_share = |guarantee: ScopedGuarantee<'_>| {
+            dominant(guarantee.amounts, &cluster.nodes.pools().get(guarantee.scope).ready.capacity)
         };
-        let guarantee = promise.map_or(0.0, part);
+        let guarantee_share = guarantee.map_or(0.0, room_share);
         Self {
             queue,
             partition,
             borrows,
-            promise: promise.map(|promise| (promise.scope, promise.amounts.clone())),
-            guarantee,
+            guarantee: guarantee.map(|guarantee| (guarantee.scope, guarantee.amounts.clone())),
+            guarantee_share,
         }
     }
 
-    pub fn rank(&self, cluster: &Cluster) -> Rank {
-        let share = match &self.promise {
+    pub fn rank(&self, cluster: &Cluster) -> QueueRank {
+        let share = match &self.guarantee {
             Some((scope, amounts)) => {
-                Promise { scope: *scope, amounts }.share(cluster.ledger.usage(self.queue, *scope)).0
+                ScopedGuarantee { scope: *scope, amounts }
+                    .share(cluster.usages.usage(self.queue, *scope))
+                    .0
             }
             None => {
                 let scope = Scope::Partition(self.partition);
-                let usage = cluster.ledger.usage(self.queue, scope);
+                let usage = cluster.usages.usage(self.queue, scope);
                 let held = if self.borrows { &usage.borrowed } else { &usage.used };
                 dominant(held, &cluster.nodes.pools().get(scope).ready.capacity)
             }
         };
-        let guarantee = Reverse(self.guarantee.to_bits());
-        Rank { has_no_guarantee: self.promise.is_none(), share: share.to_bits(), guarantee }
+        let guarantee_share = Reverse(self.guarantee_share.to_bits());
+        QueueRank {
+            has_no_guarantee: self.guarantee.is_none(),
+            share: share.to_bits(),
+            guarantee_share,
+        }
     }
 }
 
-type Heap<T> = BinaryHeap<Reverse<T>>;
+type MinHeap<T> = BinaryHeap<Reverse<T>>;
 
 /// The ranks from the top of a lane down to its first bid, and that bid's place.
-type Front = (SmallVec<[Rank; 4]>, Option<Place>);
+type PartitionRank = (SmallVec<[QueueRank; 4]>, Option<GroupRank>);
 
-struct Branch {
-    contender: Contender,
+struct QueueEntry {
+    ranked: RankedQueue,
     /// Whether its parent's heap, or for a root the heap of lanes, has it.
-    listed: bool,
+    is_queued: bool,
     /// By index, which breaks a tie in favour of the queue with the oldest application.
-    children: Heap<(Rank, usize)>,
-    files: Vec<File>,
+    children: MinHeap<(QueueRank, usize)>,
+    users: Vec<UserCandidates>,
 }
 
 /// The bids of a leaf, or of one of its users if they take turns.
-struct File {
+struct UserCandidates {
     user: Option<Arc<str>>,
-    bids: Heap<(Place, usize)>,
+    candidates: MinHeap<(GroupRank, usize)>,
 }
 
 /// The bid whose turn it is. It holds until the line next changes.
 #[derive(Clone, Copy)]
-pub(super) struct Turn {
-    branch: usize,
-    file: usize,
-    bid: usize,
+pub(super) struct CandidateRef {
+    entry: usize,
+    user_index: usize,
+    candidate: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Line {
-    bids: Vec<Option<Bid>>,
-    branches: Vec<Branch>,
+pub(super) struct SchedulingQueue {
+    candidates: Vec<Option<Candidate>>,
+    entries: Vec<QueueEntry>,
     by_queue: HashMap<(PartitionId, QueueId), usize>,
     by_user: HashMap<(usize, Option<Arc<str>>), usize>,
-    lanes: Heap<(Front, usize)>,
+    roots: MinHeap<(PartitionRank, usize)>,
     /// How many leaves have stood in each lane.
     leaves: BTreeMap<PartitionId, u32>,
     /// Whether any lane's stored front is more than the least possible.
-    begun: bool,
+    has_begun: bool,
 }
 
-impl Line {
+impl SchedulingQueue {
     /// Puts a bid in the lane of the route that it is at. It is given back if it has no route left.
-    pub fn push(&mut self, cluster: &Cluster, bid: Bid) -> Option<Bid> {
-        let Some((route, app)) = bid.routes.get(bid.at).zip(cluster.apps.get(bid.app)) else {
-            return Some(bid);
+    pub fn push(&mut self, cluster: &Cluster, candidate: Candidate) -> Option<Candidate> {
+        let Some((tier, app)) =
+            candidate.tiers.get(candidate.at).zip(cluster.apps.get(candidate.app))
+        else {
+            return Some(candidate);
         };
-        let leaf = self.list(cluster, app.head.queue, route);
-        let user = cluster.tree.get(app.head.queue).takes_turns.then(|| app.head.user.clone());
-        let files = &mut self.branches[leaf].files;
-        *self.leaves.entry(route.partition).or_default() += u32::from(files.is_empty());
-        let file = *self.by_user.entry((leaf, user.clone())).or_insert_with(|| {
-            files.push(File { user, bids: Heap::new() });
-            files.len() - 1
+        let leaf = self.enqueue_path(cluster, app.meta.queue, tier);
+        let user = cluster.tree.get(app.meta.queue).takes_turns.then(|| app.meta.user.clone());
+        let users = &mut self.entries[leaf].users;
+        *self.leaves.entry(tier.partition).or_default() += u32::from(users.is_empty());
+        let user_index = *self.by_user.entry((leaf, user.clone())).or_insert_with(|| {
+            users.push(UserCandidates { user, candidates: MinHeap::new() });
+            users.len() - 1
         });
-        files[file]
-            .bids
-            .push(Reverse((Place::of(cluster, bid.app, app, bid.group), self.bids.len())));
-        self.bids.push(Some(bid));
+        users[user_index].candidates.push(Reverse((
+            GroupRank::of(cluster, candidate.app, app, candidate.group),
+            self.candidates.len(),
+        )));
+        self.candidates.push(Some(candidate));
         None
     }
 
-    /// Makes sure that `queue` and its ancestors stand in the lane of `route`, and gives its branch.
-    fn list(&mut self, cluster: &Cluster, queue: QueueId, route: &Route) -> usize {
-        let index = *self.by_queue.entry((route.partition, queue)).or_insert_with(|| {
-            let contender = Contender::new(cluster, queue, route.partition, route.borrowed);
-            self.branches.push(Branch {
-                contender,
-                listed: false,
-                children: Heap::new(),
-                files: Vec::new(),
+    /// Makes sure that `queue` and its ancestors stand in the lane of `tier`, and gives its branch.
+    fn enqueue_path(&mut self, cluster: &Cluster, queue: QueueId, tier: &NodeTier) -> usize {
+        let index = *self.by_queue.entry((tier.partition, queue)).or_insert_with(|| {
+            let ranked = RankedQueue::new(cluster, queue, tier.partition, tier.borrowed);
+            self.entries.push(QueueEntry {
+                ranked,
+                is_queued: false,
+                children: MinHeap::new(),
+                users: Vec::new(),
             });
-            self.branches.len() - 1
+            self.entries.len() - 1
         });
-        let was_listed = std::mem::replace(&mut self.branches[index].listed, true);
+        let was_queued = std::mem::replace(&mut self.entries[index].is_queued, true);
         match cluster.tree.get(queue).parent {
             Some(parent) => {
-                let parent = self.list(cluster, parent, route);
-                if !was_listed {
-                    let rank = self.branches[index].contender.rank(cluster);
-                    self.branches[parent].children.push(Reverse((rank, index)));
+                let parent = self.enqueue_path(cluster, parent, tier);
+                if !was_queued {
+                    let rank = self.entries[index].ranked.rank(cluster);
+                    self.entries[parent].children.push(Reverse((rank, index)));
                 }
             }
             // A newcomer may come before the front that is stored for its lane.
-            None if self.begun || !was_listed => {
-                self.lanes.retain(|Reverse((_, root))| *root != index);
-                self.lanes.push(Reverse((Front::default(), index)));
+            None if self.has_begun || !was_queued => {
+                self.roots.retain(|Reverse((_, root))| *root != index);
+                self.roots.push(Reverse((PartitionRank::default(), index)));
             }
             None => {}
         }
         index
     }
 
-    pub fn next(&mut self, cluster: &Cluster) -> Option<Turn> {
-        self.begun = true;
+    pub fn next(&mut self, cluster: &Cluster) -> Option<CandidateRef> {
+        self.has_begun = true;
         loop {
-            let Reverse((_, root)) = self.lanes.pop()?;
-            let mut front = Front::default();
-            let Some(turn) = self.descend(cluster, root, &mut front) else {
-                self.branches[root].listed = false;
+            let Reverse((_, root)) = self.roots.pop()?;
+            let mut front = PartitionRank::default();
+            let Some(turn) = self.first_below(cluster, root, &mut front) else {
+                self.entries[root].is_queued = false;
                 continue;
             };
-            let is_first = self.lanes.peek().is_none_or(|Reverse((other, _))| front <= *other);
-            self.lanes.push(Reverse((front, root)));
+            let is_first = self.roots.peek().is_none_or(|Reverse((other, _))| front <= *other);
+            self.roots.push(Reverse((front, root)));
             if is_first {
                 return Some(turn);
             }
@@ -227,36 +244,42 @@ impl Line {
     }
 
     /// The least part of its partition's room that the leaf whose turn it is can count on.
-    pub fn part(&self, turn: Turn) -> f64 {
-        let Contender { partition, promise, guarantee, .. } = &self.branches[turn.branch].contender;
+    pub fn room_share(&self, turn: CandidateRef) -> f64 {
+        let RankedQueue { partition, guarantee, guarantee_share, .. } =
+            &self.entries[turn.entry].ranked;
         let even = 1.0 / self.leaves.get(partition).map_or(1.0, |&leaves| f64::from(leaves));
-        if promise.is_some() { guarantee.min(even) } else { even }
+        if guarantee.is_some() { guarantee_share.min(even) } else { even }
     }
 
-    pub fn bid(&mut self, turn: Turn) -> Option<&mut Bid> {
-        self.bids[turn.bid].as_mut()
+    pub fn candidate(&mut self, turn: CandidateRef) -> Option<&mut Candidate> {
+        self.candidates[turn.candidate].as_mut()
     }
 
     /// Takes out the bid whose turn it is.
-    pub fn take(&mut self, turn: Turn) -> Option<Bid> {
-        self.branches[turn.branch].files[turn.file].bids.pop();
-        self.bids[turn.bid].take()
+    pub fn take(&mut self, turn: CandidateRef) -> Option<Candidate> {
+        self.entries[turn.entry].users[turn.user_index].candidates.pop();
+        self.candidates[turn.candidate].take()
     }
 
     /// The bids that are still in line.
-    pub fn into_bids(self) -> impl Iterator<Item = Bid> {
-        self.bids.into_iter().flatten()
+    pub fn into_candidates(self) -> impl Iterator<Item = Candidate> {
+        self.candidates.into_iter().flatten()
     }
 
-    fn descend(&mut self, cluster: &Cluster, at: usize, front: &mut Front) -> Option<Turn> {
-        if let Some((place, turn)) = self.first_bid(cluster, at) {
+    fn first_below(
+        &mut self,
+        cluster: &Cluster,
+        at: usize,
+        front: &mut PartitionRank,
+    ) -> Option<CandidateRef> {
+        if let Some((place, turn)) = self.first_candidate(cluster, at) {
             front.1 = Some(place);
             return Some(turn);
         }
         loop {
-            let Reverse((stored, child)) = *self.branches[at].children.peek()?;
-            let rank = self.branches[child].contender.rank(cluster);
-            let children = &mut self.branches[at].children;
+            let Reverse((stored, child)) = *self.entries[at].children.peek()?;
+            let rank = self.entries[child].ranked.rank(cluster);
+            let children = &mut self.entries[at].children;
             if rank != stored {
                 *children.peek_mut()? = Reverse((rank, child));
                 if children.peek()?.0.1 != child {
@@ -264,44 +287,61 @@ impl Line {
                 }
             }
             front.0.push(rank);
-            if let Some(turn) = self.descend(cluster, child, front) {
+            if let Some(turn) = self.first_below(cluster, child, front) {
                 return Some(turn);
             }
             front.0.pop();
-            self.branches[at].children.pop();
-            self.branches[child].listed = false;
+            self.entries[at].children.pop();
+            self.entries[child].is_queued = false;
         }
     }
 
     /// Users who must give way come last, so that the others catch up in the same pass.
-    fn first_bid(&mut self, cluster: &Cluster, branch: usize) -> Option<(Place, Turn)> {
-        let Branch { contender: Contender { queue, partition, borrows, .. }, files, .. } =
-            &mut self.branches[branch];
-        let bar =
-            (files.len() > 1 && !*borrows).then(|| cluster.turn_bar(*queue, *partition)).flatten();
+    fn first_candidate(
+        &mut self,
+        cluster: &Cluster,
+        entry: usize,
+    ) -> Option<(GroupRank, CandidateRef)> {
+        let QueueEntry { ranked: RankedQueue { queue, partition, borrows, .. }, users, .. } =
+            &mut self.entries[entry];
+        let fair_share = (users.len() > 1 && !*borrows)
+            .then(|| cluster.fair_share(*queue, *partition))
+            .flatten();
         let is_fair = cluster.tree.get(*queue).ordering == Ordering::Fair;
-        let heads = files.iter_mut().enumerate().filter_map(|(file, File { user, bids })| {
-            let (place, bid) = if is_fair { corrected(cluster, bids)? } else { bids.peek()?.0 };
-            let gives_way = (bar.as_ref().zip(user.as_ref())).is_some_and(|(bar, user)| {
-                bar.is_passed(cluster.ledger.user(*queue, user, bar.scope))
-            });
-            Some((gives_way, place, file, bid))
-        });
-        heads.min().map(|(_, place, file, bid)| (place, Turn { branch, file, bid }))
+        let firsts = users.iter_mut().enumerate().filter_map(
+            |(user_index, UserCandidates { user, candidates })| {
+                let (place, candidate) = if is_fair {
+                    refresh_first(cluster, candidates)?
+                } else {
+                    candidates.peek()?.0
+                };
+                let gives_way =
+                    (fair_share.as_ref().zip(user.as_ref())).is_some_and(|(fair_share, user)| {
+                        fair_share.is_passed(cluster.usages.user(*queue, user, fair_share.scope))
+                    });
+                Some((gives_way, place, user_index, candidate))
+            },
+        );
+        firsts.min().map(|(_, place, user_index, candidate)| {
+            (place, CandidateRef { entry, user_index, candidate })
+        })
     }
 }
 
-/// The first of `bids`, once the place of whichever is first is up to date.
-fn corrected(cluster: &Cluster, bids: &mut Heap<(Place, usize)>) -> Option<(Place, usize)> {
+/// The first of `candidates`, once the place of whichever is first is up to date.
+fn refresh_first(
+    cluster: &Cluster,
+    candidates: &mut MinHeap<(GroupRank, usize)>,
+) -> Option<(GroupRank, usize)> {
     loop {
-        let mut first = bids.peek_mut()?;
-        let (stored, bid) = first.0;
+        let mut first = candidates.peek_mut()?;
+        let (stored, candidate) = first.0;
         let place = cluster
             .apps
             .get(stored.app)
-            .map_or(stored, |app| Place::of(cluster, stored.app, app, stored.group));
+            .map_or(stored, |app| GroupRank::of(cluster, stored.app, app, stored.group));
         if place == stored {
-            return Some((place, bid));
+            return Some((place, candidate));
         }
         first.0.0 = place;
     }

@@ -13,23 +13,23 @@ use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
 use crate::state::ids::{AppId, PartitionId, QueueId, Tick};
-use crate::state::inverted_index::Postings;
+use crate::state::inverted_index::InvertedIndex;
 use crate::state::resources::Sign;
 
 /// Any start or stop can make a victim lawful, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.
-const BETWEEN_SWEEPS: Duration = Duration::from_secs(3);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
 /// A sweep that looks at so many nodes and victims takes a fraction of a second, and earns a
 /// further spell of rest, up to so many.
-const EFFORT_A_SPELL: u64 = 500_000;
-const MOST_SPELLS: u64 = 9;
+const EFFORT_PER_INTERVAL: u64 = 500_000;
+const MAX_EXTRA_INTERVALS: u64 = 9;
 
 /// Users, each with a queue in which they take turns.
-pub(crate) type Rivals = BTreeSet<(QueueId, Arc<str>)>;
+pub(crate) type CompetingUsers = BTreeSet<(QueueId, Arc<str>)>;
 
 /// A change that could let blocked work start. A change of nodes wakes everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Wait {
+pub(crate) enum WakeOn {
     /// Room comes free on this partition.
     Room(PartitionId),
     /// This queue comes to hold less.
@@ -37,14 +37,14 @@ pub(crate) enum Wait {
     /// A user of this queue comes to hold more, or begins or ceases to wait.
     Turn(QueueId),
     /// A task goes that held a port or kept others away, or one comes or goes that its rules select.
-    Neighbours,
+    Affinity,
 }
 
 /// Its sets may still list applications that no longer wait; readers leave those out.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Backlog {
     due: Arc<RoaringBitmap>,
-    parked: Postings<Wait>,
+    parked: InvertedIndex<WakeOn>,
     /// Those that wait for a task with such marks to come or to go.
     watchers: imbl::HashMap<Selector, Arc<RoaringBitmap>>,
     timers: OrdSet<(Tick, AppId)>,
@@ -53,10 +53,10 @@ pub(crate) struct Backlog {
     /// Those for which preemption is to be tried without waiting for the next sweep.
     urgent: Arc<RoaringBitmap>,
     /// Whether any work has started or stopped since the last sweep.
-    stirred: bool,
+    has_usage_changed: bool,
     next_sweep: Tick,
     /// Set only within a round: of the users who wait, the only ones to be given way to.
-    pub rivals: Option<Rivals>,
+    pub competing_users: Option<CompetingUsers>,
 }
 
 impl Backlog {
@@ -71,7 +71,8 @@ impl Backlog {
     }
 
     pub fn wake_all(&mut self, pending: &Arc<RoaringBitmap>) {
-        (self.due, self.parked, self.stirred) = (pending.clone(), Postings::default(), true);
+        (self.due, self.parked, self.has_usage_changed) =
+            (pending.clone(), InvertedIndex::default(), true);
         self.watchers.clear();
     }
 
@@ -81,7 +82,7 @@ impl Backlog {
         }
     }
 
-    pub fn ring_timers(&mut self, now: Tick) {
+    pub fn fire_timers(&mut self, now: Tick) {
         while let Some(&(_, app)) = self.timers.get_min().filter(|&&(at, _)| at <= now) {
             self.timers.remove_min();
             self.wake(app);
@@ -89,13 +90,13 @@ impl Backlog {
         }
     }
 
-    pub fn release(&mut self, wait: Wait) {
+    pub fn release(&mut self, wait: WakeOn) {
         if let Some(apps) = self.parked.take(&wait) {
             self.wake_each(&apps);
         }
     }
 
-    pub fn park(&mut self, app: AppId, wait: Wait) {
+    pub fn park(&mut self, app: AppId, wait: WakeOn) {
         self.parked.apply(Sign::Add, &wait, app.0);
     }
 
@@ -108,9 +109,9 @@ impl Backlog {
 
     /// Wakes those whom it may help that such a task has come or gone, and forgets the selectors
     /// that none of `pending` watches.
-    pub fn notice(&mut self, sign: Sign, task: &Neighbours, pending: &RoaringBitmap) {
+    pub fn wake_for_affinity(&mut self, sign: Sign, task: &Neighbours, pending: &RoaringBitmap) {
         if sign == Sign::Remove && !(task.ports.is_empty() && task.without.is_empty()) {
-            self.release(Wait::Neighbours);
+            self.release(WakeOn::Affinity);
         }
         let watchers = self.watchers.iter();
         let over =
@@ -120,7 +121,7 @@ impl Backlog {
                 self.wake_each(&apps);
             }
         }
-        self.stir();
+        self.note_usage_change();
     }
 
     /// Those of `pending` that are due, which then no longer are.
@@ -128,8 +129,8 @@ impl Backlog {
         &*std::mem::take(&mut self.due) & pending
     }
 
-    pub fn stir(&mut self) {
-        self.stirred = true;
+    pub fn note_usage_change(&mut self) {
+        self.has_usage_changed = true;
     }
 
     pub fn mark_overdue(&mut self, app: AppId) {
@@ -145,22 +146,22 @@ impl Backlog {
             *Arc::make_mut(&mut self.overdue) &= pending;
         }
         let urgent = std::mem::take(&mut self.urgent);
-        if !self.stirred || now < self.next_sweep || self.overdue.is_empty() {
+        if !self.has_usage_changed || now < self.next_sweep || self.overdue.is_empty() {
             return &*urgent & &*self.overdue;
         }
-        (self.stirred, self.next_sweep) = (false, now.after(BETWEEN_SWEEPS));
+        (self.has_usage_changed, self.next_sweep) = (false, now.after(SWEEP_INTERVAL));
         RoaringBitmap::clone(&self.overdue)
     }
 
     /// Puts off the next sweep in proportion to the `effort` of the last.
-    pub fn rest(&mut self, effort: u64) {
-        let spells = (effort / EFFORT_A_SPELL).min(MOST_SPELLS) as u32;
-        self.next_sweep = self.next_sweep.after(BETWEEN_SWEEPS * spells);
+    pub fn delay_sweep(&mut self, effort: u64) {
+        let intervals = (effort / EFFORT_PER_INTERVAL).min(MAX_EXTRA_INTERVALS) as u32;
+        self.next_sweep = self.next_sweep.after(SWEEP_INTERVAL * intervals);
     }
 
     pub fn next_wake(&self, pending: &RoaringBitmap, now: Tick) -> Option<Tick> {
         let is_due = !self.due.is_disjoint(pending) || !self.urgent.is_disjoint(pending);
-        let sweeps = self.stirred && !self.overdue.is_disjoint(pending);
+        let sweeps = self.has_usage_changed && !self.overdue.is_disjoint(pending);
         let timer = self.timers.iter().find(|(_, app)| pending.contains(app.0));
         let wakes =
             [is_due.then_some(now), sweeps.then_some(self.next_sweep), timer.map(|timer| timer.0)];

@@ -3,9 +3,9 @@
 use allot_model::format::{self, excerpt, named_amount};
 use allot_model::report::ReasonCode;
 
-use super::backlog::Wait;
+use super::backlog::WakeOn;
 use crate::Cluster;
-use crate::state::affinity::Rule;
+use crate::state::affinity::AffinityRule;
 use crate::state::apps::App;
 use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, ResourceId, Scope};
 
@@ -66,9 +66,9 @@ pub(crate) enum Blocked {
         scope: Scope,
     },
     /// Some nodes have room, and this rule closes the last of them.
-    Neighbours {
+    Affinity {
         partition: PartitionId,
-        rule: Rule,
+        rule: AffinityRule,
     },
     NoRoom {
         partition: PartitionId,
@@ -92,8 +92,8 @@ pub(crate) enum Blocked {
 
 impl Blocked {
     /// What is said of a partition that has no node for a task, given the `rule` that is to blame.
-    pub fn on(partition: PartitionId, rule: Option<Rule>) -> Self {
-        rule.map_or(Self::NoRoom { partition }, |rule| Self::Neighbours { partition, rule })
+    pub fn on(partition: PartitionId, rule: Option<AffinityRule>) -> Self {
+        rule.map_or(Self::NoRoom { partition }, |rule| Self::Affinity { partition, rule })
     }
 
     /// The queue whose limit this is, if less usage there could lift it.
@@ -145,7 +145,7 @@ impl Blocked {
             | Self::OthersTurn { scope, .. }
             | Self::Closed { scope, .. } => scope.partition(),
             Self::NoRoom { partition }
-            | Self::Neighbours { partition, .. }
+            | Self::Affinity { partition, .. }
             | Self::NoCapacity { partition }
             | Self::TooLarge { partition } => Some(partition),
             _ => None,
@@ -171,7 +171,7 @@ impl Blocked {
     pub fn code(self) -> ReasonCode {
         match self {
             Self::Held => ReasonCode::Held,
-            Self::Neighbours { rule, .. } => rule.code(),
+            Self::Affinity { rule, .. } => rule.code(),
             Self::Reserving => ReasonCode::Reserving,
             Self::Reserved { .. } => ReasonCode::ReservedForOthers,
             Self::ApplicationCap { .. } => ReasonCode::ApplicationCap,
@@ -194,23 +194,23 @@ impl Blocked {
     }
 
     /// What could lift this, short of a change of nodes.
-    pub fn waits(self) -> [Option<Wait>; 2] {
+    pub fn waits(self) -> [Option<WakeOn>; 2] {
         let other = match self {
-            Self::OthersTurn { queue, .. } => Some(Wait::Turn(queue)),
-            Self::NoRoom { partition } => Some(Wait::Room(partition)),
-            Self::Neighbours { partition, .. } => {
-                return [Some(Wait::Room(partition)), Some(Wait::Neighbours)];
+            Self::OthersTurn { queue, .. } => Some(WakeOn::Turn(queue)),
+            Self::NoRoom { partition } => Some(WakeOn::Room(partition)),
+            Self::Affinity { partition, .. } => {
+                return [Some(WakeOn::Room(partition)), Some(WakeOn::Affinity)];
             }
             _ => None,
         };
-        [self.queue().map(Wait::Queue), other]
+        [self.queue().map(WakeOn::Queue), other]
     }
 
     pub fn describe(self, cluster: &Cluster, app: &App, group: GroupId) -> String {
         let (path, place) = (|queue| cluster.tree.path(queue), |scope| cluster.scope_phrase(scope));
         let noun = |resource| format::resource_noun(cluster.catalog.name(resource));
-        let work = if app.head.gang { "the whole gang" } else { "its next task" };
-        let user = match &*app.head.user {
+        let work = if app.meta.gang { "the whole gang" } else { "its next task" };
+        let user = match &*app.meta.user {
             "" => "Its user".into(),
             name => format!("User {}", excerpt(name)),
         };
@@ -218,19 +218,19 @@ impl Blocked {
             |most: Option<u32>| format::count(most.unwrap_or(0).into(), "application");
         match self {
             Self::Held => app.group(group).shape.held.clone().unwrap_or_default(),
-            Self::Neighbours { partition, rule } => {
+            Self::Affinity { partition, rule } => {
                 let (place, asked) =
                     (place(Scope::Partition(partition)), rule.predicate(&app.group(group).shape));
                 format!("No matching node {place} with room for {work} {asked}")
             }
             Self::Reserving => {
                 let nodes =
-                    cluster.apps.id(&app.head.id).map(|id| cluster.reserved_by_node(id).len());
+                    cluster.apps.id(&app.meta.id).map(|id| cluster.reserved_by_node(id).len());
                 let nodes = format::count(nodes.unwrap_or(0) as u64, "node");
                 format!("Room is reserved for {work} on {nodes}, and comes free as work there ends")
             }
             Self::Reserved { by } => {
-                let holder = cluster.apps.get(by).map_or("other work", |holder| &holder.head.id);
+                let holder = cluster.apps.get(by).map_or("other work", |holder| &holder.meta.id);
                 format!("The room that {work} could take is reserved for {holder}")
             }
             Self::ApplicationCap { queue } => {
@@ -291,7 +291,7 @@ impl Blocked {
             Self::NoCapacity { partition } => {
                 format!(
                     "{} has no capacity set {}",
-                    app.head.path,
+                    app.meta.path,
                     place(Scope::Partition(partition))
                 )
             }

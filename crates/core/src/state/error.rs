@@ -6,10 +6,10 @@
 use allot_model::format::{excerpt, integer};
 use allot_model::{PartitionName, QueuePath};
 
-use super::resources::Catalog;
+use super::resources::ResourceCatalog;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("takes the cluster past {} kinds of resource", Catalog::MOST)]
+#[error("takes the cluster past {} kinds of resource", ResourceCatalog::MAX_LEN)]
 pub struct TooManyResources;
 
 /// Why a partition cannot be found or made.

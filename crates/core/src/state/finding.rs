@@ -50,7 +50,7 @@ pub fn in_words(findings: &[Finding]) -> String {
 /// The known name most like `name`, if one is close enough to be a slip of the hand.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, so both the names and their number are bounded.
-    const MOST_NAMES: usize = 5000;
+    const MAX_NAMES: usize = 5000;
     if name.len() > 320 {
         return None;
     }
@@ -59,7 +59,7 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     let allowed = (name.trim_start_matches("root.").len() / 3).clamp(1, 3);
     let comparable = known
         .into_iter()
-        .take(MOST_NAMES)
+        .take(MAX_NAMES)
         .filter(|known| known.len().abs_diff(name.len()) <= allowed);
     let scored =
         comparable.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));

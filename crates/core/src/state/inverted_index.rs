@@ -9,15 +9,15 @@ use crate::state::resources::Sign;
 
 /// Copying one is O(1); a change after a copy duplicates only the set that it touches.
 #[derive(Clone, Debug)]
-pub(crate) struct Postings<K: Ord + Clone>(OrdMap<K, Arc<RoaringBitmap>>);
+pub(crate) struct InvertedIndex<K: Ord + Clone>(OrdMap<K, Arc<RoaringBitmap>>);
 
-impl<K: Ord + Clone> Default for Postings<K> {
+impl<K: Ord + Clone> Default for InvertedIndex<K> {
     fn default() -> Self {
         Self(OrdMap::new())
     }
 }
 
-impl<K: Ord + Clone> Postings<K> {
+impl<K: Ord + Clone> InvertedIndex<K> {
     pub fn apply(&mut self, sign: Sign, key: &K, id: u32) {
         match (sign, self.0.get_mut(key)) {
             (Sign::Add, Some(set)) => {
@@ -72,7 +72,7 @@ impl<K: Ord + Clone> Postings<K> {
         self.0.iter().map(|(key, set)| (key, &**set))
     }
 
-    /// Like [`Postings::iter`], for a reader that keeps what it is given.
+    /// Like [`InvertedIndex::iter`], for a reader that keeps what it is given.
     pub fn shared(&self) -> impl Iterator<Item = (K, Arc<RoaringBitmap>)> {
         self.0.iter().map(|(key, set)| (key.clone(), set.clone()))
     }

@@ -16,7 +16,7 @@ use crate::state::ids::PartitionId;
 use crate::state::selector_overlap::requires;
 
 /// The most partitions that the values of one label may make.
-const MOST_BY_LABEL: usize = 500;
+const MAX_BY_LABEL: usize = 500;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Partition {
@@ -49,7 +49,7 @@ pub(crate) struct Partitions {
 
 /// A [`PartitionPolicy`] with nothing unset. A delay of `None` is never.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rules {
+pub(crate) struct EffectivePolicy {
     pub packing: Packing,
     pub spare_accelerators: bool,
     pub reserve_after: Option<Duration>,
@@ -57,13 +57,13 @@ pub(crate) struct Rules {
 }
 
 /// Where a node belongs.
-pub(crate) enum Home {
+pub(crate) enum PartitionMatch {
     Known(PartitionId),
-    New(Novelty),
+    New(PartitionUpdate),
 }
 
 /// What must be recorded before a node can be put in its partition.
-pub(crate) enum Novelty {
+pub(crate) enum PartitionUpdate {
     Value(String),
     Mixed(PartitionId),
 }
@@ -125,9 +125,9 @@ impl Partitions {
     }
 
     /// How work is placed on a partition, with every default filled in.
-    pub fn rules(&self, id: PartitionId) -> Rules {
+    pub fn policy_of(&self, id: PartitionId) -> EffectivePolicy {
         let policy = self.get(id).policy.or(self.policy);
-        Rules {
+        EffectivePolicy {
             packing: policy.packing.unwrap_or_default(),
             spare_accelerators: policy.spare_accelerators.unwrap_or(true),
             reserve_after: policy
@@ -171,13 +171,13 @@ impl Partitions {
     /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
     /// value that no node has yet, which makes an empty partition.
     pub fn declare(&mut self, name: &PartitionName) -> Result<PartitionId, PartitionError> {
-        let id = self.revive(name)?;
+        let id = self.get_or_create(name)?;
         self.list[id.index()].declared = true;
         Ok(id)
     }
 
     /// The partition called `name`, which is made now if a value of the label would make it.
-    pub fn revive(&mut self, name: &PartitionName) -> Result<PartitionId, PartitionError> {
+    pub fn get_or_create(&mut self, name: &PartitionName) -> Result<PartitionId, PartitionError> {
         match (self.id(name), &self.by) {
             (Some(id), _) => Ok(id),
             (None, Some(key)) => {
@@ -194,11 +194,15 @@ impl Partitions {
     }
 
     /// The partition of a node: by assignment, else the first selector, else its label.
-    pub fn home_of(&self, node: &NodeSpec) -> Result<Home, PartitionError> {
+    pub fn match_node(&self, node: &NodeSpec) -> Result<PartitionMatch, PartitionError> {
         if let Some(name) = &node.partition {
             let id = self.id(name).ok_or_else(|| self.unknown(name))?;
             let mixes = self.by.is_some() && !self.get(id).mixed;
-            return Ok(if mixes { Home::New(Novelty::Mixed(id)) } else { Home::Known(id) });
+            return Ok(if mixes {
+                PartitionMatch::New(PartitionUpdate::Mixed(id))
+            } else {
+                PartitionMatch::Known(id)
+            });
         }
         let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
         let claims = |partition: &Partition| {
@@ -207,20 +211,20 @@ impl Partitions {
         let claimed =
             self.list.iter().take_while(|partition| partition.configured).position(claims);
         Ok(match (claimed, self.by.as_ref().and_then(label)) {
-            (Some(index), _) => Home::Known(PartitionId::at(index)),
-            (None, None) => Home::Known(PartitionId::DEFAULT),
+            (Some(index), _) => PartitionMatch::Known(PartitionId::at(index)),
+            (None, None) => PartitionMatch::Known(PartitionId::DEFAULT),
             (None, Some(value)) => match self.by_value.get(value) {
-                Some(&id) => Home::Known(id),
-                None => Home::New(Novelty::Value(value.into())),
+                Some(&id) => PartitionMatch::Known(id),
+                None => PartitionMatch::New(PartitionUpdate::Value(value.into())),
             },
         })
     }
 
-    /// Records what [`Partitions::home_of`] found new, and gives the node's partition.
-    pub fn learn(&mut self, novelty: Novelty) -> Result<PartitionId, PartitionError> {
-        match novelty {
-            Novelty::Value(value) => self.add_value(value),
-            Novelty::Mixed(id) => {
+    /// Records what [`Partitions::match_node`] found new, and gives the node's partition.
+    pub fn learn(&mut self, update_needed: PartitionUpdate) -> Result<PartitionId, PartitionError> {
+        match update_needed {
+            PartitionUpdate::Value(value) => self.add_value(value),
+            PartitionUpdate::Mixed(id) => {
                 self.list[id.index()].mixed = true;
                 Ok(id)
             }
@@ -232,8 +236,8 @@ impl Partitions {
         if let Some(&id) = self.by_value.get(&value) {
             return Ok(id);
         }
-        if self.by_value.len() == MOST_BY_LABEL {
-            return Err(PartitionError::TooManyValues { key: key.into(), max: MOST_BY_LABEL });
+        if self.by_value.len() == MAX_BY_LABEL {
+            return Err(PartitionError::TooManyValues { key: key.into(), max: MAX_BY_LABEL });
         }
         // A configured partition with no selector takes the value of its name. Any other clash,
         // `default` and the empty value included, is settled by spelling out the label.

@@ -195,7 +195,7 @@ impl Queue {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Tree {
+pub(crate) struct QueueTree {
     /// Only to be shown: every rule comes from `semantics`.
     pub owner: Owner,
     pub semantics: Semantics,
@@ -206,7 +206,7 @@ pub(crate) struct Tree {
     ids: HashMap<QueuePath, QueueId>,
 }
 
-impl Tree {
+impl QueueTree {
     pub fn new(
         Config { owner, queues: mut specs, placement, .. }: Config,
         partitions: &mut Partitions,

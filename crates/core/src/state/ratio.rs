@@ -2,7 +2,7 @@
 
 use allot_model::Amount;
 
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 /// `part / whole`.
 pub(crate) fn share(part: Amount, whole: Amount) -> f64 {
@@ -36,6 +36,6 @@ pub(crate) fn millionths(part: Amount, whole: Amount) -> Amount {
 }
 
 /// The greatest share of any resource that `whole` has.
-pub(crate) fn dominant(part: &Vector, whole: &Vector) -> f64 {
+pub(crate) fn dominant(part: &Amounts, whole: &Amounts) -> f64 {
     whole.iter().map(|(resource, all)| share(part.get(resource), all)).fold(0.0, f64::max)
 }

@@ -24,7 +24,7 @@ impl Sign {
         };
     }
 
-    pub fn mark(self, set: &mut RoaringBitmap, id: u32) {
+    pub fn apply_to_set(self, set: &mut RoaringBitmap, id: u32) {
         match self {
             Self::Add => set.insert(id),
             Self::Remove => set.remove(id),
@@ -41,9 +41,9 @@ impl Sign {
 
 /// An amount for each resource. Those past its end are 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Vector(SmallVec<[Amount; 4]>);
+pub(crate) struct Amounts(SmallVec<[Amount; 4]>);
 
-impl Vector {
+impl Amounts {
     pub const ZERO: Self = Self(SmallVec::new_const());
 
     pub fn get(&self, resource: ResourceId) -> Amount {
@@ -100,14 +100,14 @@ impl Vector {
 
 /// The resources that the cluster has met, on nodes, tasks or queues. It only grows.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Catalog {
+pub(crate) struct ResourceCatalog {
     names: Vec<ResourceName>,
     ids: HashMap<ResourceName, ResourceId>,
 }
 
-impl Catalog {
+impl ResourceCatalog {
     /// Vectors are dense, so each resource costs room in all of them.
-    pub const MOST: usize = 256;
+    pub const MAX_LEN: usize = 256;
 
     pub fn len(&self) -> usize {
         self.names.len()
@@ -133,8 +133,8 @@ impl Catalog {
     }
 
     /// `resources` by id. Their names must have been learnt.
-    pub fn vector(&self, resources: &Resources) -> Vector {
-        let mut vector = Vector::default();
+    pub fn vector(&self, resources: &Resources) -> Amounts {
+        let mut vector = Amounts::default();
         for (name, amount) in resources.iter() {
             if let Some(resource) = self.id(name) {
                 vector.set(resource, amount);
@@ -144,12 +144,12 @@ impl Catalog {
     }
 
     /// `vector` by name, listing every resource of the cluster.
-    pub fn dense(&self, vector: &Vector) -> Resources {
+    pub fn dense(&self, vector: &Amounts) -> Resources {
         self.iter().map(|(resource, name)| (name.clone(), vector.get(resource))).collect()
     }
 
     /// `vector` by name, listing only what is above 0.
-    pub fn sparse(&self, vector: &Vector) -> Resources {
+    pub fn sparse(&self, vector: &Amounts) -> Resources {
         vector.iter().map(|(resource, amount)| (self.name(resource).clone(), amount)).collect()
     }
 }

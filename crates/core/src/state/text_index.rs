@@ -13,16 +13,16 @@ const END: u8 = 0xFF;
 
 /// Copying one is O(1); a change after a copy duplicates only the page that it touches.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Texts(OrdMap<u32, Arc<Page>>);
+pub(crate) struct TextIndex(OrdMap<u32, Arc<TextPage>>);
 
 #[derive(Clone, Debug, Default)]
-struct Page {
+struct TextPage {
     bytes: Vec<u8>,
     /// Each entry's number and its length in `bytes`.
     entries: Vec<(u32, usize)>,
 }
 
-impl Texts {
+impl TextIndex {
     /// Adds an entry of one or more texts. Its number must be above all others.
     pub fn push(&mut self, number: u32, texts: &[&str]) {
         let page = Arc::make_mut(self.0.entry(number / NUMBERS_IN_A_PAGE).or_default());
@@ -54,7 +54,7 @@ impl Texts {
     }
 }
 
-impl Page {
+impl TextPage {
     fn search(&self, finder: &Finder<'_>, found: &mut Vec<u32>) {
         let (mut next, mut end) = (finder.find(&self.bytes), 0);
         for &(number, length) in &self.entries {

@@ -9,34 +9,34 @@ use allot_model::Amount;
 use allot_model::report::AppState;
 use imbl::OrdMap;
 
-use crate::state::apps::{Head, Shape};
+use crate::state::apps::{AppMeta, TaskShape};
 use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::state::queues::Tree;
-use crate::state::resources::{Sign, Vector};
+use crate::state::queues::QueueTree;
+use crate::state::resources::{Amounts, Sign};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
     /// On ready nodes.
-    pub used: Vector,
+    pub used: Amounts,
     /// On nodes that are cordoned, down or unlisted.
-    pub not_ready: Vector,
+    pub not_ready: Amounts,
     /// A part of `used`.
-    pub borrowed: Vector,
-    pub reserved: Vector,
+    pub borrowed: Amounts,
+    pub reserved: Amounts,
     /// What drivers use or have reserved, on nodes in any state.
-    pub drivers: Vector,
+    pub drivers: Amounts,
     /// What a Kubernetes quota has counted. It is kept only for an estimate.
-    pub created: Vector,
-    pub pending: Vector,
+    pub created: Amounts,
+    pub pending: Amounts,
     /// The part of `pending` that would take this partition before any other. Kept for the root.
-    pub preferred: Vector,
+    pub preferred: Amounts,
     pub tasks: u64,
     pub pending_tasks: u64,
 }
 
 /// The column of the books in which a running task stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Footing {
+pub(crate) struct ChargeKey {
     pub partition: PartitionId,
     /// Whether its node is.
     pub ready: bool,
@@ -44,10 +44,10 @@ pub(crate) struct Footing {
 }
 
 impl Usage {
-    pub fn charge(&mut self, sign: Sign, footing: Footing, tasks: u64, used: &Vector) {
+    pub fn charge(&mut self, sign: Sign, charge_key: ChargeKey, tasks: u64, used: &Amounts) {
         sign.apply(&mut self.tasks, tasks);
-        if footing.ready { &mut self.used } else { &mut self.not_ready }.apply(sign, used);
-        if footing.ready && footing.borrowed {
+        if charge_key.ready { &mut self.used } else { &mut self.not_ready }.apply(sign, used);
+        if charge_key.ready && charge_key.borrowed {
             self.borrowed.apply(sign, used);
         }
     }
@@ -75,29 +75,29 @@ impl Usage {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Account {
+pub(crate) struct QueueUsage {
     cluster: Usage,
     partitions: BTreeMap<PartitionId, Arc<Usage>>,
     pub running_apps: u64,
     pub waiting_apps: u64,
     /// The part of each user who has work in it, if the queue limits its users.
-    pub users: OrdMap<Arc<str>, Arc<Account>>,
+    pub users: OrdMap<Arc<str>, Arc<QueueUsage>>,
 }
 
 static IDLE: Usage = Usage {
-    used: Vector::ZERO,
-    not_ready: Vector::ZERO,
-    borrowed: Vector::ZERO,
-    reserved: Vector::ZERO,
-    drivers: Vector::ZERO,
-    created: Vector::ZERO,
-    pending: Vector::ZERO,
-    preferred: Vector::ZERO,
+    used: Amounts::ZERO,
+    not_ready: Amounts::ZERO,
+    borrowed: Amounts::ZERO,
+    reserved: Amounts::ZERO,
+    drivers: Amounts::ZERO,
+    created: Amounts::ZERO,
+    pending: Amounts::ZERO,
+    preferred: Amounts::ZERO,
     tasks: 0,
     pending_tasks: 0,
 };
 
-impl Account {
+impl QueueUsage {
     pub fn usage(&self, scope: Scope) -> &Usage {
         match scope {
             Scope::Cluster => &self.cluster,
@@ -107,7 +107,7 @@ impl Account {
         }
     }
 
-    fn post(&mut self, partitions: &[PartitionId], change: &impl Fn(&mut Usage)) {
+    fn update(&mut self, partitions: &[PartitionId], change: &impl Fn(&mut Usage)) {
         change(&mut self.cluster);
         for &partition in partitions {
             change(Arc::make_mut(self.partitions.entry(partition).or_default()));
@@ -123,13 +123,13 @@ impl Account {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Ledger {
-    accounts: imbl::Vector<Arc<Account>>,
+pub(crate) struct UsageTable {
+    accounts: imbl::Vector<Arc<QueueUsage>>,
 }
 
-impl Ledger {
-    pub fn new(tree: &Tree) -> Self {
-        let empty = Arc::<Account>::default();
+impl UsageTable {
+    pub fn new(tree: &QueueTree) -> Self {
+        let empty = Arc::<QueueUsage>::default();
         let last = tree.iter().map(|(id, _)| id.index()).max().unwrap_or(0);
         Self { accounts: (0..=last).map(|_| empty.clone()).collect() }
     }
@@ -146,7 +146,7 @@ impl Ledger {
         self.accounts.set(queue.index(), Arc::default());
     }
 
-    pub fn account(&self, queue: QueueId) -> &Account {
+    pub fn account(&self, queue: QueueId) -> &QueueUsage {
         &self.accounts[queue.index()]
     }
 
@@ -161,38 +161,40 @@ impl Ledger {
 
     /// Makes one change to `queue` and its ancestors: once across the cluster, and on each of
     /// `partitions`. It is charged to no user.
-    pub fn post(
+    pub fn update(
         &mut self,
-        tree: &Tree,
+        tree: &QueueTree,
         queue: QueueId,
         partitions: &[PartitionId],
         change: impl Fn(&mut Usage),
     ) {
-        self.enter(tree, queue, None, |account| account.post(partitions, &change));
+        self.enter(tree, queue, None, |account| account.update(partitions, &change));
     }
 
-    /// As [`Ledger::post`], for an application's queue and user.
-    pub fn post_for(
+    /// As [`UsageTable::update`], for an application's queue and user.
+    pub fn update_for_app(
         &mut self,
-        tree: &Tree,
-        head: &Head,
+        tree: &QueueTree,
+        meta: &AppMeta,
         partitions: &[PartitionId],
         change: impl Fn(&mut Usage),
     ) {
-        self.enter(tree, head.queue, Some(&head.user), |account| account.post(partitions, &change));
+        self.enter(tree, meta.queue, Some(&meta.user), |account| {
+            account.update(partitions, &change)
+        });
     }
 
     /// Makes one change to a user's part of `queue` and its ancestors, and none to their own sums.
-    pub fn post_to_user(
+    pub fn update_user(
         &mut self,
-        tree: &Tree,
+        tree: &QueueTree,
         (queue, user): (QueueId, &str),
         partition: PartitionId,
         change: impl Fn(&mut Usage),
     ) {
         for queue in tree.lineage(queue).filter(|&queue| tree.get(queue).limits_users) {
             let users = &mut Arc::make_mut(&mut self.accounts[queue.index()]).users;
-            Arc::make_mut(users.entry(user.into()).or_default()).post(&[partition], &change);
+            Arc::make_mut(users.entry(user.into()).or_default()).update(&[partition], &change);
         }
     }
 
@@ -200,15 +202,15 @@ impl Ledger {
     pub fn charge(
         &mut self,
         sign: Sign,
-        tree: &Tree,
-        (head, shape): (&Head, &Shape),
-        footing: Footing,
+        tree: &QueueTree,
+        (meta, shape): (&AppMeta, &TaskShape),
+        charge_key: ChargeKey,
         tasks: u64,
     ) {
         let used = shape.demand.times(tasks);
-        self.post_for(tree, head, &[footing.partition], |usage| {
-            usage.charge(sign, footing, tasks, &used);
-            if shape.driver && !head.is_admitted() {
+        self.update_for_app(tree, meta, &[charge_key.partition], |usage| {
+            usage.charge(sign, charge_key, tasks, &used);
+            if shape.driver && !meta.is_admitted() {
                 usage.drivers.apply(sign, &used);
             }
             if shape.uncreated {
@@ -221,20 +223,20 @@ impl Ledger {
     pub fn reserve(
         &mut self,
         sign: Sign,
-        tree: &Tree,
-        (head, shape): (&Head, &Shape),
+        tree: &QueueTree,
+        (meta, shape): (&AppMeta, &TaskShape),
         partition: PartitionId,
     ) {
-        self.post_for(tree, head, &[partition], |usage| {
+        self.update_for_app(tree, meta, &[partition], |usage| {
             usage.reserved.apply(sign, &shape.demand);
-            if shape.driver && !head.is_admitted() {
+            if shape.driver && !meta.is_admitted() {
                 usage.drivers.apply(sign, &shape.demand);
             }
         });
     }
 
-    pub fn count_app(&mut self, sign: Sign, tree: &Tree, head: &Head, state: AppState) {
-        self.enter(tree, head.queue, Some(&head.user), |account| {
+    pub fn count_app(&mut self, sign: Sign, tree: &QueueTree, meta: &AppMeta, state: AppState) {
+        self.enter(tree, meta.queue, Some(&meta.user), |account| {
             sign.apply(&mut account.running_apps, (state == AppState::Running).into());
             sign.apply(&mut account.waiting_apps, (state == AppState::Waiting).into());
         });
@@ -242,10 +244,10 @@ impl Ledger {
 
     fn enter(
         &mut self,
-        tree: &Tree,
+        tree: &QueueTree,
         queue: QueueId,
         user: Option<&Arc<str>>,
-        change: impl Fn(&mut Account),
+        change: impl Fn(&mut QueueUsage),
     ) {
         for queue in tree.lineage(queue) {
             let account = Arc::make_mut(&mut self.accounts[queue.index()]);

@@ -5,16 +5,16 @@ use allot_model::spec::Accounting;
 use crate::Cluster;
 use crate::state::apps::App;
 use crate::state::ids::{AppId, Scope};
-use crate::state::resources::{Sign, Vector};
+use crate::state::resources::{Amounts, Sign};
 
 impl Cluster {
     /// Books what each namespace's quota has counted: its own figure, else the pods that exist.
-    pub(super) fn book_quotas(&mut self) {
+    pub(super) fn charge_created(&mut self) {
         let tree = self.tree.clone();
         let leaves = tree.iter().filter(|(_, queue)| queue.children.is_empty());
         for (id, queue) in leaves {
-            let usage = self.ledger.usage(id, Scope::Cluster);
-            let mut created = Vector::default();
+            let usage = self.usages.usage(id, Scope::Cluster);
+            let mut created = Amounts::default();
             [&usage.used, &usage.not_ready, &usage.pending]
                 .iter()
                 .for_each(|amounts| created.add(amounts));
@@ -31,7 +31,7 @@ impl Cluster {
                 known.for_each(|(resource, amount)| created.set(resource, amount));
             }
             if !created.is_zero() {
-                self.ledger.post(&tree, id, &[], |usage| usage.created.add(&created));
+                self.usages.update(&tree, id, &[], |usage| usage.created.add(&created));
             }
         }
     }

@@ -15,7 +15,7 @@ use allot_model::spec::{AppSpec, QueueSpec};
 use crate::Cluster;
 use crate::state::apps::App;
 use crate::state::ids::{AppId, GroupId};
-use crate::state::usage::Account;
+use crate::state::usage::QueueUsage;
 
 /// The tag by which work says that it is a pod, and of which namespace.
 const NAMESPACE: &str = "namespace";
@@ -24,17 +24,17 @@ impl Cluster {
     /// Charges, on a trial copy, what the source only reported: the tasks that wait, their
     /// reservations, and what quotas have counted.
     pub(crate) fn charge_reported_work(&mut self) {
-        for id in self.apps.unbooked_pending.clone().iter().map(AppId) {
-            let observation = self.apps.get(id).and_then(|app| app.head.observation.as_ref());
+        for id in self.apps.uncharged_pending.clone().iter().map(AppId) {
+            let observation = self.apps.get(id).and_then(|app| app.meta.observation.as_ref());
             let counts =
-                observation.map(|observation| observation.unbooked.clone()).unwrap_or_default();
-            self.overlook_uncounted(id);
+                observation.map(|observation| observation.uncharged.clone()).unwrap_or_default();
+            self.drop_uncounted(id);
             for (index, count) in counts.into_iter().enumerate() {
                 self.add_pending(id, GroupId::at(index), count);
             }
         }
         if self.enforced().quota_charge == QuotaCharge::AtCreation {
-            self.book_quotas();
+            self.charge_created();
         }
         if self.enforced().reported_reservations != ReportedReservations::NotReported {
             self.adopt_reservations();
@@ -42,7 +42,7 @@ impl Cluster {
     }
 
     /// `spec` as the owner would see it on submission. A namespace that has no queue gets one.
-    pub(crate) fn as_newcomer(&mut self, mut spec: AppSpec) -> AppSpec {
+    pub(crate) fn as_submitted(&mut self, mut spec: AppSpec) -> AppSpec {
         let is_namespace =
             spec.tags.get(NAMESPACE).is_some_and(|namespace| namespace == spec.queue.name());
         let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
@@ -58,16 +58,16 @@ impl Cluster {
             return spec;
         }
         let queues = spec.queue.lineage().filter_map(|path| self.tree.id(&path));
-        let doubts: Vec<_> =
+        let unmodelled: Vec<_> =
             queues.flat_map(|id| &self.tree.get(id).spec.rules.unmodelled).cloned().collect();
         // Where the labels are among what is hidden, a selector would seem to match nothing.
-        let hides_labels = !doubts.is_empty() && self.nodes.labels.keys().next().is_none();
+        let hides_labels = !unmodelled.is_empty() && self.nodes.labels.keys().next().is_none();
         if hides_labels {
             (spec.defaults.selector, spec.defaults.any_of) = (Selector::default(), Vec::new());
         }
         for group in &mut spec.groups {
             group.uncreated = true;
-            group.constraints.unmodelled.extend_from_slice(&doubts);
+            group.constraints.unmodelled.extend_from_slice(&unmodelled);
             if hides_labels {
                 (group.constraints.selector, group.constraints.any_of) = Default::default();
             }
@@ -79,7 +79,7 @@ impl Cluster {
 
     /// Why the owner refused an application, or would refuse one that is being tried.
     pub(crate) fn owner_refusal(&self, app: &App) -> Option<Reason> {
-        match app.head.observed() {
+        match app.meta.observed() {
             Some(observed) => observed.refusal.as_deref().cloned(),
             None if self.enforced().caps_submissions => self.submission_refusal(app),
             None => None,
@@ -88,9 +88,9 @@ impl Cluster {
 
     /// Why one more application is refused, given that `app` is already counted.
     fn submission_refusal(&self, app: &App) -> Option<Reason> {
-        let (account, path) = (self.ledger.account(app.head.queue), &app.head.path);
-        let rules = &self.tree.get(app.head.queue).spec.rules;
-        let full = |account: &Account, most: Option<u32>| {
+        let (account, path) = (self.usages.account(app.meta.queue), &app.meta.path);
+        let rules = &self.tree.get(app.meta.queue).spec.rules;
+        let full = |account: &QueueUsage, most: Option<u32>| {
             let others = (account.running_apps + account.waiting_apps).saturating_sub(1);
             most.filter(|&most| others >= most.into()).map(|most| (others, most))
         };
@@ -106,14 +106,14 @@ impl Cluster {
         if let Some(numbers) = full(account, rules.max_submitted) {
             return Some(refusal(ReasonCode::ApplicationCap, format!("Queue {path}"), numbers));
         }
-        let numbers = full(account.users.get(&app.head.user)?, rules.max_submitted_per_user)?;
-        let who = format!("User {} in {path}", excerpt(&app.head.user));
-        let user = Some(app.head.user.to_string());
+        let numbers = full(account.users.get(&app.meta.user)?, rules.max_submitted_per_user)?;
+        let who = format!("User {} in {path}", excerpt(&app.meta.user));
+        let user = Some(app.meta.user.to_string());
         Some(Reason { user, ..refusal(ReasonCode::UserApplicationCap, who, numbers) })
     }
 
     /// Takes what the owner does not look at out of the requests of an application.
-    fn overlook_uncounted(&mut self, id: AppId) {
+    fn drop_uncounted(&mut self, id: AppId) {
         let others = self.catalog.iter().filter(|(_, name)| !self.counts(name));
         let others: Vec<_> = others.map(|(resource, _)| resource).collect();
         if others.is_empty() {

@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use allot_model::report::Simulation;
 
-use self::statistics::Tally;
+use self::statistics::Statistics;
 use crate::{Tick, Timeline};
 
 /// A run stops, unsettled, after this many rounds or starts. A few lines can ask for billions.
-const MOST_ROUNDS: u64 = 5_000_000;
-const MOST_STARTS: u64 = 10_000_000;
+const MAX_ROUNDS: u64 = 5_000_000;
+const MAX_STARTS: u64 = 10_000_000;
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,27 +39,27 @@ impl Timeline {
     ) -> Simulation {
         let start = self.cluster().now().unwrap_or_default();
         let end = until.map(|until| start.after(until));
-        let mut tally = Tally::new(self.cluster(), start);
+        let mut statistics = Statistics::new(self.cluster(), start);
         let mut to_come = self.arriving(Tick(u64::MAX));
         let mut now = start;
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             to_come -= self.arriving(now);
-            tally.count(self.step(now));
+            statistics.count(self.step(now));
             let elapsed = Duration::from_millis(now.0 - start.0);
             let remaining = to_come + statistics::waiting(self.cluster());
-            progress(Progress { elapsed, started: tally.started, remaining });
-            if tally.started > MOST_STARTS {
+            progress(Progress { elapsed, started: statistics.started, remaining });
+            if statistics.started > MAX_STARTS {
                 break;
             }
             let wake = self.next_wake().filter(|&wake| end.is_none_or(|end| wake <= end));
             now = now.max(wake.or(end).unwrap_or(now));
-            tally.hold(self.cluster(), now);
+            statistics.record_until(self.cluster(), now);
             if wake.is_none() {
                 break;
             }
         }
         let settled = self.next_wake().is_none();
         self.cluster_mut().advance(now);
-        tally.report(self.cluster(), settled)
+        statistics.report(self.cluster(), settled)
     }
 }

@@ -12,19 +12,19 @@ use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::share;
 use crate::{Cluster, Round, Tick, query};
 
-pub(super) struct Tally {
+pub(super) struct Statistics {
     start: Tick,
-    /// The moment up to which `fills` is summed.
+    /// The moment up to which `utilization` is summed.
     summed_to: Tick,
     pub started: u64,
     preemptions: u64,
-    queues: BTreeMap<QueuePath, Record>,
-    fills: BTreeMap<(PartitionId, ResourceId), Fill>,
+    queues: BTreeMap<QueuePath, QueueStatistics>,
+    utilization: BTreeMap<(PartitionId, ResourceId), PartitionUse>,
 }
 
 /// What befell one queue's tasks.
 #[derive(Default)]
-struct Record {
+struct QueueStatistics {
     /// For each wait in milliseconds, how many tasks had it.
     waits: BTreeMap<u64, u64>,
     waiting: u64,
@@ -35,24 +35,31 @@ struct Record {
 
 /// How full one partition is of one resource; 1 is all.
 #[derive(Default)]
-struct Fill {
+struct PartitionUse {
     /// Summed over milliseconds.
     area: f64,
     peak: f64,
     last: f64,
 }
 
-impl Tally {
+impl Statistics {
     pub fn new(cluster: &Cluster, start: Tick) -> Self {
-        let mut queues = BTreeMap::<_, Record>::new();
+        let mut queues = BTreeMap::<_, QueueStatistics>::new();
         for app in cluster.apps.records.values() {
             let earlier =
-                app.preempted + app.head.observed().map_or(0, |observed| observed.preempted);
+                app.preempted + app.meta.observed().map_or(0, |observed| observed.preempted);
             if earlier > 0 {
-                queues.entry(app.head.path.clone()).or_default().preempted_before += earlier;
+                queues.entry(app.meta.path.clone()).or_default().preempted_before += earlier;
             }
         }
-        Self { start, summed_to: start, started: 0, preemptions: 0, queues, fills: BTreeMap::new() }
+        Self {
+            start,
+            summed_to: start,
+            started: 0,
+            preemptions: 0,
+            queues,
+            utilization: BTreeMap::new(),
+        }
     }
 
     pub fn count(&mut self, round: Round) {
@@ -65,22 +72,22 @@ impl Tally {
     }
 
     /// Records that the cluster stays as it is until `end`.
-    pub fn hold(&mut self, cluster: &Cluster, end: Tick) {
+    pub fn record_until(&mut self, cluster: &Cluster, end: Tick) {
         let span = (end.0 - self.summed_to.0) as f64;
         self.summed_to = end;
         for &partition in cluster.partitions.in_order() {
             let ready = &cluster.nodes.pools().get(Scope::Partition(partition)).ready;
             for (resource, capacity) in ready.capacity.iter().filter(|&(_, amount)| amount > 0) {
-                let fill = self.fills.entry((partition, resource)).or_default();
-                fill.last = share(ready.used.get(resource), capacity);
-                fill.peak = fill.peak.max(fill.last);
-                fill.area += fill.last * span;
+                let used = self.utilization.entry((partition, resource)).or_default();
+                used.last = share(ready.used.get(resource), capacity);
+                used.peak = used.peak.max(used.last);
+                used.area += used.last * span;
             }
         }
     }
 
     pub fn report(mut self, cluster: &Cluster, settled: bool) -> Simulation {
-        self.hold(cluster, self.summed_to);
+        self.record_until(cluster, self.summed_to);
         // These filters name nothing, so neither query can fail.
         let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL);
         let apps = query::apps(cluster, &AppFilter::default(), Window::ALL);
@@ -103,20 +110,21 @@ impl Tally {
     }
 
     fn utilisation(&self, cluster: &Cluster, partition: PartitionId) -> Utilisation {
-        let fills =
-            self.fills.range((partition, ResourceId(0))..=(partition, ResourceId(u32::MAX)));
-        let percentages = |figure: &dyn Fn(&Fill) -> f64| {
-            let named = fills.clone().map(|(&(_, id), fill)| (cluster.catalog.name(id), fill));
-            named.map(|(name, fill)| (name.clone(), (figure(fill) * 1e6).round() / 1e4)).collect()
+        let utilization =
+            self.utilization.range((partition, ResourceId(0))..=(partition, ResourceId(u32::MAX)));
+        let percentages = |figure: &dyn Fn(&PartitionUse) -> f64| {
+            let named =
+                utilization.clone().map(|(&(_, id), used)| (cluster.catalog.name(id), used));
+            named.map(|(name, used)| (name.clone(), (figure(used) * 1e6).round() / 1e4)).collect()
         };
         Utilisation {
             partition: cluster.partitions.get(partition).name.clone(),
-            mean: percentages(&|fill| match self.elapsed() {
-                0 => fill.last,
-                elapsed => fill.area / elapsed as f64,
+            mean: percentages(&|used| match self.elapsed() {
+                0 => used.last,
+                elapsed => used.area / elapsed as f64,
             }),
-            peak: percentages(&|fill| fill.peak),
-            last: percentages(&|fill| fill.last),
+            peak: percentages(&|used| used.peak),
+            last: percentages(&|used| used.last),
         }
     }
 
@@ -139,7 +147,7 @@ impl Tally {
     }
 }
 
-impl Record {
+impl QueueStatistics {
     /// By nearest rank: the least wait that `percent` of the tasks did not exceed.
     fn percentile(&self, percent: u64) -> Option<u64> {
         let rank = (self.waits.values().sum::<u64>() * percent).div_ceil(100);
@@ -153,5 +161,5 @@ impl Record {
 
 /// How many tasks wait in the whole cluster.
 pub(super) fn waiting(cluster: &Cluster) -> u64 {
-    cluster.ledger.usage(QueueId::ROOT, Scope::Cluster).pending_tasks
+    cluster.usages.usage(QueueId::ROOT, Scope::Cluster).pending_tasks
 }

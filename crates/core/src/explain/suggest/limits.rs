@@ -11,20 +11,20 @@ use allot_model::format::{amount, integer, named_amount, resource_noun};
 use allot_model::report::{Suggestion, SuggestionCode};
 use allot_model::{Amount, Factor, Max};
 
-use super::Lab;
+use super::Suggester;
 use crate::Cluster;
-use crate::explain::limits::breaches;
-use crate::quota::Claim;
+use crate::explain::limits::violations;
+use crate::quota::TaskAsk;
 use crate::state::blocked::Blocked;
 use crate::state::ids::PartitionId;
 
-const MOST_PARTITIONS: usize = 2;
+const MAX_PARTITIONS: usize = 2;
 /// Lifting some limits may bring others into view, so many times.
-const MOST_LIFTS: usize = 3;
+const MAX_LIFTS: usize = 3;
 
-impl Lab<'_> {
+impl Suggester<'_> {
     pub(super) fn raise_limits(&mut self) {
-        for partition in self.partitions.clone().into_iter().take(MOST_PARTITIONS) {
+        for partition in self.partitions.clone().into_iter().take(MAX_PARTITIONS) {
             let Some(raises) = self.raises(partition) else { continue };
             let (changes, phrases): (Vec<_>, Vec<_>) = raises.into_iter().unzip();
             let suggestion = Suggestion {
@@ -42,14 +42,20 @@ impl Lab<'_> {
 
     /// Each change, with the words for it.
     fn raises(&mut self, partition: PartitionId) -> Option<Vec<(Change, String)>> {
-        let (case, mut lifted) = (self.case, BTreeMap::new());
-        let mut state = case.after.clone();
-        for _ in 0..MOST_LIFTS {
+        let (diagnosis, mut lifted) = (self.diagnosis, BTreeMap::new());
+        let mut state = diagnosis.after.clone();
+        for _ in 0..MAX_LIFTS {
             let known = lifted.len();
-            for (breach, _) in breaches(&state, state.apps.get(case.id)?, case.group, partition) {
+            for (violation, _) in
+                violations(&state, state.apps.get(diagnosis.id)?, diagnosis.group, partition)
+            {
                 // A queue that would be made on demand is not yet there to be changed.
-                case.shown.tree.id(case.before.tree.path(breach.blocked.limiter()?))?;
-                lifted.insert(breach.blocked, raise(case.before, breach.blocked, None)?.0);
+                diagnosis
+                    .shown
+                    .tree
+                    .id(diagnosis.before.tree.path(violation.blocked.limiter()?))?;
+                lifted
+                    .insert(violation.blocked, raise(diagnosis.before, violation.blocked, None)?.0);
             }
             if lifted.len() == known {
                 return None;
@@ -58,38 +64,40 @@ impl Lab<'_> {
             (state, starts) = self.trial(true, |copy| apply(copy, lifted.values()))?;
             if starts {
                 // Measured against the limits as they were.
-                (state.tree, state.limits) = (case.before.tree.clone(), case.before.limits.clone());
+                (state.tree, state.limits) =
+                    (diagnosis.before.tree.clone(), diagnosis.before.limits.clone());
                 let held = |blocked| self.held(&state, blocked, partition);
                 return lifted
                     .keys()
-                    .map(|&blocked| raise(case.before, blocked, Some(held(blocked)?)))
+                    .map(|&blocked| raise(diagnosis.before, blocked, Some(held(blocked)?)))
                     .collect();
             }
-            state.lift_own_reservation(case.id, case.group);
+            state.take_own_reservation(diagnosis.id, diagnosis.group);
         }
         None
     }
 
     /// What counts against the limit in `blocked`.
     fn held(&self, state: &Cluster, blocked: Blocked, partition: PartitionId) -> Option<Amount> {
-        let account = state.ledger.account(blocked.limiter()?);
+        let account = state.usages.account(blocked.limiter()?);
         match blocked {
             Blocked::ApplicationCap { .. } => Some(account.running_apps.into()),
             Blocked::UserApplicationCap { .. } => {
-                Some(account.users.get(&self.app.head.user)?.running_apps.into())
+                Some(account.users.get(&self.app.meta.user)?.running_apps.into())
             }
             Blocked::Closed { .. } => Some(0),
             _ => {
-                let app = state.apps.get(self.case.id)?;
+                let app = state.apps.get(self.diagnosis.id)?;
                 app.groups.iter().find_map(|group| {
-                    let claim = Claim { app, shape: &group.shape, partition, borrowed: false };
-                    let found = state.breaches(&state.ledger, claim, &mut |breach| match breach
-                        .blocked
-                        == blocked
-                    {
-                        true => ControlFlow::Break(breach.held),
-                        false => ControlFlow::Continue(()),
-                    });
+                    let ask = TaskAsk { app, shape: &group.shape, partition, borrowed: false };
+                    let found =
+                        state.violations(&state.usages, ask, &mut |violation| match violation
+                            .blocked
+                            == blocked
+                        {
+                            true => ControlFlow::Break(violation.held),
+                            false => ControlFlow::Continue(()),
+                        });
                     found.break_value()
                 })
             }
@@ -146,7 +154,7 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
             format!("the user limit of {path} {place} to {}", named_amount(name, most)),
         ),
         (Blocked::UserFactor { resource, .. }, _) => {
-            let factor = part(cluster.promise_at(queue, scope)?.amounts.get(resource), 1)
+            let factor = part(cluster.guarantee_at(queue, scope)?.amounts.get(resource), 1)
                 .unwrap_or(Factor::whole(u32::MAX));
             (
                 QueueSetting::UserFactor(Some(factor)),

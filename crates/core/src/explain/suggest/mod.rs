@@ -8,44 +8,45 @@ mod request;
 
 use allot_model::report::Suggestion;
 
-use super::diagnosis::Case;
+use super::diagnosis::Diagnosis;
 use super::funnel::{Funnel, funnel};
-use super::trial::Goal;
+use super::trial::StartGoal;
 use crate::Cluster;
-use crate::scheduler::Outcome;
+use crate::scheduler::RoundDetail;
 use crate::state::apps::App;
 use crate::state::ids::PartitionId;
 
-const MOST_SUGGESTIONS: usize = 4;
-const MOST_TRIALS: u32 = 16;
+const MAX_SUGGESTIONS: usize = 4;
+const MAX_TRIALS: u32 = 16;
 /// Trials stop once they have between them tried so many applications and started so many tasks of
 /// other work. So an answer costs no more on a large cluster, but offers less from far back in line.
-const MOST_EFFORT: u64 = 12_000;
+const MAX_EFFORT: u64 = 12_000;
 
-pub(super) fn suggestions(case: &Case<'_>) -> Vec<Suggestion> {
-    let Some(app) = case.before.apps.get(case.id) else { return Vec::new() };
-    let partitions = super::limits::suited_partitions(case.before, app, case.group);
-    let funnel = funnel(&case.after, app, case.group);
-    let mut lab = Lab { case, app, partitions, funnel, found: Vec::new(), trials: 0, effort: 0 };
+pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
+    let Some(app) = diagnosis.before.apps.get(diagnosis.id) else { return Vec::new() };
+    let partitions = super::limits::suited_partitions(diagnosis.before, app, diagnosis.group);
+    let funnel = funnel(&diagnosis.after, app, diagnosis.group);
+    let mut suggester =
+        Suggester { diagnosis, app, partitions, funnel, found: Vec::new(), trials: 0, effort: 0 };
     // Nothing but the queue's reopening helps work that it turned away.
-    if case.is_refused && case.before.state_refusal(app.head.queue).is_some() {
+    if diagnosis.is_refused && diagnosis.before.state_refusal(app.meta.queue).is_some() {
         return Vec::new();
     }
-    lab.correct_selector();
-    lab.raise_limits();
-    lab.ask_less();
-    lab.ask_fewer();
-    lab.use_partition();
-    lab.tolerate();
-    lab.uncordon();
-    lab.loosen_selector();
-    lab.add_nodes();
-    lab.found
+    suggester.correct_selector();
+    suggester.raise_limits();
+    suggester.ask_less();
+    suggester.ask_fewer();
+    suggester.use_partition();
+    suggester.tolerate();
+    suggester.uncordon();
+    suggester.loosen_selector();
+    suggester.add_nodes();
+    suggester.found
 }
 
 /// The trials for one case.
-struct Lab<'a> {
-    case: &'a Case<'a>,
+struct Suggester<'a> {
+    diagnosis: &'a Diagnosis<'a>,
     /// As it is before the round.
     app: &'a App,
     /// Those of its partitions that have nodes for it.
@@ -57,17 +58,17 @@ struct Lab<'a> {
     effort: u64,
 }
 
-impl Lab<'_> {
+impl Suggester<'_> {
     fn is_done(&self) -> bool {
-        self.found.len() >= MOST_SUGGESTIONS
-            || self.trials >= MOST_TRIALS
-            || self.effort >= MOST_EFFORT
+        self.found.len() >= MAX_SUGGESTIONS
+            || self.trials >= MAX_TRIALS
+            || self.effort >= MAX_EFFORT
     }
 
     /// How many tasks of the group must start.
     fn wanted(&self) -> u32 {
-        let all = self.case.goal == Goal::All || self.app.head.gang;
-        if all { self.app.group(self.case.group).pending } else { 1 }
+        let all = self.diagnosis.goal == StartGoal::All || self.app.meta.gang;
+        if all { self.app.group(self.diagnosis.group).pending } else { 1 }
     }
 
     /// A copy after `change` and a round, which with `halt` ends as soon as the work has started.
@@ -77,17 +78,17 @@ impl Lab<'_> {
         halt: bool,
         change: impl FnOnce(&mut Cluster) -> Option<()>,
     ) -> Option<(Cluster, bool)> {
-        let Case { before, id, goal, is_refused, .. } = *self.case;
+        let Diagnosis { before, id, goal, is_refused, .. } = *self.diagnosis;
         if self.is_done() {
             return None;
         }
         let mut copy = before.clone();
         change(&mut copy)?;
-        let is_taken = !is_refused || copy.standing_refusal(id).is_none();
-        let tasks = if goal == Goal::All { self.app.pending } else { 1 };
-        let most_starts = MOST_EFFORT - self.effort + tasks;
-        let Outcome { round, tried, .. } =
-            copy.run_short_round(halt.then_some((id, tasks)), most_starts);
+        let is_taken = !is_refused || copy.current_refusal(id).is_none();
+        let tasks = if goal == StartGoal::All { self.app.pending } else { 1 };
+        let max_starts = MAX_EFFORT - self.effort + tasks;
+        let RoundDetail { round, tried, .. } =
+            copy.run_short_round(halt.then_some((id, tasks)), max_starts);
         self.trials += 1;
         self.effort += tried + round.started.saturating_sub(tasks);
         let starts = is_taken && goal.is_met(before, &copy, id);

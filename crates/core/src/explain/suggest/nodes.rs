@@ -5,23 +5,26 @@ use allot_model::change::{Change, MOST_ADDED, NodeSet};
 use allot_model::format::count;
 use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 
-use super::Lab;
-use crate::explain::limits::breaches;
+use super::Suggester;
+use crate::explain::limits::violations;
 use crate::state::ids::{NodeId, PartitionId};
 
 /// A new node wakes all waiting work, so past this many applications a trial costs too much.
-const MOST_WAITING: u64 = 3000;
+const MAX_WAITING: u64 = 3000;
 /// Work that is ahead in line may take new nodes first, so their number is doubled this often.
-const MOST_DOUBLINGS: u32 = 4;
+const MAX_DOUBLINGS: u32 = 4;
 
-impl Lab<'_> {
+impl Suggester<'_> {
     /// The partitions on which the work lacks only nodes, if a change of nodes can be tried.
     fn open_partitions(&self) -> Vec<PartitionId> {
-        let (cluster, group) = (&self.case.after, self.case.group);
-        let app =
-            cluster.apps.get(self.case.id).filter(|_| cluster.apps.pending.len() <= MOST_WAITING);
-        let is_open =
-            |&id: &PartitionId| app.is_some_and(|app| breaches(cluster, app, group, id).is_empty());
+        let (cluster, group) = (&self.diagnosis.after, self.diagnosis.group);
+        let app = cluster
+            .apps
+            .get(self.diagnosis.id)
+            .filter(|_| cluster.apps.pending.len() <= MAX_WAITING);
+        let is_open = |&id: &PartitionId| {
+            app.is_some_and(|app| violations(cluster, app, group, id).is_empty())
+        };
         self.partitions.iter().copied().filter(is_open).collect()
     }
 
@@ -32,7 +35,7 @@ impl Lab<'_> {
     }
 
     pub(super) fn uncordon(&mut self) {
-        let (cluster, shape) = (&self.case.after, &self.app.group(self.case.group).shape);
+        let (cluster, shape) = (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape);
         let funnel = &self.funnel;
         let Some(ready) = funnel.steps.iter().position(|step| step.kind == StepKind::Ready) else {
             return;
@@ -40,25 +43,26 @@ impl Lab<'_> {
         let mut nodes = funnel.sets[ready - 1].clone();
         cluster.nodes.by_state.narrow(&mut nodes, &NodeState::Cordoned);
         let found = cluster.nodes.each(&nodes).find(|&(id, node)| {
-            cluster.nodes.readings.has_room(id, &shape.demand)
+            cluster.nodes.utilization.has_room(id, &shape.demand)
                 && !node
-                    .facts
+                    .info
                     .taints
                     .iter()
                     .any(|taint| taint.repels(&shape.constraints.tolerations))
         });
         if let Some((_, node)) = found.filter(|_| !self.open_partitions().is_empty()) {
-            let change = Change::Uncordon(NodeSet::Named(node.facts.name.to_string()));
+            let change = Change::Uncordon(NodeSet::Named(node.info.name.to_string()));
             self.offer_change(
                 SuggestionCode::Uncordon,
-                format!("Uncordon {}", node.facts.name),
+                format!("Uncordon {}", node.info.name),
                 &change,
             );
         }
     }
 
     pub(super) fn add_nodes(&mut self) {
-        let (cluster, demand) = (&self.case.after, &self.app.group(self.case.group).shape.demand);
+        let (cluster, demand) =
+            (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape.demand);
         let mut nodes = self.funnel.after(StepKind::LargeEnough).clone();
         let has_model = |id: &&PartitionId| {
             cluster.nodes.by_partition.get(id).is_some_and(|members| !members.is_disjoint(&nodes))
@@ -69,16 +73,17 @@ impl Lab<'_> {
         cluster.nodes.by_partition.narrow(&mut nodes, &partition);
         let model = nodes.iter().map(NodeId).min_by_key(|&node| cluster.nodes.order.place(node));
         let Some(model) = model.and_then(|node| cluster.nodes.get(node)) else { return };
-        let add = |count| Change::Add(count, model.facts.name.to_string());
-        let works = |lab: &mut Self, count| {
-            let trial = lab.trial(false, |copy| copy.apply_change(&add(count)).ok().map(drop));
+        let add = |count| Change::Add(count, model.info.name.to_string());
+        let works = |suggester: &mut Self, count| {
+            let trial =
+                suggester.trial(false, |copy| copy.apply_change(&add(count)).ok().map(drop));
             trial.is_some_and(|(_, starts)| starts)
         };
         let each =
-            demand.iter().map(|(id, needed)| model.block.totals.capacity.get(id) / needed).min();
+            demand.iter().map(|(id, needed)| model.sums.totals.capacity.get(id) / needed).min();
         let enough = self.wanted().div_ceil(each.unwrap_or(1).clamp(1, u32::MAX.into()) as u32);
-        let mut counts = (0..MOST_DOUBLINGS)
-            .map(|doubling| enough.saturating_mul(1 << doubling).min(MOST_ADDED));
+        let mut counts =
+            (0..MAX_DOUBLINGS).map(|doubling| enough.saturating_mul(1 << doubling).min(MOST_ADDED));
         let Some(mut least) = counts.find(|&count| works(self, count)) else { return };
         // The room that is free already may make up for some of them.
         let mut failing = if least > enough { least / 2 } else { 0 };
@@ -86,7 +91,7 @@ impl Lab<'_> {
             let middle = failing.midpoint(least);
             if works(self, middle) { least = middle } else { failing = middle }
         }
-        let message = format!("Add {} like {}", count(least.into(), "node"), model.facts.name);
+        let message = format!("Add {} like {}", count(least.into(), "node"), model.info.name);
         self.found.push(Suggestion {
             changes: vec![add(least).to_string()],
             ..Suggestion::new(SuggestionCode::AddNodes, message)

@@ -5,33 +5,33 @@ use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 use allot_model::selector::Requirement;
 use allot_model::{Amount, Resources, Selector, Toleration, Unit};
 
-use super::Lab;
-use crate::explain::funnel::{listed, meant};
-use crate::explain::limits::breaches;
-use crate::explain::nodes::{most_seated, roomiest};
-use crate::explain::trial::Goal;
-use crate::scheduler::{Call, Search};
-use crate::state::apps::Shape;
+use super::Suggester;
+use crate::explain::funnel::{corrected_term, listed};
+use crate::explain::limits::violations;
+use crate::explain::nodes::{closest_fit, max_placed};
+use crate::explain::trial::StartGoal;
+use crate::scheduler::{NodeSearch, TierRequest};
+use crate::state::apps::TaskShape;
 use crate::state::ids::{NodeId, PartitionId};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
-const MOST_PARTITIONS: usize = 3;
-const MOST_TAINTS: usize = 4;
-const MOST_TERMS: usize = 4;
+const MAX_PARTITIONS: usize = 3;
+const MAX_TAINTS: usize = 4;
+const MAX_TERMS: usize = 4;
 
-impl Lab<'_> {
-    fn shape(&self) -> &Shape {
-        &self.app.group(self.case.group).shape
+impl Suggester<'_> {
+    fn shape(&self) -> &TaskShape {
+        &self.app.group(self.diagnosis.group).shape
     }
 
-    fn offer_shape(&mut self, suggestion: Suggestion, change: impl FnOnce(&mut Shape)) -> bool {
-        let (id, group) = (self.case.id, self.case.group);
-        let is_new = self.case.goal == Goal::All || self.case.is_refused;
+    fn offer_shape(&mut self, suggestion: Suggestion, change: impl FnOnce(&mut TaskShape)) -> bool {
+        let (id, group) = (self.diagnosis.id, self.diagnosis.group);
+        let is_new = self.diagnosis.goal == StartGoal::All || self.diagnosis.is_refused;
         let count = suggestion.count.unwrap_or(self.app.group(group).pending);
         self.offer(suggestion, |copy| {
             copy.reshape(id, (group, is_new), count, change)?;
             // A gang might start on borrowed room, and yet be refused before it could.
-            copy.standing_refusal(id).is_none().then_some(())
+            copy.current_refusal(id).is_none().then_some(())
         })
     }
 
@@ -44,12 +44,15 @@ impl Lab<'_> {
     }
 
     pub(super) fn correct_selector(&mut self) {
-        let (cluster, given) = (self.case.before, &self.shape().constraints.selector);
+        let (cluster, given) = (self.diagnosis.before, &self.shape().constraints.selector);
         let is_void = |term: &Requirement| {
             cluster.nodes.matching(&Selector::default().and([term.clone()])).is_empty()
         };
         let correct = |term: &Requirement| {
-            is_void(term).then(|| meant(cluster, term)).flatten().unwrap_or_else(|| term.clone())
+            is_void(term)
+                .then(|| corrected_term(cluster, term))
+                .flatten()
+                .unwrap_or_else(|| term.clone())
         };
         let selector: Selector = given.requirements().iter().map(correct).collect();
         if selector != *given {
@@ -65,7 +68,7 @@ impl Lab<'_> {
         if is_corrected || self.funnel.dead_end().is_none() {
             return;
         }
-        for term in terms.iter().rev().take(MOST_TERMS) {
+        for term in terms.iter().rev().take(MAX_TERMS) {
             let selector = terms.iter().filter(|&other| other != term).cloned().collect();
             if self.offer_selector(format!("Drop {term} from the selector"), selector) {
                 return;
@@ -76,7 +79,7 @@ impl Lab<'_> {
     /// Asks for what is left of each limit and of the roomiest node. Tasks that start together may
     /// need to shrink further.
     pub(super) fn ask_less(&mut self) {
-        let (cluster, demand) = (self.case.before, self.shape().demand.clone());
+        let (cluster, demand) = (self.diagnosis.before, self.shape().demand.clone());
         let Some(mut less) =
             self.partitions.first().and_then(|&partition| self.affordable(partition))
         else {
@@ -90,7 +93,7 @@ impl Lab<'_> {
             if changed.is_empty() || changed.iter().any(|&id| less.get(id) == 0) {
                 return;
             }
-            let named = |amounts: &Vector| {
+            let named = |amounts: &Amounts| {
                 let some: Resources = changed
                     .iter()
                     .map(|&id| (cluster.catalog.name(id).clone(), amounts.get(id)))
@@ -112,29 +115,30 @@ impl Lab<'_> {
         }
     }
 
-    fn affordable(&self, partition: PartitionId) -> Option<Vector> {
-        let (case, mut less) = (self.case, self.shape().demand.clone());
+    fn affordable(&self, partition: PartitionId) -> Option<Amounts> {
+        let (diagnosis, mut less) = (self.diagnosis, self.shape().demand.clone());
         // What it starts itself is no obstacle to it.
-        let has_started = case.after.apps.get(case.id)?.next_task != self.app.next_task;
-        let cluster = if has_started { case.before } else { &case.after };
-        let (mut whole, mut group) = (cluster.clone(), case.group);
-        if !self.app.head.gang {
+        let has_started = diagnosis.after.apps.get(diagnosis.id)?.next_task != self.app.next_task;
+        let cluster = if has_started { diagnosis.before } else { &diagnosis.after };
+        let (mut whole, mut group) = (cluster.clone(), diagnosis.group);
+        if !self.app.meta.gang {
             let demand = self.shape().demand.times(self.wanted().into());
-            group = whole.reshape(case.id, (group, false), 1, |shape| shape.demand = demand)?;
+            group =
+                whole.reshape(diagnosis.id, (group, false), 1, |shape| shape.demand = demand)?;
         }
-        let app = whole.apps.get(case.id)?;
-        for (breach, needed) in breaches(&whole, app, group, partition) {
-            let resource = breach.blocked.resource()?;
+        let app = whole.apps.get(diagnosis.id)?;
+        for (violation, needed) in violations(&whole, app, group, partition) {
+            let resource = violation.blocked.resource()?;
             let (each, tasks) = (self.shape().demand.get(resource), Amount::from(self.wanted()));
             let others = needed.saturating_sub(each * tasks);
-            let left = breach.limit.saturating_sub(breach.held).saturating_sub(others);
+            let left = violation.limit.saturating_sub(violation.held).saturating_sub(others);
             less.set(resource, less.get(resource).min(left / tasks));
         }
         let nodes =
             self.funnel.after(StepKind::Tolerated) & cluster.nodes.by_partition.get(&partition)?;
-        let (node, _) = roomiest(cluster, &nodes, &less)?;
+        let (node, _) = closest_fit(cluster, &nodes, &less)?;
         for (resource, needed) in self.shape().demand.iter() {
-            let free = cluster.nodes.readings.free(node, resource).min(less.get(resource));
+            let free = cluster.nodes.utilization.free(node, resource).min(less.get(resource));
             less.set(
                 resource,
                 if free < needed {
@@ -148,20 +152,22 @@ impl Lab<'_> {
     }
 
     pub(super) fn ask_fewer(&mut self) {
-        let (cluster, group, mut search) = (&self.case.after, self.case.group, Search::default());
-        let Some(app) = cluster.apps.get(self.case.id).filter(|_| self.wanted() > 1) else {
+        let (cluster, group, mut search) =
+            (&self.diagnosis.after, self.diagnosis.group, NodeSearch::default());
+        let Some(app) = cluster.apps.get(self.diagnosis.id).filter(|_| self.wanted() > 1) else {
             return;
         };
-        let unseated = if app.head.gang {
-            let fill =
-                &mut |draft: &mut _, call: &Call<'_>| call.fill(&mut search, draft, |_| true);
-            most_seated(cluster, app, group, fill).map_or(0, |seated| app.pending - seated)
+        let unplaced = if app.meta.gang {
+            let fill = &mut |plan: &mut _, request: &TierRequest<'_>| {
+                request.fill(&mut search, plan, |_| true)
+            };
+            max_placed(cluster, app, group, fill).map_or(0, |placed| app.pending - placed)
         } else {
             app.group(group).pending.into()
         };
         let waiting = self.wanted();
         let fewer =
-            u64::from(waiting).checked_sub(unseated).filter(|&fewer| fewer > 0 && unseated > 0);
+            u64::from(waiting).checked_sub(unplaced).filter(|&fewer| fewer > 0 && unplaced > 0);
         if let Some(fewer) = fewer {
             let message = format!(
                 "Ask for {}, in place of {}",
@@ -177,7 +183,7 @@ impl Lab<'_> {
     }
 
     pub(super) fn use_partition(&mut self) {
-        let (cluster, group) = (&self.case.after, self.app.group(self.case.group));
+        let (cluster, group) = (&self.diagnosis.after, self.app.group(self.diagnosis.group));
         let eligible = cluster.nodes.eligible(&group.shape.constraints);
         let has_room = |id: &PartitionId| {
             let nodes = cluster
@@ -188,12 +194,12 @@ impl Lab<'_> {
                 .unwrap_or_default();
             nodes
                 .iter()
-                .any(|node| cluster.nodes.readings.has_room(NodeId(node), &group.shape.demand))
+                .any(|node| cluster.nodes.utilization.has_room(NodeId(node), &group.shape.demand))
         };
         let others = cluster
-            .open_partitions(self.app.head.queue)
+            .open_partitions(self.app.meta.queue)
             .filter(|id| !group.partitions.contains(id));
-        for partition in others.filter(has_room).take(MOST_PARTITIONS) {
+        for partition in others.filter(has_room).take(MAX_PARTITIONS) {
             let name = cluster.partitions.get(partition).name.clone();
             let suggestion = Suggestion {
                 partition: Some(name.clone()),
@@ -207,19 +213,19 @@ impl Lab<'_> {
 
     /// Tolerates the taints of the least tainted node that has room.
     pub(super) fn tolerate(&mut self) {
-        let (cluster, shape) = (&self.case.after, &self.app.group(self.case.group).shape);
+        let (cluster, shape) = (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape);
         let funnel = &self.funnel;
         let tainted = funnel.after(StepKind::Ready) - funnel.after(StepKind::Tolerated);
-        let roomy = cluster
+        let with_room = cluster
             .nodes
             .each(&tainted)
-            .filter(|&(id, _)| cluster.nodes.readings.has_room(id, &shape.demand));
-        let taints = roomy.map(|(_, node)| {
-            node.facts.taints.iter().filter(|taint| taint.repels(&shape.constraints.tolerations))
+            .filter(|&(id, _)| cluster.nodes.utilization.has_room(id, &shape.demand));
+        let taints = with_room.map(|(_, node)| {
+            node.info.taints.iter().filter(|taint| taint.repels(&shape.constraints.tolerations))
         });
         let Some(taints) = taints.min_by_key(|taints| taints.clone().count()) else { return };
         let added: Vec<_> = taints.map(Toleration::of).collect();
-        if added.len() <= MOST_TAINTS {
+        if added.len() <= MAX_TAINTS {
             let tolerations: Vec<_> = added.iter().map(ToString::to_string).collect();
             let message = format!("Tolerate {}", listed(tolerations.iter(), "and"));
             let suggestion =

@@ -11,42 +11,42 @@ mod victims;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
+use allot_model::report::{self, Event, EventKind, PreemptionReason};
 use roaring::RoaringBitmap;
 
-pub(crate) use self::eligibility::Claimant;
-use self::victim_search::{Grounds, Hunt, Offers};
-use self::victims::Stock;
-pub(crate) use self::victims::{Prey, Victim};
-use super::equivalence::Likeness;
-use super::feasibility::{Atlas, Reach};
-use super::node_search::{Search, Size};
-use super::placement::{Call, Work};
-use super::plan::Draft;
-use super::scheduling_queue::{Bid, Line};
+pub(crate) use self::eligibility::Preemptor;
+use self::victim_search::{CandidateNodes, PreemptionScope, VictimSearch};
+use self::victims::VictimsByNode;
+pub(crate) use self::victims::{Victim, VictimId};
+use super::equivalence::EquivalenceClass;
+use super::feasibility::{FeasibilityCache, TierScope};
+use super::node_search::{NodeSearch, SizeClass};
+use super::placement::{Placer, TierRequest};
+use super::plan::Plan;
+use super::scheduling_queue::{Candidate, SchedulingQueue};
 use super::{Eviction, Scheduler};
 use crate::Cluster;
-use crate::state::apps::{App, Group};
+use crate::state::apps::{App, TaskGroup};
 use crate::state::blocked::Blocked;
-use crate::state::cluster::Outcome;
-use crate::state::events::Deed;
+use crate::state::cluster::StopReason;
+use crate::state::events::TaskAction;
 use crate::state::ids::{AppId, GroupId, PartitionId, TaskId, Tick};
 use crate::state::resources::Sign;
 
 /// How many of its preemptions an application keeps.
-const MOST_REMEMBERED: usize = 20;
+const MAX_REMEMBERED: usize = 20;
 
 /// What one sweep has found out. A preemption only makes victims scarcer, or frees room that is
 /// served out afterwards, so all of it holds until the sweep ends.
 #[derive(Default)]
-struct Market {
-    stock: Stock,
-    grounds: HashMap<Claimant, Grounds>,
+struct PreemptionCache {
+    victims_by_node: VictimsByNode,
+    scopes: HashMap<Preemptor, PreemptionScope>,
     /// For single tasks, by standing, route and size.
-    offers: HashMap<(Claimant, usize, Size), Offers>,
+    candidate_nodes: HashMap<(Preemptor, usize, SizeClass), CandidateNodes>,
     /// For tasks of each size, the nodes that all their victims together would not clear.
-    barren: HashMap<Size, RoaringBitmap>,
-    hopeless: HashSet<Likeness>,
+    unresolvable: HashMap<SizeClass, RoaringBitmap>,
+    failed_classes: HashSet<EquivalenceClass>,
     effort: u64,
 }
 
@@ -55,92 +55,94 @@ impl Scheduler<'_> {
     pub(super) fn preempt(&mut self) {
         let cluster = &mut *self.cluster;
         let overdue = cluster.backlog.take_sweep(&cluster.apps.pending, cluster.time());
-        let (mut line, mut market) = (Line::default(), Market::default());
-        overdue.iter().for_each(|id| self.enter_claims(&mut line, AppId(id)));
-        while let Some(turn) = line.next(self.cluster) {
-            let Some(&mut Bid { app, group, .. }) = line.bid(turn) else { break };
-            if self.is_spent() || !self.preempt_for(&mut market, app, group) {
-                line.take(turn);
+        let (mut active_queue, mut cache) =
+            (SchedulingQueue::default(), PreemptionCache::default());
+        overdue.iter().for_each(|id| self.enqueue_preemptors(&mut active_queue, AppId(id)));
+        while let Some(turn) = active_queue.next(self.cluster) {
+            let Some(&mut Candidate { app, group, .. }) = active_queue.candidate(turn) else {
+                break;
+            };
+            if self.is_over_budget() || !self.preempt_for(&mut cache, app, group) {
+                active_queue.take(turn);
                 continue;
             }
             // Its other tasks must not lose their turn to work that they would then preempt.
             let started = self.cluster.apps.get(app).map(|app| app.group(group));
             if started.is_some_and(|group| group.shape.driver && group.running == 1) {
-                self.enter_claims(&mut line, app);
+                self.enqueue_preemptors(&mut active_queue, app);
             }
         }
-        self.cluster.backlog.rest(market.effort);
+        self.cluster.backlog.delay_sweep(cache.effort);
     }
 
     /// Puts in line those of an application's groups that may preempt now; a gang as one bid.
-    fn enter_claims(&mut self, line: &mut Line, id: AppId) {
+    fn enqueue_preemptors(&mut self, active_queue: &mut SchedulingQueue, id: AppId) {
         let cluster = &*self.cluster;
         let Some(app) = cluster.apps.get(id) else { return };
         let groups = app.startable().map(|(group, _)| group);
-        let groups = groups.filter(|&group| claims(cluster, app, group, cluster.time()));
-        for group in groups.take(if app.head.gang { 1 } else { usize::MAX }) {
-            let routes = self.atlas.routes(cluster, app, group, Reach::Whole);
-            line.push(cluster, Bid::new(id, group, routes));
+        let groups = groups.filter(|&group| can_preempt(cluster, app, group, cluster.time()));
+        for group in groups.take(if app.meta.gang { 1 } else { usize::MAX }) {
+            let tiers = self.feasibility.tiers(cluster, app, group, TierScope::Whole);
+            active_queue.push(cluster, Candidate::new(id, group, tiers));
         }
     }
 
     /// Starts an application's gang, or one task of `group`, by preemption. False if it cannot.
-    fn preempt_for(&mut self, market: &mut Market, id: AppId, group: GroupId) -> bool {
+    fn preempt_for(&mut self, cache: &mut PreemptionCache, id: AppId, group: GroupId) -> bool {
         let now = self.cluster.time();
         let is_ready = |app: &&App| {
             app.startable().any(|startable| startable.0 == group)
-                && claims(self.cluster, app, group, now)
+                && can_preempt(self.cluster, app, group, now)
         };
         let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
-        let holds_room = app.reserved().iter().any(|seat| seat.group == group);
-        let likeness = self.likeness(id, group).filter(|_| !holds_room);
-        if likeness.as_ref().is_some_and(|class| market.hopeless.contains(class)) {
+        let holds_room = app.reserved().iter().any(|placement| placement.group == group);
+        let equivalence_class = self.equivalence_class(id, group).filter(|_| !holds_room);
+        if equivalence_class.as_ref().is_some_and(|class| cache.failed_classes.contains(class)) {
             return false;
         }
-        let reservation = holds_room.then(|| self.cluster.lift_reservation(id)).flatten();
-        let mut base = Draft::over(self.cluster);
+        let reservation = holds_room.then(|| self.cluster.take_reservation(id)).flatten();
+        let mut base = Plan::over(self.cluster);
         reservation
             .iter()
-            .flat_map(|reservation| &reservation.seats)
-            .for_each(|seat| base.open(seat.node));
-        let tools = (&mut self.atlas, &mut self.search, &mut *market);
-        let draft = self
+            .flat_map(|reservation| &reservation.placements)
+            .for_each(|placement| base.open(placement.node));
+        let tools = (&mut self.feasibility, &mut self.search, &mut *cache);
+        let plan = self
             .cluster
             .apps
             .get(id)
-            .and_then(|app| seize(self.cluster, tools, (app, group), &base, now));
-        let Some(draft) = draft else {
-            market.hopeless.extend(likeness);
+            .and_then(|app| plan_preemption(self.cluster, tools, (app, group), &base, now));
+        let Some(plan) = plan else {
+            cache.failed_classes.extend(equivalence_class);
             reservation
                 .into_iter()
                 .for_each(|reservation| self.cluster.restore_reservation(id, reservation));
             return false;
         };
-        draft.victims.iter().for_each(|&victim| self.evict(victim, id));
-        self.search.reopen(draft.opened());
-        self.start_all(id, &draft);
-        draft
-            .opened()
-            .chain(draft.seats.iter().map(|seat| seat.node))
-            .for_each(|node| market.stock.forget(node));
-        reservation.into_iter().for_each(|reservation| self.use_up(id, &reservation));
+        plan.victims.iter().for_each(|&victim| self.evict(victim, id));
+        self.search.reopen(plan.opened());
+        self.start_all(id, &plan);
+        plan.opened()
+            .chain(plan.placements.iter().map(|placement| placement.node))
+            .for_each(|node| cache.victims_by_node.forget(node));
+        reservation.into_iter().for_each(|reservation| self.consume_reservation(id, &reservation));
         self.cluster.backlog.wake(id);
         true
     }
 
-    fn evict(&mut self, victim: Victim, taker: AppId) {
-        if let Prey::Reservation(holder) = victim.prey.0 {
-            let head = |id| self.cluster.apps.get(id).map(|app| &app.head);
-            let because = head(taker).zip(head(holder)).map(|(taker, holder)| {
-                match taker.queue == holder.queue {
-                    true => format!("{} has a higher priority", taker.id),
-                    false => format!("the queue of {} is below its guarantee", taker.id),
+    fn evict(&mut self, victim: Victim, preemptor: AppId) {
+        if let VictimId::Reservation(holder) = victim.target.0 {
+            let meta = |id| self.cluster.apps.get(id).map(|app| &app.meta);
+            let because = meta(preemptor).zip(meta(holder)).map(|(preemptor, holder)| {
+                match preemptor.queue == holder.queue {
+                    true => format!("{} has a higher priority", preemptor.id),
+                    false => format!("the queue of {} is below its guarantee", preemptor.id),
                 }
             });
             self.revoke(holder, &because.unwrap_or_default());
         }
         for task in victim.tasks(self.cluster) {
-            let event = self.cluster.record(|cluster| preemption(cluster, task, taker));
+            let event = self.cluster.record(|cluster| preemption(cluster, task, preemptor));
             if let Some(recorder) = &mut self.recorder {
                 recorder.record_stop(self.cluster, task, event.as_deref());
             }
@@ -150,16 +152,16 @@ impl Scheduler<'_> {
             self.outcome.evictions.extend(group.map(|running| Eviction {
                 app: task.app,
                 group: running.group,
-                by: taker,
+                by: preemptor,
             }));
             let outcome = if self.cluster.mode.has_external_runtime() {
-                Outcome::Evicted
+                StopReason::Evicted
             } else {
-                Outcome::WaitsAgain
+                StopReason::WaitsAgain
             };
             self.cluster.stop_task(task, outcome);
-            let is_steered = self.cluster.mode.has_external_runtime();
-            self.cluster.change_app(task.app, |app| remember(app, event, is_steered));
+            let has_external_runtime = self.cluster.mode.has_external_runtime();
+            self.cluster.change_app(task.app, |app| remember(app, event, has_external_runtime));
             self.outcome.round.preempted += 1;
         }
     }
@@ -172,132 +174,147 @@ fn is_overdue(
     partition: PartitionId,
     now: Tick,
 ) -> bool {
-    let delay = cluster.partitions.rules(partition).preempt_after;
+    let delay = cluster.partitions.policy_of(partition).preempt_after;
     delay.is_some_and(|delay| app.group(group).since().after(delay) <= now)
 }
 
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
-pub(crate) fn claims(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
+pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
     let abstains =
-        |(_, member): (_, &Group)| member.shape.never_preempts || member.shape.held.is_some();
-    !app.company(group).any(abstains)
+        |(_, member): (_, &TaskGroup)| member.shape.never_preempts || member.shape.held.is_some();
+    !app.starting_with(group).any(abstains)
         && app.group(group).partitions.iter().any(|&partition| {
             is_overdue(cluster, app, group, partition, now)
-                && Claimant::of(cluster, app, group, partition).is_some()
+                && Preemptor::of(cluster, app, group, partition).is_some()
         })
 }
 
 /// Seats for an application's gang, or one task of a group, with no victim that it can do without.
-fn seize(
+fn plan_preemption(
     cluster: &Cluster,
-    (atlas, search, market): (&mut Atlas, &mut Search, &mut Market),
+    (feasibility, search, cache): (&mut FeasibilityCache, &mut NodeSearch, &mut PreemptionCache),
     (app, group): (&App, GroupId),
-    base: &Draft,
+    base: &Plan,
     now: Tick,
-) -> Option<Draft> {
-    let work = Work::next(cluster, atlas, app, group, Reach::Whole);
-    let found = work.arrange(base, &mut |draft, call| {
-        let partition = call.route.partition;
-        let claimant = Claimant::of(cluster, app, call.group, partition);
-        let Some(claimant) =
-            claimant.filter(|_| is_overdue(cluster, app, call.group, partition, now))
+) -> Option<Plan> {
+    let work = Placer::next(cluster, feasibility, app, group, TierScope::Whole);
+    let found = work.plan_all(base, &mut |plan, request| {
+        let partition = request.tier.partition;
+        let preemptor = Preemptor::of(cluster, app, request.group, partition);
+        let Some(preemptor) =
+            preemptor.filter(|_| is_overdue(cluster, app, request.group, partition, now))
         else {
-            return call.fill(search, draft, |_| true);
+            return request.fill(search, plan, |_| true);
         };
-        let Market { stock, grounds, offers, barren, effort, .. } = &mut *market;
-        let grounds =
-            grounds.entry(claimant.clone()).or_insert_with(|| Grounds::of(cluster, &claimant));
-        let (size, mut own) = (search.size(&call.shape().demand), Offers::default());
+        let PreemptionCache {
+            victims_by_node, scopes, candidate_nodes, unresolvable, effort, ..
+        } = &mut *cache;
+        let scope = scopes
+            .entry(preemptor.clone())
+            .or_insert_with(|| PreemptionScope::of(cluster, &preemptor));
+        let (size, mut own) = (search.size(&request.shape().demand), CandidateNodes::default());
         // What is found with a gang's seats taken, a reservation lifted or rules to keep, holds for
         // nobody else.
-        let is_peculiar =
-            app.head.gang || base.opened().next().is_some() || call.shape().rules().is_some();
-        let key = (claimant.clone(), call.route.id, size);
-        let offers = if is_peculiar { &mut own } else { offers.entry(key).or_default() };
-        let barren = barren.entry(size).or_default();
+        let is_unshareable = app.meta.gang
+            || base.opened().next().is_some()
+            || request.shape().affinity_rules().is_some();
+        let key = (preemptor.clone(), request.tier.id, size);
+        let candidate_nodes =
+            if is_unshareable { &mut own } else { candidate_nodes.entry(key).or_default() };
+        let unresolvable = unresolvable.entry(size).or_default();
         fill(
-            &mut Hunt { call, claimant: &claimant, grounds, stock, barren, effort },
+            &mut VictimSearch {
+                request,
+                preemptor: &preemptor,
+                scope,
+                victims_by_node,
+                unresolvable,
+                effort,
+            },
             search,
-            offers,
-            draft,
+            candidate_nodes,
+            plan,
         )
     });
     found
         .ok()
-        .map(|draft| reprieve(cluster, app, draft))
-        .filter(|draft| draft.keeps_rules(cluster, app))
+        .map(|plan| reprieve_victims(cluster, app, plan))
+        .filter(|plan| plan.satisfies_affinity(cluster, app))
 }
 
 fn fill(
-    hunt: &mut Hunt<'_>,
-    search: &mut Search,
-    offers: &mut Offers,
-    draft: &mut Draft,
+    victim_search: &mut VictimSearch<'_>,
+    search: &mut NodeSearch,
+    candidate_nodes: &mut CandidateNodes,
+    plan: &mut Plan,
 ) -> Result<(), Blocked> {
-    let call: &Call<'_> = hunt.call;
-    let (mut finder, mut known) = (call.finder(draft), draft.victims.len());
-    for _ in 0..call.count {
-        match call.admitted(draft) {
+    let request: &TierRequest<'_> = victim_search.request;
+    let (mut finder, mut known) = (request.finder(plan), plan.victims.len());
+    for _ in 0..request.count {
+        match request.admitted(plan) {
             Err(Blocked::Max { queue, .. })
-                if queue != call.app.head.queue || hunt.claimant.has_rank() => {}
+                if queue != request.app.meta.queue || victim_search.preemptor.has_rank() => {}
             outcome => outcome?,
         }
-        let free = finder.next(call, search, draft, |_| true);
-        let node = free.or_else(|| hunt.make_room(offers, draft)).ok_or(call.no_room())?;
-        while let Err(blocked) = call.admitted(draft) {
-            if !hunt.relieve(offers, draft, blocked) {
+        let free = finder.next(request, search, plan, |_| true);
+        let node = free
+            .or_else(|| victim_search.make_room(candidate_nodes, plan))
+            .ok_or(request.no_room())?;
+        while let Err(blocked) = request.admitted(plan) {
+            if !victim_search.evict_under_max(candidate_nodes, plan, blocked) {
                 return Err(blocked);
             }
         }
-        call.seat(draft, node);
-        if std::mem::replace(&mut known, draft.victims.len()) != known {
-            finder.opened = call.finder(draft).opened;
+        request.place(plan, node);
+        if std::mem::replace(&mut known, plan.victims.len()) != known {
+            finder.opened = request.finder(plan).opened;
         }
     }
     Ok(())
 }
 
 /// Gives back each victim without which the seats still hold, the dearest first.
-fn reprieve(cluster: &Cluster, app: &App, mut draft: Draft) -> Draft {
-    let mut victims = std::mem::take(&mut draft.victims);
+fn reprieve_victims(cluster: &Cluster, app: &App, mut plan: Plan) -> Plan {
+    let mut victims = std::mem::take(&mut plan.victims);
     victims.sort_unstable();
     for victim in victims.into_iter().rev() {
-        victim.free(Sign::Remove, cluster, &mut draft);
-        if !draft.fits(cluster)
-            || draft.is_lawful(cluster, app).is_err()
-            || !draft.keeps_rules(cluster, app)
+        victim.free(Sign::Remove, cluster, &mut plan);
+        if !plan.fits(cluster)
+            || plan.check_limits(cluster, app).is_err()
+            || !plan.satisfies_affinity(cluster, app)
         {
-            victim.free(Sign::Add, cluster, &mut draft);
-            draft.victims.push(victim);
+            victim.free(Sign::Add, cluster, &mut plan);
+            plan.victims.push(victim);
         }
     }
-    draft.victims.reverse();
-    draft
+    plan.victims.reverse();
+    plan
 }
 
-fn preemption(cluster: &Cluster, id: TaskId, taker: AppId) -> Option<Event> {
-    let (task, taker) = (cluster.task_event(id, Deed::Failed)?, &cluster.apps.get(taker)?.head);
-    let (app, queue) = (taker.id.to_string(), taker.path.clone());
+fn preemption(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> {
+    let (task, preemptor) =
+        (cluster.task_event(id, TaskAction::Failed)?, &cluster.apps.get(preemptor)?.meta);
+    let (app, queue) = (preemptor.id.to_string(), preemptor.path.clone());
     let victim = cluster.apps.get(id.app)?;
     let (reason, why) = if victim.tasks.get(id.number)?.borrowed {
         let partition = &task.partition;
         (PreemptionReason::Reclaim, format!("it had borrowed room on {partition}"))
-    } else if victim.head.queue == taker.queue {
+    } else if victim.meta.queue == preemptor.queue {
         (PreemptionReason::Priority, format!("it has a lower priority in {queue}"))
     } else {
         (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))
     };
     let predicate = format!("was preempted on {} for {app}: {why}", task.node);
     let event = task.with(cluster, EventKind::Preempted, &predicate);
-    Some(Event { preemptor: Some(Preemptor { app, queue, reason }), ..event })
+    Some(Event { preemptor: Some(report::Preemptor { app, queue, reason }), ..event })
 }
 
 /// In a steered cluster all those of the latest moment stay, since they have yet to be carried out.
-fn remember(app: &mut App, event: Option<Arc<Event>>, is_steered: bool) {
+fn remember(app: &mut App, event: Option<Arc<Event>>, has_external_runtime: bool) {
     app.preempted = app.preempted.saturating_add(1);
     app.preemptions.extend(event);
-    let excess = app.preemptions.len().saturating_sub(MOST_REMEMBERED);
-    let latest = app.preemptions.last().map(|event| event.at).filter(|_| is_steered);
+    let excess = app.preemptions.len().saturating_sub(MAX_REMEMBERED);
+    let latest = app.preemptions.last().map(|event| event.at).filter(|_| has_external_runtime);
     let stale = app.preemptions[..excess].partition_point(|event| Some(event.at) != latest);
     app.preemptions.drain(..stale);
 }

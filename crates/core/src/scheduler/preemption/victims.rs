@@ -6,21 +6,21 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::Cluster;
-use crate::scheduler::plan::Draft;
-use crate::state::apps::{App, Shape};
+use crate::scheduler::plan::Plan;
+use crate::state::apps::{App, TaskShape};
 use crate::state::ids::{AppId, NodeId, QueueId, TaskId, Tick};
-use crate::state::resources::{Sign, Vector};
+use crate::state::resources::{Amounts, Sign};
 
 /// What is given up as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Prey {
+pub(crate) enum VictimId {
     Reservation(AppId),
     Task(TaskId),
     Gang(AppId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Class {
+pub(super) enum VictimClass {
     /// Breaking one loses no work.
     Reservation,
     Borrower,
@@ -31,69 +31,75 @@ pub(super) enum Class {
 /// The least is taken first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Victim {
-    pub(super) class: Class,
+    pub(super) class: VictimClass,
     priority: i32,
     // Evicting a young task throws away the least work.
     started: Reverse<Tick>,
-    pub prey: Reverse<Prey>,
+    pub target: Reverse<VictimId>,
 }
 
 impl Victim {
     pub fn app(self) -> AppId {
-        match self.prey.0 {
-            Prey::Reservation(app) | Prey::Gang(app) | Prey::Task(TaskId { app, .. }) => app,
+        match self.target.0 {
+            VictimId::Reservation(app)
+            | VictimId::Gang(app)
+            | VictimId::Task(TaskId { app, .. }) => app,
         }
     }
 
     pub fn tasks(self, cluster: &Cluster) -> Vec<TaskId> {
-        match self.prey.0 {
-            Prey::Reservation(_) => Vec::new(),
-            Prey::Task(task) => vec![task],
-            Prey::Gang(app) => cluster.task_ids(app),
+        match self.target.0 {
+            VictimId::Reservation(_) => Vec::new(),
+            VictimId::Task(task) => vec![task],
+            VictimId::Gang(app) => cluster.task_ids(app),
         }
     }
 
     /// Whether `app`, which is its own, still has it.
     pub(super) fn is_there(self, app: &App) -> bool {
-        match self.prey.0 {
-            Prey::Reservation(_) => app.reservation.is_some(),
-            Prey::Task(task) => app.tasks.get(task.number).is_some(),
-            Prey::Gang(_) => !app.tasks.is_empty(),
+        match self.target.0 {
+            VictimId::Reservation(_) => app.reservation.is_some(),
+            VictimId::Task(task) => app.tasks.get(task.number).is_some(),
+            VictimId::Gang(_) => !app.tasks.is_empty(),
         }
     }
 
-    /// Frees what it holds in `draft`, or with [`Sign::Remove`] gives it back.
-    pub fn free(self, sign: Sign, cluster: &Cluster, draft: &mut Draft) {
-        if let Prey::Reservation(app) = self.prey.0 {
-            draft.free_reservation(sign, cluster, app);
+    /// Frees what it holds in `plan`, or with [`Sign::Remove`] gives it back.
+    pub fn free(self, sign: Sign, cluster: &Cluster, plan: &mut Plan) {
+        if let VictimId::Reservation(app) = self.target.0 {
+            plan.free_reservation(sign, cluster, app);
         }
         let tasks = self.tasks(cluster);
-        tasks.iter().for_each(|&task| draft.free_task(sign, cluster, task));
-        let each = if self.class > Class::Borrower { 1 << 20 } else { 1 };
-        sign.apply(&mut draft.cost, 1 + each * tasks.len() as u64);
+        tasks.iter().for_each(|&task| plan.free_task(sign, cluster, task));
+        let each = if self.class > VictimClass::Borrower { 1 << 20 } else { 1 };
+        sign.apply(&mut plan.cost, 1 + each * tasks.len() as u64);
     }
 }
 
 /// A victim, with what it holds on one node.
 #[derive(Clone)]
-pub(super) struct Lot {
+pub(super) struct VictimOnNode {
     pub victim: Victim,
     pub queue: QueueId,
-    pub held: Vector,
+    pub held: Amounts,
 }
 
-impl Lot {
+impl VictimOnNode {
     /// The room that is held on `node`, if any is.
     pub fn reserved(cluster: &Cluster, node: NodeId) -> Option<Self> {
         let &id = cluster.nodes.holders.get(&node)?;
-        let (app, prey) = (cluster.apps.get(id)?, Reverse(Prey::Reservation(id)));
+        let (app, target) = (cluster.apps.get(id)?, Reverse(VictimId::Reservation(id)));
         let started = Reverse(app.reservation.as_ref()?.made);
-        let victim =
-            Victim { class: Class::Reservation, priority: app.head.priority, started, prey };
+        let victim = Victim {
+            class: VictimClass::Reservation,
+            priority: app.meta.priority,
+            started,
+            target,
+        };
         Some(Self {
             victim,
-            queue: app.head.queue,
-            held: cluster.nodes.get(node)?.block.totals.reserved.clone(),
+            queue: app.meta.queue,
+            held: cluster.nodes.get(node)?.sums.totals.reserved.clone(),
         })
     }
 }
@@ -101,11 +107,11 @@ impl Lot {
 /// For each node that has been looked at, the tasks that their queues could spare, cheapest first.
 /// This is the same for every claimant, and in a settled cluster it is little or nothing.
 #[derive(Default)]
-pub(super) struct Stock(HashMap<NodeId, Rc<[Lot]>>);
+pub(super) struct VictimsByNode(HashMap<NodeId, Rc<[VictimOnNode]>>);
 
-impl Stock {
-    pub fn on(&mut self, cluster: &Cluster, node: NodeId) -> Rc<[Lot]> {
-        self.0.entry(node).or_insert_with(|| spare(cluster, node).into()).clone()
+impl VictimsByNode {
+    pub fn on(&mut self, cluster: &Cluster, node: NodeId) -> Rc<[VictimOnNode]> {
+        self.0.entry(node).or_insert_with(|| preemptible_on(cluster, node).into()).clone()
     }
 
     /// For a node whose tasks have changed.
@@ -114,53 +120,54 @@ impl Stock {
     }
 }
 
-fn has_running(app: &App, test: impl Fn(&Shape) -> bool) -> bool {
+fn has_running(app: &App, test: impl Fn(&TaskShape) -> bool) -> bool {
     app.groups.iter().any(|group| group.running > 0 && test(&group.shape))
 }
 
-fn spare(cluster: &Cluster, node: NodeId) -> Vec<Lot> {
+fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
     let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
-    let lots = record.tasks.iter().filter_map(|&id| {
+    let on_nodes = record.tasks.iter().filter_map(|&id| {
         let app = cluster.apps.get(id.app)?;
-        let (task, queue) = (app.tasks.get(id.number)?, app.head.queue);
+        let (task, queue) = (app.tasks.get(id.number)?, app.meta.queue);
         let shape = &app.group(task.group).shape;
-        if shape.pinned || (app.head.gang && has_running(app, |shape| shape.pinned)) {
+        if shape.pinned || (app.meta.gang && has_running(app, |shape| shape.pinned)) {
             return None;
         }
         // No guarantee shields a task from a higher priority in its own queue.
         let is_shielded = !task.borrowed && !cluster.mode.has_external_runtime();
-        let promise = cluster.promise(queue, record.block.partition).filter(|_| is_shielded);
-        let is_needed = promise.is_some_and(|promise| {
-            let usage = cluster.ledger.usage(queue, promise.scope);
-            promise
+        let guarantee = cluster.guarantee(queue, record.sums.partition).filter(|_| is_shielded);
+        let is_needed = guarantee.is_some_and(|guarantee| {
+            let usage = cluster.usages.usage(queue, guarantee.scope);
+            guarantee
                 .is_unmet(|resource| usage.own(resource).saturating_sub(shape.demand.get(resource)))
         });
-        let drives = shape.driver || (app.head.gang && has_running(app, |shape| shape.driver));
+        let drives = shape.driver || (app.meta.gang && has_running(app, |shape| shape.driver));
         let class = match (task.borrowed, drives) {
-            (_, true) => Class::Driver,
-            (true, _) => Class::Borrower,
-            _ => Class::Worker,
+            (_, true) => VictimClass::Driver,
+            (true, _) => VictimClass::Borrower,
+            _ => VictimClass::Worker,
         };
-        let prey = Reverse(if app.head.gang { Prey::Gang(id.app) } else { Prey::Task(id) });
+        let target =
+            Reverse(if app.meta.gang { VictimId::Gang(id.app) } else { VictimId::Task(id) });
         let victim =
-            Victim { class, priority: app.head.priority, started: Reverse(task.started), prey };
-        (!is_needed && cluster.tree.get(queue).preemptible).then(|| Lot {
+            Victim { class, priority: app.meta.priority, started: Reverse(task.started), target };
+        (!is_needed && cluster.tree.get(queue).preemptible).then(|| VictimOnNode {
             victim,
             queue,
             held: shape.demand.clone(),
         })
     });
-    let mut lots: Vec<_> = lots.collect();
+    let mut on_nodes: Vec<_> = on_nodes.collect();
     // A gang's tasks on the node become one victim.
-    lots.sort_by_key(|lot| lot.victim.prey);
-    lots.dedup_by(|other, kept| {
-        let is_same = other.victim.prey == kept.victim.prey;
+    on_nodes.sort_by_key(|on_node| on_node.victim.target);
+    on_nodes.dedup_by(|other, kept| {
+        let is_same = other.victim.target == kept.victim.target;
         if is_same {
             kept.victim = kept.victim.max(other.victim);
             kept.held.add(&other.held);
         }
         is_same
     });
-    lots.sort_by_key(|lot| lot.victim);
-    lots
+    on_nodes.sort_by_key(|on_node| on_node.victim);
+    on_nodes
 }

@@ -5,15 +5,15 @@ use allot_model::neighbours::{Nearby, Neighbours, Spread};
 use allot_model::spec::Constraints;
 use roaring::{MultiOps, RoaringBitmap};
 
-use super::{Census, Kind, Rule};
-use crate::state::apps::Shape;
+use super::{AffinityIndex, AffinityRule, TaskClass};
+use crate::state::apps::TaskShape;
 use crate::state::nodes::Nodes;
 
 /// Each rule that bears on one more task, with the nodes on which the task would break it.
 #[derive(Default)]
-pub(crate) struct Bars(pub Vec<(Rule, RoaringBitmap)>);
+pub(crate) struct Exclusions(pub Vec<(AffinityRule, RoaringBitmap)>);
 
-impl Bars {
+impl Exclusions {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -23,61 +23,78 @@ impl Bars {
     }
 
     /// The rule that closes the last of `nodes`, if they are taken in order and any closes one.
-    pub fn blame(&self, nodes: impl IntoIterator<Item = u32>) -> Option<Rule> {
-        let first = |node| self.0.iter().position(|(_, barred)| barred.contains(node));
+    pub fn blame(&self, nodes: impl IntoIterator<Item = u32>) -> Option<AffinityRule> {
+        let first = |node| self.0.iter().position(|(_, excluded)| excluded.contains(node));
         nodes.into_iter().filter_map(first).max().map(|last| self.0[last].0)
     }
 }
 
-impl Census {
+impl AffinityIndex {
     /// Whether any rule bears on such a task.
-    pub fn binds(&self, shape: &Shape) -> bool {
+    pub fn binds(&self, shape: &TaskShape) -> bool {
         let own = shape.neighbours.as_deref();
-        own.is_some_and(|own| own.has_rules() || self.repelling(own).next().is_some())
+        own.is_some_and(|own| own.has_rules() || self.anti_affinity_against(own).next().is_some())
     }
 
-    pub fn bars(&self, nodes: &Nodes, shape: &Shape) -> Bars {
+    pub fn exclusions(&self, nodes: &Nodes, shape: &TaskShape) -> Exclusions {
         let Some(own) = shape.neighbours.as_deref().filter(|_| self.binds(shape)) else {
-            return Bars::default();
+            return Exclusions::default();
         };
-        let near = |key, kinds: &RoaringBitmap| around(nodes, key, &self.hosts(kinds));
-        let mut bars = Vec::new();
-        bars.extend((!own.ports.is_empty()).then(|| (Rule::Ports, self.clashing(own))));
-        bars.extend((!own.with.is_empty()).then(|| (Rule::With, self.lonely(nodes, own))));
+        let near = |key, classes: &RoaringBitmap| in_domains_of(nodes, key, &self.hosts(classes));
+        let mut exclusions = Vec::new();
+        exclusions.extend(
+            (!own.ports.is_empty()).then(|| (AffinityRule::Ports, self.port_conflicts(own))),
+        );
+        exclusions.extend(
+            (!own.with.is_empty())
+                .then(|| (AffinityRule::Affinity, self.without_affinity(nodes, own))),
+        );
         for (index, Nearby { tasks, domain }) in (0..).zip(&own.without) {
-            bars.push((Rule::Without(index), near(domain, &self.matching([tasks]))));
+            exclusions
+                .push((AffinityRule::AntiAffinity(index), near(domain, &self.matching([tasks]))));
         }
-        let repelled = self.repelling(own).map(|(rule, kinds)| near(&rule.domain, kinds)).union();
-        bars.extend((!repelled.is_empty()).then_some((Rule::Repelled, repelled)));
+        let repelled = self
+            .anti_affinity_against(own)
+            .map(|(rule, classes)| near(&rule.domain, classes))
+            .union();
+        exclusions.extend(
+            (!repelled.is_empty()).then_some((AffinityRule::ExistingAntiAffinity, repelled)),
+        );
         for (index, spread) in (0..).zip(&own.spread) {
             let counted = counted(nodes, own, spread, &shape.constraints);
-            bars.push((Rule::Spread(index), self.crowded(nodes, own, spread, &counted)));
+            exclusions
+                .push((AffinityRule::Spread(index), self.over_skew(nodes, own, spread, &counted)));
         }
-        Bars(bars)
+        Exclusions(exclusions)
     }
 
     /// The rules of running tasks that keep such a task away, each with the kinds that have it.
-    fn repelling<'a>(
+    fn anti_affinity_against<'a>(
         &'a self,
         own: &'a Neighbours,
     ) -> impl Iterator<Item = (&'a Nearby, &'a RoaringBitmap)> {
-        let repellers = self.repellers.iter().map(|(rule, kinds)| (rule, &**kinds));
-        repellers.filter(|(rule, _)| own.matches(&rule.tasks))
+        let by_anti_affinity =
+            self.by_anti_affinity.iter().map(|(rule, classes)| (rule, &**classes));
+        by_anti_affinity.filter(|(rule, _)| own.matches(&rule.tasks))
     }
 
-    fn clashing(&self, own: &Neighbours) -> RoaringBitmap {
-        let kinds = own.ports.iter().filter_map(|port| self.by_port.get(&port.number)).union();
-        let clashes = |kind: &&Kind| {
-            kind.neighbours.ports.iter().any(|held| own.ports.iter().any(|port| port.clashes(held)))
+    fn port_conflicts(&self, own: &Neighbours) -> RoaringBitmap {
+        let classes = own.ports.iter().filter_map(|port| self.by_port.get(&port.number)).union();
+        let clashes = |class: &&TaskClass| {
+            class
+                .neighbours
+                .ports
+                .iter()
+                .any(|held| own.ports.iter().any(|port| port.clashes(held)))
         };
-        self.each(&kinds).filter(clashes).map(|kind| &kind.nodes).union()
+        self.each(&classes).filter(clashes).map(|class| &class.nodes).union()
     }
 
     /// The nodes that lack the company which `own` needs.
-    fn lonely(&self, nodes: &Nodes, own: &Neighbours) -> RoaringBitmap {
+    fn without_affinity(&self, nodes: &Nodes, own: &Neighbours) -> RoaringBitmap {
         let hosts = self.hosts(&self.matching(own.with.iter().map(|rule| &rule.tasks)));
         let near: Vec<_> =
-            own.with.iter().map(|term| around(nodes, &term.domain, &hosts)).collect();
+            own.with.iter().map(|term| in_domains_of(nodes, &term.domain, &hosts)).collect();
         // A task on a node that has none of the labels is in no domain, and so is nobody's company.
         let is_first = near.iter().all(RoaringBitmap::is_empty)
             && own.with.iter().all(|rule| own.matches(&rule.tasks));
@@ -86,7 +103,7 @@ impl Census {
     }
 
     /// The nodes on which one more task would break `spread`, given those that are `counted`.
-    fn crowded(
+    fn over_skew(
         &self,
         nodes: &Nodes,
         own: &Neighbours,
@@ -96,10 +113,10 @@ impl Census {
         let Some(index) = nodes.labels.key(&spread.of.domain) else { return nodes.all().clone() };
         let mut tasks = vec![None::<u64>; counted.max().map_or(0, |last| last as usize + 1)];
         counted.iter().for_each(|node| tasks[node as usize] = Some(0));
-        let kinds = self.matching([&spread.of.tasks]);
-        for kind in self.each(&kinds).filter(|kind| !kind.neighbours.leaving) {
-            let more = kind.more.iter().map(|(node, &more)| (node.0, more));
-            for (node, count) in kind.nodes.iter().map(|node| (node, 1)).chain(more) {
+        let classes = self.matching([&spread.of.tasks]);
+        for class in self.each(&classes).filter(|class| !class.neighbours.leaving) {
+            let more = class.more.iter().map(|(node, &more)| (node.0, more));
+            for (node, count) in class.nodes.iter().map(|node| (node, 1)).chain(more) {
                 if let Some(Some(sum)) = tasks.get_mut(node as usize) {
                     *sum += u64::from(count);
                 }
@@ -149,7 +166,7 @@ fn labelled<'a>(nodes: &Nodes, rules: impl IntoIterator<Item = &'a Nearby>) -> R
 }
 
 /// The nodes that share a value of `key` with one of `hosts`.
-fn around(nodes: &Nodes, key: &LabelKey, hosts: &RoaringBitmap) -> RoaringBitmap {
+fn in_domains_of(nodes: &Nodes, key: &LabelKey, hosts: &RoaringBitmap) -> RoaringBitmap {
     match nodes.labels.key(key) {
         None => RoaringBitmap::new(),
         // Each node has a value of its own, as with a host name.

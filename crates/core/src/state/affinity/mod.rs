@@ -13,23 +13,23 @@ use allot_model::neighbours::{Nearby, Neighbours};
 use imbl::{OrdMap, OrdSet};
 use roaring::{MultiOps, RoaringBitmap};
 
-pub(crate) use self::exclusions::Bars;
-pub(crate) use self::rule::Rule;
+pub(crate) use self::exclusions::Exclusions;
+pub(crate) use self::rule::AffinityRule;
 use crate::state::ids::NodeId;
-use crate::state::inverted_index::Postings;
-use crate::state::nodes::{LabelIndex, Value};
+use crate::state::inverted_index::InvertedIndex;
+use crate::state::nodes::{LabelIndex, LabelValue};
 use crate::state::resources::Sign;
 
 /// Where the tasks of one kind run.
 #[derive(Clone, Debug)]
-struct Kind {
+struct TaskClass {
     neighbours: Arc<Neighbours>,
     nodes: RoaringBitmap,
     /// For the nodes that have several, how many beyond the first.
     more: OrdMap<NodeId, u32>,
 }
 
-impl Kind {
+impl TaskClass {
     fn apply(&mut self, sign: Sign, node: NodeId) {
         match (sign, self.more.get(&node).copied()) {
             (Sign::Add, _) if self.nodes.insert(node.0) => {}
@@ -43,19 +43,19 @@ impl Kind {
 
 /// Copying one is O(1). Its sets are of the numbers of kinds.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Census {
+pub(crate) struct AffinityIndex {
     numbers: imbl::HashMap<Arc<Neighbours>, u32>,
-    kinds: OrdMap<u32, Arc<Kind>>,
+    classes: OrdMap<u32, Arc<TaskClass>>,
     vacant: OrdSet<u32>,
     all: Arc<RoaringBitmap>,
     /// The index that nodes have for their labels, with kinds in the place of nodes.
-    marks: LabelIndex,
-    by_port: Postings<u16>,
+    labels: LabelIndex,
+    by_port: InvertedIndex<u16>,
     /// By the tasks that they keep away.
-    repellers: imbl::HashMap<Nearby, Arc<RoaringBitmap>>,
+    by_anti_affinity: imbl::HashMap<Nearby, Arc<RoaringBitmap>>,
 }
 
-impl Census {
+impl AffinityIndex {
     /// Counts one task in or out on each of `nodes`.
     pub fn apply(
         &mut self,
@@ -64,55 +64,56 @@ impl Census {
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
         let known = self.numbers.get(neighbours).copied();
-        let number = known.unwrap_or_else(|| self.found(neighbours));
-        let Some(kind) = self.kinds.get_mut(&number).map(Arc::make_mut) else { return };
-        nodes.into_iter().for_each(|node| kind.apply(sign, node));
-        if kind.nodes.is_empty() {
+        let number = known.unwrap_or_else(|| self.create(neighbours));
+        let Some(class) = self.classes.get_mut(&number).map(Arc::make_mut) else { return };
+        nodes.into_iter().for_each(|node| class.apply(sign, node));
+        if class.nodes.is_empty() {
             self.numbers.remove(neighbours);
-            self.kinds.remove(&number);
+            self.classes.remove(&number);
             self.vacant.insert(number);
             self.index(Sign::Remove, number, neighbours);
         }
     }
 
     /// Makes a kind that has no tasks, and gives its number.
-    fn found(&mut self, neighbours: &Arc<Neighbours>) -> u32 {
-        let number = self.vacant.remove_min().unwrap_or(self.kinds.len() as u32);
+    fn create(&mut self, neighbours: &Arc<Neighbours>) -> u32 {
+        let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
         let (nodes, more) = Default::default();
-        self.kinds.insert(number, Arc::new(Kind { neighbours: neighbours.clone(), nodes, more }));
+        self.classes
+            .insert(number, Arc::new(TaskClass { neighbours: neighbours.clone(), nodes, more }));
         self.numbers.insert(neighbours.clone(), number);
         self.index(Sign::Add, number, neighbours);
         number
     }
 
     fn index(&mut self, sign: Sign, number: u32, neighbours: &Neighbours) {
-        sign.mark(Arc::make_mut(&mut self.all), number);
+        sign.apply_to_set(Arc::make_mut(&mut self.all), number);
         for (key, value) in &neighbours.marks {
-            self.marks.apply(sign, NodeId(number), key, &Value(value.as_str().into()));
+            self.labels.apply(sign, NodeId(number), key, &LabelValue(value.as_str().into()));
         }
         neighbours.ports.iter().for_each(|port| self.by_port.apply(sign, &port.number, number));
         for rule in &neighbours.without {
-            let kinds = Arc::make_mut(self.repellers.entry(rule.clone()).or_default());
-            sign.mark(kinds, number);
-            if kinds.is_empty() {
-                self.repellers.remove(rule);
+            let classes = Arc::make_mut(self.by_anti_affinity.entry(rule.clone()).or_default());
+            sign.apply_to_set(classes, number);
+            if classes.is_empty() {
+                self.by_anti_affinity.remove(rule);
             }
         }
     }
 
     /// The kinds that match all of `selectors`.
     fn matching<'a>(&self, selectors: impl IntoIterator<Item = &'a Selector>) -> RoaringBitmap {
-        let mut kinds = RoaringBitmap::clone(&self.all);
-        selectors.into_iter().for_each(|selector| self.marks.narrow(&mut kinds, selector));
-        kinds
+        let mut classes = RoaringBitmap::clone(&self.all);
+        selectors.into_iter().for_each(|selector| self.labels.narrow(&mut classes, selector));
+        classes
     }
 
-    fn each<'a>(&'a self, kinds: &'a RoaringBitmap) -> impl Iterator<Item = &'a Kind> {
-        kinds.iter().filter_map(|number| self.kinds.get(&number).map(|kind| &**kind))
+    fn each<'a>(&'a self, classes: &'a RoaringBitmap) -> impl Iterator<Item = &'a TaskClass> {
+        classes.iter().filter_map(|number| self.classes.get(&number).map(|class| &**class))
     }
 
-    /// The nodes on which any of `kinds` runs.
-    fn hosts(&self, kinds: &RoaringBitmap) -> RoaringBitmap {
-        self.each(kinds).map(|kind| &kind.nodes).union()
+    /// The nodes on which any of `classes` runs.
+    fn hosts(&self, classes: &RoaringBitmap) -> RoaringBitmap {
+        self.each(classes).map(|class| &class.nodes).union()
     }
 }

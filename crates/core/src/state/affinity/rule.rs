@@ -5,25 +5,25 @@ use allot_model::format::excerpt;
 use allot_model::neighbours::{Nearby, Neighbours, Port};
 use allot_model::report::{ReasonCode, StepKind};
 
-use crate::state::apps::Shape;
+use crate::state::apps::TaskShape;
 
 /// An index is into the task's own rules of that sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Rule {
+pub(crate) enum AffinityRule {
     Ports,
-    With,
-    Without(u32),
+    Affinity,
+    AntiAffinity(u32),
     /// The `without` of a task that already runs.
-    Repelled,
+    ExistingAntiAffinity,
     Spread(u32),
 }
 
-impl Rule {
+impl AffinityRule {
     pub fn code(self) -> ReasonCode {
         match self {
             Self::Ports => ReasonCode::PortTaken,
-            Self::With => ReasonCode::TaskAffinity,
-            Self::Without(_) | Self::Repelled => ReasonCode::TaskAntiAffinity,
+            Self::Affinity => ReasonCode::TaskAffinity,
+            Self::AntiAffinity(_) | Self::ExistingAntiAffinity => ReasonCode::TaskAntiAffinity,
             Self::Spread(_) => ReasonCode::Spread,
         }
     }
@@ -31,8 +31,8 @@ impl Rule {
     pub fn step(self) -> StepKind {
         match self {
             Self::Ports => StepKind::Ports,
-            Self::With => StepKind::TaskAffinity,
-            Self::Without(_) | Self::Repelled => StepKind::TaskAntiAffinity,
+            Self::Affinity => StepKind::TaskAffinity,
+            Self::AntiAffinity(_) | Self::ExistingAntiAffinity => StepKind::TaskAntiAffinity,
             Self::Spread(_) => StepKind::Spread,
         }
     }
@@ -40,36 +40,38 @@ impl Rule {
     /// One rule for all that have its code.
     pub fn typical(self) -> Self {
         match self {
-            Self::Without(_) => Self::Repelled,
+            Self::AntiAffinity(_) => Self::ExistingAntiAffinity,
             Self::Spread(_) => Self::Spread(0),
             other => other,
         }
     }
 
     /// What it asks of a node for a task of `shape`, to follow "a node that".
-    pub fn predicate(self, shape: &Shape) -> String {
+    pub fn predicate(self, shape: &TaskShape) -> String {
         let own = shape.neighbours.as_deref();
-        own.and_then(|own| self.spell(own)).unwrap_or_else(|| "suits its neighbours".into())
+        own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())
     }
 
-    fn spell(self, own: &Neighbours) -> Option<String> {
+    fn describe(self, own: &Neighbours) -> Option<String> {
         Some(match self {
             Self::Ports => {
                 let ports: Vec<_> = own.ports.iter().map(port).collect();
                 let noun = if ports.len() == 1 { "port" } else { "ports" };
                 format!("has {noun} {} free", ports.join(", "))
             }
-            Self::With => {
+            Self::Affinity => {
                 let domains: Vec<_> = own.with.iter().map(|term| term.domain.as_str()).collect();
                 let all = own.with.iter().flat_map(|term| term.tasks.requirements()).cloned();
                 let tasks = Selector::default().and(all);
                 format!("shares its {} with a task{}", domains.join(" and its "), matching(&tasks))
             }
-            Self::Without(index) => {
+            Self::AntiAffinity(index) => {
                 let Nearby { tasks, domain } = own.without.get(index as usize)?;
                 format!("is outside the {domain} of every task{}", matching(tasks))
             }
-            Self::Repelled => "is clear of the tasks whose anti-affinity keeps it away".into(),
+            Self::ExistingAntiAffinity => {
+                "is clear of the tasks whose anti-affinity keeps it away".into()
+            }
             Self::Spread(index) => {
                 let spread = own.spread.get(index as usize)?;
                 let (tasks, domain) = (matching(&spread.of.tasks), &spread.of.domain);

@@ -1,6 +1,6 @@
 //! Applications, their tasks and their indexes.
 //!
-//! Waiting tasks that are alike are one [`Group`] with a count. Only running tasks have records.
+//! Waiting tasks that are alike are one [`TaskGroup`] with a count. Only running tasks have records.
 
 mod tasks;
 
@@ -19,13 +19,13 @@ use smallvec::SmallVec;
 pub(crate) use self::tasks::{Task, TaskNames, Tasks};
 use crate::state::blocked::Blocked;
 use crate::state::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
-use crate::state::inverted_index::Postings;
-use crate::state::resources::{Sign, Vector};
-use crate::state::text_index::Texts;
+use crate::state::inverted_index::InvertedIndex;
+use crate::state::resources::{Amounts, Sign};
+use crate::state::text_index::TextIndex;
 
 /// The part of an application that is fixed at submission.
 #[derive(Clone, Debug)]
-pub(crate) struct Head {
+pub(crate) struct AppMeta {
     pub id: Arc<str>,
     pub queue: QueueId,
     /// For events, which outlive the queue and its id.
@@ -37,42 +37,42 @@ pub(crate) struct Head {
     pub gang: bool,
     pub within: Option<LabelKey>,
     /// What it gives to the groups that are added later.
-    pub terms: Option<Arc<Terms>>,
+    pub options: Option<Arc<AppOptions>>,
     pub submitted: Option<Tick>,
     pub rejected: bool,
-    pub observation: Option<Box<Observation>>,
+    pub observation: Option<Box<OwnerReport>>,
 }
 
 /// The settings of an application that few have.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Terms {
+pub(crate) struct AppOptions {
     pub partitions: Vec<PartitionName>,
     pub defaults: Constraints,
     pub tags: BTreeMap<String, String>,
     pub lease: Option<Duration>,
 }
 
-impl Terms {
+impl AppOptions {
     /// `None` if `spec` sets none of them.
     pub fn of(spec: &AppSpec) -> Option<Arc<Self>> {
         let AppSpec { partitions, defaults, tags, lease, .. } = spec;
         let (partitions, defaults, tags) = (partitions.clone(), defaults.clone(), tags.clone());
-        let terms = Self { partitions, defaults, tags, lease: *lease };
-        (terms != Self::default()).then(|| Arc::new(terms))
+        let options = Self { partitions, defaults, tags, lease: *lease };
+        (options != Self::default()).then(|| Arc::new(options))
     }
 }
 
 /// What another scheduler says of an application.
 #[derive(Clone, Debug)]
-pub(crate) struct Observation {
+pub(crate) struct OwnerReport {
     pub report: Observed,
     /// The queue that it names, which may be gone; the head has the nearest that exists.
     pub queue: QueuePath,
     /// How many tasks of each group wait, if they are not in the books.
-    pub unbooked: Vec<u32>,
+    pub uncharged: Vec<u32>,
 }
 
-impl Head {
+impl AppMeta {
     /// That of `spec`, in `queue`.
     pub fn of(
         spec: &AppSpec,
@@ -82,8 +82,8 @@ impl Head {
     ) -> Self {
         let observation = spec.observed.clone().map(|report| {
             let summed = spec.groups.iter().filter(|_| report.totals.is_some());
-            let unbooked = summed.map(|group| group.pending).collect();
-            Box::new(Observation { report, queue: spec.queue.clone(), unbooked })
+            let uncharged = summed.map(|group| group.pending).collect();
+            Box::new(OwnerReport { report, queue: spec.queue.clone(), uncharged })
         });
         Self {
             id: spec.id.as_str().into(),
@@ -94,7 +94,7 @@ impl Head {
             priority: spec.priority,
             gang: spec.gang,
             within: spec.within.clone(),
-            terms: Terms::of(spec),
+            options: AppOptions::of(spec),
             submitted,
             rejected,
             observation,
@@ -123,9 +123,9 @@ impl Head {
 
 /// What each task of a group is like.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shape {
+pub(crate) struct TaskShape {
     pub name: String,
-    pub demand: Vector,
+    pub demand: Amounts,
     pub constraints: Constraints,
     pub neighbours: Option<Arc<Neighbours>>,
     pub pinned: bool,
@@ -138,16 +138,16 @@ pub(crate) struct Shape {
     pub duration: Option<Duration>,
 }
 
-impl Shape {
+impl TaskShape {
     /// Its neighbours, if it demands anything of them.
-    pub fn rules(&self) -> Option<&Neighbours> {
+    pub fn affinity_rules(&self) -> Option<&Neighbours> {
         self.neighbours.as_deref().filter(|affinity| affinity.has_rules())
     }
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Group {
-    pub shape: Arc<Shape>,
+pub(crate) struct TaskGroup {
+    pub shape: Arc<TaskShape>,
     /// The partitions on which its waiting tasks are booked as pending, best first.
     pub partitions: Arc<[PartitionId]>,
     pub pending: u32,
@@ -161,9 +161,9 @@ pub(crate) struct Group {
     pub arrivals: SmallVec<[(Tick, u32); 1]>,
 }
 
-impl Group {
+impl TaskGroup {
     /// One with no tasks.
-    pub fn of(shape: Shape) -> Self {
+    pub fn of(shape: TaskShape) -> Self {
         Self {
             shape: Arc::new(shape),
             partitions: Arc::default(),
@@ -199,7 +199,7 @@ impl Group {
 
 /// One task of a group on one node: to be started, or with room held for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seat {
+pub(crate) struct Placement {
     pub group: GroupId,
     pub node: NodeId,
     pub borrowed: bool,
@@ -208,25 +208,25 @@ pub(crate) struct Seat {
 /// Room held for one task, or for all that a gang has waiting.
 #[derive(Debug)]
 pub(crate) struct Reservation {
-    pub seats: Vec<Seat>,
+    pub placements: Vec<Placement>,
     pub made: Tick,
 }
 
 /// How long an application's reservation may keep room idle that others could use.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Patience {
+pub(crate) struct ReservationBackoff {
     /// When a task last ended on its nodes, or when enough are known to, if that is later.
     pub progress: Tick,
     /// How many of its reservations in a row have lapsed.
-    pub lapses: u32,
+    pub expiries: u32,
     /// Having lost one, it makes no other before this.
-    pub barred_until: Tick,
+    pub retry_at: Tick,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct App {
-    pub head: Arc<Head>,
-    pub groups: Vec<Group>,
+    pub meta: Arc<AppMeta>,
+    pub groups: Vec<TaskGroup>,
     pub tasks: Tasks,
     pub next_task: u32,
     /// The sum over its groups.
@@ -242,7 +242,7 @@ pub(crate) struct App {
     /// When its lease runs out.
     pub expires: Option<Tick>,
     pub reservation: Option<Arc<Reservation>>,
-    pub patience: Patience,
+    pub backoff: ReservationBackoff,
     /// How many of its tasks have ever been preempted.
     pub preempted: u64,
     /// The latest of those, oldest first.
@@ -261,10 +261,10 @@ impl PartialEq for App {
 
 impl App {
     /// An application none of whose tasks is booked yet.
-    pub fn new(head: Head, groups: Vec<Group>, message: Option<String>) -> Self {
+    pub fn new(meta: AppMeta, groups: Vec<TaskGroup>, message: Option<String>) -> Self {
         Self {
-            changed: head.submitted.unwrap_or_default(),
-            head: Arc::new(head),
+            changed: meta.submitted.unwrap_or_default(),
+            meta: Arc::new(meta),
             groups,
             tasks: Tasks::default(),
             next_task: 0,
@@ -274,7 +274,7 @@ impl App {
             ended: None,
             expires: None,
             reservation: None,
-            patience: Patience::default(),
+            backoff: ReservationBackoff::default(),
             preempted: 0,
             preemptions: Vec::new(),
             presence: SmallVec::new(),
@@ -283,11 +283,11 @@ impl App {
     }
 
     pub fn state(&self) -> AppState {
-        if let Some(observed) = self.head.observed() {
+        if let Some(observed) = self.meta.observed() {
             // Only on a copy does Allot start another scheduler's tasks.
             let has_begun = observed.state == AppState::Waiting && !self.tasks.is_empty();
             if has_begun { AppState::Running } else { observed.state }
-        } else if self.head.rejected {
+        } else if self.meta.rejected {
             AppState::Rejected
         } else if !self.tasks.is_empty() {
             AppState::Running
@@ -304,22 +304,22 @@ impl App {
         }
     }
 
-    pub fn group(&self, id: GroupId) -> &Group {
+    pub fn group(&self, id: GroupId) -> &TaskGroup {
         &self.groups[id.index()]
     }
 
     /// How many tasks of a group wait, in the books or by its source's word.
     pub fn shown_pending(&self, id: GroupId) -> u64 {
-        let unbooked = self
-            .head
+        let uncharged = self
+            .meta
             .observation
             .as_ref()
-            .and_then(|observation| observation.unbooked.get(id.index()));
-        u64::from(self.group(id).pending) + u64::from(unbooked.copied().unwrap_or(0))
+            .and_then(|observation| observation.uncharged.get(id.index()));
+        u64::from(self.group(id).pending) + u64::from(uncharged.copied().unwrap_or(0))
     }
 
     /// The groups that have waiting tasks.
-    pub fn waiting(&self) -> impl Iterator<Item = (GroupId, &Group)> {
+    pub fn waiting(&self) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
         self.groups
             .iter()
             .enumerate()
@@ -328,8 +328,8 @@ impl App {
     }
 
     /// The waiting groups that start with `group`: its whole gang, else itself.
-    pub fn company(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &Group)> {
-        let (first, count) = if self.head.gang { (0, usize::MAX) } else { (group.index(), 1) };
+    pub fn starting_with(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
+        let (first, count) = if self.meta.gang { (0, usize::MAX) } else { (group.index(), 1) };
         let groups = self.groups.iter().enumerate().skip(first).take(count);
         groups
             .filter(|(_, group)| group.pending > 0)
@@ -338,25 +338,28 @@ impl App {
 
     /// The group that is held, of those that start with `group`.
     pub fn held(&self, group: GroupId) -> Option<GroupId> {
-        self.company(group).find(|(_, member)| member.shape.held.is_some()).map(|(held, _)| held)
+        self.starting_with(group)
+            .find(|(_, member)| member.shape.held.is_some())
+            .map(|(held, _)| held)
     }
 
     /// Its queue and its priority, while it has running tasks.
     pub fn rank(&self) -> Option<(QueueId, i32)> {
-        (!self.tasks.is_empty()).then_some((self.head.queue, self.head.priority))
+        (!self.tasks.is_empty()).then_some((self.meta.queue, self.meta.priority))
     }
 
     /// The waiting groups that may start now. Until its driver runs that is the driver alone,
     /// unless they are one gang.
-    pub fn startable(&self) -> impl Iterator<Item = (GroupId, &Group)> {
-        let awaited = |group: &Group| group.shape.driver && group.pending > 0 && group.running == 0;
-        let gated = !self.head.gang && self.groups.iter().any(awaited);
+    pub fn startable(&self) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
+        let awaited =
+            |group: &TaskGroup| group.shape.driver && group.pending > 0 && group.running == 0;
+        let gated = !self.meta.gang && self.groups.iter().any(awaited);
         self.waiting().filter(move |(_, group)| !gated || group.shape.driver)
     }
 
     /// What its running tasks request.
-    pub fn used(&self) -> Vector {
-        let mut used = Vector::default();
+    pub fn used(&self) -> Amounts {
+        let mut used = Amounts::default();
         self.groups
             .iter()
             .for_each(|group| used.add(&group.shape.demand.times(group.running.into())));
@@ -364,8 +367,8 @@ impl App {
     }
 
     /// What its waiting tasks ask for.
-    pub fn wanted(&self) -> Vector {
-        let mut wanted = Vector::default();
+    pub fn wanted(&self) -> Amounts {
+        let mut wanted = Amounts::default();
         self.groups
             .iter()
             .for_each(|group| wanted.add(&group.shape.demand.times(group.pending.into())));
@@ -373,12 +376,12 @@ impl App {
     }
 
     /// The seats on which room is held for it.
-    pub fn reserved(&self) -> &[Seat] {
-        self.reservation.as_ref().map_or(&[], |reservation| &reservation.seats)
+    pub fn reserved(&self) -> &[Placement] {
+        self.reservation.as_ref().map_or(&[], |reservation| &reservation.placements)
     }
 
     /// Counts it in or out of a partition. True if it came or went with that.
-    pub fn attend(&mut self, sign: Sign, partition: PartitionId, count: u64) -> bool {
+    pub fn count_presence(&mut self, sign: Sign, partition: PartitionId, count: u64) -> bool {
         let found = self.presence.binary_search_by_key(&partition, |&(partition, _)| partition);
         let index = found.unwrap_or_else(|index| {
             self.presence.insert(index, (partition, 0));
@@ -398,18 +401,18 @@ pub(crate) struct Apps {
     pub records: OrdMap<AppId, Arc<App>>,
     pub by_name: imbl::HashMap<Arc<str>, AppId>,
     /// The id and the user of each.
-    pub texts: Texts,
+    pub texts: TextIndex,
     pub next_id: u32,
-    pub by_state: Postings<AppState>,
+    pub by_state: InvertedIndex<AppState>,
     /// Under its queue and each of that queue's ancestors.
-    pub by_queue: Postings<QueueId>,
-    pub by_partition: Postings<PartitionId>,
+    pub by_queue: InvertedIndex<QueueId>,
+    pub by_partition: InvertedIndex<PartitionId>,
     /// Those with running tasks, by their leaf and their priority.
-    pub by_rank: Postings<(QueueId, i32)>,
+    pub by_rank: InvertedIndex<(QueueId, i32)>,
     /// Those with waiting tasks.
     pub pending: Arc<RoaringBitmap>,
     /// Those whose source says that tasks wait, but gives no tasks to schedule.
-    pub unbooked_pending: Arc<RoaringBitmap>,
+    pub uncharged_pending: Arc<RoaringBitmap>,
     /// When the tasks that have a duration end.
     pub endings: OrdSet<(Tick, TaskId)>,
     /// When leases run out.
@@ -439,8 +442,8 @@ impl Apps {
         let latest = || self.records.values().rev().take(LATEST);
         let shapes = || latest().flat_map(|app| &app.groups).take(LATEST).map(|group| &group.shape);
         app.groups.iter_mut().for_each(|group| share(&mut group.shape, shapes()));
-        if let Some(terms) = &mut Arc::make_mut(&mut app.head).terms {
-            share(terms, latest().filter_map(|app| app.head.terms.as_ref()));
+        if let Some(options) = &mut Arc::make_mut(&mut app.meta).options {
+            share(options, latest().filter_map(|app| app.meta.options.as_ref()));
         }
         self.records.insert(id, Arc::new(app));
     }

@@ -10,15 +10,15 @@ use allot_model::report::AppState;
 use smallvec::SmallVec;
 
 use super::Cluster;
-use crate::state::apps::{App, Head, Shape, Task, TaskNames};
-use crate::state::backlog::Wait;
-use crate::state::events::{Body, Deed, TaskEvent};
+use crate::state::apps::{App, AppMeta, Task, TaskNames, TaskShape};
+use crate::state::backlog::WakeOn;
+use crate::state::events::{EventBody, TaskAction, TaskEvent};
 use crate::state::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
 use crate::state::resources::Sign;
-use crate::state::usage::{Footing, Usage};
+use crate::state::usage::{ChargeKey, Usage};
 
 /// A task about to be recorded.
-pub(crate) struct Start {
+pub(crate) struct NewTask {
     /// `None` if the cluster does not list it.
     pub node: Option<NodeId>,
     pub borrowed: bool,
@@ -27,7 +27,7 @@ pub(crate) struct Start {
     pub resumed: Option<(u32, Tick)>,
 }
 
-impl Start {
+impl NewTask {
     /// A task that Allot itself starts.
     pub fn on(node: NodeId, borrowed: bool) -> Self {
         Self { node: Some(node), borrowed, names: None, resumed: None }
@@ -36,7 +36,7 @@ impl Start {
 
 /// What becomes of a task that stops.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum StopReason {
     Finished,
     Failed,
     WaitsAgain,
@@ -65,13 +65,13 @@ impl Cluster {
         }
         if waits != waited {
             let sign = if waits { Sign::Add } else { Sign::Remove };
-            sign.mark(Arc::make_mut(&mut self.apps.pending), id.0);
+            sign.apply_to_set(Arc::make_mut(&mut self.apps.pending), id.0);
             app.blocked = None;
         }
         if after != before {
             app.changed = now;
-            self.book_state(Sign::Remove, id, before);
-            self.book_state(Sign::Add, id, after);
+            self.index_state(Sign::Remove, id, before);
+            self.index_state(Sign::Add, id, after);
             if !before.has_ended() && after.has_ended() {
                 self.record_end(id, after);
             }
@@ -79,9 +79,9 @@ impl Cluster {
         Some(result)
     }
 
-    pub(super) fn book_state(&mut self, sign: Sign, id: AppId, state: AppState) {
+    pub(super) fn index_state(&mut self, sign: Sign, id: AppId, state: AppState) {
         let Some(app) = self.apps.get(id) else { return };
-        self.ledger.count_app(sign, &self.tree, &app.head, state);
+        self.usages.count_app(sign, &self.tree, &app.meta, state);
         self.apps.by_state.apply(sign, &state, id.0);
     }
 
@@ -92,10 +92,10 @@ impl Cluster {
         if count == 0 {
             return;
         }
-        if app.head.gang {
+        if app.meta.gang {
             self.unreserve(id, "its gang has changed");
         }
-        self.book_pending(Sign::Add, id, group, count, |arrivals| match arrivals.last_mut() {
+        self.charge_pending(Sign::Add, id, group, count, |arrivals| match arrivals.last_mut() {
             Some((at, waiting)) if *at == now => *waiting += count,
             _ => arrivals.push((now, count)),
         });
@@ -112,12 +112,12 @@ impl Cluster {
         if count == 0 {
             return taken;
         }
-        if app.head.gang
-            || (count == waiting && app.reserved().iter().any(|seat| seat.group == group))
+        if app.meta.gang
+            || (count == waiting && app.reserved().iter().any(|placement| placement.group == group))
         {
             self.unreserve(id, "it no longer waits for it");
         }
-        self.book_pending(Sign::Remove, id, group, count, |arrivals| {
+        self.charge_pending(Sign::Remove, id, group, count, |arrivals| {
             let mut left = count;
             arrivals.retain(|(at, waiting)| {
                 let leaving = left.min(*waiting);
@@ -130,7 +130,7 @@ impl Cluster {
     }
 
     /// `count` is above 0, and within what the group can gain or lose.
-    fn book_pending(
+    fn charge_pending(
         &mut self,
         sign: Sign,
         id: AppId,
@@ -139,25 +139,25 @@ impl Cluster {
         note: impl FnOnce(&mut Arrivals),
     ) {
         let Some(app) = self.apps.get(id) else { return };
-        let (head, entry) = (app.head.clone(), app.group(group));
+        let (meta, entry) = (app.meta.clone(), app.group(group));
         let before = entry.pending;
         let after = if sign == Sign::Add { before + count } else { before - count };
         let partitions = match before {
-            0 => self.partitions_for(head.queue, &entry.shape).into(),
+            0 => self.partitions_for(meta.queue, &entry.shape).into(),
             _ => entry.partitions.clone(),
         };
         let demand = entry.shape.demand.times(count.into());
-        self.ledger.post_for(&self.tree, &head, &partitions, |usage| {
+        self.usages.update_for_app(&self.tree, &meta, &partitions, |usage| {
             usage.pending.apply(sign, &demand);
             sign.apply(&mut usage.pending_tasks, count.into());
         });
         if let Some(&first) = partitions.first() {
             let prefer = |usage: &mut Usage| usage.preferred.apply(sign, &demand);
-            self.ledger.post(&self.tree, QueueId::ROOT, &[first], prefer);
+            self.usages.update(&self.tree, QueueId::ROOT, &[first], prefer);
         }
         if before == 0 || after == 0 {
-            partitions.iter().for_each(|&partition| self.book_presence(sign, id, partition, 1));
-            self.pass_turns(head.queue);
+            partitions.iter().for_each(|&partition| self.index_presence(sign, id, partition, 1));
+            self.wake_competing_users(meta.queue);
         }
         self.change_app(id, |app| {
             let entry = &mut app.groups[group.index()];
@@ -168,13 +168,13 @@ impl Cluster {
     }
 
     /// Books all waiting work afresh, for when the partitions open to it may have changed.
-    pub(super) fn rebook_pending(&mut self) {
+    pub(super) fn recharge_pending(&mut self) {
         // It has not ended for being off the books a moment, so nothing is logged.
         let log = self.log.clone();
         for id in self.apps.pending.clone().iter().map(AppId) {
             for (group, count) in self.waiting_counts(id) {
-                self.book_pending(Sign::Remove, id, group, count, |_| {});
-                self.book_pending(Sign::Add, id, group, count, |_| {});
+                self.charge_pending(Sign::Remove, id, group, count, |_| {});
+                self.charge_pending(Sign::Add, id, group, count, |_| {});
             }
         }
         self.log = log;
@@ -195,27 +195,27 @@ impl Cluster {
         &mut self,
         id: AppId,
         group: GroupId,
-        mut next: impl FnMut(&Self) -> Option<Start>,
+        mut next: impl FnMut(&Self) -> Option<NewTask>,
     ) -> u32 {
         let Some(app) = self.apps.get(id) else { return 0 };
-        let (head, shape) = (app.head.clone(), app.group(group).shape.clone());
+        let (meta, shape) = (app.meta.clone(), app.group(group).shape.clone());
         let (mut next_task, mut tasks) = (app.next_task, SmallVec::<[_; 1]>::new());
-        while let Some(Start { node, borrowed, names, resumed }) = next(self) {
+        while let Some(NewTask { node, borrowed, names, resumed }) = next(self) {
             let (number, started) = resumed.unwrap_or((next_task, self.time()));
             next_task = next_task.wrapping_add(resumed.is_none().into());
             let task = Task { group, node, started, borrowed, names };
-            self.put_on_node(TaskId { app: id, number }, &task, (&head, &shape));
-            tasks.push((self.footing(&task), number, task));
+            self.put_on_node(TaskId { app: id, number }, &task, (&meta, &shape));
+            tasks.push((self.charge_key(&task), number, task));
         }
         for run in tasks.chunk_by(|a, b| a.0 == b.0) {
-            let (footing, count) = (run[0].0, run.len() as u64);
-            self.ledger.charge(Sign::Add, &self.tree, (&head, &shape), footing, count);
-            self.book_presence(Sign::Add, id, footing.partition, count);
+            let (charge_key, count) = (run[0].0, run.len() as u64);
+            self.usages.charge(Sign::Add, &self.tree, (&meta, &shape), charge_key, count);
+            self.index_presence(Sign::Add, id, charge_key.partition, count);
         }
         let count = tasks.len() as u32;
         if count > 0 {
             if let Some(neighbours) = &shape.neighbours {
-                self.book_neighbours(
+                self.index_affinity(
                     Sign::Add,
                     neighbours,
                     tasks.iter().filter_map(|entry| entry.2.node),
@@ -226,35 +226,40 @@ impl Cluster {
                 (*running, app.next_task) = (running.saturating_add(count), next_task);
                 tasks.into_iter().for_each(|(_, number, task)| app.tasks.insert(number, task));
             });
-            self.backlog.stir();
-            self.pass_turns(head.queue);
+            self.backlog.note_usage_change();
+            self.wake_competing_users(meta.queue);
         }
         count
     }
 
     /// All that a start enters task by task.
-    fn put_on_node(&mut self, id: TaskId, task: &Task, (head, shape): (&Arc<Head>, &Arc<Shape>)) {
+    fn put_on_node(
+        &mut self,
+        id: TaskId,
+        task: &Task,
+        (meta, shape): (&Arc<AppMeta>, &Arc<TaskShape>),
+    ) {
         if let Some(duration) = shape.duration {
             self.apps.endings.insert((task.started.after(duration), id));
         }
         let Some(node) = task.node else { return };
-        self.nodes.charge(Sign::Add, node, id, (head.queue, task.borrowed), &shape.demand);
+        self.nodes.charge(Sign::Add, node, id, (meta.queue, task.borrowed), &shape.demand);
         if let Some((now, node)) = self.now().zip(self.nodes.get(node)) {
             let event = TaskEvent {
-                head: head.clone(),
+                meta: meta.clone(),
                 shape: shape.clone(),
-                node: node.facts.name.clone(),
+                node: node.info.name.clone(),
                 number: id.number,
-                partition: self.partitions.get(node.block.partition).name.clone(),
-                deed: if task.borrowed { Deed::Borrowed } else { Deed::Started },
+                partition: self.partitions.get(node.sums.partition).name.clone(),
+                action: if task.borrowed { TaskAction::Borrowed } else { TaskAction::Started },
             };
-            self.log.push(now, Body::Task(event));
+            self.log.push(now, EventBody::Task(event));
         }
     }
 
     /// Stops all the running tasks of an application.
-    pub(super) fn stop_all(&mut self, app: AppId, outcome: Outcome) {
-        self.task_ids(app).into_iter().for_each(|task| self.stop_task(task, outcome));
+    pub(super) fn stop_all(&mut self, app: AppId, stop_reason: StopReason) {
+        self.task_ids(app).into_iter().for_each(|task| self.stop_task(task, stop_reason));
     }
 
     pub(crate) fn task_ids(&self, app: AppId) -> Vec<TaskId> {
@@ -264,36 +269,37 @@ impl Cluster {
 
     /// Takes a running task off the books, and wakes whatever waited for its room. If it is to
     /// wait again, the caller logs why.
-    pub(crate) fn stop_task(&mut self, id: TaskId, outcome: Outcome) {
+    pub(crate) fn stop_task(&mut self, id: TaskId, stop_reason: StopReason) {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number).cloned() else { return };
-        let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
+        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
         // The rest of a gang may have been tied to where this task ran.
-        if app.head.gang && app.pending > 0 {
+        if app.meta.gang && app.pending > 0 {
             self.backlog.wake(id.app);
         }
-        self.book_running(Sign::Remove, id);
+        self.charge_running(Sign::Remove, id);
         if let Some(duration) = shape.duration {
             self.apps.endings.remove(&(task.started.after(duration), id));
         }
-        match outcome {
-            Outcome::Finished => self.record_task(id, Deed::Finished),
-            Outcome::Failed => self.record_task(id, Deed::Failed),
-            Outcome::WaitsAgain => self.add_pending(id.app, task.group, 1),
-            Outcome::Evicted => {}
+        match stop_reason {
+            StopReason::Finished => self.record_task(id, TaskAction::Finished),
+            StopReason::Failed => self.record_task(id, TaskAction::Failed),
+            StopReason::WaitsAgain => self.add_pending(id.app, task.group, 1),
+            StopReason::Evicted => {}
         }
         self.change_app(id.app, |app| {
             app.tasks.remove(id.number);
             let group = &mut app.groups[task.group.index()];
             group.running -= 1;
-            group.finished = group.finished.saturating_add((outcome == Outcome::Finished).into());
-            group.failed = group.failed.saturating_add((outcome == Outcome::Failed).into());
+            group.finished =
+                group.finished.saturating_add((stop_reason == StopReason::Finished).into());
+            group.failed = group.failed.saturating_add((stop_reason == StopReason::Failed).into());
         });
         if let Some(node) = task.node {
             self.take_off_node(id, node, (queue, task.borrowed), &shape);
             self.note_progress(node);
         }
-        self.free_up(queue, self.footing(&task).partition);
+        self.wake_for_room(queue, self.charge_key(&task).partition);
     }
 
     pub(super) fn take_off_node(
@@ -301,83 +307,89 @@ impl Cluster {
         id: TaskId,
         node: NodeId,
         holder: (QueueId, bool),
-        shape: &Shape,
+        shape: &TaskShape,
     ) {
         self.nodes.charge(Sign::Remove, node, id, holder, &shape.demand);
         if let Some(neighbours) = &shape.neighbours {
-            self.book_neighbours(Sign::Remove, neighbours, [node]);
+            self.index_affinity(Sign::Remove, neighbours, [node]);
         }
     }
 
     /// Counts a task in or out on each of `nodes`, and wakes the work whose rules that bears on.
-    pub(super) fn book_neighbours(
+    pub(super) fn index_affinity(
         &mut self,
         sign: Sign,
         neighbours: &Arc<Neighbours>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
-        self.census.apply(sign, neighbours, nodes);
-        self.backlog.notice(sign, neighbours, &self.apps.pending);
+        self.affinity.apply(sign, neighbours, nodes);
+        self.backlog.wake_for_affinity(sign, neighbours, &self.apps.pending);
     }
 
     /// Wakes the work that waits for `queue` to hold less, or for room on `partition`.
-    pub(super) fn free_up(&mut self, queue: QueueId, partition: PartitionId) {
-        for wait in self.tree.lineage(queue).map(Wait::Queue).chain([Wait::Room(partition)]) {
+    pub(super) fn wake_for_room(&mut self, queue: QueueId, partition: PartitionId) {
+        for wait in self.tree.lineage(queue).map(WakeOn::Queue).chain([WakeOn::Room(partition)]) {
             self.backlog.release(wait);
         }
-        self.backlog.stir();
+        self.backlog.note_usage_change();
     }
 
     /// Wakes the users who wait for their turn in `queue` or above it.
-    pub(super) fn pass_turns(&mut self, queue: QueueId) {
+    pub(super) fn wake_competing_users(&mut self, queue: QueueId) {
         for queue in self.tree.lineage(queue).filter(|&queue| self.tree.get(queue).takes_turns) {
-            self.backlog.release(Wait::Turn(queue));
+            self.backlog.release(WakeOn::Turn(queue));
         }
     }
 
-    fn record_task(&mut self, id: TaskId, deed: Deed) {
-        if let Some((now, event)) = self.now().zip(self.task_event(id, deed)) {
-            self.log.push(now, Body::Task(event));
+    fn record_task(&mut self, id: TaskId, action: TaskAction) {
+        if let Some((now, event)) = self.now().zip(self.task_event(id, action)) {
+            self.log.push(now, EventBody::Task(event));
         }
     }
 
     /// `None` unless the task runs on a listed node.
-    pub(crate) fn task_event(&self, id: TaskId, deed: Deed) -> Option<TaskEvent> {
+    pub(crate) fn task_event(&self, id: TaskId, action: TaskAction) -> Option<TaskEvent> {
         let app = self.apps.get(id.app)?;
         let task = app.tasks.get(id.number)?;
         let node = self.nodes.get(task.node?)?;
         Some(TaskEvent {
-            head: app.head.clone(),
+            meta: app.meta.clone(),
             shape: app.group(task.group).shape.clone(),
-            node: node.facts.name.clone(),
+            node: node.info.name.clone(),
             number: id.number,
-            partition: self.partitions.get(node.block.partition).name.clone(),
-            deed,
+            partition: self.partitions.get(node.sums.partition).name.clone(),
+            action,
         })
     }
 
     /// Charges a running task to its queue, on the partition where its node is now.
-    pub(super) fn book_running(&mut self, sign: Sign, id: TaskId) {
+    pub(super) fn charge_running(&mut self, sign: Sign, id: TaskId) {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number) else { return };
-        let footing = self.footing(task);
-        self.ledger.charge(sign, &self.tree, (&app.head, &app.group(task.group).shape), footing, 1);
-        self.book_presence(sign, id.app, footing.partition, 1);
+        let charge_key = self.charge_key(task);
+        self.usages.charge(
+            sign,
+            &self.tree,
+            (&app.meta, &app.group(task.group).shape),
+            charge_key,
+            1,
+        );
+        self.index_presence(sign, id.app, charge_key.partition, 1);
     }
 
     /// A task on a node that the cluster does not list counts as on one that is down.
-    pub(crate) fn footing(&self, task: &Task) -> Footing {
-        let block = task.node.and_then(|node| self.nodes.get(node)).map(|node| &node.block);
-        Footing {
-            partition: block.map_or(PartitionId::DEFAULT, |block| block.partition),
-            ready: block.is_some_and(|block| block.state == NodeState::Ready),
+    pub(crate) fn charge_key(&self, task: &Task) -> ChargeKey {
+        let sums = task.node.and_then(|node| self.nodes.get(node)).map(|node| &node.sums);
+        ChargeKey {
+            partition: sums.map_or(PartitionId::DEFAULT, |sums| sums.partition),
+            ready: sums.is_some_and(|sums| sums.state == NodeState::Ready),
             borrowed: task.borrowed,
         }
     }
 
-    fn book_presence(&mut self, sign: Sign, id: AppId, partition: PartitionId, count: u64) {
+    fn index_presence(&mut self, sign: Sign, id: AppId, partition: PartitionId, count: u64) {
         let Some(app) = self.apps.records.get_mut(&id) else { return };
-        if Arc::make_mut(app).attend(sign, partition, count) {
+        if Arc::make_mut(app).count_presence(sign, partition, count) {
             self.apps.by_partition.apply(sign, &partition, id.0);
         }
     }

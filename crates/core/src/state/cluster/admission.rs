@@ -7,14 +7,14 @@ use allot_model::format::{excerpt, named_amount};
 use allot_model::report::{Reason, ReasonCode};
 
 use super::Cluster;
-use crate::state::apps::Shape;
+use crate::state::apps::TaskShape;
 use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 impl Cluster {
     /// A task's partitions, best first: those asked for, else its queue's default, else those
     /// that its selector implies. All are open to the queue.
-    pub(crate) fn partitions_for(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+    pub(crate) fn partitions_for(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
         let queue = self.tree.get(queue);
         let wanted = if !shape.asked.is_empty() {
             shape.asked.iter().filter_map(|name| self.partitions.id(name)).collect()
@@ -32,12 +32,12 @@ impl Cluster {
 
     /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
     /// can be preempted, those that are not among its own.
-    pub(crate) fn lenders(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
-        if shape.pinned { Vec::new() } else { self.lent_to(queue, shape) }
+    pub(crate) fn lenders(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
+        if shape.pinned { Vec::new() } else { self.lenders_if_running(queue, shape) }
     }
 
     /// Those on which such a task is a borrower if it runs there, as one may that was pinned since.
-    pub(super) fn lent_to(&self, queue: QueueId, shape: &Shape) -> Vec<PartitionId> {
+    pub(super) fn lenders_if_running(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
         let mut shared: Vec<_> = self.partitions.shared().collect();
         if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {
             return Vec::new();
@@ -52,7 +52,7 @@ impl Cluster {
         &self,
         queue: QueueId,
         gang: bool,
-        waiting: &[(&Shape, u32)],
+        waiting: &[(&TaskShape, u32)],
     ) -> Option<Reason> {
         let mut asked = waiting.iter().flat_map(|(shape, _)| &shape.asked);
         let refused = asked.find_map(|name| self.partition_refusal(queue, name));
@@ -76,9 +76,9 @@ impl Cluster {
         })
     }
 
-    fn gang_refusal(&self, queue: QueueId, waiting: &[(&Shape, u32)]) -> Option<Reason> {
-        let mut whole = Vector::default();
-        let mut by_choice: BTreeMap<Vec<PartitionId>, Vector> = BTreeMap::new();
+    fn gang_refusal(&self, queue: QueueId, waiting: &[(&TaskShape, u32)]) -> Option<Reason> {
+        let mut whole = Amounts::default();
+        let mut by_choice: BTreeMap<Vec<PartitionId>, Amounts> = BTreeMap::new();
         for &(shape, count) in waiting {
             let demand = shape.demand.times(count.into());
             whole.add(&demand);
@@ -95,7 +95,7 @@ impl Cluster {
     }
 
     /// Percentages of the capacity refuse nothing, since clusters grow.
-    fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Vector) -> Option<Reason> {
+    fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Amounts) -> Option<Reason> {
         demand.iter().find_map(|(resource, needed)| {
             let caps = self.caps(queue, scope, resource);
             let (step, cap) = caps

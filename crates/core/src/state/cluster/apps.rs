@@ -7,9 +7,9 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use roaring::MultiOps;
 
-use super::accounting::{Outcome, Start};
+use super::accounting::{NewTask, StopReason};
 use super::{Cluster, check_name};
-use crate::state::apps::{App, Group, Head, Shape, TaskNames, Terms};
+use crate::state::apps::{App, AppMeta, AppOptions, TaskGroup, TaskNames, TaskShape};
 use crate::state::error::SubmitError;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{AppId, GroupId, QueueId, Tick};
@@ -27,9 +27,9 @@ impl Cluster {
 
     /// Records an application under the id and in the queue that [`Cluster::register`] gave it.
     pub(crate) fn insert_app(&mut self, (id, queue): (AppId, QueueId), spec: AppSpec) {
-        let terms = Terms::of(&spec);
+        let options = AppOptions::of(&spec);
         let mut groups: Vec<_> =
-            spec.groups.iter().map(|group| self.group(group, queue, terms.as_deref())).collect();
+            spec.groups.iter().map(|group| self.group(group, queue, options.as_deref())).collect();
         let counts = spec.groups.iter().map(|group| group.pending);
         let waiting = groups.iter().map(|group| &*group.shape).zip(counts);
         let waiting: Vec<_> = waiting.filter(|&(_, count)| count > 0).collect();
@@ -45,33 +45,34 @@ impl Cluster {
             group.cancelled = given.pending;
         }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
-        let head = Head::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);
-        self.apps.insert(id, App::new(head, groups, refusal.or(spec.message)));
-        self.book_app(Sign::Add, id);
+        let meta = AppMeta::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);
+        self.apps.insert(id, App::new(meta, groups, refusal.or(spec.message)));
+        self.index_app(Sign::Add, id);
         let tasks =
             spec.groups.iter().map(|group| u64::from(group.pending) + group.running.len() as u64);
         self.record_arrival(id, tasks.sum());
         self.start_lease(id);
         if !rejected && !summed {
             for (index, group) in spec.groups.into_iter().enumerate() {
-                self.book_group(id, GroupId::at(index), group);
+                self.add_group_tasks(id, GroupId::at(index), group);
             }
         }
         self.changed();
     }
 
     /// Books the tasks that a group arrives with.
-    pub(super) fn book_group(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
+    pub(super) fn add_group_tasks(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
         self.add_pending(app, group, spec.pending);
         let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
-        let lenders = found.map(|app| self.lent_to(app.head.queue, &app.group(group).shape));
+        let lenders =
+            found.map(|app| self.lenders_if_running(app.meta.queue, &app.group(group).shape));
         let mut running = spec.running.into_iter();
         self.start_tasks(app, group, |cluster| {
             let task = running.next()?;
             let node = cluster.nodes.id(&task.node);
             let home = node.and_then(|node| cluster.nodes.partition_of(node));
             let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
-            Some(Start { node, borrowed, names: TaskNames::of(task, node), resumed: None })
+            Some(NewTask { node, borrowed, names: TaskNames::of(task, node), resumed: None })
         });
     }
 
@@ -93,7 +94,7 @@ impl Cluster {
         // Making a queue and learning a resource can each fail, and neither may outlast the other.
         let before = (!names.is_empty()).then(|| self.clone());
         let queue =
-            self.meet_resources(names).map_err(Into::into).and_then(|()| self.queue_for(spec));
+            self.register_resources(names).map_err(Into::into).and_then(|()| self.queue_for(spec));
         if let (Err(_), Some(before)) = (&queue, before) {
             *self = before;
         }
@@ -102,17 +103,23 @@ impl Cluster {
     }
 
     /// A group with no task booked, and with what it leaves out taken from its application's
-    /// `terms` and then from its queue.
-    pub(super) fn group(&self, group: &GroupSpec, queue: QueueId, terms: Option<&Terms>) -> Group {
-        let defaults = terms.map(|terms| &terms.defaults).into_iter();
+    /// `options` and then from its queue.
+    pub(super) fn group(
+        &self,
+        group: &GroupSpec,
+        queue: QueueId,
+        options: Option<&AppOptions>,
+    ) -> TaskGroup {
+        let defaults = options.map(|options| &options.defaults).into_iter();
         let defaults = defaults.chain([&self.tree.get(queue).defaults]);
-        let asked = terms.filter(|_| group.partitions.is_empty()).map(|terms| &terms.partitions);
+        let asked =
+            options.filter(|_| group.partitions.is_empty()).map(|options| &options.partitions);
         let constraints = defaults.fold(group.constraints.clone(), |own, next| own.or(next));
         self.group_with(group, constraints, asked.unwrap_or(&group.partitions).clone())
     }
 
     /// Likewise, and with nothing taken from elsewhere.
-    pub(super) fn group_as_given(&self, group: &GroupSpec) -> Group {
+    pub(super) fn group_as_given(&self, group: &GroupSpec) -> TaskGroup {
         self.group_with(group, group.constraints.clone(), group.partitions.clone())
     }
 
@@ -121,8 +128,8 @@ impl Cluster {
         group: &GroupSpec,
         constraints: Constraints,
         asked: Vec<PartitionName>,
-    ) -> Group {
-        let shape = Shape {
+    ) -> TaskGroup {
+        let shape = TaskShape {
             name: group.name.clone(),
             demand: self.catalog.vector(&group.resources),
             constraints,
@@ -135,39 +142,39 @@ impl Cluster {
             uncreated: group.uncreated,
             duration: group.duration,
         };
-        Group { finished: group.finished, failed: group.failed, ..Group::of(shape) }
+        TaskGroup { finished: group.finished, failed: group.failed, ..TaskGroup::of(shape) }
     }
 
-    pub(super) fn book_app(&mut self, sign: Sign, id: AppId) {
+    pub(super) fn index_app(&mut self, sign: Sign, id: AppId) {
         let Some(app) = self.apps.get(id) else { return };
-        let (head, state) = (app.head.clone(), app.state());
+        let (meta, state) = (app.meta.clone(), app.state());
         match sign {
             Sign::Add => {
-                self.apps.by_name.insert(head.id.clone(), id);
-                let name = head.observed().and_then(|observed| observed.name.as_deref());
-                self.apps.texts.push(id.0, &[&head.id, &head.user, name.unwrap_or_default()]);
+                self.apps.by_name.insert(meta.id.clone(), id);
+                let name = meta.observed().and_then(|observed| observed.name.as_deref());
+                self.apps.texts.push(id.0, &[&meta.id, &meta.user, name.unwrap_or_default()]);
             }
             Sign::Remove => {
-                self.apps.by_name.remove(&head.id);
+                self.apps.by_name.remove(&meta.id);
                 self.apps.texts.remove(id.0);
             }
         }
-        for queue in self.tree.lineage(head.queue) {
+        for queue in self.tree.lineage(meta.queue) {
             self.apps.by_queue.apply(sign, &queue, id.0);
         }
-        for name in head.totals().into_iter().flat_map(|totals| &totals.partitions) {
+        for name in meta.totals().into_iter().flat_map(|totals| &totals.partitions) {
             if let Some(partition) = self.partitions.id(name) {
                 self.apps.by_partition.apply(sign, &partition, id.0);
             }
         }
-        if head
+        if meta
             .observation
             .as_ref()
-            .is_some_and(|observation| observation.unbooked.iter().any(|&count| count > 0))
+            .is_some_and(|observation| observation.uncharged.iter().any(|&count| count > 0))
         {
-            sign.mark(Arc::make_mut(&mut self.apps.unbooked_pending), id.0);
+            sign.apply_to_set(Arc::make_mut(&mut self.apps.uncharged_pending), id.0);
         }
-        self.book_state(sign, id, state);
+        self.index_state(sign, id, state);
     }
 
     /// Stops an application and forgets it. False if there is none with that id.
@@ -192,11 +199,11 @@ impl Cluster {
     }
 
     fn forget(&mut self, id: AppId) {
-        let Some(queue) = self.apps.get(id).map(|app| app.head.queue) else { return };
+        let Some(queue) = self.apps.get(id).map(|app| app.meta.queue) else { return };
         self.end(id, AppState::Finished, Some("It was removed"));
-        self.book_app(Sign::Remove, id);
+        self.index_app(Sign::Remove, id);
         self.apps.records.remove(&id);
-        self.retire_queue(queue);
+        self.remove_unused_queue(queue);
         self.changed();
     }
 
@@ -211,7 +218,7 @@ impl Cluster {
             self.apps.endings.get_min().filter(|ending| ending.0 <= self.time())
         {
             self.apps.endings.remove_min();
-            self.stop_task(task, Outcome::Finished);
+            self.stop_task(task, StopReason::Finished);
             has_changed = true;
         }
         while let Some(&(_, app)) =
@@ -234,7 +241,7 @@ impl Cluster {
 
     /// Leases that were given before there was a clock run from now.
     fn start_clock(&mut self) {
-        let leased = self.apps.records.iter().filter(|(_, app)| app.head.terms.is_some());
+        let leased = self.apps.records.iter().filter(|(_, app)| app.meta.options.is_some());
         leased
             .map(|(&id, _)| id)
             .collect::<Vec<_>>()

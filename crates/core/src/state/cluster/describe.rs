@@ -11,7 +11,7 @@ use allot_model::spec::{
 };
 
 use super::Cluster;
-use crate::state::apps::{App, Task, Terms};
+use crate::state::apps::{App, AppOptions, Task};
 use crate::state::ids::GroupId;
 use crate::state::nodes::Node;
 
@@ -53,15 +53,15 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn describe_node(&self, Node { facts, block, .. }: &Node) -> NodeSpec {
-        let labels = facts.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string()));
+    pub(crate) fn describe_node(&self, Node { info, sums, .. }: &Node) -> NodeSpec {
+        let labels = info.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string()));
         NodeSpec {
-            name: facts.name.to_string(),
+            name: info.name.to_string(),
             labels: labels.collect(),
-            taints: facts.taints.clone(),
-            resources: facts.resources.clone(),
-            state: block.state,
-            partition: facts.assigned.then(|| self.partitions.get(block.partition).name.clone()),
+            taints: info.taints.clone(),
+            resources: info.resources.clone(),
+            state: sums.state,
+            partition: info.assigned.then(|| self.partitions.get(sums.partition).name.clone()),
         }
     }
 
@@ -77,31 +77,31 @@ impl Cluster {
 
     /// An application without its running tasks, and with nothing that the time alone changes.
     pub(super) fn describe_request(&self, app: &App) -> AppSpec {
-        let head = &app.head;
-        let queue = head.listed_queue();
-        let Terms { partitions, defaults, tags, lease } =
-            head.terms.as_deref().cloned().unwrap_or_default();
+        let meta = &app.meta;
+        let queue = meta.listed_queue();
+        let AppOptions { partitions, defaults, tags, lease } =
+            meta.options.as_deref().cloned().unwrap_or_default();
         AppSpec {
             partitions,
             defaults,
             tags,
             lease,
-            user: head.user.to_string(),
-            priority: head.priority,
-            gang: head.gang,
-            within: head.within.clone(),
+            user: meta.user.to_string(),
+            priority: meta.priority,
+            gang: meta.gang,
+            within: meta.within.clone(),
             message: app.message.as_deref().map(Into::into),
             groups: self.describe_groups(app),
-            observed: head.observed().cloned(),
-            ..AppSpec::new(&*head.id, queue.clone())
+            observed: meta.observed().cloned(),
+            ..AppSpec::new(&*meta.id, queue.clone())
         }
     }
 
     /// What Allot knows of an application that its tasks alone would not tell again.
     fn own_observation(&self, app: &App) -> Option<Observed> {
-        let times = self.now().zip(app.head.submitted);
+        let times = self.now().zip(app.meta.submitted);
         let age_seconds = times.map(|(now, submitted)| now.0.saturating_sub(submitted.0) / 1000);
-        (app.head.rejected || app.ended.is_some() || app.preempted > 0 || age_seconds.is_some())
+        (app.meta.rejected || app.ended.is_some() || app.preempted > 0 || age_seconds.is_some())
             .then(|| Observed {
                 age_seconds,
                 preempted: app.preempted,
@@ -131,7 +131,7 @@ impl Cluster {
     }
 
     pub(crate) fn describe_task(&self, task: &Task) -> RunningTask {
-        let node = task.node.and_then(|id| self.nodes.get(id)).map(|node| &*node.facts.name);
+        let node = task.node.and_then(|id| self.nodes.get(id)).map(|node| &*node.info.name);
         RunningTask {
             node: node.or_else(|| task.unlisted_node()).unwrap_or_default().into(),
             name: task.name().map(Into::into),

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use allot_model::report::EventKind;
 
-use super::{Cluster, Outcome};
+use super::{Cluster, StopReason};
 use crate::state::apps::{App, Task, TaskNames};
 use crate::state::diff_sides;
-use crate::state::events::Deed;
+use crate::state::events::TaskAction;
 use crate::state::ids::TaskId;
 use crate::{Started, Stopped};
 
@@ -43,10 +43,10 @@ impl Cluster {
         let task = found.tasks.iter().find(|(_, task)| task.name() == Some(name));
         let Some(task) = task.map(|(number, _)| TaskId { app: id, number }) else { return };
         self.record(|cluster| {
-            let event = cluster.task_event(task, Deed::Failed)?;
+            let event = cluster.task_event(task, TaskAction::Failed)?;
             Some(event.with(cluster, EventKind::Lost, &format!("waits again: {cause}")))
         });
-        self.stop_task(task, Outcome::WaitsAgain);
+        self.stop_task(task, StopReason::WaitsAgain);
         self.changed();
     }
 
@@ -60,7 +60,7 @@ impl Cluster {
         let mut moves = Moves::default();
         for (_, was, is) in earlier.apps.records.diff(&self.apps.records).map(diff_sides) {
             let Some((was, is)) = was.zip(is) else { continue };
-            let app = &is.head.id;
+            let app = &is.meta.id;
             moves.losers.extend((is.preempted != was.preempted).then(|| app.clone()));
             for number in was.tasks.differences(&is.tasks) {
                 match (was.tasks.get(number), is.tasks.get(number)) {
@@ -79,7 +79,7 @@ impl Cluster {
     }
 
     fn started(&self, app: &Arc<str>, number: u32, task: &Task) -> Option<Started> {
-        let node = self.nodes.get(task.node?)?.facts.name.clone();
+        let node = self.nodes.get(task.node?)?.info.name.clone();
         Some(Started {
             app: app.clone(),
             group: task.group.0,
@@ -95,7 +95,7 @@ impl Cluster {
         let Some((id, app)) = self.apps.named(app) else { return };
         let others =
             app.waiting().filter(|(other, waiting)| other.0 != group && !waiting.shape.driver);
-        let others: Vec<_> = others.filter(|_| !app.head.gang).map(|(other, _)| other).collect();
+        let others: Vec<_> = others.filter(|_| !app.meta.gang).map(|(other, _)| other).collect();
         for other in others {
             self.take_pending(id, other, u32::MAX);
         }

@@ -7,15 +7,15 @@ use allot_model::neighbours::{ForeignTask, Neighbours};
 use allot_model::spec::NodeFigures;
 
 use super::Cluster;
-use crate::state::backlog::Wait;
+use crate::state::backlog::WakeOn;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::NodeId;
-use crate::state::resources::{Sign, Vector};
+use crate::state::resources::{Amounts, Sign};
 
 /// Those of one node.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Foreign {
-    held: Vector,
+pub(crate) struct ForeignTasks {
+    held: Amounts,
     neighbours: Vec<Arc<Neighbours>>,
 }
 
@@ -25,26 +25,27 @@ impl Cluster {
     pub fn set_foreign(&mut self, node: &str, tasks: Vec<ForeignTask>) -> Result<(), Finding> {
         let Some(id) = self.nodes.id(node) else { return Ok(()) };
         let names = tasks.iter().flat_map(|task| task.resources.iter().map(|(name, _)| name));
-        self.meet_resources(names).map_err(|fault| Subject::Node(node.into()).finding(fault))?;
-        let mut foreign = Foreign::default();
+        self.register_resources(names)
+            .map_err(|fault| Subject::Node(node.into()).finding(fault))?;
+        let mut foreign = ForeignTasks::default();
         for task in tasks {
             foreign.held.add(&self.catalog.vector(&task.resources));
             foreign.neighbours.extend(task.neighbours);
         }
-        self.book_foreign(id, Arc::new(foreign));
+        self.charge_foreign(id, Arc::new(foreign));
         self.changed();
         Ok(())
     }
 
-    pub(super) fn book_foreign(&mut self, node: NodeId, new: Arc<Foreign>) {
-        let old = match *new == Foreign::default() {
+    pub(super) fn charge_foreign(&mut self, node: NodeId, new: Arc<ForeignTasks>) {
+        let old = match *new == ForeignTasks::default() {
             true => self.foreign.remove(&node),
             false => self.foreign.insert(node, new.clone()),
         };
         let old = old.unwrap_or_default();
         for (sign, these, those) in [(Sign::Add, &new, &old), (Sign::Remove, &old, &new)] {
             for neighbours in surplus(&these.neighbours, &those.neighbours) {
-                self.book_neighbours(sign, neighbours, [node]);
+                self.index_affinity(sign, neighbours, [node]);
             }
         }
         self.nodes.change_load(node, |totals| {
@@ -59,15 +60,15 @@ impl Cluster {
         let partition = self.nodes.partition_of(node);
         if let Some(partition) = partition.filter(|_| !new.held.covers(&old.held)) {
             self.note_progress(node);
-            self.backlog.release(Wait::Room(partition));
-            self.backlog.stir();
+            self.backlog.release(WakeOn::Room(partition));
+            self.backlog.note_usage_change();
         }
     }
 
     /// What they hold, as a source would give it.
     pub(super) fn describe_foreign(&self) -> impl Iterator<Item = NodeFigures> {
         self.foreign.iter().filter_map(|(&node, foreign)| {
-            let name = self.nodes.get(node)?.facts.name.to_string();
+            let name = self.nodes.get(node)?.info.name.to_string();
             Some(NodeFigures {
                 name,
                 foreign: self.catalog.sparse(&foreign.held),

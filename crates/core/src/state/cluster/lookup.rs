@@ -26,12 +26,12 @@ impl Cluster {
     }
 
     pub(crate) fn find_app(&self, name: &str) -> Result<(AppId, &App), QueryError> {
-        let known = self.apps.records.values().map(|app| &*app.head.id);
+        let known = self.apps.records.values().map(|app| &*app.meta.id);
         self.apps.named(name).ok_or_else(|| not_found("application", name, known))
     }
 
     pub(crate) fn find_node(&self, name: &str) -> Result<(NodeId, &Node), QueryError> {
-        let known = self.nodes.each(self.nodes.all()).map(|(_, node)| &*node.facts.name);
+        let known = self.nodes.each(self.nodes.all()).map(|(_, node)| &*node.info.name);
         let found = self.nodes.id(name).and_then(|id| Some((id, self.nodes.get(id)?)));
         found.ok_or_else(|| not_found("node", name, known))
     }

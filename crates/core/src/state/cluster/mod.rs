@@ -31,45 +31,45 @@ use allot_model::ResourceName;
 
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
-pub(crate) use self::accounting::{Outcome, Start};
+pub(crate) use self::accounting::{NewTask, StopReason};
 pub use self::external_runtime::Moves;
-use self::foreign::Foreign;
+use self::foreign::ForeignTasks;
 pub(crate) use self::mode::Mode;
-use self::overrides::Overlay;
+use self::overrides::NodeOverrides;
 pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
 pub use self::requests::{WorkConflict, WorkError, WorkRefusal};
-use crate::state::affinity::Census;
+use crate::state::affinity::AffinityIndex;
 use crate::state::apps::Apps;
 use crate::state::backlog::Backlog;
 use crate::state::error::{InvalidName, TooManyResources};
-use crate::state::events::Log;
+use crate::state::events::EventLog;
 use crate::state::finding::Finding;
 use crate::state::ids::NodeId;
-use crate::state::limits::Limits;
+use crate::state::limits::ResolvedLimits;
 use crate::state::nodes::Nodes;
 use crate::state::partitions::Partitions;
-use crate::state::queues::Tree;
-use crate::state::resources::Catalog;
-use crate::state::usage::Ledger;
+use crate::state::queues::QueueTree;
+use crate::state::resources::ResourceCatalog;
+use crate::state::usage::UsageTable;
 
 /// Nodes, queues and work, with the indexes and sums that let queries avoid scans.
 #[derive(Clone, Debug)]
 pub struct Cluster {
-    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) catalog: Arc<ResourceCatalog>,
     pub(crate) partitions: Arc<Partitions>,
-    pub(crate) tree: Arc<Tree>,
-    pub(crate) limits: Limits,
+    pub(crate) tree: Arc<QueueTree>,
+    pub(crate) limits: ResolvedLimits,
     pub(crate) nodes: Nodes,
-    pub(crate) overlay: Overlay,
-    pub(crate) ledger: Ledger,
+    pub(crate) overrides: NodeOverrides,
+    pub(crate) usages: UsageTable,
     pub(crate) apps: Apps,
-    foreign: imbl::OrdMap<NodeId, Arc<Foreign>>,
-    pub(crate) census: Census,
+    foreign: imbl::OrdMap<NodeId, Arc<ForeignTasks>>,
+    pub(crate) affinity: AffinityIndex,
     pub(crate) backlog: Backlog,
-    pub(crate) log: Log,
+    pub(crate) log: EventLog,
     pub(crate) mode: Mode,
     /// False once usage has come without tasks, so that its split by node and queue is unknown.
-    pub(crate) itemised: bool,
+    pub(crate) lists_tasks: bool,
     /// All the usage that has come without tasks.
     pub(crate) figures: Arc<Figures>,
 
@@ -80,7 +80,7 @@ pub struct Cluster {
 
 /// Equal for two states that differ in nothing but the time. It keeps neither of them alive.
 #[derive(Clone, Debug, Default)]
-pub struct Edition(Stamp);
+pub struct Edition(ChangeToken);
 
 impl PartialEq for Edition {
     fn eq(&self, other: &Self) -> bool {
@@ -91,9 +91,9 @@ impl PartialEq for Edition {
 /// Marks one state of one cluster. Two copies that go separate ways reach the same versions, but
 /// never the same stamp.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Stamp(Arc<()>);
+pub(crate) struct ChangeToken(Arc<()>);
 
-impl Stamp {
+impl ChangeToken {
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -106,29 +106,29 @@ impl Cluster {
         let mut cluster = Self::configure(spec.config, Arc::default(), &mut faults);
         cluster.add_nodes(spec.nodes, &mut faults);
         faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
-        cluster.book_figures(spec.figures, &mut faults);
+        cluster.charge_figures(spec.figures, &mut faults);
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
-    fn configure(config: Config, catalog: Arc<Catalog>, faults: &mut Vec<Finding>) -> Self {
+    fn configure(config: Config, catalog: Arc<ResourceCatalog>, faults: &mut Vec<Finding>) -> Self {
         let mut partitions = Partitions::new(&config, faults);
-        let tree = Arc::new(Tree::new(config, &mut partitions, faults));
+        let tree = Arc::new(QueueTree::new(config, &mut partitions, faults));
         let nodes = Nodes::default();
         let mut cluster = Self {
-            limits: Limits::new(&tree, &catalog, nodes.pools()),
-            ledger: Ledger::new(&tree),
+            limits: ResolvedLimits::new(&tree, &catalog, nodes.pools()),
+            usages: UsageTable::new(&tree),
             partitions: Arc::new(partitions),
             tree: tree.clone(),
             catalog,
             nodes,
-            overlay: Overlay::default(),
+            overrides: NodeOverrides::default(),
             apps: Apps::default(),
             foreign: imbl::OrdMap::new(),
-            census: Census::default(),
+            affinity: AffinityIndex::default(),
             backlog: Backlog::default(),
-            log: Log::default(),
+            log: EventLog::default(),
             mode: Mode::ReadOnly,
-            itemised: true,
+            lists_tasks: true,
             figures: Arc::default(),
 
             version: 0,
@@ -136,7 +136,7 @@ impl Cluster {
             edition: Edition::default(),
         };
         for (_, queue) in tree.iter() {
-            if let Err(fault) = cluster.learn_resources(queue.resources()) {
+            if let Err(fault) = cluster.add_to_catalog(queue.resources()) {
                 faults.push(queue.subject().finding(fault));
             }
         }
@@ -163,7 +163,7 @@ impl Cluster {
     }
 
     /// Adds new names to the catalog, all or none. The caller then refreshes the limits.
-    fn learn_resources<'a>(
+    fn add_to_catalog<'a>(
         &mut self,
         names: impl IntoIterator<Item = &'a ResourceName>,
     ) -> Result<(), TooManyResources> {
@@ -171,14 +171,14 @@ impl Cluster {
         if new.peek().is_none() {
             return Ok(());
         }
-        let mut catalog = Catalog::clone(&self.catalog);
+        let mut catalog = ResourceCatalog::clone(&self.catalog);
         // Every Kubernetes node lists storage and huge pages, and few tasks ask for them. With the
         // last ids, they leave a task's vector short enough to need no allocation.
         let mut new: Vec<_> = new.collect();
         let slots = ResourceName::pods();
         new.sort_by_key(|&name| *name != slots && name.prominence() >= slots.prominence());
         new.into_iter().for_each(|name| catalog.learn(name));
-        if catalog.len() > Catalog::MOST {
+        if catalog.len() > ResourceCatalog::MAX_LEN {
             return Err(TooManyResources);
         }
         self.catalog = Arc::new(catalog);
@@ -186,12 +186,12 @@ impl Cluster {
     }
 
     /// Learns resources, and works out the limits on those that are new.
-    fn meet_resources<'a>(
+    fn register_resources<'a>(
         &mut self,
         names: impl IntoIterator<Item = &'a ResourceName>,
     ) -> Result<(), TooManyResources> {
         let known = self.catalog.len();
-        self.learn_resources(names)?;
+        self.add_to_catalog(names)?;
         if self.catalog.len() > known {
             self.refresh_limits();
         }
@@ -200,7 +200,7 @@ impl Cluster {
 
     /// Works out all limits again, after a change to the queues.
     fn resolve_limits(&mut self) {
-        self.limits = Limits::new(&self.tree, &self.catalog, self.nodes.pools());
+        self.limits = ResolvedLimits::new(&self.tree, &self.catalog, self.nodes.pools());
     }
 
     /// Works out again the limits that rest on a capacity or a set of resources that has changed.

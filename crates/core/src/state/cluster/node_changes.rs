@@ -7,25 +7,25 @@ use allot_model::spec::NodeSpec;
 
 use super::Cluster;
 use crate::state::apps::App;
-use crate::state::backlog::Wait;
+use crate::state::backlog::WakeOn;
 use crate::state::ids::{AppId, PartitionId};
 use crate::state::nodes::Node;
 
-pub(super) enum News {
+pub(super) enum NodeChanges {
     /// Nothing differs but the values of these keys.
     Labels(BTreeSet<LabelKey>),
     Any,
 }
 
-impl News {
+impl NodeChanges {
     /// Takes in that `old` is replaced by `new`, in `partition`.
     pub fn add(&mut self, old: Option<&Node>, new: &NodeSpec, partition: PartitionId) {
         let Self::Labels(keys) = self else { return };
         let is_alike = |old: &&Node| {
-            (old.block.partition, old.block.state) == (partition, new.state)
-                && (&old.facts.resources, &old.facts.taints) == (&new.resources, &new.taints)
+            (old.sums.partition, old.sums.state) == (partition, new.state)
+                && (&old.info.resources, &old.info.taints) == (&new.resources, &new.taints)
         };
-        let Some(old) = old.filter(is_alike).map(|old| &old.facts.labels) else {
+        let Some(old) = old.filter(is_alike).map(|old| &old.info.labels) else {
             *self = Self::Any;
             return;
         };
@@ -39,20 +39,20 @@ impl News {
 
 impl Cluster {
     /// Wakes the waiting work to which the values of `keys` can make a difference.
-    pub(super) fn wake_readers_of(&mut self, keys: &BTreeSet<LabelKey>) {
+    pub(super) fn wake_for_labels(&mut self, keys: &BTreeSet<LabelKey>) {
         if keys.is_empty() {
             return;
         }
         let is_reader = |&id: &u32| self.apps.get(AppId(id)).is_some_and(|app| reads(app, keys));
         self.backlog.wake_each(&self.apps.pending.iter().filter(is_reader).collect());
         // A running task keeps others from the nodes that share a label with its own.
-        self.backlog.release(Wait::Neighbours);
-        self.backlog.stir();
+        self.backlog.release(WakeOn::Affinity);
+        self.backlog.note_usage_change();
     }
 }
 
 fn reads(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
-    app.head.within.as_ref().is_some_and(|key| keys.contains(key))
+    app.meta.within.as_ref().is_some_and(|key| keys.contains(key))
         || app.waiting().any(|(_, group)| {
             let wishes = &group.shape.constraints;
             let selectors = wishes.any_of.iter().map(|term| &term.selector);

@@ -7,13 +7,13 @@ use allot_model::NodeState;
 use allot_model::report::EventKind;
 use allot_model::spec::NodeSpec;
 
-use super::accounting::Outcome;
-use super::node_changes::News;
+use super::accounting::StopReason;
+use super::node_changes::NodeChanges;
 use super::{Cluster, check_name};
-use crate::state::events::Deed;
+use crate::state::events::TaskAction;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{NodeId, PartitionId, TaskId};
-use crate::state::partitions::Home;
+use crate::state::partitions::PartitionMatch;
 use crate::state::resources::Sign;
 
 impl Cluster {
@@ -45,19 +45,19 @@ impl Cluster {
         let is_own = self.now().is_some() && !self.mode.has_external_runtime();
         let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);
         let busy = down.into_iter().flatten().map(NodeId);
-        let busy: Vec<_> = busy.filter(|&node| self.nodes.readings.tasks(node) > 0).collect();
+        let busy: Vec<_> = busy.filter(|&node| self.nodes.utilization.tasks(node) > 0).collect();
         busy.into_iter().for_each(|node| self.clear_node(node, "is down"));
     }
 
     pub(super) fn clear_node(&mut self, id: NodeId, state: &str) {
         let Some(node) = self.nodes.get(id) else { return };
-        let (cause, tasks) = (format!("{} {state}", node.facts.name), node.tasks.clone());
+        let (cause, tasks) = (format!("{} {state}", node.info.name), node.tasks.clone());
         self.drop_reservation_on(id, &cause);
         for task in tasks {
-            let is_gang = self.apps.get(task.app).is_some_and(|app| app.head.gang);
+            let is_gang = self.apps.get(task.app).is_some_and(|app| app.meta.gang);
             for task in if is_gang { self.task_ids(task.app) } else { vec![task] } {
                 self.record(|cluster| {
-                    let event = cluster.task_event(task, Deed::Failed)?;
+                    let event = cluster.task_event(task, TaskAction::Failed)?;
                     let whose = if is_gang { "its gang's node" } else { "its node" };
                     Some(event.with(
                         cluster,
@@ -65,7 +65,7 @@ impl Cluster {
                         &format!("waits again: {whose} {cause}"),
                     ))
                 });
-                self.stop_task(task, Outcome::WaitsAgain);
+                self.stop_task(task, StopReason::WaitsAgain);
             }
         }
     }
@@ -82,10 +82,11 @@ impl Cluster {
         let (partitions, mut seen) = (self.partitions.clone(), HashSet::new());
         let mut cluster_faulted = false;
         // With no nodes at all, it is the configuration that is new.
-        let mut news = if nodes.is_empty() { News::Any } else { News::Labels(BTreeSet::new()) };
+        let mut node_changes =
+            if nodes.is_empty() { NodeChanges::Any } else { NodeChanges::Labels(BTreeSet::new()) };
         for node in nodes {
             let outcome = if seen.insert(node.name.clone()) {
-                self.add_node(node, &mut news)
+                self.add_node(node, &mut node_changes)
             } else {
                 Err(Subject::Node(node.name).finding("is given twice"))
             };
@@ -97,23 +98,23 @@ impl Cluster {
         }
         self.nodes.sort();
         if !Arc::ptr_eq(&partitions, &self.partitions) {
-            self.rebook_pending();
-            news = News::Any;
+            self.recharge_pending();
+            node_changes = NodeChanges::Any;
         }
-        match news {
-            News::Labels(keys) => self.wake_readers_of(&keys),
-            News::Any => self.settle_topology(),
+        match node_changes {
+            NodeChanges::Labels(keys) => self.wake_for_labels(&keys),
+            NodeChanges::Any => self.refresh_and_wake(),
         }
     }
 
-    fn add_node(&mut self, node: NodeSpec, news: &mut News) -> Result<(), Finding> {
+    fn add_node(&mut self, node: NodeSpec, node_changes: &mut NodeChanges) -> Result<(), Finding> {
         let subject = || Subject::Node(node.name.clone());
         check_name(&node.name).map_err(|fault| subject().finding(fault))?;
         let partition = self.partition_for(&node)?;
-        self.learn_resources(node.resources.iter().map(|(name, _)| name))
+        self.add_to_catalog(node.resources.iter().map(|(name, _)| name))
             .map_err(|fault| subject().finding(fault))?;
 
-        news.add(self.nodes.named(&node.name), &node, partition);
+        node_changes.add(self.nodes.named(&node.name), &node, partition);
         let changes =
             if self.now().is_some() { self.node_changes(&node, partition) } else { Vec::new() };
         for (kind, predicate) in &changes {
@@ -124,23 +125,23 @@ impl Cluster {
         }
         let tasks = self.tasks_on(&node.name);
         let capacity = self.catalog.vector(&node.resources);
-        tasks.iter().for_each(|&task| self.book_running(Sign::Remove, task));
+        tasks.iter().for_each(|&task| self.charge_running(Sign::Remove, task));
         self.nodes.put(node, capacity, partition);
         for task in tasks {
-            self.review_loan(task, partition);
-            self.book_running(Sign::Add, task);
+            self.recheck_borrowing(task, partition);
+            self.charge_running(Sign::Add, task);
         }
         Ok(())
     }
 
     /// A borrower whose node has moved to a partition that it cannot borrow from is charged there
     /// like any task. No move makes a borrower of a task, which would evict it for a label.
-    fn review_loan(&mut self, id: TaskId, partition: PartitionId) {
+    fn recheck_borrowing(&mut self, id: TaskId, partition: PartitionId) {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number).filter(|task| task.borrowed) else { return };
-        let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
+        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
         let Some(node) = task.node else { return };
-        if !self.lent_to(queue, &shape).contains(&partition) {
+        if !self.lenders_if_running(queue, &shape).contains(&partition) {
             self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
             self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);
             self.change_app(id.app, |app| {
@@ -152,12 +153,12 @@ impl Cluster {
     fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, Finding> {
         let home = self
             .partitions
-            .home_of(node)
+            .match_node(node)
             .map_err(|fault| Subject::Node(node.name.clone()).finding(fault))?;
         match home {
-            Home::Known(id) => Ok(id),
-            Home::New(novelty) => Arc::make_mut(&mut self.partitions)
-                .learn(novelty)
+            PartitionMatch::Known(id) => Ok(id),
+            PartitionMatch::New(update_needed) => Arc::make_mut(&mut self.partitions)
+                .learn(update_needed)
                 .map_err(|fault| Subject::Cluster.finding(fault)),
         }
     }
@@ -166,7 +167,7 @@ impl Cluster {
         self.nodes.named(name).map(|node| node.tasks.clone()).unwrap_or_default()
     }
 
-    pub(super) fn settle_topology(&mut self) {
+    pub(super) fn refresh_and_wake(&mut self) {
         self.refresh_limits();
         self.backlog.wake_all(&self.apps.pending);
     }

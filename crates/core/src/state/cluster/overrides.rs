@@ -17,21 +17,21 @@ use crate::state::diff_sides;
 use crate::state::finding::{Finding, Subject};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Overlay {
+pub(crate) struct NodeOverrides {
     /// By the name of a node or of a host. None is empty.
     pub set: OrdMap<Arc<str>, Arc<Overrides>>,
-    pub hidden: OrdMap<Arc<str>, Arc<Hidden>>,
+    pub hidden: OrdMap<Arc<str>, Arc<OverriddenValues>>,
 }
 
 /// The parts of a node's report that overrides may have replaced.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Hidden {
+pub(crate) struct OverriddenValues {
     labels: BTreeMap<LabelKey, Option<String>>,
     partition: Option<PartitionName>,
     state: NodeState,
 }
 
-impl Overlay {
+impl NodeOverrides {
     fn in_force(&self, node: &str) -> Option<Overrides> {
         match (self.set.get(node), host_of(node).and_then(|host| self.set.get(host))) {
             (Some(own), Some(host)) => Some(own.over(host)),
@@ -40,20 +40,21 @@ impl Overlay {
     }
 
     /// The node that `report` makes.
-    pub fn cover(&mut self, report: NodeSpec) -> NodeSpec {
+    pub fn apply_to(&mut self, report: NodeSpec) -> NodeSpec {
         let Some(overrides) = self.in_force(&report.name) else {
             self.hidden.remove(report.name.as_str());
             return report;
         };
         let own = |key: &LabelKey| (key.clone(), report.labels.get(key).cloned());
         let labels = overrides.labels.keys().map(own).collect();
-        let hidden = Hidden { labels, partition: report.partition.clone(), state: report.state };
+        let hidden =
+            OverriddenValues { labels, partition: report.partition.clone(), state: report.state };
         self.hidden.insert(report.name.as_str().into(), Arc::new(hidden));
         overrides.apply(report)
     }
 
     /// The report that made `node`.
-    pub fn uncover(&self, node: NodeSpec) -> NodeSpec {
+    pub fn remove_from(&self, node: NodeSpec) -> NodeSpec {
         let Some(hidden) = self.hidden.get(node.name.as_str()) else { return node };
         let node = Overrides { labels: hidden.labels.clone(), ..Overrides::default() }.apply(node);
         NodeSpec { partition: hidden.partition.clone(), state: hidden.state, ..node }
@@ -79,8 +80,8 @@ impl Cluster {
                     check_name(&name).err().map(|fault| Subject::Node(name.clone()).finding(fault)),
                 );
                 match overrides.is_empty() {
-                    true => cluster.overlay.set.remove(name.as_str()),
-                    false => cluster.overlay.set.insert(name.into(), Arc::new(overrides)),
+                    true => cluster.overrides.set.remove(name.as_str()),
+                    false => cluster.overrides.set.insert(name.into(), Arc::new(overrides)),
                 };
             }
             cluster.take_reports(reports, faults);
@@ -88,19 +89,19 @@ impl Cluster {
     }
 
     fn take_reports(&mut self, reports: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
-        let nodes = reports.into_iter().map(|report| self.overlay.cover(report)).collect();
+        let nodes = reports.into_iter().map(|report| self.overrides.apply_to(report)).collect();
         self.add_nodes(nodes, faults);
         self.clear_down_nodes();
     }
 
     /// What is set under exactly that name.
     pub fn overrides_on(&self, name: &str) -> Option<&Overrides> {
-        self.overlay.set.get(name).map(|overrides| &**overrides)
+        self.overrides.set.get(name).map(|overrides| &**overrides)
     }
 
     /// All that is set under `start` and the names after it, in the order of their bytes.
     pub fn overrides_from(&self, start: &str) -> impl Iterator<Item = (&str, &Overrides)> {
-        let all = self.overlay.set.range(Arc::<str>::from(start)..);
+        let all = self.overrides.set.range(Arc::<str>::from(start)..);
         all.map(|(name, overrides)| (&**name, &**overrides))
     }
 
@@ -109,14 +110,14 @@ impl Cluster {
         let whole = |set: Option<&Arc<_>>| {
             set.map(|overrides| Overrides::clone(overrides)).unwrap_or_default()
         };
-        let differences = earlier.overlay.set.diff(&self.overlay.set).map(diff_sides);
+        let differences = earlier.overrides.set.diff(&self.overrides.set).map(diff_sides);
         differences.map(|(name, old, new)| (name.to_string(), whole(old), whole(new))).collect()
     }
 
     /// What the node of that name last said of itself.
     pub fn report_of(&self, name: &str) -> Option<NodeSpec> {
         let node = self.nodes.named(name)?;
-        Some(self.overlay.uncover(self.describe_node(node)))
+        Some(self.overrides.remove_from(self.describe_node(node)))
     }
 
     /// The names of the nodes that match, in order.
@@ -126,11 +127,11 @@ impl Cluster {
     ) -> impl Iterator<Item = &'a str> + use<'a> {
         let matching = self.nodes.matching(selector);
         let ids = self.nodes.order.iter().filter(move |id| matching.contains(id.0));
-        ids.filter_map(|id| Some(&*self.nodes.get(id)?.facts.name))
+        ids.filter_map(|id| Some(&*self.nodes.get(id)?.info.name))
     }
 
     pub(crate) fn overridden(&self, name: &str) -> Option<Overridden> {
-        let (set, hidden) = self.overlay.in_force(name).zip(self.overlay.hidden.get(name))?;
+        let (set, hidden) = self.overrides.in_force(name).zip(self.overrides.hidden.get(name))?;
         let own =
             hidden.labels.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
         Some(Overridden { set, reported_labels: own.collect() })

@@ -12,19 +12,21 @@ use crate::state::nodes::Pools;
 
 impl Cluster {
     /// Has the quotas follow on each partition whose size is no longer what it was in `before`.
-    pub(crate) fn follow_sizes(&mut self, before: &Pools) {
+    pub(crate) fn rescale_quotas(&mut self, before: &Pools) {
         for partition in self.partitions.in_order().to_vec() {
             let size =
                 |pools: &Pools| pools.get(Scope::Partition(partition)).ready.capacity.clone();
             if !size(before).iter().eq(size(self.nodes.pools()).iter()) {
                 let name = self.partitions.get(partition).name.clone();
-                self.follow_shares(QueueId::ROOT, &name, |quota, share| *quota = share.clone());
+                self.apply_percent_quotas(QueueId::ROOT, &name, |quota, share| {
+                    *quota = share.clone()
+                });
             }
         }
     }
 
     /// Has each queue below `top` `take` what it will of its percentages on `partition`.
-    pub(crate) fn follow_shares(
+    pub(crate) fn apply_percent_quotas(
         &mut self,
         top: QueueId,
         partition: &PartitionName,

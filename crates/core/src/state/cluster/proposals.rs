@@ -15,7 +15,7 @@ use crate::state::finding::Finding;
 use crate::state::ids::NodeId;
 
 /// The most nodes that one proposal may add.
-const MOST_NEW_NODES: u64 = 50_000;
+const MAX_NEW_NODES: u64 = 50_000;
 
 impl Cluster {
     /// Makes the changes of `proposal`, and tells what each did. Running work is kept.
@@ -26,10 +26,10 @@ impl Cluster {
         let added = changes
             .iter()
             .map(|change| if let Change::Add(count, _) = change { u64::from(*count) } else { 0 });
-        if added.sum::<u64>() > MOST_NEW_NODES {
+        if added.sum::<u64>() > MAX_NEW_NODES {
             return Err(QueryError::bad(
                 "change",
-                format!("at most {} can be added at once", count(MOST_NEW_NODES, "node")),
+                format!("at most {} can be added at once", count(MAX_NEW_NODES, "node")),
             ));
         }
         let parts = [
@@ -46,11 +46,12 @@ impl Cluster {
             (!parts.is_empty()).then(|| format!("Took {} from the file", parts.join(", "))),
         );
         if !proposal.partitions.is_empty() || !proposal.queues.is_empty() {
-            next.reconfigure(next.overlaid(proposal)).map_err(|faults| faulty("with", &faults))?;
+            next.reconfigure(next.overlaid(proposal))
+                .map_err(|faults| bad_parameter("with", &faults))?;
         }
         if !nodes.is_empty() {
-            next.register_nodes(nodes).map_err(|faults| faulty("with", &faults))?;
-            next.follow_sizes(self.nodes.pools());
+            next.register_nodes(nodes).map_err(|faults| bad_parameter("with", &faults))?;
+            next.rescale_quotas(self.nodes.pools());
         }
         for change in &changes {
             let located = |error| match error {
@@ -73,7 +74,7 @@ impl Cluster {
     pub(crate) fn apply_change(&mut self, change: &Change) -> Result<String, QueryError> {
         let some = |nodes: &[NodeId], cluster: &Self| match nodes {
             [only] => {
-                cluster.nodes.get(*only).map(|node| node.facts.name.to_string()).unwrap_or_default()
+                cluster.nodes.get(*only).map(|node| node.info.name.to_string()).unwrap_or_default()
             }
             _ => count(nodes.len() as u64, "node"),
         };
@@ -119,7 +120,7 @@ impl Cluster {
                 format!("Added {} like {model}", count((*copies).into(), "node"))
             }
         };
-        self.follow_sizes(&before);
+        self.rescale_quotas(&before);
         self.changed();
         Ok(done)
     }
@@ -135,12 +136,14 @@ impl Cluster {
         match (partition, setting) {
             (Some(name), QueueSetting::Guarantee(..)) => {
                 let parent = self.tree.get(id).parent.unwrap_or(id);
-                self.follow_shares(parent, name, |quota, percent| {
+                self.apply_percent_quotas(parent, name, |quota, percent| {
                     quota.guaranteed = percent.guaranteed.clone()
                 });
             }
             (Some(name), QueueSetting::Max(..)) => {
-                self.follow_shares(id, name, |quota, percent| quota.max = percent.max.clone())
+                self.apply_percent_quotas(id, name, |quota, percent| {
+                    quota.max = percent.max.clone()
+                })
             }
             _ => {}
         }
@@ -154,14 +157,14 @@ impl Cluster {
         tree.amend(id, spec, partitions, &mut |cause| fault = Some(cause));
         let tree = self.tree.clone();
         if let Some(cause) =
-            fault.or_else(|| Some(self.learn_resources(tree.get(id).resources()).err()?.into()))
+            fault.or_else(|| Some(self.add_to_catalog(tree.get(id).resources()).err()?.into()))
         {
-            return Err(faulty("change", &[tree.get(id).subject().finding(cause)]));
+            return Err(bad_parameter("change", &[tree.get(id).subject().finding(cause)]));
         }
         if tree.get(id).limits_users && !had_accounts {
             return self
                 .reconfigure(self.describe_config())
-                .map_err(|faults| faulty("change", &faults));
+                .map_err(|faults| bad_parameter("change", &faults));
         }
         self.resolve_limits();
         // A guarantee moves those of its siblings too. Any other limit binds only the work below it.
@@ -173,7 +176,7 @@ impl Cluster {
         if let Some(apps) = self.apps.by_queue.get(&top) {
             self.backlog.wake_each(&(apps & &*self.apps.pending));
         }
-        self.backlog.stir();
+        self.backlog.note_usage_change();
         Ok(())
     }
 
@@ -198,7 +201,7 @@ impl Cluster {
             nodes.iter().filter_map(|&id| self.nodes.get(id)).map(|node| self.describe_node(node));
         let mut specs: Vec<_> = specs.collect();
         specs.iter_mut().for_each(change);
-        self.put_nodes(specs).map_err(|faults| faulty("change", &faults))?;
+        self.put_nodes(specs).map_err(|faults| bad_parameter("change", &faults))?;
         Ok(nodes)
     }
 
@@ -216,7 +219,7 @@ impl Cluster {
                 spec.labels.iter().map(|(key, value)| (key.clone(), renamed(value))).collect();
             NodeSpec { name, labels, ..spec.clone() }
         });
-        self.put_nodes(nodes.collect()).map_err(|faults| faulty("change", &faults))
+        self.put_nodes(nodes.collect()).map_err(|faults| bad_parameter("change", &faults))
     }
 }
 
@@ -306,8 +309,8 @@ fn set_one<T: Copy>(
     *setting = if each.is_empty() { Setting::Unset } else { Setting::Each(each) };
 }
 
-fn faulty(parameter: &str, faults: &[Finding]) -> QueryError {
-    const MOST_TOLD: usize = 5;
-    let told: Vec<_> = faults.iter().take(MOST_TOLD).map(|fault| fault.message.as_str()).collect();
+fn bad_parameter(parameter: &str, faults: &[Finding]) -> QueryError {
+    const MAX_TOLD: usize = 5;
+    let told: Vec<_> = faults.iter().take(MAX_TOLD).map(|fault| fault.message.as_str()).collect();
     QueryError::bad(parameter, told.join("; "))
 }

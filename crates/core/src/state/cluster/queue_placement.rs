@@ -14,7 +14,7 @@ use crate::state::finding::hint;
 use crate::state::ids::QueueId;
 
 /// The most children that one queue's template may make.
-const MOST_ON_DEMAND: usize = 1000;
+const MAX_ON_DEMAND: usize = 1000;
 
 impl Cluster {
     /// The leaf for `spec`, made now if need be.
@@ -90,9 +90,9 @@ impl Cluster {
             return Err(SubmitError::ParentTemplate(path.clone()));
         }
         let made = above.children.iter().filter(|&&child| self.tree.get(child).spec.automatic);
-        if made.count() >= MOST_ON_DEMAND {
+        if made.count() >= MAX_ON_DEMAND {
             let (path, parent) = (path.clone(), above.spec.path.clone());
-            return Err(SubmitError::TooManyQueues { path, parent, max: MOST_ON_DEMAND });
+            return Err(SubmitError::TooManyQueues { path, parent, max: MAX_ON_DEMAND });
         }
         Ok(specs)
     }
@@ -106,12 +106,13 @@ impl Cluster {
     }
 
     /// Removes `queue`, and so on upward, if it was only there for applications that have gone.
-    pub(super) fn retire_queue(&mut self, queue: QueueId) {
-        let (tree, is_steered) = (self.tree.clone(), self.mode.has_external_runtime());
+    pub(super) fn remove_unused_queue(&mut self, queue: QueueId) {
+        let (tree, has_external_runtime) = (self.tree.clone(), self.mode.has_external_runtime());
         let is_transient = |&id: &QueueId| {
             let queue = tree.get(id);
             let parent = queue.parent.map(|parent| &tree.get(parent).spec);
-            let has_maker = is_steered || parent.is_some_and(|spec| spec.policy.template.is_some());
+            let has_maker =
+                has_external_runtime || parent.is_some_and(|spec| spec.policy.template.is_some());
             (queue.spec.automatic && has_maker) || queue.spec.state == QueueState::Draining
         };
         // Another scheduler's queues come and go as that scheduler says.

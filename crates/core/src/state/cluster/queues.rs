@@ -33,10 +33,10 @@ impl Cluster {
                 cluster.resolve_limits();
                 // No work waits in a queue that is new.
                 if paths.iter().any(|path| before.id(path).is_some()) {
-                    cluster.rebook_pending();
+                    cluster.recharge_pending();
                 }
             }
-            cluster.settle_topology();
+            cluster.refresh_and_wake();
         })
     }
 
@@ -50,11 +50,11 @@ impl Cluster {
         let (tree, partitions) =
             (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
         let Some(id) = tree.put_leaf(spec, partitions, fault) else { return };
-        self.ledger.open(id);
+        self.usages.open(id);
         if had_accounts.is_some_and(|had| had != self.tree.get(id).limits_users) {
             fault(QueueError::UserLimitsInUse);
         }
-        if let Err(cause) = self.learn_resources(self.tree.clone().get(id).resources()) {
+        if let Err(cause) = self.add_to_catalog(self.tree.clone().get(id).resources()) {
             fault(cause.into());
         }
     }
@@ -65,13 +65,13 @@ impl Cluster {
         for path in paths {
             let idle = self.tree.id(path).filter(|&id| !self.has_apps(id));
             if let Some(id) = idle.filter(|&id| Arc::make_mut(&mut self.tree).remove_leaf(id)) {
-                self.ledger.close(id);
+                self.usages.close(id);
                 removed += 1;
             }
         }
         if removed > 0 {
             self.resolve_limits();
-            self.settle_topology();
+            self.refresh_and_wake();
             self.changed();
         }
         removed
@@ -94,7 +94,7 @@ impl Cluster {
     /// Whether it lists a node of that name, which takes new tasks.
     pub fn is_ready(&self, node: &str) -> bool {
         let node = self.nodes.named(node);
-        node.is_some_and(|node| node.block.state == NodeState::Ready)
+        node.is_some_and(|node| node.sums.state == NodeState::Ready)
     }
 
     /// Takes nodes off the list. Their tasks run on, as on nodes that are down, since only their
@@ -102,25 +102,25 @@ impl Cluster {
     pub fn unlist_nodes<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
         for name in names {
             let Some(node) = self.nodes.id(name) else { continue };
-            self.tasks_on(name).into_iter().for_each(|task| self.set_adrift(task, node, name));
+            self.tasks_on(name).into_iter().for_each(|task| self.detach_task(task, node, name));
             self.drop_reservation_on(node, &format!("{name} has gone"));
-            self.book_foreign(node, Arc::default());
+            self.charge_foreign(node, Arc::default());
             self.nodes.remove(node);
         }
-        self.settle_topology();
+        self.refresh_and_wake();
         self.changed();
     }
 
-    fn set_adrift(&mut self, id: TaskId, node: NodeId, name: &str) {
+    fn detach_task(&mut self, id: TaskId, node: NodeId, name: &str) {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(mut task) = app.tasks.get(id.number).cloned() else { return };
-        let (queue, shape) = (app.head.queue, app.group(task.group).shape.clone());
-        self.book_running(Sign::Remove, id);
+        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
+        self.charge_running(Sign::Remove, id);
         self.take_off_node(id, node, (queue, task.borrowed), &shape);
         let own = task.names.and_then(|names| names.own.clone());
         task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
         (task.node, task.borrowed) = (None, false);
         self.change_app(id.app, |app| app.tasks.insert(id.number, task));
-        self.book_running(Sign::Add, id);
+        self.charge_running(Sign::Add, id);
     }
 }

@@ -11,8 +11,8 @@ use allot_model::owner::QueueState;
 use allot_model::spec::{Accounting, Config, Figures, NodeSpec, QueueSpec};
 use allot_model::{QueuePath, Quota, Setting};
 
-use super::{Cluster, Start};
-use crate::state::apps::{App, Group, Head};
+use super::{Cluster, NewTask};
+use crate::state::apps::{App, AppMeta, TaskGroup};
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{AppId, GroupId, NodeId, Scope};
 use crate::state::queues::Queue;
@@ -27,23 +27,23 @@ impl Cluster {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
             next.take_over_nodes(nodes.collect(), &mut faults);
             let twin =
-                |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.facts.name);
+                |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.info.name);
             let apps = self.apps.records.iter();
             faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
             for (&node, foreign) in &self.foreign {
                 if let Some(node) = twin(&next, Some(node)) {
-                    next.book_foreign(node, foreign.clone());
+                    next.charge_foreign(node, foreign.clone());
                 }
             }
-            next.book_figures(Figures::clone(&self.figures), &mut faults);
+            next.charge_figures(Figures::clone(&self.figures), &mut faults);
         }
         if !faults.is_empty() {
             return Err(faults);
         }
         (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
         (next.mode, next.log, next.version) = (self.mode, self.log.clone(), self.version);
-        next.overlay = self.overlay.clone();
-        next.settle_topology();
+        next.overrides = self.overrides.clone();
+        next.refresh_and_wake();
         next.changed();
         *self = next;
         Ok(())
@@ -77,7 +77,8 @@ impl Cluster {
             config
         };
         // A queue drains within its old limits, unless those name what it can no longer use.
-        let (within_limits, bare) = (with_survivors(wind_down), with_survivors(outlive));
+        let (within_limits, bare) =
+            (with_survivors(draining_with_limits), with_survivors(draining_without_limits));
         self.reconfigure(within_limits).or_else(|_| self.reconfigure(bare))
     }
 
@@ -93,7 +94,7 @@ impl Cluster {
     pub(super) fn take_over_nodes(&mut self, nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
         for name in nodes.iter().filter_map(|node| node.partition.as_ref()) {
             if self.partitions.id(name).is_none() {
-                Arc::make_mut(&mut self.partitions).revive(name).ok();
+                Arc::make_mut(&mut self.partitions).get_or_create(name).ok();
             }
         }
         self.add_nodes(nodes, faults);
@@ -107,18 +108,18 @@ impl Cluster {
         app: &App,
         twin: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
     ) -> Result<(), Finding> {
-        let named = app.head.listed_queue();
+        let named = app.meta.listed_queue();
         let queue = self.tree.nearest(named);
         let path = self.tree.path(queue).clone();
         let is_misplaced = path != *named || !self.tree.get(queue).is_leaf();
-        if is_misplaced && app.head.observation.is_none() && !app.state().has_ended() {
+        if is_misplaced && app.meta.observation.is_none() && !app.state().has_ended() {
             let cause =
-                format!("has live applications, such as `{}`, so it must stay a leaf", app.head.id);
+                format!("has live applications, such as `{}`, so it must stay a leaf", app.meta.id);
             return Err(Subject::Queue(named.clone()).finding(cause));
         }
         // One that has ended is still listed under the queue that it ran in.
-        let path = if app.head.observation.is_some() { path } else { named.clone() };
-        let idle = |group: &Group| Group {
+        let path = if app.meta.observation.is_some() { path } else { named.clone() };
+        let idle = |group: &TaskGroup| TaskGroup {
             pending: 0,
             running: 0,
             arrivals: Default::default(),
@@ -126,7 +127,7 @@ impl Cluster {
             ..group.clone()
         };
         let bare = App {
-            head: Arc::new(Head { queue, path, ..Head::clone(&app.head) }),
+            meta: Arc::new(AppMeta { queue, path, ..AppMeta::clone(&app.meta) }),
             groups: app.groups.iter().map(idle).collect(),
             tasks: Default::default(),
             pending: 0,
@@ -136,7 +137,7 @@ impl Cluster {
             ..app.clone()
         };
         self.apps.records.insert(id, Arc::new(bare));
-        self.book_app(Sign::Add, id);
+        self.index_app(Sign::Add, id);
         for (index, group) in app.groups.iter().enumerate() {
             self.add_pending(id, GroupId::at(index), group.pending);
             self.change_app(id, |app| app.groups[index].arrivals = group.arrivals.clone());
@@ -145,10 +146,10 @@ impl Cluster {
             let node = twin(self, task.node);
             let home = node.and_then(|node| self.nodes.partition_of(node));
             let may_borrow =
-                |home| self.lent_to(queue, &app.group(task.group).shape).contains(&home);
+                |home| self.lenders_if_running(queue, &app.group(task.group).shape).contains(&home);
             let borrowed = task.borrowed && home.is_some_and(may_borrow);
             let resumed = Some((number, task.started));
-            let mut start = Some(Start { node, borrowed, names: task.names.clone(), resumed });
+            let mut start = Some(NewTask { node, borrowed, names: task.names.clone(), resumed });
             self.start_tasks(id, task.group, |_| start.take());
         }
         self.change_app(id, |adopted| adopted.changed = app.changed);
@@ -157,13 +158,13 @@ impl Cluster {
 
     /// Gives a rejected application the next id, and so the last place in any line.
     pub(crate) fn renumber_rejected(&mut self, id: AppId) -> Option<AppId> {
-        let app = self.apps.records.get(&id).filter(|app| app.head.rejected)?.clone();
+        let app = self.apps.records.get(&id).filter(|app| app.meta.rejected)?.clone();
         let last = AppId(self.apps.next_id);
         self.apps.next_id = last.0.checked_add(1)?;
-        self.book_app(Sign::Remove, id);
+        self.index_app(Sign::Remove, id);
         self.apps.records.remove(&id);
         self.apps.records.insert(last, app);
-        self.book_app(Sign::Add, last);
+        self.index_app(Sign::Add, last);
         Some(last)
     }
 
@@ -183,9 +184,9 @@ impl Cluster {
             proposal.queues.into_iter().map(|queue| (queue.path.clone(), queue)).collect();
         let kept = std::mem::take(&mut config.queues).into_iter().filter_map(|old| {
             match given.remove(&old.path) {
-                Some(new) => Some(succeed(old, new)),
+                Some(new) => Some(replacing(old, new)),
                 None if !proposal.whole_tree || old.path == QueuePath::root() => Some(old),
-                None => self.is_in_use(&old.path).then(|| outlive(old)),
+                None => self.is_in_use(&old.path).then(|| draining_without_limits(old)),
             }
         });
         config.queues = kept.collect();
@@ -195,9 +196,9 @@ impl Cluster {
 
     fn is_in_use(&self, path: &QueuePath) -> bool {
         self.tree.id(path).is_some_and(|id| {
-            let account = self.ledger.account(id);
+            let account = self.usages.account(id);
             account.running_apps + account.waiting_apps > 0
-                || !self.ledger.usage(id, Scope::Cluster).is_idle()
+                || !self.usages.usage(id, Scope::Cluster).is_idle()
                 || self.figures.queues.iter().any(|figures| path.contains(&figures.path))
                 || self.figures.users.iter().any(|figures| path.contains(&figures.path))
         })
@@ -205,7 +206,7 @@ impl Cluster {
 }
 
 /// `new`, with what only the running cluster can tell of the queue.
-fn succeed(old: QueueSpec, new: QueueSpec) -> QueueSpec {
+fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
         if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
     let rules = new.rules.succeeding(old.rules);
@@ -213,7 +214,7 @@ fn succeed(old: QueueSpec, new: QueueSpec) -> QueueSpec {
 }
 
 /// A queue that the new tree leaves out. One that was configured drains, and is promised nothing.
-fn outlive(old: QueueSpec) -> QueueSpec {
+fn draining_without_limits(old: QueueSpec) -> QueueSpec {
     if old.automatic {
         return old;
     }
@@ -222,7 +223,7 @@ fn outlive(old: QueueSpec) -> QueueSpec {
 }
 
 /// The same, with all its limits and its defaults.
-fn wind_down(mut old: QueueSpec) -> QueueSpec {
+fn draining_with_limits(mut old: QueueSpec) -> QueueSpec {
     let quotas = old.partitions.values_mut().chain([&mut old.quota]);
     quotas.for_each(|quota| quota.guaranteed = Setting::Unset);
     QueueSpec { state: QueueState::Draining, ..old }

@@ -12,7 +12,7 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Config, Figures, GroupSpec, NodeSpec, RunningTask};
 
 use super::Cluster;
-use crate::state::apps::{App, Group, Head, Task, TaskNames, Tasks};
+use crate::state::apps::{App, AppMeta, Task, TaskGroup, TaskNames, Tasks};
 use crate::state::diff_sides;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{AppId, GroupId, NodeId, QueueId, Tick};
@@ -134,10 +134,10 @@ impl Cluster {
         // A node's facts are made anew whenever it is put, whatever has changed.
         let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
             let is_kept = |id: NodeId, node: &Node| {
-                other.nodes.get(id).is_some_and(|twin| Arc::ptr_eq(&twin.facts, &node.facts))
+                other.nodes.get(id).is_some_and(|twin| Arc::ptr_eq(&twin.info, &node.info))
             };
             let gone = of.nodes.each(of.nodes.all()).filter(|&(id, node)| !is_kept(id, node));
-            gone.map(|(_, node)| node.facts.name.clone()).collect()
+            gone.map(|(_, node)| node.info.name.clone()).collect()
         };
         let names: BTreeSet<_> =
             [replaced(self, old), replaced(old, self)].concat().into_iter().collect();
@@ -171,9 +171,9 @@ impl Cluster {
     fn app_record(&self, app: &App) -> AppRecord {
         AppRecord {
             spec: self.describe_request(app),
-            submitted: app.head.submitted,
+            submitted: app.meta.submitted,
             changed: app.changed,
-            ended: if app.head.rejected { Some(AppState::Rejected) } else { app.ended },
+            ended: if app.meta.rejected { Some(AppState::Rejected) } else { app.ended },
             next_task: app.next_task,
             preempted: app.preempted,
             receipt: app.receipt,
@@ -196,8 +196,8 @@ impl Cluster {
             return Err(faults);
         }
         let set = overrides.into_iter().filter_map(|(name, set)| Some((name, Arc::new(set?))));
-        cluster.overlay.set = set.map(|(name, set)| (Arc::<str>::from(name), set)).collect();
-        let nodes = nodes.into_values().flatten().map(|report| cluster.overlay.cover(report));
+        cluster.overrides.set = set.map(|(name, set)| (Arc::<str>::from(name), set)).collect();
+        let nodes = nodes.into_values().flatten().map(|report| cluster.overrides.apply_to(report));
         let nodes = nodes.collect();
         cluster.take_over_nodes(nodes, &mut faults);
         for (place, record) in apps.into_iter().filter_map(|(place, record)| Some((place, record?)))
@@ -206,8 +206,8 @@ impl Cluster {
                 let first = tasks.first_entry().filter(|first| first.key().0 == place)?;
                 Some((first.key().1, first.remove()))
             });
-            let app =
-                cluster.revive(record, own.filter_map(|(number, task)| Some((number, task?))));
+            let app = cluster
+                .app_from_records(record, own.filter_map(|(number, task)| Some((number, task?))));
             faults.extend(
                 app.and_then(|app| cluster.adopt(AppId(place), &app, |_, node| node)).err(),
             );
@@ -215,17 +215,17 @@ impl Cluster {
         if !tasks.is_empty() {
             faults.push(Subject::Cluster.finding("has tasks of no application"));
         }
-        cluster.book_figures(figures.unwrap_or_default(), &mut faults);
+        cluster.charge_figures(figures.unwrap_or_default(), &mut faults);
         let past_last = cluster.apps.records.get_max().map_or(0, |(id, _)| id.0.saturating_add(1));
         cluster.apps.next_id = marks.next_app.max(past_last);
         (cluster.log.latest, cluster.log.dropped) = (marks.latest_event, marks.latest_event);
-        cluster.settle_topology();
+        cluster.refresh_and_wake();
         cluster.advance(marks.time);
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
     /// The application of these records, in no queue and in none of the books.
-    fn revive(
+    fn app_from_records(
         &mut self,
         record: AppRecord,
         tasks: impl Iterator<Item = (u32, TaskRecord)>,
@@ -234,13 +234,13 @@ impl Cluster {
         let subject = Subject::App(spec.id.clone());
         let names =
             spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
-        self.learn_resources(names).map_err(|fault| subject.clone().finding(fault))?;
+        self.add_to_catalog(names).map_err(|fault| subject.clone().finding(fault))?;
         let is_summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {
             let pending = if is_summed { 0 } else { spec.pending };
             let waiting: u64 = arrivals.iter().map(|&(_, count)| u64::from(count)).sum();
             let group = self.group_as_given(spec);
-            (waiting == u64::from(pending)).then(|| Group {
+            (waiting == u64::from(pending)).then(|| TaskGroup {
                 pending,
                 cancelled,
                 arrivals: arrivals.into(),
@@ -267,7 +267,7 @@ impl Cluster {
         let (rejected, message) = (ended == Some(AppState::Rejected), spec.message.clone());
         // Without its lease, one that is between tasks would read as ended. The clock renews it.
         let expires = (spec.lease.is_some() && ended.is_none()).then_some(changed);
-        let head = Head::of(&spec, (QueueId::ROOT, spec.queue.clone()), submitted, rejected);
+        let meta = AppMeta::of(&spec, (QueueId::ROOT, spec.queue.clone()), submitted, rejected);
         Ok(App {
             tasks,
             changed,
@@ -276,7 +276,7 @@ impl Cluster {
             next_task: record.next_task,
             preempted: record.preempted,
             receipt: record.receipt,
-            ..App::new(head, groups, message)
+            ..App::new(meta, groups, message)
         })
     }
 

@@ -9,13 +9,13 @@ use super::Cluster;
 use crate::state::error::{FiguresError, TooManyResources};
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::QueueId;
-use crate::state::nodes::Totals;
-use crate::state::resources::Vector;
+use crate::state::nodes::NodeTotals;
+use crate::state::resources::Amounts;
 
 impl Cluster {
     /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which node
     /// is unknown, and reports say so.
-    pub(super) fn book_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
+    pub(super) fn charge_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
         for node in &figures.nodes {
             if let Err(fault) = self.add_node_figures(node) {
                 faults.push(Subject::Node(node.name.clone()).finding(fault));
@@ -49,9 +49,11 @@ impl Cluster {
         let partition = self.partitions.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
         let [capacity, used, reserved] =
             self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
-        self.itemised = false;
-        self.nodes
-            .add_unlisted(partition, Totals { capacity, used, reserved, ..Totals::default() });
+        self.lists_tasks = false;
+        self.nodes.add_unlisted(
+            partition,
+            NodeTotals { capacity, used, reserved, ..NodeTotals::default() },
+        );
         Ok(())
     }
 
@@ -59,7 +61,7 @@ impl Cluster {
         let node = self.nodes.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
         let [used, foreign, reserved] =
             self.vectors([&figures.used, &figures.foreign, &figures.reserved])?;
-        self.itemised &= used.is_zero();
+        self.lists_tasks &= used.is_zero();
         self.nodes.count_unlisted_tasks(node, figures.tasks);
         self.nodes.change_load(node, |totals| {
             totals.used.add(&used);
@@ -81,16 +83,16 @@ impl Cluster {
         if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
             return Err(FiguresError::BorrowedExceedsUsed);
         }
-        self.itemised &= used.is_zero();
-        self.ledger.post(&self.tree, queue, &[partition], |usage| {
+        self.lists_tasks &= used.is_zero();
+        self.usages.update(&self.tree, queue, &[partition], |usage| {
             usage.used.add(&used);
             usage.borrowed.add(&borrowed);
             usage.reserved.add(&reserved);
             usage.pending.add(&pending);
             usage.pending_tasks = usage.pending_tasks.saturating_add(figures.pending_tasks);
         });
-        self.ledger
-            .post(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));
+        self.usages
+            .update(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));
         Ok(())
     }
 
@@ -101,8 +103,8 @@ impl Cluster {
             .id(&figures.partition)
             .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
         let [used, drivers] = self.vectors([&figures.used, &figures.drivers])?;
-        self.ledger.post(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
-        self.ledger.post_to_user(&self.tree, (queue, &figures.user), partition, |usage| {
+        self.usages.update(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
+        self.usages.update_user(&self.tree, (queue, &figures.user), partition, |usage| {
             usage.used.add(&used);
             usage.drivers.add(&drivers);
         });
@@ -112,8 +114,8 @@ impl Cluster {
     fn vectors<const N: usize>(
         &mut self,
         all: [&Resources; N],
-    ) -> Result<[Vector; N], TooManyResources> {
-        self.learn_resources(
+    ) -> Result<[Amounts; N], TooManyResources> {
+        self.add_to_catalog(
             all.iter().flat_map(|resources| resources.iter().map(|(name, _)| name)),
         )?;
         Ok(all.map(|resources| self.catalog.vector(resources)))

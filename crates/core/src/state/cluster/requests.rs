@@ -10,13 +10,13 @@ use allot_model::report::{AppState, EventKind, Reason};
 use allot_model::spec::GroupSpec;
 
 use super::Cluster;
-use super::accounting::Outcome;
+use super::accounting::StopReason;
 use crate::state::apps::App;
 use crate::state::error::TooManyResources;
 use crate::state::ids::{AppId, GroupId, TaskId};
 
 /// The most requests that one application may make.
-const MOST_REQUESTS: usize = 10_000;
+const MAX_REQUESTS: usize = 10_000;
 
 /// Why a change to an application was not made.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -52,7 +52,7 @@ fn because(reason: Option<&str>) -> String {
 pub enum WorkRefusal {
     #[error("The request {0}")]
     Resources(TooManyResources),
-    #[error("An application may make {} requests", integer(MOST_REQUESTS as u128))]
+    #[error("An application may make {} requests", integer(MAX_REQUESTS as u128))]
     TooManyRequests,
     #[error("The application already has a driver")]
     SecondDriver,
@@ -69,32 +69,32 @@ impl Cluster {
     pub fn add_request(&mut self, app: &str, spec: GroupSpec) -> Result<(), WorkError> {
         let (id, _) = self.open_app(app)?;
         let mut next = self.clone();
-        next.meet_resources(spec.resources.iter().map(|(name, _)| name))
+        next.register_resources(spec.resources.iter().map(|(name, _)| name))
             .map_err(WorkRefusal::Resources)?;
         let (_, found) = next.open_app(app)?;
-        let (head, name) = (&found.head, excerpt(&spec.name));
-        let group = next.group(&spec, head.queue, head.terms.as_deref());
+        let (meta, name) = (&found.meta, excerpt(&spec.name));
+        let group = next.group(&spec, meta.queue, meta.options.as_deref());
         if let Some(known) = found.groups.iter().find(|known| known.shape.name == spec.name) {
             if known.shape == group.shape && known.asked() == u64::from(spec.pending) {
                 return Ok(());
             }
             return Err(WorkConflict::NameTaken(name).into());
         }
-        if found.groups.len() >= MOST_REQUESTS {
+        if found.groups.len() >= MAX_REQUESTS {
             return Err(WorkRefusal::TooManyRequests.into());
         }
         if group.shape.driver && found.groups.iter().any(|known| known.shape.driver) {
             return Err(WorkRefusal::SecondDriver.into());
         }
-        let queue = next.tree.get(head.queue);
-        if queue.spec.path != head.path || !queue.is_leaf() {
-            return Err(WorkRefusal::QueueGone(head.path.clone()).into());
+        let queue = next.tree.get(meta.queue);
+        if queue.spec.path != meta.path || !queue.is_leaf() {
+            return Err(WorkRefusal::QueueGone(meta.path.clone()).into());
         }
         let waiting = found.waiting().map(|(_, group)| (&*group.shape, group.pending));
         let waiting: Vec<_> = waiting.chain([(&*group.shape, spec.pending)]).collect();
         // A draining queue lets its applications grow, but lets none that has ended come back.
-        let ended = found.state().has_ended().then(|| next.state_refusal(head.queue)).flatten();
-        if let Some(reason) = ended.or_else(|| next.refusal(head.queue, head.gang, &waiting)) {
+        let ended = found.state().has_ended().then(|| next.state_refusal(meta.queue)).flatten();
+        if let Some(reason) = ended.or_else(|| next.refusal(meta.queue, meta.gang, &waiting)) {
             return Err(WorkRefusal::Admission(Box::new(reason)).into());
         }
         let index = GroupId::at(found.groups.len());
@@ -130,7 +130,7 @@ impl Cluster {
         if task >= app.next_task {
             return Err(QueryError::unknown("task", &task.to_string()).into());
         }
-        self.stop_task(TaskId { app: id, number: task }, outcome(failed));
+        self.stop_task(TaskId { app: id, number: task }, stop_reason(failed));
         self.changed();
         Ok(())
     }
@@ -153,7 +153,7 @@ impl Cluster {
 
     /// Ends an application for good, in `state`, unless that has been done.
     pub(super) fn end(&mut self, id: AppId, state: AppState, reason: Option<&str>) {
-        if self.apps.get(id).is_none_or(|app| app.ended.is_some() || app.head.rejected) {
+        if self.apps.get(id).is_none_or(|app| app.ended.is_some() || app.meta.rejected) {
             return;
         }
         let expires = self.change_app(id, |app| {
@@ -166,12 +166,12 @@ impl Cluster {
         for (group, count) in self.waiting_counts(id) {
             self.cancel(id, group, count);
         }
-        self.stop_all(id, outcome(state == AppState::Failed));
+        self.stop_all(id, stop_reason(state == AppState::Failed));
     }
 
     pub(super) fn start_lease(&mut self, id: AppId) {
-        let live = self.apps.get(id).filter(|app| app.ended.is_none() && !app.head.rejected);
-        let lease = live.and_then(|app| app.head.terms.as_ref()?.lease);
+        let live = self.apps.get(id).filter(|app| app.ended.is_none() && !app.meta.rejected);
+        let lease = live.and_then(|app| app.meta.options.as_ref()?.lease);
         let Some(expires) = self.now().zip(lease).map(|(now, lease)| now.after(lease)) else {
             return;
         };
@@ -203,11 +203,11 @@ impl Cluster {
     /// An application that can still ask for tasks.
     fn open_app(&self, name: &str) -> Result<(AppId, &App), WorkError> {
         let (id, app) = self.find_app(name)?;
-        if app.ended.is_none() && !app.head.rejected {
+        if app.ended.is_none() && !app.meta.rejected {
             return Ok((id, app));
         }
         let (app_id, reason) = (excerpt(name), app.message.clone());
-        Err(if app.head.rejected {
+        Err(if app.meta.rejected {
             WorkConflict::Rejected { app_id, reason }
         } else {
             WorkConflict::Ended { app_id, reason }
@@ -216,6 +216,6 @@ impl Cluster {
     }
 }
 
-fn outcome(failed: bool) -> Outcome {
-    if failed { Outcome::Failed } else { Outcome::Finished }
+fn stop_reason(failed: bool) -> StopReason {
+    if failed { StopReason::Failed } else { StopReason::Finished }
 }

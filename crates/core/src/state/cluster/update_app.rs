@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use allot_model::spec::{AppSpec, GroupSpec};
 
-use super::{Cluster, Outcome, Start};
-use crate::state::apps::{App, Group, Head, Shape, Task, Terms};
+use super::{Cluster, NewTask, StopReason};
+use crate::state::apps::{App, AppMeta, AppOptions, Task, TaskGroup, TaskShape};
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{AppId, GroupId, QueueId, TaskId};
 
@@ -21,21 +21,22 @@ impl Cluster {
     /// next. Otherwise the groups are numbered as in `spec`.
     pub fn update_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
         let known = self.apps.named(&spec.id).filter(|(_, app)| self.can_update(app, &spec));
-        let Some((id, head)) = known.map(|(id, app)| (id, app.head.clone())) else {
+        let Some((id, meta)) = known.map(|(id, app)| (id, app.meta.clone())) else {
             return self.replace_app(spec);
         };
         let names =
             spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
-        self.meet_resources(names).map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
-        let terms = Terms::of(&spec);
-        let shape = |group| self.group(group, head.queue, terms.as_deref());
+        self.register_resources(names)
+            .map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
+        let options = AppOptions::of(&spec);
+        let shape = |group| self.group(group, meta.queue, options.as_deref());
         let groups: Vec<_> = spec.groups.iter().map(shape).collect();
-        if self.would_reject(head.queue, &spec, &groups) {
+        if self.would_reject(meta.queue, &spec, &groups) {
             return self.replace_app(spec);
         }
-        self.follow_head(id, &head, &spec, terms);
+        self.update_meta(id, &meta, &spec, options);
         let mut places = self.match_groups(id, groups);
-        self.follow_tasks(id, spec.groups.into_iter().zip(places.iter().copied()).collect());
+        self.update_tasks(id, spec.groups.into_iter().zip(places.iter().copied()).collect());
         if !self.mode.has_external_runtime() {
             self.renumber_groups(id, &mut places);
             self.change_app(id, |app| app.message = spec.message.map(Into::into));
@@ -58,24 +59,24 @@ impl Cluster {
 
     /// Whether `spec` is a later state of `app`, and not a new submission under the same id.
     fn can_update(&self, app: &App, spec: &AppSpec) -> bool {
-        let head = &app.head;
-        let is_own = head.observation.is_none() && spec.observed.is_none();
+        let meta = &app.meta;
+        let is_own = meta.observation.is_none() && spec.observed.is_none();
         // A draining queue lets its applications grow, but lets none that has ended come back.
-        let is_over = head.rejected
+        let is_over = meta.rejected
             || app.ended.is_some()
-            || (app.state().has_ended() && self.state_refusal(head.queue).is_some());
+            || (app.state().has_ended() && self.state_refusal(meta.queue).is_some());
         let stays = if self.mode.has_external_runtime() {
-            head.named == spec.queue || head.path == spec.queue
+            meta.named == spec.queue || meta.path == spec.queue
         } else {
             // A mirrored cluster must equal one that is built afresh, so whatever submission could
             // refuse is submitted again.
-            let was_plain = !head.gang && head.terms.is_none();
+            let was_plain = !meta.gang && meta.options.is_none();
             let is_plain = !spec.gang
-                && Terms::of(spec).is_none()
+                && AppOptions::of(spec).is_none()
                 && spec.groups.iter().all(|group| group.partitions.is_empty());
-            was_plain && is_plain && *self.tree.path(head.queue) == spec.queue
+            was_plain && is_plain && *self.tree.path(meta.queue) == spec.queue
         };
-        is_own && !is_over && stays && *head.user == *spec.user
+        is_own && !is_over && stays && *meta.user == *spec.user
     }
 
     /// Submits `spec` in place of any application with its id. On an error the old one stays.
@@ -92,7 +93,7 @@ impl Cluster {
         Ok(places)
     }
 
-    fn would_reject(&self, queue: QueueId, spec: &AppSpec, groups: &[Group]) -> bool {
+    fn would_reject(&self, queue: QueueId, spec: &AppSpec, groups: &[TaskGroup]) -> bool {
         let waiting = groups.iter().zip(&spec.groups).filter(|(_, given)| given.pending > 0);
         let waiting: Vec<_> =
             waiting.map(|(group, given)| (&*group.shape, given.pending)).collect();
@@ -100,21 +101,27 @@ impl Cluster {
             && self.refusal(queue, spec.gang, &waiting).is_some()
     }
 
-    fn follow_head(&mut self, id: AppId, head: &Head, spec: &AppSpec, terms: Option<Arc<Terms>>) {
+    fn update_meta(
+        &mut self,
+        id: AppId,
+        meta: &AppMeta,
+        spec: &AppSpec,
+        options: Option<Arc<AppOptions>>,
+    ) {
         let (priority, gang, within) = (spec.priority, spec.gang, spec.within.clone());
-        if (head.priority, head.gang, &head.within, &head.terms)
-            != (priority, gang, &within, &terms)
+        if (meta.priority, meta.gang, &meta.within, &meta.options)
+            != (priority, gang, &within, &options)
         {
             self.unreserve(id, "its application has changed");
-            let head = Arc::new(Head { priority, gang, within, terms, ..head.clone() });
-            self.change_app(id, |app| app.head = head);
+            let meta = Arc::new(AppMeta { priority, gang, within, options, ..meta.clone() });
+            self.change_app(id, |app| app.meta = meta);
             self.backlog.wake(id);
-            self.backlog.stir();
+            self.backlog.note_usage_change();
         }
     }
 
     /// The place of each of `groups`: that of an equal one, else of an empty one, else a new one.
-    fn match_groups(&mut self, id: AppId, groups: Vec<Group>) -> Vec<GroupId> {
+    fn match_groups(&mut self, id: AppId, groups: Vec<TaskGroup>) -> Vec<GroupId> {
         let place_all = |app: &mut App| {
             let equals = equal_places(&app.groups, &groups);
             let mut is_empty: Vec<_> =
@@ -138,7 +145,7 @@ impl Cluster {
     }
 
     /// Tasks are added before any is taken away, so that the application never seems to have ended.
-    fn follow_tasks(&mut self, id: AppId, groups: Vec<(GroupSpec, GroupId)>) {
+    fn update_tasks(&mut self, id: AppId, groups: Vec<(GroupSpec, GroupId)>) {
         let Some(app) = self.apps.records.get(&id).cloned() else { return };
         let mut gone: HashMap<_, _> = app
             .tasks
@@ -170,7 +177,7 @@ impl Cluster {
             has_new_ask |= given.pending > 0;
             has_begun |= !given.running.is_empty();
             if given.pending > 0 || !given.running.is_empty() {
-                self.book_group(id, group, given);
+                self.add_group_tasks(id, group, given);
             }
         }
         let unnamed = app.tasks.iter().filter(|(_, task)| task.name().is_none());
@@ -181,8 +188,9 @@ impl Cluster {
         let failed: u32 = counts.iter().map(|&(_, _, failed)| failed).sum();
         let failures = failed.saturating_sub(app.groups.iter().map(|group| group.failed).sum());
         for (place, number) in (0..).zip(gone) {
-            let outcome = if place < failures { Outcome::Failed } else { Outcome::Finished };
-            self.stop_task(TaskId { app: id, number }, outcome);
+            let stop_reason =
+                if place < failures { StopReason::Failed } else { StopReason::Finished };
+            self.stop_task(TaskId { app: id, number }, stop_reason);
         }
         for (index, (group, &(pending, ..))) in app.groups.iter().zip(&counts).enumerate() {
             let excess = group.pending.saturating_sub(pending);
@@ -202,10 +210,11 @@ impl Cluster {
     /// Moves a running task to another group. It has not stopped for that, so nothing is logged.
     fn regroup(&mut self, id: TaskId, task: &Task, group: GroupId) {
         let (log, changed) = (self.log.clone(), self.apps.get(id.app).map(|app| app.changed));
-        self.stop_task(id, Outcome::Finished);
+        self.stop_task(id, StopReason::Finished);
         let Task { node, borrowed, started, .. } = *task;
         let names = task.names.clone();
-        let mut start = Some(Start { node, borrowed, names, resumed: Some((id.number, started)) });
+        let mut start =
+            Some(NewTask { node, borrowed, names, resumed: Some((id.number, started)) });
         self.start_tasks(id.app, group, |_| start.take());
         self.change_app(id.app, |app| app.changed = changed.unwrap_or(app.changed));
         self.log = log;
@@ -235,11 +244,11 @@ impl Cluster {
 }
 
 /// For each of `new`, the place of one of `old` that has its shape. No place is given twice.
-fn equal_places(old: &[Group], new: &[Group]) -> Vec<Option<usize>> {
+fn equal_places(old: &[TaskGroup], new: &[TaskGroup]) -> Vec<Option<usize>> {
     // Most are where they were, and comparing is much cheaper than hashing.
     let stays = |at: usize| old.get(at).zip(new.get(at)).is_some_and(|(a, b)| a.shape == b.shape);
     let stayed: Vec<_> = (0..old.len().max(new.len())).map(stays).collect();
-    let mut moved = HashMap::<&Shape, Vec<usize>>::new();
+    let mut moved = HashMap::<&TaskShape, Vec<usize>>::new();
     for (at, group) in old.iter().enumerate().rev().filter(|&(at, _)| !stayed[at]) {
         moved.entry(&group.shape).or_default().push(at);
     }

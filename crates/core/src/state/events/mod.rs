@@ -10,40 +10,40 @@ use std::sync::Arc;
 use allot_model::Resources;
 use allot_model::report::{Event, EventKind};
 
-pub(crate) use self::record::{Deed, TaskEvent};
+pub(crate) use self::record::{TaskAction, TaskEvent};
 use crate::Cluster;
 use crate::state::ids::Tick;
 
-const MOST_ROUTINE: usize = 20_000;
-pub(crate) const MOST_NOTABLE: usize = 10_000;
+const MAX_ROUTINE: usize = 20_000;
+pub(crate) const MAX_NOTABLE: usize = 10_000;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
+pub(crate) struct LogEntry {
     pub id: u64,
     pub at: Tick,
-    pub body: Body,
+    pub body: EventBody,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Body {
+pub(crate) enum EventBody {
     /// Put in words only if somebody reads it.
     Task(TaskEvent),
-    Worded(Arc<Event>),
+    Formatted(Arc<Event>),
 }
 
-impl Body {
+impl EventBody {
     pub fn kind(&self) -> EventKind {
         match self {
             Self::Task(event) => event.kind(),
-            Self::Worded(event) => event.kind,
+            Self::Formatted(event) => event.kind,
         }
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Log {
-    routine: imbl::Vector<Entry>,
-    notable: imbl::Vector<Entry>,
+pub(crate) struct EventLog {
+    routine: imbl::Vector<LogEntry>,
+    notable: imbl::Vector<LogEntry>,
     pub latest: u64,
     /// The highest id that has been dropped.
     pub dropped: u64,
@@ -51,21 +51,21 @@ pub(crate) struct Log {
     pub read_at: Tick,
 }
 
-impl Log {
-    pub fn push(&mut self, at: Tick, body: Body) {
+impl EventLog {
+    pub fn push(&mut self, at: Tick, body: EventBody) {
         let (ring, most) = match body.kind() {
-            EventKind::Placed | EventKind::Released => (&mut self.routine, MOST_ROUTINE),
-            _ => (&mut self.notable, MOST_NOTABLE),
+            EventKind::Placed | EventKind::Released => (&mut self.routine, MAX_ROUTINE),
+            _ => (&mut self.notable, MAX_NOTABLE),
         };
         if ring.len() >= most {
             self.dropped = self.dropped.max(ring.pop_front().map_or(0, |oldest| oldest.id));
         }
         self.latest += 1;
-        ring.push_back(Entry { id: self.latest, at, body });
+        ring.push_back(LogEntry { id: self.latest, at, body });
     }
 
     /// The entries with ids above `id`, in no order.
-    pub fn after(&self, id: u64) -> impl Iterator<Item = &Entry> {
+    pub fn after(&self, id: u64) -> impl Iterator<Item = &LogEntry> {
         let rings = [&self.routine, &self.notable].into_iter();
         rings.flat_map(move |ring| ring.iter().rev().take_while(move |entry| entry.id > id))
     }
@@ -90,11 +90,11 @@ pub(crate) fn event(kind: EventKind, message: String) -> Event {
 }
 
 impl Cluster {
-    /// Takes over the log of the reading before this one, and adds `news` to it.
-    pub fn continue_log(&mut self, previous: &Self, now: Tick, news: Vec<Event>) {
-        self.log = Log { read_at: now, ..previous.log.clone() };
-        for event in news {
-            self.log.push(Tick(event.at), Body::Worded(Arc::new(event)));
+    /// Takes over the log of the reading before this one, and adds `events` to it.
+    pub fn continue_log(&mut self, previous: &Self, now: Tick, events: Vec<Event>) {
+        self.log = EventLog { read_at: now, ..previous.log.clone() };
+        for event in events {
+            self.log.push(Tick(event.at), EventBody::Formatted(Arc::new(event)));
         }
     }
 }

@@ -7,27 +7,27 @@ use allot_model::format::{self, count, excerpt};
 use allot_model::report::{AppState, Event, EventKind};
 use allot_model::spec::NodeSpec;
 
-use super::{Body, event};
+use super::{EventBody, event};
 use crate::Cluster;
-use crate::state::apps::{Head, Shape};
+use crate::state::apps::{AppMeta, TaskShape};
 use crate::state::ids::{AppId, PartitionId};
 
 /// The most changed labels that one event names.
-const MOST_LABELS: usize = 8;
+const MAX_LABELS: usize = 8;
 
 /// A task's start or end, in the form that is cheapest to keep.
 #[derive(Clone, Debug)]
 pub(crate) struct TaskEvent {
-    pub head: Arc<Head>,
-    pub shape: Arc<Shape>,
+    pub meta: Arc<AppMeta>,
+    pub shape: Arc<TaskShape>,
     pub node: Arc<str>,
     pub number: u32,
     pub partition: PartitionName,
-    pub deed: Deed,
+    pub action: TaskAction,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Deed {
+pub(crate) enum TaskAction {
     Started,
     Borrowed,
     Finished,
@@ -36,37 +36,37 @@ pub(crate) enum Deed {
 
 impl TaskEvent {
     pub fn kind(&self) -> EventKind {
-        match self.deed {
-            Deed::Started | Deed::Borrowed => EventKind::Placed,
-            Deed::Finished | Deed::Failed => EventKind::Released,
+        match self.action {
+            TaskAction::Started | TaskAction::Borrowed => EventKind::Placed,
+            TaskAction::Finished | TaskAction::Failed => EventKind::Released,
         }
     }
 
-    pub fn worded(&self, cluster: &Cluster) -> Event {
-        let (verb, end) = match self.deed {
-            Deed::Started => ("started", ""),
-            Deed::Borrowed => ("started", ", on borrowed room"),
-            Deed::Finished => ("ended", ""),
-            Deed::Failed => ("failed", ""),
+    pub fn to_event(&self, cluster: &Cluster) -> Event {
+        let (verb, end) = match self.action {
+            TaskAction::Started => ("started", ""),
+            TaskAction::Borrowed => ("started", ", on borrowed room"),
+            TaskAction::Finished => ("ended", ""),
+            TaskAction::Failed => ("failed", ""),
         };
         self.with(cluster, self.kind(), &format!("{verb} on {}{end}", self.node))
     }
 
     /// An event about the same task, whose message is its name followed by `predicate`.
     pub fn with(&self, cluster: &Cluster, kind: EventKind, predicate: &str) -> Event {
-        let message = format!("Task {} of {} {predicate}", self.number, self.head.id);
+        let message = format!("Task {} of {} {predicate}", self.number, self.meta.id);
         Event {
             task: Some(self.number),
             node: Some(self.node.to_string()),
             partition: Some(self.partition.clone()),
             resources: cluster.catalog.sparse(&self.shape.demand),
-            ..about(&self.head, kind, message)
+            ..about(&self.meta, kind, message)
         }
     }
 }
 
-fn about(head: &Head, kind: EventKind, message: String) -> Event {
-    Event { app: Some(head.id.to_string()), queue: Some(head.path.clone()), ..event(kind, message) }
+fn about(meta: &AppMeta, kind: EventKind, message: String) -> Event {
+    Event { app: Some(meta.id.to_string()), queue: Some(meta.path.clone()), ..event(kind, message) }
 }
 
 impl Cluster {
@@ -77,7 +77,7 @@ impl Cluster {
     ) -> Option<Arc<Event>> {
         let now = self.now()?;
         let event = Arc::new(Event { id: self.log.latest + 1, at: now.0, ..word(self)? });
-        self.log.push(now, Body::Worded(event.clone()));
+        self.log.push(now, EventBody::Formatted(event.clone()));
         Some(event)
     }
 
@@ -89,20 +89,20 @@ impl Cluster {
         predicate: impl FnOnce(&Self) -> String,
     ) {
         self.record(|cluster| {
-            let head = &cluster.apps.get(id)?.head;
-            Some(about(head, kind, format!("{} {}", head.id, predicate(cluster))))
+            let meta = &cluster.apps.get(id)?.meta;
+            Some(about(meta, kind, format!("{} {}", meta.id, predicate(cluster))))
         });
     }
 
     pub(crate) fn record_arrival(&mut self, id: AppId, tasks: u64) {
         let Some(app) = self.apps.get(id).filter(|_| self.now().is_some()) else { return };
         let (kind, predicate) = match &app.message {
-            Some(reason) if app.head.rejected => {
+            Some(reason) if app.meta.rejected => {
                 (EventKind::Rejected, format!("was rejected: {reason}"))
             }
             _ => {
                 let tasks = count(tasks, "task");
-                (EventKind::Submitted, format!("was submitted to {} with {tasks}", app.head.path))
+                (EventKind::Submitted, format!("was submitted to {} with {tasks}", app.meta.path))
             }
         };
         self.record_app(id, kind, |_| predicate);
@@ -125,16 +125,16 @@ impl Cluster {
         kind: EventKind,
         predicate: impl Fn(&str) -> String,
     ) {
-        let Some(head) = self.apps.get(id).map(|app| app.head.clone()) else { return };
+        let Some(meta) = self.apps.get(id).map(|app| app.meta.clone()) else { return };
         for (node, held) in self.reserved_by_node(id) {
             self.record(|cluster| {
                 let node = cluster.nodes.get(node)?;
-                let message = format!("{} {}", head.id, predicate(&node.facts.name));
+                let message = format!("{} {}", meta.id, predicate(&node.info.name));
                 Some(Event {
-                    node: Some(node.facts.name.to_string()),
-                    partition: Some(cluster.partitions.get(node.block.partition).name.clone()),
+                    node: Some(node.info.name.to_string()),
+                    partition: Some(cluster.partitions.get(node.sums.partition).name.clone()),
                     resources: cluster.catalog.sparse(&held),
-                    ..about(&head, kind, message)
+                    ..about(&meta, kind, message)
                 })
             });
         }
@@ -170,34 +170,34 @@ impl Cluster {
                 format!("joined {home} with {}", format::resources(&spec.resources)),
             )];
         };
-        let (facts, mut changes) = (&node.facts, Vec::new());
-        if node.block.state != spec.state {
+        let (info, mut changes) = (&node.info, Vec::new());
+        if node.sums.state != spec.state {
             changes.push((EventKind::Node, format!("is now {}", spec.state.as_str())));
         }
-        if facts.resources != spec.resources {
+        if info.resources != spec.resources {
             changes
                 .push((EventKind::Node, format!("now has {}", format::resources(&spec.resources))));
         }
-        if facts.taints != spec.taints {
+        if info.taints != spec.taints {
             let taints = count(spec.taints.len() as u64, "taint");
             changes.push((EventKind::Node, format!("had its taints changed, and has {taints}")));
         }
         let old =
-            |key| facts.labels.iter().find(|(known, _)| known == key).map(|(_, value)| &*value.0);
+            |key| info.labels.iter().find(|(known, _)| known == key).map(|(_, value)| &*value.0);
         let set = spec.labels.iter().filter(|&(key, value)| old(key) != Some(value));
-        let removed = facts.labels.iter().filter(|(key, _)| !spec.labels.contains_key(key));
+        let removed = info.labels.iter().filter(|(key, _)| !spec.labels.contains_key(key));
         let mut labels: Vec<_> = (set.map(|(key, value)| format!("{key}={}", excerpt(value))))
             .chain(removed.map(|(key, _)| format!("{key} removed")))
             .collect();
-        if labels.len() > MOST_LABELS {
-            let more = labels.split_off(MOST_LABELS).len();
+        if labels.len() > MAX_LABELS {
+            let more = labels.split_off(MAX_LABELS).len();
             labels.push(format!("and {more} more"));
         }
         if !labels.is_empty() {
             changes.push((EventKind::Label, format!("was relabelled: {}", labels.join(", "))));
         }
-        if node.block.partition != partition {
-            let from = &self.partitions.get(node.block.partition).name;
+        if node.sums.partition != partition {
+            let from = &self.partitions.get(node.sums.partition).name;
             changes.push((EventKind::Label, format!("moved from {from} to {home}")));
         }
         changes

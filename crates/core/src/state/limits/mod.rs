@@ -14,15 +14,15 @@ pub(crate) use self::resolve::{Cap, QueueLimits};
 use crate::Cluster;
 use crate::state::ids::{QueueId, ResourceId, Scope};
 use crate::state::nodes::Pools;
-use crate::state::queues::Tree;
-use crate::state::resources::{Catalog, Vector};
+use crate::state::queues::QueueTree;
+use crate::state::resources::{Amounts, ResourceCatalog};
 
 /// The worked-out limits at every scope where a queue has a quota.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Limits(Arc<BTreeMap<Scope, Arc<ScopeLimits>>>);
+pub(crate) struct ResolvedLimits(Arc<BTreeMap<Scope, Arc<ScopeLimits>>>);
 
-impl Limits {
-    pub fn new(tree: &Tree, catalog: &Catalog, pools: &Pools) -> Self {
+impl ResolvedLimits {
+    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, pools: &Pools) -> Self {
         let partitions = tree
             .iter()
             .flat_map(|(_, queue)| queue.partition_quotas.keys().map(|&id| Scope::Partition(id)));
@@ -37,7 +37,7 @@ impl Limits {
     }
 
     /// Works out again the scopes whose size or resources have changed.
-    pub fn refresh(&mut self, tree: &Tree, catalog: &Catalog, pools: &Pools) {
+    pub fn refresh(&mut self, tree: &QueueTree, catalog: &ResourceCatalog, pools: &Pools) {
         for (&scope, limits) in Arc::make_mut(&mut self.0) {
             let capacity = &pools.get(scope).ready.capacity;
             if !limits.is_current(catalog, capacity) {
@@ -57,7 +57,7 @@ impl Limits {
 
 /// A queue at a scope where it has limits.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Step<'a> {
+pub(crate) struct LimitsAt<'a> {
     pub queue: QueueId,
     pub scope: Scope,
     pub limits: &'a QueueLimits,
@@ -65,7 +65,11 @@ pub(crate) struct Step<'a> {
 
 impl Cluster {
     /// The limits that bind `queue` at `scope`, nearest first. On a partition both scopes do.
-    pub(crate) fn steps(&self, queue: QueueId, scope: Scope) -> impl Iterator<Item = Step<'_>> {
+    pub(crate) fn limits_on_path(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+    ) -> impl Iterator<Item = LimitsAt<'_>> {
         let scopes =
             move || scope.partition().map(Scope::Partition).into_iter().chain([Scope::Cluster]);
         let places = self
@@ -73,18 +77,18 @@ impl Cluster {
             .lineage(queue)
             .flat_map(move |queue| scopes().map(move |scope| (queue, scope)));
         places.filter_map(|(queue, scope)| {
-            Some(Step { queue, scope, limits: self.limits.of(queue, scope)? })
+            Some(LimitsAt { queue, scope, limits: self.limits.of(queue, scope)? })
         })
     }
 
     /// What `queue` is promised at `scope`. The root has all that is ready.
-    pub(crate) fn guaranteed(&self, queue: QueueId, scope: Scope) -> Vector {
+    pub(crate) fn guaranteed(&self, queue: QueueId, scope: Scope) -> Amounts {
         if queue == QueueId::ROOT {
             return self.nodes.pools().get(scope).ready.capacity.clone();
         }
         let is_sum = self.tree.semantics.cluster_guarantee == ClusterGuarantee::SumOfPartitions;
         if scope == Scope::Cluster && is_sum {
-            let mut sum = Vector::default();
+            let mut sum = Amounts::default();
             for &partition in self.tree.get(queue).partition_quotas.keys() {
                 sum.add(&self.guaranteed(queue, Scope::Partition(partition)));
             }
@@ -99,13 +103,14 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-    ) -> impl Iterator<Item = (Step<'_>, Cap)> {
-        self.steps(queue, scope).filter_map(move |step| Some((step, step.limits.cap(resource)?)))
+    ) -> impl Iterator<Item = (LimitsAt<'_>, Cap)> {
+        self.limits_on_path(queue, scope)
+            .filter_map(move |step| Some((step, step.limits.cap(resource)?)))
     }
 
     /// The queue whose `max: 0` closes `queue` at `scope`.
     pub(crate) fn closed_by(&self, queue: QueueId, scope: Scope) -> Option<QueueId> {
-        self.steps(queue, scope).find(|step| step.limits.closed).map(|step| step.queue)
+        self.limits_on_path(queue, scope).find(|step| step.limits.closed).map(|step| step.queue)
     }
 
     /// The least max on the path; `None` is unlimited. Of equal ones, a written zero wins, then
@@ -115,7 +120,7 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-    ) -> Option<(Step<'_>, Cap)> {
+    ) -> Option<(LimitsAt<'_>, Cap)> {
         self.caps(queue, scope, resource).min_by_key(|(_, cap)| (cap.amount, !cap.forbids))
     }
 }

@@ -11,8 +11,8 @@ use num_rational::Ratio;
 use num_traits::{ToPrimitive, Zero};
 
 use crate::state::ids::{QueueId, ResourceId, Scope};
-use crate::state::queues::Tree;
-use crate::state::resources::{Catalog, Vector};
+use crate::state::queues::QueueTree;
+use crate::state::resources::{Amounts, ResourceCatalog};
 
 type Exact = Ratio<BigUint>;
 
@@ -28,7 +28,7 @@ pub(crate) struct Cap {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct QueueLimits {
-    pub guaranteed: Vector,
+    pub guaranteed: Amounts,
     /// In resource order; a resource that is not here is unlimited.
     pub caps: Vec<(ResourceId, Cap)>,
     pub closed: bool,
@@ -44,12 +44,17 @@ impl QueueLimits {
 #[derive(Clone, Debug)]
 pub(crate) struct ScopeLimits {
     pub queues: BTreeMap<QueueId, QueueLimits>,
-    capacity: Vector,
+    capacity: Amounts,
     resources: usize,
 }
 
 impl ScopeLimits {
-    pub fn new(tree: &Tree, catalog: &Catalog, scope: Scope, capacity: &Vector) -> Self {
+    pub fn new(
+        tree: &QueueTree,
+        catalog: &ResourceCatalog,
+        scope: Scope,
+        capacity: &Amounts,
+    ) -> Self {
         let mut resolver = Resolver { tree, scope, queues: BTreeMap::new() };
         for (resource, name) in catalog.iter() {
             let whole = exact(capacity.get(resource));
@@ -65,13 +70,13 @@ impl ScopeLimits {
         Self { queues: resolver.queues, capacity: capacity.clone(), resources: catalog.len() }
     }
 
-    pub fn is_current(&self, catalog: &Catalog, capacity: &Vector) -> bool {
+    pub fn is_current(&self, catalog: &ResourceCatalog, capacity: &Amounts) -> bool {
         self.resources == catalog.len() && self.capacity.iter().eq(capacity.iter())
     }
 }
 
 struct Resolver<'a> {
-    tree: &'a Tree,
+    tree: &'a QueueTree,
     scope: Scope,
     queues: BTreeMap<QueueId, QueueLimits>,
 }
@@ -147,21 +152,21 @@ fn shares(whole: &Exact, settings: &[Guarantee]) -> Vec<Exact> {
     let mut shares = vec![Exact::zero(); settings.len()];
     let mut left = whole.clone();
     for round in 0..3 {
-        let claim = |setting: &Guarantee| match (round, *setting) {
+        let ask = |setting: &Guarantee| match (round, *setting) {
             (0, Guarantee::Amount(amount)) => exact(amount),
             (1, Guarantee::Percent(percent)) => &left * fraction(percent),
             (2, Guarantee::Weight(weight)) => exact(weight.millionths().into()),
             _ => Exact::zero(),
         };
-        let claims: Vec<_> = settings.iter().map(claim).collect();
+        let claims: Vec<_> = settings.iter().map(ask).collect();
         let claimed: Exact = claims.iter().sum();
         if claimed.is_zero() {
             continue;
         }
         let granted = if round == 2 { left.clone() } else { claimed.clone().min(left.clone()) };
         let scale = &granted / claimed;
-        for (share, claim) in shares.iter_mut().zip(claims).filter(|(_, claim)| !claim.is_zero()) {
-            *share = claim * &scale;
+        for (share, ask) in shares.iter_mut().zip(claims).filter(|(_, ask)| !ask.is_zero()) {
+            *share = ask * &scale;
         }
         left -= granted;
     }

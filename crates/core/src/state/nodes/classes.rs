@@ -9,37 +9,37 @@ use std::sync::Arc;
 use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
-use super::column::Column;
-use super::{Block, LabelIndex, Node, Value};
+use super::column::NodeColumn;
+use super::{LabelIndex, LabelValue, Node, NodeSums};
 use crate::state::ids::{NodeId, PartitionId};
 use crate::state::resources::Sign;
 
-type Likeness = (PartitionId, NodeState, Vec<(LabelKey, Value)>);
+type ClassKey = (PartitionId, NodeState, Vec<(LabelKey, LabelValue)>);
 
 #[derive(Clone, Debug)]
-struct Cohort {
-    likeness: Arc<Likeness>,
+struct NodeClass {
+    key: Arc<ClassKey>,
     /// Shared, so that copying a cohort to change its sums does not copy its members.
     nodes: Arc<RoaringBitmap>,
-    block: Block,
+    sums: NodeSums,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Cohorts {
-    slots: imbl::Vector<Arc<Cohort>>,
-    by_likeness: imbl::HashMap<Arc<Likeness>, usize>,
+pub(super) struct NodeClasses {
+    slots: imbl::Vector<Arc<NodeClass>>,
+    by_key: imbl::HashMap<Arc<ClassKey>, usize>,
     vacant: imbl::Vector<usize>,
-    slot_of: Column<u32>,
+    slot_of: NodeColumn<u32>,
 }
 
-impl Cohorts {
+impl NodeClasses {
     /// Puts a node in its cohort.
     pub fn join(&mut self, id: NodeId, node: &Node, index: &LabelIndex) {
         let is_coarse = |key| index.key(key).is_some_and(|key| !key.fine);
-        let coarse = node.facts.labels.iter().filter(|(key, _)| is_coarse(key));
-        let likeness = (node.block.partition, node.block.state, coarse.cloned().collect());
-        let known = self.by_likeness.get(&likeness).copied();
-        let slot = known.unwrap_or_else(|| self.found(Arc::new(likeness)));
+        let coarse = node.info.labels.iter().filter(|(key, _)| is_coarse(key));
+        let key = (node.sums.partition, node.sums.state, coarse.cloned().collect());
+        let known = self.by_key.get(&key).copied();
+        let slot = known.unwrap_or_else(|| self.create(Arc::new(key)));
         self.slot_of.set(id, slot as u32);
         self.apply(Sign::Add, id, node);
     }
@@ -48,31 +48,32 @@ impl Cohorts {
         self.apply(Sign::Remove, id, node);
         let slot = self.slot(id);
         if self.slots[slot].nodes.is_empty() {
-            self.by_likeness.remove(&self.slots[slot].likeness);
+            self.by_key.remove(&self.slots[slot].key);
             self.vacant.push_back(slot);
         }
     }
 
     /// The sums of the cohort that a node is in.
-    pub fn block_mut(&mut self, id: NodeId) -> &mut Block {
-        &mut self.cohort_mut(id).block
+    pub fn sums_mut(&mut self, id: NodeId) -> &mut NodeSums {
+        &mut self.cohort_mut(id).sums
     }
 
     /// `set` as the cohorts of which it has more than half, and the nodes that make the difference.
-    pub fn cover(&self, set: &RoaringBitmap) -> Cover<'_> {
-        let mut cover = Cover { whole: Vec::new(), plus: set.clone(), minus: RoaringBitmap::new() };
+    pub fn cover(&self, set: &RoaringBitmap) -> SetByClass<'_> {
+        let mut cover =
+            SetByClass { whole: Vec::new(), plus: set.clone(), minus: RoaringBitmap::new() };
         if set.len() <= self.slots.len() as u64 {
             return cover;
         }
         let mut counts = vec![0_u64; self.slots.len()];
         set.iter().for_each(|node| counts[self.slot(NodeId(node))] += 1);
-        for (cohort, count) in self.slots.iter().zip(counts).filter(|&(_, count)| count > 0) {
-            let size = cohort.nodes.len();
+        for (class, count) in self.slots.iter().zip(counts).filter(|&(_, count)| count > 0) {
+            let size = class.nodes.len();
             if 2 * count > size {
-                cover.whole.push(&cohort.block);
-                cover.plus -= &*cohort.nodes;
+                cover.whole.push(&class.sums);
+                cover.plus -= &*class.nodes;
                 if count < size {
-                    cover.minus |= &*cohort.nodes - set;
+                    cover.minus |= &*class.nodes - set;
                 }
             }
         }
@@ -80,38 +81,38 @@ impl Cohorts {
     }
 
     /// Makes an empty cohort, and gives its slot.
-    fn found(&mut self, likeness: Arc<Likeness>) -> usize {
-        let block = Block { partition: likeness.0, state: likeness.1, ..Block::default() };
-        let cohort = Arc::new(Cohort { likeness: likeness.clone(), nodes: Arc::default(), block });
+    fn create(&mut self, key: Arc<ClassKey>) -> usize {
+        let sums = NodeSums { partition: key.0, state: key.1, ..NodeSums::default() };
+        let class = Arc::new(NodeClass { key: key.clone(), nodes: Arc::default(), sums });
         let slot = self.vacant.pop_back().unwrap_or(self.slots.len());
         match self.slots.get_mut(slot) {
-            Some(vacant) => *vacant = cohort,
-            None => self.slots.push_back(cohort),
+            Some(vacant) => *vacant = class,
+            None => self.slots.push_back(class),
         }
-        self.by_likeness.insert(likeness, slot);
+        self.by_key.insert(key, slot);
         slot
     }
 
     fn apply(&mut self, sign: Sign, id: NodeId, node: &Node) {
-        let cohort = self.cohort_mut(id);
-        sign.mark(Arc::make_mut(&mut cohort.nodes), id.0);
-        cohort.block.totals.apply(sign, &node.block.totals);
-        cohort.block.queues.apply_all(sign, &node.block.queues);
+        let class = self.cohort_mut(id);
+        sign.apply_to_set(Arc::make_mut(&mut class.nodes), id.0);
+        class.sums.totals.apply(sign, &node.sums.totals);
+        class.sums.queues.apply_all(sign, &node.sums.queues);
     }
 
     fn slot(&self, id: NodeId) -> usize {
         self.slot_of.get(id) as usize
     }
 
-    fn cohort_mut(&mut self, id: NodeId) -> &mut Cohort {
+    fn cohort_mut(&mut self, id: NodeId) -> &mut NodeClass {
         let slot = self.slot(id);
         Arc::make_mut(&mut self.slots[slot])
     }
 }
 
 /// A set of nodes: some whole cohorts, plus some nodes outside them, minus some inside them.
-pub(super) struct Cover<'a> {
-    pub whole: Vec<&'a Block>,
+pub(super) struct SetByClass<'a> {
+    pub whole: Vec<&'a NodeSums>,
     pub plus: RoaringBitmap,
     pub minus: RoaringBitmap,
 }

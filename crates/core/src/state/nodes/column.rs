@@ -10,9 +10,9 @@ const PAGE: usize = 128;
 
 /// Copying one is O(1); a change after a copy duplicates only the page that it touches.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Column<T>(Arc<Vec<Option<Arc<[T; PAGE]>>>>);
+pub(crate) struct NodeColumn<T>(Arc<Vec<Option<Arc<[T; PAGE]>>>>);
 
-impl<T: Copy + Default + PartialEq> Column<T> {
+impl<T: Copy + Default + PartialEq> NodeColumn<T> {
     pub fn get(&self, node: NodeId) -> T {
         let page = self.0.get(node.index() / PAGE).and_then(Option::as_deref);
         page.map_or_else(T::default, |page| page[node.index() % PAGE])

@@ -10,24 +10,24 @@ use allot_model::natural_order;
 use roaring::RoaringBitmap;
 
 use crate::state::ids::NodeId;
-use crate::state::inverted_index::Postings;
+use crate::state::inverted_index::InvertedIndex;
 use crate::state::resources::Sign;
-use crate::state::text_index::Texts;
+use crate::state::text_index::TextIndex;
 
 /// A key with more values than this tells nodes apart more than it groups them.
-const MOST_COARSE_VALUES: usize = 64;
+const MAX_COARSE_VALUES: usize = 64;
 
 /// A label's value, ordered as people expect: `9` before `10`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Value(pub Arc<str>);
+pub(crate) struct LabelValue(pub Arc<str>);
 
-impl Ord for Value {
+impl Ord for LabelValue {
     fn cmp(&self, other: &Self) -> Ordering {
         natural_order(&self.0, &other.0)
     }
 }
 
-impl PartialOrd for Value {
+impl PartialOrd for LabelValue {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -37,24 +37,24 @@ impl PartialOrd for Value {
 pub(crate) struct KeyIndex {
     /// The nodes that have the key.
     pub nodes: RoaringBitmap,
-    pub values: Postings<Value>,
+    pub values: InvertedIndex<LabelValue>,
     /// Set for good once the key has many values, as a host name or a rack has.
     pub fine: bool,
-    table: OnceLock<Arc<Table>>,
+    table: OnceLock<Arc<ValueTable>>,
 }
 
 #[derive(Debug)]
-struct Table {
+struct ValueTable {
     /// In value order.
-    rows: Vec<(Value, Arc<RoaringBitmap>)>,
+    rows: Vec<(LabelValue, Arc<RoaringBitmap>)>,
     /// For a fine key, the row of each node that has it, by node id.
     row_of: Vec<Option<u32>>,
-    texts: Texts,
+    texts: TextIndex,
 }
 
 /// One value, as it occurs in some set of nodes.
 #[derive(Clone, Copy)]
-pub(crate) struct Occurrence<'a> {
+pub(crate) struct ValueInSet<'a> {
     pub value: &'a str,
     /// All the nodes that have it, in the set or not.
     pub nodes: &'a RoaringBitmap,
@@ -64,11 +64,11 @@ pub(crate) struct Occurrence<'a> {
 
 impl KeyIndex {
     /// Enters or removes one node's value. True if that made the key fine.
-    pub(super) fn apply(&mut self, sign: Sign, node: NodeId, value: &Value) -> bool {
+    pub(super) fn apply(&mut self, sign: Sign, node: NodeId, value: &LabelValue) -> bool {
         self.table.take();
         self.values.apply(sign, value, node.0);
-        sign.mark(&mut self.nodes, node.0);
-        let became_fine = !self.fine && self.values.len() > MOST_COARSE_VALUES;
+        sign.apply_to_set(&mut self.nodes, node.0);
+        let became_fine = !self.fine && self.values.len() > MAX_COARSE_VALUES;
         self.fine |= became_fine;
         became_fine
     }
@@ -77,7 +77,7 @@ impl KeyIndex {
     pub fn occurrences<'a>(
         &'a self,
         set: &RoaringBitmap,
-    ) -> impl DoubleEndedIterator<Item = Occurrence<'a>> + use<'a> {
+    ) -> impl DoubleEndedIterator<Item = ValueInSet<'a>> + use<'a> {
         let rows = self.table().rows.iter().zip(self.counts(set));
         rows.filter_map(|(row, count)| occurrence(row, count))
     }
@@ -87,7 +87,7 @@ impl KeyIndex {
         &'a self,
         text: &str,
         set: &RoaringBitmap,
-    ) -> impl Iterator<Item = Occurrence<'a>> + use<'a> {
+    ) -> impl Iterator<Item = ValueInSet<'a>> + use<'a> {
         let (table, counts) = (self.table(), self.counts(set));
         let rows = table.texts.containing(text).into_iter().map(|row| row as usize);
         rows.filter_map(move |row| occurrence(&table.rows[row], counts[row]))
@@ -96,7 +96,7 @@ impl KeyIndex {
     /// For each row, how many nodes of `set` it has. It goes by values or by nodes, whichever are
     /// sure to be cheap.
     fn counts(&self, set: &RoaringBitmap) -> Vec<u32> {
-        let Table { rows, row_of, .. } = self.table();
+        let ValueTable { rows, row_of, .. } = self.table();
         if !self.fine {
             return rows.iter().map(|(_, nodes)| nodes.intersection_len(set) as u32).collect();
         }
@@ -106,10 +106,10 @@ impl KeyIndex {
         counts
     }
 
-    fn table(&self) -> &Table {
+    fn table(&self) -> &ValueTable {
         self.table.get_or_init(|| {
             let rows: Vec<_> = self.values.shared().collect();
-            let (mut row_of, mut texts) = (Vec::new(), Texts::default());
+            let (mut row_of, mut texts) = (Vec::new(), TextIndex::default());
             if self.fine {
                 row_of.resize(self.nodes.max().map_or(0, |last| last as usize + 1), None);
             }
@@ -119,11 +119,14 @@ impl KeyIndex {
                     nodes.iter().for_each(|node| row_of[node as usize] = Some(row));
                 }
             }
-            Arc::new(Table { rows, row_of, texts })
+            Arc::new(ValueTable { rows, row_of, texts })
         })
     }
 }
 
-fn occurrence((value, nodes): &(Value, Arc<RoaringBitmap>), count: u32) -> Option<Occurrence<'_>> {
-    (count > 0).then(|| Occurrence { value: &value.0, nodes, count: count.into() })
+fn occurrence(
+    (value, nodes): &(LabelValue, Arc<RoaringBitmap>),
+    count: u32,
+) -> Option<ValueInSet<'_>> {
+    (count > 0).then(|| ValueInSet { value: &value.0, nodes, count: count.into() })
 }

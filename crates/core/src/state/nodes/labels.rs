@@ -7,7 +7,7 @@ use allot_model::{LabelKey, Selector};
 use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
 
-use super::label_values::{KeyIndex, Value};
+use super::label_values::{KeyIndex, LabelValue};
 use crate::state::ids::NodeId;
 use crate::state::resources::Sign;
 
@@ -24,8 +24,8 @@ impl LabelIndex {
     }
 
     /// The label, sharing its memory with an equal one if a node has that already.
-    pub fn intern(&self, key: LabelKey, value: &str) -> (LabelKey, Value) {
-        let value = Value(value.into());
+    pub fn intern(&self, key: LabelKey, value: &str) -> (LabelKey, LabelValue) {
+        let value = LabelValue(value.into());
         match self.0.get_key_value(&key) {
             Some((key, index)) => {
                 (key.clone(), index.values.stored(&value).cloned().unwrap_or(value))
@@ -35,7 +35,7 @@ impl LabelIndex {
     }
 
     /// Enters or removes one label of one node. True if that made its key fine.
-    pub fn apply(&mut self, sign: Sign, node: NodeId, key: &LabelKey, value: &Value) -> bool {
+    pub fn apply(&mut self, sign: Sign, node: NodeId, key: &LabelKey, value: &LabelValue) -> bool {
         let index = Arc::make_mut(self.0.entry(key.clone()).or_default());
         let became_fine = index.apply(sign, node, value);
         if index.nodes.is_empty() {
@@ -56,7 +56,7 @@ impl LabelIndex {
             let having = |values: &[String]| {
                 values
                     .iter()
-                    .filter_map(|value| index.values.get(&Value(value.as_str().into())))
+                    .filter_map(|value| index.values.get(&LabelValue(value.as_str().into())))
                     .union()
             };
             match test {

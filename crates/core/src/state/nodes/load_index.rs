@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use super::column::Column;
+use super::column::NodeColumn;
 use crate::state::ids::NodeId;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Loads {
+pub(crate) struct LoadIndex {
     levels: Arc<[Arc<RoaringBitmap>; Self::LEVELS]>,
-    level_of: Column<Option<u8>>,
+    level_of: NodeColumn<Option<u8>>,
 }
 
-impl Loads {
+impl LoadIndex {
     /// Nodes whose loads are within about 3% of each other count as equally full.
     pub const LEVELS: usize = 32;
 

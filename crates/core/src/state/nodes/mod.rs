@@ -19,25 +19,25 @@ use allot_model::{LabelKey, NodeState, Resources, Selector, Taint, Toleration};
 use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
 
-use self::classes::Cohorts;
-pub(crate) use self::label_values::{KeyIndex, Value};
+use self::classes::NodeClasses;
+pub(crate) use self::label_values::{KeyIndex, LabelValue};
 pub(crate) use self::labels::LabelIndex;
-pub(crate) use self::load_index::Loads;
+pub(crate) use self::load_index::LoadIndex;
 use self::name_order::NameOrder;
-pub(crate) use self::totals::{Block, Holdings, Pool, Pools, Totals};
-pub(crate) use self::utilization::Reading;
-use self::utilization::Readings;
-use crate::state::cluster::Stamp;
+pub(crate) use self::totals::{Allocations, NodeSums, NodeTotals, PoolTotals, Pools};
+pub(crate) use self::utilization::ResourceUse;
+use self::utilization::Utilization;
+use crate::state::cluster::ChangeToken;
 use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId};
-use crate::state::inverted_index::Postings;
-use crate::state::resources::{Sign, Vector};
+use crate::state::inverted_index::InvertedIndex;
+use crate::state::resources::{Amounts, Sign};
 
 /// What a node says of itself. It does not change as work comes and goes.
 #[derive(Debug)]
-pub(crate) struct Facts {
+pub(crate) struct NodeInfo {
     pub name: Arc<str>,
     /// In key order.
-    pub labels: Vec<(LabelKey, Value)>,
+    pub labels: Vec<(LabelKey, LabelValue)>,
     pub taints: Vec<Taint>,
     /// As listed, so that an explicit 0 stays apart from an absent resource.
     pub resources: Resources,
@@ -47,8 +47,8 @@ pub(crate) struct Facts {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    pub facts: Arc<Facts>,
-    pub block: Block,
+    pub info: Arc<NodeInfo>,
+    pub sums: NodeSums,
     /// Oldest first.
     pub tasks: Vec<TaskId>,
     /// Tasks that its source counts but does not list.
@@ -71,25 +71,25 @@ pub(crate) struct Nodes {
     unsorted: Vec<NodeId>,
     all: Arc<RoaringBitmap>,
     pub labels: LabelIndex,
-    pub by_partition: Postings<PartitionId>,
-    pub by_state: Postings<NodeState>,
+    pub by_partition: InvertedIndex<PartitionId>,
+    pub by_state: InvertedIndex<NodeState>,
     /// By the leaf queues that have tasks on them.
-    pub by_queue: Postings<QueueId>,
-    pub by_taint: Postings<Taint>,
+    pub by_queue: InvertedIndex<QueueId>,
+    pub by_taint: InvertedIndex<Taint>,
     /// By the resources of which they have any.
-    pub by_resource: Postings<ResourceId>,
+    pub by_resource: InvertedIndex<ResourceId>,
     /// By their capacity. A cluster has few sizes of node.
-    pub by_size: Postings<Vector>,
+    pub by_size: InvertedIndex<Amounts>,
     /// The application for which room is held on each node that has any held. There is only one.
     pub holders: OrdMap<NodeId, AppId>,
-    pub loads: Loads,
-    pub readings: Readings,
-    cohorts: Cohorts,
+    pub loads: LoadIndex,
+    pub utilization: Utilization,
+    classes: NodeClasses,
     pools: Pools,
     /// Made anew whenever a node is put or removed.
-    pub edition: Stamp,
+    pub edition: ChangeToken,
     /// Shared by all the states in which a node that stays keeps its id.
-    pub numbering: Stamp,
+    pub numbering: ChangeToken,
 }
 
 impl Nodes {
@@ -106,7 +106,7 @@ impl Nodes {
     }
 
     pub fn partition_of(&self, id: NodeId) -> Option<PartitionId> {
-        self.get(id).map(|node| node.block.partition)
+        self.get(id).map(|node| node.sums.partition)
     }
 
     /// The nodes of `set`, in id order.
@@ -183,47 +183,47 @@ impl Nodes {
     }
 
     /// The nodes that would hold `demand` if they were empty.
-    pub fn at_least(&self, demand: &Vector) -> RoaringBitmap {
+    pub fn at_least(&self, demand: &Amounts) -> RoaringBitmap {
         self.by_size.iter().filter(|(size, _)| size.covers(demand)).map(|(_, nodes)| nodes).union()
     }
 
     /// Calls `visit` with blocks to add, and then blocks to take away, that come to `set`. They
     /// are whole cohorts as far as can be, so a selector rarely costs a visit to each node.
-    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &Block)) {
-        let cover = self.cohorts.cover(set);
-        cover.whole.iter().for_each(|block| visit(Sign::Add, block));
-        self.each(&cover.plus).for_each(|(_, node)| visit(Sign::Add, &node.block));
-        self.each(&cover.minus).for_each(|(_, node)| visit(Sign::Remove, &node.block));
+    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &NodeSums)) {
+        let cover = self.classes.cover(set);
+        cover.whole.iter().for_each(|sums| visit(Sign::Add, sums));
+        self.each(&cover.plus).for_each(|(_, node)| visit(Sign::Add, &node.sums));
+        self.each(&cover.minus).for_each(|(_, node)| visit(Sign::Remove, &node.sums));
     }
 
     /// Adds a node, or replaces the one of its name and keeps that one's load.
-    pub fn put(&mut self, spec: NodeSpec, capacity: Vector, partition: PartitionId) {
-        self.edition = Stamp::default();
+    pub fn put(&mut self, spec: NodeSpec, capacity: Amounts, partition: PartitionId) {
+        self.edition = ChangeToken::default();
         let known = self.id(&spec.name);
-        let (mut block, tasks, unlisted_tasks) = known
+        let (mut sums, tasks, unlisted_tasks) = known
             .and_then(|id| self.take(id))
-            .map(|old| (old.block, old.tasks, old.unlisted_tasks))
+            .map(|old| (old.sums, old.tasks, old.unlisted_tasks))
             .unwrap_or_default();
-        (block.partition, block.state) = (partition, spec.state);
-        (block.totals.nodes, block.totals.capacity) = (1, capacity);
-        block.totals.settle();
+        (sums.partition, sums.state) = (partition, spec.state);
+        (sums.totals.nodes, sums.totals.capacity) = (1, capacity);
+        sums.totals.recompute_free();
         let labels = spec.labels.into_iter().map(|(key, value)| self.labels.intern(key, &value));
-        let facts = Arc::new(Facts {
+        let info = Arc::new(NodeInfo {
             name: spec.name.into(),
             labels: labels.collect(),
             taints: spec.taints,
             resources: spec.resources,
             assigned: spec.partition.is_some(),
         });
-        let id = known.unwrap_or_else(|| self.enrol(facts.name.clone()));
-        self.insert(id, Node { facts, block, tasks, unlisted_tasks });
+        let id = known.unwrap_or_else(|| self.register(info.name.clone()));
+        self.insert(id, Node { info, sums, tasks, unlisted_tasks });
     }
 
     /// Removes a node that runs no tasks.
     pub fn remove(&mut self, id: NodeId) {
         if let Some(node) = self.take(id) {
-            self.edition = Stamp::default();
-            self.by_name.remove(&node.facts.name);
+            self.edition = ChangeToken::default();
+            self.by_name.remove(&node.info.name);
             Arc::make_mut(&mut self.all).remove(id.0);
             self.order = Arc::new(self.order.without(id));
             self.vacant.push_back(id);
@@ -234,7 +234,7 @@ impl Nodes {
     pub fn sort(&mut self) {
         let added = std::mem::take(&mut self.unsorted);
         if !added.is_empty() {
-            let name = |id| self.get(id).map_or("", |node| &*node.facts.name);
+            let name = |id| self.get(id).map_or("", |node| &*node.info.name);
             self.order = Arc::new(self.order.with(&added, name));
         }
     }
@@ -246,7 +246,7 @@ impl Nodes {
         id: NodeId,
         task: TaskId,
         holder: (QueueId, bool),
-        demand: &Vector,
+        demand: &Amounts,
     ) {
         let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
         let node = Arc::make_mut(node);
@@ -254,40 +254,40 @@ impl Nodes {
             Sign::Add => node.tasks.push(task),
             Sign::Remove => node.tasks.retain(|&other| other != task),
         }
-        if node.block.queues.apply(sign, holder, 1, demand) {
+        if node.sums.queues.apply(sign, holder, 1, demand) {
             self.by_queue.apply(sign, &holder.0, id.0);
         }
         // As `change_load` would, but with only the sums that change: this is the scheduler's
         // innermost step.
-        let Block { partition, state, totals, .. } = &mut node.block;
+        let NodeSums { partition, state, totals, .. } = &mut node.sums;
         let was_free = totals.free.clone();
         totals.used.apply(sign, demand);
-        totals.settle();
-        let shift = |sums: &mut Totals| {
+        totals.recompute_free();
+        let shift = |sums: &mut NodeTotals| {
             sums.used.apply(sign, demand);
             sums.free.apply(Sign::Remove, &was_free);
             sums.free.add(&totals.free);
         };
-        let cohort = self.cohorts.block_mut(id);
-        cohort.queues.apply(sign, holder, 1, demand);
-        shift(&mut cohort.totals);
+        let class = self.classes.sums_mut(id);
+        class.queues.apply(sign, holder, 1, demand);
+        shift(&mut class.totals);
         self.pools.change(*partition, *state, shift);
-        self.loads.set(id, Some(self.readings.update(id, node)));
+        self.loads.set(id, Some(self.utilization.update(id, node)));
     }
 
     /// Adds ready capacity, with its load, that is on no listed node.
-    pub fn add_unlisted(&mut self, partition: PartitionId, mut totals: Totals) {
+    pub fn add_unlisted(&mut self, partition: PartitionId, mut totals: NodeTotals) {
         // A reservation with no capacity of its own is on some listed node, and is not free there.
         if totals.capacity.iter().all(|(_, amount)| amount == 0) {
             let free = &self.pools.get(Scope::Partition(partition)).ready.free;
-            let mut held = Block { partition, ..Block::default() };
+            let mut held = NodeSums { partition, ..NodeSums::default() };
             for (resource, amount) in totals.reserved.iter() {
                 held.totals.free.set(resource, amount.min(free.get(resource)));
             }
             self.pools.apply(Sign::Remove, &held);
         }
-        totals.settle();
-        self.pools.apply(Sign::Add, &Block { partition, totals, ..Block::default() });
+        totals.recompute_free();
+        self.pools.apply(Sign::Add, &NodeSums { partition, totals, ..NodeSums::default() });
     }
 
     /// The change of load that goes with them must follow.
@@ -299,20 +299,20 @@ impl Nodes {
     }
 
     /// Changes what is used or reserved on a node.
-    pub fn change_load(&mut self, id: NodeId, change: impl FnOnce(&mut Totals)) {
+    pub fn change_load(&mut self, id: NodeId, change: impl FnOnce(&mut NodeTotals)) {
         let Some(Some(node)) = self.slots.get_mut(id.index()) else { return };
         let node = Arc::make_mut(node);
-        let cohort = &mut self.cohorts.block_mut(id).totals;
-        cohort.apply(Sign::Remove, &node.block.totals);
-        self.pools.apply(Sign::Remove, &node.block);
-        change(&mut node.block.totals);
-        node.block.totals.settle();
-        cohort.apply(Sign::Add, &node.block.totals);
-        self.pools.apply(Sign::Add, &node.block);
-        self.loads.set(id, Some(self.readings.update(id, node)));
+        let class = &mut self.classes.sums_mut(id).totals;
+        class.apply(Sign::Remove, &node.sums.totals);
+        self.pools.apply(Sign::Remove, &node.sums);
+        change(&mut node.sums.totals);
+        node.sums.totals.recompute_free();
+        class.apply(Sign::Add, &node.sums.totals);
+        self.pools.apply(Sign::Add, &node.sums);
+        self.loads.set(id, Some(self.utilization.update(id, node)));
     }
 
-    fn enrol(&mut self, name: Arc<str>) -> NodeId {
+    fn register(&mut self, name: Arc<str>) -> NodeId {
         let id = self.vacant.pop_back().unwrap_or_else(|| {
             self.slots.push_back(None);
             NodeId::at(self.slots.len() - 1)
@@ -325,17 +325,17 @@ impl Nodes {
 
     fn insert(&mut self, id: NodeId, node: Node) {
         if self.index(Sign::Add, id, &node) {
-            self.regroup();
+            self.rebuild_classes();
         }
-        self.cohorts.join(id, &node, &self.labels);
-        self.loads.set(id, Some(self.readings.update(id, &node)));
+        self.classes.join(id, &node, &self.labels);
+        self.loads.set(id, Some(self.utilization.update(id, &node)));
         self.slots[id.index()] = Some(Arc::new(node));
     }
 
     fn take(&mut self, id: NodeId) -> Option<Node> {
         let node = Arc::unwrap_or_clone(self.slots.get_mut(id.index())?.take()?);
-        self.cohorts.leave(id, &node);
-        self.readings.clear(id);
+        self.classes.leave(id, &node);
+        self.utilization.clear(id);
         self.loads.set(id, None);
         self.index(Sign::Remove, id, &node);
         Some(node)
@@ -343,30 +343,30 @@ impl Nodes {
 
     /// True if one of the node's keys became fine, which makes the cohorts stale.
     fn index(&mut self, sign: Sign, id: NodeId, node: &Node) -> bool {
-        self.pools.apply(sign, &node.block);
-        self.by_partition.apply(sign, &node.block.partition, id.0);
-        self.by_state.apply(sign, &node.block.state, id.0);
-        node.facts.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));
-        self.by_size.apply(sign, &node.block.totals.capacity, id.0);
-        for (resource, _) in node.block.totals.capacity.iter() {
+        self.pools.apply(sign, &node.sums);
+        self.by_partition.apply(sign, &node.sums.partition, id.0);
+        self.by_state.apply(sign, &node.sums.state, id.0);
+        node.info.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));
+        self.by_size.apply(sign, &node.sums.totals.capacity, id.0);
+        for (resource, _) in node.sums.totals.capacity.iter() {
             self.by_resource.apply(sign, &resource, id.0);
         }
-        for holding in node.block.queues.iter() {
-            self.by_queue.apply(sign, &holding.queue, id.0);
+        for allocation in node.sums.queues.iter() {
+            self.by_queue.apply(sign, &allocation.queue, id.0);
         }
         let mut stale = false;
-        for (key, value) in &node.facts.labels {
+        for (key, value) in &node.info.labels {
             stale |= self.labels.apply(sign, id, key, value);
         }
         stale
     }
 
     /// Runs at most once for each key, and for most keys while the cluster is still small.
-    fn regroup(&mut self) {
-        self.cohorts = Cohorts::default();
+    fn rebuild_classes(&mut self) {
+        self.classes = NodeClasses::default();
         for (index, slot) in self.slots.iter().enumerate() {
             if let Some(node) = slot {
-                self.cohorts.join(NodeId::at(index), node, &self.labels);
+                self.classes.join(NodeId::at(index), node, &self.labels);
             }
         }
     }

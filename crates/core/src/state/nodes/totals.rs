@@ -5,21 +5,21 @@ use std::sync::Arc;
 use allot_model::NodeState;
 
 use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::resources::{Sign, Vector};
+use crate::state::resources::{Amounts, Sign};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Totals {
+pub(crate) struct NodeTotals {
     pub nodes: u64,
-    pub capacity: Vector,
-    pub used: Vector,
+    pub capacity: Amounts,
+    pub used: Amounts,
     /// Clamped at 0 on each node before it is summed.
-    pub free: Vector,
+    pub free: Amounts,
     /// The part of `used` that belongs to no queue.
-    pub foreign: Vector,
-    pub reserved: Vector,
+    pub foreign: Amounts,
+    pub reserved: Amounts,
 }
 
-impl Totals {
+impl NodeTotals {
     pub fn apply(&mut self, sign: Sign, other: &Self) {
         sign.apply(&mut self.nodes, other.nodes);
         self.capacity.apply(sign, &other.capacity);
@@ -30,7 +30,7 @@ impl Totals {
     }
 
     /// Works out `free` afresh. Right for a single node only.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn recompute_free(&mut self) {
         self.free.clone_from(&self.capacity);
         self.free.apply(Sign::Remove, &self.used);
         self.free.apply(Sign::Remove, &self.reserved);
@@ -39,18 +39,18 @@ impl Totals {
 
 /// The totals of some nodes, kept apart by state.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Pool {
-    pub ready: Totals,
-    pub cordoned: Totals,
-    pub down: Totals,
+pub(crate) struct PoolTotals {
+    pub ready: NodeTotals,
+    pub cordoned: NodeTotals,
+    pub down: NodeTotals,
 }
 
-impl Pool {
-    pub fn apply(&mut self, sign: Sign, state: NodeState, totals: &Totals) {
+impl PoolTotals {
+    pub fn apply(&mut self, sign: Sign, state: NodeState, totals: &NodeTotals) {
         self.of(state).apply(sign, totals);
     }
 
-    fn of(&mut self, state: NodeState) -> &mut Totals {
+    fn of(&mut self, state: NodeState) -> &mut NodeTotals {
         match state {
             NodeState::Ready => &mut self.ready,
             NodeState::Cordoned => &mut self.cordoned,
@@ -66,13 +66,13 @@ impl Pool {
 /// The totals of the cluster and of each partition.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pools {
-    cluster: Arc<Pool>,
-    partitions: imbl::Vector<Arc<Pool>>,
-    empty: Arc<Pool>,
+    cluster: Arc<PoolTotals>,
+    partitions: imbl::Vector<Arc<PoolTotals>>,
+    empty: Arc<PoolTotals>,
 }
 
 impl Pools {
-    pub fn get(&self, scope: Scope) -> &Pool {
+    pub fn get(&self, scope: Scope) -> &PoolTotals {
         match scope {
             Scope::Cluster => &self.cluster,
             Scope::Partition(partition) => {
@@ -81,8 +81,8 @@ impl Pools {
         }
     }
 
-    pub fn apply(&mut self, sign: Sign, block: &Block) {
-        self.change(block.partition, block.state, |totals| totals.apply(sign, &block.totals));
+    pub fn apply(&mut self, sign: Sign, sums: &NodeSums) {
+        self.change(sums.partition, sums.state, |totals| totals.apply(sign, &sums.totals));
     }
 
     /// Makes one change to the totals of a partition and to those of the cluster.
@@ -90,7 +90,7 @@ impl Pools {
         &mut self,
         partition: PartitionId,
         state: NodeState,
-        change: impl Fn(&mut Totals),
+        change: impl Fn(&mut NodeTotals),
     ) {
         while self.partitions.len() <= partition.index() {
             self.partitions.push_back(self.empty.clone());
@@ -103,88 +103,90 @@ impl Pools {
 
 /// What one leaf queue runs on some nodes, either on borrowed room or not.
 #[derive(Clone, Debug)]
-pub(crate) struct Holding {
+pub(crate) struct Allocation {
     pub queue: QueueId,
     pub borrowed: bool,
     pub tasks: u64,
-    pub used: Vector,
+    pub used: Amounts,
 }
 
 /// Holdings in queue order, none of them without tasks.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Holdings(Vec<Holding>);
+pub(crate) struct Allocations(Vec<Allocation>);
 
-impl Holding {
+impl Allocation {
     fn key(&self) -> (QueueId, bool) {
         (self.queue, self.borrowed)
     }
 }
 
-impl Holdings {
+impl Allocations {
     /// True if the queue came or went with this change.
-    pub fn apply(&mut self, sign: Sign, key: (QueueId, bool), tasks: u64, used: &Vector) -> bool {
+    pub fn apply(&mut self, sign: Sign, key: (QueueId, bool), tasks: u64, used: &Amounts) -> bool {
         let (found, (queue, borrowed)) = (self.find(key), key);
         let index = self.enter(found, key);
         let gone = self.change(index, sign, tasks, used);
-        let twin = |other: &Holding| other.key() == (queue, !borrowed);
+        let twin = |other: &Allocation| other.key() == (queue, !borrowed);
         (gone || found.is_err()) && !self.0.iter().skip(index.saturating_sub(1)).take(3).any(twin)
     }
 
     pub fn apply_all(&mut self, sign: Sign, other: &Self) {
         let mut next = 0;
-        for holding in other.iter() {
+        for allocation in other.iter() {
             // Large sets of nodes have most of their queues in common, so few need a search.
-            let is_next = self.0.get(next).is_some_and(|known| known.key() == holding.key());
-            let found = if is_next { Ok(next) } else { self.find(holding.key()) };
-            let index = self.enter(found, holding.key());
-            next = index + usize::from(!self.change(index, sign, holding.tasks, &holding.used));
+            let is_next = self.0.get(next).is_some_and(|known| known.key() == allocation.key());
+            let found = if is_next { Ok(next) } else { self.find(allocation.key()) };
+            let index = self.enter(found, allocation.key());
+            next =
+                index + usize::from(!self.change(index, sign, allocation.tasks, &allocation.used));
         }
     }
 
     /// What `queue` runs on its own room, and on borrowed.
-    pub fn of(&self, queue: QueueId) -> impl Iterator<Item = &Holding> {
-        let first = self.0.partition_point(|holding| holding.queue < queue);
-        self.0[first..].iter().take_while(move |holding| holding.queue == queue)
+    pub fn of(&self, queue: QueueId) -> impl Iterator<Item = &Allocation> {
+        let first = self.0.partition_point(|allocation| allocation.queue < queue);
+        self.0[first..].iter().take_while(move |allocation| allocation.queue == queue)
     }
 
     fn find(&self, key: (QueueId, bool)) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&key, Holding::key)
+        self.0.binary_search_by_key(&key, Allocation::key)
     }
 
-    /// The index of a holding, which is made if it was not `found`.
+    /// The index of a holding, which is made if it was not `create`.
     fn enter(&mut self, found: Result<usize, usize>, (queue, borrowed): (QueueId, bool)) -> usize {
         found.unwrap_or_else(|index| {
             // Every node has such a list, and doubling would leave a third of them all unused.
             if self.0.len() == self.0.capacity() {
                 self.0.reserve_exact(2 + self.0.len() / 8);
             }
-            self.0.insert(index, Holding { queue, borrowed, tasks: 0, used: Vector::default() });
+            self.0
+                .insert(index, Allocation { queue, borrowed, tasks: 0, used: Amounts::default() });
             index
         })
     }
 
     /// True if the holding has gone with it.
-    fn change(&mut self, index: usize, sign: Sign, tasks: u64, used: &Vector) -> bool {
-        let holding = &mut self.0[index];
-        sign.apply(&mut holding.tasks, tasks);
-        holding.used.apply(sign, used);
-        let gone = holding.tasks == 0;
+    fn change(&mut self, index: usize, sign: Sign, tasks: u64, used: &Amounts) -> bool {
+        let allocation = &mut self.0[index];
+        sign.apply(&mut allocation.tasks, tasks);
+        allocation.used.apply(sign, used);
+        let gone = allocation.tasks == 0;
         if gone {
             self.0.remove(index);
         }
         gone
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Holding> {
+    pub fn iter(&self) -> impl Iterator<Item = &Allocation> {
         self.0.iter()
     }
 }
 
 /// The sums of one or more nodes that share a partition and a state.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Block {
+pub(crate) struct NodeSums {
     pub partition: PartitionId,
     pub state: NodeState,
-    pub totals: Totals,
-    pub queues: Holdings,
+    pub totals: NodeTotals,
+    pub queues: Allocations,
 }

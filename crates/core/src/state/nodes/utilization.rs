@@ -8,14 +8,14 @@ use std::sync::Arc;
 use allot_model::{Amount, NodeState};
 
 use super::Node;
-use super::column::Column;
+use super::column::NodeColumn;
 use crate::state::ids::{NodeId, ResourceId};
 use crate::state::ratio::{percent, share};
-use crate::state::resources::Vector;
+use crate::state::resources::Amounts;
 
 /// How full one node is of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Reading {
+pub(crate) struct ResourceUse {
     pub free: Amount,
     /// The part in use; 1 is all.
     pub share: f64,
@@ -24,14 +24,14 @@ pub(crate) struct Reading {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Readings {
-    resources: Arc<Vec<Column<Option<Reading>>>>,
-    tasks: Column<u32>,
+pub(crate) struct Utilization {
+    resources: Arc<Vec<NodeColumn<Option<ResourceUse>>>>,
+    tasks: NodeColumn<u32>,
 }
 
-impl Readings {
+impl Utilization {
     /// `None` if the node has none of the resource.
-    pub fn of(&self, node: NodeId, resource: ResourceId) -> Option<Reading> {
+    pub fn of(&self, node: NodeId, resource: ResourceId) -> Option<ResourceUse> {
         self.resources.get(resource.index())?.get(node)
     }
 
@@ -44,7 +44,7 @@ impl Readings {
     }
 
     /// Whether `node` has room for `demand`.
-    pub fn has_room(&self, node: NodeId, demand: &Vector) -> bool {
+    pub fn has_room(&self, node: NodeId, demand: &Amounts) -> bool {
         demand.iter().all(|(resource, needed)| {
             self.of(node, resource).is_some_and(|reading| needed <= reading.free)
         })
@@ -53,17 +53,17 @@ impl Readings {
     /// Reads `node` afresh, for each resource that it has, and gives the greatest share in use.
     pub(super) fn update(&mut self, id: NodeId, node: &Node) -> f64 {
         let mut load: f64 = 0.0;
-        let (totals, columns) = (&node.block.totals, Arc::make_mut(&mut self.resources));
+        let (totals, columns) = (&node.sums.totals, Arc::make_mut(&mut self.resources));
         for (resource, capacity) in totals.capacity.iter() {
             if columns.len() <= resource.index() {
-                columns.resize_with(resource.index() + 1, Column::default);
+                columns.resize_with(resource.index() + 1, NodeColumn::default);
             }
             let used = totals.used.get(resource);
-            let reading = Reading {
+            let reading = ResourceUse {
                 free: totals.free.get(resource),
                 share: share(used, capacity),
                 percent: percent(used, capacity),
-                ready: node.block.state == NodeState::Ready,
+                ready: node.sums.state == NodeState::Ready,
             };
             load = load.max(reading.share);
             columns[resource.index()].set(id, Some(reading));
