@@ -23,9 +23,12 @@ pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, Wait
 // TEMPORARY
 pub use scheduler::{PreemptedTask as Stopped, StartedTask as Started};
 pub use state::cluster::{
-    AppRecord, Cluster, Delta, Edition, Marks, Moves, TaskRecord, WorkConflict, WorkError,
+    AppRecord, Cluster, Counters, Delta, Moves, Revision, TaskRecord, WorkConflict, WorkError,
     WorkRefusal,
 };
 pub use state::error::TooManyResources;
 pub use state::finding::{Finding, Subject, in_words, nearest};
 pub use state::ids::Tick;
+
+// TEMPORARY
+pub use self::{Counters as Marks, Revision as Edition};

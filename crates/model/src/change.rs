@@ -6,7 +6,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::format::excerpt;
-use crate::selector::spell_value;
+use crate::selector::quote_value;
 use crate::spec::{NodeSpec, PartitionSpec, QueueSpec};
 use crate::{
     Factor, Guarantee, LabelKey, Max, NameError, PartitionName, QueuePath, QuotaError,
@@ -298,7 +298,7 @@ impl fmt::Display for Change {
             }
             Self::Move(nodes, partition) => write!(f, "move {nodes} to {partition}"),
             Self::Label(nodes, key, Some(value)) => {
-                write!(f, "label {nodes} with {key}={}", spell_value(value))
+                write!(f, "label {nodes} with {key}={}", quote_value(value))
             }
             Self::Label(nodes, key, None) => write!(f, "label {nodes} with {key}-"),
             Self::Drain(nodes) => write!(f, "drain {nodes}"),

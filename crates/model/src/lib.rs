@@ -34,17 +34,18 @@ macro_rules! serde_as_text {
 
 pub mod access;
 pub mod admin;
+pub mod affinity;
 pub mod body;
 pub mod change;
 mod choice;
 mod figures;
 pub mod format;
 mod name;
-pub mod neighbours;
 mod node;
 pub mod owner;
 mod params;
 pub mod policy;
+pub mod predicates;
 mod quantity;
 pub mod query;
 mod quota;
@@ -53,7 +54,6 @@ mod resource;
 pub mod rules;
 pub mod selector;
 pub mod semantics;
-pub mod sieve;
 pub mod spec;
 
 pub use choice::UnknownChoice;
@@ -76,3 +76,6 @@ macro_rules! into_text {
     )*};
 }
 into_text!(UnknownChoice, TolerationError, ResourcesError, change::ChangeError);
+
+// TEMPORARY
+pub use {affinity as neighbours, predicates as sieve};

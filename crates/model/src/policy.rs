@@ -76,9 +76,9 @@ pub struct QueuePolicy {
     /// The order of applications of equal priority; `None` means its parent's.
     pub ordering: Option<Ordering>,
     /// Its limits on users and drivers.
-    pub sharing: Sharing,
+    pub sharing: SharingPolicy,
     /// Those on single partitions.
-    pub sharing_on: BTreeMap<PartitionName, Sharing>,
+    pub sharing_on: BTreeMap<PartitionName, SharingPolicy>,
     /// The most applications of one user that may run in it at once.
     pub max_applications_per_user: Option<u32>,
     /// For tasks that, like their application, give none. Each empty part means its parent's.
@@ -108,7 +108,7 @@ pub enum Ordering {
 /// The three that are relative to the guarantee apply where the guarantee does: on a partition if
 /// the queue has one there or they are set there, else across the cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sharing {
+pub struct SharingPolicy {
     /// The most that one user may hold at this scope. A resource that is not listed is unlimited.
     pub user_max: Resources,
     /// The percentage that a user may hold however many others wait; past it, they take turns.
@@ -131,3 +131,6 @@ pub struct PlacementRule {
     /// Whether it also applies to an application that names a queue.
     pub overrides: bool,
 }
+
+// TEMPORARY
+pub use self::SharingPolicy as Sharing;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice::parse_as_choice;
 use crate::format::excerpt;
+use crate::predicates::NodePredicates;
 use crate::report::{AppState, EventKind};
-use crate::sieve::Sieve;
 use crate::{
     NameError, NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError,
     UnknownChoice,
@@ -132,18 +132,18 @@ pub struct NodeFilter {
     /// They run work of this queue, or of one below it.
     pub queue: Option<QueuePath>,
     /// They pass these further tests.
-    pub sieve: Sieve,
+    pub sieve: NodePredicates,
 }
 
 impl NodeFilter {
-    /// Reads `selector`, `partition`, `state`, `queue` and the parameters of a [`Sieve`].
+    /// Reads `selector`, `partition`, `state`, `queue` and the parameters of a [`NodePredicates`].
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             selector: params.read("selector")?.unwrap_or_default(),
             partition: params.read("partition")?,
             state: params.read("state")?,
             queue: params.read_queue("queue")?,
-            sieve: Sieve::from_params(params)?,
+            sieve: NodePredicates::from_params(params)?,
         })
     }
 }

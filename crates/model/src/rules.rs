@@ -9,7 +9,7 @@ use crate::{Factor, PartitionName, Quota, Resources, Selector};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OwnerRules {
     /// YuniKorn's limits on named users and on groups, in the order written.
-    pub members: Vec<MemberLimit>,
+    pub members: Vec<UserOrGroupLimit>,
     /// YARN's weights of users; any other user's is 1.
     pub user_weights: BTreeMap<String, Factor>,
     /// The most applications that may run or wait in it. YARN refuses one more.
@@ -28,12 +28,12 @@ pub struct OwnerRules {
     /// What holds for new work in it or below it that Allot cannot check, a noun phrase each.
     pub unmodelled: Vec<String>,
     /// The pods that its running pods keep away from themselves.
-    pub repels: Vec<Repulsion>,
+    pub repels: Vec<AntiAffinityTerm>,
 }
 
 impl OwnerRules {
     /// These, from a file, with what only the running cluster could tell kept from `old`.
-    pub fn succeeding(self, old: Self) -> Self {
+    pub fn replacing(self, old: Self) -> Self {
         let Self { user_weights, whole_units, unmodelled, repels, .. } = old;
         Self { user_weights, whole_units, unmodelled, repels, ..self }
     }
@@ -68,7 +68,7 @@ impl OwnerRules {
 
 /// The limit on one user, or on one group's users together.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct MemberLimit {
+pub struct UserOrGroupLimit {
     /// The name. The group `*` is one pool for all groups that have no limit of their own.
     pub name: String,
     /// Whether it is a group's.
@@ -92,9 +92,12 @@ pub struct DriverLimit {
 
 /// One term of a running pod's required anti-affinity.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Repulsion {
+pub struct AntiAffinityTerm {
     /// The labels of the pods that it keeps away.
     pub selector: Selector,
     /// Whether they may be in other namespaces than its own.
     pub anywhere: bool,
 }
+
+// TEMPORARY
+pub use self::{AntiAffinityTerm as Repulsion, UserOrGroupLimit as MemberLimit};

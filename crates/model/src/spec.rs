@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::affinity::PodAffinity;
 pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
-use crate::neighbours::Neighbours;
 use crate::owner::{Fact, Owner, OwnerFigures, QueueState};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::{AppState, Reason};
@@ -277,7 +277,7 @@ pub struct GroupSpec {
     /// The nodes that its tasks can use.
     pub constraints: Constraints,
     /// How each stands to other tasks.
-    pub neighbours: Option<Arc<Neighbours>>,
+    pub neighbours: Option<Arc<PodAffinity>>,
     /// Whether its tasks are never preempted, whatever their queue says.
     pub pinned: bool,
     /// Whether its tasks never preempt others.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use allot_model::format::{self, count, duration, integer};
 use allot_model::report::{
-    Holder, Landing, Loss, PlaceInLine, Preemption, Reason, ReasonCode, Starts,
+    LostTasks, NodeStarts, Preemption, QueuePosition, Reason, ReasonCode, ResourceHolder, Starts,
 };
 
 use super::funnel::listed;
@@ -33,13 +33,13 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
     let nodes = counts.iter().take(MAX_ROWS).filter_map(|(&(_, node), &(tasks, borrowed))| {
         let node = after.nodes.get(node)?;
         let partition = after.partitions.get(node.sums.partition).name.clone();
-        Some(Landing { node: node.info.name.to_string(), partition, tasks, borrowed })
+        Some(NodeStarts { node: node.info.name.to_string(), partition, tasks, borrowed })
     });
     let tasks = counts.values().map(|&(tasks, _)| tasks).sum();
     Starts { tasks, of: before.pending, node_count: counts.len() as u64, nodes: nodes.collect() }
 }
 
-pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> PlaceInLine {
+pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> QueuePosition {
     let place = |id, app| GroupRank::of(cluster, id, app, GroupId::default());
     let waiting = cluster
         .apps
@@ -54,7 +54,7 @@ pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> PlaceInL
         (position, tasks_ahead) = (position + 1, tasks_ahead + other.pending);
         demand.add(&other.wanted());
     }
-    PlaceInLine {
+    QueuePosition {
         position,
         of: waiting.len(),
         tasks_ahead,
@@ -64,8 +64,8 @@ pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> PlaceInL
 
 /// `others` is how many tasks of other applications start before it, in a cluster on which no
 /// scheduler has yet run.
-pub(super) fn behind(line: &PlaceInLine, app: &App, others: u64) -> Option<Reason> {
-    let PlaceInLine { position, of, tasks_ahead, demand_ahead } = line;
+pub(super) fn behind(line: &QueuePosition, app: &App, others: u64) -> Option<Reason> {
+    let QueuePosition { position, of, tasks_ahead, demand_ahead } = line;
     let place = (*position > 1).then(|| {
         let (tasks, demand) = (count(*tasks_ahead, "task"), format::resources(demand_ahead));
         let (position, of) = (integer((*position).into()), integer((*of).into()));
@@ -95,7 +95,7 @@ pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Optio
         Blocked::Reserved { by } => Some(&cluster.apps.get(by)?.meta),
         _ => return None,
     };
-    let holder = holder.map(|meta| Holder {
+    let holder = holder.map(|meta| ResourceHolder {
         app: Some(meta.id.to_string()),
         queue: meta.path.clone(),
         amount: 1,
@@ -167,7 +167,7 @@ pub(super) fn preempting(Preemption { in_seconds, starts, tasks, victims }: &Pre
 pub(super) fn losses(
     cluster: &Cluster,
     tasks: impl Iterator<Item = (AppId, GroupId, u64)>,
-) -> impl Iterator<Item = Loss> {
+) -> impl Iterator<Item = LostTasks> {
     let mut sums = BTreeMap::<AppId, (u64, Amounts)>::new();
     for (id, group, count) in tasks.filter(|&(_, _, count)| count > 0) {
         let (Some(app), sum) = (cluster.apps.get(id), sums.entry(id).or_default()) else {
@@ -180,7 +180,7 @@ pub(super) fn losses(
     sums.sort_by_key(|&(_, (tasks, _))| Reverse(tasks));
     sums.into_iter().filter_map(|(id, (tasks, held))| {
         let meta = &cluster.apps.get(id)?.meta;
-        Some(Loss {
+        Some(LostTasks {
             app: meta.id.to_string(),
             queue: meta.path.clone(),
             tasks,

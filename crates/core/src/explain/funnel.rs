@@ -6,7 +6,7 @@
 use allot_model::format::{self, count, excerpt};
 use allot_model::query::NodeFilter;
 use allot_model::report::{FunnelStep, StepKind};
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::Constraints;
 use allot_model::{NodeState, Params, Resources, Selector};
 use roaring::RoaringBitmap;
@@ -103,7 +103,7 @@ impl<'a> Funnel<'a> {
             self.note(note);
         }
         if !constraints.any_of.is_empty() {
-            let terms = constraints.any_of.iter().map(allot_model::sieve::spell);
+            let terms = constraints.any_of.iter().map(allot_model::predicates::spell);
             self.step(StepKind::Affinity, format!("Matching {}", listed(terms, "or")), |filter| {
                 if filter.sieve.any_of.is_empty() {
                     filter.sieve.any_of = constraints.any_of.clone();
@@ -214,11 +214,11 @@ pub(super) fn corrected_term(cluster: &Cluster, term: &Requirement) -> Option<Re
         .or_else(|| names().find(|key| stem(key) == stem(term.key.as_str())))?;
     let (key, index) = labels.keys().find(|(known, _)| known.as_str() == key)?;
     let test = match &term.test {
-        Test::In(values) => {
+        Operator::In(values) => {
             let known = || index.values.iter().map(|(value, _)| &*value.0);
             let near: Vec<_> =
                 values.iter().filter_map(|value| nearest(value, known())).map(Into::into).collect();
-            if near.is_empty() { term.test.clone() } else { Test::In(near) }
+            if near.is_empty() { term.test.clone() } else { Operator::In(near) }
         }
         test => test.clone(),
     };

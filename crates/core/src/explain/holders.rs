@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use allot_model::Amount;
-use allot_model::report::{AppState, Holder};
+use allot_model::report::{AppState, ResourceHolder};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
@@ -16,7 +16,7 @@ use crate::state::nodes::Allocations;
 const MAX_HOLDERS: usize = 5;
 
 /// Those who count against the limit in `blocked`: the leaves below a parent, else applications.
-pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<Holder> {
+pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<ResourceHolder> {
     let Some(queue) = blocked.queue() else { return Vec::new() };
     let scope = blocked.scope();
     if let Blocked::Max { resource, .. } = blocked
@@ -47,7 +47,7 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
             .map_or(1, |resource| allocation(cluster, app, scope, resource, drivers_only))
     };
     let top = greatest(apps.map(|app| (app, amount(app))));
-    top.map(|(app, amount)| Holder {
+    top.map(|(app, amount)| ResourceHolder {
         app: Some(app.meta.id.to_string()),
         queue: app.meta.path.clone(),
         amount,
@@ -60,7 +60,7 @@ pub(super) fn of_nodes(
     cluster: &Cluster,
     nodes: &RoaringBitmap,
     resource: ResourceId,
-) -> Vec<Holder> {
+) -> Vec<ResourceHolder> {
     let (mut allocations, mut held) = (Allocations::default(), BTreeMap::<QueueId, Amount>::new());
     cluster.nodes.visit(nodes, |sign, sums| allocations.apply_all(sign, &sums.queues));
     for allocation in allocations.iter().filter(|_| cluster.lists_tasks) {
@@ -69,9 +69,13 @@ pub(super) fn of_nodes(
     queues(cluster, held.into_iter())
 }
 
-fn queues(cluster: &Cluster, held: impl Iterator<Item = (QueueId, Amount)>) -> Vec<Holder> {
+fn queues(cluster: &Cluster, held: impl Iterator<Item = (QueueId, Amount)>) -> Vec<ResourceHolder> {
     greatest(held)
-        .map(|(id, amount)| Holder { app: None, queue: cluster.tree.path(id).clone(), amount })
+        .map(|(id, amount)| ResourceHolder {
+            app: None,
+            queue: cluster.tree.path(id).clone(),
+            amount,
+        })
         .collect()
 }
 

@@ -2,7 +2,7 @@
 
 use allot_model::format::{self, count, integer, named_amount};
 use allot_model::report::{FunnelStep, Reason, ReasonCode, StepKind, Verdict};
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::{Amount, Selector};
 use roaring::RoaringBitmap;
 
@@ -234,7 +234,7 @@ impl NodeShortage<'_> {
     /// A gang must stay on one value of a label that none of its nodes has.
     fn unlabelled(&self, app: &App) -> Option<Reason> {
         let (key, suited) = (app.meta.within.as_ref()?, self.funnel.after(StepKind::Tolerated));
-        let term = Requirement { key: key.clone(), test: Test::Exists };
+        let term = Requirement { key: key.clone(), test: Operator::Exists };
         self.cluster.nodes.matching(&Selector::default().and([term])).is_disjoint(suited).then(|| {
             let names = self.names("or");
             let message = format!(

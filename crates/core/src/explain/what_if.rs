@@ -6,7 +6,7 @@ use allot_model::change::{Change, Proposal};
 use allot_model::format::count;
 
 use allot_model::query::{QueryError, QueueFilter, Window};
-use allot_model::report::{Loss, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
+use allot_model::report::{LostTasks, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
 
 use super::bottlenecks::BottleneckKeys;
 use super::forecast::losses;
@@ -167,7 +167,7 @@ fn is_alike(a: &QueueRow, b: &QueueRow) -> bool {
         && names.all(|(name, _)| figures(a, name) == figures(b, name))
 }
 
-fn displaced(before: &Cluster, after: &Cluster) -> Vec<Loss> {
+fn displaced(before: &Cluster, after: &Cluster) -> Vec<LostTasks> {
     let apps = after
         .apps
         .pending

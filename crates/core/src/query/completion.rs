@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use allot_model::query::{NodeFilter, QueryError};
 use allot_model::report::Completion;
-use allot_model::selector::{Cursor, spell_value};
+use allot_model::selector::{Cursor, quote_value};
 
 use crate::Cluster;
 
@@ -53,7 +53,7 @@ pub fn complete(
 fn completed(cursor: &Cursor, word: &str) -> String {
     let before = &cursor.before;
     match cursor.key {
-        Some(_) => format!("{before}{}", spell_value(word)),
+        Some(_) => format!("{before}{}", quote_value(word)),
         None if before.trim_end().ends_with('!') => format!("{before}{word}"),
         None => format!("{before}{word}="),
     }

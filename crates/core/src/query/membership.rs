@@ -7,7 +7,7 @@ use crate::state::nodes::Node;
 
 /// A node, as a member of its partition.
 #[derive(Clone, Copy, Debug)]
-pub struct Member<'a> {
+pub struct PartitionMember<'a> {
     /// Its name.
     pub name: &'a str,
     /// The partition that it is in.
@@ -17,16 +17,16 @@ pub struct Member<'a> {
 }
 
 /// The node of that name. A miss looks for no near name, so it is as quick as a hit.
-pub fn member<'a>(cluster: &'a Cluster, name: &str) -> Option<Member<'a>> {
+pub fn member<'a>(cluster: &'a Cluster, name: &str) -> Option<PartitionMember<'a>> {
     Some(of(cluster, cluster.nodes.named(name)?))
 }
 
 /// Every node, in no order.
-pub fn members(cluster: &Cluster) -> impl Iterator<Item = Member<'_>> {
+pub fn members(cluster: &Cluster) -> impl Iterator<Item = PartitionMember<'_>> {
     cluster.nodes.each(cluster.nodes.all()).map(move |(_, node)| of(cluster, node))
 }
 
-fn of<'a>(cluster: &'a Cluster, node: &'a Node) -> Member<'a> {
+fn of<'a>(cluster: &'a Cluster, node: &'a Node) -> PartitionMember<'a> {
     let partition = &cluster.partitions.get(node.sums.partition).name;
-    Member { name: &node.info.name, partition, state: node.sums.state }
+    PartitionMember { name: &node.info.name, partition, state: node.sums.state }
 }

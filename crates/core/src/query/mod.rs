@@ -24,9 +24,9 @@ mod warnings;
 use std::cmp::Reverse;
 
 use allot_model::Selector;
+use allot_model::predicates::NodePredicates;
 use allot_model::query::{NodeFilter, QueryError};
 use allot_model::report::{NotReady, QueueUse};
-use allot_model::sieve::Sieve;
 use roaring::{MultiOps, RoaringBitmap};
 
 pub use self::apps::{app, apps};
@@ -34,16 +34,17 @@ pub use self::completion::complete;
 pub use self::events::events;
 pub use self::heat_map::heat_map;
 pub use self::labels::{facets, label_groups, label_nodes, labels};
-pub use self::membership::{Member, member, members};
+pub use self::membership::{PartitionMember, member, members};
 pub use self::nodes::{node, nodes, overrides};
 pub use self::overview::overview;
 pub use self::partitions::{partition, partitions};
 pub(crate) use self::policy::preferred;
 pub(crate) use self::queues::queue_row;
 pub use self::queues::{queue, queues};
-pub use self::tree::{Folds, queue_children, queue_matrix, queue_tree};
+pub use self::tree::{ToggledQueues, queue_children, queue_matrix, queue_tree};
 pub use self::usage::{
-    KeySpread, Loads, PartitionUsage, QueueUsageSample, ValueLoad, key_spreads, loads, value_loads,
+    LabelKeyCoverage, LabelValueUsage, PartitionUsage, QueueUsageSample, UsageSample, key_spreads,
+    loads, value_loads,
 };
 
 use crate::Cluster;
@@ -75,9 +76,9 @@ impl Cluster {
     fn apply_predicates(
         &self,
         mut nodes: RoaringBitmap,
-        sieve: &Sieve,
+        sieve: &NodePredicates,
     ) -> Result<RoaringBitmap, QueryError> {
-        let Sieve { partitions, any_of, tolerations, size, room } = sieve;
+        let NodePredicates { partitions, any_of, tolerations, size, room } = sieve;
         if !partitions.is_empty() {
             let ids: Vec<_> = partitions
                 .iter()
@@ -145,3 +146,9 @@ impl Cluster {
         self.lists_tasks.then(|| top.collect())
     }
 }
+
+// TEMPORARY
+pub use self::{
+    LabelKeyCoverage as KeySpread, LabelValueUsage as ValueLoad, PartitionMember as Member,
+    ToggledQueues as Folds, UsageSample as Loads,
+};

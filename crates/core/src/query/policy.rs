@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use allot_model::owner::UserUsage;
-use allot_model::policy::Sharing;
-use allot_model::report::{Placing, Preferred, Reserved, SharingLimits, Standing};
+use allot_model::policy::SharingPolicy;
+use allot_model::report::{GuaranteeUsage, PlacementSettings, Preferred, Reserved, SharingLimits};
 use allot_model::spec::Constraints;
 use allot_model::{Amount, Factor, Limit, Resources};
 
@@ -14,9 +14,9 @@ use crate::state::ratio::{millionths, percentage};
 
 const MAX_RESERVATIONS: usize = 50;
 
-pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<Placing> {
+pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<PlacementSettings> {
     let rules = cluster.partitions.policy_of(partition);
-    cluster.tree.semantics.is_native.then(|| Placing {
+    cluster.tree.semantics.is_native.then(|| PlacementSettings {
         packing: rules.packing,
         spare_accelerators: rules.spare_accelerators,
         reserve_after_seconds: rules.reserve_after.map(|delay| delay.as_secs()),
@@ -64,13 +64,13 @@ pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope
     reservations(cluster, apps.into_iter().flatten().map(AppId), in_scope)
 }
 
-pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Option<Standing> {
+pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Option<GuaranteeUsage> {
     let scope =
         scope.partition().map_or(scope, |partition| cluster.guarantee_scope(queue, partition));
     let (guarantee, usage) =
         (cluster.guarantee_at(queue, scope), cluster.usages.usage(queue, scope));
     let resource = guarantee.map(|guarantee| guarantee.share(usage).1);
-    (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| Standing {
+    (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| GuaranteeUsage {
         share: guarantee
             .zip(resource)
             .and_then(|(guarantee, id)| percentage(usage.own(id), guarantee.amounts.get(id))),
@@ -82,7 +82,7 @@ pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Optio
 }
 
 pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> SharingLimits {
-    let setting = |pick: fn(&Sharing) -> Option<Factor>| match scope {
+    let setting = |pick: fn(&SharingPolicy) -> Option<Factor>| match scope {
         Scope::Partition(partition) => cluster.relative_limit(queue, partition, pick),
         Scope::Cluster => Some((scope, pick(cluster.tree.get(queue).sharing(scope)?)?)),
     };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use allot_model::query::{QueryError, QueueFilter, Window};
-use allot_model::report::{Branch, MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree};
+use allot_model::report::{MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree, QueueTreeRow};
 use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::queues::UsageView;
@@ -16,9 +16,9 @@ const MAX_ROWS_UNFOLDED: usize = 60;
 
 /// The parents that a reader has folded or unfolded, against how the tree first opens.
 #[derive(Clone, Debug, Default)]
-pub struct Folds(pub Vec<QueuePath>);
+pub struct ToggledQueues(pub Vec<QueuePath>);
 
-impl Folds {
+impl ToggledQueues {
     /// A test of whether a queue's children are visible.
     fn is_open<'a>(&self, cluster: &'a Cluster) -> impl Fn(QueueId) -> bool + 'a {
         let mut at_depth = [0; QueuePath::MAX_DEPTH];
@@ -38,7 +38,7 @@ impl Folds {
 pub fn queue_tree(
     cluster: &Cluster,
     filter: &QueueFilter,
-    folds: &Folds,
+    folds: &ToggledQueues,
     show_all: bool,
     window: Window,
 ) -> Result<QueueTree, QueryError> {
@@ -62,7 +62,7 @@ pub fn queue_tree(
             .count() as u64,
         items: window
             .cut(visible)
-            .map(|queue| Branch { row: view.row(queue, scope), expanded: is_open(queue) })
+            .map(|queue| QueueTreeRow { row: view.row(queue, scope), expanded: is_open(queue) })
             .collect(),
     })
 }
@@ -71,7 +71,7 @@ pub fn queue_tree(
 pub fn queue_matrix(
     cluster: &Cluster,
     columns: &[(PartitionName, ResourceName)],
-    folds: &Folds,
+    folds: &ToggledQueues,
     window: Window,
 ) -> Result<QueueMatrix, QueryError> {
     let scopes = columns

@@ -18,7 +18,7 @@ use crate::state::resources::{Amounts, Sign};
 const MAX_IDLE_PAIRS: usize = 4_000;
 
 /// The use of a whole cluster.
-pub struct Loads<'a> {
+pub struct UsageSample<'a> {
     /// The resources that it has or uses.
     pub resources: Vec<ResourceName>,
     /// The cluster, and then each partition.
@@ -60,7 +60,7 @@ pub struct QueueUsageSample<'a> {
 }
 
 /// The use of the nodes that have one value of a label.
-pub struct ValueLoad<'a> {
+pub struct LabelValueUsage<'a> {
     /// `None` for the nodes without the label.
     pub value: Option<&'a str>,
     /// What is requested of them.
@@ -72,7 +72,7 @@ pub struct ValueLoad<'a> {
 }
 
 /// How widely one label key is used.
-pub struct KeySpread<'a> {
+pub struct LabelKeyCoverage<'a> {
     /// The key.
     pub key: &'a LabelKey,
     /// How many values it has.
@@ -84,7 +84,7 @@ pub struct KeySpread<'a> {
 }
 
 /// The use of `cluster` by partition, queue and user.
-pub fn loads(cluster: &Cluster) -> Loads<'_> {
+pub fn loads(cluster: &Cluster) -> UsageSample<'_> {
     let partitions = cluster.partitions.in_order();
     let scopes = [Scope::Cluster].into_iter();
     let scopes: Vec<_> = scopes.chain(partitions.iter().map(|&id| Scope::Partition(id))).collect();
@@ -109,22 +109,22 @@ pub fn loads(cluster: &Cluster) -> Loads<'_> {
         wanted.dedup();
         queues.extend(wanted.into_iter().map(|scope| queue_load(cluster, id, scope)));
     }
-    Loads { resources: present.present(), pools, queues, users: users(cluster) }
+    UsageSample { resources: present.present(), pools, queues, users: users(cluster) }
 }
 
 /// Every label key, by name.
-pub fn key_spreads(cluster: &Cluster) -> Vec<KeySpread<'_>> {
+pub fn key_spreads(cluster: &Cluster) -> Vec<LabelKeyCoverage<'_>> {
     let mut spreads = Vec::new();
     for (key, index) in cluster.nodes.labels.keys() {
         let (values, nodes) = (index.values.len(), index.nodes.len());
         let is_on_all = nodes == cluster.nodes.all().len();
-        spreads.push(KeySpread { key, values, nodes, is_on_all });
+        spreads.push(LabelKeyCoverage { key, values, nodes, is_on_all });
     }
     spreads
 }
 
 /// The use of the nodes by their value of `key`; nothing if no node has it.
-pub fn value_loads<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<ValueLoad<'a>> {
+pub fn value_loads<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<LabelValueUsage<'a>> {
     let Some(index) = cluster.nodes.labels.key(key) else { return Vec::new() };
     let mut loads = Vec::new();
     for (value, nodes) in index.values.iter() {
@@ -205,7 +205,7 @@ fn value_load<'a>(
     cluster: &'a Cluster,
     value: Option<&'a str>,
     nodes: &RoaringBitmap,
-) -> ValueLoad<'a> {
+) -> LabelValueUsage<'a> {
     let (mut used, mut capacity) = (Amounts::default(), Amounts::default());
     let mut queues: BTreeMap<QueueId, Amounts> = BTreeMap::new();
     cluster.nodes.visit(nodes, |sign, sums| {
@@ -219,7 +219,7 @@ fn value_load<'a>(
     });
     let busy = queues.iter().filter(|(_, used)| !used.is_zero());
     let busy = busy.map(|(&queue, used)| (cluster.tree.path(queue), cluster.catalog.sparse(used)));
-    ValueLoad {
+    LabelValueUsage {
         value,
         used: cluster.catalog.sparse(&used),
         capacity: cluster.catalog.sparse(&capacity),

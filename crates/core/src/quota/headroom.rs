@@ -1,6 +1,6 @@
 //! How much more a queue can get: what is left of each max, and of the nodes' free room.
 
-use allot_model::report::Bound;
+use allot_model::report::HeadroomBound;
 use allot_model::spec::Accounting;
 use allot_model::{Amount, QueuePath, Resources};
 
@@ -14,7 +14,7 @@ use crate::state::nodes::Pools;
 pub(crate) struct Headroom {
     pub amount: Amount,
     pub from: Option<QueueId>,
-    pub bound: Bound,
+    pub bound: HeadroomBound,
 }
 
 impl Cluster {
@@ -72,10 +72,10 @@ impl Cluster {
     ) -> Headroom {
         let room = match scope {
             Scope::Partition(partition) if !self.tree.get(queue).may_use(partition) => {
-                return Headroom { amount: 0, from: None, bound: Bound::NoAccess };
+                return Headroom { amount: 0, from: None, bound: HeadroomBound::NoAccess };
             }
             Scope::Partition(partition) if !self.is_provisioned(queue, partition) => {
-                return Headroom { amount: 0, from: None, bound: Bound::NoCapacity };
+                return Headroom { amount: 0, from: None, bound: HeadroomBound::NoCapacity };
             }
             Scope::Partition(_) => free_room(pools, scope, resource),
             Scope::Cluster => self.summed_headroom(queue, resource, pools),
@@ -93,15 +93,18 @@ impl Cluster {
         let caps = steps.filter_map(|step| Some((step, step.limits.cap(resource)?)));
         let left = caps.map(|(step, cap)| (self.left(step, resource, cap), !cap.forbids, step));
         let (amount, _, step) = left.min_by_key(|&(amount, allowed, _)| (amount, allowed))?;
-        let bound =
-            if step.scope == Scope::Cluster { Bound::ClusterMax } else { Bound::PartitionMax };
+        let bound = if step.scope == Scope::Cluster {
+            HeadroomBound::ClusterMax
+        } else {
+            HeadroomBound::PartitionMax
+        };
         Some(Headroom { amount, from: Some(step.queue), bound })
     }
 
     /// What the partitions open to `queue` leave it between them. It comes from the queue whose
     /// max withholds the most free room, if any max binds.
     fn summed_headroom(&self, queue: QueueId, resource: ResourceId, pools: &Pools) -> Headroom {
-        let mut sum = Headroom { amount: 0, from: None, bound: Bound::FreeRoom };
+        let mut sum = Headroom { amount: 0, from: None, bound: HeadroomBound::FreeRoom };
         let mut most_withheld = None;
         let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
         for scope in usable.map(Scope::Partition) {
@@ -114,7 +117,7 @@ impl Cluster {
             sum.amount = sum.amount.saturating_add(max.map_or(free, |max| max.amount));
             if let Some(max) = max.filter(|max| most_withheld < Some(free - max.amount)) {
                 (most_withheld, sum.from, sum.bound) =
-                    (Some(free - max.amount), max.from, Bound::PartitionSum);
+                    (Some(free - max.amount), max.from, HeadroomBound::PartitionSum);
             }
         }
         sum
@@ -168,6 +171,6 @@ fn free_room(pools: &Pools, scope: Scope, resource: ResourceId) -> Headroom {
     Headroom {
         amount: pools.get(scope).ready.free.get(resource),
         from: None,
-        bound: Bound::FreeRoom,
+        bound: HeadroomBound::FreeRoom,
     }
 }

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use allot_model::Amount;
 use allot_model::report::AppState;
-use allot_model::rules::MemberLimit;
+use allot_model::rules::UserOrGroupLimit;
 use allot_model::semantics::UserLimits;
 
 use crate::Cluster;
@@ -21,7 +21,7 @@ const ANY_GROUP: &str = "*";
 
 impl Cluster {
     /// The limit that `queue` has for `user` by name.
-    pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&MemberLimit> {
+    pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&UserOrGroupLimit> {
         self.members(queue).iter().find(|limit| !limit.group && limit.name == user)
     }
 
@@ -67,7 +67,7 @@ impl Cluster {
         names.find(|&name| name == ANY_GROUP || own.contains(name)).map(String::as_str)
     }
 
-    fn members(&self, queue: QueueId) -> &[MemberLimit] {
+    fn members(&self, queue: QueueId) -> &[UserOrGroupLimit] {
         if self.enforced().user_limits == UserLimits::NamedUsersAndGroups {
             &self.tree.get(queue).spec.rules.members
         } else {

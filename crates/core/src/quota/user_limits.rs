@@ -1,6 +1,6 @@
 //! Limits on users and drivers, worked out as amounts.
 
-use allot_model::policy::Sharing;
+use allot_model::policy::SharingPolicy;
 use allot_model::semantics::DriverLimits;
 use allot_model::{Amount, Factor};
 
@@ -47,7 +47,7 @@ impl Cluster {
         &self,
         queue: QueueId,
         partition: PartitionId,
-        setting: fn(&Sharing) -> Option<Factor>,
+        setting: fn(&SharingPolicy) -> Option<Factor>,
     ) -> Option<(Scope, Factor)> {
         let at = |scope| self.tree.get(queue).sharing(scope).and_then(setting);
         let own = Scope::Partition(partition);

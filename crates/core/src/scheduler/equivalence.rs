@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::LabelKey;
-use allot_model::neighbours::Neighbours;
+use allot_model::affinity::PodAffinity;
 use allot_model::report::AppState;
 use smallvec::SmallVec;
 
@@ -36,7 +36,7 @@ struct GroupKey {
     count: u32,
     driver: bool,
     /// `None` if no rule bears on any part.
-    neighbours: Option<Arc<Neighbours>>,
+    neighbours: Option<Arc<PodAffinity>>,
     /// On how many of its partitions it has waited long enough to reserve, and to preempt.
     overdue_on: (usize, usize),
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::Selector;
-use allot_model::neighbours::Neighbours;
+use allot_model::affinity::PodAffinity;
 use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
@@ -109,7 +109,7 @@ impl Backlog {
 
     /// Wakes those whom it may help that such a task has come or gone, and forgets the selectors
     /// that none of `pending` watches.
-    pub fn wake_for_affinity(&mut self, sign: Sign, task: &Neighbours, pending: &RoaringBitmap) {
+    pub fn wake_for_affinity(&mut self, sign: Sign, task: &PodAffinity, pending: &RoaringBitmap) {
         if sign == Sign::Remove && !(task.ports.is_empty() && task.without.is_empty()) {
             self.release(WakeOn::Affinity);
         }

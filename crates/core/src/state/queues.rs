@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use allot_model::owner::Owner;
-use allot_model::policy::{Ordering, PlacementRule, Sharing};
+use allot_model::policy::{Ordering, PlacementRule, SharingPolicy};
 use allot_model::rules::OwnerRules;
 use allot_model::semantics::Semantics;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
@@ -30,7 +30,7 @@ pub(crate) struct Queue {
     /// Its own across the cluster, with a max of 0 while it is closed.
     quota: Quota,
     pub partition_quotas: BTreeMap<PartitionId, Quota>,
-    pub partition_sharing: BTreeMap<PartitionId, Sharing>,
+    pub partition_sharing: BTreeMap<PartitionId, SharingPolicy>,
     /// False if it or any queue above it says so.
     pub preemptible: bool,
     /// Its own, else its parent's.
@@ -49,7 +49,7 @@ impl Queue {
         self.children.is_empty() && self.spec.policy.template.is_none()
     }
 
-    pub fn sharing(&self, scope: Scope) -> Option<&Sharing> {
+    pub fn sharing(&self, scope: Scope) -> Option<&SharingPolicy> {
         match scope {
             Scope::Cluster => Some(&self.spec.policy.sharing),
             Scope::Partition(partition) => self.partition_sharing.get(&partition),
@@ -89,7 +89,7 @@ impl Queue {
         limited.chain(reported.into_iter().flatten()).chain(capped)
     }
 
-    fn sharings(&self) -> impl Iterator<Item = &Sharing> {
+    fn sharings(&self) -> impl Iterator<Item = &SharingPolicy> {
         self.spec.policy.sharing_on.values().chain([&self.spec.policy.sharing])
     }
 
@@ -145,7 +145,7 @@ impl Queue {
             takes_turns: false,
         };
         let (limited_users, takes_turns) = (
-            queue.sharings().any(|sharing| *sharing != Sharing::default()),
+            queue.sharings().any(|sharing| *sharing != SharingPolicy::default()),
             queue.sharings().any(|sharing| {
                 sharing.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))
             }),

@@ -1,7 +1,7 @@
 //! What two selectors say of each other, judged from their text alone and not from any nodes.
 
 use allot_model::Selector;
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 
 /// Whether two selectors need a label in common and one node could satisfy both.
 pub(crate) fn overlap(one: &Selector, other: &Selector) -> bool {
@@ -22,14 +22,14 @@ pub(crate) fn requires(asked: &[&Requirement], defining: &Selector) -> bool {
 }
 
 /// Whether some value, or none, passes all of these tests of one label.
-fn satisfiable(tests: &[&Test]) -> bool {
+fn satisfiable(tests: &[&Operator]) -> bool {
     let passes = |value: Option<&str>| tests.iter().all(|test| test.accepts(value));
     tests.iter().all(|test| match test {
-        Test::In(values) => values.iter().any(|value| passes(Some(value))),
-        Test::Absent => passes(None),
-        Test::Below(bound) => tests
-            .iter()
-            .all(|other| !matches!(other, Test::Above(floor) if floor.saturating_add(1) >= *bound)),
-        Test::Exists | Test::NotIn(_) | Test::Above(_) => true,
+        Operator::In(values) => values.iter().any(|value| passes(Some(value))),
+        Operator::Absent => passes(None),
+        Operator::Below(bound) => tests.iter().all(
+            |other| !matches!(other, Operator::Above(floor) if floor.saturating_add(1) >= *bound),
+        ),
+        Operator::Exists | Operator::NotIn(_) | Operator::Above(_) => true,
     })
 }

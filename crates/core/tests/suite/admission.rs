@@ -8,7 +8,7 @@ use allot_model::spec::NodeSpec;
 use allot_model::{Taint, TaintEffect, Toleration};
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 fn small(id: &str, queue: &str) -> App {
     app(id, queue).tasks(1, "cpu=1")
@@ -149,7 +149,7 @@ fn only_an_overriding_rule_moves_an_application_that_names_its_queue() {
     assert_eq!(["guest", "ann"].map(|id| queue_of(&cluster, id)), ["root.forced", "root.asked"]);
 }
 
-fn homes() -> Given {
+fn homes() -> ClusterBuilder {
     given()
         .node(node("n", "cpu=12", ""))
         .queue(queue("users").guaranteed("100%").template(queue("t").guaranteed("1w").max("cpu=8")))

@@ -49,7 +49,8 @@ fn lists_put_waiting_work_first_and_obey_every_filter() {
 #[test]
 fn a_search_stays_right_as_applications_come_and_go() {
     let all: Vec<_> = (0..700).map(|n| format!("job-{n}")).collect();
-    let mut cluster = all.iter().map(|id| app(id, "root")).fold(given(), Given::app).build();
+    let mut cluster =
+        all.iter().map(|id| app(id, "root")).fold(given(), ClusterBuilder::app).build();
     let (gone, kept): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|id| id.contains(['2', '3', '4']));
     gone.iter().for_each(|id| assert!(cluster.remove_app(id)));

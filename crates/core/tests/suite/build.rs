@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use allot_core::{Cluster, Tick, query};
 use allot_model::owner::QueueState;
-use allot_model::policy::{Ordering, PartitionPolicy, PlacementRule, Sharing};
+use allot_model::policy::{Ordering, PartitionPolicy, PlacementRule, SharingPolicy};
 use allot_model::query::{NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppRow, NodeList, PartitionRow, QueueRow};
 use allot_model::spec::*;
@@ -131,12 +131,12 @@ impl Queue {
         self
     }
 
-    pub fn sharing(mut self, sharing: Sharing) -> Self {
+    pub fn sharing(mut self, sharing: SharingPolicy) -> Self {
         self.0.policy.sharing = sharing;
         self
     }
 
-    pub fn sharing_on(mut self, partition: &str, sharing: Sharing) -> Self {
+    pub fn sharing_on(mut self, partition: &str, sharing: SharingPolicy) -> Self {
         self.0.policy.sharing_on.insert(parse(partition), sharing);
         self
     }
@@ -154,20 +154,20 @@ impl Queue {
     }
 }
 
-pub fn user_max(text: &str) -> Sharing {
-    Sharing { user_max: amounts(text), ..Sharing::default() }
+pub fn user_max(text: &str) -> SharingPolicy {
+    SharingPolicy { user_max: amounts(text), ..SharingPolicy::default() }
 }
 
-pub fn user_factor(factor: &str) -> Sharing {
-    Sharing { user_factor: Some(parse(factor)), ..Sharing::default() }
+pub fn user_factor(factor: &str) -> SharingPolicy {
+    SharingPolicy { user_factor: Some(parse(factor)), ..SharingPolicy::default() }
 }
 
-pub fn minimum_percent(percent: &str) -> Sharing {
-    Sharing { minimum_user_percent: Some(parse(percent)), ..Sharing::default() }
+pub fn minimum_percent(percent: &str) -> SharingPolicy {
+    SharingPolicy { minimum_user_percent: Some(parse(percent)), ..SharingPolicy::default() }
 }
 
-pub fn driver_share(percent: &str) -> Sharing {
-    Sharing { driver_share: Some(parse(percent)), ..Sharing::default() }
+pub fn driver_share(percent: &str) -> SharingPolicy {
+    SharingPolicy { driver_share: Some(parse(percent)), ..SharingPolicy::default() }
 }
 
 pub fn preference(selector: &str, weight: u8) -> Preference {
@@ -260,13 +260,13 @@ impl App {
 }
 
 #[derive(Clone, Default)]
-pub struct Given(pub ClusterSpec);
+pub struct ClusterBuilder(pub ClusterSpec);
 
-pub fn given() -> Given {
-    Given::default()
+pub fn given() -> ClusterBuilder {
+    ClusterBuilder::default()
 }
 
-impl Given {
+impl ClusterBuilder {
     /// An empty `selector` is none.
     pub fn partition(mut self, name: &str, selector: &str) -> Self {
         let selector = (!selector.is_empty()).then(|| parse(selector));

@@ -4,7 +4,7 @@ use allot_model::report::AppState;
 
 use crate::build::*;
 
-fn verdict(given: Given, gang: App) -> (AppState, String) {
+fn verdict(given: ClusterBuilder, gang: App) -> (AppState, String) {
     let id = gang.0.id.clone();
     let status = status(&given.app(gang.gang()).build(), &id);
     (status.state, status.message)

@@ -13,7 +13,7 @@ fn fleet(count: usize, busy: usize) -> Cluster {
         node(&format!("n{n}"), "cpu=2", &format!("host=h{n} os=linux zone={zone}"))
     };
     let work = (0..busy).fold(app("x", "root"), |app, n| app.running(&format!("n{n}"), "cpu=1"));
-    (0..count).map(numbered).fold(given(), Given::node).app(work).build()
+    (0..count).map(numbered).fold(given(), ClusterBuilder::node).app(work).build()
 }
 
 fn heat(cluster: &Cluster, key: &str, name: &str) -> HeatMap {

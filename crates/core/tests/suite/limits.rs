@@ -1,7 +1,7 @@
 //! Guarantees, maxima and headroom.
 
 use allot_core::query;
-use allot_model::report::Bound;
+use allot_model::report::HeadroomBound;
 use allot_model::spec::{NodeSpec, QueueSpec};
 use allot_model::{Amount, Limit, NodeState};
 
@@ -140,7 +140,7 @@ fn on_a_partition_the_maxima_of_both_scopes_bind() {
         .app(app("x", "a.b").running("n", "cpu=15").running("p0", "cpu=1"))
         .build();
     check(&cluster, "a.b@p", "cpu", "used 1, max 10 from b, headroom 4 by a");
-    assert_eq!(row(&cluster, "a.b@p").headroom_bound[&resource("cpu")], Bound::ClusterMax);
+    assert_eq!(row(&cluster, "a.b@p").headroom_bound[&resource("cpu")], HeadroomBound::ClusterMax);
 }
 
 #[test]
@@ -223,7 +223,7 @@ fn headroom_across_the_cluster_is_at_most_the_sum_over_its_partitions() {
     let cluster = with(queue("q").max("cpu=12").max_on("a", "cpu=2"));
     check(&cluster, "q", "cpu", "used 0, max 12 from q, headroom 7 by q");
     let bound = |place| row(&cluster, place).headroom_bound[&resource("cpu")];
-    assert_eq!((bound("q"), bound("q@b")), (Bound::PartitionSum, Bound::NoAccess));
+    assert_eq!((bound("q"), bound("q@b")), (HeadroomBound::PartitionSum, HeadroomBound::NoAccess));
     assert_eq!(row(&cluster, "q@b").headroom, amounts("cpu=0"));
 }
 
@@ -254,19 +254,19 @@ fn under_a_kubernetes_quota_waiting_work_starts_up_to_the_max_and_no_further() {
 
 #[test]
 fn sums_past_two_to_the_sixty_four_stay_exact() {
-    const MOST: Amount = i64::MAX as Amount;
-    let size = format!("cpu={MOST} memory={MOST}");
+    const MAX: Amount = i64::MAX as Amount;
+    let size = format!("cpu={MAX} memory={MAX}");
     let cluster = given()
         .nodes("n", 5, &size, "")
         .queue(queue("q").max("99.999999%"))
         .app(app("x", "q").tasks(u32::MAX, &size))
         .run();
     let (row, memory) = (row(&cluster, "q"), resource("memory"));
-    let max = 5 * MOST * 99_999_999 / 100_000_000;
-    assert_eq!(row.used.get(&resource("cpu")), 4000 * MOST);
+    let max = 5 * MAX * 99_999_999 / 100_000_000;
+    assert_eq!(row.used.get(&resource("cpu")), 4000 * MAX);
     assert_eq!(row.resolved_max.get(&memory), Limit::AtMost(max));
-    assert_eq!(row.headroom.get(&memory), max - 4 * MOST);
-    assert_eq!(row.pending.get(&memory), Amount::from(u32::MAX - 4) * MOST);
+    assert_eq!(row.headroom.get(&memory), max - 4 * MAX);
+    assert_eq!(row.pending.get(&memory), Amount::from(u32::MAX - 4) * MAX);
 }
 
 #[test]

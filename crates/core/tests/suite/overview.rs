@@ -6,7 +6,7 @@ use allot_model::spec::NodeSpec;
 
 use crate::build::*;
 
-fn concerns(given: Given) -> Vec<String> {
+fn concerns(given: ClusterBuilder) -> Vec<String> {
     let attention = query::overview(&given.run(), usize::MAX).attention;
     attention.iter().map(|concern| format!("{}: {}", concern.title, concern.detail)).collect()
 }

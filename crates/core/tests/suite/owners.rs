@@ -8,7 +8,7 @@ use allot_model::spec::{AppTotals, Observed, PartitionFigures};
 
 use crate::build::*;
 
-fn owned_by(owner: Owner) -> Given {
+fn owned_by(owner: Owner) -> ClusterBuilder {
     let mut given = given().pool("p", 1, "cpu=10");
     given.0.config.owner = owner;
     given

@@ -12,7 +12,7 @@ fn homes(cluster: &Cluster) -> Vec<String> {
 }
 
 /// The partitions open to the first group of `work`.
-fn open_to(given: Given, work: App) -> String {
+fn open_to(given: ClusterBuilder, work: App) -> String {
     let id = work.0.id.clone();
     let groups = query::app(&given.app(work).build(), &id, Window::ALL).unwrap().groups;
     groups[0].partitions.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
@@ -69,7 +69,7 @@ fn a_value_whose_name_is_taken_is_spelt_with_its_key() {
 fn a_label_makes_at_most_500_partitions() {
     let with = |count| {
         let numbered = |n| node(&format!("n{n}"), "", &format!("k={n}"));
-        (0..count).map(numbered).fold(given().partition_by("k"), Given::node)
+        (0..count).map(numbered).fold(given().partition_by("k"), ClusterBuilder::node)
     };
     assert_eq!(query::partitions(&with(500).build(), Window::first(0)).total, 501);
     assert_eq!(

@@ -5,10 +5,10 @@ use allot_model::policy::PartitionPolicy;
 use allot_model::report::{EventKind, PreemptionReason, Preemptor};
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// A node of `size` cores, of which the queue `owed` is guaranteed `owed`, and `over` nothing.
-fn contested(size: u32, owed: u32) -> Given {
+fn contested(size: u32, owed: u32) -> ClusterBuilder {
     given().node(node("n", &format!("cpu={size}"), "")).queue(queue("over")).queue(claim(owed))
 }
 

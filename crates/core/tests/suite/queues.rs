@@ -1,7 +1,7 @@
 //! Lists and trees of queues.
 
 use allot_core::Cluster;
-use allot_core::query::{self, Folds};
+use allot_core::query::{self, ToggledQueues};
 use allot_model::Limit;
 use allot_model::query::{QueueFilter, Window};
 use allot_model::report::QueueRow;
@@ -31,7 +31,7 @@ fn places<'a>(rows: impl IntoIterator<Item = &'a QueueRow>) -> String {
 }
 
 fn visible(cluster: &Cluster, filter: &QueueFilter, folds: &[&str], show_all: bool) -> String {
-    let folds = Folds(folds.iter().map(|name| path(name)).collect());
+    let folds = ToggledQueues(folds.iter().map(|name| path(name)).collect());
     let tree = query::queue_tree(cluster, filter, &folds, show_all, Window::ALL).unwrap();
     places(tree.items.iter().map(|branch| &branch.row))
 }
@@ -88,7 +88,7 @@ fn a_small_tree_opens_whole_and_a_fold_hides_a_subtree() {
 #[test]
 fn a_large_tree_opens_folded_and_a_fold_shows_a_subtree() {
     let children = (0..70).map(|n| queue(&format!("big.q{n}")));
-    let given = children.fold(given().queue(queue("big")), Given::queue);
+    let given = children.fold(given().queue(queue("big")), ClusterBuilder::queue);
     let cluster = given.queue(queue("small")).queue(queue("small.q")).build();
     assert_eq!(visible(&cluster, &QueueFilter::default(), &[], false), "root big small");
     assert_eq!(visible(&cluster, &QueueFilter::default(), &["small"], false), "root big small q");
@@ -104,7 +104,8 @@ fn a_partitions_tree_leaves_out_queues_without_access_unless_asked() {
 #[test]
 fn the_matrix_has_no_cell_where_a_queue_has_no_access() {
     let columns = ["default", "gpu"].map(|name| (parse(name), resource("cpu")));
-    let matrix = query::queue_matrix(&teams(), &columns, &Folds(vec![path("a")]), Window::ALL);
+    let matrix =
+        query::queue_matrix(&teams(), &columns, &ToggledQueues(vec![path("a")]), Window::ALL);
     let cores = |row: allot_model::report::MatrixRow| -> Vec<_> {
         row.cells.into_iter().map(|cell| Some(cell?.headroom / 1000)).collect()
     };

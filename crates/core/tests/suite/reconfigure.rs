@@ -1,73 +1,128 @@
-//! Changes to the queues, nodes and applications of a cluster that another scheduler runs.
+//! An admin's new configuration for a cluster that has work, closed queues, and whose ACL counts.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{QueueFilter, Window};
-use allot_model::spec::QueueSpec;
+use allot_model::access::Acl;
+use allot_model::owner::QueueState;
+use allot_model::report::AppState;
 
 use crate::build::*;
+use crate::clock::*;
 
-fn busy() -> Given {
-    given()
-        .node(node("n", "cpu=8", ""))
-        .queue(queue("a"))
-        .app(app("x", "a").running("n", "cpu=2").tasks(1, "cpu=1"))
+fn nodes() -> ClusterBuilder {
+    given().node(node("n", "cpu=8", ""))
 }
 
-#[track_caller]
-fn same_queues(changed: &Cluster, fresh: Given) {
-    let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
-    assert_eq!(rows(changed), rows(&fresh.build()));
+fn configure(cluster: &mut Cluster, given: ClusterBuilder) {
+    cluster.set_config(&given.0.config).unwrap();
+    settle(cluster);
+}
+
+fn has_queue(cluster: &Cluster, name: &str) -> bool {
+    query::queue(cluster, &path(name), None).is_ok()
+}
+
+impl Queue {
+    fn closed(mut self) -> Self {
+        self.0.policy.closed = true;
+        self
+    }
+
+    fn only_for(mut self, user: &str) -> Self {
+        self.0.policy.acl = Some(Acl { users: vec![user.into()], ..Acl::default() });
+        self
+    }
 }
 
 #[test]
-fn a_new_queue_inherits_nothing_from_one_that_was_removed() {
-    let mut cluster =
-        busy().queue(queue("b").max("cpu=1")).app(app("y", "b").running("n", "cpu=1")).build();
-    assert_eq!(cluster.remove_queues(&[path("b"), path("root"), path("nowhere")]), 0);
-    cluster.remove_app("y");
-    assert_eq!(cluster.remove_queues(&[path("b")]), 1);
-    cluster.put_queues(vec![queue("c").0, queue("c.d").max("50%").0]).unwrap();
-    same_queues(&cluster, busy().queue(queue("c")).queue(queue("c.d").max("50%")));
+fn a_removed_queue_drains_within_its_max_and_an_idle_one_goes_at_once() {
+    let old = nodes().queue(queue("a").max("cpu=2").guaranteed("50%")).queue(queue("idle"));
+    let mut cluster = old.then([app("x", "a").tasks(3, "cpu=1")]);
+    let new = || given().queue(queue("b"));
+    configure(&mut cluster, new());
+    assert!(!has_queue(&cluster, "idle"));
+    assert_eq!(row(&cluster, "a").state, QueueState::Draining);
+    assert_eq!((running(&cluster, ["x"]), cores(&row(&cluster, "a").guaranteed)), ([2], 0));
+    arrive(&mut cluster, 100, [app("late", "a").tasks(1, "cpu=1")]);
+    assert_eq!(status(&cluster, "late").state, AppState::Rejected);
+    assert_eq!(cluster.drained_queues().count(), 0);
+
+    cluster.end_app("x", false).unwrap();
+    assert_eq!(Vec::from_iter(cluster.drained_queues()), [&path("a")]);
+    configure(&mut cluster, new());
+    assert!(!has_queue(&cluster, "a"));
+    assert_eq!(status(&cluster, "x").queue, path("a"));
 }
 
 #[test]
-fn queues_are_put_all_or_none() {
-    let mut cluster = busy().build();
-    let mut refusal = |bad: QueueSpec| {
-        cluster.put_queues(vec![queue("a").max("cpu=1").0, bad]).unwrap_err().remove(0).message
+fn a_queue_drains_even_when_the_partition_that_it_named_goes_with_it() {
+    let old = nodes().pool("gpu", 1, "cpu=4").queue(queue("a").max_on("gpu", "cpu=2"));
+    let mut cluster = old.then([app("x", "a").on("gpu").tasks(2, "cpu=1")]);
+    configure(&mut cluster, given().queue(queue("b")));
+    assert_eq!(hosts(&cluster, "x"), ["gpu0", "gpu0"]);
+    assert_eq!(cores(&row(&cluster, "a@default").used), 2);
+}
+
+#[test]
+fn a_queue_that_was_made_on_demand_takes_its_new_template() {
+    let users = |max| queue("users").template(queue("any").max(max));
+    let mut cluster = nodes().queue(users("cpu=1")).then([app("x", "users.ann").tasks(4, "cpu=1")]);
+    configure(&mut cluster, given().queue(users("cpu=3")));
+    assert_eq!(row(&cluster, "users.ann").state, QueueState::Open);
+    assert_eq!(running(&cluster, ["x"]), [3]);
+}
+
+#[test]
+fn a_leaf_with_work_cannot_become_a_parent() {
+    let mut cluster = nodes().queue(queue("a")).then([app("x", "a").tasks(1, "cpu=1")]);
+    let (before, new) = (cluster.clone(), given().queue(queue("a")).queue(queue("a.b")));
+    let faults = cluster.set_config(&new.0.config).unwrap_err();
+    assert!(faults[0].message.ends_with("so it must stay a leaf"), "{faults:?}");
+    assert!(cluster.delta_since(Some(&before)).is_empty());
+}
+
+#[test]
+fn a_closed_parent_keeps_what_runs_and_starts_the_rest_when_it_is_reopened() {
+    let tree = |given: ClusterBuilder, parent| given.queue(parent).queue(queue("a.b"));
+    let parent = || queue("a").max("cpu=5").guaranteed("cpu=4");
+    let mut cluster = tree(nodes(), parent()).then([app("x", "a.b").tasks(2, "cpu=1")]);
+    configure(&mut cluster, tree(given(), parent().closed()));
+    arrive(&mut cluster, 100, [app("y", "a.b").tasks(4, "cpu=1")]);
+    settle(&mut cluster);
+    assert_eq!(running(&cluster, ["x", "y"]), [2, 0]);
+    check(&cluster, "a.b", "cpu", "used 2, max Closed from a, headroom 0 by a");
+    assert!(cluster.describe_config().queues.contains(&parent().closed().0));
+    assert!(cluster.warnings().is_empty(), "{:?}", cluster.warnings());
+
+    configure(&mut cluster, tree(given(), parent()));
+    assert_eq!(running(&cluster, ["x", "y"]), [2, 3]);
+}
+
+#[test]
+fn the_nearest_acl_decides_and_a_queue_still_to_be_made_has_its_templates() {
+    let queues = [
+        queue("open"),
+        queue("a").only_for("ann"),
+        queue("a.plain"),
+        queue("a.own").only_for("bo"),
+        queue("a.made").template(queue("any").only_for("cy")),
+        queue("a.bare").template(queue("any")),
+    ];
+    let mut cluster = queues.into_iter().fold(nodes(), ClusterBuilder::queue).run();
+    let acl = |cluster: &Cluster, name| {
+        let (holder, acl) = cluster.acl_of(&path(name))?;
+        Some(format!("{} by {}", acl.users.concat(), holder.name()))
     };
-    assert!(refusal(queue("a.b").0).ends_with("below a queue that has applications"));
-    assert!(refusal(queue("root").0).ends_with("only a leaf can be replaced"));
-    assert!(refusal(queue("b.c").0).ends_with("comes before its parent `root.b`"));
-    same_queues(&cluster, busy());
-}
-
-#[test]
-fn tasks_outlive_an_unlisted_node() {
-    let mut cluster = busy().build();
-    cluster.unlist_nodes(["n", "nowhere"]);
-    assert!(!cluster.has_node("n"));
-    assert_eq!(hosts(&cluster, "x"), ["n"]);
-    assert_eq!((status(&cluster, "x").running, status(&cluster, "x").pending), (1, 1));
-}
-
-#[test]
-fn an_update_drops_and_reorders_groups_as_a_fresh_build_would() {
-    let base = || given().node(node("n", "cpu=8", "")).queue(queue("a"));
-    let named = |app: App, name: &str| app.with(|group| group.running[0].name = Some(name.into()));
-    let first = named(app("x", "a").tasks(1, "cpu=4").running("n", "cpu=1"), "kept");
-    let second = || named(app("x", "a").running("n", "cpu=1"), "kept").tasks(2, "cpu=2");
-    let mut cluster = base().app(first).build();
-    assert_eq!(cluster.update_app(second().0).unwrap(), [0, 1]);
-    assert_eq!(cluster.describe(), base().app(second()).build().describe());
-}
-
-#[test]
-fn an_application_is_replaced_whole_or_not_at_all() {
-    let mut cluster = busy().queue(queue("b")).build();
-    assert!(cluster.update_app(app("x", "nowhere").0).is_err());
-    same_queues(&cluster, busy().queue(queue("b")));
-    cluster.update_app(app("x", "b").running("n", "cpu=3").0).unwrap();
-    let moved = given().node(node("n", "cpu=8", "")).queue(queue("a")).queue(queue("b"));
-    same_queues(&cluster, moved.app(app("x", "b").running("n", "cpu=3")));
+    for (name, expected) in [
+        ("open", None),
+        ("unknown", None),
+        ("a.plain", Some("ann by a")),
+        ("a.own", Some("bo by own")),
+        ("a.made", Some("ann by a")),
+        ("a.made.new", Some("cy by made")),
+        ("a.bare.new", Some("ann by a")),
+    ] {
+        assert_eq!(acl(&cluster, name).as_deref(), expected, "{name}");
+    }
+    arrive(&mut cluster, 1, [app("x", "a.made.new").tasks(1, "cpu=1")]);
+    assert_eq!(acl(&cluster, "a.made.new").as_deref(), Some("cy by new"));
 }

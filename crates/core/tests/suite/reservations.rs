@@ -6,7 +6,7 @@ use allot_model::query::Window;
 use allot_model::report::{AppState, EventKind};
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// Nodes of four cores, kept full by an endless stream of small tasks that end at odd moments.
 fn stream(nodes: u32, policy: PartitionPolicy) -> Cluster {
@@ -55,7 +55,7 @@ fn two_gangs_that_each_need_most_of_the_nodes_both_finish() {
 }
 
 /// One node of four cores, of which one is held for ever.
-fn nearly_free(leaf: Queue) -> Given {
+fn nearly_free(leaf: Queue) -> ClusterBuilder {
     let one = given().node(node("n", "cpu=4", "k=1")).queue(queue("other")).queue(leaf);
     one.app(app("held", "other").running("n", "cpu=1"))
 }

@@ -167,7 +167,7 @@ fn the_same_description_gives_the_same_places() {
 }
 
 #[test]
-fn time_alone_makes_no_new_edition_and_a_round_or_an_ending_does() {
+fn time_alone_makes_no_new_revision_and_a_round_or_an_ending_does() {
     let job = app("x", "root").tasks(1, "cpu=1").lasting(10);
     let mut cluster = given().node(node("n", "cpu=1", "")).app(job).build();
     cluster.advance(Tick(0));
@@ -186,7 +186,7 @@ fn time_alone_makes_no_new_edition_and_a_round_or_an_ending_does() {
 fn a_new_label_wakes_only_the_work_that_selects_by_it() {
     let job = app("x", "root").tasks(1, "cpu=1").selecting("zone=b");
     let mut cluster = given().node(node("n", "cpu=1", "zone=a")).app(job).run();
-    crate::play::settle(&mut cluster);
+    crate::clock::settle(&mut cluster);
     let mut wakes = |labels| {
         cluster.put_nodes(vec![node("n", "cpu=1", labels)]).unwrap();
         cluster.next_wake() == cluster.now()

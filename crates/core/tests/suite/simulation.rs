@@ -12,7 +12,7 @@ fn at(seconds: u64, app: App) -> App {
     App(AppSpec { at: Duration::from_secs(seconds), ..app.0 })
 }
 
-fn simulate(given: Given, until: Option<u64>) -> Simulation {
+fn simulate(given: ClusterBuilder, until: Option<u64>) -> Simulation {
     Timeline::new(given.0, Tick(0)).unwrap().run(until.map(Duration::from_secs), |_| {})
 }
 
@@ -23,7 +23,7 @@ fn cpu(report: &Simulation) -> [f64; 3] {
 }
 
 /// Two at a time: they start at 0, 0, 4, 4 and 8 s, and the last ends at 12 s.
-fn five_tasks() -> Given {
+fn five_tasks() -> ClusterBuilder {
     let work = app("job", "a").tasks(5, "cpu=1").lasting(4);
     given().queue(queue("a")).nodes("n", 1, "cpu=2", "").app(work)
 }

@@ -6,12 +6,12 @@
 use allot_core::Cluster;
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 const ONE: &str = "cpu=1";
 
 /// `a` has all of `x`, `b` all of `y`, and `c` no label. Each has one leaf.
-fn tree(given: Given, homes: bool) -> Given {
+fn tree(given: ClusterBuilder, homes: bool) -> ClusterBuilder {
     let shares = |name, default| queue(name).guaranteed_on("default", default);
     let labelled = |queue: Queue, label| {
         queue.access(label).guaranteed_on(label, "100%").home(if homes { label } else { "" })
@@ -27,12 +27,12 @@ fn tree(given: Given, homes: bool) -> Given {
 }
 
 /// The nodes `x0`, `y0` and `h`.
-fn three_nodes(size: &str) -> Given {
+fn three_nodes(size: &str) -> ClusterBuilder {
     given().pool("x", 1, size).pool("y", 1, size).node(node("h", size, ""))
 }
 
 /// The node `x0` in the shared partition `x`, and `h` in `default`.
-fn shared_x(size: &str, default: &str) -> Given {
+fn shared_x(size: &str, default: &str) -> ClusterBuilder {
     given().pool("x", 1, size).shared().node(node("h", default, ""))
 }
 

@@ -6,9 +6,9 @@
 use allot_model::report::AppState;
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
-fn fits(given: Given, ask: &str) -> bool {
+fn fits(given: ClusterBuilder, ask: &str) -> bool {
     running(&given.then([app("ask", "q").tasks(1, ask)]), ["ask"]) == [1]
 }
 
@@ -44,7 +44,7 @@ fn can_run_app() {
     assert_eq!([1, 2].map(|most| fits(capped(most), "cpu=1")), [false, true]);
 }
 
-fn is_accepted(given: Given, queue: &str) -> bool {
+fn is_accepted(given: ClusterBuilder, queue: &str) -> bool {
     let cluster = given.then([app("gang", queue).gang().tasks(10, "cpu=1")]);
     status(&cluster, "gang").state == AppState::Waiting
 }

@@ -14,7 +14,7 @@ reports! {
         /// Whether it changes anything.
         pub changed: bool,
         /// How the settings would differ.
-        pub difference: Difference,
+        pub difference: VersionDiff,
         /// What would follow for queues and work. Its `changes` say what each edit does.
         pub outcome: WhatIf,
     }
@@ -34,7 +34,8 @@ reports! {
     }
 
     /// How one version differs from the one before it.
-    pub struct Difference {
+    #[cfg_attr(feature = "openapi", schema(as = Difference))]
+    pub struct VersionDiff {
         /// A unified diff of the two as `allot.yaml`; empty if they are the same.
         pub config: String,
         /// On how many nodes what admins have set differs.
@@ -82,7 +83,7 @@ reports! {
         /// The version.
         pub version: VersionRow,
         /// How it differs from the one before.
-        pub difference: Difference,
+        pub difference: VersionDiff,
     }
 
     /// A version's partitions, queues and policies.
@@ -112,7 +113,8 @@ reports! {
     }
 
     /// Which of a node's facts are an admin's, and what the node itself says instead.
-    pub struct Overridden {
+    #[cfg_attr(feature = "openapi", schema(as = Overridden))]
+    pub struct OverriddenFields {
         /// What admins have set.
         pub set: Overrides,
         /// The node's own values of the labels that they have set or removed.

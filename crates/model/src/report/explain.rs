@@ -37,7 +37,7 @@ reports! {
         /// How the nodes narrow down to those with room for one of its tasks.
         pub funnel: Vec<FunnelStep>,
         /// Its place among the waiting applications of its queue.
-        pub line: Option<PlaceInLine>,
+        pub line: Option<QueuePosition>,
         /// Its queue's figures on the partition where it is held back, else on its first.
         pub queue: Option<QueueRow>,
         /// The tasks that would start now.
@@ -109,7 +109,7 @@ reports! {
         pub position: Option<u64>,
         /// Who holds the most of what it needs, the greatest first.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        pub holders: Vec<Holder>,
+        pub holders: Vec<ResourceHolder>,
     }
 
     /// A kind of reason. These names stay; more may be added.
@@ -180,7 +180,8 @@ reports! {
     }
 
     /// An application or a queue that holds some of what other work needs.
-    pub struct Holder {
+    #[cfg_attr(feature = "openapi", schema(as = Holder))]
+    pub struct ResourceHolder {
         /// The application's id; `null` if this is a whole queue.
         pub app: Option<String>,
         /// The queue.
@@ -236,7 +237,8 @@ reports! {
     }
 
     /// An application's place among those that wait in its queue.
-    pub struct PlaceInLine {
+    #[cfg_attr(feature = "openapi", schema(as = PlaceInLine))]
+    pub struct QueuePosition {
         /// From 1.
         pub position: u64,
         /// How many wait, itself included.
@@ -257,11 +259,12 @@ reports! {
         /// On how many nodes.
         pub node_count: u64,
         /// The first 50 of those nodes.
-        pub nodes: Vec<Landing>,
+        pub nodes: Vec<NodeStarts>,
     }
 
     /// Tasks that would start on one node.
-    pub struct Landing {
+    #[cfg_attr(feature = "openapi", schema(as = Landing))]
+    pub struct NodeStarts {
         /// The node's name.
         pub node: String,
         /// Its partition.
@@ -281,11 +284,12 @@ reports! {
         /// How many tasks they would preempt.
         pub tasks: u64,
         /// The 50 applications that would lose most.
-        pub victims: Vec<Loss>,
+        pub victims: Vec<LostTasks>,
     }
 
     /// Running tasks that one application would lose.
-    pub struct Loss {
+    #[cfg_attr(feature = "openapi", schema(as = Loss))]
+    pub struct LostTasks {
         /// Its id.
         pub app: String,
         /// Its queue.
@@ -398,11 +402,11 @@ reports! {
         /// How many applications would have tasks preempted that otherwise would not.
         pub preempted_count: u64,
         /// The wanted ones of them.
-        pub preempted: Vec<Loss>,
+        pub preempted: Vec<LostTasks>,
         /// How many applications would have tasks stopped on drained nodes.
         pub displaced_count: u64,
         /// The wanted ones of them.
-        pub displaced: Vec<Loss>,
+        pub displaced: Vec<LostTasks>,
     }
 
     /// One queue at one scope, before and after, with no waiting work started in either.

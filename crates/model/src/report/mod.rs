@@ -39,3 +39,10 @@ pub use nodes::*;
 pub use overview::*;
 pub use queues::*;
 pub use simulation::*;
+
+// TEMPORARY
+pub use self::{
+    GuaranteeUsage as Standing, HeadroomBound as Bound, LostTasks as Loss, NodeStarts as Landing,
+    OverriddenFields as Overridden, QueuePosition as PlaceInLine, QueueTreeRow as Branch,
+    ResourceHolder as Holder, VersionDiff as Difference,
+};

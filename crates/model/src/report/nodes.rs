@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gauge, Overridden, Reserved, TaskList};
+use super::{Gauge, OverriddenFields, Reserved, TaskList};
 use crate::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources, Taint};
 
 reports! {
@@ -74,7 +74,7 @@ reports! {
         pub tasks: TaskList,
         /// What admins have set on it, if anything.
         #[serde(default)]
-        pub admin: Option<Overridden>,
+        pub admin: Option<OverriddenFields>,
     }
 
     /// What one leaf queue uses of some nodes.

@@ -63,7 +63,7 @@ reports! {
         /// Whether it is configured with `exclusive: false`.
         pub shared: bool,
         /// How Allot's scheduler places work on it; `null` if another scheduler owns it.
-        pub placing: Option<Placing>,
+        pub placing: Option<PlacementSettings>,
         /// How many nodes it has, in any state.
         pub nodes: u64,
         /// The allocatable resources of the ready ones.
@@ -85,7 +85,8 @@ reports! {
     }
 
     /// How work is placed on a partition.
-    pub struct Placing {
+    #[cfg_attr(feature = "openapi", schema(as = Placing))]
+    pub struct PlacementSettings {
         /// Which node a task takes.
         pub packing: crate::policy::Packing,
         /// Whether work keeps off accelerators that it does not ask for, while others have room.

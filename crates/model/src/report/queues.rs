@@ -64,7 +64,7 @@ reports! {
         #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Option<String>>))]
         pub headroom_from: BTreeMap<ResourceName, Option<QueuePath>>,
         /// What kind of limit binds `headroom`.
-        pub headroom_bound: BTreeMap<ResourceName, Bound>,
+        pub headroom_bound: BTreeMap<ResourceName, HeadroomBound>,
         /// The headroom that the cluster's own scheduler reports, by its own rules; it may be negative.
         pub owner_headroom: Option<BTreeMap<ResourceName, i128>>,
         /// The other figures that the cluster's own scheduler reports for it at this scope.
@@ -79,7 +79,8 @@ reports! {
 
     /// The kind of limit that binds a headroom.
     #[derive(Copy, Eq)]
-    pub enum Bound {
+    #[cfg_attr(feature = "openapi", schema(as = Bound))]
+    pub enum HeadroomBound {
         /// A queue's max across the cluster.
         ClusterMax,
         /// A queue's max on the row's partition.
@@ -101,11 +102,12 @@ reports! {
         /// How many queues are left out because they may not use the partition.
         pub no_access: u64,
         /// The wanted rows.
-        pub items: Vec<Branch>,
+        pub items: Vec<QueueTreeRow>,
     }
 
     /// A visible row of the queue tree.
-    pub struct Branch {
+    #[cfg_attr(feature = "openapi", schema(as = Branch))]
+    pub struct QueueTreeRow {
         /// The queue's figures.
         pub row: QueueRow,
         /// Whether its children are visible.
@@ -153,7 +155,7 @@ reports! {
         /// The scheduler whose rules hold.
         pub owner: Owner,
         /// Its place in the scheduler's order at this scope; `null` if another scheduler owns it.
-        pub standing: Option<Standing>,
+        pub standing: Option<GuaranteeUsage>,
         /// Its limits on users and drivers at this scope.
         pub sharing: SharingLimits,
         /// The first 50 nodes on which room is held for its waiting work at this scope.
@@ -165,7 +167,8 @@ reports! {
     }
 
     /// A queue's usage against its guarantee, by which it takes its turn.
-    pub struct Standing {
+    #[cfg_attr(feature = "openapi", schema(as = Standing))]
+    pub struct GuaranteeUsage {
         /// Its greatest used/guarantee, as a percentage; `null` with no guarantee.
         pub share: Option<f64>,
         /// The resource that gives `share`.
@@ -289,12 +292,14 @@ impl QueueRow {
             _ => "own max".into(),
         };
         match self.headroom_bound.get(resource) {
-            Some(Bound::NoAccess) => "no access".into(),
-            Some(Bound::NoCapacity) => "no capacity set".into(),
-            Some(Bound::FreeRoom) | None => "free on nodes".into(),
-            Some(Bound::ClusterMax) if self.partition.is_some() => format!("{who}, cluster-wide"),
-            Some(Bound::PartitionSum) => format!("{who}, per partition"),
-            Some(Bound::ClusterMax | Bound::PartitionMax) => who,
+            Some(HeadroomBound::NoAccess) => "no access".into(),
+            Some(HeadroomBound::NoCapacity) => "no capacity set".into(),
+            Some(HeadroomBound::FreeRoom) | None => "free on nodes".into(),
+            Some(HeadroomBound::ClusterMax) if self.partition.is_some() => {
+                format!("{who}, cluster-wide")
+            }
+            Some(HeadroomBound::PartitionSum) => format!("{who}, per partition"),
+            Some(HeadroomBound::ClusterMax | HeadroomBound::PartitionMax) => who,
         }
     }
 }

@@ -26,12 +26,12 @@ pub struct Requirement {
     /// The label's key.
     pub key: LabelKey,
     /// What must be true of its value.
-    pub test: Test,
+    pub test: Operator,
 }
 
 /// What must be true of a label's value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Test {
+pub enum Operator {
     /// `k`: the label is present.
     Exists,
     /// `!k`: the label is absent.
@@ -46,7 +46,7 @@ pub enum Test {
     Below(i64),
 }
 
-impl Test {
+impl Operator {
     /// Whether a label with this value passes; `None` is an absent label.
     pub fn accepts(&self, value: Option<&str>) -> bool {
         let listed =
@@ -66,7 +66,7 @@ impl Test {
 impl Requirement {
     /// The requirement that `key` has exactly `value`, or is absent if that is `None`.
     pub fn exactly(key: LabelKey, value: Option<&str>) -> Self {
-        Self { key, test: value.map_or(Test::Absent, |value| Test::In(vec![value.into()])) }
+        Self { key, test: value.map_or(Operator::Absent, |value| Operator::In(vec![value.into()])) }
     }
 }
 
@@ -104,7 +104,7 @@ impl FromIterator<Requirement> for Selector {
 }
 
 /// A label value as a selector spells it: bare where Kubernetes allows, else quoted.
-pub fn spell_value(value: &str) -> String {
+pub fn quote_value(value: &str) -> String {
     if value.is_empty() || is_label_name(value) {
         value.into()
     } else {
@@ -116,16 +116,16 @@ impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = &self.key;
         let list =
-            |values: &[String]| values.iter().map(|v| spell_value(v)).collect::<Vec<_>>().join(",");
+            |values: &[String]| values.iter().map(|v| quote_value(v)).collect::<Vec<_>>().join(",");
         match &self.test {
-            Test::Exists => write!(f, "{key}"),
-            Test::Absent => write!(f, "!{key}"),
-            Test::In(values) if values.len() == 1 => write!(f, "{key}={}", list(values)),
-            Test::In(values) => write!(f, "{key} in ({})", list(values)),
-            Test::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", list(values)),
-            Test::NotIn(values) => write!(f, "{key} notin ({})", list(values)),
-            Test::Above(bound) => write!(f, "{key}>{bound}"),
-            Test::Below(bound) => write!(f, "{key}<{bound}"),
+            Operator::Exists => write!(f, "{key}"),
+            Operator::Absent => write!(f, "!{key}"),
+            Operator::In(values) if values.len() == 1 => write!(f, "{key}={}", list(values)),
+            Operator::In(values) => write!(f, "{key} in ({})", list(values)),
+            Operator::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", list(values)),
+            Operator::NotIn(values) => write!(f, "{key} notin ({})", list(values)),
+            Operator::Above(bound) => write!(f, "{key}>{bound}"),
+            Operator::Below(bound) => write!(f, "{key}<{bound}"),
         }
     }
 }
@@ -137,6 +137,9 @@ impl fmt::Display for Selector {
 }
 
 serde_as_text!(Selector);
+
+// TEMPORARY
+pub use self::Operator as Test;
 
 #[cfg(test)]
 mod tests {

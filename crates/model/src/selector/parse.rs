@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Requirement, Selector, Test};
+use super::{Operator, Requirement, Selector};
 use crate::LabelKey;
 use crate::format::excerpt;
 use crate::name::is_label_name;
@@ -61,11 +61,11 @@ impl<'a> Parser<'a> {
         let negated = !self.rest.starts_with("!=") && self.eat("!");
         let key = self.key()?;
         let test = match (negated, self.rest.is_empty() || self.rest.starts_with(',')) {
-            (true, true) => Test::Absent,
+            (true, true) => Operator::Absent,
             (true, false) => {
                 return Err(self.error(format!("`!{key}` takes no operator; write `{key}!=value`")));
             }
-            (false, true) => Test::Exists,
+            (false, true) => Operator::Exists,
             (false, false) => self.test()?,
         };
         Ok(Requirement { key, test })
@@ -81,19 +81,19 @@ impl<'a> Parser<'a> {
         Ok(key)
     }
 
-    fn test(&mut self) -> Result<Test, SelectorError> {
+    fn test(&mut self) -> Result<Operator, SelectorError> {
         if self.eat("==") || self.eat("=") {
-            Ok(Test::In(vec![self.value()?]))
+            Ok(Operator::In(vec![self.value()?]))
         } else if self.eat("!=") {
-            Ok(Test::NotIn(vec![self.value()?]))
+            Ok(Operator::NotIn(vec![self.value()?]))
         } else if self.eat(">") {
-            Ok(Test::Above(self.bound()?))
+            Ok(Operator::Above(self.bound()?))
         } else if self.eat("<") {
-            Ok(Test::Below(self.bound()?))
+            Ok(Operator::Below(self.bound()?))
         } else if self.word() == "in" && self.eat("in") {
-            Ok(Test::In(self.list()?))
+            Ok(Operator::In(self.list()?))
         } else if self.word() == "notin" && self.eat("notin") {
-            Ok(Test::NotIn(self.list()?))
+            Ok(Operator::NotIn(self.list()?))
         } else {
             Err(self.expected("`=`, `!=`, `in`, `notin`, `>`, `<` or `,`"))
         }

@@ -1,7 +1,7 @@
 //! The nodes that a task's neighbours close to it. Every way of starting a task asks here.
 
 use allot_model::LabelKey;
-use allot_model::neighbours::{Nearby, Neighbours, Spread};
+use allot_model::affinity::{AffinityTerm, PodAffinity, Spread};
 use allot_model::spec::Constraints;
 use roaring::{MultiOps, RoaringBitmap};
 
@@ -49,7 +49,7 @@ impl AffinityIndex {
             (!own.with.is_empty())
                 .then(|| (AffinityRule::Affinity, self.without_affinity(nodes, own))),
         );
-        for (index, Nearby { tasks, domain }) in (0..).zip(&own.without) {
+        for (index, AffinityTerm { tasks, domain }) in (0..).zip(&own.without) {
             exclusions
                 .push((AffinityRule::AntiAffinity(index), near(domain, &self.matching([tasks]))));
         }
@@ -71,14 +71,14 @@ impl AffinityIndex {
     /// The rules of running tasks that keep such a task away, each with the kinds that have it.
     fn anti_affinity_against<'a>(
         &'a self,
-        own: &'a Neighbours,
-    ) -> impl Iterator<Item = (&'a Nearby, &'a RoaringBitmap)> {
+        own: &'a PodAffinity,
+    ) -> impl Iterator<Item = (&'a AffinityTerm, &'a RoaringBitmap)> {
         let by_anti_affinity =
             self.by_anti_affinity.iter().map(|(rule, classes)| (rule, &**classes));
         by_anti_affinity.filter(|(rule, _)| own.matches(&rule.tasks))
     }
 
-    fn port_conflicts(&self, own: &Neighbours) -> RoaringBitmap {
+    fn port_conflicts(&self, own: &PodAffinity) -> RoaringBitmap {
         let classes = own.ports.iter().filter_map(|port| self.by_port.get(&port.number)).union();
         let clashes = |class: &&TaskClass| {
             class
@@ -91,7 +91,7 @@ impl AffinityIndex {
     }
 
     /// The nodes that lack the company which `own` needs.
-    fn without_affinity(&self, nodes: &Nodes, own: &Neighbours) -> RoaringBitmap {
+    fn without_affinity(&self, nodes: &Nodes, own: &PodAffinity) -> RoaringBitmap {
         let hosts = self.hosts(&self.matching(own.with.iter().map(|rule| &rule.tasks)));
         let near: Vec<_> =
             own.with.iter().map(|term| in_domains_of(nodes, &term.domain, &hosts)).collect();
@@ -106,7 +106,7 @@ impl AffinityIndex {
     fn over_skew(
         &self,
         nodes: &Nodes,
-        own: &Neighbours,
+        own: &PodAffinity,
         spread: &Spread,
         counted: &RoaringBitmap,
     ) -> RoaringBitmap {
@@ -140,7 +140,7 @@ impl AffinityIndex {
 /// The nodes whose domains and tasks count toward a spread.
 fn counted(
     nodes: &Nodes,
-    own: &Neighbours,
+    own: &PodAffinity,
     spread: &Spread,
     constraints: &Constraints,
 ) -> RoaringBitmap {
@@ -159,7 +159,7 @@ fn counted(
 }
 
 /// The nodes that have the labels of all of `rules`.
-fn labelled<'a>(nodes: &Nodes, rules: impl IntoIterator<Item = &'a Nearby>) -> RoaringBitmap {
+fn labelled<'a>(nodes: &Nodes, rules: impl IntoIterator<Item = &'a AffinityTerm>) -> RoaringBitmap {
     rules.into_iter().fold(nodes.all().clone(), |left, rule| {
         nodes.labels.key(&rule.domain).map(|index| left & &index.nodes).unwrap_or_default()
     })

@@ -1,6 +1,6 @@
 //! The running tasks as the rules of other tasks see them, other schedulers' among them.
 //!
-//! Invariant: a task is counted here while it has [`Neighbours`] and runs on a listed node. Tasks
+//! Invariant: a task is counted here while it has [`PodAffinity`] and runs on a listed node. Tasks
 //! that have equal ones are of one kind, so a rule selects kinds and never looks at a task.
 
 mod exclusions;
@@ -9,7 +9,7 @@ mod rule;
 use std::sync::Arc;
 
 use allot_model::Selector;
-use allot_model::neighbours::{Nearby, Neighbours};
+use allot_model::affinity::{AffinityTerm, PodAffinity};
 use imbl::{OrdMap, OrdSet};
 use roaring::{MultiOps, RoaringBitmap};
 
@@ -23,7 +23,7 @@ use crate::state::resources::Sign;
 /// Where the tasks of one kind run.
 #[derive(Clone, Debug)]
 struct TaskClass {
-    neighbours: Arc<Neighbours>,
+    neighbours: Arc<PodAffinity>,
     nodes: RoaringBitmap,
     /// For the nodes that have several, how many beyond the first.
     more: OrdMap<NodeId, u32>,
@@ -44,7 +44,7 @@ impl TaskClass {
 /// Copying one is O(1). Its sets are of the numbers of kinds.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AffinityIndex {
-    numbers: imbl::HashMap<Arc<Neighbours>, u32>,
+    numbers: imbl::HashMap<Arc<PodAffinity>, u32>,
     classes: OrdMap<u32, Arc<TaskClass>>,
     vacant: OrdSet<u32>,
     all: Arc<RoaringBitmap>,
@@ -52,7 +52,7 @@ pub(crate) struct AffinityIndex {
     labels: LabelIndex,
     by_port: InvertedIndex<u16>,
     /// By the tasks that they keep away.
-    by_anti_affinity: imbl::HashMap<Nearby, Arc<RoaringBitmap>>,
+    by_anti_affinity: imbl::HashMap<AffinityTerm, Arc<RoaringBitmap>>,
 }
 
 impl AffinityIndex {
@@ -60,7 +60,7 @@ impl AffinityIndex {
     pub fn apply(
         &mut self,
         sign: Sign,
-        neighbours: &Arc<Neighbours>,
+        neighbours: &Arc<PodAffinity>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
         let known = self.numbers.get(neighbours).copied();
@@ -76,7 +76,7 @@ impl AffinityIndex {
     }
 
     /// Makes a kind that has no tasks, and gives its number.
-    fn create(&mut self, neighbours: &Arc<Neighbours>) -> u32 {
+    fn create(&mut self, neighbours: &Arc<PodAffinity>) -> u32 {
         let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
         let (nodes, more) = Default::default();
         self.classes
@@ -86,7 +86,7 @@ impl AffinityIndex {
         number
     }
 
-    fn index(&mut self, sign: Sign, number: u32, neighbours: &Neighbours) {
+    fn index(&mut self, sign: Sign, number: u32, neighbours: &PodAffinity) {
         sign.apply_to_set(Arc::make_mut(&mut self.all), number);
         for (key, value) in &neighbours.marks {
             self.labels.apply(sign, NodeId(number), key, &LabelValue(value.as_str().into()));

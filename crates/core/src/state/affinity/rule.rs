@@ -1,8 +1,8 @@
 //! One rule on a task's neighbours, and the words for it.
 
 use allot_model::Selector;
+use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity};
 use allot_model::format::excerpt;
-use allot_model::neighbours::{Nearby, Neighbours, Port};
 use allot_model::report::{ReasonCode, StepKind};
 
 use crate::state::apps::TaskShape;
@@ -52,7 +52,7 @@ impl AffinityRule {
         own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())
     }
 
-    fn describe(self, own: &Neighbours) -> Option<String> {
+    fn describe(self, own: &PodAffinity) -> Option<String> {
         Some(match self {
             Self::Ports => {
                 let ports: Vec<_> = own.ports.iter().map(port).collect();
@@ -66,7 +66,7 @@ impl AffinityRule {
                 format!("shares its {} with a task{}", domains.join(" and its "), matching(&tasks))
             }
             Self::AntiAffinity(index) => {
-                let Nearby { tasks, domain } = own.without.get(index as usize)?;
+                let AffinityTerm { tasks, domain } = own.without.get(index as usize)?;
                 format!("is outside the {domain} of every task{}", matching(tasks))
             }
             Self::ExistingAntiAffinity => {
@@ -86,7 +86,7 @@ fn matching(tasks: &Selector) -> String {
     if tasks.is_empty() { String::new() } else { format!(" matching {tasks}") }
 }
 
-fn port(Port { address, protocol, number }: &Port) -> String {
+fn port(HostPort { address, protocol, number }: &HostPort) -> String {
     let address =
         address.as_deref().map(|address| format!(" on {}", excerpt(address))).unwrap_or_default();
     format!("{number}/{}{address}", excerpt(protocol))

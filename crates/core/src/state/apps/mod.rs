@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use allot_model::neighbours::Neighbours;
+use allot_model::affinity::PodAffinity;
 use allot_model::report::{AppState, Event};
 use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
 use allot_model::{LabelKey, PartitionName, QueuePath};
@@ -127,7 +127,7 @@ pub(crate) struct TaskShape {
     pub name: String,
     pub demand: Amounts,
     pub constraints: Constraints,
-    pub neighbours: Option<Arc<Neighbours>>,
+    pub neighbours: Option<Arc<PodAffinity>>,
     pub pinned: bool,
     pub never_preempts: bool,
     pub held: Option<String>,
@@ -140,7 +140,7 @@ pub(crate) struct TaskShape {
 
 impl TaskShape {
     /// Its neighbours, if it demands anything of them.
-    pub fn affinity_rules(&self) -> Option<&Neighbours> {
+    pub fn affinity_rules(&self) -> Option<&PodAffinity> {
         self.neighbours.as_deref().filter(|affinity| affinity.has_rules())
     }
 }

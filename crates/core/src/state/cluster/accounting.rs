@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use allot_model::NodeState;
-use allot_model::neighbours::Neighbours;
+use allot_model::affinity::PodAffinity;
 use allot_model::report::AppState;
 use smallvec::SmallVec;
 
@@ -319,7 +319,7 @@ impl Cluster {
     pub(super) fn index_affinity(
         &mut self,
         sign: Sign,
-        neighbours: &Arc<Neighbours>,
+        neighbours: &Arc<PodAffinity>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
         self.affinity.apply(sign, neighbours, nodes);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use allot_model::neighbours::{ForeignTask, Neighbours};
+use allot_model::affinity::{ForeignTask, PodAffinity};
 use allot_model::spec::NodeFigures;
 
 use super::Cluster;
@@ -16,7 +16,7 @@ use crate::state::resources::{Amounts, Sign};
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ForeignTasks {
     held: Amounts,
-    neighbours: Vec<Arc<Neighbours>>,
+    neighbours: Vec<Arc<PodAffinity>>,
 }
 
 impl Cluster {
@@ -80,9 +80,9 @@ impl Cluster {
 
 /// Those of `these` that are left when each of `those` has cancelled one that equals it.
 fn surplus<'a>(
-    these: &'a [Arc<Neighbours>],
-    those: &'a [Arc<Neighbours>],
-) -> impl Iterator<Item = &'a Arc<Neighbours>> {
+    these: &'a [Arc<PodAffinity>],
+    those: &'a [Arc<PodAffinity>],
+) -> impl Iterator<Item = &'a Arc<PodAffinity>> {
     let mut counts = HashMap::<_, usize>::new();
     those.iter().for_each(|affinity| *counts.entry(affinity).or_default() += 1);
     these.iter().filter(move |affinity| {

@@ -36,7 +36,7 @@ pub use self::external_runtime::Moves;
 use self::foreign::ForeignTasks;
 pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;
-pub use self::records::{AppRecord, Delta, Marks, TaskRecord};
+pub use self::records::{AppRecord, Counters, Delta, TaskRecord};
 pub use self::requests::{WorkConflict, WorkError, WorkRefusal};
 use crate::state::affinity::AffinityIndex;
 use crate::state::apps::Apps;
@@ -75,14 +75,14 @@ pub struct Cluster {
 
     version: u64,
 
-    edition: Edition,
+    edition: Revision,
 }
 
 /// Equal for two states that differ in nothing but the time. It keeps neither of them alive.
 #[derive(Clone, Debug, Default)]
-pub struct Edition(ChangeToken);
+pub struct Revision(ChangeToken);
 
-impl PartialEq for Edition {
+impl PartialEq for Revision {
     fn eq(&self, other: &Self) -> bool {
         self.0.is(&other.0)
     }
@@ -133,7 +133,7 @@ impl Cluster {
 
             version: 0,
 
-            edition: Edition::default(),
+            edition: Revision::default(),
         };
         for (_, queue) in tree.iter() {
             if let Err(fault) = cluster.add_to_catalog(queue.resources()) {
@@ -149,13 +149,13 @@ impl Cluster {
     }
 
     /// What tells whether anything worked out from an earlier state still holds.
-    pub fn edition(&self) -> &Edition {
+    pub fn edition(&self) -> &Revision {
         &self.edition
     }
 
     pub(crate) fn changed(&mut self) {
         self.time_passed();
-        self.edition = Edition::default();
+        self.edition = Revision::default();
     }
 
     fn time_passed(&mut self) {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use allot_model::admin::{Overrides, host_of};
-use allot_model::report::Overridden;
+use allot_model::report::OverriddenFields;
 use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, NodeState, PartitionName, Selector};
 use imbl::OrdMap;
@@ -130,10 +130,10 @@ impl Cluster {
         ids.filter_map(|id| Some(&*self.nodes.get(id)?.info.name))
     }
 
-    pub(crate) fn overridden(&self, name: &str) -> Option<Overridden> {
+    pub(crate) fn overridden(&self, name: &str) -> Option<OverriddenFields> {
         let (set, hidden) = self.overrides.in_force(name).zip(self.overrides.hidden.get(name))?;
         let own =
             hidden.labels.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
-        Some(Overridden { set, reported_labels: own.collect() })
+        Some(OverriddenFields { set, reported_labels: own.collect() })
     }
 }

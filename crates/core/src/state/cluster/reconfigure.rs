@@ -209,7 +209,7 @@ impl Cluster {
 fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
         if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
-    let rules = new.rules.succeeding(old.rules);
+    let rules = new.rules.replacing(old.rules);
     QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
 }
 

@@ -22,7 +22,7 @@ use crate::state::nodes::Node;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delta {
     /// The later state's counters.
-    pub marks: Marks,
+    pub marks: Counters,
     /// The partitions and the queues, those made on demand and those that drain among them.
     pub config: Option<Config>,
     /// The usage that has no tasks.
@@ -39,7 +39,7 @@ pub struct Delta {
 
 /// The counters that must never go back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks {
+pub struct Counters {
     /// The time.
     pub time: Tick,
     /// The id of the latest event.
@@ -123,8 +123,8 @@ impl Cluster {
     }
 
     /// Its counters.
-    pub fn marks(&self) -> Marks {
-        Marks { time: self.time(), latest_event: self.log.latest, next_app: self.apps.next_id }
+    pub fn marks(&self) -> Counters {
+        Counters { time: self.time(), latest_event: self.log.latest, next_app: self.apps.next_id }
     }
 
     fn reports_since(&self, old: &Self) -> BTreeMap<String, Option<NodeSpec>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::{LabelKey, Selector};
 use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
@@ -60,11 +60,11 @@ impl LabelIndex {
                     .union()
             };
             match test {
-                Test::Exists => *nodes &= &index.nodes,
-                Test::Absent => *nodes -= &index.nodes,
-                Test::In(values) => *nodes &= having(values),
-                Test::NotIn(values) => *nodes -= having(values),
-                Test::Above(_) | Test::Below(_) => {
+                Operator::Exists => *nodes &= &index.nodes,
+                Operator::Absent => *nodes -= &index.nodes,
+                Operator::In(values) => *nodes &= having(values),
+                Operator::NotIn(values) => *nodes -= having(values),
+                Operator::Above(_) | Operator::Below(_) => {
                     let passing =
                         index.values.iter().filter(|(value, _)| test.accepts(Some(&value.0)));
                     *nodes &= passing.map(|(_, nodes)| nodes).union();

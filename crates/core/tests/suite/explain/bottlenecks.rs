@@ -4,7 +4,7 @@ use allot_model::report::Bottleneck;
 
 use super::*;
 
-fn crowded() -> Given {
+fn crowded() -> ClusterBuilder {
     let given = given().node(node("n", "cpu=100", "")).pool("gpu", 1, "gpu=2");
     given
         .queue(queue("a").max("cpu=4"))

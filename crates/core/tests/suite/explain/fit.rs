@@ -4,7 +4,7 @@ use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::{Never, Starts, Waits};
 
 use super::*;
-use crate::play::*;
+use crate::clock::*;
 
 fn landings(answer: &Explanation) -> Vec<(&str, &str, u64, bool)> {
     let nodes = answer.starts.nodes.iter();

@@ -6,7 +6,7 @@ use allot_model::report::Verdict::{Never, Waits};
 
 use super::*;
 
-fn roomy() -> Given {
+fn roomy() -> ClusterBuilder {
     given().node(node("n", "cpu=100 memory=400Gi gpu=8", ""))
 }
 

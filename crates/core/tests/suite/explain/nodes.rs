@@ -21,7 +21,7 @@ fn steps(answer: &Explanation) -> Vec<String> {
 }
 
 #[track_caller]
-fn hopeless(given: &Given, work: App, code: ReasonCode, cause: &str) -> Explanation {
+fn hopeless(given: &ClusterBuilder, work: App, code: ReasonCode, cause: &str) -> Explanation {
     let answer = why(&given.clone().queue(queue("q")).app(work).run(), "x");
     says(&answer, Never, code, &format!("{HOPELESS}{cause}"));
     answer

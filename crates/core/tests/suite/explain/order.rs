@@ -4,9 +4,9 @@ use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::{self, Waits};
 
 use super::*;
-use crate::play::*;
+use crate::clock::*;
 
-fn one_node() -> Given {
+fn one_node() -> ClusterBuilder {
     given().node(node("n", "cpu=8", ""))
 }
 

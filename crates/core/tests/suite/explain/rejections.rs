@@ -8,7 +8,7 @@ use allot_model::spec::Observed;
 
 use super::*;
 
-fn pools() -> Given {
+fn pools() -> ClusterBuilder {
     given().node(node("n", "cpu=16", "")).pool("gpu", 1, "cpu=16")
 }
 

@@ -6,7 +6,7 @@ use super::*;
 
 /// The suggestion of that kind for `work`, having followed it for real.
 #[track_caller]
-fn followed(given: &Given, work: App, code: SuggestionCode) -> String {
+fn followed(given: &ClusterBuilder, work: App, code: SuggestionCode) -> String {
     let (cluster, mut spec) = (given.clone().run(), work.0.clone());
     let answer = fit(&cluster, work);
     let suggestion = answer.suggestions.iter().find(|suggestion| suggestion.code == code);
@@ -25,7 +25,7 @@ fn work(count: u32, resources: &str) -> App {
 }
 
 /// One node in zone `a`, with 3.35 CPU and 2.9 GiB free.
-fn busy() -> Given {
+fn busy() -> ClusterBuilder {
     let old = app("old", "q").running("n", "cpu=4650m memory=5222Mi");
     given().node(node("n", "cpu=8 memory=8Gi", "zone=a")).queue(queue("q")).app(old)
 }

@@ -2,13 +2,13 @@
 
 use allot_model::owner::QueueState;
 use allot_model::query::QueueFilter;
-use allot_model::report::{Loss, WhatIf};
+use allot_model::report::{LostTasks, WhatIf};
 
 use super::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// `a` waits on its max on `gpu`, and `b` for room on `default`.
-fn teams() -> Given {
+fn teams() -> ClusterBuilder {
     given()
         .nodes("n", 2, "cpu=4", "zone=a")
         .pool("gpu", 2, "cpu=4 gpu=4")
@@ -30,7 +30,7 @@ fn verdicts(outcome: &WhatIf) -> Vec<String> {
         .collect()
 }
 
-fn lost(losses: &[Loss]) -> Vec<(&str, u64)> {
+fn lost(losses: &[LostTasks]) -> Vec<(&str, u64)> {
     losses.iter().map(|loss| (&*loss.app, loss.tasks)).collect()
 }
 

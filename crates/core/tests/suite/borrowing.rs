@@ -3,10 +3,10 @@
 use allot_model::report::{EventKind, PreemptionReason};
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// Two cores in `default`, and four in the shared partition `s`, which only `owner` may ask for.
-fn lender(guest: Queue) -> Given {
+fn lender(guest: Queue) -> ClusterBuilder {
     let nodes = given().node(node("home", "cpu=2", "")).pool("s", 1, "cpu=4").shared();
     nodes.queue(queue("owner")).queue(guest.access(""))
 }

@@ -41,7 +41,7 @@ pub fn arrive(cluster: &mut Cluster, seconds: u64, apps: impl IntoIterator<Item 
     run_at(cluster, seconds);
 }
 
-impl Given {
+impl ClusterBuilder {
     /// The cluster once `apps` have arrived a second apart, from second 1, and it has settled.
     #[track_caller]
     pub fn then(self, apps: impl IntoIterator<Item = App>) -> Cluster {

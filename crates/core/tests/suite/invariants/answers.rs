@@ -13,14 +13,14 @@ use allot_model::spec::{AppSpec, GroupSpec};
 use super::world::{World, is_live};
 use super::{portrait, seeds_or};
 use crate::build::*;
+use crate::clock::detail;
 use crate::explain::{applied, assert_funnel, suggested};
-use crate::play::detail;
 
 const SEEDS: u64 = 250;
 const STATES_A_SEED: usize = 40;
 
 /// How often each verdict, binding reason and kind of suggestion was met.
-type Tally = BTreeMap<String, usize>;
+type Coverage = BTreeMap<String, usize>;
 
 fn after_a_round(mut cluster: Cluster) -> Cluster {
     cluster.schedule(cluster.now().unwrap_or_default());
@@ -56,7 +56,7 @@ struct State<'a> {
     next: Cluster,
     /// With the same nodes and limits, and no work.
     emptied: Cluster,
-    tally: &'a mut Tally,
+    tally: &'a mut Coverage,
 }
 
 impl State<'_> {
@@ -187,7 +187,7 @@ fn probe(world: &mut World) -> AppSpec {
     spec
 }
 
-fn check_state(world: &mut World, number: usize, tally: &mut Tally) {
+fn check_state(world: &mut World, number: usize, tally: &mut Coverage) {
     (0..2).for_each(|_| world.change());
     if world.rng.u8(..3) > 0 {
         world.cluster.schedule(world.now);
@@ -209,8 +209,8 @@ fn check_state(world: &mut World, number: usize, tally: &mut Tally) {
     before.into_iter().for_each(|before| assert_eq!(portrait(cluster), before));
 }
 
-fn run(seeds: impl Iterator<Item = u64>) -> Tally {
-    let mut tally = Tally::new();
+fn run(seeds: impl Iterator<Item = u64>) -> Coverage {
+    let mut tally = Coverage::new();
     for seed in seeds {
         let mut world = World::new(seed);
         for number in 0..STATES_A_SEED {

@@ -4,18 +4,18 @@ use allot_core::{Cluster, explain, query};
 use allot_model::query::Window;
 use allot_model::report::{ReasonCode, StepKind, Verdict};
 
-use super::{Around, marked};
+use super::{AffinityBuilder, labelled};
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// Nodes of 4 cores, each in the zone that its name begins with.
-fn zoned(names: &str) -> Given {
+fn zoned(names: &str) -> ClusterBuilder {
     let labels = |name: &str| format!("host={name} zone={}", &name[..1]);
     let nodes = names.split(' ').map(|name| node(name, "cpu=4", &labels(name)));
-    nodes.fold(given().queue(queue("q")), Given::node)
+    nodes.fold(given().queue(queue("q")), ClusterBuilder::node)
 }
 
-fn some(id: &str, count: u32, around: Around) -> App {
+fn some(id: &str, count: u32, around: AffinityBuilder) -> App {
     app(id, "q").tasks(count, "cpu=1").among(around)
 }
 
@@ -23,8 +23,8 @@ fn zones(cluster: &Cluster, id: &str) -> String {
     hosts(cluster, id).iter().map(|host| &host[..1]).collect()
 }
 
-fn even() -> Around {
-    marked("app=web").spread("app=web", "zone", |_| {})
+fn even() -> AffinityBuilder {
+    labelled("app=web").spread("app=web", "zone", |_| {})
 }
 
 #[track_caller]
@@ -36,7 +36,7 @@ fn check_waits(cluster: &Cluster, id: &str, code: ReasonCode, summary: &str) {
 
 #[test]
 fn ports_clash_by_protocol_and_address_until_their_holder_goes() {
-    let port = |id, address, protocol| some(id, 1, marked("").port(address, protocol, 80));
+    let port = |id, address, protocol| some(id, 1, labelled("").port(address, protocol, 80));
     let mut cluster = zoned("a1").then([
         port("one", "10.0.0.1", "TCP"),
         port("two", "10.0.0.2", "TCP"),
@@ -59,35 +59,35 @@ fn ports_clash_by_protocol_and_address_until_their_holder_goes() {
 
 #[test]
 fn affinity_waits_for_one_task_that_matches_all_its_terms() {
-    let wants = marked("app=web").with("app=db", "zone").with("tier=1", "zone");
+    let wants = labelled("app=web").with("app=db", "zone").with("tier=1", "zone");
     let mut cluster = zoned("a1 b1 b2").then([some("web", 2, wants)]);
-    let halves = vec![marked("app=db").foreign(""), marked("tier=1").foreign("")];
+    let halves = vec![labelled("app=db").foreign(""), labelled("tier=1").foreign("")];
     cluster.set_foreign("a1", halves).unwrap();
     assert_eq!(run_at(&mut cluster, 100), 0);
     assert_eq!(explain::why(&cluster, "web").unwrap().reasons[0].code, ReasonCode::TaskAffinity);
-    cluster.set_foreign("b2", vec![marked("app=db tier=1").foreign("cpu=4")]).unwrap();
+    cluster.set_foreign("b2", vec![labelled("app=db tier=1").foreign("cpu=4")]).unwrap();
     run_at(&mut cluster, 100);
     assert_eq!(hosts(&cluster, "web"), ["b1", "b1"]);
 }
 
 #[test]
 fn the_first_of_its_kind_starts_anywhere_and_a_gang_finds_a_zone_that_holds_it() {
-    let together = |count| some("x", count, marked("app=x").with("app=x", "zone"));
+    let together = |count| some("x", count, labelled("app=x").with("app=x", "zone"));
     assert_eq!(zones(&zoned("a1 b1 b2").then([together(6)]), "x"), "aaaa");
     assert_eq!(zones(&zoned("a1 b1 b2").then([together(6).gang()]), "x"), "bbbbbb");
 }
 
 #[test]
-fn a_gang_seats_first_the_members_that_others_must_be_near() {
-    let workers = some("x", 2, marked("role=worker").with("role=head", "host"));
-    let gang = workers.tasks(1, "cpu=500m").among(marked("role=head")).gang();
+fn a_gang_places_first_the_members_that_others_must_be_near() {
+    let workers = some("x", 2, labelled("role=worker").with("role=head", "host"));
+    let gang = workers.tasks(1, "cpu=500m").among(labelled("role=head")).gang();
     assert_eq!(hosts(&zoned("a1 b1").then([gang]), "x"), ["a1"; 3]);
 }
 
 #[test]
 fn anti_affinity_binds_whichever_came_first() {
-    let shy = || some("shy", 1, marked("").without("app=web", "zone"));
-    let web = || some("web", 3, marked("app=web"));
+    let shy = || some("shy", 1, labelled("").without("app=web", "zone"));
+    let web = || some("web", 3, labelled("app=web"));
     let cluster = zoned("a1 a2 b1").then([shy(), web()]);
     assert_eq!([zones(&cluster, "shy"), zones(&cluster, "web")], ["a", "bbb"]);
     let summary = "It waits: no matching node in default with room for it is outside the zone of \
@@ -98,7 +98,7 @@ fn anti_affinity_binds_whichever_came_first() {
 
 #[test]
 fn the_members_of_a_gang_count_against_each_other() {
-    let apart = |count| some("x", count, marked("app=x").without("app=x", "host")).gang();
+    let apart = |count| some("x", count, labelled("app=x").without("app=x", "host")).gang();
     assert_eq!(hosts(&zoned("a1 a2 b1").then([apart(3)]), "x"), ["a1", "a2", "b1"]);
     let summary = "It waits: no matching node on default with room for the whole gang is outside \
                    the host of every task matching app=x.";
@@ -107,9 +107,9 @@ fn the_members_of_a_gang_count_against_each_other() {
 
 #[test]
 fn a_spread_counts_the_domains_that_cannot_take_the_task_unless_told_otherwise() {
-    let count = |given: Given, app: App| running(&given.then([app]), ["x"])[0];
+    let count = |given: ClusterBuilder, app: App| running(&given.then([app]), ["x"])[0];
     let third = || node("c1", "cpu=4", "zone=c");
-    let spread = |change: fn(&mut _)| some("x", 8, marked("a=b").spread("a=b", "zone", change));
+    let spread = |change: fn(&mut _)| some("x", 8, labelled("a=b").spread("a=b", "zone", change));
     assert_eq!(count(zoned("a1 b1"), spread(|_| {})), 8);
     assert_eq!(count(zoned("a1 b1"), spread(|rule| rule.min_domains = 3)), 2);
     assert_eq!(count(zoned("a1 b1").node(cordoned(third())), spread(|_| {})), 2);
@@ -130,7 +130,7 @@ fn a_spread_goes_back_to_the_nodes_that_it_prefers() {
 #[test]
 fn a_task_that_is_leaving_counts_toward_no_spread() {
     let mut cluster = zoned("a1").node(cordoned(node("b1", "cpu=4", "zone=b"))).run();
-    let mut old = marked("app=web");
+    let mut old = labelled("app=web");
     cluster.set_foreign("a1", vec![old.clone().foreign("")]).unwrap();
     arrive(&mut cluster, 1, [some("x", 1, even())]);
     let summary = "It waits: no matching node in default with room for it keeps the tasks \
@@ -143,8 +143,8 @@ fn a_task_that_is_leaving_counts_toward_no_spread() {
 
 #[test]
 fn preemption_spares_the_task_that_its_preemptor_must_be_near() {
-    let over = |id, marks| app(id, "over").tasks(1, "cpu=2").among(marked(marks));
-    let web = app("web", "owed").tasks(1, "cpu=2").among(marked("").with("app=db", "host"));
+    let over = |id, marks| app(id, "over").tasks(1, "cpu=2").among(labelled(marks));
+    let web = app("web", "owed").tasks(1, "cpu=2").among(labelled("").with("app=db", "host"));
     let given = zoned("a1").queue(queue("over")).queue(queue("owed").guaranteed("cpu=2"));
     let cluster = given.then([over("old", ""), over("db", "app=db"), web]);
     assert_eq!(running(&cluster, ["old", "db", "web"]), [0, 1, 1]);
@@ -154,10 +154,10 @@ fn preemption_spares_the_task_that_its_preemptor_must_be_near() {
 fn a_reservation_is_given_up_when_a_newcomer_would_keep_its_task_away() {
     let small = app("small", "q").tasks(2, "cpu=2").lasting(60);
     let mut cluster = zoned("a1").app(small).run();
-    arrive(&mut cluster, 1, [app("large", "q").tasks(1, "cpu=4").among(marked("app=large"))]);
+    arrive(&mut cluster, 1, [app("large", "q").tasks(1, "cpu=4").among(labelled("app=large"))]);
     until(&mut cluster, 20);
     assert_eq!(cores(&status(&cluster, "large").reserved), 4);
-    cluster.set_foreign("a1", vec![marked("").without("app=large", "host").foreign("")]).unwrap();
+    cluster.set_foreign("a1", vec![labelled("").without("app=large", "host").foreign("")]).unwrap();
     settle(&mut cluster);
     let large = status(&cluster, "large");
     assert_eq!((large.running, cores(&large.reserved)), (0, 0));
@@ -167,12 +167,12 @@ fn a_reservation_is_given_up_when_a_newcomer_would_keep_its_task_away() {
 fn foreign_tasks_fill_their_node_and_no_queue_for_as_long_as_it_is_listed() {
     let foreign = |cluster: &Cluster| cores(&nodes(cluster, "").items[0].foreign);
     let mut cluster = zoned("a1").run();
-    let daemon = || marked("").port("", "TCP", 80).foreign("cpu=3");
+    let daemon = || labelled("").port("", "TCP", 80).foreign("cpu=3");
     cluster.set_foreign("a1", vec![daemon()]).unwrap();
     cluster.set_foreign("unknown", vec![daemon()]).unwrap();
     cluster.reconfigure(cluster.describe_config()).unwrap();
-    let port = some("port", 1, marked("").port("", "TCP", 80));
-    arrive(&mut cluster, 1, [port, some("plain", 2, marked(""))]);
+    let port = some("port", 1, labelled("").port("", "TCP", 80));
+    arrive(&mut cluster, 1, [port, some("plain", 2, labelled(""))]);
     assert_eq!((running(&cluster, ["port", "plain"]), foreign(&cluster)), ([0, 1], 3));
     assert_eq!(cores(&row(&cluster, "q").used), 1);
     assert!(query::node(&cluster, "a1", Window::ALL).unwrap().queues.is_some());

@@ -5,7 +5,7 @@ use allot_model::query::{EventFilter, Window};
 use allot_model::report::{Event, EventKind};
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// `x` starts, is preempted for `owed`, starts again and loses its node. `refused` is rejected.
 fn history() -> Cluster {

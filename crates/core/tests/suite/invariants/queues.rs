@@ -39,9 +39,9 @@ pub const USER_FACTOR: (&str, u32) = ("c", 150);
 /// A queue, and the percentage of its guarantee that drivers may hold.
 pub const DRIVER_SHARE: (&str, u32) = ("b", 20);
 /// A queue, and the most applications that may run in it.
-pub const MOST_APPLICATIONS: (&str, u32) = ("a", 4);
+pub const MAX_APPLICATIONS: (&str, u32) = ("a", 4);
 /// A queue, and the most applications of one user that may run in it.
-pub const MOST_OF_A_USER: (&str, u32) = ("b", 2);
+pub const MAX_APPLICATIONS_PER_USER: (&str, u32) = ("b", 2);
 
 /// The partition that lends.
 pub const SHARED: &str = "big";
@@ -51,12 +51,12 @@ pub fn queues() -> [Queue; 7] {
     let mut factor = user_factor(&(f64::from(USER_FACTOR.1) / 100.0).to_string());
     factor.minimum_user_percent = Some(parse("40"));
     let queues = [
-        queue("a").applications(MOST_APPLICATIONS.1),
+        queue("a").applications(MAX_APPLICATIONS.1),
         queue("a.x").access("gpu"),
         queue("a.y").fair(),
         queue("b")
             .home("big default")
-            .applications_per_user(MOST_OF_A_USER.1)
+            .applications_per_user(MAX_APPLICATIONS_PER_USER.1)
             .sharing(driver_share(&DRIVER_SHARE.1.to_string())),
         queue("c").sharing(factor),
         queue("fixed").unpreemptible(),

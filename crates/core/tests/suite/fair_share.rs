@@ -1,11 +1,11 @@
 //! Whose turn it is: among queues, within a leaf, and among its users.
 
-use allot_model::policy::Sharing;
+use allot_model::policy::SharingPolicy;
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
-fn cores_of(count: u32) -> Given {
+fn cores_of(count: u32) -> ClusterBuilder {
     given().node(node("n", &format!("cpu={count}"), ""))
 }
 
@@ -188,7 +188,7 @@ fn the_factor_follows_the_guarantee_of_each_partition() {
 fn users_divide_a_queue_down_to_the_minimum_percent() {
     let split = |users: &[&str]| {
         let leaf = queue("q").guaranteed("100%").sharing(minimum_percent("25"));
-        let all = |given: Given, user: &&str| given.app(greedy(user, "q").by(user));
+        let all = |given: ClusterBuilder, user: &&str| given.app(greedy(user, "q").by(user));
         let cluster = users.iter().fold(cores_of(12).queue(leaf), all).run();
         users.iter().map(|user| status(&cluster, user).running).collect::<Vec<_>>()
     };
@@ -222,13 +222,14 @@ fn an_applications_tasks_wait_for_its_driver() {
 #[test]
 fn drivers_keep_to_their_share_so_that_tasks_have_room() {
     let ids = ["1", "2", "3", "4"];
-    let split = |sharing: Sharing| {
+    let split = |sharing: SharingPolicy| {
         let leaf = queue("q").guaranteed("100%").sharing(sharing);
-        let all =
-            |given: Given, id: &&str| given.app(app(id, "q").driver("cpu=2").tasks(1, "cpu=1"));
+        let all = |given: ClusterBuilder, id: &&str| {
+            given.app(app(id, "q").driver("cpu=2").tasks(1, "cpu=1"))
+        };
         running(&ids.iter().fold(cores_of(20).queue(leaf), all).run(), ids)
     };
-    assert_eq!(split(Sharing::default()), [2, 2, 2, 2]);
+    assert_eq!(split(SharingPolicy::default()), [2, 2, 2, 2]);
     assert_eq!(split(driver_share("25")), [2, 2, 0, 0]);
     assert_eq!(split(driver_share("1")), [2, 0, 0, 0], "the first driver always starts");
 }

@@ -10,15 +10,15 @@ use allot_model::spec::{AppSpec, Config, GroupSpec, NodeSpec};
 use allot_model::{NodeState, Taint, TaintEffect, Toleration};
 use fastrand::Rng;
 
-use super::terms::{self, LEAVES, PREEMPT_AFTER_SECONDS};
+use super::queues::{self, LEAVES, PREEMPT_AFTER_SECONDS};
 use crate::build::*;
-use crate::play::{after, detail};
+use crate::clock::{after, detail};
 
 /// Enough to crowd the nodes, and few enough to recount quickly.
-const MOST_APPS: usize = 24;
+const MAX_APPS: usize = 24;
 
 #[derive(Default)]
-pub struct Record {
+pub struct Expected {
     pub nodes: BTreeMap<String, NodeSpec>,
     /// Each has `at` set to when it was submitted. Each of its groups is named by its index, and
     /// has as `pending` all that was asked for and not cancelled.
@@ -26,7 +26,7 @@ pub struct Record {
     by_zone: bool,
 }
 
-impl Record {
+impl Expected {
     /// The partition of a node, worked out without the core.
     pub fn home<'a>(&self, node: &'a NodeSpec) -> &'a str {
         let label = |key| node.labels.get(key).map(String::as_str);
@@ -42,7 +42,7 @@ impl Record {
 
 pub struct World {
     pub cluster: Cluster,
-    pub record: Record,
+    pub record: Expected,
     pub rng: Rng,
     pub now: Tick,
     submitted: u32,
@@ -58,10 +58,11 @@ impl World {
             ..PartitionPolicy::default()
         };
         let pools = given().partition("gpu", "kind=gpu").partition("big", "kind in (big,gpu)");
-        let given = terms::queues().into_iter().fold(pools.shared().policy(policy), Given::queue);
+        let given =
+            queues::queues().into_iter().fold(pools.shared().policy(policy), ClusterBuilder::queue);
         let mut world = Self {
             cluster: if by_zone { given.partition_by("zone") } else { given }.run(),
-            record: Record { by_zone, ..Record::default() },
+            record: Expected { by_zone, ..Expected::default() },
             rng: Rng::with_seed(seed),
             now: Tick(0),
             submitted: 0,
@@ -143,7 +144,7 @@ impl World {
     }
 
     fn submit(&mut self) {
-        if self.record.apps.len() >= MOST_APPS {
+        if self.record.apps.len() >= MAX_APPS {
             let mut ids = self.record.apps.keys();
             let ended = ids.clone().find(|id| !is_live(status(&self.cluster, id).state));
             let id = ended.or_else(|| ids.next()).unwrap().clone();

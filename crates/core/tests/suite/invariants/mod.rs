@@ -4,13 +4,13 @@
 //! `ALLOT_SEEDS=100..200` runs other seeds than the usual ones.
 
 mod answers;
+mod idle;
 mod limits;
+mod queues;
 mod records;
 mod recount;
-mod rest;
 mod round;
 mod sums;
-mod terms;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,9 +22,9 @@ use allot_model::query::{AppFilter, EventFilter, QueueFilter, Window};
 use allot_model::report::{Event, EventKind};
 
 use self::recount::Recount;
-use self::world::{Record, World};
+use self::world::{Expected, World};
 use crate::build::*;
-use crate::play::events;
+use crate::clock::events;
 
 const SEEDS: Range<u64> = 0..4;
 const STEPS: usize = 1000;
@@ -45,7 +45,7 @@ fn portrait(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug + use<> {
 }
 
 /// Runs one round, and holds it to every rule. Gives its events.
-fn checked_round(cluster: &mut Cluster, record: &Record, now: Tick) -> Vec<Event> {
+fn checked_round(cluster: &mut Cluster, record: &Expected, now: Tick) -> Vec<Event> {
     cluster.advance(now);
     let before = Recount::of(cluster, record);
     let latest = query::events(cluster, &EventFilter::default(), Window::first(0)).unwrap().latest;
@@ -124,7 +124,7 @@ fn run(seed: u64) -> BTreeMap<String, usize> {
 }
 
 #[test]
-fn the_books_equal_a_recount_and_the_scheduler_keeps_every_rule() {
+fn usage_equals_a_recount_and_the_scheduler_keeps_every_rule() {
     let tallies: Vec<_> = seeds_or(SEEDS).map(run).collect();
     let kinds = EventKind::ALL.into_iter().filter(|&kind| kind != EventKind::Preempted);
     for what in kinds.map(EventKind::as_str).chain(["Guarantee", "Reclaim"]) {
@@ -134,7 +134,7 @@ fn the_books_equal_a_recount_and_the_scheduler_keeps_every_rule() {
 }
 
 #[test]
-fn the_books_equal_a_recount_through_each_new_configuration() {
+fn usage_equals_a_recount_through_each_new_configuration() {
     for seed in seeds_or(0..3) {
         let mut world = World::new(seed);
         for number in 0..200 {

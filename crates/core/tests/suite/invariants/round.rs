@@ -3,21 +3,23 @@
 use allot_model::report::{Event, EventKind, PreemptionReason};
 
 use super::limits::Count;
-use super::recount::{Hold, Recount, Run, Task};
-use super::terms::{PREEMPT_AFTER_SECONDS, SHARED};
+use super::queues::{PREEMPT_AFTER_SECONDS, SHARED};
+use super::recount::{Recount, ReservedRoom, Running, Task};
 use crate::build::*;
 
 pub fn assert_lawful<'a>(before: Recount<'a>, events: &[Event], after: &Recount<'a>) {
     let mut lasting = after.clone();
-    let is_renewed = |hold: &Hold| {
+    let is_renewed = |hold: &ReservedRoom| {
         events.iter().any(|e| e.kind == EventKind::Reserved && e.app.as_ref() == Some(&hold.app.id))
     };
     lasting.holds.retain(|hold| !is_renewed(hold));
     let mut ever_held = before.holds.clone();
-    ever_held.extend(events.iter().filter(|e| e.kind == EventKind::Reserved).map(|event| Hold {
-        app: &after.record.apps[event.app.as_ref().unwrap()],
-        node: &after.record.nodes[event.node.as_ref().unwrap()],
-        resources: nonzero(&event.resources),
+    ever_held.extend(events.iter().filter(|e| e.kind == EventKind::Reserved).map(|event| {
+        ReservedRoom {
+            app: &after.record.apps[event.app.as_ref().unwrap()],
+            node: &after.record.nodes[event.node.as_ref().unwrap()],
+            resources: nonzero(&event.resources),
+        }
     }));
     // Reservations come and go within a round, so they are judged at its end.
     let mut state = before;
@@ -93,7 +95,7 @@ impl<'a> Recount<'a> {
         });
         let mut ways = alike.filter_map(|task| Some((task, self.way_onto(task, node)?)));
         let (task, borrowed) = ways.next().expect("nothing that waited may go there");
-        Task { run: Some(Run { number, node, borrowed }), ..task.clone() }
+        Task { run: Some(Running { number, node, borrowed }), ..task.clone() }
     }
 
     fn start(&mut self, event: &Event, after: &Self) -> Task<'a> {
@@ -140,7 +142,7 @@ impl<'a> Recount<'a> {
     }
 
     /// Once those `placed` have started: whether each victim could be spared, and was needed.
-    fn assert_measured(&self, placed: &[Task], victims: &[Task<'a>], holds: &[Hold<'a>]) {
+    fn assert_measured(&self, placed: &[Task], victims: &[Task<'a>], holds: &[ReservedRoom<'a>]) {
         for victim in victims {
             let (id, run) = (&victim.app.id, victim.run.unwrap());
             let goes_too = |other: &&Task| {

@@ -5,22 +5,22 @@ mod oracle;
 
 use std::sync::Arc;
 
-use allot_model::neighbours::*;
+use allot_model::affinity::*;
 
 use crate::build::*;
 
 #[derive(Clone)]
-pub struct Around(pub Neighbours);
+pub struct AffinityBuilder(pub Neighbours);
 
-pub fn marked(marks: &str) -> Around {
-    Around(Neighbours { marks: node("", "", marks).labels, ..Neighbours::default() })
+pub fn labelled(marks: &str) -> AffinityBuilder {
+    AffinityBuilder(Neighbours { marks: node("", "", marks).labels, ..Neighbours::default() })
 }
 
 fn nearby(tasks: &str, domain: &str) -> Nearby {
     Nearby { tasks: parse(tasks), domain: parse(domain) }
 }
 
-impl Around {
+impl AffinityBuilder {
     /// An empty `address` is all of them.
     pub fn port(mut self, address: &str, protocol: &str, number: u16) -> Self {
         let address = (!address.is_empty()).then(|| address.into());
@@ -59,7 +59,7 @@ impl Around {
 }
 
 impl App {
-    pub fn among(self, around: Around) -> Self {
+    pub fn among(self, around: AffinityBuilder) -> Self {
         self.with(|group| group.neighbours = Some(Arc::new(around.0)))
     }
 }

@@ -5,17 +5,17 @@ use allot_model::NodeState;
 use allot_model::report::{AppState, EventKind, PreemptionReason, ReasonCode, Verdict};
 use allot_model::spec::{NodeSpec, RunningTask};
 
+use crate::affinity::labelled;
 use crate::build::*;
-use crate::neighbours::marked;
-use crate::play::*;
+use crate::clock::*;
 
-fn steered(given: Given) -> Cluster {
+fn with_external_runtime(given: ClusterBuilder) -> Cluster {
     let mut cluster = given.run();
     cluster.steer();
     cluster
 }
 
-fn one_node() -> Given {
+fn one_node() -> ClusterBuilder {
     given().node(node("n", "cpu=4", "")).queue(queue("q"))
 }
 
@@ -38,15 +38,16 @@ fn numbers(cluster: &Cluster, id: &str) -> Vec<(String, u32)> {
 }
 
 #[test]
-fn following_an_application_touches_only_what_has_changed() {
-    let mut cluster = steered(one_node());
+fn updating_an_application_touches_only_what_has_changed() {
+    let mut cluster = with_external_runtime(one_node());
     let first = app("x", "q").tasks(0, "cpu=1").named("a b").tasks(1, "cpu=3");
     assert_eq!(cluster.update_app(first.0).unwrap(), [0, 1]);
     assert_eq!(run_at(&mut cluster, 5), 0);
 
     // `a` ends, and `b` is relabelled.
     let before = events_of(&cluster, EventKind::Placed).len();
-    let second = app("x", "q").tasks(1, "cpu=3").tasks(0, "cpu=1").among(marked("k=v")).named("b");
+    let second =
+        app("x", "q").tasks(1, "cpu=3").tasks(0, "cpu=1").among(labelled("k=v")).named("b");
     assert_eq!(cluster.update_app(second.priority(7).0).unwrap(), [1, 2]);
     assert_eq!(
         (numbers(&cluster, "x"), status(&cluster, "x").priority),
@@ -67,7 +68,7 @@ fn following_an_application_touches_only_what_has_changed() {
 #[test]
 fn an_application_follows_its_partitions_and_its_queue_and_outlasts_a_change_that_fails() {
     let given = one_node().pool("p", 1, "cpu=8").queue(queue("r").access("default p"));
-    let mut cluster = steered(given);
+    let mut cluster = with_external_runtime(given);
     let large = |queue| app("x", queue).tasks(1, "cpu=8");
     cluster.update_app(large("q").on("unknown").0).unwrap();
     assert_eq!(status(&cluster, "x").state, AppState::Rejected);
@@ -81,7 +82,7 @@ fn an_application_follows_its_partitions_and_its_queue_and_outlasts_a_change_tha
 
 #[test]
 fn tasks_follow_a_driver_that_was_started_from_outside() {
-    let mut cluster = steered(one_node());
+    let mut cluster = with_external_runtime(one_node());
     let spec = || app("x", "q").tasks(2, "cpu=1").driver("cpu=1").selecting("absent");
     cluster.update_app(spec().0).unwrap();
     assert_eq!(run_at(&mut cluster, 1), 0);
@@ -91,7 +92,7 @@ fn tasks_follow_a_driver_that_was_started_from_outside() {
 
 #[test]
 fn a_start_is_named_and_can_be_taken_back() {
-    let mut cluster = steered(one_node());
+    let mut cluster = with_external_runtime(one_node());
     cluster.update_app(app("x", "q").tasks(1, "cpu=1").0).unwrap();
     let starts = cluster.schedule(Tick(0)).decisions.starts;
     let [start] = starts.as_slice() else { panic!("{starts:?}") };
@@ -106,8 +107,8 @@ fn a_start_is_named_and_can_be_taken_back() {
 #[test]
 fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
     let given = one_node().queue(queue("small").max("cpu=1")).pool("p", 1, "cpu=4");
-    let mut cluster = steered(given.node(cordoned(node("shut", "cpu=4", ""))));
-    cluster.set_foreign("n", vec![marked("").port("", "TCP", 80).foreign("cpu=1")]).unwrap();
+    let mut cluster = with_external_runtime(given.node(cordoned(node("shut", "cpu=4", ""))));
+    cluster.set_foreign("n", vec![labelled("").port("", "TCP", 80).foreign("cpu=1")]).unwrap();
     assert_eq!(["n", "shut", "unknown"].map(|name| cluster.is_ready(name)), [true, false, false]);
     let plain = || app("x", "q").tasks(1, "cpu=3");
     for (app, node, borrowed, expected) in [
@@ -117,7 +118,7 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
         (plain(), "p0", false, false),
         (plain(), "unknown", false, false),
         (plain().selecting("absent"), "n", false, false),
-        (plain().among(marked("").port("", "TCP", 80)), "n", false, false),
+        (plain().among(labelled("").port("", "TCP", 80)), "n", false, false),
         (plain().with(|group| group.held = Some("It is held".into())), "n", false, false),
         (app("x", "q").tasks(1, "cpu=4"), "n", false, false),
         (app("x", "small").tasks(1, "cpu=2"), "n", false, false),
@@ -137,22 +138,22 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
 
 #[test]
 fn tasks_stay_charged_on_a_node_that_is_down_or_gone() {
-    let mut cluster = steered(one_node());
+    let mut cluster = with_external_runtime(one_node());
     let spec = || app("x", "q").tasks(0, "cpu=1").named("a").0;
     // How many tasks wait, and the cores that are charged on ready nodes and on others.
-    let books = |cluster: &Cluster| {
+    let usage = |cluster: &Cluster| {
         let queue = row(cluster, "q");
         (status(cluster, "x").pending, cores(&queue.used), cores(&queue.used_not_ready))
     };
     cluster.update_app(spec()).unwrap();
     cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node("n", "cpu=4", "") }]).unwrap();
     run_at(&mut cluster, 1);
-    assert_eq!(books(&cluster), (0, 0, 1));
+    assert_eq!(usage(&cluster), (0, 0, 1));
     cluster.remove_node("n");
-    assert_eq!(books(&cluster), (0, 0, 1));
+    assert_eq!(usage(&cluster), (0, 0, 1));
     cluster.put_nodes(vec![node("n", "cpu=4", "")]).unwrap();
     cluster.update_app(spec()).unwrap();
-    assert_eq!((books(&cluster), cores(&nodes(&cluster, "").items[0].used)), ((0, 1, 0), 1));
+    assert_eq!((usage(&cluster), cores(&nodes(&cluster, "").items[0].used)), ((0, 1, 0), 1));
 }
 
 #[test]
@@ -161,7 +162,7 @@ fn a_higher_priority_preempts_in_its_own_queue_and_the_victims_do_not_wait_again
     let full = given().node(node("n", "cpu=30", "")).queue(queue("q").guaranteed("cpu=30"));
     let at_max = given().node(node("n", "cpu=99", "")).queue(queue("q").max("cpu=30"));
     for given in [full, at_max] {
-        let mut cluster = steered(given);
+        let mut cluster = with_external_runtime(given);
         cluster.update_app(app("low", "q").tasks(0, "cpu=1").named(&names.join(" ")).0).unwrap();
         let high = app("high", "q").tasks(1, "cpu=25").priority(1);
         arrive(&mut cluster, 0, [app("equal", "q").tasks(1, "cpu=25"), high]);
@@ -184,7 +185,7 @@ fn a_higher_priority_preempts_in_its_own_queue_and_the_victims_do_not_wait_again
 #[test]
 fn priority_preempts_nothing_in_another_queue_or_where_allot_runs_the_tasks() {
     let given = || one_node().queue(queue("r")).app(app("low", "q").tasks(4, "cpu=1"));
-    for (mut cluster, queue) in [(steered(given()), "r"), (given().run(), "q")] {
+    for (mut cluster, queue) in [(with_external_runtime(given()), "r"), (given().run(), "q")] {
         arrive(&mut cluster, 1, [app("high", queue).tasks(1, "cpu=1").priority(1)]);
         settle(&mut cluster);
         assert_eq!(running(&cluster, ["low", "high"]), [4, 0]);
@@ -192,7 +193,7 @@ fn priority_preempts_nothing_in_another_queue_or_where_allot_runs_the_tasks() {
 }
 
 #[test]
-fn pinned_tasks_stay_and_work_that_is_meek_or_held_takes_nothing() {
+fn pinned_tasks_stay_and_work_that_never_preempts_or_is_held_takes_nothing() {
     let outcome = |over: App, owed: App| {
         let cluster = one_node().queue(queue("owed").guaranteed("cpu=4")).then([over, owed]);
         running(&cluster, ["over", "owed"])

@@ -5,7 +5,7 @@ use allot_model::report::AppState;
 use allot_model::spec::GroupSpec;
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 /// Four cores, and the application `x`, which has a lease of 30 s and no tasks yet.
 fn open() -> Cluster {

@@ -7,10 +7,10 @@ use allot_model::query::{QueueFilter, Window};
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 use allot_model::{NodeState, PartitionName, QueuePath, Resources, Selector};
 
-use super::terms::GUARANTEES;
-use super::world::{Record, is_live};
+use super::queues::GUARANTEES;
+use super::world::{Expected, is_live};
 use crate::build::*;
-use crate::play::detail;
+use crate::clock::detail;
 
 /// A task, running or waiting.
 #[derive(Clone)]
@@ -20,11 +20,11 @@ pub struct Task<'a> {
     /// The partitions open to it.
     pub partitions: Vec<PartitionName>,
     /// `None` while it waits.
-    pub run: Option<Run<'a>>,
+    pub run: Option<Running<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Run<'a> {
+pub struct Running<'a> {
     pub number: u32,
     pub node: &'a NodeSpec,
     pub borrowed: bool,
@@ -58,7 +58,7 @@ impl Task<'_> {
 
 /// Room that is held on a node.
 #[derive(Clone, PartialEq)]
-pub struct Hold<'a> {
+pub struct ReservedRoom<'a> {
     pub app: &'a AppSpec,
     pub node: &'a NodeSpec,
     pub resources: Resources,
@@ -66,15 +66,15 @@ pub struct Hold<'a> {
 
 #[derive(Clone)]
 pub struct Recount<'a> {
-    pub record: &'a Record,
+    pub record: &'a Expected,
     pub tasks: Vec<Task<'a>>,
-    pub holds: Vec<Hold<'a>>,
+    pub holds: Vec<ReservedRoom<'a>>,
     /// As the cluster reports them; the tests of limits hold it to the arithmetic.
     guarantees: BTreeMap<(QueuePath, Option<PartitionName>), Resources>,
 }
 
 impl<'a> Recount<'a> {
-    pub fn of(cluster: &Cluster, record: &'a Record) -> Self {
+    pub fn of(cluster: &Cluster, record: &'a Expected) -> Self {
         let (mut tasks, mut holds) = (Vec::new(), Vec::new());
         for (id, app) in &record.apps {
             let detail = detail(cluster, id);
@@ -83,7 +83,7 @@ impl<'a> Recount<'a> {
                 let before = tasks.len();
                 for row in detail.tasks.items.iter().filter(|task| task.group == row.name) {
                     let node = &record.nodes[&row.node];
-                    tasks.push(task(Some(Run {
+                    tasks.push(task(Some(Running {
                         number: row.number,
                         node,
                         borrowed: row.borrowed,
@@ -97,7 +97,7 @@ impl<'a> Recount<'a> {
                     assert_eq!(live, 0, "{id} has ended");
                 }
             }
-            holds.extend(detail.reservations.into_iter().map(|held| Hold {
+            holds.extend(detail.reservations.into_iter().map(|held| ReservedRoom {
                 app,
                 node: &record.nodes[&held.node],
                 resources: nonzero(&held.resources),
@@ -113,7 +113,7 @@ impl<'a> Recount<'a> {
         total(self.tasks.iter().filter(|task| counts(task)).map(|task| &task.group.resources))
     }
 
-    pub fn reserved(&self, counts: impl Fn(&Hold) -> bool) -> Resources {
+    pub fn reserved(&self, counts: impl Fn(&ReservedRoom) -> bool) -> Resources {
         total(self.holds.iter().filter(|hold| counts(hold)).map(|hold| &hold.resources))
     }
 

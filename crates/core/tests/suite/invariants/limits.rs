@@ -3,8 +3,8 @@
 use allot_model::spec::{AppSpec, NodeSpec};
 use allot_model::{Quantity, Resources};
 
-use super::recount::{Recount, Run, Task, is_ready, total};
-use super::terms::*;
+use super::queues::*;
+use super::recount::{Recount, Running, Task, is_ready, total};
 use crate::build::*;
 
 /// What counts against limits, where the rules leave the scheduler a choice.
@@ -19,7 +19,7 @@ pub enum Count {
 impl Recount<'_> {
     /// The first limit that `task`, which is among the running, is past.
     pub fn breach(&self, task: &Task, count: Count) -> Option<String> {
-        let Run { node, borrowed, .. } = task.run.unwrap();
+        let Running { node, borrowed, .. } = task.run.unwrap();
         let (record, most) = (self.record, count == Count::Most);
         let is_past = |held: &Resources, max: &Resources| {
             let asked = |name| task.group.resources.get(name) > 0;
@@ -107,8 +107,8 @@ impl Recount<'_> {
             let running = self.apps(|other| counts(other.app) && other.run.is_some());
             counts(task.app) && running.len() > cap as usize
         };
-        (runs_too_many(MOST_APPLICATIONS, None)
-            || runs_too_many(MOST_OF_A_USER, Some(&task.app.user)))
+        (runs_too_many(MAX_APPLICATIONS, None)
+            || runs_too_many(MAX_APPLICATIONS_PER_USER, Some(&task.app.user)))
         .then(|| "a cap on applications".into())
     }
 

@@ -57,12 +57,12 @@ fn selector() -> impl Strategy<Value = String> {
 
 /// A node as the scan knows it.
 #[derive(Default)]
-struct Plain {
+struct NodeScan {
     spec: NodeSpec,
     used: Amount,
 }
 
-impl Plain {
+impl NodeScan {
     fn label(&self, key: &str) -> Option<u32> {
         self.spec.labels.get(key).map(|value| parse(value))
     }
@@ -76,7 +76,7 @@ impl Plain {
     }
 }
 
-fn apply(cluster: &mut Cluster, plain: &mut BTreeMap<String, Plain>, change: Change) {
+fn apply(cluster: &mut Cluster, plain: &mut BTreeMap<String, NodeScan>, change: Change) {
     match change {
         Change::Put(spec, load) => {
             cluster.put_nodes(vec![spec.clone()]).unwrap();
@@ -94,15 +94,15 @@ fn apply(cluster: &mut Cluster, plain: &mut BTreeMap<String, Plain>, change: Cha
 }
 
 /// The capacity and the use of those of `nodes` that are ready.
-fn ready_sums(nodes: &[&Plain]) -> (Amount, Amount) {
+fn ready_sums(nodes: &[&NodeScan]) -> (Amount, Amount) {
     let ready = || nodes.iter().filter(|node| node.is_ready());
     (ready().map(|node| node.capacity()).sum(), ready().map(|node| node.used).sum())
 }
 
-fn compare_lists(cluster: &Cluster, filter: &NodeFilter, scan: &[&Plain]) {
+fn compare_lists(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan]) {
     let cpu = resource("cpu");
     let page = Window { offset: 2, limit: 30 };
-    let compare = |order: &str, key: &dyn Fn(&Plain) -> Option<i128>| {
+    let compare = |order: &str, key: &dyn Fn(&NodeScan) -> Option<i128>| {
         let list = query::nodes(cluster, filter, &parse(order), page).unwrap();
         let mut sorted = scan.to_vec();
         sorted.sort_by_key(|node| (key(node).is_none(), key(node)));
@@ -124,8 +124,8 @@ fn compare_lists(cluster: &Cluster, filter: &NodeFilter, scan: &[&Plain]) {
     assert_eq!((root.capacity.get(&cpu), root.used.get(&cpu)), ready_sums(scan));
 }
 
-fn compare_groups(cluster: &Cluster, filter: &NodeFilter, scan: &[&Plain], key: &str) {
-    let mut parts: BTreeMap<_, Vec<&Plain>> = BTreeMap::new();
+fn compare_groups(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan], key: &str) {
+    let mut parts: BTreeMap<_, Vec<&NodeScan>> = BTreeMap::new();
     for &node in scan {
         parts.entry((Reverse(node.label(key).is_some()), node.label(key))).or_default().push(node);
     }
@@ -161,7 +161,7 @@ proptest! {
         for (changes, selectors) in rounds {
             changes.into_iter().for_each(|change| apply(&mut cluster, &mut plain, change));
             for filter in selectors.iter().map(|text| matching(text)) {
-                let matches = |node: &&Plain| {
+                let matches = |node: &&NodeScan| {
                     filter.selector.matches(|key| node.spec.labels.get(key).map(String::as_str))
                 };
                 let mut scan: Vec<_> = plain.values().filter(matches).collect();

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use allot_core::Cluster;
-use allot_model::neighbours::*;
+use allot_model::affinity::*;
 use allot_model::query::EventFilter;
 use allot_model::report::EventKind;
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 use allot_model::{Labels, NodeState, Selector, Taint, TaintEffect};
 use fastrand::Rng;
 
-use super::{Around, marked};
-use crate::books::seeds_or;
+use super::{AffinityBuilder, labelled};
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
+use crate::invariants::seeds_or;
 
 const SEEDS: Range<u64> = 0..30;
 const STEPS: u64 = 60;
@@ -199,8 +199,8 @@ fn pick<'a, const N: usize>(rng: &mut Rng, among: [&'a str; N]) -> &'a str {
     among[rng.usize(..N)]
 }
 
-fn around(rng: &mut Rng) -> Around {
-    let mut around = marked(pick(rng, ["a=1", "a=2", "a=1 b=1", "a=3 b=1", ""]));
+fn around(rng: &mut Rng) -> AffinityBuilder {
+    let mut around = labelled(pick(rng, ["a=1", "a=2", "a=1 b=1", "a=3 b=1", ""]));
     for _ in 0..rng.u8(..3) {
         let tasks = pick(rng, ["a=1", "a=2", "b", "a in (1,3)", "a,a!=2", "!b"]);
         let domain = pick(rng, ["zone", "host", "disk"]);

@@ -7,7 +7,7 @@ use allot_model::spec::{AppSpec, AppTotals, Observed};
 use crate::build::*;
 
 /// Each event's kind and message, without the words that they all start with.
-fn news(old: &Cluster, new: &Cluster) -> Vec<String> {
+fn changes_between(old: &Cluster, new: &Cluster) -> Vec<String> {
     let line = |event: Event| {
         assert_eq!(event.at, 5000);
         let message = event.message.strip_prefix("Since the last reading, ").unwrap();
@@ -16,7 +16,7 @@ fn news(old: &Cluster, new: &Cluster) -> Vec<String> {
     new.news_since(old, Tick(5000)).into_iter().map(line).collect()
 }
 
-fn base() -> Given {
+fn base() -> ClusterBuilder {
     given().queue(queue("a")).partition("gpu", "pool=gpu")
 }
 
@@ -25,14 +25,14 @@ fn pod(app: App, name: &str, node: &str) -> App {
 }
 
 #[test]
-fn the_same_cluster_in_another_order_has_no_news() {
+fn the_same_cluster_in_another_order_has_no_events() {
     let (first, second) = (node("m", "cpu=4", "pool=gpu"), node("n", "cpu=4", ""));
     let job = |id, [a, b]: [&str; 2]| app(id, "a").running(a, "cpu=1").running(b, "cpu=1");
     let old = base().node(first.clone()).node(second.clone());
     let old = old.app(job("x", ["m", "n"])).app(job("y", ["n", "n"])).build();
     let new = base().node(second).node(first).app(job("y", ["n", "n"])).app(job("x", ["n", "m"]));
-    assert_eq!(news(&old, &new.build()), [""; 0]);
-    assert_eq!(news(&old, &old.clone()), [""; 0]);
+    assert_eq!(changes_between(&old, &new.build()), [""; 0]);
+    assert_eq!(changes_between(&old, &old.clone()), [""; 0]);
 }
 
 #[test]
@@ -53,8 +53,8 @@ fn nodes_join_leave_and_change_whether_or_not_the_readings_share_memory() {
         "label: n2 was relabelled: pool=gpu, zone removed",
         "label: n2 moved from default to gpu",
     ];
-    assert_eq!(news(&old, &new), expected);
-    assert_eq!(news(&old, &Cluster::build(new.describe()).unwrap()), expected);
+    assert_eq!(changes_between(&old, &new), expected);
+    assert_eq!(changes_between(&old, &Cluster::build(new.describe()).unwrap()), expected);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn tasks_are_told_apart_by_name_and_node() {
     let new = cluster().app(pod(pod(app("web", "a"), "p3", "n0"), "p2", "n0"));
     let new = new.app(app("new", "a").tasks(1, "cpu=1")).build();
     assert_eq!(
-        news(&old, &new),
+        changes_between(&old, &new),
         [
             "released: a task of gone ended on n1",
             "finished: gone ended, and is no longer listed",
@@ -90,14 +90,17 @@ fn sums_give_their_net_change() {
     let running = reading(AppState::Running, 5, 0, None);
     let failed = reading(AppState::Failed, 0, 2, Some("killed"));
     assert_eq!(
-        news(&running, &failed),
+        changes_between(&running, &failed),
         [
             "preempted: job had 2 tasks preempted",
             "released: job went from 5 to 0 running tasks",
             "finished: job failed: killed",
         ]
     );
-    assert_eq!(news(&failed, &base().build()), [""; 0]);
+    assert_eq!(changes_between(&failed, &base().build()), [""; 0]);
     let rejected = reading(AppState::Rejected, 0, 0, Some("no access"));
-    assert_eq!(news(&base().build(), &rejected), ["rejected: job was rejected: no access"]);
+    assert_eq!(
+        changes_between(&base().build(), &rejected),
+        ["rejected: job was rejected: no access"]
+    );
 }

@@ -6,7 +6,7 @@ use allot_model::policy::{Packing, PartitionPolicy};
 use allot_model::spec::NodeSpec;
 
 use crate::build::*;
-use crate::play::*;
+use crate::clock::*;
 
 fn packing(packing: Packing) -> PartitionPolicy {
     PartitionPolicy { packing: Some(packing), ..PartitionPolicy::default() }

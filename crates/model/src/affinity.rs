@@ -8,23 +8,23 @@ use crate::{LabelKey, Labels, Resources, Selector};
 /// How a task stands to other tasks, its own application's and other schedulers' among them. No
 /// rule selects a task that has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Neighbours {
+pub struct PodAffinity {
     /// What the rules of tasks select it by.
     pub marks: Labels,
     /// It shares no node with a task that has a port which clashes with one of these.
-    pub ports: Vec<Port>,
+    pub ports: Vec<HostPort>,
     /// Its node has each of these labels, and in each of those domains runs a task that matches
     /// all the selectors. If no task anywhere does and it matches them itself, it may be the first.
-    pub with: Vec<Nearby>,
+    pub with: Vec<AffinityTerm>,
     /// It shares none of these domains with a task that matches, whichever of the two came first.
-    pub without: Vec<Nearby>,
+    pub without: Vec<AffinityTerm>,
     /// It keeps each of these even.
     pub spread: Vec<Spread>,
     /// Whether it is on its way out, and so counts toward no spread.
     pub leaving: bool,
 }
 
-impl Neighbours {
+impl PodAffinity {
     /// Whether it demands anything of other tasks.
     pub fn has_rules(&self) -> bool {
         !self.ports.is_empty() || self.selectors().next().is_some()
@@ -44,7 +44,7 @@ impl Neighbours {
 
 /// A port of a node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Port {
+pub struct HostPort {
     /// One of the node's addresses; `None` is all of them.
     pub address: Option<String>,
     /// Such as `TCP`.
@@ -53,7 +53,7 @@ pub struct Port {
     pub number: u16,
 }
 
-impl Port {
+impl HostPort {
     /// Whether one node cannot give out both.
     pub fn clashes(&self, other: &Self) -> bool {
         let addresses = self.address.as_ref().zip(other.address.as_ref());
@@ -64,7 +64,7 @@ impl Port {
 
 /// Some tasks, within a domain.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Nearby {
+pub struct AffinityTerm {
     /// On their marks.
     pub tasks: Selector,
     /// The label of the domain.
@@ -77,7 +77,7 @@ pub struct Nearby {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Spread {
     /// The tasks, and the label.
-    pub of: Nearby,
+    pub of: AffinityTerm,
     /// How many more of them its domain may have than the emptiest, itself counted if it matches.
     pub max_skew: u32,
     /// With fewer domains than this, the emptiest counts as having none.
@@ -96,5 +96,8 @@ pub struct ForeignTask {
     /// What it holds.
     pub resources: Resources,
     /// How it stands to other tasks.
-    pub neighbours: Option<std::sync::Arc<Neighbours>>,
+    pub neighbours: Option<std::sync::Arc<PodAffinity>>,
 }
+
+// TEMPORARY
+pub use self::{AffinityTerm as Nearby, HostPort as Port, PodAffinity as Neighbours};

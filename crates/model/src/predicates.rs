@@ -1,7 +1,7 @@
 //! The tests of nodes that a task makes beside its selector, as parameters of a list of nodes.
 
 use crate::query::QueryError;
-use crate::selector::{Requirement, Test};
+use crate::selector::{Operator, Requirement};
 use crate::spec::NodeTerm;
 use crate::{Params, PartitionName, Resources, Selector, SelectorError, Toleration};
 
@@ -13,7 +13,7 @@ const NO_TOLERATION: &str = "-";
 
 /// Every part that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sieve {
+pub struct NodePredicates {
     /// They are in one of these partitions.
     pub partitions: Vec<PartitionName>,
     /// They match one of these.
@@ -26,7 +26,7 @@ pub struct Sieve {
     pub room: Resources,
 }
 
-impl Sieve {
+impl NodePredicates {
     /// The names of its parameters.
     pub const PARAMETERS: [&str; 5] = ["in", "anyOf", "tolerate", "size", "room"];
 
@@ -78,9 +78,9 @@ fn term(text: &str) -> Result<NodeTerm, NodeTermError> {
     let selector = text.parse::<Selector>()?;
     for requirement in selector.requirements() {
         match (requirement.key.as_str(), &requirement.test) {
-            (NAME, Test::In(names)) if names.len() == 1 => term.named.extend_from_slice(names),
-            (NAME, Test::NotIn(names)) => term.not_named.extend_from_slice(names),
-            (NAME, Test::Absent) => return Ok(NodeTerm::default()),
+            (NAME, Operator::In(names)) if names.len() == 1 => term.named.extend_from_slice(names),
+            (NAME, Operator::NotIn(names)) => term.not_named.extend_from_slice(names),
+            (NAME, Operator::Absent) => return Ok(NodeTerm::default()),
             (NAME, _) => return Err(NodeTermError::NameOperator),
             _ => labels.push(requirement.clone()),
         }
@@ -93,23 +93,26 @@ pub fn spell(term: &NodeTerm) -> String {
     if *term == NodeTerm::default() {
         return NO_NODE.into();
     }
-    let named = term.named.iter().map(|name| Test::In(vec![name.clone()]));
-    let tests = named.chain(term.not_named.iter().map(|name| Test::NotIn(vec![name.clone()])));
+    let named = term.named.iter().map(|name| Operator::In(vec![name.clone()]));
+    let tests = named.chain(term.not_named.iter().map(|name| Operator::NotIn(vec![name.clone()])));
     let names = tests.filter_map(|test| Some(Requirement { key: NAME.parse().ok()?, test }));
     term.selector.clone().and(names).to_string()
 }
+
+// TEMPORARY
+pub use self::NodePredicates as Sieve;
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_sieve_reads_back_as_written() {
+    fn predicates_read_back_as_written() {
         let by_name = NodeTerm {
             named: vec!["n1".into()],
             ..term("zone in (a,b),metadata.name!=n2").unwrap()
         };
-        let sieve = Sieve {
+        let predicates = NodePredicates {
             partitions: vec!["gpu".parse().unwrap(), "default".parse().unwrap()],
             any_of: vec![by_name, NodeTerm::default()],
             tolerations: Some(
@@ -118,9 +121,16 @@ mod tests {
             size: "cpu=1500m,memory=1000001,gpu=2".parse().unwrap(),
             room: "memory=3Gi".parse().unwrap(),
         };
-        for sieve in [Sieve { tolerations: Some(Vec::new()), ..Sieve::default() }, sieve] {
-            let query = sieve.add_to(Params::default()).to_string();
-            assert_eq!(Sieve::from_params(&Params::parse(&query)), Ok(sieve), "{query}");
+        for predicates in [
+            NodePredicates { tolerations: Some(Vec::new()), ..NodePredicates::default() },
+            predicates,
+        ] {
+            let query = predicates.add_to(Params::default()).to_string();
+            assert_eq!(
+                NodePredicates::from_params(&Params::parse(&query)),
+                Ok(predicates),
+                "{query}"
+            );
         }
     }
 }

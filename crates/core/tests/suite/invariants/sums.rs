@@ -7,8 +7,8 @@ use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, PartitionName, Resources};
 
+use super::queues::{LEAVES, SHARED};
 use super::recount::{Recount, Task, is_ready, selects, total};
-use super::terms::{LEAVES, SHARED};
 use crate::build::*;
 
 fn text(partition: &Option<PartitionName>) -> Option<&str> {

@@ -3,8 +3,8 @@
 use allot_model::spec::NodeSpec;
 
 use super::limits::Count;
-use super::recount::{Recount, Run, Task};
-use super::terms::{SHARED, USER_CAPS};
+use super::queues::{SHARED, USER_CAPS};
+use super::recount::{Recount, Running, Task};
 use crate::build::path;
 
 impl<'a> Recount<'a> {
@@ -87,7 +87,7 @@ impl<'a> Recount<'a> {
             if self.way_onto(task, node) != Some(borrowed) {
                 continue;
             }
-            let copy = Task { run: Some(Run { number: 0, node, borrowed }), ..task.clone() };
+            let copy = Task { run: Some(Running { number: 0, node, borrowed }), ..task.clone() };
             while self.tasks.len() < before + count {
                 self.tasks.push(copy.clone());
                 if self.breach(&copy, Count::Most).is_some() {
