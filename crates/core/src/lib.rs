@@ -20,11 +20,8 @@ mod state;
 
 pub use explain::simulation::Progress;
 pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, WaitTime};
-// TEMPORARY
-pub use scheduler::{PreemptedTask as Stopped, StartedTask as Started};
 pub use state::cluster::{
-    AppRecord, Cluster, Counters, Delta, Moves, Revision, TaskRecord, WorkConflict, WorkError,
-    WorkRefusal,
+    AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, WorkConflict, WorkError, WorkRefusal,
 };
 pub use state::error::TooManyResources;
 pub use state::finding::{Finding, Subject, in_words, nearest};

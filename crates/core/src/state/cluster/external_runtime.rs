@@ -1,31 +1,13 @@
-//! For a caller whose tasks are run by another system: it makes the books follow that system, and
-//! carries out what a round decides.
-//!
-//! Invariant: what has not changed in an application is not touched, so its waiting tasks keep their
-//! age and their reservation, and its running ones their numbers.
+//! Changes for a caller whose tasks another system runs, as it carries out a round's decisions.
 
 use std::sync::Arc;
 
 use allot_model::report::EventKind;
 
 use super::{Cluster, StopReason};
-use crate::state::apps::{App, Task, TaskNames};
-use crate::state::diff_sides;
+use crate::state::apps::{App, TaskNames};
 use crate::state::events::TaskAction;
 use crate::state::ids::TaskId;
-use crate::{Started, Stopped};
-
-// TEMPORARY
-/// What a round did, task by task.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Moves {
-    /// The tasks that it started, in the order of their applications.
-    pub starts: Vec<Started>,
-    /// Those that it preempted.
-    pub stops: Vec<Stopped>,
-    /// The applications that lost a task, which may be one that the same round had started.
-    pub losers: Vec<Arc<str>>,
-}
 
 impl Cluster {
     /// Names a task that a round has started.
@@ -53,40 +35,6 @@ impl Cluster {
     /// Gives this copy the log of `other`, so that what was tried on it is not news.
     pub fn share_log(&mut self, other: &Self) {
         self.log = other.log.clone();
-    }
-
-    /// What the rounds since `earlier` have done.
-    pub fn moves_since(&self, earlier: &Self) -> Moves {
-        let mut moves = Moves::default();
-        for (_, was, is) in earlier.apps.records.diff(&self.apps.records).map(diff_sides) {
-            let Some((was, is)) = was.zip(is) else { continue };
-            let app = &is.meta.id;
-            moves.losers.extend((is.preempted != was.preempted).then(|| app.clone()));
-            for number in was.tasks.differences(&is.tasks) {
-                match (was.tasks.get(number), is.tasks.get(number)) {
-                    (None, Some(task)) => moves.starts.extend(self.started(app, number, task)),
-                    (Some(task), None) => moves.stops.extend(task.name().map(|name| {
-                        let event = is.preemptions.iter().find(|event| event.task == Some(number));
-                        let by =
-                            event.and_then(|event| Some(event.preemptor.as_ref()?.app.clone()));
-                        Stopped { app: app.clone(), name: name.into(), by }
-                    })),
-                    _ => {}
-                }
-            }
-        }
-        moves
-    }
-
-    fn started(&self, app: &Arc<str>, number: u32, task: &Task) -> Option<Started> {
-        let node = self.nodes.get(task.node?)?.info.name.clone();
-        Some(Started {
-            app: app.clone(),
-            group: task.group.0,
-            number,
-            node,
-            borrowed: task.borrowed,
-        })
     }
 
     /// Withdraws all that an application has waiting but for one group and a driver, unless it is a

@@ -32,7 +32,7 @@ use allot_model::ResourceName;
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::accounting::{NewTask, StopReason};
-pub use self::external_runtime::Moves;
+
 use self::foreign::ForeignTasks;
 pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;

@@ -45,18 +45,6 @@ impl Cluster {
         Ok(places.into_iter().map(|place| place.0).collect())
     }
 
-    // TEMPORARY
-    #[doc(hidden)]
-    pub fn follow_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
-        self.update_app(spec)
-    }
-
-    // TEMPORARY
-    #[doc(hidden)]
-    pub fn put_app(&mut self, spec: AppSpec) -> Result<(), Finding> {
-        self.update_app(spec).map(drop)
-    }
-
     /// Whether `spec` is a later state of `app`, and not a new submission under the same id.
     fn can_update(&self, app: &App, spec: &AppSpec) -> bool {
         let meta = &app.meta;
