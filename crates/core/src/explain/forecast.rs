@@ -1,4 +1,5 @@
-//! Where waiting work stands among other work: what would start, who is ahead, whom it would preempt.
+//! Where waiting work stands among other work: what would start, who is ahead, whom it would
+//! preempt.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,7 +1,7 @@
 //! How the nodes narrow down to those with room for a task.
 //!
 //! Each step is a filter of the nodes query, and counts what that filter lists. So a step's link
-//! always shows the nodes that it counted. Only the last steps, on a task's neighbours, have no filter.
+//! always shows the nodes that it counted. Only the last steps, on pod affinity, have no filter.
 
 use allot_model::format::{self, count, excerpt};
 use allot_model::query::NodeFilter;
@@ -109,7 +109,8 @@ impl<'a> Funnel<'a> {
                     filter.sieve.any_of = constraints.any_of.clone();
                 }
             });
-            // The step names whole alternatives, so only a part that matches nothing at all tells more.
+            // The step names whole alternatives, so only a part that matches nothing at all tells
+            // more.
             let alone = |term: &Requirement| {
                 self.cluster.nodes.matching(&Selector::default().and([term.clone()]))
             };

@@ -1,4 +1,4 @@
-//! What the nodes lack: the step at which the funnel runs dry, or seats for a whole gang.
+//! What the nodes lack: the step at which the funnel runs dry, or placements for a whole gang.
 
 use allot_model::format::{self, count, integer, named_amount};
 use allot_model::report::{FunnelStep, Reason, ReasonCode, StepKind, Verdict};
@@ -314,7 +314,7 @@ fn scarcest(
     parts.min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
-/// How many of a gang's members the nodes could seat, limits aside, if that is not all.
+/// How many of a gang's members the nodes could hold, limits aside, if that is not all.
 fn gang(cluster: &Cluster, app: &App, group: GroupId, evaluation: Evaluation) -> Option<Reason> {
     if app.pending < 2 {
         return None;
@@ -352,7 +352,7 @@ fn gang(cluster: &Cluster, app: &App, group: GroupId, evaluation: Evaluation) ->
     })
 }
 
-/// The most members of a gang that `fill` seats in any one attempt; `None` if it seats them all.
+/// The most members of a gang that `fill` places in any one attempt; `None` if it places them all.
 pub(super) fn max_placed(
     cluster: &Cluster,
     app: &App,

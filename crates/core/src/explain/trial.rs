@@ -1,4 +1,4 @@
-//! Copies of a cluster that are made ready for a round, and the changes tried on their work.
+//! Makes a trial copy of a cluster ready for a round, and changes the waiting work on it.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl StartGoal {
 }
 
 impl Cluster {
-    /// A copy that has a clock, and all its waiting work in its books.
+    /// A copy that has a clock, and all its waiting work charged.
     pub(super) fn for_trial(&self) -> Self {
         let mut trial = self.clone();
         if self.tree.semantics.is_native {

@@ -25,7 +25,7 @@ pub(super) struct Evaluation {
 /// Rules on the applications of one cluster, sharing what it works out about the nodes.
 pub(super) struct Evaluator<'a> {
     before: &'a Cluster,
-    /// The same with nothing in its ledger. Its nodes are taken by their size alone.
+    /// The same with nothing in its usage table. Its nodes are taken by their size alone.
     empty: Cluster,
     feasibility: FeasibilityCache,
     search: NodeSearch,
@@ -43,7 +43,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// `after` is the judge's cluster after a round, and the same for every call.
+    /// `after` is the evaluator's cluster after a round, and the same for every call.
     pub fn evaluate(&mut self, after: &Cluster, id: AppId, goal: StartGoal) -> Evaluation {
         if goal.is_met(self.before, after, id) {
             return Evaluation { verdict: Verdict::Starts, cause: None };
@@ -93,7 +93,8 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Seats the tasks of `request` as if its nodes had nothing on them, for as long as they are `allowed`.
+/// Places the tasks of `request` as if its nodes had nothing on them, for as long as they are
+/// `allowed`.
 pub(super) fn fill_emptied(
     search: &mut NodeSearch,
     plan: &mut Plan,

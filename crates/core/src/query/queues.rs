@@ -142,7 +142,7 @@ impl Cluster {
 pub(super) struct UsageView<'a> {
     cluster: &'a Cluster,
     pools: Cow<'a, Pools>,
-    /// `None` for all nodes, whose usage is the ledger's.
+    /// `None` for all nodes, whose usage is the usage table's.
     placed: Option<SubsetUsage>,
 }
 

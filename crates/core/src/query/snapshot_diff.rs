@@ -1,8 +1,8 @@
 //! Events for a cluster that Allot only reads, worked out from two readings of it.
 //!
-//! Invariant: every message says that it happened since the last reading, for its time is only
-//! when Allot noticed. What the two readings share in memory is passed over at the cost of comparing
-//! two addresses, so a large cluster that is followed by its changes stays cheap.
+//! Invariant: every message says that it happened since the last reading, for its time is only when
+//! Allot noticed. What the two readings share in memory is passed over at the cost of comparing two
+//! addresses, so a large cluster that is followed by its changes stays cheap.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Limits that a leaf divides among its active users: on their tasks, and on their drivers.
 //!
-//! They bind under `UserLimits::SharedAmongActiveUsers` and `DriverLimits::PerQueueAndUser`. All are
-//! worked out from the queue's present guarantee and max, so they follow a change of either.
+//! They bind under `UserLimits::SharedAmongActiveUsers` and `DriverLimits::PerQueueAndUser`. All
+//! are worked out from the queue's present guarantee and max, so they follow a change of either.
 
 use std::ops::ControlFlow;
 

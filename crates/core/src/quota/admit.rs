@@ -43,7 +43,7 @@ impl Cluster {
     /// Calls `found` with each limit that `ask` would pass, until it breaks.
     ///
     /// `usages` may have tentative entries. Whether work is a user's first, and whose turn it is,
-    /// are judged by the cluster's own books, so that a gang is judged as one.
+    /// are judged by the cluster's own usage, so that a gang is judged as one.
     pub(crate) fn violations<T>(
         &self,
         usages: &UsageTable,

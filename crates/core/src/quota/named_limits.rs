@@ -36,7 +36,7 @@ impl Cluster {
         let Some(limit) = limits.find(|limit| Some(&*limit.name) == self.charged_group(app)) else {
             return ControlFlow::Continue(());
         };
-        // The books are kept by user, so each counts as if all their work were in this leaf.
+        // Usage is kept by user, so each counts as if all their work were in this leaf.
         let is_fellow = |user: &str| self.group_of(app.meta.queue, user) == Some(&limit.name);
         let fellows = usages.account(queue).users.iter().filter(|(user, _)| is_fellow(user));
         let fellows: Vec<_> = fellows.map(|(_, account)| account).collect();

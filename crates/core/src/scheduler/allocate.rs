@@ -1,6 +1,7 @@
-//! Gives free room to waiting work, a task or a gang at a time, in the order of the line.
+//! Gives free room to waiting work, a task or a gang at a time, in the order of the scheduling
+//! queue.
 //!
-//! Work that cannot start leaves the line, so it never holds up work that can.
+//! Work that cannot start leaves the scheduling queue, so it never holds up work that can.
 
 use roaring::RoaringBitmap;
 
@@ -20,10 +21,10 @@ use crate::state::ids::{AppId, GroupId};
 enum AttemptResult {
     /// A task started, and more wait.
     Continues,
-    /// Likewise, and that may have evened a spread which closed a better route.
+    /// Likewise, and that may have evened a spread which closed a better tier.
     Returns,
     Done,
-    /// It can get no further on this route.
+    /// It can get no further on this tier.
     Blocked,
 }
 
@@ -100,7 +101,8 @@ impl Scheduler<'_> {
         stuck
     }
 
-    /// Puts in line what an application may start: its gang as one bid, else a bid for each group.
+    /// Enqueues what an application may start: its gang as one candidate, else a candidate for each
+    /// group.
     fn enqueue_app(
         &mut self,
         active_queue: &mut SchedulingQueue,
@@ -131,7 +133,7 @@ impl Scheduler<'_> {
             .is_some_and(|app| app.group(candidate.group).running == started)
     }
 
-    /// Puts in line the groups that waited for their driver.
+    /// Enqueues the groups that waited for their driver.
     fn enqueue_after_driver(&mut self, active_queue: &mut SchedulingQueue, id: AppId) {
         let Some(app) = self.cluster.apps.get(id) else { return };
         let reserved = app.reserved().first().map(|placement| placement.group);
@@ -214,7 +216,8 @@ impl Scheduler<'_> {
             }
             Err(blocked) => {
                 candidate.blockers.note(candidate.group, blocked);
-                // At once, since its neighbours may change while it tries its other routes.
+                // At once, since the tasks that its rules select may change while it tries its
+                // other tiers.
                 self.watch(candidate.app, candidate.group, &candidate.blockers);
                 return AttemptResult::Blocked;
             }
@@ -242,7 +245,7 @@ impl Scheduler<'_> {
         }
     }
 
-    /// A gang takes its turn once, in the lane of its best route, and tries all its routes then.
+    /// A gang takes its turn once, on the partition of its best tier, and tries all its tiers then.
     fn place_gang(&mut self, candidate: &mut Candidate, tier_scope: TierScope) -> AttemptResult {
         match self.plan_in_free_room(candidate.app, candidate.group, tier_scope) {
             Ok(plan) => {
@@ -256,7 +259,7 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Seats in free room for an application's gang, or for one task of `group`.
+    /// Placements in free room for an application's gang, or for one task of `group`.
     pub(super) fn plan_in_free_room(
         &mut self,
         id: AppId,
@@ -269,7 +272,8 @@ impl Scheduler<'_> {
             .in_free_room(&mut self.search, &Plan::over(cluster))
     }
 
-    /// Deals with a bid that has no route left: it reserves, or is noted for what may yet help it.
+    /// Deals with a candidate that has no tier left: it reserves, or is noted for what may yet help
+    /// it.
     fn mark_unschedulable(
         &mut self,
         candidate: Candidate,

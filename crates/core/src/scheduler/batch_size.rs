@@ -37,7 +37,7 @@ pub(super) fn batch_size(
     // Inside these queues the order changes with every task.
     let is_shared_out = cluster.tree.get(leaf).ordering == Ordering::Fair
         || cluster.tree.lineage(leaf).any(|queue| cluster.tree.get(queue).takes_turns);
-    // A task with rules on its neighbours changes where the next may go.
+    // A task with affinity rules changes where the next may go.
     if room * part * BATCH_FRACTION < 2.0
         || is_shared_out
         || shape.driver

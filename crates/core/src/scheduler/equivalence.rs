@@ -1,5 +1,5 @@
-//! Tells when two applications' waiting work must fare alike, so that a large backlog is weighed
-//! once for each kind of work in it.
+//! Equivalence classes of waiting work. Two applications in one class must fare alike, so a failure
+//! to reserve or to preempt is worked out once for a whole backlog of them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::node_search::SizeClass;
 use crate::state::ids::{AppId, GroupId, QueueId};
 use crate::state::partitions::EffectivePolicy;
 
-/// It holds within one round.
+/// All that decides how some waiting work fares. It is valid within one round.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct EquivalenceClass {
     queue: QueueId,
@@ -30,7 +30,7 @@ pub(super) struct EquivalenceClass {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey {
-    /// The id of its first route stands for its constraints and its partitions.
+    /// The id of its first tier stands for its constraints and its partitions.
     tier: Option<usize>,
     size: SizeClass,
     count: u32,

@@ -1,4 +1,5 @@
-//! The sets of nodes that a task tries, best first. Room plays no part here.
+//! Filters and scores nodes for a task, giving tiers of equally good nodes, best first. Free room
+//! plays no part here, so the result is cached for the round.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -23,7 +24,7 @@ const IDLE_ACCELERATOR: u64 = 1;
 pub(crate) enum TierScope {
     /// Those of its own partitions, divided by how much it prefers them.
     Own,
-    /// The same, as one route for each partition.
+    /// The same, as one tier for each partition.
     Whole,
     /// Those of the shared partitions from which it may borrow.
     Lent,
@@ -32,14 +33,14 @@ pub(crate) enum TierScope {
 /// Nodes of one partition that suit a task equally well. It has at least one.
 #[derive(Debug)]
 pub(crate) struct NodeTier {
-    /// Unique in its atlas.
+    /// Unique in its cache.
     pub id: usize,
     pub partition: PartitionId,
     pub borrowed: bool,
     pub nodes: RoaringBitmap,
 }
 
-/// All that routes depend on, beside a task's constraints.
+/// All that tiers depend on, beside a task's constraints.
 #[derive(PartialEq, Eq, Hash)]
 struct TierKey {
     tier_scope: TierScope,
@@ -49,7 +50,7 @@ struct TierKey {
     accelerators: SmallVec<[ResourceId; 2]>,
 }
 
-/// The routes worked out so far. They hold while the nodes stay as they are.
+/// The tiers worked out so far. They hold while the nodes stay as they are.
 #[derive(Default)]
 pub(crate) struct FeasibilityCache {
     known: HashMap<Constraints, HashMap<TierKey, Rc<[NodeTier]>>>,
@@ -57,7 +58,7 @@ pub(crate) struct FeasibilityCache {
 }
 
 impl FeasibilityCache {
-    /// The routes of a group that has waiting tasks.
+    /// The tiers of a group that has waiting tasks.
     pub fn tiers(
         &mut self,
         cluster: &Cluster,

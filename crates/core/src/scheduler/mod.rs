@@ -1,8 +1,12 @@
 //! The scheduler. The same cluster at the same time always gives the same round.
 //!
-//! A round serves reservations, then the waiting work in order of share, then preempts for work
-//! that has waited too long, and lends what is still idle. It keeps the real books as it goes, so
-//! a preview is a round on a copy, and there is no second set of sums that could disagree.
+//! A round starts reserved work, then other waiting work in order of queue share, then preempts for
+//! work that has waited too long, and last lends idle room on shared partitions. It charges the
+//! real usage as it goes, so a preview is a round on a copy, and no second set of sums can
+//! disagree.
+//!
+//! `scheduling_queue` orders the work, `feasibility` filters and scores nodes, `node_search` picks
+//! one, `allocate` starts the tasks, and `preemption` chooses victims.
 
 mod allocate;
 mod batch_size;
@@ -72,7 +76,7 @@ pub struct WaitTime {
 pub(crate) struct RoundDetail {
     pub round: Round,
     pub evictions: Vec<Eviction>,
-    /// How many times an application was put in line: a measure of the work done.
+    /// How many times an application was enqueued: a measure of the work done.
     pub tried: u64,
 }
 
@@ -158,7 +162,8 @@ struct Scheduler<'a> {
     borrowers: RoaringBitmap,
     /// Those that are being offered room that no user who comes before them could use.
     out_of_turn: RoaringBitmap,
-    /// The kinds of work that have tried to reserve in this pass over the line, and failed.
+    /// The kinds of work that have tried to reserve in this pass over the scheduling queue, and
+    /// failed.
     unreservable: HashSet<EquivalenceClass>,
 }
 
@@ -193,8 +198,8 @@ impl Scheduler<'_> {
             || self.halt.is_some_and(|(_, left)| left == 0)
     }
 
-    /// Counts tasks that have started. [`Scheduler::dequeue_started`] must follow before their group's
-    /// count is next read.
+    /// Counts tasks that have started. [`Scheduler::dequeue_started`] must follow before their
+    /// group's count is next read.
     fn count_starts(&mut self, id: AppId, count: u32) {
         self.outcome.round.started += u64::from(count);
         if let Some(recorder) = &mut self.recorder {
@@ -228,7 +233,7 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Starts the tasks that `plan` has seated.
+    /// Starts the tasks that `plan` has placed.
     fn start_all(&mut self, id: AppId, plan: &Plan) {
         for run in plan.placements.chunk_by(|a, b| a.group == b.group) {
             let mut starts =
@@ -246,7 +251,8 @@ impl Scheduler<'_> {
         self.blockers_by_app.entry(id).or_default().merge(blockers);
     }
 
-    /// If `sums` waits for neighbours, has the application woken by those that its rules select.
+    /// If `blockers` waits for neighbours, has the application woken by those that its rules
+    /// select.
     fn watch(&mut self, id: AppId, group: GroupId, blockers: &Blockers) {
         let cluster = &mut *self.cluster;
         let app = blockers.awaits_affinity().then(|| cluster.apps.get(id)).flatten();

@@ -1,7 +1,7 @@
 //! Finds the emptiest or the fullest node with room for a task.
 //!
-//! Room only shrinks until somebody calls [`NodeSearch::reopen`], so a node that is found too full for
-//! one size of task is not looked at again for it. A round costs its nodes plus its tasks, not
+//! Room only shrinks until somebody calls [`NodeSearch::reopen`], so a node that is found too full
+//! for one size of task is not looked at again for it. A round costs its nodes plus its tasks, not
 //! their product.
 
 use std::collections::HashMap;
@@ -30,20 +30,22 @@ pub(crate) struct FitCache {
     large_enough: Option<RoaringBitmap>,
 }
 
-/// A [`NodeCursor`] that all tasks of one size on one route share.
+/// A [`NodeCursor`] that all tasks of one size on one tier share.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SharedCursor {
     size: SizeClass,
     cursor: usize,
 }
 
-/// Where one turn looks for nodes: along its trail, unless its neighbours close some of the route.
+/// Where one batch looks for nodes: the tier's shared cursor, unless affinity rules exclude some of
+/// the tier.
 pub(crate) struct NodeWalk {
     shared_cursor: SharedCursor,
     /// The nodes that are open, and a cursor of its own.
     restricted: Option<Box<(RoaringBitmap, NodeCursor)>>,
 }
 
+/// What one round has learnt of which nodes are too full for each size of task.
 #[derive(Default)]
 pub(crate) struct NodeSearch {
     sizes: HashMap<Amounts, SizeClass>,
@@ -117,7 +119,7 @@ impl NodeSearch {
         nodes - &*full
     }
 
-    /// The best node of `tier` that has room now. `walk` is that route's.
+    /// The best node of `tier` that has room now. `walk` is that tier's.
     pub fn next(
         &mut self,
         cluster: &Cluster,
@@ -161,7 +163,7 @@ pub(crate) struct NodeCursor {
     batch: Option<IntoIter>,
     /// When packing, the node that is being filled.
     current: Option<NodeId>,
-    /// Those that have room in the books, but that the caller has turned down.
+    /// Those that have free room, but that the caller has turned down.
     refused: RoaringBitmap,
     is_exhausted: bool,
 }

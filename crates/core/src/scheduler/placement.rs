@@ -1,8 +1,8 @@
-//! Seats for work that starts whole or not at all: a gang, or one task.
+//! Placements for work that starts whole or not at all: a gang, or one task.
 //!
-//! A gang of one shape is seated whenever it can be. Several shapes are bin packing, so they are
+//! A gang of one shape is placed whenever it can be. Several shapes are bin packing, so they are
 //! tried in a few orders, hardest first, each spread and then packed. Such a gang may wait although
-//! some other arrangement would hold it, and so may one whose tasks have rules on their neighbours.
+//! some other arrangement would hold it, and so may one whose tasks have affinity rules.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -24,10 +24,10 @@ use crate::state::ids::{GroupId, NodeId, Scope};
 use crate::state::ratio::millionths;
 use crate::state::resources::Amounts;
 
-/// How many drafts that do harm are compared, when a gang has a choice of label values.
+/// How many plans that do harm are compared, when a gang has a choice of label values.
 const MAX_COMPARED: usize = 32;
 
-/// How many of a gang's groups get a try at being seated first.
+/// How many of a gang's groups get a try at being placed first.
 const MAX_ORDERS: usize = 4;
 
 /// Some tasks of one group, and where they may go.
@@ -37,28 +37,29 @@ struct GroupRequest {
     tiers: Rc<[NodeTier]>,
 }
 
-/// Tasks of one application that start together.
+/// Plans placements for tasks of one application that must start together.
 pub(crate) struct Placer<'a> {
     cluster: &'a Cluster,
     app: &'a App,
     /// The groups with the fewest nodes to choose from, and then the largest tasks, come first: the
-    /// others can still fit around them. But those that need company come after those that do not.
+    /// others can still fit around them. But those that need an affinity target come after those
+    /// that do not.
     parts: Vec<GroupRequest>,
 }
 
-/// A call for seats on some nodes of one route.
+/// A request to place some tasks of one group on the nodes of one tier.
 pub(crate) struct TierRequest<'a> {
     pub cluster: &'a Cluster,
     pub app: &'a App,
     pub group: GroupId,
     pub tier: &'a NodeTier,
     pub nodes: &'a RoaringBitmap,
-    /// How many seats are wanted.
+    /// How many placements are wanted.
     pub count: u32,
     pub packing: Packing,
 }
 
-/// Adds the seats of a call to a draft, or as many as it can and says what stopped it.
+/// Adds a request's placements to a plan, or as many as it can and says what stopped it.
 pub(crate) type PlaceFn<'a> = &'a mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), Blocked>;
 
 impl<'a> Placer<'a> {
@@ -93,15 +94,15 @@ impl<'a> Placer<'a> {
         Self { cluster, app, parts }
     }
 
-    /// Seats it in the room that is free in `base`.
+    /// Places it in the room that is free in `base`.
     pub fn in_free_room(&self, search: &mut NodeSearch, base: &Plan) -> Result<Plan, Blockers> {
         self.plan_all(base, &mut |plan, request| request.fill(search, plan, |_| true))
     }
 
-    /// Adds seats for all of it to a copy of `base`, or says what holds it back.
+    /// Adds placements for all of it to a copy of `base`, or says what holds it back.
     pub fn plan_all(&self, base: &Plan, fill: PlaceFn<'_>) -> Result<Plan, Blockers> {
         let (mut blockers, mut best, mut compared) = (Blockers::default(), None::<Plan>, 0);
-        // Any value of the label on the best routes beats one that needs the others.
+        // Any value of the label on the best tiers beats one that needs the others.
         let has_choice =
             self.app.meta.within.is_some() && self.parts.iter().any(|part| part.tiers.len() > 1);
         for depth in has_choice.then_some(1).into_iter().chain([usize::MAX]) {
@@ -145,7 +146,8 @@ impl<'a> Placer<'a> {
                     .position(|part| !self.place(&mut plan, part, walk, fill, &mut blockers))
                 {
                     None => return Ok(plan),
-                    // What does not fit alone fits in no company, unless company is what it lacks.
+                    // What does not fit alone fits in no other order, unless an affinity target is
+                    // what it lacks.
                     Some(0) if !blockers.awaits_affinity() => return Err(blockers),
                     Some(_) => {}
                 }
@@ -154,7 +156,7 @@ impl<'a> Placer<'a> {
         Err(blockers)
     }
 
-    /// True if all of `part` is seated. `sums` learns of each route that ran out even so: tasks
+    /// True if all of `part` is placed. `blockers` learns of each tier that ran out even so: tasks
     /// that spill from it may take the room that the rest of their gang needs.
     fn place(
         &self,
@@ -169,7 +171,7 @@ impl<'a> Placer<'a> {
         let (mut tiers, mut placed) = (part.tiers.iter().take(depth), plan.placements.len());
         loop {
             let Some(tier) = tiers.next() else {
-                // Seats on a later route may have evened a spread that closed an earlier one.
+                // Placements on a later tier may have evened a spread that closed an earlier one.
                 let has_grown = std::mem::replace(&mut placed, plan.placements.len()) < placed;
                 if !has_grown || !causes.awaits_affinity() {
                     break;
@@ -213,7 +215,7 @@ impl<'a> Placer<'a> {
         within.is_none().then_some(None).into_iter().chain(anchored.map(Some))
     }
 
-    /// The label of a domain in which the first of a gang to be seated makes others follow it.
+    /// The label of a domain in which the first of a gang to be placed makes others follow it.
     /// That one may choose a domain that is too small for them, so each is worth a try.
     fn affinity_domain(&self) -> Option<&'a LabelKey> {
         let members = || self.parts.iter().map(|part| &self.app.group(part.group).shape);
@@ -226,7 +228,7 @@ impl<'a> Placer<'a> {
     }
 }
 
-/// What is said of work that has no route.
+/// What is said of work that has no tier.
 pub(super) fn no_nodes_reason(cluster: &Cluster, app: &App) -> Blocked {
     let scope = Scope::Cluster;
     cluster
@@ -243,7 +245,7 @@ impl TierRequest<'_> {
         Blocked::NoRoom { partition: self.tier.partition }
     }
 
-    /// The nodes that its neighbours close to one more task.
+    /// The nodes that its affinity rules close to one more task.
     pub fn excluded(&self, plan: &Plan) -> RoaringBitmap {
         plan.excluded(self.cluster, self.shape())
     }
@@ -272,7 +274,7 @@ impl TierRequest<'_> {
         }
     }
 
-    /// Whether one more task would fit `node` if it had only its seats and `staying` on it.
+    /// Whether one more task would fit `node` if it had only its placements and `staying` on it.
     pub fn would_fit(&self, plan: &Plan, node: NodeId, staying: &Amounts) -> bool {
         let mut wanted = self.shape().demand.clone();
         plan.taken(node).into_iter().chain([staying]).for_each(|held| wanted.add(held));
@@ -290,7 +292,7 @@ impl TierRequest<'_> {
         );
     }
 
-    /// Seats its tasks in free room, on the nodes that are `allowed`.
+    /// Places its tasks in free room, on the nodes that are `allowed`.
     pub fn fill(
         &self,
         search: &mut NodeSearch,
@@ -313,9 +315,9 @@ impl TierRequest<'_> {
     }
 }
 
-/// Finds free room for a call, given its draft.
+/// Finds nodes with free room for a request, counting what its plan has taken and freed.
 pub(crate) struct FreeNodeFinder {
-    /// Nodes of the call on which the draft has freed room. The search does not know of that.
+    /// Nodes of the request on which the plan has freed room. The search does not know of that.
     pub opened: Vec<NodeId>,
     cursor: NodeCursor,
 }
@@ -331,7 +333,7 @@ impl FreeNodeFinder {
         let excluded = request.excluded(plan);
         let allowed = |node: NodeId| !excluded.contains(node.0) && allowed(node);
         self.walk(request, search, plan, allowed).or_else(|| {
-            // The seats since may have evened a spread that closed a node which it has passed.
+            // The placements since may have evened a spread that closed a node which it has passed.
             request.shape().affinity_rules().filter(|rules| !rules.spread.is_empty())?;
             *self = request.finder(plan);
             self.walk(request, search, plan, allowed)

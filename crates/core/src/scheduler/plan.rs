@@ -1,4 +1,5 @@
-//! Starts and evictions tried on top of a cluster. Dropping a draft takes them all back.
+//! Placements and evictions tried on top of a cluster, without changing it. Dropping a plan takes
+//! them all back.
 
 use std::collections::BTreeMap;
 
@@ -19,21 +20,22 @@ use crate::state::ids::{AppId, GroupId, NodeId, ResourceId, TaskId};
 use crate::state::resources::{Amounts, Sign};
 use crate::state::usage::{ChargeKey, UsageTable};
 
+/// The placements of one application, and the victims that they need, not yet carried out.
 #[derive(Clone)]
 pub(crate) struct Plan {
-    /// The cluster's, with the draft's entries.
+    /// The cluster's, with the plan's entries.
     pub usages: UsageTable,
     /// Likewise.
     pub affinity: AffinityIndex,
     /// All of one application.
     pub placements: Vec<Placement>,
     pub victims: Vec<Victim>,
-    /// How much harm it does, to choose between drafts. 0 cannot be bettered.
+    /// How much harm it does, to choose between plans. 0 cannot be bettered.
     pub cost: u64,
-    /// Whether it overlooks the constraints that Allot cannot check. Such a draft only explains.
+    /// Whether it overlooks the constraints that Allot cannot check. Such a plan only explains.
     pub ignores_unmodelled: bool,
     taken: BTreeMap<NodeId, Amounts>,
-    /// This can list every reserved node, and a draft is copied for each attempt.
+    /// This can list every reserved node, and a plan is copied for each attempt.
     freed: OrdMap<NodeId, Amounts>,
 }
 
@@ -64,12 +66,12 @@ impl Plan {
         self.freed.entry(node).or_default();
     }
 
-    /// What the seats take on a node.
+    /// What the placements take on a node.
     pub fn taken(&self, node: NodeId) -> Option<&Amounts> {
         self.taken.get(&node)
     }
 
-    /// How much of `resource` a node lacks for its seats and `more`.
+    /// How much of `resource` a node lacks for its placements and `more`.
     pub fn lack(
         &self,
         cluster: &Cluster,
@@ -95,14 +97,14 @@ impl Plan {
         demand.iter().all(|(resource, needed)| self.lack(cluster, node, resource, needed) == 0)
     }
 
-    /// Whether every seat has its room now.
+    /// Whether every placement has its room now.
     pub fn fits(&self, cluster: &Cluster) -> bool {
         self.taken.iter().all(|(&node, taken)| {
             taken.iter().all(|(resource, _)| self.lack(cluster, node, resource, 0) == 0)
         })
     }
 
-    /// Adds a seat, whatever the room and the limits.
+    /// Adds a placement, whatever the room and the limits.
     pub fn place(&mut self, cluster: &Cluster, app: &App, placement: Placement) {
         charge(&mut self.usages, Sign::Add, cluster, app, placement);
         let shape = &app.group(placement.group).shape;
@@ -111,7 +113,7 @@ impl Plan {
         self.placements.push(placement);
     }
 
-    /// Whether the limits allow all the seats.
+    /// Whether the limits allow all the placements.
     pub fn check_limits(&self, cluster: &Cluster, app: &App) -> Result<(), Blocked> {
         let mut usages = self.usages.clone();
         for &placement in self.placements.iter().rev() {
@@ -123,12 +125,13 @@ impl Plan {
         Ok(())
     }
 
-    /// The nodes that its neighbours close to one more task.
+    /// The nodes that its affinity rules close to one more task.
     pub fn excluded(&self, cluster: &Cluster, shape: &TaskShape) -> RoaringBitmap {
         self.affinity.exclusions(&cluster.nodes, shape).nodes()
     }
 
-    /// Whether each seat suits its neighbours, with the victims gone and the seats before it taken.
+    /// Whether each placement satisfies its affinity rules, with the victims gone and the
+    /// placements before it taken.
     pub fn satisfies_affinity(&self, cluster: &Cluster, app: &App) -> bool {
         let shape = |placement: &Placement| &app.group(placement.group).shape;
         if !self.placements.iter().any(|placement| self.affinity.binds(shape(placement))) {
@@ -222,7 +225,7 @@ fn charge(usages: &mut UsageTable, sign: Sign, cluster: &Cluster, app: &App, pla
     usages.charge(sign, &cluster.tree, whose, charge_key(cluster, placement), 1);
 }
 
-/// Seats are only ever on ready nodes.
+/// Placements are only ever on ready nodes.
 fn charge_key(cluster: &Cluster, Placement { node, borrowed, .. }: Placement) -> ChargeKey {
     let partition = cluster.nodes.partition_of(node).unwrap_or_default();
     ChargeKey { partition, ready: true, borrowed }

@@ -73,7 +73,8 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Seats for work whose reservation has been lifted. The error is `None` if it may not keep it.
+    /// Placements for work whose reservation has been lifted. The error is `None` if it may not
+    /// keep it.
     fn plan_reserved(
         &mut self,
         id: AppId,
@@ -269,7 +270,7 @@ fn may_reserve(cluster: &Cluster, app: &App) -> bool {
         })
 }
 
-/// Seats tasks in free room first, and then on the nodes that will be clear soonest.
+/// Places tasks in free room first, and then on the nodes that will be clear soonest.
 fn fill(
     search: &mut NodeSearch,
     reserved: &RoaringBitmap,
@@ -290,7 +291,8 @@ fn fill(
     }
     let mut excluded = request.excluded(plan);
     let mut open = (search.large_enough(cluster, demand) & request.nodes) - reserved;
-    // Only a spread opens nodes as seats are added, and only for a call that wants more than one.
+    // Only a spread opens nodes as placements are added, and only for a request that wants more
+    // than one.
     if request.count == 1
         || request.shape().affinity_rules().is_none_or(|rules| rules.spread.is_empty())
     {
@@ -331,7 +333,7 @@ fn would_fit(request: &TierRequest<'_>, plan: &Plan, node: NodeId) -> bool {
     request.would_fit(plan, node, &staying)
 }
 
-/// When `node` will have room for its seats and `more`, if its tasks' durations tell.
+/// When `node` will have room for its placements and `more`, if its tasks' durations tell.
 fn clear_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> Option<Tick> {
     let mut lack = Amounts::default();
     for (resource, _) in more.iter().chain(plan.taken(node).into_iter().flat_map(Amounts::iter)) {

@@ -1,8 +1,9 @@
-//! Whose turn it is: the lowest share at each level of the tree, then the leaf's own order.
+//! The order in which waiting work is tried: the lowest share at each level of the queue tree, then
+//! the leaf's own order.
 //!
-//! Shares differ by partition, so each partition has a lane with a tree of its own. Starting a task
+//! Shares differ by partition, so each partition has a tree of heaps of its own. Starting a task
 //! only raises shares, so a stored rank is never above the true one, and is corrected when it
-//! comes to the front.
+//! reaches the top of its heap.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
@@ -22,12 +23,12 @@ use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, Scope};
 use crate::state::ratio::dominant;
 use crate::state::resources::Amounts;
 
-/// A group's waiting tasks, or a whole gang, on their way through their routes.
+/// A group's waiting tasks, or a whole gang, trying their node tiers in order.
 pub(super) struct Candidate {
     pub app: AppId,
     pub group: GroupId,
     pub tiers: Rc<[NodeTier]>,
-    /// The index of the route that it is trying.
+    /// The index of the tier that it is trying.
     pub at: usize,
     pub shared_cursor: Option<SharedCursor>,
     /// How many of its tasks have started, but are still on the waiting list.
@@ -81,7 +82,7 @@ impl GroupRank {
     }
 }
 
-/// One queue on one partition, with what its rank is measured against.
+/// One queue on one partition, with the guarantee that its share is measured against.
 pub(crate) struct RankedQueue {
     queue: QueueId,
     partition: PartitionId,
@@ -132,25 +133,26 @@ impl RankedQueue {
 
 type MinHeap<T> = BinaryHeap<Reverse<T>>;
 
-/// The ranks from the top of a lane down to its first bid, and that bid's place.
+/// The ranks of the queues on the path to a partition's first candidate, and that candidate's own.
 type PartitionRank = (SmallVec<[QueueRank; 4]>, Option<GroupRank>);
 
+/// One queue in one partition's tree of heaps.
 struct QueueEntry {
     ranked: RankedQueue,
-    /// Whether its parent's heap, or for a root the heap of lanes, has it.
+    /// Whether its parent's heap, or for a root the heap of roots, has it.
     is_queued: bool,
     /// By index, which breaks a tie in favour of the queue with the oldest application.
     children: MinHeap<(QueueRank, usize)>,
     users: Vec<UserCandidates>,
 }
 
-/// The bids of a leaf, or of one of its users if they take turns.
+/// The candidates of a leaf, or of one of its users if they take turns.
 struct UserCandidates {
     user: Option<Arc<str>>,
     candidates: MinHeap<(GroupRank, usize)>,
 }
 
-/// The bid whose turn it is. It holds until the line next changes.
+/// Points to the candidate that is next. It is valid until the scheduling queue changes.
 #[derive(Clone, Copy)]
 pub(super) struct CandidateRef {
     entry: usize,
@@ -158,6 +160,7 @@ pub(super) struct CandidateRef {
     candidate: usize,
 }
 
+/// The waiting work of one pass, in the order in which it is tried.
 #[derive(Default)]
 pub(super) struct SchedulingQueue {
     candidates: Vec<Option<Candidate>>,
@@ -165,14 +168,15 @@ pub(super) struct SchedulingQueue {
     by_queue: HashMap<(PartitionId, QueueId), usize>,
     by_user: HashMap<(usize, Option<Arc<str>>), usize>,
     roots: MinHeap<(PartitionRank, usize)>,
-    /// How many leaves have stood in each lane.
+    /// How many leaves have been enqueued on each partition.
     leaves: BTreeMap<PartitionId, u32>,
-    /// Whether any lane's stored front is more than the least possible.
+    /// Whether any partition's stored rank is more than the least possible.
     has_begun: bool,
 }
 
 impl SchedulingQueue {
-    /// Puts a bid in the lane of the route that it is at. It is given back if it has no route left.
+    /// Enqueues a candidate on the partition of its current tier. It is given back if it has no
+    /// tier left.
     pub fn push(&mut self, cluster: &Cluster, candidate: Candidate) -> Option<Candidate> {
         let Some((tier, app)) =
             candidate.tiers.get(candidate.at).zip(cluster.apps.get(candidate.app))
@@ -195,7 +199,8 @@ impl SchedulingQueue {
         None
     }
 
-    /// Makes sure that `queue` and its ancestors stand in the lane of `tier`, and gives its branch.
+    /// Makes sure that `queue` and its ancestors are enqueued on the partition of `tier`, and gives
+    /// the index of its entry.
     fn enqueue_path(&mut self, cluster: &Cluster, queue: QueueId, tier: &NodeTier) -> usize {
         let index = *self.by_queue.entry((tier.partition, queue)).or_insert_with(|| {
             let ranked = RankedQueue::new(cluster, queue, tier.partition, tier.borrowed);
@@ -216,7 +221,7 @@ impl SchedulingQueue {
                     self.entries[parent].children.push(Reverse((rank, index)));
                 }
             }
-            // A newcomer may come before the front that is stored for its lane.
+            // A newcomer may come before the rank that is stored for its partition.
             None if self.has_begun || !was_queued => {
                 self.roots.retain(|Reverse((_, root))| *root != index);
                 self.roots.push(Reverse((PartitionRank::default(), index)));
@@ -255,13 +260,13 @@ impl SchedulingQueue {
         self.candidates[turn.candidate].as_mut()
     }
 
-    /// Takes out the bid whose turn it is.
+    /// Takes out the candidate whose turn it is.
     pub fn take(&mut self, turn: CandidateRef) -> Option<Candidate> {
         self.entries[turn.entry].users[turn.user_index].candidates.pop();
         self.candidates[turn.candidate].take()
     }
 
-    /// The bids that are still in line.
+    /// The candidates that are still enqueued.
     pub fn into_candidates(self) -> impl Iterator<Item = Candidate> {
         self.candidates.into_iter().flatten()
     }

@@ -16,7 +16,7 @@ use crate::state::ids::{AppId, PartitionId, QueueId, Tick};
 use crate::state::inverted_index::InvertedIndex;
 use crate::state::resources::Sign;
 
-/// Any start or stop can make a victim lawful, so work for which preemption has failed is tried
+/// Any start or stop can make a victim eligible, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
 /// A sweep that looks at so many nodes and victims takes a fraction of a second, and earns a
@@ -36,7 +36,8 @@ pub(crate) enum WakeOn {
     Queue(QueueId),
     /// A user of this queue comes to hold more, or begins or ceases to wait.
     Turn(QueueId),
-    /// A task goes that held a port or kept others away, or one comes or goes that its rules select.
+    /// A task goes that held a port or kept others away, or one comes or goes that its rules
+    /// select.
     Affinity,
 }
 
@@ -45,7 +46,7 @@ pub(crate) enum WakeOn {
 pub(crate) struct Backlog {
     due: Arc<RoaringBitmap>,
     parked: InvertedIndex<WakeOn>,
-    /// Those that wait for a task with such marks to come or to go.
+    /// Those that wait for a task with such labels to come or to go.
     watchers: imbl::HashMap<Selector, Arc<RoaringBitmap>>,
     timers: OrdSet<(Tick, AppId)>,
     /// Those that have waited long enough to preempt.

@@ -1,7 +1,7 @@
 //! Why a change to the state is refused.
 //!
-//! Each message is a predicate. [`Subject::finding`](super::finding::Subject::finding) puts the name
-//! of the queue, node or application before it.
+//! Each message is a predicate. [`Subject::finding`](super::finding::Subject::finding) puts the
+//! name of the queue, node or application before it.
 
 use allot_model::format::{excerpt, integer};
 use allot_model::{PartitionName, QueuePath};

@@ -37,7 +37,7 @@ pub(crate) struct Queue {
     pub ordering: Ordering,
     /// Its own, with each empty part its parent's.
     pub defaults: Constraints,
-    /// Whether it has any limit on users or drivers, for which the ledger then keeps accounts.
+    /// Whether it has any limit on users or drivers, for which the usage table then keeps accounts.
     pub limits_users: bool,
     /// Whether its users take turns past a minimum percent, on any partition.
     pub takes_turns: bool,
@@ -301,7 +301,7 @@ impl QueueTree {
     ) {
         let old = self.get(id);
         let new = Queue::new(spec, old.parent.map(|id| (id, self.get(id))), partitions, fault);
-        // The ledger's accounts of users are still there, and must be kept up.
+        // The usage table's accounts of users are still there, and must be kept up.
         let limits_users = new.limits_users || old.limits_users;
         self.queues[id.index()] =
             Arc::new(Queue { children: old.children.clone(), limits_users, ..new });

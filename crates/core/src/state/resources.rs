@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 
 use crate::state::ids::ResourceId;
 
-/// Whether a change is entered in the books or taken out of them. One function does both, so the
-/// two cannot drift apart.
+/// Whether usage is charged or released. One function does both, so the two cannot drift apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sign {
     Add,

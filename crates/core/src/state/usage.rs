@@ -34,11 +34,11 @@ pub(crate) struct Usage {
     pub pending_tasks: u64,
 }
 
-/// The column of the books in which a running task stands.
+/// Where a running task's usage is charged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ChargeKey {
     pub partition: PartitionId,
-    /// Whether its node is.
+    /// Whether the task's node is ready.
     pub ready: bool,
     pub borrowed: bool,
 }
@@ -74,6 +74,7 @@ impl Usage {
     }
 }
 
+/// One queue's usage at every scope, or one user's part of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct QueueUsage {
     cluster: Usage,
@@ -122,6 +123,7 @@ impl QueueUsage {
     }
 }
 
+/// The usage of every queue, by id.
 #[derive(Clone, Debug)]
 pub(crate) struct UsageTable {
     accounts: imbl::Vector<Arc<QueueUsage>>,

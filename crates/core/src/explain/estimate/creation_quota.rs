@@ -8,7 +8,7 @@ use crate::state::ids::{AppId, Scope};
 use crate::state::resources::{Amounts, Sign};
 
 impl Cluster {
-    /// Books what each namespace's quota has counted: its own figure, else the pods that exist.
+    /// Charges what each namespace's quota has counted: its own figure, else the pods that exist.
     pub(super) fn charge_created(&mut self) {
         let tree = self.tree.clone();
         let leaves = tree.iter().filter(|(_, queue)| queue.children.is_empty());

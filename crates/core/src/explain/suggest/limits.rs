@@ -109,7 +109,8 @@ fn apply<'a>(cluster: &mut Cluster, changes: impl IntoIterator<Item = &'a Change
     changes.into_iter().try_for_each(|change| cluster.apply_change(change).ok().map(drop))
 }
 
-/// The change that sets the limit in `blocked` to allow `to`, or lifts it for `None`, and its words.
+/// The change that sets the limit in `blocked` to allow `to`, or lifts it for `None`, and its
+/// words.
 fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Change, String)> {
     let (queue, scope) = (blocked.limiter()?, blocked.scope());
     let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));

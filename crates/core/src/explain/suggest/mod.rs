@@ -19,7 +19,8 @@ use crate::state::ids::PartitionId;
 const MAX_SUGGESTIONS: usize = 4;
 const MAX_TRIALS: u32 = 16;
 /// Trials stop once they have between them tried so many applications and started so many tasks of
-/// other work. So an answer costs no more on a large cluster, but offers less from far back in line.
+/// other work. So an answer costs no more on a large cluster, but offers less from far back in
+/// line.
 const MAX_EFFORT: u64 = 12_000;
 
 pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {

@@ -1,9 +1,9 @@
 //! Whom a waiting task may preempt.
 //!
-//! Below the queue that the two have in common, every guarantee on the taker's side is unmet
+//! Below the queue that the two have in common, every guarantee on the preemptor's side is unmet
 //! before, and every guarantee on the victim's side is still met after. So no victim gains the
-//! right to preempt back, and preemption cannot flap. In a steered cluster it may also take work of
-//! a lower priority in its own leaf, which cannot flap either.
+//! right to preempt back, and preemption cannot flap. In a cluster with an external runtime it may
+//! also take work of a lower priority in its own leaf, which cannot flap either.
 
 use smallvec::SmallVec;
 
@@ -21,7 +21,7 @@ pub(super) struct EvictedUsage<'a> {
     pub demand: &'a Amounts,
 }
 
-/// The standing of work that waits for one partition.
+/// What decides whom some waiting work may preempt on one partition.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Preemptor {
     partition: PartitionId,

@@ -1,5 +1,6 @@
 //! Preemption: work that has waited too long takes room from borrowers and from queues that are
-//! over their guarantees, and in a steered cluster from lower priorities in its own queue.
+//! over their guarantees, and in a cluster with an external runtime from lower priorities in its
+//! own queue.
 //!
 //! Invariant: victims stop only in the same step as their preemptor starts, so nobody is preempted
 //! in vain, and nobody else can take the room in between.
@@ -42,7 +43,7 @@ const MAX_REMEMBERED: usize = 20;
 struct PreemptionCache {
     victims_by_node: VictimsByNode,
     scopes: HashMap<Preemptor, PreemptionScope>,
-    /// For single tasks, by standing, route and size.
+    /// For single tasks, by preemptor, tier and size.
     candidate_nodes: HashMap<(Preemptor, usize, SizeClass), CandidateNodes>,
     /// For tasks of each size, the nodes that all their victims together would not clear.
     unresolvable: HashMap<SizeClass, RoaringBitmap>,
@@ -51,7 +52,7 @@ struct PreemptionCache {
 }
 
 impl Scheduler<'_> {
-    /// Preempts for the overdue work, in the order of the line.
+    /// Preempts for the overdue work, in the order of the scheduling queue.
     pub(super) fn preempt(&mut self) {
         let cluster = &mut *self.cluster;
         let overdue = cluster.backlog.take_sweep(&cluster.apps.pending, cluster.time());
@@ -75,7 +76,7 @@ impl Scheduler<'_> {
         self.cluster.backlog.delay_sweep(cache.effort);
     }
 
-    /// Puts in line those of an application's groups that may preempt now; a gang as one bid.
+    /// Enqueues those of an application's groups that may preempt now; a gang as one candidate.
     fn enqueue_preemptors(&mut self, active_queue: &mut SchedulingQueue, id: AppId) {
         let cluster = &*self.cluster;
         let Some(app) = cluster.apps.get(id) else { return };
@@ -189,7 +190,8 @@ pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: Tic
         })
 }
 
-/// Seats for an application's gang, or one task of a group, with no victim that it can do without.
+/// Placements for an application's gang, or one task of a group, with no victim that it can do
+/// without.
 fn plan_preemption(
     cluster: &Cluster,
     (feasibility, search, cache): (&mut FeasibilityCache, &mut NodeSearch, &mut PreemptionCache),
@@ -213,8 +215,8 @@ fn plan_preemption(
             .entry(preemptor.clone())
             .or_insert_with(|| PreemptionScope::of(cluster, &preemptor));
         let (size, mut own) = (search.size(&request.shape().demand), CandidateNodes::default());
-        // What is found with a gang's seats taken, a reservation lifted or rules to keep, holds for
-        // nobody else.
+        // What is found with a gang's placements taken, a reservation lifted or rules to keep,
+        // holds for nobody else.
         let is_unshareable = app.meta.gang
             || base.opened().next().is_some()
             || request.shape().affinity_rules().is_some();
@@ -273,7 +275,7 @@ fn fill(
     Ok(())
 }
 
-/// Gives back each victim without which the seats still hold, the dearest first.
+/// Gives back each victim without which the placements still hold, the costliest first.
 fn reprieve_victims(cluster: &Cluster, app: &App, mut plan: Plan) -> Plan {
     let mut victims = std::mem::take(&mut plan.victims);
     victims.sort_unstable();
@@ -309,7 +311,8 @@ fn preemption(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> 
     Some(Event { preemptor: Some(report::Preemptor { app, queue, reason }), ..event })
 }
 
-/// In a steered cluster all those of the latest moment stay, since they have yet to be carried out.
+/// In a cluster with an external runtime all those of the latest moment stay, since they have yet
+/// to be carried out.
 fn remember(app: &mut App, event: Option<Arc<Event>>, has_external_runtime: bool) {
     app.preempted = app.preempted.saturating_add(1);
     app.preemptions.extend(event);

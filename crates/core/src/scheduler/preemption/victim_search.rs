@@ -17,11 +17,11 @@ use crate::state::resources::{Amounts, Sign};
 /// passed over, one more each try.
 const MAX_PASSED_OVER: usize = 8;
 
-/// The dearest victim that room on a node takes, and then how many it takes.
+/// The costliest victim that room on a node needs, and then how many victims it needs.
 type PreemptionCost = (Option<Victim>, usize);
 
-/// Where victims may be cheapest, for one call and others like it. What is stored is a price that
-/// cannot be bettered, and is worked out in full only for the node that comes first.
+/// Nodes by the cost of preempting there, shared by requests that are alike. A stored cost is a
+/// lower bound, and is worked out in full only for the node that comes first.
 #[derive(Default)]
 pub(super) struct CandidateNodes {
     nodes: Option<BinaryHeap<Reverse<(PreemptionCost, NodeId)>>>,
@@ -29,7 +29,7 @@ pub(super) struct CandidateNodes {
     under_max: HashMap<Blocked, Vec<Victim>>,
 }
 
-/// The leaves on which a claimant has a claim, and the nodes where they run or room is held.
+/// The leaves in which a preemptor may evict, and the nodes where they run or room is reserved.
 pub(super) struct PreemptionScope {
     queues: RoaringBitmap,
     nodes: RoaringBitmap,
@@ -47,13 +47,13 @@ impl PreemptionScope {
     }
 }
 
-/// The search for victims for one call.
+/// The search for victims for one request.
 pub(super) struct VictimSearch<'a> {
     pub request: &'a TierRequest<'a>,
     pub preemptor: &'a Preemptor,
     pub scope: &'a PreemptionScope,
     pub victims_by_node: &'a mut VictimsByNode,
-    /// The nodes on which no claimant could make room for a task of this size.
+    /// The nodes on which no preemptor could make room for a task of this size.
     pub unresolvable: &'a mut RoaringBitmap,
     /// How many times a node has been looked at.
     pub effort: &'a mut u64,
@@ -141,7 +141,7 @@ impl<'a> VictimSearch<'a> {
         let (cluster, on_nodes, lack) =
             (self.request.cluster, self.on(plan, node), self.lack(plan, node));
         let last = last_needed(&on_nodes, &lack);
-        // Its own seats are in no other claimant's way.
+        // Its own placements are in no other preemptor's way.
         if last.is_none() && plan.taken(node).is_none() {
             let (reserved, victims_by_node) =
                 (VictimOnNode::reserved(cluster, node), self.victims_by_node.on(cluster, node));
@@ -179,7 +179,7 @@ impl<'a> VictimSearch<'a> {
         None
     }
 
-    /// Whether the claimant's affinity needs `victim` if it is to start on `node`.
+    /// Whether the preemptor's affinity needs `victim` if it is to start on `node`.
     fn is_affinity_target(&self, plan: &Plan, victim: Victim, node: NodeId) -> bool {
         self.request.shape().affinity_rules().is_some_and(|rules| !rules.with.is_empty()) && {
             let mut without = plan.clone();
@@ -188,7 +188,7 @@ impl<'a> VictimSearch<'a> {
         }
     }
 
-    /// What the claimant might take on `node`, cheapest first.
+    /// What the preemptor might take on `node`, cheapest first.
     fn on(&mut self, plan: &Plan, node: NodeId) -> Vec<VictimOnNode> {
         let (cluster, victims_by_node) =
             (self.request.cluster, self.victims_by_node.on(self.request.cluster, node));

@@ -11,7 +11,7 @@ use crate::state::apps::{App, TaskShape};
 use crate::state::ids::{AppId, NodeId, QueueId, TaskId, Tick};
 use crate::state::resources::{Amounts, Sign};
 
-/// What is given up as one.
+/// What is evicted as a whole: a reservation, a task or a gang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum VictimId {
     Reservation(AppId),
@@ -19,6 +19,7 @@ pub(crate) enum VictimId {
     Gang(AppId),
 }
 
+/// The first key in the order of victims; the least is evicted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum VictimClass {
     /// Breaking one loses no work.
@@ -105,7 +106,7 @@ impl VictimOnNode {
 }
 
 /// For each node that has been looked at, the tasks that their queues could spare, cheapest first.
-/// This is the same for every claimant, and in a settled cluster it is little or nothing.
+/// This is the same for every preemptor, and in a settled cluster it is little or nothing.
 #[derive(Default)]
 pub(super) struct VictimsByNode(HashMap<NodeId, Rc<[VictimOnNode]>>);
 

@@ -1,4 +1,5 @@
-//! The nodes that a task's neighbours close to it. Every way of starting a task asks here.
+//! The nodes from which affinity rules and host ports exclude a task. Every way of starting a task
+//! asks here.
 
 use allot_model::LabelKey;
 use allot_model::affinity::{AffinityTerm, PodAffinity, Spread};
@@ -90,12 +91,13 @@ impl AffinityIndex {
         self.each(&classes).filter(clashes).map(|class| &class.nodes).union()
     }
 
-    /// The nodes that lack the company which `own` needs.
+    /// The nodes that lack the affinity targets which `own` needs.
     fn without_affinity(&self, nodes: &Nodes, own: &PodAffinity) -> RoaringBitmap {
         let hosts = self.hosts(&self.matching(own.with.iter().map(|rule| &rule.tasks)));
         let near: Vec<_> =
             own.with.iter().map(|term| in_domains_of(nodes, &term.domain, &hosts)).collect();
-        // A task on a node that has none of the labels is in no domain, and so is nobody's company.
+        // A task on a node that has none of the labels is in no domain, and so satisfies no
+        // affinity.
         let is_first = near.iter().all(RoaringBitmap::is_empty)
             && own.with.iter().all(|rule| own.matches(&rule.tasks));
         let open = if is_first { labelled(nodes, &own.with) } else { near.intersection() };

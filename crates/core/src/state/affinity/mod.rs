@@ -1,7 +1,9 @@
-//! The running tasks as the rules of other tasks see them, other schedulers' among them.
+//! An index of running tasks for pod affinity, anti-affinity, topology spread and host ports. It
+//! includes the tasks of other schedulers.
 //!
-//! Invariant: a task is counted here while it has [`PodAffinity`] and runs on a listed node. Tasks
-//! that have equal ones are of one kind, so a rule selects kinds and never looks at a task.
+//! Invariant: a task is counted here while it has a [`PodAffinity`] and runs on a listed node.
+//! Tasks whose `PodAffinity` is equal form one class, so a rule selects classes and never looks at
+//! a task.
 
 mod exclusions;
 mod rule;

@@ -1,4 +1,4 @@
-//! One rule on a task's neighbours, and the words for it.
+//! Names one affinity rule of a task, and words it for an explanation.
 
 use allot_model::Selector;
 use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity};

@@ -1,6 +1,7 @@
 //! Applications, their tasks and their indexes.
 //!
-//! Waiting tasks that are alike are one [`TaskGroup`] with a count. Only running tasks have records.
+//! Waiting tasks that are alike are one [`TaskGroup`] with a count. Only running tasks have
+//! records.
 
 mod tasks;
 
@@ -66,9 +67,9 @@ impl AppOptions {
 #[derive(Clone, Debug)]
 pub(crate) struct OwnerReport {
     pub report: Observed,
-    /// The queue that it names, which may be gone; the head has the nearest that exists.
+    /// The queue that it names, which may be gone; `AppMeta` has the nearest that exists.
     pub queue: QueuePath,
-    /// How many tasks of each group wait, if they are not in the books.
+    /// How many tasks of each group wait, if they are not charged.
     pub uncharged: Vec<u32>,
 }
 
@@ -139,7 +140,7 @@ pub(crate) struct TaskShape {
 }
 
 impl TaskShape {
-    /// Its neighbours, if it demands anything of them.
+    /// Its pod affinity, if that has any rule or host port.
     pub fn affinity_rules(&self) -> Option<&PodAffinity> {
         self.neighbours.as_deref().filter(|affinity| affinity.has_rules())
     }
@@ -148,7 +149,7 @@ impl TaskShape {
 #[derive(Clone, Debug)]
 pub(crate) struct TaskGroup {
     pub shape: Arc<TaskShape>,
-    /// The partitions on which its waiting tasks are booked as pending, best first.
+    /// The partitions on which its waiting tasks are charged as pending, best first.
     pub partitions: Arc<[PartitionId]>,
     pub pending: u32,
     pub running: u32,
@@ -260,7 +261,7 @@ impl PartialEq for App {
 }
 
 impl App {
-    /// An application none of whose tasks is booked yet.
+    /// An application none of whose tasks is charged yet.
     pub fn new(meta: AppMeta, groups: Vec<TaskGroup>, message: Option<String>) -> Self {
         Self {
             changed: meta.submitted.unwrap_or_default(),
@@ -308,7 +309,7 @@ impl App {
         &self.groups[id.index()]
     }
 
-    /// How many tasks of a group wait, in the books or by its source's word.
+    /// How many tasks of a group wait, whether charged or only reported.
     pub fn shown_pending(&self, id: GroupId) -> u64 {
         let uncharged = self
             .meta
@@ -375,7 +376,7 @@ impl App {
         wanted
     }
 
-    /// The seats on which room is held for it.
+    /// The placements on which room is held for it.
     pub fn reserved(&self) -> &[Placement] {
         self.reservation.as_ref().map_or(&[], |reservation| &reservation.placements)
     }

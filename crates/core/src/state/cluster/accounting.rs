@@ -1,6 +1,6 @@
-//! The entries that a task makes in the books as it waits, starts and stops.
+//! Charges and releases a task's usage as it waits, starts and stops.
 //!
-//! Each kind of entry has one function, which takes a [`Sign`] and so also undoes it.
+//! Each kind of charge has one function, which takes a [`Sign`] and so also undoes it.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub(crate) struct NewTask {
     pub node: Option<NodeId>,
     pub borrowed: bool,
     pub names: Option<Arc<TaskNames>>,
-    /// Its number and its start, if it has been in the books before.
+    /// Its number and its start, if it has run before.
     pub resumed: Option<(u32, Tick)>,
 }
 
@@ -167,9 +167,9 @@ impl Cluster {
         });
     }
 
-    /// Books all waiting work afresh, for when the partitions open to it may have changed.
+    /// Charges all waiting work afresh, for when the partitions open to it may have changed.
     pub(super) fn recharge_pending(&mut self) {
-        // It has not ended for being off the books a moment, so nothing is logged.
+        // It has not ended for being released for a moment, so nothing is logged.
         let log = self.log.clone();
         for id in self.apps.pending.clone().iter().map(AppId) {
             for (group, count) in self.waiting_counts(id) {
@@ -267,7 +267,7 @@ impl Cluster {
         numbers.map(|number| TaskId { app, number }).collect()
     }
 
-    /// Takes a running task off the books, and wakes whatever waited for its room. If it is to
+    /// Releases a running task, and wakes whatever waited for its room. If it is to
     /// wait again, the caller logs why.
     pub(crate) fn stop_task(&mut self, id: TaskId, stop_reason: StopReason) {
         let Some(app) = self.apps.get(id.app) else { return };

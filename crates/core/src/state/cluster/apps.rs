@@ -60,7 +60,7 @@ impl Cluster {
         self.changed();
     }
 
-    /// Books the tasks that a group arrives with.
+    /// Charges the tasks that a group arrives with.
     pub(super) fn add_group_tasks(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
         self.add_pending(app, group, spec.pending);
         let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
@@ -102,7 +102,7 @@ impl Cluster {
         Ok((AppId(std::mem::replace(&mut self.apps.next_id, next)), queue))
     }
 
-    /// A group with no task booked, and with what it leaves out taken from its application's
+    /// A group with no task charged, and with what it leaves out taken from its application's
     /// `options` and then from its queue.
     pub(super) fn group(
         &self,
@@ -180,6 +180,11 @@ impl Cluster {
     /// Stops an application and forgets it. False if there is none with that id.
     pub fn remove_app(&mut self, id: &str) -> bool {
         self.apps.id(id).map(|id| self.forget(id)).is_some()
+    }
+
+    /// Whether it has an application with that id, in any state.
+    pub fn has_app(&self, id: &str) -> bool {
+        self.apps.id(id).is_some()
     }
 
     /// Forgets the applications that have ended, but for the `keep` that ended last.

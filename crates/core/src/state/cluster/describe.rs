@@ -1,7 +1,8 @@
 //! A cluster as a spec again, so that it can be saved.
 //!
 //! Invariant: what is built from the spec gives the same reports. A spec has no clock, so the one
-//! exception is a cluster that has: it loses its tasks' ages and order, its reservations and its log.
+//! exception is a cluster that has: it loses its tasks' ages and order, its reservations and its
+//! log.
 
 use std::collections::BTreeSet;
 

@@ -32,7 +32,7 @@ impl Cluster {
         self.changed();
     }
 
-    /// Gives this copy the log of `other`, so that what was tried on it is not news.
+    /// Gives this copy the log of `other`, so that what was tried on it logs no event.
     pub fn share_log(&mut self, other: &Self) {
         self.log = other.log.clone();
     }

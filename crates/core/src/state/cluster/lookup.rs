@@ -1,4 +1,5 @@
-//! Turns the names that users give into ids, with a suggestion for a near miss, and scopes into names.
+//! Turns the names that users give into ids, with a suggestion for a near miss, and scopes into
+//! names.
 
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;

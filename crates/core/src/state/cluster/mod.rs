@@ -68,7 +68,8 @@ pub struct Cluster {
     pub(crate) backlog: Backlog,
     pub(crate) log: EventLog,
     pub(crate) mode: Mode,
-    /// False once usage has come without tasks, so that its split by node and queue is unknown.
+    /// False once usage has come as sums without tasks, so that its split by node and queue is
+    /// unknown.
     pub(crate) lists_tasks: bool,
     /// All the usage that has come without tasks.
     pub(crate) figures: Arc<Figures>,
@@ -88,8 +89,8 @@ impl PartialEq for Revision {
     }
 }
 
-/// Marks one state of one cluster. Two copies that go separate ways reach the same versions, but
-/// never the same stamp.
+/// Equal, by [`ChangeToken::is`], only to its own clones. Two copies of a cluster that go separate
+/// ways reach the same version numbers, but never the same token.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ChangeToken(Arc<()>);
 

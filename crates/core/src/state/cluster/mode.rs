@@ -10,7 +10,8 @@ use crate::state::ids::Tick;
 pub(crate) enum Mode {
     /// Allot only reads it, from files or from its owner. It has no clock and logs no events.
     ReadOnly,
-    /// Allot schedules it and ends its tasks. A victim, or a task on a node that is down, waits again.
+    /// Allot schedules it and ends its tasks. A victim, or a task on a node that is down, waits
+    /// again.
     Standalone { now: Tick },
     /// Allot schedules it, but another system runs the tasks and reports when they end. There is
     /// no clock until the caller first tells the time.
@@ -20,7 +21,8 @@ pub(crate) enum Mode {
 }
 
 impl Mode {
-    /// This mode with its clock at `now`. Allot schedules a read-only cluster that is given a clock.
+    /// This mode with its clock at `now`. Allot schedules a read-only cluster that is given a
+    /// clock.
     pub fn at(self, now: Tick) -> Self {
         match self {
             Self::ReadOnly | Self::Standalone { .. } => Self::Standalone { now },

@@ -10,6 +10,7 @@ use allot_model::spec::NodeSpec;
 use super::accounting::StopReason;
 use super::node_changes::NodeChanges;
 use super::{Cluster, check_name};
+use crate::state::apps::TaskNames;
 use crate::state::events::TaskAction;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{NodeId, PartitionId, TaskId};
@@ -27,7 +28,8 @@ impl Cluster {
     }
 
     /// Removes a node; its tasks wait again, and a gang that loses one waits again whole. In a
-    /// steered cluster they run on instead. False if there is no node of that name.
+    /// cluster with an external runtime they run on instead. False if there is no node of that
+    /// name.
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
         let partition = self.nodes.partition_of(id).unwrap_or_default();
@@ -39,8 +41,46 @@ impl Cluster {
         true
     }
 
+    /// Takes nodes off the list. Their tasks run on, as on nodes that are down, since only their
+    /// own scheduler can end them. Unknown names are passed over.
+    pub fn unlist_nodes<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        for name in names {
+            let Some(node) = self.nodes.id(name) else { continue };
+            self.tasks_on(name).into_iter().for_each(|task| self.detach_task(task, node, name));
+            self.drop_reservation_on(node, &format!("{name} has gone"));
+            self.charge_foreign(node, Arc::default());
+            self.nodes.remove(node);
+        }
+        self.refresh_and_wake();
+        self.changed();
+    }
+
+    fn detach_task(&mut self, id: TaskId, node: NodeId, name: &str) {
+        let Some(app) = self.apps.get(id.app) else { return };
+        let Some(mut task) = app.tasks.get(id.number).cloned() else { return };
+        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
+        self.charge_running(Sign::Remove, id);
+        self.take_off_node(id, node, (queue, task.borrowed), &shape);
+        let own = task.names.and_then(|names| names.own.clone());
+        task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
+        (task.node, task.borrowed) = (None, false);
+        self.change_app(id.app, |app| app.tasks.insert(id.number, task));
+        self.charge_running(Sign::Add, id);
+    }
+
+    /// Whether it lists a node of that name.
+    pub fn has_node(&self, name: &str) -> bool {
+        self.nodes.id(name).is_some()
+    }
+
+    /// Whether it lists a node of that name, which takes new tasks.
+    pub fn is_ready(&self, node: &str) -> bool {
+        let node = self.nodes.named(node);
+        node.is_some_and(|node| node.sums.state == NodeState::Ready)
+    }
+
     /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
-    /// has no clock, or that is steered, that is for the system that runs them to do.
+    /// has no clock, or that has an external runtime, that is for the system that runs them to do.
     pub(crate) fn clear_down_nodes(&mut self) {
         let is_own = self.now().is_some() && !self.mode.has_external_runtime();
         let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);

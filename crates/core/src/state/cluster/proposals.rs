@@ -167,7 +167,8 @@ impl Cluster {
                 .map_err(|faults| bad_parameter("change", &faults));
         }
         self.resolve_limits();
-        // A guarantee moves those of its siblings too. Any other limit binds only the work below it.
+        // A guarantee moves those of its siblings too. Any other limit binds only the work below
+        // it.
         let top = if matches!(setting, QueueSetting::Guarantee(..)) {
             tree.get(id).parent.unwrap_or(id)
         } else {

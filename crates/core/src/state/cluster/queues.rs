@@ -1,18 +1,17 @@
-//! Changes that keep a cluster in step with one that another scheduler runs.
+//! Adds, replaces and removes leaf queues.
 //!
-//! Invariant: after each, the books are those of a cluster built afresh from the changed specs.
+//! Invariant: after each change, the usage is that of a cluster built afresh from the changed
+//! specs.
 
 use std::sync::Arc;
 
+use allot_model::QueuePath;
 use allot_model::spec::QueueSpec;
-use allot_model::{NodeState, QueuePath};
 
 use super::Cluster;
-use crate::state::apps::TaskNames;
 use crate::state::error::QueueError;
 use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{NodeId, QueueId, TaskId};
-use crate::state::resources::Sign;
+use crate::state::ids::QueueId;
 
 impl Cluster {
     /// Adds leaf queues, or replaces those of the same paths, which keep their work. All or none.
@@ -79,48 +78,5 @@ impl Cluster {
 
     fn has_apps(&self, queue: QueueId) -> bool {
         self.apps.by_queue.get(&queue).is_some()
-    }
-
-    /// Whether it has an application with that id, in any state.
-    pub fn has_app(&self, id: &str) -> bool {
-        self.apps.id(id).is_some()
-    }
-
-    /// Whether it lists a node of that name.
-    pub fn has_node(&self, name: &str) -> bool {
-        self.nodes.id(name).is_some()
-    }
-
-    /// Whether it lists a node of that name, which takes new tasks.
-    pub fn is_ready(&self, node: &str) -> bool {
-        let node = self.nodes.named(node);
-        node.is_some_and(|node| node.sums.state == NodeState::Ready)
-    }
-
-    /// Takes nodes off the list. Their tasks run on, as on nodes that are down, since only their
-    /// own scheduler can end them. Unknown names are passed over.
-    pub fn unlist_nodes<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
-        for name in names {
-            let Some(node) = self.nodes.id(name) else { continue };
-            self.tasks_on(name).into_iter().for_each(|task| self.detach_task(task, node, name));
-            self.drop_reservation_on(node, &format!("{name} has gone"));
-            self.charge_foreign(node, Arc::default());
-            self.nodes.remove(node);
-        }
-        self.refresh_and_wake();
-        self.changed();
-    }
-
-    fn detach_task(&mut self, id: TaskId, node: NodeId, name: &str) {
-        let Some(app) = self.apps.get(id.app) else { return };
-        let Some(mut task) = app.tasks.get(id.number).cloned() else { return };
-        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
-        self.charge_running(Sign::Remove, id);
-        self.take_off_node(id, node, (queue, task.borrowed), &shape);
-        let own = task.names.and_then(|names| names.own.clone());
-        task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
-        (task.node, task.borrowed) = (None, false);
-        self.change_app(id.app, |app| app.tasks.insert(id.number, task));
-        self.charge_running(Sign::Add, id);
     }
 }

@@ -1,7 +1,7 @@
 //! Gives a cluster another configuration, and keeps its nodes and its work.
 //!
-//! Invariant: applications keep their ids, and tasks their nodes, numbers and ages. The books are
-//! those of a cluster that had the new configuration all along. Reservations are made afresh.
+//! Invariant: applications keep their ids, and tasks their nodes, numbers and ages. The usage is
+//! that of a cluster that had the new configuration all along. Reservations are made afresh.
 
 use std::collections::HashMap;
 use std::sync::Arc;

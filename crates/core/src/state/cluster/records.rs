@@ -187,7 +187,7 @@ impl Cluster {
         TaskRecord { group, task: self.describe_task(task), started, borrowed }
     }
 
-    /// The cluster that has these records, at the time of its marks.
+    /// The cluster that has these records, at the time in its counters.
     pub fn restore(records: Delta) -> Result<Self, Vec<Finding>> {
         let Delta { marks, config, figures, nodes, overrides, apps, mut tasks } = records;
         let mut faults = Vec::new();
@@ -224,7 +224,7 @@ impl Cluster {
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
-    /// The application of these records, in no queue and in none of the books.
+    /// The application of these records, in no queue and charged nowhere.
     fn app_from_records(
         &mut self,
         record: AppRecord,

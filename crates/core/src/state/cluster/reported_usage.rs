@@ -13,8 +13,8 @@ use crate::state::nodes::NodeTotals;
 use crate::state::resources::Amounts;
 
 impl Cluster {
-    /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which node
-    /// is unknown, and reports say so.
+    /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which
+    /// node is unknown, and reports say so.
     pub(super) fn charge_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
         for node in &figures.nodes {
             if let Err(fault) = self.add_node_figures(node) {

@@ -1,4 +1,4 @@
-//! Room that is held for waiting work, in the books.
+//! Charges and releases the room that is reserved for waiting work.
 //!
 //! Invariant: a node holds room for one application at most, and a gang holds all its room or none.
 //! So no two reservations wait for each other.
@@ -14,7 +14,8 @@ use crate::state::ids::{AppId, NodeId, Tick};
 use crate::state::resources::{Amounts, Sign};
 
 impl Cluster {
-    /// Holds `placements` for an application that has no reservation. They should be free by `expected`.
+    /// Holds `placements` for an application that has no reservation. They should be free by
+    /// `expected`.
     pub(crate) fn reserve(&mut self, id: AppId, placements: Vec<Placement>, expected: Tick) {
         let Some(queue) = self.apps.get(id).map(|app| app.meta.queue) else { return };
         let now = self.time();
@@ -35,7 +36,7 @@ impl Cluster {
         }
     }
 
-    /// Takes a reservation off the books and tells nobody. The caller restores or forgoes it.
+    /// Releases a reservation silently. The caller restores it, or calls `wake_after_release`.
     pub(crate) fn take_reservation(&mut self, id: AppId) -> Option<Arc<Reservation>> {
         self.charge_reservation(Sign::Remove, id);
         self.change_app(id, |app| app.reservation.take())?

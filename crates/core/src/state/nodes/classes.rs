@@ -1,8 +1,8 @@
 //! Running sums for nodes that look alike, so that a total need not visit each node.
 //!
-//! A cohort is the nodes that share a partition, a state and all their coarse labels. A selector
-//! on such labels takes each cohort whole or not at all, and a cluster of any size has few of
-//! them. Placing a task updates one cohort, where sums by label would update dozens.
+//! A node class is the nodes that share a partition, a state and all their coarse labels. A
+//! selector on such labels takes each node class whole or not at all, and a cluster of any size has
+//! few of them. Placing a task updates one node class, where sums by label would update dozens.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ type ClassKey = (PartitionId, NodeState, Vec<(LabelKey, LabelValue)>);
 #[derive(Clone, Debug)]
 struct NodeClass {
     key: Arc<ClassKey>,
-    /// Shared, so that copying a cohort to change its sums does not copy its members.
+    /// Shared, so that copying a node class to change its sums does not copy its members.
     nodes: Arc<RoaringBitmap>,
     sums: NodeSums,
 }
@@ -33,7 +33,7 @@ pub(super) struct NodeClasses {
 }
 
 impl NodeClasses {
-    /// Puts a node in its cohort.
+    /// Puts a node in its node class.
     pub fn join(&mut self, id: NodeId, node: &Node, index: &LabelIndex) {
         let is_coarse = |key| index.key(key).is_some_and(|key| !key.fine);
         let coarse = node.info.labels.iter().filter(|(key, _)| is_coarse(key));
@@ -53,12 +53,13 @@ impl NodeClasses {
         }
     }
 
-    /// The sums of the cohort that a node is in.
+    /// The sums of the node class that a node is in.
     pub fn sums_mut(&mut self, id: NodeId) -> &mut NodeSums {
         &mut self.cohort_mut(id).sums
     }
 
-    /// `set` as the cohorts of which it has more than half, and the nodes that make the difference.
+    /// `set` as the node classes of which it has more than half, and the nodes that make the
+    /// difference.
     pub fn cover(&self, set: &RoaringBitmap) -> SetByClass<'_> {
         let mut cover =
             SetByClass { whole: Vec::new(), plus: set.clone(), minus: RoaringBitmap::new() };
@@ -80,7 +81,7 @@ impl NodeClasses {
         cover
     }
 
-    /// Makes an empty cohort, and gives its slot.
+    /// Makes an empty node class, and gives its slot.
     fn create(&mut self, key: Arc<ClassKey>) -> usize {
         let sums = NodeSums { partition: key.0, state: key.1, ..NodeSums::default() };
         let class = Arc::new(NodeClass { key: key.clone(), nodes: Arc::default(), sums });
@@ -110,7 +111,7 @@ impl NodeClasses {
     }
 }
 
-/// A set of nodes: some whole cohorts, plus some nodes outside them, minus some inside them.
+/// A set of nodes: some whole node classes, plus some nodes outside them, minus some inside them.
 pub(super) struct SetByClass<'a> {
     pub whole: Vec<&'a NodeSums>,
     pub plus: RoaringBitmap,

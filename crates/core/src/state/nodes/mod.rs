@@ -187,8 +187,8 @@ impl Nodes {
         self.by_size.iter().filter(|(size, _)| size.covers(demand)).map(|(_, nodes)| nodes).union()
     }
 
-    /// Calls `visit` with blocks to add, and then blocks to take away, that come to `set`. They
-    /// are whole cohorts as far as can be, so a selector rarely costs a visit to each node.
+    /// Calls `visit` with sums to add, and then sums to take away, that come to `set`. They
+    /// are whole node classes as far as can be, so a selector rarely costs a visit to each node.
     pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &NodeSums)) {
         let cover = self.classes.cover(set);
         cover.whole.iter().for_each(|sums| visit(Sign::Add, sums));
@@ -341,7 +341,7 @@ impl Nodes {
         Some(node)
     }
 
-    /// True if one of the node's keys became fine, which makes the cohorts stale.
+    /// True if one of the node's keys became fine, which makes the node classes stale.
     fn index(&mut self, sign: Sign, id: NodeId, node: &Node) -> bool {
         self.pools.apply(sign, &node.sums);
         self.by_partition.apply(sign, &node.sums.partition, id.0);
