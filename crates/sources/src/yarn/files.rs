@@ -76,7 +76,7 @@ impl Reader for YarnFiles {
         }
         if has_usage && spec.config.partition_by.is_some() {
             let message = "YARN does not say which queue uses which node, so `--partition-by` cannot \
-                       divide this usage; its node labels are the partitions already";
+                divide this usage; its node labels are the partitions already";
             return defs.error_hiding_config(file.whole(), message);
         }
         if let Some(location) = locations.queues.values().next()

@@ -8,7 +8,7 @@ mod apps;
 mod nodes;
 pub(crate) mod placement;
 mod policy;
-mod queues;
+pub(crate) mod queues;
 mod rejection;
 mod usage_totals;
 mod users;

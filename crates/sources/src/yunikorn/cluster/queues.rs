@@ -137,7 +137,7 @@ impl<'a> QueueTree<'a> {
 }
 
 /// `path`, then its ancestors.
-pub(super) fn lineage(path: &QueuePath) -> impl Iterator<Item = QueuePath> {
+pub(crate) fn lineage(path: &QueuePath) -> impl Iterator<Item = QueuePath> {
     std::iter::successors(Some(path.clone()), QueuePath::parent)
 }
 

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::loader::convert::{ConversionReport, InheritedAcls, setting};
 use crate::yunikorn::cluster::placement;
+use crate::yunikorn::cluster::queues::lineage;
 
 /// The configuration of the partition that is converted.
 pub(crate) struct RawConfig(pub PartitionSetup);
@@ -113,8 +114,7 @@ fn nearest_template(
     path: &QueuePath,
     configs: &HashMap<QueuePath, &QueueConfig>,
 ) -> Option<QueuePath> {
-    let mut lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
-    lineage.find(|ancestor| {
+    lineage(path).find(|ancestor| {
         configs.get(ancestor).is_some_and(|config| config.template != ChildTemplate::default())
     })
 }

@@ -8,11 +8,11 @@ pub(crate) mod reply;
 pub(crate) mod scalar;
 pub(crate) mod state_dump;
 
-use std::fmt::Write;
 use std::time::SystemTime;
 
 use allot_formats::source::{NodeSource, Reading, SourceError};
 use allot_model::spec::ClusterSpec;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 
 use self::node_labels::LabelSources;
@@ -166,12 +166,6 @@ fn release(version: &str) -> Option<(u32, u32)> {
 
 /// A name as one segment of a path. Queue names may hold `/` and `#`.
 fn escape(name: &str) -> String {
-    name.bytes().fold(String::new(), |mut segment, byte| {
-        if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
-            segment.push(byte.into());
-        } else {
-            let _ = write!(segment, "%{byte:02X}");
-        }
-        segment
-    })
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(name, ESCAPED).to_string()
 }

@@ -6,6 +6,7 @@ use allot_model::format::excerpt;
 
 use super::queues::QueueDefinitions;
 use super::{Validator, field, line_of};
+use crate::yunikorn::cluster::queues::lineage;
 
 const KEYS: &[&str] = &["name", "create", "filter", "parent", "value"];
 
@@ -73,9 +74,9 @@ fn unfit(path: &str, is_dynamic: bool, creates: bool, queues: &QueueDefinitions)
         Ok(path) => path,
         Err(error) => return Some(error.to_string()),
     };
-    let mut lineage = std::iter::successors(Some(path.clone()), QueuePath::parent);
-    let (nearest, is_parent) =
-        lineage.find_map(|ancestor| queues.get(&ancestor).map(|q| (ancestor, q.is_parent)))?;
+
+    let (nearest, is_parent) = lineage(&path)
+        .find_map(|ancestor| queues.get(&ancestor).map(|q| (ancestor, q.is_parent)))?;
     if nearest == path && !is_dynamic {
         is_parent.then(|| format!("the rule places work in `{path}`, which is not a leaf"))
     } else if !is_parent {
