@@ -17,10 +17,9 @@ pub mod watcher;
 
 pub use client::KubeOptions;
 pub use launcher as launch; // TEMPORARY
-pub use objects::constraints::{taint_effect, toleration};
 pub use objects::pod::{Phase, Pod};
 pub use objects::quota::Quota;
 pub use objects::schema::{Header, Kind, Object};
 pub use objects::workload::arrange;
-pub use objects::{Converted, convert, unmodelled};
+pub use objects::{ConvertError, Converted, convert, unmodelled};
 pub use reader::{attach, watch_nodes};

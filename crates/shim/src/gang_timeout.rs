@@ -12,7 +12,7 @@ use allot_model::format::{count, duration};
 
 use crate::PodAction;
 use crate::cache::{App, AppNumber, Cache};
-use crate::connection::cluster_api::PendingWrites;
+use crate::connection::pending_writes::PendingWrites;
 
 pub(crate) struct GangTimeouts {
     timeout: Duration,

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use allot_formats::source::SourceError;
+use allot_kube::client::error::ApiError;
 use allot_kube::client::request::{ApiRequest, sanitize_message};
 use allot_kube::client::{REQUEST_TIMEOUT, segment};
 use k8s_openapi::jiff::Timestamp;
@@ -66,8 +66,8 @@ impl LeaderElector<'_> {
             let deadline = in_term(Instant::now() + 2 * REQUEST_TIMEOUT);
             let error = match timeout_at(deadline.into(), self.try_acquire_or_renew()).await {
                 // Another was first.
-                Ok(Ok(()) | Err(SourceError { status: Some(409), .. })) => None,
-                Ok(Err(error)) => Some(error.message),
+                Ok(Err(error)) if error.status() == Some(409) => None,
+                Ok(result) => result.err().map(|error| error.to_string()),
                 Err(_) => Some("the API server does not answer in time".into()),
             };
             let note = error
@@ -86,7 +86,7 @@ impl LeaderElector<'_> {
     }
 
     /// Renews the Lease, or takes it if it is free.
-    async fn try_acquire_or_renew(&mut self) -> Result<(), SourceError> {
+    async fn try_acquire_or_renew(&mut self) -> Result<(), ApiError> {
         if self.worker.updates.term().is_some() && self.write_lease(true).await.is_ok() {
             return Ok(());
         }
@@ -100,10 +100,10 @@ impl LeaderElector<'_> {
     }
 
     /// Reads the Lease, and tells whether there is one.
-    async fn get_lease(&mut self) -> Result<bool, SourceError> {
+    async fn get_lease(&mut self) -> Result<bool, ApiError> {
         match self.worker.api().object("get its Lease", ApiRequest::get(self.path())).await {
             Ok(lease) => self.observe(lease),
-            Err(SourceError { status: Some(404), .. }) => return Ok(false),
+            Err(error) if error.status() == Some(404) => return Ok(false),
             Err(error) => return Err(error),
         }
         Ok(true)
@@ -128,19 +128,23 @@ impl LeaderElector<'_> {
     }
 
     /// Writes the Lease as this replica's. That fails if it has changed since it was seen.
-    async fn write_lease(&mut self, exists: bool) -> Result<(), SourceError> {
+    async fn write_lease(&mut self, exists: bool) -> Result<(), ApiError> {
         let Worker { updates, options, .. } = self.worker;
         let (sent, now) = (Instant::now(), json!(format!("{:.6}", Timestamp::now())));
-        let old = self.observed.as_ref().filter(|_| exists).map(|(lease, _)| lease);
+        let old = if exists { self.observed.as_ref().map(|(lease, _)| lease) } else { None };
         let is_held = exists && self.holder() == Some(&self.identity);
         let transitions = old.map_or(0, |old| {
             let before = old["spec"]["leaseTransitions"].as_u64().unwrap_or_default();
             before.saturating_add((!is_held).into())
         });
+        let acquired = match old {
+            Some(old) if is_held => &old["spec"]["acquireTime"],
+            _ => &now,
+        };
         let spec = json!({
             "holderIdentity": self.identity,
             "leaseDurationSeconds": options.lease.as_millis().div_ceil(1000) as u64,
-            "acquireTime": old.filter(|_| is_held).map_or(&now, |old| &old["spec"]["acquireTime"]),
+            "acquireTime": acquired,
             "renewTime": now,
             "leaseTransitions": transitions,
         });
@@ -168,7 +172,7 @@ impl LeaderElector<'_> {
         Ok(())
     }
 
-    async fn release(&mut self) -> Result<(), SourceError> {
+    async fn release(&mut self) -> Result<(), ApiError> {
         // A renewal that was cut short may have been made.
         if self.get_lease().await?
             && self.holder() == Some(&self.identity)

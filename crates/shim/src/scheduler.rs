@@ -14,12 +14,13 @@ use allot_model::spec::Config;
 use crate::binding::Binder;
 use crate::cache::Cache;
 use crate::config::ConfigState;
-use crate::connection::cluster_api::PendingWrites;
+use crate::connection::pending_writes::PendingWrites;
 use crate::eviction::{self, Evictor};
 use crate::gang_timeout::GangTimeouts;
 use crate::status::StatusUpdater;
 use crate::{
-    ActionResult, ClusterApi, ClusterUpdate, Leadership, PodAction, PodId, SchedulingState,
+    ActionResult, AdminChangeError, ClusterApi, ClusterUpdate, Leadership, PodAction, PodId,
+    SchedulingState,
 };
 
 /// The longest pause between two steps, which is as exact as any of the shim's own delays need be.
@@ -133,11 +134,9 @@ impl Shim {
         &mut self,
         config: Option<&Config>,
         nodes: &[NodeDifference],
-    ) -> Result<Vec<NodeDifference>, String> {
+    ) -> Result<Vec<NodeDifference>, AdminChangeError> {
         if config.is_some() && self.config_map().is_none() && !self.is_leader() {
-            return Err("this replica does not lead, and without --config-map no other would \
-                learn of the change"
-                .into());
+            return Err(AdminChangeError::NotLeader);
         }
         let done = self.config_state.enact(&mut self.cache, &*self.api, config, nodes)?;
         self.cache.sync();
@@ -182,7 +181,7 @@ impl Shim {
     }
 
     fn may_decide(&self) -> bool {
-        self.is_leader() && self.status.trouble.is_none() && self.config_state.are_known()
+        self.is_leader() && self.status.trouble.is_none() && self.config_state.is_known()
     }
 
     fn apply_update(&mut self, update: ClusterUpdate, writes: &mut PendingWrites, now: Tick) {

@@ -6,10 +6,11 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use allot_model::format::excerpt;
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+
+use super::error::StartError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The most contexts that a message lists.
@@ -24,21 +25,62 @@ pub struct KubeOptions {
     pub context: Option<String>,
 }
 
+/// Why the kubeconfig cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ConfigError {
+    #[error(
+        "there is no kubeconfig at KUBECONFIG or ~/.kube/config, and this is no pod with a service \
+         account; name one with --kubeconfig"
+    )]
+    NotFound,
+    #[error("cannot read the kubeconfig {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: String },
+    #[error("the kubeconfig is malformed{}", line.map(|line| format!(" at line {line}")).unwrap_or_default())]
+    Parse { line: Option<u64> },
+    #[error("the kubeconfig has no current context; {}", choices(known))]
+    NoCurrentContext { known: Vec<String> },
+    #[error("the kubeconfig has no context `{}`; {}", excerpt(name), choices(known))]
+    UnknownContext { name: String, known: Vec<String> },
+    #[error("the kubeconfig's certificates cannot be used for TLS: {cause}")]
+    Certificates { cause: String },
+    #[error("the kubeconfig cannot be used: {cause}")]
+    Load { cause: String },
+}
+
+impl From<KubeconfigError> for ConfigError {
+    fn from(error: KubeconfigError) -> Self {
+        match error {
+            KubeconfigError::ReadConfig(cause, path) => {
+                Self::Read { path, cause: cause.to_string() }
+            }
+            KubeconfigError::Parse(cause) => {
+                Self::Parse { line: cause.location().map(|place| place.line()) }
+            }
+            other => Self::Load { cause: other.to_string() },
+        }
+    }
+}
+
+fn choices(contexts: &[String]) -> String {
+    if contexts.is_empty() {
+        return "it has no contexts".into();
+    }
+    let names =
+        contexts.iter().take(MAX_LISTED_CONTEXTS).map(|name| format!("`{}`", excerpt(name)));
+    let more = if contexts.len() > MAX_LISTED_CONTEXTS { ", and more" } else { "" };
+    format!("choose one with --context: {}{more}", names.collect::<Vec<_>>().join(", "))
+}
+
 /// Loads the configuration, and pins its context in `options`, so that loading it again for new
 /// credentials never leads to another cluster.
-pub(super) async fn load(options: &mut KubeOptions) -> Result<Config, SourceError> {
+pub(super) async fn load(options: &mut KubeOptions) -> Result<Config, ConfigError> {
     let file = options.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
     let mut config = match file {
         Ok(file) => in_context(file, options).await?,
         Err(error) if is_absent(&error) && *options == KubeOptions::default() => {
-            Config::incluster().map_err(|_| {
-                SourceError::new(
-                    "there is no kubeconfig at KUBECONFIG or ~/.kube/config, and this is no pod \
-                     with a service account; name one with --kubeconfig",
-                )
-            })?
+            Config::incluster().map_err(|_| ConfigError::NotFound)?
         }
-        Err(error) => return Err(explain(error)),
+        Err(error) => return Err(error.into()),
     };
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     // Retries within the client would hide a failure from the page.
@@ -53,57 +95,29 @@ fn is_absent(error: &KubeconfigError) -> bool {
     }
 }
 
-async fn in_context(file: Kubeconfig, options: &mut KubeOptions) -> Result<Config, SourceError> {
-    let known = || file.contexts.iter().map(|context| context.name.as_str());
-    let choices = || {
-        let more = known().nth(MAX_LISTED_CONTEXTS).map(|_| "and more".to_owned());
-        let names = known().take(MAX_LISTED_CONTEXTS).map(|name| format!("`{}`", excerpt(name)));
-        match names.chain(more).collect::<Vec<_>>().as_slice() {
-            [] => "it has no contexts".to_owned(),
-            names => format!("choose one with --context: {}", names.join(", ")),
-        }
-    };
+async fn in_context(file: Kubeconfig, options: &mut KubeOptions) -> Result<Config, ConfigError> {
+    let known: Vec<_> = file.contexts.iter().map(|context| context.name.clone()).collect();
     let context = options.context.clone().or_else(|| file.current_context.clone());
     let Some(context) = context.filter(|name| !name.is_empty()) else {
-        let message = format!("the kubeconfig has no current context; {}", choices());
-        return Err(SourceError::new(message));
+        return Err(ConfigError::NoCurrentContext { known });
     };
-    if !known().any(|name| name == context) {
-        let name = excerpt(&context);
-        let message = format!("the kubeconfig has no context `{name}`; {}", choices());
-        return Err(SourceError::new(message));
+    if !known.contains(&context) {
+        return Err(ConfigError::UnknownContext { name: context, known });
     }
     options.context = Some(context);
     let chosen = KubeConfigOptions { context: options.context.clone(), ..Default::default() };
-    Config::from_custom_kubeconfig(file, &chosen).await.map_err(explain)
-}
-
-fn explain(error: KubeconfigError) -> SourceError {
-    SourceError::new(match error {
-        KubeconfigError::ReadConfig(cause, path) => {
-            format!("cannot read the kubeconfig {}: {cause}", path.display())
-        }
-        KubeconfigError::Parse(cause) => {
-            let line = cause.location().map(|place| format!(" at line {}", place.line()));
-            format!("the kubeconfig is malformed{}", line.unwrap_or_default())
-        }
-        other => format!("the kubeconfig cannot be used: {other}"),
-    })
+    Ok(Config::from_custom_kubeconfig(file, &chosen).await?)
 }
 
 /// Whether Kubernetes takes `name` as that of a `what`.
-pub fn check_name(what: &str, name: Option<&str>) -> Result<(), SourceError> {
+pub fn check_name(kind: &'static str, name: Option<&str>) -> Result<(), StartError> {
     let end = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let part = |part: &str| {
         part.starts_with(end) && part.ends_with(end) && part.chars().all(|c| end(c) || c == '-')
     };
     match name {
         Some(name) if name.len() > 253 || !name.split('.').all(part) => {
-            Err(SourceError::new(format!(
-                "`{}` cannot name a {what}: use lower-case letters, digits and `-`, with a letter \
-                 or digit at both ends",
-                excerpt(name)
-            )))
+            Err(StartError::InvalidName { kind, name: name.into() })
         }
         _ => Ok(()),
     }

@@ -3,18 +3,67 @@
 //! Anyone may see these, so none quotes a reply, a credential plugin's output or a URL.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::{fmt, io};
 
-use allot_formats::source::SourceError;
+use allot_model::format::excerpt;
 use http::StatusCode;
 use kube::client::AuthError;
 
 use super::WatchSpec;
+use super::config::ConfigError;
 
 pub(crate) const RBAC_MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
 
+/// Why a request to the API server failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ApiError {
+    /// The credentials could not be loaded, at the start or when they were to be renewed.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// The API server refused a single request, and gave this reason in a Status object.
+    #[error("{message}")]
+    Refused { status: u16, message: String },
+    /// `server` is a host and a port.
+    #[error("{}", failure.describe(server, *role, operation))]
+    Failed { server: Arc<str>, role: ClientRole, operation: Operation, failure: RequestFailure },
+}
+
+impl ApiError {
+    /// The HTTP status, if the server answered with an error.
+    pub fn status(&self) -> Option<u16> {
+        match self {
+            Self::Refused { status, .. }
+            | Self::Failed { failure: RequestFailure::Status(status), .. } => Some(*status),
+            _ => None,
+        }
+    }
+
+    /// Whether the API server's own reason for a refusal contains `text`.
+    pub fn server_says(&self, text: &str) -> bool {
+        matches!(self, Self::Refused { message, .. } if message.contains(text))
+    }
+}
+
+/// Why a client could not start. The cause is always local: no request has been sent yet.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Client(#[from] ApiError),
+    #[error("cannot start to follow Kubernetes: {0}")]
+    Thread(#[from] io::Error),
+    #[error(
+        "`{}` cannot name a {kind}: use lower-case letters, digits and `-`, with a letter or digit \
+         at both ends",
+        excerpt(name)
+    )]
+    InvalidName { kind: &'static str, name: String },
+    #[error("an id has {max} characters at most")]
+    IdTooLong { max: usize },
+}
+
 /// What Allot is to a cluster, which decides where its permissions come from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClientRole {
     Reader,
     Scheduler,
@@ -22,16 +71,16 @@ pub enum ClientRole {
 }
 
 /// What was asked of the API server.
-#[derive(Clone, Copy, Debug)]
-pub enum Operation<'a> {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operation {
     Version,
-    List(&'a WatchSpec),
-    Watch(&'a WatchSpec),
+    List(Box<WatchSpec>),
+    Watch(Box<WatchSpec>),
     /// Anything else, as it reads after "to".
-    Other(&'a str),
+    Other(&'static str),
 }
 
-impl fmt::Display for Operation<'_> {
+impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Version => f.write_str("get /version"),
@@ -42,7 +91,7 @@ impl fmt::Display for Operation<'_> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RequestFailure {
     Status(u16),
     /// No answer came in time.
@@ -88,17 +137,16 @@ impl RequestFailure {
     }
 
     /// The failure of `operation` at `server`, a host and a port.
-    pub fn explain(self, server: &str, role: ClientRole, operation: Operation) -> SourceError {
-        let status = if let Self::Status(code) = self { Some(code) } else { None };
+    fn describe(&self, server: &str, role: ClientRole, operation: &Operation) -> String {
         let server = format!("the API server at {server}");
-        let message = match self {
+        match self {
             Self::Status(401) => format!(
                 "{server} does not accept the credentials (401); they may have expired, so renew \
                  those in the kubeconfig"
             ),
             Self::Status(403) => {
                 let place = match operation {
-                    Operation::List(it) | Operation::Watch(it) => match &it.namespace {
+                    Operation::List(spec) | Operation::Watch(spec) => match &spec.namespace {
                         Some(namespace) => format!(" in the namespace {namespace}"),
                         None => " across the cluster".into(),
                     },
@@ -113,7 +161,7 @@ impl RequestFailure {
             }
             Self::Status(code) => {
                 let reason =
-                    StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
+                    StatusCode::from_u16(*code).ok().and_then(|status| status.canonical_reason());
                 let reason = reason.map(|text| format!(" {text}")).unwrap_or_default();
                 format!("{server} answers {code}{reason} when asked to {operation}")
             }
@@ -130,8 +178,7 @@ impl RequestFailure {
             ),
             Self::Credentials(cause) => format!("there are no credentials for {server}: {cause}"),
             Self::Connection(cause) => format!("cannot reach {server}: {cause}"),
-        };
-        SourceError { status, message }
+        }
     }
 }
 

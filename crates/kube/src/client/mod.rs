@@ -10,7 +10,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use http::header::{ACCEPT_ENCODING, HeaderValue};
 use k8s_openapi::jiff::Timestamp;
@@ -22,8 +21,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout, timeout_at};
 
-pub use self::config::{KubeOptions, check_name};
-use self::error::{ClientRole, Operation, RequestFailure};
+pub use self::config::{ConfigError, KubeOptions, check_name};
+use self::error::{ApiError, ClientRole, Operation, RequestFailure};
 
 const PAGE_SIZE: u32 = 500;
 /// For a reply that costs the server nothing.
@@ -37,7 +36,7 @@ const MAX_PAGE_BYTES: u64 = 256 << 20;
 const MAX_OBJECT_BYTES: u64 = 16 << 20;
 
 /// Objects to follow.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WatchSpec {
     /// The path of their API group and its version.
     pub group: &'static str,
@@ -55,8 +54,7 @@ pub struct WatchSpec {
 impl WatchSpec {
     /// All of a resource of the core group.
     pub fn all(resource: &'static str) -> Self {
-        let (namespace, fields, labels) = Default::default();
-        Self { group: "/api/v1", resource, namespace, fields, labels, is_optional: false }
+        Self { group: "/api/v1", resource, ..Self::default() }
     }
 
     fn collection(&self) -> Request {
@@ -98,24 +96,27 @@ struct ListPage<'a> {
 
 impl ApiClient {
     /// Reads the configuration and runs any credential plugin, but sends nothing.
-    pub async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, SourceError> {
+    pub async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, ApiError> {
         let config = config::load(options).await?;
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default();
         let server = Arc::<str>::from(server);
         match Client::try_from(config) {
             Ok(client) => Ok(Self { client, server, role }),
-            Err(kube::Error::RustlsTls(cause)) => Err(SourceError::new(format!(
-                "the kubeconfig's certificates cannot be used for TLS: {cause}"
-            ))),
-            Err(error) => {
-                Err(RequestFailure::from(error).explain(&server, role, Operation::Version))
+            Err(kube::Error::RustlsTls(cause)) => {
+                Err(ConfigError::Certificates { cause: cause.to_string() }.into())
             }
+            Err(error) => Err(ApiError::Failed {
+                server,
+                role,
+                operation: Operation::Version,
+                failure: error.into(),
+            }),
         }
     }
 
     /// Another like this, with the credentials that the configuration has now.
-    pub async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, SourceError> {
+    pub async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, ApiError> {
         Self::new(options, self.role).await
     }
 
@@ -129,12 +130,12 @@ impl ApiClient {
         self.client.valid_until().is_some_and(|end| end <= Timestamp::now())
     }
 
-    pub fn fail(&self, operation: Operation, cause: RequestFailure) -> SourceError {
-        cause.explain(&self.server, self.role, operation)
+    pub fn fail(&self, operation: Operation, failure: RequestFailure) -> ApiError {
+        ApiError::Failed { server: self.server.clone(), role: self.role, operation, failure }
     }
 
     /// The server's release; `None` if it answers, but will not say.
-    pub async fn version(&self) -> Result<Option<String>, SourceError> {
+    pub async fn version(&self) -> Result<Option<String>, ApiError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Version {
@@ -153,8 +154,30 @@ impl ApiClient {
         }
     }
 
+    /// Gives `visit` every object of `spec`, calls `after_page` after each page, and returns the
+    /// resource version from which to watch.
+    pub async fn list(
+        &self,
+        spec: &WatchSpec,
+        mut visit: impl FnMut(&RawValue),
+        mut after_page: impl FnMut(),
+    ) -> Result<String, ApiError> {
+        let mut token = None;
+        loop {
+            let page = self.page(spec, token, &mut visit).await;
+            let page =
+                page.map_err(|cause| self.fail(Operation::List(spec.clone().into()), cause))?;
+            after_page();
+            // A page may be empty, so only the lack of a token ends the list.
+            token = page.r#continue.filter(|token| !token.is_empty());
+            if token.is_none() {
+                return Ok(page.resource_version);
+            }
+        }
+    }
+
     /// Gives `visit` each object of the page that `token` leads to, or of the first page.
-    pub async fn page(
+    async fn page(
         &self,
         spec: &WatchSpec,
         token: Option<String>,

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use allot_model::format::printable;
 use futures_util::AsyncBufRead;
 use http::Method;
@@ -10,7 +9,7 @@ use http::header::CONTENT_TYPE;
 use kube::core::Status;
 use serde_json::Value;
 
-use super::error::{Operation, RequestFailure};
+use super::error::{ApiError, Operation, RequestFailure};
 use super::{ApiClient, MAX_OBJECT_BYTES, REQUEST_TIMEOUT, parse, read_whole, segment};
 
 /// The most characters that are kept of a text that the server gives.
@@ -83,7 +82,7 @@ pub fn sanitize_message(text: &str) -> String {
 
 impl ApiClient {
     /// Makes a call whose aim is `action`, which reads after "to", and gives the reply.
-    pub async fn call(&self, action: &str, call: ApiRequest) -> Result<Vec<u8>, SourceError> {
+    pub async fn call(&self, action: &'static str, call: ApiRequest) -> Result<Vec<u8>, ApiError> {
         let timeout = call.timeout;
         let reply = async {
             let body = read_whole(self.open(action, call).await?, MAX_OBJECT_BYTES).await;
@@ -99,7 +98,7 @@ impl ApiClient {
     }
 
     /// Makes a call, and gives the object that comes back.
-    pub async fn object(&self, action: &str, call: ApiRequest) -> Result<Value, SourceError> {
+    pub async fn object(&self, action: &'static str, call: ApiRequest) -> Result<Value, ApiError> {
         parse(&self.call(action, call).await?)
             .map_err(|cause| self.fail(Operation::Other(action), cause))
     }
@@ -107,9 +106,9 @@ impl ApiClient {
     /// Makes a call, and gives the reply as it streams in, however long that takes.
     pub async fn open(
         &self,
-        action: &str,
+        action: &'static str,
         call: ApiRequest,
-    ) -> Result<impl AsyncBufRead + use<>, SourceError> {
+    ) -> Result<impl AsyncBufRead + use<>, ApiError> {
         let request = http::Request::builder().method(call.method).uri(call.path);
         let request = request.header(CONTENT_TYPE, call.content_type).body(call.body);
         let reply = match request {
@@ -121,7 +120,7 @@ impl ApiClient {
         match reply.map_err(|_| self.fail(Operation::Other(action), RequestFailure::Timeout))? {
             Ok(body) => Ok(body),
             Err(kube::Error::Api(status)) if let Some(message) = reason(&status) => {
-                Err(SourceError { status: Some(status.code), message })
+                Err(ApiError::Refused { status: status.code, message })
             }
             Err(error) => Err(self.fail(Operation::Other(action), error.into())),
         }

@@ -3,11 +3,10 @@
 use std::convert::Infallible;
 use std::sync::mpsc;
 
-use allot_formats::source::SourceError;
 use tokio::sync::oneshot;
 use tracing::subscriber::NoSubscriber;
 
-use super::error::ClientRole;
+use super::error::{ClientRole, StartError};
 use super::{ApiClient, KubeOptions};
 
 /// A running thread, which ends when this is dropped.
@@ -21,9 +20,7 @@ impl ClientThread {
         mut options: KubeOptions,
         role: ClientRole,
         work: impl FnOnce(ApiClient, KubeOptions) -> Work + Send + 'static,
-    ) -> Result<Self, SourceError> {
-        let cannot =
-            |cause| SourceError::new(format!("cannot start to follow Kubernetes: {cause}"));
+    ) -> Result<Self, StartError> {
         let (stop, stopped) = oneshot::channel();
         let (configured, outcome) = mpsc::channel();
         let run = move || {
@@ -42,8 +39,8 @@ impl ClientThread {
             });
             std::io::Result::Ok(())
         };
-        std::thread::Builder::new().name("kubernetes".into()).spawn(run).map_err(cannot)?;
-        outcome.recv().map_err(|_| cannot(std::io::Error::other("its thread has ended")))??;
+        std::thread::Builder::new().name("kubernetes".into()).spawn(run)?;
+        outcome.recv().map_err(|_| std::io::Error::other("its thread has ended"))??;
         Ok(Self { _stop: stop })
     }
 }

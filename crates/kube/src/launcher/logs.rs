@@ -3,7 +3,6 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use k8s_openapi::jiff::Timestamp;
 use tokio::sync::watch;
@@ -36,14 +35,14 @@ pub(super) async fn follow(
                 read(body, &mut last, |line| notify(LaunchEvent::Output(index, line))).await
             }
             // It has been deleted since.
-            Err(SourceError { status: Some(404), .. }) if last.is_some() => return,
+            Err(error) if error.status() == Some(404) && last.is_some() => return,
             Err(error) => {
                 if !std::mem::replace(&mut has_warned, true) {
                     notify(LaunchEvent::Warning(format!(
                         "cannot read the log of task {index}: {error}"
                     )));
                 }
-                if error.status == Some(403) {
+                if error.status() == Some(403) {
                     return;
                 }
             }

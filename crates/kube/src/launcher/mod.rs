@@ -3,6 +3,7 @@
 //! Invariant: however it ends, it deletes the pods that it made and no others, or says that it
 //! could not. A label with a random value tells them from all others.
 
+mod error;
 mod logs;
 mod manifest;
 mod pod_status;
@@ -11,14 +12,13 @@ mod supervisor;
 
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use allot_model::body::Application;
 use tokio::sync::watch;
 
 pub use self::{LaunchEvent as Progress, LaunchResult as Ending};
 use crate::KubeOptions;
 use crate::client::check_name;
-use crate::client::error::ClientRole;
+use crate::client::error::{ClientRole, StartError};
 use crate::client::thread::ClientThread; // TEMPORARY
 
 /// An application's id is a label's value.
@@ -80,12 +80,12 @@ impl Launch {
     pub fn start(
         options: LaunchOptions,
         notify: impl Fn(LaunchEvent) + Send + 'static,
-    ) -> Result<Self, SourceError> {
+    ) -> Result<Self, StartError> {
         check_name("scheduler", Some(&options.scheduler))?;
         check_name("namespace", options.namespace.as_deref())?;
         check_name("pod", Some(&options.app.id))?;
         if options.app.id.len() > MAX_ID_LEN {
-            return Err(SourceError::new(format!("an id has {MAX_ID_LEN} characters at most")));
+            return Err(StartError::IdTooLong { max: MAX_ID_LEN });
         }
         let (stop, stopped) = watch::channel(false);
         let thread = ClientThread::start(

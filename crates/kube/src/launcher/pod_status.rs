@@ -40,7 +40,8 @@ impl PodStatus {
             Some("Failed") => {
                 let end = &container["terminated"];
                 let code = end["exitCode"].as_u64().and_then(|code| code.try_into().ok());
-                let cause = why(status).or_else(|| why(end).filter(|_| end["reason"] != "Error"));
+                let cause =
+                    why(status).or_else(|| if end["reason"] == "Error" { None } else { why(end) });
                 TaskState::Ended(code.filter(|&code| code > 0).unwrap_or(1), cause)
             }
             _ => match condition("PodScheduled", "False") {

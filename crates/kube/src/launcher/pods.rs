@@ -5,19 +5,19 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use allot_formats::source::SourceError;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::sleep;
 
+use super::error::LaunchError;
 use super::manifest::{PodTemplate, RUN_LABEL};
 use super::pod_status::PodStatus;
-use crate::client::error::Operation;
+use crate::client::error::ApiError;
 use crate::client::request::{ApiRequest, collection_path, object_path};
 use crate::client::{ApiClient, WatchSpec};
-use crate::watcher::{EventHandler, Relist, WatchObserver, Watcher, run_watchers};
+use crate::watcher::{EventHandler, Relist, WatchError, WatchObserver, Watcher, run_watchers};
 
 /// How many pods are made, or deleted, at once.
 pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
@@ -29,7 +29,7 @@ pub(super) enum PodEvent {
     Updated(PodStatus),
     /// A pod's name.
     Deleted(String),
-    WatchHealth(Result<(), SourceError>),
+    WatchHealth(Result<(), WatchError>),
 }
 
 pub(super) struct PodClient {
@@ -62,18 +62,19 @@ impl PodClient {
         object_path(&self.template.namespace, "pods", name)
     }
 
-    pub async fn create(&self, index: usize, attempt: u32) -> Result<(), String> {
+    pub async fn create(&self, index: usize, attempt: u32) -> Result<(), LaunchError> {
         let PodTemplate { namespace, options, .. } = &self.template;
         let name = self.template.name(index, attempt);
         let call = ApiRequest::post(
             collection_path(namespace, "pods"),
             &self.template.pod(index, attempt),
         );
-        self.api().call("create a pod", call).await.map_err(|error| match error.status {
-            Some(409) if error.message.contains("already exists") => {
-                format!("the id `{}` is in use: {error}", options.app.id)
+        self.api().call("create a pod", call).await.map_err(|source| {
+            if source.status() == Some(409) && source.server_says("already exists") {
+                LaunchError::IdInUse { id: options.app.id.clone(), source }
+            } else {
+                LaunchError::CreatePod { pod: format!("{namespace}/{name}"), source }
             }
-            _ => format!("cannot make the pod {namespace}/{name}: {error}"),
         })?;
         self.sender.created.borrow_mut().insert(name);
         Ok(())
@@ -86,14 +87,13 @@ impl PodClient {
     }
 
     /// Deletes them all, or says how the user can.
-    pub async fn delete(&self) -> Result<(), String> {
+    pub async fn delete(&self) -> Result<(), LaunchError> {
         let began = Instant::now();
         while let Err(error) = self.delete_once().await {
-            if began.elapsed() >= DELETE_TIMEOUT || matches!(error.status, Some(401 | 403)) {
+            if began.elapsed() >= DELETE_TIMEOUT || matches!(error.status(), Some(401 | 403)) {
                 let PodTemplate { namespace, run, .. } = &self.template;
-                return Err(format!(
-                    "pods may be left: {error}; run kubectl delete pods -n {namespace} -l {RUN_LABEL}={run}"
-                ));
+                let (namespace, selector) = (namespace.clone(), format!("{RUN_LABEL}={run}"));
+                return Err(LaunchError::DeletePods { namespace, selector, source: error.into() });
             }
             sleep(DELETE_RETRY_INTERVAL).await;
         }
@@ -101,22 +101,15 @@ impl PodClient {
     }
 
     /// By a list, since a pod may have been made although no answer came.
-    async fn delete_once(&self) -> Result<(), SourceError> {
-        let (api, spec, mut all, mut token) = (&self.api(), self.spec(), Vec::new(), None);
-        loop {
-            let page = api.page(&spec, token, |object| all.push(PodStatus::of(object))).await;
-            let page = page.map_err(|cause| api.fail(Operation::List(&spec), cause))?;
-            token = page.r#continue.filter(|token| !token.is_empty());
-            if token.is_none() {
-                break;
-            }
-        }
+    async fn delete_once(&self) -> Result<(), ApiError> {
+        let (api, mut all) = (&self.api(), Vec::new());
+        api.list(&self.spec(), |object| all.push(PodStatus::of(object)), || {}).await?;
         let each = |PodStatus { name, uid, .. }| async move {
             let call =
                 ApiRequest::delete(self.path(&name), &json!({"preconditions": {"uid": uid}}));
             match api.call("delete a pod", call).await {
-                Ok(_) | Err(SourceError { status: Some(404 | 409), .. }) => Ok(()),
-                Err(error) => Err(error),
+                Err(error) if !matches!(error.status(), Some(404 | 409)) => Err(error),
+                _ => Ok(()),
             }
         };
         stream::iter(all).map(Ok).try_for_each_concurrent(MAX_CONCURRENT_REQUESTS, each).await
@@ -134,7 +127,7 @@ impl PodClient {
 impl WatchObserver for PodClient {
     const TOLERATES_RELIST: bool = true;
 
-    fn set_health(&self, health: Result<(), SourceError>) {
+    fn set_health(&self, health: Result<(), WatchError>) {
         self.sender.send(PodEvent::WatchHealth(health));
     }
 

@@ -2,13 +2,12 @@
 //!
 //! A pod that the cluster takes away is made again. One that anybody else deletes ends the launch.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, HashMap};
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use allot_formats::source::SourceError;
-use allot_model::format::{self, count};
+use allot_model::format::count;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
@@ -16,11 +15,13 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until};
 
+use super::error::LaunchError;
 use super::manifest::PodTemplate;
 use super::pod_status::{PodStatus, TaskState};
 use super::pods::{MAX_CONCURRENT_REQUESTS, PodClient, PodEvent};
 use super::{LaunchEvent, LaunchOptions, LaunchResult, logs};
 use crate::client::ApiClient;
+use crate::watcher::WatchError;
 
 /// How long the logs of pods that have ended may be silent before they are given up.
 const LOG_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -69,17 +70,18 @@ pub(super) async fn run(
     };
     let result = match create_all(&pods, &stop).await {
         Ok(()) => Supervisor::new(&pods, &notify).run(events, stop, &last_output).await,
-        Err(failure) => LaunchResult::Failed(failure),
+        Err(error) => Err(error),
     };
     if let Err(warning) = pods.delete().await {
-        notify(LaunchEvent::Warning(warning));
+        notify(LaunchEvent::Warning(warning.to_string()));
     }
-    result
+    result.unwrap_or_else(|error| LaunchResult::Failed(error.to_string()))
 }
 
 /// No request is cut short, so that no pod appears after the others are deleted.
-async fn create_all(pods: &PodClient, stop: &watch::Receiver<bool>) -> Result<(), String> {
-    let failure = &std::cell::OnceCell::new();
+async fn create_all(pods: &PodClient, stop: &watch::Receiver<bool>) -> Result<(), LaunchError> {
+    let first_error = OnceCell::new();
+    let failure = &first_error;
     let each = |index| async move {
         let goes_on = failure.get().is_none() && !*stop.borrow();
         if goes_on && let Err(error) = pods.create(index, 1).await {
@@ -87,34 +89,23 @@ async fn create_all(pods: &PodClient, stop: &watch::Receiver<bool>) -> Result<()
         }
     };
     stream::iter(0..pods.template.count()).for_each_concurrent(MAX_CONCURRENT_REQUESTS, each).await;
-    failure.get().cloned().map_or(Ok(()), Err)
+    first_error.into_inner().map_or(Ok(()), Err)
 }
 
 impl<'a> Supervisor<'a> {
     fn new(pods: &'a PodClient, notify: &'a dyn Fn(LaunchEvent)) -> Self {
-        let (
-            attempts,
-            wait_reasons,
-            reported_reason,
-            running,
-            status,
-            is_watch_healthy,
-            to_recreate,
-            logs,
-        ) = Default::default();
-        let idle_since = Instant::now();
         Self {
             pods,
             notify,
-            attempts,
-            wait_reasons,
-            reported_reason,
-            running,
-            idle_since,
-            status,
-            is_watch_healthy,
-            to_recreate,
-            logs,
+            attempts: HashMap::new(),
+            wait_reasons: BTreeMap::new(),
+            reported_reason: None,
+            running: 0,
+            idle_since: Instant::now(),
+            status: None,
+            is_watch_healthy: None,
+            to_recreate: Vec::new(),
+            logs: FuturesUnordered::new(),
         }
     }
 
@@ -123,9 +114,9 @@ impl<'a> Supervisor<'a> {
         mut events: UnboundedReceiver<PodEvent>,
         mut stop: watch::Receiver<bool>,
         last_output: &Cell<Instant>,
-    ) -> LaunchResult {
+    ) -> Result<LaunchResult, LaunchError> {
         if *stop.borrow() {
-            return LaunchResult::Stopped;
+            return Ok(LaunchResult::Stopped);
         }
         let (pods, template) = (self.pods, &self.pods.template);
         (0..template.count()).for_each(|index| self.track(index, 1));
@@ -133,27 +124,21 @@ impl<'a> Supervisor<'a> {
         self.note(format!("Made {made} for {}/{}.", template.namespace, template.options.app.id));
         let mut watching = pin!(pods.watch());
         while !self.attempts.is_empty() {
-            let limit = template.options.timeout.filter(|_| self.running == 0);
+            let limit = if self.running == 0 { template.options.timeout } else { None };
             let left = limit.unwrap_or_default().saturating_sub(self.idle_since.elapsed());
-            let step = tokio::select! {
+            tokio::select! {
                 biased;
-                _ = stop.changed() => return LaunchResult::Stopped,
-                Some(event) = events.recv() => self.handle_event(event),
-                () = &mut watching => Err("the pods can no longer be followed".into()),
-                Some(()) = self.logs.next() => Ok(()),
+                _ = stop.changed() => return Ok(LaunchResult::Stopped),
+                Some(event) = events.recv() => self.handle_event(event)?,
+                () = &mut watching => return Err(LaunchError::WatchEnded),
+                Some(()) = self.logs.next() => {}
                 () = sleep(left), if limit.is_some() => {
-                    let waited = format::duration(limit.unwrap_or_default().as_secs());
-                    let reason = self.wait_reasons.values().next().map(|reason| format!(": {reason}"));
-                    Err(format!("gave up after waiting {waited}{}", reason.unwrap_or_default()))
+                    let reason = self.wait_reasons.values().next().cloned();
+                    return Err(LaunchError::Timeout { waited: limit.unwrap_or_default(), reason });
                 }
-            };
-            if let Err(failure) = step {
-                return LaunchResult::Failed(failure);
             }
             while let Some((index, attempt)) = self.to_recreate.pop() {
-                if let Err(failure) = pods.create(index, attempt).await {
-                    return LaunchResult::Failed(failure);
-                }
+                pods.create(index, attempt).await?;
             }
         }
         last_output.set(Instant::now());
@@ -163,12 +148,12 @@ impl<'a> Supervisor<'a> {
                 break;
             }
             tokio::select! {
-                _ = stop.changed() => return LaunchResult::Stopped,
+                _ = stop.changed() => return Ok(LaunchResult::Stopped),
                 _ = self.logs.next() => {}
                 () = sleep_until((last_output.get() + LOG_IDLE_TIMEOUT).into()) => {}
             }
         }
-        LaunchResult::Finished(self.status.unwrap_or_default())
+        Ok(LaunchResult::Finished(self.status.unwrap_or_default()))
     }
 
     fn track(&mut self, index: usize, number: u32) {
@@ -176,7 +161,7 @@ impl<'a> Supervisor<'a> {
         self.attempts.insert(self.pods.template.name(index, number), attempt);
     }
 
-    fn handle_event(&mut self, event: PodEvent) -> Result<(), String> {
+    fn handle_event(&mut self, event: PodEvent) -> Result<(), LaunchError> {
         match event {
             PodEvent::Updated(pod) => self.on_pod_updated(pod)?,
             PodEvent::Deleted(name) => self.on_pod_lost(&name)?,
@@ -185,8 +170,8 @@ impl<'a> Supervisor<'a> {
                     self.note("The API server answers again.".into());
                 }
             }
-            PodEvent::WatchHealth(Err(SourceError { status: Some(403), message })) => {
-                return Err(message);
+            PodEvent::WatchHealth(Err(WatchError::Api(error))) if error.status() == Some(403) => {
+                return Err(LaunchError::WatchForbidden(error));
             }
             PodEvent::WatchHealth(Err(error)) => {
                 if self.is_watch_healthy.replace(false) != Some(false) {
@@ -205,7 +190,7 @@ impl<'a> Supervisor<'a> {
         Ok(())
     }
 
-    fn on_pod_updated(&mut self, pod: PodStatus) -> Result<(), String> {
+    fn on_pod_updated(&mut self, pod: PodStatus) -> Result<(), LaunchError> {
         let PodStatus { name, node, state, disruption, is_terminating, .. } = pod;
         let Some(attempt) = self.attempts.get_mut(&name) else { return Ok(()) };
         let (index, is_disrupted) = (attempt.index, disruption.is_some());
@@ -227,7 +212,7 @@ impl<'a> Supervisor<'a> {
                 self.wait_reasons.extend(reason.map(|reason| (index, reason)))
             }
             TaskState::Rejected(reason) => {
-                return Err(format!("task {index} was rejected: {reason}"));
+                return Err(LaunchError::Rejected { index, reason });
             }
             TaskState::Running => {}
             // However well it took the signal, it did not run to its end.
@@ -254,16 +239,14 @@ impl<'a> Supervisor<'a> {
         Some(attempt)
     }
 
-    fn on_pod_lost(&mut self, name: &str) -> Result<(), String> {
+    fn on_pod_lost(&mut self, name: &str) -> Result<(), LaunchError> {
         let template = &self.pods.template;
         let is_gang_complete =
             !template.options.app.gang || self.attempts.len() == template.count();
         let Some(Attempt { index, number, disruption, .. }) = self.end(name) else { return Ok(()) };
-        let cause = disruption.ok_or_else(|| format!("the pod {name} was deleted"))?;
+        let cause = disruption.ok_or_else(|| LaunchError::PodDeleted { name: name.into() })?;
         if !is_gang_complete {
-            return Err(format!(
-                "task {index} was stopped, and some of its gang has ended: {cause}"
-            ));
+            return Err(LaunchError::GangBroken { index, cause });
         }
         self.note(format!("Task {index} was stopped, and will run again: {cause}"));
         self.track(index, number + 1);

@@ -2,15 +2,15 @@
 //!
 //! A preference only scores, so one that Allot cannot express is left out, and is never a fault.
 
-use allot_model::format::excerpt;
+use allot_formats::taint::toleration;
+use allot_model::Selector;
 use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Constraints, NodeTerm, Preference};
-use allot_model::{Selector, TaintEffect, Toleration};
 
-use super::FieldErrors;
 use super::schema::{
     LabelSelector, NodeSelectorTerm, PreferredSchedulingTerm, SelectorRequirement, Spec,
 };
+use super::{FieldErrors, InvalidValue};
 
 const AFFINITY: &str = "node affinity";
 
@@ -25,7 +25,7 @@ pub(super) fn convert(spec: &Spec, errors: &mut FieldErrors) -> Constraints {
     let terms = required.iter().flat_map(|required| &required.node_selector_terms);
     let any_of: Vec<_> = terms.map(|term| node_term(term, errors)).collect();
     if required.is_some() && any_of.is_empty() {
-        errors.add(AFFINITY, "a required affinity needs at least one term");
+        errors.add(AFFINITY, InvalidValue::NoAffinityTerms);
     }
 
     let tolerations = (spec.tolerations.iter())
@@ -80,7 +80,7 @@ pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm 
         match (field.key.as_str(), field.operator.as_str(), field.values.as_slice()) {
             ("metadata.name", "In", [name]) => converted.named.push(name.clone()),
             ("metadata.name", "NotIn", [name]) => converted.not_named.push(name.clone()),
-            _ => errors.add("matchFields", "use `metadata.name` with In or NotIn and one value"),
+            _ => errors.add("matchFields", InvalidValue::MatchFields),
         }
     }
     converted
@@ -88,53 +88,21 @@ pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm 
 
 fn test(
     SelectorRequirement { operator, values, .. }: &SelectorRequirement,
-) -> Result<Test, String> {
+) -> Result<Test, InvalidValue> {
     let bound = || match values.as_slice() {
         [value] if let Ok(bound) = value.parse() => Ok(bound),
-        _ => Err(format!("{operator} needs one value, an integer")),
+        _ => Err(InvalidValue::NotOneInteger { operator: operator.clone() }),
     };
     match operator.as_str() {
-        "In" | "NotIn" if values.is_empty() => Err(format!("{operator} needs at least one value")),
+        "In" | "NotIn" if values.is_empty() => {
+            Err(InvalidValue::NoValues { operator: operator.clone() })
+        }
         "In" => Ok(Test::In(values.clone())),
         "NotIn" => Ok(Test::NotIn(values.clone())),
         "Exists" => Ok(Test::Exists),
         "DoesNotExist" => Ok(Test::Absent),
         "Gt" => bound().map(Test::Above),
         "Lt" => bound().map(Test::Below),
-        other => Err(format!(
-            "`{}` is not one of In, NotIn, Exists, DoesNotExist, Gt, Lt",
-            excerpt(other)
-        )),
+        other => Err(InvalidValue::UnknownOperator(other.into())),
     }
-}
-
-pub fn taint_effect(text: &str) -> Result<TaintEffect, String> {
-    match text {
-        "NoSchedule" => Ok(TaintEffect::NoSchedule),
-        "PreferNoSchedule" => Ok(TaintEffect::PreferNoSchedule),
-        "NoExecute" => Ok(TaintEffect::NoExecute),
-        _ => Err(format!(
-            "`{}` is not an effect; use NoSchedule, PreferNoSchedule or NoExecute",
-            excerpt(text)
-        )),
-    }
-}
-
-/// A toleration from its four fields, each empty if it is not given.
-pub fn toleration(
-    key: &str,
-    operator: &str,
-    value: &str,
-    effect: &str,
-) -> Result<Toleration, String> {
-    let value = match operator {
-        "Exists" => None,
-        "" | "Equal" if key.is_empty() => {
-            return Err("a toleration with no key needs the operator Exists".into());
-        }
-        "" | "Equal" => Some(value.into()),
-        _ => return Err(format!("`{}` is not one of Equal, Exists", excerpt(operator))),
-    };
-    let effect = if effect.is_empty() { None } else { Some(taint_effect(effect)?) };
-    Ok(Toleration { key: (!key.is_empty()).then(|| key.into()), value, effect })
 }

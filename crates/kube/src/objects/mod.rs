@@ -5,23 +5,23 @@
 //! applications.
 
 pub mod constraints;
+mod error;
 pub(crate) mod failed_create;
 pub mod keys;
 pub mod node;
 pub mod pod;
+pub mod queues;
 pub(crate) mod quota;
 mod request;
 pub mod schema;
 pub mod unmodelled;
 pub(crate) mod workload;
 
-use std::fmt::Display;
-
 use allot_model::format::excerpt;
 use allot_model::spec::NodeSpec;
 use allot_model::{QueuePath, Resources};
 
-use self::constraints::taint_effect;
+pub use self::error::{ConvertError, FieldError, FieldErrors, InvalidValue};
 use self::pod::{Phase, Pod};
 use self::quota::Quota;
 use self::schema::{Kind, Object};
@@ -38,9 +38,9 @@ pub enum Converted {
 }
 
 /// Converts an object, or gives everything that is wrong with it, a sentence each.
-pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<String>> {
+pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<ConvertError>> {
     if object.metadata.name.is_empty() {
-        return Err(vec![format!("a {kind} has no `metadata.name`")]);
+        return Err(vec![ConvertError::NoName(kind)]);
     }
     let name = excerpt(&object.metadata.name);
     let mut errors = FieldErrors::default();
@@ -57,23 +57,12 @@ pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<String>> {
     if errors.0.is_empty() {
         Ok(converted)
     } else {
-        Err(errors.0.iter().map(|fault| format!("{kind} `{name}`: {fault}")).collect())
+        let in_object = |source| ConvertError::Field { kind, name: name.clone(), source };
+        Err(errors.0.into_iter().map(in_object).collect())
     }
 }
 
-/// What is wrong with one object. Conversion goes on past a fault, so that all are found.
-#[derive(Default)]
-pub struct FieldErrors(pub Vec<String>);
-
 impl FieldErrors {
-    pub fn add(&mut self, field: &str, cause: impl Display) {
-        self.0.push(format!("{}: {cause}", excerpt(field)));
-    }
-
-    pub fn check<T>(&mut self, field: &str, result: Result<T, impl Display>) -> Option<T> {
-        result.map_err(|cause| self.add(field, cause)).ok()
-    }
-
     /// The amounts in a resource list, without those that are at fault.
     fn resources(&mut self, list: &schema::ResourceList) -> Resources {
         let amounts = list.iter().filter_map(|(name, quantity)| {

@@ -1,9 +1,10 @@
 //! A Node as a spec. What it can give is its allocatable resources, which default to its capacity.
 
+use allot_formats::taint::taint_effect;
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, Taint};
 
-use super::{FieldErrors, Object, taint_effect};
+use super::{FieldErrors, Object};
 
 pub fn convert(object: Object, errors: &mut FieldErrors) -> NodeSpec {
     let Object { metadata, spec, status, .. } = object;

@@ -4,7 +4,7 @@ use allot_model::Resources;
 use allot_model::rules::Repulsion;
 use allot_model::spec::{Constraints, NodeTerm};
 
-use super::{FieldErrors, Object, constraints, request, unmodelled};
+use super::{FieldErrors, InvalidValue, Object, constraints, request, unmodelled};
 
 /// The labels by which a pod may name its queue; the first that it has counts.
 const QUEUE_LABELS: [&str; 2] = ["yunikorn.apache.org/queue", "queue"];
@@ -57,7 +57,7 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
     let Object { mut metadata, spec, status, .. } = object;
     let container = spec.containers.first().map(|container| container.name.clone());
     if container.is_none() {
-        errors.add("spec.containers", "a pod needs at least one container");
+        errors.add("spec.containers", InvalidValue::NoContainers);
     }
     let request = request::effective(&spec, &status, errors);
     let mut constraints = constraints::convert(&spec, errors);

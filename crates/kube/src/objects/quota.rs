@@ -36,7 +36,8 @@ pub(super) fn convert(object: Object, errors: &mut FieldErrors) -> Quota {
         other_terms: Vec::new(),
     };
     for (term, quantity) in if spec.hard.is_empty() { &status.hard } else { &spec.hard } {
-        let Some(resource) = requested_resource(term).filter(|_| !quota.scoped) else {
+        let resource = if quota.scoped { None } else { requested_resource(term) };
+        let Some(resource) = resource else {
             quota.other_terms.push(excerpt(&format!("{term}={}", quantity.0)));
             continue;
         };
@@ -71,11 +72,9 @@ pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
         for (resource, used) in quota.used.iter() {
             reported.set(resource.clone(), used.max(reported.get(resource)));
         }
-        if quota
-            .other_terms
-            .iter()
-            .any(|term| POD_TERMS.iter().any(|prefix| term.starts_with(prefix)) || quota.scoped)
-        {
+        let can_refuse_pods =
+            |term: &String| quota.scoped || POD_TERMS.iter().any(|prefix| term.starts_with(prefix));
+        if quota.other_terms.iter().any(can_refuse_pods) {
             queue
                 .rules
                 .unmodelled

@@ -41,7 +41,14 @@ pub(super) fn of_pending_pod(spec: &Spec, message: Option<&str>) -> Vec<String> 
         (!spec.resource_claims.is_empty(), "its resource claims"),
         (message.is_some_and(|text| text.contains(REPULSION_MESSAGE)), REPULSION),
     ];
-    all.into_iter().filter(|entry| entry.0).map(|entry| entry.1.into()).collect()
+    applicable(all).collect()
+}
+
+/// The descriptions whose condition is true.
+pub fn applicable(
+    all: impl IntoIterator<Item = (bool, &'static str)>,
+) -> impl Iterator<Item = String> {
+    all.into_iter().filter(|&(applies, _)| applies).map(|(_, description)| description.into())
 }
 
 /// The pods that a running pod keeps away.

@@ -10,6 +10,7 @@ use allot_model::spec::{AppSpec, GroupSpec, QueueSpec, RunningTask};
 use allot_model::{NameError, QueuePath};
 use indexmap::IndexMap;
 
+use super::queues::QueueIndex;
 use super::{Phase, Pod, Quota, failed_create, quota, unmodelled};
 
 /// What a cluster's pods and quotas add to its configuration.
@@ -133,10 +134,7 @@ fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
 
 /// The configured queues, and those made so far for namespaces.
 struct QueueResolver<'a> {
-    parents: HashSet<QueuePath>,
-    leaves: HashSet<QueuePath>,
-    /// Each leaf by the last part of its path; `None` where several have the same.
-    leaves_by_name: HashMap<String, Option<QueuePath>>,
+    configured: QueueIndex,
     /// The template of each parent that has one.
     templates: HashMap<QueuePath, QueueSpec>,
     automatic: BTreeMap<QueuePath, (QueueSpec, &'a str)>,
@@ -144,25 +142,17 @@ struct QueueResolver<'a> {
 
 impl<'a> QueueResolver<'a> {
     fn new(configured: &[QueueSpec]) -> Self {
-        let paths = || configured.iter().map(|queue| &queue.path);
         let template =
             |queue: &QueueSpec| Some((queue.path.clone(), *queue.policy.template.clone()?));
         let templates: HashMap<_, _> = configured.iter().filter_map(template).collect();
-        let parents = paths().filter_map(QueuePath::parent).chain(templates.keys().cloned());
-        let parents: HashSet<_> = parents.chain([QueuePath::root()]).collect();
-        let leaves: HashSet<_> = paths().filter(|path| !parents.contains(*path)).cloned().collect();
-        let mut leaves_by_name = HashMap::new();
-        for leaf in &leaves {
-            let entry = leaves_by_name.entry(leaf.name().to_owned());
-            entry.and_modify(|only| *only = None).or_insert(Some(leaf.clone()));
-        }
-        Self { parents, leaves, leaves_by_name, templates, automatic: BTreeMap::new() }
+        Self { configured: QueueIndex::new(configured), templates, automatic: BTreeMap::new() }
     }
 
     /// The configured leaf that has `name` as its path, else the only one that has it as its name.
     fn leaf(&self, name: &str) -> Option<QueuePath> {
-        let by_path = QueuePath::lenient(name).ok().filter(|path| self.leaves.contains(path));
-        by_path.or_else(|| self.leaves_by_name.get(name)?.clone())
+        let by_path =
+            QueuePath::lenient(name).ok().filter(|path| self.configured.leaves.contains(path));
+        by_path.or_else(|| self.configured.leaf_named(name).cloned())
     }
 
     fn of_namespace(&mut self, namespace: &'a str) -> Result<QueuePath, NameError> {
@@ -171,10 +161,10 @@ impl<'a> QueueResolver<'a> {
         }
         // A parent holds no work, so a namespace that has a parent's name goes below it.
         let mut path = QueuePath::root();
-        while self.parents.contains(&path) {
+        while self.configured.parents.contains(&path) {
             path = path.child(namespace)?;
         }
-        if !self.leaves.contains(&path) {
+        if !self.configured.leaves.contains(&path) {
             let queue = || {
                 let template = path.parent().and_then(|parent| self.templates.get(&parent));
                 let mut queue = template.cloned().unwrap_or_else(|| QueueSpec::new(path.clone()));

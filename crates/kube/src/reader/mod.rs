@@ -15,7 +15,9 @@ use allot_model::LabelKey;
 use allot_model::spec::{Constraints, NodeSpec};
 
 use self::cache::ClusterCache;
+use crate::client::error::StartError;
 use crate::objects::failed_create;
+use crate::watcher::WatchError;
 use crate::watcher::informer::Informer;
 use crate::watcher::store::StoredObject;
 use crate::{Kind, KubeOptions, Phase};
@@ -46,6 +48,19 @@ pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceEr
     let waiting = (Kind::Pod, Some("spec.nodeName="));
     let informer = Informer::start(options, vec![(Kind::Node, None), waiting])?;
     Ok(Box::new(NodeReader { informer, nodes: BTreeMap::new(), pods: HashMap::new() }))
+}
+
+impl From<StartError> for SourceError {
+    fn from(error: StartError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<WatchError> for SourceError {
+    fn from(error: WatchError) -> Self {
+        let status = if let WatchError::Api(error) = &error { error.status() } else { None };
+        Self { status, message: error.to_string() }
+    }
 }
 
 struct LiveReader {

@@ -7,12 +7,11 @@ use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::WatchObserver;
 use super::store::{Delta, ObjectKey};
+use super::{WatchError, WatchObserver};
 
 pub(crate) type Deltas = IndexMap<ObjectKey, Delta>;
 
@@ -25,7 +24,7 @@ pub(crate) struct DeltaQueue {
 #[derive(Default)]
 struct QueueState {
     /// `None` until the first attempt to read the cluster has ended.
-    health: Option<Result<(), SourceError>>,
+    health: Option<Result<(), WatchError>>,
     health_changed: bool,
     version: Option<String>,
     deltas: Deltas,
@@ -40,7 +39,7 @@ pub(crate) struct DeltaBatch {
 impl DeltaQueue {
     /// Waits for news, for `timeout` at most once there is anything to tell. While the cluster
     /// cannot be followed it gives the reason, and keeps the changes for later.
-    pub fn take(&self, timeout: Duration) -> Result<DeltaBatch, SourceError> {
+    pub fn take(&self, timeout: Duration) -> Result<DeltaBatch, WatchError> {
         let state = self.changed.wait_while(self.lock(), |state| state.health.is_none());
         let state = state.unwrap_or_else(PoisonError::into_inner);
         let waited = self.changed.wait_timeout_while(state, timeout, |state| {
@@ -76,7 +75,7 @@ impl DeltaQueue {
 impl WatchObserver for DeltaQueue {
     const TOLERATES_RELIST: bool = true;
 
-    fn set_health(&self, health: Result<(), SourceError>) {
+    fn set_health(&self, health: Result<(), WatchError>) {
         let (mut state, health) = (self.lock(), Some(health));
         state.health_changed |= state.health != health;
         state.health = health;

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use allot_formats::source::SourceError;
 use serde_json::value::RawValue;
 
 use super::delta_queue::DeltaQueue;
 use super::store::{self, Delta, ObjectKey, ObjectStore, StoredObject};
 use super::{EventHandler, Relist, StopGuard, Watcher, run_watchers};
 use crate::client::WatchSpec;
-use crate::client::error::{ClientRole, RBAC_MANIFEST};
+use crate::client::error::{ClientRole, RBAC_MANIFEST, StartError};
 use crate::client::thread::ClientThread;
 use crate::{Kind, KubeOptions};
 
@@ -23,7 +22,7 @@ impl Informer {
     pub fn start(
         options: KubeOptions,
         kinds: Vec<(Kind, Option<&'static str>)>,
-    ) -> Result<Self, SourceError> {
+    ) -> Result<Self, StartError> {
         let queue = Arc::<DeltaQueue>::default();
         let sink = queue.clone();
         let thread =

@@ -12,14 +12,13 @@ pub mod store;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use allot_formats::source::SourceError;
 use futures_util::future::try_join_all;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::KubeOptions;
-use crate::client::error::{Operation, RequestFailure};
+use crate::client::error::{ApiError, Operation, RequestFailure};
 use crate::client::{ApiClient, ListMeta, WatchSpec, WatchStream, parse};
 
 /// How often the server is asked for a sign of life. A watch is silent when nothing changes.
@@ -35,9 +34,19 @@ const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const RELIST_GRACE_PERIOD: Duration = Duration::from_secs(3);
 /// The status for a version or a page token that is too old.
 const GONE: u16 = 410;
-const HISTORY_EXPIRED: &str =
-    "the API server's history of changes has expired, so Allot is listing again";
-const RELIST_REQUESTED: &str = "Allot is listing again, to be sure that it has missed nothing";
+
+/// Why the watched objects are not current.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WatchError {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error("the API server's history of changes has expired, so Allot is listing again")]
+    HistoryExpired,
+    #[error("Allot is listing again, to be sure that it has missed nothing")]
+    RelistRequested,
+    #[error("Allot has stopped following this cluster")]
+    Stopped,
+}
 
 /// Holds the objects of one kind.
 pub trait EventHandler {
@@ -64,7 +73,7 @@ pub trait WatchObserver {
     /// Whether what is held counts as current for a moment while expired history is made up for.
     const TOLERATES_RELIST: bool;
 
-    fn set_health(&self, health: Result<(), SourceError>);
+    fn set_health(&self, health: Result<(), WatchError>);
 
     fn is_current(&self) -> bool;
 
@@ -74,8 +83,8 @@ pub trait WatchObserver {
     fn set_client(&self, _api: &ApiClient) {}
 
     /// Waits until a resource must be listed anew, and names it.
-    async fn relist_requested(&self) -> &'static str {
-        std::future::pending().await
+    fn relist_requested(&self) -> impl Future<Output = &'static str> {
+        std::future::pending()
     }
 }
 
@@ -84,7 +93,7 @@ pub struct StopGuard<'a, M: WatchObserver>(pub &'a M);
 
 impl<M: WatchObserver> Drop for StopGuard<'_, M> {
     fn drop(&mut self) {
-        self.0.set_health(Err(SourceError::new("Allot has stopped following this cluster")));
+        self.0.set_health(Err(WatchError::Stopped));
     }
 }
 
@@ -95,24 +104,24 @@ pub async fn run_watchers<M: WatchObserver>(
     mut watchers: Vec<Watcher>,
     observer: &M,
 ) {
-    let (mut backoff, mut relist_reason) = (MIN_BACKOFF, HISTORY_EXPIRED);
+    let (mut backoff, mut relist_reason) = (MIN_BACKOFF, WatchError::HistoryExpired);
     loop {
-        let (began, mut relist) = (Instant::now(), Duration::ZERO);
+        let (began, mut wasted) = (Instant::now(), Duration::ZERO);
         let mut error = tokio::select! {
             biased;
             resource = observer.relist_requested() => {
                 let stale = watchers.iter_mut().filter(|watcher| watcher.spec.resource == resource);
                 stale.for_each(|watcher| watcher.version = None);
-                relist_reason = RELIST_REQUESTED;
+                relist_reason = WatchError::RelistRequested;
                 continue;
             }
-            Err(error) = attempt(&api, &mut watchers, observer, relist_reason, &mut relist) => error,
+            Err(error) = attempt(&api, &mut watchers, observer, &relist_reason, &mut wasted) => error,
         };
-        relist_reason = HISTORY_EXPIRED;
+        relist_reason = WatchError::HistoryExpired;
         if observer.is_current() && began.elapsed() > MAX_BACKOFF {
             backoff = MIN_BACKOFF;
         }
-        if error.status == Some(401) || api.has_expired() {
+        if error.status() == Some(401) || api.has_expired() {
             match api.renewed(&mut options).await {
                 Ok(renewed) => {
                     observer.set_client(&renewed);
@@ -122,13 +131,13 @@ pub async fn run_watchers<M: WatchObserver>(
             }
         }
         // History expires in the normal course of things. It is a fault only if it keeps doing so.
-        let is_routine = error.status == Some(GONE) && backoff < MAX_BACKOFF;
+        let is_routine = error.status() == Some(GONE) && backoff < MAX_BACKOFF;
         if !is_routine {
-            observer.set_health(Err(error));
+            observer.set_health(Err(error.into()));
         } else if !M::TOLERATES_RELIST {
-            observer.set_health(Err(SourceError::new(HISTORY_EXPIRED)));
+            observer.set_health(Err(WatchError::HistoryExpired));
         }
-        sleep(backoff + if is_routine { Duration::ZERO } else { relist.min(MAX_RELIST_PENALTY) })
+        sleep(backoff + if is_routine { Duration::ZERO } else { wasted.min(MAX_RELIST_PENALTY) })
             .await;
         backoff = MAX_BACKOFF.min(backoff * 2);
     }
@@ -139,9 +148,9 @@ async fn attempt(
     api: &ApiClient,
     watchers: &mut [Watcher],
     observer: &impl WatchObserver,
-    relist_reason: &str,
+    relist_reason: &WatchError,
     wasted: &mut Duration,
-) -> Result<Infallible, SourceError> {
+) -> Result<Infallible, ApiError> {
     observer.set_version(api.version().await?);
     let watching = async {
         let watches = tokio::select! {
@@ -165,7 +174,7 @@ async fn list_and_open(
     api: &ApiClient,
     watchers: &mut [Watcher],
     wasted: &mut Duration,
-) -> Result<Vec<Option<WatchStream>>, SourceError> {
+) -> Result<Vec<Option<WatchStream>>, ApiError> {
     for watcher in
         watchers.iter_mut().filter(|watcher| watcher.version.is_none() && !watcher.is_denied)
     {
@@ -182,10 +191,10 @@ async fn list_and_open(
     try_join_all(watches).await
 }
 
-async fn report_slow_relist(observer: &impl WatchObserver, message: &str) -> Infallible {
+async fn report_slow_relist(observer: &impl WatchObserver, reason: &WatchError) -> Infallible {
     sleep(RELIST_GRACE_PERIOD).await;
     if observer.is_current() {
-        observer.set_health(Err(SourceError::new(message)));
+        observer.set_health(Err(reason.clone()));
     }
     std::future::pending().await
 }
@@ -193,7 +202,7 @@ async fn report_slow_relist(observer: &impl WatchObserver, message: &str) -> Inf
 async fn check_health(
     api: &ApiClient,
     observer: &impl WatchObserver,
-) -> Result<Infallible, SourceError> {
+) -> Result<Infallible, ApiError> {
     loop {
         sleep(HEALTH_CHECK_INTERVAL).await;
         observer.set_version(api.version().await?);
@@ -232,12 +241,9 @@ impl Watcher {
     }
 
     /// Stops following for good, and says so, if `outcome` denies what can be done without.
-    fn unless_denied<T>(
-        &mut self,
-        outcome: Result<T, SourceError>,
-    ) -> Result<Option<T>, SourceError> {
+    fn unless_denied<T>(&mut self, outcome: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
         match outcome {
-            Err(SourceError { status: Some(403 | 404), .. }) if self.spec.is_optional => {}
+            Err(error) if self.spec.is_optional && matches!(error.status(), Some(403 | 404)) => {}
             outcome => return outcome.map(Some),
         }
         self.is_denied = true;
@@ -245,24 +251,16 @@ impl Watcher {
         Ok(None)
     }
 
-    async fn list(&mut self, api: &ApiClient, wasted: &mut Duration) -> Result<(), SourceError> {
-        let (began, mut relist, mut token) = (Instant::now(), self.handler.begin_relist(), None);
-        let version = loop {
-            let page = api.page(&self.spec, token.take(), |object| relist.add(object)).await;
-            let page = page.map_err(|cause| api.fail(Operation::List(&self.spec), cause))?;
-            *wasted = began.elapsed();
-            // A page may be empty, so only the lack of a token ends the list.
-            token = page.r#continue.filter(|token| !token.is_empty());
-            if token.is_none() {
-                break page.resource_version;
-            }
-        };
+    async fn list(&mut self, api: &ApiClient, wasted: &mut Duration) -> Result<(), ApiError> {
+        let (began, mut relist) = (Instant::now(), self.handler.begin_relist());
+        let version =
+            api.list(&self.spec, |object| relist.add(object), || *wasted = began.elapsed()).await?;
         relist.finish();
         (self.version, *wasted) = (Some(version), Duration::ZERO);
         Ok(())
     }
 
-    async fn open(&mut self, api: &ApiClient) -> Result<WatchStream, SourceError> {
+    async fn open(&mut self, api: &ApiClient) -> Result<WatchStream, ApiError> {
         let watch = api.watch(&self.spec, self.version.as_deref().unwrap_or_default()).await;
         watch.map_err(|cause| self.fail(api, cause))
     }
@@ -271,7 +269,7 @@ impl Watcher {
         &mut self,
         api: &ApiClient,
         mut watch: WatchStream,
-    ) -> Result<Infallible, SourceError> {
+    ) -> Result<Infallible, ApiError> {
         loop {
             let opened = Instant::now();
             self.drain(watch).await.map_err(|cause| self.fail(api, cause))?;
@@ -307,11 +305,11 @@ impl Watcher {
         Ok(())
     }
 
-    fn fail(&mut self, api: &ApiClient, cause: RequestFailure) -> SourceError {
+    fn fail(&mut self, api: &ApiClient, cause: RequestFailure) -> ApiError {
         // Resuming would meet the same event again.
         if matches!(cause, RequestFailure::Status(GONE) | RequestFailure::TooLarge) {
             self.version = None;
         }
-        api.fail(Operation::Watch(&self.spec), cause)
+        api.fail(Operation::Watch(self.spec.clone().into()), cause)
     }
 }

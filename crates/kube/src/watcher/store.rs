@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::compact_pod::{CompactPod, PodInterner};
+use crate::objects::InvalidValue;
 use crate::{Converted, Kind, Object, Quota, convert};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -100,7 +101,7 @@ impl ObjectStore {
             // The parser's message would quote the value, which may be anything.
             let key = self.identify(text);
             let fault =
-                format!("{} `{}`: a field has the wrong type", key.kind, excerpt(&key.name));
+                format!("{} `{}`: {}", key.kind, excerpt(&key.name), InvalidValue::WrongType);
             return (key, faulty(fault));
         };
         let key = self.key(&object.metadata.namespace, &object.metadata.name);
@@ -114,7 +115,7 @@ impl ObjectStore {
             }
             Ok(Converted::Quota(quota)) => StoredObject::Quota(Arc::new(quota)),
             Ok(Converted::Other) => StoredObject::Other,
-            Err(faults) => faulty(faults.into_iter().next().unwrap_or_default()),
+            Err(errors) => faulty(errors.first().map(ToString::to_string).unwrap_or_default()),
         };
         (key, item)
     }

@@ -3,6 +3,8 @@
 //! Invariant: a bind is sent only if its seat is good in the cluster as it really is, by all that
 //! has been seen. So few are handed over at a time, and the others can still be taken back.
 
+pub(crate) mod request;
+
 use std::collections::{HashSet, VecDeque};
 use std::mem;
 use std::time::Duration;
@@ -11,7 +13,7 @@ use allot_core::{Cluster, Tick};
 use allot_model::format::excerpt;
 
 use crate::cache::{BindState, Cache, Placement};
-use crate::connection::cluster_api::PendingWrites;
+use crate::connection::pending_writes::PendingWrites;
 use crate::eviction::Evictor;
 use crate::status::WAITING;
 use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate};

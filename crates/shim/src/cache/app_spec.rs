@@ -49,7 +49,7 @@ impl Cache {
         for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != PodRole::Absent) {
             let (info, Some(intent)) = (&pod.info, &pod.info.intent) else { continue };
             let own = info.requirements.blocker.as_deref().or(pod.backoff_reason.as_deref());
-            let held = own.or(common.as_deref()).filter(|_| role == PodRole::Pending);
+            let held = if role == PodRole::Pending { own.or(common.as_deref()) } else { None };
             let pinned =
                 app.is_protected && matches!(role, PodRole::OnNode(_)) && !info.is_terminating;
             // Pods that are alike mostly share their parts, which spares comparing those.

@@ -19,6 +19,7 @@ pub(crate) struct AppNumber(u64);
 /// A namespace, the kind of an owner or nothing for an application that is named, and a name.
 type AppKey = (Arc<str>, String, String);
 
+#[derive(Default)]
 pub(crate) struct App {
     pub id: Arc<str>,
     key: Arc<AppKey>,
@@ -83,22 +84,13 @@ impl Apps {
         self.next += 1;
         self.by_key.entry(key.clone()).or_default().push(number);
         self.by_id.insert(id.clone(), number);
-        let (queue, rejection, pods, pending_groups, gang, preemption_blocker, explained_at) =
-            Default::default();
+
         let app = App {
             id,
             key,
             user: format!("system:serviceaccount:{namespace}:{}", intent.account),
             named_queue: intent.queue.clone(),
-            queue,
-            rejection,
-            pods,
-            pending_groups,
-            gang,
-            is_protected: false,
-            protections: 0,
-            preemption_blocker,
-            explained_at,
+            ..App::default()
         };
         self.all.insert(number, Box::new(app));
         number
@@ -110,9 +102,9 @@ impl Apps {
         let cut = |text: &str| text.chars().take(MAX_NAME_CHARS).collect::<String>();
         let (namespace, kind, name) = (&key.0, key.1.to_lowercase(), cut(&key.2));
         let plain = format!("{namespace}/{name}");
-        let exact = match queue.filter(|_| self.by_key.contains_key(key)) {
-            Some(queue) => Some(format!("{plain}@{}", cut(queue))),
-            None => (!kind.is_empty()).then(|| format!("{namespace}/{kind}/{name}")),
+        let exact = match queue {
+            Some(queue) if self.by_key.contains_key(key) => Some(format!("{plain}@{}", cut(queue))),
+            _ => (!kind.is_empty()).then(|| format!("{namespace}/{kind}/{name}")),
         };
         let numbered = (2..).map(|number| format!("{plain}#{number}"));
         let mut ids = [plain.clone()].into_iter().chain(exact).chain(numbered);

@@ -16,13 +16,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use allot_core::{Cluster, StartedTask};
+use allot_kube::objects::queues::QueueIndex;
 
 use self::affinity_labels::AffinityLabels;
 use self::apps::Apps;
 pub(crate) use self::apps::{App, AppNumber};
 pub(crate) use self::pod::{BindState, Placement, Pod};
 use self::pod::{PodRole, node_of};
-use self::queues::QueueResolver;
 use crate::{PodId, PodInfo};
 
 pub(crate) struct Cache {
@@ -37,7 +37,7 @@ pub(crate) struct Cache {
     pods: HashMap<PodId, Pod>,
     pods_by_node: HashMap<Arc<str>, HashSet<PodId>>,
     affinity_labels: AffinityLabels,
-    queues: QueueResolver,
+    queues: QueueIndex,
     /// What the cluster is still to hear of.
     dirty_apps: BTreeSet<AppNumber>,
     dirty_nodes: HashSet<Arc<str>>,
@@ -51,24 +51,21 @@ pub(crate) struct Cache {
 impl Cache {
     pub fn new(mut cluster: Cluster) -> Self {
         cluster.steer();
-        let (apps, waiting, changed_gangs, pods, pods_by_node, affinity_labels) =
-            Default::default();
-        let (dirty_apps, dirty_nodes, node_invalidated_at, node_problems) = Default::default();
         Self {
-            queues: QueueResolver::new(&cluster.describe_config()),
+            queues: QueueIndex::new(&cluster.describe_config().queues),
             cluster,
-            apps,
-            waiting,
-            changed_gangs,
+            apps: Apps::default(),
+            waiting: BTreeSet::new(),
+            changed_gangs: BTreeSet::new(),
             generation: 0,
-            pods,
-            pods_by_node,
-            affinity_labels,
-            dirty_apps,
-            dirty_nodes,
-            node_invalidated_at,
+            pods: HashMap::new(),
+            pods_by_node: HashMap::new(),
+            affinity_labels: AffinityLabels::default(),
+            dirty_apps: BTreeSet::new(),
+            dirty_nodes: HashSet::new(),
+            node_invalidated_at: HashMap::new(),
             all_invalidated_at: 0,
-            node_problems,
+            node_problems: HashMap::new(),
         }
     }
 

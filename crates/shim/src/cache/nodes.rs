@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, Finding, in_words, query};
+use allot_kube::objects::queues::QueueIndex;
 use allot_model::format::{count, excerpt};
 use allot_model::query::Window;
 use allot_model::selector::{Requirement, Test};
@@ -13,7 +14,6 @@ use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, PartitionName, Selector};
 
 use super::Cache;
-use super::queues::QueueResolver;
 use crate::partition_label;
 
 impl Cache {
@@ -95,7 +95,7 @@ impl Cache {
 
     /// Goes on with what [`Cache::reconfigured`] has just made of `config`.
     pub fn adopt(&mut self, cluster: Cluster, config: &Config) {
-        (self.cluster, self.queues) = (cluster, QueueResolver::new(config));
+        (self.cluster, self.queues) = (cluster, QueueIndex::new(&config.queues));
         let nodes = self.labelled().map(|node| (node.name.as_str().into(), Some(node))).collect();
         self.update_nodes(nodes);
         self.invalidate_all();

@@ -13,6 +13,7 @@ use allot_model::spec::{AppSpec, Observed};
 use super::app_spec::{AppDescription, pending_groups, task};
 use super::apps::{App, AppNumber, PendingGroup};
 use super::pod::{BindState, Placement, Pod, PodRole};
+use super::queues::Rejection;
 use super::{Cache, queues};
 use crate::PodId;
 
@@ -52,10 +53,10 @@ impl Cache {
             self.waiting.remove(&number);
             return;
         }
-        let synced = self.find_queue(number).and_then(|queue| self.sync_app_in(number, queue));
-        let (queue, pending_groups) = match synced {
-            Ok((queue, pending_groups)) => (Some(queue), pending_groups),
-            Err(rejection) => (None, self.reject(number, rejection)),
+        let (queue, pending_groups) = match self.sync_in_queue(number) {
+            Ok(Some((queue, pending_groups))) => (Some(queue), pending_groups),
+            Ok(None) => return,
+            Err(rejection) => (None, self.reject(number, rejection.to_string())),
         };
         let Some(app) = self.apps.get_mut(number) else { return };
         if app.queue.is_some() != queue.is_some() {
@@ -75,32 +76,33 @@ impl Cache {
         (app.queue, app.pending_groups) = (queue, pending_groups);
     }
 
-    /// An application that holds room stays where it is, even in a queue that has been removed.
-    fn find_queue(&mut self, number: AppNumber) -> Result<QueuePath, String> {
-        let app = self.apps.get_mut(number).ok_or_else(String::new)?;
-        let mut pods = app.pods.iter().filter_map(|(_, id)| self.pods.get(id));
-        let is_placed = pods.any(|pod| matches!(pod.actual(), PodRole::OnNode(_)));
-        let kept = app.queue.clone().filter(|queue| is_placed && self.cluster.is_leaf(queue));
-        let queue = kept.map_or_else(|| self.queues.find(&mut self.cluster, app), Ok)?;
-        app.rejection = queues::acl_denial(&self.cluster, app, &queue);
-        app.rejection.clone().filter(|_| !is_placed).map_or(Ok(queue), Err)
-    }
-
-    fn sync_app_in(
+    /// Finds the application's queue and updates it there; `None` if it does not exist. One with
+    /// placed pods stays in its queue, even if that has been removed or no longer admits it.
+    fn sync_in_queue(
         &mut self,
         number: AppNumber,
-        queue: QueuePath,
-    ) -> Result<(QueuePath, Vec<PendingGroup>), String> {
-        let app = self.apps.get(number).ok_or_else(String::new)?;
+    ) -> Result<Option<(QueuePath, Vec<PendingGroup>)>, Rejection> {
+        let Some(app) = self.apps.get_mut(number) else { return Ok(None) };
+        let mut pods = app.pods.iter().filter_map(|(_, id)| self.pods.get(id));
+        let is_placed = pods.any(|pod| matches!(pod.actual(), PodRole::OnNode(_)));
+        let queue = match &app.queue {
+            Some(queue) if is_placed && self.cluster.is_leaf(queue) => queue.clone(),
+            _ => queues::resolve(&self.queues, &mut self.cluster, app)?,
+        };
+        app.rejection = match queues::check_acl(&self.cluster, app, &queue) {
+            Err(denial) if !is_placed => return Err(denial),
+            checked => checked.err().map(|denial| denial.to_string()),
+        };
+
+        let Some(app) = self.apps.get(number) else { return Ok(None) };
         let AppDescription { spec, waiting, gang } =
             self.to_app_spec(app, queue.clone(), |_, pod| pod.planned());
-        let groups =
-            self.cluster.update_app(spec).map_err(|fault| format!("Its {}", fault.message))?;
+        let groups = self.cluster.update_app(spec).map_err(Rejection::InvalidApp)?;
         if let Some(app) = self.apps.get_mut(number) {
             self.changed_gangs.extend((gang.is_some() || app.gang.is_some()).then_some(number));
             app.gang = gang;
         }
-        Ok((queue, pending_groups(groups, waiting)))
+        Ok(Some((queue, pending_groups(groups, waiting))))
     }
 
     /// Lists an application that has no queue as rejected. Its bound pods count as foreign work.
@@ -198,7 +200,5 @@ impl ActualState {
 
 /// Each waiting pod, with its group.
 fn waiting(pending_groups: &[PendingGroup]) -> impl Iterator<Item = (&PodId, u32)> {
-    pending_groups
-        .iter()
-        .flat_map(|pending_group| pending_group.pods.iter().map(|pod| (pod, pending_group.group)))
+    pending_groups.iter().flat_map(|pending| pending.pods.iter().map(|pod| (pod, pending.group)))
 }

@@ -2,14 +2,15 @@
 //!
 //! Invariant: a configuration with a fault changes nothing.
 
+pub(crate) mod config_map;
+pub(crate) mod error;
 pub(crate) mod node_patch;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use allot_core::in_words;
 use allot_model::admin::Overrides;
-use allot_model::format::{excerpt, printable};
+use allot_model::format::printable;
 use allot_model::owner::Owner;
 use allot_model::report::NodeDifference;
 use allot_model::spec::{Config, NodeSpec};
@@ -17,14 +18,14 @@ use allot_model::{NodeState, QueuePath};
 use allot_sources::files::{body, write};
 
 use crate::cache::Cache;
-use crate::{ClusterApi, NodePatch, partition_label};
+use crate::{AdminChangeError, ClusterApi, ConfigFile, ConfigMapError, NodePatch, partition_label};
 
 pub(crate) struct ConfigState {
     pub config: Arc<Config>,
     /// The ConfigMap's name, if there is one.
     pub config_map: Option<String>,
     /// What is wrong with its present text.
-    error: Option<String>,
+    error: Option<AdminChangeError>,
     has_read: bool,
     /// The texts that this replica has written, and has yet to see come back.
     own_writes: VecDeque<String>,
@@ -38,14 +39,14 @@ impl ConfigState {
 
     /// False while the only configuration is a ConfigMap's that cannot be read. To schedule then
     /// would be to schedule with no quota.
-    pub fn are_known(&self) -> bool {
+    pub fn is_known(&self) -> bool {
         let has_queues = self.config.queues.iter().any(|queue| queue.path != QueuePath::root());
         self.config_map.is_none() || self.has_read || has_queues
     }
 
     pub fn note(&self) -> Option<String> {
         let (name, error) = self.config_map.as_ref().zip(self.error.as_ref())?;
-        let result = match self.are_known() {
+        let result = match self.is_known() {
             true => "the last good configuration stays in force",
             false => "nothing is scheduled",
         };
@@ -53,10 +54,9 @@ impl ConfigState {
     }
 
     /// Takes in the ConfigMap's file name and text, or why it has none.
-    pub fn on_config_map(&mut self, cache: &mut Cache, file: Result<(String, String), String>) {
-        let own_write = file
-            .iter()
-            .find_map(|(_, text)| self.own_writes.iter().position(|written| written == text));
+    pub fn on_config_map(&mut self, cache: &mut Cache, file: Result<ConfigFile, ConfigMapError>) {
+        let own_write =
+            file.iter().find_map(|file| self.own_writes.iter().position(|text| *text == file.text));
         let result = match own_write {
             Some(place) => {
                 self.own_writes.drain(..=place);
@@ -64,7 +64,7 @@ impl ConfigState {
             }
             None => {
                 self.own_writes.clear();
-                file.and_then(|(name, text)| self.read(cache, &name, &text))
+                self.read(cache, file)
             }
         };
         self.has_read |= result.is_ok();
@@ -72,9 +72,13 @@ impl ConfigState {
         self.note().inspect(|note| tracing::warn!("{}", printable(note)));
     }
 
-    fn read(&mut self, cache: &mut Cache, name: &str, text: &str) -> Result<(), String> {
-        let (config, _) =
-            body::configuration(name, text.as_bytes()).map_err(|error| error.to_string())?;
+    fn read(
+        &mut self,
+        cache: &mut Cache,
+        file: Result<ConfigFile, ConfigMapError>,
+    ) -> Result<(), AdminChangeError> {
+        let ConfigFile { name, text } = file?;
+        let (config, _) = body::configuration(&name, text.as_bytes())?;
         let partition_by = self.config.partition_by.clone();
         self.apply_config(cache, Config { partition_by, ..config }, |_| Ok(()))
     }
@@ -84,11 +88,11 @@ impl ConfigState {
         &mut self,
         cache: &mut Cache,
         config: Config,
-        before: impl FnOnce(&Config) -> Result<(), String>,
-    ) -> Result<(), String> {
+        before: impl FnOnce(&Config) -> Result<(), AdminChangeError>,
+    ) -> Result<(), AdminChangeError> {
         let config = Config { owner: Owner::Allot, ..config };
         if config != *self.config {
-            let cluster = cache.reconfigured(&config).map_err(|findings| in_words(&findings))?;
+            let cluster = cache.reconfigured(&config).map_err(AdminChangeError::Invalid)?;
             before(&config)?;
             cache.adopt(cluster, &config);
             self.config = Arc::new(config);
@@ -103,11 +107,11 @@ impl ConfigState {
         api: &dyn ClusterApi,
         config: Option<&Config>,
         nodes: &[NodeDifference],
-    ) -> Result<Vec<NodeDifference>, String> {
+    ) -> Result<Vec<NodeDifference>, AdminChangeError> {
         let (mut done, mut changed) = (Vec::new(), Vec::new());
         for NodeDifference { name, after, .. } in nodes {
             let node = cache.cluster.report_of(name);
-            let node = node.ok_or_else(|| format!("Kubernetes has no node `{}`", excerpt(name)))?;
+            let node = node.ok_or_else(|| AdminChangeError::UnknownNode(name.clone()))?;
             let (before, after) =
                 (inverse_overrides(&node, after), effective_overrides(&node, after));
             if !after.is_empty() {
@@ -125,7 +129,7 @@ impl ConfigState {
         if let Err(cause) = config.map_or(Ok(()), |config| self.write(cache, api, config)) {
             return Err(match patch_all(|node| &node.before) {
                 Ok(()) => cause,
-                Err(more) => format!("{cause}; the nodes stay changed, since {more}"),
+                Err(rollback) => AdminChangeError::Rollback { source: cause.into(), rollback },
             });
         }
         cache.update_nodes(changed);
@@ -137,7 +141,7 @@ impl ConfigState {
         cache: &mut Cache,
         api: &dyn ClusterApi,
         config: &Config,
-    ) -> Result<(), String> {
+    ) -> Result<(), AdminChangeError> {
         let (is_shared, mut written) = (self.config_map.is_some(), None);
         self.apply_config(cache, config.clone(), |config| {
             if !is_shared {
@@ -145,9 +149,11 @@ impl ConfigState {
             }
             let file = write::config(&Config { partition_by: None, ..config.clone() });
             if let Some(lost) = file.lost.first() {
-                return Err(format!("the ConfigMap cannot hold {lost}; use `allot convert` first"));
+                return Err(AdminChangeError::NotInAllotYaml { setting: lost.to_string() });
             }
-            api.write_config(&file.text).map(|()| written = Some(file.text))
+            api.write_config(&file.text)?;
+            written = Some(file.text);
+            Ok(())
         })?;
         if let Some(text) = written {
             self.own_writes.push_back(text);
@@ -181,7 +187,7 @@ fn inverse_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
     Overrides {
         labels: set.labels.keys().map(|key| (key.clone(), node.labels.get(key).cloned())).collect(),
         unassigned: moves && partition.is_none(),
-        partition: partition.filter(|_| moves),
+        partition: if moves { partition } else { None },
         cordoned: set.cordoned.map(|cordon| !cordon),
     }
 }

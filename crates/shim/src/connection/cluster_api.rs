@@ -1,74 +1,31 @@
-//! All that the shim asks of Kubernetes.
+//! All that the scheduler asks of Kubernetes, as a trait, so that tests can stand in for it.
 
-use crate::{ApiConnection, ClusterUpdate, NodePatch, PodAction, PodId, StatusUpdate};
+use crate::{ClusterUpdate, NodePatch, PodAction, PodId, StatusUpdate, WriteError};
 
-/// The way to an API server. Each method is as [`ApiConnection`]'s.
 pub trait ClusterApi: Send {
-    /// What has changed since the last call.
+    /// Returns what has changed since the last call, without blocking. Changes to one object merge,
+    /// so a pod may be reported gone that was never reported present. A bind's result may come
+    /// before or after the change to its pod.
     fn take(&self) -> ClusterUpdate;
 
-    /// Has orders carried writes. Each gets one outcome in later news.
+    /// Queues binds and evictions, without blocking. Each gets one result in a later update. They
+    /// are sent only within the leader term that the last update reported.
     fn send(&self, actions: Vec<PodAction>);
 
-    /// Passes on what pods' owners should know.
-    fn update_status(&self, status_updates: Vec<(PodId, StatusUpdate)>);
+    /// Queues pod conditions and events, without blocking. They yield to binds and evictions, and
+    /// are rate-limited. A pod's newer condition replaces an unsent one, and a condition that the
+    /// pod already has is not sent.
+    fn update_status(&self, updates: Vec<(PodId, StatusUpdate)>);
 
-    /// Changes all of some nodes, or none.
-    fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), String>;
+    /// Patches all of the nodes or none, on any replica, and blocks until that is done. If a patch
+    /// fails the others are rolled back, and the error says whether that succeeded.
+    fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), WriteError>;
 
-    /// Replaces the text in the ConfigMap.
-    fn write_config(&self, text: &str) -> Result<(), String>;
+    /// Makes `text` the ConfigMap's `allot.yaml`, and blocks until that is done. It fails if the
+    /// ConfigMap has changed since the last update.
+    fn write_config(&self, text: &str) -> Result<(), WriteError>;
 
-    /// Stops leading, and lets another replica take over at once.
+    /// Stops leading for good and releases the Lease, so that another replica need not wait for it
+    /// to expire. It blocks for a few seconds at most.
     fn resign(&self);
-}
-
-impl ClusterApi for ApiConnection {
-    fn take(&self) -> ClusterUpdate {
-        ApiConnection::take(self)
-    }
-
-    fn send(&self, actions: Vec<PodAction>) {
-        ApiConnection::send(self, actions);
-    }
-
-    fn update_status(&self, status_updates: Vec<(PodId, StatusUpdate)>) {
-        ApiConnection::update_status(self, status_updates);
-    }
-
-    fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), String> {
-        ApiConnection::patch_nodes(self, patches)
-    }
-
-    fn write_config(&self, text: &str) -> Result<(), String> {
-        ApiConnection::write_config(self, text)
-    }
-
-    fn resign(&self) {
-        ApiConnection::resign(self);
-    }
-}
-
-/// What one step has for the API server.
-#[derive(Default)]
-pub(crate) struct PendingWrites {
-    pub actions: Vec<PodAction>,
-    pub status_updates: Vec<(PodId, StatusUpdate)>,
-}
-
-impl PendingWrites {
-    pub fn event(&mut self, pod: &PodId, reason: &'static str, message: String) {
-        let is_warning = reason != "Scheduled";
-        self.status_updates
-            .push((pod.clone(), StatusUpdate::Event { reason, message, is_warning }));
-    }
-
-    pub fn post(self, api: &dyn ClusterApi) {
-        if !self.actions.is_empty() {
-            api.send(self.actions);
-        }
-        if !self.status_updates.is_empty() {
-            api.update_status(self.status_updates);
-        }
-    }
 }

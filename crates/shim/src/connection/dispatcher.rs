@@ -5,14 +5,16 @@
 
 use std::time::{Duration, Instant};
 
-use allot_formats::source::SourceError;
+use allot_kube::client::error::ApiError;
 use allot_kube::client::request::{ApiRequest, object_path};
 use futures_util::{StreamExt, stream};
-use serde_json::json;
+use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use crate::binding::request::bind;
 use crate::connection::worker::Worker;
-use crate::{ActionResult, ApiConnection, PodAction};
+use crate::eviction::request::evict;
+use crate::{ActionResult, ApiConnection, PodAction, PodId};
 
 const MAX_ACTION_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -34,44 +36,32 @@ async fn send(worker: &Worker, decided_in: Option<u64>, action: &PodAction) -> A
         return ActionResult::Dropped;
     };
     let timeout = term.expiry.saturating_duration_since(Instant::now()).min(MAX_ACTION_TIMEOUT);
-    let (PodAction::Bind(pod, _) | PodAction::DryRunEviction(pod) | PodAction::Evict(pod)) = action;
-    let (description, path, body) = if let PodAction::Bind(_, node) = action {
-        let binding = json!({
-            "apiVersion": "v1",
-            "kind": "Binding",
-            "metadata": {"namespace": pod.namespace, "name": pod.name, "uid": pod.uid},
-            "target": {"kind": "Node", "name": node},
-        });
-        ("bind a pod", "binding?", binding)
-    } else {
-        let eviction = json!({
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"namespace": pod.namespace, "name": pod.name},
-            "deleteOptions": {"preconditions": {"uid": pod.uid}},
-        });
-        let is_dry_run = matches!(action, PodAction::DryRunEviction(_));
-        ("evict a pod", if is_dry_run { "eviction?dryRun=All&" } else { "eviction?" }, eviction)
-    };
-    let pod = object_path(&pod.namespace, "pods", &pod.name);
-    let path = format!("{pod}/{path}timeout={}ms", timeout.as_millis().max(1));
-    match worker.api().call(description, ApiRequest::post(path, &body).with_timeout(timeout)).await
-    {
-        Ok(_) => ActionResult::Done,
-        Err(error) => failed(!matches!(action, PodAction::Bind(..)), error),
+    let api = worker.api();
+    match action {
+        PodAction::Bind(pod, node) => bind(&api, pod, node, timeout).await,
+        PodAction::DryRunEviction(pod) => evict(&api, pod, true, timeout).await,
+        PodAction::Evict(pod) => evict(&api, pod, false, timeout).await,
     }
 }
 
-fn failed(is_eviction: bool, SourceError { status, message }: SourceError) -> ActionResult {
-    match status {
-        Some(404) if is_eviction => ActionResult::Done,
-        // Another pod has the name now.
-        Some(409) if is_eviction && message.contains("UID in") => ActionResult::Done,
-        // The server calls it a fault of its own if two budgets cover one pod.
-        Some(500) if is_eviction && message.contains("PodDisruptionBudget") => {
-            ActionResult::Refused(message)
+/// A POST that both the client and the API server abandon after `timeout`. `subresource` includes
+/// the start of the query, and so ends in `?` or `&`.
+pub(crate) fn subresource_request(
+    pod: &PodId,
+    subresource: &str,
+    body: &Value,
+    timeout: Duration,
+) -> ApiRequest {
+    let pod = object_path(&pod.namespace, "pods", &pod.name);
+    let path = format!("{pod}/{subresource}timeout={}ms", timeout.as_millis().max(1));
+    ApiRequest::post(path, body).with_timeout(timeout)
+}
+
+impl From<ApiError> for ActionResult {
+    fn from(error: ApiError) -> Self {
+        match error.status() {
+            Some(status @ 400..=499) if status != 408 => Self::Refused(error.to_string()),
+            _ => Self::Unknown(error.to_string()),
         }
-        Some(400..=499) if status != Some(408) => ActionResult::Refused(message),
-        _ => ActionResult::Unknown(message),
     }
 }

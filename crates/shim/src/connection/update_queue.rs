@@ -8,10 +8,12 @@ use std::time::Instant;
 use allot_model::spec::NodeSpec;
 use indexmap::IndexMap;
 
-use crate::{ActionResult, ClusterUpdate, Leadership, PodAction, PodId, PodInfo};
+use crate::{
+    ActionResult, ClusterUpdate, ConfigFile, ConfigMapError, Leadership, PodAction, PodId, PodInfo,
+};
 
 /// A file's name and text, or why there is none.
-type Config = Result<(String, String), String>;
+type ConfigMapContent = Result<ConfigFile, ConfigMapError>;
 
 /// An unbroken time as leader.
 #[derive(Clone, Copy)]
@@ -44,7 +46,7 @@ struct QueueState {
     nodes: IndexMap<Arc<str>, Option<NodeSpec>>,
     pods: IndexMap<PodId, Option<PodInfo>>,
     results: Vec<(PodAction, ActionResult)>,
-    config: Option<Config>,
+    config: Option<ConfigMapContent>,
     config_version: Option<String>,
     is_config_new: bool,
     /// The last version of the ConfigMap that says what the reader knows.
@@ -134,7 +136,7 @@ impl UpdateQueue {
         });
     }
 
-    pub fn push_config(&self, version: Option<String>, config: Config) {
+    pub fn push_config(&self, version: Option<String>, config: ConfigMapContent) {
         self.change(|state| {
             state.is_config_new |= set(&mut state.config, Some(config));
             if !state.is_config_new {

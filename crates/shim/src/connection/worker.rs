@@ -4,9 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
-use allot_formats::source::SourceError;
 use allot_kube::client::ApiClient;
-use allot_kube::watcher::{StopGuard, WatchObserver, run_watchers};
+use allot_kube::watcher::{StopGuard, WatchError, WatchObserver, run_watchers};
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -14,15 +13,16 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::{Notify, watch};
 
 use super::dispatcher;
-use crate::config::node_patch;
+use crate::config::{config_map, node_patch};
 use crate::connection::update_queue::UpdateQueue;
 use crate::informer::store::{ObjectStore, WatchedKind};
 use crate::status::writer::StatusWriter;
 use crate::{
-    ConnectionOptions, NodePatch, PodAction, PodId, StatusUpdate, informer, leader_election,
+    ConnectionOptions, NodePatch, PodAction, PodId, StatusUpdate, WriteError, informer,
+    leader_election,
 };
 
-pub(crate) type ReplySender = mpsc::Sender<Result<(), String>>;
+pub(crate) type ReplySender = mpsc::Sender<Result<(), WriteError>>;
 
 pub(crate) enum Command {
     /// With the term in which they were decided.
@@ -61,8 +61,8 @@ impl Worker {
 impl WatchObserver for Worker {
     const TOLERATES_RELIST: bool = false;
 
-    fn set_health(&self, health: Result<(), SourceError>) {
-        self.updates.set_watch_error(health.err().map(|error| error.message));
+    fn set_health(&self, health: Result<(), WatchError>) {
+        self.updates.set_watch_error(health.err().map(|error| error.to_string()));
     }
 
     fn is_current(&self) -> bool {
@@ -127,7 +127,7 @@ pub(crate) async fn run(
                 jobs.push(patched.map(move |result| drop(reply.send(result))).boxed_local());
             }
             Some(Command::WriteConfig { text, version, reply }) => {
-                let written = node_patch::write_config(worker, text, version);
+                let written = config_map::write(worker, text, version);
                 jobs.push(written.map(move |result| drop(reply.send(result))).boxed_local());
             }
             Some(Command::Resign(reply)) => {

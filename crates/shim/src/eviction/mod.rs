@@ -3,13 +3,15 @@
 //! Invariant: no victim is evicted until Kubernetes has said, of every victim of that round, that it
 //! could be. An application that it protects is passed over for a while, so others are found.
 
+pub(crate) mod request;
+
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use allot_core::{PreemptedTask, Tick};
 
 use crate::cache::{AppNumber, BindState, Cache, Pod};
-use crate::connection::cluster_api::PendingWrites;
+use crate::connection::pending_writes::PendingWrites;
 use crate::{ActionResult, PodAction, PodId};
 
 /// How long a trial eviction's success is trusted.

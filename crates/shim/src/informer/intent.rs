@@ -1,8 +1,7 @@
 //! What a pod's labels and annotations ask of Allot.
 
 use allot_kube::objects::pod::Owner;
-use allot_kube::objects::{FieldErrors, keys};
-use allot_model::format::excerpt;
+use allot_kube::objects::{FieldErrors, InvalidValue, keys};
 
 use super::schema::Pod;
 use crate::PodIntent;
@@ -21,15 +20,15 @@ pub(crate) fn read(pod: &Pod, owner: Owner, priority: i32, errors: &mut FieldErr
         .or(label("spark-app-selector"));
     let gang_size = either(keys::GANG_SIZE).and_then(|text| {
         let size = text.parse().ok().filter(|&size: &u32| size > 0);
-        let fault = || format!("`{}` is not a number of pods, from 1 up", excerpt(text));
-        errors.check(keys::GANG_SIZE, size.ok_or_else(fault))
+        let invalid = || InvalidValue::NotPodCount(text.into());
+        errors.check(keys::GANG_SIZE, size.ok_or_else(invalid))
     });
     let within =
         either(keys::GANG_WITHIN).and_then(|key| errors.check(keys::GANG_WITHIN, key.parse()));
     let is_driver = match either(keys::DRIVER) {
         Some(text) => {
-            let fault = |_| format!("`{}` is neither true nor false", excerpt(text));
-            errors.check(keys::DRIVER, text.parse::<bool>().map_err(fault)).unwrap_or_default()
+            let invalid = |_| InvalidValue::NotBoolean(text.into());
+            errors.check(keys::DRIVER, text.parse::<bool>().map_err(invalid)).unwrap_or_default()
         }
         None => either("spark-role") == Some("driver"),
     };

@@ -5,7 +5,8 @@
 mod intent;
 mod pod;
 mod pod_affinity;
-mod schema;
+pub(crate) mod pod_info;
+pub(crate) mod schema;
 pub(crate) mod store;
 mod volumes;
 
@@ -17,20 +18,11 @@ use allot_kube::client::WatchSpec;
 use allot_kube::watcher::{EventHandler, Relist, Watcher};
 use serde_json::value::RawValue;
 
-use self::schema::ConfigMap;
-use crate::config::node_patch::CONFIG_KEYS;
+use crate::config::config_map;
 use crate::connection::worker::Worker;
 use crate::informer::store::{ObjectKey, WatchedKind};
 
 pub(crate) fn watchers(worker: &Rc<Worker>) -> Vec<Watcher> {
-    let config = worker.options.config_map.as_ref().map(|name| {
-        let spec = WatchSpec {
-            namespace: Some(worker.namespace.clone()),
-            fields: Some(format!("metadata.name={name}")),
-            ..WatchSpec::all("configmaps")
-        };
-        Watcher::new(spec, ConfigMapHandler { worker: worker.clone(), name: name.clone() })
-    });
     // Pods come last, so that all that bears on them is known by then.
     let kinds = [
         WatchedKind::Namespaces,
@@ -47,7 +39,7 @@ pub(crate) fn watchers(worker: &Rc<Worker>) -> Vec<Watcher> {
         }
         Watcher::new(spec, StoreHandler { worker: worker.clone(), kind })
     });
-    config.into_iter().chain(kinds).collect()
+    config_map::watcher(worker).into_iter().chain(kinds).collect()
 }
 
 struct StoreHandler {
@@ -93,55 +85,5 @@ impl Relist for StoreRelist<'_> {
         if *kind == WatchedKind::Pods {
             worker.updates.set_pods_listed(self.began);
         }
-    }
-}
-
-struct ConfigMapHandler {
-    worker: Rc<Worker>,
-    name: String,
-}
-
-impl ConfigMapHandler {
-    fn post(&self, map: Option<ConfigMap>) {
-        let subject = format!("the ConfigMap {}/{}", self.worker.namespace, self.name);
-        let Some(ConfigMap { metadata, mut data }) = map else {
-            return self.worker.updates.push_config(None, Err(format!("{subject} does not exist")));
-        };
-        let file = CONFIG_KEYS.into_iter().find_map(|key| data.remove_entry(key));
-        let lack = || format!("{subject} has none of the keys {}", CONFIG_KEYS.join(", "));
-        self.worker.updates.push_config(Some(metadata.resource_version), file.ok_or_else(lack));
-    }
-}
-
-fn config_map(object: &RawValue) -> Option<ConfigMap> {
-    Some(serde_json::from_str(object.get()).unwrap_or_default())
-}
-
-impl EventHandler for ConfigMapHandler {
-    fn put(&mut self, object: &RawValue) {
-        self.post(config_map(object));
-    }
-
-    fn remove(&mut self, _: &RawValue) {
-        self.post(None);
-    }
-
-    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
-        Box::new(ConfigMapRelist { handler: self, found: None })
-    }
-}
-
-struct ConfigMapRelist<'a> {
-    handler: &'a ConfigMapHandler,
-    found: Option<ConfigMap>,
-}
-
-impl Relist for ConfigMapRelist<'_> {
-    fn add(&mut self, object: &RawValue) {
-        self.found = config_map(object);
-    }
-
-    fn finish(self: Box<Self>) {
-        self.handler.post(self.found);
     }
 }

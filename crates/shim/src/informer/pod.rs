@@ -1,7 +1,8 @@
 //! A Pod as a scheduler sees it. However malformed it is, it still counts on its node.
 
 use allot_kube::Object;
-use allot_kube::objects::{FieldErrors, pod};
+use allot_kube::objects::unmodelled::applicable;
+use allot_kube::objects::{FieldErrors, InvalidValue, pod};
 use allot_model::Labels;
 use allot_model::format::printable;
 use k8s_openapi::jiff::Timestamp;
@@ -13,8 +14,6 @@ use super::pod_affinity::{self, NamespaceLabels, NamespaceSelectorTerm};
 use super::schema::{Pod, PodSpec, StringMap};
 use super::volumes::{PodVolumes, StorageState};
 use crate::{PodId, PodIntent, PodRequirements};
-
-pub(crate) const WRONG_TYPE: &str = "a field has the wrong type";
 
 /// A pod's form, short of what depends on other objects.
 pub(crate) struct UnresolvedPod {
@@ -56,7 +55,7 @@ impl UnresolvedPod {
 /// A scheduler's fields, or if they are at fault those that say whose the pod is and where.
 pub(crate) fn parse_scheduler_fields(text: &RawValue, errors: &mut FieldErrors) -> Pod {
     from_str(text.get()).unwrap_or_else(|_| {
-        errors.add("spec", WRONG_TYPE);
+        errors.add("spec", InvalidValue::WrongType);
         let all: Value = from_str(text.get()).unwrap_or_default();
         let text = |part: &str, field: &str| all[part][field].as_str().unwrap_or_default().into();
         let mut pod = Pod::default();
@@ -75,7 +74,7 @@ pub(crate) fn parse_scheduler_fields(text: &RawValue, errors: &mut FieldErrors) 
 /// The fields that a reader has too, or if they are at fault the containers at least.
 fn parse_common_fields(text: &RawValue, name: &str, errors: &mut FieldErrors) -> Object {
     from_str(text.get()).unwrap_or_else(|_| {
-        errors.add("spec", WRONG_TYPE);
+        errors.add("spec", InvalidValue::WrongType);
         let mut all: Value = from_str(text.get()).unwrap_or_default();
         let containers = all.pointer_mut("/spec/containers").map(Value::take).unwrap_or_default();
         let mut object = Object::default();
@@ -96,12 +95,14 @@ pub(crate) fn read(
         pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
     let (neighbours, rules) = pod_affinity::read(fields, &mut errors);
     let intent = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut errors));
-    let fault = errors.0.first().map(|fault| printable(fault));
+    let fault = errors.first_message().as_deref().map(printable);
 
     let (request, mut constraints) = (pod.request, pod.constraints);
     constraints.unmodelled = if is_pending { unmodelled(&fields.spec) } else { Vec::new() };
-    let blocker =
-        fault.as_ref().filter(|_| is_pending).map(|fault| format!("It is malformed: {fault}."));
+    let blocker = match &fault {
+        Some(fault) if is_pending => Some(format!("It is malformed: {fault}.")),
+        _ => None,
+    };
     let requirements =
         PodRequirements { container: pod.container, request, constraints, neighbours, blocker };
     ParsedPod {
@@ -148,5 +149,5 @@ fn unmodelled(spec: &PodSpec) -> Vec<String> {
             "the node feature for a user namespace on the host's network",
         ),
     ];
-    all.into_iter().filter(|entry| entry.0).map(|entry| entry.1.into()).collect()
+    applicable(all).collect()
 }

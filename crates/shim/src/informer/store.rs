@@ -8,7 +8,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Instant;
 
-use allot_kube::objects::{FieldErrors, keys, node};
+use allot_kube::objects::{FieldErrors, InvalidValue, keys, node};
 use allot_kube::watcher::interner::Interner;
 use allot_kube::watcher::store::ObjectName;
 use allot_model::Labels;
@@ -82,28 +82,26 @@ pub(crate) struct ObjectStore {
 
 impl ObjectStore {
     pub fn new(scheduler: String, updates: Arc<UpdateQueue>) -> Self {
-        let (namespaces, storage, nodes, pods, unresolved_pods, malformed) = Default::default();
-        let (texts, requirements, labels, intents) = Default::default();
         Self {
             scheduler,
             updates,
-            namespaces,
-            storage,
-            nodes,
-            pods,
-            unresolved_pods,
-            malformed,
-            texts,
-            requirements,
-            labels,
-            intents,
+            namespaces: NamespaceLabels::new(),
+            storage: StorageState::default(),
+            nodes: HashMap::new(),
+            pods: HashMap::new(),
+            unresolved_pods: HashMap::new(),
+            malformed: BTreeMap::new(),
+            texts: Interner::default(),
+            requirements: Interner::default(),
+            labels: Interner::default(),
+            intents: Interner::default(),
         }
     }
 
     /// The wait of a pod of Allot's that has no node and no gate.
     pub fn pending_status(&mut self, pod: &PodId) -> Option<&mut PendingStatus> {
         let stored = self.pods.get_mut(&(pod.namespace.clone(), pod.name.clone()))?;
-        stored.pending.as_deref_mut().filter(|_| stored.uid == pod.uid)
+        if stored.uid == pod.uid { stored.pending.as_deref_mut() } else { None }
     }
 
     pub fn name(&mut self, object: &RawValue) -> ObjectKey {
@@ -210,7 +208,7 @@ impl ObjectStore {
                 }
             }
         }
-        self.set_malformed(kind, name, errors.0.first().map(|fault| printable(fault)));
+        self.set_malformed(kind, name, errors.first_message().as_deref().map(printable));
     }
 
     fn push_node(&self, name: &Arc<str>) {
@@ -363,7 +361,7 @@ fn id((namespace, name): &ObjectKey, uid: &Arc<str>) -> PodId {
 
 fn parse<T: DeserializeOwned>(object: Option<&RawValue>, errors: &mut FieldErrors) -> Option<T> {
     // The parser's message would quote the value, which may be anything.
-    errors.check("spec", serde_json::from_str(object?.get()).map_err(|_| pod::WRONG_TYPE))
+    errors.check("spec", serde_json::from_str(object?.get()).map_err(|_| InvalidValue::WrongType))
 }
 
 /// Makes `map` hold `new` at `key`, and tells whether that is a change.

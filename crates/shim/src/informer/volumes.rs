@@ -8,14 +8,15 @@ use std::sync::Arc;
 
 use allot_kube::objects::FieldErrors;
 use allot_kube::objects::constraints::node_term;
+use allot_kube::objects::unmodelled::applicable;
 use allot_model::format::excerpt;
 use allot_model::selector::{Requirement, Test};
 use allot_model::spec::{Constraints, NodeTerm};
 use allot_model::{ResourceName, Resources};
 
 use super::schema::{self, CsiNode, PersistentVolume, Pod, StringMap, VolumeSource};
-use crate::connection::known_key;
 use crate::informer::store::ObjectKey;
+use crate::labels::known_key;
 use crate::{PodId, PodRequirements};
 
 /// Each label of a zone or a region, and the one that a node may have in its place.
@@ -95,7 +96,7 @@ impl From<PersistentVolume> for Volume {
         Self {
             required_terms,
             attachment: driver.and_then(attachment),
-            fault: errors.0.into_iter().next(),
+            fault: errors.first_message(),
         }
     }
 }
@@ -280,9 +281,7 @@ impl StorageState {
                 "the attach limits of its volumes, without permission to list csinodes",
             ),
         ];
-        constraints
-            .unmodelled
-            .extend(unmodelled.into_iter().filter(|entry| entry.0).map(|entry| entry.1.into()));
+        constraints.unmodelled.extend(applicable(unmodelled));
     }
 
     /// What keeps a pod from using a claim, which must be made for `owner` if there is one.

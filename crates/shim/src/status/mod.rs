@@ -16,7 +16,7 @@ use self::reason::PendingReason;
 pub(crate) use self::reason::WAITING;
 use crate::StatusUpdate;
 use crate::cache::{App, AppNumber, Cache};
-use crate::connection::cluster_api::PendingWrites;
+use crate::connection::pending_writes::PendingWrites;
 
 /// The most groups in one batch of questions.
 const MAX_BATCH_GROUPS: usize = 32;

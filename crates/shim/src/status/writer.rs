@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use allot_formats::source::SourceError;
+use allot_kube::client::error::ApiError;
 use allot_kube::client::request::{ApiRequest, collection_path, object_path};
 use futures_util::future::{join, join_all};
 use k8s_openapi::jiff::Timestamp;
@@ -170,8 +170,9 @@ impl<'a> StatusWriter<'a> {
                     queue.add_event(PodEvent { pod, reason, message, is_warning: true });
                 }
             }
-            Err(SourceError { status: None | Some(401 | 409 | 429 | 500..), .. })
-                if !queue.conditions.contains_key(&pod) =>
+            Err(error)
+                if matches!(error.status(), None | Some(401 | 409 | 429 | 500..))
+                    && !queue.conditions.contains_key(&pod) =>
             {
                 queue.add_condition(pod, condition);
             }
@@ -210,12 +211,12 @@ impl<'a> StatusWriter<'a> {
     }
 
     /// Tells of a lack of permission, until a write succeeds.
-    fn note(&self, topic: &'static str, effect: &str, written: &Result<Vec<u8>, SourceError>) {
+    fn note(&self, topic: &'static str, effect: &str, written: &Result<Vec<u8>, ApiError>) {
         let notes = match written {
             Ok(_) => Vec::new(),
             // A namespace that is on its way out takes nothing new, from anyone.
-            Err(SourceError { status: Some(403), message }) if !message.contains("terminated") => {
-                vec![format!("{effect}: {message}")]
+            Err(error) if error.status() == Some(403) && !error.server_says("terminated") => {
+                vec![format!("{effect}: {error}")]
             }
             Err(_) => return,
         };

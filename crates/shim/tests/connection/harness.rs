@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use allot_model::spec::NodeSpec;
 use allot_shim::{
-    ActionResult, ApiConnection, ConnectionOptions, Leadership, PodAction, PodId, PodIdentity,
-    PodInfo,
+    ActionResult, ApiConnection, ClusterApi, ConfigFile, ConnectionOptions, Leadership, PodAction,
+    PodId, PodIdentity, PodInfo,
 };
 use serde_json::Value;
 
@@ -112,7 +112,9 @@ impl Harness {
             self.pods.remove(&id);
             self.pods.extend(info.map(|info| (id, info)));
         }
-        self.config = update.config.or(self.config.take());
+        let as_text = |file: ConfigFile| (file.name, file.text);
+        let config = update.config.map(|file| file.map(as_text).map_err(|error| error.to_string()));
+        self.config = config.or(self.config.take());
         self.results.extend(update.results);
         self.notes = update.notes.unwrap_or(self.notes.clone());
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use allot_model::format;
 use allot_model::neighbours::Nearby;
-use allot_shim::{ApiConnection, ConnectionOptions, PodIntent, SchedulingState, StatusUpdate};
+use allot_shim::{
+    ApiConnection, ClusterApi, ConnectionOptions, PodIntent, SchedulingState, StatusUpdate,
+};
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, id, leading, options};
@@ -263,5 +265,5 @@ fn a_missing_permission_is_a_watch_error_and_a_bad_name_fails_the_start() {
         || {},
     )
     .err();
-    assert!(error.unwrap().message.starts_with("`a/b` cannot name a scheduler"));
+    assert!(error.unwrap().to_string().starts_with("`a/b` cannot name a scheduler"));
 }

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use allot_shim::{ActionResult, ConnectionOptions, Leadership, PodAction, SchedulingState};
+use allot_shim::{
+    ActionResult, ClusterApi, ConnectionOptions, Leadership, PodAction, SchedulingState,
+};
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, id, options};

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use allot_shim::{ActionResult, ApiConnection, PodAction, PodId, SchedulingState, StatusUpdate};
+use allot_shim::{
+    ActionResult, ApiConnection, ClusterApi, PodAction, PodId, SchedulingState, StatusUpdate,
+};
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, id, id_with, leading};

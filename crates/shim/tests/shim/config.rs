@@ -2,14 +2,15 @@ use allot_core::query;
 use allot_model::admin::Overrides;
 use allot_model::query::Window;
 use allot_model::report::NodeDifference;
-use allot_shim::{Leadership, NodePatch, partition_label};
+use allot_shim::{ConfigFile, Leadership, NodePatch, partition_label};
 
 use crate::fixture::{Fixture, config, plain};
 
 const POOLS: &str = "partitions: [{name: gpu}]\nqueues: [{name: a}]";
 
 fn edit(fixture: &mut Fixture, text: &str) {
-    fixture.kube().update.config = Some(Ok(("allot.yaml".into(), text.into())));
+    fixture.kube().update.config =
+        Some(Ok(ConfigFile { name: "allot.yaml".into(), text: text.into() }));
     fixture.settle();
 }
 
@@ -73,7 +74,9 @@ fn an_admins_change_patches_the_node_once_and_shows_at_once() {
     assert!(fixture.shim.enact(None, &[assign("n0")]).unwrap().is_empty());
     let labels = [(partition_label(), Some("gpu".into()))].into();
     assert_eq!(fixture.kube().patches, [("n0".into(), NodePatch { labels, unschedulable: None })]);
-    assert!(fixture.shim.enact(None, &[assign("n9")]).unwrap_err().contains("no node `n9`"));
+    assert!(
+        fixture.shim.enact(None, &[assign("n9")]).unwrap_err().to_string().contains("no node `n9`")
+    );
 }
 
 #[test]
@@ -103,6 +106,6 @@ fn a_follower_with_no_config_map_refuses_a_new_configuration() {
     let mut fixture = Fixture::new(POOLS, &[4]);
     fixture.kube().leadership = Leadership::Follower(None);
     fixture.settle();
-    let refusal = fixture.shim.enact(Some(&config("queues: []")), &[]).unwrap_err();
+    let refusal = fixture.shim.enact(Some(&config("queues: []")), &[]).unwrap_err().to_string();
     assert!(refusal.contains("--config-map"), "{refusal}");
 }

@@ -14,6 +14,7 @@ use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_shim::{
     ActionResult, ClusterApi, ClusterUpdate, Leadership, NodePatch, PodAction, PodId, PodIdentity,
     PodInfo, PodIntent, PodRequirements, SchedulingState, Shim, ShimOptions, StatusUpdate,
+    WriteError,
 };
 use allot_sources::files::body;
 
@@ -60,15 +61,15 @@ impl ClusterApi for FakeApi {
         self.0.lock().unwrap().status_updates.extend(status_updates);
     }
 
-    fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), String> {
+    fn patch_nodes(&self, patches: Vec<(String, NodePatch)>) -> Result<(), WriteError> {
         self.0.lock().unwrap().patches.extend(patches);
         Ok(())
     }
 
-    fn write_config(&self, text: &str) -> Result<(), String> {
+    fn write_config(&self, text: &str) -> Result<(), WriteError> {
         let mut kube = self.0.lock().unwrap();
         if kube.refuses_writes {
-            return Err("the ConfigMap has changed".into());
+            return Err(WriteError::ConfigMapConflict("allot/allot".into()));
         }
         kube.written.push(text.into());
         Ok(())

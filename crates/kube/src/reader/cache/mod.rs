@@ -94,9 +94,9 @@ impl ClusterCache {
         self.partition_sizes.retain(|_, nodes| *nodes > 0);
         let reusable = self.partition_sizes.len() == partitions
             && self.lacks_pod_limits() == lacked_pod_limits;
-        let mut cluster = match self.cluster.take().filter(|_| reusable) {
-            Some(cluster) => cluster,
-            None => self.reset()?,
+        let mut cluster = match self.cluster.take() {
+            Some(cluster) if reusable => cluster,
+            _ => self.reset()?,
         };
 
         let nodes = mem::take(&mut self.dirty.nodes);
@@ -283,9 +283,14 @@ impl ClusterCache {
     fn update_queues(&mut self, cluster: &mut Cluster, names: &BTreeSet<Name>) {
         let queue = |name: &Name, with_quotas: bool| {
             let mut queue = QueueSpec { automatic: true, ..QueueSpec::new(queue_path(name)?) };
-            let quotas = self.namespaces.get(name)?.quotas.values().filter(|_| with_quotas);
-            quota::apply(&quotas.map(|quota| &**quota).collect::<Vec<_>>(), &mut queue);
-            unmodelled::set_anti_affinity(self.namespaces.get(name)?.repels.keys(), &mut queue);
+            let namespace = self.namespaces.get(name)?;
+            if with_quotas {
+                quota::apply(
+                    &Vec::from_iter(namespace.quotas.values().map(|quota| &**quota)),
+                    &mut queue,
+                );
+            }
+            unmodelled::set_anti_affinity(namespace.repels.keys(), &mut queue);
             Some(queue)
         };
         for name in names {

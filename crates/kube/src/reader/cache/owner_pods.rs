@@ -5,11 +5,20 @@
 
 use std::sync::Arc;
 
-use allot_core::Cluster;
-use allot_model::ResourceName;
+use allot_core::{Cluster, Finding};
+use allot_model::{NameError, ResourceName};
 
 use crate::arrange;
 use crate::watcher::compact_pod::CompactPod;
+
+/// Why some of an owner's pods are left out of the cluster.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SyncError {
+    #[error(transparent)]
+    QueueName(#[from] NameError),
+    #[error(transparent)]
+    InvalidApp(Finding),
+}
 
 #[derive(Default)]
 pub(super) struct OwnerPods {
@@ -56,10 +65,9 @@ impl OwnerPods {
         cluster: &mut Cluster,
         namespace: &str,
         lacks_pod_limits: bool,
-    ) -> Result<(), String> {
+    ) -> Result<(), SyncError> {
         let pods: Vec<_> = self.pods.iter().map(|pod| pod.expand(namespace)).collect();
-        let workload =
-            arrange(&[], pods.iter(), std::iter::empty()).map_err(|error| error.to_string())?;
+        let workload = arrange(&[], pods.iter(), std::iter::empty())?;
         let (mut apps, mut outcome) = (Vec::with_capacity(workload.apps.len()), Ok(()));
         for (mut app, _) in workload.apps {
             if lacks_pod_limits {
@@ -74,7 +82,7 @@ impl OwnerPods {
                 cluster.submit(app)
             } {
                 Ok(()) => apps.push(id),
-                Err(finding) => outcome = Err(finding.message),
+                Err(finding) => outcome = Err(SyncError::InvalidApp(finding)),
             }
         }
         for gone in self.apps.iter().filter(|id| !apps.contains(id)) {
