@@ -1,7 +1,8 @@
-//! Releases gangs that are left partly bound. Until then, the scheduler tries to complete them.
+//! Evicts the pods of a gang that stays partly bound for too long. Until then, the scheduler tries
+//! to complete it.
 //!
-//! A gang that was whole and has lost a pod is its owner's affair, unless another pod waits to take
-//! that one's place.
+//! A gang that was complete and has lost a pod is left alone, unless a pending pod is to replace
+//! it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -16,9 +17,9 @@ use crate::connection::pending_writes::PendingWrites;
 
 pub(crate) struct GangTimeouts {
     timeout: Duration,
-    /// Those that have been given seats, and that Kubernetes has yet to show whole.
+    /// The gangs that have been assumed, and that the watch has not yet shown fully bound.
     unconfirmed: BTreeSet<AppNumber>,
-    /// Since when each has been partly bound.
+    /// Since when each gang has been partly bound.
     partial: BTreeMap<AppNumber, Tick>,
 }
 
@@ -50,7 +51,7 @@ impl GangTimeouts {
             } else if gang.waiting == 0 && !self.unconfirmed.contains(&number) {
                 self.partial.remove(&number);
             } else if self.partial.entry(number).or_insert(now).after(self.timeout) <= now {
-                // What a budget keeps is tried again after as long.
+                // Restart the timer, so that an eviction that a budget refuses is retried later.
                 self.partial.insert(number, now);
                 self.release(cache, app, (gang.placed, gang.size), writes);
             }

@@ -3,7 +3,8 @@
 use allot_kube::objects::keys;
 use allot_model::LabelKey;
 
-/// The mark whose value is a pod's namespace. It must replace any label of the pod's with that key.
+/// A pseudo-label that holds a pod's namespace, for affinity terms to select on. It must replace
+/// any real label of the pod with that key.
 pub fn namespace_label() -> LabelKey {
     known_key("allot/namespace")
 }

@@ -1,7 +1,7 @@
-//! The election of a leader through a Lease, as client-go holds it.
+//! Elects a leader through a Lease, as client-go does.
 //!
-//! No two clocks are compared. A follower waits for the Lease's duration from when it *saw* the last
-//! change, and a leader stops after two thirds of it from when it *sent* the last renewal.
+//! No two clocks are compared. A follower waits for the Lease's duration from when it *saw* the
+//! last change, and a leader stops after two thirds of that from when it *sent* the last renewal.
 
 use std::time::{Duration, Instant};
 
@@ -16,9 +16,9 @@ use tokio::time::{sleep_until, timeout, timeout_at};
 use crate::connection::update_queue::LeaderTerm;
 use crate::connection::worker::{ReplySender, Worker};
 
-/// How often the Lease is renewed, or looked at, in its duration.
+/// How often the Lease is renewed, or read by a follower, within its duration.
 const RENEWALS_PER_LEASE: u32 = 7;
-/// How long a leader that resigns waits for its orders, and then for the Lease.
+/// How long a resigning leader waits for its actions to finish, and then for the Lease's release.
 const RESIGN_TIMEOUT: Duration = Duration::from_secs(2);
 
 struct LeaderElector<'a> {
@@ -26,12 +26,12 @@ struct LeaderElector<'a> {
     identity: String,
     /// The path of the namespace's Leases.
     leases: String,
-    /// The Lease as it was last seen, and since when its spec has been so.
+    /// The Lease as it was last read, and when its spec was last seen to change.
     observed: Option<(Value, Instant)>,
     terms: u64,
 }
 
-/// Stands for leader until the first resignation.
+/// Takes part in the election until the first resignation.
 pub(crate) async fn run(worker: &Worker, mut resignations: UnboundedReceiver<ReplySender>) {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "allot".into());
     let namespace = segment(&worker.namespace);
@@ -47,7 +47,8 @@ pub(crate) async fn run(worker: &Worker, mut resignations: UnboundedReceiver<Rep
         reply = resignations.recv() => reply,
         () = elector.campaign() => None,
     };
-    // An order that is under way may yet take effect, and then the next leader has to wait.
+    // An action in flight may still take effect. If one remains, keep the Lease, so that the next
+    // leader waits for it to expire.
     let mut open = worker.open_actions.subscribe();
     let is_idle = timeout(RESIGN_TIMEOUT, open.wait_for(|&open| open == 0)).await.is_ok();
     if is_idle {
@@ -61,11 +62,11 @@ impl LeaderElector<'_> {
         let Worker { updates, options, .. } = self.worker;
         loop {
             let next = Instant::now() + options.lease / RENEWALS_PER_LEASE;
-            // No request and no pause outlasts the term, so that its end is told at once.
+            // No request or sleep outlasts the term, so that the term's end is reported at once.
             let in_term = |time: Instant| updates.term().map_or(time, |term| term.until.min(time));
             let deadline = in_term(Instant::now() + 2 * REQUEST_TIMEOUT);
             let error = match timeout_at(deadline.into(), self.try_acquire_or_renew()).await {
-                // Another was first.
+                // Another replica wrote the Lease first.
                 Ok(Err(error)) if error.status() == Some(409) => None,
                 Ok(result) => result.err().map(|error| error.to_string()),
                 Err(_) => Some("the API server does not answer in time".into()),
@@ -90,7 +91,7 @@ impl LeaderElector<'_> {
         if self.worker.updates.term().is_some() && self.write_lease(true).await.is_ok() {
             return Ok(());
         }
-        // A Lease that has been deleted still binds for as long as it would have.
+        // A deleted Lease is still respected until it would have expired.
         let exists = self.get_lease().await?;
         if self.other_leader().is_some() {
             self.worker.updates.set_leader(None, self.other_leader().map(sanitize_message));
@@ -99,7 +100,7 @@ impl LeaderElector<'_> {
         self.write_lease(exists).await
     }
 
-    /// Reads the Lease, and tells whether there is one.
+    /// Reads the Lease, and returns whether it exists.
     async fn get_lease(&mut self) -> Result<bool, ApiError> {
         match self.worker.api().object("get its Lease", ApiRequest::get(self.path())).await {
             Ok(lease) => self.observe(lease),
@@ -127,7 +128,8 @@ impl LeaderElector<'_> {
         self.holder().filter(|holder| *holder != self.identity && since.elapsed() < duration)
     }
 
-    /// Writes the Lease as this replica's. That fails if it has changed since it was seen.
+    /// Writes the Lease with this replica as holder. That fails if it has changed since it was
+    /// read.
     async fn write_lease(&mut self, exists: bool) -> Result<(), ApiError> {
         let Worker { updates, options, .. } = self.worker;
         let (sent, now) = (Instant::now(), json!(format!("{:.6}", Timestamp::now())));
@@ -155,7 +157,7 @@ impl LeaderElector<'_> {
                 &lease(&json!({"name": options.scheduler}), spec),
             ),
         };
-        // A connection that has died leaves time for another.
+        // A short timeout leaves time to retry within the term if a connection has died.
         let call =
             call.with_timeout(REQUEST_TIMEOUT.min(options.lease / 3).max(Duration::from_secs(1)));
         self.observe(self.worker.api().object("write its Lease", call).await?);
@@ -173,7 +175,7 @@ impl LeaderElector<'_> {
     }
 
     async fn release(&mut self) -> Result<(), ApiError> {
-        // A renewal that was cut short may have been made.
+        // Read it again, since a renewal that was cancelled may still have been written.
         if self.get_lease().await?
             && self.holder() == Some(&self.identity)
             && let Some((old, _)) = &self.observed

@@ -1,8 +1,14 @@
 //! Allot as a second scheduler for Kubernetes.
 //!
-//! Kubernetes is the truth. The `cache` are what it has, with what the shim has decided and it has
-//! yet to show laid over that: rooms that are promised (`binder`), and pods that are on their way
-//! out (`evictor`). Nothing else is remembered, so a restart loses nothing but time.
+//! Kubernetes holds all durable state, so a restart loses nothing but time. A pod's path is:
+//!
+//! 1. `informer` watches it, on the thread of the `connection`.
+//! 2. `cache` adds it to the core's cluster, and `scheduler` runs a round on that.
+//! 3. `binding` binds it to its node, after `eviction` has evicted any victims.
+//! 4. Until then, `status` writes on it why it is pending.
+//!
+//! Only the replica that wins the `leader_election` writes to pods. `config` follows the ConfigMap
+//! and applies admins' changes, and `gang_timeout` releases gangs that stay partly bound.
 
 mod binding;
 mod cache;

@@ -1,6 +1,7 @@
-//! One step of the shim: hear from Kubernetes, run a round, and give the orders that it leads to.
+//! The scheduling loop. Each step applies the changes from Kubernetes, runs a round, and sends the
+//! binds and evictions that follow from it.
 //!
-//! Invariant: only a leader with a whole and current view, and a configuration, decides anything.
+//! Invariant: only a leader with a complete, current view and a configuration decides anything.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,10 +24,9 @@ use crate::{
     SchedulingState,
 };
 
-/// The longest pause between two steps, which is as exact as any of the shim's own delays need be.
+/// The longest time between two steps. None of the shim's timers needs to be more precise.
 const MAX_STEP_INTERVAL: Duration = Duration::from_secs(1);
 
-/// How the shim goes about its work.
 #[derive(Clone, Debug)]
 pub struct ShimOptions {
     /// The ConfigMap that holds the configuration, if one does.
@@ -35,16 +35,16 @@ pub struct ShimOptions {
     pub gang_timeout: Duration,
 }
 
-/// What a reader of the cluster should know of it.
+/// The health of the connection to the cluster, for showing to users.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ShimStatus {
-    /// When it was last known to be current; `None` until it has been read whole.
+    /// When the view was last known to be current; `None` until the first complete list.
     pub read_at: Option<Tick>,
-    /// Why it is not current.
+    /// Why the view is not current.
     pub trouble: Option<String>,
-    /// The API server's release.
+    /// The API server's version.
     pub version: Option<String>,
-    /// A sentence each.
+    /// Warnings for the user, a sentence each.
     pub notes: Vec<String>,
 }
 
@@ -61,12 +61,13 @@ pub struct Shim {
     /// Whether the nominations of an earlier leader are still to be taken over.
     is_new_term: bool,
     status: ShimStatus,
-    /// The cluster as it really is, while victims make that another than the books'.
+    /// The actual cluster, while terminating victims make it differ from the cache's.
     actual: Option<Cluster>,
 }
 
 impl Shim {
-    /// Starts from a `cluster` that has a configuration and nothing else. `wake` asks for a step.
+    /// `cluster` must have a configuration and nothing else. `wake` is called when a step is
+    /// needed.
     pub fn new(
         api: impl ClusterApi + 'static,
         cluster: Cluster,
@@ -88,17 +89,19 @@ impl Shim {
         })
     }
 
-    /// The cluster as it will be once the shim's orders have been carried out.
+    /// The cluster as it will be once all binds and evictions have taken effect.
     pub fn planned(&self) -> &Cluster {
         &self.cache.cluster
     }
 
-    /// The same, for its clock and its housekeeping. All else is Kubernetes' to change.
+    /// Only for advancing the cluster's clock and for housekeeping. Nodes and work come from
+    /// Kubernetes.
     pub fn planned_mut(&mut self) -> &mut Cluster {
         &mut self.cache.cluster
     }
 
-    /// The cluster as readers should see it: preempted pods hold their room until they have left.
+    /// The cluster as users should see it: preempted pods hold their resources until they
+    /// terminate.
     pub fn shown(&self) -> &Cluster {
         self.actual.as_ref().unwrap_or(&self.cache.cluster)
     }
@@ -108,12 +111,11 @@ impl Shim {
         &self.config_state.config
     }
 
-    /// The name of the ConfigMap that holds it, if one does.
+    /// The name of the ConfigMap that holds the configuration, if one does.
     pub fn config_map(&self) -> Option<&str> {
         self.config_state.config_map.as_deref()
     }
 
-    /// How things stand after the last step.
     pub fn status(&self) -> ShimStatus {
         let part = match &self.leadership {
             Leadership::Leader(_) => None,
@@ -128,8 +130,8 @@ impl Shim {
         ShimStatus { notes: own.chain(self.status.notes.clone()).collect(), ..self.status.clone() }
     }
 
-    /// Makes an admin's change in Kubernetes, and then here. Gives what it did to each node, with
-    /// the way back as its `before`.
+    /// Applies an admin's change to Kubernetes, and then to the cache. Returns what changed on each
+    /// node, with the undo as its `before`.
     pub fn enact(
         &mut self,
         config: Option<&Config>,
@@ -148,7 +150,7 @@ impl Shim {
         self.api.resign();
     }
 
-    /// When the next step is due, if the bell does not ring first.
+    /// When the next step is due, unless `wake` is called first.
     pub fn next_wake(&self) -> Tick {
         let now = self.cache.cluster.now().unwrap_or_default();
         if !self.may_decide() {
@@ -161,7 +163,7 @@ impl Shim {
         wakes.into_iter().flatten().fold(now.after(MAX_STEP_INTERVAL), Tick::min)
     }
 
-    /// Does all that there is to do at `now`.
+    /// Applies the changes from Kubernetes and, if this replica may, schedules.
     pub fn step(&mut self, now: Tick) -> Round {
         let (mut writes, mut round) = (PendingWrites::default(), Round::default());
         self.cache.cluster.advance(now);
@@ -187,7 +189,7 @@ impl Shim {
     fn apply_update(&mut self, update: ClusterUpdate, writes: &mut PendingWrites, now: Tick) {
         let ClusterUpdate { watch_error, version, leadership, nodes, pods, config, results, notes } =
             update;
-        // What was there before Allot first looked is no event.
+        // Keep the first list out of the event log: what already existed is not an event.
         let untouched = self.status.read_at.is_none().then(|| self.cache.cluster.clone());
         self.set_leadership(leadership);
         config.into_iter().for_each(|file| self.config_state.on_config_map(&mut self.cache, file));
@@ -254,7 +256,7 @@ impl Shim {
         let round = self.run_round(writes, now);
         self.cache.sync();
         self.actual = self.binder.send(&mut self.cache, &self.evictor, writes, now);
-        // Those that have just been checked need not wait for another step.
+        // Groups that have just been revalidated need not wait for another step.
         if self.cache.is_synced() && self.binder.can_send(&self.cache) {
             self.actual = self.binder.send(&mut self.cache, &self.evictor, writes, now);
         }
@@ -264,8 +266,8 @@ impl Shim {
         round
     }
 
-    /// A round that would preempt counts only if all its victims may be evicted. Until that is
-    /// known, rounds go without preemption.
+    /// A round that preempts is kept only if dry runs show that all its victims may be evicted.
+    /// Until they do, it is discarded, and rounds run without preemption.
     fn run_round(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
         if !self.evictor.has_pending_dry_runs() {
             let before = self.cache.cluster.clone();
@@ -295,7 +297,8 @@ impl Shim {
         }
     }
 
-    /// Gives each pod for which an earlier leader preempted the room that is being freed for it.
+    /// Assumes each pod that an earlier leader nominated on its nominated node, so that it gets the
+    /// room that is being freed for it.
     fn take_over_nominations(&mut self, now: Tick) {
         let cache = &self.cache;
         let apps = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));

@@ -1,6 +1,6 @@
-//! Finding the API server and the credentials for it, as `kubectl` does.
+//! Finds the API server and the credentials for it, as `kubectl` does.
 //!
-//! The libraries' errors may quote a kubeconfig, so only those known to be safe are passed on.
+//! Library errors may quote a kubeconfig, so only those known to be safe are passed on.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -13,15 +13,15 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use super::error::StartError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// The most contexts that a message lists.
 const MAX_LISTED_CONTEXTS: usize = 10;
 
 /// Which cluster to read, and as whom.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KubeOptions {
-    /// The kubeconfig. Without one: `KUBECONFIG`, `~/.kube/config`, then the pod's own account.
+    /// The kubeconfig's path. The default is `KUBECONFIG`, then `~/.kube/config`, then the service
+    /// account of the pod that Allot runs in.
     pub kubeconfig: Option<PathBuf>,
-    /// One of its contexts, in place of the current one.
+    /// A context of the kubeconfig, in place of its current one.
     pub context: Option<String>,
 }
 
@@ -83,7 +83,7 @@ pub(super) async fn load(options: &mut KubeOptions) -> Result<Config, ConfigErro
         Err(error) => return Err(error.into()),
     };
     config.connect_timeout = Some(CONNECT_TIMEOUT);
-    // Retries within the client would hide a failure from the page.
+    // Retries inside the kube client would hide a failure from the console.
     config.default_retry = false;
     Ok(config)
 }
@@ -109,7 +109,7 @@ async fn in_context(file: Kubeconfig, options: &mut KubeOptions) -> Result<Confi
     Ok(Config::from_custom_kubeconfig(file, &chosen).await?)
 }
 
-/// Whether Kubernetes takes `name` as that of a `what`.
+/// Checks that `name`, if there is one, is a valid name for an object (a DNS subdomain).
 pub fn check_name(kind: &'static str, name: Option<&str>) -> Result<(), StartError> {
     let end = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let part = |part: &str| {

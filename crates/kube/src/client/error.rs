@@ -1,6 +1,7 @@
-//! Why a request failed, in words that say what to do.
+//! The errors of the API client, with messages that say what to do.
 //!
-//! Anyone may see these, so none quotes a reply, a credential plugin's output or a URL.
+//! Anyone may see these messages, so none quotes a URL, a credential plugin's output or a reply's
+//! body. The one exception is the server's reason in [`ApiError::Refused`].
 
 use std::error::Error;
 use std::sync::Arc;
@@ -62,7 +63,7 @@ pub enum StartError {
     IdTooLong { max: usize },
 }
 
-/// What Allot is to a cluster, which decides where its permissions come from.
+/// What Allot connects as. It decides which advice follows a 403.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClientRole {
     Reader,
@@ -76,7 +77,7 @@ pub enum Operation {
     Version,
     List(Box<WatchSpec>),
     Watch(Box<WatchSpec>),
-    /// Anything else, as it reads after "to".
+    /// Any other request, worded to follow "to", such as "bind a pod".
     Other(&'static str),
 }
 
@@ -94,9 +95,8 @@ impl fmt::Display for Operation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RequestFailure {
     Status(u16),
-    /// No answer came in time.
     Timeout,
-    /// The reply is not what an API server sends.
+    /// The reply is not Kubernetes' JSON: a login page or a redirect, say.
     NotKubernetes,
     Truncated,
     TooLarge,
@@ -120,7 +120,7 @@ impl From<kube::Error> for RequestFailure {
 }
 
 impl RequestFailure {
-    /// The innermost cause, which says the most.
+    /// Classifies an error by its innermost source, which is the most specific.
     fn of(error: &(dyn Error + 'static)) -> Self {
         if let Some(auth) = error.downcast_ref::<AuthError>() {
             return Self::Credentials(credentials(auth));
@@ -136,7 +136,7 @@ impl RequestFailure {
         }
     }
 
-    /// The failure of `operation` at `server`, a host and a port.
+    /// The message for this failure of `operation` at `server`, a host and a port.
     fn describe(&self, server: &str, role: ClientRole, operation: &Operation) -> String {
         let server = format!("the API server at {server}");
         match self {

@@ -1,4 +1,5 @@
-//! The requests by which Allot reads an API server. Each is bounded in time and in size.
+//! A client for the API server. Lists and watches are here, and requests about one object are in
+//! [`request`]. Every request is bounded in time and in size.
 
 mod config;
 pub mod error;
@@ -25,9 +26,9 @@ pub use self::config::{ConfigError, KubeOptions, check_name};
 use self::error::{ApiError, ClientRole, Operation, RequestFailure};
 
 const PAGE_SIZE: u32 = 500;
-/// For a reply that costs the server nothing.
+/// The time allowed for a request that is cheap for the server, unlike a list.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
-/// The API server's own limit on a request.
+/// The time allowed for one page of a list, which is the API server's own limit on a request.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The server ends a watch after this long, so one that outlives it has lost its connection.
 const WATCH_SECONDS: u32 = 30;
@@ -35,24 +36,24 @@ const MAX_PAGE_BYTES: u64 = 256 << 20;
 /// Several times the largest object that etcd takes.
 const MAX_OBJECT_BYTES: u64 = 16 << 20;
 
-/// Objects to follow.
+/// Which objects to list and watch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WatchSpec {
-    /// The path of their API group and its version.
+    /// The path of the API group and its version, such as `/api/v1`.
     pub group: &'static str,
-    /// Their name in URLs and in RBAC rules.
+    /// The resource's name in URLs and in RBAC rules, such as `pods`.
     pub resource: &'static str,
     pub namespace: Option<String>,
     /// A field selector.
     pub fields: Option<String>,
     /// A label selector.
     pub labels: Option<String>,
-    /// Whether they only add detail, and are done without if denied.
+    /// Whether Allot carries on without these objects if the server answers 403 or 404.
     pub is_optional: bool,
 }
 
 impl WatchSpec {
-    /// All of a resource of the core group.
+    /// Every object of a resource of the core group, in all namespaces.
     pub fn all(resource: &'static str) -> Self {
         Self { group: "/api/v1", resource, ..Self::default() }
     }
@@ -64,7 +65,7 @@ impl WatchSpec {
     }
 }
 
-/// A name as one segment of a path.
+/// Escapes a name for use as one segment of a URL's path.
 pub fn segment(name: &str) -> impl Display {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
     utf8_percent_encode(name, ESCAPED)
@@ -73,12 +74,12 @@ pub fn segment(name: &str) -> impl Display {
 #[derive(Clone)]
 pub struct ApiClient {
     client: Client,
-    /// Its host and port, without any credentials that its URL has.
+    /// The server's host and port, without any credentials that its URL has.
     server: Arc<str>,
     role: ClientRole,
 }
 
-/// Where a list or an object stands in the server's history.
+/// The `metadata` of a list, or of the object in a watch event.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ListMeta {
@@ -95,7 +96,7 @@ struct ListPage<'a> {
 }
 
 impl ApiClient {
-    /// Reads the configuration and runs any credential plugin, but sends nothing.
+    /// Reads the kubeconfig and runs any credential plugin, but sends no request.
     pub async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, ApiError> {
         let config = config::load(options).await?;
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
@@ -115,12 +116,12 @@ impl ApiClient {
         }
     }
 
-    /// Another like this, with the credentials that the configuration has now.
+    /// A new client for the same cluster, with the credentials that the kubeconfig has now.
     pub async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, ApiError> {
         Self::new(options, self.role).await
     }
 
-    /// The namespace of the credentials.
+    /// The default namespace of the kubeconfig's context, or of the service account.
     pub fn namespace(&self) -> &str {
         self.client.default_namespace()
     }
@@ -134,7 +135,7 @@ impl ApiClient {
         ApiError::Failed { server: self.server.clone(), role: self.role, operation, failure }
     }
 
-    /// The server's release; `None` if it answers, but will not say.
+    /// The server's version; `None` if it answers `/version` with 403 or 404.
     pub async fn version(&self) -> Result<Option<String>, ApiError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -215,7 +216,7 @@ impl ApiClient {
         };
         let request = spec.collection().watch(&params, version);
         let mut request = request.map_err(kube::Error::BuildRequest)?;
-        // Newer servers compress each event apart, and the client would decode only the first.
+        // Newer servers compress each event separately, and the client would decode only the first.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         let body =
             with_timeout(REQUEST_TIMEOUT, async { Ok(self.client.request_stream(request).await?) });
@@ -225,14 +226,13 @@ impl ApiClient {
     }
 }
 
-/// An open watch.
 pub struct WatchStream {
     body: Pin<Box<dyn AsyncBufRead>>,
     deadline: Instant,
 }
 
 impl WatchStream {
-    /// The next event, unparsed; `None` once the watch has ended, in good order or not.
+    /// The next event, unparsed; `None` once the watch has ended, cleanly or not.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, RequestFailure> {
         let (mut line, mut body) = (Vec::new(), (&mut self.body).take(MAX_OBJECT_BYTES));
         let read = timeout_at(self.deadline, body.read_until(b'\n', &mut line)).await;
@@ -242,7 +242,7 @@ impl WatchStream {
             Ok(_) if line.first().is_some_and(|&first| first != b'{') => {
                 Err(RequestFailure::NotKubernetes)
             }
-            // Half an event is sent again by the next watch.
+            // A truncated event is dropped: the next watch sends it again.
             _ => Ok(None),
         }
     }

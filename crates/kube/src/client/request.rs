@@ -1,4 +1,5 @@
-//! Single requests, which may write. Unlike a list's failure, a refusal quotes the server's reason.
+//! Requests about one object, which may write. If the server refuses one, the error quotes its
+//! reason, which the error of a list or a watch never does.
 
 use std::time::Duration;
 
@@ -12,9 +13,8 @@ use serde_json::Value;
 use super::error::{ApiError, Operation, RequestFailure};
 use super::{ApiClient, MAX_OBJECT_BYTES, REQUEST_TIMEOUT, parse, read_whole, segment};
 
-/// The most characters that are kept of a text that the server gives.
 const MAX_MESSAGE_CHARS: usize = 500;
-/// The reason that the client makes up for a reply that is not a Status.
+/// The reason that the kube client sets when an error's body is not a Status object.
 const NO_STATUS: &str = "Failed to parse error data";
 
 pub struct ApiRequest {
@@ -49,7 +49,7 @@ impl ApiRequest {
         Self { method: Method::PATCH, content_type, ..Self::post(path, body) }
     }
 
-    /// A patch that also merges lists, such as conditions by their types.
+    /// A patch that also merges lists by key, such as conditions by their `type`.
     pub fn strategic_merge_patch(path: String, body: &Value) -> Self {
         Self {
             content_type: "application/strategic-merge-patch+json",
@@ -62,17 +62,16 @@ impl ApiRequest {
     }
 }
 
-/// The path of the objects of a resource of the core group in a namespace.
+/// The path of a namespace's objects of one resource of the core group.
 pub fn collection_path(namespace: &str, resource: &str) -> String {
     format!("/api/v1/namespaces/{}/{resource}", segment(namespace))
 }
 
-/// The path of one of those objects.
 pub fn object_path(namespace: &str, resource: &str, name: &str) -> String {
     format!("{}/{}", collection_path(namespace, resource), segment(name))
 }
 
-/// A text of the server's, short and printable.
+/// Makes a text from the server safe to show: bounded in length, and printable.
 pub fn sanitize_message(text: &str) -> String {
     match text.char_indices().nth(MAX_MESSAGE_CHARS) {
         Some((end, _)) => printable(&text[..end]) + "…",
@@ -81,12 +80,13 @@ pub fn sanitize_message(text: &str) -> String {
 }
 
 impl ApiClient {
-    /// Makes a call whose aim is `action`, which reads after "to", and gives the reply.
+    /// Sends `request` and returns the reply's body. `action` names the request in errors, and is
+    /// worded to follow "to", such as "bind a pod".
     pub async fn call(&self, action: &'static str, call: ApiRequest) -> Result<Vec<u8>, ApiError> {
         let timeout = call.timeout;
         let reply = async {
             let body = read_whole(self.open(action, call).await?, MAX_OBJECT_BYTES).await;
-            // A redirect or a login page must not pass for a deed done.
+            // A redirect or a login page must not count as success.
             let is_json = |body: &[u8]| body.trim_ascii_start().starts_with(b"{");
             let body = body.and_then(|body| {
                 if is_json(&body) { Ok(body) } else { Err(RequestFailure::NotKubernetes) }
@@ -97,13 +97,13 @@ impl ApiClient {
         reply.unwrap_or_else(|_| Err(self.fail(Operation::Other(action), RequestFailure::Timeout)))
     }
 
-    /// Makes a call, and gives the object that comes back.
+    /// As [`Self::call`], with the reply parsed.
     pub async fn object(&self, action: &'static str, call: ApiRequest) -> Result<Value, ApiError> {
         parse(&self.call(action, call).await?)
             .map_err(|cause| self.fail(Operation::Other(action), cause))
     }
 
-    /// Makes a call, and gives the reply as it streams in, however long that takes.
+    /// As [`Self::call`], with the reply as a stream. The timeout covers only its headers.
     pub async fn open(
         &self,
         action: &'static str,
@@ -127,7 +127,8 @@ impl ApiClient {
     }
 }
 
-/// The server's own words, unless they are a proxy's or may be about the credentials.
+/// The API server's reason for a refusal; `None` if the reply may be a proxy's, or may quote the
+/// credentials.
 fn reason(status: &Status) -> Option<String> {
     if status.code == 401 || status.reason == NO_STATUS || status.message.is_empty() {
         return None;

@@ -1,4 +1,4 @@
-//! The thread on which all talk with one API server is done.
+//! Runs an API client on a thread of its own, so that callers need no async runtime.
 
 use std::convert::Infallible;
 use std::sync::mpsc;
@@ -15,7 +15,8 @@ pub struct ClientThread {
 }
 
 impl ClientThread {
-    /// Reads the configuration, and fails if that is bad. `work` gets it with its context pinned.
+    /// Builds the client, and fails if the kubeconfig is bad. `work` then runs with that client,
+    /// and with `options` pinned to the context that was chosen.
     pub fn start<Work: Future<Output = ()>>(
         mut options: KubeOptions,
         role: ClientRole,
@@ -24,7 +25,7 @@ impl ClientThread {
         let (stop, stopped) = oneshot::channel();
         let (configured, outcome) = mpsc::channel();
         let run = move || {
-            // The client would log each failed attempt, at times with the body of the reply.
+            // The kube client would log each failed attempt, sometimes with the reply's body.
             let _quiet = tracing::subscriber::set_default(NoSubscriber::new());
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async {

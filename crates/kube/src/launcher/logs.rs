@@ -1,4 +1,4 @@
-//! Follows one pod's log. A stream that breaks is taken up again after the last line's time.
+//! Streams one pod's log. A broken stream resumes from the timestamp of the last line.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::client::request::ApiRequest;
 const MAX_LINE_BYTES: u64 = 1 << 20;
 const RECONNECT_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Ends once the whole log is read of a pod that `has_ended`, or cannot be.
+/// Returns once the pod `has_ended` and its log has been read, or if the log cannot be read.
 pub(super) async fn follow(
     pods: &PodClient,
     (index, name): (usize, String),
@@ -34,7 +34,7 @@ pub(super) async fn follow(
             Ok(body) => {
                 read(body, &mut last, |line| notify(LaunchEvent::Output(index, line))).await
             }
-            // It has been deleted since.
+            // The pod has been deleted since its log was last read.
             Err(error) if error.status() == Some(404) && last.is_some() => return,
             Err(error) => {
                 if !std::mem::replace(&mut has_warned, true) {
@@ -58,13 +58,13 @@ pub(super) async fn follow(
     }
 }
 
-/// Passes on the lines after the time `last`, without their times, and moves `last` along.
+/// Passes on the lines that are newer than `last`, without their timestamps, and advances `last`.
 async fn read(body: impl AsyncBufRead, last: &mut Option<Timestamp>, pass: impl Fn(Vec<u8>)) {
     let (mut body, known) = (pin!(body), *last);
     let (mut starts_line, mut is_new) = (true, known.is_none());
     loop {
         let mut part = Vec::new();
-        // Half a line is sent again by the next stream.
+        // A line that an error cuts off is dropped: the next stream sends it again.
         let Ok(1..) = body.as_mut().take(MAX_LINE_BYTES).read_until(b'\n', &mut part).await else {
             return;
         };
@@ -80,7 +80,7 @@ async fn read(body: impl AsyncBufRead, last: &mut Option<Timestamp>, pass: impl 
     }
 }
 
-/// The time at the start of a line, and its length with the space after it.
+/// The timestamp at the start of a line, and its length in bytes with the space after it.
 fn timestamp(line: &[u8]) -> Option<(Timestamp, usize)> {
     let end = line.iter().position(|&byte| byte == b' ')?;
     Some((str::from_utf8(&line[..end]).ok()?.parse().ok()?, end + 1))

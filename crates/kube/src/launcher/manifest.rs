@@ -1,4 +1,4 @@
-//! The Pod for one attempt at one task.
+//! Builds the Pod manifest for one attempt at one task.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::LaunchOptions;
 use crate::objects::keys;
 
-/// The label whose value only the pods of one launch have.
+/// The label that identifies one launch's pods, by a random value.
 pub(super) const RUN_LABEL: &str = "allot/run";
 pub(super) const CONTAINER: &str = "task";
 
@@ -40,7 +40,7 @@ impl PodTemplate {
     pub fn pod(&self, index: usize, attempt: u32) -> Value {
         let (LaunchOptions { app, scheduler, grace, .. }, tasks) = (&self.options, &self.tasks);
         let partitions: Vec<_> = tasks.partition.iter().map(|name| name.as_str()).collect();
-        // A label could not hold every value of these.
+        // Annotations, since these values need not be valid label values.
         let annotations = [
             (keys::QUEUE, app.queue.as_ref().map(ToString::to_string)),
             (keys::PARTITION, Some(partitions.join(",")).filter(|list| !list.is_empty())),
@@ -85,7 +85,7 @@ impl PodTemplate {
 
     fn container(&self, index: usize, attempt: u32) -> Value {
         let LaunchOptions { app, image, command, .. } = &self.options;
-        // The kubelet would expand `$(NAME)`, and halve `$$`.
+        // Escaped, since the kubelet expands `$(NAME)` and turns `$$` into `$`.
         let command: Vec<_> = command.iter().map(|word| word.replace('$', "$$")).collect();
         let needs_limit = |name: &ResourceName| {
             name.as_str().contains('/') || name.as_str().starts_with("hugepages-")

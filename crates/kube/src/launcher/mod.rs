@@ -1,7 +1,7 @@
-//! Runs a command as pods, with the user's own credentials, and follows them to their end.
+//! Runs a command as pods, with the user's own credentials, and follows them until they end.
 //!
-//! Invariant: however it ends, it deletes the pods that it made and no others, or says that it
-//! could not. A label with a random value tells them from all others.
+//! Invariant: however a launch ends, it deletes the pods that it created and no others, or reports
+//! that it could not. A label with a random value identifies them.
 
 mod error;
 mod logs;
@@ -21,62 +21,60 @@ use crate::client::check_name;
 use crate::client::error::{ClientRole, StartError};
 use crate::client::thread::ClientThread; // TEMPORARY
 
-/// An application's id is a label's value.
+/// An application's id becomes a label value, which has this limit.
 const MAX_ID_LEN: usize = 63;
 
 /// What to run, and where.
 #[derive(Clone, Debug, Default)]
 pub struct LaunchOptions {
-    /// Which cluster, and as whom.
     pub kube: KubeOptions,
-    /// The pods' namespace; without one, that of the credentials.
+    /// The pods' namespace. The default is that of the kubeconfig's context.
     pub namespace: Option<String>,
-    /// Their `schedulerName`.
+    /// The pods' `schedulerName`.
     pub scheduler: String,
-    /// Their image.
     pub image: String,
     /// The program and its arguments.
     pub command: Vec<String>,
-    /// Its id, its queue, its gang and its first tasks say what the pods ask for.
+    /// The pods take their name, queue and gang from this, and their request from its first group
+    /// of tasks.
     pub app: Application,
-    /// How long a pod that is told to stop has before it is killed.
+    /// The pods' termination grace period.
     pub grace: Duration,
-    /// How long to wait with nothing running.
+    /// The launch fails after this long with no pod running.
     pub timeout: Option<Duration>,
 }
 
-/// What happens to a launch. Tasks count from 0.
+/// What a launch reports to its caller. Task indexes start at 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LaunchEvent {
-    /// A sentence about how it goes.
+    /// A sentence about progress.
     Note(String),
-    /// Something that has gone wrong, and that it goes on without.
+    /// A problem that does not end the launch.
     Warning(String),
-    /// A line of a task's log with its line break, if it has one, or a part of a very long line.
+    /// A task's index, and a line of its log with any line break. A very long line comes in parts.
     Output(usize, Vec<u8>),
-    /// The last word, once the pods are deleted.
+    /// The last event, sent after the pods are deleted.
     Ended(LaunchResult),
 }
 
-/// How a launch has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LaunchResult {
-    /// Every task has ended. This is the status of the first that failed, or 0.
+    /// Every task has ended. This is the exit status of the first that failed, or 0.
     Finished(u8),
-    /// It was told to stop.
+    /// [`Launch::stop`] was called.
     Stopped,
-    /// It could not go on, for this reason.
+    /// The launch could not go on. This is the message for the user.
     Failed(String),
 }
 
-/// A launch under way. To drop it before its end is to leave its pods behind.
+/// A running launch. Dropping it before it ends leaves its pods behind.
 pub struct Launch {
     stop: watch::Sender<bool>,
     _thread: ClientThread,
 }
 
 impl Launch {
-    /// Starts to make the pods. It fails only on bad local configuration.
+    /// Starts to create the pods. It fails only on bad local configuration.
     pub fn start(
         options: LaunchOptions,
         notify: impl Fn(LaunchEvent) + Send + 'static,
@@ -100,7 +98,7 @@ impl Launch {
         Ok(Self { stop, _thread: thread })
     }
 
-    /// Makes it delete its pods and end.
+    /// Asks the launch to delete its pods and end.
     pub fn stop(&self) {
         self.stop.send_replace(true);
     }

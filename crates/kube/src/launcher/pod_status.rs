@@ -1,4 +1,4 @@
-//! What a pod's status says of its one container.
+//! Reads the state of a launched pod, which has one container, from its status.
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,17 +10,17 @@ pub(super) struct PodStatus {
     pub uid: String,
     pub node: String,
     pub state: TaskState,
-    /// Why the cluster takes it away, if it does: a preemption, say, or a drain.
+    /// The message of its `DisruptionTarget` condition, which a preemption or a drain sets.
     pub disruption: Option<String>,
     pub is_terminating: bool,
 }
 
 pub(super) enum TaskState {
-    /// With the reason, if one is given.
+    /// Not yet running, with the scheduler's or the kubelet's reason if there is one.
     Waiting(Option<String>),
     Rejected(String),
     Running,
-    /// With its exit status, and the cause if that is not the command's own.
+    /// The exit status, and the cause if the command did not exit by itself (`OOMKilled`, say).
     Ended(u8, Option<String>),
 }
 
@@ -68,7 +68,7 @@ impl PodStatus {
     }
 }
 
-/// The message of a status or a state, else its reason.
+/// The `message` of a status, a condition or a container state, else its `reason`.
 fn why(part: &Value) -> Option<String> {
     let given = |field: &str| part[field].as_str().filter(|text| !text.is_empty());
     given("message").or(given("reason")).map(sanitize_message)

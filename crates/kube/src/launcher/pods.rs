@@ -1,4 +1,4 @@
-//! Makes a launch's pods, hears how they fare, and deletes them.
+//! Creates, watches and deletes the pods of one launch.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -19,15 +19,15 @@ use crate::client::request::{ApiRequest, collection_path, object_path};
 use crate::client::{ApiClient, WatchSpec};
 use crate::watcher::{EventHandler, Relist, WatchError, WatchObserver, Watcher, run_watchers};
 
-/// How many pods are made, or deleted, at once.
+/// How many pods are created, or deleted, at once.
 pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
-/// How long a failed deletion is tried again.
+/// How long a failed deletion is retried.
 const DELETE_TIMEOUT: Duration = Duration::from_secs(3);
 const DELETE_RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) enum PodEvent {
     Updated(PodStatus),
-    /// A pod's name.
+    /// The name of the pod that is gone.
     Deleted(String),
     WatchHealth(Result<(), WatchError>),
 }
@@ -40,7 +40,7 @@ pub(super) struct PodClient {
 
 #[derive(Clone)]
 struct PodEventSender {
-    /// The names of those that were made.
+    /// The names of the pods that were created, so that a relist can tell which are gone.
     created: Rc<RefCell<HashSet<String>>>,
     events: UnboundedSender<PodEvent>,
 }
@@ -80,13 +80,13 @@ impl PodClient {
         Ok(())
     }
 
-    /// Reports on them for ever.
+    /// Sends a [`PodEvent`] for each change to the pods. It never returns.
     pub async fn watch(&self) {
         let watcher = Watcher::new(self.spec(), self.sender.clone());
         run_watchers(self.api(), self.template.options.kube.clone(), vec![watcher], self).await;
     }
 
-    /// Deletes them all, or says how the user can.
+    /// Deletes all of the pods. The error gives the command by which the user can do so.
     pub async fn delete(&self) -> Result<(), LaunchError> {
         let began = Instant::now();
         while let Err(error) = self.delete_once().await {
@@ -100,7 +100,7 @@ impl PodClient {
         Ok(())
     }
 
-    /// By a list, since a pod may have been made although no answer came.
+    /// Lists the pods first, since a create request that got no answer may have succeeded.
     async fn delete_once(&self) -> Result<(), ApiError> {
         let (api, mut all) = (&self.api(), Vec::new());
         api.list(&self.spec(), |object| all.push(PodStatus::of(object)), || {}).await?;
@@ -131,7 +131,7 @@ impl WatchObserver for PodClient {
         self.sender.send(PodEvent::WatchHealth(health));
     }
 
-    /// So that a slow list is no cause for a warning.
+    /// Always false, so that a slow relist causes no warning.
     fn is_current(&self) -> bool {
         false
     }

@@ -1,6 +1,7 @@
 //! Keeps a pod for each task until that task has ended.
 //!
-//! A pod that the cluster takes away is made again. One that anybody else deletes ends the launch.
+//! A pod that is preempted or drained is created again. A pod that is deleted in any other way ends
+//! the launch.
 
 use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, HashMap};
@@ -23,14 +24,14 @@ use super::{LaunchEvent, LaunchOptions, LaunchResult, logs};
 use crate::client::ApiClient;
 use crate::watcher::WatchError;
 
-/// How long the logs of pods that have ended may be silent before they are given up.
+/// Once all pods have ended, their logs are abandoned after this long without output.
 const LOG_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The current pod of a task that has not ended.
 struct Attempt {
     index: usize,
     number: u32,
-    /// Tells the reader of its log of its end. There is one once it has started.
+    /// Tells the log's reader when the pod has ended. `None` until the pod has started.
     log: Option<watch::Sender<bool>>,
     disruption: Option<String>,
 }
@@ -38,18 +39,18 @@ struct Attempt {
 struct Supervisor<'a> {
     pods: &'a PodClient,
     notify: &'a dyn Fn(LaunchEvent),
-    /// By the pod's name.
+    /// By pod name.
     attempts: HashMap<String, Attempt>,
-    /// Why tasks wait, by index, and the reason that was last told.
+    /// Why each pending task waits, by its index.
     wait_reasons: BTreeMap<usize, String>,
     reported_reason: Option<String>,
     running: usize,
     idle_since: Instant,
-    /// That of the first task that failed.
+    /// The exit status of the first task that failed.
     status: Option<u8>,
-    /// Whether the pods could be followed at the last attempt.
+    /// `None` until the first attempt to watch has succeeded or failed.
     is_watch_healthy: Option<bool>,
-    /// The tasks whose pods are to be made again, each with the attempt's number.
+    /// The task index and the attempt number of each pod that must be created again.
     to_recreate: Vec<(usize, u32)>,
     logs: FuturesUnordered<LocalBoxFuture<'a, ()>>,
 }
@@ -78,7 +79,7 @@ pub(super) async fn run(
     result.unwrap_or_else(|error| LaunchResult::Failed(error.to_string()))
 }
 
-/// No request is cut short, so that no pod appears after the others are deleted.
+/// Never cancels a request in flight, or its pod could appear after the others are deleted.
 async fn create_all(pods: &PodClient, stop: &watch::Receiver<bool>) -> Result<(), LaunchError> {
     let first_error = OnceCell::new();
     let failure = &first_error;
@@ -179,7 +180,7 @@ impl<'a> Supervisor<'a> {
                 }
             }
         }
-        // Only the first task's reason, since each has its own and they are mostly alike.
+        // Report only the first waiting task's reason: the others are mostly the same.
         let reason = self.wait_reasons.first_key_value();
         if let Some((index, reason)) =
             reason.filter(|first| Some(first.1) != self.reported_reason.as_ref())
@@ -215,7 +216,7 @@ impl<'a> Supervisor<'a> {
                 return Err(LaunchError::Rejected { index, reason });
             }
             TaskState::Running => {}
-            // However well it took the signal, it did not run to its end.
+            // A pod that was told to stop has not finished its task, even if it exits with 0.
             TaskState::Ended(..) if is_disrupted || is_terminating => self.on_pod_lost(&name)?,
             TaskState::Ended(status, cause) => {
                 self.end(&name);

@@ -1,6 +1,7 @@
-//! What a pod demands of a node, apart from room, and what it prefers.
+//! Converts a pod's node selector, node affinity and tolerations.
 //!
-//! A preference only scores, so one that Allot cannot express is left out, and is never a fault.
+//! A preferred term only affects scores, so one that Allot cannot express is left out without an
+//! error.
 
 use allot_formats::taint::toleration;
 use allot_model::Selector;
@@ -54,7 +55,7 @@ fn preference(
     Some(Preference { selector: requirements.collect::<Option<_>>()?, weight })
 }
 
-/// A requirement that is at fault is left out, so that the rest selects too much.
+/// An invalid requirement is recorded in `errors` and left out, so the result may select too much.
 pub fn label_selector(given: &LabelSelector, field: &str, errors: &mut FieldErrors) -> Selector {
     let labels =
         given.match_labels.iter().map(|(key, value)| (key, Ok(Test::In(vec![value.clone()]))));

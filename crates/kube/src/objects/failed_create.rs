@@ -1,7 +1,8 @@
-//! A pod that the API server refused to create, as a task of the controller that asked for it.
+//! Turns a pod that the API server refused to create into a pending task of its controller.
 //!
-//! Its only traces are a FailedCreate event and a ReplicaSet's ReplicaFailure condition. Neither
-//! has the pod's spec, so of its request only what a quota quotes is known.
+//! The only traces of such a pod are a FailedCreate event and a ReplicaSet's ReplicaFailure
+//! condition. Neither has the pod's spec, so its request is known only as far as a quota's message
+//! quotes it.
 
 use allot_model::spec::Constraints;
 use allot_model::{Quantity, Resources};
@@ -10,16 +11,16 @@ use super::pod::Owner;
 use super::quota::requested_resource;
 use super::{FieldErrors, Object, Phase, Pod};
 
-/// The reason of such an event, and of such a condition.
+/// The `reason` of both the event and the condition.
 const FAILED_CREATE: &str = "FailedCreate";
-/// Narrows a list or a watch to such events.
+/// The field selector for FailedCreate events.
 pub(crate) const EVENT_SELECTOR: &str = "reason=FailedCreate";
 
-/// `None` for any other event. Both of the API's forms of event are read.
+/// `None` unless the event reports a refused pod. Core and `events.k8s.io` events are both read.
 pub(super) fn from_event(event: Object, errors: &mut FieldErrors) -> Option<Pod> {
     let Object { metadata, reason, message, note, involved_object, regarding, .. } = event;
     let subject = if involved_object.name.is_empty() { regarding } else { involved_object };
-    // A CronJob's is about a Job, and not a pod.
+    // A CronJob's FailedCreate is about a Job, not a pod.
     if reason != FAILED_CREATE || subject.name.is_empty() || subject.kind == "CronJob" {
         return None;
     }
@@ -27,12 +28,13 @@ pub(super) fn from_event(event: Object, errors: &mut FieldErrors) -> Option<Pod>
     let time = times.into_iter().chain([metadata.creation_timestamp]).max().unwrap_or_default();
     let owner = Owner { kind: subject.kind, name: subject.name };
     let pod = refused(errors.namespace(metadata.namespace), owner, message + &note);
-    // Some of these times have fractions of a second, which a pod's do not.
+    // Drop fractions of a second, so that the time compares as text with a pod's creation time.
     let created = time.split_once('.').map_or(time.clone(), |(whole, _)| format!("{whole}Z"));
     Some(Pod { name: format!("event/{}", metadata.name), created, ..pod })
 }
 
-/// `None` unless it lacks pods that it cannot create. It has no time, since it holds until cleared.
+/// `None` unless the ReplicaSet fails to create pods. The result has no time, since the condition
+/// holds until it is cleared.
 pub(super) fn from_replica_set(set: Object, errors: &mut FieldErrors) -> Option<Pod> {
     let failure = set.status.condition("ReplicaFailure");
     let failure = failure
@@ -70,14 +72,15 @@ fn requested(message: &str) -> Resources {
     amounts.collect()
 }
 
-/// Of an owner's pods, oldest first, drops each refusal but the one that still stands, if any does.
+/// Takes one owner's pods, oldest first, and drops all refused ones but the latest that is still
+/// current.
 pub(super) fn keep_latest_failure(pods: &mut Vec<&Pod>) {
     let is_failure = |pod: &Pod| matches!(pod.phase, Phase::Refused { .. });
     if !pods.iter().any(|pod| is_failure(pod)) {
         return;
     }
     let newest = pods.iter().filter(|pod| !is_failure(pod)).map(|pod| &pod.created).max();
-    // An event outlives its cause, which a pod that was made later shows to have gone.
+    // An event outlives its cause. A pod that was created later shows that the cause is gone.
     let is_current = |pod: &&Pod| pod.created.is_empty() || Some(&pod.created) >= newest;
     let latest = pods.iter().copied().rfind(|pod| is_failure(pod) && is_current(pod));
     pods.retain(|pod| !is_failure(pod));

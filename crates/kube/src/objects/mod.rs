@@ -33,11 +33,11 @@ pub enum Converted {
     Node(NodeSpec),
     Pod(Pod),
     Quota(Quota),
-    /// An event or a ReplicaSet that tells of no refused pod.
+    /// An Event or a ReplicaSet that reports no refused pod.
     Other,
 }
 
-/// Converts an object, or gives everything that is wrong with it, a sentence each.
+/// Converts an object, or returns everything that is wrong with it.
 pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<ConvertError>> {
     if object.metadata.name.is_empty() {
         return Err(vec![ConvertError::NoName(kind)]);
@@ -63,7 +63,7 @@ pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<ConvertError
 }
 
 impl FieldErrors {
-    /// The amounts in a resource list, without those that are at fault.
+    /// Parses a resource list, leaving out the entries that are invalid.
     fn resources(&mut self, list: &schema::ResourceList) -> Resources {
         let amounts = list.iter().filter_map(|(name, quantity)| {
             let resource = self.check("resources", name.parse())?;
@@ -73,7 +73,7 @@ impl FieldErrors {
         amounts.collect()
     }
 
-    /// An object's namespace, which must be fit to name a queue.
+    /// Defaults an object's namespace, and checks that it can name a queue.
     fn namespace(&mut self, stated: String) -> String {
         let namespace = if stated.is_empty() { "default".into() } else { stated };
         self.check("namespace", QueuePath::root().child(&namespace));

@@ -1,4 +1,4 @@
-//! A Node as a spec. What it can give is its allocatable resources, which default to its capacity.
+//! Converts a Node. Its resources are its allocatable ones, which default to its capacity.
 
 use allot_formats::taint::taint_effect;
 use allot_model::spec::NodeSpec;

@@ -1,4 +1,4 @@
-//! A Pod as one task. It holds room from the moment that it is bound until it ends.
+//! Converts a Pod to one task. A pod uses its node's resources from when it is bound until it ends.
 
 use allot_model::Resources;
 use allot_model::rules::Repulsion;
@@ -24,7 +24,7 @@ pub struct Pod {
     pub container: String,
     pub request: Resources,
     pub constraints: Constraints,
-    /// The pods that it keeps away, once it has a node.
+    /// Its required anti-affinity terms. Empty unless it is bound.
     pub repels: Vec<Repulsion>,
     pub phase: Phase,
 }
@@ -41,11 +41,11 @@ pub enum Phase {
     Waiting {
         message: Option<String>,
     },
-    /// It has a node, though it may not have started there or may be on its way out.
+    /// It has a node, though it may not have started there, or may be terminating.
     Bound {
         node: String,
     },
-    /// It does not exist, since the API server refused it. Its time is that of the refusal.
+    /// The API server refused to create it. `created` is the time of the refusal.
     Refused {
         message: String,
     },
@@ -61,8 +61,8 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
     }
     let request = request::effective(&spec, &status, errors);
     let mut constraints = constraints::convert(&spec, errors);
-    // Each pod of a DaemonSet names its own node. Once it is bound that says nothing more, and
-    // without it the DaemonSet is one group of tasks, not one for each node.
+    // Each pod of a DaemonSet has an affinity for its own node. Dropping that once the pod is bound
+    // makes the DaemonSet one group of tasks, not one for each node.
     if constraints.any_of
         == [NodeTerm { named: vec![spec.node_name.clone()], ..NodeTerm::default() }]
     {
@@ -81,7 +81,8 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
             Phase::Waiting { message }
         }
     };
-    // Only a pod that waits has its doubts listed, so that running pods which are alike stay so.
+    // Only a pending pod lists its unmodelled constraints, which would split groups of running
+    // pods.
     let mut repels = Vec::new();
     match &phase {
         Phase::Waiting { message } => {

@@ -1,5 +1,5 @@
-//! A ResourceQuota as a max. Only terms on the requests of all a namespace's pods make one;
-//! every other term is named in a note, so that none is dropped unseen.
+//! Converts a ResourceQuota to a queue's max. Only unscoped limits on requests become part of the
+//! max. Every other term is named in a note, so that none is dropped silently.
 
 use std::collections::BTreeMap;
 
@@ -9,17 +9,17 @@ use allot_model::{Max, ResourceName, Resources, Setting};
 
 use super::{FieldErrors, Object};
 
-/// How the terms begin that make no max, but by which a quota can refuse a pod.
+/// Prefixes of the terms that are not part of a max, but by which a quota can still refuse a pod.
 const POD_TERMS: [&str; 4] = ["limits.", "count/pods", "ephemeral-storage", "hugepages-"];
 
 #[derive(Debug, PartialEq)]
 pub struct Quota {
     pub namespace: String,
     pub name: String,
-    /// Whether it covers only some of the pods.
+    /// Whether it has scopes, and so covers only some of the namespace's pods.
     scoped: bool,
     hard: Resources,
-    /// The API server's own count against `hard`, with waiting pods in it.
+    /// The API server's own count against `hard`, which includes pending pods.
     used: Resources,
     /// The terms that are not in `hard`, as `name=quantity`.
     other_terms: Vec<String>,
@@ -59,7 +59,7 @@ pub(super) fn requested_resource(term: &str) -> Option<ResourceName> {
     bare.or(term.strip_prefix("requests."))?.parse().ok()
 }
 
-/// Gives a namespace's queue the least max of its quotas.
+/// Sets the max of a namespace's queue to the lowest of its quotas, for each resource.
 pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
     let mut least = BTreeMap::new();
     let mut reported = Resources::default();
@@ -68,7 +68,8 @@ pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
             let least = least.entry(resource.clone()).or_insert(hard);
             *least = hard.min(*least);
         }
-        // Unscoped quotas count the same pods, so their counts differ only by their age.
+        // Unscoped quotas count the same pods, so their counts differ only while one is out of
+        // date.
         for (resource, used) in quota.used.iter() {
             reported.set(resource.clone(), used.max(reported.get(resource)));
         }

@@ -1,6 +1,7 @@
-//! A pod's effective request: what kube-scheduler sets aside for it on a node.
+//! Computes a pod's effective request: what kube-scheduler sets aside for it on a node.
 //!
-//! Sums are in thousandths of every resource, as the API server keeps them, and round up once.
+//! Sums are in thousandths of every resource, as the API server keeps them, and are rounded up
+//! once.
 
 use std::collections::HashMap;
 
@@ -70,7 +71,7 @@ impl RequestCalculator<'_> {
         }
     }
 
-    /// `containers`, with what the pod asks for as a whole in its place.
+    /// Replaces the sums of the `containers` with the pod-level resources, where the pod has any.
     fn with_pod_level(&mut self, containers: Resources, spec: &Spec, status: &Status) -> Resources {
         // A limit alone stands in only for a resource that no container asks for.
         let limits = self.thousandths(&spec.resources.limits);
@@ -89,7 +90,7 @@ impl RequestCalculator<'_> {
         replaced(containers, &only(&held, applies))
     }
 
-    /// What is held during an in-place resize, while the spec and the node may disagree.
+    /// The request during an in-place resize, while the spec and the node may disagree.
     fn resized(
         &mut self,
         requested: Resources,
@@ -104,7 +105,8 @@ impl RequestCalculator<'_> {
         let amounts = list.iter().filter_map(|(name, text)| {
             let resource = self.errors.check("resources", name.parse())?;
             let amount = text.0.parse().and_then(|quantity: Quantity| {
-                // The first reading refuses a fraction of a GPU; the second is in thousandths.
+                // The first call rejects a fraction of a GPU. The second gives thousandths, as for
+                // CPU.
                 quantity.of(&resource).and(quantity.of(&ResourceName::cpu()))
             });
             Some((resource, self.errors.check(name, amount)?))

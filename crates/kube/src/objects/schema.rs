@@ -1,7 +1,7 @@
-//! The fields of Kubernetes objects that Allot reads. All others are passed over.
+//! The fields of Kubernetes objects that Allot reads. All others are ignored.
 //!
-//! One type serves every kind, since `kind` may come last in an object or be left out, and
-//! an object should be parsed once.
+//! One type serves every kind, since `kind` may come last in an object or be left out, and an
+//! object should be parsed only once.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -26,7 +26,7 @@ macro_rules! api_types {
 }
 
 api_types! {
-    /// What every object has, whatever shape the rest takes.
+    /// The fields that say what an object is, which can be read even if the rest is malformed.
     struct Header {
         api_version: String,
         kind: String,
@@ -39,7 +39,7 @@ api_types! {
         metadata: ObjectMeta,
         spec: Spec,
         status: Status,
-        // Of an Event, in the core group and in `events.k8s.io`.
+        // Event fields, of the core group and of `events.k8s.io`.
         reason: String,
         message: String,
         note: String,
@@ -69,10 +69,10 @@ api_types! {
     }
 
     struct Spec {
-        // Of a Node.
+        // Node fields.
         unschedulable: bool,
         taints: Vec<Taint>,
-        // Of a Pod.
+        // Pod fields.
         node_name: String,
         priority: i32,
         containers: Vec<Container>,
@@ -87,7 +87,7 @@ api_types! {
         topology_spread_constraints: Vec<TopologySpreadConstraint>,
         resource_claims: Vec<IgnoredAny>,
         scheduling_gates: Vec<IgnoredAny>,
-        // Of a ResourceQuota.
+        // ResourceQuota fields.
         hard: ResourceList,
         scopes: Vec<IgnoredAny>,
         scope_selector: ScopeSelector,
@@ -95,17 +95,17 @@ api_types! {
 
     struct Status {
         conditions: Vec<Condition>,
-        // Of a Node.
+        // Node fields.
         allocatable: ResourceList,
         capacity: ResourceList,
-        // Of a Pod.
+        // Pod fields.
         phase: String,
         resize: String,
         container_statuses: Vec<ContainerStatus>,
         init_container_statuses: Vec<ContainerStatus>,
         allocated_resources: ResourceList,
         resources: ResourceRequirements,
-        // Of a ResourceQuota.
+        // ResourceQuota fields.
         hard: ResourceList,
         used: ResourceList,
     }
@@ -229,7 +229,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The kind called `name`. Other API groups have kinds of the same names, which are not these.
+    /// The kind called `name`. A kind of the same name in another API group gives `None`.
     pub fn named(api_version: &str, name: &str) -> Option<Self> {
         let kinds = [Self::Node, Self::Pod, Self::ResourceQuota, Self::Event, Self::ReplicaSet];
         let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
@@ -263,7 +263,7 @@ impl Kind {
         }
     }
 
-    /// The kind of an object that does not state it, told by fields that only one kind has.
+    /// Infers the kind of an object that does not state it, from fields that only one kind has.
     pub fn by_shape(Object { spec, status, .. }: &Object) -> Option<Self> {
         if !spec.containers.is_empty() {
             Some(Self::Pod)

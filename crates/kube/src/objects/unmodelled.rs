@@ -1,4 +1,4 @@
-//! The hard constraints of pods that Allot does not check.
+//! Names the hard constraints of a pod that Allot does not check when it only reads a cluster.
 //!
 //! Invariant: a pod that kube-scheduler could refuse for such a reason is never said to start.
 
@@ -11,10 +11,10 @@ use super::schema::Spec;
 
 pub const VOLUME_CLAIMS: &str = "its persistent volume claims";
 pub const REPULSION: &str = "the anti-affinity of running pods";
-/// How kube-scheduler words that one.
+/// How kube-scheduler words a conflict with the anti-affinity of a running pod.
 const REPULSION_MESSAGE: &str = "existing pods anti-affinity";
 
-/// Those of a waiting pod. `message` is what its scheduler has said of it.
+/// The unmodelled constraints of a pending pod. `message` is that of its `PodScheduled` condition.
 pub(super) fn of_pending_pod(spec: &Spec, message: Option<&str>) -> Vec<String> {
     let containers = spec.containers.iter().chain(&spec.init_containers);
     let mut ports = containers.flat_map(|container| &container.ports);
@@ -51,14 +51,14 @@ pub fn applicable(
     all.into_iter().filter(|&(applies, _)| applies).map(|(_, description)| description.into())
 }
 
-/// The pods that a running pod keeps away.
+/// A pod's required anti-affinity terms.
 pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<Repulsion> {
     let terms =
         &spec.affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution;
     // A term with no selector matches no pod.
     let repulsions = terms.iter().filter_map(|term| {
         let anywhere = !term.namespaces.is_empty() || term.namespace_selector.is_some();
-        // A requirement that cannot be read is left out, which errs toward doubt.
+        // An invalid requirement is left out, so more pods are reported as unmodelled, never fewer.
         let selector =
             label_selector(term.label_selector.as_ref()?, "", &mut FieldErrors::default());
         Some(Repulsion { selector, anywhere })
@@ -66,7 +66,7 @@ pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<Repulsion> {
     repulsions.collect()
 }
 
-/// Gives a namespace's queue the repulsions of its pods, once each and in a fixed order.
+/// Records on a namespace's queue the anti-affinity terms of its pods, sorted and deduplicated.
 pub(crate) fn set_anti_affinity<'a>(
     all: impl Iterator<Item = &'a Repulsion>,
     queue: &mut QueueSpec,

@@ -1,7 +1,7 @@
-//! Pods and quotas as applications and queues.
+//! Groups pods into applications, and turns namespaces and their quotas into queues.
 //!
-//! Every pod ends in a leaf queue, and no configured queue changes its limits or gains a child
-//! that makes a parent of it.
+//! Invariant: every pod ends up in a leaf queue. No configured queue has its limits changed, and no
+//! configured leaf gains a child.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -19,7 +19,7 @@ pub struct Workload<'a> {
     pub queues: Vec<(QueueSpec, &'a str)>,
     /// The applications, oldest first, each with its oldest pod.
     pub apps: Vec<(AppSpec, &'a Pod)>,
-    /// What a reader should know, a sentence each.
+    /// Warnings for the user, a sentence each.
     pub notes: Vec<String>,
 }
 
@@ -41,7 +41,7 @@ pub fn arrange<'a>(
     let (mut members, mut repels) = (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
     for mut pods in by_owner.into_values() {
         failed_create::keep_latest_failure(&mut pods);
-        // A pod that was never made has no labels to show, but would have its siblings'.
+        // A pod that was never created has no labels, so assume the queue label of its siblings.
         let sibling_queue = pods.iter().find_map(|pod| pod.queue.as_ref());
         for &pod in &pods {
             let label = if matches!(pod.phase, Phase::Refused { .. }) {
@@ -75,7 +75,8 @@ pub fn arrange<'a>(
             1 => format!("{namespace}/{}", owner.name),
             _ => format!("{namespace}/{}/{}", owner.kind.to_lowercase(), owner.name),
         };
-        // An application has one queue, so an owner with pods in several is one in each.
+        // An application has one queue, so an owner with pods in several has one application in
+        // each.
         if queues_of[&(namespace, owner)] > 1 {
             id = format!("{id}@{queue}");
         }

@@ -1,8 +1,8 @@
-//! A running cluster, followed through its API server. A reader sends only GET requests.
+//! Reads a running cluster through its API server, with GET requests only.
 //!
-//! A thread lists and watches ([`follow`]) and posts what changed to a [`queue`]. The caller's
-//! thread takes those changes and applies them to a cluster ([`cache`]). A reading is given only
-//! while every kind has been listed whole and is being watched.
+//! An [`Informer`] lists and watches on its own thread, and queues the changes. The caller's thread
+//! applies them to a [`ClusterCache`]. A snapshot is returned only while every kind has been listed
+//! completely and is being watched.
 
 mod cache;
 
@@ -22,14 +22,15 @@ use crate::watcher::informer::Informer;
 use crate::watcher::store::StoredObject;
 use crate::{Kind, KubeOptions, Phase};
 
-/// The least time between two readings, so that a busy cluster's changes are applied in batches.
+/// The least time between two snapshots, so that a busy cluster's changes are applied in batches.
 const MIN_READ_INTERVAL: Duration = Duration::from_millis(400);
-/// The most time between two readings, so that a quiet cluster's is seen to be current.
+/// The most time between two snapshots, so that a quiet cluster is still seen to be current.
 const MAX_READ_INTERVAL: Duration = Duration::from_secs(3);
 
-/// Follows a cluster's nodes, pods, resource quotas and refusals of pods until the result is dropped.
+/// Watches a cluster's nodes, pods, resource quotas and FailedCreate events until the result is
+/// dropped.
 ///
-/// It fails only on bad local configuration; what the server does shows in the readings.
+/// It fails only on bad local configuration. Errors from the server come in place of snapshots.
 pub fn attach(
     options: KubeOptions,
     partition_by: Option<LabelKey>,
@@ -42,8 +43,8 @@ pub fn attach(
     Ok(Box::new(LiveReader { informer, cache: ClusterCache::new(partition_by), last: None }))
 }
 
-/// Follows only the nodes and the pods that wait, for a scheduler whose own API has no labels and
-/// no selectors. It fails as [`attach`] does.
+/// Watches only nodes and pending pods, for a scheduler such as YuniKorn whose own API shows no
+/// labels or selectors. It fails only on bad local configuration.
 pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
     let waiting = (Kind::Pod, Some("spec.nodeName="));
     let informer = Informer::start(options, vec![(Kind::Node, None), waiting])?;
@@ -66,7 +67,7 @@ impl From<WatchError> for SourceError {
 struct LiveReader {
     informer: Informer,
     cache: ClusterCache,
-    /// When the last reading, or error, was given.
+    /// When the last snapshot, or error, was returned.
     last: Option<Instant>,
 }
 

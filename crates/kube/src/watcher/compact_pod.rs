@@ -1,6 +1,6 @@
-//! Pods as they are held: whatever two pods have in common is stored once.
+//! Stores pods compactly: whatever two pods have in common is stored once.
 //!
-//! Invariant: expanding a lean pod gives back the pod that it was made from.
+//! Invariant: expanding a compact pod gives back the pod that it was made from.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(crate) struct CompactPod {
     pub owner_name: Arc<str>,
     pub created: Box<str>,
     template: Arc<PodTemplate>,
-    /// Apart from the template, since each waiting pod of a DaemonSet names its own node here.
+    /// Not in the template, since each pending pod of a DaemonSet names its own node here.
     any_of: Arc<Vec<NodeTerm>>,
     phase: CompactPhase,
 }
@@ -48,7 +48,7 @@ enum CompactPhase {
 }
 
 impl CompactPod {
-    /// The node on which it holds room.
+    /// The node, if the pod is bound and has not ended.
     pub fn node(&self) -> Option<&Arc<str>> {
         if let CompactPhase::Bound(node) = &self.phase { Some(node) } else { None }
     }
@@ -104,7 +104,7 @@ impl PodInterner {
         self.texts.intern(text)
     }
 
-    /// `name` is the pod's, which its key holds too.
+    /// `name` is the pod's name, passed in so that it shares memory with the store's key.
     pub fn compact(&mut self, name: Arc<str>, pod: Pod) -> CompactPod {
         let Constraints { selector, any_of, tolerations, preferred, unmodelled } = pod.constraints;
         let template = PodTemplate {

@@ -1,7 +1,7 @@
-//! Where the thread that follows a cluster leaves news for the one that reads it.
+//! Passes changes from the informer's thread to the reader's, like client-go's DeltaFIFO.
 //!
 //! Changes to one object merge, so the backlog is bounded by the cluster's size however slow the
-//! reader is. Changes that are posted together are taken together.
+//! reader is. Changes that are pushed together are taken together.
 
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -30,15 +30,15 @@ struct QueueState {
     deltas: Deltas,
 }
 
-/// What has happened since the last news.
+/// What has changed since the last [`DeltaQueue::take`], and the API server's version.
 pub(crate) struct DeltaBatch {
     pub version: Option<String>,
     pub deltas: Deltas,
 }
 
 impl DeltaQueue {
-    /// Waits for news, for `timeout` at most once there is anything to tell. While the cluster
-    /// cannot be followed it gives the reason, and keeps the changes for later.
+    /// Blocks until the first list has succeeded or failed, and then for up to `timeout` until
+    /// something changes. While the watch is down it returns the error, and keeps the changes.
     pub fn take(&self, timeout: Duration) -> Result<DeltaBatch, WatchError> {
         let state = self.changed.wait_while(self.lock(), |state| state.health.is_none());
         let state = state.unwrap_or_else(PoisonError::into_inner);

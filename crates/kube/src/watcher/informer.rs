@@ -1,4 +1,4 @@
-//! A reader's thread, which keeps a store of each kind and posts its changes to a feed.
+//! The reader's thread: it keeps a store of each kind, and pushes the changes to a [`DeltaQueue`].
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(crate) struct Informer {
 }
 
 impl Informer {
-    /// A kind may have a field selector. Such a part only adds detail, and is done without if denied.
+    /// A kind that has a field selector only adds detail, so it is skipped if it is forbidden.
     pub fn start(
         options: KubeOptions,
         kinds: Vec<(Kind, Option<&'static str>)>,
@@ -82,7 +82,7 @@ impl EventHandler for StoreHandler {
     }
 }
 
-/// Reads every page aside, and only then posts how they differ from what is held.
+/// Pushes nothing until the last page is read, so that the reader never sees half a list.
 struct QueuedRelist<'a> {
     relist: store::StoreRelist<'a>,
     queue: &'a DeltaQueue,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
-/// One copy of each value. Those that nothing else holds go whenever it has doubled in size.
+/// Values that nothing else refers to are dropped each time the set has doubled in size.
 pub struct Interner<T: ?Sized> {
     values: HashSet<Arc<T>>,
     sweep_at: usize,

@@ -1,7 +1,8 @@
-//! Lists and watches, and starts over when that fails.
+//! Lists and watches objects, and recovers when that fails, like client-go's Reflector.
 //!
-//! Invariant: what each kind's keeper holds is the server's state at that kind's `version`. A failure closes
-//! every watch, and they resume from those versions; only history that has expired costs a list.
+//! Invariant: each [`EventHandler`] holds the server's state at its watcher's resource version. A
+//! failure closes every watch, and they resume from those versions. Only expired history or an
+//! oversized event forces a relist.
 
 pub(crate) mod compact_pod;
 pub(crate) mod delta_queue;
@@ -21,18 +22,18 @@ use crate::KubeOptions;
 use crate::client::error::{ApiError, Operation, RequestFailure};
 use crate::client::{ApiClient, ListMeta, WatchSpec, WatchStream, parse};
 
-/// How often the server is asked for a sign of life. A watch is silent when nothing changes.
+/// How often `/version` is polled. A silent watch cannot tell a quiet cluster from a dead server.
 const HEALTH_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 const MIN_BACKOFF: Duration = Duration::from_millis(250);
-/// Low, since an attempt that lists nothing costs the server next to nothing.
+/// Low, since resuming a watch costs the server next to nothing.
 const MAX_BACKOFF: Duration = Duration::from_secs(3);
-/// The most that is added to a pause because the attempt before it listed in vain.
+/// After a failed list the backoff grows by the time that the list took, up to this much.
 const MAX_RELIST_PENALTY: Duration = Duration::from_secs(30);
-/// The least time between two watches of one kind, for a proxy that ends each at once.
+/// The least time between two watches of one kind, in case a proxy ends each at once.
 const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
-/// How long a reading still counts as current while expired history is made up for.
+/// How long the objects still count as current during a relist.
 const RELIST_GRACE_PERIOD: Duration = Duration::from_secs(3);
-/// The status for a version or a page token that is too old.
+/// The HTTP status for a resource version or a continue token that is too old.
 const GONE: u16 = 410;
 
 /// Why the watched objects are not current.
@@ -48,7 +49,7 @@ pub enum WatchError {
     Stopped,
 }
 
-/// Holds the objects of one kind.
+/// Receives the objects of one kind, as unparsed JSON.
 pub trait EventHandler {
     fn put(&mut self, object: &RawValue);
 
@@ -56,7 +57,7 @@ pub trait EventHandler {
 
     fn begin_relist(&mut self) -> Box<dyn Relist + '_>;
 
-    /// The kind is optional, and will not be followed any more.
+    /// Called once if the kind is optional and cannot be read. No events follow.
     fn on_forbidden(&mut self) {}
 }
 
@@ -64,13 +65,13 @@ pub trait EventHandler {
 pub trait Relist {
     fn add(&mut self, object: &RawValue);
 
-    /// All that was not added has gone.
+    /// Called after the last page. Every object that was not added has been deleted.
     fn finish(self: Box<Self>);
 }
 
-/// Hears how the following goes.
+/// Receives the health of a set of watchers.
 pub trait WatchObserver {
-    /// Whether what is held counts as current for a moment while expired history is made up for.
+    /// Whether the objects still count as current for a grace period after history has expired.
     const TOLERATES_RELIST: bool;
 
     fn set_health(&self, health: Result<(), WatchError>);
@@ -82,13 +83,14 @@ pub trait WatchObserver {
     /// The credentials have been renewed.
     fn set_client(&self, _api: &ApiClient) {}
 
-    /// Waits until a resource must be listed anew, and names it.
+    /// Resolves, with a resource's name, when the observer wants that resource listed again.
     fn relist_requested(&self) -> impl Future<Output = &'static str> {
         std::future::pending()
     }
 }
 
-/// Makes sure that old data never passes for current once the thread has ended, however it ends.
+/// Reports [`WatchError::Stopped`] when dropped, so that old data never passes for current after
+/// the thread has ended.
 pub struct StopGuard<'a, M: WatchObserver>(pub &'a M);
 
 impl<M: WatchObserver> Drop for StopGuard<'_, M> {
@@ -97,7 +99,7 @@ impl<M: WatchObserver> Drop for StopGuard<'_, M> {
     }
 }
 
-/// Follows the cluster for ever, one attempt after another.
+/// Runs `watchers` for ever, retrying with backoff and renewing expired credentials.
 pub async fn run_watchers<M: WatchObserver>(
     mut api: ApiClient,
     mut options: KubeOptions,
@@ -130,7 +132,7 @@ pub async fn run_watchers<M: WatchObserver>(
                 Err(unusable) => error = unusable,
             }
         }
-        // History expires in the normal course of things. It is a fault only if it keeps doing so.
+        // History expires in normal operation. That is an error only if it keeps happening.
         let is_routine = error.status() == Some(GONE) && backoff < MAX_BACKOFF;
         if !is_routine {
             observer.set_health(Err(error.into()));
@@ -143,7 +145,7 @@ pub async fn run_watchers<M: WatchObserver>(
     }
 }
 
-/// Follows the cluster until something fails. `wasted` is the time spent on a list that did.
+/// Lists and watches until something fails. `wasted` is set to the time spent on a failed list.
 async fn attempt(
     api: &ApiClient,
     watchers: &mut [Watcher],
@@ -209,12 +211,12 @@ async fn check_health(
     }
 }
 
-/// Follows the objects of one kind.
+/// Lists and watches the objects of one kind.
 pub struct Watcher {
     spec: WatchSpec,
     is_denied: bool,
     handler: Box<dyn EventHandler>,
-    /// `None` while a list is needed.
+    /// The resource version from which to resume; `None` while a list is needed.
     version: Option<String>,
 }
 
@@ -225,12 +227,12 @@ struct WatchEvent<'a> {
     object: &'a RawValue,
 }
 
-/// The part of an event's object that says where the watch stands.
+/// The fields of an event's object that the watcher itself needs.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct EventHeader {
     metadata: ListMeta,
-    // Of an error.
+    // These two are set in an ERROR event.
     code: u16,
     message: String,
 }
@@ -240,7 +242,7 @@ impl Watcher {
         Self { spec, is_denied: false, handler: Box::new(handler), version: None }
     }
 
-    /// Stops following for good, and says so, if `outcome` denies what can be done without.
+    /// Turns a 403 or 404 for an optional kind into `None`, and stops watching that kind for good.
     fn unless_denied<T>(&mut self, outcome: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
         match outcome {
             Err(error) if self.spec.is_optional && matches!(error.status(), Some(403 | 404)) => {}
@@ -306,7 +308,7 @@ impl Watcher {
     }
 
     fn fail(&mut self, api: &ApiClient, cause: RequestFailure) -> ApiError {
-        // Resuming would meet the same event again.
+        // Relist, since resuming from this version would fail in the same way.
         if matches!(cause, RequestFailure::Status(GONE) | RequestFailure::TooLarge) {
             self.version = None;
         }

@@ -1,7 +1,6 @@
-//! The objects of one kind, cut down to what Allot uses.
+//! Stores the objects of one kind, cut down to what Allot uses.
 //!
-//! Every change to a store is given out as a [`Delta`], and an update that alters nothing in use
-//! is no change.
+//! Every change is returned as a [`Delta`]. An update to fields that Allot does not use gives none.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,9 +27,9 @@ pub(crate) enum StoredObject {
     Node(Arc<NodeSpec>),
     Pod(Arc<CompactPod>),
     Quota(Arc<Quota>),
-    /// An object that tells Allot nothing.
+    /// An Event that reports no refused pod.
     Other,
-    /// What is wrong with an object that is left out.
+    /// An object that cannot be converted, with the first reason.
     Invalid(Arc<String>),
 }
 
@@ -43,13 +42,13 @@ pub(crate) struct Delta {
 
 pub(crate) struct ObjectStore {
     kind: Kind,
-    /// Each with the number of the last list that had it.
+    /// Each object, with the number of the last list that included it.
     items: HashMap<ObjectKey, (StoredObject, u32)>,
     lists: u32,
     interner: PodInterner,
 }
 
-/// What can be read of an object however malformed the rest is.
+/// An object's namespace and name, which can be read however malformed the rest is.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ObjectName {
@@ -98,7 +97,7 @@ impl ObjectStore {
     fn read(&mut self, text: &RawValue) -> (ObjectKey, StoredObject) {
         let faulty = |fault: String| StoredObject::Invalid(Arc::new(printable(&fault)));
         let Ok(object) = serde_json::from_str::<Object>(text.get()) else {
-            // The parser's message would quote the value, which may be anything.
+            // The JSON parser's message would quote the value, which may be secret.
             let key = self.identify(text);
             let fault =
                 format!("{} `{}`: {}", key.kind, excerpt(&key.name), InvalidValue::WrongType);
@@ -108,7 +107,7 @@ impl ObjectStore {
         let item = match convert(self.kind, object) {
             Ok(Converted::Node(node)) => StoredObject::Node(Arc::new(node)),
             Ok(Converted::Pod(pod)) => {
-                // A refusal's name is set apart from those of pods.
+                // The pod made from an event has a prefixed name, so it cannot share the key's.
                 let name =
                     if *key.name == pod.name { key.name.clone() } else { pod.name.as_str().into() };
                 StoredObject::Pod(self.interner.compact(name, pod).into())

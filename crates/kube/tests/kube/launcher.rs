@@ -12,7 +12,7 @@ use crate::mock_api_server::{Behavior, MockApiServer, TEST_TIMEOUT, allot_pod};
 struct TestLaunch {
     launch: Launch,
     progress: Receiver<LaunchEvent>,
-    /// All but its end, as text.
+    /// Every event but the last, as text.
     output: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! What is followed only in part, and done without if it is denied.
+//! The kinds that the reader does without if they are forbidden.
 
 use allot_core::explain::why;
 use allot_kube::watch_nodes;

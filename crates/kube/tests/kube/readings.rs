@@ -1,4 +1,4 @@
-//! Objects to serve, and ways to wait for what is read of them.
+//! Ways to wait for what the live reader returns.
 
 use allot_core::{Cluster, query};
 use allot_formats::source::{Attachment, Reading, SourceError};

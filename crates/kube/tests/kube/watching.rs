@@ -94,7 +94,7 @@ fn a_bookmark_keeps_a_quiet_watch_from_expiring() {
     let mut source = attached(&mock);
     next(&mut source).unwrap();
     mock.change(|state| state.record("nodes", "BOOKMARK", json!({})));
-    // Time for the bookmark to arrive: a reading with no change waits for the beat.
+    // Time for the bookmark to arrive: with no change, a reading takes a few seconds.
     next(&mut source).unwrap();
     mock.change(|state| {
         state.expire_history(Expiry::AsStatus);

@@ -1,4 +1,5 @@
-//! An API server that lists in pages, replays history to watches, and misbehaves on request.
+//! An API server that lists in pages, replays history to watches, and misbehaves on request. The
+//! shim's tests include it too.
 
 #![allow(dead_code, reason = "several test crates include this module, and each uses a part")]
 

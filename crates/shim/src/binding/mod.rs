@@ -1,7 +1,8 @@
-//! From a seat in the books to a pod on its node.
+//! Binds assumed pods to their nodes, and retries or forgets those whose binds fail.
 //!
-//! Invariant: a bind is sent only if its seat is good in the cluster as it really is, by all that
-//! has been seen. So few are handed over at a time, and the others can still be taken back.
+//! Invariant: a bind is sent only if its placement is valid in the actual cluster, by everything
+//! seen so far. Only a few are handed to the connection at a time, so that the rest can still be
+//! forgotten.
 
 pub(crate) mod request;
 
@@ -18,50 +19,51 @@ use crate::eviction::Evictor;
 use crate::status::WAITING;
 use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate};
 
-/// Twice what the link has under way, so that it has more at hand while the shim takes a step.
+/// Twice the connection's limit, so that it has more to send while the scheduler takes a step.
 const MAX_OUTSTANDING_BINDS: usize = 2 * ApiConnection::MAX_IN_FLIGHT;
-/// The pause after a pod's first failed bind. It doubles with each refusal, so many times at most.
+/// The delay before an unanswered bind is resent. A refused pod backs off for this long, doubled
+/// for each refusal so far.
 const INITIAL_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF_DOUBLINGS: u32 = 7;
-/// How long a seat is kept for a pod that may have been bound to it, for the watch to show that.
+/// How long a pod stays assumed after an unanswered bind, so that the watch can show it bound.
 const UNCONFIRMED_BIND_TTL: Duration = Duration::from_secs(10);
 
-/// Pods that are bound all or none: one, or a gang.
+/// Pods that are bound all or none: a single pod, or a gang.
 struct BindGroup {
     pods: Vec<PodId>,
-    /// The serial of their seats.
+    /// The cache's generation when the pods were assumed.
     assumed_at: u64,
-    /// The serial at which those were last known to be good.
+    /// The generation at which their placements were last known to be valid.
     validated_at: u64,
-    /// Whether they have been told that they wait for victims.
+    /// Whether the pods have been given a `nominatedNodeName`, while they wait for victims.
     is_nominated: bool,
 }
 
 enum Retry {
-    /// Send it again.
+    /// Send the binds again.
     Resend(BindGroup),
-    /// Give up the seat of this serial.
+    /// Forget the pod's placement of this generation, for this reason.
     Forget(PodId, u64, String),
-    /// Let it be placed again.
+    /// Let the pod be scheduled again.
     EndBackoff(PodId),
 }
 
 #[derive(Default)]
 pub(crate) struct Binder {
     ready_queue: VecDeque<BindGroup>,
-    /// Those whose seats must be checked, and perhaps wait for victims to leave.
+    /// Groups whose placements must be checked again, or that wait for victims to terminate.
     unvalidated: Vec<BindGroup>,
     retries: Vec<(Tick, Retry)>,
     outstanding: usize,
 }
 
 impl Binder {
-    /// Forgets all but the orders whose outcomes are still to come.
+    /// Drops everything but the count of binds whose results are still to come.
     pub fn clear(&mut self) {
         *self = Self { outstanding: self.outstanding, ..Self::default() };
     }
 
-    /// Takes on pods that have just been given seats, those of one application side by side.
+    /// Queues pods that have just been assumed. The pods of one gang must be adjacent in `pods`.
     pub fn add(&mut self, cache: &Cache, pods: &[PodId], must_validate: bool) {
         let gang =
             |id: &PodId| cache.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
@@ -104,7 +106,8 @@ impl Binder {
                 let cause = format!("its bind to {} was refused: {cause}", excerpt(node));
                 self.abandon(cache, id, cause, now);
             }
-            // The link drops orders once its lease is in doubt, but it may yet keep that.
+            // The connection drops actions when its Lease is in doubt, but this replica may still
+            // keep the Lease, so a dropped bind is retried too.
             ActionResult::Unknown(_) | ActionResult::Dropped | ActionResult::Done => {
                 placement.state = BindState::Unconfirmed;
                 let group = BindGroup::new(vec![id], placement.generation);
@@ -125,7 +128,8 @@ impl Binder {
         }
     }
 
-    /// A pod sits out after a refusal, so that one which is always refused keeps no room from others.
+    /// Keeps a refused pod out of scheduling for a while, so that a pod which is always refused
+    /// does not keep resources from others.
     fn back_off(&mut self, cache: &mut Cache, id: PodId, cause: &str, now: Tick) {
         cache.forget(&id, cause);
         let failed_binds = cache.change_pod(&id, |pod| {
@@ -156,15 +160,16 @@ impl Binder {
         }
     }
 
-    /// Nothing is seen while the watch is down, so no time counts against a lingering seat.
+    /// Restarts the TTL of unconfirmed binds. Called while the watch is down, when nothing can
+    /// confirm them.
     pub fn postpone(&mut self, now: Tick) {
         let lingering =
             self.retries.iter_mut().filter(|(_, retry)| matches!(retry, Retry::Forget(..)));
         lingering.for_each(|(at, _)| *at = now.after(UNCONFIRMED_BIND_TTL));
     }
 
-    /// Sends the next binds. Gives the cluster as it really is, if victims make that another than
-    /// the books'.
+    /// Sends the next binds. Returns the actual cluster if terminating victims make it differ from
+    /// the cache's.
     pub fn send(
         &mut self,
         cache: &mut Cache,
@@ -192,7 +197,8 @@ impl Binder {
         actual
     }
 
-    /// Checks the seats that are held. Each becomes due, waits on for victims, or is given up.
+    /// Checks the unvalidated groups against the actual cluster. Each becomes ready to bind, goes
+    /// on waiting for victims, or is forgotten.
     fn revalidate(
         &mut self,
         cache: &mut Cache,
@@ -239,7 +245,7 @@ impl Binder {
         actual_cluster
     }
 
-    /// Whether [`Binder::send`] would hand over anything that needs no further check.
+    /// Whether [`Binder::send`] has a bind to send that needs no revalidation.
     pub fn can_send(&self, cache: &Cache) -> bool {
         self.outstanding < MAX_OUTSTANDING_BINDS
             && self.ready_queue.front().is_some_and(|group| group.is_valid(cache))
@@ -268,7 +274,8 @@ impl BindGroup {
         })
     }
 
-    /// The nomination also lets a new leader, and kube-scheduler, keep the room for the pod.
+    /// Sets `nominatedNodeName`, which also lets a new leader and kube-scheduler keep the room for
+    /// the pods.
     fn nominate(&mut self, cache: &Cache, writes: &mut PendingWrites) {
         if mem::replace(&mut self.is_nominated, true) {
             return;
@@ -283,7 +290,7 @@ impl BindGroup {
     }
 }
 
-/// The pod's seat, if that is still the one of `generation` and the pod is to keep it.
+/// The pod's placement, if it is still the one made at `generation` and the pod is no victim.
 fn placement_of<'a>(cache: &'a Cache, id: &PodId, generation: u64) -> Option<&'a Placement> {
     cache
         .pod(id)

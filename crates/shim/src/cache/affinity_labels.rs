@@ -1,7 +1,7 @@
-//! The labels by which pods' rules can tell other pods apart.
+//! Tracks which label keys any pod affinity or topology spread selects on.
 //!
-//! The core is given no others. So the pods of a Job, which differ in a label that nobody selects
-//! on, stay one group.
+//! The core is given only those labels. So the pods of a Job, which differ in a label that nothing
+//! selects on, stay one group.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use allot_model::neighbours::Neighbours;
 
 use crate::{PodId, PodInfo, namespace_label};
 
-/// `None` until some pod has had a rule about others.
+/// `None` until some pod has had a pod affinity, an anti-affinity or a spread constraint.
 #[derive(Default)]
 pub(super) struct AffinityLabels(Option<HashSet<LabelKey>>);
 
@@ -20,7 +20,8 @@ impl AffinityLabels {
         self.0.is_some()
     }
 
-    /// Takes note of a pod's rules. True if other pods' marks may change for it.
+    /// Adds the keys that a pod's rules select on. Returns whether other pods' labels may now
+    /// matter.
     pub fn add_keys(&mut self, rules: &Neighbours) -> bool {
         let mut is_new = false;
         for selector in rules.selectors() {
@@ -33,7 +34,7 @@ impl AffinityLabels {
         is_new
     }
 
-    /// How a pod stands to the others; `None` if that cannot matter.
+    /// A pod's rules, host ports and relevant labels, for the core; `None` if none can matter.
     pub fn of(&self, id: &PodId, info: &PodInfo) -> Option<Arc<Neighbours>> {
         let own = &info.requirements.neighbours;
         let Some(keys) = &self.0 else {

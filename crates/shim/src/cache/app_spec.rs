@@ -1,4 +1,4 @@
-//! An application's pods as the core's groups of tasks.
+//! Builds the core's spec of an application, in which equivalent pods are one group of tasks.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -15,12 +15,12 @@ use crate::{PodId, PodIntent, PodRequirements};
 
 pub(super) struct AppDescription {
     pub spec: AppSpec,
-    /// The waiting pods of each of its groups.
+    /// The pending pods of each group, in the order of `spec.groups`.
     pub waiting: Vec<VecDeque<PodId>>,
     pub gang: Option<Gang>,
 }
 
-/// All in which the pods of one group are alike.
+/// Everything that two pods must share to be in one group.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey<'a> {
     requirements: &'a PodRequirements,
@@ -33,7 +33,7 @@ struct GroupKey<'a> {
 }
 
 impl Cache {
-    /// `app` in `queue`, with each pod in the role that `role_of` gives it.
+    /// Describes `app` in `queue`, with each pod in the role that `role_of` gives it.
     pub(super) fn to_app_spec<'a>(
         &'a self,
         app: &'a App,
@@ -52,7 +52,8 @@ impl Cache {
             let held = if role == PodRole::Pending { own.or(common.as_deref()) } else { None };
             let pinned =
                 app.is_protected && matches!(role, PodRole::OnNode(_)) && !info.is_terminating;
-            // Pods that are alike mostly share their parts, which spares comparing those.
+            // Equivalent pods mostly share interned parts, so try their addresses before hashing
+            // values.
             let parts =
                 (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(intent));
             let address = (parts, held.map(str::as_ptr), pinned, info.is_terminating);
@@ -130,7 +131,7 @@ pub(super) fn task(id: &PodId, node: &str) -> RunningTask {
     RunningTask { node: node.into(), name: Some(id.name.to_string()) }
 }
 
-/// The lines of a description whose groups the core has given these numbers.
+/// Pairs the core's group numbers with each group's pending pods, leaving out empty groups.
 pub(super) fn pending_groups(
     numbers: Vec<u32>,
     waiting: Vec<VecDeque<PodId>>,

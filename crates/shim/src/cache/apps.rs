@@ -1,7 +1,7 @@
-//! Which pods make one application.
+//! Decides which pods make one application, and gives it an id.
 //!
-//! An application has one queue, so pods that name different ones are an application in each. A pod
-//! that names none joins the first, as Spark's executors join their driver.
+//! An application has one queue, so pods that name different queues make one application in each. A
+//! pod that names none joins the first, as Spark's executors join their driver.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::{PodId, PodIntent};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct AppNumber(u64);
 
-/// A namespace, the kind of an owner or nothing for an application that is named, and a name.
+/// The namespace, the owner's kind and the name. The kind is empty if a label gives the name.
 type AppKey = (Arc<str>, String, String);
 
 #[derive(Default)]
@@ -26,26 +26,25 @@ pub(crate) struct App {
     pub(super) user: String,
     /// The queue that its pods name.
     pub(super) named_queue: Option<String>,
-    /// The queue in which the core has it.
+    /// The queue in which the core has it; `None` if it is rejected or not yet synced.
     pub(super) queue: Option<QueuePath>,
-    /// Why none of its pods may start there, or anywhere.
+    /// Why its pending pods may not start.
     pub rejection: Option<String>,
-    /// Its pods, each after the time of its making.
+    /// Its pods with their creation times, oldest first.
     pub pods: BTreeSet<(i64, PodId)>,
-    /// Those that wait.
     pub pending_groups: Vec<PendingGroup>,
     pub gang: Option<Gang>,
-    /// Whether its pods are kept from preemption, since one could not be evicted.
+    /// Whether its pods are exempt from preemption for now, since one could not be evicted.
     pub is_protected: bool,
-    /// How often that has happened.
+    /// How often it has been protected. The time for which it is doubles with this.
     pub protections: u32,
-    /// What keeps it from preempting, and until when that is worth telling.
+    /// Until when to report a refused eviction that keeps it from preempting, and the message.
     pub preemption_blocker: Option<(Tick, String)>,
-    /// When its waiting pods were told why, and the books' serial then.
+    /// When its pending pods' conditions were last computed, and the cache's generation then.
     pub explained_at: Option<(Tick, u64)>,
 }
 
-/// The waiting pods of one of the core's groups, the oldest first.
+/// The pending pods of one of the core's groups, oldest first.
 #[derive(PartialEq)]
 pub(crate) struct PendingGroup {
     pub group: u32,
@@ -60,7 +59,7 @@ impl App {
 
 #[derive(Default)]
 pub(crate) struct Apps {
-    /// Boxed, since keys that only rise leave a tree's nodes half empty.
+    /// Boxed, since ever-rising keys leave a B-tree's nodes half empty.
     pub all: BTreeMap<AppNumber, Box<App>>,
     by_key: HashMap<Arc<AppKey>, Vec<AppNumber>>,
     by_id: HashMap<Arc<str>, AppNumber>,
@@ -68,7 +67,7 @@ pub(crate) struct Apps {
 }
 
 impl Apps {
-    /// The application of a pod that wishes this, made now if need be.
+    /// The application of a pod with this `intent`.
     pub(super) fn find_or_create(&mut self, namespace: &Arc<str>, intent: &PodIntent) -> AppNumber {
         let (kind, name) = match &intent.application {
             Some(name) => (String::new(), name.clone()),

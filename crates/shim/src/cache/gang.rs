@@ -1,17 +1,17 @@
-//! How far a gang has come.
+//! Counts a gang's pods by state.
 
 use allot_model::LabelKey;
 use allot_model::format::count;
 
 use super::pod::{Pod, PodRole};
 
-/// The pods of an application that give a gang's size, without those that are being deleted.
+/// The pods of an application that state a gang size, without those that are terminating.
 #[derive(Clone, Default)]
 pub(crate) struct Gang {
     pub size: u32,
     pub within: Option<LabelKey>,
     pub waiting: u32,
-    /// Those that have room, or are promised some.
+    /// Bound or assumed.
     pub placed: u32,
     pub succeeded: u32,
 }
@@ -23,7 +23,7 @@ impl Gang {
             let Some(intent) = &pod.info.intent else { continue };
             let Some(size) = intent.gang_size else { continue };
             let gang = found.get_or_insert_default();
-            // The newest pod has the last word, so that a gang can be resized.
+            // The newest pod's size wins, so that a gang can be resized.
             (gang.size, gang.within) = (size, intent.within.clone());
             match role {
                 PodRole::Pending => gang.waiting += 1,
@@ -35,12 +35,12 @@ impl Gang {
         found
     }
 
-    /// Whether some of it holds room, and not all.
+    /// Whether some of the gang is placed, but not all.
     pub fn is_partial(&self) -> bool {
         self.placed > 0 && self.placed + self.succeeded < self.size
     }
 
-    /// Why none of it can start yet, if it lacks pods.
+    /// The message for a gang whose pods have not all been created yet.
     pub(super) fn shortfall(&self) -> Option<String> {
         let there = self.waiting + self.placed + self.succeeded;
         let whole = count(self.size.into(), "pod");

@@ -1,7 +1,10 @@
-//! The core's cluster, kept in step with Kubernetes and with what the shim has decided.
+//! The scheduler's cache: the core's cluster, kept in step with Kubernetes and with the shim's own
+//! decisions. As in kube-scheduler, a pod is *assumed* on its node until the watch shows it bound,
+//! and *forgotten* if its bind fails.
 //!
-//! Invariant: once [settled](Books::sync), every pod that holds room or is promised some, and is
-//! no victim, is in the cluster exactly once: as a task of its application, else as foreign work.
+//! Invariant: after [`Cache::sync`], every bound or assumed pod that is not a victim is in the
+//! cluster exactly once: as a task of its application, or else as a foreign task, which takes room
+//! on its node but counts against no queue.
 
 mod affinity_labels;
 mod app_spec;
@@ -28,9 +31,9 @@ use crate::{PodId, PodInfo};
 pub(crate) struct Cache {
     pub cluster: Cluster,
     pub apps: Apps,
-    /// The applications that have pods waiting, or have had since they were last followed.
+    /// The applications that had pending pods when they were last synced.
     pub waiting: BTreeSet<AppNumber>,
-    /// Those whose gangs have changed since somebody last took this.
+    /// The applications whose gangs have changed since the gang timeouts were last checked.
     pub changed_gangs: BTreeSet<AppNumber>,
     /// Rises with every change that could alter a decision.
     pub generation: u64,
@@ -38,13 +41,13 @@ pub(crate) struct Cache {
     pods_by_node: HashMap<Arc<str>, HashSet<PodId>>,
     affinity_labels: AffinityLabels,
     queues: QueueIndex,
-    /// What the cluster is still to hear of.
+    /// What the next [`Cache::sync`] must update in the cluster.
     dirty_apps: BTreeSet<AppNumber>,
     dirty_nodes: HashSet<Arc<str>>,
-    /// The serial at which a seat on each node, and on any, last came into doubt.
+    /// The generation at which placements last needed revalidation: on one node, and on all.
     node_invalidated_at: HashMap<Arc<str>, u64>,
     all_invalidated_at: u64,
-    /// What is wrong with each node that is not as Kubernetes has it.
+    /// A message for each node that the cluster cannot hold as Kubernetes has it.
     node_problems: HashMap<Arc<str>, String>,
 }
 
@@ -77,7 +80,7 @@ impl Cache {
         self.apps.get(self.pods.get(id)?.app?)
     }
 
-    /// The pods that Kubernetes has on a node.
+    /// The pods that the watch shows bound to a node. Assumed pods are not among them.
     pub fn pods_on(&self, node: &str) -> impl Iterator<Item = (&PodId, &Pod)> {
         self.pods_by_node
             .get(node)
@@ -86,7 +89,7 @@ impl Cache {
             .filter_map(|id| self.pods.get_key_value(id))
     }
 
-    /// The seat of a pod, for a change that is nothing to the core.
+    /// Unlike [`Cache::change_pod`] this marks nothing dirty, so use it only for the bind state.
     pub fn placement_mut(&mut self, id: &PodId) -> Option<&mut Placement> {
         self.pods.get_mut(id)?.placement.as_mut()
     }
@@ -107,7 +110,7 @@ impl Cache {
     }
 
     pub fn update_pods(&mut self, mut changes: Vec<(PodId, Option<PodInfo>)>) {
-        // Applications get their places in line by their oldest pods.
+        // Oldest first, since applications queue in the order in which they are created here.
         let names_none =
             |info: &PodInfo| info.intent.as_ref().is_none_or(|intent| intent.queue.is_none());
         let age =
@@ -188,7 +191,7 @@ impl Cache {
         }
     }
 
-    /// A pod has changed in a way that the shim did not bring about. Each pair is before and after.
+    /// Records a change to a pod that the shim did not cause. Each pair is before and after.
     fn note_change(
         &mut self,
         pod: Option<&Pod>,
@@ -206,7 +209,8 @@ impl Cache {
             PodRole::OnNode(node) if !pod.info.is_terminating => Some((node, pod.app.is_some())),
             _ => None,
         });
-        // One of Allot's own counts against quotas, and rules about pods reach across nodes.
+        // Allot's own pods count against quotas, and pod affinity reaches across nodes, so either
+        // may invalidate a placement anywhere. Any other pod affects only its node.
         let affects_affinity = self.affinity_labels.are_used() && nodes.iter().any(Option::is_some);
         match occupied {
             _ if affects_affinity => self.all_invalidated_at = self.generation,
@@ -218,26 +222,26 @@ impl Cache {
         }
     }
 
-    /// Has every application and every node's foreign work described afresh.
+    /// Marks every application and node dirty, and invalidates every placement.
     fn invalidate_all(&mut self) {
         self.dirty_apps.extend(self.apps.all.keys());
         self.dirty_nodes.extend(self.pods_by_node.keys().cloned());
         self.invalidate_placements();
     }
 
-    /// Puts every seat in doubt.
+    /// Revalidates every assumed pod before its bind is sent.
     pub fn invalidate_placements(&mut self) {
         self.generation += 1;
         self.all_invalidated_at = self.generation;
     }
 
-    /// Whether anything has happened since `generation` that may have spoilt a seat on `node`.
+    /// Whether a placement on `node` that was valid at `generation` must be validated again.
     pub fn is_invalidated(&self, node: &str, generation: u64) -> bool {
         self.all_invalidated_at > generation
             || self.node_invalidated_at.get(node).is_some_and(|&at| at > generation)
     }
 
-    /// Gives the room of a task that a round has started to the first pod in its line.
+    /// Assumes the oldest pending pod of a group on the node where a round has started a task.
     pub fn assume(&mut self, start: StartedTask) -> Option<PodId> {
         let number = self.apps.number(&start.app)?;
         let app = self.apps.get_mut(number)?;
@@ -261,19 +265,19 @@ impl Cache {
         Some(id)
     }
 
-    /// Makes a pod that has a seat wait again, for `cause`.
+    /// Makes an assumed pod pending again, because of `cause`.
     pub fn forget(&mut self, id: &PodId, cause: &str) {
         let Some(app) = self.app_of(id).map(|app| app.id.clone()) else { return };
         if self.change_pod(id, |pod| pod.placement.take()).flatten().is_some() {
             self.cluster.take_back(&app, &id.name, cause);
-            // Other seats may have counted on it as a neighbour.
+            // Other placements may have relied on this pod for their affinity.
             if self.affinity_labels.are_used() {
                 self.invalidate_placements();
             }
         }
     }
 
-    /// Forgets all that the shim has decided, and Kubernetes does not show.
+    /// Forgets every placement, victim, backoff and protection. Called when the leader changes.
     pub fn forget_decisions(&mut self) {
         for pod in self.pods.values_mut() {
             let had_placement =
@@ -290,7 +294,7 @@ impl Cache {
     }
 }
 
-/// An application, and when its pod was made.
+/// A pod's application, and the pod's creation time.
 type AppMembership = (AppNumber, i64);
 
 fn membership(pod: &Pod) -> Option<AppMembership> {

@@ -1,7 +1,7 @@
-//! Nodes, and the configuration that sorts them into partitions.
+//! Updates the cache's nodes, and the configuration that sorts them into partitions.
 //!
-//! Invariant: a node whose partition label names no partition is where its other labels put it, and
-//! one that the core cannot take as it is gets no pod. Each has a note.
+//! Invariant: a node whose partition label names no partition goes where its other labels put it,
+//! and a node that the core rejects gets no pod. Both are reported in a note.
 
 use std::sync::Arc;
 
@@ -45,14 +45,14 @@ impl Cache {
         if !gone.is_empty() {
             self.cluster.unlist_nodes(gone.iter().map(|name| &**name));
         }
-        // Work that was rejected for naming an unknown partition may now have it.
+        // Pods that were rejected for naming an unknown partition may now be valid.
         if self.partition_count() != partitions {
             self.dirty_apps.extend(&self.waiting);
         }
         self.invalidate_placements();
     }
 
-    /// Keeps pods off a node of which the books cannot be right.
+    /// Marks a node as down, since the cache cannot account for it correctly.
     pub(super) fn mark_unusable(&mut self, name: &Arc<str>, fault: String) {
         if let Some(node) = self.cluster.report_of(name) {
             self.cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node }]).ok();
@@ -80,7 +80,7 @@ impl Cache {
         NodeSpec { partition, ..node }
     }
 
-    /// A copy of the cluster that has `config`, or what is wrong with that.
+    /// A copy of the cluster with `config` applied, or what is wrong with `config`.
     pub fn reconfigured(&self, config: &Config) -> Result<Cluster, Vec<Finding>> {
         let stays = |name: &PartitionName| {
             config.partitions.iter().any(|partition| partition.name == *name)
@@ -93,7 +93,7 @@ impl Cache {
         next.set_config(config).map(|()| next)
     }
 
-    /// Goes on with what [`Cache::reconfigured`] has just made of `config`.
+    /// Installs the `cluster` that [`Cache::reconfigured`] has just returned for `config`.
     pub fn adopt(&mut self, cluster: Cluster, config: &Config) {
         (self.cluster, self.queues) = (cluster, QueueIndex::new(&config.queues));
         let nodes = self.labelled().map(|node| (node.name.as_str().into(), Some(node))).collect();
@@ -107,7 +107,7 @@ impl Cache {
         names.filter_map(|name| self.cluster.report_of(name))
     }
 
-    /// What is wrong with nodes, if anything is.
+    /// A sentence about the nodes that have problems, if any do.
     pub fn node_note(&self) -> Option<String> {
         let first = self.node_problems.values().min()?;
         Some(match self.node_problems.len() as u64 - 1 {

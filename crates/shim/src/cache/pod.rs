@@ -1,4 +1,4 @@
-//! One pod: what Kubernetes says of it, and what the shim has decided.
+//! One pod in the cache: what Kubernetes reports of it, and what the shim has decided.
 
 use std::sync::Arc;
 
@@ -9,11 +9,11 @@ pub(crate) struct Pod {
     pub info: PodInfo,
     /// `None` if it names another scheduler.
     pub app: Option<AppNumber>,
-    /// The room that it has been given, until Kubernetes shows it bound.
+    /// Where it is assumed, until the watch shows it bound.
     pub placement: Option<Placement>,
-    /// Whether it has been preempted, and its room given to others.
+    /// Whether it has been preempted, so that its resources count as free for planning.
     pub is_victim: bool,
-    /// Why it sits out for a while, after a bind that was refused.
+    /// Set while it backs off after a refused bind.
     pub backoff_reason: Option<Arc<str>>,
     /// How many of its binds have been refused.
     pub failed_binds: u32,
@@ -23,7 +23,7 @@ pub(crate) struct Pod {
 pub(crate) struct Placement {
     pub node: Arc<str>,
     pub borrowed: bool,
-    /// The books' serial when it was given, which tells it from the pod's other seats.
+    /// The cache's generation when the pod was assumed, which identifies this placement.
     pub generation: u64,
     pub state: BindState,
 }
@@ -32,11 +32,11 @@ pub(crate) struct Placement {
 pub(crate) enum BindState {
     Unsent,
     Sent,
-    /// A bind has had no clear answer, so the pod may be on the node whatever a later one says.
+    /// A bind got no clear answer, so the pod may be on the node even if a retry is refused.
     Unconfirmed,
 }
 
-/// What a pod is to the core.
+/// How a pod counts in the core's cluster. `OnNode` covers both bound and assumed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum PodRole<'a> {
     Pending,
@@ -51,17 +51,17 @@ impl Pod {
         Self { info, app, placement: None, is_victim: false, backoff_reason: None, failed_binds: 0 }
     }
 
-    /// The node that Kubernetes has it on.
+    /// The node to which the watch shows it bound.
     pub fn node(&self) -> Option<&Arc<str>> {
         node_of(&self.info)
     }
 
-    /// Once all that the shim has decided has been carried out.
+    /// Its role once all victims have terminated.
     pub fn planned(&self) -> PodRole<'_> {
         if self.is_victim { PodRole::Absent } else { self.actual() }
     }
 
-    /// While victims are still there.
+    /// Its role now, when a victim still uses its node.
     pub fn actual(&self) -> PodRole<'_> {
         match (&self.info.state, &self.placement) {
             (SchedulingState::Bound(node), _)
@@ -77,14 +77,15 @@ impl Pod {
         }
     }
 
-    /// Takes in a new view. False if the core would see no difference, as when a pod turns up on
-    /// the node that it was given.
+    /// Stores `info`, and returns whether the core would see a difference. It would not when an
+    /// assumed pod turns up bound to the same node.
     pub fn update(&mut self, mut info: PodInfo) -> bool {
         let old = &self.info;
         let is_alike = (old.labels == info.labels && old.intent == info.intent)
             && old.is_terminating == info.is_terminating;
         let is_same = match (self.actual(), &info.state) {
-            // What it asked of a node no longer matters, and keeping that keeps it in its group.
+            // A bound pod's node constraints no longer matter. Keeping the old ones keeps it in its
+            // group.
             (PodRole::OnNode(given), SchedulingState::Bound(node)) => {
                 let (old, new) = (&old.requirements, &info.requirements);
                 let is_kept = old.request == new.request

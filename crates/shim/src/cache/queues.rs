@@ -1,4 +1,4 @@
-//! Which queue an application goes in, and whether its namespace may use it.
+//! Finds the queue of an application, and checks that its namespace may use that queue.
 
 use allot_core::{Cluster, Finding, in_words, nearest};
 use allot_kube::objects::queues::QueueIndex;
@@ -9,7 +9,7 @@ use allot_model::{NameError, QueuePath};
 
 use super::apps::App;
 
-/// The tag by which placement rules know the namespace.
+/// The tag under which placement rules see the namespace.
 const NAMESPACE: &str = "namespace";
 
 /// Why none of an application's pods may start. The message goes into their conditions.

@@ -1,4 +1,4 @@
-//! Tells the core of the applications and the foreign work that have changed.
+//! Updates the core's cluster with the applications and the foreign pods that have changed.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::mem;
@@ -17,10 +17,11 @@ use super::queues::Rejection;
 use super::{Cache, queues};
 use crate::PodId;
 
-/// A copy of the cluster as it really is: victims are still there, and some seats are not taken.
+/// A copy of the cluster as it is now: victims still run, and the pods under validation are
+/// pending.
 pub(crate) struct ActualState {
     pub cluster: Cluster,
-    /// The group of each pod whose seat is not taken.
+    /// The group of each pod under validation.
     groups: HashMap<PodId, u32>,
 }
 
@@ -105,7 +106,7 @@ impl Cache {
         Ok(Some((queue, pending_groups(groups, waiting))))
     }
 
-    /// Lists an application that has no queue as rejected. Its bound pods count as foreign work.
+    /// Lists an application as rejected. Its bound pods then count as foreign tasks.
     fn reject(&mut self, number: AppNumber, rejection: String) -> Vec<PendingGroup> {
         let Some(app) = self.apps.get_mut(number) else { return Vec::new() };
         let named_queue = app.named_queue.as_deref().and_then(|name| QueuePath::lenient(name).ok());
@@ -128,7 +129,7 @@ impl Cache {
         pending_groups(vec![0], vec![pods])
     }
 
-    /// The cluster with `victims` back on their nodes, and the pods `unplaced` waiting.
+    /// Builds the cluster with `victims` back on their nodes, and the pods in `unplaced` pending.
     pub fn actual_state<'a>(
         &self,
         victims: impl Iterator<Item = &'a PodId>,
@@ -152,7 +153,7 @@ impl Cache {
         actual
     }
 
-    /// Starts a waiting pod on `node` if the scheduler's checks allow, and gives it that seat.
+    /// Assumes a pending pod on `node`, if it passes the scheduler's checks there.
     pub fn try_assume(&mut self, id: &PodId, node: &Arc<str>) -> bool {
         let Some(app) = self.app_of(id) else { return false };
         let Some((_, group)) = waiting(&app.pending_groups).find(|(pod, _)| *pod == id) else {
@@ -170,7 +171,7 @@ impl Cache {
 }
 
 impl ActualState {
-    /// Has all of `pods` take their seats, or none.
+    /// Starts all of `pods` on the nodes where they are assumed, or none.
     pub fn try_place(&mut self, cache: &Cache, pods: &[PodId]) -> bool {
         let mut trial = self.cluster.clone();
         let mut start = |id: &PodId| {
@@ -183,7 +184,7 @@ impl ActualState {
                 placement.borrowed,
             ))
         };
-        // One pod's seat may rest on another's, by affinity or as its driver's.
+        // One pod may depend on another, by affinity or as its driver, so repeat while any starts.
         let mut left: Vec<_> = pods.iter().collect();
         while !left.is_empty() {
             let before = left.len();
@@ -198,7 +199,7 @@ impl ActualState {
     }
 }
 
-/// Each waiting pod, with its group.
+/// Each pending pod, with its group's number.
 fn waiting(pending_groups: &[PendingGroup]) -> impl Iterator<Item = (&PodId, u32)> {
     pending_groups.iter().flat_map(|pending| pending.pods.iter().map(|pod| (pod, pending.group)))
 }

@@ -1,6 +1,7 @@
-//! The configuration in force, and admins' changes, which are made in Kubernetes first.
+//! Holds the configuration in force, and applies admins' changes: to Kubernetes first, and then to
+//! the cache.
 //!
-//! Invariant: a configuration with a fault changes nothing.
+//! Invariant: an invalid configuration changes nothing.
 
 pub(crate) mod config_map;
 pub(crate) mod error;
@@ -22,12 +23,12 @@ use crate::{AdminChangeError, ClusterApi, ConfigFile, ConfigMapError, NodePatch,
 
 pub(crate) struct ConfigState {
     pub config: Arc<Config>,
-    /// The ConfigMap's name, if there is one.
     pub config_map: Option<String>,
-    /// What is wrong with its present text.
+    /// Why the ConfigMap's current content cannot be used.
     error: Option<AdminChangeError>,
     has_read: bool,
-    /// The texts that this replica has written, and has yet to see come back.
+    /// The texts that this replica has written and the watch has not yet shown. When they arrive
+    /// they are ignored, so that an earlier write does not undo a later one.
     own_writes: VecDeque<String>,
 }
 
@@ -37,8 +38,8 @@ impl ConfigState {
         Self { config, config_map, error: None, has_read: false, own_writes }
     }
 
-    /// False while the only configuration is a ConfigMap's that cannot be read. To schedule then
-    /// would be to schedule with no quota.
+    /// False while the only configuration is in a ConfigMap that cannot be read. Scheduling then
+    /// would enforce no quota.
     pub fn is_known(&self) -> bool {
         let has_queues = self.config.queues.iter().any(|queue| queue.path != QueuePath::root());
         self.config_map.is_none() || self.has_read || has_queues
@@ -53,7 +54,6 @@ impl ConfigState {
         Some(format!("ConfigMap {name} cannot be used, so {result}: {error}"))
     }
 
-    /// Takes in the ConfigMap's file name and text, or why it has none.
     pub fn on_config_map(&mut self, cache: &mut Cache, file: Result<ConfigFile, ConfigMapError>) {
         let own_write =
             file.iter().find_map(|file| self.own_writes.iter().position(|text| *text == file.text));
@@ -83,7 +83,7 @@ impl ConfigState {
         self.apply_config(cache, Config { partition_by, ..config }, |_| Ok(()))
     }
 
-    /// Puts `config` in force if it has no fault, and `before` then succeeds.
+    /// Puts `config` in force if it is valid and `before` then succeeds.
     fn apply_config(
         &mut self,
         cache: &mut Cache,
@@ -100,7 +100,7 @@ impl ConfigState {
         Ok(())
     }
 
-    /// Makes an admin's change. Gives what it did to each node, with the way back as its `before`.
+    /// Applies an admin's change. Returns what changed on each node, with the undo as its `before`.
     pub fn enact(
         &mut self,
         cache: &mut Cache,
@@ -163,7 +163,7 @@ impl ConfigState {
     }
 }
 
-/// The parts of `set` that change `node`.
+/// The parts of `set` that would change `node`.
 fn effective_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
     let label = node.labels.get(&partition_label()).map(String::as_str);
     let mut labels = set.labels.clone();
@@ -179,7 +179,7 @@ fn effective_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
     }
 }
 
-/// What brings `node` back after `set`.
+/// The overrides that restore `node` after `set`.
 fn inverse_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
     let set = effective_overrides(node, set);
     let moves = set.partition.is_some() || set.unassigned;
@@ -200,7 +200,7 @@ fn patch(set: &Overrides) -> NodePatch {
     NodePatch { labels, unschedulable: set.cordoned }
 }
 
-/// `node` as the watch is about to show it.
+/// `node` as the watch will show it after the patch.
 fn patched(node: NodeSpec, set: &Overrides) -> NodeSpec {
     Overrides { labels: patch(set).labels, cordoned: set.cordoned, ..Overrides::default() }
         .apply(node)

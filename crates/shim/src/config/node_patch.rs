@@ -1,4 +1,4 @@
-//! What an admin changes through any replica: nodes, and the configuration.
+//! Patches the labels and the cordon of several nodes, all or none.
 
 use std::cell::Cell;
 
@@ -16,7 +16,7 @@ pub(crate) async fn patch_nodes(
     patches: Vec<(String, NodePatch)>,
 ) -> Result<(), WriteError> {
     let (api, has_failed) = (&api, &Cell::new(false));
-    // From the server, since the watch may not have brought the last change yet.
+    // Read the old values from the server, since the watch may lag.
     let undos = stream::iter(&patches).map(|(name, patch)| undo_for(api, name, patch));
     let undos: Vec<_> = undos.buffered(MAX_CONCURRENT_REQUESTS).try_collect().await?;
 
@@ -50,7 +50,7 @@ pub(crate) async fn patch_nodes(
 
 /// The patch that restores what `patch` would change.
 async fn undo_for(api: &ApiClient, name: &str, patch: &NodePatch) -> Result<NodePatch, WriteError> {
-    // A list, since Allot has no permission to get.
+    // A list, since Allot's role does not grant `get` on nodes.
     let path = format!("/api/v1/nodes?fieldSelector=metadata.name%3D{}", segment(name));
     let list = api.object("list nodes", ApiRequest::get(path)).await;
     let list =

@@ -1,7 +1,7 @@
-//! Binds and evictions.
+//! Sends the queued binds and evictions, a bounded number at a time.
 //!
-//! Invariant: an order is sent only within the term in which it was decided, and the server is told
-//! to give it up before another replica can have taken over.
+//! Invariant: an action is sent only within the leader term in which it was decided, with a timeout
+//! that ends before another replica can take over.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,4 @@
-//! What passes between a scheduler and its [`ApiConnection`](super::ApiConnection). No Kubernetes type is among it.
+//! The values that pass between the scheduler and its [`ApiConnection`](super::ApiConnection).
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,34 +9,33 @@ use allot_model::spec::NodeSpec;
 
 use crate::{ConfigFile, ConfigMapError, PodId, PodInfo};
 
-/// What has changed since the last news. `None` beside a key means that it is gone.
+/// What has changed since the last update. `None` beside a node or a pod means that it is gone.
 #[derive(Debug, Default)]
 pub struct ClusterUpdate {
-    /// Why the cluster cannot be followed now; `None` if, with these changes, the reader has a
-    /// whole and current view of it.
+    /// Why the watches are not current; `None` if this update completes a current view of the
+    /// cluster.
     pub watch_error: Option<String>,
-    /// The API server's release.
+    /// The API server's version.
     pub version: Option<String>,
-    /// Whether this replica may schedule.
     pub leadership: Leadership,
-    /// The nodes. One's `partition` is what its `allot/partition` label says, unchecked.
+    /// A node's `partition` is the value of its `allot/partition` label, which may name none.
     pub nodes: Vec<(Arc<str>, Option<NodeSpec>)>,
-    /// The pods.
     pub pods: Vec<(PodId, Option<PodInfo>)>,
-    /// The ConfigMap's file name and text, if that has changed; or why it has none.
+    /// The ConfigMap's content, if it has changed.
     pub config: Option<Result<ConfigFile, ConfigMapError>>,
-    /// The orders that have been carried writes, or could not be.
+    /// The actions that have finished, successfully or not.
     pub results: Vec<(PodAction, ActionResult)>,
-    /// All that a reader of the cluster should know now, if that has changed.
+    /// All current warnings for the user, if any has changed.
     pub notes: Option<Vec<String>>,
 }
 
-/// A replica's part in the election.
+/// A replica's state in the leader election.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Leadership {
-    /// Another leads, who is named if that is known.
+    /// This replica does not lead. The leader's identity is given if it is known.
     Follower(Option<String>),
-    /// It leads, and its view is from after it took over. The number differs for each term.
+    /// This replica leads, and has listed the pods since it took over. Each term has its own
+    /// number.
     Leader(u64),
 }
 
@@ -46,31 +45,31 @@ impl Default for Leadership {
     }
 }
 
-/// Something that the leader does to a pod.
+/// A write by which the leader carries out a scheduling decision.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PodAction {
-    /// Binds it to this node.
+    /// Binds the pod to this node.
     Bind(PodId, Arc<str>),
-    /// Asks whether it could be evicted now, and changes nothing.
+    /// Asks whether the pod could be evicted now, and changes nothing.
     DryRunEviction(PodId),
-    /// Evicts it.
     Evict(PodId),
 }
 
-/// What came of an [`PodAction`].
+/// The result of a [`PodAction`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ActionResult {
-    /// It is done. To evict a pod that has gone is done too.
+    /// Evicting a pod that is already gone also counts as done.
     Done,
-    /// It was not done and will not be, for this reason: a disruption budget, a conflict, a denial.
+    /// The server refused, for this reason: a disruption budget, a conflict or a lack of
+    /// permission.
     Refused(String),
-    /// It may or may not have been done, or may yet be: no answer came, or a fault of the server's.
+    /// No answer came, or a server error. The action may have taken effect, or may yet.
     Unknown(String),
-    /// It was never sent, since this replica no longer leads.
+    /// The action was never sent, since this replica no longer leads.
     Dropped,
 }
 
-/// Something to tell whoever describes a pod. Only the leader's are sent.
+/// A condition or an event for `kubectl describe pod` to show. Only the leader sends these.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StatusUpdate {
     /// `PodScheduled=False`, `nominatedNodeName` and a `FailedScheduling` event. It is never
@@ -78,18 +77,15 @@ pub enum StatusUpdate {
     Waiting {
         /// The condition's reason, such as `Unschedulable`.
         reason: &'static str,
-        /// Its message, whole.
         message: String,
-        /// The node on which room is being freed for it.
+        /// The node on which victims are being evicted for the pod.
         nominated: Option<Arc<str>>,
     },
-    /// An event alone.
+    /// An event, with no change to the pod's status.
     Event {
         /// Such as `Scheduled` or `Preempted`.
         reason: &'static str,
-        /// Its message.
         message: String,
-        /// Whether it is a warning.
         is_warning: bool,
     },
 }
@@ -99,21 +95,19 @@ pub enum StatusUpdate {
 pub struct NodePatch {
     /// The labels to set, or with `None` to remove.
     pub labels: BTreeMap<LabelKey, Option<String>>,
-    /// Its `spec.unschedulable`.
+    /// The new value of `spec.unschedulable`, if it is to change.
     pub unschedulable: Option<bool>,
 }
 
-/// How a scheduler joins its cluster.
 #[derive(Clone, Debug)]
 pub struct ConnectionOptions {
-    /// Which cluster, and as whom.
     pub kube: allot_kube::KubeOptions,
-    /// The `schedulerName` of its pods, and the name of its Lease.
+    /// The `schedulerName` of Allot's pods, and the name of its Lease.
     pub scheduler: String,
-    /// The namespace of the Lease and the ConfigMap; without one, that of the credentials.
+    /// The namespace of the Lease and the ConfigMap. The default is that of the credentials.
     pub namespace: Option<String>,
-    /// The ConfigMap that holds its configuration, if one does.
+    /// The ConfigMap that holds the configuration, if one does.
     pub config_map: Option<String>,
-    /// How long the others wait for a leader that has gone silent.
+    /// The Lease's duration: how long followers wait for a leader that has gone silent.
     pub lease: Duration,
 }

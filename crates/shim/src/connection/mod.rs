@@ -1,7 +1,7 @@
-//! All talk between a scheduler and the API server.
+//! The scheduler's connection to the API server.
 //!
-//! One thread follows the cluster into its `store`, stands in the `election`, and carries out
-//! `actions`, `status_updates` and `edits`. What it learns waits in a `updates` until it is taken.
+//! One thread, the [`worker`], runs the watches, the leader election and every write. What it
+//! learns waits in the [`update_queue`] until the scheduler takes it.
 
 pub(crate) mod cluster_api;
 pub(crate) mod dispatcher;
@@ -24,7 +24,7 @@ use self::update_queue::UpdateQueue;
 use self::worker::Command;
 use crate::{ClusterApi, PodId, WriteError};
 
-/// A Lease counts in whole seconds, and in 32 bits.
+/// A Lease's duration is a 32-bit number of whole seconds.
 const LEASE_DURATIONS: std::ops::RangeInclusive<Duration> =
     Duration::from_secs(1)..=Duration::from_hours(24);
 
@@ -43,7 +43,7 @@ impl From<ConnectError> for SourceError {
     }
 }
 
-/// A scheduler's tie to its cluster. It stops when it is dropped.
+/// The real [`ClusterApi`]. Its thread stops when it is dropped.
 pub struct ApiConnection {
     updates: Arc<UpdateQueue>,
     commands: UnboundedSender<Command>,
@@ -51,11 +51,11 @@ pub struct ApiConnection {
 }
 
 impl ApiConnection {
-    /// The most binds and evictions that are under way at once. The rest wait their turn.
+    /// The most binds and evictions in flight at once. The rest are queued.
     pub const MAX_IN_FLIGHT: usize = 32;
 
-    /// Starts to follow the cluster and to stand for leader, and rings `wake` whenever there is
-    /// news. It fails only on bad local configuration.
+    /// Starts the watches and the leader election, and calls `wake` whenever there is an update to
+    /// take. It fails only on bad local configuration.
     pub fn start(
         options: ConnectionOptions,
         wake: impl Fn() + Send + Sync + 'static,

@@ -2,7 +2,6 @@
 
 use crate::{ClusterApi, PodAction, PodId, StatusUpdate};
 
-/// What one step has for the API server.
 #[derive(Default)]
 pub(crate) struct PendingWrites {
     pub actions: Vec<PodAction>,

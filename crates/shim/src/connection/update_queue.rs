@@ -1,4 +1,5 @@
-//! Where news waits to be taken. Changes to one object merge, however slow the reader is.
+//! Passes changes from the connection's thread to the scheduler. Changes to one object merge, so
+//! the backlog is bounded however slow the scheduler is.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -12,18 +13,17 @@ use crate::{
     ActionResult, ClusterUpdate, ConfigFile, ConfigMapError, Leadership, PodAction, PodId, PodInfo,
 };
 
-/// A file's name and text, or why there is none.
 type ConfigMapContent = Result<ConfigFile, ConfigMapError>;
 
 /// An unbroken time as leader.
 #[derive(Clone, Copy)]
 pub(crate) struct LeaderTerm {
     pub number: u64,
-    /// When the Lease was known to be won.
+    /// When this replica learned that it had acquired the Lease.
     pub since: Instant,
-    /// When it ends, unless the Lease is renewed.
+    /// When this replica stops leading, unless it renews the Lease.
     pub until: Instant,
-    /// The earliest that another may then take over.
+    /// The earliest time at which another replica may take over.
     pub expiry: Instant,
 }
 
@@ -37,11 +37,11 @@ struct QueueState {
     watch_error: Option<String>,
     version: Option<String>,
     term: Option<LeaderTerm>,
-    /// Who else leads.
+    /// The leader's identity, if that is another replica.
     leader: Option<String>,
-    /// When the last whole list of pods began.
+    /// When the last complete list of pods began.
     pods_listed_at: Option<Instant>,
-    /// The term that the last news gave.
+    /// The term that the last update reported to the scheduler.
     delivered_term: Option<u64>,
     nodes: IndexMap<Arc<str>, Option<NodeSpec>>,
     pods: IndexMap<PodId, Option<PodInfo>>,
@@ -49,7 +49,7 @@ struct QueueState {
     config: Option<ConfigMapContent>,
     config_version: Option<String>,
     is_config_new: bool,
-    /// The last version of the ConfigMap that says what the reader knows.
+    /// The newest version of the ConfigMap whose configuration the scheduler has been given.
     delivered_config_version: Option<String>,
     /// By topic.
     notes: BTreeMap<&'static str, Vec<String>>,
@@ -101,7 +101,8 @@ impl UpdateQueue {
         self.lock().watch_error.is_none()
     }
 
-    /// Lengthens the term, unless it has run writes: one that has been seen to end never resumes.
+    /// Extends the term, and returns true, unless it has run out. A term that has ended never
+    /// resumes.
     pub fn extend_term(&self, until: Instant, expiry: Instant) -> bool {
         let mut state = self.lock();
         let longer = state.term().map(|term| LeaderTerm { until, expiry, ..term });
@@ -162,7 +163,7 @@ impl UpdateQueue {
         (self.wake)();
     }
 
-    /// Rings if `change` says that it has made news.
+    /// Applies `change`, and wakes the scheduler if that returns true.
     fn change(&self, change: impl FnOnce(&mut QueueState) -> bool) {
         let has_changed = change(&mut self.lock());
         if has_changed {
@@ -181,7 +182,7 @@ impl QueueState {
     }
 }
 
-/// Tells whether that is a change.
+/// Stores `new`, and returns whether it differs from the old value.
 fn set<T: PartialEq>(place: &mut T, new: T) -> bool {
     mem::replace(place, new) != *place
 }

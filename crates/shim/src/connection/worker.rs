@@ -1,4 +1,4 @@
-//! The link's thread, on which everything runs side by side.
+//! The connection's thread, which runs the watches, the election and the writes concurrently.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -25,7 +25,7 @@ use crate::{
 pub(crate) type ReplySender = mpsc::Sender<Result<(), WriteError>>;
 
 pub(crate) enum Command {
-    /// With the term in which they were decided.
+    /// The actions, and the leader term in which they were decided.
     Actions(Option<u64>, Vec<PodAction>),
     StatusUpdates(Vec<(PodId, StatusUpdate)>),
     PatchNodes(Vec<(String, NodePatch)>, ReplySender),
@@ -39,20 +39,19 @@ pub(crate) enum Command {
 
 pub(crate) struct Worker {
     pub options: ConnectionOptions,
-    /// That of the Lease and the ConfigMap.
+    /// The namespace of the Lease and the ConfigMap.
     pub namespace: String,
     pub updates: Arc<UpdateQueue>,
     pub store: RefCell<ObjectStore>,
-    /// How many orders are queued or under way.
+    /// How many actions are queued or in flight.
     pub open_actions: watch::Sender<usize>,
-    /// Rung when a term begins.
     pub term_started: Notify,
     pub has_resigned: Cell<bool>,
     api: RefCell<ApiClient>,
 }
 
 impl Worker {
-    /// The server, with the latest credentials.
+    /// The client with the latest credentials.
     pub fn api(&self) -> ApiClient {
         self.api.borrow().clone()
     }
@@ -77,7 +76,7 @@ impl WatchObserver for Worker {
         self.api.replace(api.clone());
     }
 
-    /// A watch may lag, and only a list shows for certain all that the last leader bound.
+    /// A new leader relists the pods: a watch may lag, and miss the last leader's final binds.
     async fn relist_requested(&self) -> &'static str {
         self.term_started.notified().await;
         WatchedKind::Pods.resource()
@@ -105,7 +104,7 @@ pub(crate) async fn run(
     let status_writer = StatusWriter::new(worker);
     let ((actions, queued), (resignations, resigned)) = (unbounded_channel(), unbounded_channel());
 
-    // Each is polled only when it has been woken, so a bind's answer costs the watches nothing.
+    // Each job is polled only when it is woken, so a bind's reply costs the watches nothing.
     let mut jobs = FuturesUnordered::<LocalBoxFuture<()>>::new();
     jobs.push(run_watchers(api, worker.options.kube.clone(), watchers, worker).boxed_local());
     jobs.push(leader_election::run(worker, resigned).boxed_local());

@@ -1,7 +1,8 @@
-//! Preemption through the Eviction API.
+//! Carries out preemptions through the Eviction API.
 //!
-//! Invariant: no victim is evicted until Kubernetes has said, of every victim of that round, that it
-//! could be. An application that it protects is passed over for a while, so others are found.
+//! Invariant: no victim is evicted until a dry run has succeeded for every victim of that round. An
+//! application whose pod cannot be evicted is protected for a while, so that other victims are
+//! chosen.
 
 pub(crate) mod request;
 
@@ -14,31 +15,31 @@ use crate::cache::{AppNumber, BindState, Cache, Pod};
 use crate::connection::pending_writes::PendingWrites;
 use crate::{ActionResult, PodAction, PodId};
 
-/// How long a trial eviction's success is trusted.
+/// How long a successful dry run is trusted.
 const DRY_RUN_TTL: Duration = Duration::from_secs(10);
-/// How long an application is first passed over. This doubles, so many times at most.
+/// How long an application is protected after its first refused dry run. It doubles with each.
 const INITIAL_PROTECTION: Duration = Duration::from_secs(4);
 const MAX_PROTECTION_DOUBLINGS: u32 = 3;
-/// A budget may allow each of several evictions, but not all. Those that it then refuses are tried
-/// this often for so long, and their application is left alone for far longer.
+/// A disruption budget may allow each of several evictions alone, but not all. The ones that it
+/// then refuses are retried until the timeout, after which their application is protected for long.
 const RETRY_INTERVAL: Duration = Duration::from_secs(2);
 const EVICTION_TIMEOUT: Duration = Duration::from_secs(60);
 const PROTECTION_AFTER_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// A task that a round would preempt.
+/// A pod that a round would preempt, and the application for which it would.
 pub(crate) struct Candidate {
     pod: PodId,
     preemptor: Option<String>,
 }
 
 enum DryRun {
-    /// For the sake of this application.
+    /// Not yet answered. It holds the preemptor's application id.
     Pending(Option<String>),
     AllowedUntil(Tick),
 }
 
 struct Victim {
-    /// The books' serial when its room was given away.
+    /// The cache's generation when the victim's resources were given away.
     generation: u64,
     preemptor: Option<String>,
     since: Tick,
@@ -49,11 +50,11 @@ struct Victim {
 pub(crate) struct Evictor {
     dry_runs: HashMap<PodId, DryRun>,
     victims: BTreeMap<PodId, Victim>,
-    /// Until when each is passed over.
+    /// Until when each application is exempt from preemption.
     protected: BTreeMap<AppNumber, Tick>,
 }
 
-/// The pods of the tasks that a round has stopped.
+/// Finds the pods of the tasks that a round has stopped.
 pub(crate) fn candidates(cache: &Cache, stops: Vec<PreemptedTask>) -> Vec<Candidate> {
     let mut names = HashMap::<_, HashMap<_, _>>::new();
     let find = |PreemptedTask { app, name, by: preemptor }| {
@@ -67,22 +68,21 @@ pub(crate) fn candidates(cache: &Cache, stops: Vec<PreemptedTask>) -> Vec<Candid
 }
 
 impl Evictor {
-    /// The pods whose room has been given away, and that are still there.
+    /// The preempted pods that have not yet terminated.
     pub fn victims(&self) -> impl Iterator<Item = &PodId> {
         self.victims.keys()
     }
 
-    /// Whether a seat that was given at `generation` may rest on the room of one of them.
+    /// Whether a placement made at `generation` may depend on a victim that still runs.
     pub fn has_victim_from(&self, generation: u64) -> bool {
         self.victims.values().any(|victim| victim.generation <= generation)
     }
 
-    /// Whether answers to trial evictions are still to come.
     pub fn has_pending_dry_runs(&self) -> bool {
         self.dry_runs.values().any(|dry_run| matches!(dry_run, DryRun::Pending(_)))
     }
 
-    /// Whether all of `candidates` may be evicted. If that is not known, it asks.
+    /// Requests a dry run for each candidate that needs one. Returns true if none is pending.
     pub fn dry_run(
         &mut self,
         cache: &Cache,
@@ -98,7 +98,7 @@ impl Evictor {
         !self.has_pending_dry_runs()
     }
 
-    /// Carries out a preemption that the books already have.
+    /// Evicts the pods of a preemption that the cache's cluster already reflects.
     pub fn evict(
         &mut self,
         cache: &mut Cache,
@@ -120,7 +120,7 @@ impl Evictor {
         }
     }
 
-    /// Treats the room of a pod that is on its way out as free for planning.
+    /// Counts the resources of a pod that is about to terminate as free for planning.
     pub fn assume_evicted(
         &mut self,
         cache: &mut Cache,
@@ -221,7 +221,7 @@ impl Evictor {
     }
 }
 
-/// False if it has not been sent to its node, or is leaving that anyway.
+/// False if the pod is terminating anyway, or is only assumed and its bind has not been sent.
 fn needs_eviction(pod: &Pod) -> bool {
     !pod.info.is_terminating
         && pod.placement.as_ref().is_none_or(|placement| placement.state != BindState::Unsent)

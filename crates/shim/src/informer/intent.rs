@@ -1,4 +1,4 @@
-//! What a pod's labels and annotations ask of Allot.
+//! Reads a pod's queue, application and gang from its labels and annotations.
 
 use allot_kube::objects::pod::Owner;
 use allot_kube::objects::{FieldErrors, InvalidValue, keys};

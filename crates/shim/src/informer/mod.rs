@@ -1,6 +1,7 @@
-//! What a scheduler follows, and where each kind goes.
+//! Watches the objects that scheduling depends on, and turns them into nodes and pods.
 //!
-//! A list takes effect page by page. Until it is whole, the news has trouble or names no leader.
+//! A list takes effect page by page. The scheduler does not act on half a list, since until it is
+//! complete each update has a watch error or does not report this replica as leader.
 
 mod intent;
 mod pod;
@@ -23,7 +24,7 @@ use crate::connection::worker::Worker;
 use crate::informer::store::{ObjectKey, WatchedKind};
 
 pub(crate) fn watchers(worker: &Rc<Worker>) -> Vec<Watcher> {
-    // Pods come last, so that all that bears on them is known by then.
+    // Pods come last, so that the objects that they refer to are known by then.
     let kinds = [
         WatchedKind::Namespaces,
         WatchedKind::Volumes,

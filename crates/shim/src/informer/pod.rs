@@ -1,4 +1,4 @@
-//! A Pod as a scheduler sees it. However malformed it is, it still counts on its node.
+//! Parses a Pod for the scheduler. However malformed it is, it still counts on its node.
 
 use allot_kube::Object;
 use allot_kube::objects::unmodelled::applicable;
@@ -15,7 +15,7 @@ use super::schema::{Pod, PodSpec, StringMap};
 use super::volumes::{PodVolumes, StorageState};
 use crate::{PodId, PodIntent, PodRequirements};
 
-/// A pod's form, short of what depends on other objects.
+/// A pod's requirements, before the parts that depend on namespaces and volumes are added.
 pub(crate) struct UnresolvedPod {
     pub requirements: PodRequirements,
     pub rules: Vec<NamespaceSelectorTerm>,
@@ -23,18 +23,17 @@ pub(crate) struct UnresolvedPod {
     is_pending: bool,
 }
 
-/// A pod, apart from its stage.
 pub(crate) struct ParsedPod {
     pub created: i64,
     pub unresolved: UnresolvedPod,
     pub labels: Labels,
     pub intent: Option<PodIntent>,
-    /// The first thing that is wrong with it.
+    /// The first error in the pod's fields.
     pub fault: Option<String>,
 }
 
 impl UnresolvedPod {
-    /// Whether no other object bears on it.
+    /// Whether the requirements depend on no other object.
     pub fn is_resolved(&self) -> bool {
         self.rules.is_empty() && self.mounts.is_empty()
     }
@@ -52,7 +51,7 @@ impl UnresolvedPod {
     }
 }
 
-/// A scheduler's fields, or if they are at fault those that say whose the pod is and where.
+/// If the pod is malformed, falls back to the fields that give its identity, node and scheduler.
 pub(crate) fn parse_scheduler_fields(text: &RawValue, errors: &mut FieldErrors) -> Pod {
     from_str(text.get()).unwrap_or_else(|_| {
         errors.add("spec", InvalidValue::WrongType);
@@ -71,7 +70,7 @@ pub(crate) fn parse_scheduler_fields(text: &RawValue, errors: &mut FieldErrors) 
     })
 }
 
-/// The fields that a reader has too, or if they are at fault the containers at least.
+/// Parses the fields that the reader uses too. If they are malformed, falls back to the containers.
 fn parse_common_fields(text: &RawValue, name: &str, errors: &mut FieldErrors) -> Object {
     from_str(text.get()).unwrap_or_else(|_| {
         errors.add("spec", InvalidValue::WrongType);
@@ -119,12 +118,12 @@ pub(crate) fn read(
     }
 }
 
-/// The API server takes no key that Allot does not.
+/// No label is lost here: Allot accepts every key that the API server does.
 pub(crate) fn labels(given: &StringMap) -> Labels {
     given.iter().filter_map(|(key, value)| Some((key.parse().ok()?, value.clone()))).collect()
 }
 
-/// The filters of kube-scheduler that bear on this spec and that Allot does not have.
+/// Names the filters of kube-scheduler that apply to this pod and that Allot does not implement.
 fn unmodelled(spec: &PodSpec) -> Vec<String> {
     let has_disk = spec.volumes.iter().any(|volume| {
         volume

@@ -1,6 +1,8 @@
-//! A pod's host ports and its rules about other pods, as kube-scheduler reads them.
+//! Reads a pod's host ports, pod affinity, anti-affinity and topology spread, as kube-scheduler
+//! does.
 //!
-//! A rule's namespaces become a requirement on the namespace mark.
+//! The core knows no namespaces, so a term's namespaces become a requirement on
+//! [`namespace_label`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,13 +20,12 @@ const AFFINITY: &str = "pod affinity";
 const ANTI_AFFINITY: &str = "pod anti-affinity";
 const SPREAD: &str = "topology spread";
 
-/// The labels of each namespace.
 pub(crate) type NamespaceLabels = BTreeMap<Arc<str>, Labels>;
 
-/// A rule whose namespaces depend on their labels.
+/// An affinity term with a `namespaceSelector`, which must be resolved again as namespaces change.
 pub(crate) struct NamespaceSelectorTerm {
     is_anti: bool,
-    /// In any namespace.
+    /// The term, not yet restricted to any namespace.
     nearby: Nearby,
     named: Vec<String>,
     selected: Selector,
@@ -117,7 +118,7 @@ fn spread(
         .label_selector
         .as_ref()
         .map(|selector| label_selector(selector, SPREAD, errors).and(own));
-    // Here an empty selector counts no pod, as a null one does.
+    // In a spread constraint an empty selector matches no pod, like a null one.
     let tasks = match tasks.filter(|tasks| !tasks.is_empty()) {
         Some(tasks) => tasks.and([in_namespaces([pod.metadata.namespace.as_str()])]),
         None => no_pods(),

@@ -7,18 +7,15 @@ use allot_model::neighbours::Neighbours;
 use allot_model::spec::Constraints;
 use allot_model::{LabelKey, Labels, Resources};
 
-/// One pod. Another of the same name, before or after it, has another `uid`.
+/// Identifies a pod. An earlier or later pod of the same name has another `uid`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PodId(Arc<PodIdentity>);
 
-/// What a [`PodId`] points to. Many lists hold each pod's id, so that is one word.
+/// The content of a [`PodId`]. Many lists hold each pod's id, so the id is only a pointer to this.
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PodIdentity {
-    /// Its namespace.
     pub namespace: Arc<str>,
-    /// Its name.
     pub name: Arc<str>,
-    /// Its UID.
     pub uid: Arc<str>,
 }
 
@@ -36,79 +33,71 @@ impl Deref for PodId {
     }
 }
 
-/// A pod that holds room, or that is Allot's.
+/// A pod that is bound to a node, or that names Allot as its scheduler.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodInfo {
-    /// When it was made, in seconds since 1970.
+    /// The creation time, in seconds since 1970.
     pub created: i64,
-    /// What it is like. Pods that are alike share this.
+    /// Shared among pods with the same requirements.
     pub requirements: Arc<PodRequirements>,
-    /// Its labels. Pods with the same share them.
+    /// Shared among pods with the same labels.
     pub labels: Arc<Labels>,
-    /// What it asks of Allot; `None` if it names another scheduler.
+    /// `None` if the pod names another scheduler.
     pub intent: Option<Arc<PodIntent>>,
-    /// Where it is in its life.
     pub state: SchedulingState,
-    /// Whether it is being deleted.
     pub is_terminating: bool,
 }
 
-/// What a pod demands.
+/// What a pod needs of a node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodRequirements {
-    /// Its first container's name.
+    /// The name of the pod's first container.
     pub container: String,
-    /// Its effective request, its slot among it.
+    /// The effective request, including 1 of the `pods` resource.
     pub request: Resources,
-    /// While it waits, its volumes' node affinity is in `any_of`, and each hard constraint that is
-    /// not implemented in `unmodelled`.
+    /// For a pending pod, `any_of` includes its volumes' node affinity, and `unmodelled` names each
+    /// hard constraint that is not implemented.
     pub constraints: Constraints,
-    /// Its ports and its rules about other pods. `marks` is empty, and `leaving` false: a rule
-    /// selects on a pod's labels and on [`namespace_label`](super::namespace_label).
+    /// Host ports, pod affinity and topology spread. The pod's own labels are not in here yet: the
+    /// cache adds those that some rule selects on.
     pub neighbours: Neighbours,
-    /// Why it cannot be placed yet, in a sentence: a claim that is missing or unbound, say.
+    /// Why the pod cannot be placed yet, in a sentence: a claim that is missing or unbound, say.
     pub blocker: Option<String>,
 }
 
 /// What a pod's labels, annotations and spec ask of Allot. Names are as written, and unchecked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodIntent {
-    /// The application that it names, in any of the three conventions.
+    /// The application's name, from Allot's, YuniKorn's or Spark's keys.
     pub application: Option<String>,
-    /// The kind and the name of its controller, else `Pod` and its own name.
+    /// The kind and the name of the pod's controller, else `Pod` and its own name.
     pub owner: (String, String),
-    /// The queue that it names.
     pub queue: Option<String>,
-    /// Its service account.
+    /// The service account.
     pub account: String,
-    /// The partitions that it names, in order of preference.
+    /// In order of preference.
     pub partitions: Vec<String>,
-    /// How many pods of its application must start together.
+    /// How many pods of the application must start together.
     pub gang_size: Option<u32>,
-    /// The label on one value of which its gang must run.
+    /// A node label: the whole gang must run on nodes that have the same value of it.
     pub within: Option<LabelKey>,
-    /// Whether it is its application's driver.
     pub is_driver: bool,
-    /// Its priority class's value.
     pub priority: i32,
-    /// Whether it has `preemptionPolicy: Never`.
+    /// Whether the pod has `preemptionPolicy: Never`.
     pub never_preempts: bool,
 }
 
-/// Where a pod is in its life.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SchedulingState {
-    /// It has scheduling gates, and is nobody's to place yet.
+    /// The pod has scheduling gates, so no scheduler may place it yet.
     Gated,
-    /// It has no node.
+    /// The pod has no node.
     Waiting {
-        /// Its `nominatedNodeName`.
+        /// The pod's `nominatedNodeName`.
         nominated: Option<Arc<str>>,
     },
-    /// It holds room on this node.
+    /// The pod is bound to this node, and has not ended.
     Bound(Arc<str>),
-    /// It has ended well.
     Succeeded,
-    /// It has ended badly.
     Failed,
 }

@@ -1,7 +1,5 @@
-//! The fields that only a scheduler reads. They are parsed apart from [`Object`], so that a reader
-//! neither pays for them nor stumbles over them.
-//!
-//! [`Object`]: allot_kube::Object
+//! The fields that only the scheduler reads. They are parsed separately from
+//! [`allot_kube::Object`], so that the reader neither pays for them nor fails on them.
 
 use std::collections::BTreeMap;
 
@@ -107,14 +105,14 @@ api_types! {
 
     /// A pod's volume, or a PersistentVolume's spec.
     struct VolumeSource {
-        // Of a pod's.
+        // Fields of a pod's volume.
         name: String,
         persistent_volume_claim: Option<ClaimSource>,
         ephemeral: Option<IgnoredAny>,
-        // Of a PersistentVolume.
+        // Fields of a PersistentVolume.
         node_affinity: VolumeAffinity,
         csi: Option<CsiSource>,
-        // Of both.
+        // In-tree volume types, which both may have.
         aws_elastic_block_store: Option<IgnoredAny>,
         azure_disk: Option<IgnoredAny>,
         azure_file: Option<IgnoredAny>,

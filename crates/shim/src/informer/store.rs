@@ -1,7 +1,7 @@
-//! What is held of the cluster: enough to tell what a change alters, and no more.
+//! Stores enough of each watched object to tell which nodes and pods a change affects.
 //!
-//! Invariant: each view is what its pod, the claims, the volumes and the namespaces now make it,
-//! and every change to a view or a node is posted.
+//! Invariant: each [`PodInfo`] reflects the current pod, claims, volumes and namespaces, and every
+//! change to one, or to a node, is pushed to the update queue.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
@@ -27,7 +27,7 @@ use crate::{PodId, PodIdentity, PodInfo, PodIntent, PodRequirements, SchedulingS
 /// The most malformed objects that the notes name.
 const MAX_LISTED_MALFORMED: usize = 5;
 
-/// A namespace, empty for an object of the cluster's, and a name.
+/// A namespace, which is empty for a cluster-scoped object, and a name.
 pub(crate) type ObjectKey = (Arc<str>, Arc<str>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ pub(crate) enum WatchedKind {
     Pods,
 }
 
-/// What a waiting pod's status says of its wait.
+/// The parts of a pending pod's status that the scheduler writes.
 #[derive(Clone, PartialEq)]
 pub(crate) struct SchedulingStatus {
     /// The reason and the message of `PodScheduled=False`.
@@ -48,12 +48,12 @@ pub(crate) struct SchedulingStatus {
     pub nominated: Option<Arc<str>>,
 }
 
-/// What is needed to tell a pod why it waits.
+/// What the status writer needs to know of a pending pod.
 pub(crate) struct PendingStatus {
     /// The pod's resource version.
     pub version: String,
     pub status: SchedulingStatus,
-    /// The time and the reason of its last `FailedScheduling` event.
+    /// When the pod's last `FailedScheduling` event was queued, and its condition's reason then.
     pub last_event: Option<(Instant, &'static str)>,
 }
 
@@ -68,10 +68,10 @@ pub(crate) struct ObjectStore {
     updates: Arc<UpdateQueue>,
     namespaces: NamespaceLabels,
     storage: StorageState,
-    /// Without their attach limits.
+    /// The nodes, without their attach limits, which are added as a node is pushed.
     nodes: HashMap<Arc<str>, NodeSpec>,
     pods: HashMap<ObjectKey, StoredPod>,
-    /// Of those pods whose forms depend on other objects.
+    /// The pods whose requirements depend on other objects.
     unresolved_pods: HashMap<ObjectKey, UnresolvedPod>,
     malformed: BTreeMap<(WatchedKind, ObjectKey), String>,
     texts: Interner<str>,
@@ -98,7 +98,7 @@ impl ObjectStore {
         }
     }
 
-    /// The wait of a pod of Allot's that has no node and no gate.
+    /// `None` unless the pod is Allot's, and has neither a node nor a scheduling gate.
     pub fn pending_status(&mut self, pod: &PodId) -> Option<&mut PendingStatus> {
         let stored = self.pods.get_mut(&(pod.namespace.clone(), pod.name.clone()))?;
         if stored.uid == pod.uid { stored.pending.as_deref_mut() } else { None }
@@ -109,7 +109,7 @@ impl ObjectStore {
         (self.texts.intern(&*namespace), name.into())
     }
 
-    /// The names of all that is held of a kind.
+    /// The keys of all stored objects of a kind, including the malformed ones.
     pub fn names(&mut self, kind: WatchedKind) -> Vec<ObjectKey> {
         let none = self.texts.intern("");
         let global = |name: &Arc<str>| (none.clone(), name.clone());
@@ -138,7 +138,7 @@ impl ObjectStore {
         self.set(kind, name, None);
     }
 
-    /// The attach limits cannot be read.
+    /// Records that CSINodes, which hold the attach limits, may not be read.
     pub fn set_limits_forbidden(&mut self) {
         self.storage.are_limits_forbidden = true;
         let note = "Pods with CSI volumes wait, since Allot may not list and watch csinodes. \
@@ -147,7 +147,7 @@ impl ObjectStore {
         self.resolve_again(|_, _, unresolved| !unresolved.mounts.is_empty());
     }
 
-    /// Holds `object` under `name`, or nothing. A pod can only be removed in this way.
+    /// Stores `object` under `name`, or removes what is there. For pods it only removes.
     fn set(&mut self, kind: WatchedKind, name: &ObjectKey, object: Option<&RawValue>) {
         let mut errors = FieldErrors::default();
         match kind {
@@ -249,7 +249,7 @@ impl ObjectStore {
             self.unresolved_pods.insert(name.clone(), parsed.unresolved);
             requirements
         };
-        // A pod that waits is told itself.
+        // A pending pod's error goes into its own condition, so it needs no note.
         self.set_malformed(
             WatchedKind::Pods,
             &name,
@@ -300,7 +300,7 @@ impl ObjectStore {
         Some((self.texts.intern(&*found.reason), self.texts.intern(&*found.message)))
     }
 
-    /// Completes anew the drafts that a change `is_affected`.
+    /// Resolves the requirements of the affected pods again, and pushes those that have changed.
     fn resolve_again(
         &mut self,
         is_affected: impl Fn(&StorageState, &ObjectKey, &UnresolvedPod) -> bool,
@@ -360,11 +360,10 @@ fn id((namespace, name): &ObjectKey, uid: &Arc<str>) -> PodId {
 }
 
 fn parse<T: DeserializeOwned>(object: Option<&RawValue>, errors: &mut FieldErrors) -> Option<T> {
-    // The parser's message would quote the value, which may be anything.
     errors.check("spec", serde_json::from_str(object?.get()).map_err(|_| InvalidValue::WrongType))
 }
 
-/// Makes `map` hold `new` at `key`, and tells whether that is a change.
+/// Sets or removes the entry at `key`, and returns whether that is a change.
 fn replace<K: Clone + Eq + Hash, V: PartialEq>(
     map: &mut HashMap<K, V>,
     key: &K,

@@ -1,7 +1,8 @@
-//! What a pod's volumes demand of its node.
+//! Works out what a pod's volumes require of its node.
 //!
-//! A driver's attach limit is a resource of each node that states one, and a pod asks for one of it
-//! for each volume of that driver. A volume that pods share is thus counted for each of them.
+//! A CSI driver's attach limit becomes a resource of each node that states one, and a pod requests
+//! one unit for each volume of that driver. So a volume that pods share is counted for each of
+//! them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,21 +20,21 @@ use crate::informer::store::ObjectKey;
 use crate::labels::known_key;
 use crate::{PodId, PodRequirements};
 
-/// Each label of a zone or a region, and the one that a node may have in its place.
+/// Each zone or region label, with the newer label that a node may have in its place.
 const ZONES: [(&str, Option<&str>); 4] = [
     ("topology.kubernetes.io/zone", None),
     ("topology.kubernetes.io/region", None),
     ("failure-domain.beta.kubernetes.io/zone", Some("topology.kubernetes.io/zone")),
     ("failure-domain.beta.kubernetes.io/region", Some("topology.kubernetes.io/region")),
 ];
-/// The most alternatives that the affinities of a pod and its volumes may multiply to.
+/// The most terms to which the node affinities of a pod and its volumes may multiply out.
 const MAX_NODE_TERMS: usize = 1024;
 
 #[derive(PartialEq)]
 pub(crate) struct Claim {
-    /// Its volume, once the binding is complete.
+    /// The name of the claim's volume, once the binding is complete.
     volume: Option<String>,
-    /// The UID of its controller.
+    /// The UID of the claim's controller.
     owner: Option<String>,
     is_terminating: bool,
     is_lost: bool,
@@ -42,7 +43,7 @@ pub(crate) struct Claim {
 
 #[derive(PartialEq)]
 pub(crate) struct Volume {
-    /// A node must match a term of each.
+    /// A node must match at least one term of each list.
     required_terms: Vec<Vec<NodeTerm>>,
     attachment: Option<ResourceName>,
     fault: Option<String>,
@@ -50,9 +51,9 @@ pub(crate) struct Volume {
 
 /// The volumes of one pod.
 pub(crate) struct PodVolumes {
-    /// Each claim's name, and whether it is made for the pod.
+    /// Each claim's name, and whether it is the pod's own ephemeral claim.
     claims: Vec<(Arc<str>, bool)>,
-    /// Those of the disks that it names itself.
+    /// The attach-limit resource of each disk that the pod names inline.
     attachments: Vec<ResourceName>,
 }
 
@@ -61,9 +62,9 @@ pub(crate) struct PodVolumes {
 pub(crate) struct StorageState {
     pub claims: HashMap<ObjectKey, Claim>,
     pub volumes: HashMap<Arc<str>, Volume>,
-    /// By node.
+    /// The attach limits of each node.
     pub limits: HashMap<Arc<str>, Resources>,
-    /// How many nodes state each limit.
+    /// How many nodes state a limit for each driver.
     limited: HashMap<ResourceName, usize>,
     pub are_limits_forbidden: bool,
 }
@@ -112,7 +113,7 @@ fn attachment(driver: &str) -> Option<ResourceName> {
     format!("attachable-volumes-csi-{driver}").parse().ok()
 }
 
-/// The driver that has taken over from a kind of disk that was built into Kubernetes.
+/// The CSI driver to which an in-tree volume type has been migrated.
 fn migrated_driver(source: &VolumeSource) -> Option<&'static str> {
     let drivers = [
         (source.aws_elastic_block_store, "ebs.csi.aws.com"),
@@ -126,7 +127,7 @@ fn migrated_driver(source: &VolumeSource) -> Option<&'static str> {
     drivers.into_iter().find_map(|(disk, driver)| disk.map(|_| driver))
 }
 
-/// The nodes that a volume's zone and region labels allow, if it has any.
+/// The node terms that a volume's zone and region labels imply; `None` if it has no such label.
 fn zones(labels: &StringMap) -> Option<Vec<NodeTerm>> {
     let term = |tests: Vec<(&'static str, Test)>| {
         let tests = tests.into_iter().map(|(key, test)| Requirement { key: known_key(key), test });
@@ -135,7 +136,7 @@ fn zones(labels: &StringMap) -> Option<Vec<NodeTerm>> {
     let each = ZONES.into_iter().filter_map(|(key, successor)| {
         let values: Vec<String> =
             labels.get(key)?.split("__").map(|value| value.trim().into()).collect();
-        // kube-scheduler passes over a list that it cannot read.
+        // kube-scheduler ignores a list of zones that it cannot parse.
         let test = (!values.iter().any(String::is_empty)).then_some(Test::In(values))?;
         let instead = successor.map(|newer| term(vec![(key, Test::Absent), (newer, test.clone())]));
         Some([term(vec![(key, test)])].into_iter().chain(instead).collect::<Vec<_>>())
@@ -146,7 +147,7 @@ fn zones(labels: &StringMap) -> Option<Vec<NodeTerm>> {
     Some(terms)
 }
 
-/// The terms for the nodes that match one of `left` and one of `right`. There is at least one.
+/// The terms for nodes that match both `left` and `right`. Never empty, which would allow all.
 fn intersect(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
     let matches_any = |term: &&NodeTerm| **term != NodeTerm::default();
     let terms = left.iter().filter(matches_any).flat_map(|left| {
@@ -159,7 +160,7 @@ fn intersect(left: &[NodeTerm], right: &[NodeTerm]) -> Vec<NodeTerm> {
     Some(terms.collect::<Vec<_>>()).filter(|terms| !terms.is_empty()).unwrap_or_else(no_nodes)
 }
 
-/// A selector and an affinity as terms alone; none if they allow every node.
+/// A node selector and a node affinity as one list of terms; empty if they allow every node.
 fn as_terms(Constraints { selector, any_of, .. }: &Constraints) -> Vec<NodeTerm> {
     let own = vec![NodeTerm { selector: selector.clone(), ..NodeTerm::default() }];
     match (selector.is_empty(), any_of.is_empty()) {
@@ -202,7 +203,8 @@ impl PodVolumes {
 }
 
 impl StorageState {
-    /// Sets a node's limits, and tells whether that changes which drivers have any.
+    /// Sets a node's attach limits, and returns whether the set of drivers with a limit has
+    /// changed.
     pub fn set_limits(&mut self, node: &Arc<str>, limits: Option<Resources>) -> bool {
         let before = self.limited.len();
         for (resource, _) in limits.iter().flat_map(Resources::iter) {
@@ -225,7 +227,8 @@ impl StorageState {
         self.claims.get(&(namespace.clone(), claim.clone()))?.volume.as_deref()
     }
 
-    /// Adds to `requirements` what its pod's volumes take, and while it `is_pending` what they demand.
+    /// Adds the attachments of the pod's volumes to its request. For a pending pod it also adds
+    /// their node affinity, and any reason why a claim cannot be used.
     pub fn add_to(
         &self,
         requirements: &mut PodRequirements,
@@ -257,7 +260,8 @@ impl StorageState {
         }
         let constraints = &mut requirements.constraints;
         let mut required_terms = volumes.flat_map(|volume| &volume.required_terms).peekable();
-        // A spread counts the nodes that the pod's own selector allows, wherever its volumes are.
+        // Topology spread counts the nodes that the pod's own selector allows, wherever its volumes
+        // are.
         for spread in &mut requirements.neighbours.spread {
             if spread.honours_selector && required_terms.peek().is_some() {
                 (spread.honours_selector, spread.among) = (false, as_terms(constraints));
@@ -284,7 +288,7 @@ impl StorageState {
         constraints.unmodelled.extend(applicable(unmodelled));
     }
 
-    /// What keeps a pod from using a claim, which must be made for `owner` if there is one.
+    /// Why a pod cannot use a claim. For an ephemeral claim, `owner` is the pod's UID.
     fn fault(&self, claim: Option<&Claim>, owner: Option<&str>) -> Option<String> {
         let Some(claim) = claim else { return Some("does not exist".into()) };
         let fault = match &claim.volume {

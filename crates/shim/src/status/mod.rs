@@ -1,5 +1,5 @@
-//! Tells waiting pods why they wait. The answers are worked out on a thread of their own, on
-//! snapshots, so that no backlog slows the scheduler down.
+//! Keeps the `PodScheduled` condition of pending pods up to date. The explanations are computed on
+//! snapshots, on a thread of their own, so that a long backlog does not slow scheduling.
 
 mod reason;
 pub(crate) mod writer;
@@ -18,12 +18,14 @@ use crate::StatusUpdate;
 use crate::cache::{App, AppNumber, Cache};
 use crate::connection::pending_writes::PendingWrites;
 
-/// The most groups in one batch of questions.
+/// No more applications are added to a batch once it has this many groups.
 const MAX_BATCH_GROUPS: usize = 32;
-/// The thread rests for so many times as long as it has worked, and for this long at least.
+/// After a batch the thread idles for this many times as long as it worked, and for [`MIN_IDLE`] at
+/// least.
 const IDLE_FACTOR: u32 = 3;
 const MIN_IDLE: Duration = Duration::from_millis(250);
-/// An application is told again no sooner than this, and later by so much for each waiting pod.
+/// An application's conditions are refreshed no more often than this, plus the delay below for each
+/// pending pod in the cluster.
 const MIN_REFRESH_INTERVAL: Duration = Duration::from_secs(3);
 const REFRESH_DELAY_PER_POD: Duration = Duration::from_millis(50);
 
@@ -40,7 +42,7 @@ struct ExplainResponse {
 pub(crate) struct StatusUpdater {
     requests: Sender<ExplainRequest>,
     responses: Receiver<ExplainResponse>,
-    /// When the next batch may go; `None` while one is out.
+    /// When the next batch may be sent; `None` while one is being explained.
     next: Option<Tick>,
 }
 
@@ -62,7 +64,7 @@ impl StatusUpdater {
         Ok(Self { requests, responses, next: Some(Tick::default()) })
     }
 
-    /// Passes on the answers that have come, and asks about those who have waited longest for one.
+    /// Queues the conditions that have been computed, and requests those that are most out of date.
     pub fn step(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
         for ExplainResponse { reasons, took } in self.responses.try_iter() {
             self.next = Some(now.after(MIN_IDLE.max(took * IDLE_FACTOR)));
@@ -127,7 +129,7 @@ impl StatusUpdater {
         }
     }
 
-    /// When it next has to look, if any pod has not been told yet.
+    /// When the next step is due, if any pending pod has no condition yet.
     pub fn next_wake(&self, cache: &Cache) -> Option<Tick> {
         let mut waiting = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
         let lacks_status = |app: &App| {

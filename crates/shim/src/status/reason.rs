@@ -11,11 +11,12 @@ const WAITING_FOR_QUOTA: &str = "WaitingForQuota";
 const REJECTED: &str = "Rejected";
 pub(crate) const WAITING: &str = "Waiting";
 
-/// What holds back one group's pods.
+/// Why the pods of one group are pending.
 pub(super) struct PendingReason {
     reason: &'static str,
     message: String,
-    /// If more nodes would start only so many of them, what the others are told.
+    /// If the queue's max would admit only some of the pods even with more nodes: how many, and the
+    /// message for the rest.
     over_max: Option<(u64, String)>,
 }
 
@@ -47,7 +48,7 @@ impl PendingReason {
         }
     }
 
-    /// The reason and the message for the pod that has so many before it in its group.
+    /// The reason and the message for the pod at `position` in its group, counted from 0.
     pub fn at(&self, position: u64) -> (&'static str, &str) {
         match self.over_max.as_ref().filter(|(within, _)| position >= *within) {
             Some((_, message)) => (WAITING_FOR_QUOTA, message),
@@ -56,9 +57,10 @@ impl PendingReason {
     }
 }
 
-/// Of all that stands in the way, what no node would remove counts first.
+/// Picks one reason. Those that more nodes would not remove take precedence.
 fn reason(answer: &Explanation) -> &'static str {
-    // A share of a pool with no ready node is nothing, and must not keep the pool from growing.
+    // A percentage of a pool with no ready node is zero. Reporting that as a quota would keep an
+    // autoscaler from growing the pool.
     let is_share_of_nothing =
         |reason: &&Reason| reason.code == ReasonCode::QueueMax && reason.limit == Some(0);
     let lacks_nodes =

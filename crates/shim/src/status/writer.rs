@@ -1,6 +1,6 @@
-//! Conditions and events, sent a few at a time while no order waits.
+//! Writes pod conditions and events in small batches, which yield to binds and evictions.
 //!
-//! Invariant: a condition is written only to the version of a pod that was seen to wait.
+//! Invariant: a condition is written only to the resource version of a pod that was seen pending.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
@@ -19,11 +19,10 @@ use crate::connection::worker::Worker;
 use crate::informer::store::SchedulingStatus;
 use crate::{PodId, StatusUpdate};
 
-/// The most conditions, and the most events, that are sent in one turn.
+/// The most conditions, and the most events, in one batch.
 const BATCH_SIZE: usize = 10;
-/// The least time between two turns.
 const MIN_BATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// The longest that a turn gives way to orders.
+/// The longest that a batch waits for binds and evictions to finish.
 const MAX_YIELD_TO_ACTIONS: Duration = Duration::from_secs(1);
 /// With more events than this unsent, the oldest are dropped.
 const MAX_QUEUED_EVENTS: usize = 5_000;
@@ -46,7 +45,7 @@ struct PodEvent {
 #[derive(Default)]
 struct WriteQueue {
     conditions: HashMap<PodId, PodCondition>,
-    /// The keys of those, oldest first.
+    /// The keys of `conditions`.
     oldest_first: VecDeque<PodId>,
     events: VecDeque<PodEvent>,
 }
@@ -97,7 +96,7 @@ impl<'a> StatusWriter<'a> {
         self.added.notify_one();
     }
 
-    /// Sends what is added, for ever. A turn ends before the next begins, which keeps each pod's
+    /// Sends what is queued, for ever. A batch ends before the next begins, which keeps each pod's
     /// conditions in order.
     pub async fn send(&self) {
         let mut open_actions = self.worker.open_actions.subscribe();
@@ -139,7 +138,7 @@ impl<'a> StatusWriter<'a> {
         let (version, is_reworded) = {
             let mut store = self.worker.store.borrow_mut();
             let Some(pending) = store.pending_status(&pod) else { return };
-            // Otherwise the merge keeps the time that it has.
+            // If the condition exists, the merge keeps its transition time.
             if pending.status.condition.is_none() {
                 entry["lastTransitionTime"] = json!(now());
             }
@@ -158,7 +157,7 @@ impl<'a> StatusWriter<'a> {
         let Some(pending) = store.pending_status(&pod) else { return };
         match written {
             Ok(_) => {
-                // The watch has yet to bring this change.
+                // The watch has not yet shown this write, so record it here.
                 if pending.version == version {
                     pending.status = condition.status();
                 }
@@ -182,7 +181,7 @@ impl<'a> StatusWriter<'a> {
 
     async fn write_event(&self, PodEvent { pod, reason, message, is_warning }: PodEvent) {
         let (scheduler, now) = (&self.worker.options.scheduler, now());
-        // A pod's name may leave no room for more.
+        // Leave room for the suffix within the 253 characters that a name may have.
         let stem: String = pod.name.chars().take(200).collect();
         let name = format!("{}.{:016x}", stem.trim_end_matches(['.', '-']), fastrand::u64(..));
         let event = json!({
@@ -210,11 +209,12 @@ impl<'a> StatusWriter<'a> {
         self.note("events", "Pods get no events", &written);
     }
 
-    /// Tells of a lack of permission, until a write succeeds.
+    /// Sets a note when a write is forbidden, and clears it when one succeeds.
     fn note(&self, topic: &'static str, effect: &str, written: &Result<Vec<u8>, ApiError>) {
         let notes = match written {
             Ok(_) => Vec::new(),
-            // A namespace that is on its way out takes nothing new, from anyone.
+            // A terminating namespace refuses new objects from everyone, so no permission is
+            // missing.
             Err(error) if error.status() == Some(403) && !error.server_says("terminated") => {
                 vec![format!("{effect}: {error}")]
             }

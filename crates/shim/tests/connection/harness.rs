@@ -1,4 +1,4 @@
-//! A link, with all the news that it has given.
+//! A connection, with all the updates that it has delivered.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, channel};
@@ -45,7 +45,7 @@ pub fn id_with(name: &str, uid: &str) -> PodId {
     PodIdentity { namespace: "ml".into(), name: name.into(), uid: uid.into() }.into()
 }
 
-/// A server with these pods, and a link that leads.
+/// A server with these pods, and a connection that leads.
 pub fn leading(pods: impl IntoIterator<Item = Value>) -> (MockApiServer, Harness) {
     let mock = MockApiServer::start();
     mock.change(|state| pods.into_iter().for_each(|pod| state.put("pods", pod)));
@@ -89,7 +89,7 @@ impl Harness {
         &self.pods[&id(name)]
     }
 
-    /// Takes news, only when the bell rings, until it is as `wanted`.
+    /// Takes an update each time that the connection wakes it, until `wanted` holds.
     #[track_caller]
     pub fn until(&mut self, wanted: impl Fn(&Self) -> bool) {
         let deadline = Instant::now() + TEST_TIMEOUT;

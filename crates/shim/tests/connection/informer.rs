@@ -1,4 +1,4 @@
-//! What a scheduler is told of pods and nodes.
+//! What the informer reports of pods and nodes.
 
 use std::sync::Arc;
 
@@ -210,7 +210,7 @@ fn changes_merge_and_one_that_alters_nothing_is_no_update() {
         state.patch("pods", "reborn", json!({"metadata": {"uid": "new"}}));
         state.patch("pods", "quiet", json!({"status": {"phase": "Pending"}}));
     });
-    // A condition is written only to the latest version, so the link has then seen all of that.
+    // A condition is written only to the latest version, so the watch has then seen all of that.
     let waiting = StatusUpdate::Waiting { reason: "Waiting", message: "m".into(), nominated: None };
     harness.connection.update_status(vec![(id("quiet"), waiting)]);
     mock.until(|state| state.get("pods", "quiet")?["status"].get("conditions").cloned());

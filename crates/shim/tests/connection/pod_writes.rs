@@ -39,10 +39,10 @@ fn until_status(mock: &MockApiServer, pod: &str, message: &str) -> Value {
     mock.until(|state| status(state).filter(|it| it["conditions"][0]["message"] == message))
 }
 
-/// Waits until all that was told before has been sent, and gives the messages of its events.
+/// Waits until all earlier status updates have been sent, and returns the warning events' messages.
 #[track_caller]
 fn flush(mock: &MockApiServer, harness: &Harness) -> Vec<Value> {
-    // Whatever goes out in one turn with the first is done before the second goes out.
+    // Whatever is in one batch with the first marker is done before the second is sent.
     for _ in 0..2 {
         let marker = format!("mark {}", mock.calls("events").len());
         harness.connection.update_status(vec![event(&marker)]);

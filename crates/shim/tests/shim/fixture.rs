@@ -43,7 +43,7 @@ impl ClusterApi for FakeApi {
     fn take(&self) -> ClusterUpdate {
         let mut kube = self.0.lock().unwrap();
         let mut update = mem::take(&mut kube.update);
-        // As the link does, it gives only the latest state of each.
+        // Like the real connection, it reports only the latest state of each object.
         update.pods = BTreeMap::from_iter(update.pods).into_iter().collect();
         update.nodes = BTreeMap::from_iter(update.nodes).into_iter().collect();
         ClusterUpdate {
@@ -197,13 +197,13 @@ impl Fixture {
         self.kube().put(id(name), None);
     }
 
-    /// One step, whose orders are left for the test to answer.
+    /// One step, whose actions are left for the test to answer.
     pub fn step(&mut self) {
         self.now.0 += 10;
         self.shim.step(self.now);
     }
 
-    /// Steps, with every order carried out, until none follows.
+    /// Steps, with every action carried out, until none follows.
     pub fn settle(&mut self) {
         for _ in 0..1000 {
             self.step();
@@ -224,7 +224,7 @@ impl Fixture {
         }
     }
 
-    /// Gives each order that has been sent this outcome, and does nothing.
+    /// Gives each action that has been sent this result, without carrying it out.
     pub fn answer(&self, result: &ActionResult) {
         let mut kube = self.kube();
         let actions = mem::take(&mut kube.actions);

@@ -1,4 +1,4 @@
-//! Seeded runs in which orders are late, lost and refused, and leaders come and go.
+//! Seeded runs in which actions are late, lost and refused, and leaders come and go.
 
 use allot_core::query;
 use allot_model::ResourceName;

@@ -1,7 +1,7 @@
-//! A cluster that is kept in step with Kubernetes objects as they change.
+//! Keeps a [`Cluster`] up to date as watched objects change.
 //!
-//! Invariant: its figures are those that the same objects give as files. A change costs in
-//! proportion to the nodes, queues and applications that it touches.
+//! Invariant: its figures are those that the same objects give when read from files. A change costs
+//! in proportion to the nodes, queues and applications that it touches.
 
 mod owner_pods;
 #[cfg(test)]
@@ -26,7 +26,7 @@ use crate::watcher::delta_queue::Deltas;
 use crate::watcher::store::{ObjectKey, StoredObject};
 use crate::{Quota, unmodelled};
 
-/// The most objects that the notes name as left out.
+/// The most skipped items that the notes name.
 const MAX_LISTED_SKIPS: usize = 5;
 
 type Name = Arc<str>;
@@ -38,15 +38,15 @@ pub(super) struct ClusterCache {
     partition_by: Option<LabelKey>,
     nodes: BTreeMap<Name, Arc<NodeSpec>>,
     namespaces: BTreeMap<Name, NamespaceState>,
-    /// For each node's name, whether it is listed or not, the family of each pod bound to it.
+    /// The owner of each bound pod, by node name. The node itself need not exist.
     owners_by_node: HashMap<Name, Vec<OwnerKey>>,
     /// How many nodes have each value of `partition_by`.
     partition_sizes: HashMap<String, usize>,
-    /// How many nodes say how many pods they take.
+    /// How many nodes have an allocatable `pods` resource.
     nodes_with_pod_limit: usize,
-    /// Why each thing that is left out is.
+    /// What is left out of the cluster, and why.
     skipped: BTreeMap<SkippedItem, String>,
-    /// `None` while it has to be built from the start.
+    /// `None` if the cluster must be rebuilt from scratch.
     cluster: Option<Cluster>,
     dirty: DirtySet,
 }
@@ -55,7 +55,7 @@ pub(super) struct ClusterCache {
 struct NamespaceState {
     quotas: BTreeMap<Name, Arc<Quota>>,
     owners: HashMap<Name, OwnerPods>,
-    /// How many of its pods have each.
+    /// How many of the namespace's pods have each anti-affinity term.
     repels: HashMap<Repulsion, usize>,
 }
 
@@ -69,9 +69,9 @@ struct DirtySet {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum SkippedItem {
-    /// An object that cannot be read, by its kind, namespace and name.
+    /// A malformed object, by its resource, namespace and name.
     Object(&'static str, Name, Name),
-    // What the core refuses.
+    // These are well formed, but the core has rejected them.
     Node(Name),
     Quotas(Name),
     OwnerPods(OwnerKey),
@@ -82,14 +82,15 @@ impl ClusterCache {
         Self { partition_by, ..Self::default() }
     }
 
-    /// The cluster after `deltas`. It fails only if the nodes cannot be partitioned as asked.
+    /// Applies `deltas` and returns the cluster. It fails only if the nodes cannot be partitioned
+    /// as asked.
     pub fn apply(&mut self, deltas: Deltas) -> Result<Cluster, SourceError> {
         let lacked_pod_limits = self.lacks_pod_limits();
         for (key, delta) in deltas {
             delta.old.into_iter().for_each(|old| self.remove(&key, old));
             delta.new.into_iter().for_each(|new| self.add(&key, new));
         }
-        // The core never forgets a partition, so the rare loss of one means starting over.
+        // The core cannot remove a partition, so the rare loss of one means a rebuild.
         let partitions = self.partition_sizes.len();
         self.partition_sizes.retain(|_, nodes| *nodes > 0);
         let reusable = self.partition_sizes.len() == partitions
@@ -108,7 +109,7 @@ impl ClusterCache {
         Ok(self.cluster.insert(cluster).clone())
     }
 
-    /// What a reader of the cluster should know, a sentence each.
+    /// Warnings for the user, a sentence each.
     pub fn notes(&self) -> Vec<String> {
         let named = self.skipped.values().take(MAX_LISTED_SKIPS);
         let mut notes: Vec<_> = named.map(|fault| format!("Left out {fault}.")).collect();
@@ -226,12 +227,13 @@ impl ClusterCache {
         }
     }
 
-    /// Whether there are nodes and none has pod slots, so that asking for one would overfill all.
+    /// Whether there are nodes and none has a `pods` resource. Pods then must not request it, or
+    /// every node would look overcommitted.
     fn lacks_pod_limits(&self) -> bool {
         self.nodes_with_pod_limit == 0 && !self.nodes.is_empty()
     }
 
-    /// An empty cluster, with everything marked as yet to be put in it.
+    /// Returns an empty cluster, and marks everything dirty so that it is added again.
     fn reset(&mut self) -> Result<Cluster, SourceError> {
         self.dirty.nodes.extend(self.nodes.keys().cloned());
         for (name, namespace) in &mut self.namespaces {
@@ -259,7 +261,7 @@ impl ClusterCache {
         let specs = |names: &BTreeSet<Name>| {
             names.iter().filter_map(|name| Some(NodeSpec::clone(self.nodes.get(name)?))).collect()
         };
-        // Pods may have been bound to a node before it came.
+        // Pods may have been bound to a node before the node was seen.
         for name in wanted.iter().filter(|name| !cluster.has_node(name)) {
             self.dirty.owners.extend(self.owners_by_node.get(name).into_iter().flatten().cloned());
         }
@@ -313,7 +315,7 @@ impl ClusterCache {
 
     fn update_apps(&mut self, cluster: &mut Cluster, keys: &BTreeSet<OwnerKey>) {
         let lacks_pod_limits = self.lacks_pod_limits();
-        // New applications are listed in the order in which they go in.
+        // The cluster lists applications in the order of their submission, so add the oldest first.
         let mut keys: Vec<_> = keys.iter().collect();
         keys.sort_by_cached_key(|(namespace, owner)| {
             self.namespaces.get(namespace)?.owners.get(owner)?.created()
@@ -334,7 +336,7 @@ impl ClusterCache {
         }
     }
 
-    /// Removes those of the namespaces that have neither pods nor quotas, with their queues.
+    /// Removes the namespaces among `names` that have neither pods nor quotas, and their queues.
     fn prune<'a>(&mut self, cluster: &mut Cluster, names: impl Iterator<Item = &'a Name>) {
         let mut paths = Vec::new();
         for name in names {
@@ -355,7 +357,7 @@ impl SkippedItem {
     }
 }
 
-/// Every namespace that is held has one, since conversion checks its name.
+/// Never `None` for a namespace in the cache, since conversion has checked its name.
 fn queue_path(namespace: &str) -> Option<QueuePath> {
     QueuePath::root().child(namespace).ok()
 }

@@ -1,7 +1,7 @@
-//! The pods of one namespace whose owners have one name: the least that can be arranged into
-//! applications on its own, since an application's id depends on its namesakes.
+//! The pods of one namespace whose owners have the same name. That is the smallest set that can be
+//! grouped into applications alone, since an id includes the owner's kind only if names collide.
 //!
-//! Invariant: `apps` lists just the applications that the family has in the cluster.
+//! Invariant: `apps` lists exactly the applications that these pods have in the cluster.
 
 use std::sync::Arc;
 
@@ -54,12 +54,12 @@ impl OwnerPods {
         self.pods.iter().map(|pod| &*pod.created).min()
     }
 
-    /// Forgets its applications, for a cluster that starts empty.
+    /// For use after the cluster has been replaced with an empty one.
     pub fn forget_apps(&mut self) {
         self.apps.clear();
     }
 
-    /// Makes its applications in `cluster` those of its pods, less any that the core refuses.
+    /// Updates the applications of these pods in `cluster`, leaving out any that the core rejects.
     pub fn sync_apps(
         &mut self,
         cluster: &mut Cluster,
@@ -75,7 +75,7 @@ impl OwnerPods {
                 app.groups.iter_mut().for_each(|group| group.resources.remove(&slot));
             }
             let id = app.id.clone();
-            // Submitting refuses an id that another family has, which replacing would take.
+            // `submit` refuses an id that another owner has, where an update would overwrite it.
             match if self.apps.contains(&id) {
                 cluster.update_app(app).map(drop)
             } else {

@@ -1,4 +1,4 @@
-//! Random events, after each batch of which the mirror must equal a cluster built from scratch.
+//! Random events, after each batch of which the cache must equal a cluster built from scratch.
 
 use allot_core::query;
 use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
@@ -14,7 +14,7 @@ use crate::{Converted, Kind, arrange, convert};
 
 const KINDS: [Kind; 3] = [Kind::Node, Kind::Pod, Kind::ResourceQuota];
 
-/// The objects on an imagined server, and what follows them.
+/// The objects on an imagined server, and the stores and the cache that follow them.
 struct Fixture {
     rng: Rng,
     /// For each of [`KINDS`], by namespace and name.
