@@ -30,4 +30,3 @@ pub use self::connection::{ApiConnection, ConnectError};
 pub use self::informer::pod_info::*;
 pub use self::labels::{namespace_label, partition_label};
 pub use self::scheduler::{Shim, ShimOptions, ShimStatus};
-pub use self::{ClusterApi as Api, ShimOptions as Options, ShimStatus as Status}; // TEMPORARY

@@ -117,7 +117,7 @@ impl Shim {
     }
 
     pub fn status(&self) -> ShimStatus {
-        let part = match &self.leadership {
+        let role = match &self.leadership {
             Leadership::Leader(_) => None,
             Leadership::Follower(Some(leader)) => {
                 Some(format!("This replica only reads; {} schedules.", excerpt(leader)))
@@ -126,7 +126,7 @@ impl Shim {
                 Some("This replica only reads; no leader is known.".into())
             }
         };
-        let own = [self.config_state.note(), self.cache.node_note(), part].into_iter().flatten();
+        let own = [self.config_state.note(), self.cache.node_note(), role].into_iter().flatten();
         ShimStatus { notes: own.chain(self.status.notes.clone()).collect(), ..self.status.clone() }
     }
 
@@ -174,7 +174,7 @@ impl Shim {
             self.binder.postpone(now);
             self.cache.changed_gangs.clear();
         }
-        writes.post(&*self.api);
+        writes.flush(&*self.api);
         round
     }
 
@@ -190,7 +190,7 @@ impl Shim {
         let ClusterUpdate { watch_error, version, leadership, nodes, pods, config, results, notes } =
             update;
         // Keep the first list out of the event log: what already existed is not an event.
-        let untouched = self.status.read_at.is_none().then(|| self.cache.cluster.clone());
+        let empty = self.status.read_at.is_none().then(|| self.cache.cluster.clone());
         self.set_leadership(leadership);
         config.into_iter().for_each(|file| self.config_state.on_config_map(&mut self.cache, file));
         self.cache.update_nodes(nodes);
@@ -199,7 +199,7 @@ impl Shim {
             .into_iter()
             .for_each(|(action, result)| self.on_result(action, result, writes, now));
         self.cache.sync();
-        untouched.inspect(|untouched| self.cache.cluster.share_log(untouched));
+        empty.inspect(|empty| self.cache.cluster.share_log(empty));
 
         let status = &mut self.status;
         match &watch_error {
@@ -308,11 +308,7 @@ impl Shim {
         };
         let nominees: Vec<Vec<_>> = apps
             .filter_map(|app| {
-                let pods = app
-                    .pending_groups
-                    .iter()
-                    .flat_map(|pending_group| &pending_group.pods)
-                    .map(nominated);
+                let pods = app.pending_pods().map(nominated);
                 if app.gang.is_some() { pods.collect() } else { Some(pods.flatten().collect()) }
             })
             .collect();

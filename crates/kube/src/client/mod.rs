@@ -82,7 +82,7 @@ pub struct ApiClient {
 /// The `metadata` of a list, or of the object in a watch event.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct ListMeta {
+pub(crate) struct ListMeta {
     pub resource_version: String,
     /// The token for a list's next page; empty or absent on its last.
     pub r#continue: Option<String>,
@@ -97,7 +97,7 @@ struct ListPage<'a> {
 
 impl ApiClient {
     /// Reads the kubeconfig and runs any credential plugin, but sends no request.
-    pub async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, ApiError> {
+    pub(crate) async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, ApiError> {
         let config = config::load(options).await?;
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default();
@@ -117,7 +117,7 @@ impl ApiClient {
     }
 
     /// A new client for the same cluster, with the credentials that the kubeconfig has now.
-    pub async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, ApiError> {
+    pub(crate) async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, ApiError> {
         Self::new(options, self.role).await
     }
 
@@ -127,16 +127,16 @@ impl ApiClient {
     }
 
     /// Whether a credential plugin's certificate has run out. Tokens renew themselves.
-    pub fn has_expired(&self) -> bool {
+    pub(crate) fn has_expired(&self) -> bool {
         self.client.valid_until().is_some_and(|end| end <= Timestamp::now())
     }
 
-    pub fn fail(&self, operation: Operation, failure: RequestFailure) -> ApiError {
+    pub(crate) fn fail(&self, operation: Operation, failure: RequestFailure) -> ApiError {
         ApiError::Failed { server: self.server.clone(), role: self.role, operation, failure }
     }
 
     /// The server's version; `None` if it answers `/version` with 403 or 404.
-    pub async fn version(&self) -> Result<Option<String>, ApiError> {
+    pub(crate) async fn version(&self) -> Result<Option<String>, ApiError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Version {
@@ -157,7 +157,7 @@ impl ApiClient {
 
     /// Gives `visit` every object of `spec`, calls `after_page` after each page, and returns the
     /// resource version from which to watch.
-    pub async fn list(
+    pub(crate) async fn list(
         &self,
         spec: &WatchSpec,
         mut visit: impl FnMut(&RawValue),
@@ -204,7 +204,7 @@ impl ApiClient {
     }
 
     /// Opens a watch on the changes after `version`.
-    pub async fn watch(
+    pub(crate) async fn watch(
         &self,
         spec: &WatchSpec,
         version: &str,
@@ -226,7 +226,7 @@ impl ApiClient {
     }
 }
 
-pub struct WatchStream {
+pub(crate) struct WatchStream {
     body: Pin<Box<dyn AsyncBufRead>>,
     deadline: Instant,
 }
@@ -261,7 +261,7 @@ async fn read_whole(body: impl AsyncBufRead, max_bytes: u64) -> Result<Vec<u8>, 
     if body.limit() == 0 { Err(RequestFailure::TooLarge) } else { Ok(bytes) }
 }
 
-pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, RequestFailure> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, RequestFailure> {
     serde_json::from_slice(body).map_err(|error| {
         if error.is_eof() && !body.trim_ascii().is_empty() {
             RequestFailure::Truncated

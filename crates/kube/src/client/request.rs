@@ -39,7 +39,7 @@ impl ApiRequest {
         Self { method: Method::PUT, ..Self::post(path, body) }
     }
 
-    pub fn delete(path: String, body: &Value) -> Self {
+    pub(crate) fn delete(path: String, body: &Value) -> Self {
         Self { method: Method::DELETE, ..Self::post(path, body) }
     }
 
@@ -104,7 +104,7 @@ impl ApiClient {
     }
 
     /// As [`Self::call`], with the reply as a stream. The timeout covers only its headers.
-    pub async fn open(
+    pub(crate) async fn open(
         &self,
         action: &'static str,
         call: ApiRequest,

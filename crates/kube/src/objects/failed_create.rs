@@ -7,7 +7,7 @@
 use allot_model::spec::Constraints;
 use allot_model::{Quantity, Resources};
 
-use super::pod::Owner;
+use super::pod::PodOwner;
 use super::quota::requested_resource;
 use super::{FieldErrors, Object, Phase, Pod};
 
@@ -26,7 +26,7 @@ pub(super) fn from_event(event: Object, errors: &mut FieldErrors) -> Option<Pod>
     }
     let times = [event.series.last_observed_time, event.last_timestamp, event.event_time];
     let time = times.into_iter().chain([metadata.creation_timestamp]).max().unwrap_or_default();
-    let owner = Owner { kind: subject.kind, name: subject.name };
+    let owner = PodOwner { kind: subject.kind, name: subject.name };
     let pod = refused(errors.namespace(metadata.namespace), owner, message + &note);
     // Drop fractions of a second, so that the time compares as text with a pod's creation time.
     let created = time.split_once('.').map_or(time.clone(), |(whole, _)| format!("{whole}Z"));
@@ -39,11 +39,11 @@ pub(super) fn from_replica_set(set: Object, errors: &mut FieldErrors) -> Option<
     let failure = set.status.condition("ReplicaFailure");
     let failure = failure
         .filter(|condition| condition.status == "True" && condition.reason == FAILED_CREATE)?;
-    let owner = Owner { kind: "ReplicaSet".into(), name: set.metadata.name };
+    let owner = PodOwner { kind: "ReplicaSet".into(), name: set.metadata.name };
     Some(refused(errors.namespace(set.metadata.namespace), owner, failure.message.clone()))
 }
 
-fn refused(namespace: String, owner: Owner, message: String) -> Pod {
+fn refused(namespace: String, owner: PodOwner, message: String) -> Pod {
     let unmodelled = vec!["a pod that Kubernetes has refused to create".into()];
     Pod {
         namespace,

@@ -14,7 +14,7 @@ pub struct Pod {
     pub namespace: String,
     pub name: String,
     /// Its controlling owner, else the pod itself.
-    pub owner: Owner,
+    pub owner: PodOwner,
     /// In RFC 3339 at UTC, which sorts as text; empty if it is not given.
     pub created: String,
     /// The queue that its labels ask for.
@@ -30,7 +30,7 @@ pub struct Pod {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Owner {
+pub struct PodOwner {
     pub kind: String,
     pub name: String,
 }
@@ -92,8 +92,8 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
         _ => {}
     }
     let owner = match metadata.owner_references.into_iter().find(|owner| owner.controller) {
-        Some(owner) => Owner { kind: owner.kind, name: owner.name },
-        None => Owner { kind: "Pod".into(), name: metadata.name.clone() },
+        Some(owner) => PodOwner { kind: owner.kind, name: owner.name },
+        None => PodOwner { kind: "Pod".into(), name: metadata.name.clone() },
     };
     Pod {
         namespace: errors.namespace(metadata.namespace),

@@ -253,7 +253,7 @@ impl Kind {
     }
 
     /// Its name in URLs and in RBAC rules.
-    pub fn resource(self) -> &'static str {
+    pub(crate) fn resource(self) -> &'static str {
         match self {
             Self::Node => "nodes",
             Self::Pod => "pods",
@@ -284,7 +284,7 @@ impl fmt::Display for Kind {
 }
 
 impl Status {
-    pub fn condition(&self, name: &str) -> Option<&Condition> {
+    pub(crate) fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.r#type == name)
     }
 }
@@ -296,7 +296,7 @@ pub type ResourceList = BTreeMap<String, QuantityText>;
 pub struct QuantityText(pub String);
 
 impl QuantityText {
-    pub fn amount(&self, resource: &ResourceName) -> Result<Amount, QuantityError> {
+    pub(crate) fn amount(&self, resource: &ResourceName) -> Result<Amount, QuantityError> {
         Quantity::amount(&self.0, resource)
     }
 }

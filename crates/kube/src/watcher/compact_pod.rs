@@ -9,7 +9,7 @@ use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Resources, Selector, Toleration};
 
 use super::interner::Interner;
-use crate::objects::pod::Owner;
+use crate::objects::pod::PodOwner;
 use crate::{Phase, Pod};
 
 #[derive(Debug, PartialEq)]
@@ -62,7 +62,10 @@ impl CompactPod {
         Pod {
             namespace: namespace.into(),
             name: self.name.to_string(),
-            owner: Owner { kind: template.owner_kind.clone(), name: self.owner_name.to_string() },
+            owner: PodOwner {
+                kind: template.owner_kind.clone(),
+                name: self.owner_name.to_string(),
+            },
             created: self.created.to_string(),
             queue: template.queue.clone(),
             priority: template.priority,

@@ -72,12 +72,12 @@ impl EventHandler for StoreHandler {
     }
 
     fn on_forbidden(&mut self) {
-        let fault = format!(
+        let error = format!(
             "{}, which Allot may not list and watch; {RBAC_MANIFEST} grants that",
             self.kind.resource()
         );
         let key = ObjectKey { kind: self.kind, namespace: "".into(), name: "".into() };
-        let note = Delta { old: None, new: Some(StoredObject::Invalid(fault.into())) };
+        let note = Delta { old: None, new: Some(StoredObject::Invalid(error.into())) };
         self.queue.push(self.store.begin_relist().finish().chain([(key, note)]));
     }
 }

@@ -95,13 +95,13 @@ impl ObjectStore {
     }
 
     fn read(&mut self, text: &RawValue) -> (ObjectKey, StoredObject) {
-        let faulty = |fault: String| StoredObject::Invalid(Arc::new(printable(&fault)));
+        let invalid = |error: String| StoredObject::Invalid(Arc::new(printable(&error)));
         let Ok(object) = serde_json::from_str::<Object>(text.get()) else {
             // The JSON parser's message would quote the value, which may be secret.
             let key = self.identify(text);
-            let fault =
+            let error =
                 format!("{} `{}`: {}", key.kind, excerpt(&key.name), InvalidValue::WrongType);
-            return (key, faulty(fault));
+            return (key, invalid(error));
         };
         let key = self.key(&object.metadata.namespace, &object.metadata.name);
         let item = match convert(self.kind, object) {
@@ -114,7 +114,7 @@ impl ObjectStore {
             }
             Ok(Converted::Quota(quota)) => StoredObject::Quota(Arc::new(quota)),
             Ok(Converted::Other) => StoredObject::Other,
-            Err(errors) => faulty(errors.first().map(ToString::to_string).unwrap_or_default()),
+            Err(errors) => invalid(errors.first().map(ToString::to_string).unwrap_or_default()),
         };
         (key, item)
     }

@@ -4,7 +4,7 @@ use allot_core::{Cluster, query};
 use allot_kube::{attach, watch_nodes};
 use allot_model::owner::Owner;
 use allot_model::query::{AppFilter, QueueFilter, Window};
-use allot_sources::files;
+use allot_sources::loader;
 use serde_json::json;
 
 use crate::mock_api_server::{Behavior, Expiry, MockApiServer, node, pod, serving};
@@ -47,7 +47,7 @@ fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
         let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
         json!([queues, query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap()])
     };
-    assert_eq!(figures(&live.state), figures(&files::load(&[file], by()).unwrap().cluster));
+    assert_eq!(figures(&live.state), figures(&loader::load(&[file], by()).unwrap().cluster));
     let queue = query::queue(&live.state, &"root.ml".parse().unwrap(), None).unwrap();
     assert_eq!(queue.owner, Owner::Kubernetes);
     assert_eq!(json!(queue.row)["headroom"]["cpu"], 3000);

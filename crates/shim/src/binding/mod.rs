@@ -90,12 +90,8 @@ impl Binder {
     ) {
         self.outstanding = self.outstanding.saturating_sub(1);
         if result == ActionResult::Done {
-            let (namespace, name) = (&id.namespace, &id.name);
-            return writes.event(
-                &id,
-                "Scheduled",
-                format!("Assigned {namespace}/{name} to {node}"),
-            );
+            let message = format!("Assigned {}/{} to {node}", id.namespace, id.name);
+            return writes.event(&id, "Scheduled", message);
         }
         let is_this = |placement: &&mut Placement| {
             *placement.node == *node && placement.state != BindState::Unsent
@@ -154,7 +150,7 @@ impl Binder {
                 }
                 Retry::Forget(..) => {}
                 Retry::EndBackoff(id) => {
-                    drop(cache.change_pod(&id, |pod| pod.backoff_reason = None))
+                    cache.change_pod(&id, |pod| pod.backoff_reason = None);
                 }
             }
         }
@@ -163,9 +159,9 @@ impl Binder {
     /// Restarts the TTL of unconfirmed binds. Called while the watch is down, when nothing can
     /// confirm them.
     pub fn postpone(&mut self, now: Tick) {
-        let lingering =
+        let unconfirmed =
             self.retries.iter_mut().filter(|(_, retry)| matches!(retry, Retry::Forget(..)));
-        lingering.for_each(|(at, _)| *at = now.after(UNCONFIRMED_BIND_TTL));
+        unconfirmed.for_each(|(at, _)| *at = now.after(UNCONFIRMED_BIND_TTL));
     }
 
     /// Sends the next binds. Returns the actual cluster if terminating victims make it differ from
@@ -268,10 +264,9 @@ impl BindGroup {
     }
 
     fn is_valid(&self, cache: &Cache) -> bool {
-        self.placements(cache).all(|placement| {
-            placement
-                .is_some_and(|placement| !cache.is_invalidated(&placement.node, self.validated_at))
-        })
+        let is_valid =
+            |placement: &Placement| !cache.is_invalidated(&placement.node, self.validated_at);
+        self.placements(cache).all(|placement| placement.is_some_and(is_valid))
     }
 
     /// Sets `nominatedNodeName`, which also lets a new leader and kube-scheduler keep the room for
@@ -292,10 +287,6 @@ impl BindGroup {
 
 /// The pod's placement, if it is still the one made at `generation` and the pod is no victim.
 fn placement_of<'a>(cache: &'a Cache, id: &PodId, generation: u64) -> Option<&'a Placement> {
-    cache
-        .pod(id)
-        .filter(|pod| !pod.is_victim)?
-        .placement
-        .as_ref()
-        .filter(|placement| placement.generation == generation)
+    let pod = cache.pod(id).filter(|pod| !pod.is_victim)?;
+    pod.placement.as_ref().filter(|placement| placement.generation == generation)
 }

@@ -58,13 +58,16 @@ impl Cache {
                 (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(intent));
             let address = (parts, held.map(str::as_ptr), pinned, info.is_terminating);
             let index = *by_address.entry(address).or_insert_with(|| {
-                let key = GroupKey::new(
-                    &info.requirements,
-                    intent,
-                    self.affinity_labels.of(id, info),
+                let &PodIntent { ref partitions, is_driver, never_preempts, .. } = &**intent;
+                let key = GroupKey {
+                    requirements: &info.requirements,
+                    neighbours: self.affinity_labels.of(id, info),
+                    partitions,
+                    is_driver,
+                    never_preempts,
                     pinned,
                     held,
-                );
+                };
                 *by_key.entry(key).or_insert_with_key(|key| {
                     groups.push(key.group());
                     waiting.push(VecDeque::new());
@@ -96,18 +99,7 @@ impl Cache {
     }
 }
 
-impl<'a> GroupKey<'a> {
-    fn new(
-        requirements: &'a PodRequirements,
-        intent: &'a PodIntent,
-        neighbours: Option<Arc<Neighbours>>,
-        pinned: bool,
-        held: Option<&'a str>,
-    ) -> Self {
-        let &PodIntent { ref partitions, is_driver, never_preempts, .. } = intent;
-        Self { requirements, neighbours, partitions, is_driver, never_preempts, pinned, held }
-    }
-
+impl GroupKey<'_> {
     fn group(&self) -> GroupSpec {
         let partitions: Result<Vec<PartitionName>, _> =
             self.partitions.iter().map(|name| name.parse()).collect();

@@ -52,6 +52,15 @@ pub(crate) struct PendingGroup {
 }
 
 impl App {
+    /// The pending pods of all groups.
+    pub fn pending_pods(&self) -> impl Iterator<Item = &PodId> {
+        self.pending_groups.iter().flat_map(|group| &group.pods)
+    }
+
+    pub fn has_pending_pods(&self) -> bool {
+        self.pending_pods().next().is_some()
+    }
+
     pub(super) fn namespace(&self) -> &str {
         &self.key.0
     }

@@ -216,7 +216,7 @@ impl Cache {
             _ if affects_affinity => self.all_invalidated_at = self.generation,
             Some((_, true)) => self.all_invalidated_at = self.generation,
             Some((node, false)) => {
-                drop(self.node_invalidated_at.insert(node.clone(), self.generation))
+                self.node_invalidated_at.insert(node.clone(), self.generation);
             }
             None => {}
         }
@@ -248,7 +248,7 @@ impl Cache {
         let id = app
             .pending_groups
             .iter_mut()
-            .find(|pending_group| pending_group.group == start.group)?
+            .find(|pending| pending.group == start.group)?
             .pods
             .pop_front()?;
         let StartedTask { node, borrowed, .. } = start;

@@ -37,8 +37,8 @@ impl Cache {
         if self.cluster.put_nodes(nodes.clone()).is_err() {
             for node in nodes {
                 let name = Arc::from(node.name.as_str());
-                if let Err(faults) = self.cluster.put_nodes(vec![node]) {
-                    self.mark_unusable(&name, in_words(&faults));
+                if let Err(findings) = self.cluster.put_nodes(vec![node]) {
+                    self.mark_unusable(&name, in_words(&findings));
                 }
             }
         }
@@ -53,11 +53,11 @@ impl Cache {
     }
 
     /// Marks a node as down, since the cache cannot account for it correctly.
-    pub(super) fn mark_unusable(&mut self, name: &Arc<str>, fault: String) {
+    pub(super) fn mark_unusable(&mut self, name: &Arc<str>, error: String) {
         if let Some(node) = self.cluster.report_of(name) {
             self.cluster.put_nodes(vec![NodeSpec { state: NodeState::Down, ..node }]).ok();
         }
-        self.node_problems.insert(name.clone(), format!("{} gets no pod: {fault}", excerpt(name)));
+        self.node_problems.insert(name.clone(), format!("{} gets no pod: {error}", excerpt(name)));
         self.invalidate_placements();
     }
 
@@ -74,8 +74,8 @@ impl Cache {
         let partition = label.parse().ok().filter(is_known);
         if partition.is_none() {
             let (name, label) = (excerpt(&node.name), excerpt(label));
-            let fault = format!("{name} is labelled for partition `{label}`, which does not exist");
-            self.node_problems.insert(node.name.as_str().into(), fault);
+            let error = format!("{name} is labelled for partition `{label}`, which does not exist");
+            self.node_problems.insert(node.name.as_str().into(), error);
         }
         NodeSpec { partition, ..node }
     }

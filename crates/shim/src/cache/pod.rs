@@ -56,6 +56,11 @@ impl Pod {
         node_of(&self.info)
     }
 
+    /// Whether it is assumed on a node, and no bind has been sent yet.
+    pub fn is_bind_unsent(&self) -> bool {
+        matches!(self.placement, Some(Placement { state: BindState::Unsent, .. }))
+    }
+
     /// Its role once all victims have terminated.
     pub fn planned(&self) -> PodRole<'_> {
         if self.is_victim { PodRole::Absent } else { self.actual() }

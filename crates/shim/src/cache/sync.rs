@@ -42,8 +42,8 @@ impl Cache {
                 resources: pod.info.requirements.request.clone(),
                 neighbours: self.affinity_labels.of(id, &pod.info),
             });
-            if let Err(fault) = self.cluster.set_foreign(&node, tasks.collect()) {
-                self.mark_unusable(&node, fault.message);
+            if let Err(error) = self.cluster.set_foreign(&node, tasks.collect()) {
+                self.mark_unusable(&node, error.message);
             }
         }
     }
@@ -116,8 +116,8 @@ impl Cache {
             ..queues::empty_app_spec(app, named_queue.unwrap_or_else(QueuePath::root))
         };
         self.cluster.remove_app(&app.id);
-        if let Err(fault) = self.cluster.submit(spec) {
-            tracing::warn!("{}", fault.message);
+        if let Err(error) = self.cluster.submit(spec) {
+            tracing::warn!("{}", error.message);
         }
         (app.rejection, app.gang) = (Some(rejection), None);
         let mut pods = VecDeque::new();

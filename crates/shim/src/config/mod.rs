@@ -10,13 +10,14 @@ pub(crate) mod node_patch;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use allot_formats::allot_yaml::write;
 use allot_model::admin::Overrides;
 use allot_model::format::printable;
 use allot_model::owner::Owner;
 use allot_model::report::NodeDifference;
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, QueuePath};
-use allot_sources::files::{body, write};
+use allot_sources::loader;
 
 use crate::cache::Cache;
 use crate::{AdminChangeError, ClusterApi, ConfigFile, ConfigMapError, NodePatch, partition_label};
@@ -58,8 +59,8 @@ impl ConfigState {
         let own_write =
             file.iter().find_map(|file| self.own_writes.iter().position(|text| *text == file.text));
         let result = match own_write {
-            Some(place) => {
-                self.own_writes.drain(..=place);
+            Some(index) => {
+                self.own_writes.drain(..=index);
                 Ok(())
             }
             None => {
@@ -78,7 +79,7 @@ impl ConfigState {
         file: Result<ConfigFile, ConfigMapError>,
     ) -> Result<(), AdminChangeError> {
         let ConfigFile { name, text } = file?;
-        let (config, _) = body::configuration(&name, text.as_bytes())?;
+        let (config, _) = loader::configuration(&name, text.as_bytes())?;
         let partition_by = self.config.partition_by.clone();
         self.apply_config(cache, Config { partition_by, ..config }, |_| Ok(()))
     }
@@ -163,45 +164,53 @@ impl ConfigState {
     }
 }
 
-/// The parts of `set` that would change `node`.
-fn effective_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
+/// The parts of `overrides` that would change `node`.
+fn effective_overrides(node: &NodeSpec, overrides: &Overrides) -> Overrides {
     let label = node.labels.get(&partition_label()).map(String::as_str);
-    let mut labels = set.labels.clone();
+    let mut labels = overrides.labels.clone();
     labels.retain(|key, value| node.labels.get(key) != value.as_ref());
     // The state of a node that is down hides whether it is cordoned.
     let is_change =
         |&cordon: &bool| node.state != if cordon { NodeState::Cordoned } else { NodeState::Ready };
     Overrides {
         labels,
-        partition: set.partition.clone().filter(|name| Some(name.as_str()) != label),
-        unassigned: set.unassigned && label.is_some(),
-        cordoned: set.cordoned.filter(is_change),
+        partition: overrides.partition.clone().filter(|name| Some(name.as_str()) != label),
+        unassigned: overrides.unassigned && label.is_some(),
+        cordoned: overrides.cordoned.filter(is_change),
     }
 }
 
-/// The overrides that restore `node` after `set`.
-fn inverse_overrides(node: &NodeSpec, set: &Overrides) -> Overrides {
-    let set = effective_overrides(node, set);
-    let moves = set.partition.is_some() || set.unassigned;
+/// The overrides that restore `node` after `overrides`.
+fn inverse_overrides(node: &NodeSpec, overrides: &Overrides) -> Overrides {
+    let overrides = effective_overrides(node, overrides);
+    let moves = overrides.partition.is_some() || overrides.unassigned;
     let partition = node.labels.get(&partition_label()).and_then(|name| name.parse().ok());
     Overrides {
-        labels: set.labels.keys().map(|key| (key.clone(), node.labels.get(key).cloned())).collect(),
+        labels: overrides
+            .labels
+            .keys()
+            .map(|key| (key.clone(), node.labels.get(key).cloned()))
+            .collect(),
         unassigned: moves && partition.is_none(),
         partition: if moves { partition } else { None },
-        cordoned: set.cordoned.map(|cordon| !cordon),
+        cordoned: overrides.cordoned.map(|cordon| !cordon),
     }
 }
 
-fn patch(set: &Overrides) -> NodePatch {
-    let mut labels = set.labels.clone();
-    if set.partition.is_some() || set.unassigned {
-        labels.insert(partition_label(), set.partition.as_ref().map(ToString::to_string));
+fn patch(overrides: &Overrides) -> NodePatch {
+    let mut labels = overrides.labels.clone();
+    if overrides.partition.is_some() || overrides.unassigned {
+        labels.insert(partition_label(), overrides.partition.as_ref().map(ToString::to_string));
     }
-    NodePatch { labels, unschedulable: set.cordoned }
+    NodePatch { labels, unschedulable: overrides.cordoned }
 }
 
 /// `node` as the watch will show it after the patch.
-fn patched(node: NodeSpec, set: &Overrides) -> NodeSpec {
-    Overrides { labels: patch(set).labels, cordoned: set.cordoned, ..Overrides::default() }
-        .apply(node)
+fn patched(node: NodeSpec, overrides: &Overrides) -> NodeSpec {
+    Overrides {
+        labels: patch(overrides).labels,
+        cordoned: overrides.cordoned,
+        ..Overrides::default()
+    }
+    .apply(node)
 }

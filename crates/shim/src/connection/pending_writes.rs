@@ -15,7 +15,7 @@ impl PendingWrites {
             .push((pod.clone(), StatusUpdate::Event { reason, message, is_warning }));
     }
 
-    pub fn post(self, api: &dyn ClusterApi) {
+    pub fn flush(self, api: &dyn ClusterApi) {
         if !self.actions.is_empty() {
             api.send(self.actions);
         }

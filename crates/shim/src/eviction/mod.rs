@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use allot_core::{PreemptedTask, Tick};
 
-use crate::cache::{AppNumber, BindState, Cache, Pod};
+use crate::cache::{AppNumber, Cache, Pod};
 use crate::connection::pending_writes::PendingWrites;
 use crate::{ActionResult, PodAction, PodId};
 
@@ -108,8 +108,7 @@ impl Evictor {
     ) {
         for Candidate { pod: id, preemptor } in candidates {
             let Some(pod) = cache.pod(&id) else { continue };
-            if pod.placement.as_ref().is_some_and(|placement| placement.state == BindState::Unsent)
-            {
+            if pod.is_bind_unsent() {
                 cache.change_pod(&id, |pod| pod.placement = None);
                 continue;
             }
@@ -129,10 +128,8 @@ impl Evictor {
         now: Tick,
     ) {
         cache.change_pod(&id, |pod| pod.is_victim = true);
-        self.victims.insert(
-            id,
-            Victim { generation: cache.generation, preemptor, since: now, retry: None },
-        );
+        let victim = Victim { generation: cache.generation, preemptor, since: now, retry: None };
+        self.victims.insert(id, victim);
     }
 
     pub fn on_dry_run_result(
@@ -145,7 +142,7 @@ impl Evictor {
         let Some(DryRun::Pending(preemptor)) = self.dry_runs.remove(&id) else { return };
         match result {
             ActionResult::Done => {
-                drop(self.dry_runs.insert(id, DryRun::AllowedUntil(now.after(DRY_RUN_TTL))))
+                self.dry_runs.insert(id, DryRun::AllowedUntil(now.after(DRY_RUN_TTL)));
             }
             ActionResult::Refused(cause) | ActionResult::Unknown(cause) => {
                 let earlier = cache.app_of(&id).map_or(0, |app| app.protections);
@@ -194,15 +191,14 @@ impl Evictor {
                 (app.is_protected, app.protections) = (true, app.protections.saturating_add(1));
             });
         }
-        let preemptor_app = preemptor.and_then(|id| cache.apps.number(&id));
-        if let Some(preemptor_app) = preemptor_app.and_then(|number| cache.apps.get_mut(number)) {
+        let app = preemptor.and_then(|id| cache.apps.number(&id));
+        if let Some(app) = app.and_then(|number| cache.apps.get_mut(number)) {
             let cause = cause.trim_end_matches('.');
             let sentence = format!("It may not preempt {}/{}: {cause}.", id.namespace, id.name);
-            if preemptor_app.preemption_blocker.as_ref().is_none_or(|(_, known)| *known != sentence)
-            {
-                preemptor_app.explained_at = None;
+            if app.preemption_blocker.as_ref().is_none_or(|(_, known)| *known != sentence) {
+                app.explained_at = None;
             }
-            preemptor_app.preemption_blocker = Some((until.after(DRY_RUN_TTL), sentence));
+            app.preemption_blocker = Some((until.after(DRY_RUN_TTL), sentence));
         }
     }
 
@@ -223,6 +219,5 @@ impl Evictor {
 
 /// False if the pod is terminating anyway, or is only assumed and its bind has not been sent.
 fn needs_eviction(pod: &Pod) -> bool {
-    !pod.info.is_terminating
-        && pod.placement.as_ref().is_none_or(|placement| placement.state != BindState::Unsent)
+    !pod.info.is_terminating && !pod.is_bind_unsent()
 }

@@ -1,12 +1,17 @@
 //! Reads a pod's queue, application and gang from its labels and annotations.
 
-use allot_kube::objects::pod::Owner;
+use allot_kube::objects::pod::PodOwner;
 use allot_kube::objects::{FieldErrors, InvalidValue, keys};
 
 use super::schema::Pod;
 use crate::PodIntent;
 
-pub(crate) fn read(pod: &Pod, owner: Owner, priority: i32, errors: &mut FieldErrors) -> PodIntent {
+pub(crate) fn read(
+    pod: &Pod,
+    owner: PodOwner,
+    priority: i32,
+    errors: &mut FieldErrors,
+) -> PodIntent {
     let (metadata, spec) = (&pod.metadata, &pod.spec);
     let label =
         |key: &str| metadata.labels.get(key).map(String::as_str).filter(|value| !value.is_empty());

@@ -29,7 +29,7 @@ pub(crate) struct ParsedPod {
     pub labels: Labels,
     pub intent: Option<PodIntent>,
     /// The first error in the pod's fields.
-    pub fault: Option<String>,
+    pub error: Option<String>,
 }
 
 impl UnresolvedPod {
@@ -94,12 +94,12 @@ pub(crate) fn read(
         pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
     let (neighbours, rules) = pod_affinity::read(fields, &mut errors);
     let intent = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut errors));
-    let fault = errors.first_message().as_deref().map(printable);
+    let error = errors.first_message().as_deref().map(printable);
 
     let (request, mut constraints) = (pod.request, pod.constraints);
     constraints.unmodelled = if is_pending { unmodelled(&fields.spec) } else { Vec::new() };
-    let blocker = match &fault {
-        Some(fault) if is_pending => Some(format!("It is malformed: {fault}.")),
+    let blocker = match &error {
+        Some(error) if is_pending => Some(format!("It is malformed: {error}.")),
         _ => None,
     };
     let requirements =
@@ -114,7 +114,7 @@ pub(crate) fn read(
         },
         labels: labels(&fields.metadata.labels),
         intent,
-        fault,
+        error,
     }
 }
 

@@ -42,17 +42,17 @@ pub(crate) enum WatchedKind {
 
 /// The parts of a pending pod's status that the scheduler writes.
 #[derive(Clone, PartialEq)]
-pub(crate) struct SchedulingStatus {
+pub(crate) struct PodStatusFields {
     /// The reason and the message of `PodScheduled=False`.
     pub condition: Option<(Arc<str>, Arc<str>)>,
     pub nominated: Option<Arc<str>>,
 }
 
 /// What the status writer needs to know of a pending pod.
-pub(crate) struct PendingStatus {
+pub(crate) struct PendingPod {
     /// The pod's resource version.
     pub version: String,
-    pub status: SchedulingStatus,
+    pub status: PodStatusFields,
     /// When the pod's last `FailedScheduling` event was queued, and its condition's reason then.
     pub last_event: Option<(Instant, &'static str)>,
 }
@@ -60,7 +60,7 @@ pub(crate) struct PendingStatus {
 struct StoredPod {
     uid: Arc<str>,
     info: PodInfo,
-    pending: Option<Box<PendingStatus>>,
+    pending: Option<Box<PendingPod>>,
 }
 
 pub(crate) struct ObjectStore {
@@ -99,7 +99,7 @@ impl ObjectStore {
     }
 
     /// `None` unless the pod is Allot's, and has neither a node nor a scheduling gate.
-    pub fn pending_status(&mut self, pod: &PodId) -> Option<&mut PendingStatus> {
+    pub fn pending_pod(&mut self, pod: &PodId) -> Option<&mut PendingPod> {
         let stored = self.pods.get_mut(&(pod.namespace.clone(), pod.name.clone()))?;
         if stored.uid == pod.uid { stored.pending.as_deref_mut() } else { None }
     }
@@ -253,7 +253,7 @@ impl ObjectStore {
         self.set_malformed(
             WatchedKind::Pods,
             &name,
-            parsed.fault.filter(|_| matches!(state, SchedulingState::Bound(_))),
+            parsed.error.filter(|_| matches!(state, SchedulingState::Bound(_))),
         );
         let info = PodInfo {
             created: parsed.created,
@@ -268,8 +268,8 @@ impl ObjectStore {
             self.updates.push_pod(id.clone(), Some(info.clone()));
         }
         let pending = match &info.state {
-            SchedulingState::Waiting { nominated } => Some(Box::new(PendingStatus {
-                status: SchedulingStatus {
+            SchedulingState::Waiting { nominated } => Some(Box::new(PendingPod {
+                status: PodStatusFields {
                     condition: self.condition(&pod),
                     nominated: nominated.clone(),
                 },
@@ -319,20 +319,20 @@ impl ObjectStore {
         }
     }
 
-    fn set_malformed(&mut self, kind: WatchedKind, name: &ObjectKey, fault: Option<String>) {
+    fn set_malformed(&mut self, kind: WatchedKind, name: &ObjectKey, error: Option<String>) {
         let key = (kind, name.clone());
-        if self.malformed.get(&key) == fault.as_ref() {
+        if self.malformed.get(&key) == error.as_ref() {
             return;
         }
         self.malformed.remove(&key);
-        self.malformed.extend(fault.map(|fault| (key, fault)));
+        self.malformed.extend(error.map(|error| (key, error)));
         let notes = self.malformed.iter().take(MAX_LISTED_MALFORMED).map(
-            |((kind, (namespace, name)), fault)| {
+            |((kind, (namespace, name)), error)| {
                 let slash = if namespace.is_empty() { "" } else { "/" };
                 let name = excerpt(&format!("{namespace}{slash}{name}"));
                 let fate =
                     if *kind == WatchedKind::Pods { "counts only in part" } else { "is left out" };
-                format!("Of the {}, `{name}` {fate}: {fault}.", kind.resource())
+                format!("Of the {}, `{name}` {fate}: {error}.", kind.resource())
             },
         );
         let more = self.malformed.len().saturating_sub(MAX_LISTED_MALFORMED);

@@ -46,7 +46,7 @@ pub(crate) struct Volume {
     /// A node must match at least one term of each list.
     required_terms: Vec<Vec<NodeTerm>>,
     attachment: Option<ResourceName>,
-    fault: Option<String>,
+    error: Option<String>,
 }
 
 /// The volumes of one pod.
@@ -97,7 +97,7 @@ impl From<PersistentVolume> for Volume {
         Self {
             required_terms,
             attachment: driver.and_then(attachment),
-            fault: errors.first_message(),
+            error: errors.first_message(),
         }
     }
 }
@@ -252,10 +252,10 @@ impl StorageState {
         for (name, is_own) in &mounts.claims {
             let claim = self.claims.get(&(pod.namespace.clone(), name.clone()));
             is_once_pod |= claim.is_some_and(|claim| claim.is_once_pod);
-            if let Some(fault) = self.fault(claim, is_own.then_some(&*pod.uid)) {
+            if let Some(error) = self.claim_error(claim, is_own.then_some(&*pod.uid)) {
                 requirements
                     .blocker
-                    .get_or_insert(format!("Its claim `{}` {fault}.", excerpt(name)));
+                    .get_or_insert(format!("Its claim `{}` {error}.", excerpt(name)));
             }
         }
         let constraints = &mut requirements.constraints;
@@ -289,9 +289,9 @@ impl StorageState {
     }
 
     /// Why a pod cannot use a claim. For an ephemeral claim, `owner` is the pod's UID.
-    fn fault(&self, claim: Option<&Claim>, owner: Option<&str>) -> Option<String> {
+    fn claim_error(&self, claim: Option<&Claim>, owner: Option<&str>) -> Option<String> {
         let Some(claim) = claim else { return Some("does not exist".into()) };
-        let fault = match &claim.volume {
+        let error = match &claim.volume {
             _ if claim.is_terminating => "is being deleted",
             _ if claim.is_lost => "has lost its volume",
             _ if owner.is_some() && claim.owner.as_deref() != owner => "was not made for this pod",
@@ -299,13 +299,13 @@ impl StorageState {
                 "is not bound, and Allot does not implement delayed binding (WaitForFirstConsumer)"
             }
             Some(name) => {
-                let fault = match self.volumes.get(name.as_str()) {
-                    Some(volume) => format!("cannot be read: {}", volume.fault.as_ref()?),
+                let error = match self.volumes.get(name.as_str()) {
+                    Some(volume) => format!("cannot be read: {}", volume.error.as_ref()?),
                     None => "does not exist".into(),
                 };
-                return Some(format!("is bound to the volume `{}`, which {fault}", excerpt(name)));
+                return Some(format!("is bound to the volume `{}`, which {error}", excerpt(name)));
             }
         };
-        Some(fault.into())
+        Some(error.into())
     }
 }

@@ -49,15 +49,15 @@ pub(crate) struct StatusUpdater {
 impl StatusUpdater {
     pub fn start(wake: impl Fn() + Send + 'static) -> io::Result<Self> {
         let ((requests, inbox), (outbox, responses)) = (channel::<ExplainRequest>(), channel());
-        thread::Builder::new().name("teller".into()).spawn(move || {
+        thread::Builder::new().name("pod-status".into()).spawn(move || {
             for ExplainRequest { cluster, groups } in inbox {
                 let began = Instant::now();
                 let reasons = groups.into_iter().filter_map(|(number, id, group)| {
                     Some(((number, group), PendingReason::of(&cluster, &id, group)?))
                 });
-                outbox
-                    .send(ExplainResponse { reasons: reasons.collect(), took: began.elapsed() })
-                    .ok();
+                let response =
+                    ExplainResponse { reasons: reasons.collect(), took: began.elapsed() };
+                outbox.send(response).ok();
                 wake();
             }
         })?;
@@ -69,10 +69,8 @@ impl StatusUpdater {
         for ExplainResponse { reasons, took } in self.responses.try_iter() {
             self.next = Some(now.after(MIN_IDLE.max(took * IDLE_FACTOR)));
             for ((number, group), pending) in reasons {
-                cache
-                    .apps
-                    .get(number)
-                    .inspect(|app| update_pods(app, group, &pending, writes, now));
+                let Some(app) = cache.apps.get(number) else { continue };
+                update_pods(app, group, &pending, writes, now);
             }
         }
         if self.next.is_some_and(|next| next <= now) {
@@ -83,15 +81,12 @@ impl StatusUpdater {
     fn request_explanations(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
         let waiting =
             cache.waiting.iter().filter_map(|&number| Some((number, cache.apps.get(number)?)));
-        let pods: usize = waiting
-            .clone()
-            .flat_map(|entry| &entry.1.pending_groups)
-            .map(|group| group.pods.len())
-            .sum();
+        let groups = waiting.clone().flat_map(|(_, app)| &app.pending_groups);
+        let pods: usize = groups.map(|group| group.pods.len()).sum();
         let pause =
             MIN_REFRESH_INTERVAL + REFRESH_DELAY_PER_POD * u32::try_from(pods).unwrap_or(u32::MAX);
         let is_due = |app: &App| {
-            app.pending_groups.iter().any(|pending_group| !pending_group.pods.is_empty())
+            app.has_pending_pods()
                 && app.explained_at.is_none_or(|(at, generation)| {
                     generation != cache.generation && at.after(pause) <= now
                 })
@@ -104,18 +99,11 @@ impl StatusUpdater {
         for (_, number) in due {
             let Some(app) = cache.apps.get_mut(number) else { continue };
             app.explained_at = Some((now, cache.generation));
-            for pending_group in
-                app.pending_groups.iter().filter(|pending_group| !pending_group.pods.is_empty())
-            {
-                match &app.rejection {
-                    Some(rejection) => update_pods(
-                        app,
-                        pending_group.group,
-                        &PendingReason::rejected(rejection),
-                        writes,
-                        now,
-                    ),
-                    None => groups.push((number, app.id.clone(), pending_group.group)),
+            let rejected = app.rejection.as_deref().map(PendingReason::rejected);
+            for pending in app.pending_groups.iter().filter(|pending| !pending.pods.is_empty()) {
+                match &rejected {
+                    Some(reason) => update_pods(app, pending.group, reason, writes, now),
+                    None => groups.push((number, app.id.clone(), pending.group)),
                 }
             }
             if groups.len() >= MAX_BATCH_GROUPS {
@@ -132,33 +120,18 @@ impl StatusUpdater {
     /// When the next step is due, if any pending pod has no condition yet.
     pub fn next_wake(&self, cache: &Cache) -> Option<Tick> {
         let mut waiting = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
-        let lacks_status = |app: &App| {
-            app.explained_at.is_none()
-                && app.pending_groups.iter().any(|group| !group.pods.is_empty())
-        };
+        let lacks_status = |app: &App| app.explained_at.is_none() && app.has_pending_pods();
         self.next.filter(|_| waiting.any(lacks_status))
     }
 }
 
-fn update_pods(
-    app: &App,
-    group: u32,
-    pending: &PendingReason,
-    writes: &mut PendingWrites,
-    now: Tick,
-) {
-    let preemption_blocker = app.preemption_blocker.as_ref().filter(|(until, _)| now < *until);
-    let pods = app
-        .pending_groups
-        .iter()
-        .filter(|pending_group| pending_group.group == group)
-        .flat_map(|pending_group| &pending_group.pods);
-    for (position, pod) in pods.enumerate() {
-        let (reason, sentence) = pending.at(position as u64);
-        let message =
-            preemption_blocker.map_or(sentence.into(), |(_, more)| format!("{sentence} {more}"));
-        writes
-            .status_updates
-            .push((pod.clone(), StatusUpdate::Waiting { reason, message, nominated: None }));
+fn update_pods(app: &App, group: u32, why: &PendingReason, writes: &mut PendingWrites, now: Tick) {
+    let blocker = app.preemption_blocker.as_ref().filter(|(until, _)| now < *until);
+    let groups = app.pending_groups.iter().filter(|pending| pending.group == group);
+    for (position, pod) in groups.flat_map(|pending| &pending.pods).enumerate() {
+        let (reason, message) = why.at(position as u64);
+        let message = blocker.map_or(message.into(), |(_, more)| format!("{message} {more}"));
+        let update = StatusUpdate::Waiting { reason, message, nominated: None };
+        writes.status_updates.push((pod.clone(), update));
     }
 }

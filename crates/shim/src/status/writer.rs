@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::connection::worker::Worker;
-use crate::informer::store::SchedulingStatus;
+use crate::informer::store::PodStatusFields;
 use crate::{PodId, StatusUpdate};
 
 /// The most conditions, and the most events, in one batch.
@@ -83,7 +83,7 @@ impl<'a> StatusWriter<'a> {
         let (mut queue, mut store) = (self.queue.borrow_mut(), self.worker.store.borrow_mut());
         for (pod, status_update) in status_updates {
             match status_update {
-                StatusUpdate::Waiting { .. } if store.pending_status(&pod).is_none() => {}
+                StatusUpdate::Waiting { .. } if store.pending_pod(&pod).is_none() => {}
                 StatusUpdate::Waiting { reason, message, nominated } => {
                     let condition = PodCondition { reason, message: message.into(), nominated };
                     queue.add_condition(pod, condition);
@@ -127,7 +127,7 @@ impl<'a> StatusWriter<'a> {
         let WriteQueue { conditions, oldest_first, events } = &mut *queue;
         let due = std::iter::from_fn(|| conditions.remove_entry(&oldest_first.pop_front()?));
         let due = due.filter(|(pod, condition)| {
-            store.pending_status(pod).is_some_and(|pending| pending.status != condition.status())
+            store.pending_pod(pod).is_some_and(|pending| pending.status != condition.status())
         });
         (due.take(BATCH_SIZE).collect(), events.drain(..BATCH_SIZE.min(events.len())).collect())
     }
@@ -137,7 +137,7 @@ impl<'a> StatusWriter<'a> {
         let mut entry = json!({"type": "PodScheduled", "status": "False", "reason": reason, "message": message});
         let (version, is_reworded) = {
             let mut store = self.worker.store.borrow_mut();
-            let Some(pending) = store.pending_status(&pod) else { return };
+            let Some(pending) = store.pending_pod(&pod) else { return };
             // If the condition exists, the merge keeps its transition time.
             if pending.status.condition.is_none() {
                 entry["lastTransitionTime"] = json!(now());
@@ -154,7 +154,7 @@ impl<'a> StatusWriter<'a> {
         self.note("conditions", "Pods are not told why they wait", &written);
 
         let (mut queue, mut store) = (self.queue.borrow_mut(), self.worker.store.borrow_mut());
-        let Some(pending) = store.pending_status(&pod) else { return };
+        let Some(pending) = store.pending_pod(&pod) else { return };
         match written {
             Ok(_) => {
                 // The watch has not yet shown this write, so record it here.
@@ -225,9 +225,9 @@ impl<'a> StatusWriter<'a> {
 }
 
 impl PodCondition {
-    fn status(&self) -> SchedulingStatus {
+    fn status(&self) -> PodStatusFields {
         let condition = Some((self.reason.into(), self.message.clone()));
-        SchedulingStatus { condition, nominated: self.nominated.clone() }
+        PodStatusFields { condition, nominated: self.nominated.clone() }
     }
 }
 

@@ -16,7 +16,7 @@ use allot_shim::{
     PodInfo, PodIntent, PodRequirements, SchedulingState, Shim, ShimOptions, StatusUpdate,
     WriteError,
 };
-use allot_sources::files::body;
+use allot_sources::loader;
 
 #[derive(Default)]
 pub struct FakeCluster {
@@ -87,7 +87,7 @@ pub struct Fixture {
 }
 
 pub fn config(yaml: &str) -> Config {
-    body::configuration("allot.yaml", yaml.as_bytes()).unwrap().0
+    loader::configuration("allot.yaml", yaml.as_bytes()).unwrap().0
 }
 
 pub fn id(name: &str) -> PodId {

@@ -112,7 +112,7 @@ impl ClusterCache {
     /// Warnings for the user, a sentence each.
     pub fn notes(&self) -> Vec<String> {
         let named = self.skipped.values().take(MAX_LISTED_SKIPS);
-        let mut notes: Vec<_> = named.map(|fault| format!("Left out {fault}.")).collect();
+        let mut notes: Vec<_> = named.map(|error| format!("Left out {error}.")).collect();
         if let more @ 1.. = self.skipped.len().saturating_sub(MAX_LISTED_SKIPS) {
             notes.push(format!("Left out {} too.", count(more as u64, "other object")));
         }
@@ -148,12 +148,12 @@ impl ClusterCache {
                 self.quotas_mut(key).insert(key.name.clone(), quota);
             }
             StoredObject::Other => {}
-            StoredObject::Invalid(fault) => {
+            StoredObject::Invalid(error) => {
                 let place = match &*key.namespace {
                     "" => String::new(),
                     namespace => format!(" (in namespace `{}`)", excerpt(namespace)),
                 };
-                self.skipped.insert(SkippedItem::object(key), format!("{fault}{place}"));
+                self.skipped.insert(SkippedItem::object(key), format!("{error}{place}"));
             }
         }
     }
@@ -306,9 +306,9 @@ impl ClusterCache {
             let mut put =
                 |with_quotas| cluster.put_queues(Vec::from_iter(queue(name, with_quotas)));
             if let Err(findings) = put(true) {
-                let fault = format!("some quotas, as {}", first_finding(findings));
-                let fault = put(false).map_or_else(|more| first_finding(more).message, |()| fault);
-                self.skipped.insert(SkippedItem::Quotas(name.clone()), fault);
+                let error = format!("some quotas, as {}", first_finding(findings));
+                let error = put(false).map_or_else(|more| first_finding(more).message, |()| error);
+                self.skipped.insert(SkippedItem::Quotas(name.clone()), error);
             }
         }
     }
@@ -328,7 +328,7 @@ impl ClusterCache {
             let item = SkippedItem::OwnerPods(key.clone());
             match owner_pods.sync_apps(cluster, namespace, lacks_pod_limits) {
                 Ok(()) => self.skipped.remove(&item),
-                Err(fault) => self.skipped.insert(item, format!("some pods, as {fault}")),
+                Err(error) => self.skipped.insert(item, format!("some pods, as {error}")),
             };
             if owner_pods.is_empty() {
                 owners.remove(owner);
