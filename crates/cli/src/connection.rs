@@ -2,14 +2,14 @@
 
 use allot_client::Client;
 
-use crate::error::{CliError, UsageError};
+use crate::error::{Result, UsageError};
 
 pub const TOKEN_VAR: &str = "ALLOT_TOKEN";
 pub const ADMIN_TOKEN_VAR: &str = "ALLOT_ADMIN_TOKEN";
 pub const SERVER_VAR: &str = "ALLOT_SERVER";
 
 /// A client of the server that `flag` (`--server`) names, else `ALLOT_SERVER`.
-pub fn connect(flag: Option<&str>, cluster: Option<&str>) -> Result<Client, CliError> {
+pub fn connect(flag: Option<&str>, cluster: Option<&str>) -> Result<Client> {
     let url = flag.map(Into::into).or_else(|| env_var(SERVER_VAR)).ok_or(UsageError::NoServer)?;
     let mut client = Client::new(&url)?;
     if let Some(token) = env_var(TOKEN_VAR) {

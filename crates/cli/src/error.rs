@@ -22,6 +22,8 @@ use crate::connection::{ADMIN_TOKEN_VAR, SERVER_VAR};
 use crate::source::SourceFlagError;
 use crate::terminal;
 
+pub type Result<T, E = CliError> = std::result::Result<T, E>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum CliError {
     #[error("{0}")]

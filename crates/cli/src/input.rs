@@ -6,7 +6,7 @@ use std::path::Path;
 
 use allot_service::questions::Upload;
 
-use crate::error::{CliError, UsageError};
+use crate::error::{CliError, Result, UsageError};
 use crate::source::SourceArgs;
 
 /// Far more than any configuration. It ends the reading of a device or an endless pipe.
@@ -18,7 +18,7 @@ pub struct InputFile {
 }
 
 impl InputFile {
-    pub fn read(path: &Path, source: &SourceArgs) -> Result<Self, CliError> {
+    pub fn read(path: &Path, source: &SourceArgs) -> Result<Self> {
         if path == Path::new("-") && source.reads_standard_input() {
             return Err(UsageError::StdinTwice.into());
         }
@@ -26,7 +26,7 @@ impl InputFile {
     }
 
     /// For a command that has no source.
-    pub fn open(path: &Path) -> Result<Self, CliError> {
+    pub fn open(path: &Path) -> Result<Self> {
         let is_piped = path == Path::new("-");
         let name = if is_piped { "standard input".into() } else { path.display().to_string() };
         let bytes = if is_piped {

@@ -15,7 +15,7 @@ use allot_model::{
 };
 use clap::{Args, value_parser};
 
-use crate::error::{CliError, UsageError};
+use crate::error::{Result, UsageError};
 use crate::output::text::flag;
 use crate::{connection, resource, selector, terminal};
 
@@ -62,7 +62,7 @@ pub struct RequestFlags {
 
 impl RequestFlags {
     /// The application called `id`, for a cluster whose resources `known` lists.
-    pub fn application(&self, id: String, known: &Resources) -> Result<Application, CliError> {
+    pub fn application(&self, id: String, known: &Resources) -> Result<Application> {
         let preferred = |selector: &Selector| Preferred { selector: selector.clone(), weight: 1 };
         let tasks = Tasks {
             count: Some(self.count),
@@ -154,7 +154,7 @@ impl RequestFlags {
     }
 
     /// The amounts under the cluster's own names, so that `gpu` means what it does in a table.
-    fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>, CliError> {
+    fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>> {
         let mut resources = BTreeMap::new();
         for (name, amount) in &self.amounts {
             // No fault, since a node that has it may yet join.

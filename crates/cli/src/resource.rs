@@ -3,7 +3,7 @@
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_model::{ResourceName, Resources};
-use allot_server::columns::resources::title;
+use allot_server::columns::title;
 use allot_service::questions::cluster_gpu;
 
 /// The resource of `known` that the user means: by its name, or by the title that tables give it.

@@ -6,12 +6,10 @@ use std::io::{self, BufWriter, Write};
 
 use allot_model::format::printable;
 
-use crate::error::CliError;
+use crate::error::Result;
 
 /// Writes a command's answer to standard output.
-pub fn write_stdout(
-    write: impl FnOnce(&mut dyn Write) -> Result<(), CliError>,
-) -> Result<(), CliError> {
+pub fn write_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
     write(&mut out)?;
     Ok(out.flush()?)

@@ -7,29 +7,29 @@ use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
 use reqwest::Method;
 
-use crate::{Client, Error};
+use crate::{Client, Result};
 
 const TOKENS: [&str; 2] = ["admin", "tokens"];
 const AUDIT: [&str; 2] = ["admin", "audit"];
 
 impl Client {
     /// The tokens that have not been revoked.
-    pub fn tokens(&self) -> Result<TokenList, Error> {
+    pub fn tokens(&self) -> Result<TokenList> {
         self.get(&TOKENS, Params::default())
     }
 
     /// Makes a token. Its secret is in this answer and no other.
-    pub fn create_token(&self, request: &TokenRequest) -> Result<NewToken, Error> {
+    pub fn create_token(&self, request: &TokenRequest) -> Result<NewToken> {
         self.json(self.send_json(Method::POST, &TOKENS, Params::default(), request)?)
     }
 
     /// Ends the token with that id, and the sign-ins and streams that it began.
-    pub fn revoke_token(&self, id: &str) -> Result<(), Error> {
+    pub fn revoke_token(&self, id: &str) -> Result<()> {
         self.delete(&["admin", "tokens", id])
     }
 
     /// The matching entries of the audit log, the newest first.
-    pub fn audit(&self, filter: &AuditFilter, window: Window) -> Result<AuditList, Error> {
+    pub fn audit(&self, filter: &AuditFilter, window: Window) -> Result<AuditList> {
         let mut filter = filter.clone();
         // What is logged between two pages would shift the second. The highest number is among
         // the newest entries, but need not be the first.
@@ -37,15 +37,11 @@ impl Client {
             let newest: AuditList = self.get(&AUDIT, Params::default().plus("limit", 1000))?;
             filter.before = newest.items.iter().map(|row| row.id + 1).max();
         }
-        self.pages(&AUDIT, &filter.params(), window, |report: &mut AuditList| &mut report.items)
+        self.pages(&AUDIT, &filter.params(), window, |report| &mut report.items)
     }
 
     /// The same as CSV.
-    pub fn audit_csv(
-        &self,
-        filter: &AuditFilter,
-        window: Window,
-    ) -> Result<impl Read + use<>, Error> {
+    pub fn audit_csv(&self, filter: &AuditFilter, window: Window) -> Result<impl Read + use<>> {
         self.download(&AUDIT, &filter.params(), window)
     }
 }

@@ -13,7 +13,7 @@ use reqwest::Method;
 
 use crate::list::param;
 use crate::reads::with_window;
-use crate::{Client, Error};
+use crate::{Client, Result};
 
 /// The server copies its whole store before it sends the first byte.
 const BACKUP_TIMEOUT: Duration = Duration::from_hours(1);
@@ -21,56 +21,52 @@ const BACKUP_TIMEOUT: Duration = Duration::from_hours(1);
 impl Client {
     /// Makes all of a batch's edits as one version, or none. If a version after its `base` changed
     /// the same things, the status is 409.
-    pub fn edit(&self, batch: &Batch) -> Result<Applied, Error> {
+    pub fn edit(&self, batch: &Batch) -> Result<Applied> {
         self.json(self.send_json(Method::POST, &["admin", "edits"], Params::default(), batch)?)
     }
 
     /// What a batch would do. Each list has at most 10,000 rows.
-    pub fn preview(&self, batch: &Batch, window: Window) -> Result<Preview, Error> {
+    pub fn preview(&self, batch: &Batch, window: Window) -> Result<Preview> {
         let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
         let params = with_window(&param("dryRun", Some(true)), window);
         self.json(self.send_json(Method::POST, &["admin", "edits"], params, batch)?)
     }
 
     /// The configuration of a version, else of the one in force.
-    pub fn configuration(&self, version: Option<u64>) -> Result<Configuration, Error> {
+    pub fn configuration(&self, version: Option<u64>) -> Result<Configuration> {
         self.get(&["admin", "config"], param("version", version))
     }
 
     /// The versions, the newest first.
-    pub fn versions(&self, window: Window) -> Result<VersionList, Error> {
+    pub fn versions(&self, window: Window) -> Result<VersionList> {
         let route = ["admin", "versions"];
-        self.pages(&route, &Params::default(), window, |report: &mut VersionList| &mut report.items)
+        self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
     /// The same as CSV.
-    pub fn versions_csv(&self, window: Window) -> Result<impl Read + use<>, Error> {
+    pub fn versions_csv(&self, window: Window) -> Result<impl Read + use<>> {
         self.download(&["admin", "versions"], &Params::default(), window)
     }
 
     /// One version, with some of the nodes that it changed.
-    pub fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, Error> {
+    pub fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail> {
         let route = ["admin", "versions", &number.to_string()];
-        self.pages(&route, &Params::default(), nodes, |report: &mut VersionDetail| {
-            &mut report.difference.nodes
-        })
+        self.pages(&route, &Params::default(), nodes, |report| &mut report.difference.nodes)
     }
 
     /// What admins have set on nodes.
-    pub fn overrides(&self, window: Window) -> Result<OverrideList, Error> {
+    pub fn overrides(&self, window: Window) -> Result<OverrideList> {
         let route = ["admin", "overrides"];
-        self.pages(&route, &Params::default(), window, |report: &mut OverrideList| {
-            &mut report.items
-        })
+        self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
     /// The same as CSV.
-    pub fn overrides_csv(&self, window: Window) -> Result<impl Read + use<>, Error> {
+    pub fn overrides_csv(&self, window: Window) -> Result<impl Read + use<>> {
         self.download(&["admin", "overrides"], &Params::default(), window)
     }
 
     /// A copy of the server's whole store. Reading it fails if it is cut short.
-    pub fn backup(&self) -> Result<impl Read + use<>, Error> {
+    pub fn backup(&self) -> Result<impl Read + use<>> {
         let request = self.request_to(Method::GET, &["admin", "backup"], Params::default())?;
         self.send(request.timeout(BACKUP_TIMEOUT))
     }

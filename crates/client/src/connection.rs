@@ -13,7 +13,7 @@ use reqwest::{Method, Url};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, InvalidRequest};
+use crate::{Error, InvalidRequest, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The longest silence within a download or a stream. The server breaks a stream's every 10 s.
@@ -31,7 +31,7 @@ pub struct Client {
 
 impl Client {
     /// A client of the server at `url`, which is the console's address. It connects to nothing yet.
-    pub fn new(url: &str) -> Result<Self, Error> {
+    pub fn new(url: &str) -> Result<Self> {
         let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut base = base.ok_or(InvalidRequest::NotHttpUrl)?;
         if url.contains('@') || base.query().is_some() {
@@ -44,7 +44,7 @@ impl Client {
     }
 
     /// Presents a token with each request.
-    pub fn with_token(self, token: &str) -> Result<Self, Error> {
+    pub fn with_token(self, token: &str) -> Result<Self> {
         let mut header = HeaderValue::from_str(&format!("Bearer {}", token.trim()))
             .map_err(|_| InvalidRequest::Token)?;
         header.set_sensitive(true);
@@ -67,7 +67,7 @@ impl Client {
         method: Method,
         route: &[&str],
         params: Params,
-    ) -> Result<RequestBuilder, Error> {
+    ) -> Result<RequestBuilder> {
         self.request_under(&["api", "v1"], method, route, params)
     }
 
@@ -78,7 +78,7 @@ impl Client {
         method: Method,
         route: &[&str],
         params: Params,
-    ) -> Result<RequestBuilder, Error> {
+    ) -> Result<RequestBuilder> {
         // A URL drops these, and the request would go to another route.
         if let Some(name) = route.iter().find(|name| matches!(**name, "" | "." | "..")) {
             return Err(InvalidRequest::PathSegment(name.to_string()).into());
@@ -94,7 +94,7 @@ impl Client {
     }
 
     /// The reply, if it is a success.
-    pub(crate) fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
+    pub(crate) fn send(&self, request: RequestBuilder) -> Result<Response> {
         #[derive(Deserialize)]
         #[serde(untagged)]
         enum ErrorBody {
@@ -126,26 +126,22 @@ impl Client {
 
     /// `GET /api/v1/ROUTE`. With [`Self::post`], [`Self::put`] and [`Self::delete`], it also
     /// reaches the routes that have no method of their own. Each segment of `route` is escaped.
-    pub fn get<T: DeserializeOwned>(&self, route: &[&str], params: Params) -> Result<T, Error> {
+    pub fn get<T: DeserializeOwned>(&self, route: &[&str], params: Params) -> Result<T> {
         self.json(self.send_empty(Method::GET, route, params)?)
     }
 
     /// `POST /api/v1/ROUTE`, with no body.
-    pub fn post<T: DeserializeOwned>(&self, route: &[&str], params: Params) -> Result<T, Error> {
+    pub fn post<T: DeserializeOwned>(&self, route: &[&str], params: Params) -> Result<T> {
         self.json(self.send_empty(Method::POST, route, params)?)
     }
 
     /// `PUT /api/v1/ROUTE`, with `body` as JSON.
-    pub fn put<T: DeserializeOwned>(
-        &self,
-        route: &[&str],
-        body: &impl Serialize,
-    ) -> Result<T, Error> {
+    pub fn put<T: DeserializeOwned>(&self, route: &[&str], body: &impl Serialize) -> Result<T> {
         self.json(self.send_json(Method::PUT, route, Params::default(), body)?)
     }
 
     /// `DELETE /api/v1/ROUTE`.
-    pub fn delete(&self, route: &[&str]) -> Result<(), Error> {
+    pub fn delete(&self, route: &[&str]) -> Result<()> {
         self.send_empty(Method::DELETE, route, Params::default()).map(drop)
     }
 
@@ -154,7 +150,7 @@ impl Client {
         method: Method,
         route: &[&str],
         params: Params,
-    ) -> Result<Response, Error> {
+    ) -> Result<Response> {
         self.send(self.request_to(method, route, params)?.timeout(self.timeout))
     }
 
@@ -164,12 +160,12 @@ impl Client {
         route: &[&str],
         params: Params,
         body: &impl Serialize,
-    ) -> Result<Response, Error> {
+    ) -> Result<Response> {
         let request = self.request_to(method, route, params)?.timeout(self.timeout);
         self.send(request.header(CONTENT_TYPE, "application/json").body(encode(body)?))
     }
 
-    pub(crate) fn json<T: DeserializeOwned>(&self, response: Response) -> Result<T, Error> {
+    pub(crate) fn json<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
         let status = response.status().as_u16();
         let body = response.bytes().map_err(|error| self.unreachable(&error))?;
         serde_json::from_slice(&body).map_err(|error| self.unexpected_reply(status, error))
@@ -193,7 +189,7 @@ pub(crate) fn encode(body: &impl Serialize) -> Result<Vec<u8>, InvalidRequest> {
     serde_json::to_vec(body).map_err(|error| InvalidRequest::Body { cause: error.to_string() })
 }
 
-fn http(base: &Url) -> Result<blocking::Client, Error> {
+fn http(base: &Url) -> Result<blocking::Client> {
     // This fails only if a provider is installed already, which does as well.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
     rustls::crypto::ring::default_provider().install_default().ok();

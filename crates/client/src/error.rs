@@ -1,5 +1,7 @@
 //! Why a request has no answer. No message holds a credential.
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a request has no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

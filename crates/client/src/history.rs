@@ -6,16 +6,16 @@ use allot_model::Params;
 use allot_model::query::Window;
 use allot_model::report::UsageReport;
 
-use crate::{Client, Error};
+use crate::{Client, Result};
 
 impl Client {
     /// Resource-hours, for the parameters of `GET /api/v1/usage`.
-    pub fn usage(&self, question: &Params, window: Window) -> Result<UsageReport, Error> {
-        self.pages(&["usage"], question, window, |report: &mut UsageReport| &mut report.items)
+    pub fn usage(&self, question: &Params, window: Window) -> Result<UsageReport> {
+        self.pages(&["usage"], question, window, |report| &mut report.items)
     }
 
     /// The same as CSV.
-    pub fn usage_csv(&self, question: &Params, window: Window) -> Result<impl Read + use<>, Error> {
+    pub fn usage_csv(&self, question: &Params, window: Window) -> Result<impl Read + use<>> {
         self.download(&["usage"], question, window)
     }
 }

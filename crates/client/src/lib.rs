@@ -38,7 +38,7 @@ mod writes;
 mod yarn;
 
 pub use self::connection::Client;
-pub use self::error::{Error, InvalidRequest};
+pub use self::error::{Error, InvalidRequest, Result};
 pub use self::list::ListQuery;
 
 pub use self::writes::Submission;

@@ -16,7 +16,7 @@ use reqwest::blocking::Response;
 use serde::de::DeserializeOwned;
 
 use crate::list::param;
-use crate::{Client, Error, ListQuery};
+use crate::{Client, ListQuery, Result};
 
 impl Client {
     /// The matching nodes, with totals for all of them.
@@ -25,15 +25,13 @@ impl Client {
         filter: &NodeFilter,
         order: &NodeOrder,
         window: Window,
-    ) -> Result<NodeList, Error> {
-        self.list(ListQuery::Nodes(filter, order, &[]), window, |report: &mut NodeList| {
-            &mut report.items
-        })
+    ) -> Result<NodeList> {
+        self.list(ListQuery::Nodes(filter, order, &[]), window, |report| &mut report.items)
     }
 
     /// The label keys of the matching nodes.
-    pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList, Error> {
-        self.list(ListQuery::Labels(filter), window, |report: &mut LabelList| &mut report.items)
+    pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList> {
+        self.list(ListQuery::Labels(filter), window, |report| &mut report.items)
     }
 
     /// The matching nodes, grouped by their value of `key`.
@@ -42,15 +40,13 @@ impl Client {
         key: &LabelKey,
         filter: &NodeFilter,
         window: Window,
-    ) -> Result<LabelGroups, Error> {
-        self.list(ListQuery::LabelGroups(key, filter), window, |report: &mut LabelGroups| {
-            &mut report.groups
-        })
+    ) -> Result<LabelGroups> {
+        self.list(ListQuery::LabelGroups(key, filter), window, |report| &mut report.groups)
     }
 
     /// Each queue's usage, limits and headroom.
-    pub fn queues(&self, filter: &QueueFilter, window: Window) -> Result<QueueList, Error> {
-        self.list(ListQuery::Queues(filter), window, |report: &mut QueueList| &mut report.items)
+    pub fn queues(&self, filter: &QueueFilter, window: Window) -> Result<QueueList> {
+        self.list(ListQuery::Queues(filter), window, |report| &mut report.items)
     }
 
     /// One queue, on a partition or across the cluster.
@@ -58,31 +54,29 @@ impl Client {
         &self,
         path: &QueuePath,
         partition: Option<&PartitionName>,
-    ) -> Result<QueueDetail, Error> {
+    ) -> Result<QueueDetail> {
         self.get(&["queues", path.as_str()], param("partition", partition))
     }
 
     /// Each partition, and the whole cluster.
-    pub fn partitions(&self, window: Window) -> Result<PartitionList, Error> {
-        self.list(ListQuery::Partitions, window, |report: &mut PartitionList| &mut report.items)
+    pub fn partitions(&self, window: Window) -> Result<PartitionList> {
+        self.list(ListQuery::Partitions, window, |report| &mut report.items)
     }
 
     /// The matching applications, waiting ones first.
-    pub fn apps(&self, filter: &AppFilter, window: Window) -> Result<AppList, Error> {
-        self.list(ListQuery::Apps(filter), window, |report: &mut AppList| &mut report.items)
+    pub fn apps(&self, filter: &AppFilter, window: Window) -> Result<AppList> {
+        self.list(ListQuery::Apps(filter), window, |report| &mut report.items)
     }
 
     /// One application, with some of its running tasks.
-    pub fn app(&self, id: &str, tasks: Window) -> Result<AppDetail, Error> {
-        self.pages(&["apps", id], &Params::default(), tasks, |report: &mut AppDetail| {
-            &mut report.tasks.items
-        })
+    pub fn app(&self, id: &str, tasks: Window) -> Result<AppDetail> {
+        self.pages(&["apps", id], &Params::default(), tasks, |report| &mut report.tasks.items)
     }
 
     /// The matching events: newest first, or with `after` oldest first.
-    pub fn events(&self, filter: &EventFilter, window: Window) -> Result<EventList, Error> {
+    pub fn events(&self, filter: &EventFilter, window: Window) -> Result<EventList> {
         let mut list = self
-            .list(ListQuery::Events(filter), window, |report: &mut EventList| &mut report.items)?;
+            .list::<EventList, _>(ListQuery::Events(filter), window, |report| &mut report.items)?;
         // New events push older ones on to the next page, which then repeats them.
         if filter.after.is_none() {
             list.items.dedup_by(|later, kept| later.id >= kept.id);
@@ -91,24 +85,22 @@ impl Client {
     }
 
     /// Where the figures come from, and how old they are.
-    pub fn source(&self) -> Result<Source, Error> {
+    pub fn source(&self) -> Result<Source> {
         self.get(&["source"], Params::default())
     }
 
     /// Every cluster of the server, or only the one that this client is for.
-    pub fn clusters(&self, window: Window) -> Result<ClusterList, Error> {
-        self.pages(&["clusters"], &Params::default(), window, |report: &mut ClusterList| {
-            &mut report.items
-        })
+    pub fn clusters(&self, window: Window) -> Result<ClusterList> {
+        self.pages(&["clusters"], &Params::default(), window, |report| &mut report.items)
     }
 
     /// A list as CSV, all from one snapshot.
-    pub fn csv(&self, list: ListQuery, window: Window) -> Result<impl Read + use<>, Error> {
+    pub fn csv(&self, list: ListQuery, window: Window) -> Result<impl Read + use<>> {
         self.download(&list.route(), &list.params(), window)
     }
 
     /// The whole cluster, as a file that `allot --file` opens.
-    pub fn export(&self) -> Result<Vec<u8>, Error> {
+    pub fn export(&self) -> Result<Vec<u8>> {
         let body = self.send_empty(Method::GET, &["export"], Params::default())?.bytes();
         body.map(Vec::from).map_err(|error| self.unreachable(&error))
     }
@@ -118,7 +110,7 @@ impl Client {
         route: &[&str],
         params: &Params,
         window: Window,
-    ) -> Result<Response, Error> {
+    ) -> Result<Response> {
         let params = with_window(params, window).plus("format", "csv");
         self.send(self.request_to(Method::GET, route, params)?)
     }
@@ -128,7 +120,7 @@ impl Client {
         list: ListQuery,
         window: Window,
         rows: fn(&mut T) -> &mut Vec<Row>,
-    ) -> Result<T, Error> {
+    ) -> Result<T> {
         self.pages(&list.route(), &list.params(), window, rows)
     }
 
@@ -139,7 +131,7 @@ impl Client {
         params: &Params,
         window: Window,
         rows: fn(&mut T) -> &mut Vec<Row>,
-    ) -> Result<T, Error> {
+    ) -> Result<T> {
         let page = |had: usize| {
             let limit = (window.limit - had).min(Window::MAX_LIMIT);
             let part = Window { offset: window.offset.saturating_add(had), limit };

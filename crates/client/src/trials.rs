@@ -1,6 +1,6 @@
 //! The routes that try something on a copy of the cluster. They change nothing.
 //!
-//! A server that is busy with other trials answers 503, which [`Error::is_transient`].
+//! A server that is busy with other trials answers 503, which is [transient](crate::Error::is_transient).
 
 use allot_model::body::Application;
 use allot_model::change::Change;
@@ -13,23 +13,21 @@ use serde::de::DeserializeOwned;
 use crate::connection::encode;
 use crate::list::param;
 use crate::reads::with_window;
-use crate::{Client, Error};
+use crate::{Client, Result};
 
 impl Client {
     /// Why an application's next waiting task or gang waits, if it does.
-    pub fn why(&self, app: &str) -> Result<Explanation, Error> {
+    pub fn why(&self, app: &str) -> Result<Explanation> {
         self.get(&["apps", app, "why"], Params::default())
     }
 
     /// All waiting work, by what binds it.
-    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, Error> {
-        self.pages(&["bottlenecks"], &Params::default(), window, |report: &mut Bottlenecks| {
-            &mut report.items
-        })
+    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks> {
+        self.pages(&["bottlenecks"], &Params::default(), window, |report| &mut report.items)
     }
 
     /// What would become of `app` if it were submitted after `changes`. Its id plays no part.
-    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, Error> {
+    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation> {
         self.fit_file(("the request", &encode(app)?), None, changes)
     }
 
@@ -40,7 +38,7 @@ impl Client {
         file: (&str, &[u8]),
         queue: Option<&QueuePath>,
         changes: &[Change],
-    ) -> Result<Explanation, Error> {
+    ) -> Result<Explanation> {
         self.post_file("fit", file, with_changes(changes, param("queue", queue)))
     }
 
@@ -51,7 +49,7 @@ impl Client {
         file: Option<(&str, &[u8])>,
         changes: &[Change],
         window: Window,
-    ) -> Result<WhatIf, Error> {
+    ) -> Result<WhatIf> {
         let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
         let params = with_changes(changes, with_window(&Params::default(), window));
         match file {
@@ -65,7 +63,7 @@ impl Client {
         route: &str,
         (name, content): (&str, &[u8]),
         params: Params,
-    ) -> Result<T, Error> {
+    ) -> Result<T> {
         let request = self.request_to(Method::POST, &[route], params.plus("name", name))?;
         self.json(self.send(request.timeout(self.timeout).body(content.to_vec()))?)
     }

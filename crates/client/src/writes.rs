@@ -9,7 +9,7 @@ use allot_model::report::{AppRow, Heartbeat};
 use reqwest::{Method, StatusCode};
 
 use crate::list::param;
-use crate::{Client, Error};
+use crate::{Client, Result};
 
 /// An application that the server has taken in.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,34 +21,34 @@ pub struct Submission {
 }
 
 impl Client {
-    /// Submits an application. A rejection is a [`Error::Problem`] with status 422 and the reason.
-    pub fn submit(&self, app: &Application) -> Result<Submission, Error> {
+    /// Submits an application. A rejection is a [`crate::Error::Problem`] with status 422 and the reason.
+    pub fn submit(&self, app: &Application) -> Result<Submission> {
         let response = self.send_json(Method::POST, &["apps"], Params::default(), app)?;
         let is_new = response.status() == StatusCode::CREATED;
         Ok(Submission { app: self.json(response)?, is_new })
     }
 
     /// Asks for more tasks, which must have a name. The same request again adds nothing.
-    pub fn request(&self, app: &str, tasks: &Tasks) -> Result<AppRow, Error> {
+    pub fn request(&self, app: &str, tasks: &Tasks) -> Result<AppRow> {
         self.put(&["apps", app, "requests", &tasks.name], tasks)
     }
 
     /// Renews the lease, and gives the application's first 10,000 tasks and its events since
     /// `cursor`, which is 0 at first. If there are none, it waits up to `wait`, in whole seconds.
-    pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat, Error> {
+    pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat> {
         let params = param("after", Some(cursor)).plus("wait", wait.as_secs());
         let request = self.request_to(Method::POST, &["apps", app, "heartbeat"], params)?;
         self.json(self.send(request.timeout(self.timeout.saturating_add(wait)))?)
     }
 
     /// Ends the task with that number.
-    pub fn release(&self, app: &str, task: u32, failed: bool) -> Result<(), Error> {
+    pub fn release(&self, app: &str, task: u32, failed: bool) -> Result<()> {
         let route = ["apps", app, "tasks", &task.to_string(), "release"];
         self.send_empty(Method::POST, &route, param("failed", Some(failed))).map(drop)
     }
 
     /// Ends an application, which frees all that it holds and keeps its record.
-    pub fn finish(&self, app: &str, failed: bool) -> Result<AppRow, Error> {
+    pub fn finish(&self, app: &str, failed: bool) -> Result<AppRow> {
         self.post(&["apps", app, "finish"], param("failed", Some(failed)))
     }
 }

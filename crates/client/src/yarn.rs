@@ -4,7 +4,7 @@ use allot_model::Params;
 use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 
-use crate::{Client, Error};
+use crate::{Client, Result};
 
 impl Client {
     /// Posts to one of the label routes under `/ws/v1/cluster`. A refusal is in YARN's words.
@@ -13,7 +13,7 @@ impl Client {
         route: &str,
         params: Params,
         body: &serde_json::Value,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let request =
             self.request_under(&["ws", "v1", "cluster"], Method::POST, &[route], params)?;
         let request = request.timeout(self.timeout).header(CONTENT_TYPE, "application/json");

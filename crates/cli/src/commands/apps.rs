@@ -1,19 +1,15 @@
 //! `allot apps`.
 
-use std::io::Write;
-
 use allot_client::ListQuery;
 use allot_model::format::{count, integer};
 use allot_model::query::AppFilter;
-use allot_model::report::{AppList, AppState};
-use allot_model::{PartitionName, QueuePath, ResourceName};
-use allot_server::columns::apps::apps;
-use allot_server::columns::resources::main_resources;
+use allot_model::report::AppState;
+use allot_model::{PartitionName, QueuePath};
+use allot_server::columns::{self, main_resources};
 use clap::Args;
 
-use crate::error::CliError;
+use crate::error::Result;
 use crate::output::OutputFlags;
-use crate::output::table::Table;
 use crate::source::SourceArgs;
 
 #[derive(Args)]
@@ -40,7 +36,7 @@ pub struct AppsCommand {
 }
 
 impl AppsCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { queue, partition, state, pending, search, source, output } = self;
         let search = search.filter(|text| !text.is_empty());
         let filter = AppFilter { queue, partition, state, pending, search };
@@ -50,32 +46,27 @@ impl AppsCommand {
             |window| cluster.csv(ListQuery::Apps(&filter), window),
             |list, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
-                let totals =
-                    [output.shown_rows(list.items.len(), list.total), count_by_state(list, state)];
-                table(list, chosen, &totals, out)
+                let used = list.items.iter().map(|app| &app.used);
+                let columns = columns::apps(&chosen.unwrap_or_else(|| main_resources(used)));
+                let count =
+                    |of| if state.is_none_or(|only| only == of) { list.states.of(of) } else { 0 };
+                output.table(
+                    columns,
+                    (&list.items, list.total),
+                    &count_by_state(list.total, count),
+                    out,
+                )
             },
         )
     }
 }
 
-fn table(
-    list: &AppList,
-    chosen: Option<Vec<ResourceName>>,
-    totals: &[String],
-    out: &mut dyn Write,
-) -> Result<(), CliError> {
-    let resources =
-        chosen.unwrap_or_else(|| main_resources(list.items.iter().map(|app| &app.used)));
-    Ok(Table::new(&list.items).columns(apps(&resources)).write_with(totals, out)?)
-}
-
 /// How many match in each state: `5 applications: 1 waiting, 4 running.`
-fn count_by_state(list: &AppList, only: Option<AppState>) -> String {
-    let states = AppState::ALL.into_iter().filter(|&state| only.is_none_or(|only| only == state));
+pub fn count_by_state(total: u64, in_state: impl Fn(AppState) -> u64) -> String {
+    let states = AppState::ALL.into_iter().filter(|&state| in_state(state) > 0);
     let parts: Vec<_> = states
-        .filter(|&state| list.states.of(state) > 0)
-        .map(|state| format!("{} {}", integer(list.states.of(state).into()), state.as_str()))
+        .map(|state| format!("{} {}", integer(in_state(state).into()), state.as_str()))
         .collect();
     let colon = if parts.is_empty() { "" } else { ": " };
-    format!("{}{colon}{}.", count(list.total, "application"), parts.join(", "))
+    format!("{}{colon}{}.", count(total, "application"), parts.join(", "))
 }

@@ -9,8 +9,9 @@ use allot_model::query::{AppFilter, Window};
 use allot_sources::files::Loaded;
 use clap::{Args, ValueHint};
 
-use crate::error::CliError;
-use crate::{source, terminal};
+use crate::error::Result;
+use crate::source::FileSet;
+use crate::terminal;
 
 #[derive(Args)]
 pub struct CheckCommand {
@@ -23,9 +24,9 @@ pub struct CheckCommand {
 }
 
 impl CheckCommand {
-    pub fn run(self) -> Result<(), CliError> {
-        let Loaded { cluster, source, warnings, .. } =
-            source::load(&self.files, self.partition_by)?;
+    pub fn run(self) -> Result<()> {
+        let files = FileSet { paths: self.files, partition_by: self.partition_by };
+        let Loaded { cluster, source, warnings, .. } = files.load()?;
         let partitions = query::partitions(&cluster, Window::first(0));
         let apps = query::apps(&cluster, &AppFilter::default(), Window::first(0))?;
         let contents = [

@@ -1,20 +1,17 @@
 //! `allot clusters`. The sources are read side by side, and one that fails still has its row.
 
-use std::io::Write;
-use std::{panic, thread};
+use std::panic::resume_unwind;
+use std::thread;
 
 use allot_model::format::count;
 use allot_model::query::Window;
 use allot_model::report::{ClusterList, ClusterRow};
-use allot_server::Csv;
-use allot_server::columns::clusters::{clusters, total_capacity};
-use allot_server::columns::resources::main_resources;
+use allot_server::columns::{self, Csv, main_resources, total_capacity};
 use allot_service::Hub;
 use clap::Args;
 
-use crate::error::CliError;
-use crate::output::OutputFlags;
-use crate::output::table::Table;
+use crate::error::{CliError, Result};
+use crate::output::{OutputFlags, csv_chunks};
 use crate::source::{SourceArgs, SourceOptions, SourceSpec};
 
 #[derive(Args)]
@@ -26,7 +23,7 @@ pub struct ClustersCommand {
 }
 
 impl ClustersCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { source, output } = self;
         if let Some(client) = source.server()? {
             return print(&client.clusters(Window::ALL)?.items, &output);
@@ -36,11 +33,9 @@ impl ClustersCommand {
         let failures: Vec<_> = thread::scope(|scope| {
             let start = |spec| scope.spawn(|| read(spec, &options, &hub));
             let readers: Vec<_> = sources.into_iter().map(start).collect();
-            let outcomes = readers.into_iter().map(|reader| reader.join());
-            outcomes
-                .filter_map(|joined| {
-                    joined.unwrap_or_else(|payload| panic::resume_unwind(payload)).err()
-                })
+            let joined = readers.into_iter().map(|reader| reader.join());
+            joined
+                .filter_map(|result| result.unwrap_or_else(|cause| resume_unwind(cause)).err())
                 .collect()
         });
         let rows = match source.chosen_cluster() {
@@ -57,16 +52,21 @@ impl ClustersCommand {
     }
 }
 
-fn print(rows: &[ClusterRow], output: &OutputFlags) -> Result<(), CliError> {
+fn print(rows: &[ClusterRow], output: &OutputFlags) -> Result<()> {
     let total = rows.len() as u64;
-    output.print(
+    output.list(
         |window| Ok(ClusterList { total, items: window.cut(rows).cloned().collect() }),
-        |window| Csv::clusters(rows.to_vec(), window),
-        |list, out| table(list, output, out),
+        |window| csv_chunks(Csv::clusters(rows.to_vec(), window)),
+        |list, out| {
+            let all = total_capacity(&list.items);
+            let resources = output.resources(&all)?.unwrap_or_else(|| main_resources([&all]));
+            let summary = count(total, "cluster") + ".";
+            output.table(columns::clusters(&resources), (&list.items, total), &summary, out)
+        },
     )
 }
 
-fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<(), CliError> {
+fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<()> {
     let name = spec.name.clone();
     let published = spec.read(options).map(|snapshots| hub.publish_all(&name, snapshots));
     published.inspect_err(|failure| match failure {
@@ -74,13 +74,4 @@ fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<(), CliE
         CliError::Files(error) => hub.mark_stale(&name, &error.to_string()),
         other => hub.mark_stale(&name, &other.to_string()),
     })
-}
-
-fn table(list: &ClusterList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
-    let all = total_capacity(&list.items);
-    let resources = output.resources(&all)?.unwrap_or_else(|| main_resources([&all]));
-
-    let totals =
-        [output.shown_rows(list.items.len(), list.total), count(list.total, "cluster") + "."];
-    Ok(Table::new(&list.items).columns(clusters(&resources)).write_with(&totals, out)?)
 }

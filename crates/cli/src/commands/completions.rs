@@ -3,7 +3,7 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use crate::error::CliError;
+use crate::error::Result;
 use crate::{Cli, terminal};
 
 #[derive(Args)]
@@ -13,7 +13,7 @@ pub struct CompletionsCommand {
 }
 
 impl CompletionsCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         // The generator panics if a write fails, so it never gets the real output.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "allot", &mut script);

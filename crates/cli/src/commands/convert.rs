@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use allot_sources::files::{self, Converted};
 use clap::{Args, ValueHint};
 
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::output::save::save;
 use crate::terminal;
 
@@ -21,7 +21,7 @@ pub struct ConvertCommand {
 }
 
 impl ConvertCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Converted { text, report, warnings } = files::convert(&self.files)?;
         let write = |out: &mut dyn Write| out.write_all(text.as_bytes());
         match self.to.filter(|path| path != Path::new("-")) {

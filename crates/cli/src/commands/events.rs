@@ -7,12 +7,11 @@ use allot_model::format::count;
 use allot_model::query::EventFilter;
 use allot_model::report::{EventKind, EventList};
 use allot_model::{PartitionName, QueuePath};
-use allot_server::columns::apps::events;
+use allot_server::columns;
 use clap::Args;
 
-use crate::error::CliError;
+use crate::error::Result;
 use crate::output::OutputFlags;
-use crate::output::table::Table;
 use crate::source::SourceArgs;
 use crate::terminal;
 
@@ -44,7 +43,7 @@ pub struct EventsCommand {
 }
 
 impl EventsCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { app, queue, node, partition, kind, after, source, output } = self;
         let filter = EventFilter { app, queue, node, partition, kind, after };
         let cluster = source.reader("events")?;
@@ -56,7 +55,7 @@ impl EventsCommand {
     }
 }
 
-fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
+fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<()> {
     if list.latest == 0 {
         terminal::note(
             "Nothing is logged. Events come from a running Allot (--server), or from --demo.",
@@ -65,7 +64,10 @@ fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<
     if list.missed {
         terminal::warn("some of the events after that one have been dropped from the log");
     }
-    let totals =
-        [output.shown_rows(list.items.len(), list.total), count(list.total, "event") + "."];
-    Ok(Table::new(&list.items).columns(events(&[])).write_with(&totals, out)?)
+    output.table(
+        columns::events(&[]),
+        (&list.items, list.total),
+        &(count(list.total, "event") + "."),
+        out,
+    )
 }

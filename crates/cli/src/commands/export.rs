@@ -8,7 +8,7 @@ use allot_service::Snapshot;
 use allot_sources::export;
 use clap::{Args, ValueHint};
 
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::output::escape_controls;
 use crate::output::save::save;
 use crate::source::SourceArgs;
@@ -24,7 +24,7 @@ pub struct ExportCommand {
 }
 
 impl ExportCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { to, source } = self;
         if let Some(client) = source.server()? {
             let json = client.export()?;
@@ -40,10 +40,7 @@ impl ExportCommand {
     }
 }
 
-fn deliver(
-    to: Option<PathBuf>,
-    write: impl Fn(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), CliError> {
+fn deliver(to: Option<PathBuf>, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     match to.filter(|path| path != Path::new("-")) {
         Some(path) => save(&path, write).map_err(|cause| CliError::Save { path, cause }),
         None if io::stdout().is_terminal() => {

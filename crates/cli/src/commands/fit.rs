@@ -7,11 +7,10 @@ use allot_model::report::Suggestion;
 use allot_server::Csv;
 use clap::{Args, ValueHint};
 
-use crate::error::CliError;
+use crate::error::Result;
 use crate::input::InputFile;
-use crate::output::OutputFormat;
-use crate::output::explanation;
 use crate::output::text::flag;
+use crate::output::{OutputFormat, explanation};
 use crate::request::RequestFlags;
 use crate::source::SourceArgs;
 
@@ -51,7 +50,7 @@ pub struct FitCommand {
 }
 
 impl FitCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { manifest, changes, format, request, source } = self;
         let file = manifest.as_deref().map(|path| InputFile::read(path, &source)).transpose()?;
         let (source_flags, cluster) = (source.flags(), source.reader("fit")?);

@@ -6,14 +6,13 @@ use allot_client::ListQuery;
 use allot_model::LabelKey;
 use allot_model::format::count;
 use allot_model::query::{NodeOrder, Window};
-use allot_model::report::{LabelGroups, LabelList, NodeList};
-use allot_server::columns::nodes::{label_groups, labels};
+use allot_model::report::LabelList;
+use allot_server::columns;
 use clap::Args;
 
 use super::nodes::{self, NodeFilterFlags};
-use crate::error::CliError;
+use crate::error::Result;
 use crate::output::OutputFlags;
-use crate::output::table::Table;
 use crate::source::SourceArgs;
 
 #[derive(Args)]
@@ -29,7 +28,7 @@ pub struct LabelsCommand {
 }
 
 impl LabelsCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { key, filter, mut source, output } = self;
         let key = key.or_else(|| source.reclaim_argument(str::parse));
         let (cluster, filter) = (source.reader("labels")?, filter.into());
@@ -44,32 +43,19 @@ impl LabelsCommand {
             |window| cluster.label_groups(&key, &filter, window),
             |window| cluster.csv(ListQuery::LabelGroups(&key, &filter), window),
             |list, out| {
-                let totals = cluster.nodes(&filter, &NodeOrder::default(), Window::first(0));
-                groups(list, &totals?, &output, out)
+                let all = cluster.nodes(&filter, &NodeOrder::default(), Window::first(0))?;
+                let totals = nodes::node_totals(&all);
+                let columns = columns::label_groups(&totals.resources(&output)?);
+                let summary =
+                    format!("{} in {}.", totals.count_by_state(), count(list.total, "group"));
+                output.table(columns, (&list.groups, list.total), &summary, out)?;
+                Ok(totals.write_totals(out)?)
             },
         )
     }
 }
 
-fn keys(list: &LabelList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
+fn keys(list: &LabelList, output: &OutputFlags, out: &mut dyn Write) -> Result<()> {
     let (keys, nodes) = (count(list.total, "label key"), count(list.nodes, "node"));
-    let totals = [output.shown_rows(list.items.len(), list.total), format!("{keys} on {nodes}.")];
-    Ok(Table::new(&list.items).columns(labels()).write_with(&totals, out)?)
-}
-
-fn groups(
-    list: &LabelGroups,
-    totals: &NodeList,
-    output: &OutputFlags,
-    out: &mut dyn Write,
-) -> Result<(), CliError> {
-    let node_totals = nodes::node_totals(totals);
-    let resources =
-        output.resources(node_totals.capacity)?.unwrap_or_else(|| node_totals.main_resources());
-    let (groups, part) =
-        (count(list.total, "group"), output.shown_rows(list.groups.len(), list.total));
-    Table::new(&list.groups)
-        .columns(label_groups(&resources))
-        .write_with(&[part, format!("{} in {groups}.", node_totals.count_by_state())], out)?;
-    Ok(node_totals.write_totals(out)?)
+    output.table(columns::labels(), (&list.items, list.total), &format!("{keys} on {nodes}."), out)
 }

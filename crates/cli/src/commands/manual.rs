@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 
 use crate::Cli;
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 
 #[derive(Args)]
 pub struct ManualCommand {
@@ -14,7 +14,7 @@ pub struct ManualCommand {
 }
 
 impl ManualCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         std::fs::create_dir_all(&self.folder)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
             .map_err(|cause| CliError::Save { path: self.folder, cause })

@@ -28,7 +28,7 @@ use clap::Subcommand;
 pub use self::admin::NodeArgsError;
 #[cfg(unix)]
 pub use self::run::{RunError, orphan_killer};
-use crate::error::CliError;
+use crate::error::Result;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -79,7 +79,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, program: crate::Program) -> Result<(), CliError> {
+    pub fn run(self, program: crate::Program) -> Result<()> {
         match self {
             Self::Serve(command) => command.run(program),
             Self::Nodes(command) => command.run(),

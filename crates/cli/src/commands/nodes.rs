@@ -1,18 +1,14 @@
 //! `allot nodes`, and the flags that pick nodes.
 
-use std::io::Write;
-
 use allot_client::ListQuery;
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
 use allot_model::report::NodeList;
 use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
-use allot_server::columns::nodes::nodes;
+use allot_server::columns;
 use clap::Args;
 
-use crate::error::CliError;
-use crate::output::OutputFlags;
-use crate::output::node_totals::NodeTotals;
-use crate::output::table::Table;
+use crate::error::Result;
+use crate::output::{NodeTotals, OutputFlags};
 use crate::source::SourceArgs;
 use crate::{resource, selector};
 
@@ -56,7 +52,7 @@ impl From<NodeFilterFlags> for NodeFilter {
 }
 
 impl NodesCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { filter, mut sort, columns, source, output } = self;
         let (cluster, filter) = (source.reader("nodes")?, filter.into());
         if let NodeSortKey::Used(name) | NodeSortKey::Free(name) = &mut sort.key {
@@ -65,7 +61,13 @@ impl NodesCommand {
         output.list(
             |window| cluster.nodes(&filter, &sort, window),
             |window| cluster.csv(ListQuery::Nodes(&filter, &sort, &columns), window),
-            |list, out| table(list, &columns, &output, out),
+            |list, out| {
+                let totals = node_totals(list);
+                let columns = columns::nodes(&totals.resources(&output)?, &columns);
+                let summary = totals.count_by_state() + ".";
+                output.table(columns, (&list.items, list.total), &summary, out)?;
+                Ok(totals.write_totals(out)?)
+            },
         )
     }
 }
@@ -73,19 +75,4 @@ impl NodesCommand {
 pub fn node_totals(list: &NodeList) -> NodeTotals<'_> {
     let NodeList { total, capacity, used, free, not_ready, .. } = list;
     NodeTotals { nodes: *total, capacity, used, free, not_ready }
-}
-
-fn table(
-    list: &NodeList,
-    columns: &[LabelKey],
-    output: &OutputFlags,
-    out: &mut dyn Write,
-) -> Result<(), CliError> {
-    let node_totals = node_totals(list);
-    let resources =
-        output.resources(&list.capacity)?.unwrap_or_else(|| node_totals.main_resources());
-    let table = Table::new(&list.items).columns(nodes(&resources, columns));
-    let part = output.shown_rows(list.items.len(), list.total);
-    table.write_with(&[part, node_totals.count_by_state() + "."], out)?;
-    Ok(node_totals.write_totals(out)?)
 }

@@ -5,13 +5,11 @@ use std::io::Write;
 use allot_client::ListQuery;
 use allot_model::format::count;
 use allot_model::report::{PartitionList, PartitionRow};
-use allot_server::columns::nodes::partitions;
+use allot_server::columns;
 use clap::Args;
 
-use crate::error::CliError;
-use crate::output::OutputFlags;
-use crate::output::node_totals::NodeTotals;
-use crate::output::table::Table;
+use crate::error::Result;
+use crate::output::{NodeTotals, OutputFlags};
 use crate::source::SourceArgs;
 
 #[derive(Args)]
@@ -23,7 +21,7 @@ pub struct PartitionsCommand {
 }
 
 impl PartitionsCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { source, output } = self;
         let cluster = source.reader("partitions")?;
         output.list(
@@ -34,16 +32,14 @@ impl PartitionsCommand {
     }
 }
 
-fn table(list: &PartitionList, output: &OutputFlags, out: &mut dyn Write) -> Result<(), CliError> {
+fn table(list: &PartitionList, output: &OutputFlags, out: &mut dyn Write) -> Result<()> {
     let PartitionRow { nodes, capacity, used, free, not_ready, pending_tasks, .. } = &list.cluster;
-    let node_totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };
-    let resources = output.resources(capacity)?.unwrap_or_else(|| node_totals.main_resources());
-    let mut summary =
-        format!("{} in {}", node_totals.count_by_state(), count(list.total, "partition"));
+    let totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };
+    let columns = columns::partitions(&totals.resources(output)?);
+    let mut summary = format!("{} in {}", totals.count_by_state(), count(list.total, "partition"));
     if *pending_tasks > 0 {
         summary += &format!(", with {} pending", count(*pending_tasks, "task"));
     }
-    let totals = [output.shown_rows(list.items.len(), list.total), summary + "."];
-    Table::new(&list.items).columns(partitions(&resources)).write_with(&totals, out)?;
-    Ok(node_totals.write_totals(out)?)
+    output.table(columns, (&list.items, list.total), &(summary + "."), out)?;
+    Ok(totals.write_totals(out)?)
 }

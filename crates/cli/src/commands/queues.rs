@@ -10,14 +10,11 @@ use allot_model::format::{self, count};
 use allot_model::query::{QueueFilter, Window};
 use allot_model::report::{QueueList, QueueRow};
 use allot_model::{PartitionName, QueuePath, ResourceName, Selector};
-use allot_server::columns::queues::queues;
-use allot_server::columns::resources::{is_main, main_in_words, main_resources};
+use allot_server::columns::{self, is_main, main_in_words, main_resources};
 use clap::Args;
 
-use crate::error::CliError;
-use crate::output::OutputFlags;
-use crate::output::owner_facts;
-use crate::output::table::Table;
+use crate::error::Result;
+use crate::output::{OutputFlags, Table, owner_facts};
 use crate::selector;
 use crate::source::{ClusterReader, SourceArgs};
 
@@ -39,7 +36,7 @@ pub struct QueuesCommand {
 }
 
 impl QueuesCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { path, partition, selector, mut source, output } = self;
         let queue = path.or_else(|| source.reclaim_argument(QueuePath::lenient));
         let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default() };
@@ -64,7 +61,7 @@ fn details(
     filter: &QueueFilter,
     top: &QueueRow,
     out: &mut dyn Write,
-) -> Result<(), CliError> {
+) -> Result<()> {
     let rows = cluster.queues(filter, Window::ALL)?.items;
     let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
     let common = cluster.queue(&top.path, None)?;
@@ -84,7 +81,7 @@ fn table(
     top: &QueueRow,
     output: &OutputFlags,
     out: &mut dyn Write,
-) -> Result<(), CliError> {
+) -> Result<()> {
     let chosen = output.resources(&top.capacity)?;
     let lines = list.items.iter().flat_map(|row| {
         let resources = chosen.clone().unwrap_or_else(|| relevant_resources(row));
@@ -93,7 +90,7 @@ fn table(
     let lines: Vec<_> = lines.collect();
     let mut columns = BTreeMap::new();
     for (_, name) in &lines {
-        columns.entry(name).or_insert_with(|| queues(slice::from_ref(name)).into_table());
+        columns.entry(name).or_insert_with(|| columns::queues(slice::from_ref(name)).into_table());
     }
     // The columns of every resource have the same headings.
     let mut table = Table::new(&lines);

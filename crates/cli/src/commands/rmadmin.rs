@@ -5,7 +5,7 @@ use allot_model::format::excerpt;
 use allot_sources::yarn::admin::rmadmin::{self, Action, Line};
 use clap::Args;
 
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::{connection, terminal};
 
 /// Java's -1.
@@ -20,7 +20,7 @@ pub struct RmadminCommand {
 }
 
 impl RmadminCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let message = match rmadmin::parse(&self.words) {
             Ok(line) => match execute(&line) {
                 Ok(()) => return Ok(()),
@@ -33,7 +33,7 @@ impl RmadminCommand {
     }
 }
 
-fn execute(line: &Line) -> Result<(), CliError> {
+fn execute(line: &Line) -> Result<()> {
     let connect = || connection::connect(line.server.as_deref(), line.cluster.as_deref());
     if let Some(word) = line.ignored.first() {
         let word = excerpt(word);

@@ -3,22 +3,18 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use allot_core::{Cluster, Timeline};
+use allot_core::Timeline;
 use allot_model::format::{count, integer};
-use allot_model::query::{QueryError, Window};
-use allot_model::report::{AppState, QueueRow, Simulation};
+use allot_model::report::{QueueRow, Simulation};
 use allot_model::{PartitionName, ResourceName, Resources};
-use allot_server::Csv;
-use allot_server::columns::apps::apps;
-use allot_server::columns::resources::{in_words, is_main, main_resources};
-use allot_server::columns::simulation::{duration, utilisation, waits};
+use allot_server::columns::{self, Csv, duration, in_words, is_main, main_resources};
 use allot_sources::files::parse_duration;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::error::CliError;
-use crate::output::OutputFlags;
-use crate::output::table::Table;
+use super::apps::count_by_state;
+use crate::error::Result;
+use crate::output::{OutputFlags, Table, csv_chunks};
 use crate::source::SourceArgs;
 use crate::terminal;
 
@@ -45,7 +41,7 @@ enum SimulationTable {
 }
 
 impl SimulateCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { until, only, source, output } = self;
         let mut timeline = source.timeline("simulate")?;
         let report = run(&mut timeline, until);
@@ -56,14 +52,21 @@ impl SimulateCommand {
                 "The run was cut short at its limit of 5,000,000 rounds or 10,000,000 tasks.",
             );
         }
-        output.print(
+        output.list(
             |window| {
                 Ok(Simulation {
                     apps: window.cut(&report.apps).cloned().collect(),
                     ..report.clone()
                 })
             },
-            |window| csv(only.unwrap_or(SimulationTable::Waits), &report, cluster, window),
+            |window| {
+                csv_chunks(match only.unwrap_or(SimulationTable::Waits) {
+                    SimulationTable::Apps => Csv::apps(cluster, &Default::default(), window),
+                    SimulationTable::Queues => Csv::queues(cluster, &Default::default(), window),
+                    SimulationTable::Utilisation => Csv::utilisation(&report.utilisation, window),
+                    SimulationTable::Waits => Csv::waits(report.waits.clone(), window),
+                })
+            },
             |shown, out| {
                 let capacity = shown.queues.first().map(|root| root.capacity.clone());
                 let chosen = output.resources(&capacity.unwrap_or_default())?;
@@ -114,20 +117,6 @@ fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
     report
 }
 
-fn csv(
-    part: SimulationTable,
-    report: &Simulation,
-    cluster: &Cluster,
-    window: Window,
-) -> Result<Csv, QueryError> {
-    match part {
-        SimulationTable::Apps => Csv::apps(cluster, &Default::default(), window),
-        SimulationTable::Queues => Csv::queues(cluster, &Default::default(), window),
-        SimulationTable::Utilisation => Csv::utilisation(&report.utilisation, window),
-        SimulationTable::Waits => Csv::waits(report.waits.clone(), window),
-    }
-}
-
 /// The report as tables.
 struct SimulationView<'a> {
     report: &'a Simulation,
@@ -158,7 +147,9 @@ impl SimulationView<'_> {
             SimulationTable::Apps => self.apps(out),
             SimulationTable::Queues => self.queues(out),
             SimulationTable::Utilisation => self.utilisation(out),
-            SimulationTable::Waits => Table::new(&self.report.waits).columns(waits()).write(out),
+            SimulationTable::Waits => {
+                Table::new(&self.report.waits).columns(columns::waits()).write(out)
+            }
         }
     }
 
@@ -167,11 +158,8 @@ impl SimulationView<'_> {
     }
 
     fn apps(&self, out: &mut dyn Write) -> io::Result<()> {
-        let shown = ["Id", "Queue", "State", "Running", "Pending", "Preempted", "Message"];
-        let mut columns = apps(&[]).into_table();
-        columns.retain(|(heading, _)| shown.contains(&heading.title.as_str()));
-        let table = Table::new(&self.report.apps);
-        columns.iter().fold(table, |table, (heading, cell)| table.headed(heading, cell)).write(out)
+        let shown = ["ID", "QUEUE", "STATE", "RUNNING", "PENDING", "PREEMPTED", "MESSAGE"];
+        Table::new(&self.report.apps).columns(columns::apps(&[])).only(&shown).write(out)
     }
 
     /// The leaves, on each partition where they hold or want something.
@@ -202,7 +190,7 @@ impl SimulationView<'_> {
             names.sort_by_key(|name| name.prominence());
             lines.extend(names.into_iter().map(|name| (row.clone(), name.clone())));
         }
-        Table::new(&lines).columns(utilisation()).write(out)
+        Table::new(&lines).columns(columns::utilisation()).write(out)
     }
 }
 
@@ -216,11 +204,6 @@ fn summary(report: &Simulation) -> [String; 2] {
         integer(report.preemptions.into()),
         integer(waiting.into()),
     );
-    let states = AppState::ALL.into_iter().filter_map(|state| {
-        let number = report.apps.iter().filter(|app| app.state == state).count();
-        (number > 0).then(|| format!("{} {}", integer(number as u128), state.as_str()))
-    });
-    let states = states.collect::<Vec<_>>().join(", ");
-    let colon = if states.is_empty() { "" } else { ": " };
-    [tasks, format!("{}{colon}{states}.", count(report.apps.len() as u64, "application"))]
+    let in_state = |state| report.apps.iter().filter(|app| app.state == state).count() as u64;
+    [tasks, count_by_state(report.apps.len() as u64, in_state)]
 }

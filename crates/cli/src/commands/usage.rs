@@ -4,11 +4,10 @@ use std::io::Write;
 
 use allot_model::report::{ResourceHours, UsageReport};
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, Resources};
-use allot_server::columns::history::{hours, usage};
+use allot_server::columns::{self, hours};
 use clap::{Args, ValueHint};
 
-use crate::error::CliError;
-use crate::output::table::Table;
+use crate::error::Result;
 use crate::output::{OutputFlags, download};
 use crate::{connection, terminal};
 
@@ -52,7 +51,7 @@ pub struct UsageCommand {
 }
 
 impl UsageCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let client = connection::connect(self.server.as_deref(), self.cluster.as_deref())?;
         let question = self.question();
         self.output.list(
@@ -78,7 +77,7 @@ impl UsageCommand {
             .plus("to", text(self.to.as_ref()))
     }
 
-    fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<(), CliError> {
+    fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<()> {
         let period = &report.period;
         period.notes.iter().for_each(terminal::note);
         if period.observed_seconds == 0 {
@@ -95,15 +94,14 @@ impl UsageCommand {
             _ if self.label.is_some() && self.value.is_none() => "Value",
             _ => "Queue",
         };
-        let table = Table::new(&report.items).columns(usage(report, &resources, title));
+
         let sums = resources.iter().map(|resource| {
             format!("{} {}", hours(&report.sum, resource), ResourceHours::title(resource))
         });
-        let totals = [
-            self.output.shown_rows(report.items.len(), report.total),
-            format!("In all: {}.", sums.collect::<Vec<_>>().join(", ")),
-            format!("Observed for {}.", period.coverage()),
-        ];
-        Ok(table.write_with(&totals, out)?)
+        let sums = sums.collect::<Vec<_>>().join(", ");
+        let summary = format!("In all: {sums}.");
+        let columns = columns::usage(report, &resources, title);
+        self.output.table(columns, (&report.items, report.total), &summary, out)?;
+        Ok(writeln!(out, "Observed for {}.", period.coverage())?)
     }
 }

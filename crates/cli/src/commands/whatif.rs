@@ -8,16 +8,14 @@ use allot_model::change::Change;
 use allot_model::format::{self, count, resource_title};
 use allot_model::report::{self, QueueChange, QueueRow, Verdict, VerdictChange};
 use allot_model::{ResourceName, Resources};
-use allot_server::Csv;
-use allot_server::columns::resources::is_main;
+use allot_server::columns::{Csv, is_main};
 use clap::{ArgGroup, Args, ValueHint};
 
-use crate::error::CliError;
+use crate::error::Result;
 use crate::input::InputFile;
 use crate::output::explanation::losses;
-use crate::output::table::Table;
 use crate::output::text::{heading, list, paragraph, sentence};
-use crate::output::{OutputFlags, csv_chunks};
+use crate::output::{OutputFlags, Table, csv_chunks};
 use crate::source::SourceArgs;
 
 const CHANGES: &str = "\
@@ -54,14 +52,14 @@ pub struct WhatIfCommand {
 }
 
 impl WhatIfCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { with, changes, source, output } = self;
         let file = with.map(|path| InputFile::read(&path, &source)).transpose()?;
         let cluster = source.reader("whatif")?;
         let ask = |window| cluster.what_if(file.as_ref().map(InputFile::upload), &changes, window);
         output.list(
             ask,
-            |window| Ok(csv_chunks(Csv::what_if(&ask(window)?)?)),
+            |window| csv_chunks(Csv::what_if(&ask(window)?)),
             |report, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
                 Ok(write(report, chosen.as_deref(), &output, out)?)
@@ -80,12 +78,9 @@ pub fn write(
     heading("On a copy of the cluster", out)?;
     report.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
     let report::WhatIf { apps, preempted, displaced, queues, .. } = report;
-    let part = |shown, total, out: &mut dyn Write| match output.shown_rows(shown, total).as_str() {
-        "" => Ok(()),
-        part => paragraph("  ", part, out),
-    };
+
     verdicts(apps, out)?;
-    part(apps.len(), report.app_count, out)?;
+    output.write_shown_rows(apps.len(), report.app_count, out)?;
     for (title, rows, total) in [
         ("Would be preempted", preempted, report.preempted_count),
         ("Would be stopped on drained nodes", displaced, report.displaced_count),
@@ -93,13 +88,13 @@ pub fn write(
         if total > 0 {
             heading(title, out)?;
             losses(rows, out)?;
-            part(rows.len(), total, out)?;
+            output.write_shown_rows(rows.len(), total, out)?;
         }
     }
     if report.queue_count > 0 {
         heading("Queues, before any waiting work starts", out)?;
         figures(queues, chosen, out)?;
-        part(queues.len(), report.queue_count, out)?;
+        output.write_shown_rows(queues.len(), report.queue_count, out)?;
     }
     let estimate = report.estimate.then_some("This is an estimate: another scheduler decides.");
     let notes: Vec<_> =

@@ -6,14 +6,12 @@ use std::io::{self, Write};
 use allot_model::format::{count, integer};
 use allot_model::query::Window;
 use allot_model::report::{Bottlenecks, Suggestion, Verdict};
-use allot_server::Csv;
-use allot_server::columns::resources::{in_words, main_resources};
+use allot_server::columns::{Csv, in_words, main_resources};
 use clap::Args;
 
-use crate::error::CliError;
-use crate::output::explanation;
+use crate::error::Result;
 use crate::output::text::{command, flag, paragraph, sentence, word};
-use crate::output::{OutputFlags, csv_chunks};
+use crate::output::{OutputFlags, csv_chunks, explanation};
 use crate::request::RequestFlags;
 use crate::source::{ClusterReader, SourceArgs};
 
@@ -31,7 +29,7 @@ pub struct WhyCommand {
 }
 
 impl WhyCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let Self { app, mut source, output } = self;
         let app = app.or_else(|| source.reclaim_argument(|id| Ok::<_, Infallible>(id.to_owned())));
         let (source_flags, cluster) = (source.flags(), source.reader("why")?);
@@ -39,7 +37,7 @@ impl WhyCommand {
             Some(id) => explain(&cluster, &id, &source_flags, &output),
             None => output.list(
                 |window| cluster.bottlenecks(window),
-                |window| Ok(csv_chunks(Csv::bottlenecks(cluster.bottlenecks(window)?)?)),
+                |window| csv_chunks(Csv::bottlenecks(cluster.bottlenecks(window)?)),
                 |report, out| bottlenecks(&cluster, report, &source_flags, &output, out),
             ),
         }
@@ -51,7 +49,7 @@ fn explain(
     id: &str,
     source_flags: &[String],
     output: &OutputFlags,
-) -> Result<(), CliError> {
+) -> Result<()> {
     output.format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
         // On a server it may have ended and been forgotten since.
         let app = cluster.app(id, Window::first(0)).ok();
@@ -78,7 +76,7 @@ fn bottlenecks(
     source_flags: &[String],
     output: &OutputFlags,
     out: &mut dyn Write,
-) -> Result<(), CliError> {
+) -> Result<()> {
     let chosen = output.resources(&cluster.capacity()?)?;
     paragraph("", &summary(report), out)?;
     let width = report.items.iter().map(|row| integer(row.tasks.into()).len()).max();

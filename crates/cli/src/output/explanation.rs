@@ -9,9 +9,9 @@ use allot_model::report::{
     Explanation, FunnelStep, Holder, Loss, PlaceInLine, Reason, ReasonCode, Request, Starts,
     Suggestion, Verdict,
 };
-use allot_server::columns::resources::main_in_words;
+use allot_server::columns::main_in_words;
 
-use crate::output::table::Table;
+use crate::output::Table;
 use crate::output::text::{command, heading, list, paragraph, sentence};
 
 /// JSON has more.

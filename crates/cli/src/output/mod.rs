@@ -1,10 +1,10 @@
 //! The flags that shape a list, and its three formats. JSON and CSV are those of the API.
 
 pub mod explanation;
-pub mod node_totals;
+mod node_totals;
 pub mod owner_facts;
 pub mod save;
-pub mod table;
+mod table;
 pub mod text;
 
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
@@ -13,11 +13,13 @@ use allot_client::Client;
 use allot_model::format::{integer, printable};
 use allot_model::query::{QueryError, Window};
 use allot_model::{ResourceName, Resources};
-use allot_server::Csv;
+use allot_server::columns::{Columns, Csv};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use crate::error::CliError;
+pub use self::node_totals::NodeTotals;
+pub use self::table::Table;
+use crate::error::Result;
 use crate::{resource, terminal};
 
 #[derive(Args, Default)]
@@ -52,7 +54,7 @@ impl OutputFormat {
         report: &Report,
         csv: impl FnOnce(&Report) -> Result<Csv, QueryError>,
         text: impl FnOnce(&Report, &mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), CliError> {
+    ) -> Result<()> {
         terminal::write_stdout(|out| match self {
             Self::Table => Ok(text(report, out)?),
             Self::Json => Ok(json(report, out)?),
@@ -62,10 +64,10 @@ impl OutputFormat {
 }
 
 /// A file, a part at a time.
-pub type CsvChunks = Box<dyn Iterator<Item = Result<String, CliError>>>;
+pub type CsvChunks = Box<dyn Iterator<Item = Result<String>>>;
 
-pub fn csv_chunks(csv: Csv) -> CsvChunks {
-    Box::new(csv.map(|chunk| Ok(chunk?)))
+pub fn csv_chunks(csv: Result<Csv, QueryError>) -> Result<CsvChunks> {
+    Ok(Box::new(csv?.map(|chunk| Ok(chunk?))))
 }
 
 /// A file that `client` is receiving.
@@ -78,23 +80,13 @@ pub fn download(client: &Client, file: impl Read + 'static) -> CsvChunks {
 }
 
 impl OutputFlags {
-    /// As [`Self::list`], for a list that this process holds.
-    pub fn print<Report: Serialize>(
-        &self,
-        query: impl FnOnce(Window) -> Result<Report, QueryError>,
-        csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
-        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), CliError>,
-    ) -> Result<(), CliError> {
-        self.list(|window| Ok(query(window)?), |window| Ok(csv_chunks(csv(window)?)), table)
-    }
-
     /// Prints one list. `table` renders the report that `query` gives, which is also the JSON.
     pub fn list<Report: Serialize>(
         &self,
-        query: impl FnOnce(Window) -> Result<Report, CliError>,
-        csv: impl FnOnce(Window) -> Result<CsvChunks, CliError>,
-        table: impl FnOnce(&Report, &mut dyn Write) -> Result<(), CliError>,
-    ) -> Result<(), CliError> {
+        query: impl FnOnce(Window) -> Result<Report>,
+        csv: impl FnOnce(Window) -> Result<CsvChunks>,
+        table: impl FnOnce(&Report, &mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         let window = Window { offset: self.offset, limit: self.limit.unwrap_or(Window::ALL.limit) };
         terminal::write_stdout(|out| match self.format {
             OutputFormat::Table => table(&query(window)?, out),
@@ -110,6 +102,29 @@ impl OutputFlags {
         let chosen = self.resources.iter().map(|wanted| resource::find(wanted, known));
         let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
         Ok(Some(chosen).filter(|chosen| !chosen.is_empty()))
+    }
+
+    /// Writes `rows` as a table, then which of the list's `total` rows they are, then `summary`.
+    pub fn table<Row: 'static>(
+        &self,
+        columns: Columns<Row>,
+        (rows, total): (&[Row], u64),
+        summary: &str,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let footer = [self.shown_rows(rows.len(), total), summary.into()];
+        Ok(Table::new(rows).columns(columns).write_with(&footer, out)?)
+    }
+
+    /// Writes [`Self::shown_rows`] under a section of a longer answer.
+    pub fn write_shown_rows(
+        &self,
+        shown: usize,
+        total: u64,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let line = self.shown_rows(shown, total);
+        if line.is_empty() { Ok(()) } else { text::paragraph("  ", &line, out) }
     }
 
     /// Which rows a table has, if it has only `shown` of `total`; else nothing.

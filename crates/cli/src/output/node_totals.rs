@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use allot_model::format::{self, count, integer, resource_title};
 use allot_model::report::NotReady;
 use allot_model::{ResourceName, Resources};
-use allot_server::columns::resources::{main_resources, unless_zero};
+use allot_server::columns::{main_resources, unless_zero};
 
-use crate::output::table::Table;
+use super::{OutputFlags, Table};
+use crate::error::Result;
 
 /// The sums over some nodes.
 pub struct NodeTotals<'a> {
@@ -19,8 +20,10 @@ pub struct NodeTotals<'a> {
 }
 
 impl NodeTotals<'_> {
-    pub fn main_resources(&self) -> Vec<ResourceName> {
-        main_resources([self.capacity, &self.not_ready.capacity])
+    /// The resources that get a column: those of `--resource`, else the nodes' main ones.
+    pub fn resources(&self, output: &OutputFlags) -> Result<Vec<ResourceName>> {
+        let chosen = output.resources(self.capacity)?;
+        Ok(chosen.unwrap_or_else(|| main_resources([self.capacity, &self.not_ready.capacity])))
     }
 
     /// How many nodes there are in each state: `13 nodes (12 ready, 1 cordoned)`.

@@ -7,7 +7,7 @@ use allot_model::owner::{Fact, UserUsage};
 use allot_model::report::QueueDetail;
 use allot_model::{Amount, Resources};
 
-use crate::output::table::Table;
+use crate::output::Table;
 
 /// Writes the facts and users of `queue` at its scope, if there are any.
 pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {

@@ -51,6 +51,12 @@ impl<'a, Row> Table<'a, Row> {
         if heading.is_optional { table.if_any() } else { table }
     }
 
+    /// Keeps only the columns whose printed titles are among `titles`.
+    pub fn only(mut self, titles: &[&str]) -> Self {
+        self.columns.retain(|column| titles.contains(&column.cells[0].as_str()));
+        self
+    }
+
     /// Drops the latest column if no row has anything in it.
     pub fn if_any(mut self) -> Self {
         self.columns.pop_if(|column| column.cells.iter().skip(1).all(|cell| cell == EMPTY_CELL));

@@ -10,40 +10,48 @@ use allot_sources::files::{self, Loaded, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::open::unknown_keys;
-use crate::error::CliError;
+use crate::error::Result;
 use crate::terminal;
 
 /// Less than this is read before a bar could be seen.
 const MIN_BYTES_FOR_PROGRESS_BAR: u64 = 16 << 20;
 
-/// Reads `paths`, and tells the user the warnings and notes.
-pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded, CliError> {
-    let loaded = files::load_watched(paths, partition_by.clone(), &bar())?;
-    Ok(print_diagnostics(loaded, &partition_by))
+/// The files of one cluster, and the label that partitions it.
+#[derive(Clone)]
+pub struct FileSet {
+    pub paths: Vec<PathBuf>,
+    pub partition_by: Option<LabelKey>,
 }
 
-/// Reads `paths` as the start of a schedule. Nothing is told yet.
-pub(super) fn scenario(
-    paths: &[PathBuf],
-    partition_by: &Option<LabelKey>,
-) -> Result<(ClusterSpec, Loaded), CliError> {
-    Ok(files::scenario(paths, partition_by.clone(), &bar())?)
-}
+impl FileSet {
+    /// Reads the cluster as the files describe it, and prints their warnings and notes.
+    pub fn load(&self) -> Result<Loaded> {
+        let loaded = files::load_watched(&self.paths, self.partition_by.clone(), &bar())?;
+        Ok(self.print_diagnostics(loaded))
+    }
 
-/// `None` if one of `paths` is standard input or a pipe, which can be read only once.
-pub(super) fn reread(paths: &[PathBuf], partition_by: &Option<LabelKey>) -> Option<Reread> {
-    let (paths, partition_by) = (paths.to_vec(), partition_by.clone());
-    paths.iter().all(|path| path.is_file() || path.is_dir()).then(|| -> Reread {
+    /// Reads the files as the start of a schedule. The caller prints the diagnostics, if any.
+    pub(super) fn scenario(&self) -> Result<(ClusterSpec, Loaded)> {
+        Ok(files::scenario(&self.paths, self.partition_by.clone(), &bar())?)
+    }
+
+    /// How a server reads the files again. `None` if there are none, or if one is standard input
+    /// or a pipe, which can be read only once.
+    pub(super) fn reloader(self) -> Option<Reread> {
+        let Self { paths, partition_by } = self;
+        if paths.is_empty() || !paths.iter().all(|path| path.is_file() || path.is_dir()) {
+            return None;
+        }
         let read = move || files::scenario(&paths, partition_by.clone(), &|_| {});
-        Box::new(move || read().map(|(spec, _)| spec).map_err(|error| error.to_string()))
-    })
-}
+        Some(Box::new(move || read().map(|(spec, _)| spec).map_err(|error| error.to_string())))
+    }
 
-pub(super) fn print_diagnostics(mut loaded: Loaded, partition_by: &Option<LabelKey>) -> Loaded {
-    loaded.warnings.extend(unknown_keys("--partition-by", partition_by, &loaded.cluster));
-    loaded.warnings.iter().for_each(terminal::warn);
-    loaded.source.notes.iter().for_each(terminal::note);
-    loaded
+    pub(super) fn print_diagnostics(&self, mut loaded: Loaded) -> Loaded {
+        loaded.warnings.extend(unknown_keys("--partition-by", &self.partition_by, &loaded.cluster));
+        loaded.warnings.iter().for_each(terminal::warn);
+        loaded.source.notes.iter().for_each(terminal::note);
+        loaded
+    }
 }
 
 /// Draws on standard error if that is a terminal, and clears itself when it is dropped.

@@ -11,10 +11,9 @@ use allot_sources::files;
 use clap::Args;
 
 use super::SourceFlagError;
-use super::files::{reread, scenario};
 use super::open::{SourceOptions, start_error};
 use super::spec::{SourceKind, SourceSpec};
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::terminal;
 
 const DEFAULT_SCHEDULER: &str = "allot";
@@ -52,10 +51,7 @@ pub struct KubeSchedulerSpec {
 
 impl KubeSchedulerFlags {
     /// Takes the Kubernetes cluster out of `sources`, if there is one, and with it any files.
-    pub fn take_spec(
-        &self,
-        sources: &mut Vec<SourceSpec>,
-    ) -> Result<Option<KubeSchedulerSpec>, CliError> {
+    pub fn take_spec(&self, sources: &mut Vec<SourceSpec>) -> Result<Option<KubeSchedulerSpec>> {
         let mut clusters =
             sources.extract_if(.., |spec| matches!(spec.kind, SourceKind::Kubernetes(_)));
         let (first, second) = (clusters.next(), clusters.next());
@@ -94,19 +90,19 @@ impl KubeSchedulerSpec {
     }
 
     /// Gives it to `writer` for as long as the server runs.
-    pub fn serve(self, options: &SourceOptions, writer: &Writer) -> Result<(), CliError> {
-        let (name, partition_by) = (self.source.name.clone(), &options.partition_by);
+    pub fn serve(self, options: &SourceOptions, writer: &Writer) -> Result<()> {
+        let (name, files) = (self.source.name.clone(), options.files(&self.files));
         let mut spec = ClusterSpec::default();
-        spec.config.partition_by = partition_by.clone();
+        spec.config.partition_by = options.partition_by.clone();
         if !self.files.is_empty() {
-            spec = scenario(&self.files, partition_by)?.0;
+            spec = files.scenario()?.0;
         }
         if !spec.nodes.is_empty() || !spec.apps.is_empty() {
             terminal::note(
                 "The files' nodes and applications are passed over: Kubernetes has those.",
             );
         }
-        let reread = reread(&self.files, partition_by).filter(|_| !self.files.is_empty());
+        let reread = files.reloader();
         let bell = Bell::default();
         let own = bell.clone();
         let link = ApiConnection::start(self.link, move || own.ring());

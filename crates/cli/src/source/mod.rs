@@ -23,14 +23,14 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 pub use self::error::SourceFlagError;
-pub use self::files::load;
+pub use self::files::FileSet;
 use self::flags::SourceFlags;
 pub use self::kube_scheduler::{KubeSchedulerFlags, KubeSchedulerSpec};
 pub use self::open::{SourceOptions, unknown_keys};
 pub use self::reader::ClusterReader;
 use self::spec::SourceKind;
 pub use self::spec::SourceSpec;
-use crate::error::CliError;
+use crate::error::Result;
 use crate::output::text::flag;
 use crate::{connection, terminal};
 
@@ -113,13 +113,13 @@ impl SourceArgs {
     }
 
     /// Every source, or only the one that has the chosen cluster. There is at least one.
-    pub fn all(&self, command: &'static str) -> Result<Vec<SourceSpec>, CliError> {
+    pub fn all(&self, command: &'static str) -> Result<Vec<SourceSpec>> {
         let sources = self.selected_specs(command)?;
         self.check_partition_by(&sources).map(|()| sources)
     }
 
     /// The running Allot that `--server` names, or the environment if no flag names a source.
-    pub fn server(&self) -> Result<Option<Client>, CliError> {
+    pub fn server(&self) -> Result<Option<Client>> {
         let is_unnamed = self.flags.partition_by.is_none()
             && spec::source_specs(&self.flags, &self.matches)
                 .is_ok_and(|sources| sources.is_empty());
@@ -132,7 +132,7 @@ impl SourceArgs {
     }
 
     /// The chosen cluster, else the first, wherever it is.
-    pub fn reader(self, command: &'static str) -> Result<ClusterReader, CliError> {
+    pub fn reader(self, command: &'static str) -> Result<ClusterReader> {
         let Some(client) = self.server()? else {
             return Ok(ClusterReader::Local(Box::new(self.snapshot(command)?.cluster)));
         };
@@ -143,7 +143,7 @@ impl SourceArgs {
     }
 
     /// The chosen cluster as it is now, else the first, for a command that asks once.
-    pub fn snapshot(self, command: &'static str) -> Result<Snapshot, CliError> {
+    pub fn snapshot(self, command: &'static str) -> Result<Snapshot> {
         let mut sources = self.selected_specs(command)?;
         let unread = sources.split_off(1);
         self.check_partition_by(&sources)?;
@@ -170,7 +170,7 @@ impl SourceArgs {
     }
 
     /// The examples in its message are for `command`.
-    fn selected_specs(&self, command: &'static str) -> Result<Vec<SourceSpec>, CliError> {
+    fn selected_specs(&self, command: &'static str) -> Result<Vec<SourceSpec>> {
         if self.flags.server.is_some() {
             return Err(SourceFlagError::ServerNotAllowed { command }.into());
         }
@@ -189,7 +189,7 @@ impl SourceArgs {
     }
 
     /// The flag is refused if it would do nothing, and noted if it passes over some sources.
-    fn check_partition_by(&self, sources: &[SourceSpec]) -> Result<(), CliError> {
+    fn check_partition_by(&self, sources: &[SourceSpec]) -> Result<()> {
         let yarns =
             sources.iter().filter(|source| matches!(source.kind, SourceKind::Yarn(_))).count();
         if self.flags.partition_by.is_none() || yarns == 0 {

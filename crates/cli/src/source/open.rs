@@ -14,9 +14,9 @@ use allot_sources::live::{Address, Attachment, Bounds, Credentials, Http, Poller
 use allot_sources::yarn::Yarn;
 use allot_sources::yunikorn::YuniKorn;
 
-use super::files::{load, print_diagnostics, reread, scenario};
+use super::FileSet;
 use super::spec::{SourceKind, SourceSpec};
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::terminal;
 
 /// What holds for every source.
@@ -24,6 +24,19 @@ use crate::terminal;
 pub struct SourceOptions {
     pub partition_by: Option<LabelKey>,
     pub bounds: Bounds,
+}
+
+impl SourceOptions {
+    pub(super) fn files(&self, paths: &[PathBuf]) -> FileSet {
+        FileSet { paths: paths.into(), partition_by: self.partition_by.clone() }
+    }
+
+    /// Turns the demo's findings into an error, and warns of a `--partition-by` that it lacks.
+    fn check_demo(&self, demo: Result<Demo, Vec<Finding>>) -> Result<Demo> {
+        let demo = demo.map_err(CliError::Demo)?;
+        unknown_keys("--partition-by", &self.partition_by, demo.cluster()).for_each(terminal::warn);
+        Ok(demo)
+    }
 }
 
 enum OpenedSource {
@@ -54,14 +67,19 @@ impl SourceSpec {
         Source { name: self.name.clone(), description, live, ..Source::default() }
     }
 
-    fn open(self, options: &SourceOptions) -> Result<OpenedSource, CliError> {
+    fn open(self, options: &SourceOptions) -> Result<OpenedSource> {
         let Source { name, description, .. } = self.source();
         let partition_by = options.partition_by.clone();
         let failed = |cause| CliError::reading_source(&name, cause);
         let http = |address| connect(&name, address, options.bounds).map_err(failed);
         let attachment: Box<dyn Attachment> = match self.kind {
-            SourceKind::Files(paths) => return open_files(name, &paths, partition_by),
-            SourceKind::Demo(nodes) => return open_demo(name, nodes, partition_by),
+            SourceKind::Files(paths) => return open_files(name, &options.files(&paths)),
+            SourceKind::Demo(nodes) => {
+                let demo = options.check_demo(Demo::new(nodes, partition_by))?;
+                let snapshot =
+                    Snapshot::new(demo.cluster().clone(), Source { name, ..demo.source() });
+                return Ok(OpenedSource::Read(vec![snapshot]));
+            }
             SourceKind::YuniKorn(address, labels) => {
                 let nodes = labels.map(kubernetes::watch_nodes).transpose().map_err(failed)?;
                 Box::new(Poller::new(YuniKorn::new(nodes), http(address)?, partition_by))
@@ -78,36 +96,27 @@ impl SourceSpec {
     }
 
     /// Gives it to `writer` for as long as the server runs. Files are scheduled only if asked.
-    pub fn serve(
-        self,
-        options: &SourceOptions,
-        schedule: bool,
-        writer: &Writer,
-    ) -> Result<(), CliError> {
-        let (name, partition_by) = (self.name.clone(), &options.partition_by);
+    pub fn serve(self, options: &SourceOptions, schedule: bool, writer: &Writer) -> Result<()> {
+        let name = self.name.clone();
         let started = match &self.kind {
             SourceKind::Demo(nodes) => {
                 let clock = Clock::start();
-                let demo = checked(
-                    Demo::starting_at(*nodes, partition_by.clone(), clock.now()),
-                    partition_by,
-                )?;
-                writer.schedule(
-                    Source { name: name.clone(), ..demo.source() },
-                    clock,
-                    LiveDemo::from(demo),
-                )
+                let demo = Demo::starting_at(*nodes, options.partition_by.clone(), clock.now());
+                let demo = options.check_demo(demo)?;
+                let source = Source { name: name.clone(), ..demo.source() };
+                writer.schedule(source, clock, LiveDemo::from(demo))
             }
             SourceKind::Files(paths) if schedule => {
-                let (spec, loaded) = scenario(paths, partition_by)?;
-                let Loaded { source, others, .. } = print_diagnostics(loaded, partition_by);
+                let files = options.files(paths);
+                let (spec, loaded) = files.scenario()?;
+                let Loaded { source, others, .. } = files.print_diagnostics(loaded);
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
                 writer.schedule_files(
                     Source { name: name.clone(), ..source },
                     spec,
-                    reread(paths, partition_by),
+                    files.reloader(),
                 )
             }
             _ => match self.open(options)? {
@@ -122,7 +131,7 @@ impl SourceSpec {
     }
 
     /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
-    pub fn read(self, options: &SourceOptions) -> Result<Vec<Snapshot>, CliError> {
+    pub fn read(self, options: &SourceOptions) -> Result<Vec<Snapshot>> {
         let (name, is_yarn) = (self.name.clone(), matches!(self.kind, SourceKind::Yarn(_)));
         let mut attached = match self.open(options)? {
             OpenedSource::Read(snapshots) => return Ok(snapshots),
@@ -151,35 +160,12 @@ fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceE
     Http::new(address, credentials, bounds)
 }
 
-fn open_files(
-    name: String,
-    paths: &[PathBuf],
-    partition_by: Option<LabelKey>,
-) -> Result<OpenedSource, CliError> {
-    let Loaded { cluster, source, others, .. } = load(paths, partition_by)?;
+fn open_files(name: String, files: &FileSet) -> Result<OpenedSource> {
+    let Loaded { cluster, source, others, .. } = files.load()?;
     let source = Source { name, ..source };
     let snapshot = |cluster| Snapshot::new(cluster, source.clone());
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
     Ok(OpenedSource::Read([snapshot(cluster)].into_iter().chain(others).collect()))
-}
-
-fn open_demo(
-    name: String,
-    nodes: usize,
-    partition_by: Option<LabelKey>,
-) -> Result<OpenedSource, CliError> {
-    let demo = checked(Demo::new(nodes, partition_by.clone()), &partition_by)?;
-    let source = Source { name, ..demo.source() };
-    Ok(OpenedSource::Read(vec![Snapshot::new(demo.cluster().clone(), source)]))
-}
-
-fn checked(
-    demo: Result<Demo, Vec<Finding>>,
-    partition_by: &Option<LabelKey>,
-) -> Result<Demo, CliError> {
-    let demo = demo.map_err(CliError::Demo)?;
-    unknown_keys("--partition-by", partition_by, demo.cluster()).for_each(terminal::warn);
-    Ok(demo)
 }
 
 /// A warning for each key given with `flag` that no node has, since it is probably misspelt.

@@ -15,7 +15,7 @@ use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
 use allot_server::Csv;
 use allot_service::questions::{self, Upload};
 
-use crate::error::CliError;
+use crate::error::Result;
 use crate::output::{CsvChunks, csv_chunks, download};
 
 pub enum ClusterReader {
@@ -26,7 +26,7 @@ pub enum ClusterReader {
 /// Declares the questions that `query` and the client both have, under one name and signature.
 macro_rules! queries {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $report:ty;)*) => {$(
-        pub fn $name(&self, $($argument: $type),*) -> Result<$report, CliError> {
+        pub fn $name(&self, $($argument: $type),*) -> Result<$report> {
             match self {
                 Self::Local(cluster) => Ok(query::$name(cluster, $($argument),*)?),
                 Self::Remote(client) => Ok(client.$name($($argument),*)?),
@@ -47,28 +47,28 @@ impl ClusterReader {
         fn events(filter: &EventFilter, window: Window) -> EventList;
     }
 
-    pub fn partitions(&self, window: Window) -> Result<PartitionList, CliError> {
+    pub fn partitions(&self, window: Window) -> Result<PartitionList> {
         match self {
             Self::Local(cluster) => Ok(query::partitions(cluster, window)),
             Self::Remote(client) => Ok(client.partitions(window)?),
         }
     }
 
-    pub fn why(&self, app: &str) -> Result<Explanation, CliError> {
+    pub fn why(&self, app: &str) -> Result<Explanation> {
         match self {
             Self::Local(cluster) => Ok(explain::why(cluster, app)?),
             Self::Remote(client) => Ok(client.why(app)?),
         }
     }
 
-    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks, CliError> {
+    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks> {
         match self {
             Self::Local(cluster) => Ok(explain::bottlenecks(cluster, window)),
             Self::Remote(client) => Ok(client.bottlenecks(window)?),
         }
     }
 
-    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation, CliError> {
+    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation> {
         Ok(match self {
             Self::Local(cluster) => questions::fit_application(cluster, app, changes.into())?,
             Self::Remote(client) => client.fit(app, changes)?,
@@ -80,7 +80,7 @@ impl ClusterReader {
         file: Upload,
         queue: Option<&QueuePath>,
         changes: &[Change],
-    ) -> Result<Explanation, CliError> {
+    ) -> Result<Explanation> {
         Ok(match self {
             Self::Local(cluster) => {
                 questions::fit_file(cluster, file, queue.cloned(), changes.into())?
@@ -94,7 +94,7 @@ impl ClusterReader {
         file: Option<Upload>,
         changes: &[Change],
         window: Window,
-    ) -> Result<WhatIf, CliError> {
+    ) -> Result<WhatIf> {
         Ok(match self {
             Self::Local(cluster) => questions::what_if(cluster, file, changes.into(), window)?,
             Self::Remote(client) => {
@@ -104,16 +104,16 @@ impl ClusterReader {
     }
 
     /// The cluster's capacity, which lists every resource that it has.
-    pub fn capacity(&self) -> Result<Resources, CliError> {
+    pub fn capacity(&self) -> Result<Resources> {
         Ok(self.partitions(Window::first(0))?.cluster.capacity)
     }
 
-    pub fn csv(&self, list: ListQuery, window: Window) -> Result<CsvChunks, CliError> {
+    pub fn csv(&self, list: ListQuery, window: Window) -> Result<CsvChunks> {
         let cluster = match self {
             Self::Local(cluster) => cluster,
             Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),
         };
-        Ok(csv_chunks(match list {
+        csv_chunks(match list {
             ListQuery::Nodes(filter, order, keys) => {
                 Csv::nodes(cluster, filter, order, keys, window)
             }
@@ -123,6 +123,6 @@ impl ClusterReader {
             ListQuery::Partitions => Csv::partitions(cluster, window),
             ListQuery::Apps(filter) => Csv::apps(cluster, filter, window),
             ListQuery::Events(filter) => Csv::events(cluster, filter, window),
-        }?))
+        })
     }
 }

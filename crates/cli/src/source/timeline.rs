@@ -4,20 +4,19 @@ use allot_core::{Tick, Timeline};
 use allot_model::owner::Owner;
 
 use super::SourceArgs;
-use super::files::{print_diagnostics, scenario};
 use super::spec::{SourceKind, SourceSpec};
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::terminal;
 
 impl SourceArgs {
     /// The chosen cluster, else the first, with the applications that are still to arrive on it.
-    pub fn timeline(self, command: &'static str) -> Result<Timeline, CliError> {
+    pub fn timeline(self, command: &'static str) -> Result<Timeline> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
         let timeline = match self.selected_specs(command)?.first() {
             Some(SourceSpec { kind: SourceKind::Files(paths), .. }) if !is_part => {
-                let partition_by = &self.flags.partition_by;
-                let (spec, loaded) = scenario(paths, partition_by)?;
-                drop(print_diagnostics(loaded, partition_by));
+                let files = self.options().files(paths);
+                let (spec, loaded) = files.scenario()?;
+                files.print_diagnostics(loaded);
                 note_owner(spec.config.owner);
                 Timeline::new(spec, Tick::default())
             }

@@ -4,22 +4,30 @@
 //! the table. CSV has exact values for programs and a table has rounded ones for people, so a
 //! column may be written differently in the two, or be in only one.
 
-pub mod admin;
-pub mod apps;
-pub mod clusters;
+mod admin;
+mod apps;
+mod clusters;
 mod csv;
 mod explanations;
-pub mod history;
-pub mod nodes;
-pub mod queues;
-pub mod resources;
-pub mod simulation;
+mod history;
+mod nodes;
+mod queues;
+mod resources;
+mod simulation;
 
 use allot_model::format::{self, integer};
 use allot_model::{ResourceName, Resources};
 
+pub use self::admin::{audit, author, overrides, timestamp, versions};
+pub use self::apps::{apps, events};
+pub use self::clusters::{clusters, total_capacity};
 pub use self::csv::Csv;
-use self::resources::{amount_header, title};
+pub use self::history::{hours, usage};
+pub use self::nodes::{label_groups, labels, nodes, partitions};
+pub use self::queues::queues;
+use self::resources::amount_header;
+pub use self::resources::{in_words, is_main, main_in_words, main_resources, title, unless_zero};
+pub use self::simulation::{duration, utilisation, waits};
 
 type Cell<Row> = Box<dyn Fn(&Row) -> String + Send>;
 

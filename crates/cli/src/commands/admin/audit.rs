@@ -1,16 +1,14 @@
 //! `allot admin audit`.
 
-use std::io::{self, Write};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use allot_model::format::integer;
-use allot_model::report::{AuditFilter, AuditList, AuditOutcome};
-use allot_server::columns::admin::audit;
+use allot_model::report::{AuditFilter, AuditOutcome};
+use allot_server::columns;
 use clap::Args;
 
 use super::{ServerFlags, warn_unless_durable};
-use crate::error::CliError;
-use crate::output::table::Table;
+use crate::error::Result;
 use crate::output::{OutputFlags, download};
 
 #[derive(Args)]
@@ -32,13 +30,18 @@ pub struct AuditCommand {
 }
 
 impl AuditCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let (Self { user, outcome, search, since, output }, client) = (self, server.connect()?);
         let filter = AuditFilter { user, outcome, search, since, before: None };
         output.list(
             |window| Ok(client.audit(&filter, window)?),
             |window| Ok(download(&client, client.audit_csv(&filter, window)?)),
-            |list, out| Ok(table(list, &output, out)?),
+            |list, out| {
+                warn_unless_durable(list.durable);
+                let noun = if list.total == 1 { "entry" } else { "entries" };
+                let summary = format!("{} {noun}.", integer(list.total.into()));
+                output.table(columns::audit(), (&list.items, list.total), &summary, out)
+            },
         )
     }
 }
@@ -54,13 +57,4 @@ fn parse_since(text: &str) -> Result<u64, InvalidSince> {
     let start = start.map_err(|_| InvalidSince)?;
     let since = start.and_then(|start| start.duration_since(UNIX_EPOCH).ok());
     Ok(since.map_or(0, |since| since.as_millis() as u64))
-}
-
-fn table(list: &AuditList, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
-    warn_unless_durable(list.durable);
-    let noun = if list.total == 1 { "entry" } else { "entries" };
-    let total = format!("{} {noun}.", integer(list.total.into()));
-    Table::new(&list.items)
-        .columns(audit())
-        .write_with(&[output.shown_rows(list.items.len(), list.total), total], out)
 }

@@ -10,7 +10,7 @@ use allot_service::Store;
 use clap::{Args, ValueHint};
 
 use super::ServerFlags;
-use crate::error::{CliError, UsageError};
+use crate::error::{CliError, Result, UsageError};
 use crate::terminal;
 
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub struct BackupCommand {
 }
 
 impl BackupCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let Self { file, data } = self;
         let save_error = |cause| CliError::Save { path: file.clone(), cause };
         let folder =

@@ -6,10 +6,11 @@ use allot_model::admin::{Batch, Edit};
 use allot_model::query::Window;
 use allot_model::report::{Applied, Preview};
 use clap::{Args, ValueEnum};
+use serde::Serialize;
 
 use super::{ServerFlags, diff, warn_unless_durable};
 use crate::commands::whatif;
-use crate::error::CliError;
+use crate::error::Result;
 use crate::output::text::{heading, paragraph, sentence};
 use crate::output::{OutputFlags, json};
 use crate::terminal;
@@ -39,27 +40,34 @@ pub enum ReplyFormat {
     Json,
 }
 
+impl ReplyFormat {
+    pub fn print<Reply: Serialize>(
+        self,
+        reply: &Reply,
+        text: fn(&Reply, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        terminal::write_stdout(|out| match self {
+            Self::Table => Ok(text(reply, out)?),
+            Self::Json => Ok(json(reply, out)?),
+        })
+    }
+}
+
 impl ChangeFlags {
-    pub fn apply(self, edit: Edit, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn apply(self, edit: Edit, server: &ServerFlags) -> Result<()> {
         self.apply_batch(edit.into(), server)
     }
 
-    pub fn apply_batch(self, batch: Batch, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn apply_batch(self, batch: Batch, server: &ServerFlags) -> Result<()> {
         let Self { dry_run, comment, base, format } = self;
         let batch = Batch { base, comment: comment.unwrap_or_default(), ..batch };
         let client = server.connect()?;
         if dry_run {
             let preview = client.preview(&batch, Window::ALL)?;
-            return terminal::write_stdout(|out| match format {
-                ReplyFormat::Table => Ok(write_preview(&preview, out)?),
-                ReplyFormat::Json => Ok(json(&preview, out)?),
-            });
+            return format.print(&preview, write_preview);
         }
         let applied = client.edit(&batch)?;
-        terminal::write_stdout(|out| match format {
-            ReplyFormat::Table => Ok(write_applied(&applied, out)?),
-            ReplyFormat::Json => Ok(json(&applied, out)?),
-        })?;
+        format.print(&applied, write_applied)?;
         applied.notes.iter().for_each(terminal::note);
         warn_unless_durable(applied.durable);
         Ok(())

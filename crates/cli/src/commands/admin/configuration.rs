@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use allot_model::admin::Edit;
 use allot_model::format::printable;
+use allot_model::report::Configuration;
 use clap::{Args, ValueHint};
 
 use super::ServerFlags;
 use super::change::{ChangeFlags, ReplyFormat};
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::input::InputFile;
-use crate::output::json;
-use crate::terminal;
 
 #[derive(Args)]
 pub struct ConfigCommand {
@@ -25,17 +24,14 @@ pub struct ConfigCommand {
 }
 
 impl ConfigCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let configuration = server.connect()?.configuration(self.number)?;
-        let text = &configuration.text;
-        terminal::write_stdout(|out| {
-            Ok(match self.format {
-                ReplyFormat::Json => json(&configuration, out),
-                ReplyFormat::Table if io::stdout().is_terminal() => {
-                    text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
-                }
-                ReplyFormat::Table => out.write_all(text.as_bytes()),
-            }?)
+        self.format.print(&configuration, |Configuration { text, .. }, out| {
+            if io::stdout().is_terminal() {
+                text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
+            } else {
+                out.write_all(text.as_bytes())
+            }
         })
     }
 }
@@ -50,7 +46,7 @@ pub struct ApplyCommand {
 }
 
 impl ApplyCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let input = InputFile::open(&self.file)?;
         let file = input.upload();
         let text = str::from_utf8(file.bytes)

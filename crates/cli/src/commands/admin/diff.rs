@@ -34,10 +34,7 @@ pub fn write(difference: &Difference, output: &OutputFlags, out: &mut dyn Write)
         list("  ", &names, out)?;
         paragraph("    ", &format!("{before} → {after}"), out)?;
     }
-    match output.shown_rows(nodes.len(), *node_count).as_str() {
-        "" => Ok(()),
-        part => paragraph("  ", part, out),
-    }
+    output.write_shown_rows(nodes.len(), *node_count, out)
 }
 
 fn words(set: &Overrides) -> String {

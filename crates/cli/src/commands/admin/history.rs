@@ -4,14 +4,13 @@ use std::io::{self, Write};
 
 use allot_model::admin::Edit;
 use allot_model::format::count;
-use allot_model::report::{VersionDetail, VersionList};
-use allot_server::columns::admin::{author, timestamp, versions};
+use allot_model::report::VersionDetail;
+use allot_server::columns::{self, author, timestamp};
 use clap::Args;
 
 use super::change::ChangeFlags;
 use super::{ServerFlags, diff, warn_unless_durable};
-use crate::error::{CliError, UsageError};
-use crate::output::table::Table;
+use crate::error::{Result, UsageError};
 use crate::output::text::{paragraph, sentence};
 use crate::output::{OutputFlags, download};
 
@@ -25,13 +24,17 @@ pub struct HistoryCommand {
 }
 
 impl HistoryCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let (client, output) = (server.connect()?, &self.output);
         match self.number {
             None => output.list(
                 |window| Ok(client.versions(window)?),
                 |window| Ok(download(&client, client.versions_csv(window)?)),
-                |list, out| Ok(table(list, output, out)?),
+                |list, out| {
+                    warn_unless_durable(list.durable);
+                    let summary = count(list.total, "version") + ".";
+                    output.table(columns::versions(), (&list.items, list.total), &summary, out)
+                },
             ),
             Some(number) => output.list(
                 |window| Ok(client.version(number, window)?),
@@ -40,13 +43,6 @@ impl HistoryCommand {
             ),
         }
     }
-}
-
-fn table(list: &VersionList, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
-    warn_unless_durable(list.durable);
-    let totals =
-        [output.shown_rows(list.items.len(), list.total), count(list.total, "version") + "."];
-    Table::new(&list.items).columns(versions()).write_with(&totals, out)
 }
 
 fn describe(detail: &VersionDetail, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
@@ -73,7 +69,7 @@ pub struct RollbackCommand {
 }
 
 impl RollbackCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         self.change.apply(Edit::Rollback { version: self.number }, server)
     }
 }

@@ -16,7 +16,7 @@ use allot_client::Client;
 use clap::{Args, Subcommand, ValueHint};
 
 pub use self::nodes::NodeArgsError;
-use crate::error::CliError;
+use crate::error::Result;
 use crate::{connection, terminal};
 
 const EXAMPLES: &str = "\
@@ -73,7 +73,7 @@ enum AdminSubcommand {
 }
 
 impl AdminCommand {
-    pub fn run(self) -> Result<(), CliError> {
+    pub fn run(self) -> Result<()> {
         let server = &self.server;
         match self.action {
             AdminSubcommand::Label(command) => command.run(server),
@@ -107,7 +107,7 @@ struct ServerFlags {
 }
 
 impl ServerFlags {
-    fn connect(&self) -> Result<Client, CliError> {
+    fn connect(&self) -> Result<Client> {
         connection::connect(self.server.as_deref(), self.cluster.as_deref())
     }
 }

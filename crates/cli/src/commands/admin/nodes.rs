@@ -3,13 +3,12 @@
 use allot_model::admin::{Batch, Edit, Nodes};
 use allot_model::format::{count, excerpt};
 use allot_model::{LabelKey, Labels, NameError, Selector};
-use allot_server::columns::admin::overrides;
+use allot_server::columns;
 use clap::Args;
 
 use super::ServerFlags;
 use super::change::ChangeFlags;
-use crate::error::{CliError, UsageError};
-use crate::output::table::Table;
+use crate::error::{Result, UsageError};
 use crate::output::{OutputFlags, download};
 use crate::selector;
 
@@ -56,23 +55,19 @@ struct NodeEditFlags {
 }
 
 impl NodeArgs {
-    pub fn cordon(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn cordon(self, server: &ServerFlags) -> Result<()> {
         self.apply(|nodes| Edit::Cordon { nodes }, server)
     }
 
-    pub fn uncordon(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn uncordon(self, server: &ServerFlags) -> Result<()> {
         self.apply(|nodes| Edit::Uncordon { nodes }, server)
     }
 
-    pub fn reset(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn reset(self, server: &ServerFlags) -> Result<()> {
         self.apply(|nodes| Edit::Reset { nodes }, server)
     }
 
-    pub fn apply(
-        self,
-        edit: impl FnOnce(Nodes) -> Edit,
-        server: &ServerFlags,
-    ) -> Result<(), CliError> {
+    pub fn apply(self, edit: impl FnOnce(Nodes) -> Edit, server: &ServerFlags) -> Result<()> {
         let Self { names, flags: NodeEditFlags { selector, known, change } } = self;
         let usage = |error| Err(UsageError::NodeArgs(error).into());
         let nodes = match (selector, names.is_empty()) {
@@ -100,7 +95,7 @@ pub struct LabelCommand {
 }
 
 impl LabelCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let Self { words: mut names, flags } = self;
         let (set, remove) = take_labels(&mut names).map_err(UsageError::NodeArgs)?;
         NodeArgs { names, flags }.apply(|nodes| Edit::Label { nodes, set, remove }, server)
@@ -139,16 +134,14 @@ pub struct OverridesCommand {
 }
 
 impl OverridesCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let (client, output) = (server.connect()?, &self.output);
         output.list(
             |window| Ok(client.overrides(window)?),
             |window| Ok(download(&client, client.overrides_csv(window)?)),
             |list, out| {
                 let total = format!("Admins have set something on {}.", count(list.total, "node"));
-                let table = Table::new(&list.items).columns(overrides());
-                Ok(table
-                    .write_with(&[output.shown_rows(list.items.len(), list.total), total], out)?)
+                output.table(columns::overrides(), (&list.items, list.total), &total, out)
             },
         )
     }

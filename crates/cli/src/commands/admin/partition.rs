@@ -7,7 +7,7 @@ use clap::Subcommand;
 use super::ServerFlags;
 use super::change::ChangeFlags;
 use super::nodes::NodeArgs;
-use crate::error::CliError;
+use crate::error::Result;
 use crate::selector;
 
 #[derive(Subcommand)]
@@ -44,7 +44,7 @@ pub enum PartitionCommand {
 }
 
 impl PartitionCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         match self {
             Self::Add { name, selector, shared, change } => {
                 change.apply(Edit::AddPartition { name, selector, shared }, server)

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 use super::ServerFlags;
 use super::change::ChangeFlags;
-use crate::error::CliError;
+use crate::error::Result;
 
 #[derive(Subcommand)]
 pub enum QueueCommand {
@@ -28,7 +28,7 @@ pub struct QueueArgs {
 }
 
 impl QueueCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let (edit, change) = match self {
             Self::Close(QueueArgs { path, change }) => (Edit::CloseQueue { path }, change),
             Self::Open(QueueArgs { path, change }) => (Edit::OpenQueue { path }, change),

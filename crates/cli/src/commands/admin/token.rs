@@ -6,14 +6,14 @@ use std::time::Duration;
 use allot_model::access::Role;
 use allot_model::format::{count, printable};
 use allot_model::report::{TokenList, TokenRequest};
-use allot_server::columns::admin::timestamp;
+use allot_server::columns::timestamp;
 use clap::{Args, Subcommand};
 
 use super::change::ReplyFormat;
 use super::{ServerFlags, warn_unless_durable};
-use crate::error::CliError;
-use crate::output::table::Table;
-use crate::{output, terminal};
+use crate::error::Result;
+use crate::output::Table;
+use crate::terminal;
 
 #[derive(Subcommand)]
 pub enum TokenCommand {
@@ -57,7 +57,7 @@ pub struct FormatFlag {
 }
 
 impl TokenCommand {
-    pub fn run(self, server: &ServerFlags) -> Result<(), CliError> {
+    pub fn run(self, server: &ServerFlags) -> Result<()> {
         let client = server.connect()?;
         match self {
             Self::Create(CreateTokenArgs {
@@ -76,18 +76,11 @@ impl TokenCommand {
                 let made = client.create_token(&request)?;
                 let id = printable(&made.token.id);
                 terminal::note(format_args!("Made token {id}. Its secret is shown only now."));
-                terminal::write_stdout(|out| match output_flag.format {
-                    ReplyFormat::Table => Ok(writeln!(out, "{}", printable(&made.secret))?),
-                    ReplyFormat::Json => Ok(output::json(&made, out)?),
-                })
+                output_flag
+                    .format
+                    .print(&made, |made, out| writeln!(out, "{}", printable(&made.secret)))
             }
-            Self::List(FormatFlag { format }) => {
-                let list = client.tokens()?;
-                terminal::write_stdout(|out| match format {
-                    ReplyFormat::Table => Ok(table(&list, out)?),
-                    ReplyFormat::Json => Ok(output::json(&list, out)?),
-                })
-            }
+            Self::List(FormatFlag { format }) => format.print(&client.tokens()?, table),
             Self::Revoke { ids } => ids.iter().try_for_each(|id| {
                 client.revoke_token(id)?;
                 terminal::write_stdout(|out| Ok(writeln!(out, "Revoked token {}.", printable(id))?))

@@ -40,11 +40,11 @@ impl ApplicationMaster {
         messages: Sender<SupervisorEvent>,
     ) -> Self {
         let (releases, due) = channel();
-        let master = Self { client, app: app.into(), releases, messages: messages.clone() };
+        let master = Self { client, app: app.into(), releases, messages };
         let (beating, releasing) = (master.clone(), master.clone());
         thread::spawn(move || {
-            let failure = beating.send_heartbeats(lease, asked, &messages);
-            messages.send(SupervisorEvent::LeaseLost(failure)).ok();
+            let failure = beating.send_heartbeats(lease, asked);
+            beating.messages.send(SupervisorEvent::LeaseLost(failure)).ok();
         });
         thread::spawn(move || releasing.release_each(due));
         master
@@ -80,12 +80,7 @@ impl ApplicationMaster {
     }
 
     /// Passes on each heartbeat, until there can be no more.
-    fn send_heartbeats(
-        &self,
-        lease: Duration,
-        mut renewed: Instant,
-        messages: &Sender<SupervisorEvent>,
-    ) -> CliError {
+    fn send_heartbeats(&self, lease: Duration, mut renewed: Instant) -> CliError {
         // The server waits half a lease at most. The rest of it is for a second attempt.
         let wait = MAX_POLL_WAIT.min(lease / 2).max(Duration::from_secs(1));
         let client = self.client.clone().with_timeout(REPLY_TIMEOUT.min(lease / 4));
@@ -93,17 +88,14 @@ impl ApplicationMaster {
         loop {
             let sent = Instant::now();
             // After a break, an answer at once shows soonest that the lease is safe.
-            match client.heartbeat(
-                &self.app,
-                cursor,
-                if is_disconnected { Duration::ZERO } else { wait },
-            ) {
+            let wait = if is_disconnected { Duration::ZERO } else { wait };
+            match client.heartbeat(&self.app, cursor, wait) {
                 Ok(beat) => {
                     if std::mem::take(&mut is_disconnected) {
                         terminal::note("The server answers again.");
                     }
                     (cursor, renewed) = (beat.cursor, sent);
-                    messages.send(SupervisorEvent::Heartbeat(Box::new(beat))).ok();
+                    self.messages.send(SupervisorEvent::Heartbeat(Box::new(beat))).ok();
                 }
                 Err(Error::Problem { status: 404, .. }) => {
                     return RunError::AppGone(self.app.clone()).into();

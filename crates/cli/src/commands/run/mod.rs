@@ -26,7 +26,7 @@ use self::application_master::ApplicationMaster;
 pub use self::error::RunError;
 use self::pods::PodRunFlags;
 use self::supervisor::{RunOptions, Supervisor};
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::request::RequestFlags;
 use crate::{connection, terminal};
 
@@ -76,7 +76,7 @@ enum SupervisorEvent {
 }
 
 impl RunCommand {
-    pub fn run(mut self) -> Result<(), CliError> {
+    pub fn run(mut self) -> Result<()> {
         let id = self.id.take().unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
         if self.pods.has_image() {
             return pods::run(self, id);

@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use super::process_group::signal_exit_status;
 use super::signals::{self, TERMINATING};
 use super::{RunCommand, RunError};
-use crate::error::{CliError, UsageError};
+use crate::error::{CliError, Result, UsageError};
 use crate::terminal;
 
 #[derive(Args)]
@@ -51,7 +51,7 @@ enum PodRunEvent {
     Ended(Ending),
 }
 
-pub fn run(run: RunCommand, id: String) -> Result<(), CliError> {
+pub fn run(run: RunCommand, id: String) -> Result<()> {
     let RunCommand { timeout, grace, quiet, command, request, pods, .. } = run;
     let PodRunFlags { image, kubeconfig, context, namespace, scheduler_name, .. } = pods;
     let options = LaunchOptions {

@@ -22,7 +22,7 @@ use super::error::{RunError, after_colon};
 use super::orphan_killer::OrphanKiller;
 use super::process_group::{ProcessGroup, signal_exit_status};
 use super::signals::TERMINATING;
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::output::text::sentence;
 use crate::{connection, terminal};
 
@@ -95,14 +95,11 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Runs until every slot is complete, or the run is cut short and every command has ended.
-    pub fn run(mut self, inbox: &Receiver<SupervisorEvent>) -> Result<(), CliError> {
+    pub fn run(mut self, inbox: &Receiver<SupervisorEvent>) -> Result<()> {
         loop {
             let is_stopping = self.processes().any(|process| process.is_stopping());
-            let first = inbox.recv_timeout(if is_stopping {
-                STOPPING_POLL_INTERVAL
-            } else {
-                POLL_INTERVAL
-            });
+            let interval = if is_stopping { STOPPING_POLL_INTERVAL } else { POLL_INTERVAL };
+            let first = inbox.recv_timeout(interval);
             if self.processes().next().is_some() {
                 self.idle_since = Instant::now();
             }
@@ -127,7 +124,7 @@ impl<'a> Supervisor<'a> {
     }
 
     /// How the run ends, if it does, given that no command is running.
-    fn outcome(&mut self) -> Option<Result<(), CliError>> {
+    fn outcome(&mut self) -> Option<Result<()>> {
         if self.tasks.iter().all(|task| task.is_complete) {
             return Some(self.status.map_or(Ok(()), |status| Err(CliError::Exit(status))));
         }

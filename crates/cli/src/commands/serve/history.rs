@@ -4,7 +4,7 @@ use allot_model::LabelKey;
 use allot_service::{Sampler, Sampling, Writer};
 use clap::Args;
 
-use crate::error::CliError;
+use crate::error::{CliError, Result};
 use crate::source::unknown_keys;
 use crate::terminal;
 
@@ -23,7 +23,7 @@ pub struct HistoryFlags {
 
 impl HistoryFlags {
     /// Records the history of `writer`'s clusters until the result is dropped.
-    pub fn start(self, writer: &Writer) -> Result<Sampler, CliError> {
+    pub fn start(self, writer: &Writer) -> Result<Sampler> {
         let Self { history_labels: labels, history_interval: interval } = self;
         // A key that one cluster lacks may be meant for another.
         if let [Ok(only)] = writer.hub().all().as_slice() {

@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 
 use self::access::AccessFlags;
 use self::history::HistoryFlags;
-use crate::error::{CliError, UsageError};
+use crate::error::{CliError, Result, UsageError};
 use crate::source::{
     KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceFlagError, SourceOptions, SourceSpec,
     unknown_keys,
@@ -60,7 +60,7 @@ pub struct ServeCommand {
 }
 
 impl ServeCommand {
-    pub fn run(self, program: Program) -> Result<(), CliError> {
+    pub fn run(self, program: Program) -> Result<()> {
         let mut sources = self.source.all("serve")?;
         let kube_scheduler =
             self.schedule.then(|| self.pods.take_spec(&mut sources)).transpose()?.flatten();
@@ -87,7 +87,7 @@ impl ServeCommand {
         sources: Vec<SourceSpec>,
         kube_scheduler: Option<KubeSchedulerSpec>,
         program: Program,
-    ) -> Result<(), CliError> {
+    ) -> Result<()> {
         let Self {
             listen: address,
             base_path,
@@ -181,7 +181,7 @@ fn start(
     options: &SourceOptions,
     schedule: bool,
     writer: &Writer,
-) -> Result<(), CliError> {
+) -> Result<()> {
     kube_scheduler.map_or(Ok(()), |kube_scheduler| kube_scheduler.serve(options, writer))?;
     sources.sort_by_key(|spec| !spec.is_live());
     sources.into_iter().try_for_each(|spec| spec.serve(options, schedule, writer))
