@@ -1,4 +1,4 @@
-//! The way to a running Allot. Its token comes from the environment, where `ps` does not show it.
+//! Connects to a running Allot. The token comes from the environment, where `ps` does not show it.
 
 use allot_client::Client;
 

@@ -1,4 +1,4 @@
-//! Every way in which a command can fail, with its message and its exit status.
+//! The errors of the commands, with their messages and exit statuses.
 
 use std::io;
 use std::net::SocketAddr;
@@ -64,7 +64,7 @@ pub enum CliError {
     #[cfg(unix)]
     #[error(transparent)]
     Run(#[from] RunError),
-    /// A command that was run has failed, and has said why itself.
+    /// Only sets the exit status: the failure has already been reported.
     #[error("exit status {0}")]
     Exit(u8),
     #[error("cannot write the output: {0}")]
@@ -122,10 +122,10 @@ impl CliError {
         Self::Source { name: name.into(), cause }
     }
 
-    /// Tells the user, and gives the exit status.
+    /// Prints the error to standard error, and gives the exit status.
     pub fn report(self) -> ExitCode {
         match &self {
-            // The reader has all that it wants, as `head` does.
+            // The pipe's reader, such as `head`, has all that it wants.
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
@@ -155,7 +155,8 @@ impl CliError {
     }
 }
 
-/// `text` without the `user:password@` of any URL, which is quoted if it follows the wrong flag.
+/// Removes `user:password@` from each URL in `text`. clap and the loader quote a URL that follows
+/// the wrong flag.
 fn redact_url_credentials(text: &str) -> String {
     let word = |word: &str| match (word.split_once("://"), word.rsplit_once('@')) {
         (Some((scheme, _)), Some((login, host))) if login.len() > scheme.len() => {

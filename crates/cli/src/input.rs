@@ -1,4 +1,4 @@
-//! A file that comes with a question, read whole. `-` is standard input, which is read only once.
+//! Reads the file given to `fit`, `whatif` or `admin apply` into memory. `-` is standard input.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,7 +9,7 @@ use allot_service::questions::Upload;
 use crate::error::{CliError, Result, UsageError};
 use crate::source::SourceArgs;
 
-/// Far more than any configuration. It ends the reading of a device or an endless pipe.
+/// Far more than any configuration needs. It stops the reading of a device or an endless pipe.
 const MAX_MEBIBYTES: u64 = 64;
 
 pub struct InputFile {
@@ -25,7 +25,7 @@ impl InputFile {
         Self::open(path)
     }
 
-    /// For a command that has no source.
+    /// Like [`Self::read`], for a command that has no `--file` competing for standard input.
     pub fn open(path: &Path) -> Result<Self> {
         let is_piped = path == Path::new("-");
         let name = if is_piped { "standard input".into() } else { path.display().to_string() };

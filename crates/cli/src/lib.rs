@@ -1,5 +1,7 @@
-//! The command line. Answers go to standard output and all else to standard error; the exit
-//! status is 0 when done, 1 on failure and 2 on bad usage. `run` passes on its command's.
+//! The `allot` commands and their output. The console is supplied by the caller, as a [`Program`].
+//!
+//! Results go to standard output and all else to standard error. The exit status is 0 on success, 1
+//! on failure and 2 on bad usage; `allot run` passes on the status of the command that it ran.
 
 mod commands;
 mod connection;

@@ -1,6 +1,6 @@
-//! The flags that say what is asked for, which `run` and `fit` share.
+//! The flags that describe the tasks of `allot run` and `allot fit`.
 //!
-//! Invariant: [`Request::flags`] reads back as the same request, so a suggestion can be pasted.
+//! [`RequestFlags::flags`] parses back to the same request, so a suggested command can be pasted.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ use crate::error::{Result, UsageError};
 use crate::output::text::flag;
 use crate::{connection, resource, selector, terminal};
 
-/// As many as one heartbeat lists, and as `fit` tries.
+/// The most tasks that one heartbeat lists, and that `fit` tries.
 const MAX_TASKS: u32 = Window::MAX_LIMIT as u32;
 
 #[derive(Args, Clone, Default)]
@@ -85,14 +85,15 @@ impl RequestFlags {
         })
     }
 
-    /// The resources that it names, for a cluster that cannot be asked which it has.
+    /// The requested resources, as a stand-in for the cluster's when there is no server to ask.
     pub fn named_resources(&self) -> Resources {
         let names =
             self.amounts.iter().filter_map(|(name, _)| ResourceName::lenient(name.as_str()).ok());
         names.map(|name| (name, 1)).collect()
     }
 
-    /// The tasks that `answer` is about, if flags can say all that decides where they may run.
+    /// The flags for the tasks that `answer` explains. `None` if flags cannot express all their
+    /// constraints.
     pub fn from_explanation(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
         let asked = answer.request.as_ref()?;
         let sieve = Sieve::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
@@ -105,7 +106,8 @@ impl RequestFlags {
         Some(Self {
             queue: Some(asked.queue.clone()),
             amounts: as_quantities(&asked.resources),
-            // Of an application's tasks, the answer is about the next alone, unless they are a gang.
+            // For a submitted application, the answer covers only its next task, unless it is a
+            // gang.
             count: if app.is_some() && !asked.gang { 1 } else { asked.tasks.try_into().ok()? },
             gang: asked.gang,
             within: app.and_then(|detail| detail.within.clone()),
@@ -119,7 +121,7 @@ impl RequestFlags {
         .filter(|request| request.count <= MAX_TASKS && !request.amounts.is_empty())
     }
 
-    /// This request, asking for what `suggestion` says instead.
+    /// This request with `suggestion` applied.
     pub fn with_suggestion(&self, suggestion: &Suggestion) -> Self {
         let mut next = self.clone();
         next.amounts = suggestion.resources.as_ref().map_or(next.amounts, as_quantities);
@@ -157,7 +159,7 @@ impl RequestFlags {
     fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>> {
         let mut resources = BTreeMap::new();
         for (name, amount) in &self.amounts {
-            // No fault, since a node that has it may yet join.
+            // Only a warning, since a node with that resource may yet join.
             let name = resource::find(name, known).unwrap_or_else(|unknown| {
                 terminal::warn(unknown);
                 ResourceName::lenient(name.as_str()).unwrap_or_else(|_| name.clone())
@@ -184,7 +186,8 @@ enum AmountError {
     Quantity(#[from] QuantityError),
 }
 
-/// The name stays as it was typed, since only the cluster knows which resource has that title.
+/// Parses `NAME=AMOUNT`. Unlike `Resources::from_str`, it keeps both as typed: only the cluster can
+/// resolve a name such as `gpu`, and suggested commands repeat the amount.
 fn parse_amount(text: &str) -> Result<(ResourceName, String), AmountError> {
     let (name, amount) = text.split_once('=').ok_or_else(|| AmountError::NoEquals(text.into()))?;
     let name = name.trim().parse()?;

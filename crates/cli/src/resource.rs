@@ -6,7 +6,7 @@ use allot_model::{ResourceName, Resources};
 use allot_server::columns::title;
 use allot_service::questions::cluster_gpu;
 
-/// The resource of `known` that the user means: by its name, or by the title that tables give it.
+/// Finds `wanted` in `known`: by its full name, by its title in tables, or as a bare `gpu`.
 pub fn find(wanted: &ResourceName, known: &Resources) -> Result<ResourceName, QueryError> {
     let all: Vec<_> = known.iter().map(|(name, _)| name.clone()).collect();
     let titled = |name: &&ResourceName| title(name, &all).eq_ignore_ascii_case(wanted.as_str());

@@ -1,4 +1,4 @@
-//! A selector given as an argument. Its error points at the fault.
+//! Parses a label selector argument. The error has a caret under the mistake.
 
 use std::fmt;
 

@@ -1,5 +1,5 @@
-//! The two output streams. A closed one is never a panic, and no control character but the line
-//! break reaches standard error.
+//! Writes to standard output and standard error. A closed stream never causes a panic, and standard
+//! error gets no control character but the line break.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};

@@ -1,4 +1,4 @@
-//! Tokens, the audit log, and whom the server takes this client for.
+//! The routes for API tokens and the audit log.
 
 use std::io::Read;
 
@@ -23,7 +23,8 @@ impl Client {
         self.json(self.send_json(Method::POST, &TOKENS, Params::default(), request)?)
     }
 
-    /// Ends the token with that id, and the sign-ins and streams that it began.
+    /// Revokes the token with that id, and ends the sessions and event streams that were opened
+    /// with it.
     pub fn revoke_token(&self, id: &str) -> Result<()> {
         self.delete(&["admin", "tokens", id])
     }
@@ -31,8 +32,8 @@ impl Client {
     /// The matching entries of the audit log, the newest first.
     pub fn audit(&self, filter: &AuditFilter, window: Window) -> Result<AuditList> {
         let mut filter = filter.clone();
-        // What is logged between two pages would shift the second. The highest number is among
-        // the newest entries, but need not be the first.
+        // Entries logged between two pages would shift the second, so pin the list at the highest
+        // id. That id is among the newest entries, but need not be the first.
         if window.limit > Window::MAX_LIMIT && filter.before.is_none() {
             let newest: AuditList = self.get(&AUDIT, Params::default().plus("limit", 1000))?;
             filter.before = newest.items.iter().map(|row| row.id + 1).max();
@@ -40,7 +41,7 @@ impl Client {
         self.pages(&AUDIT, &filter.params(), window, |report| &mut report.items)
     }
 
-    /// The same as CSV.
+    /// The list above, as a CSV download.
     pub fn audit_csv(&self, filter: &AuditFilter, window: Window) -> Result<impl Read + use<>> {
         self.download(&AUDIT, &filter.params(), window)
     }

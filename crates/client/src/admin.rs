@@ -19,8 +19,8 @@ use crate::{Client, Result};
 const BACKUP_TIMEOUT: Duration = Duration::from_hours(1);
 
 impl Client {
-    /// Makes all of a batch's edits as one version, or none. If a version after its `base` changed
-    /// the same things, the status is 409.
+    /// Applies a batch's edits atomically, as one version. The status is 409 if a version after the
+    /// batch's `base` changed the same things.
     pub fn edit(&self, batch: &Batch) -> Result<Applied> {
         self.json(self.send_json(Method::POST, &["admin", "edits"], Params::default(), batch)?)
     }
@@ -43,7 +43,7 @@ impl Client {
         self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
-    /// The same as CSV.
+    /// The list above, as a CSV download.
     pub fn versions_csv(&self, window: Window) -> Result<impl Read + use<>> {
         self.download(&["admin", "versions"], &Params::default(), window)
     }
@@ -60,7 +60,7 @@ impl Client {
         self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
-    /// The same as CSV.
+    /// The list above, as a CSV download.
     pub fn overrides_csv(&self, window: Window) -> Result<impl Read + use<>> {
         self.download(&["admin", "overrides"], &Params::default(), window)
     }

@@ -1,7 +1,7 @@
-//! One server, and how a request gets there.
+//! Builds and sends requests to one server.
 //!
-//! Invariant: the token goes only to the address that was given. So no redirect is followed
-//! and no proxy is used.
+//! The token goes only to the address that was given, so no redirect is followed and no proxy is
+//! used.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, InvalidRequest, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// The longest silence within a download or a stream. The server breaks a stream's every 10 s.
+/// The default limit for a whole reply, and the longest silence within a download.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A running Allot. Clones share their connections.
@@ -71,7 +71,7 @@ impl Client {
         self.request_under(&["api", "v1"], method, route, params)
     }
 
-    /// The same, for a route of another API than Allot's own.
+    /// A request for a route under the path prefix `api`.
     pub(crate) fn request_under(
         &self,
         api: &[&str],
@@ -79,7 +79,7 @@ impl Client {
         route: &[&str],
         params: Params,
     ) -> Result<RequestBuilder> {
-        // A URL drops these, and the request would go to another route.
+        // URL normalisation drops these segments, and the request would go to another route.
         if let Some(name) = route.iter().find(|name| matches!(**name, "" | "." | "..")) {
             return Err(InvalidRequest::PathSegment(name.to_string()).into());
         }
@@ -93,7 +93,7 @@ impl Client {
         Ok(self.token.iter().fold(request, |request, token| request.header(AUTHORIZATION, token)))
     }
 
-    /// The reply, if it is a success.
+    /// Sends `request`, and turns a status other than 2xx into an error.
     pub(crate) fn send(&self, request: RequestBuilder) -> Result<Response> {
         #[derive(Deserialize)]
         #[serde(untagged)]
@@ -199,7 +199,7 @@ fn http(base: &Url) -> Result<blocking::Client> {
         .timeout(DEFAULT_TIMEOUT)
         .redirect(Policy::none())
         .no_proxy();
-    // A small container has no authorities of its own, and plain HTTP needs none.
+    // A minimal container has no CA certificates, and plain HTTP needs none.
     let builder = if base.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     builder.build().map_err(|error| InvalidRequest::Tls { cause: root_cause(&error) }.into())
 }

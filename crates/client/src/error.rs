@@ -1,4 +1,4 @@
-//! Why a request has no answer. No message holds a credential.
+//! The client's errors. No message holds a credential.
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -11,7 +11,7 @@ pub enum Error {
     /// No whole reply came. A change may or may not have been made.
     #[error("cannot reach {server}: {cause}")]
     Unreachable { server: String, cause: String },
-    /// The server says no.
+    /// The server refused the request, with a problem document or a YARN `RemoteException`.
     #[error("{detail}")]
     Problem { status: u16, detail: String },
     /// The reply is not one that Allot gives.
@@ -45,8 +45,8 @@ impl Error {
         }
     }
 
-    /// Whether the same request may succeed later. Every write is safe to send again, but for a
-    /// cancellation with a count.
+    /// Whether the same request may succeed later. The typed writes of applications are safe to
+    /// send again.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. }) || matches!(self.status(), Some(408 | 429 | 500..))
     }

@@ -1,7 +1,7 @@
 //! A typed, blocking client of Allot's REST API.
 //!
-//! It takes the filters and gives the reports that the server's own queries do. A list is fetched
-//! page by page until its [`Window`](allot_model::query::Window) is full.
+//! It takes the same filters and gives the same reports as the server's own queries. A list is
+//! fetched page by page until its [`Window`](allot_model::query::Window) is full.
 //!
 //! ```no_run
 //! use std::time::Duration;

@@ -3,7 +3,7 @@
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, NodeSortKey, QueueFilter};
 use allot_model::{LabelKey, NodeState, Params};
 
-/// One of the lists of a cluster, with what narrows it.
+/// One of a cluster's lists, with its filter.
 #[derive(Clone, Copy, Debug)]
 pub enum ListQuery<'a> {
     /// Nodes in an order, with the labels that get a column in CSV.

@@ -1,7 +1,8 @@
-//! The routes that read.
+//! The routes that read a cluster.
 //!
-//! A list of more than 10,000 rows comes from several snapshots, so on a cluster that changes a
-//! row may be left out or given twice. Its totals are those of the first. A download has neither flaw.
+//! A list of more than 10,000 rows is paged over several snapshots, so on a changing cluster a row
+//! may be missed or repeated, and the totals are those of the first page. A CSV download has
+//! neither flaw.
 
 use std::io::Read;
 
@@ -124,7 +125,8 @@ impl Client {
         self.pages(&list.route(), &list.params(), window, rows)
     }
 
-    /// The first page, with the `rows` of those after it until `window` is full or the list ends.
+    /// Fetches the first page, and appends the `rows` of later pages until `window` is full or the
+    /// list ends.
     pub(crate) fn pages<T: DeserializeOwned, Row>(
         &self,
         route: &[&str],

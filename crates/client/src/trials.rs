@@ -21,7 +21,7 @@ impl Client {
         self.get(&["apps", app, "why"], Params::default())
     }
 
-    /// All waiting work, by what binds it.
+    /// All waiting work, grouped by the reason that holds it back.
     pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks> {
         self.pages(&["bottlenecks"], &Params::default(), window, |report| &mut report.items)
     }
@@ -31,8 +31,8 @@ impl Client {
         self.fit_file(("the request", &encode(app)?), None, changes)
     }
 
-    /// The same for a file with an application or a Kubernetes manifest, given as its name and its
-    /// content. `queue` takes the place of the file's own.
+    /// Like [`Self::fit`], for an application or a Kubernetes manifest in a file, given as its name
+    /// and content. `queue` overrides the file's own.
     pub fn fit_file(
         &self,
         file: (&str, &[u8]),

@@ -1,5 +1,5 @@
-//! The routes that change a cluster. Each needs a token, and answers once the scheduler has had
-//! a round on the change.
+//! The routes for an application's life cycle. Each needs a token, and replies after the scheduling
+//! round that follows the change.
 
 use std::time::Duration;
 
@@ -11,12 +11,12 @@ use reqwest::{Method, StatusCode};
 use crate::list::param;
 use crate::{Client, Result};
 
-/// An application that the server has taken in.
+/// The reply to a submission.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Submission {
-    /// It, after its first round.
+    /// The application after its first scheduling round.
     pub app: AppRow,
-    /// False if that very application was there already.
+    /// False if an identical application had already been submitted.
     pub is_new: bool,
 }
 
@@ -34,7 +34,7 @@ impl Client {
     }
 
     /// Renews the lease, and gives the application's first 10,000 tasks and its events since
-    /// `cursor`, which is 0 at first. If there are none, it waits up to `wait`, in whole seconds.
+    /// `cursor`, which is 0 at first. With no new event, it waits up to `wait`, in whole seconds.
     pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat> {
         let params = param("after", Some(cursor)).plus("wait", wait.as_secs());
         let request = self.request_to(Method::POST, &["apps", app, "heartbeat"], params)?;

@@ -1,4 +1,4 @@
-//! `allot apps`.
+//! `allot apps`: lists applications.
 
 use allot_client::ListQuery;
 use allot_model::format::{count, integer};

@@ -1,4 +1,4 @@
-//! `allot check`. An error fails it; a warning does not.
+//! `allot check`: validates files. An error fails the command; a warning does not.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! `allot clusters`. The sources are read side by side, and one that fails still has its row.
+//! `allot clusters`: lists clusters. Sources are read concurrently, and one that fails still has a
+//! row.
 
 use std::panic::resume_unwind;
 use std::thread;
@@ -43,7 +44,7 @@ impl ClustersCommand {
             None => hub.clusters().items,
         };
         print(&rows, &output)?;
-        // Every failure is told, and the last gives the exit status.
+        // Every failure is printed, and the last gives the exit status.
         let last = failures.into_iter().reduce(|earlier, later| {
             earlier.report();
             later

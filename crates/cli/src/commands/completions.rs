@@ -1,4 +1,4 @@
-//! `allot completions`.
+//! `allot completions`: prints a shell's completion script.
 
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
@@ -14,7 +14,7 @@ pub struct CompletionsCommand {
 
 impl CompletionsCommand {
     pub fn run(self) -> Result<()> {
-        // The generator panics if a write fails, so it never gets the real output.
+        // clap_complete panics if a write fails, so it writes to memory and not to standard output.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "allot", &mut script);
         terminal::write_stdout(|out| Ok(out.write_all(&script)?))

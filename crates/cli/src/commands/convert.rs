@@ -1,4 +1,5 @@
-//! `allot convert`. What is not carried over is told, and does not fail it.
+//! `allot convert`: turns YARN's or YuniKorn's queue configuration into an `allot.yaml`. Settings
+//! that cannot be converted are reported, and do not fail the command.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

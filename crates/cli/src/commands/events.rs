@@ -1,4 +1,4 @@
-//! `allot events`.
+//! `allot events`: lists the event log.
 
 use std::io::Write;
 

@@ -1,4 +1,4 @@
-//! `allot export`.
+//! `allot export`: saves a cluster as one JSON file.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -31,7 +31,7 @@ impl ExportCommand {
             return deliver(to, |out| out.write_all(&json));
         }
         let Snapshot { cluster, mut source, .. } = source.snapshot("export")?;
-        // The demo's figures have no age while it runs, but a copy of them has.
+        // The demo has no read time of its own, but an export of it needs one to show its age.
         if source.live && source.read_at.is_none() {
             source.read_at =
                 SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|now| now.as_secs());

@@ -14,7 +14,7 @@ use crate::output::{OutputFormat, explanation};
 use crate::request::RequestFlags;
 use crate::source::SourceArgs;
 
-/// The flags that describe what a manifest does.
+/// The ids of the request flags that conflict with `--manifest`.
 const REQUEST_FLAGS: [&str; 10] = [
     "amounts",
     "count",
@@ -63,7 +63,8 @@ impl FitCommand {
         let command_for = |suggestion: &Suggestion| {
             let work = match &manifest {
                 None => Some(request.with_suggestion(suggestion).flags()),
-                // Flags can stand in for a file that would have to be edited.
+                // The suggestion changes the work itself, so offer flags and not an edited
+                // manifest.
                 Some(_) if suggestion.changes.is_empty() => {
                     RequestFlags::from_explanation(&answer, None)
                         .map(|request| request.with_suggestion(suggestion).flags())

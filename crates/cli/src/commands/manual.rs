@@ -1,4 +1,4 @@
-//! `allot manual`.
+//! `allot manual`: writes the man pages.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The commands, a file each: its flags, its query and its table.
+//! The subcommands, each in its own module with its flags.
 
 mod admin;
 mod apps;

@@ -1,4 +1,4 @@
-//! `allot partitions`.
+//! `allot partitions`: lists partitions, with totals for the cluster.
 
 use std::io::Write;
 

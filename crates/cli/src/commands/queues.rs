@@ -1,5 +1,5 @@
-//! `allot queues`. Its table has a line for each queue, scope and resource, so it is no wider
-//! for a cluster with many resources, and a line found by `grep` stands alone.
+//! `allot queues`: lists queues. The table has a line for each queue, partition and resource, so it
+//! is no wider for a cluster with many resources, and a line found by `grep` stands alone.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -55,7 +55,8 @@ impl QueuesCommand {
     }
 }
 
-/// What the source says of the one queue that was asked for, at each of its scopes.
+/// Prints what the owner reports of the queue that was named: across the cluster, then on each
+/// partition.
 fn details(
     cluster: &ClusterReader,
     filter: &QueueFilter,
@@ -75,7 +76,7 @@ fn details(
     Ok(())
 }
 
-/// `top` is the first row of the whole match, whose figures include those of all the others.
+/// `top` is the root of the listed subtree, so its figures include those of all other rows.
 fn table(
     list: &QueueList,
     top: &QueueRow,
@@ -102,13 +103,14 @@ fn table(
     Ok(table.write_with(&lines, out)?)
 }
 
-/// The resources that say something about `row`: the main ones of its scope, and any other that
-/// it asks for or that holds it back. There is always one, so that no queue goes unlisted.
+/// The resources that get a line for `row`: the main ones of its partition, and any other that it
+/// uses, waits for or is limited by. Never empty, so that every queue is listed.
 fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
     let mut names = main_resources([&row.capacity]);
     for (name, capacity) in row.capacity.iter() {
         let held = row.used.get(name) + row.used_not_ready.get(name);
-        // What waits for several partitions is pending on each, even on one that lacks it.
+        // Work that may run on several partitions is pending on each, even on one that lacks the
+        // resource.
         let wanted = row.pending.get(name) > 0 && (capacity > 0 || row.partition.is_none());
         // `max: 50%` and `max: 0` cover every resource, and so single out none.
         let open = row.closed_by.is_none();

@@ -1,4 +1,5 @@
-//! `allot rmadmin`. As with YARN's own, success prints nothing, and every failure is status 255.
+//! `allot rmadmin`: a stand-in for `yarn rmadmin`. As there, success prints nothing, and every
+//! failure has status 255.
 
 use allot_model::admin::Edit;
 use allot_model::format::excerpt;
@@ -8,7 +9,7 @@ use clap::Args;
 use crate::error::{CliError, Result};
 use crate::{connection, terminal};
 
-/// Java's -1.
+/// The status of Java's `System.exit(-1)`.
 const FAILED: u8 = 255;
 
 /// YARN's flags are words with one dash, which clap cannot describe, so it only passes them on.

@@ -1,4 +1,5 @@
-//! `allot simulate`. The summary comes last, so that it is what stays on the screen.
+//! `allot simulate`: runs the scheduler in virtual time. The summary is printed last, so that it
+//! stays on the screen.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -88,7 +89,7 @@ impl SimulateCommand {
     }
 }
 
-/// The bar draws itself only where standard error is a terminal.
+/// Runs the simulation, with a progress bar if standard error is a terminal.
 fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
     let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {msg}");
     let bar =
@@ -162,7 +163,7 @@ impl SimulationView<'_> {
         Table::new(&self.report.apps).columns(columns::apps(&[])).only(&shown).write(out)
     }
 
-    /// The leaves, on each partition where they hold or want something.
+    /// The leaf queues, on each partition where they have running or pending tasks.
     fn queues(&self, out: &mut dyn Write) -> io::Result<()> {
         let has_work = |row: &&QueueRow| !row.used.is_zero() || row.pending_tasks > 0;
         let rows = self.report.queues.iter().filter(|row| row.leaf && row.partition.is_some());

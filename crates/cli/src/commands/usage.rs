@@ -1,4 +1,5 @@
-//! `allot usage`. Only a running server has a history, so it takes no other source.
+//! `allot usage`: reports resource-hours. Only a running server has a history, so it takes no other
+//! source.
 
 use std::io::Write;
 

@@ -1,4 +1,5 @@
-//! `allot whatif`. It shows only what would differ: applications first, since queues may be many.
+//! `allot whatif`: tries a change on a copy of the cluster, and prints only what would differ.
+//! Applications come first, since the queues may be many.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -103,7 +104,8 @@ pub fn write(
 }
 
 fn summary(report: &report::WhatIf) -> String {
-    // One that had nothing waiting only starts again, and is counted with those that lose tasks.
+    // An application with nothing waiting can only be restarting lost tasks, so it is counted with
+    // the losses below.
     let is_changed =
         |app: &&VerdictChange| (app.before, app.after) != (Verdict::None, Verdict::Starts);
     let with = |verdict| {
@@ -135,7 +137,8 @@ fn summary(report: &report::WhatIf) -> String {
     format!("{} {first}{}.", count(apps, "application"), rest.collect::<String>())
 }
 
-/// Those with the same fate stand together under it, the impossible ones first.
+/// Prints applications grouped by their new verdict and its reason, those that could never start
+/// first.
 fn verdicts(apps: &[VerdictChange], out: &mut dyn Write) -> io::Result<()> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for app in apps {
@@ -171,7 +174,8 @@ const FIGURES: [(&str, QueueFigure); 4] = [
     ("used", |row, name| format::amount(name, row.used.get(name))),
 ];
 
-/// A max is inherited, so neighbours often change alike. Those are named together.
+/// Prints the figures of queues that change. A max is inherited, so adjacent queues often change
+/// alike, and are then listed together.
 fn figures(
     queues: &[QueueChange],
     chosen: Option<&[ResourceName]>,
@@ -211,7 +215,8 @@ fn before_and_after(
     }
 }
 
-/// The chosen resources that differ, else the main ones that do, else any.
+/// The resources whose figures change: of those in `--resource`, else of the main ones, else of
+/// all.
 fn differing(change: &QueueChange, chosen: Option<&[ResourceName]>) -> Vec<ResourceName> {
     let mut all = Resources::default();
     change.before.iter().chain(&change.after).for_each(|row| all.add(&row.capacity));

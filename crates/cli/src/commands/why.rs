@@ -1,4 +1,4 @@
-//! `allot why`: of one application, or of all that wait.
+//! `allot why`: explains why one application waits, or groups all waiting work by cause.
 
 use std::convert::Infallible;
 use std::io::{self, Write};
@@ -51,7 +51,7 @@ fn explain(
     output: &OutputFlags,
 ) -> Result<()> {
     output.format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
-        // On a server it may have ended and been forgotten since.
+        // On a server, the application may have been removed since it was explained.
         let app = cluster.app(id, Window::first(0)).ok();
         let request =
             app.as_ref().and_then(|app| RequestFlags::from_explanation(answer, Some(app)));

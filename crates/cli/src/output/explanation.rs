@@ -1,6 +1,7 @@
-//! The answer of `why` and `fit`, for people: a sentence, the evidence, and what would start it.
+//! Prints the answer of `why` and `fit` for people: a summary, the evidence, and what would start
+//! the work.
 //!
-//! Invariant: every sentence about the cause is the report's own; this only lays them out.
+//! Every sentence about the cause comes from the report; this module only lays them out.
 
 use std::io::{self, Write};
 
@@ -14,12 +15,13 @@ use allot_server::columns::main_in_words;
 use crate::output::Table;
 use crate::output::text::{command, heading, list, paragraph, sentence};
 
-/// JSON has more.
+/// The most rows of victims or nodes that are printed. The JSON output has more.
 const MAX_ROWS: usize = 10;
-/// What stands under a numbered item lines up with its text.
+/// Lines up the details of a numbered item with its text.
 const ITEM_INDENT: &str = "     ";
 
-/// `trying` gives the command that tries a suggestion, in parts; none if there is no such command.
+/// `command_for` gives the command that tries a suggestion, as pieces between which a line may
+/// break. It is empty if there is no such command.
 pub fn write(
     answer: &Explanation,
     command_for: impl Fn(&Suggestion) -> Vec<String>,
@@ -107,7 +109,8 @@ fn queue_position(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &Plac
     format!("number {} of {of}, behind {tasks} for {demand}", integer((*position).into()))
 }
 
-/// The numbers behind the summary, which has the binding reason's own words as a rule.
+/// Prints the figures of the reason that binds. Its message is printed only if the summary does not
+/// already include it.
 fn binding_reason(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Result<()> {
     if !summary.to_lowercase().contains(&reason.message.to_lowercase()) {
         paragraph("  ", &sentence(&reason.message), out)?;
@@ -116,7 +119,7 @@ fn binding_reason(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Re
 }
 
 fn further_reasons(reasons: &[Reason], out: &mut dyn Write) -> io::Result<()> {
-    // Its place in line has been given already.
+    // The "In line" fact has already given the position in the scheduling queue.
     let reasons = reasons.iter().filter(|reason| reason.code != ReasonCode::BehindOthers);
     for (index, reason) in reasons.enumerate() {
         if index == 0 {
@@ -137,7 +140,8 @@ fn details(indent: &str, reason: &Reason, out: &mut dyn Write) -> io::Result<()>
     Ok(())
 }
 
-/// What its numbers measure, and each of them with its name.
+/// The title of a reason's figures (a resource, applications or tasks), and each figure with its
+/// name.
 fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
     let Reason { resource, limit, used, left, largest, needed, short_by, .. } = reason;
     let title = match (resource, reason.code) {
@@ -173,12 +177,12 @@ fn holders(reason: &Reason) -> Vec<String> {
     reason.holders.iter().map(holder).collect()
 }
 
-/// A subtraction: each count is the one above it, less the nodes that its test removes.
+/// Prints how many nodes each predicate removes, and how many are left after it.
 fn funnel(steps: &[FunnelStep], out: &mut dyn Write) -> io::Result<()> {
     let Some(all) = steps.first() else { return Ok(()) };
     heading("Nodes", out)?;
     let width = integer(all.left.into()).len() + 1;
-    // The tests after the one that leaves no node have nothing to say.
+    // Once no node is left, the remaining predicates add nothing.
     let end = steps.iter().position(|step| step.left == 0).map_or(steps.len(), |index| index + 1);
     for FunnelStep { label, removed, left, note, .. } in steps.iter().take(end) {
         let removed = (*removed > 0).then(|| format!("-{}", integer((*removed).into())));

@@ -1,4 +1,4 @@
-//! The flags that shape a list, and its three formats. JSON and CSV are those of the API.
+//! The output flags, and printing as a table, JSON or CSV. JSON and CSV are those of the REST API.
 
 pub mod explanation;
 mod node_totals;
@@ -63,14 +63,14 @@ impl OutputFormat {
     }
 }
 
-/// A file, a part at a time.
+/// A CSV file in pieces, so that a long list is never in memory whole.
 pub type CsvChunks = Box<dyn Iterator<Item = Result<String>>>;
 
 pub fn csv_chunks(csv: Result<Csv, QueryError>) -> Result<CsvChunks> {
     Ok(Box::new(csv?.map(|chunk| Ok(chunk?))))
 }
 
-/// A file that `client` is receiving.
+/// The lines of a CSV file that `client` is downloading.
 pub fn download(client: &Client, file: impl Read + 'static) -> CsvChunks {
     let client = client.clone();
     Box::new(BufReader::new(file).lines().map(move |line| match line {
@@ -97,7 +97,8 @@ impl OutputFlags {
         })
     }
 
-    /// The resources that `--resource` names, if it is given. `known` lists the cluster's.
+    /// The resources that `--resource` names, if it is given. `known` has every resource of the
+    /// cluster.
     pub fn resources(&self, known: &Resources) -> Result<Option<Vec<ResourceName>>, QueryError> {
         let chosen = self.resources.iter().map(|wanted| resource::find(wanted, known));
         let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
@@ -127,7 +128,7 @@ impl OutputFlags {
         if line.is_empty() { Ok(()) } else { text::paragraph("  ", &line, out) }
     }
 
-    /// Which rows a table has, if it has only `shown` of `total`; else nothing.
+    /// `Shown: rows 1 to 20 of 95.`, or an empty string if all `total` rows are shown.
     pub fn shown_rows(&self, shown: usize, total: u64) -> String {
         let row = |number: usize| integer(self.offset as u128 + number as u128);
         let rows = match shown {
@@ -140,7 +141,7 @@ impl OutputFlags {
     }
 }
 
-/// The API's very bytes for a program, and indented for a person.
+/// Writes the same bytes as the API into a pipe or file, and indented JSON to a terminal.
 pub fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     if !io::stdout().is_terminal() {
         serde_json::to_writer(&mut *out, report)?;
@@ -149,7 +150,7 @@ pub fn json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", escape_controls(&serde_json::to_string_pretty(report)?))
 }
 
-/// The same JSON, with the characters escaped that JSON allows and a terminal acts on.
+/// Escapes the characters that JSON allows unescaped but that a terminal would act on.
 pub fn escape_controls(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {

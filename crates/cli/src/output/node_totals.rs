@@ -10,7 +10,7 @@ use allot_server::columns::{main_resources, unless_zero};
 use super::{OutputFlags, Table};
 use crate::error::Result;
 
-/// The sums over some nodes.
+/// The summed figures of a set of nodes.
 pub struct NodeTotals<'a> {
     pub nodes: u64,
     pub capacity: &'a Resources,

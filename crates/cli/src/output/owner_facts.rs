@@ -1,4 +1,5 @@
-//! What a cluster's own scheduler says of one queue, as tables.
+//! Prints what a cluster's owner (the scheduler that Allot reads) reports of one queue and its
+//! users.
 
 use std::io::{self, Write};
 
@@ -9,7 +10,7 @@ use allot_model::{Amount, Resources};
 
 use crate::output::Table;
 
-/// Writes the facts and users of `queue` at its scope, if there are any.
+/// Writes the owner's figures and users for `queue`, on its partition or across the cluster.
 pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     let QueueDetail { row, owner, users, user_count, .. } = queue;
     if row.owner_facts.is_empty() && users.is_empty() {

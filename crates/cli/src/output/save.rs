@@ -1,10 +1,10 @@
-//! Output to a named file, which ends up either whole or as it was before.
+//! Writes a file atomically: it ends up either complete or unchanged.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-/// Writes beside `path`, then renames, which no reader can see half done.
+/// Writes a temporary file beside `path`, then renames it over `path`.
 pub fn save(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let fill = |file: &File| {
         let mut out = BufWriter::with_capacity(1 << 16, file);
@@ -15,7 +15,7 @@ pub fn save(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return fill(&File::create(path)?);
     }
-    // Likewise a link stays a link.
+    // Resolves a symbolic link, so that the rename replaces its target and not the link.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let temporary = path.with_added_extension(format!("{}.tmp", std::process::id()));
     let file = File::create_new(&temporary)?;

@@ -1,4 +1,4 @@
-//! Aligned columns with no rules between them. Every cell is made printable on its way in.
+//! Prints tables as kubectl does: aligned columns with no borders. Control characters are escaped.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use allot_server::columns::{Align, Columns, Heading};
 use unicode_width::UnicodeWidthStr;
 
 const GAP: usize = 2;
-/// A longer cell pushes its own row along, and does not widen every other.
+/// A longer cell shifts the rest of its own row, and does not widen the column.
 const MAX_COLUMN_WIDTH: usize = 72;
 /// Stands in an empty cell, so that the eye can follow a row.
 const EMPTY_CELL: &str = "-";
@@ -57,7 +57,7 @@ impl<'a, Row> Table<'a, Row> {
         self
     }
 
-    /// Drops the latest column if no row has anything in it.
+    /// Drops the column that was added last, if all its cells are empty.
     pub fn if_any(mut self) -> Self {
         self.columns.pop_if(|column| column.cells.iter().skip(1).all(|cell| cell == EMPTY_CELL));
         self
@@ -68,7 +68,7 @@ impl<'a, Row> Table<'a, Row> {
         self.lines().try_for_each(|line| writeln!(out, "{line}"))
     }
 
-    /// The same, under a heading.
+    /// Like [`Self::write`], indented to stand under a heading.
     pub fn write_indented(&self, out: &mut dyn Write) -> io::Result<()> {
         self.lines().try_for_each(|line| writeln!(out, "  {line}"))
     }

@@ -1,4 +1,4 @@
-//! Sentences and commands, wrapped for a terminal. All text is made printable on its way in.
+//! Wraps sentences and shell commands for a terminal, and escapes their control characters.
 
 use std::io::{self, Write};
 
@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 const WIDTH: usize = 80;
 
-/// Writes `text` after `lead`, with its further lines indented as far. A name is never divided.
+/// Writes `text` after `lead`, with a hanging indent as wide as `lead`. A word is never split.
 pub fn paragraph(lead: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
     let hanging = " ".repeat(lead.width());
     let options = Options::new(WIDTH)
@@ -24,22 +24,22 @@ pub fn heading(title: &str, out: &mut dyn Write) -> io::Result<()> {
     paragraph("", title, out)
 }
 
-/// `text` with a full stop, unless it has an end already.
+/// Adds a full stop to `text`, unless it ends with one or with a question mark.
 pub fn sentence(text: &str) -> String {
     if text.ends_with(['.', '?']) { text.into() } else { format!("{text}.") }
 }
 
-/// A flag with its value, which a POSIX shell passes on as it is.
+/// A flag and its value, quoted for a POSIX shell.
 pub fn flag(name: &str, value: impl ToString) -> String {
     let value = value.to_string();
-    // Apart from its flag, such a value would be taken for another.
+    // As a separate word, a value that starts with `-` would be taken for a flag.
     let joint = if value.starts_with('-') && value != "-" { '=' } else { ' ' };
     format!("{name}{joint}{}", word(&value))
 }
 
 /// `text` as one word of a POSIX shell.
 pub fn word(text: &str) -> String {
-    // The one character that cannot be quoted, NUL, is not printable.
+    // Quoting fails only on NUL, which `printable` has escaped.
     shlex::try_quote(&printable(text)).unwrap_or_default().into()
 }
 
@@ -53,7 +53,8 @@ pub fn list(lead: &str, items: &[String], out: &mut dyn Write) -> io::Result<()>
     pack([lead, &" ".repeat(lead.width())], items, [", ", ","], out)
 }
 
-/// Between two parts stands `joint`, or else `end` and a new line that starts with `hanging`.
+/// Joins `parts` with `joint`. Where a line would be too long, ends it with `end` and starts the
+/// next with `hanging`.
 fn pack(
     [lead, hanging]: [&str; 2],
     parts: &[String],

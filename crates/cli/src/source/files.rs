@@ -1,4 +1,4 @@
-//! Reads files for a command, with a progress bar on a terminal, and tells of their warnings.
+//! Reads `--file` sources, with a progress bar on a terminal.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use super::open::unknown_keys;
 use crate::error::Result;
 use crate::terminal;
 
-/// Less than this is read before a bar could be seen.
+/// Smaller inputs load before a progress bar could be seen.
 const MIN_BYTES_FOR_PROGRESS_BAR: u64 = 16 << 20;
 
 /// The files of one cluster, and the label that partitions it.

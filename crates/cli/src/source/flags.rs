@@ -1,6 +1,6 @@
 //! The flags that say where clusters come from. They are the same on every command.
 //!
-//! A URL stays text here, since the argument parser quotes any value that it refuses.
+//! URLs stay strings here: clap quotes any value that it rejects, and a URL may hold a password.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! `--kube --schedule`: a Kubernetes cluster whose pods Allot places. Any files are its configuration.
+//! `allot serve --kube --schedule`: Allot as a Kubernetes scheduler. Any files are its
+//! configuration.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -41,7 +42,7 @@ pub struct KubeSchedulerFlags {
     gang_timeout: Option<Duration>,
 }
 
-/// Such a cluster, before it has been contacted.
+/// The Kubernetes cluster to schedule, before it has been contacted.
 pub struct KubeSchedulerSpec {
     source: Source,
     files: Vec<PathBuf>,
@@ -89,7 +90,8 @@ impl KubeSchedulerSpec {
         self.source.clone()
     }
 
-    /// Gives it to `writer` for as long as the server runs.
+    /// Connects to the API server, and has `writer` schedule the cluster for as long as the server
+    /// runs.
     pub fn serve(self, options: &SourceOptions, writer: &Writer) -> Result<()> {
         let (name, files) = (self.source.name.clone(), options.files(&self.files));
         let mut spec = ClusterSpec::default();

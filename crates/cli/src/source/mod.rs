@@ -1,6 +1,7 @@
-//! Where a command's clusters come from: `flags` become a `plan`, whose sources `open`.
+//! Where a command's clusters come from: [`SourceFlags`] become [`SourceSpec`]s, which are then
+//! opened.
 //!
-//! Invariant: a source that the command does not need is never contacted.
+//! A source that the command does not need is never contacted.
 
 mod error;
 mod files;
@@ -37,7 +38,8 @@ use crate::{connection, terminal};
 /// A word that ends in one of these is a file, even if there is no such file.
 const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];
 
-/// The flags, with the order in which they came, which the derived parser does not keep.
+/// The source flags with their order on the command line, which clap's derived parser does not
+/// keep.
 pub struct SourceArgs {
     flags: SourceFlags,
     matches: ArgMatches,
@@ -64,8 +66,8 @@ impl Args for SourceArgs {
 }
 
 impl SourceArgs {
-    /// Gives back the `zone` of `--file nodes.csv zone`: the flag takes every word after it, but
-    /// a last one that is no file is the command's own argument.
+    /// Takes back the `zone` of `--file nodes.csv zone`. `--file` consumes every word after it, but
+    /// a last word that is not a file is the command's positional argument.
     pub fn reclaim_argument<T, E>(&mut self, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
         let [_, .., last] = self.flags.files.as_slice() else { return None };
         let argument = parse(last.to_str().filter(|_| !is_file_name(last))?).ok()?;
@@ -112,7 +114,7 @@ impl SourceArgs {
         SourceOptions { partition_by: self.flags.partition_by.clone(), bounds }
     }
 
-    /// Every source, or only the one that has the chosen cluster. There is at least one.
+    /// Every source, or with `--cluster` only the one that has that cluster. Never empty.
     pub fn all(&self, command: &'static str) -> Result<Vec<SourceSpec>> {
         let sources = self.selected_specs(command)?;
         self.check_partition_by(&sources).map(|()| sources)
@@ -131,7 +133,7 @@ impl SourceArgs {
         ))
     }
 
-    /// The chosen cluster, else the first, wherever it is.
+    /// A reader of the `--cluster` cluster, else the first, whether local or on a server.
     pub fn reader(self, command: &'static str) -> Result<ClusterReader> {
         let Some(client) = self.server()? else {
             return Ok(ClusterReader::Local(Box::new(self.snapshot(command)?.cluster)));
@@ -142,7 +144,7 @@ impl SourceArgs {
         Ok(ClusterReader::Remote(Box::new(client)))
     }
 
-    /// The chosen cluster as it is now, else the first, for a command that asks once.
+    /// Reads the `--cluster` cluster once, else the first. `command` is named in errors.
     pub fn snapshot(self, command: &'static str) -> Result<Snapshot> {
         let mut sources = self.selected_specs(command)?;
         let unread = sources.split_off(1);
@@ -169,7 +171,8 @@ impl SourceArgs {
         Ok(snapshots.swap_remove(place))
     }
 
-    /// The examples in its message are for `command`.
+    /// The sources that `--cluster` leaves. `SOURCE.PART` names a further cluster that a source
+    /// holds.
     fn selected_specs(&self, command: &'static str) -> Result<Vec<SourceSpec>> {
         if self.flags.server.is_some() {
             return Err(SourceFlagError::ServerNotAllowed { command }.into());
@@ -188,7 +191,8 @@ impl SourceArgs {
         Ok(vec![sources.swap_remove(place)])
     }
 
-    /// The flag is refused if it would do nothing, and noted if it passes over some sources.
+    /// YARN has partitions of its own, so `--partition-by` is an error if every source is YARN, and
+    /// gets a note if some are.
     fn check_partition_by(&self, sources: &[SourceSpec]) -> Result<()> {
         let yarns =
             sources.iter().filter(|source| matches!(source.kind, SourceKind::Yarn(_))).count();

@@ -1,4 +1,4 @@
-//! Opens one source. Files and the demo are read here; a live source is only made ready.
+//! Opens one source. Files and the demo are read at once; a live source is only set up.
 
 use std::path::PathBuf;
 
@@ -19,7 +19,7 @@ use super::spec::{SourceKind, SourceSpec};
 use crate::error::{CliError, Result};
 use crate::terminal;
 
-/// What holds for every source.
+/// The settings that all of a command's sources share.
 #[derive(Clone)]
 pub struct SourceOptions {
     pub partition_by: Option<LabelKey>,
@@ -40,18 +40,18 @@ impl SourceOptions {
 }
 
 enum OpenedSource {
-    /// The main cluster first.
+    /// Files or the demo, with the main cluster first.
     Read(Vec<Snapshot>),
     Live(Box<Attached>),
 }
 
 impl SourceSpec {
-    /// Whether it is a running system, which opens at once and is read afterwards.
+    /// Whether the source is a running system, which is read over the network after it is opened.
     pub fn is_live(&self) -> bool {
         !matches!(self.kind, SourceKind::Files(_) | SourceKind::Demo(_))
     }
 
-    /// What is known of it before it is opened.
+    /// The source's name and description, to be shown until it has been read.
     pub fn source(&self) -> Source {
         let context = |options: &KubeOptions| {
             options.context.as_ref().map(|name| format!(" context {name}")).unwrap_or_default()
@@ -95,7 +95,8 @@ impl SourceSpec {
         Ok(OpenedSource::Live(Box::new(Attached::new(&name, &description, attachment))))
     }
 
-    /// Gives it to `writer` for as long as the server runs. Files are scheduled only if asked.
+    /// Adds this source to `writer`, for as long as the server runs. The demo is always scheduled,
+    /// and files only with `schedule`.
     pub fn serve(self, options: &SourceOptions, schedule: bool, writer: &Writer) -> Result<()> {
         let name = self.name.clone();
         let started = match &self.kind {
@@ -130,7 +131,7 @@ impl SourceSpec {
         started.map_err(|cause| start_error(name, cause))
     }
 
-    /// Its clusters as they are now, the main one first. A source that is down is not asked twice.
+    /// Reads the source's clusters once, the main one first. A failed read is not retried.
     pub fn read(self, options: &SourceOptions) -> Result<Vec<Snapshot>> {
         let (name, is_yarn) = (self.name.clone(), matches!(self.kind, SourceKind::Yarn(_)));
         let mut attached = match self.open(options)? {

@@ -1,6 +1,6 @@
-//! The cluster that a reading command asks: one in this process, or a running Allot's.
+//! Queries a cluster that is either in this process or on a running Allot.
 //!
-//! Invariant: both give the same reports, so a command's output does not depend on which it has.
+//! Both give the same reports, so a command's output does not depend on where its cluster is.
 
 use allot_client::{Client, ListQuery};
 use allot_core::{Cluster, explain, query};
@@ -23,7 +23,8 @@ pub enum ClusterReader {
     Remote(Box<Client>),
 }
 
-/// Declares the questions that `query` and the client both have, under one name and signature.
+/// Declares the queries that `allot_core::query` and the client both have, with the same name and
+/// arguments.
 macro_rules! queries {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $report:ty;)*) => {$(
         pub fn $name(&self, $($argument: $type),*) -> Result<$report> {

@@ -1,7 +1,6 @@
-//! From the flags to a list of named sources. Nothing is read here.
+//! Turns the source flags into a list of named sources, without reading any.
 //!
-//! Invariant: the list is in the order of the command line, and no two names share the variables
-//! that hold their credentials.
+//! The list is in command-line order, and no two names map to the same credential variables.
 
 use std::path::PathBuf;
 
@@ -22,7 +21,7 @@ pub struct SourceSpec {
 }
 
 pub enum SourceKind {
-    /// With the cluster that has its nodes' labels, if one is given.
+    /// With the Kubernetes cluster that supplies its nodes' labels, if one is given.
     YuniKorn(Address, Option<KubeOptions>),
     Yarn(Address),
     Kubernetes(KubeOptions),
@@ -42,14 +41,13 @@ impl SourceKind {
     }
 }
 
-/// A source as the command line gives it.
+/// A source on the command line, before default names are assigned.
 struct SourceArg<'a> {
     position: Option<usize>,
     name: Option<&'a str>,
     kind: SourceKind,
 }
 
-/// The sources, or what is wrong with the flags.
 pub fn source_specs(
     flags: &SourceFlags,
     matches: &ArgMatches,
@@ -91,8 +89,9 @@ pub fn source_specs(
     name_all(sources)
 }
 
-/// The place for a context in the YuniKorn source whose labels it has: the one of its name, or
-/// the only one if it has none. `None` if it is a cluster of its own.
+/// Pairs a Kubernetes context with the YuniKorn source whose node labels it supplies: the one
+/// called `name`, or the only one. Gives that source's field to fill, or `None` if the context is a
+/// cluster of its own.
 fn labels_for<'s>(
     sources: &'s mut [SourceArg],
     name: Option<&str>,
@@ -111,7 +110,7 @@ fn labels_for<'s>(
     }
 }
 
-/// Names that were given come first, and a default name makes way for them with a number.
+/// Gives unnamed sources their default names, with a number added where a name is taken.
 fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, SourceFlagError> {
     let mut taken = std::collections::HashSet::new();
     for name in sources.iter().filter_map(|source| source.name) {
@@ -150,7 +149,8 @@ fn named_context(text: &str) -> (Option<&str>, &str) {
     named.map_or((None, text), |(name, context)| (Some(name), context))
 }
 
-/// A name has no `.`, which sets off a part, and can be a part of a variable's name.
+/// A source's name has no `.`, which separates `SOURCE.PART`, and can be part of an environment
+/// variable's name.
 fn is_name(text: &str) -> bool {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     (1..=MAX_NAME_LENGTH).contains(&text.len()) && text.chars().all(allowed)

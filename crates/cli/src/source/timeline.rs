@@ -1,4 +1,5 @@
-//! A source as the start of a simulation: files from their beginning, any other from its present.
+//! Starts a simulation from a source: files from time zero, any other source from its present
+//! state.
 
 use allot_core::{Tick, Timeline};
 use allot_model::owner::Owner;
@@ -9,7 +10,8 @@ use crate::error::{CliError, Result};
 use crate::terminal;
 
 impl SourceArgs {
-    /// The chosen cluster, else the first, with the applications that are still to arrive on it.
+    /// The `--cluster` cluster, else the first, with the applications that are still to arrive on
+    /// it.
     pub fn timeline(self, command: &'static str) -> Result<Timeline> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
         let timeline = match self.selected_specs(command)?.first() {

@@ -76,7 +76,7 @@ fn line(fields: impl Iterator<Item = String>) -> String {
     fields.map(|field| cell(&field)).collect::<Vec<_>>().join(",") + "\n"
 }
 
-/// `text` as one field of RFC 4180, which neither a spreadsheet nor a terminal will act on.
+/// `text` as one RFC 4180 field, escaped so that neither a spreadsheet nor a terminal acts on it.
 fn cell(text: &str) -> String {
     let mut text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<i64>().is_err() {

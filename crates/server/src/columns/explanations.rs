@@ -11,7 +11,7 @@ use allot_model::{ResourceName, Resources};
 use super::resources::{by_prominence, exact_limit};
 use super::{Columns, Csv, or_empty};
 
-/// One thing that a change would alter.
+/// One line of a what-if's CSV: a figure before and after the change.
 #[derive(Clone, Default)]
 struct WhatIfRow {
     app: String,
@@ -69,7 +69,7 @@ impl Csv {
         )
     }
 
-    /// The rows of `report`.
+    /// A row for each cause of waiting.
     pub fn bottlenecks(report: Bottlenecks) -> Result<Self, QueryError> {
         let mut all = Resources::default();
         report.items.iter().for_each(|row| all.add(&row.demand));
@@ -117,7 +117,7 @@ fn loss(figure: &'static str, Loss { app, queue, tasks, .. }: &Loss) -> WhatIfRo
     WhatIfRow { app, queue, figure, before: "0".into(), after, ..WhatIfRow::default() }
 }
 
-/// Where a queue has no row, its figures are empty.
+/// The figures of one queue that differ. They are empty on the side where the queue does not exist.
 fn differences(QueueChange { before, after }: &QueueChange) -> Vec<WhatIfRow> {
     let Some(either) = after.as_ref().or(before.as_ref()) else { return Vec::new() };
     let difference = |figure, resource: &str, value: &dyn Fn(&QueueRow) -> String| WhatIfRow {

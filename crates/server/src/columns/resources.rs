@@ -5,7 +5,7 @@ use allot_model::format::{self, NOT_APPLICABLE, resource_title};
 use allot_model::query::Window;
 use allot_model::{Amount, Limit, ResourceName, Resources, Unit};
 
-/// As many as fit on a line beside a name.
+/// As many resource columns as fit on a line beside a name.
 const MAX_MAIN_RESOURCES: usize = 4;
 
 /// Whether people plan work by `resource`: not so for pod slots, disk or huge pages.
@@ -25,7 +25,8 @@ pub fn main_resources<'a>(amounts: impl IntoIterator<Item = &'a Resources>) -> V
     present
 }
 
-/// A resource as the title of a column, without its maker where that is enough to tell it.
+/// A resource's column title. Its vendor prefix is left out unless another of `among` would look
+/// the same.
 pub fn title<'a>(resource: &'a ResourceName, among: &[ResourceName]) -> &'a str {
     fn short(resource: &ResourceName) -> &str {
         resource_title(resource).rsplit('/').next().unwrap_or_default()
@@ -62,7 +63,7 @@ pub(super) fn by_prominence(listed: &Resources) -> Vec<ResourceName> {
     resources
 }
 
-/// A resource as the header of an inventory names it.
+/// A resource's name in a CSV header, as a node inventory spells it.
 pub(super) fn resource_header(resource: &ResourceName) -> String {
     match resource.as_str() {
         name @ ("cpu" | "memory") => name.into(),

@@ -1,4 +1,4 @@
-//! `allot admin audit`.
+//! `allot admin audit`: lists the audit log.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

@@ -1,5 +1,5 @@
-//! `allot admin backup`. The file is either a whole backup or as it was before, and only its owner
-//! may read it.
+//! `allot admin backup`: copies the store. The file is replaced atomically, and only its owner may
+//! read it.
 
 use std::fs::{self, File};
 use std::io;
@@ -51,7 +51,8 @@ impl BackupCommand {
     }
 }
 
-/// The last step is a rename, which would replace a device, or the very store that is being read.
+/// Refuses a destination that the final rename must not replace: a device, or a file of the store
+/// itself.
 fn check_destination(file: &Path, folder: &Path, data: Option<&Path>) -> io::Result<()> {
     let Ok(existing) = fs::metadata(file) else { return Ok(()) };
     if !existing.is_file() {

@@ -1,4 +1,4 @@
-//! The flags that every change takes, and what is printed of it.
+//! The flags that every admin edit takes, and the printing of its preview or result.
 
 use std::io::{self, Write};
 
@@ -15,7 +15,7 @@ use crate::output::text::{heading, paragraph, sentence};
 use crate::output::{OutputFlags, json};
 use crate::terminal;
 
-// It has no `--limit`, which would seem to bound the change and not its preview.
+// There is no `--limit`, which would seem to bound the edit and not its preview.
 #[derive(Args)]
 #[command(next_help_heading = "Change")]
 pub struct ChangeFlags {

@@ -1,4 +1,5 @@
-//! `allot admin config` and `apply`. What the one prints, the other takes.
+//! `allot admin config` and `allot admin apply`. The output of the first is valid input for the
+//! second.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! How two versions differ, for a preview and for the history alike.
+//! Prints how two configuration versions differ, for a preview or for the history.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use allot_model::report::Difference;
 use crate::output::OutputFlags;
 use crate::output::text::{heading, list, paragraph};
 
-/// Of the nodes that change alike. JSON has the others.
+/// The most names printed for nodes with the same change. The JSON output has the rest.
 const MAX_NODE_NAMES: usize = 40;
 
 pub fn write(difference: &Difference, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {

@@ -1,5 +1,5 @@
-//! `allot admin`. It decides nothing: each change is one batch, which the server checks and makes
-//! whole or not at all.
+//! `allot admin`: edits a running server. Each command sends one batch, which the server validates
+//! and applies atomically.
 
 mod audit;
 mod backup;

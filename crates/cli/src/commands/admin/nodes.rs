@@ -1,4 +1,4 @@
-//! The commands about nodes, each of which takes names or a selector.
+//! The admin commands that edit nodes, chosen by name or by selector, and `allot admin overrides`.
 
 use allot_model::admin::{Batch, Edit, Nodes};
 use allot_model::format::{count, excerpt};
@@ -121,7 +121,7 @@ fn take_labels(words: &mut Vec<String>) -> Result<(Labels, Vec<LabelKey>), NodeA
     Ok((set, remove))
 }
 
-/// The key in `word`, with the value unless it is to be removed.
+/// Splits `KEY=VALUE` into a key and a value, and `KEY-` into a key to remove.
 fn split_label(word: &str) -> Option<(&str, Option<&str>)> {
     let set = word.split_once('=').map(|(key, value)| (key, Some(value)));
     set.or_else(|| Some((word.strip_suffix('-')?, None)))

@@ -1,4 +1,4 @@
-//! `allot admin partition`.
+//! `allot admin partition`: adds and removes partitions, and assigns nodes to them.
 
 use allot_model::admin::Edit;
 use allot_model::{PartitionName, Selector};

@@ -1,4 +1,4 @@
-//! `allot admin queue`.
+//! `allot admin queue`: closes, opens and removes queues.
 
 use allot_model::QueuePath;
 use allot_model::admin::Edit;

@@ -1,4 +1,4 @@
-//! `allot admin token`.
+//! `allot admin token`: creates, lists and revokes API tokens.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -71,7 +71,8 @@ impl TokenCommand {
                 let lifetime_seconds = expires_in.map(|time| time.as_secs());
                 let comment = comment.unwrap_or_default();
                 let request = TokenRequest { user, role, groups, comment, lifetime_seconds };
-                // Asked first, so that nothing can fail between making the secret and printing it.
+                // Requested first, so that nothing can fail between creating the secret and
+                // printing it.
                 warn_unless_durable(client.tokens()?.durable);
                 let made = client.create_token(&request)?;
                 let id = printable(&made.token.id);

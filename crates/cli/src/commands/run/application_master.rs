@@ -1,8 +1,9 @@
-//! All talk with the server after the submission. It is done on other threads, so that a server
-//! which does not answer holds up neither a signal nor a command's end.
+//! Talks to the server after the submission, as a YARN ApplicationMaster does: heartbeats, releases
+//! and the finish. It uses other threads, so that a silent server delays neither a signal nor a
+//! command's exit.
 //!
-//! Invariant: the tasks count as held until a lease has passed since the last renewal was *sent*,
-//! which is never later than the server thinks.
+//! The tasks count as held for one lease from when the last successful heartbeat was *sent*, so
+//! this process never believes in a lease that the server has ended.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
@@ -14,11 +15,11 @@ use super::{RunError, SupervisorEvent};
 use crate::error::CliError;
 use crate::terminal;
 
-/// The reason for a wait changes without an event, so it is asked for at least this often.
+/// The longest that a heartbeat waits for an event. The reason for a wait can change without one.
 const MAX_POLL_WAIT: Duration = Duration::from_secs(2);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-/// How long the last word is tried, after which the lease has to do.
+/// How long finishing the application is retried. After that, the lease's expiry frees the tasks.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
@@ -79,7 +80,8 @@ impl ApplicationMaster {
         }
     }
 
-    /// Passes on each heartbeat, until there can be no more.
+    /// Sends heartbeats and forwards the replies to the supervisor. Returns the error that ends
+    /// them.
     fn send_heartbeats(&self, lease: Duration, mut renewed: Instant) -> CliError {
         // The server waits half a lease at most. The rest of it is for a second attempt.
         let wait = MAX_POLL_WAIT.min(lease / 2).max(Duration::from_secs(1));
@@ -87,7 +89,8 @@ impl ApplicationMaster {
         let (mut cursor, mut is_disconnected) = (0, false);
         loop {
             let sent = Instant::now();
-            // After a break, an answer at once shows soonest that the lease is safe.
+            // After a failure, ask for an immediate reply, to confirm the lease as soon as
+            // possible.
             let wait = if is_disconnected { Duration::ZERO } else { wait };
             match client.heartbeat(&self.app, cursor, wait) {
                 Ok(beat) => {
@@ -116,7 +119,7 @@ impl ApplicationMaster {
 
     fn release_each(&self, due: Receiver<(u32, bool)>) {
         for (task, failed) in due {
-            // Any lasting error is the heartbeats' to report.
+            // A permanent error is left for the heartbeat thread to report.
             while self
                 .client
                 .release(&self.app, task, failed)

@@ -1,8 +1,9 @@
-//! `allot run`: asks a server for tasks, and runs a command here for each one that is granted.
-//! With an image it makes `pods` instead.
+//! `allot run`: asks a server for tasks, and runs a command on this machine for each one that is
+//! granted. With `--image` it creates Kubernetes pods instead.
 //!
-//! Invariant: however it ends, it leaves nothing held and nothing running. It finishes the
-//! application itself when it can; when it cannot, the lease and the `guard` do the rest.
+//! However it ends, it leaves no task held and no command running. It finishes the application
+//! itself when it can; otherwise the lease frees the tasks, and the [`orphan_killer`] ends the
+//! commands.
 
 mod application_master;
 mod error;
@@ -30,7 +31,7 @@ use crate::error::{CliError, Result};
 use crate::request::RequestFlags;
 use crate::{connection, terminal};
 
-/// Shorter ones would run out on an ordinary delay.
+/// A shorter lease would expire on an ordinary network delay.
 const MIN_LEASE: Duration = Duration::from_secs(2);
 const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 

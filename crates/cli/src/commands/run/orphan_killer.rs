@@ -1,8 +1,9 @@
 //! Kills the commands if `allot run` itself is killed. Otherwise they would go on using nodes that
 //! the server gives to others once the lease runs out.
 //!
-//! The guard is a second process of this program. It reads `+GROUP` and `-GROUP` lines from a
-//! pipe, and when that closes, for whatever cause, it kills the groups that are still listed.
+//! The orphan killer is a second process of this program. It reads `+PGID` and `-PGID` lines from a
+//! pipe, and when the pipe closes, for whatever cause, it kills the process groups that are still
+//! listed.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -11,7 +12,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// The name under which this program is the guard. A subcommand would show in completions.
+/// The `argv[0]` that makes this program the orphan killer. A subcommand would show in completions.
 const PROCESS_NAME: &str = "allot-run-guard";
 
 pub struct OrphanKiller(Child);
@@ -24,7 +25,7 @@ impl OrphanKiller {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        // A group of its own, so that it outlives a kill of the shell's whole job.
+        // A process group of its own, so that it outlives a kill of the shell's whole job.
         command.process_group(0).spawn().map(Self)
     }
 
@@ -37,7 +38,8 @@ impl OrphanKiller {
     }
 
     fn send(&mut self, sign: char, group: Pid) {
-        // One write, so that a kill cannot cut a number short. If it fails, the run is still of use.
+        // One write, so that a kill cannot cut a number short. The run goes on even if the write
+        // fails.
         if let Some(pipe) = &mut self.0.stdin {
             pipe.write_all(format!("{sign}{}\n", group.as_raw_nonzero()).as_bytes()).ok();
         }
@@ -46,22 +48,22 @@ impl OrphanKiller {
 
 impl Drop for OrphanKiller {
     fn drop(&mut self) {
-        // This closes the pipe first.
+        // `wait` closes the pipe first, which ends the orphan killer.
         self.0.wait().ok();
     }
 }
 
-/// Whether this process was started as the guard.
+/// Whether this process was started as the orphan killer.
 pub fn is_this_process() -> bool {
     std::env::args_os().next().is_some_and(|name| name == PROCESS_NAME)
 }
 
-/// The guard's own life.
+/// The main function of the orphan killer's process.
 pub fn run() {
     let mut groups = HashSet::new();
     for line in io::stdin().lines().map_while(Result::ok) {
         match line.parse::<i32>() {
-            // To the system, group 1 means every process.
+            // Never group 1: `kill(-1)` would signal every process.
             Ok(group @ 2..) => groups.insert(group),
             Ok(group) => groups.remove(&group.saturating_neg()),
             Err(_) => false,

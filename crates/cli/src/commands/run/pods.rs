@@ -73,7 +73,7 @@ pub fn run(run: RunCommand, id: String) -> Result<()> {
         Progress::Note(sentence) => terminal::note(sentence),
         Progress::Warning(warning) => terminal::warn(warning),
         Progress::Output(index, line) => {
-            // The pods go on, and are deleted, whether or not anybody reads.
+            // A closed standard output must not stop the pods, or their deletion.
             print(are_several.then_some(index), &line).ok();
         }
         Progress::Ended(ending) => {
@@ -106,7 +106,7 @@ fn utf8(word: OsString) -> Result<String, UsageError> {
         .map_err(|word| UsageError::PodCommandNotUtf8(excerpt(&word.to_string_lossy())))
 }
 
-/// Writes a line of a log as it is, or as a whole line after its task's index.
+/// Writes a line of a pod's log: unchanged, or with `index` as a prefix and a final line break.
 fn print(index: Option<usize>, line: &[u8]) -> io::Result<()> {
     let mut out = io::stdout().lock();
     if let Some(index) = index {

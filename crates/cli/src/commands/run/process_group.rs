@@ -1,6 +1,6 @@
-//! One task's command, with all that it starts: it leads a process group of its own.
+//! One task's command and its descendants, as a process group.
 //!
-//! Invariant: it counts as ended only once its whole group has, or has been killed.
+//! The command counts as ended only once its whole group has exited or been killed.
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 pub struct ProcessGroup {
     child: Child,
     grace: Duration,
-    /// When it is killed, once it has been told to stop.
+    /// When the group gets SIGKILL. It is set once the group has been told to stop.
     deadline: Option<Instant>,
 }
 
@@ -26,19 +26,19 @@ impl ProcessGroup {
     }
 
     pub fn signal(&self, signal: Signal) {
-        // It fails only if nothing is left to get it.
+        // This fails only if the group has no process left.
         kill_process_group(self.group(), signal).ok();
     }
 
-    /// Sends `signal`, and starts the grace unless that has begun.
+    /// Sends `signal`, and starts the grace period unless it has begun.
     pub fn stop(&mut self, signal: Signal) {
         self.signal(signal);
-        // A suspended process acts on no signal until it goes on.
+        // A stopped process handles no signal until it is continued.
         self.signal(Signal::CONT);
         self.deadline.get_or_insert(Instant::now() + self.grace);
     }
 
-    /// Ends its grace now.
+    /// Ends the grace period, so that the next [`Self::poll`] kills the group.
     pub fn kill(&mut self) {
         self.deadline = Some(Instant::now());
     }
@@ -47,7 +47,7 @@ impl ProcessGroup {
         self.deadline.is_some()
     }
 
-    /// Its exit status as a shell gives it, if it has ended.
+    /// The command's exit status as a shell gives it, once the group has ended.
     pub fn poll(&mut self) -> Option<u8> {
         let is_overdue = self.deadline.is_some_and(|deadline| deadline <= Instant::now());
         if is_overdue {
@@ -58,7 +58,7 @@ impl ProcessGroup {
             Err(_) => return Some(1),
         };
         if !is_overdue && test_kill_process_group(self.group()).is_ok() {
-            // What it has left behind would go on using room that is about to be given back.
+            // The command has exited, but its descendants would go on using the task's resources.
             if !self.is_stopping() {
                 self.stop(Signal::TERM);
             }
@@ -68,7 +68,7 @@ impl ProcessGroup {
     }
 }
 
-/// The exit status that stands for an end by the signal with that number.
+/// A shell's exit status for a process that `signal` killed.
 pub fn signal_exit_status(signal: i32) -> u8 {
     (128 + signal) as u8
 }

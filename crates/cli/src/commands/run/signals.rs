@@ -7,12 +7,13 @@ use rustix::process::Signal;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// These end the run. They are passed on to the commands, which then have their grace.
+/// Signals that end the run. They are forwarded to the commands, which then have their grace
+/// period.
 pub const TERMINATING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
-/// These are only passed on, as a job that saves its state on one needs.
+/// Signals that are only forwarded, for jobs that checkpoint on one.
 const FORWARDED: [Signal; 2] = [Signal::USR1, Signal::USR2];
 
-/// Catches those signals, and the one for a child's end, from now on.
+/// From now on, sends the signals above and SIGCHLD to `messages`.
 pub fn listen<M: Send + 'static>(messages: Sender<M>, wrap: fn(Signal) -> M) -> io::Result<()> {
     let runtime = Builder::new_current_thread().enable_io().build()?;
     let all = TERMINATING.into_iter().chain(FORWARDED).chain([Signal::CHILD]);
@@ -28,7 +29,8 @@ pub fn listen<M: Send + 'static>(messages: Sender<M>, wrap: fn(Signal) -> M) -> 
     thread::Builder::new().name("signals".into()).spawn(listen).map(drop)
 }
 
-/// Whether this runs under `nohup`, which catching the signal would undo. Only Linux tells.
+/// Whether SIGHUP is ignored, as under `nohup`, which a handler would undo. Always false without
+/// Linux's `/proc`.
 fn ignores_hangups() -> bool {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));

@@ -1,9 +1,9 @@
-//! Keeps the commands in step with what the server has granted.
+//! Starts and stops commands to match the tasks that the server has granted.
 //!
-//! There is a slot for each task that was asked for, and its number is the command's index.
-//! Invariant: a slot has one command at most, and that is either on a task that the latest
-//! heartbeat lists, or has been told to stop. Only a command that kept its task to the end
-//! completes its slot.
+//! There is an [`IndexedTask`] for each requested task, and its index is the command's
+//! `ALLOT_TASK_INDEX`. It has at most one command, which either holds a grant that the latest
+//! heartbeat lists or has been told to stop. It is complete only when a command exits with its
+//! grant still held; after a preemption it runs again.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
@@ -26,7 +26,7 @@ use crate::error::{CliError, Result};
 use crate::output::text::sentence;
 use crate::{connection, terminal};
 
-/// No signal tells of a grandchild's end, so a group that is stopping is looked at this often.
+/// No SIGCHLD comes when a grandchild exits, so a stopping process group is polled this often.
 const STOPPING_POLL_INTERVAL: Duration = Duration::from_millis(25);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Linux refuses to start a command with a variable of over 128 KiB.
@@ -45,11 +45,12 @@ pub struct RunOptions {
 #[derive(Default)]
 struct IndexedTask {
     process: Option<ProcessGroup>,
-    /// The number of the task that its command holds; `None` once that has been taken away.
+    /// The server's number for the granted task that the command runs on; `None` once that is taken
+    /// away.
     grant: Option<u32>,
-    /// Where it runs, or last did.
+    /// The node of the current or last grant.
     node: String,
-    /// How many times its command has been started.
+    /// How many times the command has been started.
     attempts: u32,
     is_complete: bool,
 }
@@ -59,9 +60,9 @@ pub struct Supervisor<'a> {
     master: &'a ApplicationMaster,
     orphan_killer: OrphanKiller,
     tasks: Vec<IndexedTask>,
-    /// The granted tasks that no slot has taken yet.
+    /// The grants on which no command has been started yet, by the server's task number.
     grants: BTreeMap<u32, TaskRow>,
-    /// Every task that has been among those.
+    /// The number of every grant so far, so that none is used twice.
     seen: HashSet<u32>,
     /// The status of the first command that failed.
     status: Option<u8>,
@@ -69,7 +70,7 @@ pub struct Supervisor<'a> {
     stop_cause: Option<CliError>,
     /// Since when nothing has been running.
     idle_since: Instant,
-    /// Why tasks wait, as last told.
+    /// The server's reason for the wait, as last printed; `None` while no task is pending.
     wait_reason: Option<String>,
 }
 
@@ -94,7 +95,7 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    /// Runs until every slot is complete, or the run is cut short and every command has ended.
+    /// Runs until every task is complete, or the run is cut short and every command has ended.
     pub fn run(mut self, inbox: &Receiver<SupervisorEvent>) -> Result<()> {
         loop {
             let is_stopping = self.processes().any(|process| process.is_stopping());
@@ -103,7 +104,8 @@ impl<'a> Supervisor<'a> {
             if self.processes().next().is_some() {
                 self.idle_since = Instant::now();
             }
-            // First, so that a command which has ended by itself is not taken for preempted.
+            // Reap before reading heartbeats, so that a command that exited is not taken for
+            // preempted.
             self.reap();
             for message in first.into_iter().chain(inbox.try_iter()) {
                 match message {
@@ -169,14 +171,14 @@ impl<'a> Supervisor<'a> {
             let tasks = count(app.pending, "task");
             self.options.report(format_args!("Waiting for {tasks}{}", after_colon(reason)));
         }
-        // Once a wait, since each answer costs the server a trial.
+        // Ask only when a wait begins, since each answer costs the server a trial.
         if reason.is_some() && self.wait_reason.is_none() && !self.options.quiet {
             self.master.ask_why();
         }
         self.wait_reason = reason;
     }
 
-    /// Tells the answer to why it waits, unless the wait has ended meanwhile.
+    /// Prints why the application waits, unless the wait has ended meanwhile.
     fn explain(&self, answer: &Explanation) {
         if self.wait_reason.is_none() || !matches!(answer.verdict, Verdict::Waits | Verdict::Never)
         {
@@ -201,7 +203,7 @@ impl<'a> Supervisor<'a> {
 
     fn on_signal(&mut self, signal: Signal) {
         if signal == Signal::CHILD {
-            // It has only woken the loop.
+            // SIGCHLD only wakes the loop, which then reaps.
         } else if !TERMINATING.contains(&signal) {
             self.processes().for_each(|process| process.signal(signal));
         } else if self.stop_cause.is_some() {
@@ -212,7 +214,7 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    /// Takes note of the commands that have ended, and gives their tasks back.
+    /// Collects the commands that have exited, and releases their tasks.
     fn reap(&mut self) {
         for (index, task) in self.tasks.iter_mut().enumerate() {
             let Some(process) = &mut task.process else { continue };
@@ -235,7 +237,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn start_granted(&mut self) {
-        // A gang starts together, so none of it does while any of its last attempt lingers.
+        // A gang starts together, so it waits until every command of its last attempt has exited.
         let lingers = |task: &IndexedTask| task.grant.is_none() && task.process.is_some();
         if self.stop_cause.is_some() || (self.options.gang && self.tasks.iter().any(lingers)) {
             return;
@@ -250,7 +252,8 @@ impl<'a> Supervisor<'a> {
                 starts.push((index, grant));
             }
         }
-        // A task that was preempted just as its command ended is granted again, for no slot.
+        // A task that was preempted just as its command exited is granted again, though nothing
+        // needs it.
         if !self.tasks.iter().any(lingers) {
             let spare = std::mem::take(&mut self.grants);
             spare.into_keys().for_each(|task| self.master.release(task, false));
@@ -285,8 +288,8 @@ impl<'a> Supervisor<'a> {
             .env("ALLOT_TASK_INDEX", index.to_string())
             .env("ALLOT_TASK_COUNT", options.count.to_string())
             .env("ALLOT_ATTEMPT", task.attempts.to_string());
-        // Several cannot share an input, and a group in the background is suspended if it reads
-        // the terminal.
+        // Several commands cannot share standard input, and a background process group is stopped
+        // if it reads the terminal.
         if options.count > 1 || io::stdin().is_terminal() {
             command.stdin(Stdio::null());
         }

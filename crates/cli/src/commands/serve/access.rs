@@ -1,4 +1,4 @@
-//! The flags of `allot serve` that say who is let in, and how much one client may ask.
+//! The flags of `allot serve` for authentication, trusted proxies and rate limits.
 
 use std::net::SocketAddr;
 use std::str::FromStr;

@@ -25,7 +25,8 @@ impl HistoryFlags {
     /// Records the history of `writer`'s clusters until the result is dropped.
     pub fn start(self, writer: &Writer) -> Result<Sampler> {
         let Self { history_labels: labels, history_interval: interval } = self;
-        // A key that one cluster lacks may be meant for another.
+        // With several clusters there is no warning, since a key that one lacks may be meant for
+        // another.
         if let [Ok(only)] = writer.hub().all().as_slice() {
             unknown_keys("--history-label", &labels, &only.cluster).for_each(terminal::warn);
         }

@@ -1,5 +1,6 @@
-//! `allot serve`. It listens before it reads, so a busy port fails at once and probes are
-//! answered while a large source loads. A live source that is down does not keep it from serving.
+//! `allot serve`: runs the server. It listens before it reads its sources, so a busy port fails at
+//! once and probes are answered while a large source loads. A live source that is down does not
+//! stop it.
 
 mod access;
 mod history;
@@ -28,8 +29,8 @@ use crate::source::{
 };
 use crate::{Program, connection, terminal};
 
-/// How long the line with the address waits for live sources, so that a script which asks at once
-/// is answered by those that are well.
+/// How long the "Serving" line waits for the first reads of live sources. A script that sends a
+/// request as soon as it sees that line then gets data from every healthy source.
 const FIRST_READ_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
@@ -77,7 +78,7 @@ impl ServeCommand {
             .init();
         let runtime = Runtime::new().map_err(CliError::Serve)?;
         let outcome = runtime.block_on(self.serve(sources, kube_scheduler, program));
-        // Dropping it would wait for a source that is still being read.
+        // Dropping the runtime would wait for a source that is still being read.
         runtime.shutdown_background();
         outcome
     }
@@ -199,8 +200,8 @@ async fn first_reads_attempted(hub: &Hub) {
     }
 }
 
-/// Scripts wait for the first line on standard output, so it comes after every note. `token` is one
-/// that the admin cannot know yet.
+/// Prints the server's address. Scripts wait for this line, so it comes after every note. `token`
+/// is a generated admin token, which is printed as a sign-in link.
 fn announce(
     hub: &Hub,
     address: SocketAddr,
@@ -209,7 +210,8 @@ fn announce(
     token: Option<&AdminToken>,
 ) {
     let clusters = hub.all();
-    // A key that one cluster lacks may be meant for another.
+    // With several clusters there is no warning, since a key that one lacks may be meant for
+    // another.
     if let [Ok(only)] = clusters.as_slice() {
         unknown_keys("--metrics-label", metrics_labels, &only.cluster).for_each(terminal::warn);
     }
@@ -227,7 +229,7 @@ fn announce(
         let link = Params::default().plus("token", token.reveal()).url("/sign-in");
         lines += &format!("Sign in to make changes: http://{address}{base_path}{link}\n");
     }
-    // The server is of use whether or not anyone reads this.
+    // A closed standard output must not stop the server.
     terminal::write_stdout(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
 }
 
