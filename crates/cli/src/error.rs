@@ -4,16 +4,17 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::str::{FromStr, Utf8Error};
+use std::str::Utf8Error;
 
 use allot_client::Error;
 use allot_core::{Finding, in_words};
+use allot_formats::diagnostic::LoadError;
+use allot_formats::source::SourceError;
 use allot_model::ResourceName;
 use allot_model::query::QueryError;
 use allot_service::questions::Unanswered;
-use allot_service::{AdminToken, OpenError, StartError, StoreError};
-use allot_sources::files::LoadError;
-use allot_sources::live::SourceError;
+use allot_service::tokens::MalformedToken;
+use allot_service::{OpenError, StartError, StoreError};
 
 use crate::commands::NodeArgsError;
 #[cfg(unix)]
@@ -92,7 +93,7 @@ pub enum UsageError {
     #[error("--proxy-role names a group, so it needs --proxy-groups-header")]
     NoGroupsHeader,
     #[error("{ADMIN_TOKEN_VAR}: {0}")]
-    AdminToken(<AdminToken as FromStr>::Err),
+    AdminToken(MalformedToken),
     #[error("give --server or --data, not both")]
     BackupFromServerAndData,
     #[error("one version has no CSV; use -o json")]

@@ -6,7 +6,7 @@ use allot_core::query;
 use allot_model::LabelKey;
 use allot_model::format::{count, printable};
 use allot_model::query::{AppFilter, Window};
-use allot_sources::files::Loaded;
+use allot_sources::loader::Loaded;
 use clap::{Args, ValueHint};
 
 use crate::error::Result;

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use allot_formats::export;
 use allot_service::Snapshot;
-use allot_sources::export;
 use clap::{Args, ValueHint};
 
 use crate::error::{CliError, Result};

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use allot_core::Timeline;
+use allot_formats::duration::parse_duration;
 use allot_model::format::{count, integer};
 use allot_model::report::{QueueRow, Simulation};
 use allot_model::{PartitionName, ResourceName, Resources};
 use allot_server::columns::{self, Csv, duration, in_words, is_main, main_resources};
-use allot_sources::files::parse_duration;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 

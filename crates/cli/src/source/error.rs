@@ -1,7 +1,8 @@
 //! Mistakes in the flags that name sources.
 
+use allot_formats::source::SourceError;
 use allot_model::format::excerpt;
-use allot_sources::live::{SourceError, YARN_HAS_PARTITIONS};
+use allot_sources::yarn::YARN_HAS_PARTITIONS;
 
 use super::spec::MAX_NAME_LENGTH;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use allot_model::LabelKey;
 use allot_model::spec::ClusterSpec;
-use allot_service::Reread;
-use allot_sources::files::{self, Loaded, Progress};
+use allot_service::ReloadFiles;
+use allot_sources::loader::{self, Loaded, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::open::unknown_keys;
@@ -26,24 +26,24 @@ pub struct FileSet {
 impl FileSet {
     /// Reads the cluster as the files describe it, and prints their warnings and notes.
     pub fn load(&self) -> Result<Loaded> {
-        let loaded = files::load_watched(&self.paths, self.partition_by.clone(), &bar())?;
+        let loaded = loader::load_watched(&self.paths, self.partition_by.clone(), &bar())?;
         Ok(self.print_diagnostics(loaded))
     }
 
     /// Reads the files as the start of a schedule. The caller prints the diagnostics, if any.
     pub(super) fn scenario(&self) -> Result<(ClusterSpec, Loaded)> {
-        Ok(files::scenario(&self.paths, self.partition_by.clone(), &bar())?)
+        Ok(loader::scenario(&self.paths, self.partition_by.clone(), &bar())?)
     }
 
     /// How a server reads the files again. `None` if there are none, or if one is standard input
     /// or a pipe, which can be read only once.
-    pub(super) fn reloader(self) -> Option<Reread> {
+    pub(super) fn reloader(self) -> Option<ReloadFiles> {
         let Self { paths, partition_by } = self;
         if paths.is_empty() || !paths.iter().all(|path| path.is_file() || path.is_dir()) {
             return None;
         }
-        let read = move || files::scenario(&paths, partition_by.clone(), &|_| {});
-        Some(Box::new(move || read().map(|(spec, _)| spec).map_err(|error| error.to_string())))
+        let read = move || Ok(loader::scenario(&paths, partition_by.clone(), &|_| {})?.0);
+        Some(Box::new(read))
     }
 
     pub(super) fn print_diagnostics(&self, mut loaded: Loaded) -> Loaded {

@@ -4,11 +4,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use allot_formats::duration::parse_duration;
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 use allot_service::{Bell, Writer};
 use allot_shim::{ApiConnection, ConnectionOptions, ShimOptions};
-use allot_sources::files;
 use clap::Args;
 
 use super::SourceFlagError;
@@ -35,10 +35,10 @@ pub struct KubeSchedulerFlags {
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
     /// How long replicas wait for a leader that has gone silent [default: 15s]
-    #[arg(long, value_name = "TIME", value_parser = files::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     lease_duration: Option<Duration>,
     /// How long a gang may stay partly bound before it is released [default: 60s]
-    #[arg(long, value_name = "TIME", value_parser = files::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     gang_timeout: Option<Duration>,
 }
 

@@ -19,7 +19,8 @@ use allot_client::Client;
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_service::Snapshot;
-use allot_sources::live::{Bounds, YARN_HAS_PARTITIONS};
+use allot_sources::poller::Bounds;
+use allot_sources::yarn::YARN_HAS_PARTITIONS;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use allot_core::{Cluster, Finding, query};
+use allot_formats::diagnostic::Diagnostic;
+use allot_formats::source::{Attachment, SourceError};
 use allot_kube::{self as kubernetes, KubeOptions};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
 use allot_service::{Attached, Clock, LiveDemo, Snapshot, StartError, Writer};
 use allot_sources::demo::Demo;
-use allot_sources::files::{Diagnostic, Loaded};
-use allot_sources::live::{Address, Attachment, Bounds, Credentials, Http, Poller, SourceError};
+use allot_sources::loader::Loaded;
+use allot_sources::poller::{Address, Bounds, Credentials, Http, Poller};
 use allot_sources::yarn::Yarn;
 use allot_sources::yunikorn::YuniKorn;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use allot_kube::KubeOptions;
 use allot_sources::demo::DEFAULT_NODES;
-use allot_sources::live::{Address, Credentials};
+use allot_sources::poller::{Address, Credentials};
 use clap::ArgMatches;
 
 use super::SourceFlagError;

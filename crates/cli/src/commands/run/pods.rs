@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::channel;
 
 use allot_kube::KubeOptions;
-use allot_kube::launch::{Ending, Launch, LaunchOptions, Progress};
+use allot_kube::launcher::{Launch, LaunchEvent, LaunchOptions, LaunchResult};
 use allot_model::format::excerpt;
 use clap::{Args, ValueHint};
 use rustix::process::Signal;
@@ -48,7 +48,7 @@ impl PodRunFlags {
 
 enum PodRunEvent {
     Signal(Signal),
-    Ended(Ending),
+    Ended(LaunchResult),
 }
 
 pub fn run(run: RunCommand, id: String) -> Result<()> {
@@ -68,20 +68,20 @@ pub fn run(run: RunCommand, id: String) -> Result<()> {
     // Before any pod is made, so that no signal ends this process with one left.
     signals::listen(messages.clone(), PodRunEvent::Signal).map_err(RunError::CatchSignals)?;
     let are_several = request.count > 1;
-    let tell = move |progress: Progress| match progress {
-        Progress::Note(_) if quiet => {}
-        Progress::Note(sentence) => terminal::note(sentence),
-        Progress::Warning(warning) => terminal::warn(warning),
-        Progress::Output(index, line) => {
+    let on_event = move |event: LaunchEvent| match event {
+        LaunchEvent::Note(_) if quiet => {}
+        LaunchEvent::Note(sentence) => terminal::note(sentence),
+        LaunchEvent::Warning(warning) => terminal::warn(warning),
+        LaunchEvent::Output(index, line) => {
             // A closed standard output must not stop the pods, or their deletion.
             print(are_several.then_some(index), &line).ok();
         }
-        Progress::Ended(ending) => {
-            messages.send(PodRunEvent::Ended(ending)).ok();
+        LaunchEvent::Ended(result) => {
+            messages.send(PodRunEvent::Ended(result)).ok();
         }
     };
     let launch =
-        Launch::start(options, tell).map_err(|error| RunError::LaunchPods(error.into()))?;
+        Launch::start(options, on_event).map_err(|error| RunError::LaunchPods(error.into()))?;
     let mut stopped_by = None;
     for message in inbox {
         match message {
@@ -90,12 +90,14 @@ pub fn run(run: RunCommand, id: String) -> Result<()> {
                 launch.stop();
             }
             PodRunEvent::Signal(_) => {}
-            PodRunEvent::Ended(Ending::Finished(0)) => return Ok(()),
-            PodRunEvent::Ended(Ending::Finished(status)) => return Err(CliError::Exit(status)),
-            PodRunEvent::Ended(Ending::Failed(reason)) => {
+            PodRunEvent::Ended(LaunchResult::Finished(0)) => return Ok(()),
+            PodRunEvent::Ended(LaunchResult::Finished(status)) => {
+                return Err(CliError::Exit(status));
+            }
+            PodRunEvent::Ended(LaunchResult::Failed(reason)) => {
                 return Err(RunError::PodsFailed { reason }.into());
             }
-            PodRunEvent::Ended(Ending::Stopped) => break,
+            PodRunEvent::Ended(LaunchResult::Stopped) => break,
         }
     }
     Err(CliError::Exit(stopped_by.unwrap_or(1)))

@@ -14,7 +14,7 @@ use std::time::Duration;
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
 use allot_server::{Access, Audience, BasePath, Listener, Settings, service, stop_signal};
-use allot_service::{AdminToken, Desk, Hub, OpenError, Store, Writer};
+use allot_service::{AdminToken, Corruption, Desk, Hub, OpenError, Store, Writer};
 use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
@@ -106,7 +106,8 @@ impl ServeCommand {
         let policy = access.policy(address, token.clone())?;
         let audience = policy.audience;
         let store = data.as_deref().map(Store::open).transpose()?.unwrap_or_default();
-        let damaged = |cause| OpenError::Damaged(data.unwrap_or_default(), format!("{cause}"));
+        let damaged =
+            |cause| OpenError::Corrupt(data.unwrap_or_default(), Corruption::Unreadable(cause));
         let access = Access::open(store.clone(), policy).map_err(damaged)?;
         let stop = stop_signal().map_err(CliError::Serve)?;
         let listener =
