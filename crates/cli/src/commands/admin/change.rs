@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use allot_model::admin::{Batch, Edit};
+use allot_model::admin::Batch;
 use allot_model::query::Window;
 use allot_model::report::{Applied, Preview};
 use clap::{Args, ValueEnum};
@@ -54,13 +54,9 @@ impl ReplyFormat {
 }
 
 impl ChangeFlags {
-    pub fn apply(self, edit: Edit, server: &ServerFlags) -> Result<()> {
-        self.apply_batch(edit.into(), server)
-    }
-
-    pub fn apply_batch(self, batch: Batch, server: &ServerFlags) -> Result<()> {
+    pub fn apply(self, batch: impl Into<Batch>, server: &ServerFlags) -> Result<()> {
         let Self { dry_run, comment, base, format } = self;
-        let batch = Batch { base, comment: comment.unwrap_or_default(), ..batch };
+        let batch = Batch { base, comment: comment.unwrap_or_default(), ..batch.into() };
         let client = server.connect()?;
         if dry_run {
             let preview = client.preview(&batch, Window::ALL)?;

@@ -13,6 +13,7 @@ mod queue;
 mod token;
 
 use allot_client::Client;
+use allot_model::admin::Edit;
 use clap::{Args, Subcommand, ValueHint};
 
 pub use self::nodes::NodeArgsError;
@@ -32,13 +33,13 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct AdminCommand {
     #[command(subcommand)]
-    action: AdminSubcommand,
+    action: AdminAction,
     #[command(flatten)]
     server: ServerFlags,
 }
 
 #[derive(Subcommand)]
-enum AdminSubcommand {
+enum AdminAction {
     /// Set and remove labels on nodes, whatever the nodes report
     Label(nodes::LabelCommand),
     /// Keep new work off nodes
@@ -76,20 +77,20 @@ impl AdminCommand {
     pub fn run(self) -> Result<()> {
         let server = &self.server;
         match self.action {
-            AdminSubcommand::Label(command) => command.run(server),
-            AdminSubcommand::Cordon(command) => command.cordon(server),
-            AdminSubcommand::Uncordon(command) => command.uncordon(server),
-            AdminSubcommand::Reset(command) => command.reset(server),
-            AdminSubcommand::Overrides(command) => command.run(server),
-            AdminSubcommand::Partition(command) => command.run(server),
-            AdminSubcommand::Queue(command) => command.run(server),
-            AdminSubcommand::Config(command) => command.run(server),
-            AdminSubcommand::Apply(command) => command.run(server),
-            AdminSubcommand::History(command) => command.run(server),
-            AdminSubcommand::Rollback(command) => command.run(server),
-            AdminSubcommand::Backup(command) => command.run(server),
-            AdminSubcommand::Token(command) => command.run(server),
-            AdminSubcommand::Audit(command) => command.run(server),
+            AdminAction::Label(command) => command.run(server),
+            AdminAction::Cordon(args) => args.apply(|nodes| Edit::Cordon { nodes }, server),
+            AdminAction::Uncordon(args) => args.apply(|nodes| Edit::Uncordon { nodes }, server),
+            AdminAction::Reset(args) => args.apply(|nodes| Edit::Reset { nodes }, server),
+            AdminAction::Overrides(command) => command.run(server),
+            AdminAction::Partition(command) => command.run(server),
+            AdminAction::Queue(command) => command.run(server),
+            AdminAction::Config(command) => command.run(server),
+            AdminAction::Apply(command) => command.run(server),
+            AdminAction::History(command) => command.run(server),
+            AdminAction::Rollback(command) => command.run(server),
+            AdminAction::Backup(command) => command.run(server),
+            AdminAction::Token(command) => command.run(server),
+            AdminAction::Audit(command) => command.run(server),
         }
     }
 }

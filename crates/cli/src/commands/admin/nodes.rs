@@ -55,18 +55,6 @@ struct NodeEditFlags {
 }
 
 impl NodeArgs {
-    pub fn cordon(self, server: &ServerFlags) -> Result<()> {
-        self.apply(|nodes| Edit::Cordon { nodes }, server)
-    }
-
-    pub fn uncordon(self, server: &ServerFlags) -> Result<()> {
-        self.apply(|nodes| Edit::Uncordon { nodes }, server)
-    }
-
-    pub fn reset(self, server: &ServerFlags) -> Result<()> {
-        self.apply(|nodes| Edit::Reset { nodes }, server)
-    }
-
     pub fn apply(self, edit: impl FnOnce(Nodes) -> Edit, server: &ServerFlags) -> Result<()> {
         let Self { names, flags: NodeEditFlags { selector, known, change } } = self;
         let usage = |error| Err(UsageError::NodeArgs(error).into());
@@ -80,7 +68,7 @@ impl NodeArgs {
             }
             (Some(selector), true) => Nodes::Selector(selector),
         };
-        change.apply_batch(Batch { known_nodes_only: known, ..edit(nodes).into() }, server)
+        change.apply(Batch { known_nodes_only: known, ..edit(nodes).into() }, server)
     }
 }
 
