@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::support::captures::{captured, source_when, yunikorn};
 use crate::support::mock::{Mock, reply, target};
-use crate::support::{Run, Server, allot};
+use crate::support::{RunOutput, Server, allot};
 
 #[test]
 fn viewers_cost_the_source_nothing() {
@@ -45,7 +45,7 @@ fn no_credential_is_in_any_output() {
         format!("nodes --demo {}", bad.url.replace("//", "//ana:hunter2@")),
         "--help".into(),
     ] {
-        let run = Run::of(with_header(&line), "");
+        let run = RunOutput::of(with_header(&line), "");
         outputs.extend([run.out, run.err]);
     }
     let server = Server::of(with_header(&format!("serve --listen 127.0.0.1:0 {sources}")));

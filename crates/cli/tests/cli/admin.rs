@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::{Run, Server, TOKEN, allot, assert_contains, run};
+use crate::support::{RunOutput, Server, TOKEN, allot, assert_contains, run};
 
-fn admin_on(server: &Server, line: &str, input: &str) -> Run {
+fn admin_on(server: &Server, line: &str, input: &str) -> RunOutput {
     let mut command = allot(&format!("admin {line} --server {}", server.url()));
     command.env("ALLOT_TOKEN", TOKEN);
-    Run::of(command, input)
+    RunOutput::of(command, input)
 }
 
 #[apply(cli_test!)]
@@ -69,7 +69,7 @@ fn the_configuration_is_edited_and_backed_up() {
     for backup in [format!("--server {}", server.url()), format!("--data {data}")] {
         let mut command = allot(&format!("admin backup {copy}/allot.db {backup}"));
         command.env("ALLOT_TOKEN", TOKEN);
-        Run::of(command, "").done();
+        RunOutput::of(command, "").done();
         let restored = Server::scheduling_with(&format!("--data {copy}"));
         let versions = admin_on(&restored, "history -o json", "").json();
         assert_eq!([&versions["total"], &versions["durable"]], [&json!(5), &json!(true)]);

@@ -1,6 +1,6 @@
 //! `why`, `fit` and `whatif`.
 
-use crate::support::{Run, Server, allot, assert_contains, run, run_on, run_with};
+use crate::support::{RunOutput, Server, allot, assert_contains, run, run_on, run_with};
 
 const FILE: &str = "--file waiting.yaml";
 const POD: &str = "
@@ -11,10 +11,10 @@ spec: {containers: [{name: c, resources: {requests: {cpu: 20}}}]}
 ";
 
 /// Runs `line` as a shell would read it.
-fn run_quoted(line: &str) -> Run {
+fn run_quoted(line: &str) -> RunOutput {
     let mut command = allot("");
     command.args(shlex::split(line).unwrap());
-    Run::of(command, "")
+    RunOutput::of(command, "")
 }
 
 /// The commands that an answer offers, without the program's name.

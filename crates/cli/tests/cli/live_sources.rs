@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::captures::{captured, captures, parsed, source_when, yarn, yunikorn};
 use crate::support::mock::{Mock, down, reply, target};
-use crate::support::{Run, Server, allot, assert_contains, run, run_on, run_with};
+use crate::support::{RunOutput, Server, allot, assert_contains, run, run_on, run_with};
 
 /// The API server under the captured YuniKorn. Its watches stay open and say nothing.
 fn kubernetes() -> Mock {
@@ -163,7 +163,7 @@ fn an_export_replaces_its_file_whole_or_not_at_all() {
     let export = |source: &str| {
         let mut command = allot(&format!("export {source} --to"));
         command.arg(&file);
-        Run::of(command, "")
+        RunOutput::of(command, "")
     };
     std::fs::write(&file, "old").unwrap();
     export("--file missing.yaml").failed(1);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, allot, run_with};
+use crate::support::{RunOutput, allot, run_with};
 
 /// Each GPU model with its nodes, cores, MiB and GPUs.
 const MODELS: [(Option<&str>, [u64; 4]); 8] = [
@@ -77,7 +77,7 @@ fn the_openb_tasks_submitted_at_once_take_nearly_every_gpu() {
     let scenario = json!({"queues": [{"name": "all"}], "applications": applications(&trace)});
     let mut command = allot("simulate -o json --file - --file");
     command.arg(&nodes);
-    let report = Run::of(command, &scenario.to_string()).json();
+    let report = RunOutput::of(command, &scenario.to_string()).json();
 
     let root = &report["queues"][0];
     assert_eq!((&root["path"], &root["partition"]), (&json!("root"), &Value::Null));

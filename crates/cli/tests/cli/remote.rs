@@ -8,7 +8,7 @@ use allot_model::report::{AppState, EventKind};
 use allot_model::{NodeState, ResourceName};
 
 use crate::support::api::ApiExt;
-use crate::support::{Run, Server, allot, assert_contains, run, run_on};
+use crate::support::{RunOutput, Server, allot, assert_contains, run, run_on};
 
 #[apply(cli_test!)]
 fn a_server_gives_the_output_that_its_files_do() {
@@ -120,6 +120,9 @@ fn the_server_in_the_environment_is_asked_unless_a_flag_names_a_source() {
     for (line, file) in [("nodes", "cluster"), ("nodes --file scheduled.yaml", "scheduled")] {
         let mut command = allot(line);
         command.env("ALLOT_SERVER", server.url());
-        assert_eq!(Run::of(command, "").done(), run(&format!("nodes --file {file}.yaml")).done());
+        assert_eq!(
+            RunOutput::of(command, "").done(),
+            run(&format!("nodes --file {file}.yaml")).done()
+        );
     }
 }

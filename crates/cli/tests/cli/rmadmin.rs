@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use serde_json::Value;
 
-use crate::support::{Run, Server, TOKEN, allot, assert_contains, run};
+use crate::support::{RunOutput, Server, TOKEN, allot, assert_contains, run};
 
 const CLUSTER: &str = "../../crates/server/tests/rest/yarn/cluster.yaml";
 
@@ -26,10 +26,10 @@ fn configuration(label: &str) -> String {
 }
 
 /// As a script runs it, with the server and the token in its environment.
-fn rmadmin(server: &Server, words: &[impl AsRef<OsStr>]) -> Run {
+fn rmadmin(server: &Server, words: &[impl AsRef<OsStr>]) -> RunOutput {
     let mut command = allot("rmadmin");
     command.args(words).env("ALLOT_SERVER", server.url()).env("ALLOT_TOKEN", TOKEN);
-    Run::of(command, "")
+    RunOutput::of(command, "")
 }
 
 /// Each item of the list at `place` in a route's reply, as the values at two places in it.
@@ -48,7 +48,7 @@ fn the_transcript_replays() {
     let mut lines = transcript.lines().filter(|line| !line.starts_with('#'));
     while let Some((line, expected)) = lines.next().zip(lines.next()) {
         let words: Vec<String> = serde_json::from_str(line).unwrap();
-        let Run { status, out, err } = rmadmin(&server, &words);
+        let RunOutput { status, out, err } = rmadmin(&server, &words);
         let error = err.lines().find(|line| !line.starts_with("warning: ")).unwrap_or_default();
         let expected = expected.replace("java.io.IOException: ", "");
         assert_eq!(format!("{status} {out}{error}").trim_end(), expected, "{line}");

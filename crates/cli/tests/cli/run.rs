@@ -14,7 +14,7 @@ use allot_model::report::{AppRow, AppState};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::api::ApiExt;
-use crate::support::{Run, Server, TOKEN, allot, assert_contains};
+use crate::support::{RunOutput, Server, TOKEN, allot, assert_contains};
 
 const GPU: &str = "--request gpu=1 -l gpu=t4";
 
@@ -35,13 +35,13 @@ fn assert_released(server: &Server, state: AppState) {
     assert_eq!((app.state, app.running, app.pending), (state, 0, 0));
 }
 
-struct Running {
+struct RunProcess {
     process: Child,
     out: BufReader<ChildStdout>,
     err: BufReader<ChildStderr>,
 }
 
-impl Running {
+impl RunProcess {
     fn start(url: &str, flags: &str, script: &str) -> Self {
         let mut command = command(url, flags, script);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -56,7 +56,7 @@ impl Running {
 
     /// The next line of standard error that has `part`.
     #[track_caller]
-    fn told(&mut self, part: &str) -> String {
+    fn wait_for_stderr(&mut self, part: &str) -> String {
         let mut passed = Vec::new();
         for line in (&mut self.err).lines().map(Result::unwrap) {
             if line.contains(part) {
@@ -79,7 +79,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for RunProcess {
     fn drop(&mut self) {
         self.process.kill().ok();
         self.process.wait().ok();
@@ -101,8 +101,8 @@ fn each_task_of_a_gang_runs_once_and_knows_its_place_but_not_the_token() {
     let server = Server::scheduling();
     let script =
         "echo $ALLOT_TASK_INDEX/$ALLOT_TASK_COUNT $ALLOT_APP $ALLOT_NODES $ALLOT_NODE$ALLOT_TOKEN";
-    let out =
-        Run::of(command(&server.url(), "--request cpu=4 --count 2 --gang", script), "").done();
+    let out = RunOutput::of(command(&server.url(), "--request cpu=4 --count 2 --gang", script), "")
+        .done();
     let mut lines: Vec<_> = out.lines().collect();
     lines.sort();
     let either =
@@ -115,7 +115,7 @@ fn each_task_of_a_gang_runs_once_and_knows_its_place_but_not_the_token() {
 fn tasks_that_do_not_fit_together_take_turns_and_the_first_failure_is_the_status() {
     let server = Server::scheduling();
     let script = "echo $ALLOT_TASK_INDEX $ALLOT_NODE; exit $((ALLOT_TASK_INDEX * 7))";
-    let run = Run::of(command(&server.url(), &format!("{GPU} --count 3"), script), "");
+    let run = RunOutput::of(command(&server.url(), &format!("{GPU} --count 3"), script), "");
     assert_eq!((run.status, run.out.as_str()), (7, "0 g1\n1 g1\n2 g1\n"), "{}", run.err);
     assert_contains(&run.err, "task 2 on g1 ended with status 14");
     assert_released(&server, AppState::Failed);
@@ -124,14 +124,16 @@ fn tasks_that_do_not_fit_together_take_turns_and_the_first_failure_is_the_status
 #[apply(cli_test!)]
 fn a_single_command_has_the_input_and_leaves_nothing_behind() {
     let server = Server::scheduling();
-    let run = Run::of(command(&server.url(), "--request cpu=1 -q", "sleep 600 & cat"), "hello");
+    let run =
+        RunOutput::of(command(&server.url(), "--request cpu=1 -q", "sleep 600 & cat"), "hello");
     assert_eq!((run.status, run.out.as_str(), run.err.as_str()), (0, "hello", ""));
 }
 
 #[apply(cli_test!)]
 fn what_cannot_start_says_why_and_holds_nothing() {
     let server = Server::scheduling();
-    let fail = |flags, status| Run::of(command(&server.url(), flags, "echo"), "").failed(status);
+    let fail =
+        |flags, status| RunOutput::of(command(&server.url(), flags, "echo"), "").failed(status);
     assert_contains(&fail("--request cpu", 2), "is not like cpu=4");
     assert_contains(&fail("--request cpu=4 --count 5 --gang", 1), "root.guest");
     let error = fail("--request cpu=1 -l zone=z --timeout 1s", 1);
@@ -142,11 +144,12 @@ fn what_cannot_start_says_why_and_holds_nothing() {
     let mut missing =
         allot(&format!("run --server {} --queue guest {GPU} -- ./none", server.url()));
     assert_contains(
-        &Run::of(allot(&format!("run --server {} {GPU} -- true", server.url())), "").failed(1),
+        &RunOutput::of(allot(&format!("run --server {} {GPU} -- true", server.url())), "")
+            .failed(1),
         "ALLOT_TOKEN",
     );
     missing.env("ALLOT_TOKEN", TOKEN);
-    assert_contains(&Run::of(missing, "").failed(127), "cannot run `./none`");
+    assert_contains(&RunOutput::of(missing, "").failed(127), "cannot run `./none`");
     assert_eq!(server.client().node("g1", Window::first(0)).unwrap().node.tasks, 0);
 }
 
@@ -156,10 +159,10 @@ fn a_preempted_command_is_stopped_whole_and_run_again() {
     // The first attempt notes the signal but does not end, and has a child that ignores it.
     let script = "test $ALLOT_ATTEMPT = 2 && { echo again; exit; }; trap 'echo told' TERM
         (trap '' TERM; echo first; sleep 600) & wait; wait";
-    let mut run = Running::start(&server.url(), &format!("{GPU} --grace 2s"), script);
+    let mut run = RunProcess::start(&server.url(), &format!("{GPU} --grace 2s"), script);
     assert_eq!(run.line(), "first");
     take_the_gpu(&server);
-    assert_contains(&run.told("Stopping task 0 on g1"), "urgent");
+    assert_contains(&run.wait_for_stderr("Stopping task 0 on g1"), "urgent");
     assert_eq!(run.line(), "told");
     server.client().finish("urgent", false).unwrap();
     assert_eq!(run.end(), (Some(0), "again\n".into()));
@@ -172,7 +175,7 @@ fn signals_reach_the_command_and_its_status_comes_back() {
     let server = Server::scheduling();
     let script =
         "trap 'echo saved' USR1; trap 'exit 9' TERM; echo up; while :; do sleep 0.05; done";
-    let mut run = Running::start(&server.url(), GPU, script);
+    let mut run = RunProcess::start(&server.url(), GPU, script);
     assert_eq!(run.line(), "up");
     run.signal(Signal::USR1);
     assert_eq!(run.line(), "saved");
@@ -185,9 +188,9 @@ fn signals_reach_the_command_and_its_status_comes_back() {
 fn an_interrupted_wait_is_withdrawn() {
     let server = Server::scheduling();
     take_the_gpu(&server);
-    let mut run = Running::start(&server.url(), GPU, "echo never");
-    run.told("Waiting for 1 task: ");
-    run.told("It waits: ");
+    let mut run = RunProcess::start(&server.url(), GPU, "echo never");
+    run.wait_for_stderr("Waiting for 1 task: ");
+    run.wait_for_stderr("It waits: ");
     run.signal(Signal::INT);
     assert_eq!(run.end(), (Some(130), String::new()));
     assert_released(&server, AppState::Failed);
@@ -197,7 +200,7 @@ fn an_interrupted_wait_is_withdrawn() {
 fn a_kill_ends_the_commands_and_the_lease_frees_the_tasks() {
     let server = Server::scheduling();
     let script = "trap 'echo heard' USR1; echo up; while :; do sleep 0.05; done";
-    let mut run = Running::start(&server.url(), &format!("{GPU} --lease 3s"), script);
+    let mut run = RunProcess::start(&server.url(), &format!("{GPU} --lease 3s"), script);
     assert_eq!(run.line(), "up");
     // A signal is passed on only after the guard has been told of the command.
     run.signal(Signal::USR1);
@@ -213,27 +216,27 @@ fn a_kill_ends_the_commands_and_the_lease_frees_the_tasks() {
 #[apply(cli_test!)]
 fn a_deleted_application_stops_its_commands() {
     let server = Server::scheduling();
-    let mut run = Running::start(&server.url(), GPU, "echo up; sleep 600");
+    let mut run = RunProcess::start(&server.url(), GPU, "echo up; sleep 600");
     assert_eq!(run.line(), "up");
     server.client().remove_app("job").unwrap();
-    run.told("error: the server no longer has job");
+    run.wait_for_stderr("error: the server no longer has job");
     assert_eq!(run.end().0, Some(1));
 }
 
-/// A way to a server that can be cut.
-struct Link {
+/// Forwards connections to a server, until it is cut.
+struct TcpProxy {
     url: String,
     /// The open connections; `None` while it is cut.
     open: Arc<Mutex<Option<Vec<TcpStream>>>>,
 }
 
-impl Link {
+impl TcpProxy {
     fn to(server: &Server) -> Self {
         let (listener, target) =
             (TcpListener::bind("127.0.0.1:0").unwrap(), server.address.clone());
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let link = Self { url, open: Arc::new(Mutex::new(Some(Vec::new()))) };
-        let open = link.open.clone();
+        let proxy = Self { url, open: Arc::new(Mutex::new(Some(Vec::new()))) };
+        let open = proxy.open.clone();
         thread::spawn(move || {
             for near in listener.incoming().map(Result::unwrap) {
                 let mut open = open.lock().unwrap();
@@ -246,7 +249,7 @@ impl Link {
                 open.extend([near, far]);
             }
         });
-        link
+        proxy
     }
 
     fn cut(&self) {
@@ -255,7 +258,7 @@ impl Link {
         }
     }
 
-    fn mend(&self) {
+    fn restore(&self) {
         *self.open.lock().unwrap() = Some(Vec::new());
     }
 }
@@ -263,14 +266,14 @@ impl Link {
 #[apply(cli_test!)]
 fn a_brief_loss_of_the_server_harms_nothing() {
     let server = Server::scheduling();
-    let link = Link::to(&server);
+    let proxy = TcpProxy::to(&server);
     let script = "cat; echo $ALLOT_ATTEMPT";
-    let mut run = Running::start(&link.url, &format!("{GPU} --lease 1h"), script);
-    run.told("Task 0 runs on g1");
-    link.cut();
-    run.told("trying again while the lease lasts");
-    link.mend();
-    run.told("The server answers again");
+    let mut run = RunProcess::start(&proxy.url, &format!("{GPU} --lease 1h"), script);
+    run.wait_for_stderr("Task 0 runs on g1");
+    proxy.cut();
+    run.wait_for_stderr("trying again while the lease lasts");
+    proxy.restore();
+    run.wait_for_stderr("The server answers again");
     drop(run.process.stdin.take());
     assert_eq!(run.end(), (Some(0), "1\n".into()));
     assert_released(&server, AppState::Finished);
@@ -279,10 +282,10 @@ fn a_brief_loss_of_the_server_harms_nothing() {
 #[apply(cli_test!)]
 fn a_loss_that_outlasts_the_lease_stops_the_commands() {
     let server = Server::scheduling();
-    let link = Link::to(&server);
-    let mut run = Running::start(&link.url, &format!("{GPU} --lease 3s"), "echo up; sleep 600");
+    let proxy = TcpProxy::to(&server);
+    let mut run = RunProcess::start(&proxy.url, &format!("{GPU} --lease 3s"), "echo up; sleep 600");
     assert_eq!(run.line(), "up");
-    link.cut();
-    run.told("error: the lease has run out");
+    proxy.cut();
+    run.wait_for_stderr("error: the lease has run out");
     assert_eq!(run.end().0, Some(1));
 }

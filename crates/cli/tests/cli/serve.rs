@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use allot_model::body::Node;
 
 use crate::support::api::ApiExt;
-use crate::support::{Run, Server, TOKEN, allot, assert_contains, read_all, run};
+use crate::support::{RunOutput, Server, TOKEN, allot, assert_contains, read_all, run};
 
 #[apply(cli_test!)]
 fn the_command_line_and_the_api_give_the_same_bytes() {
@@ -66,7 +66,7 @@ fn a_token_that_was_given_is_never_printed_and_must_fit_a_header() {
 
     let mut command = allot("serve --demo --listen 127.0.0.1:0");
     command.env("ALLOT_ADMIN_TOKEN", "two words");
-    assert_contains(&Run::of(command, "").failed(2), "ALLOT_ADMIN_TOKEN: a token is made of");
+    assert_contains(&RunOutput::of(command, "").failed(2), "ALLOT_ADMIN_TOKEN: a token is made of");
 }
 
 #[apply(cli_test!)]

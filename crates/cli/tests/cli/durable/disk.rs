@@ -11,7 +11,7 @@ use allot_model::query::Window;
 use libtest_mimic::Completion;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
-use super::{Site, app, batch, connected, label, node, populate, put_queue, state, tasks};
+use super::{ServerDir, app, batch, connected, label, node, populate, put_queue, state, tasks};
 use crate::support::api::ApiExt;
 use crate::support::assert_contains;
 
@@ -117,9 +117,9 @@ fn write_again(client: &Client) -> String {
 
 #[apply(cli_test!)]
 fn a_full_disk_refuses_writes_until_it_has_room() -> Completion {
-    let site = Site::new();
-    let Some(disk) = Disk::at(&site.data()) else { return Completion::ignored_with(NO_NAMESPACES) };
-    let start = || connected(disk.within(&site.command()));
+    let dir = ServerDir::new();
+    let Some(disk) = Disk::at(&dir.data()) else { return Completion::ignored_with(NO_NAMESPACES) };
+    let start = || connected(disk.within(&dir.command()));
     let (server, client) = start();
     populate(&client);
     let before = state(&client);
@@ -140,9 +140,9 @@ fn a_full_disk_refuses_writes_until_it_has_room() -> Completion {
 
 #[apply(cli_test!)]
 fn a_read_only_disk_refuses_writes_until_it_takes_them_again() -> Completion {
-    let site = Site::new();
-    let Some(disk) = Disk::at(&site.data()) else { return Completion::ignored_with(NO_NAMESPACES) };
-    let start = || connected(disk.within(&site.command()));
+    let dir = ServerDir::new();
+    let Some(disk) = Disk::at(&dir.data()) else { return Completion::ignored_with(NO_NAMESPACES) };
+    let start = || connected(disk.within(&dir.command()));
     let (server, client) = start();
     populate(&client);
     let before = state(&client);
@@ -163,8 +163,8 @@ fn a_read_only_disk_refuses_writes_until_it_takes_them_again() -> Completion {
 /// As when a disk turns read-only under a running server. This one needs no namespace.
 #[apply(cli_test!)]
 fn a_limit_on_the_size_of_files_refuses_writes_until_it_is_lifted() {
-    let site = Site::new();
-    let (server, client) = site.start();
+    let dir = ServerDir::new();
+    let (server, client) = dir.start();
     populate(&client);
     let before = state(&client);
     let usual = getrlimit(Resource::Fsize);
@@ -176,11 +176,11 @@ fn a_limit_on_the_size_of_files_refuses_writes_until_it_is_lifted() {
     limit(Some(0));
     assert_only_reads(&client, &before);
     // Room for a part of the next change, which the log then ends with.
-    limit(Some(fs::metadata(site.data().join("allot.db-wal")).unwrap().len() + 5000));
+    limit(Some(fs::metadata(dir.data().join("allot.db-wal")).unwrap().len() + 5000));
     assert_only_reads(&client, &before);
 
     limit(usual.current);
     let after = write_again(&client);
     drop(server);
-    assert_eq!(state(&site.start().1), after);
+    assert_eq!(state(&dir.start().1), after);
 }

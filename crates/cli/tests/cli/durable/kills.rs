@@ -15,7 +15,7 @@ use allot_model::admin::{Edit, Nodes};
 use allot_model::query::{AppFilter, Window};
 use allot_model::report::AuditFilter;
 
-use super::{Site, app, batch, label, node, nodes, put_queue, tasks};
+use super::{ServerDir, app, batch, label, node, nodes, put_queue, tasks};
 use crate::support::api::ApiExt;
 
 const KILLS: u64 = 200;
@@ -31,7 +31,7 @@ trait Writer: Send {
 }
 
 /// Batches that each label and move nodes, label one that never registers, and set a queue.
-struct Admin;
+struct AdminWriter;
 
 const MOVED: [&str; 6] = ["moved-0", "moved-1", "moved-2", "moved-3", "moved-4", "moved-5"];
 
@@ -39,7 +39,7 @@ fn parity(number: u64) -> &'static str {
     if number.is_multiple_of(2) { "even" } else { "odd" }
 }
 
-impl Writer for Admin {
+impl Writer for AdminWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         let (step, nodes) = (made + 1, Nodes::Selector("pool=moved".parse().unwrap()));
         let applied = client.edit(&batch([
@@ -80,16 +80,16 @@ impl Writer for Admin {
 }
 
 /// Nodes that register, report again and leave.
-struct Fleet;
+struct NodeWriter;
 
-impl Fleet {
+impl NodeWriter {
     /// The node that a write is about, and whether it leaves.
     fn subject(made: u64) -> (String, bool) {
         (format!("agent-{}", made % 3), made % 4 == 3)
     }
 }
 
-impl Writer for Fleet {
+impl Writer for NodeWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         match Self::subject(made) {
             (name, true) => client.remove_node(&name),
@@ -110,14 +110,14 @@ impl Writer for Fleet {
 }
 
 /// One application after another, from its submission to its removal.
-struct Master {
+struct AppWriter {
     name: &'static str,
     /// The node on which each task has been seen.
     placed: HashMap<(String, u32), String>,
 }
 
 /// An application's state and the numbers of its tasks, after each of the writes but the last.
-const LIFE: [&str; 6] = [
+const LIFE_CYCLE: [&str; 6] = [
     "Running [0, 1]",
     "Running [0, 1, 2, 3]",
     "Running [0, 1, 2]",
@@ -125,22 +125,22 @@ const LIFE: [&str; 6] = [
     "Running [1, 2, 4]",
     "Finished []",
 ];
-const WRITES_IN_A_LIFE: u64 = LIFE.len() as u64 + 1;
+const WRITES_PER_APP: u64 = LIFE_CYCLE.len() as u64 + 1;
 
-impl Master {
+impl AppWriter {
     fn new(name: &'static str) -> Self {
         Self { name, placed: HashMap::new() }
     }
 
     fn id(&self, made: u64) -> String {
-        format!("{}-{}", self.name, made / WRITES_IN_A_LIFE)
+        format!("{}-{}", self.name, made / WRITES_PER_APP)
     }
 }
 
-impl Writer for Master {
+impl Writer for AppWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         let id = self.id(made);
-        match made % WRITES_IN_A_LIFE {
+        match made % WRITES_PER_APP {
             0 => client.submit(&app(&id)).map(drop),
             1 => client.request(&id, &tasks("second", 2)).map(drop),
             // The highest number, which the next task must not get again.
@@ -153,7 +153,7 @@ impl Writer for Master {
     }
 
     fn expected(&self, made: u64) -> Vec<String> {
-        let stage = (made % WRITES_IN_A_LIFE).checked_sub(1).map(|stage| LIFE[stage as usize]);
+        let stage = (made % WRITES_PER_APP).checked_sub(1).map(|stage| LIFE_CYCLE[stage as usize]);
         stage.map(|stage| format!("{} {stage}, 0 wait", self.id(made))).into_iter().collect()
     }
 
@@ -176,12 +176,12 @@ impl Writer for Master {
     }
 }
 
-struct Stream {
+struct WriteLoop {
     writer: Box<dyn Writer>,
     made: u64,
 }
 
-impl Stream {
+impl WriteLoop {
     /// Writes until the server has gone, and tells `acknowledged` of each answer.
     fn run(&mut self, client: &Client, acknowledged: &Sender<()>) {
         let error = loop {
@@ -212,22 +212,26 @@ impl Stream {
 
 #[apply(cli_test!)]
 fn every_acknowledged_change_and_no_half_batch_outlasts_200_kills() {
-    let site = Site::new();
+    let dir = ServerDir::new();
     let mut random = fastrand::Rng::with_seed(7);
-    let writers: [Box<dyn Writer>; 4] =
-        [Box::new(Admin), Box::new(Fleet), Box::new(Master::new("a")), Box::new(Master::new("b"))];
-    let mut streams = writers.map(|writer| Stream { writer, made: 0 });
+    let writers: [Box<dyn Writer>; 4] = [
+        Box::new(AdminWriter),
+        Box::new(NodeWriter),
+        Box::new(AppWriter::new("a")),
+        Box::new(AppWriter::new("b")),
+    ];
+    let mut streams = writers.map(|writer| WriteLoop { writer, made: 0 });
 
     for kills in 0..KILLS {
         // These kills are extra: they fall while the store is made, or its log is recovered.
         if kills % 10 == 0 {
             let mut starting =
-                site.command().stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+                dir.command().stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             thread::sleep(Duration::from_micros(random.u64(..50_000)));
             starting.kill().unwrap();
             starting.wait().unwrap();
         }
-        let (server, client) = site.start();
+        let (server, client) = dir.start();
         let (acknowledged, answers) = mpsc::channel();
         streams.iter_mut().for_each(|stream| stream.check(&client, kills));
         thread::scope(|scope| {
@@ -243,9 +247,9 @@ fn every_acknowledged_change_and_no_half_batch_outlasts_200_kills() {
         });
     }
 
-    let (_server, client) = site.start();
+    let (_server, client) = dir.start();
     for stream in &mut streams {
         stream.check(&client, KILLS);
-        assert!(stream.made > 2 * WRITES_IN_A_LIFE, "one client made only {} writes", stream.made);
+        assert!(stream.made > 2 * WRITES_PER_APP, "one client made only {} writes", stream.made);
     }
 }

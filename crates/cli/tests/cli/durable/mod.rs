@@ -36,13 +36,13 @@ nodes:
 const FORMAT_VERSION: Range<usize> = 60..64;
 
 /// A folder with a cluster's file, and the place for its store.
-struct Site(TempDir);
+struct ServerDir(TempDir);
 
-impl Site {
+impl ServerDir {
     fn new() -> Self {
-        let site = Self(TempDir::new().unwrap());
-        fs::write(site.file(), CLUSTER).unwrap();
-        site
+        let dir = Self(TempDir::new().unwrap());
+        fs::write(dir.file(), CLUSTER).unwrap();
+        dir
     }
 
     fn file(&self) -> PathBuf {
@@ -59,10 +59,10 @@ impl Site {
 
     /// A site whose store is a backup.
     fn restored(backup: &[u8]) -> Self {
-        let site = Self::new();
-        fs::create_dir(site.data()).unwrap();
-        fs::write(site.database(), backup).unwrap();
-        site
+        let dir = Self::new();
+        fs::create_dir(dir.data()).unwrap();
+        fs::write(dir.database(), backup).unwrap();
+        dir
     }
 
     fn command(&self) -> Command {

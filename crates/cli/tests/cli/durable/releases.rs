@@ -14,9 +14,9 @@ use allot_model::report::{AppState, AuditFilter, AuditOutcome, TokenRequest};
 use allot_model::{Params, ResourceName};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Site, app, connected, label, nodes, populate, put_queue};
+use super::{ServerDir, app, connected, label, nodes, populate, put_queue};
 use crate::support::api::ApiExt;
-use crate::support::{Run, allot, assert_contains};
+use crate::support::{RunOutput, allot, assert_contains};
 
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/durable/stores");
 
@@ -31,8 +31,8 @@ fn used_by_u1(client: &Client) -> u128 {
 #[apply(cli_test!)]
 #[ignore = "it adds to the repository"]
 fn write_the_store_of_this_format() {
-    let site = Site::new();
-    let mut command = site.command();
+    let dir = ServerDir::new();
+    let mut command = dir.command();
     command.args(["--history-interval", "1s"]);
     let (server, client) = connected(command);
 
@@ -56,10 +56,10 @@ fn write_the_store_of_this_format() {
 
     // Only a server that is asked to stop saves the history of its last minute.
     kill_process(Pid::from_raw(server.id().cast_signed()).unwrap(), Signal::TERM).unwrap();
-    File::open(site.data()).unwrap().lock().unwrap();
-    let (mut backup, copy) = (allot("admin backup --data"), site.0.path().join("copy"));
-    backup.arg(site.data()).arg(&copy);
-    Run::of(backup, "").done();
+    File::open(dir.data()).unwrap().lock().unwrap();
+    let (mut backup, copy) = (allot("admin backup --data"), dir.0.path().join("copy"));
+    backup.arg(dir.data()).arg(&copy);
+    RunOutput::of(backup, "").done();
 
     let store = fs::read(copy).unwrap();
     let format = u32::from_be_bytes(store[super::FORMAT_VERSION].try_into().unwrap());
@@ -67,13 +67,13 @@ fn write_the_store_of_this_format() {
     fs::create_dir(&folder).expect("the store of a format is written once");
     fs::write(folder.join("allot.db"), store).unwrap();
     fs::write(folder.join("token"), secret + "\n").unwrap();
-    fs::copy(site.file(), folder.join("allot.yaml")).unwrap();
+    fs::copy(dir.file(), folder.join("allot.yaml")).unwrap();
 }
 
 fn assert_opens_whole(folder: &Path) {
-    let site = Site::restored(&fs::read(folder.join("allot.db")).unwrap());
-    fs::copy(folder.join("allot.yaml"), site.file()).unwrap();
-    let (server, client) = site.start();
+    let dir = ServerDir::restored(&fs::read(folder.join("allot.db")).unwrap());
+    fs::copy(folder.join("allot.yaml"), dir.file()).unwrap();
+    let (server, client) = dir.start();
 
     // One more would mean that an unchanged file was taken for a changed one.
     let configuration = client.configuration(None).unwrap();
@@ -116,9 +116,9 @@ fn assert_opens_whole(folder: &Path) {
 
 #[apply(cli_test!)]
 fn the_store_of_every_format_opens_whole() {
-    let site = Site::new();
-    drop(site.start());
-    let header = fs::read(site.database()).unwrap();
+    let dir = ServerDir::new();
+    drop(dir.start());
+    let header = fs::read(dir.database()).unwrap();
     let present = u32::from_be_bytes(header[super::FORMAT_VERSION].try_into().unwrap());
     assert!(present > 0);
     (1..=present)

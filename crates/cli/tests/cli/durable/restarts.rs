@@ -10,29 +10,29 @@ use allot_model::body::Application;
 use allot_model::query::Window;
 use allot_model::report::TaskRow;
 
-use super::{CLUSTER, Site, app, batch, label, nodes, populate, put_queue, state, tasks};
+use super::{CLUSTER, ServerDir, app, batch, label, nodes, populate, put_queue, state, tasks};
 use crate::support::api::ApiExt;
-use crate::support::{Run, Server, TOKEN, allot, assert_contains};
+use crate::support::{RunOutput, Server, TOKEN, allot, assert_contains};
 
 #[apply(cli_test!)]
 fn the_store_wins_while_the_file_is_unchanged_and_a_changed_file_is_a_version() {
-    let site = Site::new();
-    let (server, client) = site.start();
+    let dir = ServerDir::new();
+    let (server, client) = dir.start();
     populate(&client);
     client.remove_node("moved-5").unwrap();
     let before = state(&client);
     drop(server);
 
     // Neither a comment nor a new date is a change.
-    fs::write(site.file(), format!("# Read me.\n{CLUSTER}")).unwrap();
-    let (server, client) = site.start();
+    fs::write(dir.file(), format!("# Read me.\n{CLUSTER}")).unwrap();
+    let (server, client) = dir.start();
     assert_eq!(state(&client), before);
     let running = client.app("running", Window::ALL).unwrap().tasks.items;
     drop(server);
 
     let changed = CLUSTER.replace("{name: counted}", "{name: from-file}");
-    fs::write(site.file(), changed + "  - {name: listed, resources: {cpu: 1}}\n").unwrap();
-    let (server, client) = site.start();
+    fs::write(dir.file(), changed + "  - {name: listed, resources: {cpu: 1}}\n").unwrap();
+    let (server, client) = dir.start();
     let configuration = client.configuration(None).unwrap();
     assert_eq!(configuration.version, 4);
     assert_contains(&configuration.text, "name: from-file");
@@ -53,34 +53,34 @@ fn the_store_wins_while_the_file_is_unchanged_and_a_changed_file_is_a_version() 
     let rolled_back = state(&client);
     assert_contains(&rolled_back, "name: added");
     drop(server);
-    assert_eq!(state(&site.start().1), rolled_back);
+    assert_eq!(state(&dir.start().1), rolled_back);
 }
 
 #[apply(cli_test!)]
 fn a_changed_file_that_cannot_be_applied_stops_the_server_and_the_old_one_still_serves() {
-    let site = Site::new();
-    let (server, client) = site.start();
+    let dir = ServerDir::new();
+    let (server, client) = dir.start();
     populate(&client);
     let before = state(&client);
     drop(server);
 
-    fs::write(site.file(), CLUSTER.replace("{name: counted}", "{name: counted, access: [gone]}"))
+    fs::write(dir.file(), CLUSTER.replace("{name: counted}", "{name: counted, access: [gone]}"))
         .unwrap();
-    assert_contains(&Run::of(site.command(), "").failed(1), "gone");
-    fs::write(site.file(), CLUSTER).unwrap();
-    assert_eq!(state(&site.start().1), before);
+    assert_contains(&RunOutput::of(dir.command(), "").failed(1), "gone");
+    fs::write(dir.file(), CLUSTER).unwrap();
+    assert_eq!(state(&dir.start().1), before);
 }
 
 #[apply(cli_test!)]
 fn a_write_that_is_sent_again_after_a_restart_is_known() {
-    let site = Site::new();
-    let (server, client) = site.start();
+    let dir = ServerDir::new();
+    let (server, client) = dir.start();
     populate(&client);
     let before = state(&client);
     let cursor = client.heartbeat("running", 0, Default::default()).unwrap().cursor;
     drop(server);
 
-    let (_server, client) = site.start();
+    let (_server, client) = dir.start();
     assert!(!client.submit(&app("running")).unwrap().is_new);
     assert!(!client.submit(&app("ended")).unwrap().is_new);
     client.request("running", &tasks("more", 2)).unwrap();
@@ -99,23 +99,23 @@ fn a_write_that_is_sent_again_after_a_restart_is_known() {
 
 #[apply(cli_test!)]
 fn a_file_s_applications_are_submitted_once() {
-    let site = Site::new();
+    let dir = ServerDir::new();
     let apps = "applications:
       - {id: removed, queue: work, tasks: [{resources: {cpu: 1}}]}
       - {id: stays, queue: work, tasks: [{resources: {cpu: 1}}]}\n";
-    fs::write(site.file(), [CLUSTER, apps].concat()).unwrap();
-    let (server, client) = site.start();
+    fs::write(dir.file(), [CLUSTER, apps].concat()).unwrap();
+    let (server, client) = dir.start();
     client.remove_app("removed").unwrap();
     let before = state(&client);
     assert_contains(&before, "stays Running");
     drop(server);
-    assert_eq!(state(&site.start().1), before);
+    assert_eq!(state(&dir.start().1), before);
 }
 
 #[apply(cli_test!)]
 fn a_backup_taken_during_writes_opens_whole() {
-    let site = Site::new();
-    let (server, client) = site.start();
+    let dir = ServerDir::new();
+    let (server, client) = dir.start();
     populate(&client);
     let step = |step: u64| {
         let queue = put_queue("root.counted", &format!("maxApplications: {step}"));
@@ -131,10 +131,10 @@ fn a_backup_taken_during_writes_opens_whole() {
             client.backup().unwrap().read_to_end(&mut fetched).unwrap();
             let saved = ["--server", "--data"].map(|flag| {
                 let mut command = allot(&format!("admin backup {flag}"));
-                command.arg(if flag == "--data" { site.data() } else { server.url().into() });
-                let to = site.0.path().join(format!("backup{flag}"));
+                command.arg(if flag == "--data" { dir.data() } else { server.url().into() });
+                let to = dir.0.path().join(format!("backup{flag}"));
                 command.arg(&to).env("ALLOT_TOKEN", TOKEN);
-                Run::of(command, "").done();
+                RunOutput::of(command, "").done();
                 fs::read(to).unwrap()
             });
             [&[fetched][..], &saved].concat()
@@ -145,8 +145,8 @@ fn a_backup_taken_during_writes_opens_whole() {
     });
 
     for backup in backups {
-        let site = Site::restored(&backup);
-        let (_server, copy) = site.start();
+        let dir = ServerDir::restored(&backup);
+        let (_server, copy) = dir.start();
         let configuration = copy.configuration(None).unwrap();
         let step = configuration.version - 3;
         assert_contains(&configuration.text, &format!("maxApplications: {step}\n"));

@@ -13,13 +13,13 @@ pub fn allot(line: &str) -> Command {
     command
 }
 
-pub struct Run {
+pub struct RunOutput {
     pub status: i32,
     pub out: String,
     pub err: String,
 }
 
-impl Run {
+impl RunOutput {
     pub fn of(command: Command, input: &str) -> Self {
         let output = assert_cmd::Command::from_std(command).write_stdin(input).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -50,20 +50,20 @@ impl Run {
     }
 }
 
-pub fn run(line: &str) -> Run {
-    Run::of(allot(line), "")
+pub fn run(line: &str) -> RunOutput {
+    RunOutput::of(allot(line), "")
 }
 
 /// As [`run`], with one more argument, which may contain spaces.
-pub fn run_with(line: &str, argument: &str) -> Run {
+pub fn run_with(line: &str, argument: &str) -> RunOutput {
     let mut command = allot(line);
     command.arg(argument);
-    Run::of(command, "")
+    RunOutput::of(command, "")
 }
 
 /// As [`run`], with `input` on standard input.
-pub fn run_on(line: &str, input: &str) -> Run {
-    Run::of(allot(line), input)
+pub fn run_on(line: &str, input: &str) -> RunOutput {
+    RunOutput::of(allot(line), input)
 }
 
 #[track_caller]

@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use allot_client::Client;
 
-use super::{Run, allot};
+use super::{RunOutput, allot};
 
 pub const TOKEN: &str = "s3cret";
 
@@ -89,8 +89,8 @@ pub fn read_all(mut reader: impl Read) -> String {
 }
 
 /// Runs `line` against `server`, with `token` in `ALLOT_TOKEN`.
-pub fn run_as(token: &str, server: &Server, line: &str) -> Run {
+pub fn run_as(token: &str, server: &Server, line: &str) -> RunOutput {
     let mut command = allot(&format!("{line} --server {}", server.url()));
     command.env("ALLOT_TOKEN", token);
-    Run::of(command, "")
+    RunOutput::of(command, "")
 }
