@@ -93,7 +93,7 @@ impl<'a> Diagnosis<'a> {
         answer.queue = self.queue_row(app, partition);
         answer.starts = forecast::starts(app, &self.after, self.id);
         answer.line =
-            (!self.is_refused).then(|| forecast::place_in_line(self.before, self.id, app));
+            (!self.is_refused).then(|| forecast::queue_position(self.before, self.id, app));
         if answer.verdict != Verdict::Starts {
             answer.reasons = self.reasons(answer);
         }
@@ -157,7 +157,7 @@ impl<'a> Diagnosis<'a> {
                 .as_ref()
                 .map(|preemption| (ReasonOrder::Preempting, forecast::preempting(preemption))),
         );
-        let line = answer.line.as_ref().filter(|_| waits);
+        let line = if waits { answer.line.as_ref() } else { None };
         let behind = line.and_then(|line| forecast::behind(line, app, self.others));
         ranked.extend(behind.map(|reason| (ReasonOrder::Line, reason)));
         ranked.sort_by_key(|&(rank, _)| rank);

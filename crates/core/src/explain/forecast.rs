@@ -40,7 +40,7 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
     Starts { tasks, of: before.pending, node_count: counts.len() as u64, nodes: nodes.collect() }
 }
 
-pub(super) fn place_in_line(cluster: &Cluster, id: AppId, app: &App) -> QueuePosition {
+pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePosition {
     let place = |id, app| GroupRank::of(cluster, id, app, GroupId::default());
     let waiting = cluster
         .apps

@@ -64,7 +64,8 @@ impl<'a> Evaluator<'a> {
         let cause = match app.blocked {
             // The scheduler looked no further, but a plainer cause may stand behind that one.
             Some((group, Blocked::NotModelled)) => {
-                let work = Placer::next(after, &mut self.feasibility, app, group, TierScope::Whole);
+                let work =
+                    Placer::next(after, &mut self.feasibility, app, group, TierScope::OwnUnscored);
                 let plainer =
                     work.in_free_room(&mut self.search, &Plan::ignoring_unmodelled(after)).err();
                 plainer.and_then(|blockers| blockers.reason).or(app.blocked)
@@ -85,11 +86,13 @@ impl<'a> Evaluator<'a> {
                 .map(drop)
         };
         // Where one of a gang's tasks goes decides what is left for the rest.
-        attempt(if app.meta.gang { TierScope::Own } else { TierScope::Whole }).or_else(|own| {
-            // Of work that has no nodes of its own, the nodes that it could borrow tell more.
-            let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes);
-            attempt(TierScope::Lent).map_err(|lent| if has_nodes { own } else { lent })
-        })
+        attempt(if app.meta.gang { TierScope::Own } else { TierScope::OwnUnscored }).or_else(
+            |own| {
+                // Of work that has no nodes of its own, the nodes that it could borrow tell more.
+                let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes);
+                attempt(TierScope::Borrowed).map_err(|lent| if has_nodes { own } else { lent })
+            },
+        )
     }
 }
 

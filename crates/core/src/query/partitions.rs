@@ -30,7 +30,7 @@ fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
         name: cluster.scope_name(scope),
         selector: scope.partition().and_then(|id| cluster.partitions.defining_selector(id)),
         shared: scope.partition().is_some_and(|id| cluster.partitions.get(id).shared),
-        placing: scope.partition().and_then(|id| super::policy::placing(cluster, id)),
+        placing: scope.partition().and_then(|id| super::policy::placement_settings(cluster, id)),
         nodes: pool.nodes(),
         capacity: named(&pool.ready.capacity),
         used: named(&pool.ready.used),

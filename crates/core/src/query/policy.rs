@@ -14,7 +14,10 @@ use crate::state::ratio::{millionths, percentage};
 
 const MAX_RESERVATIONS: usize = 50;
 
-pub(super) fn placing(cluster: &Cluster, partition: PartitionId) -> Option<PlacementSettings> {
+pub(super) fn placement_settings(
+    cluster: &Cluster,
+    partition: PartitionId,
+) -> Option<PlacementSettings> {
     let rules = cluster.partitions.policy_of(partition);
     cluster.tree.semantics.is_native.then(|| PlacementSettings {
         packing: rules.packing,
@@ -64,7 +67,11 @@ pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope
     reservations(cluster, apps.into_iter().flatten().map(AppId), in_scope)
 }
 
-pub(super) fn standing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Option<GuaranteeUsage> {
+pub(super) fn guarantee_usage(
+    cluster: &Cluster,
+    queue: QueueId,
+    scope: Scope,
+) -> Option<GuaranteeUsage> {
     let scope =
         scope.partition().map_or(scope, |partition| cluster.guarantee_scope(queue, partition));
     let (guarantee, usage) =

@@ -86,7 +86,7 @@ pub fn queue(
         free: cluster.catalog.dense(&cluster.nodes.pools().get(scope).ready.free),
         settings: settings(cluster, id),
         owner: cluster.tree.owner,
-        standing: policy::standing(cluster, id, scope),
+        standing: policy::guarantee_usage(cluster, id, scope),
         sharing: policy::sharing(cluster, id, scope),
         reservations: policy::queue_reservations(cluster, id, scope),
         user_count: user_count as u64,

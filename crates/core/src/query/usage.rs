@@ -107,7 +107,7 @@ pub fn loads(cluster: &Cluster) -> UsageSample<'_> {
         }
         wanted.sort_unstable();
         wanted.dedup();
-        queues.extend(wanted.into_iter().map(|scope| queue_load(cluster, id, scope)));
+        queues.extend(wanted.into_iter().map(|scope| queue_usage(cluster, id, scope)));
     }
     UsageSample { resources: present.present(), pools, queues, users: users(cluster) }
 }
@@ -128,11 +128,11 @@ pub fn value_loads<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<LabelValueUs
     let Some(index) = cluster.nodes.labels.key(key) else { return Vec::new() };
     let mut loads = Vec::new();
     for (value, nodes) in index.values.iter() {
-        loads.push(value_load(cluster, Some(&*value.0), nodes));
+        loads.push(value_usage(cluster, Some(&*value.0), nodes));
     }
     let without = cluster.nodes.all() - &index.nodes;
     if !without.is_empty() {
-        loads.push(value_load(cluster, None, &without));
+        loads.push(value_usage(cluster, None, &without));
     }
     loads
 }
@@ -162,7 +162,7 @@ fn pool(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
     }
 }
 
-fn queue_load(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample<'_> {
+fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample<'_> {
     let max = cluster.catalog.iter().filter_map(|(resource, name)| {
         Some((name.clone(), cluster.resolved_max(id, scope, resource)?.1.amount))
     });
@@ -201,7 +201,7 @@ fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
     sums.into_iter().map(|(user, used)| (user, cluster.catalog.sparse(&used))).collect()
 }
 
-fn value_load<'a>(
+fn value_usage<'a>(
     cluster: &'a Cluster,
     value: Option<&'a str>,
     nodes: &RoaringBitmap,

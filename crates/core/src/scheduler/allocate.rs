@@ -17,12 +17,12 @@ use crate::state::blocked::Blocked;
 use crate::state::cluster::NewTask;
 use crate::state::ids::{AppId, GroupId};
 
-/// What came of one turn.
+/// What came of trying one candidate on its current tier.
 enum AttemptResult {
     /// A task started, and more wait.
-    Continues,
+    MoreWaiting,
     /// Likewise, and that may have evened a spread which closed a better tier.
-    Returns,
+    RetryBestTier,
     Done,
     /// It can get no further on this tier.
     Blocked,
@@ -38,7 +38,7 @@ impl Scheduler<'_> {
                 if woken.is_empty() {
                     break;
                 }
-                woken.iter().for_each(|id| drop(self.blockers_by_app.remove(&AppId(id))));
+                woken.iter().for_each(|id| drop(self.blocked_apps.remove(&AppId(id))));
                 self.allocate_reserved(&woken);
                 due |= woken;
             }
@@ -54,47 +54,49 @@ impl Scheduler<'_> {
     /// Lends what the owners of shared partitions have left idle.
     pub(super) fn allocate_borrowed(&mut self) {
         let borrowers = std::mem::take(&mut self.borrowers);
-        self.allocate(&borrowers, TierScope::Lent);
+        self.allocate(&borrowers, TierScope::Borrowed);
     }
 
     /// Gives the groups that are left waiting, each with what stopped it.
     fn allocate(
         &mut self,
         apps: &RoaringBitmap,
-        tier_scope: TierScope,
+        scope: TierScope,
     ) -> Vec<(AppId, GroupId, Blocked)> {
-        let (mut active_queue, mut stuck) = (SchedulingQueue::default(), Vec::new());
+        let (mut queue, mut stuck) = (SchedulingQueue::default(), Vec::new());
         self.outcome.tried += apps.len();
-        apps.iter().for_each(|id| self.enqueue_app(&mut active_queue, AppId(id), tier_scope));
-        while let Some(turn) = active_queue.next(self.cluster).filter(|_| !self.is_over_budget()) {
-            let step = self.try_candidate(&mut active_queue, turn, tier_scope);
-            if matches!(step, AttemptResult::Continues) {
+        apps.iter().for_each(|id| self.enqueue_app(&mut queue, AppId(id), scope));
+        while let Some(next) = queue.next(self.cluster).filter(|_| !self.is_over_budget()) {
+            let result = self.try_candidate(&mut queue, next, scope);
+            if matches!(result, AttemptResult::MoreWaiting) {
                 continue;
             }
-            let Some(mut candidate) = active_queue.take(turn) else { continue };
+            let Some(mut candidate) = queue.take(next) else { continue };
             let started = std::mem::take(&mut candidate.started);
             self.dequeue_started(candidate.app, candidate.group, started);
-            if started > 0 && tier_scope == TierScope::Lent {
+            if started > 0 && scope == TierScope::Borrowed {
                 // Those that are left may have waited less long, which moves their deadlines.
                 self.cluster.backlog.wake(candidate.app);
             }
-            let is_driver = self
-                .cluster
-                .apps
-                .get(candidate.app)
-                .is_some_and(|app| app.group(candidate.group).shape.driver);
-            if is_driver && started > 0 && self.has_first_started(&candidate, started) {
-                self.enqueue_after_driver(&mut active_queue, candidate.app);
+            let group = self.cluster.apps.get(candidate.app).map(|app| app.group(candidate.group));
+            if started > 0
+                && group.is_some_and(|group| group.shape.driver && group.running == started)
+            {
+                self.enqueue_after_driver(&mut queue, candidate.app);
             }
-            if !matches!(step, AttemptResult::Done) {
-                let at = if matches!(step, AttemptResult::Returns) { 0 } else { candidate.at + 1 };
-                (candidate.at, candidate.shared_cursor) = (at, None);
-                if let Some(candidate) = active_queue.push(self.cluster, candidate) {
-                    stuck.extend(self.mark_unschedulable(candidate, tier_scope));
+            if !matches!(result, AttemptResult::Done) {
+                let at = if matches!(result, AttemptResult::RetryBestTier) {
+                    0
+                } else {
+                    candidate.at + 1
+                };
+                (candidate.at, candidate.cursor) = (at, None);
+                if let Some(candidate) = queue.push(self.cluster, candidate) {
+                    stuck.extend(self.mark_unschedulable(candidate, scope));
                 }
             }
         }
-        for candidate in active_queue.into_candidates() {
+        for candidate in queue.into_candidates() {
             self.dequeue_started(candidate.app, candidate.group, candidate.started);
             self.cluster.backlog.wake(candidate.app);
         }
@@ -103,101 +105,75 @@ impl Scheduler<'_> {
 
     /// Enqueues what an application may start: its gang as one candidate, else a candidate for each
     /// group.
-    fn enqueue_app(
-        &mut self,
-        active_queue: &mut SchedulingQueue,
-        id: AppId,
-        tier_scope: TierScope,
-    ) {
+    fn enqueue_app(&mut self, queue: &mut SchedulingQueue, id: AppId, scope: TierScope) {
         let Some(app) = self.cluster.apps.get(id) else { return };
         // The work for which it holds a reservation has been tried already.
-        let reserved = app
-            .reserved()
-            .first()
-            .filter(|_| tier_scope == TierScope::Own)
-            .map(|placement| placement.group);
+        let reserved = if scope == TierScope::Own { app.reserved_group() } else { None };
         let groups = app.startable().map(|(group, _)| group);
         let groups: Vec<_> = match app.meta.gang {
             true => groups.take(reserved.is_none().into()).collect(),
             false => groups.filter(|&group| Some(group) != reserved).collect(),
         };
-        groups
-            .into_iter()
-            .for_each(|group| self.enqueue_group(active_queue, id, group, tier_scope));
-    }
-
-    fn has_first_started(&self, candidate: &Candidate, started: u32) -> bool {
-        self.cluster
-            .apps
-            .get(candidate.app)
-            .is_some_and(|app| app.group(candidate.group).running == started)
+        groups.into_iter().for_each(|group| self.enqueue_group(queue, id, group, scope));
     }
 
     /// Enqueues the groups that waited for their driver.
-    fn enqueue_after_driver(&mut self, active_queue: &mut SchedulingQueue, id: AppId) {
+    fn enqueue_after_driver(&mut self, queue: &mut SchedulingQueue, id: AppId) {
         let Some(app) = self.cluster.apps.get(id) else { return };
-        let reserved = app.reserved().first().map(|placement| placement.group);
-        let followers =
+        let reserved = app.reserved_group();
+        let groups =
             app.startable().filter(|&(id, group)| !group.shape.driver && Some(id) != reserved);
-        let followers: Vec<_> = followers.map(|(group, _)| group).collect();
-        followers
-            .into_iter()
-            .for_each(|group| self.enqueue_group(active_queue, id, group, TierScope::Own));
+        let groups: Vec<_> = groups.map(|(group, _)| group).collect();
+        groups.into_iter().for_each(|group| self.enqueue_group(queue, id, group, TierScope::Own));
     }
 
     fn enqueue_group(
         &mut self,
-        active_queue: &mut SchedulingQueue,
+        queue: &mut SchedulingQueue,
         id: AppId,
         group: GroupId,
-        tier_scope: TierScope,
+        scope: TierScope,
     ) {
         let Some(app) = self.cluster.apps.get(id) else { return };
         if let Some(held) = app.held(group) {
-            return self.block(
-                id,
-                group,
-                Blockers { reason: Some((held, Blocked::Held)), ..Blockers::default() },
-            );
+            let blockers = Blockers { reason: Some((held, Blocked::Held)), ..Blockers::default() };
+            return self.block(id, group, blockers);
         }
-        let candidate =
-            Candidate::new(id, group, self.feasibility.tiers(self.cluster, app, group, tier_scope));
-        if let Some(candidate) = active_queue.push(self.cluster, candidate) {
-            self.mark_unschedulable(candidate, tier_scope);
+        let tiers = self.feasibility.tiers(self.cluster, app, group, scope);
+        if let Some(candidate) = queue.push(self.cluster, Candidate::new(id, group, tiers)) {
+            self.mark_unschedulable(candidate, scope);
         }
     }
 
     fn try_candidate(
         &mut self,
-        active_queue: &mut SchedulingQueue,
-        turn: CandidateRef,
-        tier_scope: TierScope,
+        queue: &mut SchedulingQueue,
+        next: CandidateRef,
+        scope: TierScope,
     ) -> AttemptResult {
-        let (cluster, part) = (&*self.cluster, active_queue.room_share(turn));
-        let Some(candidate) = active_queue.candidate(turn) else { return AttemptResult::Done };
+        let (cluster, room_share) = (&*self.cluster, queue.room_share(next));
+        let Some(candidate) = queue.candidate(next) else { return AttemptResult::Done };
         let Some((app, tier)) =
             cluster.apps.get(candidate.app).zip(candidate.tiers.get(candidate.at))
         else {
             return AttemptResult::Done;
         };
         if app.meta.gang {
-            return self.place_gang(candidate, tier_scope);
+            return self.place_gang(candidate, scope);
         }
         let (group, partition, borrowed) =
             (app.group(candidate.group), tier.partition, tier.borrowed);
-        let (ask, left) = (
-            TaskAsk { app, shape: &group.shape, partition, borrowed },
-            group.pending - candidate.started,
-        );
-        let shared_cursor = *candidate
-            .shared_cursor
-            .get_or_insert_with(|| self.search.shared_cursor(cluster, tier, &group.shape.demand));
+        let ask = TaskAsk { app, shape: &group.shape, partition, borrowed };
+        let (demand, left) = (&group.shape.demand, group.pending - candidate.started);
+        let cursor = *candidate
+            .cursor
+            .get_or_insert_with(|| self.search.shared_cursor(cluster, tier, demand));
         let found = cluster.admits(&cluster.usages, ask).and_then(|()| {
             let exclusions = cluster.affinity.exclusions(&cluster.nodes, &group.shape);
-            let mut walk = self.search.walk(tier, shared_cursor, &exclusions);
+            let mut walk = self.search.walk(tier, cursor, &exclusions);
             let node = self.search.next(cluster, tier, &mut walk).ok_or_else(|| {
                 let with_room = (!exclusions.is_empty())
-                    .then(|| self.search.with_room(cluster, &tier.nodes, &group.shape.demand));
+                    .then(|| self.search.with_room(cluster, &tier.nodes, demand));
                 Blocked::on(partition, with_room.and_then(|nodes| exclusions.blame(nodes)))
             })?;
             Ok((node, walk))
@@ -206,10 +182,7 @@ impl Scheduler<'_> {
             Ok(found) => found,
             // No end of other work can make room for it, so none wakes it.
             Err(blocked @ Blocked::NoRoom { .. })
-                if self
-                    .search
-                    .large_enough(cluster, &group.shape.demand)
-                    .is_disjoint(&tier.nodes) =>
+                if self.search.large_enough(cluster, demand).is_disjoint(&tier.nodes) =>
             {
                 candidate.blockers.blame(candidate.group, blocked);
                 return AttemptResult::Blocked;
@@ -226,28 +199,28 @@ impl Scheduler<'_> {
             && candidate.blockers.awaits_affinity()
             && group.shape.affinity_rules().is_some_and(|rules| !rules.spread.is_empty());
         // Some limits let a first task pass, which must not let a whole turn pass.
-        let length = match candidate.started {
+        let batch = match candidate.started {
             0 => 1,
-            _ => batch_size(cluster, ask, left, (node, self.search.peers(&walk)), part),
+            _ => batch_size(cluster, ask, left, (node, self.search.peers(&walk)), room_share),
         };
-        let (mut first, mut turns) = (Some(node), 0..length);
+        let (mut first, mut slots) = (Some(node), 0..batch);
         let count = self.cluster.start_tasks(candidate.app, candidate.group, |cluster| {
-            turns.next()?;
+            slots.next()?;
             let node = first.take().or_else(|| self.search.next(cluster, tier, &mut walk))?;
             Some(NewTask::on(node, borrowed))
         });
         self.count_starts(candidate.app, count);
         candidate.started += count;
         match count < left {
-            true if returns => AttemptResult::Returns,
-            true => AttemptResult::Continues,
+            true if returns => AttemptResult::RetryBestTier,
+            true => AttemptResult::MoreWaiting,
             false => AttemptResult::Done,
         }
     }
 
     /// A gang takes its turn once, on the partition of its best tier, and tries all its tiers then.
-    fn place_gang(&mut self, candidate: &mut Candidate, tier_scope: TierScope) -> AttemptResult {
-        match self.plan_in_free_room(candidate.app, candidate.group, tier_scope) {
+    fn place_gang(&mut self, candidate: &mut Candidate, scope: TierScope) -> AttemptResult {
+        match self.plan_in_free_room(candidate.app, candidate.group, scope) {
             Ok(plan) => {
                 self.start_all(candidate.app, &plan);
                 AttemptResult::Done
@@ -264,11 +237,11 @@ impl Scheduler<'_> {
         &mut self,
         id: AppId,
         group: GroupId,
-        tier_scope: TierScope,
+        scope: TierScope,
     ) -> Result<Plan, Blockers> {
         let cluster = &*self.cluster;
         let app = cluster.apps.get(id).ok_or_else(Blockers::default)?;
-        Placer::next(cluster, &mut self.feasibility, app, group, tier_scope)
+        Placer::next(cluster, &mut self.feasibility, app, group, scope)
             .in_free_room(&mut self.search, &Plan::over(cluster))
     }
 
@@ -277,14 +250,15 @@ impl Scheduler<'_> {
     fn mark_unschedulable(
         &mut self,
         candidate: Candidate,
-        tier_scope: TierScope,
+        scope: TierScope,
     ) -> Option<(AppId, GroupId, Blocked)> {
         let Candidate { app: id, group, mut blockers, .. } = candidate;
-        if tier_scope == TierScope::Lent {
+        if scope == TierScope::Borrowed {
             // Its owner is told of its own partitions, unless they have no nodes for it.
-            let told = self.blockers_by_app.get(&id).and_then(|blockers| blockers.reason);
-            blockers.reason =
-                blockers.reason.filter(|_| told.is_none_or(|reason| reason.1 == Blocked::NoNodes));
+            let told = self.blocked_apps.get(&id).and_then(|blockers| blockers.reason);
+            if told.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes) {
+                blockers.reason = None;
+            }
             self.block(id, group, blockers);
             return None;
         }
@@ -292,7 +266,7 @@ impl Scheduler<'_> {
         let may_borrow = self.set_wake_timers(id, group, &blockers);
         if blockers.awaits_room()
             && !self.out_of_turn.contains(id.0)
-            && !(may_borrow && self.plan_in_free_room(id, group, TierScope::Lent).is_ok())
+            && !(may_borrow && self.plan_in_free_room(id, group, TierScope::Borrowed).is_ok())
             && self.reserve(id, group)
         {
             blockers.reason = Some((group, Blocked::Reserving));

@@ -71,7 +71,7 @@ impl Scheduler<'_> {
                 size: self.search.size(&group.shape.demand),
                 count: if meta.gang { group.pending } else { 1 },
                 driver: group.shape.driver,
-                neighbours: group.shape.neighbours.as_ref().filter(|_| is_bound).cloned(),
+                neighbours: if is_bound { group.shape.neighbours.clone() } else { None },
                 overdue_on: (
                     overdue_on(|policy| policy.reserve_after),
                     overdue_on(|policy| policy.preempt_after),

@@ -25,9 +25,9 @@ pub(crate) enum TierScope {
     /// Those of its own partitions, divided by how much it prefers them.
     Own,
     /// The same, as one tier for each partition.
-    Whole,
+    OwnUnscored,
     /// Those of the shared partitions from which it may borrow.
-    Lent,
+    Borrowed,
 }
 
 /// Nodes of one partition that suit a task equally well. It has at least one.
@@ -43,7 +43,7 @@ pub(crate) struct NodeTier {
 /// All that tiers depend on, beside a task's constraints.
 #[derive(PartialEq, Eq, Hash)]
 struct TierKey {
-    tier_scope: TierScope,
+    scope: TierScope,
     partitions: SmallVec<[PartitionId; 4]>,
     /// Whether somebody chose the order of `partitions`, so that it comes before preferences.
     ranked: bool,
@@ -64,18 +64,20 @@ impl FeasibilityCache {
         cluster: &Cluster,
         app: &App,
         group: GroupId,
-        tier_scope: TierScope,
+        scope: TierScope,
     ) -> Rc<[NodeTier]> {
         let (queue, group) = (app.meta.queue, app.group(group));
         let TaskShape { demand, constraints, asked, .. } = &*group.shape;
         let requested = demand.iter().map(|(resource, _)| resource);
         let purpose = TierKey {
-            tier_scope,
-            partitions: match tier_scope {
-                TierScope::Lent => cluster.lenders(queue, &group.shape).into(),
-                TierScope::Own | TierScope::Whole => group.partitions.iter().copied().collect(),
+            scope,
+            partitions: match scope {
+                TierScope::Borrowed => cluster.lenders(queue, &group.shape).into(),
+                TierScope::Own | TierScope::OwnUnscored => {
+                    group.partitions.iter().copied().collect()
+                }
             },
-            ranked: tier_scope != TierScope::Lent
+            ranked: scope != TierScope::Borrowed
                 && !(asked.is_empty() && cluster.tree.get(queue).default_partitions.is_empty()),
             accelerators: requested
                 .filter(|&id| cluster.catalog.name(id).is_accelerator())
@@ -102,7 +104,7 @@ fn compute_tiers(
         return Vec::new();
     }
     let mut by_penalty = NodesByPenalty(BTreeMap::from([(0, cluster.nodes.eligible(constraints))]));
-    if purpose.tier_scope != TierScope::Whole {
+    if purpose.scope != TierScope::OwnUnscored {
         by_penalty.score(cluster, constraints, purpose);
     }
     let mut found = Vec::new();
@@ -115,7 +117,7 @@ fn compute_tiers(
     }
     found.retain(|(_, _, nodes)| !nodes.is_empty());
     found.sort_by_key(|&(key, _, _)| key);
-    let borrowed = purpose.tier_scope == TierScope::Lent;
+    let borrowed = purpose.scope == TierScope::Borrowed;
     let numbered = found.into_iter().zip(first_id..);
     numbered
         .map(|((_, partition, nodes), id)| NodeTier { id, partition, borrowed, nodes })

@@ -131,7 +131,7 @@ impl Cluster {
             recorder: None,
             halt,
             max_starts,
-            blockers_by_app: BTreeMap::new(),
+            blocked_apps: BTreeMap::new(),
             borrowers: RoaringBitmap::new(),
             out_of_turn: RoaringBitmap::new(),
             unreservable: HashSet::new(),
@@ -157,7 +157,7 @@ struct Scheduler<'a> {
     halt: Option<(AppId, u64)>,
     max_starts: u64,
     /// What stopped each application when it was last tried.
-    blockers_by_app: BTreeMap<AppId, Blockers>,
+    blocked_apps: BTreeMap<AppId, Blockers>,
     /// Those that found no room of their own, and may borrow some.
     borrowers: RoaringBitmap,
     /// Those that are being offered room that no user who comes before them could use.
@@ -181,7 +181,7 @@ impl Scheduler<'_> {
             self.allocate_fairly();
         }
         self.cluster.backlog.wake_each(&self.borrowers);
-        for (id, Blockers { reason, .. }) in self.blockers_by_app {
+        for (id, Blockers { reason, .. }) in self.blocked_apps {
             if self.cluster.apps.get(id).is_some_and(|app| app.pending > 0 && app.blocked != reason)
             {
                 self.cluster.change_app(id, |app| app.blocked = reason);
@@ -248,7 +248,7 @@ impl Scheduler<'_> {
     fn block(&mut self, id: AppId, group: GroupId, blockers: Blockers) {
         self.watch(id, group, &blockers);
         blockers.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
-        self.blockers_by_app.entry(id).or_default().merge(blockers);
+        self.blocked_apps.entry(id).or_default().merge(blockers);
     }
 
     /// If `blockers` waits for neighbours, has the application woken by those that its rules

@@ -40,7 +40,7 @@ pub(crate) struct SharedCursor {
 /// Where one batch looks for nodes: the tier's shared cursor, unless affinity rules exclude some of
 /// the tier.
 pub(crate) struct NodeWalk {
-    shared_cursor: SharedCursor,
+    shared: SharedCursor,
     /// The nodes that are open, and a cursor of its own.
     restricted: Option<Box<(RoaringBitmap, NodeCursor)>>,
 }
@@ -90,18 +90,13 @@ impl NodeSearch {
         })
     }
 
-    /// `shared_cursor` is that of `tier`.
-    pub fn walk(
-        &self,
-        tier: &NodeTier,
-        shared_cursor: SharedCursor,
-        exclusions: &Exclusions,
-    ) -> NodeWalk {
+    /// `shared` is that of `tier`.
+    pub fn walk(&self, tier: &NodeTier, shared: SharedCursor, exclusions: &Exclusions) -> NodeWalk {
         let restricted = (!exclusions.is_empty()).then(|| {
-            let packing = self.cursors[shared_cursor.cursor].1.packing;
+            let packing = self.cursors[shared.cursor].1.packing;
             Box::new((&tier.nodes - exclusions.nodes(), NodeCursor::new(packing)))
         });
-        NodeWalk { shared_cursor, restricted }
+        NodeWalk { shared, restricted }
     }
 
     /// Those of `nodes` that have room now.
@@ -126,16 +121,15 @@ impl NodeSearch {
         tier: &NodeTier,
         walk: &mut NodeWalk,
     ) -> Option<NodeId> {
-        let shared_cursor = walk.shared_cursor;
+        let shared = walk.shared;
         if let Some((nodes, cursor)) = walk.restricted.as_deref_mut() {
-            return cursor
-                .next(cluster, nodes, &mut self.fit_cache[shared_cursor.size.0], |_| true);
+            return cursor.next(cluster, nodes, &mut self.fit_cache[shared.size.0], |_| true);
         }
-        let (seen, cursor) = &mut self.cursors[shared_cursor.cursor];
+        let (seen, cursor) = &mut self.cursors[shared.cursor];
         if std::mem::replace(seen, self.reopenings) != self.reopenings {
             *cursor = NodeCursor::new(cursor.packing);
         }
-        cursor.next(cluster, &tier.nodes, &mut self.fit_cache[shared_cursor.size.0], |_| true)
+        cursor.next(cluster, &tier.nodes, &mut self.fit_cache[shared.size.0], |_| true)
     }
 
     /// How many more nodes were as full as the one that `walk` last gave, when it came to them.
@@ -143,7 +137,7 @@ impl NodeSearch {
         let cursor = walk
             .restricted
             .as_ref()
-            .map_or(&self.cursors[walk.shared_cursor.cursor].1, |restricted| &restricted.1);
+            .map_or(&self.cursors[walk.shared.cursor].1, |restricted| &restricted.1);
         cursor.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
     }
 

@@ -69,12 +69,12 @@ impl<'a> Placer<'a> {
         feasibility: &mut FeasibilityCache,
         app: &'a App,
         group: GroupId,
-        tier_scope: TierScope,
+        scope: TierScope,
     ) -> Self {
         let mut part = |group, count| GroupRequest {
             group,
             count,
-            tiers: feasibility.tiers(cluster, app, group, tier_scope),
+            tiers: feasibility.tiers(cluster, app, group, scope),
         };
         if !app.meta.gang {
             return Self { cluster, app, parts: vec![part(group, 1)] };
@@ -205,7 +205,7 @@ impl<'a> Placer<'a> {
     /// The sets of nodes to try in turn, `None` being all. With `within` there is one for each
     /// value of that label, or only for the value on which some of the gang already runs.
     fn domains(&self) -> impl Iterator<Item = Option<&'a RoaringBitmap>> + use<'a> {
-        let within = self.app.meta.within.as_ref().filter(|_| self.app.meta.gang);
+        let within = if self.app.meta.gang { self.app.meta.within.as_ref() } else { None };
         let anchor = self.app.tasks.values().find_map(|task| task.node);
         let key = within.or_else(|| self.affinity_domain());
         let index = key.and_then(|key| self.cluster.nodes.labels.key(key));

@@ -202,8 +202,8 @@ impl Cluster {
         if let Some(id) = self.apps.id(&app.meta.id).filter(|_| holds_room) {
             plan.free_reservation(Sign::Add, self, id);
         }
-        let tier_scope = if borrowed { TierScope::Lent } else { TierScope::Whole };
-        let tiers = FeasibilityCache::default().tiers(self, app, group, tier_scope);
+        let scope = if borrowed { TierScope::Borrowed } else { TierScope::OwnUnscored };
+        let tiers = FeasibilityCache::default().tiers(self, app, group, scope);
         let tier = tiers.iter().find(|tier| tier.nodes.contains(node.0));
         tier.is_some_and(|&NodeTier { partition, .. }| {
             app.held(group).is_none()

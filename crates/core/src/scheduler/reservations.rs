@@ -123,8 +123,8 @@ impl Scheduler<'_> {
 
     /// Reserves room for an application's gang, or one task of `group`, if it may and should.
     pub(super) fn reserve(&mut self, id: AppId, group: GroupId) -> bool {
-        let equivalence_class = self.equivalence_class(id, group);
-        if equivalence_class
+        let class = self.equivalence_class(id, group);
+        if class
             .as_ref()
             .is_some_and(|class| !class.may_reserve() || self.unreservable.contains(class))
         {
@@ -144,7 +144,7 @@ impl Scheduler<'_> {
             || !app.groups.iter().any(|group| group.shape.driver && group.running > 0);
         let Some(plan) = found.ok().filter(|plan| is_worthwhile(cluster, app, &reserved, plan))
         else {
-            self.unreservable.extend(equivalence_class.filter(|_| is_typical));
+            self.unreservable.extend(class.filter(|_| is_typical));
             return false;
         };
         let ends = plan
@@ -167,23 +167,16 @@ impl Scheduler<'_> {
             if reserving.is_empty() || reserving.contains(id.0) {
                 continue;
             }
-            let equivalence_class = self.equivalence_class(id, group);
-            let holders = equivalence_class
-                .as_ref()
-                .and_then(|class| known.get(class))
-                .cloned()
-                .unwrap_or_else(|| {
+            let class = self.equivalence_class(id, group);
+            let holders =
+                class.as_ref().and_then(|class| known.get(class)).cloned().unwrap_or_else(|| {
                     let base = base.get_or_insert_with(|| unreserved(self.cluster));
                     let holders = self.holders_in_the_way(id, group, blocked, base);
-                    known.extend(
-                        equivalence_class
-                            .clone()
-                            .map(|equivalence_class| (equivalence_class, holders.clone())),
-                    );
+                    known.extend(class.clone().map(|class| (class, holders.clone())));
                     holders
                 });
             if let Some(&by) = holders.first() {
-                self.blockers_by_app.entry(id).or_default().note(group, Blocked::Reserved { by });
+                self.blocked_apps.entry(id).or_default().note(group, Blocked::Reserved { by });
             }
             if self.expire_if_stalled(id, &holders) {
                 (base, known) = (None, HashMap::new());
@@ -211,7 +204,7 @@ impl Scheduler<'_> {
         let Some(app) = cluster.apps.get(id).filter(|app| app.group(group).pending > 0) else {
             return Vec::new();
         };
-        let work = Placer::next(cluster, &mut self.feasibility, app, group, TierScope::Whole);
+        let work = Placer::next(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
         let Ok(plan) = work.in_free_room(&mut self.search, base) else { return Vec::new() };
         let mut holders: RoaringBitmap = plan
             .placements

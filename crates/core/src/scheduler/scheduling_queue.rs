@@ -30,7 +30,7 @@ pub(super) struct Candidate {
     pub tiers: Rc<[NodeTier]>,
     /// The index of the tier that it is trying.
     pub at: usize,
-    pub shared_cursor: Option<SharedCursor>,
+    pub cursor: Option<SharedCursor>,
     /// How many of its tasks have started, but are still on the waiting list.
     pub started: u32,
     pub blockers: Blockers,
@@ -38,15 +38,7 @@ pub(super) struct Candidate {
 
 impl Candidate {
     pub fn new(app: AppId, group: GroupId, tiers: Rc<[NodeTier]>) -> Self {
-        Self {
-            app,
-            group,
-            tiers,
-            at: 0,
-            shared_cursor: None,
-            started: 0,
-            blockers: Blockers::default(),
-        }
+        Self { app, group, tiers, at: 0, cursor: None, started: 0, blockers: Blockers::default() }
     }
 }
 
@@ -57,7 +49,7 @@ pub(crate) struct QueueRank {
     has_no_guarantee: bool,
     share: u64,
     /// Of equal shares, the larger guarantee has more to catch up.
-    guarantee_share: Reverse<u64>,
+    guaranteed: Reverse<u64>,
 }
 
 /// A group's place in its leaf; the least goes first.
@@ -88,23 +80,23 @@ pub(crate) struct RankedQueue {
     partition: PartitionId,
     borrows: bool,
     guarantee: Option<(Scope, Amounts)>,
-    guarantee_share: f64,
+    guaranteed: f64,
 }
 
 impl RankedQueue {
     pub fn new(cluster: &Cluster, queue: QueueId, partition: PartitionId, borrows: bool) -> Self {
         // Borrowing counts toward no guarantee, so borrowers are kept even by what they borrow.
-        let guarantee = cluster.guarantee(queue, partition).filter(|_| !borrows);
+        let guarantee = if borrows { None } else { cluster.guarantee(queue, partition) };
         let room_share = |guarantee: ScopedGuarantee<'_>| {
             dominant(guarantee.amounts, &cluster.nodes.pools().get(guarantee.scope).ready.capacity)
         };
-        let guarantee_share = guarantee.map_or(0.0, room_share);
+        let guaranteed = guarantee.map_or(0.0, room_share);
         Self {
             queue,
             partition,
             borrows,
             guarantee: guarantee.map(|guarantee| (guarantee.scope, guarantee.amounts.clone())),
-            guarantee_share,
+            guaranteed,
         }
     }
 
@@ -122,12 +114,8 @@ impl RankedQueue {
                 dominant(held, &cluster.nodes.pools().get(scope).ready.capacity)
             }
         };
-        let guarantee_share = Reverse(self.guarantee_share.to_bits());
-        QueueRank {
-            has_no_guarantee: self.guarantee.is_none(),
-            share: share.to_bits(),
-            guarantee_share,
-        }
+        let guaranteed = Reverse(self.guaranteed.to_bits());
+        QueueRank { has_no_guarantee: self.guarantee.is_none(), share: share.to_bits(), guaranteed }
     }
 }
 
@@ -156,7 +144,7 @@ struct UserCandidates {
 #[derive(Clone, Copy)]
 pub(super) struct CandidateRef {
     entry: usize,
-    user_index: usize,
+    user_at: usize,
     candidate: usize,
 }
 
@@ -187,11 +175,11 @@ impl SchedulingQueue {
         let user = cluster.tree.get(app.meta.queue).takes_turns.then(|| app.meta.user.clone());
         let users = &mut self.entries[leaf].users;
         *self.leaves.entry(tier.partition).or_default() += u32::from(users.is_empty());
-        let user_index = *self.by_user.entry((leaf, user.clone())).or_insert_with(|| {
+        let user_at = *self.by_user.entry((leaf, user.clone())).or_insert_with(|| {
             users.push(UserCandidates { user, candidates: MinHeap::new() });
             users.len() - 1
         });
-        users[user_index].candidates.push(Reverse((
+        users[user_at].candidates.push(Reverse((
             GroupRank::of(cluster, candidate.app, app, candidate.group),
             self.candidates.len(),
         )));
@@ -250,10 +238,9 @@ impl SchedulingQueue {
 
     /// The least part of its partition's room that the leaf whose turn it is can count on.
     pub fn room_share(&self, turn: CandidateRef) -> f64 {
-        let RankedQueue { partition, guarantee, guarantee_share, .. } =
-            &self.entries[turn.entry].ranked;
+        let RankedQueue { partition, guarantee, guaranteed, .. } = &self.entries[turn.entry].ranked;
         let even = 1.0 / self.leaves.get(partition).map_or(1.0, |&leaves| f64::from(leaves));
-        if guarantee.is_some() { guarantee_share.min(even) } else { even }
+        if guarantee.is_some() { guaranteed.min(even) } else { even }
     }
 
     pub fn candidate(&mut self, turn: CandidateRef) -> Option<&mut Candidate> {
@@ -262,7 +249,7 @@ impl SchedulingQueue {
 
     /// Takes out the candidate whose turn it is.
     pub fn take(&mut self, turn: CandidateRef) -> Option<Candidate> {
-        self.entries[turn.entry].users[turn.user_index].candidates.pop();
+        self.entries[turn.entry].users[turn.user_at].candidates.pop();
         self.candidates[turn.candidate].take()
     }
 
@@ -314,7 +301,7 @@ impl SchedulingQueue {
             .flatten();
         let is_fair = cluster.tree.get(*queue).ordering == Ordering::Fair;
         let firsts = users.iter_mut().enumerate().filter_map(
-            |(user_index, UserCandidates { user, candidates })| {
+            |(user_at, UserCandidates { user, candidates })| {
                 let (place, candidate) = if is_fair {
                     refresh_first(cluster, candidates)?
                 } else {
@@ -324,11 +311,11 @@ impl SchedulingQueue {
                     (fair_share.as_ref().zip(user.as_ref())).is_some_and(|(fair_share, user)| {
                         fair_share.is_passed(cluster.usages.user(*queue, user, fair_share.scope))
                     });
-                Some((gives_way, place, user_index, candidate))
+                Some((gives_way, place, user_at, candidate))
             },
         );
-        firsts.min().map(|(_, place, user_index, candidate)| {
-            (place, CandidateRef { entry, user_index, candidate })
+        firsts.min().map(|(_, place, user_at, candidate)| {
+            (place, CandidateRef { entry, user_at, candidate })
         })
     }
 }

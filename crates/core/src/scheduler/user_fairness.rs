@@ -34,7 +34,7 @@ impl Scheduler<'_> {
 
     fn giving_way(&self) -> (RoaringBitmap, CompetingUsers) {
         let (mut apps, mut competing_users) = (RoaringBitmap::new(), CompetingUsers::new());
-        for (&id, blockers) in &self.blockers_by_app {
+        for (&id, blockers) in &self.blocked_apps {
             for &wait in &blockers.waits {
                 if let WakeOn::Turn(queue) = wait
                     && let Some(app) = self.cluster.apps.get(id).filter(|app| app.pending > 0)

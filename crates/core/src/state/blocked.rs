@@ -46,13 +46,13 @@ pub(crate) enum Blocked {
         scope: Scope,
         resource: ResourceId,
     },
-    /// YARN's limit on the drivers of one user.
+    /// The limit on the drivers of one user, under `DriverLimits::PerQueueAndUser`.
     UserDriverShare {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
     },
-    /// YuniKorn's limits on a group of users.
+    /// The max that a group of users shares, under `UserLimits::NamedUsersAndGroups`.
     GroupMax {
         queue: QueueId,
         resource: ResourceId,
@@ -77,7 +77,7 @@ pub(crate) enum Blocked {
         queue: QueueId,
         scope: Scope,
     },
-    /// YARN's rule for a queue with access to a partition but no capacity setting there.
+    /// The queue has access to the partition, but is not `provisioned` there.
     NoCapacity {
         partition: PartitionId,
     },

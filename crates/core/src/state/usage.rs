@@ -25,7 +25,7 @@ pub(crate) struct Usage {
     pub reserved: Amounts,
     /// What drivers use or have reserved, on nodes in any state.
     pub drivers: Amounts,
-    /// What a Kubernetes quota has counted. It is kept only for an estimate.
+    /// What a quota has counted under `QuotaCharge::AtCreation`. It is kept only for an estimate.
     pub created: Amounts,
     pub pending: Amounts,
     /// The part of `pending` that would take this partition before any other. Kept for the root.

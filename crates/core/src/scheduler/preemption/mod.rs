@@ -44,7 +44,7 @@ struct PreemptionCache {
     victims_by_node: VictimsByNode,
     scopes: HashMap<Preemptor, PreemptionScope>,
     /// For single tasks, by preemptor, tier and size.
-    candidate_nodes: HashMap<(Preemptor, usize, SizeClass), CandidateNodes>,
+    candidates: HashMap<(Preemptor, usize, SizeClass), CandidateNodes>,
     /// For tasks of each size, the nodes that all their victims together would not clear.
     unresolvable: HashMap<SizeClass, RoaringBitmap>,
     failed_classes: HashSet<EquivalenceClass>,
@@ -56,35 +56,34 @@ impl Scheduler<'_> {
     pub(super) fn preempt(&mut self) {
         let cluster = &mut *self.cluster;
         let overdue = cluster.backlog.take_sweep(&cluster.apps.pending, cluster.time());
-        let (mut active_queue, mut cache) =
-            (SchedulingQueue::default(), PreemptionCache::default());
-        overdue.iter().for_each(|id| self.enqueue_preemptors(&mut active_queue, AppId(id)));
-        while let Some(turn) = active_queue.next(self.cluster) {
-            let Some(&mut Candidate { app, group, .. }) = active_queue.candidate(turn) else {
+        let (mut queue, mut cache) = (SchedulingQueue::default(), PreemptionCache::default());
+        overdue.iter().for_each(|id| self.enqueue_preemptors(&mut queue, AppId(id)));
+        while let Some(next) = queue.next(self.cluster) {
+            let Some(&mut Candidate { app, group, .. }) = queue.candidate(next) else {
                 break;
             };
             if self.is_over_budget() || !self.preempt_for(&mut cache, app, group) {
-                active_queue.take(turn);
+                queue.take(next);
                 continue;
             }
             // Its other tasks must not lose their turn to work that they would then preempt.
             let started = self.cluster.apps.get(app).map(|app| app.group(group));
             if started.is_some_and(|group| group.shape.driver && group.running == 1) {
-                self.enqueue_preemptors(&mut active_queue, app);
+                self.enqueue_preemptors(&mut queue, app);
             }
         }
         self.cluster.backlog.delay_sweep(cache.effort);
     }
 
     /// Enqueues those of an application's groups that may preempt now; a gang as one candidate.
-    fn enqueue_preemptors(&mut self, active_queue: &mut SchedulingQueue, id: AppId) {
+    fn enqueue_preemptors(&mut self, queue: &mut SchedulingQueue, id: AppId) {
         let cluster = &*self.cluster;
         let Some(app) = cluster.apps.get(id) else { return };
         let groups = app.startable().map(|(group, _)| group);
         let groups = groups.filter(|&group| can_preempt(cluster, app, group, cluster.time()));
         for group in groups.take(if app.meta.gang { 1 } else { usize::MAX }) {
-            let tiers = self.feasibility.tiers(cluster, app, group, TierScope::Whole);
-            active_queue.push(cluster, Candidate::new(id, group, tiers));
+            let tiers = self.feasibility.tiers(cluster, app, group, TierScope::OwnUnscored);
+            queue.push(cluster, Candidate::new(id, group, tiers));
         }
     }
 
@@ -97,8 +96,8 @@ impl Scheduler<'_> {
         };
         let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
         let holds_room = app.reserved().iter().any(|placement| placement.group == group);
-        let equivalence_class = self.equivalence_class(id, group).filter(|_| !holds_room);
-        if equivalence_class.as_ref().is_some_and(|class| cache.failed_classes.contains(class)) {
+        let class = self.equivalence_class(id, group).filter(|_| !holds_room);
+        if class.as_ref().is_some_and(|class| cache.failed_classes.contains(class)) {
             return false;
         }
         let reservation = holds_room.then(|| self.cluster.take_reservation(id)).flatten();
@@ -114,7 +113,7 @@ impl Scheduler<'_> {
             .get(id)
             .and_then(|app| plan_preemption(self.cluster, tools, (app, group), &base, now));
         let Some(plan) = plan else {
-            cache.failed_classes.extend(equivalence_class);
+            cache.failed_classes.extend(class);
             reservation
                 .into_iter()
                 .for_each(|reservation| self.cluster.restore_reservation(id, reservation));
@@ -199,7 +198,7 @@ fn plan_preemption(
     base: &Plan,
     now: Tick,
 ) -> Option<Plan> {
-    let work = Placer::next(cluster, feasibility, app, group, TierScope::Whole);
+    let work = Placer::next(cluster, feasibility, app, group, TierScope::OwnUnscored);
     let found = work.plan_all(base, &mut |plan, request| {
         let partition = request.tier.partition;
         let preemptor = Preemptor::of(cluster, app, request.group, partition);
@@ -208,9 +207,8 @@ fn plan_preemption(
         else {
             return request.fill(search, plan, |_| true);
         };
-        let PreemptionCache {
-            victims_by_node, scopes, candidate_nodes, unresolvable, effort, ..
-        } = &mut *cache;
+        let PreemptionCache { victims_by_node, scopes, candidates, unresolvable, effort, .. } =
+            &mut *cache;
         let scope = scopes
             .entry(preemptor.clone())
             .or_insert_with(|| PreemptionScope::of(cluster, &preemptor));
@@ -221,8 +219,7 @@ fn plan_preemption(
             || base.opened().next().is_some()
             || request.shape().affinity_rules().is_some();
         let key = (preemptor.clone(), request.tier.id, size);
-        let candidate_nodes =
-            if is_unshareable { &mut own } else { candidate_nodes.entry(key).or_default() };
+        let candidates = if is_unshareable { &mut own } else { candidates.entry(key).or_default() };
         let unresolvable = unresolvable.entry(size).or_default();
         fill(
             &mut VictimSearch {
@@ -234,7 +231,7 @@ fn plan_preemption(
                 effort,
             },
             search,
-            candidate_nodes,
+            candidates,
             plan,
         )
     });
@@ -247,7 +244,7 @@ fn plan_preemption(
 fn fill(
     victim_search: &mut VictimSearch<'_>,
     search: &mut NodeSearch,
-    candidate_nodes: &mut CandidateNodes,
+    candidates: &mut CandidateNodes,
     plan: &mut Plan,
 ) -> Result<(), Blocked> {
     let request: &TierRequest<'_> = victim_search.request;
@@ -259,11 +256,10 @@ fn fill(
             outcome => outcome?,
         }
         let free = finder.next(request, search, plan, |_| true);
-        let node = free
-            .or_else(|| victim_search.make_room(candidate_nodes, plan))
-            .ok_or(request.no_room())?;
+        let node =
+            free.or_else(|| victim_search.make_room(candidates, plan)).ok_or(request.no_room())?;
         while let Err(blocked) = request.admitted(plan) {
-            if !victim_search.evict_under_max(candidate_nodes, plan, blocked) {
+            if !victim_search.evict_under_max(candidates, plan, blocked) {
                 return Err(blocked);
             }
         }

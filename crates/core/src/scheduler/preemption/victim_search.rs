@@ -63,10 +63,10 @@ impl<'a> VictimSearch<'a> {
     /// Evicts the cheapest victims that make room for one task on one node, and gives that node.
     pub fn make_room(
         &mut self,
-        candidate_nodes: &mut CandidateNodes,
+        candidates: &mut CandidateNodes,
         plan: &mut Plan,
     ) -> Option<NodeId> {
-        let nodes = candidate_nodes.nodes.get_or_insert_with(|| {
+        let nodes = candidates.nodes.get_or_insert_with(|| {
             let nodes = (self.nodes() - &*self.unresolvable).into_iter().map(NodeId);
             nodes.filter_map(|node| Some(Reverse((self.min_cost(plan, node)?, node)))).collect()
         });
@@ -92,13 +92,13 @@ impl<'a> VictimSearch<'a> {
     /// Evicts the cheapest victim that counts against the max in `blocked`. False if there is none.
     pub fn evict_under_max(
         &mut self,
-        candidate_nodes: &mut CandidateNodes,
+        candidates: &mut CandidateNodes,
         plan: &mut Plan,
         blocked: Blocked,
     ) -> bool {
         let Blocked::Max { queue, scope, resource } = blocked else { return false };
         let tree = &self.request.cluster.tree;
-        let victims = candidate_nodes.under_max.entry(blocked).or_insert_with(|| {
+        let victims = candidates.under_max.entry(blocked).or_insert_with(|| {
             let counts = |on_node: &VictimOnNode| {
                 on_node.held.get(resource) > 0
                     && (on_node.victim.class != VictimClass::Borrower

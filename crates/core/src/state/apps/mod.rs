@@ -381,6 +381,11 @@ impl App {
         self.reservation.as_ref().map_or(&[], |reservation| &reservation.placements)
     }
 
+    /// The group of the first task for which room is reserved.
+    pub fn reserved_group(&self) -> Option<GroupId> {
+        self.reserved().first().map(|placement| placement.group)
+    }
+
     /// Counts it in or out of a partition. True if it came or went with that.
     pub fn count_presence(&mut self, sign: Sign, partition: PartitionId, count: u64) -> bool {
         let found = self.presence.binary_search_by_key(&partition, |&(partition, _)| partition);

@@ -43,21 +43,23 @@ impl Cluster {
         if keys.is_empty() {
             return;
         }
-        let is_reader = |&id: &u32| self.apps.get(AppId(id)).is_some_and(|app| reads(app, keys));
-        self.backlog.wake_each(&self.apps.pending.iter().filter(is_reader).collect());
+        let selects_by =
+            |&id: &u32| self.apps.get(AppId(id)).is_some_and(|app| selects_by_any(app, keys));
+        self.backlog.wake_each(&self.apps.pending.iter().filter(selects_by).collect());
         // A running task keeps others from the nodes that share a label with its own.
         self.backlog.release(WakeOn::Affinity);
         self.backlog.note_usage_change();
     }
 }
 
-fn reads(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
+fn selects_by_any(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
     app.meta.within.as_ref().is_some_and(|key| keys.contains(key))
         || app.waiting().any(|(_, group)| {
-            let wishes = &group.shape.constraints;
-            let selectors = wishes.any_of.iter().map(|term| &term.selector);
-            let mut terms =
-                selectors.chain([&wishes.selector]).flat_map(|selector| selector.requirements());
+            let constraints = &group.shape.constraints;
+            let selectors = constraints.any_of.iter().map(|term| &term.selector);
+            let mut terms = selectors
+                .chain([&constraints.selector])
+                .flat_map(|selector| selector.requirements());
             group.shape.neighbours.is_some() || terms.any(|term| keys.contains(&term.key))
         })
 }

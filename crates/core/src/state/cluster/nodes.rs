@@ -9,7 +9,7 @@ use allot_model::spec::NodeSpec;
 
 use super::accounting::StopReason;
 use super::node_changes::NodeChanges;
-use super::{Cluster, check_name};
+use super::{Cluster, Mode, check_name};
 use crate::state::apps::TaskNames;
 use crate::state::events::TaskAction;
 use crate::state::finding::{Finding, Subject};
@@ -82,8 +82,10 @@ impl Cluster {
     /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
     /// has no clock, or that has an external runtime, that is for the system that runs them to do.
     pub(crate) fn clear_down_nodes(&mut self) {
-        let is_own = self.now().is_some() && !self.mode.has_external_runtime();
-        let down = self.nodes.by_state.get(&NodeState::Down).filter(|_| is_own);
+        if !matches!(self.mode, Mode::Standalone { .. } | Mode::Estimate { .. }) {
+            return;
+        }
+        let down = self.nodes.by_state.get(&NodeState::Down);
         let busy = down.into_iter().flatten().map(NodeId);
         let busy: Vec<_> = busy.filter(|&node| self.nodes.utilization.tasks(node) > 0).collect();
         busy.into_iter().for_each(|node| self.clear_node(node, "is down"));

@@ -26,12 +26,12 @@ impl Cluster {
         if faults.is_empty() {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
             next.take_over_nodes(nodes.collect(), &mut faults);
-            let twin =
+            let counterpart =
                 |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.info.name);
             let apps = self.apps.records.iter();
-            faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, twin).err()));
+            faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, counterpart).err()));
             for (&node, foreign) in &self.foreign {
-                if let Some(node) = twin(&next, Some(node)) {
+                if let Some(node) = counterpart(&next, Some(node)) {
                     next.charge_foreign(node, foreign.clone());
                 }
             }
@@ -100,13 +100,13 @@ impl Cluster {
         self.add_nodes(nodes, faults);
     }
 
-    /// Takes over an application, whose tasks' nodes have the ids that `twin` gives. With no clock
+    /// Takes over an application, whose tasks' nodes have the ids that `counterpart` gives. With no clock
     /// yet, this logs nothing.
     pub(super) fn adopt(
         &mut self,
         id: AppId,
         app: &App,
-        twin: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
+        counterpart: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
     ) -> Result<(), Finding> {
         let named = app.meta.listed_queue();
         let queue = self.tree.nearest(named);
@@ -143,7 +143,7 @@ impl Cluster {
             self.change_app(id, |app| app.groups[index].arrivals = group.arrivals.clone());
         }
         for (number, task) in app.tasks.iter() {
-            let node = twin(self, task.node);
+            let node = counterpart(self, task.node);
             let home = node.and_then(|node| self.nodes.partition_of(node));
             let may_borrow =
                 |home| self.lenders_if_running(queue, &app.group(task.group).shape).contains(&home);

@@ -134,7 +134,10 @@ impl Cluster {
         // A node's facts are made anew whenever it is put, whatever has changed.
         let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
             let is_kept = |id: NodeId, node: &Node| {
-                other.nodes.get(id).is_some_and(|twin| Arc::ptr_eq(&twin.info, &node.info))
+                other
+                    .nodes
+                    .get(id)
+                    .is_some_and(|counterpart| Arc::ptr_eq(&counterpart.info, &node.info))
             };
             let gone = of.nodes.each(of.nodes.all()).filter(|&(id, node)| !is_kept(id, node));
             gone.map(|(_, node)| node.info.name.clone()).collect()
@@ -272,7 +275,7 @@ impl Cluster {
             tasks,
             changed,
             expires,
-            ended: ended.filter(|_| !rejected),
+            ended: if rejected { None } else { ended },
             next_task: record.next_task,
             preempted: record.preempted,
             receipt: record.receipt,

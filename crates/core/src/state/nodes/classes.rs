@@ -55,7 +55,7 @@ impl NodeClasses {
 
     /// The sums of the node class that a node is in.
     pub fn sums_mut(&mut self, id: NodeId) -> &mut NodeSums {
-        &mut self.cohort_mut(id).sums
+        &mut self.class_mut(id).sums
     }
 
     /// `set` as the node classes of which it has more than half, and the nodes that make the
@@ -95,7 +95,7 @@ impl NodeClasses {
     }
 
     fn apply(&mut self, sign: Sign, id: NodeId, node: &Node) {
-        let class = self.cohort_mut(id);
+        let class = self.class_mut(id);
         sign.apply_to_set(Arc::make_mut(&mut class.nodes), id.0);
         class.sums.totals.apply(sign, &node.sums.totals);
         class.sums.queues.apply_all(sign, &node.sums.queues);
@@ -105,7 +105,7 @@ impl NodeClasses {
         self.slot_of.get(id) as usize
     }
 
-    fn cohort_mut(&mut self, id: NodeId) -> &mut NodeClass {
+    fn class_mut(&mut self, id: NodeId) -> &mut NodeClass {
         let slot = self.slot(id);
         Arc::make_mut(&mut self.slots[slot])
     }
