@@ -107,8 +107,8 @@ impl<'a> Diagnosis<'a> {
 
     fn reasons(&self, answer: &Explanation) -> Vec<Reason> {
         let Some(app) = self.after.apps.get(self.id) else { return Vec::new() };
-        let (binding, waits) =
-            (self.evaluation.cause.map(|cause| cause.1), answer.verdict == Verdict::Waits);
+        let binding = self.evaluation.cause.map(|cause| cause.1);
+        let waits = answer.verdict == Verdict::Waits;
         let limits = limits::check(&self.after, app, self.group);
         let mut ranked = Vec::new();
         for (blocked, reason) in limits.reasons {

@@ -155,8 +155,8 @@ pub(super) fn preempting(Preemption { in_seconds, starts, tasks, victims }: &Pre
     } else {
         format!("In {} it may", duration(*in_seconds))
     };
-    let (lost, whose) =
-        (count(*tasks, "task"), listed(victims.iter().map(|loss| &loss.app), "and"));
+    let lost = count(*tasks, "task");
+    let whose = listed(victims.iter().map(|loss| &loss.app), "and");
     let message = format!(
         "{when} preempt {lost} of {whose}, which starts {} of its own",
         integer((*starts).into())

@@ -36,8 +36,8 @@ impl<'a> Funnel<'a> {
     /// Likewise over the nodes of `cluster`, for an application of its copy `trial`.
     pub fn shown_on(cluster: &'a Cluster, trial: &Cluster, app: &App, group: GroupId) -> Self {
         let TaskGroup { shape, partitions, .. } = app.group(group);
-        let (demand, lenders) =
-            (trial.catalog.sparse(&shape.demand), trial.lenders(app.meta.queue, shape));
+        let demand = trial.catalog.sparse(&shape.demand);
+        let lenders = trial.lenders(app.meta.queue, shape);
         Self::new(cluster, (shape, demand), partitions, &lenders)
     }
 
@@ -155,8 +155,8 @@ impl<'a> Funnel<'a> {
     }
 
     fn add(&mut self, kind: StepKind, label: String, nodes: RoaringBitmap) {
-        let (left, before) =
-            (nodes.len(), self.sets.last().map_or(nodes.len(), RoaringBitmap::len));
+        let left = nodes.len();
+        let before = self.sets.last().map_or(nodes.len(), RoaringBitmap::len);
         let NodeFilter { selector, partition, state, sieve, .. } = &self.filter;
         let params = Params::default()
             .plus("selector", selector)

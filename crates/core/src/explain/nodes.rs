@@ -156,10 +156,8 @@ impl NodeShortage<'_> {
         let (name, needed) = (self.cluster.catalog.name(resource), self.demand.get(resource));
         let (needs, names) = (named_amount(name, needed), self.names("or"));
         let message = if sizes.iter().any(|size| size.get(resource) > largest) {
-            let (all, has) = (
-                format::resources(&self.cluster.catalog.sparse(self.demand)),
-                named_amount(name, largest),
-            );
+            let all = format::resources(&self.cluster.catalog.sparse(self.demand));
+            let has = named_amount(name, largest);
             format!(
                 "It needs {all} on one node, and the matching node in {names} that comes nearest has {has}"
             )
@@ -258,10 +256,8 @@ impl NodeShortage<'_> {
             .find(|step| step.kind == StepKind::Tolerated)?
             .note
             .as_ref()?;
-        let (nodes, are) = (
-            count(with_room as u64, "other node"),
-            if with_room == 1 { "has room but is" } else { "have room but are" },
-        );
+        let nodes = count(with_room as u64, "other node");
+        let are = if with_room == 1 { "has room but is" } else { "have room but are" };
         (with_room > 0).then(|| {
             Reason::new(
                 ReasonCode::UntoleratedTaint,
@@ -336,8 +332,8 @@ fn gang(cluster: &Cluster, app: &App, group: GroupId, evaluation: Evaluation) ->
     let within =
         app.meta.within.as_ref().map(|key| format!(" on one value of {key}")).unwrap_or_default();
     let has = if placed > 1 { "have room" } else { "has room" };
-    let (room, members) =
-        (if is_hopeless { "would fit" } else { has }, integer(app.pending.into()));
+    let room = if is_hopeless { "would fit" } else { has };
+    let members = integer(app.pending.into());
     let some = if placed == 0 { "None".into() } else { format!("Only {}", integer(placed.into())) };
     Some(Reason {
         needed: Some(app.pending.into()),

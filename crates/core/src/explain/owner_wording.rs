@@ -105,8 +105,8 @@ pub(super) fn sentence(
         Blocked::Max { scope: Scope::Cluster, .. }
             if rules.quota_charge == QuotaCharge::AtCreation =>
         {
-            let (namespace, pods) =
-                (path.name(), if app.meta.gang { "pods that need" } else { "a pod that needs" });
+            let namespace = path.name();
+            let pods = if app.meta.gang { "pods that need" } else { "a pod that needs" };
             format!(
                 "The quota of namespace {namespace} has {has} of its {most} taken, so {owner} refuses to create {pods} {needs}"
             )

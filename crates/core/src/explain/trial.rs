@@ -53,8 +53,8 @@ impl Cluster {
     /// so that what else stands in its way, and what would help, can be found.
     pub(super) fn reopen(&mut self, id: AppId) -> Option<Reason> {
         let app = self.apps.get(id)?;
-        let (queue, message) =
-            (app.meta.queue, app.message.as_deref().unwrap_or_default().to_owned());
+        let queue = app.meta.queue;
+        let message = app.message.as_deref().unwrap_or_default().to_owned();
         if !app.meta.rejected {
             if let Some(refusal) = self.owner_refusal(app) {
                 return Some(refusal);
@@ -86,8 +86,8 @@ impl Cluster {
     }
 
     fn observed_refusal(&self, id: AppId, message: String) -> Reason {
-        let (owner, queue) =
-            (self.tree.owner.title(), self.apps.get(id).map(|app| app.meta.path.clone()));
+        let owner = self.tree.owner.title();
+        let queue = self.apps.get(id).map(|app| app.meta.path.clone());
         let message =
             if message.is_empty() { format!("{owner} does not say why") } else { message };
         Reason { queue, ..Reason::new(ReasonCode::Rejected, message) }

@@ -113,10 +113,8 @@ fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
         (Evaluator::new(&before.start), Evaluator::new(&after.start), BottleneckKeys::default());
     let waiting = &*before.start.apps.pending | &*after.start.apps.pending;
     let rows = waiting.into_iter().map(AppId).filter_map(|id| {
-        let (was, evaluation) = (
-            old.evaluate(&before.next, id, StartGoal::Next).verdict,
-            new.evaluate(&after.next, id, StartGoal::Next),
-        );
+        let was = old.evaluate(&before.next, id, StartGoal::Next).verdict;
+        let evaluation = new.evaluate(&after.next, id, StartGoal::Next);
         let app = after.next.apps.get(id).filter(|_| was != evaluation.verdict)?;
         let cause =
             evaluation.cause.map(|(group, blocked)| causes.of(&after.next, app, group, blocked));

@@ -23,8 +23,8 @@ pub fn partition(
 }
 
 fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
-    let (pool, usage) =
-        (cluster.nodes.pools().get(scope), cluster.usages.usage(QueueId::ROOT, scope));
+    let pool = cluster.nodes.pools().get(scope);
+    let usage = cluster.usages.usage(QueueId::ROOT, scope);
     let named = |vector| cluster.catalog.dense(vector);
     PartitionRow {
         name: cluster.scope_name(scope),

@@ -74,8 +74,8 @@ pub(super) fn guarantee_usage(
 ) -> Option<GuaranteeUsage> {
     let scope =
         scope.partition().map_or(scope, |partition| cluster.guarantee_scope(queue, partition));
-    let (guarantee, usage) =
-        (cluster.guarantee_at(queue, scope), cluster.usages.usage(queue, scope));
+    let guarantee = cluster.guarantee_at(queue, scope);
+    let usage = cluster.usages.usage(queue, scope);
     let resource = guarantee.map(|guarantee| guarantee.share(usage).1);
     (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| GuaranteeUsage {
         share: guarantee
@@ -94,8 +94,8 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
         Scope::Cluster => Some((scope, pick(cluster.tree.get(queue).sharing(scope)?)?)),
     };
     let number = |(_, factor): (Scope, Factor)| factor.millionths() as f64 / Factor::ONE as f64;
-    let (factor, share) =
-        (setting(|sharing| sharing.user_factor), setting(|sharing| sharing.driver_share));
+    let factor = setting(|sharing| sharing.user_factor);
+    let share = setting(|sharing| sharing.driver_share);
     // Amounts are given only at the scope where they bind. Elsewhere they would not match usage.
     let binds_here = |&(at, _): &(Scope, Factor)| at == scope && is_binding(cluster, queue, scope);
     let listed = |amount: &dyn Fn(ResourceId) -> Option<Amount>| -> Resources {

@@ -171,16 +171,16 @@ impl<'a> UsageView<'a> {
         let usage = cluster.usages.usage(id, scope);
         let part = self.placed.as_ref().map(|placed| placed.usage(id, scope));
         let placed = part.as_ref().unwrap_or(usage);
-        let (capacity, guaranteed) =
-            (&self.pools.get(scope).ready.capacity, cluster.guaranteed(id, scope));
+        let capacity = &self.pools.get(scope).ready.capacity;
+        let guaranteed = cluster.guaranteed(id, scope);
         let resources = || cluster.catalog.iter().map(|(resource, _)| resource);
         let resolved: Vec<_> =
             resources().map(|resource| cluster.resolved_max(id, scope, resource)).collect();
         let headroom: Vec<_> = resources()
             .map(|resource| cluster.headroom(id, scope, resource, &self.pools))
             .collect();
-        let (named, path) =
-            (|vector| cluster.catalog.dense(vector), |queue| cluster.tree.path(queue).clone());
+        let named = |vector| cluster.catalog.dense(vector);
+        let path = |queue| cluster.tree.path(queue).clone();
         let owner = cluster.owner_figures(id, scope);
         QueueRow {
             path: path(id),

@@ -42,10 +42,8 @@ pub fn queue_tree(
     show_all: bool,
     window: Window,
 ) -> Result<QueueTree, QueryError> {
-    let (view, scope) = (
-        UsageView::new(cluster, &filter.selector)?,
-        cluster.find_scope(filter.partition.as_ref())?,
-    );
+    let view = UsageView::new(cluster, &filter.selector)?;
+    let scope = cluster.find_scope(filter.partition.as_ref())?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let is_open = folds.is_open(cluster);
     let visible: Vec<_> = cluster

@@ -64,8 +64,8 @@ impl Cluster {
         if scope == Scope::Partition(PartitionId::DEFAULT) {
             base = base.max(self.ceiling(queue, scope, resource));
         }
-        let (name, limits) =
-            (self.catalog.name(resource), &self.tree.get(queue).spec.rules.driver_limits);
+        let name = self.catalog.name(resource);
+        let limits = &self.tree.get(queue).spec.rules.driver_limits;
         let reported = self.scope_name(scope).and_then(|partition| limits.get(&partition));
         match reported.filter(|limit| limit.share == percent && limit.base.get(name) == base) {
             Some(reported) => reported.amount.get(name),
@@ -103,8 +103,8 @@ impl Cluster {
     fn user_limit(&self, usages: &UsageTable, ask: TaskAsk<'_>, resource: ResourceId) -> Amount {
         let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
         let (least, factor) = self.user_settings(queue, ask.partition);
-        let (min_allocation, held) =
-            (self.min_allocation(resource), |usage: &Usage| usage.placed(scope, resource, true));
+        let min_allocation = self.min_allocation(resource);
+        let held = |usage: &Usage| usage.placed(scope, resource, true);
         let capacity = self.guaranteed_amount(queue, scope, resource).max(min_allocation);
         let top = match factor.filter(|_| self.guarantee_at(queue, scope).is_some()) {
             Some(factor) => scaled(capacity, factor, 1),

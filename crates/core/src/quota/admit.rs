@@ -174,8 +174,8 @@ impl Cluster {
             }
         }
         if let Some(fair_share) = self.fair_share(queue, partition) {
-            let (scope, usage) =
-                (fair_share.scope, self.usages.user(queue, user, fair_share.scope));
+            let scope = fair_share.scope;
+            let usage = self.usages.user(queue, user, fair_share.scope);
             if fair_share.is_passed(usage) {
                 let blocked = Blocked::OthersTurn { queue, scope };
                 found(Violation {

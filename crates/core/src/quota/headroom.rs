@@ -124,8 +124,8 @@ impl Cluster {
     }
 
     pub(super) fn is_provisioned(&self, queue: QueueId, partition: PartitionId) -> bool {
-        let (name, only) =
-            (&self.partitions.get(partition).name, &self.tree.get(queue).spec.provisioned);
+        let name = &self.partitions.get(partition).name;
+        let only = &self.tree.get(queue).spec.provisioned;
         name.is_default() || only.as_ref().is_none_or(|only| only.contains(name))
     }
 

@@ -83,10 +83,8 @@ impl<'a> Placer<'a> {
         let capacity = &cluster.nodes.pools().get(Scope::Cluster).ready.capacity;
         parts.sort_by_cached_key(|part| {
             let shape = &app.group(part.group).shape;
-            let (demand, follows) = (
-                shape.demand.iter(),
-                shape.affinity_rules().is_some_and(|rules| !rules.with.is_empty()),
-            );
+            let demand = shape.demand.iter();
+            let follows = shape.affinity_rules().is_some_and(|rules| !rules.with.is_empty());
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
             (follows, part.tiers.iter().map(|tier| tier.nodes.len()).sum::<u64>(), Reverse(size))

@@ -169,8 +169,8 @@ impl Plan {
     pub fn free_reservation(&mut self, sign: Sign, cluster: &Cluster, id: AppId) {
         let Some(app) = cluster.apps.get(id) else { return };
         for &placement in app.reserved() {
-            let (shape, partition) =
-                (&app.group(placement.group).shape, charge_key(cluster, placement).partition);
+            let shape = &app.group(placement.group).shape;
+            let partition = charge_key(cluster, placement).partition;
             self.usages.reserve(sign.opposite(), &cluster.tree, (&app.meta, shape), partition);
             self.freed.entry(placement.node).or_default().apply(sign, &shape.demand);
         }

@@ -359,8 +359,8 @@ fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, plan: &
     let wanted: RoaringBitmap = plan.placements.iter().map(|placement| placement.node.0).collect();
     is_large
         && cluster.nodes.by_partition.iter().all(|(_, members)| {
-            let (held, more) =
-                (members.intersection_len(reserved), members.intersection_len(&wanted));
+            let held = members.intersection_len(reserved);
+            let more = members.intersection_len(&wanted);
             held == 0 || more == 0 || 2 * (held + more) <= members.len()
         })
 }

@@ -219,8 +219,8 @@ impl Blocked {
         match self {
             Self::Held => app.group(group).shape.held.clone().unwrap_or_default(),
             Self::Affinity { partition, rule } => {
-                let (place, asked) =
-                    (place(Scope::Partition(partition)), rule.predicate(&app.group(group).shape));
+                let place = place(Scope::Partition(partition));
+                let asked = rule.predicate(&app.group(group).shape);
                 format!("No matching node {place} with room for {work} {asked}")
             }
             Self::Reserving => {

@@ -144,12 +144,10 @@ impl Queue {
             limits_users: false,
             takes_turns: false,
         };
-        let (limited_users, takes_turns) = (
-            queue.sharings().any(|sharing| *sharing != SharingPolicy::default()),
-            queue.sharings().any(|sharing| {
-                sharing.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))
-            }),
-        );
+        let limited_users = queue.sharings().any(|sharing| *sharing != SharingPolicy::default());
+        let takes_turns = queue.sharings().any(|sharing| {
+            sharing.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))
+        });
         queue.limits_users = limited_users
             || spec.policy.max_applications_per_user.is_some()
             || !spec.rules.members.is_empty();

@@ -61,8 +61,8 @@ impl Suggester<'_> {
     }
 
     pub(super) fn add_nodes(&mut self) {
-        let (cluster, demand) =
-            (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape.demand);
+        let cluster = &self.diagnosis.after;
+        let demand = &self.app.group(self.diagnosis.group).shape.demand;
         let mut nodes = self.funnel.after(StepKind::LargeEnough).clone();
         let has_model = |id: &&PartitionId| {
             cluster.nodes.by_partition.get(id).is_some_and(|members| !members.is_disjoint(&nodes))

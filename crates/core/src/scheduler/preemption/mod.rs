@@ -290,8 +290,8 @@ fn reprieve_victims(cluster: &Cluster, app: &App, mut plan: Plan) -> Plan {
 }
 
 fn preemption(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> {
-    let (task, preemptor) =
-        (cluster.task_event(id, TaskAction::Failed)?, &cluster.apps.get(preemptor)?.meta);
+    let task = cluster.task_event(id, TaskAction::Failed)?;
+    let preemptor = &cluster.apps.get(preemptor)?.meta;
     let (app, queue) = (preemptor.id.to_string(), preemptor.path.clone());
     let victim = cluster.apps.get(id.app)?;
     let (reason, why) = if victim.tasks.get(id.number)?.borrowed {

@@ -143,8 +143,8 @@ impl<'a> VictimSearch<'a> {
         let last = last_needed(&on_nodes, &lack);
         // Its own placements are in no other preemptor's way.
         if last.is_none() && plan.taken(node).is_none() {
-            let (reserved, victims_by_node) =
-                (VictimOnNode::reserved(cluster, node), self.victims_by_node.on(cluster, node));
+            let reserved = VictimOnNode::reserved(cluster, node);
+            let victims_by_node = self.victims_by_node.on(cluster, node);
             if last_needed(reserved.iter().chain(&*victims_by_node), &lack).is_none() {
                 self.unresolvable.insert(node.0);
             }
@@ -190,8 +190,8 @@ impl<'a> VictimSearch<'a> {
 
     /// What the preemptor might take on `node`, cheapest first.
     fn on(&mut self, plan: &Plan, node: NodeId) -> Vec<VictimOnNode> {
-        let (cluster, victims_by_node) =
-            (self.request.cluster, self.victims_by_node.on(self.request.cluster, node));
+        let cluster = self.request.cluster;
+        let victims_by_node = self.victims_by_node.on(self.request.cluster, node);
         *self.effort += 1;
         let is_other = |on_node: &&VictimOnNode| {
             on_node.queue != self.request.app.meta.queue

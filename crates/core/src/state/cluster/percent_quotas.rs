@@ -37,8 +37,8 @@ impl Cluster {
             let Some(share) = old.get(id).spec.rules.shares.get(partition) else { continue };
             let mut spec = old.get(id).spec.clone();
             take(spec.partitions.entry(partition.clone()).or_default(), share);
-            let (tree, partitions) =
-                (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
+            let tree = Arc::make_mut(&mut self.tree);
+            let partitions = Arc::make_mut(&mut self.partitions);
             // A source gives shares only where the queue may have a quota, so nothing is at fault.
             tree.amend(id, spec, partitions, &mut drop);
             has_changed = true;

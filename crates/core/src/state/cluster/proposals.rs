@@ -21,8 +21,8 @@ impl Cluster {
     /// Makes the changes of `proposal`, and tells what each did. Running work is kept.
     pub fn apply(&mut self, mut proposal: Proposal) -> Result<Vec<String>, QueryError> {
         let (mut next, mut done) = (self.clone(), Vec::new());
-        let (nodes, changes) =
-            (std::mem::take(&mut proposal.nodes), std::mem::take(&mut proposal.changes));
+        let nodes = std::mem::take(&mut proposal.nodes);
+        let changes = std::mem::take(&mut proposal.changes);
         let added = changes
             .iter()
             .map(|change| if let Change::Add(count, _) = change { u64::from(*count) } else { 0 });
@@ -152,8 +152,8 @@ impl Cluster {
         amend(&mut spec, partition, setting, &known);
         spec.rules.amend(partition.map(|name| (name, spec.partitions.get(name))), setting);
         let (had_accounts, mut fault) = (self.tree.get(id).limits_users, None);
-        let (tree, partitions) =
-            (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
+        let tree = Arc::make_mut(&mut self.tree);
+        let partitions = Arc::make_mut(&mut self.partitions);
         tree.amend(id, spec, partitions, &mut |cause| fault = Some(cause));
         let tree = self.tree.clone();
         if let Some(cause) =

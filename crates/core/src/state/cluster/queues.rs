@@ -46,8 +46,8 @@ impl Cluster {
         }
         let busy = self.tree.id(&spec.path).filter(|&id| self.has_apps(id));
         let had_accounts = busy.map(|id| self.tree.get(id).limits_users);
-        let (tree, partitions) =
-            (Arc::make_mut(&mut self.tree), Arc::make_mut(&mut self.partitions));
+        let tree = Arc::make_mut(&mut self.tree);
+        let partitions = Arc::make_mut(&mut self.partitions);
         let Some(id) = tree.put_leaf(spec, partitions, fault) else { return };
         self.usages.open(id);
         if had_accounts.is_some_and(|had| had != self.tree.get(id).limits_users) {

@@ -77,8 +77,8 @@ impl Cluster {
             config
         };
         // A queue drains within its old limits, unless those name what it can no longer use.
-        let (within_limits, bare) =
-            (with_survivors(draining_with_limits), with_survivors(draining_without_limits));
+        let within_limits = with_survivors(draining_with_limits);
+        let bare = with_survivors(draining_without_limits);
         self.reconfigure(within_limits).or_else(|_| self.reconfigure(bare))
     }
 

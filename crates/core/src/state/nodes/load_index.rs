@@ -30,8 +30,8 @@ impl LoadIndex {
     /// `load` is the node's greatest share in use, or `None` once it has gone.
     pub(super) fn set(&mut self, node: NodeId, load: Option<f64>) {
         let top = (Self::LEVELS - 1) as f64;
-        let (old, new) =
-            (self.level_of.get(node), load.map(|load| (load * top).ceil().min(top) as u8));
+        let old = self.level_of.get(node);
+        let new = load.map(|load| (load * top).ceil().min(top) as u8);
         if old == new {
             return;
         }
