@@ -46,3 +46,17 @@ pub use self::{
     OverriddenFields as Overridden, QueuePosition as PlaceInLine, QueueTreeRow as Branch,
     ResourceHolder as Holder, VersionDiff as Difference,
 };
+
+#[cfg(all(test, feature = "openapi"))]
+mod tests {
+    use utoipa::{PartialSchema, ToSchema};
+
+    use super::{GuaranteeUsage, QueueDetail};
+
+    #[test]
+    fn a_schema_keeps_its_published_name_whatever_its_type_is_called() {
+        assert_eq!(GuaranteeUsage::name(), "Standing");
+        let user = serde_json::to_string(&QueueDetail::schema()).unwrap();
+        assert!(user.contains("#/components/schemas/Standing\""), "{user}");
+    }
+}
