@@ -3,10 +3,12 @@
 use std::io;
 
 use allot_core::{Finding, WorkError, in_words};
+use allot_formats::diagnostic::LoadError;
+use allot_model::change::ChangeError;
 use allot_model::format::{count, excerpt, integer};
 use allot_model::query::QueryError;
 use allot_model::{LabelKey, PartitionName, QueuePath};
-use allot_sources::files::LoadError;
+use allot_shim::AdminChangeError;
 
 use crate::StoreError;
 use crate::admin::{abridge, list_some};
@@ -62,7 +64,7 @@ pub enum ConflictError {
     )]
     WorkIsInKubernetes { cluster: String },
     #[error("{0}")]
-    Kubernetes(String),
+    Kubernetes(AdminChangeError),
 }
 
 /// The change is malformed, over a limit, or against a rule of the cluster.
@@ -93,8 +95,6 @@ pub enum InvalidChange {
     CommentTooLong(usize),
     #[error("{0}")]
     File(LoadError),
-    #[error("{0}")]
-    Reload(crate::writers::BoxError),
     #[error("this cluster has no files that can be read again")]
     NoFiles,
     #[error("the server's files have no queue; one may be empty or cut off")]
@@ -137,7 +137,7 @@ pub enum InvalidChange {
     #[error("{0}")]
     QueueSetting(QueryError),
     #[error("`{}`: {}", excerpt(.0), .1)]
-    MalformedChange(String, <allot_model::change::Change as std::str::FromStr>::Err),
+    MalformedChange(String, ChangeError),
     #[error("`{}`: this can only be tried; cordon the nodes", excerpt(.0))]
     DrainIsWhatIfOnly(String),
     #[error("`{}`: this can only be tried; nodes register themselves", excerpt(.0))]

@@ -16,9 +16,6 @@ pub mod tokens;
 pub mod trials;
 mod writers;
 
-// TEMPORARY
-pub type Reread = ReloadFiles<String>;
-
 pub use self::admin::ReloadFiles;
 pub use self::audit::{Act, AuditLog};
 pub use self::error::{StartError, WriteError};

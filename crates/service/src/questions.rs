@@ -2,13 +2,14 @@
 //! functions, so their answers and errors are the same.
 
 use allot_core::{Cluster, explain};
+use allot_formats::diagnostic::LoadError;
 use allot_model::body::{Application, Tasks};
 use allot_model::change::{Change, Proposal};
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{Explanation, Preferred, WhatIf};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
-use allot_sources::files::{LoadError, body};
+use allot_sources::loader;
 
 /// The parameter that the core's errors name when a proposal's file is invalid.
 const FILE: &str = "with";
@@ -116,7 +117,7 @@ pub fn fit_file(
     queue: Option<QueuePath>,
     changes: Vec<Change>,
 ) -> Result<Explanation, Unanswered> {
-    let work = body::work(file.bytes, cluster).map_err(|mut error| {
+    let work = loader::work(file.bytes, cluster).map_err(|mut error| {
         error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.file = file.name.into());
         Unanswered::File(error)
     })?;
@@ -133,7 +134,7 @@ pub fn what_if(
     if file.is_none() && changes.is_empty() {
         return Err(QueryError::bad("change", "give at least one, such as `drain zone=a`").into());
     }
-    let read = file.map(|file| body::proposal(file.name, file.bytes, cluster)).transpose();
+    let read = file.map(|file| loader::proposal(file.name, file.bytes, cluster)).transpose();
     let proposal = read.map_err(Unanswered::File)?.unwrap_or_default();
     let answer = explain::what_if(cluster, Proposal { changes, ..proposal }, window);
     answer.map_err(|error| match (error, file) {

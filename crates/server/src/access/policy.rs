@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use allot_model::UnknownChoice;
 use allot_model::access::{Identity, Role, is_listed};
 use allot_model::format::excerpt;
 use allot_service::AdminToken;
@@ -67,7 +68,7 @@ pub enum PolicyError {
     #[error("`{}` is not ROLE=group:NAME or ROLE=user:NAME", excerpt(.0))]
     Grant(String),
     #[error("{0}")]
-    Role(<Role as FromStr>::Err),
+    Role(UnknownChoice),
 }
 
 /// A host's name, `*.` and a domain for every name under it, or `*` for any.

@@ -133,7 +133,7 @@ pub(super) fn export(request: &SnapshotRequest) -> Result<Reply, Problem> {
     // A scheduled cluster is always current and has no `read_at`, but its export needs one.
     let read_at = source.read_at.or(source.live.then(now));
     let source = Source { read_at, ..source };
-    allot_sources::export::write(request.cluster, &source, &mut json).map_err(Problem::internal)?;
+    allot_formats::export::write(request.cluster, &source, &mut json).map_err(Problem::internal)?;
     Ok(Reply::Json(json))
 }
 

@@ -4,11 +4,11 @@
 use std::time::Duration;
 
 use allot_core::{Cluster, query};
+use allot_formats::allot_yaml::entry;
 use allot_model::format::excerpt;
 use allot_model::query::{EventFilter, QueryError, Window};
 use allot_model::report::{AppDetail, AppRow, Cancelled, Heartbeat};
 use allot_service::WriteError;
-use allot_sources::files::body;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
@@ -29,7 +29,7 @@ const MIN_POLL_WAIT: Duration = Duration::from_millis(100);
 type HandlerResult = Result<Response, Problem>;
 
 pub(super) async fn submit(call: WriterRequest) -> HandlerResult {
-    let spec = call.body(body::application).await?;
+    let spec = call.body(entry::application).await?;
     let id = spec.id.clone();
     let (is_new, cluster) = call.handle.submit_app(&call.authorized, spec).await?;
     let address = format!("{BASE}/apps/{}", utf8_percent_encode(&id, RESERVED));
@@ -45,7 +45,7 @@ pub(super) async fn remove_app(call: WriterRequest) -> HandlerResult {
 
 pub(super) async fn request(call: WriterRequest) -> HandlerResult {
     let name = call.part.clone();
-    let request = call.body(move |text| body::request(text, &name)).await?;
+    let request = call.body(move |text| entry::request(text, &name)).await?;
     let cluster = call.handle.add_request(&call.authorized, &call.name, request).await?;
     call.answer(cluster, row(call.name.clone())).await
 }
@@ -108,7 +108,7 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
 
 pub(super) async fn put_node(call: WriterRequest) -> HandlerResult {
     let name = call.name.clone();
-    let node = call.body(move |text| body::node(text, &name)).await?;
+    let node = call.body(move |text| entry::node(text, &name)).await?;
     let cluster = call.handle.put_node(&call.authorized, node).await?;
     let name = call.name.clone();
     call.answer(cluster, move |cluster| Ok(query::node(cluster, &name, Window::first(0))?.node))

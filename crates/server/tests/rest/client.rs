@@ -3,7 +3,7 @@
 use allot_core::Timeline;
 use allot_server::{Access, Policy, Settings, service};
 use allot_service::{Clock, Snapshot, Writer};
-use allot_sources::files::{Loaded, load, scenario};
+use allot_sources::loader::{Loaded, load, scenario};
 use axum::Router;
 use axum::body::Body;
 use axum::http::request::Builder;

@@ -2,9 +2,9 @@
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+use allot_formats::source::{Attachment, Reading, SourceError};
 use allot_server::{Settings, service};
 use allot_service::{Attached, Writer};
-use allot_sources::live::{Attachment, Reading, SourceError};
 use axum::Router;
 use serde_json::json;
 

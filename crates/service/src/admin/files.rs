@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use allot_core::Tick;
+use allot_formats::diagnostic::LoadError;
 use allot_model::PartitionName;
 use allot_model::format::{count, excerpt};
 use allot_model::owner::Owner;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
-use allot_sources::files::{LoadError, body};
+use allot_sources::loader;
 use serde::{Deserialize, Serialize};
 
 use super::staging::{EditResult, StagedEdits};
@@ -24,7 +25,7 @@ use crate::store::{Json, fingerprint};
 pub(crate) const FILES_DIGEST_KIND: &str = "seed";
 
 /// Reads the server's files again.
-pub type ReloadFiles<E = LoadError> = Box<dyn Fn() -> Result<ClusterSpec, E> + Send + Sync>;
+pub type ReloadFiles = Box<dyn Fn() -> Result<ClusterSpec, LoadError> + Send + Sync>;
 
 /// Enough of the server's files, as they were last read, to tell what has changed in them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,7 +59,7 @@ fn has_queues(config: &Config) -> bool {
 impl StagedEdits<'_> {
     pub(super) fn apply_file(&mut self, name: &str, text: &str) -> EditResult {
         let (config, nodes) =
-            body::configuration(name, text.as_bytes()).map_err(InvalidChange::File)?;
+            loader::configuration(name, text.as_bytes()).map_err(InvalidChange::File)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
         self.changes.push(format!("Applied {}", excerpt(name)));
         if config.owner != Owner::Allot && has_queues(&config) {
@@ -75,7 +76,7 @@ impl StagedEdits<'_> {
     pub(super) fn reload(&mut self) -> EditResult {
         let reload_files = self.context.reload_files.as_ref();
         let reload_files = reload_files.ok_or(InvalidChange::NoFiles)?;
-        let (spec, old) = (reload_files().map_err(InvalidChange::Reload)?, self.stored_digest()?);
+        let (spec, old) = (reload_files().map_err(InvalidChange::File)?, self.stored_digest()?);
         if self.would_empty(&spec.config) {
             return Err(InvalidChange::FilesHaveNoQueue.into());
         }

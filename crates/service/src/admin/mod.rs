@@ -41,7 +41,7 @@ pub(crate) struct ConfigVersion {
 pub(crate) struct AdminContext {
     pub name: String,
     pub store: Store,
-    pub reload_files: Option<ReloadFiles<crate::writers::BoxError>>,
+    pub reload_files: Option<ReloadFiles>,
     pub capabilities: Capabilities,
     /// The latest published state, which previews start from.
     pub published: ArcSwap<(Cluster, ConfigVersion)>,

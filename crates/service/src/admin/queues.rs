@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use allot_core::query;
+use allot_formats::allot_yaml::entry;
 use allot_model::admin::{Edit, Nodes};
 use allot_model::change::{Change, NodeSet, Proposal};
 use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Labels, QueuePath};
-use allot_sources::files::body;
 
 use super::staging::{EditResult, StagedEdits, list_some};
 use crate::WriteError;
@@ -17,7 +17,7 @@ const MAX_QUEUES_LISTED: usize = 10;
 
 impl StagedEdits<'_> {
     pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> EditResult {
-        let spec = body::queue(settings.as_bytes(), path).map_err(InvalidChange::File)?;
+        let spec = entry::queue(settings.as_bytes(), path).map_err(InvalidChange::File)?;
         let did = if self.index_of(path).is_some() { "Changed" } else { "Added" };
         self.changes.push(format!("{did} queue {path}"));
         self.put(spec)

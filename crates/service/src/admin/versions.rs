@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use allot_formats::allot_yaml::write;
 use allot_model::admin::Edit;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{Configuration, Difference, VersionDetail, VersionList};
 use allot_model::spec::Config;
-use allot_sources::files::write;
 use similar::TextDiff;
 
 use super::staging::{EditResult, StagedEdits};

@@ -42,7 +42,7 @@ const QUIET: [Task; 1] = [("lab.vision", "u2", "a", 1, 2)];
 fn load(text: &str) -> Snapshot {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let cluster = allot_sources::files::load(&[file.path().into()], None).unwrap().cluster;
+    let cluster = allot_sources::loader::load(&[file.path().into()], None).unwrap().cluster;
     Snapshot::new(cluster, Source { name: "main".into(), live: true, ..Source::default() })
 }
 

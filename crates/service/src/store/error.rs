@@ -40,9 +40,6 @@ pub enum OpenError {
     Locked(PathBuf),
     #[error("{} is damaged: {}. It has not been changed; restore a backup into an empty folder", .0.display(), .1)]
     Corrupt(PathBuf, Corruption),
-    // TEMPORARY
-    #[error("{} is damaged: {}. It has not been changed; restore a backup into an empty folder", .0.display(), .1)]
-    Damaged(PathBuf, String),
     #[error(
         "{} has format version {}, and this release reads up to {}. It has not been changed; use a newer Allot",
         .0.display(), .1, MIGRATIONS.len()

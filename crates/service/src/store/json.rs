@@ -1,6 +1,6 @@
 //! Wrappers that store a value as JSON in one column.
 
-use allot_sources::export::Record;
+use allot_formats::export::Record;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -7,9 +7,9 @@ use std::thread;
 use std::time::Duration;
 
 use allot_core::Tick;
+use allot_formats::source::{Attachment, Reading, SourceError};
 use allot_model::format::printable;
 use allot_model::report::Source;
-use allot_sources::live::{Attachment, Reading, SourceError};
 
 use crate::time::now;
 use crate::{Hub, Snapshot};

@@ -69,42 +69,34 @@ impl Writer {
 
     /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
     /// has changed in the files is taken from them.
-    pub fn schedule_files<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static>(
+    pub fn schedule_files(
         &self,
         source: Source,
         spec: ClusterSpec,
-        reload_files: Option<ReloadFiles<E>>,
+        reload_files: Option<ReloadFiles>,
     ) -> Result<(), StartError> {
         let clock = Clock::start();
-        let initial =
-            self.startup(&source, reload_files.map(boxed)).with_files(spec, clock.now())?;
+        let initial = self.startup(&source, reload_files).with_files(spec, clock.now())?;
         self.start(source, clock, initial, Bell::default())
     }
 
     /// Starts a writer that schedules a Kubernetes cluster's pods, with the configuration in
     /// `spec`. `api` must use `waker` whenever it has new events.
-    pub fn schedule_pods<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static>(
+    pub fn schedule_pods(
         &self,
         source: Source,
-        (spec, reload_files): (ClusterSpec, Option<ReloadFiles<E>>),
+        (spec, reload_files): (ClusterSpec, Option<ReloadFiles>),
         (api, waker): (impl ClusterApi + 'static, Bell),
         options: ShimOptions,
     ) -> Result<(), StartError> {
         let (clock, own) = (Clock::start(), waker.clone());
         let shim = |cluster| Shim::new(api, cluster, options, move || own.ring());
-        let initial = self.startup(&source, reload_files.map(boxed)).with_kubernetes(
-            spec,
-            clock.now(),
-            shim,
-        )?;
+        let initial =
+            self.startup(&source, reload_files).with_kubernetes(spec, clock.now(), shim)?;
         self.start(source, clock, initial, waker)
     }
 
-    fn startup<'a>(
-        &'a self,
-        source: &'a Source,
-        reload_files: Option<ReloadFiles<BoxError>>,
-    ) -> Startup<'a> {
+    fn startup<'a>(&'a self, source: &'a Source, reload_files: Option<ReloadFiles>) -> Startup<'a> {
         Startup { store: &self.store, name: &source.name, reload_files }
     }
 
@@ -155,12 +147,6 @@ impl Writer {
     pub fn has_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
     }
-}
-
-// TEMPORARY: until the CLI passes a `LoadError`.
-pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
-fn boxed<E: Into<BoxError> + 'static>(reload: ReloadFiles<E>) -> ReloadFiles<BoxError> {
-    Box::new(move || reload().map_err(Into::into))
 }
 
 /// Held by each thread, so that its end is recorded even if that is a panic.

@@ -31,7 +31,7 @@ pub(crate) struct InitialState {
 pub(crate) struct Startup<'a> {
     pub store: &'a Store,
     pub name: &'a str,
-    pub reload_files: Option<ReloadFiles<crate::writers::BoxError>>,
+    pub reload_files: Option<ReloadFiles>,
 }
 
 impl Startup<'_> {

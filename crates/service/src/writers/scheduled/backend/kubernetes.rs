@@ -53,7 +53,7 @@ impl Backend for Kubernetes {
 
     fn apply_revision(&mut self, mut revision: Revision) -> Result<Revision, WriteError> {
         let applied = self.shim.enact(revision.config.as_deref(), &revision.nodes);
-        revision.nodes = applied.map_err(|error| ConflictError::Kubernetes(error.to_string()))?;
+        revision.nodes = applied.map_err(ConflictError::Kubernetes)?;
         revision.is_change = revision.config.is_some() || !revision.nodes.is_empty();
         revision.cluster = self.cluster().clone();
         self.seen_config = self.shim.config().clone();
