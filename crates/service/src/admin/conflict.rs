@@ -9,7 +9,7 @@ use allot_model::format::excerpt;
 use allot_model::spec::Config;
 
 use super::staging::EditResult;
-use super::{AdminContext, ConfigVersion, Revision};
+use super::{AdminContext, Changeset, ConfigVersion};
 use crate::error::StaleVersion;
 
 const MAX_VERSIONS_READ: usize = 100;
@@ -18,7 +18,7 @@ pub(super) fn check(
     context: &AdminContext,
     base: u64,
     now: &ConfigVersion,
-    revision: &Revision,
+    changeset: &Changeset,
 ) -> EditResult {
     let latest = now.version;
     if base == latest {
@@ -31,9 +31,9 @@ pub(super) fn check(
     let (then, nodes, later) = context.read(|rows| {
         Ok((rows.config_at(base)?, rows.overrides_at(base)?, rows.versions(latest, since)?))
     })?;
-    let own = revision.config.iter().flat_map(|config| differences(&now.config, config));
+    let own = changeset.config.iter().flat_map(|config| differences(&now.config, config));
     let others = differences(&then, &now.config);
-    let nodes = revision
+    let nodes = changeset
         .nodes
         .iter()
         .filter(|node| nodes.get(&node.name).is_some_and(|was| *was != node.before));

@@ -23,7 +23,7 @@ use arc_swap::ArcSwap;
 pub use self::files::ReloadFiles;
 pub(crate) use self::files::{FILES_DIGEST_KIND, FilesDigest};
 pub(crate) use self::queues::in_tree_order;
-pub(crate) use self::staging::{Revision, StagedEdits, abridge, list_some};
+pub(crate) use self::staging::{Changeset, StagedEdits, abridge, list_some};
 use crate::store::records::ClusterRows;
 use crate::writers::scheduled::WriterState;
 use crate::writers::scheduled::backend::Capabilities;
@@ -61,13 +61,13 @@ impl AdminContext {
         cluster: &Cluster,
         at: &ConfigVersion,
         batch: Batch,
-    ) -> Result<Revision, WriteError> {
+    ) -> Result<Changeset, WriteError> {
         let base = batch.base.or_else(|| batch.edits.iter().find_map(versions::base_version_in));
         let mut staged = StagedEdits::new(self, cluster, at);
         staged.apply_batch(batch)?;
-        let revision = staged.finish()?;
-        base.map_or(Ok(()), |base| conflict::check(self, base, at, &revision))?;
-        Ok(revision)
+        let changeset = staged.finish()?;
+        base.map_or(Ok(()), |base| conflict::check(self, base, at, &changeset))?;
+        Ok(changeset)
     }
 }
 
@@ -83,10 +83,10 @@ impl Desk {
         let context = self.context.clone();
         let work = move || {
             let (cluster, current) = &*context.published.load_full();
-            let revision = context.revise(cluster, current, batch)?;
-            let moves_work = !revision.nodes.is_empty();
-            let outcome = explain::compare(cluster, &revision.cluster, moves_work, window)?;
-            let Revision { config, nodes, changes, notes, is_change, .. } = revision;
+            let changeset = context.revise(cluster, current, batch)?;
+            let moves_work = !changeset.nodes.is_empty();
+            let outcome = explain::compare(cluster, &changeset.cluster, moves_work, window)?;
+            let Changeset { config, nodes, changes, notes, is_change, .. } = changeset;
             let config = config.map(|config| versions::diff(&current.config, &config));
             Ok(Preview {
                 base: current.version,
@@ -107,11 +107,11 @@ impl Desk {
         let (context, authorized) = (self.context.clone(), authorized.clone());
         let change = move |state: &mut WriterState| {
             let (cluster, comment) = (state.cluster().clone(), batch.comment.clone());
-            let revision = context.revise(&cluster, &state.current, batch)?;
-            let revision = state.apply_revision(revision)?;
+            let changeset = context.revise(&cluster, &state.current, batch)?;
+            let changeset = state.apply_changeset(changeset)?;
             let (changed, changes, notes) =
-                (revision.is_change, revision.changes.clone(), revision.notes.clone());
-            state.commit(revision, authorized.who.user.clone(), comment);
+                (changeset.is_change, changeset.changes.clone(), changeset.notes.clone());
+            state.commit(changeset, authorized.who.user.clone(), comment);
             let (version, durable) = (state.current.version, context.store.is_durable());
             state.record(authorized, changes.join("; "), changed.then_some(version));
             Ok(Applied { version, changed, changes, notes, durable })

@@ -45,7 +45,7 @@ pub(crate) struct StagedEdits<'a> {
 }
 
 /// The result of a batch, ready to become a version.
-pub(crate) struct Revision {
+pub(crate) struct Changeset {
     pub cluster: Cluster,
     /// `None` if the configuration is unchanged.
     pub config: Option<Arc<Config>>,
@@ -58,7 +58,7 @@ pub(crate) struct Revision {
     pub is_change: bool,
 }
 
-impl Revision {
+impl Changeset {
     /// For a `cluster` that already has `config`, and has changed in nothing else.
     pub fn of_config(cluster: Cluster, config: Arc<Config>, change: String) -> Self {
         let (nodes, files_digest, notes) = Default::default();
@@ -157,7 +157,7 @@ impl<'a> StagedEdits<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Revision, WriteError> {
+    pub fn finish(mut self) -> Result<Changeset, WriteError> {
         self.flush()?;
         let (cluster, current) = self.start;
         let config = Some(self.config.clone()).filter(|config| *config != current.config);
@@ -170,7 +170,7 @@ impl<'a> StagedEdits<'a> {
             self.note_new_warnings();
         }
         let is_change = config.is_some() || !nodes.is_empty() || self.nodes_changed;
-        Ok(Revision {
+        Ok(Changeset {
             cluster: if is_change { self.cluster } else { cluster.clone() },
             config,
             nodes,

@@ -27,6 +27,7 @@ struct AppProgress {
     ended: Option<AppState>,
     next_task: u32,
     preempted: u64,
+    #[serde(rename = "receipt")]
     receipt: Option<u64>,
     cancelled: Vec<u32>,
     arrivals: Vec<Vec<(u64, u32)>>,

@@ -156,8 +156,8 @@ impl ScheduledWriter {
         let responders: Vec<_> =
             batch.into_iter().map(|change| (change.run)(&mut self.state)).collect();
         let round = self.state.backend.step(now, &self.state.current.config);
-        if let Some(revision) = self.state.backend.external_revision(&self.state.current.config) {
-            self.state.commit(revision, String::new(), String::new());
+        if let Some(changeset) = self.state.backend.external_changeset(&self.state.current.config) {
+            self.state.commit(changeset, String::new(), String::new());
         }
         let (saved, snapshot) = (self.persister.save(&mut self.state, now), self.publish());
         if saved.is_ok() {

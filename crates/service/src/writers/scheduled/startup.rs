@@ -15,7 +15,7 @@ use super::backend::standalone::{self, Standalone};
 use super::backend::{Backend, Capabilities};
 use super::state::WriterState;
 use crate::admin::{
-    AdminContext, ConfigVersion, FilesDigest, ReloadFiles, Revision, StagedEdits, in_tree_order,
+    AdminContext, Changeset, ConfigVersion, FilesDigest, ReloadFiles, StagedEdits, in_tree_order,
 };
 use crate::store::records::ClusterRows;
 use crate::{StartError, Store};
@@ -56,12 +56,12 @@ impl Startup<'_> {
         let context = self.context(standalone::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
         let arrivals = staged.restart(spec, now)?;
-        let mut revision = staged.finish()?;
-        revision.notes.iter().for_each(|note| tracing::warn!("{note}"));
-        revision.cluster.wake_up(now);
-        let timeline = Timeline::over(revision.cluster.clone(), arrivals);
+        let mut changeset = staged.finish()?;
+        changeset.notes.iter().for_each(|note| tracing::warn!("{note}"));
+        changeset.cluster.wake_up(now);
+        let timeline = Timeline::over(changeset.cluster.clone(), arrivals);
         let mut state = WriterState::new(Standalone(timeline), current);
-        state.commit(revision, String::new(), String::new());
+        state.commit(changeset, String::new(), String::new());
         Ok(InitialState { state, context, stored: Some(cluster) })
     }
 
@@ -89,12 +89,12 @@ impl Startup<'_> {
         let context = self.context(kubernetes::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
         staged.restart(spec, now)?;
-        let revision = staged.finish()?;
-        let config = revision.config.as_ref().unwrap_or(&current.config);
+        let changeset = staged.finish()?;
+        let config = changeset.config.as_ref().unwrap_or(&current.config);
         let shim = shim(empty(config).map_err(StartError::Faulty)?)?;
-        let revision = Revision { cluster: shim.planned().clone(), ..revision };
+        let changeset = Changeset { cluster: shim.planned().clone(), ..changeset };
         let mut state = WriterState::new(Kubernetes::new(shim), current);
-        state.commit(revision, String::new(), String::new());
+        state.commit(changeset, String::new(), String::new());
         Ok(InitialState { state, context, stored: Some(cluster) })
     }
 
@@ -107,9 +107,9 @@ impl Startup<'_> {
         let cluster = backend.cluster().clone();
         let context = self.context(backend.capabilities(), &cluster, &ConfigVersion::default());
         let (config, change) = (Arc::new(configured(&cluster)), "The first configuration".into());
-        let revision = Revision { files_digest, ..Revision::of_config(cluster, config, change) };
+        let changeset = Changeset { files_digest, ..Changeset::of_config(cluster, config, change) };
         let mut state = WriterState::new(backend, ConfigVersion::default());
-        state.commit(revision, String::new(), String::new());
+        state.commit(changeset, String::new(), String::new());
         InitialState { state, context, stored: None }
     }
 

@@ -4,7 +4,7 @@ use allot_core::Cluster;
 use allot_model::report::VersionRow;
 
 use super::backend::Backend;
-use crate::admin::{ConfigVersion, FilesDigest, Revision};
+use crate::admin::{Changeset, ConfigVersion, FilesDigest};
 use crate::audit::{Act, AuditEntry, Category};
 use crate::store::versions::NewVersion;
 use crate::{StoreError, WriteError};
@@ -40,18 +40,18 @@ impl WriterState {
         self.backend.cluster_mut()
     }
 
-    /// Has the backend carry out an admin's revision, unless an earlier one is still unsaved.
-    pub fn apply_revision(&mut self, revision: Revision) -> Result<Revision, WriteError> {
+    /// Has the backend carry out an admin's changeset, unless an earlier one is still unsaved.
+    pub fn apply_changeset(&mut self, changeset: Changeset) -> Result<Changeset, WriteError> {
         match &self.pending.failure {
             Some(cause) => Err(WriteError::Unsaved(cause.clone())),
-            None => self.backend.apply_revision(revision),
+            None => self.backend.apply_changeset(changeset),
         }
     }
 
-    /// Puts a revision in force, as the next version if it changes anything. `user` is empty for
-    /// a revision that comes from the server's files or a ConfigMap.
-    pub fn commit(&mut self, revision: Revision, user: String, comment: String) {
-        let Revision { cluster, config, nodes, files_digest, changes, is_change, .. } = revision;
+    /// Puts a changeset in force, as the next version if it changes anything. `user` is empty for
+    /// a changeset that comes from the server's files or a ConfigMap.
+    pub fn commit(&mut self, changeset: Changeset, user: String, comment: String) {
+        let Changeset { cluster, config, nodes, files_digest, changes, is_change, .. } = changeset;
         self.pending.files_digest = files_digest;
         if is_change {
             let (version, at) = (self.current.version + 1, cluster.now().unwrap_or_default().0);

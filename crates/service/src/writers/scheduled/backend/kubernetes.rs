@@ -11,7 +11,7 @@ use allot_model::spec::Config;
 use allot_shim::Shim;
 
 use super::{Backend, Capabilities};
-use crate::admin::{Revision, in_tree_order};
+use crate::admin::{Changeset, in_tree_order};
 use crate::error::ConflictError;
 use crate::{Hub, Snapshot, WriteError};
 
@@ -51,16 +51,16 @@ impl Backend for Kubernetes {
         Some(self.shim.next_wake())
     }
 
-    fn apply_revision(&mut self, mut revision: Revision) -> Result<Revision, WriteError> {
-        let applied = self.shim.enact(revision.config.as_deref(), &revision.nodes);
-        revision.nodes = applied.map_err(ConflictError::Kubernetes)?;
-        revision.is_change = revision.config.is_some() || !revision.nodes.is_empty();
-        revision.cluster = self.cluster().clone();
+    fn apply_changeset(&mut self, mut changeset: Changeset) -> Result<Changeset, WriteError> {
+        let applied = self.shim.enact(changeset.config.as_deref(), &changeset.nodes);
+        changeset.nodes = applied.map_err(ConflictError::Kubernetes)?;
+        changeset.is_change = changeset.config.is_some() || !changeset.nodes.is_empty();
+        changeset.cluster = self.cluster().clone();
         self.seen_config = self.shim.config().clone();
-        Ok(revision)
+        Ok(changeset)
     }
 
-    fn external_revision(&mut self, current: &Arc<Config>) -> Option<Revision> {
+    fn external_changeset(&mut self, current: &Arc<Config>) -> Option<Changeset> {
         if Arc::ptr_eq(self.shim.config(), &self.seen_config) {
             return None;
         }
@@ -68,7 +68,7 @@ impl Backend for Kubernetes {
         let queues = in_tree_order(self.seen_config.queues.clone());
         let config = Arc::new(Config { queues, ..Config::clone(&self.seen_config) });
         let change = format!("Took the configuration from ConfigMap {}", self.shim.config_map()?);
-        (config != *current).then(|| Revision::of_config(self.cluster().clone(), config, change))
+        (config != *current).then(|| Changeset::of_config(self.cluster().clone(), config, change))
     }
 
     fn roll_back(&mut self, _: Option<&Cluster>) -> bool {

@@ -9,7 +9,7 @@ use allot_core::{Cluster, Round, Tick};
 use allot_model::report::Source;
 use allot_model::spec::Config;
 
-use crate::admin::Revision;
+use crate::admin::Changeset;
 use crate::{Hub, Snapshot, WriteError};
 
 /// The system that runs a scheduled cluster's work. Only the writer's thread calls it.
@@ -27,11 +27,11 @@ pub(crate) trait Backend: Send {
     /// When the next round is due; `None` if only a change from outside can make it due.
     fn next_wake(&self) -> Option<Tick>;
 
-    /// Carries out an admin's revision, and returns it with what really changed.
-    fn apply_revision(&mut self, revision: Revision) -> Result<Revision, WriteError>;
+    /// Carries out an admin's changeset, and returns it with what really changed.
+    fn apply_changeset(&mut self, changeset: Changeset) -> Result<Changeset, WriteError>;
 
-    /// A revision for a configuration that was changed outside Allot and differs from `current`.
-    fn external_revision(&mut self, current: &Arc<Config>) -> Option<Revision>;
+    /// A changeset for a configuration that was changed outside Allot and differs from `current`.
+    fn external_changeset(&mut self, current: &Arc<Config>) -> Option<Changeset>;
 
     /// Returns to `stored` after a failed write to the store. False if changes cannot be undone.
     fn roll_back(&mut self, stored: Option<&Cluster>) -> bool;

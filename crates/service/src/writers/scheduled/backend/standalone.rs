@@ -8,7 +8,7 @@ use allot_model::report::Source;
 use allot_model::spec::Config;
 
 use super::{Backend, Capabilities};
-use crate::admin::Revision;
+use crate::admin::Changeset;
 use crate::{Engine, Hub, Snapshot, WriteError};
 
 pub(crate) struct Standalone<E>(pub E);
@@ -43,11 +43,11 @@ impl<E: Engine> Backend for Standalone<E> {
         self.0.next_wake()
     }
 
-    fn apply_revision(&mut self, revision: Revision) -> Result<Revision, WriteError> {
-        Ok(revision)
+    fn apply_changeset(&mut self, changeset: Changeset) -> Result<Changeset, WriteError> {
+        Ok(changeset)
     }
 
-    fn external_revision(&mut self, _: &Arc<Config>) -> Option<Revision> {
+    fn external_changeset(&mut self, _: &Arc<Config>) -> Option<Changeset> {
         None
     }
 
