@@ -18,7 +18,6 @@ mod reader;
 pub mod watcher;
 
 pub use client::KubeOptions;
-pub use launcher as launch; // TEMPORARY
 pub use objects::pod::{Phase, Pod};
 pub use objects::quota::Quota;
 pub use objects::schema::{Header, Kind, Object};

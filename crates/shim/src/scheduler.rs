@@ -156,7 +156,8 @@ impl Shim {
         if !self.may_decide() {
             return now.after(MAX_STEP_INTERVAL);
         }
-        let round = self.cache.cluster.next_wake().filter(|_| !self.evictor.has_pending_dry_runs());
+        let is_paused = self.evictor.has_pending_dry_runs();
+        let round = if is_paused { None } else { self.cache.cluster.next_wake() };
         let unsynced = (!self.cache.is_synced()).then_some(now);
         let wakes =
             [round, unsynced, self.binder.next_wake(), self.status_updater.next_wake(&self.cache)];
@@ -195,9 +196,9 @@ impl Shim {
         config.into_iter().for_each(|file| self.config_state.on_config_map(&mut self.cache, file));
         self.cache.update_nodes(nodes);
         self.cache.update_pods(pods);
-        results
-            .into_iter()
-            .for_each(|(action, result)| self.on_result(action, result, writes, now));
+        for (action, result) in results {
+            self.on_result(action, result, writes, now);
+        }
         self.cache.sync();
         empty.inspect(|empty| self.cache.cluster.share_log(empty));
 

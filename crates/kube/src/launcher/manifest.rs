@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use allot_model::body::Tasks;
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::{ResourceName, Selector, Toleration};
 use serde_json::{Value, json};
 
@@ -111,12 +111,12 @@ impl PodTemplate {
 fn term(selector: &Selector) -> Value {
     let expressions = selector.requirements().iter().map(|Requirement { key, test }| {
         let (operator, values) = match test {
-            Test::Exists => ("Exists", Vec::new()),
-            Test::Absent => ("DoesNotExist", Vec::new()),
-            Test::In(values) => ("In", values.clone()),
-            Test::NotIn(values) => ("NotIn", values.clone()),
-            Test::Above(bound) => ("Gt", vec![bound.to_string()]),
-            Test::Below(bound) => ("Lt", vec![bound.to_string()]),
+            Operator::Exists => ("Exists", Vec::new()),
+            Operator::Absent => ("DoesNotExist", Vec::new()),
+            Operator::In(values) => ("In", values.clone()),
+            Operator::NotIn(values) => ("NotIn", values.clone()),
+            Operator::Above(bound) => ("Gt", vec![bound.to_string()]),
+            Operator::Below(bound) => ("Lt", vec![bound.to_string()]),
         };
         json!({"key": key, "operator": operator, "values": values})
     });

@@ -15,11 +15,10 @@ use std::time::Duration;
 use allot_model::body::Application;
 use tokio::sync::watch;
 
-pub use self::{LaunchEvent as Progress, LaunchResult as Ending};
 use crate::KubeOptions;
 use crate::client::check_name;
 use crate::client::error::{ClientRole, StartError};
-use crate::client::thread::ClientThread; // TEMPORARY
+use crate::client::thread::ClientThread;
 
 /// An application's id becomes a label value, which has this limit.
 const MAX_ID_LEN: usize = 63;

@@ -5,7 +5,7 @@
 
 use allot_formats::taint::toleration;
 use allot_model::Selector;
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 
 use super::schema::{
@@ -58,7 +58,7 @@ fn preference(
 /// An invalid requirement is recorded in `errors` and left out, so the result may select too much.
 pub fn label_selector(given: &LabelSelector, field: &str, errors: &mut FieldErrors) -> Selector {
     let labels =
-        given.match_labels.iter().map(|(key, value)| (key, Ok(Test::In(vec![value.clone()]))));
+        given.match_labels.iter().map(|(key, value)| (key, Ok(Operator::In(vec![value.clone()]))));
     let expressions = given.match_expressions.iter().map(|term| (&term.key, test(term)));
     let requirements = labels.chain(expressions).filter_map(|(key, test)| {
         Some(Requirement {
@@ -89,7 +89,7 @@ pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm 
 
 fn test(
     SelectorRequirement { operator, values, .. }: &SelectorRequirement,
-) -> Result<Test, InvalidValue> {
+) -> Result<Operator, InvalidValue> {
     let bound = || match values.as_slice() {
         [value] if let Ok(bound) = value.parse() => Ok(bound),
         _ => Err(InvalidValue::NotOneInteger { operator: operator.clone() }),
@@ -98,12 +98,12 @@ fn test(
         "In" | "NotIn" if values.is_empty() => {
             Err(InvalidValue::NoValues { operator: operator.clone() })
         }
-        "In" => Ok(Test::In(values.clone())),
-        "NotIn" => Ok(Test::NotIn(values.clone())),
-        "Exists" => Ok(Test::Exists),
-        "DoesNotExist" => Ok(Test::Absent),
-        "Gt" => bound().map(Test::Above),
-        "Lt" => bound().map(Test::Below),
+        "In" => Ok(Operator::In(values.clone())),
+        "NotIn" => Ok(Operator::NotIn(values.clone())),
+        "Exists" => Ok(Operator::Exists),
+        "DoesNotExist" => Ok(Operator::Absent),
+        "Gt" => bound().map(Operator::Above),
+        "Lt" => bound().map(Operator::Below),
         other => Err(InvalidValue::UnknownOperator(other.into())),
     }
 }

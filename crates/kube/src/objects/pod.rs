@@ -1,7 +1,7 @@
 //! Converts a Pod to one task. A pod uses its node's resources from when it is bound until it ends.
 
 use allot_model::Resources;
-use allot_model::rules::Repulsion;
+use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::{Constraints, NodeTerm};
 
 use super::{FieldErrors, InvalidValue, Object, constraints, request, unmodelled};
@@ -25,7 +25,7 @@ pub struct Pod {
     pub request: Resources,
     pub constraints: Constraints,
     /// Its required anti-affinity terms. Empty unless it is bound.
-    pub repels: Vec<Repulsion>,
+    pub repels: Vec<AntiAffinityTerm>,
     pub phase: Phase,
 }
 

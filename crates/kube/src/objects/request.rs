@@ -77,7 +77,7 @@ impl RequestCalculator<'_> {
         let limits = self.thousandths(&spec.resources.limits);
         let limits = only(&limits, |resource| containers.listed(resource).is_none());
         let requested = replaced(limits, &self.thousandths(&spec.resources.requests));
-        let held = self.resized(
+        let granted = self.resized(
             requested.clone(),
             &status.allocated_resources,
             &status.resources.requests,
@@ -87,7 +87,7 @@ impl RequestCalculator<'_> {
             requested.listed(resource).is_some()
                 && (matches!(name, "cpu" | "memory") || name.starts_with("hugepages-"))
         };
-        replaced(containers, &only(&held, applies))
+        replaced(containers, &only(&granted, applies))
     }
 
     /// The request during an in-place resize, while the spec and the node may disagree.
@@ -97,8 +97,8 @@ impl RequestCalculator<'_> {
         allocated: &ResourceList,
         actuated: &ResourceList,
     ) -> Resources {
-        let held = largest(self.thousandths(allocated), &self.thousandths(actuated));
-        if self.infeasible && !held.is_zero() { held } else { largest(requested, &held) }
+        let granted = largest(self.thousandths(allocated), &self.thousandths(actuated));
+        if self.infeasible && !granted.is_zero() { granted } else { largest(requested, &granted) }
     }
 
     fn thousandths(&mut self, list: &ResourceList) -> Resources {
@@ -188,12 +188,12 @@ mod tests {
     #[test]
     fn a_resize_holds_the_largest_figure_unless_it_is_infeasible() {
         let pod = |cpu| json!({"containers": [asks(cpu)]});
-        let held = json!([
+        let granted = json!([
             {"name": "app", "allocatedResources": {"cpu": 2}, "resources": {"requests": {"cpu": 3}}}
         ]);
         let refused = json!([{"type": "PodResizePending", "reason": "Infeasible"}]);
-        check(pod(1), json!({"containerStatuses": held}), "3 CPU, 1 pod");
-        check(pod(9), json!({"containerStatuses": held}), "9 CPU, 1 pod");
-        check(pod(9), json!({"containerStatuses": held, "conditions": refused}), "3 CPU, 1 pod");
+        check(pod(1), json!({"containerStatuses": granted}), "3 CPU, 1 pod");
+        check(pod(9), json!({"containerStatuses": granted}), "9 CPU, 1 pod");
+        check(pod(9), json!({"containerStatuses": granted, "conditions": refused}), "3 CPU, 1 pod");
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a pod that kube-scheduler could refuse for such a reason is never said to start.
 
-use allot_model::rules::Repulsion;
+use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::QueueSpec;
 
 use super::FieldErrors;
@@ -52,23 +52,23 @@ pub fn applicable(
 }
 
 /// A pod's required anti-affinity terms.
-pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<Repulsion> {
+pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<AntiAffinityTerm> {
     let terms =
         &spec.affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution;
     // A term with no selector matches no pod.
-    let repulsions = terms.iter().filter_map(|term| {
+    let terms = terms.iter().filter_map(|term| {
         let anywhere = !term.namespaces.is_empty() || term.namespace_selector.is_some();
         // An invalid requirement is left out, so more pods are reported as unmodelled, never fewer.
         let selector =
             label_selector(term.label_selector.as_ref()?, "", &mut FieldErrors::default());
-        Some(Repulsion { selector, anywhere })
+        Some(AntiAffinityTerm { selector, anywhere })
     });
-    repulsions.collect()
+    terms.collect()
 }
 
 /// Records on a namespace's queue the anti-affinity terms of its pods, sorted and deduplicated.
 pub(crate) fn set_anti_affinity<'a>(
-    all: impl Iterator<Item = &'a Repulsion>,
+    all: impl Iterator<Item = &'a AntiAffinityTerm>,
     queue: &mut QueueSpec,
 ) {
     let mut all: Vec<_> = all.cloned().collect();

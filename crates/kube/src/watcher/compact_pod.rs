@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use allot_model::rules::Repulsion;
+use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Resources, Selector, Toleration};
 
@@ -35,7 +35,7 @@ struct PodTemplate {
     tolerations: Arc<Vec<Toleration>>,
     preferred: Vec<Preference>,
     unmodelled: Box<[String]>,
-    repels: Box<[Repulsion]>,
+    repels: Box<[AntiAffinityTerm]>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -53,7 +53,7 @@ impl CompactPod {
         if let CompactPhase::Bound(node) = &self.phase { Some(node) } else { None }
     }
 
-    pub fn repels(&self) -> &[Repulsion] {
+    pub fn repels(&self) -> &[AntiAffinityTerm] {
         &self.template.repels
     }
 

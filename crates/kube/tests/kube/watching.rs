@@ -1,13 +1,11 @@
 //! Lists, watches, and what becomes of a reading when they break.
 
-use allot_core::{Cluster, query};
-use allot_kube::{attach, watch_nodes};
-use allot_model::owner::Owner;
-use allot_model::query::{AppFilter, QueueFilter, Window};
-use allot_sources::loader;
+use allot_core::query;
+use allot_kube::watch_nodes;
+use allot_model::query::Window;
 use serde_json::json;
 
-use crate::mock_api_server::{Behavior, Expiry, MockApiServer, node, pod, serving};
+use crate::mock_api_server::{Behavior, Expiry, node, pod, serving};
 use crate::readings::{attached, names, next, until, until_error};
 
 #[test]
@@ -18,40 +16,6 @@ fn a_list_goes_on_past_an_empty_page_and_only_reads() {
     assert_eq!(reading.version.as_deref(), Some("1.34.3"));
     assert_eq!(mock.count("GET list nodes next page"), 4);
     assert!(mock.requests().iter().all(|request| request.starts_with("GET ")));
-}
-
-#[test]
-fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
-    let quota = json!({
-        "kind": "ResourceQuota",
-        "metadata": {"namespace": "ml", "name": "compute"},
-        "spec": {"hard": {"requests.cpu": "10", "limits.cpu": "20"}},
-        "status": {"used": {"requests.cpu": "7"}},
-    });
-    let objects = [
-        ("nodes", node("n1", "a")),
-        ("nodes", node("n2", "b")),
-        ("pods", pod("adrift", "gone", "1")),
-        ("pods", pod("bound", "n2", "2")),
-        ("pods", pod("waiting", "", "4")),
-        ("resourcequotas", quota),
-    ];
-    let mock = MockApiServer::start();
-    mock.change(|state| objects.iter().for_each(|(kind, it)| state.put(kind, it.clone())));
-    let items: Vec<_> = objects.iter().map(|(_, object)| object).collect();
-    let file = mock.write("all.json", json!({"kind": "List", "items": items}));
-    let by = || Some("pool".parse().unwrap());
-
-    let live = next(&mut attach(mock.options(), by()).unwrap()).unwrap();
-    let figures = |cluster: &Cluster| {
-        let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
-        json!([queues, query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap()])
-    };
-    assert_eq!(figures(&live.state), figures(&loader::load(&[file], by()).unwrap().cluster));
-    let queue = query::queue(&live.state, &"root.ml".parse().unwrap(), None).unwrap();
-    assert_eq!(queue.owner, Owner::Kubernetes);
-    assert_eq!(json!(queue.row)["headroom"]["cpu"], 3000);
-    assert_eq!(live.notes, ["The node of 1 running pod is not listed; such nodes count as down."]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use allot_model::LabelKey;
-use allot_model::neighbours::Neighbours;
+use allot_model::affinity::PodAffinity;
 
 use crate::{PodId, PodInfo, namespace_label};
 
@@ -22,7 +22,7 @@ impl AffinityLabels {
 
     /// Adds the keys that a pod's rules select on. Returns whether other pods' labels may now
     /// matter.
-    pub fn add_keys(&mut self, rules: &Neighbours) -> bool {
+    pub fn add_keys(&mut self, rules: &PodAffinity) -> bool {
         let mut is_new = false;
         for selector in rules.selectors() {
             is_new |= self.0.is_none();
@@ -35,7 +35,7 @@ impl AffinityLabels {
     }
 
     /// A pod's rules, host ports and relevant labels, for the core; `None` if none can matter.
-    pub fn of(&self, id: &PodId, info: &PodInfo) -> Option<Arc<Neighbours>> {
+    pub fn of(&self, id: &PodId, info: &PodInfo) -> Option<Arc<PodAffinity>> {
         let own = &info.requirements.neighbours;
         let Some(keys) = &self.0 else {
             return (!own.ports.is_empty()).then(|| Arc::new(own.clone()));
@@ -43,6 +43,6 @@ impl AffinityLabels {
         let labels = info.labels.iter().filter(|(key, _)| keys.contains(*key));
         let labels = labels.map(|(key, value)| (key.clone(), value.clone()));
         let marks = labels.chain([(namespace_label(), id.namespace.to_string())]).collect();
-        Some(Arc::new(Neighbours { marks, leaving: info.is_terminating, ..own.clone() }))
+        Some(Arc::new(PodAffinity { marks, leaving: info.is_terminating, ..own.clone() }))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use allot_model::neighbours::Neighbours;
+use allot_model::affinity::PodAffinity;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
 
@@ -24,7 +24,7 @@ pub(super) struct AppDescription {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey<'a> {
     requirements: &'a PodRequirements,
-    neighbours: Option<Arc<Neighbours>>,
+    neighbours: Option<Arc<PodAffinity>>,
     partitions: &'a [String],
     is_driver: bool,
     never_preempts: bool,

@@ -9,7 +9,7 @@ use allot_core::{Cluster, Finding, in_words, query};
 use allot_kube::objects::queues::QueueIndex;
 use allot_model::format::{count, excerpt};
 use allot_model::query::Window;
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, PartitionName, Selector};
 
@@ -102,7 +102,7 @@ impl Cache {
     }
 
     fn labelled(&self) -> impl Iterator<Item = NodeSpec> {
-        let has_label = Requirement { key: partition_label(), test: Test::Exists };
+        let has_label = Requirement { key: partition_label(), test: Operator::Exists };
         let names = self.cluster.node_names(&Selector::from_iter([has_label]));
         names.filter_map(|name| self.cluster.report_of(name))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use allot_core::Cluster;
 use allot_model::QueuePath;
-use allot_model::neighbours::ForeignTask;
+use allot_model::affinity::ForeignTask;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Observed};
 

@@ -95,9 +95,9 @@ impl ClusterApi for ApiConnection {
         if let Err(unsent) = sent
             && let Command::Actions(_, actions) = unsent.0
         {
-            actions
-                .into_iter()
-                .for_each(|action| self.updates.push_result(action, ActionResult::Dropped));
+            for action in actions {
+                self.updates.push_result(action, ActionResult::Dropped);
+            }
         }
     }
 

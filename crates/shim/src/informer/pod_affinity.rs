@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use allot_kube::objects::FieldErrors;
 use allot_kube::objects::constraints::label_selector;
-use allot_model::neighbours::{Nearby, Neighbours, Port, Spread};
-use allot_model::selector::{Requirement, Test};
+use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity, Spread};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::{Labels, Selector};
 
 use super::schema::{self, Pod, PodAffinityTerm, PodSpec};
@@ -26,31 +26,32 @@ pub(crate) type NamespaceLabels = BTreeMap<Arc<str>, Labels>;
 pub(crate) struct NamespaceSelectorTerm {
     is_anti: bool,
     /// The term, not yet restricted to any namespace.
-    nearby: Nearby,
+    term: AffinityTerm,
     named: Vec<String>,
     selected: Selector,
 }
 
 impl NamespaceSelectorTerm {
-    pub fn add_to(&self, neighbours: &mut Neighbours, namespaces: &NamespaceLabels) {
+    pub fn add_to(&self, neighbours: &mut PodAffinity, namespaces: &NamespaceLabels) {
         let selected = (namespaces.iter())
             .filter(|(_, labels)| self.selected.matches(|key| labels.get(key).map(String::as_str)));
         let names = selected.map(|(name, _)| &**name).chain(self.named.iter().map(String::as_str));
-        let tasks = self.nearby.tasks.clone().and([in_namespaces(names)]);
-        rules(neighbours, self.is_anti).push(Nearby { tasks, domain: self.nearby.domain.clone() });
+        let tasks = self.term.tasks.clone().and([in_namespaces(names)]);
+        rules(neighbours, self.is_anti)
+            .push(AffinityTerm { tasks, domain: self.term.domain.clone() });
     }
 }
 
 pub(crate) fn read(
     pod: &Pod,
     errors: &mut FieldErrors,
-) -> (Neighbours, Vec<NamespaceSelectorTerm>) {
+) -> (PodAffinity, Vec<NamespaceSelectorTerm>) {
     let spreads = pod.spec.topology_spread_constraints.iter();
     let spreads = spreads.filter(|constraint| constraint.when_unsatisfiable != "ScheduleAnyway");
-    let mut neighbours = Neighbours {
+    let mut neighbours = PodAffinity {
         ports: ports(&pod.spec),
         spread: spreads.filter_map(|constraint| spread(constraint, pod, errors)).collect(),
-        ..Neighbours::default()
+        ..PodAffinity::default()
     };
     let mut open = Vec::new();
     let with = pod.spec.affinity.pod_affinity.required.iter().map(|term| (term, false));
@@ -76,28 +77,23 @@ pub(crate) fn read(
             None => tasks.and([in_namespaces(named.iter().map(String::as_str))]),
             Some(selected) if selected.is_empty() => tasks,
             Some(selected) => {
-                let nearby = Nearby { tasks, domain };
-                open.push(NamespaceSelectorTerm {
-                    is_anti,
-                    nearby,
-                    named: named.clone(),
-                    selected,
-                });
+                let term = AffinityTerm { tasks, domain };
+                open.push(NamespaceSelectorTerm { is_anti, term, named: named.clone(), selected });
                 continue;
             }
         };
-        rules(&mut neighbours, is_anti).push(Nearby { tasks, domain });
+        rules(&mut neighbours, is_anti).push(AffinityTerm { tasks, domain });
     }
     (neighbours, open)
 }
 
-fn rules(neighbours: &mut Neighbours, is_anti: bool) -> &mut Vec<Nearby> {
+fn rules(neighbours: &mut PodAffinity, is_anti: bool) -> &mut Vec<AffinityTerm> {
     if is_anti { &mut neighbours.without } else { &mut neighbours.with }
 }
 
 fn in_namespaces<'a>(namespaces: impl IntoIterator<Item = &'a str>) -> Requirement {
     let sorted = BTreeSet::from_iter(namespaces).into_iter().map(Into::into);
-    Requirement { key: namespace_label(), test: Test::In(sorted.collect()) }
+    Requirement { key: namespace_label(), test: Operator::In(sorted.collect()) }
 }
 
 /// Selects no pod, since each has a namespace.
@@ -124,7 +120,7 @@ fn spread(
         None => no_pods(),
     };
     Some(Spread {
-        of: Nearby { tasks, domain },
+        of: AffinityTerm { tasks, domain },
         max_skew: given.max_skew,
         min_domains: given.min_domains.max(1),
         honours_selector: given.node_affinity_policy != "Ignore",
@@ -133,14 +129,14 @@ fn spread(
     })
 }
 
-fn ports(spec: &PodSpec) -> Vec<Port> {
+fn ports(spec: &PodSpec) -> Vec<HostPort> {
     let sidecars =
         spec.init_containers.iter().filter(|container| container.restart_policy == "Always");
     let ports = sidecars.chain(&spec.containers).flat_map(|container| &container.ports);
     let ports = ports.filter_map(|port| {
         let is_implied = spec.host_network && port.host_port == 0;
         let number = if is_implied { port.container_port } else { port.host_port };
-        (number > 0).then(|| Port {
+        (number > 0).then(|| HostPort {
             address: Some(port.host_ip.clone()).filter(|ip| !matches!(&**ip, "" | "0.0.0.0")),
             protocol: if port.protocol.is_empty() { "TCP".into() } else { port.protocol.clone() },
             number,

@@ -190,13 +190,8 @@ impl ObjectStore {
                 }
             }
             WatchedKind::Nodes => {
-                let new =
-                    parse(object, &mut errors).map(|object| node::convert(object, &mut errors));
-                let new = new.filter(|_| errors.0.is_empty()).map(|node| {
-                    let partition =
-                        node.labels.get(keys::PARTITION).and_then(|label| label.parse().ok());
-                    NodeSpec { partition, ..node }
-                });
+                let node = parse(object, &mut errors).map(|node| node::convert(node, &mut errors));
+                let new = if errors.0.is_empty() { node.map(with_partition) } else { None };
                 if replace(&mut self.nodes, &name.1, new) {
                     self.push_node(&name.1);
                 }
@@ -250,11 +245,8 @@ impl ObjectStore {
             requirements
         };
         // A pending pod's error goes into its own condition, so it needs no note.
-        self.set_malformed(
-            WatchedKind::Pods,
-            &name,
-            parsed.error.filter(|_| matches!(state, SchedulingState::Bound(_))),
-        );
+        let is_bound = matches!(state, SchedulingState::Bound(_));
+        self.set_malformed(WatchedKind::Pods, &name, if is_bound { parsed.error } else { None });
         let info = PodInfo {
             created: parsed.created,
             requirements: self.requirements.intern(requirements),
@@ -357,6 +349,11 @@ impl WatchedKind {
 
 fn id((namespace, name): &ObjectKey, uid: &Arc<str>) -> PodId {
     PodIdentity { namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }.into()
+}
+
+fn with_partition(node: NodeSpec) -> NodeSpec {
+    let partition = node.labels.get(keys::PARTITION).and_then(|label| label.parse().ok());
+    NodeSpec { partition, ..node }
 }
 
 fn parse<T: DeserializeOwned>(object: Option<&RawValue>, errors: &mut FieldErrors) -> Option<T> {

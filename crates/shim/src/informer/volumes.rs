@@ -11,7 +11,7 @@ use allot_kube::objects::FieldErrors;
 use allot_kube::objects::constraints::node_term;
 use allot_kube::objects::unmodelled::applicable;
 use allot_model::format::excerpt;
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Constraints, NodeTerm};
 use allot_model::{ResourceName, Resources};
 
@@ -129,7 +129,7 @@ fn migrated_driver(source: &VolumeSource) -> Option<&'static str> {
 
 /// The node terms that a volume's zone and region labels imply; `None` if it has no such label.
 fn zones(labels: &StringMap) -> Option<Vec<NodeTerm>> {
-    let term = |tests: Vec<(&'static str, Test)>| {
+    let term = |tests: Vec<(&'static str, Operator)>| {
         let tests = tests.into_iter().map(|(key, test)| Requirement { key: known_key(key), test });
         NodeTerm { selector: tests.collect(), ..NodeTerm::default() }
     };
@@ -137,13 +137,14 @@ fn zones(labels: &StringMap) -> Option<Vec<NodeTerm>> {
         let values: Vec<String> =
             labels.get(key)?.split("__").map(|value| value.trim().into()).collect();
         // kube-scheduler ignores a list of zones that it cannot parse.
-        let test = (!values.iter().any(String::is_empty)).then_some(Test::In(values))?;
-        let instead = successor.map(|newer| term(vec![(key, Test::Absent), (newer, test.clone())]));
+        let test = (!values.iter().any(String::is_empty)).then_some(Operator::In(values))?;
+        let instead =
+            successor.map(|newer| term(vec![(key, Operator::Absent), (newer, test.clone())]));
         Some([term(vec![(key, test)])].into_iter().chain(instead).collect::<Vec<_>>())
     });
     let mut terms = each.reduce(|left, right| intersect(&left, &right))?;
     // A node with none of these labels is taken to be in a cluster of one zone.
-    terms.push(term(ZONES.map(|(key, _)| (key, Test::Absent)).into()));
+    terms.push(term(ZONES.map(|(key, _)| (key, Operator::Absent)).into()));
     Some(terms)
 }
 

@@ -121,7 +121,8 @@ impl StatusUpdater {
     pub fn next_wake(&self, cache: &Cache) -> Option<Tick> {
         let mut waiting = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
         let lacks_status = |app: &App| app.explained_at.is_none() && app.has_pending_pods();
-        self.next.filter(|_| waiting.any(lacks_status))
+        let next = self.next?;
+        waiting.any(lacks_status).then_some(next)
     }
 }
 

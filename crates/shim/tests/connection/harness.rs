@@ -55,11 +55,11 @@ pub fn leading(pods: impl IntoIterator<Item = Value>) -> (MockApiServer, Harness
 
 impl Harness {
     pub fn start(options: ConnectionOptions) -> Self {
-        let (ring, wake) = channel();
+        let (waker, wake) = channel();
         let connection =
-            ApiConnection::start(options, move || ring.send(()).unwrap_or_default()).unwrap();
+            ApiConnection::start(options, move || waker.send(()).unwrap_or_default()).unwrap();
         let (leadership, nodes, pods, changes, config, results, notes) = Default::default();
-        let watch_error = Some("no news yet".into());
+        let watch_error = Some("no update yet".into());
         Self {
             connection,
             wake,
@@ -94,8 +94,8 @@ impl Harness {
     pub fn until(&mut self, wanted: impl Fn(&Self) -> bool) {
         let deadline = Instant::now() + TEST_TIMEOUT;
         while !wanted(self) {
-            let rung = self.wake.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-            assert!(rung.is_ok(), "no such news: {:?} {:?}", self.watch_error, self.notes);
+            let woken = self.wake.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+            assert!(woken.is_ok(), "no such update: {:?} {:?}", self.watch_error, self.notes);
             self.take();
         }
     }

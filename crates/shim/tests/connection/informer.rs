@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use allot_model::affinity::AffinityTerm;
 use allot_model::format;
-use allot_model::neighbours::Nearby;
 use allot_shim::{
     ApiConnection, ClusterApi, ConnectionOptions, PodIntent, SchedulingState, StatusUpdate,
 };
@@ -14,7 +14,7 @@ use crate::mock_api_server::{Behavior, Expiry, MockApiServer, allot_pod, node};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
-fn spelled<'a>(rules: impl IntoIterator<Item = &'a Nearby>) -> Vec<String> {
+fn spelled<'a>(rules: impl IntoIterator<Item = &'a AffinityTerm>) -> Vec<String> {
     rules.into_iter().map(|it| format!("{} by {}", it.tasks, it.domain)).collect()
 }
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use allot_model::neighbours::Nearby;
+use allot_model::affinity::AffinityTerm;
 use allot_model::report::AppState;
 use allot_shim::{ActionResult, ApiConnection, Leadership, PodAction, SchedulingState};
 
@@ -104,7 +104,7 @@ fn a_rule_counts_labels_that_nobody_had_selected_on_before() {
     fixture.change("a/filler", |it| it.state = SchedulingState::Bound("small".into()));
     fixture.settle();
     let mut shy = plain(1);
-    let rule = Nearby { tasks: "app=db".parse().unwrap(), domain: "host".parse().unwrap() };
+    let rule = AffinityTerm { tasks: "app=db".parse().unwrap(), domain: "host".parse().unwrap() };
     Arc::make_mut(&mut shy.requirements).neighbours.without.push(rule);
     fixture.create("a/shy", shy);
     fixture.settle();

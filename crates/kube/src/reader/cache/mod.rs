@@ -15,7 +15,7 @@ use allot_core::{Cluster, Finding, Subject};
 use allot_formats::source::SourceError;
 use allot_model::format::{count, excerpt};
 use allot_model::owner::Owner;
-use allot_model::rules::Repulsion;
+use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec, QueueSpec};
 use allot_model::{LabelKey, QueuePath, ResourceName};
 
@@ -56,7 +56,7 @@ struct NamespaceState {
     quotas: BTreeMap<Name, Arc<Quota>>,
     owners: HashMap<Name, OwnerPods>,
     /// How many of the namespace's pods have each anti-affinity term.
-    repels: HashMap<Repulsion, usize>,
+    repels: HashMap<AntiAffinityTerm, usize>,
 }
 
 /// What has changed since the cluster was last brought up to date.
@@ -191,11 +191,11 @@ impl ClusterCache {
     }
 
     fn count_anti_affinity(&mut self, key: &ObjectKey, pod: &CompactPod, by: isize) {
-        for repulsion in pod.repels() {
+        for term in pod.repels() {
             let repels = &mut self.namespaces.entry(key.namespace.clone()).or_default().repels;
-            let before = repels.remove(repulsion).unwrap_or(0);
+            let before = repels.remove(term).unwrap_or(0);
             let after = before.saturating_add_signed(by);
-            repels.extend((after > 0).then(|| (repulsion.clone(), after)));
+            repels.extend((after > 0).then(|| (term.clone(), after)));
             if before == 0 || after == 0 {
                 self.dirty.namespaces.insert(key.namespace.clone());
             }
