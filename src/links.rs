@@ -3,8 +3,8 @@
 //! Invariant: a URL has no base path (the prefix under which a proxy serves Allot) until it goes
 //! into an attribute, through [`href`] or [`with_base_path`]. The server adds it to redirects.
 
+use allot_model::predicates::NodePredicates;
 use allot_model::selector::Requirement;
-use allot_model::sieve::Sieve;
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Selector};
 use leptos::prelude::use_context;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -13,7 +13,7 @@ use crate::page_url::{PageUrl, SelectedCluster};
 
 /// The parameters that filter nodes. `selector` is first, so `[1..]` is all the others.
 pub const NODE_FILTERS: [&str; 9] = {
-    let [within, any_of, tolerate, size, room] = Sieve::PARAMETERS;
+    let [within, any_of, tolerate, size, room] = NodePredicates::PARAMETERS;
     ["selector", "partition", "state", "queue", within, any_of, tolerate, size, room]
 };
 

@@ -1,7 +1,7 @@
 //! Badges and tables that explanations, what-ifs and the overview share.
 
 use allot_model::QueuePath;
-use allot_model::report::{Loss, Verdict};
+use allot_model::report::{LostTasks, Verdict};
 
 use crate::prelude::*;
 
@@ -35,9 +35,9 @@ pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
     all([link(links::app(id), id), span("note", queue_link(queue))])
 }
 
-pub fn loss_table(label: &'static str, losses: &[Loss]) -> AnyView {
+pub fn loss_table(label: &'static str, losses: &[LostTasks]) -> AnyView {
     let head = columns(&["Application"], &["Tasks", "They hold"]);
-    let table_row = |loss: &Loss| {
+    let table_row = |loss: &LostTasks| {
         let cells = vec![
             figure(number(loss.tasks), None),
             figure(text(brief_resources(&loss.resources)), None),

@@ -2,7 +2,7 @@
 
 use allot_model::query::Window;
 use allot_model::report::{LabelList, LabelRow};
-use allot_model::selector::{Requirement, Test};
+use allot_model::selector::{Operator, Requirement};
 
 use crate::components::empty_states::no_nodes;
 use crate::components::selector_box::SelectorBox;
@@ -67,7 +67,7 @@ fn key_row(key: &LabelRow, page_url: &PageUrl) -> AnyView {
     let by_value = filter.url(&links::label(&key.key));
     let having = links::selector_param(&filter)
         .unwrap_or_default()
-        .and([Requirement { key: key.key.clone(), test: Test::Exists }]);
+        .and([Requirement { key: key.key.clone(), test: Operator::Exists }]);
     let chips = key.examples.iter().map(|example| {
         let content = all([text(value_text(&example.value)), count_suffix(example.nodes)]);
         let href = links::narrow_to_label(&filter, &key.key, Some(&example.value)).url("/nodes");

@@ -10,7 +10,7 @@ pub mod trial;
 
 use allot_model::query::QueryError;
 use allot_server::Access;
-use allot_service::Writer;
+use allot_service::Writers;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -36,7 +36,7 @@ use crate::pages::{admin, fit, sign_in, submit, what_if};
 /// The state of every handler, and the context of every page and server function.
 #[derive(Clone)]
 pub struct ConsoleState {
-    pub writer: Writer,
+    pub writer: Writers,
     pub access: Access,
 }
 
@@ -57,7 +57,7 @@ impl ConsoleState {
 }
 
 /// Every route of the console, with the 404 page as the fallback.
-pub fn router(writer: Writer, access: Access) -> Router {
+pub fn router(writer: Writers, access: Access) -> Router {
     let console = ConsoleState { writer, access };
     let forms = Router::new()
         .route("/sign-in", get(sign_in::server::page_or_token_link).post(sign_in::server::sign_in))

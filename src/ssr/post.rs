@@ -4,7 +4,7 @@
 //! pages. Server functions need no such check, because they change nothing.
 
 use allot_model::Params;
-use allot_server::{Caller, Denied, Refusal};
+use allot_server::{AccessDenied, AuditedRefusal, Caller};
 use axum::Extension;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
@@ -62,7 +62,7 @@ pub async fn require_same_origin(request: Request, next: Next) -> Response {
     let is_own = request.extensions().get().is_some_and(Caller::is_on_own_page);
     if !request.method().is_safe() && !is_own {
         let cause = "This form was not sent from Allot's own pages. Programs use /api/v1.\n";
-        let refusal = Extension(Refusal(Denied::ForeignPage.to_string()));
+        let refusal = Extension(AuditedRefusal(AccessDenied::ForeignPage.to_string()));
         return (StatusCode::FORBIDDEN, refusal, cause).into_response();
     }
     next.run(request).await

@@ -8,7 +8,7 @@ use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
 use allot_model::report::{ClusterList, PartitionRow, Source};
 use allot_model::{Params, ResourceName};
 use allot_server::{Caller, Rule};
-use allot_service::{Absent, Hub, Snapshot};
+use allot_service::{NoSnapshot, Snapshot, Snapshots};
 use axum::http::request::Parts;
 use leptos::prelude::{use_context, with_context};
 
@@ -109,15 +109,15 @@ pub async fn query_cluster_async<F: Future>(
 /// The latest snapshot of the cluster that `page_url` selects.
 pub fn snapshot(page_url: &PageUrl) -> PageResult<Arc<Snapshot>> {
     readable_snapshots().find(page_url.params.get("cluster")).map_err(|absent| match absent {
-        Absent::Unknown(error) => PageError::Refused(error),
-        Absent::Unread(source) => PageError::Unread(source.stale),
+        NoSnapshot::Unknown(error) => PageError::Refused(error),
+        NoSnapshot::Unread(source) => PageError::Unread(source.stale),
     })
 }
 
 pub fn takes_work(params: &Params) -> bool {
-    let desk = use_context::<ConsoleState>()
-        .and_then(|console| console.writer.desk(params.get("cluster")));
-    desk.is_some_and(|desk| desk.accepts_work())
+    let handle = use_context::<ConsoleState>()
+        .and_then(|console| console.writer.handle(params.get("cluster")));
+    handle.is_some_and(|handle| handle.accepts_work())
 }
 
 /// Converts `error`. An application, node or queue that is not found but still has events is
@@ -154,7 +154,7 @@ pub fn caller() -> Caller {
 /// more.
 pub fn account_label(caller: &Caller) -> String {
     let takes_changes =
-        use_context::<ConsoleState>().is_some_and(|console| !console.writer.desks().is_empty());
+        use_context::<ConsoleState>().is_some_and(|console| !console.writer.handles().is_empty());
     match &caller.identity {
         Some(who) => who.user.clone(),
         None if takes_changes || caller.check(Rule::Read).is_err() => "Sign in".into(),
@@ -164,9 +164,9 @@ pub fn account_label(caller: &Caller) -> String {
 
 /// The clusters' snapshots, or none for a caller who may not read. The sign-in page is rendered for
 /// such callers, so its server functions must not reveal a cluster.
-fn readable_snapshots() -> Hub {
+fn readable_snapshots() -> Snapshots {
     match use_context::<ConsoleState>() {
-        Some(console) if caller().check(Rule::Read).is_ok() => console.writer.hub().clone(),
-        _ => Hub::default(),
+        Some(console) if caller().check(Rule::Read).is_ok() => console.writer.snapshots().clone(),
+        _ => Snapshots::default(),
     }
 }

@@ -9,7 +9,7 @@ use allot_model::access::Role;
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditOutcome};
 use allot_server::{Access, Settings, service, yarn_routes};
-use allot_service::Writer;
+use allot_service::Writers;
 use serde_json::Value;
 
 use self::Rule::*;
@@ -98,7 +98,7 @@ fn stated() -> Vec<(Rule, Route)> {
 
 /// The patterns of the real router, which axum tells only by way of `Debug`.
 fn patterns() -> BTreeSet<String> {
-    let writer = Writer::default();
+    let writer = Writers::default();
     let console = allot::console::router(writer.clone(), Access::default());
     let router = format!("{:?}", service(&writer, Settings::default(), console));
     let quoted = router.split('"').skip(1).step_by(2);

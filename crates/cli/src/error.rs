@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use std::str::Utf8Error;
 
 use allot_client::Error;
-use allot_core::{Finding, in_words};
+use allot_core::{Finding, join_messages};
 use allot_formats::diagnostic::LoadError;
 use allot_formats::source::SourceError;
 use allot_model::ResourceName;
 use allot_model::query::QueryError;
-use allot_service::questions::Unanswered;
+use allot_service::questions::TrialFailure;
 use allot_service::tokens::MalformedToken;
 use allot_service::{OpenError, StartError, StoreError};
 
@@ -41,16 +41,16 @@ pub enum CliError {
     InputNotText { name: String, cause: Utf8Error },
     /// The file given to `fit` or `whatif` has mistakes.
     #[error(transparent)]
-    Trial(Unanswered),
+    Trial(TrialFailure),
     #[error("cannot back up {}: {cause}", .folder.display())]
     Backup { folder: PathBuf, cause: StoreError },
     #[error("cannot read cluster `{name}`: {cause}")]
     Source { name: String, cause: SourceError },
     #[error("cannot write {}: {cause}", .path.display())]
     Save { path: PathBuf, cause: io::Error },
-    #[error("cannot make the demo: {}", in_words(.0))]
+    #[error("cannot make the demo: {}", join_messages(.0))]
     Demo(Vec<Finding>),
-    #[error("cannot schedule the files: {}", in_words(.0))]
+    #[error("cannot schedule the files: {}", join_messages(.0))]
     ScheduleFiles(Vec<Finding>),
     #[error(transparent)]
     Store(#[from] OpenError),
@@ -109,10 +109,10 @@ impl From<SourceFlagError> for CliError {
     }
 }
 
-impl From<Unanswered> for CliError {
-    fn from(error: Unanswered) -> Self {
+impl From<TrialFailure> for CliError {
+    fn from(error: TrialFailure) -> Self {
         match error {
-            Unanswered::Query(error) => error.into(),
+            TrialFailure::Query(error) => error.into(),
             in_file => Self::Trial(in_file),
         }
     }

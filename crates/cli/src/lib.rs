@@ -17,7 +17,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use allot_server::Access;
-use allot_service::Writer;
+use allot_service::Writers;
 use clap::Parser;
 
 use self::commands::Command;
@@ -50,7 +50,7 @@ struct Cli {
 #[derive(Clone, Copy)]
 pub struct Program {
     /// Makes the console's routes, which `allot serve` serves beside the API.
-    pub console: fn(Writer, Access) -> axum::Router,
+    pub console: fn(Writers, Access) -> axum::Router,
     /// Whether the console's WebAssembly client is embedded.
     pub has_client: bool,
     /// Tunes the allocator for a server that reads live sources.

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use allot_model::body::{Application, Tasks};
 use allot_model::format::excerpt;
+use allot_model::predicates::NodePredicates;
 use allot_model::query::Window;
 use allot_model::report::{AppDetail, Explanation, Preferred, ReasonCode, Suggestion};
-use allot_model::sieve::Sieve;
 use allot_model::{
     LabelKey, NameError, Params, PartitionName, Quantity, QuantityError, QueuePath, ResourceName,
     Resources, Selector, Toleration,
@@ -96,10 +96,11 @@ impl RequestFlags {
     /// constraints.
     pub fn from_explanation(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
         let asked = answer.request.as_ref()?;
-        let sieve = Sieve::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
+        let predicates =
+            NodePredicates::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
         let is_mixed = asked.gang && asked.tasks != answer.starts.of;
         let is_driver = answer.reasons.iter().any(|reason| reason.code == ReasonCode::DriverShare);
-        if is_mixed || is_driver || !sieve.any_of.is_empty() {
+        if is_mixed || is_driver || !predicates.any_of.is_empty() {
             return None;
         }
         let is_usual = asked.partitions == [PartitionName::default()];
@@ -114,7 +115,7 @@ impl RequestFlags {
             partition: if is_usual { Vec::new() } else { asked.partitions.clone() },
             selector: Some(asked.selector.clone()),
             prefer: Vec::new(),
-            tolerate: sieve.tolerations.unwrap_or_default(),
+            tolerate: predicates.tolerations.unwrap_or_default(),
             priority: app.map_or(0, |detail| detail.app.priority),
             user: app.map(|detail| detail.app.user.clone()).filter(|user| !user.is_empty()),
         })

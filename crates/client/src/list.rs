@@ -42,8 +42,8 @@ impl<'a> ListQuery<'a> {
                 columns.iter().fold(params, |params, key| params.plus("column", key))
             }
             Self::Labels(filter) | Self::LabelGroups(_, filter) => {
-                let NodeFilter { selector, partition, state, queue, sieve } = filter;
-                sieve
+                let NodeFilter { selector, partition, state, queue, predicates } = filter;
+                predicates
                     .add_to(param("selector", Some(selector)))
                     .plus("partition", text(partition.as_ref()))
                     .plus("state", text(state.map(NodeState::as_str)))

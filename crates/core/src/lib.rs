@@ -24,8 +24,5 @@ pub use state::cluster::{
     AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, WorkConflict, WorkError, WorkRefusal,
 };
 pub use state::error::TooManyResources;
-pub use state::finding::{Finding, Subject, in_words, nearest};
+pub use state::finding::{Finding, Subject, join_messages, nearest};
 pub use state::ids::Tick;
-
-// TEMPORARY
-pub use self::{Counters as Marks, Revision as Edition};

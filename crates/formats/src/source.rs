@@ -7,7 +7,7 @@ use allot_model::spec::{Constraints, NodeSpec};
 
 /// One whole state of one cluster: first as a spec, then built.
 #[derive(Clone, Debug)]
-pub struct Reading<State = Cluster> {
+pub struct ClusterReading<State = Cluster> {
     /// Which of its source's clusters this is; `None` for the only one, or the main one.
     pub part: Option<String>,
     pub state: State,
@@ -34,10 +34,10 @@ impl SourceError {
 }
 
 /// A running cluster, or several behind one address.
-pub trait Attachment: Send {
+pub trait LiveSource: Send {
     /// Blocks until the next reading is due, then gives it. The first call does not wait. After an
     /// error it may be called again, and backs off by itself.
-    fn next(&mut self) -> Result<Vec<Reading>, SourceError>;
+    fn next(&mut self) -> Result<Vec<ClusterReading>, SourceError>;
 }
 
 /// The nodes of the Kubernetes cluster under another scheduler.

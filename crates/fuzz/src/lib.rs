@@ -6,11 +6,13 @@
 #![forbid(unsafe_code)]
 
 use allot_core::{Cluster, query};
+use allot_formats::allot_yaml::entry;
+use allot_formats::diagnostic::LoadError;
 use allot_model::query::{QueueFilter, Window};
 use allot_model::selector::{Cursor, from_pasted};
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_model::{Quantity, ResourceName, Selector};
-use allot_sources::files::{LoadError, body};
+use allot_sources::loader;
 use allot_sources::yarn::admin::rmadmin;
 
 /// Panics if a parser mishandles the input.
@@ -61,9 +63,9 @@ fn capacity(input: &[u8]) {
         format!("<property>{name}<value>{value}</value></property>")
     });
     let file = format!("<configuration>{}</configuration>", properties.collect::<String>());
-    let nodes = body::node(b"{resources: {cpu: 64, memory: 1Ti, nvidia.com/gpu: 8}}", "node");
+    let nodes = entry::node(b"{resources: {cpu: 64, memory: 1Ti, nvidia.com/gpu: 8}}", "node");
     assert!(nodes.is_ok());
-    let read = body::configuration("capacity-scheduler.xml", file.as_bytes());
+    let read = loader::configuration("capacity-scheduler.xml", file.as_bytes());
     check_figures(read.map(|(config, _)| (config, nodes.into_iter().collect())));
 }
 
@@ -79,7 +81,7 @@ fn rmadmin(input: &[u8]) {
 fn inventory(input: &[u8]) {
     // What is not a table goes to the other readers, and YAML may rightly ask for a million nodes.
     if !input.windows(5).any(|word| word == b"count") {
-        check_figures(body::configuration("nodes.csv", input));
+        check_figures(loader::configuration("nodes.csv", input));
     }
 }
 

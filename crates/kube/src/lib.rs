@@ -18,9 +18,9 @@ mod reader;
 pub mod watcher;
 
 pub use client::KubeOptions;
-pub use objects::pod::{Phase, Pod};
+pub use objects::pod::{Pod, PodPhase};
 pub use objects::quota::Quota;
-pub use objects::schema::{Header, Kind, Object};
-pub use objects::workload::arrange;
-pub use objects::{ConvertError, Converted, convert, unmodelled};
-pub use reader::{attach, watch_nodes};
+pub use objects::schema::{Object, ObjectKind, TypeMeta};
+pub use objects::workload::group_pods;
+pub use objects::{ConvertError, ConvertedObject, convert, unmodelled};
+pub use reader::{watch_cluster, watch_nodes};

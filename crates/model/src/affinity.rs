@@ -10,14 +10,14 @@ use crate::{LabelKey, Labels, Resources, Selector};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodAffinity {
     /// What the rules of tasks select it by.
-    pub marks: Labels,
+    pub labels: Labels,
     /// It shares no node with a task that has a port which clashes with one of these.
     pub ports: Vec<HostPort>,
     /// Its node has each of these labels, and in each of those domains runs a task that matches
     /// all the selectors. If no task anywhere does and it matches them itself, it may be the first.
-    pub with: Vec<AffinityTerm>,
+    pub affinity: Vec<AffinityTerm>,
     /// It shares none of these domains with a task that matches, whichever of the two came first.
-    pub without: Vec<AffinityTerm>,
+    pub anti_affinity: Vec<AffinityTerm>,
     /// It keeps each of these even.
     pub spread: Vec<Spread>,
     /// Whether it is on its way out, and so counts toward no spread.
@@ -33,12 +33,12 @@ impl PodAffinity {
     /// The tasks on which its rules depend, but for their ports.
     pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
         let spread = self.spread.iter().map(|spread| &spread.of);
-        self.with.iter().chain(&self.without).chain(spread).map(|rule| &rule.tasks)
+        self.affinity.iter().chain(&self.anti_affinity).chain(spread).map(|rule| &rule.tasks)
     }
 
     /// Whether its marks pass `selector`.
     pub fn matches(&self, selector: &Selector) -> bool {
-        selector.matches(|key| self.marks.get(key).map(String::as_str))
+        selector.matches(|key| self.labels.get(key).map(String::as_str))
     }
 }
 
@@ -96,8 +96,5 @@ pub struct ForeignTask {
     /// What it holds.
     pub resources: Resources,
     /// How it stands to other tasks.
-    pub neighbours: Option<std::sync::Arc<PodAffinity>>,
+    pub affinity: Option<std::sync::Arc<PodAffinity>>,
 }
-
-// TEMPORARY
-pub use self::{AffinityTerm as Nearby, HostPort as Port, PodAffinity as Neighbours};

@@ -15,7 +15,7 @@ use crate::{
 
 const UNLIMITED: &str = "unlimited";
 /// The most nodes that one change may add.
-pub const MOST_ADDED: u32 = 10_000;
+pub const MAX_ADDED: u32 = 10_000;
 
 /// Everything to try at once: the file first, then the changes in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -103,7 +103,7 @@ pub enum ChangeError {
     #[error("say which nodes: `node NAME`, a selector, or `COUNT of SELECTOR`")]
     MissingNodes,
     /// The number of nodes to add is out of range.
-    #[error("the count must be from 1 to {MOST_ADDED}")]
+    #[error("the count must be from 1 to {MAX_ADDED}")]
     NodeCount,
     /// A cap on applications is not a whole number.
     #[error("`{0}` is not a count")]
@@ -162,7 +162,7 @@ impl FromStr for Change {
                     .split_once(" like ")
                     .ok_or(ChangeError::NodeSyntax("add COUNT like NODE"))?;
                 let count =
-                    count.trim().parse().ok().filter(|count| (1..=MOST_ADDED).contains(count));
+                    count.trim().parse().ok().filter(|count| (1..=MAX_ADDED).contains(count));
                 Self::Add(count.ok_or(ChangeError::NodeCount)?, node.trim().into())
             }
             _ => queue_change(verb, rest)?,

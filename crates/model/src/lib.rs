@@ -64,18 +64,3 @@ pub use quantity::{Quantity, QuantityError};
 pub use quota::{Factor, Guarantee, Max, Quota, QuotaError, Setting};
 pub use resource::{Amount, Limit, Limits, Resources, ResourcesError, Unit};
 pub use selector::{Selector, SelectorError};
-
-// TEMPORARY: for callers that still pass these errors on as text with `?`.
-macro_rules! into_text {
-    ($($error:ty),*) => {$(
-        impl From<$error> for String {
-            fn from(error: $error) -> Self {
-                error.to_string()
-            }
-        }
-    )*};
-}
-into_text!(UnknownChoice, TolerationError, ResourcesError, change::ChangeError);
-
-// TEMPORARY
-pub use {affinity as neighbours, predicates as sieve};

@@ -131,6 +131,3 @@ pub struct PlacementRule {
     /// Whether it also applies to an application that names a queue.
     pub overrides: bool,
 }
-
-// TEMPORARY
-pub use self::SharingPolicy as Sharing;

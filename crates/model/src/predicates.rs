@@ -99,9 +99,6 @@ pub fn spell(term: &NodeTerm) -> String {
     term.selector.clone().and(names).to_string()
 }
 
-// TEMPORARY
-pub use self::NodePredicates as Sieve;
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -132,7 +132,7 @@ pub struct NodeFilter {
     /// They run work of this queue, or of one below it.
     pub queue: Option<QueuePath>,
     /// They pass these further tests.
-    pub sieve: NodePredicates,
+    pub predicates: NodePredicates,
 }
 
 impl NodeFilter {
@@ -143,7 +143,7 @@ impl NodeFilter {
             partition: params.read("partition")?,
             state: params.read("state")?,
             queue: params.read_queue("queue")?,
-            sieve: NodePredicates::from_params(params)?,
+            predicates: NodePredicates::from_params(params)?,
         })
     }
 }

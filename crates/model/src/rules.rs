@@ -28,14 +28,14 @@ pub struct OwnerRules {
     /// What holds for new work in it or below it that Allot cannot check, a noun phrase each.
     pub unmodelled: Vec<String>,
     /// The pods that its running pods keep away from themselves.
-    pub repels: Vec<AntiAffinityTerm>,
+    pub anti_affinity: Vec<AntiAffinityTerm>,
 }
 
 impl OwnerRules {
     /// These, from a file, with what only the running cluster could tell kept from `old`.
     pub fn replacing(self, old: Self) -> Self {
-        let Self { user_weights, whole_units, unmodelled, repels, .. } = old;
-        Self { user_weights, whole_units, unmodelled, repels, ..self }
+        let Self { user_weights, whole_units, unmodelled, anti_affinity, .. } = old;
+        Self { user_weights, whole_units, unmodelled, anti_affinity, ..self }
     }
 
     /// Keeps these from undoing `setting`. `place` is its partition, with the quota now there.
@@ -98,6 +98,3 @@ pub struct AntiAffinityTerm {
     /// Whether they may be in other namespaces than its own.
     pub anywhere: bool,
 }
-
-// TEMPORARY
-pub use self::{AntiAffinityTerm as Repulsion, UserOrGroupLimit as MemberLimit};

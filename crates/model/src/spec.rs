@@ -277,7 +277,7 @@ pub struct GroupSpec {
     /// The nodes that its tasks can use.
     pub constraints: Constraints,
     /// How each stands to other tasks.
-    pub neighbours: Option<Arc<PodAffinity>>,
+    pub affinity: Option<Arc<PodAffinity>>,
     /// Whether its tasks are never preempted, whatever their queue says.
     pub pinned: bool,
     /// Whether its tasks never preempt others.

@@ -1,6 +1,6 @@
 //! The liveness and readiness probes. Neither runs a query, so both answer under any load.
 
-use allot_service::Writer;
+use allot_service::Writers;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -12,7 +12,7 @@ use crate::router::read_only;
 /// rate limit.
 pub(crate) const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 
-pub(crate) fn router(writers: Writer) -> Router {
+pub(crate) fn router(writers: Writers) -> Router {
     let [liveness, readiness] = PROBES;
     Router::new()
         .route(liveness, read_only(alive))
@@ -20,7 +20,7 @@ pub(crate) fn router(writers: Writer) -> Router {
         .with_state(writers)
 }
 
-async fn alive(State(writers): State<Writer>) -> Result<&'static str, Problem> {
+async fn alive(State(writers): State<Writers>) -> Result<&'static str, Problem> {
     if writers.has_stopped() {
         let detail = "the writer has stopped, so the figures no longer change; restart the server";
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
@@ -28,8 +28,8 @@ async fn alive(State(writers): State<Writer>) -> Result<&'static str, Problem> {
     Ok("ok\n")
 }
 
-async fn ready(State(writers): State<Writer>) -> Result<&'static str, Problem> {
-    let snapshots = writers.hub();
+async fn ready(State(writers): State<Writers>) -> Result<&'static str, Problem> {
+    let snapshots = writers.snapshots();
     // One source that is down must not take the others out of service with it.
     if !snapshots.is_ready() {
         snapshots.find(None)?;

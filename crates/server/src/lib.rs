@@ -15,8 +15,8 @@ mod router;
 mod yarn_admin;
 
 pub use self::access::{
-    Access, Audience, Caller, Denied, Grant, HostPattern, Limits, Network, Policy, Proxy, Refusal,
-    Rule,
+    Access, AccessDenied, AuditedRefusal, Caller, Grant, HostPattern, Limits, Network, Policy,
+    Proxy, ReadAccess, Rule,
 };
 pub use self::base_path::BasePath;
 pub use self::columns::Csv;

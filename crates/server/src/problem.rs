@@ -2,9 +2,9 @@
 
 use allot_model::query::QueryError;
 use allot_model::report::Source;
-use allot_service::questions::Unanswered;
+use allot_service::questions::TrialFailure;
 use allot_service::trials::Busy;
-use allot_service::{Absent, WriteError};
+use allot_service::{NoSnapshot, WriteError};
 use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -12,7 +12,7 @@ use axum::{Extension, Json};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::Refusal;
+use crate::AuditedRefusal;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -91,15 +91,15 @@ impl From<QueryError> for Problem {
     }
 }
 
-impl From<Absent> for Problem {
-    fn from(absent: Absent) -> Self {
+impl From<NoSnapshot> for Problem {
+    fn from(absent: NoSnapshot) -> Self {
         match absent {
-            Absent::Unknown(error) => error.into(),
-            Absent::Unread(Source { name, stale: Some(cause), .. }) => {
+            NoSnapshot::Unknown(error) => error.into(),
+            NoSnapshot::Unread(Source { name, stale: Some(cause), .. }) => {
                 let detail = format!("cannot read cluster `{name}`: {cause}");
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
             }
-            Absent::Unread(_) => Self::not_ready(),
+            NoSnapshot::Unread(_) => Self::not_ready(),
         }
     }
 }
@@ -131,11 +131,11 @@ impl From<Busy> for Problem {
     }
 }
 
-impl From<Unanswered> for Problem {
-    fn from(error: Unanswered) -> Self {
+impl From<TrialFailure> for Problem {
+    fn from(error: TrialFailure) -> Self {
         match error {
-            Unanswered::Query(error) => error.into(),
-            Unanswered::File(_) | Unanswered::Proposal { .. } => {
+            TrialFailure::Query(error) => error.into(),
+            TrialFailure::File(_) | TrialFailure::Proposal { .. } => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
             }
         }
@@ -145,7 +145,7 @@ impl From<Unanswered> for Problem {
 impl IntoResponse for Problem {
     fn into_response(mut self) -> Response {
         let header = self.header.take().map(|header| [*header]);
-        let cause = Extension(Refusal(self.detail.clone()));
+        let cause = Extension(AuditedRefusal(self.detail.clone()));
         (self.status, [(CONTENT_TYPE, MEDIA_TYPE)], header, cause, Json(self)).into_response()
     }
 }

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 
-use allot_service::Hub;
+use allot_service::Snapshots;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
@@ -15,12 +15,12 @@ const SLOTS_PER_CORE: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct QueryPool {
-    snapshots: Hub,
+    snapshots: Snapshots,
     slots: Arc<Semaphore>,
 }
 
 impl QueryPool {
-    pub fn new(snapshots: Hub) -> Self {
+    pub fn new(snapshots: Snapshots) -> Self {
         let cores = available_parallelism().map_or(1, NonZero::get);
         Self { snapshots, slots: Arc::new(Semaphore::new(cores * SLOTS_PER_CORE)) }
     }
@@ -28,7 +28,7 @@ impl QueryPool {
     /// Runs `query` on the snapshots that are the latest when a slot is free.
     pub async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&Hub) -> Result<T, Problem> + Send + 'static,
+        query: impl FnOnce(&Snapshots) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let snapshots = self.snapshots.clone();
         self.run(move || query(&snapshots)).await?

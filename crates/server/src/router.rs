@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use allot_model::LabelKey;
-use allot_service::Writer;
+use allot_service::Writers;
 use axum::Router;
 use axum::handler::Handler;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
@@ -33,8 +33,8 @@ pub struct Settings {
 }
 
 /// The REST API, YARN's routes, metrics and probes. `console` answers every other path.
-pub fn service(writers: &Writer, settings: Settings, console: Router) -> Router {
-    let query_pool = QueryPool::new(writers.hub().clone());
+pub fn service(writers: &Writers, settings: Settings, console: Router) -> Router {
+    let query_pool = QueryPool::new(writers.snapshots().clone());
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = console
         .merge(api::router(writers.clone(), query_pool.clone(), settings.access.clone()))

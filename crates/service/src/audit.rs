@@ -29,7 +29,7 @@ const MAX_PENDING_REFUSALS: usize = 250;
 
 /// A request for a change whose caller has the role for it, as the audit log will name it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Act {
+pub struct AuthorizedAction {
     pub who: Identity,
     pub address: Option<IpAddr>,
     /// The interface: `console`, `api` or `yarn`.
@@ -72,7 +72,7 @@ pub(crate) struct AuditEntry {
 
 impl AuditEntry {
     /// The entry for a change that was made. `detail` says what it did.
-    pub fn done(category: Category, authorized: &Act, detail: &str) -> Self {
+    pub fn done(category: Category, authorized: &AuthorizedAction, detail: &str) -> Self {
         Self::new(
             category,
             Some(&authorized.who),

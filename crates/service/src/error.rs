@@ -2,7 +2,7 @@
 
 use std::io;
 
-use allot_core::{Finding, WorkError, in_words};
+use allot_core::{Finding, WorkError, join_messages};
 use allot_formats::diagnostic::LoadError;
 use allot_model::change::ChangeError;
 use allot_model::format::{count, excerpt, integer};
@@ -83,7 +83,7 @@ pub enum InvalidChange {
     PinnedTask,
     #[error("an application may have {} {noun} at most, not {}", integer((*max).into()), integer((*given).into()))]
     AppTooLarge { noun: &'static str, max: u64, given: u64 },
-    #[error("{}", in_words(.0))]
+    #[error("{}", join_messages(.0))]
     Node(Vec<Finding>),
 
     /// The edited cluster fails the core's validation.
@@ -198,12 +198,12 @@ const RESTORE: &str = "It has not been changed; restore a backup into an empty f
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     /// The server's files do not describe a valid cluster.
-    #[error("{}", in_words(.0))]
+    #[error("{}", join_messages(.0))]
     Faulty(Vec<Finding>),
     #[error("the store is damaged: {0}. {RESTORE}")]
     Unreadable(StoreError),
     /// The stored records do not describe a valid cluster.
-    #[error("the store is damaged: {}. {RESTORE}", in_words(.0))]
+    #[error("the store is damaged: {}. {RESTORE}", join_messages(.0))]
     Damaged(Vec<Finding>),
     #[error("the files have changed, and cannot be applied to the stored cluster: {0}")]
     FilesConflict(#[from] WriteError),

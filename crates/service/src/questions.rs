@@ -23,7 +23,7 @@ pub struct Upload<'a> {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Unanswered {
+pub enum TrialFailure {
     #[error(transparent)]
     Query(#[from] QueryError),
     /// The uploaded file is invalid. Each line has a location and a cause.
@@ -116,10 +116,10 @@ pub fn fit_file(
     file: Upload,
     queue: Option<QueuePath>,
     changes: Vec<Change>,
-) -> Result<Explanation, Unanswered> {
+) -> Result<Explanation, TrialFailure> {
     let work = loader::work(file.bytes, cluster).map_err(|mut error| {
         error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.file = file.name.into());
-        Unanswered::File(error)
+        TrialFailure::File(error)
     })?;
     Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)
 }
@@ -130,16 +130,16 @@ pub fn what_if(
     file: Option<Upload>,
     changes: Vec<Change>,
     window: Window,
-) -> Result<WhatIf, Unanswered> {
+) -> Result<WhatIf, TrialFailure> {
     if file.is_none() && changes.is_empty() {
         return Err(QueryError::bad("change", "give at least one, such as `drain zone=a`").into());
     }
     let read = file.map(|file| loader::proposal(file.name, file.bytes, cluster)).transpose();
-    let proposal = read.map_err(Unanswered::File)?.unwrap_or_default();
+    let proposal = read.map_err(TrialFailure::File)?.unwrap_or_default();
     let answer = explain::what_if(cluster, Proposal { changes, ..proposal }, window);
     answer.map_err(|error| match (error, file) {
         (QueryError::BadParameter { parameter, cause }, Some(file)) if parameter == FILE => {
-            Unanswered::Proposal { file: file.name.into(), cause }
+            TrialFailure::Proposal { file: file.name.into(), cause }
         }
         (error, _) => error.into(),
     })

@@ -58,7 +58,7 @@ impl Snapshot {
 
 /// Why there is no snapshot to answer from.
 #[derive(Clone, Debug)]
-pub enum Absent {
+pub enum NoSnapshot {
     /// No cluster has that name.
     Unknown(QueryError),
     /// The source has not been read yet. Its `stale` has the cause, if an attempt has failed.
@@ -75,7 +75,7 @@ struct SourceEntry {
 
 /// The latest snapshot of every cluster. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Hub {
+pub struct Snapshots {
     entries: Arc<ArcSwap<Vec<Arc<SourceEntry>>>>,
     /// Notifies subscribers of each publication. Its value is true once the server is stopping.
     closed: watch::Sender<bool>,
@@ -95,17 +95,17 @@ impl Subscription {
     }
 }
 
-impl Hub {
+impl Snapshots {
     /// The latest snapshot of the cluster called `name`; with `None`, of the first cluster.
     #[allow(clippy::result_large_err, reason = "it is made once a request, and shown whole")]
-    pub fn find(&self, name: Option<&str>) -> Result<Arc<Snapshot>, Absent> {
+    pub fn find(&self, name: Option<&str>) -> Result<Arc<Snapshot>, NoSnapshot> {
         let entries = self.entries.load();
         let read = || entries.iter().flat_map(|entry| &entry.clusters);
-        let first = entries.first().ok_or_else(|| Absent::Unread(Source::default()))?;
+        let first = entries.first().ok_or_else(|| NoSnapshot::Unread(Source::default()))?;
         let name = name.unwrap_or(&first.source.name);
         if let Some(entry) = entries.iter().find(|entry| entry.source.name == name) {
             let main = entry.clusters.first().cloned();
-            return main.ok_or_else(|| Absent::Unread(entry.source.clone()));
+            return main.ok_or_else(|| NoSnapshot::Unread(entry.source.clone()));
         }
         if let Some(snapshot) = read().find(|snapshot| snapshot.source.name == name) {
             return Ok(snapshot.clone());
@@ -115,13 +115,13 @@ impl Hub {
         let unread =
             || entries.iter().filter(|entry| entry.clusters.is_empty()).map(|entry| &entry.source);
         if let Some(source) = unread().find(|source| source.name == whole) {
-            return Err(Absent::Unread(source.clone()));
+            return Err(NoSnapshot::Unread(source.clone()));
         }
         let known = read().map(|snapshot| &snapshot.source).chain(unread());
         let known: Vec<_> = known.map(|source| source.name.as_str()).collect();
         let nearest = allot_core::nearest(name, known.iter().copied()).or(known.first().copied());
         let (name, nearest) = (excerpt(name), nearest.map(Into::into));
-        Err(Absent::Unknown(QueryError::NotFound { kind: "cluster".into(), name, nearest }))
+        Err(NoSnapshot::Unknown(QueryError::NotFound { kind: "cluster".into(), name, nearest }))
     }
 
     /// A summary of every cluster, in the order in which the sources were given.
@@ -148,8 +148,8 @@ impl Hub {
     pub fn cluster(&self, name: &str) -> Result<ClusterRow, QueryError> {
         match self.find(Some(name)) {
             Ok(snapshot) => Ok(row(Ok(snapshot))),
-            Err(Absent::Unread(source)) => Ok(row(Err(source))),
-            Err(Absent::Unknown(error)) => Err(error),
+            Err(NoSnapshot::Unread(source)) => Ok(row(Err(source))),
+            Err(NoSnapshot::Unknown(error)) => Err(error),
         }
     }
 
@@ -161,7 +161,7 @@ impl Hub {
     /// Replaces the snapshot of a source that has one cluster. Readers keep the one they hold.
     pub fn publish(&self, mut snapshot: Snapshot) {
         if let Some(last) = self.latest(&snapshot.source.name)
-            && last.cluster.edition() == snapshot.cluster.edition()
+            && last.cluster.revision() == snapshot.cluster.revision()
         {
             snapshot.bottlenecks = last.bottlenecks.clone();
         }

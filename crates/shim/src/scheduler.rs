@@ -41,7 +41,7 @@ pub struct ShimStatus {
     /// When the view was last known to be current; `None` until the first complete list.
     pub read_at: Option<Tick>,
     /// Why the view is not current.
-    pub trouble: Option<String>,
+    pub watch_error: Option<String>,
     /// The API server's version.
     pub version: Option<String>,
     /// Warnings for the user, a sentence each.
@@ -102,7 +102,7 @@ impl Shim {
 
     /// The cluster as users should see it: preempted pods hold their resources until they
     /// terminate.
-    pub fn shown(&self) -> &Cluster {
+    pub fn actual(&self) -> &Cluster {
         self.actual.as_ref().unwrap_or(&self.cache.cluster)
     }
 
@@ -132,7 +132,7 @@ impl Shim {
 
     /// Applies an admin's change to Kubernetes, and then to the cache. Returns what changed on each
     /// node, with the undo as its `before`.
-    pub fn enact(
+    pub fn apply_admin_change(
         &mut self,
         config: Option<&Config>,
         nodes: &[NodeDifference],
@@ -140,7 +140,8 @@ impl Shim {
         if config.is_some() && self.config_map().is_none() && !self.is_leader() {
             return Err(AdminChangeError::NotLeader);
         }
-        let done = self.config_state.enact(&mut self.cache, &*self.api, config, nodes)?;
+        let done =
+            self.config_state.apply_admin_change(&mut self.cache, &*self.api, config, nodes)?;
         self.cache.sync();
         Ok(done)
     }
@@ -184,7 +185,7 @@ impl Shim {
     }
 
     fn may_decide(&self) -> bool {
-        self.is_leader() && self.status.trouble.is_none() && self.config_state.is_known()
+        self.is_leader() && self.status.watch_error.is_none() && self.config_state.is_known()
     }
 
     fn apply_update(&mut self, update: ClusterUpdate, writes: &mut PendingWrites, now: Tick) {
@@ -200,17 +201,17 @@ impl Shim {
             self.on_result(action, result, writes, now);
         }
         self.cache.sync();
-        empty.inspect(|empty| self.cache.cluster.share_log(empty));
+        empty.inspect(|empty| self.cache.cluster.copy_log_from(empty));
 
         let status = &mut self.status;
         match &watch_error {
-            Some(cause) if status.trouble != watch_error && status.read_at.is_some() => {
+            Some(cause) if status.watch_error != watch_error && status.read_at.is_some() => {
                 tracing::warn!("scheduling pauses: {}", printable(cause));
             }
             Some(_) => {}
             None => status.read_at = Some(now),
         }
-        (status.trouble, status.version) = (watch_error, version.or(status.version.take()));
+        (status.watch_error, status.version) = (watch_error, version.or(status.version.take()));
         status.notes = notes.unwrap_or_else(|| mem::take(&mut status.notes));
     }
 

@@ -11,28 +11,3 @@ pub mod poller;
 mod registry;
 pub mod yarn;
 pub mod yunikorn;
-
-pub use allot_formats::export; // TEMPORARY
-
-// TEMPORARY
-pub mod files {
-    pub use allot_formats::allot_yaml::write;
-    pub use allot_formats::diagnostic::{Diagnostic, LoadError};
-    pub use allot_formats::duration::parse_duration;
-
-    pub use crate::loader::{Converted, Loaded, Progress, convert, load, load_watched, scenario};
-
-    pub mod body {
-        pub use allot_formats::allot_yaml::entry::{application, node, queue, request};
-
-        pub use crate::loader::{configuration, manifest, proposal, work};
-    }
-}
-
-// TEMPORARY
-pub mod live {
-    pub use allot_formats::source::*;
-
-    pub use crate::poller::{Address, Bounds, Credentials, Http, Poller};
-    pub use crate::yarn::YARN_HAS_PARTITIONS;
-}

@@ -6,7 +6,7 @@
 mod mock_api_server;
 
 use allot_core::{Cluster, query};
-use allot_kube::attach;
+use allot_kube::watch_cluster;
 use allot_model::owner::Owner;
 use allot_model::query::{AppFilter, QueueFilter, Window};
 use allot_sources::loader;
@@ -36,7 +36,7 @@ fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
     let file = mock.write("all.json", json!({"kind": "List", "items": items}));
     let by = || Some("pool".parse().unwrap());
 
-    let live = attach(mock.options(), by()).unwrap().next().unwrap().remove(0);
+    let live = watch_cluster(mock.options(), by()).unwrap().next().unwrap().remove(0);
     let figures = |cluster: &Cluster| {
         let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
         json!([queues, query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap()])

@@ -6,7 +6,7 @@ mod suggestions;
 
 use allot_core::Cluster;
 use allot_model::ResourceName;
-use allot_model::report::{Explanation, Landing, Preemption, Request, Starts};
+use allot_model::report::{Explanation, NodeStarts, Preemption, Request, Starts};
 
 pub use self::suggestions::fit_params;
 use super::bar::legend;
@@ -84,7 +84,7 @@ fn request(request: &Request) -> AnyView {
 }
 
 fn placements(starts: &Starts) -> AnyView {
-    let line = |landing: &Landing| {
+    let line = |landing: &NodeStarts| {
         let borrowed = when(landing.borrowed, || badge("plain", "borrowed"));
         let cells =
             vec![cell("", partition_link(&landing.partition)), figure(number(landing.tasks), None)];

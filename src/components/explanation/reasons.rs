@@ -2,7 +2,7 @@
 
 use allot_core::Cluster;
 use allot_model::Amount;
-use allot_model::report::{Holder, Reason, ReasonCode};
+use allot_model::report::{Reason, ReasonCode, ResourceHolder};
 
 use crate::prelude::*;
 
@@ -63,7 +63,7 @@ fn numbers(reason: &Reason) -> AnyView {
     when(figures.len() > 1, || block("sums", [facts(figures)]))
 }
 
-fn holder(holder: &Holder, reason: &Reason, cluster: &Cluster) -> AnyView {
+fn holder(holder: &ResourceHolder, reason: &Reason, cluster: &Cluster) -> AnyView {
     let name = match &holder.app {
         Some(id) if cluster.has_app(id) => link(links::app(id), id),
         // The work of a trial exists only on the cluster's copy, and has no page.

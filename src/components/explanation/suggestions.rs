@@ -1,8 +1,8 @@
 //! Changes that would start the waiting work, each linking to the page that tries it.
 
 use allot_model::PartitionName;
+use allot_model::predicates::NodePredicates;
 use allot_model::report::{Explanation, Suggestion};
-use allot_model::sieve::Sieve;
 
 use super::ExplanationSubject;
 use crate::prelude::*;
@@ -12,7 +12,8 @@ pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
     let Some(request) = &answer.request else { return Params::default() };
     // The node filter of the funnel's last step holds all of the tasks' node predicates.
     let tests = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
-    let tolerations = Sieve::from_params(&tests).ok().and_then(|sieve| sieve.tolerations);
+    let tolerations =
+        NodePredicates::from_params(&tests).ok().and_then(|predicates| predicates.tolerations);
     let tolerations: Vec<_> = tolerations.iter().flatten().map(ToString::to_string).collect();
     let partition = match request.partitions.as_slice() {
         [only] if *only != PartitionName::default() => only.as_str(),

@@ -8,7 +8,7 @@ pub mod chart;
 
 use allot_model::ResourceName;
 use allot_model::report::{Period, UsageHistory, UsagePart, UsagePartKind};
-use allot_service::{HistoryError, Past};
+use allot_service::{HistoryError, HistoryReader};
 
 use super::bar::TONES;
 use crate::prelude::*;
@@ -35,9 +35,9 @@ pub async fn history_card(
     let page_url = PageUrl::parse(url);
     let query =
         with_page_params(subject, &page_url, &["cluster", "range"]).with("resource", resource);
-    let answer = query_history(move |past| {
-        let query = with_period(past, query)?;
-        Ok((past.chart(&query.with("limit", TONES.len()))?, query))
+    let answer = query_history(move |reader| {
+        let query = with_period(reader, query)?;
+        Ok((reader.chart(&query.with("limit", TONES.len()))?, query))
     });
     let answer = answer.await?;
     Some(ServerHtml::render(&page_url, || match answer {
@@ -65,10 +65,10 @@ fn chart_card(history: &UsageHistory, query: &Params, page_url: &PageUrl) -> Any
 
 /// Runs `query` on a blocking thread, away from those that serve connections.
 pub async fn query_history<T: Send + 'static>(
-    query: impl FnOnce(&Past) -> Result<T, HistoryError> + Send + 'static,
+    query: impl FnOnce(&HistoryReader) -> Result<T, HistoryError> + Send + 'static,
 ) -> Option<Result<T, HistoryError>> {
-    let past = use_context::<ConsoleState>()?.writer.past();
-    tokio::task::spawn_blocking(move || query(&past)).await.ok()
+    let reader = use_context::<ConsoleState>()?.writer.history();
+    tokio::task::spawn_blocking(move || query(&reader)).await.ok()
 }
 
 /// `params`, plus the page's own parameters that are called one of `names`.
@@ -81,11 +81,11 @@ pub fn with_page_params(params: Params, page_url: &PageUrl, names: &[&str]) -> P
 }
 
 /// Gives a `query` that has no period the shortest range that covers all history, up to a day.
-pub fn with_period(past: &Past, query: Params) -> Result<Params, HistoryError> {
+pub fn with_period(reader: &HistoryReader, query: Params) -> Result<Params, HistoryError> {
     if query.get("range").or(query.get("from")).is_some() {
         return Ok(query);
     }
-    let (range, _) = match past.age(&query)? {
+    let (range, _) = match reader.age(&query)? {
         0..=3600 => RANGES[0],
         3601..=21_600 => RANGES[1],
         _ => RANGES[2],

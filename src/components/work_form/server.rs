@@ -2,10 +2,10 @@
 //! first.
 
 use allot_core::{Cluster, query};
+use allot_formats::duration::parse_duration;
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use allot_model::{Params, PartitionName, Quantity, QueuePath, ResourceName, Resources};
-use allot_sources::files;
 
 use super::FieldChoices;
 use crate::components::form::FieldError;
@@ -36,7 +36,7 @@ pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<
     let tolerations =
         fields.read("tolerations", |text| comma_separated(text).map(str::parse).collect());
     let priority = fields.read("priority", priority);
-    let duration = fields.read("duration", files::parse_duration);
+    let duration = fields.read("duration", parse_duration);
     let user = fields.read("user", short_text);
     let gang = fields.read("gang", str::parse);
     if !fields.errors.is_empty() {

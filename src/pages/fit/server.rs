@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, explain};
+use allot_model::predicates::NodePredicates;
 use allot_model::query::QueryError;
 use allot_model::report::{Explanation, Verdict};
-use allot_model::sieve::Sieve;
 use allot_model::spec::AppSpec;
 use allot_service::Snapshot;
-use allot_sources::files::body;
+use allot_sources::loader;
 use axum::extract::{Request, State};
 use axum::response::Response;
 
@@ -80,7 +80,7 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
     }
     let mut app = read_app_spec(values, &snapshot.cluster).map_err(TrialError::Invalid)?;
     // A suggestion's link passes on the node affinity, for which the form has no field.
-    let affinity = Sieve::from_params(&values.only(&["anyOf"]))
+    let affinity = NodePredicates::from_params(&values.only(&["anyOf"]))
         .map_err(|error| field_error("", error))?
         .any_of;
     app.groups.iter_mut().for_each(|group| group.constraints.any_of.clone_from(&affinity));
@@ -101,7 +101,7 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
 }
 
 fn from_manifest(cluster: &Cluster, manifest: &str) -> Result<FitResult, FieldError> {
-    let app = body::manifest(manifest.as_bytes(), cluster)
+    let app = loader::manifest(manifest.as_bytes(), cluster)
         .map_err(|error| field_error("manifest", error))?;
     let (user, priority, is_submittable) = (app.user.clone(), app.priority, is_submittable(&app));
     let answer = explain::fit(cluster, app).map_err(|error| field_error("manifest", error))?;

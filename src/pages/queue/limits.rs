@@ -1,6 +1,6 @@
 //! Explains a queue's headroom: in a sentence, and as the limits of each queue up to the root.
 
-use allot_model::report::{Bound, LimitStep, QueueRow};
+use allot_model::report::{HeadroomBound, LimitStep, QueueRow};
 use allot_model::{Limit, ResourceName};
 
 use super::QueueData;
@@ -10,8 +10,8 @@ use crate::prelude::*;
 /// Whether `step` is the max that binds the headroom of `row`.
 fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
     let at_its_scope = match row.headroom_bound.get(resource) {
-        Some(Bound::ClusterMax) => step.partition.is_none(),
-        Some(Bound::PartitionMax) => step.partition.is_some(),
+        Some(HeadroomBound::ClusterMax) => step.partition.is_none(),
+        Some(HeadroomBound::PartitionMax) => step.partition.is_some(),
         _ => false,
     };
     at_its_scope && row.headroom_from.get(resource).and_then(Option::as_ref) == Some(&step.queue)
@@ -35,7 +35,7 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
         let reason = text(" This queue may not start work on this partition.");
         return callout("warn", all([lead("No access.".into()), reason]));
     }
-    if row.headroom_bound.get(resource) == Some(&Bound::NoCapacity) {
+    if row.headroom_bound.get(resource) == Some(&HeadroomBound::NoCapacity) {
         let reason = text(
             " It has access to this partition but no capacity setting, so its scheduler starts nothing of it here.",
         );
@@ -132,16 +132,20 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let bound = queue.headroom_bound.get(resource).copied();
     // A queue's headroom across the cluster may be below the free room because of its limits on
     // each partition.
-    let by_partitions =
-        bound == Some(Bound::PartitionSum) || (bound == Some(Bound::FreeRoom) && headroom < free);
+    let by_partitions = bound == Some(HeadroomBound::PartitionSum)
+        || (bound == Some(HeadroomBound::FreeRoom) && headroom < free);
     let ready = link(
         links::partition_params(queue.partition.as_ref()).with("state", "ready").url("/nodes"),
         "Ready nodes",
     );
     let room =
         [capacity - free.min(capacity), capacity, free].map(|number| figure(amount(number), None));
-    let nodes =
-        table_row(bound == Some(Bound::FreeRoom) && !by_partitions, ready, None, room.into());
+    let nodes = table_row(
+        bound == Some(HeadroomBound::FreeRoom) && !by_partitions,
+        ready,
+        None,
+        room.into(),
+    );
     let partitions = by_partitions.then(|| {
         let cells = vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)];
         table_row(true, text("Its partitions"), Some("its headroom on each, summed"), cells)

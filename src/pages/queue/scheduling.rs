@@ -3,7 +3,7 @@
 
 use allot_model::Resources;
 use allot_model::policy::Ordering;
-use allot_model::report::{QueueDetail, Standing};
+use allot_model::report::{GuaranteeUsage, QueueDetail};
 
 use crate::components::queue_cells::scope_phrase;
 use crate::prelude::*;
@@ -55,7 +55,7 @@ pub fn scheduling_card(
     card("Scheduling", nothing(), [block("spread", [facts(list)])])
 }
 
-fn share(standing: &Standing) -> AnyView {
+fn share(standing: &GuaranteeUsage) -> AnyView {
     let (Some(share), Some(resource)) = (standing.share, &standing.resource) else {
         return all([muted(format::NOT_APPLICABLE), note("no guarantee, so it goes last")]);
     };

@@ -33,7 +33,7 @@ enum QueuesView {
 
 #[server(prefix = "/fn", endpoint = "queues", input = GetUrl)]
 async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
-    use allot_core::query::{self, Folds};
+    use allot_core::query::{self, ToggledQueues};
     use allot_model::query::{NodeFilter, QueueFilter};
 
     let mut answer = crate::ssr::query_cluster(&url, |request| {
@@ -45,7 +45,8 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
         partitions.items.retain(|partition| partitions.total == 1 || !is_unused_default(partition));
         let scope = query::partition(cluster, filter.partition.as_ref())?;
         let resource = request.resource(&scope)?;
-        let folds = Folds(params.all("fold").filter_map(|path| path.parse().ok()).collect());
+        let folds =
+            ToggledQueues(params.all("fold").filter_map(|path| path.parse().ok()).collect());
         let window = request.window_with_default(100)?;
 
         let content = if params.get("view") == Some("matrix") {

@@ -2,7 +2,7 @@
 
 use allot_model::ResourceName;
 use allot_model::policy::Packing;
-use allot_model::report::{Branch, PartitionRow, QueueTree};
+use allot_model::report::{PartitionRow, QueueTree, QueueTreeRow};
 
 use super::QueuesData;
 use crate::components::bar::legend;
@@ -12,7 +12,7 @@ use crate::prelude::*;
 pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &PageUrl) -> AnyView {
     let (scope, resource) = (&data.scope, &data.resource);
     let is_narrowed = page_url.params.get("selector").is_some();
-    let table_row = |Branch { row: queue, expanded }: &Branch| {
+    let table_row = |QueueTreeRow { row: queue, expanded }: &QueueTreeRow| {
         let chosen = page_url.params.get("resource").map(|_| resource);
         let href = links::queue(&queue.path, queue.partition.as_ref(), chosen);
         let expanded = (!queue.leaf).then_some(*expanded);

@@ -13,7 +13,7 @@ type SessionStatus = (String, bool);
 #[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
 async fn read_session() -> ServerFnResult<SessionStatus> {
     use allot_model::access::{Identity, Role};
-    use allot_server::{Denied, Rule};
+    use allot_server::{AccessDenied, Rule};
 
     let caller = crate::ssr::caller();
     let words = match (&caller.identity, caller.check(Rule::Needs(Role::Viewer))) {
@@ -21,7 +21,7 @@ async fn read_session() -> ServerFnResult<SessionStatus> {
             let by = if caller.can_sign_out() { "" } else { " by a proxy" };
             format!("This browser is signed in{by} as {user}, with the role {role}.")
         }
-        (None, Err(denied @ Denied::NoRole)) => format!("You need a token: {denied}."),
+        (None, Err(denied @ AccessDenied::NoRole)) => format!("You need a token: {denied}."),
         (None, _) => String::new(),
     };
     Ok(Ok((words, caller.can_sign_out())))

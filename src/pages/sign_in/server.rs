@@ -1,7 +1,7 @@
 //! The handlers that sign a browser in and out.
 
 use allot_model::Params;
-use allot_server::{Caller, Refusal};
+use allot_server::{AuditedRefusal, Caller};
 use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, SET_COOKIE};
@@ -57,7 +57,7 @@ async fn sign_in_with_token(console: &ConsoleState, caller: &Caller, params: &Pa
         }
         Err(error) => {
             let again = Params::default().with("refused", true).with("next", next.unwrap_or(""));
-            let refusal = Extension(Refusal(error.to_string()));
+            let refusal = Extension(AuditedRefusal(error.to_string()));
             (private, refusal, Redirect::to(&again.url("/sign-in"))).into_response()
         }
     }

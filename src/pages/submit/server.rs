@@ -10,8 +10,8 @@ use allot_model::query::Window;
 use allot_model::report::{AppRow, AppState};
 use allot_model::spec::AppSpec;
 use allot_model::{Params, format};
-use allot_server::{Caller, Denied, Refusal};
-use allot_service::{Act, WriteError, claim};
+use allot_server::{AccessDenied, AuditedRefusal, Caller};
+use allot_service::{AuthorizedAction, WriteError, authorize_submission};
 use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -35,10 +35,10 @@ pub async fn submit(
     let params = Params::parse(request.uri().query().unwrap_or_default());
     let cluster = params.get("cluster");
     let caller = request.extensions().get::<Caller>().cloned().unwrap_or_default();
-    let outcome = match caller.act(Role::Submitter, "console", "POST /submit") {
-        Ok(act) => submit_app(&console, &act, cluster, &values).await,
+    let outcome = match caller.authorize(Role::Submitter, "console", "POST /submit") {
+        Ok(authorized) => submit_app(&console, &authorized, cluster, &values).await,
         Err(denied) => {
-            let cause = if denied == Denied::Unknown {
+            let cause = if denied == AccessDenied::Unknown {
                 "sign in".into()
             } else {
                 denied.to_string() + "; sign in"
@@ -56,7 +56,7 @@ pub async fn submit(
         }
         Err(error) => error,
     };
-    let refusal = Extension(Refusal(joined_causes(&errors)));
+    let refusal = Extension(AuditedRefusal(joined_causes(&errors)));
     let page = console.render(request, Some(PostedForm { values, errors })).await;
     Ok((status, refusal, page).into_response())
 }
@@ -88,12 +88,13 @@ impl From<WriteError> for SubmitError {
 
 async fn submit_app(
     console: &ConsoleState,
-    act: &Act,
+    authorized: &AuthorizedAction,
     cluster: Option<&str>,
     values: &Params,
 ) -> Result<AppRow, SubmitError> {
     let writer = &console.writer;
-    let (Some(desk), Ok(snapshot)) = (writer.desk(cluster), writer.hub().find(cluster)) else {
+    let (Some(handle), Ok(snapshot)) = (writer.handle(cluster), writer.snapshots().find(cluster))
+    else {
         return Err(SubmitError::invalid([field_error(
             "",
             "Allot does not schedule this cluster",
@@ -106,9 +107,9 @@ async fn submit_app(
             return Err(SubmitError::invalid(app.err().into_iter().flatten().chain(id.err())));
         }
     };
-    let app = claim(cluster, &act.who, app)?;
+    let app = authorize_submission(cluster, &authorized.who, app)?;
     dry_run(cluster.clone(), &app).map_err(|error| SubmitError::invalid([error]))?;
-    Ok(desk.submit(act, app).await?)
+    Ok(handle.submit(authorized, app).await?)
 }
 
 fn app_id(values: &Params, cluster: &Cluster) -> Result<String, FieldError> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use allot_model::ResourceName;
 use allot_model::query::Window;
 use allot_model::report::{ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow};
-use allot_service::{HistoryError, Past};
+use allot_service::{HistoryError, HistoryReader};
 
 use crate::components::bar::{TONES, share_bar};
 use crate::components::form::hidden_fields;
@@ -35,7 +35,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let query = with_page_params(Params::default(), &page_url, &names);
     let window = Window::from_params(&page_url.params).map_err(PageError::Refused)?;
     let window = Window { limit: window.limit.clamp(1, MAX_ROWS), ..window };
-    match query_history(move |past| read(past, query, window)).await {
+    match query_history(move |reader| read(reader, query, window)).await {
         Some(Ok(usage)) => Ok(ServerHtml::render(&page_url, || usage.draw(&page_url))),
         Some(Err(HistoryError::Query(error))) => Err(PageError::Refused(error)),
         Some(Err(error)) => Err(PageError::Unread(Some(error.to_string()))),
@@ -43,20 +43,20 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     }
 }
 
-fn read(past: &Past, query: Params, window: Window) -> Result<UsageView, HistoryError> {
-    let mut query = with_period(past, query)?;
+fn read(reader: &HistoryReader, query: Params, window: Window) -> Result<UsageView, HistoryError> {
+    let mut query = with_period(reader, query)?;
     if query.get("by").is_none() {
         let is_by_value = query.get("label").is_some() && query.get("value").is_none();
         query = query.with("by", if is_by_value { "label" } else { "queue" });
     }
     if query.get("by") == Some("label")
         && query.get("resource").is_none()
-        && let Some(gpu) = gpu_if_label_implies(&past.hours(&query, Window::ALL)?)
+        && let Some(gpu) = gpu_if_label_implies(&reader.hours(&query, Window::ALL)?)
     {
         query = query.with("resource", gpu);
     }
-    let history = past.chart(&query.with("limit", TONES.len()))?;
-    Ok(UsageView { report: past.hours(&query, window)?, history, query, window })
+    let history = reader.chart(&query.with("limit", TONES.len()))?;
+    Ok(UsageView { report: reader.hours(&query, window)?, history, query, window })
 }
 
 /// The GPU resource, if every value of the label has GPU capacity. Such a label is about GPUs, so

@@ -6,7 +6,7 @@ use allot_core::query;
 use allot_model::LabelKey;
 use allot_model::format::{count, printable};
 use allot_model::query::{AppFilter, Window};
-use allot_sources::loader::Loaded;
+use allot_sources::loader::LoadedCluster;
 use clap::{Args, ValueHint};
 
 use crate::error::Result;
@@ -26,7 +26,7 @@ pub struct CheckCommand {
 impl CheckCommand {
     pub fn run(self) -> Result<()> {
         let files = FileSet { paths: self.files, partition_by: self.partition_by };
-        let Loaded { cluster, source, warnings, .. } = files.load()?;
+        let LoadedCluster { cluster, source, warnings, .. } = files.load()?;
         let partitions = query::partitions(&cluster, Window::first(0));
         let apps = query::apps(&cluster, &AppFilter::default(), Window::first(0))?;
         let contents = [

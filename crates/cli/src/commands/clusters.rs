@@ -8,7 +8,7 @@ use allot_model::format::count;
 use allot_model::query::Window;
 use allot_model::report::{ClusterList, ClusterRow};
 use allot_server::columns::{self, Csv, main_resources, total_capacity};
-use allot_service::Hub;
+use allot_service::Snapshots;
 use clap::Args;
 
 use crate::error::{CliError, Result};
@@ -29,10 +29,11 @@ impl ClustersCommand {
         if let Some(client) = source.server()? {
             return print(&client.clusters(Window::ALL)?.items, &output);
         }
-        let (hub, options, sources) = (Hub::default(), source.options(), source.all("clusters")?);
-        sources.iter().for_each(|spec| hub.expect(spec.source()));
+        let (snapshots, options, sources) =
+            (Snapshots::default(), source.options(), source.all("clusters")?);
+        sources.iter().for_each(|spec| snapshots.expect(spec.source()));
         let failures: Vec<_> = thread::scope(|scope| {
-            let start = |spec| scope.spawn(|| read(spec, &options, &hub));
+            let start = |spec| scope.spawn(|| read(spec, &options, &snapshots));
             let readers: Vec<_> = sources.into_iter().map(start).collect();
             let joined = readers.into_iter().map(|reader| reader.join());
             joined
@@ -40,8 +41,8 @@ impl ClustersCommand {
                 .collect()
         });
         let rows = match source.chosen_cluster() {
-            Some(name) => vec![hub.cluster(name)?],
-            None => hub.clusters().items,
+            Some(name) => vec![snapshots.cluster(name)?],
+            None => snapshots.clusters().items,
         };
         print(&rows, &output)?;
         // Every failure is printed, and the last gives the exit status.
@@ -67,12 +68,12 @@ fn print(rows: &[ClusterRow], output: &OutputFlags) -> Result<()> {
     )
 }
 
-fn read(spec: SourceSpec, options: &SourceOptions, hub: &Hub) -> Result<()> {
+fn read(spec: SourceSpec, options: &SourceOptions, snapshots: &Snapshots) -> Result<()> {
     let name = spec.name.clone();
-    let published = spec.read(options).map(|snapshots| hub.publish_all(&name, snapshots));
+    let published = spec.read(options).map(|read| snapshots.publish_all(&name, read));
     published.inspect_err(|failure| match failure {
-        CliError::Source { cause, .. } => hub.mark_stale(&name, &cause.to_string()),
-        CliError::Files(error) => hub.mark_stale(&name, &error.to_string()),
-        other => hub.mark_stale(&name, &other.to_string()),
+        CliError::Source { cause, .. } => snapshots.mark_stale(&name, &cause.to_string()),
+        CliError::Files(error) => snapshots.mark_stale(&name, &error.to_string()),
+        other => snapshots.mark_stale(&name, &other.to_string()),
     })
 }

@@ -4,7 +4,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use allot_sources::loader::{self, Converted};
+use allot_sources::loader::{self, ConvertedConfig};
 use clap::{Args, ValueHint};
 
 use crate::error::{CliError, Result};
@@ -23,7 +23,7 @@ pub struct ConvertCommand {
 
 impl ConvertCommand {
     pub fn run(self) -> Result<()> {
-        let Converted { text, report, warnings } = loader::convert(&self.files)?;
+        let ConvertedConfig { text, report, warnings } = loader::convert(&self.files)?;
         let write = |out: &mut dyn Write| out.write_all(text.as_bytes());
         match self.to.filter(|path| path != Path::new("-")) {
             Some(path) => save(&path, write).map_err(|cause| CliError::Save { path, cause })?,

@@ -3,7 +3,7 @@
 
 use allot_model::admin::Edit;
 use allot_model::format::excerpt;
-use allot_sources::yarn::admin::rmadmin::{self, Action, Line};
+use allot_sources::yarn::admin::rmadmin::{self, Action, CommandLine};
 use clap::Args;
 
 use crate::error::{CliError, Result};
@@ -34,7 +34,7 @@ impl RmadminCommand {
     }
 }
 
-fn execute(line: &Line) -> Result<()> {
+fn execute(line: &CommandLine) -> Result<()> {
     let connect = || connection::connect(line.server.as_deref(), line.cluster.as_deref());
     if let Some(word) = line.ignored.first() {
         let word = excerpt(word);

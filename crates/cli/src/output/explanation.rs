@@ -7,8 +7,8 @@ use std::io::{self, Write};
 
 use allot_model::format::{self, count, integer, named_amount};
 use allot_model::report::{
-    Explanation, FunnelStep, Holder, Loss, PlaceInLine, Reason, ReasonCode, Request, Starts,
-    Suggestion, Verdict,
+    Explanation, FunnelStep, LostTasks, QueuePosition, Reason, ReasonCode, Request, ResourceHolder,
+    Starts, Suggestion, Verdict,
 };
 use allot_server::columns::main_in_words;
 
@@ -54,7 +54,7 @@ pub fn write(
 }
 
 /// The running tasks that each application would lose.
-pub fn losses(rows: &[Loss], out: &mut dyn Write) -> io::Result<()> {
+pub fn losses(rows: &[LostTasks], out: &mut dyn Write) -> io::Result<()> {
     Table::new(rows)
         .text("Application", |loss| &loss.app)
         .text("Queue", |loss| loss.queue.as_str())
@@ -100,7 +100,9 @@ fn queue_and_partitions(Request { queue, partitions, .. }: &Request) -> String {
     }
 }
 
-fn queue_position(PlaceInLine { position, of, tasks_ahead, demand_ahead }: &PlaceInLine) -> String {
+fn queue_position(
+    QueuePosition { position, of, tasks_ahead, demand_ahead }: &QueuePosition,
+) -> String {
     let of = count(*of, "waiting application");
     if *position == 1 {
         return format!("first of {of}");
@@ -167,7 +169,7 @@ fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
 }
 
 fn holders(reason: &Reason) -> Vec<String> {
-    let holder = |Holder { app, queue, amount }: &Holder| {
+    let holder = |ResourceHolder { app, queue, amount }: &ResourceHolder| {
         let name = app.as_deref().unwrap_or(queue.as_str());
         match &reason.resource {
             Some(resource) => format!("{name} ({})", named_amount(resource, *amount)),

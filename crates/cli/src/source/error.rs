@@ -2,7 +2,7 @@
 
 use allot_formats::source::SourceError;
 use allot_model::format::excerpt;
-use allot_sources::yarn::YARN_HAS_PARTITIONS;
+use allot_sources::yarn::YARN_PARTITION_BY_REFUSAL;
 
 use super::spec::MAX_NAME_LENGTH;
 
@@ -33,7 +33,7 @@ pub enum SourceFlagError {
          --yunikorn prod=URL --kube --context prod=CONTEXT"
     )]
     AmbiguousContext,
-    #[error("{YARN_HAS_PARTITIONS}")]
+    #[error("{YARN_PARTITION_BY_REFUSAL}")]
     PartitionByOnYarn,
     #[error("--schedule takes one --context; run a server for each")]
     ScheduleSeveralContexts,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use allot_model::LabelKey;
 use allot_model::spec::ClusterSpec;
 use allot_service::ReloadFiles;
-use allot_sources::loader::{self, Loaded, Progress};
+use allot_sources::loader::{self, LoadedCluster, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::open::unknown_keys;
@@ -25,13 +25,13 @@ pub struct FileSet {
 
 impl FileSet {
     /// Reads the cluster as the files describe it, and prints their warnings and notes.
-    pub fn load(&self) -> Result<Loaded> {
+    pub fn load(&self) -> Result<LoadedCluster> {
         let loaded = loader::load_watched(&self.paths, self.partition_by.clone(), &bar())?;
         Ok(self.print_diagnostics(loaded))
     }
 
     /// Reads the files as the start of a schedule. The caller prints the diagnostics, if any.
-    pub(super) fn scenario(&self) -> Result<(ClusterSpec, Loaded)> {
+    pub(super) fn scenario(&self) -> Result<(ClusterSpec, LoadedCluster)> {
         Ok(loader::scenario(&self.paths, self.partition_by.clone(), &bar())?)
     }
 
@@ -46,7 +46,7 @@ impl FileSet {
         Some(Box::new(read))
     }
 
-    pub(super) fn print_diagnostics(&self, mut loaded: Loaded) -> Loaded {
+    pub(super) fn print_diagnostics(&self, mut loaded: LoadedCluster) -> LoadedCluster {
         loaded.warnings.extend(unknown_keys("--partition-by", &self.partition_by, &loaded.cluster));
         loaded.warnings.iter().for_each(terminal::warn);
         loaded.source.notes.iter().for_each(terminal::note);

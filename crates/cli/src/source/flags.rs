@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use allot_model::LabelKey;
-use allot_sources::demo::MOST_NODES;
+use allot_sources::demo::MAX_NODES;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueHint, value_parser};
 
@@ -38,7 +38,7 @@ pub struct SourceFlags {
         long,
         value_name = "N",
         requires = "demo",
-        value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_NODES as u64),
+        value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_NODES as u64),
     )]
     pub demo_nodes: Option<usize>,
     /// A running Allot, in place of any other source [default with none: ALLOT_SERVER]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use allot_formats::duration::parse_duration;
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
-use allot_service::{Bell, Writer};
+use allot_service::{Waker, Writers};
 use allot_shim::{ApiConnection, ConnectionOptions, ShimOptions};
 use clap::Args;
 
@@ -92,7 +92,7 @@ impl KubeSchedulerSpec {
 
     /// Connects to the API server, and has `writer` schedule the cluster for as long as the server
     /// runs.
-    pub fn serve(self, options: &SourceOptions, writer: &Writer) -> Result<()> {
+    pub fn serve(self, options: &SourceOptions, writer: &Writers) -> Result<()> {
         let (name, files) = (self.source.name.clone(), options.files(&self.files));
         let mut spec = ClusterSpec::default();
         spec.config.partition_by = options.partition_by.clone();
@@ -105,11 +105,11 @@ impl KubeSchedulerSpec {
             );
         }
         let reread = files.reloader();
-        let bell = Bell::default();
-        let own = bell.clone();
-        let link = ApiConnection::start(self.link, move || own.ring());
+        let waker = Waker::default();
+        let own = waker.clone();
+        let link = ApiConnection::start(self.link, move || own.wake());
         let link = link.map_err(|cause| CliError::reading_source(&name, cause.into()))?;
-        let started = writer.schedule_pods(self.source, (spec, reread), (link, bell), self.shim);
+        let started = writer.schedule_pods(self.source, (spec, reread), (link, waker), self.shim);
         started.map_err(|cause| start_error(name, cause))
     }
 }

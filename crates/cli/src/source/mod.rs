@@ -19,8 +19,8 @@ use allot_client::Client;
 use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_service::Snapshot;
-use allot_sources::poller::Bounds;
-use allot_sources::yarn::YARN_HAS_PARTITIONS;
+use allot_sources::poller::ReplyLimits;
+use allot_sources::yarn::YARN_PARTITION_BY_REFUSAL;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
@@ -107,10 +107,10 @@ impl SourceArgs {
     }
 
     pub fn options(&self) -> SourceOptions {
-        let (SourceFlags { timeout, max_reply, .. }, usual) = (&self.flags, Bounds::default());
-        let bounds = Bounds {
+        let (SourceFlags { timeout, max_reply, .. }, usual) = (&self.flags, ReplyLimits::default());
+        let bounds = ReplyLimits {
             timeout: timeout.map_or(usual.timeout, |seconds| Duration::from_secs(seconds.into())),
-            most_bytes: max_reply.map_or(usual.most_bytes, |mebibytes| u64::from(mebibytes) << 20),
+            max_bytes: max_reply.map_or(usual.max_bytes, |mebibytes| u64::from(mebibytes) << 20),
         };
         SourceOptions { partition_by: self.flags.partition_by.clone(), bounds }
     }
@@ -203,7 +203,7 @@ impl SourceArgs {
         if yarns == sources.len() {
             return Err(SourceFlagError::PartitionByOnYarn.into());
         }
-        terminal::note(format_args!("{YARN_HAS_PARTITIONS}. It divides the other clusters."));
+        terminal::note(format_args!("{YARN_PARTITION_BY_REFUSAL}. It divides the other clusters."));
         Ok(())
     }
 }

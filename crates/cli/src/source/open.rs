@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use allot_core::{Cluster, Finding, query};
 use allot_formats::diagnostic::Diagnostic;
-use allot_formats::source::{Attachment, SourceError};
+use allot_formats::source::{LiveSource, SourceError};
 use allot_kube::{self as kubernetes, KubeOptions};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
-use allot_service::{Attached, Clock, LiveDemo, Snapshot, StartError, Writer};
+use allot_service::{AttachedSource, Clock, LiveDemo, Snapshot, StartError, Writers};
 use allot_sources::demo::Demo;
-use allot_sources::loader::Loaded;
-use allot_sources::poller::{Address, Bounds, Credentials, Http, Poller};
+use allot_sources::loader::LoadedCluster;
+use allot_sources::poller::{Address, Credentials, HttpClient, Poller, ReplyLimits};
 use allot_sources::yarn::Yarn;
 use allot_sources::yunikorn::YuniKorn;
 
@@ -25,7 +25,7 @@ use crate::terminal;
 #[derive(Clone)]
 pub struct SourceOptions {
     pub partition_by: Option<LabelKey>,
-    pub bounds: Bounds,
+    pub bounds: ReplyLimits,
 }
 
 impl SourceOptions {
@@ -44,7 +44,7 @@ impl SourceOptions {
 enum OpenedSource {
     /// Files or the demo, with the main cluster first.
     Read(Vec<Snapshot>),
-    Live(Box<Attached>),
+    Live(Box<AttachedSource>),
 }
 
 impl SourceSpec {
@@ -74,7 +74,7 @@ impl SourceSpec {
         let partition_by = options.partition_by.clone();
         let failed = |cause| CliError::reading_source(&name, cause);
         let http = |address| connect(&name, address, options.bounds).map_err(failed);
-        let attachment: Box<dyn Attachment> = match self.kind {
+        let attachment: Box<dyn LiveSource> = match self.kind {
             SourceKind::Files(paths) => return open_files(name, &options.files(&paths)),
             SourceKind::Demo(nodes) => {
                 let demo = options.check_demo(Demo::new(nodes, partition_by))?;
@@ -91,15 +91,15 @@ impl SourceSpec {
                 Box::new(Poller::new(Yarn::default(), http(address)?, None))
             }
             SourceKind::Kubernetes(kube) => {
-                kubernetes::attach(kube, partition_by).map_err(failed)?
+                kubernetes::watch_cluster(kube, partition_by).map_err(failed)?
             }
         };
-        Ok(OpenedSource::Live(Box::new(Attached::new(&name, &description, attachment))))
+        Ok(OpenedSource::Live(Box::new(AttachedSource::new(&name, &description, attachment))))
     }
 
     /// Adds this source to `writer`, for as long as the server runs. The demo is always scheduled,
     /// and files only with `schedule`.
-    pub fn serve(self, options: &SourceOptions, schedule: bool, writer: &Writer) -> Result<()> {
+    pub fn serve(self, options: &SourceOptions, schedule: bool, writer: &Writers) -> Result<()> {
         let name = self.name.clone();
         let started = match &self.kind {
             SourceKind::Demo(nodes) => {
@@ -112,7 +112,7 @@ impl SourceSpec {
             SourceKind::Files(paths) if schedule => {
                 let files = options.files(paths);
                 let (spec, loaded) = files.scenario()?;
-                let Loaded { source, others, .. } = files.print_diagnostics(loaded);
+                let LoadedCluster { source, others, .. } = files.print_diagnostics(loaded);
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
@@ -124,7 +124,7 @@ impl SourceSpec {
             }
             _ => match self.open(options)? {
                 OpenedSource::Read(snapshots) => {
-                    writer.hub().publish_all(&name, snapshots);
+                    writer.snapshots().publish_all(&name, snapshots);
                     Ok(())
                 }
                 OpenedSource::Live(attached) => writer.attach(*attached).map_err(Into::into),
@@ -158,13 +158,13 @@ pub(super) fn start_error(name: String, cause: StartError) -> CliError {
     }
 }
 
-fn connect(name: &str, address: Address, bounds: Bounds) -> Result<Http, SourceError> {
+fn connect(name: &str, address: Address, bounds: ReplyLimits) -> Result<HttpClient, SourceError> {
     let credentials = Credentials::from_variables(name, |variable| std::env::var_os(variable))?;
-    Http::new(address, credentials, bounds)
+    HttpClient::new(address, credentials, bounds)
 }
 
 fn open_files(name: String, files: &FileSet) -> Result<OpenedSource> {
-    let Loaded { cluster, source, others, .. } = files.load()?;
+    let LoadedCluster { cluster, source, others, .. } = files.load()?;
     let source = Source { name, ..source };
     let snapshot = |cluster| Snapshot::new(cluster, source.clone());
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));

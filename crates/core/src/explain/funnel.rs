@@ -54,12 +54,12 @@ impl<'a> Funnel<'a> {
         funnel.constraints(&shape.constraints);
         let size = format::resources(&demand);
         funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |filter| {
-            filter.sieve.size = demand.clone()
+            filter.predicates.size = demand.clone()
         });
         funnel.step(StepKind::Room, "With room for it now".into(), |filter| {
-            (filter.sieve.size, filter.sieve.room) = (Default::default(), demand);
+            (filter.predicates.size, filter.predicates.room) = (Default::default(), demand);
         });
-        funnel.neighbours(shape);
+        funnel.affinity(shape);
         funnel
     }
 
@@ -87,10 +87,10 @@ impl<'a> Funnel<'a> {
         };
         let is_all = own.len() + lenders.len() == cluster.partitions.in_order().len();
         self.step(StepKind::Partition, label, |filter| match (own, lenders) {
-            ([], _) => filter.sieve.any_of = vec![Default::default()],
+            ([], _) => filter.predicates.any_of = vec![Default::default()],
             ([only], []) => filter.partition = Some(name(only)),
             _ if is_all => {}
-            _ => filter.sieve.partitions = own.iter().chain(lenders).map(name).collect(),
+            _ => filter.predicates.partitions = own.iter().chain(lenders).map(name).collect(),
         });
     }
 
@@ -105,8 +105,8 @@ impl<'a> Funnel<'a> {
         if !constraints.any_of.is_empty() {
             let terms = constraints.any_of.iter().map(allot_model::predicates::spell);
             self.step(StepKind::Affinity, format!("Matching {}", listed(terms, "or")), |filter| {
-                if filter.sieve.any_of.is_empty() {
-                    filter.sieve.any_of = constraints.any_of.clone();
+                if filter.predicates.any_of.is_empty() {
+                    filter.predicates.any_of = constraints.any_of.clone();
                 }
             });
             // The step names whole alternatives, so only a part that matches nothing at all tells
@@ -131,7 +131,7 @@ impl<'a> Funnel<'a> {
         let states: Vec<_> = states.collect();
         self.note((!states.is_empty()).then(|| states.join(", ")));
         self.step(StepKind::Tolerated, "With no taint that keeps it off".into(), |filter| {
-            filter.sieve.tolerations = Some(constraints.tolerations.clone());
+            filter.predicates.tolerations = Some(constraints.tolerations.clone());
         });
         let ready = self.after(StepKind::Ready);
         let taints = self.cluster.nodes.by_taint.iter();
@@ -142,7 +142,7 @@ impl<'a> Funnel<'a> {
         self.note((!taints.is_empty()).then(|| format!("tainted {taints}")));
     }
 
-    fn neighbours(&mut self, shape: &TaskShape) {
+    fn affinity(&mut self, shape: &TaskShape) {
         for (rule, excluded) in self.cluster.affinity.exclusions(&self.cluster.nodes, shape).0 {
             let left = self.sets.last().map(|nodes| nodes - excluded).unwrap_or_default();
             self.add(rule.step(), format!("Each {}", rule.predicate(shape)), left);
@@ -157,12 +157,12 @@ impl<'a> Funnel<'a> {
     fn add(&mut self, kind: StepKind, label: String, nodes: RoaringBitmap) {
         let left = nodes.len();
         let before = self.sets.last().map_or(nodes.len(), RoaringBitmap::len);
-        let NodeFilter { selector, partition, state, sieve, .. } = &self.filter;
+        let NodeFilter { selector, partition, state, predicates, .. } = &self.filter;
         let params = Params::default()
             .plus("selector", selector)
             .plus("partition", partition.as_ref().map_or("", |name| name.as_str()))
             .plus("state", state.map_or("", NodeState::as_str));
-        let query = sieve.add_to(params).to_string().trim_start_matches('?').into();
+        let query = predicates.add_to(params).to_string().trim_start_matches('?').into();
         self.steps.push(FunnelStep {
             kind,
             label,

@@ -34,9 +34,9 @@ use crate::state::error::SubmitError;
 use crate::state::ids::AppId;
 
 /// The most tasks that [`fit`] tries at once.
-pub const MOST_TASKS: u64 = 10_000;
+pub const MAX_TASKS: u64 = 10_000;
 /// The most groups of them.
-pub const MOST_GROUPS: usize = 100;
+pub const MAX_GROUPS: usize = 100;
 
 /// Why an application's next waiting task or gang waits, if it does.
 pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
@@ -49,10 +49,10 @@ pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
 /// What would become of `spec` if it were submitted now. Its id plays no part.
 pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> {
     let tasks: u64 = spec.groups.iter().map(|group| u64::from(group.pending)).sum();
-    if !(1..=MOST_TASKS).contains(&tasks) || spec.groups.len() > MOST_GROUPS {
-        let most = integer(MOST_TASKS.into());
+    if !(1..=MAX_TASKS).contains(&tasks) || spec.groups.len() > MAX_GROUPS {
+        let most = integer(MAX_TASKS.into());
         let cause =
-            format!("from 1 to {most} tasks, of up to {MOST_GROUPS} kinds, can be tried at once");
+            format!("from 1 to {most} tasks, of up to {MAX_GROUPS} kinds, can be tried at once");
         return Err(QueryError::bad("count", cause));
     }
     if spec.groups.iter().any(|group| !group.running.is_empty()) {

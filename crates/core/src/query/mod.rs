@@ -43,8 +43,8 @@ pub(crate) use self::queues::queue_row;
 pub use self::queues::{queue, queues};
 pub use self::tree::{ToggledQueues, queue_children, queue_matrix, queue_tree};
 pub use self::usage::{
-    LabelKeyCoverage, LabelValueUsage, PartitionUsage, QueueUsageSample, UsageSample, key_spreads,
-    loads, value_loads,
+    LabelKeyCoverage, LabelValueUsage, PartitionUsage, QueueUsageSample, UsageSample,
+    label_key_coverage, label_value_usage, usage_sample,
 };
 
 use crate::Cluster;
@@ -70,15 +70,15 @@ impl Cluster {
             let below = self.tree.walk(self.find_queue(queue)?, |_| true);
             nodes &= below.filter_map(|queue| self.nodes.by_queue.get(&queue)).union();
         }
-        self.apply_predicates(nodes, &filter.sieve)
+        self.apply_predicates(nodes, &filter.predicates)
     }
 
     fn apply_predicates(
         &self,
         mut nodes: RoaringBitmap,
-        sieve: &NodePredicates,
+        predicates: &NodePredicates,
     ) -> Result<RoaringBitmap, QueryError> {
-        let NodePredicates { partitions, any_of, tolerations, size, room } = sieve;
+        let NodePredicates { partitions, any_of, tolerations, size, room } = predicates;
         if !partitions.is_empty() {
             let ids: Vec<_> = partitions
                 .iter()
@@ -146,9 +146,3 @@ impl Cluster {
         self.lists_tasks.then(|| top.collect())
     }
 }
-
-// TEMPORARY
-pub use self::{
-    LabelKeyCoverage as KeySpread, LabelValueUsage as ValueLoad, PartitionMember as Member,
-    ToggledQueues as Folds, UsageSample as Loads,
-};

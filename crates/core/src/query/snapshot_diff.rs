@@ -22,7 +22,7 @@ type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);
 impl Cluster {
     /// What must have happened between the reading `previous` and this one, dated `now`: first to
     /// nodes, then to applications. Past 10,000 events the rest is left out.
-    pub fn news_since(&self, previous: &Self, now: Tick) -> Vec<Event> {
+    pub fn events_since(&self, previous: &Self, now: Tick) -> Vec<Event> {
         let utilization = SnapshotPair { old: previous, new: self };
         let nodes = changes(nodes(previous), nodes(self), is_same_node, |node| &node.info.name);
         let apps =

@@ -84,7 +84,7 @@ pub struct LabelKeyCoverage<'a> {
 }
 
 /// The use of `cluster` by partition, queue and user.
-pub fn loads(cluster: &Cluster) -> UsageSample<'_> {
+pub fn usage_sample(cluster: &Cluster) -> UsageSample<'_> {
     let partitions = cluster.partitions.in_order();
     let scopes = [Scope::Cluster].into_iter();
     let scopes: Vec<_> = scopes.chain(partitions.iter().map(|&id| Scope::Partition(id))).collect();
@@ -113,7 +113,7 @@ pub fn loads(cluster: &Cluster) -> UsageSample<'_> {
 }
 
 /// Every label key, by name.
-pub fn key_spreads(cluster: &Cluster) -> Vec<LabelKeyCoverage<'_>> {
+pub fn label_key_coverage(cluster: &Cluster) -> Vec<LabelKeyCoverage<'_>> {
     let mut spreads = Vec::new();
     for (key, index) in cluster.nodes.labels.keys() {
         let (values, nodes) = (index.values.len(), index.nodes.len());
@@ -124,7 +124,7 @@ pub fn key_spreads(cluster: &Cluster) -> Vec<LabelKeyCoverage<'_>> {
 }
 
 /// The use of the nodes by their value of `key`; nothing if no node has it.
-pub fn value_loads<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<LabelValueUsage<'a>> {
+pub fn label_value_usage<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<LabelValueUsage<'a>> {
     let Some(index) = cluster.nodes.labels.key(key) else { return Vec::new() };
     let mut loads = Vec::new();
     for (value, nodes) in index.values.iter() {

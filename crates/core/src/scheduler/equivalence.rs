@@ -36,7 +36,7 @@ struct GroupKey {
     count: u32,
     driver: bool,
     /// `None` if no rule bears on any part.
-    neighbours: Option<Arc<PodAffinity>>,
+    affinity: Option<Arc<PodAffinity>>,
     /// On how many of its partitions it has waited long enough to reserve, and to preempt.
     overdue_on: (usize, usize),
 }
@@ -71,7 +71,7 @@ impl Scheduler<'_> {
                 size: self.search.size(&group.shape.demand),
                 count: if meta.gang { group.pending } else { 1 },
                 driver: group.shape.driver,
-                neighbours: if is_bound { group.shape.neighbours.clone() } else { None },
+                affinity: if is_bound { group.shape.affinity.clone() } else { None },
                 overdue_on: (
                     overdue_on(|policy| policy.reserve_after),
                     overdue_on(|policy| policy.preempt_after),

@@ -84,7 +84,7 @@ impl<'a> Placer<'a> {
         parts.sort_by_cached_key(|part| {
             let shape = &app.group(part.group).shape;
             let demand = shape.demand.iter();
-            let follows = shape.affinity_rules().is_some_and(|rules| !rules.with.is_empty());
+            let follows = shape.affinity_rules().is_some_and(|rules| !rules.affinity.is_empty());
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
             (follows, part.tiers.iter().map(|tier| tier.nodes.len()).sum::<u64>(), Reverse(size))
@@ -217,11 +217,10 @@ impl<'a> Placer<'a> {
     /// That one may choose a domain that is too small for them, so each is worth a try.
     fn affinity_domain(&self) -> Option<&'a LabelKey> {
         let members = || self.parts.iter().map(|part| &self.app.group(part.group).shape);
-        let is_member = |tasks| {
-            members().flat_map(|shape| &shape.neighbours).any(|member| member.matches(tasks))
-        };
+        let is_member =
+            |tasks| members().flat_map(|shape| &shape.affinity).any(|member| member.matches(tasks));
         let is_many = self.parts.iter().map(|part| u64::from(part.count)).sum::<u64>() > 1;
-        let rule = members().find_map(|shape| shape.neighbours.as_ref()?.with.first())?;
+        let rule = members().find_map(|shape| shape.affinity.as_ref()?.affinity.first())?;
         (is_many && is_member(&rule.tasks)).then_some(&rule.domain)
     }
 }

@@ -214,9 +214,9 @@ impl Cluster {
     }
 }
 
-fn count(affinity: &mut AffinityIndex, sign: Sign, shape: &TaskShape, node: NodeId) {
-    if let Some(neighbours) = &shape.neighbours {
-        affinity.apply(sign, neighbours, [node]);
+fn count(index: &mut AffinityIndex, sign: Sign, shape: &TaskShape, node: NodeId) {
+    if let Some(affinity) = &shape.affinity {
+        index.apply(sign, affinity, [node]);
     }
 }
 

@@ -111,7 +111,7 @@ impl Backlog {
     /// Wakes those whom it may help that such a task has come or gone, and forgets the selectors
     /// that none of `pending` watches.
     pub fn wake_for_affinity(&mut self, sign: Sign, task: &PodAffinity, pending: &RoaringBitmap) {
-        if sign == Sign::Remove && !(task.ports.is_empty() && task.without.is_empty()) {
+        if sign == Sign::Remove && !(task.ports.is_empty() && task.anti_affinity.is_empty()) {
             self.release(WakeOn::Affinity);
         }
         let watchers = self.watchers.iter();

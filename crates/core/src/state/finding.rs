@@ -43,7 +43,7 @@ impl Subject {
 }
 
 /// The messages of `findings`, on one line.
-pub fn in_words(findings: &[Finding]) -> String {
+pub fn join_messages(findings: &[Finding]) -> String {
     findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 

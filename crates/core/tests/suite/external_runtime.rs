@@ -11,7 +11,7 @@ use crate::clock::*;
 
 fn with_external_runtime(given: ClusterBuilder) -> Cluster {
     let mut cluster = given.run();
-    cluster.steer();
+    cluster.use_external_runtime();
     cluster
 }
 
@@ -98,7 +98,7 @@ fn a_start_is_named_and_can_be_taken_back() {
     let [start] = starts.as_slice() else { panic!("{starts:?}") };
     assert_eq!((&*start.app, start.group, &*start.node), ("x", 0, "n"));
     cluster.name_task("x", start.number, "a".into());
-    cluster.take_back("x", "a", "its node refused it");
+    cluster.forget_start("x", "a", "its node refused it");
     assert_eq!((status(&cluster, "x").pending, cores(&row(&cluster, "q").used)), (1, 0));
     assert!(events_of(&cluster, EventKind::Lost)[0].message.ends_with("its node refused it"));
     assert_eq!(run_at(&mut cluster, 0), 1);
@@ -226,7 +226,7 @@ fn a_held_group_holds_its_gang_and_says_why() {
 fn one_group_can_be_singled_out_to_be_explained() {
     let busy = app("busy", "q").tasks(1, "cpu=4");
     let mut cluster = one_node().then([busy, app("x", "q").tasks(1, "cpu=1").tasks(1, "cpu=2")]);
-    cluster.single_out("x", 1);
+    cluster.keep_only_group("x", 1);
     let request = explain::why(&cluster, "x").unwrap().request.unwrap();
     assert_eq!(cores(&request.resources), 2);
 }

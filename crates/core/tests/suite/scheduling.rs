@@ -171,15 +171,15 @@ fn time_alone_makes_no_new_revision_and_a_round_or_an_ending_does() {
     let job = app("x", "root").tasks(1, "cpu=1").lasting(10);
     let mut cluster = given().node(node("n", "cpu=1", "")).app(job).build();
     cluster.advance(Tick(0));
-    let waiting = cluster.edition().clone();
+    let waiting = cluster.revision().clone();
     cluster.schedule(Tick(0));
-    let running = cluster.edition().clone();
+    let running = cluster.revision().clone();
     assert_ne!(waiting, running);
 
     cluster.advance(Tick(9_999));
-    assert_eq!(*cluster.edition(), running);
+    assert_eq!(*cluster.revision(), running);
     cluster.advance(Tick(10_000));
-    assert_ne!(*cluster.edition(), running);
+    assert_ne!(*cluster.revision(), running);
 }
 
 #[test]

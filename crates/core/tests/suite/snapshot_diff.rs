@@ -13,7 +13,7 @@ fn changes_between(old: &Cluster, new: &Cluster) -> Vec<String> {
         let message = event.message.strip_prefix("Since the last reading, ").unwrap();
         format!("{}: {message}", event.kind.as_str())
     };
-    new.news_since(old, Tick(5000)).into_iter().map(line).collect()
+    new.events_since(old, Tick(5000)).into_iter().map(line).collect()
 }
 
 fn base() -> ClusterBuilder {
@@ -74,7 +74,7 @@ fn tasks_are_told_apart_by_name_and_node() {
             "placed: task p3 of web started on n0",
         ]
     );
-    let placed = new.news_since(&old, Tick(0)).pop().unwrap();
+    let placed = new.events_since(&old, Tick(0)).pop().unwrap();
     assert_eq!((placed.kind, placed.resources), (EventKind::Placed, amounts("cpu=1")));
     assert_eq!((placed.node.as_deref(), placed.queue), (Some("n0"), Some(path("a"))));
 }

@@ -3,7 +3,7 @@
 
 use allot_model::access::Acl;
 use allot_model::owner::QueueState;
-use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy, Sharing};
+use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy, SharingPolicy};
 use allot_model::{Factor, QuotaError};
 
 use super::error::ValueError;
@@ -58,14 +58,14 @@ pub(super) fn acl(reader: &mut FieldReader, field: Option<Field>) -> Option<Acl>
 }
 
 /// The `userLimit` and `driverShare` of a queue, or of its entry for one partition.
-pub(super) fn sharing(reader: &mut FieldReader, mapping: &Mapping) -> Sharing {
+pub(super) fn sharing(reader: &mut FieldReader, mapping: &Mapping) -> SharingPolicy {
     let driver_share = reader.scalar(mapping.get("driverShare").filter(is_limit), driver_share);
     let limit = mapping.get("userLimit").filter(is_limit);
     let keys = ["max", "minimumPercent", "factor"];
     let Some(limit) = limit.and_then(|field| reader.mapping(field, &keys)) else {
-        return Sharing { driver_share, ..Sharing::default() };
+        return SharingPolicy { driver_share, ..SharingPolicy::default() };
     };
-    Sharing {
+    SharingPolicy {
         user_max: reader.resources(limit.get("max").filter(is_limit)),
         minimum_user_percent: reader.scalar(limit.get("minimumPercent"), percent),
         user_factor: reader.scalar(limit.get("factor").filter(is_limit), factor),

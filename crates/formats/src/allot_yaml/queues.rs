@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::policy::{QueuePolicy, Sharing};
+use allot_model::policy::{QueuePolicy, SharingPolicy};
 use allot_model::spec::{Constraints, PartitionSpec, QueueSpec};
 use allot_model::{
     Guarantee, Max, PartitionName, QueuePath, Quota, QuotaError, ResourceName, Setting,
@@ -90,7 +90,7 @@ pub(super) fn settings(reader: &mut FieldReader, mapping: &Mapping) -> QueueSpec
             sharing_on.insert(name.clone(), policy::sharing(reader, &mapping));
             Some(quota(reader, &mapping))
         });
-    sharing_on.retain(|_, sharing| *sharing != Sharing::default());
+    sharing_on.retain(|_, sharing| *sharing != SharingPolicy::default());
     QueueSpec {
         quota: quota(reader, mapping),
         partitions,

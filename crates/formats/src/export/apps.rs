@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
-use super::neighbours::Neighbours;
+use super::affinity::PodAffinity;
 use super::owner::Fact;
 use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
 
@@ -55,7 +55,7 @@ mirror!(Group of spec::GroupSpec {;
     name: String,
     resources: Amounts,
     constraints: Constraints,
-    neighbours: Maybe<Neighbours>,
+    affinity as "neighbours": Maybe<PodAffinity>,
     pinned: bool,
     never_preempts: bool,
     held: Option<String>,

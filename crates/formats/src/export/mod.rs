@@ -4,8 +4,8 @@
 //! to the model cannot alter a saved file's meaning unnoticed. A field may be added within a
 //! version, with a default; any other change needs a new version, and the old ones stay readable.
 
+mod affinity;
 mod apps;
-mod neighbours;
 mod nodes;
 mod owner;
 mod policy;

@@ -42,8 +42,8 @@ impl From<Delay> for policy::Delay {
 
 mirror!(QueuePolicy of policy::QueuePolicy {;
     ordering: Option<Ordering>,
-    sharing: Sharing,
-    sharing_on: Map<PartitionName, Sharing>,
+    sharing: SharingPolicy,
+    sharing_on: Map<PartitionName, SharingPolicy>,
     max_applications_per_user: Option<u32>,
     defaults: Constraints,
     acl: Maybe<Acl>,
@@ -74,7 +74,7 @@ impl From<Template> for Box<spec::QueueSpec> {
     }
 }
 
-mirror!(Sharing of policy::Sharing {;
+mirror!(SharingPolicy of policy::SharingPolicy {;
     user_max: Amounts,
     minimum_user_percent: Maybe<Factor>,
     user_factor: Maybe<Factor>,

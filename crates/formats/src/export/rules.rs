@@ -6,7 +6,7 @@ use super::queues::{Factor, Quota};
 use super::values::{Amounts, List, Map, Selector, mirror};
 
 mirror!(OwnerRules of rules::OwnerRules {;
-    members: List<MemberLimit>,
+    members: List<UserOrGroupLimit>,
     user_weights: Map<String, Factor>,
     max_submitted: Option<u32>,
     max_submitted_per_user: Option<u32>,
@@ -15,10 +15,10 @@ mirror!(OwnerRules of rules::OwnerRules {;
     memory_only: bool,
     whole_units: bool,
     unmodelled: Vec<String>,
-    repels: List<Repulsion>,
+    anti_affinity as "repels": List<AntiAffinityTerm>,
 });
 
-mirror!(MemberLimit of rules::MemberLimit {
+mirror!(UserOrGroupLimit of rules::UserOrGroupLimit {
     name: String;
     group: bool,
     max: Amounts,
@@ -31,7 +31,7 @@ mirror!(DriverLimit of rules::DriverLimit {
     base: Amounts,
 });
 
-mirror!(Repulsion of rules::Repulsion {;
+mirror!(AntiAffinityTerm of rules::AntiAffinityTerm {;
     selector: Selector,
     anywhere: bool,
 });

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 /// Declares a record of the file with the same fields as a type of the model. A field that the
 /// model gains stops the build until it is given a place here. The fields after `;` may be left
-/// out of a file, and are when they have their default.
+/// out of a file, and are when they have their default. `as "key"` gives a field's key in the file.
 macro_rules! mirror {
     // With no needed field, the record has the model's default.
     ($name:ident of $model:path {; $($optional:tt)* }) => {
@@ -27,13 +27,15 @@ macro_rules! mirror {
         mirror!(@declare $name of $model { $($fields)* });
     };
     (@declare $name:ident of $model:path {
-        $($needed:ident: $needed_type:ty),*; $($optional:ident: $optional_type:ty),* $(,)?
+        $($needed:ident: $needed_type:ty),*;
+        $($optional:ident $(as $key:literal)?: $optional_type:ty),* $(,)?
     }) => {
         #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase")]
         pub(super) struct $name {
             $($needed: $needed_type,)*
             $(#[serde(default, skip_serializing_if = "crate::export::values::is_default")]
+            $(#[serde(rename = $key)])?
             $optional: $optional_type,)*
         }
 
@@ -217,12 +219,12 @@ enum Test {
 impl From<selector::Selector> for Selector {
     fn from(selector: selector::Selector) -> Self {
         let test = |test| match test {
-            selector::Test::Exists => Test::Exists,
-            selector::Test::Absent => Test::Absent,
-            selector::Test::In(values) => Test::In(values),
-            selector::Test::NotIn(values) => Test::NotIn(values),
-            selector::Test::Above(bound) => Test::Above(bound),
-            selector::Test::Below(bound) => Test::Below(bound),
+            selector::Operator::Exists => Test::Exists,
+            selector::Operator::Absent => Test::Absent,
+            selector::Operator::In(values) => Test::In(values),
+            selector::Operator::NotIn(values) => Test::NotIn(values),
+            selector::Operator::Above(bound) => Test::Above(bound),
+            selector::Operator::Below(bound) => Test::Below(bound),
         };
         Self(
             selector
@@ -238,12 +240,12 @@ impl From<selector::Selector> for Selector {
 impl From<Selector> for selector::Selector {
     fn from(selector: Selector) -> Self {
         let test = |test| match test {
-            Test::Exists => selector::Test::Exists,
-            Test::Absent => selector::Test::Absent,
-            Test::In(values) => selector::Test::In(values),
-            Test::NotIn(values) => selector::Test::NotIn(values),
-            Test::Above(bound) => selector::Test::Above(bound),
-            Test::Below(bound) => selector::Test::Below(bound),
+            Test::Exists => selector::Operator::Exists,
+            Test::Absent => selector::Operator::Absent,
+            Test::In(values) => selector::Operator::In(values),
+            Test::NotIn(values) => selector::Operator::NotIn(values),
+            Test::Above(bound) => selector::Operator::Above(bound),
+            Test::Below(bound) => selector::Operator::Below(bound),
         };
         selector.0.into_iter().map(|(key, saved)| Requirement { key, test: test(saved) }).collect()
     }

@@ -12,7 +12,7 @@ use allot_formats::syntax::fragment::Fragment;
 use serde_json::value::RawValue;
 
 use super::object::{ParsedObject, item_kind};
-use crate::Converted;
+use crate::ConvertedObject;
 
 /// How much is read at once. It is far more than most objects, of which few are then cut in two.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -62,8 +62,10 @@ fn read_items(
         PODS.check(items.len()).ok()?;
         text.value(|text, line| {
             let parsed_object = ParsedObject::parse_item(Fragment::Json { text, line }, list)?;
-            let is_node =
-                matches!(parsed_object, ParsedObject::Read { object: Converted::Node(_), .. });
+            let is_node = matches!(
+                parsed_object,
+                ParsedObject::Read { object: ConvertedObject::Node(_), .. }
+            );
             let is_plain = match parsed_object {
                 ParsedObject::Read { .. } => true,
                 ParsedObject::OtherKind(_) => !is_claimed(text),

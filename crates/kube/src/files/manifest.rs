@@ -11,7 +11,7 @@ use allot_model::spec::{AppSpec, Config, NodeTerm};
 use allot_model::{NameError, QueuePath, ResourceName};
 use serde::Deserialize;
 
-use crate::{Converted, Kind, Object, Pod, unmodelled};
+use crate::{ConvertedObject, Object, ObjectKind, Pod, unmodelled};
 
 const JOB: &[&str] = &["spec", "jobTemplate", "spec"];
 /// Each kind, the path to the spec that has its pod template, and the key there that counts its
@@ -93,7 +93,10 @@ impl<'a> WorkloadManifest<'a> {
             (find(spec, &["volumeClaimTemplates"]).is_some(), unmodelled::VOLUME_CLAIMS),
             (find(template, &["spec", "runtimeClassName"]).is_some(), "its runtime class"),
             (annotation(YUNIKORN_GANG).is_some(), "its task groups"),
-            (matches_anti_affinity(template, &app.queue, &config), unmodelled::REPULSION),
+            (
+                matches_anti_affinity(template, &app.queue, &config),
+                unmodelled::RUNNING_POD_ANTI_AFFINITY,
+            ),
         ];
         let root = query::queue(cluster, &QueuePath::root(), None);
         let has_slots = root.is_ok_and(|detail| detail.row.capacity.get(&ResourceName::pods()) > 0);
@@ -118,8 +121,8 @@ impl<'a> WorkloadManifest<'a> {
         // In a pod copied from a cluster, `nodeName` is where it was bound, and no constraint.
         let was_copied = !std::mem::take(&mut object.status).phase.is_empty();
         let node = std::mem::take(&mut object.spec.node_name);
-        match crate::convert(Kind::Pod, object) {
-            Ok(Converted::Pod(mut pod)) => {
+        match crate::convert(ObjectKind::Pod, object) {
+            Ok(ConvertedObject::Pod(mut pod)) => {
                 if !was_copied && !node.is_empty() {
                     pod.constraints.any_of =
                         vec![NodeTerm { named: vec![node], ..Default::default() }];
@@ -158,7 +161,7 @@ fn application_of(
 ) -> Result<AppSpec, FileError> {
     let configured: Vec<_> =
         config.queues.iter().filter(|queue| !queue.automatic).cloned().collect();
-    let workload = crate::arrange(&configured, [pod].into_iter(), std::iter::empty());
+    let workload = crate::group_pods(&configured, [pod].into_iter(), std::iter::empty());
     let first = workload.map_err(FileError::whole)?.apps.into_iter().next();
     let (mut app, _) = first.ok_or_else(|| FileError::whole("it makes no pod"))?;
     app.tags.insert("namespace".into(), pod.namespace.clone());
@@ -173,7 +176,7 @@ fn matches_anti_affinity(template: &Value, queue: &QueuePath, config: &Config) -
     let labels = find(template, &["metadata", "labels"]);
     config.queues.iter().any(|other| {
         let mut terms =
-            other.rules.repels.iter().filter(|term| term.anywhere || other.path == *queue);
+            other.rules.anti_affinity.iter().filter(|term| term.anywhere || other.path == *queue);
         terms.any(|term| term.selector.matches(|key| labels?.get(key.as_str())?.text()))
     })
 }

@@ -21,7 +21,7 @@ use allot_model::spec::QueueSpec;
 
 pub use self::manifest::{PodQueueRule, manifest};
 use self::object::ParsedObject;
-use crate::{Converted, Phase, Pod, Quota, arrange};
+use crate::{ConvertedObject, Pod, PodPhase, Quota, group_pods};
 
 /// A namespace, and a name within it.
 type ObjectKey = (String, String);
@@ -90,13 +90,13 @@ impl KubernetesFiles {
             }
         };
         match object {
-            Converted::Node(node) => defs.add_node(node, None, at),
-            Converted::Pod(pod) => {
+            ConvertedObject::Node(node) => defs.add_node(node, None, at),
+            ConvertedObject::Pod(pod) => {
                 let key = (pod.namespace.clone(), pod.name.clone());
                 let added = self.pods.add(key.clone(), pod, at, &defs.files);
                 defs.object_conflicts.report(added, at, "pod", format_args!("{}/{}", key.0, key.1));
             }
-            Converted::Quota(quota) => {
+            ConvertedObject::Quota(quota) => {
                 let key = (quota.namespace.clone(), quota.name.clone());
                 let added = self.quotas.add(key.clone(), quota, at, &defs.files);
                 defs.errors.report(
@@ -106,7 +106,7 @@ impl KubernetesFiles {
                     format_args!("{}/{}", key.0, key.1),
                 );
             }
-            Converted::Other => {}
+            ConvertedObject::Other => {}
         }
     }
 
@@ -119,7 +119,7 @@ impl KubernetesFiles {
     pub fn add_queues_and_apps(&mut self, partial: &mut PartialCluster, defs: &mut Definitions) {
         let PartialCluster { spec, locations, source, .. } = partial;
         let Self { pods, quotas } = std::mem::take(self);
-        let workload = match arrange(&spec.config.queues, pods.values(), quotas.values()) {
+        let workload = match group_pods(&spec.config.queues, pods.values(), quotas.values()) {
             Ok(workload) => workload,
             Err(error) => return defs.error_hiding_config(FileId::ALL.whole(), error),
         };
@@ -150,7 +150,7 @@ impl KubernetesFiles {
         }
 
         let on_unlisted_nodes = pods.values().filter(
-        |pod| matches!(&pod.phase, Phase::Bound { node } if !locations.nodes.contains_key(node)),
+        |pod| matches!(&pod.phase, PodPhase::Bound { node } if !locations.nodes.contains_key(node)),
     );
         if let on_unlisted_nodes @ 1.. = on_unlisted_nodes.count() {
             let pods = count(on_unlisted_nodes as u64, "running pod");
@@ -173,7 +173,7 @@ impl KubernetesFiles {
         }
         let mut configured = cluster.describe_config().queues;
         configured.retain(|queue| !queue.automatic);
-        match arrange(&configured, std::iter::empty(), self.quotas.values()) {
+        match group_pods(&configured, std::iter::empty(), self.quotas.values()) {
             Ok(workload) => {
                 workload.notes.iter().for_each(|note| defs.errors.add(file.whole(), note));
                 workload.queues.into_iter().map(|(queue, _)| queue).collect()

@@ -3,11 +3,11 @@
 use allot_formats::diagnostic::FileError;
 use allot_formats::syntax::fragment::Fragment;
 
-use crate::{Converted, Header, Kind, Object};
+use crate::{ConvertedObject, Object, ObjectKind, TypeMeta};
 
 #[allow(clippy::large_enum_variant, reason = "most are read")]
 pub(super) enum ParsedObject {
-    Read { object: Converted, line: usize },
+    Read { object: ConvertedObject, line: usize },
     OtherKind(String),
     Invalid(Vec<FileError>),
 }
@@ -17,21 +17,21 @@ impl ParsedObject {
     pub fn parse_item(fragment: Fragment, list: &str) -> Option<Self> {
         let parsed = fragment.parse::<Object>();
         // Other kinds may give the same fields other types, so a parse error is not yet an error.
-        let Header { api_version, kind } = match &parsed {
-            Ok(it) => Header { api_version: it.api_version.clone(), kind: it.kind.clone() },
+        let TypeMeta { api_version, kind } = match &parsed {
+            Ok(it) => TypeMeta { api_version: it.api_version.clone(), kind: it.kind.clone() },
             Err(_) => fragment.parse().unwrap_or_default(),
         };
         let stated = if kind.is_empty() { item_kind(list) } else { &kind };
         let kind = match (stated, &parsed) {
-            ("", Ok(object)) if let Some(kind) = Kind::by_shape(object) => Some(kind),
+            ("", Ok(object)) if let Some(kind) = ObjectKind::by_shape(object) => Some(kind),
             ("", Err(_)) if !api_version.is_empty() => None,
             ("", _) => return None,
-            _ => Kind::named(&api_version, stated),
+            _ => ObjectKind::named(&api_version, stated),
         };
         let line = fragment.line();
         Some(match (kind, parsed) {
             (Some(kind), Ok(object)) => match crate::convert(kind, object) {
-                Ok(Converted::Other) => Self::OtherKind(stated.into()),
+                Ok(ConvertedObject::Other) => Self::OtherKind(stated.into()),
                 Ok(object) => Self::Read { object, line },
                 Err(faults) => Self::Invalid(
                     faults.into_iter().map(|error| FileError::at(line, error)).collect(),

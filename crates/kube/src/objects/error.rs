@@ -4,15 +4,15 @@ use allot_formats::taint::TaintError;
 use allot_model::format::excerpt;
 use allot_model::{NameError, QuantityError};
 
-use super::schema::Kind;
+use super::schema::ObjectKind;
 
 /// One reason why an object cannot be converted.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ConvertError {
     #[error("a {0} has no `metadata.name`")]
-    NoName(Kind),
+    NoName(ObjectKind),
     #[error("{kind} `{name}`: {source}")]
-    Field { kind: Kind, name: String, source: FieldError },
+    Field { kind: ObjectKind, name: String, source: FieldError },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -9,7 +9,7 @@ use allot_model::{Quantity, Resources};
 
 use super::pod::PodOwner;
 use super::quota::requested_resource;
-use super::{FieldErrors, Object, Phase, Pod};
+use super::{FieldErrors, Object, Pod, PodPhase};
 
 /// The `reason` of both the event and the condition.
 const FAILED_CREATE: &str = "FailedCreate";
@@ -55,8 +55,8 @@ fn refused(namespace: String, owner: PodOwner, message: String) -> Pod {
         container: "not created".into(),
         request: requested(&message),
         constraints: Constraints { unmodelled, ..Constraints::default() },
-        repels: Vec::new(),
-        phase: Phase::Refused { message },
+        anti_affinity: Vec::new(),
+        phase: PodPhase::Refused { message },
     }
 }
 
@@ -75,7 +75,7 @@ fn requested(message: &str) -> Resources {
 /// Takes one owner's pods, oldest first, and drops all refused ones but the latest that is still
 /// current.
 pub(super) fn keep_latest_failure(pods: &mut Vec<&Pod>) {
-    let is_failure = |pod: &Pod| matches!(pod.phase, Phase::Refused { .. });
+    let is_failure = |pod: &Pod| matches!(pod.phase, PodPhase::Refused { .. });
     if !pods.iter().any(|pod| is_failure(pod)) {
         return;
     }

@@ -22,14 +22,14 @@ use allot_model::spec::NodeSpec;
 use allot_model::{QueuePath, Resources};
 
 pub use self::error::{ConvertError, FieldError, FieldErrors, InvalidValue};
-use self::pod::{Phase, Pod};
+use self::pod::{Pod, PodPhase};
 use self::quota::Quota;
-use self::schema::{Kind, Object};
+use self::schema::{Object, ObjectKind};
 
 /// What Allot keeps of an object.
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "most are pods, and each is unpacked at once")]
-pub enum Converted {
+pub enum ConvertedObject {
     Node(NodeSpec),
     Pod(Pod),
     Quota(Quota),
@@ -38,21 +38,20 @@ pub enum Converted {
 }
 
 /// Converts an object, or returns everything that is wrong with it.
-pub fn convert(kind: Kind, object: Object) -> Result<Converted, Vec<ConvertError>> {
+pub fn convert(kind: ObjectKind, object: Object) -> Result<ConvertedObject, Vec<ConvertError>> {
     if object.metadata.name.is_empty() {
         return Err(vec![ConvertError::NoName(kind)]);
     }
     let name = excerpt(&object.metadata.name);
     let mut errors = FieldErrors::default();
     let converted = match kind {
-        Kind::Node => Converted::Node(node::convert(object, &mut errors)),
-        Kind::Pod => Converted::Pod(pod::convert(object, &mut errors)),
-        Kind::ResourceQuota => Converted::Quota(quota::convert(object, &mut errors)),
-        Kind::Event => {
-            failed_create::from_event(object, &mut errors).map_or(Converted::Other, Converted::Pod)
-        }
-        Kind::ReplicaSet => failed_create::from_replica_set(object, &mut errors)
-            .map_or(Converted::Other, Converted::Pod),
+        ObjectKind::Node => ConvertedObject::Node(node::convert(object, &mut errors)),
+        ObjectKind::Pod => ConvertedObject::Pod(pod::convert(object, &mut errors)),
+        ObjectKind::ResourceQuota => ConvertedObject::Quota(quota::convert(object, &mut errors)),
+        ObjectKind::Event => failed_create::from_event(object, &mut errors)
+            .map_or(ConvertedObject::Other, ConvertedObject::Pod),
+        ObjectKind::ReplicaSet => failed_create::from_replica_set(object, &mut errors)
+            .map_or(ConvertedObject::Other, ConvertedObject::Pod),
     };
     if errors.0.is_empty() {
         Ok(converted)

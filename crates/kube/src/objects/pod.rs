@@ -25,8 +25,8 @@ pub struct Pod {
     pub request: Resources,
     pub constraints: Constraints,
     /// Its required anti-affinity terms. Empty unless it is bound.
-    pub repels: Vec<AntiAffinityTerm>,
-    pub phase: Phase,
+    pub anti_affinity: Vec<AntiAffinityTerm>,
+    pub phase: PodPhase,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -36,7 +36,7 @@ pub struct PodOwner {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Phase {
+pub enum PodPhase {
     /// It has no node, and its scheduler may have said why.
     Waiting {
         message: Option<String>,
@@ -70,25 +70,25 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
     }
 
     let phase = match status.phase.as_str() {
-        "Succeeded" => Phase::Succeeded,
-        "Failed" => Phase::Failed,
-        _ if !spec.node_name.is_empty() => Phase::Bound { node: spec.node_name.clone() },
+        "Succeeded" => PodPhase::Succeeded,
+        "Failed" => PodPhase::Failed,
+        _ if !spec.node_name.is_empty() => PodPhase::Bound { node: spec.node_name.clone() },
         _ => {
             let refusal =
                 status.condition("PodScheduled").filter(|condition| condition.status == "False");
             let message =
                 refusal.map(|condition| condition.message.clone()).filter(|text| !text.is_empty());
-            Phase::Waiting { message }
+            PodPhase::Waiting { message }
         }
     };
     // Only a pending pod lists its unmodelled constraints, which would split groups of running
     // pods.
-    let mut repels = Vec::new();
+    let mut anti_affinity = Vec::new();
     match &phase {
-        Phase::Waiting { message } => {
+        PodPhase::Waiting { message } => {
             constraints.unmodelled = unmodelled::of_pending_pod(&spec, message.as_deref())
         }
-        Phase::Bound { .. } => repels = unmodelled::anti_affinity_terms(&spec),
+        PodPhase::Bound { .. } => anti_affinity = unmodelled::anti_affinity_terms(&spec),
         _ => {}
     }
     let owner = match metadata.owner_references.into_iter().find(|owner| owner.controller) {
@@ -105,7 +105,7 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
         container: container.unwrap_or_default(),
         request,
         constraints,
-        repels,
+        anti_affinity,
         phase,
     }
 }

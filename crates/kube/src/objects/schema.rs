@@ -27,12 +27,12 @@ macro_rules! api_types {
 
 api_types! {
     /// The fields that say what an object is, which can be read even if the rest is malformed.
-    struct Header {
+    struct TypeMeta {
         api_version: String,
         kind: String,
     }
 
-    /// An object of any [`Kind`].
+    /// An object of any [`ObjectKind`].
     struct Object {
         api_version: String,
         kind: String,
@@ -220,7 +220,7 @@ pub fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 
 /// The kinds of object that Allot reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ObjectKind {
     Node,
     Pod,
     ResourceQuota,
@@ -228,7 +228,7 @@ pub enum Kind {
     ReplicaSet,
 }
 
-impl Kind {
+impl ObjectKind {
     /// The kind called `name`. A kind of the same name in another API group gives `None`.
     pub fn named(api_version: &str, name: &str) -> Option<Self> {
         let kinds = [Self::Node, Self::Pod, Self::ResourceQuota, Self::Event, Self::ReplicaSet];
@@ -277,7 +277,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ObjectKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }

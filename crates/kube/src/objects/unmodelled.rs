@@ -10,9 +10,9 @@ use super::constraints::label_selector;
 use super::schema::Spec;
 
 pub const VOLUME_CLAIMS: &str = "its persistent volume claims";
-pub const REPULSION: &str = "the anti-affinity of running pods";
+pub const RUNNING_POD_ANTI_AFFINITY: &str = "the anti-affinity of running pods";
 /// How kube-scheduler words a conflict with the anti-affinity of a running pod.
-const REPULSION_MESSAGE: &str = "existing pods anti-affinity";
+const ANTI_AFFINITY_MESSAGE: &str = "existing pods anti-affinity";
 
 /// The unmodelled constraints of a pending pod. `message` is that of its `PodScheduled` condition.
 pub(super) fn of_pending_pod(spec: &Spec, message: Option<&str>) -> Vec<String> {
@@ -39,7 +39,10 @@ pub(super) fn of_pending_pod(spec: &Spec, message: Option<&str>) -> Vec<String> 
             VOLUME_CLAIMS,
         ),
         (!spec.resource_claims.is_empty(), "its resource claims"),
-        (message.is_some_and(|text| text.contains(REPULSION_MESSAGE)), REPULSION),
+        (
+            message.is_some_and(|text| text.contains(ANTI_AFFINITY_MESSAGE)),
+            RUNNING_POD_ANTI_AFFINITY,
+        ),
     ];
     applicable(all).collect()
 }
@@ -74,5 +77,5 @@ pub(crate) fn set_anti_affinity<'a>(
     let mut all: Vec<_> = all.cloned().collect();
     all.sort_by_cached_key(|term| (term.selector.to_string(), term.anywhere));
     all.dedup();
-    queue.rules.repels = all;
+    queue.rules.anti_affinity = all;
 }

@@ -11,7 +11,7 @@ use allot_model::{NameError, QueuePath};
 use indexmap::IndexMap;
 
 use super::queues::QueueIndex;
-use super::{Phase, Pod, Quota, failed_create, quota, unmodelled};
+use super::{Pod, PodPhase, Quota, failed_create, quota, unmodelled};
 
 /// What a cluster's pods and quotas add to its configuration.
 pub struct Workload<'a> {
@@ -25,7 +25,7 @@ pub struct Workload<'a> {
 
 /// Groups pods into applications and finds each its queue. It fails only if a namespace's queue
 /// would lie too deep in the configured tree.
-pub fn arrange<'a>(
+pub fn group_pods<'a>(
     configured: &[QueueSpec],
     pods: impl Iterator<Item = &'a Pod>,
     quotas: impl Iterator<Item = &'a Quota>,
@@ -38,13 +38,14 @@ pub fn arrange<'a>(
     let mut by_owner = IndexMap::<_, Vec<_>>::new();
     pods.into_iter()
         .for_each(|pod| by_owner.entry((&pod.namespace, &pod.owner)).or_default().push(pod));
-    let (mut members, mut repels) = (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+    let (mut members, mut anti_affinity) =
+        (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
     for mut pods in by_owner.into_values() {
         failed_create::keep_latest_failure(&mut pods);
         // A pod that was never created has no labels, so assume the queue label of its siblings.
         let sibling_queue = pods.iter().find_map(|pod| pod.queue.as_ref());
         for &pod in &pods {
-            let label = if matches!(pod.phase, Phase::Refused { .. }) {
+            let label = if matches!(pod.phase, PodPhase::Refused { .. }) {
                 sibling_queue
             } else {
                 pod.queue.as_ref()
@@ -53,14 +54,14 @@ pub fn arrange<'a>(
                 Some(leaf) => leaf,
                 None => resolver.of_namespace(&pod.namespace)?,
             };
-            if !pod.repels.is_empty() {
-                repels.entry(queue.clone()).or_default().extend(&pod.repels);
+            if !pod.anti_affinity.is_empty() {
+                anti_affinity.entry(queue.clone()).or_default().extend(&pod.anti_affinity);
             }
             members.entry((pod.namespace.as_str(), &pod.owner, queue)).or_default().push(pod);
         }
     }
     for (path, (queue, _)) in &mut resolver.automatic {
-        unmodelled::set_anti_affinity(repels.remove(path).into_iter().flatten(), queue);
+        unmodelled::set_anti_affinity(anti_affinity.remove(path).into_iter().flatten(), queue);
     }
 
     let mut owners_per_name = HashMap::<_, usize>::new();
@@ -111,22 +112,22 @@ fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
             ..GroupSpec::default()
         });
         match &pod.phase {
-            Phase::Waiting { message } => {
+            PodPhase::Waiting { message } => {
                 group.pending += 1;
                 app.message = app.message.or_else(|| message.clone());
             }
-            Phase::Refused { message } => {
+            PodPhase::Refused { message } => {
                 (group.pending, group.uncreated) = (1, true);
                 let messages = app.message.take().into_iter().chain([message.clone()]);
                 app.message = Some(messages.collect::<Vec<_>>().join(" "));
             }
-            Phase::Bound { node } => {
+            PodPhase::Bound { node } => {
                 group
                     .running
                     .push(RunningTask { node: node.clone(), name: Some(pod.name.clone()) });
             }
-            Phase::Succeeded => group.finished += 1,
-            Phase::Failed => group.failed += 1,
+            PodPhase::Succeeded => group.finished += 1,
+            PodPhase::Failed => group.failed += 1,
         }
     }
     app.groups = groups.into_values().collect();

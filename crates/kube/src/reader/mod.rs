@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use allot_formats::source::{Attachment, NodeSource, Reading, SourceError};
+use allot_formats::source::{ClusterReading, LiveSource, NodeSource, SourceError};
 use allot_model::LabelKey;
 use allot_model::spec::{Constraints, NodeSpec};
 
@@ -20,7 +20,7 @@ use crate::objects::failed_create;
 use crate::watcher::WatchError;
 use crate::watcher::informer::Informer;
 use crate::watcher::store::StoredObject;
-use crate::{Kind, KubeOptions, Phase};
+use crate::{KubeOptions, ObjectKind, PodPhase};
 
 /// The least time between two snapshots, so that a busy cluster's changes are applied in batches.
 const MIN_READ_INTERVAL: Duration = Duration::from_millis(400);
@@ -31,14 +31,14 @@ const MAX_READ_INTERVAL: Duration = Duration::from_secs(3);
 /// dropped.
 ///
 /// It fails only on bad local configuration. Errors from the server come in place of snapshots.
-pub fn attach(
+pub fn watch_cluster(
     options: KubeOptions,
     partition_by: Option<LabelKey>,
-) -> Result<Box<dyn Attachment>, SourceError> {
+) -> Result<Box<dyn LiveSource>, SourceError> {
     // The cheapest lists go first, so that a missing permission costs the server little.
     let [quotas, nodes, pods] =
-        [Kind::ResourceQuota, Kind::Node, Kind::Pod].map(|kind| (kind, None));
-    let failed_creates = (Kind::Event, Some(failed_create::EVENT_SELECTOR));
+        [ObjectKind::ResourceQuota, ObjectKind::Node, ObjectKind::Pod].map(|kind| (kind, None));
+    let failed_creates = (ObjectKind::Event, Some(failed_create::EVENT_SELECTOR));
     let informer = Informer::start(options, vec![quotas, nodes, pods, failed_creates])?;
     Ok(Box::new(LiveReader { informer, cache: ClusterCache::new(partition_by), last: None }))
 }
@@ -46,8 +46,8 @@ pub fn attach(
 /// Watches only nodes and pending pods, for a scheduler such as YuniKorn whose own API shows no
 /// labels or selectors. It fails only on bad local configuration.
 pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
-    let waiting = (Kind::Pod, Some("spec.nodeName="));
-    let informer = Informer::start(options, vec![(Kind::Node, None), waiting])?;
+    let waiting = (ObjectKind::Pod, Some("spec.nodeName="));
+    let informer = Informer::start(options, vec![(ObjectKind::Node, None), waiting])?;
     Ok(Box::new(NodeReader { informer, nodes: BTreeMap::new(), pods: HashMap::new() }))
 }
 
@@ -72,15 +72,15 @@ struct LiveReader {
 }
 
 impl LiveReader {
-    fn read(&mut self) -> Result<Reading, SourceError> {
+    fn read(&mut self) -> Result<ClusterReading, SourceError> {
         let batch = self.informer.queue().take(MAX_READ_INTERVAL - MIN_READ_INTERVAL)?;
         let state = self.cache.apply(batch.deltas)?;
-        Ok(Reading { part: None, state, version: batch.version, notes: self.cache.notes() })
+        Ok(ClusterReading { part: None, state, version: batch.version, notes: self.cache.notes() })
     }
 }
 
-impl Attachment for LiveReader {
-    fn next(&mut self) -> Result<Vec<Reading>, SourceError> {
+impl LiveSource for LiveReader {
+    fn next(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
         if let Some(last) = self.last {
             std::thread::sleep(MIN_READ_INTERVAL.saturating_sub(last.elapsed()));
         }
@@ -99,12 +99,12 @@ struct NodeReader {
 impl NodeSource for NodeReader {
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
         for (key, delta) in self.informer.queue().take(Duration::ZERO)?.deltas {
-            if key.kind == Kind::Pod {
+            if key.kind == ObjectKind::Pod {
                 let name = format!("{}/{}", key.namespace, key.name);
                 self.pods.remove(&name);
                 if let Some(StoredObject::Pod(pod)) = delta.new {
                     let pod = pod.expand(&key.namespace);
-                    let waits = matches!(pod.phase, Phase::Waiting { .. });
+                    let waits = matches!(pod.phase, PodPhase::Waiting { .. });
                     self.pods.extend(waits.then_some((name, pod.constraints)));
                 }
                 continue;

@@ -10,7 +10,7 @@ use allot_model::{Resources, Selector, Toleration};
 
 use super::interner::Interner;
 use crate::objects::pod::PodOwner;
-use crate::{Phase, Pod};
+use crate::{Pod, PodPhase};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct CompactPod {
@@ -35,7 +35,7 @@ struct PodTemplate {
     tolerations: Arc<Vec<Toleration>>,
     preferred: Vec<Preference>,
     unmodelled: Box<[String]>,
-    repels: Box<[AntiAffinityTerm]>,
+    anti_affinity: Box<[AntiAffinityTerm]>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -54,7 +54,7 @@ impl CompactPod {
     }
 
     pub fn repels(&self) -> &[AntiAffinityTerm] {
-        &self.template.repels
+        &self.template.anti_affinity
     }
 
     pub fn expand(&self, namespace: &str) -> Pod {
@@ -78,15 +78,15 @@ impl CompactPod {
                 preferred: template.preferred.clone(),
                 unmodelled: template.unmodelled.to_vec(),
             },
-            repels: template.repels.to_vec(),
+            anti_affinity: template.anti_affinity.to_vec(),
             phase: match &self.phase {
                 CompactPhase::Waiting(why) => {
-                    Phase::Waiting { message: why.as_deref().map(Into::into) }
+                    PodPhase::Waiting { message: why.as_deref().map(Into::into) }
                 }
-                CompactPhase::Bound(node) => Phase::Bound { node: node.to_string() },
-                CompactPhase::Refused(why) => Phase::Refused { message: why.to_string() },
-                CompactPhase::Succeeded => Phase::Succeeded,
-                CompactPhase::Failed => Phase::Failed,
+                CompactPhase::Bound(node) => PodPhase::Bound { node: node.to_string() },
+                CompactPhase::Refused(why) => PodPhase::Refused { message: why.to_string() },
+                CompactPhase::Succeeded => PodPhase::Succeeded,
+                CompactPhase::Failed => PodPhase::Failed,
             },
         }
     }
@@ -120,7 +120,7 @@ impl PodInterner {
             tolerations: self.tolerations.intern(tolerations),
             preferred,
             unmodelled: unmodelled.into(),
-            repels: pod.repels.into(),
+            anti_affinity: pod.anti_affinity.into(),
         };
         CompactPod {
             owner_name: if *pod.owner.name == *name {
@@ -133,13 +133,13 @@ impl PodInterner {
             template: self.templates.intern(template),
             any_of: self.affinities.intern(any_of),
             phase: match pod.phase {
-                Phase::Waiting { message } => {
+                PodPhase::Waiting { message } => {
                     CompactPhase::Waiting(message.map(|text| self.text(&text)))
                 }
-                Phase::Bound { node } => CompactPhase::Bound(self.text(&node)),
-                Phase::Refused { message } => CompactPhase::Refused(self.text(&message)),
-                Phase::Succeeded => CompactPhase::Succeeded,
-                Phase::Failed => CompactPhase::Failed,
+                PodPhase::Bound { node } => CompactPhase::Bound(self.text(&node)),
+                PodPhase::Refused { message } => CompactPhase::Refused(self.text(&message)),
+                PodPhase::Succeeded => CompactPhase::Succeeded,
+                PodPhase::Failed => CompactPhase::Failed,
             },
         }
     }

@@ -10,7 +10,7 @@ use super::{EventHandler, Relist, StopGuard, Watcher, run_watchers};
 use crate::client::WatchSpec;
 use crate::client::error::{ClientRole, RBAC_MANIFEST, StartError};
 use crate::client::thread::ClientThread;
-use crate::{Kind, KubeOptions};
+use crate::{KubeOptions, ObjectKind};
 
 pub(crate) struct Informer {
     queue: Arc<DeltaQueue>,
@@ -21,7 +21,7 @@ impl Informer {
     /// A kind that has a field selector only adds detail, so it is skipped if it is forbidden.
     pub fn start(
         options: KubeOptions,
-        kinds: Vec<(Kind, Option<&'static str>)>,
+        kinds: Vec<(ObjectKind, Option<&'static str>)>,
     ) -> Result<Self, StartError> {
         let queue = Arc::<DeltaQueue>::default();
         let sink = queue.clone();
@@ -49,7 +49,7 @@ impl Informer {
 }
 
 struct StoreHandler {
-    kind: Kind,
+    kind: ObjectKind,
     store: ObjectStore,
     queue: Arc<DeltaQueue>,
 }

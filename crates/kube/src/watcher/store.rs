@@ -12,11 +12,11 @@ use serde_json::value::RawValue;
 
 use super::compact_pod::{CompactPod, PodInterner};
 use crate::objects::InvalidValue;
-use crate::{Converted, Kind, Object, Quota, convert};
+use crate::{ConvertedObject, Object, ObjectKind, Quota, convert};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ObjectKey {
-    pub kind: Kind,
+    pub kind: ObjectKind,
     /// Empty for a node.
     pub namespace: Arc<str>,
     pub name: Arc<str>,
@@ -41,7 +41,7 @@ pub(crate) struct Delta {
 }
 
 pub(crate) struct ObjectStore {
-    kind: Kind,
+    kind: ObjectKind,
     /// Each object, with the number of the last list that included it.
     items: HashMap<ObjectKey, (StoredObject, u32)>,
     lists: u32,
@@ -68,7 +68,7 @@ impl ObjectName {
 }
 
 impl ObjectStore {
-    pub fn new(kind: Kind) -> Self {
+    pub fn new(kind: ObjectKind) -> Self {
         Self { kind, items: HashMap::new(), lists: 0, interner: PodInterner::default() }
     }
 
@@ -105,15 +105,15 @@ impl ObjectStore {
         };
         let key = self.key(&object.metadata.namespace, &object.metadata.name);
         let item = match convert(self.kind, object) {
-            Ok(Converted::Node(node)) => StoredObject::Node(Arc::new(node)),
-            Ok(Converted::Pod(pod)) => {
+            Ok(ConvertedObject::Node(node)) => StoredObject::Node(Arc::new(node)),
+            Ok(ConvertedObject::Pod(pod)) => {
                 // The pod made from an event has a prefixed name, so it cannot share the key's.
                 let name =
                     if *key.name == pod.name { key.name.clone() } else { pod.name.as_str().into() };
                 StoredObject::Pod(self.interner.compact(name, pod).into())
             }
-            Ok(Converted::Quota(quota)) => StoredObject::Quota(Arc::new(quota)),
-            Ok(Converted::Other) => StoredObject::Other,
+            Ok(ConvertedObject::Quota(quota)) => StoredObject::Quota(Arc::new(quota)),
+            Ok(ConvertedObject::Other) => StoredObject::Other,
             Err(errors) => invalid(errors.first().map(ToString::to_string).unwrap_or_default()),
         };
         (key, item)
@@ -125,7 +125,7 @@ impl ObjectStore {
     }
 
     fn key(&mut self, namespace: &str, name: &str) -> ObjectKey {
-        let unstated = namespace.is_empty() && self.kind != Kind::Node;
+        let unstated = namespace.is_empty() && self.kind != ObjectKind::Node;
         let namespace = self.interner.text(if unstated { "default" } else { namespace });
         ObjectKey { kind: self.kind, namespace, name: name.into() }
     }

@@ -1,6 +1,6 @@
 //! Kubeconfigs, contexts and refusals. The mock echoes the token, and no message may.
 
-use allot_kube::{KubeOptions, attach};
+use allot_kube::{KubeOptions, watch_cluster};
 use serde_json::json;
 
 use crate::mock_api_server::{Behavior, MockApiServer, TOKEN, serving};
@@ -9,7 +9,7 @@ use crate::readings::{attached, names, next, until};
 /// Why nothing is read, whether that shows on attaching or on reading.
 #[track_caller]
 fn check(options: KubeOptions, expected: &[&str]) {
-    let error = attach(options, None).and_then(|mut source| next(&mut source)).unwrap_err();
+    let error = watch_cluster(options, None).and_then(|mut source| next(&mut source)).unwrap_err();
     assert!(expected.iter().all(|part| error.message.contains(part)), "{error}");
     assert!(!error.message.contains(TOKEN), "{error}");
 }
@@ -41,7 +41,7 @@ fn after_a_401_the_same_context_is_read_again() {
     let stale = mock.kubeconfig(&only(&mock), json!({"token": "expired"}));
     check(stale.clone(), &["does not accept the credentials (401)"]);
 
-    let mut source = attach(stale, None).unwrap();
+    let mut source = watch_cluster(stale, None).unwrap();
     assert_eq!(next(&mut source).unwrap_err().status, Some(401));
     let [allot_pod] = only(&mock);
     mock.kubeconfig(
@@ -83,7 +83,8 @@ fn a_context_chooses_the_cluster() {
     let servers = servers.map(|(name, mock)| (name, format!("http://{}", mock.address)));
     let current = east.kubeconfig(&servers, json!({"token": TOKEN}));
     let named = |name: &str| KubeOptions { context: Some(name.into()), ..current.clone() };
-    let nodes = |options| names(&next(&mut attach(options, None).unwrap()).unwrap().state, "");
+    let nodes =
+        |options| names(&next(&mut watch_cluster(options, None).unwrap()).unwrap().state, "");
     assert_eq!(nodes(current.clone()), ["e1"]);
     assert_eq!(nodes(named("west")), ["w1"]);
     check(named("north"), &["no context `north`; choose one with --context: `east`, `west`"]);
@@ -109,7 +110,7 @@ fn a_credential_plugin_is_run_and_never_quoted() {
         mock.kubeconfig(&only(&mock), json!({"exec": exec}))
     };
     let working = running(format!("echo '{}'", json!({"status": {"token": TOKEN}})));
-    assert_eq!(names(&next(&mut attach(working, None).unwrap()).unwrap().state, ""), ["n1"]);
+    assert_eq!(names(&next(&mut watch_cluster(working, None).unwrap()).unwrap().state, ""), ["n1"]);
     check(
         running(format!("echo {TOKEN}; exit 3")),
         &["credential plugin ends with exit status: 3"],

@@ -40,13 +40,6 @@ pub use overview::*;
 pub use queues::*;
 pub use simulation::*;
 
-// TEMPORARY
-pub use self::{
-    GuaranteeUsage as Standing, HeadroomBound as Bound, LostTasks as Loss, NodeStarts as Landing,
-    OverriddenFields as Overridden, QueuePosition as PlaceInLine, QueueTreeRow as Branch,
-    ResourceHolder as Holder, VersionDiff as Difference,
-};
-
 #[cfg(all(test, feature = "openapi"))]
 mod tests {
     use utoipa::{PartialSchema, ToSchema};

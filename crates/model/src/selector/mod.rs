@@ -138,9 +138,6 @@ impl fmt::Display for Selector {
 
 serde_as_text!(Selector);
 
-// TEMPORARY
-pub use self::Operator as Test;
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use allot_model::access::{Identity, Role};
 use allot_model::format::excerpt;
-use allot_service::Act;
+use allot_service::AuthorizedAction;
 use allot_service::error::PermissionError;
 use allot_service::tokens::SecretHash;
 use axum::http::StatusCode;
@@ -38,7 +38,7 @@ pub struct Caller {
 #[derive(Clone, Debug)]
 pub(super) enum Credential {
     /// The caller was not authenticated, for this reason.
-    None(Denied),
+    None(AccessDenied),
     Token(SecretHash),
     SignIn(SecretHash),
     Proxy,
@@ -46,13 +46,13 @@ pub(super) enum Credential {
 
 impl Default for Credential {
     fn default() -> Self {
-        Self::None(Denied::Unknown)
+        Self::None(AccessDenied::Unknown)
     }
 }
 
 /// Why a caller may not do what they ask.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Denied {
+pub enum AccessDenied {
     #[error("this needs a sign-in, or a token as `Authorization: Bearer TOKEN`")]
     Unknown,
     #[error("{}", PermissionError::WrongToken)]
@@ -67,7 +67,7 @@ pub enum Denied {
     ForeignPage,
 }
 
-impl Denied {
+impl AccessDenied {
     /// 401 if credentials would help, else 403.
     pub fn status(&self) -> StatusCode {
         match self {
@@ -77,8 +77,8 @@ impl Denied {
     }
 }
 
-impl From<Denied> for Problem {
-    fn from(denied: Denied) -> Self {
+impl From<AccessDenied> for Problem {
+    fn from(denied: AccessDenied) -> Self {
         let problem = Self::new(denied.status(), denied.to_string());
         match denied.status() {
             StatusCode::UNAUTHORIZED => problem.with_header(WWW_AUTHENTICATE, "Bearer"),
@@ -90,21 +90,21 @@ impl From<Denied> for Problem {
 /// A response extension that tells the audit log why a change was refused. With it, a response
 /// counts as a refusal whatever its status.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal(pub String);
+pub struct AuditedRefusal(pub String);
 
 impl Caller {
     /// Authorizes `action`, which requires the role `needs`. `via` is `console`, `api` or `yarn`.
-    pub fn act(
+    pub fn authorize(
         &self,
         needs: Role,
         via: &'static str,
         action: impl Into<String>,
-    ) -> Result<Act, Denied> {
+    ) -> Result<AuthorizedAction, AccessDenied> {
         let who = self.identity_with(needs)?.clone();
-        Ok(Act { who, address: self.address, via, action: action.into() })
+        Ok(AuthorizedAction { who, address: self.address, via, action: action.into() })
     }
 
-    pub fn check(&self, rule: Rule) -> Result<(), Denied> {
+    pub fn check(&self, rule: Rule) -> Result<(), AccessDenied> {
         match rule {
             Rule::Read if self.may_read => Ok(()),
             Rule::Read => self.identity_with(Role::Viewer).map(drop),
@@ -129,15 +129,17 @@ impl Caller {
 
     /// Whether the caller presented a token that is unknown, expired or revoked.
     pub(crate) fn has_wrong_token(&self) -> bool {
-        matches!(self.credential, Credential::None(Denied::WrongToken))
+        matches!(self.credential, Credential::None(AccessDenied::WrongToken))
     }
 
-    fn identity_with(&self, needs: Role) -> Result<&Identity, Denied> {
+    fn identity_with(&self, needs: Role) -> Result<&Identity, AccessDenied> {
         match (&self.identity, &self.credential) {
             (Some(who), _) if who.role >= needs => Ok(who),
-            (Some(who), _) => Err(Denied::Role { user: who.user.clone(), has: who.role, needs }),
+            (Some(who), _) => {
+                Err(AccessDenied::Role { user: who.user.clone(), has: who.role, needs })
+            }
             (None, Credential::None(denied)) => Err(denied.clone()),
-            (None, _) => Err(Denied::Unknown),
+            (None, _) => Err(AccessDenied::Unknown),
         }
     }
 }

@@ -4,7 +4,7 @@ use allot_service::tokens::SIGN_IN_LIFETIME;
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
 
-use super::Audience;
+use super::ReadAccess;
 use super::client_info::ClientInfo;
 
 const NAME: &str = "allot-sign-in";
@@ -12,10 +12,10 @@ const NAME: &str = "allot-sign-in";
 const MAX_COOKIES_TRIED: usize = 4;
 
 /// The value of `Set-Cookie`. An empty `secret` removes the cookie.
-pub(super) fn set(client: &ClientInfo, audience: Audience, secret: &str) -> String {
+pub(super) fn set(client: &ClientInfo, read_access: ReadAccess, secret: &str) -> String {
     let age = if secret.is_empty() { 0 } else { SIGN_IN_LIFETIME.as_secs() };
     // Where reading needs the cookie, a link from a chat or an alert must bring it along.
-    let sites = if audience == Audience::SignedIn { "Lax" } else { "Strict" };
+    let sites = if read_access == ReadAccess::SignedIn { "Lax" } else { "Strict" };
     let secure = if client.is_secure { "; Secure" } else { "" };
     let name = name(client);
     format!("{name}={secret}; Path=/; Max-Age={age}; HttpOnly; SameSite={sites}{secure}")

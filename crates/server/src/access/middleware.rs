@@ -21,7 +21,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::caller::Credential;
 use super::client_info::BrowserOrigin;
-use super::{Access, Caller, Denied, Refusal, Rule};
+use super::{Access, AccessDenied, AuditedRefusal, Caller, Rule};
 use crate::health::PROBES;
 use crate::problem::Problem;
 use crate::yarn_admin::RemoteException;
@@ -88,7 +88,7 @@ fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Optio
     }
     let wanted = head.uri.path_and_query().map_or(path, |whole| whole.as_str());
     let sign_in = Params::default().with("next", wanted).url("/sign-in");
-    Some((Extension(Refusal(denied.to_string())), Redirect::to(&sign_in)).into_response())
+    Some((Extension(AuditedRefusal(denied.to_string())), Redirect::to(&sign_in)).into_response())
 }
 
 fn check_request(
@@ -109,7 +109,7 @@ fn check_request(
     // token.
     let has_token = matches!(caller.credential, Credential::Token(_));
     if !head.method.is_safe() && caller.client.origin == BrowserOrigin::Foreign && !has_token {
-        return Err(Denied::ForeignPage.into());
+        return Err(AccessDenied::ForeignPage.into());
     }
     if body.size_hint().lower() > MAX_BODY_BYTES {
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "no route takes so large a body"));
@@ -174,9 +174,9 @@ impl AuditedRequest {
 
     fn log_if_refused(self, access: &Access, response: &Response) {
         let status = response.status();
-        let cause = match response.extensions().get::<Refusal>() {
+        let cause = match response.extensions().get::<AuditedRefusal>() {
             _ if self.is_dry_run && !matches!(status.as_u16(), 401 | 403) => return,
-            Some(Refusal(cause)) => cause.clone(),
+            Some(AuditedRefusal(cause)) => cause.clone(),
             None if status.is_client_error() || status.is_server_error() => status.to_string(),
             None => return,
         };

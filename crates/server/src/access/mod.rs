@@ -1,7 +1,7 @@
 //! Authentication, authorization and rate limits. Every request passes the [`middleware`], which
 //! identifies its sender and puts a [`Caller`] in its extensions.
 //!
-//! Invariant: a change needs an [`Act`], and a request gets one only from [`Caller::act`].
+//! Invariant: a change needs an [`AuthorizedAction`], and a request gets one only from [`Caller::authorized`].
 
 mod caller;
 mod client_info;
@@ -15,16 +15,16 @@ use std::sync::Arc;
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
 use allot_service::tokens::{self, TokenStore};
-use allot_service::{Act, AuditLog, Store, StoreError, WriteError, run_blocking};
+use allot_service::{AuditLog, AuthorizedAction, Store, StoreError, WriteError, run_blocking};
 use axum::http::request::Parts;
 use tokio::task::spawn_blocking;
 
 use self::caller::Credential;
-pub use self::caller::{Caller, Denied, Refusal, Rule};
+pub use self::caller::{AccessDenied, AuditedRefusal, Caller, Rule};
 use self::client_info::{BrowserOrigin, ClientInfo};
 pub(crate) use self::limits::ConnectionLimit;
 use self::limits::RateLimiter;
-pub use self::policy::{Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
+pub use self::policy::{Grant, HostPattern, Limits, Network, Policy, Proxy, ReadAccess};
 
 /// A server's policy, tokens, sign-ins and audit log. The default accepts no credentials.
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ impl Access {
     /// Creates a token. The caller must check for the admin role.
     pub async fn create_token(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         request: TokenRequest,
     ) -> Result<NewToken, WriteError> {
         let authorized = authorized.clone();
@@ -83,7 +83,11 @@ impl Access {
 
     /// Revokes a token, and ends its sign-ins and streams. The caller must check for the admin
     /// role.
-    pub async fn revoke_token(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
+    pub async fn revoke_token(
+        &self,
+        authorized: &AuthorizedAction,
+        id: &str,
+    ) -> Result<(), WriteError> {
         let (authorized, id) = (authorized.clone(), id.to_owned());
         self.blocking(move |shared| shared.tokens.revoke(&authorized, &id)).await
     }
@@ -102,7 +106,7 @@ impl Access {
     pub async fn sign_in(&self, caller: &Caller, token: &str) -> Result<String, WriteError> {
         let (token, address) = (token.to_owned(), caller.address);
         let secret = self.blocking(move |shared| shared.tokens.sign_in(&token, address)).await?;
-        Ok(cookie::set(&caller.client, self.0.policy.audience, &secret))
+        Ok(cookie::set(&caller.client, self.0.policy.read_access, &secret))
     }
 
     /// Ends a browser's sign-in, and gives the `Set-Cookie` header that removes its cookie.
@@ -112,7 +116,7 @@ impl Access {
             let shared = self.0.clone();
             spawn_blocking(move || shared.tokens.sign_out(&hash, address)).await.ok();
         }
-        cookie::set(&caller.client, self.0.policy.audience, "")
+        cookie::set(&caller.client, self.0.policy.read_access, "")
     }
 
     /// Writes the refusals that the audit log still holds in memory. Call it before the server
@@ -165,11 +169,11 @@ impl Access {
         let by_proxy = || Some((policy.proxy.identity(named.clone()?)?, Credential::Proxy));
         let (identity, credential) = match by_token().or_else(by_cookie).or_else(by_proxy) {
             Some((identity, credential)) => (Some(identity), credential),
-            None if token.is_some() => (None, Credential::None(Denied::WrongToken)),
-            None if named.is_some() => (None, Credential::None(Denied::NoRole)),
-            None => (None, Credential::None(Denied::Unknown)),
+            None if token.is_some() => (None, Credential::None(AccessDenied::WrongToken)),
+            None if named.is_some() => (None, Credential::None(AccessDenied::NoRole)),
+            None => (None, Credential::None(AccessDenied::Unknown)),
         };
-        let may_read = identity.is_some() || policy.audience == Audience::Anyone;
+        let may_read = identity.is_some() || policy.read_access == ReadAccess::Anyone;
         Caller { identity, address: client.address, may_read, credential, client }
     }
 

@@ -14,7 +14,7 @@ use ipnet::IpNet;
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub token: AdminToken,
-    pub audience: Audience,
+    pub read_access: ReadAccess,
     /// The names by which the server is reached, beside `localhost` and any IP address.
     pub hosts: Vec<HostPattern>,
     pub proxy: Proxy,
@@ -23,7 +23,7 @@ pub struct Policy {
 
 /// Who may read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Audience {
+pub enum ReadAccess {
     #[default]
     Anyone,
     /// Callers with any role.
@@ -44,7 +44,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub const USUAL: Self = Self {
+    pub const DEFAULT: Self = Self {
         rate: 5000,
         streams: 256,
         streams_per_client: 64,
@@ -55,7 +55,7 @@ impl Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self::USUAL
+        Self::DEFAULT
     }
 }
 

@@ -3,7 +3,7 @@
 use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::report::{AuditFilter, AuditOutcome, WhoAmI};
-use allot_service::Act;
+use allot_service::AuthorizedAction;
 use axum::Json;
 use axum::body::Body;
 use axum::http::StatusCode;
@@ -14,7 +14,7 @@ use super::parameter::{Parameter, ParameterType};
 use super::reply::Reply;
 use super::{ApiState, snapshot_request, upload};
 use crate::problem::Problem;
-use crate::{Caller, Csv, Denied};
+use crate::{AccessDenied, Caller, Csv};
 
 const MAX_MEBIBYTES: usize = 1;
 
@@ -55,7 +55,7 @@ pub(super) struct ServerRequest {
 pub(super) async fn who_am_i(ServerRequest { caller, .. }: ServerRequest) -> HandlerResult {
     // Other routes treat a bad token as anonymous, but this one exists to test a token.
     if caller.has_wrong_token() {
-        return Err(Denied::WrongToken.into());
+        return Err(AccessDenied::WrongToken.into());
     }
     let address = caller.address.map(|address| address.to_string());
     Ok(Json(WhoAmI { identity: caller.identity, address }).into_response())
@@ -96,6 +96,6 @@ pub(super) async fn audit(ServerRequest { api, params, .. }: ServerRequest) -> H
     Ok(reply.into_response("audit", api.query_pool))
 }
 
-fn as_admin(caller: &Caller, action: String) -> Result<Act, Denied> {
-    caller.act(Role::Admin, "api", action)
+fn as_admin(caller: &Caller, action: String) -> Result<AuthorizedAction, AccessDenied> {
+    caller.authorize(Role::Admin, "api", action)
 }

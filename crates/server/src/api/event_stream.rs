@@ -33,7 +33,7 @@ pub(super) async fn open(
         let id = id.to_str().ok().and_then(|id| id.parse().ok());
         filter.after = Some(id.ok_or(QueryError::bad(LAST_EVENT_ID, "it is no event's number"))?);
     }
-    let cluster = api.writers.hub().find(params.get("cluster"))?.source.name.clone();
+    let cluster = api.writers.snapshots().find(params.get("cluster"))?.source.name.clone();
     let permit = api.access.streams().take(&caller)?;
     let mut watcher = EventWatcher::new(api, caller, cluster, filter);
     let (first, _) = watcher.next(Duration::ZERO).await?;

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::ApiState;
 use crate::problem::Problem;
-use crate::{Caller, Denied};
+use crate::{AccessDenied, Caller};
 
 const MAX_EVENTS_PER_BATCH: usize = 1000;
 /// The least time between two reads, so that watchers stay cheap however often a writer publishes.
@@ -37,7 +37,7 @@ pub(super) struct EventBatch {
 
 impl EventWatcher {
     pub fn new(api: ApiState, caller: Caller, cluster: String, filter: EventFilter) -> Self {
-        let subscription = api.writers.hub().subscribe();
+        let subscription = api.writers.snapshots().subscribe();
         Self { api, caller, cluster, filter, subscription }
     }
 
@@ -58,7 +58,7 @@ impl EventWatcher {
             });
             let (batch, cluster) = read_events.await?;
             if !self.api.access.is_still_authenticated(&self.caller) {
-                return Err(Denied::WrongToken.into());
+                return Err(AccessDenied::WrongToken.into());
             }
             self.filter.after = Some(batch.cursor);
             let is_over = self.is_closed() || Instant::now() >= deadline;

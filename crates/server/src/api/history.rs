@@ -1,7 +1,7 @@
 //! The routes that read the usage history.
 
 use allot_model::Params;
-use allot_service::{GroupBy, HistoryError, Past};
+use allot_service::{GroupBy, HistoryError, HistoryReader};
 
 use super::parameter::{Parameter, ParameterType};
 use super::parameter_sets::FORMAT;
@@ -40,12 +40,12 @@ pub(super) const CHART: &[Parameter] = &[
     FORMAT,
 ];
 
-pub(super) fn history(history: &Past, params: &Params) -> Result<Reply, Problem> {
+pub(super) fn history(history: &HistoryReader, params: &Params) -> Result<Reply, Problem> {
     let (is_csv, chart) = (is_csv(params)?, history.chart(params)?);
     if is_csv { Ok(Reply::Csv(Csv::history(&chart)?)) } else { Reply::json(&*chart) }
 }
 
-pub(super) fn usage(history: &Past, params: &Params) -> Result<Reply, Problem> {
+pub(super) fn usage(history: &HistoryReader, params: &Params) -> Result<Reply, Problem> {
     let report = history.hours(params, window(params)?)?;
     if is_csv(params)? { Ok(Reply::Csv(Csv::usage(report)?)) } else { Reply::json(&report) }
 }

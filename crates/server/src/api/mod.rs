@@ -23,7 +23,7 @@ mod writes;
 use std::sync::Arc;
 
 use allot_model::Params;
-use allot_service::Writer;
+use allot_service::Writers;
 use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
@@ -45,14 +45,14 @@ const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 
 #[derive(Clone)]
 struct ApiState {
-    writers: Writer,
+    writers: Writers,
     query_pool: QueryPool,
     access: Access,
     /// Limits how many trials' uploaded bodies are in memory at once.
     uploads: Arc<Semaphore>,
 }
 
-pub(crate) fn router(writers: Writer, query_pool: QueryPool, access: Access) -> Router {
+pub(crate) fn router(writers: Writers, query_pool: QueryPool, access: Access) -> Router {
     let mut router = Router::new().route(OPENAPI_PATH, read_only(openapi::serve));
     // Catch all of `/api`, since the console would answer an unknown path with HTML.
     for pattern in ["/api", "/api/", "/api/{*rest}"] {
@@ -91,7 +91,7 @@ async fn answer(
             Ok((headers, reply.map(respond)).into_response())
         }
         Handler::History(answer) => {
-            let reader = api.writers.past();
+            let reader = api.writers.history();
             api.query_pool.run(move || answer(&reader, &params)).await?.map(respond)
         }
         Handler::Stream => event_stream::open(api, caller, &params, &head.headers).await,

@@ -6,7 +6,7 @@ use allot_core::query;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, QueryError, QueueFilter, Window};
 use allot_model::report::{ClusterList, Source};
 use allot_model::{LabelKey, Params, QueuePath};
-use allot_service::Hub;
+use allot_service::Snapshots;
 use allot_service::time::now;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -145,7 +145,7 @@ pub(super) fn source(request: &SnapshotRequest) -> Result<Reply, Problem> {
     Reply::json(request.source)
 }
 
-pub(super) fn clusters(snapshots: &Hub, params: &Params) -> Result<Reply, Problem> {
+pub(super) fn clusters(snapshots: &Snapshots, params: &Params) -> Result<Reply, Problem> {
     let rows = match params.get("cluster") {
         Some(name) => vec![snapshots.cluster(name)?],
         None => snapshots.clusters().items,

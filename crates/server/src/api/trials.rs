@@ -48,7 +48,7 @@ pub(super) async fn answer(
         }
         None => (Bytes::new(), None),
     };
-    let snapshot = api.writers.hub().find(params.get("cluster"))?;
+    let snapshot = api.writers.snapshots().find(params.get("cluster"))?;
     let headers = freshness::headers(&snapshot.source_now());
     let reply = trials::run(move || {
         let _upload = upload;

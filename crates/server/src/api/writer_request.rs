@@ -4,7 +4,7 @@ use allot_core::Cluster;
 use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::query::QueryError;
-use allot_service::{Act, Desk};
+use allot_service::{AuthorizedAction, WriterHandle};
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -15,16 +15,16 @@ use super::reply::Reply;
 use super::routes::{Handler, Route};
 use super::{ApiState, upload};
 use crate::problem::Problem;
-use crate::{Caller, Denied, Rule};
+use crate::{AccessDenied, Caller, Rule};
 
 const MAX_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";
 
 pub(super) struct WriterRequest {
     pub api: ApiState,
-    pub handle: Desk,
+    pub handle: WriterHandle,
     pub caller: Caller,
-    pub authorized: Act,
+    pub authorized: AuthorizedAction,
     pub head: Parts,
     /// The first path parameter, decoded; empty on a route that has none.
     pub name: String,
@@ -35,9 +35,9 @@ pub(super) struct WriterRequest {
 }
 
 /// The response to a caller who does not meet a route's rule.
-pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: Denied) -> Problem {
+pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: AccessDenied) -> Problem {
     // A read-only server prints no token, so say why rather than let the user search for one.
-    let is_read_only = api.writers.desks().is_empty() && api.writers.hub().is_ready();
+    let is_read_only = api.writers.handles().is_empty() && api.writers.snapshots().is_ready();
     let problem = Problem::from(denied);
     if is_read_only && matches!(route.handler, Handler::Scheduled(_)) {
         return problem
@@ -66,9 +66,9 @@ impl WriterRequest {
             // Fail closed, so that a mistake in the route table cannot let readers make changes.
             Rule::Read => Role::Admin,
         };
-        let authorized = caller.act(needs, "api", action(&head))?;
-        let cluster = api.writers.hub().find(params.get("cluster"))?.source.name.clone();
-        let handle = api.writers.desk(Some(&cluster)).ok_or_else(|| {
+        let authorized = caller.authorize(needs, "api", action(&head))?;
+        let cluster = api.writers.snapshots().find(params.get("cluster"))?.source.name.clone();
+        let handle = api.writers.handle(Some(&cluster)).ok_or_else(|| {
             let detail = format!("Allot only reads cluster `{cluster}`; {HOW_TO_SCHEDULE}");
             Problem::new(StatusCode::CONFLICT, detail)
         })?;

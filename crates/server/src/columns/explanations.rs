@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{
-    Bottleneck, Bottlenecks, Explanation, Loss, QueueChange, QueueRow, Reason, WhatIf,
+    Bottleneck, Bottlenecks, Explanation, LostTasks, QueueChange, QueueRow, Reason, WhatIf,
 };
 use allot_model::{ResourceName, Resources};
 
@@ -112,7 +112,7 @@ impl Csv {
     }
 }
 
-fn loss(figure: &'static str, Loss { app, queue, tasks, .. }: &Loss) -> WhatIfRow {
+fn loss(figure: &'static str, LostTasks { app, queue, tasks, .. }: &LostTasks) -> WhatIfRow {
     let (app, queue, after) = (app.clone(), queue.to_string(), tasks.to_string());
     WhatIfRow { app, queue, figure, before: "0".into(), after, ..WhatIfRow::default() }
 }

@@ -10,7 +10,7 @@ mod scrape;
 use std::sync::Arc;
 
 use allot_model::LabelKey;
-use allot_service::Writer;
+use allot_service::Writers;
 use axum::Router;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -34,7 +34,7 @@ const INSTANCE_TYPE_KEYS: [&str; 4] = [
     "instance_type",
 ];
 
-pub(crate) fn router(writers: Writer, query_pool: QueryPool, mut keys: Vec<LabelKey>) -> Router {
+pub(crate) fn router(writers: Writers, query_pool: QueryPool, mut keys: Vec<LabelKey>) -> Router {
     if keys.is_empty() {
         keys.extend(INSTANCE_TYPE_KEYS.iter().filter_map(|key| key.parse().ok()));
     }
@@ -49,12 +49,12 @@ pub(crate) fn router(writers: Writer, query_pool: QueryPool, mut keys: Vec<Label
 }
 
 async fn scrape(
-    State((writers, query_pool, keys)): State<(Writer, QueryPool, Arc<[LabelKey]>)>,
+    State((writers, query_pool, keys)): State<(Writers, QueryPool, Arc<[LabelKey]>)>,
 ) -> Result<impl IntoResponse, Problem> {
     let text = query_pool.read(move |snapshots| {
         let mut registry = Registry::default();
         registry.register_collector(Box::new(Scrape::of(snapshots, &keys)?));
-        registry.register_collector(Box::new(SchedulerCollector(writers.desks())));
+        registry.register_collector(Box::new(SchedulerCollector(writers.handles())));
         let mut text = String::new();
         encode(&mut text, &registry).map_err(Problem::internal)?;
         Ok(text)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use allot_service::{Desk, WriterCounters};
+use allot_service::{WriterCounters, WriterHandle};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
@@ -21,7 +21,7 @@ const FAMILIES: [CounterFamily; 5] = [
 ];
 
 #[derive(Debug)]
-pub(super) struct SchedulerCollector(pub Vec<Desk>);
+pub(super) struct SchedulerCollector(pub Vec<WriterHandle>);
 
 impl Collector for SchedulerCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {

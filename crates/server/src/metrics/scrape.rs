@@ -6,7 +6,7 @@ use allot_core::{Cluster, query};
 use allot_model::query::{NodeFilter, QueryError, QueueFilter, Window};
 use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, Source, Verdict};
 use allot_model::{LabelKey, PartitionName, ResourceName};
-use allot_service::{Hub, Snapshot};
+use allot_service::{Snapshot, Snapshots};
 
 use crate::problem::Problem;
 
@@ -24,7 +24,7 @@ pub(super) struct Scrape {
 }
 
 impl Scrape {
-    pub fn of(snapshots: &Hub, keys: &[LabelKey]) -> Result<Self, Problem> {
+    pub fn of(snapshots: &Snapshots, keys: &[LabelKey]) -> Result<Self, Problem> {
         let mut scrape = Self::default();
         for state in snapshots.all() {
             match state {

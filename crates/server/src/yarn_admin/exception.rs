@@ -1,7 +1,7 @@
 //! Errors as YARN's web services give them. Every failure under `/ws` takes this form.
 
 use allot_service::WriteError;
-use allot_sources::yarn::admin::Fault;
+use allot_sources::yarn::admin::AdminRequestError;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use crate::problem::Problem;
-use crate::{Caller, Denied};
+use crate::{AccessDenied, Caller};
 
 const BAD_REQUEST: &str = "org.apache.hadoop.yarn.webapp.BadRequestException";
 const FORBIDDEN: &str = "org.apache.hadoop.yarn.webapp.ForbiddenException";
@@ -30,7 +30,7 @@ pub(crate) struct RemoteException {
 
 impl RemoteException {
     /// As in YARN, the status is 401 even for a known user who is not an admin.
-    pub(super) fn unauthorized(caller: &Caller, route: &str, denied: &Denied) -> Self {
+    pub(super) fn unauthorized(caller: &Caller, route: &str, denied: &AccessDenied) -> Self {
         let user = caller.identity.as_ref().map_or(NOBODY, |who| who.user.as_str());
         let route = route.replace("{id}", "nodeid");
         let message = format!("User {user} not authorized for post to .../{route} ({denied})");
@@ -45,12 +45,12 @@ impl From<Problem> for RemoteException {
     }
 }
 
-impl From<Fault> for RemoteException {
-    fn from(fault: Fault) -> Self {
+impl From<AdminRequestError> for RemoteException {
+    fn from(fault: AdminRequestError) -> Self {
         let class = match fault {
-            Fault::Body(_) => WEB_APPLICATION,
-            Fault::Argument(_) => ILLEGAL_ARGUMENT,
-            Fault::Rule(_) => BAD_REQUEST,
+            AdminRequestError::Body(_) => WEB_APPLICATION,
+            AdminRequestError::Argument(_) => ILLEGAL_ARGUMENT,
+            AdminRequestError::Rule(_) => BAD_REQUEST,
         };
         let problem = Problem::new(StatusCode::BAD_REQUEST, fault.to_string());
         Self { problem, class: Some(class) }
@@ -62,7 +62,7 @@ impl From<WriteError> for RemoteException {
         match error {
             // YARN has one status for every broken rule.
             WriteError::Unknown(_) | WriteError::Conflict(_) | WriteError::Refused(_) => {
-                Fault::Rule(error.to_string()).into()
+                AdminRequestError::Rule(error.to_string()).into()
             }
             _ => Problem::from(error).into(),
         }

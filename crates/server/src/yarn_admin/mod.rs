@@ -7,8 +7,8 @@ mod exception;
 mod routes;
 
 use allot_model::format::excerpt;
-use allot_service::Writer;
-use allot_sources::yarn::admin::Fault;
+use allot_service::Writers;
+use allot_sources::yarn::admin::AdminRequestError;
 use axum::extract::{Path, Query, Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Uri};
@@ -30,7 +30,7 @@ const MAX_MEBIBYTES: usize = 8;
 
 #[derive(Clone)]
 struct YarnState {
-    writers: Writer,
+    writers: Writers,
     query_pool: QueryPool,
 }
 
@@ -43,7 +43,7 @@ struct YarnParams {
     query: Vec<(String, String)>,
 }
 
-pub(crate) fn router(writers: Writer, query_pool: QueryPool) -> Router {
+pub(crate) fn router(writers: Writers, query_pool: QueryPool) -> Router {
     let mut router = Router::new();
     for route in ROUTES {
         let handler =
@@ -75,7 +75,7 @@ impl YarnState {
         if method != route.method() {
             return Err(Problem::only(vec![&route.method()], &head.method).into());
         }
-        let snapshots = self.writers.hub().clone();
+        let snapshots = self.writers.snapshots().clone();
         match route.handler {
             // The access middleware has already refused callers who may not read.
             Handler::Read(read) => {
@@ -88,7 +88,8 @@ impl YarnState {
             }
             Handler::Write(role, read) => {
                 let caller = head.extensions.remove::<Caller>().unwrap_or_default();
-                let authorized = caller.act(role, "yarn", format!("POST {}", head.uri.path()));
+                let authorized =
+                    caller.authorize(role, "yarn", format!("POST {}", head.uri.path()));
                 let authorized = authorized
                     .map_err(|why| RemoteException::unauthorized(&caller, route.path, &why))?;
                 let params = YarnParams::of(&mut head).await?;
@@ -96,7 +97,7 @@ impl YarnState {
                 let snapshot = snapshots.find(params.get("cluster")).map_err(Problem::from)?;
                 let name = &snapshot.source.name;
                 let handle =
-                    self.writers.desk(Some(name)).ok_or_else(|| read_only_cluster(name))?;
+                    self.writers.handle(Some(name)).ok_or_else(|| read_only_cluster(name))?;
                 let plan = move || read(&params, &body)?.to_batch(&snapshot.cluster);
                 let batch = self.query_pool.run(plan).await??;
                 if !batch.edits.is_empty() {
@@ -115,11 +116,12 @@ fn read_only_cluster(cluster: &str) -> Problem {
 }
 
 impl YarnParams {
-    async fn of(head: &mut Parts) -> Result<Self, Fault> {
+    async fn of(head: &mut Parts) -> Result<Self, AdminRequestError> {
         let names = head.extract::<Path<Vec<String>>>().await;
-        let Path(names) = names.map_err(|error| Fault::Argument(error.body_text()))?;
+        let Path(names) = names.map_err(|error| AdminRequestError::Argument(error.body_text()))?;
         let params = Query::<Vec<(String, String)>>::try_from_uri(&head.uri);
-        let Query(params) = params.map_err(|error| Fault::Argument(error.body_text()))?;
+        let Query(params) =
+            params.map_err(|error| AdminRequestError::Argument(error.body_text()))?;
         Ok(Self { node: names.concat(), query: params })
     }
 

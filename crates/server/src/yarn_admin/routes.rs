@@ -2,7 +2,7 @@
 
 use allot_core::Cluster;
 use allot_model::access::Role;
-use allot_sources::yarn::admin::{Fault, Request, replies};
+use allot_sources::yarn::admin::{AdminRequestError, Request, replies};
 use axum::http::Method;
 use serde_json::Value;
 
@@ -18,9 +18,9 @@ pub(super) struct Route {
 #[derive(Clone, Copy)]
 pub(super) enum Handler {
     /// A GET, for those who may read.
-    Read(fn(&Cluster, &YarnParams) -> Result<Value, Fault>),
+    Read(fn(&Cluster, &YarnParams) -> Result<Value, AdminRequestError>),
     /// A POST, for callers with the role. The function parses the body.
-    Write(Role, fn(&YarnParams, &[u8]) -> Result<Request, Fault>),
+    Write(Role, fn(&YarnParams, &[u8]) -> Result<Request, AdminRequestError>),
 }
 
 pub(super) const ROUTES: &[Route] = &[

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use allot_model::access::Role;
-use allot_server::{Access, Audience, Limits, Policy, Proxy, Settings, service};
+use allot_server::{Access, Limits, Policy, Proxy, ReadAccess, Settings, service};
 use allot_service::Store;
 use axum::Router;
 use axum::extract::ConnectInfo;
@@ -48,7 +48,7 @@ fn behind_proxy(default_role: Option<Role>) -> Client {
         default_role,
     };
     let hosts = vec!["*.example.com".parse().unwrap()];
-    serve(Policy { proxy, hosts, audience: Audience::SignedIn, ..Policy::default() })
+    serve(Policy { proxy, hosts, read_access: ReadAccess::SignedIn, ..Policy::default() })
 }
 
 /// A request such as `POST apps`, on a connection from `peer`.
@@ -145,7 +145,7 @@ async fn the_acl_is_that_of_the_queue_where_placement_puts_the_work() {
 
 #[tokio::test]
 async fn a_revoked_token_stops_working_and_its_stream_gets_no_further_event() {
-    let client = serve(Policy { audience: Audience::SignedIn, ..Policy::default() });
+    let client = serve(Policy { read_access: ReadAccess::SignedIn, ..Policy::default() });
     let (id, token) = client.token("u1", "viewer", &["ml"]).await;
     let me = client.by(&token, "GET whoami", "").await.with_status(200);
     let identity = json!({"user": "u1", "role": "viewer", "groups": ["ml"]});
@@ -189,7 +189,7 @@ async fn tokens_and_the_log_outlast_a_restart_and_no_file_holds_a_secret() {
         let policy = Policy { token: TOKEN.parse().unwrap(), ..Policy::default() };
         let access = Access::open(Store::open(folder.path()).unwrap(), policy).unwrap();
         let settings = Settings { access, ..Settings::default() };
-        Client(service(&allot_service::Writer::default(), settings, Router::new()))
+        Client(service(&allot_service::Writers::default(), settings, Router::new()))
     };
     let client = start();
     let (_, kept) = client.token("u1", "viewer", &[]).await;

@@ -2,8 +2,8 @@
 
 use allot_core::Timeline;
 use allot_server::{Access, Policy, Settings, service};
-use allot_service::{Clock, Snapshot, Writer};
-use allot_sources::loader::{Loaded, load, scenario};
+use allot_service::{Clock, Snapshot, Writers};
+use allot_sources::loader::{LoadedCluster, load, scenario};
 use axum::Router;
 use axum::body::Body;
 use axum::http::request::Builder;
@@ -18,24 +18,25 @@ pub const SCHEDULED: &str = include_str!("scheduled.yaml");
 pub fn snapshot(text: &str) -> Snapshot {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let Loaded { cluster, source, .. } = load(&[file.path().into()], None).unwrap();
+    let LoadedCluster { cluster, source, .. } = load(&[file.path().into()], None).unwrap();
     Snapshot::new(cluster, source)
 }
 
 pub const TOKEN: &str = "s3cret";
 
 /// A writer that schedules the cluster in `text`.
-pub fn scheduling(text: &str) -> Writer {
+pub fn scheduling(text: &str) -> Writers {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let (spec, Loaded { source, .. }) = scenario(&[file.path().into()], None, &|_| {}).unwrap();
-    let (writer, clock) = (Writer::default(), Clock::start());
+    let (spec, LoadedCluster { source, .. }) =
+        scenario(&[file.path().into()], None, &|_| {}).unwrap();
+    let (writer, clock) = (Writers::default(), Clock::start());
     writer.schedule(source, clock, Timeline::new(spec, clock.now()).unwrap()).unwrap();
     writer
 }
 
 /// Takes [`TOKEN`] as the admin token.
-pub fn access(writer: &Writer) -> Access {
+pub fn access(writer: &Writers) -> Access {
     let policy = Policy { token: TOKEN.parse().unwrap(), ..Policy::default() };
     Access::open(writer.store().clone(), policy).unwrap()
 }
@@ -48,12 +49,12 @@ impl Client {
     }
 
     pub fn with(text: &str, settings: Settings, console: Router) -> Self {
-        let writer = Writer::default();
-        writer.hub().publish(snapshot(text));
+        let writer = Writers::default();
+        writer.snapshots().publish(snapshot(text));
         Self(service(&writer, settings, console))
     }
 
-    pub fn of(writer: &Writer) -> Self {
+    pub fn of(writer: &Writers) -> Self {
         let settings = Settings { access: access(writer), ..Settings::default() };
         Self(service(writer, settings, Router::new()))
     }

@@ -2,9 +2,9 @@
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use allot_formats::source::{Attachment, Reading, SourceError};
+use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_server::{Settings, service};
-use allot_service::{Attached, Writer};
+use allot_service::{AttachedSource, Writers};
 use axum::Router;
 use serde_json::json;
 
@@ -20,10 +20,10 @@ enum Step {
 /// Takes each step when it is sent, and says when it is ready for another.
 struct Scripted(Receiver<Step>, Sender<()>);
 
-impl Attachment for Scripted {
-    fn next(&mut self) -> Result<Vec<Reading>, SourceError> {
+impl LiveSource for Scripted {
+    fn next(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
         self.1.send(()).ok();
-        let reading = |&(part, count): &(&str, u32)| Reading {
+        let reading = |&(part, count): &(&str, u32)| ClusterReading {
             part: Some(part.to_owned()).filter(|part| !part.is_empty()),
             state: snapshot(&format!(
                 "nodes: [{{name: n, count: {count}, resources: {{cpu: 1}}}}]"
@@ -51,10 +51,12 @@ impl Script {
 }
 
 fn serve<const N: usize>(names: [&str; N]) -> ([Script; N], Client) {
-    let writer = Writer::default();
+    let writer = Writers::default();
     let scripts = names.map(|name| {
         let ((send, steps), (ready, wait)) = (channel(), channel());
-        writer.attach(Attached::new(name, "a script", Box::new(Scripted(steps, ready)))).unwrap();
+        writer
+            .attach(AttachedSource::new(name, "a script", Box::new(Scripted(steps, ready))))
+            .unwrap();
         wait.recv().unwrap();
         Script(send, wait)
     });
@@ -101,9 +103,9 @@ async fn when_a_source_stops_its_last_figures_stay_marked_stale_until_it_is_back
 
 #[tokio::test]
 async fn age_is_counted_to_the_moment_of_asking() {
-    let (writer, mut old) = (Writer::default(), snapshot("name,cpu\nn,1\n"));
+    let (writer, mut old) = (Writers::default(), snapshot("name,cpu\nn,1\n"));
     old.source.read_at = Some(0);
-    writer.hub().publish(old);
+    writer.snapshots().publish(old);
     let client = Client(service(&writer, Settings::default(), Router::new()));
     assert!(client.api("source").await["ageSeconds"].as_u64().unwrap() > 50 * 365 * 86_400);
 }

@@ -110,5 +110,5 @@ async fn streams_are_bounded_and_end_when_the_server_stops() {
     let mut last = Stream::open(&client, asking("")).await;
     assert!(last.message().await.unwrap().starts_with("id: "));
     let end = async { while last.message().await.is_some() {} };
-    tokio::join!(end, async { writer.hub().close() });
+    tokio::join!(end, async { writer.snapshots().close() });
 }

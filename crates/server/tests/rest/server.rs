@@ -2,14 +2,14 @@
 
 use allot_core::{Cluster, Round, Tick};
 use allot_server::{Settings, service};
-use allot_service::{Clock, Engine, Snapshot, Writer};
+use allot_service::{Clock, Engine, Snapshot, Writers};
 use axum::Router;
 use axum::http::Request;
 use axum::routing::get;
 
 use crate::client::{CLUSTER, Client, snapshot};
 
-fn client(writer: &Writer) -> Client {
+fn client(writer: &Writers) -> Client {
     Client(service(writer, Settings::default(), Router::new()))
 }
 
@@ -38,14 +38,14 @@ impl Engine for Brittle {
 
 #[tokio::test]
 async fn before_the_first_snapshot_it_is_alive_and_not_ready() {
-    let writer = Writer::default();
+    let writer = Writers::default();
     let client = client(&writer);
     assert_eq!(client.get("/healthz").await.status, 200);
     let waiting = ["/readyz", "/metrics", "/api/v1/nodes"];
     for address in waiting {
         assert_eq!(client.get(address).await.problem(503), "the cluster is still being read");
     }
-    writer.hub().publish(snapshot(CLUSTER));
+    writer.snapshots().publish(snapshot(CLUSTER));
     for address in waiting {
         assert_eq!(client.get(address).await.status, 200);
     }
@@ -53,7 +53,7 @@ async fn before_the_first_snapshot_it_is_alive_and_not_ready() {
 
 #[tokio::test]
 async fn a_dead_writer_fails_writes_and_the_health_check_and_publishes_no_half_change() {
-    let (writer, Snapshot { cluster, source, .. }) = (Writer::default(), snapshot(CLUSTER));
+    let (writer, Snapshot { cluster, source, .. }) = (Writers::default(), snapshot(CLUSTER));
     writer.schedule(source, Clock::start(), Brittle(cluster, 0)).unwrap();
     let client = Client::of(&writer);
     assert_eq!(client.get("/healthz").await.status, 200);

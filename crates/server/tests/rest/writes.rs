@@ -90,7 +90,7 @@ async fn only_the_whole_token_is_accepted() {
 #[tokio::test]
 async fn a_cluster_that_is_only_read_takes_no_writes() {
     let writer = scheduling(SCHEDULED);
-    writer.hub().publish(crate::client::snapshot(CLUSTER).into_part("old"));
+    writer.snapshots().publish(crate::client::snapshot(CLUSTER).into_part("old"));
     let detail =
         Client::of(&writer).write("DELETE nodes/n1?cluster=files.old", "").await.problem(409);
     assert!(detail.starts_with("Allot only reads cluster `files.old`"), "{detail}");

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use allot_core::{Cluster, explain};
 use allot_model::admin::Batch;
 use allot_model::query::Window;
-use allot_model::report::{Applied, Difference, Preview, WhatIf};
+use allot_model::report::{Applied, Preview, VersionDiff, WhatIf};
 use allot_model::spec::Config;
 use arc_swap::ArcSwap;
 
@@ -27,7 +27,7 @@ pub(crate) use self::staging::{Changeset, StagedEdits, abridge, list_some};
 use crate::store::records::ClusterRows;
 use crate::writers::scheduled::WriterState;
 use crate::writers::scheduled::backend::Capabilities;
-use crate::{Act, Desk, Store, WriteError, trials};
+use crate::{AuthorizedAction, Store, WriteError, WriterHandle, trials};
 
 /// A version of the configuration as admins wrote it: without the queues that were created on
 /// demand, or that were removed and are still draining.
@@ -71,7 +71,7 @@ impl AdminContext {
     }
 }
 
-impl Desk {
+impl WriterHandle {
     /// The number of the version in force, and its configuration.
     pub fn settings(&self) -> (u64, Arc<Config>) {
         let current = &self.context.published.load().1;
@@ -91,7 +91,7 @@ impl Desk {
             Ok(Preview {
                 base: current.version,
                 changed: is_change,
-                difference: Difference {
+                difference: VersionDiff {
                     config: config.unwrap_or_default(),
                     node_count: nodes.len() as u64,
                     nodes: window.cut(nodes).collect(),
@@ -103,7 +103,11 @@ impl Desk {
     }
 
     /// Applies `batch`, and returns once it is saved and published. The caller checks the role.
-    pub async fn edit(&self, authorized: &Act, batch: Batch) -> Result<Applied, WriteError> {
+    pub async fn edit(
+        &self,
+        authorized: &AuthorizedAction,
+        batch: Batch,
+    ) -> Result<Applied, WriteError> {
         let (context, authorized) = (self.context.clone(), authorized.clone());
         let change = move |state: &mut WriterState| {
             let (cluster, comment) = (state.cluster().clone(), batch.comment.clone());

@@ -6,14 +6,14 @@ use std::time::Duration;
 use allot_formats::allot_yaml::write;
 use allot_model::admin::Edit;
 use allot_model::query::{QueryError, Window};
-use allot_model::report::{Configuration, Difference, VersionDetail, VersionList};
+use allot_model::report::{Configuration, VersionDetail, VersionDiff, VersionList};
 use allot_model::spec::Config;
 use similar::TextDiff;
 
 use super::staging::{EditResult, StagedEdits};
 use crate::store::records::ClusterRows;
 use crate::store::run_blocking;
-use crate::{Desk, WriteError};
+use crate::{WriteError, WriterHandle};
 
 /// Starts the first line of a downloaded configuration, so that applying it can detect conflicts.
 const VERSION_LINE: &str = "# version: ";
@@ -22,7 +22,7 @@ const DIFF_CONTEXT_LINES: usize = 6;
 /// After this the diff is still correct, but may not be minimal.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
-impl Desk {
+impl WriterHandle {
     /// A page of the versions, the newest first.
     pub async fn versions(&self, window: Window) -> Result<VersionList, WriteError> {
         let (total, durable) = (self.settings().0, self.context.store.is_durable());
@@ -45,7 +45,7 @@ impl Desk {
         let context = self.context.clone();
         run_blocking(move || {
             let (version, (before, after), (node_count, nodes)) = context.read(read)?;
-            let difference = Difference { config: diff(&before, &after), node_count, nodes };
+            let difference = VersionDiff { config: diff(&before, &after), node_count, nodes };
             Ok(VersionDetail { version: version.ok_or_else(|| unknown(number))?, difference })
         })
         .await

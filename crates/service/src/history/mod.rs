@@ -30,8 +30,8 @@ use self::archive::MINUTE;
 use self::frame::Frame;
 pub use self::query::GroupBy;
 use self::reader::ChartCache;
-pub use self::sampler::{Sampler, Sampling};
-use crate::{Hub, Store, StoreError};
+pub use self::sampler::{Sampler, SamplerOptions};
+use crate::{Snapshots, Store, StoreError};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum HistoryError {
@@ -123,14 +123,14 @@ impl HistoryStore {
 
 /// Queries the history of every cluster, as of one moment. Its methods block.
 #[derive(Clone, Debug)]
-pub struct Past {
+pub struct HistoryReader {
     history: HistoryStore,
-    snapshots: Hub,
+    snapshots: Snapshots,
     now: u64,
 }
 
-impl Past {
-    pub(crate) fn new(history: &HistoryStore, snapshots: &Hub, now: u64) -> Self {
+impl HistoryReader {
+    pub(crate) fn new(history: &HistoryStore, snapshots: &Snapshots, now: u64) -> Self {
         Self { history: history.clone(), snapshots: snapshots.clone(), now }
     }
 }

@@ -15,8 +15,8 @@ use super::frame::{Frame, FrameContents, FrameHeader};
 use super::hours::HoursBuilder;
 use super::query::{GroupBy, HistoryQuery};
 use super::slice::{FrameSlice, ReadPlan};
-use super::{HistoryError, Past, archive};
-use crate::{Absent, Snapshot};
+use super::{HistoryError, HistoryReader, archive};
+use crate::{NoSnapshot, Snapshot};
 
 /// A period that ends now is cut at the latest sample, if that is at most this many seconds old.
 /// The time since then is not a gap, since the next sample will cover it.
@@ -44,7 +44,7 @@ struct ScanSummary {
     has_other: bool,
 }
 
-impl Past {
+impl HistoryReader {
     /// The use of one resource over time. `params` are those of `GET /api/v1/history`.
     pub fn chart(&self, params: &Params) -> Result<Arc<UsageHistory>, HistoryError> {
         let (subject, query) = (self.subject(params)?, HistoryQuery::read(params, None)?);
@@ -95,10 +95,10 @@ impl Past {
             Ok(found) => {
                 Ok(QueriedCluster { name: found.source.name.clone(), snapshot: Some(found) })
             }
-            Err(Absent::Unread(source)) => {
+            Err(NoSnapshot::Unread(source)) => {
                 Ok(QueriedCluster { name: asked.map_or(source.name, Into::into), snapshot: None })
             }
-            Err(Absent::Unknown(error)) => Err(error),
+            Err(NoSnapshot::Unknown(error)) => Err(error),
         }
     }
 
@@ -204,7 +204,8 @@ fn check_names(
         return Ok(());
     }
     query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0))?;
-    let has = |value| query::value_loads(cluster, key).iter().any(|load| load.value == Some(value));
+    let has =
+        |value| query::label_value_usage(cluster, key).iter().any(|load| load.value == Some(value));
     match query.value.as_deref() {
         Some(value) if !has(value) => Err(QueryError::unknown("label", &format!("{key}={value}"))),
         _ => Ok(()),

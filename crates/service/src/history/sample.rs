@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use allot_core::Cluster;
-use allot_core::query::{self, KeySpread, Loads, ValueLoad};
+use allot_core::query::{self, LabelKeyCoverage, LabelValueUsage, UsageSample};
 use allot_model::{LabelKey, PartitionName, Resources};
 
 use super::frame::{Frame, RecordKey, Section};
@@ -28,7 +28,7 @@ const WELL_KNOWN: [&[&str]; 5] = [
 ];
 
 pub(super) fn take(cluster: &Cluster, asked: &[LabelKey]) -> Frame {
-    let mut loads = query::loads(cluster);
+    let mut loads = query::usage_sample(cluster);
     loads.resources.truncate(MAX_RESOURCES);
     let mut sample = SampleBuilder::default();
     sample.frame.header.seconds = 1;
@@ -36,15 +36,15 @@ pub(super) fn take(cluster: &Cluster, asked: &[LabelKey]) -> Frame {
     sample.pools(&loads);
     sample.queues(&loads);
     sample.users(&loads);
-    for key in label_keys(query::key_spreads(cluster), asked) {
-        sample.values(key, &query::value_loads(cluster, key));
+    for key in label_keys(query::label_key_coverage(cluster), asked) {
+        sample.values(key, &query::label_value_usage(cluster, key));
     }
     sample.frame
 }
 
 /// The keys to record: those `asked` for, then the well known, then the commonest with few values.
-fn label_keys<'a>(mut spreads: Vec<KeySpread<'a>>, asked: &[LabelKey]) -> Vec<&'a LabelKey> {
-    let rank = |spread: &KeySpread| {
+fn label_keys<'a>(mut spreads: Vec<LabelKeyCoverage<'a>>, asked: &[LabelKey]) -> Vec<&'a LabelKey> {
+    let rank = |spread: &LabelKeyCoverage| {
         let key = spread.key.as_str().to_lowercase();
         let known = WELL_KNOWN.iter().position(|ends| ends.iter().any(|end| key.ends_with(end)));
         let divides = spread.values > 1 || !spread.is_on_all;
@@ -84,7 +84,7 @@ impl SampleBuilder {
         self.frame.sections.entry(section).or_default().insert(key, record);
     }
 
-    fn pools(&mut self, loads: &Loads) {
+    fn pools(&mut self, loads: &UsageSample) {
         for pool in &loads.pools {
             let (group, size) = (group_of(pool.partition), Some(&pool.capacity));
             let key = pool.partition.map_or(RecordKey::whole(""), |_| RecordKey::named("", group));
@@ -98,7 +98,7 @@ impl SampleBuilder {
         }
     }
 
-    fn queues(&mut self, loads: &Loads) {
+    fn queues(&mut self, loads: &UsageSample) {
         for queue in &loads.queues {
             let [leaves, parents] = Section::of_queues(queue.partition.is_some());
             let section = if queue.is_leaf { leaves } else { parents };
@@ -109,7 +109,7 @@ impl SampleBuilder {
         }
     }
 
-    fn users(&mut self, loads: &Loads) {
+    fn users(&mut self, loads: &UsageSample) {
         let Some(cluster) = loads.pools.first() else { return };
         let named = sum(loads.users.iter().map(|(_, used)| used));
         let unknown = beyond(&sum([&cluster.queued, &cluster.foreign]), &named);
@@ -127,7 +127,7 @@ impl SampleBuilder {
         }
     }
 
-    fn values(&mut self, key: &LabelKey, values: &[ValueLoad]) {
+    fn values(&mut self, key: &LabelKey, values: &[LabelValueUsage]) {
         self.frame.header.contents.labels.push(key.clone());
         let group = key.as_str();
         let used = sum(values.iter().map(|load| &load.used));
@@ -145,7 +145,7 @@ impl SampleBuilder {
         }
     }
 
-    fn value_queues(&mut self, group: &str, load: &ValueLoad) {
+    fn value_queues(&mut self, group: &str, load: &LabelValueUsage) {
         let section = Section::ValueQueues;
         self.put(section, RecordKey::whole(group), &load.used, Some(&load.capacity));
         let queues = load.queues.as_deref().unwrap_or_default();

@@ -10,14 +10,14 @@ use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use allot_core::Edition;
+use allot_core::Revision;
 use allot_model::LabelKey;
 
 use super::archive::MINUTE;
 use super::frame::Frame;
 use super::sample;
 use crate::time::{now, since_epoch};
-use crate::{Snapshot, Writer};
+use crate::{Snapshot, Writers};
 
 /// By how many seconds a sample may be late, beyond one missed interval, before that is a gap.
 const MAX_LATENESS: u64 = 5;
@@ -26,14 +26,14 @@ const MAX_LATENESS: u64 = 5;
 const MAX_READING_GAP: u64 = 5 * MINUTE;
 
 #[derive(Clone, Debug)]
-pub struct Sampling {
+pub struct SamplerOptions {
     /// The seconds from one sample to the next; 0 is read as 1.
     pub interval: u64,
     /// The label keys to record beside those that are chosen automatically.
     pub labels: Vec<LabelKey>,
 }
 
-/// Records the history of every cluster of a [`Writer`]. Dropping it saves the present minute.
+/// Records the history of every cluster of a [`Writers`]. Dropping it saves the present minute.
 #[derive(Debug)]
 pub struct Sampler {
     stop: mpsc::Sender<()>,
@@ -41,7 +41,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn start(writers: &Writer, sampling: Sampling) -> io::Result<Self> {
+    pub fn start(writers: &Writers, sampling: SamplerOptions) -> io::Result<Self> {
         let (stop, stopping) = mpsc::channel();
         let mut sampler = SamplerState::new(writers.clone(), sampling);
         let run = move || {
@@ -66,8 +66,8 @@ impl Drop for Sampler {
 
 /// The sampler without its thread and its clock, so that tests can drive it.
 pub(super) struct SamplerState {
-    writers: Writer,
-    sampling: Sampling,
+    writers: Writers,
+    sampling: SamplerOptions,
     latest: u64,
     observations: BTreeMap<String, Observation>,
 }
@@ -77,11 +77,11 @@ struct Observation {
     /// Weak, so that an old state is not kept alive.
     snapshot: Weak<Snapshot>,
     /// The sample of `snapshot`, so that an unchanged cluster is not summed again.
-    sample: Option<(Edition, Frame)>,
+    sample: Option<(Revision, Frame)>,
 }
 
 impl SamplerState {
-    pub fn new(writers: Writer, mut sampling: Sampling) -> Self {
+    pub fn new(writers: Writers, mut sampling: SamplerOptions) -> Self {
         sampling.interval = sampling.interval.max(1);
         Self { writers, sampling, latest: 0, observations: BTreeMap::new() }
     }
@@ -101,7 +101,7 @@ impl SamplerState {
             self.writers.history_store().save(None);
         }
         self.latest = now;
-        let read = self.writers.hub().all().into_iter().flatten();
+        let read = self.writers.snapshots().all().into_iter().flatten();
         for snapshot in read.filter(|snapshot| snapshot.source.stale.is_none()) {
             let name = snapshot.source.name.clone();
             let observation = self.observe(&snapshot, before.remove(&name), now);
@@ -129,12 +129,12 @@ impl SamplerState {
         if now.saturating_sub(last.at) > longest {
             return fresh;
         }
-        let edition = snapshot.cluster.edition();
+        let revision = snapshot.cluster.revision();
         let sample = match last.sample {
-            Some((sampled, sample)) if sampled == *edition => sample,
+            Some((sampled, sample)) if sampled == *revision => sample,
             _ => sample::take(&snapshot.cluster, &self.sampling.labels),
         };
         self.writers.history_store().observe(&source.name, &sample, last.at, now);
-        Observation { sample: Some((edition.clone(), sample)), ..fresh }
+        Observation { sample: Some((revision.clone(), sample)), ..fresh }
     }
 }

@@ -12,8 +12,8 @@ use allot_model::{Params, PartitionName, ResourceName};
 use super::archive::{self, DAY, HOUR, MAX_FRAMES, MINUTE};
 use super::frame::{Frame, Section};
 use super::sampler::SamplerState;
-use super::{Past, Sampling, sample};
-use crate::{Snapshot, Store, Writer};
+use super::{HistoryReader, SamplerOptions, sample};
+use crate::{Snapshot, Store, Writers};
 
 /// 2026-01-01, at midnight.
 const START: u64 = 1_767_225_600;
@@ -58,15 +58,16 @@ fn with_tasks(cluster: &str, tasks: &[Task]) -> Snapshot {
 
 /// Writers whose sampler runs only when the test tells it to.
 struct TestServer {
-    writers: Writer,
+    writers: Writers,
     sampler: SamplerState,
     now: u64,
 }
 
 impl TestServer {
     fn on(store: Store, now: u64, labels: &[&str]) -> Self {
-        let (writers, labels) = (Writer::new(store), labels.iter().map(|key| key.parse().unwrap()));
-        let sampling = Sampling { interval: 5 * MINUTE, labels: labels.collect() };
+        let (writers, labels) =
+            (Writers::new(store), labels.iter().map(|key| key.parse().unwrap()));
+        let sampling = SamplerOptions { interval: 5 * MINUTE, labels: labels.collect() };
         Self { sampler: SamplerState::new(writers.clone(), sampling), writers, now }
     }
 
@@ -85,16 +86,16 @@ impl TestServer {
     }
 
     fn run(&mut self, tasks: &[Task], seconds: u64) {
-        self.writers.hub().publish(with_tasks(CLUSTER, tasks));
+        self.writers.snapshots().publish(with_tasks(CLUSTER, tasks));
         self.pass(seconds);
     }
 
-    fn past(&self) -> Past {
-        Past::new(self.writers.history_store(), self.writers.hub(), self.now)
+    fn history(&self) -> HistoryReader {
+        HistoryReader::new(self.writers.history_store(), self.writers.snapshots(), self.now)
     }
 
     fn usage(&self, query: &str) -> UsageReport {
-        self.past().hours(&Params::parse(query), Window::ALL).unwrap()
+        self.history().hours(&Params::parse(query), Window::ALL).unwrap()
     }
 
     /// Each row's hours of `resource`: `a100 6, t4 1`.
@@ -107,7 +108,7 @@ impl TestServer {
     }
 
     fn chart(&self, query: &str) -> Arc<UsageHistory> {
-        self.past().chart(&Params::parse(query)).unwrap()
+        self.history().chart(&Params::parse(query)).unwrap()
     }
 
     /// The stretches of time that have points, in seconds from the start.
@@ -191,11 +192,11 @@ fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
 #[test]
 fn a_stale_source_and_a_stalled_process_leave_gaps() {
     let mut server = TestServer::new();
-    server.writers.hub().expect(Source { name: "main".into(), ..Source::default() });
+    server.writers.snapshots().expect(Source { name: "main".into(), ..Source::default() });
     server.pass(600);
     assert_eq!(server.usage("").period.observed_seconds, 0);
     server.run(&BUSY, 600);
-    server.writers.hub().mark_stale("main", "it is down");
+    server.writers.snapshots().mark_stale("main", "it is down");
     server.pass(600);
     server.run(&BUSY, 600);
     server.now += 1200;
@@ -211,7 +212,7 @@ fn an_attached_source_counts_only_up_to_its_latest_reading() {
     let mut read_then_wait = |seconds| {
         let mut snapshot = with_tasks(CLUSTER, &BUSY);
         snapshot.source.read_at = Some(server.now);
-        server.writers.hub().publish(snapshot);
+        server.writers.snapshots().publish(snapshot);
         server.pass(seconds);
     };
     // After its second reading it hangs, with no error.
@@ -247,7 +248,7 @@ fn what_a_source_hides_is_unknown() {
     snapshot.cluster =
         Cluster::build(ClusterSpec { figures, ..snapshot.cluster.describe() }).unwrap();
     let mut server = TestServer::new();
-    server.writers.hub().publish(snapshot);
+    server.writers.snapshots().publish(snapshot);
     server.pass(HOUR / 4);
     assert_eq!(server.hours("cpu", ""), "root.labour 1");
     assert_eq!(server.hours("cpu", "by=user"), "(unknown) 1");
@@ -353,7 +354,7 @@ fn a_question_that_has_no_answer_is_refused_with_the_cause() {
         ("cluster=other", "there is no cluster `other`"),
     ] {
         let error =
-            server.past().hours(&Params::parse(query), Window::ALL).unwrap_err().to_string();
+            server.history().hours(&Params::parse(query), Window::ALL).unwrap_err().to_string();
         assert!(error.starts_with(cause), "{query}: {error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_core::{AppRecord, Delta, Marks, TaskRecord, Tick};
+use allot_core::{AppRecord, Counters, Delta, TaskRecord, Tick};
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, RunningTask};
 use rusqlite::types::FromSql;
@@ -28,7 +28,7 @@ struct AppProgress {
     next_task: u32,
     preempted: u64,
     #[serde(rename = "receipt")]
-    receipt: Option<u64>,
+    submission_hash: Option<u64>,
     cancelled: Vec<u32>,
     arrivals: Vec<Vec<(u64, u32)>>,
 }
@@ -42,7 +42,7 @@ impl AppProgress {
             ended: app.ended,
             next_task: app.next_task,
             preempted: app.preempted,
-            receipt: app.receipt,
+            submission_hash: app.submission_hash,
             cancelled: app.cancelled.clone(),
             arrivals: app.arrivals.iter().map(times).collect(),
         }
@@ -57,7 +57,7 @@ impl AppProgress {
             ended: self.ended,
             next_task: self.next_task,
             preempted: self.preempted,
-            receipt: self.receipt,
+            submission_hash: self.submission_hash,
             cancelled: self.cancelled,
             arrivals: self.arrivals.into_iter().map(ticks).collect(),
         }
@@ -95,7 +95,7 @@ impl<'a> ClusterRows<'a> {
     }
 
     pub fn save(self, delta: &Delta) -> Result<()> {
-        let (id, Marks { time, latest_event, next_app }) = (self.cluster, delta.marks);
+        let (id, Counters { time, latest_event, next_app }) = (self.cluster, delta.counters);
         self.run(
             "UPDATE clusters SET time = ?, latest_event = ?, next_app = ? WHERE id = ?",
             params![time.0.cast_signed(), latest_event.cast_signed(), next_app, id],
@@ -154,9 +154,9 @@ impl<'a> ClusterRows<'a> {
     /// Everything that has been saved, as a delta from an empty cluster.
     pub fn load(self) -> Result<Delta> {
         let select = "SELECT time, latest_event, next_app FROM clusters WHERE id = ?";
-        let marks = self.db.query_row(select, [self.cluster], |row| {
+        let counters = self.db.query_row(select, [self.cluster], |row| {
             let (time, latest_event) = (Tick(unsigned(row, 0)?), unsigned(row, 1)?);
-            Ok(Marks { time, latest_event, next_app: row.get(2)? })
+            Ok(Counters { time, latest_event, next_app: row.get(2)? })
         })?;
         let app = |row: &Row| {
             let (ExportJson(spec), Json::<AppProgress>(progress)) = (row.get(1)?, row.get(2)?);
@@ -168,7 +168,7 @@ impl<'a> ClusterRows<'a> {
             Ok(((row.get(0)?, row.get(1)?), Some(TaskRecord { group, task, started, borrowed })))
         };
         Ok(Delta {
-            marks,
+            counters,
             config: self.document("config")?.map(|ExportJson(config)| config),
             figures: self.document("figures")?.map(|ExportJson(figures)| figures),
             nodes: self.all("name, body FROM nodes", |row| {

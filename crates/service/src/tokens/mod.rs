@@ -25,7 +25,7 @@ use self::secret::{PREFIX, SECRET_BYTES, random_hex};
 use crate::audit::{AuditEntry, Category};
 use crate::error::{InvalidChange, PermissionError};
 use crate::time::now_millis;
-use crate::{Act, Store, StoreError, WriteError};
+use crate::{AuthorizedAction, Store, StoreError, WriteError};
 
 pub const SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 /// For each token. A further sign-in ends the oldest.
@@ -125,7 +125,11 @@ impl TokenStore {
         TokenList { durable: self.store.is_durable(), items }
     }
 
-    pub fn create(&self, authorized: &Act, request: TokenRequest) -> Result<NewToken, WriteError> {
+    pub fn create(
+        &self,
+        authorized: &AuthorizedAction,
+        request: TokenRequest,
+    ) -> Result<NewToken, WriteError> {
         check(&request)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         if self.credentials().tokens.len() >= MAX_TOKENS {
@@ -150,7 +154,7 @@ impl TokenStore {
         Ok(NewToken { secret, token })
     }
 
-    pub fn revoke(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
+    pub fn revoke(&self, authorized: &AuthorizedAction, id: &str) -> Result<(), WriteError> {
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let matching = |(hash, token): (&SecretHash, &TokenRow)| {
             (token.id == id).then(|| (*hash, token.clone()))
@@ -177,7 +181,8 @@ impl TokenStore {
         let hash = self.hashes_of(&secret)[usize::from(token.is_none())];
         let expires_at = now_millis() + SIGN_IN_LIFETIME.as_millis() as u64;
         let ended = self.credentials_mut().begin(hash, SignIn { token, expires_at });
-        let authorized = Act { who, address, via: "console", action: "sign in".into() };
+        let authorized =
+            AuthorizedAction { who, address, via: "console", action: "sign in".into() };
         self.try_to_store(|tx| {
             ended.iter().try_for_each(|hash| delete_sign_in(tx, hash))?;
             let values = params![hash, token, expires_at as i64];
@@ -193,7 +198,8 @@ impl TokenStore {
     pub fn sign_out(&self, hash: &SecretHash, address: Option<IpAddr>) {
         let Some(who) = self.signed_in(hash) else { return };
         self.credentials_mut().sign_ins.remove(hash);
-        let authorized = Act { who, address, via: "console", action: "sign out".into() };
+        let authorized =
+            AuthorizedAction { who, address, via: "console", action: "sign out".into() };
         self.try_to_store(|tx| {
             delete_sign_in(tx, hash)?;
             AuditEntry::done(Category::Routine, &authorized, "Signed out.").insert(tx, "")
@@ -202,7 +208,7 @@ impl TokenStore {
 
     fn store_audited(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         detail: &str,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<usize>,
     ) -> Result<(), WriteError> {
@@ -346,7 +352,7 @@ mod tests {
     fn store_with_token() -> (TokenStore, String) {
         let tokens = TokenStore::new(Store::default(), "s3cret".parse().unwrap());
         let who = tokens.bearer(&hash("s3cret")).unwrap();
-        let authorized = Act { who, address: None, via: "api", action: String::new() };
+        let authorized = AuthorizedAction { who, address: None, via: "api", action: String::new() };
         let request = r#"{"user": "u1", "role": "viewer", "lifetimeSeconds": 60}"#;
         let made = tokens.create(&authorized, serde_json::from_str(request).unwrap()).unwrap();
         (tokens, made.secret)

@@ -7,24 +7,24 @@ use std::thread;
 use std::time::Duration;
 
 use allot_core::Tick;
-use allot_formats::source::{Attachment, Reading, SourceError};
+use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_model::format::printable;
 use allot_model::report::Source;
 
 use crate::time::now;
-use crate::{Hub, Snapshot};
+use crate::{Snapshot, Snapshots};
 
 /// A source backs off by itself after an error, but a panic skips that.
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(2);
 
-pub struct Attached {
+pub struct AttachedSource {
     source: Source,
-    attachment: Box<dyn Attachment>,
+    attachment: Box<dyn LiveSource>,
 }
 
-impl Attached {
+impl AttachedSource {
     /// `description` is shown to users, so it must hold no credential.
-    pub fn new(name: &str, description: &str, attachment: Box<dyn Attachment>) -> Self {
+    pub fn new(name: &str, description: &str, attachment: Box<dyn LiveSource>) -> Self {
         let (name, description) = (name.into(), description.into());
         Self { source: Source { name, description, live: true, ..Source::default() }, attachment }
     }
@@ -42,7 +42,7 @@ impl Attached {
         }
         readings.sort_by_key(|reading| reading.part.is_some());
         let read_at = Some(now());
-        let snapshot = |Reading { part, state, version, notes }| {
+        let snapshot = |ClusterReading { part, state, version, notes }| {
             let source = Source { version, notes, read_at, ..self.source.clone() };
             let snapshot = Snapshot::new(state, source);
             part.into_iter().fold(snapshot, |snapshot, part: String| snapshot.into_part(&part))
@@ -51,7 +51,7 @@ impl Attached {
     }
 
     /// Publishes each reading or failure, for as long as `wanted` returns true.
-    pub(crate) fn poll(mut self, snapshots: &Hub, wanted: impl Fn() -> bool) {
+    pub(crate) fn poll(mut self, snapshots: &Snapshots, wanted: impl Fn() -> bool) {
         let (name, mut last_cause) = (self.source.name.clone(), None);
         while wanted() {
             // No other thread sees the attachment, so a state left half-changed harms only its
@@ -87,9 +87,9 @@ impl Attached {
 
 /// Carries the previous snapshot's event log into a new one, and adds events for what differs
 /// between them. A cluster's first reading logs nothing.
-fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, snapshots: &Hub) {
+fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, snapshots: &Snapshots) {
     let Ok(previous) = snapshots.find(Some(&source.name)) else { return };
     let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));
-    let news = cluster.news_since(&previous.cluster, noticed);
+    let news = cluster.events_since(&previous.cluster, noticed);
     cluster.continue_log(&previous.cluster, noticed, news);
 }

@@ -16,23 +16,23 @@ use allot_model::spec::ClusterSpec;
 use allot_shim::{ClusterApi, Shim, ShimOptions};
 use arc_swap::ArcSwap;
 
-pub use self::attached::Attached;
+pub use self::attached::AttachedSource;
 use self::scheduled::{InitialState, ScheduledWriter, Startup};
-use crate::history::{HistoryStore, Past};
+use crate::history::{HistoryReader, HistoryStore};
 use crate::time::now;
-use crate::{Bell, Clock, Desk, Engine, Hub, ReloadFiles, StartError, Store};
+use crate::{Clock, Engine, ReloadFiles, Snapshots, StartError, Store, Waker, WriterHandle};
 
 /// All the writers of a server. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
-pub struct Writer {
-    snapshots: Hub,
+pub struct Writers {
+    snapshots: Snapshots,
     store: Store,
     history: HistoryStore,
-    handles: Arc<ArcSwap<Vec<Desk>>>,
+    handles: Arc<ArcSwap<Vec<WriterHandle>>>,
     stopped: Arc<AtomicBool>,
 }
 
-impl Writer {
+impl Writers {
     pub fn new(store: Store) -> Self {
         Self { history: HistoryStore::new(&store), store, ..Self::default() }
     }
@@ -42,8 +42,8 @@ impl Writer {
     }
 
     /// The usage history that a [`Sampler`](crate::Sampler) has recorded up to now.
-    pub fn past(&self) -> Past {
-        Past::new(&self.history, &self.snapshots, now())
+    pub fn history(&self) -> HistoryReader {
+        HistoryReader::new(&self.history, &self.snapshots, now())
     }
 
     pub(crate) fn history_store(&self) -> &HistoryStore {
@@ -51,7 +51,7 @@ impl Writer {
     }
 
     /// The published snapshots. A cluster that never changes needs no writer: publish it directly.
-    pub fn hub(&self) -> &Hub {
+    pub fn snapshots(&self) -> &Snapshots {
         &self.snapshots
     }
 
@@ -64,7 +64,7 @@ impl Writer {
         engine: impl Engine,
     ) -> Result<(), StartError> {
         let initial = self.startup(&source, None).with_engine(engine)?;
-        self.start(source, clock, initial, Bell::default())
+        self.start(source, clock, initial, Waker::default())
     }
 
     /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
@@ -77,7 +77,7 @@ impl Writer {
     ) -> Result<(), StartError> {
         let clock = Clock::start();
         let initial = self.startup(&source, reload_files).with_files(spec, clock.now())?;
-        self.start(source, clock, initial, Bell::default())
+        self.start(source, clock, initial, Waker::default())
     }
 
     /// Starts a writer that schedules a Kubernetes cluster's pods, with the configuration in
@@ -86,11 +86,11 @@ impl Writer {
         &self,
         source: Source,
         (spec, reload_files): (ClusterSpec, Option<ReloadFiles>),
-        (api, waker): (impl ClusterApi + 'static, Bell),
+        (api, waker): (impl ClusterApi + 'static, Waker),
         options: ShimOptions,
     ) -> Result<(), StartError> {
         let (clock, own) = (Clock::start(), waker.clone());
-        let shim = |cluster| Shim::new(api, cluster, options, move || own.ring());
+        let shim = |cluster| Shim::new(api, cluster, options, move || own.wake());
         let initial =
             self.startup(&source, reload_files).with_kubernetes(spec, clock.now(), shim)?;
         self.start(source, clock, initial, waker)
@@ -105,7 +105,7 @@ impl Writer {
         source: Source,
         clock: Clock,
         initial: InitialState,
-        waker: Bell,
+        waker: Waker,
     ) -> Result<(), StartError> {
         let (mut writer, handle) =
             ScheduledWriter::new(source, clock, initial, self.snapshots.clone(), waker);
@@ -121,18 +121,18 @@ impl Writer {
     }
 
     /// The handle of the named cluster, or of the first; `None` unless Allot schedules it.
-    pub fn desk(&self, cluster: Option<&str>) -> Option<Desk> {
+    pub fn handle(&self, cluster: Option<&str>) -> Option<WriterHandle> {
         let snapshot = self.snapshots.find(cluster).ok()?;
         self.handles.load().iter().find(|handle| handle.name() == snapshot.source.name).cloned()
     }
 
     /// The handle of each cluster that Allot schedules.
-    pub fn desks(&self) -> Vec<Desk> {
+    pub fn handles(&self) -> Vec<WriterHandle> {
         self.handles.load().to_vec()
     }
 
     /// Lists a live source at once, and starts a thread that publishes its readings.
-    pub fn attach(&self, attached: Attached) -> io::Result<()> {
+    pub fn attach(&self, attached: AttachedSource) -> io::Result<()> {
         self.snapshots.expect(attached.source().clone());
         let thread = thread::Builder::new().name("source".into());
         let (snapshots, guard) = (self.snapshots.clone(), self.guard());

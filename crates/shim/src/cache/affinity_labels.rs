@@ -36,13 +36,13 @@ impl AffinityLabels {
 
     /// A pod's rules, host ports and relevant labels, for the core; `None` if none can matter.
     pub fn of(&self, id: &PodId, info: &PodInfo) -> Option<Arc<PodAffinity>> {
-        let own = &info.requirements.neighbours;
+        let own = &info.requirements.affinity;
         let Some(keys) = &self.0 else {
             return (!own.ports.is_empty()).then(|| Arc::new(own.clone()));
         };
         let labels = info.labels.iter().filter(|(key, _)| keys.contains(*key));
         let labels = labels.map(|(key, value)| (key.clone(), value.clone()));
-        let marks = labels.chain([(namespace_label(), id.namespace.to_string())]).collect();
-        Some(Arc::new(PodAffinity { marks, leaving: info.is_terminating, ..own.clone() }))
+        let labels = labels.chain([(namespace_label(), id.namespace.to_string())]).collect();
+        Some(Arc::new(PodAffinity { labels, leaving: info.is_terminating, ..own.clone() }))
     }
 }

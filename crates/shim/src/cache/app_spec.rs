@@ -24,7 +24,7 @@ pub(super) struct AppDescription {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey<'a> {
     requirements: &'a PodRequirements,
-    neighbours: Option<Arc<PodAffinity>>,
+    affinity: Option<Arc<PodAffinity>>,
     partitions: &'a [String],
     is_driver: bool,
     never_preempts: bool,
@@ -61,7 +61,7 @@ impl Cache {
                 let &PodIntent { ref partitions, is_driver, never_preempts, .. } = &**intent;
                 let key = GroupKey {
                     requirements: &info.requirements,
-                    neighbours: self.affinity_labels.of(id, info),
+                    affinity: self.affinity_labels.of(id, info),
                     partitions,
                     is_driver,
                     never_preempts,
@@ -108,7 +108,7 @@ impl GroupKey<'_> {
             name: self.requirements.container.clone(),
             resources: self.requirements.request.clone(),
             constraints: self.requirements.constraints.clone(),
-            neighbours: self.neighbours.clone(),
+            affinity: self.affinity.clone(),
             pinned: self.pinned,
             never_preempts: self.never_preempts,
             held: self.held.map(Into::into).or(misnamed),

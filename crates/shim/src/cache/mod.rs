@@ -53,7 +53,7 @@ pub(crate) struct Cache {
 
 impl Cache {
     pub fn new(mut cluster: Cluster) -> Self {
-        cluster.steer();
+        cluster.use_external_runtime();
         Self {
             queues: QueueIndex::new(&cluster.describe_config().queues),
             cluster,
@@ -124,7 +124,7 @@ impl Cache {
     fn update_pod(&mut self, id: PodId, info: Option<PodInfo>) {
         if info
             .as_ref()
-            .is_some_and(|info| self.affinity_labels.add_keys(&info.requirements.neighbours))
+            .is_some_and(|info| self.affinity_labels.add_keys(&info.requirements.affinity))
         {
             self.invalidate_all();
         }
@@ -269,7 +269,7 @@ impl Cache {
     pub fn forget(&mut self, id: &PodId, cause: &str) {
         let Some(app) = self.app_of(id).map(|app| app.id.clone()) else { return };
         if self.change_pod(id, |pod| pod.placement.take()).flatten().is_some() {
-            self.cluster.take_back(&app, &id.name, cause);
+            self.cluster.forget_start(&app, &id.name, cause);
             // Other placements may have relied on this pod for their affinity.
             if self.affinity_labels.are_used() {
                 self.invalidate_placements();

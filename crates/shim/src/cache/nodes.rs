@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding, in_words, query};
+use allot_core::{Cluster, Finding, join_messages, query};
 use allot_kube::objects::queues::QueueIndex;
 use allot_model::format::{count, excerpt};
 use allot_model::query::Window;
@@ -38,7 +38,7 @@ impl Cache {
             for node in nodes {
                 let name = Arc::from(node.name.as_str());
                 if let Err(findings) = self.cluster.put_nodes(vec![node]) {
-                    self.mark_unusable(&name, in_words(&findings));
+                    self.mark_unusable(&name, join_messages(&findings));
                 }
             }
         }

@@ -94,8 +94,8 @@ impl Pod {
             (PodRole::OnNode(given), SchedulingState::Bound(node)) => {
                 let (old, new) = (&old.requirements, &info.requirements);
                 let is_kept = old.request == new.request
-                    && old.neighbours.ports == new.neighbours.ports
-                    && old.neighbours.without == new.neighbours.without;
+                    && old.affinity.ports == new.affinity.ports
+                    && old.affinity.anti_affinity == new.affinity.anti_affinity;
                 given == node && is_kept
             }
             (_, SchedulingState::Waiting { .. }) => {

@@ -1,6 +1,6 @@
 //! Finds the queue of an application, and checks that its namespace may use that queue.
 
-use allot_core::{Cluster, Finding, in_words, nearest};
+use allot_core::{Cluster, Finding, join_messages, nearest};
 use allot_kube::objects::queues::QueueIndex;
 use allot_model::access::is_listed;
 use allot_model::format::excerpt;
@@ -29,7 +29,7 @@ pub(super) enum Rejection {
     InvalidNamespace(NameError),
     #[error("It names no queue, and {0} has children; pods go in a leaf")]
     NamespaceQueueNotLeaf(QueuePath),
-    #[error("It names no queue, and {}", in_words(.0))]
+    #[error("It names no queue, and {}", join_messages(.0))]
     CreateQueue(Vec<Finding>),
     /// `inherited_from` is the ancestor whose ACL applies, if the queue has none of its own.
     #[error(

@@ -40,7 +40,7 @@ impl Cache {
             let foreign = self.pods_on(&node).filter(|(id, _)| !is_queued(id));
             let tasks = foreign.map(|(id, pod)| ForeignTask {
                 resources: pod.info.requirements.request.clone(),
-                neighbours: self.affinity_labels.of(id, &pod.info),
+                affinity: self.affinity_labels.of(id, &pod.info),
             });
             if let Err(error) = self.cluster.set_foreign(&node, tasks.collect()) {
                 self.mark_unusable(&node, error.message);
@@ -149,7 +149,7 @@ impl Cache {
             let groups = waiting(&pending_groups).filter(|(id, _)| unplaced.contains(id));
             actual.groups.extend(groups.map(|(id, group)| (id.clone(), group)));
         }
-        actual.cluster.share_log(&self.cluster);
+        actual.cluster.copy_log_from(&self.cluster);
         actual
     }
 
@@ -193,7 +193,7 @@ impl ActualState {
                 return false;
             }
         }
-        trial.share_log(&self.cluster);
+        trial.copy_log_from(&self.cluster);
         self.cluster = trial;
         true
     }

@@ -1,6 +1,6 @@
 //! Why a change to the configuration or to nodes failed.
 
-use allot_core::{Finding, in_words};
+use allot_core::{Finding, join_messages};
 use allot_formats::diagnostic::LoadError;
 use allot_kube::client::error::ApiError;
 use allot_model::format::{count, excerpt};
@@ -22,7 +22,7 @@ pub enum AdminChangeError {
     ConfigMap(#[from] ConfigMapError),
     #[error(transparent)]
     Parse(#[from] LoadError),
-    #[error("{}", in_words(.0))]
+    #[error("{}", join_messages(.0))]
     Invalid(Vec<Finding>),
     #[error("the ConfigMap cannot hold {setting}; use `allot convert` first")]
     NotInAllotYaml { setting: String },

@@ -102,7 +102,7 @@ impl ConfigState {
     }
 
     /// Applies an admin's change. Returns what changed on each node, with the undo as its `before`.
-    pub fn enact(
+    pub fn apply_admin_change(
         &mut self,
         cache: &mut Cache,
         api: &dyn ClusterApi,

@@ -45,7 +45,7 @@ impl UnresolvedPod {
         storage: &StorageState,
     ) -> PodRequirements {
         let mut requirements = self.requirements.clone();
-        self.rules.iter().for_each(|rule| rule.add_to(&mut requirements.neighbours, namespaces));
+        self.rules.iter().for_each(|rule| rule.add_to(&mut requirements.affinity, namespaces));
         storage.add_to(&mut requirements, pod, &self.mounts, self.is_pending);
         requirements
     }
@@ -92,7 +92,7 @@ pub(crate) fn read(
 ) -> ParsedPod {
     let pod =
         pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
-    let (neighbours, rules) = pod_affinity::read(fields, &mut errors);
+    let (affinity, rules) = pod_affinity::read(fields, &mut errors);
     let intent = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut errors));
     let error = errors.first_message().as_deref().map(printable);
 
@@ -103,7 +103,7 @@ pub(crate) fn read(
         _ => None,
     };
     let requirements =
-        PodRequirements { container: pod.container, request, constraints, neighbours, blocker };
+        PodRequirements { container: pod.container, request, constraints, affinity, blocker };
     ParsedPod {
         created: pod.created.parse().map_or(0, Timestamp::as_second),
         unresolved: UnresolvedPod {

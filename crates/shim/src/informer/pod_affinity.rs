@@ -32,12 +32,12 @@ pub(crate) struct NamespaceSelectorTerm {
 }
 
 impl NamespaceSelectorTerm {
-    pub fn add_to(&self, neighbours: &mut PodAffinity, namespaces: &NamespaceLabels) {
+    pub fn add_to(&self, affinity: &mut PodAffinity, namespaces: &NamespaceLabels) {
         let selected = (namespaces.iter())
             .filter(|(_, labels)| self.selected.matches(|key| labels.get(key).map(String::as_str)));
         let names = selected.map(|(name, _)| &**name).chain(self.named.iter().map(String::as_str));
         let tasks = self.term.tasks.clone().and([in_namespaces(names)]);
-        rules(neighbours, self.is_anti)
+        rules(affinity, self.is_anti)
             .push(AffinityTerm { tasks, domain: self.term.domain.clone() });
     }
 }
@@ -48,7 +48,7 @@ pub(crate) fn read(
 ) -> (PodAffinity, Vec<NamespaceSelectorTerm>) {
     let spreads = pod.spec.topology_spread_constraints.iter();
     let spreads = spreads.filter(|constraint| constraint.when_unsatisfiable != "ScheduleAnyway");
-    let mut neighbours = PodAffinity {
+    let mut affinity = PodAffinity {
         ports: ports(&pod.spec),
         spread: spreads.filter_map(|constraint| spread(constraint, pod, errors)).collect(),
         ..PodAffinity::default()
@@ -82,13 +82,13 @@ pub(crate) fn read(
                 continue;
             }
         };
-        rules(&mut neighbours, is_anti).push(AffinityTerm { tasks, domain });
+        rules(&mut affinity, is_anti).push(AffinityTerm { tasks, domain });
     }
-    (neighbours, open)
+    (affinity, open)
 }
 
-fn rules(neighbours: &mut PodAffinity, is_anti: bool) -> &mut Vec<AffinityTerm> {
-    if is_anti { &mut neighbours.without } else { &mut neighbours.with }
+fn rules(affinity: &mut PodAffinity, is_anti: bool) -> &mut Vec<AffinityTerm> {
+    if is_anti { &mut affinity.anti_affinity } else { &mut affinity.affinity }
 }
 
 fn in_namespaces<'a>(namespaces: impl IntoIterator<Item = &'a str>) -> Requirement {

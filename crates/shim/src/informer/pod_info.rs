@@ -60,7 +60,7 @@ pub struct PodRequirements {
     pub constraints: Constraints,
     /// Host ports, pod affinity and topology spread. The pod's own labels are not in here yet: the
     /// cache adds those that some rule selects on.
-    pub neighbours: PodAffinity,
+    pub affinity: PodAffinity,
     /// Why the pod cannot be placed yet, in a sentence: a claim that is missing or unbound, say.
     pub blocker: Option<String>,
 }

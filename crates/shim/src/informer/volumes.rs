@@ -263,7 +263,7 @@ impl StorageState {
         let mut required_terms = volumes.flat_map(|volume| &volume.required_terms).peekable();
         // Topology spread counts the nodes that the pod's own selector allows, wherever its volumes
         // are.
-        for spread in &mut requirements.neighbours.spread {
+        for spread in &mut requirements.affinity.spread {
             if spread.honours_selector && required_terms.peek().is_some() {
                 (spread.honours_selector, spread.among) = (false, as_terms(constraints));
             }

@@ -24,7 +24,7 @@ impl PendingReason {
     /// `None` if the group is about to start.
     pub fn of(cluster: &Cluster, app: &str, group: u32) -> Option<Self> {
         let mut trial = cluster.clone();
-        trial.single_out(app, group);
+        trial.keep_only_group(app, group);
         let answer = explain::why(&trial, app).ok()?;
         if matches!(answer.verdict, report::Verdict::Starts | report::Verdict::None) {
             return None;

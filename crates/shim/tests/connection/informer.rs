@@ -138,7 +138,7 @@ fn host_ports_are_those_of_containers_and_sidecars() {
     };
     let (_mock, harness) = leading([pod("own", false), pod("host", true)]);
     let ports = |name| -> Vec<_> {
-        let ports = harness.pod(name).requirements.neighbours.ports.iter();
+        let ports = harness.pod(name).requirements.affinity.ports.iter();
         ports.map(|it| (it.address.as_deref(), it.protocol.as_str(), it.number)).collect()
     };
     assert_eq!(ports("own"), [(None, "TCP", 2), (Some("10.0.0.1"), "UDP", 53)]);
@@ -164,11 +164,12 @@ fn rules_about_pods_select_namespaces_and_follow_their_labels() {
         "allot/namespace=,allot/namespace=ml by d",
         "allot/namespace=x by e",
     ];
-    assert_eq!(spelled(&harness.pod("p").requirements.neighbours.with), expected);
+    assert_eq!(spelled(&harness.pod("p").requirements.affinity.affinity), expected);
     expected.remove(3);
-    assert_eq!(spelled(&harness.pod("p").requirements.neighbours.without), expected);
+    assert_eq!(spelled(&harness.pod("p").requirements.affinity.anti_affinity), expected);
 
-    let last = |it: &Harness| spelled(&it.pod("p").requirements.neighbours.without).pop().unwrap();
+    let last =
+        |it: &Harness| spelled(&it.pod("p").requirements.affinity.anti_affinity).pop().unwrap();
     let shop = json!({"metadata": {"name": "shop", "labels": {"app": "web"}}});
     mock.change(|state| state.put("namespaces", shop));
     harness.until(|it| last(it) == "allot/namespace in (shop,x) by e");
@@ -185,7 +186,7 @@ fn only_a_hard_spread_counts() {
     ]);
     let pod = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"topologySpreadConstraints": spreads}});
     let (_mock, harness) = leading([allot_pod("p", pod)]);
-    let spreads = &harness.pod("p").requirements.neighbours.spread;
+    let spreads = &harness.pod("p").requirements.affinity.spread;
     let rules = spelled(spreads.iter().map(|it| &it.of));
     assert_eq!(rules, ["app=web,allot/namespace=ml by b", "allot/namespace= by c"]);
     let bounds = spreads

@@ -107,12 +107,11 @@ fn a_volume_narrows_the_affinity_of_a_waiting_pod_and_not_its_spread() {
     let both = ["pool=x,rack=1", "pool=x,rack=2", "pool=y,rack=1", "pool=y,rack=2"];
     assert_eq!(terms(&harness, "both"), both);
     let requirements = &harness.pod("both").requirements;
-    let among =
-        requirements.neighbours.spread[0].among.iter().map(|term| term.selector.to_string());
+    let among = requirements.affinity.spread[0].among.iter().map(|term| term.selector.to_string());
     assert_eq!(among.collect::<Vec<_>>(), ["pool=x", "pool=y"]);
     assert!(requirements.constraints.unmodelled.is_empty());
     assert_eq!(terms(&harness, "spread"), ["rack=1", "rack=2"]);
-    assert!(!harness.pod("spread").requirements.neighbours.spread[0].honours_selector);
+    assert!(!harness.pod("spread").requirements.affinity.spread[0].honours_selector);
     assert!(terms(&harness, "bound").is_empty());
 }
 

@@ -105,7 +105,7 @@ fn a_rule_counts_labels_that_nobody_had_selected_on_before() {
     fixture.settle();
     let mut shy = plain(1);
     let rule = AffinityTerm { tasks: "app=db".parse().unwrap(), domain: "host".parse().unwrap() };
-    Arc::make_mut(&mut shy.requirements).neighbours.without.push(rule);
+    Arc::make_mut(&mut shy.requirements).affinity.anti_affinity.push(rule);
     fixture.create("a/shy", shy);
     fixture.settle();
     assert_eq!(fixture.node_of("a/shy"), Some("small".into()));

@@ -15,7 +15,7 @@ fn edit(fixture: &mut Fixture, text: &str) {
 }
 
 fn partition(fixture: &Fixture, node: &str) -> String {
-    query::node(fixture.shim.shown(), node, Window::first(0)).unwrap().node.partition.to_string()
+    query::node(fixture.shim.actual(), node, Window::first(0)).unwrap().node.partition.to_string()
 }
 
 fn assign(node: &str) -> NodeDifference {
@@ -68,14 +68,19 @@ fn a_namespaces_own_queue_outlasts_a_new_configuration() {
 fn an_admins_change_patches_the_node_once_and_shows_at_once() {
     let mut fixture = Fixture::new(POOLS, &[4]);
     fixture.settle();
-    let done = fixture.shim.enact(None, &[assign("n0")]).unwrap();
+    let done = fixture.shim.apply_admin_change(None, &[assign("n0")]).unwrap();
     assert!(done[0].before.unassigned);
     assert_eq!(partition(&fixture, "n0"), "gpu");
-    assert!(fixture.shim.enact(None, &[assign("n0")]).unwrap().is_empty());
+    assert!(fixture.shim.apply_admin_change(None, &[assign("n0")]).unwrap().is_empty());
     let labels = [(partition_label(), Some("gpu".into()))].into();
     assert_eq!(fixture.kube().patches, [("n0".into(), NodePatch { labels, unschedulable: None })]);
     assert!(
-        fixture.shim.enact(None, &[assign("n9")]).unwrap_err().to_string().contains("no node `n9`")
+        fixture
+            .shim
+            .apply_admin_change(None, &[assign("n9")])
+            .unwrap_err()
+            .to_string()
+            .contains("no node `n9`")
     );
 }
 
@@ -84,7 +89,7 @@ fn nodes_are_put_back_if_the_configuration_cannot_be_written() {
     let mut fixture = Fixture::with_config_map("queues: [{name: a}]", &[4], Some("allot"));
     fixture.settle();
     fixture.kube().refuses_writes = true;
-    assert!(fixture.shim.enact(Some(&config(POOLS)), &[assign("n0")]).is_err());
+    assert!(fixture.shim.apply_admin_change(Some(&config(POOLS)), &[assign("n0")]).is_err());
     assert_eq!(fixture.kube().patches[1].1.labels[&partition_label()], None);
     assert!(fixture.shim.config().partitions.is_empty());
 }
@@ -94,7 +99,10 @@ fn the_watch_event_of_an_earlier_write_does_not_undo_a_later_one() {
     let mut fixture = Fixture::with_config_map(POOLS, &[4], Some("allot"));
     fixture.settle();
     for name in ["first", "second"] {
-        fixture.shim.enact(Some(&config(&format!("queues: [{{name: {name}}}]"))), &[]).unwrap();
+        fixture
+            .shim
+            .apply_admin_change(Some(&config(&format!("queues: [{{name: {name}}}]"))), &[])
+            .unwrap();
     }
     let first = fixture.kube().written[0].clone();
     edit(&mut fixture, &first);
@@ -106,6 +114,7 @@ fn a_follower_with_no_config_map_refuses_a_new_configuration() {
     let mut fixture = Fixture::new(POOLS, &[4]);
     fixture.kube().leadership = Leadership::Follower(None);
     fixture.settle();
-    let refusal = fixture.shim.enact(Some(&config("queues: []")), &[]).unwrap_err().to_string();
+    let refusal =
+        fixture.shim.apply_admin_change(Some(&config("queues: []")), &[]).unwrap_err().to_string();
     assert!(refusal.contains("--config-map"), "{refusal}");
 }

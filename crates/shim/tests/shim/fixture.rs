@@ -253,7 +253,7 @@ impl Fixture {
     }
 
     pub fn app(&self, id: &str) -> AppRow {
-        query::app(self.shim.shown(), id, Window::first(0)).unwrap().app
+        query::app(self.shim.actual(), id, Window::first(0)).unwrap().app
     }
 
     /// The reason and the message of the next condition that the pod is given.

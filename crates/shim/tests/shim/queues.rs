@@ -38,7 +38,7 @@ fn a_namespaces_own_queue_reaches_no_pool_and_goes_with_its_pods() {
     assert_eq!(fixture.condition("new/p").0, "Rejected");
     fixture.delete("new/p");
     fixture.settle();
-    assert_eq!(fixture.shim.shown().describe_config().queues.len(), 2);
+    assert_eq!(fixture.shim.actual().describe_config().queues.len(), 2);
 }
 
 #[test]

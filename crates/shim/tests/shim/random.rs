@@ -111,7 +111,7 @@ fn no_limit_is_passed_and_no_pod_is_lost() {
         }
         for number in 0..NODES.len() {
             let name = format!("n{number}");
-            let node = query::node(fixture.shim.shown(), &name, Window::first(0)).unwrap().node;
+            let node = query::node(fixture.shim.actual(), &name, Window::first(0)).unwrap().node;
             let real = cores(&fixture.kube(), |_, node| node == name);
             assert_eq!(node.used.get(&ResourceName::cpu()), real * 1000, "seed {seed}: {name}");
         }

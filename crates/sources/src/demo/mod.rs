@@ -26,7 +26,7 @@ use self::queues::ConfigBuilder;
 use self::workloads::Workload;
 
 pub const DEFAULT_NODES: usize = 200;
-pub const MOST_NODES: usize = 200_000;
+pub const MAX_NODES: usize = 200_000;
 
 const SEED: u64 = 7;
 /// The default start of the clock, late enough for the oldest work to have begun after tick 0.
@@ -65,8 +65,8 @@ impl Demo {
         partition_by: Option<LabelKey>,
         now: Tick,
     ) -> Result<Self, Vec<Finding>> {
-        if !(1..=MOST_NODES).contains(&nodes) {
-            let most = allot_model::format::integer(MOST_NODES as u128);
+        if !(1..=MAX_NODES).contains(&nodes) {
+            let most = allot_model::format::integer(MAX_NODES as u128);
             return Err(vec![fault(format!("the demo has from 1 to {most} nodes, not {nodes}"))]);
         }
         let mut rng = Rng::with_seed(SEED);

@@ -2,7 +2,7 @@
 
 use allot_core::Finding;
 use allot_model::policy::{
-    Ordering, Packing, PartitionPolicy, PlacementRule, QueuePolicy, Sharing,
+    Ordering, Packing, PartitionPolicy, PlacementRule, QueuePolicy, SharingPolicy,
 };
 use allot_model::spec::{Config, NodeSpec, PartitionSpec, QueueSpec};
 use allot_model::{
@@ -144,7 +144,7 @@ impl ConfigBuilder {
     fn students(&self) -> QueuePolicy {
         let cores = (self.nodes as Amount / 9).max(22);
         let user_max = [(ResourceName::cpu(), cores * 1000)].into_iter().collect();
-        let sharing = Sharing { user_max, ..Sharing::default() };
+        let sharing = SharingPolicy { user_max, ..SharingPolicy::default() };
         QueuePolicy { ordering: Some(Ordering::Fair), sharing, ..QueuePolicy::default() }
     }
 
@@ -200,7 +200,8 @@ fn queue(path: &'static str) -> QueueSettings {
 }
 
 fn etl() -> QueuePolicy {
-    let sharing = Sharing { driver_share: Some(Factor::whole(5)), ..Sharing::default() };
+    let sharing =
+        SharingPolicy { driver_share: Some(Factor::whole(5)), ..SharingPolicy::default() };
     QueuePolicy { sharing, ..QueuePolicy::default() }
 }
 

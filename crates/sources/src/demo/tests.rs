@@ -138,7 +138,7 @@ fn any_size_has_exactly_that_many_nodes_and_the_same_queues() {
 
 #[test]
 fn a_size_out_of_range_is_refused() {
-    for size in [0, MOST_NODES + 1] {
+    for size in [0, MAX_NODES + 1] {
         let expected = format!("the demo has from 1 to 200,000 nodes, not {size}");
         assert_eq!(Demo::new(size, None).unwrap_err(), [fault(expected)]);
     }

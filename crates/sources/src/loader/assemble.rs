@@ -12,7 +12,7 @@ use allot_model::format::{count, printable};
 use allot_model::spec::ClusterSpec;
 
 use super::reader::Loader;
-use super::{Loaded, skipped};
+use super::{LoadedCluster, skipped};
 
 /// `preview` sees the spec just before the cluster is built from it.
 pub(super) fn cluster(
@@ -20,7 +20,7 @@ pub(super) fn cluster(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
     preview: impl FnOnce(&ClusterSpec),
-) -> Result<Loaded, LoadError> {
+) -> Result<LoadedCluster, LoadError> {
     let (notes, is_empty) = (skipped::notes(&loader), loader.is_empty());
     let defs = &mut loader.defs;
     if defs.errors.is_empty() && is_empty {
@@ -74,7 +74,7 @@ pub(super) fn cluster(
                 several => count(several.len() as u64, "file"),
             };
 
-            Ok(Loaded {
+            Ok(LoadedCluster {
                 cluster,
                 source,
                 others,

@@ -23,12 +23,12 @@ use allot_model::LabelKey;
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 
-pub use self::convert::{ConversionReport, Converted, convert};
+pub use self::convert::{ConversionReport, ConvertedConfig, convert};
 use self::input::Input;
 use self::reader::Loader;
 pub use self::upload::{configuration, manifest, proposal, work};
 
-pub struct Loaded {
+pub struct LoadedCluster {
     /// The cluster, as the files describe it. Nothing has been scheduled.
     pub cluster: Cluster,
     /// A description of the files, with notes on what was skipped.
@@ -50,7 +50,7 @@ pub struct Progress {
 /// Reads `paths` as one cluster. Each is a file, a folder, or `-` for standard input.
 ///
 /// With `partition_by`, each value of that label makes a partition.
-pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<Loaded, LoadError> {
+pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<LoadedCluster, LoadError> {
     load_watched(paths, partition_by, &|_| {})
 }
 
@@ -59,7 +59,7 @@ pub fn load_watched(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
     watcher: &dyn Fn(Progress),
-) -> Result<Loaded, LoadError> {
+) -> Result<LoadedCluster, LoadError> {
     assemble::cluster(read(paths, watcher), paths, partition_by, |_| {})
 }
 
@@ -69,7 +69,7 @@ pub fn scenario(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
     watcher: &dyn Fn(Progress),
-) -> Result<(ClusterSpec, Loaded), LoadError> {
+) -> Result<(ClusterSpec, LoadedCluster), LoadError> {
     let (loader, mut spec) = (read(paths, watcher), ClusterSpec::default());
     let loaded = assemble::cluster(loader, paths, partition_by, |whole| spec = whole.clone())?;
     Ok((spec, loaded))

@@ -12,34 +12,34 @@ use reqwest::blocking::Response;
 
 /// How long and how large one reply may be.
 #[derive(Clone, Copy, Debug)]
-pub struct Bounds {
+pub struct ReplyLimits {
     /// The time from asking to the reply's last byte.
     pub timeout: Duration,
     /// The size limit, in bytes after decompression.
-    pub most_bytes: u64,
+    pub max_bytes: u64,
 }
 
-impl Default for Bounds {
+impl Default for ReplyLimits {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(30), most_bytes: 512 << 20 }
+        Self { timeout: Duration::from_secs(30), max_bytes: 512 << 20 }
     }
 }
 
-impl Bounds {
+impl ReplyLimits {
     pub(super) fn too_slow(self) -> String {
         let seconds = self.timeout.as_secs_f64();
         format!("timed out: no whole reply within {seconds} s; --timeout allows longer")
     }
 
     fn too_large(self) -> String {
-        let limit = amount(&ResourceName::memory(), self.most_bytes.into());
+        let limit = amount(&ResourceName::memory(), self.max_bytes.into());
         format!("the reply is over the size limit of {limit}; --max-reply allows more")
     }
 }
 
 pub(super) struct LimitedBody {
     response: Response,
-    bounds: Bounds,
+    bounds: ReplyLimits,
     pub asked: Instant,
     received: u64,
     /// The kind of error that ended it, if one has.
@@ -47,7 +47,7 @@ pub(super) struct LimitedBody {
 }
 
 impl LimitedBody {
-    pub fn new(response: Response, bounds: Bounds, asked: Instant) -> Self {
+    pub fn new(response: Response, bounds: ReplyLimits, asked: Instant) -> Self {
         Self { response, bounds, asked, received: 0, fault: None }
     }
 
@@ -64,7 +64,7 @@ impl LimitedBody {
             Ok(size) => size,
         };
         self.received += size as u64;
-        if self.received > self.bounds.most_bytes {
+        if self.received > self.bounds.max_bytes {
             return Err(io::Error::other(self.bounds.too_large()));
         }
         Ok(size)

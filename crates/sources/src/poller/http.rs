@@ -15,7 +15,7 @@ use reqwest::{Certificate, StatusCode, Url};
 
 use super::Fetch;
 use super::address::{self, Address, display_url};
-use super::body::{Bounds, LimitedBody, root_cause};
+use super::body::{LimitedBody, ReplyLimits, root_cause};
 use super::credentials::{Credentials, RequestCredentials, redact};
 use super::diagnosis::{CredentialUse, ReplyStart};
 
@@ -25,10 +25,10 @@ const MAX_REDIRECTS: usize = 4;
 const REPLY_START_BYTES: u64 = 8 << 10;
 
 /// One system's REST API, on whichever of its servers answers.
-pub struct Http {
+pub struct HttpClient {
     address: Address,
     credentials: Credentials,
-    bounds: Bounds,
+    bounds: ReplyLimits,
     client: Client,
     /// The certificates that `client` was built to trust, and their variable.
     authority: Option<(String, String)>,
@@ -48,7 +48,7 @@ enum RequestError {
     #[error("cannot be reached: connecting timed out")]
     ConnectTimeout,
     #[error("{}", .0.too_slow())]
-    Timeout(Bounds),
+    Timeout(ReplyLimits),
     #[error(
         "is not trusted: {0}; if a private authority signed its certificate, \
          name that authority's in ALLOT_SOURCE_CA_FILE"
@@ -72,12 +72,12 @@ impl RequestError {
     }
 }
 
-impl Http {
+impl HttpClient {
     /// Connects to nothing yet, and fails only if a credential or a certificate is unusable.
     pub fn new(
         address: Address,
         credentials: Credentials,
-        bounds: Bounds,
+        bounds: ReplyLimits,
     ) -> Result<Self, SourceError> {
         let authority = credentials.authority()?;
         let client = client(authority.as_ref())?;
@@ -191,7 +191,7 @@ impl Http {
     }
 }
 
-impl Fetch for Http {
+impl Fetch for HttpClient {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.refresh()?;
         let (first, servers) = (self.active, self.address.servers().len());
@@ -214,7 +214,7 @@ impl Fetch for Http {
 /// A good reply on its way to the parser.
 struct ReplyReader<'a> {
     json: JsonBody,
-    http: &'a mut Http,
+    http: &'a mut HttpClient,
 }
 
 impl Read for ReplyReader<'_> {

@@ -15,12 +15,12 @@ use std::io::{BufReader, Read};
 use allot_model::spec::ClusterSpec;
 use serde::de::DeserializeOwned;
 
-use allot_formats::source::{Reading, SourceError};
+use allot_formats::source::{ClusterReading, SourceError};
 
 pub use self::address::Address;
-pub use self::body::Bounds;
+pub use self::body::ReplyLimits;
 pub use self::credentials::Credentials;
-pub use self::http::Http;
+pub use self::http::HttpClient;
 pub use self::poll_loop::Poller;
 
 /// GET requests to one system's REST API.
@@ -31,7 +31,10 @@ pub trait Fetch {
 
 /// A system whose whole state is fetched anew for each reading.
 pub trait Poll: Send {
-    fn read(&mut self, http: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError>;
+    fn read(
+        &mut self,
+        http: &mut dyn Fetch,
+    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError>;
 }
 
 /// Parses the reply to `path` as it streams in.

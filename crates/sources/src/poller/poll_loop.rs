@@ -4,18 +4,18 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use allot_core::{Cluster, Finding};
-use allot_formats::source::{Attachment, Reading, SourceError};
+use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_model::LabelKey;
 use allot_model::format::count;
 use allot_model::spec::ClusterSpec;
 
-use super::{Http, Poll, pacing};
+use super::{HttpClient, Poll, pacing};
 use crate::registry;
 
-/// A system behind a REST API, as an [`Attachment`].
+/// A system behind a REST API, as an [`LiveSource`].
 pub struct Poller {
     system: Box<dyn Poll>,
-    http: Http,
+    http: HttpClient,
     partition_by: Option<LabelKey>,
     /// How many attempts in a row have failed.
     failures: u32,
@@ -24,12 +24,16 @@ pub struct Poller {
 }
 
 impl Poller {
-    pub fn new(system: impl Poll + 'static, http: Http, partition_by: Option<LabelKey>) -> Self {
+    pub fn new(
+        system: impl Poll + 'static,
+        http: HttpClient,
+        partition_by: Option<LabelKey>,
+    ) -> Self {
         Self { system: Box::new(system), http, partition_by, failures: 0, pause: None }
     }
 
     /// Reads now, whether or not a reading is due.
-    pub fn read(&mut self) -> Result<Vec<Reading>, SourceError> {
+    pub fn read(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
         let specs = self.system.read(&mut self.http);
         let readings = specs.and_then(|all| all.into_iter().map(|spec| self.build(spec)).collect());
         self.failures = if readings.is_ok() { 0 } else { self.failures.saturating_add(1) };
@@ -38,8 +42,8 @@ impl Poller {
         readings.map_err(|error| SourceError { message: self.http.redact(&error.message), ..error })
     }
 
-    fn build(&self, reading: Reading<ClusterSpec>) -> Result<Reading, SourceError> {
-        let Reading { part, state: mut spec, version, notes } = reading;
+    fn build(&self, reading: ClusterReading<ClusterSpec>) -> Result<ClusterReading, SourceError> {
+        let ClusterReading { part, state: mut spec, version, notes } = reading;
         if self.partition_by.is_some()
             && let Some(refusal) = registry::partition_by_refusal(spec.config.owner)
         {
@@ -48,12 +52,12 @@ impl Poller {
         spec.config.partition_by.clone_from(&self.partition_by);
         let state = Cluster::build(spec).map_err(|faults| does_not_build(&faults))?;
         let notes = notes.iter().map(|note| self.http.redact(note)).collect();
-        Ok(Reading { part, state, version, notes })
+        Ok(ClusterReading { part, state, version, notes })
     }
 }
 
-impl Attachment for Poller {
-    fn next(&mut self) -> Result<Vec<Reading>, SourceError> {
+impl LiveSource for Poller {
+    fn next(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
         if let Some((since, pause)) = self.pause {
             thread::sleep(pause.saturating_sub(since.elapsed()));
         }

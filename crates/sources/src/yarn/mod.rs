@@ -17,13 +17,13 @@ pub use self::rest::Yarn;
 use crate::registry::System;
 
 /// Why `--partition-by` does not apply to a YARN cluster.
-pub const YARN_HAS_PARTITIONS: &str = "--partition-by cannot divide a YARN cluster, since YARN does \
+pub const YARN_PARTITION_BY_REFUSAL: &str = "--partition-by cannot divide a YARN cluster, since YARN does \
     not say which queue uses which node; its node labels are its partitions already";
 
 pub(crate) const SYSTEM: System = System {
     owner: Owner::Yarn,
     reader: || Box::<files::YarnFiles>::default(),
     config_file: Some("capacity-scheduler.xml"),
-    partition_by_refusal: Some(YARN_HAS_PARTITIONS),
+    partition_by_refusal: Some(YARN_PARTITION_BY_REFUSAL),
     pod_queue_rule: None,
 };

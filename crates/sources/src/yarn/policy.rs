@@ -1,7 +1,7 @@
 //! YARN's rules within a queue as Allot's own, whether they come from a reply or a configuration.
 
 use allot_model::Factor;
-use allot_model::policy::{Ordering, PartitionPolicy, Sharing};
+use allot_model::policy::{Ordering, PartitionPolicy, SharingPolicy};
 
 /// YARN does not keep GPU nodes free for GPU work.
 pub(crate) fn partition() -> PartitionPolicy {
@@ -18,11 +18,11 @@ pub(crate) fn ordering(policy: &str) -> Option<Ordering> {
 }
 
 /// A leaf's limits on each user. A negative factor is YARN's way to say that there is none.
-pub(crate) fn user_limits(minimum_percent: Option<f64>, user_factor: Option<f64>) -> Sharing {
-    Sharing {
+pub(crate) fn user_limits(minimum_percent: Option<f64>, user_factor: Option<f64>) -> SharingPolicy {
+    SharingPolicy {
         minimum_user_percent: minimum_percent.and_then(percent),
         user_factor: user_factor.filter(|&number| number >= 0.0).and_then(factor),
-        ..Sharing::default()
+        ..SharingPolicy::default()
     }
 }
 

@@ -8,7 +8,7 @@ use allot_formats::diagnostic::LoadError;
 use allot_model::format::resources;
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueueFilter, Window};
 use allot_model::report::QueueRow;
-use allot_sources::loader::{Loaded, load};
+use allot_sources::loader::{LoadedCluster, load};
 use tempfile::TempDir;
 
 /// Asserts on all that comes of loading `files`, which are named `a`, `b` and so on.
@@ -24,7 +24,7 @@ pub fn assert_lines(actual: &str, expected: &str) {
     assert!(actual.lines().eq(expected.iter().copied()), "the outcome was:\n{actual}\n");
 }
 
-pub fn loaded(files: &[&str]) -> Loaded {
+pub fn loaded(files: &[&str]) -> LoadedCluster {
     load(&save(files).1, None).unwrap()
 }
 
@@ -40,7 +40,7 @@ pub fn save(files: &[impl AsRef<[u8]>]) -> (TempDir, Vec<PathBuf>) {
 }
 
 /// A queue's row across the cluster, or on one partition.
-pub fn queue(loaded: &Loaded, path: &str, partition: Option<&str>) -> QueueRow {
+pub fn queue(loaded: &LoadedCluster, path: &str, partition: Option<&str>) -> QueueRow {
     let rows = query::queues(&loaded.cluster, &QueueFilter::default(), Window::ALL).unwrap().items;
     let wanted = |row: &QueueRow| {
         row.path.as_str() == path && row.partition.as_ref().map(|it| it.as_str()) == partition
@@ -49,12 +49,12 @@ pub fn queue(loaded: &Loaded, path: &str, partition: Option<&str>) -> QueueRow {
 }
 
 /// A line for each error; or for each node, application, warning and note.
-pub fn describe(outcome: Result<Loaded, LoadError>, folder: &Path) -> String {
+pub fn describe(outcome: Result<LoadedCluster, LoadError>, folder: &Path) -> String {
     let text = outcome.map_or_else(|error| error.to_string(), |it| lines(&it).join("\n"));
     text.replace(&format!("{}{MAIN_SEPARATOR}", folder.display()), "")
 }
 
-fn lines(Loaded { cluster, source, warnings, .. }: &Loaded) -> Vec<String> {
+fn lines(LoadedCluster { cluster, source, warnings, .. }: &LoadedCluster) -> Vec<String> {
     let nodes = query::nodes(cluster, &NodeFilter::default(), &NodeOrder::default(), Window::ALL);
     let nodes = nodes.unwrap().items.into_iter().map(|node| {
         let mut parts = vec![format!("node {}: {}", node.name, resources(&node.capacity))];

@@ -9,7 +9,7 @@ use allot_model::access::{Identity, Role};
 use allot_model::query::{QueueFilter, Window};
 use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
-use allot_sources::loader::{self, Converted, convert, load};
+use allot_sources::loader::{self, ConvertedConfig, convert, load};
 
 use crate::check::{assert_lines, save};
 use crate::data::published;
@@ -23,11 +23,11 @@ fn xml(lines: &str) -> String {
     format!("<configuration>\n{}</configuration>", properties.collect::<String>())
 }
 
-fn converted(files: &[&str]) -> Converted {
+fn converted(files: &[&str]) -> ConvertedConfig {
     convert(&save(files).1).unwrap_or_else(|error| panic!("{error}"))
 }
 
-fn config_of(converted: &Converted) -> Config {
+fn config_of(converted: &ConvertedConfig) -> Config {
     loader::configuration("allot.yaml", converted.text.as_bytes()).unwrap().0
 }
 
@@ -175,7 +175,7 @@ fn every_key_of_yarn_that_is_neither_carried_nor_at_its_default_is_named() {
 }
 
 /// Which of the users `u1` and `u2` and the groups `ml` and `ops` each queue admits.
-fn admitted(converted: &Converted) -> String {
+fn admitted(converted: &ConvertedConfig) -> String {
     let config = config_of(converted);
     let paths: Vec<_> = config.queues.iter().map(|queue| queue.path.clone()).collect();
     let cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).unwrap();

@@ -7,14 +7,14 @@ use allot_formats::export;
 use allot_model::query::Window;
 use allot_model::report::Source;
 use allot_sources::demo::Demo;
-use allot_sources::loader::{Loaded, load};
+use allot_sources::loader::{LoadedCluster, load};
 use serde_json::{Value, json};
 
 /// An export of version 1 that uses every part of the format. Never change it: it stands for the
 /// files that people have saved.
 const VERSION_1: &str = include_str!("export-1.json");
 
-fn open(texts: &[&str], partition_by: &str) -> Result<Loaded, String> {
+fn open(texts: &[&str], partition_by: &str) -> Result<LoadedCluster, String> {
     let folder = tempfile::tempdir().unwrap();
     let paths: Vec<_> = (0..texts.len()).map(|n| folder.path().join(n.to_string())).collect();
     paths.iter().zip(texts).for_each(|(path, text)| std::fs::write(path, text).unwrap());
@@ -62,7 +62,7 @@ fn assert_survives(cluster: &Cluster, source: &Source) {
 
 #[test]
 fn a_file_of_version_1_keeps_its_meaning() {
-    let Loaded { cluster, source, .. } = open(&[VERSION_1], "").unwrap();
+    let LoadedCluster { cluster, source, .. } = open(&[VERSION_1], "").unwrap();
     assert_eq!(source.read_at, Some(1_790_000_000));
     let gpu = query::partition(&cluster, Some(&"gpu".parse().unwrap())).unwrap();
     assert_eq!(json!(gpu.capacity)["memory"], (1u64 << 53) + 1);
@@ -85,14 +85,16 @@ fn files_of_every_kind_give_the_same_reports_once_exported() {
         ("tests/captures/yunikorn/kubernetes.json", "kubernetes.io/hostname"),
     ] {
         let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path);
-        let Loaded { cluster, source, .. } = load(&[path], partition_by.parse().ok()).unwrap();
+        let LoadedCluster { cluster, source, .. } =
+            load(&[path], partition_by.parse().ok()).unwrap();
         assert_survives(&cluster, &source);
     }
 }
 
 #[test]
 fn every_policy_survives() {
-    let Loaded { cluster, source, .. } = open(&[include_str!("every-policy.yaml")], "").unwrap();
+    let LoadedCluster { cluster, source, .. } =
+        open(&[include_str!("every-policy.yaml")], "").unwrap();
     let copy = open(&[&save(&cluster, &source)], "").unwrap().cluster;
     assert_eq!(copy.describe(), cluster.describe());
     assert_eq!(copy.describe().config.placement.len(), 1);
@@ -105,7 +107,7 @@ fn a_rejection_and_a_request_for_nothing_survive() {
         queues: [{name: a, max: {cpu: 1}}]
         applications:
           - {id: big, queue: a, gang: true, tasks: [{count: 2, resources: {cpu: 1, fpga: 0}}]}";
-    let Loaded { cluster, source, .. } = open(&[scenario], "").unwrap();
+    let LoadedCluster { cluster, source, .. } = open(&[scenario], "").unwrap();
     assert_eq!(query::overview(&cluster, 0).apps.rejected, 1);
     assert_survives(&cluster, &source);
 }

@@ -6,13 +6,13 @@ use allot_core::query;
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
 use allot_model::report::NodeList;
 use allot_model::{LabelKey, ResourceName};
-use allot_sources::loader::{Loaded, load};
+use allot_sources::loader::{LoadedCluster, load};
 
 fn data(file: &str) -> PathBuf {
     crate::data::published(&format!("clusters/{file}"))
 }
 
-fn nodes(loaded: &Loaded, selector: &str) -> NodeList {
+fn nodes(loaded: &LoadedCluster, selector: &str) -> NodeList {
     let filter = NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
     query::nodes(&loaded.cluster, &filter, &NodeOrder::default(), Window::first(0)).unwrap()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use allot_formats::allot_yaml::{entry, write};
 use allot_model::access::Acl;
-use allot_model::policy::{Delay, PlacementRule, Sharing};
+use allot_model::policy::{Delay, PlacementRule, SharingPolicy};
 use allot_model::selector::Requirement;
 use allot_model::spec::{Config, PartitionSpec, Preference, QueueSpec};
 use allot_model::{
@@ -150,7 +150,7 @@ fn amounts_shares_and_times_are_exact() {
         let maxima = amounts.clone().map(|(name, amount)| (name, Max::Amount(amount)));
         spec.quota.max = Setting::Each(maxima.into());
         spec.quota.guaranteed = Setting::Every(Guarantee::Weight(weight));
-        spec.policy.sharing = Sharing {
+        spec.policy.sharing = SharingPolicy {
             user_max: amounts.into_iter().collect(),
             minimum_user_percent: Some(percent),
             user_factor: Some(weight),

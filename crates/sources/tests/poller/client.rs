@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use allot_formats::source::SourceError;
-use allot_sources::poller::{Bounds, Credentials, Fetch, Http};
+use allot_sources::poller::{Credentials, Fetch, HttpClient, ReplyLimits};
 
 pub const PATH: &str = "/ws/v1/cluster/apps?states=RUNNING";
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/poller/fixtures");
@@ -16,18 +16,19 @@ pub fn credentials(variables: &[(&str, &str)]) -> Result<Credentials, SourceErro
     })
 }
 
-pub fn client(urls: &str, variables: &[(&str, &str)]) -> Http {
-    Http::new(urls.parse().unwrap(), credentials(variables).unwrap(), Bounds::default()).unwrap()
+pub fn client(urls: &str, variables: &[(&str, &str)]) -> HttpClient {
+    HttpClient::new(urls.parse().unwrap(), credentials(variables).unwrap(), ReplyLimits::default())
+        .unwrap()
 }
 
 /// The whole body, or the message of whatever went wrong before its end.
-pub fn ask(http: &mut Http) -> Result<String, String> {
+pub fn ask(http: &mut HttpClient) -> Result<String, String> {
     let (mut body, mut text) = (http.get(PATH).map_err(|error| error.message)?, String::new());
     body.read_to_string(&mut text).map(|_| text).map_err(|error| error.to_string())
 }
 
 #[track_caller]
-pub fn assert_fails(http: &mut Http, expected: &str) {
+pub fn assert_fails(http: &mut HttpClient, expected: &str) {
     let message = ask(http).unwrap_err();
     assert!(message.contains(expected), "`{expected}` is not in: {message}");
 }

@@ -1,6 +1,6 @@
 //! What is sent, and that none of it is shown.
 
-use allot_sources::poller::{Bounds, Http};
+use allot_sources::poller::{HttpClient, ReplyLimits};
 
 use crate::client::{ask, assert_fails, client, credentials};
 use crate::mock::{Mock, reply};
@@ -62,7 +62,11 @@ fn a_bad_setting_is_named_but_not_quoted() {
     ] {
         let http = credentials(variables).and_then(|credentials| {
             assert!(!format!("{credentials:?}").contains("secret"));
-            Http::new("http://unasked.test".parse().unwrap(), credentials, Bounds::default())
+            HttpClient::new(
+                "http://unasked.test".parse().unwrap(),
+                credentials,
+                ReplyLimits::default(),
+            )
         });
         let message = http.err().unwrap().message;
         assert!(message.contains(expected) && !message.contains("secret"), "{message}");

@@ -1,7 +1,7 @@
 //! From an adapter's specs to built clusters.
 
 use allot_core::query;
-use allot_formats::source::{Attachment, Reading, SourceError};
+use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_model::owner::Owner;
 use allot_model::query::Window;
 use allot_model::spec::{ClusterSpec, NodeSpec};
@@ -13,7 +13,7 @@ use crate::client::client;
 struct Zones(Owner, &'static [&'static str]);
 
 impl Poll for Zones {
-    fn read(&mut self, _: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError> {
+    fn read(&mut self, _: &mut dyn Fetch) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
         let nodes = self.1.iter().map(|&zone| NodeSpec {
             name: zone.into(),
             labels: [("zone".parse().unwrap(), zone.into())].into(),
@@ -21,11 +21,16 @@ impl Poll for Zones {
         });
         let mut state = ClusterSpec { nodes: nodes.collect(), ..ClusterSpec::default() };
         state.config.owner = self.0;
-        Ok(vec![Reading { part: None, state, version: None, notes: vec!["Sent secret.".into()] }])
+        Ok(vec![ClusterReading {
+            part: None,
+            state,
+            version: None,
+            notes: vec!["Sent secret.".into()],
+        }])
     }
 }
 
-fn by_zone(zones: Zones) -> Result<Vec<Reading>, SourceError> {
+fn by_zone(zones: Zones) -> Result<Vec<ClusterReading>, SourceError> {
     let http = client("http://unasked.test", &[("TOKEN", "secret")]);
     Poller::new(zones, http, "zone".parse().ok()).next()
 }

@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use allot_sources::poller::{Bounds, Credentials, Fetch, Http};
+use allot_sources::poller::{Credentials, Fetch, HttpClient, ReplyLimits};
 
 use crate::client::{PATH, ask, assert_fails, client};
 use crate::mock::{Mock, down, reply};
 
 const OPEN_ENDED: &str = "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n[";
 
-fn bounded(mock: &Mock, bounds: Bounds) -> Http {
-    Http::new(mock.url.parse().unwrap(), Credentials::default(), bounds).unwrap()
+fn bounded(mock: &Mock, bounds: ReplyLimits) -> HttpClient {
+    HttpClient::new(mock.url.parse().unwrap(), Credentials::default(), bounds).unwrap()
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn silence_and_a_trickle_both_time_out() {
         )
     };
     for mock in [silent, trickle(0), trickle(20_000)] {
-        let bounds = Bounds { timeout: Duration::from_millis(300), ..Bounds::default() };
+        let bounds = ReplyLimits { timeout: Duration::from_millis(300), ..ReplyLimits::default() };
         assert_fails(&mut bounded(&mock, bounds), "timed out: no whole reply within 0.3 s");
     }
 }
@@ -68,7 +68,7 @@ fn a_body_that_stops_short_is_cut_off() {
 fn the_size_limit_is_on_what_a_reply_unpacks_to() {
     let head = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Encoding: gzip\r\n\r\n";
     let mock = Mock::new(|_| [&head[..], include_bytes!("fixtures/spaces.json.gz")].concat());
-    let limited = |most_bytes| bounded(&mock, Bounds { most_bytes, ..Bounds::default() });
+    let limited = |max_bytes| bounded(&mock, ReplyLimits { max_bytes, ..ReplyLimits::default() });
     assert_eq!(ask(&mut limited(1 << 20)).unwrap().len(), 1 << 20);
     assert_fails(&mut limited(1 << 19), "over the size limit of 512 KiB");
 }
@@ -82,7 +82,7 @@ fn a_reply_without_end_is_given_up() {
             io::copy(&mut io::repeat(b' '), socket).map(drop)
         },
     );
-    let bounds = Bounds { most_bytes: 1 << 20, ..Bounds::default() };
+    let bounds = ReplyLimits { max_bytes: 1 << 20, ..ReplyLimits::default() };
     assert_fails(&mut bounded(&endless, bounds), "over the size limit of 1 MiB");
 }
 

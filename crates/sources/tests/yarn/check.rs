@@ -6,11 +6,11 @@ use std::io::Read;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use allot_core::{Cluster, query};
-use allot_formats::source::{Reading, SourceError};
+use allot_formats::source::{ClusterReading, SourceError};
 use allot_model::owner::FactValue;
 use allot_model::report::QueueRow;
 use allot_model::{Amount, ResourceName, Resources};
-use allot_sources::loader::{Loaded, load};
+use allot_sources::loader::{LoadedCluster, load};
 use allot_sources::poller::{Fetch, Poll};
 use allot_sources::yarn::Yarn;
 use serde_json::Value;
@@ -46,9 +46,10 @@ impl Manager {
         self
     }
 
-    pub fn read(&mut self) -> Reading {
-        let Reading { part, state, version, notes } = Yarn::default().read(self).unwrap().remove(0);
-        Reading { part, state: Cluster::build(state).unwrap(), version, notes }
+    pub fn read(&mut self) -> ClusterReading {
+        let ClusterReading { part, state, version, notes } =
+            Yarn::default().read(self).unwrap().remove(0);
+        ClusterReading { part, state: Cluster::build(state).unwrap(), version, notes }
     }
 
     pub fn error(&mut self) -> String {
@@ -88,7 +89,7 @@ pub fn xml(settings: &str) -> String {
 }
 
 /// Loads `files`, which are named `a`, `b` and so on. The error is its lines.
-pub fn try_files(files: &[&str], partition_by: Option<&str>) -> Result<Loaded, Vec<String>> {
+pub fn try_files(files: &[&str], partition_by: Option<&str>) -> Result<LoadedCluster, Vec<String>> {
     let folder = TempDir::new().unwrap();
     let save = |(name, content): (char, _)| {
         let path = folder.path().join(name.to_string());

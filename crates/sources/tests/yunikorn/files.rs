@@ -5,12 +5,12 @@ use std::fs;
 use allot_core::query;
 use allot_model::NodeState;
 use allot_model::query::{AppFilter, Window};
-use allot_sources::loader::{Loaded, load};
+use allot_sources::loader::{LoadedCluster, load};
 use serde_json::json;
 
 use crate::support::*;
 
-fn app_count(loaded: &Loaded) -> u64 {
+fn app_count(loaded: &LoadedCluster) -> u64 {
     query::apps(&loaded.cluster, &AppFilter::default(), Window::ALL).unwrap().total
 }
 

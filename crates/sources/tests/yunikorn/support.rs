@@ -6,11 +6,11 @@ use std::io::Read;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use allot_core::{Cluster, query};
-use allot_formats::source::{Reading, SourceError};
+use allot_formats::source::{ClusterReading, SourceError};
 use allot_model::query::{NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppDetail, NodeRow, QueueDetail, QueueRow};
 use allot_model::{Limit, Limits, ResourceName, Resources};
-use allot_sources::loader::{Loaded, load};
+use allot_sources::loader::{LoadedCluster, load};
 use allot_sources::poller::{Fetch, Poll};
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::Value;
@@ -27,13 +27,13 @@ pub fn json(path: &Path) -> Value {
     serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
 
-pub fn open(names: &[&str], partition_by: Option<&str>) -> Loaded {
+pub fn open(names: &[&str], partition_by: Option<&str>) -> LoadedCluster {
     let paths: Vec<_> = names.iter().map(|name| capture(name)).collect();
     load(&paths, partition_by.map(|key| key.parse().unwrap())).unwrap()
 }
 
 /// Loads `texts` as files named `a`, `b` and so on. An error is its text, without the folder.
-pub fn open_texts(texts: &[&str]) -> Result<Loaded, String> {
+pub fn open_texts(texts: &[&str]) -> Result<LoadedCluster, String> {
     let folder = TempDir::new().unwrap();
     let paths: Vec<_> =
         ('a'..).take(texts.len()).map(|it| folder.path().join(it.to_string())).collect();
@@ -77,13 +77,14 @@ impl Scheduler {
     }
 
     /// The main cluster as `reader` finds it.
-    pub fn read_by(&mut self, reader: &mut YuniKorn, partition_by: Option<&str>) -> Reading {
-        let Reading { part, mut state, version, notes } = reader.read(self).unwrap().remove(0);
+    pub fn read_by(&mut self, reader: &mut YuniKorn, partition_by: Option<&str>) -> ClusterReading {
+        let ClusterReading { part, mut state, version, notes } =
+            reader.read(self).unwrap().remove(0);
         state.config.partition_by = partition_by.map(|key| key.parse().unwrap());
-        Reading { part, state: Cluster::build(state).unwrap(), version, notes }
+        ClusterReading { part, state: Cluster::build(state).unwrap(), version, notes }
     }
 
-    pub fn read(&mut self, partition_by: Option<&str>) -> Reading {
+    pub fn read(&mut self, partition_by: Option<&str>) -> ClusterReading {
         self.read_by(&mut YuniKorn::new(None), partition_by)
     }
 }

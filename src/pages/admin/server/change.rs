@@ -8,7 +8,7 @@ use allot_model::admin::{Batch, Edit};
 use allot_model::query::{QueryError, Window};
 use allot_model::spec::Config;
 use allot_model::{Params, QueuePath};
-use allot_service::{Act, Desk, WriteError};
+use allot_service::{AuthorizedAction, WriteError, WriterHandle};
 
 use super::post::{PostOutcome, PostResponse};
 use super::{config, history, nodes, partitions, queue};
@@ -133,9 +133,9 @@ impl FormStep {
 
 /// Previews, applies or reopens the form that was posted to `page_url`.
 pub async fn handle_step(
-    desk: &Desk,
+    handle: &WriterHandle,
     cluster: &Cluster,
-    act: &Act,
+    authorized: &AuthorizedAction,
     page_url: &PageUrl,
     values: &Params,
 ) -> PostResponse {
@@ -152,30 +152,31 @@ pub async fn handle_step(
             _ => PostResponse::Render(PostOutcome::Reopened),
         };
     }
-    let batch = match batch(action, values, &desk.settings().1, cluster) {
+    let batch = match batch(action, values, &handle.settings().1, cluster) {
         Ok(batch) => batch,
         Err(errors) => return PostResponse::Render(PostOutcome::invalid(errors)),
     };
     let base = batch.base;
     let outcome = match step {
-        FormStep::Apply => match desk.edit(act, batch).await {
+        FormStep::Apply => match handle.edit(authorized, batch).await {
             Ok(applied) if applied.changed && applied.notes.is_empty() => {
                 return PostResponse::Redirect(history::confirmation(applied.version, values));
             }
             applied => applied.map(PostOutcome::AppliedWithNotes),
         },
-        _ => desk.preview(batch, Window::ALL).await.map(Box::new).map(PostOutcome::Previewed),
+        _ => handle.preview(batch, Window::ALL).await.map(Box::new).map(PostOutcome::Previewed),
     };
     PostResponse::Render(match outcome {
         Ok(outcome) => outcome,
-        Err(error @ WriteError::Stale(_)) => outdated(desk, base, &error).await,
+        Err(error @ WriteError::Stale(_)) => outdated(handle, base, &error).await,
         Err(error) => PostOutcome::refused(action.field_for_error(&error, values), &error),
     })
 }
 
-async fn outdated(desk: &Desk, base: Option<u64>, error: &WriteError) -> PostOutcome {
-    let later = desk.settings().0.saturating_sub(base.unwrap_or_default()).min(MAX_LATER_VERSIONS);
-    match desk.versions(Window::first(later as usize)).await {
+async fn outdated(handle: &WriterHandle, base: Option<u64>, error: &WriteError) -> PostOutcome {
+    let later =
+        handle.settings().0.saturating_sub(base.unwrap_or_default()).min(MAX_LATER_VERSIONS);
+    match handle.versions(Window::first(later as usize)).await {
         Ok(later) => PostOutcome::Outdated { cause: field_error("", error).cause, later },
         Err(_) => PostOutcome::refused("", error),
     }

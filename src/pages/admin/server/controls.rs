@@ -3,7 +3,7 @@
 use allot_core::Cluster;
 use allot_model::access::Role;
 use allot_model::change::Change;
-use allot_model::report::{NodeDetail, Overridden, QueueDetail};
+use allot_model::report::{NodeDetail, OverriddenFields, QueueDetail};
 use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, NodeState, QueuePath};
 
@@ -35,7 +35,10 @@ pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<Se
     })
 }
 
-fn overrides_table(Overridden { set, reported_labels }: &Overridden, own: &NodeSpec) -> AnyView {
+fn overrides_table(
+    OverriddenFields { set, reported_labels }: &OverriddenFields,
+    own: &NodeSpec,
+) -> AnyView {
     let table_row =
         |what, admins, own| row("", what, vec![cell("name", admins), cell("name", own)]);
     let partition = when(set.partition.is_some() || set.unassigned, || {

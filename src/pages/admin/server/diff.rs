@@ -3,7 +3,7 @@
 //! Invariant: each changed line keeps its `+` or `-`, so that colour is never the only signal.
 
 use allot_core::Cluster;
-use allot_model::report::{Difference, NodeDifference};
+use allot_model::report::{NodeDifference, VersionDiff};
 
 use super::nodes::node_name;
 use super::widgets::override_chips;
@@ -13,7 +13,7 @@ use crate::prelude::*;
 const MAX_LINES: usize = 2000;
 
 /// The card with the diff of `allot.yaml`, or nothing if that is unchanged.
-pub fn config_card(difference: &Difference) -> AnyView {
+pub fn config_card(difference: &VersionDiff) -> AnyView {
     let lines: Vec<_> = body(&difference.config).collect();
     let count = |sign| lines.iter().filter(|line| line.starts_with(sign)).count();
     when(!lines.is_empty(), || {

@@ -25,8 +25,8 @@ use allot_model::access::Role;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::AuditFilter;
 use allot_model::spec::Config;
-use allot_server::{Denied, Rule};
-use allot_service::{Desk, Snapshot, WriteError};
+use allot_server::{AccessDenied, Rule};
+use allot_service::{Snapshot, WriteError, WriterHandle};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 
@@ -95,16 +95,16 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
             access_denied(&denied, &page_url, posted.as_deref())
         }));
     }
-    let desk = console.writer.desk(page_url.params.get("cluster"));
+    let handle = console.writer.handle(page_url.params.get("cluster"));
     let (name, is_durable) = (page_url.name(), console.writer.store().is_durable());
-    let has_external_state = desk.as_ref().is_some_and(|desk| desk.has_external_state());
-    let draw = match (name.as_str(), desk) {
+    let has_external_state = handle.as_ref().is_some_and(|handle| handle.has_external_state());
+    let draw = match (name.as_str(), handle) {
         ("audit" | "tokens", _) => server_page(&console, page_url.clone(), posted.clone()).await,
-        (_, Some(desk)) => {
-            let ((version, config), posted) = (desk.settings(), posted.clone());
+        (_, Some(handle)) => {
+            let ((version, config), posted) = (handle.settings(), posted.clone());
             let snapshot = request::snapshot(&page_url)?;
             cluster_page(
-                &desk,
+                &handle,
                 AdminRequest { page_url: page_url.clone(), snapshot, version, config, posted },
             )
             .await
@@ -144,7 +144,10 @@ async fn server_page(
     Ok(Box::new(move || Ok(audit::page(&log, &filter, window, &page_url))))
 }
 
-async fn cluster_page(desk: &Desk, request: AdminRequest) -> Result<DeferredView, WriteError> {
+async fn cluster_page(
+    handle: &WriterHandle,
+    request: AdminRequest,
+) -> Result<DeferredView, WriteError> {
     let is_form = |posted: &Arc<AdminPost>| {
         matches!(posted.outcome, PostOutcome::Reopened | PostOutcome::Refused(..))
     };
@@ -156,15 +159,15 @@ async fn cluster_page(desk: &Desk, request: AdminRequest) -> Result<DeferredView
         ("", _) => Box::new(move || nodes_and_partitions(&request)),
         ("queue", _) => Box::new(move || queue::page(&request)),
         ("config", _) => {
-            let now = desk.configuration(None).await?;
+            let now = handle.configuration(None).await?;
             Box::new(move || Ok(config::page(&request, &now)))
         }
         ("history", None) => {
-            let versions = desk.versions(window).await?;
+            let versions = handle.versions(window).await?;
             Box::new(move || Ok(history::list(&request, &versions, window)))
         }
         ("history", Some(version)) => {
-            let detail = desk.version(version, window).await?;
+            let detail = handle.version(version, window).await?;
             Box::new(move || history::detail(&request, &detail))
         }
         (name, _) => return Err(QueryError::unknown("page", name).into()),
@@ -229,10 +232,10 @@ fn error_page(error: &WriteError) -> AnyView {
 
 /// The page for a caller who is no admin. It keeps a posted form, to be sent again after signing
 /// in.
-fn access_denied(denied: &Denied, page_url: &PageUrl, posted: Option<&AdminPost>) -> AnyView {
+fn access_denied(denied: &AccessDenied, page_url: &PageUrl, posted: Option<&AdminPost>) -> AnyView {
     set_page_status(denied.status());
     let (cause, words) = match denied {
-        Denied::Unknown => ("They change labels, partitions and queues.".into(), "Sign in"),
+        AccessDenied::Unknown => ("They change labels, partitions and queues.".into(), "Sign in"),
         denied => (field_error("", denied).cause, "Sign in with another token"),
     };
     let sign_in = Params::default().with("next", page_url.url()).url("/sign-in");

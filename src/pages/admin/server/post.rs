@@ -8,7 +8,7 @@ use std::sync::Arc;
 use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::report::{Applied, NewToken, Preview, VersionList};
-use allot_server::{Caller, Denied, Refusal};
+use allot_server::{AccessDenied, AuditedRefusal, Caller};
 use allot_service::WriteError;
 use axum::extract::{Request, State};
 use axum::http::header::CACHE_CONTROL;
@@ -45,7 +45,7 @@ pub enum PostOutcome {
         cause: String,
         later: VersionList,
     },
-    Denied(Denied),
+    Denied(AccessDenied),
 }
 
 pub enum PostResponse {
@@ -115,7 +115,7 @@ pub async fn post(
     let mut response = console.render(request, None).await;
     if let Some((status, cause)) = refusal {
         *response.status_mut() = status;
-        response.extensions_mut().insert(Refusal(cause));
+        response.extensions_mut().insert(AuditedRefusal(cause));
     }
     if has_secret {
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
@@ -131,17 +131,18 @@ async fn handle(
 ) -> PostResponse {
     let action =
         AdminAction::of(values).map(|action| format!(" {}", action.name())).unwrap_or_default();
-    let act = match caller.act(Role::Admin, "console", format!("POST {}{action}", page_url.path)) {
-        Ok(act) => act,
-        Err(denied) => return PostResponse::Render(PostOutcome::Denied(denied)),
-    };
+    let authorized =
+        match caller.authorize(Role::Admin, "console", format!("POST {}{action}", page_url.path)) {
+            Ok(authorized) => authorized,
+            Err(denied) => return PostResponse::Render(PostOutcome::Denied(denied)),
+        };
     if page_url.path == tokens::PAGE {
-        return tokens::change(&console.access, &act, values).await;
+        return tokens::change(&console.access, &authorized, values).await;
     }
     let name = page_url.params.get("cluster");
-    match (console.writer.desk(name), console.writer.hub().find(name)) {
-        (Some(desk), Ok(now)) => {
-            change::handle_step(&desk, &now.cluster, &act, page_url, values).await
+    match (console.writer.handle(name), console.writer.snapshots().find(name)) {
+        (Some(handle), Ok(now)) => {
+            change::handle_step(&handle, &now.cluster, &authorized, page_url, values).await
         }
         _ => PostResponse::Render(PostOutcome::invalid(vec![field_error(
             "",

@@ -6,7 +6,7 @@
 use allot_model::access::Role;
 use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
 use allot_server::Access;
-use allot_service::Act;
+use allot_service::AuthorizedAction;
 
 use super::change::FormStep;
 use super::post::{AdminPost, PostOutcome, PostResponse};
@@ -19,9 +19,13 @@ pub const PAGE: &str = "/admin/tokens";
 /// The parameter with a token's id. In a URL it asks for confirmation; in a posted form it revokes.
 const REVOKE: &str = "revoke";
 
-pub async fn change(access: &Access, act: &Act, values: &Params) -> PostResponse {
+pub async fn change(
+    access: &Access,
+    authorized: &AuthorizedAction,
+    values: &Params,
+) -> PostResponse {
     if let Some(id) = values.get(REVOKE) {
-        return match access.revoke_token(act, id).await {
+        return match access.revoke_token(authorized, id).await {
             Ok(()) => PostResponse::Redirect(Params::default().with("revoked", true).url(PAGE)),
             Err(error) => PostResponse::Render(PostOutcome::refused("", &error)),
         };
@@ -40,7 +44,7 @@ pub async fn change(access: &Access, act: &Act, values: &Params) -> PostResponse
         comment: values.get("comment").unwrap_or_default().trim().into(),
         lifetime_seconds: lifetime.map(|lifetime| lifetime.as_secs()),
     };
-    PostResponse::Render(match access.create_token(act, request).await {
+    PostResponse::Render(match access.create_token(authorized, request).await {
         Ok(token) => PostOutcome::TokenCreated(token),
         Err(error) => PostOutcome::refused("", &error),
     })

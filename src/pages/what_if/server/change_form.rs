@@ -3,7 +3,7 @@
 //! It holds the fields of every kind of change. The style sheet shows those of the chosen kind.
 
 use allot_core::{Cluster, query};
-use allot_model::change::{Change, MOST_ADDED, NodeSet};
+use allot_model::change::{Change, MAX_ADDED, NodeSet};
 use allot_model::query::Window;
 use allot_model::{PartitionName, QueuePath};
 
@@ -65,7 +65,7 @@ fn change(kind: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<
         }
         "add" => {
             let count =
-                fields.read("count", |text| form_reader::count(text, MOST_ADDED)).unwrap_or(1);
+                fields.read("count", |text| form_reader::count(text, MAX_ADDED)).unwrap_or(1);
             Some(Change::Add(count, fields.require("like", form_reader::short_text)?))
         }
         "drain" => Some(Change::Drain(nodes(fields, cluster)?)),
@@ -97,7 +97,7 @@ fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<C
 /// Parses the nodes to change: the name of an existing node, or else a selector.
 fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<NodeSet> {
     let is_node = |name: &str| query::node(cluster, name, Window::first(0));
-    let most = fields.read("most", |text| form_reader::count(text, MOST_ADDED));
+    let most = fields.read("most", |text| form_reader::count(text, MAX_ADDED));
     fields.require("nodes", |text| match is_node(text) {
         Ok(_) => Ok(NodeSet::Named(text.into())),
         Err(_) => links::parse_selector(text).map(|selector| NodeSet::Matching(selector, most)),

@@ -1,6 +1,6 @@
 //! The impact of a what-if or of an admin's change: totals, then applications, then queues.
 
-use allot_model::report::{Loss, Verdict, VerdictChange, WhatIf};
+use allot_model::report::{LostTasks, Verdict, VerdictChange, WhatIf};
 
 use super::queues;
 use crate::components::verdict::{
@@ -47,7 +47,7 @@ pub fn totals(answer: &WhatIf) -> AnyView {
     // Work that was running, and would start again elsewhere, is not counted.
     let would_start = apps(|app| app.after == Verdict::Starts && app.before != Verdict::None);
     let never_start = apps(|app| app.after == Verdict::Never);
-    let tasks = |losses: &[Loss]| losses.iter().map(|loss| loss.tasks).sum();
+    let tasks = |losses: &[LostTasks]| losses.iter().map(|loss| loss.tasks).sum();
     let total = |title: &str, count: u64, is_harm: bool, (one, many): (&str, &str)| {
         let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
         tile(title.into(), value, [note(if count == 1 { one } else { many })])
@@ -83,7 +83,7 @@ fn verdicts(answer: &WhatIf) -> AnyView {
     })
 }
 
-fn losses(title: &'static str, losses: &[Loss]) -> AnyView {
+fn losses(title: &'static str, losses: &[LostTasks]) -> AnyView {
     when(!losses.is_empty(), || {
         let (shown, total) = (first(losses), losses.len() as u64);
         let tools = match shown.len() == losses.len() {

@@ -16,7 +16,7 @@ use allot_model::format::{count, excerpt};
 use allot_model::query::{QueryError, Window};
 use allot_model::report::WhatIf;
 use allot_service::Snapshot;
-use allot_sources::files::body;
+use allot_sources::loader;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
 
@@ -63,7 +63,7 @@ impl ChangePlan {
         };
         let changes = self.lines.iter().map(change).collect::<Result<_, _>>()?;
         let file =
-            self.file.as_ref().map(|file| body::proposal("the file", file.as_bytes(), cluster));
+            self.file.as_ref().map(|file| loader::proposal("the file", file.as_bytes(), cluster));
         let file = file.transpose().map_err(|cause| field_error("file", cause))?;
         Ok(Proposal { changes, ..file.unwrap_or_default() })
     }
@@ -97,7 +97,7 @@ pub async fn edit(
     let (values, request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let page_url = PageUrl::parse(&request.uri().to_string());
     let cluster = page_url.params.get("cluster");
-    let plan = match console.writer.hub().find(cluster) {
+    let plan = match console.writer.snapshots().find(cluster) {
         Ok(snapshot) => edited(&values, snapshot).await,
         // Rendering the page will report that the cluster is unknown or unread.
         Err(_) => Ok(ChangePlan::read(&values)),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use allot_model::admin::Overrides;
 use allot_model::format::{integer, printable};
-use allot_model::report::Difference;
+use allot_model::report::VersionDiff;
 
 use crate::output::OutputFlags;
 use crate::output::text::{heading, list, paragraph};
@@ -13,8 +13,12 @@ use crate::output::text::{heading, list, paragraph};
 /// The most names printed for nodes with the same change. The JSON output has the rest.
 const MAX_NODE_NAMES: usize = 40;
 
-pub fn write(difference: &Difference, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
-    let Difference { config, node_count, nodes } = difference;
+pub fn write(
+    difference: &VersionDiff,
+    output: &OutputFlags,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let VersionDiff { config, node_count, nodes } = difference;
     if !config.is_empty() {
         heading("Configuration", out)?;
         config.lines().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 
 use allot_model::access::Role;
-use allot_server::{Audience, Grant, HostPattern, Limits, Network, Policy, Proxy};
+use allot_server::{Grant, HostPattern, Limits, Network, Policy, Proxy, ReadAccess};
 use allot_service::AdminToken;
 use axum::http::HeaderName;
 use clap::{Args, ValueEnum};
@@ -16,7 +16,7 @@ use crate::error::UsageError;
 pub struct AccessFlags {
     /// Who may read; it must be given to listen beyond loopback [default: anyone]
     #[arg(long, value_name = "WHO")]
-    read: Option<ReadAccess>,
+    read: Option<ReadFlag>,
     /// Answer to this name, beside localhost and IP addresses: NAME, *.DOMAIN or *; may be repeated
     #[arg(long = "allow-host", value_name = "NAME", value_delimiter = ',')]
     hosts: Vec<HostPattern>,
@@ -37,24 +37,24 @@ pub struct AccessFlags {
     #[arg(requires = "proxy_user_header")]
     proxy_default_role: DefaultRole,
     /// One client's requests a second, with bursts of twice that; 0 is no limit
-    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.rate)]
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.rate)]
     rate_limit: u32,
     /// Open streams of events, in all
-    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.streams)]
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.streams)]
     max_streams: usize,
     /// The same for one client
-    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.streams_per_client)]
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.streams_per_client)]
     max_client_streams: usize,
     /// Heartbeats that wait for an event, in all
-    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.polls)]
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.polls)]
     max_polls: usize,
     /// The same for one client
-    #[arg(long, value_name = "N", default_value_t = Limits::USUAL.polls_per_client)]
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.polls_per_client)]
     max_client_polls: usize,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum ReadAccess {
+enum ReadFlag {
     /// Whoever can reach the server
     Anyone,
     /// Only those with a token, or whom a trusted proxy has signed in
@@ -75,12 +75,12 @@ fn default_role(text: &str) -> Result<DefaultRole, UnknownRole> {
 impl AccessFlags {
     /// The policy of a server that listens at `address`.
     pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, UsageError> {
-        let audience = match self.read {
-            Some(ReadAccess::SignedIn) => Audience::SignedIn,
+        let read_access = match self.read {
+            Some(ReadFlag::SignedIn) => ReadAccess::SignedIn,
             None if !address.ip().to_canonical().is_loopback() => {
                 return Err(UsageError::NoReadPolicy(address));
             }
-            Some(ReadAccess::Anyone) | None => Audience::Anyone,
+            Some(ReadFlag::Anyone) | None => ReadAccess::Anyone,
         };
         if self.proxy_groups_header.is_none() && self.grants.iter().any(Grant::is_for_group) {
             return Err(UsageError::NoGroupsHeader);
@@ -99,6 +99,6 @@ impl AccessFlags {
             polls: self.max_polls,
             polls_per_client: self.max_client_polls,
         };
-        Ok(Policy { token, audience, hosts: self.hosts, proxy, limits })
+        Ok(Policy { token, read_access, hosts: self.hosts, proxy, limits })
     }
 }

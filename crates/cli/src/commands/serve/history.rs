@@ -1,7 +1,7 @@
 //! The flags of `allot serve` that say what its history records.
 
 use allot_model::LabelKey;
-use allot_service::{Sampler, Sampling, Writer};
+use allot_service::{Sampler, SamplerOptions, Writers};
 use clap::Args;
 
 use crate::error::{CliError, Result};
@@ -23,14 +23,14 @@ pub struct HistoryFlags {
 
 impl HistoryFlags {
     /// Records the history of `writer`'s clusters until the result is dropped.
-    pub fn start(self, writer: &Writer) -> Result<Sampler> {
+    pub fn start(self, writer: &Writers) -> Result<Sampler> {
         let Self { history_labels: labels, history_interval: interval } = self;
         // With several clusters there is no warning, since a key that one lacks may be meant for
         // another.
-        if let [Ok(only)] = writer.hub().all().as_slice() {
+        if let [Ok(only)] = writer.snapshots().all().as_slice() {
             unknown_keys("--history-label", &labels, &only.cluster).for_each(terminal::warn);
         }
-        Sampler::start(writer, Sampling { interval, labels }).map_err(CliError::Serve)
+        Sampler::start(writer, SamplerOptions { interval, labels }).map_err(CliError::Serve)
     }
 }
 

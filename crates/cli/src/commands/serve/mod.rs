@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use allot_model::format::{count, printable};
 use allot_model::{LabelKey, Params};
-use allot_server::{Access, Audience, BasePath, Listener, Settings, service, stop_signal};
-use allot_service::{AdminToken, Corruption, Desk, Hub, OpenError, Store, Writer};
+use allot_server::{Access, BasePath, Listener, ReadAccess, Settings, service, stop_signal};
+use allot_service::{AdminToken, Corruption, OpenError, Snapshots, Store, WriterHandle, Writers};
 use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
@@ -104,7 +104,7 @@ impl ServeCommand {
         let token =
             configured.clone().map_or_else(AdminToken::random, Ok).map_err(CliError::Serve)?;
         let policy = access.policy(address, token.clone())?;
-        let audience = policy.audience;
+        let read_access = policy.read_access;
         let store = data.as_deref().map(Store::open).transpose()?.unwrap_or_default();
         let damaged =
             |cause| OpenError::Corrupt(data.unwrap_or_default(), Corruption::Unreadable(cause));
@@ -112,7 +112,7 @@ impl ServeCommand {
         let stop = stop_signal().map_err(CliError::Serve)?;
         let listener =
             Listener::bind(address).await.map_err(|cause| CliError::Listen { address, cause })?;
-        let (address, writer) = (listener.address(), Writer::new(store));
+        let (address, writer) = (listener.address(), Writers::new(store));
         let settings = Settings {
             metrics_labels: metrics_labels.clone(),
             base_path: base_path.clone(),
@@ -121,10 +121,10 @@ impl ServeCommand {
         let service = service(&writer, settings, (program.console)(writer.clone(), access.clone()));
         let stop = async {
             stop.await;
-            for desk in writer.desks() {
-                desk.resign().await;
+            for handle in writer.handles() {
+                handle.resign().await;
             }
-            writer.hub().close();
+            writer.snapshots().close();
         };
         let mut serving = pin!(listener.serve(service, stop));
 
@@ -132,7 +132,7 @@ impl ServeCommand {
             .iter()
             .map(KubeSchedulerSpec::source)
             .chain(sources.iter().map(SourceSpec::source));
-        expected.for_each(|source| writer.hub().expect(source));
+        expected.for_each(|source| writer.snapshots().expect(source));
         let (starter, options) = (writer.clone(), source.options());
         let start = async {
             let started = spawn_blocking(move || {
@@ -140,7 +140,7 @@ impl ServeCommand {
             })
             .await;
             started.map_err(|panic| CliError::Serve(panic.into()))??;
-            timeout(FIRST_READ_TIMEOUT, first_reads_attempted(writer.hub())).await.ok();
+            timeout(FIRST_READ_TIMEOUT, first_reads_attempted(writer.snapshots())).await.ok();
             Ok::<_, CliError>(())
         };
         tokio::select! {
@@ -148,15 +148,15 @@ impl ServeCommand {
             stopped = &mut serving => return stopped.map_err(CliError::Serve),
         }
         let _sampler = sampling.start(&writer)?;
-        let is_needed =
-            configured.is_none() && (audience == Audience::SignedIn || !writer.desks().is_empty());
-        if audience == Audience::Anyone && !address.ip().is_loopback() {
+        let is_needed = configured.is_none()
+            && (read_access == ReadAccess::SignedIn || !writer.handles().is_empty());
+        if read_access == ReadAccess::Anyone && !address.ip().is_loopback() {
             terminal::note(format_args!(
                 "Anyone who can reach {address} can read the whole cluster."
             ));
         }
         if !writer.store().is_durable() {
-            terminal::note(match writer.desks().iter().any(Desk::has_external_state) {
+            terminal::note(match writer.handles().iter().any(WriterHandle::has_external_state) {
                 true => "Without --data, only what is in Kubernetes outlasts this process.",
                 false => {
                     "Without --data, nothing is kept: changes and history end with this process."
@@ -169,7 +169,13 @@ impl ServeCommand {
                  `make run` builds the client.",
             );
         }
-        announce(writer.hub(), address, &base_path, &metrics_labels, is_needed.then_some(&token));
+        announce(
+            writer.snapshots(),
+            address,
+            &base_path,
+            &metrics_labels,
+            is_needed.then_some(&token),
+        );
         let stopped = serving.await.map_err(CliError::Serve);
         access.flush();
         stopped
@@ -182,7 +188,7 @@ fn start(
     kube_scheduler: Option<KubeSchedulerSpec>,
     options: &SourceOptions,
     schedule: bool,
-    writer: &Writer,
+    writer: &Writers,
 ) -> Result<()> {
     kube_scheduler.map_or(Ok(()), |kube_scheduler| kube_scheduler.serve(options, writer))?;
     sources.sort_by_key(|spec| !spec.is_live());
@@ -195,8 +201,12 @@ fn configured_token() -> Result<Option<AdminToken>, UsageError> {
 }
 
 /// Completes once every source has been read, or has failed to be.
-async fn first_reads_attempted(hub: &Hub) {
-    while hub.all().iter().any(|state| state.as_ref().is_err_and(|unread| unread.stale.is_none())) {
+async fn first_reads_attempted(snapshots: &Snapshots) {
+    while snapshots
+        .all()
+        .iter()
+        .any(|state| state.as_ref().is_err_and(|unread| unread.stale.is_none()))
+    {
         sleep(Duration::from_millis(10)).await;
     }
 }
@@ -204,13 +214,13 @@ async fn first_reads_attempted(hub: &Hub) {
 /// Prints the server's address. Scripts wait for this line, so it comes after every note. `token`
 /// is a generated admin token, which is printed as a sign-in link.
 fn announce(
-    hub: &Hub,
+    snapshots: &Snapshots,
     address: SocketAddr,
     base_path: &BasePath,
     metrics_labels: &[LabelKey],
     token: Option<&AdminToken>,
 ) {
-    let clusters = hub.all();
+    let clusters = snapshots.all();
     // With several clusters there is no warning, since a key that one lacks may be meant for
     // another.
     if let [Ok(only)] = clusters.as_slice() {

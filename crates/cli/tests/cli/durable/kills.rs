@@ -20,11 +20,11 @@ use crate::support::api::ApiExt;
 
 const KILLS: u64 = 200;
 
-trait Writer: Send {
+trait Writers: Send {
     /// Makes the write that follows `made` others.
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error>;
 
-    /// What [`Writer::observe`] must give after `made` writes.
+    /// What [`Writers::observe`] must give after `made` writes.
     fn expected(&self, made: u64) -> Vec<String>;
 
     fn observe(&mut self, client: &Client) -> Result<Vec<String>, Error>;
@@ -39,7 +39,7 @@ fn parity(number: u64) -> &'static str {
     if number.is_multiple_of(2) { "even" } else { "odd" }
 }
 
-impl Writer for AdminWriter {
+impl Writers for AdminWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         let (step, nodes) = (made + 1, Nodes::Selector("pool=moved".parse().unwrap()));
         let applied = client.edit(&batch([
@@ -89,7 +89,7 @@ impl NodeWriter {
     }
 }
 
-impl Writer for NodeWriter {
+impl Writers for NodeWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         match Self::subject(made) {
             (name, true) => client.remove_node(&name),
@@ -137,7 +137,7 @@ impl AppWriter {
     }
 }
 
-impl Writer for AppWriter {
+impl Writers for AppWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         let id = self.id(made);
         match made % WRITES_PER_APP {
@@ -177,7 +177,7 @@ impl Writer for AppWriter {
 }
 
 struct WriteLoop {
-    writer: Box<dyn Writer>,
+    writer: Box<dyn Writers>,
     made: u64,
 }
 
@@ -214,7 +214,7 @@ impl WriteLoop {
 fn every_acknowledged_change_and_no_half_batch_outlasts_200_kills() {
     let dir = ServerDir::new();
     let mut random = fastrand::Rng::with_seed(7);
-    let writers: [Box<dyn Writer>; 4] = [
+    let writers: [Box<dyn Writers>; 4] = [
         Box::new(AdminWriter),
         Box::new(NodeWriter),
         Box::new(AppWriter::new("a")),

@@ -1,7 +1,7 @@
 //! Changes to the nodes, which are offered when no limit is in the way.
 
 use allot_model::NodeState;
-use allot_model::change::{Change, MOST_ADDED, NodeSet};
+use allot_model::change::{Change, MAX_ADDED, NodeSet};
 use allot_model::format::count;
 use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 
@@ -83,7 +83,7 @@ impl Suggester<'_> {
             demand.iter().map(|(id, needed)| model.sums.totals.capacity.get(id) / needed).min();
         let enough = self.wanted().div_ceil(each.unwrap_or(1).clamp(1, u32::MAX.into()) as u32);
         let mut counts =
-            (0..MAX_DOUBLINGS).map(|doubling| enough.saturating_mul(1 << doubling).min(MOST_ADDED));
+            (0..MAX_DOUBLINGS).map(|doubling| enough.saturating_mul(1 << doubling).min(MAX_ADDED));
         let Some(mut least) = counts.find(|&count| works(self, count)) else { return };
         // The room that is free already may make up for some of them.
         let mut failing = if least > enough { least / 2 } else { 0 };

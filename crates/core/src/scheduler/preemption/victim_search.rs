@@ -181,7 +181,7 @@ impl<'a> VictimSearch<'a> {
 
     /// Whether the preemptor's affinity needs `victim` if it is to start on `node`.
     fn is_affinity_target(&self, plan: &Plan, victim: Victim, node: NodeId) -> bool {
-        self.request.shape().affinity_rules().is_some_and(|rules| !rules.with.is_empty()) && {
+        self.request.shape().affinity_rules().is_some_and(|rules| !rules.affinity.is_empty()) && {
             let mut without = plan.clone();
             victim.free(Sign::Add, self.request.cluster, &mut without);
             self.request.excluded(&without).contains(node.0)

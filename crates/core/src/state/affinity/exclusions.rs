@@ -33,12 +33,12 @@ impl Exclusions {
 impl AffinityIndex {
     /// Whether any rule bears on such a task.
     pub fn binds(&self, shape: &TaskShape) -> bool {
-        let own = shape.neighbours.as_deref();
+        let own = shape.affinity.as_deref();
         own.is_some_and(|own| own.has_rules() || self.anti_affinity_against(own).next().is_some())
     }
 
     pub fn exclusions(&self, nodes: &Nodes, shape: &TaskShape) -> Exclusions {
-        let Some(own) = shape.neighbours.as_deref().filter(|_| self.binds(shape)) else {
+        let Some(own) = shape.affinity.as_deref().filter(|_| self.binds(shape)) else {
             return Exclusions::default();
         };
         let near = |key, classes: &RoaringBitmap| in_domains_of(nodes, key, &self.hosts(classes));
@@ -47,10 +47,10 @@ impl AffinityIndex {
             (!own.ports.is_empty()).then(|| (AffinityRule::Ports, self.port_conflicts(own))),
         );
         exclusions.extend(
-            (!own.with.is_empty())
+            (!own.affinity.is_empty())
                 .then(|| (AffinityRule::Affinity, self.without_affinity(nodes, own))),
         );
-        for (index, AffinityTerm { tasks, domain }) in (0..).zip(&own.without) {
+        for (index, AffinityTerm { tasks, domain }) in (0..).zip(&own.anti_affinity) {
             exclusions
                 .push((AffinityRule::AntiAffinity(index), near(domain, &self.matching([tasks]))));
         }
@@ -82,25 +82,21 @@ impl AffinityIndex {
     fn port_conflicts(&self, own: &PodAffinity) -> RoaringBitmap {
         let classes = own.ports.iter().filter_map(|port| self.by_port.get(&port.number)).union();
         let clashes = |class: &&TaskClass| {
-            class
-                .neighbours
-                .ports
-                .iter()
-                .any(|held| own.ports.iter().any(|port| port.clashes(held)))
+            class.affinity.ports.iter().any(|held| own.ports.iter().any(|port| port.clashes(held)))
         };
         self.each(&classes).filter(clashes).map(|class| &class.nodes).union()
     }
 
     /// The nodes that lack the affinity targets which `own` needs.
     fn without_affinity(&self, nodes: &Nodes, own: &PodAffinity) -> RoaringBitmap {
-        let hosts = self.hosts(&self.matching(own.with.iter().map(|rule| &rule.tasks)));
+        let hosts = self.hosts(&self.matching(own.affinity.iter().map(|rule| &rule.tasks)));
         let near: Vec<_> =
-            own.with.iter().map(|term| in_domains_of(nodes, &term.domain, &hosts)).collect();
+            own.affinity.iter().map(|term| in_domains_of(nodes, &term.domain, &hosts)).collect();
         // A task on a node that has none of the labels is in no domain, and so satisfies no
         // affinity.
         let is_first = near.iter().all(RoaringBitmap::is_empty)
-            && own.with.iter().all(|rule| own.matches(&rule.tasks));
-        let open = if is_first { labelled(nodes, &own.with) } else { near.intersection() };
+            && own.affinity.iter().all(|rule| own.matches(&rule.tasks));
+        let open = if is_first { labelled(nodes, &own.affinity) } else { near.intersection() };
         nodes.all() - open
     }
 
@@ -116,7 +112,7 @@ impl AffinityIndex {
         let mut tasks = vec![None::<u64>; counted.max().map_or(0, |last| last as usize + 1)];
         counted.iter().for_each(|node| tasks[node as usize] = Some(0));
         let classes = self.matching([&spread.of.tasks]);
-        for class in self.each(&classes).filter(|class| !class.neighbours.leaving) {
+        for class in self.each(&classes).filter(|class| !class.affinity.leaving) {
             let more = class.more.iter().map(|(node, &more)| (node.0, more));
             for (node, count) in class.nodes.iter().map(|node| (node, 1)).chain(more) {
                 if let Some(Some(sum)) = tasks.get_mut(node as usize) {

@@ -25,7 +25,7 @@ use crate::state::resources::Sign;
 /// Where the tasks of one kind run.
 #[derive(Clone, Debug)]
 struct TaskClass {
-    neighbours: Arc<PodAffinity>,
+    affinity: Arc<PodAffinity>,
     nodes: RoaringBitmap,
     /// For the nodes that have several, how many beyond the first.
     more: OrdMap<NodeId, u32>,
@@ -62,39 +62,39 @@ impl AffinityIndex {
     pub fn apply(
         &mut self,
         sign: Sign,
-        neighbours: &Arc<PodAffinity>,
+        affinity: &Arc<PodAffinity>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
-        let known = self.numbers.get(neighbours).copied();
-        let number = known.unwrap_or_else(|| self.create(neighbours));
+        let known = self.numbers.get(affinity).copied();
+        let number = known.unwrap_or_else(|| self.create(affinity));
         let Some(class) = self.classes.get_mut(&number).map(Arc::make_mut) else { return };
         nodes.into_iter().for_each(|node| class.apply(sign, node));
         if class.nodes.is_empty() {
-            self.numbers.remove(neighbours);
+            self.numbers.remove(affinity);
             self.classes.remove(&number);
             self.vacant.insert(number);
-            self.index(Sign::Remove, number, neighbours);
+            self.index(Sign::Remove, number, affinity);
         }
     }
 
     /// Makes a kind that has no tasks, and gives its number.
-    fn create(&mut self, neighbours: &Arc<PodAffinity>) -> u32 {
+    fn create(&mut self, affinity: &Arc<PodAffinity>) -> u32 {
         let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
         let (nodes, more) = Default::default();
         self.classes
-            .insert(number, Arc::new(TaskClass { neighbours: neighbours.clone(), nodes, more }));
-        self.numbers.insert(neighbours.clone(), number);
-        self.index(Sign::Add, number, neighbours);
+            .insert(number, Arc::new(TaskClass { affinity: affinity.clone(), nodes, more }));
+        self.numbers.insert(affinity.clone(), number);
+        self.index(Sign::Add, number, affinity);
         number
     }
 
-    fn index(&mut self, sign: Sign, number: u32, neighbours: &PodAffinity) {
+    fn index(&mut self, sign: Sign, number: u32, affinity: &PodAffinity) {
         sign.apply_to_set(Arc::make_mut(&mut self.all), number);
-        for (key, value) in &neighbours.marks {
+        for (key, value) in &affinity.labels {
             self.labels.apply(sign, NodeId(number), key, &LabelValue(value.as_str().into()));
         }
-        neighbours.ports.iter().for_each(|port| self.by_port.apply(sign, &port.number, number));
-        for rule in &neighbours.without {
+        affinity.ports.iter().for_each(|port| self.by_port.apply(sign, &port.number, number));
+        for rule in &affinity.anti_affinity {
             let classes = Arc::make_mut(self.by_anti_affinity.entry(rule.clone()).or_default());
             sign.apply_to_set(classes, number);
             if classes.is_empty() {

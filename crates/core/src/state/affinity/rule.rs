@@ -48,7 +48,7 @@ impl AffinityRule {
 
     /// What it asks of a node for a task of `shape`, to follow "a node that".
     pub fn predicate(self, shape: &TaskShape) -> String {
-        let own = shape.neighbours.as_deref();
+        let own = shape.affinity.as_deref();
         own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())
     }
 
@@ -60,13 +60,14 @@ impl AffinityRule {
                 format!("has {noun} {} free", ports.join(", "))
             }
             Self::Affinity => {
-                let domains: Vec<_> = own.with.iter().map(|term| term.domain.as_str()).collect();
-                let all = own.with.iter().flat_map(|term| term.tasks.requirements()).cloned();
+                let domains: Vec<_> =
+                    own.affinity.iter().map(|term| term.domain.as_str()).collect();
+                let all = own.affinity.iter().flat_map(|term| term.tasks.requirements()).cloned();
                 let tasks = Selector::default().and(all);
                 format!("shares its {} with a task{}", domains.join(" and its "), matching(&tasks))
             }
             Self::AntiAffinity(index) => {
-                let AffinityTerm { tasks, domain } = own.without.get(index as usize)?;
+                let AffinityTerm { tasks, domain } = own.anti_affinity.get(index as usize)?;
                 format!("is outside the {domain} of every task{}", matching(tasks))
             }
             Self::ExistingAntiAffinity => {

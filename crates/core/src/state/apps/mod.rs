@@ -128,7 +128,7 @@ pub(crate) struct TaskShape {
     pub name: String,
     pub demand: Amounts,
     pub constraints: Constraints,
-    pub neighbours: Option<Arc<PodAffinity>>,
+    pub affinity: Option<Arc<PodAffinity>>,
     pub pinned: bool,
     pub never_preempts: bool,
     pub held: Option<String>,
@@ -142,7 +142,7 @@ pub(crate) struct TaskShape {
 impl TaskShape {
     /// Its pod affinity, if that has any rule or host port.
     pub fn affinity_rules(&self) -> Option<&PodAffinity> {
-        self.neighbours.as_deref().filter(|affinity| affinity.has_rules())
+        self.affinity.as_deref().filter(|affinity| affinity.has_rules())
     }
 }
 
@@ -250,7 +250,7 @@ pub(crate) struct App {
     pub preemptions: Vec<Arc<Event>>,
     /// For each partition, how many running tasks and waiting groups it has there.
     pub presence: SmallVec<[(PartitionId, u64); 1]>,
-    pub receipt: Option<u64>,
+    pub submission_hash: Option<u64>,
 }
 
 /// A record equals only itself. Any change copies it first, so that finds what two states share.
@@ -279,7 +279,7 @@ impl App {
             preempted: 0,
             preemptions: Vec::new(),
             presence: SmallVec::new(),
-            receipt: None,
+            submission_hash: None,
         }
     }
 

@@ -214,10 +214,10 @@ impl Cluster {
         }
         let count = tasks.len() as u32;
         if count > 0 {
-            if let Some(neighbours) = &shape.neighbours {
+            if let Some(affinity) = &shape.affinity {
                 self.index_affinity(
                     Sign::Add,
-                    neighbours,
+                    affinity,
                     tasks.iter().filter_map(|entry| entry.2.node),
                 );
             }
@@ -310,8 +310,8 @@ impl Cluster {
         shape: &TaskShape,
     ) {
         self.nodes.charge(Sign::Remove, node, id, holder, &shape.demand);
-        if let Some(neighbours) = &shape.neighbours {
-            self.index_affinity(Sign::Remove, neighbours, [node]);
+        if let Some(affinity) = &shape.affinity {
+            self.index_affinity(Sign::Remove, affinity, [node]);
         }
     }
 
@@ -319,11 +319,11 @@ impl Cluster {
     pub(super) fn index_affinity(
         &mut self,
         sign: Sign,
-        neighbours: &Arc<PodAffinity>,
+        affinity: &Arc<PodAffinity>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
-        self.affinity.apply(sign, neighbours, nodes);
-        self.backlog.wake_for_affinity(sign, neighbours, &self.apps.pending);
+        self.affinity.apply(sign, affinity, nodes);
+        self.backlog.wake_for_affinity(sign, affinity, &self.apps.pending);
     }
 
     /// Wakes the work that waits for `queue` to hold less, or for room on `partition`.

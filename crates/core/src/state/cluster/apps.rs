@@ -133,7 +133,7 @@ impl Cluster {
             name: group.name.clone(),
             demand: self.catalog.vector(&group.resources),
             constraints,
-            neighbours: group.neighbours.clone(),
+            affinity: group.affinity.clone(),
             pinned: group.pinned,
             never_preempts: group.never_preempts,
             held: group.held.clone(),
@@ -237,7 +237,7 @@ impl Cluster {
     }
 
     /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
-    pub fn wake_up(&mut self, now: Tick) {
+    pub fn resume_clock(&mut self, now: Tick) {
         self.mode = self.mode.at(now.max(self.time()));
         self.start_clock();
         self.changed();

@@ -115,7 +115,7 @@ impl Cluster {
             name: group.shape.name.clone(),
             resources: self.catalog.sparse(&group.shape.demand),
             constraints: group.shape.constraints.clone(),
-            neighbours: group.shape.neighbours.clone(),
+            affinity: group.shape.affinity.clone(),
             pinned: group.shape.pinned,
             never_preempts: group.shape.never_preempts,
             held: group.shape.held.clone(),

@@ -20,7 +20,7 @@ impl Cluster {
     }
 
     /// Makes a task whose start could not be carried out wait again, and logs the `cause`.
-    pub fn take_back(&mut self, app: &str, name: &str, cause: &str) {
+    pub fn forget_start(&mut self, app: &str, name: &str, cause: &str) {
         let Some((id, found)) = self.apps.named(app) else { return };
         let task = found.tasks.iter().find(|(_, task)| task.name() == Some(name));
         let Some(task) = task.map(|(number, _)| TaskId { app: id, number }) else { return };
@@ -33,13 +33,13 @@ impl Cluster {
     }
 
     /// Gives this copy the log of `other`, so that what was tried on it logs no event.
-    pub fn share_log(&mut self, other: &Self) {
+    pub fn copy_log_from(&mut self, other: &Self) {
         self.log = other.log.clone();
     }
 
     /// Withdraws all that an application has waiting but for one group and a driver, unless it is a
     /// gang. On a copy, [`why`](crate::explain::why) is then about that group.
-    pub fn single_out(&mut self, app: &str, group: u32) {
+    pub fn keep_only_group(&mut self, app: &str, group: u32) {
         let Some((id, app)) = self.apps.named(app) else { return };
         let others =
             app.waiting().filter(|(other, waiting)| other.0 != group && !waiting.shape.driver);

@@ -16,7 +16,7 @@ use crate::state::resources::{Amounts, Sign};
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ForeignTasks {
     held: Amounts,
-    neighbours: Vec<Arc<PodAffinity>>,
+    affinity: Vec<Arc<PodAffinity>>,
 }
 
 impl Cluster {
@@ -30,7 +30,7 @@ impl Cluster {
         let mut foreign = ForeignTasks::default();
         for task in tasks {
             foreign.held.add(&self.catalog.vector(&task.resources));
-            foreign.neighbours.extend(task.neighbours);
+            foreign.affinity.extend(task.affinity);
         }
         self.charge_foreign(id, Arc::new(foreign));
         self.changed();
@@ -44,8 +44,8 @@ impl Cluster {
         };
         let old = old.unwrap_or_default();
         for (sign, these, those) in [(Sign::Add, &new, &old), (Sign::Remove, &old, &new)] {
-            for neighbours in surplus(&these.neighbours, &those.neighbours) {
-                self.index_affinity(sign, neighbours, [node]);
+            for affinity in surplus(&these.affinity, &those.affinity) {
+                self.index_affinity(sign, affinity, [node]);
             }
         }
         self.nodes.change_load(node, |totals| {

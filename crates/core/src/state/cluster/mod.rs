@@ -76,7 +76,7 @@ pub struct Cluster {
 
     version: u64,
 
-    edition: Revision,
+    revision: Revision,
 }
 
 /// Equal for two states that differ in nothing but the time. It keeps neither of them alive.
@@ -134,7 +134,7 @@ impl Cluster {
 
             version: 0,
 
-            edition: Revision::default(),
+            revision: Revision::default(),
         };
         for (_, queue) in tree.iter() {
             if let Err(fault) = cluster.add_to_catalog(queue.resources()) {
@@ -150,13 +150,13 @@ impl Cluster {
     }
 
     /// What tells whether anything worked out from an earlier state still holds.
-    pub fn edition(&self) -> &Revision {
-        &self.edition
+    pub fn revision(&self) -> &Revision {
+        &self.revision
     }
 
     pub(crate) fn changed(&mut self) {
         self.time_passed();
-        self.edition = Revision::default();
+        self.revision = Revision::default();
     }
 
     fn time_passed(&mut self) {

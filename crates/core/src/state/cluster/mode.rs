@@ -62,7 +62,7 @@ impl Cluster {
 
     /// From now on another system runs the tasks. So a victim does not wait again, and tasks stay
     /// on a node that is down, until that system says otherwise.
-    pub fn steer(&mut self) {
+    pub fn use_external_runtime(&mut self) {
         self.mode = Mode::ExternalRuntime { now: self.now() };
     }
 }

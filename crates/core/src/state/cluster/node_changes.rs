@@ -60,6 +60,6 @@ fn selects_by_any(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
             let mut terms = selectors
                 .chain([&constraints.selector])
                 .flat_map(|selector| selector.requirements());
-            group.shape.neighbours.is_some() || terms.any(|term| keys.contains(&term.key))
+            group.shape.affinity.is_some() || terms.any(|term| keys.contains(&term.key))
         })
 }

@@ -22,7 +22,7 @@ use crate::state::nodes::Node;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delta {
     /// The later state's counters.
-    pub marks: Counters,
+    pub counters: Counters,
     /// The partitions and the queues, those made on demand and those that drain among them.
     pub config: Option<Config>,
     /// The usage that has no tasks.
@@ -63,8 +63,8 @@ pub struct AppRecord {
     pub next_task: u32,
     /// How many of its tasks have been preempted.
     pub preempted: u64,
-    /// See [`Cluster::receipt`].
-    pub receipt: Option<u64>,
+    /// See [`Cluster::submission_hash`].
+    pub submission_hash: Option<u64>,
     /// For each group, how many tasks were withdrawn.
     pub cancelled: Vec<u32>,
     /// For each group, when its waiting tasks began to wait and how many did then.
@@ -87,7 +87,7 @@ pub struct TaskRecord {
 impl Delta {
     /// Whether no record differs, whatever the counters.
     pub fn is_empty(&self) -> bool {
-        *self == Self { marks: self.marks, ..Self::default() }
+        *self == Self { counters: self.counters, ..Self::default() }
     }
 }
 
@@ -109,7 +109,7 @@ impl Cluster {
             Arc::ptr_eq(&self.figures, &old.figures) || self.figures == old.figures;
         let overrides = self.overrides_since(old).into_iter();
         let mut delta = Delta {
-            marks: self.marks(),
+            counters: self.counters(),
             config: config.filter(|config| earlier.is_none() || *config != old.describe_config()),
             figures: (!is_same_figures).then(|| Figures::clone(&self.figures)),
             nodes: self.reports_since(old),
@@ -123,12 +123,12 @@ impl Cluster {
     }
 
     /// Its counters.
-    pub fn marks(&self) -> Counters {
+    pub fn counters(&self) -> Counters {
         Counters { time: self.time(), latest_event: self.log.latest, next_app: self.apps.next_id }
     }
 
     fn reports_since(&self, old: &Self) -> BTreeMap<String, Option<NodeSpec>> {
-        if self.nodes.edition.is(&old.nodes.edition) {
+        if self.nodes.revision.is(&old.nodes.revision) {
             return BTreeMap::new();
         }
         // A node's facts are made anew whenever it is put, whatever has changed.
@@ -179,7 +179,7 @@ impl Cluster {
             ended: if app.meta.rejected { Some(AppState::Rejected) } else { app.ended },
             next_task: app.next_task,
             preempted: app.preempted,
-            receipt: app.receipt,
+            submission_hash: app.submission_hash,
             cancelled: app.groups.iter().map(|group| group.cancelled).collect(),
             arrivals: app.groups.iter().map(|group| group.arrivals.to_vec()).collect(),
         }
@@ -192,7 +192,7 @@ impl Cluster {
 
     /// The cluster that has these records, at the time in its counters.
     pub fn restore(records: Delta) -> Result<Self, Vec<Finding>> {
-        let Delta { marks, config, figures, nodes, overrides, apps, mut tasks } = records;
+        let Delta { counters, config, figures, nodes, overrides, apps, mut tasks } = records;
         let mut faults = Vec::new();
         let mut cluster = Self::configure(config.unwrap_or_default(), Arc::default(), &mut faults);
         if !faults.is_empty() {
@@ -220,10 +220,10 @@ impl Cluster {
         }
         cluster.charge_figures(figures.unwrap_or_default(), &mut faults);
         let past_last = cluster.apps.records.get_max().map_or(0, |(id, _)| id.0.saturating_add(1));
-        cluster.apps.next_id = marks.next_app.max(past_last);
-        (cluster.log.latest, cluster.log.dropped) = (marks.latest_event, marks.latest_event);
+        cluster.apps.next_id = counters.next_app.max(past_last);
+        (cluster.log.latest, cluster.log.dropped) = (counters.latest_event, counters.latest_event);
         cluster.refresh_and_wake();
-        cluster.advance(marks.time);
+        cluster.advance(counters.time);
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
@@ -278,20 +278,20 @@ impl Cluster {
             ended: if rejected { None } else { ended },
             next_task: record.next_task,
             preempted: record.preempted,
-            receipt: record.receipt,
+            submission_hash: record.submission_hash,
             ..App::new(meta, groups, message)
         })
     }
 
     /// The mark that the caller gave an application, by which it knows the same submission again.
-    pub fn receipt(&self, app: &str) -> Option<u64> {
-        self.apps.named(app)?.1.receipt
+    pub fn submission_hash(&self, app: &str) -> Option<u64> {
+        self.apps.named(app)?.1.submission_hash
     }
 
     /// Gives an application its [receipt](Self::receipt).
-    pub fn set_receipt(&mut self, app: &str, receipt: u64) {
+    pub fn set_submission_hash(&mut self, app: &str, submission_hash: u64) {
         if let Some(id) = self.apps.id(app) {
-            self.change_app(id, |app| app.receipt = Some(receipt));
+            self.change_app(id, |app| app.submission_hash = Some(submission_hash));
         }
     }
 }

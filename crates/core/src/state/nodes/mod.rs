@@ -87,7 +87,7 @@ pub(crate) struct Nodes {
     classes: NodeClasses,
     pools: Pools,
     /// Made anew whenever a node is put or removed.
-    pub edition: ChangeToken,
+    pub revision: ChangeToken,
     /// Shared by all the states in which a node that stays keeps its id.
     pub numbering: ChangeToken,
 }
@@ -198,7 +198,7 @@ impl Nodes {
 
     /// Adds a node, or replaces the one of its name and keeps that one's load.
     pub fn put(&mut self, spec: NodeSpec, capacity: Amounts, partition: PartitionId) {
-        self.edition = ChangeToken::default();
+        self.revision = ChangeToken::default();
         let known = self.id(&spec.name);
         let (mut sums, tasks, unlisted_tasks) = known
             .and_then(|id| self.take(id))
@@ -222,7 +222,7 @@ impl Nodes {
     /// Removes a node that runs no tasks.
     pub fn remove(&mut self, id: NodeId) {
         if let Some(node) = self.take(id) {
-            self.edition = ChangeToken::default();
+            self.revision = ChangeToken::default();
             self.by_name.remove(&node.info.name);
             Arc::make_mut(&mut self.all).remove(id.0);
             self.order = Arc::new(self.order.without(id));

@@ -143,7 +143,7 @@ fn a_task_that_is_leaving_counts_toward_no_spread() {
 
 #[test]
 fn preemption_spares_the_task_that_its_preemptor_must_be_near() {
-    let over = |id, marks| app(id, "over").tasks(1, "cpu=2").among(labelled(marks));
+    let over = |id, labels| app(id, "over").tasks(1, "cpu=2").among(labelled(labels));
     let web = app("web", "owed").tasks(1, "cpu=2").among(labelled("").with("app=db", "host"));
     let given = zoned("a1").queue(queue("over")).queue(queue("owed").guaranteed("cpu=2"));
     let cluster = given.then([over("old", ""), over("db", "app=db"), web]);

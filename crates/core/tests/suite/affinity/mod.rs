@@ -10,31 +10,31 @@ use allot_model::affinity::*;
 use crate::build::*;
 
 #[derive(Clone)]
-pub struct AffinityBuilder(pub Neighbours);
+pub struct AffinityBuilder(pub PodAffinity);
 
-pub fn labelled(marks: &str) -> AffinityBuilder {
-    AffinityBuilder(Neighbours { marks: node("", "", marks).labels, ..Neighbours::default() })
+pub fn labelled(labels: &str) -> AffinityBuilder {
+    AffinityBuilder(PodAffinity { labels: node("", "", labels).labels, ..PodAffinity::default() })
 }
 
-fn nearby(tasks: &str, domain: &str) -> Nearby {
-    Nearby { tasks: parse(tasks), domain: parse(domain) }
+fn nearby(tasks: &str, domain: &str) -> AffinityTerm {
+    AffinityTerm { tasks: parse(tasks), domain: parse(domain) }
 }
 
 impl AffinityBuilder {
     /// An empty `address` is all of them.
     pub fn port(mut self, address: &str, protocol: &str, number: u16) -> Self {
         let address = (!address.is_empty()).then(|| address.into());
-        self.0.ports.push(Port { address, protocol: protocol.into(), number });
+        self.0.ports.push(HostPort { address, protocol: protocol.into(), number });
         self
     }
 
     pub fn with(mut self, tasks: &str, domain: &str) -> Self {
-        self.0.with.push(nearby(tasks, domain));
+        self.0.affinity.push(nearby(tasks, domain));
         self
     }
 
     pub fn without(mut self, tasks: &str, domain: &str) -> Self {
-        self.0.without.push(nearby(tasks, domain));
+        self.0.anti_affinity.push(nearby(tasks, domain));
         self
     }
 
@@ -54,12 +54,12 @@ impl AffinityBuilder {
 
     /// As another scheduler's task.
     pub fn foreign(self, resources: &str) -> ForeignTask {
-        ForeignTask { resources: amounts(resources), neighbours: Some(Arc::new(self.0)) }
+        ForeignTask { resources: amounts(resources), affinity: Some(Arc::new(self.0)) }
     }
 }
 
 impl App {
     pub fn among(self, around: AffinityBuilder) -> Self {
-        self.with(|group| group.neighbours = Some(Arc::new(around.0)))
+        self.with(|group| group.affinity = Some(Arc::new(around.0)))
     }
 }

@@ -35,11 +35,11 @@ struct World {
 }
 
 impl World {
-    fn tasks(&self) -> Vec<(&NodeSpec, &Neighbours, u128)> {
+    fn tasks(&self) -> Vec<(&NodeSpec, &PodAffinity, u128)> {
         let own =
-            self.running.values().map(|(node, group)| (node, &group.neighbours, &group.resources));
+            self.running.values().map(|(node, group)| (node, &group.affinity, &group.resources));
         let foreign = self.foreign.iter().flat_map(|(node, tasks)| {
-            tasks.iter().map(move |task| (node, &task.neighbours, &task.resources))
+            tasks.iter().map(move |task| (node, &task.affinity, &task.resources))
         });
         let all = own.chain(foreign);
         all.map(|(node, affinity, size)| {
@@ -49,9 +49,9 @@ impl World {
     }
 
     fn allows(&self, app: &AppSpec, group: &GroupSpec, node: &NodeSpec, reserved: u128) -> bool {
-        let (own, tasks) = (group.neighbours.as_deref().unwrap(), self.tasks());
+        let (own, tasks) = (group.affinity.as_deref().unwrap(), self.tasks());
         let here = || tasks.iter().filter(|task| task.0.name == node.name);
-        let is_near = |other: &NodeSpec, rule: &Nearby| {
+        let is_near = |other: &NodeSpec, rule: &AffinityTerm| {
             let value = node.labels.get(&rule.domain);
             value.is_some() && value == other.labels.get(&rule.domain)
         };
@@ -70,19 +70,21 @@ impl World {
             })
         });
         let is_apart = tasks.iter().all(|(at, other, _)| {
-            let repels = |a: &Neighbours, b: &Neighbours| {
-                a.without.iter().any(|rule| passes(&rule.tasks, &b.marks) && is_near(at, rule))
+            let repels = |a: &PodAffinity, b: &PodAffinity| {
+                a.anti_affinity
+                    .iter()
+                    .any(|rule| passes(&rule.tasks, &b.labels) && is_near(at, rule))
             };
             !repels(own, other) && !repels(other, own)
         });
-        let is_company = |affinity: &Neighbours| {
-            own.with.iter().all(|rule| passes(&rule.tasks, &affinity.marks))
+        let is_company = |affinity: &PodAffinity| {
+            own.affinity.iter().all(|rule| passes(&rule.tasks, &affinity.labels))
         };
         let company = || tasks.iter().filter(|task| is_company(task.1)).map(|task| task.0);
-        let has = |node: &NodeSpec, rule: &Nearby| node.labels.contains_key(&rule.domain);
+        let has = |node: &NodeSpec, rule: &AffinityTerm| node.labels.contains_key(&rule.domain);
         let is_first =
-            is_company(own) && !company().any(|at| own.with.iter().any(|rule| has(at, rule)));
-        let is_together = (own.with.iter())
+            is_company(own) && !company().any(|at| own.affinity.iter().any(|rule| has(at, rule)));
+        let is_together = (own.affinity.iter())
             .all(|rule| has(node, rule) && (is_first || company().any(|at| is_near(at, rule))));
         let is_even = own.spread.iter().all(|spread| {
             let mut counts = BTreeMap::<&String, usize>::new();
@@ -95,12 +97,12 @@ impl World {
                     let there =
                         tasks.iter().filter(|task| task.0.name == other.name && !task.1.leaving);
                     *counts.entry(&other.labels[&spread.of.domain]).or_default() +=
-                        there.filter(|task| passes(&spread.of.tasks, &task.1.marks)).count();
+                        there.filter(|task| passes(&spread.of.tasks, &task.1.labels)).count();
                 }
             }
             let is_few = counts.len() < spread.min_domains as usize;
             let least = if is_few { 0 } else { *counts.values().min().unwrap() };
-            let itself = usize::from(passes(&spread.of.tasks, &own.marks));
+            let itself = usize::from(passes(&spread.of.tasks, &own.labels));
             node.labels.get(&spread.of.domain).is_some_and(|value| {
                 counts.get(value).unwrap_or(&0) + itself <= least + spread.max_skew as usize
             })
@@ -237,7 +239,7 @@ fn every_start_keeps_the_rules_and_no_task_waits_that_they_allow() {
         let given = given.queue(queue("owed").guaranteed("cpu=12").access("p r"));
         let mut cluster = given.queue(queue("over").access("p r")).run();
         if seed % 2 == 1 {
-            cluster.steer();
+            cluster.use_external_runtime();
         }
         (0..6).for_each(|n| world.put_node(&mut cluster, &mut rng, format!("n{n}")));
         for step in 0..STEPS {

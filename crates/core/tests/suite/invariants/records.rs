@@ -14,7 +14,7 @@ fn save(stored: &mut Delta, delta: Delta) {
         rows.extend(new);
         rows.retain(|_, row| row.is_some());
     }
-    stored.marks = delta.marks;
+    stored.counters = delta.counters;
     stored.config = delta.config.or(stored.config.take());
     stored.figures = delta.figures.or(stored.figures.take());
     merge(&mut stored.nodes, delta.nodes);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use allot_model::access::Acl;
 use allot_model::owner::QueueState;
-use allot_model::policy::{Ordering, Sharing};
+use allot_model::policy::{Ordering, SharingPolicy};
 use allot_model::spec::{Accounting, Constraints, Preference, QueueSpec};
 use allot_model::{Factor, Guarantee, PartitionName, Quota, ResourceName, Setting, Toleration};
 
@@ -100,7 +100,7 @@ fn setting<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Option<YamlNode> 
     }
 }
 
-fn sharing(sharing: &Sharing) -> YamlMap {
+fn sharing(sharing: &SharingPolicy) -> YamlMap {
     let max = sharing.user_max.iter().map(|(name, most)| (name, YamlNode::bare(name.spell(most))));
     let mut limit = YamlMap::default();
     limit.put("max", YamlMap::from_iter(max).some());

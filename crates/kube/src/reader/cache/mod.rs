@@ -56,7 +56,7 @@ struct NamespaceState {
     quotas: BTreeMap<Name, Arc<Quota>>,
     owners: HashMap<Name, OwnerPods>,
     /// How many of the namespace's pods have each anti-affinity term.
-    repels: HashMap<AntiAffinityTerm, usize>,
+    anti_affinity: HashMap<AntiAffinityTerm, usize>,
 }
 
 /// What has changed since the cluster was last brought up to date.
@@ -192,10 +192,11 @@ impl ClusterCache {
 
     fn count_anti_affinity(&mut self, key: &ObjectKey, pod: &CompactPod, by: isize) {
         for term in pod.repels() {
-            let repels = &mut self.namespaces.entry(key.namespace.clone()).or_default().repels;
-            let before = repels.remove(term).unwrap_or(0);
+            let anti_affinity =
+                &mut self.namespaces.entry(key.namespace.clone()).or_default().anti_affinity;
+            let before = anti_affinity.remove(term).unwrap_or(0);
             let after = before.saturating_add_signed(by);
-            repels.extend((after > 0).then(|| (term.clone(), after)));
+            anti_affinity.extend((after > 0).then(|| (term.clone(), after)));
             if before == 0 || after == 0 {
                 self.dirty.namespaces.insert(key.namespace.clone());
             }
@@ -292,7 +293,7 @@ impl ClusterCache {
                     &mut queue,
                 );
             }
-            unmodelled::set_anti_affinity(namespace.repels.keys(), &mut queue);
+            unmodelled::set_anti_affinity(namespace.anti_affinity.keys(), &mut queue);
             Some(queue)
         };
         for name in names {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use allot_core::{Cluster, Finding};
 use allot_model::{NameError, ResourceName};
 
-use crate::arrange;
+use crate::group_pods;
 use crate::watcher::compact_pod::CompactPod;
 
 /// Why some of an owner's pods are left out of the cluster.
@@ -67,7 +67,7 @@ impl OwnerPods {
         lacks_pod_limits: bool,
     ) -> Result<(), SyncError> {
         let pods: Vec<_> = self.pods.iter().map(|pod| pod.expand(namespace)).collect();
-        let workload = arrange(&[], pods.iter(), std::iter::empty())?;
+        let workload = group_pods(&[], pods.iter(), std::iter::empty())?;
         let (mut apps, mut outcome) = (Vec::with_capacity(workload.apps.len()), Ok(()));
         for (mut app, _) in workload.apps {
             if lacks_pod_limits {

@@ -10,9 +10,9 @@ use super::*;
 use crate::watcher::WatchObserver;
 use crate::watcher::delta_queue::DeltaQueue;
 use crate::watcher::store::ObjectStore;
-use crate::{Converted, Kind, arrange, convert};
+use crate::{ConvertedObject, ObjectKind, convert, group_pods};
 
-const KINDS: [Kind; 3] = [Kind::Node, Kind::Pod, Kind::ResourceQuota];
+const KINDS: [ObjectKind; 3] = [ObjectKind::Node, ObjectKind::Pod, ObjectKind::ResourceQuota];
 
 /// The objects on an imagined server, and the stores and the cache that follow them.
 struct Fixture {
@@ -142,14 +142,14 @@ impl Fixture {
         for (kind, objects) in KINDS.into_iter().zip(&self.objects) {
             for object in objects.values() {
                 match convert(kind, serde_json::from_value(object.clone()).unwrap()) {
-                    Ok(Converted::Node(node)) => spec.nodes.push(node),
-                    Ok(Converted::Pod(pod)) => pods.push(pod),
-                    Ok(Converted::Quota(quota)) => quotas.push(quota),
-                    Ok(Converted::Other) | Err(_) => {}
+                    Ok(ConvertedObject::Node(node)) => spec.nodes.push(node),
+                    Ok(ConvertedObject::Pod(pod)) => pods.push(pod),
+                    Ok(ConvertedObject::Quota(quota)) => quotas.push(quota),
+                    Ok(ConvertedObject::Other) | Err(_) => {}
                 }
             }
         }
-        let workload = arrange(&[], pods.iter(), quotas.iter()).unwrap();
+        let workload = group_pods(&[], pods.iter(), quotas.iter()).unwrap();
         spec.apps = workload.apps.into_iter().map(|(app, _)| app).collect();
         spec.config = Config {
             owner: Owner::Kubernetes,

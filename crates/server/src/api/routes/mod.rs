@@ -8,7 +8,7 @@ mod writes;
 use std::pin::Pin;
 
 use allot_model::Params;
-use allot_service::{Hub, Past};
+use allot_service::{HistoryReader, Snapshots};
 use axum::http::Method;
 use axum::response::Response;
 use utoipa::ToSchema;
@@ -55,9 +55,9 @@ pub(super) enum Handler {
     /// Reads the cluster's latest snapshot.
     Snapshot(fn(&SnapshotRequest) -> Result<Reply, Problem>),
     /// Reads every cluster, including those with no snapshot yet.
-    AllClusters(fn(&Hub, &Params) -> Result<Reply, Problem>),
+    AllClusters(fn(&Snapshots, &Params) -> Result<Reply, Problem>),
     /// Reads the cluster's usage history, even while its source is down.
-    History(fn(&Past, &Params) -> Result<Reply, Problem>),
+    History(fn(&HistoryReader, &Params) -> Result<Reply, Problem>),
     /// Streams the cluster's events.
     Stream,
     /// Answers a question on a copy of the cluster.

@@ -38,8 +38,8 @@ async fn a_batch_may_name_50_000_nodes() {
 #[tokio::test]
 async fn a_server_says_what_it_cannot_do() {
     assert!(client().write("GET admin/backup", "").await.problem(409).contains("--data"));
-    let writer = allot_service::Writer::default();
-    writer.hub().publish(snapshot(CLUSTER));
+    let writer = allot_service::Writers::default();
+    writer.snapshots().publish(snapshot(CLUSTER));
     for line in ["POST admin/edits", "GET admin/config", "GET admin/versions"] {
         assert!(Client::of(&writer).write(line, "").await.problem(409).contains("only reads"));
     }

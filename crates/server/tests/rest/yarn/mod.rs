@@ -217,8 +217,8 @@ async fn every_failure_is_a_remote_exception() {
 
 #[tokio::test]
 async fn a_cluster_that_is_only_read_answers_only_reads() {
-    let writer = allot_service::Writer::default();
-    writer.hub().publish(crate::client::snapshot(CLUSTER));
+    let writer = allot_service::Writers::default();
+    writer.snapshots().publish(crate::client::snapshot(CLUSTER));
     let client = Client::of(&writer);
     assert!(client.yarn("GET get-rm-node-labels").await.json()["nodeLabelInfo"].is_array());
     let refused = exception(&client.yarn("POST nodes/n/replace-labels").await, 404);

@@ -1,4 +1,4 @@
-//! The channel to a scheduled cluster's writer. Every change goes through [`Desk::send`].
+//! The channel to a scheduled cluster's writer. Every change goes through [`WriterHandle::send`].
 
 use std::fmt;
 use std::sync::Arc;
@@ -31,20 +31,20 @@ type Responder = Box<dyn FnOnce(Result<&Snapshot, &StoreError>)>;
 
 /// Sends changes to the writer of one cluster that Allot schedules.
 #[derive(Clone)]
-pub struct Desk {
+pub struct WriterHandle {
     pub(crate) context: Arc<AdminContext>,
     pub(super) sender: Arc<SyncSender<WriterMessage>>,
     pub(super) counters: Arc<ArcSwap<WriterCounters>>,
 }
 
-impl fmt::Debug for Desk {
+impl fmt::Debug for WriterHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Desk").field(&self.name()).finish()
     }
 }
 
-impl Desk {
-    /// As [`Desk::send`], for a change to applications or nodes.
+impl WriterHandle {
+    /// As [`WriterHandle::send`], for a change to applications or nodes.
     pub(super) async fn apply<T: Send + 'static>(
         &self,
         change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,

@@ -25,14 +25,14 @@ use arc_swap::ArcSwap;
 
 pub use self::clock::Clock;
 pub use self::engine::{Engine, LiveDemo};
-pub use self::handle::Desk;
+pub use self::handle::WriterHandle;
 use self::handle::{QueuedChange, WriterMessage};
 use self::persister::Persister;
 pub(crate) use self::startup::{InitialState, Startup};
 pub(crate) use self::state::WriterState;
-pub use self::waker::Bell;
-pub use self::work::claim;
-use crate::{Hub, Snapshot, StoreError};
+pub use self::waker::Waker;
+pub use self::work::authorize_submission;
+use crate::{Snapshot, Snapshots, StoreError};
 
 /// Further changes are refused as busy, so memory stays bounded.
 const MAX_QUEUED_CHANGES: usize = 4096;
@@ -46,7 +46,7 @@ const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 /// How many applications stay listed after they end.
 const MAX_ENDED_APPS: usize = 10_000;
-/// The least idle time before a round that a [`Bell`] asks for, so that watch events are batched.
+/// The least idle time before a round that a [`Waker`] asks for, so that watch events are batched.
 const MIN_WAKE_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What a writer has done since it started.
@@ -64,9 +64,9 @@ pub(crate) struct ScheduledWriter {
     persister: Persister,
     clock: Clock,
     source: Source,
-    snapshots: Hub,
+    snapshots: Snapshots,
     inbox: Receiver<WriterMessage>,
-    waker: Bell,
+    waker: Waker,
     counters: Arc<ArcSwap<WriterCounters>>,
     next_sweep: Tick,
 }
@@ -76,15 +76,15 @@ impl ScheduledWriter {
         source: Source,
         clock: Clock,
         InitialState { mut state, context, stored }: InitialState,
-        snapshots: Hub,
-        waker: Bell,
-    ) -> (Self, Desk) {
+        snapshots: Snapshots,
+        waker: Waker,
+    ) -> (Self, WriterHandle) {
         let (sender, inbox) = sync_channel(MAX_QUEUED_CHANGES);
         let (sender, counters) = (Arc::new(sender), Arc::<ArcSwap<WriterCounters>>::default());
         waker.connect(&sender);
-        let handle = Desk { context: context.clone(), sender, counters: counters.clone() };
+        let handle = WriterHandle { context: context.clone(), sender, counters: counters.clone() };
         if stored.is_some() {
-            state.cluster().wake_up(clock.now());
+            state.cluster().resume_clock(clock.now());
         }
         let (persister, next_sweep) = (Persister::new(context, stored), Tick::default());
         let source = Source { live: true, read_at: None, age_seconds: None, ..source };
@@ -103,7 +103,7 @@ impl ScheduledWriter {
         }
     }
 
-    /// Runs until the last [`Desk`] is dropped.
+    /// Runs until the last [`WriterHandle`] is dropped.
     pub fn run(mut self) {
         loop {
             let (idle_since, retry) = (Instant::now(), self.persister.retry_at);
@@ -150,7 +150,7 @@ impl ScheduledWriter {
             self.next_sweep = now.after(SWEEP_INTERVAL);
         }
         match self.persister.failure {
-            Some(_) => self.state.cluster().wake_up(now),
+            Some(_) => self.state.cluster().resume_clock(now),
             None => self.state.cluster().advance(now),
         }
         let responders: Vec<_> =

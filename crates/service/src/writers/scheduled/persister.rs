@@ -59,9 +59,9 @@ impl Persister {
         let saves_work = store.is_durable() && capabilities.owns_work;
         let delta = saves_work.then(|| cluster.delta_since(self.stored.as_ref()));
         // A new event alone is worth a write: its id is a client's cursor, and must never be reused.
-        let latest_event = self.stored.as_ref().map(|stored| stored.marks().latest_event);
+        let latest_event = self.stored.as_ref().map(|stored| stored.counters().latest_event);
         let delta = delta.filter(|delta| {
-            let has_new_event = Some(delta.marks.latest_event) != latest_event;
+            let has_new_event = Some(delta.counters.latest_event) != latest_event;
             !delta.is_empty() || has_new_event || self.failure.is_some()
         });
         if delta.is_none() && pending.is_empty() {

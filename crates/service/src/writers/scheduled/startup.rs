@@ -58,7 +58,7 @@ impl Startup<'_> {
         let arrivals = staged.restart(spec, now)?;
         let mut changeset = staged.finish()?;
         changeset.notes.iter().for_each(|note| tracing::warn!("{note}"));
-        changeset.cluster.wake_up(now);
+        changeset.cluster.resume_clock(now);
         let timeline = Timeline::over(changeset.cluster.clone(), arrivals);
         let mut state = WriterState::new(Standalone(timeline), current);
         state.commit(changeset, String::new(), String::new());

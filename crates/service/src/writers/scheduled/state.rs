@@ -5,7 +5,7 @@ use allot_model::report::VersionRow;
 
 use super::backend::Backend;
 use crate::admin::{Changeset, ConfigVersion, FilesDigest};
-use crate::audit::{Act, AuditEntry, Category};
+use crate::audit::{AuditEntry, AuthorizedAction, Category};
 use crate::store::versions::NewVersion;
 use crate::{StoreError, WriteError};
 
@@ -64,7 +64,7 @@ impl WriterState {
     }
 
     /// Adds an audit entry for a change, with the version that it made, if any.
-    pub fn record(&mut self, authorized: Act, detail: String, version: Option<u64>) {
+    pub fn record(&mut self, authorized: AuthorizedAction, detail: String, version: Option<u64>) {
         let (category, detail) = match version {
             Some(number) => (Category::Admin, format!("Version {number}: {detail}")),
             None => (Category::Routine, detail),

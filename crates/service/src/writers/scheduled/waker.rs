@@ -8,14 +8,14 @@ use super::handle::WriterMessage;
 
 /// Asks a writer to run a round. Requests made before that round starts count as one.
 #[derive(Clone, Debug, Default)]
-pub struct Bell {
+pub struct Waker {
     is_pending: Arc<AtomicBool>,
     writer: Arc<OnceLock<Weak<SyncSender<WriterMessage>>>>,
 }
 
-impl Bell {
+impl Waker {
     /// Does nothing before the writer has started, since a writer starts with a round.
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         if let Some(writer) = self.writer.get().and_then(Weak::upgrade)
             && !self.is_pending.swap(true, Ordering::SeqCst)
         {

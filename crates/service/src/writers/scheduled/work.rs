@@ -14,7 +14,7 @@ use super::state::WriterState;
 
 use crate::error::{ConflictError, InvalidChange, PermissionError};
 use crate::store::fingerprint;
-use crate::{Act, Desk, WriteError};
+use crate::{AuthorizedAction, WriteError, WriterHandle};
 
 /// The most tasks that one application may have running or waiting.
 const MAX_TASKS: u64 = 1_000_000;
@@ -22,7 +22,11 @@ const MAX_REQUESTS: u64 = 10_000;
 
 /// Authorizes a submission. Unless `who` is an admin, the application's user becomes `who`, and the
 /// ACL of the queue that it would be placed in must admit them.
-pub fn claim(cluster: &Cluster, who: &Identity, spec: AppSpec) -> Result<AppSpec, WriteError> {
+pub fn authorize_submission(
+    cluster: &Cluster,
+    who: &Identity,
+    spec: AppSpec,
+) -> Result<AppSpec, WriteError> {
     if who.role == Role::Admin {
         return Ok(spec);
     }
@@ -31,9 +35,13 @@ pub fn claim(cluster: &Cluster, who: &Identity, spec: AppSpec) -> Result<AppSpec
 }
 
 /// A method that returns a [`Cluster`] returns the state that was published after the change.
-impl Desk {
+impl WriterHandle {
     /// Submits an application, and returns its row as of the next round.
-    pub async fn submit(&self, authorized: &Act, spec: AppSpec) -> Result<AppRow, WriteError> {
+    pub async fn submit(
+        &self,
+        authorized: &AuthorizedAction,
+        spec: AppSpec,
+    ) -> Result<AppRow, WriteError> {
         let id = spec.id.clone();
         let (_, cluster) = self.submit_app(authorized, spec).await?;
         Ok(query::app(&cluster, &id, Window::first(0))?.app)
@@ -43,21 +51,25 @@ impl Desk {
     /// A rejection by the scheduler is an error that carries the reason.
     pub async fn submit_app(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         spec: AppSpec,
     ) -> Result<(bool, Cluster), WriteError> {
         let authorized = authorized.clone();
         self.apply(move |state| state.submit(authorized, spec)).await
     }
 
-    pub async fn remove_app(&self, authorized: &Act, id: &str) -> Result<(), WriteError> {
+    pub async fn remove_app(
+        &self,
+        authorized: &AuthorizedAction,
+        id: &str,
+    ) -> Result<(), WriteError> {
         self.change_app(authorized, id, "Removed", WriterState::remove_app).await.map(drop)
     }
 
     /// Asks for more tasks for an application. Repeating a request adds nothing.
     pub async fn add_request(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         id: &str,
         request: GroupSpec,
     ) -> Result<Cluster, WriteError> {
@@ -79,7 +91,7 @@ impl Desk {
     /// Withdraws `count` of a request's pending tasks, or all of them. Returns how many it withdrew.
     pub async fn cancel_request(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         id: &str,
         request: String,
         count: Option<u32>,
@@ -93,7 +105,7 @@ impl Desk {
 
     pub async fn release_task(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         id: &str,
         task: u32,
         failed: bool,
@@ -108,7 +120,7 @@ impl Desk {
 
     pub async fn finish_app(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         id: &str,
         failed: bool,
     ) -> Result<Cluster, WriteError> {
@@ -134,7 +146,11 @@ impl Desk {
     }
 
     /// Registers a node, or replaces the node of that name.
-    pub async fn put_node(&self, authorized: &Act, node: NodeSpec) -> Result<Cluster, WriteError> {
+    pub async fn put_node(
+        &self,
+        authorized: &AuthorizedAction,
+        node: NodeSpec,
+    ) -> Result<Cluster, WriteError> {
         let detail = format!("Registered node `{}`.", node.name);
         let put = move |state: &mut WriterState| {
             Ok(state.cluster().register_nodes(vec![node]).map_err(InvalidChange::Node)?)
@@ -142,7 +158,11 @@ impl Desk {
         Ok(self.apply_audited(authorized, detail, put).await?.1)
     }
 
-    pub async fn remove_node(&self, authorized: &Act, name: String) -> Result<(), WriteError> {
+    pub async fn remove_node(
+        &self,
+        authorized: &AuthorizedAction,
+        name: String,
+    ) -> Result<(), WriteError> {
         let detail = format!("Removed node `{name}`.");
         let remove = move |state: &mut WriterState| {
             query::node(state.cluster(), &name, Window::first(0))?;
@@ -155,7 +175,7 @@ impl Desk {
     /// sentence "`verb` application `id`."
     async fn change_app<T: Send + 'static>(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         id: &str,
         verb: &str,
         change: impl FnOnce(&mut WriterState, &str) -> Result<T, WriteError> + Send + 'static,
@@ -172,7 +192,7 @@ impl Desk {
     /// Applies `change`, and if it succeeds, records `detail` in the audit log.
     async fn apply_audited<T: Send + 'static>(
         &self,
-        authorized: &Act,
+        authorized: &AuthorizedAction,
         detail: String,
         change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
     ) -> Result<(T, Cluster), WriteError> {
@@ -184,9 +204,9 @@ impl Desk {
 
 impl WriterState {
     /// Returns false if an identical application was already submitted.
-    fn submit(&mut self, authorized: Act, spec: AppSpec) -> Result<bool, WriteError> {
+    fn submit(&mut self, authorized: AuthorizedAction, spec: AppSpec) -> Result<bool, WriteError> {
         check(&spec)?;
-        let spec = claim(self.cluster(), &authorized.who, spec)?;
+        let spec = authorize_submission(self.cluster(), &authorized.who, spec)?;
         let id = spec.id.clone();
         // Submit before looking for a duplicate: a failed lookup searches for a similar id to
         // suggest.
@@ -196,7 +216,7 @@ impl WriterState {
             };
             if earlier.app.state != AppState::Rejected || !owns(&authorized.who, &earlier.app.user)
             {
-                let is_repeat = self.cluster().receipt(&id) == Some(fingerprint(&spec));
+                let is_repeat = self.cluster().submission_hash(&id) == Some(fingerprint(&spec));
                 return if is_repeat {
                     Ok(false)
                 } else {
@@ -211,7 +231,7 @@ impl WriterState {
         if app.state == AppState::Rejected {
             return Err(InvalidChange::AppRejected(app.message).into());
         }
-        self.cluster().set_receipt(&id, fingerprint(&spec));
+        self.cluster().set_submission_hash(&id, fingerprint(&spec));
         self.record(authorized, format!("Submitted application `{id}` to {}.", app.queue), None);
         Ok(true)
     }

@@ -26,7 +26,7 @@ use crate::registry;
 
 /// The `allot.yaml` that stands for another scheduler's configuration.
 #[derive(Clone, Debug)]
-pub struct Converted {
+pub struct ConvertedConfig {
     /// The file. It ends with the report, as comments.
     pub text: String,
     /// What to look over before it is used.
@@ -68,7 +68,7 @@ pub(crate) fn setting(key: &str, value: &str) -> String {
 ///
 /// Beside it may be YARN's `get-node-labels` reply, which says which labels are shared, and an
 /// `allot.yaml` with partitions, `scheduling` or `placement`.
-pub fn convert(paths: &[PathBuf]) -> Result<Converted, LoadError> {
+pub fn convert(paths: &[PathBuf]) -> Result<ConvertedConfig, LoadError> {
     let mut loader = super::read(paths, &|_| {});
     let mut report = ConversionReport::default();
     let config = translate(&mut loader, &mut report);
@@ -85,7 +85,7 @@ pub fn convert(paths: &[PathBuf]) -> Result<Converted, LoadError> {
     report.lost.extend(written.lost);
     check(&written.text, &mut report)?;
     let warnings = defs.warnings.into_diagnostics(&defs.files);
-    Ok(Converted { text: with_comments(&written.text, &report), report, warnings })
+    Ok(ConvertedConfig { text: with_comments(&written.text, &report), report, warnings })
 }
 
 /// `None` if no reader holds a configuration to convert.

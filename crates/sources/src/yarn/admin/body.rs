@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use allot_model::Params;
 use serde_json::{Value, json};
 
-use super::{Fault, Label, Request};
+use super::{AdminRequestError, Label, Request};
 
 impl Request {
     /// The parameter of `replace-node-to-labels` that stands for `rmadmin`'s flag of the same
@@ -17,7 +17,7 @@ impl Request {
 
     /// Reads the body of `add-node-labels`. A label is shared unless it says otherwise, which is
     /// the opposite of `rmadmin`'s default.
-    pub fn add(body: &[u8]) -> Result<Self, Fault> {
+    pub fn add(body: &[u8]) -> Result<Self, AdminRequestError> {
         let label = |item: &Value| {
             let exclusive = text(&item["exclusivity"]).unwrap_or_default();
             let exclusive = matches!(exclusive.trim(), "true" | "1");
@@ -28,9 +28,9 @@ impl Request {
     }
 
     /// Reads the body of `replace-node-to-labels`. Of two entries for one node, the last counts.
-    pub fn replace(body: &[u8], known_nodes_only: bool) -> Result<Self, Fault> {
+    pub fn replace(body: &[u8], known_nodes_only: bool) -> Result<Self, AdminRequestError> {
         let (body, mut nodes) = (parse(body)?, BTreeMap::new());
-        let no_name = || Fault::Body("each of `labels` must be a label's name".into());
+        let no_name = || AdminRequestError::Body("each of `labels` must be a label's name".into());
         for entry in items(&body["nodeToLabels"]) {
             let labels = items(&entry["labels"]).iter().map(text).collect::<Option<_>>();
             nodes.insert(required(entry, "nodeId")?.parse()?, labels.ok_or_else(no_name)?);
@@ -64,11 +64,11 @@ impl Request {
     }
 }
 
-fn parse(body: &[u8]) -> Result<Value, Fault> {
+fn parse(body: &[u8]) -> Result<Value, AdminRequestError> {
     match serde_json::from_slice(body) {
         Ok(object @ Value::Object(_)) => Ok(object),
-        Ok(_) => Err(Fault::Body("the body must be a JSON object".into())),
-        Err(error) => Err(Fault::Body(format!("the body is not JSON: {error}"))),
+        Ok(_) => Err(AdminRequestError::Body("the body must be a JSON object".into())),
+        Err(error) => Err(AdminRequestError::Body(format!("the body is not JSON: {error}"))),
     }
 }
 
@@ -88,6 +88,6 @@ fn text(value: &Value) -> Option<String> {
     }
 }
 
-fn required(item: &Value, key: &str) -> Result<String, Fault> {
-    text(&item[key]).ok_or_else(|| Fault::Body(format!("an item has no `{key}`")))
+fn required(item: &Value, key: &str) -> Result<String, AdminRequestError> {
+    text(&item[key]).ok_or_else(|| AdminRequestError::Body(format!("an item has no `{key}`")))
 }

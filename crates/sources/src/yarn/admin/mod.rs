@@ -61,7 +61,7 @@ impl fmt::Display for Label {
 
 /// Why a request is refused. Each variant is one of YARN's exceptions.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum AdminRequestError {
     /// The body cannot be read.
     #[error("{0}")]
     Body(String),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use allot_model::format::excerpt;
 
-use super::{Fault, split, trim};
+use super::{AdminRequestError, split, trim};
 
 /// One NodeManager as `host:port`, or all those of a host as `host` or `host:0`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,17 +25,21 @@ impl NodeId {
 }
 
 impl FromStr for NodeId {
-    type Err = Fault;
+    type Err = AdminRequestError;
 
-    fn from_str(text: &str) -> Result<Self, Fault> {
-        let invalid =
-            || Fault::Argument(format!("Invalid NodeId [{}]. Expected host:port", excerpt(text)));
+    fn from_str(text: &str) -> Result<Self, AdminRequestError> {
+        let invalid = || {
+            AdminRequestError::Argument(format!(
+                "Invalid NodeId [{}]. Expected host:port",
+                excerpt(text)
+            ))
+        };
         let (host, port) = match split(text, ':')[..] {
             _ if !text.contains(':') => (trim(text), "0"),
             [host, port] => (trim(host), port),
             _ => return Err(invalid()),
         };
-        let malformed = |_| Fault::Argument(format!("Invalid port: {}", excerpt(port)));
+        let malformed = |_| AdminRequestError::Argument(format!("Invalid port: {}", excerpt(port)));
         let port = port.parse().map_err(malformed)?;
         if host.is_empty() { Err(invalid()) } else { Ok(Self { host: host.into(), port }) }
     }

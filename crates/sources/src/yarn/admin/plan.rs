@@ -11,7 +11,7 @@ use allot_model::admin::{Batch, Edit, Nodes, host_of};
 use allot_model::format::excerpt;
 
 use super::view::LabelView;
-use super::{Fault, Label, LabelError, MAX_LABEL_CHARS, NodeId, Request, trim};
+use super::{AdminRequestError, Label, LabelError, MAX_LABEL_CHARS, NodeId, Request, trim};
 use crate::yarn::labels;
 
 type NodeToLabels = BTreeMap<NodeId, BTreeSet<String>>;
@@ -20,7 +20,7 @@ type Assignments<'a> = BTreeMap<String, &'a PartitionName>;
 
 impl Request {
     /// The edits that do to `cluster` what YARN would. There may be none.
-    pub fn to_batch(&self, cluster: &Cluster) -> Result<Batch, Fault> {
+    pub fn to_batch(&self, cluster: &Cluster) -> Result<Batch, AdminRequestError> {
         let view = LabelView::of(cluster);
         let edits = match self {
             Self::Add(labels) => add(&view, labels),
@@ -32,7 +32,7 @@ impl Request {
         };
         let known_nodes_only = matches!(self, Self::Replace { known_nodes_only: true, .. });
         Ok(Batch {
-            edits: edits.map_err(|error| Fault::Rule(error.to_string()))?,
+            edits: edits.map_err(|error| AdminRequestError::Rule(error.to_string()))?,
             known_nodes_only,
             ..Batch::default()
         })

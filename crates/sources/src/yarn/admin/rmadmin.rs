@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use allot_model::format::excerpt;
 
-use super::{Fault, Label, LabelError, NodeId, Request, split, trim};
+use super::{AdminRequestError, Label, LabelError, NodeId, Request, split, trim};
 
 const ADD: &str = "-addToClusterNodeLabels";
 const REMOVE: &str = "-removeFromClusterNodeLabels";
@@ -48,7 +48,7 @@ An admin's token comes from ALLOT_TOKEN. As with YARN, the exit status is 0 or 2
 
 /// A command line that has been understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct CommandLine {
     pub server: Option<String>,
     pub cluster: Option<String>,
     /// The command without its dash, which YARN puts before each of its errors.
@@ -68,7 +68,7 @@ pub enum Action {
 /// A command line that cannot be carried out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}\n{usage}")]
-pub struct Misuse {
+pub struct UsageError {
     pub message: String,
     usage: String,
 }
@@ -88,15 +88,16 @@ enum ArgumentError {
     #[error("node name cannot be empty")]
     EmptyNodeName,
     #[error(transparent)]
-    NodeId(#[from] Fault),
+    NodeId(#[from] AdminRequestError),
     #[error(transparent)]
     Label(#[from] LabelError),
 }
 
 /// Reads the words that follow `rmadmin`.
-pub fn parse(words: &[impl AsRef<str>]) -> Result<Line, Misuse> {
+pub fn parse(words: &[impl AsRef<str>]) -> Result<CommandLine, UsageError> {
     let mut words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
-    let in_general = |error: &dyn Display| Misuse { message: error.to_string(), usage: help(None) };
+    let in_general =
+        |error: &dyn Display| UsageError { message: error.to_string(), usage: help(None) };
     let server = take_option(&mut words, "--server").map_err(|error| in_general(&error))?;
     let cluster = take_option(&mut words, "--cluster").map_err(|error| in_general(&error))?;
     let [command, ref rest @ ..] = words[..] else {
@@ -104,7 +105,7 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Line, Misuse> {
     };
 
     let name = excerpt(command.strip_prefix('-').unwrap_or(command));
-    let misuse = |message| Misuse { message, usage: help(Some(command)) };
+    let misuse = |message| UsageError { message, usage: help(Some(command)) };
     let named = |error: &dyn Display| misuse(format!("{name}: {error}"));
     let (action, ignored) = match command {
         "-help" | "--help" | "-h" => (Action::Help(help(rest.first().copied())), Vec::new()),
@@ -127,7 +128,7 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Line, Misuse> {
         }
         _ => return Err(named(&"Unknown command")),
     };
-    Ok(Line { server, cluster, name, action, ignored })
+    Ok(CommandLine { server, cluster, name, action, ignored })
 }
 
 /// The help of `command`, or the full help if there is no such command.
@@ -239,7 +240,8 @@ mod tests {
         let (mut random, mut understood) = (fastrand::Rng::with_seed(1), 0);
         for command in [ADD, REMOVE, REPLACE].repeat(3000) {
             let value: String = (0..6).filter_map(|_| random.choice(parts)).collect();
-            let Ok(Line { action: Action::Change(request), .. }) = parse(&[command, &value]) else {
+            let Ok(CommandLine { action: Action::Change(request), .. }) = parse(&[command, &value])
+            else {
                 continue;
             };
             let (_, params, body) = request.to_post();

@@ -20,7 +20,7 @@ use allot_formats::diagnostic::{FileError, FileId, Location, ReadError, suggesti
 use allot_formats::limits;
 use allot_model::format::excerpt;
 use allot_model::owner::{FactValue, QueueState};
-use allot_model::policy::{PlacementRule, Sharing};
+use allot_model::policy::{PlacementRule, SharingPolicy};
 use allot_model::spec::{ClusterSpec, QueueSpec};
 use allot_model::{PartitionName, QueuePath};
 
@@ -388,8 +388,8 @@ impl QueueReader<'_> {
 }
 
 /// The limit on application masters, from YARN's fraction.
-fn drivers(share: f64) -> Sharing {
-    Sharing { driver_share: policy::percent(share * 100.0), ..Sharing::default() }
+fn drivers(share: f64) -> SharingPolicy {
+    SharingPolicy { driver_share: policy::percent(share * 100.0), ..SharingPolicy::default() }
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {

@@ -16,7 +16,7 @@ mod users;
 
 use std::cmp::Reverse;
 
-use allot_formats::source::{Reading, SourceError};
+use allot_formats::source::{ClusterReading, SourceError};
 use allot_model::spec::ClusterSpec;
 use allot_model::{NameError, QueuePath};
 use serde::de::DeserializeOwned;
@@ -52,7 +52,10 @@ pub struct Yarn {
 }
 
 impl Poll for Yarn {
-    fn read(&mut self, http: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError> {
+    fn read(
+        &mut self,
+        http: &mut dyn Fetch,
+    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
         let root = get::<SchedulerReply>(http, "scheduler")?.root().map_err(SourceError::new)?;
         let info = optional(get::<InfoReply>(http, "info"))?.unwrap_or_default().cluster_info;
         if self.started_on != info.started_on.count() {
@@ -70,7 +73,12 @@ impl Poll for Yarn {
         let labels = labels.map(|reply| reply.unwrap_or_default().into_list());
         let replies = YarnReplies { root: Some(root), labels, apps, calculator: None };
         let notes = replies.add_to(&mut state).map_err(SourceError::new)?;
-        Ok(vec![Reading { part: None, state, version: info.resource_manager_version, notes }])
+        Ok(vec![ClusterReading {
+            part: None,
+            state,
+            version: info.resource_manager_version,
+            notes,
+        }])
     }
 }
 

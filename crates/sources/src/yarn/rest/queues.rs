@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use allot_model::format::excerpt;
 use allot_model::owner::{OwnerFigures, QueueState};
-use allot_model::policy::{QueuePolicy, Sharing};
+use allot_model::policy::{QueuePolicy, SharingPolicy};
 use allot_model::spec::{QueueFigures, QueueSpec, UserFigures};
 use allot_model::{PartitionName, QueuePath, Quota, Resources};
 
@@ -149,7 +149,7 @@ impl<'a> QueueTreeBuilder<'a> {
         let share = row.filter(|_| is_open && queue.user_limit.is_some());
         if let Some(share) = share.and_then(|row| row.max_am_limit_percentage) {
             let driver_share = policy::percent(share.number());
-            let sharing = Sharing { driver_share, ..Sharing::default() };
+            let sharing = SharingPolicy { driver_share, ..SharingPolicy::default() };
             spec.policy.sharing_on.insert(partition.clone(), sharing);
         }
         let facts = facts::on_partition(queue, label, above, self.rules);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use allot_model::owner::UserUsage;
 use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy};
-use allot_model::rules::MemberLimit;
+use allot_model::rules::UserOrGroupLimit;
 use allot_model::spec::QueueSpec;
 use allot_model::{Guarantee, Max, QueuePath, Quota};
 
@@ -88,21 +88,23 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
 }
 
 /// The users and groups that a limit names, except the user `*`, which becomes Allot's `userLimit`.
-fn members(limit: &UserLimit) -> impl Iterator<Item = MemberLimit> {
+fn members(limit: &UserLimit) -> impl Iterator<Item = UserOrGroupLimit> {
     let users = limit.users.iter().filter(|&name| name != "*").map(|name| (name, false));
-    users.chain(limit.groups.iter().map(|name| (name, true))).map(|(name, group)| MemberLimit {
-        name: name.clone(),
-        group,
-        max: limit.max.0.limits().collect(),
-        max_applications: limit.max_applications.cap().map(narrow),
+    users.chain(limit.groups.iter().map(|name| (name, true))).map(|(name, group)| {
+        UserOrGroupLimit {
+            name: name.clone(),
+            group,
+            max: limit.max.0.limits().collect(),
+            max_applications: limit.max_applications.cap().map(narrow),
+        }
     })
 }
 
 /// With no configuration, the limit in a usage reply.
-fn reported(member: &UserUsage) -> Option<MemberLimit> {
+fn reported(member: &UserUsage) -> Option<UserOrGroupLimit> {
     let max =
         member.max.iter().filter_map(|(name, most)| Some((name.clone(), Option::from(most)?)));
-    let limit = MemberLimit {
+    let limit = UserOrGroupLimit {
         name: member.name.clone(),
         group: member.group,
         max: max.collect(),

@@ -8,7 +8,7 @@ use std::mem;
 
 use allot_formats::definitions::{Definitions, PartialCluster};
 use allot_formats::diagnostic::Location;
-use allot_kube::Phase;
+use allot_kube::PodPhase;
 use allot_kube::files::KubernetesFiles;
 use allot_model::format::count;
 use allot_model::spec::{ClusterSpec, NodeSpec};
@@ -152,7 +152,7 @@ fn take_pod_constraints(loader: &mut Loader, view: &mut KubernetesData, notes: &
             count(pods.len() as u64, "pod")
         ));
     }
-    for pod in pods.into_iter().filter(|pod| matches!(pod.phase, Phase::Waiting { .. })) {
+    for pod in pods.into_iter().filter(|pod| matches!(pod.phase, PodPhase::Waiting { .. })) {
         // A Pod object has more of its spec than a state dump does, so it wins.
         view.pods.insert(format!("{}/{}", pod.namespace, pod.name), pod.constraints);
     }

@@ -10,7 +10,7 @@ pub(crate) mod state_dump;
 
 use std::time::SystemTime;
 
-use allot_formats::source::{NodeSource, Reading, SourceError};
+use allot_formats::source::{ClusterReading, NodeSource, SourceError};
 use allot_model::spec::ClusterSpec;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
@@ -36,7 +36,10 @@ impl YuniKorn {
 }
 
 impl Poll for YuniKorn {
-    fn read(&mut self, http: &mut dyn Fetch) -> Result<Vec<Reading<ClusterSpec>>, SourceError> {
+    fn read(
+        &mut self,
+        http: &mut dyn Fetch,
+    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
         let partitions: Vec<Partition> = list(http, "/ws/v1/partitions")?;
         let mut states = Vec::new();
         for partition in partitions.into_iter().filter(|partition| !partition.name.is_empty()) {
@@ -73,7 +76,7 @@ impl Poll for YuniKorn {
             .elapsed()
             .ok()
             .and_then(|since_epoch| since_epoch.as_nanos().try_into().ok());
-        let readings = states.into_iter().map(|(name, state)| Reading {
+        let readings = states.into_iter().map(|(name, state)| ClusterReading {
             part: (name != main).then_some(name),
             version: version.clone(),
             notes: notes.iter().cloned().chain(self.labels.gaps(origin, &state)).collect(),

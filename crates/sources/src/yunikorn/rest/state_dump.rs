@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::marker::PhantomData;
 
-use allot_kube::{Converted, Kind};
+use allot_kube::{ConvertedObject, ObjectKind};
 use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
 use allot_model::{LabelKey, NodeState, Toleration};
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
@@ -124,8 +124,8 @@ impl CachedObject for CachedNode {
             "spec": {"taints": self.taints, "unschedulable": cordoned},
             "status": {"conditions": serde_json::to_value(self.conditions).ok()?},
         });
-        match convert(Kind::Node, object)? {
-            Converted::Node(node) => Some(node),
+        match convert(ObjectKind::Node, object)? {
+            ConvertedObject::Node(node) => Some(node),
             _ => None,
         }
     }
@@ -147,15 +147,15 @@ impl CachedObject for CachedPod {
                 "tolerations": serde_json::to_value(self.tolerations).ok()?,
             },
         });
-        match convert(Kind::Pod, object)? {
-            Converted::Pod(pod) => Some(pod.constraints),
+        match convert(ObjectKind::Pod, object)? {
+            ConvertedObject::Pod(pod) => Some(pod.constraints),
             _ => None,
         }
     }
 }
 
 /// YuniKorn calls this part of the dump unstable, so an object that does not convert is left out.
-fn convert(kind: Kind, object: serde_json::Value) -> Option<Converted> {
+fn convert(kind: ObjectKind, object: serde_json::Value) -> Option<ConvertedObject> {
     allot_kube::convert(kind, serde_json::from_value(object).ok()?).ok()
 }
 

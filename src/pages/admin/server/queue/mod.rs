@@ -5,11 +5,11 @@ mod grid;
 mod settings;
 
 use allot_core::{Cluster, query};
+use allot_formats::allot_yaml::write;
 use allot_model::QueuePath;
 use allot_model::admin::Edit;
 use allot_model::query::QueryError;
 use allot_model::spec::{Config, QueueSpec};
-use allot_sources::files::write;
 
 use self::grid::LimitGrid;
 use super::AdminRequest;

@@ -10,7 +10,7 @@ use std::fmt::Display;
 use allot_core::Cluster;
 use allot_model::access::Acl;
 use allot_model::format::excerpt;
-use allot_model::policy::{Ordering, Sharing};
+use allot_model::policy::{Ordering, SharingPolicy};
 use allot_model::spec::QueueSpec;
 use allot_model::{
     Factor, Guarantee, Max, Params, PartitionName, Quantity, QuantityError, Quota, QuotaError,
@@ -158,7 +158,7 @@ fn shares<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Vec<(Option<&Resou
 }
 
 fn sharing_values(
-    sharing: &Sharing,
+    sharing: &SharingPolicy,
     partition: Option<&PartitionName>,
 ) -> Vec<(SettingKey, String)> {
     let caps = sharing.user_max.iter();
@@ -315,8 +315,8 @@ fn ordering(text: &str) -> Result<Ordering, SettingError> {
 
 #[cfg(test)]
 mod tests {
+    use allot_formats::allot_yaml::entry;
     use allot_model::QueuePath;
-    use allot_sources::files::body;
 
     use super::*;
 
@@ -341,7 +341,7 @@ partitions:
 ";
 
     fn queue(text: &str) -> QueueSpec {
-        body::queue(text.as_bytes(), &QueuePath::lenient("q").unwrap()).unwrap()
+        entry::queue(text.as_bytes(), &QueuePath::lenient("q").unwrap()).unwrap()
     }
 
     /// Renders the form of the queue `drawn`, types into it, and submits it when the queue is

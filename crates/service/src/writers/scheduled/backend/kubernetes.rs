@@ -13,7 +13,7 @@ use allot_shim::Shim;
 use super::{Backend, Capabilities};
 use crate::admin::{Changeset, in_tree_order};
 use crate::error::ConflictError;
-use crate::{Hub, Snapshot, WriteError};
+use crate::{Snapshot, Snapshots, WriteError};
 
 pub(crate) struct Kubernetes {
     shim: Shim,
@@ -52,7 +52,7 @@ impl Backend for Kubernetes {
     }
 
     fn apply_changeset(&mut self, mut changeset: Changeset) -> Result<Changeset, WriteError> {
-        let applied = self.shim.enact(changeset.config.as_deref(), &changeset.nodes);
+        let applied = self.shim.apply_admin_change(changeset.config.as_deref(), &changeset.nodes);
         changeset.nodes = applied.map_err(ConflictError::Kubernetes)?;
         changeset.is_change = changeset.config.is_some() || !changeset.nodes.is_empty();
         changeset.cluster = self.cluster().clone();
@@ -75,16 +75,16 @@ impl Backend for Kubernetes {
         false
     }
 
-    fn publish(&self, source: Source, snapshots: &Hub) -> Snapshot {
+    fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot {
         let status = self.shim.status();
         let source = Source {
             read_at: status.read_at.map(|at| at.0 / 1000),
             version: status.version,
             notes: status.notes,
-            stale: status.trouble.or(source.stale),
+            stale: status.watch_error.or(source.stale),
             ..source
         };
-        let snapshot = Snapshot::new(self.shim.shown().clone(), source);
+        let snapshot = Snapshot::new(self.shim.actual().clone(), source);
         // Until the first list is complete, the shim's cluster would look falsely empty.
         match snapshot.source.read_at {
             Some(_) => snapshots.publish(snapshot.clone()),

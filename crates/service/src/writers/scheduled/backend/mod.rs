@@ -10,7 +10,7 @@ use allot_model::report::Source;
 use allot_model::spec::Config;
 
 use crate::admin::Changeset;
-use crate::{Hub, Snapshot, WriteError};
+use crate::{Snapshot, Snapshots, WriteError};
 
 /// The system that runs a scheduled cluster's work. Only the writer's thread calls it.
 pub(crate) trait Backend: Send {
@@ -37,7 +37,7 @@ pub(crate) trait Backend: Send {
     fn roll_back(&mut self, stored: Option<&Cluster>) -> bool;
 
     /// Publishes the state that readers should see, and returns it.
-    fn publish(&self, source: Source, snapshots: &Hub) -> Snapshot;
+    fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot;
 
     /// Stops scheduling, so that another replica can take over at once.
     fn resign(&mut self);

@@ -9,7 +9,7 @@ use allot_model::spec::Config;
 
 use super::{Backend, Capabilities};
 use crate::admin::Changeset;
-use crate::{Engine, Hub, Snapshot, WriteError};
+use crate::{Engine, Snapshot, Snapshots, WriteError};
 
 pub(crate) struct Standalone<E>(pub E);
 
@@ -58,7 +58,7 @@ impl<E: Engine> Backend for Standalone<E> {
         true
     }
 
-    fn publish(&self, source: Source, snapshots: &Hub) -> Snapshot {
+    fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot {
         let snapshot = Snapshot::new(self.cluster().clone(), source);
         snapshots.publish(snapshot.clone());
         snapshot

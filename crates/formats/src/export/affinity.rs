@@ -1,0 +1,50 @@
+//! Pod affinity, host ports and topology spread, as the export stores them.
+
+use std::sync::Arc;
+
+use allot_model::{LabelKey, Labels, affinity};
+
+use super::apps::NodeTerm;
+use super::values::{List, Selector, maybe, mirror};
+
+mirror!(PodAffinity of affinity::PodAffinity {;
+    labels as "marks": Labels,
+    ports: List<HostPort>,
+    affinity as "with": List<AffinityTerm>,
+    anti_affinity as "without": List<AffinityTerm>,
+    spread: List<Spread>,
+    leaving: bool,
+});
+maybe!(PodAffinity => Arc<affinity::PodAffinity>);
+
+impl From<Arc<affinity::PodAffinity>> for PodAffinity {
+    fn from(shared: Arc<affinity::PodAffinity>) -> Self {
+        Arc::unwrap_or_clone(shared).into()
+    }
+}
+
+impl From<PodAffinity> for Arc<affinity::PodAffinity> {
+    fn from(saved: PodAffinity) -> Self {
+        Self::new(saved.into())
+    }
+}
+
+mirror!(HostPort of affinity::HostPort {
+    protocol: String,
+    number: u16;
+    address: Option<String>,
+});
+
+mirror!(AffinityTerm of affinity::AffinityTerm {
+    domain: LabelKey;
+    tasks: Selector,
+});
+
+mirror!(Spread of affinity::Spread {
+    of: AffinityTerm,
+    max_skew: u32;
+    min_domains: u32,
+    honours_selector: bool,
+    among: List<NodeTerm>,
+    honours_taints: bool,
+});
