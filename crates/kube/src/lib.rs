@@ -15,6 +15,7 @@ pub mod files;
 pub mod launcher;
 pub mod objects;
 mod reader;
+mod semantics;
 pub mod watcher;
 
 pub use client::KubeOptions;
@@ -24,3 +25,4 @@ pub use objects::schema::{Object, ObjectKind, TypeMeta};
 pub use objects::workload::group_pods;
 pub use objects::{ConvertError, ConvertedObject, convert, unmodelled};
 pub use reader::{watch_cluster, watch_nodes};
+pub use semantics::OWNER;

@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::semantics::{
-    ClusterGuarantee, DriverLimits, Guarantees, QuotaCharge, ReportedReservations, Semantics,
-    Terminology, UserLimits,
-};
+use crate::semantics::Semantics;
 use crate::{Limits, ResourceName, Resources, format};
 
 /// The scheduler whose rules hold in a cluster.
@@ -37,72 +34,25 @@ impl Owner {
             Self::Yarn => "YARN",
         }
     }
+}
 
-    // TEMPORARY: each of these values belongs to its adapter, which will put it in `Config`.
-    /// The rules of this scheduler.
-    pub fn semantics(self) -> Semantics {
-        match self {
-            Self::Allot => Semantics::ALLOT,
-            Self::Kubernetes => Semantics {
-                is_native: false,
-                guarantees: Guarantees::ScaledToParent,
-                cluster_guarantee: ClusterGuarantee::Configured,
-                creates_namespace_queues: true,
-                quota_charge: QuotaCharge::AtCreation,
-                charges_reservations: true,
-                reported_reservations: ReportedReservations::NotReported,
-                user_limits: UserLimits::Uniform,
-                driver_limits: DriverLimits::PerQueue,
-                caps_submissions: false,
-                honours_memory_only: false,
-                min_memory: 0,
-                min_cpu: 0,
-                cordon_taint: Some("node.kubernetes.io/unschedulable"),
-                stopped_queue_diagnostic: None,
-                terminology: Terminology::ALLOT,
-            },
-            Self::YuniKorn => Semantics {
-                is_native: false,
-                guarantees: Guarantees::AsWritten,
-                cluster_guarantee: ClusterGuarantee::Configured,
-                creates_namespace_queues: false,
-                quota_charge: QuotaCharge::AtPlacement,
-                charges_reservations: false,
-                reported_reservations: ReportedReservations::OnNode,
-                user_limits: UserLimits::NamedUsersAndGroups,
-                driver_limits: DriverLimits::PerQueue,
-                caps_submissions: false,
-                honours_memory_only: false,
-                min_memory: 0,
-                min_cpu: 0,
-                cordon_taint: None,
-                stopped_queue_diagnostic: None,
-                terminology: Terminology::ALLOT,
-            },
-            Self::Yarn => Semantics {
-                is_native: false,
-                guarantees: Guarantees::AsWritten,
-                cluster_guarantee: ClusterGuarantee::SumOfPartitions,
-                creates_namespace_queues: false,
-                quota_charge: QuotaCharge::AtPlacement,
-                charges_reservations: true,
-                reported_reservations: ReportedReservations::OnQueue,
-                user_limits: UserLimits::SharedAmongActiveUsers,
-                driver_limits: DriverLimits::PerQueueAndUser,
-                caps_submissions: true,
-                honours_memory_only: true,
-                // YARN's default minimum allocation. No reply of its API gives the configured one.
-                min_memory: 1 << 30,
-                min_cpu: 1000,
-                cordon_taint: None,
-                stopped_queue_diagnostic: Some("STOPPED"),
-                terminology: Terminology {
-                    driver_share: "AM share",
-                    driver_limit: "AM limit",
-                    drivers: "masters",
-                },
-            },
-        }
+/// A scheduler's name together with its rules, so that neither can be set without the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OwnerSpec {
+    /// The name, which is only shown and stored.
+    pub name: Owner,
+    /// The rules, on which the core acts.
+    pub semantics: Semantics,
+}
+
+impl OwnerSpec {
+    /// Allot's own scheduler.
+    pub const ALLOT: Self = Self { name: Owner::Allot, semantics: Semantics::ALLOT };
+}
+
+impl Default for OwnerSpec {
+    fn default() -> Self {
+        Self::ALLOT
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::affinity::PodAffinity;
 pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
-use crate::owner::{Fact, Owner, OwnerFigures, QueueState};
+use crate::owner::{Fact, OwnerFigures, OwnerSpec, QueueState};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::{AppState, Reason};
 use crate::rules::OwnerRules;
@@ -32,7 +32,7 @@ pub struct ClusterSpec {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     /// The scheduler whose rules hold.
-    pub owner: Owner,
+    pub owner: OwnerSpec,
     /// The configured partitions. Where selectors overlap, the first wins.
     pub partitions: Vec<PartitionSpec>,
     /// A label whose values each make a partition of the nodes that no configured one claims.

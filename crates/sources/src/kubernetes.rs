@@ -5,7 +5,6 @@ use allot_formats::definitions::{Definitions, PartialCluster};
 use allot_formats::diagnostic::FileId;
 use allot_formats::syntax::fragment::Fragment;
 use allot_kube::files::KubernetesFiles;
-use allot_model::owner::Owner;
 use allot_model::spec::QueueSpec;
 
 use crate::loader::input::Input;
@@ -13,7 +12,7 @@ use crate::loader::reader::{Loader, Reader};
 use crate::registry::{self, System};
 
 pub(crate) const SYSTEM: System = System {
-    owner: Owner::Kubernetes,
+    owner: allot_kube::OWNER,
     reader: || Box::<KubernetesFiles>::default(),
     config_file: None,
     partition_by_refusal: None,
@@ -60,7 +59,7 @@ impl Reader for KubernetesFiles {
         self.add_queues_and_apps(partial, defs);
         // With no other queues or work beside them, the objects describe a Kubernetes cluster.
         if is_alone && !partial.spec.config.queues.is_empty() {
-            SYSTEM.set_as_owner(&mut partial.spec.config);
+            partial.spec.config.owner = SYSTEM.owner;
         }
     }
 

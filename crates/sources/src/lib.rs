@@ -11,3 +11,5 @@ pub mod poller;
 mod registry;
 pub mod yarn;
 pub mod yunikorn;
+
+pub use registry::owner_named;

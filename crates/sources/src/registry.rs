@@ -1,8 +1,7 @@
 //! The systems that Allot reads. To add one, give it a folder with a [`System`], and list it here.
 
 use allot_kube::files::PodQueueRule;
-use allot_model::owner::Owner;
-use allot_model::spec::Config;
+use allot_model::owner::{Owner, OwnerSpec};
 
 use crate::loader::reader::Reader;
 use crate::{kubernetes, yarn, yunikorn};
@@ -12,7 +11,7 @@ pub(crate) const SYSTEMS: [&System; 3] = [&yarn::SYSTEM, &yunikorn::SYSTEM, &kub
 
 /// All that the loader and the poller know of one system.
 pub(crate) struct System {
-    pub owner: Owner,
+    pub owner: OwnerSpec,
     /// Makes an empty reader of its files.
     pub reader: fn() -> Box<dyn Reader>,
     /// The usual name of its queue configuration, if `allot convert` takes that.
@@ -23,19 +22,22 @@ pub(crate) struct System {
     pub pod_queue_rule: Option<PodQueueRule>,
 }
 
-impl System {
-    /// Marks `config` as that of a cluster which this system schedules.
-    pub fn set_as_owner(&self, config: &mut Config) {
-        config.owner = self.owner;
+/// The rules of the scheduler called `name`. An export and the store keep only that name.
+pub fn owner_named(name: Owner) -> OwnerSpec {
+    match name {
+        Owner::Allot => OwnerSpec::ALLOT,
+        Owner::Kubernetes => kubernetes::SYSTEM.owner,
+        Owner::YuniKorn => yunikorn::SYSTEM.owner,
+        Owner::Yarn => yarn::SYSTEM.owner,
     }
 }
 
 /// The system that is `owner`; `None` if that is Allot itself.
-pub(crate) fn find(owner: Owner) -> Option<&'static System> {
-    SYSTEMS.into_iter().find(|system| system.owner == owner)
+pub(crate) fn find(owner: OwnerSpec) -> Option<&'static System> {
+    SYSTEMS.into_iter().find(|system| system.owner.name == owner.name)
 }
 
-pub(crate) fn partition_by_refusal(owner: Owner) -> Option<&'static str> {
+pub(crate) fn partition_by_refusal(owner: OwnerSpec) -> Option<&'static str> {
     find(owner)?.partition_by_refusal
 }
 

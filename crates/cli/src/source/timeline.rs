@@ -19,7 +19,7 @@ impl SourceArgs {
                 let files = self.options().files(paths);
                 let (spec, loaded) = files.scenario()?;
                 files.print_diagnostics(loaded);
-                note_owner(spec.config.owner);
+                note_owner(spec.config.owner.name);
                 Timeline::new(spec, Tick::default())
             }
             first => {

@@ -55,7 +55,7 @@ pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
     totals_by_key.sort_by_key(|(_, totals)| Reverse((totals.tasks, totals.apps)));
     Bottlenecks {
         total: totals_by_key.len() as u64,
-        estimate: !cluster.tree.semantics.is_native,
+        estimate: !cluster.tree.owner.semantics.is_native,
         about_to_start: before.apps.pending.difference_len(&after.apps.pending),
         items: window
             .cut(totals_by_key)

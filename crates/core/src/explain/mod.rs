@@ -74,12 +74,12 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
 
 /// `trial` is `shown` made ready for a round, and has the application.
 fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
-    let owner = trial.tree.owner;
+    let owner = trial.tree.owner.name;
     let mut answer = Explanation {
         verdict: Verdict::None,
         summary: String::new(),
         reasons: Vec::new(),
-        estimate: !trial.tree.semantics.is_native,
+        estimate: !trial.tree.owner.semantics.is_native,
         owner,
         owner_message: None,
         request: None,

@@ -72,7 +72,7 @@ fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     let message = format!(
         "Allot cannot tell whether it starts: it tolerates cordons, so {} also tries \
              {} that Allot leaves out",
-        cluster.tree.owner.title(),
+        cluster.tree.owner.name.title(),
         count(suited, "cordoned node")
     );
     (suited > 0).then(|| Reason::new(ReasonCode::NotModelled, message))
@@ -99,7 +99,7 @@ pub(super) fn sentence(
     }
     let name = cluster.catalog.name(blocked.resource()?);
     let (has, most, needs) = (amount(name, held), named_amount(name, limit), amount(name, needed));
-    let (rules, owner) = (cluster.enforced(), cluster.tree.owner.title());
+    let (rules, owner) = (cluster.enforced(), cluster.tree.owner.name.title());
     let Terminology { driver_limit, drivers, .. } = rules.terminology;
     Some(match blocked {
         Blocked::Max { scope: Scope::Cluster, .. }

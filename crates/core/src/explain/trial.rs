@@ -32,7 +32,7 @@ impl Cluster {
     /// A copy that has a clock, and all its waiting work charged.
     pub(super) fn for_trial(&self) -> Self {
         let mut trial = self.clone();
-        if self.tree.semantics.is_native {
+        if self.tree.owner.semantics.is_native {
             trial.advance(self.time());
             trial.clear_down_nodes();
         } else if self.now().is_none() {
@@ -59,7 +59,7 @@ impl Cluster {
             if let Some(refusal) = self.owner_refusal(app) {
                 return Some(refusal);
             }
-            let diagnostic = self.tree.semantics.stopped_queue_diagnostic;
+            let diagnostic = self.tree.owner.semantics.stopped_queue_diagnostic;
             let blames_queue = diagnostic.is_some_and(|word| message.contains(word));
             return match app.state() {
                 AppState::Rejected => Some(self.observed_refusal(id, message)),
@@ -86,7 +86,7 @@ impl Cluster {
     }
 
     fn observed_refusal(&self, id: AppId, message: String) -> Reason {
-        let owner = self.tree.owner.title();
+        let owner = self.tree.owner.name.title();
         let queue = self.apps.get(id).map(|app| app.meta.path.clone());
         let message =
             if message.is_empty() { format!("{owner} does not say why") } else { message };

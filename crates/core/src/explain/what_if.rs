@@ -62,7 +62,7 @@ pub fn compare(
     let preempted: Vec<_> = losses(changed, preempted).collect();
     let displaced = displaced(&before.start, &after.start);
     Ok(WhatIf {
-        estimate: !cluster.tree.semantics.is_native,
+        estimate: !cluster.tree.owner.semantics.is_native,
         changes: Vec::new(),
         notes: notes(&after.start, moves_work),
         queue_count: queues.len() as u64,
@@ -182,7 +182,7 @@ fn displaced(before: &Cluster, after: &Cluster) -> Vec<LostTasks> {
 }
 
 fn notes(cluster: &Cluster, moves_work: bool) -> Vec<String> {
-    let (owner, mut notes) = (cluster.tree.owner.title(), Vec::new());
+    let (owner, mut notes) = (cluster.tree.owner.name.title(), Vec::new());
     if !cluster.lists_tasks {
         notes.push(format!(
             "{owner} does not list its running tasks, so none can be named as preempted."

@@ -19,7 +19,7 @@ pub(super) fn placement_settings(
     partition: PartitionId,
 ) -> Option<PlacementSettings> {
     let rules = cluster.partitions.policy_of(partition);
-    cluster.tree.semantics.is_native.then(|| PlacementSettings {
+    cluster.tree.owner.semantics.is_native.then(|| PlacementSettings {
         packing: rules.packing,
         spare_accelerators: rules.spare_accelerators,
         reserve_after_seconds: rules.reserve_after.map(|delay| delay.as_secs()),
@@ -77,7 +77,7 @@ pub(super) fn guarantee_usage(
     let guarantee = cluster.guarantee_at(queue, scope);
     let usage = cluster.usages.usage(queue, scope);
     let resource = guarantee.map(|guarantee| guarantee.share(usage).1);
-    (cluster.tree.semantics.is_native && queue != QueueId::ROOT).then(|| GuaranteeUsage {
+    (cluster.tree.owner.semantics.is_native && queue != QueueId::ROOT).then(|| GuaranteeUsage {
         share: guarantee
             .zip(resource)
             .and_then(|(guarantee, id)| percentage(usage.own(id), guarantee.amounts.get(id))),

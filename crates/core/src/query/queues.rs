@@ -85,7 +85,7 @@ pub fn queue(
         limits: steps.flatten().map(|(queue, scope)| limit_step(cluster, queue, scope)).collect(),
         free: cluster.catalog.dense(&cluster.nodes.pools().get(scope).ready.free),
         settings: settings(cluster, id),
-        owner: cluster.tree.owner,
+        owner: cluster.tree.owner.name,
         standing: policy::guarantee_usage(cluster, id, scope),
         sharing: policy::sharing(cluster, id, scope),
         reservations: policy::queue_reservations(cluster, id, scope),

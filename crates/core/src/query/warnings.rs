@@ -75,7 +75,7 @@ impl Cluster {
         if resources.is_empty() {
             resources.push(&cpu);
         }
-        let scales_guarantees = self.tree.semantics.guarantees == Guarantees::ScaledToParent;
+        let scales_guarantees = self.tree.owner.semantics.guarantees == Guarantees::ScaledToParent;
         let mut doubts = Vec::new();
         for scope in self.limits.scopes() {
             for &resource in &resources {

@@ -6,10 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use allot_model::owner::Owner;
+use allot_model::owner::OwnerSpec;
 use allot_model::policy::{Ordering, PlacementRule, SharingPolicy};
 use allot_model::rules::OwnerRules;
-use allot_model::semantics::Semantics;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
 use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
@@ -194,9 +193,7 @@ impl Queue {
 
 #[derive(Clone, Debug)]
 pub(crate) struct QueueTree {
-    /// Only to be shown: every rule comes from `semantics`.
-    pub owner: Owner,
-    pub semantics: Semantics,
+    pub owner: OwnerSpec,
     pub placement: Vec<PlacementRule>,
     queues: Vec<Arc<Queue>>,
     /// The places in `queues` of those that have been removed.
@@ -215,7 +212,6 @@ impl QueueTree {
             listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
         let mut tree = Self {
             owner,
-            semantics: owner.semantics(),
             placement,
             queues: Vec::new(),
             vacant: BTreeSet::new(),

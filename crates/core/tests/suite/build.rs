@@ -8,10 +8,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use allot_core::{Cluster, Tick, query};
-use allot_model::owner::QueueState;
+use allot_model::owner::{Owner, OwnerSpec, QueueState};
 use allot_model::policy::{Ordering, PartitionPolicy, PlacementRule, SharingPolicy};
 use allot_model::query::{NodeFilter, NodeOrder, Window};
 use allot_model::report::{AppRow, NodeList, PartitionRow, QueueRow};
+use allot_model::semantics::{ClusterGuarantee, Guarantees, Semantics};
 use allot_model::spec::*;
 use allot_model::*;
 
@@ -413,4 +414,18 @@ pub fn summary(row: &QueueRow, name: &str) -> String {
 #[track_caller]
 pub fn check(cluster: &Cluster, place: &str, resource: &str, expected: &str) {
     assert_eq!(summary(&row(cluster, place), resource), expected, "{resource} of {place}");
+}
+
+/// A scheduler called `name`. One other than Allot keeps guarantees as they are written.
+pub fn owner_spec(name: Owner) -> OwnerSpec {
+    let foreign =
+        Semantics { is_native: false, guarantees: Guarantees::AsWritten, ..Semantics::ALLOT };
+    let semantics = match name {
+        Owner::Allot => Semantics::ALLOT,
+        Owner::Yarn => {
+            Semantics { cluster_guarantee: ClusterGuarantee::SumOfPartitions, ..foreign }
+        }
+        _ => foreign,
+    };
+    OwnerSpec { name, semantics }
 }

@@ -10,7 +10,7 @@ use crate::build::*;
 
 fn owned_by(owner: Owner) -> ClusterBuilder {
     let mut given = given().pool("p", 1, "cpu=10");
-    given.0.config.owner = owner;
+    given.0.config.owner = owner_spec(owner);
     given
 }
 

@@ -19,7 +19,7 @@ use std::io::{self, Write};
 
 use allot_core::Cluster;
 use allot_model::LabelKey;
-use allot_model::owner::Owner;
+use allot_model::owner::{Owner, OwnerSpec};
 use allot_model::report::Source;
 use allot_model::spec::{ClusterSpec, Config};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,9 @@ use serde::{Deserialize, Serialize};
 pub use self::read::read;
 pub use self::record::Record;
 use self::values::{each, is_default};
+
+/// Finds a scheduler's rules by its name, which is all that a file keeps of it.
+pub type OwnerLookup = fn(Owner) -> OwnerSpec;
 
 /// The value of `format`, by which such a file is known.
 const FORMAT: &str = "allot-export";
@@ -42,7 +45,7 @@ pub fn write(cluster: &Cluster, source: &Source, out: &mut dyn Write) -> io::Res
         format: FORMAT.into(),
         version: VERSION,
         source: SourceInfo { description, version, read_at, notes },
-        owner,
+        owner: owner.name,
         partition_by,
         partitions: each(partitions),
         queues: each(queues),
@@ -88,9 +91,9 @@ struct SourceInfo {
 
 impl Export {
     /// The cluster, and the source that it was read from, whose `name` is empty.
-    fn open(self) -> (ClusterSpec, Source) {
+    fn open(self, owners: OwnerLookup) -> (ClusterSpec, Source) {
         let config = Config {
-            owner: self.owner,
+            owner: owners(self.owner),
             partitions: each(self.partitions),
             partition_by: self.partition_by,
             queues: each(self.queues),

@@ -5,7 +5,7 @@ use allot_model::spec::ClusterSpec;
 use memchr::memmem;
 use serde::Deserialize;
 
-use super::{Export, FORMAT, VERSION};
+use super::{Export, FORMAT, OwnerLookup, VERSION};
 use crate::diagnostic::FileError;
 use crate::limits;
 use crate::syntax::json;
@@ -21,25 +21,25 @@ struct Header {
 }
 
 /// The cluster in `text`, and where it came from; `None` if `text` is not an export.
-pub fn read(text: &str) -> Option<Result<(ClusterSpec, Source), FileError>> {
+pub fn read(text: &str, owners: OwnerLookup) -> Option<Result<(ClusterSpec, Source), FileError>> {
     let mark = format!("\"{FORMAT}\"");
     let named_at =
         json::looks_like_json(text).then(|| memmem::find(text.as_bytes(), mark.as_bytes()))??;
     match json::parse::<Header>(text, 1) {
-        Ok(header) if header.format == FORMAT => Some(open(text, header.version)),
+        Ok(header) if header.format == FORMAT => Some(open(text, header.version, owners)),
         Err(error) if named_at < OPENING_BYTES && text.contains("\"format\"") => Some(Err(error)),
         _ => None,
     }
 }
 
-fn open(text: &str, version: u64) -> Result<(ClusterSpec, Source), FileError> {
+fn open(text: &str, version: u64, owners: OwnerLookup) -> Result<(ClusterSpec, Source), FileError> {
     if version > VERSION {
         return Err(FileError::whole(format!(
             "this export is of version {version}, and this Allot reads up to version {VERSION}; \
              open it with a newer Allot"
         )));
     }
-    let (spec, source) = json::parse::<Export>(text, 1)?.open();
+    let (spec, source) = json::parse::<Export>(text, 1)?.open(owners);
     let groups = spec.apps.iter().flat_map(|app| &app.groups);
     let sizes = [
         (limits::PARTITIONS, spec.config.partitions.len()),

@@ -3,26 +3,58 @@
 use allot_model::LabelKey;
 use allot_model::owner::Owner;
 use allot_model::spec::{AppSpec, Config, Figures, NodeSpec};
+use serde::{Deserialize, Serialize};
 
-use super::values::{List, mirror};
-use super::{apps, nodes, policy, queues};
+use super::values::{each, is_default};
+use super::{OwnerLookup, apps, nodes, policy, queues};
 
 /// A part of a cluster that can be saved as JSON. What a release writes, every later one reads.
 pub trait Record: Sized {
     /// Equal values give the same JSON.
     fn encode(self) -> serde_json::Result<String>;
 
-    fn decode(json: &str) -> serde_json::Result<Self>;
+    fn decode(json: &str, owners: OwnerLookup) -> serde_json::Result<Self>;
 }
 
-mirror!(Settings of Config {
-    owner: Owner;
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SavedConfig {
+    owner: Owner,
+    #[serde(default, skip_serializing_if = "is_default")]
     partition_by: Option<LabelKey>,
-    partitions: List<nodes::Partition>,
-    queues: List<queues::Queue>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    partitions: Vec<nodes::Partition>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    queues: Vec<queues::Queue>,
+    #[serde(default, skip_serializing_if = "is_default")]
     policy: policy::PartitionPolicy,
-    placement: List<policy::PlacementRule>,
-});
+    #[serde(default, skip_serializing_if = "is_default")]
+    placement: Vec<policy::PlacementRule>,
+}
+
+impl Record for Config {
+    fn encode(self) -> serde_json::Result<String> {
+        let Self { owner, partition_by, partitions, queues, policy, placement } = self;
+        let (partitions, queues, placement) = (each(partitions), each(queues), each(placement));
+        let (owner, policy) = (owner.name, policy.into());
+        serde_json::to_string(&SavedConfig {
+            owner,
+            partition_by,
+            partitions,
+            queues,
+            policy,
+            placement,
+        })
+    }
+
+    fn decode(json: &str, owners: OwnerLookup) -> serde_json::Result<Self> {
+        let SavedConfig { owner, partition_by, partitions, queues, policy, placement } =
+            serde_json::from_str(json)?;
+        let (partitions, queues, placement) = (each(partitions), each(queues), each(placement));
+        let (owner, policy) = (owners(owner), policy.into());
+        Ok(Self { owner, partition_by, partitions, queues, policy, placement })
+    }
+}
 
 macro_rules! records {
     ($($model:ty as $saved:ty),*) => {$(
@@ -31,16 +63,11 @@ macro_rules! records {
                 serde_json::to_string(&<$saved>::from(self))
             }
 
-            fn decode(json: &str) -> serde_json::Result<Self> {
+            fn decode(json: &str, _: OwnerLookup) -> serde_json::Result<Self> {
                 serde_json::from_str::<$saved>(json).map(Into::into)
             }
         }
     )*};
 }
 
-records!(
-    Config as Settings,
-    NodeSpec as nodes::Node,
-    AppSpec as apps::App,
-    Figures as nodes::Figures
-);
+records!(NodeSpec as nodes::Node, AppSpec as apps::App, Figures as nodes::Figures);

@@ -10,7 +10,6 @@ use allot_core::Tick;
 use allot_formats::diagnostic::LoadError;
 use allot_model::PartitionName;
 use allot_model::format::{count, excerpt};
-use allot_model::owner::Owner;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
 use allot_sources::loader;
 use serde::{Deserialize, Serialize};
@@ -62,7 +61,7 @@ impl StagedEdits<'_> {
             loader::configuration(name, text.as_bytes()).map_err(InvalidChange::File)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
         self.changes.push(format!("Applied {}", excerpt(name)));
-        if config.owner != Owner::Allot && has_queues(&config) {
+        if !config.owner.semantics.is_native && has_queues(&config) {
             let note = "The ACLs in another scheduler's file have no effect, so every submitter is \
                         admitted; `allot convert` carries them over.";
             self.notes.push(note.into());
@@ -135,7 +134,7 @@ impl StagedEdits<'_> {
             new = Config { partitions: new.partitions, ..Config::clone(&self.config) };
         }
         // Another scheduler's file only names partitions, and knows nothing else of them.
-        let is_foreign = new.owner != Owner::Allot;
+        let is_foreign = !new.owner.semantics.is_native;
         for old in self.config.clone().partitions.iter() {
             let name = &old.name;
             if let Some(same_name) = new.partitions.iter_mut().find(|other| other.name == *name) {

@@ -36,7 +36,9 @@ impl<T: Record + Clone> ToSql for ExportJson<&T> {
 
 impl<T: Record> FromSql for ExportJson<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        T::decode(value.as_str()?).map(Self).map_err(FromSqlError::other)
+        T::decode(value.as_str()?, allot_sources::owner_named)
+            .map(Self)
+            .map_err(FromSqlError::other)
     }
 }
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use allot_formats::allot_yaml::write;
 use allot_model::admin::Overrides;
 use allot_model::format::printable;
-use allot_model::owner::Owner;
+use allot_model::owner::OwnerSpec;
 use allot_model::report::NodeDifference;
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, QueuePath};
@@ -91,7 +91,7 @@ impl ConfigState {
         config: Config,
         before: impl FnOnce(&Config) -> Result<(), AdminChangeError>,
     ) -> Result<(), AdminChangeError> {
-        let config = Config { owner: Owner::Allot, ..config };
+        let config = Config { owner: OwnerSpec::ALLOT, ..config };
         if config != *self.config {
             let cluster = cache.reconfigured(&config).map_err(AdminChangeError::Invalid)?;
             before(&config)?;

@@ -32,7 +32,7 @@ impl Reader for ExportFile {
         file: FileId,
         _: &mut Loader,
     ) -> Option<Result<(), ReadError>> {
-        let read = export::read(text)?.map_err(ReadError::Invalid);
+        let read = export::read(text, registry::owner_named)?.map_err(ReadError::Invalid);
         Some(read.map(|(spec, source)| self.0 = Some((file, spec, source))))
     }
 

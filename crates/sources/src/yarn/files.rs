@@ -90,7 +90,7 @@ impl Reader for YarnFiles {
             return defs.error_hiding_config(file.whole(), message);
         }
         if has_queues || (spec.config.queues.is_empty() && (has_usage || !load.is_empty())) {
-            SYSTEM.set_as_owner(&mut spec.config);
+            spec.config.owner = SYSTEM.owner;
             spec.config.policy = policy::partition();
         }
         source.version = version.or(source.version.take());

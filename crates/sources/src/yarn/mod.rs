@@ -10,8 +10,7 @@ mod labels;
 mod policy;
 mod resource;
 mod rest;
-
-use allot_model::owner::Owner;
+mod semantics;
 
 pub use self::rest::Yarn;
 use crate::registry::System;
@@ -21,7 +20,7 @@ pub const YARN_PARTITION_BY_REFUSAL: &str = "--partition-by cannot divide a YARN
     not say which queue uses which node; its node labels are its partitions already";
 
 pub(crate) const SYSTEM: System = System {
-    owner: Owner::Yarn,
+    owner: semantics::OWNER,
     reader: || Box::<files::YarnFiles>::default(),
     config_file: Some("capacity-scheduler.xml"),
     partition_by_refusal: Some(YARN_PARTITION_BY_REFUSAL),

@@ -8,8 +8,8 @@ mod cluster;
 pub mod files;
 mod queues_yaml;
 mod rest;
+mod semantics;
 
-use allot_model::owner::Owner;
 use allot_model::spec::Config;
 use allot_model::{NameError, QueuePath};
 
@@ -17,7 +17,7 @@ pub use self::rest::YuniKorn;
 use crate::registry::System;
 
 pub(crate) const SYSTEM: System = System {
-    owner: Owner::YuniKorn,
+    owner: semantics::OWNER,
     reader: || Box::<files::YuniKornFiles>::default(),
     config_file: Some("queues.yaml"),
     partition_by_refusal: None,

@@ -20,7 +20,7 @@ impl Poll for Zones {
             ..NodeSpec::default()
         });
         let mut state = ClusterSpec { nodes: nodes.collect(), ..ClusterSpec::default() };
-        state.config.owner = self.0;
+        state.config.owner = allot_sources::owner_named(self.0);
         Ok(vec![ClusterReading {
             part: None,
             state,

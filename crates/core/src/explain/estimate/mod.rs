@@ -48,7 +48,7 @@ impl Cluster {
         let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
         let has_template =
             parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());
-        let takes_any = self.tree.semantics.creates_namespace_queues;
+        let takes_any = self.tree.owner.semantics.creates_namespace_queues;
         if is_namespace && takes_any && !has_template && self.tree.id(&spec.queue).is_none() {
             // If it cannot be made, submission says that it does not exist.
             let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
@@ -98,7 +98,7 @@ impl Cluster {
             let message = format!(
                 "{who} already has {} running or waiting, and {} accepts no more than {most}",
                 count(others, "application"),
-                self.tree.owner.title()
+                self.tree.owner.name.title()
             );
             let reason = Reason { queue: Some(path.clone()), ..Reason::new(code, message) };
             reason.against(most.into(), others.into(), 1)

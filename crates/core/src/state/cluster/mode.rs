@@ -55,7 +55,7 @@ impl Cluster {
     /// configuration.
     pub(crate) fn enforced(&self) -> &Semantics {
         match self.mode {
-            Mode::Estimate { .. } => &self.tree.semantics,
+            Mode::Estimate { .. } => &self.tree.owner.semantics,
             _ => &Semantics::ALLOT,
         }
     }

@@ -116,7 +116,7 @@ impl Cluster {
             (queue.spec.automatic && has_maker) || queue.spec.state == QueueState::Draining
         };
         // Another scheduler's queues come and go as that scheduler says.
-        if tree.semantics.is_native {
+        if tree.owner.semantics.is_native {
             let transient = tree.lineage(queue).take_while(is_transient);
             let paths: Vec<_> = transient.map(|id| tree.path(id).clone()).collect();
             self.remove_queues(&paths);

@@ -86,7 +86,8 @@ impl Cluster {
         if queue == QueueId::ROOT {
             return self.nodes.pools().get(scope).ready.capacity.clone();
         }
-        let is_sum = self.tree.semantics.cluster_guarantee == ClusterGuarantee::SumOfPartitions;
+        let is_sum =
+            self.tree.owner.semantics.cluster_guarantee == ClusterGuarantee::SumOfPartitions;
         if scope == Scope::Cluster && is_sum {
             let mut sum = Amounts::default();
             for &partition in self.tree.get(queue).partition_quotas.keys() {

@@ -98,7 +98,7 @@ impl Resolver<'_> {
             |child: QueueId| self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1);
         let children = &self.tree.get(parent).children;
         let settings: Vec<_> = children.iter().map(|&child| setting(child)).collect();
-        let stand = self.tree.semantics.guarantees == Guarantees::AsWritten;
+        let stand = self.tree.owner.semantics.guarantees == Guarantees::AsWritten;
         if !stand && settings.iter().all(Option::is_none) {
             return;
         }

@@ -265,7 +265,7 @@ fn another_schedulers_rules_give_an_estimate_beside_its_own_message() {
     unprovided.0.provisioned = Some([parse("default")].into());
     work.0.message = Some("Application is added to the scheduler".into());
     let mut given = given().pool("gpu", 1, "cpu=8").queue(unprovided).app(work);
-    given.0.config.owner = Owner::Yarn;
+    given.0.config.owner = owner_spec(Owner::Yarn);
     let answer = why(&given.build(), "x");
     says(
         &answer,

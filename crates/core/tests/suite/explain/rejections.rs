@@ -89,6 +89,6 @@ fn another_schedulers_rejection_is_given_in_its_own_words() {
     work.0.observed = Some(Observed::new(AppState::Rejected));
     work.0.message = Some("no placement rule matched".into());
     let mut given = pools().queue(queue("q")).app(work);
-    given.0.config.owner = Owner::YuniKorn;
+    given.0.config.owner = owner_spec(Owner::YuniKorn);
     says(&why(&given.build(), "x"), Never, Rejected, "It was rejected: no placement rule matched.");
 }

@@ -14,7 +14,6 @@ use std::sync::Arc;
 use allot_core::{Cluster, Finding, Subject};
 use allot_formats::source::SourceError;
 use allot_model::format::{count, excerpt};
-use allot_model::owner::Owner;
 use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec, QueueSpec};
 use allot_model::{LabelKey, QueuePath, ResourceName};
@@ -245,7 +244,7 @@ impl ClusterCache {
             }
         }
         let partition_by = self.partition_by.clone();
-        let config = Config { owner: Owner::Kubernetes, partition_by, ..Config::default() };
+        let config = Config { owner: crate::OWNER, partition_by, ..Config::default() };
         Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).map_err(first_finding)
     }
 

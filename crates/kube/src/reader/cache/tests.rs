@@ -152,7 +152,7 @@ impl Fixture {
         let workload = group_pods(&[], pods.iter(), quotas.iter()).unwrap();
         spec.apps = workload.apps.into_iter().map(|(app, _)| app).collect();
         spec.config = Config {
-            owner: Owner::Kubernetes,
+            owner: crate::OWNER,
             partition_by: self.cache.partition_by.clone(),
             queues: workload.queues.into_iter().map(|(queue, _)| queue).collect(),
             ..Config::default()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{io, mem};
 
 use allot_core::{Cluster, Finding, Tick, Timeline};
-use allot_model::owner::Owner;
+use allot_model::owner::OwnerSpec;
 use allot_model::spec::{ClusterSpec, Config};
 use allot_shim::Shim;
 use arc_swap::ArcSwap;
@@ -74,7 +74,7 @@ impl Startup<'_> {
         shim: impl FnOnce(Cluster) -> io::Result<Shim>,
     ) -> Result<InitialState, StartError> {
         let empty = |config: &Config| -> Result<_, Vec<Finding>> {
-            let config = Config { owner: Owner::Allot, ..config.clone() };
+            let config = Config { owner: OwnerSpec::ALLOT, ..config.clone() };
             let mut cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() })?;
             cluster.advance(now);
             Ok(cluster)

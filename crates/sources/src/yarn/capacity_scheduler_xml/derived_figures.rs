@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use allot_core::{Cluster, query};
-use allot_model::owner::{FactValue, Owner};
+use allot_model::owner::{FactValue, OwnerSpec};
 use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, Figures, QueueSpec};
 use allot_model::{Amount, Guarantee, PartitionName, QueuePath, ResourceName, Setting};
@@ -21,7 +21,7 @@ pub(crate) type AmShares = HashMap<(QueuePath, PartitionName), f64>;
 
 pub(crate) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
     let trial = ClusterSpec {
-        config: Config { owner: Owner::Allot, ..spec.config.clone() },
+        config: Config { owner: OwnerSpec::ALLOT, ..spec.config.clone() },
         nodes: spec.nodes.clone(),
         apps: Vec::new(),
         figures: Figures { partitions: spec.figures.partitions.clone(), ..Figures::default() },

@@ -67,7 +67,7 @@ impl Poll for Yarn {
         let apps = self.applications(http)?;
 
         let mut state = ClusterSpec { nodes, ..ClusterSpec::default() };
-        SYSTEM.set_as_owner(&mut state.config);
+        state.config.owner = SYSTEM.owner;
         state.config.policy = policy::partition();
         state.figures.nodes = load;
         let labels = labels.map(|reply| reply.unwrap_or_default().into_list());

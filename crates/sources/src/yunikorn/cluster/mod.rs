@@ -135,7 +135,7 @@ impl PartitionState {
             placement: placement.unwrap_or_default(),
             ..Config::default()
         };
-        SYSTEM.set_as_owner(&mut config);
+        config.owner = SYSTEM.owner;
         ClusterSpec { config, nodes, apps, figures }
     }
 }

@@ -134,7 +134,7 @@ fn merge(spec: ClusterSpec, first: Location, defs: &mut Definitions, partial: &m
                        replies together, or its state dump";
         defs.error_hiding_config(first, message);
     }
-    SYSTEM.set_as_owner(&mut whole.config);
+    whole.config.owner = SYSTEM.owner;
     whole.config.queues = spec.config.queues;
     whole.config.policy = spec.config.policy;
     whole.config.placement = spec.config.placement;
