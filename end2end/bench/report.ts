@@ -1,4 +1,4 @@
-// Figures as Markdown tables, which read well in a terminal and go into the docs as they are.
+// Figures as Markdown tables, which also read well in a terminal.
 
 import { availableParallelism, cpus, machine, totalmem, type } from "node:os";
 

@@ -33,7 +33,7 @@ function user(): string {
   return `user nobody ${execFileSync("id", ["-gn", "nobody"], { encoding: "utf8" }).trim()};`;
 }
 
-/** Its `location` is the one in docs/admin.md. */
+/** Its `location` is the one in docs/production.md. */
 function configuration(folder: string, port: number, upstream: string, basePath: string): string {
   const kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
   return `
