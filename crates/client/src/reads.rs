@@ -134,9 +134,9 @@ impl Client {
         window: Window,
         rows: fn(&mut T) -> &mut Vec<Row>,
     ) -> Result<T> {
-        let page = |had: usize| {
-            let limit = (window.limit - had).min(Window::MAX_LIMIT);
-            let part = Window { offset: window.offset.saturating_add(had), limit };
+        let page = |fetched: usize| {
+            let limit = (window.limit - fetched).min(Window::MAX_LIMIT);
+            let part = Window { offset: window.offset.saturating_add(fetched), limit };
             self.get::<T>(route, with_window(params, part))
         };
         let mut report = page(0)?;

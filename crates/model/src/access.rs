@@ -1,8 +1,8 @@
-//! Who is asking, and what that lets them do.
+//! Roles, authenticated identities and queue ACLs.
 
 use std::fmt;
 
-use crate::choice::parse_as_choice;
+use crate::choice::{choices, parse_as_choice};
 
 /// What somebody may do. Each role may do all that those before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,19 +15,7 @@ pub enum Role {
     Admin,
 }
 
-impl Role {
-    /// All of them, the least first.
-    pub const ALL: [Self; 3] = [Self::Viewer, Self::Submitter, Self::Admin];
-
-    /// Its name.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Viewer => "viewer",
-            Self::Submitter => "submitter",
-            Self::Admin => "admin",
-        }
-    }
-}
+choices!(Role { Viewer: "viewer", Submitter: "submitter", Admin: "admin" });
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -173,10 +173,10 @@ impl Overrides {
 
     /// These, and those of `under` where these say nothing.
     pub fn over(&self, under: &Self) -> Self {
-        let placing = if self.partition.is_some() || self.unassigned { self } else { under };
+        let assigner = if self.partition.is_some() || self.unassigned { self } else { under };
         let mut labels = under.labels.clone();
         labels.extend(self.labels.clone());
-        let (partition, unassigned) = (placing.partition.clone(), placing.unassigned);
+        let (partition, unassigned) = (assigner.partition.clone(), assigner.unassigned);
         Self { labels, partition, unassigned, cordoned: self.cordoned.or(under.cordoned) }
     }
 
@@ -188,7 +188,9 @@ impl Overrides {
                 None => node.labels.remove(key),
             };
         }
-        node.partition = self.partition.clone().or(node.partition.filter(|_| !self.unassigned));
+        if self.partition.is_some() || self.unassigned {
+            node.partition.clone_from(&self.partition);
+        }
         node.state = match (node.state, self.cordoned) {
             (NodeState::Down, _) | (_, None) => node.state,
             (_, Some(true)) => NodeState::Cordoned,
@@ -205,7 +207,7 @@ impl Overrides {
         });
         let partition = self.partition.as_ref().map(|name| format!("in {name}"));
         let partition = partition.or_else(|| self.unassigned.then(|| "unassigned".into()));
-        let state = self.cordoned.map(|is| if is { "cordoned" } else { "uncordoned" }.into());
+        let state = self.cordoned.map(|is_on| if is_on { "cordoned" } else { "uncordoned" }.into());
         partition.into_iter().chain(state).chain(labels).collect()
     }
 }

@@ -1,6 +1,6 @@
-//! What a task demands of the tasks around it, and what they can see of it.
+//! Pod affinity, host ports and topology spread: the rules that depend on other tasks.
 //!
-//! A *domain* of a label is the nodes that have one value of it.
+//! A *domain* is a topology domain: the nodes that share one value of a label.
 
 use crate::spec::NodeTerm;
 use crate::{LabelKey, Labels, Resources, Selector};

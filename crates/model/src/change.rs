@@ -1,4 +1,4 @@
-//! Changes to a cluster that can be tried, each of which is one line of text.
+//! What-if changes to a cluster, each of which is one line of text.
 //!
 //! Invariant: a change reads back as it is written, so a URL or a command can hold it.
 
@@ -177,11 +177,8 @@ fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
         None => (None, text),
     };
     let value = Some(text).filter(|&text| !matches!(text, UNLIMITED | "none"));
-    let count = || {
-        value
-            .map(|text| text.parse().map_err(|_| ChangeError::NotACount(excerpt(text))))
-            .transpose()
-    };
+    let parse_count = |text: &str| text.parse().map_err(|_| ChangeError::NotACount(excerpt(text)));
+    let count = || value.map(parse_count).transpose();
     let max = || value.map(|text| Max::parse(text, resource.as_ref())).transpose();
     let setting = || {
         Ok(match (verb, resource.clone()) {
@@ -215,8 +212,8 @@ fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
     }
     // A queue made for a user may have an `@` in its name; one at the end then says "no partition".
     let (queue, partition) = place.trim().rsplit_once('@').unwrap_or((place.trim(), ""));
-    let (partition, setting) =
-        ((!partition.is_empty()).then(|| partition.parse()).transpose()?, setting()?);
+    let partition = if partition.is_empty() { None } else { Some(partition.parse()?) };
+    let setting = setting()?;
     if partition.is_some()
         && matches!(setting, QueueSetting::Applications(_) | QueueSetting::UserApplications(_))
     {
@@ -230,8 +227,9 @@ impl FromStr for NodeSet {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // `node in (a,b)` is a selector on a label of that name.
-        let is_selector = || text.parse::<Selector>().is_ok();
-        if let Some(name) = text.strip_prefix("node ").filter(|_| !is_selector()) {
+        if let Some(name) = text.strip_prefix("node ")
+            && text.parse::<Selector>().is_err()
+        {
             return Ok(Self::Named(name.trim().into()));
         }
         let counted =
@@ -269,10 +267,10 @@ impl QueueSetting {
             Self::Guarantee(resource, value) => {
                 (guarantee, resource.as_ref(), value.map(|guarantee| share(resource, guarantee)))
             }
-            Self::Applications(most) => (apps, None, most.map(|most| most.to_string())),
-            Self::UserApplications(most) => (user_apps, None, most.map(|most| most.to_string())),
-            Self::UserMax(resource, most) => {
-                (user_max, Some(resource), most.map(|most| resource.spell(most)))
+            Self::Applications(cap) => (apps, None, cap.map(|cap| cap.to_string())),
+            Self::UserApplications(cap) => (user_apps, None, cap.map(|cap| cap.to_string())),
+            Self::UserMax(resource, cap) => {
+                (user_max, Some(resource), cap.map(|cap| resource.spell(cap)))
             }
             Self::UserFactor(value) => (factor, None, value.map(|factor| factor.to_string())),
             Self::DriverShare(value) => (drivers, None, value.map(|percent| format!("{percent}%"))),
@@ -290,11 +288,8 @@ impl fmt::Display for Change {
                 let resource = resource.map(|name| format!("{name}=")).unwrap_or_default();
                 let unset =
                     if matches!(setting, QueueSetting::Guarantee(..)) { "none" } else { UNLIMITED };
-                write!(
-                    f,
-                    "{verb} {queue}{at}{partition} {resource}{}",
-                    value.as_deref().unwrap_or(unset)
-                )
+                let value = value.as_deref().unwrap_or(unset);
+                write!(f, "{verb} {queue}{at}{partition} {resource}{value}")
             }
             Self::Move(nodes, partition) => write!(f, "move {nodes} to {partition}"),
             Self::Label(nodes, key, Some(value)) => {

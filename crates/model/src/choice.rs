@@ -1,4 +1,4 @@
-//! Reads a word that must be one of a fixed list, such as a state or a role.
+//! Writes and reads a word that must be one of a fixed list, such as a state or a role.
 
 use crate::format::excerpt;
 
@@ -16,6 +16,21 @@ impl UnknownChoice {
     }
 }
 
+/// Gives each variant of an enum its word in JSON, files and parameters, as `ALL` and `as_str`.
+macro_rules! choices {
+    ($type:ty { $($variant:ident: $word:literal),* $(,)? }) => {
+        impl $type {
+            pub const ALL: [Self; [$($word),*].len()] = [$(Self::$variant),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+    };
+}
+
 /// Implements `FromStr` for an enum that has `ALL` and `as_str`. `$equals` compares two words.
 macro_rules! parse_as_choice {
     ($type:ty, $equals:path) => {
@@ -30,4 +45,4 @@ macro_rules! parse_as_choice {
     };
 }
 
-pub(crate) use parse_as_choice;
+pub(crate) use {choices, parse_as_choice};

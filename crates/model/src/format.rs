@@ -34,11 +34,8 @@ fn decimal(numerator: u128, denominator: u128, places: u32) -> String {
 /// A float that another system sent, to three decimals, which drops its noise: `15.000001` is `15`.
 pub fn number(number: f64) -> String {
     let thousandths = (number.abs() * 1000.0 + 0.5) as u128;
-    format!(
-        "{}{}",
-        if number < 0.0 && thousandths > 0 { "-" } else { "" },
-        decimal(thousandths, 1000, 3)
-    )
+    let sign = if number < 0.0 && thousandths > 0 { "-" } else { "" };
+    format!("{sign}{}", decimal(thousandths, 1000, 3))
 }
 
 /// An amount that may be below zero, as another system's headroom may be.

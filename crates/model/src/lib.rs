@@ -2,8 +2,7 @@
 //!
 //! Text is checked once, when it becomes one of these types; code that holds one may trust it.
 //! Everything here is linked into the client, so dependencies stay small.
-
-#![warn(missing_docs)]
+//! The doc comments of types that derive `ToSchema` are the descriptions in the OpenAPI document.
 
 /// Gives a type that implements `Display` and `FromStr` its serde form: that same text.
 macro_rules! serde_as_text {

@@ -6,6 +6,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::format::excerpt;
+
 /// Text that is not a valid name of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not a valid {kind}: {rule}")]
@@ -55,7 +57,7 @@ macro_rules! name {
             fn from_str(text: &str) -> Result<Self, NameError> {
                 match $check(text) {
                     Ok(()) => Ok(Self(text.into())),
-                    Err(rule) => Err(NameError { kind: $kind, text: crate::format::excerpt(text), rule }),
+                    Err(rule) => Err(NameError { kind: $kind, text: excerpt(text), rule }),
                 }
             }
         }
@@ -148,11 +150,7 @@ impl QueuePath {
     /// The path of this queue's child called `name`.
     pub fn child(&self, name: &str) -> Result<Self, NameError> {
         let rule = if name.contains('.') { Err(NameRule::Dot) } else { check_word(name) };
-        rule.map_err(|rule| NameError {
-            kind: "queue name",
-            text: crate::format::excerpt(name),
-            rule,
-        })?;
+        rule.map_err(|rule| NameError { kind: "queue name", text: excerpt(name), rule })?;
         format!("{self}.{name}").parse()
     }
 

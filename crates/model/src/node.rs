@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::LabelKey;
+use crate::choice::{choices, parse_as_choice};
 use crate::format::excerpt;
 
 /// A node's labels. A value may be any text: inventories and YARN allow more than Kubernetes does.
@@ -28,19 +29,8 @@ pub enum NodeState {
     Down,
 }
 
-impl NodeState {
-    /// Every state.
-    pub const ALL: [Self; 3] = [Self::Ready, Self::Cordoned, Self::Down];
-
-    /// The state's name in JSON, files and parameters.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ready => "ready",
-            Self::Cordoned => "cordoned",
-            Self::Down => "down",
-        }
-    }
-}
+choices!(NodeState { Ready: "ready", Cordoned: "cordoned", Down: "down" });
+parse_as_choice!(NodeState, str::eq_ignore_ascii_case);
 
 /// What a taint does to work that does not tolerate it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,10 +1,11 @@
-//! What a cluster's own scheduler says, kept as it said it. Allot shows these beside its own
-//! figures and never computes with them.
+//! A cluster's *owner* is the scheduler that runs it. This module holds what the owner reports,
+//! unchanged. Allot shows that beside its own figures and never computes with it.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::choice::choices;
 use crate::semantics::Semantics;
 use crate::{Limits, ResourceName, Resources, format};
 
@@ -70,16 +71,7 @@ pub enum QueueState {
     Stopped,
 }
 
-impl QueueState {
-    /// The state's name in JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::Draining => "draining",
-            Self::Stopped => "stopped",
-        }
-    }
-}
+choices!(QueueState { Open: "open", Draining: "draining", Stopped: "stopped" });
 
 /// One figure or setting, as the owner gives it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

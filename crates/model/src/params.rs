@@ -71,9 +71,8 @@ impl Params {
 
 impl fmt::Display for Params {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            &form_urlencoded::Serializer::new(String::new()).extend_pairs(self.iter()).finish(),
-        )
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        f.write_str(&query.extend_pairs(self.iter()).finish())
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::access::Acl;
+use crate::choice::choices;
 use crate::spec::{Constraints, QueueSpec};
 use crate::{Factor, PartitionName, Resources};
 
@@ -50,6 +51,8 @@ pub enum Packing {
     /// The fullest.
     Pack,
 }
+
+choices!(Packing { Spread: "spread", Pack: "pack" });
 
 /// A wait before the scheduler may do something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +105,8 @@ pub enum Ordering {
     /// The one that holds least goes first.
     Fair,
 }
+
+choices!(Ordering { Fifo: "fifo", Fair: "fair" });
 
 /// Limits on each user and on drivers, within a queue and those below it.
 ///

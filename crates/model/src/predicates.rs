@@ -1,4 +1,4 @@
-//! The tests of nodes that a task makes beside its selector, as parameters of a list of nodes.
+//! A task's node requirements other than its selector, as query parameters of the node list.
 
 use crate::query::QueryError;
 use crate::selector::{Operator, Requirement};
@@ -9,6 +9,7 @@ use crate::{Params, PartitionName, Resources, Selector, SelectorError, Toleratio
 const NAME: &str = "metadata.name";
 /// An alternative that no node matches, since every node has a name.
 const NO_NODE: &str = "!metadata.name";
+/// The value of `tolerate` for an empty list, since an empty parameter counts as absent.
 const NO_TOLERATION: &str = "-";
 
 /// Every part that is given must hold.
@@ -51,15 +52,18 @@ impl NodePredicates {
 
     /// `params` with this sieve added.
     pub fn add_to(&self, mut params: Params) -> Params {
-        params = self.partitions.iter().fold(params, |params, name| params.plus("in", name));
-        params = self.any_of.iter().fold(params, |params, term| params.plus("anyOf", spell(term)));
-        params = match self.tolerations.as_deref() {
-            Some([]) => params.plus("tolerate", NO_TOLERATION),
-            all => all
-                .into_iter()
-                .flatten()
-                .fold(params, |params, toleration| params.plus("tolerate", toleration)),
-        };
+        for name in &self.partitions {
+            params = params.plus("in", name);
+        }
+        for term in &self.any_of {
+            params = params.plus("anyOf", spell(term));
+        }
+        if self.tolerations.as_ref().is_some_and(Vec::is_empty) {
+            params = params.plus("tolerate", NO_TOLERATION);
+        }
+        for toleration in self.tolerations.iter().flatten() {
+            params = params.plus("tolerate", toleration);
+        }
         params.plus("size", self.size.spell()).plus("room", self.room.spell())
     }
 }

@@ -1,4 +1,4 @@
-//! The questions that can be asked of a cluster. Pages, REST and the CLI all build these.
+//! The filters, orders and pagination of queries. Pages, REST and the CLI all build these.
 
 use std::str::FromStr;
 
@@ -57,16 +57,13 @@ impl From<SelectorError> for QueryError {
 impl Params {
     /// The value of `name` as a `T`, if it is given.
     pub fn read<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>, QueryError> {
-        self.get(name)
-            .map(|text| text.parse().map_err(|error| QueryError::bad(name, error)))
-            .transpose()
+        self.get(name).map(str::parse).transpose().map_err(|error| QueryError::bad(name, error))
     }
 
     /// The value of `name` as a queue's path, where `root.` may be left out.
     pub fn read_queue(&self, name: &str) -> Result<Option<QueuePath>, QueryError> {
-        self.get(name)
-            .map(|text| QueuePath::lenient(text).map_err(|error| QueryError::bad(name, error)))
-            .transpose()
+        let path = self.get(name).map(QueuePath::lenient).transpose();
+        path.map_err(|error| QueryError::bad(name, error))
     }
 }
 
@@ -94,19 +91,13 @@ impl Window {
 
     /// Reads `offset` and `limit`.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
-        let number = |name: &str, default: usize| match params.get(name) {
-            None => Ok(default),
-            Some(text) => text.parse().map_err(|_| {
-                QueryError::bad(
-                    name,
-                    format!("`{}` is not a whole number from 0 up", excerpt(text)),
-                )
-            }),
+        let number = |name: &str, default: usize| {
+            let Some(text) = params.get(name) else { return Ok(default) };
+            let cause = || format!("`{}` is not a whole number from 0 up", excerpt(text));
+            text.parse().map_err(|_| QueryError::bad(name, cause()))
         };
-        Ok(Self {
-            offset: number("offset", 0)?,
-            limit: number("limit", Self::DEFAULT_LIMIT)?.min(Self::MAX_LIMIT),
-        })
+        let offset = number("offset", 0)?;
+        Ok(Self { offset, limit: number("limit", Self::DEFAULT_LIMIT)?.min(Self::MAX_LIMIT) })
     }
 
     /// The wanted part of `rows`.
@@ -202,15 +193,8 @@ impl FromStr for NodeOrder {
             ("free", resource) => resource.parse().map(NodeSortKey::Free),
             ("label", key) => key.parse().map(NodeSortKey::Label),
             _ => {
-                let keys = [
-                    "name",
-                    "partition",
-                    "state",
-                    "tasks",
-                    "used:RESOURCE",
-                    "free:RESOURCE",
-                    "label:KEY",
-                ];
+                let plain = ["name", "partition", "state", "tasks"].into_iter();
+                let keys = plain.chain(["used:RESOURCE", "free:RESOURCE", "label:KEY"]);
                 return Err(UnknownChoice::new(text, keys).into());
             }
         };
@@ -267,10 +251,6 @@ impl AppFilter {
         })
     }
 }
-
-parse_as_choice!(NodeState, str::eq_ignore_ascii_case);
-
-parse_as_choice!(AppState, str::eq_ignore_ascii_case);
 
 /// Which events are wanted. Every part that is given must hold. Names need not exist any more.
 #[derive(Clone, Debug, Default, PartialEq)]

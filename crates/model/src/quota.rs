@@ -50,12 +50,8 @@ impl FromStr for Factor {
 impl fmt::Display for Factor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fraction = format!(".{:06}", self.millionths % Self::ONE);
-        write!(
-            f,
-            "{}{}",
-            self.millionths / Self::ONE,
-            fraction.trim_end_matches('0').trim_end_matches('.')
-        )
+        let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+        write!(f, "{}{fraction}", self.millionths / Self::ONE)
     }
 }
 

@@ -47,11 +47,8 @@ impl ResourceName {
             Unit::Millicores => format!("{amount}m"),
             Unit::Bytes if amount > 0 => {
                 let power = (amount.trailing_zeros() / 10).min(5);
-                format!(
-                    "{}{}",
-                    amount >> (10 * power),
-                    ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power as usize]
-                )
+                let suffix = ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power as usize];
+                format!("{}{suffix}", amount >> (10 * power))
             }
             Unit::Bytes | Unit::Count => amount.to_string(),
         }

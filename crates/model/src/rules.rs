@@ -1,4 +1,5 @@
-//! The rules of other schedulers that Allot's own does not have. They bind only its estimates.
+//! Queue limits that only other schedulers have. Allot applies them only when it estimates what
+//! that scheduler, the cluster's *owner*, would do.
 
 use std::collections::BTreeMap;
 
@@ -52,14 +53,14 @@ impl OwnerRules {
             (QueueSetting::Guarantee(..), Some((share, quota))) => {
                 share.guaranteed = quota.guaranteed.clone()
             }
-            (QueueSetting::UserMax(resource, Some(most)), _) => {
-                users.for_each(|limit| limit.max.set(resource.clone(), *most))
+            (QueueSetting::UserMax(resource, Some(max)), _) => {
+                users.for_each(|limit| limit.max.set(resource.clone(), *max))
             }
             (QueueSetting::UserMax(resource, None), _) => {
                 users.for_each(|limit| limit.max.remove(resource))
             }
-            (QueueSetting::UserApplications(most), _) => {
-                users.for_each(|limit| limit.max_applications = *most)
+            (QueueSetting::UserApplications(max), _) => {
+                users.for_each(|limit| limit.max_applications = *max)
             }
             _ => {}
         }

@@ -331,7 +331,8 @@ impl Constraints {
     /// These, with each part that is empty taken from `defaults`.
     pub fn or(mut self, defaults: &Self) -> Self {
         if self.selector.is_empty() && self.any_of.is_empty() {
-            (self.selector, self.any_of) = (defaults.selector.clone(), defaults.any_of.clone());
+            self.selector = defaults.selector.clone();
+            self.any_of = defaults.any_of.clone();
         }
         if self.tolerations.is_empty() {
             self.tolerations.clone_from(&defaults.tolerations);

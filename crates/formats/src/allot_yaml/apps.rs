@@ -40,16 +40,12 @@ const TASK_KEYS: [&str; 10] = [
     "node",
 ];
 
-pub(super) fn application(reader: &mut FieldReader, field: Field) -> Option<AppSpec> {
-    entry(reader, field, true)
-}
-
-/// An application that is only to be tried, and so may have no id.
-pub(super) fn trial(reader: &mut FieldReader, field: Field) -> Option<AppSpec> {
-    entry(reader, field, false)
-}
-
-fn entry(reader: &mut FieldReader, field: Field, needs_id: bool) -> Option<AppSpec> {
+/// An application that is only tried on a copy of a cluster does not need an id.
+pub(super) fn application(
+    reader: &mut FieldReader,
+    field: Field,
+    needs_id: bool,
+) -> Option<AppSpec> {
     let mapping = reader.mapping(field, &APP_KEYS)?;
     let id = needs_id.then(|| reader.required(&mapping, "id"));
     let id = id.map_or(Some(String::new()), |id| reader.name(id));
@@ -58,14 +54,14 @@ fn entry(reader: &mut FieldReader, field: Field, needs_id: bool) -> Option<AppSp
         named => reader.scalar(named, QueuePath::lenient),
     };
     // An application with a lease may ask for its tasks later.
-    let is_open = mapping.get("lease").is_some();
-    let tasks = if is_open { mapping.get("tasks") } else { reader.required(&mapping, "tasks") };
+    let has_lease = mapping.get("lease").is_some();
+    let tasks = if has_lease { mapping.get("tasks") } else { reader.required(&mapping, "tasks") };
     let priority = mapping.get("priority");
     let priority =
         priority.and_then(|field| reader.check(field, field.value.integer("a 32-bit integer")));
     let groups = reader.each(tasks, group);
     if let Some(tasks) = tasks
-        && !is_open
+        && !has_lease
         && groups.as_ref().is_some_and(Vec::is_empty)
     {
         reader.error(tasks, "an application needs at least one task");
@@ -75,7 +71,7 @@ fn entry(reader: &mut FieldReader, field: Field, needs_id: bool) -> Option<AppSp
         priority: priority.unwrap_or_default(),
         partitions: reader.partitions(mapping.get("partition")),
         defaults: constraints(reader, &mapping),
-        tags: reader.tags(mapping.get("tags")),
+        tags: reader.labels(mapping.get("tags")),
         lease: reader.scalar(mapping.get("lease"), lease),
         gang: reader.flag(mapping.get("gang")).unwrap_or_default(),
         within: reader.parse(mapping.get("within")),

@@ -16,12 +16,12 @@ use crate::syntax::yaml::Documents;
 
 /// An application. It may have an `at`, and tasks with a `node`; the caller decides on those.
 pub fn application(bytes: &[u8]) -> Result<AppSpec, LoadError> {
-    read(bytes, "application", apps::application)
+    read(bytes, "application", |reader, field| apps::application(reader, field, true))
 }
 
 /// An application that is only tried on a copy of a cluster. Its id, if it has one, is ignored.
 pub fn trial_application(bytes: &[u8]) -> Result<AppSpec, LoadError> {
-    read(bytes, "application", apps::trial)
+    read(bytes, "application", |reader, field| apps::application(reader, field, false))
 }
 
 /// A group of waiting tasks called `name`. The body may repeat that name.

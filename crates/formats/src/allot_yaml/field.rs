@@ -71,10 +71,8 @@ impl FieldReader<'_> {
                 None => fields.push((Field { key: &entry.key, value: &entry.value }, location)),
                 Some(line) => {
                     let key = excerpt(&entry.key);
-                    self.defs.error_hiding_config(
-                        location,
-                        format!("`{key}` is already given on line {line}"),
-                    );
+                    let message = format!("`{key}` is already given on line {line}");
+                    self.defs.error_hiding_config(location, message);
                 }
             }
         }
@@ -104,10 +102,8 @@ impl FieldReader<'_> {
     }
 
     pub fn required<'v>(&mut self, mapping: &Mapping<'v>, key: &str) -> Option<Field<'v>> {
-        self.check(
-            mapping.whole,
-            mapping.get(key).ok_or_else(|| format!("an entry has no `{key}`")),
-        )
+        let field = mapping.get(key).ok_or_else(|| format!("an entry has no `{key}`"));
+        self.check(mapping.whole, field)
     }
 
     /// A map whose keys are names of type `K`, without the entries for which `read` has no value.
@@ -190,30 +186,33 @@ impl FieldReader<'_> {
         self.check(field?, field?.value.flag())
     }
 
-    /// The value that goes with one of some words.
-    pub fn choice<T: Copy>(&mut self, field: Option<Field>, words: &[(&str, T)]) -> Option<T> {
+    /// The one of `all` whose `word` is the field's text.
+    pub fn choice<T: Copy, const N: usize>(
+        &mut self,
+        field: Option<Field>,
+        all: [T; N],
+        word: fn(T) -> &'static str,
+    ) -> Option<T> {
         self.scalar(field, |text| {
-            words.iter().find(|(word, _)| *word == text).map(|&(_, value)| value).ok_or_else(|| {
-                let known: Vec<_> = words.iter().map(|&(word, _)| word).collect();
-                format!("`{}` is not one of {}", excerpt(text), known.join(", "))
-            })
+            let unknown =
+                || format!("`{}` is not one of {}", excerpt(text), all.map(word).join(", "));
+            all.into_iter().find(|&choice| word(choice) == text).ok_or_else(unknown)
         })
     }
 
-    pub fn tags(&mut self, field: Option<Field>) -> BTreeMap<String, String> {
-        self.map(field, |reader, _, value| reader.label_value(value))
+    /// A map of labels or tags. A value is empty after a bare `key:`, as in Kubernetes.
+    pub fn labels<K: FromStr<Err: Display> + Ord>(
+        &mut self,
+        field: Option<Field>,
+    ) -> BTreeMap<K, String> {
+        self.map(field, |reader, _, value| match value.value.data {
+            Data::Omitted => Some(String::new()),
+            _ => reader.parse(Some(value)),
+        })
     }
 
     pub fn count(&mut self, field: Option<Field>) -> Option<u32> {
         self.check(field?, field?.value.integer("a whole number from 0 to 4,294,967,295"))
-    }
-
-    /// A label's value. It is empty after a bare `key:`, as in Kubernetes.
-    pub fn label_value(&mut self, field: Field) -> Option<String> {
-        match field.value.data {
-            Data::Omitted => Some(String::new()),
-            _ => self.parse(Some(field)),
-        }
     }
 
     pub fn partitions(&mut self, field: Option<Field>) -> Vec<PartitionName> {

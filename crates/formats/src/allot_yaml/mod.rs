@@ -35,7 +35,7 @@ pub fn read(document: &Value, file: FileId, defs: &mut Definitions) {
     let queues = queues::tree(&mut reader, top.get("queues"));
     let nodes = reader.each(top.get("nodes"), nodes::add);
     reader.each(top.get("applications"), |reader, field| {
-        let app = apps::application(reader, field)?;
+        let app = apps::application(reader, field, true)?;
         reader.defs.add_app(app, reader.location(field));
         Some(())
     });

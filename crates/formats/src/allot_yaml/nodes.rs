@@ -24,7 +24,9 @@ pub(super) fn add(reader: &mut FieldReader, field: Field) -> Option<()> {
     };
     let node = NodeSpec { name: name?, ..settings };
     reader.defs.add_node(node, count, reader.location(field));
-    if let Some(count) = count.filter(|_| !reader.defs.node_count.is_exceeded()) {
+    if let Some(count) = count
+        && !reader.defs.node_count.is_exceeded()
+    {
         let within_limit =
             reader.defs.copied_bytes.add(field.value.size().saturating_mul(count as usize));
         reader.check(field, within_limit)?;
@@ -36,7 +38,7 @@ pub(super) fn add(reader: &mut FieldReader, field: Field) -> Option<()> {
 pub(super) fn settings(reader: &mut FieldReader, mapping: &Mapping) -> NodeSpec {
     NodeSpec {
         name: String::new(),
-        labels: reader.map(mapping.get("labels"), |reader, _, value| reader.label_value(value)),
+        labels: reader.labels(mapping.get("labels")),
         resources: reader.resources(mapping.get("resources")),
         state: reader.parse(mapping.get("state")).unwrap_or_default(),
         taints: reader.one_or_more(mapping.get("taints"), taint),
@@ -63,10 +65,8 @@ fn preference(reader: &mut FieldReader, field: Field) -> Option<Preference> {
     let weight = mapping.get("weight").map_or(Some(1), |weight| {
         let number = weight.value.text().and_then(|text| text.parse().ok());
         let number = number.filter(|number| (1..=100).contains(number));
-        reader.check(
-            weight,
-            number.ok_or_else(|| weight.value.mismatch("a whole number from 1 to 100")),
-        )
+        let mismatch = || weight.value.mismatch("a whole number from 1 to 100");
+        reader.check(weight, number.ok_or_else(mismatch))
     });
     let wanted = reader.required(&mapping, "selector");
     Some(Preference { selector: selector(reader, wanted)?, weight: weight? })
@@ -77,7 +77,7 @@ pub(super) fn selector(reader: &mut FieldReader, field: Option<Field>) -> Option
     if !field?.is_map() {
         return reader.parse(field);
     }
-    let labels = reader.map(field, |reader, _, value| reader.label_value(value));
+    let labels = reader.labels(field);
     Some(labels.into_iter().map(|(key, value)| Requirement::exactly(key, Some(&value))).collect())
 }
 
@@ -110,6 +110,7 @@ fn toleration(reader: &mut FieldReader, field: Field) -> Option<Toleration> {
     reader.check(field, taint::toleration(&key, &operator, &value, &effect))
 }
 
+/// The parts of `key=value:Effect`.
 fn split(text: &str) -> (&str, Option<&str>, Option<&str>) {
     let (rest, effect) = text.rsplit_once(':').map_or((text, None), |(a, b)| (a, Some(b)));
     let (key, value) = rest.split_once('=').map_or((rest, None), |(a, b)| (a, Some(b)));

@@ -26,7 +26,7 @@ pub(super) fn rules(reader: &mut FieldReader, field: Option<Field>) -> Option<()
 fn rule(reader: &mut FieldReader, field: Field) -> Option<(PlacementRule, Location)> {
     let mapping = reader.mapping(field, &["users", "tags", "queue", "override"])?;
     let users = reader.one_or_more(mapping.get("users"), |reader, user| reader.name_pattern(user));
-    let tags = reader.tags(mapping.get("tags"));
+    let tags = reader.labels(mapping.get("tags"));
     let overrides = reader.flag(mapping.get("override")).unwrap_or_default();
     let queue = reader.required(&mapping, "queue");
     let queue = reader.scalar(queue, pattern)?;
@@ -45,13 +45,13 @@ fn pattern(text: &str) -> Result<String, ValueError> {
     }
 }
 
-/// `pattern` with `mark` for each placeholder; `None` if its braces are wrong.
-fn substitute(pattern: &str, mark: char) -> Option<String> {
+/// `pattern` with `filler` for each placeholder; `None` if its braces are wrong.
+fn substitute(pattern: &str, filler: char) -> Option<String> {
     let mut parts = pattern.split('{');
     let mut text = String::from(parts.next()?);
     for part in parts {
         let (_, rest) = part.split_once('}').filter(|(name, _)| !name.trim().is_empty())?;
-        text.push(mark);
+        text.push(filler);
         text.push_str(rest);
     }
     (!text.contains('}')).then_some(text)
@@ -122,9 +122,11 @@ impl<'q> RuleChecker<'q> {
         };
         let known = self.below(candidate).iter().filter(|child| fits(child.path.name()));
         let mut candidates: Vec<_> = known.map(|child| Candidate::at(child)).collect();
-        let template = candidate.template.filter(|_| ends.is_some() || candidates.is_empty());
-        candidates
-            .extend(template.map(|template| Candidate { path: None, ..Candidate::at(template) }));
+        if let Some(template) = candidate.template
+            && (ends.is_some() || candidates.is_empty())
+        {
+            candidates.push(Candidate { path: None, ..Candidate::at(template) });
+        }
         candidates
     }
 }

@@ -2,8 +2,7 @@
 //! comes from the cluster, the parent queue or the defaults.
 
 use allot_model::access::Acl;
-use allot_model::owner::QueueState;
-use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy, SharingPolicy};
+use allot_model::policy::{Delay, Packing, PartitionPolicy, SharingPolicy};
 use allot_model::{Factor, QuotaError};
 
 use super::error::ValueError;
@@ -23,9 +22,8 @@ pub(super) fn scheduling(reader: &mut FieldReader, field: Option<Field>) -> Opti
 }
 
 pub(super) fn partition(reader: &mut FieldReader, mapping: &Mapping) -> PartitionPolicy {
-    let packings = [("spread", Packing::Spread), ("pack", Packing::Pack)];
     PartitionPolicy {
-        packing: reader.choice(mapping.get("packing"), &packings),
+        packing: reader.choice(mapping.get("packing"), Packing::ALL, Packing::as_str),
         spare_accelerators: reader.flag(mapping.get("spareAccelerators")),
         reserve_after: reader.scalar(mapping.get("reserveAfter"), delay),
         preempt_after: reader.scalar(mapping.get("preemptAfter"), delay),
@@ -37,15 +35,6 @@ fn delay(text: &str) -> Result<Delay, ValueError> {
         "never" => Ok(Delay::Never),
         _ => parse_duration(text).map(Delay::After).map_err(ValueError::Delay),
     }
-}
-
-pub(super) fn ordering(reader: &mut FieldReader, field: Option<Field>) -> Option<Ordering> {
-    reader.choice(field, &[("fifo", Ordering::Fifo), ("fair", Ordering::Fair)])
-}
-
-pub(super) fn state(reader: &mut FieldReader, field: Option<Field>) -> Option<QueueState> {
-    let states = [QueueState::Open, QueueState::Draining, QueueState::Stopped];
-    reader.choice(field, &states.map(|state| (state.as_str(), state)))
 }
 
 /// Who may submit to a queue. An empty map is a setting too: it admits only admins.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::policy::{QueuePolicy, SharingPolicy};
+use allot_model::owner::QueueState;
+use allot_model::policy::{Ordering, QueuePolicy, SharingPolicy};
 use allot_model::spec::{Constraints, PartitionSpec, QueueSpec};
 use allot_model::{
     Guarantee, Max, PartitionName, QueuePath, Quota, QuotaError, ResourceName, Setting,
@@ -68,10 +69,8 @@ fn queue(
     let name = reader.required(&mapping, "name");
     let path = reader.scalar(name, path_of);
     let settings = settings(reader, &mapping);
-    if let Some(path) = path.clone() {
-        reader.defs.add_queue(QueueSpec { path, ..settings }, reader.location(field));
-    }
     let path = path?;
+    reader.defs.add_queue(QueueSpec { path: path.clone(), ..settings }, reader.location(field));
     let child = |name: &str| path.child(name).map_err(ValueError::Name);
     reader.each(mapping.get("queues"), |reader, field| queue(reader, field, &child)).map(drop)
 }
@@ -99,9 +98,11 @@ pub(super) fn settings(reader: &mut FieldReader, mapping: &Mapping) -> QueueSpec
         default_partitions: reader.partitions(mapping.get("defaultPartition")),
         max_applications: reader.count(mapping.get("maxApplications").filter(is_limit)),
         preemptible: reader.flag(mapping.get("preemptible")).unwrap_or(true),
-        state: policy::state(reader, mapping.get("state")).unwrap_or_default(),
+        state: reader
+            .choice(mapping.get("state"), QueueState::ALL, QueueState::as_str)
+            .unwrap_or_default(),
         policy: QueuePolicy {
-            ordering: policy::ordering(reader, mapping.get("ordering")),
+            ordering: reader.choice(mapping.get("ordering"), Ordering::ALL, Ordering::as_str),
             sharing: policy::sharing(reader, mapping),
             sharing_on,
             max_applications_per_user: reader

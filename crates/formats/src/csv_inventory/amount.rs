@@ -91,9 +91,9 @@ impl NumberFormat {
         resource: &ResourceName,
         column: Option<UnitSuffix>,
     ) -> Result<ParsedAmount, AmountError> {
-        let (number, unit) = split(cell);
+        let (number, mut unit) = split(cell);
         let mut warning = None;
-        let number = match (plain(number, '.', ','), plain(number, ',', '.')) {
+        let mut number = match (plain(number, '.', ','), plain(number, ',', '.')) {
             (None, None) => return Err(AmountError::NotANumber(excerpt(cell))),
             (Some(point), Some(comma)) if point != comma => {
                 match (self.shows_point, self.shows_comma) {
@@ -113,14 +113,10 @@ impl NumberFormat {
             (Some(only), _) | (_, Some(only)) => only,
         };
 
-        let (number, unit) =
-            match unit.strip_prefix(['e', 'E']).and_then(|digits| digits.parse().ok()) {
-                Some(power) => (
-                    shifted(&number, power).ok_or_else(|| AmountError::Rounded(excerpt(cell)))?,
-                    "",
-                ),
-                None => (number, unit),
-            };
+        if let Some(power) = unit.strip_prefix(['e', 'E']).and_then(|digits| digits.parse().ok()) {
+            number = shifted(&number, power).ok_or_else(|| AmountError::Rounded(excerpt(cell)))?;
+            unit = "";
+        }
         let is_bytes = resource.unit() == Unit::Bytes;
 
         let UnitSuffix(suffix) = match (unit, column) {
@@ -148,6 +144,7 @@ fn shifted(number: &str, power: usize) -> Option<String> {
     Some(format!("{whole}{moved}.{rest}"))
 }
 
+/// A cell's number, and whatever follows it.
 fn split(cell: &str) -> (&str, &str) {
     let in_number = |c: char| c.is_ascii_digit() || matches!(c, '.' | ',') || GROUPING.contains(&c);
     let unit = cell.trim_start_matches(in_number);

@@ -158,8 +158,9 @@ fn warn_of_lookalikes(columns: &[Column], location: Location, defs: &mut Definit
         let present = columns.iter().any(|column| {
             matches!(column, Column::Resource { resource, .. } if resource.as_str().ends_with(header))
         });
-        for column in columns.iter().filter(|_| !present) {
-            if let Column::Label(key) = column
+        for column in columns {
+            if !present
+                && let Column::Label(key) = column
                 && lookalikes.contains(&key.as_str())
             {
                 let message =

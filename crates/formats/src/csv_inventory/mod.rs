@@ -58,12 +58,10 @@ impl Row {
         self.cells.iter().map(str::trim)
     }
 
+    /// The number of cells up to the last one that is not empty.
     fn width(&self) -> usize {
-        self.cells()
-            .enumerate()
-            .filter(|(_, cell)| !cell.is_empty())
-            .last()
-            .map_or(0, |(i, _)| i + 1)
+        let filled = self.cells().enumerate().filter(|(_, cell)| !cell.is_empty());
+        filled.last().map_or(0, |(index, _)| index + 1)
     }
 
     /// Whether most rows `below` are as wide as this, and have figures under its resources.
@@ -86,9 +84,9 @@ impl Row {
 
 /// The rows that are not empty, and then the sentinel row.
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let marked = text.as_bytes().chain(&b"\n"[..]).chain(SENTINEL_ROW.as_bytes());
+    let input = text.as_bytes().chain(&b"\n"[..]).chain(SENTINEL_ROW.as_bytes());
     let mut builder = ReaderBuilder::new();
-    let reader = builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(marked);
+    let reader = builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(input);
     let mut lines = LineCounter::new(text);
     // Rows of any length, from valid text in memory: no error is possible.
     let rows = reader.into_records().map_while(Result::ok).map(move |cells| {
@@ -125,10 +123,10 @@ impl<'a> CsvInventory<'a> {
         let rows = || rows(self.text, self.delimiter).skip(self.header);
         let header = rows().next().ok_or_else(|| ReadError::unrecognized("the file is empty"))?;
         COLUMNS.check(header.width()).map_err(|refusal| broken(header.line, &refusal))?;
-        if let Some(mark) =
+        if let Some(title) =
             header.cells().map(column::words).find(|title| TRACE_COLUMNS.contains(&&**title))
         {
-            let why = format!("its column `{mark}` shows a list of tasks, not of nodes");
+            let why = format!("its column `{title}` shows a list of tasks, not of nodes");
             return Err(ReadError::unrecognized(why));
         }
 
@@ -235,10 +233,8 @@ impl RowReader<'_> {
             Column::Resource { resource, .. }
                 if cell.is_empty() && matches!(resource.as_str(), "cpu" | "memory") =>
             {
-                return self.defs.warnings.add(
-                    location,
-                    format!("{}: the cell is empty, so the node has none", title()),
-                );
+                let message = format!("{}: the cell is empty, so the node has none", title());
+                return self.defs.warnings.add(location, message);
             }
             _ if cell.is_empty() => return,
             Column::Name | Column::Invalid { .. } => return,

@@ -153,10 +153,8 @@ impl Definitions {
         match within_limit.and_then(|()| self.node_count.add(count.unwrap_or(1) as usize)) {
             Ok(()) => self.nodes.push(NodeEntry { node, count, location }),
             Err(refusal) => {
-                self.error_hiding_node(
-                    location,
-                    format!("node `{}` is {refusal}", excerpt(&node.name)),
-                );
+                let message = format!("node `{}` is {refusal}", excerpt(&node.name));
+                self.error_hiding_node(location, message);
             }
         }
     }
@@ -171,14 +169,14 @@ impl Definitions {
 /// Records a top-level key. A second file may repeat it only with the same contents.
 fn set_once<T: PartialEq>(
     slot: &mut Option<(T, Location)>,
-    thing: T,
+    value: T,
     location: Location,
     files: &FileNames,
 ) -> Result<(), DefinitionError> {
     match slot {
-        Some((first, _)) if *first == thing => {}
+        Some((first, _)) if *first == value => {}
         Some((_, first)) => return Err(DefinitionError::KeyConflict(files.cite(*first))),
-        None => *slot = Some((thing, location)),
+        None => *slot = Some((value, location)),
     }
     Ok(())
 }

@@ -74,8 +74,8 @@ impl PartialCluster {
         let unknown = defs.named_nodes.iter().filter(|(name, _)| !nodes.contains_key(name));
         for (index, (name, location)) in unknown.enumerate() {
             // A suggestion reads every node's name, so only the first few errors get one.
-            let known = nodes.keys().map(String::as_str).take_while(|_| index < 3);
-            let hint = suggestion(name, known);
+            let known = nodes.keys().map(String::as_str);
+            let hint = if index < 3 { suggestion(name, known) } else { String::new() };
             defs.errors.add(*location, format!("there is no node `{}`{hint}", excerpt(name)));
         }
     }
@@ -91,7 +91,7 @@ impl PartialCluster {
         if !defs.may_lack_config {
             let checker = RuleChecker::new(&config.queues);
             for (rule, &location) in rules.iter().zip(&defs.rule_locations) {
-                checker.error(rule).into_iter().for_each(|fault| defs.errors.add(location, fault));
+                checker.error(rule).into_iter().for_each(|error| defs.errors.add(location, error));
             }
         }
         config.placement.splice(..0, rules);
@@ -113,9 +113,9 @@ fn numbered_nodes(defs: &mut Definitions) -> DefinitionMap<String, NodeSpec> {
         let mut add = |node: NodeSpec| {
             let name = node.name.clone();
             let added = nodes.add(name.clone(), node, location, &defs.files);
-            let fine = added.is_ok();
+            let is_added = added.is_ok();
             defs.object_conflicts.report(added, location, "node", name);
-            fine
+            is_added
         };
         match count {
             None => add(node),

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use allot_model::{Limits, ResourceName, Resources, owner};
-use serde::{Deserialize, Serialize};
 
-use super::values::{Amounts, ExactFloat, List, Maybe, maybe, mirror};
+use super::values::{Amounts, ExactFloat, List, Maybe, maybe, mirror, mirror_enum};
 
 mirror!(OwnerFigures of owner::OwnerFigures {;
     headroom: Option<BTreeMap<ResourceName, i128>>,
@@ -30,42 +29,12 @@ mirror!(Fact of owner::Fact {
     value: Value;
 });
 
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Value {
-    Text(String),
-    Flag(bool),
-    Count(u64),
-    Number(ExactFloat),
-    Percent(ExactFloat),
-    Resources(Amounts),
+mirror_enum!(Value of owner::FactValue {
+    Text(text: String),
+    Flag(flag: bool),
+    Count(count: u64),
+    Number(number: ExactFloat),
+    Percent(percent: ExactFloat),
+    Resources(amounts: Amounts),
     Unlimited,
-}
-
-impl From<owner::FactValue> for Value {
-    fn from(value: owner::FactValue) -> Self {
-        match value {
-            owner::FactValue::Text(text) => Self::Text(text),
-            owner::FactValue::Flag(flag) => Self::Flag(flag),
-            owner::FactValue::Count(count) => Self::Count(count),
-            owner::FactValue::Number(number) => Self::Number(ExactFloat(number)),
-            owner::FactValue::Percent(percent) => Self::Percent(ExactFloat(percent)),
-            owner::FactValue::Resources(amounts) => Self::Resources(amounts.into()),
-            owner::FactValue::Unlimited => Self::Unlimited,
-        }
-    }
-}
-
-impl From<Value> for owner::FactValue {
-    fn from(value: Value) -> Self {
-        match value {
-            Value::Text(text) => Self::Text(text),
-            Value::Flag(flag) => Self::Flag(flag),
-            Value::Count(count) => Self::Count(count),
-            Value::Number(ExactFloat(number)) => Self::Number(number),
-            Value::Percent(ExactFloat(percent)) => Self::Percent(percent),
-            Value::Resources(amounts) => Self::Resources(amounts.into()),
-            Value::Unlimited => Self::Unlimited,
-        }
-    }
-}
+});

@@ -7,8 +7,8 @@ use allot_model::{PartitionName, access, spec};
 use serde::{Deserialize, Serialize};
 
 use super::apps::Constraints;
-use super::queues::{Factor, Queue};
-use super::values::{Amounts, Map, Maybe, Milliseconds, maybe, mirror};
+use super::queues::Queue;
+use super::values::{Amounts, Factor, Map, Maybe, Milliseconds, maybe, mirror, mirror_enum};
 
 mirror!(PartitionPolicy of policy::PartitionPolicy {;
     packing: Option<Packing>,
@@ -17,28 +17,8 @@ mirror!(PartitionPolicy of policy::PartitionPolicy {;
     preempt_after: Maybe<Delay>,
 });
 
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Delay {
-    After(Milliseconds),
-    Never,
-}
+mirror_enum!(Delay of policy::Delay { After(wait: Milliseconds), Never });
 maybe!(Delay => policy::Delay);
-
-impl From<policy::Delay> for Delay {
-    fn from(delay: policy::Delay) -> Self {
-        delay.duration().map_or(Self::Never, |wait| Self::After(wait.into()))
-    }
-}
-
-impl From<Delay> for policy::Delay {
-    fn from(delay: Delay) -> Self {
-        match delay {
-            Delay::After(wait) => Self::After(wait.into()),
-            Delay::Never => Self::Never,
-        }
-    }
-}
 
 mirror!(QueuePolicy of policy::QueuePolicy {;
     ordering: Option<Ordering>,

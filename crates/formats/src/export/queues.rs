@@ -2,13 +2,12 @@
 
 use allot_model::owner::QueueState;
 use allot_model::{self as model, PartitionName, QueuePath, ResourceName, spec};
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::owner::OwnerFigures;
 use super::policy::QueuePolicy;
 use super::rules::OwnerRules;
-use super::values::{Amount, Amounts, Map, mirror};
+use super::values::{Amount, Amounts, Factor, Map, mirror, mirror_enum};
 
 mirror!(Queue of spec::QueueSpec {
     path: QueuePath,
@@ -63,86 +62,13 @@ impl<A: Into<B>, B> From<Setting<A>> for model::Setting<B> {
     }
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Guarantee {
-    Amount(Amount),
-    Percent(Factor),
-    Weight(Factor),
-}
+mirror_enum!(Guarantee of model::Guarantee {
+    Amount(amount: Amount),
+    Percent(percent: Factor),
+    Weight(weight: Factor),
+});
 
-impl From<model::Guarantee> for Guarantee {
-    fn from(guarantee: model::Guarantee) -> Self {
-        match guarantee {
-            model::Guarantee::Amount(amount) => Self::Amount(Amount(amount)),
-            model::Guarantee::Percent(percent) => Self::Percent(Factor(percent)),
-            model::Guarantee::Weight(weight) => Self::Weight(Factor(weight)),
-        }
-    }
-}
-
-impl From<Guarantee> for model::Guarantee {
-    fn from(guarantee: Guarantee) -> Self {
-        match guarantee {
-            Guarantee::Amount(Amount(amount)) => Self::Amount(amount),
-            Guarantee::Percent(Factor(percent)) => Self::Percent(percent),
-            Guarantee::Weight(Factor(weight)) => Self::Weight(weight),
-        }
-    }
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Max {
-    Amount(Amount),
-    Percent(Factor),
-}
-
-impl From<model::Max> for Max {
-    fn from(max: model::Max) -> Self {
-        match max {
-            model::Max::Amount(amount) => Self::Amount(Amount(amount)),
-            model::Max::Percent(percent) => Self::Percent(Factor(percent)),
-        }
-    }
-}
-
-impl From<Max> for model::Max {
-    fn from(max: Max) -> Self {
-        match max {
-            Max::Amount(Amount(amount)) => Self::Amount(amount),
-            Max::Percent(Factor(percent)) => Self::Percent(percent),
-        }
-    }
-}
-
-/// A decimal as text, so that nothing rounds it.
-#[derive(PartialEq)]
-pub(super) struct Factor(model::Factor);
-
-impl From<model::Factor> for Factor {
-    fn from(factor: model::Factor) -> Self {
-        Self(factor)
-    }
-}
-
-impl From<Factor> for model::Factor {
-    fn from(factor: Factor) -> Self {
-        factor.0
-    }
-}
-
-impl Serialize for Factor {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for Factor {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
-    }
-}
+mirror_enum!(Max of model::Max { Amount(amount: Amount), Percent(percent: Factor) });
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

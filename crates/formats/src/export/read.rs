@@ -22,9 +22,9 @@ struct Header {
 
 /// The cluster in `text`, and where it came from; `None` if `text` is not an export.
 pub fn read(text: &str, owners: OwnerLookup) -> Option<Result<(ClusterSpec, Source), FileError>> {
-    let mark = format!("\"{FORMAT}\"");
-    let named_at =
-        json::looks_like_json(text).then(|| memmem::find(text.as_bytes(), mark.as_bytes()))??;
+    let quoted_name = format!("\"{FORMAT}\"");
+    let named_at = json::looks_like_json(text)
+        .then(|| memmem::find(text.as_bytes(), quoted_name.as_bytes()))??;
     match json::parse::<Header>(text, 1) {
         Ok(header) if header.format == FORMAT => Some(open(text, header.version, owners)),
         Err(error) if named_at < OPENING_BYTES && text.contains("\"format\"") => Some(Err(error)),

@@ -37,14 +37,8 @@ impl Record for Config {
         let Self { owner, partition_by, partitions, queues, policy, placement } = self;
         let (partitions, queues, placement) = (each(partitions), each(queues), each(placement));
         let (owner, policy) = (owner.name, policy.into());
-        serde_json::to_string(&SavedConfig {
-            owner,
-            partition_by,
-            partitions,
-            queues,
-            policy,
-            placement,
-        })
+        let saved = SavedConfig { owner, partition_by, partitions, queues, policy, placement };
+        serde_json::to_string(&saved)
     }
 
     fn decode(json: &str, owners: OwnerLookup) -> serde_json::Result<Self> {

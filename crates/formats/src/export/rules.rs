@@ -2,8 +2,8 @@
 
 use allot_model::{PartitionName, rules};
 
-use super::queues::{Factor, Quota};
-use super::values::{Amounts, List, Map, Selector, mirror};
+use super::queues::Quota;
+use super::values::{Amounts, Factor, List, Map, Selector, mirror};
 
 mirror!(OwnerRules of rules::OwnerRules {;
     members: List<UserOrGroupLimit>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use allot_model::selector::{self, Requirement};
 use allot_model::{LabelKey, ResourceName, Resources};
 use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 /// Declares a record of the file with the same fields as a type of the model. A field that the
@@ -54,6 +54,56 @@ macro_rules! mirror {
 }
 pub(super) use mirror;
 
+/// Like [`mirror!`], for an enum whose variants hold at most one value.
+macro_rules! mirror_enum {
+    ($name:ident of $model:ty { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? }) => {
+        #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        enum $name {
+            $($variant $(($type))?,)*
+        }
+
+        const _: () = {
+            type Model = $model;
+
+            impl From<Model> for $name {
+                fn from(model: Model) -> Self {
+                    match model {
+                        $(Model::$variant $(($value))? => Self::$variant $(($value.into()))?,)*
+                    }
+                }
+            }
+
+            impl From<$name> for Model {
+                fn from(saved: $name) -> Self {
+                    match saved {
+                        $($name::$variant $(($value))? => Self::$variant $(($value.into()))?,)*
+                    }
+                }
+            }
+        };
+    };
+}
+pub(super) use mirror_enum;
+
+/// Converts between newtypes that only choose a value's JSON form and the values inside them.
+macro_rules! newtypes {
+    ($($name:ident($inner:ty)),*) => {$(
+        impl From<$inner> for $name {
+            fn from(inner: $inner) -> Self {
+                Self(inner)
+            }
+        }
+
+        impl From<$name> for $inner {
+            fn from(saved: $name) -> Self {
+                saved.0
+            }
+        }
+    )*};
+}
+newtypes!(Amount(u128), ExactFloat(f64), Factor(allot_model::Factor));
+
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -62,11 +112,12 @@ pub(super) fn each<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(Into::into).collect()
 }
 
+// `List`, `Maybe` and `Map` exist so that `.into()` converts the values inside a collection.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct List<T>(Vec<T>);
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) struct Maybe<T>(Option<T>);
+pub(super) struct Maybe<T>(pub Option<T>);
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct Map<K: Ord, T>(BTreeMap<K, T>);
@@ -112,18 +163,12 @@ macro_rules! maybe {
     ($saved:ty => $model:ty) => {
         impl From<$crate::export::values::Maybe<$saved>> for Option<$model> {
             fn from(saved: $crate::export::values::Maybe<$saved>) -> Self {
-                saved.convert()
+                saved.0.map(Into::into)
             }
         }
     };
 }
 pub(super) use maybe;
-
-impl<T> Maybe<T> {
-    pub fn convert<B: From<T>>(self) -> Option<B> {
-        self.0.map(Into::into)
-    }
-}
 
 impl<K: Ord, A: Into<B>, B> From<BTreeMap<K, A>> for Map<K, B> {
     fn from(items: BTreeMap<K, A>) -> Self {
@@ -139,19 +184,32 @@ impl<K: Ord, A: Into<B>, B> From<Map<K, A>> for BTreeMap<K, B> {
 
 /// An amount in its resource's smallest unit, written with every digit.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "u128")]
-pub(super) struct Amount(pub u128);
+#[serde(transparent)]
+pub(super) struct Amount(#[serde(deserialize_with = "bounded_amount")] u128);
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0} is too large")]
-pub(super) struct AmountTooLarge(u128);
+/// The bound is a hundred times the largest quantity, and far below what sums can hold.
+fn bounded_amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u128, D::Error> {
+    let amount = u128::deserialize(deserializer)?;
+    if amount < 1 << 80 {
+        Ok(amount)
+    } else {
+        Err(D::Error::custom(format!("{amount} is too large")))
+    }
+}
 
-impl TryFrom<u128> for Amount {
-    type Error = AmountTooLarge;
+/// A decimal as text, so that nothing rounds it.
+#[derive(PartialEq)]
+pub(super) struct Factor(allot_model::Factor);
 
-    /// The bound is a hundred times the largest quantity, and far below what sums can hold.
-    fn try_from(amount: u128) -> Result<Self, AmountTooLarge> {
-        (amount < 1 << 80).then_some(Self(amount)).ok_or(AmountTooLarge(amount))
+impl Serialize for Factor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Factor {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
     }
 }
 
@@ -172,7 +230,7 @@ impl From<Amounts> for Resources {
 
 /// A float that reads back to the same bits, which serde_json's own parsing does not promise.
 #[derive(PartialEq, Serialize)]
-pub(super) struct ExactFloat(pub f64);
+pub(super) struct ExactFloat(f64);
 
 impl<'de> Deserialize<'de> for ExactFloat {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -205,50 +263,25 @@ maybe!(Milliseconds => Duration);
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Selector(Vec<(LabelKey, Test)>);
 
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Test {
+mirror_enum!(Test of selector::Operator {
     Exists,
     Absent,
-    In(Vec<String>),
-    NotIn(Vec<String>),
-    Above(i64),
-    Below(i64),
-}
+    In(values: Vec<String>),
+    NotIn(values: Vec<String>),
+    Above(bound: i64),
+    Below(bound: i64),
+});
 
 impl From<selector::Selector> for Selector {
     fn from(selector: selector::Selector) -> Self {
-        let test = |test| match test {
-            selector::Operator::Exists => Test::Exists,
-            selector::Operator::Absent => Test::Absent,
-            selector::Operator::In(values) => Test::In(values),
-            selector::Operator::NotIn(values) => Test::NotIn(values),
-            selector::Operator::Above(bound) => Test::Above(bound),
-            selector::Operator::Below(bound) => Test::Below(bound),
-        };
-        Self(
-            selector
-                .requirements()
-                .iter()
-                .cloned()
-                .map(|requirement| (requirement.key, test(requirement.test)))
-                .collect(),
-        )
+        let requirements = selector.requirements().iter().cloned();
+        Self(requirements.map(|Requirement { key, test }| (key, test.into())).collect())
     }
 }
 
 impl From<Selector> for selector::Selector {
     fn from(selector: Selector) -> Self {
-        let test = |test| match test {
-            Test::Exists => selector::Operator::Exists,
-            Test::Absent => selector::Operator::Absent,
-            Test::In(values) => selector::Operator::In(values),
-            Test::NotIn(values) => selector::Operator::NotIn(values),
-            Test::Above(bound) => selector::Operator::Above(bound),
-            Test::Below(bound) => selector::Operator::Below(bound),
-        };
-        selector.0.into_iter().map(|(key, saved)| Requirement { key, test: test(saved) }).collect()
+        selector.0.into_iter().map(|(key, test)| Requirement { key, test: test.into() }).collect()
     }
 }
-
 maybe!(Selector => selector::Selector);

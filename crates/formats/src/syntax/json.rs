@@ -13,9 +13,9 @@ use crate::diagnostic::FileError;
 
 /// Whether the text starts as JSON does, and not as YAML in braces.
 pub fn looks_like_json(text: &str) -> bool {
-    let mut marks = text.chars().filter(|c| !c.is_whitespace());
+    let mut chars = text.chars().filter(|c| !c.is_whitespace());
     let starts = matches!(
-        (marks.next(), marks.next(), marks.next()),
+        (chars.next(), chars.next(), chars.next()),
         (Some('{'), Some('"' | '}') | None, _)
             | (Some('['), Some(']') | None, _)
             | (Some('['), Some('{'), Some('"') | None)

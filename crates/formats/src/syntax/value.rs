@@ -115,7 +115,7 @@ impl<'de> Deserializer<'de> for &Value<'_> {
     type Error = FileError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
-        let result = match &self.data {
+        let result: Result<_, FileError> = match &self.data {
             Data::Omitted | Data::Null => visitor.visit_str(""),
             Data::Text(text) => visitor.visit_str(text),
             Data::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
@@ -124,8 +124,7 @@ impl<'de> Deserializer<'de> for &Value<'_> {
             }
         };
         // The innermost value that fails gives its line.
-        result
-            .map_err(|fault: FileError| FileError { line: fault.line.or(Some(self.line)), ..fault })
+        result.map_err(|error| FileError { line: error.line.or(Some(self.line)), ..error })
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {

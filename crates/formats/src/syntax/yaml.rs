@@ -85,13 +85,13 @@ impl<'a> Documents<'a> {
     fn event(&mut self) -> Result<Option<(Event<'a>, usize)>, FileError> {
         match self.parser.next().transpose() {
             Ok(next) => Ok(next.map(|(event, span)| (event, self.lines_above + span.start.line()))),
-            Err(error) => Err(self.fault(&error)),
+            Err(error) => Err(self.syntax_error(&error)),
         }
     }
 
     /// Points out a nearby no-break space, which text pasted from a web page has. It looks like a
     /// space, and often causes an error only a line later.
-    fn fault(&self, error: &ScanError) -> FileError {
+    fn syntax_error(&self, error: &ScanError) -> FileError {
         let line = error.marker().line();
         let near = (1..=line).zip(self.text.lines()).skip(line.saturating_sub(2));
         let hint = (near.filter(|(_, text)| text.contains('\u{a0}')).last())
@@ -125,10 +125,8 @@ impl<'a> Documents<'a> {
         // Unquoted, the selector `!spot` is a tag on nothing, and would select every node.
         if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
             let tag = excerpt(&tag.original());
-            return Err(FileError::at(
-                line,
-                format!("`{tag}` is read as a YAML tag; put the value in quotes"),
-            ));
+            let message = format!("`{tag}` is read as a YAML tag; put the value in quotes");
+            return Err(FileError::at(line, message));
         }
 
         let anchor = event.anchor_id();
@@ -175,9 +173,8 @@ impl<'a> Documents<'a> {
                 self.values = before.clone();
             } else {
                 if take.is_none() {
-                    ENTRIES
-                        .check(items.len() + 1)
-                        .map_err(|error| FileError::at(item.value.line, error))?;
+                    let within_limit = ENTRIES.check(items.len() + 1);
+                    within_limit.map_err(|error| FileError::at(item.value.line, error))?;
                 }
                 before = self.values.clone();
                 items.push(list.add_child(item));

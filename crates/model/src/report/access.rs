@@ -2,7 +2,7 @@
 
 use crate::Params;
 use crate::access::{Identity, Role};
-use crate::choice::parse_as_choice;
+use crate::choice::{choices, parse_as_choice};
 use crate::query::QueryError;
 
 reports! {
@@ -114,19 +114,7 @@ reports! {
     }
 }
 
-impl AuditOutcome {
-    /// Both of them.
-    pub const ALL: [Self; 2] = [Self::Done, Self::Refused];
-
-    /// Its name.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Done => "done",
-            Self::Refused => "refused",
-        }
-    }
-}
-
+choices!(AuditOutcome { Done: "done", Refused: "refused" });
 parse_as_choice!(AuditOutcome, str::eq);
 
 /// Which entries of the audit log are wanted.

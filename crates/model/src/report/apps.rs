@@ -1,6 +1,7 @@
 //! Reports on applications and their tasks.
 
 use super::Event;
+use crate::choice::{choices, parse_as_choice};
 use crate::owner::Fact;
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
 
@@ -195,25 +196,18 @@ reports! {
     }
 }
 
-impl AppState {
-    /// Every state, in the order of lists.
-    pub const ALL: [Self; 5] =
-        [Self::Waiting, Self::Running, Self::Rejected, Self::Failed, Self::Finished];
+choices!(AppState {
+    Waiting: "waiting",
+    Running: "running",
+    Rejected: "rejected",
+    Failed: "failed",
+    Finished: "finished",
+});
+parse_as_choice!(AppState, str::eq_ignore_ascii_case);
 
-    /// Whether it neither waits nor runs.
+impl AppState {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Waiting | Self::Running)
-    }
-
-    /// The state's name in JSON and parameters.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Waiting => "waiting",
-            Self::Running => "running",
-            Self::Rejected => "rejected",
-            Self::Failed => "failed",
-            Self::Finished => "finished",
-        }
     }
 }
 

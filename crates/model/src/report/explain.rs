@@ -1,6 +1,7 @@
 //! Why work waits, whether it would fit, and what a change would do.
 
 use super::{Preferred, QueueRow};
+use crate::choice::choices;
 use crate::owner::Owner;
 use crate::{PartitionName, QueuePath, ResourceName, Resources, Selector};
 
@@ -441,17 +442,7 @@ impl ReasonCode {
     }
 }
 
-impl Verdict {
-    /// The verdict's name in JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Starts => "starts",
-            Self::Waits => "waits",
-            Self::Never => "never",
-            Self::None => "none",
-        }
-    }
-}
+choices!(Verdict { Starts: "starts", Waits: "waits", Never: "never", None: "none" });
 
 impl Reason {
     /// A reason with no numbers.
@@ -487,16 +478,15 @@ impl Reason {
 impl Suggestion {
     /// A suggestion that changes nothing yet.
     pub fn new(code: SuggestionCode, message: impl Into<String>) -> Self {
-        let (changes, resources, count, partition, selector, tolerations) = Default::default();
         Self {
             code,
             message: message.into(),
-            changes,
-            resources,
-            count,
-            partition,
-            selector,
-            tolerations,
+            changes: Vec::new(),
+            resources: None,
+            count: None,
+            partition: None,
+            selector: None,
+            tolerations: Vec::new(),
         }
     }
 }

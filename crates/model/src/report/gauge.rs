@@ -54,16 +54,10 @@ impl Gauge {
     /// Everything that the bar shows, in words. Each percentage names what it is of.
     pub fn describe(&self) -> String {
         let amount = |amount| format::named_amount(&self.resource, amount);
-        let share = |of| format::percent(self.used, of);
+        let used = format::amount(&self.resource, self.used);
         let mut parts = vec![match self.max {
             _ if self.closed => format!("Closed, with {} requested", amount(self.used)),
-            Limit::AtMost(max) => {
-                format!(
-                    "{} of max {} requested",
-                    format::amount(&self.resource, self.used),
-                    amount(max)
-                )
-            }
+            Limit::AtMost(max) => format!("{used} of max {} requested", amount(max)),
             Limit::Unlimited => format!("{} requested", amount(self.used)),
         }];
         if self.guaranteed > 0 {
@@ -72,7 +66,8 @@ impl Gauge {
         }
         if self.capacity > 0 {
             let base = if self.one_node { "allocatable" } else { "on ready nodes" };
-            parts.push(format!("{} of the {} {base}", share(self.capacity), amount(self.capacity)));
+            let share = format::percent(self.used, self.capacity);
+            parts.push(format!("{share} of the {} {base}", amount(self.capacity)));
         }
         for (extra, word) in
             [(self.borrowed, "borrowed"), (self.reserved, "reserved"), (self.pending, "pending")]

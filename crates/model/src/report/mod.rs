@@ -1,4 +1,4 @@
-//! The answers. Pages, REST and the CLI render these same values, and their JSON is the API.
+//! Query results. Pages, REST and the CLI render these same values, and their JSON is the API.
 //!
 //! Summed `capacity` and `used` cover ready nodes; the other nodes are summed in `notReady`.
 

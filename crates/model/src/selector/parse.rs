@@ -35,9 +35,8 @@ impl FromStr for Selector {
                 return Err(parser.expected("`,` between requirements"));
             }
             if requirements.len() == MAX_REQUIREMENTS {
-                return Err(parser.error(format!(
-                    "a selector may have at most {MAX_REQUIREMENTS} requirements"
-                )));
+                let cause = format!("a selector may have at most {MAX_REQUIREMENTS} requirements");
+                return Err(parser.error(cause));
             }
             requirements.push(parser.requirement()?);
         }
@@ -118,9 +117,9 @@ impl<'a> Parser<'a> {
         let word = self.word();
         if !word.is_empty() && !is_label_name(word) {
             let word = excerpt(word);
-            return Err(self.error(format!(
-                "`{word}` is not a Kubernetes label value; put it in double quotes"
-            )));
+            let cause =
+                format!("`{word}` is not a Kubernetes label value; put it in double quotes");
+            return Err(self.error(cause));
         }
         self.advance(word.len());
         Ok(word.into())
@@ -147,8 +146,9 @@ impl<'a> Parser<'a> {
             return Err(self.error("there is no `>=` or `<=`; use `>` or `<`".into()));
         }
         let word = self.word();
-        let bound = word.parse().ok().filter(|_| is_label_name(word));
-        let bound = bound.ok_or_else(|| self.expected("a whole number from 0 to 2^63-1"))?;
+        let (Ok(bound), true) = (word.parse(), is_label_name(word)) else {
+            return Err(self.expected("a whole number from 0 to 2^63-1"));
+        };
         self.advance(word.len());
         Ok(bound)
     }
@@ -179,10 +179,8 @@ impl<'a> Parser<'a> {
     }
 
     fn error(&self, cause: String) -> SelectorError {
-        SelectorError {
-            position: self.text[..self.text.len() - self.rest.len()].chars().count(),
-            cause,
-        }
+        let position = self.text[..self.text.len() - self.rest.len()].chars().count();
+        SelectorError { position, cause }
     }
 }
 

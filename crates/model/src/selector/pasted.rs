@@ -11,12 +11,8 @@ pub fn from_pasted(text: &str) -> Option<Selector> {
     if !text.contains('\n') && text.split_once('#').is_some_and(|(_, rest)| rest.contains(':')) {
         return None;
     }
-    let code = text
-        .lines()
-        .map(|line| line.split('#').next().unwrap_or_default())
-        .collect::<Vec<_>>()
-        .join(" ");
-    let spaced = code.replace(':', " : ");
+    let code = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    let spaced = code.collect::<Vec<_>>().join(" ").replace(':', " : ");
     let words = spaced.split(|c: char| c.is_whitespace() || matches!(c, '{' | '}' | ','));
     let words: Vec<_> =
         words.filter(|word| !word.is_empty()).map(|word| word.trim_matches(['"', '\''])).collect();

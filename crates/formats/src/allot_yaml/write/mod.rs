@@ -34,10 +34,8 @@ pub fn config(config: &Config) -> WrittenConfig {
     let mut lost: Vec<_> =
         by_label.map(|key| format!("the partitions made by `--partition-by {key}`")).collect();
     for queue in &config.queues {
-        let path = &queue.path;
-        lost.extend(
-            queue_settings::unwritten(queue).into_iter().map(|what| format!("{path}: {what}")),
-        );
+        let unwritten = queue_settings::unwritten(queue);
+        lost.extend(unwritten.iter().map(|what| format!("{}: {what}", queue.path)));
     }
     WrittenConfig { text: top.document(), lost }
 }
@@ -48,16 +46,12 @@ pub fn queue(queue: &QueueSpec) -> String {
 }
 
 fn policy(policy: PartitionPolicy) -> YamlMap {
-    let packing = |packing| match packing {
-        Packing::Spread => YamlNode::bare("spread"),
-        Packing::Pack => YamlNode::bare("pack"),
-    };
     let delay = |delay: Delay| match delay.duration() {
         Some(wait) => YamlNode::bare(humantime::format_duration(wait).to_string().replace(' ', "")),
         None => YamlNode::bare("never"),
     };
     let mut map = YamlMap::default();
-    map.put("packing", policy.packing.map(packing));
+    map.put("packing", policy.packing.map(Packing::as_str).map(YamlNode::bare));
     map.put("spareAccelerators", policy.spare_accelerators.map(YamlNode::bare));
     map.put("reserveAfter", policy.reserve_after.map(delay));
     map.put("preemptAfter", policy.preempt_after.map(delay));

@@ -12,10 +12,6 @@ use super::yaml_tree::{YamlMap, YamlNode};
 
 pub(super) fn of(queue: &QueueSpec) -> YamlMap {
     let policy = &queue.policy;
-    let ordering = |ordering| match ordering {
-        Ordering::Fifo => YamlNode::bare("fifo"),
-        Ordering::Fair => YamlNode::bare("fair"),
-    };
     let names =
         |names: &Vec<PartitionName>| YamlNode::List(names.iter().map(YamlNode::text).collect());
     let state = Some(queue.state).filter(|&state| state != QueueState::Open);
@@ -29,7 +25,7 @@ pub(super) fn of(queue: &QueueSpec) -> YamlMap {
     map.put("maxApplications", queue.max_applications.map(YamlNode::bare));
     map.put("maxApplicationsPerUser", policy.max_applications_per_user.map(YamlNode::bare));
     map.put("preemptible", (!queue.preemptible).then(|| YamlNode::bare(false)));
-    map.put("ordering", policy.ordering.map(ordering));
+    map.put("ordering", policy.ordering.map(Ordering::as_str).map(YamlNode::bare));
     map.append(sharing(&policy.sharing));
     map.put("acl", policy.acl.as_ref().map(acl));
     map.put("defaults", defaults(&policy.defaults).some());
@@ -41,6 +37,7 @@ pub(super) fn of(queue: &QueueSpec) -> YamlMap {
 pub(super) fn unwritten(queue: &QueueSpec) -> Vec<String> {
     let (rules, policy) = (&queue.rules, &queue.policy);
     let mut sharings = policy.sharing_on.values().chain([&policy.sharing]);
+    let has_zero_factor = sharings.any(|sharing| sharing.user_factor.is_some_and(is_zero));
     let mut access = queue.access.iter().flatten();
     let has = [
         (queue.provisioned.is_some(), "the rule that it runs only where it has a capacity"),
@@ -52,10 +49,7 @@ pub(super) fn unwritten(queue: &QueueSpec) -> Vec<String> {
         (rules.memory_only, "the rule that only memory counts"),
         (access.any(|name| name.as_str() == "*"), "its access to a partition called `*`"),
         (!policy.defaults.any_of.is_empty(), "its default node affinity"),
-        (
-            sharings.any(|sharing| sharing.user_factor.is_some_and(is_zero)),
-            "its user limit factor of 0",
-        ),
+        (has_zero_factor, "its user limit factor of 0"),
     ];
     let own = has.into_iter().filter(|&(has, _)| has).map(|(_, what)| what.to_owned());
     let named = rules.unmodelled.iter().chain(&policy.defaults.unmodelled).chain(&queue.notes);
@@ -101,7 +95,7 @@ fn setting<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Option<YamlNode> 
 }
 
 fn sharing(sharing: &SharingPolicy) -> YamlMap {
-    let max = sharing.user_max.iter().map(|(name, most)| (name, YamlNode::bare(name.spell(most))));
+    let max = sharing.user_max.iter().map(|(name, max)| (name, YamlNode::bare(name.spell(max))));
     let mut limit = YamlMap::default();
     limit.put("max", YamlMap::from_iter(max).some());
     limit.put("minimumPercent", sharing.minimum_user_percent.map(YamlNode::bare));
@@ -123,10 +117,9 @@ fn acl(acl: &Acl) -> YamlNode {
 
 fn defaults(defaults: &Constraints) -> YamlMap {
     let mut map = YamlMap::default();
-    map.put(
-        "selector",
-        Some(&defaults.selector).filter(|selector| !selector.is_empty()).map(YamlNode::text),
-    );
+    if !defaults.selector.is_empty() {
+        map.put("selector", YamlNode::text(&defaults.selector));
+    }
     map.put("preferred", YamlNode::list(defaults.preferred.iter().map(preference)));
     map.put("tolerations", YamlNode::list(defaults.tolerations.iter().map(toleration)));
     map
@@ -146,10 +139,8 @@ fn toleration(toleration: &Toleration) -> YamlNode {
     }
     let mut map = YamlMap::default();
     map.put("key", toleration.key.as_ref().map(YamlNode::text));
-    map.put(
-        "operator",
-        YamlNode::bare(if toleration.value.is_some() { "Equal" } else { "Exists" }),
-    );
+    let operator = if toleration.value.is_some() { "Equal" } else { "Exists" };
+    map.put("operator", YamlNode::bare(operator));
     map.put("value", toleration.value.as_ref().map(YamlNode::text));
     map.put("effect", toleration.effect.map(|effect| YamlNode::bare(format!("{effect:?}"))));
     YamlNode::Map(map)
