@@ -41,7 +41,6 @@ impl Client {
         self.pages(&AUDIT, &filter.params(), window, |report| &mut report.items)
     }
 
-    /// The list above, as a CSV download.
     pub fn audit_csv(&self, filter: &AuditFilter, window: Window) -> Result<impl Read + use<>> {
         self.download(&AUDIT, &filter.params(), window)
     }

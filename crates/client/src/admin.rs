@@ -43,7 +43,6 @@ impl Client {
         self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
-    /// The list above, as a CSV download.
     pub fn versions_csv(&self, window: Window) -> Result<impl Read + use<>> {
         self.download(&["admin", "versions"], &Params::default(), window)
     }
@@ -60,7 +59,6 @@ impl Client {
         self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
-    /// The list above, as a CSV download.
     pub fn overrides_csv(&self, window: Window) -> Result<impl Read + use<>> {
         self.download(&["admin", "overrides"], &Params::default(), window)
     }

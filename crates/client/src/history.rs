@@ -14,7 +14,6 @@ impl Client {
         self.pages(&["usage"], question, window, |report| &mut report.items)
     }
 
-    /// The list above, as a CSV download.
     pub fn usage_csv(&self, question: &Params, window: Window) -> Result<impl Read + use<>> {
         self.download(&["usage"], question, window)
     }

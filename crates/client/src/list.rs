@@ -6,19 +6,15 @@ use allot_model::{LabelKey, NodeState, Params};
 /// One of a cluster's lists, with its filter.
 #[derive(Clone, Copy, Debug)]
 pub enum ListQuery<'a> {
-    /// Nodes in an order, with the labels that get a column in CSV.
+    /// The keys are the labels that get a column in CSV.
     Nodes(&'a NodeFilter, &'a NodeOrder, &'a [LabelKey]),
     /// The label keys of some nodes.
     Labels(&'a NodeFilter),
     /// Some nodes by their value of a label.
     LabelGroups(&'a LabelKey, &'a NodeFilter),
-    /// Rows of the queue tree.
     Queues(&'a QueueFilter),
-    /// Partitions.
     Partitions,
-    /// Applications.
     Apps(&'a AppFilter),
-    /// Events.
     Events(&'a EventFilter),
 }
 

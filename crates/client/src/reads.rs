@@ -30,7 +30,6 @@ impl Client {
         self.list(ListQuery::Nodes(filter, order, &[]), window, |report| &mut report.items)
     }
 
-    /// The label keys of the matching nodes.
     pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList> {
         self.list(ListQuery::Labels(filter), window, |report| &mut report.items)
     }
@@ -59,7 +58,6 @@ impl Client {
         self.get(&["queues", path.as_str()], param("partition", partition))
     }
 
-    /// Each partition, and the whole cluster.
     pub fn partitions(&self, window: Window) -> Result<PartitionList> {
         self.list(ListQuery::Partitions, window, |report| &mut report.items)
     }

@@ -14,12 +14,8 @@ pub enum TaintError {
 }
 
 pub fn taint_effect(text: &str) -> Result<TaintEffect, TaintError> {
-    match text {
-        "NoSchedule" => Ok(TaintEffect::NoSchedule),
-        "PreferNoSchedule" => Ok(TaintEffect::PreferNoSchedule),
-        "NoExecute" => Ok(TaintEffect::NoExecute),
-        _ => Err(TaintError::UnknownEffect(text.into())),
-    }
+    let effect = TaintEffect::ALL.into_iter().find(|effect| effect.as_str() == text);
+    effect.ok_or_else(|| TaintError::UnknownEffect(text.into()))
 }
 
 /// A toleration from its four fields, each empty if it is not given.

@@ -4,14 +4,13 @@ use std::fmt;
 
 use crate::choice::{choices, parse_as_choice};
 
-/// What somebody may do. Each role may do all that those before it may.
+/// What a user may do. A viewer only reads; each later role may also do all that the earlier ones
+/// may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
-    /// Reads.
     Viewer,
-    /// Also runs their own applications, in the queues that admit them.
+    /// May run their own applications, in the queues whose ACL admits them.
     Submitter,
-    /// Does anything.
     Admin,
 }
 
@@ -27,13 +26,13 @@ parse_as_choice!(Role, str::eq);
 
 serde_as_text!(Role);
 
-/// Somebody whose credentials have been accepted.
+/// An authenticated user.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Identity {
-    /// Their name, which is also the `user` of their applications.
+    /// The user's name, which is also the `user` of their applications.
     pub user: String,
-    /// What they may do.
+    /// The user's role: `viewer`, `submitter` or `admin`.
     pub role: Role,
     /// The groups that they are in.
     pub groups: Vec<String>,
@@ -45,23 +44,21 @@ pub struct Identity {
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Acl {
-    /// These users.
+    /// The users who may submit.
     pub users: Vec<String>,
-    /// The members of these groups.
+    /// The groups whose members may submit.
     pub groups: Vec<String>,
-    /// The pods of these namespaces.
+    /// The Kubernetes namespaces whose pods may use the queue.
     pub namespaces: Vec<String>,
 }
 
 impl Acl {
-    /// Whether it admits `who`.
     pub fn admits(&self, who: &Identity) -> bool {
         who.role == Role::Admin
             || is_listed(&self.users, &who.user)
             || who.groups.iter().any(|group| is_listed(&self.groups, group))
     }
 
-    /// Whether it admits the pods of `namespace`.
     pub fn admits_namespace(&self, namespace: &str) -> bool {
         is_listed(&self.namespaces, namespace)
     }

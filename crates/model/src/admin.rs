@@ -15,13 +15,14 @@ use crate::{LabelKey, Labels, NodeState, PartitionName, QueuePath, Selector};
 pub struct Batch {
     /// The edits.
     pub edits: Vec<Edit>,
-    /// The version that its author saw. It is refused if a later one changed what it changes.
+    /// The version that the batch was based on. The batch is refused if a later version changed the
+    /// same things.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<u64>,
     /// Whether naming a node that has not registered is an error.
     #[serde(default)]
     pub known_nodes_only: bool,
-    /// Why it is made, for the history.
+    /// The reason for the change, shown in the version history.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub comment: String,
 }
@@ -32,42 +33,42 @@ impl From<Edit> for Batch {
     }
 }
 
-/// One change. Making it again changes nothing.
+/// One change to the configuration or to nodes. Each is idempotent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(tag = "op", rename_all = "camelCase", deny_unknown_fields)]
 pub enum Edit {
     /// Adds a partition. One of that name with other settings is a conflict.
     AddPartition {
-        /// Its name.
+        /// The partition's name.
         name: PartitionName,
         /// The nodes that it claims.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         selector: Option<Selector>,
-        /// Whether it lends idle room to `default` work.
+        /// Whether it lends idle capacity to work in the `default` partition.
         #[serde(default)]
         shared: bool,
     },
     /// Removes a partition that no queue names. Its nodes are unassigned.
     RemovePartition {
-        /// Its name.
+        /// The partition's name.
         name: PartitionName,
     },
     /// Puts nodes in a partition, whatever their labels.
     Assign {
-        /// Which.
+        /// The nodes to change.
         nodes: Nodes,
-        /// Where.
+        /// The partition to put them in.
         partition: PartitionName,
     },
-    /// Lets the labels of nodes choose their partition.
+    /// Removes nodes' assignments, so that their labels choose their partition.
     Unassign {
-        /// Which.
+        /// The nodes to change.
         nodes: Nodes,
     },
     /// Sets and removes labels, whatever the nodes report.
     Label {
-        /// Which nodes.
+        /// The nodes to change.
         nodes: Nodes,
         /// The labels to set.
         #[serde(default)]
@@ -79,17 +80,17 @@ pub enum Edit {
     },
     /// Keeps new work off nodes.
     Cordon {
-        /// Which.
+        /// The nodes to change.
         nodes: Nodes,
     },
     /// Lets cordoned nodes take work again.
     Uncordon {
-        /// Which.
+        /// The nodes to change.
         nodes: Nodes,
     },
-    /// Drops all that admins have set on nodes, which are then as they report.
+    /// Drops all admin overrides on nodes, which go back to what they report.
     Reset {
-        /// Which.
+        /// The nodes to change.
         nodes: Nodes,
     },
     /// Adds a queue, or replaces its settings. Its children stay.
@@ -109,14 +110,14 @@ pub enum Edit {
         /// The queue.
         path: QueuePath,
     },
-    /// Undoes that.
+    /// Reopens a closed queue.
     OpenQueue {
         /// The queue.
         path: QueuePath,
     },
     /// Makes one of what-if's changes: a queue's setting, `move`, `label` or `uncordon`.
     Change {
-        /// Its line, such as `max research@gpu gpu=12`.
+        /// The change as one line, such as `max research@gpu gpu=12`.
         change: String,
     },
     /// Replaces the configuration with a file's, and registers the file's nodes.
@@ -128,25 +129,26 @@ pub enum Edit {
     },
     /// Reads the server's own files again.
     Reload,
-    /// Restores the configuration of a version, and all that admins had set on nodes by then.
+    /// Restores the configuration and the node overrides of an earlier version.
     Rollback {
         /// The version.
         version: u64,
     },
 }
 
-/// Some nodes.
+/// The nodes that an edit applies to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum Nodes {
-    /// These, whether or not they have registered. `HOST` also covers each node `HOST:PORT`.
+    /// Nodes by name, whether or not they have registered. `HOST` also covers each node
+    /// `HOST:PORT`.
     Names(Vec<String>),
-    /// Those that match now. There must be one.
+    /// The nodes that match the selector when the edit is made. At least one must.
     Selector(Selector),
 }
 
-/// What admins have set on one node. It outlasts the node's own reports.
+/// What admins have set on one node. It takes precedence over what the node reports.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, rename_all = "camelCase")]
@@ -157,7 +159,7 @@ pub struct Overrides {
     /// The partition that it is assigned to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partition: Option<PartitionName>,
-    /// Whether the partition that the node itself names is passed over.
+    /// Whether the partition that the node itself reports is ignored.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unassigned: bool,
     /// Whether it is cordoned. A node that is down stays down.
@@ -166,12 +168,11 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    /// Whether nothing is set.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
-    /// These, and those of `under` where these say nothing.
+    /// Merges two sets of overrides. `self` wins wherever both set something.
     pub fn over(&self, under: &Self) -> Self {
         let assigner = if self.partition.is_some() || self.unassigned { self } else { under };
         let mut labels = under.labels.clone();
@@ -180,7 +181,7 @@ impl Overrides {
         Self { labels, partition, unassigned, cordoned: self.cordoned.or(under.cordoned) }
     }
 
-    /// `node` with these in force.
+    /// `node` with the overrides applied.
     pub fn apply(&self, mut node: NodeSpec) -> NodeSpec {
         for (key, value) in &self.labels {
             match value {

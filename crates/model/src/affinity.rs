@@ -5,56 +5,52 @@
 use crate::spec::NodeTerm;
 use crate::{LabelKey, Labels, Resources, Selector};
 
-/// How a task stands to other tasks, its own application's and other schedulers' among them. No
-/// rule selects a task that has none.
+/// A task's labels, and its rules about other tasks, including those of its own application and of
+/// other schedulers. A task without a `PodAffinity` is matched by no rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodAffinity {
-    /// What the rules of tasks select it by.
+    /// The labels that other tasks' rules select on.
     pub labels: Labels,
-    /// It shares no node with a task that has a port which clashes with one of these.
+    /// The task shares no node with a task whose host port clashes with one of these.
     pub ports: Vec<HostPort>,
-    /// Its node has each of these labels, and in each of those domains runs a task that matches
-    /// all the selectors. If no task anywhere does and it matches them itself, it may be the first.
+    /// The node must have each term's label, and each of those domains must run a task that matches
+    /// all the terms' selectors. If no task anywhere matches and this one does, it may be the
+    /// first.
     pub affinity: Vec<AffinityTerm>,
-    /// It shares none of these domains with a task that matches, whichever of the two came first.
+    /// The task shares no domain with a task that a term matches, whichever was placed first.
     pub anti_affinity: Vec<AffinityTerm>,
-    /// It keeps each of these even.
+    /// Topology spread constraints.
     pub spread: Vec<Spread>,
-    /// Whether it is on its way out, and so counts toward no spread.
+    /// Whether the task is terminating, and so counts toward no spread.
     pub leaving: bool,
 }
 
 impl PodAffinity {
-    /// Whether it demands anything of other tasks.
     pub fn has_rules(&self) -> bool {
         !self.ports.is_empty() || self.selectors().next().is_some()
     }
 
-    /// The tasks on which its rules depend, but for their ports.
+    /// The task selectors of all affinity, anti-affinity and spread rules.
     pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
         let spread = self.spread.iter().map(|spread| &spread.of);
         self.affinity.iter().chain(&self.anti_affinity).chain(spread).map(|rule| &rule.tasks)
     }
 
-    /// Whether its marks pass `selector`.
     pub fn matches(&self, selector: &Selector) -> bool {
         selector.matches(|key| self.labels.get(key).map(String::as_str))
     }
 }
 
-/// A port of a node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct HostPort {
-    /// One of the node's addresses; `None` is all of them.
+    /// Kubernetes' `hostIP`; `None` is all of the node's addresses.
     pub address: Option<String>,
-    /// Such as `TCP`.
     pub protocol: String,
-    /// Its number.
     pub number: u16,
 }
 
 impl HostPort {
-    /// Whether one node cannot give out both.
+    /// Whether the two ports cannot be used on the same node.
     pub fn clashes(&self, other: &Self) -> bool {
         let addresses = self.address.as_ref().zip(other.address.as_ref());
         (self.number, &self.protocol) == (other.number, &other.protocol)
@@ -62,39 +58,36 @@ impl HostPort {
     }
 }
 
-/// Some tasks, within a domain.
+/// Kubernetes' `PodAffinityTerm`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AffinityTerm {
-    /// On their marks.
+    /// Selects tasks by their [`PodAffinity::labels`].
     pub tasks: Selector,
-    /// The label of the domain.
+    /// The node label that defines the domains: Kubernetes' `topologyKey`.
     pub domain: LabelKey,
 }
 
-/// A bound on how unevenly some tasks lie over the domains of a label.
-///
-/// Only nodes that have the labels of all the task's spreads count, or can take it.
+/// A topology spread constraint. Only nodes that have the topology labels of all the task's spreads
+/// are counted, or can take the task.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Spread {
-    /// The tasks, and the label.
     pub of: AffinityTerm,
-    /// How many more of them its domain may have than the emptiest, itself counted if it matches.
+    /// How many more matching tasks the chosen domain may have than the emptiest one, counting the
+    /// new task if it matches.
     pub max_skew: u32,
-    /// With fewer domains than this, the emptiest counts as having none.
+    /// With fewer domains than this, the emptiest counts as having no tasks.
     pub min_domains: u32,
-    /// Whether only the nodes that match its selector and affinity count.
+    /// Whether only nodes that match the task's selector and node affinity are counted.
     pub honours_selector: bool,
-    /// If there are any, only the nodes that match one of these count.
+    /// If not empty, only nodes that match one of these terms are counted.
     pub among: Vec<NodeTerm>,
-    /// Whether only the nodes whose taints it tolerates count.
+    /// Whether only nodes whose taints the task tolerates are counted.
     pub honours_taints: bool,
 }
 
-/// A task that another scheduler placed. It fills its node and no queue.
+/// A task that another scheduler placed. It uses capacity on its node, and is charged to no queue.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ForeignTask {
-    /// What it holds.
     pub resources: Resources,
-    /// How it stands to other tasks.
     pub affinity: Option<std::sync::Arc<PodAffinity>>,
 }

@@ -22,22 +22,22 @@ pub struct Application {
     /// Who submits it; free text.
     #[serde(skip_serializing_if = "is_unset")]
     pub user: String,
-    /// Higher goes first within its queue.
+    /// Higher priorities are scheduled first within the queue.
     #[serde(skip_serializing_if = "is_unset")]
     pub priority: i32,
     /// Where its tasks go unless they say otherwise, in order of preference.
     #[serde(skip_serializing_if = "is_unset")]
     pub partition: Vec<PartitionName>,
-    /// The selector of those of its tasks that give none.
+    /// The node selector for tasks that have none of their own.
     #[serde(skip_serializing_if = "is_unset")]
     pub selector: Selector,
-    /// The preferences of those that give none.
+    /// The node preferences for tasks that have none of their own.
     #[serde(skip_serializing_if = "is_unset")]
     pub preferred: Vec<Preferred>,
-    /// The tolerations of those that give none.
+    /// The tolerations for tasks that have none of their own.
     #[serde(skip_serializing_if = "is_unset")]
     pub tolerations: Vec<String>,
-    /// What placement rules may go by, beside its user.
+    /// Key-value pairs that placement rules can match on.
     #[serde(skip_serializing_if = "is_unset")]
     pub tags: BTreeMap<String, String>,
     /// How long it lives without a heartbeat, such as `30s`.
@@ -46,15 +46,16 @@ pub struct Application {
     /// Whether its tasks start together or not at all.
     #[serde(skip_serializing_if = "is_unset")]
     pub gang: bool,
-    /// For a gang, a label on one value of which all its tasks must run.
+    /// For a gang, a node label such as a rack or zone. All tasks run on nodes that share one value
+    /// of it.
     #[serde(skip_serializing_if = "is_unset")]
     pub within: Option<LabelKey>,
-    /// What it asks for. With a lease there may be nothing yet.
+    /// The task requests. An application with a lease may start with none.
     #[serde(skip_serializing_if = "is_unset")]
     pub tasks: Vec<Tasks>,
 }
 
-/// A request for tasks that are all alike.
+/// A request for identical tasks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Tasks {
@@ -73,10 +74,10 @@ pub struct Tasks {
     /// What a node must match.
     #[serde(skip_serializing_if = "is_unset")]
     pub selector: Selector,
-    /// The nodes that it would rather have.
+    /// Preferred nodes: a soft constraint.
     #[serde(skip_serializing_if = "is_unset")]
     pub preferred: Vec<Preferred>,
-    /// The taints that do not keep it off, each as `key`, `key=value` or `key=value:Effect`.
+    /// Tolerated taints, each as `key`, `key=value` or `key=value:Effect`.
     #[serde(skip_serializing_if = "is_unset")]
     pub tolerations: Vec<String>,
     /// Whether this is the application's driver.
@@ -87,14 +88,14 @@ pub struct Tasks {
     pub duration: Option<String>,
 }
 
-/// A node to add or replace. Its name is in the address.
+/// A node to add or replace. Its name is in the URL.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Node {
     /// Its labels.
     #[serde(skip_serializing_if = "is_unset")]
     pub labels: BTreeMap<LabelKey, String>,
-    /// What it can give to tasks, as quantities such as `64` or `512Gi`.
+    /// Allocatable resources, as quantities such as `64` or `512Gi`.
     #[serde(skip_serializing_if = "is_unset")]
     pub resources: BTreeMap<ResourceName, String>,
     /// Whether it takes work; `ready` if unset.

@@ -17,33 +17,24 @@ const UNLIMITED: &str = "unlimited";
 /// The most nodes that one change may add.
 pub const MAX_ADDED: u32 = 10_000;
 
-/// Everything to try at once: the file first, then the changes in order.
+/// A what-if trial: the contents of a file, then `changes` in order. Partitions, queues and nodes
+/// replace those of the same name, or are added.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Proposal {
-    /// Partitions that replace their namesakes, or are added.
     pub partitions: Vec<PartitionSpec>,
-    /// Queues, likewise. Each comes after its parent.
+    /// Each comes after its parent.
     pub queues: Vec<QueueSpec>,
     /// Whether `queues` is the whole tree, so that those which it leaves out drain.
     pub whole_tree: bool,
-    /// Nodes, likewise.
     pub nodes: Vec<NodeSpec>,
-    /// Single changes.
     pub changes: Vec<Change>,
 }
 
-/// One change.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// `max research@gpu nvidia.com/gpu=12`, and the other settings of a queue.
-    Queue {
-        /// The queue.
-        queue: QueuePath,
-        /// The partition; `None` is across the cluster.
-        partition: Option<PartitionName>,
-        /// What is set.
-        setting: QueueSetting,
-    },
+    /// `max research@gpu nvidia.com/gpu=12`, and the other settings of a queue. Without a
+    /// partition, the setting is across the cluster.
+    Queue { queue: QueuePath, partition: Option<PartitionName>, setting: QueueSetting },
     /// `move 4 of zone=a to gpu`.
     Move(NodeSet, PartitionName),
     /// `label node n1 with zone=b`, or `with zone-` to remove the label.
@@ -59,23 +50,15 @@ pub enum Change {
 /// A setting of a queue. A value of `None` unsets it; a resource of `None` is every resource.
 #[derive(Clone, Debug, PartialEq)]
 pub enum QueueSetting {
-    /// `max`.
     Max(Option<ResourceName>, Option<Max>),
-    /// `guarantee`.
     Guarantee(Option<ResourceName>, Option<Guarantee>),
-    /// `max-applications`.
     Applications(Option<u32>),
-    /// `max-applications-per-user`.
     UserApplications(Option<u32>),
-    /// `user-max`.
     UserMax(ResourceName, Option<u128>),
-    /// `user-factor`.
     UserFactor(Option<Factor>),
-    /// `driver-share`.
     DriverShare(Option<Factor>),
 }
 
-/// The nodes that a change is about.
 #[derive(Clone, Debug, PartialEq)]
 pub enum NodeSet {
     /// `node NAME`.
@@ -84,49 +67,34 @@ pub enum NodeSet {
     Matching(Selector, Option<u32>),
 }
 
-/// Why text is not a [`Change`].
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ChangeError {
-    /// The first word is no kind of change.
     #[error(transparent)]
     UnknownVerb(#[from] UnknownChoice),
-    /// A change to nodes does not have this form.
     #[error("write it as `{0}`")]
     NodeSyntax(&'static str),
-    /// A change to a queue, with this verb, lacks its queue or its value.
     #[error("write it as `{0} QUEUE VALUE`, or `{0} QUEUE@PARTITION VALUE`")]
     QueueSyntax(String),
-    /// A label is neither set nor removed.
     #[error("write the label as KEY=VALUE, or KEY- to remove it")]
     LabelSyntax,
-    /// No nodes are named.
     #[error("say which nodes: `node NAME`, a selector, or `COUNT of SELECTOR`")]
     MissingNodes,
-    /// The number of nodes to add is out of range.
     #[error("the count must be from 1 to {MAX_ADDED}")]
     NodeCount,
-    /// A cap on applications is not a whole number.
     #[error("`{0}` is not a count")]
     NotACount(String),
-    /// `user-max` is given a percentage.
     #[error("a user's max is an amount")]
     UserMaxPercent,
-    /// `user-max` is given no resource.
     #[error("say of which resource, as in `cpu=8`")]
     MissingResource,
-    /// The setting with this verb is given a resource, and takes none.
     #[error("`{0}` is not set by resource")]
     UnexpectedResource(String),
-    /// The setting with this verb is given a partition, and takes none.
     #[error("`{0}` is not set by partition")]
     UnexpectedPartition(String),
-    /// A name is malformed.
     #[error(transparent)]
     Name(#[from] NameError),
-    /// A max, a guarantee or a factor is malformed.
     #[error(transparent)]
     Quota(#[from] QuotaError),
-    /// A selector is malformed.
     #[error(transparent)]
     Selector(#[from] SelectorError),
 }
@@ -253,7 +221,7 @@ impl QueueSetting {
         "driver-share",
     ];
 
-    /// Its verb, its resource, and its value unless that is unset.
+    /// The setting's verb, its resource, and its value as text; `None` if it is being unset.
     fn parts(&self) -> (&'static str, Option<&ResourceName>, Option<String>) {
         let share = |resource: &Option<ResourceName>, share| match (share, resource) {
             (Guarantee::Amount(amount), Some(resource)) => resource.spell(amount),

@@ -2,7 +2,7 @@
 
 use crate::{Amount, Limit, ResourceName, Resources, Unit};
 
-/// How an absent limit, or a share of nothing, reads.
+/// The text for an absent limit, or for a percentage of zero.
 pub const NOT_APPLICABLE: &str = "N/A";
 
 /// A whole number with thousands separated: `12,345`.
@@ -77,7 +77,6 @@ pub fn resources(resources: &Resources) -> String {
     if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
 }
 
-/// A limit as an amount, or `N/A`.
 pub fn limit(resource: &ResourceName, limit: Limit) -> String {
     match limit {
         Limit::AtMost(most) => amount(resource, most),
@@ -103,7 +102,7 @@ pub fn resource_title(resource: &ResourceName) -> &str {
     }
 }
 
-/// `part` as a percentage of `whole`, or `N/A` of nothing. Only none reads `0%`, and only all `100%`.
+/// `part` as a percentage of `whole`; `N/A` if `whole` is 0. Rounding never gives `0%` or `100%`.
 pub fn percent(part: Amount, whole: Amount) -> String {
     if whole == 0 {
         return NOT_APPLICABLE.into();

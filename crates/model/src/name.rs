@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use crate::format::excerpt;
 
-/// Text that is not a valid name of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not a valid {kind}: {rule}")]
 pub struct NameError {
@@ -17,7 +16,6 @@ pub struct NameError {
     rule: NameRule,
 }
 
-/// The rule that a name breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 enum NameRule {
     #[error("the part before `/` must be a lower-case DNS name")]
@@ -96,17 +94,14 @@ name!(
 );
 
 impl ResourceName {
-    /// `cpu`, counted in millicores.
     pub fn cpu() -> Self {
         Self("cpu".into())
     }
 
-    /// `memory`, counted in bytes.
     pub fn memory() -> Self {
         Self("memory".into())
     }
 
-    /// `nvidia.com/gpu`.
     pub fn gpu() -> Self {
         Self("nvidia.com/gpu".into())
     }
@@ -118,7 +113,7 @@ impl ResourceName {
 }
 
 impl PartitionName {
-    /// Whether this is the partition of the nodes that no other claims.
+    /// Whether this is `default`, which has the nodes that no other partition claims.
     pub fn is_default(&self) -> bool {
         self.as_str() == "default"
     }
@@ -134,7 +129,6 @@ impl QueuePath {
     /// The most levels a path may have, `root` included.
     pub const MAX_DEPTH: usize = 32;
 
-    /// The path of the tree's root.
     pub fn root() -> Self {
         Self("root".into())
     }
@@ -147,7 +141,6 @@ impl QueuePath {
         }
     }
 
-    /// The path of this queue's child called `name`.
     pub fn child(&self, name: &str) -> Result<Self, NameError> {
         let rule = if name.contains('.') { Err(NameRule::Dot) } else { check_word(name) };
         rule.map_err(|rule| NameError { kind: "queue name", text: excerpt(name), rule })?;
@@ -164,7 +157,6 @@ impl QueuePath {
         std::iter::successors(Some(self.clone()), Self::parent)
     }
 
-    /// The last part of the path.
     pub fn name(&self) -> &str {
         self.0.rsplit('.').next().unwrap_or_default()
     }

@@ -25,7 +25,7 @@ pub enum NodeState {
     Ready,
     /// It keeps its work and takes no more.
     Cordoned,
-    /// It does not answer.
+    /// It is unreachable or unhealthy.
     Down,
 }
 
@@ -36,15 +36,21 @@ parse_as_choice!(NodeState, str::eq_ignore_ascii_case);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum TaintEffect {
-    /// It is not placed on the node.
+    /// The work is not placed on the node.
     NoSchedule,
-    /// It may be placed on the node all the same.
+    /// The work may still be placed on the node.
     PreferNoSchedule,
-    /// It is not placed on the node, and Kubernetes evicts it.
+    /// The work is not placed on the node, and Kubernetes evicts what already runs there.
     NoExecute,
 }
 
-/// A mark on a node that keeps off work which does not tolerate it.
+choices!(TaintEffect {
+    NoSchedule: "NoSchedule",
+    PreferNoSchedule: "PreferNoSchedule",
+    NoExecute: "NoExecute",
+});
+
+/// A node taint, as in Kubernetes: it keeps off work that does not tolerate it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Taint {
@@ -52,7 +58,7 @@ pub struct Taint {
     pub key: String,
     /// Its value; empty if it has none.
     pub value: String,
-    /// What it does.
+    /// What happens to work that does not tolerate it.
     pub effect: TaintEffect,
 }
 
@@ -62,7 +68,6 @@ impl Taint {
         self.effect != TaintEffect::PreferNoSchedule && !self.is_tolerated(tolerations)
     }
 
-    /// Whether any of these tolerations is for this taint.
     pub fn is_tolerated(&self, tolerations: &[Toleration]) -> bool {
         tolerations.iter().any(|toleration| toleration.tolerates(self))
     }
@@ -75,19 +80,17 @@ impl fmt::Display for Taint {
     }
 }
 
-/// Leave to run on tainted nodes. A part that is `None` matches anything.
+/// A Kubernetes toleration. A part that is `None` matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Toleration {
-    /// The taint's key.
     pub key: Option<String>,
     /// The taint's value; `None` is Kubernetes' `Exists`.
     pub value: Option<String>,
-    /// The taint's effect.
     pub effect: Option<TaintEffect>,
 }
 
 impl Toleration {
-    /// The one for just this taint.
+    /// The toleration for exactly this taint.
     pub fn of(taint: &Taint) -> Self {
         let value = Some(taint.value.clone()).filter(|value| !value.is_empty());
         Self { key: Some(taint.key.clone()), value, effect: Some(taint.effect) }
@@ -110,16 +113,12 @@ impl fmt::Display for Toleration {
     }
 }
 
-/// Why text is not a [`Toleration`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TolerationError {
-    /// The word after `:` is no effect of a taint.
     #[error("`{0}` is not NoSchedule, PreferNoSchedule or NoExecute")]
     UnknownEffect(String),
-    /// The text has no key.
     #[error("expected a taint's key, or `*`, found `{0}`")]
     MissingKey(String),
-    /// The key `*` is given a value.
     #[error("`*` is any taint, so it takes no value")]
     WildcardWithValue,
 }
@@ -129,11 +128,9 @@ impl FromStr for Toleration {
 
     /// Reads `KEY`, `KEY=VALUE` or `*`, each with or without `:EFFECT`.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let effects =
-            [TaintEffect::NoSchedule, TaintEffect::PreferNoSchedule, TaintEffect::NoExecute];
         let (rest, effect) = match text.rsplit_once(':') {
             Some((rest, name)) => {
-                let effect = effects.into_iter().find(|effect| format!("{effect:?}") == name);
+                let effect = TaintEffect::ALL.into_iter().find(|effect| effect.as_str() == name);
                 let unknown = || TolerationError::UnknownEffect(excerpt(name));
                 (rest, Some(effect.ok_or_else(unknown)?))
             }

@@ -9,12 +9,12 @@ use crate::choice::choices;
 use crate::semantics::Semantics;
 use crate::{Limits, ResourceName, Resources, format};
 
-/// The scheduler whose rules hold in a cluster.
+/// The scheduler that runs a cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Owner {
-    /// Allot's own.
+    /// Allot's own scheduler.
     #[default]
     Allot,
     /// Kubernetes, with namespaces as queues.
@@ -26,7 +26,6 @@ pub enum Owner {
 }
 
 impl Owner {
-    /// Its name in a sentence.
     pub fn title(self) -> &'static str {
         match self {
             Self::Allot => "Allot",
@@ -40,14 +39,12 @@ impl Owner {
 /// A scheduler's name together with its rules, so that neither can be set without the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OwnerSpec {
-    /// The name, which is only shown and stored.
+    /// Only shown and stored; the core acts on `semantics` alone.
     pub name: Owner,
-    /// The rules, on which the core acts.
     pub semantics: Semantics,
 }
 
 impl OwnerSpec {
-    /// Allot's own scheduler.
     pub const ALLOT: Self = Self { name: Owner::Allot, semantics: Semantics::ALLOT };
 }
 
@@ -57,36 +54,35 @@ impl Default for OwnerSpec {
     }
 }
 
-/// Whether a queue takes new applications. Those that it has go on either way.
+/// Whether a queue accepts new applications. Existing ones continue in every state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum QueueState {
-    /// It does.
+    /// It accepts new applications.
     #[default]
     Open,
-    /// It does not, and goes once its work has ended.
+    /// It accepts none, and is removed once its work has ended.
     Draining,
-    /// It does not.
+    /// It accepts none.
     Stopped,
 }
 
 choices!(QueueState { Open: "open", Draining: "draining", Stopped: "stopped" });
 
-/// One figure or setting, as the owner gives it.
+/// A figure or setting, as the cluster's own scheduler reports it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Fact {
     /// A stable name for programs, such as `absoluteCapacity`.
     pub key: String,
-    /// Its name for people.
+    /// The display name.
     pub title: String,
     /// Its value.
     pub value: FactValue,
 }
 
 impl Fact {
-    /// A fact.
     pub fn new(key: &str, title: &str, value: FactValue) -> Self {
         Self { key: key.into(), title: title.into(), value }
     }
@@ -97,7 +93,7 @@ impl Fact {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum FactValue {
-    /// Words.
+    /// Free text.
     Text(String),
     /// Yes or no.
     Flag(bool),
@@ -114,7 +110,6 @@ pub enum FactValue {
 }
 
 impl FactValue {
-    /// The value as people read it.
     pub fn describe(&self) -> String {
         match self {
             Self::Text(text) => text.clone(),
@@ -129,25 +124,25 @@ impl FactValue {
     }
 }
 
-/// What the owner says of one queue at one scope.
+/// What the owner reports for one queue, across the cluster or on one partition.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnerFigures {
-    /// Its own headroom, by its own rules. It may be negative.
+    /// The headroom by the owner's rules. It may be negative.
     pub headroom: Option<BTreeMap<ResourceName, i128>>,
-    /// Its other figures, in the order in which to show them.
+    /// In display order.
     pub facts: Vec<Fact>,
-    /// Its users and groups, the greatest first.
+    /// Users and groups, the largest first.
     pub users: Vec<UserUsage>,
 }
 
-/// What one user or group has of a queue, and may have.
+/// One user's or group's usage and limits in a queue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct UserUsage {
     /// The name; `*` is the limit for everyone not named.
     pub name: String,
-    /// Whether it is a group's.
+    /// Whether `name` is a group.
     pub group: bool,
     /// What it uses; `null` if the source does not say.
     pub used: Option<Resources>,
@@ -157,6 +152,6 @@ pub struct UserUsage {
     pub running_applications: Option<u64>,
     /// The most that may run; `null` is unlimited.
     pub max_applications: Option<u64>,
-    /// Anything else that the owner says of it.
+    /// Other figures that the cluster's own scheduler reports for this user or group.
     pub facts: Vec<Fact>,
 }

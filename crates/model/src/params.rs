@@ -14,7 +14,6 @@ impl Params {
         Self(pairs.filter(|(_, value)| !value.is_empty()).collect())
     }
 
-    /// Every name with its value.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
@@ -24,17 +23,16 @@ impl Params {
         self.all(name).last()
     }
 
-    /// Every value of `name`.
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.iter().filter(move |&(given, _)| given == name).map(|(_, value)| value)
     }
 
-    /// These parameters with `name` set to `value` alone.
+    /// Replaces all values of `name` with `value`.
     pub fn with(&self, name: &str, value: impl ToString) -> Self {
         self.without(name).plus(name, value)
     }
 
-    /// These parameters with one more value of `name`.
+    /// Adds a value of `name`, unless it is empty.
     pub fn plus(mut self, name: &str, value: impl ToString) -> Self {
         let value = value.to_string();
         if !value.is_empty() {
@@ -43,23 +41,20 @@ impl Params {
         self
     }
 
-    /// These parameters without `name`.
     pub fn without(&self, name: &str) -> Self {
         self.filter(|given, _| given != name)
     }
 
-    /// Only the parameters called one of `names`.
     pub fn only(&self, names: &[&str]) -> Self {
         self.filter(|given, _| names.contains(&given))
     }
 
-    /// These parameters with `value` added to those of `name`, or taken away if it was there.
+    /// Adds `value` to the values of `name`, or removes it if it is there.
     pub fn toggled(&self, name: &str, value: &str) -> Self {
         let others = self.filter(|given, set| (given, set) != (name, value));
         if others.0.len() == self.0.len() { others.plus(name, value) } else { others }
     }
 
-    /// `path` with these parameters as its query.
     pub fn url(&self, path: &str) -> String {
         if self.0.is_empty() { path.into() } else { format!("{path}?{self}") }
     }

@@ -13,7 +13,6 @@ use crate::{Factor, PartitionName, Resources};
 /// How work is placed on a partition. What a partition leaves unset comes from the cluster's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PartitionPolicy {
-    /// Which node a task takes.
     pub packing: Option<Packing>,
     /// Whether work keeps off nodes with accelerators that it does not ask for, while others have room.
     pub spare_accelerators: Option<bool>,
@@ -24,12 +23,12 @@ pub struct PartitionPolicy {
 }
 
 impl PartitionPolicy {
-    /// `reserve_after` where it is unset.
+    /// The default of `reserve_after`.
     pub const RESERVE_AFTER: Delay = Delay::After(Duration::from_secs(10));
-    /// `preempt_after` where it is unset.
+    /// The default of `preempt_after`.
     pub const PREEMPT_AFTER: Delay = Delay::After(Duration::from_secs(30));
 
-    /// This, with what it leaves unset taken from `other`.
+    /// Fills the unset fields from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             packing: self.packing.or(other.packing),
@@ -40,31 +39,29 @@ impl PartitionPolicy {
     }
 }
 
-/// Which of the nodes with room a task takes.
+/// How a node is chosen among those where a task fits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Packing {
-    /// The emptiest.
+    /// The least allocated node.
     #[default]
     Spread,
-    /// The fullest.
+    /// The most allocated node.
     Pack,
 }
 
 choices!(Packing { Spread: "spread", Pack: "pack" });
 
-/// A wait before the scheduler may do something.
+/// How long a task waits before the scheduler may reserve or preempt for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delay {
-    /// It may after this long.
     After(Duration),
-    /// It never may.
     Never,
 }
 
 impl Delay {
-    /// Its length; `None` is never.
+    /// `None` is never.
     pub fn duration(self) -> Option<Duration> {
         match self {
             Self::After(duration) => Some(duration),
@@ -73,22 +70,21 @@ impl Delay {
     }
 }
 
-/// How a queue orders and limits the work inside it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct QueuePolicy {
     /// The order of applications of equal priority; `None` means its parent's.
     pub ordering: Option<Ordering>,
-    /// Its limits on users and drivers.
     pub sharing: SharingPolicy,
-    /// Those on single partitions.
+    /// Like `sharing`, for single partitions.
     pub sharing_on: BTreeMap<PartitionName, SharingPolicy>,
     /// The most applications of one user that may run in it at once.
     pub max_applications_per_user: Option<u32>,
-    /// For tasks that, like their application, give none. Each empty part means its parent's.
+    /// Used where neither a task nor its application gives one. Empty parts are inherited from the
+    /// parent queue.
     pub defaults: Constraints,
-    /// Who may submit to it; `None` means whoever may submit to its parent, and everybody at the root.
+    /// Who may submit; `None` inherits the parent's ACL, and at the root admits everybody.
     pub acl: Option<Acl>,
-    /// Whether it starts nothing, as with a max of 0, whatever its max is.
+    /// Whether the queue starts nothing, as if its max were 0.
     pub closed: bool,
     /// If set, a missing child is made on demand with these settings. The path in it is ignored.
     pub template: Option<Box<QueueSpec>>,
@@ -102,21 +98,21 @@ pub enum Ordering {
     /// The first submitted goes first.
     #[default]
     Fifo,
-    /// The one that holds least goes first.
+    /// The application that holds the least goes first.
     Fair,
 }
 
 choices!(Ordering { Fifo: "fifo", Fair: "fair" });
 
-/// Limits on each user and on drivers, within a queue and those below it.
-///
-/// The three that are relative to the guarantee apply where the guarantee does: on a partition if
-/// the queue has one there or they are set there, else across the cluster.
+/// Limits on each user and on drivers, within a queue and its descendants. The three limits
+/// relative to the guarantee apply per partition if the queue has a guarantee there or they are set
+/// there; otherwise across the cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SharingPolicy {
     /// The most that one user may hold at this scope. A resource that is not listed is unlimited.
     pub user_max: Resources,
-    /// The percentage that a user may hold however many others wait; past it, they take turns.
+    /// The percentage that a user may hold however many other users wait. Above it, a user yields
+    /// to those who hold less.
     pub minimum_user_percent: Option<Factor>,
     /// The most that one user may hold, as a multiple of the guarantee.
     pub user_factor: Option<Factor>,
@@ -127,12 +123,11 @@ pub struct SharingPolicy {
 /// One way to choose an application's queue. The first rule that gives a usable queue wins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PlacementRule {
-    /// The users to whom it applies; empty is all. A name may end in `*`.
+    /// The users that the rule applies to; empty is all. A name may end in `*`.
     pub users: Vec<String>,
-    /// The tags that the application must have.
     pub tags: BTreeMap<String, String>,
     /// A queue's path, in which `{user}` and `{TAG}` stand for the application's own.
     pub queue: String,
-    /// Whether it also applies to an application that names a queue.
+    /// Whether the rule also applies to an application that names a queue.
     pub overrides: bool,
 }

@@ -5,30 +5,29 @@ use crate::selector::{Operator, Requirement};
 use crate::spec::NodeTerm;
 use crate::{Params, PartitionName, Resources, Selector, SelectorError, Toleration};
 
-/// The key that stands for a node's name in an alternative, as in Kubernetes' `matchFields`.
+/// The key for a node's name in a node affinity term, as in Kubernetes' `matchFields`.
 const NAME: &str = "metadata.name";
-/// An alternative that no node matches, since every node has a name.
+/// A term that no node matches, since every node has a name.
 const NO_NODE: &str = "!metadata.name";
 /// The value of `tolerate` for an empty list, since an empty parameter counts as absent.
 const NO_TOLERATION: &str = "-";
 
-/// Every part that is given must hold.
+/// Conditions on nodes, all of which must hold. An empty one always holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodePredicates {
-    /// They are in one of these partitions.
+    /// The node is in one of these partitions.
     pub partitions: Vec<PartitionName>,
-    /// They match one of these.
+    /// The node matches one of these node affinity terms.
     pub any_of: Vec<NodeTerm>,
-    /// They have no taint that keeps off work with these tolerations.
+    /// These tolerate all the node's taints that would keep a task off.
     pub tolerations: Option<Vec<Toleration>>,
-    /// They have at least these resources.
+    /// The node has at least this much allocatable.
     pub size: Resources,
-    /// They have at least this much free.
+    /// The node has at least this much free.
     pub room: Resources,
 }
 
 impl NodePredicates {
-    /// The names of its parameters.
     pub const PARAMETERS: [&str; 5] = ["in", "anyOf", "tolerate", "size", "room"];
 
     /// Reads `size` and `room`, and any number of `in`, `anyOf` and `tolerate`.
@@ -50,7 +49,7 @@ impl NodePredicates {
         })
     }
 
-    /// `params` with this sieve added.
+    /// Appends the parameters that [`Self::from_params`] reads.
     pub fn add_to(&self, mut params: Params) -> Params {
         for name in &self.partitions {
             params = params.plus("in", name);
@@ -68,7 +67,6 @@ impl NodePredicates {
     }
 }
 
-/// Why text is not an alternative of a node affinity.
 #[derive(Debug, thiserror::Error)]
 enum NodeTermError {
     #[error(transparent)]
@@ -92,7 +90,7 @@ fn term(text: &str) -> Result<NodeTerm, NodeTermError> {
     Ok(NodeTerm { selector: labels.into_iter().collect(), ..term })
 }
 
-/// An alternative of a node affinity, written as a selector.
+/// A node affinity term, written as a selector.
 pub fn spell(term: &NodeTerm) -> String {
     if *term == NodeTerm::default() {
         return NO_NODE.into();

@@ -18,32 +18,25 @@ pub struct Quantity {
     nanos: u128,
 }
 
-/// Why a text is not a quantity, or not an amount of its resource.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QuantityError {
-    /// There is no number at the start.
     #[error(
         "`{0}` is not a quantity; write a number with an optional suffix, such as 4, 500m or 1.5Gi"
     )]
     NotANumber(String),
-    /// The number is followed by something that is not a suffix.
     #[error(
         "`{0}` has an unknown suffix; use Ki, Mi, Gi, Ti, Pi, Ei, m, k, M, G, T, P or E, with no space"
     )]
     UnknownSuffix(String),
-    /// The number is below zero.
     #[error("`{0}` is negative")]
     Negative(String),
-    /// The number is above 2^63 - 1.
     #[error("`{0}` is too large; the most is 9223372036854775807")]
     TooLarge(String),
-    /// A fraction of something that is counted.
     #[error("{0} is counted in whole units, so its amount cannot be a fraction")]
     Fraction(ResourceName),
 }
 
 impl Quantity {
-    /// Reads `text` as an amount of `resource`.
     pub fn amount(text: &str, resource: &ResourceName) -> Result<Amount, QuantityError> {
         text.parse::<Self>()?.of(resource)
     }
@@ -91,12 +84,10 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 /// The powers of two and of ten that a suffix multiplies by.
 fn scale(suffix: &str) -> Option<(u32, i32)> {
-    let binary =
-        ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip(1..).map(|(s, n)| (s, (10 * n, 0)));
-    let decimal = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]
-        .into_iter()
-        .zip(-3..)
-        .map(|(s, n)| (s, (0, 3 * n)));
+    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip(1..);
+    let binary = binary.map(|(suffix, step)| (suffix, (10 * step, 0)));
+    let decimal = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].into_iter().zip(-3..);
+    let decimal = decimal.map(|(suffix, step)| (suffix, (0, 3 * step)));
     match binary.chain(decimal).find(|&(known, _)| known == suffix) {
         Some((_, scale)) => Some(scale),
         None => Some((0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?)),

@@ -13,36 +13,20 @@ use crate::{
     UnknownChoice,
 };
 
-/// Why a question has no answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum QueryError {
-    /// A parameter is malformed.
     #[error("{parameter}: {cause}")]
-    BadParameter {
-        /// The parameter's name.
-        parameter: String,
-        /// What is wrong with its value.
-        cause: String,
-    },
-    /// Something is asked for by a name that the cluster does not have.
+    BadParameter { parameter: String, cause: String },
     #[error("there is no {kind} `{name}`{}", nearest.as_ref().map(|n| format!("; did you mean `{n}`?")).unwrap_or_default())]
-    NotFound {
-        /// What was looked for, such as `queue`.
-        kind: String,
-        /// The name given.
-        name: String,
-        /// A name that exists and is much like it.
-        nearest: Option<String>,
-    },
+    NotFound { kind: String, name: String, nearest: Option<String> },
 }
 
 impl QueryError {
-    /// The error for a name that nothing of its `kind` could have.
+    /// `NotFound`, with no suggestion of a similar name. `kind` is a noun such as `queue`.
     pub fn unknown(kind: &str, name: &str) -> Self {
         Self::NotFound { kind: kind.into(), name: excerpt(name), nearest: None }
     }
 
-    /// The error for a malformed `parameter`.
     pub fn bad(parameter: &str, cause: impl ToString) -> Self {
         Self::BadParameter { parameter: parameter.into(), cause: cause.to_string() }
     }
@@ -55,7 +39,6 @@ impl From<SelectorError> for QueryError {
 }
 
 impl Params {
-    /// The value of `name` as a `T`, if it is given.
     pub fn read<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>, QueryError> {
         self.get(name).map(str::parse).transpose().map_err(|error| QueryError::bad(name, error))
     }
@@ -67,29 +50,24 @@ impl Params {
     }
 }
 
-/// Which rows of a list are wanted.
+/// The page of a list that is requested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
-    /// Rows to skip.
     pub offset: usize,
-    /// The most rows to give.
     pub limit: usize,
 }
 
 impl Window {
-    /// Every row.
     pub const ALL: Self = Self::first(usize::MAX);
     /// The rows in one reply over HTTP, unless `limit` says otherwise.
     pub const DEFAULT_LIMIT: usize = 50;
     /// The most rows in one reply over HTTP; a larger `limit` is read as this.
     pub const MAX_LIMIT: usize = 10_000;
 
-    /// The first `limit` rows.
     pub const fn first(limit: usize) -> Self {
         Self { offset: 0, limit }
     }
 
-    /// Reads `offset` and `limit`.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         let number = |name: &str, default: usize| {
             let Some(text) = params.get(name) else { return Ok(default) };
@@ -100,34 +78,29 @@ impl Window {
         Ok(Self { offset, limit: number("limit", Self::DEFAULT_LIMIT)?.min(Self::MAX_LIMIT) })
     }
 
-    /// The wanted part of `rows`.
+    /// The rows of this page.
     pub fn cut<I: IntoIterator>(self, rows: I) -> impl Iterator<Item = I::Item> {
         rows.into_iter().skip(self.offset).take(self.limit)
     }
 
-    /// The number of rows up to the last one wanted.
+    /// The index just past the page's last row.
     pub fn end(self) -> usize {
         self.offset.saturating_add(self.limit)
     }
 }
 
-/// Which nodes a question is about. Every part that is given must hold.
+/// Selects nodes. Every part that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeFilter {
-    /// Their labels match this.
     pub selector: Selector,
-    /// They are in this partition.
     pub partition: Option<PartitionName>,
-    /// They are in this state.
     pub state: Option<NodeState>,
-    /// They run work of this queue, or of one below it.
+    /// The node runs work of this queue or of a descendant.
     pub queue: Option<QueuePath>,
-    /// They pass these further tests.
     pub predicates: NodePredicates,
 }
 
 impl NodeFilter {
-    /// Reads `selector`, `partition`, `state`, `queue` and the parameters of a [`NodePredicates`].
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             selector: params.read("selector")?.unwrap_or_default(),
@@ -142,23 +115,18 @@ impl NodeFilter {
 /// The order of a list of nodes. As text it is the key, after `-` if descending: `-used:cpu`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeOrder {
-    /// What is compared. Ties go by name.
+    /// Ties are broken by name.
     pub key: NodeSortKey,
-    /// Whether the greatest comes first.
     pub descending: bool,
 }
 
-/// What nodes are sorted by.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum NodeSortKey {
-    /// `name`.
     #[default]
     Name,
-    /// `partition`.
     Partition,
-    /// `state`.
     State,
-    /// `tasks`: how many run there.
+    /// `tasks`: the number of running tasks.
     Tasks,
     /// `used:RESOURCE`: the share in use. Nodes without the resource come last.
     Used(ResourceName),
@@ -168,13 +136,10 @@ pub enum NodeSortKey {
     Label(crate::LabelKey),
 }
 
-/// Why text is not a [`NodeOrder`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NodeOrderError {
-    /// It names nothing that nodes can be sorted by.
     #[error(transparent)]
     UnknownKey(#[from] UnknownChoice),
-    /// Its resource or label key is malformed.
     #[error(transparent)]
     Name(#[from] NameError),
 }
@@ -202,19 +167,16 @@ impl FromStr for NodeOrder {
     }
 }
 
-/// Which rows of the queue tree are wanted.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct QueueFilter {
     /// Only this queue and those below it.
     pub queue: Option<QueuePath>,
-    /// Only rows on this partition.
     pub partition: Option<PartitionName>,
     /// Count usage and free room on the matching nodes only. Limits still count all usage.
     pub selector: Selector,
 }
 
 impl QueueFilter {
-    /// Reads `queue`, `partition` and `selector`.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             queue: params.read_queue("queue")?,
@@ -224,23 +186,21 @@ impl QueueFilter {
     }
 }
 
-/// Which applications are wanted. Every part that is given must hold.
+/// Selects applications. Every part that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AppFilter {
-    /// They are in this queue or one below it.
+    /// Includes the queue's descendants.
     pub queue: Option<QueuePath>,
-    /// They run on this partition, or wait for it.
+    /// The application runs on this partition, or waits for it.
     pub partition: Option<PartitionName>,
-    /// They are in this state.
     pub state: Option<AppState>,
-    /// They have tasks that wait, whether or not others run.
+    /// The application has waiting tasks, whether or not others run.
     pub pending: bool,
-    /// Their id or user contains this, in any letter case.
+    /// The id or the user contains this, in any letter case.
     pub search: Option<String>,
 }
 
 impl AppFilter {
-    /// Reads `queue`, `partition`, `state`, `pending` and `search`.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             queue: params.read_queue("queue")?,
@@ -252,25 +212,21 @@ impl AppFilter {
     }
 }
 
-/// Which events are wanted. Every part that is given must hold. Names need not exist any more.
+/// Selects events. Every part that is given must hold. The names need not exist any more.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EventFilter {
-    /// They are about this application, or preemptions for its sake.
+    /// Includes the preemptions made for this application.
     pub app: Option<String>,
-    /// They are about this queue or one below it.
+    /// Includes the queue's descendants.
     pub queue: Option<QueuePath>,
-    /// They are about this node.
     pub node: Option<String>,
-    /// They are about this partition.
     pub partition: Option<PartitionName>,
-    /// They are of this kind.
     pub kind: Option<EventKind>,
-    /// Their number is above this.
+    /// Only events with a higher id.
     pub after: Option<u64>,
 }
 
 impl EventFilter {
-    /// Reads `app`, `queue`, `node`, `partition`, `kind` and `after`.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             app: params.get("app").map(Into::into),

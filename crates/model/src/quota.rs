@@ -17,17 +17,14 @@ impl Factor {
     /// The number of millionths in 1.
     pub const ONE: u64 = 1_000_000;
 
-    /// A whole number as a factor.
     pub fn whole(number: u32) -> Self {
         Self { millionths: u64::from(number) * Self::ONE }
     }
 
-    /// The factor of so many millionths.
     pub fn from_millionths(millionths: u64) -> Self {
         Self { millionths }
     }
 
-    /// The number, in millionths.
     pub fn millionths(self) -> u64 {
         self.millionths
     }
@@ -55,36 +52,29 @@ impl fmt::Display for Factor {
     }
 }
 
-/// Why a text is not a guarantee or a max.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QuotaError {
-    /// The number before `%` or `w` is malformed.
     #[error("`{0}` is not a non-negative number with at most six decimals")]
     BadFactor(String),
-    /// A percentage above 100.
     #[error("{0}% is more than the whole")]
     OverWhole(Factor),
-    /// A weight given as a max.
     #[error("a max cannot be a weight; use an amount or a percentage")]
     WeightedMax,
-    /// An amount other than 0 with no resource.
     #[error(
         "`{0}` does not say of which resource; write a percentage, or a map such as {{cpu: {0}}}"
     )]
     NoResource(String),
-    /// A malformed amount.
     #[error(transparent)]
     Quantity(#[from] QuantityError),
 }
 
-/// What a queue is promised of one resource.
+/// A queue's configured guarantee of one resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarantee {
-    /// A fixed amount.
     Amount(Amount),
-    /// A percentage of what its siblings' amounts leave of the parent's guarantee.
+    /// A percentage of what is left of the parent's guarantee after the siblings' fixed amounts.
     Percent(Factor),
-    /// A weighted part of what its siblings' amounts and percentages leave.
+    /// A weighted share of what is left after the siblings' amounts and percentages.
     Weight(Factor),
 }
 
@@ -122,9 +112,8 @@ impl Guarantee {
 /// The most that a queue may hold of one resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Max {
-    /// A fixed amount.
     Amount(Amount),
-    /// A percentage of the nearest max above it, else of the scope's ready capacity.
+    /// A percentage of the nearest ancestor's max; without one, of the scope's ready capacity.
     Percent(Factor),
 }
 
@@ -161,7 +150,6 @@ impl From<Max> for Guarantee {
 /// A guarantee or a max, given once for every resource or for some by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Setting<T> {
-    /// Not given.
     #[default]
     Unset,
     /// The same for every resource, as in `max: 80%`.
@@ -171,7 +159,6 @@ pub enum Setting<T> {
 }
 
 impl<T: Copy> Setting<T> {
-    /// What is set for `resource`.
     pub fn get(&self, resource: &ResourceName) -> Option<T> {
         match self {
             Self::Unset => None,
@@ -180,7 +167,6 @@ impl<T: Copy> Setting<T> {
         }
     }
 
-    /// The resources that are named.
     pub fn resources(&self) -> impl Iterator<Item = &ResourceName> {
         let named = if let Self::Each(values) = self { Some(values.keys()) } else { None };
         named.into_iter().flatten()
@@ -190,9 +176,9 @@ impl<T: Copy> Setting<T> {
 /// A queue's guarantee and max at one scope: across the cluster, or on one partition.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Quota {
-    /// What it is promised. Unset is 0.
+    /// Unset is 0.
     pub guaranteed: Setting<Guarantee>,
-    /// The most it may hold. Unset is unlimited.
+    /// Unset is unlimited.
     pub max: Setting<Max>,
 }
 

@@ -13,19 +13,14 @@ use crate::{NameError, Quantity, QuantityError, ResourceName};
 /// One quantity is below 2^73 (2^63 cores, in millicores), so no sum over a cluster can overflow.
 pub type Amount = u128;
 
-/// What an [`Amount`] counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
-    /// Thousandths of a core.
     Millicores,
-    /// Bytes.
     Bytes,
-    /// Whole things.
     Count,
 }
 
 impl ResourceName {
-    /// What amounts of this resource count.
     pub fn unit(&self) -> Unit {
         match self.as_str() {
             "cpu" => Unit::Millicores,
@@ -64,7 +59,7 @@ impl ResourceName {
         self.is_gpu() || self.as_str().contains('/')
     }
 
-    /// Sorts the resources that people look for first ahead of the others.
+    /// A sort key for display: CPU, memory and GPUs come first.
     pub fn prominence(&self) -> u8 {
         match self.as_str() {
             "cpu" => 0,
@@ -88,22 +83,18 @@ impl Resources {
         self.listed(resource).unwrap_or(0)
     }
 
-    /// The amount of `resource`, if it is listed.
     pub fn listed(&self, resource: &ResourceName) -> Option<Amount> {
         self.0.get(resource).copied()
     }
 
-    /// Lists `resource` with `amount`, in place of any earlier amount.
     pub fn set(&mut self, resource: ResourceName, amount: Amount) {
         self.0.insert(resource, amount);
     }
 
-    /// Takes `resource` off the list.
     pub fn remove(&mut self, resource: &ResourceName) {
         self.0.remove(resource);
     }
 
-    /// Adds `other`, resource by resource.
     pub fn add(&mut self, other: &Self) {
         for (resource, amount) in other.iter() {
             self.set(resource.clone(), self.get(resource).saturating_add(amount));
@@ -123,8 +114,8 @@ impl Resources {
         names
     }
 
-    /// The resource by which a pool of this size is best known: its GPUs, else its memory if it
-    /// has 8 GiB a core as memory-optimised machines do, else its CPU.
+    /// The resource that best characterises a pool with this capacity: GPUs if it has any; else
+    /// memory if it has 8 GiB a core, as memory-optimised machines do; else CPU.
     pub fn signature(&self) -> Option<ResourceName> {
         let present = self.present();
         let memory = ResourceName::memory();
@@ -134,31 +125,25 @@ impl Resources {
         gpu.or(is_memory_pool.then_some(&memory)).or(present.first()).cloned()
     }
 
-    /// These amounts as text that reads back as exactly these: `cpu=4,memory=8Gi`.
+    /// Text that parses back to exactly these amounts: `cpu=4,memory=8Gi`.
     pub fn spell(&self) -> String {
         let each = self.iter().map(|(name, amount)| format!("{name}={}", name.spell(amount)));
         each.collect::<Vec<_>>().join(",")
     }
 
-    /// Whether every amount is 0.
     pub fn is_zero(&self) -> bool {
         self.0.values().all(|&amount| amount == 0)
     }
 }
 
-/// Why text is not a list of [`Resources`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ResourcesError {
-    /// An item has no `=`.
     #[error("`{0}` is not NAME=AMOUNT, such as cpu=4")]
     NotAPair(String),
-    /// A resource's name is malformed.
     #[error(transparent)]
     Name(#[from] NameError),
-    /// The amount of a resource is malformed.
     #[error("{0}: {1}")]
     Amount(ResourceName, QuantityError),
-    /// A resource is listed twice.
     #[error("`{0}` is given twice")]
     Duplicate(ResourceName),
 }
@@ -186,7 +171,7 @@ impl FromStr for Resources {
 impl FromIterator<(ResourceName, Amount)> for Resources {
     fn from_iter<I: IntoIterator<Item = (ResourceName, Amount)>>(amounts: I) -> Self {
         let mut resources = Self::default();
-        amounts.into_iter().for_each(|(resource, amount)| resources.set(resource, amount));
+        resources.0.extend(amounts);
         resources
     }
 }

@@ -6,40 +6,43 @@ use std::collections::BTreeMap;
 use crate::change::QueueSetting;
 use crate::{Factor, PartitionName, Quota, Resources, Selector};
 
-/// What a queue's owner holds work to, beside the queue's other settings.
+/// The limits that a queue's owner enforces in addition to the queue's other settings.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OwnerRules {
     /// YuniKorn's limits on named users and on groups, in the order written.
     pub members: Vec<UserOrGroupLimit>,
     /// YARN's weights of users; any other user's is 1.
     pub user_weights: BTreeMap<String, Factor>,
-    /// The most applications that may run or wait in it. YARN refuses one more.
+    /// The most applications that may run or wait in the queue. YARN rejects any more.
     pub max_submitted: Option<u32>,
-    /// The same, for each user.
+    /// Like `max_submitted`, for each user.
     pub max_submitted_per_user: Option<u32>,
     /// The AM limits that YARN reports.
     pub driver_limits: BTreeMap<PartitionName, DriverLimit>,
-    /// The percentages behind quotas that the owner reports as amounts. They take the place of
-    /// those amounts once what they are percentages of is changed.
+    /// The configured percentages behind quotas that the owner reports as amounts. They replace
+    /// those amounts once a what-if changes their base.
     pub shares: BTreeMap<PartitionName, Quota>,
-    /// Of the root: whether limits and nodes are judged by memory alone.
+    /// Root queue only: whether limits and node fit consider memory alone.
     pub memory_only: bool,
-    /// Of the root: whether shares round down to whole mebibytes and cores, as those reported do.
+    /// Root queue only: whether shares round down to whole mebibytes and cores, as the reported
+    /// ones do.
     pub whole_units: bool,
-    /// What holds for new work in it or below it that Allot cannot check, a noun phrase each.
+    /// Constraints on new work in this subtree that Allot cannot check, a noun phrase each.
     pub unmodelled: Vec<String>,
-    /// The pods that its running pods keep away from themselves.
+    /// The required anti-affinity terms of the queue's running pods.
     pub anti_affinity: Vec<AntiAffinityTerm>,
 }
 
 impl OwnerRules {
-    /// These, from a file, with what only the running cluster could tell kept from `old`.
+    /// Takes rules read from a file, and keeps from `old` those that only a running cluster
+    /// reports.
     pub fn replacing(self, old: Self) -> Self {
         let Self { user_weights, whole_units, unmodelled, anti_affinity, .. } = old;
         Self { user_weights, whole_units, unmodelled, anti_affinity, ..self }
     }
 
-    /// Keeps these from undoing `setting`. `place` is its partition, with the quota now there.
+    /// Updates the rules that would otherwise override a changed `setting`. `place` is the
+    /// setting's partition, with the queue's new quota there.
     pub fn amend(
         &mut self,
         place: Option<(&PartitionName, Option<&Quota>)>,
@@ -70,32 +73,28 @@ impl OwnerRules {
 /// The limit on one user, or on one group's users together.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct UserOrGroupLimit {
-    /// The name. The group `*` is one pool for all groups that have no limit of their own.
+    /// The group `*` is one pool for all groups that have no limit of their own.
     pub name: String,
-    /// Whether it is a group's.
     pub group: bool,
-    /// The most that it may hold. A resource that is not listed is unlimited.
+    /// A resource that is not listed is unlimited.
     pub max: Resources,
-    /// The most of its applications that may run.
+    /// Counts running applications.
     pub max_applications: Option<u32>,
 }
 
-/// A reported limit on drivers. It holds for as long as what it was worked out from does.
+/// A reported limit on drivers: `amount` is `share` percent of `base`. It holds only while those
+/// two are unchanged.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DriverLimit {
-    /// The limit.
     pub amount: Resources,
-    /// The percentage that it is.
     pub share: Factor,
-    /// What it is a percentage of.
     pub base: Resources,
 }
 
 /// One term of a running pod's required anti-affinity.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AntiAffinityTerm {
-    /// The labels of the pods that it keeps away.
     pub selector: Selector,
-    /// Whether they may be in other namespaces than its own.
+    /// Whether the term also matches pods in other namespaces.
     pub anywhere: bool,
 }

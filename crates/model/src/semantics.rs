@@ -13,21 +13,15 @@ use crate::Amount;
 pub struct Semantics {
     /// Whether this is Allot's own scheduler. Answers about any other are marked as estimates.
     pub is_native: bool,
-    /// What becomes of guarantees that exceed their parent's.
     pub guarantees: Guarantees,
-    /// Where a queue's guarantee across the cluster comes from.
     pub cluster_guarantee: ClusterGuarantee,
     /// Whether a pod in a namespace that has no queue gets one, instead of being refused.
     pub creates_namespace_queues: bool,
-    /// When a task starts to count against a max across the cluster.
     pub quota_charge: QuotaCharge,
     /// Whether room that is reserved for a waiting task counts against its queue's max.
     pub charges_reservations: bool,
-    /// Where the source's usage figures count the reservations that it reports.
     pub reported_reservations: ReportedReservations,
-    /// How users are limited within a queue.
     pub user_limits: UserLimits,
-    /// How drivers, or application masters, are limited within a queue.
     pub driver_limits: DriverLimits,
     /// Whether a submission past a queue's `max_submitted` or `max_submitted_per_user` is refused.
     pub caps_submissions: bool,
@@ -43,12 +37,10 @@ pub struct Semantics {
     /// If the scheduler fails a submission to a stopped queue instead of rejecting it, a word that
     /// its diagnostic then contains.
     pub stopped_queue_diagnostic: Option<&'static str>,
-    /// The scheduler's own words, for explanations.
     pub terminology: Terminology,
 }
 
 impl Semantics {
-    /// The rules of Allot's own scheduler.
     pub const ALLOT: Self = Self {
         is_native: true,
         guarantees: Guarantees::ScaledToParent,
@@ -74,36 +66,31 @@ impl Semantics {
 pub enum Guarantees {
     /// They shrink in proportion until they fit.
     ScaledToParent,
-    /// They stand as they are written.
     AsWritten,
 }
 
 /// Where a queue's guarantee across the cluster comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClusterGuarantee {
-    /// It is a setting of its own.
     Configured,
-    /// Guarantees are set on partitions only, and it is their sum.
+    /// Guarantees are configured on partitions only, and are summed.
     SumOfPartitions,
 }
 
 /// When a task starts to count against a max across the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QuotaCharge {
-    /// When it gets a node.
     AtPlacement,
-    /// When it is created. The max is checked then, and never again while the task waits.
+    /// The max is checked when the task is created, and never again while it waits.
     AtCreation,
 }
 
 /// Where a source's usage figures count the reservations that it reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReportedReservations {
-    /// It reports none.
     NotReported,
-    /// In the figures of the holder's queue.
+    /// In the figures of the queue whose task holds the reservation.
     OnQueue,
-    /// In the figures of the reserved node.
     OnNode,
 }
 
@@ -135,12 +122,10 @@ pub struct Terminology {
     pub driver_share: &'static str,
     /// The amount that this percentage comes to.
     pub driver_limit: &'static str,
-    /// Drivers, in the plural.
     pub drivers: &'static str,
 }
 
 impl Terminology {
-    /// Allot's own words.
     pub const ALLOT: Self =
         Self { driver_share: "drivers' share", driver_limit: "driver limit", drivers: "drivers" };
 }

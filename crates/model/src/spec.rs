@@ -18,20 +18,16 @@ use crate::{
 /// Everything needed to build a cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterSpec {
-    /// Its partitions and queues.
     pub config: Config,
-    /// Its nodes.
     pub nodes: Vec<NodeSpec>,
-    /// Its applications, in the order of submission.
+    /// In order of submission.
     pub apps: Vec<AppSpec>,
-    /// Usage beside that of the applications' tasks.
+    /// Usage that is known only as totals, in addition to that of `apps`.
     pub figures: Figures,
 }
 
-/// How a cluster is divided and shared.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
-    /// The scheduler whose rules hold.
     pub owner: OwnerSpec,
     /// The configured partitions. Where selectors overlap, the first wins.
     pub partitions: Vec<PartitionSpec>,
@@ -39,65 +35,52 @@ pub struct Config {
     pub partition_by: Option<LabelKey>,
     /// The queues, each after its parent. `root` exists whether or not it is listed.
     pub queues: Vec<QueueSpec>,
-    /// How work is placed on partitions that do not say.
+    /// The defaults for what a partition's own policy leaves unset.
     pub policy: PartitionPolicy,
-    /// How applications get their queues.
     pub placement: Vec<PlacementRule>,
 }
 
-/// A configured partition.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartitionSpec {
-    /// Its name.
     pub name: PartitionName,
-    /// The nodes that it claims; with `None` it has only those assigned to it.
+    /// The nodes that the partition claims; with `None` it has only those assigned to it.
     pub selector: Option<Selector>,
-    /// False if it lends idle room to `default` work.
+    /// False if it lends idle capacity to work in the `default` partition.
     pub exclusive: bool,
-    /// How work is placed on it.
     pub policy: PartitionPolicy,
 }
 
-/// A queue's settings.
 #[derive(Clone, Debug, PartialEq)]
 pub struct QueueSpec {
-    /// Its place in the tree.
     pub path: QueuePath,
-    /// Its guarantee and max across the cluster.
+    /// Across the cluster; `partitions` has the quotas on single partitions.
     pub quota: Quota,
-    /// Its guarantee and max on single partitions.
     pub partitions: BTreeMap<PartitionName, Quota>,
     /// The partitions that it may use beside `default`; `None` means its parent's.
     pub access: Option<Vec<PartitionName>>,
-    /// If set, its owner starts its work on only these beside `default`, whatever its access:
-    /// YARN gives a queue nothing on a label for which it has no capacity setting.
+    /// If set, the owner starts the queue's work only on these partitions and `default`, whatever
+    /// `access` says: YARN gives a queue nothing on a label for which it has no capacity setting.
     pub provisioned: Option<Vec<PartitionName>>,
     /// Where tasks that name no partition go; empty means its parent's choice.
     pub default_partitions: Vec<PartitionName>,
     /// The most applications that may run in it at once.
     pub max_applications: Option<u32>,
-    /// Whether its tasks may be preempted.
     pub preemptible: bool,
-    /// How it orders and limits the work inside it.
     pub policy: QueuePolicy,
     /// True if nobody configured it: it was made for a namespace, or on demand.
     pub automatic: bool,
-    /// What counts against its max.
     pub accounting: Accounting,
-    /// The rules that only its owner has.
     pub rules: OwnerRules,
     /// What the source says of this queue that Allot does not model, a sentence each.
     pub notes: Vec<String>,
-    /// Whether it takes new applications.
     pub state: QueueState,
-    /// What its owner says of it that is common to all partitions.
+    /// What the owner reports for the queue across the cluster.
     pub owner: OwnerFigures,
-    /// What its owner says of it on single partitions.
+    /// What the owner reports for the queue on single partitions.
     pub owner_on: BTreeMap<PartitionName, OwnerFigures>,
 }
 
 impl QueueSpec {
-    /// A queue with nothing set.
     pub fn new(path: QueuePath) -> Self {
         Self {
             path,
@@ -132,18 +115,14 @@ pub enum Accounting {
     },
 }
 
-/// A node.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeSpec {
-    /// Its name, unique in the cluster.
+    /// Unique in the cluster.
     pub name: String,
-    /// Its labels.
     pub labels: Labels,
-    /// Its taints.
     pub taints: Vec<Taint>,
-    /// What it can give to tasks.
+    /// Allocatable resources.
     pub resources: Resources,
-    /// Whether it takes work.
     pub state: NodeState,
     /// The partition that an admin put it in, whatever its labels say.
     pub partition: Option<PartitionName>,
@@ -152,7 +131,7 @@ pub struct NodeSpec {
 /// An application: groups of tasks that share a queue.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AppSpec {
-    /// Its id, unique in the cluster.
+    /// Unique in the cluster.
     pub id: String,
     /// The leaf queue that it asks for. `root` leaves the choice to the placement rules.
     pub queue: QueuePath,
@@ -162,54 +141,49 @@ pub struct AppSpec {
     pub priority: i32,
     /// Where its tasks go unless they say otherwise, in order of preference.
     pub partitions: Vec<PartitionName>,
-    /// The selector, preferences and tolerations of those of its tasks that give none.
+    /// Used by the tasks that give no selector, preferences or tolerations of their own.
     pub defaults: Constraints,
-    /// What placement rules may go by, beside its user.
+    /// Key-value pairs that placement rules can match on.
     pub tags: BTreeMap<String, String>,
     /// If set, it fails and frees all that it holds when this long passes without a renewal.
     pub lease: Option<Duration>,
     /// Whether its waiting tasks start together or not at all.
     pub gang: bool,
-    /// For a gang, a label on one value of which all its tasks must run.
+    /// For a gang, a node label such as a rack. All tasks run on nodes that share one value of it.
     pub within: Option<LabelKey>,
     /// When a scenario submits it, counted from the scenario's start.
     pub at: Duration,
     /// What the cluster's own scheduler says of it, such as why it waits.
     pub message: Option<String>,
-    /// Its tasks.
     pub groups: Vec<GroupSpec>,
-    /// Set if another scheduler has decided its fate. Allot then refuses nothing, and its queue
-    /// may be a parent, or one that is gone.
+    /// Set if the application was read from another scheduler. Allot then never rejects it, and its
+    /// queue may be a parent or may no longer exist.
     pub observed: Option<Observed>,
 }
 
 /// An application as its own scheduler reports it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observed {
-    /// Where it is in its life.
     pub state: AppState,
-    /// Its name for people, if it has one beside its id.
+    /// A display name, if it has one besides its id.
     pub name: Option<String>,
     /// Seconds from its submission to the reading.
     pub age_seconds: Option<u64>,
-    /// How many of its tasks have been preempted.
     pub preempted: u64,
     /// Set if the source gives sums, not tasks. Its groups then only describe what waits, and its
     /// queue is charged through [`Figures`].
     pub totals: Option<AppTotals>,
-    /// Whether its owner has let it past the limits on applications and on drivers, and so already
-    /// counts its driver.
+    /// Whether the owner has admitted it past the limits on applications and on drivers, and so
+    /// already counts its driver.
     pub admitted: bool,
-    /// The room that its owner holds for it, which [`Figures`] count too.
+    /// The owner's reservations for it. [`Figures`] count them too.
     pub reservations: Vec<Reservation>,
-    /// Why its owner refused it, if its message has more to it than words.
+    /// Why the owner rejected it, if its message could be parsed into a structured reason.
     pub refusal: Option<Box<Reason>>,
-    /// Anything else that the owner says of it.
     pub facts: Vec<Fact>,
 }
 
 impl Observed {
-    /// An application of which only the state is known.
     pub fn new(state: AppState) -> Self {
         Self {
             state,
@@ -228,25 +202,21 @@ impl Observed {
 /// Room that another scheduler holds for one waiting task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reservation {
-    /// The task's group, by its place in the application.
+    /// An index into [`AppSpec::groups`].
     pub group: u32,
-    /// The node's name, if the source says.
     pub node: Option<String>,
 }
 
 /// The running tasks of an application, summed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AppTotals {
-    /// How many there are.
     pub running: u64,
-    /// What they request.
     pub used: Resources,
-    /// The partitions on which it runs or waits.
+    /// The partitions on which the application runs or waits.
     pub partitions: Vec<PartitionName>,
 }
 
 impl AppSpec {
-    /// An application with no tasks and nothing else set.
     pub fn new(id: impl Into<String>, queue: QueuePath) -> Self {
         Self {
             id: id.into(),
@@ -267,42 +237,33 @@ impl AppSpec {
     }
 }
 
-/// Tasks that are all alike.
+/// A group of identical tasks.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GroupSpec {
-    /// A name for people; may be empty.
     pub name: String,
-    /// What each task asks for.
+    /// Per task.
     pub resources: Resources,
-    /// The nodes that its tasks can use.
     pub constraints: Constraints,
-    /// How each stands to other tasks.
     pub affinity: Option<Arc<PodAffinity>>,
     /// Whether its tasks are never preempted, whatever their queue says.
     pub pinned: bool,
-    /// Whether its tasks never preempt others.
     pub never_preempts: bool,
     /// If set, none of its tasks starts, for the reason in this sentence.
     pub held: Option<String>,
     /// The partitions that it asks for, in order of preference; empty means its application's.
     pub partitions: Vec<PartitionName>,
-    /// Whether this is the application's driver.
     pub driver: bool,
     /// Whether its waiting tasks are pods that do not exist yet, which a quota may still refuse.
     pub uncreated: bool,
     /// How long a task runs; `None` is for ever.
     pub duration: Option<Duration>,
-    /// How many tasks wait.
     pub pending: u32,
-    /// The tasks that already run, whatever the limits.
+    /// Tasks that already run. They are placed even if they exceed limits.
     pub running: Vec<RunningTask>,
-    /// How many tasks have ended well.
     pub finished: u32,
-    /// How many tasks have ended badly.
     pub failed: u32,
 }
 
-/// A task that a source found running.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunningTask {
     /// Its node's name. If the cluster has no such node, the task counts as on one that is down.
@@ -314,13 +275,11 @@ pub struct RunningTask {
 /// What a task demands of a node, apart from room.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Constraints {
-    /// The node must match this.
     pub selector: Selector,
-    /// If there are any, the node must also match one of these: Kubernetes' required affinity.
+    /// If not empty, the node must also match one of these: Kubernetes' required node affinity.
     pub any_of: Vec<NodeTerm>,
-    /// The taints that do not keep it off.
     pub tolerations: Vec<Toleration>,
-    /// Of the nodes with room, it takes those whose matches here weigh most.
+    /// Among the nodes where the task fits, it takes one with the highest sum of matching weights.
     pub preferred: Vec<Preference>,
     /// Its hard constraints that Allot does not model, or that its source hides. Each is a noun
     /// phrase, such as `pod anti-affinity`.
@@ -328,7 +287,7 @@ pub struct Constraints {
 }
 
 impl Constraints {
-    /// These, with each part that is empty taken from `defaults`.
+    /// Fills each empty part from `defaults`.
     pub fn or(mut self, defaults: &Self) -> Self {
         if self.selector.is_empty() && self.any_of.is_empty() {
             self.selector = defaults.selector.clone();
@@ -344,22 +303,19 @@ impl Constraints {
     }
 }
 
-/// Nodes that a task would rather have.
+/// A preferred node affinity term.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Preference {
-    /// The nodes.
     pub selector: Selector,
-    /// How much it matters beside the others, from 1 to 100.
+    /// From 1 to 100.
     pub weight: u8,
 }
 
-/// One alternative of a required node affinity. A term with nothing in it matches no node.
+/// One alternative of a required node affinity. The node must match `selector`, and its name must
+/// equal each of `named` and none of `not_named`. An empty term matches no node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeTerm {
-    /// The node must match this.
     pub selector: Selector,
-    /// The node's name must equal each of these.
     pub named: Vec<String>,
-    /// The node's name must equal none of these.
     pub not_named: Vec<String>,
 }

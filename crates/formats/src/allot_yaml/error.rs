@@ -7,7 +7,7 @@ use crate::duration::DurationError;
 use crate::syntax::value::TypeMismatch;
 use crate::taint::TaintError;
 
-/// It is shown after the value's key.
+/// Each message is shown after the key of the value.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ValueError {
     #[error(transparent)]

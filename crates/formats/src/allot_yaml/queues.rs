@@ -90,23 +90,22 @@ pub(super) fn settings(reader: &mut FieldReader, mapping: &Mapping) -> QueueSpec
             Some(quota(reader, &mapping))
         });
     sharing_on.retain(|_, sharing| *sharing != SharingPolicy::default());
+    let limit = |key| mapping.get(key).filter(is_limit);
+    let state = mapping.get("state");
     QueueSpec {
         quota: quota(reader, mapping),
         partitions,
         // `*` is the same as inheriting, since no queue may use more than its parent.
         access: access.filter(|names| !names.iter().any(|name| name.as_str() == "*")),
         default_partitions: reader.partitions(mapping.get("defaultPartition")),
-        max_applications: reader.count(mapping.get("maxApplications").filter(is_limit)),
+        max_applications: reader.count(limit("maxApplications")),
         preemptible: reader.flag(mapping.get("preemptible")).unwrap_or(true),
-        state: reader
-            .choice(mapping.get("state"), QueueState::ALL, QueueState::as_str)
-            .unwrap_or_default(),
+        state: reader.choice(state, QueueState::ALL, QueueState::as_str).unwrap_or_default(),
         policy: QueuePolicy {
             ordering: reader.choice(mapping.get("ordering"), Ordering::ALL, Ordering::as_str),
             sharing: policy::sharing(reader, mapping),
             sharing_on,
-            max_applications_per_user: reader
-                .count(mapping.get("maxApplicationsPerUser").filter(is_limit)),
+            max_applications_per_user: reader.count(limit("maxApplicationsPerUser")),
             defaults: defaults(reader, mapping.get("defaults")).unwrap_or_default(),
             acl: policy::acl(reader, mapping.get("acl")),
             closed: reader.flag(mapping.get("closed")).unwrap_or_default(),

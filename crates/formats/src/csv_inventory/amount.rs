@@ -6,7 +6,7 @@
 use allot_model::format::excerpt;
 use allot_model::{Amount, Quantity, QuantityError, ResourceName, Unit};
 
-/// Marks that only ever set off thousands.
+/// Characters that are only ever thousands separators.
 const GROUPING: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
 /// A unit, as the suffix that Kubernetes has for it.
@@ -74,7 +74,7 @@ impl NumberFormat {
         Self { comma_separated, shows_point: false, shows_comma: false, has_guessed: false }
     }
 
-    /// Takes in what `cell` shows of the file's decimal mark.
+    /// Records what `cell` reveals about the file's decimal mark.
     pub fn learn(&mut self, cell: &str) {
         let (number, _) = split(cell);
         if number.contains(['.', ',']) {

@@ -65,7 +65,7 @@ pub(super) fn is_resource(title: &str) -> bool {
     resource(title).is_some()
 }
 
-/// The column that `title` stands for, if that is a resource's.
+/// The resource column that `title` names; `None` if it names no resource.
 fn resource(title: &str) -> Option<Result<Column, HeaderError>> {
     let (stem, bracketed) = match title.strip_suffix([')', ']']) {
         Some(rest) if let Some((stem, unit)) = rest.rsplit_once(['(', '[']) => {

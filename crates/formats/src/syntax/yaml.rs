@@ -25,7 +25,8 @@ pub fn looks_like_yaml(text: &str) -> bool {
     })
 }
 
-/// Is offered each item of a top-level list or of `items`. If it returns true, the item is dropped.
+/// Called with each item of a top-level list or of `items`. If it returns true, the item is
+/// dropped.
 type ItemConsumer<'t> = &'t mut dyn FnMut(&Value) -> bool;
 
 pub struct Documents<'a> {

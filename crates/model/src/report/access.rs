@@ -6,11 +6,11 @@ use crate::choice::{choices, parse_as_choice};
 use crate::query::QueryError;
 
 reports! {
-    /// Whom the server takes a request to be from.
+    /// The identity that the server sees for a request.
     pub struct WhoAmI {
         /// `null` for a request with no credentials.
         pub identity: Option<Identity>,
-        /// The client's address, as the audit log and the limits see it.
+        /// The client's address, as the audit log and the rate limits see it.
         pub address: Option<String>,
     }
 
@@ -18,15 +18,15 @@ reports! {
     pub struct TokenList {
         /// False if the server keeps nothing across a restart.
         pub durable: bool,
-        /// All of them.
+        /// The tokens.
         pub items: Vec<TokenRow>,
     }
 
     /// One token, without its secret.
     pub struct TokenRow {
-        /// What names it in lists and in the audit log. It is no secret.
+        /// The token's public id, used in lists and in the audit log.
         pub id: String,
-        /// Whose it is.
+        /// The user that the token authenticates.
         pub user: String,
         /// What it allows.
         pub role: Role,
@@ -44,10 +44,11 @@ reports! {
         pub expired: bool,
     }
 
-    /// What a new token is to be.
+    /// A request to create a token.
     #[serde(deny_unknown_fields)]
     pub struct TokenRequest {
-        /// Whose it is. This is the `user` of the applications that a submitter sends with it.
+        /// The user that the token authenticates, and the `user` of the applications that a
+        /// submitter sends with it.
         pub user: String,
         /// What it allows.
         pub role: Role,
@@ -66,7 +67,7 @@ reports! {
     pub struct NewToken {
         /// The secret. The server keeps only its hash, so it is never shown again.
         pub secret: String,
-        /// It, as lists show it.
+        /// The token, as lists show it.
         pub token: TokenRow,
     }
 
@@ -76,7 +77,7 @@ reports! {
         pub total: u64,
         /// False if the server keeps nothing across a restart.
         pub durable: bool,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<AuditRow>,
     }
 
@@ -92,19 +93,19 @@ reports! {
         pub role: Option<Role>,
         /// The address that the request came from; empty if that is not known.
         pub address: String,
-        /// By which route: `console`, `api` or `yarn`.
+        /// The interface that was used: `console`, `api` or `yarn`.
         pub via: String,
         /// What was asked, such as `POST /api/v1/apps`.
         pub action: String,
         /// The cluster that was changed; empty for a refusal, and for a change to the server itself.
         pub cluster: String,
-        /// What came of it.
+        /// Whether the change was made.
         pub outcome: AuditOutcome,
         /// What was done, or why it was refused.
         pub detail: String,
     }
 
-    /// What came of a request for a change.
+    /// The result of a request for a change.
     #[derive(Copy, Eq)]
     pub enum AuditOutcome {
         /// It was made.
@@ -117,23 +118,19 @@ reports! {
 choices!(AuditOutcome { Done: "done", Refused: "refused" });
 parse_as_choice!(AuditOutcome, str::eq);
 
-/// Which entries of the audit log are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AuditFilter {
-    /// Only this user's.
     pub user: Option<String>,
-    /// Only those with this outcome.
     pub outcome: Option<AuditOutcome>,
     /// Only those whose action, detail, address or cluster contains this, in any ASCII letter case.
     pub search: Option<String>,
     /// Only those from this time on, in milliseconds since 1970.
     pub since: Option<u64>,
-    /// Only those with a lower number than this, which holds a list still while the log grows.
+    /// Only entries with a lower id, which keeps pages stable while the log grows.
     pub before: Option<u64>,
 }
 
 impl AuditFilter {
-    /// Reads the parameters that have its fields' names.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
             user: params.get("user").map(Into::into),
@@ -144,7 +141,6 @@ impl AuditFilter {
         })
     }
 
-    /// The parameters that it is read from.
     pub fn params(&self) -> Params {
         let number =
             |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();

@@ -15,7 +15,7 @@ reports! {
         pub changed: bool,
         /// How the settings would differ.
         pub difference: VersionDiff,
-        /// What would follow for queues and work. Its `changes` say what each edit does.
+        /// The effect on queues and applications. Its `changes` say what each edit does.
         pub outcome: WhatIf,
     }
 
@@ -23,11 +23,11 @@ reports! {
     pub struct Applied {
         /// The version that is now in force.
         pub version: u64,
-        /// False if everything was so already, and no version was made.
+        /// False if the edits changed nothing, so that no version was made.
         pub changed: bool,
         /// What each edit did, in a sentence.
         pub changes: Vec<String>,
-        /// What else its author should know.
+        /// Further notes for the batch's author.
         pub notes: Vec<String>,
         /// False if the server keeps nothing across a restart.
         pub durable: bool,
@@ -38,19 +38,19 @@ reports! {
     pub struct VersionDiff {
         /// A unified diff of the two as `allot.yaml`; empty if they are the same.
         pub config: String,
-        /// On how many nodes what admins have set differs.
+        /// How many nodes have different admin overrides.
         pub node_count: u64,
-        /// The wanted ones of those.
+        /// The requested page of those nodes.
         pub nodes: Vec<NodeDifference>,
     }
 
-    /// What admins had set on a node, and what they have set now.
+    /// A node's admin overrides before and after a change.
     pub struct NodeDifference {
         /// The node.
         pub name: String,
-        /// Before.
+        /// The earlier overrides.
         pub before: Overrides,
-        /// After.
+        /// The new overrides.
         pub after: Overrides,
     }
 
@@ -60,7 +60,7 @@ reports! {
         pub total: u64,
         /// False if the server keeps nothing across a restart.
         pub durable: bool,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<VersionRow>,
     }
 
@@ -98,11 +98,11 @@ reports! {
     pub struct OverrideList {
         /// How many there are.
         pub total: u64,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<OverrideRow>,
     }
 
-    /// What admins have set under one name.
+    /// The admin overrides of one node or host.
     pub struct OverrideRow {
         /// A node's name, or a host's.
         pub name: String,
@@ -112,7 +112,7 @@ reports! {
         pub set: Overrides,
     }
 
-    /// Which of a node's facts are an admin's, and what the node itself says instead.
+    /// A node's admin overrides, with the values that they replace.
     #[cfg_attr(feature = "openapi", schema(as = Overridden))]
     pub struct OverriddenFields {
         /// What admins have set.

@@ -6,7 +6,7 @@ use crate::owner::Fact;
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
 
 reports! {
-    /// Where an application is in its life.
+    /// The state of an application.
     #[derive(Copy, Eq, PartialOrd, Ord)]
     pub enum AppState {
         /// It has tasks that wait, and none that runs.
@@ -15,7 +15,7 @@ reports! {
         Running,
         /// It was refused at submission.
         Rejected,
-        /// All its tasks have ended, and none ended well.
+        /// All its tasks have ended, and none succeeded.
         Failed,
         /// All its tasks have ended.
         Finished,
@@ -27,7 +27,7 @@ reports! {
         pub total: u64,
         /// How many are in each state, of those that match every filter but `state`.
         pub states: AppCounts,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<AppRow>,
     }
 
@@ -56,9 +56,9 @@ reports! {
         pub queue: QueuePath,
         /// Who submitted it; empty if unknown.
         pub user: String,
-        /// Where it is in its life.
+        /// The application's state.
         pub state: AppState,
-        /// Higher goes first within its queue.
+        /// Higher priorities are scheduled first within the queue.
         pub priority: i32,
         /// Whether its tasks start together.
         pub gang: bool,
@@ -72,7 +72,7 @@ reports! {
         pub used: Resources,
         /// What its waiting tasks ask for.
         pub wanted: Resources,
-        /// The room held for its waiting tasks.
+        /// The resources reserved for its waiting tasks.
         #[serde(default)]
         pub reserved: Resources,
         /// Why it waits or was rejected; empty if nothing is known.
@@ -85,17 +85,17 @@ reports! {
     pub struct AppDetail {
         /// The application.
         pub app: AppRow,
-        /// The label on one value of which its gang must run.
+        /// For a gang, the node label whose value all its tasks' nodes must share.
         pub within: Option<LabelKey>,
-        /// How many groups of like tasks it has.
+        /// How many groups of identical tasks it has.
         pub group_count: u64,
         /// The first 50 of them.
         pub groups: Vec<GroupRow>,
         /// Its running tasks, as far as the source lists them.
         pub tasks: TaskList,
-        /// What else its own scheduler says of it.
+        /// Other figures that the cluster's own scheduler reports for it.
         pub owner_facts: Vec<Fact>,
-        /// The first 50 nodes on which room is held for it.
+        /// Its reservations, on the first 50 nodes.
         pub reservations: Vec<Reserved>,
         /// Its last 20 preemptions, newest first. They stay when the event log drops them.
         pub preemptions: Vec<Event>,
@@ -103,7 +103,7 @@ reports! {
         pub lease_seconds: Option<u64>,
     }
 
-    /// Room on one node that is held for waiting work.
+    /// A reservation on one node for waiting work.
     pub struct Reserved {
         /// The application's id.
         pub app: String,
@@ -113,19 +113,19 @@ reports! {
         pub node: String,
         /// What its tasks will take there, some of which other tasks still hold.
         pub resources: Resources,
-        /// Seconds since it was set aside.
+        /// Seconds since the reservation was made.
         pub age_seconds: u64,
     }
 
-    /// Nodes that a task would rather have.
+    /// A preferred node affinity term: a soft constraint.
     pub struct Preferred {
-        /// The nodes.
+        /// The preferred nodes.
         pub selector: Selector,
-        /// How much it matters beside the others.
+        /// The weight of this term against the others, from 1 to 100.
         pub weight: u8,
     }
 
-    /// Tasks of one application that are all alike.
+    /// A group of identical tasks of one application.
     pub struct GroupRow {
         /// Its name, or its number from 1.
         pub name: String,
@@ -141,25 +141,25 @@ reports! {
         pub ended: u64,
         /// The partitions that it may use, in order of preference.
         pub partitions: Vec<PartitionName>,
-        /// The ways in which a node can suit it; any one will do.
+        /// Its node requirements, as alternatives. A node must match one.
         pub matches: Vec<NodeMatch>,
-        /// The nodes that it would rather have.
+        /// Its preferred nodes.
         pub preferred: Vec<Preferred>,
         /// The taints that it tolerates.
         pub tolerations: Vec<String>,
-        /// How many ready nodes of its partitions match and have no taint that keeps it off.
+        /// How many ready nodes in its partitions match, and have only taints that it tolerates.
         pub eligible_nodes: u64,
     }
 
-    /// One way in which a node can suit a task.
+    /// One alternative of a task's node requirements.
     pub struct NodeMatch {
-        /// The labels that it needs.
+        /// The labels that the node must have.
         pub selector: Selector,
-        /// The name that it must have.
+        /// The name that the node must have.
         pub named: Vec<String>,
-        /// The names that it must not have.
+        /// The names that the node must not have.
         pub not_named: Vec<String>,
-        /// How many nodes of the cluster suit it this way.
+        /// How many nodes of the cluster match this alternative.
         pub nodes: u64,
     }
 
@@ -167,7 +167,7 @@ reports! {
     pub struct TaskList {
         /// How many there are.
         pub total: u64,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<TaskRow>,
     }
 
@@ -175,11 +175,12 @@ reports! {
     pub struct TaskRow {
         /// Its own name, or its group's and its number.
         pub name: String,
-        /// Its number in its application, which no other task of it ever has.
+        /// Its number within the application. Numbers are never reused.
         pub number: u32,
         /// Its group's name.
         pub group: String,
-        /// Whether it runs on borrowed room, which it gives back when the partition's own work asks.
+        /// Whether it runs on capacity borrowed from a shared partition, whose own work may preempt
+        /// it.
         pub borrowed: bool,
         /// Its application's id.
         pub app: String,
@@ -212,7 +213,6 @@ impl AppState {
 }
 
 impl AppCounts {
-    /// The count for `state`.
     pub fn of(&self, state: AppState) -> u64 {
         match state {
             AppState::Waiting => self.waiting,

@@ -15,7 +15,7 @@ reports! {
         Waits,
         /// It is rejected, or could not start even on an empty cluster with today's nodes and limits.
         Never,
-        /// Nothing waits.
+        /// No task is waiting.
         None,
     }
 
@@ -25,27 +25,30 @@ reports! {
         pub verdict: Verdict,
         /// The answer in a sentence.
         pub summary: String,
-        /// What holds it back, the binding one first. Empty for `starts` and `none`.
+        /// What holds the work back, the binding reason first. Empty for `starts` and `none`.
         pub reasons: Vec<Reason>,
-        /// Whether another scheduler decides, so that this is what Allot makes of its rules.
+        /// Whether another scheduler runs the cluster, so that this is Allot's estimate under its
+        /// rules.
         pub estimate: bool,
-        /// The scheduler whose rules hold.
+        /// The scheduler that runs the cluster.
         pub owner: Owner,
         /// What that scheduler itself says of the application.
         pub owner_message: Option<String>,
         /// The tasks that the answer is about; `null` for `none`.
         pub request: Option<Request>,
-        /// How the nodes narrow down to those with room for one of its tasks.
+        /// The filters that narrow all nodes down to those where one of the tasks fits.
         pub funnel: Vec<FunnelStep>,
-        /// Its place among the waiting applications of its queue.
+        /// The application's position among those waiting in its queue.
         pub line: Option<QueuePosition>,
-        /// Its queue's figures on the partition where it is held back, else on its first.
+        /// The queue's figures on the partition where the work is held back, else on its first
+        /// partition.
         pub queue: Option<QueueRow>,
         /// The tasks that would start now.
         pub starts: Starts,
-        /// What the others would preempt; `null` if nothing.
+        /// What the tasks that cannot start now would preempt; `null` if nothing.
         pub preemption: Option<Preemption>,
-        /// Changes that start it, the smallest first. Each has been tried on a copy.
+        /// Changes that would let it start, the smallest first. Each has been tried on a copy of
+        /// the cluster.
         pub suggestions: Vec<Suggestion>,
     }
 
@@ -63,7 +66,7 @@ reports! {
         pub resources: Resources,
         /// The labels that each needs.
         pub selector: Selector,
-        /// The nodes that they would rather have.
+        /// Their preferred nodes.
         pub preferred: Vec<Preferred>,
         /// The partitions that they may use, in order of preference.
         pub partitions: Vec<PartitionName>,
@@ -71,9 +74,9 @@ reports! {
 
     /// One thing that holds work back. It has only the numbers that apply to its code.
     pub struct Reason {
-        /// Its kind.
+        /// The kind of reason.
         pub code: ReasonCode,
-        /// It in a sentence.
+        /// The reason in a sentence.
         pub message: String,
         /// The queue that has the limit.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -81,7 +84,7 @@ reports! {
         /// The partition; a limit without one is across the cluster.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub partition: Option<PartitionName>,
-        /// The user whom the limit binds.
+        /// The user that the limit applies to.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub user: Option<String>,
         /// The resource of the amounts. Without one they count applications, tasks or nodes.
@@ -96,7 +99,8 @@ reports! {
         /// What the task, or the whole gang, needs.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub needed: Option<u128>,
-        /// What is left: of the limit, on all the matching nodes, or as seats for a gang.
+        /// What is left: of the limit, on all matching nodes together, or for a gang the number of
+        /// tasks that fit.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub left: Option<u128>,
         /// How much more it needs than it can get.
@@ -105,18 +109,18 @@ reports! {
         /// The most of `resource` that one node could give to such a task.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub largest: Option<u128>,
-        /// Its place in line, from 1.
+        /// The application's position in its queue, from 1.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub position: Option<u64>,
-        /// Who holds the most of what it needs, the greatest first.
+        /// The largest holders of what the work needs, largest first.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub holders: Vec<ResourceHolder>,
     }
 
-    /// A kind of reason. These names stay; more may be added.
+    /// A kind of reason. Existing names are stable; more may be added.
     #[derive(Copy, Eq, PartialOrd, Ord, Hash)]
     pub enum ReasonCode {
-        /// Its own scheduler refused it.
+        /// The cluster's own scheduler rejected the application.
         Rejected,
         /// It asks for a partition that does not exist.
         UnknownPartition,
@@ -138,45 +142,45 @@ reports! {
         UserApplicationCap,
         /// A queue's limit on what one user holds.
         UserLimit,
-        /// Its user must give way to others who hold less.
+        /// Its user must yield to users who hold less.
         UserTurn,
         /// A queue's limit on what drivers hold; YARN's AM limit.
         DriverShare,
         /// Its partitions have no nodes.
         EmptyPartition,
-        /// None of their nodes matches its selector or affinity.
+        /// No node in its partitions matches its selector or node affinity.
         NoMatchingNode,
-        /// Those that match are cordoned or down.
+        /// The matching nodes are cordoned or down.
         NodesNotReady,
-        /// Those that match have taints that it does not tolerate.
+        /// The matching nodes have taints that the task does not tolerate.
         UntoleratedTaint,
-        /// It is larger than every node that suits it.
+        /// The task is larger than every eligible node.
         TooLarge,
-        /// The nodes that suit it have too little free between them.
+        /// The eligible nodes have too little free in total.
         NoRoom,
-        /// They have enough between them, but none has enough alone.
+        /// The eligible nodes have enough free in total, but no single node has.
         Fragmentation,
         /// Only some of its gang would fit.
         GangShort,
-        /// It holds a reservation, whose room has yet to come free.
+        /// It holds a reservation, and waits for the reserved resources to be freed.
         Reserving,
         /// The room that it could take is reserved for other work.
         ReservedForOthers,
-        /// It is to preempt other work.
+        /// It will preempt other work.
         Preempting,
         /// Other applications come before it.
         BehindOthers,
         /// It has a constraint that Allot does not model, or that its source hides.
         NotModelled,
-        /// On the nodes that have room, a port that it needs is taken.
+        /// A host port that it needs is in use on the nodes where it fits.
         PortTaken,
-        /// None of them is near the tasks that it must be near.
+        /// No node where it fits satisfies its pod affinity.
         TaskAffinity,
-        /// They are near tasks that it must keep away from, or that keep it away.
+        /// Every node where it fits violates its own or another task's pod anti-affinity.
         TaskAntiAffinity,
-        /// On any of them it would spread some tasks too unevenly.
+        /// Every node where it fits violates a topology spread constraint.
         Spread,
-        /// The system that runs it holds it back.
+        /// The system that runs the task keeps it from being scheduled.
         Held,
     }
 
@@ -191,9 +195,9 @@ reports! {
         pub amount: u128,
     }
 
-    /// One test of the nodes. `removed` and `left` add up to the `left` of the step before.
+    /// One filter of the nodes. `removed` and `left` add up to the previous step's `left`.
     pub struct FunnelStep {
-        /// Which test.
+        /// Which filter.
         pub kind: StepKind,
         /// The nodes that pass it, in a few words.
         pub label: String,
@@ -201,63 +205,64 @@ reports! {
         pub removed: u64,
         /// How many are left.
         pub left: u64,
-        /// The query string with which `/nodes` and the nodes route list those that are left. They
-        /// cannot test neighbours, so a step after `room` repeats the query of that one.
+        /// The query string with which `/nodes` and the nodes route list the remaining nodes. Those
+        /// cannot filter by host ports, pod affinity or spread, so the steps after `room` repeat
+        /// its query.
         pub nodes: String,
-        /// What removed them, or what was probably meant.
+        /// What removed the nodes, or a likely correction of the selector.
         pub note: Option<String>,
     }
 
-    /// A test of the nodes.
+    /// A filter of the nodes.
     #[derive(Copy, Eq)]
     pub enum StepKind {
-        /// No test.
+        /// No filter: all nodes.
         All,
-        /// It is in one of the task's partitions, or in one from which it may borrow.
+        /// The node is in one of the task's partitions, or in one from which the task may borrow.
         Partition,
-        /// It matches one term of the selector.
+        /// The node matches one requirement of the selector.
         Selector,
-        /// It matches some alternative of the node affinity.
+        /// The node matches a term of the node affinity.
         Affinity,
-        /// It is ready.
+        /// The node is ready.
         Ready,
-        /// It has no taint that keeps the task off.
+        /// The task tolerates the node's taints.
         Tolerated,
-        /// It would hold the task if it were empty.
+        /// The task would fit if the node were empty.
         LargeEnough,
-        /// It has room for the task now.
+        /// The task fits in the node's free resources.
         Room,
-        /// It has the task's ports free.
+        /// The task's host ports are free on the node.
         Ports,
-        /// It is near the tasks that the task must be near.
+        /// The node satisfies the task's pod affinity.
         TaskAffinity,
-        /// It is not near tasks that the task must keep away from, or that keep it away.
+        /// The node violates neither the task's pod anti-affinity nor another task's.
         TaskAntiAffinity,
-        /// The task would leave one spread even enough there.
+        /// The node satisfies one topology spread constraint.
         Spread,
     }
 
     /// An application's place among those that wait in its queue.
     #[cfg_attr(feature = "openapi", schema(as = PlaceInLine))]
     pub struct QueuePosition {
-        /// From 1.
+        /// The position, from 1.
         pub position: u64,
         /// How many wait, itself included.
         pub of: u64,
         /// How many tasks wait in the applications ahead of it.
         pub tasks_ahead: u64,
-        /// What those ask for.
+        /// The resources that the tasks ahead ask for.
         pub demand_ahead: Resources,
     }
 
     /// How many of an application's waiting tasks would start now, and where.
     #[derive(Default)]
     pub struct Starts {
-        /// How many would.
+        /// How many tasks would start.
         pub tasks: u64,
-        /// How many wait.
+        /// How many tasks wait.
         pub of: u64,
-        /// On how many nodes.
+        /// On how many nodes they would start.
         pub node_count: u64,
         /// The first 50 of those nodes.
         pub nodes: Vec<NodeStarts>,
@@ -270,17 +275,17 @@ reports! {
         pub node: String,
         /// Its partition.
         pub partition: PartitionName,
-        /// How many.
+        /// How many tasks.
         pub tasks: u64,
-        /// Whether on borrowed room.
+        /// Whether they would run on capacity borrowed from a shared partition.
         pub borrowed: bool,
     }
 
     /// What waiting tasks would preempt, if nothing else changes first.
     pub struct Preemption {
-        /// Seconds until they may.
+        /// Seconds until the waiting tasks may preempt.
         pub in_seconds: u64,
-        /// How many of them would then start.
+        /// How many of the waiting tasks would then start.
         pub starts: u64,
         /// How many tasks they would preempt.
         pub tasks: u64,
@@ -303,9 +308,9 @@ reports! {
 
     /// A change that starts the work: to the cluster, or to what the work asks for.
     pub struct Suggestion {
-        /// Its kind.
+        /// The kind of suggestion.
         pub code: SuggestionCode,
-        /// It in a sentence.
+        /// The suggestion in a sentence.
         pub message: String,
         /// The changes to the cluster, as what-if takes them.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -348,23 +353,23 @@ reports! {
         AddNodes,
     }
 
-    /// All waiting work, by what binds it.
+    /// All waiting work, grouped by what holds it back.
     pub struct Bottlenecks {
-        /// How many different things bind some of it.
+        /// How many bottlenecks there are.
         pub total: u64,
-        /// Whether another scheduler decides.
+        /// Whether another scheduler runs the cluster, so that this is Allot's estimate.
         pub estimate: bool,
         /// How many applications wait only because no scheduler has yet run on this state.
         pub about_to_start: u64,
-        /// The wanted rows, those that hold back the most tasks first.
+        /// The requested page, with those that hold back the most tasks first.
         pub items: Vec<Bottleneck>,
     }
 
     /// One limit or pool, and the work that it holds back.
     pub struct Bottleneck {
-        /// Its kind. A lack of room of any kind is `noRoom` here.
+        /// The kind of reason. Any lack of free resources is `noRoom` here.
         pub code: ReasonCode,
-        /// It in a few words.
+        /// The bottleneck in a few words.
         pub title: String,
         /// `waits` or `never`.
         pub verdict: Verdict,
@@ -378,15 +383,15 @@ reports! {
         pub apps: u64,
         /// How many tasks of theirs wait.
         pub tasks: u64,
-        /// What those ask for.
+        /// The resources that those tasks ask for.
         pub demand: Resources,
-        /// The ids of the 5 that were submitted first.
+        /// The ids of the 5 of those applications that were submitted first.
         pub examples: Vec<String>,
     }
 
     /// What some changes would do. Only what differs is listed.
     pub struct WhatIf {
-        /// Whether another scheduler decides.
+        /// Whether another scheduler runs the cluster, so that this is Allot's estimate.
         pub estimate: bool,
         /// What was changed, a sentence each.
         pub changes: Vec<String>,
@@ -394,27 +399,27 @@ reports! {
         pub notes: Vec<String>,
         /// How many rows of the queue tree differ in guarantee, max, headroom or usage.
         pub queue_count: u64,
-        /// The wanted ones of them.
+        /// The requested page of those rows.
         pub queues: Vec<QueueChange>,
         /// How many applications differ in their verdict.
         pub app_count: u64,
-        /// The wanted ones of them.
+        /// The requested page of the applications whose verdict differs.
         pub apps: Vec<VerdictChange>,
         /// How many applications would have tasks preempted that otherwise would not.
         pub preempted_count: u64,
-        /// The wanted ones of them.
+        /// The requested page of the applications that would be preempted.
         pub preempted: Vec<LostTasks>,
         /// How many applications would have tasks stopped on drained nodes.
         pub displaced_count: u64,
-        /// The wanted ones of them.
+        /// The requested page of the applications on drained nodes.
         pub displaced: Vec<LostTasks>,
     }
 
     /// One queue at one scope, before and after, with no waiting work started in either.
     pub struct QueueChange {
-        /// `null` if it is new there.
+        /// The row before the change; `null` if the change adds it.
         pub before: Option<QueueRow>,
-        /// `null` if it is gone from there.
+        /// The row after the change; `null` if the change removes it.
         pub after: Option<QueueRow>,
     }
 
@@ -424,11 +429,12 @@ reports! {
         pub id: String,
         /// Its queue.
         pub queue: QueuePath,
-        /// Before.
+        /// The verdict before the change.
         pub before: Verdict,
-        /// After.
+        /// The verdict after the change.
         pub after: Verdict,
-        /// What would bind it after, in a few words; `null` if nothing.
+        /// What would hold the application back after the change, in a few words; `null` if
+        /// nothing.
         pub reason: Option<String>,
     }
 }
@@ -445,7 +451,6 @@ impl ReasonCode {
 choices!(Verdict { Starts: "starts", Waits: "waits", Never: "never", None: "none" });
 
 impl Reason {
-    /// A reason with no numbers.
     pub fn new(code: ReasonCode, message: impl Into<String>) -> Self {
         Self {
             code,
@@ -465,7 +470,7 @@ impl Reason {
         }
     }
 
-    /// This reason, for work that needs `needed` of a `limit` of which `used` is taken.
+    /// Adds the numbers for work that needs `needed` of a `limit` of which `used` is taken.
     pub fn against(self, limit: u128, used: u128, needed: u128) -> Self {
         let left = limit.saturating_sub(used);
         // Whoever is over a limit must first get back down to it.
@@ -476,7 +481,6 @@ impl Reason {
 }
 
 impl Suggestion {
-    /// A suggestion that changes nothing yet.
     pub fn new(code: SuggestionCode, message: impl Into<String>) -> Self {
         Self {
             code,

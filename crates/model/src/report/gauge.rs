@@ -7,7 +7,7 @@ reports! {
     pub struct Gauge {
         /// The resource.
         pub resource: ResourceName,
-        /// The size of the pool that it is drawn from. With none there is no bar.
+        /// The capacity of the pool. At 0 no bar is drawn.
         pub capacity: u128,
         /// Whether the pool is one node, in any state, and not a set of ready ones.
         pub one_node: bool,
@@ -15,11 +15,11 @@ reports! {
         pub used: u128,
         /// The part of `used` that is borrowed.
         pub borrowed: u128,
-        /// Room held for waiting work.
+        /// Resources reserved for waiting work.
         pub reserved: u128,
         /// What waiting work asks for.
         pub pending: u128,
-        /// What is promised; 0 is no guarantee.
+        /// The guarantee; 0 is none.
         pub guaranteed: u128,
         /// The resolved max.
         #[cfg_attr(feature = "openapi", schema(value_type = Option<u128>))]

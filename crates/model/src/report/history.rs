@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use crate::{LabelKey, ResourceName, Resources};
 
 reports! {
-    /// The time that an answer is about, and how much is known of it.
+    /// The time range of a report, and how much of it was observed.
     pub struct Period {
-        /// Its start, in seconds since 1970. It is earlier than asked if a kept interval is.
+        /// The start, in seconds since 1970. It is earlier than requested if a stored interval
+        /// straddles the requested start.
         pub from: u64,
-        /// Its end, which may likewise be later than asked.
+        /// The end, which may likewise be later than requested.
         pub to: u64,
         /// For how many of its seconds the subject was observed.
         pub observed_seconds: u64,
-        /// Whether the history outlasts the server.
+        /// Whether the history survives a restart of the server.
         pub durable: bool,
         /// The resources that were recorded in it.
         pub resources: Vec<ResourceName>,
@@ -39,7 +40,7 @@ reports! {
         Named,
         /// The nodes without the label, or other schedulers' work, which is in no queue.
         Unset,
-        /// Use of which the source does not say whose it is.
+        /// Usage that the source does not attribute.
         Unknown,
         /// All that is too small to be kept or listed by name.
         Other,
@@ -47,7 +48,7 @@ reports! {
 
     /// The use of one resource over time.
     pub struct UsageHistory {
-        /// The time in question.
+        /// The time range.
         pub period: Period,
         /// The resource.
         pub resource: ResourceName,
@@ -73,7 +74,8 @@ reports! {
         pub capacity: Option<f64>,
         /// A queue's mean guarantee; `null` if its limits were not recorded, or for no queue.
         pub guaranteed: Option<f64>,
-        /// A queue's loosest resolved max; `null` beside a guarantee is unlimited.
+        /// A queue's highest resolved max in the interval. If `guaranteed` is set, `null` means
+        /// unlimited.
         pub max: Option<u128>,
         /// The mean use of each of the history's `parts`. They add up to `used`.
         pub parts: Vec<f64>,
@@ -81,13 +83,13 @@ reports! {
 
     /// Resource-hours over a period.
     pub struct UsageReport {
-        /// The time in question.
+        /// The time range.
         pub period: Period,
         /// How many parts there are.
         pub total: u64,
-        /// All of them together.
+        /// The sum of all parts.
         pub sum: ResourceHours,
-        /// The wanted rows: the named ones, greatest first, and then the others.
+        /// The requested page: the named parts, largest first, and then the others.
         pub items: Vec<UsageRow>,
     }
 
@@ -102,13 +104,13 @@ reports! {
 
     /// Use, summed over the observed time.
     pub struct ResourceHours {
-        /// In core-hours, GiB-hours, or hours of one of what is counted.
+        /// In core-hours for CPU, GiB-hours for bytes, and unit-hours for counted resources.
         pub hours: BTreeMap<ResourceName, f64>,
-        /// The same exactly: each amount in its own unit, times seconds.
+        /// The exact usage: each amount in its own unit, times seconds.
         pub amount_seconds: Resources,
         /// The ready capacity in the unit of `hours`; `null` for a queue or a user.
         pub capacity_hours: Option<BTreeMap<ResourceName, f64>>,
-        /// The most that any sample had; `null` for a sum of parts that peaked apart.
+        /// The highest sample; `null` for a sum of parts whose peaks were at different times.
         pub peak: Option<Resources>,
     }
 }
@@ -136,7 +138,7 @@ impl Period {
 }
 
 impl ResourceHours {
-    /// How many of a resource's own units make the one in which its hours are counted.
+    /// The divisor from a resource's own unit to that of its hours: a core, a GiB or 1.
     pub fn unit(resource: &ResourceName) -> f64 {
         match resource.unit() {
             crate::Unit::Millicores => 1000.0,
@@ -151,7 +153,7 @@ impl ResourceHours {
         format!("{}{unit}-hours", crate::format::resource_title(resource))
     }
 
-    /// A number of hours as people read it. Only none reads `0`.
+    /// A number of hours for display. Rounding never gives `0`.
     pub fn text(hours: f64) -> String {
         let scale = match hours {
             _ if hours >= 1000.0 => 1.0,

@@ -10,7 +10,7 @@ reports! {
         pub total: u64,
         /// How many nodes match.
         pub nodes: u64,
-        /// The wanted rows, by key.
+        /// The requested page, by key.
         pub items: Vec<LabelRow>,
     }
 
@@ -40,7 +40,7 @@ reports! {
         pub key: LabelKey,
         /// How many groups there are.
         pub total: u64,
-        /// The wanted groups, by value; the nodes without the label come last.
+        /// The requested page, by value; the nodes without the label come last.
         pub groups: Vec<LabelGroup>,
     }
 
@@ -77,17 +77,17 @@ reports! {
         pub name: Option<String>,
         /// How many nodes.
         pub nodes: u64,
-        /// Their mean share in use, in percent. Only none is 0, and only all is 100.
+        /// Their mean share in use, in percent. Rounding never gives 0 or 100.
         pub percent: u8,
     }
 
-    /// A way to go on with an unfinished selector.
+    /// A completion for an unfinished selector.
     pub struct Completion {
         /// The key or value offered.
         pub word: String,
         /// How many of the nodes that match so far have it.
         pub nodes: u64,
-        /// The text before the caret once it is taken.
+        /// The text before the caret once the completion is accepted.
         pub text: String,
     }
 }

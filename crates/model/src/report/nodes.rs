@@ -14,11 +14,12 @@ reports! {
         pub capacity: Resources,
         /// What is requested of the ready ones.
         pub used: Resources,
-        /// The room left on the ready ones. An overfull node has none, and takes none from others.
+        /// The free resources of the ready ones. An overcommitted node counts as 0, not as
+        /// negative.
         pub free: Resources,
         /// The matching nodes that are cordoned or down.
         pub not_ready: NotReady,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<NodeRow>,
     }
 
@@ -52,7 +53,7 @@ reports! {
         pub used: Resources,
         /// The part of `used` that other schedulers placed, which no queue is charged for.
         pub foreign: Resources,
-        /// Room held for work that waits.
+        /// Resources reserved for waiting work.
         pub reserved: Resources,
         /// The room left on it.
         pub free: Resources,
@@ -87,7 +88,6 @@ reports! {
 }
 
 impl NodeRow {
-    /// The use of `resource` on this node.
     pub fn gauge(&self, resource: &ResourceName) -> Gauge {
         let plain = Gauge::of(resource, &self.used, &self.capacity);
         Gauge { one_node: true, reserved: self.reserved.get(resource), ..plain }
@@ -95,7 +95,6 @@ impl NodeRow {
 }
 
 impl NotReady {
-    /// How many nodes are cordoned or down.
     pub fn nodes(&self) -> u64 {
         self.cordoned + self.down
     }

@@ -22,7 +22,7 @@ reports! {
         pub read_at: Option<u64>,
         /// Seconds since `readAt`.
         pub age_seconds: Option<u64>,
-        /// Why the latest attempt to read it failed; `null` if it did not.
+        /// Why the latest attempt to read the source failed; `null` if it succeeded.
         pub stale: Option<String>,
     }
 
@@ -50,7 +50,7 @@ reports! {
         pub total: u64,
         /// All of them together.
         pub cluster: PartitionRow,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<PartitionRow>,
     }
 
@@ -87,7 +87,7 @@ reports! {
     /// How work is placed on a partition.
     #[cfg_attr(feature = "openapi", schema(as = Placing))]
     pub struct PlacementSettings {
-        /// Which node a task takes.
+        /// How a node is chosen among those where a task fits.
         pub packing: crate::policy::Packing,
         /// Whether work keeps off accelerators that it does not ask for, while others have room.
         pub spare_accelerators: bool,
@@ -113,7 +113,7 @@ reports! {
     pub struct Concern {
         /// How urgent it is.
         pub severity: Severity,
-        /// What is the matter, in a few words.
+        /// The problem in a few words.
         pub title: String,
         /// The figures behind it, in a sentence.
         pub detail: String,
@@ -124,7 +124,7 @@ reports! {
     /// How urgent a concern is.
     #[derive(Copy, Eq, PartialOrd, Ord)]
     pub enum Severity {
-        /// Something is broken, or will not mend itself.
+        /// Something is broken, or will not recover by itself.
         Critical,
         /// Work is held back.
         Warning,
@@ -158,8 +158,8 @@ reports! {
 }
 
 impl PartitionRow {
-    /// The resource by which it is best known: a named partition by what sets it apart, and
-    /// the whole cluster and `default` by their CPU.
+    /// The resource to show by default: [`Resources::signature`] for a named partition, and CPU for
+    /// `default` and the whole cluster.
     pub fn signature(&self) -> Option<ResourceName> {
         match &self.name {
             Some(name) if !name.is_default() => self.capacity.signature(),

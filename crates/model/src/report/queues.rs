@@ -12,11 +12,12 @@ reports! {
     pub struct QueueList {
         /// How many rows match.
         pub total: u64,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<QueueRow>,
     }
 
-    /// One queue's figures at one scope. A parent's include its children's.
+    /// One queue's figures at one scope: across the cluster, or on one partition. A parent's
+    /// include its children's.
     pub struct QueueRow {
         /// The queue.
         pub path: QueuePath,
@@ -44,7 +45,7 @@ reports! {
         pub pending: Resources,
         /// How many of its tasks wait.
         pub pending_tasks: u64,
-        /// What it is promised.
+        /// Its guarantee, as amounts.
         pub guaranteed: Resources,
         /// Its guarantee as configured, such as `40%` or `3w`, for the resources that have one.
         pub configured_guarantee: BTreeMap<ResourceName, String>,
@@ -56,11 +57,12 @@ reports! {
         pub resolved_max: Limits,
         /// The queue that sets `resolvedMax`, for the resources that have one.
         pub resolved_from: BTreeMap<ResourceName, QueuePath>,
-        /// The resources whose resolved max was written as zero, and is no mere share of too little.
+        /// The resources whose resolved max is configured as zero, as opposed to a percentage that
+        /// comes to zero.
         pub forbidden: Vec<ResourceName>,
         /// How much more it can get.
         pub headroom: Resources,
-        /// The queue whose max binds `headroom`; `null` is the nodes' free room.
+        /// The queue whose max limits `headroom`; `null` if the nodes' free resources do.
         #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Option<String>>))]
         pub headroom_from: BTreeMap<ResourceName, Option<QueuePath>>,
         /// What kind of limit binds `headroom`.
@@ -101,7 +103,7 @@ reports! {
         pub total: u64,
         /// How many queues are left out because they may not use the partition.
         pub no_access: u64,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<QueueTreeRow>,
     }
 
@@ -118,7 +120,7 @@ reports! {
     pub struct QueueMatrix {
         /// How many rows are visible.
         pub total: u64,
-        /// The wanted rows.
+        /// The requested page of rows.
         pub items: Vec<MatrixRow>,
     }
 
@@ -152,24 +154,27 @@ reports! {
         pub free: Resources,
         /// Its settings that are common to all partitions.
         pub settings: QueueSettings,
-        /// The scheduler whose rules hold.
+        /// The scheduler that runs the cluster.
         pub owner: Owner,
-        /// Its place in the scheduler's order at this scope; `null` if another scheduler owns it.
+        /// Its usage against its guarantee at this scope; `null` if another scheduler runs the
+        /// cluster.
         pub standing: Option<GuaranteeUsage>,
         /// Its limits on users and drivers at this scope.
         pub sharing: SharingLimits,
         /// The first 50 nodes on which room is held for its waiting work at this scope.
         pub reservations: Vec<Reserved>,
-        /// How many users and groups it has at this scope, by its owner's list or under its own limits.
+        /// How many users and groups it has at this scope: those that the cluster's own scheduler
+        /// lists, or those under the queue's user limits.
         pub user_count: u64,
         /// The first 100 of them.
         pub users: Vec<UserUsage>,
     }
 
-    /// A queue's usage against its guarantee, by which it takes its turn.
+    /// A queue's usage against its guarantee, which decides its order in scheduling.
     #[cfg_attr(feature = "openapi", schema(as = Standing))]
     pub struct GuaranteeUsage {
-        /// Its greatest used/guarantee, as a percentage; `null` with no guarantee.
+        /// The highest ratio of usage to guarantee over its resources, as a percentage; `null` with
+        /// no guarantee.
         pub share: Option<f64>,
         /// The resource that gives `share`.
         pub resource: Option<ResourceName>,
@@ -190,7 +195,7 @@ reports! {
         pub user_factor: Option<f64>,
         /// The percentage of the guarantee that drivers may hold.
         pub driver_share: Option<f64>,
-        /// That as amounts. What is not listed is unlimited.
+        /// `driverShare` as amounts. A resource that is not listed is unlimited.
         pub driver_max: Resources,
         /// What its drivers hold.
         pub drivers: Resources,
@@ -212,7 +217,7 @@ reports! {
         pub left: Limits,
     }
 
-    /// What is true of a queue on every partition.
+    /// A queue's settings and counts that apply to all partitions.
     pub struct QueueSettings {
         /// The partitions that it may use; `null` is all.
         pub access: Option<Vec<PartitionName>>,

@@ -10,7 +10,7 @@ reports! {
     pub struct Simulation {
         /// The virtual time that passed, in milliseconds.
         pub elapsed_ms: u64,
-        /// Whether nothing more would have happened with more time.
+        /// Whether the run came to rest, so that more time would change nothing.
         pub settled: bool,
         /// Every queue's rows at the end.
         pub queues: Vec<QueueRow>,
@@ -30,7 +30,7 @@ reports! {
     pub struct QueueWaits {
         /// The queue.
         pub queue: QueuePath,
-        /// How many tasks started. The waits are theirs.
+        /// How many tasks started. The wait times cover only these.
         pub started: u64,
         /// How many still wait at the end.
         pub waiting: u64,
@@ -38,9 +38,9 @@ reports! {
         pub preempted: u64,
         /// The median wait by nearest rank, in milliseconds; `null` if none started.
         pub median_ms: Option<u64>,
-        /// The 95th percentile, likewise.
+        /// The 95th percentile wait, in milliseconds; `null` if none started.
         pub p95_ms: Option<u64>,
-        /// The longest, likewise.
+        /// The longest wait, in milliseconds; `null` if none started.
         pub max_ms: Option<u64>,
     }
 
@@ -52,7 +52,7 @@ reports! {
         pub mean: BTreeMap<ResourceName, f64>,
         /// The highest at any time.
         pub peak: BTreeMap<ResourceName, f64>,
-        /// At the end.
+        /// The value at the end of the run.
         pub last: BTreeMap<ResourceName, f64>,
     }
 }

@@ -11,7 +11,6 @@ pub struct Cursor<'a> {
     pub earlier: Selector,
     /// The key whose value is being typed; `None` while the key itself is.
     pub key: Option<LabelKey>,
-    /// The text before the word.
     pub before: &'a str,
     /// The word so far, without any opening quote.
     pub word: &'a str,

@@ -23,13 +23,10 @@ pub struct Selector(Vec<Requirement>);
 /// A test of one label.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Requirement {
-    /// The label's key.
     pub key: LabelKey,
-    /// What must be true of its value.
     pub test: Operator,
 }
 
-/// What must be true of a label's value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     /// `k`: the label is present.
@@ -71,12 +68,10 @@ impl Requirement {
 }
 
 impl Selector {
-    /// The requirements, in the order written.
     pub fn requirements(&self) -> &[Requirement] {
         &self.0
     }
 
-    /// Whether there are no requirements.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -11,13 +11,11 @@ use crate::name::is_label_name;
 const MAX_LENGTH: usize = 32 * 1024;
 const MAX_REQUIREMENTS: usize = 128;
 
-/// Why a text is not a selector.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause} (at character {})", position + 1)]
 pub struct SelectorError {
     /// Where the fault starts, in characters from 0.
     pub position: usize,
-    /// What is wrong there.
     pub cause: String,
 }
 

@@ -142,6 +142,6 @@ fn toleration(toleration: &Toleration) -> YamlNode {
     let operator = if toleration.value.is_some() { "Equal" } else { "Exists" };
     map.put("operator", YamlNode::bare(operator));
     map.put("value", toleration.value.as_ref().map(YamlNode::text));
-    map.put("effect", toleration.effect.map(|effect| YamlNode::bare(format!("{effect:?}"))));
+    map.put("effect", toleration.effect.map(|effect| YamlNode::bare(effect.as_str())));
     YamlNode::Map(map)
 }
