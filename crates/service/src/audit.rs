@@ -73,14 +73,8 @@ pub(crate) struct AuditEntry {
 impl AuditEntry {
     /// The entry for a change that was made. `detail` says what it did.
     pub fn done(category: Category, authorized: &AuthorizedAction, detail: &str) -> Self {
-        Self::new(
-            category,
-            Some(&authorized.who),
-            authorized.address,
-            authorized.via,
-            &authorized.action,
-            detail,
-        )
+        let AuthorizedAction { who, address, via, action } = authorized;
+        Self::new(category, Some(who), *address, via, action, detail)
     }
 
     fn new(
@@ -166,8 +160,7 @@ impl AuditLog {
         cause: &str,
     ) {
         let category = who.map_or(Category::RefusedAnonymous, |_| Category::Refused);
-        // Anonymous callers can fill only half of the queue, so they cannot crowd out users'
-        // refusals.
+        // Anonymous callers may fill only half the queue, so they cannot crowd out users' entries.
         let room = who.map_or(MAX_PENDING_REFUSALS / 2, |_| MAX_PENDING_REFUSALS);
         let mut pending = self.pending();
         if pending.entries.len() < room {

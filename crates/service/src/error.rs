@@ -14,6 +14,8 @@ use crate::StoreError;
 use crate::admin::{abridge, list_some};
 use crate::tokens::InvalidName;
 
+pub type WriteResult<T = ()> = Result<T, WriteError>;
+
 /// Why a change was not made. The variants are the classes that front ends treat differently.
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
@@ -141,7 +143,7 @@ pub enum InvalidChange {
     #[error("`{}`: this can only be tried; cordon the nodes", excerpt(.0))]
     DrainIsWhatIfOnly(String),
     #[error("`{}`: this can only be tried; nodes register themselves", excerpt(.0))]
-    AddNodesIsWhatIfOnly(String),
+    AddIsWhatIfOnly(String),
 
     #[error("user: {0}")]
     TokenUser(InvalidName),
@@ -193,6 +195,8 @@ pub enum StaleVersion {
 }
 
 const RESTORE: &str = "It has not been changed; restore a backup into an empty folder";
+
+pub type StartResult<T = ()> = Result<T, StartError>;
 
 /// Why a cluster cannot be scheduled.
 #[derive(Debug, thiserror::Error)]

@@ -69,15 +69,14 @@ pub fn fit_application(
 }
 
 fn group(tasks: &Tasks) -> Result<GroupSpec, QueryError> {
-    let amounts = tasks.resources.iter();
-    let amounts = amounts
-        .map(|(name, text)| Quantity::amount(text, name).map(|amount| (name.clone(), amount)));
+    let parse = |(name, text): (&ResourceName, &String)| {
+        Quantity::amount(text, name).map(|amount| (name.clone(), amount))
+    };
+    let resources: Result<_, _> = tasks.resources.iter().map(parse).collect();
     let duration = tasks.duration.as_deref().map(humantime::parse_duration).transpose();
     Ok(GroupSpec {
         name: tasks.name.clone(),
-        resources: amounts
-            .collect::<Result<_, _>>()
-            .map_err(|error| QueryError::bad("resources", error))?,
+        resources: resources.map_err(|error| QueryError::bad("resources", error))?,
         constraints: constraints(&tasks.selector, &tasks.preferred, &tasks.tolerations)?,
         partitions: tasks.partition.clone(),
         driver: tasks.driver,

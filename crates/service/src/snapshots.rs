@@ -30,8 +30,8 @@ impl Snapshot {
     /// All pending work, grouped by what blocks it. The first call is slow and blocks other
     /// callers, so make it in a [trial](crate::trials::run).
     pub fn bottlenecks(&self) -> Arc<Bottlenecks> {
-        let work_out = || Arc::new(explain::bottlenecks(&self.cluster, Window::ALL));
-        self.bottlenecks.get_or_init(work_out).clone()
+        let compute = || Arc::new(explain::bottlenecks(&self.cluster, Window::ALL));
+        self.bottlenecks.get_or_init(compute).clone()
     }
 
     /// The source, with its age as of now.
@@ -44,15 +44,6 @@ impl Snapshot {
     pub fn into_part(mut self, part: &str) -> Self {
         self.source.name = format!("{}.{part}", self.source.name);
         self
-    }
-
-    fn summary(&self) -> ClusterRow {
-        let apps = query::apps(&self.cluster, &Default::default(), Window::first(0));
-        ClusterRow {
-            source: self.source_now(),
-            totals: query::partition(&self.cluster, None).ok(),
-            apps: apps.ok().map(|list| list.states),
-        }
     }
 }
 
@@ -126,7 +117,7 @@ impl Snapshots {
 
     /// A summary of every cluster, in the order in which the sources were given.
     pub fn clusters(&self) -> ClusterList {
-        let items: Vec<_> = self.all().into_iter().map(row).collect();
+        let items: Vec<_> = self.all().into_iter().map(summary).collect();
         ClusterList { total: items.len() as u64, items }
     }
 
@@ -147,8 +138,8 @@ impl Snapshots {
     /// The summary of the cluster called `name`, whether or not it has been read.
     pub fn cluster(&self, name: &str) -> Result<ClusterRow, QueryError> {
         match self.find(Some(name)) {
-            Ok(snapshot) => Ok(row(Ok(snapshot))),
-            Err(NoSnapshot::Unread(source)) => Ok(row(Err(source))),
+            Ok(snapshot) => Ok(summary(Ok(snapshot))),
+            Err(NoSnapshot::Unread(source)) => Ok(summary(Err(source))),
             Err(NoSnapshot::Unknown(error)) => Err(error),
         }
     }
@@ -203,21 +194,24 @@ impl Snapshots {
     fn change(&self, name: &str, change: impl Fn(&mut SourceEntry)) {
         self.entries.rcu(|entries| {
             let mut entries = Vec::clone(entries);
-            let place = entries.iter().position(|entry| entry.source.name == name);
-            let place = place.unwrap_or_else(|| {
+            let index = entries.iter().position(|entry| entry.source.name == name);
+            let index = index.unwrap_or_else(|| {
                 let source = Source { name: name.into(), ..Source::default() };
                 entries.push(Arc::new(SourceEntry { source, clusters: Vec::new() }));
                 entries.len() - 1
             });
-            change(Arc::make_mut(&mut entries[place]));
+            change(Arc::make_mut(&mut entries[index]));
             entries
         });
     }
 }
 
-fn row(state: Result<Arc<Snapshot>, Source>) -> ClusterRow {
-    match state {
-        Ok(snapshot) => snapshot.summary(),
-        Err(source) => ClusterRow { source, totals: None, apps: None },
-    }
+fn summary(state: Result<Arc<Snapshot>, Source>) -> ClusterRow {
+    let snapshot = match state {
+        Ok(snapshot) => snapshot,
+        Err(source) => return ClusterRow { source, totals: None, apps: None },
+    };
+    let apps = query::apps(&snapshot.cluster, &Default::default(), Window::first(0));
+    let totals = query::partition(&snapshot.cluster, None).ok();
+    ClusterRow { source: snapshot.source_now(), totals, apps: apps.ok().map(|list| list.states) }
 }

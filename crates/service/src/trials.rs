@@ -46,11 +46,8 @@ struct TrialPool {
 
 impl TrialPool {
     fn new(at_once: usize, waiting: usize, queue_timeout: Duration) -> Self {
-        Self {
-            slots: Arc::new(Semaphore::new(at_once)),
-            queue: Semaphore::new(waiting),
-            queue_timeout,
-        }
+        let slots = Arc::new(Semaphore::new(at_once));
+        Self { slots, queue: Semaphore::new(waiting), queue_timeout }
     }
 
     async fn run<T: Send + 'static>(
@@ -62,8 +59,7 @@ impl TrialPool {
         let slot = slot.ok().and_then(Result::ok).ok_or(Busy)?;
         drop(place);
         let (answer, answered) = oneshot::channel();
-        // The thread holds the slot, since work that has started continues if its caller is
-        // dropped.
+        // The thread holds the slot, since started work goes on even if its caller is dropped.
         let in_slot = move || {
             lower_priority();
             // A trial changes only its own copy, so a panic leaves nothing half changed.

@@ -8,9 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use allot_model::format::excerpt;
 use allot_model::spec::Config;
 
-use super::staging::EditResult;
 use super::{AdminContext, Changeset, ConfigVersion};
-use crate::error::StaleVersion;
+use crate::error::{StaleVersion, WriteResult};
 
 const MAX_VERSIONS_READ: usize = 100;
 
@@ -19,7 +18,7 @@ pub(super) fn check(
     base: u64,
     now: &ConfigVersion,
     changeset: &Changeset,
-) -> EditResult {
+) -> WriteResult {
     let latest = now.version;
     if base == latest {
         return Ok(());
@@ -28,26 +27,25 @@ pub(super) fn check(
         return Err(StaleVersion::NoSuchBase { base, latest }.into());
     }
     let since = usize::try_from(latest - base).unwrap_or(usize::MAX).min(MAX_VERSIONS_READ);
-    let (then, nodes, later) = context.read(|rows| {
+    let (then, old_nodes, later) = context.read(|rows| {
         Ok((rows.config_at(base)?, rows.overrides_at(base)?, rows.versions(latest, since)?))
     })?;
     let own = changeset.config.iter().flat_map(|config| differences(&now.config, config));
     let others = differences(&then, &now.config);
-    let nodes = changeset
-        .nodes
-        .iter()
-        .filter(|node| nodes.get(&node.name).is_some_and(|was| *was != node.before));
-    let conflicts: Vec<_> = (own.filter(|subject| others.contains(subject)))
+    let nodes = changeset.nodes.iter();
+    let nodes =
+        nodes.filter(|node| old_nodes.get(&node.name).is_some_and(|old| *old != node.before));
+    let subjects: Vec<_> = (own.filter(|subject| others.contains(subject)))
         .chain(nodes.map(|node| format!("node {}", excerpt(&node.name))))
         .collect();
-    if conflicts.is_empty() {
+    if subjects.is_empty() {
         return Ok(());
     }
     let author =
         |user: &str| if user.is_empty() { "the server's files".into() } else { excerpt(user) };
     let authors: BTreeSet<_> = later.iter().map(|version| author(&version.user)).collect();
     let authors = Vec::from_iter(authors);
-    Err(StaleVersion::ChangedSince { base, latest, subjects: conflicts, authors }.into())
+    Err(StaleVersion::ChangedSince { base, latest, subjects, authors }.into())
 }
 
 /// The queues, partitions and policies that differ between two configurations, by display name.

@@ -14,10 +14,9 @@ use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
 use allot_sources::loader;
 use serde::{Deserialize, Serialize};
 
-use super::staging::{EditResult, StagedEdits};
+use super::staging::StagedEdits;
 use super::{in_tree_order, partitions};
-use crate::WriteError;
-use crate::error::InvalidChange;
+use crate::error::{InvalidChange, WriteResult};
 use crate::store::{Json, fingerprint};
 
 /// The `kind` of the row in the `documents` table that holds a [`FilesDigest`].
@@ -56,7 +55,7 @@ fn has_queues(config: &Config) -> bool {
 }
 
 impl StagedEdits<'_> {
-    pub(super) fn apply_file(&mut self, name: &str, text: &str) -> EditResult {
+    pub(super) fn apply_file(&mut self, name: &str, text: &str) -> WriteResult {
         let (config, nodes) =
             loader::configuration(name, text.as_bytes()).map_err(InvalidChange::File)?;
         let config = Config { partition_by: self.config.partition_by.clone(), ..config };
@@ -72,9 +71,8 @@ impl StagedEdits<'_> {
         self.register(nodes)
     }
 
-    pub(super) fn reload(&mut self) -> EditResult {
-        let reload_files = self.context.reload_files.as_ref();
-        let reload_files = reload_files.ok_or(InvalidChange::NoFiles)?;
+    pub(super) fn reload(&mut self) -> WriteResult {
+        let reload_files = self.context.reload_files.as_ref().ok_or(InvalidChange::NoFiles)?;
         let (spec, old) = (reload_files().map_err(InvalidChange::File)?, self.stored_digest()?);
         if self.would_empty(&spec.config) {
             return Err(InvalidChange::FilesHaveNoQueue.into());
@@ -88,11 +86,7 @@ impl StagedEdits<'_> {
 
     /// At startup, applies what has changed in the files since they were last read, and returns the
     /// applications that are still to arrive. For all else the stored state wins.
-    pub fn restart(
-        &mut self,
-        spec: ClusterSpec,
-        now: Tick,
-    ) -> Result<Vec<(Tick, AppSpec)>, WriteError> {
+    pub fn restart(&mut self, spec: ClusterSpec, now: Tick) -> WriteResult<Vec<(Tick, AppSpec)>> {
         let (old, stored) = (self.stored_digest()?, self.cluster.now().unwrap_or_default());
         let mut new = FilesDigest::of(&spec, now.max(Tick(stored.0.saturating_add(1))));
         for (id, due) in &mut new.apps {
@@ -109,9 +103,9 @@ impl StagedEdits<'_> {
         Ok(arrivals)
     }
 
-    fn stored_digest(&self) -> Result<FilesDigest, WriteError> {
-        let files_digest = self.context.read(|rows| rows.document(FILES_DIGEST_KIND))?;
-        Ok(files_digest.map(|Json(files_digest)| files_digest).unwrap_or_default())
+    fn stored_digest(&self) -> WriteResult<FilesDigest> {
+        let stored = self.context.read(|rows| rows.document(FILES_DIGEST_KIND))?;
+        Ok(stored.map(|Json(digest)| digest).unwrap_or_default())
     }
 
     /// Whether `new` would remove every queue. That is more likely a truncated file than an intent,
@@ -120,13 +114,12 @@ impl StagedEdits<'_> {
         has_queues(&self.config) && !has_queues(new)
     }
 
-    /// A partition that `new` omits is removed only if `may_remove` allows it, and no node or queue
-    /// refers to it.
+    /// Keeps a partition that `new` omits, unless `may_remove` allows it and nothing refers to it.
     fn replace_config(
         &mut self,
         mut new: Config,
         may_remove: impl Fn(&PartitionName) -> bool,
-    ) -> EditResult {
+    ) -> WriteResult {
         self.flush()?;
         if self.would_empty(&new) {
             self.notes
@@ -156,14 +149,13 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    /// Registers the nodes that were added to the files or changed, and removes those that were
-    /// deleted.
+    /// Registers the nodes that are new or changed in the files, and removes the deleted ones.
     fn sync_nodes(
         &mut self,
         mut nodes: Vec<NodeSpec>,
         old: &FilesDigest,
         new: FilesDigest,
-    ) -> EditResult {
+    ) -> WriteResult {
         let listed: HashSet<_> = nodes.iter().map(|node| &node.name).collect();
         let lost = old.nodes.keys().filter(|name| !listed.contains(name));
         let removed = lost.filter(|name| self.cluster.remove_node(name)).count();
@@ -172,11 +164,11 @@ impl StagedEdits<'_> {
             self.changes.push(format!("Removed {}", count(removed as u64, "node")));
         }
         nodes.retain(|node| old.nodes.get(&node.name) != new.nodes.get(&node.name));
-        self.files_digest = Some(new).filter(|new| new != old);
+        self.files_digest = (new != *old).then_some(new);
         self.register(nodes)
     }
 
-    fn register(&mut self, mut nodes: Vec<NodeSpec>) -> EditResult {
+    fn register(&mut self, mut nodes: Vec<NodeSpec>) -> WriteResult {
         if !self.context.capabilities.owns_nodes && !nodes.is_empty() {
             self.notes.push("The file's nodes are passed over, since Kubernetes has them.".into());
             return Ok(());

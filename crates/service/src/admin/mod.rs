@@ -24,6 +24,7 @@ pub use self::files::ReloadFiles;
 pub(crate) use self::files::{FILES_DIGEST_KIND, FilesDigest};
 pub(crate) use self::queues::in_tree_order;
 pub(crate) use self::staging::{Changeset, StagedEdits, abridge, list_some};
+use crate::error::WriteResult;
 use crate::store::records::ClusterRows;
 use crate::writers::scheduled::WriterState;
 use crate::writers::scheduled::backend::Capabilities;
@@ -48,20 +49,12 @@ pub(crate) struct AdminContext {
 }
 
 impl AdminContext {
-    pub fn read<T>(
-        &self,
-        query: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
-    ) -> Result<T, WriteError> {
-        self.store.read(|db| query(ClusterRows::of(db, &self.name)?)).map_err(WriteError::Unread)
+    pub fn read<T>(&self, load: impl FnOnce(ClusterRows) -> rusqlite::Result<T>) -> WriteResult<T> {
+        self.store.read(|db| load(ClusterRows::of(db, &self.name)?)).map_err(WriteError::Unread)
     }
 
     /// Applies `batch` to a copy of `cluster`, and checks it against the versions since its base.
-    fn revise(
-        &self,
-        cluster: &Cluster,
-        at: &ConfigVersion,
-        batch: Batch,
-    ) -> Result<Changeset, WriteError> {
+    fn stage(&self, cluster: &Cluster, at: &ConfigVersion, batch: Batch) -> WriteResult<Changeset> {
         let base = batch.base.or_else(|| batch.edits.iter().find_map(versions::base_version_in));
         let mut staged = StagedEdits::new(self, cluster, at);
         staged.apply_batch(batch)?;
@@ -79,11 +72,11 @@ impl WriterHandle {
     }
 
     /// What `batch` would do. Each list is cut to `window`.
-    pub async fn preview(&self, batch: Batch, window: Window) -> Result<Preview, WriteError> {
+    pub async fn preview(&self, batch: Batch, window: Window) -> WriteResult<Preview> {
         let context = self.context.clone();
         let work = move || {
             let (cluster, current) = &*context.published.load_full();
-            let changeset = context.revise(cluster, current, batch)?;
+            let changeset = context.stage(cluster, current, batch)?;
             let moves_work = !changeset.nodes.is_empty();
             let outcome = explain::compare(cluster, &changeset.cluster, moves_work, window)?;
             let Changeset { config, nodes, changes, notes, is_change, .. } = changeset;
@@ -103,15 +96,11 @@ impl WriterHandle {
     }
 
     /// Applies `batch`, and returns once it is saved and published. The caller checks the role.
-    pub async fn edit(
-        &self,
-        authorized: &AuthorizedAction,
-        batch: Batch,
-    ) -> Result<Applied, WriteError> {
+    pub async fn edit(&self, authorized: &AuthorizedAction, batch: Batch) -> WriteResult<Applied> {
         let (context, authorized) = (self.context.clone(), authorized.clone());
         let change = move |state: &mut WriterState| {
             let (cluster, comment) = (state.cluster().clone(), batch.comment.clone());
-            let changeset = context.revise(&cluster, &state.current, batch)?;
+            let changeset = context.stage(&cluster, &state.current, batch)?;
             let changeset = state.apply_changeset(changeset)?;
             let (changed, changes, notes) =
                 (changeset.is_change, changeset.changes.clone(), changeset.notes.clone());

@@ -15,9 +15,8 @@ use allot_model::report::NodeDifference;
 use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, Labels, NodeState, PartitionName, Selector};
 
-use super::staging::{EditResult, StagedEdits, list_some};
-use crate::WriteError;
-use crate::error::InvalidChange;
+use super::staging::{StagedEdits, list_some};
+use crate::error::{InvalidChange, WriteResult};
 
 const MAX_OVERRIDDEN_NODES: u64 = 200_000;
 const MAX_LABELS: usize = 256;
@@ -28,7 +27,7 @@ const MAX_NAMES_LISTED: usize = 3;
 pub(super) type NodesByHost = OnceCell<HashMap<String, Vec<String>>>;
 
 impl StagedEdits<'_> {
-    pub(super) fn assign(&mut self, nodes: Nodes, partition: &PartitionName) -> EditResult {
+    pub(super) fn assign(&mut self, nodes: Nodes, partition: &PartitionName) -> WriteResult {
         self.flush_config()?;
         query::partition(&self.cluster, Some(partition))?;
         let (names, which) = self.resolve(nodes)?;
@@ -44,7 +43,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn unassign(&mut self, nodes: Nodes) -> EditResult {
+    pub(super) fn unassign(&mut self, nodes: Nodes) -> WriteResult {
         let which = self.edit_overrides(nodes, |staged, name, set| {
             set.partition = None;
             set.unassigned = staged.holds_without_overrides(name, |node| node.partition.is_some());
@@ -53,7 +52,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn label(&mut self, nodes: Nodes, new: &Labels, remove: &[LabelKey]) -> EditResult {
+    pub(super) fn label(&mut self, nodes: Nodes, new: &Labels, remove: &[LabelKey]) -> WriteResult {
         if new.is_empty() && remove.is_empty() {
             return Err(InvalidChange::NoLabel.into());
         }
@@ -81,8 +80,8 @@ impl StagedEdits<'_> {
         let new: Vec<_> =
             new.iter().map(|(key, value)| format!("{key}={}", excerpt(value))).collect();
         if !new.is_empty() {
-            self.changes
-                .push(format!("Labelled {which} with {}", list_some(&new, MAX_NAMES_LISTED)));
+            let labels = list_some(&new, MAX_NAMES_LISTED);
+            self.changes.push(format!("Labelled {which} with {labels}"));
         }
         if !remove.is_empty() {
             self.changes.push(format!("Took {} off {which}", list_some(remove, MAX_NAMES_LISTED)));
@@ -90,13 +89,13 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn cordon(&mut self, nodes: Nodes) -> EditResult {
+    pub(super) fn cordon(&mut self, nodes: Nodes) -> WriteResult {
         let which = self.edit_overrides(nodes, |_, _, set| set.cordoned = Some(true))?;
         self.changes.push(format!("Cordoned {which}"));
         Ok(())
     }
 
-    pub(super) fn uncordon(&mut self, nodes: Nodes) -> EditResult {
+    pub(super) fn uncordon(&mut self, nodes: Nodes) -> WriteResult {
         let which = self.edit_overrides(nodes, |staged, name, set| {
             let is_cordoned =
                 staged.holds_without_overrides(name, |node| node.state == NodeState::Cordoned);
@@ -106,23 +105,21 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn reset(&mut self, nodes: Nodes) -> EditResult {
+    pub(super) fn reset(&mut self, nodes: Nodes) -> WriteResult {
         let which = self.edit_overrides(nodes, |_, _, set| *set = Overrides::default())?;
         self.changes.push(format!("Dropped what admins had set on {which}"));
         Ok(())
     }
 
-    /// Applies `change` to the overrides of each of `nodes`, and returns a phrase that describes
-    /// them.
+    /// Applies `change` to the overrides of each of `nodes`, and returns a phrase that names them.
     fn edit_overrides(
         &mut self,
         nodes: Nodes,
         change: impl Fn(&Self, &str, &mut Overrides),
-    ) -> Result<String, WriteError> {
+    ) -> WriteResult<String> {
         let (names, phrase) = self.resolve(nodes)?;
         for name in names {
-            // An edit of a host also applies to those of its nodes that have overrides of their
-            // own.
+            // An edit of a host also applies to its nodes that have overrides of their own.
             let ports = self.ports_with_overrides(&name);
             for name in [name].into_iter().chain(ports) {
                 let mut set = self.overrides_on(&name).cloned().unwrap_or_default();
@@ -133,7 +130,8 @@ impl StagedEdits<'_> {
         Ok(phrase)
     }
 
-    fn resolve(&mut self, nodes: Nodes) -> Result<(Vec<String>, String), WriteError> {
+    /// The names that `nodes` stands for, and a phrase for them in the list of changes.
+    fn resolve(&mut self, nodes: Nodes) -> WriteResult<(Vec<String>, String)> {
         match nodes {
             Nodes::Selector(selector) => {
                 let names = self.matching(&selector)?;
@@ -162,7 +160,7 @@ impl StagedEdits<'_> {
     }
 
     /// The names of the nodes that match, by their labels as edited so far.
-    pub(super) fn matching(&mut self, selector: &Selector) -> Result<Vec<String>, WriteError> {
+    pub(super) fn matching(&mut self, selector: &Selector) -> WriteResult<Vec<String>> {
         self.flush()?;
         let names: Vec<_> = self.cluster.node_names(selector).map(String::from).collect();
         match names.is_empty() {
@@ -175,6 +173,7 @@ impl StagedEdits<'_> {
         self.overrides.get(name).or_else(|| self.cluster.overrides_on(name))
     }
 
+    /// The `HOST:PORT` names under `host` that have overrides of their own.
     fn ports_with_overrides(&self, host: &str) -> BTreeSet<String> {
         let start = format!("{host}:");
         let is_within = |name: &&str| name.starts_with(&start);
@@ -199,8 +198,7 @@ impl StagedEdits<'_> {
         ports.chain(self.cluster.has_node(name).then_some(name)).collect()
     }
 
-    /// Whether `test` would hold for any node that `name` stands for, without the overrides on
-    /// `name`.
+    /// Whether `test` would hold for any node that `name` covers, without the overrides on `name`.
     fn holds_without_overrides(&self, name: &str, test: impl Fn(&NodeSpec) -> bool) -> bool {
         let host =
             host_of(name).and_then(|host| self.overrides_on(host)).cloned().unwrap_or_default();
@@ -209,7 +207,7 @@ impl StagedEdits<'_> {
         reports.chain([NodeSpec::default()]).any(|report| test(&host.apply(report)))
     }
 
-    pub(super) fn check_overrides(&self, changed: &[NodeDifference]) -> EditResult {
+    pub(super) fn check_overrides(&self, changed: &[NodeDifference]) -> WriteResult {
         if changed.iter().any(|node| node.after.labels.len() > MAX_LABELS) {
             return Err(InvalidChange::TooManyLabels(MAX_LABELS).into());
         }

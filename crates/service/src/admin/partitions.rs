@@ -7,8 +7,8 @@ use allot_model::admin::Overrides;
 use allot_model::spec::{Config, PartitionSpec, QueueSpec};
 use allot_model::{PartitionName, Selector};
 
-use super::staging::{EditResult, StagedEdits};
-use crate::error::{ConflictError, InvalidChange};
+use super::staging::StagedEdits;
+use crate::error::{ConflictError, InvalidChange, WriteResult};
 
 const MAX_PARTITIONS: usize = 1000;
 
@@ -18,7 +18,7 @@ impl StagedEdits<'_> {
         name: PartitionName,
         selector: Option<Selector>,
         shared: bool,
-    ) -> EditResult {
+    ) -> WriteResult {
         if name.is_default() {
             return Err(InvalidChange::AddDefaultPartition.into());
         }
@@ -38,7 +38,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn remove_partition(&mut self, name: &PartitionName) -> EditResult {
+    pub(super) fn remove_partition(&mut self, name: &PartitionName) -> WriteResult {
         if name.is_default() {
             return Err(InvalidChange::RemoveDefaultPartition.into());
         }
@@ -62,7 +62,7 @@ impl StagedEdits<'_> {
     }
 
     /// Unassigns the nodes of the partitions that are in `old` but not in the edited configuration.
-    pub(super) fn unassign_removed_partitions(&mut self, old: &Config) -> EditResult {
+    pub(super) fn unassign_removed_partitions(&mut self, old: &Config) -> WriteResult {
         let gone = old.partitions.iter().map(|partition| &partition.name);
         let gone: Vec<_> =
             gone.filter(|name| !name.is_default() && !has(&self.config, name)).collect();

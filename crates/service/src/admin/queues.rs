@@ -9,21 +9,20 @@ use allot_model::change::{Change, NodeSet, Proposal};
 use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Labels, QueuePath};
 
-use super::staging::{EditResult, StagedEdits, list_some};
-use crate::WriteError;
-use crate::error::InvalidChange;
+use super::staging::{StagedEdits, list_some};
+use crate::error::{InvalidChange, WriteResult};
 
 const MAX_QUEUES_LISTED: usize = 10;
 
 impl StagedEdits<'_> {
-    pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> EditResult {
+    pub(super) fn put_queue(&mut self, path: &QueuePath, settings: &str) -> WriteResult {
         let spec = entry::queue(settings.as_bytes(), path).map_err(InvalidChange::File)?;
         let did = if self.index_of(path).is_some() { "Changed" } else { "Added" };
         self.changes.push(format!("{did} queue {path}"));
         self.put(spec)
     }
 
-    fn put(&mut self, spec: QueueSpec) -> EditResult {
+    fn put(&mut self, spec: QueueSpec) -> WriteResult {
         spec.path.parent().map(|parent| self.require_configured(&parent)).transpose()?;
         match self.index_of(&spec.path) {
             Some(index) => self.config_mut().queues[index] = spec,
@@ -32,7 +31,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn remove_queue(&mut self, path: &QueuePath) -> EditResult {
+    pub(super) fn remove_queue(&mut self, path: &QueuePath) -> WriteResult {
         if *path == QueuePath::root() {
             return Err(InvalidChange::RemoveRootQueue.into());
         }
@@ -42,7 +41,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn set_closed(&mut self, path: &QueuePath, closed: bool) -> EditResult {
+    pub(super) fn set_closed(&mut self, path: &QueuePath, closed: bool) -> WriteResult {
         let index = self.require_configured(path)?;
         let queue = &mut self.config_mut().queues[index];
         queue.policy.closed = closed;
@@ -54,12 +53,11 @@ impl StagedEdits<'_> {
     }
 
     /// Applies a change that is written in what-if's syntax, such as `max research gpu=12`.
-    pub(super) fn change(&mut self, line: &str) -> EditResult {
+    pub(super) fn change(&mut self, line: &str) -> WriteResult {
         let malformed = |cause| InvalidChange::MalformedChange(line.into(), cause);
         let edit = match line.parse::<Change>().map_err(malformed)? {
-            Change::Queue { queue, partition, setting } => {
-                return self
-                    .change_queue(&queue.clone(), Change::Queue { queue, partition, setting });
+            ref change @ Change::Queue { ref queue, .. } => {
+                return self.change_queue(queue, change);
             }
             Change::Move(nodes, partition) => {
                 Edit::Assign { nodes: self.select_nodes(nodes)?, partition }
@@ -71,24 +69,22 @@ impl StagedEdits<'_> {
             }
             Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.select_nodes(nodes)? },
             Change::Drain(_) => return Err(InvalidChange::DrainIsWhatIfOnly(line.into()).into()),
-            Change::Add(..) => {
-                return Err(InvalidChange::AddNodesIsWhatIfOnly(line.into()).into());
-            }
+            Change::Add(..) => return Err(InvalidChange::AddIsWhatIfOnly(line.into()).into()),
         };
         self.apply_edit(edit)
     }
 
-    fn change_queue(&mut self, path: &QueuePath, change: Change) -> EditResult {
+    fn change_queue(&mut self, path: &QueuePath, change: &Change) -> WriteResult {
         self.flush_config()?;
         self.require_configured(path)?;
         let mut tried = self.cluster.clone();
-        let proposal = Proposal { changes: vec![change], ..Proposal::default() };
+        let proposal = Proposal { changes: vec![change.clone()], ..Proposal::default() };
         self.changes.extend(tried.apply(proposal).map_err(InvalidChange::QueueSetting)?);
         let amended = tried.describe_config().queues.into_iter().find(|queue| queue.path == *path);
         amended.map_or(Ok(()), |spec| self.put(spec))
     }
 
-    fn select_nodes(&mut self, nodes: NodeSet) -> Result<Nodes, WriteError> {
+    fn select_nodes(&mut self, nodes: NodeSet) -> WriteResult<Nodes> {
         Ok(match nodes {
             NodeSet::Named(name) => Nodes::Names(vec![name]),
             NodeSet::Matching(selector, None) => Nodes::Selector(selector),
@@ -109,7 +105,7 @@ impl StagedEdits<'_> {
     }
 
     /// The index of a queue in the configuration, or an error that says why it is not there.
-    fn require_configured(&mut self, path: &QueuePath) -> Result<usize, WriteError> {
+    fn require_configured(&mut self, path: &QueuePath) -> WriteResult<usize> {
         if let Some(index) = self.index_of(path) {
             return Ok(index);
         }

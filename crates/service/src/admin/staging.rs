@@ -14,15 +14,12 @@ use allot_model::spec::Config;
 
 use super::nodes::NodesByHost;
 use super::{AdminContext, ConfigVersion, FilesDigest, in_tree_order};
-use crate::WriteError;
-use crate::error::InvalidChange;
+use crate::error::{InvalidChange, WriteResult};
 
 const MAX_EDITS: usize = 100_000;
 const MAX_COMMENT_CHARS: usize = 1000;
 /// The most sentences that are reported of a batch's changes, of its notes and of its errors.
 const MAX_SENTENCES: usize = 20;
-
-pub(super) type EditResult = Result<(), WriteError>;
 
 pub(crate) struct StagedEdits<'a> {
     pub(super) context: &'a AdminContext,
@@ -61,36 +58,31 @@ pub(crate) struct Changeset {
 impl Changeset {
     /// For a `cluster` that already has `config`, and has changed in nothing else.
     pub fn of_config(cluster: Cluster, config: Arc<Config>, change: String) -> Self {
-        let (nodes, files_digest, notes) = Default::default();
+        let (nodes, files_digest, notes) = (Vec::new(), None, Vec::new());
         let (config, changes) = (Some(config), vec![change]);
         Self { cluster, config, nodes, files_digest, changes, notes, is_change: true }
     }
 }
 
 impl<'a> StagedEdits<'a> {
-    pub fn new(
-        context: &'a AdminContext,
-        cluster: &'a Cluster,
-        current: &'a ConfigVersion,
-    ) -> Self {
-        let (overrides, hosts, changes, notes) = Default::default();
+    pub fn new(context: &'a AdminContext, cluster: &'a Cluster, base: &'a ConfigVersion) -> Self {
         Self {
             context,
-            start: (cluster, current),
+            start: (cluster, base),
             cluster: cluster.clone(),
-            in_force: current.config.clone(),
-            config: current.config.clone(),
-            overrides,
-            hosts,
+            in_force: base.config.clone(),
+            config: base.config.clone(),
+            overrides: BTreeMap::new(),
+            hosts: NodesByHost::new(),
             known_nodes_only: false,
             nodes_changed: false,
             files_digest: None,
-            changes,
-            notes,
+            changes: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
-    pub(super) fn apply_batch(&mut self, batch: Batch) -> EditResult {
+    pub(super) fn apply_batch(&mut self, batch: Batch) -> WriteResult {
         if batch.edits.len() > MAX_EDITS {
             return Err(InvalidChange::TooManyEdits(MAX_EDITS).into());
         }
@@ -101,7 +93,7 @@ impl<'a> StagedEdits<'a> {
         batch.edits.into_iter().try_for_each(|edit| self.apply_edit(edit))
     }
 
-    pub(super) fn apply_edit(&mut self, edit: Edit) -> EditResult {
+    pub(super) fn apply_edit(&mut self, edit: Edit) -> WriteResult {
         match edit {
             Edit::AddPartition { name, selector, shared } => {
                 self.add_partition(name, selector, shared)
@@ -133,7 +125,7 @@ impl<'a> StagedEdits<'a> {
     }
 
     /// Applies the edited configuration to the copy.
-    pub(super) fn flush_config(&mut self) -> EditResult {
+    pub(super) fn flush_config(&mut self) -> WriteResult {
         if !Arc::ptr_eq(&self.config, &self.in_force) {
             let config = self.config_mut();
             config.queues = in_tree_order(std::mem::take(&mut config.queues));
@@ -147,17 +139,16 @@ impl<'a> StagedEdits<'a> {
     }
 
     /// Applies the edited configuration and node overrides to the copy.
-    pub(super) fn flush(&mut self) -> EditResult {
+    pub(super) fn flush(&mut self) -> WriteResult {
         self.flush_config()?;
-        match std::mem::take(&mut self.overrides) {
-            none if none.is_empty() => Ok(()),
-            overrides => {
-                Ok(self.cluster.set_overrides(overrides).map_err(InvalidChange::Config)?)
-            }
+        if self.overrides.is_empty() {
+            return Ok(());
         }
+        let overrides = std::mem::take(&mut self.overrides);
+        Ok(self.cluster.set_overrides(overrides).map_err(InvalidChange::Config)?)
     }
 
-    pub fn finish(mut self) -> Result<Changeset, WriteError> {
+    pub fn finish(mut self) -> WriteResult<Changeset> {
         self.flush()?;
         let (cluster, current) = self.start;
         let config = Some(self.config.clone()).filter(|config| *config != current.config);
@@ -193,6 +184,7 @@ impl<'a> StagedEdits<'a> {
     }
 }
 
+/// Cuts a long list of sentences short, and says how many are left out.
 pub(crate) fn abridge(mut sentences: Vec<String>) -> Vec<String> {
     if sentences.len() > MAX_SENTENCES {
         let more = sentences.split_off(MAX_SENTENCES - 1).len();

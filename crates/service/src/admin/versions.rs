@@ -10,7 +10,8 @@ use allot_model::report::{Configuration, VersionDetail, VersionDiff, VersionList
 use allot_model::spec::Config;
 use similar::TextDiff;
 
-use super::staging::{EditResult, StagedEdits};
+use super::staging::StagedEdits;
+use crate::error::WriteResult;
 use crate::store::records::ClusterRows;
 use crate::store::run_blocking;
 use crate::{WriteError, WriterHandle};
@@ -24,7 +25,7 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl WriterHandle {
     /// A page of the versions, the newest first.
-    pub async fn versions(&self, window: Window) -> Result<VersionList, WriteError> {
+    pub async fn versions(&self, window: Window) -> WriteResult<VersionList> {
         let (total, durable) = (self.settings().0, self.context.store.is_durable());
         let newest = total.saturating_sub(window.offset as u64);
         let context = self.context.clone();
@@ -34,7 +35,7 @@ impl WriterHandle {
     }
 
     /// One version, with a page of the nodes that it changed.
-    pub async fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail, WriteError> {
+    pub async fn version(&self, number: u64, nodes: Window) -> WriteResult<VersionDetail> {
         check(number, self.settings().0)?;
         let read = move |rows: ClusterRows| {
             let version = rows.versions(number, 1)?.pop();
@@ -52,7 +53,7 @@ impl WriterHandle {
     }
 
     /// The configuration of a version, or of the one in force.
-    pub async fn configuration(&self, number: Option<u64>) -> Result<Configuration, WriteError> {
+    pub async fn configuration(&self, number: Option<u64>) -> WriteResult<Configuration> {
         let (latest, context) = (self.settings().0, self.context.clone());
         let version = number.unwrap_or(latest);
         check(version, latest)?;
@@ -68,7 +69,7 @@ impl WriterHandle {
 }
 
 impl StagedEdits<'_> {
-    pub(super) fn roll_back(&mut self, version: u64) -> EditResult {
+    pub(super) fn roll_back(&mut self, version: u64) -> WriteResult {
         check(version, self.version())?;
         self.flush()?;
         let owns_nodes = self.context.capabilities.owns_nodes;
@@ -85,7 +86,7 @@ impl StagedEdits<'_> {
     }
 }
 
-fn check(version: u64, latest: u64) -> EditResult {
+fn check(version: u64, latest: u64) -> WriteResult {
     if (1..=latest).contains(&version) { Ok(()) } else { Err(unknown(version)) }
 }
 

@@ -60,13 +60,13 @@ pub(super) fn load(
     key_ranges: &[KeyRange],
 ) -> rusqlite::Result<Frame> {
     let mut frame = Frame { header, ..Frame::default() };
-    let mut runs = db.prepare(
+    let mut chunks = db.prepare(
         "SELECT last, body FROM history_lines
          WHERE cluster = ?1 AND start = ?2 AND section = ?3 AND last >= ?4 ORDER BY last",
     )?;
     for (section, first, last) in key_ranges {
         let start = frame.header.start.cast_signed();
-        let mut rows = runs.query(params![cluster, start, *section as u8, first.0])?;
+        let mut rows = chunks.query(params![cluster, start, *section as u8, first.0])?;
         let (records, contents) =
             (frame.sections.entry(*section).or_default(), &mut frame.header.contents);
         while let Some(row) = rows.next()? {
@@ -98,22 +98,22 @@ fn load_whole(db: &Connection, cluster: &str, header: FrameHeader) -> rusqlite::
 /// Saves `frame`. After a restart a saved frame may already cover its interval; the two are then
 /// merged. If their observed times overlap, the clock was set back, and `frame` is dropped.
 pub(super) fn save_frame(store: &Store, cluster: &str, frame: Frame) -> Result<(), StoreError> {
-    let holder = store.read(|db| {
+    let covering = store.read(|db| {
         let sql = format!(
             "SELECT {HEADER_COLUMNS} FROM history_frames
              WHERE cluster = ?1 AND start <= ?2 ORDER BY start DESC LIMIT 1"
         );
         let before = db.query_row(&sql, params![cluster, frame.header.start.cast_signed()], header);
-        let holder =
+        let covering =
             before.optional()?.filter(|earlier| earlier.start + earlier.width > frame.header.start);
-        holder.map(|header| load_whole(db, cluster, header)).transpose()
+        covering.map(|header| load_whole(db, cluster, header)).transpose()
     })?;
-    match holder {
+    match covering {
         None => replace(store, cluster, frame),
-        Some(holder) if holder.header.to > frame.header.from => Ok(()),
-        Some(mut holder) => {
-            holder.merge(&frame);
-            replace(store, cluster, holder)
+        Some(covering) if covering.header.to > frame.header.from => Ok(()),
+        Some(mut covering) => {
+            covering.merge(&frame);
+            replace(store, cluster, covering)
         }
     }
 }
@@ -139,9 +139,9 @@ pub(super) fn downsample(store: &Store, cluster: &str, now: u64) -> Result<(), S
         }
         kept = downsampled;
     }
-    match kept.len().checked_sub(MAX_FRAMES).filter(|&excess| excess > 0) {
-        Some(excess) => store.write(|db| delete(db, cluster, 0, kept[excess].start)),
-        None => Ok(()),
+    match kept.len().saturating_sub(MAX_FRAMES) {
+        0 => Ok(()),
+        excess => store.write(|db| delete(db, cluster, 0, kept[excess].start)),
     }
 }
 
@@ -150,14 +150,14 @@ fn replace(store: &Store, cluster: &str, mut frame: Frame) -> Result<(), StoreEr
     frame.drop_over_limit();
     let FrameHeader { start, width, from, to, seconds, ref contents } = frame.header;
     // Encode before the transaction, since the scheduler's own writes wait for it.
-    let mut runs = Vec::new();
+    let mut chunks = Vec::new();
     for (&section, records) in &frame.sections {
-        for run in records.iter().collect::<Vec<_>>().chunks(RECORDS_PER_CHUNK) {
+        for chunk in records.iter().collect::<Vec<_>>().chunks(RECORDS_PER_CHUNK) {
             let mut body = Vec::new();
-            for (key, record) in run {
+            for (key, record) in chunk {
                 codec::write(&mut body, key, record, &contents.resources);
             }
-            runs.extend(run.last().map(|&(last, _)| (section, last, body)));
+            chunks.extend(chunk.last().map(|&(last, _)| (section, last, body)));
         }
     }
     let contents = serde_json::to_string(contents).unwrap_or_default();
@@ -172,7 +172,7 @@ fn replace(store: &Store, cluster: &str, mut frame: Frame) -> Result<(), StoreEr
         let mut insert = db.prepare(
             "INSERT INTO history_lines (cluster, start, section, last, body) VALUES (?, ?, ?, ?, ?)",
         )?;
-        runs.iter().try_for_each(|(section, last, body)| {
+        chunks.iter().try_for_each(|(section, last, body)| {
             insert.execute(params![cluster, start, *section as u8, last.0, body]).map(drop)
         })
     })

@@ -41,14 +41,15 @@ impl ChartBuilder {
 
     /// Slices must be added oldest first.
     pub fn add(&mut self, slice: FrameSlice) {
-        let goes_on = |point: &PointSums| {
+        let continues = |point: &PointSums| {
             point.to == slice.from && point.from / self.step == slice.from / self.step
         };
-        if !self.points.last().is_some_and(goes_on) {
+        if !self.points.last().is_some_and(continues) {
             self.points.push(PointSums { from: slice.from, ..PointSums::default() });
         }
         let Some(point) = self.points.last_mut() else { return };
-        (point.to, point.seconds) = (slice.to, point.seconds.saturating_add(slice.seconds));
+        point.to = slice.to;
+        point.seconds = point.seconds.saturating_add(slice.seconds);
         point.whole.merge(&slice.whole, 1);
         for (part, record) in slice.parts {
             let used = record.usage(&self.resource).used;
@@ -59,8 +60,8 @@ impl ChartBuilder {
         }
     }
 
-    /// Keeps the `most` largest named parts, and sums the rest as "other".
-    pub fn finish(self, period: Period, most: usize) -> UsageHistory {
+    /// Keeps the `max_parts` largest named parts, and sums the rest as "other".
+    pub fn finish(self, period: Period, max_parts: usize) -> UsageHistory {
         let mut sums: BTreeMap<&UsagePart, Amount> = BTreeMap::new();
         for (part, &used) in self.points.iter().flat_map(|point| &point.parts) {
             let sum = sums.entry(part).or_default();
@@ -70,8 +71,8 @@ impl ChartBuilder {
         ranked.sort_by_key(|&(part, used)| (part.kind, Reverse(used)));
         let mut parts: Vec<_> = ranked.into_iter().map(|(part, _)| part.clone()).collect();
         let named = parts.partition_point(|part| part.kind == UsagePartKind::Named);
-        if named > most {
-            parts.drain(most..named);
+        if named > max_parts {
+            parts.drain(max_parts..named);
             parts.retain(|part| *part != OTHER);
             parts.push(OTHER);
         }
@@ -84,12 +85,9 @@ impl ChartBuilder {
         let mean = |sum: Amount| sum as f64 / point.seconds as f64;
         let mut sums: Vec<Amount> = vec![0; parts.len()];
         for (part, &used) in &point.parts {
-            let place = parts.iter().position(|listed| listed == part);
-            let sum = match place {
-                Some(place) => sums.get_mut(place),
-                None => sums.last_mut(),
-            };
-            sum.into_iter().for_each(|sum| *sum = sum.saturating_add(used));
+            // A part that is not listed counts as "other", which is then the last.
+            let index = parts.iter().position(|listed| listed == part).unwrap_or(parts.len() - 1);
+            sums[index] = sums[index].saturating_add(used);
         }
         let has_limits = self.is_of_queue && point.whole.seconds > 0;
         HistoryPoint {

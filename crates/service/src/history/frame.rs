@@ -198,7 +198,7 @@ impl Frame {
     pub fn drop_over_limit(&mut self) {
         let FrameContents { resources, folded, .. } = &mut self.header.contents;
         for (&section, records) in &mut self.sections {
-            let over_limit = over_limit(records, section.limits(), resources);
+            let over_limit = over_limit(records, section, resources);
             if !over_limit.is_empty() {
                 folded.insert(section);
                 records.retain(|key, _| !over_limit.contains(key));
@@ -208,14 +208,10 @@ impl Frame {
 }
 
 /// The records to drop. They are ranked by dominant share, so one GPU can outrank many cores.
-fn over_limit(
-    records: &Records,
-    limits: (usize, usize),
-    resources: &[ResourceName],
-) -> BTreeSet<RecordKey> {
+fn over_limit(records: &Records, section: Section, names: &[ResourceName]) -> BTreeSet<RecordKey> {
     let most =
         |name| records.values().map(|record| record.usage(name).used).max().unwrap_or(0).max(1);
-    let scales: Vec<_> = resources.iter().map(|name| (name, most(name) as f64)).collect();
+    let scales: Vec<_> = names.iter().map(|name| (name, most(name) as f64)).collect();
     let weight = |record: &UsageRecord| {
         scales.iter().map(|(name, most)| record.usage(name).used as f64 / most).fold(0.0, f64::max)
     };
@@ -223,14 +219,14 @@ fn over_limit(
         records.iter().map(|(key, record)| (weight(record), key, record)).collect();
     ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
 
-    let (most_members, mut bytes_left) = limits;
+    let (most_members, mut bytes_left) = section.limits();
     let (mut members, mut encoded) = (BTreeMap::<&str, usize>::new(), Vec::new());
     let mut over_limit = BTreeSet::new();
     for (_, key, record) in ranked {
         let (group, member) = key.split();
         let (count, is_named) = (members.entry(group).or_default(), member.starts_with('='));
         encoded.clear();
-        codec::write(&mut encoded, key, record, resources);
+        codec::write(&mut encoded, key, record, names);
         if encoded.len() > bytes_left || (is_named && *count == most_members) {
             over_limit.insert(key.clone());
         } else {

@@ -1,5 +1,4 @@
-//! Sums frame slices into resource-hours. Sums are exact integers, and become hours only at the
-//! end.
+//! Sums frame slices into resource-hours. Sums are exact integers until the final division.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -48,8 +48,7 @@ pub(crate) struct HistoryStore(Arc<HistoryInner>);
 #[derive(Debug, Default)]
 struct HistoryInner {
     store: Store,
-    /// Readers hold this lock while they read the store, so a frame being saved is seen exactly
-    /// once.
+    /// Readers hold this lock while they read the store, so they see each frame exactly once.
     unsaved: RwLock<UnsavedFrames>,
     charts: Mutex<ChartCache>,
 }
@@ -98,18 +97,15 @@ impl HistoryStore {
                 continue;
             }
             let store = &self.0.store;
-            let kept = frames
-                .drain(..over)
-                .try_for_each(|frame| archive::save_frame(store, cluster, frame));
-            let saved = kept
-                .and_then(|()| now.map_or(Ok(()), |now| archive::downsample(store, cluster, now)));
+            let save = |frame| archive::save_frame(store, cluster, frame);
+            let downsample =
+                |()| now.map_or(Ok(()), |now| archive::downsample(store, cluster, now));
+            let saved = frames.drain(..over).try_for_each(save).and_then(downsample);
             if let Err(cause) = &saved
                 && !*is_failing
             {
-                tracing::warn!(
-                    "cannot save the history of cluster {}: {cause}",
-                    printable(cluster)
-                );
+                let cluster = printable(cluster);
+                tracing::warn!("cannot save the history of cluster {cluster}: {cause}");
             }
             *is_failing = saved.is_err();
             self.clear_chart_cache();

@@ -31,9 +31,8 @@ impl FromStr for GroupBy {
     type Err = UnknownGroupBy;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all =
-            Self::NAMES.into_iter().zip([Self::Queue, Self::Partition, Self::User, Self::Label]);
-        let found = all.into_iter().find(|&(name, _)| name == text).map(|(_, by)| by);
+        let all = [Self::Queue, Self::Partition, Self::User, Self::Label];
+        let found = Self::NAMES.iter().position(|name| *name == text).map(|index| all[index]);
         found.ok_or_else(|| UnknownGroupBy(text.into()))
     }
 }
@@ -54,10 +53,11 @@ pub(super) struct HistoryQuery {
 }
 
 impl HistoryQuery {
-    /// `usual` is the grouping if `params` imply none.
-    pub fn read(params: &Params, usual: Option<GroupBy>) -> Result<Self, QueryError> {
+    /// `default_by` is the grouping if `params` imply none.
+    pub fn read(params: &Params, default_by: Option<GroupBy>) -> Result<Self, QueryError> {
         let (label, value) = (params.read("label")?, params.get("value").map(String::from));
-        let implied = if label.is_some() && value.is_none() { Some(GroupBy::Label) } else { usual };
+        let implied =
+            if label.is_some() && value.is_none() { Some(GroupBy::Label) } else { default_by };
         let resource = params.get("resource").map(ResourceName::lenient).transpose();
         let resource = resource.map_err(|error| QueryError::bad("resource", error))?;
         let query = Self {
@@ -68,8 +68,8 @@ impl HistoryQuery {
             value,
             depth: params.read("depth")?,
             resource: resource.unwrap_or_else(ResourceName::cpu),
-            from: moment(params, "from")?,
-            to: moment(params, "to")?,
+            from: parse_time(params, "from")?,
+            to: parse_time(params, "to")?,
             range: range(params)?.unwrap_or(DAY),
         };
         query.check(params)?;
@@ -117,32 +117,24 @@ impl HistoryQuery {
 }
 
 fn range(params: &Params) -> Result<Option<u64>, QueryError> {
-    let read = |text: &str| {
-        let seconds = humantime::parse_duration(text).ok().map(|range| range.as_secs());
-        seconds.filter(|&seconds| seconds > 0).ok_or_else(|| {
-            let cause = format!("`{}` is not a length of time, such as 1h or 30d", excerpt(text));
-            QueryError::bad("range", cause)
-        })
-    };
-    params.get("range").map(read).transpose()
+    let Some(text) = params.get("range") else { return Ok(None) };
+    if let Ok(seconds @ 1..) = humantime::parse_duration(text).map(|range| range.as_secs()) {
+        return Ok(Some(seconds));
+    }
+    let cause = format!("`{}` is not a length of time, such as 1h or 30d", excerpt(text));
+    Err(QueryError::bad("range", cause))
 }
 
-fn moment(params: &Params, name: &str) -> Result<Option<u64>, QueryError> {
-    let read = |text: &str| {
-        let dated = |text: &str| {
-            let time = humantime::parse_rfc3339_weak(text).ok()?;
-            Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())
-        };
-        let seconds = text.parse().ok().filter(|&seconds| seconds <= MAX_UNIX_SECONDS);
-        seconds.or_else(|| dated(text)).or_else(|| dated(&format!("{text}T00:00:00Z"))).ok_or_else(
-            || {
-                let forms = "2026-03-01, 2026-03-01T12:00:00Z or seconds since 1970";
-                QueryError::bad(
-                    name,
-                    format!("`{}` is not a time in UTC: write {forms}", excerpt(text)),
-                )
-            },
-        )
+fn parse_time(params: &Params, name: &str) -> Result<Option<u64>, QueryError> {
+    let Some(text) = params.get(name) else { return Ok(None) };
+    let dated = |text: &str| {
+        let time = humantime::parse_rfc3339_weak(text).ok()?;
+        Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())
     };
-    params.get(name).map(read).transpose()
+    let seconds = text.parse().ok().filter(|&seconds| seconds <= MAX_UNIX_SECONDS);
+    let seconds = seconds.or_else(|| dated(text)).or_else(|| dated(&format!("{text}T00:00:00Z")));
+    seconds.map(Some).ok_or_else(|| {
+        let forms = "2026-03-01, 2026-03-01T12:00:00Z or seconds since 1970";
+        QueryError::bad(name, format!("`{}` is not a time in UTC: write {forms}", excerpt(text)))
+    })
 }

@@ -5,10 +5,10 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError};
 
-use allot_core::query;
+use allot_core::{Cluster, query};
 use allot_model::query::{NodeFilter, QueryError, Window};
 use allot_model::report::{Period, UsageHistory, UsagePartKind, UsageReport};
-use allot_model::{Params, ResourceName, format};
+use allot_model::{LabelKey, Params, ResourceName, format};
 
 use super::chart::ChartBuilder;
 use super::frame::{Frame, FrameContents, FrameHeader};
@@ -25,8 +25,7 @@ const DEFAULT_PARTS: usize = 10;
 const MAX_PARTS: usize = 100;
 const MAX_CACHED_CHARTS: usize = 32;
 
-/// Recent charts, by cluster, parameters and end time. Pages poll far more often than charts
-/// change.
+/// Recent charts, by cluster, parameters and end time. Pages poll more often than charts change.
 pub(super) type ChartCache = VecDeque<((String, Params, u64), Arc<UsageHistory>)>;
 
 struct QueriedCluster {
@@ -81,25 +80,19 @@ impl HistoryReader {
     /// For how many seconds the cluster that `params` name has had a history, gaps included.
     pub fn age(&self, params: &Params) -> Result<u64, HistoryError> {
         self.with_frames(&self.subject(params)?, |frames| {
-            Ok(frames
-                .headers()
-                .map(|header| self.now.saturating_sub(header.from))
-                .max()
-                .unwrap_or(0))
+            let first = frames.headers().map(|header| header.from).min();
+            Ok(first.map_or(0, |first| self.now.saturating_sub(first)))
         })
     }
 
     fn subject(&self, params: &Params) -> Result<QueriedCluster, QueryError> {
         let asked = params.get("cluster");
-        match self.snapshots.find(asked) {
-            Ok(found) => {
-                Ok(QueriedCluster { name: found.source.name.clone(), snapshot: Some(found) })
-            }
-            Err(NoSnapshot::Unread(source)) => {
-                Ok(QueriedCluster { name: asked.map_or(source.name, Into::into), snapshot: None })
-            }
-            Err(NoSnapshot::Unknown(error)) => Err(error),
-        }
+        let (name, snapshot) = match self.snapshots.find(asked) {
+            Ok(found) => (found.source.name.clone(), Some(found)),
+            Err(NoSnapshot::Unread(source)) => (asked.map_or(source.name, Into::into), None),
+            Err(NoSnapshot::Unknown(error)) => return Err(error),
+        };
+        Ok(QueriedCluster { name, snapshot })
     }
 
     fn with_frames<T>(
@@ -110,10 +103,8 @@ impl HistoryReader {
         let shared = &self.history.0;
         let unsaved = shared.unsaved.read().unwrap_or_else(PoisonError::into_inner);
         let saved = shared.store.read(|db| archive::headers(db, &subject.name))?;
-        read(&ClusterFrames {
-            saved,
-            unsaved: unsaved.frames.get(&subject.name).map_or(&[], Vec::as_slice),
-        })
+        let unsaved = unsaved.frames.get(&subject.name).map_or(&[][..], Vec::as_slice);
+        read(&ClusterFrames { saved, unsaved })
     }
 
     fn present(&self, frames: &ClusterFrames) -> u64 {
@@ -133,10 +124,11 @@ impl HistoryReader {
     ) -> Result<Period, HistoryError> {
         let asked = query.period(self.present(frames))?;
         let is_within = |header: &FrameHeader| header.from < asked.1 && header.to > asked.0;
-        let (plan, mut summary, (mut from, mut to)) =
-            (ReadPlan::of(query), ScanSummary::default(), asked);
+        let (plan, mut summary) = (ReadPlan::of(query), ScanSummary::default());
+        let (mut from, mut to) = asked;
         let mut visit = |frame: &Frame| {
-            (from, to) = (from.min(frame.header.from), to.max(frame.header.to));
+            from = from.min(frame.header.from);
+            to = to.max(frame.header.to);
             summary.contents.merge(&frame.header.contents);
             let recorded = &frame.header.contents.resources;
             if wanted.is_none_or(|resource| recorded.contains(resource))
@@ -148,31 +140,24 @@ impl HistoryReader {
         };
         let key_ranges = plan.key_ranges();
         self.history.0.store.read(|db| {
-            frames.saved.iter().filter(|header| is_within(header)).try_for_each(|header| {
-                archive::load(db, &subject.name, header.clone(), &key_ranges)
-                    .map(|frame| visit(&frame))
-            })
+            for header in frames.saved.iter().filter(|header| is_within(header)) {
+                visit(&archive::load(db, &subject.name, header.clone(), &key_ranges)?);
+            }
+            Ok(())
         })?;
         frames.unsaved.iter().filter(|frame| is_within(&frame.header)).for_each(visit);
 
         if let Some(snapshot) = &subject.snapshot
             && !summary.has_record
         {
-            check_names(snapshot, query, &summary.contents)?;
+            check_names(&snapshot.cluster, query, &summary.contents.labels)?;
         }
         let durable = self.history.0.store.is_durable();
         let notes = summary.notes(subject, query, wanted, durable);
         let FrameContents { mut resources, labels, .. } = summary.contents;
         resources.sort_by_key(ResourceName::prominence);
-        Ok(Period {
-            from,
-            to,
-            observed_seconds: summary.seconds,
-            durable,
-            resources,
-            labels,
-            notes,
-        })
+        let observed_seconds = summary.seconds;
+        Ok(Period { from, to, observed_seconds, durable, resources, labels, notes })
     }
 }
 
@@ -190,17 +175,17 @@ impl ClusterFrames<'_> {
 
 /// Refuses a name that is in neither the history nor the cluster: it is a typo, and not idle.
 fn check_names(
-    snapshot: &Snapshot,
+    cluster: &Cluster,
     query: &HistoryQuery,
-    met: &FrameContents,
+    recorded: &[LabelKey],
 ) -> Result<(), QueryError> {
-    let (cluster, partition) = (&snapshot.cluster, query.partition.as_ref());
+    let partition = query.partition.as_ref();
     query::partition(cluster, partition)?;
     if let Some(path) = &query.queue {
         query::queue(cluster, path, partition)?;
     }
     let Some(key) = &query.label else { return Ok(()) };
-    if query.value.is_none() && met.labels.contains(key) {
+    if query.value.is_none() && recorded.contains(key) {
         return Ok(());
     }
     query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0))?;
@@ -230,35 +215,28 @@ impl ScanSummary {
     ) -> Vec<String> {
         let FrameContents { resources, labels, .. } = &self.contents;
         let mut notes = Vec::new();
-        let label = query.label.as_ref();
-        if let Some(key) = label.filter(|key| !labels.contains(key)) {
-            notes.extend((!resources.is_empty()).then(|| {
-                format!(
-                    "This label was not recorded. `allot serve --history-label {key}` records it."
-                )
-            }));
-        } else if let Some(resource) = wanted.filter(|name| !resources.contains(name)) {
-            notes.extend((!resources.is_empty()).then(|| {
-                format!("No {} was recorded in this period.", format::resource_noun(resource))
-            }));
-        } else if self.seconds == 0 && !resources.is_empty() {
-            notes.push("This was not kept by name: it is one of too many.".into());
+        if !resources.is_empty() {
+            if let Some(key) = query.label.as_ref().filter(|key| !labels.contains(key)) {
+                let command = format!("allot serve --history-label {key}");
+                notes.push(format!("This label was not recorded. `{command}` records it."));
+            } else if let Some(resource) = wanted.filter(|name| !resources.contains(name)) {
+                let noun = format::resource_noun(resource);
+                notes.push(format!("No {noun} was recorded in this period."));
+            } else if self.seconds == 0 {
+                notes.push("This was not kept by name: it is one of too many.".into());
+            }
         }
+        let is_static = subject.snapshot.as_ref().is_some_and(|snapshot| !snapshot.source.live);
+        let files =
+            "Files do not change: this is their one state, for as long as they were served.";
         let sentences = [
             (self.has_unknown, "Unknown is use of which the source does not say whose it is."),
             (self.has_other, "Other includes what was too small to be kept by name."),
-            (
-                subject.snapshot.as_ref().is_some_and(|snapshot| !snapshot.source.live),
-                "Files do not change: this is their one state, for as long as they were served.",
-            ),
+            (is_static, files),
             (!durable, "This server has no --data, so its history is lost when it stops."),
         ];
-        notes.extend(
-            sentences
-                .into_iter()
-                .filter(|sentence| sentence.0)
-                .map(|sentence| sentence.1.to_owned()),
-        );
+        notes
+            .extend(sentences.iter().filter(|(applies, _)| *applies).map(|&(_, note)| note.into()));
         notes
     }
 }

@@ -71,12 +71,11 @@ impl UsageRecord {
     }
 
     /// This record less all of `parts`, which cover the same interval.
-    pub fn beyond<'a>(&self, parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+    pub fn minus<'a>(&self, parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let by_resource = self.by_resource.iter().filter_map(|(name, usage)| {
             let less = |of: fn(ResourceUsage) -> Amount| {
-                parts
-                    .clone()
-                    .fold(of(*usage), |left, part| left.saturating_sub(of(part.usage(name))))
+                let amounts = parts.clone().map(|part| of(part.usage(name)));
+                amounts.fold(of(*usage), Amount::saturating_sub)
             };
             let (used, allotted) = (less(|usage| usage.used), less(|usage| usage.allotted));
             (used > 0 || allotted > 0).then(|| {

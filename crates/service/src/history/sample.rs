@@ -12,8 +12,7 @@ use super::record::UsageRecord;
 const MAX_RESOURCES: usize = 12;
 /// The most label keys that are recorded beside those given with `--history-label`.
 const MAX_AUTOMATIC_KEYS: usize = 8;
-/// With more values than this, a key that is not well known identifies nodes and does not group
-/// them.
+/// With more values, a key that is not well known identifies nodes and does not group them.
 const MAX_GROUPING_VALUES: usize = 16;
 /// With more values than this, a key's values are not split by queue.
 const MAX_SPLIT_VALUES: usize = 64;
@@ -28,14 +27,14 @@ const WELL_KNOWN: [&[&str]; 5] = [
 ];
 
 pub(super) fn take(cluster: &Cluster, asked: &[LabelKey]) -> Frame {
-    let mut loads = query::usage_sample(cluster);
-    loads.resources.truncate(MAX_RESOURCES);
+    let mut usage = query::usage_sample(cluster);
+    usage.resources.truncate(MAX_RESOURCES);
     let mut sample = SampleBuilder::default();
     sample.frame.header.seconds = 1;
-    sample.frame.header.contents.resources.clone_from(&loads.resources);
-    sample.pools(&loads);
-    sample.queues(&loads);
-    sample.users(&loads);
+    sample.frame.header.contents.resources.clone_from(&usage.resources);
+    sample.pools(&usage);
+    sample.queues(&usage);
+    sample.users(&usage);
     for key in label_keys(query::label_key_coverage(cluster), asked) {
         sample.values(key, &query::label_value_usage(cluster, key));
     }
@@ -43,25 +42,25 @@ pub(super) fn take(cluster: &Cluster, asked: &[LabelKey]) -> Frame {
 }
 
 /// The keys to record: those `asked` for, then the well known, then the commonest with few values.
-fn label_keys<'a>(mut spreads: Vec<LabelKeyCoverage<'a>>, asked: &[LabelKey]) -> Vec<&'a LabelKey> {
-    let rank = |spread: &LabelKeyCoverage| {
-        let key = spread.key.as_str().to_lowercase();
+fn label_keys<'a>(mut keys: Vec<LabelKeyCoverage<'a>>, asked: &[LabelKey]) -> Vec<&'a LabelKey> {
+    let rank = |coverage: &LabelKeyCoverage| {
+        let key = coverage.key.as_str().to_lowercase();
         let known = WELL_KNOWN.iter().position(|ends| ends.iter().any(|end| key.ends_with(end)));
-        let divides = spread.values > 1 || !spread.is_on_all;
+        let divides = coverage.values > 1 || !coverage.is_on_all;
         match known {
             // Kubernetes sets these beside their successors, with the same values.
             _ if key.contains("beta.kubernetes.io/") => None,
-            Some(rank) if spread.values <= Section::Values.limits().0 => Some(rank),
-            _ => (divides && spread.values <= MAX_GROUPING_VALUES && !key.ends_with("hostname"))
+            Some(rank) if coverage.values <= Section::Values.limits().0 => Some(rank),
+            _ => (divides && coverage.values <= MAX_GROUPING_VALUES && !key.ends_with("hostname"))
                 .then_some(WELL_KNOWN.len()),
         }
     };
-    spreads.sort_by_cached_key(|spread| (rank(spread), Reverse(spread.nodes)));
+    keys.sort_by_cached_key(|coverage| (rank(coverage), Reverse(coverage.nodes)));
     let (asked, others): (Vec<_>, Vec<_>) =
-        spreads.iter().partition(|spread| asked.contains(spread.key));
-    let usual =
-        others.into_iter().filter(|&spread| rank(spread).is_some()).take(MAX_AUTOMATIC_KEYS);
-    asked.into_iter().chain(usual).map(|spread| spread.key).collect()
+        keys.iter().partition(|coverage| asked.contains(coverage.key));
+    let automatic =
+        others.into_iter().filter(|&coverage| rank(coverage).is_some()).take(MAX_AUTOMATIC_KEYS);
+    asked.into_iter().chain(automatic).map(|coverage| coverage.key).collect()
 }
 
 #[derive(Default)]
@@ -84,8 +83,8 @@ impl SampleBuilder {
         self.frame.sections.entry(section).or_default().insert(key, record);
     }
 
-    fn pools(&mut self, loads: &UsageSample) {
-        for pool in &loads.pools {
+    fn pools(&mut self, usage: &UsageSample) {
+        for pool in &usage.pools {
             let (group, size) = (group_of(pool.partition), Some(&pool.capacity));
             let key = pool.partition.map_or(RecordKey::whole(""), |_| RecordKey::named("", group));
             self.put(Section::Partitions, key, &pool.used, size);
@@ -98,31 +97,27 @@ impl SampleBuilder {
         }
     }
 
-    fn queues(&mut self, loads: &UsageSample) {
-        for queue in &loads.queues {
+    fn queues(&mut self, usage: &UsageSample) {
+        for queue in &usage.queues {
             let [leaves, parents] = Section::of_queues(queue.partition.is_some());
             let section = if queue.is_leaf { leaves } else { parents };
             let key = RecordKey::named(group_of(queue.partition), queue.path.as_str());
             let record =
-                UsageRecord::of(&loads.resources, [&queue.used, &queue.guaranteed, &queue.max]);
+                UsageRecord::of(&usage.resources, [&queue.used, &queue.guaranteed, &queue.max]);
             self.frame.sections.entry(section).or_default().insert(key, record);
         }
     }
 
-    fn users(&mut self, loads: &UsageSample) {
-        let Some(cluster) = loads.pools.first() else { return };
-        let named = sum(loads.users.iter().map(|(_, used)| used));
-        let unknown = beyond(&sum([&cluster.queued, &cluster.foreign]), &named);
-        self.put(
-            Section::Users,
-            RecordKey::whole(""),
-            &sum([&named, &unknown]),
-            Some(&cluster.capacity),
-        );
+    fn users(&mut self, usage: &UsageSample) {
+        let Some(cluster) = usage.pools.first() else { return };
+        let named = sum(usage.users.iter().map(|(_, used)| used));
+        let unknown = minus(&sum([&cluster.queued, &cluster.foreign]), &named);
+        let whole = sum([&named, &unknown]);
+        self.put(Section::Users, RecordKey::whole(""), &whole, Some(&cluster.capacity));
         if !unknown.is_zero() {
             self.put(Section::Users, RecordKey::unknown(""), &unknown, None);
         }
-        for (user, used) in &loads.users {
+        for (user, used) in &usage.users {
             self.put(Section::Users, RecordKey::named("", user), used, None);
         }
     }
@@ -130,36 +125,32 @@ impl SampleBuilder {
     fn values(&mut self, key: &LabelKey, values: &[LabelValueUsage]) {
         self.frame.header.contents.labels.push(key.clone());
         let group = key.as_str();
-        let used = sum(values.iter().map(|load| &load.used));
-        let capacity = sum(values.iter().map(|load| &load.capacity));
+        let used = sum(values.iter().map(|usage| &usage.used));
+        let capacity = sum(values.iter().map(|usage| &usage.capacity));
         self.put(Section::Values, RecordKey::whole(group), &used, Some(&capacity));
-        for load in values {
+        for usage in values {
             let key =
-                load.value.map_or(RecordKey::unset(group), |value| RecordKey::named(group, value));
-            self.put(Section::Values, key, &load.used, Some(&load.capacity));
+                usage.value.map_or(RecordKey::unset(group), |value| RecordKey::named(group, value));
+            self.put(Section::Values, key, &usage.used, Some(&usage.capacity));
         }
-        let named = values.iter().filter_map(|load| Some((load.value?, load)));
+        let named = values.iter().filter_map(|usage| Some((usage.value?, usage)));
         if named.clone().count() <= MAX_SPLIT_VALUES {
             self.put(Section::ValueQueues, RecordKey::whole(group), &used, None);
-            named.for_each(|(value, load)| self.value_queues(&format!("{key}={value}"), load));
+            named.for_each(|(value, usage)| self.value_queues(&format!("{key}={value}"), usage));
         }
     }
 
-    fn value_queues(&mut self, group: &str, load: &LabelValueUsage) {
+    fn value_queues(&mut self, group: &str, usage: &LabelValueUsage) {
         let section = Section::ValueQueues;
-        self.put(section, RecordKey::whole(group), &load.used, Some(&load.capacity));
-        let queues = load.queues.as_deref().unwrap_or_default();
+        self.put(section, RecordKey::whole(group), &usage.used, Some(&usage.capacity));
+        let queues = usage.queues.as_deref().unwrap_or_default();
         for (path, used) in queues {
             self.put(section, RecordKey::named(group, path.as_str()), used, None);
         }
-        let rest = beyond(&load.used, &sum(queues.iter().map(|(_, used)| used)));
+        let rest = minus(&usage.used, &sum(queues.iter().map(|(_, used)| used)));
         if !rest.is_zero() {
-            let key = if load.queues.is_some() {
-                RecordKey::unset(group)
-            } else {
-                RecordKey::unknown(group)
-            };
-            self.put(section, key, &rest, None);
+            let key = if usage.queues.is_some() { RecordKey::unset } else { RecordKey::unknown };
+            self.put(section, key(group), &rest, None);
         }
     }
 }
@@ -175,6 +166,6 @@ fn sum<'a>(parts: impl IntoIterator<Item = &'a Resources>) -> Resources {
     sum
 }
 
-fn beyond(whole: &Resources, part: &Resources) -> Resources {
+fn minus(whole: &Resources, part: &Resources) -> Resources {
     whole.iter().map(|(name, all)| (name.clone(), all.saturating_sub(part.get(name)))).collect()
 }

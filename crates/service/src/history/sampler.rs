@@ -41,9 +41,9 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn start(writers: &Writers, sampling: SamplerOptions) -> io::Result<Self> {
+    pub fn start(writers: &Writers, options: SamplerOptions) -> io::Result<Self> {
         let (stop, stopping) = mpsc::channel();
-        let mut sampler = SamplerState::new(writers.clone(), sampling);
+        let mut sampler = SamplerState::new(writers.clone(), options);
         let run = move || {
             sampler.run(now());
             while stopping.recv_timeout(sampler.pause()) == Err(RecvTimeoutError::Timeout) {
@@ -67,7 +67,7 @@ impl Drop for Sampler {
 /// The sampler without its thread and its clock, so that tests can drive it.
 pub(super) struct SamplerState {
     writers: Writers,
-    sampling: SamplerOptions,
+    options: SamplerOptions,
     latest: u64,
     observations: BTreeMap<String, Observation>,
 }
@@ -81,22 +81,22 @@ struct Observation {
 }
 
 impl SamplerState {
-    pub fn new(writers: Writers, mut sampling: SamplerOptions) -> Self {
-        sampling.interval = sampling.interval.max(1);
-        Self { writers, sampling, latest: 0, observations: BTreeMap::new() }
+    pub fn new(writers: Writers, mut options: SamplerOptions) -> Self {
+        options.interval = options.interval.max(1);
+        Self { writers, options, latest: 0, observations: BTreeMap::new() }
     }
 
     /// The time until the clock next shows a multiple of the interval.
     fn pause(&self) -> Duration {
         let now = since_epoch();
-        let left = self.sampling.interval - now.as_secs() % self.sampling.interval;
+        let left = self.options.interval - now.as_secs() % self.options.interval;
         Duration::from_secs(left).saturating_sub(Duration::from_nanos(now.subsec_nanos().into()))
     }
 
     pub fn run(&mut self, now: u64) {
         let mut before = std::mem::take(&mut self.observations);
         // The process has been held up, or the clock has been set.
-        if !(self.latest..=self.latest + 2 * self.sampling.interval + MAX_LATENESS).contains(&now) {
+        if !(self.latest..=self.latest + 2 * self.options.interval + MAX_LATENESS).contains(&now) {
             before.clear();
             self.writers.history_store().save(None);
         }
@@ -104,18 +104,13 @@ impl SamplerState {
         let read = self.writers.snapshots().all().into_iter().flatten();
         for snapshot in read.filter(|snapshot| snapshot.source.stale.is_none()) {
             let name = snapshot.source.name.clone();
-            let observation = self.observe(&snapshot, before.remove(&name), now);
+            let observation = self.sample(&snapshot, before.remove(&name), now);
             self.observations.insert(name, observation);
         }
         self.writers.history_store().save(Some(now));
     }
 
-    fn observe(
-        &self,
-        snapshot: &Arc<Snapshot>,
-        last: Option<Observation>,
-        now: u64,
-    ) -> Observation {
+    fn sample(&self, snapshot: &Arc<Snapshot>, last: Option<Observation>, now: u64) -> Observation {
         let fresh = Observation { at: now, snapshot: Arc::downgrade(snapshot), sample: None };
         let Some(last) = last else { return fresh };
         let (source, is_same) = (&snapshot.source, last.snapshot.ptr_eq(&fresh.snapshot));
@@ -125,14 +120,14 @@ impl SamplerState {
         if is_same && may_be_lost {
             return last;
         }
-        let longest = MAX_READING_GAP + 2 * self.sampling.interval + MAX_LATENESS;
+        let longest = MAX_READING_GAP + 2 * self.options.interval + MAX_LATENESS;
         if now.saturating_sub(last.at) > longest {
             return fresh;
         }
         let revision = snapshot.cluster.revision();
         let sample = match last.sample {
             Some((sampled, sample)) if sampled == *revision => sample,
-            _ => sample::take(&snapshot.cluster, &self.sampling.labels),
+            _ => sample::take(&snapshot.cluster, &self.options.labels),
         };
         self.writers.history_store().observe(&source.name, &sample, last.at, now);
         Observation { sample: Some((revision.clone(), sample)), ..fresh }

@@ -15,8 +15,7 @@ pub(super) const OTHER: UsagePart = UsagePart { kind: UsagePartKind::Other, name
 
 /// The records that a query needs from each frame.
 pub(super) struct ReadPlan {
-    /// Where the record of the whole may be. A queue may be a leaf at one time and a parent at
-    /// another.
+    /// Where the record of the whole may be. A queue can change between leaf and parent.
     whole: Vec<(Section, RecordKey)>,
     /// For a label, which is not always recorded: a record that exists whenever the label was.
     presence_marker: Option<(Section, RecordKey)>,
@@ -89,17 +88,12 @@ impl ReadPlan {
         };
         let mut parts = Vec::new();
         if let Some((section, first, last)) = &self.parts {
-            let records = frame
-                .sections
-                .get(section)
-                .into_iter()
-                .flat_map(|records| records.range(first..=last));
-            parts.extend(
-                records.filter_map(|(key, record)| Some((self.part(key)?, record.clone()))),
-            );
-            let other = whole.beyond(parts.iter().map(|(_, record)| record));
-            // Leftover capacity counts as "other" only where parts have capacities; a leftover
-            // guarantee never.
+            let records = frame.sections.get(section).into_iter();
+            let records = records.flat_map(|records| records.range(first..=last));
+            let named = records.filter_map(|(key, record)| Some((self.part(key)?, record.clone())));
+            parts.extend(named);
+            let other = whole.minus(parts.iter().map(|(_, record)| record));
+            // Leftover capacity is "other" if the parts have capacities. A guarantee never is.
             let has_sizes = matches!(section, Section::Partitions | Section::Values);
             if !other.is_idle() || (has_sizes && !other.by_resource.is_empty()) {
                 parts.push((OTHER, other));
@@ -118,8 +112,7 @@ impl ReadPlan {
                 return None;
             }
         }
-        let cut = self.depth.and_then(|depth| name.match_indices('.').nth(depth));
-        if let Some(end) = cut.map(|(end, _)| end) {
+        if let Some((end, _)) = self.depth.and_then(|depth| name.match_indices('.').nth(depth)) {
             name.truncate(end);
         }
         Some(part)

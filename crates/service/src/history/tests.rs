@@ -67,8 +67,8 @@ impl TestServer {
     fn on(store: Store, now: u64, labels: &[&str]) -> Self {
         let (writers, labels) =
             (Writers::new(store), labels.iter().map(|key| key.parse().unwrap()));
-        let sampling = SamplerOptions { interval: 5 * MINUTE, labels: labels.collect() };
-        Self { sampler: SamplerState::new(writers.clone(), sampling), writers, now }
+        let options = SamplerOptions { interval: 5 * MINUTE, labels: labels.collect() };
+        Self { sampler: SamplerState::new(writers.clone(), options), writers, now }
     }
 
     fn new() -> Self {

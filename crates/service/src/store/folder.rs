@@ -9,9 +9,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::Error::SqliteFailure;
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 
 use super::error::{Corruption, OpenError};
 use super::{APPLICATION_ID, DatabaseFile, MIGRATIONS, StoreError, format_version, migrated, wal};
@@ -58,10 +59,8 @@ pub(super) fn open(folder: &Path) -> Result<(Option<Connection>, DatabaseFile), 
     }
     let (db, is_read_only) = match writer(&file) {
         Ok(db) => (Some(db), false),
+        Err(error) if !is_current => return Err(unusable(&file)(error)),
         Err(error) => {
-            if !is_current {
-                return Err(unusable(&file)(error));
-            }
             tracing::warn!("{} cannot be written, so changes are refused: {error}", file.display());
             (None, is_immutable)
         }
@@ -124,12 +123,11 @@ pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(file, flags)?;
     if db.is_readonly(MAIN_DB)? {
-        let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_READONLY);
-        return Err(rusqlite::Error::SqliteFailure(code, Some("it is read-only".into())));
+        let code = ffi::Error::new(ffi::SQLITE_READONLY);
+        return Err(SqliteFailure(code, Some("it is read-only".into())));
     }
     db.busy_timeout(BUSY_TIMEOUT)?;
-    // No checkpoint on close, so that a store whose records prove damaged is closed without a
-    // write.
+    // No checkpoint on close, so that a store whose records prove damaged is not written to.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.pragma_update(None, "journal_mode", "WAL")?;
     db.pragma_update(None, "synchronous", "FULL")?;
@@ -139,8 +137,7 @@ pub(super) fn writer(file: &Path) -> rusqlite::Result<Connection> {
     migrated(db)
 }
 
-/// With `is_immutable`, SQLite creates no file beside the database, and nothing may write it
-/// meanwhile.
+/// With `is_immutable`, SQLite creates no file beside the database, which nothing may then write.
 pub(super) fn reader(file: &Path, is_immutable: bool) -> rusqlite::Result<Connection> {
     let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
@@ -185,9 +182,6 @@ fn fill(db: &Connection, file: &Path) -> rusqlite::Result<()> {
     // Copy in one step, since a write between two steps would restart the backup.
     match Backup::new(db, &mut copy)?.step(-1)? {
         StepResult::Done => Ok(()),
-        _ => Err(rusqlite::Error::SqliteFailure(
-            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_BUSY),
-            None,
-        )),
+        _ => Err(SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None)),
     }
 }

@@ -20,6 +20,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use self::error::{Corruption, OpenError, StoreError};
 pub(crate) use self::json::{ExportJson, Json, fingerprint};
 use crate::WriteError;
+use crate::error::WriteResult;
 
 /// The steps from an empty database to each format version in turn.
 const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
@@ -93,8 +94,7 @@ impl Store {
 
     /// Writes a consistent copy of the store to the new file `to`, without blocking writes.
     pub fn backup(&self, to: &Path) -> Result<(), StoreError> {
-        let disk = self.0.disk.as_ref();
-        let disk = disk.ok_or(StoreError::InMemory)?;
+        let disk = self.0.disk.as_ref().ok_or(StoreError::InMemory)?;
         folder::copy(&disk.reader()?, to)
     }
 
@@ -116,8 +116,7 @@ impl Store {
             (None, None) => migrated(Connection::open_in_memory()?)?,
         };
         let outcome = work(writer.insert(db));
-        // A connection that opened read-only stays so after the disk recovers, so reopen it next
-        // time.
+        // A read-only connection stays so after the disk recovers, so reopen it next time.
         let code = outcome.as_ref().err().and_then(rusqlite::Error::sqlite_error_code);
         if code == Some(ErrorCode::ReadOnly) && self.is_durable() {
             *writer = None;
@@ -128,8 +127,8 @@ impl Store {
 
 /// Runs `work`, which waits for the store, off the async runtime's threads.
 pub async fn run_blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, WriteError> + Send + 'static,
-) -> Result<T, WriteError> {
+    work: impl FnOnce() -> WriteResult<T> + Send + 'static,
+) -> WriteResult<T> {
     tokio::task::spawn_blocking(work).await.map_err(|_| WriteError::Stopped)?
 }
 

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ExportJson, Json};
 
+type ReadEntry<K, V> = fn(&Row) -> Result<(K, V)>;
+
 /// Access to one cluster's rows, within one transaction.
 #[derive(Clone, Copy)]
 pub(crate) struct ClusterRows<'a> {
@@ -106,13 +108,13 @@ impl<'a> ClusterRows<'a> {
         self.save_named("nodes", nodes)?;
         let set = delta.overrides.iter().map(|(name, set)| (name, set.as_ref().map(Json)));
         self.save_named("overrides", set)?;
-        for (place, app) in &delta.apps {
+        for (index, app) in &delta.apps {
             match app {
                 Some(app) => self.run(
                     "REPLACE INTO apps VALUES (?, ?, ?, ?)",
-                    params![id, place, ExportJson(&app.spec), Json(AppProgress::of(app))],
+                    params![id, index, ExportJson(&app.spec), Json(AppProgress::of(app))],
                 ),
-                None => self.run("DELETE FROM apps WHERE cluster = ? AND place = ?", &[&id, place]),
+                None => self.run("DELETE FROM apps WHERE cluster = ? AND place = ?", &[&id, index]),
             }?;
         }
         self.save_tasks(&delta.tasks)
@@ -183,13 +185,9 @@ impl<'a> ClusterRows<'a> {
         })
     }
 
-    fn all<K: Ord, V>(
-        self,
-        what: &str,
-        read: impl FnMut(&Row) -> Result<(K, V)>,
-    ) -> Result<BTreeMap<K, V>> {
+    fn all<K: Ord, V>(self, what: &str, entry: ReadEntry<K, V>) -> Result<BTreeMap<K, V>> {
         let mut select = self.db.prepare(&format!("SELECT {what} WHERE cluster = ?"))?;
-        select.query_map([self.cluster], read)?.collect()
+        select.query_map([self.cluster], entry)?.collect()
     }
 }
 

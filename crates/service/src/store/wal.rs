@@ -58,26 +58,26 @@ fn is_sound(mut log: impl Read) -> io::Result<bool> {
     let add = |sum, bytes: &[u8]| checksum(sum, bytes, is_big_endian);
     let mut sum = (word(&header, 24), word(&header, 28));
     if word(&header, 0) & !1 != MAGIC || page > 1 << 16 || add((0, 0), &header[..24]) != sum {
-        // The header is synced before any frame, so a bad header is harmless only with no frame
-        // after it.
+        // The header is synced before any frame, so a bad one is harmless only if none follows.
         return Ok(!fill(&mut log, &mut [0])?);
     }
 
     let mut frame = vec![0; FRAME_HEADER + page];
-    let (mut has_damage, mut is_hidden_and_whole) = (false, false);
+    let (mut has_damage, mut is_whole_after_damage) = (false, false);
     while fill(&mut log, &mut frame)? {
         // Frames with other salts are left over from before the WAL was last reset.
         let is_current = frame[8..16] == header[16..24];
         let stored = (word(&frame, 16), word(&frame, 20));
         let is_intact = is_current && add(add(sum, &frame[..8]), &frame[FRAME_HEADER..]) == stored;
-        (has_damage, sum) = (has_damage || !is_intact, stored);
-        is_hidden_and_whole &= is_intact;
+        has_damage |= !is_intact;
+        sum = stored;
+        is_whole_after_damage &= is_intact;
         if is_current && word(&frame, 4) > 0 {
-            if is_hidden_and_whole {
+            if is_whole_after_damage {
                 return Ok(false);
             }
             // This frame ends a transaction, so the next starts one.
-            is_hidden_and_whole = has_damage;
+            is_whole_after_damage = has_damage;
         }
     }
     Ok(true)

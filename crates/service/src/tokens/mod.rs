@@ -1,8 +1,7 @@
 //! API tokens, and the browser sessions (sign-ins) that are started with them.
 //!
 //! Only a secret's SHA-256 is kept, in memory and in the store. A generated secret has 192 random
-//! bits, so a slower hash would add nothing. Requests are checked in memory, and never wait for the
-//! store.
+//! bits, so a slower hash would add nothing. Requests are checked in memory, without the store.
 
 mod secret;
 
@@ -23,7 +22,7 @@ pub(crate) use self::secret::redacted;
 pub use self::secret::{AdminToken, MalformedToken};
 use self::secret::{PREFIX, SECRET_BYTES, random_hex};
 use crate::audit::{AuditEntry, Category};
-use crate::error::{InvalidChange, PermissionError};
+use crate::error::{InvalidChange, PermissionError, WriteResult};
 use crate::time::now_millis;
 use crate::{AuthorizedAction, Store, StoreError, WriteError};
 
@@ -129,7 +128,7 @@ impl TokenStore {
         &self,
         authorized: &AuthorizedAction,
         request: TokenRequest,
-    ) -> Result<NewToken, WriteError> {
+    ) -> WriteResult<NewToken> {
         check(&request)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         if self.credentials().tokens.len() >= MAX_TOKENS {
@@ -154,7 +153,7 @@ impl TokenStore {
         Ok(NewToken { secret, token })
     }
 
-    pub fn revoke(&self, authorized: &AuthorizedAction, id: &str) -> Result<(), WriteError> {
+    pub fn revoke(&self, authorized: &AuthorizedAction, id: &str) -> WriteResult {
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let matching = |(hash, token): (&SecretHash, &TokenRow)| {
             (token.id == id).then(|| (*hash, token.clone()))
@@ -172,7 +171,7 @@ impl TokenStore {
     }
 
     /// Starts a sign-in with `token`, and returns the secret for its cookie.
-    pub fn sign_in(&self, token: &str, address: Option<IpAddr>) -> Result<String, WriteError> {
+    pub fn sign_in(&self, token: &str, address: Option<IpAddr>) -> WriteResult<String> {
         let token = hash(token);
         let who = self.bearer(&token).ok_or(PermissionError::WrongToken)?;
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
@@ -181,16 +180,10 @@ impl TokenStore {
         let hash = self.hashes_of(&secret)[usize::from(token.is_none())];
         let expires_at = now_millis() + SIGN_IN_LIFETIME.as_millis() as u64;
         let ended = self.credentials_mut().begin(hash, SignIn { token, expires_at });
-        let authorized =
-            AuthorizedAction { who, address, via: "console", action: "sign in".into() };
-        self.try_to_store(|tx| {
+        self.store_sign_in(who, address, "sign in", "Signed in.", |tx| {
             ended.iter().try_for_each(|hash| delete_sign_in(tx, hash))?;
-            let values = params![hash, token, expires_at as i64];
-            tx.execute(
-                "INSERT INTO sign_ins (hash, token, expires_at) VALUES (?1, ?2, ?3)",
-                values,
-            )?;
-            AuditEntry::done(Category::Routine, &authorized, "Signed in.").insert(tx, "")
+            let insert = "INSERT INTO sign_ins (hash, token, expires_at) VALUES (?1, ?2, ?3)";
+            tx.execute(insert, params![hash, token, expires_at as i64]).map(drop)
         });
         Ok(secret)
     }
@@ -198,12 +191,7 @@ impl TokenStore {
     pub fn sign_out(&self, hash: &SecretHash, address: Option<IpAddr>) {
         let Some(who) = self.signed_in(hash) else { return };
         self.credentials_mut().sign_ins.remove(hash);
-        let authorized =
-            AuthorizedAction { who, address, via: "console", action: "sign out".into() };
-        self.try_to_store(|tx| {
-            delete_sign_in(tx, hash)?;
-            AuditEntry::done(Category::Routine, &authorized, "Signed out.").insert(tx, "")
-        });
+        self.store_sign_in(who, address, "sign out", "Signed out.", |tx| delete_sign_in(tx, hash));
     }
 
     fn store_audited(
@@ -211,16 +199,26 @@ impl TokenStore {
         authorized: &AuthorizedAction,
         detail: &str,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<usize>,
-    ) -> Result<(), WriteError> {
+    ) -> WriteResult {
         let entry = AuditEntry::done(Category::Admin, authorized, detail);
-        self.store
-            .write(|tx| change(tx).and_then(|_| entry.insert(tx, "")))
-            .map_err(WriteError::Unsaved)
+        let written = self.store.write(|tx| change(tx).and_then(|_| entry.insert(tx, "")));
+        written.map_err(WriteError::Unsaved)
     }
 
-    /// A failure is only logged: reading may need a sign-in, and must go on when the disk is full.
-    fn try_to_store(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) {
-        if let Err(error) = self.store.write(change) {
+    /// Saves and audits a sign-in or sign-out. A failure is only logged: reading may need a
+    /// sign-in, and must go on when the disk is full.
+    fn store_sign_in(
+        &self,
+        who: Identity,
+        address: Option<IpAddr>,
+        action: &str,
+        detail: &str,
+        change: impl FnOnce(&Transaction) -> rusqlite::Result<()>,
+    ) {
+        let authorized = AuthorizedAction { who, address, via: "console", action: action.into() };
+        let entry = || AuditEntry::done(Category::Routine, &authorized, detail);
+        if let Err(error) = self.store.write(|tx| change(tx).and_then(|()| entry().insert(tx, "")))
+        {
             tracing::warn!("a sign-in or sign-out holds only until the server ends: {error}");
         }
     }
@@ -235,8 +233,7 @@ impl TokenStore {
 }
 
 impl Credentials {
-    /// Adds a sign-in, and returns those that it removed: the expired, and the oldest past the
-    /// limit.
+    /// Adds a sign-in, and returns those that it ends: the expired, and the oldest past the limit.
     fn begin(&mut self, hash: SecretHash, new: SignIn) -> Vec<SecretHash> {
         let now = now_millis();
         let expired = self.sign_ins.extract_if(|_, sign_in| sign_in.expires_at <= now);
@@ -369,19 +366,15 @@ mod tests {
         let users = || cookies.each_ref().map(|cookie| user_of(&tokens, cookie));
         assert_eq!(users(), [Some("u1".into()), Some("admin".into())]);
 
-        tokens
-            .credentials_mut()
-            .tokens
-            .values_mut()
-            .for_each(|token| token.expires_at = Some(now_millis()));
+        for token in tokens.credentials_mut().tokens.values_mut() {
+            token.expires_at = Some(now_millis());
+        }
         assert_eq!(users(), [None, Some("admin".into())]);
         assert!(tokens.bearer(&hash(&token)).is_none() && tokens.list().items[0].expired);
 
-        tokens
-            .credentials_mut()
-            .sign_ins
-            .values_mut()
-            .for_each(|sign_in| sign_in.expires_at = now_millis());
+        for sign_in in tokens.credentials_mut().sign_ins.values_mut() {
+            sign_in.expires_at = now_millis();
+        }
         assert_eq!(users(), [None, None]);
     }
 

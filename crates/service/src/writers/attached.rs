@@ -19,14 +19,14 @@ const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(2);
 
 pub struct AttachedSource {
     source: Source,
-    attachment: Box<dyn LiveSource>,
+    reader: Box<dyn LiveSource>,
 }
 
 impl AttachedSource {
     /// `description` is shown to users, so it must hold no credential.
-    pub fn new(name: &str, description: &str, attachment: Box<dyn LiveSource>) -> Self {
+    pub fn new(name: &str, description: &str, reader: Box<dyn LiveSource>) -> Self {
         let (name, description) = (name.into(), description.into());
-        Self { source: Source { name, description, live: true, ..Source::default() }, attachment }
+        Self { source: Source { name, description, live: true, ..Source::default() }, reader }
     }
 
     /// The source, as it is shown before its first reading.
@@ -36,7 +36,7 @@ impl AttachedSource {
 
     /// Blocks until the next reading. The main cluster is first, and the others are `NAME.PART`.
     pub fn read(&mut self) -> Result<Vec<Snapshot>, SourceError> {
-        let mut readings = self.attachment.next()?;
+        let mut readings = self.reader.next()?;
         if readings.is_empty() {
             return Err(SourceError::new("the source lists no cluster yet"));
         }
@@ -54,7 +54,7 @@ impl AttachedSource {
     pub(crate) fn poll(mut self, snapshots: &Snapshots, wanted: impl Fn() -> bool) {
         let (name, mut last_cause) = (self.source.name.clone(), None);
         while wanted() {
-            // No other thread sees the attachment, so a state left half-changed harms only its
+            // No other thread sees the reader, so a state left half-changed harms only its
             // own later readings, which then fail and say so.
             let outcome = catch_unwind(AssertUnwindSafe(|| {
                 let mut clusters = self.read()?;
@@ -90,6 +90,6 @@ impl AttachedSource {
 fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, snapshots: &Snapshots) {
     let Ok(previous) = snapshots.find(Some(&source.name)) else { return };
     let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));
-    let news = cluster.events_since(&previous.cluster, noticed);
-    cluster.continue_log(&previous.cluster, noticed, news);
+    let events = cluster.events_since(&previous.cluster, noticed);
+    cluster.continue_log(&previous.cluster, noticed, events);
 }

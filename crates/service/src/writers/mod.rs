@@ -18,9 +18,10 @@ use arc_swap::ArcSwap;
 
 pub use self::attached::AttachedSource;
 use self::scheduled::{InitialState, ScheduledWriter, Startup};
+use crate::error::StartResult;
 use crate::history::{HistoryReader, HistoryStore};
 use crate::time::now;
-use crate::{Clock, Engine, ReloadFiles, Snapshots, StartError, Store, Waker, WriterHandle};
+use crate::{Clock, Engine, ReloadFiles, Snapshots, Store, Waker, WriterHandle};
 
 /// All the writers of a server. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
@@ -57,12 +58,7 @@ impl Writers {
 
     /// Starts a writer for `engine`, resuming from the store if that has the cluster. It returns
     /// once the first round is published.
-    pub fn schedule(
-        &self,
-        source: Source,
-        clock: Clock,
-        engine: impl Engine,
-    ) -> Result<(), StartError> {
+    pub fn schedule(&self, source: Source, clock: Clock, engine: impl Engine) -> StartResult {
         let initial = self.startup(&source, None).with_engine(engine)?;
         self.start(source, clock, initial, Waker::default())
     }
@@ -74,7 +70,7 @@ impl Writers {
         source: Source,
         spec: ClusterSpec,
         reload_files: Option<ReloadFiles>,
-    ) -> Result<(), StartError> {
+    ) -> StartResult {
         let clock = Clock::start();
         let initial = self.startup(&source, reload_files).with_files(spec, clock.now())?;
         self.start(source, clock, initial, Waker::default())
@@ -88,7 +84,7 @@ impl Writers {
         (spec, reload_files): (ClusterSpec, Option<ReloadFiles>),
         (api, waker): (impl ClusterApi + 'static, Waker),
         options: ShimOptions,
-    ) -> Result<(), StartError> {
+    ) -> StartResult {
         let (clock, own) = (Clock::start(), waker.clone());
         let shim = |cluster| Shim::new(api, cluster, options, move || own.wake());
         let initial =
@@ -106,7 +102,7 @@ impl Writers {
         clock: Clock,
         initial: InitialState,
         waker: Waker,
-    ) -> Result<(), StartError> {
+    ) -> StartResult {
         let (mut writer, handle) =
             ScheduledWriter::new(source, clock, initial, self.snapshots.clone(), waker);
         // Before the first publication, or a request could find the cluster and think it read-only.

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::WriterCounters;
 use super::state::WriterState;
 use crate::admin::AdminContext;
-use crate::error::ConflictError;
+use crate::error::{ConflictError, WriteResult};
 use crate::{Snapshot, StoreError, WriteError};
 
 pub(crate) enum WriterMessage {
@@ -39,7 +39,7 @@ pub struct WriterHandle {
 
 impl fmt::Debug for WriterHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Desk").field(&self.name()).finish()
+        f.debug_tuple("WriterHandle").field(&self.name()).finish()
     }
 }
 
@@ -47,8 +47,8 @@ impl WriterHandle {
     /// As [`WriterHandle::send`], for a change to applications or nodes.
     pub(super) async fn apply<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
-    ) -> Result<(T, Cluster), WriteError> {
+        change: impl FnOnce(&mut WriterState) -> WriteResult<T> + Send + 'static,
+    ) -> WriteResult<(T, Cluster)> {
         if !self.accepts_work() {
             return Err(ConflictError::WorkIsInKubernetes { cluster: self.name().into() }.into());
         }
@@ -59,22 +59,22 @@ impl WriterHandle {
     /// after the next round. Once queued, a change is applied even if the caller stops waiting.
     pub(crate) async fn send<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
+        change: impl FnOnce(&mut WriterState) -> WriteResult<T> + Send + 'static,
         ends_batch: bool,
-    ) -> Result<(T, Cluster), WriteError> {
+    ) -> WriteResult<(T, Cluster)> {
         let (answer, answered) = oneshot::channel();
         let run = Box::new(move |state: &mut WriterState| -> Responder {
             let outcome = change(state);
             Box::new(move |published| {
                 // A rollback overrides even a refusal, which may rest on a change that was undone.
                 let published = published.map_err(|cause| WriteError::Unsaved(cause.clone()));
-                answer
-                    .send(published.and_then(|snapshot| Ok((outcome?, snapshot.cluster.clone()))))
-                    .ok();
+                let result =
+                    published.and_then(|snapshot| Ok((outcome?, snapshot.cluster.clone())));
+                answer.send(result).ok();
             })
         });
-        let command = WriterMessage::Change(QueuedChange { run, ends_batch });
-        self.sender.try_send(command).map_err(|error| match error {
+        let message = WriterMessage::Change(QueuedChange { run, ends_batch });
+        self.sender.try_send(message).map_err(|error| match error {
             TrySendError::Full(_) => WriteError::Busy,
             TrySendError::Disconnected(_) => WriteError::Stopped,
         })?;

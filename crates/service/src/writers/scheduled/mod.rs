@@ -36,8 +36,7 @@ use crate::{Snapshot, Snapshots, StoreError};
 
 /// Further changes are refused as busy, so memory stays bounded.
 const MAX_QUEUED_CHANGES: usize = 4096;
-/// Limits the changes before a round, so that a flood of them delays neither scheduling nor
-/// replies.
+/// The most changes before a round, so that a flood delays neither scheduling nor replies.
 const MAX_BATCH_SIZE: usize = 1024;
 /// Ages are measured in whole seconds on the snapshot's clock, so even an idle cluster's clock is
 /// advanced this often. That needs no round, and takes constant time.
@@ -93,8 +92,7 @@ impl ScheduledWriter {
         (writer, handle)
     }
 
-    /// Runs the first round. A failure to save is fatal only if the store has nothing of the
-    /// cluster.
+    /// Runs the first round. A failure to save is fatal only if the cluster was never saved.
     pub fn begin(&mut self) -> Result<(), StoreError> {
         self.run_batch(Vec::new());
         match (&self.persister.stored, &self.persister.failure) {

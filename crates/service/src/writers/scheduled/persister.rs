@@ -39,7 +39,8 @@ impl Persister {
             (None, Some(cause)) => tracing::error!("changes are refused: the store fails: {cause}"),
             _ => {}
         }
-        (self.failure, self.retry_at) = (failure.clone(), None);
+        self.failure = failure.clone();
+        self.retry_at = None;
         match failure {
             None => self.stored = Some(cluster.clone()),
             Some(cause) if state.backend.roll_back(self.stored.as_ref()) => {
@@ -58,7 +59,7 @@ impl Persister {
         // An in-memory store would only hold a second copy of the cluster.
         let saves_work = store.is_durable() && capabilities.owns_work;
         let delta = saves_work.then(|| cluster.delta_since(self.stored.as_ref()));
-        // A new event alone is worth a write: its id is a client's cursor, and must never be reused.
+        // A new event alone is worth a write: its id is a client's cursor, so must not be reused.
         let latest_event = self.stored.as_ref().map(|stored| stored.counters().latest_event);
         let delta = delta.filter(|delta| {
             let has_new_event = Some(delta.counters.latest_event) != latest_event;

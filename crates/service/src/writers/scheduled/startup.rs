@@ -17,6 +17,7 @@ use super::state::WriterState;
 use crate::admin::{
     AdminContext, Changeset, ConfigVersion, FilesDigest, ReloadFiles, StagedEdits, in_tree_order,
 };
+use crate::error::StartResult;
 use crate::store::records::ClusterRows;
 use crate::{StartError, Store};
 
@@ -36,7 +37,7 @@ pub(crate) struct Startup<'a> {
 
 impl Startup<'_> {
     /// For an engine that makes its own cluster, such as the demo.
-    pub fn with_engine(self, mut engine: impl Engine) -> Result<InitialState, StartError> {
+    pub fn with_engine(self, mut engine: impl Engine) -> StartResult<InitialState> {
         let Some((cluster, current)) = self.load()? else {
             return Ok(self.first_version(Standalone(engine), None));
         };
@@ -47,7 +48,7 @@ impl Startup<'_> {
     }
 
     /// For the cluster that the server's files describe as `spec`.
-    pub fn with_files(self, spec: ClusterSpec, now: Tick) -> Result<InitialState, StartError> {
+    pub fn with_files(self, spec: ClusterSpec, now: Tick) -> StartResult<InitialState> {
         let Some((cluster, current)) = self.load()? else {
             let digest = FilesDigest::of(&spec, now);
             let timeline = Timeline::new(spec, now).map_err(StartError::Faulty)?;
@@ -72,7 +73,7 @@ impl Startup<'_> {
         spec: ClusterSpec,
         now: Tick,
         shim: impl FnOnce(Cluster) -> io::Result<Shim>,
-    ) -> Result<InitialState, StartError> {
+    ) -> StartResult<InitialState> {
         let empty = |config: &Config| -> Result<_, Vec<Finding>> {
             let config = Config { owner: OwnerSpec::ALLOT, ..config.clone() };
             let mut cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() })?;
@@ -124,7 +125,7 @@ impl Startup<'_> {
         Arc::new(AdminContext { name, store, reload_files, capabilities, published })
     }
 
-    fn load(&self) -> Result<Option<(Cluster, ConfigVersion)>, StartError> {
+    fn load(&self) -> StartResult<Option<(Cluster, ConfigVersion)>> {
         let found = self.read(|rows| Ok((rows.load()?, latest_version(rows)?)))?;
         let Some((records, current)) = found else { return Ok(None) };
         Ok(Some((Cluster::restore(records).map_err(StartError::Damaged)?, current)))
@@ -134,7 +135,7 @@ impl Startup<'_> {
     fn read<T>(
         &self,
         query: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
-    ) -> Result<Option<T>, StartError> {
+    ) -> StartResult<Option<T>> {
         let found = self.store.read(|db| ClusterRows::find(db, self.name)?.map(query).transpose());
         found.map_err(StartError::Unreadable)
     }

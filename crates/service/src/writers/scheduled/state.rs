@@ -6,6 +6,7 @@ use allot_model::report::VersionRow;
 use super::backend::Backend;
 use crate::admin::{Changeset, ConfigVersion, FilesDigest};
 use crate::audit::{AuditEntry, AuthorizedAction, Category};
+use crate::error::WriteResult;
 use crate::store::versions::NewVersion;
 use crate::{StoreError, WriteError};
 
@@ -41,7 +42,7 @@ impl WriterState {
     }
 
     /// Has the backend carry out an admin's changeset, unless an earlier one is still unsaved.
-    pub fn apply_changeset(&mut self, changeset: Changeset) -> Result<Changeset, WriteError> {
+    pub fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset> {
         match &self.pending.failure {
             Some(cause) => Err(WriteError::Unsaved(cause.clone())),
             None => self.backend.apply_changeset(changeset),

@@ -11,8 +11,7 @@ use allot_model::report::{AppDetail, AppRow, AppState};
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
 use super::state::WriterState;
-
-use crate::error::{ConflictError, InvalidChange, PermissionError};
+use crate::error::{ConflictError, InvalidChange, PermissionError, WriteResult};
 use crate::store::fingerprint;
 use crate::{AuthorizedAction, WriteError, WriterHandle};
 
@@ -26,7 +25,7 @@ pub fn authorize_submission(
     cluster: &Cluster,
     who: &Identity,
     spec: AppSpec,
-) -> Result<AppSpec, WriteError> {
+) -> WriteResult<AppSpec> {
     if who.role == Role::Admin {
         return Ok(spec);
     }
@@ -41,7 +40,7 @@ impl WriterHandle {
         &self,
         authorized: &AuthorizedAction,
         spec: AppSpec,
-    ) -> Result<AppRow, WriteError> {
+    ) -> WriteResult<AppRow> {
         let id = spec.id.clone();
         let (_, cluster) = self.submit_app(authorized, spec).await?;
         Ok(query::app(&cluster, &id, Window::first(0))?.app)
@@ -53,16 +52,12 @@ impl WriterHandle {
         &self,
         authorized: &AuthorizedAction,
         spec: AppSpec,
-    ) -> Result<(bool, Cluster), WriteError> {
+    ) -> WriteResult<(bool, Cluster)> {
         let authorized = authorized.clone();
         self.apply(move |state| state.submit(authorized, spec)).await
     }
 
-    pub async fn remove_app(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-    ) -> Result<(), WriteError> {
+    pub async fn remove_app(&self, authorized: &AuthorizedAction, id: &str) -> WriteResult {
         self.change_app(authorized, id, "Removed", WriterState::remove_app).await.map(drop)
     }
 
@@ -72,7 +67,7 @@ impl WriterHandle {
         authorized: &AuthorizedAction,
         id: &str,
         request: GroupSpec,
-    ) -> Result<Cluster, WriteError> {
+    ) -> WriteResult<Cluster> {
         let (who, verb) = (authorized.who.clone(), format!("Made request `{}` of", request.name));
         let add = move |state: &mut WriterState, id: &str| {
             // The limits are checked on a changed copy, since only the core knows whether this
@@ -88,14 +83,14 @@ impl WriterHandle {
         Ok(self.change_app(authorized, id, &verb, add).await?.1)
     }
 
-    /// Withdraws `count` of a request's pending tasks, or all of them. Returns how many it withdrew.
+    /// Withdraws `count` of a request's pending tasks, or all. Returns how many it withdrew.
     pub async fn cancel_request(
         &self,
         authorized: &AuthorizedAction,
         id: &str,
         request: String,
         count: Option<u32>,
-    ) -> Result<u32, WriteError> {
+    ) -> WriteResult<u32> {
         let verb = format!("Cancelled waiting tasks in request `{request}` of");
         let cancel = move |state: &mut WriterState, id: &str| {
             Ok(state.cluster().cancel_request(id, &request, count)?)
@@ -109,13 +104,12 @@ impl WriterHandle {
         id: &str,
         task: u32,
         failed: bool,
-    ) -> Result<(), WriteError> {
+    ) -> WriteResult {
         let release = move |state: &mut WriterState, id: &str| {
             Ok(state.cluster().release(id, task, failed)?)
         };
-        self.change_app(authorized, id, &format!("Released task {task} of"), release)
-            .await
-            .map(drop)
+        let verb = format!("Released task {task} of");
+        self.change_app(authorized, id, &verb, release).await.map(drop)
     }
 
     pub async fn finish_app(
@@ -123,7 +117,7 @@ impl WriterHandle {
         authorized: &AuthorizedAction,
         id: &str,
         failed: bool,
-    ) -> Result<Cluster, WriteError> {
+    ) -> WriteResult<Cluster> {
         let verb = if failed { "Ended, as failed," } else { "Finished" };
         let finish =
             move |state: &mut WriterState, id: &str| Ok(state.cluster().end_app(id, failed)?);
@@ -132,7 +126,7 @@ impl WriterHandle {
 
     /// Renews an application's lease, and returns its length in seconds if it has one. Heartbeats
     /// are too frequent for the audit log.
-    pub async fn renew_lease(&self, who: &Identity, id: &str) -> Result<Option<u64>, WriteError> {
+    pub async fn renew_lease(&self, who: &Identity, id: &str) -> WriteResult<Option<u64>> {
         let (who, id) = (who.clone(), id.to_owned());
         let renewal = self.apply(move |state| {
             state.check_owner(&who, &id)?;
@@ -150,7 +144,7 @@ impl WriterHandle {
         &self,
         authorized: &AuthorizedAction,
         node: NodeSpec,
-    ) -> Result<Cluster, WriteError> {
+    ) -> WriteResult<Cluster> {
         let detail = format!("Registered node `{}`.", node.name);
         let put = move |state: &mut WriterState| {
             Ok(state.cluster().register_nodes(vec![node]).map_err(InvalidChange::Node)?)
@@ -158,11 +152,7 @@ impl WriterHandle {
         Ok(self.apply_audited(authorized, detail, put).await?.1)
     }
 
-    pub async fn remove_node(
-        &self,
-        authorized: &AuthorizedAction,
-        name: String,
-    ) -> Result<(), WriteError> {
+    pub async fn remove_node(&self, authorized: &AuthorizedAction, name: String) -> WriteResult {
         let detail = format!("Removed node `{name}`.");
         let remove = move |state: &mut WriterState| {
             query::node(state.cluster(), &name, Window::first(0))?;
@@ -178,8 +168,8 @@ impl WriterHandle {
         authorized: &AuthorizedAction,
         id: &str,
         verb: &str,
-        change: impl FnOnce(&mut WriterState, &str) -> Result<T, WriteError> + Send + 'static,
-    ) -> Result<(T, Cluster), WriteError> {
+        change: impl FnOnce(&mut WriterState, &str) -> WriteResult<T> + Send + 'static,
+    ) -> WriteResult<(T, Cluster)> {
         let (who, id) = (authorized.who.clone(), id.to_owned());
         let detail = format!("{verb} application `{id}`.");
         let checked = move |state: &mut WriterState| {
@@ -194,8 +184,8 @@ impl WriterHandle {
         &self,
         authorized: &AuthorizedAction,
         detail: String,
-        change: impl FnOnce(&mut WriterState) -> Result<T, WriteError> + Send + 'static,
-    ) -> Result<(T, Cluster), WriteError> {
+        change: impl FnOnce(&mut WriterState) -> WriteResult<T> + Send + 'static,
+    ) -> WriteResult<(T, Cluster)> {
         let authorized = authorized.clone();
         self.apply(move |state| change(state).inspect(|_| state.record(authorized, detail, None)))
             .await
@@ -204,24 +194,19 @@ impl WriterHandle {
 
 impl WriterState {
     /// Returns false if an identical application was already submitted.
-    fn submit(&mut self, authorized: AuthorizedAction, spec: AppSpec) -> Result<bool, WriteError> {
+    fn submit(&mut self, authorized: AuthorizedAction, spec: AppSpec) -> WriteResult<bool> {
         check(&spec)?;
         let spec = authorize_submission(self.cluster(), &authorized.who, spec)?;
         let id = spec.id.clone();
-        // Submit before looking for a duplicate: a failed lookup searches for a similar id to
-        // suggest.
+        // Submit before looking for a duplicate, since a failed lookup searches for similar ids.
         if let Err(finding) = self.cluster().submit(spec.clone()) {
             let Ok(earlier) = self.app(&id) else {
                 return Err(InvalidChange::AppRejected(finding.message.to_string()).into());
             };
-            if earlier.app.state != AppState::Rejected || !owns(&authorized.who, &earlier.app.user)
-            {
+            let AppRow { state, user, .. } = earlier.app;
+            if state != AppState::Rejected || !owns(&authorized.who, &user) {
                 let is_repeat = self.cluster().submission_hash(&id) == Some(fingerprint(&spec));
-                return if is_repeat {
-                    Ok(false)
-                } else {
-                    Err(ConflictError::AppIdTaken(id).into())
-                };
+                return is_repeat.then_some(false).ok_or(ConflictError::AppIdTaken(id).into());
             }
             // A rejected application never held resources, so its owner may reuse its id.
             self.remove_app(&id)?;
@@ -237,20 +222,20 @@ impl WriterState {
     }
 
     /// Refuses to let `who` change an application that is somebody else's.
-    fn check_owner(&self, who: &Identity, id: &str) -> Result<(), WriteError> {
+    fn check_owner(&self, who: &Identity, id: &str) -> WriteResult {
         if who.role == Role::Admin || owns(who, &self.app(id)?.app.user) {
             return Ok(());
         }
         Err(PermissionError::NotAppOwner { app: id.into(), user: who.user.clone() }.into())
     }
 
-    fn remove_app(&mut self, id: &str) -> Result<(), WriteError> {
+    fn remove_app(&mut self, id: &str) -> WriteResult {
         self.app(id)?;
         self.cluster().remove_app(id);
         Ok(())
     }
 
-    fn app(&self, id: &str) -> Result<AppDetail, WriteError> {
+    fn app(&self, id: &str) -> WriteResult<AppDetail> {
         Ok(query::app(self.backend.cluster(), id, Window::first(0))?)
     }
 }
@@ -259,7 +244,7 @@ fn owns(who: &Identity, user: &str) -> bool {
     who.role == Role::Admin || who.user == user
 }
 
-fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> Result<(), WriteError> {
+fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> WriteResult {
     let Some((holder, _)) = cluster.acl_of(queue).filter(|(_, acl)| !acl.admits(who)) else {
         return Ok(());
     };
@@ -268,7 +253,7 @@ fn check_acl(cluster: &Cluster, who: &Identity, queue: &QueuePath) -> Result<(),
 }
 
 /// Refuses fields that are valid in a scenario file but not in a submission.
-fn check(spec: &AppSpec) -> Result<(), WriteError> {
+fn check(spec: &AppSpec) -> WriteResult {
     let fault = if matches!(spec.id.as_str(), "." | "..") {
         // HTTP clients normalize these out of a URL, so the application could never be addressed.
         InvalidChange::DotAppId
@@ -283,7 +268,7 @@ fn check(spec: &AppSpec) -> Result<(), WriteError> {
     Err(fault.into())
 }
 
-fn check_size(tasks: u64, requests: u64) -> Result<(), WriteError> {
+fn check_size(tasks: u64, requests: u64) -> WriteResult {
     for (given, max, noun) in [(tasks, MAX_TASKS, "tasks"), (requests, MAX_REQUESTS, "requests")] {
         if given > max {
             return Err(InvalidChange::AppTooLarge { noun, max, given }.into());

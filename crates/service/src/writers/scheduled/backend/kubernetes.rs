@@ -12,8 +12,8 @@ use allot_shim::Shim;
 
 use super::{Backend, Capabilities};
 use crate::admin::{Changeset, in_tree_order};
-use crate::error::ConflictError;
-use crate::{Snapshot, Snapshots, WriteError};
+use crate::error::{ConflictError, WriteResult};
+use crate::{Snapshot, Snapshots};
 
 pub(crate) struct Kubernetes {
     shim: Shim,
@@ -51,7 +51,7 @@ impl Backend for Kubernetes {
         Some(self.shim.next_wake())
     }
 
-    fn apply_changeset(&mut self, mut changeset: Changeset) -> Result<Changeset, WriteError> {
+    fn apply_changeset(&mut self, mut changeset: Changeset) -> WriteResult<Changeset> {
         let applied = self.shim.apply_admin_change(changeset.config.as_deref(), &changeset.nodes);
         changeset.nodes = applied.map_err(ConflictError::Kubernetes)?;
         changeset.is_change = changeset.config.is_some() || !changeset.nodes.is_empty();

@@ -10,7 +10,8 @@ use allot_model::report::Source;
 use allot_model::spec::Config;
 
 use crate::admin::Changeset;
-use crate::{Snapshot, Snapshots, WriteError};
+use crate::error::WriteResult;
+use crate::{Snapshot, Snapshots};
 
 /// The system that runs a scheduled cluster's work. Only the writer's thread calls it.
 pub(crate) trait Backend: Send {
@@ -28,7 +29,7 @@ pub(crate) trait Backend: Send {
     fn next_wake(&self) -> Option<Tick>;
 
     /// Carries out an admin's changeset, and returns it with what really changed.
-    fn apply_changeset(&mut self, changeset: Changeset) -> Result<Changeset, WriteError>;
+    fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset>;
 
     /// A changeset for a configuration that was changed outside Allot and differs from `current`.
     fn external_changeset(&mut self, current: &Arc<Config>) -> Option<Changeset>;

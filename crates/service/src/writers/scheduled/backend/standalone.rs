@@ -9,7 +9,8 @@ use allot_model::spec::Config;
 
 use super::{Backend, Capabilities};
 use crate::admin::Changeset;
-use crate::{Engine, Snapshot, Snapshots, WriteError};
+use crate::error::WriteResult;
+use crate::{Engine, Snapshot, Snapshots};
 
 pub(crate) struct Standalone<E>(pub E);
 
@@ -43,7 +44,7 @@ impl<E: Engine> Backend for Standalone<E> {
         self.0.next_wake()
     }
 
-    fn apply_changeset(&mut self, changeset: Changeset) -> Result<Changeset, WriteError> {
+    fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset> {
         Ok(changeset)
     }
 
