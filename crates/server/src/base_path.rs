@@ -34,7 +34,7 @@ impl BasePath {
             return service;
         }
         // A layer on `service` itself would run after its routing.
-        Router::new().fallback_service(service).layer(from_fn_with_state(self, strip_base_path))
+        Router::new().fallback_service(service).layer(from_fn_with_state(self, strip_prefix))
     }
 
     fn redirect(&self, location: &str) -> Option<String> {
@@ -81,11 +81,7 @@ impl FromStr for BasePath {
     }
 }
 
-async fn strip_base_path(
-    State(base): State<BasePath>,
-    mut request: Request,
-    next: Next,
-) -> Response {
+async fn strip_prefix(State(base): State<BasePath>, mut request: Request, next: Next) -> Response {
     let asked = request.uri().path_and_query().map_or("", |asked| asked.as_str());
     let below = match asked.strip_prefix(&*base.0) {
         Some(below) if below.starts_with('/') => below.parse().ok(),

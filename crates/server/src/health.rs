@@ -3,27 +3,23 @@
 use allot_service::Writers;
 use axum::Router;
 use axum::extract::State;
-use axum::http::StatusCode;
 
 use crate::problem::Problem;
 use crate::router::read_only;
 
-/// A kubelet calls these directly, so they are exempt from the host check, the base path and the
-/// rate limit.
+/// A kubelet calls these directly, so they skip the host check, the base path and the rate limit.
 pub(crate) const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 
 pub(crate) fn router(writers: Writers) -> Router {
     let [liveness, readiness] = PROBES;
-    Router::new()
-        .route(liveness, read_only(alive))
-        .route(readiness, read_only(ready))
-        .with_state(writers)
+    let routes = Router::new().route(liveness, read_only(alive)).route(readiness, read_only(ready));
+    routes.with_state(writers)
 }
 
 async fn alive(State(writers): State<Writers>) -> Result<&'static str, Problem> {
     if writers.has_stopped() {
         let detail = "the writer has stopped, so the figures no longer change; restart the server";
-        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
+        return Err(Problem::unavailable(detail));
     }
     Ok("ok\n")
 }

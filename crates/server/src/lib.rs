@@ -1,4 +1,4 @@
-//! Allot's HTTP server: access control, the REST API, metrics, health probes and YARN's admin routes.
+//! Allot's HTTP server: access control, the REST API, metrics, probes and YARN's admin routes.
 //!
 //! A handler only authorizes the caller, calls [`allot_service`] and converts the result.
 

@@ -57,8 +57,7 @@ impl Listener {
     }
 }
 
-/// Serves one connection. `axum::serve` is not used, since it has no timeout for a request's
-/// headers.
+/// Serves one connection. `axum::serve` would do, but has no timeout for a request's headers.
 async fn serve_connection(
     connection: TcpStream,
     peer: SocketAddr,

@@ -48,6 +48,14 @@ impl Problem {
         Self { r#type: "about:blank", title, status, detail, parameter: None, header: None }
     }
 
+    pub fn unprocessable(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
+    }
+
+    pub fn unavailable(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+    }
+
     pub fn with_header(self, name: HeaderName, value: impl Into<String>) -> Self {
         Self { header: Some(Box::new((name, value.into()))), ..self }
     }
@@ -58,7 +66,7 @@ impl Problem {
     }
 
     /// The 405 for the method `given`, at a path that takes only those `allowed`.
-    pub fn only(allowed: Vec<&Method>, given: &Method) -> Self {
+    pub fn method_not_allowed(allowed: Vec<&Method>, given: &Method) -> Self {
         let allowed: Vec<_> = allowed.into_iter().map(Method::as_str).collect();
         let detail = format!("this route takes {}, not {given}", allowed.join(" or "));
         let header = allowed.join(",").replace("GET", "GET,HEAD");
@@ -66,16 +74,14 @@ impl Problem {
     }
 
     pub fn not_ready() -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the cluster is still being read")
+        Self::unavailable("the cluster is still being read")
     }
 
     /// A fault of Allot's own. Its cause goes to the log and not to the client.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!("a request failed: {cause}");
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "the request failed; the server's log says why",
-        )
+        let detail = "the request failed; the server's log says why";
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
     }
 }
 
@@ -92,12 +98,11 @@ impl From<QueryError> for Problem {
 }
 
 impl From<NoSnapshot> for Problem {
-    fn from(absent: NoSnapshot) -> Self {
-        match absent {
+    fn from(missing: NoSnapshot) -> Self {
+        match missing {
             NoSnapshot::Unknown(error) => error.into(),
             NoSnapshot::Unread(Source { name, stale: Some(cause), .. }) => {
-                let detail = format!("cannot read cluster `{name}`: {cause}");
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+                Self::unavailable(format!("cannot read cluster `{name}`: {cause}"))
             }
             NoSnapshot::Unread(_) => Self::not_ready(),
         }
@@ -114,20 +119,16 @@ impl From<WriteError> for Problem {
             }
             WriteError::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, detail),
             WriteError::Unsaved(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, detail),
-            WriteError::Refused(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
-            WriteError::Busy => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).with_header(RETRY_AFTER, "1")
-            }
-            WriteError::Stopped | WriteError::Unread(_) => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
-            }
+            WriteError::Refused(_) => Self::unprocessable(detail),
+            WriteError::Busy => Self::unavailable(detail).with_header(RETRY_AFTER, "1"),
+            WriteError::Stopped | WriteError::Unread(_) => Self::unavailable(detail),
         }
     }
 }
 
 impl From<Busy> for Problem {
     fn from(busy: Busy) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, busy.to_string()).with_header(RETRY_AFTER, "1")
+        Self::unavailable(busy.to_string()).with_header(RETRY_AFTER, "1")
     }
 }
 
@@ -136,7 +137,7 @@ impl From<TrialFailure> for Problem {
         match error {
             TrialFailure::Query(error) => error.into(),
             TrialFailure::File(_) | TrialFailure::Proposal { .. } => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
+                Self::unprocessable(error.to_string())
             }
         }
     }

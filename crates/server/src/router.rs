@@ -43,18 +43,19 @@ pub fn service(writers: &Writers, settings: Settings, console: Router) -> Router
         .merge(health::router(writers.clone()));
     // Inside the access middleware, so that a change whose handler panics is audited.
     let routes = routes.layer(CatchPanicLayer::custom(after_panic));
-    (settings
-        .base_path
-        .mount(routes.layer(from_fn_with_state(settings.access, middleware::authorize))))
-    .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
-    .layer(CompressionLayer::new().quality(COMPRESSION))
+    let routes = routes.layer(from_fn_with_state(settings.access, middleware::authorize));
+    let routes = settings.base_path.mount(routes);
+    routes
+        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
+        .layer(CompressionLayer::new().quality(COMPRESSION))
 }
 
 /// Answers GET and HEAD with `handler`, and any other method with a problem.
 pub(crate) fn read_only<T: 'static, S: Clone + Send + Sync + 'static>(
     handler: impl Handler<T, S>,
 ) -> MethodRouter<S> {
-    get(handler).fallback(async |method: Method| Problem::only(vec![&Method::GET], &method))
+    get(handler)
+        .fallback(async |method: Method| Problem::method_not_allowed(vec![&Method::GET], &method))
 }
 
 fn after_panic(_: Box<dyn Any + Send>) -> Response {

@@ -77,8 +77,7 @@ fn is_own(host: &str, policy: &Policy) -> bool {
         || policy.hosts.iter().any(|pattern| pattern.matches(&name))
 }
 
-/// Each proxy appends the address that it saw, so the list is read backwards while hops are
-/// trusted.
+/// Each proxy appends the address that it saw, so read backwards while the hops are trusted.
 fn client_address(peer: IpAddr, headers: &HeaderMap, proxy: &Proxy) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));

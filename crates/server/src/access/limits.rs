@@ -16,14 +16,12 @@ use axum::http::header::RETRY_AFTER;
 use super::Caller;
 use crate::problem::Problem;
 
-/// Clients that hash to the same cell share its allowance. The hash is keyed, so none can aim for
-/// that.
+/// Clients that hash to one cell share its allowance. The hash is keyed, so none can plan that.
 const CELLS: usize = 1 << 16;
 /// How far ahead of its rate a client may be.
 const BURST: Duration = Duration::from_secs(2);
 
-/// A client's network and user. With the user, others behind the same NAT cannot use up their
-/// share.
+/// A client's network and user. The user keeps others behind one NAT from using up their share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct ClientKey(Option<IpAddr>, Option<String>);
 
@@ -73,7 +71,7 @@ impl RateLimiter {
 
 impl fmt::Debug for RateLimiter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Throttle({} a second)", self.rate)
+        write!(f, "RateLimiter({} a second)", self.rate)
     }
 }
 
@@ -105,10 +103,8 @@ impl ConnectionLimit {
         let (Self { noun, max, max_per_client, .. }, client) = (self, ClientKey::of(caller));
         let mut open = lock(&self.open);
         let (status, detail) = if open.by_client.get(&client).unwrap_or(&0) >= max_per_client {
-            (
-                StatusCode::TOO_MANY_REQUESTS,
-                format!("one client may have {max_per_client} {noun} open"),
-            )
+            let detail = format!("one client may have {max_per_client} {noun} open");
+            (StatusCode::TOO_MANY_REQUESTS, detail)
         } else if open.total >= *max {
             (StatusCode::SERVICE_UNAVAILABLE, format!("{max} {noun} are open already"))
         } else {

@@ -1,8 +1,7 @@
 //! The access middleware, which wraps every route.
 //!
 //! No handler sees a request for a foreign host, one over the rate limit, one from a caller who may
-//! not read, or a cross-site write. Every refused change is audited here, whichever layer refused
-//! it.
+//! not read, or a cross-site write. Every refused change is audited here, whoever refused it.
 
 use std::time::Duration;
 
@@ -35,11 +34,7 @@ const SIGN_IN_PATHS: [&str; 4] = ["/sign-in", "/sign-out", "/fn/session", "/fn/s
 /// These change nothing, and take a POST only because their input is long.
 const READ_ONLY_POSTS: [&str; 4] = ["/fit", "/whatif", "/api/v1/fit", "/api/v1/whatif"];
 
-pub(crate) async fn authorize(
-    State(access): State<Access>,
-    request: Request,
-    next: Next,
-) -> Response {
+pub(crate) async fn authorize(access: State<Access>, request: Request, next: Next) -> Response {
     if request.method().is_safe() && PROBES.contains(&request.uri().path()) {
         return next.run(request).await;
     }
@@ -58,8 +53,7 @@ pub(crate) async fn authorize(
         change.log_if_refused(&access, &response);
     }
     if is_private {
-        // A shared cache ignores cookies and proxy headers, and would serve this reply to other
-        // users.
+        // A shared cache ignores cookies and proxy headers, and would serve this to other users.
         let private = HeaderValue::from_static("private, no-cache");
         response.headers_mut().entry(CACHE_CONTROL).or_insert(private);
     }
@@ -73,7 +67,7 @@ fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Optio
         "yarn" => RemoteException::from(problem).into_response(),
         _ => problem.into_response(),
     };
-    if let Err(problem) = check_request(access, caller, head, body) {
+    if let Err(problem) = admit(access, caller, head, body) {
         return Some(respond(problem));
     }
     if is_public(path) {
@@ -91,12 +85,7 @@ fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Optio
     Some((Extension(AuditedRefusal(denied.to_string())), Redirect::to(&sign_in)).into_response())
 }
 
-fn check_request(
-    access: &Access,
-    caller: &Caller,
-    head: &Parts,
-    body: &Body,
-) -> Result<(), Problem> {
+fn admit(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Result<(), Problem> {
     access.0.rate_limiter.admit(caller)?;
     if let Some(host) = caller.client.foreign_host(&head.headers, &access.0.policy) {
         let detail = format!(
@@ -105,8 +94,7 @@ fn check_request(
         );
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
     }
-    // Against CSRF: a browser adds cookies, ours or a proxy's, to any site's request, but never a
-    // token.
+    // Against CSRF: a browser adds cookies (ours or a proxy's) to any site's request, but no token.
     let has_token = matches!(caller.credential, Credential::Token(_));
     if !head.method.is_safe() && caller.client.origin == BrowserOrigin::Foreign && !has_token {
         return Err(AccessDenied::ForeignPage.into());
@@ -120,11 +108,12 @@ fn check_request(
 fn is_public(path: &str) -> bool {
     // Exactly what the assets' route matches, since any other path is rendered as a page.
     let asset = path.strip_prefix("/assets/").and_then(|rest| rest.split_once('/'));
+    let is_segment = |text: &str| !text.is_empty() && !text.contains('/');
     SIGN_IN_PATHS.contains(&path)
-        || asset
-            .is_some_and(|(hash, name)| !hash.is_empty() && !name.is_empty() && !name.contains('/'))
+        || asset.is_some_and(|(hash, name)| is_segment(hash) && is_segment(name))
 }
 
+/// The interface that `path` belongs to, as the audit log names it.
 fn via(path: &str) -> &'static str {
     match path.split('/').nth(1) {
         Some("api") => "api",

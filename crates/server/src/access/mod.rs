@@ -1,7 +1,7 @@
 //! Authentication, authorization and rate limits. Every request passes the [`middleware`], which
 //! identifies its sender and puts a [`Caller`] in its extensions.
 //!
-//! Invariant: a change needs an [`AuthorizedAction`], and a request gets one only from [`Caller::authorized`].
+//! Invariant: a change needs an [`AuthorizedAction`], which only [`Caller::authorize`] gives.
 
 mod caller;
 mod client_info;
@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
+use allot_service::error::WriteResult;
 use allot_service::tokens::{self, TokenStore};
 use allot_service::{AuditLog, AuthorizedAction, Store, StoreError, WriteError, run_blocking};
 use axum::http::request::Parts;
@@ -76,57 +77,45 @@ impl Access {
         &self,
         authorized: &AuthorizedAction,
         request: TokenRequest,
-    ) -> Result<NewToken, WriteError> {
-        let authorized = authorized.clone();
-        self.blocking(move |shared| shared.tokens.create(&authorized, request)).await
+    ) -> WriteResult<NewToken> {
+        let (inner, authorized) = (self.0.clone(), authorized.clone());
+        run_blocking(move || inner.tokens.create(&authorized, request)).await
     }
 
-    /// Revokes a token, and ends its sign-ins and streams. The caller must check for the admin
-    /// role.
-    pub async fn revoke_token(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-    ) -> Result<(), WriteError> {
-        let (authorized, id) = (authorized.clone(), id.to_owned());
-        self.blocking(move |shared| shared.tokens.revoke(&authorized, &id)).await
+    /// Revokes a token, with its sign-ins and streams. The caller must check for the admin role.
+    pub async fn revoke_token(&self, authorized: &AuthorizedAction, id: &str) -> WriteResult {
+        let (inner, authorized, id) = (self.0.clone(), authorized.clone(), id.to_owned());
+        run_blocking(move || inner.tokens.revoke(&authorized, &id)).await
     }
 
     /// The matching entries of the audit log. The caller must check for the admin role.
-    pub async fn audit(
-        &self,
-        filter: AuditFilter,
-        window: Window,
-    ) -> Result<AuditList, WriteError> {
-        self.blocking(move |shared| shared.log.list(&filter, window).map_err(WriteError::Unread))
-            .await
+    pub async fn audit(&self, filter: AuditFilter, window: Window) -> WriteResult<AuditList> {
+        let log = self.log().clone();
+        run_blocking(move || log.list(&filter, window).map_err(WriteError::Unread)).await
     }
 
     /// Signs a browser in with `token`, and gives the `Set-Cookie` header.
-    pub async fn sign_in(&self, caller: &Caller, token: &str) -> Result<String, WriteError> {
-        let (token, address) = (token.to_owned(), caller.address);
-        let secret = self.blocking(move |shared| shared.tokens.sign_in(&token, address)).await?;
+    pub async fn sign_in(&self, caller: &Caller, token: &str) -> WriteResult<String> {
+        let (inner, token, address) = (self.0.clone(), token.to_owned(), caller.address);
+        let secret = run_blocking(move || inner.tokens.sign_in(&token, address)).await?;
         Ok(cookie::set(&caller.client, self.0.policy.read_access, &secret))
     }
 
     /// Ends a browser's sign-in, and gives the `Set-Cookie` header that removes its cookie.
     pub async fn sign_out(&self, caller: &Caller) -> String {
         if let Credential::SignIn(hash) = caller.credential {
-            let address = caller.address;
-            let shared = self.0.clone();
-            spawn_blocking(move || shared.tokens.sign_out(&hash, address)).await.ok();
+            let (inner, address) = (self.0.clone(), caller.address);
+            spawn_blocking(move || inner.tokens.sign_out(&hash, address)).await.ok();
         }
         cookie::set(&caller.client, self.0.policy.read_access, "")
     }
 
-    /// Writes the refusals that the audit log still holds in memory. Call it before the server
-    /// exits.
+    /// Saves the refusals that the audit log still holds in memory. Call it before exiting.
     pub fn flush(&self) {
         self.0.log.flush();
     }
 
-    /// Whether `caller`'s token or sign-in has neither expired nor been revoked since the request
-    /// began.
+    /// False if `caller`'s token or sign-in has expired or been revoked since the request began.
     pub(crate) fn is_still_authenticated(&self, caller: &Caller) -> bool {
         match &caller.credential {
             Credential::Token(hash) => self.0.tokens.bearer(hash).is_some(),
@@ -147,8 +136,7 @@ impl Access {
         &self.0.log
     }
 
-    /// Authenticates `request`: by its bearer token, else its cookie, else a trusted proxy's
-    /// headers.
+    /// Authenticates `request` by its bearer token, else its cookie, else a trusted proxy.
     fn identify(&self, request: &Parts) -> Caller {
         let AccessInner { policy, tokens, .. } = &*self.0;
         let (client, headers) = (ClientInfo::of(request, &policy.proxy), &request.headers);
@@ -156,8 +144,7 @@ impl Access {
         let by_token =
             || token.and_then(|hash| Some((tokens.bearer(&hash)?, Credential::Token(hash))));
         let by_cookie = || {
-            // Against CSRF: a browser sends `Origin` with every write, so without it the cookie is
-            // ignored.
+            // Against CSRF: browsers send `Origin` with every write, so ignore a cookie without it.
             if !request.method.is_safe() && client.origin == BrowserOrigin::Unstated {
                 return None;
             }
@@ -175,13 +162,5 @@ impl Access {
         };
         let may_read = identity.is_some() || policy.read_access == ReadAccess::Anyone;
         Caller { identity, address: client.address, may_read, credential, client }
-    }
-
-    async fn blocking<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&AccessInner) -> Result<T, WriteError> + Send + 'static,
-    ) -> Result<T, WriteError> {
-        let shared = self.0.clone();
-        run_blocking(move || work(&shared)).await
     }
 }

@@ -104,7 +104,6 @@ impl FromStr for Network {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let one = |_| text.parse().map(|address: IpAddr| address.to_canonical().into());
-
         text.parse().or_else(one).map(Self).map_err(|_| PolicyError::Network)
     }
 }

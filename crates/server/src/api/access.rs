@@ -8,10 +8,10 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 
-use super::parameter::{Parameter, ParameterType};
-use super::reply::Reply;
+use super::parameter::{Parameter, count, one_of, text};
+use super::reply::{HandlerResult, Reply};
 use super::{ApiState, snapshot_request, upload};
 use crate::problem::Problem;
 use crate::{AccessDenied, Caller, Csv};
@@ -19,26 +19,16 @@ use crate::{AccessDenied, Caller, Csv};
 const MAX_MEBIBYTES: usize = 1;
 
 pub(super) const AUDIT_FILTER: &[Parameter] = &[
-    Parameter::text("user", "Only this user's."),
-    Parameter::new(
+    text("user", "Only this user's."),
+    one_of(
         "outcome",
-        ParameterType::OneOf(|| AuditOutcome::ALL.map(AuditOutcome::as_str).into()),
+        || AuditOutcome::ALL.map(AuditOutcome::as_str).into(),
         "Only those with this outcome.",
     ),
-    Parameter::text("search", "Only those whose action, detail, address or cluster contains this."),
-    Parameter::new(
-        "since",
-        ParameterType::Count,
-        "Only those from this time on, in milliseconds since 1970.",
-    ),
-    Parameter::new(
-        "before",
-        ParameterType::Count,
-        "Only those with a lower `id`, to hold pages still.",
-    ),
+    text("search", "Only those whose action, detail, address or cluster contains this."),
+    count("since", "Only those from this time on, in milliseconds since 1970."),
+    count("before", "Only those with a lower `id`, to hold pages still."),
 ];
-
-type HandlerResult = Result<Response, Problem>;
 
 /// An authorized request to a route that concerns no cluster.
 pub(super) struct ServerRequest {
@@ -65,21 +55,18 @@ pub(super) async fn tokens(ServerRequest { api, .. }: ServerRequest) -> HandlerR
     Ok(Json(api.access.tokens()).into_response())
 }
 
-pub(super) async fn create_token(
-    ServerRequest { api, caller, action, body, .. }: ServerRequest,
-) -> HandlerResult {
+pub(super) async fn create_token(request: ServerRequest) -> HandlerResult {
+    let ServerRequest { api, caller, action, body, .. } = request;
     let authorized = as_admin(&caller, action)?;
-    let malformed =
-        |error| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, format!("body: {error}"));
+    let malformed = |error| Problem::unprocessable(format!("body: {error}"));
     let body = upload::receive(body, MAX_MEBIBYTES).await?;
-    let made =
-        api.access.create_token(&authorized, serde_json::from_slice(&body).map_err(malformed)?);
+    let request = serde_json::from_slice(&body).map_err(malformed)?;
+    let made = api.access.create_token(&authorized, request);
     Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(made.await?)).into_response())
 }
 
-pub(super) async fn revoke_token(
-    ServerRequest { api, caller, action, name, .. }: ServerRequest,
-) -> HandlerResult {
+pub(super) async fn revoke_token(request: ServerRequest) -> HandlerResult {
+    let ServerRequest { api, caller, action, name, .. } = request;
     api.access.revoke_token(&as_admin(&caller, action)?, &name).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }

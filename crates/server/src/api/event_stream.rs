@@ -8,17 +8,17 @@ use std::time::Duration;
 use allot_model::Params;
 use allot_model::query::{EventFilter, QueryError};
 use axum::http::HeaderMap;
+use axum::response::IntoResponse;
 use axum::response::sse::{self, Sse};
-use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
 use super::ApiState;
 use super::event_watcher::{EventBatch, EventWatcher};
+use super::reply::HandlerResult;
 use crate::Caller;
-use crate::problem::Problem;
 
 /// The longest silence, which proxies and clients would otherwise take for a dead connection.
-const ALIVE: Duration = Duration::from_secs(10);
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(10);
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
 pub(super) async fn open(
@@ -26,7 +26,7 @@ pub(super) async fn open(
     caller: Caller,
     params: &Params,
     headers: &HeaderMap,
-) -> Result<Response, Problem> {
+) -> HandlerResult {
     let mut filter = EventFilter::from_params(params)?;
     // A browser that reconnects repeats its first URL, so the header is newer than `after`.
     if let Some(id) = headers.get(LAST_EVENT_ID).filter(|id| !id.is_empty()) {
@@ -41,7 +41,7 @@ pub(super) async fn open(
         if watcher.is_closed() {
             return None;
         }
-        let (batch, _) = watcher.next(ALIVE).await.ok()?;
+        let (batch, _) = watcher.next(KEEP_ALIVE_INTERVAL).await.ok()?;
         Some((batch, (watcher, permit)))
     });
     let messages =
@@ -50,9 +50,8 @@ pub(super) async fn open(
     Ok(([("x-accel-buffering", "no")], Sse::new(messages)).into_response())
 }
 
-fn messages(
-    EventBatch { events, cursor, missed }: EventBatch,
-) -> Vec<Result<sse::Event, axum::Error>> {
+fn messages(batch: EventBatch) -> Vec<Result<sse::Event, axum::Error>> {
+    let EventBatch { events, cursor, missed } = batch;
     let mut messages = Vec::new();
     if missed {
         messages.push(Ok(sse::Event::default().event("missed").data("{}")));

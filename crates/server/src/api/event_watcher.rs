@@ -46,8 +46,7 @@ impl EventWatcher {
         self.subscription.is_closed()
     }
 
-    /// Returns the next events as soon as there are any, or none after `wait`, with their cluster
-    /// state.
+    /// Waits up to `wait` for the next events, and returns them with the state that has them.
     pub async fn next(&mut self, wait: Duration) -> Result<(EventBatch, Cluster), Problem> {
         let deadline = Instant::now() + wait;
         loop {

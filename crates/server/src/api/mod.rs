@@ -26,16 +26,15 @@ use allot_model::Params;
 use allot_service::Writers;
 use axum::Router;
 use axum::extract::State;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use axum::routing::any;
 use tokio::sync::Semaphore;
 
 use self::access::ServerRequest;
-use self::reply::Reply;
+use self::reply::{HandlerResult, Reply};
 use self::routes::Handler;
 use self::snapshot_request::SnapshotRequest;
 use self::writer_request::WriterRequest;
-use crate::problem::Problem;
 use crate::query_pool::QueryPool;
 use crate::router::read_only;
 use crate::{Access, Caller};
@@ -62,16 +61,12 @@ pub(crate) fn router(writers: Writers, query_pool: QueryPool, access: Access) ->
     router.with_state(ApiState { writers, query_pool, access, uploads })
 }
 
-async fn answer(
-    State(api): State<ApiState>,
-    asked: axum::extract::Request,
-) -> Result<Response, Problem> {
-    let (mut head, body) = asked.into_parts();
+async fn answer(State(api): State<ApiState>, request: axum::extract::Request) -> HandlerResult {
+    let (mut head, body) = request.into_parts();
     let caller = head.extensions.remove::<Caller>().unwrap_or_default();
     let (route, names) = route_match::find(&head.method, head.uri.path())?;
-    caller
-        .check(route.rule)
-        .map_err(|denied| writer_request::denied_problem(&api, route, denied))?;
+    let refuse = |denied| writer_request::denied_problem(&api, route, denied);
+    caller.check(route.rule).map_err(refuse)?;
     let params = Params::parse(head.uri.query().unwrap_or_default());
     parameter::check(&params, route.parameters)?;
     let respond = |reply: Reply| reply.into_response(route.id, api.query_pool.clone());
@@ -85,7 +80,7 @@ async fn answer(
                 let (cluster, source) = (&snapshot.cluster, &snapshot.source_now());
                 let request =
                     SnapshotRequest { cluster, source, name: &names.concat(), params: &params };
-                Ok((freshness::headers(source), answer(&request)))
+                Ok((freshness::headers(source), answer(request)))
             });
             let (headers, reply) = ask.await?;
             Ok((headers, reply.map(respond)).into_response())

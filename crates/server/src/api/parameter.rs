@@ -19,25 +19,39 @@ pub(super) enum ParameterType {
     Texts,
     Count,
     Flag,
-    OneOf(fn() -> Vec<&'static str>),
+    OneOf(Choices),
 }
 
-impl Parameter {
-    pub const fn new(name: &'static str, kind: ParameterType, about: &'static str) -> Self {
-        Self { name, kind, about, is_required: false }
-    }
+type Choices = fn() -> Vec<&'static str>;
 
+impl Parameter {
     pub const fn required(self) -> Self {
         Self { is_required: true, ..self }
     }
+}
 
-    pub const fn text(name: &'static str, about: &'static str) -> Self {
-        Self::new(name, ParameterType::Text, about)
-    }
+pub(super) const fn text(name: &'static str, about: &'static str) -> Parameter {
+    Parameter { name, kind: ParameterType::Text, about, is_required: false }
+}
+
+pub(super) const fn texts(name: &'static str, about: &'static str) -> Parameter {
+    Parameter { kind: ParameterType::Texts, ..text(name, about) }
+}
+
+pub(super) const fn count(name: &'static str, about: &'static str) -> Parameter {
+    Parameter { kind: ParameterType::Count, ..text(name, about) }
+}
+
+pub(super) const fn flag(name: &'static str, about: &'static str) -> Parameter {
+    Parameter { kind: ParameterType::Flag, ..text(name, about) }
+}
+
+pub(super) const fn one_of(name: &'static str, choices: Choices, about: &'static str) -> Parameter {
+    Parameter { kind: ParameterType::OneOf(choices), ..text(name, about) }
 }
 
 const CLUSTER: Parameter =
-    Parameter::text("cluster", "A name from `/api/v1/clusters`; the first cluster if unset.");
+    text("cluster", "A name from `/api/v1/clusters`; the first cluster if unset.");
 
 /// A route's own parameters, and those that every route takes.
 pub(super) fn all(own: &[&'static [Parameter]]) -> impl Iterator<Item = &'static Parameter> {
@@ -51,9 +65,8 @@ pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), 
             return Err(QueryError::bad(&excerpt(name), why_unknown(name, own)));
         }
     }
-    if let Some(missing) =
-        all(own).find(|param| param.is_required && given.get(param.name).is_none())
-    {
+    let mut required = all(own).filter(|parameter| parameter.is_required);
+    if let Some(missing) = required.find(|parameter| given.get(parameter.name).is_none()) {
         return Err(QueryError::bad(missing.name, format!("it is required. {}", missing.about)));
     }
     let mut single = all(own).filter(|parameter| !matches!(parameter.kind, ParameterType::Texts));
@@ -65,8 +78,7 @@ pub(super) fn check(given: &Params, own: &[&'static [Parameter]]) -> Result<(), 
 
 fn why_unknown(name: &str, own: &[&'static [Parameter]]) -> String {
     let known: Vec<_> = all(own).map(|parameter| parameter.name).collect();
-    // Kubernetes users try `labelSelector`, which is too far from `selector` for `nearest` to
-    // suggest.
+    // Kubernetes users try `labelSelector`, which is too unlike `selector` for `nearest`.
     let name = if name == "labelSelector" { "selector" } else { name };
     match allot_core::nearest(name, known.iter().copied()) {
         Some(nearest) => format!("this route has no such parameter; did you mean `{nearest}`?"),

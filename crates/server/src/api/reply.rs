@@ -10,6 +10,9 @@ use crate::Csv;
 use crate::problem::Problem;
 use crate::query_pool::QueryPool;
 
+pub(super) type HandlerResult = Result<Response, Problem>;
+pub(super) type ReplyResult = Result<Reply, Problem>;
+
 pub(super) enum Reply {
     /// Encoded in the query pool, since encoding takes as long as the query.
     Json(Vec<u8>),
@@ -27,10 +30,8 @@ impl Reply {
             Self::Json(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
             Self::Csv(csv) => {
                 let disposition = format!("attachment; filename=\"{name}.csv\"");
-                let headers = [
-                    (CONTENT_TYPE, "text/csv; charset=utf-8"),
-                    (CONTENT_DISPOSITION, &disposition),
-                ];
+                let media_type = "text/csv; charset=utf-8";
+                let headers = [(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)];
                 (headers, download(csv, query_pool)).into_response()
             }
         }
@@ -40,7 +41,7 @@ impl Reply {
 /// Each chunk is built when the client is ready for it, so a slow client holds no thread.
 fn download(csv: Csv, query_pool: QueryPool) -> Body {
     Body::from_stream(stream::try_unfold((csv, query_pool), async |(mut csv, query_pool)| {
-        let (part, csv) = query_pool.run(move || (csv.next(), csv)).await?;
-        Ok::<_, Problem>(part.transpose()?.map(|part| (part, (csv, query_pool))))
+        let (chunk, csv) = query_pool.run(move || (csv.next(), csv)).await?;
+        Ok::<_, Problem>(chunk.transpose()?.map(|chunk| (chunk, (csv, query_pool))))
     }))
 }

@@ -21,11 +21,10 @@ pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, Vec<S
     let best = matches().filter(|(route, _)| route.method == wanted);
     let Some((route, names)) = best.max_by_key(|(route, _)| route.path.split('/').count()) else {
         let allowed: Vec<_> = matches().map(|(route, _)| route.method).collect();
-        return Err(if allowed.is_empty() {
-            unknown(path)
-        } else {
-            Problem::only(allowed, method)
-        });
+        if allowed.is_empty() {
+            return Err(unknown(path));
+        }
+        return Err(Problem::method_not_allowed(allowed, method));
     };
     let decoded = names.into_iter().map(|name| Ok(percent_decode_str(name).decode_utf8()?.into()));
     let names = decoded.collect::<Result<_, std::str::Utf8Error>>();

@@ -7,10 +7,10 @@ use allot_model::query::{QueryError, Window};
 use allot_model::report::Source;
 use serde::Serialize;
 
-use super::reply::Reply;
+use super::reply::{Reply, ReplyResult};
 use crate::Csv;
-use crate::problem::Problem;
 
+#[derive(Clone, Copy)]
 pub(super) struct SnapshotRequest<'a> {
     pub cluster: &'a Cluster,
     pub source: &'a Source,
@@ -23,6 +23,17 @@ impl SnapshotRequest<'_> {
     pub fn window(&self) -> Result<Window, QueryError> {
         Window::from_params(self.params)
     }
+
+    /// As [`list`], for a query that takes a filter.
+    pub fn filtered_list<Filter, T: Serialize>(
+        self,
+        filter: &Filter,
+        json: fn(&Cluster, &Filter, Window) -> Result<T, QueryError>,
+        csv: fn(&Cluster, &Filter, Window) -> Result<Csv, QueryError>,
+    ) -> ReplyResult {
+        let Self { cluster, params, .. } = self;
+        list(params, |page| json(cluster, filter, page), |page| csv(cluster, filter, page))
+    }
 }
 
 /// A list in the format that is asked for: a page of JSON, or a download.
@@ -30,7 +41,7 @@ pub(super) fn list<T: Serialize>(
     params: &Params,
     json: impl FnOnce(Window) -> Result<T, QueryError>,
     csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
-) -> Result<Reply, Problem> {
+) -> ReplyResult {
     let window = window(params)?;
     if is_csv(params)? { Ok(Reply::Csv(csv(window)?)) } else { Reply::json(&json(window)?) }
 }

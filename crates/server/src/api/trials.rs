@@ -13,14 +13,13 @@ use allot_service::Snapshot;
 use allot_service::questions::{self, Upload};
 use allot_service::trials::{self, Busy};
 use axum::body::{Body, Bytes};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 
-use super::reply::Reply;
+use super::reply::{HandlerResult, Reply, ReplyResult};
 use super::routes::Route;
 use super::snapshot_request::{is_csv, window};
 use super::{ApiState, freshness, upload};
 use crate::Csv;
-use crate::problem::Problem;
 
 /// Any reader may upload to these routes, so the bodies held in memory need their own limit.
 pub(super) const MAX_UPLOADS: usize = 32;
@@ -36,11 +35,11 @@ pub(super) struct TrialRequest {
 pub(super) async fn answer(
     api: ApiState,
     route: &Route,
-    run: fn(&TrialRequest) -> Result<Reply, Problem>,
+    run: fn(&TrialRequest) -> ReplyResult,
     name: String,
     params: Params,
     body: Body,
-) -> Result<Response, Problem> {
+) -> HandlerResult {
     let (body, upload) = match route.upload {
         Some(spec) => {
             let permit = api.uploads.clone().try_acquire_owned().map_err(|_| Busy)?;
@@ -58,38 +57,30 @@ pub(super) async fn answer(
     Ok((headers, response).into_response())
 }
 
-pub(super) fn why(
-    TrialRequest { snapshot, name, params, .. }: &TrialRequest,
-) -> Result<Reply, Problem> {
+pub(super) fn why(TrialRequest { snapshot, name, params, .. }: &TrialRequest) -> ReplyResult {
     explanation(params, &explain::why(&snapshot.cluster, name)?)
 }
 
-pub(super) fn fit(TrialRequest { snapshot, params, .. }: &TrialRequest) -> Result<Reply, Problem> {
+pub(super) fn fit(TrialRequest { snapshot, params, .. }: &TrialRequest) -> ReplyResult {
     let cluster = &snapshot.cluster;
     explanation(params, &questions::fit(cluster, work(params, cluster)?, changes(params)?)?)
 }
 
-pub(super) fn fit_file(
-    question @ TrialRequest { params, .. }: &TrialRequest,
-) -> Result<Reply, Problem> {
-    let (cluster, queue) = (&question.snapshot.cluster, params.read_queue("queue")?);
-    explanation(params, &questions::fit_file(cluster, question.file(), queue, changes(params)?)?)
+pub(super) fn fit_file(request @ TrialRequest { params, .. }: &TrialRequest) -> ReplyResult {
+    let (cluster, queue) = (&request.snapshot.cluster, params.read_queue("queue")?);
+    explanation(params, &questions::fit_file(cluster, request.file(), queue, changes(params)?)?)
 }
 
-pub(super) fn what_if(
-    question @ TrialRequest { params, .. }: &TrialRequest,
-) -> Result<Reply, Problem> {
-    let (cluster, window) = (&question.snapshot.cluster, window(params)?);
+pub(super) fn what_if(request @ TrialRequest { params, .. }: &TrialRequest) -> ReplyResult {
+    let (cluster, window) = (&request.snapshot.cluster, window(params)?);
     // A `name` with no body is an empty file, which is reported as an error.
-    let is_sent = !question.body.is_empty() || params.get("name").is_some();
-    let file = is_sent.then(|| question.file());
+    let is_sent = !request.body.is_empty() || params.get("name").is_some();
+    let file = is_sent.then(|| request.file());
     let report = questions::what_if(cluster, file, changes(params)?, window)?;
     if is_csv(params)? { Ok(Reply::Csv(Csv::what_if(&report)?)) } else { Reply::json(&report) }
 }
 
-pub(super) fn bottlenecks(
-    TrialRequest { snapshot, params, .. }: &TrialRequest,
-) -> Result<Reply, Problem> {
+pub(super) fn bottlenecks(TrialRequest { snapshot, params, .. }: &TrialRequest) -> ReplyResult {
     let (window, all) = (window(params)?, snapshot.bottlenecks());
     let report = Bottlenecks { items: window.cut(&all.items).cloned().collect(), ..*all };
     if is_csv(params)? { Ok(Reply::Csv(Csv::bottlenecks(report)?)) } else { Reply::json(&report) }
@@ -101,12 +92,12 @@ impl TrialRequest {
     }
 }
 
-fn explanation(params: &Params, answer: &Explanation) -> Result<Reply, Problem> {
+fn explanation(params: &Params, answer: &Explanation) -> ReplyResult {
     if is_csv(params)? { Ok(Reply::Csv(Csv::explanation(answer)?)) } else { Reply::json(answer) }
 }
 
 fn changes(params: &Params) -> Result<Vec<Change>, QueryError> {
-    each(params.all("change"), "change")
+    parse_each(params.all("change"), "change")
 }
 
 /// The application that the parameters of `GET fit` describe.
@@ -115,22 +106,23 @@ fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
     if within.is_some() && !gang {
         return Err(QueryError::bad("within", "it applies only with `gang=true`"));
     }
-    let preferred = each(params.all("prefer"), "prefer")?.into_iter();
+    let preferred = parse_each(params.all("prefer"), "prefer")?.into_iter();
+    let partitions = params.all("partition").flat_map(|list| list.split(','));
     let group = GroupSpec {
         resources: resources(params, cluster)?,
         constraints: Constraints {
             selector: params.read("selector")?.unwrap_or_default(),
-            tolerations: each(params.all("tolerate"), "tolerate")?,
+            tolerations: parse_each(params.all("tolerate"), "tolerate")?,
             preferred: preferred.map(|selector| Preference { selector, weight: 1 }).collect(),
             ..Constraints::default()
         },
-        partitions: each(params.all("partition").flat_map(|list| list.split(',')), "partition")?,
-        pending: each(params.all("count"), "count")?.pop().unwrap_or(1),
+        partitions: parse_each(partitions, "partition")?,
+        pending: parse_each(params.all("count"), "count")?.pop().unwrap_or(1),
         ..GroupSpec::default()
     };
     Ok(AppSpec {
         user: params.get("user").unwrap_or_default().into(),
-        priority: each(params.all("priority"), "priority")?.pop().unwrap_or(0),
+        priority: parse_each(params.all("priority"), "priority")?.pop().unwrap_or(0),
         gang,
         within,
         groups: vec![group],
@@ -140,16 +132,16 @@ fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
 
 /// Parses `request`. A bare `gpu` means the cluster's own GPU resource, whatever its name.
 fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError> {
-    let (asked, usual) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
+    let (asked, nvidia) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
     let known = query::partitions(cluster, Window::first(0)).cluster.capacity.present();
-    let is_bare = params.get("request").is_some_and(|text| !text.contains(usual.as_str()));
+    let is_bare = params.get("request").is_some_and(|text| !text.contains(nvidia.as_str()));
     let own = if is_bare { questions::cluster_gpu(&known) } else { None };
-    let rename = |name| if name == &usual { own.unwrap_or(name) } else { name }.clone();
+    let rename = |name| if name == &nvidia { own.unwrap_or(name) } else { name }.clone();
     Ok(Resources::iter(&asked).map(|(name, amount)| (rename(name), amount)).collect())
 }
 
 /// Parses each value of a parameter. An error quotes the value, since there may be several.
-fn each<'a, T: std::str::FromStr<Err: ToString>>(
+fn parse_each<'a, T: std::str::FromStr<Err: ToString>>(
     values: impl Iterator<Item = &'a str>,
     parameter: &str,
 ) -> Result<Vec<T>, QueryError> {

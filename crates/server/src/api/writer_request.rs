@@ -8,10 +8,9 @@ use allot_service::{AuthorizedAction, WriterHandle};
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::Response;
 use serde::Serialize;
 
-use super::reply::Reply;
+use super::reply::{HandlerResult, Reply};
 use super::routes::{Handler, Route};
 use super::{ApiState, upload};
 use crate::problem::Problem;
@@ -28,8 +27,8 @@ pub(super) struct WriterRequest {
     pub head: Parts,
     /// The first path parameter, decoded; empty on a route that has none.
     pub name: String,
-    /// The second path parameter, likewise.
-    pub part: String,
+    /// The second path parameter: the name of an application's request, or a task's number.
+    pub item: String,
     pub params: Params,
     body: Bytes,
 }
@@ -40,8 +39,8 @@ pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: AccessDenied
     let is_read_only = api.writers.handles().is_empty() && api.writers.snapshots().is_ready();
     let problem = Problem::from(denied);
     if is_read_only && matches!(route.handler, Handler::Scheduled(_)) {
-        return problem
-            .and(&format!("also, this server only reads its clusters: {HOW_TO_SCHEDULE}"));
+        let hint = format!("also, this server only reads its clusters: {HOW_TO_SCHEDULE}");
+        return problem.and(&hint);
     }
     problem
 }
@@ -75,8 +74,8 @@ impl WriterRequest {
         let max = route.upload.map_or(MAX_MEBIBYTES, |spec| spec.max_mebibytes);
         let body = upload::receive(body, max).await?;
         let mut names = names.into_iter();
-        let [name, part] = [(); 2].map(|()| names.next().unwrap_or_default());
-        Ok(Self { api, handle, caller, authorized, head, name, part, params, body })
+        let [name, item] = [(); 2].map(|()| names.next().unwrap_or_default());
+        Ok(Self { api, handle, caller, authorized, head, name, item, params, body })
     }
 
     /// Parses the body with `read`, off the async runtime's threads.
@@ -85,7 +84,7 @@ impl WriterRequest {
         read: impl FnOnce(&[u8]) -> Result<T, E> + Send + 'static,
     ) -> Result<T, Problem> {
         let body = self.body.clone();
-        let invalid = |error: E| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string());
+        let invalid = |error: E| Problem::unprocessable(error.to_string());
         self.api.query_pool.run(move || read(&body).map_err(invalid)).await?
     }
 
@@ -95,7 +94,7 @@ impl WriterRequest {
             return Ok(());
         }
         let detail = "this route takes no body; its parameters go in the address";
-        Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail))
+        Err(Problem::unprocessable(detail))
     }
 
     /// Responds with `report` of `cluster`, the state that followed the change.
@@ -103,7 +102,7 @@ impl WriterRequest {
         &self,
         cluster: Cluster,
         report: impl FnOnce(&Cluster) -> Result<T, QueryError> + Send + 'static,
-    ) -> Result<Response, Problem> {
+    ) -> HandlerResult {
         let reply = self.api.query_pool.run(move || Reply::json(&report(&cluster)?)).await??;
         Ok(reply.into_response("", self.api.query_pool.clone()))
     }

@@ -12,21 +12,19 @@ use allot_service::WriteError;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::BASE;
 use super::event_watcher::{EventBatch, EventWatcher};
+use super::reply::HandlerResult;
 use super::writer_request::WriterRequest;
-use crate::problem::Problem;
 
 /// What is escaped in one segment of a path.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const MAX_POLL_WAIT: Duration = Duration::from_secs(60);
 /// Keeps a client that polls in a loop from spinning when its lease is under a second.
 const MIN_POLL_WAIT: Duration = Duration::from_millis(100);
-
-type HandlerResult = Result<Response, Problem>;
 
 pub(super) async fn submit(call: WriterRequest) -> HandlerResult {
     let spec = call.body(entry::application).await?;
@@ -44,7 +42,7 @@ pub(super) async fn remove_app(call: WriterRequest) -> HandlerResult {
 }
 
 pub(super) async fn request(call: WriterRequest) -> HandlerResult {
-    let name = call.part.clone();
+    let name = call.item.clone();
     let request = call.body(move |text| entry::request(text, &name)).await?;
     let cluster = call.handle.add_request(&call.authorized, &call.name, request).await?;
     call.answer(cluster, row(call.name.clone())).await
@@ -52,7 +50,7 @@ pub(super) async fn request(call: WriterRequest) -> HandlerResult {
 
 pub(super) async fn cancel(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
-    let (request, count) = (call.part.clone(), call.params.read("count")?);
+    let (request, count) = (call.item.clone(), call.params.read("count")?);
     let cancelled =
         call.handle.cancel_request(&call.authorized, &call.name, request, count).await?;
     Ok(Json(Cancelled { cancelled }).into_response())
@@ -60,9 +58,9 @@ pub(super) async fn cancel(call: WriterRequest) -> HandlerResult {
 
 pub(super) async fn release(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
-    let WriterRequest { part, params, .. } = &call;
-    let malformed = |_| QueryError::bad("task", format!("`{}` is no task's number", excerpt(part)));
-    let (task, failed) = (part.parse().map_err(malformed)?, params.read("failed")? == Some(true));
+    let WriterRequest { item, params, .. } = &call;
+    let malformed = |_| QueryError::bad("task", format!("`{}` is no task's number", excerpt(item)));
+    let (task, failed) = (item.parse().map_err(malformed)?, params.read("failed")? == Some(true));
     call.handle.release_task(&call.authorized, &call.name, task, failed).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
@@ -86,8 +84,7 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     // capped at half of the lease, to leave time for the next heartbeat.
     let half = |lease| (Duration::from_secs(lease) / 2).max(MIN_POLL_WAIT);
     let wait = match call.handle.renew_lease(&call.authorized.who, &call.name).await {
-        // No lease expires while the store is failing, and an error would make the application give
-        // up.
+        // No lease expires while the store fails, and an error would make the application quit.
         Err(WriteError::Unsaved(_)) => wait.min(half(1)),
         renewed => renewed?.map_or(wait, |lease| wait.min(half(lease))),
     };
@@ -111,14 +108,12 @@ pub(super) async fn put_node(call: WriterRequest) -> HandlerResult {
     let node = call.body(move |text| entry::node(text, &name)).await?;
     let cluster = call.handle.put_node(&call.authorized, node).await?;
     let name = call.name.clone();
-    call.answer(cluster, move |cluster| Ok(query::node(cluster, &name, Window::first(0))?.node))
-        .await
+    let row = move |cluster: &Cluster| Ok(query::node(cluster, &name, Window::first(0))?.node);
+    call.answer(cluster, row).await
 }
 
-pub(super) async fn remove_node(
-    WriterRequest { handle, authorized, name, .. }: WriterRequest,
-) -> HandlerResult {
-    handle.remove_node(&authorized, name).await?;
+pub(super) async fn remove_node(call: WriterRequest) -> HandlerResult {
+    call.handle.remove_node(&call.authorized, call.name).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 

@@ -7,7 +7,7 @@ use allot_model::report::{AuditFilter, AuditRow, OverrideRow, VersionRow};
 use allot_service::AuditLog;
 use allot_service::time::utc;
 
-use super::{Columns, Csv, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, or_empty, right};
 
 pub fn versions() -> Columns<VersionRow> {
     Columns::<VersionRow>::new(&[])
@@ -64,21 +64,17 @@ pub fn timestamp(milliseconds: u64) -> String {
 }
 
 impl Csv {
-    pub fn versions(rows: Vec<VersionRow>) -> Result<Self, QueryError> {
+    pub fn versions(rows: Vec<VersionRow>) -> CsvResult {
         Self::of_rows(versions(), rows, Window::ALL)
     }
 
-    pub fn overrides(cluster: &Cluster, window: Window) -> Result<Self, QueryError> {
+    pub fn overrides(cluster: &Cluster, window: Window) -> CsvResult {
         let cluster = cluster.clone();
         Self::new(overrides(), window, move |page| Ok(query::overrides(&cluster, page).items))
     }
 
-    /// The matching entries that the log has now. This call and each further chunk block on the store.
-    pub(crate) fn audit(
-        log: AuditLog,
-        filter: AuditFilter,
-        window: Window,
-    ) -> Result<Self, QueryError> {
+    /// The matching entries that the log has now. This call, and each chunk, blocks on the store.
+    pub(crate) fn audit(log: AuditLog, filter: AuditFilter, window: Window) -> CsvResult {
         let unread = |error| QueryError::bad("store", error);
         let filter = log.pinned(filter).map_err(unread)?;
         Self::new(audit(), window, move |page| Ok(log.list(&filter, page).map_err(unread)?.items))

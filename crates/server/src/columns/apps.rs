@@ -1,12 +1,12 @@
 //! The columns of applications, and of the events that happen to them.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{AppFilter, EventFilter, QueryError, Window};
+use allot_model::query::{AppFilter, EventFilter, Window};
 use allot_model::report::{AppRow, Event};
 use allot_model::{ResourceName, Resources, format};
 
 use super::resources::{in_words, main_resources, of_cluster, unless_zero};
-use super::{Columns, Csv, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, or_empty, right};
 
 pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
     let words = |amounts: &Resources| in_words(amounts, &main_resources([amounts]));
@@ -52,19 +52,15 @@ pub fn events(resources: &[ResourceName]) -> Columns<Event> {
 }
 
 impl Csv {
-    pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<Self, QueryError> {
-        let (columns, cluster, filter) =
-            (apps(&of_cluster(cluster)), cluster.clone(), filter.clone());
+    pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> CsvResult {
+        let columns = apps(&of_cluster(cluster));
+        let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |page| Ok(query::apps(&cluster, &filter, page)?.items))
     }
 
-    pub fn events(
-        cluster: &Cluster,
-        filter: &EventFilter,
-        window: Window,
-    ) -> Result<Self, QueryError> {
-        let (columns, cluster, filter) =
-            (events(&of_cluster(cluster)), cluster.clone(), filter.clone());
+    pub fn events(cluster: &Cluster, filter: &EventFilter, window: Window) -> CsvResult {
+        let columns = events(&of_cluster(cluster));
+        let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |page| Ok(query::events(&cluster, &filter, page)?.items))
     }
 }

@@ -1,32 +1,30 @@
 //! The columns of the list of clusters. A cluster that has not been read has empty figures.
 
 use allot_model::format::{self, integer};
-use allot_model::query::{QueryError, Window};
+use allot_model::query::Window;
 use allot_model::report::ClusterRow;
 use allot_model::{ResourceName, Resources};
 
 use super::resources::by_prominence;
-use super::{Columns, Csv, Heading, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, Heading, left, or_empty, right};
 
 pub fn clusters(resources: &[ResourceName]) -> Columns<ClusterRow> {
+    let age = |row: &ClusterRow| or_empty(row.source.age_seconds.map(format::duration));
+    let state = |row: &ClusterRow| if row.source.stale.is_some() { "not read" } else { "" };
     Columns::<ClusterRow>::new(resources)
         .both("name", left(1, "Name"), |row| row.source.name.clone())
         .both("description", left(2, "Source"), |row| row.source.description.clone())
         .both("version", left(3, "Version").optional(), |row| or_empty(row.source.version.as_ref()))
         .csv("live", |row| row.source.live)
         .csv("age_seconds", |row| or_empty(row.source.age_seconds))
-        .table(right(8, "Age").optional(), |row| {
-            or_empty(row.source.age_seconds.map(format::duration))
-        })
+        .table(right(8, "Age").optional(), age)
         .csv("stale", |row| or_empty(row.source.stale.as_ref()))
-        .table(left(9, "State").optional(), |row| {
-            or_empty(row.source.stale.as_ref().and(Some("not read")))
-        })
-        .count_if_read("nodes", right(4, "Nodes"), |row| Some(row.totals.as_ref()?.nodes))
-        .count_if_read("running_apps", right(6, "Running apps"), |row| {
+        .table(left(9, "State").optional(), state)
+        .optional_count("nodes", right(4, "Nodes"), |row| Some(row.totals.as_ref()?.nodes))
+        .optional_count("running_apps", right(6, "Running apps"), |row| {
             Some(row.apps.as_ref()?.running)
         })
-        .count_if_read("waiting_apps", right(7, "Waiting apps"), |row| {
+        .optional_count("waiting_apps", right(7, "Waiting apps"), |row| {
             Some(row.apps.as_ref()?.waiting)
         })
         .csv_amounts("", |row, name| {
@@ -45,20 +43,18 @@ pub fn total_capacity(rows: &[ClusterRow]) -> Resources {
     all
 }
 
+type OptionalCount = fn(&ClusterRow) -> Option<u64>;
+
 impl Columns<ClusterRow> {
-    fn count_if_read(
-        self,
-        header: &str,
-        heading: Heading,
-        value: fn(&ClusterRow) -> Option<u64>,
-    ) -> Self {
+    /// A column of counts that is empty for a cluster that has not been read.
+    fn optional_count(self, header: &str, heading: Heading, value: OptionalCount) -> Self {
         self.csv(header, move |row| or_empty(value(row)))
             .table(heading, move |row| or_empty(value(row).map(|count| integer(count.into()))))
     }
 }
 
 impl Csv {
-    pub fn clusters(rows: Vec<ClusterRow>, window: Window) -> Result<Self, QueryError> {
+    pub fn clusters(rows: Vec<ClusterRow>, window: Window) -> CsvResult {
         Self::of_rows(clusters(&by_prominence(&total_capacity(&rows))), rows, window)
     }
 }

@@ -10,6 +10,8 @@ use super::Columns;
 
 const ROWS_PER_CHUNK: usize = 2_500;
 
+pub(super) type CsvResult = Result<Csv, QueryError>;
+
 /// One list as CSV: an iterator over the chunks of the file.
 ///
 /// Each constructor fails as its query would, so nothing is written for a bad request.
@@ -26,7 +28,7 @@ impl Csv {
         columns: Columns<Row>,
         window: Window,
         rows: impl Fn(Window) -> Result<Vec<Row>, QueryError> + Send + 'static,
-    ) -> Result<Self, QueryError> {
+    ) -> CsvResult {
         let columns = columns.csv;
         let ready = line(columns.iter().map(|(header, _)| header.clone()));
         let fetch = move |page| {
@@ -43,7 +45,7 @@ impl Csv {
         columns: Columns<Row>,
         rows: Vec<Row>,
         window: Window,
-    ) -> Result<Self, QueryError> {
+    ) -> CsvResult {
         Self::new(columns, window, move |page| Ok(page.cut(&rows).cloned().collect()))
     }
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use allot_model::query::{QueryError, Window};
+use allot_model::query::Window;
 use allot_model::report::{
     Bottleneck, Bottlenecks, Explanation, LostTasks, QueueChange, QueueRow, Reason, WhatIf,
 };
 use allot_model::{ResourceName, Resources};
 
 use super::resources::{by_prominence, exact_limit};
-use super::{Columns, Csv, or_empty};
+use super::{Columns, Csv, CsvResult, or_empty};
 
 /// One line of a what-if's CSV: a figure before and after the change.
 #[derive(Clone, Default)]
@@ -35,10 +35,8 @@ const FIGURES: [(&str, QueueFigure); 5] = [
 
 impl Csv {
     /// A row for each reason, the binding one first; with no reason, one row with the summary.
-    pub fn explanation(answer: &Explanation) -> Result<Self, QueryError> {
-        fn of<T: ToString>(
-            field: fn(&Reason) -> Option<T>,
-        ) -> impl Fn(&Option<Reason>) -> String + Send {
+    pub fn explanation(answer: &Explanation) -> CsvResult {
+        fn of<T: ToString>(field: fn(&Reason) -> Option<T>) -> impl Fn(&Option<Reason>) -> String {
             move |row| or_empty(row.as_ref().and_then(field))
         }
         let &Explanation { verdict, estimate, .. } = answer;
@@ -62,15 +60,12 @@ impl Csv {
                 row.as_ref().map_or(&summary, |reason| &reason.message).clone()
             });
         let reasons = answer.reasons.iter().cloned().map(Some);
-        Self::of_rows(
-            columns,
-            reasons.chain(answer.reasons.is_empty().then_some(None)).collect(),
-            Window::ALL,
-        )
+        let rows = reasons.chain(answer.reasons.is_empty().then_some(None));
+        Self::of_rows(columns, rows.collect(), Window::ALL)
     }
 
     /// A row for each cause of waiting.
-    pub fn bottlenecks(report: Bottlenecks) -> Result<Self, QueryError> {
+    pub fn bottlenecks(report: Bottlenecks) -> CsvResult {
         let mut all = Resources::default();
         report.items.iter().for_each(|row| all.add(&row.demand));
         let columns = Columns::<Bottleneck>::new(&by_prominence(&all))
@@ -87,7 +82,7 @@ impl Csv {
     }
 
     /// A row for each verdict, loss of tasks and figure of a queue that would differ.
-    pub fn what_if(report: &WhatIf) -> Result<Self, QueryError> {
+    pub fn what_if(report: &WhatIf) -> CsvResult {
         let verdicts = report.apps.iter().map(|app| WhatIfRow {
             app: app.id.clone(),
             queue: app.queue.to_string(),

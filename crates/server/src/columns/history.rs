@@ -1,6 +1,6 @@
 //! The columns of past usage. Every row says how much of its time was observed.
 
-use allot_model::query::{QueryError, Window};
+use allot_model::query::Window;
 use allot_model::report::{
     HistoryPoint, ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow,
 };
@@ -8,7 +8,7 @@ use allot_model::{ResourceName, Unit, format};
 use allot_service::time::utc;
 
 use super::resources::{amount_header, resource_header};
-use super::{Columns, Csv, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, or_empty, right};
 
 /// The resource-hours of `report`. `title` heads the table's column of queues, users or the like.
 pub fn usage(report: &UsageReport, resources: &[ResourceName], title: &str) -> Columns<UsageRow> {
@@ -50,7 +50,7 @@ pub fn hours(usage: &ResourceHours, resource: &ResourceName) -> String {
 
 impl Csv {
     /// A row for each point. A gap has no row.
-    pub(crate) fn history(history: &UsageHistory) -> Result<Self, QueryError> {
+    pub(crate) fn history(history: &UsageHistory) -> CsvResult {
         let header = |what: &str| format!("{what}_{}", amount_header(&history.resource));
         let mut columns = Columns::<HistoryPoint>::new(&[])
             .csv("from", |point| utc(point.from))
@@ -71,7 +71,7 @@ impl Csv {
         Self::of_rows(columns, history.points.clone(), Window::ALL)
     }
 
-    pub(crate) fn usage(report: UsageReport) -> Result<Self, QueryError> {
+    pub(crate) fn usage(report: UsageReport) -> CsvResult {
         Self::of_rows(usage(&report, &report.period.resources, ""), report.items, Window::ALL)
     }
 }

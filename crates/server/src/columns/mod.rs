@@ -22,6 +22,7 @@ pub use self::admin::{audit, author, overrides, timestamp, versions};
 pub use self::apps::{apps, events};
 pub use self::clusters::{clusters, total_capacity};
 pub use self::csv::Csv;
+use self::csv::CsvResult;
 pub use self::history::{hours, usage};
 pub use self::nodes::{label_groups, labels, nodes, partitions};
 pub use self::queues::queues;
@@ -30,6 +31,12 @@ pub use self::resources::{in_words, is_main, main_in_words, main_resources, titl
 pub use self::simulation::{duration, utilisation, waits};
 
 type Cell<Row> = Box<dyn Fn(&Row) -> String + Send>;
+type UsedAndCapacity<Row> = fn(&Row) -> Option<(&Resources, &Resources)>;
+
+/// Gets a column's value from a row.
+trait Getter<Row, T>: Fn(&Row) -> T + Send + 'static {}
+
+impl<Row, T, F: Fn(&Row) -> T + Send + 'static> Getter<Row, T> for F {}
 
 /// The columns of a report whose rows are `Row`s.
 pub struct Columns<Row> {
@@ -83,21 +90,13 @@ impl<Row: 'static> Columns<Row> {
     }
 
     /// A column that only CSV has.
-    fn csv<T: ToString>(
-        mut self,
-        header: &str,
-        value: impl Fn(&Row) -> T + Send + 'static,
-    ) -> Self {
+    fn csv<T: ToString>(mut self, header: &str, value: impl Getter<Row, T>) -> Self {
         self.csv.push((header.into(), Box::new(move |row| value(row).to_string())));
         self
     }
 
     /// A column that only the table has.
-    fn table<T: ToString>(
-        mut self,
-        heading: Heading,
-        cell: impl Fn(&Row) -> T + Send + 'static,
-    ) -> Self {
+    fn table<T: ToString>(mut self, heading: Heading, cell: impl Getter<Row, T>) -> Self {
         self.table.push((heading, Box::new(move |row| cell(row).to_string())));
         self
     }
@@ -146,12 +145,8 @@ impl<Row: 'static> Columns<Row> {
         self.csv_by_resource(|name| format!("{prefix}{}", amount_header(name)), value)
     }
 
-    /// A table column of `used / capacity` for each resource. `amounts` gives those two.
-    fn table_usage(
-        self,
-        position: u8,
-        amounts: fn(&Row) -> Option<(&Resources, &Resources)>,
-    ) -> Self {
+    /// A table column of `used / capacity` for each resource.
+    fn table_usage(self, position: u8, amounts: UsedAndCapacity<Row>) -> Self {
         self.each_resource(|columns, name| {
             let heading = Heading { align: Align::Slash, ..columns.used_heading(position, &name) };
             columns.table(heading, move |row| {

@@ -9,7 +9,7 @@ use allot_model::report::{LabelGroup, LabelRow, NodeRow, PartitionRow};
 use allot_model::{LabelKey, ResourceName};
 
 use super::resources::of_cluster;
-use super::{Columns, Csv, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, or_empty, right};
 
 /// The most label keys that get a CSV column without being asked for.
 const MAX_LABEL_COLUMNS: usize = 200;
@@ -100,7 +100,7 @@ impl Csv {
         order: &NodeOrder,
         labels: &[LabelKey],
         window: Window,
-    ) -> Result<Self, QueryError> {
+    ) -> CsvResult {
         let keys = if labels.is_empty() { common_keys(cluster, filter)? } else { labels.to_vec() };
         let (cluster, filter, order) = (cluster.clone(), filter.clone(), order.clone());
         Self::new(nodes(&of_cluster(&cluster), &keys), window, move |page| {
@@ -108,11 +108,7 @@ impl Csv {
         })
     }
 
-    pub fn labels(
-        cluster: &Cluster,
-        filter: &NodeFilter,
-        window: Window,
-    ) -> Result<Self, QueryError> {
+    pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Window) -> CsvResult {
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(labels(), window, move |page| Ok(query::labels(&cluster, &filter, page)?.items))
     }
@@ -122,14 +118,14 @@ impl Csv {
         key: &LabelKey,
         filter: &NodeFilter,
         window: Window,
-    ) -> Result<Self, QueryError> {
+    ) -> CsvResult {
         let (cluster, key, filter) = (cluster.clone(), key.clone(), filter.clone());
         Self::new(label_groups(&of_cluster(&cluster)), window, move |page| {
             Ok(query::label_groups(&cluster, &key, &filter, page)?.groups)
         })
     }
 
-    pub fn partitions(cluster: &Cluster, window: Window) -> Result<Self, QueryError> {
+    pub fn partitions(cluster: &Cluster, window: Window) -> CsvResult {
         let (columns, cluster) = (partitions(&of_cluster(cluster)), cluster.clone());
         Self::new(columns, window, move |page| Ok(query::partitions(&cluster, page).items))
     }

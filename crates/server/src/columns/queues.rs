@@ -3,12 +3,12 @@
 use allot_core::{Cluster, query};
 use allot_model::format::{self, resource_title};
 use allot_model::owner::QueueState;
-use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::query::{QueueFilter, Window};
 use allot_model::report::QueueRow;
 use allot_model::{Amount, PartitionName, ResourceName, Resources};
 
 use super::resources::{exact_limit, of_cluster, resource_header, unless_zero};
-use super::{Columns, Csv, Heading, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, Heading, left, or_empty, right};
 
 /// CSV has a line for each row, and an empty `partition` means the whole cluster. The table has a
 /// line for each row and resource, so each of its lines takes the columns of one resource.
@@ -84,13 +84,9 @@ impl Columns<QueueRow> {
 }
 
 impl Csv {
-    pub fn queues(
-        cluster: &Cluster,
-        filter: &QueueFilter,
-        window: Window,
-    ) -> Result<Self, QueryError> {
-        let (columns, cluster, filter) =
-            (queues(&of_cluster(cluster)), cluster.clone(), filter.clone());
+    pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Window) -> CsvResult {
+        let columns = queues(&of_cluster(cluster));
+        let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |page| Ok(query::queues(&cluster, &filter, page)?.items))
     }
 }

@@ -52,7 +52,7 @@ pub fn main_in_words(amounts: &Resources) -> String {
     format::resources(&main.collect())
 }
 
-/// Every resource of `cluster`. CSV has columns for all, so that a filter does not change its header.
+/// Every resource of `cluster`. CSV has them all, so that a filter does not change its header.
 pub(super) fn of_cluster(cluster: &Cluster) -> Vec<ResourceName> {
     by_prominence(&query::partitions(cluster, Window::first(0)).cluster.capacity)
 }

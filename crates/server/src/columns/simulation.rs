@@ -2,10 +2,10 @@
 
 use allot_model::ResourceName;
 use allot_model::format::{self, resource_title};
-use allot_model::query::{QueryError, Window};
+use allot_model::query::Window;
 use allot_model::report::{QueueWaits, Utilisation};
 
-use super::{Columns, Csv, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, or_empty, right};
 
 /// How long each queue's tasks waited.
 pub fn waits() -> Columns<QueueWaits> {
@@ -52,11 +52,11 @@ pub fn duration(milliseconds: u64) -> String {
 }
 
 impl Csv {
-    pub fn waits(rows: Vec<QueueWaits>, window: Window) -> Result<Self, QueryError> {
+    pub fn waits(rows: Vec<QueueWaits>, window: Window) -> CsvResult {
         Self::of_rows(waits(), rows, window)
     }
 
-    pub fn utilisation(partitions: &[Utilisation], window: Window) -> Result<Self, QueryError> {
+    pub fn utilisation(partitions: &[Utilisation], window: Window) -> CsvResult {
         let rows = (partitions.iter())
             .flat_map(|row| row.mean.keys().map(|name| (row.clone(), name.clone())));
         Self::of_rows(utilisation(), rows.collect(), window)

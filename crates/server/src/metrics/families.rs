@@ -5,19 +5,20 @@
 
 use std::fmt;
 
-use allot_model::report::{AppState, LabelGroup, NotReady, PartitionRow, QueueRow};
-use allot_model::{Amount, LabelKey, NodeState, PartitionName, ResourceName, Unit};
+use allot_model::report::{AppState, NotReady, PartitionRow, QueueRow};
+use allot_model::{Amount, NodeState, PartitionName, ResourceName, Unit};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
 
-use super::scrape::{ClusterMetrics, PendingCounts, RowGroup, Scrape};
+use super::scrape::{ClusterMetrics, LabelValueRow, PendingCounts, RowGroup, Scrape};
 
 /// The encoder escapes the values.
 type Labels<'a> = Vec<(&'static str, &'a str)>;
+type Sample<'a> = (Labels<'a>, f64);
 
 /// A metric's name suffix, its help text, and how to get its samples from a row.
-struct GaugeFamily<Row>(&'static str, &'static str, MetricValue<Row>);
+type GaugeFamily<Row> = (&'static str, &'static str, MetricValue<Row>);
 
 enum MetricValue<Row> {
     Count(fn(&Row) -> u64),
@@ -39,71 +40,45 @@ const RESERVED: &str = "Room held for waiting tasks";
 const PENDING: &str = "Asked for by waiting tasks";
 
 const PARTITION: &[GaugeFamily<PartitionRow>] = &[
-    GaugeFamily("nodes", "Nodes by state", Nodes(|row| (row.nodes, &row.not_ready))),
-    GaugeFamily("capacity", CAPACITY, Amounts(|row, name| row.capacity.get(name))),
-    GaugeFamily("used", USED, Amounts(|row, name| row.used.get(name))),
-    GaugeFamily("free", FREE, Amounts(|row, name| row.free.get(name))),
-    GaugeFamily(
-        "used_not_ready",
-        USED_NOT_READY,
-        Amounts(|row, name| row.not_ready.used.get(name)),
-    ),
-    GaugeFamily("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
-    GaugeFamily("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
-    GaugeFamily("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
+    ("nodes", "Nodes by state", Nodes(|row| (row.nodes, &row.not_ready))),
+    ("capacity", CAPACITY, Amounts(|row, name| row.capacity.get(name))),
+    ("used", USED, Amounts(|row, name| row.used.get(name))),
+    ("free", FREE, Amounts(|row, name| row.free.get(name))),
+    ("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.not_ready.used.get(name))),
+    ("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
+    ("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    ("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
 ];
 
 const QUEUE: &[GaugeFamily<QueueRow>] = &[
-    GaugeFamily("used", USED, Amounts(|row, name| row.used.get(name))),
-    GaugeFamily(
-        "used_not_ready",
-        USED_NOT_READY,
-        Amounts(|row, name| row.used_not_ready.get(name)),
-    ),
-    GaugeFamily("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
-    GaugeFamily("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
-    GaugeFamily("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
-    GaugeFamily(
-        "guaranteed",
-        "What the queue is promised",
-        Amounts(|row, name| row.guaranteed.get(name)),
-    ),
-    GaugeFamily(
+    ("used", USED, Amounts(|row, name| row.used.get(name))),
+    ("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.used_not_ready.get(name))),
+    ("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
+    ("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    ("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
+    ("guaranteed", "What the queue is promised", Amounts(|row, name| row.guaranteed.get(name))),
+    (
         "resolved_max",
         "The least max on the path to the root; absent if unlimited",
         Limits(|row, name| row.resolved_max.get(name).into()),
     ),
-    GaugeFamily(
-        "headroom",
-        "How much more it can get",
-        Amounts(|row, name| row.headroom.get(name)),
-    ),
+    ("headroom", "How much more it can get", Amounts(|row, name| row.headroom.get(name))),
 ];
 
-const LABEL: &[GaugeFamily<(LabelKey, LabelGroup)>] = &[
-    GaugeFamily("nodes", "Nodes by state", Nodes(|(_, row)| (row.nodes, &row.not_ready))),
-    GaugeFamily("capacity", CAPACITY, Amounts(|(_, row), name| row.capacity.get(name))),
-    GaugeFamily("used", USED, Amounts(|(_, row), name| row.used.get(name))),
-    GaugeFamily("free", FREE, Amounts(|(_, row), name| row.free.get(name))),
+const LABEL: &[GaugeFamily<LabelValueRow>] = &[
+    ("nodes", "Nodes by state", Nodes(|(_, row)| (row.nodes, &row.not_ready))),
+    ("capacity", CAPACITY, Amounts(|(_, row), name| row.capacity.get(name))),
+    ("used", USED, Amounts(|(_, row), name| row.used.get(name))),
+    ("free", FREE, Amounts(|(_, row), name| row.free.get(name))),
 ];
 
 impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
         let mut out = Exposition { encoder, clusters: &self.clusters };
-        out.families(
-            "allot_partition",
-            PARTITION,
-            |metrics| &metrics.partitions,
-            partition_labels,
-        )?;
-        out.families("allot_queue", QUEUE, |metrics| &metrics.queues, queue_labels)?;
-        out.families(
-            "allot_queue_partition",
-            QUEUE,
-            |metrics| &metrics.queue_partitions,
-            queue_labels,
-        )?;
-        out.families("allot_label", LABEL, |metrics| &metrics.labels, label_labels)?;
+        out.families("allot_partition", PARTITION, |rows| &rows.partitions, partition_labels)?;
+        out.families("allot_queue", QUEUE, |rows| &rows.queues, queue_labels)?;
+        out.families("allot_queue_partition", QUEUE, |rows| &rows.queue_partitions, queue_labels)?;
+        out.families("allot_label", LABEL, |rows| &rows.labels, label_labels)?;
 
         let apps = self.clusters.iter().flat_map(|metrics| {
             let apps = AppState::ALL.map(|state| (state.as_str(), metrics.apps.of(state)));
@@ -136,7 +111,7 @@ impl Collector for Scrape {
 }
 
 impl Scrape {
-    fn pending(&self, count: fn(&PendingCounts) -> u64) -> impl Iterator<Item = (Labels<'_>, f64)> {
+    fn pending(&self, count: fn(&PendingCounts) -> u64) -> impl Iterator<Item = Sample<'_>> {
         self.clusters.iter().flat_map(move |metrics| {
             metrics.pending.iter().map(move |((verdict, code), pending)| {
                 let mut labels = cluster_label(&metrics.cluster);
@@ -157,18 +132,19 @@ fn partition_labels(row: &PartitionRow) -> Labels<'_> {
 
 fn queue_labels(row: &QueueRow) -> Labels<'_> {
     let partition = row.partition.as_ref().map(|name| ("partition", name.as_str()));
-    let labels = [Some(("queue", row.path.as_str())), partition, Some(("leaf", word(row.leaf)))];
+    let labels =
+        [Some(("queue", row.path.as_str())), partition, Some(("leaf", bool_text(row.leaf)))];
     labels.into_iter().flatten().collect()
 }
 
 /// Prometheus treats an empty value as no label, so `present` tells an empty node label from none.
-fn label_labels((key, row): &(LabelKey, LabelGroup)) -> Labels<'_> {
+fn label_labels((key, row): &LabelValueRow) -> Labels<'_> {
     let value = row.value.as_deref();
-    let present = word(value.is_some());
+    let present = bool_text(value.is_some());
     vec![("key", key.as_str()), ("value", value.unwrap_or_default()), ("present", present)]
 }
 
-fn word(truth: bool) -> &'static str {
+fn bool_text(truth: bool) -> &'static str {
     if truth { "true" } else { "false" }
 }
 
@@ -186,7 +162,7 @@ impl Exposition<'_, '_> {
         labels: fn(&Row) -> Labels<'_>,
     ) -> fmt::Result {
         let clusters = self.clusters;
-        for GaugeFamily(suffix, help, value) in families {
+        for (suffix, help, value) in families {
             let samples = clusters.iter().flat_map(|metrics| {
                 group(metrics).rows.iter().flat_map(|row| {
                     let labels = [cluster_label(&metrics.cluster), labels(row)].concat();
@@ -202,7 +178,7 @@ impl Exposition<'_, '_> {
         &mut self,
         name: &str,
         help: &str,
-        samples: impl IntoIterator<Item = (Labels<'l>, f64)>,
+        samples: impl IntoIterator<Item = Sample<'l>>,
     ) -> fmt::Result {
         let mut family = self.encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
         for (labels, value) in samples {
@@ -218,7 +194,7 @@ impl<Row> MetricValue<Row> {
         row: &Row,
         labels: Labels<'a>,
         resources: &'a [ResourceName],
-    ) -> Vec<(Labels<'a>, f64)> {
+    ) -> Vec<Sample<'a>> {
         let each = resources.iter();
         match self {
             Count(count) => vec![(labels, count(row) as f64)],
@@ -244,16 +220,12 @@ fn counts<'a>(
     labels: &[(&'static str, &'a str)],
     label: &'static str,
     counts: impl IntoIterator<Item = (&'a str, u64)>,
-) -> Vec<(Labels<'a>, f64)> {
+) -> Vec<Sample<'a>> {
     let sample = |(value, count)| ([labels, &[(label, value)]].concat(), count as f64);
     counts.into_iter().map(sample).collect()
 }
 
-fn sample<'a>(
-    labels: &Labels<'a>,
-    resource: &'a ResourceName,
-    amount: Amount,
-) -> (Labels<'a>, f64) {
+fn sample<'a>(labels: &Labels<'a>, resource: &'a ResourceName, amount: Amount) -> Sample<'a> {
     let (unit, value) = match resource.unit() {
         Unit::Millicores => ("core", amount as f64 / 1000.0),
         Unit::Bytes => ("byte", amount as f64),

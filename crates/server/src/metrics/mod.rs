@@ -41,11 +41,8 @@ pub(crate) fn router(writers: Writers, query_pool: QueryPool, mut keys: Vec<Labe
     // Prometheus drops a sample that a scrape gives twice.
     keys.sort();
     keys.dedup();
-    Router::new().route("/metrics", read_only(scrape)).with_state((
-        writers,
-        query_pool,
-        keys.into(),
-    ))
+    let state = (writers, query_pool, keys.into());
+    Router::new().route("/metrics", read_only(scrape)).with_state(state)
 }
 
 async fn scrape(

@@ -8,16 +8,14 @@ use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
 /// A metric's name suffix, its help text, and how to get its value.
-struct CounterFamily(&'static str, &'static str, fn(&WriterCounters) -> f64);
+type CounterFamily = (&'static str, &'static str, fn(&WriterCounters) -> f64);
 
 const FAMILIES: [CounterFamily; 5] = [
-    CounterFamily("changes", "Writes and heartbeats handled", |counters| counters.changes as f64),
-    CounterFamily("rounds", "Rounds run", |counters| counters.rounds as f64),
-    CounterFamily("busy_seconds", "Time spent on changes and rounds", |counters| {
-        counters.busy.as_secs_f64()
-    }),
-    CounterFamily("started_tasks", "Tasks started", |counters| counters.started as f64),
-    CounterFamily("preempted_tasks", "Tasks preempted", |counters| counters.preempted as f64),
+    ("changes", "Writes and heartbeats handled", |counters| counters.changes as f64),
+    ("rounds", "Rounds run", |counters| counters.rounds as f64),
+    ("busy_seconds", "Time spent on changes and rounds", |counters| counters.busy.as_secs_f64()),
+    ("started_tasks", "Tasks started", |counters| counters.started as f64),
+    ("preempted_tasks", "Tasks preempted", |counters| counters.preempted as f64),
 ];
 
 #[derive(Debug)]
@@ -28,7 +26,7 @@ impl Collector for SchedulerCollector {
         if self.0.is_empty() {
             return Ok(());
         }
-        for CounterFamily(suffix, help, value) in FAMILIES {
+        for (suffix, help, value) in FAMILIES {
             let name = format!("allot_scheduler_{suffix}");
             let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;
             for handle in &self.0 {

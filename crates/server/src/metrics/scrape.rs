@@ -51,8 +51,11 @@ pub(super) struct ClusterMetrics {
     /// Each queue's totals across all partitions.
     pub queues: RowGroup<QueueRow>,
     pub queue_partitions: RowGroup<QueueRow>,
-    pub labels: RowGroup<(LabelKey, LabelGroup)>,
+    pub labels: RowGroup<LabelValueRow>,
 }
+
+/// The nodes that have one value of a label key.
+pub(super) type LabelValueRow = (LabelKey, LabelGroup);
 
 #[derive(Debug, Default)]
 pub(super) struct PendingCounts {
@@ -88,17 +91,17 @@ impl ClusterMetrics {
         let partitions = query::partitions(cluster, Window::ALL);
         let resources: Vec<_> =
             partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();
-        let most = MAX_PAIRS / resources.len().max(1);
+        let max_rows = MAX_PAIRS / resources.len().max(1);
         Ok(Self {
             cluster: source.name.clone(),
             resources,
             apps: query::apps(cluster, &Default::default(), Window::first(0))?.states,
             pending: pending(snapshot),
-            queues: queues(cluster, most)?,
-            queue_partitions: queue_partitions(cluster, &partitions.items, most)?,
-            labels: labels(cluster, keys, most),
+            queues: queues(cluster, max_rows)?,
+            queue_partitions: queue_partitions(cluster, &partitions.items, max_rows)?,
+            labels: labels(cluster, keys, max_rows),
             partitions: RowGroup {
-                rows: Window::first(most).cut(partitions.items).collect(),
+                rows: Window::first(max_rows).cut(partitions.items).collect(),
                 total: partitions.total,
             },
         })
@@ -109,41 +112,42 @@ fn pending(snapshot: &Snapshot) -> BTreeMap<(Verdict, String), PendingCounts> {
     let mut pending = BTreeMap::<_, PendingCounts>::new();
     for row in &snapshot.bottlenecks().items {
         let sum = pending.entry((row.verdict, row.code.name())).or_default();
-        (sum.apps, sum.tasks) = (sum.apps + row.apps, sum.tasks + row.tasks);
+        sum.apps += row.apps;
+        sum.tasks += row.tasks;
     }
     pending
 }
 
-fn on(partition: Option<PartitionName>) -> QueueFilter {
+type QueueRows = Result<RowGroup<QueueRow>, QueryError>;
+
+fn on_partition(partition: Option<PartitionName>) -> QueueFilter {
     QueueFilter { partition, ..QueueFilter::default() }
 }
 
-fn queues(cluster: &Cluster, most: usize) -> Result<RowGroup<QueueRow>, QueryError> {
+fn queues(cluster: &Cluster, max_rows: usize) -> QueueRows {
     // `default` is open to every queue, so its rows name each of them once.
-    let list = query::queues(cluster, &on(Some(PartitionName::default())), Window::first(most))?;
+    let on_default = on_partition(Some(PartitionName::default()));
+    let list = query::queues(cluster, &on_default, Window::first(max_rows))?;
     let rows = list.items.iter().map(|row| Ok(query::queue(cluster, &row.path, None)?.row));
     Ok(RowGroup { rows: rows.collect::<Result<_, QueryError>>()?, total: list.total })
 }
 
 /// Each partition gets an equal share of the row budget that those before it have left.
-fn queue_partitions(
-    cluster: &Cluster,
-    partitions: &[PartitionRow],
-    most: usize,
-) -> Result<RowGroup<QueueRow>, QueryError> {
+fn queue_partitions(cluster: &Cluster, partitions: &[PartitionRow], max_rows: usize) -> QueueRows {
     let mut group = RowGroup::empty();
     for (index, partition) in partitions.iter().enumerate() {
-        let share = (most - group.rows.len()) / (partitions.len() - index);
-        let list = query::queues(cluster, &on(partition.name.clone()), Window::first(share))?;
+        let share = (max_rows - group.rows.len()) / (partitions.len() - index);
+        let list =
+            query::queues(cluster, &on_partition(partition.name.clone()), Window::first(share))?;
         group.extend(list.items, list.total);
     }
     Ok(group)
 }
 
-fn labels(cluster: &Cluster, keys: &[LabelKey], most: usize) -> RowGroup<(LabelKey, LabelGroup)> {
+fn labels(cluster: &Cluster, keys: &[LabelKey], max_rows: usize) -> RowGroup<LabelValueRow> {
     let mut group = RowGroup::empty();
     for key in keys {
-        let window = Window::first(MAX_VALUES.min(most - group.rows.len()));
+        let window = Window::first(MAX_VALUES.min(max_rows - group.rows.len()));
         // A key that no node has is no fault here: it has no series until a node gets it.
         if let Ok(list) = query::label_groups(cluster, key, &NodeFilter::default(), window) {
             group.extend(list.groups.into_iter().map(|row| (key.clone(), row)), list.total);

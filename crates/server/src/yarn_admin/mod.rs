@@ -8,7 +8,7 @@ mod routes;
 
 use allot_model::format::excerpt;
 use allot_service::Writers;
-use allot_sources::yarn::admin::AdminRequestError;
+use allot_sources::yarn::admin::AdminRequestError::{self, Argument};
 use axum::extract::{Path, Query, Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Uri};
@@ -34,8 +34,7 @@ struct YarnState {
     query_pool: QueryPool,
 }
 
-/// A request's path and query parameters. As in YARN, unknown ones are ignored; here so is
-/// `user.name`.
+/// A request's parameters. As in YARN, unknown ones are ignored; here so is `user.name`.
 struct YarnParams {
     /// The node in the path; empty on a route that has none.
     node: String,
@@ -65,15 +64,11 @@ async fn unknown(address: Uri) -> RemoteException {
 }
 
 impl YarnState {
-    async fn answer(
-        self,
-        route: &'static Route,
-        request: Request,
-    ) -> Result<Response, RemoteException> {
+    async fn answer(self, route: &Route, request: Request) -> Result<Response, RemoteException> {
         let (mut head, body) = request.into_parts();
         let method = if head.method == Method::HEAD { Method::GET } else { head.method.clone() };
         if method != route.method() {
-            return Err(Problem::only(vec![&route.method()], &head.method).into());
+            return Err(Problem::method_not_allowed(vec![&route.method()], &head.method).into());
         }
         let snapshots = self.writers.snapshots().clone();
         match route.handler {
@@ -118,11 +113,10 @@ fn read_only_cluster(cluster: &str) -> Problem {
 impl YarnParams {
     async fn of(head: &mut Parts) -> Result<Self, AdminRequestError> {
         let names = head.extract::<Path<Vec<String>>>().await;
-        let Path(names) = names.map_err(|error| AdminRequestError::Argument(error.body_text()))?;
-        let params = Query::<Vec<(String, String)>>::try_from_uri(&head.uri);
-        let Query(params) =
-            params.map_err(|error| AdminRequestError::Argument(error.body_text()))?;
-        Ok(Self { node: names.concat(), query: params })
+        let Path(names) = names.map_err(|error| Argument(error.body_text()))?;
+        let Query(query) =
+            Query::try_from_uri(&head.uri).map_err(|error| Argument(error.body_text()))?;
+        Ok(Self { node: names.concat(), query })
     }
 
     fn get(&self, name: &str) -> Option<&str> {

@@ -18,57 +18,39 @@ pub(super) struct Route {
 #[derive(Clone, Copy)]
 pub(super) enum Handler {
     /// A GET, for those who may read.
-    Read(fn(&Cluster, &YarnParams) -> Result<Value, AdminRequestError>),
+    Read(Read),
     /// A POST, for callers with the role. The function parses the body.
-    Write(Role, fn(&YarnParams, &[u8]) -> Result<Request, AdminRequestError>),
+    Write(Role, ParseWrite),
+}
+
+type Read = fn(&Cluster, &YarnParams) -> Result<Value, AdminRequestError>;
+type ParseWrite = fn(&YarnParams, &[u8]) -> Result<Request, AdminRequestError>;
+
+const fn get(path: &'static str, read: Read) -> Route {
+    Route { path, handler: Handler::Read(read) }
+}
+
+const fn post(path: &'static str, parse: ParseWrite) -> Route {
+    Route { path, handler: Handler::Write(Role::Admin, parse) }
 }
 
 pub(super) const ROUTES: &[Route] = &[
-    Route {
-        path: "get-node-labels",
-        handler: Handler::Read(|cluster, _| Ok(replies::node_labels(cluster))),
-    },
-    Route {
-        path: "get-rm-node-labels",
-        handler: Handler::Read(|cluster, _| Ok(replies::rm_node_labels(cluster))),
-    },
-    Route {
-        path: "get-node-to-labels",
-        handler: Handler::Read(|cluster, _| Ok(replies::node_to_labels(cluster))),
-    },
-    Route {
-        path: "label-mappings",
-        handler: Handler::Read(|cluster, params| {
-            Ok(replies::label_mappings(cluster, &params.labels()))
-        }),
-    },
-    Route {
-        path: "nodes/{id}/get-labels",
-        handler: Handler::Read(|cluster, params| {
-            Ok(replies::labels_of(cluster, &params.node.parse()?))
-        }),
-    },
-    Route {
-        path: "add-node-labels",
-        handler: Handler::Write(Role::Admin, |_, body| Request::add(body)),
-    },
-    Route {
-        path: "remove-node-labels",
-        handler: Handler::Write(Role::Admin, |params, _| Ok(Request::Remove(params.labels()))),
-    },
-    Route {
-        path: "replace-node-to-labels",
-        handler: Handler::Write(Role::Admin, |params, body| {
-            Request::replace(body, params.get(Request::FAIL_ON_UNKNOWN_NODES) == Some("true"))
-        }),
-    },
-    Route {
-        path: "nodes/{id}/replace-labels",
-        handler: Handler::Write(Role::Admin, |params, _| {
-            let nodes = [(params.node.parse()?, params.labels().into_iter().collect())].into();
-            Ok(Request::Replace { nodes, known_nodes_only: false })
-        }),
-    },
+    get("get-node-labels", |cluster, _| Ok(replies::node_labels(cluster))),
+    get("get-rm-node-labels", |cluster, _| Ok(replies::rm_node_labels(cluster))),
+    get("get-node-to-labels", |cluster, _| Ok(replies::node_to_labels(cluster))),
+    get("label-mappings", |cluster, params| Ok(replies::label_mappings(cluster, &params.labels()))),
+    get("nodes/{id}/get-labels", |cluster, params| {
+        Ok(replies::labels_of(cluster, &params.node.parse()?))
+    }),
+    post("add-node-labels", |_, body| Request::add(body)),
+    post("remove-node-labels", |params, _| Ok(Request::Remove(params.labels()))),
+    post("replace-node-to-labels", |params, body| {
+        Request::replace(body, params.get(Request::FAIL_ON_UNKNOWN_NODES) == Some("true"))
+    }),
+    post("nodes/{id}/replace-labels", |params, _| {
+        let nodes = [(params.node.parse()?, params.labels().into_iter().collect())].into();
+        Ok(Request::Replace { nodes, known_nodes_only: false })
+    }),
 ];
 
 impl Route {

@@ -8,11 +8,12 @@ use allot_service::Store;
 use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use futures_util::stream;
 use tempfile::TempDir;
 
 use crate::api::access::ServerRequest;
+use crate::api::reply::HandlerResult;
 use crate::problem::Problem;
 
 pub const BACKUP_TYPE: &str = "application/vnd.sqlite3";
@@ -24,9 +25,7 @@ struct BackupFile {
     _folder: TempDir,
 }
 
-pub(in crate::api) async fn backup(
-    ServerRequest { api, .. }: ServerRequest,
-) -> Result<Response, Problem> {
+pub(in crate::api) async fn backup(ServerRequest { api, .. }: ServerRequest) -> HandlerResult {
     let (store, query_pool) = (api.writers.store().clone(), api.query_pool);
     if !store.is_durable() {
         let detail = "this server has no --data folder, so it keeps nothing to back up";
@@ -43,12 +42,12 @@ pub(in crate::api) async fn backup(
         (CONTENT_DISPOSITION, "attachment; filename=\"allot.db\""),
         (CACHE_CONTROL, "no-store"),
     ];
-    let parts = stream::try_unfold((copy, query_pool), async |(copy, query_pool)| {
-        let (part, copy) = query_pool.run(move || (copy.next_part(), copy)).await?;
-        let part = part.map_err(Problem::internal)?;
-        Ok::<_, Problem>((!part.is_empty()).then_some((part, (copy, query_pool))))
+    let chunks = stream::try_unfold((copy, query_pool), async |(copy, query_pool)| {
+        let (chunk, copy) = query_pool.run(move || (copy.next_chunk(), copy)).await?;
+        let chunk = chunk.map_err(Problem::internal)?;
+        Ok::<_, Problem>((!chunk.is_empty()).then_some((chunk, (copy, query_pool))))
     });
-    Ok((headers, Body::from_stream(parts)).into_response())
+    Ok((headers, Body::from_stream(chunks)).into_response())
 }
 
 impl BackupFile {
@@ -62,9 +61,9 @@ impl BackupFile {
         Ok(Self { file: File::open(path)?, _folder: folder })
     }
 
-    fn next_part(&self) -> io::Result<Vec<u8>> {
-        let mut part = Vec::new();
-        (&self.file).take(CHUNK_BYTES).read_to_end(&mut part)?;
-        Ok(part)
+    fn next_chunk(&self) -> io::Result<Vec<u8>> {
+        let mut chunk = Vec::new();
+        (&self.file).take(CHUNK_BYTES).read_to_end(&mut chunk)?;
+        Ok(chunk)
     }
 }

@@ -7,10 +7,11 @@ use allot_service::WriteError;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::IF_MATCH;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::api::reply::HandlerResult;
 use crate::api::writer_request::WriterRequest;
 use crate::problem::Problem;
 
@@ -30,13 +31,13 @@ enum BodyError {
     NotText(std::string::FromUtf8Error),
 }
 
-pub(in crate::api) async fn edit(call: WriterRequest) -> Result<Response, Problem> {
+pub(in crate::api) async fn edit(call: WriterRequest) -> HandlerResult {
     let read = |body: &[u8]| serde_json::from_slice::<Batch>(body).map_err(BodyError::NotABatch);
     let (batch, window) = (call.body(read).await?, dry_run(&call)?);
     Ok(Json(apply_or_preview(&call, batch, window).await?).into_response())
 }
 
-pub(in crate::api) async fn put_config(call: WriterRequest) -> Result<Response, Problem> {
+pub(in crate::api) async fn put_config(call: WriterRequest) -> HandlerResult {
     let read = |body: &[u8]| String::from_utf8(body.into()).map_err(BodyError::NotText);
     let (params, matched) = (&call.params, if_match(&call)?);
     let base = params.read("base")?.or(matched);
@@ -67,20 +68,13 @@ async fn apply_or_preview(
 }
 
 /// The page of the preview's lists, if a dry run is asked for.
-fn dry_run(
-    WriterRequest { head, params, .. }: &WriterRequest,
-) -> Result<Option<Window>, QueryError> {
+fn dry_run(call: &WriterRequest) -> Result<Option<Window>, QueryError> {
+    let (params, query) = (&call.params, call.head.uri.query().unwrap_or_default());
     if params.read("dryRun")? == Some(true) {
         return Window::from_params(params).map(Some);
     }
     // An empty value counts as absent elsewhere, but here that would apply the change for real.
-    if head
-        .uri
-        .query()
-        .unwrap_or_default()
-        .split('&')
-        .any(|pair| matches!(pair, "dryRun" | "dryRun="))
-    {
+    if query.split('&').any(|pair| matches!(pair, "dryRun" | "dryRun=")) {
         return Err(QueryError::bad("dryRun", "write `dryRun=true`"));
     }
     // A caller who sends these may believe that they limit the change itself.

@@ -5,21 +5,18 @@ use allot_model::format::excerpt;
 use allot_model::query::{QueryError, Window};
 use axum::Json;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 
 use crate::Csv;
-use crate::api::reply::Reply;
+use crate::api::reply::{HandlerResult, ReplyResult};
 use crate::api::snapshot_request::{SnapshotRequest, list, window};
 use crate::api::writer_request::WriterRequest;
-use crate::problem::Problem;
 
-pub(in crate::api) async fn config(
-    WriterRequest { handle, params, .. }: WriterRequest,
-) -> Result<Response, Problem> {
-    let configuration = handle.configuration(params.read("version")?).await?;
+pub(in crate::api) async fn config(call: WriterRequest) -> HandlerResult {
+    let configuration = call.handle.configuration(call.params.read("version")?).await?;
     let tag = format!("\"{}\"", configuration.version);
     let headers = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-store")];
-    match params.get("format") {
+    match call.params.get("format") {
         None | Some("json") => Ok((headers, Json(configuration)).into_response()),
         Some("yaml") => {
             let kind = [(CONTENT_TYPE, "application/yaml")];
@@ -32,28 +29,20 @@ pub(in crate::api) async fn config(
     }
 }
 
-pub(in crate::api) async fn versions(
-    WriterRequest { api, handle, params, .. }: WriterRequest,
-) -> Result<Response, Problem> {
-    let versions = handle.versions(window(&params)?).await?;
-    let reply = list(&params, |_| Ok(&versions), |_| Csv::versions(versions.items.clone()))?;
-    Ok(reply.into_response("versions", api.query_pool))
+pub(in crate::api) async fn versions(call: WriterRequest) -> HandlerResult {
+    let versions = call.handle.versions(window(&call.params)?).await?;
+    let reply = list(&call.params, |_| Ok(&versions), |_| Csv::versions(versions.items.clone()))?;
+    Ok(reply.into_response("versions", call.api.query_pool))
 }
 
-pub(in crate::api) async fn version(
-    WriterRequest { handle, name, params, .. }: WriterRequest,
-) -> Result<Response, Problem> {
-    let malformed = |_| QueryError::bad("version", format!("`{}` is no number", excerpt(&name)));
-    let number = name.parse().map_err(malformed)?;
-    Ok(Json(handle.version(number, Window::from_params(&params)?).await?).into_response())
+pub(in crate::api) async fn version(call: WriterRequest) -> HandlerResult {
+    let malformed =
+        |_| QueryError::bad("version", format!("`{}` is no number", excerpt(&call.name)));
+    let number = call.name.parse().map_err(malformed)?;
+    Ok(Json(call.handle.version(number, Window::from_params(&call.params)?).await?).into_response())
 }
 
-pub(in crate::api) fn overrides(
-    &SnapshotRequest { cluster, params, .. }: &SnapshotRequest,
-) -> Result<Reply, Problem> {
-    list(
-        params,
-        |window| Ok(query::overrides(cluster, window)),
-        |window| Csv::overrides(cluster, window),
-    )
+pub(in crate::api) fn overrides(request: SnapshotRequest) -> ReplyResult {
+    let SnapshotRequest { cluster, params, .. } = request;
+    list(params, |page| Ok(query::overrides(cluster, page)), |page| Csv::overrides(cluster, page))
 }

@@ -1,20 +1,26 @@
 //! The routes about the configuration, the store, and who may do what.
 
-use allot_model::access::Role::Admin;
 use allot_model::admin::Batch;
 use allot_model::report::{
     AuditList, Configuration, NewToken, OverrideList, TokenList, TokenRequest, VersionDetail,
     VersionList, WhoAmI,
 };
-use axum::http::Method;
 
-use super::{BodySpec, Handler, Route};
-use crate::Rule::{Needs, Read};
+use super::Handler::Snapshot;
+use super::{ADMIN, BodySpec, Route};
+use crate::Rule::Read;
 use crate::api::parameter_sets::{FILE_NAME, LIST};
 use crate::api::{access, admin};
 
+/// The [`Server`](super::Handler::Server) handler that calls an async function.
+macro_rules! server {
+    ($function:path) => {
+        super::Handler::Server(|request| Box::pin($function(request)))
+    };
+}
+
 pub(super) const ROUTES: &[Route] = &[
-    Route::new(&Method::POST, "/admin/edits", "edit", Needs(Admin))
+    Route::post("/admin/edits", "edit", ADMIN, scheduled!(admin::edit))
         .summary("Change labels, partitions and queues: all of a batch's edits, or none")
         .parameters(&[admin::DRY_RUN])
         .accepts::<Batch>()
@@ -23,14 +29,12 @@ pub(super) const ROUTES: &[Route] = &[
             media_types: &["application/json"],
             max_mebibytes: admin::MAX_MEBIBYTES,
         })
-        .returns::<admin::EditOutcome>()
-        .handler(Handler::Scheduled(|call| Box::pin(admin::edit(call)))),
-    Route::new(&Method::GET, "/admin/config", "config", Needs(Admin))
+        .returns::<admin::EditOutcome>(),
+    Route::get("/admin/config", "config", ADMIN, scheduled!(admin::config))
         .summary("The configuration as an `allot.yaml`, with its version as the `ETag`")
         .parameters(&[admin::CONFIG])
-        .returns::<Configuration>()
-        .handler(Handler::Scheduled(|call| Box::pin(admin::config(call)))),
-    Route::new(&Method::PUT, "/admin/config", "putConfig", Needs(Admin))
+        .returns::<Configuration>(),
+    Route::put("/admin/config", "putConfig", ADMIN, scheduled!(admin::put_config))
         .summary("Replace the configuration with a file's; 412 if `If-Match` is outdated")
         .parameters(&[admin::FILE, &[FILE_NAME], admin::DRY_RUN])
         .upload(BodySpec {
@@ -38,47 +42,37 @@ pub(super) const ROUTES: &[Route] = &[
             media_types: &["application/json", "application/yaml", "application/xml"],
             max_mebibytes: admin::MAX_MEBIBYTES,
         })
-        .returns::<admin::EditOutcome>()
-        .handler(Handler::Scheduled(|call| Box::pin(admin::put_config(call)))),
-    Route::new(&Method::GET, "/admin/versions", "versions", Needs(Admin))
+        .returns::<admin::EditOutcome>(),
+    Route::get("/admin/versions", "versions", ADMIN, scheduled!(admin::versions))
         .summary("Who changed what and when, the newest first")
         .parameters(&[LIST])
-        .returns::<VersionList>()
-        .handler(Handler::Scheduled(|call| Box::pin(admin::versions(call)))),
-    Route::new(&Method::GET, "/admin/versions/{number}", "version", Needs(Admin))
+        .returns::<VersionList>(),
+    Route::get("/admin/versions/{number}", "version", ADMIN, scheduled!(admin::version))
         .summary("One version, and how it differs from the one before")
         .parameters(&[admin::NODES])
-        .returns::<VersionDetail>()
-        .handler(Handler::Scheduled(|call| Box::pin(admin::version(call)))),
-    Route::new(&Method::GET, "/admin/overrides", "overrides", Needs(Admin))
+        .returns::<VersionDetail>(),
+    Route::get("/admin/overrides", "overrides", ADMIN, Snapshot(admin::overrides))
         .summary("What admins have set on nodes, registered or not")
         .parameters(&[LIST])
-        .returns::<OverrideList>()
-        .handler(Handler::Snapshot(admin::overrides)),
-    Route::new(&Method::GET, "/admin/backup", "backup", Needs(Admin))
-        .summary("The whole store, of every cluster, as one SQLite file; 409 without `--data`")
-        .handler(Handler::Server(|request| Box::pin(admin::backup(request)))),
-    Route::new(&Method::GET, "/whoami", "whoAmI", Read)
+        .returns::<OverrideList>(),
+    Route::get("/admin/backup", "backup", ADMIN, server!(admin::backup))
+        .summary("The whole store, of every cluster, as one SQLite file; 409 without `--data`"),
+    Route::get("/whoami", "whoAmI", Read, server!(access::who_am_i))
         .summary("Whom the server takes this request to be from; 401 if its token is not good")
-        .returns::<WhoAmI>()
-        .handler(Handler::Server(|request| Box::pin(access::who_am_i(request)))),
-    Route::new(&Method::GET, "/admin/tokens", "tokens", Needs(Admin))
+        .returns::<WhoAmI>(),
+    Route::get("/admin/tokens", "tokens", ADMIN, server!(access::tokens))
         .summary("The tokens that have not been revoked, without their secrets; not paged")
-        .returns::<TokenList>()
-        .handler(Handler::Server(|request| Box::pin(access::tokens(request)))),
-    Route::new(&Method::POST, "/admin/tokens", "createToken", Needs(Admin))
+        .returns::<TokenList>(),
+    Route::post("/admin/tokens", "createToken", ADMIN, server!(access::create_token))
         .summary("Make a token; its secret is in this answer and no other")
         .accepts::<TokenRequest>()
         .returns::<NewToken>()
-        .statuses(&[201])
-        .handler(Handler::Server(|request| Box::pin(access::create_token(request)))),
-    Route::new(&Method::DELETE, "/admin/tokens/{id}", "revokeToken", Needs(Admin))
+        .statuses(&[201]),
+    Route::delete("/admin/tokens/{id}", "revokeToken", ADMIN, server!(access::revoke_token))
         .summary("End a token, and the sign-ins and streams that it began")
-        .statuses(&[204])
-        .handler(Handler::Server(|request| Box::pin(access::revoke_token(request)))),
-    Route::new(&Method::GET, "/admin/audit", "audit", Needs(Admin))
+        .statuses(&[204]),
+    Route::get("/admin/audit", "audit", ADMIN, server!(access::audit))
         .summary("The matching changes and refused changes, the newest first")
         .parameters(&[access::AUDIT_FILTER, LIST])
-        .returns::<AuditList>()
-        .handler(Handler::Server(|request| Box::pin(access::audit(request)))),
+        .returns::<AuditList>(),
 ];

@@ -1,5 +1,12 @@
 //! Every route of the API: what it takes, what it gives, and the function behind it.
 
+/// The [`Handler::Scheduled`] that calls an async function.
+macro_rules! scheduled {
+    ($function:path) => {
+        super::Handler::Scheduled(|request| Box::pin($function(request)))
+    };
+}
+
 mod admin;
 mod reads;
 mod trials;
@@ -8,21 +15,23 @@ mod writes;
 use std::pin::Pin;
 
 use allot_model::Params;
+use allot_model::access::Role;
 use allot_service::{HistoryReader, Snapshots};
 use axum::http::Method;
-use axum::response::Response;
 use utoipa::ToSchema;
 
 use super::BASE;
 use super::access::ServerRequest;
 use super::openapi::{DescribeSchema, describe};
 use super::parameter::Parameter;
-use super::reply::Reply;
+use super::reply::{HandlerResult, ReplyResult};
 use super::snapshot_request::SnapshotRequest;
 use super::trials::TrialRequest;
 use super::writer_request::WriterRequest;
 use crate::Rule;
-use crate::problem::Problem;
+
+const SUBMITTER: Rule = Rule::Needs(Role::Submitter);
+const ADMIN: Rule = Rule::Needs(Role::Admin);
 
 const ROUTES: [&[Route]; 4] = [reads::ROUTES, trials::ROUTES, writes::ROUTES, admin::ROUTES];
 
@@ -30,8 +39,8 @@ pub(super) fn all() -> impl Iterator<Item = &'static Route> {
     ROUTES.into_iter().flatten()
 }
 
-/// One operation of the API. `H` is `()` until the builder has been given its handler.
-pub(super) struct Route<H = Handler> {
+/// One operation of the API.
+pub(super) struct Route {
     pub method: &'static Method,
     /// Below [`BASE`], with path parameters in braces. Only the first may span segments.
     pub path: &'static str,
@@ -46,29 +55,29 @@ pub(super) struct Route<H = Handler> {
     pub response_schema: Option<DescribeSchema>,
     /// The statuses of success.
     pub statuses: &'static [u16],
-    pub handler: H,
+    pub handler: Handler,
 }
 
 /// The function behind a route, by what it needs. "The cluster" is the one that the `cluster`
 /// parameter names, else the first.
 pub(super) enum Handler {
     /// Reads the cluster's latest snapshot.
-    Snapshot(fn(&SnapshotRequest) -> Result<Reply, Problem>),
+    Snapshot(fn(SnapshotRequest) -> ReplyResult),
     /// Reads every cluster, including those with no snapshot yet.
-    AllClusters(fn(&Snapshots, &Params) -> Result<Reply, Problem>),
+    AllClusters(fn(&Snapshots, &Params) -> ReplyResult),
     /// Reads the cluster's usage history, even while its source is down.
-    History(fn(&HistoryReader, &Params) -> Result<Reply, Problem>),
+    History(fn(&HistoryReader, &Params) -> ReplyResult),
     /// Streams the cluster's events.
     Stream,
     /// Answers a question on a copy of the cluster.
-    Trial(fn(&TrialRequest) -> Result<Reply, Problem>),
+    Trial(fn(&TrialRequest) -> ReplyResult),
     /// Calls the cluster's writer, so it applies only to a cluster that Allot schedules.
     Scheduled(fn(WriterRequest) -> ResponseFuture),
     /// Concerns the server itself, and no cluster.
     Server(fn(ServerRequest) -> ResponseFuture),
 }
 
-type ResponseFuture = Pin<Box<dyn Future<Output = Result<Response, Problem>> + Send>>;
+type ResponseFuture = Pin<Box<dyn Future<Output = HandlerResult> + Send>>;
 
 #[derive(Clone, Copy)]
 pub(super) struct BodySpec {
@@ -77,15 +86,10 @@ pub(super) struct BodySpec {
     pub max_mebibytes: usize,
 }
 
-impl Route<()> {
-    const fn new(
-        method: &'static Method,
-        path: &'static str,
-        id: &'static str,
-        rule: Rule,
-    ) -> Self {
+impl Route {
+    const fn get(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
         Self {
-            method,
+            method: &Method::GET,
             path,
             id,
             rule,
@@ -95,8 +99,20 @@ impl Route<()> {
             upload: None,
             response_schema: None,
             statuses: &[200],
-            handler: (),
+            handler,
         }
+    }
+
+    const fn post(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+        Self { method: &Method::POST, ..Self::get(path, id, rule, handler) }
+    }
+
+    const fn put(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+        Self { method: &Method::PUT, ..Self::get(path, id, rule, handler) }
+    }
+
+    const fn delete(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+        Self { method: &Method::DELETE, ..Self::get(path, id, rule, handler) }
     }
 
     const fn summary(self, summary: &'static str) -> Self {
@@ -123,26 +139,6 @@ impl Route<()> {
         Self { statuses, ..self }
     }
 
-    const fn handler(self, handler: Handler) -> Route {
-        let Self { method, path, id, rule, summary, parameters, statuses, .. } = self;
-        let Self { request_schema, upload, response_schema, .. } = self;
-        Route {
-            method,
-            path,
-            id,
-            rule,
-            summary,
-            parameters,
-            request_schema,
-            upload,
-            response_schema,
-            statuses,
-            handler,
-        }
-    }
-}
-
-impl Route {
     pub fn address(&self) -> String {
         format!("{BASE}{}", self.path)
     }

@@ -4,112 +4,87 @@ use allot_model::report::{
     AppDetail, AppList, ClusterList, Event, EventList, LabelGroups, LabelList, NodeDetail,
     NodeList, Overview, PartitionList, QueueDetail, QueueList, Source, UsageHistory, UsageReport,
 };
-use axum::http::Method;
 
-use super::{Handler, Route};
+use super::Handler::{AllClusters, History, Snapshot, Stream};
+use super::Route;
 use crate::Rule::Read;
-use crate::api::parameter::{Parameter, ParameterType};
+use crate::api::parameter::{count, text};
 use crate::api::parameter_sets::{
     APP_FILTER, EVENT_FILTER, LIST, NODE_FILTER, NODE_LAYOUT, QUEUE_FILTER, TASKS,
 };
 use crate::api::{history, reads};
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new(&Method::GET, "/nodes", "nodes", Read)
+    Route::get("/nodes", "nodes", Read, Snapshot(reads::nodes))
         .summary("The matching nodes, with totals for all of them")
         .parameters(&[NODE_FILTER, NODE_LAYOUT, LIST])
-        .returns::<NodeList>()
-        .handler(Handler::Snapshot(reads::nodes)),
-    Route::new(&Method::GET, "/nodes/{name}", "node", Read)
+        .returns::<NodeList>(),
+    Route::get("/nodes/{name}", "node", Read, Snapshot(reads::node))
         .summary("One node, with a page of its tasks")
         .parameters(&[TASKS])
-        .returns::<NodeDetail>()
-        .handler(Handler::Snapshot(reads::node)),
-    Route::new(&Method::GET, "/labels", "labels", Read)
+        .returns::<NodeDetail>(),
+    Route::get("/labels", "labels", Read, Snapshot(reads::labels))
         .summary("The label keys of the matching nodes")
         .parameters(&[NODE_FILTER, LIST])
-        .returns::<LabelList>()
-        .handler(Handler::Snapshot(reads::labels)),
-    Route::new(&Method::GET, "/labels/{key}", "label", Read)
+        .returns::<LabelList>(),
+    Route::get("/labels/{key}", "label", Read, Snapshot(reads::label))
         .summary("The matching nodes, grouped by their value of one label")
         .parameters(&[NODE_FILTER, LIST])
-        .returns::<LabelGroups>()
-        .handler(Handler::Snapshot(reads::label)),
-    Route::new(&Method::GET, "/label-nodes", "labelNodes", Read)
+        .returns::<LabelGroups>(),
+    Route::get("/label-nodes", "labelNodes", Read, Snapshot(reads::label_nodes))
         .summary("The names of the matching nodes under each of their labels; not paged")
-        .parameters(&[&[Parameter::text("key", "Only the labels with this key.")], NODE_FILTER])
-        .returns::<reads::LabelNodes>()
-        .handler(Handler::Snapshot(reads::label_nodes)),
-    Route::new(&Method::GET, "/queues", "queues", Read)
+        .parameters(&[&[text("key", "Only the labels with this key.")], NODE_FILTER])
+        .returns::<reads::LabelNodes>(),
+    Route::get("/queues", "queues", Read, Snapshot(reads::queues))
         .summary("Each queue's usage, limits and headroom, across the cluster and by partition")
         .parameters(&[QUEUE_FILTER, LIST])
-        .returns::<QueueList>()
-        .handler(Handler::Snapshot(reads::queues)),
-    Route::new(&Method::GET, "/queues/{path}", "queue", Read)
+        .returns::<QueueList>(),
+    Route::get("/queues/{path}", "queue", Read, Snapshot(reads::queue))
         .summary("One queue, with the limits on its path to the root and its settings")
-        .parameters(&[&[Parameter::text(
-            "partition",
-            "On this partition, not across the cluster.",
-        )]])
-        .returns::<QueueDetail>()
-        .handler(Handler::Snapshot(reads::queue)),
-    Route::new(&Method::GET, "/partitions", "partitions", Read)
+        .parameters(&[&[text("partition", "On this partition, not across the cluster.")]])
+        .returns::<QueueDetail>(),
+    Route::get("/partitions", "partitions", Read, Snapshot(reads::partitions))
         .summary("Each partition's size, use and waiting demand")
         .parameters(&[LIST])
-        .returns::<PartitionList>()
-        .handler(Handler::Snapshot(reads::partitions)),
-    Route::new(&Method::GET, "/apps", "apps", Read)
+        .returns::<PartitionList>(),
+    Route::get("/apps", "apps", Read, Snapshot(reads::apps))
         .summary("The matching applications, waiting ones first")
         .parameters(&[APP_FILTER, LIST])
-        .returns::<AppList>()
-        .handler(Handler::Snapshot(reads::apps)),
-    Route::new(&Method::GET, "/apps/{id}", "app", Read)
+        .returns::<AppList>(),
+    Route::get("/apps/{id}", "app", Read, Snapshot(reads::app))
         .summary("One application, with a page of its running tasks")
         .parameters(&[TASKS])
-        .returns::<AppDetail>()
-        .handler(Handler::Snapshot(reads::app)),
-    Route::new(&Method::GET, "/overview", "overview", Read)
+        .returns::<AppDetail>(),
+    Route::get("/overview", "overview", Read, Snapshot(reads::overview))
         .summary("What needs attention, most urgent first")
-        .parameters(&[&[Parameter::new(
-            "limit",
-            ParameterType::Count,
-            "The most concerns; 50 if unset.",
-        )]])
-        .returns::<Overview>()
-        .handler(Handler::Snapshot(reads::overview)),
-    Route::new(&Method::GET, "/history", "history", Read)
+        .parameters(&[&[count("limit", "The most concerns; 50 if unset.")]])
+        .returns::<Overview>(),
+    Route::get("/history", "history", Read, History(history::history))
         .summary("The use of one resource over time, against its limits; gaps are left out")
         .parameters(&[history::QUERY, history::CHART])
-        .returns::<UsageHistory>()
-        .handler(Handler::History(history::history)),
-    Route::new(&Method::GET, "/usage", "usage", Read)
+        .returns::<UsageHistory>(),
+    Route::get("/usage", "usage", Read, History(history::usage))
         .summary("Resource-hours over a period, by queue, partition, user or a label's values")
         .parameters(&[history::QUERY, LIST])
-        .returns::<UsageReport>()
-        .handler(Handler::History(history::usage)),
-    Route::new(&Method::GET, "/source", "source", Read)
+        .returns::<UsageReport>(),
+    Route::get("/source", "source", Read, Snapshot(reads::source))
         .summary("Where the figures come from, how old they are, and why if they are stale")
-        .returns::<Source>()
-        .handler(Handler::Snapshot(reads::source)),
-    Route::new(&Method::GET, "/clusters", "clusters", Read)
+        .returns::<Source>(),
+    Route::get("/clusters", "clusters", Read, AllClusters(reads::clusters))
         .summary("Every cluster's source, size and use; with `cluster`, that one's alone")
         .parameters(&[LIST])
-        .returns::<ClusterList>()
-        .handler(Handler::AllClusters(reads::clusters)),
-    Route::new(&Method::GET, "/events", "events", Read)
+        .returns::<ClusterList>(),
+    Route::get("/events", "events", Read, Snapshot(reads::events))
         .summary(
             "The matching events that are still kept: newest first, or with `after` oldest first",
         )
         .parameters(&[EVENT_FILTER, LIST])
-        .returns::<EventList>()
-        .handler(Handler::Snapshot(reads::events)),
-    Route::new(&Method::GET, "/events/stream", "eventStream", Read)
+        .returns::<EventList>(),
+    Route::get("/events/stream", "eventStream", Read, Stream)
         .summary("The matching events as they happen; `Last-Event-ID` or `after` resumes it")
         .parameters(&[EVENT_FILTER])
-        .returns::<Event>()
-        .handler(Handler::Stream),
-    Route::new(&Method::GET, "/export", "export", Read)
+        .returns::<Event>(),
+    Route::get("/export", "export", Read, Snapshot(reads::export))
         .summary("The whole cluster, as a file that `--file` opens; not paged")
-        .returns::<reads::Export>()
-        .handler(Handler::Snapshot(reads::export)),
+        .returns::<reads::Export>(),
 ];
