@@ -112,3 +112,23 @@ async fn streams_are_bounded_and_end_when_the_server_stops() {
     let end = async { while last.message().await.is_some() {} };
     tokio::join!(end, async { writer.snapshots().close() });
 }
+
+#[tokio::test]
+async fn a_stream_follows_one_application_and_resumes_after_its_placement() {
+    let client = Client::of(&scheduling(SCHEDULED));
+    let filter = "app=ml%2Fa%3Fb";
+    let mut stream = Stream::open(&client, asking(filter)).await;
+    submit(&client, "other").await;
+    submit(&client, "ml/a?b").await;
+    let app = client.api("apps/ml%2Fa%3Fb").await;
+    let release =
+        format!("POST apps/ml%2Fa%3Fb/tasks/{}/release", app["tasks"]["items"][0]["number"]);
+    client.write(&release, "").await.with_status(204);
+
+    assert_eq!(stream.event().await["kind"], "submitted");
+    let placed = stream.event().await;
+    assert_eq!([&placed["kind"], &placed["app"]], ["placed", "ml/a?b"]);
+    let mut resumed =
+        Stream::open(&client, asking(&format!("{filter}&after={}", placed["id"]))).await;
+    assert_eq!(resumed.event().await["kind"], "released");
+}
