@@ -76,7 +76,7 @@ pub struct ApiClient {
     client: Client,
     /// The server's host and port, without any credentials that its URL has.
     server: Arc<str>,
-    role: ClientRole,
+    pub(crate) role: ClientRole,
 }
 
 /// The `metadata` of a list, or of the object in a watch event.
@@ -100,25 +100,15 @@ impl ApiClient {
     pub(crate) async fn new(options: &mut KubeOptions, role: ClientRole) -> Result<Self, ApiError> {
         let config = config::load(options).await?;
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
-        let server = authority.rsplit('@').next().unwrap_or_default();
-        let server = Arc::<str>::from(server);
+        let server = authority.rsplit('@').next().unwrap_or_default().into();
+        let operation = Operation::Version;
         match Client::try_from(config) {
             Ok(client) => Ok(Self { client, server, role }),
             Err(kube::Error::RustlsTls(cause)) => {
                 Err(ConfigError::Certificates { cause: cause.to_string() }.into())
             }
-            Err(error) => Err(ApiError::Failed {
-                server,
-                role,
-                operation: Operation::Version,
-                failure: error.into(),
-            }),
+            Err(error) => Err(ApiError::Failed { server, role, operation, failure: error.into() }),
         }
-    }
-
-    /// A new client for the same cluster, with the credentials that the kubeconfig has now.
-    pub(crate) async fn renewed(&self, options: &mut KubeOptions) -> Result<Self, ApiError> {
-        Self::new(options, self.role).await
     }
 
     /// The default namespace of the kubeconfig's context, or of the service account.
@@ -177,7 +167,7 @@ impl ApiClient {
         }
     }
 
-    /// Gives `visit` each object of the page that `token` leads to, or of the first page.
+    /// Calls `visit` with each object of one page. Without a `token` that is the first page.
     async fn page(
         &self,
         spec: &WatchSpec,

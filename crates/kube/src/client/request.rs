@@ -9,6 +9,7 @@ use http::Method;
 use http::header::CONTENT_TYPE;
 use kube::core::Status;
 use serde_json::Value;
+use tokio::time::timeout;
 
 use super::error::{ApiError, Operation, RequestFailure};
 use super::{ApiClient, MAX_OBJECT_BYTES, REQUEST_TIMEOUT, parse, read_whole, segment};
@@ -51,10 +52,8 @@ impl ApiRequest {
 
     /// A patch that also merges lists by key, such as conditions by their `type`.
     pub fn strategic_merge_patch(path: String, body: &Value) -> Self {
-        Self {
-            content_type: "application/strategic-merge-patch+json",
-            ..Self::merge_patch(path, body)
-        }
+        let content_type = "application/strategic-merge-patch+json";
+        Self { content_type, ..Self::merge_patch(path, body) }
     }
 
     pub fn with_timeout(self, timeout: Duration) -> Self {
@@ -80,21 +79,18 @@ pub fn sanitize_message(text: &str) -> String {
 }
 
 impl ApiClient {
-    /// Sends `request` and returns the reply's body. `action` names the request in errors, and is
+    /// Sends `call` and returns the reply's body. `action` names the request in errors, and is
     /// worded to follow "to", such as "bind a pod".
     pub async fn call(&self, action: &'static str, call: ApiRequest) -> Result<Vec<u8>, ApiError> {
-        let timeout = call.timeout;
-        let reply = async {
-            let body = read_whole(self.open(action, call).await?, MAX_OBJECT_BYTES).await;
+        let fail = |cause| self.fail(Operation::Other(action), cause);
+        let reply = timeout(call.timeout, async {
+            let body =
+                read_whole(self.open(action, call).await?, MAX_OBJECT_BYTES).await.map_err(fail)?;
             // A redirect or a login page must not count as success.
-            let is_json = |body: &[u8]| body.trim_ascii_start().starts_with(b"{");
-            let body = body.and_then(|body| {
-                if is_json(&body) { Ok(body) } else { Err(RequestFailure::NotKubernetes) }
-            });
-            body.map_err(|cause| self.fail(Operation::Other(action), cause))
-        };
-        let reply = tokio::time::timeout(timeout, reply).await;
-        reply.unwrap_or_else(|_| Err(self.fail(Operation::Other(action), RequestFailure::Timeout)))
+            let is_json = body.trim_ascii_start().starts_with(b"{");
+            if is_json { Ok(body) } else { Err(fail(RequestFailure::NotKubernetes)) }
+        });
+        reply.await.map_err(|_| fail(RequestFailure::Timeout))?
     }
 
     /// As [`Self::call`], with the reply parsed.
@@ -111,18 +107,15 @@ impl ApiClient {
     ) -> Result<impl AsyncBufRead + use<>, ApiError> {
         let request = http::Request::builder().method(call.method).uri(call.path);
         let request = request.header(CONTENT_TYPE, call.content_type).body(call.body);
-        let reply = match request {
-            Ok(request) => {
-                tokio::time::timeout(call.timeout, self.client.request_stream(request)).await
-            }
-            Err(error) => Ok(Err(kube::Error::HttpError(error))),
-        };
-        match reply.map_err(|_| self.fail(Operation::Other(action), RequestFailure::Timeout))? {
+        let fail = |cause| self.fail(Operation::Other(action), cause);
+        let request = request.map_err(|error| fail(kube::Error::HttpError(error).into()))?;
+        let reply = timeout(call.timeout, self.client.request_stream(request)).await;
+        match reply.map_err(|_| fail(RequestFailure::Timeout))? {
             Ok(body) => Ok(body),
             Err(kube::Error::Api(status)) if let Some(message) = reason(&status) => {
                 Err(ApiError::Refused { status: status.code, message })
             }
-            Err(error) => Err(self.fail(Operation::Other(action), error.into())),
+            Err(error) => Err(fail(error.into())),
         }
     }
 }

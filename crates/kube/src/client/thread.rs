@@ -17,10 +17,10 @@ pub struct ClientThread {
 impl ClientThread {
     /// Builds the client, and fails if the kubeconfig is bad. `work` then runs with that client,
     /// and with `options` pinned to the context that was chosen.
-    pub fn start<Work: Future<Output = ()>>(
+    pub fn start(
         mut options: KubeOptions,
         role: ClientRole,
-        work: impl FnOnce(ApiClient, KubeOptions) -> Work + Send + 'static,
+        work: impl AsyncFnOnce(ApiClient, KubeOptions) + Send + 'static,
     ) -> Result<Self, StartError> {
         let (stop, stopped) = oneshot::channel();
         let (configured, outcome) = mpsc::channel();

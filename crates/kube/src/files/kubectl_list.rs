@@ -14,13 +14,13 @@ use serde_json::value::RawValue;
 use super::object::{ParsedObject, item_kind};
 use crate::ConvertedObject;
 
-/// How much is read at once. It is far more than most objects, of which few are then cut in two.
+/// How much is read at once. Objects are far smaller, so few of them span two chunks.
 const CHUNK_BYTES: usize = 1 << 20;
-/// The API server stores nothing over 3 MiB, and indenting makes that some times longer.
+/// The API server stores nothing over 3 MiB, and indenting makes that several times longer.
 const MAX_VALUE_BYTES: usize = 32 << 20;
 
-/// The objects of the list in `input`; `None` if it is anything else. `advance` is told of each
-/// further count of bytes.
+/// The objects of the list in `input`; `None` if it is anything else. `advance` is called with the
+/// size of each chunk read.
 pub(super) fn read(
     input: impl Read,
     advance: &mut dyn FnMut(usize),
@@ -61,17 +61,13 @@ fn read_items(
     text.sequence(b'[', b']', |text| {
         PODS.check(items.len()).ok()?;
         text.value(|text, line| {
-            let parsed_object = ParsedObject::parse_item(Fragment::Json { text, line }, list)?;
-            let is_node = matches!(
-                parsed_object,
-                ParsedObject::Read { object: ConvertedObject::Node(_), .. }
-            );
-            let is_plain = match parsed_object {
-                ParsedObject::Read { .. } => true,
-                ParsedObject::OtherKind(_) => !is_claimed(text),
-                ParsedObject::Invalid(_) => false,
+            let item = ParsedObject::parse_item(Fragment::Json { text, line }, list)?;
+            let is_node = match &item {
+                ParsedObject::Read { object, .. } => matches!(object, ConvertedObject::Node(_)),
+                ParsedObject::OtherKind(_) if !is_claimed(text) => false,
+                _ => return None,
             };
-            is_plain.then(|| items.push(parsed_object))?;
+            items.push(item);
             nodes.add(is_node.into()).ok()
         })
     })
@@ -139,7 +135,7 @@ impl<'a, R: Read> JsonStream<'a, R> {
         (self.peek()? == mark).then(|| self.take(1))
     }
 
-    /// Takes a pair of brackets, and has `member` take each thing that is between their commas.
+    /// Parses an object or an array, calling `member` to parse each of its members.
     fn sequence(
         &mut self,
         open: u8,
@@ -160,16 +156,14 @@ impl<'a, R: Read> JsonStream<'a, R> {
     fn value<T>(&mut self, read: impl FnOnce(&str, usize) -> Option<T>) -> Option<T> {
         self.peek()?;
         loop {
-            match serde_json::Deserializer::from_slice(self.rest())
-                .into_iter::<&RawValue>()
-                .next()?
-            {
+            let values = serde_json::Deserializer::from_slice(self.rest());
+            match values.into_iter::<&RawValue>().next()? {
                 Ok(value) => {
                     let (length, result) = (value.get().len(), read(value.get(), self.line));
                     self.take(length);
                     return result;
                 }
-                // A number that is cut in two is not reported as an early end.
+                // Read on after any error: a number cut off by the buffer's end is a syntax error.
                 Err(_) if self.rest().len() < MAX_VALUE_BYTES => self.read_more()?,
                 Err(_) => return None,
             }

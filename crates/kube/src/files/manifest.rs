@@ -39,7 +39,7 @@ pub fn manifest(
     cluster: &Cluster,
     queue_rule: PodQueueRule,
 ) -> Result<AppSpec, LoadError> {
-    let app = workload(bytes).and_then(|workload| workload.application(cluster, queue_rule));
+    let app = workload(bytes).and_then(|workload| workload.to_app(cluster, queue_rule));
     app.map_err(|error| LoadError::single("manifest", error))
 }
 
@@ -74,11 +74,7 @@ fn workload(bytes: &[u8]) -> Result<WorkloadManifest<'_>, FileError> {
 }
 
 impl<'a> WorkloadManifest<'a> {
-    fn application(
-        &self,
-        cluster: &Cluster,
-        queue_rule: PodQueueRule,
-    ) -> Result<AppSpec, FileError> {
+    fn to_app(&self, cluster: &Cluster, queue_rule: PodQueueRule) -> Result<AppSpec, FileError> {
         let spec = required(&self.document, self.spec_path)?;
         let template =
             if self.spec_path.is_empty() { spec } else { required(spec, &["template"])? };
@@ -89,22 +85,18 @@ impl<'a> WorkloadManifest<'a> {
         let annotation = |key| find(template, &["metadata", "annotations", key])?.text();
         app.user = annotation(YUNIKORN_USER).and_then(user).unwrap_or_default();
 
+        let has_conflict = matches_anti_affinity(template, &app.queue, &config);
         let unmodelled_parts = [
             (find(spec, &["volumeClaimTemplates"]).is_some(), unmodelled::VOLUME_CLAIMS),
             (find(template, &["spec", "runtimeClassName"]).is_some(), "its runtime class"),
             (annotation(YUNIKORN_GANG).is_some(), "its task groups"),
-            (
-                matches_anti_affinity(template, &app.queue, &config),
-                unmodelled::RUNNING_POD_ANTI_AFFINITY,
-            ),
+            (has_conflict, unmodelled::RUNNING_POD_ANTI_AFFINITY),
         ];
         let root = query::queue(cluster, &QueuePath::root(), None);
         let has_slots = root.is_ok_and(|detail| detail.row.capacity.get(&ResourceName::pods()) > 0);
         for group in &mut app.groups {
             group.pending = self.count(spec)?;
-            let unmodelled = &mut group.constraints.unmodelled;
-            unmodelled
-                .extend(unmodelled_parts.iter().filter(|part| part.0).map(|part| part.1.into()));
+            group.constraints.unmodelled.extend(unmodelled::applicable(&unmodelled_parts));
             if !has_slots {
                 group.resources.remove(&ResourceName::pods());
             }
@@ -139,14 +131,17 @@ impl<'a> WorkloadManifest<'a> {
 
     /// How many pods it runs at once.
     fn count(&self, spec: &Value<'a>) -> Result<u32, FileError> {
+        if self.spec_path.is_empty() {
+            return Ok(1);
+        }
         let number = |key: &str| {
-            let read = |value: &Value| match value.integer::<u32>("a number of pods") {
-                Ok(0) => {
-                    Err(FileError::at(value.line, format!("{key}: with 0 there is no pod to try")))
-                }
-                result => result.map_err(|why| FileError::at(value.line, format!("{key}: {why}"))),
+            let Some(value) = find(spec, &[key]) else { return Ok(None) };
+            let why = match value.integer::<u32>("a number of pods") {
+                Ok(0) => "with 0 there is no pod to try".into(),
+                Ok(number) => return Ok(Some(number)),
+                Err(why) => why.to_string(),
             };
-            find(spec, &[key]).filter(|_| !self.spec_path.is_empty()).map(read).transpose()
+            Err(FileError::at(value.line, format!("{key}: {why}")))
         };
         let count = number(self.count_key)?.unwrap_or(1);
         Ok(number("completions")?.map_or(count, |all| count.min(all)))
@@ -154,18 +149,14 @@ impl<'a> WorkloadManifest<'a> {
 }
 
 /// The pod as an application in the queue that its label or its namespace gives it.
-fn application_of(
-    pod: &Pod,
-    config: &Config,
-    queue_rule: PodQueueRule,
-) -> Result<AppSpec, FileError> {
+fn application_of(pod: &Pod, config: &Config, rule: PodQueueRule) -> Result<AppSpec, FileError> {
     let configured: Vec<_> =
         config.queues.iter().filter(|queue| !queue.automatic).cloned().collect();
     let workload = crate::group_pods(&configured, [pod].into_iter(), std::iter::empty());
     let first = workload.map_err(FileError::whole)?.apps.into_iter().next();
     let (mut app, _) = first.ok_or_else(|| FileError::whole("it makes no pod"))?;
     app.tags.insert("namespace".into(), pod.namespace.clone());
-    if let Some(queue) = queue_rule(pod.queue.as_deref(), config).map_err(FileError::whole)? {
+    if let Some(queue) = rule(pod.queue.as_deref(), config).map_err(FileError::whole)? {
         app.queue = queue;
     }
     Ok(app)

@@ -21,6 +21,7 @@ use allot_model::spec::QueueSpec;
 
 pub use self::manifest::{PodQueueRule, manifest};
 use self::object::ParsedObject;
+use crate::objects::workload::remove_pod_requests;
 use crate::{ConvertedObject, Pod, PodPhase, Quota, group_pods};
 
 /// A namespace, and a name within it.
@@ -52,7 +53,7 @@ impl KubernetesFiles {
 
     /// Adds a list from `kubectl -o json` without holding the file in memory. Returns false, with
     /// nothing added, if `input` is anything else, or has an object that `is_claimed` by another
-    /// reader. `advance` is told each further count of bytes.
+    /// reader. `advance` is called with the size of each chunk read, to report progress.
     pub fn add_kubectl_list(
         &mut self,
         input: impl Read,
@@ -84,9 +85,10 @@ impl KubernetesFiles {
             ParsedObject::Read { object, line } => (object, file.line(line)),
             ParsedObject::OtherKind(kind) => return defs.skip_object(&kind),
             ParsedObject::Invalid(errors) => {
-                return errors
-                    .into_iter()
-                    .for_each(|error| defs.error_hiding_node(error.location(file), error));
+                for error in errors {
+                    defs.error_hiding_node(error.location(file), error);
+                }
+                return;
             }
         };
         match object {
@@ -97,14 +99,10 @@ impl KubernetesFiles {
                 defs.object_conflicts.report(added, at, "pod", format_args!("{}/{}", key.0, key.1));
             }
             ConvertedObject::Quota(quota) => {
+                let name = format!("{}/{}", quota.namespace, quota.name);
                 let key = (quota.namespace.clone(), quota.name.clone());
-                let added = self.quotas.add(key.clone(), quota, at, &defs.files);
-                defs.errors.report(
-                    added,
-                    at,
-                    "resource quota",
-                    format_args!("{}/{}", key.0, key.1),
-                );
+                let added = self.quotas.add(key, quota, at, &defs.files);
+                defs.errors.report(added, at, "resource quota", format_args!("{name}"));
             }
             ConvertedObject::Other => {}
         }
@@ -130,33 +128,31 @@ impl KubernetesFiles {
             .map(|((namespace, _), location)| (namespace.as_str(), location))
             .collect();
         for (queue, namespace) in workload.queues {
-            locations.queues.extend(
-                quota_locations.get(namespace).map(|&location| (queue.path.clone(), location)),
-            );
+            let location = quota_locations.get(namespace);
+            locations.queues.extend(location.map(|&location| (queue.path.clone(), location)));
             spec.config.queues.push(queue);
         }
-        // A CSV inventory has no `pods` capacity, and asking for one would leave all its nodes
-        // overfull.
-        let slot = ResourceName::pods();
-        let lacks_slots =
-            spec.nodes.iter().map(|node| node.resources.listed(&slot)).max() == Some(None);
+        // Nodes from a CSV inventory have no `pods` resource.
+        let mut pod_limits =
+            spec.nodes.iter().map(|node| node.resources.listed(&ResourceName::pods()));
+        let lacks_pod_limits = !spec.nodes.is_empty() && pod_limits.all(|limit| limit.is_none());
         for (mut app, pod) in workload.apps {
-            if lacks_slots {
-                app.groups.iter_mut().for_each(|group| group.resources.remove(&slot));
+            if lacks_pod_limits {
+                remove_pod_requests(&mut app);
             }
             let location = pods.location(&(pod.namespace.clone(), pod.name.clone()));
             locations.apps.extend(location.map(|location| (app.id.clone(), location)));
             spec.apps.push(app);
         }
 
-        let on_unlisted_nodes = pods.values().filter(
-        |pod| matches!(&pod.phase, PodPhase::Bound { node } if !locations.nodes.contains_key(node)),
-    );
-        if let on_unlisted_nodes @ 1.. = on_unlisted_nodes.count() {
-            let pods = count(on_unlisted_nodes as u64, "running pod");
-            source
-                .notes
-                .push(format!("No file lists the node of {pods}; such nodes count as down."));
+        let is_on_unlisted_node = |pod: &&Pod| match &pod.phase {
+            PodPhase::Bound { node } => !locations.nodes.contains_key(node),
+            _ => false,
+        };
+        if let stranded @ 1.. = pods.values().filter(is_on_unlisted_node).count() {
+            let pods = count(stranded as u64, "running pod");
+            let note = format!("No file lists the node of {pods}; such nodes count as down.");
+            source.notes.push(note);
         }
     }
 

@@ -5,7 +5,7 @@ use allot_formats::syntax::fragment::Fragment;
 
 use crate::{ConvertedObject, Object, ObjectKind, TypeMeta};
 
-#[allow(clippy::large_enum_variant, reason = "most are read")]
+#[allow(clippy::large_enum_variant, reason = "nearly every value is the large variant")]
 pub(super) enum ParsedObject {
     Read { object: ConvertedObject, line: usize },
     OtherKind(String),
@@ -18,7 +18,9 @@ impl ParsedObject {
         let parsed = fragment.parse::<Object>();
         // Other kinds may give the same fields other types, so a parse error is not yet an error.
         let TypeMeta { api_version, kind } = match &parsed {
-            Ok(it) => TypeMeta { api_version: it.api_version.clone(), kind: it.kind.clone() },
+            Ok(Object { api_version, kind, .. }) => {
+                TypeMeta { api_version: api_version.clone(), kind: kind.clone() }
+            }
             Err(_) => fragment.parse().unwrap_or_default(),
         };
         let stated = if kind.is_empty() { item_kind(list) } else { &kind };
@@ -33,11 +35,11 @@ impl ParsedObject {
             (Some(kind), Ok(object)) => match crate::convert(kind, object) {
                 Ok(ConvertedObject::Other) => Self::OtherKind(stated.into()),
                 Ok(object) => Self::Read { object, line },
-                Err(faults) => Self::Invalid(
-                    faults.into_iter().map(|error| FileError::at(line, error)).collect(),
+                Err(errors) => Self::Invalid(
+                    errors.into_iter().map(|error| FileError::at(line, error)).collect(),
                 ),
             },
-            (_, Err(fault)) if kind.is_some() || stated.is_empty() => Self::Invalid(vec![fault]),
+            (_, Err(error)) if kind.is_some() || stated.is_empty() => Self::Invalid(vec![error]),
             _ => Self::OtherKind(stated.into()),
         })
     }

@@ -38,21 +38,17 @@ pub(super) async fn follow(
             Err(error) if error.status() == Some(404) && last.is_some() => return,
             Err(error) => {
                 if !std::mem::replace(&mut has_warned, true) {
-                    notify(LaunchEvent::Warning(format!(
-                        "cannot read the log of task {index}: {error}"
-                    )));
+                    let warning = format!("cannot read the log of task {index}: {error}");
+                    notify(LaunchEvent::Warning(warning));
                 }
                 if error.status() == Some(403) {
                     return;
                 }
             }
         }
-        if is_final
-            || matches!(
-                timeout(RECONNECT_INTERVAL, has_ended.wait_for(|&ended| ended)).await,
-                Ok(Err(_))
-            )
-        {
+        // An inner error means that the supervisor has dropped its sender.
+        let pause = timeout(RECONNECT_INTERVAL, has_ended.wait_for(|&ended| ended));
+        if is_final || matches!(pause.await, Ok(Err(_))) {
             return;
         }
     }

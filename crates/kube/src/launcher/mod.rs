@@ -85,15 +85,11 @@ impl Launch {
             return Err(StartError::IdTooLong { max: MAX_ID_LEN });
         }
         let (stop, stopped) = watch::channel(false);
-        let thread = ClientThread::start(
-            options.kube.clone(),
-            ClientRole::User,
-            move |api, kube| async move {
-                let result =
-                    supervisor::run(api, LaunchOptions { kube, ..options }, stopped, &notify);
-                notify(LaunchEvent::Ended(result.await));
-            },
-        )?;
+        let kube = options.kube.clone();
+        let thread = ClientThread::start(kube, ClientRole::User, async move |api, kube| {
+            let result = supervisor::run(api, LaunchOptions { kube, ..options }, stopped, &notify);
+            notify(LaunchEvent::Ended(result.await));
+        })?;
         Ok(Self { stop, _thread: thread })
     }
 

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -17,7 +16,7 @@ use super::pod_status::PodStatus;
 use crate::client::error::ApiError;
 use crate::client::request::{ApiRequest, collection_path, object_path};
 use crate::client::{ApiClient, WatchSpec};
-use crate::watcher::{EventHandler, Relist, WatchError, WatchObserver, Watcher, run_watchers};
+use crate::watcher::{EventHandler, WatchError, WatchObserver, Watcher, run_watchers};
 
 /// How many pods are created, or deleted, at once.
 pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
@@ -35,23 +34,14 @@ pub(super) enum PodEvent {
 pub(super) struct PodClient {
     pub template: PodTemplate,
     api: RefCell<ApiClient>,
-    sender: PodEventSender,
-}
-
-#[derive(Clone)]
-struct PodEventSender {
     /// The names of the pods that were created, so that a relist can tell which are gone.
-    created: Rc<RefCell<HashSet<String>>>,
+    created: RefCell<HashSet<String>>,
     events: UnboundedSender<PodEvent>,
 }
 
 impl PodClient {
     pub fn new(api: ApiClient, template: PodTemplate, events: UnboundedSender<PodEvent>) -> Self {
-        Self {
-            template,
-            api: RefCell::new(api),
-            sender: PodEventSender { created: Rc::default(), events },
-        }
+        Self { template, api: RefCell::new(api), created: RefCell::default(), events }
     }
 
     pub fn api(&self) -> ApiClient {
@@ -65,10 +55,8 @@ impl PodClient {
     pub async fn create(&self, index: usize, attempt: u32) -> Result<(), LaunchError> {
         let PodTemplate { namespace, options, .. } = &self.template;
         let name = self.template.name(index, attempt);
-        let call = ApiRequest::post(
-            collection_path(namespace, "pods"),
-            &self.template.pod(index, attempt),
-        );
+        let manifest = self.template.pod(index, attempt);
+        let call = ApiRequest::post(collection_path(namespace, "pods"), &manifest);
         self.api().call("create a pod", call).await.map_err(|source| {
             if source.status() == Some(409) && source.server_says("already exists") {
                 LaunchError::IdInUse { id: options.app.id.clone(), source }
@@ -76,13 +64,13 @@ impl PodClient {
                 LaunchError::CreatePod { pod: format!("{namespace}/{name}"), source }
             }
         })?;
-        self.sender.created.borrow_mut().insert(name);
+        self.created.borrow_mut().insert(name);
         Ok(())
     }
 
     /// Sends a [`PodEvent`] for each change to the pods. It never returns.
     pub async fn watch(&self) {
-        let watcher = Watcher::new(self.spec(), self.sender.clone());
+        let watcher = Watcher::new(self.spec(), PodHandler { pods: self, unseen: HashSet::new() });
         run_watchers(self.api(), self.template.options.kube.clone(), vec![watcher], self).await;
     }
 
@@ -91,8 +79,7 @@ impl PodClient {
         let began = Instant::now();
         while let Err(error) = self.delete_once().await {
             if began.elapsed() >= DELETE_TIMEOUT || matches!(error.status(), Some(401 | 403)) {
-                let PodTemplate { namespace, run, .. } = &self.template;
-                let (namespace, selector) = (namespace.clone(), format!("{RUN_LABEL}={run}"));
+                let (namespace, selector) = (self.template.namespace.clone(), self.selector());
                 return Err(LaunchError::DeletePods { namespace, selector, source: error.into() });
             }
             sleep(DELETE_RETRY_INTERVAL).await;
@@ -115,12 +102,17 @@ impl PodClient {
         stream::iter(all).map(Ok).try_for_each_concurrent(MAX_CONCURRENT_REQUESTS, each).await
     }
 
+    fn selector(&self) -> String {
+        format!("{RUN_LABEL}={}", self.template.run)
+    }
+
     fn spec(&self) -> WatchSpec {
-        WatchSpec {
-            namespace: Some(self.template.namespace.clone()),
-            labels: Some(format!("{RUN_LABEL}={}", self.template.run)),
-            ..WatchSpec::all("pods")
-        }
+        let namespace = Some(self.template.namespace.clone());
+        WatchSpec { namespace, labels: Some(self.selector()), ..WatchSpec::all("pods") }
+    }
+
+    fn send(&self, event: PodEvent) {
+        self.events.send(event).ok();
     }
 }
 
@@ -128,7 +120,7 @@ impl WatchObserver for PodClient {
     const TOLERATES_RELIST: bool = true;
 
     fn set_health(&self, health: Result<(), WatchError>) {
-        self.sender.send(PodEvent::WatchHealth(health));
+        self.send(PodEvent::WatchHealth(health));
     }
 
     /// Always false, so that a slow relist causes no warning.
@@ -141,45 +133,35 @@ impl WatchObserver for PodClient {
     }
 }
 
-impl PodEventSender {
-    fn send(&self, event: PodEvent) {
-        self.events.send(event).ok();
-    }
+struct PodHandler<'a> {
+    pods: &'a PodClient,
+    /// The created pods that the list in progress has not shown yet.
+    unseen: HashSet<String>,
 }
 
-impl EventHandler for PodEventSender {
+impl EventHandler for PodHandler<'_> {
     fn put(&mut self, object: &RawValue) {
-        self.send(PodEvent::Updated(PodStatus::of(object)));
+        self.pods.send(PodEvent::Updated(PodStatus::of(object)));
     }
 
     fn remove(&mut self, object: &RawValue) {
         let last = PodStatus::of(object);
         let name = last.name.clone();
-        self.send(PodEvent::Updated(last));
-        self.send(PodEvent::Deleted(name));
+        self.pods.send(PodEvent::Updated(last));
+        self.pods.send(PodEvent::Deleted(name));
     }
 
-    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
-        let unseen = self.created.borrow().clone();
-        Box::new(PodRelist { sender: self, unseen })
+    fn begin_relist(&mut self) {
+        self.unseen = self.pods.created.borrow().clone();
     }
-}
 
-struct PodRelist<'a> {
-    sender: &'a PodEventSender,
-    unseen: HashSet<String>,
-}
-
-impl Relist for PodRelist<'_> {
-    fn add(&mut self, object: &RawValue) {
+    fn add_listed(&mut self, object: &RawValue) {
         let pod = PodStatus::of(object);
         self.unseen.remove(&pod.name);
-        self.sender.send(PodEvent::Updated(pod));
+        self.pods.send(PodEvent::Updated(pod));
     }
 
-    fn finish(self: Box<Self>) {
-        for name in self.unseen {
-            self.sender.send(PodEvent::Deleted(name));
-        }
+    fn finish_relist(&mut self) {
+        self.unseen.drain().for_each(|name| self.pods.send(PodEvent::Deleted(name)));
     }
 }

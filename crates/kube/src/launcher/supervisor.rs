@@ -30,6 +30,7 @@ const LOG_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The current pod of a task that has not ended.
 struct Attempt {
     index: usize,
+    /// Which attempt at the task this is, from 1.
     number: u32,
     /// Tells the log's reader when the pod has ended. `None` until the pod has started.
     log: Option<watch::Sender<bool>>,
@@ -197,10 +198,8 @@ impl<'a> Supervisor<'a> {
         let (index, is_disrupted) = (attempt.index, disruption.is_some());
         attempt.disruption = disruption;
         self.wait_reasons.remove(&index);
-        if matches!(state, TaskState::Running | TaskState::Ended(..))
-            && !node.is_empty()
-            && attempt.log.is_none()
-        {
+        let has_started = matches!(state, TaskState::Running | TaskState::Ended(..));
+        if has_started && !node.is_empty() && attempt.log.is_none() {
             let (log, has_ended) = watch::channel(false);
             attempt.log = Some(log);
             self.running += 1;
@@ -212,9 +211,7 @@ impl<'a> Supervisor<'a> {
             TaskState::Waiting(reason) => {
                 self.wait_reasons.extend(reason.map(|reason| (index, reason)))
             }
-            TaskState::Rejected(reason) => {
-                return Err(LaunchError::Rejected { index, reason });
-            }
+            TaskState::Rejected(reason) => return Err(LaunchError::Rejected { index, reason }),
             TaskState::Running => {}
             // A pod that was told to stop has not finished its task, even if it exits with 0.
             TaskState::Ended(..) if is_disrupted || is_terminating => self.on_pod_lost(&name)?,

@@ -9,7 +9,7 @@ use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 
 use super::schema::{
-    LabelSelector, NodeSelectorTerm, PreferredSchedulingTerm, SelectorRequirement, Spec,
+    self, LabelSelector, NodeAffinity, NodeSelectorTerm, SelectorRequirement, Spec,
 };
 use super::{FieldErrors, InvalidValue};
 
@@ -22,7 +22,7 @@ pub(super) fn convert(spec: &Spec, errors: &mut FieldErrors) -> Constraints {
         })
         .collect();
 
-    let required = &spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution;
+    let NodeAffinity { required, preferred } = &spec.affinity.node_affinity;
     let terms = required.iter().flat_map(|required| &required.node_selector_terms);
     let any_of: Vec<_> = terms.map(|term| node_term(term, errors)).collect();
     if required.is_some() && any_of.is_empty() {
@@ -37,15 +37,13 @@ pub(super) fn convert(spec: &Spec, errors: &mut FieldErrors) -> Constraints {
             errors.check("tolerations", read)
         })
         .collect();
-    let terms = &spec.affinity.node_affinity.preferred_during_scheduling_ignored_during_execution;
-    let preferred = terms.iter().filter_map(preference).collect();
+    let preferred = preferred.iter().filter_map(preference).collect();
     Constraints { selector, any_of, tolerations, preferred, unmodelled: Vec::new() }
 }
 
-fn preference(
-    PreferredSchedulingTerm { weight, preference: term }: &PreferredSchedulingTerm,
-) -> Option<Preference> {
-    let weight = u8::try_from(*weight).ok().filter(|weight| (1..=100).contains(weight))?;
+fn preference(given: &schema::PreferredSchedulingTerm) -> Option<Preference> {
+    let term = &given.preference;
+    let weight = u8::try_from(given.weight).ok().filter(|weight| (1..=100).contains(weight))?;
     // An empty term matches no node, where an empty selector would match all.
     if term.match_expressions.is_empty() || !term.match_fields.is_empty() {
         return None;
@@ -57,25 +55,27 @@ fn preference(
 
 /// An invalid requirement is recorded in `errors` and left out, so the result may select too much.
 pub fn label_selector(given: &LabelSelector, field: &str, errors: &mut FieldErrors) -> Selector {
-    let labels =
-        given.match_labels.iter().map(|(key, value)| (key, Ok(Operator::In(vec![value.clone()]))));
+    let labels = given.match_labels.iter();
+    let labels = labels.map(|(key, value)| (key, Ok(Operator::In(vec![value.clone()]))));
     let expressions = given.match_expressions.iter().map(|term| (&term.key, test(term)));
-    let requirements = labels.chain(expressions).filter_map(|(key, test)| {
-        Some(Requirement {
-            key: errors.check(field, key.parse())?,
-            test: errors.check(field, test)?,
-        })
+    checked_selector(labels.chain(expressions), field, errors)
+}
+
+fn checked_selector<'a>(
+    requirements: impl Iterator<Item = (&'a String, Result<Operator, InvalidValue>)>,
+    field: &str,
+    errors: &mut FieldErrors,
+) -> Selector {
+    let valid = requirements.filter_map(|(key, test)| {
+        let key = errors.check(field, key.parse())?;
+        Some(Requirement { key, test: errors.check(field, test)? })
     });
-    requirements.collect()
+    valid.collect()
 }
 
 pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm {
-    let selector = (term.match_expressions.iter())
-        .filter_map(|expression| {
-            let key = errors.check(AFFINITY, expression.key.parse())?;
-            Some(Requirement { key, test: errors.check(AFFINITY, test(expression))? })
-        })
-        .collect();
+    let expressions = term.match_expressions.iter().map(|term| (&term.key, test(term)));
+    let selector = checked_selector(expressions, AFFINITY, errors);
     let mut converted = NodeTerm { selector, ..NodeTerm::default() };
     for field in &term.match_fields {
         match (field.key.as_str(), field.operator.as_str(), field.values.as_slice()) {
@@ -87,9 +87,8 @@ pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm 
     converted
 }
 
-fn test(
-    SelectorRequirement { operator, values, .. }: &SelectorRequirement,
-) -> Result<Operator, InvalidValue> {
+fn test(requirement: &SelectorRequirement) -> Result<Operator, InvalidValue> {
+    let SelectorRequirement { operator, values, .. } = requirement;
     let bound = || match values.as_slice() {
         [value] if let Ok(bound) = value.parse() => Ok(bound),
         _ => Err(InvalidValue::NotOneInteger { operator: operator.clone() }),

@@ -75,14 +75,13 @@ fn requested(message: &str) -> Resources {
 /// Takes one owner's pods, oldest first, and drops all refused ones but the latest that is still
 /// current.
 pub(super) fn keep_latest_failure(pods: &mut Vec<&Pod>) {
-    let is_failure = |pod: &Pod| matches!(pod.phase, PodPhase::Refused { .. });
-    if !pods.iter().any(|pod| is_failure(pod)) {
+    if !pods.iter().any(|pod| pod.is_refused()) {
         return;
     }
-    let newest = pods.iter().filter(|pod| !is_failure(pod)).map(|pod| &pod.created).max();
+    let newest = pods.iter().filter(|pod| !pod.is_refused()).map(|pod| &pod.created).max();
     // An event outlives its cause. A pod that was created later shows that the cause is gone.
     let is_current = |pod: &&Pod| pod.created.is_empty() || Some(&pod.created) >= newest;
-    let latest = pods.iter().copied().rfind(|pod| is_failure(pod) && is_current(pod));
-    pods.retain(|pod| !is_failure(pod));
+    let latest = pods.iter().copied().rfind(|pod| pod.is_refused() && is_current(pod));
+    pods.retain(|pod| !pod.is_refused());
     pods.extend(latest);
 }

@@ -53,6 +53,12 @@ pub enum PodPhase {
     Failed,
 }
 
+impl Pod {
+    pub(crate) fn is_refused(&self) -> bool {
+        matches!(self.phase, PodPhase::Refused { .. })
+    }
+}
+
 pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
     let Object { mut metadata, spec, status, .. } = object;
     let container = spec.containers.first().map(|container| container.name.clone());
@@ -63,9 +69,8 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
     let mut constraints = constraints::convert(&spec, errors);
     // Each pod of a DaemonSet has an affinity for its own node. Dropping that once the pod is bound
     // makes the DaemonSet one group of tasks, not one for each node.
-    if constraints.any_of
-        == [NodeTerm { named: vec![spec.node_name.clone()], ..NodeTerm::default() }]
-    {
+    let own_node = NodeTerm { named: vec![spec.node_name.clone()], ..NodeTerm::default() };
+    if constraints.any_of == [own_node] {
         constraints.any_of = Vec::new();
     }
 
@@ -74,15 +79,13 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
         "Failed" => PodPhase::Failed,
         _ if !spec.node_name.is_empty() => PodPhase::Bound { node: spec.node_name.clone() },
         _ => {
+            let refusal = status.condition("PodScheduled");
             let refusal =
-                status.condition("PodScheduled").filter(|condition| condition.status == "False");
-            let message =
-                refusal.map(|condition| condition.message.clone()).filter(|text| !text.is_empty());
-            PodPhase::Waiting { message }
+                refusal.filter(|found| found.status == "False" && !found.message.is_empty());
+            PodPhase::Waiting { message: refusal.map(|refusal| refusal.message.clone()) }
         }
     };
-    // Only a pending pod lists its unmodelled constraints, which would split groups of running
-    // pods.
+    // Running pods list no unmodelled constraints, which would needlessly split their groups.
     let mut anti_affinity = Vec::new();
     match &phase {
         PodPhase::Waiting { message } => {

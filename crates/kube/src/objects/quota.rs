@@ -68,22 +68,19 @@ pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
             let least = least.entry(resource.clone()).or_insert(hard);
             *least = hard.min(*least);
         }
-        // Unscoped quotas count the same pods, so their counts differ only while one is out of
-        // date.
+        // Unscoped quotas count the same pods, so their counts differ only while one is stale.
         for (resource, used) in quota.used.iter() {
             reported.set(resource.clone(), used.max(reported.get(resource)));
         }
         let can_refuse_pods =
             |term: &String| quota.scoped || POD_TERMS.iter().any(|prefix| term.starts_with(prefix));
+        let name = excerpt(&quota.name);
         if quota.other_terms.iter().any(can_refuse_pods) {
-            queue
-                .rules
-                .unmodelled
-                .push(format!("all the terms of ResourceQuota {}", excerpt(&quota.name)));
+            queue.rules.unmodelled.push(format!("all the terms of ResourceQuota {name}"));
         }
         if !quota.other_terms.is_empty() {
             let what = if quota.scoped { "has scopes, so its terms" } else { "has terms that" };
-            let (name, terms) = (excerpt(&quota.name), quota.other_terms.join(", "));
+            let terms = quota.other_terms.join(", ");
             queue.notes.push(format!("ResourceQuota `{name}` {what} are not modelled: {terms}."));
         }
     }

@@ -63,12 +63,8 @@ impl RequestCalculator<'_> {
         // A limit stands in for a request that is left out.
         let limits = self.thousandths(&container.resources.limits);
         let requested = replaced(limits, &self.thousandths(&container.resources.requests));
-        match status {
-            Some(status) => {
-                self.resized(requested, &status.allocated_resources, &status.resources.requests)
-            }
-            None => requested,
-        }
+        let Some(status) = status else { return requested };
+        self.resized(requested, &status.allocated_resources, &status.resources.requests)
     }
 
     /// Replaces the sums of the `containers` with the pod-level resources, where the pod has any.
@@ -77,11 +73,8 @@ impl RequestCalculator<'_> {
         let limits = self.thousandths(&spec.resources.limits);
         let limits = only(&limits, |resource| containers.listed(resource).is_none());
         let requested = replaced(limits, &self.thousandths(&spec.resources.requests));
-        let granted = self.resized(
-            requested.clone(),
-            &status.allocated_resources,
-            &status.resources.requests,
-        );
+        let (allocated, actuated) = (&status.allocated_resources, &status.resources.requests);
+        let granted = self.resized(requested.clone(), allocated, actuated);
         let applies = |resource: &ResourceName| {
             let name = resource.as_str();
             requested.listed(resource).is_some()
@@ -105,8 +98,7 @@ impl RequestCalculator<'_> {
         let amounts = list.iter().filter_map(|(name, text)| {
             let resource = self.errors.check("resources", name.parse())?;
             let amount = text.0.parse().and_then(|quantity: Quantity| {
-                // The first call rejects a fraction of a GPU. The second gives thousandths, as for
-                // CPU.
+                // The first call rejects a fraction of a GPU. Reading it as CPU gives thousandths.
                 quantity.of(&resource).and(quantity.of(&ResourceName::cpu()))
             });
             Some((resource, self.errors.check(name, amount)?))

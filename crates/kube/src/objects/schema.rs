@@ -17,7 +17,7 @@ macro_rules! api_types {
         $($(#[$attribute:meta])* $field:ident: $type:ty,)*
     })*) => {$(
         $(#[$doc])*
-        #[derive(Debug, Default, Deserialize)]
+        #[derive(Debug, Default, serde::Deserialize)]
         #[serde(default, rename_all = "camelCase", expecting = "a map")]
         pub struct $name {
             $($(#[$attribute])* #[serde(deserialize_with = "empty_if_null")] pub $field: $type,)*
@@ -168,7 +168,8 @@ api_types! {
     }
 
     struct PodAffinity {
-        required_during_scheduling_ignored_during_execution: Vec<PodAffinityTerm>,
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        required: Vec<PodAffinityTerm>,
     }
 
     struct PodAffinityTerm {
@@ -183,8 +184,10 @@ api_types! {
     }
 
     struct NodeAffinity {
-        required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
-        preferred_during_scheduling_ignored_during_execution: Vec<PreferredSchedulingTerm>,
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        required: Option<NodeSelector>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+        preferred: Vec<PreferredSchedulingTerm>,
     }
 
     struct PreferredSchedulingTerm {
@@ -232,14 +235,13 @@ impl ObjectKind {
     /// The kind called `name`. A kind of the same name in another API group gives `None`.
     pub fn named(api_version: &str, name: &str) -> Option<Self> {
         let kinds = [Self::Node, Self::Pod, Self::ResourceQuota, Self::Event, Self::ReplicaSet];
-        let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
-        let group = api_version.split_once('/').map(|(group, _)| group);
-        kind.filter(|kind| {
-            matches!(
-                (kind, group),
-                (_, None) | (Self::Event, Some("events.k8s.io")) | (Self::ReplicaSet, Some("apps"))
-            )
-        })
+        let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name))?;
+        match (kind, api_version.split_once('/').map(|(group, _)| group)) {
+            (_, None) | (Self::Event, Some("events.k8s.io")) | (Self::ReplicaSet, Some("apps")) => {
+                Some(kind)
+            }
+            _ => None,
+        }
     }
 
     fn name(self) -> &'static str {

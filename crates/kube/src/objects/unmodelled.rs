@@ -18,48 +18,33 @@ const ANTI_AFFINITY_MESSAGE: &str = "existing pods anti-affinity";
 pub(super) fn of_pending_pod(spec: &Spec, message: Option<&str>) -> Vec<String> {
     let containers = spec.containers.iter().chain(&spec.init_containers);
     let mut ports = containers.flat_map(|container| &container.ports);
-    let mut volumes = spec.volumes.iter();
+    let mut claims =
+        spec.volumes.iter().map(|volume| volume.persistent_volume_claim.or(volume.ephemeral));
     let mut spreads = spec.topology_spread_constraints.iter();
-    let [with, without] = [&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity]
-        .map(|affinity| !affinity.required_during_scheduling_ignored_during_execution.is_empty());
-    let all = [
+    let must_spread = spreads.any(|spread| spread.when_unsatisfiable != "ScheduleAnyway");
+    let has_conflict = message.is_some_and(|text| text.contains(ANTI_AFFINITY_MESSAGE));
+    applicable(&[
         (!spec.scheduling_gates.is_empty(), "its scheduling gates"),
-        (with, "its pod affinity"),
-        (without, "its pod anti-affinity"),
-        (
-            spreads.any(|spread| spread.when_unsatisfiable != "ScheduleAnyway"),
-            "its topology spread",
-        ),
+        (!spec.affinity.pod_affinity.required.is_empty(), "its pod affinity"),
+        (!spec.affinity.pod_anti_affinity.required.is_empty(), "its pod anti-affinity"),
+        (must_spread, "its topology spread"),
         // On the host's network every port is a host port.
         (ports.any(|port| port.host_port > 0 || spec.host_network), "its host ports"),
-        (
-            volumes.any(|volume| {
-                volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some()
-            }),
-            VOLUME_CLAIMS,
-        ),
+        (claims.any(|claim| claim.is_some()), VOLUME_CLAIMS),
         (!spec.resource_claims.is_empty(), "its resource claims"),
-        (
-            message.is_some_and(|text| text.contains(ANTI_AFFINITY_MESSAGE)),
-            RUNNING_POD_ANTI_AFFINITY,
-        ),
-    ];
-    applicable(all).collect()
+        (has_conflict, RUNNING_POD_ANTI_AFFINITY),
+    ])
 }
 
 /// The descriptions whose condition is true.
-pub fn applicable(
-    all: impl IntoIterator<Item = (bool, &'static str)>,
-) -> impl Iterator<Item = String> {
-    all.into_iter().filter(|&(applies, _)| applies).map(|(_, description)| description.into())
+pub fn applicable(all: &[(bool, &str)]) -> Vec<String> {
+    all.iter().filter(|(applies, _)| *applies).map(|&(_, description)| description.into()).collect()
 }
 
 /// A pod's required anti-affinity terms.
 pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<AntiAffinityTerm> {
-    let terms =
-        &spec.affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution;
     // A term with no selector matches no pod.
-    let terms = terms.iter().filter_map(|term| {
+    let terms = spec.affinity.pod_anti_affinity.required.iter().filter_map(|term| {
         let anywhere = !term.namespaces.is_empty() || term.namespace_selector.is_some();
         // An invalid requirement is left out, so more pods are reported as unmodelled, never fewer.
         let selector =

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use allot_model::format::excerpt;
 use allot_model::spec::{AppSpec, GroupSpec, QueueSpec, RunningTask};
-use allot_model::{NameError, QueuePath};
+use allot_model::{NameError, QueuePath, ResourceName};
 use indexmap::IndexMap;
 
 use super::queues::QueueIndex;
@@ -38,18 +38,14 @@ pub fn group_pods<'a>(
     let mut by_owner = IndexMap::<_, Vec<_>>::new();
     pods.into_iter()
         .for_each(|pod| by_owner.entry((&pod.namespace, &pod.owner)).or_default().push(pod));
-    let (mut members, mut anti_affinity) =
-        (IndexMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+    let mut members = IndexMap::<_, Vec<_>>::new();
+    let mut anti_affinity = HashMap::<_, HashSet<_>>::new();
     for mut pods in by_owner.into_values() {
         failed_create::keep_latest_failure(&mut pods);
         // A pod that was never created has no labels, so assume the queue label of its siblings.
         let sibling_queue = pods.iter().find_map(|pod| pod.queue.as_ref());
         for &pod in &pods {
-            let label = if matches!(pod.phase, PodPhase::Refused { .. }) {
-                sibling_queue
-            } else {
-                pod.queue.as_ref()
-            };
+            let label = if pod.is_refused() { sibling_queue } else { pod.queue.as_ref() };
             let queue = match label.and_then(|name| resolver.leaf(name)) {
                 Some(leaf) => leaf,
                 None => resolver.of_namespace(&pod.namespace)?,
@@ -76,8 +72,7 @@ pub fn group_pods<'a>(
             1 => format!("{namespace}/{}", owner.name),
             _ => format!("{namespace}/{}/{}", owner.kind.to_lowercase(), owner.name),
         };
-        // An application has one queue, so an owner with pods in several has one application in
-        // each.
+        // An application has one queue, so an owner with pods in several queues is split.
         if queues_of[&(namespace, owner)] > 1 {
             id = format!("{id}@{queue}");
         }
@@ -100,6 +95,13 @@ pub fn group_pods<'a>(
     Ok(Workload { queues: resolver.automatic.into_values().collect(), apps, notes })
 }
 
+/// Drops the `pods` resource from each request. Where no node has that resource, requesting it
+/// would make every node look overcommitted.
+pub(crate) fn remove_pod_requests(app: &mut AppSpec) {
+    let pods = ResourceName::pods();
+    app.groups.iter_mut().for_each(|group| group.resources.remove(&pods));
+}
+
 fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
     let mut app = AppSpec::new(id, queue);
     app.priority = pods.iter().map(|pod| pod.priority).max().unwrap_or_default();
@@ -117,14 +119,14 @@ fn application(id: String, queue: QueuePath, pods: &[&Pod]) -> AppSpec {
                 app.message = app.message.or_else(|| message.clone());
             }
             PodPhase::Refused { message } => {
-                (group.pending, group.uncreated) = (1, true);
+                group.pending = 1;
+                group.uncreated = true;
                 let messages = app.message.take().into_iter().chain([message.clone()]);
                 app.message = Some(messages.collect::<Vec<_>>().join(" "));
             }
             PodPhase::Bound { node } => {
-                group
-                    .running
-                    .push(RunningTask { node: node.clone(), name: Some(pod.name.clone()) });
+                let name = Some(pod.name.clone());
+                group.running.push(RunningTask { node: node.clone(), name });
             }
             PodPhase::Succeeded => group.finished += 1,
             PodPhase::Failed => group.failed += 1,

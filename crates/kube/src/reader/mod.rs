@@ -18,6 +18,7 @@ use self::cache::ClusterCache;
 use crate::client::error::StartError;
 use crate::objects::failed_create;
 use crate::watcher::WatchError;
+use crate::watcher::delta_queue::DeltaBatch;
 use crate::watcher::informer::Informer;
 use crate::watcher::store::StoredObject;
 use crate::{KubeOptions, ObjectKind, PodPhase};
@@ -71,22 +72,19 @@ struct LiveReader {
     last: Option<Instant>,
 }
 
-impl LiveReader {
-    fn read(&mut self) -> Result<ClusterReading, SourceError> {
-        let batch = self.informer.queue().take(MAX_READ_INTERVAL - MIN_READ_INTERVAL)?;
-        let state = self.cache.apply(batch.deltas)?;
-        Ok(ClusterReading { part: None, state, version: batch.version, notes: self.cache.notes() })
-    }
-}
-
 impl LiveSource for LiveReader {
     fn next(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
         if let Some(last) = self.last {
             std::thread::sleep(MIN_READ_INTERVAL.saturating_sub(last.elapsed()));
         }
-        let reading = self.read();
+        let batch = self.informer.queue.take(MAX_READ_INTERVAL - MIN_READ_INTERVAL);
+        let reading =
+            batch.map_err(SourceError::from).and_then(|DeltaBatch { version, deltas }| {
+                let state = self.cache.apply(deltas)?;
+                Ok(vec![ClusterReading { part: None, state, version, notes: self.cache.notes() }])
+            });
         self.last = Some(Instant::now());
-        Ok(vec![reading?])
+        reading
     }
 }
 
@@ -98,7 +96,7 @@ struct NodeReader {
 
 impl NodeSource for NodeReader {
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
-        for (key, delta) in self.informer.queue().take(Duration::ZERO)?.deltas {
+        for (key, delta) in self.informer.queue.take(Duration::ZERO)?.deltas {
             if key.kind == ObjectKind::Pod {
                 let name = format!("{}/{}", key.namespace, key.name);
                 self.pods.remove(&name);

@@ -53,19 +53,17 @@ impl CompactPod {
         if let CompactPhase::Bound(node) = &self.phase { Some(node) } else { None }
     }
 
-    pub fn repels(&self) -> &[AntiAffinityTerm] {
+    pub fn anti_affinity(&self) -> &[AntiAffinityTerm] {
         &self.template.anti_affinity
     }
 
     pub fn expand(&self, namespace: &str) -> Pod {
         let template = &*self.template;
+        let kind = template.owner_kind.clone();
         Pod {
             namespace: namespace.into(),
             name: self.name.to_string(),
-            owner: PodOwner {
-                kind: template.owner_kind.clone(),
-                name: self.owner_name.to_string(),
-            },
+            owner: PodOwner { kind, name: self.owner_name.to_string() },
             created: self.created.to_string(),
             queue: template.queue.clone(),
             priority: template.priority,
@@ -122,12 +120,9 @@ impl PodInterner {
             unmodelled: unmodelled.into(),
             anti_affinity: pod.anti_affinity.into(),
         };
+        let is_own_owner = *pod.owner.name == *name;
         CompactPod {
-            owner_name: if *pod.owner.name == *name {
-                name.clone()
-            } else {
-                self.text(&pod.owner.name)
-            },
+            owner_name: if is_own_owner { name.clone() } else { self.text(&pod.owner.name) },
             name,
             created: pod.created.into(),
             template: self.templates.intern(template),

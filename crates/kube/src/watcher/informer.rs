@@ -5,56 +5,49 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::delta_queue::DeltaQueue;
-use super::store::{self, Delta, ObjectKey, ObjectStore, StoredObject};
-use super::{EventHandler, Relist, StopGuard, Watcher, run_watchers};
+use super::store::{Delta, ObjectKey, ObjectStore, StoredObject};
+use super::{EventHandler, StopGuard, Watcher, run_watchers};
 use crate::client::WatchSpec;
 use crate::client::error::{ClientRole, RBAC_MANIFEST, StartError};
 use crate::client::thread::ClientThread;
 use crate::{KubeOptions, ObjectKind};
 
+type KindAndFields = (ObjectKind, Option<&'static str>);
+
 pub(crate) struct Informer {
-    queue: Arc<DeltaQueue>,
+    pub queue: Arc<DeltaQueue>,
     _thread: ClientThread,
 }
 
 impl Informer {
-    /// A kind that has a field selector only adds detail, so it is skipped if it is forbidden.
-    pub fn start(
-        options: KubeOptions,
-        kinds: Vec<(ObjectKind, Option<&'static str>)>,
-    ) -> Result<Self, StartError> {
+    /// Watches `kinds`, each with any field selector. A kind that has a selector only adds detail,
+    /// so it is skipped if it is forbidden.
+    pub fn start(options: KubeOptions, kinds: Vec<KindAndFields>) -> Result<Self, StartError> {
         let queue = Arc::<DeltaQueue>::default();
         let sink = queue.clone();
-        let thread =
-            ClientThread::start(options, ClientRole::Reader, move |api, options| async move {
-                let _stop_guard = StopGuard(&*sink);
-                let watchers = kinds.into_iter().map(|(kind, fields)| {
-                    let spec = WatchSpec {
-                        fields: fields.map(Into::into),
-                        is_optional: fields.is_some(),
-                        ..WatchSpec::all(kind.resource())
-                    };
-                    let handler =
-                        StoreHandler { kind, store: ObjectStore::new(kind), queue: sink.clone() };
-                    Watcher::new(spec, handler)
-                });
-                run_watchers(api, options, watchers.collect(), &*sink).await;
-            })?;
-        Ok(Self { queue, _thread: thread })
-    }
-
-    pub fn queue(&self) -> &DeltaQueue {
-        &self.queue
+        let work = async move |api, options| {
+            let _stop_guard = StopGuard(&*sink);
+            let watchers = kinds.into_iter().map(|(kind, fields)| {
+                let (is_optional, fields) = (fields.is_some(), fields.map(Into::into));
+                let spec = WatchSpec { fields, is_optional, ..WatchSpec::all(kind.resource()) };
+                Watcher::new(
+                    spec,
+                    StoreHandler { kind, store: ObjectStore::new(kind), queue: &sink },
+                )
+            });
+            run_watchers(api, options, watchers.collect(), &*sink).await;
+        };
+        Ok(Self { queue, _thread: ClientThread::start(options, ClientRole::Reader, work)? })
     }
 }
 
-struct StoreHandler {
+struct StoreHandler<'a> {
     kind: ObjectKind,
     store: ObjectStore,
-    queue: Arc<DeltaQueue>,
+    queue: &'a DeltaQueue,
 }
 
-impl EventHandler for StoreHandler {
+impl EventHandler for StoreHandler<'_> {
     fn put(&mut self, object: &RawValue) {
         if let Some(delta) = self.store.put(object) {
             self.queue.push([delta]);
@@ -67,33 +60,27 @@ impl EventHandler for StoreHandler {
         }
     }
 
-    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
-        Box::new(QueuedRelist { relist: self.store.begin_relist(), queue: &self.queue })
+    fn begin_relist(&mut self) {
+        self.store.begin_relist();
+    }
+
+    /// Pushes nothing, so that the reader never sees half a list.
+    fn add_listed(&mut self, object: &RawValue) {
+        self.store.add_listed(object);
+    }
+
+    fn finish_relist(&mut self) {
+        self.queue.push(self.store.finish_relist());
     }
 
     fn on_forbidden(&mut self) {
-        let error = format!(
-            "{}, which Allot may not list and watch; {RBAC_MANIFEST} grants that",
-            self.kind.resource()
-        );
+        let resource = self.kind.resource();
+        let error =
+            format!("{resource}, which Allot may not list and watch; {RBAC_MANIFEST} grants that");
         let key = ObjectKey { kind: self.kind, namespace: "".into(), name: "".into() };
         let note = Delta { old: None, new: Some(StoredObject::Invalid(error.into())) };
-        self.queue.push(self.store.begin_relist().finish().chain([(key, note)]));
-    }
-}
-
-/// Pushes nothing until the last page is read, so that the reader never sees half a list.
-struct QueuedRelist<'a> {
-    relist: store::StoreRelist<'a>,
-    queue: &'a DeltaQueue,
-}
-
-impl Relist for QueuedRelist<'_> {
-    fn add(&mut self, object: &RawValue) {
-        self.relist.add(object);
-    }
-
-    fn finish(self: Box<Self>) {
-        self.queue.push(self.relist.finish());
+        // An empty list removes whatever was stored.
+        self.store.begin_relist();
+        self.queue.push(self.store.finish_relist().chain([(key, note)]));
     }
 }

@@ -36,6 +36,9 @@ const RELIST_GRACE_PERIOD: Duration = Duration::from_secs(3);
 /// The HTTP status for a resource version or a continue token that is too old.
 const GONE: u16 = 410;
 
+/// The result of a loop that ends only when a request fails.
+type UntilFailure = Result<Infallible, ApiError>;
+
 /// Why the watched objects are not current.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WatchError {
@@ -55,18 +58,16 @@ pub trait EventHandler {
 
     fn remove(&mut self, object: &RawValue);
 
-    fn begin_relist(&mut self) -> Box<dyn Relist + '_>;
+    /// Starts a list. If a page fails, no event follows until another list has begun and finished.
+    fn begin_relist(&mut self);
+
+    fn add_listed(&mut self, object: &RawValue);
+
+    /// Called after the last page. Every object that was not listed has been deleted.
+    fn finish_relist(&mut self);
 
     /// Called once if the kind is optional and cannot be read. No events follow.
     fn on_forbidden(&mut self) {}
-}
-
-/// A list in progress. It is dropped unfinished if a page fails.
-pub trait Relist {
-    fn add(&mut self, object: &RawValue);
-
-    /// Called after the last page. Every object that was not added has been deleted.
-    fn finish(self: Box<Self>);
 }
 
 /// Receives the health of a set of watchers.
@@ -80,7 +81,7 @@ pub trait WatchObserver {
 
     fn set_version(&self, _version: Option<String>) {}
 
-    /// The credentials have been renewed.
+    /// Called with the new client when the credentials have been renewed.
     fn set_client(&self, _api: &ApiClient) {}
 
     /// Resolves, with a resource's name, when the observer wants that resource listed again.
@@ -103,7 +104,7 @@ impl<M: WatchObserver> Drop for StopGuard<'_, M> {
 pub async fn run_watchers<M: WatchObserver>(
     mut api: ApiClient,
     mut options: KubeOptions,
-    mut watchers: Vec<Watcher>,
+    mut watchers: Vec<Watcher<'_>>,
     observer: &M,
 ) {
     let (mut backoff, mut relist_reason) = (MIN_BACKOFF, WatchError::HistoryExpired);
@@ -124,7 +125,7 @@ pub async fn run_watchers<M: WatchObserver>(
             backoff = MIN_BACKOFF;
         }
         if error.status() == Some(401) || api.has_expired() {
-            match api.renewed(&mut options).await {
+            match ApiClient::new(&mut options, api.role).await {
                 Ok(renewed) => {
                     observer.set_client(&renewed);
                     api = renewed;
@@ -139,8 +140,8 @@ pub async fn run_watchers<M: WatchObserver>(
         } else if !M::TOLERATES_RELIST {
             observer.set_health(Err(WatchError::HistoryExpired));
         }
-        sleep(backoff + if is_routine { Duration::ZERO } else { wasted.min(MAX_RELIST_PENALTY) })
-            .await;
+        let penalty = if is_routine { Duration::ZERO } else { wasted.min(MAX_RELIST_PENALTY) };
+        sleep(backoff + penalty).await;
         backoff = MAX_BACKOFF.min(backoff * 2);
     }
 }
@@ -148,11 +149,11 @@ pub async fn run_watchers<M: WatchObserver>(
 /// Lists and watches until something fails. `wasted` is set to the time spent on a failed list.
 async fn attempt(
     api: &ApiClient,
-    watchers: &mut [Watcher],
+    watchers: &mut [Watcher<'_>],
     observer: &impl WatchObserver,
     relist_reason: &WatchError,
     wasted: &mut Duration,
-) -> Result<Infallible, ApiError> {
+) -> UntilFailure {
     observer.set_version(api.version().await?);
     let watching = async {
         let watches = tokio::select! {
@@ -174,12 +175,11 @@ async fn attempt(
 /// Lists the kinds that need it, one at a time, and then opens a watch on each.
 async fn list_and_open(
     api: &ApiClient,
-    watchers: &mut [Watcher],
+    watchers: &mut [Watcher<'_>],
     wasted: &mut Duration,
 ) -> Result<Vec<Option<WatchStream>>, ApiError> {
-    for watcher in
-        watchers.iter_mut().filter(|watcher| watcher.version.is_none() && !watcher.is_denied)
-    {
+    let needs_list = |watcher: &&mut Watcher| watcher.version.is_none() && !watcher.is_denied;
+    for watcher in watchers.iter_mut().filter(needs_list) {
         let listed = watcher.list(api, wasted).await;
         watcher.unless_denied(listed)?;
     }
@@ -201,10 +201,7 @@ async fn report_slow_relist(observer: &impl WatchObserver, reason: &WatchError) 
     std::future::pending().await
 }
 
-async fn check_health(
-    api: &ApiClient,
-    observer: &impl WatchObserver,
-) -> Result<Infallible, ApiError> {
+async fn check_health(api: &ApiClient, observer: &impl WatchObserver) -> UntilFailure {
     loop {
         sleep(HEALTH_CHECK_INTERVAL).await;
         observer.set_version(api.version().await?);
@@ -212,10 +209,11 @@ async fn check_health(
 }
 
 /// Lists and watches the objects of one kind.
-pub struct Watcher {
+pub struct Watcher<'a> {
     spec: WatchSpec,
+    /// Whether the kind is optional and the server has refused it, so that it is not watched.
     is_denied: bool,
-    handler: Box<dyn EventHandler>,
+    handler: Box<dyn EventHandler + 'a>,
     /// The resource version from which to resume; `None` while a list is needed.
     version: Option<String>,
 }
@@ -237,8 +235,8 @@ struct EventHeader {
     message: String,
 }
 
-impl Watcher {
-    pub fn new(spec: WatchSpec, handler: impl EventHandler + 'static) -> Self {
+impl<'a> Watcher<'a> {
+    pub fn new(spec: WatchSpec, handler: impl EventHandler + 'a) -> Self {
         Self { spec, is_denied: false, handler: Box::new(handler), version: None }
     }
 
@@ -254,11 +252,12 @@ impl Watcher {
     }
 
     async fn list(&mut self, api: &ApiClient, wasted: &mut Duration) -> Result<(), ApiError> {
-        let (began, mut relist) = (Instant::now(), self.handler.begin_relist());
-        let version =
-            api.list(&self.spec, |object| relist.add(object), || *wasted = began.elapsed()).await?;
-        relist.finish();
-        (self.version, *wasted) = (Some(version), Duration::ZERO);
+        let began = Instant::now();
+        self.handler.begin_relist();
+        let add = |object: &RawValue| self.handler.add_listed(object);
+        self.version = Some(api.list(&self.spec, add, || *wasted = began.elapsed()).await?);
+        self.handler.finish_relist();
+        *wasted = Duration::ZERO;
         Ok(())
     }
 
@@ -267,11 +266,7 @@ impl Watcher {
         watch.map_err(|cause| self.fail(api, cause))
     }
 
-    async fn watch(
-        &mut self,
-        api: &ApiClient,
-        mut watch: WatchStream,
-    ) -> Result<Infallible, ApiError> {
+    async fn watch(&mut self, api: &ApiClient, mut watch: WatchStream) -> UntilFailure {
         loop {
             let opened = Instant::now();
             self.drain(watch).await.map_err(|cause| self.fail(api, cause))?;

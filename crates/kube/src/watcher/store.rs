@@ -45,6 +45,9 @@ pub(crate) struct ObjectStore {
     /// Each object, with the number of the last list that included it.
     items: HashMap<ObjectKey, (StoredObject, u32)>,
     lists: u32,
+    /// The objects of the list in progress that differ from `items`. Holding only those keeps a
+    /// relist of a large cluster small, and `items` unchanged if the list fails.
+    listed_changes: Vec<(ObjectKey, StoredObject)>,
     interner: PodInterner,
 }
 
@@ -69,7 +72,8 @@ impl ObjectName {
 
 impl ObjectStore {
     pub fn new(kind: ObjectKind) -> Self {
-        Self { kind, items: HashMap::new(), lists: 0, interner: PodInterner::default() }
+        let interner = PodInterner::default();
+        Self { kind, items: HashMap::new(), lists: 0, listed_changes: Vec::new(), interner }
     }
 
     pub fn put(&mut self, object: &RawValue) -> Option<(ObjectKey, Delta)> {
@@ -84,9 +88,29 @@ impl ObjectStore {
         Some((key, Delta { old: Some(old), new: None }))
     }
 
-    pub fn begin_relist(&mut self) -> StoreRelist<'_> {
+    pub fn begin_relist(&mut self) {
         self.lists = self.lists.wrapping_add(1);
-        StoreRelist { store: self, changed: Vec::new() }
+        self.listed_changes.clear();
+    }
+
+    pub fn add_listed(&mut self, object: &RawValue) {
+        let (key, item) = self.read(object);
+        if let Some((stored, list)) = self.items.get_mut(&key) {
+            *list = self.lists;
+            if *stored == item {
+                return;
+            }
+        }
+        self.listed_changes.push((key, item));
+    }
+
+    /// Makes the store hold just what was listed.
+    pub fn finish_relist(&mut self) -> impl Iterator<Item = (ObjectKey, Delta)> {
+        let gone = self.items.extract_if(|_, (_, list)| *list != self.lists);
+        let gone: Vec<_> =
+            gone.map(|(key, (old, _))| (key, Delta { old: Some(old), new: None })).collect();
+        let changed = std::mem::take(&mut self.listed_changes).into_iter();
+        gone.into_iter().chain(changed.map(|(key, item)| self.replace(key, item)))
     }
 
     fn replace(&mut self, key: ObjectKey, item: StoredObject) -> (ObjectKey, Delta) {
@@ -128,35 +152,5 @@ impl ObjectStore {
         let unstated = namespace.is_empty() && self.kind != ObjectKind::Node;
         let namespace = self.interner.text(if unstated { "default" } else { namespace });
         ObjectKey { kind: self.kind, namespace, name: name.into() }
-    }
-}
-
-/// A list in progress. It holds only what differs from the store, so listing a large cluster again
-/// takes little memory. Dropped unfinished, it changes nothing.
-pub(crate) struct StoreRelist<'a> {
-    store: &'a mut ObjectStore,
-    changed: Vec<(ObjectKey, StoredObject)>,
-}
-
-impl StoreRelist<'_> {
-    pub fn add(&mut self, object: &RawValue) {
-        let (key, item) = self.store.read(object);
-        if let Some((stored, list)) = self.store.items.get_mut(&key) {
-            *list = self.store.lists;
-            if *stored == item {
-                return;
-            }
-        }
-        self.changed.push((key, item));
-    }
-
-    /// Makes the store hold just what was listed.
-    pub fn finish(self) -> impl Iterator<Item = (ObjectKey, Delta)> {
-        let Self { store, changed } = self;
-        let this_list = store.lists;
-        let gone = store.items.extract_if(|_, (_, list)| *list != this_list);
-        let gone: Vec<_> =
-            gone.map(|(key, (old, _))| (key, Delta { old: Some(old), new: None })).collect();
-        gone.into_iter().chain(changed.into_iter().map(|(key, item)| store.replace(key, item)))
     }
 }

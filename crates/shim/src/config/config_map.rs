@@ -1,10 +1,8 @@
 //! Watches and writes the ConfigMap in which replicas share their configuration.
 
-use std::rc::Rc;
-
 use allot_kube::client::WatchSpec;
 use allot_kube::client::request::{ApiRequest, object_path};
-use allot_kube::watcher::{EventHandler, Relist, Watcher};
+use allot_kube::watcher::{EventHandler, Watcher};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -45,66 +43,57 @@ pub(crate) async fn write(
 }
 
 /// `None` if no ConfigMap holds the configuration.
-pub(crate) fn watcher(worker: &Rc<Worker>) -> Option<Watcher> {
+pub(crate) fn watcher(worker: &Worker) -> Option<Watcher<'_>> {
     let name = worker.options.config_map.clone()?;
     let spec = WatchSpec {
         namespace: Some(worker.namespace.clone()),
         fields: Some(format!("metadata.name={name}")),
         ..WatchSpec::all("configmaps")
     };
-    Some(Watcher::new(spec, ConfigMapHandler { worker: worker.clone(), name }))
+    let name = format!("{}/{name}", worker.namespace);
+    Some(Watcher::new(spec, ConfigMapHandler { worker, name, listed: None }))
 }
 
-struct ConfigMapHandler {
-    worker: Rc<Worker>,
+struct ConfigMapHandler<'a> {
+    worker: &'a Worker,
+    /// As `namespace/name`.
     name: String,
+    /// The ConfigMap, once the list in progress has shown it.
+    listed: Option<ConfigMap>,
 }
 
-impl ConfigMapHandler {
+impl ConfigMapHandler<'_> {
     fn publish(&self, map: Option<ConfigMap>) {
-        let (updates, name) =
-            (&self.worker.updates, format!("{}/{}", self.worker.namespace, self.name));
+        let (updates, name) = (&self.worker.updates, self.name.clone());
         let Some(ConfigMap { metadata, mut data }) = map else {
             return updates.push_config(None, Err(ConfigMapError::Missing(name)));
         };
         let entry = CONFIG_KEYS.into_iter().find_map(|key| data.remove_entry(key));
         let file = entry.map(|(name, text)| ConfigFile { name, text });
-        updates.push_config(
-            Some(metadata.resource_version),
-            file.ok_or(ConfigMapError::NoKnownKey(name)),
-        );
+        let version = Some(metadata.resource_version);
+        updates.push_config(version, file.ok_or(ConfigMapError::NoKnownKey(name)));
     }
 }
 
-fn config_map(object: &RawValue) -> Option<ConfigMap> {
-    Some(serde_json::from_str(object.get()).unwrap_or_default())
-}
-
-impl EventHandler for ConfigMapHandler {
+impl EventHandler for ConfigMapHandler<'_> {
     fn put(&mut self, object: &RawValue) {
-        self.publish(config_map(object));
+        self.publish(Some(serde_json::from_str(object.get()).unwrap_or_default()));
     }
 
     fn remove(&mut self, _: &RawValue) {
         self.publish(None);
     }
 
-    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
-        Box::new(ConfigMapRelist { handler: self, found: None })
-    }
-}
-
-struct ConfigMapRelist<'a> {
-    handler: &'a ConfigMapHandler,
-    found: Option<ConfigMap>,
-}
-
-impl Relist for ConfigMapRelist<'_> {
-    fn add(&mut self, object: &RawValue) {
-        self.found = config_map(object);
+    fn begin_relist(&mut self) {
+        self.listed = None;
     }
 
-    fn finish(self: Box<Self>) {
-        self.handler.publish(self.found);
+    fn add_listed(&mut self, object: &RawValue) {
+        self.listed = Some(serde_json::from_str(object.get()).unwrap_or_default());
+    }
+
+    fn finish_relist(&mut self) {
+        let listed = self.listed.take();
+        self.publish(listed);
     }
 }

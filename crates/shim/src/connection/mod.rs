@@ -21,7 +21,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use self::messages::*;
 use self::update_queue::UpdateQueue;
-use self::worker::Command;
+use self::worker::{Command, ReplySender};
 use crate::{ClusterApi, PodId, WriteError};
 
 /// A Lease's duration is a 32-bit number of whole seconds.
@@ -68,17 +68,14 @@ impl ApiConnection {
         }
         let updates = Arc::new(UpdateQueue::new(Box::new(wake)));
         let (sink, (commands, commands_in)) = (updates.clone(), unbounded_channel());
-        let thread =
-            ClientThread::start(options.kube.clone(), ClientRole::Scheduler, move |api, kube| {
-                worker::run(api, ConnectionOptions { kube, ..options }, sink, commands_in)
-            })?;
+        let kube = options.kube.clone();
+        let thread = ClientThread::start(kube, ClientRole::Scheduler, async move |api, kube| {
+            worker::run(api, ConnectionOptions { kube, ..options }, sink, commands_in).await
+        })?;
         Ok(Self { updates, commands, _thread: thread })
     }
 
-    fn call_worker(
-        &self,
-        command: impl FnOnce(worker::ReplySender) -> Command,
-    ) -> Result<(), WriteError> {
+    fn call_worker(&self, command: impl FnOnce(ReplySender) -> Command) -> Result<(), WriteError> {
         let (reply, answer) = mpsc::channel();
         self.commands.send(command(reply)).map_err(|_| WriteError::Stopped)?;
         answer.recv().map_err(|_| WriteError::Stopped)?

@@ -1,7 +1,6 @@
 //! The connection's thread, which runs the watches, the election and the writes concurrently.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
 use allot_kube::client::ApiClient;
@@ -89,7 +88,7 @@ pub(crate) async fn run(
     updates: Arc<UpdateQueue>,
     mut commands_in: UnboundedReceiver<Command>,
 ) {
-    let worker = Rc::new(Worker {
+    let worker = &Worker {
         namespace: options.namespace.clone().unwrap_or_else(|| api.namespace().into()),
         store: RefCell::new(ObjectStore::new(options.scheduler.clone(), updates.clone())),
         options,
@@ -98,8 +97,8 @@ pub(crate) async fn run(
         term_started: Notify::new(),
         has_resigned: Cell::new(false),
         api: RefCell::new(api.clone()),
-    });
-    let (watchers, worker) = (informer::watchers(&worker), &*worker);
+    };
+    let watchers = informer::watchers(worker);
     let _stop_guard = StopGuard(worker);
     let status_writer = StatusWriter::new(worker);
     let ((actions, queued), (resignations, resigned)) = (unbounded_channel(), unbounded_channel());

@@ -12,43 +12,41 @@ pub(crate) mod store;
 mod volumes;
 
 use std::collections::HashSet;
-use std::rc::Rc;
 use std::time::Instant;
 
 use allot_kube::client::WatchSpec;
-use allot_kube::watcher::{EventHandler, Relist, Watcher};
+use allot_kube::watcher::{EventHandler, Watcher};
 use serde_json::value::RawValue;
 
 use crate::config::config_map;
 use crate::connection::worker::Worker;
 use crate::informer::store::{ObjectKey, WatchedKind};
 
-pub(crate) fn watchers(worker: &Rc<Worker>) -> Vec<Watcher> {
+pub(crate) fn watchers(worker: &Worker) -> Vec<Watcher<'_>> {
+    use WatchedKind::*;
+
     // Pods come last, so that the objects that they refer to are known by then.
-    let kinds = [
-        WatchedKind::Namespaces,
-        WatchedKind::Volumes,
-        WatchedKind::Claims,
-        WatchedKind::CsiNodes,
-        WatchedKind::Nodes,
-        WatchedKind::Pods,
-    ];
+    let kinds = [Namespaces, Volumes, Claims, CsiNodes, Nodes, Pods];
     let kinds = kinds.map(|kind| {
         let mut spec = WatchSpec::all(kind.resource());
-        if kind == WatchedKind::CsiNodes {
-            (spec.group, spec.is_optional) = ("/apis/storage.k8s.io/v1", true);
+        if kind == CsiNodes {
+            spec = WatchSpec { group: "/apis/storage.k8s.io/v1", is_optional: true, ..spec };
         }
-        Watcher::new(spec, StoreHandler { worker: worker.clone(), kind })
+        let (unseen, list_began) = (HashSet::new(), Instant::now());
+        Watcher::new(spec, StoreHandler { worker, kind, unseen, list_began })
     });
     config_map::watcher(worker).into_iter().chain(kinds).collect()
 }
 
-struct StoreHandler {
-    worker: Rc<Worker>,
+struct StoreHandler<'a> {
+    worker: &'a Worker,
     kind: WatchedKind,
+    /// The stored objects that the list in progress has not shown yet.
+    unseen: HashSet<ObjectKey>,
+    list_began: Instant,
 }
 
-impl EventHandler for StoreHandler {
+impl EventHandler for StoreHandler<'_> {
     fn put(&mut self, object: &RawValue) {
         self.worker.store.borrow_mut().put(self.kind, object);
     }
@@ -56,35 +54,28 @@ impl EventHandler for StoreHandler {
     fn remove(&mut self, object: &RawValue) {
         let mut store = self.worker.store.borrow_mut();
         let name = store.name(object);
-        store.remove(self.kind, &name);
+        store.set(self.kind, &name, None);
     }
 
-    fn begin_relist(&mut self) -> Box<dyn Relist + '_> {
-        let unseen = self.worker.store.borrow_mut().names(self.kind).into_iter().collect();
-        Box::new(StoreRelist { handler: self, unseen, began: Instant::now() })
+    fn begin_relist(&mut self) {
+        self.unseen = self.worker.store.borrow_mut().names(self.kind).into_iter().collect();
+        self.list_began = Instant::now();
+    }
+
+    fn add_listed(&mut self, object: &RawValue) {
+        self.unseen.remove(&self.worker.store.borrow_mut().put(self.kind, object));
+    }
+
+    fn finish_relist(&mut self) {
+        for name in std::mem::take(&mut self.unseen) {
+            self.worker.store.borrow_mut().set(self.kind, &name, None);
+        }
+        if self.kind == WatchedKind::Pods {
+            self.worker.updates.set_pods_listed(self.list_began);
+        }
     }
 
     fn on_forbidden(&mut self) {
         self.worker.store.borrow_mut().set_limits_forbidden();
-    }
-}
-
-struct StoreRelist<'a> {
-    handler: &'a StoreHandler,
-    unseen: HashSet<ObjectKey>,
-    began: Instant,
-}
-
-impl Relist for StoreRelist<'_> {
-    fn add(&mut self, object: &RawValue) {
-        self.unseen.remove(&self.handler.worker.store.borrow_mut().put(self.handler.kind, object));
-    }
-
-    fn finish(self: Box<Self>) {
-        let StoreHandler { worker, kind } = self.handler;
-        self.unseen.iter().for_each(|name| worker.store.borrow_mut().remove(*kind, name));
-        if *kind == WatchedKind::Pods {
-            worker.updates.set_pods_listed(self.began);
-        }
     }
 }

@@ -104,14 +104,10 @@ pub(crate) fn read(
     };
     let requirements =
         PodRequirements { container: pod.container, request, constraints, affinity, blocker };
+    let mounts = PodVolumes::of(fields);
     ParsedPod {
         created: pod.created.parse().map_or(0, Timestamp::as_second),
-        unresolved: UnresolvedPod {
-            requirements,
-            rules,
-            mounts: PodVolumes::of(fields),
-            is_pending,
-        },
+        unresolved: UnresolvedPod { requirements, rules, mounts, is_pending },
         labels: labels(&fields.metadata.labels),
         intent,
         error,
@@ -126,27 +122,18 @@ pub(crate) fn labels(given: &StringMap) -> Labels {
 /// Names the filters of kube-scheduler that apply to this pod and that Allot does not implement.
 fn unmodelled(spec: &PodSpec) -> Vec<String> {
     let has_disk = spec.volumes.iter().any(|volume| {
-        volume
-            .aws_elastic_block_store
-            .or(volume.gce_persistent_disk)
-            .or(volume.iscsi)
-            .or(volume.rbd)
-            .is_some()
+        let cloud_disk = volume.aws_elastic_block_store.or(volume.gce_persistent_disk);
+        cloud_disk.or(volume.iscsi).or(volume.rbd).is_some()
     });
     let containers = spec.containers.iter().chain(&spec.init_containers);
     let mut restarts = containers.flat_map(|container| &container.restart_policy_rules);
-    let all = [
+    let restarts_all = restarts.any(|rule| rule.action == "RestartAllContainers");
+    let needs_user_namespace = spec.host_network && spec.host_users == Some(false);
+    applicable(&[
         (!spec.resource_claims.is_empty(), "its resource claims"),
         (has_disk, "conflicts over its EBS, GCE, iSCSI or RBD disks"),
         (spec.workload_ref.or(spec.scheduling_group).is_some(), "its scheduling group"),
-        (
-            restarts.any(|rule| rule.action == "RestartAllContainers"),
-            "the node feature that restarts all its containers",
-        ),
-        (
-            spec.host_network && spec.host_users == Some(false),
-            "the node feature for a user namespace on the host's network",
-        ),
-    ];
-    applicable(all).collect()
+        (restarts_all, "the node feature that restarts all its containers"),
+        (needs_user_namespace, "the node feature for a user namespace on the host's network"),
+    ])
 }

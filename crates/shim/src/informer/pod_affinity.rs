@@ -13,7 +13,7 @@ use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity, Spread};
 use allot_model::selector::{Operator, Requirement};
 use allot_model::{Labels, Selector};
 
-use super::schema::{self, Pod, PodAffinityTerm, PodSpec};
+use super::schema::{Pod, PodAffinityTerm, PodSpec, TopologySpreadConstraint};
 use crate::namespace_label;
 
 const AFFINITY: &str = "pod affinity";
@@ -42,6 +42,7 @@ impl NamespaceSelectorTerm {
     }
 }
 
+/// The pod's affinity, and the terms that can be added to it only once namespaces are known.
 pub(crate) fn read(
     pod: &Pod,
     errors: &mut FieldErrors,
@@ -66,14 +67,9 @@ pub(crate) fn read(
             None if is_anti => continue,
             None => no_pods(),
         };
-        let selected = term
-            .namespace_selector
-            .as_ref()
-            .map(|selector| label_selector(selector, field, errors));
-        let tasks = match selected {
-            None if named.is_empty() => {
-                tasks.and([in_namespaces([pod.metadata.namespace.as_str()])])
-            }
+        let namespaces = term.namespace_selector.as_ref();
+        let tasks = match namespaces.map(|selector| label_selector(selector, field, errors)) {
+            None if named.is_empty() => tasks.and([in_namespaces([&*pod.metadata.namespace])]),
             None => tasks.and([in_namespaces(named.iter().map(String::as_str))]),
             Some(selected) if selected.is_empty() => tasks,
             Some(selected) => {
@@ -101,19 +97,13 @@ fn no_pods() -> Selector {
     Selector::from_iter([in_namespaces([""])])
 }
 
-fn spread(
-    given: &schema::TopologySpreadConstraint,
-    pod: &Pod,
-    errors: &mut FieldErrors,
-) -> Option<Spread> {
+fn spread(given: &TopologySpreadConstraint, pod: &Pod, errors: &mut FieldErrors) -> Option<Spread> {
     let domain = errors.check(SPREAD, given.topology_key.parse())?;
     let own = given.match_label_keys.iter().filter_map(|key| {
         Some(Requirement::exactly(key.parse().ok()?, Some(pod.metadata.labels.get(key)?)))
     });
-    let tasks = given
-        .label_selector
-        .as_ref()
-        .map(|selector| label_selector(selector, SPREAD, errors).and(own));
+    let selector = given.label_selector.as_ref();
+    let tasks = selector.map(|selector| label_selector(selector, SPREAD, errors).and(own));
     // In a spread constraint an empty selector matches no pod, like a null one.
     let tasks = match tasks.filter(|tasks| !tasks.is_empty()) {
         Some(tasks) => tasks.and([in_namespaces([pod.metadata.namespace.as_str()])]),

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use allot_kube::api_types;
 use allot_kube::objects::schema::{Condition, LabelSelector, NodeSelector, empty_if_null};
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub(crate) type StringMap = BTreeMap<String, String>;

@@ -134,10 +134,6 @@ impl ObjectStore {
         name
     }
 
-    pub fn remove(&mut self, kind: WatchedKind, name: &ObjectKey) {
-        self.set(kind, name, None);
-    }
-
     /// Records that CSINodes, which hold the attach limits, may not be read.
     pub fn set_limits_forbidden(&mut self) {
         self.storage.are_limits_forbidden = true;
@@ -148,7 +144,7 @@ impl ObjectStore {
     }
 
     /// Stores `object` under `name`, or removes what is there. For pods it only removes.
-    fn set(&mut self, kind: WatchedKind, name: &ObjectKey, object: Option<&RawValue>) {
+    pub fn set(&mut self, kind: WatchedKind, name: &ObjectKey, object: Option<&RawValue>) {
         let mut errors = FieldErrors::default();
         match kind {
             WatchedKind::Namespaces => {
@@ -226,7 +222,7 @@ impl ObjectStore {
             Some((known, stored)) if is_wanted && *stored.uid == pod.metadata.uid => {
                 (name, uid) = (known.clone(), Some(stored.uid.clone()));
             }
-            Some(_) => self.remove(WatchedKind::Pods, &name),
+            Some(_) => self.set(WatchedKind::Pods, &name, None),
             None => {}
         }
         if !is_wanted {
@@ -261,10 +257,7 @@ impl ObjectStore {
         }
         let pending = match &info.state {
             SchedulingState::Waiting { nominated } => Some(Box::new(PendingPod {
-                status: PodStatusFields {
-                    condition: self.condition(&pod),
-                    nominated: nominated.clone(),
-                },
+                status: self.status_fields(&pod, nominated.clone()),
                 version: pod.metadata.resource_version,
                 last_event: old.and_then(|old| old.pending?.last_event),
             })),
@@ -285,11 +278,12 @@ impl ObjectStore {
         }
     }
 
-    fn condition(&mut self, pod: &Pod) -> Option<(Arc<str>, Arc<str>)> {
-        let mut all = pod.status.conditions.iter();
-        let found = all
-            .find(|condition| condition.r#type == "PodScheduled" && condition.status == "False")?;
-        Some((self.texts.intern(&*found.reason), self.texts.intern(&*found.message)))
+    fn status_fields(&mut self, pod: &Pod, nominated: Option<Arc<str>>) -> PodStatusFields {
+        let mut conditions = pod.status.conditions.iter();
+        let found = conditions.find(|one| one.r#type == "PodScheduled" && one.status == "False");
+        let mut intern = |text: &str| self.texts.intern(text);
+        let condition = found.map(|found| (intern(&found.reason), intern(&found.message)));
+        PodStatusFields { condition, nominated }
     }
 
     /// Resolves the requirements of the affected pods again, and pushes those that have changed.
@@ -318,15 +312,14 @@ impl ObjectStore {
         }
         self.malformed.remove(&key);
         self.malformed.extend(error.map(|error| (key, error)));
-        let notes = self.malformed.iter().take(MAX_LISTED_MALFORMED).map(
-            |((kind, (namespace, name)), error)| {
-                let slash = if namespace.is_empty() { "" } else { "/" };
-                let name = excerpt(&format!("{namespace}{slash}{name}"));
-                let fate =
-                    if *kind == WatchedKind::Pods { "counts only in part" } else { "is left out" };
-                format!("Of the {}, `{name}` {fate}: {error}.", kind.resource())
-            },
-        );
+        let listed = self.malformed.iter().take(MAX_LISTED_MALFORMED);
+        let notes = listed.map(|((kind, (namespace, name)), error)| {
+            let slash = if namespace.is_empty() { "" } else { "/" };
+            let name = excerpt(&format!("{namespace}{slash}{name}"));
+            let fate =
+                if *kind == WatchedKind::Pods { "counts only in part" } else { "is left out" };
+            format!("Of the {}, `{name}` {fate}: {error}.", kind.resource())
+        });
         let more = self.malformed.len().saturating_sub(MAX_LISTED_MALFORMED);
         let more = (more > 0).then(|| format!("Malformed objects beside those: {more}."));
         self.updates.set_notes("faults", notes.chain(more).collect());

@@ -45,6 +45,7 @@ pub(crate) struct Claim {
 pub(crate) struct Volume {
     /// A node must match at least one term of each list.
     required_terms: Vec<Vec<NodeTerm>>,
+    /// The node resource that stands for the attach limit of the volume's CSI driver.
     attachment: Option<ResourceName>,
     error: Option<String>,
 }
@@ -72,13 +73,10 @@ pub(crate) struct StorageState {
 impl From<schema::Claim> for Claim {
     fn from(schema::Claim { metadata, spec, status }: schema::Claim) -> Self {
         let is_complete = metadata.annotations.contains_key("pv.kubernetes.io/bind-completed");
+        let controller = metadata.owner_references.into_iter().find(|owner| owner.controller);
         Self {
-            volume: Some(spec.volume_name).filter(|name| is_complete && !name.is_empty()),
-            owner: metadata
-                .owner_references
-                .into_iter()
-                .find(|owner| owner.controller)
-                .map(|owner| owner.uid),
+            volume: (is_complete && !spec.volume_name.is_empty()).then_some(spec.volume_name),
+            owner: controller.map(|owner| owner.uid),
             is_terminating: !metadata.deletion_timestamp.is_empty(),
             is_lost: status.phase == "Lost",
             is_once_pod: spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"),
@@ -94,11 +92,8 @@ impl From<PersistentVolume> for Volume {
         });
         let required_terms = affinity.into_iter().chain(zones(&metadata.labels)).collect();
         let driver = spec.csi.as_ref().map(|csi| csi.driver.as_str()).or(migrated_driver(&spec));
-        Self {
-            required_terms,
-            attachment: driver.and_then(attachment),
-            error: errors.first_message(),
-        }
+        let attachment = driver.and_then(attachment);
+        Self { required_terms, attachment, error: errors.first_message() }
     }
 }
 
@@ -186,12 +181,8 @@ impl PodVolumes {
         let mut claims: Vec<_> = claims.collect();
         claims.sort();
         claims.dedup();
-        Self {
-            claims,
-            attachments: volumes
-                .filter_map(|volume| attachment(migrated_driver(volume)?))
-                .collect(),
-        }
+        let attachments = volumes.filter_map(|volume| attachment(migrated_driver(volume)?));
+        Self { claims, attachments: attachments.collect() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -204,8 +195,7 @@ impl PodVolumes {
 }
 
 impl StorageState {
-    /// Sets a node's attach limits, and returns whether the set of drivers with a limit has
-    /// changed.
+    /// Sets a node's attach limits. Returns whether the set of drivers with a limit has changed.
     pub fn set_limits(&mut self, node: &Arc<str>, limits: Option<Resources>) -> bool {
         let before = self.limited.len();
         for (resource, _) in limits.iter().flat_map(Resources::iter) {
@@ -254,15 +244,13 @@ impl StorageState {
             let claim = self.claims.get(&(pod.namespace.clone(), name.clone()));
             is_once_pod |= claim.is_some_and(|claim| claim.is_once_pod);
             if let Some(error) = self.claim_error(claim, is_own.then_some(&*pod.uid)) {
-                requirements
-                    .blocker
-                    .get_or_insert(format!("Its claim `{}` {error}.", excerpt(name)));
+                let blocker = format!("Its claim `{}` {error}.", excerpt(name));
+                requirements.blocker.get_or_insert(blocker);
             }
         }
         let constraints = &mut requirements.constraints;
         let mut required_terms = volumes.flat_map(|volume| &volume.required_terms).peekable();
-        // Topology spread counts the nodes that the pod's own selector allows, wherever its volumes
-        // are.
+        // Topology spread counts the nodes that the pod's own selector allows, ignoring volumes.
         for spread in &mut requirements.affinity.spread {
             if spread.honours_selector && required_terms.peek().is_some() {
                 (spread.honours_selector, spread.among) = (false, as_terms(constraints));
@@ -278,15 +266,12 @@ impl StorageState {
                 _ => constraints.any_of = intersect(&constraints.any_of, terms),
             }
         }
-        let unmodelled = [
+        let limits = "the attach limits of its volumes, without permission to list csinodes";
+        constraints.unmodelled.extend(applicable(&[
             (is_once_pod, "its ReadWriteOncePod claim"),
             (is_too_wide, "the many alternatives in the node affinity of its volumes"),
-            (
-                has_unknown_limits,
-                "the attach limits of its volumes, without permission to list csinodes",
-            ),
-        ];
-        constraints.unmodelled.extend(applicable(unmodelled));
+            (has_unknown_limits, limits),
+        ]));
     }
 
     /// Why a pod cannot use a claim. For an ephemeral claim, `owner` is the pod's UID.

@@ -99,8 +99,7 @@ impl ClusterCache {
             _ => self.reset()?,
         };
 
-        let nodes = mem::take(&mut self.dirty.nodes);
-        self.update_nodes(&mut cluster, &nodes)?;
+        self.update_nodes(&mut cluster)?;
         let DirtySet { namespaces, owners, .. } = mem::take(&mut self.dirty);
         self.update_queues(&mut cluster, &namespaces);
         self.update_apps(&mut cluster, &owners);
@@ -190,9 +189,9 @@ impl ClusterCache {
     }
 
     fn count_anti_affinity(&mut self, key: &ObjectKey, pod: &CompactPod, by: isize) {
-        for term in pod.repels() {
-            let anti_affinity =
-                &mut self.namespaces.entry(key.namespace.clone()).or_default().anti_affinity;
+        for term in pod.anti_affinity() {
+            let namespace = self.namespaces.entry(key.namespace.clone()).or_default();
+            let anti_affinity = &mut namespace.anti_affinity;
             let before = anti_affinity.remove(term).unwrap_or(0);
             let after = before.saturating_add_signed(by);
             anti_affinity.extend((after > 0).then(|| (term.clone(), after)));
@@ -248,12 +247,9 @@ impl ClusterCache {
         Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).map_err(first_finding)
     }
 
-    fn update_nodes(
-        &mut self,
-        cluster: &mut Cluster,
-        names: &BTreeSet<Name>,
-    ) -> Result<(), SourceError> {
-        for name in names {
+    fn update_nodes(&mut self, cluster: &mut Cluster) -> Result<(), SourceError> {
+        let names = mem::take(&mut self.dirty.nodes);
+        for name in &names {
             self.skipped.remove(&SkippedItem::Node(name.clone()));
         }
         let mut wanted: BTreeSet<_> =
@@ -287,10 +283,8 @@ impl ClusterCache {
             let mut queue = QueueSpec { automatic: true, ..QueueSpec::new(queue_path(name)?) };
             let namespace = self.namespaces.get(name)?;
             if with_quotas {
-                quota::apply(
-                    &Vec::from_iter(namespace.quotas.values().map(|quota| &**quota)),
-                    &mut queue,
-                );
+                let quotas: Vec<_> = namespace.quotas.values().map(|quota| &**quota).collect();
+                quota::apply(&quotas, &mut queue);
             }
             unmodelled::set_anti_affinity(namespace.anti_affinity.keys(), &mut queue);
             Some(queue)
@@ -321,17 +315,15 @@ impl ClusterCache {
             self.namespaces.get(namespace)?.owners.get(owner)?.created()
         });
         for key @ (namespace, owner) in keys {
-            let Some(NamespaceState { owners, .. }) = self.namespaces.get_mut(namespace) else {
-                continue;
-            };
-            let Some(owner_pods) = owners.get_mut(owner) else { continue };
+            let Some(state) = self.namespaces.get_mut(namespace) else { continue };
+            let Some(owner_pods) = state.owners.get_mut(owner) else { continue };
             let item = SkippedItem::OwnerPods(key.clone());
             match owner_pods.sync_apps(cluster, namespace, lacks_pod_limits) {
                 Ok(()) => self.skipped.remove(&item),
                 Err(error) => self.skipped.insert(item, format!("some pods, as {error}")),
             };
             if owner_pods.is_empty() {
-                owners.remove(owner);
+                state.owners.remove(owner);
             }
         }
     }

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, Finding};
-use allot_model::{NameError, ResourceName};
+use allot_model::NameError;
 
-use crate::group_pods;
+use crate::objects::workload::{group_pods, remove_pod_requests};
 use crate::watcher::compact_pod::CompactPod;
 
 /// Why some of an owner's pods are left out of the cluster.
@@ -71,16 +71,12 @@ impl OwnerPods {
         let (mut apps, mut outcome) = (Vec::with_capacity(workload.apps.len()), Ok(()));
         for (mut app, _) in workload.apps {
             if lacks_pod_limits {
-                let slot = ResourceName::pods();
-                app.groups.iter_mut().for_each(|group| group.resources.remove(&slot));
+                remove_pod_requests(&mut app);
             }
             let id = app.id.clone();
             // `submit` refuses an id that another owner has, where an update would overwrite it.
-            match if self.apps.contains(&id) {
-                cluster.update_app(app).map(drop)
-            } else {
-                cluster.submit(app)
-            } {
+            let is_own = self.apps.contains(&id);
+            match if is_own { cluster.update_app(app).map(drop) } else { cluster.submit(app) } {
                 Ok(()) => apps.push(id),
                 Err(finding) => outcome = Err(SyncError::InvalidApp(finding)),
             }

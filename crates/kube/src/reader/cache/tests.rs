@@ -118,9 +118,10 @@ impl Fixture {
         if self.rng.u8(..8) == 0 {
             self.objects[kind].remove(&key);
             self.objects[kind].extend((!deleted).then_some((key, object)));
-            let mut relist = self.stores[kind].begin_relist();
-            self.objects[kind].values().for_each(|object| relist.add(&raw(object)));
-            self.queue.push(relist.finish());
+            let store = &mut self.stores[kind];
+            store.begin_relist();
+            self.objects[kind].values().for_each(|object| store.add_listed(&raw(object)));
+            self.queue.push(store.finish_relist());
         } else if deleted {
             self.objects[kind].remove(&key);
             self.queue.push(self.stores[kind].remove(&raw(&object)));
@@ -226,10 +227,12 @@ fn a_list_that_is_not_finished_changes_nothing() {
     let mut fixture = Fixture::new(0, None);
     fixture.deltas();
     let node = fixture.node();
-    fixture.stores[0].begin_relist().add(&raw(&node));
-    let mut relist = fixture.stores[0].begin_relist();
-    fixture.objects[0].values().for_each(|object| relist.add(&raw(object)));
-    assert_eq!(relist.finish().count(), 0);
+    let store = &mut fixture.stores[0];
+    store.begin_relist();
+    store.add_listed(&raw(&node));
+    store.begin_relist();
+    fixture.objects[0].values().for_each(|object| store.add_listed(&raw(object)));
+    assert_eq!(store.finish_relist().count(), 0);
 }
 
 #[test]
