@@ -1,8 +1,7 @@
 //! Evicts the pods of a gang that stays partly bound for too long. Until then, the scheduler tries
 //! to complete it.
 //!
-//! A gang that was complete and has lost a pod is left alone, unless a pending pod is to replace
-//! it.
+//! A gang that was complete and has lost a pod is left alone, unless a replacement is pending.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -12,8 +11,8 @@ use allot_core::Tick;
 use allot_model::format::{count, duration};
 
 use crate::PodAction;
-use crate::cache::{App, AppNumber, Cache};
-use crate::connection::pending_writes::PendingWrites;
+use crate::cache::{App, AppNumber, Cache, Gang};
+use crate::step::Step;
 
 pub(crate) struct GangTimeouts {
     timeout: Duration,
@@ -32,7 +31,8 @@ impl GangTimeouts {
         *self = Self::new(self.timeout);
     }
 
-    pub fn check(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+    pub fn check(&mut self, cache: &mut Cache, step: &mut Step) {
+        let now = step.now;
         let changed = mem::take(&mut cache.changed_gangs);
         let watched = self.unconfirmed.iter().chain(self.partial.keys()).copied();
         for number in changed.into_iter().chain(watched).collect::<BTreeSet<_>>() {
@@ -42,8 +42,7 @@ impl GangTimeouts {
                 self.partial.remove(&number);
                 continue;
             };
-            let mut pods = app.pods.iter().filter_map(|(_, id)| cache.pod(id));
-            if pods.any(|pod| pod.placement.is_some()) {
+            if cache.pods_of(app).any(|(_, pod)| pod.placement.is_some()) {
                 self.unconfirmed.insert(number);
             } else if !gang.is_partial() {
                 self.unconfirmed.remove(&number);
@@ -53,26 +52,20 @@ impl GangTimeouts {
             } else if self.partial.entry(number).or_insert(now).after(self.timeout) <= now {
                 // Restart the timer, so that an eviction that a budget refuses is retried later.
                 self.partial.insert(number, now);
-                self.release(cache, app, (gang.placed, gang.size), writes);
+                self.release(cache, app, gang, step);
             }
         }
     }
 
-    fn release(
-        &self,
-        cache: &Cache,
-        app: &App,
-        (placed, size): (u32, u32),
-        writes: &mut PendingWrites,
-    ) {
-        let (size, wait) = (count(size.into(), "pod"), duration(self.timeout.as_secs()));
+    fn release(&self, cache: &Cache, app: &App, Gang { placed, size, .. }: &Gang, step: &mut Step) {
+        let (size, wait) = (count((*size).into(), "pod"), duration(self.timeout.as_secs()));
         let message = format!("Released: only {placed} of its gang's {size} were bound for {wait}");
-        for (id, pod) in app.pods.iter().filter_map(|(_, id)| Some((id, cache.pod(id)?))) {
+        for (id, pod) in cache.pods_of(app) {
             let is_member =
                 pod.info.intent.as_ref().is_some_and(|intent| intent.gang_size.is_some());
             if is_member && pod.node().is_some() && !pod.info.is_terminating {
-                writes.event(id, "GangReleased", message.clone());
-                writes.actions.push(PodAction::Evict(id.clone()));
+                step.event(id, "GangReleased", message.clone());
+                step.actions.push(PodAction::Evict(id.clone()));
             }
         }
     }

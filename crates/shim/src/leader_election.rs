@@ -28,6 +28,7 @@ struct LeaderElector<'a> {
     leases: String,
     /// The Lease as it was last read, and when its spec was last seen to change.
     observed: Option<(Value, Instant)>,
+    /// How many terms as leader this replica has begun.
     terms: u64,
 }
 
@@ -116,9 +117,8 @@ impl LeaderElector<'_> {
     }
 
     fn holder(&self) -> Option<&str> {
-        self.observed.as_ref()?.0["spec"]["holderIdentity"]
-            .as_str()
-            .filter(|holder| !holder.is_empty())
+        let (lease, _) = self.observed.as_ref()?;
+        lease["spec"]["holderIdentity"].as_str().filter(|holder| !holder.is_empty())
     }
 
     /// The other replica whose hold on the Lease has not run out.
@@ -128,8 +128,7 @@ impl LeaderElector<'_> {
         self.holder().filter(|holder| *holder != self.identity && since.elapsed() < duration)
     }
 
-    /// Writes the Lease with this replica as holder. That fails if it has changed since it was
-    /// read.
+    /// Writes the Lease with this replica as holder. That fails if it has changed since the read.
     async fn write_lease(&mut self, exists: bool) -> Result<(), ApiError> {
         let Worker { updates, options, .. } = self.worker;
         let (sent, now) = (Instant::now(), json!(format!("{:.6}", Timestamp::now())));
@@ -150,12 +149,10 @@ impl LeaderElector<'_> {
             "renewTime": now,
             "leaseTransitions": transitions,
         });
+        let named = json!({"name": options.scheduler});
         let call = match old {
             Some(old) => ApiRequest::put(self.path(), &lease(&old["metadata"], spec)),
-            None => ApiRequest::post(
-                self.leases.clone(),
-                &lease(&json!({"name": options.scheduler}), spec),
-            ),
+            None => ApiRequest::post(self.leases.clone(), &lease(&named, spec)),
         };
         // A short timeout leaves time to retry within the term if a connection has died.
         let call =

@@ -21,6 +21,7 @@ mod labels;
 mod leader_election;
 mod scheduler;
 mod status;
+mod step;
 
 pub use self::config::config_map::ConfigFile;
 pub use self::config::error::{AdminChangeError, ConfigMapError, WriteError};

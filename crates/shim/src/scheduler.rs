@@ -15,14 +15,11 @@ use allot_model::spec::Config;
 use crate::binding::Binder;
 use crate::cache::Cache;
 use crate::config::ConfigState;
-use crate::connection::pending_writes::PendingWrites;
-use crate::eviction::{self, Evictor};
+use crate::eviction::{self, Candidate, Evictor};
 use crate::gang_timeout::GangTimeouts;
 use crate::status::StatusUpdater;
-use crate::{
-    ActionResult, AdminChangeError, ClusterApi, ClusterUpdate, Leadership, PodAction, PodId,
-    SchedulingState,
-};
+use crate::step::Step;
+use crate::{AdminChangeError, ClusterApi, Leadership, PodAction, PodId, SchedulingState};
 
 /// The longest time between two steps. None of the shim's timers needs to be more precise.
 const MAX_STEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -61,13 +58,10 @@ pub struct Shim {
     /// Whether the nominations of an earlier leader are still to be taken over.
     is_new_term: bool,
     status: ShimStatus,
-    /// The actual cluster, while terminating victims make it differ from the cache's.
-    actual: Option<Cluster>,
 }
 
 impl Shim {
-    /// `cluster` must have a configuration and nothing else. `wake` is called when a step is
-    /// needed.
+    /// `cluster` must have only a configuration. `wake` is called when a step is needed.
     pub fn new(
         api: impl ClusterApi + 'static,
         cluster: Cluster,
@@ -85,7 +79,6 @@ impl Shim {
             leadership: Leadership::default(),
             is_new_term: false,
             status: ShimStatus::default(),
-            actual: None,
         })
     }
 
@@ -94,16 +87,14 @@ impl Shim {
         &self.cache.cluster
     }
 
-    /// Only for advancing the cluster's clock and for housekeeping. Nodes and work come from
-    /// Kubernetes.
+    /// Only for advancing the clock and for housekeeping: nodes and work come from Kubernetes.
     pub fn planned_mut(&mut self) -> &mut Cluster {
         &mut self.cache.cluster
     }
 
-    /// The cluster as users should see it: preempted pods hold their resources until they
-    /// terminate.
+    /// The cluster as users should see it: preempted pods hold resources until they terminate.
     pub fn actual(&self) -> &Cluster {
-        self.actual.as_ref().unwrap_or(&self.cache.cluster)
+        self.binder.actual.as_ref().unwrap_or(&self.cache.cluster)
     }
 
     /// The configuration in force.
@@ -119,13 +110,10 @@ impl Shim {
     pub fn status(&self) -> ShimStatus {
         let role = match &self.leadership {
             Leadership::Leader(_) => None,
-            Leadership::Follower(Some(leader)) => {
-                Some(format!("This replica only reads; {} schedules.", excerpt(leader)))
-            }
-            Leadership::Follower(None) => {
-                Some("This replica only reads; no leader is known.".into())
-            }
+            Leadership::Follower(Some(leader)) => Some(format!("{} schedules", excerpt(leader))),
+            Leadership::Follower(None) => Some("no leader is known".into()),
         };
+        let role = role.map(|leader| format!("This replica only reads; {leader}."));
         let own = [self.config_state.note(), self.cache.node_note(), role].into_iter().flatten();
         ShimStatus { notes: own.chain(self.status.notes.clone()).collect(), ..self.status.clone() }
     }
@@ -167,16 +155,16 @@ impl Shim {
 
     /// Applies the changes from Kubernetes and, if this replica may, schedules.
     pub fn step(&mut self, now: Tick) -> Round {
-        let (mut writes, mut round) = (PendingWrites::default(), Round::default());
+        let (mut step, mut round) = (Step { now, ..Step::default() }, Round::default());
         self.cache.cluster.advance(now);
-        self.apply_update(self.api.take(), &mut writes, now);
+        self.apply_update(&mut step);
         if self.may_decide() {
-            round = self.decide(&mut writes, now);
+            round = self.decide(&mut step);
         } else {
             self.binder.postpone(now);
             self.cache.changed_gangs.clear();
         }
-        writes.flush(&*self.api);
+        step.flush(&*self.api);
         round
     }
 
@@ -188,31 +176,38 @@ impl Shim {
         self.is_leader() && self.status.watch_error.is_none() && self.config_state.is_known()
     }
 
-    fn apply_update(&mut self, update: ClusterUpdate, writes: &mut PendingWrites, now: Tick) {
-        let ClusterUpdate { watch_error, version, leadership, nodes, pods, config, results, notes } =
-            update;
+    fn apply_update(&mut self, step: &mut Step) {
+        let update = self.api.take();
         // Keep the first list out of the event log: what already existed is not an event.
         let empty = self.status.read_at.is_none().then(|| self.cache.cluster.clone());
-        self.set_leadership(leadership);
-        config.into_iter().for_each(|file| self.config_state.on_config_map(&mut self.cache, file));
-        self.cache.update_nodes(nodes);
-        self.cache.update_pods(pods);
-        for (action, result) in results {
-            self.on_result(action, result, writes, now);
+        self.set_leadership(update.leadership);
+        let cache = &mut self.cache;
+        if let Some(file) = update.config {
+            self.config_state.on_config_map(cache, file);
+        }
+        cache.update_nodes(update.nodes);
+        cache.update_pods(update.pods);
+        for (action, result) in update.results {
+            match action {
+                PodAction::Bind(id, node) => self.binder.on_result(cache, id, &node, result, step),
+                PodAction::DryRunEviction(id) => self.evictor.on_dry_run(cache, id, result, step),
+                PodAction::Evict(id) => self.evictor.on_result(cache, id, result, step),
+            }
         }
         self.cache.sync();
         empty.inspect(|empty| self.cache.cluster.copy_log_from(empty));
 
-        let status = &mut self.status;
+        let (status, watch_error) = (&mut self.status, update.watch_error);
         match &watch_error {
             Some(cause) if status.watch_error != watch_error && status.read_at.is_some() => {
                 tracing::warn!("scheduling pauses: {}", printable(cause));
             }
             Some(_) => {}
-            None => status.read_at = Some(now),
+            None => status.read_at = Some(step.now),
         }
-        (status.watch_error, status.version) = (watch_error, version.or(status.version.take()));
-        status.notes = notes.unwrap_or_else(|| mem::take(&mut status.notes));
+        status.watch_error = watch_error;
+        status.version = update.version.or(status.version.take());
+        status.notes = update.notes.unwrap_or_else(|| mem::take(&mut status.notes));
     }
 
     fn set_leadership(&mut self, leadership: Leadership) {
@@ -225,66 +220,48 @@ impl Shim {
             self.binder.clear();
             self.gangs.clear();
             self.cache.forget_decisions();
-            (self.evictor, self.actual, self.is_new_term) = (Evictor::default(), None, true);
+            self.evictor = Evictor::default();
+            self.is_new_term = true;
         }
     }
 
-    fn on_result(
-        &mut self,
-        action: PodAction,
-        result: ActionResult,
-        writes: &mut PendingWrites,
-        now: Tick,
-    ) {
-        let cache = &mut self.cache;
-        match action {
-            PodAction::Bind(pod, node) => {
-                self.binder.on_result(cache, (pod, &node, result), writes, now)
-            }
-            PodAction::DryRunEviction(pod) => {
-                self.evictor.on_dry_run_result(cache, pod, result, now)
-            }
-            PodAction::Evict(pod) => self.evictor.on_result(cache, (pod, result), writes, now),
-        }
-    }
-
-    fn decide(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
+    fn decide(&mut self, step: &mut Step) -> Round {
         if mem::take(&mut self.is_new_term) {
-            self.take_over_nominations(now);
+            self.take_over_nominations(step.now);
         }
-        self.binder.run_timers(&mut self.cache, now);
-        self.evictor.run_timers(&mut self.cache, writes, now);
+        self.binder.run_timers(&mut self.cache, step.now);
+        self.evictor.run_timers(&mut self.cache, step);
         self.cache.sync();
-        let round = self.run_round(writes, now);
+        let round = self.run_round(step);
         self.cache.sync();
-        self.actual = self.binder.send(&mut self.cache, &self.evictor, writes, now);
+        self.binder.send(&mut self.cache, &self.evictor, step);
         // Groups that have just been revalidated need not wait for another step.
         if self.cache.is_synced() && self.binder.can_send(&self.cache) {
-            self.actual = self.binder.send(&mut self.cache, &self.evictor, writes, now);
+            self.binder.send(&mut self.cache, &self.evictor, step);
         }
         self.cache.sync();
-        self.gangs.check(&mut self.cache, writes, now);
-        self.status_updater.step(&mut self.cache, writes, now);
+        self.gangs.check(&mut self.cache, step);
+        self.status_updater.step(&mut self.cache, step);
         round
     }
 
     /// A round that preempts is kept only if dry runs show that all its victims may be evicted.
     /// Until they do, it is discarded, and rounds run without preemption.
-    fn run_round(&mut self, writes: &mut PendingWrites, now: Tick) -> Round {
+    fn run_round(&mut self, step: &mut Step) -> Round {
         if !self.evictor.has_pending_dry_runs() {
             let before = self.cache.cluster.clone();
-            let mut round = self.cache.cluster.schedule(now);
+            let mut round = self.cache.cluster.schedule(step.now);
             let mut decisions = mem::take(&mut round.decisions);
             let candidates = eviction::candidates(&self.cache, mem::take(&mut decisions.stops));
-            if self.evictor.dry_run(&self.cache, &candidates, writes) {
+            if self.evictor.dry_run(&self.cache, &candidates, step) {
                 self.cache.generation += u64::from(!candidates.is_empty());
-                self.evictor.evict(&mut self.cache, candidates, writes, now);
+                self.evictor.evict(&mut self.cache, candidates, step);
                 self.assume(decisions);
                 return round;
             }
             self.cache.cluster = before;
         }
-        let mut round = self.cache.cluster.schedule_without_preemption(now);
+        let mut round = self.cache.cluster.schedule_without_preemption(step.now);
         self.assume(mem::take(&mut round.decisions));
         round
     }
@@ -293,9 +270,12 @@ impl Shim {
         self.cache.generation += u64::from(!starts.is_empty());
         let pods: Vec<_> =
             starts.into_iter().filter_map(|start| self.cache.assume(start)).collect();
-        self.binder.add(&self.cache, &pods, self.evictor.victims().next().is_some());
+        self.binder.add(&self.cache, &pods, self.evictor.has_victims());
         for id in preempted_apps {
-            self.cache.apps.number(&id).map(|number| self.cache.change_app(number, |_| ()));
+            if let Some(number) = self.cache.apps.number(&id) {
+                // Marks it dirty, so that the core gets its pods as they now are.
+                self.cache.change_app(number, |_| ());
+            }
         }
     }
 
@@ -303,21 +283,24 @@ impl Shim {
     /// room that is being freed for it.
     fn take_over_nominations(&mut self, now: Tick) {
         let cache = &self.cache;
-        let apps = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
         let nominated = |id: &PodId| match &cache.pod(id)?.info.state {
             SchedulingState::Waiting { nominated } => Some((id.clone(), nominated.clone()?)),
             _ => None,
         };
-        let nominees: Vec<Vec<_>> = apps
-            .filter_map(|app| {
-                let pods = app.pending_pods().map(nominated);
-                if app.gang.is_some() { pods.collect() } else { Some(pods.flatten().collect()) }
-            })
-            .collect();
+        // A gang is taken over only if all of its pending pods are nominated.
+        let nominees = cache.waiting_apps().filter_map(|(_, app)| {
+            let pods = app.pending_pods().map(nominated);
+            if app.gang.is_some() { pods.collect() } else { Some(pods.flatten().collect()) }
+        });
+        let nominees: Vec<Vec<_>> = nominees.collect();
         let on_nodes = nominees.iter().flatten().flat_map(|(_, node)| cache.pods_on(node));
         let leaving = on_nodes.filter(|(_, pod)| pod.info.is_terminating && pod.app.is_some());
         for id in leaving.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            self.evictor.assume_evicted(&mut self.cache, id, None, now);
+            self.evictor.assume_evicted(
+                &mut self.cache,
+                Candidate { pod: id, preemptor: None },
+                now,
+            );
         }
         self.cache.sync();
         for pods in nominees {

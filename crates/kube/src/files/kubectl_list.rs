@@ -85,14 +85,14 @@ struct JsonStream<'a, R> {
 
 impl<'a, R: Read> JsonStream<'a, R> {
     fn open(input: std::io::Take<R>, advance: &'a mut dyn FnMut(usize)) -> Option<Self> {
-        let mut window =
+        let mut stream =
             Self { input, advance, bytes: Vec::new(), taken: 0, line: 1, has_ended: false };
-        window.read_more();
-        if window.bytes.starts_with("\u{feff}".as_bytes()) {
-            window.taken = '\u{feff}'.len_utf8();
+        stream.read_more();
+        if stream.bytes.starts_with("\u{feff}".as_bytes()) {
+            stream.taken = '\u{feff}'.len_utf8();
         }
         // Declines lines that end in a carriage return alone, which only `LineCounter` counts.
-        (window.bytes.contains(&b'\n') || !window.bytes.contains(&b'\r')).then_some(window)
+        (stream.bytes.contains(&b'\n') || !stream.bytes.contains(&b'\r')).then_some(stream)
     }
 
     fn is_whole(&self) -> bool {
@@ -192,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn an_object_may_be_cut_by_the_window_at_any_byte() {
+    fn an_object_may_be_cut_by_a_chunk_boundary_at_any_byte() {
         let (first, second) = (node("a"), node("b"));
         let rest = format!("\n{first},\r\n\n{second}], \"kind\": \"List\"}}\n");
         for cut in 0..rest.len() {
@@ -202,11 +202,14 @@ mod tests {
     }
 
     #[test]
-    fn every_byte_is_told_of_and_an_object_may_be_larger_than_a_step() {
+    fn progress_counts_every_byte_and_an_object_may_exceed_a_chunk() {
         let text = format!("\u{feff}{{\"items\": [{}]}}", node(&"n".repeat(3 * CHUNK_BYTES)));
-        let mut told = 0;
-        assert_eq!(read(text.as_bytes(), &mut |count| told += count).map(|it| it.len()), Some(1));
-        assert_eq!(told, text.len());
+        let mut reported = 0;
+        assert_eq!(
+            read(text.as_bytes(), &mut |count| reported += count).map(|items| items.len()),
+            Some(1)
+        );
+        assert_eq!(reported, text.len());
     }
 
     #[test]
@@ -217,7 +220,7 @@ mod tests {
     }
 
     #[test]
-    fn all_but_one_sound_list_is_declined() {
+    fn all_but_one_valid_list_is_declined() {
         let (node, bare) = (node("a"), r#"{"metadata": {"name": "a"}}"#);
         assert_eq!(lines(format!(r#"{{"kind": "NodeList", "items": [{bare}]}}"#)), Some(vec![1]));
         for text in [

@@ -1,5 +1,7 @@
 //! Converts a Pod to one task. A pod uses its node's resources from when it is bound until it ends.
 
+use std::ops::Deref;
+
 use allot_model::Resources;
 use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::{Constraints, NodeTerm};
@@ -35,22 +37,31 @@ pub struct PodOwner {
     pub name: String,
 }
 
+/// `Text` is the type of its strings, which the reader's store interns.
 #[derive(Debug, PartialEq)]
-pub enum PodPhase {
+pub enum PodPhase<Text = String> {
     /// It has no node, and its scheduler may have said why.
-    Waiting {
-        message: Option<String>,
-    },
+    Waiting { message: Option<Text> },
     /// It has a node, though it may not have started there, or may be terminating.
-    Bound {
-        node: String,
-    },
+    Bound { node: Text },
     /// The API server refused to create it. `created` is the time of the refusal.
-    Refused {
-        message: String,
-    },
+    Refused { message: Text },
+    /// It has ended with every container successful.
     Succeeded,
+    /// It has ended with some container failed.
     Failed,
+}
+
+impl<Text: Deref<Target = str>> PodPhase<Text> {
+    pub(crate) fn map_text<New>(&self, mut map: impl FnMut(&str) -> New) -> PodPhase<New> {
+        match self {
+            Self::Waiting { message } => PodPhase::Waiting { message: message.as_deref().map(map) },
+            Self::Bound { node } => PodPhase::Bound { node: map(node) },
+            Self::Refused { message } => PodPhase::Refused { message: map(message) },
+            Self::Succeeded => PodPhase::Succeeded,
+            Self::Failed => PodPhase::Failed,
+        }
+    }
 }
 
 impl Pod {

@@ -20,7 +20,7 @@ pub(crate) struct CompactPod {
     template: Arc<PodTemplate>,
     /// Not in the template, since each pending pod of a DaemonSet names its own node here.
     any_of: Arc<Vec<NodeTerm>>,
-    phase: CompactPhase,
+    phase: PodPhase<Arc<str>>,
 }
 
 /// What the pods of one owner, and often of many, have in common.
@@ -38,19 +38,10 @@ struct PodTemplate {
     anti_affinity: Box<[AntiAffinityTerm]>,
 }
 
-#[derive(Debug, PartialEq)]
-enum CompactPhase {
-    Waiting(Option<Arc<str>>),
-    Bound(Arc<str>),
-    Refused(Arc<str>),
-    Succeeded,
-    Failed,
-}
-
 impl CompactPod {
     /// The node, if the pod is bound and has not ended.
     pub fn node(&self) -> Option<&Arc<str>> {
-        if let CompactPhase::Bound(node) = &self.phase { Some(node) } else { None }
+        if let PodPhase::Bound { node } = &self.phase { Some(node) } else { None }
     }
 
     pub fn anti_affinity(&self) -> &[AntiAffinityTerm] {
@@ -77,15 +68,7 @@ impl CompactPod {
                 unmodelled: template.unmodelled.to_vec(),
             },
             anti_affinity: template.anti_affinity.to_vec(),
-            phase: match &self.phase {
-                CompactPhase::Waiting(why) => {
-                    PodPhase::Waiting { message: why.as_deref().map(Into::into) }
-                }
-                CompactPhase::Bound(node) => PodPhase::Bound { node: node.to_string() },
-                CompactPhase::Refused(why) => PodPhase::Refused { message: why.to_string() },
-                CompactPhase::Succeeded => PodPhase::Succeeded,
-                CompactPhase::Failed => PodPhase::Failed,
-            },
+            phase: self.phase.map_text(str::to_owned),
         }
     }
 }
@@ -127,15 +110,7 @@ impl PodInterner {
             created: pod.created.into(),
             template: self.templates.intern(template),
             any_of: self.affinities.intern(any_of),
-            phase: match pod.phase {
-                PodPhase::Waiting { message } => {
-                    CompactPhase::Waiting(message.map(|text| self.text(&text)))
-                }
-                PodPhase::Bound { node } => CompactPhase::Bound(self.text(&node)),
-                PodPhase::Refused { message } => CompactPhase::Refused(self.text(&message)),
-                PodPhase::Succeeded => CompactPhase::Succeeded,
-                PodPhase::Failed => CompactPhase::Failed,
-            },
+            phase: pod.phase.map_text(|text| self.text(text)),
         }
     }
 }

@@ -37,11 +37,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pool_shares_what_is_held_and_forgets_the_rest() {
-        let mut pool = Interner::<u32>::default();
-        let held = pool.intern(0);
-        (1..10_000).for_each(|number| drop(pool.intern(number)));
-        assert!(Arc::ptr_eq(&held, &pool.intern(0)));
-        assert!(pool.values.len() < 100);
+    fn shares_values_in_use_and_drops_the_rest() {
+        let mut interner = Interner::<u32>::default();
+        let held = interner.intern(0);
+        (1..10_000).for_each(|number| drop(interner.intern(number)));
+        assert!(Arc::ptr_eq(&held, &interner.intern(0)));
+        assert!(interner.values.len() < 100);
     }
 }

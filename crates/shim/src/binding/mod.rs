@@ -14,9 +14,9 @@ use allot_core::{Cluster, Tick};
 use allot_model::format::excerpt;
 
 use crate::cache::{BindState, Cache, Placement};
-use crate::connection::pending_writes::PendingWrites;
 use crate::eviction::Evictor;
 use crate::status::WAITING;
+use crate::step::Step;
 use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate};
 
 /// Twice the connection's limit, so that it has more to send while the scheduler takes a step.
@@ -54,7 +54,10 @@ pub(crate) struct Binder {
     /// Groups whose placements must be checked again, or that wait for victims to terminate.
     unvalidated: Vec<BindGroup>,
     retries: Vec<(Tick, Retry)>,
+    /// How many binds have been sent and have no result yet.
     outstanding: usize,
+    /// The cluster with its terminating victims still in it; `None` if there are none.
+    pub actual: Option<Cluster>,
 }
 
 impl Binder {
@@ -68,15 +71,10 @@ impl Binder {
         let gang =
             |id: &PodId| cache.app_of(id).filter(|app| app.gang.is_some()).map(|app| &app.id);
         for pods in pods.chunk_by(|a, b| gang(a).is_some() && gang(a) == gang(b)) {
-            let Some(placement) = pods.first().and_then(|id| cache.pod(id)?.placement.as_ref())
-            else {
-                continue;
-            };
-            let group = BindGroup::new(pods.to_vec(), placement.generation);
-            if must_validate {
-                self.unvalidated.push(group)
-            } else {
-                self.ready_queue.push_back(group)
+            let placement = pods.first().and_then(|id| cache.pod(id)?.placement.as_ref());
+            match placement.map(|placement| BindGroup::new(pods.to_vec(), placement.generation)) {
+                Some(group) if must_validate => self.unvalidated.push(group),
+                group => self.ready_queue.extend(group),
             }
         }
     }
@@ -84,14 +82,15 @@ impl Binder {
     pub fn on_result(
         &mut self,
         cache: &mut Cache,
-        (id, node, result): (PodId, &str, ActionResult),
-        writes: &mut PendingWrites,
-        now: Tick,
+        id: PodId,
+        node: &str,
+        result: ActionResult,
+        step: &mut Step,
     ) {
         self.outstanding = self.outstanding.saturating_sub(1);
         if result == ActionResult::Done {
             let message = format!("Assigned {}/{} to {node}", id.namespace, id.name);
-            return writes.event(&id, "Scheduled", message);
+            return step.event(&id, "Scheduled", message);
         }
         let is_this = |placement: &&mut Placement| {
             *placement.node == *node && placement.state != BindState::Unsent
@@ -100,27 +99,27 @@ impl Binder {
         match result {
             ActionResult::Refused(cause) => {
                 let cause = format!("its bind to {} was refused: {cause}", excerpt(node));
-                self.abandon(cache, id, cause, now);
+                self.abandon(cache, id, cause, step.now);
             }
             // The connection drops actions when its Lease is in doubt, but this replica may still
             // keep the Lease, so a dropped bind is retried too.
             ActionResult::Unknown(_) | ActionResult::Dropped | ActionResult::Done => {
                 placement.state = BindState::Unconfirmed;
                 let group = BindGroup::new(vec![id], placement.generation);
-                self.retries.push((now.after(INITIAL_BACKOFF), Retry::Resend(group)));
+                self.retries.push((step.now.after(INITIAL_BACKOFF), Retry::Resend(group)));
             }
         }
     }
 
     fn abandon(&mut self, cache: &mut Cache, id: PodId, cause: String, now: Tick) {
-        match cache.pod(&id).and_then(|pod| pod.placement.clone()) {
-            Some(Placement { state: BindState::Unconfirmed, generation, .. }) => {
-                self.retries
-                    .push((now.after(UNCONFIRMED_BIND_TTL), Retry::Forget(id, generation, cause)));
+        let Some(Placement { state, generation, .. }) = cache.placement_mut(&id) else { return };
+        match state {
+            BindState::Unconfirmed => {
+                let retry = Retry::Forget(id, *generation, cause);
+                self.retries.push((now.after(UNCONFIRMED_BIND_TTL), retry));
             }
-            Some(Placement { state: BindState::Sent, .. }) => self.back_off(cache, id, &cause, now),
-            Some(Placement { state: BindState::Unsent, .. }) => cache.forget(&id, &cause),
-            None => {}
+            BindState::Sent => self.back_off(cache, id, &cause, now),
+            BindState::Unsent => cache.forget(&id, &cause),
         }
     }
 
@@ -143,12 +142,11 @@ impl Binder {
         for (_, retry) in due {
             match retry {
                 Retry::Resend(group) => self.ready_queue.push_front(group),
-                Retry::Forget(id, generation, cause)
-                    if placement_of(cache, &id, generation).is_some() =>
-                {
-                    self.back_off(cache, id, &cause, now);
+                Retry::Forget(id, generation, cause) => {
+                    if placement_of(cache, &id, generation).is_some() {
+                        self.back_off(cache, id, &cause, now);
+                    }
                 }
-                Retry::Forget(..) => {}
                 Retry::EndBackoff(id) => {
                     cache.change_pod(&id, |pod| pod.backoff_reason = None);
                 }
@@ -164,50 +162,36 @@ impl Binder {
         unconfirmed.for_each(|(at, _)| *at = now.after(UNCONFIRMED_BIND_TTL));
     }
 
-    /// Sends the next binds. Returns the actual cluster if terminating victims make it differ from
-    /// the cache's.
-    pub fn send(
-        &mut self,
-        cache: &mut Cache,
-        evictor: &Evictor,
-        writes: &mut PendingWrites,
-        now: Tick,
-    ) -> Option<Cluster> {
-        let (mut ready, mut slots) =
-            (Vec::new(), MAX_OUTSTANDING_BINDS.saturating_sub(self.outstanding));
+    /// Sends the next binds, and brings `actual` up to date.
+    pub fn send(&mut self, cache: &mut Cache, evictor: &Evictor, step: &mut Step) {
+        let mut ready = Vec::new();
+        let mut slots = MAX_OUTSTANDING_BINDS.saturating_sub(self.outstanding);
         while slots > 0
             && let Some(group) = self.ready_queue.pop_front()
         {
             slots = slots.saturating_sub(group.pods.len());
             if group.is_valid(cache) { ready.push(group) } else { self.unvalidated.push(group) }
         }
-        let actual = self.revalidate(cache, evictor, writes, now);
+        self.revalidate(cache, evictor, step);
         for id in ready.into_iter().flat_map(|group| group.pods) {
             let Some(placement) = cache.placement_mut(&id) else { continue };
             if placement.state == BindState::Unsent {
                 placement.state = BindState::Sent;
             }
             self.outstanding += 1;
-            writes.actions.push(PodAction::Bind(id, placement.node.clone()));
+            step.actions.push(PodAction::Bind(id, placement.node.clone()));
         }
-        actual
     }
 
     /// Checks the unvalidated groups against the actual cluster. Each becomes ready to bind, goes
     /// on waiting for victims, or is forgotten.
-    fn revalidate(
-        &mut self,
-        cache: &mut Cache,
-        evictor: &Evictor,
-        writes: &mut PendingWrites,
-        now: Tick,
-    ) -> Option<Cluster> {
+    fn revalidate(&mut self, cache: &mut Cache, evictor: &Evictor, step: &mut Step) {
         let is_intact =
             |group: &BindGroup| group.placements(cache).all(|placement| placement.is_some());
         let (unvalidated, mut invalid): (Vec<_>, _) =
             mem::take(&mut self.unvalidated).into_iter().partition(is_intact);
-        let mut actual_cluster = None;
-        if !unvalidated.is_empty() || evictor.victims().next().is_some() {
+        self.actual = None;
+        if !unvalidated.is_empty() || evictor.has_victims() {
             let unplaced: HashSet<_> = unvalidated.iter().flat_map(|group| &group.pods).collect();
             let mut actual = cache.actual_state(evictor.victims(), &unplaced);
             let mut valid = Vec::new();
@@ -220,7 +204,7 @@ impl Binder {
                 } else if evictor.has_victim_from(group.assumed_at)
                     && group.placements(cache).all(is_ready)
                 {
-                    group.nominate(cache, writes);
+                    group.nominate(cache, step);
                     self.unvalidated.push(group);
                 } else {
                     invalid.push(group);
@@ -229,16 +213,16 @@ impl Binder {
             for group in valid.into_iter().rev() {
                 self.ready_queue.push_front(BindGroup { validated_at: cache.generation, ..group });
             }
-            actual_cluster = evictor.victims().next().map(|_| actual.cluster);
+            self.actual = evictor.has_victims().then_some(actual.cluster);
         }
+        let cause = "the cluster changed before it was bound";
         for BindGroup { pods, assumed_at, .. } in invalid {
             for id in pods {
                 if placement_of(cache, &id, assumed_at).is_some() {
-                    self.abandon(cache, id, "the cluster changed before it was bound".into(), now);
+                    self.abandon(cache, id, cause.into(), step.now);
                 }
             }
         }
-        actual_cluster
     }
 
     /// Whether [`Binder::send`] has a bind to send that needs no revalidation.
@@ -269,9 +253,8 @@ impl BindGroup {
         self.placements(cache).all(|placement| placement.is_some_and(is_valid))
     }
 
-    /// Sets `nominatedNodeName`, which also lets a new leader and kube-scheduler keep the room for
-    /// the pods.
-    fn nominate(&mut self, cache: &Cache, writes: &mut PendingWrites) {
+    /// Sets `nominatedNodeName`, so that a new leader and kube-scheduler keep the pods' room.
+    fn nominate(&mut self, cache: &Cache, step: &mut Step) {
         if mem::replace(&mut self.is_nominated, true) {
             return;
         }
@@ -280,7 +263,7 @@ impl BindGroup {
             let message = format!("It waits: it has room on {node} once preempted pods have left.");
             let status_update =
                 StatusUpdate::Waiting { reason: WAITING, message, nominated: Some(node.clone()) };
-            writes.status_updates.push((id.clone(), status_update));
+            step.status_updates.push((id.clone(), status_update));
         }
     }
 }

@@ -20,8 +20,7 @@ impl AffinityLabels {
         self.0.is_some()
     }
 
-    /// Adds the keys that a pod's rules select on. Returns whether other pods' labels may now
-    /// matter.
+    /// Adds the keys that a pod's rules select on. Returns whether more labels now matter.
     pub fn add_keys(&mut self, rules: &PodAffinity) -> bool {
         let mut is_new = false;
         for selector in rules.selectors() {

@@ -28,7 +28,9 @@ struct GroupKey<'a> {
     partitions: &'a [String],
     is_driver: bool,
     never_preempts: bool,
+    /// Whether the pods are exempt from preemption.
     pinned: bool,
+    /// Why the pods may not start yet.
     held: Option<&'a str>,
 }
 
@@ -40,8 +42,7 @@ impl Cache {
         queue: QueuePath,
         role_of: impl Fn(&PodId, &'a Pod) -> PodRole<'a>,
     ) -> AppDescription {
-        let pods = app.pods.iter().filter_map(|(_, id)| Some((id, self.pods.get(id)?)));
-        let pods: Vec<_> = pods.map(|(id, pod)| (id, pod, role_of(id, pod))).collect();
+        let pods: Vec<_> = self.pods_of(app).map(|(id, pod)| (id, pod, role_of(id, pod))).collect();
         let gang = Gang::of(pods.iter().map(|&(_, pod, role)| (pod, role)));
         let common = app.rejection.clone().or_else(|| gang.as_ref()?.shortfall());
         let (mut groups, mut waiting) = (Vec::<GroupSpec>::new(), Vec::<VecDeque<_>>::new());
@@ -52,8 +53,7 @@ impl Cache {
             let held = if role == PodRole::Pending { own.or(common.as_deref()) } else { None };
             let pinned =
                 app.is_protected && matches!(role, PodRole::OnNode(_)) && !info.is_terminating;
-            // Equivalent pods mostly share interned parts, so try their addresses before hashing
-            // values.
+            // Equivalent pods mostly share interned parts, whose addresses are cheaper to hash.
             let parts =
                 (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(intent));
             let address = (parts, held.map(str::as_ptr), pinned, info.is_terminating);
@@ -124,11 +124,8 @@ pub(super) fn task(id: &PodId, node: &str) -> RunningTask {
 }
 
 /// Pairs the core's group numbers with each group's pending pods, leaving out empty groups.
-pub(super) fn pending_groups(
-    numbers: Vec<u32>,
-    waiting: Vec<VecDeque<PodId>>,
-) -> Vec<PendingGroup> {
-    let all = numbers.into_iter().zip(waiting).map(|(group, pods)| PendingGroup { group, pods });
+pub(super) fn pending_groups(numbers: Vec<u32>, pods: Vec<VecDeque<PodId>>) -> Vec<PendingGroup> {
+    let all = numbers.into_iter().zip(pods).map(|(group, pods)| PendingGroup { group, pods });
     let mut pending_groups: Vec<_> =
         all.filter(|pending_group| !pending_group.pods.is_empty()).collect();
     pending_groups.shrink_to_fit();

@@ -36,9 +36,9 @@ pub(crate) struct App {
     pub gang: Option<Gang>,
     /// Whether its pods are exempt from preemption for now, since one could not be evicted.
     pub is_protected: bool,
-    /// How often it has been protected. The time for which it is doubles with this.
+    /// How often it has been protected. Each protection lasts twice as long as the last, up to a cap.
     pub protections: u32,
-    /// Until when to report a refused eviction that keeps it from preempting, and the message.
+    /// The message about a refused eviction that keeps it from preempting, and when that expires.
     pub preemption_blocker: Option<(Tick, String)>,
     /// When its pending pods' conditions were last computed, and the cache's generation then.
     pub explained_at: Option<(Tick, u64)>,
@@ -104,6 +104,7 @@ impl Apps {
         number
     }
 
+    /// An unused id: `namespace/name`, else that with the queue or the owner's kind, else numbered.
     fn free_id(&self, key: &AppKey, queue: Option<&str>) -> Arc<str> {
         /// An annotation may be far longer than an id.
         const MAX_NAME_CHARS: usize = 253;

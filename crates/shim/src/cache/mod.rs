@@ -24,6 +24,7 @@ use allot_kube::objects::queues::QueueIndex;
 use self::affinity_labels::AffinityLabels;
 use self::apps::Apps;
 pub(crate) use self::apps::{App, AppNumber};
+pub(crate) use self::gang::Gang;
 pub(crate) use self::pod::{BindState, Placement, Pod};
 use self::pod::{PodRole, node_of};
 use crate::{PodId, PodInfo};
@@ -80,13 +81,19 @@ impl Cache {
         self.apps.get(self.pods.get(id)?.app?)
     }
 
+    /// An application's pods, oldest first.
+    pub fn pods_of<'a>(&'a self, app: &'a App) -> impl Iterator<Item = (&'a PodId, &'a Pod)> {
+        app.pods.iter().filter_map(|(_, id)| Some((id, self.pods.get(id)?)))
+    }
+
+    pub fn waiting_apps(&self) -> impl Iterator<Item = (AppNumber, &App)> {
+        self.waiting.iter().filter_map(|&number| Some((number, self.apps.get(number)?)))
+    }
+
     /// The pods that the watch shows bound to a node. Assumed pods are not among them.
     pub fn pods_on(&self, node: &str) -> impl Iterator<Item = (&PodId, &Pod)> {
-        self.pods_by_node
-            .get(node)
-            .into_iter()
-            .flatten()
-            .filter_map(|id| self.pods.get_key_value(id))
+        let ids = self.pods_by_node.get(node).into_iter().flatten();
+        ids.filter_map(|id| self.pods.get_key_value(id))
     }
 
     /// Unlike [`Cache::change_pod`] this marks nothing dirty, so use it only for the bind state.
@@ -100,37 +107,31 @@ impl Cache {
         Some(change(pod))
     }
 
-    pub fn change_app<T>(
-        &mut self,
-        app: AppNumber,
-        change: impl FnOnce(&mut App) -> T,
-    ) -> Option<T> {
-        self.dirty_apps.insert(app);
-        self.apps.get_mut(app).map(change)
+    pub fn change_app(&mut self, number: AppNumber, change: impl FnOnce(&mut App)) {
+        self.dirty_apps.insert(number);
+        self.apps.get_mut(number).map(change);
     }
 
     pub fn update_pods(&mut self, mut changes: Vec<(PodId, Option<PodInfo>)>) {
         // Oldest first, since applications queue in the order in which they are created here.
-        let names_none =
-            |info: &PodInfo| info.intent.as_ref().is_none_or(|intent| intent.queue.is_none());
-        let age =
-            |info: &Option<PodInfo>| info.as_ref().map(|info| (info.created, names_none(info)));
-        changes.sort_by_key(|(_, info)| age(info));
+        // Among pods of one age, those that name a queue go first, so that the others can join them.
+        let sort_key = |info: &PodInfo| {
+            (info.created, info.intent.as_ref().is_none_or(|intent| intent.queue.is_none()))
+        };
+        changes.sort_by_key(|(_, info)| info.as_ref().map(sort_key));
         for (id, info) in changes {
             self.update_pod(id, info);
         }
     }
 
     fn update_pod(&mut self, id: PodId, info: Option<PodInfo>) {
-        if info
-            .as_ref()
-            .is_some_and(|info| self.affinity_labels.add_keys(&info.requirements.affinity))
-        {
+        let affinity = info.as_ref().map(|info| &info.requirements.affinity);
+        if affinity.is_some_and(|affinity| self.affinity_labels.add_keys(affinity)) {
             self.invalidate_all();
         }
         let old = self.pods.remove(&id);
-        let (old_node, was_in) =
-            (old.as_ref().and_then(Pod::node).cloned(), old.as_ref().map(membership));
+        let old_node = old.as_ref().and_then(Pod::node).cloned();
+        let was_in = old.as_ref().and_then(membership);
         let node = info.as_ref().and_then(node_of).cloned();
         let (new, is_change) = match (old, info) {
             (Some(mut pod), Some(info)) => {
@@ -145,15 +146,20 @@ impl Cache {
             }
             (old, None) => (None, old.is_some()),
         };
-        let is_in = new.as_ref().map(membership);
+        let is_in = new.as_ref().and_then(membership);
         if was_in != is_in {
-            self.move_between_apps(&id, was_in.flatten(), is_in.flatten());
+            if let Some((number, created)) = was_in {
+                self.change_app(number, |app| _ = app.pods.remove(&(created, id.clone())));
+            }
+            if let Some((number, created)) = is_in {
+                self.change_app(number, |app| _ = app.pods.insert((created, id.clone())));
+            }
         }
         if old_node != node {
             self.move_between_nodes(&id, old_node.as_ref(), node.as_ref());
         }
         if is_change {
-            self.note_change(new.as_ref(), [was_in.flatten(), is_in.flatten()], [old_node, node]);
+            self.note_change(new.as_ref(), [was_in, is_in], [old_node, node]);
         }
         self.pods.extend(new.map(|pod| (id, pod)));
     }
@@ -162,23 +168,9 @@ impl Cache {
         Some(self.apps.find_or_create(&id.namespace, info.intent.as_ref()?))
     }
 
-    fn move_between_apps(
-        &mut self,
-        id: &PodId,
-        from: Option<AppMembership>,
-        to: Option<AppMembership>,
-    ) {
-        if let Some((number, created)) = from {
-            self.change_app(number, |app| app.pods.remove(&(created, id.clone())));
-        }
-        if let Some((number, created)) = to {
-            self.change_app(number, |app| app.pods.insert((created, id.clone())));
-        }
-    }
-
     fn move_between_nodes(&mut self, id: &PodId, from: Option<&Arc<str>>, to: Option<&Arc<str>>) {
-        if let Some((node, pods)) =
-            from.and_then(|node| Some((node, self.pods_by_node.get_mut(node)?)))
+        if let Some(node) = from
+            && let Some(pods) = self.pods_by_node.get_mut(node)
         {
             pods.remove(id);
             if pods.is_empty() {
@@ -245,19 +237,10 @@ impl Cache {
     pub fn assume(&mut self, start: StartedTask) -> Option<PodId> {
         let number = self.apps.number(&start.app)?;
         let app = self.apps.get_mut(number)?;
-        let id = app
-            .pending_groups
-            .iter_mut()
-            .find(|pending| pending.group == start.group)?
-            .pods
-            .pop_front()?;
-        let StartedTask { node, borrowed, .. } = start;
-        self.pods.get_mut(&id)?.placement = Some(Placement {
-            node,
-            borrowed,
-            generation: self.generation,
-            state: BindState::Unsent,
-        });
+        let pending = app.pending_groups.iter_mut().find(|pending| pending.group == start.group)?;
+        let id = pending.pods.pop_front()?;
+        let placement = Placement::new(start.node, start.borrowed, self.generation);
+        self.pods.get_mut(&id)?.placement = Some(placement);
         self.cluster.name_task(&app.id, start.number, id.name.to_string());
         if app.gang.is_some() {
             self.dirty_apps.insert(number);

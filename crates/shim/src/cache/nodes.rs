@@ -82,11 +82,8 @@ impl Cache {
 
     /// A copy of the cluster with `config` applied, or what is wrong with `config`.
     pub fn reconfigured(&self, config: &Config) -> Result<Cluster, Vec<Finding>> {
-        let stays = |name: &PartitionName| {
-            config.partitions.iter().any(|partition| partition.name == *name)
-        };
-        let is_stranded =
-            |node: &NodeSpec| node.partition.as_ref().is_some_and(|name| !stays(name));
+        let stays = |name| config.partitions.iter().any(|partition| partition.name == name);
+        let is_stranded = |node: &NodeSpec| node.partition.clone().is_some_and(|name| !stays(name));
         let stranded = self.labelled().filter(is_stranded);
         let mut next = self.cluster.clone();
         next.put_nodes(stranded.map(|node| NodeSpec { partition: None, ..node }).collect())?;
@@ -101,6 +98,7 @@ impl Cache {
         self.invalidate_all();
     }
 
+    /// The nodes that have a partition label.
     fn labelled(&self) -> impl Iterator<Item = NodeSpec> {
         let has_label = Requirement { key: partition_label(), test: Operator::Exists };
         let names = self.cluster.node_names(&Selector::from_iter([has_label]));

@@ -19,9 +19,9 @@ pub(crate) struct Pod {
     pub failed_binds: u32,
 }
 
-#[derive(Clone)]
 pub(crate) struct Placement {
     pub node: Arc<str>,
+    /// Whether the pod borrows idle room from a shared partition.
     pub borrowed: bool,
     /// The cache's generation when the pod was assumed, which identifies this placement.
     pub generation: u64,
@@ -46,6 +46,12 @@ pub(crate) enum PodRole<'a> {
     Absent,
 }
 
+impl Placement {
+    pub fn new(node: Arc<str>, borrowed: bool, generation: u64) -> Self {
+        Self { node, borrowed, generation, state: BindState::Unsent }
+    }
+}
+
 impl Pod {
     pub fn new(info: PodInfo, app: Option<AppNumber>) -> Self {
         Self { info, app, placement: None, is_victim: false, backoff_reason: None, failed_binds: 0 }
@@ -68,17 +74,16 @@ impl Pod {
 
     /// Its role now, when a victim still uses its node.
     pub fn actual(&self) -> PodRole<'_> {
+        use SchedulingState::*;
+
         match (&self.info.state, &self.placement) {
-            (SchedulingState::Bound(node), _)
-            | (SchedulingState::Waiting { .. }, Some(Placement { node, .. })) => {
+            (Bound(node), _) | (Waiting { .. }, Some(Placement { node, .. })) => {
                 PodRole::OnNode(node)
             }
-            (SchedulingState::Waiting { .. }, None) if !self.info.is_terminating => {
-                PodRole::Pending
-            }
-            (SchedulingState::Waiting { .. } | SchedulingState::Gated, _) => PodRole::Absent,
-            (SchedulingState::Succeeded, _) => PodRole::Succeeded,
-            (SchedulingState::Failed, _) => PodRole::Failed,
+            (Waiting { .. }, None) if !self.info.is_terminating => PodRole::Pending,
+            (Waiting { .. } | Gated, _) => PodRole::Absent,
+            (Succeeded, _) => PodRole::Succeeded,
+            (Failed, _) => PodRole::Failed,
         }
     }
 
@@ -89,8 +94,7 @@ impl Pod {
         let is_alike = (old.labels == info.labels && old.intent == info.intent)
             && old.is_terminating == info.is_terminating;
         let is_same = match (self.actual(), &info.state) {
-            // A bound pod's node constraints no longer matter. Keeping the old ones keeps it in its
-            // group.
+            // A bound pod's node constraints no longer matter; the old ones keep it in its group.
             (PodRole::OnNode(given), SchedulingState::Bound(node)) => {
                 let (old, new) = (&old.requirements, &info.requirements);
                 let is_kept = old.request == new.request

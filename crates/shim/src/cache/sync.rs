@@ -11,14 +11,13 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Observed};
 
 use super::app_spec::{AppDescription, pending_groups, task};
-use super::apps::{App, AppNumber, PendingGroup};
-use super::pod::{BindState, Placement, Pod, PodRole};
+use super::apps::{AppNumber, PendingGroup};
+use super::pod::{Placement, Pod, PodRole};
 use super::queues::Rejection;
 use super::{Cache, queues};
 use crate::PodId;
 
-/// A copy of the cluster as it is now: victims still run, and the pods under validation are
-/// pending.
+/// The cluster as it is now: victims still run, and the pods under validation are pending.
 pub(crate) struct ActualState {
     pub cluster: Cluster,
     /// The group of each pod under validation.
@@ -138,14 +137,15 @@ impl Cache {
         let touched = victims.chain(unplaced.iter().copied());
         let touched: BTreeSet<_> = touched.filter_map(|id| self.pods.get(id)?.app).collect();
         let mut actual = ActualState { cluster: self.cluster.clone(), groups: HashMap::new() };
+        let unplaced_role = |id: &PodId, pod| {
+            if unplaced.contains(id) { PodRole::Pending } else { Pod::actual(pod) }
+        };
         for app in touched.iter().filter_map(|number| self.apps.get(*number)) {
             let Some(queue) = app.queue.clone() else { continue };
             let AppDescription { spec, waiting: pods, .. } =
-                self.to_app_spec(app, queue, |id, pod| {
-                    if unplaced.contains(id) { PodRole::Pending } else { pod.actual() }
-                });
-            let pending_groups =
-                pending_groups(actual.cluster.update_app(spec).unwrap_or_default(), pods);
+                self.to_app_spec(app, queue, unplaced_role);
+            let numbers = actual.cluster.update_app(spec).unwrap_or_default();
+            let pending_groups = pending_groups(numbers, pods);
             let groups = waiting(&pending_groups).filter(|(id, _)| unplaced.contains(id));
             actual.groups.extend(groups.map(|(id, group)| (id.clone(), group)));
         }
@@ -162,8 +162,7 @@ impl Cache {
         let name = app.id.clone();
         let is_started = self.cluster.try_start(&name, group, task(id, node), false);
         if is_started {
-            let (node, generation, state) = (node.clone(), self.generation, BindState::Unsent);
-            let placement = Placement { node, borrowed: false, generation, state };
+            let placement = Placement::new(node.clone(), false, self.generation);
             self.change_pod(id, |pod| pod.placement = Some(placement));
         }
         is_started
@@ -175,14 +174,9 @@ impl ActualState {
     pub fn try_place(&mut self, cache: &Cache, pods: &[PodId]) -> bool {
         let mut trial = self.cluster.clone();
         let mut start = |id: &PodId| {
-            let (App { id: app, .. }, placement) =
-                (cache.app_of(id)?, cache.pod(id)?.placement.as_ref()?);
-            Some(trial.try_start(
-                app,
-                *self.groups.get(id)?,
-                task(id, &placement.node),
-                placement.borrowed,
-            ))
+            let Placement { node, borrowed, .. } = cache.pod(id)?.placement.as_ref()?;
+            let (app, group) = (cache.app_of(id)?, *self.groups.get(id)?);
+            Some(trial.try_start(&app.id, group, task(id, node), *borrowed))
         };
         // One pod may depend on another, by affinity or as its driver, so repeat while any starts.
         let mut left: Vec<_> = pods.iter().collect();

@@ -16,7 +16,7 @@ use allot_model::format::printable;
 use allot_model::owner::OwnerSpec;
 use allot_model::report::NodeDifference;
 use allot_model::spec::{Config, NodeSpec};
-use allot_model::{NodeState, QueuePath};
+use allot_model::{LabelKey, NodeState, QueuePath};
 use allot_sources::loader;
 
 use crate::cache::Cache;
@@ -27,6 +27,7 @@ pub(crate) struct ConfigState {
     pub config_map: Option<String>,
     /// Why the ConfigMap's current content cannot be used.
     error: Option<AdminChangeError>,
+    /// Whether the ConfigMap has ever held a usable configuration.
     has_read: bool,
     /// The texts that this replica has written and the watch has not yet shown. When they arrive
     /// they are ignored, so that an earlier write does not undo a later one.
@@ -65,7 +66,7 @@ impl ConfigState {
             }
             None => {
                 self.own_writes.clear();
-                self.read(cache, file)
+                file.map_err(Into::into).and_then(|file| self.read(cache, file))
             }
         };
         self.has_read |= result.is_ok();
@@ -73,12 +74,8 @@ impl ConfigState {
         self.note().inspect(|note| tracing::warn!("{}", printable(note)));
     }
 
-    fn read(
-        &mut self,
-        cache: &mut Cache,
-        file: Result<ConfigFile, ConfigMapError>,
-    ) -> Result<(), AdminChangeError> {
-        let ConfigFile { name, text } = file?;
+    fn read(&mut self, cache: &mut Cache, file: ConfigFile) -> Result<(), AdminChangeError> {
+        let ConfigFile { name, text } = file;
         let (config, _) = loader::configuration(&name, text.as_bytes())?;
         let partition_by = self.config.partition_by.clone();
         self.apply_config(cache, Config { partition_by, ..config }, |_| Ok(()))
@@ -113,18 +110,16 @@ impl ConfigState {
         for NodeDifference { name, after, .. } in nodes {
             let node = cache.cluster.report_of(name);
             let node = node.ok_or_else(|| AdminChangeError::UnknownNode(name.clone()))?;
-            let (before, after) =
-                (inverse_overrides(&node, after), effective_overrides(&node, after));
+            let after = effective_overrides(&node, after);
+            let before = inverse_overrides(&node, &after);
             if !after.is_empty() {
                 changed.push((name.as_str().into(), Some(patched(node, &after))));
                 done.push(NodeDifference { name: name.clone(), before, after });
             }
         }
-        let patch_all = |side: fn(&NodeDifference) -> &Overrides| match done.is_empty() {
-            true => Ok(()),
-            false => api.patch_nodes(
-                done.iter().map(|node| (node.name.clone(), patch(side(node)))).collect(),
-            ),
+        let patch_all = |side: fn(&NodeDifference) -> &Overrides| {
+            let patches = done.iter().map(|node| (node.name.clone(), patch(side(node))));
+            if done.is_empty() { Ok(()) } else { api.patch_nodes(patches.collect()) }
         };
         patch_all(|node| &node.after)?;
         if let Err(cause) = config.map_or(Ok(()), |config| self.write(cache, api, config)) {
@@ -180,17 +175,13 @@ fn effective_overrides(node: &NodeSpec, overrides: &Overrides) -> Overrides {
     }
 }
 
-/// The overrides that restore `node` after `overrides`.
+/// The overrides that restore `node` after `overrides`, all of which must be effective.
 fn inverse_overrides(node: &NodeSpec, overrides: &Overrides) -> Overrides {
-    let overrides = effective_overrides(node, overrides);
+    let old_label = |key: &LabelKey| (key.clone(), node.labels.get(key).cloned());
     let moves = overrides.partition.is_some() || overrides.unassigned;
     let partition = node.labels.get(&partition_label()).and_then(|name| name.parse().ok());
     Overrides {
-        labels: overrides
-            .labels
-            .keys()
-            .map(|key| (key.clone(), node.labels.get(key).cloned()))
-            .collect(),
+        labels: overrides.labels.keys().map(old_label).collect(),
         unassigned: moves && partition.is_none(),
         partition: if moves { partition } else { None },
         cordoned: overrides.cordoned.map(|cordon| !cordon),
@@ -207,10 +198,6 @@ fn patch(overrides: &Overrides) -> NodePatch {
 
 /// `node` as the watch will show it after the patch.
 fn patched(node: NodeSpec, overrides: &Overrides) -> NodeSpec {
-    Overrides {
-        labels: patch(overrides).labels,
-        cordoned: overrides.cordoned,
-        ..Overrides::default()
-    }
-    .apply(node)
+    let NodePatch { labels, unschedulable: cordoned } = patch(overrides);
+    Overrides { labels, cordoned, ..Overrides::default() }.apply(node)
 }

@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::{NodePatch, WriteError};
 
 const MAX_CONCURRENT_REQUESTS: usize = 16;
+
 pub(crate) async fn patch_nodes(
     api: ApiClient,
     patches: Vec<(String, NodePatch)>,

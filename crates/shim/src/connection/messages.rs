@@ -12,8 +12,7 @@ use crate::{ConfigFile, ConfigMapError, PodId, PodInfo};
 /// What has changed since the last update. `None` beside a node or a pod means that it is gone.
 #[derive(Debug, Default)]
 pub struct ClusterUpdate {
-    /// Why the watches are not current; `None` if this update completes a current view of the
-    /// cluster.
+    /// Why the watches are not current; `None` if this update completes a current view.
     pub watch_error: Option<String>,
     /// The API server's version.
     pub version: Option<String>,
@@ -34,8 +33,7 @@ pub struct ClusterUpdate {
 pub enum Leadership {
     /// This replica does not lead. The leader's identity is given if it is known.
     Follower(Option<String>),
-    /// This replica leads, and has listed the pods since it took over. Each term has its own
-    /// number.
+    /// This replica leads, in the term with this number, and has listed the pods since it began.
     Leader(u64),
 }
 
@@ -60,8 +58,7 @@ pub enum PodAction {
 pub enum ActionResult {
     /// Evicting a pod that is already gone also counts as done.
     Done,
-    /// The server refused, for this reason: a disruption budget, a conflict or a lack of
-    /// permission.
+    /// The server refused, for this reason: a disruption budget, a conflict or a lack of rights.
     Refused(String),
     /// No answer came, or a server error. The action may have taken effect, or may yet.
     Unknown(String),

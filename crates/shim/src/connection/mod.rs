@@ -6,7 +6,6 @@
 pub(crate) mod cluster_api;
 pub(crate) mod dispatcher;
 pub(crate) mod messages;
-pub(crate) mod pending_writes;
 pub(crate) mod update_queue;
 pub(crate) mod worker;
 

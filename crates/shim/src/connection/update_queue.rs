@@ -51,7 +51,7 @@ struct QueueState {
     is_config_new: bool,
     /// The newest version of the ConfigMap whose configuration the scheduler has been given.
     delivered_config_version: Option<String>,
-    /// By topic.
+    /// The warnings for the user, by topic, so that each source replaces only its own.
     notes: BTreeMap<&'static str, Vec<String>>,
     are_notes_new: bool,
 }
@@ -64,13 +64,12 @@ impl UpdateQueue {
 
     pub fn take(&self) -> ClusterUpdate {
         let mut state = self.lock();
-        let term = state
-            .term()
-            .filter(|term| state.pods_listed_at.is_some_and(|listed| listed >= term.since));
+        let pods_listed_at = state.pods_listed_at;
+        let term = state.term().filter(|term| pods_listed_at >= Some(term.since));
         state.delivered_term = term.map(|term| term.number);
         state.delivered_config_version = state.config_version.clone();
-        let (is_config_new, are_notes_new) =
-            (mem::take(&mut state.is_config_new), mem::take(&mut state.are_notes_new));
+        let is_config_new = mem::take(&mut state.is_config_new);
+        let are_notes_new = mem::take(&mut state.are_notes_new);
         ClusterUpdate {
             watch_error: state.watch_error.clone(),
             version: state.version.clone(),
@@ -101,8 +100,7 @@ impl UpdateQueue {
         self.lock().watch_error.is_none()
     }
 
-    /// Extends the term, and returns true, unless it has run out. A term that has ended never
-    /// resumes.
+    /// Extends the term and returns true, unless it has run out: an ended term never resumes.
     pub fn extend_term(&self, until: Instant, expiry: Instant) -> bool {
         let mut state = self.lock();
         let longer = state.term().map(|term| LeaderTerm { until, expiry, ..term });

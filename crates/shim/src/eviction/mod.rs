@@ -12,7 +12,7 @@ use std::time::Duration;
 use allot_core::{PreemptedTask, Tick};
 
 use crate::cache::{AppNumber, Cache, Pod};
-use crate::connection::pending_writes::PendingWrites;
+use crate::step::Step;
 use crate::{ActionResult, PodAction, PodId};
 
 /// How long a successful dry run is trusted.
@@ -28,8 +28,8 @@ const PROTECTION_AFTER_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A pod that a round would preempt, and the application for which it would.
 pub(crate) struct Candidate {
-    pod: PodId,
-    preemptor: Option<String>,
+    pub pod: PodId,
+    pub preemptor: Option<String>,
 }
 
 enum DryRun {
@@ -73,6 +73,10 @@ impl Evictor {
         self.victims.keys()
     }
 
+    pub fn has_victims(&self) -> bool {
+        !self.victims.is_empty()
+    }
+
     /// Whether a placement made at `generation` may depend on a victim that still runs.
     pub fn has_victim_from(&self, generation: u64) -> bool {
         self.victims.values().any(|victim| victim.generation <= generation)
@@ -83,71 +87,54 @@ impl Evictor {
     }
 
     /// Requests a dry run for each candidate that needs one. Returns true if none is pending.
-    pub fn dry_run(
-        &mut self,
-        cache: &Cache,
-        candidates: &[Candidate],
-        writes: &mut PendingWrites,
-    ) -> bool {
+    pub fn dry_run(&mut self, cache: &Cache, candidates: &[Candidate], step: &mut Step) -> bool {
         for Candidate { pod, preemptor } in candidates {
             if cache.pod(pod).is_some_and(needs_eviction) && !self.dry_runs.contains_key(pod) {
                 self.dry_runs.insert(pod.clone(), DryRun::Pending(preemptor.clone()));
-                writes.actions.push(PodAction::DryRunEviction(pod.clone()));
+                step.actions.push(PodAction::DryRunEviction(pod.clone()));
             }
         }
         !self.has_pending_dry_runs()
     }
 
     /// Evicts the pods of a preemption that the cache's cluster already reflects.
-    pub fn evict(
-        &mut self,
-        cache: &mut Cache,
-        candidates: Vec<Candidate>,
-        writes: &mut PendingWrites,
-        now: Tick,
-    ) {
-        for Candidate { pod: id, preemptor } in candidates {
-            let Some(pod) = cache.pod(&id) else { continue };
+    pub fn evict(&mut self, cache: &mut Cache, candidates: Vec<Candidate>, step: &mut Step) {
+        for candidate in candidates {
+            let Some(pod) = cache.pod(&candidate.pod) else { continue };
             if pod.is_bind_unsent() {
-                cache.change_pod(&id, |pod| pod.placement = None);
+                cache.change_pod(&candidate.pod, |pod| pod.placement = None);
                 continue;
             }
             if needs_eviction(pod) {
-                writes.actions.push(PodAction::Evict(id.clone()));
+                step.actions.push(PodAction::Evict(candidate.pod.clone()));
             }
-            self.assume_evicted(cache, id, preemptor, now);
+            self.assume_evicted(cache, candidate, step.now);
         }
     }
 
     /// Counts the resources of a pod that is about to terminate as free for planning.
-    pub fn assume_evicted(
-        &mut self,
-        cache: &mut Cache,
-        id: PodId,
-        preemptor: Option<String>,
-        now: Tick,
-    ) {
-        cache.change_pod(&id, |pod| pod.is_victim = true);
+    pub fn assume_evicted(&mut self, cache: &mut Cache, candidate: Candidate, now: Tick) {
+        let Candidate { pod, preemptor } = candidate;
+        cache.change_pod(&pod, |pod| pod.is_victim = true);
         let victim = Victim { generation: cache.generation, preemptor, since: now, retry: None };
-        self.victims.insert(id, victim);
+        self.victims.insert(pod, victim);
     }
 
-    pub fn on_dry_run_result(
-        &mut self,
-        cache: &mut Cache,
-        id: PodId,
-        result: ActionResult,
-        now: Tick,
-    ) {
+    pub fn on_dry_run(&mut self, cache: &mut Cache, id: PodId, result: ActionResult, step: &Step) {
         let Some(DryRun::Pending(preemptor)) = self.dry_runs.remove(&id) else { return };
         match result {
             ActionResult::Done => {
-                self.dry_runs.insert(id, DryRun::AllowedUntil(now.after(DRY_RUN_TTL)));
+                self.dry_runs.insert(id, DryRun::AllowedUntil(step.now.after(DRY_RUN_TTL)));
             }
             ActionResult::Refused(cause) | ActionResult::Unknown(cause) => {
                 let earlier = cache.app_of(&id).map_or(0, |app| app.protections);
                 let pause = INITIAL_PROTECTION * (1 << earlier.min(MAX_PROTECTION_DOUBLINGS));
-                self.protect(cache, &id, (preemptor, &cause), now.after(pause));
+                self.protect(
+                    cache,
+                    Candidate { pod: id, preemptor },
+                    &cause,
+                    step.now.after(pause),
+                );
             }
             ActionResult::Dropped => {}
         }
@@ -156,42 +143,41 @@ impl Evictor {
     pub fn on_result(
         &mut self,
         cache: &mut Cache,
-        (id, result): (PodId, ActionResult),
-        writes: &mut PendingWrites,
-        now: Tick,
+        id: PodId,
+        result: ActionResult,
+        step: &mut Step,
     ) {
         let Some(victim) = self.victims.get_mut(&id) else { return };
         match result {
             ActionResult::Done => {
                 let preemptor = victim.preemptor.as_deref().unwrap_or("other work");
-                writes.event(&id, "Preempted", format!("Preempted to make room for {preemptor}"));
+                step.event(&id, "Preempted", format!("Preempted to make room for {preemptor}"));
             }
             ActionResult::Refused(cause) | ActionResult::Unknown(cause)
-                if victim.since.after(EVICTION_TIMEOUT) <= now =>
+                if victim.since.after(EVICTION_TIMEOUT) <= step.now =>
             {
                 let preemptor = self.victims.remove(&id).and_then(|victim| victim.preemptor);
                 cache.change_pod(&id, |pod| pod.is_victim = false);
                 cache.invalidate_placements();
-                self.protect(cache, &id, (preemptor, &cause), now.after(PROTECTION_AFTER_TIMEOUT));
+                let until = step.now.after(PROTECTION_AFTER_TIMEOUT);
+                self.protect(cache, Candidate { pod: id, preemptor }, &cause, until);
             }
-            _ => victim.retry = Some(now.after(RETRY_INTERVAL)),
+            _ => victim.retry = Some(step.now.after(RETRY_INTERVAL)),
         }
     }
 
-    fn protect(
-        &mut self,
-        cache: &mut Cache,
-        id: &PodId,
-        (preemptor, cause): (Option<String>, &str),
-        until: Tick,
-    ) {
+    /// Exempts the application of a pod that cannot be evicted from preemption, and has the
+    /// preemptor's pods report why.
+    fn protect(&mut self, cache: &mut Cache, refused: Candidate, cause: &str, until: Tick) {
+        let Candidate { pod: id, preemptor } = &refused;
         let Some(number) = cache.pod(id).and_then(|pod| pod.app) else { return };
         if self.protected.insert(number, until).is_none() {
             cache.change_app(number, |app| {
-                (app.is_protected, app.protections) = (true, app.protections.saturating_add(1));
+                app.is_protected = true;
+                app.protections = app.protections.saturating_add(1);
             });
         }
-        let app = preemptor.and_then(|id| cache.apps.number(&id));
+        let app = preemptor.as_ref().and_then(|id| cache.apps.number(id));
         if let Some(app) = app.and_then(|number| cache.apps.get_mut(number)) {
             let cause = cause.trim_end_matches('.');
             let sentence = format!("It may not preempt {}/{}: {cause}.", id.namespace, id.name);
@@ -202,13 +188,14 @@ impl Evictor {
         }
     }
 
-    pub fn run_timers(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+    pub fn run_timers(&mut self, cache: &mut Cache, step: &mut Step) {
+        let now = step.now;
         self.dry_runs
             .retain(|_, dry_run| !matches!(dry_run, DryRun::AllowedUntil(end) if *end <= now));
         self.victims.retain(|id, _| cache.pod(id).is_some_and(|pod| pod.is_victim));
         for (id, victim) in &mut self.victims {
             if victim.retry.take_if(|at| *at <= now).is_some() {
-                writes.actions.push(PodAction::Evict(id.clone()));
+                step.actions.push(PodAction::Evict(id.clone()));
             }
         }
         for (number, _) in self.protected.extract_if(.., |_, until| *until <= now) {

@@ -18,7 +18,7 @@ use crate::{PodId, PodIntent, PodRequirements};
 /// A pod's requirements, before the parts that depend on namespaces and volumes are added.
 pub(crate) struct UnresolvedPod {
     pub requirements: PodRequirements,
-    pub rules: Vec<NamespaceSelectorTerm>,
+    pub namespace_terms: Vec<NamespaceSelectorTerm>,
     pub mounts: PodVolumes,
     is_pending: bool,
 }
@@ -35,7 +35,7 @@ pub(crate) struct ParsedPod {
 impl UnresolvedPod {
     /// Whether the requirements depend on no other object.
     pub fn is_resolved(&self) -> bool {
-        self.rules.is_empty() && self.mounts.is_empty()
+        self.namespace_terms.is_empty() && self.mounts.is_empty()
     }
 
     pub fn resolve(
@@ -45,7 +45,9 @@ impl UnresolvedPod {
         storage: &StorageState,
     ) -> PodRequirements {
         let mut requirements = self.requirements.clone();
-        self.rules.iter().for_each(|rule| rule.add_to(&mut requirements.affinity, namespaces));
+        for term in &self.namespace_terms {
+            term.add_to(&mut requirements.affinity, namespaces);
+        }
         storage.add_to(&mut requirements, pod, &self.mounts, self.is_pending);
         requirements
     }
@@ -92,7 +94,7 @@ pub(crate) fn read(
 ) -> ParsedPod {
     let pod =
         pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
-    let (affinity, rules) = pod_affinity::read(fields, &mut errors);
+    let (affinity, namespace_terms) = pod_affinity::read(fields, &mut errors);
     let intent = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut errors));
     let error = errors.first_message().as_deref().map(printable);
 
@@ -107,7 +109,7 @@ pub(crate) fn read(
     let mounts = PodVolumes::of(fields);
     ParsedPod {
         created: pod.created.parse().map_or(0, Timestamp::as_second),
-        unresolved: UnresolvedPod { requirements, rules, mounts, is_pending },
+        unresolved: UnresolvedPod { requirements, namespace_terms, mounts, is_pending },
         labels: labels(&fields.metadata.labels),
         intent,
         error,

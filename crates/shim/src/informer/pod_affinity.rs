@@ -4,7 +4,7 @@
 //! The core knows no namespaces, so a term's namespaces become a requirement on
 //! [`namespace_label`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use allot_kube::objects::FieldErrors;
@@ -20,13 +20,14 @@ const AFFINITY: &str = "pod affinity";
 const ANTI_AFFINITY: &str = "pod anti-affinity";
 const SPREAD: &str = "topology spread";
 
-pub(crate) type NamespaceLabels = BTreeMap<Arc<str>, Labels>;
+pub(crate) type NamespaceLabels = HashMap<Arc<str>, Labels>;
 
 /// An affinity term with a `namespaceSelector`, which must be resolved again as namespaces change.
 pub(crate) struct NamespaceSelectorTerm {
     is_anti: bool,
     /// The term, not yet restricted to any namespace.
     term: AffinityTerm,
+    /// The term applies to the namespaces that it names, and to those that its selector matches.
     named: Vec<String>,
     selected: Selector,
 }
@@ -37,8 +38,8 @@ impl NamespaceSelectorTerm {
             .filter(|(_, labels)| self.selected.matches(|key| labels.get(key).map(String::as_str)));
         let names = selected.map(|(name, _)| &**name).chain(self.named.iter().map(String::as_str));
         let tasks = self.term.tasks.clone().and([in_namespaces(names)]);
-        rules(affinity, self.is_anti)
-            .push(AffinityTerm { tasks, domain: self.term.domain.clone() });
+        let domain = self.term.domain.clone();
+        rules(affinity, self.is_anti).push(AffinityTerm { tasks, domain });
     }
 }
 
@@ -54,7 +55,7 @@ pub(crate) fn read(
         spread: spreads.filter_map(|constraint| spread(constraint, pod, errors)).collect(),
         ..PodAffinity::default()
     };
-    let mut open = Vec::new();
+    let mut namespace_terms = Vec::new();
     let with = pod.spec.affinity.pod_affinity.required.iter().map(|term| (term, false));
     let without = pod.spec.affinity.pod_anti_affinity.required.iter().map(|term| (term, true));
     // The API server has merged `matchLabelKeys` and `mismatchLabelKeys` into each selector.
@@ -74,13 +75,18 @@ pub(crate) fn read(
             Some(selected) if selected.is_empty() => tasks,
             Some(selected) => {
                 let term = AffinityTerm { tasks, domain };
-                open.push(NamespaceSelectorTerm { is_anti, term, named: named.clone(), selected });
+                namespace_terms.push(NamespaceSelectorTerm {
+                    is_anti,
+                    term,
+                    named: named.clone(),
+                    selected,
+                });
                 continue;
             }
         };
         rules(&mut affinity, is_anti).push(AffinityTerm { tasks, domain });
     }
-    (affinity, open)
+    (affinity, namespace_terms)
 }
 
 fn rules(affinity: &mut PodAffinity, is_anti: bool) -> &mut Vec<AffinityTerm> {

@@ -150,10 +150,8 @@ impl ObjectStore {
             WatchedKind::Namespaces => {
                 let new = parse::<schema::Namespace>(object, &mut errors);
                 let new = new.map(|namespace| pod::labels(&namespace.metadata.labels));
-                if self.namespaces.get(&name.1) != new.as_ref() {
-                    self.namespaces.remove(&name.1);
-                    self.namespaces.extend(new.map(|labels| (name.1.clone(), labels)));
-                    self.resolve_again(|_, _, unresolved| !unresolved.rules.is_empty());
+                if replace(&mut self.namespaces, &name.1, new) {
+                    self.resolve_again(|_, _, unresolved| !unresolved.namespace_terms.is_empty());
                 }
             }
             WatchedKind::Volumes => {
@@ -354,15 +352,13 @@ fn parse<T: DeserializeOwned>(object: Option<&RawValue>, errors: &mut FieldError
 }
 
 /// Sets or removes the entry at `key`, and returns whether that is a change.
-fn replace<K: Clone + Eq + Hash, V: PartialEq>(
-    map: &mut HashMap<K, V>,
-    key: &K,
-    new: Option<V>,
-) -> bool {
-    let is_change = map.get(key) != new.as_ref();
-    match new {
-        Some(new) => map.insert(key.clone(), new),
-        None => map.remove(key),
-    };
+fn replace<K, V>(map: &mut HashMap<K, V>, key: &K, new: Option<V>) -> bool
+where
+    K: Clone + Eq + Hash,
+    V: PartialEq,
+{
+    let old = map.remove(key);
+    let is_change = old != new;
+    map.extend(new.map(|new| (key.clone(), new)));
     is_change
 }

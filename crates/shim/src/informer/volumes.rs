@@ -1,8 +1,7 @@
 //! Works out what a pod's volumes require of its node.
 //!
 //! A CSI driver's attach limit becomes a resource of each node that states one, and a pod requests
-//! one unit for each volume of that driver. So a volume that pods share is counted for each of
-//! them.
+//! one unit for each volume of that driver. So a shared volume is counted once for each pod.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -16,12 +16,11 @@ use self::reason::PendingReason;
 pub(crate) use self::reason::WAITING;
 use crate::StatusUpdate;
 use crate::cache::{App, AppNumber, Cache};
-use crate::connection::pending_writes::PendingWrites;
+use crate::step::Step;
 
 /// No more applications are added to a batch once it has this many groups.
 const MAX_BATCH_GROUPS: usize = 32;
-/// After a batch the thread idles for this many times as long as it worked, and for [`MIN_IDLE`] at
-/// least.
+/// After a batch the thread idles this many times as long as it worked, or [`MIN_IDLE`] if longer.
 const IDLE_FACTOR: u32 = 3;
 const MIN_IDLE: Duration = Duration::from_millis(250);
 /// An application's conditions are refreshed no more often than this, plus the delay below for each
@@ -65,23 +64,22 @@ impl StatusUpdater {
     }
 
     /// Queues the conditions that have been computed, and requests those that are most out of date.
-    pub fn step(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
+    pub fn step(&mut self, cache: &mut Cache, step: &mut Step) {
         for ExplainResponse { reasons, took } in self.responses.try_iter() {
-            self.next = Some(now.after(MIN_IDLE.max(took * IDLE_FACTOR)));
+            self.next = Some(step.now.after(MIN_IDLE.max(took * IDLE_FACTOR)));
             for ((number, group), pending) in reasons {
                 let Some(app) = cache.apps.get(number) else { continue };
-                update_pods(app, group, &pending, writes, now);
+                update_pods(app, group, &pending, step);
             }
         }
-        if self.next.is_some_and(|next| next <= now) {
-            self.request_explanations(cache, writes, now);
+        if self.next.is_some_and(|next| next <= step.now) {
+            self.request_explanations(cache, step);
         }
     }
 
-    fn request_explanations(&mut self, cache: &mut Cache, writes: &mut PendingWrites, now: Tick) {
-        let waiting =
-            cache.waiting.iter().filter_map(|&number| Some((number, cache.apps.get(number)?)));
-        let groups = waiting.clone().flat_map(|(_, app)| &app.pending_groups);
+    fn request_explanations(&mut self, cache: &mut Cache, step: &mut Step) {
+        let now = step.now;
+        let groups = cache.waiting_apps().flat_map(|(_, app)| &app.pending_groups);
         let pods: usize = groups.map(|group| group.pods.len()).sum();
         let pause =
             MIN_REFRESH_INTERVAL + REFRESH_DELAY_PER_POD * u32::try_from(pods).unwrap_or(u32::MAX);
@@ -91,9 +89,8 @@ impl StatusUpdater {
                     generation != cache.generation && at.after(pause) <= now
                 })
         };
-        let due =
-            waiting.filter(|(_, app)| is_due(app)).map(|(number, app)| (app.explained_at, number));
-        let mut due: Vec<_> = due.collect();
+        let due = cache.waiting_apps().filter(|(_, app)| is_due(app));
+        let mut due: Vec<_> = due.map(|(number, app)| (app.explained_at, number)).collect();
         due.sort_unstable();
         let mut groups = Vec::new();
         for (_, number) in due {
@@ -102,7 +99,7 @@ impl StatusUpdater {
             let rejected = app.rejection.as_deref().map(PendingReason::rejected);
             for pending in app.pending_groups.iter().filter(|pending| !pending.pods.is_empty()) {
                 match &rejected {
-                    Some(reason) => update_pods(app, pending.group, reason, writes, now),
+                    Some(reason) => update_pods(app, pending.group, reason, step),
                     None => groups.push((number, app.id.clone(), pending.group)),
                 }
             }
@@ -119,20 +116,19 @@ impl StatusUpdater {
 
     /// When the next step is due, if any pending pod has no condition yet.
     pub fn next_wake(&self, cache: &Cache) -> Option<Tick> {
-        let mut waiting = cache.waiting.iter().filter_map(|number| cache.apps.get(*number));
-        let lacks_status = |app: &App| app.explained_at.is_none() && app.has_pending_pods();
         let next = self.next?;
-        waiting.any(lacks_status).then_some(next)
+        let lacks_status = |app: &App| app.explained_at.is_none() && app.has_pending_pods();
+        cache.waiting_apps().any(|(_, app)| lacks_status(app)).then_some(next)
     }
 }
 
-fn update_pods(app: &App, group: u32, why: &PendingReason, writes: &mut PendingWrites, now: Tick) {
-    let blocker = app.preemption_blocker.as_ref().filter(|(until, _)| now < *until);
+fn update_pods(app: &App, group: u32, why: &PendingReason, step: &mut Step) {
+    let blocker = app.preemption_blocker.as_ref().filter(|(until, _)| step.now < *until);
     let groups = app.pending_groups.iter().filter(|pending| pending.group == group);
     for (position, pod) in groups.flat_map(|pending| &pending.pods).enumerate() {
         let (reason, message) = why.at(position as u64);
         let message = blocker.map_or(message.into(), |(_, more)| format!("{message} {more}"));
         let update = StatusUpdate::Waiting { reason, message, nominated: None };
-        writes.status_updates.push((pod.clone(), update));
+        step.status_updates.push((pod.clone(), update));
     }
 }

@@ -41,11 +41,8 @@ impl PendingReason {
 
     pub fn rejected(cause: &str) -> Self {
         let stop = if cause.ends_with('?') { "" } else { "." };
-        Self {
-            reason: REJECTED,
-            message: format!("It was rejected. {cause}{stop}"),
-            over_max: None,
-        }
+        let message = format!("It was rejected. {cause}{stop}");
+        Self { reason: REJECTED, message, over_max: None }
     }
 
     /// The reason and the message for the pod at `position` in its group, counted from 0.

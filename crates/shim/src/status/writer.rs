@@ -169,13 +169,12 @@ impl<'a> StatusWriter<'a> {
                     queue.add_event(PodEvent { pod, reason, message, is_warning: true });
                 }
             }
-            Err(error)
-                if matches!(error.status(), None | Some(401 | 409 | 429 | 500..))
-                    && !queue.conditions.contains_key(&pod) =>
-            {
-                queue.add_condition(pod, condition);
+            Err(error) => {
+                let is_transient = matches!(error.status(), None | Some(401 | 409 | 429 | 500..));
+                if is_transient && !queue.conditions.contains_key(&pod) {
+                    queue.add_condition(pod, condition);
+                }
             }
-            Err(_) => {}
         }
     }
 
@@ -213,8 +212,7 @@ impl<'a> StatusWriter<'a> {
     fn note(&self, topic: &'static str, effect: &str, written: &Result<Vec<u8>, ApiError>) {
         let notes = match written {
             Ok(_) => Vec::new(),
-            // A terminating namespace refuses new objects from everyone, so no permission is
-            // missing.
+            // A terminating namespace refuses new objects from everyone: no permission is missing.
             Err(error) if error.status() == Some(403) && !error.server_says("terminated") => {
                 vec![format!("{effect}: {error}")]
             }

@@ -1,18 +1,20 @@
-//! Collects the writes that one step of the scheduler decides on, to send them together.
+//! One step of the scheduler: its time, and the writes that it decides on, to be sent together.
+
+use allot_core::Tick;
 
 use crate::{ClusterApi, PodAction, PodId, StatusUpdate};
 
 #[derive(Default)]
-pub(crate) struct PendingWrites {
+pub(crate) struct Step {
+    pub now: Tick,
     pub actions: Vec<PodAction>,
     pub status_updates: Vec<(PodId, StatusUpdate)>,
 }
 
-impl PendingWrites {
+impl Step {
     pub fn event(&mut self, pod: &PodId, reason: &'static str, message: String) {
-        let is_warning = reason != "Scheduled";
-        self.status_updates
-            .push((pod.clone(), StatusUpdate::Event { reason, message, is_warning }));
+        let event = StatusUpdate::Event { reason, message, is_warning: reason != "Scheduled" };
+        self.status_updates.push((pod.clone(), event));
     }
 
     pub fn flush(self, api: &dyn ClusterApi) {
