@@ -1,6 +1,6 @@
 //! The errors of the commands, with their messages and exit statuses.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -23,6 +23,10 @@ use crate::connection::{ADMIN_TOKEN_VAR, SERVER_VAR};
 use crate::source::SourceFlagError;
 use crate::terminal;
 
+const TOKEN_ADVICE: &str = "\n\nSet ALLOT_TOKEN to a token of yours, the server's ALLOT_ADMIN_TOKEN, or the one that it printed.";
+const PORT_IN_USE: &str =
+    "the port is in use; choose another with --listen, where port 0 is any free one";
+
 pub type Result<T, E = CliError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +35,10 @@ pub enum CliError {
     Arguments(clap::Error),
     #[error(transparent)]
     Usage(#[from] UsageError),
+    #[error(transparent)]
+    SourceFlags(#[from] SourceFlagError),
+    #[error(transparent)]
+    NodeArgs(#[from] NodeArgsError),
     #[error(transparent)]
     Query(#[from] QueryError),
     #[error("the input has the problems above, so none of it was used")]
@@ -75,10 +83,6 @@ pub enum CliError {
 /// Arguments that clap accepts but that cannot be used as they are. The exit status is 2.
 #[derive(Debug, thiserror::Error)]
 pub enum UsageError {
-    #[error(transparent)]
-    SourceFlags(#[from] SourceFlagError),
-    #[error(transparent)]
-    NodeArgs(#[from] NodeArgsError),
     #[error("name the server with --server URL, or in {SERVER_VAR}")]
     NoServer,
     #[error("only one flag can read standard input")]
@@ -103,12 +107,6 @@ pub enum UsageError {
     PodCommandNotUtf8(String),
 }
 
-impl From<SourceFlagError> for CliError {
-    fn from(error: SourceFlagError) -> Self {
-        Self::Usage(error.into())
-    }
-}
-
 impl From<TrialFailure> for CliError {
     fn from(error: TrialFailure) -> Self {
         match error {
@@ -125,34 +123,28 @@ impl CliError {
 
     /// Prints the error to standard error, and gives the exit status.
     pub fn report(self) -> ExitCode {
-        match &self {
+        let message = match &self {
             // The pipe's reader, such as `head`, has all that it wants.
-            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            Self::Output(error) if error.kind() == ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
             Self::Exit(status) => return ExitCode::from(*status),
-            Self::Arguments(error) => {
-                terminal::print_stderr(redact_url_credentials(&error.to_string()))
-            }
-            Self::Files(error) => {
-                terminal::print_stderr(redact_url_credentials(&format!("{error}\nerror: {self}")))
-            }
-            _ => terminal::print_stderr(format_args!("error: {self}")),
-        }
-        match self {
-            Self::Arguments(_) | Self::Usage(_) | Self::Query(QueryError::BadParameter { .. }) => {
-                ExitCode::from(2)
-            }
-            Self::Server(Error::Invalid(_) | Error::Problem { status: 400, .. }) => {
-                ExitCode::from(2)
-            }
+            Self::Arguments(error) => redact_url_credentials(&error.to_string()),
+            Self::Files(error) => redact_url_credentials(&format!("{error}\nerror: {self}")),
+            _ => format!("error: {self}"),
+        };
+        terminal::print_stderr(message);
+        ExitCode::from(match self {
+            Self::Arguments(_) | Self::Usage(_) | Self::SourceFlags(_) | Self::NodeArgs(_) => 2,
+            Self::Query(QueryError::BadParameter { .. }) => 2,
+            Self::Server(Error::Invalid(_) | Error::Problem { status: 400, .. }) => 2,
             // A shell's statuses for "not found" and "cannot execute".
             #[cfg(unix)]
-            Self::Run(RunError::Spawn { cause, .. }) => {
-                ExitCode::from(if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
-            }
-            _ => ExitCode::FAILURE,
-        }
+            Self::Run(RunError::Spawn { cause, .. }) if cause.kind() == ErrorKind::NotFound => 127,
+            #[cfg(unix)]
+            Self::Run(RunError::Spawn { .. }) => 126,
+            _ => 1,
+        })
     }
 }
 
@@ -169,19 +161,9 @@ fn redact_url_credentials(text: &str) -> String {
 }
 
 fn token_advice(error: &Error) -> &'static str {
-    match error.status() {
-        Some(401) => {
-            "\n\nSet ALLOT_TOKEN to a token of yours, the server's ALLOT_ADMIN_TOKEN, or the one that it printed."
-        }
-        _ => "",
-    }
+    if error.status() == Some(401) { TOKEN_ADVICE } else { "" }
 }
 
 fn listen_cause(error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::AddrInUse => {
-            "the port is in use; choose another with --listen, where port 0 is any free one".into()
-        }
-        _ => error.to_string(),
-    }
+    if error.kind() == ErrorKind::AddrInUse { PORT_IN_USE.into() } else { error.to_string() }
 }

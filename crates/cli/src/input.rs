@@ -27,17 +27,12 @@ impl InputFile {
 
     /// Like [`Self::read`], for a command that has no `--file` competing for standard input.
     pub fn open(path: &Path) -> Result<Self> {
-        let is_piped = path == Path::new("-");
-        let name = if is_piped { "standard input".into() } else { path.display().to_string() };
-        let bytes = if is_piped {
-            read_bounded(io::stdin())
-        } else {
-            File::open(path).and_then(read_bounded)
+        let (name, bytes) = match path.to_str() {
+            Some("-") => ("standard input".into(), read_bounded(io::stdin())),
+            _ => (path.display().to_string(), File::open(path).and_then(read_bounded)),
         };
-        match bytes {
-            Ok(bytes) => Ok(Self { name, bytes }),
-            Err(cause) => Err(CliError::ReadInput { name, cause }),
-        }
+        let bytes = bytes.map_err(|cause| CliError::ReadInput { name: name.clone(), cause })?;
+        Ok(Self { name, bytes })
     }
 
     pub fn upload(&self) -> Upload<'_> {

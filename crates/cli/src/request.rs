@@ -87,39 +87,40 @@ impl RequestFlags {
 
     /// The requested resources, as a stand-in for the cluster's when there is no server to ask.
     pub fn named_resources(&self) -> Resources {
-        let names =
-            self.amounts.iter().filter_map(|(name, _)| ResourceName::lenient(name.as_str()).ok());
-        names.map(|name| (name, 1)).collect()
+        let names = self.amounts.iter().map(|(name, _)| ResourceName::lenient(name.as_str()));
+        names.flatten().map(|name| (name, 1)).collect()
     }
 
-    /// The flags for the tasks that `answer` explains. `None` if flags cannot express all their
-    /// constraints.
+    /// The flags for the tasks that `answer` explains, unless flags cannot express them in full.
     pub fn from_explanation(answer: &Explanation, app: Option<&AppDetail>) -> Option<Self> {
-        let asked = answer.request.as_ref()?;
+        let request = answer.request.as_ref()?;
         let predicates =
             NodePredicates::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
-        let is_mixed = asked.gang && asked.tasks != answer.starts.of;
+        let is_mixed = request.gang && request.tasks != answer.starts.of;
         let is_driver = answer.reasons.iter().any(|reason| reason.code == ReasonCode::DriverShare);
         if is_mixed || is_driver || !predicates.any_of.is_empty() {
             return None;
         }
-        let is_usual = asked.partitions == [PartitionName::default()];
+        let is_default_partition = request.partitions == [PartitionName::default()];
         Some(Self {
-            queue: Some(asked.queue.clone()),
-            amounts: as_quantities(&asked.resources),
-            // For a submitted application, the answer covers only its next task, unless it is a
-            // gang.
-            count: if app.is_some() && !asked.gang { 1 } else { asked.tasks.try_into().ok()? },
-            gang: asked.gang,
+            queue: Some(request.queue.clone()),
+            amounts: as_quantities(&request.resources),
+            // For a submitted application, the answer covers only its gang or its next task.
+            count: if app.is_some() && !request.gang {
+                1
+            } else {
+                request.tasks.try_into().ok()?
+            },
+            gang: request.gang,
             within: app.and_then(|detail| detail.within.clone()),
-            partition: if is_usual { Vec::new() } else { asked.partitions.clone() },
-            selector: Some(asked.selector.clone()),
+            partition: if is_default_partition { Vec::new() } else { request.partitions.clone() },
+            selector: Some(request.selector.clone()),
             prefer: Vec::new(),
             tolerate: predicates.tolerations.unwrap_or_default(),
             priority: app.map_or(0, |detail| detail.app.priority),
             user: app.map(|detail| detail.app.user.clone()).filter(|user| !user.is_empty()),
         })
-        .filter(|request| request.count <= MAX_TASKS && !request.amounts.is_empty())
+        .filter(|flags| flags.count <= MAX_TASKS && !flags.amounts.is_empty())
     }
 
     /// This request with `suggestion` applied.
@@ -143,12 +144,8 @@ impl RequestFlags {
         flags.extend(self.gang.then(|| "--gang".into()));
         flags.extend(self.within.iter().map(|key| flag("--within", key)));
         flags.extend((!partitions.is_empty()).then(|| flag("--partition", partitions.join(","))));
-        flags.extend(
-            self.selector
-                .iter()
-                .filter(|selector| !selector.is_empty())
-                .map(|selector| flag("-l", selector)),
-        );
+        let selector = self.selector.iter().filter(|selector| !selector.is_empty());
+        flags.extend(selector.map(|selector| flag("-l", selector)));
         flags.extend(self.prefer.iter().map(|selector| flag("--prefer", selector)));
         flags.extend(self.tolerate.iter().map(|toleration| flag("--tolerate", toleration)));
         flags.extend((self.priority != 0).then(|| flag("--priority", self.priority)));

@@ -12,10 +12,9 @@ pub fn find(wanted: &ResourceName, known: &Resources) -> Result<ResourceName, Qu
     let titled = |name: &&ResourceName| title(name, &all).eq_ignore_ascii_case(wanted.as_str());
     let gpu = || if wanted.as_str() == "gpu" { cluster_gpu(&all) } else { None };
     let found = all.iter().find(|&name| name == wanted).or_else(|| all.iter().find(titled));
-    found.or_else(gpu).cloned().ok_or_else(|| QueryError::NotFound {
-        kind: "resource".into(),
-        name: excerpt(wanted.as_str()),
-        nearest: allot_core::nearest(wanted.as_str(), all.iter().map(ResourceName::as_str))
-            .map(excerpt),
+    found.or_else(gpu).cloned().ok_or_else(|| {
+        let nearest = allot_core::nearest(wanted.as_str(), all.iter().map(ResourceName::as_str));
+        let (name, nearest) = (excerpt(wanted.as_str()), nearest.map(excerpt));
+        QueryError::NotFound { kind: "resource".into(), name, nearest }
     })
 }

@@ -6,7 +6,7 @@ use allot_model::format::printable;
 use allot_model::{Selector, SelectorError};
 use unicode_width::UnicodeWidthStr;
 
-/// How many characters are shown on each side of a fault, so that the line does not wrap.
+/// How many characters are shown on each side of the mistake, so that the line does not wrap.
 const CONTEXT: usize = 36;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,7 @@ pub fn parse(text: &str) -> Result<Selector, InvalidSelector> {
 impl fmt::Display for InvalidSelector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let SelectorError { position, cause } = &self.error;
+        let ellipsis = |is_cut| if is_cut { "..." } else { "" };
         let skipped = position.saturating_sub(CONTEXT);
         let mut rest = self.text.chars().skip(skipped);
         let mut take = |count| printable(&rest.by_ref().take(count).collect::<String>());
@@ -29,8 +30,4 @@ impl fmt::Display for InvalidSelector {
         let after = take(CONTEXT) + ellipsis(rest.next().is_some());
         write!(f, "{cause}\n\n  {before}{after}\n  {}^", " ".repeat(before.width()))
     }
-}
-
-fn ellipsis(cut: bool) -> &'static str {
-    if cut { "..." } else { "" }
 }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use allot_model::format::printable;
+use indicatif::ProgressStyle;
 
 use crate::error::Result;
 
@@ -15,12 +16,20 @@ pub fn write_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<
     Ok(out.flush()?)
 }
 
-/// Writes a message to standard error.
+/// Writes a short answer to standard output, with no line break added.
+pub fn print(text: impl Display) -> Result<()> {
+    write_stdout(|out| Ok(write!(out, "{text}")?))
+}
+
 pub fn print_stderr(message: impl Display) {
     let text = message.to_string();
     let lines: String = text.split_terminator('\n').map(|line| printable(line) + "\n").collect();
     // If this fails, there is nowhere left to say so.
     io::stderr().write_all(lines.as_bytes()).ok();
+}
+
+pub fn progress_style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }
 
 pub fn note(message: impl Display) {

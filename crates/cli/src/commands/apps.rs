@@ -1,7 +1,7 @@
 //! `allot apps`: lists applications.
 
 use allot_client::ListQuery;
-use allot_model::format::{count, integer};
+use allot_model::format::count;
 use allot_model::query::AppFilter;
 use allot_model::report::AppState;
 use allot_model::{PartitionName, QueuePath};
@@ -10,6 +10,7 @@ use clap::Args;
 
 use crate::error::Result;
 use crate::output::OutputFlags;
+use crate::output::text::tally;
 use crate::source::SourceArgs;
 
 #[derive(Args)]
@@ -48,14 +49,10 @@ impl AppsCommand {
                 let chosen = output.resources(&cluster.capacity()?)?;
                 let used = list.items.iter().map(|app| &app.used);
                 let columns = columns::apps(&chosen.unwrap_or_else(|| main_resources(used)));
-                let count =
+                let in_state =
                     |of| if state.is_none_or(|only| only == of) { list.states.of(of) } else { 0 };
-                output.table(
-                    columns,
-                    (&list.items, list.total),
-                    &count_by_state(list.total, count),
-                    out,
-                )
+                let summary = count_by_state(list.total, in_state);
+                output.table(columns, (&list.items, list.total), &summary, out)
             },
         )
     }
@@ -63,10 +60,7 @@ impl AppsCommand {
 
 /// How many match in each state: `5 applications: 1 waiting, 4 running.`
 pub fn count_by_state(total: u64, in_state: impl Fn(AppState) -> u64) -> String {
-    let states = AppState::ALL.into_iter().filter(|&state| in_state(state) > 0);
-    let parts: Vec<_> = states
-        .map(|state| format!("{} {}", integer(in_state(state).into()), state.as_str()))
-        .collect();
-    let colon = if parts.is_empty() { "" } else { ": " };
-    format!("{}{colon}{}.", count(total, "application"), parts.join(", "))
+    let states = tally(AppState::ALL.map(|state| (in_state(state), state.as_str())));
+    let colon = if states.is_empty() { "" } else { ": " };
+    format!("{}{colon}{states}.", count(total, "application"))
 }

@@ -39,9 +39,7 @@ impl CheckCommand {
             0 => "no problems".into(),
             warnings => count(warnings as u64, "warning"),
         };
-        let read = printable(&source.description);
-        terminal::write_stdout(|out| {
-            Ok(writeln!(out, "{read}: {}; {verdict}.", contents.join(", "))?)
-        })
+        let files = printable(&source.description);
+        terminal::print(format_args!("{files}: {}; {verdict}.\n", contents.join(", ")))
     }
 }

@@ -1,5 +1,4 @@
-//! `allot clusters`: lists clusters. Sources are read concurrently, and one that fails still has a
-//! row.
+//! `allot clusters`: lists clusters. Sources are read concurrently; one that fails still has a row.
 
 use std::panic::resume_unwind;
 use std::thread;
@@ -29,16 +28,15 @@ impl ClustersCommand {
         if let Some(client) = source.server()? {
             return print(&client.clusters(Window::ALL)?.items, &output);
         }
-        let (snapshots, options, sources) =
-            (Snapshots::default(), source.options(), source.all("clusters")?);
+        let (options, sources) = (source.options(), source.all("clusters")?);
+        let snapshots = Snapshots::default();
         sources.iter().for_each(|spec| snapshots.expect(spec.source()));
-        let failures: Vec<_> = thread::scope(|scope| {
+        let mut failures: Vec<_> = thread::scope(|scope| {
             let start = |spec| scope.spawn(|| read(spec, &options, &snapshots));
             let readers: Vec<_> = sources.into_iter().map(start).collect();
             let joined = readers.into_iter().map(|reader| reader.join());
-            joined
-                .filter_map(|result| result.unwrap_or_else(|cause| resume_unwind(cause)).err())
-                .collect()
+            let results = joined.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)));
+            results.filter_map(Result::err).collect()
         });
         let rows = match source.chosen_cluster() {
             Some(name) => vec![snapshots.cluster(name)?],
@@ -46,10 +44,8 @@ impl ClustersCommand {
         };
         print(&rows, &output)?;
         // Every failure is printed, and the last gives the exit status.
-        let last = failures.into_iter().reduce(|earlier, later| {
-            earlier.report();
-            later
-        });
+        let last = failures.pop();
+        failures.into_iter().for_each(|failure| _ = failure.report());
         last.map_or(Ok(()), Err)
     }
 }

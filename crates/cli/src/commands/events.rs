@@ -64,10 +64,6 @@ fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<
     if list.missed {
         terminal::warn("some of the events after that one have been dropped from the log");
     }
-    output.table(
-        columns::events(&[]),
-        (&list.items, list.total),
-        &(count(list.total, "event") + "."),
-        out,
-    )
+    let summary = count(list.total, "event") + ".";
+    output.table(columns::events(&[]), (&list.items, list.total), &summary, out)
 }

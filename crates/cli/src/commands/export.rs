@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use allot_formats::export;
 use allot_service::Snapshot;
@@ -28,27 +28,24 @@ impl ExportCommand {
         let Self { to, source } = self;
         if let Some(client) = source.server()? {
             let json = client.export()?;
-            return deliver(to, |out| out.write_all(&json));
+            return write_to(to, |out| out.write_all(&json));
         }
         let Snapshot { cluster, mut source, .. } = source.snapshot("export")?;
         // The demo has no read time of its own, but an export of it needs one to show its age.
         if source.live && source.read_at.is_none() {
-            source.read_at =
-                SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|now| now.as_secs());
+            source.read_at = UNIX_EPOCH.elapsed().ok().map(|since| since.as_secs());
         }
-        deliver(to, |out| export::write(&cluster, &source, out))
+        write_to(to, |out| export::write(&cluster, &source, out))
     }
 }
 
-fn deliver(to: Option<PathBuf>, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+fn write_to(to: Option<PathBuf>, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     match to.filter(|path| path != Path::new("-")) {
         Some(path) => save(&path, write).map_err(|cause| CliError::Save { path, cause }),
         None if io::stdout().is_terminal() => {
             let mut json = Vec::new();
             write(&mut json)?;
-            terminal::write_stdout(|out| {
-                Ok(write!(out, "{}", escape_controls(&String::from_utf8_lossy(&json)))?)
-            })
+            terminal::print(escape_controls(&String::from_utf8_lossy(&json)))
         }
         None => terminal::write_stdout(|out| Ok(write(out)?)),
     }

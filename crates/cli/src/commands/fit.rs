@@ -63,8 +63,7 @@ impl FitCommand {
         let command_for = |suggestion: &Suggestion| {
             let work = match &manifest {
                 None => Some(request.with_suggestion(suggestion).flags()),
-                // The suggestion changes the work itself, so offer flags and not an edited
-                // manifest.
+                // The suggestion changes the work itself, so offer flags in place of the manifest.
                 Some(_) if suggestion.changes.is_empty() => {
                     RequestFlags::from_explanation(&answer, None)
                         .map(|request| request.with_suggestion(suggestion).flags())
@@ -74,10 +73,10 @@ impl FitCommand {
                     Some([flag("--manifest", path.display())].into_iter().chain(queue).collect())
                 }
             };
+            let Some(work) = work else { return Vec::new() };
             let all = changes.iter().map(ToString::to_string).chain(suggestion.changes.clone());
-            let all = all.map(|change| flag("--change", change)).collect();
-            work.map(|work| [vec!["allot fit".into()], work, all, source_flags.clone()].concat())
-                .unwrap_or_default()
+            let change_flags = all.map(|change| flag("--change", change)).collect();
+            [vec!["allot fit".into()], work, change_flags, source_flags.clone()].concat()
         };
         format.print(&answer, Csv::explanation, |answer, out| {
             explanation::write(answer, command_for, out)

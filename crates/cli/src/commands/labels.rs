@@ -1,12 +1,9 @@
 //! `allot labels`: every key, or the nodes grouped by the values of one.
 
-use std::io::Write;
-
 use allot_client::ListQuery;
 use allot_model::LabelKey;
 use allot_model::format::count;
 use allot_model::query::{NodeOrder, Window};
-use allot_model::report::LabelList;
 use allot_server::columns;
 use clap::Args;
 
@@ -36,7 +33,11 @@ impl LabelsCommand {
             return output.list(
                 |window| cluster.labels(&filter, window),
                 |window| cluster.csv(ListQuery::Labels(&filter), window),
-                |list, out| keys(list, &output, out),
+                |list, out| {
+                    let (keys, nodes) = (count(list.total, "label key"), count(list.nodes, "node"));
+                    let summary = format!("{keys} on {nodes}.");
+                    output.table(columns::labels(), (&list.items, list.total), &summary, out)
+                },
             );
         };
         output.list(
@@ -46,16 +47,11 @@ impl LabelsCommand {
                 let all = cluster.nodes(&filter, &NodeOrder::default(), Window::first(0))?;
                 let totals = nodes::node_totals(&all);
                 let columns = columns::label_groups(&totals.resources(&output)?);
-                let summary =
-                    format!("{} in {}.", totals.count_by_state(), count(list.total, "group"));
+                let groups = count(list.total, "group");
+                let summary = format!("{} in {groups}.", totals.count_by_state());
                 output.table(columns, (&list.groups, list.total), &summary, out)?;
                 Ok(totals.write_totals(out)?)
             },
         )
     }
-}
-
-fn keys(list: &LabelList, output: &OutputFlags, out: &mut dyn Write) -> Result<()> {
-    let (keys, nodes) = (count(list.total, "label key"), count(list.nodes, "node"));
-    output.table(columns::labels(), (&list.items, list.total), &format!("{keys} on {nodes}."), out)
 }

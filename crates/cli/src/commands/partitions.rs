@@ -1,10 +1,8 @@
 //! `allot partitions`: lists partitions, with totals for the cluster.
 
-use std::io::Write;
-
 use allot_client::ListQuery;
 use allot_model::format::count;
-use allot_model::report::{PartitionList, PartitionRow};
+use allot_model::report::PartitionRow;
 use allot_server::columns;
 use clap::Args;
 
@@ -27,19 +25,19 @@ impl PartitionsCommand {
         output.list(
             |window| cluster.partitions(window),
             |window| cluster.csv(ListQuery::Partitions, window),
-            |list, out| table(list, &output, out),
+            |list, out| {
+                let PartitionRow { nodes, capacity, used, free, not_ready, .. } = &list.cluster;
+                let totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };
+                let columns = columns::partitions(&totals.resources(&output)?);
+                let pending = match list.cluster.pending_tasks {
+                    0 => String::new(),
+                    tasks => format!(", with {} pending", count(tasks, "task")),
+                };
+                let (nodes, partitions) = (totals.count_by_state(), count(list.total, "partition"));
+                let summary = format!("{nodes} in {partitions}{pending}.");
+                output.table(columns, (&list.items, list.total), &summary, out)?;
+                Ok(totals.write_totals(out)?)
+            },
         )
     }
-}
-
-fn table(list: &PartitionList, output: &OutputFlags, out: &mut dyn Write) -> Result<()> {
-    let PartitionRow { nodes, capacity, used, free, not_ready, pending_tasks, .. } = &list.cluster;
-    let totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };
-    let columns = columns::partitions(&totals.resources(output)?);
-    let mut summary = format!("{} in {}", totals.count_by_state(), count(list.total, "partition"));
-    if *pending_tasks > 0 {
-        summary += &format!(", with {} pending", count(*pending_tasks, "task"));
-    }
-    output.table(columns, (&list.items, list.total), &(summary + "."), out)?;
-    Ok(totals.write_totals(out)?)
 }

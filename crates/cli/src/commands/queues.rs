@@ -55,8 +55,7 @@ impl QueuesCommand {
     }
 }
 
-/// Prints what the owner reports of the queue that was named: across the cluster, then on each
-/// partition.
+/// Prints what the cluster's own scheduler reports of the named queue: in all, then by partition.
 fn details(
     cluster: &ClusterReader,
     filter: &QueueFilter,
@@ -77,13 +76,8 @@ fn details(
 }
 
 /// `top` is the root of the listed subtree, so its figures include those of all other rows.
-fn table(
-    list: &QueueList,
-    top: &QueueRow,
-    output: &OutputFlags,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let chosen = output.resources(&top.capacity)?;
+fn table(list: &QueueList, top: &QueueRow, flags: &OutputFlags, out: &mut dyn Write) -> Result<()> {
+    let chosen = flags.resources(&top.capacity)?;
     let lines = list.items.iter().flat_map(|row| {
         let resources = chosen.clone().unwrap_or_else(|| relevant_resources(row));
         resources.into_iter().map(move |resource| (row, resource))
@@ -98,7 +92,7 @@ fn table(
     for (index, (heading, _)) in columns.values().take(1).flatten().enumerate() {
         table = table.headed(heading, |(row, name)| columns[name][index].1(row));
     }
-    let mut lines = vec![output.shown_rows(list.items.len(), list.total)];
+    let mut lines = vec![flags.shown_rows(list.items.len(), list.total)];
     lines.extend(totals(top));
     Ok(table.write_with(&lines, out)?)
 }
@@ -109,8 +103,7 @@ fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
     let mut names = main_resources([&row.capacity]);
     for (name, capacity) in row.capacity.iter() {
         let held = row.used.get(name) + row.used_not_ready.get(name);
-        // Work that may run on several partitions is pending on each, even on one that lacks the
-        // resource.
+        // Work is pending on each partition that it may use, even one that lacks the resource.
         let wanted = row.pending.get(name) > 0 && (capacity > 0 || row.partition.is_none());
         // `max: 50%` and `max: 0` cover every resource, and so single out none.
         let open = row.closed_by.is_none();

@@ -1,5 +1,4 @@
-//! `allot rmadmin`: a stand-in for `yarn rmadmin`. As there, success prints nothing, and every
-//! failure has status 255.
+//! `allot rmadmin`: a stand-in for `yarn rmadmin`. Success prints nothing; failure has status 255.
 
 use allot_model::admin::Edit;
 use allot_model::format::excerpt;
@@ -41,9 +40,7 @@ fn execute(line: &CommandLine) -> Result<()> {
         terminal::warn(format_args!("`{word}` and what follows is ignored; quote the whole list"));
     }
     match &line.action {
-        Action::Help(text) => {
-            return terminal::write_stdout(|out| Ok(out.write_all(text.as_bytes())?));
-        }
+        Action::Help(text) => terminal::print(text)?,
         Action::Change(request) => {
             let (route, params, body) = request.to_post();
             connect()?.post_as_yarn(route, params, &body)?;

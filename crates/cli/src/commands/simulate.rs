@@ -1,5 +1,4 @@
-//! `allot simulate`: runs the scheduler in virtual time. The summary is printed last, so that it
-//! stays on the screen.
+//! `allot simulate`: runs the scheduler in virtual time. The summary comes last, to stay on screen.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -11,13 +10,16 @@ use allot_model::report::{QueueRow, Simulation};
 use allot_model::{PartitionName, ResourceName, Resources};
 use allot_server::columns::{self, Csv, duration, in_words, is_main, main_resources};
 use clap::{Args, ValueEnum};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::apps::count_by_state;
 use crate::error::Result;
 use crate::output::{OutputFlags, Table, csv_chunks};
 use crate::source::SourceArgs;
 use crate::terminal;
+
+const APP_COLUMNS: [&str; 7] =
+    ["ID", "QUEUE", "STATE", "RUNNING", "PENDING", "PREEMPTED", "MESSAGE"];
 
 #[derive(Args)]
 pub struct SimulateCommand {
@@ -47,18 +49,16 @@ impl SimulateCommand {
         let mut timeline = source.timeline("simulate")?;
         let report = run(&mut timeline, until);
         let cluster = timeline.cluster();
-        if !report.settled && until.is_none_or(|until| until.as_millis() > report.elapsed_ms.into())
-        {
-            terminal::warn(
-                "The run was cut short at its limit of 5,000,000 rounds or 10,000,000 tasks.",
-            );
+        let is_time_up = until.is_some_and(|until| until.as_millis() <= report.elapsed_ms.into());
+        if !report.settled && !is_time_up {
+            let text =
+                "The run was cut short at its limit of 5,000,000 rounds or 10,000,000 tasks.";
+            terminal::warn(text);
         }
         output.list(
             |window| {
-                Ok(Simulation {
-                    apps: window.cut(&report.apps).cloned().collect(),
-                    ..report.clone()
-                })
+                let apps = window.cut(&report.apps).cloned().collect();
+                Ok(Simulation { apps, ..report.clone() })
             },
             |window| {
                 csv_chunks(match only.unwrap_or(SimulationTable::Waits) {
@@ -72,18 +72,13 @@ impl SimulateCommand {
                 let capacity = shown.queues.first().map(|root| root.capacity.clone());
                 let chosen = output.resources(&capacity.unwrap_or_default())?;
                 let view = SimulationView { report: shown, chosen };
-                match only {
-                    Some(part) => view.write(part, out)?,
-                    None => {
-                        view.write_all(out)?;
-                        let part = output.shown_rows(shown.apps.len(), report.apps.len() as u64);
-                        let lines = summary(&report).into_iter().chain([part]);
-                        lines
-                            .filter(|line| !line.is_empty())
-                            .try_for_each(|line| writeln!(out, "{line}"))?;
-                    }
+                if let Some(table) = only {
+                    return Ok(view.write(table, out)?);
                 }
-                Ok(())
+                view.write_all(out)?;
+                write_summary(&report, out)?;
+                let rows = output.shown_rows(shown.apps.len(), report.apps.len() as u64);
+                if rows.is_empty() { Ok(()) } else { Ok(writeln!(out, "{rows}")?) }
             },
         )
     }
@@ -91,9 +86,8 @@ impl SimulateCommand {
 
 /// Runs the simulation, with a progress bar if standard error is a terminal.
 fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
-    let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {msg}");
-    let bar =
-        ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let style = terminal::progress_style("{bar:40} {percent:>3}%  {msg}");
+    let bar = ProgressBar::new(1).with_style(style);
     let is_shown = !bar.is_hidden();
     let report = timeline.run(until, |progress| {
         if !is_shown {
@@ -108,11 +102,8 @@ fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
             state.set_len(all);
             state.set_pos(done);
         });
-        bar.set_message(format!(
-            "{}, {} started",
-            duration(elapsed),
-            count(progress.started, "task")
-        ));
+        let tasks = count(progress.started, "task");
+        bar.set_message(format!("{}, {tasks} started", duration(elapsed)));
     });
     bar.finish_and_clear();
     report
@@ -128,14 +119,14 @@ struct SimulationView<'a> {
 impl SimulationView<'_> {
     /// Each table that has rows, under a heading.
     fn write_all(&self, out: &mut dyn Write) -> io::Result<()> {
-        for (part, heading) in [
+        for (kind, heading) in [
             (SimulationTable::Apps, "Applications at the end"),
             (SimulationTable::Queues, "Queues at the end"),
             (SimulationTable::Utilisation, "Utilisation"),
             (SimulationTable::Waits, "Waits"),
         ] {
             let mut table = Vec::new();
-            self.write(part, &mut table)?;
+            self.write(kind, &mut table)?;
             if !table.is_empty() {
                 writeln!(out, "{heading}\n{}", String::from_utf8_lossy(&table))?;
             }
@@ -143,24 +134,20 @@ impl SimulationView<'_> {
         Ok(())
     }
 
-    fn write(&self, part: SimulationTable, out: &mut dyn Write) -> io::Result<()> {
-        match part {
-            SimulationTable::Apps => self.apps(out),
+    fn write(&self, kind: SimulationTable, out: &mut dyn Write) -> io::Result<()> {
+        let Simulation { apps, waits, .. } = self.report;
+        match kind {
+            SimulationTable::Apps => {
+                Table::new(apps).columns(columns::apps(&[])).only(&APP_COLUMNS).write(out)
+            }
             SimulationTable::Queues => self.queues(out),
             SimulationTable::Utilisation => self.utilisation(out),
-            SimulationTable::Waits => {
-                Table::new(&self.report.waits).columns(columns::waits()).write(out)
-            }
+            SimulationTable::Waits => Table::new(waits).columns(columns::waits()).write(out),
         }
     }
 
     fn words(&self, amounts: &Resources) -> String {
         in_words(amounts, &self.chosen.clone().unwrap_or_else(|| main_resources([amounts])))
-    }
-
-    fn apps(&self, out: &mut dyn Write) -> io::Result<()> {
-        let shown = ["ID", "QUEUE", "STATE", "RUNNING", "PENDING", "PREEMPTED", "MESSAGE"];
-        Table::new(&self.report.apps).columns(columns::apps(&[])).only(&shown).write(out)
     }
 
     /// The leaf queues, on each partition where they have running or pending tasks.
@@ -181,13 +168,10 @@ impl SimulationView<'_> {
     }
 
     fn utilisation(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut lines = Vec::new();
+        let (mut lines, chosen) = (Vec::new(), self.chosen.as_ref());
         for row in &self.report.utilisation {
-            let is_wanted = |name: &&_| match &self.chosen {
-                Some(chosen) => chosen.contains(name),
-                None => is_main(name),
-            };
-            let mut names: Vec<_> = row.mean.keys().filter(is_wanted).collect();
+            let mut names: Vec<_> = row.mean.keys().collect();
+            names.retain(|name| chosen.map_or(is_main(name), |chosen| chosen.contains(name)));
             names.sort_by_key(|name| name.prominence());
             lines.extend(names.into_iter().map(|name| (row.clone(), name.clone())));
         }
@@ -195,7 +179,7 @@ impl SimulationView<'_> {
     }
 }
 
-fn summary(report: &Simulation) -> [String; 2] {
+fn write_summary(report: &Simulation, out: &mut dyn Write) -> io::Result<()> {
     let ending = if report.settled { "Settled within" } else { "Not yet settled after" };
     let waiting: u64 = report.waits.iter().map(|row| row.waiting).sum();
     let tasks = format!(
@@ -206,5 +190,5 @@ fn summary(report: &Simulation) -> [String; 2] {
         integer(waiting.into()),
     );
     let in_state = |state| report.apps.iter().filter(|app| app.state == state).count() as u64;
-    [tasks, count_by_state(report.apps.len() as u64, in_state)]
+    writeln!(out, "{tasks}\n{}", count_by_state(report.apps.len() as u64, in_state))
 }

@@ -1,5 +1,4 @@
-//! `allot usage`: reports resource-hours. Only a running server has a history, so it takes no other
-//! source.
+//! `allot usage`: reports resource-hours. It needs a running server, since only that has a history.
 
 use std::io::Write;
 
@@ -54,15 +53,15 @@ pub struct UsageCommand {
 impl UsageCommand {
     pub fn run(self) -> Result<()> {
         let client = connection::connect(self.server.as_deref(), self.cluster.as_deref())?;
-        let question = self.question();
+        let params = self.params();
         self.output.list(
-            |window| Ok(client.usage(&question, window)?),
-            |window| Ok(download(&client, client.usage_csv(&question, window)?)),
+            |window| Ok(client.usage(&params, window)?),
+            |window| Ok(download(&client, client.usage_csv(&params, window)?)),
             |report, out| self.table(report, out),
         )
     }
 
-    fn question(&self) -> Params {
+    fn params(&self) -> Params {
         fn text(value: Option<impl ToString>) -> String {
             value.map(|value| value.to_string()).unwrap_or_default()
         }
@@ -85,22 +84,18 @@ impl UsageCommand {
             return Ok(writeln!(out, "Nothing was recorded in this period.")?);
         }
         let recorded: Resources = period.resources.iter().map(|name| (name.clone(), 1)).collect();
-        let main =
-            || period.resources.iter().filter(|name| name.prominence() < 4).cloned().collect();
-        let resources: Vec<_> = self.output.resources(&recorded)?.unwrap_or_else(main);
-
+        let main = period.resources.iter().filter(|name| name.prominence() < 4).cloned();
+        let resources = self.output.resources(&recorded)?.unwrap_or_else(|| main.collect());
         let title = match self.by.as_deref() {
             Some("partition") => "Partition",
             Some("user") => "User",
             _ if self.label.is_some() && self.value.is_none() => "Value",
             _ => "Queue",
         };
-
         let sums = resources.iter().map(|resource| {
             format!("{} {}", hours(&report.sum, resource), ResourceHours::title(resource))
         });
-        let sums = sums.collect::<Vec<_>>().join(", ");
-        let summary = format!("In all: {sums}.");
+        let summary = format!("In all: {}.", sums.collect::<Vec<_>>().join(", "));
         let columns = columns::usage(report, &resources, title);
         self.output.table(columns, (&report.items, report.total), &summary, out)?;
         Ok(writeln!(out, "Observed for {}.", period.coverage())?)

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use allot_model::change::Change;
-use allot_model::format::{self, count, resource_title};
+use allot_model::format::{self, count, integer, resource_title};
 use allot_model::report::{self, QueueChange, QueueRow, Verdict, VerdictChange};
 use allot_model::{ResourceName, Resources};
 use allot_server::columns::{Csv, is_main};
@@ -81,7 +81,7 @@ pub fn write(
     let report::WhatIf { apps, preempted, displaced, queues, .. } = report;
 
     verdicts(apps, out)?;
-    output.write_shown_rows(apps.len(), report.app_count, out)?;
+    output.write_shown(apps.len(), report.app_count, out)?;
     for (title, rows, total) in [
         ("Would be preempted", preempted, report.preempted_count),
         ("Would be stopped on drained nodes", displaced, report.displaced_count),
@@ -89,28 +89,25 @@ pub fn write(
         if total > 0 {
             heading(title, out)?;
             losses(rows, out)?;
-            output.write_shown_rows(rows.len(), total, out)?;
+            output.write_shown(rows.len(), total, out)?;
         }
     }
     if report.queue_count > 0 {
         heading("Queues, before any waiting work starts", out)?;
         figures(queues, chosen, out)?;
-        output.write_shown_rows(queues.len(), report.queue_count, out)?;
+        output.write_shown(queues.len(), report.queue_count, out)?;
     }
     let estimate = report.estimate.then_some("This is an estimate: another scheduler decides.");
-    let notes: Vec<_> =
-        estimate.into_iter().chain(report.notes.iter().map(String::as_str)).collect();
+    let notes = Vec::from_iter(estimate.into_iter().chain(report.notes.iter().map(String::as_str)));
     if notes.is_empty() { Ok(()) } else { heading(&notes.join(" "), out) }
 }
 
 fn summary(report: &report::WhatIf) -> String {
-    // An application with nothing waiting can only be restarting lost tasks, so it is counted with
-    // the losses below.
-    let is_changed =
-        |app: &&VerdictChange| (app.before, app.after) != (Verdict::None, Verdict::Starts);
-    let with = |verdict| {
-        report.apps.iter().filter(is_changed).filter(|app| app.after == verdict).count() as u64
-    };
+    // An application that had nothing waiting and now starts is only restarting lost tasks. It is
+    // counted with the losses below.
+    let changes = report.apps.iter().map(|app| (app.before, app.after));
+    let changes = changes.filter(|&change| change != (Verdict::None, Verdict::Starts));
+    let with = |verdict| changes.clone().filter(|&(_, after)| after == verdict).count() as u64;
     let verdicts = if report.apps.len() as u64 == report.app_count {
         vec![
             (with(Verdict::Starts), "would start"),
@@ -132,27 +129,25 @@ fn summary(report: &report::WhatIf) -> String {
             _ => "Queues' figures would change, but no application would fare differently.".into(),
         };
     };
-    let rest =
-        outcomes.map(|(apps, outcome)| format!("; {} {outcome}", format::integer(apps.into())));
+    let rest = outcomes.map(|(apps, outcome)| format!("; {} {outcome}", integer(apps.into())));
     format!("{} {first}{}.", count(apps, "application"), rest.collect::<String>())
 }
 
-/// Prints applications grouped by their new verdict and its reason, those that could never start
-/// first.
+/// Prints applications grouped by new verdict and reason, those that could never start first.
 fn verdicts(apps: &[VerdictChange], out: &mut dyn Write) -> io::Result<()> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for app in apps {
-        let fate = match (app.before, app.after) {
+        let title = match (app.before, app.after) {
             (_, Verdict::Never) => "Could never start",
             (Verdict::None, Verdict::Starts) => "Would start again",
             (_, Verdict::Starts) => "Would start",
             (_, Verdict::Waits) => "Would wait",
             (_, Verdict::None) => "Would no longer wait",
         };
-        groups.entry((app.after != Verdict::Never, fate, &app.reason)).or_default().push(app);
+        groups.entry((app.after != Verdict::Never, title, &app.reason)).or_default().push(app);
     }
-    for ((_, fate, reason), apps) in groups {
-        heading(&reason.as_ref().map_or(fate.into(), |reason| format!("{fate}: {reason}")), out)?;
+    for ((_, title, reason), apps) in groups {
+        heading(&reason.as_ref().map_or(title.into(), |reason| format!("{title}: {reason}")), out)?;
         Table::new(&apps)
             .text("Application", |app| &app.id)
             .text("Queue", |app| app.queue.as_str())
@@ -181,53 +176,41 @@ fn figures(
     chosen: Option<&[ResourceName]>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let changes_of = |change: &QueueChange, name: &ResourceName| -> Vec<_> {
-        let each = |&(title, figure): &(&str, QueueFigure)| {
-            Some(format!("{title} {}", before_and_after(change, figure, name)?))
-        };
-        FIGURES.iter().filter_map(each).collect()
-    };
-    let rows = queues.iter().map(|change| {
-        let lines =
-            differing(change, chosen).into_iter().map(|name| (changes_of(change, &name), name));
-        (caption(change), lines.collect::<Vec<_>>())
-    });
+    let rows = queues.iter().map(|change| (caption(change), differences(change, chosen)));
     for alike in rows.collect::<Vec<_>>().chunk_by(|a, b| a.1 == b.1) {
         list("  ", &alike.iter().map(|row| row.0.clone()).collect::<Vec<_>>(), out)?;
-        for (changed, name) in alike.iter().take(1).flat_map(|row| &row.1) {
+        for (name, changed) in &alike[0].1 {
             list(&format!("    {:6}  ", resource_title(name)), changed, out)?;
         }
     }
     Ok(())
 }
 
-/// `8 → 12`, if the figure differs.
-fn before_and_after(
+/// Each resource whose figures change, with a phrase such as `max 8 → 12` for each that does. The
+/// resources are those of `--resource`, else the main ones, else any.
+fn differences(
     change: &QueueChange,
-    figure: QueueFigure,
-    name: &ResourceName,
-) -> Option<String> {
-    let [before, after] =
-        [&change.before, &change.after].map(|row| row.as_ref().map(|row| figure(row, name)));
-    match (before, after) {
-        (Some(before), Some(after)) => (before != after).then(|| format!("{before} → {after}")),
-        (_, only) => only,
-    }
-}
-
-/// The resources whose figures change: of those in `--resource`, else of the main ones, else of
-/// all.
-fn differing(change: &QueueChange, chosen: Option<&[ResourceName]>) -> Vec<ResourceName> {
+    chosen: Option<&[ResourceName]>,
+) -> Vec<(ResourceName, Vec<String>)> {
+    let phrase = |name: &ResourceName, (title, figure): (&str, QueueFigure)| {
+        let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
+        let text = match (of(&change.before), of(&change.after)) {
+            (Some(before), Some(after)) => (before != after).then(|| format!("{before} → {after}")),
+            (_, after) => after,
+        };
+        Some(format!("{title} {}", text?))
+    };
     let mut all = Resources::default();
     change.before.iter().chain(&change.after).for_each(|row| all.add(&row.capacity));
-    let mut names = chosen.map_or_else(|| all.present(), <[_]>::to_vec);
-    names.retain(|name| {
-        FIGURES.iter().any(|&(_, figure)| before_and_after(change, figure, name).is_some())
-    });
-    if chosen.is_none() && names.iter().any(is_main) {
-        names.retain(is_main);
+    let mut lines = Vec::new();
+    for name in chosen.map_or_else(|| all.present(), <[_]>::to_vec) {
+        let phrases = Vec::from_iter(FIGURES.into_iter().filter_map(|each| phrase(&name, each)));
+        lines.extend((!phrases.is_empty()).then_some((name, phrases)));
     }
-    names
+    if chosen.is_none() && lines.iter().any(|(name, _)| is_main(name)) {
+        lines.retain(|(name, _)| is_main(name));
+    }
+    lines
 }
 
 fn caption(QueueChange { before, after }: &QueueChange) -> String {

@@ -1,7 +1,7 @@
 //! `allot why`: explains why one application waits, or groups all waiting work by cause.
 
 use std::convert::Infallible;
-use std::io::{self, Write};
+use std::io::Write;
 
 use allot_model::format::{count, integer};
 use allot_model::query::Window;
@@ -11,7 +11,7 @@ use clap::Args;
 
 use crate::error::Result;
 use crate::output::text::{command, flag, paragraph, sentence, word};
-use crate::output::{OutputFlags, csv_chunks, explanation};
+use crate::output::{OutputFlags, OutputFormat, csv_chunks, explanation};
 use crate::request::RequestFlags;
 use crate::source::{ClusterReader, SourceArgs};
 
@@ -34,7 +34,7 @@ impl WhyCommand {
         let app = app.or_else(|| source.reclaim_argument(|id| Ok::<_, Infallible>(id.to_owned())));
         let (source_flags, cluster) = (source.flags(), source.reader("why")?);
         match app {
-            Some(id) => explain(&cluster, &id, &source_flags, &output),
+            Some(id) => explain(&cluster, &id, &source_flags, output.format),
             None => output.list(
                 |window| cluster.bottlenecks(window),
                 |window| csv_chunks(Csv::bottlenecks(cluster.bottlenecks(window)?)),
@@ -47,24 +47,24 @@ impl WhyCommand {
 fn explain(
     cluster: &ClusterReader,
     id: &str,
-    source_flags: &[String],
-    output: &OutputFlags,
+    source: &[String],
+    format: OutputFormat,
 ) -> Result<()> {
-    output.format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
+    format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
         // On a server, the application may have been removed since it was explained.
         let app = cluster.app(id, Window::first(0)).ok();
-        let request =
-            app.as_ref().and_then(|app| RequestFlags::from_explanation(answer, Some(app)));
+        let app = app.as_ref();
+        let request = app.and_then(|app| RequestFlags::from_explanation(answer, Some(app)));
         let command_for = |suggestion: &Suggestion| {
-            let changes: Vec<_> =
-                suggestion.changes.iter().map(|change| flag("--change", change)).collect();
-            let is_waiting = app.as_ref().is_some_and(|detail| detail.app.pending > 0);
+            let changes =
+                Vec::from_iter(suggestion.changes.iter().map(|text| flag("--change", text)));
+            let is_waiting = app.is_some_and(|detail| detail.app.pending > 0);
             let (name, flags) = match &request {
                 _ if is_waiting && !changes.is_empty() => ("allot whatif", Vec::new()),
                 Some(request) => ("allot fit", request.with_suggestion(suggestion).flags()),
                 None => return Vec::new(),
             };
-            [vec![name.into()], flags, changes, source_flags.to_vec()].concat()
+            [vec![name.into()], flags, changes, source.to_vec()].concat()
         };
         explanation::write(answer, command_for, out)
     })
@@ -92,11 +92,19 @@ fn bottlenecks(
         let mut apps: Vec<_> = row.examples.iter().take(MAX_EXAMPLES).cloned().collect();
         let rest = row.apps.saturating_sub(apps.len() as u64);
         apps.extend((rest > 0).then(|| format!("and {} more", integer(rest.into()))));
-        let demand = Some(in_words(&row.demand, &resources)).filter(|words| !words.is_empty());
-        let demand = demand.map(|words| format!("{words} for ")).unwrap_or_default();
-        paragraph(&" ".repeat(width + 4), &format!("{demand}{}", apps.join(", ")), out)?;
+        let demand = in_words(&row.demand, &resources);
+        let joint = if demand.is_empty() { "" } else { " for " };
+        paragraph(&" ".repeat(width + 4), &format!("{demand}{joint}{}", apps.join(", ")), out)?;
     }
-    Ok(footer(report, &output.shown_rows(report.items.len(), report.total), source_flags, out)?)
+    let shown = output.shown_rows(report.items.len(), report.total);
+    if !shown.is_empty() {
+        writeln!(out, "\n{shown}")?;
+    }
+    // An id that starts with `-` would be taken for a flag.
+    let mut examples = report.items.iter().flat_map(|row| &row.examples);
+    let Some(id) = examples.find(|id| !id.starts_with('-')) else { return Ok(()) };
+    writeln!(out, "\nFor the numbers, and what would start one:")?;
+    Ok(command("  ", &[&[format!("allot why {}", word(id))], source_flags].concat(), out)?)
 }
 
 fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks) -> String {
@@ -116,19 +124,4 @@ fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks)
     }
     sentences.extend(estimate.then(|| "This is an estimate: another scheduler decides".into()));
     sentences.iter().map(|text| sentence(text)).collect::<Vec<_>>().join(" ")
-}
-
-fn footer(
-    report: &Bottlenecks,
-    part: &str,
-    source_flags: &[String],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    if !part.is_empty() {
-        writeln!(out, "\n{part}")?;
-    }
-    let mut examples = report.items.iter().flat_map(|row| &row.examples);
-    let Some(id) = examples.find(|id| !id.starts_with('-')) else { return Ok(()) };
-    writeln!(out, "\nFor the numbers, and what would start one:")?;
-    command("  ", &[&[format!("allot why {}", word(id))], source_flags].concat(), out)
 }

@@ -1,5 +1,4 @@
-//! Prints the answer of `why` and `fit` for people: a summary, the evidence, and what would start
-//! the work.
+//! Prints the answer of `why` and `fit`: a summary, the evidence, and what would start the work.
 //!
 //! Every sentence about the cause comes from the report; this module only lays them out.
 
@@ -28,7 +27,7 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     paragraph("", &answer.summary, out)?;
-    answer.reasons.first().map_or(Ok(()), |first| binding_reason(first, &answer.summary, out))?;
+    answer.reasons.first().map_or(Ok(()), |first| main_reason(first, &answer.summary, out))?;
     facts(answer, out)?;
     further_reasons(answer.reasons.get(1..).unwrap_or_default(), out)?;
     funnel(&answer.funnel, out)?;
@@ -68,14 +67,13 @@ fn facts(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     let is_estimate = answer.estimate && answer.verdict != Verdict::None;
     let estimate = || format!("{owner} decides; this is what Allot makes of its rules");
     let facts = [
-        ("Asks for".into(), request.map(asks)),
+        ("Asks for".to_owned(), request.map(asks)),
         ("Queue".into(), request.map(queue_and_partitions)),
         ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(queue_position)),
         (format!("{owner} says"), answer.owner_message.clone()),
         ("An estimate".into(), is_estimate.then(estimate)),
     ];
-    let facts: Vec<(String, _)> =
-        facts.into_iter().filter_map(|(title, text)| Some((title, text?))).collect();
+    let facts = Vec::from_iter(facts.into_iter().filter_map(|(title, text)| Some((title, text?))));
     let Some(width) = facts.iter().map(|(title, _)| title.len()).max() else { return Ok(()) };
     writeln!(out)?;
     facts.iter().try_for_each(|(title, text)| paragraph(&format!("{title:width$}  "), text, out))
@@ -100,9 +98,8 @@ fn queue_and_partitions(Request { queue, partitions, .. }: &Request) -> String {
     }
 }
 
-fn queue_position(
-    QueuePosition { position, of, tasks_ahead, demand_ahead }: &QueuePosition,
-) -> String {
+fn queue_position(place: &QueuePosition) -> String {
+    let QueuePosition { position, of, tasks_ahead, demand_ahead } = place;
     let of = count(*of, "waiting application");
     if *position == 1 {
         return format!("first of {of}");
@@ -111,9 +108,8 @@ fn queue_position(
     format!("number {} of {of}, behind {tasks} for {demand}", integer((*position).into()))
 }
 
-/// Prints the figures of the reason that binds. Its message is printed only if the summary does not
-/// already include it.
-fn binding_reason(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Result<()> {
+/// Prints the main reason: its message, unless the summary includes that, and its figures.
+fn main_reason(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Result<()> {
     if !summary.to_lowercase().contains(&reason.message.to_lowercase()) {
         paragraph("  ", &sentence(&reason.message), out)?;
     }
@@ -142,8 +138,7 @@ fn details(indent: &str, reason: &Reason, out: &mut dyn Write) -> io::Result<()>
     Ok(())
 }
 
-/// The title of a reason's figures (a resource, applications or tasks), and each figure with its
-/// name.
+/// What a reason's figures count (a resource, applications or tasks), and each named figure.
 fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
     let Reason { resource, limit, used, left, largest, needed, short_by, .. } = reason;
     let title = match (resource, reason.code) {
@@ -151,9 +146,6 @@ fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
         (None, ReasonCode::ApplicationCap | ReasonCode::UserApplicationCap) => "Applications",
         (None, ReasonCode::GangShort) => "Tasks",
         (None, _) => return None,
-    };
-    let amount = |value| {
-        resource.as_ref().map_or_else(|| integer(value), |name| format::amount(name, value))
     };
     let figures = [
         ("limit", limit),
@@ -163,9 +155,11 @@ fn figures(reason: &Reason) -> Option<(&str, Vec<String>)> {
         ("needed", needed),
         ("short by", short_by),
     ];
-    let figures =
-        figures.iter().filter_map(|&(name, value)| Some(format!("{name} {}", amount((*value)?))));
-    Some((title, figures.collect()))
+    let describe = |(name, value): (&str, &Option<_>)| match resource {
+        Some(resource) => Some(format!("{name} {}", format::amount(resource, (*value)?))),
+        None => Some(format!("{name} {}", integer((*value)?))),
+    };
+    Some((title, figures.into_iter().filter_map(describe).collect()))
 }
 
 fn holders(reason: &Reason) -> Vec<String> {

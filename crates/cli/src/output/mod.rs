@@ -58,7 +58,7 @@ impl OutputFormat {
         terminal::write_stdout(|out| match self {
             Self::Table => Ok(text(report, out)?),
             Self::Json => Ok(json(report, out)?),
-            Self::Csv => csv(report)?.try_for_each(|chunk| Ok(out.write_all(chunk?.as_bytes())?)),
+            Self::Csv => write_csv(csv_chunks(csv(report))?, out),
         })
     }
 }
@@ -68,6 +68,10 @@ pub type CsvChunks = Box<dyn Iterator<Item = Result<String>>>;
 
 pub fn csv_chunks(csv: Result<Csv, QueryError>) -> Result<CsvChunks> {
     Ok(Box::new(csv?.map(|chunk| Ok(chunk?))))
+}
+
+fn write_csv(mut chunks: CsvChunks, out: &mut dyn Write) -> Result<()> {
+    chunks.try_for_each(|chunk| Ok(out.write_all(chunk?.as_bytes())?))
 }
 
 /// The lines of a CSV file that `client` is downloading.
@@ -91,14 +95,11 @@ impl OutputFlags {
         terminal::write_stdout(|out| match self.format {
             OutputFormat::Table => table(&query(window)?, out),
             OutputFormat::Json => Ok(json(&query(window)?, out)?),
-            OutputFormat::Csv => {
-                csv(window)?.try_for_each(|chunk| Ok(out.write_all(chunk?.as_bytes())?))
-            }
+            OutputFormat::Csv => write_csv(csv(window)?, out),
         })
     }
 
-    /// The resources that `--resource` names, if it is given. `known` has every resource of the
-    /// cluster.
+    /// The resources that `--resource` names, if it is given, out of the cluster's `known` ones.
     pub fn resources(&self, known: &Resources) -> Result<Option<Vec<ResourceName>>, QueryError> {
         let chosen = self.resources.iter().map(|wanted| resource::find(wanted, known));
         let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
@@ -118,12 +119,7 @@ impl OutputFlags {
     }
 
     /// Writes [`Self::shown_rows`] under a section of a longer answer.
-    pub fn write_shown_rows(
-        &self,
-        shown: usize,
-        total: u64,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
+    pub fn write_shown(&self, shown: usize, total: u64, out: &mut dyn Write) -> io::Result<()> {
         let line = self.shown_rows(shown, total);
         if line.is_empty() { Ok(()) } else { text::paragraph("  ", &line, out) }
     }

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use allot_model::format::{self, count, integer, resource_title};
+use allot_model::format::{self, count, resource_title};
 use allot_model::report::NotReady;
 use allot_model::{ResourceName, Resources};
 use allot_server::columns::{main_resources, unless_zero};
 
-use super::{OutputFlags, Table};
+use super::{OutputFlags, Table, text};
 use crate::error::Result;
 
 /// The summed figures of a set of nodes.
@@ -33,20 +33,17 @@ impl NodeTotals<'_> {
         if cordoned + down == 0 {
             return nodes;
         }
-        let states =
-            [(self.nodes - cordoned - down, "ready"), (cordoned, "cordoned"), (down, "down")];
-        let parts = states.iter().filter(|&&(number, _)| number > 0);
-        let parts: Vec<_> =
-            parts.map(|&(number, state)| format!("{} {state}", integer(number.into()))).collect();
-        format!("{nodes} ({})", parts.join(", "))
+        let ready = self.nodes - cordoned - down;
+        let states = [(ready, "ready"), (cordoned, "cordoned"), (down, "down")];
+        format!("{nodes} ({})", text::tally(states))
     }
 
     /// A line for every resource that the nodes have, main or not.
     pub fn write_totals(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut all = self.capacity.clone();
-        [self.used, &self.not_ready.capacity, &self.not_ready.used]
-            .iter()
-            .for_each(|amounts| all.add(amounts));
+        for amounts in [self.used, &self.not_ready.capacity, &self.not_ready.used] {
+            all.add(amounts);
+        }
         let resources = all.present();
         let of = |amounts: &Resources, name| format::amount(name, amounts.get(name));
         Table::new(&resources)

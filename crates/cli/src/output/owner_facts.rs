@@ -1,12 +1,11 @@
-//! Prints what a cluster's owner (the scheduler that Allot reads) reports of one queue and its
-//! users.
+//! Prints what a cluster's owner (the scheduler that Allot reads) reports of a queue and its users.
 
 use std::io::{self, Write};
 
+use allot_model::Amount;
 use allot_model::format::{self, NOT_APPLICABLE, integer, printable};
 use allot_model::owner::{Fact, UserUsage};
 use allot_model::report::QueueDetail;
-use allot_model::{Amount, Resources};
 
 use crate::output::Table;
 
@@ -17,11 +16,8 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
         return Ok(());
     }
     let scope = row.partition.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
-    writeln!(
-        out,
-        "\n{}",
-        printable(&format!("What {} says of {}{scope}:", owner.title(), row.path))
-    )?;
+    let title = format!("What {} says of {}{scope}:", owner.title(), row.path);
+    writeln!(out, "\n{}", printable(&title))?;
     Table::new(&row.owner_facts)
         .text("Figure", |fact| &fact.title)
         .text("Value", |fact| fact.value.describe())
@@ -29,6 +25,7 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     if !row.owner_facts.is_empty() && !users.is_empty() {
         writeln!(out)?;
     }
+    let in_words = |fact: &Fact| format!("{}: {}", fact.title, fact.value.describe());
     let number = |count: Option<u64>| count.map(|count| integer(count.into()));
     Table::new(users)
         .text("Name", |user| &user.name)
@@ -47,9 +44,8 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn used(user: &UserUsage) -> String {
-    let words =
-        |used: &Resources| if used.is_zero() { "0".into() } else { format::resources(used) };
-    user.used.as_ref().map(words).unwrap_or_default()
+    let Some(used) = &user.used else { return String::new() };
+    if used.is_zero() { "0".into() } else { format::resources(used) }
 }
 
 fn max(user: &UserUsage) -> String {
@@ -58,8 +54,4 @@ fn max(user: &UserUsage) -> String {
     });
     let limits = limits.collect::<Vec<_>>().join(", ");
     if limits.is_empty() { NOT_APPLICABLE.into() } else { limits }
-}
-
-fn in_words(fact: &Fact) -> String {
-    format!("{}: {}", fact.title, fact.value.describe())
 }

@@ -20,7 +20,7 @@ pub struct Table<'a, Row> {
 struct Column {
     /// The title, then a cell for each row.
     cells: Vec<String>,
-    flush_right: bool,
+    is_right_aligned: bool,
 }
 
 impl<'a, Row> Table<'a, Row> {
@@ -91,10 +91,10 @@ impl<'a, Row> Table<'a, Row> {
             for (column, width) in self.columns.iter().zip(&widths) {
                 let cell = &column.cells[index];
                 let spare = width.saturating_sub(cell.width());
-                let (before, after) = if column.flush_right { (spare, 0) } else { (0, spare) };
-                line.extend(
-                    [&" ".repeat(before), cell, &" ".repeat(after + GAP)].map(String::as_str),
-                );
+                let before = if column.is_right_aligned { spare } else { 0 };
+                line += &" ".repeat(before);
+                line += cell;
+                line += &" ".repeat(spare - before + GAP);
             }
             line.truncate(line.trim_end().len());
             line
@@ -108,7 +108,7 @@ impl<'a, Row> Table<'a, Row> {
         }
         let cells = cells.iter().map(|cell| if cell.is_empty() { EMPTY_CELL } else { cell });
         let cells = [&*title.to_uppercase()].into_iter().chain(cells).map(printable).collect();
-        self.columns.push(Column { cells, flush_right: align != Align::Left });
+        self.columns.push(Column { cells, is_right_aligned: align != Align::Left });
         self
     }
 }

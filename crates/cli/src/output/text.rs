@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use allot_model::format::printable;
+use allot_model::format::{integer, printable};
 use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
@@ -29,6 +29,13 @@ pub fn sentence(text: &str) -> String {
     if text.ends_with(['.', '?']) { text.into() } else { format!("{text}.") }
 }
 
+/// `12 ready, 1 cordoned`: each count that is not 0, with its state.
+pub fn tally(counts: impl IntoIterator<Item = (u64, &'static str)>) -> String {
+    let counts = counts.into_iter().filter(|&(count, _)| count > 0);
+    let parts = counts.map(|(count, state)| format!("{} {state}", integer(count.into())));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
 /// A flag and its value, quoted for a POSIX shell.
 pub fn flag(name: &str, value: impl ToString) -> String {
     let value = value.to_string();
@@ -45,34 +52,29 @@ pub fn word(text: &str) -> String {
 
 /// Writes a command that can be pasted, breaking its lines only between `parts`.
 pub fn command(indent: &str, parts: &[String], out: &mut dyn Write) -> io::Result<()> {
-    pack([indent, &format!("{indent}  ")], parts, [" ", " \\"], out)
+    writeln!(out, "{}", wrap_parts(parts, indent, &format!("{indent}  "), " ", " \\"))
 }
 
 /// Writes `items` after `lead` with commas between, breaking its lines only there.
 pub fn list(lead: &str, items: &[String], out: &mut dyn Write) -> io::Result<()> {
-    pack([lead, &" ".repeat(lead.width())], items, [", ", ","], out)
+    writeln!(out, "{}", wrap_parts(items, lead, &" ".repeat(lead.width()), ", ", ","))
 }
 
-/// Joins `parts` with `joint`. Where a line would be too long, ends it with `end` and starts the
-/// next with `hanging`.
-fn pack(
-    [lead, hanging]: [&str; 2],
-    parts: &[String],
-    [joint, end]: [&str; 2],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let mut line = printable(lead);
+/// Joins `parts` with `joint`, after `lead`. Where a line would be too long, ends it with `end` and
+/// starts the next with `hanging`.
+fn wrap_parts(parts: &[String], lead: &str, hanging: &str, joint: &str, end: &str) -> String {
+    let (mut full_lines, mut line) = (String::new(), printable(lead));
     for (index, part) in parts.iter().map(|part| printable(part)).enumerate() {
         let after = if index + 1 < parts.len() { end.len() } else { 0 };
         if index > 0 && line.width() + joint.len() + part.width() + after > WIDTH {
-            writeln!(out, "{line}{end}")?;
+            full_lines += &format!("{line}{end}\n");
             line = hanging.into();
         } else if index > 0 {
             line += joint;
         }
         line += &part;
     }
-    writeln!(out, "{line}")
+    full_lines + &line
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use allot_model::LabelKey;
 use allot_model::spec::ClusterSpec;
 use allot_service::ReloadFiles;
 use allot_sources::loader::{self, LoadedCluster, Progress};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish};
 
 use super::open::unknown_keys;
 use crate::error::Result;
@@ -26,13 +26,13 @@ pub struct FileSet {
 impl FileSet {
     /// Reads the cluster as the files describe it, and prints their warnings and notes.
     pub fn load(&self) -> Result<LoadedCluster> {
-        let loaded = loader::load_watched(&self.paths, self.partition_by.clone(), &bar())?;
+        let loaded = loader::load_watched(&self.paths, self.partition_by.clone(), &progress_bar())?;
         Ok(self.print_diagnostics(loaded))
     }
 
-    /// Reads the files as the start of a schedule. The caller prints the diagnostics, if any.
+    /// Reads the files for Allot to schedule from time 0. The caller prints any diagnostics.
     pub(super) fn scenario(&self) -> Result<(ClusterSpec, LoadedCluster)> {
-        Ok(loader::scenario(&self.paths, self.partition_by.clone(), &bar())?)
+        Ok(loader::scenario(&self.paths, self.partition_by.clone(), &progress_bar())?)
     }
 
     /// How a server reads the files again. `None` if there are none, or if one is standard input
@@ -42,8 +42,7 @@ impl FileSet {
         if paths.is_empty() || !paths.iter().all(|path| path.is_file() || path.is_dir()) {
             return None;
         }
-        let read = move || Ok(loader::scenario(&paths, partition_by.clone(), &|_| {})?.0);
-        Some(Box::new(read))
+        Some(Box::new(move || Ok(loader::scenario(&paths, partition_by.clone(), &|_| {})?.0)))
     }
 
     pub(super) fn print_diagnostics(&self, mut loaded: LoadedCluster) -> LoadedCluster {
@@ -54,12 +53,10 @@ impl FileSet {
     }
 }
 
-/// Draws on standard error if that is a terminal, and clears itself when it is dropped.
-fn bar() -> impl Fn(Progress) {
-    let style = ProgressStyle::with_template("{spinner} Reading {bar:40} {bytes} of {total_bytes}");
-    let bar = ProgressBar::no_length()
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_finish(ProgressFinish::AndClear);
+/// A progress bar, which shows if standard error is a terminal and clears itself when dropped.
+fn progress_bar() -> impl Fn(Progress) {
+    let style = terminal::progress_style("{spinner} Reading {bar:40} {bytes} of {total_bytes}");
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     move |Progress { done, total }| {
         if total < MIN_BYTES_FOR_PROGRESS_BAR || bar.is_hidden() {
             return;

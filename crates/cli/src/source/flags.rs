@@ -9,6 +9,10 @@ use allot_sources::demo::MAX_NODES;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueHint, value_parser};
 
+/// The ids of the flags that apply only to a cluster which this process reads itself.
+const LOCAL_FLAGS: [&str; 7] =
+    ["yunikorn", "yarn", "kube", "files", "demo", "partition_by", "max_reply"];
+
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
 pub struct SourceFlags {
@@ -34,20 +38,11 @@ pub struct SourceFlags {
     #[arg(long)]
     pub demo: bool,
     /// How many nodes the demo has
-    #[arg(
-        long,
-        value_name = "N",
-        requires = "demo",
-        value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_NODES as u64),
-    )]
+    #[arg(long, value_name = "N", requires = "demo")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_NODES as u64))]
     pub demo_nodes: Option<usize>,
     /// A running Allot, in place of any other source [default with none: ALLOT_SERVER]
-    #[arg(
-        long,
-        value_name = "URL",
-        value_hint = ValueHint::Url,
-        conflicts_with_all = ["yunikorn", "yarn", "kube", "files", "demo", "partition_by", "max_reply"],
-    )]
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url, conflicts_with_all = LOCAL_FLAGS)]
     pub server: Option<String>,
     /// Of several clusters, read only this one
     #[arg(long, value_name = "NAME")]

@@ -1,5 +1,4 @@
-//! `allot serve --kube --schedule`: Allot as a Kubernetes scheduler. Any files are its
-//! configuration.
+//! `allot serve --kube --schedule`: Allot as a Kubernetes scheduler, configured by any files.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -44,33 +43,28 @@ pub struct KubeSchedulerFlags {
 
 /// The Kubernetes cluster to schedule, before it has been contacted.
 pub struct KubeSchedulerSpec {
-    source: Source,
+    pub source: Source,
     files: Vec<PathBuf>,
-    link: ConnectionOptions,
+    connection: ConnectionOptions,
     shim: ShimOptions,
 }
 
 impl KubeSchedulerFlags {
     /// Takes the Kubernetes cluster out of `sources`, if there is one, and with it any files.
     pub fn take_spec(&self, sources: &mut Vec<SourceSpec>) -> Result<Option<KubeSchedulerSpec>> {
-        let mut clusters =
-            sources.extract_if(.., |spec| matches!(spec.kind, SourceKind::Kubernetes(_)));
-        let (first, second) = (clusters.next(), clusters.next());
-        drop(clusters);
-        let Some((source, SourceKind::Kubernetes(kube))) =
-            first.map(|spec| (spec.source(), spec.kind))
-        else {
-            return Ok(None);
-        };
-        if second.is_some() {
+        let is_kube = |spec: &mut SourceSpec| matches!(spec.kind, SourceKind::Kubernetes(_));
+        let mut clusters = Vec::from_iter(sources.extract_if(.., is_kube));
+        if clusters.len() > 1 {
             return Err(SourceFlagError::ScheduleSeveralContexts.into());
         }
-        let files =
-            match sources.extract_if(.., |spec| matches!(spec.kind, SourceKind::Files(_))).next() {
-                Some(SourceSpec { kind: SourceKind::Files(paths), .. }) => paths,
-                _ => Vec::new(),
-            };
-        let link = ConnectionOptions {
+        let cluster = clusters.pop().map(|spec| (spec.source(), spec.kind));
+        let Some((source, SourceKind::Kubernetes(kube))) = cluster else { return Ok(None) };
+        let is_files = |spec: &mut SourceSpec| matches!(spec.kind, SourceKind::Files(_));
+        let files = match sources.extract_if(.., is_files).next().map(|spec| spec.kind) {
+            Some(SourceKind::Files(paths)) => paths,
+            _ => Vec::new(),
+        };
+        let connection = ConnectionOptions {
             kube,
             scheduler: self.scheduler_name.as_deref().unwrap_or(DEFAULT_SCHEDULER).into(),
             namespace: self.namespace.clone(),
@@ -81,18 +75,13 @@ impl KubeSchedulerFlags {
             config_map: self.config_map.clone(),
             gang_timeout: self.gang_timeout.unwrap_or(DEFAULT_GANG_TIMEOUT),
         };
-        Ok(Some(KubeSchedulerSpec { source, files, link, shim }))
+        Ok(Some(KubeSchedulerSpec { source, files, connection, shim }))
     }
 }
 
 impl KubeSchedulerSpec {
-    pub fn source(&self) -> Source {
-        self.source.clone()
-    }
-
-    /// Connects to the API server, and has `writer` schedule the cluster for as long as the server
-    /// runs.
-    pub fn serve(self, options: &SourceOptions, writer: &Writers) -> Result<()> {
+    /// Connects to the API server, and has `writers` schedule the cluster until the server stops.
+    pub fn serve(self, options: &SourceOptions, writers: &Writers) -> Result<()> {
         let (name, files) = (self.source.name.clone(), options.files(&self.files));
         let mut spec = ClusterSpec::default();
         spec.config.partition_by = options.partition_by.clone();
@@ -100,16 +89,15 @@ impl KubeSchedulerSpec {
             spec = files.scenario()?.0;
         }
         if !spec.nodes.is_empty() || !spec.apps.is_empty() {
-            terminal::note(
-                "The files' nodes and applications are passed over: Kubernetes has those.",
-            );
+            let note = "The files' nodes and applications are passed over: Kubernetes has those.";
+            terminal::note(note);
         }
-        let reread = files.reloader();
+        let config = (spec, files.reloader());
         let waker = Waker::default();
-        let own = waker.clone();
-        let link = ApiConnection::start(self.link, move || own.wake());
-        let link = link.map_err(|cause| CliError::reading_source(&name, cause.into()))?;
-        let started = writer.schedule_pods(self.source, (spec, reread), (link, waker), self.shim);
+        let on_change = waker.clone();
+        let api = ApiConnection::start(self.connection, move || on_change.wake());
+        let api = api.map_err(|cause| CliError::reading_source(&name, cause.into()))?;
+        let started = writers.schedule_pods(self.source, config, (api, waker), self.shim);
         started.map_err(|cause| start_error(name, cause))
     }
 }

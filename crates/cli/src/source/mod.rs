@@ -1,5 +1,4 @@
-//! Where a command's clusters come from: [`SourceFlags`] become [`SourceSpec`]s, which are then
-//! opened.
+//! Where a command's clusters come from: [`SourceFlags`] become [`SourceSpec`]s, which are opened.
 //!
 //! A source that the command does not need is never contacted.
 
@@ -28,9 +27,8 @@ pub use self::error::SourceFlagError;
 pub use self::files::FileSet;
 use self::flags::SourceFlags;
 pub use self::kube_scheduler::{KubeSchedulerFlags, KubeSchedulerSpec};
-pub use self::open::{SourceOptions, unknown_keys};
+pub use self::open::{SourceOptions, warn_of_unknown_keys};
 pub use self::reader::ClusterReader;
-use self::spec::SourceKind;
 pub use self::spec::SourceSpec;
 use crate::error::Result;
 use crate::output::text::flag;
@@ -39,8 +37,7 @@ use crate::{connection, terminal};
 /// A word that ends in one of these is a file, even if there is no such file.
 const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];
 
-/// The source flags with their order on the command line, which clap's derived parser does not
-/// keep.
+/// The source flags, with their order on the command line, which clap's derived parser loses.
 pub struct SourceArgs {
     flags: SourceFlags,
     matches: ArgMatches,
@@ -107,12 +104,11 @@ impl SourceArgs {
     }
 
     pub fn options(&self) -> SourceOptions {
-        let (SourceFlags { timeout, max_reply, .. }, usual) = (&self.flags, ReplyLimits::default());
-        let bounds = ReplyLimits {
-            timeout: timeout.map_or(usual.timeout, |seconds| Duration::from_secs(seconds.into())),
-            max_bytes: max_reply.map_or(usual.max_bytes, |mebibytes| u64::from(mebibytes) << 20),
-        };
-        SourceOptions { partition_by: self.flags.partition_by.clone(), bounds }
+        let (flags, default) = (&self.flags, ReplyLimits::default());
+        let timeout = flags.timeout.map_or(default.timeout, |sec| Duration::from_secs(sec.into()));
+        let max_bytes = flags.max_reply.map_or(default.max_bytes, |mib| u64::from(mib) << 20);
+        let reply_limits = ReplyLimits { timeout, max_bytes };
+        SourceOptions { partition_by: flags.partition_by.clone(), reply_limits }
     }
 
     /// Every source, or with `--cluster` only the one that has that cluster. Never empty.
@@ -123,15 +119,15 @@ impl SourceArgs {
 
     /// The running Allot that `--server` names, or the environment if no flag names a source.
     pub fn server(&self) -> Result<Option<Client>> {
-        let is_unnamed = self.flags.partition_by.is_none()
-            && spec::source_specs(&self.flags, &self.matches)
-                .is_ok_and(|sources| sources.is_empty());
-        let usual = connection::env_var(connection::SERVER_VAR).filter(|_| is_unnamed);
-        let Some(url) = self.flags.server.clone().or(usual) else { return Ok(None) };
-        Ok(Some(
-            connection::connect(Some(&url), self.chosen_cluster())?
-                .with_timeout(self.options().bounds.timeout),
-        ))
+        let specs = spec::source_specs(&self.flags, &self.matches);
+        let has_no_source = specs.is_ok_and(|specs| specs.is_empty());
+        let mut url = self.flags.server.clone();
+        if url.is_none() && has_no_source && self.flags.partition_by.is_none() {
+            url = connection::env_var(connection::SERVER_VAR);
+        }
+        let Some(url) = url else { return Ok(None) };
+        let client = connection::connect(Some(&url), self.chosen_cluster())?;
+        Ok(Some(client.with_timeout(self.options().reply_limits.timeout)))
     }
 
     /// A reader of the `--cluster` cluster, else the first, whether local or on a server.
@@ -150,30 +146,22 @@ impl SourceArgs {
         let mut sources = self.selected_specs(command)?;
         let unread = sources.split_off(1);
         self.check_partition_by(&sources)?;
-        let (name, mut snapshots) =
-            (sources[0].name.clone(), sources.remove(0).read(&self.options())?);
-        let names: Vec<_> =
-            snapshots.iter().map(|snapshot| snapshot.source.name.as_str()).collect();
-        let place = match self.chosen_cluster().filter(|&chosen| chosen != name) {
-            Some(part) => names
-                .iter()
-                .position(|&known| known == part)
-                .ok_or_else(|| unknown(part, &names))?,
-            None => 0,
-        };
-        let others =
-            names.iter().skip(1).copied().chain(unread.iter().map(|spec| spec.name.as_str()));
-        let others = others.collect::<Vec<_>>().join(", ");
-        if self.chosen_cluster().is_none() && !others.is_empty() {
-            terminal::note(format_args!(
-                "This is cluster {name}; --cluster chooses another: {others}."
-            ));
+        let name = sources[0].name.clone();
+        let mut snapshots = sources.remove(0).read(&self.options())?;
+        let mut names = Vec::from_iter(snapshots.iter().map(|snapshot| &*snapshot.source.name));
+        if let Some(chosen) = self.chosen_cluster() {
+            let index = if chosen == name { 0 } else { position(&names, chosen, chosen)? };
+            return Ok(snapshots.swap_remove(index));
         }
-        Ok(snapshots.swap_remove(place))
+        names.extend(unread.iter().map(|spec| spec.name.as_str()));
+        let others = names[1..].join(", ");
+        if !others.is_empty() {
+            terminal::note(format!("This is cluster {name}; --cluster chooses another: {others}."));
+        }
+        Ok(snapshots.swap_remove(0))
     }
 
-    /// The sources that `--cluster` leaves. `SOURCE.PART` names a further cluster that a source
-    /// holds.
+    /// Every source, or the one that `--cluster` names, as `SOURCE` or as `SOURCE.PART`.
     fn selected_specs(&self, command: &'static str) -> Result<Vec<SourceSpec>> {
         if self.flags.server.is_some() {
             return Err(SourceFlagError::ServerNotAllowed { command }.into());
@@ -183,20 +171,16 @@ impl SourceArgs {
             return Err(SourceFlagError::NoSource { command }.into());
         }
         let Some(chosen) = self.chosen_cluster() else { return Ok(sources) };
-        let (whole, _part) = chosen.split_once('.').unwrap_or((chosen, ""));
-        let names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
-        let place = names
-            .iter()
-            .position(|&known| known == whole)
-            .ok_or_else(|| unknown(chosen, &names))?;
-        Ok(vec![sources.swap_remove(place)])
+        let names = Vec::from_iter(sources.iter().map(|source| source.name.as_str()));
+        let (source_name, _part) = chosen.split_once('.').unwrap_or((chosen, ""));
+        let index = position(&names, source_name, chosen)?;
+        Ok(vec![sources.swap_remove(index)])
     }
 
     /// YARN has partitions of its own, so `--partition-by` is an error if every source is YARN, and
     /// gets a note if some are.
     fn check_partition_by(&self, sources: &[SourceSpec]) -> Result<()> {
-        let yarns =
-            sources.iter().filter(|source| matches!(source.kind, SourceKind::Yarn(_))).count();
+        let yarns = sources.iter().filter(|source| source.is_yarn()).count();
         if self.flags.partition_by.is_none() || yarns == 0 {
             return Ok(());
         }
@@ -208,13 +192,13 @@ impl SourceArgs {
     }
 }
 
-fn unknown(name: &str, known: &[&str]) -> QueryError {
-    let nearest = allot_core::nearest(name, known.iter().copied()).or(known.first().copied());
-    QueryError::NotFound {
-        kind: "cluster".into(),
-        name: excerpt(name),
-        nearest: nearest.map(excerpt),
-    }
+/// The index of `name` in `known`. The error quotes `typed`, the whole value of `--cluster`.
+fn position(known: &[&str], name: &str, typed: &str) -> Result<usize, QueryError> {
+    known.iter().position(|&known| known == name).ok_or_else(|| {
+        let nearest = allot_core::nearest(typed, known.iter().copied()).or(known.first().copied());
+        let (name, nearest) = (excerpt(typed), nearest.map(excerpt));
+        QueryError::NotFound { kind: "cluster".into(), name, nearest }
+    })
 }
 
 fn is_file_name(path: &Path) -> bool {

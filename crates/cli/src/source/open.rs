@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use allot_core::{Cluster, Finding, query};
 use allot_formats::diagnostic::Diagnostic;
 use allot_formats::source::{LiveSource, SourceError};
-use allot_kube::{self as kubernetes, KubeOptions};
+use allot_kube::{watch_cluster, watch_nodes};
 use allot_model::LabelKey;
 use allot_model::query::{NodeFilter, Window};
 use allot_model::report::Source;
-use allot_service::{AttachedSource, Clock, LiveDemo, Snapshot, StartError, Writers};
+use allot_service::{AttachedSource, Clock, LiveDemo, Snapshot, Snapshots, StartError, Writers};
 use allot_sources::demo::Demo;
 use allot_sources::loader::LoadedCluster;
 use allot_sources::poller::{Address, Credentials, HttpClient, Poller, ReplyLimits};
@@ -25,7 +25,7 @@ use crate::terminal;
 #[derive(Clone)]
 pub struct SourceOptions {
     pub partition_by: Option<LabelKey>,
-    pub bounds: ReplyLimits,
+    pub reply_limits: ReplyLimits,
 }
 
 impl SourceOptions {
@@ -53,15 +53,19 @@ impl SourceSpec {
         !matches!(self.kind, SourceKind::Files(_) | SourceKind::Demo(_))
     }
 
+    pub fn is_yarn(&self) -> bool {
+        matches!(self.kind, SourceKind::Yarn(_))
+    }
+
     /// The source's name and description, to be shown until it has been read.
     pub fn source(&self) -> Source {
-        let context = |options: &KubeOptions| {
-            options.context.as_ref().map(|name| format!(" context {name}")).unwrap_or_default()
-        };
         let description = match &self.kind {
             SourceKind::YuniKorn(address, _) => format!("YuniKorn at {address}"),
             SourceKind::Yarn(address) => format!("YARN at {address}"),
-            SourceKind::Kubernetes(options) => format!("Kubernetes{}", context(options)),
+            SourceKind::Kubernetes(kube) => match &kube.context {
+                Some(context) => format!("Kubernetes context {context}"),
+                None => "Kubernetes".into(),
+            },
             SourceKind::Files(_) => "files".into(),
             SourceKind::Demo(_) => "demo".into(),
         };
@@ -73,33 +77,30 @@ impl SourceSpec {
         let Source { name, description, .. } = self.source();
         let partition_by = options.partition_by.clone();
         let failed = |cause| CliError::reading_source(&name, cause);
-        let http = |address| connect(&name, address, options.bounds).map_err(failed);
-        let attachment: Box<dyn LiveSource> = match self.kind {
+        let http = |address| connect(&name, address, options.reply_limits).map_err(failed);
+        let live: Box<dyn LiveSource> = match self.kind {
             SourceKind::Files(paths) => return open_files(name, &options.files(&paths)),
             SourceKind::Demo(nodes) => {
                 let demo = options.check_demo(Demo::new(nodes, partition_by))?;
-                let snapshot =
-                    Snapshot::new(demo.cluster().clone(), Source { name, ..demo.source() });
-                return Ok(OpenedSource::Read(vec![snapshot]));
+                let source = Source { name, ..demo.source() };
+                return Ok(OpenedSource::Read(vec![Snapshot::new(demo.cluster().clone(), source)]));
             }
             SourceKind::YuniKorn(address, labels) => {
-                let nodes = labels.map(kubernetes::watch_nodes).transpose().map_err(failed)?;
+                let nodes = labels.map(watch_nodes).transpose().map_err(failed)?;
                 Box::new(Poller::new(YuniKorn::new(nodes), http(address)?, partition_by))
             }
-            // The user has been told that --partition-by is for the other clusters.
+            // YARN has its own partitions, so `--partition-by` does not apply.
             SourceKind::Yarn(address) => {
                 Box::new(Poller::new(Yarn::default(), http(address)?, None))
             }
-            SourceKind::Kubernetes(kube) => {
-                kubernetes::watch_cluster(kube, partition_by).map_err(failed)?
-            }
+            SourceKind::Kubernetes(kube) => watch_cluster(kube, partition_by).map_err(failed)?,
         };
-        Ok(OpenedSource::Live(Box::new(AttachedSource::new(&name, &description, attachment))))
+        Ok(OpenedSource::Live(Box::new(AttachedSource::new(&name, &description, live))))
     }
 
-    /// Adds this source to `writer`, for as long as the server runs. The demo is always scheduled,
+    /// Adds this source to `writers`, for as long as the server runs. The demo is always scheduled,
     /// and files only with `schedule`.
-    pub fn serve(self, options: &SourceOptions, schedule: bool, writer: &Writers) -> Result<()> {
+    pub fn serve(self, options: &SourceOptions, schedule: bool, writers: &Writers) -> Result<()> {
         let name = self.name.clone();
         let started = match &self.kind {
             SourceKind::Demo(nodes) => {
@@ -107,7 +108,7 @@ impl SourceSpec {
                 let demo = Demo::starting_at(*nodes, options.partition_by.clone(), clock.now());
                 let demo = options.check_demo(demo)?;
                 let source = Source { name: name.clone(), ..demo.source() };
-                writer.schedule(source, clock, LiveDemo::from(demo))
+                writers.schedule(source, clock, LiveDemo::from(demo))
             }
             SourceKind::Files(paths) if schedule => {
                 let files = options.files(paths);
@@ -116,18 +117,15 @@ impl SourceSpec {
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
-                writer.schedule_files(
-                    Source { name: name.clone(), ..source },
-                    spec,
-                    files.reloader(),
-                )
+                let source = Source { name: name.clone(), ..source };
+                writers.schedule_files(source, spec, files.reloader())
             }
             _ => match self.open(options)? {
                 OpenedSource::Read(snapshots) => {
-                    writer.snapshots().publish_all(&name, snapshots);
+                    writers.snapshots().publish_all(&name, snapshots);
                     Ok(())
                 }
-                OpenedSource::Live(attached) => writer.attach(*attached).map_err(Into::into),
+                OpenedSource::Live(attached) => writers.attach(*attached).map_err(Into::into),
             },
         };
         started.map_err(|cause| start_error(name, cause))
@@ -135,15 +133,15 @@ impl SourceSpec {
 
     /// Reads the source's clusters once, the main one first. A failed read is not retried.
     pub fn read(self, options: &SourceOptions) -> Result<Vec<Snapshot>> {
-        let (name, is_yarn) = (self.name.clone(), matches!(self.kind, SourceKind::Yarn(_)));
+        let (name, is_yarn) = (self.name.clone(), self.is_yarn());
         let mut attached = match self.open(options)? {
             OpenedSource::Read(snapshots) => return Ok(snapshots),
             OpenedSource::Live(attached) => attached,
         };
         let snapshots = attached.read().map_err(|cause| CliError::reading_source(&name, cause))?;
         if let Some(Snapshot { cluster, source, .. }) = snapshots.first() {
-            let keys = options.partition_by.iter().filter(|_| !is_yarn);
-            unknown_keys("--partition-by", keys, cluster).for_each(terminal::warn);
+            let key = if is_yarn { &None } else { &options.partition_by };
+            unknown_keys("--partition-by", key, cluster).for_each(terminal::warn);
             source.notes.iter().for_each(terminal::note);
         }
         Ok(snapshots)
@@ -158,9 +156,9 @@ pub(super) fn start_error(name: String, cause: StartError) -> CliError {
     }
 }
 
-fn connect(name: &str, address: Address, bounds: ReplyLimits) -> Result<HttpClient, SourceError> {
+fn connect(name: &str, address: Address, limits: ReplyLimits) -> Result<HttpClient, SourceError> {
     let credentials = Credentials::from_variables(name, |variable| std::env::var_os(variable))?;
-    HttpClient::new(address, credentials, bounds)
+    HttpClient::new(address, credentials, limits)
 }
 
 fn open_files(name: String, files: &FileSet) -> Result<OpenedSource> {
@@ -169,6 +167,14 @@ fn open_files(name: String, files: &FileSet) -> Result<OpenedSource> {
     let snapshot = |cluster| Snapshot::new(cluster, source.clone());
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
     Ok(OpenedSource::Read([snapshot(cluster)].into_iter().chain(others).collect()))
+}
+
+/// Warns of [`unknown_keys`] if a server has one cluster. With several, a key that one lacks may
+/// be meant for another.
+pub fn warn_of_unknown_keys(flag: &str, keys: &[LabelKey], snapshots: &Snapshots) {
+    if let [Ok(only)] = snapshots.all().as_slice() {
+        unknown_keys(flag, keys, &only.cluster).for_each(terminal::warn);
+    }
 }
 
 /// A warning for each key given with `flag` that no node has, since it is probably misspelt.

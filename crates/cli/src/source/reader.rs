@@ -23,13 +23,12 @@ pub enum ClusterReader {
     Remote(Box<Client>),
 }
 
-/// Declares the queries that `allot_core::query` and the client both have, with the same name and
-/// arguments.
+/// Declares queries that a module of the core and the client both have, with the same signature.
 macro_rules! queries {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $report:ty;)*) => {$(
+    ($(fn $module:ident::$name:ident($($argument:ident: $type:ty),*) -> $report:ty;)*) => {$(
         pub fn $name(&self, $($argument: $type),*) -> Result<$report> {
             match self {
-                Self::Local(cluster) => Ok(query::$name(cluster, $($argument),*)?),
+                Self::Local(cluster) => Ok($module::$name(cluster, $($argument),*)?),
                 Self::Remote(client) => Ok(client.$name($($argument),*)?),
             }
         }
@@ -38,27 +37,21 @@ macro_rules! queries {
 
 impl ClusterReader {
     queries! {
-        fn nodes(filter: &NodeFilter, order: &NodeOrder, window: Window) -> NodeList;
-        fn labels(filter: &NodeFilter, window: Window) -> LabelList;
-        fn label_groups(key: &LabelKey, filter: &NodeFilter, window: Window) -> LabelGroups;
-        fn queues(filter: &QueueFilter, window: Window) -> QueueList;
-        fn queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
-        fn apps(filter: &AppFilter, window: Window) -> AppList;
-        fn app(id: &str, tasks: Window) -> AppDetail;
-        fn events(filter: &EventFilter, window: Window) -> EventList;
+        fn query::nodes(filter: &NodeFilter, order: &NodeOrder, window: Window) -> NodeList;
+        fn query::labels(filter: &NodeFilter, window: Window) -> LabelList;
+        fn query::label_groups(key: &LabelKey, filter: &NodeFilter, window: Window) -> LabelGroups;
+        fn query::queues(filter: &QueueFilter, window: Window) -> QueueList;
+        fn query::queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
+        fn query::apps(filter: &AppFilter, window: Window) -> AppList;
+        fn query::app(id: &str, tasks: Window) -> AppDetail;
+        fn query::events(filter: &EventFilter, window: Window) -> EventList;
+        fn explain::why(app: &str) -> Explanation;
     }
 
     pub fn partitions(&self, window: Window) -> Result<PartitionList> {
         match self {
             Self::Local(cluster) => Ok(query::partitions(cluster, window)),
             Self::Remote(client) => Ok(client.partitions(window)?),
-        }
-    }
-
-    pub fn why(&self, app: &str) -> Result<Explanation> {
-        match self {
-            Self::Local(cluster) => Ok(explain::why(cluster, app)?),
-            Self::Remote(client) => Ok(client.why(app)?),
         }
     }
 
@@ -96,11 +89,10 @@ impl ClusterReader {
         changes: &[Change],
         window: Window,
     ) -> Result<WhatIf> {
+        let name_and_bytes = file.as_ref().map(|file| (file.name, file.bytes));
         Ok(match self {
             Self::Local(cluster) => questions::what_if(cluster, file, changes.into(), window)?,
-            Self::Remote(client) => {
-                client.what_if(file.map(|file| (file.name, file.bytes)), changes, window)?
-            }
+            Self::Remote(client) => client.what_if(name_and_bytes, changes, window)?,
         })
     }
 
@@ -115,9 +107,7 @@ impl ClusterReader {
             Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),
         };
         csv_chunks(match list {
-            ListQuery::Nodes(filter, order, keys) => {
-                Csv::nodes(cluster, filter, order, keys, window)
-            }
+            ListQuery::Nodes(filter, sort, keys) => Csv::nodes(cluster, filter, sort, keys, window),
             ListQuery::Labels(filter) => Csv::labels(cluster, filter, window),
             ListQuery::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, window),
             ListQuery::Queues(filter) => Csv::queues(cluster, filter, window),

@@ -12,6 +12,8 @@ use clap::ArgMatches;
 use super::SourceFlagError;
 use super::flags::SourceFlags;
 
+type Result<T, E = SourceFlagError> = std::result::Result<T, E>;
+
 pub(super) const MAX_NAME_LENGTH: usize = 63;
 
 /// A source that has not been opened.
@@ -48,10 +50,7 @@ struct SourceArg<'a> {
     kind: SourceKind,
 }
 
-pub fn source_specs(
-    flags: &SourceFlags,
-    matches: &ArgMatches,
-) -> Result<Vec<SourceSpec>, SourceFlagError> {
+pub fn source_specs(flags: &SourceFlags, matches: &ArgMatches) -> Result<Vec<SourceSpec>> {
     let position = |flag, nth| matches.indices_of(flag).and_then(|mut all| all.nth(nth));
     let mut sources = Vec::new();
     let yunikorn: fn(Address) -> SourceKind = |address| SourceKind::YuniKorn(address, None);
@@ -70,7 +69,7 @@ pub fn source_specs(
     for (nth, (name, context)) in contexts.into_iter().enumerate() {
         let context = Some(context.to_owned()).filter(|context| !context.is_empty());
         let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context };
-        if let Some(labels) = labels_for(&mut sources, name)? {
+        if let Some(labels) = node_source_slot(&mut sources, name)? {
             *labels = Some(options);
         } else {
             let position = position("context", nth).or_else(|| position("kube", 0));
@@ -92,26 +91,26 @@ pub fn source_specs(
 /// Pairs a Kubernetes context with the YuniKorn source whose node labels it supplies: the one
 /// called `name`, or the only one. Gives that source's field to fill, or `None` if the context is a
 /// cluster of its own.
-fn labels_for<'s>(
+fn node_source_slot<'s>(
     sources: &'s mut [SourceArg],
     name: Option<&str>,
-) -> Result<Option<&'s mut Option<KubeOptions>>, SourceFlagError> {
-    let mut places = sources.iter_mut().filter_map(|source| {
+) -> Result<Option<&'s mut Option<KubeOptions>>> {
+    let mut slots = sources.iter_mut().filter_map(|source| {
         let own = source.name.unwrap_or(source.kind.default_name());
         match &mut source.kind {
             SourceKind::YuniKorn(_, labels) if name.is_none_or(|name| name == own) => Some(labels),
             _ => None,
         }
     });
-    match (places.next(), places.next()) {
+    match (slots.next(), slots.next()) {
         (None, _) => Ok(None),
-        (Some(place @ None), None) => Ok(Some(place)),
+        (Some(slot @ None), None) => Ok(Some(slot)),
         _ => Err(SourceFlagError::AmbiguousContext),
     }
 }
 
 /// Gives unnamed sources their default names, with a number added where a name is taken.
-fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, SourceFlagError> {
+fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>> {
     let mut taken = std::collections::HashSet::new();
     for name in sources.iter().filter_map(|source| source.name) {
         if !taken.insert(Credentials::prefix(name)) {
@@ -128,16 +127,11 @@ fn name_all(sources: Vec<SourceArg>) -> Result<Vec<SourceSpec>, SourceFlagError>
     Ok(spec.collect())
 }
 
-fn named_url<'a>(
-    flag: &'static str,
-    text: &'a str,
-) -> Result<(Option<&'a str>, Address), SourceFlagError> {
+fn named_url<'a>(flag: &'static str, text: &'a str) -> Result<(Option<&'a str>, Address)> {
     // Past the start of a URL, `=` is part of its password or its query.
     let (name, url) = match text.split_once('=').filter(|(name, _)| !name.contains([':', '?'])) {
         Some((name, url)) if is_name(name) => (Some(name), url),
-        Some((name, _)) => {
-            return Err(SourceFlagError::ClusterName { flag, name: name.into() });
-        }
+        Some((name, _)) => return Err(SourceFlagError::ClusterName { flag, name: name.into() }),
         None => (None, text),
     };
     Ok((name, url.parse().map_err(|cause| SourceFlagError::Url { flag, cause })?))
@@ -149,8 +143,7 @@ fn named_context(text: &str) -> (Option<&str>, &str) {
     named.map_or((None, text), |(name, context)| (Some(name), context))
 }
 
-/// A source's name has no `.`, which separates `SOURCE.PART`, and can be part of an environment
-/// variable's name.
+/// A name has no `.`, which separates `SOURCE.PART`, and fits in an environment variable's name.
 fn is_name(text: &str) -> bool {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     (1..=MAX_NAME_LENGTH).contains(&text.len()) && text.chars().all(allowed)

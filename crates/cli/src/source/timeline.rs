@@ -1,5 +1,4 @@
-//! Starts a simulation from a source: files from time zero, any other source from its present
-//! state.
+//! Starts a simulation: of files from time zero, and of any other source from its present state.
 
 use allot_core::{Tick, Timeline};
 use allot_model::owner::Owner;
@@ -10,8 +9,7 @@ use crate::error::{CliError, Result};
 use crate::terminal;
 
 impl SourceArgs {
-    /// The `--cluster` cluster, else the first, with the applications that are still to arrive on
-    /// it.
+    /// The `--cluster` cluster, else the first, with the applications that are still to arrive.
     pub fn timeline(self, command: &'static str) -> Result<Timeline> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
         let timeline = match self.selected_specs(command)?.first() {
@@ -19,16 +17,17 @@ impl SourceArgs {
                 let files = self.options().files(paths);
                 let (spec, loaded) = files.scenario()?;
                 files.print_diagnostics(loaded);
-                note_owner(spec.config.owner.name);
+                let owner = spec.config.owner.name;
+                if owner != Owner::Allot {
+                    note_estimate(&format!("with the settings of {}", owner.title()));
+                }
                 Timeline::new(spec, Tick::default())
             }
             first => {
                 let is_live = first.is_some_and(SourceSpec::is_live);
                 let cluster = self.snapshot(command)?.cluster;
                 if is_live {
-                    terminal::note(
-                        "This is an estimate: Allot schedules, and no running task ends.",
-                    );
+                    note_estimate("and no running task ends");
                 }
                 Timeline::resume(cluster)
             }
@@ -37,11 +36,6 @@ impl SourceArgs {
     }
 }
 
-fn note_owner(owner: Owner) {
-    if owner != Owner::Allot {
-        let owner = owner.title();
-        terminal::note(format_args!(
-            "This is an estimate: Allot schedules, with the settings of {owner}."
-        ));
-    }
+fn note_estimate(caveat: &str) {
+    terminal::note(format_args!("This is an estimate: Allot schedules, {caveat}."));
 }

@@ -31,7 +31,8 @@ pub struct AuditCommand {
 
 impl AuditCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
-        let (Self { user, outcome, search, since, output }, client) = (self, server.connect()?);
+        let Self { user, outcome, search, since, output } = self;
+        let client = server.connect()?;
         let filter = AuditFilter { user, outcome, search, since, before: None };
         output.list(
             |window| Ok(client.audit(&filter, window)?),

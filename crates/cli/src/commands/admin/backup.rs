@@ -1,5 +1,4 @@
-//! `allot admin backup`: copies the store. The file is replaced atomically, and only its owner may
-//! read it.
+//! `allot admin backup`: copies the store, atomically, to a file that only its owner may read.
 
 use std::fs::{self, File};
 use std::io;
@@ -27,8 +26,8 @@ impl BackupCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
         let Self { file, data } = self;
         let save_error = |cause| CliError::Save { path: file.clone(), cause };
-        let folder =
-            file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let parent = file.parent().filter(|parent| *parent != Path::new(""));
+        let folder = parent.unwrap_or(Path::new("."));
         check_destination(&file, folder, data.as_deref()).map_err(save_error)?;
         let temporary = tempfile::tempdir_in(folder).map_err(save_error)?;
         let copy_path = temporary.path().join("backup");
@@ -40,19 +39,17 @@ impl BackupCommand {
                 .map_err(|cause| CliError::Backup { folder, cause })?,
             None => {
                 let mut backup = server.connect()?.backup()?;
-                let copy =
-                    File::create(&copy_path).and_then(|mut to| io::copy(&mut backup, &mut to));
-                copy.map_err(save_error)?;
+                let mut copy = File::create(&copy_path).map_err(save_error)?;
+                io::copy(&mut backup, &mut copy).map_err(save_error)?;
             }
         }
         install(&copy_path, &file).map_err(save_error)?;
         let name = printable(&file.display().to_string());
-        terminal::write_stdout(|out| Ok(writeln!(out, "The backup is in {name}.")?))
+        terminal::print(format_args!("The backup is in {name}.\n"))
     }
 }
 
-/// Refuses a destination that the final rename must not replace: a device, or a file of the store
-/// itself.
+/// Refuses a destination that the final rename must not replace: a device, or a store's own file.
 fn check_destination(file: &Path, folder: &Path, data: Option<&Path>) -> io::Result<()> {
     let Ok(existing) = fs::metadata(file) else { return Ok(()) };
     if !existing.is_file() {

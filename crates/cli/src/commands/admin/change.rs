@@ -33,7 +33,7 @@ pub struct ChangeFlags {
     format: ReplyFormat,
 }
 
-/// The formats of an answer that is no list.
+/// The formats of an answer that has no CSV form.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ReplyFormat {
     Table,

@@ -1,5 +1,4 @@
-//! `allot admin config` and `allot admin apply`. The output of the first is valid input for the
-//! second.
+//! `allot admin config`, and `allot admin apply`, which accepts what the first prints.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;

@@ -13,12 +13,8 @@ use crate::output::text::{heading, list, paragraph};
 /// The most names printed for nodes with the same change. The JSON output has the rest.
 const MAX_NODE_NAMES: usize = 40;
 
-pub fn write(
-    difference: &VersionDiff,
-    output: &OutputFlags,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let VersionDiff { config, node_count, nodes } = difference;
+pub fn write(diff: &VersionDiff, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
+    let VersionDiff { config, node_count, nodes } = diff;
     if !config.is_empty() {
         heading("Configuration", out)?;
         config.lines().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
@@ -28,7 +24,10 @@ pub fn write(
     }
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
-        alike.entry((words(&node.before), words(&node.after))).or_default().push(node.name.clone());
+        alike
+            .entry((describe(&node.before), describe(&node.after)))
+            .or_default()
+            .push(node.name.clone());
     }
     for ((before, after), mut names) in alike {
         if names.len() > MAX_NODE_NAMES {
@@ -38,9 +37,9 @@ pub fn write(
         list("  ", &names, out)?;
         paragraph("    ", &format!("{before} → {after}"), out)?;
     }
-    output.write_shown_rows(nodes.len(), *node_count, out)
+    output.write_shown(nodes.len(), *node_count, out)
 }
 
-fn words(set: &Overrides) -> String {
-    if set.is_empty() { "nothing".into() } else { set.phrases().join(", ") }
+fn describe(overrides: &Overrides) -> String {
+    if overrides.is_empty() { "nothing".into() } else { overrides.phrases().join(", ") }
 }

@@ -26,32 +26,29 @@ pub struct HistoryCommand {
 impl HistoryCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
         let (client, output) = (server.connect()?, &self.output);
-        match self.number {
-            None => output.list(
-                |window| Ok(client.versions(window)?),
-                |window| Ok(download(&client, client.versions_csv(window)?)),
-                |list, out| {
-                    warn_unless_durable(list.durable);
-                    let summary = count(list.total, "version") + ".";
-                    output.table(columns::versions(), (&list.items, list.total), &summary, out)
-                },
-            ),
-            Some(number) => output.list(
+        if let Some(number) = self.number {
+            return output.list(
                 |window| Ok(client.version(number, window)?),
                 |_| Err(UsageError::VersionAsCsv.into()),
                 |detail, out| Ok(describe(detail, output, out)?),
-            ),
+            );
         }
+        output.list(
+            |window| Ok(client.versions(window)?),
+            |window| Ok(download(&client, client.versions_csv(window)?)),
+            |list, out| {
+                warn_unless_durable(list.durable);
+                let summary = count(list.total, "version") + ".";
+                output.table(columns::versions(), (&list.items, list.total), &summary, out)
+            },
+        )
     }
 }
 
 fn describe(detail: &VersionDetail, output: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     let row = &detail.version;
-    paragraph(
-        "",
-        &format!("Version {}, by {} at {}", row.version, author(row), timestamp(row.at)),
-        out,
-    )?;
+    let title = format!("Version {}, by {} at {}", row.version, author(row), timestamp(row.at));
+    paragraph("", &title, out)?;
     row.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
     if !row.comment.is_empty() {
         paragraph("  Why: ", &row.comment, out)?;

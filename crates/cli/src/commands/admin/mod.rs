@@ -1,5 +1,4 @@
-//! `allot admin`: edits a running server. Each command sends one batch, which the server validates
-//! and applies atomically.
+//! `allot admin`: edits a running server. Each edit is one batch, which is applied atomically.
 
 mod audit;
 mod backup;
@@ -115,8 +114,7 @@ impl ServerFlags {
 
 fn warn_unless_durable(is_durable: bool) {
     if !is_durable {
-        terminal::warn(
-            "this server has no --data folder, so it keeps nothing of its own when it stops",
-        );
+        let text = "this server has no --data folder, so it keeps nothing of its own when it stops";
+        terminal::warn(text);
     }
 }

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::ServerFlags;
 use super::change::ChangeFlags;
-use crate::error::{Result, UsageError};
+use crate::error::Result;
 use crate::output::{OutputFlags, download};
 use crate::selector;
 
@@ -57,14 +57,13 @@ struct NodeEditFlags {
 impl NodeArgs {
     pub fn apply(self, edit: impl FnOnce(Nodes) -> Edit, server: &ServerFlags) -> Result<()> {
         let Self { names, flags: NodeEditFlags { selector, known, change } } = self;
-        let usage = |error| Err(UsageError::NodeArgs(error).into());
         let nodes = match (selector, names.is_empty()) {
             (None, false) => Nodes::Names(names),
-            (None, true) => return usage(NodeArgsError::NoNodes),
-            (Some(_), false) => return usage(NodeArgsError::NamesAndSelector),
+            (None, true) => return Err(NodeArgsError::NoNodes.into()),
+            (Some(_), false) => return Err(NodeArgsError::NamesAndSelector.into()),
             // A script's unset variable must not mean the whole cluster.
             (Some(selector), true) if selector == Selector::default() => {
-                return usage(NodeArgsError::EmptySelector);
+                return Err(NodeArgsError::EmptySelector.into());
             }
             (Some(selector), true) => Nodes::Selector(selector),
         };
@@ -85,7 +84,7 @@ pub struct LabelCommand {
 impl LabelCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
         let Self { words: mut names, flags } = self;
-        let (set, remove) = take_labels(&mut names).map_err(UsageError::NodeArgs)?;
+        let (set, remove) = take_labels(&mut names)?;
         NodeArgs { names, flags }.apply(|nodes| Edit::Label { nodes, set, remove }, server)
     }
 }
@@ -96,8 +95,8 @@ fn take_labels(words: &mut Vec<String>) -> Result<(Labels, Vec<LabelKey>), NodeA
     let (mut set, mut remove) = (Labels::default(), Vec::new());
     for word in words.split_off(first.ok_or(NodeArgsError::NoLabel)?) {
         let (key, value) = split_label(&word).ok_or(NodeArgsError::NotLabel(excerpt(&word)))?;
-        let key: LabelKey =
-            key.parse().map_err(|cause| NodeArgsError::LabelKey(excerpt(&word), cause))?;
+        let invalid = |cause| NodeArgsError::LabelKey(excerpt(&word), cause);
+        let key: LabelKey = key.parse().map_err(invalid)?;
         if set.contains_key(&key) || remove.contains(&key) {
             return Err(NodeArgsError::KeyTwice(excerpt(&word)));
         }

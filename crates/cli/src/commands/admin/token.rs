@@ -46,7 +46,7 @@ pub struct CreateTokenArgs {
     #[arg(short = 'm', long, value_name = "TEXT")]
     comment: Option<String>,
     #[command(flatten)]
-    output_flag: FormatFlag,
+    output: FormatFlag,
 }
 
 #[derive(Args)]
@@ -60,31 +60,21 @@ impl TokenCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
         let client = server.connect()?;
         match self {
-            Self::Create(CreateTokenArgs {
-                user,
-                role,
-                groups,
-                expires_in,
-                comment,
-                output_flag,
-            }) => {
+            Self::Create(CreateTokenArgs { user, role, groups, expires_in, comment, output }) => {
                 let lifetime_seconds = expires_in.map(|time| time.as_secs());
                 let comment = comment.unwrap_or_default();
                 let request = TokenRequest { user, role, groups, comment, lifetime_seconds };
-                // Requested first, so that nothing can fail between creating the secret and
-                // printing it.
+                // Asked first, so that nothing can fail between creating and printing the secret.
                 warn_unless_durable(client.tokens()?.durable);
                 let made = client.create_token(&request)?;
                 let id = printable(&made.token.id);
                 terminal::note(format_args!("Made token {id}. Its secret is shown only now."));
-                output_flag
-                    .format
-                    .print(&made, |made, out| writeln!(out, "{}", printable(&made.secret)))
+                output.format.print(&made, |made, out| writeln!(out, "{}", printable(&made.secret)))
             }
             Self::List(FormatFlag { format }) => format.print(&client.tokens()?, table),
             Self::Revoke { ids } => ids.iter().try_for_each(|id| {
                 client.revoke_token(id)?;
-                terminal::write_stdout(|out| Ok(writeln!(out, "Revoked token {}.", printable(id))?))
+                terminal::print(format_args!("Revoked token {}.\n", printable(id)))
             }),
         }
     }

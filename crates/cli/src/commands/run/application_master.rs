@@ -28,26 +28,26 @@ pub struct ApplicationMaster {
     app: String,
     /// Each task's number, and whether it failed.
     releases: Sender<(u32, bool)>,
-    messages: Sender<SupervisorEvent>,
+    events: Sender<SupervisorEvent>,
 }
 
 impl ApplicationMaster {
-    /// Starts the heartbeats of an application whose submission was sent at `asked`.
+    /// Starts the heartbeats of an application whose submission was sent at `submitted_at`.
     pub fn start(
         client: Client,
         app: &str,
         lease: Duration,
-        asked: Instant,
-        messages: Sender<SupervisorEvent>,
+        submitted_at: Instant,
+        events: Sender<SupervisorEvent>,
     ) -> Self {
-        let (releases, due) = channel();
-        let master = Self { client, app: app.into(), releases, messages };
+        let (releases, pending_releases) = channel();
+        let master = Self { client, app: app.into(), releases, events };
         let (beating, releasing) = (master.clone(), master.clone());
         thread::spawn(move || {
-            let failure = beating.send_heartbeats(lease, asked);
-            beating.messages.send(SupervisorEvent::LeaseLost(failure)).ok();
+            let failure = beating.send_heartbeats(lease, submitted_at);
+            beating.events.send(SupervisorEvent::LeaseLost(failure)).ok();
         });
-        thread::spawn(move || releasing.release_each(due));
+        thread::spawn(move || releasing.send_releases(pending_releases));
         master
     }
 
@@ -58,10 +58,10 @@ impl ApplicationMaster {
 
     /// Asks why the application waits. The run does not depend on an answer.
     pub fn ask_why(&self) {
-        let Self { client, app, messages, .. } = self.clone();
+        let Self { client, app, events, .. } = self.clone();
         thread::spawn(move || {
             if let Ok(answer) = client.why(&app) {
-                messages.send(SupervisorEvent::Explained(Box::new(answer))).ok();
+                events.send(SupervisorEvent::Explained(Box::new(answer))).ok();
             }
         });
     }
@@ -80,8 +80,7 @@ impl ApplicationMaster {
         }
     }
 
-    /// Sends heartbeats and forwards the replies to the supervisor. Returns the error that ends
-    /// them.
+    /// Sends heartbeats, and forwards the replies to the supervisor, until an error ends them.
     fn send_heartbeats(&self, lease: Duration, mut renewed: Instant) -> CliError {
         // The server waits half a lease at most. The rest of it is for a second attempt.
         let wait = MAX_POLL_WAIT.min(lease / 2).max(Duration::from_secs(1));
@@ -89,16 +88,16 @@ impl ApplicationMaster {
         let (mut cursor, mut is_disconnected) = (0, false);
         loop {
             let sent = Instant::now();
-            // After a failure, ask for an immediate reply, to confirm the lease as soon as
-            // possible.
+            // After a failure, ask for an immediate reply, to confirm the lease at once.
             let wait = if is_disconnected { Duration::ZERO } else { wait };
             match client.heartbeat(&self.app, cursor, wait) {
                 Ok(beat) => {
                     if std::mem::take(&mut is_disconnected) {
                         terminal::note("The server answers again.");
                     }
-                    (cursor, renewed) = (beat.cursor, sent);
-                    self.messages.send(SupervisorEvent::Heartbeat(Box::new(beat))).ok();
+                    cursor = beat.cursor;
+                    renewed = sent;
+                    self.events.send(SupervisorEvent::Heartbeat(Box::new(beat))).ok();
                 }
                 Err(Error::Problem { status: 404, .. }) => {
                     return RunError::AppGone(self.app.clone()).into();
@@ -117,14 +116,11 @@ impl ApplicationMaster {
         }
     }
 
-    fn release_each(&self, due: Receiver<(u32, bool)>) {
-        for (task, failed) in due {
+    fn send_releases(&self, pending_releases: Receiver<(u32, bool)>) {
+        for (task, failed) in pending_releases {
             // A permanent error is left for the heartbeat thread to report.
-            while self
-                .client
-                .release(&self.app, task, failed)
-                .is_err_and(|error| error.is_transient())
-            {
+            let release = || self.client.release(&self.app, task, failed);
+            while release().is_err_and(|error| error.is_transient()) {
                 thread::sleep(RETRY_PAUSE);
             }
         }

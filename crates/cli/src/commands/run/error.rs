@@ -25,7 +25,7 @@ pub enum RunError {
     #[error("the lease has run out: {0}")]
     LeaseExpired(allot_client::Error),
     #[error(transparent)]
-    LaunchPods(Box<dyn std::error::Error + Send + Sync>),
+    LaunchPods(allot_kube::client::error::StartError),
     #[error("{reason}")]
     PodsFailed { reason: String },
 }

@@ -1,9 +1,8 @@
 //! `allot run`: asks a server for tasks, and runs a command on this machine for each one that is
 //! granted. With `--image` it creates Kubernetes pods instead.
 //!
-//! However it ends, it leaves no task held and no command running. It finishes the application
-//! itself when it can; otherwise the lease frees the tasks, and the [`orphan_killer`] ends the
-//! commands.
+//! However it ends, it leaves no task held and no command running. If it cannot finish the
+//! application itself, the lease frees the tasks and the [`orphan_killer`] ends the commands.
 
 mod application_master;
 mod error;
@@ -25,6 +24,7 @@ use rustix::process::Signal;
 
 use self::application_master::ApplicationMaster;
 pub use self::error::RunError;
+use self::orphan_killer::OrphanKiller;
 use self::pods::PodRunFlags;
 use self::supervisor::{RunOptions, Supervisor};
 use crate::error::{CliError, Result};
@@ -79,21 +79,19 @@ enum SupervisorEvent {
 impl RunCommand {
     pub fn run(mut self) -> Result<()> {
         let id = self.id.take().unwrap_or_else(|| format!("run-{:012x}", fastrand::u64(..1 << 48)));
-        if self.pods.has_image() {
+        if self.pods.image.is_some() {
             return pods::run(self, id);
         }
         let Self { server, cluster, timeout, lease, grace, quiet, command, request, .. } = self;
         let client = connection::connect(server.as_deref(), cluster.as_deref())?;
-        let app =
-            request.application(id, &client.partitions(Window::first(0))?.cluster.capacity)?;
+        let capacity = client.partitions(Window::first(0))?.cluster.capacity;
+        let app = request.application(id, &capacity)?;
         let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
-        let (messages, inbox) = channel();
+        let (events, inbox) = channel();
         // Before the submission, so that no signal ends this process with something held.
-        signals::listen(messages.clone(), SupervisorEvent::Signal)
-            .map_err(RunError::CatchSignals)?;
-        let orphan_killer =
-            orphan_killer::OrphanKiller::start().map_err(RunError::StartOrphanKiller)?;
-        let asked = Instant::now();
+        signals::listen(events.clone(), SupervisorEvent::Signal).map_err(RunError::CatchSignals)?;
+        let orphan_killer = OrphanKiller::start().map_err(RunError::StartOrphanKiller)?;
+        let submitted_at = Instant::now();
         let submitted = client.submit(&app)?;
         if !submitted.is_new {
             return Err(RunError::IdUsed(app.id).into());
@@ -101,10 +99,10 @@ impl RunCommand {
         if !quiet {
             terminal::note(format_args!("Submitted {} to {}.", app.id, submitted.app.queue));
         }
-        let master = ApplicationMaster::start(client, &app.id, lease, asked, messages);
+        let master = ApplicationMaster::start(client, &app.id, lease, submitted_at, events);
         let (count, gang) = (request.count as usize, app.gang);
         let options = RunOptions { app: app.id, command, count, gang, timeout, grace, quiet };
-        let outcome = Supervisor::new(options, &master, orphan_killer).run(&inbox);
+        let outcome = Supervisor::new(options, master.clone(), orphan_killer).run(&inbox);
         master.finish(outcome.is_err());
         outcome
     }

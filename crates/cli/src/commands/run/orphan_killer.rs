@@ -2,8 +2,7 @@
 //! the server gives to others once the lease runs out.
 //!
 //! The orphan killer is a second process of this program. It reads `+PGID` and `-PGID` lines from a
-//! pipe, and when the pipe closes, for whatever cause, it kills the process groups that are still
-//! listed.
+//! pipe. When the pipe closes, for whatever cause, it kills the process groups still listed.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -20,11 +19,8 @@ pub struct OrphanKiller(Child);
 impl OrphanKiller {
     pub fn start() -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
-        command
-            .arg0(PROCESS_NAME)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.arg0(PROCESS_NAME);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         // A process group of its own, so that it outlives a kill of the shell's whole job.
         command.process_group(0).spawn().map(Self)
     }
@@ -38,8 +34,7 @@ impl OrphanKiller {
     }
 
     fn send(&mut self, sign: char, group: Pid) {
-        // One write, so that a kill cannot cut a number short. The run goes on even if the write
-        // fails.
+        // One write, so that a kill cannot cut a number short. A failure does not stop the run.
         if let Some(pipe) = &mut self.0.stdin {
             pipe.write_all(format!("{sign}{}\n", group.as_raw_nonzero()).as_bytes()).ok();
         }

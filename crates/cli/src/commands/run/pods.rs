@@ -22,7 +22,7 @@ use crate::terminal;
 pub struct PodRunFlags {
     /// Run the command as pods of this image, with your own kubeconfig
     #[arg(long, conflicts_with_all = ["server", "cluster", "lease", "priority", "user"])]
-    image: Option<String>,
+    pub image: Option<String>,
     /// Run on Kubernetes, which --image implies
     #[arg(long, requires = "image")]
     kube: bool,
@@ -38,12 +38,6 @@ pub struct PodRunFlags {
     /// The scheduler that the pods name
     #[arg(long, value_name = "NAME", default_value = "allot", requires = "image")]
     scheduler_name: String,
-}
-
-impl PodRunFlags {
-    pub fn has_image(&self) -> bool {
-        self.image.is_some()
-    }
 }
 
 enum PodRunEvent {
@@ -64,43 +58,37 @@ pub fn run(run: RunCommand, id: String) -> Result<()> {
         grace,
         timeout,
     };
-    let (messages, inbox) = channel();
+    let (events, inbox) = channel();
     // Before any pod is made, so that no signal ends this process with one left.
-    signals::listen(messages.clone(), PodRunEvent::Signal).map_err(RunError::CatchSignals)?;
+    signals::listen(events.clone(), PodRunEvent::Signal).map_err(RunError::CatchSignals)?;
     let are_several = request.count > 1;
     let on_event = move |event: LaunchEvent| match event {
         LaunchEvent::Note(_) if quiet => {}
         LaunchEvent::Note(sentence) => terminal::note(sentence),
         LaunchEvent::Warning(warning) => terminal::warn(warning),
-        LaunchEvent::Output(index, line) => {
-            // A closed standard output must not stop the pods, or their deletion.
-            print(are_several.then_some(index), &line).ok();
-        }
-        LaunchEvent::Ended(result) => {
-            messages.send(PodRunEvent::Ended(result)).ok();
-        }
+        // A closed standard output must not stop the pods, or their deletion.
+        LaunchEvent::Output(index, line) => _ = print(are_several.then_some(index), &line),
+        LaunchEvent::Ended(result) => _ = events.send(PodRunEvent::Ended(result)),
     };
-    let launch =
-        Launch::start(options, on_event).map_err(|error| RunError::LaunchPods(error.into()))?;
+    let launch = Launch::start(options, on_event).map_err(RunError::LaunchPods)?;
     let mut stopped_by = None;
-    for message in inbox {
-        match message {
-            PodRunEvent::Signal(signal) if TERMINATING.contains(&signal) => {
-                stopped_by = stopped_by.or(Some(signal_exit_status(signal.as_raw())));
+    let result = loop {
+        match inbox.recv() {
+            Ok(PodRunEvent::Signal(signal)) if TERMINATING.contains(&signal) => {
+                stopped_by.get_or_insert(signal_exit_status(signal.as_raw()));
                 launch.stop();
             }
-            PodRunEvent::Signal(_) => {}
-            PodRunEvent::Ended(LaunchResult::Finished(0)) => return Ok(()),
-            PodRunEvent::Ended(LaunchResult::Finished(status)) => {
-                return Err(CliError::Exit(status));
-            }
-            PodRunEvent::Ended(LaunchResult::Failed(reason)) => {
-                return Err(RunError::PodsFailed { reason }.into());
-            }
-            PodRunEvent::Ended(LaunchResult::Stopped) => break,
+            Ok(PodRunEvent::Signal(_)) => {}
+            Ok(PodRunEvent::Ended(result)) => break result,
+            Err(_) => break LaunchResult::Stopped,
         }
+    };
+    match result {
+        LaunchResult::Finished(0) => Ok(()),
+        LaunchResult::Finished(status) => Err(CliError::Exit(status)),
+        LaunchResult::Failed(reason) => Err(RunError::PodsFailed { reason }.into()),
+        LaunchResult::Stopped => Err(CliError::Exit(stopped_by.unwrap_or(1))),
     }
-    Err(CliError::Exit(stopped_by.unwrap_or(1)))
 }
 
 fn utf8(word: OsString) -> Result<String, UsageError> {

@@ -21,13 +21,13 @@ impl ProcessGroup {
         Ok(Self { child: command.process_group(0).spawn()?, grace, deadline: None })
     }
 
-    pub fn group(&self) -> Pid {
+    pub fn id(&self) -> Pid {
         Pid::from_child(&self.child)
     }
 
     pub fn signal(&self, signal: Signal) {
         // This fails only if the group has no process left.
-        kill_process_group(self.group(), signal).ok();
+        kill_process_group(self.id(), signal).ok();
     }
 
     /// Sends `signal`, and starts the grace period unless it has begun.
@@ -57,7 +57,7 @@ impl ProcessGroup {
             Ok(status) => status?,
             Err(_) => return Some(1),
         };
-        if !is_overdue && test_kill_process_group(self.group()).is_ok() {
+        if !is_overdue && test_kill_process_group(self.id()).is_ok() {
             // The command has exited, but its descendants would go on using the task's resources.
             if !self.is_stopping() {
                 self.stop(Signal::TERM);

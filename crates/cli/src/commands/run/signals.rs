@@ -7,8 +7,7 @@ use rustix::process::Signal;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Signals that end the run. They are forwarded to the commands, which then have their grace
-/// period.
+/// Signals that end the run. The commands get them too, and then have their grace period.
 pub const TERMINATING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
 /// Signals that are only forwarded, for jobs that checkpoint on one.
 const FORWARDED: [Signal; 2] = [Signal::USR1, Signal::USR2];
@@ -19,8 +18,8 @@ pub fn listen<M: Send + 'static>(messages: Sender<M>, wrap: fn(Signal) -> M) -> 
     let all = TERMINATING.into_iter().chain(FORWARDED).chain([Signal::CHILD]);
     for caught in all.filter(|&caught| caught != Signal::HUP || !ignores_hangups()) {
         let _context = runtime.enter();
-        let (mut arrivals, messages) =
-            (signal(SignalKind::from_raw(caught.as_raw()))?, messages.clone());
+        let mut arrivals = signal(SignalKind::from_raw(caught.as_raw()))?;
+        let messages = messages.clone();
         runtime.spawn(async move {
             while arrivals.recv().await.is_some() && messages.send(wrap(caught)).is_ok() {}
         });

@@ -45,8 +45,7 @@ pub struct RunOptions {
 #[derive(Default)]
 struct IndexedTask {
     process: Option<ProcessGroup>,
-    /// The server's number for the granted task that the command runs on; `None` once that is taken
-    /// away.
+    /// The server's number for the task that the command runs on, until it is taken away.
     grant: Option<u32>,
     /// The node of the current or last grant.
     node: String,
@@ -55,9 +54,9 @@ struct IndexedTask {
     is_complete: bool,
 }
 
-pub struct Supervisor<'a> {
+pub struct Supervisor {
     options: RunOptions,
-    master: &'a ApplicationMaster,
+    master: ApplicationMaster,
     orphan_killer: OrphanKiller,
     tasks: Vec<IndexedTask>,
     /// The grants on which no command has been started yet, by the server's task number.
@@ -74,17 +73,13 @@ pub struct Supervisor<'a> {
     wait_reason: Option<String>,
 }
 
-impl<'a> Supervisor<'a> {
-    pub fn new(
-        options: RunOptions,
-        master: &'a ApplicationMaster,
-        orphan_killer: OrphanKiller,
-    ) -> Self {
+impl Supervisor {
+    pub fn new(options: RunOptions, master: ApplicationMaster, killer: OrphanKiller) -> Self {
         let tasks = (0..options.count).map(|_| IndexedTask::default()).collect();
         Self {
             options,
             master,
-            orphan_killer,
+            orphan_killer: killer,
             tasks,
             grants: BTreeMap::new(),
             seen: HashSet::new(),
@@ -104,8 +99,7 @@ impl<'a> Supervisor<'a> {
             if self.processes().next().is_some() {
                 self.idle_since = Instant::now();
             }
-            // Reap before reading heartbeats, so that a command that exited is not taken for
-            // preempted.
+            // Reap first, or a heartbeat could make a command that has exited look preempted.
             self.reap();
             for message in first.into_iter().chain(inbox.try_iter()) {
                 match message {
@@ -130,11 +124,12 @@ impl<'a> Supervisor<'a> {
         if self.tasks.iter().all(|task| task.is_complete) {
             return Some(self.status.map_or(Ok(()), |status| Err(CliError::Exit(status))));
         }
-        let waited = self.options.timeout.filter(|&limit| self.idle_since.elapsed() >= limit);
-        let gave_up = waited
-            .zip(self.wait_reason.clone())
-            .map(|(waited, reason)| RunError::WaitTimeout { waited, reason }.into());
-        self.stop_cause.take().or(gave_up).map(Err)
+        if let Some(cause) = self.stop_cause.take() {
+            return Some(Err(cause));
+        }
+        let (waited, reason) = (self.options.timeout?, self.wait_reason.clone()?);
+        let is_overdue = self.idle_since.elapsed() >= waited;
+        is_overdue.then(|| Err(RunError::WaitTimeout { waited, reason }.into()))
     }
 
     fn processes(&mut self) -> impl Iterator<Item = &mut ProcessGroup> {
@@ -171,7 +166,7 @@ impl<'a> Supervisor<'a> {
             let tasks = count(app.pending, "task");
             self.options.report(format_args!("Waiting for {tasks}{}", after_colon(reason)));
         }
-        // Ask only when a wait begins, since each answer costs the server a trial.
+        // Ask only when a wait begins, since each answer makes the server copy the cluster.
         if reason.is_some() && self.wait_reason.is_none() && !self.options.quiet {
             self.master.ask_why();
         }
@@ -180,14 +175,13 @@ impl<'a> Supervisor<'a> {
 
     /// Prints why the application waits, unless the wait has ended meanwhile.
     fn explain(&self, answer: &Explanation) {
-        if self.wait_reason.is_none() || !matches!(answer.verdict, Verdict::Waits | Verdict::Never)
-        {
+        let waits = matches!(answer.verdict, Verdict::Waits | Verdict::Never);
+        if self.wait_reason.is_none() || !waits {
             return;
         }
         self.options.report(&answer.summary);
         if let Some(suggestion) = answer.suggestions.first() {
-            self.options
-                .report(format_args!("This would start it: {}", sentence(&suggestion.message)));
+            self.options.report(format!("This would start it: {}", sentence(&suggestion.message)));
         }
     }
 
@@ -219,7 +213,7 @@ impl<'a> Supervisor<'a> {
         for (index, task) in self.tasks.iter_mut().enumerate() {
             let Some(process) = &mut task.process else { continue };
             let Some(status) = process.poll() else { continue };
-            self.orphan_killer.forget(process.group());
+            self.orphan_killer.forget(process.id());
             task.process = None;
             let Some(number) = task.grant.take() else { continue };
             task.is_complete = true;
@@ -228,9 +222,7 @@ impl<'a> Supervisor<'a> {
                 self.status.get_or_insert(status);
                 if self.options.count > 1 && self.stop_cause.is_none() {
                     let node = &task.node;
-                    terminal::warn(format_args!(
-                        "task {index} on {node} ended with status {status}"
-                    ));
+                    terminal::warn(format!("task {index} on {node} ended with status {status}"));
                 }
             }
         }
@@ -238,8 +230,8 @@ impl<'a> Supervisor<'a> {
 
     fn start_granted(&mut self) {
         // A gang starts together, so it waits until every command of its last attempt has exited.
-        let lingers = |task: &IndexedTask| task.grant.is_none() && task.process.is_some();
-        if self.stop_cause.is_some() || (self.options.gang && self.tasks.iter().any(lingers)) {
+        let is_stopping = |task: &IndexedTask| task.grant.is_none() && task.process.is_some();
+        if self.stop_cause.is_some() || (self.options.gang && self.tasks.iter().any(is_stopping)) {
             return;
         }
         let mut starts = Vec::new();
@@ -252,9 +244,8 @@ impl<'a> Supervisor<'a> {
                 starts.push((index, grant));
             }
         }
-        // A task that was preempted just as its command exited is granted again, though nothing
-        // needs it.
-        if !self.tasks.iter().any(lingers) {
+        // A task preempted just as its command exited is granted again, though nothing needs it.
+        if !self.tasks.iter().any(is_stopping) {
             let spare = std::mem::take(&mut self.grants);
             spare.into_keys().for_each(|task| self.master.release(task, false));
         }
@@ -263,9 +254,8 @@ impl<'a> Supervisor<'a> {
             .filter(|nodes| nodes.len() <= MAX_ENV_VAR_BYTES);
         for (index, grant) in starts {
             if let Err(cause) = self.start(index, &grant, nodes.as_deref()) {
-                let program =
-                    self.options.command.first().map(|name| excerpt(&name.to_string_lossy()));
-                let program = program.unwrap_or_default();
+                let program = self.options.command.first().cloned().unwrap_or_default();
+                let program = excerpt(&program.to_string_lossy());
                 return self.abandon(RunError::Spawn { program, cause }.into());
             }
         }
@@ -295,8 +285,9 @@ impl<'a> Supervisor<'a> {
         }
         options.report(format_args!("Task {index} runs on {}.", grant.node));
         let process = ProcessGroup::start(&mut command, options.grace)?;
-        self.orphan_killer.watch(process.group());
-        (task.process, task.grant) = (Some(process), Some(grant.number));
+        self.orphan_killer.watch(process.id());
+        task.process = Some(process);
+        task.grant = Some(grant.number);
         Ok(())
     }
 }

@@ -5,8 +5,7 @@ use allot_service::{Sampler, SamplerOptions, Writers};
 use clap::Args;
 
 use crate::error::{CliError, Result};
-use crate::source::unknown_keys;
-use crate::terminal;
+use crate::source::warn_of_unknown_keys;
 
 const MAX_INTERVAL_SECONDS: u64 = 300;
 
@@ -22,15 +21,11 @@ pub struct HistoryFlags {
 }
 
 impl HistoryFlags {
-    /// Records the history of `writer`'s clusters until the result is dropped.
-    pub fn start(self, writer: &Writers) -> Result<Sampler> {
+    /// Records the history of the clusters of `writers` until the result is dropped.
+    pub fn start(self, writers: &Writers) -> Result<Sampler> {
         let Self { history_labels: labels, history_interval: interval } = self;
-        // With several clusters there is no warning, since a key that one lacks may be meant for
-        // another.
-        if let [Ok(only)] = writer.snapshots().all().as_slice() {
-            unknown_keys("--history-label", &labels, &only.cluster).for_each(terminal::warn);
-        }
-        Sampler::start(writer, SamplerOptions { interval, labels }).map_err(CliError::Serve)
+        warn_of_unknown_keys("--history-label", &labels, writers.snapshots());
+        Sampler::start(writers, SamplerOptions { interval, labels }).map_err(CliError::Serve)
     }
 }
 

@@ -24,8 +24,8 @@ use self::access::AccessFlags;
 use self::history::HistoryFlags;
 use crate::error::{CliError, Result, UsageError};
 use crate::source::{
-    KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceFlagError, SourceOptions, SourceSpec,
-    unknown_keys,
+    KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceFlagError, SourceSpec,
+    warn_of_unknown_keys,
 };
 use crate::{Program, connection, terminal};
 
@@ -51,11 +51,11 @@ pub struct ServeCommand {
     #[arg(long = "metrics-label", value_name = "KEY")]
     metrics_labels: Vec<LabelKey>,
     #[command(flatten)]
-    pods: KubeSchedulerFlags,
+    kube_scheduler: KubeSchedulerFlags,
     #[command(flatten)]
     access: AccessFlags,
     #[command(flatten)]
-    sampling: HistoryFlags,
+    history: HistoryFlags,
     #[command(flatten)]
     source: SourceArgs,
 }
@@ -63,12 +63,11 @@ pub struct ServeCommand {
 impl ServeCommand {
     pub fn run(self, program: Program) -> Result<()> {
         let mut sources = self.source.all("serve")?;
-        let kube_scheduler =
-            self.schedule.then(|| self.pods.take_spec(&mut sources)).transpose()?.flatten();
+        let kube = if self.schedule { self.kube_scheduler.take_spec(&mut sources)? } else { None };
         if let Some(live) = sources.iter().find(|spec| self.schedule && spec.is_live()) {
             return Err(SourceFlagError::ScheduleLiveSource(live.name.clone()).into());
         }
-        if kube_scheduler.is_some() || sources.iter().any(SourceSpec::is_live) {
+        if kube.is_some() || sources.iter().any(SourceSpec::is_live) {
             (program.release_memory_eagerly)();
         }
         tracing_subscriber::fmt()
@@ -77,7 +76,7 @@ impl ServeCommand {
             .with_max_level(tracing::Level::WARN)
             .init();
         let runtime = Runtime::new().map_err(CliError::Serve)?;
-        let outcome = runtime.block_on(self.serve(sources, kube_scheduler, program));
+        let outcome = runtime.block_on(self.serve(sources, kube, program));
         // Dropping the runtime would wait for a source that is still being read.
         runtime.shutdown_background();
         outcome
@@ -85,82 +84,67 @@ impl ServeCommand {
 
     async fn serve(
         self,
-        sources: Vec<SourceSpec>,
-        kube_scheduler: Option<KubeSchedulerSpec>,
+        mut sources: Vec<SourceSpec>,
+        kube: Option<KubeSchedulerSpec>,
         program: Program,
     ) -> Result<()> {
-        let Self {
-            listen: address,
-            base_path,
-            schedule,
-            data,
-            metrics_labels,
-            access,
-            sampling,
-            source,
-            pods: _,
-        } = self;
+        let Self { listen: address, base_path, schedule, data, metrics_labels, .. } = self;
         let configured = configured_token()?;
-        let token =
-            configured.clone().map_or_else(AdminToken::random, Ok).map_err(CliError::Serve)?;
-        let policy = access.policy(address, token.clone())?;
+        let token = configured.clone().map_or_else(AdminToken::random, Ok);
+        let token = token.map_err(CliError::Serve)?;
+        let policy = self.access.policy(address, token.clone())?;
         let read_access = policy.read_access;
         let store = data.as_deref().map(Store::open).transpose()?.unwrap_or_default();
-        let damaged =
+        let corrupt =
             |cause| OpenError::Corrupt(data.unwrap_or_default(), Corruption::Unreadable(cause));
-        let access = Access::open(store.clone(), policy).map_err(damaged)?;
+        let access = Access::open(store.clone(), policy).map_err(corrupt)?;
         let stop = stop_signal().map_err(CliError::Serve)?;
         let listener =
             Listener::bind(address).await.map_err(|cause| CliError::Listen { address, cause })?;
-        let (address, writer) = (listener.address(), Writers::new(store));
-        let settings = Settings {
-            metrics_labels: metrics_labels.clone(),
-            base_path: base_path.clone(),
-            access: access.clone(),
-        };
-        let service = service(&writer, settings, (program.console)(writer.clone(), access.clone()));
+        let (address, writers) = (listener.address(), Writers::new(store));
+        let url = format!("http://{address}{base_path}");
+        let settings =
+            Settings { metrics_labels: metrics_labels.clone(), base_path, access: access.clone() };
+        let console = (program.console)(writers.clone(), access.clone());
+        let service = service(&writers, settings, console);
         let stop = async {
             stop.await;
-            for handle in writer.handles() {
+            for handle in writers.handles() {
                 handle.resign().await;
             }
-            writer.snapshots().close();
+            writers.snapshots().close();
         };
         let mut serving = pin!(listener.serve(service, stop));
 
-        let expected = kube_scheduler
-            .iter()
-            .map(KubeSchedulerSpec::source)
-            .chain(sources.iter().map(SourceSpec::source));
-        expected.for_each(|source| writer.snapshots().expect(source));
-        let (starter, options) = (writer.clone(), source.options());
+        kube.iter().for_each(|kube| writers.snapshots().expect(kube.source.clone()));
+        sources.iter().for_each(|spec| writers.snapshots().expect(spec.source()));
+        let (target, options) = (writers.clone(), self.source.options());
+        let open_sources = move || {
+            kube.map_or(Ok(()), |kube| kube.serve(&options, &target))?;
+            // Live sources go first, so that none waits for files to load.
+            sources.sort_by_key(|spec| !spec.is_live());
+            sources.into_iter().try_for_each(|spec| spec.serve(&options, schedule, &target))
+        };
         let start = async {
-            let started = spawn_blocking(move || {
-                start(sources, kube_scheduler, &options, schedule, &starter)
-            })
-            .await;
-            started.map_err(|panic| CliError::Serve(panic.into()))??;
-            timeout(FIRST_READ_TIMEOUT, first_reads_attempted(writer.snapshots())).await.ok();
+            spawn_blocking(open_sources).await.map_err(|panic| CliError::Serve(panic.into()))??;
+            timeout(FIRST_READ_TIMEOUT, first_reads_attempted(writers.snapshots())).await.ok();
             Ok::<_, CliError>(())
         };
         tokio::select! {
             started = start => started?,
             stopped = &mut serving => return stopped.map_err(CliError::Serve),
         }
-        let _sampler = sampling.start(&writer)?;
-        let is_needed = configured.is_none()
-            && (read_access == ReadAccess::SignedIn || !writer.handles().is_empty());
+        let _sampler = self.history.start(&writers)?;
+        let shows_token = configured.is_none()
+            && (read_access == ReadAccess::SignedIn || !writers.handles().is_empty());
         if read_access == ReadAccess::Anyone && !address.ip().is_loopback() {
-            terminal::note(format_args!(
-                "Anyone who can reach {address} can read the whole cluster."
-            ));
+            terminal::note(format!("Anyone who can reach {address} can read the whole cluster."));
         }
-        if !writer.store().is_durable() {
-            terminal::note(match writer.handles().iter().any(WriterHandle::has_external_state) {
-                true => "Without --data, only what is in Kubernetes outlasts this process.",
-                false => {
-                    "Without --data, nothing is kept: changes and history end with this process."
-                }
+        if !writers.store().is_durable() {
+            terminal::note(if writers.handles().iter().any(WriterHandle::has_external_state) {
+                "Without --data, only what is in Kubernetes outlasts this process."
+            } else {
+                "Without --data, nothing is kept: changes and history end with this process."
             });
         }
         if !program.has_client {
@@ -169,30 +153,12 @@ impl ServeCommand {
                  `make run` builds the client.",
             );
         }
-        announce(
-            writer.snapshots(),
-            address,
-            &base_path,
-            &metrics_labels,
-            is_needed.then_some(&token),
-        );
+        warn_of_unknown_keys("--metrics-label", &metrics_labels, writers.snapshots());
+        announce(writers.snapshots(), &url, shows_token.then_some(&token));
         let stopped = serving.await.map_err(CliError::Serve);
         access.flush();
         stopped
     }
-}
-
-/// Live sources go first, so that none waits for files to load.
-fn start(
-    mut sources: Vec<SourceSpec>,
-    kube_scheduler: Option<KubeSchedulerSpec>,
-    options: &SourceOptions,
-    schedule: bool,
-    writer: &Writers,
-) -> Result<()> {
-    kube_scheduler.map_or(Ok(()), |kube_scheduler| kube_scheduler.serve(options, writer))?;
-    sources.sort_by_key(|spec| !spec.is_live());
-    sources.into_iter().try_for_each(|spec| spec.serve(options, schedule, writer))
 }
 
 fn configured_token() -> Result<Option<AdminToken>, UsageError> {
@@ -202,32 +168,16 @@ fn configured_token() -> Result<Option<AdminToken>, UsageError> {
 
 /// Completes once every source has been read, or has failed to be.
 async fn first_reads_attempted(snapshots: &Snapshots) {
-    while snapshots
-        .all()
-        .iter()
-        .any(|state| state.as_ref().is_err_and(|unread| unread.stale.is_none()))
-    {
+    while snapshots.all().iter().any(|state| matches!(state, Err(src) if src.stale.is_none())) {
         sleep(Duration::from_millis(10)).await;
     }
 }
 
 /// Prints the server's address. Scripts wait for this line, so it comes after every note. `token`
 /// is a generated admin token, which is printed as a sign-in link.
-fn announce(
-    snapshots: &Snapshots,
-    address: SocketAddr,
-    base_path: &BasePath,
-    metrics_labels: &[LabelKey],
-    token: Option<&AdminToken>,
-) {
-    let clusters = snapshots.all();
-    // With several clusters there is no warning, since a key that one lacks may be meant for
-    // another.
-    if let [Ok(only)] = clusters.as_slice() {
-        unknown_keys("--metrics-label", metrics_labels, &only.cluster).for_each(terminal::warn);
-    }
+fn announce(snapshots: &Snapshots, url: &str, token: Option<&AdminToken>) {
     // Scripts take the first URL in the line as the server's, and a description may hold another.
-    let source = match clusters.as_slice() {
+    let source = match snapshots.all().as_slice() {
         [Ok(only)] if !only.source.description.contains("://") => {
             printable(&only.source.description)
         }
@@ -235,13 +185,13 @@ fn announce(
         [Err(only)] => printable(&only.name),
         several => count(several.len() as u64, "cluster"),
     };
-    let mut lines = format!("Serving {source} at http://{address}{base_path}\n");
+    let mut lines = format!("Serving {source} at {url}\n");
     if let Some(token) = token {
         let link = Params::default().plus("token", token.reveal()).url("/sign-in");
-        lines += &format!("Sign in to make changes: http://{address}{base_path}{link}\n");
+        lines += &format!("Sign in to make changes: {url}{link}\n");
     }
     // A closed standard output must not stop the server.
-    terminal::write_stdout(|out| Ok(out.write_all(lines.as_bytes())?)).ok();
+    terminal::print(lines).ok();
 }
 
 #[derive(Debug, thiserror::Error)]
