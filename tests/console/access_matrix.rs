@@ -18,12 +18,12 @@ use crate::support::Server;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Rule {
-    /// Anybody's, and it tells nothing of a cluster to those who may not read.
+    /// Anyone may call it, but it reveals nothing of a cluster to those who may not read.
     Open,
     Read,
     Submit,
     Admin,
-    /// It answers whoever may read, and all but admins only that they are not.
+    /// Any reader may call it, but only admins get its content; others are told that they are not.
     AdminContent,
 }
 
@@ -79,7 +79,7 @@ const YARN: &[(Rule, &str, &str)] = &[
 ];
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "DELETE", "PATCH"];
-/// Words that only those see who may read: a queue's name, and the source's.
+/// Words that only readers may see: a queue's name, and the source's.
 const CLUSTER: [&str; 2] = ["root.guest", "scheduled.yaml"];
 const PROXY: &str = "--trusted-proxy 127.0.0.1 --proxy-user-header X-User --proxy-default-role none \
     --proxy-role viewer=user:viewer --proxy-role submitter=user:submitter --proxy-role admin=user:ops";
@@ -102,15 +102,21 @@ fn patterns() -> BTreeSet<String> {
     let console = allot::console::router(writer.clone(), Access::default());
     let router = format!("{:?}", service(&writer, Settings::default(), console));
     let quoted = router.split('"').skip(1).step_by(2);
-    quoted.filter(|it| it.starts_with('/') && !it.contains("__private__")).map(Into::into).collect()
+    quoted
+        .filter(|text| text.starts_with('/') && !text.contains("__private__"))
+        .map(Into::into)
+        .collect()
 }
 
 fn served(server: &Server) -> BTreeSet<Route> {
-    let method = |name: &str| METHODS.into_iter().find(|it| it.eq_ignore_ascii_case(name)).unwrap();
+    let method =
+        |name: &str| METHODS.into_iter().find(|known| known.eq_ignore_ascii_case(name)).unwrap();
     let mut routes = BTreeSet::new();
     let api: Value = serde_json::from_str(&server.get("/api/v1/openapi.json")).unwrap();
     for (path, operations) in api["paths"].as_object().unwrap() {
-        routes.extend(operations.as_object().unwrap().keys().map(|it| (method(it), path.clone())));
+        routes.extend(
+            operations.as_object().unwrap().keys().map(|name| (method(name), path.clone())),
+        );
     }
     routes.extend(yarn_routes().map(|(given, path, _)| (method(given.as_str()), path)));
     let functions = leptos::server_fn::axum::server_fn_paths();
@@ -125,7 +131,7 @@ fn served(server: &Server) -> BTreeSet<Route> {
         let is_taken = |method: &&str| {
             send(server, &line(&(method, pattern.clone())), &[&origin], "").status != 405
         };
-        routes.extend(METHODS.into_iter().filter(is_taken).map(|it| (it, pattern.clone())));
+        routes.extend(METHODS.into_iter().filter(is_taken).map(|method| (method, pattern.clone())));
     }
     routes
 }

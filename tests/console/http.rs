@@ -8,7 +8,7 @@ use allot_model::report::{NewToken, TokenRequest};
 
 use crate::support::Server;
 
-/// On every token that these tests make. Only admins may see it.
+/// The comment on every token that these tests make. Only admins may see it.
 pub const COMMENT: &str = "for-admins-eyes";
 
 pub struct Reply {
@@ -22,7 +22,7 @@ impl Reply {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap_or("")
     }
 
-    /// The header that gives back the cookie which it sets.
+    /// The request header that sends back the cookie which this reply sets.
     pub fn cookie(&self) -> String {
         format!("cookie: {}", self.header("set-cookie").split(';').next().unwrap())
     }

@@ -23,7 +23,7 @@ fn a_sign_in_has_a_secret_of_its_own_which_signing_out_or_revoking_ends() {
     let behind_tls = ["x-forwarded-proto: https"];
     let secure = send(&server, &format!("GET /sign-in?token={TOKEN}"), &behind_tls, "");
     assert!(secure.header("set-cookie").ends_with("; Secure"));
-    // This proxy was not said to sign anybody in.
+    // This proxy is not configured to name users.
     assert_eq!(status("x-forwarded-user: u1"), 401);
 
     send(&server, "POST /sign-out", &[&first.cookie(), &own_origin(&server)], "");

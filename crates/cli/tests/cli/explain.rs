@@ -65,6 +65,24 @@ fn each_command_that_is_offered_starts_the_work() {
 }
 
 #[apply(cli_test!)]
+fn a_bare_gpu_means_nvidias_where_there_are_several_kinds() {
+    let cluster = "
+queues: [{name: open}]
+nodes:
+  - {name: amd, resources: {cpu: 8, amd.com/gpu: 2}}
+  - {name: nvidia, resources: {cpu: 8, nvidia.com/gpu: 2}}
+";
+    for (request, node) in [("gpu=1", "nvidia"), ("amd.com/gpu=1", "amd")] {
+        let fit =
+            run_on(&format!("fit --queue open --request {request} -o json --file -"), cluster);
+        assert!(!fit.err.contains("warning"), "{request}: {}", fit.err);
+        let answer = fit.json();
+        assert_eq!(answer["verdict"], "starts", "{request}");
+        assert_eq!(answer["starts"]["nodes"][0]["node"], node, "{request}");
+    }
+}
+
+#[apply(cli_test!)]
 fn why_alone_groups_all_that_waits() {
     let answer = run(&format!("why {FILE}")).done();
     assert_contains(&answer, "    2  The CPU max of root.team across the cluster\n");

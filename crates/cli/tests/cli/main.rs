@@ -6,7 +6,7 @@
 //! have one.
 //!
 //! That needs a `main` of its own, so mark a test with `#[apply(cli_test!)]`: a plain `#[test]`
-//! would be left out without a word.
+//! would never run. [`no_test_is_left_out`] fails if there is one.
 
 #![cfg(test)]
 
@@ -56,8 +56,9 @@ mod tables;
 mod terminal;
 mod usage;
 
-use std::env;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
@@ -79,6 +80,24 @@ fn program() -> Command {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::arg0(&mut command, "allot");
     command
+}
+
+/// The files at or under `path` in which a line starts with `#[test]` or `#[tokio::test]`.
+fn files_with_plain_tests(path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() {
+        let entries = fs::read_dir(path).unwrap();
+        return entries.flat_map(|entry| files_with_plain_tests(&entry.unwrap().path())).collect();
+    }
+    let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+    let is_test = |line: &str| line.starts_with("#[test]") || line.starts_with("#[tokio::test");
+    let has_test = is_rust && fs::read_to_string(path).unwrap().lines().map(str::trim).any(is_test);
+    Vec::from_iter(has_test.then(|| path.into()))
+}
+
+#[apply(cli_test!)]
+fn no_test_is_left_out() {
+    let files = files_with_plain_tests(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli"));
+    assert!(files.is_empty(), "a plain test never runs; use `#[apply(cli_test!)]` in {files:?}");
 }
 
 fn main() -> ExitCode {

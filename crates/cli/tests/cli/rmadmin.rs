@@ -1,4 +1,4 @@
-//! `allot rmadmin`, held against what `yarn rmadmin` did.
+//! `allot rmadmin`, compared with what `yarn rmadmin` did.
 
 use std::ffi::OsStr;
 
@@ -25,7 +25,7 @@ fn configuration(label: &str) -> String {
     format!("<configuration>{}</configuration>", properties.concat())
 }
 
-/// As a script runs it, with the server and the token in its environment.
+/// Runs `allot rmadmin` as a script does, with the server and the token in its environment.
 fn rmadmin(server: &Server, words: &[impl AsRef<OsStr>]) -> RunOutput {
     let mut command = allot("rmadmin");
     command.args(words).env("ALLOT_SERVER", server.url()).env("ALLOT_TOKEN", TOKEN);

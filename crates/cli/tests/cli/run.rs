@@ -71,7 +71,7 @@ impl RunProcess {
         kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
-    /// Its status and its further output, which ends only when every process that it started has.
+    /// The run's status and remaining output. It waits for every process that the run started.
     fn end(&mut self) -> (Option<i32>, String) {
         let mut rest = String::new();
         self.out.read_to_string(&mut rest).unwrap();
@@ -202,7 +202,7 @@ fn a_kill_ends_the_commands_and_the_lease_frees_the_tasks() {
     let script = "trap 'echo heard' USR1; echo up; while :; do sleep 0.05; done";
     let mut run = RunProcess::start(&server.url(), &format!("{GPU} --lease 3s"), script);
     assert_eq!(run.line(), "up");
-    // A signal is passed on only after the guard has been told of the command.
+    // A signal is passed on only after the orphan killer has been told of the command.
     run.signal(Signal::USR1);
     assert_eq!(run.line(), "heard");
     run.signal(Signal::KILL);

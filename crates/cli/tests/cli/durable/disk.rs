@@ -100,7 +100,7 @@ fn assert_only_reads(client: &Client, before: &str) {
     let events = client.events(&Default::default(), Window::ALL).unwrap();
     assert!(!format!("{events:?}").contains("refused"), "{events:?}");
     assert!(client.preview(&edits, Window::ALL).unwrap().changed);
-    // A master must not lose its tasks because the disk has failed.
+    // An application master must not lose its tasks because the disk has failed.
     assert_eq!(client.heartbeat("running", 0, Default::default()).unwrap().app.running, 3);
 }
 
@@ -175,7 +175,7 @@ fn a_limit_on_the_size_of_files_refuses_writes_until_it_is_lifted() {
 
     limit(Some(0));
     assert_only_reads(&client, &before);
-    // Room for a part of the next change, which the log then ends with.
+    // Room for a part of the next change, so that SQLite's log ends with a torn write.
     limit(Some(fs::metadata(dir.data().join("allot.db-wal")).unwrap().len() + 5000));
     assert_only_reads(&client, &before);
 

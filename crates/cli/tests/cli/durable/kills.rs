@@ -20,11 +20,12 @@ use crate::support::api::ApiExt;
 
 const KILLS: u64 = 200;
 
-trait Writers: Send {
+/// What one client writes, and how it reads that back.
+trait Workload: Send {
     /// Makes the write that follows `made` others.
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error>;
 
-    /// What [`Writers::observe`] must give after `made` writes.
+    /// What [`Workload::observe`] must give after `made` writes.
     fn expected(&self, made: u64) -> Vec<String>;
 
     fn observe(&mut self, client: &Client) -> Result<Vec<String>, Error>;
@@ -39,7 +40,7 @@ fn parity(number: u64) -> &'static str {
     if number.is_multiple_of(2) { "even" } else { "odd" }
 }
 
-impl Writers for AdminWriter {
+impl Workload for AdminWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         let (step, nodes) = (made + 1, Nodes::Selector("pool=moved".parse().unwrap()));
         let applied = client.edit(&batch([
@@ -71,9 +72,11 @@ impl Writers for AdminWriter {
         }
         let unregistered = client.overrides(Window::ALL)?.items.into_iter();
         let unregistered = unregistered.filter(|row| !row.registered);
-        lines.extend(unregistered.map(|it| format!("{} {}", it.name, it.set.phrases().concat())));
+        lines.extend(
+            unregistered.map(|node| format!("{} {}", node.name, node.set.phrases().concat())),
+        );
         let text = client.configuration(None)?.text;
-        let limits = text.lines().map(str::trim).filter(|it| it.starts_with("maxApplications"));
+        let limits = text.lines().map(str::trim).filter(|line| line.starts_with("maxApplications"));
         lines.extend(limits.map(Into::into));
         Ok(lines)
     }
@@ -89,7 +92,7 @@ impl NodeWriter {
     }
 }
 
-impl Writers for NodeWriter {
+impl Workload for NodeWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         match Self::subject(made) {
             (name, true) => client.remove_node(&name),
@@ -137,7 +140,7 @@ impl AppWriter {
     }
 }
 
-impl Writers for AppWriter {
+impl Workload for AppWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
         let id = self.id(made);
         match made % WRITES_PER_APP {
@@ -177,7 +180,7 @@ impl Writers for AppWriter {
 }
 
 struct WriteLoop {
-    writer: Box<dyn Writers>,
+    writer: Box<dyn Workload>,
     made: u64,
 }
 
@@ -214,7 +217,7 @@ impl WriteLoop {
 fn every_acknowledged_change_and_no_half_batch_outlasts_200_kills() {
     let dir = ServerDir::new();
     let mut random = fastrand::Rng::with_seed(7);
-    let writers: [Box<dyn Writers>; 4] = [
+    let writers: [Box<dyn Workload>; 4] = [
         Box::new(AdminWriter),
         Box::new(NodeWriter),
         Box::new(AppWriter::new("a")),

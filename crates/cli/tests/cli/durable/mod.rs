@@ -1,4 +1,4 @@
-//! `allot serve --data`: what a server has acknowledged, the next one on that folder has.
+//! `allot serve --data`: every write that a server acknowledged survives a restart.
 
 #[cfg(target_os = "linux")]
 mod disk;
@@ -161,7 +161,8 @@ fn state(client: &Client) -> String {
     }
     for app in client.apps(&AppFilter::default(), Window::ALL).unwrap().items {
         let tasks = client.app(&app.id, Window::ALL).unwrap().tasks.items;
-        let tasks: Vec<_> = tasks.iter().map(|it| (it.number, &it.group, &it.node)).collect();
+        let tasks: Vec<_> =
+            tasks.iter().map(|task| (task.number, &task.group, &task.node)).collect();
         lines.push(format!("{} {:?}, {} wait: {tasks:?}", app.id, app.state, app.pending));
     }
     lines.join("\n")

@@ -75,7 +75,7 @@ fn assert_opens_whole(folder: &Path) {
     fs::copy(folder.join("allot.yaml"), dir.file()).unwrap();
     let (server, client) = dir.start();
 
-    // One more would mean that an unchanged file was taken for a changed one.
+    // One more version would mean that an unchanged file was taken for a changed one.
     let configuration = client.configuration(None).unwrap();
     assert_eq!(configuration.version, 5);
     for part in ["name: added", "cpu: 3", "closed: true", "groups: [ops]"] {
@@ -85,13 +85,15 @@ fn assert_opens_whole(folder: &Path) {
     assert_eq!(client.version(2, Window::ALL).unwrap().difference.node_count, 8);
 
     assert_eq!(nodes(&client, "").unwrap().len(), 11);
-    assert!(nodes(&client, "pool=moved").unwrap().iter().all(|it| it.partition.as_str() == "odd"));
+    assert!(
+        nodes(&client, "pool=moved").unwrap().iter().all(|node| node.partition.as_str() == "odd")
+    );
     assert_eq!(nodes(&client, "zone=b").unwrap()[0].state.as_str(), "cordoned");
     client.put_node("to-come", &super::node("zone", "c")).unwrap();
     assert_eq!(nodes(&client, "rack=r1").unwrap().len(), 2);
 
     let detail = |id| client.app(id, Window::ALL).unwrap();
-    let mut numbers = Vec::from_iter(detail("running").tasks.items.iter().map(|it| it.number));
+    let mut numbers = Vec::from_iter(detail("running").tasks.items.iter().map(|task| task.number));
     numbers.sort();
     assert_eq!(numbers, [0, 2, 3]);
     assert_eq!((detail("waiting").app.running, detail("waiting").app.pending), (61, 9));

@@ -48,7 +48,7 @@ fn the_store_wins_while_the_file_is_unchanged_and_a_changed_file_is_a_version() 
     };
     assert_eq!(places(&client.app("running", Window::ALL).unwrap().tasks.items), places(&running));
 
-    // The file has been taken in once, so undoing it holds.
+    // A changed file is applied only once, so a restart does not undo a rollback of it.
     client.edit(&Edit::Rollback { version: 3 }.into()).unwrap();
     let rolled_back = state(&client);
     assert_contains(&rolled_back, "name: added");
@@ -91,7 +91,7 @@ fn a_write_that_is_sent_again_after_a_restart_is_known() {
     assert_eq!(client.request("running", &tasks("more", 3)).unwrap_err().status(), Some(409));
     assert_eq!(state(&client), before);
 
-    // A master that goes on from its old cursor hears of what happens next.
+    // An application master that resumes from its old cursor gets the events that follow.
     client.release("running", 0, false).unwrap();
     let beat = client.heartbeat("running", cursor, Default::default()).unwrap();
     assert!(beat.cursor > cursor && !beat.events.is_empty(), "{beat:?}");

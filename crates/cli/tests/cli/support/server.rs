@@ -54,14 +54,14 @@ impl Server {
         Client::new(&self.url()).unwrap().with_token(TOKEN).unwrap()
     }
 
-    /// A whole reply. HTTP/1.0 has no chunks to undo.
+    /// A whole reply. It asks in HTTP/1.0, so that the body is not chunked.
     pub fn ask(&self, path: &str) -> String {
         let mut socket = TcpStream::connect(&self.address).unwrap();
         write!(socket, "GET {path} HTTP/1.0\r\nHost: {}\r\n\r\n", self.address).unwrap();
         read_all(socket)
     }
 
-    /// Ends it, and gives its standard error.
+    /// Ends the server, and gives its standard error.
     pub fn stop(mut self) -> String {
         self.process.kill().unwrap();
         read_all(self.process.stderr.take().unwrap())
